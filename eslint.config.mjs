@@ -1,0 +1,63 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import globals from 'globals';
+import tseslint from 'typescript-eslint';
+
+// A layer may import only those before it. See docs/architecture.md.
+const layers = ['core', 'system', 'stores', 'keeper', 'worker', 'editor', 'cli'];
+
+const ownerFormats = { regex: '(^|/)vtcode(/|$)', message: 'Only src/stores knows the kinds of store.' };
+const editorApi = { regex: '^vscode$', message: 'Only src/editor and extension.ts use vscode.' };
+const keeperCode = {
+  regex: '/keeper/',
+  allowTypeImports: true,
+  message: "The extension host reaches the keeper only through the worker's client.",
+};
+const extraBans = {
+  core: [editorApi, { regex: '^node:', message: 'src/core is pure.' }],
+  system: [editorApi],
+  stores: [editorApi],
+  keeper: [editorApi, ownerFormats],
+  worker: [editorApi, ownerFormats],
+  editor: [keeperCode, ownerFormats],
+  cli: [editorApi, ownerFormats, { regex: '/editor/', message: 'The command line runs without an editor.' }],
+};
+
+const banImports = (files, patterns) => ({
+  files: [files],
+  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
+});
+
+export default defineConfig(
+  { ignores: ['dist', 'out', '.vscode-test'] },
+  js.configs.recommended,
+  { languageOptions: { globals: globals.node } },
+  {
+    files: ['src/**/*.ts'],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+      '@typescript-eslint/no-confusing-void-expression': [
+        'error',
+        { ignoreArrowShorthand: true, ignoreVoidReturningFunctions: true },
+      ],
+      // vscode.Disposable is a class, but its API takes anything of that shape.
+      '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',
+    },
+  },
+  ...layers.map((layer, position) =>
+    banImports(`src/${layer}/**/*.ts`, [
+      ...layers
+        .slice(position + 1)
+        .map((later) => ({ regex: `^(\\.\\./)+${later}/`, message: `${layer} comes before ${later}.` })),
+      ...extraBans[layer],
+    ]),
+  ),
+  banImports('src/extension.ts', [keeperCode, ownerFormats]),
+  {
+    files: ['test/**/*.ts'],
+    extends: [tseslint.configs.recommended],
+    languageOptions: { globals: globals.mocha },
+  },
+);
