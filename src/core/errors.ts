@@ -1,0 +1,51 @@
+import { t } from '@vscode/l10n';
+
+/** An error whose message is a finished sentence for the user, and whose code is for scripts. */
+export class KeeperError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+/** A change that we chose not to make. It is reported as skipped, not as failed. */
+export class Refusal extends KeeperError {}
+
+export const cancellation = (): KeeperError => new KeeperError('cancelled', t`Cancelled.`);
+
+export function errorCode(error: unknown): string {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : 'error';
+}
+
+/** Any error as one plain sentence, with the path where the system gave one. */
+export function errorSentence(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  if (error instanceof KeeperError) return error.message;
+  const cause = systemCause(errorCode(error));
+  if (cause === undefined) return error.message;
+  return 'path' in error && typeof error.path === 'string' ? `${cause}: ${error.path}` : `${cause}.`;
+}
+
+function systemCause(code: string): string | undefined {
+  const causes: Record<string, string> = {
+    EACCES: t`Permission denied`,
+    EPERM: t`Permission denied`,
+    ENOSPC: t`The disk is full`,
+    EDQUOT: t`The disk quota is used up`,
+    EROFS: t`The disk is read-only`,
+    ENOENT: t`No such file or folder`,
+    ENOTDIR: t`Not a folder`,
+    EISDIR: t`A folder is in the way`,
+    EEXIST: t`Something is already there`,
+    ELOOP: t`Links are not followed`,
+    EBUSY: t`Another program is using it`,
+    EIO: t`The disk reported an error`,
+    EXDEV: t`It is on another volume than the store's trash`,
+  };
+  return causes[code];
+}
+
+export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errorCode(error));

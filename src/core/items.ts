@@ -1,0 +1,68 @@
+export type SessionState = 'live' | 'active' | 'abandoned' | 'completed' | 'empty' | 'unreadable';
+
+export interface Pin {
+  /** `owner` is the agent's own pin; `parent` is inherited from a pinned parent session. */
+  by: 'user' | 'owner' | 'parent';
+  reason: string | null;
+}
+
+/** Throughout, `null` means unknown, never zero. Times are epoch milliseconds. */
+export interface Session {
+  id: string;
+  parentId: string | null;
+  state: SessionState;
+  bytes: number | null;
+  turns: number | null;
+  updatedAt: number | null;
+  /** False only where we have seen that there is nothing in it. */
+  holdsWork: boolean;
+  pin: Pin | null;
+  /** Why the owner will delete it at its next start, if it will. */
+  risk: string | null;
+  /** What is wrong with its files, if anything. */
+  problem: string | null;
+  /** Differs whenever the session has changed on disk. */
+  fingerprint: string;
+}
+
+export type RemoveReason = 'empty' | 'count' | 'age' | 'abandoned' | 'size' | 'chosen';
+export type KeepReason = 'live' | 'pinned' | 'unreadable' | 'active' | 'future' | 'within-limits' | 'spared';
+export type Reason = RemoveReason | KeepReason;
+
+export const ITEM_KINDS = ['session'] as const;
+export type ItemKind = (typeof ITEM_KINDS)[number];
+
+/** One thing that a plan keeps or removes. */
+export interface Item {
+  id: string;
+  kind: ItemKind;
+  bytes: number | null;
+  reasons: Reason[];
+  fingerprint: string;
+}
+
+export interface Plan {
+  keep: Item[];
+  /** Oldest first. */
+  remove: Item[];
+  /** Set when sessions that must stay are larger than the size limit by themselves. */
+  sizeOutOfReach: { protectedBytes: number; limitBytes: number } | null;
+}
+
+export function sessionItem({ id, bytes, fingerprint }: Session, reasons: Reason[]): Item {
+  return { id, kind: 'session', bytes, reasons, fingerprint };
+}
+
+export function totalBytes(things: Iterable<{ bytes: number | null }>): number {
+  let total = 0;
+  for (const { bytes } of things) total += bytes ?? 0;
+  return total;
+}
+
+export const indexById = <T extends { id: string }>(things: readonly T[]): Map<string, T> =>
+  new Map(things.map((thing) => [thing.id, thing]));
+
+export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
+
+export const oldestFirst = (a: Session, b: Session): number =>
+  (a.updatedAt ?? 0) - (b.updatedAt ?? 0) || compareText(a.id, b.id);

@@ -1,0 +1,59 @@
+import { errorCode, errorSentence, Refusal } from './errors';
+
+/** Long work reports to its caller, and learns of Cancel, through a job. */
+export interface Job {
+  readonly signal: AbortSignal;
+  /** Lets other work and Cancel in, and throws once cancelled. Cheap enough to call for every item. */
+  pause(): Promise<void>;
+  progress(done: number, total: number): void;
+}
+
+export interface Setback {
+  id: string;
+  reason: string;
+  message: string;
+}
+
+/** What became of each item of a change. After Cancel, those not reached are in no list. */
+export interface Report {
+  done: string[];
+  skipped: Setback[];
+  failed: Setback[];
+  cancelled: boolean;
+}
+
+export const emptyReport = (): Report => ({ done: [], skipped: [], failed: [], cancelled: false });
+
+export function noteSetback(report: Report, id: string, error: unknown): void {
+  const setback = { id, reason: errorCode(error), message: errorSentence(error) };
+  (error instanceof Refusal ? report.skipped : report.failed).push(setback);
+}
+
+export function mergeReports(...reports: Report[]): Report {
+  return {
+    done: reports.flatMap(({ done }) => done),
+    skipped: reports.flatMap(({ skipped }) => skipped),
+    failed: reports.flatMap(({ failed }) => failed),
+    cancelled: reports.some(({ cancelled }) => cancelled),
+  };
+}
+
+/** Changes each item in turn, so that one bad item spoils no other. `change` returns false if none was needed. */
+export async function changeEach<T extends { id: string }>(
+  items: readonly T[],
+  job: Job,
+  change: (item: T) => unknown,
+): Promise<Report> {
+  const report = emptyReport();
+  for (const [position, item] of items.entries()) {
+    try {
+      job.progress(position, items.length);
+      await job.pause();
+      if ((await change(item)) !== false) report.done.push(item.id);
+    } catch (error) {
+      if (errorCode(error) === 'cancelled') return { ...report, cancelled: true };
+      noteSetback(report, item.id, error);
+    }
+  }
+  return report;
+}

@@ -1,0 +1,67 @@
+import { oldestFirst, sessionItem, totalBytes } from './items';
+import type { Item, KeepReason, Plan, RemoveReason, Session } from './items';
+import type { SessionLimits } from './policy';
+import { isOlderThan, MINUTE } from './times';
+
+const CLOCK_SKEW = 5 * MINUTE;
+
+/** Why no route may remove this session, not even the user's own Delete. */
+export function protectionOf(session: Session): 'live' | 'pinned' | 'unreadable' | null {
+  if (session.state === 'live') return 'live';
+  if (session.pin) return 'pinned';
+  return session.state === 'unreadable' ? 'unreadable' : null;
+}
+
+function exemptionOf(session: Session, now: number): KeepReason | null {
+  const protection = protectionOf(session);
+  if (protection) return protection;
+  if (session.updatedAt === null) return 'unreadable';
+  // Counted, a wrong date would pass for the newest work and push real work out.
+  if (session.updatedAt > now + CLOCK_SKEW) return 'future';
+  return session.state === 'active' ? 'active' : null;
+}
+
+/** Applies the limits in the order empty, count, age, size, each to the oldest sessions first. */
+export function planByLimits(sessions: readonly Session[], limits: SessionLimits, now: number): Plan {
+  const keep: Item[] = [];
+  const candidates: Session[] = [];
+  for (const session of sessions) {
+    const exemption = exemptionOf(session, now);
+    if (exemption) keep.push(sessionItem(session, [exemption]));
+    else candidates.push(session);
+  }
+  candidates.sort(oldestFirst);
+
+  const counted = candidates.filter(({ state }) => state !== 'empty');
+  const beyondCount = new Set(counted.slice(0, Math.max(0, counted.length - (limits.maxSessions ?? Infinity))));
+  const verdicts = candidates.map((session) => {
+    const reasons: RemoveReason[] = [];
+    if (session.state === 'empty') reasons.push('empty');
+    if (beyondCount.has(session)) reasons.push('count');
+    if (isOlderThan(session.updatedAt, limits.maxAgeDays, now)) reasons.push('age');
+    if (session.state === 'abandoned') reasons.push('abandoned');
+    return sessionItem(session, reasons);
+  });
+
+  const limitBytes = limits.maxSize ?? Infinity;
+  const protectedBytes = totalBytes(keep.filter(({ reasons }) => !reasons.includes('future')));
+  let remaining = protectedBytes + totalBytes(verdicts.filter(({ reasons }) => reasons.length === 0));
+  const remove: Item[] = [];
+  for (const item of verdicts) {
+    if (item.reasons.length > 0) {
+      remove.push(item);
+    } else if (remaining > limitBytes) {
+      remaining -= item.bytes ?? 0;
+      remove.push({ ...item, reasons: ['size'] });
+    } else {
+      keep.push({ ...item, reasons: ['within-limits'] });
+    }
+  }
+  return { keep, remove, sizeOutOfReach: protectedBytes > limitBytes ? { protectedBytes, limitBytes } : null };
+}
+
+/** Moves the named items to `keep`. Nothing else is removed in their place. */
+export function spare(plan: Plan, ids: ReadonlySet<string>, reason: KeepReason = 'spared'): Plan {
+  const spared = plan.remove.filter(({ id }) => ids.has(id)).map((item) => ({ ...item, reasons: [reason] }));
+  return { ...plan, keep: [...plan.keep, ...spared], remove: plan.remove.filter(({ id }) => !ids.has(id)) };
+}

@@ -1,0 +1,28 @@
+import { t } from '@vscode/l10n';
+
+export const KIB = 1024;
+export const MIB = 1024 * KIB;
+export const GIB = 1024 * MIB;
+
+function roundHalfEven(value: number): number {
+  const rounded = Math.round(value);
+  return value % 1 === 0.5 && rounded % 2 === 1 ? rounded - 1 : rounded;
+}
+
+/** Binary units, with ties rounded to even so that our figures match Hermes' for the same store. */
+export function formatSize(bytes: number | null): string {
+  if (bytes === null) return t`unknown size`;
+  if (bytes >= GIB) return `${(roundHalfEven((bytes * 10) / GIB) / 10).toFixed(1)} GB`;
+  if (bytes >= MIB) return `${roundHalfEven(bytes / MIB)} MB`;
+  if (bytes >= KIB) return `${roundHalfEven(bytes / KIB)} KB`;
+  return `${Math.max(0, Math.round(bytes))} B`;
+}
+
+/** Reads `2GB`, `1.5 gib`, `500M` or a bare number of bytes, in binary units. */
+export function parseSize(text: string): number | null {
+  const match = /^(\d+(?:\.\d+)?)\s*(?:([KMGT])(?:i?B)?|B)?$/i.exec(text.trim());
+  if (!match) return null;
+  const power = match[2] ? 'KMGT'.indexOf(match[2].toUpperCase()) + 1 : 0;
+  const bytes = Math.ceil(Number(match[1]) * KIB ** power);
+  return Number.isSafeInteger(bytes) ? bytes : null;
+}

@@ -1,0 +1,53 @@
+import { t } from '@vscode/l10n';
+import type { Report } from './job';
+import { formatSize } from './sizes';
+import { formatCount, sessionCount } from './words';
+
+// What an operation did, in the same words for the editor and the command line.
+
+export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');
+
+export function describeSetbacks({ skipped, failed, cancelled }: Report): string {
+  const describe = (label: string, setbacks: Report['failed']): string | false => {
+    const messages = new Set(setbacks.map(({ message }) => message));
+    return setbacks.length > 0 && (messages.size === 1 ? `${label}: ${[...messages].join()}` : `${label}.`);
+  };
+  return sentences(
+    cancelled && t`Cancelled before the end.`,
+    describe(t`${formatCount(skipped.length)} skipped`, skipped),
+    describe(t`${formatCount(failed.length)} failed`, failed),
+  );
+}
+
+export function describeRemoval(
+  removal: Report & { trashedBytes?: number; freedBytes: number; batch?: string | null },
+): string {
+  const what = sessionCount(removal.done.length);
+  if (removal.done.length === 0) return t`Nothing was removed.`;
+  return removal.batch
+    ? t`Moved ${what} (${formatSize(removal.trashedBytes ?? 0)}) to the trash.`
+    : t`Permanently deleted ${what}, freeing ${formatSize(removal.freedBytes)}.`;
+}
+
+export function describeRestore({ done, pinned }: Report & { pinned: string[] }, owner: string): string {
+  if (done.length === 0) return t`Nothing was restored.`;
+  return sentences(
+    t`Restored ${sessionCount(done.length)}.`,
+    pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
+  );
+}
+
+const pinnedFirst = (pinned: readonly string[], owner: string): string | false =>
+  pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} first, or ${owner} would now delete history.`;
+
+export function describeReindex(report: Report & { pinned: string[] }, owner: string): string {
+  if (report.done.length > 0)
+    return sentences(t`Repaired ${sessionCount(report.done.length)}.`, pinnedFirst(report.pinned, owner));
+  return describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
+}
+
+export const describeCompletion = ({ done, pinned }: Report & { pinned: string[] }, owner: string): string =>
+  sentences(t`Marked ${sessionCount(done.length)} as completed.`, pinnedFirst(pinned, owner));
+
+export const describeRisk = (count: number, owner: string): string =>
+  t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;

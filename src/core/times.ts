@@ -1,0 +1,31 @@
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const ISO_TIME =
+  /^(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)?$/i;
+const MAIL_TIME = /^(?:[a-z]{3}, )?\d{1,2} [a-z]{3} \d{4} \d\d:\d\d(?::\d\d)? (?:GMT|UTC|[+-]\d{4})$/i;
+
+/**
+ * Reads the unambiguous spellings of a time: ISO 8601 and its relatives, and RFC 2822. A time with no
+ * offset is UTC. Anything else, such as 01/02/2026, is `null` rather than a guess.
+ */
+export function parseTime(text: string): number | null {
+  const trimmed = text.trim();
+  const match = ISO_TIME.exec(trimmed);
+  if (!match) return MAIL_TIME.test(trimmed) ? Date.parse(trimmed) || null : null;
+
+  const part = (group: number): number => Number(match[group] ?? 0);
+  const midnight = new Date(Date.UTC(part(1), part(2) - 1, part(3)));
+  const isRealDay = midnight.getUTCFullYear() === part(1) && midnight.getUTCMonth() === part(2) - 1;
+  if (!isRealDay || part(4) > 23 || part(5) > 59 || part(6) > 60 || part(9) > 23 || part(10) > 59) return null;
+  const milliseconds = Number((match[7] ?? '').slice(0, 3).padEnd(3, '0'));
+  const offset = (match[8] === '-' ? -1 : 1) * (part(9) * HOUR + part(10) * MINUTE);
+  return midnight.getTime() + part(4) * HOUR + part(5) * MINUTE + part(6) * 1000 + milliseconds - offset;
+}
+
+export function isOlderThan(time: number | null, days: number | null, now: number): boolean {
+  return time !== null && days !== null && time < now - days * DAY;
+}
+
+export const isoTime = (time: number): string => new Date(time).toISOString();

@@ -1,0 +1,69 @@
+import { t } from '@vscode/l10n';
+import type { Advice, DiskSpace } from './advice';
+import type { Plan, Reason, SessionState } from './items';
+import type { Policy } from './policy';
+import { formatSize } from './sizes';
+import { DAY, HOUR, MINUTE } from './times';
+
+export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+export const sessionCount = (n: number): string => (n === 1 ? t`1 session` : t`${formatCount(n)} sessions`);
+export const itemCount = (n: number): string => (n === 1 ? t`1 item` : t`${formatCount(n)} items`);
+export const turnCount = (n: number): string => (n === 1 ? t`1 turn` : t`${formatCount(n)} turns`);
+export const dayCount = (n: number): string => (n === 1 ? t`1 day` : t`${formatCount(n)} days`);
+
+/** Short enough for a row in the sidebar. */
+export function formatAge(time: number | null, now: number): string {
+  if (time === null) return t`unknown age`;
+  const age = now - time;
+  if (age < -5 * MINUTE) return t`future date`;
+  if (age < MINUTE) return t`now`;
+  if (age < HOUR) return t`${Math.floor(age / MINUTE)}m`;
+  return age < DAY ? t`${Math.floor(age / HOUR)}h` : t`${Math.floor(age / DAY)}d`;
+}
+
+export function stateWord(state: SessionState): string {
+  const words: Record<SessionState, string> = {
+    live: t`Live`,
+    active: t`Not closed`,
+    abandoned: t`Abandoned`,
+    completed: t`Completed`,
+    empty: t`Empty`,
+    unreadable: t`Unreadable`,
+  };
+  return words[state];
+}
+
+const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
+  empty: () => t`nothing was done in it`,
+  count: ({ maxSessions }) => t`beyond the newest ${sessionCount(maxSessions ?? 0)}`,
+  age: ({ maxAgeDays }) => t`older than ${dayCount(maxAgeDays ?? 0)}`,
+  abandoned: () => t`never closed`,
+  size: ({ maxSize }) => t`over the ${formatSize(maxSize ?? 0)} size limit`,
+  chosen: () => t`you chose it`,
+  live: () => t`it is in use`,
+  pinned: () => t`it is pinned`,
+  unreadable: () => t`it cannot be read`,
+  active: () => t`it was never closed and is within the age limit`,
+  future: () => t`its date is in the future`,
+  'within-limits': () => t`it is within your limits`,
+  spared: () => t`you chose to keep it`,
+};
+
+export const describeReasons = (reasons: readonly Reason[], policy: Policy): string =>
+  reasons.map((reason) => reasonPhrases[reason](policy)).join(', ');
+
+export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOutOfReach'>): string | null {
+  return (
+    reach &&
+    t`The ${formatSize(reach.limitBytes)} size limit is out of reach: live, pinned, unclosed and unreadable sessions alone take ${formatSize(reach.protectedBytes)}.`
+  );
+}
+
+export const describeDisk = (disk: DiskSpace): string =>
+  t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;
+
+export function describeAdvice(advice: Advice): string {
+  return advice.prunableSessions === 0
+    ? t`No session is due for pruning.`
+    : t`Pruning ${sessionCount(advice.prunableSessions)} would free ${formatSize(advice.reclaimBytes)} once the trash is emptied.`;
+}

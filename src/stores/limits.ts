@@ -1,0 +1,32 @@
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KeeperError } from '../core/errors';
+import type { PolicyInput } from '../core/policy';
+import { parseSize } from '../core/sizes';
+
+interface Limit {
+  schema: z.ZodType<number | null>;
+  expected: () => string;
+}
+
+const wholeNumber = z.union([z.number(), z.string().trim().regex(/^\d+$/).transform(Number)]).pipe(z.int().min(0));
+const sizeText = z.string().transform((text) => (text.trim() === '' ? 0 : parseSize(text)));
+const zeroIsNone = (value: number | null): number | null => (value === 0 ? null : value);
+
+export const countLimit: Limit = {
+  schema: wholeNumber.nullable().transform(zeroIsNone),
+  expected: () => t`a whole number, or 0 for no limit`,
+};
+
+export const sizeLimit: Limit = {
+  schema: z.union([z.number(), sizeText]).pipe(z.int().min(0)).nullable().transform(zeroIsNone),
+  expected: () => t`a size such as 500MB or 2GB, or 0 for no limit`,
+};
+
+export function readLimit(input: PolicyInput, name: string, limit: Limit, fallback: number | null): number | null {
+  const given = input[name];
+  if (given === undefined) return fallback;
+  const parsed = limit.schema.safeParse(given);
+  if (parsed.success) return parsed.data;
+  throw new KeeperError('invalid-policy', t`${name} is ${JSON.stringify(given)}, but must be ${limit.expected()}.`);
+}

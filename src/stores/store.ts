@@ -1,0 +1,103 @@
+import type { Item, ItemKind, Plan, Session } from '../core/items';
+import type { Job, Report } from '../core/job';
+import type { Policy, PolicyInput } from '../core/policy';
+
+export interface StoreRef {
+  kind: string;
+  /** The store's folder. Its parent is a real path; the folder itself may be a link. */
+  root: string;
+  /** What the user calls it, such as the project's name. */
+  name: string;
+}
+
+/** How to find a kind of store. It runs in the extension host, so it may cost only a few `stat` calls. */
+export interface Locator {
+  /** A glob, relative to a workspace folder, of the files whose changes matter. */
+  watch: string;
+  find(folder: string): Promise<StoreRef | null>;
+}
+
+export interface Moment {
+  policy: Policy;
+  now: number;
+  job: Job;
+}
+
+export interface Scan {
+  sessions: Session[];
+  /** All of the store, its trash included. */
+  bytes: number;
+  /** Why `bytes` is only a lower bound, if it is. */
+  unmeasured: string | null;
+}
+
+/** Where removed items go: into a batch of the trash, or nowhere. */
+export type Disposal = { batch: string } | 'permanent';
+
+export interface TrashEntry {
+  batch: string;
+  kind: ItemKind;
+  id: string;
+}
+
+/** A report on changes that could expose sessions to the owner's retention, with those pinned to prevent it. */
+export interface ShieldedReport extends Report {
+  pinned: string[];
+}
+
+export interface ReindexReport extends ShieldedReport {
+  /** The index entries written. */
+  indexedRows: number;
+}
+
+/** One agent's history in one place. The keeper calls the changing methods only while it holds the store's lock. */
+export interface Store {
+  readonly ref: StoreRef;
+  /** The agent's name, for messages. */
+  readonly owner: string;
+  readonly trash: Trash;
+  readonly pinMarkers?: PinMarkers;
+  readonly repairs?: Repairs;
+
+  /** Fills in the defaults, and throws on an invalid value. Accepts its own result again. */
+  parsePolicy(input: PolicyInput): Policy;
+  describePolicy(policy: Policy): string;
+  readOnlyCause(): string | null;
+
+  /** May reuse what it has read before, until `forget`. */
+  scan(moment: Moment): Promise<Scan>;
+  forget(): void;
+  plan(sessions: readonly Session[], policy: Policy, now: number): Plan;
+  titleOf(id: string, trashBatch?: string): string;
+  pathOf(item: Pick<Item, 'id' | 'kind'>): string;
+
+  /** Checks each item again under the owner's locks, and skips one that is in use, pinned or changed. */
+  remove(items: readonly Item[], disposal: Disposal, job: Job): Promise<Report>;
+  /** Completes permanent deletions that a kill interrupted. */
+  recover(): void;
+}
+
+export interface Trash {
+  /** What is really there, whatever our records say. */
+  list(): TrashEntry[];
+  pathOf(entry: TrashEntry): string;
+  sizeOf(entry: TrashEntry, job: Job): Promise<number | null>;
+  /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
+  restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
+  purge(entries: readonly TrashEntry[], job: Job): Promise<Report>;
+}
+
+/** Pins that the owner's own retention can see. */
+export interface PinMarkers {
+  /** Never replaces a pin of the owner's. `by: 'parent'` marks a subagent for its parent's sake. */
+  place(id: string, pin: { by: 'user' | 'parent'; reason: string | null }): void;
+  /** Refuses with `owner-pin` if the marker is the owner's, unless told to remove that too. */
+  lift(id: string, evenOwners: boolean): void;
+}
+
+export interface Repairs {
+  /** Rebuilds derived files that are wrong. Those of `named` sessions are rebuilt even where that has a cost. */
+  reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<ReindexReport>;
+  /** Closes abandoned sessions. */
+  complete(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
+}

@@ -1,0 +1,143 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import { errorCode, errorSentence } from '../../core/errors';
+import type { Pin } from '../../core/items';
+import type { Job } from '../../core/job';
+import { MIB } from '../../core/sizes';
+import { childPath, stampOf, statOf } from '../../system/files';
+import { readLines } from '../../system/lines';
+import { measure } from '../../system/measure';
+import { readEvent } from './events';
+import { AUDIT_PACK, DERIVED, INDEX, isSessionName, LOCK, LOG, MANIFEST, PIN } from './layout';
+import { lagsBehind, readManifest, type Summary } from './manifest';
+import { readMarker } from './markers';
+import { replayLog } from './replay';
+
+/** What a session's folder says by itself, whatever the time, the policy or the other sessions. */
+export interface Folder {
+  id: string;
+  fingerprint: string;
+  bytes: number | null;
+  /** The inode of `session.lock`; `odd` if that is not a regular file. */
+  lock: number | 'odd' | null;
+  marker: Pin | null;
+  summary: Summary | null;
+  readable: boolean;
+  problem: string | null;
+  closed: boolean;
+  holdsWork: boolean;
+  turns: number | null;
+  updatedAt: number | null;
+  logWrittenAt: number | null;
+}
+
+/** Without a manifest, a scan reads this much of the log's end. Reindex reads it all. */
+const LOG_TAIL_BYTES = 4 * MIB;
+/** Anything else in the folder, `derived/` above all, is somebody's work. */
+const BOOKKEEPING = new Set([LOG, MANIFEST, LOCK, PIN, INDEX, AUDIT_PACK]);
+const EVENTS_WITHOUT_WORK = new Set(['thread.started', 'thread.completed', 'error']);
+
+const fingerprintFrom = (self: fs.Stats | undefined, statsOf: (name: string) => fs.Stats | undefined): string =>
+  [self, statsOf(LOG), statsOf(MANIFEST), statsOf(DERIVED)].map(stampOf).join('/');
+
+/** Four `stat` calls that tell whether the session has changed. */
+export const fingerprintOf = (folder: string): string =>
+  fingerprintFrom(statOf(folder), (name) => statOf(childPath(folder, name)));
+
+export function unreadableFolder(id: string, problem: string): Folder {
+  const unknown = { bytes: null, lock: null, marker: null, summary: null, turns: null, updatedAt: null };
+  return {
+    ...unknown,
+    id,
+    fingerprint: '',
+    readable: false,
+    problem,
+    closed: false,
+    holdsWork: true,
+    logWrittenAt: null,
+  };
+}
+
+/** Fails only when cancelled. `null` if the folder has gone. */
+export async function readFolder(folder: string, id: string, job: Job): Promise<Folder | null> {
+  try {
+    return await inspect(folder, id, job);
+  } catch (error) {
+    if (errorCode(error) === 'cancelled') throw error;
+    if (errorCode(error) !== 'ENOENT') return unreadableFolder(id, errorSentence(error));
+    if (id.includes('\ufffd')) return unreadableFolder(id, t`Its folder's name is not valid text.`);
+    return statOf(folder) ? unreadableFolder(id, errorSentence(error)) : null;
+  }
+}
+
+async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
+  const self = fs.lstatSync(folder);
+  const files = new Map<string, fs.Stats>();
+  let bytes = 0;
+  let hasOtherFiles = false;
+  let unmeasured: unknown;
+  for (const name of fs.readdirSync(folder)) {
+    const stats = statOf(childPath(folder, name));
+    if (!stats) continue;
+    files.set(name, stats);
+    const size = stats.isDirectory() ? await measure(childPath(folder, name), job) : { bytes: stats.size, files: 1 };
+    bytes += size.bytes;
+    if ('error' in size) unmeasured = size.error;
+    if (size.files > 0 && !BOOKKEEPING.has(name)) hasOtherFiles = true;
+  }
+
+  const [log, lock] = [files.get(LOG), files.get(LOCK)];
+  const reading = readManifest(folder);
+  const manifest = reading.kind === 'ok' ? reading.manifest : null;
+  const known: Folder = {
+    id,
+    fingerprint: fingerprintFrom(self, (name) => files.get(name)),
+    bytes: unmeasured ? null : bytes,
+    lock: lock ? (lock.isFile() ? lock.ino : 'odd') : null,
+    marker: files.has(PIN) ? readMarker(folder) : null,
+    summary: reading.summary,
+    readable: true,
+    problem: null,
+    closed: manifest?.status === 'completed',
+    holdsWork: true,
+    turns: manifest?.turn_count ?? null,
+    updatedAt: reading.kind === 'ok' ? reading.updatedAt : log ? Math.floor(log.mtimeMs) : null,
+    logWrittenAt: log ? Math.floor(log.mtimeMs) : null,
+  };
+  const unreadable = (problem: string): Folder => ({ ...known, readable: false, problem });
+
+  if (!isSessionName(id)) return unreadable(t`VT Code never gives a session's folder such a name.`);
+  if (unmeasured) return unreadable(errorSentence(unmeasured));
+  if (log && !log.isFile()) return unreadable(t`${LOG} is a link or is not a regular file.`);
+  if (reading.kind === 'foreign') return unreadable(reading.problem);
+  if (!log) {
+    const isMigrated = manifest?.event_count === 0 && manifest.turn_count === 0 && hasOtherFiles;
+    return isMigrated ? known : unreadable(t`Its log, ${LOG}, is missing.`);
+  }
+
+  const logFile = childPath(folder, LOG);
+  if (!manifest) {
+    const from = Math.max(0, log.size - LOG_TAIL_BYTES);
+    const replay = await replayLog(logFile, { from, to: log.size }, 1, job);
+    known.closed = replay.closed;
+    known.turns = from === 0 ? replay.turnCount : null;
+    if (reading.kind === 'damaged') return unreadable(t`${reading.problem} Reindex rebuilds it from the log.`);
+    known.problem = t`It has no ${MANIFEST}. Reindex builds one from the log.`;
+  } else if (lagsBehind(manifest, log.size)) {
+    known.updatedAt = Math.max(known.updatedAt ?? 0, known.logWrittenAt ?? 0);
+    known.problem = t`Its ${MANIFEST} is behind the log. Reindex brings it up to date.`;
+  }
+  // A count of zero turns also describes a first turn that never closed, and runs of direct tool calls.
+  known.holdsWork = known.turns !== 0 || hasOtherFiles || logHoldsWork(logFile);
+  return known;
+}
+
+/** A line that we cannot read, or of a type that we do not know, counts as work. */
+function logHoldsWork(log: string): boolean {
+  for (const line of readLines(log)) {
+    if (line.end > LOG_TAIL_BYTES) return true;
+    if (line.bytes.toString().trim() === '') continue;
+    if (!EVENTS_WITHOUT_WORK.has(readEvent(line)?.type ?? '')) return true;
+  }
+  return false;
+}

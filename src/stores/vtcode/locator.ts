@@ -1,0 +1,27 @@
+import { lstat, realpath } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import type { Locator } from '../store';
+
+const STORE_FOLDER = '.vtcode';
+
+const realOrSame = (file: string): Promise<string> => realpath(file).catch(() => path.resolve(file));
+
+/** Earlier builds kept user-wide state in a folder of the same name, which is no workspace's store. */
+async function isUserState(root: string): Promise<boolean> {
+  const homes = [path.join(await realOrSame(homedir()), STORE_FOLDER)];
+  if (process.env.VTCODE_HOME) homes.push(await realOrSame(process.env.VTCODE_HOME));
+  return homes.includes(root);
+}
+
+export const vtcodeLocator: Locator = {
+  watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
+  async find(folder) {
+    const given = await realOrSame(folder);
+    const project = path.basename(given) === STORE_FOLDER ? path.dirname(given) : given;
+    const root = path.join(project, STORE_FOLDER);
+    const stats = await lstat(root).catch(() => null);
+    if (!stats || stats.isFile() || (await isUserState(root))) return null;
+    return { kind: 'vtcode', root, name: path.basename(project) || project };
+  },
+};

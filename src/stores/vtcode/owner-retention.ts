@@ -1,0 +1,67 @@
+import { t } from '@vscode/l10n';
+import { compareText } from '../../core/items';
+import { isOlderThan, parseTime } from '../../core/times';
+import type { Summary } from './manifest';
+
+// Fixed in VT Code. These are the rules of its current builds, faults included; 0.147 deletes less.
+const OWNER_MAX_SESSIONS = 50;
+const OWNER_MAX_AGE_DAYS = 30;
+const RFC_3339 = /^\d{4}-\d\d-\d\d[Tt ]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:\d\d)$/;
+
+/** A session that VT Code's retention considers: it has no marker, no held lock, and a manifest that it can read. */
+export interface Exposed extends Summary {
+  id: string;
+}
+
+export type Risk = 'no-turns' | 'count' | 'age';
+
+export interface Verdict {
+  doomed: Map<string, Risk>;
+  /** Those that use up the count and stay. */
+  survivors: Exposed[];
+}
+
+export function judgeAsOwner(sessions: readonly Exposed[], now: number): Verdict {
+  const isExpired = ({ updated_at }: Exposed): boolean =>
+    RFC_3339.test(updated_at) && isOlderThan(parseTime(updated_at), OWNER_MAX_AGE_DAYS, now);
+
+  const doomed = new Map<string, Risk>();
+  const counted: Exposed[] = [];
+  for (const session of sessions) {
+    if (session.status === 'active' && !isExpired(session)) continue;
+    if (session.turn_count === 0) doomed.set(session.id, 'no-turns');
+    else counted.push(session);
+  }
+  counted.sort((a, b) => compareText(b.updated_at, a.updated_at) || compareText(b.id, a.id));
+  for (const [rank, session] of counted.entries()) {
+    if (isExpired(session)) doomed.set(session.id, 'age');
+    else if (rank >= OWNER_MAX_SESSIONS) doomed.set(session.id, 'count');
+  }
+  return { doomed, survivors: counted.filter(({ id }) => !doomed.has(id)) };
+}
+
+export function describeRisks(): Record<Risk, string> {
+  return {
+    'no-turns': t`it has no finished turn`,
+    count: t`it is beyond the newest ${OWNER_MAX_SESSIONS} sessions`,
+    age: t`it is older than ${OWNER_MAX_AGE_DAYS} days`,
+  };
+}
+
+/** Follows a run of manifest changes, and tells which would make VT Code delete something that it now spares. */
+export class ExposureWatch {
+  constructor(
+    private readonly verdict: Verdict,
+    private readonly now: number,
+  ) {}
+
+  /** If true, the caller pins the session, which takes it out of the count and so spares all others too. */
+  wouldExpose(changed: Exposed): boolean {
+    if (this.verdict.doomed.has(changed.id)) return false;
+    const others = this.verdict.survivors.filter(({ id }) => id !== changed.id);
+    const after = judgeAsOwner([...others, changed], this.now);
+    const exposes = after.doomed.size > 0;
+    this.verdict.survivors = exposes ? others : after.survivors;
+    return exposes;
+  }
+}

@@ -1,0 +1,117 @@
+import { t } from '@vscode/l10n';
+import type { Session, SessionState } from '../../core/items';
+import type { Job } from '../../core/job';
+import { isOlderThan } from '../../core/times';
+import { childPath, entriesOf, statOf } from '../../system/files';
+import { isLocked, lockedInodes } from '../../system/locks';
+import { fingerprintOf, readFolder, unreadableFolder, type Folder } from './folder';
+import { isWrittenWithoutLock } from './guard';
+import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
+import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
+
+export interface Listing {
+  folders: Folder[];
+  /** The ids of sessions whose lock is held. */
+  locked: Set<string>;
+  /** Plain files and links among the session folders. */
+  strayBytes: number;
+}
+
+/** Reads the session folders, again only those whose fingerprint has changed. */
+export class Scanner {
+  private known = new Map<string, Folder>();
+
+  constructor(private readonly root: string) {}
+
+  forget(): void {
+    this.known = new Map();
+  }
+
+  async list(job: Job): Promise<Listing> {
+    const entries = entriesOf(childPath(this.root, SESSIONS));
+    const found = new Map<string, Folder>();
+    let strayBytes = 0;
+    for (const entry of entries) {
+      await job.pause();
+      const path = sessionPath(this.root, entry.name);
+      if (entry.isDirectory()) {
+        const folder = await this.read(entry.name, job);
+        if (folder) found.set(folder.id, folder);
+        continue;
+      }
+      strayBytes += statOf(path)?.size ?? 0;
+      if (entry.isSymbolicLink()) {
+        found.set(entry.name, unreadableFolder(entry.name, t`It is a link, and links are not followed.`));
+      }
+    }
+    this.known = found;
+    const folders = [...found.values()];
+    return { folders, locked: this.findLocked(folders), strayBytes };
+  }
+
+  async read(id: string, job: Job): Promise<Folder | null> {
+    const path = sessionPath(this.root, id);
+    const known = this.known.get(id);
+    try {
+      if (known?.readable && known.fingerprint === fingerprintOf(path)) return known;
+    } catch {
+      // Reading it afresh names the cause.
+    }
+    return readFolder(path, id, job);
+  }
+
+  /**
+   * For display only. Trying a free lock can make VT Code's own attempt fail, so we try only those that the
+   * system lists as held or, without such a list, those of unclosed sessions.
+   */
+  private findLocked(folders: readonly Folder[]): Set<string> {
+    const listed = lockedInodes();
+    const isHeld = ({ id, lock, closed }: Folder): boolean => {
+      if (typeof lock !== 'number') return lock === 'odd';
+      return (listed ? listed.has(lock) : !closed) && isLocked(childPath(sessionPath(this.root, id), LOCK));
+    };
+    return new Set(folders.filter(isHeld).map(({ id }) => id));
+  }
+}
+
+export function exposedIn({ folders, locked }: Pick<Listing, 'folders' | 'locked'>): Exposed[] {
+  return folders.flatMap(({ id, summary, marker }) =>
+    summary && !marker && !locked.has(id) ? { id, ...summary } : [],
+  );
+}
+
+export function sessionsOf(listing: Listing, maxAgeDays: number | null, now: number): Session[] {
+  const { doomed } = judgeAsOwner(exposedIn(listing), now);
+  const risks = describeRisks();
+  const ids = new Set(listing.folders.map(({ id }) => id));
+  const stateOf = (folder: Folder): SessionState => {
+    if (listing.locked.has(folder.id)) return 'live';
+    if (!folder.readable) return 'unreadable';
+    if (isWrittenWithoutLock(folder, now)) return 'live';
+    if (folder.closed) return folder.holdsWork ? 'completed' : 'empty';
+    return isOlderThan(folder.updatedAt, maxAgeDays, now) ? 'abandoned' : 'active';
+  };
+  const problemOf = (folder: Folder, state: SessionState): string | null => {
+    if (folder.lock === 'odd') return t`Its ${LOCK} is not a regular file, so it counts as in use.`;
+    // A live session's metadata always lags.
+    return state === 'live' && folder.readable ? null : folder.problem;
+  };
+
+  return listing.folders.map((folder) => {
+    const state = stateOf(folder);
+    const risk = doomed.get(folder.id);
+    return {
+      id: folder.id,
+      parentId: possibleParents(folder.id).find((id) => ids.has(id)) ?? null,
+      state,
+      bytes: folder.bytes,
+      turns: folder.turns,
+      updatedAt: folder.updatedAt,
+      holdsWork: folder.holdsWork,
+      pin: folder.marker,
+      risk: risk ? risks[risk] : null,
+      problem: problemOf(folder, state),
+      fingerprint: folder.fingerprint,
+    };
+  });
+}

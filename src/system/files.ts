@@ -1,0 +1,132 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorCode, KeeperError } from '../core/errors';
+import { formatSize } from '../core/sizes';
+
+/** No link is followed, and a named pipe left in a file's place cannot hang us. Windows has neither flag. */
+export const SAFE_OPEN = process.platform === 'win32' ? 0 : fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+export const PRIVATE_FILE = 0o600;
+export const PRIVATE_FOLDER = 0o700;
+
+/** `path.join` without its normalising, which shows in the profile of a scan. */
+export const childPath = (folder: string, name: string): string => folder + path.sep + name;
+
+const isMissing = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].includes(errorCode(error));
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
+
+export const statOf = (file: string): fs.Stats | undefined =>
+  unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
+
+export const entriesOf = (folder: string): fs.Dirent[] =>
+  unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+
+/** Differs when the file was written or replaced. */
+export const stampOf = (stats: fs.Stats | undefined): string =>
+  stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : '-';
+
+/** Opens a regular file, never through a link. The caller closes it. */
+export function openFile(file: string, flags = fs.constants.O_RDONLY): { fd: number; stats: fs.Stats } {
+  const fd = fs.openSync(file, flags | SAFE_OPEN, PRIVATE_FILE);
+  const stats = fs.fstatSync(fd);
+  if (stats.isFile()) return { fd, stats };
+  fs.closeSync(fd);
+  throw new KeeperError('not-a-file', t`Not a regular file: ${file}`);
+}
+
+export function readBytes(file: string, maxBytes: number): Buffer {
+  const { fd, stats } = openFile(file);
+  try {
+    if (stats.size > maxBytes) {
+      throw new KeeperError('oversized', t`Too large to read (${formatSize(stats.size)}): ${file}`);
+    }
+    const bytes = Buffer.allocUnsafe(stats.size);
+    return bytes.subarray(0, fs.readSync(fd, bytes));
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark. */
+export function decodeText(bytes: Buffer): string {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes);
+  const text = bytes.toString('utf8');
+  return text.startsWith('\ufeff') ? text.slice(1) : text;
+}
+
+/** `undefined` if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** For files that only add detail: `undefined` whatever is wrong with them. */
+export function peekJson(file: string, maxBytes: number): unknown {
+  try {
+    return parseJson(decodeText(readBytes(file, maxBytes)));
+  } catch {
+    return undefined;
+  }
+}
+
+/** After a kill or a full disk the file is either the old one or the new one, whole. */
+export function writeAtomically(file: string, content: string | Uint8Array): void {
+  const temporary = temporaryNameFor(file);
+  try {
+    const fd = fs.openSync(temporary, 'wx', PRIVATE_FILE);
+    try {
+      fs.writeFileSync(fd, content);
+      fs.fsyncSync(fd);
+      keepOwnership(fd, path.dirname(file));
+    } finally {
+      fs.closeSync(fd);
+    }
+    fs.renameSync(temporary, file);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw error instanceof Error ? Object.assign(error, { path: file }) : error;
+  }
+}
+
+export const temporaryNameFor = (file: string): string =>
+  path.join(path.dirname(file), `.${path.basename(file)}.${process.pid}.${process.hrtime.bigint()}.0.tmp`);
+
+/** Run as root (cron, a container), we must not leave private files that the folder's owner cannot open. */
+export function keepOwnership(made: number | string, folder: string): void {
+  if (process.getuid?.() !== 0) return;
+  const { uid, gid } = fs.statSync(folder);
+  if (uid === 0) return;
+  if (typeof made === 'number') fs.fchownSync(made, uid, gid);
+  else fs.lchownSync(made, uid, gid);
+}
+
+/** Makes the missing folders of `root/…names`, and refuses to pass through a link. */
+export function ensureFolders(root: string, names: readonly string[]): string {
+  return names.reduce((parent, name) => {
+    const folder = childPath(parent, name);
+    const stats = statOf(folder);
+    if (!stats) {
+      fs.mkdirSync(folder, PRIVATE_FOLDER);
+      keepOwnership(folder, parent);
+    } else if (!stats.isDirectory()) {
+      throw new KeeperError('not-a-folder', t`A link or a file is where a folder should be: ${folder}`);
+    }
+    return folder;
+  }, root);
+}
+
+/** Whether `root/…names` is reached through real folders only. */
+export const isRealFolder = (root: string, names: readonly string[]): boolean =>
+  names.every((_, depth) => statOf(path.join(root, ...names.slice(0, depth + 1)))?.isDirectory());

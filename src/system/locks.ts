@@ -1,0 +1,116 @@
+import { spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { constants as os } from 'node:os';
+import { t } from '@vscode/l10n';
+import { errorCode, KeeperError } from '../core/errors';
+import { PRIVATE_FILE, SAFE_OPEN } from './files';
+
+export type LockMode = 'exclusive' | 'shared';
+/** Lets go of the lock. The system does the same when we are killed, so none is ever stranded. */
+export type Release = () => void;
+
+/** Whether the lock was taken. */
+type Flock = (fd: number, mode: LockMode) => boolean;
+
+const LOCK_FLAGS = { shared: 1, exclusive: 2, nonBlocking: 4 };
+const BSD_OPEN_FLAGS = { shared: 0x10, exclusive: 0x20 };
+const WINDOWS_NO_SHARING = 0x10000000;
+
+const cannotLock = (cause: string): KeeperError =>
+  new KeeperError('no-locks', t`File locks do not work here (${cause}), so nothing can be changed safely.`);
+
+function flockThroughLibc(): Flock {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded on first use, and may be missing
+  const koffi = require('koffi') as typeof import('koffi');
+  const flock = koffi.load(null).func('int flock(int fd, int operation)') as (fd: number, operation: number) => number;
+  return (fd, mode) => {
+    if (flock(fd, LOCK_FLAGS[mode] | LOCK_FLAGS.nonBlocking) === 0) return true;
+    if (koffi.errno() === os.errno.EWOULDBLOCK) return false;
+    throw cannotLock(`flock, errno ${koffi.errno()}`);
+  };
+}
+
+/** The lock belongs to the open file, so it outlives the program that took it for us. */
+export const flockThroughProgram: Flock = (fd, mode) => {
+  const { status, error } = spawnSync('flock', ['-n', mode === 'shared' ? '-s' : '-x', '3'], {
+    stdio: ['ignore', 'ignore', 'ignore', fd],
+  });
+  if (status === 0 || status === 1) return status === 0;
+  throw cannotLock(error ? t`neither the native part nor the flock program could be loaded` : `flock, exit ${status}`);
+};
+
+let chosenFlock: Flock | undefined;
+
+function flock(fd: number, mode: LockMode): boolean {
+  try {
+    chosenFlock ??= flockThroughLibc();
+  } catch {
+    chosenFlock = flockThroughProgram;
+  }
+  return chosenFlock(fd, mode);
+}
+
+/** Takes `flock(2)` on an existing file or folder without waiting. `null` if someone else holds it. */
+export function tryLock(file: string, mode: LockMode): Release | null {
+  if (process.platform === 'win32') return isReadableOnWindows(file) ? () => undefined : null;
+  if (process.platform === 'darwin') return tryOpen(file, SAFE_OPEN | BSD_OPEN_FLAGS[mode], 'EAGAIN');
+  const fd = fs.openSync(file, SAFE_OPEN);
+  let held = false;
+  try {
+    held = flock(fd, mode);
+    return held ? () => fs.closeSync(fd) : null;
+  } finally {
+    if (!held) fs.closeSync(fd);
+  }
+}
+
+/**
+ * A lock among our own processes. It is on the folder itself, which needs no write and so works on a
+ * full disk. Windows cannot lock a folder, and opens `standIn` without sharing instead.
+ */
+export function tryLockFolder(folder: string, standIn: () => string): Release | null {
+  if (process.platform !== 'win32') return tryLock(fs.realpathSync(folder), 'exclusive');
+  return tryOpen(standIn(), fs.constants.O_CREAT | fs.constants.O_RDWR | WINDOWS_NO_SHARING, 'EBUSY');
+}
+
+function tryOpen(file: string, flags: number, heldCode: string): Release | null {
+  try {
+    const fd = fs.openSync(file, flags, PRIVATE_FILE);
+    return () => fs.closeSync(fd);
+  } catch (error) {
+    if (errorCode(error) === heldCode) return null;
+    throw error;
+  }
+}
+
+/** There a handle of ours would block our own rename, and the owner's handle blocks it for us: so only probe. */
+function isReadableOnWindows(file: string): boolean {
+  try {
+    fs.readFileSync(file);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'EBUSY') return false;
+    throw error;
+  }
+}
+
+/** Takes the lock for an instant. A lock that cannot be tried counts as held. */
+export function isLocked(file: string): boolean {
+  try {
+    const release = tryLock(file, 'exclusive');
+    release?.();
+    return release === null;
+  } catch (error) {
+    return errorCode(error) !== 'ENOENT';
+  }
+}
+
+/** The inodes that Linux lists as locked, read without disturbing anyone. `null` where there is no such list. */
+export function lockedInodes(): Set<number> | null {
+  try {
+    const table = fs.readFileSync('/proc/locks', 'utf8');
+    return new Set(Array.from(table.matchAll(/FLOCK .* [\da-f]+:[\da-f]+:(\d+) /g), (match) => Number(match[1])));
+  } catch {
+    return null;
+  }
+}
