@@ -1,0 +1,72 @@
+import { InvalidArgumentError, type Command } from 'commander';
+import * as z from 'zod';
+import { errorSentence, KeeperError } from '../core/errors';
+import type { Job } from '../core/job';
+import { parseTime } from '../core/times';
+import { openContext, type Context } from '../keeper/context';
+import { findStores } from '../stores/discovery';
+
+const flagsSchema = z.object({
+  dir: z.string().default('.'),
+  kind: z.string().optional(),
+  now: z.number().optional(),
+  json: z.boolean().default(false),
+  maxSessions: z.string().optional(),
+  maxAgeDays: z.string().optional(),
+  maxSize: z.string().optional(),
+  keep: z.array(z.string()).default([]),
+  apply: z.boolean().default(false),
+  permanent: z.boolean().default(false),
+  empty: z.boolean().default(false),
+  restore: z.array(z.string()).optional(),
+  reason: z.string().optional(),
+  atRisk: z.boolean().default(false),
+  force: z.boolean().default(false),
+});
+
+export type Flags = z.infer<typeof flagsSchema>;
+
+export const flagsOf = (command: Command): Flags => flagsSchema.parse(command.optsWithGlobals());
+
+export const usageError = (message: string): KeeperError => new KeeperError('usage', message);
+
+function timeArgument(text: string): number {
+  const time = parseTime(text);
+  if (time === null) throw new InvalidArgumentError('Give a time such as 2026-12-25T08:00:00Z.');
+  return time;
+}
+
+export const withCommonFlags = (program: Command): Command =>
+  program
+    .option('--dir <folder>', 'the folder that holds the store (default: the current one)')
+    .option('--kind <kind>', 'which store, where the folder holds several')
+    .option('--now <time>', 'judge as of another time', timeArgument)
+    .option('--json', 'print one JSON object');
+
+export const withPolicyFlags = (command: Command): Command =>
+  command
+    .option('--max-sessions <count>', 'keep at most this many sessions (0: no limit)')
+    .option('--max-age-days <days>', 'keep sessions for this many days (0: no limit)')
+    .option('--max-size <size>', 'keep at most this much, such as 2GB (0: no limit)');
+
+export async function contextFor(flags: Flags, job: Job): Promise<Context> {
+  const { dir, kind, now, maxSessions, maxAgeDays, maxSize } = flags;
+  const stores = (await findStores(dir)).filter((store) => kind === undefined || store.kind === kind);
+  const [store] = stores;
+  if (!store) throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${dir}.`);
+  if (stores.length > 1) throw usageError(`Choose a store with --kind: ${stores.map((each) => each.kind).join(', ')}.`);
+  if (flags.apply && now !== undefined && now > Date.now()) {
+    throw new KeeperError('future-now', '--now is in the future, so --apply is refused.');
+  }
+
+  const limits = Object.fromEntries(
+    Object.entries({ maxSessions, maxAgeDays, maxSize }).filter(([, value]) => value !== undefined),
+  );
+  const context = openContext({ store, limits, trusted: true, now }, job);
+  try {
+    context.store.parsePolicy(limits);
+  } catch (error) {
+    throw usageError(errorSentence(error));
+  }
+  return context;
+}

@@ -1,0 +1,71 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { version } from '../../package.json';
+import { errorCode, errorSentence } from '../core/errors';
+import { oneLine } from '../core/text';
+import type { Context } from '../keeper/context';
+import { createJob } from '../system/jobs';
+import { contextFor, flagsOf, withCommonFlags, withPolicyFlags, type Flags } from './flags';
+import { complete, pin, reindex, unpin } from './keeping';
+import type { Outcome } from './output';
+import { list, status } from './reading';
+import { prune, trash, undo } from './removing';
+
+type Handler = (context: Context, flags: Flags, operands: string[]) => Promise<Outcome>;
+
+const program = withCommonFlags(new Command('session-keeper'))
+  .description('Looks after the history that coding agents leave on disk.')
+  .version(version)
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+function command(usage: string, description: string, handler: Handler): Command {
+  const added = program.command(usage).description(description);
+  return added.action(() => run(handler, flagsOf(added), added.args));
+}
+
+command('list', 'list the sessions', list);
+withPolicyFlags(command('status', 'show the size, the free disk and what a prune would free', status));
+withPolicyFlags(command('prune', 'preview what the policy removes', prune))
+  .option('--keep <id...>', 'spare these sessions this time')
+  .option('--apply', 'move it to the trash')
+  .option('--permanent', 'with --apply: delete for good');
+command('undo', 'restore the last removal', (context) => undo(context));
+command('trash', 'list the trash', trash)
+  .option('--empty', 'delete all of it for good')
+  .option('--restore <id...>', 'put these items back');
+command('pin [id...]', 'protect sessions from every removal', pin)
+  .option('--reason <text>', 'why')
+  .option('--at-risk', 'all work that the agent would delete at its next start');
+command('unpin <id...>', 'remove pins', unpin).option('--force', "remove the agent's own blocker pin too");
+command('reindex [id...]', 'rebuild manifests and turn indexes from the logs', reindex);
+command('complete [id...]', 'mark abandoned sessions as completed', complete);
+
+async function run(handler: Handler, flags: Flags, operands: string[]): Promise<void> {
+  const cancel = new AbortController();
+  // The first Ctrl+C stops at a safe point and reports; a second one kills.
+  process.once('SIGINT', () => cancel.abort());
+  const showProgress = (text: string): void => {
+    if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
+  };
+  const job = createJob(cancel.signal, (done, total) => showProgress(`${done} of ${total}`));
+  const outcome = await handler(await contextFor(flags, job), flags, operands).finally(() => showProgress(''));
+  process.stdout.write(`${flags.json ? JSON.stringify(outcome.json) : outcome.lines().join('\n')}\n`);
+  process.exitCode = outcome.troubled ? 1 : 0;
+}
+
+function fail(error: unknown): void {
+  const fromCommander = error instanceof CommanderError;
+  if (fromCommander && error.exitCode === 0) return;
+  const code = fromCommander ? 'usage' : errorCode(error);
+  const message = errorSentence(error);
+  if (!fromCommander) process.stderr.write(`session-keeper: ${oneLine(message)}\n`);
+  if (process.argv.includes('--json')) process.stdout.write(`${JSON.stringify({ error: { code, message } })}\n`);
+  process.exitCode = code === 'usage' ? 2 : 1;
+}
+
+// Piping into `head` closes the pipe early, which is no failure.
+process.stdout.on('error', (error) => {
+  if (errorCode(error) !== 'EPIPE') throw error;
+});
+program.parseAsync().catch(fail);

@@ -1,0 +1,40 @@
+import type { Report } from '../core/job';
+import { sentences } from '../core/summaries';
+import { oneLine } from '../core/text';
+
+/** What a command has to say, in both forms. Only the one asked for is built. */
+export interface Outcome {
+  json: object;
+  lines: () => string[];
+  /** Something failed or was refused: exit code 1. */
+  troubled?: boolean;
+}
+
+/** Columns whose heading ends in `>` are right-aligned. No cell can carry a control character to the terminal. */
+export function table(headings: string[], rows: string[][]): string[] {
+  if (rows.length === 0) return [];
+  const cells = [
+    headings.map((heading) => heading.replace(/>$/, '')),
+    ...rows.map((row) => row.map((cell) => oneLine(cell))),
+  ];
+  const widths = headings.map((_, column) =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  );
+  const pad = (cell: string, column: number): string =>
+    headings[column]?.endsWith('>') ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
+  return cells.map((row) => row.map(pad).join('  ').trimEnd());
+}
+
+/** A change's outcome. Skipping is a refusal only for things that the user asked for by name. */
+export function reported(report: Report, summary: string, json: object, named: boolean): Outcome {
+  const { skipped, failed, cancelled } = report;
+  return {
+    json: { ...json, skipped, failed, cancelled },
+    lines: () => [
+      ...skipped.map(({ id, message }) => oneLine(`Skipped ${id}: ${message}`)),
+      ...failed.map(({ id, message }) => oneLine(`Failed ${id}: ${message}`)),
+      sentences(summary, cancelled && 'Cancelled before the end.'),
+    ],
+    troubled: failed.length > 0 || cancelled || (named && skipped.length > 0),
+  };
+}

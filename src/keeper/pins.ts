@@ -1,0 +1,75 @@
+import { ancestorsOf, withSubagents } from '../core/family';
+import { indexById, type Session } from '../core/items';
+import { changeEach, mergeReports, type Report } from '../core/job';
+import { refusal } from '../core/refusals';
+import { assertWritable, changeStore, withStoreLock, type Context } from './context';
+import { recordPins } from './pin-upkeep';
+import { select } from './selection';
+import { survey } from './survey';
+
+/** Work that the owner will delete at its next start. Empty shells are not worth a warning. */
+export const isWorkAtRisk = ({ risk, holdsWork }: Session): boolean => risk !== null && holdsWork;
+
+export async function pin(context: Context, request: { ids: string[] | 'at-risk'; reason?: string }): Promise<Report> {
+  assertWritable(context);
+  const { sessions } = await survey(context);
+  const ids = request.ids === 'at-risk' ? sessions.filter(isWorkAtRisk).map(({ id }) => id) : request.ids;
+  const { chosen, report: unknown } = select(sessions, ids);
+  const reason = request.reason?.trim() || null;
+
+  // Markers come before our lock: a prune in another window must see them at once, not when it has finished.
+  const report = await changeEach(chosen, context.job, ({ id, pin: current }) => {
+    const kept = current?.by === 'user' ? current.reason : null;
+    context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
+  });
+  await withStoreLock(context, () => recordPins(context, report.done, reason));
+  await coverSubagents(context, report);
+  return mergeReports(report, unknown);
+}
+
+/** A survey places the markers that new pins call for. */
+export async function coverSubagents(context: Context, report: Report): Promise<void> {
+  if (report.done.length > 0 && !context.job.signal.aborted) await survey(context);
+}
+
+export async function unpin(context: Context, request: { ids: string[]; evenOwners?: boolean }): Promise<Report> {
+  const { store, records, job } = context;
+  assertWritable(context);
+  const { sessions } = await survey(context);
+  const byId = indexById(sessions);
+
+  return changeStore(context, async () => {
+    const pins = records.pins();
+    // The record goes first, or upkeep would put the marker back.
+    const forgotten = new Set(request.ids.filter((id) => pins.delete(id)));
+    if (forgotten.size > 0) records.savePins(pins);
+    const named = new Set(request.ids);
+    const stillCovered = (session: Session): boolean =>
+      ancestorsOf(session, byId).some(
+        ({ id, pin }) => pins.has(id) || (pin !== null && pin.by !== 'parent' && !named.has(id)),
+      );
+
+    const report = await changeEach(
+      [...named].map((id) => ({ id })),
+      job,
+      ({ id }) => {
+        const session = byId.get(id);
+        if (!session && forgotten.has(id)) return;
+        if (!session) throw refusal('missing');
+        if (session.pin?.by !== 'parent' || !stillCovered(session))
+          store.pinMarkers?.lift(id, request.evenOwners ?? false);
+        if (stillCovered(session)) throw refusal('pinned-by-parent');
+      },
+    );
+    const uncovered = withSubagents(sessions, named).filter(
+      (session) => !named.has(session.id) && session.pin?.by === 'parent' && !stillCovered(session),
+    );
+    const subagents = await changeEach(uncovered, job, ({ id }) => store.pinMarkers?.lift(id, false));
+    return mergeReports(report, { ...subagents, done: [] });
+  });
+}
+
+/** Whether the user has accepted the owner's deletions, which ends the warning for this store. */
+export async function setOwnerMayDelete(context: Context, { accepted }: { accepted: boolean }): Promise<void> {
+  await withStoreLock(context, () => context.records.answer({ ownerMayDelete: accepted }));
+}

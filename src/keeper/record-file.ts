@@ -1,0 +1,63 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KeeperError } from '../core/errors';
+import { MIB } from '../core/sizes';
+import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf, writeAtomically } from '../system/files';
+
+export const FORMAT_VERSION = 1;
+const MAX_RECORD_BYTES = 256 * MIB;
+
+const versionSchema = z.object({ version: z.int().min(1) });
+
+export const newerFormat = (file: string): KeeperError =>
+  new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
+
+export const makePrivateFolder = (folder: string): void =>
+  void fs.mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+
+/** A versioned JSON file in the data folder. One that is damaged, or from a newer release, is never written over. */
+export class RecordFile<T extends object> {
+  private cached: { stamp: string; value: T } | undefined;
+
+  constructor(
+    readonly path: string,
+    private readonly schema: z.ZodType<T>,
+  ) {}
+
+  read(): T | undefined {
+    const stats = statOf(this.path);
+    if (!stats) return undefined;
+    const stamp = `${stampOf(stats)}:${stats.ctimeMs}`;
+    if (this.cached?.stamp === stamp) return this.cached.value;
+
+    const data = parseJson(decodeText(readBytes(this.path, MAX_RECORD_BYTES)));
+    const version = versionSchema.safeParse(data).data?.version;
+    if (version !== undefined && version > FORMAT_VERSION) throw newerFormat(this.path);
+    const value = version === undefined ? undefined : this.schema.safeParse(data).data;
+    if (!value) throw new KeeperError('damaged-record', t`${this.path} is damaged. Repair it or move it away.`);
+    this.cached = { stamp, value };
+    return value;
+  }
+
+  /** For records that only add detail. */
+  peek(): T | undefined {
+    try {
+      return this.read();
+    } catch {
+      return undefined;
+    }
+  }
+
+  write(value: T): void {
+    this.read();
+    makePrivateFolder(path.dirname(this.path));
+    writeAtomically(this.path, `${JSON.stringify({ version: FORMAT_VERSION, ...value })}\n`);
+    this.cached = undefined;
+  }
+
+  delete(): void {
+    fs.rmSync(this.path, { force: true });
+  }
+}

@@ -1,0 +1,59 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../core/errors';
+import { mergeReports, noteSetback, type Report } from '../core/job';
+import { refusal } from '../core/refusals';
+import type { ReindexReport, Repairs, ShieldedReport } from '../stores/store';
+import { assertWritable, changeStore, momentOf, type Context } from './context';
+import { recordPins } from './pin-upkeep';
+import { coverSubagents } from './pins';
+import { select } from './selection';
+import { strictSurvey, survey } from './survey';
+
+/** Without `ids`, every session. */
+export async function reindex(context: Context, { ids }: { ids?: string[] }): Promise<ReindexReport> {
+  assertWritable(context);
+  const { sessions, policy } = await survey(context);
+  const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
+  const reason = t`Reindexed; ${context.store.owner} would then have deleted history`;
+  return repair(context, reason, report, (repairs) =>
+    repairs.reindex(
+      chosen.map(({ id }) => id),
+      ids !== undefined,
+      reason,
+      momentOf(context, policy),
+    ),
+  );
+}
+
+/** Without `ids`, every abandoned session. */
+export async function markCompleted(context: Context, { ids }: { ids?: string[] }): Promise<ShieldedReport> {
+  assertWritable(context);
+  const { sessions, policy } = await strictSurvey(context);
+  const { chosen, report } = select(
+    sessions,
+    ids ?? sessions.filter(({ state }) => state === 'abandoned').map(({ id }) => id),
+  );
+  const abandoned = chosen.filter(({ id, state }) => {
+    if (state !== 'abandoned') noteSetback(report, id, refusal(state === 'live' ? 'live' : 'not-abandoned'));
+    return state === 'abandoned';
+  });
+  const reason = t`Marked as completed; ${context.store.owner} would then have deleted history`;
+  return repair(context, reason, report, (repairs) => repairs.complete(abandoned, reason, momentOf(context, policy)));
+}
+
+async function repair<R extends ShieldedReport>(
+  context: Context,
+  pinReason: string,
+  earlier: Report,
+  run: (repairs: Repairs) => Promise<R>,
+): Promise<R> {
+  const { repairs, owner } = context.store;
+  if (!repairs) throw new KeeperError('unsupported', t`A ${owner} store has nothing to repair.`);
+  const report = await changeStore(context, async () => {
+    const repaired = await run(repairs);
+    recordPins(context, repaired.pinned, pinReason);
+    return repaired;
+  });
+  await coverSubagents(context, { ...report, done: report.pinned });
+  return { ...report, ...mergeReports(report, earlier) };
+}

@@ -1,0 +1,114 @@
+import { t } from '@vscode/l10n';
+import { compareText, indexById, totalBytes } from '../core/items';
+import { noteSetback, type Report } from '../core/job';
+import { Refusal } from '../core/errors';
+import type { ShieldedReport, TrashEntry } from '../stores/store';
+import { changeStore, momentOf, type Context } from './context';
+import { recordPins } from './pin-upkeep';
+import { coverSubagents } from './pins';
+import type { RemovalRecord } from './records';
+
+export interface TrashItem extends TrashEntry {
+  bytes: number | null;
+  reasons: string[];
+  /** Both are `null` for trash that we have no record of, which never expires. */
+  removedAt: number | null;
+  expiresAt: number | null;
+}
+
+/** Picks from the trash. An empty choice is all of it. */
+export interface TrashChoice {
+  batches?: string[];
+  /** Without a batch, the id's latest removal. */
+  items?: { id: string; batch?: string }[];
+}
+
+/** The latest removal first. */
+export async function listTrash({ store, records, job }: Context): Promise<TrashItem[]> {
+  const batches = new Map<string, { record?: RemovalRecord; items: Map<string, RemovalRecord['items'][number]> }>();
+  const items: TrashItem[] = [];
+  for (const entry of store.trash.list()) {
+    await job.pause();
+    if (!batches.has(entry.batch)) {
+      const record = records.removal(entry.batch).peek();
+      batches.set(entry.batch, { record, items: indexById(record?.items ?? []) });
+    }
+    const batch = batches.get(entry.batch);
+    const recorded = batch?.items.get(entry.id);
+    if (batch?.record && recorded) {
+      const { removedAt, expiresAt } = batch.record;
+      items.push({ ...recorded, ...entry, removedAt: Date.parse(removedAt), expiresAt: Date.parse(expiresAt) });
+    } else {
+      items.push({
+        ...entry,
+        bytes: await store.trash.sizeOf(entry, job),
+        reasons: [],
+        removedAt: null,
+        expiresAt: null,
+      });
+    }
+  }
+  return items.sort((a, b) => (b.removedAt ?? 0) - (a.removedAt ?? 0) || compareText(b.id, a.id));
+}
+
+function choose(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {
+  if (!batches && !items) return [...trash];
+  const wholeBatches = new Set(batches);
+  const wanted = new Set(items?.map(({ id, batch = '' }) => `${batch}/${id}`));
+  return trash.filter(
+    ({ batch, id }) => wholeBatches.has(batch) || wanted.has(`${batch}/${id}`) || wanted.delete(`/${id}`),
+  );
+}
+
+function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }: TrashChoice): void {
+  const found = new Set(chosen.map(({ id }) => id));
+  for (const { id } of items) {
+    if (!found.has(id)) noteSetback(report, id, new Refusal('missing', t`It is not in the trash.`));
+  }
+}
+
+/** `last` is Undo: the latest removal of which anything is still in the trash. */
+export async function restoreFromTrash(context: Context, choice: TrashChoice | 'last'): Promise<ShieldedReport> {
+  const { store } = context;
+  const result = await changeStore(context, async () => {
+    const trash = await listTrash(context);
+    const latest = trash[0]?.removedAt == null ? [] : [trash[0].batch];
+    const wanted = choice === 'last' ? { batches: latest } : choice;
+    const chosen = choose(trash, wanted);
+    const reason = t`Restored from the trash; ${store.owner} would have deleted it`;
+    const report = await store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({})));
+    noteAbsent(report, chosen, wanted);
+    recordPins(context, report.pinned, reason);
+    dropSpentRecords(context);
+    return report;
+  });
+  await coverSubagents(context, { ...result, done: result.pinned });
+  return result;
+}
+
+export interface Purge extends Report {
+  freedBytes: number;
+}
+
+export function emptyTrash(context: Context, choice: TrashChoice): Promise<Purge> {
+  return changeStore(context, async () => {
+    const chosen = choose(await listTrash(context), choice);
+    const report = await context.store.trash.purge(chosen, context.job);
+    noteAbsent(report, chosen, choice);
+    const left = new Set(context.store.trash.list().map(({ batch, id }) => `${batch}/${id}`));
+    const failed = new Set(report.failed.map(({ id }) => id));
+    dropSpentRecords(context);
+    return {
+      ...report,
+      freedBytes: totalBytes(chosen.filter(({ batch, id }) => !left.has(`${batch}/${id}`) && !failed.has(id))),
+    };
+  });
+}
+
+/** The caller holds the store's lock, so no removal is between its record and its first move. */
+export function dropSpentRecords({ store, records }: Context): void {
+  const inUse = new Set(store.trash.list().map(({ batch }) => batch));
+  for (const batch of records.recordedBatches()) {
+    if (!inUse.has(batch) && records.removal(batch).peek()) records.removal(batch).delete();
+  }
+}

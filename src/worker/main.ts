@@ -1,0 +1,36 @@
+import { errorCode, errorSentence } from '../core/errors';
+import { openContext, type Context } from '../keeper/context';
+import { operations } from '../keeper/operations';
+import { createJob } from '../system/jobs';
+import type { FromWorker, ToWorker } from './protocol';
+
+const running = new Map<number, AbortController>();
+
+function send(message: FromWorker): void {
+  if (process.connected) process.send?.(message, () => undefined);
+}
+
+async function serve({ id, operation, target, request }: Extract<ToWorker, { type: 'call' }>): Promise<void> {
+  const cancel = new AbortController();
+  running.set(id, cancel);
+  try {
+    const job = createJob(cancel.signal, (done, total) => send({ type: 'progress', id, done, total }));
+    const run = operations[operation] as (context: Context, request: unknown) => unknown;
+    send({ type: 'result', id, result: await run(openContext(target, job), request) });
+  } catch (error) {
+    const stack = error instanceof Error ? error.stack : undefined;
+    send({ type: 'error', id, code: errorCode(error), message: errorSentence(error), stack });
+  } finally {
+    running.delete(id);
+  }
+}
+
+process.on('message', (message: ToWorker) => {
+  if (message.type === 'call') void serve(message);
+  else running.get(message.id)?.abort();
+});
+
+// The editor has gone or is done with us. Work stops at its next safe point, and then nothing keeps us alive.
+process.on('disconnect', () => {
+  for (const cancel of running.values()) cancel.abort();
+});
