@@ -1,0 +1,64 @@
+import * as vscode from 'vscode';
+import { errorCode, errorSentence } from '../../core/errors';
+import type { Overview } from '../../keeper/browse';
+import { openSettings, SECTION } from '../settings';
+import { unacceptedRisk } from '../status-bar';
+import { invoke, type Services, type StoreCommand } from './invocation';
+import { copyId, reveal } from './locating';
+import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, warnAboutRisk } from './pins';
+import { deleteSessions, prune } from './removal';
+import { markAllCompleted, markCompleted, reindex } from './repairs';
+import { deleteFromTrash, emptyTrash, restore, undo } from './trash';
+
+const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
+const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
+const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
+
+const storeCommands: Record<string, StoreCommand> = {
+  prune: { run: prune, changes: true },
+  delete: { run: deleteSessions, changes: true },
+  undo: { run: undo, changes: true, prefers: hasTrash },
+  restore: { run: restore, changes: true, prefers: hasTrash },
+  deleteFromTrash: { run: deleteFromTrash, changes: true, prefers: hasTrash },
+  emptyTrash: { run: emptyTrash, changes: true, prefers: hasTrash },
+  pin: { run: pin, changes: true },
+  pinWithReason: { run: pinWithReason, changes: true },
+  unpin: { run: unpin, changes: true },
+  pinAtRisk: { run: pinAtRisk, changes: true, prefers: hasRisk },
+  reviewAtRisk: { run: reviewAtRisk, changes: false, prefers: hasRisk },
+  letOwnerDelete: { run: letOwnerDelete, changes: true, prefers: hasRisk },
+  warnAboutRisk: { run: warnAboutRisk, changes: true, prefers: ({ ownerMayDelete }) => ownerMayDelete },
+  reindex: { run: reindex, changes: true },
+  markCompleted: { run: markCompleted, changes: true, prefers: hasAbandoned },
+  markAllCompleted: { run: markAllCompleted, changes: true, prefers: hasAbandoned },
+  reveal: { run: reveal, changes: false },
+  copyId: { run: copyId, changes: false },
+};
+
+/** Every command goes through here, so every error becomes a plain sentence with a way to the log. */
+export function registerCommands(services: Services): vscode.Disposable {
+  const { stores, tree, messages } = services;
+  const handlers: Record<string, (args: unknown[]) => unknown> = {
+    refresh: () => stores.refresh({ fresh: true }),
+    sortByAge: () => tree.sortBy('age'),
+    sortBySize: () => tree.sortBy('size'),
+    showMore: ([parentKey]) => tree.showMore(String(parentKey)),
+    showLog: () => messages.log.show(),
+    openSettings,
+  };
+  for (const [name, command] of Object.entries(storeCommands))
+    handlers[name] = (args) => invoke(services, command, args);
+
+  return vscode.Disposable.from(
+    ...Object.entries(handlers).map(([name, handler]) =>
+      vscode.commands.registerCommand(`${SECTION}.${name}`, async (...args: unknown[]) => {
+        try {
+          await handler(args);
+        } catch (error) {
+          if (errorCode(error) === 'nothing-to-do') messages.info(errorSentence(error));
+          else messages.error(error);
+        }
+      }),
+    ),
+  );
+}

@@ -1,0 +1,158 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import * as z from 'zod/mini';
+import { cancellation, KeeperError } from '../../core/errors';
+import { formatSize } from '../../core/sizes';
+import { formatAge, formatCount, stateWord } from '../../core/words';
+import type { Overview, SessionFilter } from '../../keeper/browse';
+import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
+import type { KeeperClient } from '../../worker/client';
+import type { Messages } from '../messages';
+import { pickFromPages } from '../paged-pick';
+import { withoutIcons, withoutLinks } from '../plain-text';
+import type { StoreModel } from '../store-model';
+import type { SessionTree } from '../tree';
+import type { WorkspaceStores } from '../workspace-stores';
+
+export interface Services {
+  client: KeeperClient;
+  stores: WorkspaceStores;
+  tree: SessionTree;
+  messages: Messages;
+}
+
+/** A tree node, or the same fields from a keybinding or another extension. */
+const subjectSchema = z.object({
+  root: z.string(),
+  type: z.optional(z.string()),
+  id: z.optional(z.string()),
+  batch: z.optional(z.string()),
+  row: z.optional(z.object({ path: z.string() })),
+});
+export type Subject = z.infer<typeof subjectSchema>;
+
+/** One run of a command on one store. */
+export interface Invocation extends Services {
+  store: StoreModel;
+  overview: Overview;
+  /** The rows that it was run on. Empty from the palette. */
+  subjects: Subject[];
+}
+
+export interface StoreCommand {
+  run(invocation: Invocation): Promise<void>;
+  /** A hidden command can still be invoked, so this is checked here and again in the keeper. */
+  changes: boolean;
+  /** Narrows the stores to choose from, where any qualifies. */
+  prefers?(overview: Overview): boolean;
+}
+
+/** VS Code passes the clicked row, then the whole selection. */
+export function subjectsOf([clicked, selection]: unknown[]): Subject[] {
+  const given: unknown[] = Array.isArray(selection) && selection.includes(clicked) ? selection : [clicked];
+  return given.flatMap((each) => subjectSchema.safeParse(each).data ?? []);
+}
+
+/** Runs a command on the stores of its arguments, else on the only store, else on the one that the user picks. */
+export async function invoke(services: Services, command: StoreCommand, args: unknown[]): Promise<void> {
+  await services.stores.found;
+  const all = subjectsOf(args);
+  const roots = all.length > 0 ? new Set(all.map(({ root }) => root)) : [await pickStore(services.stores, command)];
+  for (const root of roots) {
+    const store = services.stores.byRoot(root);
+    if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
+    if (!store.overview) await store.refresh();
+    const { overview } = store;
+    if (!overview) throw new KeeperError('unreadable', store.error ?? '');
+    if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
+    try {
+      await command.run({ ...services, store, overview, subjects: all.filter((subject) => subject.root === root) });
+    } finally {
+      if (command.changes) await store.refresh();
+    }
+  }
+}
+
+async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promise<string> {
+  const preferred = stores.all.filter(({ overview }) => overview && command.prefers?.(overview));
+  const choices = (preferred.length > 0 ? preferred : stores.all).map(({ ref, overview }) => ({
+    label: withoutIcons(ref.name),
+    description: overview && `${overview.owner} · ${formatSize(overview.storeBytes)}`,
+    detail: withoutIcons(ref.root),
+    root: ref.root,
+  }));
+  if (choices.length === 0) throw new KeeperError('no-store', t`This workspace has no agent history yet.`);
+  const choice =
+    choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder: t`Which store?` });
+  if (!choice) throw cancellation();
+  return choice.root;
+}
+
+export const namedSessions = ({ subjects }: Invocation): string[] =>
+  subjects.flatMap(({ id, batch }) => (id !== undefined && batch === undefined ? id : []));
+
+export function pickSessions({ store, tree }: Invocation, title: string, filter: SessionFilter, single = false) {
+  return pickFromPages({
+    single,
+    title: () => title,
+    placeholder: t`Choose by title or id`,
+    load: async (page) => {
+      const loaded = await store.call('rows', { ...page, source: { filter }, order: tree.order });
+      if (loaded.total === 0) throw new KeeperError('nothing-to-do', t`${title}: there is no session to choose.`);
+      return loaded;
+    },
+    look: (row) => ({
+      label: row.title,
+      description: [
+        formatAge(row.updatedAt, Date.now()),
+        formatSize(row.bytes),
+        stateWord(row.state),
+        row.pin && t`pinned`,
+      ]
+        .filter(Boolean)
+        .join(' · '),
+      detail: row.id,
+    }),
+  }).then((picked) => {
+    if (!picked?.ticked.length) throw cancellation();
+    return picked.ticked;
+  });
+}
+
+/** The sessions that the command was run on, else those that the user picks. */
+export async function sessionIds(invocation: Invocation, title: string, filter: SessionFilter): Promise<string[]> {
+  const named = namedSessions(invocation);
+  return named.length > 0 ? named : (await pickSessions(invocation, title, filter)).map(({ id }) => id);
+}
+
+/** Quick work would only flash a notification. */
+const PROGRESS_AFTER_MS = 400;
+
+/** Calls the keeper, with progress and Cancel if it takes a while. */
+export async function callWithProgress<K extends Operation>(
+  store: Pick<StoreModel, 'call'>,
+  title: string,
+  operation: K,
+  request: RequestOf<K>,
+): Promise<ResultOf<K>> {
+  const cancel = new AbortController();
+  let show: ((done: number, total: number) => void) | undefined;
+  const result = store.call(operation, request, {
+    signal: cancel.signal,
+    onProgress: (done, total) => show?.(done, total),
+  });
+  const timer = setTimeout(() => {
+    const options = { location: vscode.ProgressLocation.Notification, title: withoutLinks(title), cancellable: true };
+    void vscode.window.withProgress(options, (progress, token) => {
+      let shown = 0;
+      show = (done, total) => {
+        const percent = Math.max(shown, (100 * done) / total);
+        progress.report({ increment: percent - shown, message: t`${formatCount(done)} of ${formatCount(total)}` });
+        shown = percent;
+      };
+      token.onCancellationRequested(() => cancel.abort());
+      return result.catch(() => undefined);
+    });
+  }, PROGRESS_AFTER_MS);
+  return result.finally(() => clearTimeout(timer));
+}

@@ -1,0 +1,90 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { mergeReports } from '../../core/job';
+import { describeRisk } from '../../core/summaries';
+import { sessionCount } from '../../core/words';
+import { VIEW_ID } from '../tree';
+import { callWithProgress, namedSessions, sessionIds, type Invocation } from './invocation';
+
+async function pinIds({ store, messages }: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
+  const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
+  messages.report(t`Pinned ${sessionCount(report.done.length)}.`, report, { quiet: ids !== 'at-risk' });
+}
+
+/** One click in the tree. From the palette there is a step for the reason anyway. */
+export function pin(invocation: Invocation): Promise<void> {
+  const ids = namedSessions(invocation);
+  return ids.length > 0 ? pinIds(invocation, ids) : pinWithReason(invocation);
+}
+
+export async function pinWithReason(invocation: Invocation): Promise<void> {
+  const ids = await sessionIds(invocation, t`Pin Sessions`, 'all');
+  const reason = await vscode.window.showInputBox({
+    title: t`Pin ${sessionCount(ids.length)}`,
+    placeHolder: t`Reason (optional)`,
+  });
+  if (reason !== undefined) await pinIds(invocation, ids, reason);
+}
+
+export async function unpin(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
+  const ids = await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
+  let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
+  const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
+  if (owners.length > 0) {
+    report.skipped = report.skipped.filter(({ reason }) => reason !== 'owner-pin');
+    const question = t`Remove ${overview.owner}'s own pin from ${sessionCount(owners.length)}?`;
+    const detail = t`${overview.owner} pins a session while it has an unresolved blocker. Without the pin, it may delete the session at its next start.`;
+    if (await messages.confirm(question, detail, t`Remove Pin`)) {
+      report = mergeReports(report, await store.call('unpin', { ids: owners.map(({ id }) => id), evenOwners: true }));
+    }
+  }
+  messages.report(t`Unpinned ${sessionCount(report.done.length)}.`, report, { quiet: true });
+}
+
+export const pinAtRisk = (invocation: Invocation): Promise<void> => pinIds(invocation, 'at-risk');
+
+export async function letOwnerDelete(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
+  await store.call('setOwnerMayDelete', { accepted: true });
+  messages.info(
+    t`You will not be warned again when ${overview.owner} is about to delete sessions of ${store.ref.name}.`,
+    {
+      [t`Undo`]: () => warnAboutRisk(invocation).finally(() => store.refreshSoon(0)),
+    },
+  );
+}
+
+export const warnAboutRisk = ({ store }: Invocation): Promise<void> =>
+  store.call('setOwnerMayDelete', { accepted: false });
+
+export async function reviewAtRisk(invocation: Invocation): Promise<void> {
+  const { owner, workAtRisk, readOnly } = invocation.overview;
+  if (workAtRisk === 0) {
+    invocation.messages.info(t`${owner} will delete no work at its next start.`);
+    return;
+  }
+  const show = {
+    label: `$(list-tree) ${t`Show Them`}`,
+    detail: readOnly ?? t`See each session, and why it would go, in the sidebar.`,
+    run: () => vscode.commands.executeCommand(`${VIEW_ID}.focus`),
+  };
+  const pinThem = {
+    label: `$(pin) ${t`Pin ${sessionCount(workAtRisk)}`}`,
+    detail: t`Current builds of ${owner} keep pinned sessions.`,
+    run: () => pinAtRisk(invocation),
+  };
+  const accept = {
+    label: `$(bell-slash) ${t`Let ${owner} Delete`}`,
+    detail: t`Stop this warning for this store.`,
+    run: () => letOwnerDelete(invocation),
+  };
+  const remedies: (vscode.QuickPickItem & { run(): Thenable<unknown> })[] =
+    readOnly === null ? [pinThem, show, accept] : [show];
+  const choice = await vscode.window.showQuickPick(remedies, {
+    title: describeRisk(workAtRisk, owner),
+    placeHolder: t`What should happen?`,
+  });
+  await choice?.run();
+  await invocation.store.refresh();
+}

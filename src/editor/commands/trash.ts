@@ -1,0 +1,68 @@
+import { t } from '@vscode/l10n';
+import { cancellation, KeeperError } from '../../core/errors';
+import { formatSize } from '../../core/sizes';
+import { describeRemoval, describeRestore } from '../../core/summaries';
+import { itemCount } from '../../core/words';
+import type { TrashChoice } from '../../keeper/trash';
+import type { Actions } from '../messages';
+import { pickFromPages } from '../paged-pick';
+import { callWithProgress, type Invocation } from './invocation';
+
+type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
+
+const trashIsEmpty = (): KeeperError => new KeeperError('nothing-to-do', t`The trash is empty.`);
+
+async function restoreChoice({ store, messages, overview }: Scope, choice: TrashChoice | 'last'): Promise<void> {
+  const report = await callWithProgress(store, t`Restoring`, 'restoreFromTrash', choice);
+  messages.report(describeRestore(report, overview.owner), report);
+}
+
+/** The button undoes this very removal, even if others have followed it. */
+export function undoAction(scope: Scope, batch: string | null): Actions {
+  if (batch === null) return {};
+  return { [t`Undo`]: () => restoreChoice(scope, { batches: [batch] }).finally(() => scope.store.refreshSoon(0)) };
+}
+
+export const undo = (invocation: Invocation): Promise<void> => restoreChoice(invocation, 'last');
+
+export async function restore(invocation: Invocation): Promise<void> {
+  await restoreChoice(invocation, { items: await trashItems(invocation, t`Restore from Trash`) });
+}
+
+async function trashItems(
+  { subjects, store, overview }: Invocation,
+  title: string,
+): Promise<{ id: string; batch: string }[]> {
+  const named = subjects.flatMap(({ id, batch }) => (id !== undefined && batch !== undefined ? { id, batch } : []));
+  if (named.length > 0) return named;
+  if (overview.trash.count === 0) throw trashIsEmpty();
+  const picked = await pickFromPages({
+    title: () => title,
+    placeholder: t`Choose by title or id`,
+    load: (page) => store.call('trashRows', page),
+    look: (row) => ({ label: row.title, description: formatSize(row.bytes), detail: row.id }),
+  });
+  if (!picked?.ticked.length) throw cancellation();
+  return picked.ticked.map(({ id, batch }) => ({ id, batch }));
+}
+
+export async function deleteFromTrash(invocation: Invocation): Promise<void> {
+  const items = await trashItems(invocation, t`Delete from Trash`);
+  await purge(invocation, t`Permanently delete ${itemCount(items.length)} from the trash?`, { items });
+}
+
+export async function emptyTrash(invocation: Invocation): Promise<void> {
+  const { store } = invocation;
+  await store.refresh();
+  const trash = store.overview?.trash;
+  if (!trash?.count) throw trashIsEmpty();
+  const question = t`Permanently delete the ${itemCount(trash.count)} (${formatSize(trash.bytes)}) in the trash of ${store.ref.name}?`;
+  // Named batches, so that whatever reaches the trash while the question is open stays.
+  await purge(invocation, question, { batches: trash.batches });
+}
+
+async function purge({ store, messages }: Invocation, question: string, choice: TrashChoice): Promise<void> {
+  if (!(await messages.confirm(question, t`This cannot be undone.`, t`Delete Permanently`))) return;
+  const report = await callWithProgress(store, t`Deleting`, 'emptyTrash', choice);
+  messages.report(describeRemoval(report), report);
+}

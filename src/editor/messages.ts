@@ -1,0 +1,77 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence } from '../core/errors';
+import type { Report } from '../core/job';
+import { describeSetbacks, sentences } from '../core/summaries';
+import { oneLine } from '../core/text';
+import { withoutLinks } from './plain-text';
+import { openSettings } from './settings';
+
+/** Buttons by their label. */
+export type Actions = Record<string, () => unknown>;
+
+/** A notification without a button is cut off after about this many characters. */
+const ONE_LINE = 55;
+
+type Show = (message: string, ...labels: string[]) => Thenable<string | undefined>;
+
+/** Everything that we tell the user goes through here, so it is logged and stored text stays text. */
+export class Messages {
+  constructor(readonly log: vscode.LogOutputChannel) {}
+
+  info(text: string, actions: Actions = {}): void {
+    this.log.info(oneLine(text));
+    void this.show(vscode.window.showInformationMessage, text, actions);
+  }
+
+  warn(text: string, actions: Actions = {}): void {
+    this.log.warn(oneLine(text));
+    void this.show(vscode.window.showWarningMessage, text, actions);
+  }
+
+  error(error: unknown): void {
+    const code = errorCode(error);
+    if (code === 'cancelled') return;
+    const text = errorSentence(error);
+    this.log.error(oneLine(text), (error instanceof Error && (error.cause ?? error.stack)) || '');
+    const remedy: Actions = {};
+    if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
+    if (code === 'read-only' && !vscode.workspace.isTrusted) {
+      remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');
+    }
+    void this.show(vscode.window.showErrorMessage, text, { ...remedy, ...this.showLog() });
+  }
+
+  /** Sums up a change. With `quiet`, success is not announced, since the tree already shows it. */
+  report(
+    summary: string,
+    report: Report,
+    { actions = {}, quiet = false }: { actions?: Actions; quiet?: boolean } = {},
+  ): void {
+    const lines = [...report.failed, ...report.skipped].map(({ id, message }) => oneLine(`${id}: ${message}`));
+    if (lines.length > 0) this.log.warn(lines.join('\n'));
+    const setbacks = describeSetbacks(report);
+    if (setbacks) this.warn(sentences(summary, setbacks), { ...actions, ...(lines.length > 0 && this.showLog()) });
+    else if (quiet) this.log.info(summary);
+    else this.info(summary, actions);
+  }
+
+  /** A modal question, for what cannot wait or cannot be undone. */
+  async confirm(question: string, detail: string, button: string): Promise<boolean> {
+    return (await vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, button)) === button;
+  }
+
+  private showLog(): Actions {
+    return { [t`Show Log`]: () => this.log.show() };
+  }
+
+  private async show(show: Show, text: string, given: Actions): Promise<void> {
+    const actions = text.length > ONE_LINE && Object.keys(given).length === 0 ? { [t`OK`]: () => undefined } : given;
+    const choice = await show(withoutLinks(text), ...Object.keys(actions));
+    try {
+      if (choice !== undefined) await actions[choice]?.();
+    } catch (error) {
+      this.error(error);
+    }
+  }
+}

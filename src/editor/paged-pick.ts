@@ -1,0 +1,114 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { formatCount } from '../core/words';
+import type { Page, PageRequest } from '../keeper/browse';
+import { withoutIcons } from './plain-text';
+
+const PAGE_SIZE = 500;
+
+export interface Picked<R> {
+  ticked: R[];
+  unticked: R[];
+  /** Whether the row that stands for all unlisted ones is ticked. */
+  rest: boolean;
+}
+
+export interface PagedPick<R> {
+  load(request: PageRequest): Promise<Page<R>>;
+  look(row: R): Pick<vscode.QuickPickItem, 'label' | 'description' | 'detail'>;
+  title(picked: Picked<R>): string;
+  placeholder: string;
+  /** Which rows start ticked. With this, one more row stands for all that are not listed yet. */
+  startsTicked?: (row: R) => boolean;
+  single?: boolean;
+  buttons?: (vscode.QuickInputButton & { run(): unknown })[];
+}
+
+type Entry<R> = vscode.QuickPickItem & { row?: R };
+
+/** A quick pick over a list of any length, loaded a page at a time. `undefined` if it was dismissed. */
+export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R> | undefined> {
+  const pick = vscode.window.createQuickPick<Entry<R>>();
+  const more = { iconPath: new vscode.ThemeIcon('fold-down'), tooltip: t`List More`, run: () => loadPage() };
+  const entries: (Entry<R> & { row: R })[] = [];
+  let rest: Entry<R> | undefined;
+
+  const picked = (): Picked<R> => {
+    const selected = new Set(pick.selectedItems);
+    return {
+      ticked: entries.filter((entry) => selected.has(entry)).map(({ row }) => row),
+      unticked: entries.filter((entry) => !selected.has(entry)).map(({ row }) => row),
+      rest: rest !== undefined && selected.has(rest),
+    };
+  };
+
+  async function loadPage(): Promise<void> {
+    if (pick.busy) return;
+    pick.busy = true;
+    const { rows, total } = await options
+      .load({ offset: entries.length, limit: PAGE_SIZE })
+      .finally(() => (pick.busy = false));
+    const restTicked = entries.length === 0 || picked().rest;
+    const selected = pick.selectedItems.filter((entry) => entry !== rest);
+    const added = rows.map((row) => {
+      const { label, description = '', detail } = options.look(row);
+      return {
+        row,
+        label: withoutIcons(label),
+        description: withoutIcons(description),
+        detail: detail && withoutIcons(detail),
+      };
+    });
+    entries.push(...added);
+    const unlisted = total - entries.length;
+    rest =
+      unlisted > 0 && options.startsTicked
+        ? {
+            label: t`${formatCount(unlisted)} older ones`,
+            detail: t`List More shows them one by one`,
+            buttons: [more],
+            alwaysShow: true,
+          }
+        : undefined;
+    pick.items = rest ? [rest, ...entries] : [...entries];
+    pick.buttons = [...(unlisted > 0 ? [more] : []), ...(options.buttons ?? [])];
+    pick.placeholder = withoutIcons(
+      unlisted > 0 && !rest
+        ? t`${options.placeholder} (${formatCount(entries.length)} of ${formatCount(total)} listed)`
+        : options.placeholder,
+    );
+    if (options.startsTicked) {
+      const fresh = restTicked ? added.filter(({ row }) => options.startsTicked?.(row)) : [];
+      pick.selectedItems = [...selected, ...fresh, ...(rest && restTicked ? [rest] : [])];
+    } else if (!options.single) {
+      pick.selectedItems = selected;
+    }
+    pick.title = options.title(picked());
+  }
+
+  pick.canSelectMany = !options.single;
+  pick.matchOnDescription = pick.matchOnDetail = pick.ignoreFocusOut = pick.keepScrollPosition = true;
+  try {
+    await loadPage();
+    return await new Promise((resolve, reject) => {
+      const press = (button: vscode.QuickInputButton): void => {
+        const pressed = [more, ...(options.buttons ?? [])].find((each) => each === button);
+        Promise.resolve(pressed?.run()).catch(reject);
+        if (pressed !== more) pick.hide();
+      };
+      pick.onDidTriggerButton(press);
+      pick.onDidTriggerItemButton(({ button }) => press(button));
+      pick.onDidChangeSelection(() => (pick.title = options.title(picked())));
+      pick.onDidHide(() => resolve(undefined));
+      pick.onDidAccept(() => {
+        // Enter on a highlighted row, with nothing ticked, means that row. Never so in a preview of a removal.
+        const highlighted =
+          !options.startsTicked && pick.selectedItems.length === 0 ? pick.activeItems[0]?.row : undefined;
+        resolve(highlighted === undefined ? picked() : { ticked: [highlighted], unticked: [], rest: false });
+      });
+      pick.show();
+    });
+  } finally {
+    pick.dispose();
+  }
+}

@@ -1,0 +1,61 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { formatSize } from '../core/sizes';
+import { describeRisk } from '../core/summaries';
+import { describeDisk, formatCount, sessionCount } from '../core/words';
+import type { Overview } from '../keeper/browse';
+import { withoutIcons } from './plain-text';
+import type { WorkspaceStores } from './workspace-stores';
+
+export const unacceptedRisk = (overview: Overview | undefined): number =>
+  overview && !overview.ownerMayDelete ? overview.workAtRisk : 0;
+
+/** One item for all the workspace's stores: their size, or what needs attention. */
+export class StatusBar implements vscode.Disposable {
+  readonly item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
+  private readonly subscription: vscode.Disposable;
+
+  constructor(private readonly stores: WorkspaceStores) {
+    this.item.name = 'Session Keeper';
+    this.subscription = stores.onDidChange(() => this.update());
+  }
+
+  dispose(): void {
+    this.subscription.dispose();
+    this.item.dispose();
+  }
+
+  private update(): void {
+    const { item } = this;
+    const scanned = this.stores.all.flatMap(({ ref, overview }) => (overview ? { ref, overview } : []));
+    const failures = this.stores.all.flatMap(({ error }) => error ?? []);
+    if (scanned.length + failures.length === 0) return item.hide();
+
+    const sum = (count: (overview: Overview) => number): number =>
+      scanned.reduce((total, { overview }) => total + count(overview), 0);
+    const isPartial = failures.length > 0 || scanned.some(({ overview }) => overview.unmeasured !== null);
+    const size =
+      scanned.length === 0
+        ? t`History unreadable`
+        : `${formatSize(sum(({ storeBytes }) => storeBytes))}${isPartial ? '+' : ''}`;
+    const low = scanned.find(({ overview }) => overview.low);
+    const atRisk = sum(unacceptedRisk);
+    const warning = low ? t`low disk` : atRisk > 0 ? t`${formatCount(atRisk)} at risk` : undefined;
+
+    item.text = warning ? `$(warning) ${size} · ${warning}` : `$(history) ${size}`;
+    item.backgroundColor = warning ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+    item.command = low
+      ? { title: t`Prune`, command: 'sessionKeeper.prune', arguments: [{ root: low.ref.root }] }
+      : atRisk > 0
+        ? 'sessionKeeper.reviewAtRisk'
+        : 'sessionKeeper.sessions.focus';
+    const lines = scanned.flatMap(({ ref, overview }) => [
+      t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${sessionCount(overview.sessions.count)}.`,
+      ...(overview.low && overview.disk ? [t`The disk is low: ${describeDisk(overview.disk)}.`] : []),
+      ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),
+    ]);
+    item.tooltip = [...lines, ...failures].map(withoutIcons).join('\n');
+    item.accessibilityInformation = { label: `Session Keeper: ${[size, warning].filter(Boolean).join(', ')}` };
+    item.show();
+  }
+}

@@ -1,0 +1,92 @@
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence } from '../core/errors';
+import type { Overview } from '../keeper/browse';
+import type { Operation, RequestOf, ResultOf } from '../keeper/operations';
+import type { StoreRef } from '../stores/store';
+import type { CallOptions, KeeperClient } from '../worker/client';
+import { targetFor } from './settings';
+
+const SETTLE_MS = 400;
+/** While an agent writes without pause, scans take at most about a fifth of the time. */
+const REST_FACTOR = 4;
+/** Letting go of a lock raises no file event. */
+const LIVE_POLL_MS = 5000;
+
+/** One store as the editor knows it: its latest overview, and the way to ask the keeper about it. */
+export class StoreModel implements vscode.Disposable {
+  overview: Overview | undefined;
+  /** Why the last scan failed. */
+  error: string | undefined;
+
+  private running: Promise<void> | undefined;
+  private queued: Promise<void> | undefined;
+  private wantsFresh = false;
+  private timer: { handle: NodeJS.Timeout; firesAt: number } | undefined;
+  private restMs = SETTLE_MS;
+  private disposed = false;
+
+  constructor(
+    readonly ref: StoreRef,
+    readonly folder: vscode.Uri | undefined,
+    private readonly client: KeeperClient,
+    private readonly log: vscode.LogOutputChannel,
+    private readonly onRefreshed: () => void,
+  ) {}
+
+  call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>> {
+    return this.client.call(operation, targetFor(this.ref, this.folder), request, options);
+  }
+
+  /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */
+  refresh({ fresh = false } = {}): Promise<void> {
+    this.wantsFresh ||= fresh;
+    if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
+    return (this.queued ??= this.running.then(() => {
+      this.queued = undefined;
+      return this.refresh();
+    }));
+  }
+
+  refreshSoon(delayMs = this.restMs): void {
+    const firesAt = Date.now() + delayMs;
+    if (this.disposed || (this.timer && this.timer.firesAt <= firesAt)) return;
+    clearTimeout(this.timer?.handle);
+    const handle = setTimeout(() => {
+      this.timer = undefined;
+      void this.refresh();
+    }, delayMs);
+    this.timer = { handle, firesAt };
+  }
+
+  /** The store's paths are real ones, while the Explorer knows the folder as it was opened. */
+  uriOf(file: string): vscode.Uri {
+    const isStoreItself = this.folder && path.basename(this.folder.fsPath) === path.basename(this.ref.root);
+    const relative = path.relative(isStoreItself ? this.ref.root : path.dirname(this.ref.root), file);
+    return this.folder ? vscode.Uri.joinPath(this.folder, ...relative.split(path.sep)) : vscode.Uri.file(file);
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    clearTimeout(this.timer?.handle);
+  }
+
+  private async scan(): Promise<void> {
+    const started = Date.now();
+    const fresh = this.wantsFresh;
+    this.wantsFresh = false;
+    try {
+      this.overview = await this.call('overview', { fresh });
+      this.error = undefined;
+    } catch (error) {
+      if (errorCode(error) === 'cancelled') return;
+      this.overview = undefined;
+      this.error = errorSentence(error);
+      this.log.error(this.error);
+    }
+    if (this.disposed) return;
+    this.restMs = Math.min(10_000, Math.max(SETTLE_MS, (Date.now() - started) * REST_FACTOR));
+    if (this.overview?.groups.some(({ id }) => id === 'live')) this.refreshSoon(Math.max(LIVE_POLL_MS, this.restMs));
+    this.onRefreshed();
+  }
+}

@@ -1,0 +1,99 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import type { GroupId } from '../../core/groups';
+import { formatSize } from '../../core/sizes';
+import { oneLine } from '../../core/text';
+import { describeDisk, formatCount, sessionCount } from '../../core/words';
+import type { Overview } from '../../keeper/browse';
+import type { Tally } from '../../keeper/status';
+import type { StoreModel } from '../store-model';
+import type { NodeOf, TreeNode } from './nodes';
+import { abilities, icon, sessionItem, tooltip, trashedItem } from './session-item';
+
+const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+
+const describeTally = ({ count, bytes }: Tally): string => `${formatCount(count)} · ${formatSize(bytes)}`;
+
+export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
+  const overview = store?.overview;
+  if (node.type === 'note') return noteItem(node);
+  if (node.type === 'store' && store) return storeItem(store);
+  // The store has gone or failed since this node was made, and a redraw is on its way.
+  if (!overview || node.type === 'store') return new vscode.TreeItem('');
+  switch (node.type) {
+    case 'group':
+      return groupItem(node, overview);
+    case 'session':
+      return sessionItem(node.row, overview);
+    case 'trash':
+      return trashItem(node.tally, overview);
+    case 'trashed':
+      return trashedItem(node.row, overview);
+    case 'more':
+      return moreItem(node);
+  }
+}
+
+function storeItem({ ref, overview }: StoreModel): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(ref.name), Expanded);
+  item.iconPath = icon('database');
+  item.contextValue = abilities('store', {
+    writable: overview?.readOnly === null,
+    completable: overview?.readOnly === null && overview.abandoned > 0,
+    riskAccepted: overview?.ownerMayDelete ?? false,
+  });
+  if (!overview) return item;
+  const size = formatSize(overview.storeBytes);
+  item.description = `${overview.owner} · ${size}${overview.unmeasured === null ? '' : '+'}`;
+  item.tooltip = tooltip(
+    [ref.root],
+    [
+      overview.unmeasured === null ? t`${size} in all` : t`At least ${size}. ${overview.unmeasured}`,
+      `${sessionCount(overview.sessions.count)}: ${formatSize(overview.sessions.bytes)}`,
+      overview.disk && t`Disk: ${describeDisk(overview.disk)}`,
+      t`Policy: ${overview.policyText}`,
+    ],
+  );
+  return item;
+}
+
+function groupItem({ group, tally }: NodeOf<'group'>, { owner, policyText, readOnly }: Overview): vscode.TreeItem {
+  const looks: Record<GroupId, [label: string, help: string]> = {
+    live: [t`Live`, t`${owner} is using these now. They are never changed.`],
+    pinned: [t`Pinned`, t`Session Keeper never removes these.`],
+    atRisk: [t`At Risk`, t`${owner} will delete these for good at its next start, unless you pin them.`],
+    due: [t`Due for Pruning`, t`Prune would move these to the trash. Policy: ${policyText}.`],
+    unreadable: [t`Unreadable`, t`These are kept as they are. Each row names the cause.`],
+    kept: [t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
+  };
+  const [label, help] = looks[group];
+  const item = new vscode.TreeItem(label, group === 'due' ? Collapsed : Expanded);
+  item.description = describeTally(tally);
+  item.tooltip = help;
+  item.contextValue = abilities(`group-${group}`, { writable: readOnly === null });
+  return item;
+}
+
+function trashItem(tally: Tally, { readOnly }: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(t`Trash`, Collapsed);
+  item.description = describeTally(tally);
+  item.tooltip = t`These can be restored. They take up space until the trash is emptied.`;
+  item.contextValue = abilities('trash', { writable: readOnly === null });
+  return item;
+}
+
+function noteItem({ text, detail, icon: iconId }: NodeOf<'note'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(text);
+  item.description = oneLine(detail);
+  item.tooltip = tooltip([detail || text]);
+  item.iconPath = icon(iconId);
+  return item;
+}
+
+function moreItem(node: NodeOf<'more'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(t`Show more`);
+  item.description = t`${formatCount(node.remaining)} left`;
+  item.iconPath = icon('ellipsis');
+  item.command = { title: t`Show more`, command: 'sessionKeeper.showMore', arguments: [node.parentKey] };
+  return item;
+}

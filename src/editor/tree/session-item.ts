@@ -1,0 +1,109 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import type { SessionState } from '../../core/items';
+import { protectionOf } from '../../core/plan';
+import { formatSize } from '../../core/sizes';
+import { oneLine } from '../../core/text';
+import { describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
+import type { Overview, Row, TrashRow } from '../../keeper/browse';
+
+/** Leaves room for the age and size in a sidebar of the default width. */
+const LABEL_LENGTH = 26;
+
+const STATE_ICONS: Record<SessionState, string> = {
+  live: 'pulse',
+  active: 'circle-large-outline',
+  abandoned: 'debug-disconnect',
+  completed: 'pass',
+  empty: 'circle-slash',
+  unreadable: 'question',
+};
+
+export const icon = (id: string, color?: string): vscode.ThemeIcon =>
+  new vscode.ThemeIcon(id, color === undefined ? undefined : new vscode.ThemeColor(color));
+
+/** Tooltips are plain strings, never Markdown, so nothing stored can become a link or an image. */
+export const tooltip = (...paragraphs: (string | false | null | undefined)[][]): string =>
+  paragraphs
+    .map((lines) => lines.flatMap((line) => (line ? oneLine(line, 500) : [])).join('\n'))
+    .filter(Boolean)
+    .join('\n\n');
+
+/** The words that `when` clauses in package.json match. */
+export const abilities = (type: string, can: Record<string, boolean>): string =>
+  [type, ...Object.keys(can).filter((name) => can[name])].join(' ');
+
+export const formatDate = (time: number): string =>
+  new Date(time).toLocaleString(vscode.env.language, { dateStyle: 'medium', timeStyle: 'short' });
+
+function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {
+  if (row.state === 'live') return icon(STATE_ICONS.live, 'charts.green');
+  if (row.risk && row.holdsWork && !overview.ownerMayDelete) return icon('warning', 'problemsWarningIcon.foreground');
+  if (row.state === 'unreadable') return icon(STATE_ICONS.unreadable, 'list.errorForeground');
+  return row.pin ? icon('pinned') : icon(STATE_ICONS[row.state]);
+}
+
+function describePin({ pin }: Row, owner: string): string | null {
+  if (!pin) return null;
+  if (pin.by === 'parent') return t`Its parent's pin covers it.`;
+  if (pin.by === 'owner') return t`Pinned by ${owner}: ${pin.reason ?? ''}.`;
+  return pin.reason && t`Pinned: ${pin.reason}`;
+}
+
+export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
+  const { Collapsed, None } = vscode.TreeItemCollapsibleState;
+  const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH), row.subagents > 0 ? Collapsed : None);
+  const size = formatSize(row.bytes);
+  const reasons = describeReasons(row.reasons, overview.policy);
+  const isSubagent = row.parentId !== null;
+  item.description =
+    row.state === 'unreadable' ? oneLine(row.problem ?? '') : `${formatAge(row.updatedAt, Date.now())} · ${size}`;
+  item.iconPath = iconOf(row, overview);
+  item.tooltip = tooltip(
+    [
+      row.title,
+      [stateWord(row.state), isSubagent && t`subagent`, row.turns !== null && turnCount(row.turns), size]
+        .filter(Boolean)
+        .join(' · '),
+      row.updatedAt !== null && t`Last updated ${formatDate(row.updatedAt)}`,
+    ],
+    [
+      overview.blocked
+        ? t`Nothing is pruned: ${overview.blocked}`
+        : row.due
+          ? t`Due for pruning: ${reasons}.`
+          : t`Prune keeps it: ${reasons}.`,
+      describePin(row, overview.owner),
+      row.risk && t`${overview.owner} will delete it at its next start: ${row.risk}.`,
+      row.problem,
+    ],
+    [row.id],
+  );
+  item.accessibilityInformation = {
+    label: [row.title, stateWord(row.state), row.pin && t`pinned`, item.description].filter(Boolean).join(', '),
+  };
+  const writable = overview.readOnly === null;
+  item.contextValue = abilities('session', {
+    writable,
+    pinnable: writable && (!row.pin || row.risk !== null),
+    unpinnable: writable && row.pin !== null && row.risk === null,
+    deletable: writable && protectionOf(row) === null,
+    completable: writable && row.state === 'abandoned',
+  });
+  return item;
+}
+
+export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
+  item.description = formatSize(row.bytes);
+  item.iconPath = icon('comment-discussion');
+  item.tooltip = tooltip(
+    [row.title],
+    row.removedAt === null || row.expiresAt === null
+      ? [t`Session Keeper has no record of removing it here, so it never expires.`]
+      : [t`Removed ${formatDate(row.removedAt)}`, t`Kept at least until ${formatDate(row.expiresAt)}`],
+    [row.id],
+  );
+  item.contextValue = abilities('trashed', { writable: overview.readOnly === null });
+  return item;
+}

@@ -1,0 +1,31 @@
+import * as vscode from 'vscode';
+import { registerCommands } from './editor/commands';
+import { LowDiskNotice } from './editor/low-disk';
+import { Messages } from './editor/messages';
+import { StatusBar } from './editor/status-bar';
+import { SessionTree } from './editor/tree';
+import { WorkspaceStores } from './editor/workspace-stores';
+import { KeeperClient } from './worker/client';
+
+/** What the editor tests look at. It is no public API. */
+export interface Parts {
+  client: KeeperClient;
+  stores: WorkspaceStores;
+  tree: SessionTree;
+  statusBar: StatusBar;
+}
+
+export function activate(context: vscode.ExtensionContext): Parts {
+  const log = vscode.window.createOutputChannel('Session Keeper', { log: true });
+  const messages = new Messages(log);
+  const client = new KeeperClient(context.asAbsolutePath('dist/worker.js'), (output) => log.error(output));
+  const stores = new WorkspaceStores(client, log);
+  const tree = new SessionTree(stores, context.globalState);
+  const statusBar = new StatusBar(stores);
+  const lowDisk = new LowDiskNotice(stores, messages);
+  const commands = registerCommands({ client, stores, tree, messages });
+
+  context.subscriptions.push(commands, lowDisk, statusBar, tree, stores, client, log);
+  void stores.discover();
+  return { client, stores, tree, statusBar };
+}
