@@ -1,0 +1,145 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { makeDemo } from '../support/demo';
+import { holdLock } from '../support/locks';
+import { eventually, readJson, scratchFolder, snapshot } from '../support/scratch';
+import { ownerAccepts, TestStore } from '../support/vtcode-store';
+import { canDriveEditor, skipWithoutEditor, Workbench } from '../support/workbench';
+
+describe('the installed VSIX, by mouse and keyboard', () => {
+  let editor: Workbench;
+  let home: string;
+  let demo: ReturnType<typeof makeDemo>;
+
+  before(function () {
+    if (!canDriveEditor) skipWithoutEditor(this, 'BROWSER FLOWS');
+  });
+
+  beforeEach(async () => {
+    home = scratchFolder();
+    demo = makeDemo(path.join(home, 'shop'));
+    await holdLock(demo.store.file(demo.live, 'session.lock'));
+  });
+
+  afterEach(async function () {
+    if (this.currentTest?.state === 'failed') await editor?.screenshot(`failed ${this.currentTest.title}`);
+    await editor?.close();
+  });
+
+  it('warns, pins, prunes, undoes and reindexes', async () => {
+    const { store, atRisk, empty, torn } = demo;
+    const [refunds, modules, report] = atRisk;
+    const untouched = snapshot(store.root);
+    editor = await Workbench.open(store.workspace, { home });
+    await editor.statusItem.getByText('3 at risk').waitFor();
+    await editor.showSidebar();
+    await editor.row('Fix cart total').locator('.monaco-tl-twistie').click();
+    await editor.row('Find float arithmetic').waitFor();
+    await editor.row('Migrate modules').hover();
+    await editor.page.getByText('VT Code will delete it at its next start: it is older than 30 days.').waitFor();
+    await editor.screenshot('tree');
+    assert.deepEqual(snapshot(store.root), untouched, 'opening changes nothing');
+
+    await editor.clickInline('Design the refund flow', 'Pin');
+    await editor.statusItem.getByText('2 at risk').waitFor();
+    assert.ok(store.has(refunds, 'retention-pin.json'));
+    await editor.screenshot('pinned');
+
+    const before = snapshot(store.file(modules));
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.quickPick.getByText('move 4 sessions').waitFor();
+    await editor.pickRow('Draft the VAT report').click();
+    await editor.quickPick.getByText('move 3 sessions').waitFor();
+    await editor.screenshot('preview');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.toast('Moved 3 sessions').waitFor();
+    assert.deepEqual(
+      [modules, ...empty, report].map((id) => store.has(id)),
+      [false, false, false, true],
+    );
+    await editor.row(/^Trash/).click();
+    await editor.screenshot('pruned');
+
+    await editor.toast('Moved 3 sessions').getByRole('button', { name: 'Undo' }).click();
+    await editor.toast('Restored 3 sessions. Pinned 1').waitFor();
+    assert.deepEqual(snapshot(store.file(modules), /retention-pin/), before);
+    await editor.screenshot('restored');
+
+    await editor.clickInMenu('Tidy the order emails', 'Reindex');
+    await editor.toast('Repaired 1 session.').waitFor();
+    assert.ok(ownerAccepts(store.file(torn)));
+    await editor.row('Unreadable').waitFor({ state: 'detached' });
+    await editor.screenshot('reindexed');
+
+    await editor.statusItem.click();
+    await editor.pickRow('Let VT Code Delete').waitFor();
+    await editor.screenshot('at-risk');
+    await editor.pickRow('Let VT Code Delete').click();
+    await eventually(async () => !(await editor.statusItem.innerText()).includes('at risk'));
+    await editor.reload();
+    assert.doesNotMatch(await editor.statusItem.innerText(), /at risk/);
+  });
+
+  it('asks before deleting, emptying the trash and removing a blocker pin', async () => {
+    const { store, blocked, parent } = demo;
+    editor = await Workbench.open(store.workspace, { home });
+    await editor.showSidebar();
+
+    await editor.clickInline('Deploy to staging', 'Unpin');
+    await editor.dialog.getByRole('button', { name: 'Cancel' }).click();
+    assert.equal(readJson(store.file(blocked, 'retention-pin.json')).reason, 'unresolved-blocker');
+    await editor.clickInline('Deploy to staging', 'Unpin');
+    await editor.screenshot('blocker');
+    await editor.dialog.getByRole('button', { name: 'Remove Pin' }).click();
+    await editor.statusItem.getByText('4 at risk').waitFor();
+
+    await editor.row('Speed up product').click();
+    await editor.row('Fix cart total').click({ modifiers: ['Control'] });
+    await editor.clickInMenu('Fix cart total', 'Delete');
+    await editor.dialog.getByText('Move 4 sessions to the trash?').waitFor();
+    await editor.screenshot('delete');
+    await editor.dialog.getByRole('button', { name: 'Move to Trash' }).click();
+    await editor.row(/^Trash/).click();
+    await editor.row('Find float arithmetic').waitFor();
+    await editor.clickInline('Fix cart total', 'Restore');
+    await editor.toast('Restored 1 session.').waitFor();
+    assert.ok(store.has(parent));
+
+    await editor.clickInline(/^Trash/, 'Empty Trash');
+    await editor.dialog.getByText('the 3 items').waitFor();
+    await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
+    await editor.toast('Permanently deleted 3').waitFor();
+    assert.deepEqual(fs.readdirSync(path.join(store.root, '.keeper/trash')), []);
+  });
+
+  it('browses an untrusted workspace, and refuses to change it', async () => {
+    const untouched = snapshot(demo.store.root);
+    const settings = { 'security.workspace.trust.startupPrompt': 'never' };
+    editor = await Workbench.open(demo.store.workspace, { home, askForTrust: true, settings });
+    await editor.showSidebar();
+    await editor.row('Design the refund flow').waitFor();
+    await editor.row('Read-only').waitFor();
+    await editor.runCommand('Session Keeper: Pin Sessions at Risk');
+    await editor.toast('until you trust this workspace').getByRole('button', { name: 'Manage Trust' }).waitFor();
+    await editor.screenshot('untrusted');
+    assert.deepEqual(snapshot(demo.store.root), untouched);
+  });
+
+  it('is silent without a store, picks one up later, and shows stored text as text', async () => {
+    const workspace = path.join(home, 'new project');
+    fs.mkdirSync(workspace);
+    editor = await Workbench.open(workspace, { home });
+    await editor.showSidebar();
+    await editor.page.getByText('No agent history here yet').waitFor();
+    assert.equal(await editor.statusItem.count(), 0);
+    await editor.screenshot('welcome');
+
+    const prompt = '$(bug) [x](command:a) <b>';
+    new TestStore(workspace).add({ daysOld: 40, turns: [{ prompt }] });
+    await editor.row(prompt).waitFor();
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.pickRow('[x](command:a) <b>').waitFor();
+    assert.equal(await editor.page.locator('.codicon-bug').count(), 0);
+  });
+});

@@ -1,0 +1,163 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as vscode from 'vscode';
+import type { TreeNode } from '../../../src/editor/tree/nodes';
+import type { Parts } from '../../../src/extension';
+import { makeDemo } from '../../support/demo';
+import { holdLock, releaseLocks } from '../../support/locks';
+import { eventually, readJson } from '../../support/scratch';
+import { ownerAccepts, TestStore } from '../../support/vtcode-store';
+
+const command = (name: string, ...args: unknown[]) => vscode.commands.executeCommand(`sessionKeeper.${name}`, ...args);
+
+/** The tests share one window, and each goes on from where the last one left the stores. */
+export function defineSuite(): void {
+  describe('Session Keeper', () => {
+    const extension = vscode.extensions.getExtension<Parts>('session-keeper.session-keeper')!;
+    const [shopFolder, blogFolder] = vscode.workspace.workspaceFolders!;
+    let parts: Parts;
+    let demo: ReturnType<typeof makeDemo>;
+    let blog: TestStore;
+
+    const labelOf = (node: TreeNode): string => String(parts.tree.getTreeItem(node).label);
+    const labelsOf = (nodes: TreeNode[]): string[] => nodes.map(labelOf);
+    async function nodeAt(...labels: string[]): Promise<TreeNode> {
+      let node: TreeNode | undefined;
+      for (const label of labels) {
+        node = (await parts.tree.getChildren(node)).find((child) => labelOf(child).startsWith(label));
+        assert.ok(node, `no row ${labels.join(' > ')}`);
+      }
+      return node!;
+    }
+    const under = async (...labels: string[]) => parts.tree.getChildren(await nodeAt(...labels));
+    const setLimit = (name: string, value: unknown) =>
+      vscode.workspace
+        .getConfiguration('sessionKeeper', blogFolder)
+        .update(name, value, vscode.ConfigurationTarget.WorkspaceFolder);
+
+    before(async () => {
+      parts = await extension.activate();
+      await command('sessions.focus');
+    });
+    after(releaseLocks);
+
+    it('registers every command that it declares', async () => {
+      const registered = await vscode.commands.getCommands();
+      for (const { command } of extension.packageJSON.contributes.commands)
+        assert.ok(registered.includes(command), command);
+    });
+
+    it('starts no process and shows no row without a store', async () => {
+      assert.deepEqual(await parts.tree.getChildren(), []);
+      assert.equal(parts.client.pid, undefined);
+    });
+
+    it('picks up stores that appear later, in every folder', async () => {
+      demo = makeDemo(shopFolder.uri.fsPath);
+      blog = new TestStore(blogFolder.uri.fsPath);
+      await holdLock(demo.store.file(demo.live, 'session.lock'));
+      await eventually(
+        async () => labelsOf(await under('shop')).join() === 'Live,Pinned,At Risk,Due for Pruning,Unreadable,Recent',
+      );
+      await eventually(() => nodeAt('blog', 'No sessions yet'));
+      assert.match(parts.statusBar.item.text, /^\$\(warning\) \d+ MB · 3 at risk$/);
+      assert.equal(parts.statusBar.item.command, 'sessionKeeper.reviewAtRisk');
+    });
+
+    it('nests subagents, and says in a tooltip why a session goes', async () => {
+      assert.deepEqual(labelsOf(await under('shop', 'Recent', 'Fix cart')), [
+        'Find float arithmetic',
+        'List the tax rules',
+      ]);
+      const item = parts.tree.getTreeItem(await nodeAt('shop', 'At Risk', 'Draft the VAT'));
+      assert.match(String(item.description), /^58d · \d+ KB$/);
+      assert.match(String(item.tooltip), /Due for pruning: older than 30 days, never closed\./);
+    });
+
+    it('sorts by size or age', async () => {
+      await command('sortBySize');
+      assert.equal(labelsOf(await under('shop', 'Recent'))[0], 'Speed up product search');
+      await command('sortByAge');
+      assert.equal(labelsOf(await under('shop', 'Recent'))[0], 'Fix cart total rounding');
+    });
+
+    it('pins a selection, copies its ids, and puts a removed marker back', async () => {
+      const selection = (await under('shop', 'At Risk')).slice(0, 2);
+      await command('pin', selection[0], selection);
+      await command('copyId', selection[0], selection);
+      assert.equal(await vscode.env.clipboard.readText(), demo.atRisk.slice(0, 2).join('\n'));
+      assert.match(parts.statusBar.item.text, /1 at risk/);
+      fs.rmSync(demo.store.file(demo.atRisk[0], 'retention-pin.json'));
+      await eventually(() => demo.store.has(demo.atRisk[0], 'retention-pin.json'));
+    });
+
+    it('reveals a session in the Explorer', async () => {
+      await command('reveal', await nodeAt('shop', 'Recent', 'Cache shipping'));
+      await eventually(async () => {
+        await vscode.commands.executeCommand('copyFilePath');
+        return /sessions.session-shop-[^/]+$/.test(await vscode.env.clipboard.readText());
+      });
+      await command('sessions.focus');
+    });
+
+    it('marks an abandoned session as completed, and reindexes a store', async () => {
+      await command('markCompleted', await nodeAt('shop', 'At Risk', 'Draft the VAT'));
+      assert.equal(readJson(demo.store.file(demo.atRisk[2], 'manifest.json')).status, 'completed');
+      await command('reindex', await nodeAt('shop'));
+      assert.ok(ownerAccepts(demo.store.file(demo.torn)));
+    });
+
+    it('stops warning once the sessions at risk are pinned, though empty ones remain', async () => {
+      await command('pinAtRisk');
+      assert.match(parts.statusBar.item.text, /^\$\(history\) \d+ MB$/);
+      assert.equal((await under('shop', 'Due for Pruning')).length, 2);
+    });
+
+    it('notices that a lock was let go, which raises no file event', async () => {
+      await releaseLocks();
+      await eventually(() => nodeAt('shop', 'Recent', 'Add gift cards'));
+    });
+
+    it("follows a folder's own limits, removes nothing for them, and names an invalid one", async () => {
+      for (let n = 0; n < 620; n++) blog.add({ daysOld: 1 + n / 100 });
+      await command('letOwnerDelete', await nodeAt('blog'));
+      await setLimit('maxSessions', 10);
+      await eventually(
+        async () =>
+          (await under('blog', 'Recent')).length === 10 && parts.stores.all[1].overview?.sessions.count === 620,
+      );
+      await setLimit('maxSize', 'lots');
+      const note = await eventually(() => nodeAt('blog', 'Removal is blocked'));
+      assert.match(String(parts.tree.getTreeItem(note).tooltip), /maxSize is "lots"/);
+      await command('prune', await nodeAt('blog'));
+      assert.equal(blog.ids().length, 620);
+      await setLimit('maxSize', undefined);
+    });
+
+    it('shows a long group a page at a time', async () => {
+      const firstPage = await eventually(() => under('blog', 'Due for Pruning'));
+      assert.equal(firstPage.length, 101);
+      const { command: showMore, arguments: args } = parts.tree.getTreeItem(firstPage[100]).command!;
+      await vscode.commands.executeCommand(showMore, ...args!);
+      assert.equal((await under('blog', 'Due for Pruning')).length, 201);
+    });
+
+    it('prunes more than the preview lists, and undoes it after the worker has died', async () => {
+      const pruned = command('prune', await nodeAt('blog'));
+      const accept = setInterval(() => vscode.commands.executeCommand('quickInput.accept'), 700);
+      await Promise.resolve(pruned).finally(() => clearInterval(accept));
+      assert.equal(blog.ids().length, 10);
+
+      const { pid } = parts.client;
+      process.kill(pid!, 'SIGKILL');
+      await eventually(() => parts.client.pid !== pid);
+      await command('undo');
+      assert.equal(blog.ids().length, 620);
+    });
+
+    it('drops a store that is deleted', async () => {
+      fs.rmSync(blog.root, { recursive: true, maxRetries: 5 });
+      await eventually(async () => labelsOf(await parts.tree.getChildren()).join() === 'shop');
+    });
+  });
+}

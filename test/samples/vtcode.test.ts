@@ -1,0 +1,62 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as path from 'node:path';
+import { cli, idsOf } from '../support/cli';
+import { readJson, scratchFolder, snapshot } from '../support/scratch';
+import { ownerAccepts } from '../support/vtcode-store';
+
+function unpack(name: string) {
+  const workspace = scratchFolder();
+  execFileSync('tar', ['-xpzf', path.join(process.env.SAMPLES!, `${name}.tar.gz`), '-C', workspace]);
+  const expected = readJson(path.join(process.env.SAMPLES!, `${name}.expected.json`));
+  return { workspace, sessions: path.join(workspace, '.vtcode/sessions'), expected };
+}
+
+// The old sample lists what 0.147 deleted. We judge by the current rules, which delete these too.
+const alsoAtRisk = { 'vtcode-current': /^$/, 'vtcode-old': /(70157|29390|86137)$/ };
+
+for (const [name, also] of Object.entries(alsoAtRisk)) {
+  describe(name, () => {
+    it('gives the expected plan and at-risk list', () => {
+      const sample = unpack(name);
+      const { now, sessions, vtcodeDeletes, ourPlanRemoves } = sample.expected;
+      const listed = cli(sample, 'list', '--now', now).sessions;
+      assert.deepEqual(idsOf(listed), Object.keys(sessions).sort());
+      assert.deepEqual(
+        idsOf(listed.filter(({ atRisk }) => atRisk)),
+        [...vtcodeDeletes, ...Object.keys(sessions).filter((id) => also.test(id))].sort(),
+      );
+      assert.deepEqual(idsOf(cli(sample, 'prune', '--now', now).remove), ourPlanRemoves);
+    });
+
+    it('reindexes to what VT Code accepts, touching no healthy session, log or derived file', () => {
+      const sample = unpack(name);
+      const ids = Object.keys(sample.expected.sessions);
+      const unhealthy = ids.filter((id) => !ownerAccepts(path.join(sample.sessions, id)));
+      const rebuilt = new RegExp(`^(${unhealthy.join('|')}).(manifest|index)`);
+      const before = snapshot(sample.sessions, rebuilt);
+      assert.deepEqual(cli(sample, 'reindex', '--now', sample.expected.now).repaired.sort(), unhealthy.sort());
+      for (const id of ids) assert.ok(ownerAccepts(path.join(sample.sessions, id)), id);
+      assert.deepEqual(snapshot(sample.sessions, rebuilt), before);
+    });
+  });
+}
+
+describe('vtcode-real-logs', () => {
+  it("reindexes to the counts and offsets of VT Code's own rebuild, and puts no work at risk", () => {
+    const sample = unpack('vtcode-real-logs');
+    assert.deepEqual(cli(sample, 'reindex').repaired.sort(), Object.keys(sample.expected).sort());
+    for (const id of Object.keys(sample.expected)) {
+      const [manifest, { entries }] = ['manifest.json', 'index/turns.json'].map((file) =>
+        readJson(path.join(sample.sessions, id, file)),
+      );
+      assert.deepEqual(manifest, { ...manifest, ...sample.expected[id].manifest });
+      assert.deepEqual(
+        entries,
+        sample.expected[id].entries.map((entry, n) => ({ ...entry, ts: entries[n].ts })),
+      );
+      assert.match(manifest.updated_at, /^2026-03-.*\+00:00$/);
+    }
+    assert.equal(cli(sample, 'status').workAtRisk, 0);
+  });
+});

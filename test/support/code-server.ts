@@ -1,0 +1,87 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import which from 'which';
+import { PROJECT, scratchEnvironment, writeFile } from './scratch';
+
+export const VSIX = path.join(PROJECT, 'session-keeper.vsix');
+const DEFAULT_PREFIX = '.cache/session-keeper/code-server';
+export const INSTALL_CODE_SERVER = `micromamba create -y -p ~/${DEFAULT_PREFIX} -c conda-forge code-server=4.114.0`;
+
+/** Looked up once, before the tests move HOME. */
+export const codeServerCommand: string[] | undefined = (() => {
+  const onPath = which.sync('code-server', { nothrow: true });
+  const prefixes = [
+    process.env.CODE_SERVER_PREFIX,
+    path.join(homedir(), DEFAULT_PREFIX),
+    onPath && path.resolve(onPath, '../..'),
+  ];
+  for (const prefix of prefixes) {
+    // conda-forge's wrapper script picks the wrong Node and splits arguments, so we go past it.
+    const entry = prefix && path.join(prefix, 'share/code-server/out/node/entry.js');
+    if (entry && fs.existsSync(entry)) return [path.join(prefix, 'bin/node'), entry];
+  }
+  return onPath ? [onPath] : undefined;
+})();
+
+export interface EditorOptions {
+  /** A scratch folder for the editor's home, settings and extensions. */
+  home: string;
+  settings?: object;
+  env?: Record<string, string>;
+  askForTrust?: boolean;
+}
+
+export const QUIET_SETTINGS = {
+  'workbench.startupEditor': 'none',
+  'chat.disableAIFeatures': true,
+  'workbench.secondarySideBar.defaultVisibility': 'hidden',
+  'workbench.tips.enabled': false,
+  'git.enabled': false,
+  'telemetry.telemetryLevel': 'off',
+};
+
+/** Serves a real VS Code on loopback, with our VSIX installed. */
+export async function startCodeServer({ home, settings, env, askForTrust }: EditorOptions) {
+  const [program, ...entry] = codeServerCommand!;
+  const userData = path.join(home, 'user-data');
+  const common = [...entry, '--user-data-dir', userData, '--extensions-dir', path.join(home, 'extensions')];
+  common.push('--disable-telemetry', '--disable-update-check');
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(VSCODE_|CODE_SERVER_|PORT$)/.test(name));
+  const options = {
+    env: { ...Object.fromEntries(inherited), ...scratchEnvironment(home), EXTENSIONS_GALLERY: '{}', ...env },
+  };
+  writeFile(path.join(userData, 'User/settings.json'), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
+  execFileSync(program, [...common, '--install-extension', VSIX], { ...options, stdio: 'pipe' });
+
+  const serve = ['--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-proxy'];
+  if (!askForTrust) serve.push('--disable-workspace-trust');
+  const server = spawn(program, [...common, ...serve], {
+    ...options,
+    detached: true,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const exited = once(server, 'exit');
+  let output = '';
+  const origin = await new Promise<string>((resolve, reject) => {
+    const read = (chunk: Buffer): void => {
+      const found = /http:\/\/127\.0\.0\.1:\d+/.exec((output += chunk));
+      if (found) resolve(found[0]);
+    };
+    server.stdout.on('data', read);
+    server.stderr.on('data', read);
+    void exited.then(() => reject(new Error(`code-server ended:\n${output}`)));
+  });
+
+  return {
+    urlOf: (opened: string) =>
+      `${origin}/?${opened.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${encodeURIComponent(opened)}`,
+    async stop() {
+      // It leads a process group of its own, which holds its extension hosts too.
+      process.kill(-server.pid!, 'SIGKILL');
+      await exited;
+    },
+  };
+}

@@ -1,0 +1,13 @@
+import { releaseLocks } from './locks';
+import { removeScratchFolders, scratchEnvironment, scratchFolder } from './scratch';
+
+export const mochaHooks = {
+  beforeEach() {
+    Object.assign(process.env, scratchEnvironment(scratchFolder()));
+  },
+  afterEach: releaseLocks,
+  afterAll(this: Mocha.Context) {
+    this.timeout(120_000);
+    removeScratchFolders();
+  },
+};

@@ -1,0 +1,40 @@
+import * as path from 'node:path';
+import type { Job } from '../../src/core/job';
+import { openContext, type Context, type Target } from '../../src/keeper/context';
+import { applyProposal, proposePrune } from '../../src/keeper/removal';
+import { survey } from '../../src/keeper/survey';
+import { createJob } from '../../src/system/jobs';
+import type { TestStore } from './vtcode-store';
+
+export const targetOf = (store: TestStore, more: Partial<Target> = {}): Target => ({
+  store: { kind: 'vtcode', root: store.root, name: path.basename(store.workspace) },
+  limits: {},
+  trusted: true,
+  ...more,
+});
+
+export const contextOf = (store: TestStore, more: Partial<Target> = {}, job: Job = createJob()): Context =>
+  openContext(targetOf(store, more), job);
+
+export async function sessionOf(store: TestStore, id: string) {
+  const session = (await survey(contextOf(store))).sessions.find((each) => each.id === id);
+  if (!session) throw new Error(`${id} is not listed`);
+  return session;
+}
+
+export async function pruneNow(
+  store: TestStore,
+  { permanent = false, ...more }: Partial<Target> & { permanent?: boolean } = {},
+) {
+  const context = contextOf(store, more);
+  return applyProposal(context, await proposePrune(context), permanent);
+}
+
+/** A job that is cancelled when it reports having done `count` items. */
+export function jobCancelledAfter(count: number): Job {
+  const cancel = new AbortController();
+  return { ...createJob(cancel.signal), progress: (done) => done === count && cancel.abort() };
+}
+
+export const reasonsOf = (setbacks: { id: string; reason: string }[]): Record<string, string> =>
+  Object.fromEntries(setbacks.map(({ id, reason }) => [id, reason]));

@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import * as path from 'node:path';
+import { setTimeout } from 'node:timers/promises';
+
+export const PROJECT = path.resolve(__dirname, '../..');
+
+const made: string[] = [];
+
+export function scratchFolder(): string {
+  const folder = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'session-keeper-')));
+  made.push(folder);
+  return folder;
+}
+
+export function removeScratchFolders(): void {
+  for (const folder of made.splice(0)) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+}
+
+/** Variables that keep a process away from the real home, data folder and VT Code state. */
+export function scratchEnvironment(home: string): Record<string, string> {
+  return {
+    HOME: home,
+    USERPROFILE: home,
+    APPDATA: path.join(home, 'appdata'),
+    XDG_CONFIG_HOME: path.join(home, '.config'),
+    XDG_DATA_HOME: path.join(home, '.local/share'),
+    XDG_STATE_HOME: path.join(home, '.local/state'),
+    SESSION_KEEPER_HOME: path.join(home, 'data'),
+    VTCODE_HOME: '',
+    VT_SESSION_DIR: '',
+  };
+}
+
+/** Every entry under a folder with its mode and content, to compare before and after. */
+export function snapshot(folder: string, ignore = /^$/): Record<string, string> {
+  const entries: Record<string, string> = {};
+  const visit = (relative: string): void => {
+    const file = path.join(folder, relative);
+    if (relative && ignore.test(relative)) return;
+    const stats = fs.lstatSync(file);
+    if (stats.isDirectory()) {
+      entries[relative] = `folder ${stats.mode}`;
+      for (const name of fs.readdirSync(file)) visit(path.join(relative, name));
+    } else if (stats.isFile()) {
+      entries[relative] =
+        `${stats.mode} ${stats.mtimeMs} ${createHash('sha1').update(fs.readFileSync(file)).digest('hex')}`;
+    } else {
+      entries[relative] = stats.isSymbolicLink() ? `link ${fs.readlinkSync(file)}` : 'special';
+    }
+  };
+  visit('');
+  return entries;
+}
+
+export function bytesUnder(target: string): number {
+  const stats = fs.lstatSync(target);
+  if (!stats.isDirectory()) return stats.size;
+  return fs.readdirSync(target).reduce((sum, name) => sum + bytesUnder(path.join(target, name)), 0);
+}
+
+export const readJson = (file: string) => JSON.parse(fs.readFileSync(file, 'utf8'));
+
+export function writeFile(file: string, content: string | Buffer, modifiedAt?: number): string {
+  fs.mkdirSync(path.dirname(file), { recursive: true });
+  fs.writeFileSync(file, content);
+  if (modifiedAt !== undefined) fs.utimesSync(file, modifiedAt / 1000, modifiedAt / 1000);
+  return file;
+}
+
+/** Waits until `check` returns something truthy without throwing. */
+export async function eventually<T>(check: () => T | Promise<T>, timeoutMs = 30_000): Promise<NonNullable<T>> {
+  const giveUpAt = Date.now() + timeoutMs;
+  for (;;) {
+    let failure: unknown = new Error(`Never became true: ${check}`);
+    try {
+      const result = await check();
+      if (result) return result;
+    } catch (error) {
+      failure = error;
+    }
+    if (Date.now() > giveUpAt) throw failure;
+    await setTimeout(50);
+  }
+}

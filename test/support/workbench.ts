@@ -1,0 +1,114 @@
+import * as path from 'node:path';
+import { chromium, type Locator, type Page } from 'playwright-core';
+import which from 'which';
+import { codeServerCommand, INSTALL_CODE_SERVER, startCodeServer, type EditorOptions } from './code-server';
+import { eventually, PROJECT } from './scratch';
+
+const browserPath =
+  process.env.CHROMIUM_PATH ??
+  ['chromium', 'chromium-browser', 'google-chrome'].map((name) => which.sync(name, { nothrow: true })).find(Boolean);
+
+export const canDriveEditor = Boolean(codeServerCommand && browserPath);
+
+export function skipWithoutEditor(context: Mocha.Context, what: string): never {
+  const message = `${what} NOT RUN: no editor. Install Chromium, then: ${INSTALL_CODE_SERVER}`;
+  if (process.env.REQUIRE_EDITOR === '1') throw new Error(message);
+  console.warn(`\n!!! ${message}\n`);
+  return context.skip();
+}
+
+/** The editor's window, as a user sees it. */
+export class Workbench {
+  constructor(
+    readonly page: Page,
+    readonly close: () => Promise<void>,
+  ) {}
+
+  static async open(opened: string, options: EditorOptions): Promise<Workbench> {
+    const server = await startCodeServer(options);
+    try {
+      const browser = await chromium.launch({
+        executablePath: browserPath!,
+        args: [
+          ...['--disable-background-networking', '--disable-component-update', '--disable-sync', '--disable-quic'],
+          ...['--no-first-run', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+        ],
+      });
+      const page = await browser.newPage({
+        viewport: { width: 1200, height: 760 },
+        locale: 'en-US',
+        permissions: ['clipboard-read', 'clipboard-write'],
+      });
+      await page.goto(server.urlOf(opened));
+      return new Workbench(page, () => browser.close().finally(server.stop));
+    } catch (error) {
+      await server.stop();
+      throw error;
+    }
+  }
+
+  get statusItem(): Locator {
+    return this.page.locator('[id="session-keeper.session-keeper.status"]');
+  }
+
+  get quickPick(): Locator {
+    return this.page.locator('.quick-input-widget');
+  }
+
+  get dialog(): Locator {
+    return this.page.locator('.monaco-dialog-box');
+  }
+
+  async showSidebar(): Promise<void> {
+    const tab = this.page.locator('.activitybar .action-item', {
+      has: this.page.locator('a[aria-label^="Session Keeper"]'),
+    });
+    if ((await tab.getAttribute('aria-expanded')) !== 'true') await tab.click();
+  }
+
+  row(text: string | RegExp): Locator {
+    return this.page.locator('.sidebar').getByRole('treeitem').filter({ hasText: text });
+  }
+
+  async clickInline(text: string | RegExp, action: string): Promise<void> {
+    // A redraw takes the hover, and with it the buttons, away.
+    await eventually(async () => {
+      await this.page.mouse.move(700, 500);
+      await this.row(text).hover();
+      await this.row(text).getByRole('button', { name: action }).click({ timeout: 2000 });
+      return true;
+    });
+  }
+
+  async clickInMenu(text: string | RegExp, action: string): Promise<void> {
+    await this.row(text).click({ button: 'right' });
+    const item = this.page.getByRole('menuitem', { name: action });
+    await item.hover();
+    await this.page.keyboard.press('Enter');
+  }
+
+  toast(text: string | RegExp): Locator {
+    return this.page.locator('.notification-toast').filter({ hasText: text });
+  }
+
+  pickRow(text: string | RegExp): Locator {
+    return this.quickPick.locator('.monaco-list-row').filter({ hasText: text });
+  }
+
+  async runCommand(title: string): Promise<void> {
+    await this.page.keyboard.press('F1');
+    await this.quickPick.locator('.quick-input-box input').fill(`>${title}`);
+    await this.pickRow(title).first().click();
+  }
+
+  async reload(): Promise<void> {
+    await this.page.reload();
+    await this.statusItem.waitFor();
+  }
+
+  /** Saved for a person to look at. */
+  async screenshot(name: string): Promise<void> {
+    await this.page.waitForTimeout(400);
+    await this.page.screenshot({ path: path.join(PROJECT, 'out/screenshots', `${name}.png`) });
+  }
+}

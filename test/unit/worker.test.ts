@@ -1,0 +1,60 @@
+import assert from 'node:assert/strict';
+import * as path from 'node:path';
+import { KeeperClient } from '../../src/worker/client';
+import { targetOf } from '../support/keeper';
+import { holdLock } from '../support/locks';
+import { eventually, PROJECT } from '../support/scratch';
+import { TestStore } from '../support/vtcode-store';
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+describe('the worker', () => {
+  let store: TestStore;
+  let client: KeeperClient;
+  beforeEach(() => {
+    store = new TestStore();
+    client = new KeeperClient(path.join(PROJECT, 'dist/worker.js'), console.error, 100);
+  });
+  afterEach(() => client.dispose());
+
+  it('starts on demand and ends when idle', async () => {
+    assert.equal(client.pid, undefined);
+    await client.call('overview', targetOf(store), {});
+    const pid = client.pid!;
+    assert.ok(isRunning(pid));
+    await eventually(() => !isRunning(pid));
+  });
+
+  it('applies a preview less what was unticked or left unlisted', async () => {
+    const ids = [40, 41, 42, 43].map((daysOld) => store.add({ daysOld }));
+    const removal = await client.keepAlive(async () => {
+      const { token } = await client.call('openPreview', targetOf(store), { of: 'prune' });
+      store.add({ daysOld: 99 });
+      return client.call('applyPreview', targetOf(store), {
+        token,
+        unticked: { ids: [ids[0]], from: 3 },
+        permanent: false,
+      });
+    });
+    assert.deepEqual(removal.done, [ids[2], ids[1]]);
+  });
+
+  it('waits for the store, can be cancelled meanwhile, and reports its own death', async () => {
+    await holdLock(store.root);
+    const cancel = new AbortController();
+    const waiting = client.call('emptyTrash', targetOf(store), {}, { signal: cancel.signal });
+    const doomed = client.call('emptyTrash', targetOf(store), {});
+    await client.call('overview', targetOf(store), {});
+    cancel.abort();
+    await assert.rejects(waiting, { code: 'cancelled' });
+    process.kill(client.pid!, 'SIGKILL');
+    await assert.rejects(doomed, { code: 'worker-stopped' });
+    assert.equal((await client.call('overview', targetOf(store), {})).sessions.count, 0);
+  });
+});
