@@ -22,6 +22,11 @@ const flagsSchema = z.object({
   reason: z.string().optional(),
   atRisk: z.boolean().default(false),
   force: z.boolean().default(false),
+  includeTracked: z.boolean().default(false),
+  ifDue: z.boolean().default(false),
+  orphanGraceHours: z.string().optional(),
+  staleMinutes: z.string().optional(),
+  limit: z.number().optional(),
 });
 
 export type Flags = z.infer<typeof flagsSchema>;
@@ -49,8 +54,24 @@ export const withPolicyFlags = (command: Command): Command =>
     .option('--max-age-days <days>', 'keep sessions for this many days (0: no limit)')
     .option('--max-size <size>', 'keep at most this much, such as 2GB (0: no limit)');
 
+export const withLeftoverFlags = (command: Command): Command =>
+  command
+    .option('--orphan-grace-hours <hours>', 'how long a file outlives its session (24, at least 1)')
+    .option('--stale-minutes <minutes>', 'how old a temporary file must be (30, at least 5)');
+
+export const withApplyFlags = (command: Command): Command =>
+  command
+    .option('--apply', 'move it to the trash')
+    .option('--permanent', 'with --apply: delete for good')
+    .option('--include-tracked', 'also take what git tracks');
+
+export function countArgument(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
+
 export async function contextFor(flags: Flags, job: Job): Promise<Context> {
-  const { dir, kind, now, maxSessions, maxAgeDays, maxSize } = flags;
+  const { dir, kind, now, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes } = flags;
   const stores = (await findStores(dir)).filter((store) => kind === undefined || store.kind === kind);
   const [store] = stores;
   if (!store) throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${dir}.`);
@@ -60,9 +81,11 @@ export async function contextFor(flags: Flags, job: Job): Promise<Context> {
   }
 
   const limits = Object.fromEntries(
-    Object.entries({ maxSessions, maxAgeDays, maxSize }).filter(([, value]) => value !== undefined),
+    Object.entries({ maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes }).filter(
+      ([, value]) => value !== undefined,
+    ),
   );
-  const context = openContext({ store, limits, trusted: true, now }, job);
+  const context = openContext({ frontEnd: 'cli', store, limits, trusted: true, now }, job);
   try {
     context.store.parsePolicy(limits);
   } catch (error) {

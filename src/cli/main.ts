@@ -5,11 +5,21 @@ import { errorCode, errorSentence } from '../core/errors';
 import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
 import { createJob } from '../system/jobs';
-import { contextFor, flagsOf, withCommonFlags, withPolicyFlags, type Flags } from './flags';
+import {
+  contextFor,
+  countArgument,
+  flagsOf,
+  withApplyFlags,
+  withCommonFlags,
+  withLeftoverFlags,
+  withPolicyFlags,
+  type Flags,
+} from './flags';
 import { complete, pin, reindex, unpin } from './keeping';
 import type { Outcome } from './output';
-import { list, status } from './reading';
-import { prune, trash, undo } from './removing';
+import { history, list, status } from './reading';
+import { clean, prune, trash, undo } from './removing';
+import { auto, sweep } from './sweeping';
 
 type Handler = (context: Context, flags: Flags, operands: string[]) => Promise<Outcome>;
 
@@ -26,10 +36,24 @@ function command(usage: string, description: string, handler: Handler): Command 
 
 command('list', 'list the sessions', list);
 withPolicyFlags(command('status', 'show the size, the free disk and what a prune would free', status));
-withPolicyFlags(command('prune', 'preview what the policy removes', prune))
-  .option('--keep <id...>', 'spare these sessions this time')
-  .option('--apply', 'move it to the trash')
-  .option('--permanent', 'with --apply: delete for good');
+withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune))).option(
+  '--keep <id...>',
+  'spare these sessions',
+);
+withApplyFlags(
+  withLeftoverFlags(withPolicyFlags(command('clean', 'preview the dead files outside the sessions', clean))),
+);
+withLeftoverFlags(
+  withPolicyFlags(command('auto [answer]', 'auto-prune: on (approves the policy), off, later, or approve', auto)),
+);
+command('sweep', 'preview one scheduled pass: trash expiry, prune and clean', sweep)
+  .option('--apply', 'run it')
+  .option('--if-due', 'prune and clean only if the interval has passed');
+command('history', 'show what was removed, restored or has vanished', history).option(
+  '--limit <count>',
+  'only the latest entries',
+  countArgument,
+);
 command('undo', 'restore the last removal', (context) => undo(context));
 command('trash', 'list the trash', trash)
   .option('--empty', 'delete all of it for good')

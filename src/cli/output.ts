@@ -1,5 +1,5 @@
 import type { Report } from '../core/job';
-import { sentences } from '../core/summaries';
+import { describeSetbacks, sentences } from '../core/summaries';
 import { oneLine } from '../core/text';
 
 /** What a command has to say, in both forms. Only the one asked for is built. */
@@ -26,14 +26,19 @@ export function table(headings: string[], rows: string[][]): string[] {
 }
 
 /** A change's outcome. Skipping is a refusal only for things that the user asked for by name. */
-export function reported(report: Report, summary: string, json: object, named: boolean): Outcome {
-  const { skipped, failed, cancelled } = report;
+export function reported(
+  report: Report & { unrecorded?: string | null },
+  summary: string,
+  json: object,
+  named: boolean,
+): Outcome {
+  const { skipped, failed, cancelled, unrecorded } = report;
   return {
-    json: { ...json, skipped, failed, cancelled },
+    json: { ...json, skipped, failed, cancelled, unrecorded },
     lines: () => [
       ...skipped.map(({ id, message }) => oneLine(`Skipped ${id}: ${message}`)),
       ...failed.map(({ id, message }) => oneLine(`Failed ${id}: ${message}`)),
-      sentences(summary, cancelled && 'Cancelled before the end.'),
+      sentences(summary, describeSetbacks({ ...report, skipped: [], failed: [] })),
     ],
     troubled: failed.length > 0 || cancelled || (named && skipped.length > 0),
   };

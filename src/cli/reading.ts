@@ -1,10 +1,12 @@
 import { formatSize } from '../core/sizes';
-import { describeRisk } from '../core/summaries';
 import { oneLine } from '../core/text';
 import { isoTime } from '../core/times';
-import { describeAdvice, describeDisk, describeOutOfReach, formatAge, itemCount, sessionCount } from '../core/words';
+import { formatAge, sessionCount } from '../core/words';
 import { overview, rows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
+import * as reports from '../keeper/reports';
+import type { Status } from '../keeper/status';
+import type { Flags } from './flags';
 import { table, type Outcome } from './output';
 
 export const EVERYTHING = { offset: 0, limit: Infinity };
@@ -55,36 +57,38 @@ export async function status(context: Context): Promise<Outcome> {
   const found = await overview(context, {});
   const { disk, low, storeBytes, unmeasured, policy, advice, trash, sessions, workAtRisk, readOnly, blocked } = found;
   const { kind, root } = context.store.ref;
-  const facts = [
-    ['Store', `${root} (${found.owner})`],
-    ['Size', unmeasured === null ? formatSize(storeBytes) : `at least ${formatSize(storeBytes)}. ${unmeasured}`],
-    ['Sessions', `${sessionCount(sessions.count)}, ${formatSize(sessions.bytes)}`],
-    ['Trash', `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
-    ['Disk', disk ? `${describeDisk(disk)}${low ? ', which is low' : ''}` : 'cannot be measured'],
-    ['Policy', found.policyText],
-    ['Advice', describeAdvice(advice)],
-    ['At risk', workAtRisk > 0 && describeRisk(workAtRisk, found.owner)],
-    ['Size limit', describeOutOfReach(found)],
-    ['Read-only', readOnly],
-    ['Blocked', blocked],
-  ] as const;
-  return {
-    json: {
-      kind,
-      root,
-      freeBytes: disk?.freeBytes ?? null,
-      totalBytes: disk?.totalBytes ?? null,
-      low,
-      storeBytes,
-      unmeasured,
-      sessionBytes: sessions.bytes,
-      trashBytes: trash.bytes,
-      workAtRisk,
-      policy,
-      advice,
-      readOnly,
-      blocked,
-    },
-    lines: () => facts.flatMap(([label, value]) => (value ? `${label.padEnd(11)} ${oneLine(value)}` : [])),
+  const json = {
+    kind,
+    root,
+    freeBytes: disk?.freeBytes ?? null,
+    totalBytes: disk?.totalBytes ?? null,
+    low,
+    storeBytes,
+    unmeasured,
+    sessionBytes: sessions.bytes,
+    trashBytes: trash.bytes,
+    categories: categoriesJson(found.categories),
+    workAtRisk,
+    policy,
+    autoPrune: autoPruneJson(found),
+    advice,
+    readOnly,
+    blocked,
   };
+  return { json, lines: () => reports.statusLines(context, found) };
+}
+
+export const categoriesJson = (categories: Status['categories']) =>
+  categories.map(({ id, label, bytes, why }) => ({ id, label, bytes, why }));
+
+export const autoPruneJson = ({ auto }: Status) => ({
+  on: auto.on,
+  origin: auto.origin,
+  approved: auto.hold === null,
+  snoozedUntil: timeOrNull(auto.snoozedUntil),
+});
+
+export async function history(context: Context, { limit }: Flags): Promise<Outcome> {
+  const found = await reports.history(context, limit);
+  return { json: found, lines: () => reports.historyLines(context, found) };
 }

@@ -1,25 +1,58 @@
 import { KeeperError } from '../core/errors';
-import { totalBytes, type Item } from '../core/items';
+import { countKinds, totalBytes, type Item } from '../core/items';
+import { spare } from '../core/plan';
 import { formatSize } from '../core/sizes';
 import { describeRemoval, describeRestore } from '../core/summaries';
 import { oneLine } from '../core/text';
-import { describeOutOfReach, describeReasons, itemCount, sessionCount } from '../core/words';
+import { describeKinds, describeOutOfReach, describeReasons, itemCount } from '../core/words';
 import { trashRows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
-import { applyProposal, proposePrune } from '../keeper/removal';
+import { includingTracked, propose, proposePrune, type Proposal } from '../keeper/proposals';
+import { applyProposal } from '../keeper/removal';
+import { select } from '../keeper/selection';
 import { emptyTrash, restoreFromTrash, type TrashChoice } from '../keeper/trash';
 import { usageError, type Flags } from './flags';
 import { reported, table, type Outcome } from './output';
 import { EVERYTHING, timeOrNull } from './reading';
 
-const brief = ({ id, reasons, bytes }: Item) => ({ id, reasons, bytes });
+export const brief = ({ id, kind, reasons, bytes }: Item) =>
+  kind === 'session' ? { id, reasons, bytes } : { id, path: id, reasons, bytes };
 
 export async function prune(context: Context, flags: Flags): Promise<Outcome> {
-  const proposal = await proposePrune(context, { keep: flags.keep });
-  const { policy, plan, refused } = proposal;
+  const proposal = await proposePrune(context);
   // A mistyped id would otherwise let go of the very session that the user meant to keep.
-  if (refused[0]) throw new KeeperError('missing', `--keep ${refused[0].id} names no session, so nothing was removed.`);
+  const [unknown] = select(proposal.sessions, flags.keep).report.skipped;
+  if (unknown) throw new KeeperError('missing', `--keep ${unknown.id} names no session, so nothing was removed.`);
+  return previewOrApply(context, flags, proposal, 'prune');
+}
 
+export async function clean(context: Context, flags: Flags): Promise<Outcome> {
+  return previewOrApply(context, flags, await propose(context, { sessions: false, leftovers: true }), 'clean');
+}
+
+export const planTable = (context: Context, { plan, policy }: Proposal): string[] =>
+  table(
+    ['ID', 'SIZE>', 'WHY', 'TITLE'],
+    plan.remove.map(({ id, kind, bytes, reasons }) => [
+      id,
+      formatSize(bytes),
+      describeReasons(reasons, policy),
+      kind === 'session' ? oneLine(context.store.titleOf(id), 50) : '',
+    ]),
+  );
+
+export const amountOf = ({ plan }: Proposal): string =>
+  `${describeKinds(countKinds(plan.remove))} (${formatSize(totalBytes(plan.remove))})`;
+
+async function previewOrApply(
+  context: Context,
+  flags: Flags,
+  offered: Proposal,
+  operation: 'prune' | 'clean',
+): Promise<Outcome> {
+  const ticked = flags.includeTracked ? includingTracked(offered) : offered;
+  const proposal = { ...ticked, plan: spare(ticked.plan, new Set(flags.keep)) };
+  const { policy, plan, tracked, gitProblem } = proposal;
   const { sizeOutOfReach } = plan;
   const json = {
     policy,
@@ -27,12 +60,20 @@ export async function prune(context: Context, flags: Flags): Promise<Outcome> {
     keep: plan.keep.map(brief),
     remove: plan.remove.map(brief),
     sizeOutOfReach,
+    gitProblem,
   };
-  const heading = [`Policy: ${context.store.describePolicy(policy)}.`, describeOutOfReach(plan) ?? []].flat();
+  const heading = [
+    `Policy: ${context.store.describePolicy(policy)}.`,
+    describeOutOfReach(plan) ?? [],
+    tracked.length > 0
+      ? `${gitProblem ?? `Git tracks ${itemCount(tracked.length)} that would go.`} Only --include-tracked takes them.`
+      : [],
+  ].flat();
+
   if (flags.apply) {
-    const removal = await applyProposal(context, proposal, flags.permanent);
+    const removal = await applyProposal(context, proposal, { operation, permanent: flags.permanent });
     const { done: removed, freedBytes, trashedBytes } = removal;
-    const undoHint = removal.batch === null ? '' : ' "session-keeper undo" brings them back.';
+    const undoHint = removal.batch === null ? '' : ' "session-keeper undo" takes that back.';
     const outcome = reported(
       removal,
       describeRemoval(removal) + undoHint,
@@ -41,23 +82,11 @@ export async function prune(context: Context, flags: Flags): Promise<Outcome> {
     );
     return { ...outcome, lines: () => [...heading, ...outcome.lines()] };
   }
-
-  const amount = `${sessionCount(plan.remove.length)} (${formatSize(totalBytes(plan.remove))})`;
-  const action = flags.permanent ? `permanently delete ${amount}` : `move ${amount} to the trash`;
-  const lines = (): string[] => [
-    ...heading,
-    ...table(
-      ['ID', 'SIZE>', 'WHY', 'TITLE'],
-      plan.remove.map(({ id, bytes, reasons }) => [
-        id,
-        formatSize(bytes),
-        describeReasons(reasons, policy),
-        oneLine(context.store.titleOf(id), 50),
-      ]),
-    ),
-    plan.remove.length === 0 ? 'Nothing to prune.' : `Add --apply to ${action} and keep ${plan.keep.length}.`,
-  ];
-  return { json, lines };
+  const action = flags.permanent
+    ? `permanently delete ${amountOf(proposal)}`
+    : `move ${amountOf(proposal)} to the trash`;
+  const closing = plan.remove.length === 0 ? `Nothing to ${operation}.` : `Add --apply to ${action}.`;
+  return { json, lines: () => [...heading, ...planTable(context, proposal), closing] };
 }
 
 export async function undo(context: Context, choice: TrashChoice | 'last' = 'last'): Promise<Outcome> {

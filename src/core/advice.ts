@@ -1,5 +1,11 @@
-import { totalBytes, type Plan } from './items';
-import { GIB } from './sizes';
+import { t } from '@vscode/l10n';
+import { formatSize, GIB, MIB } from './sizes';
+import { sentences } from './summaries';
+import { DAY } from './times';
+import { describeDisk, formatCount, sessionCount } from './words';
+
+export const SNOOZE_MS = 7 * DAY;
+export const CRITICAL_BYTES = 500 * MIB;
 
 export interface DiskSpace {
   /** Available to this user. */
@@ -7,11 +13,11 @@ export interface DiskSpace {
   totalBytes: number;
 }
 
-export interface Advice {
+/** What a prune would give back. */
+export interface Estimate {
   prunableSessions: number;
   totalSessions: number;
   reclaimBytes: number;
-  helps: boolean;
 }
 
 /** A volume that cannot be measured is not low. */
@@ -20,13 +26,67 @@ export function isLow(disk: DiskSpace | null): boolean {
   return disk.freeBytes < 2 * GIB || (disk.freeBytes < disk.totalBytes / 10 && disk.freeBytes < 20 * GIB);
 }
 
-export function adviceFor(plan: Plan, disk: DiskSpace | null): Advice {
-  const reclaimBytes = totalBytes(plan.remove);
+export const isCritical = (disk: DiskSpace | null): boolean => isLow(disk) && (disk?.freeBytes ?? 0) < CRITICAL_BYTES;
+
+export function helps({ prunableSessions, reclaimBytes }: Estimate, disk: DiskSpace | null): boolean {
   const lowAfterwards = isLow(disk && { ...disk, freeBytes: disk.freeBytes + reclaimBytes });
-  return {
-    prunableSessions: plan.remove.length,
-    totalSessions: plan.keep.length + plan.remove.length,
-    reclaimBytes,
-    helps: plan.remove.length > 0 && (reclaimBytes >= GIB || !lowAfterwards),
-  };
+  return prunableSessions > 0 && (reclaimBytes >= GIB || !lowAfterwards);
+}
+
+/** floor(value × now ÷ then), exact even where the product passes 2^53. */
+export const scale = (value: number, now: number, then: number): number =>
+  Number((BigInt(value) * BigInt(now)) / BigInt(Math.max(then, 1)));
+
+/** The prunable share of the content, applied to the store's size on disk. */
+export const reclaimOf = (storeBytes: number, prunableWeight: number, totalWeight: number): number =>
+  totalWeight <= 0 ? 0 : scale(storeBytes, prunableWeight, Math.max(totalWeight, prunableWeight));
+
+export interface LowDiskFacts {
+  disk: DiskSpace;
+  /** The machine's name, where it is not the one that the user sits at. */
+  host?: string;
+  storeName: string;
+  storeBytes: number | null;
+  /** `null` if the store could not be read. */
+  estimate: Estimate | null;
+  needsCompacting: boolean;
+  /** What auto-prune would do, while that is still an open question. */
+  offer: string | null;
+}
+
+export function describeLowDisk(facts: LowDiskFacts): string {
+  const { disk, host, storeName, storeBytes, offer } = facts;
+  return sentences(
+    host === undefined
+      ? t`The disk is low: ${describeDisk(disk)}.`
+      : t`The disk of ${host} is low: ${describeDisk(disk)}.`,
+    storeBytes !== null && t`The history of ${storeName} takes ${formatSize(storeBytes)}.`,
+    describeEstimate(facts),
+    offer,
+  );
+}
+
+/** The five cases. Two of them admit that we are not the remedy. */
+export function describeEstimate(
+  facts: Pick<LowDiskFacts, 'estimate' | 'needsCompacting'> & { disk: DiskSpace | null },
+): string {
+  const { estimate, disk, needsCompacting } = facts;
+  if (!estimate) return t`The store could not be read, so what pruning would free is unknown.`;
+  const { prunableSessions, totalSessions, reclaimBytes } = estimate;
+  const notUs = isLow(disk) && t`Pruning will not help: the disk is full for another reason.`;
+  if (totalSessions === 0) return sentences(t`It has no sessions.`, notUs);
+  if (prunableSessions === 0) {
+    const none =
+      totalSessions === 1
+        ? t`Its 1 session is not due for pruning.`
+        : t`None of its ${sessionCount(totalSessions)} is due for pruning.`;
+    return sentences(none, notUs);
+  }
+  const size = formatSize(reclaimBytes);
+  return sentences(
+    helps(estimate, disk)
+      ? t`Pruning ${formatCount(prunableSessions)} of ${sessionCount(totalSessions)} can free about ${size}.`
+      : t`Pruning can free about ${size} from ${sessionCount(prunableSessions)}, which is not enough.`,
+    needsCompacting && t`The space returns only after compacting, with the agent closed.`,
+  );
 }

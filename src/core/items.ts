@@ -25,15 +25,18 @@ export interface Session {
   fingerprint: string;
 }
 
-export type RemoveReason = 'empty' | 'count' | 'age' | 'abandoned' | 'size' | 'chosen';
-export type KeepReason = 'live' | 'pinned' | 'unreadable' | 'active' | 'future' | 'within-limits' | 'spared';
+export type RemoveReason =
+  'empty' | 'count' | 'age' | 'abandoned' | 'size' | 'chosen' | 'orphan' | 'copied' | 'spool' | 'temporary';
+export type KeepReason =
+  'live' | 'pinned' | 'unreadable' | 'active' | 'future' | 'within-limits' | 'spared' | 'tracked';
 export type Reason = RemoveReason | KeepReason;
 
-export const ITEM_KINDS = ['session'] as const;
+export const ITEM_KINDS = ['session', 'leftover'] as const;
 export type ItemKind = (typeof ITEM_KINDS)[number];
 
 /** One thing that a plan keeps or removes. */
 export interface Item {
+  /** A session's id, or a leftover's path inside the store. */
   id: string;
   kind: ItemKind;
   bytes: number | null;
@@ -66,3 +69,11 @@ export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b
 
 export const oldestFirst = (a: Session, b: Session): number =>
   (a.updatedAt ?? 0) - (b.updatedAt ?? 0) || compareText(a.id, b.id);
+
+export type KindCounts = Record<ItemKind, number>;
+
+export function countKinds(items: readonly { kind: ItemKind }[]): KindCounts {
+  const counts = { session: 0, leftover: 0 };
+  for (const { kind } of items) counts[kind] += 1;
+  return counts;
+}

@@ -10,3 +10,23 @@ export type SessionLimits = {
   /** In bytes. */
   maxSize: number | null;
 };
+
+export type LeftoverLimits = {
+  /** How long a file outlives its session. */
+  orphanGraceHours: number;
+  /** How old a temporary file must be. */
+  staleMinutes: number;
+};
+
+/** Each limit at the more generous of its two values. */
+export function loosest(a: Policy, b: Policy): Policy {
+  const looser = (x: number | null, y: number | null): number | null =>
+    x === null || y === null ? null : Math.max(x, y);
+  return Object.fromEntries(Object.keys(a).map((name) => [name, looser(a[name] ?? null, b[name] ?? null)]));
+}
+
+/** Whether `policy` could remove something that `approved` would not. A limit that `approved` lacks is no limit. */
+export const isTighter = (policy: Policy, approved: Policy): boolean =>
+  Object.entries(policy).some(([name, value]) => (value ?? Infinity) < (approved[name] ?? Infinity));
+
+export const isSamePolicy = (a: Policy, b: Policy): boolean => !isTighter(a, b) && !isTighter(b, a);

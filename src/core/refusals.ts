@@ -6,6 +6,7 @@ const sentences = {
   pinned: () => t`It is pinned.`,
   unreadable: () => t`It cannot be read, so it is kept.`,
   changed: () => t`It changed after the preview.`,
+  needed: () => t`It has changed or is needed again.`,
   missing: () => t`It is not in the store.`,
   exists: () => t`The store already has one of that name, and restoring never overwrites.`,
   'pinned-by-parent': () => t`Its parent's pin covers it. Unpin the parent instead.`,

@@ -1,13 +1,19 @@
 import { t } from '@vscode/l10n';
+import type { KindCounts } from './items';
 import type { Report } from './job';
 import { formatSize } from './sizes';
-import { formatCount, sessionCount } from './words';
+import { describeKinds, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
 
 export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');
 
-export function describeSetbacks({ skipped, failed, cancelled }: Report): string {
+export function describeSetbacks({
+  skipped,
+  failed,
+  cancelled,
+  unrecorded,
+}: Report & { unrecorded?: string | null }): string {
   const describe = (label: string, setbacks: Report['failed']): string | false => {
     const messages = new Set(setbacks.map(({ message }) => message));
     return setbacks.length > 0 && (messages.size === 1 ? `${label}: ${[...messages].join()}` : `${label}.`);
@@ -16,23 +22,27 @@ export function describeSetbacks({ skipped, failed, cancelled }: Report): string
     cancelled && t`Cancelled before the end.`,
     describe(t`${formatCount(skipped.length)} skipped`, skipped),
     describe(t`${formatCount(failed.length)} failed`, failed),
+    unrecorded && t`The journal could not be updated. ${unrecorded}`,
   );
 }
 
 export function describeRemoval(
-  removal: Report & { trashedBytes?: number; freedBytes: number; batch?: string | null },
+  removal: Report & { counts: KindCounts; trashedBytes?: number; freedBytes: number; batch?: string | null },
 ): string {
-  const what = sessionCount(removal.done.length);
+  const what = describeKinds(removal.counts);
   if (removal.done.length === 0) return t`Nothing was removed.`;
   return removal.batch
     ? t`Moved ${what} (${formatSize(removal.trashedBytes ?? 0)}) to the trash.`
     : t`Permanently deleted ${what}, freeing ${formatSize(removal.freedBytes)}.`;
 }
 
-export function describeRestore({ done, pinned }: Report & { pinned: string[] }, owner: string): string {
+export function describeRestore(
+  { done, pinned, counts }: Report & { pinned: string[]; counts: KindCounts },
+  owner: string,
+): string {
   if (done.length === 0) return t`Nothing was restored.`;
   return sentences(
-    t`Restored ${sessionCount(done.length)}.`,
+    t`Restored ${describeKinds(counts)}.`,
     pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
   );
 }

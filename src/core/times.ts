@@ -29,3 +29,9 @@ export function isOlderThan(time: number | null, days: number | null, now: numbe
 }
 
 export const isoTime = (time: number): string => new Date(time).toISOString();
+
+/** `2026-12-25 14:05` in this machine's time zone. */
+export const formatLocalTime = (time: number): string =>
+  isoTime(time - new Date(time).getTimezoneOffset() * MINUTE)
+    .slice(0, 16)
+    .replace('T', ' ');

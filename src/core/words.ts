@@ -1,8 +1,9 @@
 import { t } from '@vscode/l10n';
-import type { Advice, DiskSpace } from './advice';
-import type { Plan, Reason, SessionState } from './items';
+import type { DiskSpace } from './advice';
+import type { KindCounts, Plan, Reason, SessionState } from './items';
 import type { Policy } from './policy';
 import { formatSize } from './sizes';
+import { oneLine } from './text';
 import { DAY, HOUR, MINUTE } from './times';
 
 export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
@@ -40,6 +41,11 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   abandoned: () => t`never closed`,
   size: ({ maxSize }) => t`over the ${formatSize(maxSize ?? 0)} size limit`,
   chosen: () => t`you chose it`,
+  orphan: () => t`its session is gone`,
+  copied: () => t`a pinned or archived session has a verified copy`,
+  spool: () => t`tool output that nothing is using`,
+  temporary: () => t`left by an interrupted write`,
+  tracked: () => t`git tracks it`,
   live: () => t`it is in use`,
   pinned: () => t`it is pinned`,
   unreadable: () => t`it cannot be read`,
@@ -52,6 +58,18 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
 export const describeReasons = (reasons: readonly Reason[], policy: Policy): string =>
   reasons.map((reason) => reasonPhrases[reason](policy)).join(', ');
 
+/** For the journal, whose entries outlive the policy that they were made under. */
+export function describePastReasons(reasons: readonly string[]): string {
+  const phrases = new Map<string, (policy: Policy) => string>([
+    ...Object.entries(reasonPhrases),
+    ['count', () => t`beyond the count limit`],
+    ['age', () => t`past the age limit`],
+    ['size', () => t`over the size limit`],
+    ['expired', () => t`its time in the trash was up`],
+  ]);
+  return reasons.map((reason) => phrases.get(reason)?.({}) ?? oneLine(reason)).join(', ');
+}
+
 export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOutOfReach'>): string | null {
   return (
     reach &&
@@ -62,8 +80,8 @@ export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOu
 export const describeDisk = (disk: DiskSpace): string =>
   t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;
 
-export function describeAdvice(advice: Advice): string {
-  return advice.prunableSessions === 0
-    ? t`No session is due for pruning.`
-    : t`Pruning ${sessionCount(advice.prunableSessions)} would free ${formatSize(advice.reclaimBytes)} once the trash is emptied.`;
+export function describeKinds({ session, leftover }: KindCounts): string {
+  const files = leftover === 1 ? t`1 leftover file` : t`${formatCount(leftover)} leftover files`;
+  if (leftover === 0) return sessionCount(session);
+  return session === 0 ? files : t`${sessionCount(session)} and ${files}`;
 }

@@ -3,6 +3,7 @@ import { GROUPS, placeSessions, sessionOrder, type GroupId, type Placement, type
 import { indexById, type Item, type Reason, type Session } from '../core/items';
 import { protectionOf } from '../core/plan';
 import type { Store } from '../stores/store';
+import { loosenApproval } from './answers';
 import type { Context } from './context';
 import { isWorkAtRisk } from './pins';
 import { statusOf, tally, type Status, type Tally } from './status';
@@ -53,6 +54,7 @@ const listings = new WeakMap<Store, Listing>();
 export async function overview(context: Context, { fresh }: { fresh?: boolean }): Promise<Overview> {
   if (fresh) context.store.forget();
   const surveyed = await survey(context);
+  if (!surveyed.blocker) await loosenApproval(context, surveyed.policy);
   const trash = await listTrash(context);
   const status = await statusOf(context, surveyed, trash);
   const { sessions, plan } = surveyed;
@@ -124,10 +126,15 @@ export async function trashRows(context: Context, request: PageRequest): Promise
   const { store } = context;
   return pageOf(context, (await listingOf(context)).trash, request, (item) => ({
     ...item,
-    title: store.titleOf(item.id, item.batch),
+    title: titleOfItem(context, item),
     path: store.trash.pathOf(item),
   }));
 }
+
+export const titleOfItem = (
+  { store }: Context,
+  { id, kind, batch }: Pick<Item, 'id' | 'kind'> & { batch?: string },
+): string => (kind === 'session' ? store.titleOf(id, batch) : id);
 
 /** Titles cost a read of each log, so only the rows of a page get one. */
 export async function pageOf<T, R>(

@@ -1,17 +1,27 @@
+import { answerNotice, claimNotice, dueNotice } from './advisor';
+import { answer } from './answers';
 import { overview, rows, trashRows } from './browse';
+import type { Caller, Context, Target } from './context';
+import { storesOnVolume } from './known-stores';
 import { pin, setOwnerMayDelete, unpin } from './pins';
-import { applyPreview, closePreview, openPreview, previewRows } from './previews';
+import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
+import { reclaimable } from './reclaimable';
 import { markCompleted, reindex } from './repairs';
+import { historyReport, statusReport } from './reports';
+import { scheduledSweep } from './sweep';
 import { emptyTrash, restoreFromTrash } from './trash';
 
-/** What the worker serves. Each takes a context and one request, and both request and result are plain data. */
+/** What the worker serves. Each takes a context and at most one request, and request and result are plain data. */
 export const operations = {
   overview,
   rows,
   trashRows,
+  statusReport,
+  historyReport,
   openPreview,
   previewRows,
   applyPreview,
+  approvePreview,
   closePreview,
   restoreFromTrash,
   emptyTrash,
@@ -20,8 +30,18 @@ export const operations = {
   setOwnerMayDelete,
   reindex,
   markCompleted,
+  dueNotice,
+  claimNotice,
+  answerNotice,
+  answer,
+  scheduledSweep,
+  reclaimable,
+  storesOnVolume,
 };
 
 export type Operation = keyof typeof operations;
-export type RequestOf<K extends Operation> = Parameters<(typeof operations)[K]>[1];
+type Inputs<K extends Operation> = Parameters<(typeof operations)[K]>;
+/** An operation that spans stores needs none named. */
+export type TargetOf<K extends Operation> = Inputs<K>[0] extends Context ? Target : Caller;
+export type RequestOf<K extends Operation> = Inputs<K>[1];
 export type ResultOf<K extends Operation> = Awaited<ReturnType<(typeof operations)[K]>>;

@@ -1,46 +1,77 @@
 import { randomUUID } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
-import { indexById, type Item, type Plan } from '../core/items';
+import { countKinds, indexById, type Item, type KindCounts, type Plan } from '../core/items';
 import type { Setback } from '../core/job';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
-import { pageOf, type Page, type PageRequest } from './browse';
-import type { Context } from './context';
-import { applyProposal, proposeDelete, proposePrune, type Proposal, type Removal } from './removal';
+import { describeAutoPrune } from '../core/schedule';
+import { approve } from './answers';
+import { pageOf, titleOfItem, type Page, type PageRequest } from './browse';
+import { scheduleOf, type Context } from './context';
+import { changeStore } from './locking';
+import { includingTracked, propose, proposeDelete, type Proposal, type Scope } from './proposals';
+import { applyProposal, type Manner, type Removal } from './removal';
+import { spareFromSweeps } from './spared';
 import { tally, type Tally } from './status';
+import { applySweep, proposeSweep } from './sweep';
 
 /** A proposal stays in this process, and the editor holds a token: so what is applied is what was shown. */
 export interface Preview extends Tally {
   token: string;
+  counts: KindCounts;
   policy: Policy;
   policyText: string;
+  /** What auto-prune would do under this policy. */
+  scheduleText: string;
   refused: Setback[];
+  gitProblem: string | null;
   sizeOutOfReach: Plan['sizeOutOfReach'];
+  /** Listed first, and not part of the tally: git tracks them, so they start unticked. */
+  tracked: number;
 }
 
 export interface PreviewRow extends Item {
   title: string;
   updatedAt: number | null;
+  tracked: boolean;
 }
 
-/** What the user left unticked: items by id, and everything from a position in the preview on. */
-export interface Unticked {
-  ids: string[];
-  from?: number;
+/** The user's ticks: the listed rows by id, and whether all that were not listed yet go too. */
+export interface Ticks {
+  listed: number;
+  unticked: string[];
+  rest: boolean;
 }
 
-export type Subject = { of: 'prune' } | { of: 'delete'; ids: string[] };
+export type Subject = ({ of: 'policy' } & Scope) | { of: 'delete'; ids: string[] } | { of: 'sweep' };
 
 const proposals = new Map<string, Proposal>();
 
 export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
-  const proposal = await (subject.of === 'prune' ? proposePrune(context) : proposeDelete(context, subject));
-  const { policy, plan, refused } = proposal;
+  const proposal = await (subject.of === 'delete'
+    ? proposeDelete(context, subject)
+    : subject.of === 'sweep'
+      ? proposeSweep(context)
+      : propose(context, subject));
+  // A sweep never takes what git tracks, so its preview does not offer that.
+  if (subject.of === 'sweep') proposal.tracked = [];
+  const { policy, plan, refused, gitProblem, tracked } = proposal;
+  const policyText = context.store.describePolicy(policy);
   const token = randomUUID();
   proposals.set(token, proposal);
-  const policyText = context.store.describePolicy(policy);
-  return { token, ...tally(plan.remove), policy, policyText, refused, sizeOutOfReach: plan.sizeOutOfReach };
+  return {
+    ...tally(plan.remove),
+    counts: countKinds(plan.remove),
+    token,
+    policy,
+    policyText,
+    scheduleText: describeAutoPrune(scheduleOf(context), policyText),
+    refused,
+    gitProblem,
+    sizeOutOfReach: plan.sizeOutOfReach,
+    tracked: tracked.length,
+  };
 }
 
 export function closePreview(_: Context, { token }: { token: string }): void {
@@ -55,24 +86,47 @@ function proposalFor(token: string): Proposal {
 }
 
 /** Newest first: those are the ones that a user is likeliest to untick. */
-const shownOrder = ({ plan }: Proposal): Item[] => plan.remove.toReversed();
+const shownOrder = ({ plan, tracked }: Proposal): Item[] => [...plan.remove, ...tracked].reverse();
 
 export function previewRows(context: Context, request: PageRequest & { token: string }): Promise<Page<PreviewRow>> {
   const proposal = proposalFor(request.token);
   const sessions = indexById(proposal.sessions);
+  const tracked = new Set(proposal.tracked);
   return pageOf(context, shownOrder(proposal), request, (item) => ({
     ...item,
-    title: context.store.titleOf(item.id),
+    title: titleOfItem(context, item),
     updatedAt: sessions.get(item.id)?.updatedAt ?? null,
+    tracked: tracked.has(item),
   }));
+}
+
+function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Proposal {
+  const tracked = new Set(proposal.tracked);
+  const unlisted = shownOrder(proposal)
+    .slice(listed)
+    .filter((item) => !rest || tracked.has(item));
+  const all = includingTracked(proposal);
+  return { ...all, plan: spare(all.plan, new Set([...unticked, ...unlisted.map(({ id }) => id)])) };
 }
 
 export function applyPreview(
   context: Context,
-  { token, unticked, permanent }: { token: string; unticked: Unticked; permanent: boolean },
+  { token, ticks, ...manner }: { token: string; ticks: Ticks } & Manner,
 ): Promise<Removal> {
-  const proposal = proposalFor(token);
-  const unlisted = shownOrder(proposal).slice(unticked.from ?? Infinity);
-  const plan = spare(proposal.plan, new Set([...unticked.ids, ...unlisted.map(({ id }) => id)]));
-  return applyProposal(context, { ...proposal, plan }, permanent);
+  return applyProposal(context, asTicked(proposalFor(token), ticks), manner);
+}
+
+/** Turns auto-prune on under the policy that the preview showed, and runs it as the first sweep. */
+export function approvePreview(context: Context, { token, ticks }: { token: string; ticks: Ticks }): Promise<Removal> {
+  const shown = proposalFor(token);
+  const proposal = asTicked(shown, ticks);
+  return changeStore(context, async () => {
+    const going = new Set(proposal.plan.remove);
+    spareFromSweeps(
+      context,
+      shown.plan.remove.flatMap((item) => (going.has(item) ? [] : item.id)),
+    );
+    await approve(context, proposal.policy);
+    return applySweep(context, proposal);
+  });
 }

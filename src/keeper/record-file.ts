@@ -17,13 +17,17 @@ export const newerFormat = (file: string): KeeperError =>
 export const makePrivateFolder = (folder: string): void =>
   void fs.mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
 
-/** A versioned JSON file in the data folder. One that is damaged, or from a newer release, is never written over. */
+/**
+ * A versioned JSON file in the data folder. One from a newer release is never written over, nor is a damaged one,
+ * unless it is `disposable`: a cache or a count, which then starts afresh.
+ */
 export class RecordFile<T extends object> {
   private cached: { stamp: string; value: T } | undefined;
 
   constructor(
     readonly path: string,
     private readonly schema: z.ZodType<T>,
+    private readonly options = { disposable: false },
   ) {}
 
   read(): T | undefined {
@@ -36,6 +40,7 @@ export class RecordFile<T extends object> {
     const version = versionSchema.safeParse(data).data?.version;
     if (version !== undefined && version > FORMAT_VERSION) throw newerFormat(this.path);
     const value = version === undefined ? undefined : this.schema.safeParse(data).data;
+    if (!value && this.options.disposable) return undefined;
     if (!value) throw new KeeperError('damaged-record', t`${this.path} is damaged. Repair it or move it away.`);
     this.cached = { stamp, value };
     return value;

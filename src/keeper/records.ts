@@ -6,61 +6,88 @@ import type { StoreRef } from '../stores/store';
 import { entriesOf } from '../system/files';
 import { RecordFile } from './record-file';
 
-const time = z.iso.datetime();
+export const time = z.iso.datetime();
+export const policySchema = z.record(z.string(), z.number().nullable());
+export const itemSchema = z.object({
+  id: z.string(),
+  kind: z.enum(ITEM_KINDS),
+  bytes: z.number().nullable(),
+  reasons: z.array(z.string()),
+});
 
-const identitySchema = z.object({ kind: z.string(), root: z.string(), name: z.string() });
+const settings = z.record(z.string(), z.unknown());
+const identitySchema = z.object({
+  store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
+  /** As the editor last had them, for other windows and the command line. */
+  editor: z.object({ limits: settings, schedule: settings, trusted: z.boolean() }).optional(),
+});
 const pinsSchema = z.object({
   pins: z.array(z.object({ id: z.string(), reason: z.string().nullable(), pinnedAt: time })),
 });
-const answersSchema = z.looseObject({ ownerMayDelete: z.boolean().optional() });
-const removalSchema = z.object({
-  removedAt: time,
-  expiresAt: time,
-  items: z.array(
-    z.object({ id: z.string(), kind: z.enum(ITEM_KINDS), bytes: z.number().nullable(), reasons: z.array(z.string()) }),
-  ),
+const answersSchema = z.looseObject({
+  ownerMayDelete: z.boolean().optional(),
+  /** Any value is a decision, but only `true` is on. */
+  autoPrune: z.unknown().optional(),
+  snoozedUntil: time.optional().catch(undefined),
+  approved: z.object({ policy: policySchema, by: z.enum(['editor', 'cli']), at: time }).optional(),
 });
+const removalSchema = z.object({ removedAt: time, expiresAt: time, items: z.array(itemSchema) });
 
+export type Identity = z.infer<typeof identitySchema>;
 export type PinRecord = z.infer<typeof pinsSchema>['pins'][number];
 export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
+const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
+const IDENTITY = 'store.json';
+
+/** Every store that was ever opened with this data folder, whether or not it still exists. */
+export function knownIdentities(dataFolder: string): Identity[] {
+  return entriesOf(storesFolder(dataFolder)).flatMap(
+    ({ name }) => new RecordFile(path.join(storesFolder(dataFolder), name, IDENTITY), identitySchema).peek() ?? [],
+  );
+}
+
 /** What the data folder holds about one store. See docs/formats.md. */
 export class StoreRecords {
   readonly folder: string;
-  readonly identity: RecordFile<StoreRef>;
+  readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
-  private readonly pinFile: RecordFile<z.infer<typeof pinsSchema>>;
-  private readonly removals = new Map<string, RecordFile<RemovalRecord>>();
+  private readonly files = new Map<string, RecordFile<object>>();
 
   constructor(dataFolder: string, store: StoreRef) {
     const key = createHash('sha256').update(store.root).digest('hex').slice(0, 24);
-    this.folder = path.join(dataFolder, 'stores', key);
-    this.identity = new RecordFile(this.pathOf('store.json'), identitySchema);
-    this.answers = new RecordFile(this.pathOf('answers.json'), answersSchema);
-    this.pinFile = new RecordFile(this.pathOf('pins.json'), pinsSchema);
+    this.folder = path.join(storesFolder(dataFolder), key);
+    this.identity = this.file(IDENTITY, identitySchema);
+    this.answers = this.file('answers.json', answersSchema);
   }
 
   pathOf(...names: string[]): string {
     return path.join(this.folder, ...names);
   }
 
+  /** One object for each name, so that an unchanged file is parsed once. */
+  file<T extends object>(name: string, schema: z.ZodType<T>, options?: { disposable: boolean }): RecordFile<T> {
+    const file = this.files.get(name) ?? new RecordFile(this.pathOf(name), schema, options);
+    this.files.set(name, file);
+    return file as RecordFile<T>;
+  }
+
   pins(): Map<string, PinRecord> {
-    return indexById(this.pinFile.read()?.pins ?? []);
+    return indexById(this.file('pins.json', pinsSchema).read()?.pins ?? []);
   }
 
   savePins(pins: ReadonlyMap<string, PinRecord>): void {
-    this.pinFile.write({ pins: [...pins.values()] });
+    this.file('pins.json', pinsSchema).write({ pins: [...pins.values()] });
   }
 
+  /** An `undefined` value takes that answer back. */
   answer(answers: Answers): void {
     this.answers.write({ ...this.answers.read(), ...answers });
   }
 
   removal(batch: string): RecordFile<RemovalRecord> {
-    const file = this.removals.get(batch) ?? new RecordFile(this.pathOf('removals', `${batch}.json`), removalSchema);
-    this.removals.set(batch, file);
-    return file;
+    return this.file(`removals/${batch}.json`, removalSchema);
   }
 
   recordedBatches(): string[] {

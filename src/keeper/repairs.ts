@@ -3,8 +3,9 @@ import { KeeperError } from '../core/errors';
 import { mergeReports, noteSetback, type Report } from '../core/job';
 import { refusal } from '../core/refusals';
 import type { ReindexReport, Repairs, ShieldedReport } from '../stores/store';
-import { assertWritable, changeStore, momentOf, type Context } from './context';
-import { recordPins } from './pin-upkeep';
+import { momentOf, type Context } from './context';
+import { assertWritable, changeStore } from './locking';
+import { recordShieldingPins } from './pin-upkeep';
 import { coverSubagents } from './pins';
 import { select } from './selection';
 import { strictSurvey, survey } from './survey';
@@ -51,7 +52,7 @@ async function repair<R extends ShieldedReport>(
   if (!repairs) throw new KeeperError('unsupported', t`A ${owner} store has nothing to repair.`);
   const report = await changeStore(context, async () => {
     const repaired = await run(repairs);
-    recordPins(context, repaired.pinned, pinReason);
+    recordShieldingPins(context, repaired.pinned, pinReason);
     return repaired;
   });
   await coverSubagents(context, { ...report, done: report.pinned });

@@ -1,11 +1,18 @@
-import { adviceFor, isLow, type Advice } from '../core/advice';
+import { helps, isLow, type Estimate } from '../core/advice';
 import { errorSentence } from '../core/errors';
 import { totalBytes, type Plan } from '../core/items';
 import type { Policy } from '../core/policy';
+import { describeAutoPrune, nextSweepAt } from '../core/schedule';
+import type { Category } from '../stores/store';
 import { volumeOf, type Volume } from '../system/disk';
-import { readOnlyCause, type Context } from './context';
+import { autoPruneOf, type AutoPrune } from './answers';
+import type { Context } from './context';
+import { estimateFrom } from './estimate';
+import { totalsFile } from './journal';
+import { readOnlyCause } from './locking';
 import { isWorkAtRisk } from './pins';
 import type { Survey } from './survey';
+import { standingHold, type Hold } from './sweep';
 import type { TrashItem } from './trash';
 
 export interface Tally {
@@ -16,6 +23,15 @@ export interface Tally {
 export const tally = (things: readonly { bytes: number | null }[]): Tally => ({
   count: things.length,
   bytes: totalBytes(things),
+});
+
+export const tallyTrash = (trash: readonly TrashItem[]): Status['trash'] => ({
+  ...tally(trash),
+  batches: [...new Set(trash.map(({ batch }) => batch))],
+  nextExpiry: trash.reduce<number | null>(
+    (first, { expiresAt }) => (expiresAt === null ? first : Math.min(first ?? expiresAt, expiresAt)),
+    null,
+  ),
 });
 
 export interface Status {
@@ -31,11 +47,13 @@ export interface Status {
   /** Why nothing can be removed, and `policy` is only the default. */
   blocked: string | null;
   sessions: Tally;
-  trash: Tally & { batches: string[] };
+  trash: Tally & { batches: string[]; nextExpiry: number | null };
+  categories: Category[];
+  auto: AutoPrune & { hold: Hold | null; nextSweepAt: number; description: string };
   abandoned: number;
   workAtRisk: number;
   ownerMayDelete: boolean;
-  advice: Advice;
+  advice: Estimate & { helps: boolean };
   sizeOutOfReach: Plan['sizeOutOfReach'];
 }
 
@@ -43,6 +61,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const { store, records } = context;
   const { sessions, plan, policy } = survey;
   const disk = await volumeOf(store.ref.root);
+  const estimate = await estimateFrom(context, survey);
   return {
     owner: store.owner,
     storeBytes: survey.bytes,
@@ -54,11 +73,18 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     readOnly: readOnlyCause(context),
     blocked: survey.blocker && errorSentence(survey.blocker),
     sessions: tally(sessions),
-    trash: { ...tally(trash), batches: [...new Set(trash.map(({ batch }) => batch))] },
+    trash: tallyTrash(trash),
+    categories: survey.categories,
+    auto: {
+      ...autoPruneOf(context),
+      hold: standingHold(context, policy),
+      nextSweepAt: nextSweepAt(totalsFile(records).peek()?.lastSweepAt, survey.schedule),
+      description: describeAutoPrune(survey.schedule, store.describePolicy(policy)),
+    },
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
     ownerMayDelete: records.answers.peek()?.ownerMayDelete ?? false,
-    advice: adviceFor(plan, disk),
+    advice: { ...estimate, helps: helps(estimate, disk) },
     sizeOutOfReach: plan.sizeOutOfReach,
   };
 }

@@ -1,17 +1,30 @@
+import { isDeepStrictEqual } from 'node:util';
 import { errorSentence } from '../core/errors';
 import { applyPins } from '../core/family';
-import type { Plan, Session } from '../core/items';
+import type { Item, Plan } from '../core/items';
+import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
+import type { Schedule } from '../core/schedule';
 import type { Scan } from '../stores/store';
-import { momentOf, policyOf, type Context } from './context';
+import { trackedUnder } from '../system/git';
+import { momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
 import { restoreMarkers } from './pin-upkeep';
 import type { PinRecord } from './records';
+import { noteVanished } from './vanished';
+
+/** A plan without the items that git tracks. Those go only if the user ticks them. */
+export interface SortedPlan {
+  plan: Plan;
+  tracked: Item[];
+  /** Set if git could not be asked. Everything then counts as tracked. */
+  gitProblem: string | null;
+}
 
 /** A store as it is now: its sessions with all pins applied, and the plan for them. */
-export interface Survey extends Scan {
+export interface Survey extends Scan, SortedPlan {
   policy: Policy;
-  plan: Plan;
-  /** What stops all removal, such as an invalid limit. `policy` is then the default, for display only. */
+  schedule: Schedule;
+  /** What stops all removal, such as an invalid limit. The defaults then stand in, for display only. */
   blocker: Error | null;
 }
 
@@ -27,13 +40,16 @@ export async function survey(context: Context): Promise<Survey> {
     }
   };
   const policy = orBlock(() => policyOf(context), store.parsePolicy({}));
+  const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
 
-  let scan = await store.scan(momentOf(context, policy));
-  if (await restoreMarkers(context, scan.sessions)) scan = await store.scan(momentOf(context, policy));
   register(context);
-  const sessions: Session[] = applyPins(scan.sessions, pins);
-  return { ...scan, sessions, policy, plan: store.plan(sessions, policy, context.now), blocker };
+  let scan = await store.scan(momentOf(context, policy));
+  if (await restoreMarkers(context, scan.sessions, pins)) scan = await store.scan(momentOf(context, policy));
+  await noteVanished(context, scan.sessions);
+  const sessions = applyPins(scan.sessions, pins);
+  const sorted = await setTrackedAside(context, store.plan(sessions, policy, context.now));
+  return { ...scan, ...sorted, sessions, policy, schedule, blocker };
 }
 
 /** For operations that must not act on a fallback. */
@@ -43,9 +59,26 @@ export async function strictSurvey(context: Context): Promise<Survey> {
   return result;
 }
 
-function register({ records, store }: Context): void {
+export async function setTrackedAside({ store, target }: Context, plan: Plan): Promise<SortedPlan> {
+  // In an untrusted workspace we run no program.
+  if (plan.remove.length === 0 || !target.trusted) return { plan, tracked: [], gitProblem: null };
+  let tracked = plan.remove;
+  let gitProblem: string | null = null;
   try {
-    if (!records.identity.read()) records.identity.write(store.ref);
+    const paths = await trackedUnder(store.ref.root);
+    tracked = plan.remove.filter((item) => paths.has(store.pathOf(item)));
+  } catch (error) {
+    gitProblem = errorSentence(error);
+  }
+  return { plan: spare(plan, new Set(tracked.map(({ id }) => id)), 'tracked'), tracked, gitProblem };
+}
+
+function register({ records, target }: Context): void {
+  try {
+    const { store, limits, schedule = {}, trusted } = target;
+    const known = records.identity.read();
+    const editor = target.frontEnd === 'editor' ? { limits, schedule, trusted } : known?.editor;
+    if (!known || !isDeepStrictEqual(known.editor, editor)) records.identity.write({ store, editor });
   } catch {
     // Browsing must work on a full disk. The next survey tries again.
   }

@@ -1,12 +1,17 @@
 import { t } from '@vscode/l10n';
-import { compareText, indexById, totalBytes } from '../core/items';
+import { compareText, countKinds, indexById, totalBytes, type KindCounts } from '../core/items';
 import { noteSetback, type Report } from '../core/job';
 import { Refusal } from '../core/errors';
 import type { ShieldedReport, TrashEntry } from '../stores/store';
-import { changeStore, momentOf, type Context } from './context';
-import { recordPins } from './pin-upkeep';
+import { momentOf, type Context } from './context';
+import { journaled, type Intent, type Journaled } from './intent';
+import { changeStore } from './locking';
+import { recordShieldingPins } from './pin-upkeep';
 import { coverSubagents } from './pins';
 import type { RemovalRecord } from './records';
+import { spareFromSweeps } from './spared';
+
+const TITLED_IN_JOURNAL = 50;
 
 export interface TrashItem extends TrashEntry {
   bytes: number | null;
@@ -67,42 +72,79 @@ function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }
   }
 }
 
+/** Journal items for what leaves the trash. Titles are read now, while there is still something to read. */
+function leaving(context: Context, chosen: readonly TrashItem[], reasons: string[]): Intent['items'] {
+  return chosen.map(({ id, kind, bytes, batch }, position) => {
+    const title = kind === 'session' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined;
+    return { id, kind, bytes, batch, reasons, title };
+  });
+}
+
+export interface Restoration extends ShieldedReport, Journaled {
+  counts: KindCounts;
+}
+
 /** `last` is Undo: the latest removal of which anything is still in the trash. */
-export async function restoreFromTrash(context: Context, choice: TrashChoice | 'last'): Promise<ShieldedReport> {
+export async function restoreFromTrash(context: Context, choice: TrashChoice | 'last'): Promise<Restoration> {
   const { store } = context;
   const result = await changeStore(context, async () => {
     const trash = await listTrash(context);
     const latest = trash[0]?.removedAt == null ? [] : [trash[0].batch];
     const wanted = choice === 'last' ? { batches: latest } : choice;
-    const chosen = choose(trash, wanted);
+    // Sessions first, since a file may belong inside one.
+    const chosen = choose(trash, wanted).sort((a, b) => Number(b.kind === 'session') - Number(a.kind === 'session'));
+    spareFromSweeps(
+      context,
+      chosen.map(({ id }) => id),
+    );
+
     const reason = t`Restored from the trash; ${store.owner} would have deleted it`;
-    const report = await store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({})));
+    const intent: Intent = { operation: 'restore', to: 'store', items: leaving(context, chosen, ['chosen']) };
+    const { moved, ...report } = await journaled(context, intent, () =>
+      store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),
+    );
     noteAbsent(report, chosen, wanted);
-    recordPins(context, report.pinned, reason);
     dropSpentRecords(context);
-    return report;
+    recordShieldingPins(context, report.pinned, reason);
+    return { ...report, counts: countKinds(moved) };
   });
   await coverSubagents(context, { ...result, done: result.pinned });
   return result;
 }
 
-export interface Purge extends Report {
+export interface Purge extends Report, Journaled {
+  counts: KindCounts;
   freedBytes: number;
 }
 
 export function emptyTrash(context: Context, choice: TrashChoice): Promise<Purge> {
   return changeStore(context, async () => {
     const chosen = choose(await listTrash(context), choice);
-    const report = await context.store.trash.purge(chosen, context.job);
+    const report = await purge(context, chosen, 'empty-trash', 'chosen');
     noteAbsent(report, chosen, choice);
-    const left = new Set(context.store.trash.list().map(({ batch, id }) => `${batch}/${id}`));
-    const failed = new Set(report.failed.map(({ id }) => id));
-    dropSpentRecords(context);
-    return {
-      ...report,
-      freedBytes: totalBytes(chosen.filter(({ batch, id }) => !left.has(`${batch}/${id}`) && !failed.has(id))),
-    };
+    return report;
   });
+}
+
+export const expiredIn = (trash: readonly TrashItem[], now: number): TrashItem[] =>
+  trash.filter(({ expiresAt }) => expiresAt !== null && expiresAt <= now);
+
+export function expireTrash(context: Context): Promise<Purge> {
+  return changeStore(context, async () =>
+    purge(context, expiredIn(await listTrash(context), context.now), 'expire', 'expired'),
+  );
+}
+
+async function purge(
+  context: Context,
+  chosen: readonly TrashItem[],
+  operation: Intent['operation'],
+  reason: string,
+): Promise<Purge> {
+  const intent: Intent = { operation, to: 'nowhere', items: leaving(context, chosen, [reason]) };
+  const { moved, ...report } = await journaled(context, intent, () => context.store.trash.purge(chosen, context.job));
+  dropSpentRecords(context);
+  return { ...report, counts: countKinds(moved), freedBytes: totalBytes(moved) };
 }
 
 /** The caller holds the store's lock, so no removal is between its record and its first move. */

@@ -9,7 +9,7 @@ import type { Disposal, TrashEntry } from './store';
 
 export const KEEPER_FOLDER = '.keeper';
 const TRASH = [KEEPER_FOLDER, 'trash'];
-const SHELVES: Record<ItemKind, string> = { session: 'sessions' };
+const SHELVES: Record<ItemKind, string> = { session: 'sessions', leftover: 'files' };
 /** Directly in the store's folder, since making a folder for them would take space. */
 const DOOMED_PREFIX = '.keeper-deleting-';
 
@@ -23,9 +23,12 @@ export class FolderTrash {
   list(): TrashEntry[] {
     if (!isRealFolder(this.root, TRASH)) return [];
     return subfolders(path.join(this.root, ...TRASH)).flatMap((batch) => {
-      const shelf = [...TRASH, batch, SHELVES.session];
-      const ids = isRealFolder(this.root, shelf) ? subfolders(path.join(this.root, ...shelf)) : [];
-      return ids.map((id) => ({ batch, kind: 'session' as const, id }));
+      const shelved = (kind: ItemKind, list: (shelf: string) => string[]): TrashEntry[] => {
+        const shelf = [...TRASH, batch, SHELVES[kind]];
+        const ids = isRealFolder(this.root, shelf) ? list(path.join(this.root, ...shelf)) : [];
+        return ids.map((id) => ({ batch, kind, id }));
+      };
+      return [...shelved('session', subfolders), ...shelved('leftover', filesUnder)];
     });
   }
 
@@ -50,10 +53,10 @@ export class FolderTrash {
   }
 
   /** `prepare` runs while the item is still in the trash, once it is known to have a place. */
-  restore(entry: TrashEntry, target: string, prepare: () => void): void {
+  restore(entry: TrashEntry, target: string, prepare?: () => void): void {
     ensureFolders(this.root, path.relative(this.root, path.dirname(target)).split(path.sep));
     if (statOf(target)) throw refusal('exists');
-    prepare();
+    prepare?.();
     fs.renameSync(this.pathOf(entry), target);
   }
 
@@ -86,7 +89,8 @@ export class FolderTrash {
     for (const batch of new Set(batches)) {
       if (!isRealFolder(this.root, [...TRASH, batch])) continue;
       const folder = path.join(this.root, ...TRASH, batch);
-      for (const shelf of Object.values(SHELVES)) removeIfEmpty(childPath(folder, shelf));
+      removeIfEmpty(childPath(folder, SHELVES.session));
+      if (isRealFolder(folder, [SHELVES.leftover])) removeEmptyFolders(childPath(folder, SHELVES.leftover));
       removeIfEmpty(folder);
     }
   }
@@ -101,6 +105,17 @@ const subfolders = (folder: string): string[] =>
   entriesOf(folder)
     .filter((entry) => entry.isDirectory())
     .map(({ name }) => name);
+
+const filesUnder = (folder: string): string[] =>
+  entriesOf(folder).flatMap((entry) => {
+    if (!entry.isDirectory()) return entry.isFile() ? entry.name : [];
+    return filesUnder(childPath(folder, entry.name)).map((file) => `${entry.name}/${file}`);
+  });
+
+function removeEmptyFolders(folder: string): void {
+  for (const name of subfolders(folder)) removeEmptyFolders(childPath(folder, name));
+  removeIfEmpty(folder);
+}
 
 function removeIfEmpty(folder: string): void {
   try {

@@ -4,8 +4,11 @@ import { KeeperError } from '../core/errors';
 import type { PolicyInput } from '../core/policy';
 import { parseSize } from '../core/sizes';
 
-interface Limit {
-  schema: z.ZodType<number | null>;
+/** In days, this still gives a date with a four-digit year. */
+const MAX_DURATION = 1_000_000;
+
+interface Limit<T = number | null> {
+  schema: z.ZodType<T>;
   expected: () => string;
 }
 
@@ -18,12 +21,17 @@ export const countLimit: Limit = {
   expected: () => t`a whole number, or 0 for no limit`,
 };
 
+export const atLeast = (minimum: number): Limit<number> => ({
+  schema: wholeNumber.pipe(z.int().min(minimum).max(MAX_DURATION)),
+  expected: () => t`a whole number from ${minimum} to ${MAX_DURATION}`,
+});
+
 export const sizeLimit: Limit = {
   schema: z.union([z.number(), sizeText]).pipe(z.int().min(0)).nullable().transform(zeroIsNone),
   expected: () => t`a size such as 500MB or 2GB, or 0 for no limit`,
 };
 
-export function readLimit(input: PolicyInput, name: string, limit: Limit, fallback: number | null): number | null {
+export function readLimit<T>(input: PolicyInput, name: string, limit: Limit<T>, fallback: T): T {
   const given = input[name];
   if (given === undefined) return fallback;
   const parsed = limit.schema.safeParse(given);

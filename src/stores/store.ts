@@ -29,6 +29,27 @@ export interface Scan {
   bytes: number;
   /** Why `bytes` is only a lower bound, if it is. */
   unmeasured: string | null;
+  /** Together they hold every one of `bytes`. */
+  categories: Category[];
+}
+
+export interface Category {
+  id: string;
+  label: string;
+  bytes: number;
+  /** When its files are cleaned, or why they never are. */
+  why: string;
+  /** Its content is listed elsewhere, as sessions and trash are. */
+  listed: boolean;
+}
+
+export interface LeftoverSearch extends Moment {
+  /** With all pins applied. */
+  sessions: readonly Session[];
+  /** The ids of sessions that are out of the store but not gone. */
+  keptElsewhere: readonly string[];
+  /** Take real locks to learn what is in use, at the price of disturbing the owner. */
+  forRemoval: boolean;
 }
 
 /** Where removed items go: into a batch of the trash, or nowhere. */
@@ -58,6 +79,8 @@ export interface Store {
   readonly trash: Trash;
   readonly pinMarkers?: PinMarkers;
   readonly repairs?: Repairs;
+  /** Whether space returns to the disk only when the store is compacted, as with a database. */
+  readonly needsCompacting?: boolean;
 
   /** Fills in the defaults, and throws on an invalid value. Accepts its own result again. */
   parsePolicy(input: PolicyInput): Policy;
@@ -68,6 +91,11 @@ export interface Store {
   scan(moment: Moment): Promise<Scan>;
   forget(): void;
   plan(sessions: readonly Session[], policy: Policy, now: number): Plan;
+  /** Dead files outside the sessions. */
+  leftovers?(search: LeftoverSearch): Promise<Item[]>;
+  /** The bytes of all content, where that differs from the size on disk and is costly to measure. */
+  totalWeight?(job: Job): Promise<number>;
+  has(item: Pick<Item, 'id' | 'kind'>): boolean;
   titleOf(id: string, trashBatch?: string): string;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 

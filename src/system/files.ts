@@ -29,6 +29,15 @@ export const statOf = (file: string): fs.Stats | undefined =>
 export const entriesOf = (folder: string): fs.Dirent[] =>
   unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
 
+/** For files of the user's own, outside any store, which may well be links. */
+export function realPathOf(file: string): string {
+  try {
+    return fs.realpathSync(file);
+  } catch {
+    return file;
+  }
+}
+
 /** Differs when the file was written or replaced. */
 export const stampOf = (stats: fs.Stats | undefined): string =>
   stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : '-';

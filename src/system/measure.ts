@@ -9,7 +9,7 @@ export interface Measurement {
   error?: unknown;
 }
 
-export async function measure(target: string, job: Job): Promise<Measurement> {
+export async function measure(target: string, job: Job, onFile?: (file: string) => void): Promise<Measurement> {
   const result: Measurement = { bytes: 0, files: 0 };
   const folders: string[] = [];
   const visit = (file: string): void => {
@@ -18,6 +18,7 @@ export async function measure(target: string, job: Job): Promise<Measurement> {
     else if (stats) {
       result.bytes += stats.size;
       result.files += 1;
+      onFile?.(file);
     }
   };
   const attempt = (step: () => void): void => {

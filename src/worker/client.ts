@@ -1,8 +1,7 @@
 import { fork, type ChildProcess } from 'node:child_process';
 import { t } from '@vscode/l10n';
 import { cancellation, KeeperError } from '../core/errors';
-import type { Target } from '../keeper/context';
-import type { Operation, RequestOf, ResultOf } from '../keeper/operations';
+import type { Operation, RequestOf, ResultOf, TargetOf } from '../keeper/operations';
 import type { FromWorker, ToWorker } from './protocol';
 
 export interface CallOptions {
@@ -16,6 +15,9 @@ interface PendingCall extends CallOptions {
 }
 
 const IDLE_MS = 60_000;
+/** Ending the process loses what it has read, so one that took long to read it stays longer. */
+const IDLE_PER_BUSY_MS = 30;
+const MAX_IDLE_FACTOR = 10;
 
 /** Runs the keeper in a child process that starts on demand and ends when idle. */
 export class KeeperClient {
@@ -23,6 +25,7 @@ export class KeeperClient {
   private readonly pending = new Map<number, PendingCall>();
   private lastId = 0;
   private users = 0;
+  private slowestCallMs = 0;
   private idleTimer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -37,7 +40,7 @@ export class KeeperClient {
 
   call<K extends Operation>(
     operation: K,
-    target: Target,
+    target: TargetOf<K>,
     request: RequestOf<K>,
     options: CallOptions = {},
   ): Promise<ResultOf<K>> {
@@ -45,6 +48,7 @@ export class KeeperClient {
       if (options.signal?.aborted) throw cancellation();
       const child = (this.child ??= this.start());
       const id = ++this.lastId;
+      const started = Date.now();
       // A failed send means that the process has died, which its exit reports.
       const send = (message: ToWorker): void => void child.send(message, () => undefined);
       const cancel = (): void => send({ type: 'cancel', id });
@@ -55,6 +59,7 @@ export class KeeperClient {
           send({ type: 'call', id, operation, target, request });
         })) as ResultOf<K>;
       } finally {
+        this.slowestCallMs = Math.max(this.slowestCallMs, Date.now() - started);
         this.pending.delete(id);
         options.signal?.removeEventListener('abort', cancel);
       }
@@ -69,7 +74,11 @@ export class KeeperClient {
       return await work();
     } finally {
       this.users -= 1;
-      if (this.users === 0) this.idleTimer = setTimeout(() => this.dispose(), this.idleMs).unref();
+      const idleMs = Math.max(
+        this.idleMs,
+        Math.min(this.slowestCallMs * IDLE_PER_BUSY_MS, this.idleMs * MAX_IDLE_FACTOR),
+      );
+      if (this.users === 0) this.idleTimer = setTimeout(() => this.dispose(), idleMs).unref();
     }
   }
 

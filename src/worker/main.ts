@@ -1,5 +1,5 @@
 import { errorCode, errorSentence } from '../core/errors';
-import { openContext, type Context } from '../keeper/context';
+import { openContext, openHome, type HomeContext } from '../keeper/context';
 import { operations } from '../keeper/operations';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
@@ -15,8 +15,9 @@ async function serve({ id, operation, target, request }: Extract<ToWorker, { typ
   running.set(id, cancel);
   try {
     const job = createJob(cancel.signal, (done, total) => send({ type: 'progress', id, done, total }));
-    const run = operations[operation] as (context: Context, request: unknown) => unknown;
-    send({ type: 'result', id, result: await run(openContext(target, job), request) });
+    const run = operations[operation] as (context: HomeContext, request: unknown) => unknown;
+    const context = 'store' in target ? openContext(target, job) : openHome(target, job);
+    send({ type: 'result', id, result: await run(context, request) });
   } catch (error) {
     const stack = error instanceof Error ? error.stack : undefined;
     send({ type: 'error', id, code: errorCode(error), message: errorSentence(error), stack });

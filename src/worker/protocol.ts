@@ -1,10 +1,11 @@
-import type { Target } from '../keeper/context';
+import type { Caller, Target } from '../keeper/context';
 import type { Operation } from '../keeper/operations';
 
 // Both ends are ours and ship together, so these messages are trusted as typed.
 
 export type ToWorker =
-  { type: 'call'; id: number; operation: Operation; target: Target; request: unknown } | { type: 'cancel'; id: number };
+  | { type: 'call'; id: number; operation: Operation; target: Target | Caller; request: unknown }
+  | { type: 'cancel'; id: number };
 
 export type FromWorker =
   | { type: 'progress'; id: number; done: number; total: number }

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import type { Pin } from '../../core/items';
@@ -9,6 +10,7 @@ import { readLines } from '../../system/lines';
 import { measure } from '../../system/measure';
 import { readEvent } from './events';
 import { AUDIT_PACK, DERIVED, INDEX, isSessionName, LOCK, LOG, MANIFEST, PIN } from './layout';
+import { TEMPORARY } from './leftover-places';
 import { lagsBehind, readManifest, type Summary } from './manifest';
 import { readMarker } from './markers';
 import { replayLog } from './replay';
@@ -29,12 +31,15 @@ export interface Folder {
   turns: number | null;
   updatedAt: number | null;
   logWrittenAt: number | null;
+  /** What interrupted writes left, relative to the folder. */
+  temporaries: string[];
 }
 
 /** Without a manifest, a scan reads this much of the log's end. Reindex reads it all. */
 const LOG_TAIL_BYTES = 4 * MIB;
 /** Anything else in the folder, `derived/` above all, is somebody's work. */
 const BOOKKEEPING = new Set([LOG, MANIFEST, LOCK, PIN, INDEX, AUDIT_PACK]);
+const isBookkeeping = (name: string): boolean => BOOKKEEPING.has(name) || TEMPORARY.exec(name)?.[1] === MANIFEST;
 const EVENTS_WITHOUT_WORK = new Set(['thread.started', 'thread.completed', 'error']);
 
 const fingerprintFrom = (self: fs.Stats | undefined, statsOf: (name: string) => fs.Stats | undefined): string =>
@@ -55,6 +60,7 @@ export function unreadableFolder(id: string, problem: string): Folder {
     closed: false,
     holdsWork: true,
     logWrittenAt: null,
+    temporaries: [],
   };
 }
 
@@ -73,6 +79,10 @@ export async function readFolder(folder: string, id: string, job: Job): Promise<
 async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
   const self = fs.lstatSync(folder);
   const files = new Map<string, fs.Stats>();
+  const temporaries: string[] = [];
+  const noteTemporary = (file: string): void => {
+    if (file.endsWith('.tmp')) temporaries.push(path.relative(folder, file).replaceAll(path.sep, '/'));
+  };
   let bytes = 0;
   let hasOtherFiles = false;
   let unmeasured: unknown;
@@ -80,10 +90,13 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
     const stats = statOf(childPath(folder, name));
     if (!stats) continue;
     files.set(name, stats);
-    const size = stats.isDirectory() ? await measure(childPath(folder, name), job) : { bytes: stats.size, files: 1 };
+    noteTemporary(childPath(folder, name));
+    const size = stats.isDirectory()
+      ? await measure(childPath(folder, name), job, noteTemporary)
+      : { bytes: stats.size, files: 1 };
     bytes += size.bytes;
     if ('error' in size) unmeasured = size.error;
-    if (size.files > 0 && !BOOKKEEPING.has(name)) hasOtherFiles = true;
+    if (size.files > 0 && !isBookkeeping(name)) hasOtherFiles = true;
   }
 
   const [log, lock] = [files.get(LOG), files.get(LOCK)];
@@ -91,6 +104,7 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
   const manifest = reading.kind === 'ok' ? reading.manifest : null;
   const known: Folder = {
     id,
+    temporaries,
     fingerprint: fingerprintFrom(self, (name) => files.get(name)),
     bytes: unmeasured ? null : bytes,
     lock: lock ? (lock.isFile() ? lock.ino : 'odd') : null,

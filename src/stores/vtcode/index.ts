@@ -1,22 +1,24 @@
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
 import { totalBytes, type Item, type Plan, type Session } from '../../core/items';
-import { changeEach, type Job, type Report } from '../../core/job';
+import type { Job, Report } from '../../core/job';
 import { planByLimits } from '../../core/plan';
 import type { Policy } from '../../core/policy';
-import { refusal } from '../../core/refusals';
-import { childPath, entriesOf, statOf } from '../../system/files';
+import { childPath, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import { FolderTrash } from '../folder-trash';
-import type { Disposal, Moment, PinMarkers, Repairs, Scan, Store, StoreRef, Trash } from '../store';
-import { isWrittenWithoutLock, whileGuarded, whileIdle } from './guard';
-import { possibleParents, sessionPath, SESSIONS } from './layout';
-import { hasMarker, liftMarker, placeMarker } from './markers';
+import type { Disposal, LeftoverSearch, Moment, PinMarkers, Repairs, Scan, Store, StoreRef, Trash } from '../store';
+import { whileGuarded } from './guard';
+import { sessionPath, SESSIONS } from './layout';
+import { LeftoverFinder } from './leftovers';
+import { liftMarker, placeMarker } from './markers';
 import { describePolicy, parsePolicy } from './policy';
+import { itemPath, removeItems } from './removal';
 import { VtcodeRepairs } from './repairs';
 import { Scanner, sessionsOf } from './scanner';
 import { titleOf } from './titles';
 import { VtcodeTrash } from './trash';
+import { categorise, partsOf } from './usage';
 
 /** A workspace's `.vtcode` folder, as VT Code 0.147 and later write it. */
 export class VtcodeStore implements Store {
@@ -53,15 +55,23 @@ export class VtcodeStore implements Store {
 
   async scan({ policy, now, job }: Moment): Promise<Scan> {
     const listing = await this.scanner.list(job);
-    let bytes = totalBytes(listing.folders) + listing.strayBytes;
+    const parts = [{ path: SESSIONS, bytes: totalBytes(listing.folders) + listing.strayBytes }];
     let unmeasured = listing.folders.find((folder) => folder.bytes === null)?.problem ?? null;
-    for (const { name } of entriesOf(this.root)) {
-      if (name === SESSIONS) continue;
-      const measured = await this.sizes.measure(childPath(this.root, name), job);
-      bytes += measured.bytes;
-      if (measured.error) unmeasured ??= errorSentence(measured.error);
+    for (const path of partsOf(this.root)) {
+      const { bytes, error } = await this.sizes.measure(childPath(this.root, path), job);
+      parts.push({ path, bytes });
+      if (error) unmeasured ??= errorSentence(error);
     }
-    return { sessions: sessionsOf(listing, parsePolicy(policy).maxAgeDays, now), bytes, unmeasured };
+    const sessions = sessionsOf(listing, parsePolicy(policy).maxAgeDays, now);
+    return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(parts) };
+  }
+
+  async leftovers(search: LeftoverSearch): Promise<Item[]> {
+    return new LeftoverFinder(this.root, (await this.scanner.list(search.job)).folders, search).find();
+  }
+
+  has(item: Pick<Item, 'id' | 'kind'>): boolean {
+    return statOf(this.pathOf(item)) !== undefined;
   }
 
   forget(): void {
@@ -74,29 +84,16 @@ export class VtcodeStore implements Store {
   }
 
   titleOf(id: string, batch?: string): string {
-    const folder = batch === undefined ? this.pathOf({ id }) : this.trash.pathOf({ batch, kind: 'session', id });
+    const folder = batch === undefined ? sessionPath(this.root, id) : this.trash.pathOf({ batch, kind: 'session', id });
     return titleOf(this.root, folder, id);
   }
 
-  pathOf({ id }: Pick<Item, 'id'>): string {
-    return sessionPath(this.root, id);
+  pathOf(item: Pick<Item, 'id' | 'kind'>): string {
+    return itemPath(this.root, item);
   }
 
-  async remove(items: readonly Item[], disposal: Disposal, job: Job): Promise<Report> {
-    const dispose = this.files.disposer(disposal);
-    const report = await changeEach(items, job, (item) =>
-      whileIdle(this.root, item.id, async (path) => {
-        const family = [item.id, ...possibleParents(item.id)];
-        const folder = await this.scanner.read(item.id, job);
-        if (family.some((id) => hasMarker(sessionPath(this.root, id)))) throw refusal('pinned');
-        if (folder?.fingerprint !== item.fingerprint) throw refusal('changed');
-        if (!folder.readable) throw refusal('unreadable');
-        if (isWrittenWithoutLock(folder, Date.now())) throw refusal('live');
-        dispose(path, item);
-      }),
-    );
-    if (disposal !== 'permanent') this.files.tidy([disposal.batch]);
-    return report;
+  remove(items: readonly Item[], disposal: Disposal, job: Job): Promise<Report> {
+    return removeItems({ root: this.root, files: this.files, scanner: this.scanner }, items, disposal, job);
   }
 
   recover(): void {

@@ -13,6 +13,9 @@ export const INDEX = 'index';
 export const TURNS = 'turns.json';
 export const CAP_MARKER = 'pending-cap-rewrite.json';
 
+/** Files in `history/` are named after this much of an id. */
+export const ID_PREFIX_LENGTH = 32;
+
 export const sessionPath = (root: string, id: string): string => childPath(childPath(root, SESSIONS), id);
 
 /** Whether VT Code could have given a folder this name. */

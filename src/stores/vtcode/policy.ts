@@ -1,14 +1,16 @@
 import { t } from '@vscode/l10n';
-import type { PolicyInput, SessionLimits } from '../../core/policy';
+import type { LeftoverLimits, PolicyInput, SessionLimits } from '../../core/policy';
 import { formatSize } from '../../core/sizes';
 import { dayCount, sessionCount } from '../../core/words';
-import { countLimit, readLimit, sizeLimit } from '../limits';
+import { atLeast, countLimit, readLimit, sizeLimit } from '../limits';
 
-export function parsePolicy(input: PolicyInput): SessionLimits {
+export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits {
   return {
     maxSessions: readLimit(input, 'maxSessions', countLimit, 50),
     maxAgeDays: readLimit(input, 'maxAgeDays', countLimit, 30),
     maxSize: readLimit(input, 'maxSize', sizeLimit, null),
+    orphanGraceHours: readLimit(input, 'orphanGraceHours', atLeast(1), 24),
+    staleMinutes: readLimit(input, 'staleMinutes', atLeast(5), 30),
   };
 }
 
@@ -18,5 +20,5 @@ export function describePolicy({ maxSessions, maxAgeDays, maxSize }: SessionLimi
     maxAgeDays && dayCount(maxAgeDays),
     maxSize && formatSize(maxSize),
   ].filter(Boolean);
-  return limits.length > 0 ? t`keep at most ${limits.join(', ')}` : t`no limits`;
+  return limits.length > 0 ? t`keep at most ${limits.join(', ')}` : t`keep every session that holds work`;
 }

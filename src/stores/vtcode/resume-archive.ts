@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import { MIB } from '../../core/sizes';
 import { peekJson, statOf } from '../../system/files';
+import { isSessionName } from './layout';
 
 const MAX_RESUME_BYTES = 32 * MIB;
 
@@ -19,7 +20,8 @@ function stateFolder(): string {
 }
 
 /** VT Code resumes from this file, outside the workspace. Logs before schema 0.17 have no other copy of the prompts. */
-function findResumeFile(id: string): string | undefined {
+export function findResumeFile(id: string): string | undefined {
+  if (!isSessionName(id)) return undefined;
   const { VT_SESSION_DIR, VTCODE_HOME } = process.env;
   const folders = VT_SESSION_DIR
     ? [VT_SESSION_DIR]

@@ -7,7 +7,7 @@ import { isoTime, parseTime } from '../../core/times';
 import { isRealFolder, peekJson } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { readEvent } from './events';
-import { DERIVED, isSessionName, LOG, startStampOf } from './layout';
+import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, startStampOf } from './layout';
 import { readResumeArchive } from './resume-archive';
 
 const TITLE_LENGTH = 100;
@@ -78,7 +78,7 @@ function rememberedTitle(root: string, folder: string, id: string): string | und
       ? memorySchema.safeParse(peekJson(path.join(parent, subfolder, name), MIB)).data
       : undefined;
   // Sessions share an envelope's name when their ids begin alike.
-  const envelope = read(root, 'history', `${id.slice(0, 32)}.memory.json`);
+  const envelope = read(root, 'history', `${id.slice(0, ID_PREFIX_LENGTH)}.memory.json`);
   const memory = envelope?.session_id === id ? envelope : read(folder, DERIVED, 'memory.json');
   return memory?.objective ?? memory?.summary;
 }

@@ -3,10 +3,12 @@ import { measure } from '../../system/measure';
 import type { FolderTrash } from '../folder-trash';
 import type { Moment, ShieldedReport, Trash, TrashEntry } from '../store';
 import { readFolder, type Folder } from './folder';
-import { lockGuard } from './guard';
+import { lockGuard, whileIdle } from './guard';
 import { isSessionName, sessionPath } from './layout';
+import { placeOf, sessionHolding } from './leftover-places';
 import { placeMarker } from './markers';
 import { judgeAsOwner } from './owner-retention';
+import { itemPath } from './removal';
 import { exposedIn, type Scanner } from './scanner';
 
 export class VtcodeTrash implements Trash {
@@ -18,7 +20,7 @@ export class VtcodeTrash implements Trash {
 
   list(): TrashEntry[] {
     // A cloned repository can bring a trash of its own making.
-    return this.files.list().filter(({ id }) => isSessionName(id));
+    return this.files.list().filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : placeOf(id)));
   }
 
   pathOf(entry: TrashEntry): string {
@@ -33,6 +35,7 @@ export class VtcodeTrash implements Trash {
   async restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport> {
     const endangered = await this.endangeredOnReturn(entries, moment);
     const report = await changeEach(entries, moment.job, (entry) => {
+      if (entry.kind === 'leftover') return this.restoreFile(entry);
       const release = lockGuard(this.root, entry.id, 'exclusive');
       try {
         // Pinned before it is back, so that there is no moment at which VT Code could take it.
@@ -53,13 +56,21 @@ export class VtcodeTrash implements Trash {
     return report;
   }
 
+  private async restoreFile(entry: TrashEntry): Promise<void> {
+    const move = (): void => this.files.restore(entry, itemPath(this.root, entry));
+    const holder = sessionHolding(entry.id);
+    if (holder === undefined) move();
+    else await whileIdle(this.root, holder, move);
+  }
+
   private async endangeredOnReturn(entries: readonly TrashEntry[], { job, now }: Moment): Promise<Set<string>> {
     const { folders, locked } = await this.scanner.list(job);
     const present = new Set(folders.map(({ id }) => id));
     const returning: Folder[] = [];
     for (const entry of entries) {
       await job.pause();
-      const folder = present.has(entry.id) ? null : await readFolder(this.pathOf(entry), entry.id, job);
+      const folder =
+        entry.kind !== 'session' || present.has(entry.id) ? null : await readFolder(this.pathOf(entry), entry.id, job);
       if (folder) returning.push(folder);
     }
     const { doomed } = judgeAsOwner(exposedIn({ folders: [...folders, ...returning], locked }), now);

@@ -1,0 +1,19 @@
+import { t } from '@vscode/l10n';
+import { HOUR, parseTime } from './times';
+import { dayCount, formatCount } from './words';
+
+export interface Schedule {
+  sweepIntervalHours: number;
+  trashDays: number;
+}
+
+/** A stamp that is missing, unreadable or without an offset means now. One in the future postpones the sweep. */
+export function nextSweepAt(lastSweepAt: string | undefined, { sweepIntervalHours }: Schedule): number {
+  const last = lastSweepAt !== undefined && /(Z|[+-]\d\d:?\d\d)$/i.test(lastSweepAt) ? parseTime(lastSweepAt) : null;
+  return last === null ? 0 : last + sweepIntervalHours * HOUR;
+}
+
+export function describeAutoPrune({ sweepIntervalHours: hours, trashDays }: Schedule, policyText: string): string {
+  const every = hours === 1 ? t`hour` : t`${formatCount(hours)} hours`;
+  return t`With auto-prune on, a sweep runs every ${every} while the editor is open, to ${policyText}. Live and pinned sessions stay; what goes waits in the trash for ${dayCount(trashDays)}.`;
+}

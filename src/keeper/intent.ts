@@ -1,0 +1,85 @@
+import * as z from 'zod';
+import { errorSentence, isDiskFull } from '../core/errors';
+import type { Report } from '../core/job';
+import { isoTime } from '../core/times';
+import type { Context } from './context';
+import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
+import { readRoster, saveRoster } from './roster';
+
+const intentSchema = entrySchema.extend({
+  items: z.array(entrySchema.shape.items.element.extend({ batch: z.string().optional() })),
+});
+
+/** An operation about to start. Items that it takes out of the trash name their batch. */
+export type Intent = Omit<z.infer<typeof intentSchema>, 'at'>;
+
+export interface Journaled {
+  /** Why the journal lacks this operation, if it does. */
+  unrecorded: string | null;
+}
+
+const intentFile = ({ records }: Context) => records.file('intent.json', intentSchema, { disposable: true });
+
+export const hasOpenIntent = (context: Context): boolean => intentFile(context).peek() !== undefined;
+
+/**
+ * Runs a move or a deletion and journals what it did. The intent is written first, so that after a kill the next
+ * run can tell our removals from the owner's. On a full disk we go on without it: deleting makes the room.
+ */
+export async function journaled<R extends Report>(
+  context: Context,
+  intent: Intent,
+  run: () => Promise<R>,
+): Promise<R & Journaled & { moved: Intent['items'] }> {
+  const entry = { ...intent, at: isoTime(Date.now()) };
+  try {
+    if (intent.items.length > 0) intentFile(context).write(entry);
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+  }
+  const report = await run();
+  const done = new Set(report.done);
+  const hasLeftTrash = trashCheck(context, intent);
+  // One id can be in the trash twice.
+  const moved = intent.items.filter((item) => done.has(item.id) && (item.batch === undefined || hasLeftTrash(item)));
+  return { ...report, moved, unrecorded: conclude(context, { ...entry, items: moved }) };
+}
+
+function trashCheck({ store }: Context, { items }: Intent): (item: Intent['items'][number]) => boolean {
+  const entries = items.some(({ batch }) => batch !== undefined) ? store.trash.list() : [];
+  const present = new Set(entries.map(({ batch, id }) => `${batch}/${id}`));
+  return ({ batch = '', id }) => !present.has(`${batch}/${id}`);
+}
+
+/** Journals as much of an interrupted operation as really happened. The caller holds the store's lock. */
+export function settleIntent(context: Context): void {
+  const intent = intentFile(context).peek();
+  if (!intent) return;
+  const hasLeftTrash = trashCheck(context, intent);
+  const items = intent.items.filter((item) =>
+    item.batch === undefined ? !context.store.has(item) : hasLeftTrash(item),
+  );
+  conclude(context, { ...intent, items, interrupted: true });
+}
+
+function conclude(context: Context, entry: JournalEntry): string | null {
+  const { records } = context;
+  try {
+    const roster = readRoster(records);
+    const items = entry.items.map(({ id, kind, bytes, reasons, title }) => ({
+      id,
+      kind,
+      bytes,
+      reasons,
+      title: title ?? roster.get(id)?.title,
+    }));
+    appendToJournal(records, { ...entry, items });
+    intentFile(context).delete();
+    if (entry.to !== 'store' && items.filter((item) => !context.store.has(item) && roster.delete(item.id)).length > 0)
+      saveRoster(records, roster);
+    addToTotals(records, entry);
+    return null;
+  } catch (error) {
+    return errorSentence(error);
+  }
+}

@@ -1,0 +1,108 @@
+import * as fs from 'node:fs';
+import * as z from 'zod';
+import { countKinds, totalBytes } from '../core/items';
+import { MIB } from '../core/sizes';
+import { decodeText, openFile, parseJson, readBytes, unlessMissing, writeAtomically } from '../system/files';
+import { FORMAT_VERSION, makePrivateFolder, newerFormat } from './record-file';
+import { itemSchema, time, type StoreRecords } from './records';
+
+const MAX_ENTRIES = 1000;
+const MAX_JOURNAL_BYTES = 400 * MIB;
+
+export const OPERATIONS = [
+  'prune',
+  'delete',
+  'clean',
+  'sweep',
+  'free-space',
+  'restore',
+  'empty-trash',
+  'expire',
+  'vanished',
+] as const;
+
+export const entrySchema = z.object({
+  at: time,
+  operation: z.enum(OPERATIONS),
+  /** Where the items went. `unknown` is for sessions that something else removed. */
+  to: z.enum(['trash', 'store', 'nowhere', 'unknown']),
+  items: z.array(itemSchema.extend({ title: z.string().optional() })),
+  /** Written by a later run, after a kill. */
+  interrupted: z.boolean().optional(),
+});
+
+const count = z.number().catch(0);
+const totalsSchema = z.looseObject({
+  lastSweepAt: z.string().optional().catch(undefined),
+  sweeps: count,
+  removedSessions: count,
+  removedLeftovers: count,
+  restored: count,
+  vanished: count,
+  trashedBytes: count,
+  freedBytes: count,
+});
+
+export type JournalEntry = z.infer<typeof entrySchema>;
+export type Totals = z.infer<typeof totalsSchema>;
+
+export const journalPath = (records: StoreRecords): string => records.pathOf('journal.jsonl');
+export const totalsFile = (records: StoreRecords) => records.file('totals.json', totalsSchema, { disposable: true });
+export const readTotals = (records: StoreRecords): Totals => totalsFile(records).read() ?? totalsSchema.parse({});
+
+const readText = (records: StoreRecords): string =>
+  decodeText(unlessMissing(() => readBytes(journalPath(records), MAX_JOURNAL_BYTES)) ?? Buffer.alloc(0));
+const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
+const isNewer = (line: string): boolean => Number(/^\s*\{\s*"version":\s*(\d+)/.exec(line)?.[1]) > FORMAT_VERSION;
+
+/** The latest first. A torn line, or one from a newer release, is counted and passed over. */
+export function readJournal(
+  records: StoreRecords,
+  limit = MAX_ENTRIES,
+): { entries: JournalEntry[]; unreadableLines: number } {
+  const lines = linesOf(readText(records)).reverse().slice(0, limit);
+  const entries = lines.flatMap((line) => (isNewer(line) ? [] : (entrySchema.safeParse(parseJson(line)).data ?? [])));
+  return { entries, unreadableLines: lines.length - entries.length };
+}
+
+/** The caller holds the store's lock. */
+export function appendToJournal(records: StoreRecords, entry: JournalEntry): void {
+  if (entry.items.length === 0) return;
+  const file = journalPath(records);
+  const text = readText(records);
+  const lines = linesOf(text);
+  if (lines.some(isNewer)) throw newerFormat(file);
+
+  const line = JSON.stringify({ version: FORMAT_VERSION, ...entry });
+  makePrivateFolder(records.folder);
+  if (lines.length >= MAX_ENTRIES) {
+    writeAtomically(file, `${[...lines.slice(1 - MAX_ENTRIES), line].join('\n')}\n`);
+  } else {
+    const { fd, stats } = openFile(file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);
+    try {
+      // After a torn line, ours starts on a line of its own.
+      fs.writeFileSync(fd, `${text === '' || text.endsWith('\n') ? '' : '\n'}${line}\n`);
+    } catch (error) {
+      fs.ftruncateSync(fd, stats.size);
+      throw error;
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+}
+
+export function addToTotals(records: StoreRecords, { operation, to, items }: JournalEntry): void {
+  if (items.length === 0) return;
+  const totals = { ...readTotals(records) };
+  if (to === 'store') totals.restored += items.length;
+  if (to === 'unknown') totals.vanished += items.length;
+  if (to === 'trash') totals.trashedBytes += totalBytes(items);
+  if (to === 'nowhere') totals.freedBytes += totalBytes(items);
+  // What leaves the trash was counted when it left the store.
+  if ((to === 'trash' || to === 'nowhere') && operation !== 'empty-trash' && operation !== 'expire') {
+    const { session, leftover } = countKinds(items);
+    totals.removedSessions += session;
+    totals.removedLeftovers += leftover;
+  }
+  totalsFile(records).write(totals);
+}

@@ -1,0 +1,73 @@
+import { setTimeout } from 'node:timers/promises';
+import { t } from '@vscode/l10n';
+import { errorCode, KeeperError } from '../core/errors';
+import { tryLockFolder, type Release } from '../system/locks';
+import type { Context } from './context';
+import { settleIntent } from './intent';
+import { makePrivateFolder } from './record-file';
+
+const LOCK_PATIENCE_MS = 15_000;
+
+export function readOnlyCause({ target, store }: Context): string | null {
+  return target.trusted ? store.readOnlyCause() : t`Nothing can be changed until you trust this workspace.`;
+}
+
+export function assertWritable(context: Context): void {
+  const cause = readOnlyCause(context);
+  if (cause !== null) throw new KeeperError('read-only', cause);
+  // These throw if they are a newer release's, whose rules we might break.
+  context.records.identity.read();
+  context.records.pins();
+}
+
+function tryLockStore({ store, records }: Context): Release | null {
+  return tryLockFolder(store.ref.root, () => {
+    makePrivateFolder(records.folder);
+    return records.pathOf('lock');
+  });
+}
+
+/** One change at a time to a store and its records, across windows and processes. An operation may nest these. */
+export async function withStoreLock<T>(
+  context: Context,
+  change: () => T | Promise<T>,
+  patienceMs = LOCK_PATIENCE_MS,
+): Promise<T> {
+  if (context.holdsLock) return change();
+  const giveUpAt = Date.now() + patienceMs;
+  let release: Release | null;
+  while (!(release = tryLockStore(context))) {
+    if (Date.now() >= giveUpAt) {
+      throw new KeeperError('busy', t`Another Session Keeper is working on ${context.store.ref.root}. Try again soon.`);
+    }
+    await setTimeout(50);
+    await context.job.pause();
+  }
+  context.holdsLock = true;
+  try {
+    return await change();
+  } finally {
+    context.holdsLock = false;
+    release();
+  }
+}
+
+/** For upkeep that the next survey can do just as well: `undefined` if the store is busy or the disk refuses. */
+export async function ifConvenient<T>(context: Context, upkeep: () => T | Promise<T>): Promise<T | undefined> {
+  try {
+    return await withStoreLock(context, upkeep, 0);
+  } catch (error) {
+    if (errorCode(error) === 'cancelled') throw error;
+    return undefined;
+  }
+}
+
+/** The door to every change of a store: it must be writable, and what a kill left is dealt with first. */
+export async function changeStore<T>(context: Context, change: () => T | Promise<T>): Promise<T> {
+  assertWritable(context);
+  return withStoreLock(context, () => {
+    context.store.recover();
+    settleIntent(context);
+    return change();
+  });
+}

@@ -1,0 +1,69 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { SNOOZE_MS } from '../core/advice';
+import { errorCode } from '../core/errors';
+import { childPath, entriesOf, PRIVATE_FILE } from '../system/files';
+import { tryLockFolder } from '../system/locks';
+import type { HomeContext } from './context';
+import { makePrivateFolder } from './record-file';
+
+// That a notice was shown for a volume is an empty file, `notice-1.<volume>.<kind>.<pid>.<time>`. All is in the
+// name, since a full disk has room for a name but not for content.
+
+/** The `question` stands while the window that asked lives. The `critical` warning stands until the disk recovers. */
+export type NoticeKind = 'question' | 'critical';
+
+const PREFIX = 'notice-1';
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === 'EPERM';
+  }
+}
+
+function claimsOn(
+  { dataFolder, now }: HomeContext,
+  volume: string,
+  kind: NoticeKind,
+): { file: string; stands: boolean }[] {
+  return entriesOf(dataFolder)
+    .filter(({ name }) => name.startsWith(`${PREFIX}.${volume}.${kind}.`))
+    .map(({ name }) => {
+      const [pid = 0, at = 0] = name.split('.').slice(3).map(Number);
+      return {
+        file: childPath(dataFolder, name),
+        stands: now - at <= SNOOZE_MS && (kind === 'critical' || isRunning(pid)),
+      };
+    });
+}
+
+export const wasShown = (home: HomeContext, volume: string, kind: NoticeKind): boolean =>
+  claimsOn(home, volume, kind).some(({ stands }) => stands);
+
+export function forgetShown(home: HomeContext, volume: string, kind: NoticeKind): void {
+  for (const { file } of claimsOn(home, volume, kind)) fs.rmSync(file, { force: true });
+}
+
+/** True for the one window that gets to show the notice. Where nothing can be recorded, warning twice beats silence. */
+export function claimShowing(home: HomeContext, volume: string, kinds: readonly NoticeKind[], pid: number): boolean {
+  let release;
+  try {
+    makePrivateFolder(home.dataFolder);
+    release = tryLockFolder(home.dataFolder, () => path.join(home.dataFolder, 'lock'));
+    const unshown = kinds.filter((kind) => !wasShown(home, volume, kind));
+    if (!release || unshown.length === 0) return false;
+    for (const kind of unshown) {
+      forgetShown(home, volume, kind);
+      fs.writeFileSync(childPath(home.dataFolder, `${PREFIX}.${volume}.${kind}.${pid}.${home.now}`), '', {
+        mode: PRIVATE_FILE,
+      });
+    }
+    return true;
+  } catch {
+    return true;
+  } finally {
+    release?.();
+  }
+}

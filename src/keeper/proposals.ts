@@ -1,0 +1,85 @@
+import { withSubagents } from '../core/family';
+import { oldestFirst, sessionItem, type Item, type Session } from '../core/items';
+import { noteSetback, type Setback } from '../core/job';
+import { protectionOf } from '../core/plan';
+import type { Policy } from '../core/policy';
+import { refusal } from '../core/refusals';
+import { momentOf, type Context } from './context';
+import { select } from './selection';
+import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from './survey';
+
+/** A plan as it was shown to the user, with the sessions that it was made from. */
+export interface Proposal extends SortedPlan {
+  policy: Policy;
+  sessions: Session[];
+  /** Asked for by name, but protected or unknown. */
+  refused: Setback[];
+}
+
+export interface Scope {
+  sessions: boolean;
+  leftovers: boolean;
+}
+
+export function findLeftovers(context: Context, { sessions, policy }: Survey, forRemoval = false): Promise<Item[]> {
+  const { store } = context;
+  const keptElsewhere = store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : []));
+  return (
+    store.leftovers?.({ ...momentOf(context, policy), sessions, keptElsewhere, forRemoval }) ?? Promise.resolve([])
+  );
+}
+
+/** What the policy removes: sessions, leftover files, or both. */
+export async function propose(context: Context, scope: Scope): Promise<Proposal> {
+  const surveyed = await strictSurvey(context);
+  const { policy, sessions } = surveyed;
+  const nothing: SortedPlan = { plan: { keep: [], remove: [], sizeOutOfReach: null }, tracked: [], gitProblem: null };
+  const pruned = scope.sessions ? surveyed : nothing;
+
+  // A file inside a session that goes anyway goes with it.
+  const going = new Set([...pruned.plan.remove, ...pruned.tracked].map(({ id }) => id));
+  const found = scope.leftovers ? await findLeftovers(context, surveyed) : [];
+  const remove = found.filter(({ id }) => !id.split('/').some((part) => going.has(part)));
+  const cleaned = await setTrackedAside(context, { ...nothing.plan, remove });
+  return {
+    policy,
+    sessions,
+    refused: [],
+    plan: {
+      ...pruned.plan,
+      keep: [...pruned.plan.keep, ...cleaned.plan.keep],
+      remove: [...cleaned.plan.remove, ...pruned.plan.remove],
+    },
+    tracked: [...cleaned.tracked, ...pruned.tracked],
+    gitProblem: pruned.gitProblem ?? cleaned.gitProblem,
+  };
+}
+
+export const proposePrune = (context: Context): Promise<Proposal> =>
+  propose(context, { sessions: true, leftovers: false });
+
+/** The named sessions and their subagents, whatever the policy says, unless they are protected. */
+export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
+  const { policy, sessions } = await strictSurvey(context);
+  const { chosen, report } = select(sessions, ids);
+  const removable = (session: Session): boolean => {
+    const protection = protectionOf(session);
+    if (protection) noteSetback(report, session.id, refusal(protection));
+    return protection === null;
+  };
+  const parents = new Set(chosen.filter(removable).map(({ id }) => id));
+  const named = new Set(ids);
+  const remove = withSubagents(sessions, parents)
+    .filter((session) => parents.has(session.id) || (!named.has(session.id) && removable(session)))
+    .sort(oldestFirst)
+    .map((session) => sessionItem(session, ['chosen']));
+  const sorted = await setTrackedAside(context, { keep: [], remove, sizeOutOfReach: null });
+  return { ...sorted, policy, sessions, refused: report.skipped };
+}
+
+/** The same proposal with the items that git tracks ticked as well. */
+export function includingTracked(proposal: Proposal): Proposal {
+  const { plan, tracked } = proposal;
+  const keep = plan.keep.filter(({ reasons }) => !reasons.includes('tracked'));
+  return { ...proposal, tracked: [], plan: { ...plan, keep, remove: [...plan.remove, ...tracked] } };
+}

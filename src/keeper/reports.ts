@@ -1,0 +1,136 @@
+import { t } from '@vscode/l10n';
+import { describeEstimate } from '../core/advice';
+import { countKinds, totalBytes } from '../core/items';
+import { formatSize } from '../core/sizes';
+import { describeRisk } from '../core/summaries';
+import { oneLine } from '../core/text';
+import { formatLocalTime } from '../core/times';
+import {
+  describeDisk,
+  describeKinds,
+  describeOutOfReach,
+  describePastReasons,
+  formatCount,
+  itemCount,
+  sessionCount,
+} from '../core/words';
+import { overview } from './browse';
+import type { Context } from './context';
+import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from './journal';
+import type { Status } from './status';
+import { survey } from './survey';
+import { describeHold } from './sweep';
+
+// Plain-text reports, the same in a terminal and in the editor.
+
+const ITEMS_SHOWN = 50;
+
+export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
+  const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
+  const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
+  if (auto.hold === 'needs-approval') return `${state} ${describeHold(auto.hold)}`;
+  if (auto.on)
+    return auto.nextSweepAt > Date.now()
+      ? t`${state} Next sweep after ${formatLocalTime(auto.nextSweepAt)}.`
+      : t`${state} A sweep is due.`;
+  return auto.snoozedUntil === null ? state : t`${state} Not asking until ${formatLocalTime(auto.snoozedUntil)}.`;
+}
+
+export function statusLines({ store }: Context, status: Status): string[] {
+  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, categories } = status;
+  const facts: [string, string | false | null][] = [
+    [t`Store`, `${store.ref.root} (${owner})`],
+    [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
+    [t`Sessions`, `${sessionCount(sessions.count)}, ${formatSize(sessions.bytes)}`],
+    [t`Trash`, `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
+    [
+      t`Disk`,
+      disk ? (status.low ? t`${describeDisk(disk)}, which is low` : describeDisk(disk)) : t`cannot be measured`,
+    ],
+    [t`Policy`, status.policyText],
+    [t`Auto-prune`, describeAuto(status)],
+    [t`Advice`, describeEstimate({ estimate: status.advice, disk, needsCompacting: store.needsCompacting ?? false })],
+    [t`At risk`, workAtRisk > 0 && describeRisk(workAtRisk, owner)],
+    [t`Size limit`, describeOutOfReach(status)],
+    [t`Read-only`, status.readOnly],
+    [t`Blocked`, status.blocked],
+  ];
+  return [
+    ...facts.flatMap(([label, value]) => (value ? `${label.padEnd(11)} ${oneLine(value)}` : [])),
+    '',
+    ...categories.map(({ label, bytes, why }) => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}  ${why}`),
+  ];
+}
+
+export const statusReport = async (context: Context): Promise<string[]> =>
+  statusLines(context, await overview(context, {}));
+
+export interface History {
+  /** The file's path. */
+  journal: string;
+  totals: Totals;
+  entries: JournalEntry[];
+  unreadableLines: number;
+}
+
+export async function history(context: Context, limit?: number): Promise<History> {
+  // A survey notices what has vanished since the last one.
+  await survey(context);
+  return {
+    journal: journalPath(context.records),
+    totals: readTotals(context.records),
+    ...readJournal(context.records, limit),
+  };
+}
+
+function headline({ operation, to, items, interrupted }: JournalEntry, owner: string): string {
+  const what = `${describeKinds(countKinds(items))} (${formatSize(totalBytes(items))})`;
+  const names: Record<JournalEntry['operation'], string> = {
+    prune: t`Prune`,
+    delete: t`Delete`,
+    clean: t`Clean`,
+    sweep: t`Auto-prune`,
+    'free-space': t`Free Up Space`,
+    restore: t`Restore`,
+    'empty-trash': t`Empty Trash`,
+    expire: t`Trash expiry`,
+    vanished: t`Vanished`,
+  };
+  const effects: Record<JournalEntry['to'], string> = {
+    trash: t`moved ${what} to the trash`,
+    store: t`put back ${what}`,
+    nowhere: t`permanently deleted ${what}`,
+    unknown: t`${what} went without us, most likely deleted by ${owner}`,
+  };
+  return `${names[operation]}: ${effects[to]}${interrupted ? t`, and was interrupted` : ''}`;
+}
+
+export function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
+  const removed = describeKinds({ session: totals.removedSessions, leftover: totals.removedLeftovers });
+  const entryLines = (entry: JournalEntry): string[] => [
+    '',
+    `${formatLocalTime(Date.parse(entry.at))}  ${headline(entry, store.owner)}`,
+    ...entry.items.slice(0, ITEMS_SHOWN).flatMap(({ id, bytes, reasons, title }) => {
+      const why = describePastReasons(reasons);
+      const first = `  ${formatSize(bytes).padStart(7)}  ${oneLine(title ?? id, 120)}${why && ` (${why})`}`;
+      return title === undefined ? first : [first, `${' '.repeat(11)}${oneLine(id)}`];
+    }),
+    ...(entry.items.length > ITEMS_SHOWN
+      ? [t`  …and ${formatCount(entry.items.length - ITEMS_SHOWN)} more, all named in the journal`]
+      : []),
+  ];
+  return [
+    oneLine(t`History of ${store.ref.name} (${store.owner})`),
+    '',
+    t`Removed   ${removed}; ${formatCount(totals.restored)} restored since`,
+    t`Freed     ${formatSize(totals.freedBytes)}`,
+    t`Sweeps    ${formatCount(totals.sweeps)}`,
+    t`Vanished  ${sessionCount(totals.vanished)}`,
+    t`Journal   ${oneLine(journal)}`,
+    ...(unreadableLines > 0 ? [t`          Lines that could not be read: ${formatCount(unreadableLines)}`] : []),
+    ...(entries.length === 0 ? ['', t`Nothing has been removed or restored yet.`] : entries.flatMap(entryLines)),
+  ];
+}
+
+export const historyReport = async (context: Context): Promise<string[]> =>
+  historyLines(context, await history(context));

@@ -1,0 +1,27 @@
+import * as z from 'zod';
+import { indexById } from '../core/items';
+import type { StoreRecords } from './records';
+
+const rosterSchema = z.object({
+  sessions: z.array(
+    z.object({
+      id: z.string(),
+      bytes: z.number().nullable(),
+      turns: z.number().nullable(),
+      empty: z.boolean(),
+      title: z.string().optional(),
+    }),
+  ),
+});
+
+export type RosterEntry = z.infer<typeof rosterSchema>['sessions'][number];
+
+const rosterFile = (records: StoreRecords) => records.file('seen.json', rosterSchema, { disposable: true });
+
+/** The sessions that were in the store when we last looked, by which we notice those that vanish. */
+export const readRoster = (records: StoreRecords): Map<string, RosterEntry> =>
+  indexById(rosterFile(records).peek()?.sessions ?? []);
+
+export function saveRoster(records: StoreRecords, roster: ReadonlyMap<string, RosterEntry>): void {
+  rosterFile(records).write({ sessions: [...roster.values()] });
+}

@@ -1,0 +1,53 @@
+import * as path from 'node:path';
+import type { Item } from '../../core/items';
+import { changeEach, type Job, type Report } from '../../core/job';
+import { refusal } from '../../core/refusals';
+import { isRealFolder, stampOf, statOf } from '../../system/files';
+import type { FolderTrash } from '../folder-trash';
+import type { Disposal } from '../store';
+import { isWrittenWithoutLock, whileIdle } from './guard';
+import { possibleParents, sessionPath } from './layout';
+import { placeOf, sessionHolding } from './leftover-places';
+import { hasMarker } from './markers';
+import type { Scanner } from './scanner';
+
+export const itemPath = (root: string, { id, kind }: Pick<Item, 'id' | 'kind'>): string =>
+  kind === 'session' ? sessionPath(root, id) : path.join(root, id);
+
+/** Moves each item out while holding its session's locks, after a last look at it. */
+export async function removeItems(
+  { root, files, scanner }: { root: string; files: FolderTrash; scanner: Scanner },
+  items: readonly Item[],
+  disposal: Disposal,
+  job: Job,
+): Promise<Report> {
+  const dispose = files.disposer(disposal);
+  const whileUnprotected = (id: string, change: () => void | Promise<void>): Promise<void> =>
+    whileIdle(root, id, () => {
+      if ([id, ...possibleParents(id)].some((member) => hasMarker(sessionPath(root, member)))) throw refusal('pinned');
+      return change();
+    });
+
+  const removeSession = async (item: Item): Promise<void> => {
+    const folder = await scanner.read(item.id, job);
+    if (folder?.fingerprint !== item.fingerprint) throw refusal('changed');
+    if (!folder.readable) throw refusal('unreadable');
+    if (isWrittenWithoutLock(folder, Date.now())) throw refusal('live');
+    dispose(itemPath(root, item), item);
+  };
+  const removeFile = (item: Item): void => {
+    const inPlace = placeOf(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
+    if (!inPlace || stampOf(statOf(itemPath(root, item))) !== item.fingerprint) throw refusal('changed');
+    dispose(itemPath(root, item), item);
+  };
+
+  const report = await changeEach(items, job, (item) => {
+    if (item.kind === 'session') return whileUnprotected(item.id, () => removeSession(item));
+    const holder = sessionHolding(item.id);
+    if (holder !== undefined) return whileUnprotected(holder, () => removeFile(item));
+    removeFile(item);
+    return true;
+  });
+  if (disposal !== 'permanent') files.tidy([disposal.batch]);
+  return report;
+}

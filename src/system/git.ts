@@ -1,0 +1,48 @@
+import { execFile } from 'node:child_process';
+import * as path from 'node:path';
+import { promisify } from 'node:util';
+import { t } from '@vscode/l10n';
+import { errorCode, errorSentence, KeeperError } from '../core/errors';
+import { MIB } from '../core/sizes';
+import { oneLine } from '../core/text';
+import { statOf } from './files';
+
+function isInRepository(folder: string): boolean {
+  const parent = path.dirname(folder);
+  return statOf(path.join(folder, '.git')) !== undefined || (parent !== folder && isInRepository(parent));
+}
+
+/** The paths under `folder` that git tracks, with every folder on the way to one. Throws if git cannot tell. */
+export async function trackedUnder(folder: string): Promise<Set<string>> {
+  const tracked = new Set<string>();
+  if (!isInRepository(folder)) return tracked;
+  // A hook's variables would point git at another repository, and fsmonitor would run a program of this one's.
+  const env = {
+    ...Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name)),
+    ),
+    LC_ALL: 'C',
+  };
+  const options = { cwd: folder, env, maxBuffer: 256 * MIB, timeout: 30_000, windowsHide: true };
+  let listing: string;
+  try {
+    ({ stdout: listing } = await promisify(execFile)('git', ['-c', 'core.fsmonitor=false', 'ls-files', '-z'], options));
+  } catch (error) {
+    const said = error instanceof Error && 'stderr' in error ? String(error.stderr) : '';
+    if (said.includes('not a git repository')) return tracked;
+    const cause =
+      errorCode(error) === 'ENOENT'
+        ? t`git is not installed`
+        : oneLine(said.split('\n')[0] || errorSentence(error), 200);
+    throw new KeeperError('git-failed', t`It is unknown which files git tracks in ${folder} (${cause}).`);
+  }
+  for (const name of listing.split('\0')) {
+    for (
+      let file = path.join(folder, name);
+      file.length > folder.length && !tracked.has(file);
+      file = path.dirname(file)
+    )
+      tracked.add(file);
+  }
+  return tracked;
+}
