@@ -1,8 +1,10 @@
 import * as vscode from 'vscode';
+import { Advisor } from './editor/advisor';
 import { registerCommands } from './editor/commands';
-import { LowDiskNotice } from './editor/low-disk';
 import { Messages } from './editor/messages';
+import { Reports } from './editor/reports';
 import { StatusBar } from './editor/status-bar';
+import { Sweeper } from './editor/sweeper';
 import { SessionTree } from './editor/tree';
 import { WorkspaceStores } from './editor/workspace-stores';
 import { KeeperClient } from './worker/client';
@@ -22,10 +24,12 @@ export function activate(context: vscode.ExtensionContext): Parts {
   const stores = new WorkspaceStores(client, log);
   const tree = new SessionTree(stores, context.globalState);
   const statusBar = new StatusBar(stores);
-  const lowDisk = new LowDiskNotice(stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages });
+  const reports = new Reports(stores);
+  const advisor = new Advisor(stores, messages);
+  const sweeper = new Sweeper(stores, messages);
+  const commands = registerCommands({ client, stores, tree, messages, reports });
 
-  context.subscriptions.push(commands, lowDisk, statusBar, tree, stores, client, log);
+  context.subscriptions.push(commands, sweeper, advisor, reports, statusBar, tree, stores, client, log);
   void stores.discover();
   return { client, stores, tree, statusBar };
 }

@@ -13,6 +13,20 @@ export type Actions = Record<string, () => unknown>;
 /** A notification without a button is cut off after about this many characters. */
 const ONE_LINE = 55;
 
+interface Extras {
+  /** From `commandLink`, and the only link that a notification can hold. */
+  link?: string;
+  onDismissed?: () => unknown;
+}
+
+export function commandLink(label: string, command: string, argument: object): string {
+  const query = encodeURIComponent(JSON.stringify([argument])).replace(
+    /[()']/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
+  );
+  return `[${label}](command:${command}?${query})`;
+}
+
 type Show = (message: string, ...labels: string[]) => Thenable<string | undefined>;
 
 /** Everything that we tell the user goes through here, so it is logged and stored text stays text. */
@@ -24,9 +38,9 @@ export class Messages {
     void this.show(vscode.window.showInformationMessage, text, actions);
   }
 
-  warn(text: string, actions: Actions = {}): void {
+  warn(text: string, actions: Actions = {}, extras: Extras = {}): void {
     this.log.warn(oneLine(text));
-    void this.show(vscode.window.showWarningMessage, text, actions);
+    void this.show(vscode.window.showWarningMessage, text, actions, extras);
   }
 
   error(error: unknown): void {
@@ -36,6 +50,8 @@ export class Messages {
     this.log.error(oneLine(text), (error instanceof Error && (error.cause ?? error.stack)) || '');
     const remedy: Actions = {};
     if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
+    if (code === 'disk-full' || code === 'ENOSPC')
+      remedy[t`Free Up Space`] = () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace');
     if (code === 'read-only' && !vscode.workspace.isTrusted) {
       remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');
     }
@@ -65,11 +81,11 @@ export class Messages {
     return { [t`Show Log`]: () => this.log.show() };
   }
 
-  private async show(show: Show, text: string, given: Actions): Promise<void> {
+  private async show(show: Show, text: string, given: Actions, { link, onDismissed }: Extras = {}): Promise<void> {
     const actions = text.length > ONE_LINE && Object.keys(given).length === 0 ? { [t`OK`]: () => undefined } : given;
-    const choice = await show(withoutLinks(text), ...Object.keys(actions));
+    const choice = await show(sentences(withoutLinks(text), link), ...Object.keys(actions));
     try {
-      if (choice !== undefined) await actions[choice]?.();
+      await (choice === undefined ? onDismissed : actions[choice])?.();
     } catch (error) {
       this.error(error);
     }

@@ -1,29 +1,35 @@
 import * as vscode from 'vscode';
-import type { Target } from '../keeper/context';
+import type { Caller, Target } from '../keeper/context';
 import type { StoreRef } from '../stores/store';
 
 export const SECTION = 'sessionKeeper';
-const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize'];
+const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', 'orphanGraceHours', 'staleMinutes'];
+const SCHEDULE = ['sweepIntervalHours', 'trashDays'];
 
 /** Values go to the keeper as the user wrote them. It checks them, and each kind of store has its own defaults. */
-export function targetFor(store: StoreRef, folder: vscode.Uri | undefined): Target {
+function valuesSet(names: readonly string[], folder?: vscode.Uri): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration(SECTION, folder);
-  const limits: Record<string, unknown> = {};
-  for (const name of LIMITS) {
+  const isSet = (name: string): boolean => {
     const scopes = settings.inspect(name);
-    const isSet = [scopes?.globalValue, scopes?.workspaceValue, scopes?.workspaceFolderValue].some(
+    return [scopes?.globalValue, scopes?.workspaceValue, scopes?.workspaceFolderValue].some(
       (value) => value !== undefined,
     );
-    if (isSet) limits[name] = settings.get(name);
-  }
-  const dataFolder = settings.get('dataFolder');
-  return {
-    store,
-    limits,
-    trusted: vscode.workspace.isTrusted,
-    dataFolder: typeof dataFolder === 'string' ? dataFolder : undefined,
   };
+  return Object.fromEntries(names.filter(isSet).map((name) => [name, settings.get(name)]));
 }
+
+export function callerFromSettings(): Caller {
+  const { dataFolder } = valuesSet(['dataFolder']);
+  return { frontEnd: 'editor', dataFolder: typeof dataFolder === 'string' ? dataFolder : undefined };
+}
+
+export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Target => ({
+  ...callerFromSettings(),
+  store,
+  limits: valuesSet(LIMITS, folder),
+  schedule: valuesSet(SCHEDULE),
+  trusted: vscode.workspace.isTrusted,
+});
 
 export const openSettings = (): Thenable<unknown> =>
   vscode.commands.executeCommand('workbench.action.openSettings', `${SECTION}.`);

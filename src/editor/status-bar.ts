@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { isCritical, isLow } from '../core/advice';
 import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/summaries';
 import { describeDisk, formatCount, sessionCount } from '../core/words';
@@ -38,22 +39,25 @@ export class StatusBar implements vscode.Disposable {
       scanned.length === 0
         ? t`History unreadable`
         : `${formatSize(sum(({ storeBytes }) => storeBytes))}${isPartial ? '+' : ''}`;
-    const low = scanned.find(({ overview }) => overview.low);
+    const low = this.stores.all.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
     const warning = low ? t`low disk` : atRisk > 0 ? t`${formatCount(atRisk)} at risk` : undefined;
 
     item.text = warning ? `$(warning) ${size} · ${warning}` : `$(history) ${size}`;
-    item.backgroundColor = warning ? new vscode.ThemeColor('statusBarItem.warningBackground') : undefined;
+    const background = isCritical(low?.disk ?? null)
+      ? 'statusBarItem.errorBackground'
+      : 'statusBarItem.warningBackground';
+    item.backgroundColor = warning ? new vscode.ThemeColor(background) : undefined;
     item.command = low
-      ? { title: t`Prune`, command: 'sessionKeeper.prune', arguments: [{ root: low.ref.root }] }
+      ? { title: t`Free Up Space`, command: 'sessionKeeper.freeUpSpace', arguments: [{ root: low.ref.root }] }
       : atRisk > 0
         ? 'sessionKeeper.reviewAtRisk'
         : 'sessionKeeper.sessions.focus';
     const lines = scanned.flatMap(({ ref, overview }) => [
       t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${sessionCount(overview.sessions.count)}.`,
-      ...(overview.low && overview.disk ? [t`The disk is low: ${describeDisk(overview.disk)}.`] : []),
       ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),
     ]);
+    if (low?.disk) lines.unshift(t`The disk is low: ${describeDisk(low.disk)}.`);
     item.tooltip = [...lines, ...failures].map(withoutIcons).join('\n');
     item.accessibilityInformation = { label: `Session Keeper: ${[size, warning].filter(Boolean).join(', ')}` };
     item.show();

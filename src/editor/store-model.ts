@@ -1,9 +1,12 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
+import { isLow } from '../core/advice';
 import { errorCode, errorSentence } from '../core/errors';
 import type { Overview } from '../keeper/browse';
+import type { Target } from '../keeper/context';
 import type { Operation, RequestOf, ResultOf } from '../keeper/operations';
 import type { StoreRef } from '../stores/store';
+import { volumeOf, type Volume } from '../system/disk';
 import type { CallOptions, KeeperClient } from '../worker/client';
 import { targetFor } from './settings';
 
@@ -13,11 +16,25 @@ const REST_FACTOR = 4;
 /** Letting go of a lock raises no file event. */
 const LIVE_POLL_MS = 5000;
 
+/** The way to ask the keeper about one store. */
+export interface StoreHandle {
+  readonly ref: StoreRef;
+  call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>>;
+}
+
+/** For a store of another workspace. */
+export const handleFor = (client: KeeperClient, target: Target): StoreHandle => ({
+  ref: target.store,
+  call: (operation, request, options) => client.call(operation, target, request, options),
+});
+
 /** One store as the editor knows it: its latest overview, and the way to ask the keeper about it. */
-export class StoreModel implements vscode.Disposable {
+export class StoreModel implements StoreHandle, vscode.Disposable {
   overview: Overview | undefined;
   /** Why the last scan failed. */
   error: string | undefined;
+  /** Known even where the store cannot be read. */
+  disk: Volume | null = null;
 
   private running: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
@@ -59,6 +76,13 @@ export class StoreModel implements vscode.Disposable {
     this.timer = { handle, firesAt };
   }
 
+  async measureDisk(): Promise<Volume | null> {
+    const before = this.disk;
+    this.disk = await volumeOf(this.ref.root);
+    if (isLow(before) || isLow(this.disk)) this.onRefreshed();
+    return this.disk;
+  }
+
   /** The store's paths are real ones, while the Explorer knows the folder as it was opened. */
   uriOf(file: string): vscode.Uri {
     const isStoreItself = this.folder && path.basename(this.folder.fsPath) === path.basename(this.ref.root);
@@ -84,6 +108,7 @@ export class StoreModel implements vscode.Disposable {
       this.error = errorSentence(error);
       this.log.error(this.error);
     }
+    this.disk = this.overview?.disk ?? (await volumeOf(this.ref.root));
     if (this.disposed) return;
     this.restMs = Math.min(10_000, Math.max(SETTLE_MS, (Date.now() - started) * REST_FACTOR));
     if (this.overview?.groups.some(({ id }) => id === 'live')) this.refreshSoon(Math.max(LIVE_POLL_MS, this.restMs));

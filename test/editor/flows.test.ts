@@ -5,16 +5,12 @@ import { makeDemo } from '../support/demo';
 import { holdLock } from '../support/locks';
 import { eventually, readJson, scratchFolder, snapshot } from '../support/scratch';
 import { ownerAccepts, TestStore } from '../support/vtcode-store';
-import { canDriveEditor, skipWithoutEditor, Workbench } from '../support/workbench';
+import { editorForEachTest } from '../support/workbench';
 
 describe('the installed VSIX, by mouse and keyboard', () => {
-  let editor: Workbench;
+  const open = editorForEachTest();
   let home: string;
   let demo: ReturnType<typeof makeDemo>;
-
-  before(function () {
-    if (!canDriveEditor) skipWithoutEditor(this, 'BROWSER FLOWS');
-  });
 
   beforeEach(async () => {
     home = scratchFolder();
@@ -22,16 +18,11 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await holdLock(demo.store.file(demo.live, 'session.lock'));
   });
 
-  afterEach(async function () {
-    if (this.currentTest?.state === 'failed') await editor?.screenshot(`failed ${this.currentTest.title}`);
-    await editor?.close();
-  });
-
   it('warns, pins, prunes, undoes and reindexes', async () => {
     const { store, atRisk, empty, torn } = demo;
     const [refunds, modules, report] = atRisk;
     const untouched = snapshot(store.root);
-    editor = await Workbench.open(store.workspace, { home });
+    const editor = await open(store.workspace, { home });
     await editor.statusItem.getByText('3 at risk').waitFor();
     await editor.showSidebar();
     await editor.row('Fix cart total').locator('.monaco-tl-twistie').click();
@@ -83,7 +74,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
 
   it('asks before deleting, emptying the trash and removing a blocker pin', async () => {
     const { store, blocked, parent } = demo;
-    editor = await Workbench.open(store.workspace, { home });
+    const editor = await open(store.workspace, { home });
     await editor.showSidebar();
 
     await editor.clickInline('Deploy to staging', 'Unpin');
@@ -116,7 +107,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
   it('browses an untrusted workspace, and refuses to change it', async () => {
     const untouched = snapshot(demo.store.root);
     const settings = { 'security.workspace.trust.startupPrompt': 'never' };
-    editor = await Workbench.open(demo.store.workspace, { home, askForTrust: true, settings });
+    const editor = await open(demo.store.workspace, { home, askForTrust: true, settings });
     await editor.showSidebar();
     await editor.row('Design the refund flow').waitFor();
     await editor.row('Read-only').waitFor();
@@ -129,7 +120,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
   it('is silent without a store, picks one up later, and shows stored text as text', async () => {
     const workspace = path.join(home, 'new project');
     fs.mkdirSync(workspace);
-    editor = await Workbench.open(workspace, { home });
+    const editor = await open(workspace, { home });
     await editor.showSidebar();
     await editor.page.getByText('No agent history here yet').waitFor();
     assert.equal(await editor.statusItem.count(), 0);

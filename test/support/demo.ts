@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { writeFile } from './scratch';
-import { TestStore, type SessionSpec } from './vtcode-store';
+import { DAY, TestStore, type SessionSpec } from './vtcode-store';
 
 const testRun = (count: number): string =>
   Array.from({ length: count }, (_, n) => `  ✓ suite ${n % 37} handles case ${(n * 7919) % 10007} (${n % 90} ms)`).join(
@@ -54,5 +54,16 @@ export function makeDemo(workspace: string) {
 
   writeFile(path.join(workspace, 'README.md'), '# Shop\n\nA made-up project for trying Session Keeper.\n');
   writeFile(path.join(store.root, 'vtcode.toml'), '[agent]\n');
+  const longAgo = store.now - 45 * DAY;
+  const leftover = (name: string, content: string): string => writeFile(path.join(store.root, name), content, longAgo);
+  const goneId = 'session-shop-20260301T091500Z_000000-00900';
+  leftover(
+    `history/${goneId.slice(0, 32)}.memory.json`,
+    JSON.stringify({ session_id: goneId, summary: 'Set up the project.' }),
+  );
+  leftover('logs/trajectory-20260301T091500Z.jsonl', '{"kind":"tool","turn":1,"ts":1772356500}\n'.repeat(30_000));
+  leftover('logs/trajectory.jsonl', '{"kind":"route","turn":1,"ts":1772356500}\n');
+  leftover('context/tool_outputs/exec_command_1772356500000000.txt', testRun(9000));
+  leftover('checkpoints/turn_1.json', JSON.stringify({ metadata: {}, conversation: [testRun(20_000)], files: [] }));
   return { store, live, parent, torn, blocked, atRisk, empty };
 }

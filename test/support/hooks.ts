@@ -1,4 +1,5 @@
 import { releaseLocks } from './locks';
+import { unmountSmallDisks } from './small-disk';
 import { removeScratchFolders, scratchEnvironment, scratchFolder } from './scratch';
 
 export const mochaHooks = {
@@ -8,6 +9,7 @@ export const mochaHooks = {
   afterEach: releaseLocks,
   afterAll(this: Mocha.Context) {
     this.timeout(120_000);
+    unmountSmallDisks();
     removeScratchFolders();
   },
 };

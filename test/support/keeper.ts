@@ -1,13 +1,15 @@
 import * as path from 'node:path';
 import type { Job } from '../../src/core/job';
 import { openContext, type Context, type Target } from '../../src/keeper/context';
-import { applyProposal, proposePrune } from '../../src/keeper/removal';
+import { proposePrune } from '../../src/keeper/proposals';
+import { applyProposal } from '../../src/keeper/removal';
 import { survey } from '../../src/keeper/survey';
 import { createJob } from '../../src/system/jobs';
 import type { TestStore } from './vtcode-store';
 
 export const targetOf = (store: TestStore, more: Partial<Target> = {}): Target => ({
   store: { kind: 'vtcode', root: store.root, name: path.basename(store.workspace) },
+  frontEnd: 'editor',
   limits: {},
   trusted: true,
   ...more,
@@ -27,7 +29,7 @@ export async function pruneNow(
   { permanent = false, ...more }: Partial<Target> & { permanent?: boolean } = {},
 ) {
   const context = contextOf(store, more);
-  return applyProposal(context, await proposePrune(context), permanent);
+  return applyProposal(context, await proposePrune(context), { operation: 'prune', permanent });
 }
 
 /** A job that is cancelled when it reports having done `count` items. */

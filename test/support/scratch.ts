@@ -28,6 +28,7 @@ export function scratchEnvironment(home: string): Record<string, string> {
     XDG_DATA_HOME: path.join(home, '.local/share'),
     XDG_STATE_HOME: path.join(home, '.local/state'),
     SESSION_KEEPER_HOME: path.join(home, 'data'),
+    SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
     VTCODE_HOME: '',
     VT_SESSION_DIR: '',
   };

@@ -112,3 +112,18 @@ export class Workbench {
     await this.page.screenshot({ path: path.join(PROJECT, 'out/screenshots', `${name}.png`) });
   }
 }
+
+/** Call inside `describe`. Gives the way to open an editor, which is closed after each test. */
+export function editorForEachTest(): typeof Workbench.open {
+  let editor: Workbench | undefined;
+  before(function () {
+    if (!canDriveEditor) skipWithoutEditor(this, 'BROWSER FLOWS');
+  });
+  afterEach(async function () {
+    if (this.currentTest?.state === 'failed')
+      await editor?.screenshot(`failed ${this.currentTest.title.replace(/\W+/g, ' ')}`);
+    await editor?.close();
+    editor = undefined;
+  });
+  return async (opened, options) => (editor = await Workbench.open(opened, options));
+}

@@ -4,10 +4,11 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { pin } from '../../src/keeper/pins';
-import { applyProposal, proposeDelete, proposePrune } from '../../src/keeper/removal';
+import { proposeDelete, proposePrune } from '../../src/keeper/proposals';
+import { applyProposal } from '../../src/keeper/removal';
 import { markCompleted, reindex } from '../../src/keeper/repairs';
 import { emptyTrash, listTrash, restoreFromTrash } from '../../src/keeper/trash';
-import { CLI, cli } from '../support/cli';
+import { CLI, cli, idsOf } from '../support/cli';
 import { contextOf, jobCancelledAfter, pruneNow, reasonsOf, sessionOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../support/scratch';
@@ -80,7 +81,7 @@ describe('removal', () => {
       writeFile(store.file(derived, 'derived/memory.json'), '{}');
       fs.rmSync(store.file(vanished), { recursive: true });
 
-      const removal = await applyProposal(context, proposal, permanent);
+      const removal = await applyProposal(context, proposal, { operation: 'prune', permanent });
       assert.deepEqual(removal.done, [untouched]);
       assert.deepEqual(reasonsOf(removal.skipped), {
         ...{ [locked]: 'live', [guarded]: 'live', [grown]: 'changed', [derived]: 'changed', [vanished]: 'missing' },
@@ -122,7 +123,7 @@ describe('removal', () => {
     const removal = await applyProposal(
       contextOf(store, {}, jobCancelledAfter(2)),
       await proposePrune(contextOf(store)),
-      false,
+      { operation: 'prune', permanent: false },
     );
     assert.deepEqual([removal.cancelled, removal.done], [true, ids.slice(0, 2)]);
     assert.deepEqual((await restoreFromTrash(contextOf(store), 'last')).done.sort(), ids.slice(0, 2));
@@ -214,6 +215,9 @@ describe('removal', () => {
       await once(child, 'exit');
       assert.ok(store.ids().length < 580);
 
+      const gone = ids.filter((id) => !store.has(id));
+      const { entries } = cli(store, 'history');
+      assert.deepEqual([entries.length, entries[0].operation, idsOf(entries[0].items)], [1, 'prune', gone.sort()]);
       assert.equal(cli(store, 'undo').exit, 0);
       if (flags.length === 0) assert.equal(store.ids().length, 600);
       for (const id of store.ids()) assert.deepEqual(snapshot(store.file(id), /retention-pin/), whole.get(id));

@@ -34,11 +34,16 @@ describe('the worker', () => {
   it('applies a preview less what was unticked or left unlisted', async () => {
     const ids = [40, 41, 42, 43].map((daysOld) => store.add({ daysOld }));
     const removal = await client.keepAlive(async () => {
-      const { token } = await client.call('openPreview', targetOf(store), { of: 'prune' });
+      const { token } = await client.call('openPreview', targetOf(store), {
+        of: 'policy',
+        sessions: true,
+        leftovers: false,
+      });
       store.add({ daysOld: 99 });
       return client.call('applyPreview', targetOf(store), {
         token,
-        unticked: { ids: [ids[0]], from: 3 },
+        ticks: { listed: 3, unticked: [ids[0]], rest: false },
+        operation: 'prune',
         permanent: false,
       });
     });

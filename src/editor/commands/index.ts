@@ -1,12 +1,15 @@
+import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence } from '../../core/errors';
 import type { Overview } from '../../keeper/browse';
 import { openSettings, SECTION } from '../settings';
 import { unacceptedRisk } from '../status-bar';
+import { changeAutoPrune, turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
+import { freeUpSpace } from './free-space';
 import { invoke, type Services, type StoreCommand } from './invocation';
 import { copyId, reveal } from './locating';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, warnAboutRisk } from './pins';
-import { deleteSessions, prune } from './removal';
+import { clean, deleteSessions, prune } from './removal';
 import { markAllCompleted, markCompleted, reindex } from './repairs';
 import { deleteFromTrash, emptyTrash, restore, undo } from './trash';
 
@@ -16,6 +19,19 @@ const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
 const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
+  clean: { run: clean, changes: true },
+  freeUpSpace: { run: freeUpSpace, changes: true, prefers: ({ low }) => low },
+  changeAutoPrune: { run: changeAutoPrune, changes: true },
+  turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
+  turnOffAutoPrune: { run: turnOffAutoPrune, changes: true, prefers: ({ auto }) => auto.on },
+  showStatus: {
+    run: ({ reports, store }) => reports.open(store, 'statusReport', t`Status of ${store.ref.name}`),
+    changes: false,
+  },
+  showHistory: {
+    run: ({ reports, store }) => reports.open(store, 'historyReport', t`History of ${store.ref.name}`),
+    changes: false,
+  },
   delete: { run: deleteSessions, changes: true },
   undo: { run: undo, changes: true, prefers: hasTrash },
   restore: { run: restore, changes: true, prefers: hasTrash },

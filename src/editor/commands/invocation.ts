@@ -10,7 +10,8 @@ import type { KeeperClient } from '../../worker/client';
 import type { Messages } from '../messages';
 import { pickFromPages } from '../paged-pick';
 import { withoutIcons, withoutLinks } from '../plain-text';
-import type { StoreModel } from '../store-model';
+import type { Reports } from '../reports';
+import type { StoreHandle, StoreModel } from '../store-model';
 import type { SessionTree } from '../tree';
 import type { WorkspaceStores } from '../workspace-stores';
 
@@ -19,6 +20,7 @@ export interface Services {
   stores: WorkspaceStores;
   tree: SessionTree;
   messages: Messages;
+  reports: Reports;
 }
 
 /** A tree node, or the same fields from a keybinding or another extension. */
@@ -130,7 +132,7 @@ const PROGRESS_AFTER_MS = 400;
 
 /** Calls the keeper, with progress and Cancel if it takes a while. */
 export async function callWithProgress<K extends Operation>(
-  store: Pick<StoreModel, 'call'>,
+  store: Pick<StoreHandle, 'call'>,
   title: string,
   operation: K,
   request: RequestOf<K>,

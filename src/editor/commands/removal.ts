@@ -1,99 +1,80 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
-import { totalBytes } from '../../core/items';
 import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { describeRemoval, sentences } from '../../core/summaries';
 import { oneLine } from '../../core/text';
-import { describeOutOfReach, describeReasons, formatAge, formatCount, sessionCount } from '../../core/words';
-import type { Preview, PreviewRow, Subject, Unticked } from '../../keeper/previews';
-import { pickFromPages, type Picked } from '../paged-pick';
+import { describeOutOfReach, formatCount, sessionCount } from '../../core/words';
+import type { Preview, Ticks } from '../../keeper/previews';
+import type { Manner } from '../../keeper/removal';
 import { openSettings } from '../settings';
 import { callWithProgress, sessionIds, type Invocation } from './invocation';
+import { isNothing, review, withPreview } from './review';
 import { undoAction } from './trash';
 
 const NAMED_IN_CONFIRMATION = 8;
 
+const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
+
 export function prune(invocation: Invocation): Promise<void> {
-  const { messages, store } = invocation;
-  return withPreview(invocation, { of: 'prune' }, async (preview) => {
+  const { client, messages, store } = invocation;
+  return withPreview(client, store, { of: 'policy', sessions: true, leftovers: false }, async (preview) => {
     const outOfReach = describeOutOfReach(preview);
     const limits = { [t`Change Limits`]: openSettings };
-    if (preview.count === 0) {
+    if (isEmpty(preview)) {
       messages.info(sentences(t`Nothing to prune. Policy: ${preview.policyText}.`, outOfReach), limits);
       return;
     }
     if (outOfReach) messages.warn(outOfReach, limits);
-    const unticked = await review(
-      invocation,
-      preview,
-      (amount) => t`Prune ${store.ref.name}: move ${amount} to the trash`,
-    );
-    if (unticked) await moveToTrash(invocation, preview, unticked);
+    await reviewAndTrash(invocation, preview, 'prune', t`Prune ${store.ref.name}`);
+  });
+}
+
+export function clean(invocation: Invocation): Promise<void> {
+  const { client, messages, store } = invocation;
+  return withPreview(client, store, { of: 'policy', sessions: false, leftovers: true }, async (preview) => {
+    if (isEmpty(preview)) messages.info(t`No leftover file is safe to clean now.`);
+    else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
   });
 }
 
 export async function deleteSessions(invocation: Invocation): Promise<void> {
-  const { messages, store } = invocation;
+  const { client, messages, store } = invocation;
   const ids = await sessionIds(invocation, t`Delete Sessions`, 'removable');
-  await withPreview(invocation, { of: 'delete', ids }, async (preview) => {
-    if (preview.count === 0) {
+  await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
+    if (isEmpty(preview)) {
       messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
-      return;
-    }
-    const { rows } = await store.call('previewRows', { token: preview.token, offset: 0, limit: NAMED_IN_CONFIRMATION });
-    const detail = rows.map(({ title, bytes }) => `${oneLine(title, 60)} (${formatSize(bytes)})`);
-    if (preview.count > rows.length) detail.push(t`…and ${formatCount(preview.count - rows.length)} more`);
-    const question = t`Move ${sessionCount(preview.count)} to the trash?`;
-    if (await messages.confirm(question, detail.join('\n'), t`Move to Trash`))
-      await moveToTrash(invocation, preview, { ids: [] });
-  });
-}
-
-function withPreview(
-  { client, store }: Invocation,
-  subject: Subject,
-  use: (preview: Preview) => Promise<void>,
-): Promise<void> {
-  return client.keepAlive(async () => {
-    const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject);
-    try {
-      await use(preview);
-    } finally {
-      await store.call('closePreview', { token: preview.token });
+    } else if (preview.tracked > 0) {
+      await reviewAndTrash(invocation, preview, 'delete', t`Delete`);
+    } else if (await confirmDelete(invocation, preview)) {
+      await moveToTrash(invocation, preview, 'delete', { listed: 0, unticked: [], rest: true });
     }
   });
 }
 
-/** Shows each removal with its reason and size. `undefined` if the user leaves, or unticks everything. */
-async function review(
-  { store }: Invocation,
+async function confirmDelete({ store, messages }: Invocation, { token, count }: Preview): Promise<boolean> {
+  const { rows } = await store.call('previewRows', { token, offset: 0, limit: NAMED_IN_CONFIRMATION });
+  const detail = rows.map(({ title, bytes }) => `${oneLine(title, 60)} (${formatSize(bytes)})`);
+  if (count > rows.length) detail.push(t`…and ${formatCount(count - rows.length)} more`);
+  return messages.confirm(t`Move ${sessionCount(count)} to the trash?`, detail.join('\n'), t`Move to Trash`);
+}
+
+async function reviewAndTrash(
+  invocation: Invocation,
   preview: Preview,
-  title: (amount: string) => string,
-): Promise<Unticked | undefined> {
-  const chosen = ({ ticked, unticked, rest }: Picked<PreviewRow>) =>
-    rest
-      ? { count: preview.count - unticked.length, bytes: preview.bytes - totalBytes(unticked) }
-      : { count: ticked.length, bytes: totalBytes(ticked) };
-  const picked = await pickFromPages<PreviewRow>({
-    load: (page) => store.call('previewRows', { ...page, token: preview.token }),
-    look: (row) => ({
-      label: row.title,
-      description: `${formatAge(row.updatedAt, Date.now())} · ${formatSize(row.bytes)}`,
-      detail: describeReasons(row.reasons, preview.policy),
-    }),
-    startsTicked: () => true,
-    title: (current) => title(`${sessionCount(chosen(current).count)} (${formatSize(chosen(current).bytes)})`),
-    placeholder: t`Untick what should stay. Policy: ${preview.policyText}`,
-    buttons: [{ iconPath: new vscode.ThemeIcon('gear'), tooltip: t`Change Limits`, run: openSettings }],
-  });
-  if (!picked || chosen(picked).count === 0) return undefined;
-  const listed = picked.ticked.length + picked.unticked.length;
-  return { ids: picked.unticked.map(({ id }) => id), from: picked.rest ? undefined : listed };
+  operation: Manner['operation'],
+  heading: string,
+): Promise<void> {
+  const choice = await review(invocation.store, preview, (amount) => t`${heading}: move ${amount} to the trash`);
+  if (choice && !isNothing(choice)) await moveToTrash(invocation, preview, operation, choice.ticks);
 }
 
-async function moveToTrash(invocation: Invocation, { token, refused }: Preview, unticked: Unticked): Promise<void> {
-  const request = { token, unticked, permanent: false };
+async function moveToTrash(
+  invocation: Invocation,
+  { token, refused }: Preview,
+  operation: Manner['operation'],
+  ticks: Ticks,
+): Promise<void> {
+  const request = { token, ticks, operation, permanent: false };
   const removal = await callWithProgress(invocation.store, t`Moving to the trash`, 'applyPreview', request);
   const report = { ...removal, skipped: [...removal.skipped, ...refused] };
   invocation.messages.report(describeRemoval(removal), report, { actions: undoAction(invocation, removal.batch) });

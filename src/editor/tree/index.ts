@@ -73,6 +73,13 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
         return this.sessions(store, parent, { group: parent.group });
       case 'session':
         return this.sessions(store, parent, { parent: parent.id });
+      case 'files':
+        return parent.categories.map((category) => ({
+          type: 'category',
+          root,
+          key: `${parent.key}/${category.id}`,
+          category,
+        }));
       case 'trash':
         return this.paged(
           parent,
@@ -124,14 +131,20 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
 }
 
 function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode[] {
-  const note = (text: string, detail: string | null, icon: string): TreeNode[] =>
-    detail === null ? [] : [{ type: 'note', root, key: `${root}//${text}`, text, detail, icon }];
+  const note = (text: string, detail: string | null, icon: string, command?: string): TreeNode[] =>
+    detail === null ? [] : [{ type: 'note', root, key: `${root}//${text}`, text, detail, icon, command }];
   if (error !== undefined) return note(t`Cannot be read`, error, 'error');
   if (!overview) return note(t`Reading…`, '', 'loading~spin');
 
   const nodes: TreeNode[] = [
     ...note(t`Read-only`, overview.readOnly, 'lock'),
     ...note(t`Removal is blocked`, overview.blocked, 'error'),
+    ...note(
+      t`Auto-prune is paused`,
+      overview.auto.hold === 'needs-approval' ? t`Select this to review its limits.` : null,
+      'debug-pause',
+      'turnOnAutoPrune',
+    ),
     ...note(t`Over the size limit`, describeOutOfReach(overview), 'warning'),
     ...note(t`No sessions yet`, overview.sessions.count === 0 ? '' : null, 'info'),
     ...overview.groups.map((tally): TreeNode => ({
@@ -142,6 +155,10 @@ function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode
       tally,
     })),
   ];
+  const categories = overview.categories
+    .filter(({ listed, bytes }) => !listed && bytes > 0)
+    .sort((a, b) => b.bytes - a.bytes);
+  if (categories.length > 0) nodes.push({ type: 'files', root, key: `${root}//files`, categories });
   if (overview.trash.count > 0) nodes.push({ type: 'trash', root, key: `${root}//trash`, tally: overview.trash });
   return nodes;
 }

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { GroupId } from '../../core/groups';
+import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { describeDisk, formatCount, sessionCount } from '../../core/words';
@@ -11,6 +12,8 @@ import type { NodeOf, TreeNode } from './nodes';
 import { abilities, icon, sessionItem, tooltip, trashedItem } from './session-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+
+const SHORT_GROUP = 20;
 
 const describeTally = ({ count, bytes }: Tally): string => `${formatCount(count)} · ${formatSize(bytes)}`;
 
@@ -25,6 +28,10 @@ export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.T
       return groupItem(node, overview);
     case 'session':
       return sessionItem(node.row, overview);
+    case 'files':
+      return filesItem(node, overview);
+    case 'category':
+      return categoryItem(node);
     case 'trash':
       return trashItem(node.tally, overview);
     case 'trashed':
@@ -52,12 +59,16 @@ function storeItem({ ref, overview }: StoreModel): vscode.TreeItem {
       `${sessionCount(overview.sessions.count)}: ${formatSize(overview.sessions.bytes)}`,
       overview.disk && t`Disk: ${describeDisk(overview.disk)}`,
       t`Policy: ${overview.policyText}`,
+      overview.auto.on ? t`Auto-prune is on` : t`Auto-prune is off`,
     ],
   );
   return item;
 }
 
-function groupItem({ group, tally }: NodeOf<'group'>, { owner, policyText, readOnly }: Overview): vscode.TreeItem {
+function groupItem(
+  { group, tally }: NodeOf<'group'>,
+  { owner, policyText, readOnly, groups }: Overview,
+): vscode.TreeItem {
   const looks: Record<GroupId, [label: string, help: string]> = {
     live: [t`Live`, t`${owner} is using these now. They are never changed.`],
     pinned: [t`Pinned`, t`Session Keeper never removes these.`],
@@ -67,26 +78,44 @@ function groupItem({ group, tally }: NodeOf<'group'>, { owner, policyText, readO
     kept: [t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
   };
   const [label, help] = looks[group];
-  const item = new vscode.TreeItem(label, group === 'due' ? Collapsed : Expanded);
+  const buriesOthers = tally.count > SHORT_GROUP && groups.at(-1)?.id !== group;
+  const item = new vscode.TreeItem(label, group === 'due' || buriesOthers ? Collapsed : Expanded);
   item.description = describeTally(tally);
   item.tooltip = help;
   item.contextValue = abilities(`group-${group}`, { writable: readOnly === null });
   return item;
 }
 
+function filesItem({ categories }: NodeOf<'files'>, { readOnly }: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(t`Other Files`, Collapsed);
+  item.description = formatSize(totalBytes(categories));
+  item.tooltip = t`Everything in the store but sessions and trash. Clean Leftovers takes only what is provably dead.`;
+  item.contextValue = abilities('files', { writable: readOnly === null });
+  return item;
+}
+
+function categoryItem({ category: { label, bytes, why } }: NodeOf<'category'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(label);
+  item.description = `${formatSize(bytes)} · ${why}`;
+  item.tooltip = why;
+  item.iconPath = icon('files');
+  return item;
+}
+
 function trashItem(tally: Tally, { readOnly }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(t`Trash`, Collapsed);
   item.description = describeTally(tally);
-  item.tooltip = t`These can be restored. They take up space until the trash is emptied.`;
+  item.tooltip = t`These can be restored. They take up space until they expire or you empty the trash.`;
   item.contextValue = abilities('trash', { writable: readOnly === null });
   return item;
 }
 
-function noteItem({ text, detail, icon: iconId }: NodeOf<'note'>): vscode.TreeItem {
+function noteItem({ root, text, detail, icon: iconId, command }: NodeOf<'note'>): vscode.TreeItem {
   const item = new vscode.TreeItem(text);
   item.description = oneLine(detail);
   item.tooltip = tooltip([detail || text]);
   item.iconPath = icon(iconId);
+  if (command) item.command = { title: text, command: `sessionKeeper.${command}`, arguments: [{ root }] };
   return item;
 }
 

@@ -4,7 +4,7 @@ import type { SessionState } from '../../core/items';
 import { protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import { describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
+import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
 import type { Overview, Row, TrashRow } from '../../keeper/browse';
 
 /** Leaves room for the age and size in a sidebar of the default width. */
@@ -96,12 +96,16 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
 export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
   item.description = formatSize(row.bytes);
-  item.iconPath = icon('comment-discussion');
+  item.iconPath = icon(row.kind === 'session' ? 'comment-discussion' : 'file');
   item.tooltip = tooltip(
     [row.title],
     row.removedAt === null || row.expiresAt === null
       ? [t`Session Keeper has no record of removing it here, so it never expires.`]
-      : [t`Removed ${formatDate(row.removedAt)}`, t`Kept at least until ${formatDate(row.expiresAt)}`],
+      : [
+          t`Removed ${formatDate(row.removedAt)}`,
+          t`Expires ${formatDate(row.expiresAt)}`,
+          describePastReasons(row.reasons),
+        ],
     [row.id],
   );
   item.contextValue = abilities('trashed', { writable: overview.readOnly === null });

@@ -1,0 +1,157 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation, errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { totalBytes } from '../../core/items';
+import { mergeReports, noteSetback, emptyReport, type Report } from '../../core/job';
+import { formatSize } from '../../core/sizes';
+import { sentences } from '../../core/summaries';
+import { describeDisk, itemCount } from '../../core/words';
+import type { Reclaimable } from '../../keeper/reclaimable';
+import { volumeOf, type Volume } from '../../system/disk';
+import { withoutIcons } from '../plain-text';
+import { callerFromSettings } from '../settings';
+import { handleFor, type StoreHandle } from '../store-model';
+import { callWithProgress, type Invocation } from './invocation';
+import { describeAmount, isNothing, review } from './review';
+
+/** Safest first. */
+const SOURCES = ['trash', 'leftovers', 'sessions'] as const;
+type Source = (typeof SOURCES)[number];
+
+interface Offer {
+  store: StoreHandle;
+  found: Reclaimable;
+  source: Source;
+}
+
+/** One deletion that the user has reviewed. */
+interface Step {
+  store: StoreHandle;
+  description: string;
+  bytes: number;
+  run(): Promise<Report & { freedBytes: number }>;
+}
+
+/** Choose sources, review what they hold, confirm once, delete for good, and report what the disk says. */
+export async function freeUpSpace(invocation: Invocation): Promise<void> {
+  const { client, store, messages } = invocation;
+  const disk = await store.measureDisk();
+  if (!disk) throw new KeeperError('no-disk', t`The disk of ${store.ref.root} cannot be measured.`);
+  const closers: (() => Promise<unknown>)[] = [];
+  await client.keepAlive(async () => {
+    try {
+      const steps = await reviewOffers(await chooseOffers(await findOffers(invocation, disk), disk), closers);
+      if (steps.length === 0) return;
+      const detail = [...steps.map(({ description }) => description), '', t`This cannot be undone.`].join('\n');
+      if (
+        await messages.confirm(t`Permanently delete ${formatSize(totalBytes(steps))}?`, detail, t`Delete Permanently`)
+      ) {
+        await runSteps(invocation, steps);
+      }
+    } finally {
+      await Promise.all(closers.map((close) => close()));
+    }
+  });
+}
+
+async function findOffers({ client, stores, messages }: Invocation, disk: Volume): Promise<Offer[]> {
+  // On a full disk a store of this window may never have been recorded.
+  const here = stores.all.filter((store) => store.disk?.id === disk.id);
+  const known = await client.call('storesOnVolume', callerFromSettings(), { volume: disk.id });
+  const elsewhere = known.filter(({ store }) => !stores.byRoot(store.root)).map((target) => handleFor(client, target));
+  const offers: Offer[] = [];
+  for (const store of [...here, ...elsewhere]) {
+    try {
+      const found = await callWithProgress(store, t`Reading ${store.ref.name}`, 'reclaimable', undefined);
+      if (found)
+        offers.push(...SOURCES.filter((source) => found[source].count > 0).map((source) => ({ store, found, source })));
+    } catch (error) {
+      if (errorCode(error) === 'cancelled') throw error;
+      messages.warn(t`${store.ref.name} is left out. ${errorSentence(error)}`);
+    }
+  }
+  if (offers.length > 0) return offers;
+  throw new KeeperError(
+    'nothing-to-do',
+    t`No agent history on this disk can go under its present limits (${describeDisk(disk)}).`,
+  );
+}
+
+async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
+  const looks: Record<Source, (found: Reclaimable) => [label: string, detail: string]> = {
+    trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
+    leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
+    sessions: ({ policyText }) => [t`Sessions due for pruning`, t`Policy: ${policyText}. Live and pinned ones stay.`],
+  };
+  const items = SOURCES.flatMap((source) => offers.filter((offer) => offer.source === source)).map((offer) => {
+    const { store, found, source } = offer;
+    const [label, detail] = looks[source](found);
+    return {
+      label: `${label} · ${formatSize(found[source].bytes)}`,
+      description: withoutIcons(`${store.ref.name} · ${itemCount(found[source].count)}`),
+      detail,
+      picked: source !== 'sessions',
+      offer,
+    };
+  });
+  const chosen = await vscode.window.showQuickPick(items, {
+    title: t`Free Up Space: ${describeDisk(disk)}`,
+    placeHolder: t`Only permanent deletion returns space. Choose what to review`,
+    canPickMany: true,
+    ignoreFocusOut: true,
+  });
+  return chosen?.map(({ offer }) => offer) ?? [];
+}
+
+async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<unknown>)[]): Promise<Step[]> {
+  const steps: Step[] = offers
+    .filter(({ source }) => source === 'trash')
+    .map(({ store, found: { trash } }) => ({
+      store,
+      description: t`${store.ref.name}: ${itemCount(trash.count)} in the trash (${formatSize(trash.bytes)})`,
+      bytes: trash.bytes,
+      run: () => callWithProgress(store, t`Emptying the trash`, 'emptyTrash', { batches: trash.batches }),
+    }));
+
+  for (const store of new Set(offers.filter(({ source }) => source !== 'trash').map((offer) => offer.store))) {
+    const wants = (source: Source): boolean => offers.some((offer) => offer.store === store && offer.source === source);
+    const subject = { of: 'policy', sessions: wants('sessions'), leftovers: wants('leftovers') } as const;
+    const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject);
+    closers.push(() => store.call('closePreview', { token: preview.token }));
+    const choice = await review(store, preview, (amount) => t`${store.ref.name}: permanently delete ${amount}`);
+    if (!choice) throw cancellation();
+    if (isNothing(choice)) continue;
+    const request = { token: preview.token, ticks: choice.ticks, operation: 'free-space', permanent: true } as const;
+    const run = () => callWithProgress(store, t`Deleting`, 'applyPreview', request);
+    steps.push({ store, description: `${store.ref.name}: ${describeAmount(choice)}`, bytes: choice.bytes, run });
+  }
+  return steps;
+}
+
+async function runSteps({ store, stores, messages }: Invocation, steps: readonly Step[]): Promise<void> {
+  const before = await volumeOf(store.ref.root);
+  let report: Report & { unrecorded?: string | null } = emptyReport();
+  let deletedBytes = 0;
+  for (const step of steps) {
+    try {
+      const result = await step.run();
+      report = { ...result, ...mergeReports(report, result) };
+      deletedBytes += result.freedBytes;
+    } catch (error) {
+      if (errorCode(error) === 'cancelled') report.cancelled = true;
+      else noteSetback(report, step.store.ref.root, error);
+    }
+    if (report.cancelled) break;
+  }
+
+  // Other programs write too, and snapshots or hard links hold space, so only the disk knows what came back.
+  const after = await volumeOf(store.ref.root);
+  const summary = sentences(
+    t`Permanently deleted ${itemCount(report.done.length)} (${formatSize(deletedBytes)}).`,
+    before &&
+      after &&
+      t`The disk gained ${formatSize(after.freeBytes - before.freeBytes)}, and has ${describeDisk(after)}.`,
+  );
+  messages.report(summary, report);
+  for (const each of stores.all) each.refreshSoon(0);
+}

@@ -1,0 +1,85 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { countKinds, totalBytes, type KindCounts } from '../../core/items';
+import { formatSize } from '../../core/sizes';
+import { describeKinds, describeReasons, formatAge } from '../../core/words';
+import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/previews';
+import type { KeeperClient } from '../../worker/client';
+import { pickFromPages, type Picked } from '../paged-pick';
+import { openSettings } from '../settings';
+import type { StoreHandle } from '../store-model';
+import { callWithProgress } from './invocation';
+
+export interface Choice {
+  ticks: Ticks;
+  counts: KindCounts;
+  bytes: number;
+}
+
+export const isNothing = ({ counts }: Pick<Choice, 'counts'>): boolean =>
+  Object.values(counts).every((count) => count === 0);
+export const describeAmount = ({ counts, bytes }: Pick<Choice, 'counts' | 'bytes'>): string =>
+  `${describeKinds(counts)} (${formatSize(bytes)})`;
+
+/** A preview lives in the worker, which is kept running while it is in use. */
+export function withPreview<T>(
+  client: KeeperClient,
+  store: StoreHandle,
+  subject: Subject,
+  use: (preview: Preview) => Promise<T>,
+): Promise<T> {
+  return client.keepAlive(async () => {
+    const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject);
+    try {
+      return await use(preview);
+    } finally {
+      await store.call('closePreview', { token: preview.token });
+    }
+  });
+}
+
+function choiceFrom(preview: Preview, { ticked, unticked, rest }: Picked<PreviewRow>): Choice {
+  const counts = countKinds(ticked);
+  let bytes = totalBytes(ticked);
+  if (rest) {
+    const listed = [...ticked, ...unticked].filter(({ tracked }) => !tracked);
+    counts.session += preview.counts.session - countKinds(listed).session;
+    counts.leftover += preview.counts.leftover - countKinds(listed).leftover;
+    bytes += preview.bytes - totalBytes(listed);
+  }
+  return {
+    counts,
+    bytes,
+    ticks: { listed: ticked.length + unticked.length, unticked: unticked.map(({ id }) => id), rest },
+  };
+}
+
+/** Shows each removal with its reason and size. `undefined` if the user leaves. */
+export async function review(
+  store: StoreHandle,
+  preview: Preview,
+  title: (amount: string) => string,
+): Promise<Choice | undefined> {
+  const picked = await pickFromPages<PreviewRow>({
+    load: (page) => store.call('previewRows', { ...page, token: preview.token }),
+    look: (row) => ({
+      label: row.title,
+      description: [
+        row.kind === 'session' && formatAge(row.updatedAt, Date.now()),
+        formatSize(row.bytes),
+        row.tracked && (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
+      ]
+        .filter(Boolean)
+        .join(' · '),
+      detail: describeReasons(row.reasons, preview.policy),
+    }),
+    startsTicked: ({ tracked }) => !tracked,
+    title: (current) => title(describeAmount(choiceFrom(preview, current))),
+    placeholder:
+      preview.counts.session > 0
+        ? t`Untick what should stay. Policy: ${preview.policyText}`
+        : t`Untick what should stay`,
+    buttons: [{ iconPath: new vscode.ThemeIcon('gear'), tooltip: t`Change Limits`, run: openSettings }],
+  });
+  return picked && choiceFrom(preview, picked);
+}

@@ -1,0 +1,84 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { errorCode } from '../core/errors';
+import { describeRemoval } from '../core/summaries';
+import { HOUR, MINUTE } from '../core/times';
+import type { Overview } from '../keeper/browse';
+import { undoAction } from './commands/trash';
+import type { Messages } from './messages';
+import type { StoreModel } from './store-model';
+import type { WorkspaceStores } from './workspace-stores';
+
+const TICK_MS = 5 * MINUTE;
+/** The least time between our own attempts, so that a sweep that keeps failing does not keep saying so. */
+const RETRY_MS = HOUR;
+
+function isDue({ auto, trash, readOnly, blocked }: Overview, now: number): boolean {
+  if (readOnly !== null || blocked !== null) return false;
+  return (auto.hold === null && auto.nextSweepAt <= now) || (trash.nextExpiry ?? Infinity) <= now;
+}
+
+/** Starts a sweep when the last overview says that one is due. The keeper checks again under the store's lock. */
+export class Sweeper implements vscode.Disposable {
+  private readonly attempted = new WeakMap<StoreModel, number>();
+  private readonly askedToApprove = new WeakSet<StoreModel>();
+  private readonly subscriptions: vscode.Disposable[];
+
+  constructor(
+    private readonly stores: WorkspaceStores,
+    private readonly messages: Messages,
+  ) {
+    const timer = setInterval(() => this.check(), TICK_MS);
+    this.subscriptions = [{ dispose: () => clearInterval(timer) }, stores.onDidChange(() => this.check())];
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private check(): void {
+    const now = Date.now();
+    for (const store of this.stores.all) {
+      const { overview } = store;
+      if (!overview) continue;
+      if (overview.auto.hold === 'needs-approval' && overview.readOnly === null && overview.blocked === null)
+        this.askToApprove(store);
+      if (!isDue(overview, now) || now - (this.attempted.get(store) ?? 0) < RETRY_MS) continue;
+      this.attempted.set(store, now);
+      void this.sweep(store, overview);
+    }
+  }
+
+  private askToApprove(store: StoreModel): void {
+    if (this.askedToApprove.has(store)) return;
+    this.askedToApprove.add(store);
+    this.messages.info(t`Auto-prune for ${store.ref.name} is paused until you approve its limits.`, {
+      [t`Review`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root: store.ref.root }),
+    });
+  }
+
+  private async sweep(store: StoreModel, overview: Overview): Promise<void> {
+    const { messages } = this;
+    try {
+      const progress = { location: vscode.ProgressLocation.Window, title: t`Sweeping agent history` };
+      const { expired, removal } = await vscode.window.withProgress(progress, () =>
+        store.call('scheduledSweep', undefined),
+      );
+      if (expired.done.length + expired.failed.length > 0) {
+        messages.report(t`Trash of ${store.ref.name}: ${describeRemoval(expired)}`, expired, { quiet: true });
+      }
+      if (removal && removal.done.length + removal.failed.length > 0) {
+        // What was skipped is looked at again next time, and is no news.
+        const actions = undoAction({ store, messages, overview }, removal.batch);
+        messages.report(
+          t`Auto-prune for ${store.ref.name}: ${describeRemoval(removal)}`,
+          { ...removal, skipped: [] },
+          { actions },
+        );
+      }
+    } catch (error) {
+      if (errorCode(error) !== 'busy') messages.error(error);
+    }
+    await store.refresh();
+  }
+}

@@ -1,0 +1,120 @@
+import assert from 'node:assert/strict';
+import { hostname } from 'node:os';
+import * as path from 'node:path';
+import { cli } from '../support/cli';
+import { makeDemo } from '../support/demo';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
+import { fillDisk, freeBytes, mountSmallDisk } from '../support/small-disk';
+import { TestStore } from '../support/vtcode-store';
+import { editorForEachTest } from '../support/workbench';
+
+describe('a low disk and sweeps, in the installed VSIX', () => {
+  const open = editorForEachTest();
+  /** The editor and the command line share one data folder. */
+  const options = () => ({ home: scratchFolder(), env: { SESSION_KEEPER_HOME: process.env.SESSION_KEEPER_HOME! } });
+
+  for (const [button, expected] of [
+    ['Later', 'default'],
+    ["Don't Ask Again", 'user'],
+  ]) {
+    it(`asks once for two stores on a volume, and "${button}" holds after a reload`, async function () {
+      const disk = mountSmallDisk(this, '1g');
+      const stores = [makeDemo(path.join(disk, 'shop')).store, new TestStore(path.join(disk, 'blog'))];
+      const workspace = writeFile(
+        path.join(disk, 'two.code-workspace'),
+        JSON.stringify({ folders: [{ path: 'shop' }, { path: 'blog' }] }),
+      );
+      const editor = await open(workspace, options());
+      const notice = editor.toast(`The disk of ${hostname()} is low`);
+      await notice.getByText(/from 5 sessions, which is not enough/).waitFor();
+      await editor.screenshot('low-disk');
+      assert.deepEqual(await notice.locator('.monaco-button').allInnerTexts(), [
+        'Free Up Space',
+        'Later',
+        "Don't Ask Again",
+      ]);
+
+      // Left unanswered, it comes again.
+      await editor.reload();
+      await notice.getByRole('button', { name: button }).click();
+      for (const store of stores) {
+        await eventually(() => {
+          const { origin, snoozedUntil } = cli(store, 'status').autoPrune;
+          return origin === expected && (snoozedUntil !== null) === (button === 'Later');
+        });
+      }
+      await editor.reload();
+      await editor.statusItem.getByText('low disk').waitFor();
+      await editor.runCommand('Session Keeper: Change Auto-Prune');
+      await editor.pickRow('shop').click();
+      await editor.pickRow('Remove sessions only').waitFor();
+      assert.equal(await notice.count(), 0);
+    });
+  }
+
+  it('offers auto-prune where it helps, sweeps, and pauses under a tighter limit', async function () {
+    // Just under 2 GiB is free, so a few megabytes end the warning.
+    const { store, atRisk } = makeDemo(path.join(mountSmallDisk(this, '2056m'), 'shop (old) #1'));
+    const editor = await open(store.workspace, options());
+    const notice = editor.toast('a sweep runs every 6 hours');
+    await notice.waitFor();
+    await editor.screenshot('offer');
+    await notice.getByRole('link', { name: 'Turn On Auto-Prune' }).click();
+    await editor.quickPick.getByText('5 sessions and 3 leftover files').waitFor();
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.screenshot('approve');
+    await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
+    await editor.toast('Auto-prune is on. Moved 5 sessions').waitFor();
+    assert.equal(store.has(atRisk[0]), false);
+
+    const overdue = store.add({ daysOld: 90 });
+    const totals = path.join(path.dirname(cli(store, 'history').journal), 'totals.json');
+    writeFile(totals, JSON.stringify({ version: 1, lastSweepAt: new Date(Date.now() - 7 * 3_600_000) }));
+    await editor.reload();
+    await editor.toast('Auto-prune for shop (old) #1: Moved 1 session').getByRole('button', { name: 'Undo' }).click();
+    await eventually(() => store.has(overdue));
+
+    const before = store.ids();
+    writeFile(path.join(store.workspace, '.vscode/settings.json'), '{"sessionKeeper.maxSessions": 1}');
+    await editor.showSidebar();
+    await editor.row('Auto-prune is paused').waitFor();
+    await editor.row('Other Files').click();
+    await editor.runCommand('Session Keeper: Show History');
+    await editor.page.locator('.view-line', { hasText: /Restore:.put.back/ }).waitFor();
+    await editor.screenshot('history');
+    assert.deepEqual(store.ids(), before);
+  });
+
+  it('frees space on a really full disk, from the stores of other workspaces too', async function () {
+    const disk = mountSmallDisk(this, '24m');
+    process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
+    const { store, atRisk } = makeDemo(path.join(disk, 'shop'));
+    const blog = new TestStore(path.join(disk, 'blog'));
+    blog.add({ daysOld: 90, turns: [{ prompt: 'Old post', reply: 'x'.repeat(900_000) }] });
+    cli(blog, 'prune', '--apply');
+    cli(store, 'pin', atRisk[0]);
+    fillDisk(disk);
+
+    const editor = await open(store.workspace, options());
+    await editor.toast('0 B free').getByRole('button', { name: 'Free Up Space' }).click();
+    await editor.pickRow('Sessions due for pruning').click();
+    await editor.screenshot('free-up-space');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.quickPick.getByText('permanently delete 4 sessions and 3 leftover files').waitFor();
+    await editor.screenshot('free-up-review');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.screenshot('free-up-confirm');
+    await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
+    await editor.toast(/Permanently deleted 8 items \(6 MB\)\. The disk gained [67] MB/).waitFor();
+    await editor.runCommand('Session Keeper: Show Status');
+    await editor.page.locator('.view-line', { hasText: 'Checkpoints' }).waitFor();
+    await editor.screenshot('freed');
+
+    assert.ok(freeBytes(disk) > 6_000_000);
+    assert.deepEqual(
+      atRisk.map((id) => store.has(id)),
+      [true, false, false],
+    );
+    assert.deepEqual([cli(store, 'history').entries[0].items.length, cli(blog, 'history').entries.length], [7, 2]);
+  });
+});

@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import * as path from 'node:path';
+import { claimNotice, dueNotice } from '../../src/keeper/advisor';
+import { volumeOf } from '../../src/system/disk';
+import { cli } from '../support/cli';
+import { contextOf } from '../support/keeper';
+import { snapshot } from '../support/scratch';
+import { fillDisk, freeBytes, mountSmallDisk } from '../support/small-disk';
+import { TestStore } from '../support/vtcode-store';
+
+describe('on a disk with no byte free, which holds the data folder too', () => {
+  let disk: string, store: TestStore, pinned: string, trashed: string, due: string;
+  beforeEach(function () {
+    disk = mountSmallDisk(this, '4m');
+    process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
+    store = new TestStore(path.join(disk, 'shop'));
+    const addLarge = () => store.add({ daysOld: 90, turns: [{ prompt: 'Big', reply: 'x'.repeat(200_000) }] });
+    [pinned, trashed] = [addLarge(), addLarge()];
+    cli(store, 'pin', pinned, '--reason', 'Mine');
+    cli(store, 'prune', '--apply');
+    due = addLarge();
+    fillDisk(disk);
+  });
+
+  it('gives advice, once', async () => {
+    assert.deepEqual([cli(store, 'status').freeBytes, cli(store, 'status').low], [0, true]);
+    const request = { disk: (await volumeOf(disk))!, pid: process.pid };
+    assert.equal((await dueNotice(contextOf(store), request))!.estimate!.prunableSessions, 1);
+    assert.deepEqual([claimNotice(contextOf(store), request), claimNotice(contextOf(store), request)], [true, false]);
+  });
+
+  it('deletes for good, then journals, with pins and earlier entries intact', () => {
+    assert.deepEqual(cli(store, 'prune', '--apply', '--permanent').removed, [due]);
+    assert.ok(freeBytes(disk) > 100_000);
+    fillDisk(disk);
+    assert.deepEqual(cli(store, 'trash', '--empty').removed, [trashed]);
+    const entries = cli(store, 'history').entries.map(({ operation, items }) => `${operation} ${items[0].id}`);
+    assert.deepEqual(entries, [`empty-trash ${trashed}`, `prune ${due}`, `prune ${trashed}`]);
+    assert.deepEqual([store.ids(), contextOf(store).records.pins().get(pinned)?.reason], [[pinned], 'Mine']);
+  });
+
+  it('refuses a move to the trash and an answer that it cannot record, and loses nothing', () => {
+    const before = snapshot(disk);
+    assert.match(cli(store, 'prune', '--apply').error.message, /nothing was moved. Permanent deletion needs no room/);
+    assert.match(cli(store, 'auto', 'on').error.message, /The disk is full/);
+    assert.deepEqual(snapshot(disk), before);
+  });
+
+  it('undoes a removal, and protects what it brings back', () => {
+    assert.deepEqual(cli(store, 'undo').pinned, [trashed]);
+    assert.ok(store.has(trashed, 'retention-pin.json'));
+  });
+});
