@@ -32,5 +32,6 @@ const options = {
 };
 
 rmSync('dist', { recursive: true, force: true });
+cpSync('node_modules/sql.js/dist/sql-wasm.wasm', 'dist/sql-wasm.wasm');
 if (process.argv.includes('--watch')) await (await esbuild.context(options)).watch();
 else await esbuild.build(options);

@@ -1,10 +1,14 @@
+import * as path from 'node:path';
 import { InvalidArgumentError, type Command } from 'commander';
 import * as z from 'zod';
 import { errorSentence, KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import { parseTime } from '../core/times';
-import { openContext, type Context } from '../keeper/context';
+import { lostStores } from '../keeper/archive/listing';
+import { openContext, openHome, type Caller, type Context } from '../keeper/context';
 import { findStores } from '../stores/discovery';
+import type { StoreRef } from '../stores/store';
+import { realPathOf } from '../system/files';
 
 const flagsSchema = z.object({
   dir: z.string().default('.'),
@@ -23,6 +27,12 @@ const flagsSchema = z.object({
   atRisk: z.boolean().default(false),
   force: z.boolean().default(false),
   includeTracked: z.boolean().default(false),
+  archive: z.boolean().default(false),
+  archived: z.boolean().default(false),
+  withResume: z.boolean().default(false),
+  markdown: z.boolean().default(false),
+  raw: z.number().optional(),
+  generation: z.number().optional(),
   ifDue: z.boolean().default(false),
   orphanGraceHours: z.string().optional(),
   staleMinutes: z.string().optional(),
@@ -56,7 +66,7 @@ export const withPolicyFlags = (command: Command): Command =>
 
 export const withLeftoverFlags = (command: Command): Command =>
   command
-    .option('--orphan-grace-hours <hours>', 'how long a file outlives its session (24, at least 1)')
+    .option('--orphan-grace-hours <hours>', 'how old a file of a session that is gone must be (24, at least 1)')
     .option('--stale-minutes <minutes>', 'how old a temporary file must be (30, at least 5)');
 
 export const withApplyFlags = (command: Command): Command =>
@@ -66,26 +76,43 @@ export const withApplyFlags = (command: Command): Command =>
     .option('--include-tracked', 'also take what git tracks');
 
 export function countArgument(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.');
   return Number(text);
 }
 
+export const callerFor = ({ now }: Flags): Caller => ({ frontEnd: 'cli', now });
+
+/** The stores in `--dir`, or those that were there, of which our records are left. */
+export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
+  const { dir, kind } = flags;
+  const found = await findStores(dir);
+  const folder = realPathOf(path.resolve(dir));
+  const lost = found.length > 0 ? [] : lostStores(openHome(callerFor(flags), job)).map(({ store }) => store);
+  return [...found, ...lost.filter(({ root }) => path.dirname(root) === folder)].filter(
+    (store) => kind === undefined || store.kind === kind,
+  );
+}
+
+export function refuseFutureNow({ now }: Flags): void {
+  if (now !== undefined && now > Date.now())
+    throw new KeeperError('future-now', '--now is in the future, so the change is refused.');
+}
+
 export async function contextFor(flags: Flags, job: Job): Promise<Context> {
-  const { dir, kind, now, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes } = flags;
-  const stores = (await findStores(dir)).filter((store) => kind === undefined || store.kind === kind);
+  const { dir, kind, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes } = flags;
+  const stores = await storesFor(flags, job);
   const [store] = stores;
   if (!store) throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${dir}.`);
   if (stores.length > 1) throw usageError(`Choose a store with --kind: ${stores.map((each) => each.kind).join(', ')}.`);
-  if (flags.apply && now !== undefined && now > Date.now()) {
-    throw new KeeperError('future-now', '--now is in the future, so --apply is refused.');
-  }
+  if (flags.apply) refuseFutureNow(flags);
 
   const limits = Object.fromEntries(
     Object.entries({ maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes }).filter(
       ([, value]) => value !== undefined,
     ),
   );
-  const context = openContext({ frontEnd: 'cli', store, limits, trusted: true, now }, job);
+  const schedule = flags.archive ? { archiveOnSweep: true } : {};
+  const context = openContext({ ...callerFor(flags), store, limits, schedule, trusted: true }, job);
   try {
     context.store.parsePolicy(limits);
   } catch (error) {

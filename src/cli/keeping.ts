@@ -1,15 +1,24 @@
+import { mergeReports } from '../core/job';
 import { describeCompletion, describeReindex } from '../core/summaries';
 import { sessionCount } from '../core/words';
+import { refreshCopies } from '../keeper/archive/upkeep';
 import type { Context } from '../keeper/context';
 import * as pins from '../keeper/pins';
 import * as repairs from '../keeper/repairs';
-import { usageError, type Flags } from './flags';
+import { refuseFutureNow, usageError, type Flags } from './flags';
 import { reported, type Outcome } from './output';
 
 export async function pin(context: Context, { atRisk, reason }: Flags, ids: string[]): Promise<Outcome> {
   if (atRisk === ids.length > 0) throw usageError('Give either session ids or --at-risk.');
   const report = await pins.pin(context, { ids: atRisk ? 'at-risk' : ids, reason });
-  return reported(report, `Pinned ${sessionCount(report.done.length)}.`, { pinned: report.done }, true);
+  const copies = await refreshCopies(context);
+  const withCopies = mergeReports(report, { ...copies, done: [], skipped: [] });
+  return reported(
+    withCopies,
+    `Pinned ${sessionCount(report.done.length)}.`,
+    { pinned: report.done, copied: copies.done },
+    true,
+  );
 }
 
 export async function unpin(context: Context, { force }: Flags, ids: string[]): Promise<Outcome> {
@@ -27,7 +36,8 @@ export async function reindex(context: Context, _: Flags, ids: string[]): Promis
   return reported(report, describeReindex(report, context.store.owner), json, named);
 }
 
-export async function complete(context: Context, _: Flags, ids: string[]): Promise<Outcome> {
+export async function complete(context: Context, flags: Flags, ids: string[]): Promise<Outcome> {
+  refuseFutureNow(flags);
   const named = ids.length > 0;
   const report = await repairs.markCompleted(context, { ids: named ? ids : undefined });
   return reported(

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
+import { once } from 'node:events';
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
 import { errorCode, errorSentence } from '../core/errors';
+import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
 import { createJob } from '../system/jobs';
@@ -15,13 +17,15 @@ import {
   withPolicyFlags,
   type Flags,
 } from './flags';
+import { archive, forget, keepEverything, listArchived, restore } from './archiving';
+import { search, show } from './finding';
 import { complete, pin, reindex, unpin } from './keeping';
-import type { Outcome } from './output';
+import type { Outcome, Stream } from './output';
 import { history, list, status } from './reading';
 import { clean, prune, trash, undo } from './removing';
 import { auto, sweep } from './sweeping';
 
-type Handler = (context: Context, flags: Flags, operands: string[]) => Promise<Outcome>;
+type Handler<Scope> = (scope: Scope, flags: Flags, operands: string[]) => Promise<Outcome | Stream>;
 
 const program = withCommonFlags(new Command('session-keeper'))
   .description('Looks after the history that coding agents leave on disk.')
@@ -29,17 +33,24 @@ const program = withCommonFlags(new Command('session-keeper'))
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 
-function command(usage: string, description: string, handler: Handler): Command {
+/** A command that needs no store in `--dir`. */
+function freeCommand(usage: string, description: string, handler: Handler<Job>): Command {
   const added = program.command(usage).description(description);
   return added.action(() => run(handler, flagsOf(added), added.args));
 }
 
-command('list', 'list the sessions', list);
+const command = (usage: string, description: string, handler: Handler<Context>): Command =>
+  freeCommand(usage, description, async (job, flags, operands) =>
+    handler(await contextFor(flags, job), flags, operands),
+  );
+
+command('list', 'list the sessions', (context, flags) =>
+  flags.archived ? listArchived(context) : list(context),
+).option('--archived', 'list the archive');
 withPolicyFlags(command('status', 'show the size, the free disk and what a prune would free', status));
-withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune))).option(
-  '--keep <id...>',
-  'spare these sessions',
-);
+withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune)))
+  .option('--keep <id...>', 'spare these sessions and their subagents')
+  .option('--archive', 'with --apply: archive in place of the trash');
 withApplyFlags(
   withLeftoverFlags(withPolicyFlags(command('clean', 'preview the dead files outside the sessions', clean))),
 );
@@ -48,6 +59,7 @@ withLeftoverFlags(
 );
 command('sweep', 'preview one scheduled pass: trash expiry, prune and clean', sweep)
   .option('--apply', 'run it')
+  .option('--archive', 'archive the sessions that go')
   .option('--if-due', 'prune and clean only if the interval has passed');
 command('history', 'show what was removed, restored or has vanished', history).option(
   '--limit <count>',
@@ -62,10 +74,32 @@ command('pin [id...]', 'protect sessions from every removal', pin)
   .option('--reason <text>', 'why')
   .option('--at-risk', 'all work that the agent would delete at its next start');
 command('unpin <id...>', 'remove pins', unpin).option('--force', "remove the agent's own blocker pin too");
-command('reindex [id...]', 'rebuild manifests and turn indexes from the logs', reindex);
+command('reindex [id...]', 'rebuild manifests, turn indexes and the search index from the logs', reindex);
 command('complete [id...]', 'mark abandoned sessions as completed', complete);
 
-async function run(handler: Handler, flags: Flags, operands: string[]): Promise<void> {
+freeCommand('search <text...>', 'search every known store and its archive', search).option(
+  '--limit <count>',
+  'the most hits to show (20)',
+  countArgument,
+);
+freeCommand('show <id>', 'print a transcript', show)
+  .option('--markdown', 'as Markdown')
+  .option('--raw <byte>', "only the log's line at this offset", countArgument)
+  .option('--generation <number>', 'this archived copy', countArgument);
+command('archive <id...>', 'move sessions and their subagents into the archive', archive).option(
+  '--include-tracked',
+  'also take what git tracks',
+);
+command('restore <id...>', 'put archived sessions back', restore)
+  .option('--with-resume', "also put back the agent's resume file")
+  .option('--generation <number>', 'this archived copy', countArgument);
+command('keep-everything <on|off>', 'keep an archived copy of every session that holds work', keepEverything);
+command('forget <id...>', 'delete sessions with their copies and index entries', forget).option(
+  '--apply',
+  'do it; there is no undo',
+);
+
+async function run(handler: Handler<Job>, flags: Flags, operands: string[]): Promise<void> {
   const cancel = new AbortController();
   // The first Ctrl+C stops at a safe point and reports; a second one kills.
   process.once('SIGINT', () => cancel.abort());
@@ -73,14 +107,21 @@ async function run(handler: Handler, flags: Flags, operands: string[]): Promise<
     if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
   };
   const job = createJob(cancel.signal, (done, total) => showProgress(`${done} of ${total}`));
-  const outcome = await handler(await contextFor(flags, job), flags, operands).finally(() => showProgress(''));
+  const outcome = await handler(job, flags, operands).finally(() => showProgress(''));
+  if ('stream' in outcome) {
+    for await (const text of outcome.stream) {
+      showProgress('');
+      if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+    }
+    return;
+  }
   process.stdout.write(`${flags.json ? JSON.stringify(outcome.json) : outcome.lines().join('\n')}\n`);
   process.exitCode = outcome.troubled ? 1 : 0;
 }
 
 function fail(error: unknown): void {
   const fromCommander = error instanceof CommanderError;
-  if (fromCommander && error.exitCode === 0) return;
+  if ((fromCommander && error.exitCode === 0) || errorCode(error) === 'EPIPE') return;
   const code = fromCommander ? 'usage' : errorCode(error);
   const message = errorSentence(error);
   if (!fromCommander) process.stderr.write(`session-keeper: ${oneLine(message)}\n`);

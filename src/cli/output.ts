@@ -10,6 +10,11 @@ export interface Outcome {
   troubled?: boolean;
 }
 
+/** Output that may be larger than memory. */
+export interface Stream {
+  stream: AsyncIterable<string> | Iterable<string>;
+}
+
 /** Columns whose heading ends in `>` are right-aligned. No cell can carry a control character to the terminal. */
 export function table(headings: string[], rows: string[][]): string[] {
   if (rows.length === 0) return [];

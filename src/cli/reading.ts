@@ -25,6 +25,7 @@ export async function list(context: Context): Promise<Outcome> {
     turns: row.turns,
     updatedAt: timeOrNull(row.updatedAt),
     title: row.title,
+    archived: row.copy !== undefined,
     parentId: row.parentId,
     holdsWork: row.holdsWork,
     pin: row.pin,
@@ -39,7 +40,9 @@ export async function list(context: Context): Promise<Outcome> {
       page.rows.map((row) => [
         row.id,
         row.state,
-        [row.pin && 'pinned', row.risk && 'at-risk', row.due && 'due'].filter(Boolean).join(','),
+        [row.pin && 'pinned', row.risk && 'at-risk', row.due && 'due', row.copy && 'archived']
+          .filter(Boolean)
+          .join(','),
         formatAge(row.updatedAt, context.now),
         formatSize(row.bytes),
         String(row.turns ?? '?'),
@@ -67,6 +70,8 @@ export async function status(context: Context): Promise<Outcome> {
     unmeasured,
     sessionBytes: sessions.bytes,
     trashBytes: trash.bytes,
+    archiveBytes: found.archive.bytes,
+    keepEverything: found.archive.keepEverything,
     categories: categoriesJson(found.categories),
     workAtRisk,
     policy,

@@ -1,4 +1,5 @@
 import { KeeperError } from '../core/errors';
+import { withSubagents } from '../core/family';
 import { countKinds, totalBytes, type Item } from '../core/items';
 import { spare } from '../core/plan';
 import { formatSize } from '../core/sizes';
@@ -51,7 +52,10 @@ async function previewOrApply(
   operation: 'prune' | 'clean',
 ): Promise<Outcome> {
   const ticked = flags.includeTracked ? includingTracked(offered) : offered;
-  const proposal = { ...ticked, plan: spare(ticked.plan, new Set(flags.keep)) };
+  const proposal = {
+    ...ticked,
+    plan: spare(ticked.plan, new Set(withSubagents(ticked.sessions, new Set(flags.keep)).map(({ id }) => id))),
+  };
   const { policy, plan, tracked, gitProblem } = proposal;
   const { sizeOutOfReach } = plan;
   const json = {
@@ -71,7 +75,11 @@ async function previewOrApply(
   ].flat();
 
   if (flags.apply) {
-    const removal = await applyProposal(context, proposal, { operation, permanent: flags.permanent });
+    const removal = await applyProposal(context, proposal, {
+      operation,
+      permanent: flags.permanent || flags.archive,
+      archive: flags.archive,
+    });
     const { done: removed, freedBytes, trashedBytes } = removal;
     const undoHint = removal.batch === null ? '' : ' "session-keeper undo" takes that back.';
     const outcome = reported(
@@ -82,9 +90,11 @@ async function previewOrApply(
     );
     return { ...outcome, lines: () => [...heading, ...outcome.lines()] };
   }
-  const action = flags.permanent
-    ? `permanently delete ${amountOf(proposal)}`
-    : `move ${amountOf(proposal)} to the trash`;
+  const action = flags.archive
+    ? `archive ${amountOf(proposal)}`
+    : flags.permanent
+      ? `permanently delete ${amountOf(proposal)}`
+      : `move ${amountOf(proposal)} to the trash`;
   const closing = plan.remove.length === 0 ? `Nothing to ${operation}.` : `Add --apply to ${action}.`;
   return { json, lines: () => [...heading, ...planTable(context, proposal), closing] };
 }

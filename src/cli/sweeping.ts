@@ -2,7 +2,7 @@ import { totalBytes } from '../core/items';
 import { emptyReport, mergeReports } from '../core/job';
 import { formatSize } from '../core/sizes';
 import { describeRemoval, sentences } from '../core/summaries';
-import { itemCount } from '../core/words';
+import { describeOutOfReach, itemCount, sessionCount } from '../core/words';
 import { answer, approve } from '../keeper/answers';
 import { overview } from '../keeper/browse';
 import { policyOf, type Context } from '../keeper/context';
@@ -32,11 +32,12 @@ export async function auto(context: Context, _: Flags, [given]: string[]): Promi
 const planJson = (proposal: Proposal | null) => ({
   keep: proposal?.plan.keep.map(brief) ?? [],
   remove: proposal?.plan.remove.map(brief) ?? [],
+  sizeOutOfReach: proposal?.plan.sizeOutOfReach ?? null,
 });
 
 export async function sweep(context: Context, flags: Flags): Promise<Outcome> {
   if (!flags.apply) return previewSweep(context);
-  const { expired, hold, policy, proposal, removal } = await sweeps.sweep(
+  const { copied, expired, hold, policy, proposal, removal } = await sweeps.sweep(
     context,
     flags.ifDue ? {} : { since: performance.timeOrigin },
   );
@@ -47,17 +48,20 @@ export async function sweep(context: Context, flags: Flags): Promise<Outcome> {
     hold,
     ...planJson(proposal),
     removed: removal?.done ?? [],
+    copied: copied.done,
     expired: expired.done,
     trashedBytes: removal?.trashedBytes ?? 0,
     freedBytes: expired.freedBytes,
   };
   const summary = sentences(
+    copied.done.length > 0 && `Copied ${sessionCount(copied.done.length)} to the archive.`,
     expired.done.length > 0 && `Trash expiry: ${describeRemoval(expired)}`,
     hold ? sweeps.describeHold(hold) : `Policy: ${context.store.describePolicy(policy)}.`,
+    proposal && describeOutOfReach(proposal.plan),
     removal && describeRemoval(removal),
   );
   const report = {
-    ...mergeReports(expired, removal ?? emptyReport()),
+    ...mergeReports(copied, expired, removal ?? emptyReport()),
     unrecorded: expired.unrecorded ?? removal?.unrecorded,
   };
   return reported(report, summary, json, false);
@@ -73,7 +77,10 @@ async function previewSweep(context: Context): Promise<Outcome> {
     ...(proposal
       ? [
           ...planTable(context, proposal),
-          proposal.gitProblem ?? `A sweep would move ${amountOf(proposal)} to the trash.`,
+          sentences(
+            describeOutOfReach(proposal.plan),
+            proposal.gitProblem ?? `A sweep would move ${amountOf(proposal)} to the trash.`,
+          ),
         ]
       : []),
     `Expired in the trash: ${itemCount(expired.length)} (${formatSize(totalBytes(expired))}). Add --apply to sweep.`,

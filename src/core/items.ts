@@ -23,12 +23,16 @@ export interface Session {
   problem: string | null;
   /** Differs whenever the session has changed on disk. */
   fingerprint: string;
+  /** Differs when its content has, but not after a pin or a restore. */
+  contentStamp: string;
+  /** Whether the archive has a copy, and whether that holds all of it. The keeper fills this in. */
+  copy?: 'current' | 'behind';
 }
 
 export type RemoveReason =
   'empty' | 'count' | 'age' | 'abandoned' | 'size' | 'chosen' | 'orphan' | 'copied' | 'spool' | 'temporary';
 export type KeepReason =
-  'live' | 'pinned' | 'unreadable' | 'active' | 'future' | 'within-limits' | 'spared' | 'tracked';
+  'live' | 'pinned' | 'unreadable' | 'active' | 'future' | 'within-limits' | 'spared' | 'tracked' | 'out-of-reach';
 export type Reason = RemoveReason | KeepReason;
 
 export const ITEM_KINDS = ['session', 'leftover'] as const;

@@ -65,3 +65,7 @@ export function spare(plan: Plan, ids: ReadonlySet<string>, reason: KeepReason =
   const spared = plan.remove.filter(({ id }) => ids.has(id)).map((item) => ({ ...item, reasons: [reason] }));
   return { ...plan, keep: [...plan.keep, ...spared], remove: plan.remove.filter(({ id }) => !ids.has(id)) };
 }
+
+/** Work that the owner will delete at its next start. Empty shells, and sessions that the archive holds, are not worth a warning. */
+export const isWorkAtRisk = ({ risk, holdsWork, copy }: Session): boolean =>
+  risk !== null && holdsWork && copy !== 'current';

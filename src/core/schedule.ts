@@ -5,6 +5,7 @@ import { dayCount, formatCount } from './words';
 export interface Schedule {
   sweepIntervalHours: number;
   trashDays: number;
+  archiveOnSweep: boolean;
 }
 
 /** A stamp that is missing, unreadable or without an offset means now. One in the future postpones the sweep. */
@@ -13,7 +14,13 @@ export function nextSweepAt(lastSweepAt: string | undefined, { sweepIntervalHour
   return last === null ? 0 : last + sweepIntervalHours * HOUR;
 }
 
-export function describeAutoPrune({ sweepIntervalHours: hours, trashDays }: Schedule, policyText: string): string {
+export function describeAutoPrune(
+  { sweepIntervalHours: hours, trashDays, archiveOnSweep }: Schedule,
+  policyText: string,
+): string {
   const every = hours === 1 ? t`hour` : t`${formatCount(hours)} hours`;
-  return t`With auto-prune on, a sweep runs every ${every} while the editor is open, to ${policyText}. Live and pinned sessions stay; what goes waits in the trash for ${dayCount(trashDays)}.`;
+  const fate = archiveOnSweep
+    ? t`sessions that go are archived`
+    : t`what goes waits in the trash for ${dayCount(trashDays)}`;
+  return t`With auto-prune on, a sweep runs every ${every} while the editor is open, to ${policyText}. Live and pinned sessions stay; ${fate}.`;
 }

@@ -27,13 +27,24 @@ export function describeSetbacks({
 }
 
 export function describeRemoval(
-  removal: Report & { counts: KindCounts; trashedBytes?: number; freedBytes: number; batch?: string | null },
+  removal: Report & {
+    counts: KindCounts;
+    trashedBytes?: number;
+    freedBytes: number;
+    batch?: string | null;
+    archivedBytes?: number | null;
+  },
 ): string {
   const what = describeKinds(removal.counts);
   if (removal.done.length === 0) return t`Nothing was removed.`;
-  return removal.batch
-    ? t`Moved ${what} (${formatSize(removal.trashedBytes ?? 0)}) to the trash.`
-    : t`Permanently deleted ${what}, freeing ${formatSize(removal.freedBytes)}.`;
+  const { batch, trashedBytes = 0, freedBytes, archivedBytes, counts } = removal;
+  if (batch) {
+    const moved = t`Moved ${what} (${formatSize(trashedBytes)}) to the trash.`;
+    return sentences(moved, archivedBytes != null && t`The archive has a copy of each session.`);
+  }
+  if (archivedBytes == null) return t`Permanently deleted ${what}, freeing ${formatSize(freedBytes)}.`;
+  const archived = t`Archived ${sessionCount(counts.session)} in ${formatSize(archivedBytes)}, freeing ${formatSize(freedBytes)}.`;
+  return sentences(archived, counts.leftover > 0 && t`Deleted ${describeKinds({ ...counts, session: 0 })}.`);
 }
 
 export function describeRestore(
@@ -50,10 +61,17 @@ export function describeRestore(
 const pinnedFirst = (pinned: readonly string[], owner: string): string | false =>
   pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} first, or ${owner} would now delete history.`;
 
-export function describeReindex(report: Report & { pinned: string[] }, owner: string): string {
-  if (report.done.length > 0)
-    return sentences(t`Repaired ${sessionCount(report.done.length)}.`, pinnedFirst(report.pinned, owner));
-  return describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
+export function describeReindex(
+  report: Report & { pinned: string[]; indexedRows: number; indexSaved: boolean },
+  owner: string,
+): string {
+  const nothing = describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
+  return sentences(
+    report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
+    pinnedFirst(report.pinned, owner),
+    !report.cancelled && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
+    !report.indexSaved && t`The index could not be saved, and will be built again when needed.`,
+  );
 }
 
 export const describeCompletion = ({ done, pinned }: Report & { pinned: string[] }, owner: string): string =>
@@ -61,3 +79,13 @@ export const describeCompletion = ({ done, pinned }: Report & { pinned: string[]
 
 export const describeRisk = (count: number, owner: string): string =>
   t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;
+
+export function describeForgetting({ done, resumeFiles }: Report & { resumeFiles: string[] }, owner: string): string {
+  return sentences(
+    done.length > 0 ? t`Forgot ${sessionCount(done.length)}.` : t`Nothing was forgotten.`,
+    resumeFiles.length > 0 && t`${owner}'s resume archive still holds the conversation: ${resumeFiles.join(', ')}`,
+  );
+}
+
+export const describeKeepEverything = (copied: number): string =>
+  t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless cron runs "session-keeper sweep --apply".`;

@@ -7,3 +7,23 @@ export function oneLine(text: string, maxLength = Infinity): string {
   if (line.length <= maxLength) return line;
   return `${line.slice(0, maxLength - 1).replace(/[\ud800-\udbff]$| +$/, '')}…`;
 }
+
+// eslint-disable-next-line no-control-regex -- terminal colour and cursor sequences
+const TERMINAL_CODES = /\x1b\[[\d;?]*[a-z]/gi;
+
+/** Stored text with its lines, but with nothing that a terminal would obey or that reorders the screen. */
+export const printable = (text: string): string =>
+  text
+    .replace(TERMINAL_CODES, '')
+    .replace(/\r\n?|[\u2028\u2029]/g, '\n')
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, '');
+
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder('utf-8', { ignoreBOM: true })];
+
+/** At most so many bytes of UTF-8, cut between characters. A cut is a copy, which lets a huge original go. */
+export function firstBytes(text: string, maxBytes: number): string {
+  if (text.length * 3 <= maxBytes) return text;
+  const bytes = new Uint8Array(Math.min(maxBytes, text.length * 3));
+  const { read, written } = encoder.encodeInto(text, bytes);
+  return read === text.length ? text : decoder.decode(bytes.subarray(0, written));
+}

@@ -45,6 +45,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   copied: () => t`a pinned or archived session has a verified copy`,
   spool: () => t`tool output that nothing is using`,
   temporary: () => t`left by an interrupted write`,
+  'out-of-reach': () => t`removing it would not meet the size limit`,
   tracked: () => t`git tracks it`,
   live: () => t`it is in use`,
   pinned: () => t`it is pinned`,
@@ -65,6 +66,7 @@ export function describePastReasons(reasons: readonly string[]): string {
     ['count', () => t`beyond the count limit`],
     ['age', () => t`past the age limit`],
     ['size', () => t`over the size limit`],
+    ['archived', () => t`the archive has a copy`],
     ['expired', () => t`its time in the trash was up`],
   ]);
   return reasons.map((reason) => phrases.get(reason)?.({}) ?? oneLine(reason)).join(', ');

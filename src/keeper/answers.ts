@@ -6,7 +6,7 @@ import { KeeperError } from '../core/errors';
 import { isSamePolicy, isTighter, loosest, type Policy } from '../core/policy';
 import { MIB } from '../core/sizes';
 import { isoTime } from '../core/times';
-import { peekJson, realPathOf } from '../system/files';
+import { peekJson, realPathOf, statOf } from '../system/files';
 import { policyOf, type Context } from './context';
 import { assertWritable, ifConvenient, withStoreLock } from './locking';
 
@@ -55,7 +55,11 @@ export function autoPruneOf({ records, now }: Context): AutoPrune {
 const managedRefusal = (): KeeperError =>
   new KeeperError('managed', t`An administrator controls auto-prune on this machine, in ${managedFile()}.`);
 
-const approvalOf = ({ target }: Context, policy: Policy) => ({ policy, by: target.frontEnd, at: isoTime(Date.now()) });
+/** One that was built on a command-line approval stays such, or its limits would fall back to the settings' defaults. */
+function approvalOf({ target, records }: Context, policy: Policy) {
+  const by = records.answers.read()?.approved?.by === 'cli' ? 'cli' : target.frontEnd;
+  return { policy, by, at: isoTime(Date.now()) };
+}
 
 /** `on` also approves the policy in force, so a front end shows that first. */
 export async function answer(context: Context, { given }: { given: Answer }): Promise<AutoPrune> {
@@ -63,7 +67,7 @@ export async function answer(context: Context, { given }: { given: Answer }): Pr
   if (given === 'on') return approve(context, policyOf(context));
   const answers =
     given === 'off'
-      ? { autoPrune: false, approved: undefined, snoozedUntil: undefined }
+      ? { autoPrune: false, snoozedUntil: undefined }
       : { snoozedUntil: isoTime(context.now + SNOOZE_MS) };
   await withStoreLock(context, () => context.records.answer(answers));
   return readBack(context, (saved) => (given === 'off' ? !saved.on : saved.snoozedUntil !== null));
@@ -100,7 +104,8 @@ export async function loosenApproval(context: Context, policy: Policy): Promise<
     const looser = approved && loosest(approved.policy, { ...approved.policy, ...policy });
     return approved && looser && !isSamePolicy(looser, approved.policy) ? { ...approved, policy: looser } : undefined;
   };
-  if (context.target.frontEnd !== 'editor' || !context.target.trusted || !loosened()) return;
+  if (context.target.frontEnd !== 'editor' || !context.target.trusted || !statOf(context.store.ref.root) || !loosened())
+    return;
   await ifConvenient(context, () => {
     const approved = loosened();
     if (approved) context.records.answer({ approved });

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import { GROUPS, placeSessions, sessionOrder, type GroupId, type Placement, type SortOrder } from '../core/groups';
 import { indexById, type Item, type Reason, type Session } from '../core/items';
-import { protectionOf } from '../core/plan';
+import { isWorkAtRisk, protectionOf } from '../core/plan';
 import type { Store } from '../stores/store';
 import { loosenApproval } from './answers';
+import { listArchive, type ArchivedRow } from './archive/listing';
 import type { Context } from './context';
-import { isWorkAtRisk } from './pins';
 import { statusOf, tally, type Status, type Tally } from './status';
 import { survey } from './survey';
 import { listTrash, type TrashItem } from './trash';
@@ -22,6 +22,7 @@ export interface Row extends Session {
   due: boolean;
   reasons: Reason[];
   subagents: number;
+  resumable: boolean;
 }
 
 export interface TrashRow extends TrashItem {
@@ -47,6 +48,7 @@ interface Listing {
   verdicts: Map<string, Item>;
   due: Set<string>;
   trash: TrashItem[];
+  archive: ArchivedRow[];
 }
 
 const listings = new WeakMap<Store, Listing>();
@@ -68,11 +70,19 @@ export async function overview(context: Context, { fresh }: { fresh?: boolean })
     children.set(key, siblings);
     siblings.push(session);
   }
-  listings.set(context.store, { sessions, children, verdicts: indexById([...plan.keep, ...plan.remove]), due, trash });
+  listings.set(context.store, {
+    sessions,
+    children,
+    verdicts: indexById([...plan.keep, ...plan.remove]),
+    due,
+    trash,
+    archive: listArchive(context, sessions, surveyed.catalog),
+  });
 
   const revision = createHash('sha1').update(JSON.stringify([status.policy, status.readOnly, status.blocked]));
+  revision.update([...context.records.pinsForDisplay().keys()].join());
   for (const { session, group } of placements) {
-    revision.update(`${session.fingerprint}${session.state}${group}${session.pin?.reason ?? ''}`);
+    revision.update(`${session.fingerprint}${session.state}${session.copy ?? ''}${group}${session.pin?.reason ?? ''}`);
   }
   return { ...status, groups: summarise(placements), revision: revision.digest('hex') };
 }
@@ -116,6 +126,7 @@ export async function rows(
     ...session,
     title: store.titleOf(session.id),
     path: store.pathOf({ id: session.id, kind: 'session' }),
+    resumable: Boolean(store.transcripts?.resumeCommand(session.id)),
     due: due.has(session.id),
     reasons: verdicts.get(session.id)?.reasons ?? [],
     subagents: children.get(`/${session.id}`)?.length ?? 0,
@@ -129,6 +140,17 @@ export async function trashRows(context: Context, request: PageRequest): Promise
     title: titleOfItem(context, item),
     path: store.trash.pathOf(item),
   }));
+}
+
+export async function archiveRows(
+  context: Context,
+  request: PageRequest & { only?: 'deletable' | 'restorable' },
+): Promise<Page<ArchivedRow>> {
+  const { only } = request;
+  const all = (await listingOf(context)).archive.filter(
+    (row) => !only || (only === 'deletable' ? row.deletable : !row.inStore),
+  );
+  return pageOf(context, all, request, (row) => row);
 }
 
 export const titleOfItem = (

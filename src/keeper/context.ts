@@ -1,9 +1,10 @@
 import type { Job } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type { Schedule } from '../core/schedule';
-import { atLeast, readLimit } from '../stores/limits';
+import { atLeast, readLimit, toggle } from '../stores/limits';
 import { openStore } from '../stores/registry';
-import type { Moment, Store, StoreRef } from '../stores/store';
+import type { Moment } from '../stores/abilities';
+import type { Store, StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
 import { StoreRecords } from './records';
 
@@ -74,12 +75,14 @@ export function policyOf({ store, target, records }: Context): Policy {
 }
 
 export function scheduleOf({ target, records }: Context): Schedule {
-  return parseSchedule(target.schedule ?? records.identity.peek()?.editor?.schedule ?? {});
+  const remembered = target.frontEnd === 'cli' ? records.identity.peek()?.editor?.schedule : undefined;
+  return parseSchedule({ ...remembered, ...target.schedule });
 }
 
 export const parseSchedule = (input: PolicyInput): Schedule => ({
   sweepIntervalHours: readLimit(input, 'sweepIntervalHours', atLeast(1), 6),
   trashDays: readLimit(input, 'trashDays', atLeast(1), 7),
+  archiveOnSweep: readLimit(input, 'archiveOnSweep', toggle, false),
 });
 
 export const momentOf = ({ now, job }: Context, policy: Policy): Moment => ({ policy, now, job });

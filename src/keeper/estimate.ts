@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { reclaimOf, scale, type Estimate } from '../core/advice';
 import { totalBytes } from '../core/items';
 import { isSamePolicy, type Policy } from '../core/policy';
-import { DAY, isoTime } from '../core/times';
+import { DAY, isoTime, MINUTE } from '../core/times';
 import type { Context } from './context';
 import { policySchema, time } from './records';
 import type { Survey } from './survey';
@@ -31,7 +31,10 @@ export interface SizedEstimate {
 }
 
 /** Reads only. Counts are measured each time; a costly total is reused for a week, scaled to the store's size. */
-export async function estimateFrom(context: Context, { plan, policy, bytes: storeBytes }: Survey): Promise<Estimate> {
+export async function estimateFrom(
+  context: Context,
+  { plan, policy, tracked, gitProblem, bytes: storeBytes }: Survey,
+): Promise<Estimate> {
   const { store, now, job } = context;
   const cache = cacheFile(context).peek();
   const at = isoTime(now);
@@ -43,10 +46,12 @@ export async function estimateFrom(context: Context, { plan, policy, bytes: stor
     if (!total || !isValid(total.at, TOTAL_VALID_MS)) total = { at, storeBytes, weight: await store.totalWeight(job) };
     totalWeight = scale(total.weight, storeBytes, total.storeBytes);
   }
+  // That git could not be asked does not make a session any less due.
+  const prunable = gitProblem === null ? plan.remove : tracked;
   const estimate = {
-    prunableSessions: plan.remove.length,
+    prunableSessions: prunable.length,
     totalSessions: plan.keep.length + plan.remove.length,
-    reclaimBytes: reclaimOf(storeBytes, totalBytes(plan.remove), totalWeight),
+    reclaimBytes: reclaimOf(storeBytes, totalBytes(prunable), totalWeight),
   };
 
   const old = cache?.advice;
@@ -71,7 +76,7 @@ export function cachedEstimate(
   sizeNow?: number,
 ): (SizedEstimate & { stale: boolean }) | null {
   const advice = cacheFile(context).peek()?.advice;
-  if (!advice || !isSamePolicy(advice.policy, policy)) return null;
+  if (!advice || !isSamePolicy(advice.policy, policy) || Date.parse(advice.at) > context.now + MINUTE) return null;
   const { prunableSessions, totalSessions } = advice;
   const storeBytes = sizeNow ?? advice.storeBytes;
   const reclaimBytes = Math.min(storeBytes, scale(advice.reclaimBytes, storeBytes, advice.storeBytes));

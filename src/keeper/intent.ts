@@ -2,11 +2,15 @@ import * as z from 'zod';
 import { errorSentence, isDiskFull } from '../core/errors';
 import type { Report } from '../core/job';
 import { isoTime } from '../core/times';
+import { readCatalog } from './archive/catalog';
 import type { Context } from './context';
 import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
 import { readRoster, saveRoster } from './roster';
+import { dropFromIndex } from './search/shard-file';
 
 const intentSchema = entrySchema.extend({
+  /** The trash batch that the items go to. */
+  batch: z.string().optional(),
   items: z.array(entrySchema.shape.items.element.extend({ batch: z.string().optional() })),
 });
 
@@ -56,15 +60,25 @@ export function settleIntent(context: Context): void {
   const intent = intentFile(context).peek();
   if (!intent) return;
   const hasLeftTrash = trashCheck(context, intent);
-  const items = intent.items.filter((item) =>
-    item.batch === undefined ? !context.store.has(item) : hasLeftTrash(item),
-  );
+  const { store, records } = context;
+  const trashed = new Set(store.trash.list().flatMap(({ batch, id }) => (batch === intent.batch ? id : [])));
+  const catalog = readCatalog(records);
+  // The owner may have deleted the rest since, so where there is better evidence than absence, it decides.
+  const items = intent.items.filter((item) => {
+    if (item.batch !== undefined) return hasLeftTrash(item);
+    if (intent.operation === 'delete-archive') return !catalog.has(item.id);
+    if (intent.to === 'store') return store.has(item);
+    if (intent.to === 'trash') return trashed.has(item.id);
+    return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || catalog.has(item.id));
+  });
   conclude(context, { ...intent, items, interrupted: true });
 }
 
-function conclude(context: Context, entry: JournalEntry): string | null {
+function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>): string | null {
   const { records } = context;
   try {
+    if (entry.to !== 'store')
+      dropFromIndex(records, new Set(entry.items.flatMap(({ id, batch }) => (batch === undefined ? id : []))));
     const roster = readRoster(records);
     const items = entry.items.map(({ id, kind, bytes, reasons, title }) => ({
       id,
@@ -73,7 +87,8 @@ function conclude(context: Context, entry: JournalEntry): string | null {
       reasons,
       title: title ?? roster.get(id)?.title,
     }));
-    appendToJournal(records, { ...entry, items });
+    const { at, operation, to, interrupted } = entry;
+    appendToJournal(records, { at, operation, to, items, interrupted });
     intentFile(context).delete();
     if (entry.to !== 'store' && items.filter((item) => !context.store.has(item) && roster.delete(item.id)).length > 0)
       saveRoster(records, roster);

@@ -19,13 +19,16 @@ export const OPERATIONS = [
   'empty-trash',
   'expire',
   'vanished',
+  'archive',
+  'delete-archive',
+  'forget',
 ] as const;
 
 export const entrySchema = z.object({
   at: time,
   operation: z.enum(OPERATIONS),
   /** Where the items went. `unknown` is for sessions that something else removed. */
-  to: z.enum(['trash', 'store', 'nowhere', 'unknown']),
+  to: z.enum(['trash', 'store', 'archive', 'nowhere', 'unknown']),
   items: z.array(itemSchema.extend({ title: z.string().optional() })),
   /** Written by a later run, after a kill. */
   interrupted: z.boolean().optional(),
@@ -91,6 +94,20 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   }
 }
 
+/** For privacy. The entries stay, with their ids. The caller holds the store's lock. */
+export function forgetTitles(records: StoreRecords, ids: ReadonlySet<string>): void {
+  const lines = linesOf(readText(records));
+  if (lines.some(isNewer)) throw newerFormat(journalPath(records));
+  const scrubbed = lines.map((line) => {
+    const entry = entrySchema.safeParse(parseJson(line)).data;
+    if (!entry?.items.some(({ id, title }) => title !== undefined && ids.has(id))) return line;
+    const items = entry.items.map((item) => (ids.has(item.id) ? { ...item, title: undefined } : item));
+    return JSON.stringify({ version: FORMAT_VERSION, ...entry, items });
+  });
+  if (scrubbed.some((line, position) => line !== lines[position]))
+    writeAtomically(journalPath(records), `${scrubbed.join('\n')}\n`);
+}
+
 export function addToTotals(records: StoreRecords, { operation, to, items }: JournalEntry): void {
   if (items.length === 0) return;
   const totals = { ...readTotals(records) };
@@ -98,8 +115,8 @@ export function addToTotals(records: StoreRecords, { operation, to, items }: Jou
   if (to === 'unknown') totals.vanished += items.length;
   if (to === 'trash') totals.trashedBytes += totalBytes(items);
   if (to === 'nowhere') totals.freedBytes += totalBytes(items);
-  // What leaves the trash was counted when it left the store.
-  if ((to === 'trash' || to === 'nowhere') && operation !== 'empty-trash' && operation !== 'expire') {
+  // What leaves the trash or the archive was counted when it left the store.
+  if (to !== 'store' && to !== 'unknown' && !['empty-trash', 'expire', 'delete-archive'].includes(operation)) {
     const { session, leftover } = countKinds(items);
     totals.removedSessions += session;
     totals.removedLeftovers += leftover;

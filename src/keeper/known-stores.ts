@@ -1,4 +1,5 @@
 import { volumeOf } from '../system/disk';
+import { statOf } from '../system/files';
 import type { HomeContext, Target } from './context';
 import { knownIdentities } from './records';
 
@@ -11,8 +12,11 @@ export function knownTargets({ caller, dataFolder }: HomeContext): Target[] {
   }));
 }
 
+/** A store that is gone counts where its archive is. */
 export async function storesOnVolume(home: HomeContext, { volume }: { volume: string }): Promise<Target[]> {
   const targets = knownTargets(home);
-  const volumes = await Promise.all(targets.map(({ store }) => volumeOf(store.root)));
+  const volumes = await Promise.all(
+    targets.map(({ store }) => volumeOf(statOf(store.root) ? store.root : home.dataFolder)),
+  );
   return targets.filter((_, position) => volumes[position]?.id === volume);
 }

@@ -1,12 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
+import { statOf } from '../system/files';
 import { tryLockFolder, type Release } from '../system/locks';
 import type { Context } from './context';
 import { settleIntent } from './intent';
 import { makePrivateFolder } from './record-file';
 
 const LOCK_PATIENCE_MS = 15_000;
+export const LOCK_POLL_MS = 50;
 
 export function readOnlyCause({ target, store }: Context): string | null {
   return target.trusted ? store.readOnlyCause() : t`Nothing can be changed until you trust this workspace.`;
@@ -21,7 +23,8 @@ export function assertWritable(context: Context): void {
 }
 
 function tryLockStore({ store, records }: Context): Release | null {
-  return tryLockFolder(store.ref.root, () => {
+  // Of a store that is gone, only our records are left to guard.
+  return tryLockFolder(statOf(store.ref.root) ? store.ref.root : records.folder, () => {
     makePrivateFolder(records.folder);
     return records.pathOf('lock');
   });
@@ -40,7 +43,7 @@ export async function withStoreLock<T>(
     if (Date.now() >= giveUpAt) {
       throw new KeeperError('busy', t`Another Session Keeper is working on ${context.store.ref.root}. Try again soon.`);
     }
-    await setTimeout(50);
+    await setTimeout(LOCK_POLL_MS);
     await context.job.pause();
   }
   context.holdsLock = true;

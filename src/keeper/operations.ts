@@ -1,6 +1,10 @@
 import { answerNotice, claimNotice, dueNotice } from './advisor';
 import { answer } from './answers';
-import { overview, rows, trashRows } from './browse';
+import { deleteArchived, forget } from './archive/deleting';
+import { lostStores } from './archive/listing';
+import { restoreArchived, restoreCompanions } from './archive/restoring';
+import { refreshCopies, setKeepEverything } from './archive/upkeep';
+import { archiveRows, overview, rows, trashRows } from './browse';
 import type { Caller, Context, Target } from './context';
 import { storesOnVolume } from './known-stores';
 import { pin, setOwnerMayDelete, unpin } from './pins';
@@ -8,7 +12,9 @@ import { applyPreview, approvePreview, closePreview, openPreview, previewRows } 
 import { reclaimable } from './reclaimable';
 import { markCompleted, reindex } from './repairs';
 import { historyReport, statusReport } from './reports';
+import { prepareSearch, search } from './search';
 import { scheduledSweep } from './sweep';
+import { exportMarkdown, rawLine, resumeCommand, transcriptOutline, transcriptPage } from './transcripts';
 import { emptyTrash, restoreFromTrash } from './trash';
 
 /** What the worker serves. Each takes a context and at most one request, and request and result are plain data. */
@@ -37,6 +43,21 @@ export const operations = {
   scheduledSweep,
   reclaimable,
   storesOnVolume,
+  transcriptPage,
+  transcriptOutline,
+  rawLine,
+  exportMarkdown,
+  resumeCommand,
+  prepareSearch,
+  search,
+  archiveRows,
+  lostStores,
+  refreshCopies,
+  setKeepEverything,
+  restoreArchived,
+  restoreCompanions,
+  deleteArchived,
+  forget,
 };
 
 export type Operation = keyof typeof operations;

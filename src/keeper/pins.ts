@@ -1,15 +1,13 @@
 import { ancestorsOf, withSubagents } from '../core/family';
 import { indexById, type Session } from '../core/items';
 import { changeEach, mergeReports, type Report } from '../core/job';
+import { isWorkAtRisk } from '../core/plan';
 import { refusal } from '../core/refusals';
 import type { Context } from './context';
 import { assertWritable, changeStore, withStoreLock } from './locking';
 import { recordPins } from './pin-upkeep';
 import { select } from './selection';
 import { survey } from './survey';
-
-/** Work that the owner will delete at its next start. Empty shells are not worth a warning. */
-export const isWorkAtRisk = ({ risk, holdsWork }: Session): boolean => risk !== null && holdsWork;
 
 export async function pin(context: Context, request: { ids: string[] | 'at-risk'; reason?: string }): Promise<Report> {
   assertWritable(context);
@@ -41,25 +39,23 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
 
   return changeStore(context, async () => {
     const pins = records.pins();
-    // The record goes first, or upkeep would put the marker back.
-    const forgotten = new Set(request.ids.filter((id) => pins.delete(id)));
-    if (forgotten.size > 0) records.savePins(pins);
     const named = new Set(request.ids);
-    const stillCovered = (session: Session): boolean =>
-      ancestorsOf(session, byId).some(
-        ({ id, pin }) => pins.has(id) || (pin !== null && pin.by !== 'parent' && !named.has(id)),
-      );
+    const stillCovered = (session: Session | undefined): boolean =>
+      session !== undefined &&
+      ancestorsOf(session, byId).some(({ id, pin }) => !named.has(id) && pin !== null && pin.by !== 'parent');
+    // The record goes first, or upkeep would put the marker back.
+    const forgotten = new Set(request.ids.filter((id) => !stillCovered(byId.get(id)) && pins.delete(id)));
+    if (forgotten.size > 0) records.savePins(pins);
 
     const report = await changeEach(
       [...named].map((id) => ({ id })),
       job,
       ({ id }) => {
         const session = byId.get(id);
-        if (!session && forgotten.has(id)) return;
-        if (!session) throw refusal('missing');
-        if (session.pin?.by !== 'parent' || !stillCovered(session))
-          store.pinMarkers?.lift(id, request.evenOwners ?? false);
+        if (!session && !forgotten.has(id)) throw refusal('missing');
         if (stillCovered(session)) throw refusal('pinned-by-parent');
+        if (session?.pin) store.pinMarkers?.lift(id, request.evenOwners ?? false);
+        return forgotten.has(id) || Boolean(session?.pin);
       },
     );
     const uncovered = withSubagents(sessions, named).filter(

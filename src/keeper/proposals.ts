@@ -4,6 +4,8 @@ import { noteSetback, type Setback } from '../core/job';
 import { protectionOf } from '../core/plan';
 import type { Policy } from '../core/policy';
 import { refusal } from '../core/refusals';
+import { folderEntry } from './archive/catalog';
+import { hashEntries } from './archive/contents';
 import { momentOf, type Context } from './context';
 import { select } from './selection';
 import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from './survey';
@@ -21,11 +23,23 @@ export interface Scope {
   leftovers: boolean;
 }
 
-export function findLeftovers(context: Context, { sessions, policy }: Survey, forRemoval = false): Promise<Item[]> {
+export function findLeftovers(
+  context: Context,
+  { sessions, policy, catalog }: Survey,
+  forRemoval = false,
+): Promise<Item[]> {
   const { store } = context;
-  const keptElsewhere = store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : []));
+  const keptElsewhere = [
+    ...catalog.keys(),
+    ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
+  ];
+  const archivedHash = async (id: string, name: string): Promise<string | undefined> => {
+    const copy = catalog.get(id)?.[0];
+    return copy && (await hashEntries(copy.path, context.job)).get(`${folderEntry(id)}/${name}`);
+  };
   return (
-    store.leftovers?.({ ...momentOf(context, policy), sessions, keptElsewhere, forRemoval }) ?? Promise.resolve([])
+    store.leftovers?.({ ...momentOf(context, policy), sessions, keptElsewhere, archivedHash, forRemoval }) ??
+    Promise.resolve([])
   );
 }
 

@@ -26,6 +26,7 @@ const pinsSchema = z.object({
 });
 const answersSchema = z.looseObject({
   ownerMayDelete: z.boolean().optional(),
+  keepEverything: z.boolean().optional(),
   /** Any value is a decision, but only `true` is on. */
   autoPrune: z.unknown().optional(),
   snoozedUntil: time.optional().catch(undefined),
@@ -75,6 +76,10 @@ export class StoreRecords {
 
   pins(): Map<string, PinRecord> {
     return indexById(this.file('pins.json', pinsSchema).read()?.pins ?? []);
+  }
+
+  pinsForDisplay(): Map<string, PinRecord> {
+    return indexById(this.file('pins.json', pinsSchema).peek()?.pins ?? []);
   }
 
   savePins(pins: ReadonlyMap<string, PinRecord>): void {

@@ -7,6 +7,8 @@ import { emptyReport, mergeReports, noteSetback, type Report } from '../core/job
 import { protectionOf } from '../core/plan';
 import { refusal } from '../core/refusals';
 import { DAY, isoTime } from '../core/times';
+import { readCatalog } from './archive/catalog';
+import { secureSession, tidyArchive } from './archive/copying';
 import { scheduleOf, type Context } from './context';
 import { journaled, type Journaled } from './intent';
 import { changeStore } from './locking';
@@ -20,20 +22,25 @@ export interface Removal extends Report, Journaled {
   /** The trash batch that Undo restores. `null` after permanent deletion, or if nothing was removed. */
   batch: string | null;
   trashedBytes: number;
+  /** After archiving, what the originals took less what their archives take. */
   freedBytes: number;
+  /** The size of the archives. `null` unless sessions were archived. */
+  archivedBytes: number | null;
 }
 
 export interface Manner {
   /** For the journal. */
-  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space';
+  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget';
   permanent: boolean;
+  /** Each session is archived and verified first, and stays if that fails. */
+  archive?: boolean;
 }
 
 /** The one path by which anything leaves a store. */
 export function applyProposal(
   context: Context,
   proposal: Proposal,
-  { operation, permanent }: Manner,
+  { operation, permanent, archive = false }: Manner,
 ): Promise<Removal> {
   return changeStore(context, async () => {
     const { store, job } = context;
@@ -46,11 +53,14 @@ export function applyProposal(
 
     const recorded = items.map(({ id, kind, bytes, reasons }) => ({ id, kind, bytes, reasons }));
     const batch = permanent || items.length === 0 ? null : openBatch(context, recorded);
+    const archiver = archive ? archiverFor(context, proposal) : undefined;
+    const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
     const { moved, ...report } = await journaled(
       context,
-      { operation, to: permanent ? 'nowhere' : 'trash', items: recorded },
-      () => store.remove(items, batch === null ? 'permanent' : { batch }, job),
+      { operation, to, batch: batch ?? undefined, items: recorded },
+      () => store.remove(items, batch === null ? 'permanent' : { batch }, job, archiver?.secure),
     );
+    const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
     if (batch !== null && moved.length === 0) dropSpentRecords(context);
     return {
       ...mergeReports(report, held),
@@ -58,9 +68,23 @@ export function applyProposal(
       counts: countKinds(moved),
       batch: moved.length > 0 ? batch : null,
       trashedBytes: permanent ? 0 : totalBytes(moved),
-      freedBytes: permanent ? totalBytes(moved) : 0,
+      freedBytes: permanent ? Math.max(0, totalBytes(moved) - archived.reduce((sum, { added }) => sum + added, 0)) : 0,
+      archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
     };
   });
+}
+
+function archiverFor(context: Context, { sessions }: Proposal) {
+  tidyArchive(context);
+  const [byId, catalog] = [indexById(sessions), readCatalog(context.records)];
+  const sizes = new Map<string, { bytes: number; added: number }>();
+  const secure = async ({ id }: Item): Promise<void> => {
+    const [session, latest] = [byId.get(id), catalog.get(id)?.[0]];
+    if (!session) throw refusal('missing');
+    const bytes = await secureSession(context, session, latest);
+    sizes.set(id, { bytes, added: bytes === latest?.bytes ? 0 : bytes });
+  };
+  return { secure, sizes };
 }
 
 /** What only the keeper can know: pins recorded since the preview, and whether each leftover is still dead. */

@@ -1,22 +1,28 @@
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../core/errors';
+import { errorCode, KeeperError } from '../core/errors';
 import { mergeReports, noteSetback, type Report } from '../core/job';
 import { refusal } from '../core/refusals';
-import type { ReindexReport, Repairs, ShieldedReport } from '../stores/store';
+import type { Repairs, ShieldedReport } from '../stores/abilities';
 import { momentOf, type Context } from './context';
 import { assertWritable, changeStore } from './locking';
 import { recordShieldingPins } from './pin-upkeep';
 import { coverSubagents } from './pins';
+import { rebuildIndex } from './search';
 import { select } from './selection';
 import { strictSurvey, survey } from './survey';
 
-/** Without `ids`, every session. */
-export async function reindex(context: Context, { ids }: { ids?: string[] }): Promise<ReindexReport> {
+export interface Reindexing extends ShieldedReport {
+  indexedRows: number;
+  indexSaved: boolean;
+}
+
+/** Repairs the owner's metadata, then rebuilds our search index. Without `ids`, every session. */
+export async function reindex(context: Context, { ids }: { ids?: string[] }): Promise<Reindexing> {
   assertWritable(context);
   const { sessions, policy } = await survey(context);
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
   const reason = t`Reindexed; ${context.store.owner} would then have deleted history`;
-  return repair(context, reason, report, (repairs) =>
+  const repaired = await repair(context, reason, report, (repairs) =>
     repairs.reindex(
       chosen.map(({ id }) => id),
       ids !== undefined,
@@ -24,6 +30,13 @@ export async function reindex(context: Context, { ids }: { ids?: string[] }): Pr
       momentOf(context, policy),
     ),
   );
+  try {
+    const { rows, saved } = await rebuildIndex(context, ids);
+    return { ...repaired, indexedRows: rows, indexSaved: saved };
+  } catch (error) {
+    if (errorCode(error) !== 'cancelled') throw error;
+    return { ...repaired, cancelled: true, indexedRows: 0, indexSaved: true };
+  }
 }
 
 /** Without `ids`, every abandoned session. */
@@ -42,12 +55,12 @@ export async function markCompleted(context: Context, { ids }: { ids?: string[] 
   return repair(context, reason, report, (repairs) => repairs.complete(abandoned, reason, momentOf(context, policy)));
 }
 
-async function repair<R extends ShieldedReport>(
+async function repair(
   context: Context,
   pinReason: string,
   earlier: Report,
-  run: (repairs: Repairs) => Promise<R>,
-): Promise<R> {
+  run: (repairs: Repairs) => Promise<ShieldedReport>,
+): Promise<ShieldedReport> {
   const { repairs, owner } = context.store;
   if (!repairs) throw new KeeperError('unsupported', t`A ${owner} store has nothing to repair.`);
   const report = await changeStore(context, async () => {

@@ -14,6 +14,7 @@ import {
   itemCount,
   sessionCount,
 } from '../core/words';
+import { archiveFolder } from './archive/catalog';
 import { overview } from './browse';
 import type { Context } from './context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from './journal';
@@ -36,13 +37,18 @@ export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   return auto.snoozedUntil === null ? state : t`${state} Not asking until ${formatLocalTime(auto.snoozedUntil)}.`;
 }
 
-export function statusLines({ store }: Context, status: Status): string[] {
-  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, categories } = status;
+export function statusLines({ store, records }: Context, status: Status): string[] {
+  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, categories, archive } = status;
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
     [t`Sessions`, `${sessionCount(sessions.count)}, ${formatSize(sessions.bytes)}`],
     [t`Trash`, `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
+    [
+      t`Archive`,
+      archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
+    ],
+    [t`Copies`, archive.keepEverything ? t`of every session that holds work` : t`of pinned sessions`],
     [
       t`Disk`,
       disk ? (status.low ? t`${describeDisk(disk)}, which is low` : describeDisk(disk)) : t`cannot be measured`,
@@ -52,6 +58,7 @@ export function statusLines({ store }: Context, status: Status): string[] {
     [t`Advice`, describeEstimate({ estimate: status.advice, disk, needsCompacting: store.needsCompacting ?? false })],
     [t`At risk`, workAtRisk > 0 && describeRisk(workAtRisk, owner)],
     [t`Size limit`, describeOutOfReach(status)],
+    [t`Git`, status.gitProblem],
     [t`Read-only`, status.readOnly],
     [t`Blocked`, status.blocked],
   ];
@@ -95,9 +102,13 @@ function headline({ operation, to, items, interrupted }: JournalEntry, owner: st
     'empty-trash': t`Empty Trash`,
     expire: t`Trash expiry`,
     vanished: t`Vanished`,
+    archive: t`Archive`,
+    'delete-archive': t`Delete from Archive`,
+    forget: t`Forget`,
   };
   const effects: Record<JournalEntry['to'], string> = {
     trash: t`moved ${what} to the trash`,
+    archive: t`archived and removed ${what}`,
     store: t`put back ${what}`,
     nowhere: t`permanently deleted ${what}`,
     unknown: t`${what} went without us, most likely deleted by ${owner}`,

@@ -1,16 +1,18 @@
 import { helps, isLow, type Estimate } from '../core/advice';
 import { errorSentence } from '../core/errors';
 import { totalBytes, type Plan } from '../core/items';
+import { isWorkAtRisk } from '../core/plan';
 import type { Policy } from '../core/policy';
 import { describeAutoPrune, nextSweepAt } from '../core/schedule';
 import type { Category } from '../stores/store';
 import { volumeOf, type Volume } from '../system/disk';
 import { autoPruneOf, type AutoPrune } from './answers';
+import { filesOf } from './archive/catalog';
+import { dueForCopy, keepsEverything } from './archive/upkeep';
 import type { Context } from './context';
 import { estimateFrom } from './estimate';
 import { totalsFile } from './journal';
 import { readOnlyCause } from './locking';
-import { isWorkAtRisk } from './pins';
 import type { Survey } from './survey';
 import { standingHold, type Hold } from './sweep';
 import type { TrashItem } from './trash';
@@ -53,6 +55,8 @@ export interface Status {
   abandoned: number;
   workAtRisk: number;
   ownerMayDelete: boolean;
+  gitProblem: string | null;
+  archive: Tally & { supported: boolean; keepEverything: boolean; copiesDue: number };
   advice: Estimate & { helps: boolean };
   sizeOutOfReach: Plan['sizeOutOfReach'];
 }
@@ -61,6 +65,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const { store, records } = context;
   const { sessions, plan, policy } = survey;
   const disk = await volumeOf(store.ref.root);
+  const copies = [...survey.catalog.values()].flat();
   const estimate = await estimateFrom(context, survey);
   return {
     owner: store.owner,
@@ -84,6 +89,14 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
     ownerMayDelete: records.answers.peek()?.ownerMayDelete ?? false,
+    gitProblem: survey.gitProblem,
+    archive: {
+      count: copies.length,
+      bytes: totalBytes(copies.flatMap(filesOf)),
+      supported: store.archiving !== undefined,
+      keepEverything: keepsEverything(context),
+      copiesDue: dueForCopy(context, sessions, survey.catalog).length,
+    },
     advice: { ...estimate, helps: helps(estimate, disk) },
     sizeOutOfReach: plan.sizeOutOfReach,
   };

@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { errorSentence } from '../core/errors';
 import { applyPins } from '../core/family';
-import type { Item, Plan } from '../core/items';
+import type { Item, Plan, Session } from '../core/items';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
 import type { Schedule } from '../core/schedule';
 import type { Scan } from '../stores/store';
+import { statOf } from '../system/files';
 import { trackedUnder } from '../system/git';
+import { readCatalog, type Copy } from './archive/catalog';
 import { momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
 import { restoreMarkers } from './pin-upkeep';
 import type { PinRecord } from './records';
@@ -24,6 +26,7 @@ export interface SortedPlan {
 export interface Survey extends Scan, SortedPlan {
   policy: Policy;
   schedule: Schedule;
+  catalog: Map<string, Copy[]>;
   /** What stops all removal, such as an invalid limit. The defaults then stand in, for display only. */
   blocker: Error | null;
 }
@@ -46,10 +49,14 @@ export async function survey(context: Context): Promise<Survey> {
   register(context);
   let scan = await store.scan(momentOf(context, policy));
   if (await restoreMarkers(context, scan.sessions, pins)) scan = await store.scan(momentOf(context, policy));
-  await noteVanished(context, scan.sessions);
-  const sessions = applyPins(scan.sessions, pins);
+  const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
+  await noteVanished(context, scan.sessions, catalog);
+  const sessions = applyPins(scan.sessions, pins).map((session): Session => {
+    const label = catalog.get(session.id)?.[0]?.label;
+    return label ? { ...session, copy: label.contentStamp === session.contentStamp ? 'current' : 'behind' } : session;
+  });
   const sorted = await setTrackedAside(context, store.plan(sessions, policy, context.now));
-  return { ...scan, ...sorted, sessions, policy, schedule, blocker };
+  return { ...scan, ...sorted, sessions, policy, schedule, catalog, blocker };
 }
 
 /** For operations that must not act on a fallback. */
@@ -77,7 +84,8 @@ function register({ records, target }: Context): void {
   try {
     const { store, limits, schedule = {}, trusted } = target;
     const known = records.identity.read();
-    const editor = target.frontEnd === 'editor' ? { limits, schedule, trusted } : known?.editor;
+    // A store that is gone is seen from other workspaces, whose settings are not its own.
+    const editor = target.frontEnd === 'editor' && statOf(store.root) ? { limits, schedule, trusted } : known?.editor;
     if (!known || !isDeepStrictEqual(known.editor, editor)) records.identity.write({ store, editor });
   } catch {
     // Browsing must work on a full disk. The next survey tries again.

@@ -1,10 +1,12 @@
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../core/errors';
+import type { Report } from '../core/job';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
 import { nextSweepAt } from '../core/schedule';
 import { isoTime, parseTime } from '../core/times';
 import { autoPruneOf, isApproved, loosenApproval } from './answers';
+import { refreshCopies } from './archive/upkeep';
 import { policyOf, scheduleOf, type Context } from './context';
 import { readTotals, totalsFile } from './journal';
 import { changeStore } from './locking';
@@ -17,7 +19,8 @@ import { expireTrash, type Purge } from './trash';
 export type Hold = 'off' | 'needs-approval' | 'not-due' | 'just-swept';
 
 export interface Sweep {
-  /** The trash expires whether or not the rest is held. */
+  /** Copies are made, and the trash expires, whether or not the rest is held. */
+  copied: Report;
   expired: Purge;
   hold: Hold | null;
   policy: Policy;
@@ -43,12 +46,19 @@ export function standingHold(context: Context, policy: Policy): Hold | null {
 /** What a sweep takes: all that the policy removes, less what git tracks and what the user chose to keep. */
 export async function proposeSweep(context: Context): Promise<Proposal> {
   const proposal = await propose(context, { sessions: true, leftovers: true });
-  return { ...proposal, plan: spare(proposal.plan, sparedIds(context)) };
+  const { remove, sizeOutOfReach } = proposal.plan;
+  // Unattended, a size limit that cannot be met would take every session, the newest too, and still not be met.
+  const futile = sizeOutOfReach ? remove.filter(({ reasons }) => reasons.includes('size')).map(({ id }) => id) : [];
+  return { ...proposal, plan: spare(spare(proposal.plan, sparedIds(context)), new Set(futile), 'out-of-reach') };
 }
 
 /** One pass. With `since`, it runs now, unless another has finished after that time; without, only when due. */
-export function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
+export async function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
+  // Its survey also puts back pin markers, which under cron nothing else does.
+  const copied = await refreshCopies(context);
   return changeStore(context, async () => {
+    // A limit mistyped in the editor may have been meant to protect more, so it stops cron too.
+    context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
     const policy = policyOf(context);
     const schedule = scheduleOf(context);
     await loosenApproval(context, policy);
@@ -59,17 +69,22 @@ export function sweep(context: Context, { since }: { since?: number }): Promise<
     let hold = standingHold(context, policy);
     if (since === undefined) hold ??= context.now < nextSweepAt(lastSweepAt, schedule) ? 'not-due' : null;
     else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
-    if (hold) return { expired, hold, policy, proposal: null, removal: null };
+    if (hold) return { copied, expired, hold, policy, proposal: null, removal: null };
 
     const proposal = await proposeSweep(context);
     if (proposal.gitProblem !== null) throw new KeeperError('git-failed', t`Nothing was swept. ${proposal.gitProblem}`);
-    return { expired, hold, policy, proposal, removal: await applySweep(context, proposal) };
+    const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
+    return { copied, expired, hold, policy, proposal, removal: await applySweep(context, { ...proposal, plan }) };
   });
 }
 
 export function applySweep(context: Context, proposal: Proposal): Promise<Removal> {
   return changeStore(context, async () => {
-    const removal = await applyProposal(context, proposal, { operation: 'sweep', permanent: false });
+    const removal = await applyProposal(context, proposal, {
+      operation: 'sweep',
+      permanent: false,
+      archive: scheduleOf(context).archiveOnSweep,
+    });
     if (removal.cancelled) return removal;
     try {
       const totals = readTotals(context.records);

@@ -2,7 +2,8 @@ import { t } from '@vscode/l10n';
 import { compareText, countKinds, indexById, totalBytes, type KindCounts } from '../core/items';
 import { noteSetback, type Report } from '../core/job';
 import { Refusal } from '../core/errors';
-import type { ShieldedReport, TrashEntry } from '../stores/store';
+import type { ShieldedReport } from '../stores/abilities';
+import type { TrashEntry } from '../stores/store';
 import { momentOf, type Context } from './context';
 import { journaled, type Intent, type Journaled } from './intent';
 import { changeStore } from './locking';
@@ -91,8 +92,7 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     const trash = await listTrash(context);
     const latest = trash[0]?.removedAt == null ? [] : [trash[0].batch];
     const wanted = choice === 'last' ? { batches: latest } : choice;
-    // Sessions first, since a file may belong inside one.
-    const chosen = choose(trash, wanted).sort((a, b) => Number(b.kind === 'session') - Number(a.kind === 'session'));
+    const chosen = choose(trash, wanted);
     spareFromSweeps(
       context,
       chosen.map(({ id }) => id),

@@ -5,12 +5,17 @@ import { hasOpenIntent, settleIntent } from './intent';
 import { addToTotals, appendToJournal, type JournalEntry } from './journal';
 import { ifConvenient } from './locking';
 import { readRoster, saveRoster } from './roster';
+import { dropFromIndex } from './search/shard-file';
 
 /** A title costs a read of the log. Stores that their owner still prunes have far fewer sessions than this. */
 const TITLES_AT_A_TIME = 200;
 
 /** Journals the sessions that left the store without us, and remembers the present ones for next time. */
-export async function noteVanished(context: Context, sessions: readonly Session[]): Promise<void> {
+export async function noteVanished(
+  context: Context,
+  sessions: readonly Session[],
+  archived: ReadonlyMap<string, unknown>,
+): Promise<void> {
   const { store, records, job } = context;
   const present = indexById(sessions);
   const isNews = ({ id, turns, state }: Session, roster: ReturnType<typeof readRoster>): boolean =>
@@ -36,8 +41,15 @@ export async function noteVanished(context: Context, sessions: readonly Session[
     const trashed = new Set(gone.length > 0 ? store.trash.list().map(({ id }) => id) : []);
     const items = gone
       .filter(({ id, empty }) => !empty && !trashed.has(id))
-      .map(({ id, bytes, title }) => ({ id, kind: 'session' as const, bytes, reasons: [], title }));
+      .map(({ id, bytes, title }) => ({
+        id,
+        kind: 'session' as const,
+        bytes,
+        reasons: archived.has(id) ? ['archived'] : [],
+        title,
+      }));
     const entry: JournalEntry = { at: isoTime(Date.now()), operation: 'vanished', to: 'unknown', items };
+    dropFromIndex(records, new Set(gone.map(({ id }) => id)));
     if (hasOpenIntent(context)) return;
     saveRoster(records, roster);
     appendToJournal(records, entry);

@@ -4,7 +4,15 @@ import * as path from 'node:path';
 import { isDiskFull } from '../core/errors';
 import type { ItemKind } from '../core/items';
 import { refusal } from '../core/refusals';
-import { childPath, ensureFolders, entriesOf, isRealFolder, statOf, writeAtomically } from '../system/files';
+import {
+  childPath,
+  ensureFolders,
+  entriesOf,
+  isRealFolder,
+  PRIVATE_FOLDER,
+  statOf,
+  writeAtomically,
+} from '../system/files';
 import type { Disposal, TrashEntry } from './store';
 
 export const KEEPER_FOLDER = '.keeper';
@@ -28,7 +36,12 @@ export class FolderTrash {
         const ids = isRealFolder(this.root, shelf) ? list(path.join(this.root, ...shelf)) : [];
         return ids.map((id) => ({ batch, kind, id }));
       };
-      return [...shelved('session', subfolders), ...shelved('leftover', filesUnder)];
+      try {
+        return [...shelved('session', subfolders), ...shelved('leftover', filesUnder)];
+      } catch {
+        // It is left alone, and the store's size names the cause.
+        return [];
+      }
     });
   }
 
@@ -52,17 +65,14 @@ export class FolderTrash {
     };
   }
 
-  /** `prepare` runs while the item is still in the trash, once it is known to have a place. */
-  restore(entry: TrashEntry, target: string, prepare?: () => void): void {
-    ensureFolders(this.root, path.relative(this.root, path.dirname(target)).split(path.sep));
-    if (statOf(target)) throw refusal('exists');
-    prepare?.();
-    fs.renameSync(this.pathOf(entry), target);
+  /** A new name in the store's folder. Whatever is under it at the next `recover` is deleted. */
+  scratchPath(): string {
+    return childPath(this.root, DOOMED_PREFIX + randomBytes(4).toString('hex'));
   }
 
   /** Renames first, so that a kill cannot leave half an item under its own name. */
   destroy(source: string): void {
-    let doomed = childPath(this.root, DOOMED_PREFIX + randomBytes(4).toString('hex'));
+    let doomed = this.scratchPath();
     try {
       fs.renameSync(source, doomed);
     } catch (error) {
@@ -70,14 +80,20 @@ export class FolderTrash {
       if (!isDiskFull(error)) throw error;
       doomed = source;
     }
-    fs.rmSync(doomed, { recursive: true });
+    try {
+      removeTree(doomed);
+    } catch (error) {
+      // What is left of it must not hide under a name that nobody sees.
+      if (doomed !== source && !statOf(source)) fs.renameSync(doomed, source);
+      throw error instanceof Error ? Object.assign(error, { path: source }) : error;
+    }
   }
 
   recover(): void {
     for (const { name } of entriesOf(this.root)) {
       if (!name.startsWith(DOOMED_PREFIX)) continue;
       try {
-        fs.rmSync(childPath(this.root, name), { recursive: true });
+        removeTree(childPath(this.root, name));
       } catch {
         // It was reported when it first failed, and must not block other work.
       }
@@ -98,6 +114,29 @@ export class FolderTrash {
   private hideFromGit(): void {
     const ignoreFile = childPath(ensureFolders(this.root, [KEEPER_FOLDER]), '.gitignore');
     if (!statOf(ignoreFile)) writeAtomically(ignoreFile, '*\n');
+  }
+}
+
+/** Never overwrites. `prepare` runs before the move, once the item is known to have a place. */
+export function moveInto(root: string, source: string, target: string, prepare?: () => void): void {
+  ensureFolders(root, path.relative(root, path.dirname(target)).split(path.sep));
+  if (statOf(target)) throw refusal('exists');
+  prepare?.();
+  fs.renameSync(source, target);
+}
+
+/** A read-only folder inside does not stop its owner. */
+function removeTree(target: string): void {
+  const unlock = (folder: string): void => {
+    fs.chmodSync(folder, PRIVATE_FOLDER);
+    for (const name of subfolders(folder)) unlock(childPath(folder, name));
+  };
+  try {
+    fs.rmSync(target, { recursive: true });
+  } catch (error) {
+    if (!statOf(target)?.isDirectory()) throw error;
+    unlock(target);
+    fs.rmSync(target, { recursive: true });
   }
 }
 

@@ -26,6 +26,8 @@ export const atLeast = (minimum: number): Limit<number> => ({
   expected: () => t`a whole number from ${minimum} to ${MAX_DURATION}`,
 });
 
+export const toggle: Limit<boolean> = { schema: z.boolean(), expected: () => t`true or false` };
+
 export const sizeLimit: Limit = {
   schema: z.union([z.number(), sizeText]).pipe(z.int().min(0)).nullable().transform(zeroIsNone),
   expected: () => t`a size such as 500MB or 2GB, or 0 for no limit`,

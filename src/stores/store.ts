@@ -1,6 +1,7 @@
 import type { Item, ItemKind, Plan, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
+import type { Archiving, Moment, PinMarkers, Repairs, ShieldedReport, Transcripts } from './abilities';
 
 export interface StoreRef {
   kind: string;
@@ -15,12 +16,6 @@ export interface Locator {
   /** A glob, relative to a workspace folder, of the files whose changes matter. */
   watch: string;
   find(folder: string): Promise<StoreRef | null>;
-}
-
-export interface Moment {
-  policy: Policy;
-  now: number;
-  job: Job;
 }
 
 export interface Scan {
@@ -48,6 +43,8 @@ export interface LeftoverSearch extends Moment {
   sessions: readonly Session[];
   /** The ids of sessions that are out of the store but not gone. */
   keptElsewhere: readonly string[];
+  /** The SHA-256 of a file inside an archived session, if there is one. */
+  archivedHash: (id: string, name: string) => Promise<string | undefined>;
   /** Take real locks to learn what is in use, at the price of disturbing the owner. */
   forRemoval: boolean;
 }
@@ -61,16 +58,6 @@ export interface TrashEntry {
   id: string;
 }
 
-/** A report on changes that could expose sessions to the owner's retention, with those pinned to prevent it. */
-export interface ShieldedReport extends Report {
-  pinned: string[];
-}
-
-export interface ReindexReport extends ShieldedReport {
-  /** The index entries written. */
-  indexedRows: number;
-}
-
 /** One agent's history in one place. The keeper calls the changing methods only while it holds the store's lock. */
 export interface Store {
   readonly ref: StoreRef;
@@ -79,6 +66,8 @@ export interface Store {
   readonly trash: Trash;
   readonly pinMarkers?: PinMarkers;
   readonly repairs?: Repairs;
+  readonly transcripts?: Transcripts;
+  readonly archiving?: Archiving;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
 
@@ -99,8 +88,11 @@ export interface Store {
   titleOf(id: string, trashBatch?: string): string;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 
-  /** Checks each item again under the owner's locks, and skips one that is in use, pinned or changed. */
-  remove(items: readonly Item[], disposal: Disposal, job: Job): Promise<Report>;
+  /**
+   * Checks each item again under the owner's locks, and skips one that is in use, pinned or changed. `secure` runs
+   * for each session under those locks, just before it goes; if it throws, the session stays.
+   */
+  remove(items: readonly Item[], disposal: Disposal, job: Job, secure?: (item: Item) => Promise<void>): Promise<Report>;
   /** Completes permanent deletions that a kill interrupted. */
   recover(): void;
 }
@@ -113,19 +105,4 @@ export interface Trash {
   /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
   restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
   purge(entries: readonly TrashEntry[], job: Job): Promise<Report>;
-}
-
-/** Pins that the owner's own retention can see. */
-export interface PinMarkers {
-  /** Never replaces a pin of the owner's. `by: 'parent'` marks a subagent for its parent's sake. */
-  place(id: string, pin: { by: 'user' | 'parent'; reason: string | null }): void;
-  /** Refuses with `owner-pin` if the marker is the owner's, unless told to remove that too. */
-  lift(id: string, evenOwners: boolean): void;
-}
-
-export interface Repairs {
-  /** Rebuilds derived files that are wrong. Those of `named` sessions are rebuilt even where that has a cost. */
-  reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<ReindexReport>;
-  /** Closes abandoned sessions. */
-  complete(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
 }

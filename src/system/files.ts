@@ -109,6 +109,17 @@ export function writeAtomically(file: string, content: string | Uint8Array): voi
   }
 }
 
+/** Makes a rename in this folder last through a power cut. Windows cannot, and does not need to. */
+export function syncFolder(folder: string): void {
+  if (process.platform === 'win32') return;
+  const fd = fs.openSync(folder, 'r');
+  try {
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
 export const temporaryNameFor = (file: string): string =>
   path.join(path.dirname(file), `.${path.basename(file)}.${process.pid}.${process.hrtime.bigint()}.0.tmp`);
 

@@ -16,55 +16,63 @@ export const MAX_LINE_BYTES = 16 * MIB;
 const CUT_LINE_BYTES = 64 * KIB;
 const LINE_FEED = 0x0a;
 
-/** Streams the lines of a byte range in bounded memory, however long the file or one line is. */
+/** Cuts a stream of chunks into lines in bounded memory, however long one line is. */
+export class LineSplitter {
+  private held: Buffer[] = [];
+  private length = 0;
+
+  constructor(private start: number) {}
+
+  *push(chunk: Buffer): Generator<Line> {
+    let next = 0;
+    for (let feed = chunk.indexOf(LINE_FEED); feed !== -1; feed = chunk.indexOf(LINE_FEED, next)) {
+      yield this.take(chunk.subarray(next, feed), 1);
+      next = feed + 1;
+    }
+    if (next === chunk.length) return;
+    // Copied, since the caller may reuse its chunk.
+    if (this.length <= MAX_LINE_BYTES) this.held.push(Buffer.from(chunk.subarray(next)));
+    this.length += chunk.length - next;
+  }
+
+  /** An unterminated last line is a line. */
+  *finish(): Generator<Line> {
+    if (this.length > 0) yield this.take(Buffer.alloc(0), 0);
+  }
+
+  private take(tail: Buffer, lineFeeds: number): Line {
+    const length = this.length + tail.length;
+    const cut = length > MAX_LINE_BYTES;
+    const bytes = this.length === 0 && !cut ? tail : Buffer.concat([...this.held, tail], cut ? CUT_LINE_BYTES : length);
+    const line = { bytes, start: this.start, end: this.start + length + lineFeeds, cut };
+    this.start = line.end;
+    if (this.length > 0) this.held = [];
+    this.length = 0;
+    return line;
+  }
+}
+
 export function* readLines(file: string, from = 0, to = Infinity): Generator<Line> {
   const { fd, stats } = openFile(file);
   try {
     const limit = Math.min(to, stats.size);
-    let position = from;
-    yield* splitLines(from, Math.min(Math.max(limit - from, 0) + 1, MIB), (buffer, offset) => {
-      const count = fs.readSync(fd, buffer, offset, Math.min(buffer.length - offset, limit - position), position);
+    const splitter = new LineSplitter(from);
+    const buffer = Buffer.allocUnsafe(Math.min(Math.max(limit - from, 0), MIB));
+    for (let position = from; position < limit;) {
+      const count = fs.readSync(fd, buffer, 0, Math.min(buffer.length, limit - position), position);
+      if (count === 0) break;
       position += count;
-      return count;
-    });
+      yield* splitter.push(buffer.subarray(0, count));
+    }
+    yield* splitter.finish();
   } finally {
     fs.closeSync(fd);
   }
 }
 
-function* splitLines(
-  from: number,
-  bufferBytes: number,
-  fill: (buffer: Buffer, offset: number) => number,
-): Generator<Line> {
-  let buffer = Buffer.allocUnsafe(bufferBytes);
-  let held = 0; // bytes of an unfinished line at the front of the buffer
-  let dropped = 0; // bytes of that line that did not fit
-  let start = from;
-  const take = (bytes: Buffer, lineFeeds: number): Line => {
-    const end = start + dropped + bytes.length + lineFeeds;
-    const line = { bytes: dropped ? bytes.subarray(0, CUT_LINE_BYTES) : bytes, start, end, cut: dropped > 0 };
-    start = end;
-    dropped = 0;
-    return line;
-  };
-
-  for (let count = fill(buffer, held); count > 0; count = fill(buffer, held)) {
-    const filled = buffer.subarray(0, held + count);
-    let next = 0;
-    for (let feed = filled.indexOf(LINE_FEED, held); feed !== -1; feed = filled.indexOf(LINE_FEED, next)) {
-      yield take(filled.subarray(next, feed), 1);
-      next = feed + 1;
-    }
-    held = filled.length - next;
-    if (next > 0) {
-      buffer.copyWithin(0, next, filled.length);
-    } else if (held === MAX_LINE_BYTES) {
-      dropped += held - CUT_LINE_BYTES;
-      held = CUT_LINE_BYTES;
-    } else if (held === buffer.length) {
-      buffer = Buffer.concat([buffer], Math.min(buffer.length * 4, MAX_LINE_BYTES));
-    }
-  }
-  if (held > 0) yield take(buffer.subarray(0, held), 0);
+/** The lines of a stream that starts at byte `from`, in runs, since awaiting each line would be slow. */
+export async function* lineRuns(chunks: AsyncIterable<Buffer>, from: number): AsyncGenerator<Iterable<Line>> {
+  const splitter = new LineSplitter(from);
+  for await (const chunk of chunks) yield splitter.push(chunk);
+  yield splitter.finish();
 }

@@ -30,7 +30,7 @@ export function scratchEnvironment(home: string): Record<string, string> {
     SESSION_KEEPER_HOME: path.join(home, 'data'),
     SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
     VTCODE_HOME: '',
-    VT_SESSION_DIR: '',
+    VT_SESSION_DIR: path.join(home, 'resume'),
   };
 }
 

@@ -177,6 +177,18 @@ export class TestStore {
   }
 }
 
+/** VT Code's copy of the conversation, in the scratch home. */
+export function writeResumeFile(id: string, exchanges: [prompt: string, reply: string][]): string {
+  const messages = exchanges.flatMap(([prompt, reply]) => [
+    { role: 'User', content: prompt },
+    { role: 'Assistant', content: reply },
+  ]);
+  return writeFile(
+    path.join(process.env.VT_SESSION_DIR!, `${id}.json`),
+    JSON.stringify({ metadata: { model: 'test-model' }, messages }),
+  );
+}
+
 /** Whether a current VT Code would open the session without a rescan. */
 export function ownerAccepts(folder: string): boolean {
   const read = (name: string) => {

@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import { chromium, type Locator, type Page } from 'playwright-core';
+import { chromium, type FrameLocator, type Locator, type Page } from 'playwright-core';
 import which from 'which';
 import { codeServerCommand, INSTALL_CODE_SERVER, startCodeServer, type EditorOptions } from './code-server';
 import { eventually, PROJECT } from './scratch';
@@ -53,6 +53,10 @@ export class Workbench {
 
   get quickPick(): Locator {
     return this.page.locator('.quick-input-widget');
+  }
+
+  get transcript(): FrameLocator {
+    return this.page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
   }
 
   get dialog(): Locator {

@@ -43,6 +43,7 @@ describe('the command line', () => {
     assert.deepEqual(removes('--permanent'), [old]);
     assert.deepEqual(removes('--max-age-days', '0'), []);
     assert.deepEqual(removes('--max-sessions', '1', '--keep', old), [middle]);
+    assert.deepEqual(cli(store, 'complete', '--now', '2999-01-01').error.code, 'future-now');
     assert.deepEqual(removes('--max-size', '2KB'), [old, middle]);
     assert.deepEqual(removes('--now', new Date(store.now + 25 * DAY).toISOString()), [old, middle]);
     assert.match(runCli(['prune', '--dir', store.workspace]).stdout, /Policy: keep at most 50 sessions, 30 days/);

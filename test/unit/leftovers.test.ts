@@ -210,6 +210,7 @@ describe('leftovers', () => {
       const whole = fs.readFileSync(index);
       writeFile(index, 'torn');
       assert.equal(cli(store, 'sweep', '--apply').error.code, 'git-failed');
+      assert.equal(cli(store, 'status').advice.prunableSessions, 2);
       writeFile(index, whole);
       assert.deepEqual(cli(store, 'sweep', '--apply').removed, untracked);
     });

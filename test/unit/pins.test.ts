@@ -4,6 +4,7 @@ import * as path from 'node:path';
 import { overview } from '../../src/keeper/browse';
 import { pin, unpin } from '../../src/keeper/pins';
 import { survey } from '../../src/keeper/survey';
+import { cli } from '../support/cli';
 import { contextOf, pruneNow, reasonsOf, sessionOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
 import { readJson, scratchFolder, snapshot, writeFile } from '../support/scratch';
@@ -67,6 +68,22 @@ describe('pins', () => {
 
     await unpin(contextOf(store), { ids: [id] });
     assert.deepEqual((await pruneNow(store)).done.sort(), [id, early, late].sort());
+  });
+
+  it('leaves the marker of a subagent whose unpinning it refuses, and counts no unpinning of what was not pinned', async () => {
+    const [child, plain] = [store.add({ parent: id, daysOld: 90 }), store.add()];
+    await pin(contextOf(store), { ids: [id, child] });
+    const { done, skipped } = await unpin(contextOf(store), { ids: [child, plain] });
+    assert.deepEqual(
+      [done, reasonsOf(skipped), fs.existsSync(marker(child))],
+      [[], { [child]: 'pinned-by-parent' }, true],
+    );
+  });
+
+  it('is put back by a sweep, even with auto-prune off', async () => {
+    await pin(contextOf(store), { ids: [id] });
+    fs.rmSync(marker());
+    assert.deepEqual([cli(store, 'sweep', '--apply').hold, fs.existsSync(marker())], ['off', true]);
   });
 
   it('pins a live session, but not while retention holds its guard', async () => {

@@ -95,6 +95,21 @@ describe('reindex', () => {
     assert.ok(contextOf(store).records.pins().has(old));
   });
 
+  it('pins a session that was at risk already, where its repair would push another past the count', async () => {
+    for (let n = 0; n < 50; n++) store.add({ daysOld: 10 });
+    const id = store.add();
+    store.editManifest(id, { turn_count: 0 });
+    assert.deepEqual((await run()).pinned, [id]);
+  });
+
+  it('keeps the time in a manifest that only lacks another field', async () => {
+    const id = store.add({ old: true, daysOld: 20 });
+    const { updated_at } = manifestOf(id);
+    store.editManifest(id, { created_at: undefined });
+    fs.utimesSync(store.file(id, 'events.jsonl'), 0, 0);
+    assert.deepEqual([(await run()).done, manifestOf(id).updated_at], [[id], updated_at]);
+  });
+
   it("keeps unknown fields, and writes to no newer VT Code's manifest", async () => {
     const [extended, newer] = [store.add({ old: true }), store.add()];
     store.editManifest(extended, { colour: 'red' });

@@ -13,7 +13,7 @@ import { contextOf, jobCancelledAfter, pruneNow, reasonsOf, sessionOf } from '..
 import { holdLock } from '../support/locks';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../support/scratch';
 import { asOrdinaryUser } from '../support/users';
-import { DAY, TestStore } from '../support/vtcode-store';
+import { DAY, eventLine, TestStore } from '../support/vtcode-store';
 
 describe('removal', () => {
   let store: TestStore;
@@ -136,6 +136,34 @@ describe('removal', () => {
     fs.chmodSync(store.file(''), 0o755);
     assert.deepEqual([removal.done, removal.trashedBytes, removal.batch], [[], 0, null]);
     assert.deepEqual(removal.failed, [{ id, reason: 'EACCES', message: `Permission denied: ${store.file(id)}` }]);
+  });
+
+  it('pins a restored session that would push another past the count', async () => {
+    const id = store.add();
+    await applyProposal(contextOf(store), await proposeDelete(contextOf(store), { ids: [id] }), {
+      operation: 'delete',
+      permanent: false,
+    });
+    for (let n = 0; n < 50; n++) store.add({ daysOld: 10 });
+    assert.deepEqual([cli(store, 'undo').pinned, cli(store, 'status').workAtRisk], [[id], 0]);
+  });
+
+  it('deletes a session with a read-only folder in it, and lists past an unreadable batch of trash', async () => {
+    const [id] = addOld(1);
+    writeFile(store.file(id, 'derived/memory.json'), '{}');
+    fs.chmodSync(store.file(id, 'derived'), 0o500);
+    fs.mkdirSync(trashPath('closed'), { recursive: true });
+    fs.chmodSync(trashPath('closed'), 0);
+    const removal = await asOrdinaryUser([store.workspace], () => pruneNow(store, { permanent: true }));
+    const trash = await asOrdinaryUser([], () => listTrash(contextOf(store)));
+    fs.chmodSync(trashPath('closed'), 0o700);
+    assert.deepEqual([removal.done, trash, fs.readdirSync(store.root)], [[id], [], ['.keeper', 'sessions']]);
+  });
+
+  it('leaves a session of VT Code 0.147 that was closed, but is being written again', async () => {
+    const id = store.add({ old: true, daysOld: 90 });
+    fs.appendFileSync(store.file(id, 'events.jsonl'), eventLine({ type: 'turn.started' }));
+    assert.deepEqual((await pruneNow(store)).done, []);
   });
 
   it('never restores over a session of the same name', async () => {

@@ -106,6 +106,29 @@ describe('sweeps', () => {
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, [id]);
   });
 
+  it('keeps an approved policy through off and on, and through an approval in the editor', async () => {
+    cli(store, 'auto', 'on', '--max-age-days', '365');
+    cli(store, 'auto', 'off');
+    assert.equal(cli(store, 'auto', 'on').policy.maxAgeDays, 365);
+    await turnOn();
+    assert.equal((await overview(contextOf(store), {})).policy.maxAgeDays, 365);
+  });
+
+  it('is stopped under cron too by a limit mistyped in the editor', async () => {
+    const id = store.add({ daysOld: 90 });
+    await turnOn();
+    await overview(contextOf(store, { limits: { maxAgeDays: '365 days' } }), {});
+    assert.deepEqual([cli(store, 'sweep', '--apply').error.code, store.has(id)], ['invalid-policy', true]);
+  });
+
+  it('takes nothing for a size limit that is out of reach, and says so', () => {
+    store.pinAsBlocker(store.add());
+    const [, old] = [store.add(), store.add({ daysOld: 90 })];
+    cli(store, 'auto', 'on', '--max-size', '100');
+    const { removed, sizeOutOfReach } = cli(store, 'sweep', '--apply');
+    assert.deepEqual([removed, sizeOutOfReach.limitBytes], [[old], 100]);
+  });
+
   it('spares what the user restored or unticked, for 30 days', async () => {
     const [restored, unticked] = [3, 2].map((daysOld) => store.add({ daysOld, turns: [] }));
     const { token } = await openPreview(contextOf(store), { of: 'sweep' });

@@ -19,6 +19,7 @@ import { replayLog } from './replay';
 export interface Folder {
   id: string;
   fingerprint: string;
+  contentStamp: string;
   bytes: number | null;
   /** The inode of `session.lock`; `odd` if that is not a regular file. */
   lock: number | 'odd' | null;
@@ -30,7 +31,8 @@ export interface Folder {
   holdsWork: boolean;
   turns: number | null;
   updatedAt: number | null;
-  logWrittenAt: number | null;
+  /** When the log was last written, unless the session was closed after that. */
+  openWriteAt: number | null;
   /** What interrupted writes left, relative to the folder. */
   temporaries: string[];
 }
@@ -55,11 +57,12 @@ export function unreadableFolder(id: string, problem: string): Folder {
     ...unknown,
     id,
     fingerprint: '',
+    contentStamp: '',
     readable: false,
     problem,
     closed: false,
     holdsWork: true,
-    logWrittenAt: null,
+    openWriteAt: null,
     temporaries: [],
   };
 }
@@ -85,6 +88,7 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
   };
   let bytes = 0;
   let hasOtherFiles = false;
+  let otherBytes = 0;
   let unmeasured: unknown;
   for (const name of fs.readdirSync(folder)) {
     const stats = statOf(childPath(folder, name));
@@ -96,7 +100,10 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
       : { bytes: stats.size, files: 1 };
     bytes += size.bytes;
     if ('error' in size) unmeasured = size.error;
-    if (size.files > 0 && !isBookkeeping(name)) hasOtherFiles = true;
+    if (size.files > 0 && !isBookkeeping(name)) {
+      hasOtherFiles = true;
+      otherBytes += size.bytes;
+    }
   }
 
   const [log, lock] = [files.get(LOG), files.get(LOCK)];
@@ -106,6 +113,10 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
     id,
     temporaries,
     fingerprint: fingerprintFrom(self, (name) => files.get(name)),
+    // In whole seconds, which is what an archive gives back.
+    contentStamp:
+      [log, files.get(MANIFEST)].map((file) => file && `${file.size}:${Math.floor(file.mtimeMs / 1000)}`).join('/') +
+      `/${otherBytes}`,
     bytes: unmeasured ? null : bytes,
     lock: lock ? (lock.isFile() ? lock.ino : 'odd') : null,
     marker: files.has(PIN) ? readMarker(folder) : null,
@@ -116,7 +127,10 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
     holdsWork: true,
     turns: manifest?.turn_count ?? null,
     updatedAt: reading.kind === 'ok' ? reading.updatedAt : log ? Math.floor(log.mtimeMs) : null,
-    logWrittenAt: log ? Math.floor(log.mtimeMs) : null,
+    openWriteAt:
+      log && (manifest?.status !== 'completed' || log.mtimeMs > (files.get(MANIFEST)?.mtimeMs ?? 0) + 2000)
+        ? log.mtimeMs
+        : null,
   };
   const unreadable = (problem: string): Folder => ({ ...known, readable: false, problem });
 
@@ -134,11 +148,12 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
     const from = Math.max(0, log.size - LOG_TAIL_BYTES);
     const replay = await replayLog(logFile, { from, to: log.size }, 1, job);
     known.closed = replay.closed;
+    if (replay.closed) known.openWriteAt = null;
     known.turns = from === 0 ? replay.turnCount : null;
     if (reading.kind === 'damaged') return unreadable(t`${reading.problem} Reindex rebuilds it from the log.`);
     known.problem = t`It has no ${MANIFEST}. Reindex builds one from the log.`;
   } else if (lagsBehind(manifest, log.size)) {
-    known.updatedAt = Math.max(known.updatedAt ?? 0, known.logWrittenAt ?? 0);
+    known.updatedAt = Math.max(known.updatedAt ?? 0, Math.floor(log.mtimeMs));
     known.problem = t`Its ${MANIFEST} is behind the log. Reindex brings it up to date.`;
   }
   // A count of zero turns also describes a first turn that never closed, and runs of direct tool calls.

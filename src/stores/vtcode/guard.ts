@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
 import { refusal } from '../../core/refusals';
@@ -11,8 +12,7 @@ import { GUARDS, LOCK, sessionPath } from './layout';
 const RECENT_WRITE = 10 * MINUTE;
 
 export function isWrittenWithoutLock(folder: Folder, now: number): boolean {
-  if (folder.lock !== null || folder.closed || folder.logWrittenAt === null) return false;
-  return Math.abs(now - folder.logWrittenAt) < RECENT_WRITE;
+  return folder.lock === null && folder.openWriteAt !== null && Math.abs(now - folder.openWriteAt) < RECENT_WRITE;
 }
 
 /** We never make a lock or a guard file: where there is none, nobody holds it. */
@@ -32,9 +32,10 @@ export function lockGuard(root: string, id: string, mode: LockMode): Release | u
   return stats && lockIfPresent(childPath(guards, id), mode);
 }
 
-function realFolder(root: string, id: string): string {
+export function realFolder(root: string, id: string): string {
   const folder = sessionPath(root, id);
-  const stats = statOf(folder);
+  const isEntryName = basename(folder) === id && id !== '.' && id !== '..';
+  const stats = isEntryName ? statOf(folder) : undefined;
   if (!stats) throw refusal('missing');
   if (!stats.isDirectory()) throw new Refusal('link', t`It is a link, and links are not followed.`);
   return folder;

@@ -7,7 +7,9 @@ import type { Policy } from '../../core/policy';
 import { childPath, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import { FolderTrash } from '../folder-trash';
-import type { Disposal, LeftoverSearch, Moment, PinMarkers, Repairs, Scan, Store, StoreRef, Trash } from '../store';
+import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abilities';
+import type { Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
+import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
 import { sessionPath, SESSIONS } from './layout';
 import { LeftoverFinder } from './leftovers';
@@ -17,6 +19,7 @@ import { itemPath, removeItems } from './removal';
 import { VtcodeRepairs } from './repairs';
 import { Scanner, sessionsOf } from './scanner';
 import { titleOf } from './titles';
+import { VtcodeTranscripts } from './transcripts';
 import { VtcodeTrash } from './trash';
 import { categorise, partsOf } from './usage';
 
@@ -26,6 +29,8 @@ export class VtcodeStore implements Store {
   readonly parsePolicy = parsePolicy;
   readonly trash: Trash;
   readonly repairs: Repairs;
+  readonly transcripts: Transcripts;
+  readonly archiving: Archiving;
   readonly pinMarkers: PinMarkers = {
     place: (id, pin) => whileGuarded(this.root, id, (folder) => placeMarker(folder, pin)),
     lift: (id, evenOwners) => whileGuarded(this.root, id, (folder) => liftMarker(folder, evenOwners)),
@@ -41,6 +46,8 @@ export class VtcodeStore implements Store {
     this.scanner = new Scanner(ref.root);
     this.files = new FolderTrash(ref.root);
     this.trash = new VtcodeTrash(ref.root, this.files, this.scanner);
+    this.transcripts = new VtcodeTranscripts(ref.root);
+    this.archiving = new VtcodeArchiving(ref.root, this.files, this.scanner);
     this.repairs = new VtcodeRepairs(ref.root, this.scanner);
   }
 
@@ -92,8 +99,13 @@ export class VtcodeStore implements Store {
     return itemPath(this.root, item);
   }
 
-  remove(items: readonly Item[], disposal: Disposal, job: Job): Promise<Report> {
-    return removeItems({ root: this.root, files: this.files, scanner: this.scanner }, items, disposal, job);
+  remove(
+    items: readonly Item[],
+    disposal: Disposal,
+    job: Job,
+    secure?: (item: Item) => Promise<void>,
+  ): Promise<Report> {
+    return removeItems({ root: this.root, files: this.files, scanner: this.scanner }, items, disposal, job, secure);
   }
 
   recover(): void {

@@ -5,7 +5,7 @@ import { indexById, type Item, type RemoveReason, type Session } from '../../cor
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { HOUR, isOlderThan, MINUTE } from '../../core/times';
-import { hashFile } from '../../system/hashing';
+import { hashFile } from '../../system/chunks';
 import { childPath, entriesOf, isRealFolder, peekJson, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { isLocked } from '../../system/locks';
@@ -15,7 +15,7 @@ import { isWrittenWithoutLock } from './guard';
 import { DERIVED, ID_PREFIX_LENGTH, LOCK, LOG, sessionPath, SESSIONS } from './layout';
 import { LEFTOVER_FOLDERS, placeOf, sessionHolding, TEMPORARY, type Place } from './leftover-places';
 import { parsePolicy } from './policy';
-import { findResumeFile } from './resume-archive';
+import { resumableIds } from './resume-archive';
 
 const envelopeSchema = z.object({ session_id: z.string() });
 
@@ -45,8 +45,9 @@ export class LeftoverFinder {
     const prefixOf = (id: string): string => id.replace(/\.memory$/, '').slice(0, ID_PREFIX_LENGTH);
     // A migrated copy is named after the file, but is not the session that the file belongs to.
     const owners = search.sessions.filter(({ id, pin, state }) => !id.endsWith('.memory') && (pin || state === 'live'));
+    // VT Code can resume a session whose folder is gone, and then reads its history files.
     this.prefixes = {
-      known: new Set([...this.sessions.keys(), ...search.keptElsewhere].map(prefixOf)),
+      known: new Set([...this.sessions.keys(), ...search.keptElsewhere, ...resumableIds()].map(prefixOf)),
       protected: new Set(owners.map(({ id }) => prefixOf(id))),
     };
   }
@@ -124,17 +125,18 @@ export class LeftoverFinder {
     if (prefixes.some((prefix) => this.prefixes.protected.has(prefix))) return null;
     if (isEnvelope && (await this.hasCopy(candidate, name.slice(0, -'.json'.length), 'memory.json'))) return 'copied';
     if (prefixes.some((prefix) => this.prefixes.known.has(prefix))) return null;
-    // VT Code can resume a session whose folder is gone, and then reads its envelope.
-    if (isEnvelope && (owner === undefined || findResumeFile(owner))) return null;
+    if (isEnvelope && owner === undefined) return null;
     return this.search.now - modifiedAt > this.limits.orphanGraceHours * HOUR ? 'orphan' : null;
   }
 
   /** VT Code's migration copies such a file into a session, which it then deletes unless that is pinned. */
   private async hasCopy({ file }: Candidate, id: string, copyName: string): Promise<boolean> {
-    if (!this.sessions.get(id)?.pin || !isRealFolder(this.root, [SESSIONS, id, DERIVED])) return false;
+    const { job, archivedHash } = this.search;
     const copy = path.join(sessionPath(this.root, id), DERIVED, copyName);
-    const { job } = this.search;
-    return statOf(copy)?.isFile() === true && (await hashFile(copy, job)) === (await hashFile(file, job));
+    const isPinned =
+      this.sessions.get(id)?.pin && isRealFolder(this.root, [SESSIONS, id, DERIVED]) && statOf(copy)?.isFile();
+    const copyHash = isPinned ? await hashFile(copy, job) : await archivedHash(id, `${DERIVED}/${copyName}`);
+    return copyHash !== undefined && copyHash === (await hashFile(file, job));
   }
 
   private isAbandonedWrite({ id, file, name }: Candidate): boolean {

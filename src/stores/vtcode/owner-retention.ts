@@ -57,10 +57,9 @@ export class ExposureWatch {
 
   /** If true, the caller pins the session, which takes it out of the count and so spares all others too. */
   wouldExpose(changed: Exposed): boolean {
-    if (this.verdict.doomed.has(changed.id)) return false;
     const others = this.verdict.survivors.filter(({ id }) => id !== changed.id);
     const after = judgeAsOwner([...others, changed], this.now);
-    const exposes = after.doomed.size > 0;
+    const exposes = [...after.doomed.keys()].some((id) => id !== changed.id || !this.verdict.doomed.has(id));
     this.verdict.survivors = exposes ? others : after.survivors;
     return exposes;
   }

@@ -25,7 +25,7 @@ export async function rebuild(folder: string, log: fs.Stats, reading: ManifestRe
   const index = readTurnIndex(folder, log.size);
   const base = firstTurnNumber(old, index, log.size);
   const replay = await replayLog(childPath(folder, LOG), { from: 0, to: log.size }, base, job);
-  const { created_at, updated_at } = trueTimes(id, old, replay, log);
+  const { created_at, updated_at } = trueTimes(id, reading, replay, log);
 
   const manifest: Manifest = {
     ...old,
@@ -72,10 +72,11 @@ export function respell(text: string | undefined): string | undefined {
 }
 
 /** Never the present: that would make an old session look new. */
-function trueTimes(id: string, old: Manifest | null, replay: Replay, log: fs.Stats) {
+function trueTimes(id: string, reading: ManifestReading, replay: Replay, log: fs.Stats) {
+  const old = reading.kind === 'ok' ? reading.manifest : null;
   const lastWrite = respell(replay.lastEventAt) ?? ownerTime(log.mtimeMs);
-  const recorded = respell(old?.updated_at);
-  const isCurrent = old && recorded && (!lagsBehind(old, log.size) || recorded > lastWrite);
+  const recorded = respell((old ?? reading.summary)?.updated_at);
+  const isCurrent = recorded && (!old || !lagsBehind(old, log.size) || recorded > lastWrite);
   const updated_at = isCurrent ? recorded : lastWrite;
   const created_at =
     respell(old?.created_at) ?? respell(startStampOf(id)) ?? respell(replay.turns[0]?.startedAt) ?? updated_at;

@@ -20,19 +20,32 @@ export async function removeItems(
   items: readonly Item[],
   disposal: Disposal,
   job: Job,
+  secure?: (item: Item) => Promise<void>,
 ): Promise<Report> {
   const dispose = files.disposer(disposal);
+  const assertUnpinned = (id: string): void => {
+    if ([id, ...possibleParents(id)].some((member) => hasMarker(sessionPath(root, member)))) throw refusal('pinned');
+  };
   const whileUnprotected = (id: string, change: () => void | Promise<void>): Promise<void> =>
     whileIdle(root, id, () => {
-      if ([id, ...possibleParents(id)].some((member) => hasMarker(sessionPath(root, member)))) throw refusal('pinned');
+      assertUnpinned(id);
       return change();
     });
 
-  const removeSession = async (item: Item): Promise<void> => {
+  const assertAsShown = async (item: Item): Promise<void> => {
     const folder = await scanner.read(item.id, job);
     if (folder?.fingerprint !== item.fingerprint) throw refusal('changed');
     if (!folder.readable) throw refusal('unreadable');
     if (isWrittenWithoutLock(folder, Date.now())) throw refusal('live');
+  };
+  const removeSession = async (item: Item): Promise<void> => {
+    await assertAsShown(item);
+    if (secure) {
+      await secure(item);
+      // That took time, and neither a pin nor VT Code 0.147 waits for the lock.
+      assertUnpinned(item.id);
+      await assertAsShown(item);
+    }
     dispose(itemPath(root, item), item);
   };
   const removeFile = (item: Item): void => {

@@ -5,7 +5,7 @@ import { indexById, type Session } from '../../core/items';
 import { changeEach } from '../../core/job';
 import { refusal } from '../../core/refusals';
 import { childPath, statOf } from '../../system/files';
-import type { Moment, ReindexReport, Repairs, ShieldedReport } from '../store';
+import type { Moment, Repairs, ShieldedReport } from '../abilities';
 import type { Folder } from './folder';
 import { isWrittenWithoutLock, whileIdle } from './guard';
 import { AUDIT_PACK, isSessionName, LOG } from './layout';
@@ -31,21 +31,15 @@ export class VtcodeRepairs implements Repairs {
     private readonly scanner: Scanner,
   ) {}
 
-  async reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<ReindexReport> {
-    let indexedRows = 0;
-    const report = await this.repairEach(ids, pinReason, moment, async ({ path, log, reading }) => {
+  reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<ShieldedReport> {
+    return this.repairEach(ids, pinReason, moment, async ({ path, log, reading }) => {
       const rebuilt = await rebuild(path, log, reading, moment.job);
       if (rebuilt.healthy) return null;
       if (!named && statOf(childPath(path, AUDIT_PACK))) {
         throw new Refusal('audited', t`A repair would break its audit pack. Reindex it by itself to repair it anyway.`);
       }
-      const save = (): void => {
-        saveRebuilt(path, rebuilt);
-        indexedRows += rebuilt.entries.length;
-      };
-      return { manifest: rebuilt.manifest, save };
+      return { manifest: rebuilt.manifest, save: () => saveRebuilt(path, rebuilt) };
     });
-    return { ...report, indexedRows };
   }
 
   complete(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport> {

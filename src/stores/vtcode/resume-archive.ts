@@ -2,15 +2,23 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { MIB } from '../../core/sizes';
-import { peekJson, statOf } from '../../system/files';
+import { decodeText, entriesOf, parseJson, readBytes, statOf } from '../../system/files';
 import { isSessionName } from './layout';
 
-const MAX_RESUME_BYTES = 32 * MIB;
+export const MAX_RESUME_BYTES = 32 * MIB;
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
 const content = z.union([z.string(), z.array(textPart).transform((parts) => parts.map(({ text }) => text).join('\n'))]);
-const message = z.object({ role: z.string(), content }).catch({ role: '', content: '' });
-const resumeSchema = z.object({ messages: z.array(message).catch([]) });
+const message = z.object({ role: z.string().toLowerCase(), content }).catch({ role: '', content: '' });
+const resumeSchema = z.object({
+  metadata: z.object({ model: z.string() }).optional().catch(undefined),
+  messages: z.array(message).catch([]),
+});
+
+export interface Conversation {
+  model: string | null;
+  exchanges: { prompt: string; replies: string[] }[];
+}
 
 function stateFolder(): string {
   const { XDG_STATE_HOME, APPDATA } = process.env;
@@ -19,19 +27,58 @@ function stateFolder(): string {
   return path.join(XDG_STATE_HOME || path.join(homedir(), '.local/state'), 'vtcode');
 }
 
-/** VT Code resumes from this file, outside the workspace. Logs before schema 0.17 have no other copy of the prompts. */
-export function findResumeFile(id: string): string | undefined {
-  if (!isSessionName(id)) return undefined;
+/** Today's place first, then that of earlier builds. */
+function resumeFolders(): string[] {
   const { VT_SESSION_DIR, VTCODE_HOME } = process.env;
-  const folders = VT_SESSION_DIR
-    ? [VT_SESSION_DIR]
-    : [stateFolder(), VTCODE_HOME || path.join(homedir(), '.vtcode')].map((home) => path.join(home, 'sessions'));
-  return folders.map((folder) => path.join(folder, `${id}.json`)).find((file) => statOf(file)?.isFile());
+  if (VT_SESSION_DIR) return [VT_SESSION_DIR];
+  return [stateFolder(), VTCODE_HOME || path.join(homedir(), '.vtcode')].map((home) => path.join(home, 'sessions'));
 }
 
-export function readResumeArchive(id: string): { prompts: string[] } | undefined {
-  const file = findResumeFile(id);
-  const archive = file === undefined ? undefined : resumeSchema.safeParse(peekJson(file, MAX_RESUME_BYTES)).data;
-  const prompts = archive?.messages.filter(({ role, content }) => role.toLowerCase() === 'user' && content.trim());
-  return prompts && { prompts: prompts.map(({ content }) => content) };
+/** VT Code resumes from this file, outside the workspace. Logs before schema 0.17 have no other copy of the prompts. */
+export function findResumeFile(id: string): string | undefined {
+  try {
+    return isSessionName(id)
+      ? resumeFolders()
+          .map((folder) => path.join(folder, `${id}.json`))
+          .find((file) => statOf(file)?.isFile())
+      : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function resumableIds(): string[] {
+  return resumeFolders().flatMap((folder) => {
+    try {
+      return entriesOf(folder).flatMap(({ name }) => (name.endsWith('.json') ? name.slice(0, -'.json'.length) : []));
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Where the VT Code on this machine would look for it. */
+export function resumePlaceFor(id: string): string {
+  const folders = resumeFolders();
+  return path.join(folders.find((folder) => statOf(folder)) ?? folders[0] ?? '', `${id}.json`);
+}
+
+export function readResumeFile(id: string): Buffer | undefined {
+  try {
+    const file = findResumeFile(id);
+    return file === undefined ? undefined : readBytes(file, MAX_RESUME_BYTES);
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseConversation(bytes: Buffer | undefined): Conversation {
+  const archive = bytes && resumeSchema.safeParse(parseJson(decodeText(bytes))).data;
+  const exchanges: Conversation['exchanges'] = [];
+  for (const { role, content } of archive?.messages ?? []) {
+    if (content.trim() === '') continue;
+    if (role === 'user') exchanges.push({ prompt: content, replies: [] });
+    if (role === 'assistant') exchanges.at(-1)?.replies.push(content);
+  }
+  return { model: archive?.metadata?.model || null, exchanges };
 }

@@ -112,6 +112,7 @@ export function sessionsOf(listing: Listing, maxAgeDays: number | null, now: num
       risk: risk ? risks[risk] : null,
       problem: problemOf(folder, state),
       fingerprint: folder.fingerprint,
+      contentStamp: folder.contentStamp,
     };
   });
 }

@@ -6,17 +6,16 @@ import { oneLine } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
 import { isRealFolder, peekJson } from '../../system/files';
 import { readLines } from '../../system/lines';
+import { entryOfItem, itemSchema } from './entries';
 import { readEvent } from './events';
 import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, startStampOf } from './layout';
-import { readResumeArchive } from './resume-archive';
+import { parseConversation, readResumeFile } from './resume-archive';
 
 const TITLE_LENGTH = 100;
 const LOG_HEAD_BYTES = 512 * KIB;
 
 const words = z.string().trim().min(1);
 const promptSchema = z.object({ context: z.object({ goal: words }) });
-const replySchema = z.object({ item: z.object({ id: z.string(), type: z.literal('agent_message'), text: words }) });
-const toolSchema = z.object({ item: z.object({ tool_name: words }) });
 const memorySchema = z.object({
   session_id: z.string().optional(),
   objective: words.optional().catch(undefined),
@@ -38,9 +37,10 @@ function bestTitle(root: string, folder: string, id: string): string {
   const opening = readOpening(path.join(folder, LOG));
   const title =
     opening.prompt ??
-    readResumeArchive(id)?.prompts[0] ??
+    parseConversation(readResumeFile(id)).exchanges[0]?.prompt ??
     rememberedTitle(root, folder, id) ??
     opening.reply?.replace(/^#+ |\*\*|`/gm, '') ??
+    opening.reasoning ??
     (opening.tool && t`Ran ${opening.tool}`);
   return oneLine(title?.slice(0, 4 * KIB) ?? '', TITLE_LENGTH) || titleFromId(id);
 }
@@ -50,26 +50,25 @@ function titleFromId(id: string): string {
   return started === null ? id : t`Untitled, ${isoTime(started).slice(0, 10)}`;
 }
 
-function readOpening(log: string): { prompt?: string; reply?: string; tool?: string } {
-  let reply: { id: string; text: string; finished: boolean } | undefined;
-  let tool: string | undefined;
+function readOpening(log: string): { prompt?: string; reply?: string; reasoning?: string; tool?: string } {
+  const first = new Map<string, { id: string; text: string }>();
   try {
     for (const line of readLines(log, 0, LOG_HEAD_BYTES)) {
       const event = readEvent(line);
-      if (event?.type === 'turn.started') {
-        const prompt = promptSchema.safeParse(event.fields).data?.context.goal;
-        if (prompt) return { prompt };
-      } else if (event?.type.startsWith('item.') && !reply?.finished) {
-        // Each snapshot of a reply repeats the text so far.
-        const item = replySchema.safeParse(event.fields).data?.item;
-        if (item && item.id === (reply?.id ?? item.id)) reply = { ...item, finished: event.type === 'item.completed' };
-        tool ??= toolSchema.safeParse(event.fields).data?.item.tool_name;
-      }
+      const prompt = event?.type === 'turn.started' && promptSchema.safeParse(event.fields).data?.context.goal;
+      if (prompt) return { prompt };
+      const item = event?.type.startsWith('item.') && itemSchema.safeParse(event.fields?.item).data;
+      const entry = item && entryOfItem(item);
+      if (!item || !entry) continue;
+      const text = entry.kind === 'tool' && entry.text.includes(': ') ? (entry.label ?? '') : entry.text.trim();
+      // Each snapshot of an item repeats the text so far. Some models reply with tool-call markup, which is no title.
+      if (text && !text.startsWith('<') && (first.get(entry.kind)?.id ?? item.id) === item.id)
+        first.set(entry.kind, { id: item.id, text });
     }
   } catch {
     // The session's row names the cause.
   }
-  return { reply: reply?.text, tool };
+  return { reply: first.get('reply')?.text, reasoning: first.get('reasoning')?.text, tool: first.get('tool')?.text };
 }
 
 function rememberedTitle(root: string, folder: string, id: string): string | undefined {

@@ -1,15 +1,14 @@
-import { changeEach, type Job, type Report } from '../../core/job';
+import { changeEach, mergeReports, type Job, type Report } from '../../core/job';
 import { measure } from '../../system/measure';
-import type { FolderTrash } from '../folder-trash';
-import type { Moment, ShieldedReport, Trash, TrashEntry } from '../store';
-import { readFolder, type Folder } from './folder';
-import { lockGuard, whileIdle } from './guard';
-import { isSessionName, sessionPath } from './layout';
+import { moveInto, type FolderTrash } from '../folder-trash';
+import type { Moment, ShieldedReport } from '../abilities';
+import type { Trash, TrashEntry } from '../store';
+import { whileIdle } from './guard';
+import { isSessionName } from './layout';
 import { placeOf, sessionHolding } from './leftover-places';
-import { placeMarker } from './markers';
-import { judgeAsOwner } from './owner-retention';
 import { itemPath } from './removal';
-import { exposedIn, type Scanner } from './scanner';
+import { bringBack } from './returning';
+import type { Scanner } from './scanner';
 
 export class VtcodeTrash implements Trash {
   constructor(
@@ -33,21 +32,18 @@ export class VtcodeTrash implements Trash {
   }
 
   async restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport> {
-    const endangered = await this.endangeredOnReturn(entries, moment);
-    const report = await changeEach(entries, moment.job, (entry) => {
-      if (entry.kind === 'leftover') return this.restoreFile(entry);
-      const release = lockGuard(this.root, entry.id, 'exclusive');
-      try {
-        // Pinned before it is back, so that there is no moment at which VT Code could take it.
-        this.files.restore(entry, sessionPath(this.root, entry.id), () => {
-          if (endangered.has(entry.id)) placeMarker(this.pathOf(entry), { by: 'user', reason: pinReason });
-        });
-      } finally {
-        release?.();
-      }
-    });
+    const sessions = entries
+      .filter(({ kind }) => kind === 'session')
+      .map((entry) => ({ id: entry.id, path: this.pathOf(entry) }));
+    const report = await bringBack(this.root, this.scanner, sessions, pinReason, moment);
+    // After the sessions, since a file may belong inside one.
+    const files = await changeEach(
+      entries.filter(({ kind }) => kind !== 'session'),
+      moment.job,
+      (entry) => this.restoreFile(entry),
+    );
     this.files.tidy(entries.map(({ batch }) => batch));
-    return { ...report, pinned: report.done.filter((id) => endangered.has(id)) };
+    return { ...report, ...mergeReports(report, files) };
   }
 
   async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
@@ -57,23 +53,9 @@ export class VtcodeTrash implements Trash {
   }
 
   private async restoreFile(entry: TrashEntry): Promise<void> {
-    const move = (): void => this.files.restore(entry, itemPath(this.root, entry));
+    const move = (): void => moveInto(this.root, this.pathOf(entry), itemPath(this.root, entry));
     const holder = sessionHolding(entry.id);
     if (holder === undefined) move();
     else await whileIdle(this.root, holder, move);
-  }
-
-  private async endangeredOnReturn(entries: readonly TrashEntry[], { job, now }: Moment): Promise<Set<string>> {
-    const { folders, locked } = await this.scanner.list(job);
-    const present = new Set(folders.map(({ id }) => id));
-    const returning: Folder[] = [];
-    for (const entry of entries) {
-      await job.pause();
-      const folder =
-        entry.kind !== 'session' || present.has(entry.id) ? null : await readFolder(this.pathOf(entry), entry.id, job);
-      if (folder) returning.push(folder);
-    }
-    const { doomed } = judgeAsOwner(exposedIn({ folders: [...folders, ...returning], locked }), now);
-    return new Set(returning.filter(({ id, holdsWork }) => holdsWork && doomed.has(id)).map(({ id }) => id));
   }
 }

@@ -1,0 +1,122 @@
+import { totalBytes } from '../core/items';
+import { emptyReport, mergeReports, noteSetback } from '../core/job';
+import { Refusal } from '../core/errors';
+import { formatSize } from '../core/sizes';
+import {
+  describeForgetting,
+  describeKeepEverything,
+  describeRemoval,
+  describeRestore,
+  sentences,
+} from '../core/summaries';
+import { oneLine } from '../core/text';
+import { formatAge, sessionCount } from '../core/words';
+import { readCatalog } from '../keeper/archive/catalog';
+import * as deleting from '../keeper/archive/deleting';
+import { lostStores } from '../keeper/archive/listing';
+import { restoreArchived, restoreCompanions, type ArchiveChoice } from '../keeper/archive/restoring';
+import { refreshCopies, setKeepEverything } from '../keeper/archive/upkeep';
+import { archiveRows } from '../keeper/browse';
+import { openContext, type Context } from '../keeper/context';
+import { includingTracked, proposeDelete } from '../keeper/proposals';
+import { applyProposal } from '../keeper/removal';
+import { usageError, type Flags } from './flags';
+import { reported, table, type Outcome } from './output';
+import { EVERYTHING, timeOrNull } from './reading';
+
+export async function listArchived(context: Context): Promise<Outcome> {
+  const { rows } = await archiveRows(context, EVERYTHING);
+  const sessions = rows.map((row) => ({
+    ...row,
+    archived: true,
+    atRisk: false,
+    updatedAt: timeOrNull(row.updatedAt),
+    archivedAt: timeOrNull(row.archivedAt),
+  }));
+  const lines = (): string[] => [
+    ...table(
+      ['ID', 'COPY>', 'FLAGS', 'AGE>', 'SIZE>', 'TITLE'],
+      rows.map((row) => [
+        row.id,
+        String(row.generation),
+        [row.pinned && 'pinned', row.inStore && 'in-store'].filter(Boolean).join(','),
+        formatAge(row.updatedAt, context.now),
+        formatSize(row.bytes),
+        row.problem ?? oneLine(row.title, 60),
+      ]),
+    ),
+    `${sessionCount(rows.length)}, ${formatSize(totalBytes(rows))}.`,
+  ];
+  return { json: { sessions }, lines };
+}
+
+export async function archive(context: Context, flags: Flags, ids: string[]): Promise<Outcome> {
+  const offered = await proposeDelete(context, { ids });
+  const proposal = flags.includeTracked ? includingTracked(offered) : offered;
+  const held = { ...emptyReport(), skipped: [...proposal.refused] };
+  const isTracked = new Refusal('tracked', `${proposal.gitProblem ?? 'Git tracks it.'} Add --include-tracked.`);
+  for (const { id } of proposal.tracked) noteSetback(held, id, isTracked);
+  const removal = await applyProposal(context, proposal, { operation: 'archive', permanent: true, archive: true });
+  // A pinned session stays in the store, but still gets its copy.
+  if (held.skipped.some(({ reason }) => reason === 'pinned')) await refreshCopies(context);
+  const { done: archived, archivedBytes, freedBytes } = removal;
+  return reported(
+    { ...removal, ...mergeReports(removal, held) },
+    describeRemoval(removal),
+    { archived, archivedBytes, freedBytes },
+    true,
+  );
+}
+
+/** This store's own archive, else that of a project which has moved or is gone. */
+function choiceOf(context: Context, ids: string[], generation: number | undefined): ArchiveChoice {
+  const holds = (each: Context): boolean => ids.some((id) => readCatalog(each.records).has(id));
+  const from = holds(context)
+    ? undefined
+    : lostStores(context).find(
+        (target) => target.store.kind === context.store.ref.kind && holds(openContext(target, context.job)),
+      );
+  return { items: ids.map((id) => ({ id, generation })), from: from?.store };
+}
+
+export async function restore(context: Context, { withResume, generation }: Flags, ids: string[]): Promise<Outcome> {
+  const choice = choiceOf(context, ids, generation);
+  const report = await restoreArchived(context, choice);
+  const companions = withResume ? await restoreCompanions(context, choice) : emptyReport();
+  const { owner } = context.store;
+  const summary = sentences(
+    describeRestore(report, owner),
+    companions.done.length > 0 && `Put back the resume file of ${sessionCount(companions.done.length)}.`,
+    !withResume &&
+      report.resumable.length > 0 &&
+      `Run it again with --with-resume to put back ${owner}'s resume file too.`,
+  );
+  const skipped = report.skipped.filter(({ id }) => !companions.done.includes(id));
+  const json = { restored: report.done, pinned: report.pinned, resumeFilesRestored: companions.done };
+  return reported({ ...report, ...mergeReports({ ...report, skipped }, companions) }, summary, json, true);
+}
+
+export async function keepEverything(context: Context, _: Flags, [given]: string[]): Promise<Outcome> {
+  if (given !== 'on' && given !== 'off') throw usageError('Give on or off.');
+  const report = await setKeepEverything(context, { on: given === 'on' });
+  const summary =
+    given === 'on'
+      ? describeKeepEverything(report.done.length)
+      : 'Keep Everything is off. The copies made so far stay.';
+  return reported(report, summary, { keepEverything: given === 'on', copied: report.done }, false);
+}
+
+export async function forget(context: Context, { apply }: Flags, ids: string[]): Promise<Outcome> {
+  if (!apply) {
+    const warning = `Add --apply to delete ${sessionCount(ids.length)} for good, with subagents, archived copies, trash and index entries.`;
+    return { json: { applied: false, forgotten: [] }, lines: () => [warning] };
+  }
+  const report = await deleting.forget(context, { ids });
+  const { done: forgotten, resumeFiles, freedBytes } = report;
+  return reported(
+    report,
+    oneLine(describeForgetting(report, context.store.owner)),
+    { applied: true, forgotten, resumeFiles, freedBytes },
+    true,
+  );
+}

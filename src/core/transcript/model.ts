@@ -1,0 +1,129 @@
+import { t } from '@vscode/l10n';
+import { formatLocalTime } from '../times';
+import { formatCount, turnCount } from '../words';
+
+export type EntryKind = 'prompt' | 'reply' | 'reasoning' | 'tool' | 'change' | 'note' | 'error';
+
+/** One thing said or done, in its last state. All strings are stored text. */
+export interface Entry {
+  kind: EntryKind;
+  /** A tool's name, or what kind of prompt, reply or note this is. */
+  label?: string;
+  /** For a tool, its command or arguments; for a change, a line for each file. */
+  text: string;
+  output?: string;
+  failed?: boolean;
+  /** Where the source has all of it, if `text` or `output` was cut. */
+  rawAt?: number;
+}
+
+/** Where reading can resume. `state` means something only to the store that made it. */
+export interface Cursor {
+  offset: number;
+  state: number[];
+}
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+}
+
+/** A turn, or a bounded part of a long one. */
+export interface Passage {
+  cursor: Cursor;
+  /** 0 before the first turn. What happens between turns goes with the turn before. */
+  turn: number;
+  opensTurn: boolean;
+  startedAt: number | null;
+  entries: Entry[];
+  badLines: number;
+  /** Of the turns that ended here. */
+  usage?: Usage;
+  /** The agent's own total for its run, which must not be added to `usage`. */
+  total?: Partial<Usage> & { costUsd?: number };
+}
+
+export interface Facts {
+  startedAt: number | null;
+  updatedAt: number | null;
+  model: string | null;
+}
+
+export interface Totals {
+  turns: number;
+  inputTokens: number | null;
+  outputTokens: number | null;
+  costUsd: number | null;
+  badLines: number;
+}
+
+export interface Header extends Facts {
+  id: string;
+  title: string;
+  project: string;
+  archived: boolean;
+  /** `null` until the whole log has been read. */
+  totals: Totals | null;
+}
+
+export class TotalsCounter {
+  private turns = 0;
+  private badLines = 0;
+  private readonly summed = { inputTokens: 0, outputTokens: 0 };
+  private readonly reported = { inputTokens: 0, outputTokens: 0, costUsd: 0 };
+
+  add({ opensTurn, badLines, usage, total }: Passage): void {
+    this.turns += Number(opensTurn);
+    this.badLines += badLines;
+    for (const name of ['inputTokens', 'outputTokens'] as const) this.summed[name] += usage?.[name] ?? 0;
+    // Whether a resumed session's total starts again is unknown, so the largest is the safe one.
+    for (const name of ['inputTokens', 'outputTokens', 'costUsd'] as const)
+      this.reported[name] = Math.max(this.reported[name], total?.[name] ?? 0);
+  }
+
+  get totals(): Totals {
+    const tokens = (name: keyof Usage): number | null => Math.max(this.summed[name], this.reported[name]) || null;
+    const { turns, badLines } = this;
+    return {
+      turns,
+      badLines,
+      inputTokens: tokens('inputTokens'),
+      outputTokens: tokens('outputTokens'),
+      costUsd: this.reported.costUsd || null,
+    };
+  }
+}
+
+/** The header's facts in words, leaving out what is not known. */
+export function headerFacts({ project, archived, startedAt, updatedAt, model, totals }: Header): string[] {
+  const [start, end] = [startedAt, updatedAt].map((time) => (time === null ? undefined : formatLocalTime(time)));
+  const sameDay = start?.slice(0, 10) === end?.slice(0, 10);
+  return [
+    archived ? t`${project} (archived)` : project,
+    start && end && start !== end ? t`${start} to ${sameDay ? end.slice(11) : end}` : (start ?? end),
+    totals && turnCount(totals.turns),
+    totals?.inputTokens &&
+      t`${formatCount(totals.inputTokens)} tokens in, ${formatCount(totals.outputTokens ?? 0)} out`,
+    totals?.costUsd && t`about $${totals.costUsd.toFixed(totals.costUsd < 0.01 ? 4 : 2)}`,
+    model,
+    totals?.badLines && t`unreadable lines passed over: ${formatCount(totals.badLines)}`,
+  ].filter((fact) => typeof fact === 'string');
+}
+
+export function turnHeading({ turn, startedAt }: Passage): string {
+  return startedAt === null ? t`Turn ${turn}` : `${t`Turn ${turn}`} · ${formatLocalTime(startedAt)}`;
+}
+
+export function entryHeading({ kind, label, failed }: Entry): string {
+  const names: Record<EntryKind, string> = {
+    prompt: t`You`,
+    reply: t`Agent`,
+    reasoning: t`Reasoning`,
+    tool: label ?? t`Tool`,
+    change: t`Changed files`,
+    note: label ?? t`Note`,
+    error: label ?? t`Error`,
+  };
+  const name = label && (kind === 'prompt' || kind === 'reply') ? `${names[kind]} (${label})` : names[kind];
+  return failed ? t`${name} (failed)` : name;
+}

@@ -1,0 +1,22 @@
+import { t } from '@vscode/l10n';
+import { oneLine, printable } from '../text';
+import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type Passage } from './model';
+
+const indented = (text: string, prefix: string): string => printable(text).trimEnd().replace(/^/gm, prefix);
+
+export const headerPlain = (header: Header): string =>
+  `${[header.title, headerFacts(header).join(' · '), header.id].map((line) => oneLine(line)).join('\n')}\n`;
+
+function entryPlain(entry: Entry): string {
+  const { text, output, rawAt } = entry;
+  const lines = [
+    `${oneLine(entryHeading(entry), 80)}:`,
+    text && indented(text, '  '),
+    output && indented(output, '  | '),
+    rawAt !== undefined && `  ${t`Cut short. Add --raw ${rawAt} for the raw line.`}`,
+  ];
+  return `\n${lines.filter(Boolean).join('\n')}\n`;
+}
+
+export const passagePlain = (passage: Passage): string =>
+  (passage.opensTurn ? `\n── ${turnHeading(passage)} ──\n` : '') + passage.entries.map(entryPlain).join('');

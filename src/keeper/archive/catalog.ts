@@ -1,0 +1,132 @@
+import * as z from 'zod';
+import { errorSentence } from '../../core/errors';
+import { compareText } from '../../core/items';
+import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
+import { readFirstEntry } from '../../system/tar';
+import { FORMAT_VERSION, newerFormat } from '../record-file';
+import { time, type StoreRecords } from '../records';
+import { t } from '@vscode/l10n';
+
+// The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.
+
+export const LABEL_ENTRY = 'session-keeper.json';
+export const folderEntry = (id: string): string => `sessions/${id}`;
+export const companionEntry = (id: string): string => `resume/${id}.json`;
+
+const labelSchema = z.object({
+  version: z.literal(FORMAT_VERSION),
+  id: z.string(),
+  archivedAt: time,
+  title: z.string(),
+  state: z.string(),
+  turns: z.number().nullable(),
+  firstTurn: z.number(),
+  startedAt: z.number().nullable(),
+  updatedAt: z.number().nullable(),
+  /** Before compression. */
+  bytes: z.number().nullable(),
+  logBytes: z.number(),
+  contentStamp: z.string(),
+  /** `null` if the archive holds no resume file. */
+  companionStamp: z.string().nullable(),
+});
+const versionSchema = z.object({ version: z.number() });
+
+export type Label = z.infer<typeof labelSchema>;
+
+export interface ArchiveFile {
+  path: string;
+  bytes: number;
+  /** `null` if it is damaged or a newer release's, and `problem` then says which. */
+  label: Label | null;
+  problem: string | null;
+  isNewer: boolean;
+}
+
+/** One unbroken history of a session: the latest copy of its folder, and what was cut from its log's front before. */
+export interface Copy extends ArchiveFile {
+  id: string;
+  /** Rises when an id is reused, or a log no longer continues the copy. */
+  generation: number;
+  earlier: ArchiveFile[];
+  /** Parts that a kill left before the copy was replaced. They repeat its front. */
+  uncommitted: ArchiveFile[];
+}
+
+const FILE_NAME = /^([^@]+)@(\d+)(?:\.earlier-(\d+)-(\d+))?\.tar\.gz$/;
+
+export const archiveFolder = (records: StoreRecords): string => records.pathOf('archive');
+export const copyPath = (records: StoreRecords, id: string, generation: number): string =>
+  childPath(archiveFolder(records), `${encodeURIComponent(id)}@${generation}.tar.gz`);
+/** Named after the copy that it was cut from, by which we tell whether that copy has been replaced since. */
+export const nextPartPath = (copy: Copy, label: Label): string =>
+  copy.path.replace(
+    /\.tar\.gz$/,
+    `.earlier-${String(copy.earlier.length + 1).padStart(5, '0')}-${Date.parse(label.archivedAt)}.tar.gz`,
+  );
+
+export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.uncommitted, copy];
+
+const known = new Map<string, { stamp: string; file: ArchiveFile }>();
+
+export function readArchiveFile(path: string): ArchiveFile | undefined {
+  const stats = statOf(path);
+  if (!stats?.isFile()) return undefined;
+  const cached = known.get(path);
+  if (cached?.stamp === stampOf(stats)) return cached.file;
+
+  const file: ArchiveFile = { path, bytes: stats.size, label: null, problem: null, isNewer: false };
+  try {
+    const { name, text } = readFirstEntry(path);
+    const data = name === LABEL_ENTRY ? parseJson(text) : undefined;
+    file.isNewer = (versionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION;
+    file.label = labelSchema.safeParse(data).data ?? null;
+    if (!file.label) file.problem = file.isNewer ? newerFormat(path).message : t`It has no readable label: ${path}`;
+  } catch (error) {
+    file.problem = t`It cannot be read (${errorSentence(error)}): ${path}`;
+  }
+  known.set(path, { stamp: stampOf(stats), file });
+  return file;
+}
+
+function decoded(name: string): string {
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name;
+  }
+}
+
+/** Each session's copies, the latest first. */
+export function readCatalog(records: StoreRecords): Map<string, Copy[]> {
+  const folder = archiveFolder(records);
+  const copies = new Map<string, Copy>();
+  const parts: { of: string; cutFrom: number; file: ArchiveFile }[] = [];
+  for (const name of entriesOf(folder)
+    .map((entry) => entry.name)
+    .sort(compareText)) {
+    const [, encodedId, generation, , cutFrom] = FILE_NAME.exec(name) ?? [];
+    const file = encodedId === undefined ? undefined : readArchiveFile(childPath(folder, name));
+    if (!file || encodedId === undefined) continue;
+    const key = `${encodedId}@${Number(generation)}`;
+    if (cutFrom !== undefined) parts.push({ of: key, cutFrom: Number(cutFrom), file });
+    else
+      copies.set(key, {
+        ...file,
+        id: decoded(encodedId),
+        generation: Number(generation),
+        earlier: [],
+        uncommitted: [],
+      });
+  }
+  for (const { of, cutFrom, file } of parts) {
+    const copy = copies.get(of);
+    (cutFrom === Date.parse(copy?.label?.archivedAt ?? '') ? copy?.uncommitted : copy?.earlier)?.push(file);
+  }
+
+  const catalog = new Map<string, Copy[]>();
+  for (const copy of [...copies.values()].sort((a, b) => b.generation - a.generation)) {
+    catalog.set(copy.id, [...(catalog.get(copy.id) ?? []), copy]);
+  }
+  return catalog;
+}

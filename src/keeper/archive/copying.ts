@@ -1,0 +1,191 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import { errorCode, KeeperError, Refusal } from '../../core/errors';
+import type { Session } from '../../core/items';
+import { isoTime } from '../../core/times';
+import type { Archiving } from '../../stores/abilities';
+import { sliceChunks } from '../../system/chunks';
+import { childPath, entriesOf, readBytes, statOf, syncFolder, temporaryNameFor } from '../../system/files';
+import type { TarEntry } from '../../system/tar';
+import type { Context } from '../context';
+import { FORMAT_VERSION, makePrivateFolder } from '../record-file';
+import {
+  archiveFolder,
+  companionEntry,
+  copyPath,
+  folderEntry,
+  nextPartPath,
+  readArchiveFile,
+  type Copy,
+  type Label,
+} from './catalog';
+import { entryChunks, hashEntries, logEntry, MAX_COMPANION_BYTES, readCompanion } from './contents';
+import { bytesCutFromFront } from './continuity';
+import { bufferEntry, firstDifference, folderEntries, labelEntry, packVerified } from './packing';
+
+// Every function here expects the store's lock to be held.
+
+export function archivingOf({ store }: Context): Archiving {
+  if (!store.archiving) throw new KeeperError('unsupported', t`Sessions of ${store.owner} cannot be archived.`);
+  return store.archiving;
+}
+
+export function companionStampOf(archiving: Archiving, id: string): string | null {
+  const file = archiving.findCompanion(id);
+  const stats = file === undefined ? undefined : statOf(file);
+  return stats && stats.size <= MAX_COMPANION_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
+}
+
+/** A resume file that has expired since is no reason to copy again. */
+export function isUpToDate(archiving: Archiving, { id, contentStamp }: Session, copy: Copy | undefined): boolean {
+  if (copy?.label?.contentStamp !== contentStamp) return false;
+  const stamp = companionStampOf(archiving, id);
+  return stamp === null || stamp === copy.label.companionStamp;
+}
+
+/** Removes what a kill left half-written. */
+export function tidyArchive({ records }: Context): void {
+  for (const { name } of entriesOf(archiveFolder(records))) {
+    if (name.startsWith('.') && name.endsWith('.tmp'))
+      fs.rmSync(childPath(archiveFolder(records), name), { force: true });
+  }
+}
+
+/** Makes a verified copy. It replaces `latest` only if nothing is lost by that. Returns its size and hashes. */
+export async function copySession(
+  context: Context,
+  session: Session,
+  latest: Copy | undefined,
+): Promise<{ bytes: number; hashes: Map<string, string> }> {
+  const { records, job } = context;
+  const archiving = archivingOf(context);
+  const { id } = session;
+  if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
+  const companion = await companionFor(context, id, latest);
+  const label = labelFor(context, session, companion?.stamp ?? null, latest);
+  function* entries(): Generator<TarEntry> {
+    yield labelEntry(label);
+    if (companion) yield bufferEntry(companionEntry(id), companion.bytes);
+    for (const entry of folderEntries(archiving.folderOf(id), id, job)) {
+      // The label is already written, so the log is held to the length that it states.
+      const isLog = entry.name === logEntry(archiving, id);
+      if (isLog && entry.size < label.logBytes) throw new Refusal('changed', t`It changed while it was being copied.`);
+      yield isLog ? { ...entry, size: label.logBytes, body: sliceChunks(entry.body, 0, label.logBytes) } : entry;
+    }
+  }
+
+  makePrivateFolder(archiveFolder(records));
+  const temporary = temporaryNameFor(childPath(archiveFolder(records), 'copy'));
+  try {
+    const hashes = await packVerified(temporary, entries(), job);
+    const replaces =
+      latest !== undefined && (await makeReplaceable(context, latest, { path: temporary, label, hashes }));
+    const path = replaces ? latest.path : copyPath(records, id, (latest?.generation ?? 0) + 1);
+    fs.renameSync(temporary, path);
+    syncFolder(archiveFolder(records));
+    return { bytes: readArchiveFile(path)?.bytes ?? 0, hashes };
+  } finally {
+    fs.rmSync(temporary, { force: true });
+  }
+}
+
+function labelFor(
+  { store, job }: Context,
+  session: Session,
+  companionStamp: string | null,
+  latest: Copy | undefined,
+): Label {
+  const { id, state, turns, updatedAt, bytes, contentStamp } = session;
+  const { firstTurn = 1, startedAt = null, logBytes = 0 } = store.transcripts?.sourceOf(id, job) ?? {};
+  // Earlier parts are told apart by this time, so it never repeats.
+  const archivedAt = isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1));
+  return {
+    version: FORMAT_VERSION,
+    id,
+    archivedAt,
+    title: store.titleOf(id),
+    state,
+    turns,
+    firstTurn,
+    startedAt,
+    updatedAt,
+    bytes,
+    logBytes,
+    contentStamp,
+    companionStamp,
+  };
+}
+
+/** The owner's file, else the one that the last copy saved from expiry. */
+async function companionFor(
+  context: Context,
+  id: string,
+  latest: Copy | undefined,
+): Promise<{ bytes: Buffer; stamp: string } | undefined> {
+  const archiving = archivingOf(context);
+  const [file, stamp] = [archiving.findCompanion(id), companionStampOf(archiving, id)];
+  if (file !== undefined && stamp !== null) return { bytes: readBytes(file, MAX_COMPANION_BYTES), stamp };
+  const saved = latest?.label?.companionStamp;
+  const bytes = saved ? await unlessDamaged(readCompanion(latest, context.job)) : undefined;
+  return saved && bytes ? { bytes, stamp: saved } : undefined;
+}
+
+const unlessDamaged = <T>(reading: Promise<T>): Promise<T | undefined> =>
+  reading.catch((error: unknown) => {
+    if (errorCode(error) !== 'damaged-archive') throw error;
+    return undefined;
+  });
+
+/** Whether the new copy holds all that `latest` does, once any front that was cut from the log is saved apart. */
+async function makeReplaceable(
+  context: Context,
+  latest: Copy,
+  next: { path: string; label: Label; hashes: Map<string, string> },
+): Promise<boolean> {
+  const { job } = context;
+  const archiving = archivingOf(context);
+  const { id, label } = latest;
+  const held = label && (await unlessDamaged(hashEntries(latest.path, job)));
+  if (!label || !held) return false;
+  const isLost = (name: string): boolean =>
+    archiving.isIrreplaceable(name.slice(folderEntry(id).length + 1)) && !next.hashes.has(name);
+  if ([...held.keys()].some(isLost)) return false;
+
+  const name = logEntry(archiving, id);
+  const before = { bytes: label.logBytes, read: () => entryChunks(latest.path, name, job) };
+  const after = { bytes: next.label.logBytes, read: () => entryChunks(next.path, name, job) };
+  const cut = await bytesCutFromFront(before, after, (line) => archiving.isCarriedOver(line));
+  if (cut === null) return false;
+  for (const { path } of latest.uncommitted) fs.rmSync(path, { force: true });
+  if (cut === 0) return true;
+
+  const temporary = `${next.path}.part.tmp`;
+  try {
+    const front = { ...bufferEntry(name, Buffer.alloc(0)), size: cut, body: sliceChunks(before.read(), 0, cut) };
+    await packVerified(
+      temporary,
+      [labelEntry({ ...label, logBytes: cut, bytes: cut, companionStamp: null }), front],
+      job,
+    );
+    fs.renameSync(temporary, nextPartPath(latest, label));
+  } finally {
+    fs.rmSync(temporary, { force: true });
+  }
+  return true;
+}
+
+/** Before an original goes: makes sure that an archive holds exactly its bytes. Returns that archive's size. */
+export async function secureSession(context: Context, session: Session, latest: Copy | undefined): Promise<number> {
+  const { job } = context;
+  const archiving = archivingOf(context);
+  const differs = (hashes: Map<string, string>) =>
+    firstDifference(archiving.folderOf(session.id), session.id, hashes, job);
+  if (latest && isUpToDate(archiving, session, latest)) {
+    const hashes = await unlessDamaged(hashEntries(latest.path, job));
+    if (hashes && (await differs(hashes)) === undefined) return latest.bytes;
+  }
+  const { bytes, hashes } = await copySession(context, session, latest);
+  const difference = await differs(hashes);
+  if (difference === undefined) return bytes;
+  throw new Refusal('not-verified', t`It stays, because a link or a changing file cannot be archived: ${difference}`);
+}

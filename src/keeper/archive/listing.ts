@@ -1,0 +1,75 @@
+import { indexById, totalBytes, type Session } from '../../core/items';
+import { statOf } from '../../system/files';
+import { openContext, type Context, type HomeContext, type Target } from '../context';
+import { knownTargets } from '../known-stores';
+import { filesOf, readCatalog, type Copy } from './catalog';
+import { isKeptCopied } from './upkeep';
+
+export interface ArchivedRow {
+  id: string;
+  generation: number;
+  title: string;
+  state: string;
+  turns: number | null;
+  updatedAt: number | null;
+  archivedAt: number | null;
+  /** On disk, compressed, with the earlier parts. */
+  bytes: number;
+  originalBytes: number | null;
+  earlierParts: number;
+  hasResumeFile: boolean;
+  pinned: boolean;
+  /** It is a copy of a session that the store still has. */
+  inStore: boolean;
+  /** False where it is pinned, or where we would only copy it again. */
+  deletable: boolean;
+  path: string;
+  problem: string | null;
+}
+
+/** Those that are only here come first, then the newest. */
+export function listArchive(
+  context: Context,
+  sessions: readonly Session[],
+  catalog: ReadonlyMap<string, Copy[]>,
+): ArchivedRow[] {
+  const present = indexById(sessions);
+  const pins = context.records.pinsForDisplay();
+  const isCopied = isKeptCopied(context);
+  const rows = [...catalog.values()].flatMap((copies) =>
+    copies.map((copy, position): ArchivedRow => {
+      const { id, generation, label, path, problem, earlier } = copy;
+      const session = position === 0 ? present.get(id) : undefined;
+      return {
+        id,
+        generation,
+        path,
+        problem,
+        title: label?.title ?? id,
+        state: label?.state ?? 'unreadable',
+        turns: label?.turns ?? null,
+        updatedAt: label?.updatedAt ?? null,
+        archivedAt: label && Date.parse(label.archivedAt),
+        bytes: totalBytes(filesOf(copy)),
+        originalBytes: label?.bytes ?? null,
+        earlierParts: earlier.length,
+        hasResumeFile: Boolean(label?.companionStamp),
+        pinned: pins.has(id),
+        inStore: session !== undefined,
+        deletable: !pins.has(id) && !copy.isNewer && !(session && isCopied(session)),
+      };
+    }),
+  );
+  return rows.sort((a, b) => Number(a.inStore) - Number(b.inStore) || (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+}
+
+/** Stores that were moved or deleted, and of which the archive is all that we have. */
+export function lostStores(home: HomeContext): Target[] {
+  return knownTargets(home).filter((target) => {
+    try {
+      return !statOf(target.store.root) && readCatalog(openContext(target, home.job).records).size > 0;
+    } catch {
+      return false;
+    }
+  });
+}

@@ -1,0 +1,98 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError, Refusal } from '../../core/errors';
+import { countKinds, indexById } from '../../core/items';
+import { changeEach, noteSetback, type Report } from '../../core/job';
+import type { StoreRef } from '../../stores/store';
+import { ensureFolders, statOf, writeAtomically } from '../../system/files';
+import { momentOf, type Context } from '../context';
+import { journaled, type Intent } from '../intent';
+import { assertWritable, changeStore } from '../locking';
+import { recordShieldingPins } from '../pin-upkeep';
+import { makePrivateFolder } from '../record-file';
+import { StoreRecords } from '../records';
+import { spareFromSweeps } from '../spared';
+import type { Restoration } from '../trash';
+import { readCatalog, type Copy } from './catalog';
+import { readCompanion } from './contents';
+import { archivingOf } from './copying';
+import { unpack } from './unpacking';
+
+export interface ArchiveChoice {
+  /** Without a generation, the latest. */
+  items: { id: string; generation?: number }[];
+  /** The store whose archive holds them, where a project has moved. */
+  from?: StoreRef;
+}
+
+export const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
+
+export const pickCopy = (copies: readonly Copy[] | undefined, generation?: number): Copy | undefined =>
+  copies?.find((copy) => generation === undefined || copy.generation === generation);
+
+export function chooseCopies(context: Context, { items, from }: ArchiveChoice): Copy[] {
+  const catalog = readCatalog(from ? new StoreRecords(context.dataFolder, from) : context.records);
+  return items.flatMap(({ id, generation }) => pickCopy(catalog.get(id), generation) ?? []);
+}
+
+export interface ArchiveRestoration extends Restoration {
+  /** Restored sessions whose resume file only the archive has now. */
+  resumable: string[];
+}
+
+/** Puts sessions back into the store. Their archives stay. */
+export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
+  const { store, job } = context;
+  const archiving = archivingOf(context);
+  assertWritable(context);
+  const project = path.dirname(store.ref.root);
+  if (!statOf(project))
+    throw new KeeperError(
+      'no-project',
+      t`${project} is gone. Open the project where it is now, and restore into that.`,
+    );
+  const copies = indexById(chooseCopies(context, choice));
+  if (copies.size > 0 && !statOf(store.ref.root)) ensureFolders(project, [path.basename(store.ref.root)]);
+
+  return changeStore(context, async () => {
+    const ids = [...copies.keys()];
+    spareFromSweeps(context, ids);
+    const reason = t`Restored from the archive; ${store.owner} would have deleted it`;
+    const items: Intent['items'] = [...copies.values()]
+      .filter(({ id }) => !store.has({ id, kind: 'session' }))
+      .map(({ id, label }) => ({
+        id,
+        kind: 'session',
+        bytes: label?.bytes ?? null,
+        reasons: ['chosen'],
+        title: label?.title,
+      }));
+    const { moved, ...report } = await journaled(context, { operation: 'restore', to: 'store', items }, () =>
+      archiving.receive(
+        ids,
+        (id, folder) => unpack(copies.get(id) as Copy, folder, job),
+        reason,
+        momentOf(context, store.parsePolicy({})),
+      ),
+    );
+    for (const { id } of choice.items) if (!copies.has(id)) noteSetback(report, id, notArchived());
+    recordShieldingPins(context, report.pinned, reason);
+    const resumable = report.done.filter((id) => copies.get(id)?.label?.companionStamp && !archiving.findCompanion(id));
+    return { ...report, counts: countKinds(moved), resumable };
+  });
+}
+
+/** Puts the owner's resume files back, outside the store. One that exists is left alone. */
+export function restoreCompanions(context: Context, choice: ArchiveChoice): Promise<Report> {
+  const archiving = archivingOf(context);
+  assertWritable(context);
+  return changeEach(chooseCopies(context, choice), context.job, async (copy) => {
+    const bytes =
+      archiving.accepts(copy.id) && !archiving.findCompanion(copy.id) && (await readCompanion(copy, context.job));
+    if (!bytes) return false;
+    const file = archiving.companionPlace(copy.id);
+    makePrivateFolder(path.dirname(file));
+    writeAtomically(file, bytes);
+    return true;
+  });
+}

@@ -1,0 +1,73 @@
+import { setTimeout } from 'node:timers/promises';
+import type { Session } from '../../core/items';
+import { changeEach, emptyReport, type Report } from '../../core/job';
+import type { Context } from '../context';
+import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../locking';
+import { survey } from '../survey';
+import { readCatalog, type Copy } from './catalog';
+import { copySession, isUpToDate, tidyArchive } from './copying';
+
+/** Copies are made in runs of this long, between which others get the store's lock. */
+const RUN_MS = 2000;
+
+export const keepsEverything = ({ records }: Context): boolean => records.answers.peek()?.keepEverything ?? false;
+
+/** Whether we keep a current copy of it without being asked. An empty stamp is a folder that cannot be read. */
+export const isKeptCopied =
+  (context: Context, everything = keepsEverything(context)) =>
+  (session: Session): boolean =>
+    (session.pin !== null || (everything && session.holdsWork)) &&
+    session.contentStamp !== '' &&
+    (context.store.archiving?.accepts(session.id) ?? false);
+
+export function dueForCopy(
+  context: Context,
+  sessions: readonly Session[],
+  catalog: ReadonlyMap<string, Copy[]>,
+): Session[] {
+  const { archiving } = context.store;
+  if (!archiving) return [];
+  return sessions
+    .filter(isKeptCopied(context))
+    .filter((session) => !isUpToDate(archiving, session, catalog.get(session.id)?.[0]));
+}
+
+/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work. */
+export async function refreshCopies(context: Context): Promise<Report> {
+  assertWritable(context);
+  const { records, job } = context;
+  const { sessions, catalog } = await survey(context);
+  // What the owner is about to delete comes first.
+  const due = dueForCopy(context, sessions, catalog).sort((a, b) => Number(b.risk !== null) - Number(a.risk !== null));
+  const report = emptyReport();
+  let next = 0;
+  while (next < due.length && !report.cancelled) {
+    await withStoreLock(context, async () => {
+      tidyArchive(context);
+      const current = readCatalog(records);
+      for (
+        const runEnds = Date.now() + RUN_MS;
+        next < due.length && !report.cancelled && Date.now() < runEnds;
+        next++
+      ) {
+        job.progress(next, due.length);
+        const one = dueForCopy(context, due.slice(next, next + 1), current);
+        const step = await changeEach(one, { ...job, progress: () => undefined }, (session) =>
+          copySession(context, session, current.get(session.id)?.[0]),
+        );
+        report.done.push(...step.done);
+        report.skipped.push(...step.skipped);
+        report.failed.push(...step.failed);
+        report.cancelled = step.cancelled;
+      }
+    });
+    if (next < due.length) await setTimeout(LOCK_POLL_MS * 2);
+  }
+  return report;
+}
+
+export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {
+  assertWritable(context);
+  await withStoreLock(context, () => context.records.answer({ keepEverything: on }));
+  return on ? refreshCopies(context) : emptyReport();
+}

@@ -1,0 +1,142 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import type { SqlJsStatic } from 'sql.js';
+import { errorCode, errorSentence } from '../../core/errors';
+import { parseQuery, snippetFinder, type Query } from '../../core/search-text';
+import { DAY } from '../../core/times';
+import type { Cursor } from '../../core/transcript/model';
+import { openContext, type Context, type HomeContext, type Target } from '../context';
+import { knownTargets } from '../known-stores';
+import { StoreRecords } from '../records';
+import { documentsOf } from './documents';
+import type { Match } from './shard';
+import { StoreIndex, type IndexState } from './store-index';
+
+/** A very common word is ranked among this many of its latest matches in each store, which bounds a query's time. */
+const CANDIDATES = 1000;
+const HITS_PER_SESSION = 3;
+
+export interface Hit {
+  id: string;
+  turn: number;
+  snippet: string;
+  archived: boolean;
+  generation: number | null;
+  title: string;
+  updatedAt: number | null;
+  cursor: Cursor;
+  target: Target;
+}
+
+export interface SearchScope {
+  /** This workspace's stores, which come first. All others ever opened follow. */
+  first: Target[];
+}
+
+let engine: Promise<SqlJsStatic> | undefined;
+const indexes = new Map<string, StoreIndex>();
+
+async function loadEngine(): Promise<SqlJsStatic> {
+  const { default: init } = await import('sql.js');
+  // Beside the bundles. Run from source, sql.js finds its own.
+  const bundled = path.join(__dirname, 'sql-wasm.wasm');
+  return init(fs.existsSync(bundled) ? { locateFile: () => bundled } : {});
+}
+
+async function indexOf({ records }: Context): Promise<StoreIndex> {
+  const sql = await (engine ??= loadEngine());
+  const index = indexes.get(records.folder) ?? new StoreIndex(sql, records);
+  indexes.set(records.folder, index);
+  return index;
+}
+
+function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
+  const roots = new Set(first.map(({ store }) => store.root));
+  return [...first, ...knownTargets(home).filter(({ store }) => !roots.has(store.root))];
+}
+
+/** Reads the sessions again, all or those named, whatever the index says of them. */
+export async function rebuildIndex(context: Context, ids?: readonly string[]): Promise<IndexState> {
+  const named = ids && new Set(ids);
+  return (await indexOf(context)).update(await documentsOf(context), context.job, (id) => named?.has(id) ?? true);
+}
+
+/** Brings every store's index up to date. A store that cannot be read is named, and spoils no other. */
+export async function prepareSearch(
+  home: HomeContext,
+  scope: SearchScope & { onlyFirst?: boolean },
+): Promise<IndexState & { problems: string[] }> {
+  const result = { rows: 0, saved: true, problems: [] as string[] };
+  for (const target of scope.onlyFirst ? scope.first : targetsOf(home, scope)) {
+    try {
+      const context = openContext(target, home.job);
+      const { rows, saved } = await (await indexOf(context)).update(await documentsOf(context), home.job);
+      result.rows += rows;
+      result.saved &&= saved;
+    } catch (error) {
+      if (errorCode(error) === 'cancelled') throw error;
+      result.problems.push(errorSentence(error));
+    }
+  }
+  return result;
+}
+
+/** Answers from the indexes as `prepareSearch` left them, or has got them so far. */
+export function search(
+  home: HomeContext,
+  { text, limit, ...scope }: SearchScope & { text: string; limit: number },
+): Hit[] {
+  const query = parseQuery(text);
+  if (query.phrases.length === 0) return [];
+  const targets = targetsOf(home, scope);
+  const here = bestHits(home, targets.slice(0, scope.first.length), query, limit);
+  return [...here, ...bestHits(home, targets.slice(scope.first.length), query, limit - here.length)];
+}
+
+type Candidate = Match & { target: Target; index: StoreIndex };
+
+function candidatesIn(home: HomeContext, target: Target, query: Query): Candidate[] {
+  const index = indexes.get(new StoreRecords(home.dataFolder, target.store).folder);
+  const candidates: Candidate[] = [];
+  for (const shard of index?.searchOrder ?? []) {
+    if (!index || candidates.length >= CANDIDATES) break;
+    for (const match of index.unlessBroken(shard, () => shard.find(query, CANDIDATES)) ?? []) {
+      const ageDays = Math.max(0, home.now - (match.piece.updatedAt ?? 0)) / DAY;
+      // Recent work wins a tie, and so does a session over its own archived copy.
+      const bonus = 0.3 / (1 + ageDays / 30) + (match.piece.generation === null ? 0.01 : 0);
+      if (index.isLive(match.piece)) candidates.push({ ...match, score: match.score + bonus, target, index });
+    }
+  }
+  return candidates;
+}
+
+function bestHits(home: HomeContext, targets: readonly Target[], query: Query, limit: number): Hit[] {
+  if (limit <= 0) return [];
+  const candidates = targets.flatMap((target) => candidatesIn(home, target, query)).sort((a, b) => b.score - a.score);
+  const findSnippet = snippetFinder(query);
+  const turnsShown = new Map<string, number[]>();
+  const hits: { hit: Hit; score: number }[] = [];
+  for (const { shard, piece, row, score, target, index } of candidates) {
+    if (hits.length === limit) break;
+    const session = `${target.store.root}/${piece.id}`;
+    const turns = turnsShown.get(session) ?? [];
+    const stored = turns.length < HITS_PER_SESSION ? index.unlessBroken(shard, () => shard.rows(row, 1)[0]) : undefined;
+    if (!stored || turns.includes(stored.turn)) continue;
+    turnsShown.set(session, [...turns, stored.turn]);
+    const { snippet, exactness } = findSnippet(stored.texts);
+    const { id, generation, title, updatedAt } = piece;
+    const hit = {
+      id,
+      turn: stored.turn,
+      snippet,
+      archived: generation !== null,
+      generation,
+      title,
+      updatedAt,
+      cursor: stored.cursor,
+      target,
+    };
+    hits.push({ hit, score: score + exactness });
+  }
+  return hits.sort((a, b) => b.score - a.score).map(({ hit }) => hit);
+}

@@ -1,0 +1,223 @@
+import { randomBytes } from 'node:crypto';
+import * as fs from 'node:fs';
+import type { SqlJsStatic } from 'sql.js';
+import { errorCode } from '../../core/errors';
+import { compareText } from '../../core/items';
+import type { Job } from '../../core/job';
+import { MIB } from '../../core/sizes';
+import type { StoreRecords } from '../records';
+import { keyOf, rowsOf, type Document } from './documents';
+import { buildShard, rowSize, Shard, type IndexRow } from './shard';
+import { newShardPath, shardPaths, type Piece } from './shard-file';
+
+/** Small enough to rebuild in a fraction of a second when one of its sessions changes. */
+const SHARD_CHARACTERS = 1.5 * MIB;
+const SHARD_ROWS = 5000;
+const MAX_SMALL_SHARDS = 6;
+
+export interface IndexState {
+  rows: number;
+  /** False where the index lives in memory only, as on a full disk. */
+  saved: boolean;
+}
+
+/**
+ * The search index of one store. Shards are never changed, and each says what it holds, so windows need no lock:
+ * whatever is missing, doubled or damaged after a race or a kill is put right by the next `update`.
+ */
+export class StoreIndex {
+  private shards = new Map<string, Shard>();
+  private live = new Set<Piece>();
+  private pending: { pieces: Piece[]; rows: IndexRow[]; size: number } = { pieces: [], rows: [], size: 0 };
+  private updating: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly sql: SqlJsStatic,
+    private readonly records: StoreRecords,
+  ) {}
+
+  /** Those with the latest sessions first. */
+  get searchOrder(): Shard[] {
+    const latest = ({ header }: Shard): number =>
+      header.pieces.reduce((time, { updatedAt }) => Math.max(time, updatedAt ?? 0), 0);
+    return [...this.shards.values()]
+      .map((shard) => ({ shard, time: latest(shard) }))
+      .sort((a, b) => b.time - a.time)
+      .map(({ shard }) => shard);
+  }
+
+  isLive(piece: Piece): boolean {
+    return this.live.has(piece);
+  }
+
+  discard(shard: Shard): void {
+    shard.close();
+    this.shards.delete(shard.path);
+    removeQuietly(shard.path);
+  }
+
+  /** Makes the index hold exactly these documents. Those for which `distrust` is true are read afresh. */
+  update(
+    documents: readonly Document[],
+    job: Job,
+    distrust: (id: string) => boolean = () => false,
+  ): Promise<IndexState> {
+    const update = this.updating.then(() => this.bringUpToDate(documents, job, distrust));
+    this.updating = update.catch(() => undefined);
+    return update;
+  }
+
+  private async bringUpToDate(
+    documents: readonly Document[],
+    job: Job,
+    distrust: (id: string) => boolean,
+  ): Promise<IndexState> {
+    await this.loadShards(job);
+    const indexed = this.chooseLivePieces(documents.filter(({ id }) => !distrust(id)));
+    const missing = documents
+      .filter((document) => !indexed.has(keyOf(document)))
+      .sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+    const small = [...this.shards.values()].filter(
+      ({ header }) => header.textBytes < SHARD_CHARACTERS / 4 && header.pieces.length < SHARD_ROWS / 4,
+    );
+    const stale = [...this.shards.values()].filter(
+      (shard) =>
+        shard.header.pieces.some((piece) => !this.live.has(piece)) ||
+        (small.length > MAX_SMALL_SHARDS && small.includes(shard)),
+    );
+
+    try {
+      for (const shard of stale) {
+        await job.pause();
+        this.carryOver(shard);
+      }
+      // Sessions that just changed will change again, so they do not share a shard with settled ones.
+      this.flush();
+      for (const [position, document] of missing.entries()) {
+        job.progress(position, missing.length);
+        await this.add(document, job);
+      }
+    } finally {
+      this.flush();
+    }
+    for (const shard of this.shards.values()) {
+      await job.pause();
+      this.unlessBroken(shard, () => shard.warm());
+    }
+    const rows = [...this.live].reduce((sum, piece) => sum + piece.rows, 0);
+    return { rows, saved: [...this.shards.values()].every(({ isSaved }) => isSaved) };
+  }
+
+  /** Another window may have replaced a shard since we listed it. */
+  unlessBroken<T>(shard: Shard, use: () => T): T | undefined {
+    try {
+      return use();
+    } catch {
+      this.discard(shard);
+      return undefined;
+    }
+  }
+
+  private async loadShards(job: Job): Promise<void> {
+    const paths = new Set(shardPaths(this.records));
+    for (const shard of this.shards.values()) if (shard.isSaved && !paths.has(shard.path)) this.discard(shard);
+    for (const path of paths) {
+      await job.pause();
+      try {
+        if (!this.shards.has(path)) this.shards.set(path, new Shard(this.sql, path));
+      } catch {
+        removeQuietly(path);
+      }
+    }
+  }
+
+  /** For each document, one whole and current reading of it. Every window chooses the same. Returns their keys. */
+  private chooseLivePieces(documents: readonly Document[]): Set<string> {
+    const stamps = new Map(documents.map((document) => [keyOf(document), document.stamp]));
+    const builds = new Map<string, Map<number, Piece>>();
+    for (const { header } of [...this.shards.values()].sort((a, b) => compareText(a.path, b.path))) {
+      for (const piece of header.pieces.filter((each) => stamps.get(keyOf(each)) === each.stamp)) {
+        const parts = builds.get(piece.build) ?? new Map<number, Piece>();
+        builds.set(piece.build, parts.set(piece.part, parts.get(piece.part) ?? piece));
+      }
+    }
+    this.live = new Set();
+    const indexed = new Set<string>();
+    for (const [, parts] of [...builds].sort(([a], [b]) => compareText(a, b))) {
+      const last = parts.get(parts.size - 1);
+      if (!last?.last || indexed.has(keyOf(last))) continue;
+      indexed.add(keyOf(last));
+      for (const piece of parts.values()) this.live.add(piece);
+    }
+    return indexed;
+  }
+
+  /** Moves a shard's live pieces on, from its own text: their logs are not read again. */
+  private carryOver(shard: Shard): void {
+    const { pieces } = shard.header;
+    const rows = pieces.some((piece) => this.live.has(piece))
+      ? this.unlessBroken(shard, () => shard.rows(0, Infinity))
+      : undefined;
+    this.discard(shard);
+    let first = 0;
+    for (const piece of pieces) {
+      if (this.live.delete(piece) && rows) this.queue(piece, rows.slice(first, first + piece.rows));
+      first += piece.rows;
+    }
+  }
+
+  private async add(document: Document, job: Job): Promise<void> {
+    await job.pause();
+    const { id, generation, stamp, updatedAt } = document;
+    const piece = {
+      id,
+      generation,
+      stamp,
+      updatedAt,
+      title: document.title(),
+      build: randomBytes(6).toString('hex'),
+      part: 0,
+    };
+    let [rows, size]: [IndexRow[], number] = [[], 0];
+    try {
+      for await (const row of rowsOf(document)) {
+        rows.push(row);
+        size += rowSize(row);
+        if (size < SHARD_CHARACTERS && rows.length < SHARD_ROWS) continue;
+        this.flush();
+        this.queue({ ...piece, last: false, rows: rows.length }, rows);
+        [rows, size] = [[], 0];
+        piece.part += 1;
+      }
+    } catch (error) {
+      if (errorCode(error) === 'cancelled') throw error;
+      // What could be read is searchable, and the session's own row names the cause.
+    }
+    this.queue({ ...piece, last: true, rows: rows.length }, rows);
+  }
+
+  private queue(piece: Piece, rows: readonly IndexRow[]): void {
+    const { pending } = this;
+    pending.pieces.push(piece);
+    pending.rows.push(...rows);
+    pending.size += rows.reduce((sum, row) => sum + rowSize(row), 0);
+    if (pending.size >= SHARD_CHARACTERS || pending.rows.length + pending.pieces.length >= SHARD_ROWS) this.flush();
+  }
+
+  private flush(): void {
+    const { pieces, rows } = this.pending;
+    if (pieces.length === 0) return;
+    this.pending = { pieces: [], rows: [], size: 0 };
+    const shard = Shard.save(this.sql, newShardPath(this.records), buildShard(this.sql, pieces, rows));
+    this.shards.set(shard.path, shard);
+    for (const piece of shard.header.pieces) this.live.add(piece);
+  }
+}
+
+function removeQuietly(path: string): void {
+  try {
+    fs.rmSync(path, { force: true });
+  } catch {
+    // A read-only index is simply passed over again next time.
+  }
+}

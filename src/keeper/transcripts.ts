@@ -1,0 +1,178 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../core/errors';
+import { formatSize, KIB, MIB } from '../core/sizes';
+import { firstBytes } from '../core/text';
+import { headerHtml, passageHtml } from '../core/transcript/html';
+import { headerMarkdown, passageMarkdown } from '../core/transcript/markdown';
+import { TotalsCounter, type Cursor, type Header, type Passage } from '../core/transcript/model';
+import type { TranscriptSource } from '../stores/abilities';
+import { parseJson, PRIVATE_FILE, temporaryNameFor } from '../system/files';
+import { lineRuns } from '../system/lines';
+import { readCatalog } from './archive/catalog';
+import { sourceOfCopy } from './archive/contents';
+import { pickCopy } from './archive/restoring';
+import type { Context } from './context';
+
+const PAGE_ENTRIES = 300;
+const PAGE_CHARACTERS = 400 * KIB;
+/** A page is also ended after this much of the log, which may be nearly all repeats. */
+const PAGE_LOG_BYTES = 32 * MIB;
+const MAX_RAW_BYTES = 2 * MIB;
+
+/** Without a generation: the session in the store, else its latest archived copy. */
+export interface TranscriptRef {
+  id: string;
+  generation?: number | null;
+}
+
+export interface Transcript {
+  source: TranscriptSource;
+  header: Header;
+  read(from?: Cursor): AsyncIterable<Passage>;
+}
+
+export async function openTranscript(
+  { store, records, job }: Context,
+  { id, generation }: TranscriptRef,
+): Promise<Transcript> {
+  const { transcripts, archiving, owner, ref } = store;
+  if (!transcripts) throw new KeeperError('unsupported', t`A ${owner} store has no transcripts.`);
+  const inStore = generation == null && store.has({ id, kind: 'session' });
+  const copy = inStore ? undefined : pickCopy(readCatalog(records).get(id), generation ?? undefined);
+  if (!inStore && !copy)
+    throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
+  const source = copy && archiving ? sourceOfCopy(archiving, copy, job) : transcripts.sourceOf(id, job);
+  const title = copy ? (copy.label?.title ?? id) : store.titleOf(id);
+  const header = {
+    ...(await transcripts.factsOf(source)),
+    id,
+    title,
+    project: ref.name,
+    archived: !inStore,
+    totals: null,
+  };
+  return { source, header, read: (from) => transcripts.read(source, from) };
+}
+
+/** Tells when a passage starts a new page. */
+function pageBreaker(): (passage: Passage) => boolean {
+  let page: { entries: number; characters: number; offset: number } | undefined;
+  return ({ entries, cursor }) => {
+    const breaks =
+      page !== undefined &&
+      (page.entries >= PAGE_ENTRIES ||
+        page.characters >= PAGE_CHARACTERS ||
+        cursor.offset - page.offset >= PAGE_LOG_BYTES);
+    if (!page || breaks) page = { entries: 0, characters: 0, offset: cursor.offset };
+    page.entries += Math.max(1, entries.length);
+    for (const { text, output = '' } of entries) page.characters += text.length + output.length;
+    return breaks;
+  };
+}
+
+/** One pass over the whole log, for the header's totals and for where each page after the first begins. */
+export async function outlineOf(
+  { job }: Context,
+  transcript: Transcript,
+): Promise<{ header: Header; pages: Cursor[] }> {
+  const counter = new TotalsCounter();
+  const startsPage = pageBreaker();
+  const pages: Cursor[] = [];
+  for await (const passage of transcript.read()) {
+    job.progress(passage.cursor.offset, transcript.source.logBytes);
+    counter.add(passage);
+    if (startsPage(passage)) pages.push(passage.cursor);
+  }
+  return { header: { ...transcript.header, totals: counter.totals }, pages };
+}
+
+export async function transcriptOutline(
+  context: Context,
+  ref: TranscriptRef,
+): Promise<{ headerHtml: string; pages: Cursor[] }> {
+  const { header, pages } = await outlineOf(context, await openTranscript(context, ref));
+  return { headerHtml: headerHtml(header), pages };
+}
+
+export interface TranscriptPage {
+  title: string;
+  headerHtml: string;
+  html: string;
+  next: Cursor | null;
+  logBytes: number;
+  resumeCommand: string | null;
+}
+
+/** Rendered here, so that the extension host only passes it on. */
+export async function transcriptPage(
+  context: Context,
+  { from, ...ref }: TranscriptRef & { from?: Cursor },
+): Promise<TranscriptPage> {
+  const transcript = await openTranscript(context, ref);
+  const { header, source } = transcript;
+  const startsPage = pageBreaker();
+  let html = '';
+  let next: Cursor | null = null;
+  for await (const passage of transcript.read(from)) {
+    if (startsPage(passage)) {
+      next = passage.cursor;
+      break;
+    }
+    if (passage.opensTurn || passage.entries.length > 0) html += passageHtml(passage);
+  }
+  return {
+    title: header.title,
+    headerHtml: headerHtml(header),
+    html,
+    next,
+    logBytes: source.logBytes,
+    resumeCommand: resumeCommand(context, ref),
+  };
+}
+
+export const resumeCommand = ({ store }: Context, { id }: TranscriptRef): string | null =>
+  store.transcripts?.resumeCommand(id) ?? null;
+
+/** The log's line at a byte offset, indented where it is JSON. */
+export async function rawLine(context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> {
+  const { source } = await openTranscript(context, ref);
+  for await (const lines of lineRuns(source.log(at), at)) {
+    for (const { bytes, start, end, cut } of lines) {
+      if (cut || bytes.length > MAX_RAW_BYTES) {
+        const note = t`This line takes ${formatSize(end - start)}, from byte ${start} of the log. Only its beginning is shown.`;
+        return `${note}\n\n${firstBytes(bytes.toString('utf8', 0, MAX_RAW_BYTES), MAX_RAW_BYTES)}`;
+      }
+      const parsed = parseJson(bytes.toString());
+      return parsed === undefined ? bytes.toString() : JSON.stringify(parsed, null, 2);
+    }
+  }
+  throw new KeeperError('missing', t`The log has no line at byte ${at}.`);
+}
+
+export interface Format {
+  header(header: Header): string;
+  passage(passage: Passage): string;
+}
+
+export const MARKDOWN: Format = { header: headerMarkdown, passage: passageMarkdown };
+
+/** The whole transcript as a stream of text, in bounded memory. */
+export async function* render(context: Context, ref: TranscriptRef, format: Format): AsyncGenerator<string> {
+  const transcript = await openTranscript(context, ref);
+  yield format.header((await outlineOf(context, transcript)).header);
+  for await (const passage of transcript.read()) yield format.passage(passage);
+}
+
+export async function exportMarkdown(
+  context: Context,
+  { file, ...ref }: TranscriptRef & { file: string },
+): Promise<void> {
+  const temporary = temporaryNameFor(file);
+  try {
+    await fs.promises.writeFile(temporary, render(context, ref, MARKDOWN), { flag: 'wx', mode: PRIVATE_FILE });
+    fs.renameSync(temporary, file);
+  } finally {
+    fs.rmSync(temporary, { force: true });
+  }
+}

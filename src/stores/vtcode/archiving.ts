@@ -1,0 +1,64 @@
+import { changeEach, mergeReports } from '../../core/job';
+import { refusal } from '../../core/refusals';
+import { statOf } from '../../system/files';
+import type { Line } from '../../system/lines';
+import type { Archiving, Moment, ShieldedReport } from '../abilities';
+import type { FolderTrash } from '../folder-trash';
+import { readEvent } from './events';
+import { realFolder } from './guard';
+import { DERIVED, isSessionName, LOG, sessionPath } from './layout';
+import { findResumeFile, resumePlaceFor } from './resume-archive';
+import { bringBack, type Returning } from './returning';
+import type { Scanner } from './scanner';
+
+export class VtcodeArchiving implements Archiving {
+  readonly logName = LOG;
+  readonly accepts = isSessionName;
+  readonly findCompanion = findResumeFile;
+  readonly companionPlace = resumePlaceFor;
+
+  constructor(
+    private readonly root: string,
+    private readonly files: FolderTrash,
+    private readonly scanner: Scanner,
+  ) {}
+
+  folderOf(id: string): string {
+    return realFolder(this.root, id);
+  }
+
+  isIrreplaceable(name: string): boolean {
+    return name.startsWith(`${DERIVED}/`) && !name.endsWith('.tmp');
+  }
+
+  isCarriedOver(line: Line): boolean {
+    return ['matrix.updated', 'plan.delta'].includes(readEvent(line)?.type ?? '');
+  }
+
+  async receive(
+    ids: readonly string[],
+    unpack: (id: string, folder: string) => Promise<void>,
+    pinReason: string,
+    moment: Moment,
+  ): Promise<ShieldedReport> {
+    const staged: Returning[] = [];
+    try {
+      const unpacked = await changeEach(
+        ids.map((id) => ({ id })),
+        moment.job,
+        async ({ id }) => {
+          if (!isSessionName(id)) throw refusal('unreadable');
+          if (statOf(sessionPath(this.root, id))) throw refusal('exists');
+          const path = this.files.scratchPath();
+          await unpack(id, path);
+          staged.push({ id, path });
+        },
+      );
+      if (unpacked.cancelled) return { ...unpacked, done: [], pinned: [] };
+      const report = await bringBack(this.root, this.scanner, staged, pinReason, moment);
+      return { ...report, ...mergeReports(report, { ...unpacked, done: [] }) };
+    } finally {
+      this.files.recover();
+    }
+  }
+}

@@ -1,0 +1,155 @@
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KIB } from '../../core/sizes';
+import { firstBytes } from '../../core/text';
+import type { Entry } from '../../core/transcript/model';
+
+// Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
+
+export const MAX_OUTPUT_BYTES = 2000;
+const MAX_COMMAND_BYTES = 8 * KIB;
+const MAX_TEXT_BYTES = 256 * KIB;
+
+const text = z.string().optional().catch(undefined);
+const number = z.number().optional().catch(undefined);
+
+export const itemSchema = z.object({
+  id: z.string().catch(''),
+  type: z.string(),
+  call_id: text,
+  text,
+  summary: text,
+  rationale: text,
+  message: text,
+  event: text,
+  query: text,
+  tool_name: text,
+  command: text,
+  arguments: z.unknown().optional(),
+  output: text,
+  aggregated_output: text,
+  spool_path: text,
+  unified_diff: text,
+  result: z.unknown().optional(),
+  results: z.array(z.string()).optional().catch(undefined),
+  changes: z
+    .array(z.object({ path: z.string(), kind: text }))
+    .optional()
+    .catch(undefined),
+  additions: number,
+  deletions: number,
+  exit_code: number,
+  status: text,
+});
+
+export type LogItem = z.infer<typeof itemSchema>;
+
+const asText = (value: unknown): string =>
+  typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value);
+const argumentsSchema = z.record(z.string(), z.unknown());
+const isBlank = (value: unknown): boolean => ['', '[]', '{}', 'false', '0'].includes(asText(value));
+/** What tells one call from another comes first. */
+const LEADING_ARGUMENTS = ['action', 'pattern', 'query', 'path'];
+
+/** Some models fill in every parameter of a tool, so blank ones are left out. */
+function describeArguments(given: unknown): string {
+  const fields = argumentsSchema.safeParse(given).data;
+  if (!fields) return asText(given);
+  const command = fields.cmd ?? fields.command;
+  if (!isBlank(command)) return Array.isArray(command) ? command.map(asText).join(' ') : asText(command);
+  return [...new Set([...LEADING_ARGUMENTS, ...Object.keys(fields)])]
+    .filter((name) => !isBlank(fields[name]))
+    .map((name) => `${name}: ${asText(fields[name])}`)
+    .join('\n');
+}
+
+export function entryOfItem(item: LogItem): Entry | null {
+  const failed = item.status === 'failed' || (item.exit_code ?? 0) !== 0 || undefined;
+  const tool = (label: string | undefined, text: string, output?: string): Entry => ({
+    kind: 'tool',
+    label,
+    text,
+    output,
+    failed,
+  });
+  switch (item.type) {
+    case 'agent_message':
+      return { kind: 'reply', text: item.text ?? '' };
+    case 'plan':
+      return { kind: 'reply', label: t`plan`, text: item.text ?? '' };
+    case 'reasoning':
+      return { kind: 'reasoning', text: item.text ?? '' };
+    case 'decision':
+      return { kind: 'note', label: t`Decision`, text: [item.summary, item.rationale].filter(Boolean).join(' — ') };
+    case 'tool_invocation':
+      return tool(item.tool_name, describeArguments(item.arguments));
+    case 'tool_output':
+      return tool(t`Tool output`, '', item.output || (item.spool_path && t`(written to ${item.spool_path})`));
+    case 'command_execution':
+      return tool(
+        t`Command`,
+        [item.command, describeArguments(item.arguments)].filter(Boolean).join('\n'),
+        item.aggregated_output,
+      );
+    case 'mcp_tool_call':
+      return tool(item.tool_name, describeArguments(item.arguments), asText(item.result));
+    case 'web_search':
+      return tool(t`Web search`, item.query ?? '', item.results?.join('\n'));
+    case 'file_change': {
+      const files = (item.changes ?? []).map(({ path, kind }) =>
+        kind === 'update' || !kind ? path : `${path} (${kind})`,
+      );
+      const counts = item.additions === undefined ? '' : ` +${item.additions} −${item.deletions ?? 0}`;
+      return { kind: 'change', text: files.join('\n') + counts, output: item.unified_diff, failed };
+    }
+    case 'harness':
+      return { kind: 'note', label: 'VT Code', text: item.message ?? item.event?.replaceAll('_', ' ') ?? '' };
+    case 'error':
+      return { kind: 'error', text: item.message ?? '' };
+    default:
+      return item.text === undefined ? null : { kind: 'note', label: item.type, text: item.text };
+  }
+}
+
+const eventSchema = z.object({
+  text,
+  message: text,
+  tool_name: text,
+  decision: text,
+  context: z.object({ origin: text, goal: text }).optional().catch(undefined),
+});
+
+export function entryOfEvent(type: string, fields: unknown): Entry | null {
+  const event = eventSchema.safeParse(fields).data ?? {};
+  switch (type) {
+    case 'turn.started': {
+      const { origin = 'user', goal } = event.context ?? {};
+      // Other origins only repeat the task's first goal.
+      if (origin !== 'user') return { kind: 'note', label: t`Started by`, text: origin.replaceAll('_', ' ') };
+      return goal ? { kind: 'prompt', text: goal } : null;
+    }
+    case 'interjected':
+      return event.text ? { kind: 'prompt', label: t`mid-turn`, text: event.text } : null;
+    case 'turn.failed':
+      return { kind: 'error', label: t`Turn failed`, text: event.message ?? '' };
+    case 'error':
+      return { kind: 'error', text: event.message ?? '' };
+    case 'permission.resolved':
+      return { kind: 'note', label: t`Permission`, text: `${event.tool_name ?? ''}: ${event.decision ?? ''}` };
+    case 'plan.approval.resolved':
+      return { kind: 'note', label: t`Plan approval`, text: event.decision ?? '' };
+    case 'thread.compact_boundary':
+    case 'context.reset':
+      return { kind: 'note', label: 'VT Code', text: t`The conversation so far was compacted.` };
+    default:
+      return null;
+  }
+}
+
+/** Holds an entry to a bounded size, and notes where the rest is. */
+export function bounded(entry: Entry, rawAt: number | undefined, lineWasCut = false): Entry {
+  const text = firstBytes(entry.text, entry.kind === 'tool' ? MAX_COMMAND_BYTES : MAX_TEXT_BYTES);
+  const output = entry.output && firstBytes(entry.output, MAX_OUTPUT_BYTES);
+  const isCut = lineWasCut || text.length < entry.text.length || output?.length !== entry.output?.length;
+  return isCut ? { ...entry, text, output, rawAt } : entry;
+}

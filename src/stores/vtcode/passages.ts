@@ -1,0 +1,204 @@
+import { t } from '@vscode/l10n';
+import { parse as parseLeniently } from 'jsonc-parser';
+import * as z from 'zod';
+import { MIB } from '../../core/sizes';
+import { oneLine } from '../../core/text';
+import { parseTime } from '../../core/times';
+import type { Cursor, Entry, Passage } from '../../core/transcript/model';
+import type { Line } from '../../system/lines';
+import { bounded, entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
+import { readEvent, timeOfEvent } from './events';
+import type { Conversation } from './resume-archive';
+
+/** A long turn is split where no item is unfinished, or failing that at four times these sizes. */
+const PASSAGE_ENTRIES = 60;
+const PASSAGE_CHARACTERS = MIB / 4;
+
+const tokens = z.number().catch(0);
+const usageSchema = z.object({
+  usage: z.object({ input_tokens: tokens, output_tokens: tokens }).nullish().catch(undefined),
+  total_cost_usd: z.number().optional().catch(undefined),
+});
+const itemIdSchema = z.object({ id: z.string() });
+const headSchema = z.object({ event: z.record(z.string(), z.unknown()) });
+
+/** One place in the transcript. Later snapshots of its item replace the earlier ones. */
+interface Slot {
+  entry: Entry;
+  completed: boolean;
+  item?: { id: string; isCall: boolean; outputOf?: string };
+}
+
+const sizeOf = ({ text, output = '' }: Entry): number => text.length + output.length;
+const gist = (text: string): string => oneLine(text.slice(0, 400), 80);
+
+/** Collects a log's lines into passages. It holds one passage at a time. */
+export class PassageBuilder {
+  private turn: number;
+  private inTurn: boolean;
+  /** How many of the resume file's exchanges have been placed. */
+  private placed: number;
+  private passage: Passage;
+  private slots: Slot[] = [];
+  private byId = new Map<string, Slot>();
+  private characters = 0;
+
+  /** At the log's beginning, `from.state` is `[firstTurn - 1, 0, 0]`. */
+  constructor(
+    from: Cursor,
+    private readonly exchanges: Conversation['exchanges'],
+  ) {
+    const [turn = 0, inTurn = 0, placed = 0] = from.state;
+    this.turn = turn;
+    this.inTurn = inTurn === 1;
+    this.placed = placed;
+    this.passage = this.open(from.offset);
+  }
+
+  /** Returns the passage that ended before this line, if one did. */
+  add(line: Line): Passage | undefined {
+    const event = readEvent(line);
+    if (!event) {
+      if (line.cut || line.bytes.toString().trim() !== '') this.passage.badLines += 1;
+      return undefined;
+    }
+    const { type } = event;
+    const fields = event.fields ?? headSchema.safeParse(parseLeniently(line.bytes.toString())).data?.event ?? {};
+    const ended = type === 'turn.started' || this.isFull(fields.item) ? this.close(line.start) : undefined;
+
+    if (type === 'turn.started') {
+      // A turn that never closed shares its number with the next, as in VT Code's index.
+      if (!this.inTurn) this.turn += 1;
+      Object.assign(this.passage, {
+        turn: this.turn,
+        opensTurn: !this.inTurn,
+        startedAt: parseTime(timeOfEvent(event) ?? ''),
+      });
+      this.inTurn = true;
+    } else if (type === 'turn.completed' || type === 'turn.failed' || type === 'thread.completed') {
+      this.countUsage(type, fields);
+    }
+    if (type.startsWith('item.')) {
+      const item = itemSchema.safeParse(fields.item).data;
+      if (item) this.addItem(item, type === 'item.completed', line);
+      else this.passage.badLines += 1;
+    } else {
+      const entry = entryOfEvent(type, fields);
+      if (entry) this.push({ entry: bounded(entry, line.start, line.cut), completed: true });
+    }
+    return ended;
+  }
+
+  /** The last passage, then what only the resume file holds. */
+  *finish(offset: number): Generator<Passage> {
+    const last = this.close(offset);
+    if (last) yield last;
+    const rest = this.exchanges
+      .slice(this.placed)
+      .flatMap(({ prompt, replies }): Entry[] => [
+        { kind: 'prompt', text: prompt },
+        ...replies.map((text): Entry => ({ kind: 'reply', text })),
+      ]);
+    if (rest.length > 0) yield { ...this.passage, entries: rest.map(fromResumeFile) };
+  }
+
+  private open(offset: number): Passage {
+    const cursor = { offset, state: [this.turn, Number(this.inTurn), this.placed] };
+    return { cursor, turn: this.turn, opensTurn: false, startedAt: null, entries: [], badLines: 0 };
+  }
+
+  private isFull(nextItem: unknown): boolean {
+    const fill = Math.max(this.slots.length / PASSAGE_ENTRIES, this.characters / PASSAGE_CHARACTERS);
+    if (fill < 1) return false;
+    if (this.byId.has(itemIdSchema.safeParse(nextItem).data?.id ?? '')) return false;
+    return fill >= 4 || (this.slots.every(({ completed }) => completed) && !this.slots.at(-1)?.item?.isCall);
+  }
+
+  private countUsage(type: string, fields: unknown): void {
+    const { usage, total_cost_usd: costUsd } = usageSchema.safeParse(fields).data ?? {};
+    const { input_tokens: inputTokens = 0, output_tokens: outputTokens = 0 } = usage ?? {};
+    if (type === 'thread.completed') {
+      this.passage.total = { inputTokens, outputTokens, costUsd };
+      return;
+    }
+    const before = this.passage.usage;
+    this.passage.usage = {
+      inputTokens: inputTokens + (before?.inputTokens ?? 0),
+      outputTokens: outputTokens + (before?.outputTokens ?? 0),
+    };
+    this.inTurn = false;
+  }
+
+  private addItem(item: LogItem, completed: boolean, line: Line): void {
+    const read = entryOfItem(item);
+    if (!read) return;
+    const entry = bounded(read, line.start, line.cut);
+    const slot = this.byId.get(item.id);
+    if (slot && !slot.completed) {
+      this.characters += sizeOf(entry) - sizeOf(slot.entry);
+      Object.assign(slot, { entry, completed });
+      return;
+    }
+    // Ids are reused: a completed one that comes again is a new item, unless it says the same.
+    if (slot && completed && slot.entry.text === entry.text && slot.entry.output === entry.output) return;
+    const outputOf = item.type === 'tool_output' ? item.call_id : undefined;
+    const added = { entry, completed, item: { id: item.id, isCall: item.type === 'tool_invocation', outputOf } };
+    this.byId.set(item.id, added);
+    this.push(added);
+  }
+
+  private push(slot: Slot): void {
+    this.slots.push(slot);
+    this.characters += sizeOf(slot.entry);
+  }
+
+  private close(offset: number): Passage | undefined {
+    const entries: Entry[] = [];
+    const calls = new Map<string, Entry>();
+    for (const { entry, item } of this.slots) {
+      const call = item?.outputOf === undefined ? undefined : calls.get(item.outputOf);
+      if (call && call.output === undefined) {
+        Object.assign(call, {
+          output: entry.output,
+          failed: call.failed ?? entry.failed,
+          rawAt: entry.rawAt ?? call.rawAt,
+        });
+      } else if (sizeOf(entry) > 0 || item?.isCall || entry.kind === 'error') {
+        entries.push(entry);
+        if (item?.isCall) calls.set(item.id, entry);
+      }
+    }
+    const passage = { ...this.passage, entries: [...this.promptsFor(entries), ...entries] };
+    this.slots = [];
+    this.byId = new Map();
+    this.characters = 0;
+    this.passage = this.open(offset);
+    return passage.entries.length > 0 || passage.opensTurn || passage.badLines > 0 || passage.usage || passage.total
+      ? passage
+      : undefined;
+  }
+
+  /** Older logs hold no prompts. The resume file's are placed by what both sources have: a prompt, else a reply. */
+  private promptsFor(entries: readonly Entry[]): Entry[] {
+    if (this.placed >= this.exchanges.length) return [];
+    const gistsOf = (kind: Entry['kind']): Set<string> =>
+      new Set(entries.filter((entry) => entry.kind === kind).map(({ text }) => gist(text)));
+    const [prompts, replies] = [gistsOf('prompt'), gistsOf('reply')];
+    const unplaced = this.exchanges.slice(this.placed);
+    const lastOwn = unplaced.findLastIndex(
+      ({ prompt }, position) => position < prompts.size && prompts.has(gist(prompt)),
+    );
+    const match =
+      lastOwn >= 0
+        ? lastOwn
+        : unplaced.findIndex(
+            (exchange) =>
+              prompts.has(gist(exchange.prompt)) || exchange.replies.some((reply) => replies.has(gist(reply))),
+          );
+    this.placed += match + 1;
+    const missing = unplaced.slice(0, match + 1).filter(({ prompt }) => !prompts.has(gist(prompt)));
+    return missing.map(({ prompt }) => fromResumeFile({ kind: 'prompt', text: prompt }));
+  }
+}
+
+const fromResumeFile = (entry: Entry): Entry => bounded({ ...entry, label: t`from the resume file` }, undefined);

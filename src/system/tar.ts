@@ -1,0 +1,90 @@
+import * as fs from 'node:fs';
+import { Readable, type Writable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import * as zlib from 'node:zlib';
+import * as tar from 'tar-stream';
+import type { Job } from '../core/job';
+import { KIB } from '../core/sizes';
+import { readChunks, type Chunks } from './chunks';
+import { openFile, PRIVATE_FILE } from './files';
+
+export interface TarEntry {
+  /** With forward slashes, and none at the end. */
+  name: string;
+  type: 'file' | 'directory' | 'other';
+  size: number;
+  mode: number;
+  modifiedAt: number;
+  body: Chunks;
+}
+
+const BLOCK = 512;
+
+/** Writes a new `.tar.gz` and flushes it to the disk. Each body must be exactly as long as its entry says. */
+export async function writeTar(file: string, entries: Iterable<TarEntry>): Promise<void> {
+  const pack = tar.pack();
+  const output = fs.createWriteStream(file, { flags: 'wx', mode: PRIVATE_FILE, flush: true });
+  const written = pipeline(Readable.from(pack), zlib.createGzip(), output);
+  const add = async (): Promise<void> => {
+    for (const { name, type, size, mode, modifiedAt, body } of entries) {
+      const header = { name, mode, mtime: new Date(Math.max(0, modifiedAt)) };
+      if (type === 'directory') pack.entry({ ...header, type });
+      else await pipeline(body, pack.entry({ ...header, size }) as unknown as Writable);
+    }
+    pack.finalize();
+  };
+  const added = add().catch((error: unknown) => {
+    pack.destroy(error as Error);
+    throw error;
+  });
+  // Both sides must have let go of the file before the caller can delete it. A disk error outranks its echo.
+  const failures = (await Promise.allSettled([written, added])).flatMap((result) =>
+    result.status === 'rejected' ? [result.reason as Error] : [],
+  );
+  const failure = failures.find((error) => 'code' in error && !String(error.code).includes('STREAM')) ?? failures[0];
+  if (failure) throw 'syscall' in failure && !('path' in failure) ? Object.assign(failure, { path: file }) : failure;
+}
+
+/** Each body must be used before the next entry is asked for. Reading to the end also checks gzip's checksum. */
+export async function* readTar(file: string, job: Job): AsyncGenerator<TarEntry> {
+  const extract = tar.extract();
+  const piped = pipeline(
+    readChunks(file, job),
+    zlib.createGunzip({ chunkSize: 256 * KIB }),
+    extract as unknown as Writable,
+  );
+  piped.catch(() => undefined);
+  try {
+    for await (const entry of extract) {
+      const { name, type, size, mode, mtime } = entry.header;
+      const kind = type === 'file' || type === 'directory' ? type : 'other';
+      yield {
+        name: name.replace(/\/$/, ''),
+        type: kind,
+        size,
+        mode,
+        modifiedAt: mtime.getTime(),
+        body: entry as Chunks,
+      };
+      entry.resume();
+    }
+    await piped;
+  } finally {
+    extract.destroy();
+  }
+}
+
+/** The text of a small first entry, without a stream: a list of thousands of archives reads one from each. */
+export function readFirstEntry(file: string): { name: string; text: string } {
+  const { fd } = openFile(file);
+  try {
+    const head = Buffer.allocUnsafe(4 * KIB);
+    const bytes = zlib.gunzipSync(head.subarray(0, fs.readSync(fd, head)), {
+      finishFlush: zlib.constants.Z_SYNC_FLUSH,
+    });
+    const size = parseInt(bytes.toString('latin1', 124, 136), 8);
+    return { name: bytes.toString('utf8', 0, bytes.indexOf(0)), text: bytes.toString('utf8', BLOCK, BLOCK + size) };
+  } finally {
+    fs.closeSync(fd);
+  }
+}
