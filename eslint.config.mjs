@@ -32,6 +32,7 @@ export default defineConfig(
   { ignores: ['dist', 'out', '.vscode-test'] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  { files: ['media/*.js'], languageOptions: { globals: { ...globals.browser, acquireVsCodeApi: 'readonly' } } },
   {
     files: ['src/**/*.ts'],
     extends: [tseslint.configs.strictTypeChecked],

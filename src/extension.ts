@@ -1,10 +1,12 @@
 import * as vscode from 'vscode';
 import { Advisor } from './editor/advisor';
 import { registerCommands } from './editor/commands';
+import { Copier } from './editor/copier';
 import { Messages } from './editor/messages';
 import { Reports } from './editor/reports';
 import { StatusBar } from './editor/status-bar';
 import { Sweeper } from './editor/sweeper';
+import { TranscriptView } from './editor/transcript-view';
 import { SessionTree } from './editor/tree';
 import { WorkspaceStores } from './editor/workspace-stores';
 import { KeeperClient } from './worker/client';
@@ -25,11 +27,25 @@ export function activate(context: vscode.ExtensionContext): Parts {
   const tree = new SessionTree(stores, context.globalState);
   const statusBar = new StatusBar(stores);
   const reports = new Reports(stores);
+  const transcripts = new TranscriptView(context.extensionUri, messages, reports);
+  const copier = new Copier(stores, messages);
   const advisor = new Advisor(stores, messages);
   const sweeper = new Sweeper(stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages, reports });
+  const commands = registerCommands({ client, stores, tree, messages, reports, transcripts });
 
-  context.subscriptions.push(commands, sweeper, advisor, reports, statusBar, tree, stores, client, log);
+  context.subscriptions.push(
+    commands,
+    sweeper,
+    advisor,
+    copier,
+    transcripts,
+    reports,
+    statusBar,
+    tree,
+    stores,
+    client,
+    log,
+  );
   void stores.discover();
   return { client, stores, tree, statusBar };
 }

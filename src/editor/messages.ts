@@ -73,8 +73,12 @@ export class Messages {
   }
 
   /** A modal question, for what cannot wait or cannot be undone. */
+  ask(question: string, detail: string, ...buttons: string[]): Thenable<string | undefined> {
+    return vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, ...buttons);
+  }
+
   async confirm(question: string, detail: string, button: string): Promise<boolean> {
-    return (await vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, button)) === button;
+    return (await this.ask(question, detail, button)) === button;
   }
 
   private showLog(): Actions {

@@ -4,7 +4,7 @@ import type { StoreRef } from '../stores/store';
 
 export const SECTION = 'sessionKeeper';
 const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', 'orphanGraceHours', 'staleMinutes'];
-const SCHEDULE = ['sweepIntervalHours', 'trashDays'];
+const SCHEDULE = ['sweepIntervalHours', 'trashDays', 'archiveOnSweep'];
 
 /** Values go to the keeper as the user wrote them. It checks them, and each kind of store has its own defaults. */
 function valuesSet(names: readonly string[], folder?: vscode.Uri): Record<string, unknown> {

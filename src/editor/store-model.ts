@@ -45,6 +45,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
 
   constructor(
     readonly ref: StoreRef,
+    /** `undefined` for a store that is gone, of which only the archive is left. */
     readonly folder: vscode.Uri | undefined,
     private readonly client: KeeperClient,
     private readonly log: vscode.LogOutputChannel,
@@ -52,7 +53,11 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   ) {}
 
   call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>> {
-    return this.client.call(operation, targetFor(this.ref, this.folder), request, options);
+    return this.client.call(operation, this.target, request, options);
+  }
+
+  get target(): Target {
+    return targetFor(this.ref, this.folder);
   }
 
   /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */

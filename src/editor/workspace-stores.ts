@@ -1,8 +1,12 @@
+import { access } from 'node:fs/promises';
 import * as vscode from 'vscode';
+import { errorSentence } from '../core/errors';
 import { MINUTE } from '../core/times';
 import { findStores, watchPatterns } from '../stores/discovery';
+import type { StoreRef } from '../stores/store';
+import { resolveDataFolder } from '../system/data-folder';
 import type { KeeperClient } from '../worker/client';
-import { SECTION } from './settings';
+import { callerFromSettings, SECTION } from './settings';
 import { StoreModel } from './store-model';
 
 /** Catches what raises no file event: the passing of time, and folders excluded from watching. */
@@ -15,6 +19,8 @@ export class WorkspaceStores implements vscode.Disposable {
   readonly onDidChange = this.changed.event;
 
   private models: StoreModel[] = [];
+  private lostModels: StoreModel[] = [];
+  private findingLost: Promise<void> | undefined;
   private watchers: vscode.Disposable[] = [];
   private discovery = Promise.resolve();
   private discoveryTimer: NodeJS.Timeout | undefined;
@@ -49,7 +55,18 @@ export class WorkspaceStores implements vscode.Disposable {
   }
 
   byRoot(root: string): StoreModel | undefined {
-    return this.models.find(({ ref }) => ref.root === root);
+    return this.shown.find(({ ref }) => ref.root === root);
+  }
+
+  /** With those lost stores that have been found so far. */
+  get shown(): readonly StoreModel[] {
+    return [...this.models, ...this.lostModels];
+  }
+
+  /** Stores of any workspace that were moved or deleted and have an archive. Looked for only when the view asks. */
+  async lost(): Promise<readonly StoreModel[]> {
+    await (this.findingLost ??= this.findLost().catch((error: unknown) => this.log.error(errorSentence(error))));
+    return this.lostModels.filter(({ ref }) => !this.models.some((model) => model.ref.root === ref.root));
   }
 
   /** Resolves once every store that was looked for so far has been found. */
@@ -62,13 +79,14 @@ export class WorkspaceStores implements vscode.Disposable {
   }
 
   async refresh(options?: { fresh: boolean }): Promise<void> {
+    this.findingLost = undefined;
     await this.discover();
-    await Promise.all(this.models.map((model) => model.refresh(options)));
+    await Promise.all(this.shown.map((model) => model.refresh(options)));
   }
 
   dispose(): void {
     clearTimeout(this.discoveryTimer);
-    vscode.Disposable.from(...this.subscriptions, ...this.watchers, ...this.models).dispose();
+    vscode.Disposable.from(...this.subscriptions, ...this.watchers, ...this.shown).dispose();
   }
 
   private async findAll(): Promise<void> {
@@ -76,10 +94,7 @@ export class WorkspaceStores implements vscode.Disposable {
     for (const { uri } of localFolders()) {
       for (const ref of await findStores(uri.fsPath)) {
         if (models.has(ref.root)) continue;
-        models.set(
-          ref.root,
-          this.byRoot(ref.root) ?? new StoreModel(ref, uri, this.client, this.log, () => this.changed.fire()),
-        );
+        models.set(ref.root, this.models.find((model) => model.ref.root === ref.root) ?? this.modelOf(ref, uri));
       }
     }
     const gone = this.models.filter(({ ref }) => !models.has(ref.root));
@@ -88,7 +103,28 @@ export class WorkspaceStores implements vscode.Disposable {
     for (const model of gone) model.dispose();
     for (const model of added) void model.refresh();
     void vscode.commands.executeCommand('setContext', `${SECTION}.stores`, models.size > 0 ? 'some' : 'none');
-    if (gone.length + added.length > 0) this.changed.fire();
+    if (gone.length + added.length === 0) return;
+    this.findingLost = undefined;
+    this.changed.fire();
+  }
+
+  private async findLost(): Promise<void> {
+    const caller = callerFromSettings();
+    // Where Session Keeper has never seen a store, it starts no process.
+    const hasRecords = await access(resolveDataFolder(caller.dataFolder)).then(
+      () => true,
+      () => false,
+    );
+    const lost = hasRecords ? await this.client.call('lostStores', caller, undefined) : [];
+    const known = this.lostModels;
+    this.lostModels = lost.map(
+      ({ store }) => known.find(({ ref }) => ref.root === store.root) ?? this.modelOf(store, undefined),
+    );
+    await Promise.all(this.lostModels.map((model) => model.refresh()));
+  }
+
+  private modelOf(ref: StoreRef, folder: vscode.Uri | undefined): StoreModel {
+    return new StoreModel(ref, folder, this.client, this.log, () => this.changed.fire());
   }
 
   private watchFolders(): void {

@@ -58,7 +58,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.screenshot('restored');
 
     await editor.clickInMenu('Tidy the order emails', 'Reindex');
-    await editor.toast('Repaired 1 session.').waitFor();
+    await editor.toast('Repaired 1 session. Rows in the search index').waitFor();
     assert.ok(ownerAccepts(store.file(torn)));
     await editor.row('Unreadable').waitFor({ state: 'detached' });
     await editor.screenshot('reindexed');
@@ -83,7 +83,8 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.clickInline('Deploy to staging', 'Unpin');
     await editor.screenshot('blocker');
     await editor.dialog.getByRole('button', { name: 'Remove Pin' }).click();
-    await editor.statusItem.getByText('4 at risk').waitFor();
+    await eventually(() => !store.has(blocked, 'retention-pin.json'));
+    await editor.row('Due for Pruning').getByText('3 ·').waitFor();
 
     await editor.row('Speed up product').click();
     await editor.row('Fix cart total').click({ modifiers: ['Control'] });

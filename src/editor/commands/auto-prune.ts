@@ -3,7 +3,8 @@ import * as vscode from 'vscode';
 import { describeRemoval, sentences } from '../../core/summaries';
 import { describeOutOfReach } from '../../core/words';
 import type { Ticks } from '../../keeper/previews';
-import { callWithProgress, type Invocation } from './invocation';
+import { callWithProgress } from '../progress';
+import type { Invocation } from './invocation';
 import { review, withPreview } from './review';
 import { undoAction } from './trash';
 

@@ -5,17 +5,19 @@ import { totalBytes } from '../../core/items';
 import { mergeReports, noteSetback, emptyReport, type Report } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/summaries';
-import { describeDisk, itemCount } from '../../core/words';
+import { describeDisk, itemCount, sessionCount } from '../../core/words';
 import type { Reclaimable } from '../../keeper/reclaimable';
 import { volumeOf, type Volume } from '../../system/disk';
 import { withoutIcons } from '../plain-text';
 import { callerFromSettings } from '../settings';
 import { handleFor, type StoreHandle } from '../store-model';
-import { callWithProgress, type Invocation } from './invocation';
+import { callWithProgress } from '../progress';
+import { pickArchived } from './archive';
+import type { Invocation } from './invocation';
 import { describeAmount, isNothing, review } from './review';
 
 /** Safest first. */
-const SOURCES = ['trash', 'leftovers', 'sessions'] as const;
+const SOURCES = ['trash', 'leftovers', 'sessions', 'archives'] as const;
 type Source = (typeof SOURCES)[number];
 
 interface Offer {
@@ -29,7 +31,8 @@ interface Step {
   store: StoreHandle;
   description: string;
   bytes: number;
-  run(): Promise<Report & { freedBytes: number }>;
+  canArchive?: boolean;
+  run(archive: boolean): Promise<Report & { freedBytes: number }>;
 }
 
 /** Choose sources, review what they hold, confirm once, delete for good, and report what the disk says. */
@@ -43,11 +46,10 @@ export async function freeUpSpace(invocation: Invocation): Promise<void> {
       const steps = await reviewOffers(await chooseOffers(await findOffers(invocation, disk), disk), closers);
       if (steps.length === 0) return;
       const detail = [...steps.map(({ description }) => description), '', t`This cannot be undone.`].join('\n');
-      if (
-        await messages.confirm(t`Permanently delete ${formatSize(totalBytes(steps))}?`, detail, t`Delete Permanently`)
-      ) {
-        await runSteps(invocation, steps);
-      }
+      const [deleting, archiving] = [t`Delete Permanently`, t`Archive Sessions Instead`];
+      const buttons = steps.some(({ canArchive }) => canArchive) ? [deleting, archiving] : [deleting];
+      const chosen = await messages.ask(t`Permanently delete ${formatSize(totalBytes(steps))}?`, detail, ...buttons);
+      if (chosen !== undefined) await runSteps(invocation, steps, chosen === archiving);
     } finally {
       await Promise.all(closers.map((close) => close()));
     }
@@ -63,6 +65,8 @@ async function findOffers({ client, stores, messages }: Invocation, disk: Volume
   for (const store of [...here, ...elsewhere]) {
     try {
       const found = await callWithProgress(store, t`Reading ${store.ref.name}`, 'reclaimable', undefined);
+      if (found?.blocked)
+        messages.warn(t`Only the trash and archive of ${store.ref.name} can be offered. ${found.blocked}`);
       if (found)
         offers.push(...SOURCES.filter((source) => found[source].count > 0).map((source) => ({ store, found, source })));
     } catch (error) {
@@ -82,6 +86,7 @@ async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
     trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
     leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
     sessions: ({ policyText }) => [t`Sessions due for pruning`, t`Policy: ${policyText}. Live and pinned ones stay.`],
+    archives: () => [t`Archived sessions`, t`Often the only copy that is left. You choose them one by one.`],
   };
   const items = SOURCES.flatMap((source) => offers.filter((offer) => offer.source === source)).map((offer) => {
     const { store, found, source } = offer;
@@ -90,7 +95,7 @@ async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
       label: `${label} · ${formatSize(found[source].bytes)}`,
       description: withoutIcons(`${store.ref.name} · ${itemCount(found[source].count)}`),
       detail,
-      picked: source !== 'sessions',
+      picked: source === 'trash' || source === 'leftovers',
       offer,
     };
   });
@@ -113,7 +118,9 @@ async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<un
       run: () => callWithProgress(store, t`Emptying the trash`, 'emptyTrash', { batches: trash.batches }),
     }));
 
-  for (const store of new Set(offers.filter(({ source }) => source !== 'trash').map((offer) => offer.store))) {
+  for (const store of new Set(
+    offers.filter(({ source }) => source === 'leftovers' || source === 'sessions').map((offer) => offer.store),
+  )) {
     const wants = (source: Source): boolean => offers.some((offer) => offer.store === store && offer.source === source);
     const subject = { of: 'policy', sessions: wants('sessions'), leftovers: wants('leftovers') } as const;
     const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject);
@@ -122,19 +129,44 @@ async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<un
     if (!choice) throw cancellation();
     if (isNothing(choice)) continue;
     const request = { token: preview.token, ticks: choice.ticks, operation: 'free-space', permanent: true } as const;
-    const run = () => callWithProgress(store, t`Deleting`, 'applyPreview', request);
-    steps.push({ store, description: `${store.ref.name}: ${describeAmount(choice)}`, bytes: choice.bytes, run });
+    const canArchive =
+      choice.counts.session > 0 && offers.some((offer) => offer.store === store && offer.found.canArchive);
+    const run = (archive: boolean) =>
+      callWithProgress(store, archive ? t`Archiving` : t`Deleting`, 'applyPreview', { ...request, archive });
+    steps.push({
+      store,
+      description: `${store.ref.name}: ${describeAmount(choice)}`,
+      bytes: choice.bytes,
+      canArchive,
+      run,
+    });
+  }
+
+  for (const { store } of offers.filter(({ source }) => source === 'archives')) {
+    const rows = await pickArchived(store, t`${store.ref.name}: permanently delete from the archive`, 'deletable');
+    const items = rows.map(({ id, generation }) => ({ id, generation }));
+    const description = t`${store.ref.name}: ${sessionCount(rows.length)} in the archive (${formatSize(totalBytes(rows))})`;
+    steps.push({
+      store,
+      description,
+      bytes: totalBytes(rows),
+      run: () => callWithProgress(store, t`Deleting`, 'deleteArchived', { items }),
+    });
   }
   return steps;
 }
 
-async function runSteps({ store, stores, messages }: Invocation, steps: readonly Step[]): Promise<void> {
+async function runSteps(
+  { store, stores, messages }: Invocation,
+  steps: readonly Step[],
+  archive: boolean,
+): Promise<void> {
   const before = await volumeOf(store.ref.root);
   let report: Report & { unrecorded?: string | null } = emptyReport();
   let deletedBytes = 0;
   for (const step of steps) {
     try {
-      const result = await step.run();
+      const result = await step.run(archive);
       report = { ...result, ...mergeReports(report, result) };
       deletedBytes += result.freedBytes;
     } catch (error) {
@@ -147,7 +179,9 @@ async function runSteps({ store, stores, messages }: Invocation, steps: readonly
   // Other programs write too, and snapshots or hard links hold space, so only the disk knows what came back.
   const after = await volumeOf(store.ref.root);
   const summary = sentences(
-    t`Permanently deleted ${itemCount(report.done.length)} (${formatSize(deletedBytes)}).`,
+    archive
+      ? t`Archived or deleted ${itemCount(report.done.length)}.`
+      : t`Permanently deleted ${itemCount(report.done.length)} (${formatSize(deletedBytes)}).`,
     before &&
       after &&
       t`The disk gained ${formatSize(after.freeBytes - before.freeBytes)}, and has ${describeDisk(after)}.`,

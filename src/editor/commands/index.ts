@@ -4,16 +4,20 @@ import { errorCode, errorSentence } from '../../core/errors';
 import type { Overview } from '../../keeper/browse';
 import { openSettings, SECTION } from '../settings';
 import { unacceptedRisk } from '../status-bar';
+import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './archive';
 import { changeAutoPrune, turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
 import { freeUpSpace } from './free-space';
 import { invoke, type Services, type StoreCommand } from './invocation';
 import { copyId, reveal } from './locating';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, warnAboutRisk } from './pins';
-import { clean, deleteSessions, prune } from './removal';
+import { exportMarkdown, openTranscript, resume } from './reading';
+import { archiveSessions, clean, deleteSessions, prune } from './removal';
 import { markAllCompleted, markCompleted, reindex } from './repairs';
+import { searchSessions } from './search';
 import { deleteFromTrash, emptyTrash, restore, undo } from './trash';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
+const hasArchive = ({ archive }: Overview): boolean => archive.count > 0;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
@@ -31,6 +35,19 @@ const storeCommands: Record<string, StoreCommand> = {
   showHistory: {
     run: ({ reports, store }) => reports.open(store, 'historyReport', t`History of ${store.ref.name}`),
     changes: false,
+  },
+  open: { run: openTranscript, changes: false },
+  exportMarkdown: { run: exportMarkdown, changes: false },
+  resume: { run: resume, changes: false },
+  archive: { run: archiveSessions, changes: true },
+  restoreArchived: { run: restoreArchived, changes: true, prefers: hasArchive },
+  deleteArchived: { run: deleteArchived, changes: true, prefers: hasArchive },
+  forget: { run: forget, changes: true },
+  keepEverything: { run: keepEverything, changes: true, prefers: ({ archive }) => !archive.keepEverything },
+  stopKeepingEverything: {
+    run: stopKeepingEverything,
+    changes: true,
+    prefers: ({ archive }) => archive.keepEverything,
   },
   delete: { run: deleteSessions, changes: true },
   undo: { run: undo, changes: true, prefers: hasTrash },
@@ -56,6 +73,7 @@ export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }),
+    search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
     sortByAge: () => tree.sortBy('age'),
     sortBySize: () => tree.sortBy('size'),
     showMore: ([parentKey]) => tree.showMore(String(parentKey)),

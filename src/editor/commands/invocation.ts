@@ -3,15 +3,15 @@ import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { cancellation, KeeperError } from '../../core/errors';
 import { formatSize } from '../../core/sizes';
-import { formatAge, formatCount, stateWord } from '../../core/words';
+import { formatAge, stateWord } from '../../core/words';
 import type { Overview, SessionFilter } from '../../keeper/browse';
-import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import type { KeeperClient } from '../../worker/client';
 import type { Messages } from '../messages';
 import { pickFromPages } from '../paged-pick';
-import { withoutIcons, withoutLinks } from '../plain-text';
+import { withoutIcons } from '../plain-text';
 import type { Reports } from '../reports';
-import type { StoreHandle, StoreModel } from '../store-model';
+import type { StoreModel } from '../store-model';
+import type { TranscriptView } from '../transcript-view';
 import type { SessionTree } from '../tree';
 import type { WorkspaceStores } from '../workspace-stores';
 
@@ -21,6 +21,7 @@ export interface Services {
   tree: SessionTree;
   messages: Messages;
   reports: Reports;
+  transcripts: TranscriptView;
 }
 
 /** A tree node, or the same fields from a keybinding or another extension. */
@@ -29,6 +30,7 @@ const subjectSchema = z.object({
   type: z.optional(z.string()),
   id: z.optional(z.string()),
   batch: z.optional(z.string()),
+  generation: z.optional(z.number()),
   row: z.optional(z.object({ path: z.string() })),
 });
 export type Subject = z.infer<typeof subjectSchema>;
@@ -90,8 +92,11 @@ async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promis
   return choice.root;
 }
 
+/** A selection may hold rows of the trash or the archive too, which are not sessions in the store. */
 export const namedSessions = ({ subjects }: Invocation): string[] =>
-  subjects.flatMap(({ id, batch }) => (id !== undefined && batch === undefined ? id : []));
+  subjects.flatMap(({ id, batch, generation }) =>
+    id !== undefined && batch === undefined && generation === undefined ? id : [],
+  );
 
 export function pickSessions({ store, tree }: Invocation, title: string, filter: SessionFilter, single = false) {
   return pickFromPages({
@@ -125,36 +130,4 @@ export function pickSessions({ store, tree }: Invocation, title: string, filter:
 export async function sessionIds(invocation: Invocation, title: string, filter: SessionFilter): Promise<string[]> {
   const named = namedSessions(invocation);
   return named.length > 0 ? named : (await pickSessions(invocation, title, filter)).map(({ id }) => id);
-}
-
-/** Quick work would only flash a notification. */
-const PROGRESS_AFTER_MS = 400;
-
-/** Calls the keeper, with progress and Cancel if it takes a while. */
-export async function callWithProgress<K extends Operation>(
-  store: Pick<StoreHandle, 'call'>,
-  title: string,
-  operation: K,
-  request: RequestOf<K>,
-): Promise<ResultOf<K>> {
-  const cancel = new AbortController();
-  let show: ((done: number, total: number) => void) | undefined;
-  const result = store.call(operation, request, {
-    signal: cancel.signal,
-    onProgress: (done, total) => show?.(done, total),
-  });
-  const timer = setTimeout(() => {
-    const options = { location: vscode.ProgressLocation.Notification, title: withoutLinks(title), cancellable: true };
-    void vscode.window.withProgress(options, (progress, token) => {
-      let shown = 0;
-      show = (done, total) => {
-        const percent = Math.max(shown, (100 * done) / total);
-        progress.report({ increment: percent - shown, message: t`${formatCount(done)} of ${formatCount(total)}` });
-        shown = percent;
-      };
-      token.onCancellationRequested(() => cancel.abort());
-      return result.catch(() => undefined);
-    });
-  }, PROGRESS_AFTER_MS);
-  return result.finally(() => clearTimeout(timer));
 }

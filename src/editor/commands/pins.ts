@@ -4,11 +4,19 @@ import { mergeReports } from '../../core/job';
 import { describeRisk } from '../../core/summaries';
 import { sessionCount } from '../../core/words';
 import { VIEW_ID } from '../tree';
-import { callWithProgress, namedSessions, sessionIds, type Invocation } from './invocation';
+import { callWithProgress } from '../progress';
+import { keepEverything } from './archive';
+import { namedSessions, sessionIds, type Invocation } from './invocation';
 
 async function pinIds({ store, messages }: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
   const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
   messages.report(t`Pinned ${sessionCount(report.done.length)}.`, report, { quiet: ids !== 'at-risk' });
+  const copies = await callWithProgress(store, t`Copying pinned sessions`, 'refreshCopies', undefined);
+  messages.report(
+    t`Copied ${sessionCount(copies.done.length)} to the archive.`,
+    { ...copies, skipped: [] },
+    { quiet: true },
+  );
 }
 
 /** One click in the tree. From the palette there is a step for the reason anyway. */
@@ -28,7 +36,9 @@ export async function pinWithReason(invocation: Invocation): Promise<void> {
 
 export async function unpin(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;
-  const ids = await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
+  // A pin outlives its session's folder, and then protects the archived copy.
+  const named = invocation.subjects.flatMap(({ id }) => id ?? []);
+  const ids = named.length > 0 ? named : await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
   let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
   const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
   if (owners.length > 0) {
@@ -69,9 +79,14 @@ export async function reviewAtRisk(invocation: Invocation): Promise<void> {
     detail: readOnly ?? t`See each session, and why it would go, in the sidebar.`,
     run: () => vscode.commands.executeCommand(`${VIEW_ID}.focus`),
   };
+  const keep = {
+    label: `$(archive) ${t`Keep Everything`}`,
+    detail: t`Keep a compressed, searchable copy of every session that holds work, from now on.`,
+    run: () => keepEverything(invocation),
+  };
   const pinThem = {
     label: `$(pin) ${t`Pin ${sessionCount(workAtRisk)}`}`,
-    detail: t`Current builds of ${owner} keep pinned sessions.`,
+    detail: t`They stay in the store and get a copy. The next ones will be at risk in their turn.`,
     run: () => pinAtRisk(invocation),
   };
   const accept = {
@@ -80,7 +95,7 @@ export async function reviewAtRisk(invocation: Invocation): Promise<void> {
     run: () => letOwnerDelete(invocation),
   };
   const remedies: (vscode.QuickPickItem & { run(): Thenable<unknown> })[] =
-    readOnly === null ? [pinThem, show, accept] : [show];
+    readOnly === null ? [keep, pinThem, show, accept] : [show];
   const choice = await vscode.window.showQuickPick(remedies, {
     title: describeRisk(workAtRisk, owner),
     placeHolder: t`What should happen?`,

@@ -7,11 +7,16 @@ import { describeOutOfReach, formatCount, sessionCount } from '../../core/words'
 import type { Preview, Ticks } from '../../keeper/previews';
 import type { Manner } from '../../keeper/removal';
 import { openSettings } from '../settings';
-import { callWithProgress, sessionIds, type Invocation } from './invocation';
+import { callWithProgress } from '../progress';
+import { restoreItems } from './archive';
+import { sessionIds, type Invocation } from './invocation';
 import { isNothing, review, withPreview } from './review';
 import { undoAction } from './trash';
 
 const NAMED_IN_CONFIRMATION = 8;
+
+const ALL_TICKED: Ticks = { listed: 0, unticked: [], rest: true };
+const TO_ARCHIVE: Manner = { operation: 'archive', permanent: true, archive: true };
 
 const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
 
@@ -46,8 +51,23 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
     } else if (preview.tracked > 0) {
       await reviewAndTrash(invocation, preview, 'delete', t`Delete`);
     } else if (await confirmDelete(invocation, preview)) {
-      await moveToTrash(invocation, preview, 'delete', { listed: 0, unticked: [], rest: true });
+      await apply(invocation, preview, ALL_TICKED, { operation: 'delete', permanent: false });
     }
+  });
+}
+
+export async function archiveSessions(invocation: Invocation): Promise<void> {
+  const { client, messages, store } = invocation;
+  const ids = await sessionIds(invocation, t`Archive Sessions`, 'removable');
+  await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
+    if (isEmpty(preview)) {
+      messages.report(t`Nothing was archived.`, { ...emptyReport(), skipped: preview.refused });
+      return;
+    }
+    // Nothing is lost by it, so only what the user did not name, or what git tracks, needs a look.
+    const needsReview = preview.tracked > 0 || preview.count > ids.length;
+    const ticks = needsReview ? (await review(store, preview, (amount) => t`Archive ${amount}`))?.ticks : ALL_TICKED;
+    if (ticks) await apply(invocation, preview, ticks, TO_ARCHIVE);
   });
 }
 
@@ -64,18 +84,28 @@ async function reviewAndTrash(
   operation: Manner['operation'],
   heading: string,
 ): Promise<void> {
-  const choice = await review(invocation.store, preview, (amount) => t`${heading}: move ${amount} to the trash`);
-  if (choice && !isNothing(choice)) await moveToTrash(invocation, preview, operation, choice.ticks);
+  const offersArchive = operation === 'prune' && invocation.overview.archive.supported;
+  const choice = await review(
+    invocation.store,
+    preview,
+    (amount) => t`${heading}: move ${amount} to the trash`,
+    offersArchive,
+  );
+  if (choice && !isNothing(choice))
+    await apply(invocation, preview, choice.ticks, choice.archive ? TO_ARCHIVE : { operation, permanent: false });
 }
 
-async function moveToTrash(
-  invocation: Invocation,
-  { token, refused }: Preview,
-  operation: Manner['operation'],
-  ticks: Ticks,
-): Promise<void> {
-  const request = { token, ticks, operation, permanent: false };
-  const removal = await callWithProgress(invocation.store, t`Moving to the trash`, 'applyPreview', request);
+async function apply(invocation: Invocation, { token, refused }: Preview, ticks: Ticks, manner: Manner): Promise<void> {
+  const title = manner.archive ? t`Archiving` : t`Moving to the trash`;
+  const removal = await callWithProgress(invocation.store, title, 'applyPreview', { token, ticks, ...manner });
   const report = { ...removal, skipped: [...removal.skipped, ...refused] };
-  invocation.messages.report(describeRemoval(removal), report, { actions: undoAction(invocation, removal.batch) });
+  const unarchive = {
+    [t`Undo`]: () =>
+      restoreItems(
+        invocation,
+        removal.done.map((id) => ({ id })),
+      ),
+  };
+  const actions = removal.archivedBytes === null ? undoAction(invocation, removal.batch) : unarchive;
+  invocation.messages.report(describeRemoval(removal), report, { actions });
 }

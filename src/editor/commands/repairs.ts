@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { describeCompletion, describeReindex } from '../../core/summaries';
-import { callWithProgress, namedSessions, sessionIds, type Invocation } from './invocation';
+import { callWithProgress } from '../progress';
+import { namedSessions, sessionIds, type Invocation } from './invocation';
 
 export async function reindex(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;

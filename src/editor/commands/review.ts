@@ -8,12 +8,13 @@ import type { KeeperClient } from '../../worker/client';
 import { pickFromPages, type Picked } from '../paged-pick';
 import { openSettings } from '../settings';
 import type { StoreHandle } from '../store-model';
-import { callWithProgress } from './invocation';
+import { callWithProgress } from '../progress';
 
 export interface Choice {
   ticks: Ticks;
   counts: KindCounts;
   bytes: number;
+  archive: boolean;
 }
 
 export const isNothing = ({ counts }: Pick<Choice, 'counts'>): boolean =>
@@ -38,7 +39,7 @@ export function withPreview<T>(
   });
 }
 
-function choiceFrom(preview: Preview, { ticked, unticked, rest }: Picked<PreviewRow>): Choice {
+function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative = false }: Picked<PreviewRow>): Choice {
   const counts = countKinds(ticked);
   let bytes = totalBytes(ticked);
   if (rest) {
@@ -50,6 +51,7 @@ function choiceFrom(preview: Preview, { ticked, unticked, rest }: Picked<Preview
   return {
     counts,
     bytes,
+    archive: alternative,
     ticks: { listed: ticked.length + unticked.length, unticked: unticked.map(({ id }) => id), rest },
   };
 }
@@ -59,6 +61,7 @@ export async function review(
   store: StoreHandle,
   preview: Preview,
   title: (amount: string) => string,
+  offersArchive = false,
 ): Promise<Choice | undefined> {
   const picked = await pickFromPages<PreviewRow>({
     load: (page) => store.call('previewRows', { ...page, token: preview.token }),
@@ -79,6 +82,7 @@ export async function review(
       preview.counts.session > 0
         ? t`Untick what should stay. Policy: ${preview.policyText}`
         : t`Untick what should stay`,
+    alternative: offersArchive ? { iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` } : undefined,
     buttons: [{ iconPath: new vscode.ThemeIcon('gear'), tooltip: t`Change Limits`, run: openSettings }],
   });
   return picked && choiceFrom(preview, picked);

@@ -6,7 +6,8 @@ import { itemCount } from '../../core/words';
 import type { TrashChoice } from '../../keeper/trash';
 import type { Actions } from '../messages';
 import { pickFromPages } from '../paged-pick';
-import { callWithProgress, type Invocation } from './invocation';
+import { callWithProgress } from '../progress';
+import type { Invocation } from './invocation';
 
 type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
 

@@ -55,13 +55,25 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
     const item = itemFor(node, this.stores.byRoot(node.root));
     // A stable id keeps selection and expansion across redraws.
     item.id = node.key;
+    if (node.type === 'session' || node.type === 'archived') {
+      const subject = {
+        root: node.root,
+        id: node.id,
+        generation: node.type === 'archived' ? node.generation : undefined,
+      };
+      item.command = { title: t`Open Transcript`, command: 'sessionKeeper.open', arguments: [subject] };
+    }
     return item;
   }
 
   async getChildren(parent?: TreeNode): Promise<TreeNode[]> {
     if (!parent) {
       await this.stores.found;
-      return this.stores.all.map(({ ref: { root } }) => ({ type: 'store', root, key: root }));
+      const lost = (await this.stores.lost()).filter(({ overview }) => overview?.archive.count);
+      return [
+        ...this.stores.all.map(({ ref: { root } }): TreeNode => ({ type: 'store', root, key: root })),
+        ...lost.map(({ ref: { root } }): TreeNode => ({ type: 'archive', root, key: `${root}//lost` })),
+      ];
     }
     const store = this.stores.byRoot(parent.root);
     if (!store) return [];
@@ -80,6 +92,19 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
           key: `${parent.key}/${category.id}`,
           category,
         }));
+      case 'archive':
+        return this.paged(
+          parent,
+          (request) => store.call('archiveRows', request),
+          (row) => ({
+            type: 'archived',
+            root,
+            key: `${parent.key}/${row.generation}/${row.id}`,
+            id: row.id,
+            generation: row.generation,
+            row,
+          }),
+        );
       case 'trash':
         return this.paged(
           parent,
@@ -123,7 +148,7 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
 
   /** A redraw closes any open tooltip, so a scan that found nothing new causes none. */
   private redrawIfChanged(): void {
-    const shown = this.stores.all.map(({ ref, error, overview }) => [ref.root, error, { ...overview, disk: null }]);
+    const shown = this.stores.shown.map(({ ref, error, overview }) => [ref.root, error, { ...overview, disk: null }]);
     const drawn = JSON.stringify([shown, Math.floor(Date.now() / MINUTE)]);
     if (drawn !== this.drawn) this.changed.fire(undefined);
     this.drawn = drawn;
@@ -159,6 +184,7 @@ function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode
     .filter(({ listed, bytes }) => !listed && bytes > 0)
     .sort((a, b) => b.bytes - a.bytes);
   if (categories.length > 0) nodes.push({ type: 'files', root, key: `${root}//files`, categories });
+  if (overview.archive.count > 0) nodes.push({ type: 'archive', root, key: `${root}//archive` });
   if (overview.trash.count > 0) nodes.push({ type: 'trash', root, key: `${root}//trash`, tally: overview.trash });
   return nodes;
 }

@@ -9,7 +9,7 @@ import type { Overview } from '../../keeper/browse';
 import type { Tally } from '../../keeper/status';
 import type { StoreModel } from '../store-model';
 import type { NodeOf, TreeNode } from './nodes';
-import { abilities, icon, sessionItem, tooltip, trashedItem } from './session-item';
+import { abilities, archivedItem, icon, sessionItem, tooltip, trashedItem } from './session-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
@@ -32,6 +32,10 @@ export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.T
       return filesItem(node, overview);
     case 'category':
       return categoryItem(node);
+    case 'archive':
+      return archiveItem(store, overview);
+    case 'archived':
+      return archivedItem(node.row, overview);
     case 'trash':
       return trashItem(node.tally, overview);
     case 'trashed':
@@ -47,6 +51,8 @@ function storeItem({ ref, overview }: StoreModel): vscode.TreeItem {
   item.contextValue = abilities('store', {
     writable: overview?.readOnly === null,
     completable: overview?.readOnly === null && overview.abandoned > 0,
+    keepsEverything: overview?.readOnly === null && overview.archive.keepEverything,
+    keepsSome: overview?.readOnly === null && overview.archive.supported && !overview.archive.keepEverything,
     riskAccepted: overview?.ownerMayDelete ?? false,
   });
   if (!overview) return item;
@@ -72,7 +78,10 @@ function groupItem(
   const looks: Record<GroupId, [label: string, help: string]> = {
     live: [t`Live`, t`${owner} is using these now. They are never changed.`],
     pinned: [t`Pinned`, t`Session Keeper never removes these.`],
-    atRisk: [t`At Risk`, t`${owner} will delete these for good at its next start, unless you pin them.`],
+    atRisk: [
+      t`At Risk`,
+      t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`,
+    ],
     due: [t`Due for Pruning`, t`Prune would move these to the trash. Policy: ${policyText}.`],
     unreadable: [t`Unreadable`, t`These are kept as they are. Each row names the cause.`],
     kept: [t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
@@ -99,6 +108,21 @@ function categoryItem({ category: { label, bytes, why } }: NodeOf<'category'>): 
   item.description = `${formatSize(bytes)} · ${why}`;
   item.tooltip = why;
   item.iconPath = icon('files');
+  return item;
+}
+
+function archiveItem({ ref, folder }: StoreModel, { archive }: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(folder ? t`Archive` : oneLine(ref.name), Collapsed);
+  item.description = folder ? describeTally(archive) : t`archive only · ${describeTally(archive)}`;
+  item.iconPath = folder ? undefined : icon('archive');
+  item.tooltip = tooltip(
+    [
+      !folder && t`${ref.root} has been moved or deleted.`,
+      t`Compressed copies in the data folder. No prune or sweep removes them.`,
+    ],
+    [archive.keepEverything && t`Keep Everything is on.`],
+  );
+  item.contextValue = 'archive';
   return item;
 }
 

@@ -1,4 +1,5 @@
 import type { GroupId } from '../../core/groups';
+import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { Row, TrashRow } from '../../keeper/browse';
 import type { Tally } from '../../keeper/status';
 import type { Category } from '../../stores/store';
@@ -11,6 +12,8 @@ export type TreeNode = { root: string; key: string } & (
   | { type: 'session'; id: string; row: Row }
   | { type: 'files'; categories: Category[] }
   | { type: 'category'; category: Category }
+  | { type: 'archive' }
+  | { type: 'archived'; id: string; generation: number; row: ArchivedRow }
   | { type: 'trash'; tally: Tally }
   | { type: 'trashed'; id: string; batch: string; row: TrashRow }
   | { type: 'more'; parentKey: string; remaining: number }

@@ -1,10 +1,11 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { SessionState } from '../../core/items';
-import { protectionOf } from '../../core/plan';
+import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
+import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { Overview, Row, TrashRow } from '../../keeper/browse';
 
 /** Leaves room for the age and size in a sidebar of the default width. */
@@ -38,7 +39,7 @@ export const formatDate = (time: number): string =>
 
 function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {
   if (row.state === 'live') return icon(STATE_ICONS.live, 'charts.green');
-  if (row.risk && row.holdsWork && !overview.ownerMayDelete) return icon('warning', 'problemsWarningIcon.foreground');
+  if (isWorkAtRisk(row) && !overview.ownerMayDelete) return icon('warning', 'problemsWarningIcon.foreground');
   if (row.state === 'unreadable') return icon(STATE_ICONS.unreadable, 'list.errorForeground');
   return row.pin ? icon('pinned') : icon(STATE_ICONS[row.state]);
 }
@@ -75,6 +76,7 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
           : t`Prune keeps it: ${reasons}.`,
       describePin(row, overview.owner),
       row.risk && t`${overview.owner} will delete it at its next start: ${row.risk}.`,
+      row.copy && (row.copy === 'current' ? t`The archive has a current copy.` : t`The archive has an earlier copy.`),
       row.problem,
     ],
     [row.id],
@@ -88,6 +90,8 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
     pinnable: writable && (!row.pin || row.risk !== null),
     unpinnable: writable && row.pin !== null && row.risk === null,
     deletable: writable && protectionOf(row) === null,
+    archivable: writable && overview.archive.supported && protectionOf(row) === null,
+    resumable: row.resumable && vscode.workspace.isTrusted,
     completable: writable && row.state === 'abandoned',
   });
   return item;
@@ -109,5 +113,39 @@ export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem 
     [row.id],
   );
   item.contextValue = abilities('trashed', { writable: overview.readOnly === null });
+  return item;
+}
+
+export function archivedItem(row: ArchivedRow, overview: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
+  const size = formatSize(row.bytes);
+  item.description =
+    row.problem === null
+      ? `${row.inStore ? t`copy` : formatAge(row.updatedAt, Date.now())} · ${size}`
+      : oneLine(row.problem);
+  item.iconPath =
+    row.problem === null ? icon(row.inStore ? 'copy' : 'archive') : icon('question', 'list.errorForeground');
+  item.tooltip = tooltip(
+    [
+      row.title,
+      t`${size}, compressed from ${formatSize(row.originalBytes)}`,
+      row.updatedAt !== null && t`Last updated ${formatDate(row.updatedAt)}`,
+      row.archivedAt !== null && t`Archived ${formatDate(row.archivedAt)}`,
+    ],
+    [
+      row.inStore ? t`A copy of a session that is still in the store.` : t`This history is only in the archive.`,
+      row.pinned && t`It is pinned.`,
+      row.earlierParts > 0 && t`It includes early turns that ${overview.owner} has cut from the log.`,
+      row.hasResumeFile && t`It includes ${overview.owner}'s resume file.`,
+      row.problem,
+    ],
+    [row.id],
+  );
+  const writable = overview.readOnly === null;
+  item.contextValue = abilities('archived', {
+    restorable: writable && !row.inStore,
+    erasable: writable && row.deletable,
+    held: writable && row.pinned && !row.inStore,
+  });
   return item;
 }

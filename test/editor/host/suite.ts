@@ -58,7 +58,8 @@ export function defineSuite(): void {
       await holdLock(demo.store.file(demo.live, 'session.lock'));
       await eventually(
         async () =>
-          labelsOf(await under('shop')).join() === 'Live,Pinned,At Risk,Due for Pruning,Unreadable,Recent,Other Files',
+          labelsOf(await under('shop')).join() ===
+          'Live,Pinned,At Risk,Due for Pruning,Unreadable,Recent,Other Files,Archive',
       );
       await eventually(() => nodeAt('blog', 'No sessions yet'));
       assert.match(parts.statusBar.item.text, /^\$\(warning\) \d+ MB · 3 at risk$/);
