@@ -70,7 +70,9 @@ const SNIPPET_LENGTH = 140;
 const LEAD_LENGTH = 30;
 
 /** Finds the best place in a hit's texts to show. `exactness` counts the terms found there as typed, and once more if they stand together. */
-export function snippetFinder({ terms }: Query): (texts: readonly string[]) => { snippet: string; exactness: number } {
+export function snippetFinder({
+  terms,
+}: Query): (texts: readonly string[]) => { snippet: string; exactness: number; position: number } {
   const quote = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
   const folded = terms.map((term) => foldInPlace(term.normalize('NFC')));
   const exact = folded.map((term) => new RegExp(`(?<![a-z0-9])${quote(term)}(?![a-z0-9])`));
@@ -79,8 +81,8 @@ export function snippetFinder({ terms }: Query): (texts: readonly string[]) => {
   const anywhere = folded.map((term) => new RegExp(quote(term)));
 
   return (texts) => {
-    let best = { text: texts.find(Boolean) ?? '', at: 0, exactness: 0, score: 0 };
-    for (const stored of texts) {
+    let best = { text: texts.find(Boolean) ?? '', at: 0, exactness: 0, score: 0, position: texts.length };
+    for (const [position, stored] of texts.entries()) {
       const text = stored.normalize('NFC');
       const haystack = ASCII.test(text) ? text.toLowerCase() : foldInPlace(text);
       const positionsOf = (patterns: RegExp[]): number[] =>
@@ -93,13 +95,14 @@ export function snippetFinder({ terms }: Query): (texts: readonly string[]) => {
       const [phraseAt] = terms.length > 1 ? positionsOf([together]) : [];
       const exactness = exactly.length + Number(phraseAt !== undefined);
       const score = exactness + roughly.length;
-      if (score > best.score) best = { text, at: phraseAt ?? exactly[0] ?? roughly[0] ?? 0, exactness, score };
+      if (score > best.score)
+        best = { text, at: phraseAt ?? exactly[0] ?? roughly[0] ?? 0, exactness, score, position };
     }
     const from = Math.max(0, best.at - LEAD_LENGTH);
     const lead = best.text.slice(from, best.at);
     const shown =
       (from > 0 ? `…${lead.replace(/^\S*\s|^[\udc00-\udfff]/, '')}` : lead) +
       best.text.slice(best.at, best.at + 4 * SNIPPET_LENGTH);
-    return { snippet: oneLine(shown, SNIPPET_LENGTH), exactness: best.exactness };
+    return { snippet: oneLine(shown, SNIPPET_LENGTH), exactness: best.exactness, position: best.position };
   };
 }

@@ -9,7 +9,7 @@ import type { Caller, Context, Target } from './context';
 import { storesOnVolume } from './known-stores';
 import { pin, setOwnerMayDelete, unpin } from './pins';
 import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
-import { reclaimable } from './reclaimable';
+import { deleteIndex, reclaimable } from './reclaimable';
 import { markCompleted, reindex } from './repairs';
 import { historyReport, statusReport } from './reports';
 import { prepareSearch, search } from './search';
@@ -42,6 +42,7 @@ export const operations = {
   answer,
   scheduledSweep,
   reclaimable,
+  deleteIndex,
   storesOnVolume,
   transcriptPage,
   transcriptOutline,

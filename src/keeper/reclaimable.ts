@@ -1,13 +1,18 @@
+import * as fs from 'node:fs';
 import { errorSentence } from '../core/errors';
+import { emptyReport, type Report } from '../core/job';
+import { volumeOf } from '../system/disk';
 import { listArchive } from './archive/listing';
 import type { Context } from './context';
 import { readOnlyCause } from './locking';
 import { propose } from './proposals';
+import { indexBytes, indexFolder } from './search/shard-file';
 import { tally, tallyTrash, type Status, type Tally } from './status';
 import { survey } from './survey';
 import { listTrash } from './trash';
 
 export interface Reclaimable {
+  index: Tally;
   trash: Status['trash'];
   leftovers: Tally;
   sessions: Tally;
@@ -24,13 +29,25 @@ export async function reclaimable(context: Context): Promise<Reclaimable | null>
   const { sessions, catalog, policy, blocker } = await survey(context);
   const proposal = blocker ? undefined : await propose(context, { sessions: true, leftovers: true });
   const offered = [...(proposal?.plan.remove ?? []), ...(proposal?.tracked ?? [])];
+  // What is in the data folder frees nothing on another volume.
+  const [storeVolume, dataVolume] = await Promise.all([volumeOf(context.store.ref.root), volumeOf(context.dataFolder)]);
+  const sharesVolume = storeVolume === null || storeVolume.id === dataVolume?.id;
+  const bytes = sharesVolume ? indexBytes(context.records) : 0;
   return {
+    index: { count: Math.sign(bytes), bytes },
     trash: tallyTrash(await listTrash(context)),
     leftovers: tally(offered.filter(({ kind }) => kind === 'leftover')),
     sessions: tally(offered.filter(({ kind }) => kind === 'session')),
-    archives: tally(listArchive(context, sessions, catalog).filter(({ deletable }) => deletable)),
+    archives: tally(listArchive(context, sessions, catalog).filter(({ deletable }) => deletable && sharesVolume)),
     policyText: context.store.describePolicy(policy),
     canArchive: context.store.archiving !== undefined,
     blocked: blocker && errorSentence(blocker),
   };
+}
+
+/** The next search builds it again. */
+export function deleteIndex({ records }: Context): Report & { freedBytes: number } {
+  const freedBytes = indexBytes(records);
+  fs.rmSync(indexFolder(records), { recursive: true, force: true });
+  return { ...emptyReport(), done: [indexFolder(records)], freedBytes };
 }

@@ -18,6 +18,7 @@ import { archiveFolder } from './archive/catalog';
 import { overview } from './browse';
 import type { Context } from './context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from './journal';
+import { indexBytes } from './search/shard-file';
 import type { Status } from './status';
 import { survey } from './survey';
 import { describeHold } from './sweep';
@@ -48,6 +49,7 @@ export function statusLines({ store, records }: Context, status: Status): string
       t`Archive`,
       archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
     ],
+    [t`Index`, indexBytes(records) > 0 && formatSize(indexBytes(records))],
     [t`Copies`, archive.keepEverything ? t`of every session that holds work` : t`of pinned sessions`],
     [
       t`Disk`,

@@ -39,7 +39,7 @@ describe('in a real extension host', () => {
       const editor = await Workbench.open(workspace, { home, env });
       await eventually(() => fs.existsSync(resultFile), 300_000).finally(editor.close);
     } else {
-      const vscodeExecutablePath = await downloadAndUnzipVSCode().catch(() => skipWithoutEditor(this, 'EDITOR TESTS'));
+      const vscodeExecutablePath = await downloadAndUnzipVSCode().catch(() => skipWithoutEditor(this));
       const launchArgs = [workspace, '--disable-extensions', `--user-data-dir=${path.join(home, 'user-data')}`];
       const options = { vscodeExecutablePath, launchArgs, extensionTestsEnv: env };
       await runTests({ ...options, extensionDevelopmentPath: PROJECT, extensionTestsPath: SUITE }).catch(console.error);

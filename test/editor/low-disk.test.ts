@@ -93,11 +93,18 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     blog.add({ daysOld: 90, turns: [{ prompt: 'Old post', reply: 'x'.repeat(900_000) }] });
     cli(blog, 'prune', '--apply');
     cli(store, 'pin', atRisk[0]);
+    cli(blog, 'archive', blog.add());
+    cli(store, 'search', 'cart');
     fillDisk(disk);
 
     const editor = await open(store.workspace, options());
     await editor.toast('0 B free').getByRole('button', { name: 'Free Up Space' }).click();
     await editor.pickRow('Sessions due for pruning').click();
+    const sources = await editor.quickPick.locator('.monaco-list-row .label-name').allInnerTexts();
+    assert.deepEqual(
+      sources.map((text) => text.split(' · ')[0].trim()).filter((text) => /^[A-Z]\w+( \w+)*$/.test(text)),
+      ['Search index', 'Search index', 'Trash', 'Leftover files', 'Sessions due for pruning', 'Archived sessions'],
+    );
     await editor.screenshot('free-up-space');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.quickPick.getByText('permanently delete 4 sessions and 3 leftover files').waitFor();
@@ -105,7 +112,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.screenshot('free-up-confirm');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
-    await editor.toast(/Permanently deleted 8 items \(6 MB\)\. The disk gained [67] MB/).waitFor();
+    await editor.toast(/Permanently deleted 10 items \([67] MB\)\. The disk gained [67] MB/).waitFor();
     await editor.runCommand('Session Keeper: Show Status');
     await editor.page.locator('.view-line', { hasText: 'Checkpoints' }).waitFor();
     await editor.screenshot('freed');
@@ -115,6 +122,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
       atRisk.map((id) => store.has(id)),
       [true, false, false],
     );
-    assert.deepEqual([cli(store, 'history').entries[0].items.length, cli(blog, 'history').entries.length], [7, 2]);
+    assert.deepEqual([cli(store, 'history').entries[0].items.length, cli(blog, 'history').entries.length], [7, 3]);
+    assert.equal(cli(blog, 'list', '--archived').sessions.length, 1);
   });
 });

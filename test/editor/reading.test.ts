@@ -10,7 +10,7 @@ import { editorForEachTest } from '../support/workbench';
 describe('reading, searching and archiving, in the installed VSIX', () => {
   const open = editorForEachTest();
   /** The editor and the command line share one home. */
-  const options = (env = {}) => ({ home: scratchFolder(), env: { ...scratchEnvironment(process.env.HOME!), ...env } });
+  const options = () => ({ home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
 
   it('finds, reads and restores a pinned session that VT Code 0.147 has deleted', async () => {
     const { store, atRisk } = makeDemo(path.join(scratchFolder(), 'shop'));
@@ -25,10 +25,10 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
 
     await editor.runCommand('Session Keeper: Search Sessions');
     await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
-    await editor.page.keyboard.type('re');
+    await editor.page.keyboard.type('rec');
     await editor.pickRow('Translate receipts').waitFor();
     await editor.screenshot('search');
-    await editor.page.keyboard.type('conc');
+    await editor.page.keyboard.type('onc');
     await editor.pickRow('Translate receipts').waitFor({ state: 'detached' });
     await editor.pickRow(/archived.*partial ones reconcile/).click();
     await editor.transcript.locator('section.found').getByText('Refunds go through a ledger').waitFor();
@@ -52,10 +52,9 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     const called = path.join(scratchFolder(), 'called');
     const agent = writeFile(path.join(scratchFolder(), 'vtcode'), `#!/bin/sh\necho "$PWD $*" > '${called}'\n`);
     fs.chmodSync(agent, 0o755);
-    const editor = await open(
-      store.workspace,
-      options({ PATH: `${path.dirname(agent)}${path.delimiter}${process.env.PATH}` }),
-    );
+    const PATH = `${path.dirname(agent)}${path.delimiter}${process.env.PATH}`;
+    const settings = { 'terminal.integrated.env.linux': { PATH }, 'terminal.integrated.env.osx': { PATH } };
+    const editor = await open(store.workspace, { ...options(), settings });
     const { transcript } = editor;
     const press = (name: string) => transcript.getByRole('button', { name }).first().click();
 

@@ -10,10 +10,13 @@ const browserPath =
 
 export const canDriveEditor = Boolean(codeServerCommand && browserPath);
 
-export function skipWithoutEditor(context: Mocha.Context, what: string): never {
-  const message = `${what} NOT RUN: no editor. Install Chromium, then: ${INSTALL_CODE_SERVER}`;
+let hasWarned = false;
+
+export function skipWithoutEditor(context: Mocha.Context): never {
+  const message = `EDITOR TESTS NOT RUN: they need code-server. Install Chromium, then: ${INSTALL_CODE_SERVER}`;
   if (process.env.REQUIRE_EDITOR === '1') throw new Error(message);
-  console.warn(`\n!!! ${message}\n`);
+  if (!hasWarned) console.warn(`\n!!! ${message}\n`);
+  hasWarned = true;
   return context.skip();
 }
 
@@ -121,7 +124,7 @@ export class Workbench {
 export function editorForEachTest(): typeof Workbench.open {
   let editor: Workbench | undefined;
   before(function () {
-    if (!canDriveEditor) skipWithoutEditor(this, 'BROWSER FLOWS');
+    if (!canDriveEditor) skipWithoutEditor(this);
   });
   afterEach(async function () {
     if (this.currentTest?.state === 'failed')

@@ -62,6 +62,11 @@ describe('search', () => {
       [[ids[5]], [ids[4]], [], [], []],
     );
 
+    assert.deepEqual(
+      [await find('open f'), await find('open FI'), await find('open i'), await find('日')],
+      [[ids[2]], [ids[2]], [], [ids[6]]],
+    );
+
     const odd = fc.array(
       fc.oneof(
         fc.constantFrom('"', '*', ' ', 'OR', 'NEAR/2', '(', '^', '-', ':', 'reply:', '\0', '\\'),
@@ -74,6 +79,25 @@ describe('search', () => {
       { seed: 3, numRuns: 500 },
     );
     assert.deepEqual(shards(), before, 'a query that SQLite refused would have discarded a shard');
+  });
+
+  it('finds by one or two letters exactly what has a word beginning so, whether that is common or rare', async () => {
+    const ids = Array.from({ length: 20 }, (_, n) =>
+      about(['go kiwi', 'go akira', n === 2 ? 'go kumquat 7up' : 'stop'][Math.min(n % 10, 2)]),
+    );
+    const [kiwi, kumquat] = [[ids[0], ids[10]], [ids[2]]];
+    const expected = {
+      ki: kiwi,
+      'go KI': kiwi,
+      ku: kumquat,
+      'go 7u': kumquat,
+      'go k': [...kiwi, ...kumquat],
+      kz: [],
+      'stop k': [],
+    };
+    for (const [text, wanted] of Object.entries(expected))
+      assert.deepEqual((await find(text)).sort(), wanted.toSorted(), text);
+    assert.equal((await find('st')).length, 15);
   });
 
   it('ranks a prompt over output and a whole word over a prefix, and this workspace first', async () => {
@@ -115,10 +139,10 @@ describe('search', () => {
   it('indexes a session that spans shards, and rebuilds what is damaged or missing', () => {
     const words = (turn: number) => Array.from({ length: 20_000 }, (_, n) => `w${turn}x${n}`).join(' ');
     const id = store.add({
-      turns: Array.from({ length: 20 }, (_, turn) => ({ prompt: 'Go', reply: words(turn + 1) })),
+      turns: Array.from({ length: 30 }, (_, turn) => ({ prompt: 'Go', reply: words(turn + 1) })),
     });
     const turnsOf = () =>
-      ['w1x5', 'w20x19999'].flatMap((word) => cli(store, 'search', `${word}.`).hits.map((hit) => [hit.id, hit.turn]));
+      ['w1x5', 'w30x19999'].flatMap((word) => cli(store, 'search', `${word}.`).hits.map((hit) => [hit.id, hit.turn]));
     const spoilers = [
       () => undefined,
       (file) => fs.truncateSync(file, 100),
@@ -129,7 +153,7 @@ describe('search', () => {
       if (shards().length > 0) spoil(shards()[0]);
       assert.deepEqual(turnsOf(), [
         [id, 1],
-        [id, 20],
+        [id, 30],
       ]);
       assert.ok(shards().length > 1);
     }

@@ -17,7 +17,7 @@ import type { Invocation } from './invocation';
 import { describeAmount, isNothing, review } from './review';
 
 /** Safest first. */
-const SOURCES = ['trash', 'leftovers', 'sessions', 'archives'] as const;
+const SOURCES = ['index', 'trash', 'leftovers', 'sessions', 'archives'] as const;
 type Source = (typeof SOURCES)[number];
 
 interface Offer {
@@ -83,6 +83,7 @@ async function findOffers({ client, stores, messages }: Invocation, disk: Volume
 
 async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
   const looks: Record<Source, (found: Reclaimable) => [label: string, detail: string]> = {
+    index: () => [t`Search index`, t`Nothing is lost. The next search builds it again.`],
     trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
     leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
     sessions: ({ policyText }) => [t`Sessions due for pruning`, t`Policy: ${policyText}. Live and pinned ones stay.`],
@@ -95,7 +96,7 @@ async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
       label: `${label} · ${formatSize(found[source].bytes)}`,
       description: withoutIcons(`${store.ref.name} · ${itemCount(found[source].count)}`),
       detail,
-      picked: source === 'trash' || source === 'leftovers',
+      picked: source !== 'sessions' && source !== 'archives',
       offer,
     };
   });
@@ -109,14 +110,22 @@ async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
 }
 
 async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<unknown>)[]): Promise<Step[]> {
-  const steps: Step[] = offers
-    .filter(({ source }) => source === 'trash')
-    .map(({ store, found: { trash } }) => ({
-      store,
-      description: t`${store.ref.name}: ${itemCount(trash.count)} in the trash (${formatSize(trash.bytes)})`,
-      bytes: trash.bytes,
-      run: () => callWithProgress(store, t`Emptying the trash`, 'emptyTrash', { batches: trash.batches }),
-    }));
+  const steps: Step[] = [];
+  for (const { store, found, source } of offers) {
+    const { bytes } = found[source];
+    if (source === 'index') {
+      const description = t`${store.ref.name}: the search index (${formatSize(bytes)})`;
+      steps.push({ store, description, bytes, run: () => store.call('deleteIndex', undefined) });
+    } else if (source === 'trash') {
+      const description = t`${store.ref.name}: ${itemCount(found.trash.count)} in the trash (${formatSize(bytes)})`;
+      steps.push({
+        store,
+        description,
+        bytes,
+        run: () => callWithProgress(store, t`Emptying the trash`, 'emptyTrash', { batches: found.trash.batches }),
+      });
+    }
+  }
 
   for (const store of new Set(
     offers.filter(({ source }) => source === 'leftovers' || source === 'sessions').map((offer) => offer.store),

@@ -13,7 +13,7 @@ import type { Match } from './shard';
 import { StoreIndex, type IndexState } from './store-index';
 
 /** A very common word is ranked among this many of its latest matches in each store, which bounds a query's time. */
-const CANDIDATES = 1000;
+const CANDIDATES = 500;
 const HITS_PER_SESSION = 3;
 
 export interface Hit {
@@ -95,12 +95,12 @@ export function search(
 
 type Candidate = Match & { target: Target; index: StoreIndex };
 
-function candidatesIn(home: HomeContext, target: Target, query: Query): Candidate[] {
+function candidatesIn(home: HomeContext, target: Target, query: Query, most: number): Candidate[] {
   const index = indexes.get(new StoreRecords(home.dataFolder, target.store).folder);
   const candidates: Candidate[] = [];
   for (const shard of index?.searchOrder ?? []) {
-    if (!index || candidates.length >= CANDIDATES) break;
-    for (const match of index.unlessBroken(shard, () => shard.find(query, CANDIDATES)) ?? []) {
+    if (!index || candidates.length >= most) break;
+    for (const match of index.unlessBroken(shard, () => shard.find(query, most - candidates.length)) ?? []) {
       const ageDays = Math.max(0, home.now - (match.piece.updatedAt ?? 0)) / DAY;
       // Recent work wins a tie, and so does a session over its own archived copy.
       const bonus = 0.3 / (1 + ageDays / 30) + (match.piece.generation === null ? 0.01 : 0);
@@ -112,7 +112,9 @@ function candidatesIn(home: HomeContext, target: Target, query: Query): Candidat
 
 function bestHits(home: HomeContext, targets: readonly Target[], query: Query, limit: number): Hit[] {
   if (limit <= 0) return [];
-  const candidates = targets.flatMap((target) => candidatesIn(home, target, query)).sort((a, b) => b.score - a.score);
+  const candidates = targets
+    .flatMap((target) => candidatesIn(home, target, query, Math.max(CANDIDATES, 4 * limit)))
+    .sort((a, b) => b.score - a.score);
   const findSnippet = snippetFinder(query);
   const turnsShown = new Map<string, number[]>();
   const hits: { hit: Hit; score: number }[] = [];
@@ -123,7 +125,7 @@ function bestHits(home: HomeContext, targets: readonly Target[], query: Query, l
     const stored = turns.length < HITS_PER_SESSION ? index.unlessBroken(shard, () => shard.rows(row, 1)[0]) : undefined;
     if (!stored || turns.includes(stored.turn)) continue;
     turnsShown.set(session, [...turns, stored.turn]);
-    const { snippet, exactness } = findSnippet(stored.texts);
+    const { snippet, exactness, position } = findSnippet(stored.texts);
     const { id, generation, title, updatedAt } = piece;
     const hit = {
       id,
@@ -136,7 +138,8 @@ function bestHits(home: HomeContext, targets: readonly Target[], query: Query, l
       cursor: stored.cursor,
       target,
     };
-    hits.push({ hit, score: score + exactness });
+    // What was said outranks what a tool printed.
+    hits.push({ hit, score: score + exactness + (position < 2 ? 0.5 : 0) });
   }
   return hits.sort((a, b) => b.score - a.score).map(({ hit }) => hit);
 }

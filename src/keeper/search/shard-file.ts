@@ -1,8 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as z from 'zod';
-import { MIB } from '../../core/sizes';
-import { childPath, entriesOf, openFile, parseJson, readBytes } from '../../system/files';
+import { KIB } from '../../core/sizes';
+import { childPath, entriesOf, openFile, parseJson, statOf } from '../../system/files';
 import type { StoreRecords } from '../records';
 
 // A shard is written once and never changed: 4 bytes with the header's length, the header as JSON, a sql.js
@@ -10,7 +10,6 @@ import type { StoreRecords } from '../records';
 
 const LENGTH_BYTES = 4;
 const CHECKSUM_BYTES = 20;
-const MAX_SHARD_BYTES = 128 * MIB;
 const SUFFIX = '.shard';
 
 /** A document's rows in one shard. A long document has pieces in several. */
@@ -48,25 +47,39 @@ export const shardPaths = (records: StoreRecords): string[] =>
 export const newShardPath = (records: StoreRecords): string =>
   childPath(indexFolder(records), randomBytes(8).toString('hex') + SUFFIX);
 
-const checksum = (bytes: Buffer): Buffer => createHash('sha1').update(bytes).digest();
-
 export function encodeShard(header: ShardHeader, database: Uint8Array, blocks: readonly Buffer[]): Buffer {
   const json = Buffer.from(JSON.stringify(header));
   const length = Buffer.alloc(LENGTH_BYTES);
   length.writeUInt32BE(json.length);
   const body = Buffer.concat([length, json, database, ...blocks]);
-  return Buffer.concat([body, checksum(body)]);
+  return Buffer.concat([body, createHash('sha1').update(body).digest()]);
 }
 
-/** Throws if the shard is damaged. */
-export function decodeShard(bytes: Buffer): { header: ShardHeader; databaseAt: number } {
-  if (!checksum(bytes.subarray(0, -CHECKSUM_BYTES)).equals(bytes.subarray(-CHECKSUM_BYTES)))
-    throw new Error('wrong checksum');
-  const databaseAt = LENGTH_BYTES + bytes.readUInt32BE();
-  return { header: headerSchema.parse(parseJson(bytes.toString('utf8', LENGTH_BYTES, databaseAt))), databaseAt };
+const scratch = Buffer.allocUnsafe(256 * KIB);
+
+/** Throws if the file is damaged. Through one small buffer, since whole shards left to the collector add up. */
+export function verifyShard(path: string): void {
+  const { fd, stats } = openFile(path);
+  try {
+    const hash = createHash('sha1');
+    const end = stats.size - CHECKSUM_BYTES;
+    for (let at = 0; at < end; at += scratch.length) {
+      hash.update(scratch.subarray(0, fs.readSync(fd, scratch, 0, Math.min(scratch.length, end - at), at)));
+    }
+    if (end < 0 || !hash.digest().equals(readRange(path, end, CHECKSUM_BYTES)))
+      throw new Error(`Wrong checksum: ${path}`);
+  } finally {
+    fs.closeSync(fd);
+  }
 }
 
-export const readShard = (path: string): Buffer => readBytes(path, MAX_SHARD_BYTES);
+export function readHeader(read: (at: number, length: number) => Buffer): { header: ShardHeader; databaseAt: number } {
+  const length = read(0, LENGTH_BYTES).readUInt32BE();
+  return {
+    header: headerSchema.parse(parseJson(read(LENGTH_BYTES, length).toString())),
+    databaseAt: LENGTH_BYTES + length,
+  };
+}
 
 export function readRange(path: string, at: number, length: number): Buffer {
   const { fd, stats } = openFile(path);
@@ -83,8 +96,7 @@ export function dropFromIndex(records: StoreRecords, ids: ReadonlySet<string>): 
   if (ids.size === 0) return;
   const isClear = (path: string): boolean => {
     try {
-      const json = readRange(path, LENGTH_BYTES, readRange(path, 0, LENGTH_BYTES).readUInt32BE());
-      return !headerSchema.parse(parseJson(json.toString())).pieces.some(({ id }) => ids.has(id));
+      return !readHeader((at, length) => readRange(path, at, length)).header.pieces.some(({ id }) => ids.has(id));
     } catch {
       return false;
     }
@@ -95,3 +107,6 @@ export function dropFromIndex(records: StoreRecords, ids: ReadonlySet<string>): 
     if (!name.endsWith(SUFFIX) || !isClear(path)) fs.rmSync(path, { force: true });
   }
 }
+
+export const indexBytes = (records: StoreRecords): number =>
+  shardPaths(records).reduce((sum, path) => sum + (statOf(path)?.size ?? 0), 0);

@@ -1,12 +1,13 @@
 import * as path from 'node:path';
 import { deflateSync, inflateSync } from 'node:zlib';
-import type { Database, SqlJsStatic } from 'sql.js';
+import type { Database, SqlJsStatic, Statement } from 'sql.js';
 import { indexable, matchExpression, type Query } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Cursor } from '../../core/transcript/model';
 import { writeAtomically } from '../../system/files';
 import { makePrivateFolder } from '../record-file';
-import { decodeShard, encodeShard, readRange, readShard, type Piece, type ShardHeader } from './shard-file';
+import { Beginnings, isShortPrefix } from './beginnings';
+import { encodeShard, readHeader, readRange, verifyShard, type Piece, type ShardHeader } from './shard-file';
 
 /** One passage of a transcript, as the index holds it. */
 export interface IndexRow {
@@ -16,10 +17,11 @@ export interface IndexRow {
   texts: [string, string, string];
 }
 
-const COLUMN_WEIGHTS = [3, 2, 1];
+/** The body, then the prompts. Words in the first column take least room. */
+const COLUMN_WEIGHTS = [1, 3];
 const BLOCK_CHARACTERS = 24 * KIB;
 /** Databases beyond this much are opened for each query, which is slower but keeps memory bounded. */
-const OPEN_BUDGET_BYTES = 160 * MIB;
+const OPEN_BUDGET_BYTES = 200 * MIB;
 let openBytes = 0;
 
 export const rowSize = ({ texts }: IndexRow): number => texts[0].length + texts[1].length + texts[2].length;
@@ -29,11 +31,17 @@ export function buildShard(sql: SqlJsStatic, pieces: Piece[], rows: readonly Ind
   try {
     // Contentless, since sql.js holds the whole file in memory. Such a table cannot delete, so shards are rebuilt.
     database.run(
-      `PRAGMA journal_mode = OFF; CREATE VIRTUAL TABLE passages USING fts4(prompt, reply, other, content="", matchinfo=fts3); BEGIN`,
+      `PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; CREATE VIRTUAL TABLE passages USING fts4(body, prompts, content="", matchinfo=fts3); BEGIN`,
     );
-    const insert = database.prepare('INSERT INTO passages (docid, prompt, reply, other) VALUES (?, ?, ?, ?)');
-    rows.forEach(({ texts }, position) => insert.run([position, ...texts.map(indexable)]));
+    const beginnings = Beginnings.forRows(rows.length);
+    const insert = database.prepare('INSERT INTO passages (docid, body, prompts) VALUES (?, ?, ?)');
+    for (const [position, { texts }] of rows.entries()) {
+      const [body, prompts] = [indexable(`${texts[1]}\n${texts[2]}`), indexable(texts[0])];
+      insert.run([position, body, prompts]);
+      beginnings.add(position, `${body} ${prompts}`);
+    }
     insert.free();
+    database.run('CREATE TABLE beginnings AS SELECT ? AS bits', [beginnings.bits]);
     database.run(`INSERT INTO passages (passages) VALUES ('optimize'); COMMIT; VACUUM`);
 
     const groups: IndexRow[][] = [];
@@ -60,6 +68,19 @@ export function buildShard(sql: SqlJsStatic, pieces: Piece[], rows: readonly Ind
   }
 }
 
+/** `matchinfo` gives, for each phrase and column, how often the phrase occurs. Repeats count for less and less. */
+const scoreOf = (info: Uint8Array): number =>
+  new Uint32Array(info.buffer, info.byteOffset, info.length / 4).reduce(
+    (sum, count, position) => sum + ((COLUMN_WEIGHTS[position % COLUMN_WEIGHTS.length] ?? 0) * count) / (count + 1),
+    0,
+  );
+
+interface OpenShard {
+  database: Database;
+  select: Statement;
+  beginnings: Beginnings;
+}
+
 export interface Match {
   shard: Shard;
   piece: Piece;
@@ -71,61 +92,76 @@ export interface Match {
 export class Shard {
   readonly header: ShardHeader;
   private readonly databaseAt: number;
-  private database: Database | undefined;
-  private unsaved: Buffer | undefined;
+  private opened: OpenShard | undefined;
 
-  /** Throws if the bytes are damaged. */
+  /** Throws if the file is damaged. */
   constructor(
     private readonly sql: SqlJsStatic,
     readonly path: string,
-    bytes = readShard(path),
+    private readonly unsaved?: Buffer,
   ) {
-    ({ header: this.header, databaseAt: this.databaseAt } = decodeShard(bytes));
+    if (!unsaved) verifyShard(path);
+    ({ header: this.header, databaseAt: this.databaseAt } = readHeader((at, length) => this.read(at, length)));
   }
 
   static save(sql: SqlJsStatic, file: string, bytes: Buffer): Shard {
-    const shard = new Shard(sql, file, bytes);
     try {
       makePrivateFolder(path.dirname(file));
       writeAtomically(file, bytes);
+      return new Shard(sql, file);
     } catch {
-      shard.unsaved = bytes;
+      return new Shard(sql, file, bytes);
     }
-    return shard;
   }
 
   get isSaved(): boolean {
     return this.unsaved === undefined;
   }
 
-  /** The latest matching rows, scored by how often and where each phrase occurs. */
+  /** Matching rows, scored by how often and where each phrase occurs. */
   find(query: Query, limit: number): Match[] {
-    const database = this.open();
     try {
-      const run = (select: string, expression: string, most: number) =>
-        database.exec(`SELECT ${select} FROM passages WHERE passages MATCH ? ORDER BY docid DESC LIMIT ?`, [
-          expression,
-          most,
-        ])[0]?.values ?? [];
-      // A short prefix stands for thousands of words, so the other words get the chance to rule the shard out first.
-      const settled = query.phrases.slice(0, -1);
-      if (
-        query.prefix &&
-        settled.length > 0 &&
-        run('docid', matchExpression({ phrases: settled, prefix: false }), 1).length === 0
-      )
-        return [];
-      return run(`docid, matchinfo(passages, 'y')`, matchExpression(query), limit).map(([row, info]) => {
-        const counts = new Uint32Array((info as Uint8Array).slice().buffer);
-        const score = counts.reduce(
-          (sum, count, position) => sum + ((COLUMN_WEIGHTS[position % 3] ?? 0) * count) / (count + 1),
-          0,
-        );
-        return { shard: this, piece: this.pieceAt(Number(row)), row: Number(row), score };
-      });
+      return this.scoredRows(query, limit).map(([row, score]) => ({
+        shard: this,
+        piece: this.pieceAt(row),
+        row,
+        score,
+      }));
     } finally {
       if (openBytes > OPEN_BUDGET_BYTES) this.close();
     }
+  }
+
+  private scoredRows(query: Query, limit: number): [row: number, score: number][] {
+    const { select, beginnings } = this.open();
+    const run = (
+      asked: Pick<Query, 'phrases' | 'prefix'>,
+      most: number,
+      wanted?: ReadonlySet<number>,
+    ): [number, number][] => {
+      const found: [number, number][] = [];
+      select.bind([matchExpression(asked)]);
+      while (found.length < most && select.step()) {
+        const [row, counts] = select.get() as [number, Uint8Array];
+        if (wanted?.has(row) ?? true) found.push([row, scoreOf(counts)]);
+      }
+      select.reset();
+      return found;
+    };
+    const [settled, last = []] = [{ phrases: query.phrases.slice(0, -1), prefix: false }, query.phrases.at(-1)];
+    if (query.prefix && isShortPrefix(last)) {
+      const rows = beginnings.rowsWith(last.join(''));
+      if (rows.length === 0) return [];
+      // A rare beginning stands for few words, and is cheap to look up in the usual way.
+      if (rows.length > beginnings.rows / 8) {
+        return settled.phrases.length > 0
+          ? run(settled, limit, new Set(rows))
+          : rows.slice(0, limit).map((row) => [row, 0]);
+      }
+    }
+    // A prefix can stand for many words, so the other words get the chance to rule the shard out first.
+    const isRuledOut = query.prefix && settled.phrases.length > 0 && run(settled, 1).length === 0;
+    return isRuledOut ? [] : run(query, limit);
   }
 
   /** Loads the database ahead of the first query, as far as the budget goes. */
@@ -148,9 +184,9 @@ export class Shard {
   }
 
   close(): void {
-    if (this.database) openBytes -= this.header.databaseBytes;
-    this.database?.close();
-    this.database = undefined;
+    if (this.opened) openBytes -= this.header.databaseBytes;
+    this.opened?.database.close();
+    this.opened = undefined;
   }
 
   private pieceAt(row: number): Piece {
@@ -162,12 +198,14 @@ export class Shard {
     return this.unsaved?.subarray(at, at + length) ?? readRange(this.path, at, length);
   }
 
-  private open(): Database {
-    if (this.database) return this.database;
-    this.database = new this.sql.Database(this.read(this.databaseAt, this.header.databaseBytes));
-    openBytes += this.header.databaseBytes;
+  private open(): OpenShard {
+    if (this.opened) return this.opened;
+    const database = new this.sql.Database(this.read(this.databaseAt, this.header.databaseBytes));
     // The file is in memory already, so a page cache would hold it twice.
-    this.database.run(`PRAGMA cache_size = 8; SELECT 1 FROM passages WHERE passages MATCH 'warm'`);
-    return this.database;
+    database.run('PRAGMA cache_size = 8');
+    const beginnings = new Beginnings(database.exec('SELECT bits FROM beginnings')[0]?.values[0]?.[0] as Uint8Array);
+    const select = database.prepare(`SELECT docid, matchinfo(passages, 'y') FROM passages WHERE passages MATCH ?`);
+    openBytes += this.header.databaseBytes;
+    return (this.opened = { database, select, beginnings });
   }
 }

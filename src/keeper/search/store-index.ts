@@ -10,8 +10,8 @@ import { keyOf, rowsOf, type Document } from './documents';
 import { buildShard, rowSize, Shard, type IndexRow } from './shard';
 import { newShardPath, shardPaths, type Piece } from './shard-file';
 
-/** Small enough to rebuild in a fraction of a second when one of its sessions changes. */
-const SHARD_CHARACTERS = 1.5 * MIB;
+/** Each shard repeats the dictionary and costs a query time, while a large one is slow to rebuild. */
+const SHARD_CHARACTERS = 4 * MIB;
 const SHARD_ROWS = 5000;
 const MAX_SMALL_SHARDS = 6;
 
@@ -78,12 +78,17 @@ export class StoreIndex {
       .filter((document) => !indexed.has(keyOf(document)))
       .sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
     const small = [...this.shards.values()].filter(
-      ({ header }) => header.textBytes < SHARD_CHARACTERS / 4 && header.pieces.length < SHARD_ROWS / 4,
+      ({ header }) => header.textBytes < SHARD_CHARACTERS / 16 && header.pieces.length < SHARD_ROWS / 16,
     );
+    const known = new Set(documents.map(keyOf));
+    const isStale = ({ header: { pieces } }: Shard): boolean => {
+      // An outdated reading of a session may linger, so that a change costs no rebuild. Removed text may not.
+      const dead = pieces.filter((piece) => !this.live.has(piece));
+      const rowsIn = (some: Piece[]): number => some.reduce((sum, { rows }) => sum + rows + 1, 0);
+      return dead.some((piece) => !known.has(keyOf(piece)) || distrust(piece.id)) || rowsIn(dead) > rowsIn(pieces) / 3;
+    };
     const stale = [...this.shards.values()].filter(
-      (shard) =>
-        shard.header.pieces.some((piece) => !this.live.has(piece)) ||
-        (small.length > MAX_SMALL_SHARDS && small.includes(shard)),
+      (shard) => isStale(shard) || (small.length > MAX_SMALL_SHARDS && small.includes(shard)),
     );
 
     try {

@@ -1,0 +1,168 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { cpus } from 'node:os';
+import * as path from 'node:path';
+import { parseArgs } from 'node:util';
+import { KeeperClient } from '../../src/worker/client';
+import { cli } from '../support/cli';
+import { targetOf } from '../support/keeper';
+import { bytesUnder, PROJECT, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
+import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
+import { proseWriter } from './text';
+
+// `npm run bench -- [--samples <folder>] [--only <name>]`. Times go through the built worker, as the editor's do.
+
+const MB = 1024 * 1024;
+const { values } = parseArgs({ options: { samples: { type: 'string' }, only: { type: 'string' } } });
+
+const print = (what: string, figure: string, target = ''): void =>
+  console.log(`  ${what.padEnd(52)}${figure.padStart(12)}  ${target}`);
+const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1];
+const ms = (time: number): string => (time < 2000 ? `${time.toFixed(0)} ms` : `${(time / 1000).toFixed(1)} s`);
+
+async function timed(work: () => unknown): Promise<number> {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
+}
+
+async function medianOf(runs: number, work: (run: number) => Promise<number>): Promise<number> {
+  const times = [];
+  for (let run = 0; run < runs; run++) times.push(await work(run));
+  return median(times);
+}
+
+async function withWorker(name: string, target: string, work: (client: KeeperClient) => Promise<void>): Promise<void> {
+  const client = new KeeperClient(path.join(PROJECT, 'dist/worker.js'), console.error);
+  await client.keepAlive(() => work(client));
+  const peak =
+    process.platform === 'linux' && /VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${client.pid}/status`, 'utf8'));
+  print(`peak memory, ${name}`, peak ? `${(Number(peak[1]) / 1024).toFixed(0)} MB` : 'not measured', target);
+  client.dispose();
+}
+
+const benchmarks: Record<string, () => Promise<void>> = {
+  async archive() {
+    if (!values.samples) return print('not run: give --samples <folder>', '');
+    const workspace = scratchFolder();
+    const samples = path.resolve(process.env.INIT_CWD ?? '.', values.samples);
+    execFileSync('tar', ['-xzf', path.join(samples, 'vtcode-real-logs.tar.gz'), '-C', workspace]);
+    const sessions = path.join(workspace, '.vtcode/sessions');
+    const before = bytesUnder(sessions);
+    const { archivedBytes, exit } = cli({ workspace }, 'archive', ...fs.readdirSync(sessions));
+    assert.equal(exit, 0);
+    print(
+      'archives of the real logs, share of their size',
+      `${((100 * archivedBytes) / before).toFixed(1)}%`,
+      'under 10%',
+    );
+  },
+
+  async search() {
+    const store = new TestStore();
+    const { text, word } = proseWriter(1);
+    const turn = () => ({ prompt: text(200), reply: text(3040), command: text(60), output: text(1943) });
+    const ids = Array.from({ length: 2000 }, (_, n) =>
+      store.add({ daysOld: n / 100, turns: Array.from({ length: 20 }, turn) }),
+    );
+    const scope = { first: [targetOf(store)] };
+    const caller = { frontEnd: 'editor' } as const;
+    await withWorker('building', 'under 400 MB', async (client) => {
+      print(
+        'first index of 200 MB of text in 2,000 sessions',
+        ms(await timed(() => client.call('prepareSearch', caller, scope))),
+      );
+    });
+    print('index on disk', `${(bytesUnder(process.env.SESSION_KEEPER_HOME!) / MB).toFixed(0)} MB`);
+
+    await withWorker('searching', 'under 400 MB', async (client) => {
+      const search = (query: string) => client.call('search', caller, { ...scope, text: query, limit: 40 });
+      print('loading it in a new process', ms(await timed(() => client.call('prepareSearch', caller, scope))));
+      const queries = {
+        'the commonest word': word(0),
+        'a rare word': word(150_000),
+        'no match': 'zzzzqqqq',
+        'one letter': 't',
+        'two common words': `${word(1)} ${word(2)}`,
+        'three words': `${word(40)} ${word(900)} ${word(3000)}`,
+        'a common and a rare word': `${word(0)} ${word(150_000)}`,
+        'a rare word and one letter': `${word(150_000)} t`,
+        'a middling word and one letter': `${word(5000)} t`,
+        'a middling word and two letters': `${word(5000)} te`,
+        'a middling word and three letters': `${word(5000)} tee`,
+        'a phrase': `${word(3)}-${word(500)}`,
+      };
+      for (const [name, query] of Object.entries(queries)) {
+        assert.equal((await search(query)).length === 0, name === 'no match', name);
+        print(`warm query: ${name}`, ms(await medianOf(9, () => timed(() => search(query)))), 'under 50 ms');
+      }
+      const change = await medianOf(5, (run) => {
+        fs.appendFileSync(
+          store.file(ids[run * 400], 'events.jsonl'),
+          eventLine({ type: 'interjected', text: `novelty${run}` }),
+        );
+        return timed(async () => {
+          await client.call('prepareSearch', caller, scope);
+          assert.equal((await search(`novelty${run}`)).length, 1);
+        });
+      });
+      print('one changed session searchable', ms(change), 'under 1 s');
+    });
+  },
+
+  async transcript() {
+    const store = new TestStore();
+    const { text } = proseWriter(2);
+    const [long, wide] = [store.add(), store.add()];
+    const turns = Array.from({ length: 200 }, (_, n) =>
+      turnEvents({ prompt: text(200), reply: text(3000), command: text(60), output: text(20_000) }, n, undefined),
+    );
+    const block = turns
+      .flat()
+      .map((event) => eventLine(event))
+      .join('');
+    for (let bytes = 0; bytes < 2048 * MB; bytes += block.length)
+      fs.appendFileSync(store.file(long, 'events.jsonl'), block);
+    const output = { id: 'a', type: 'tool_output', output: 'x'.repeat(100 * MB) };
+    fs.appendFileSync(store.file(wide, 'events.jsonl'), eventLine({ type: 'item.completed', item: output }));
+
+    for (const [name, id] of [
+      ['a 2 GB log', long],
+      ['a 100 MB line', wide],
+    ]) {
+      await withWorker(name, '', async (client) => {
+        print(`${name}: first page`, ms(await timed(() => client.call('transcriptPage', targetOf(store), { id }))));
+        print(
+          `${name}: totals and page count`,
+          ms(await timed(() => client.call('transcriptOutline', targetOf(store), { id }))),
+        );
+      });
+    }
+  },
+
+  async tree() {
+    const store = new TestStore();
+    for (let n = 0; n < 50_000; n++) store.add({ daysOld: n / 1000 });
+    await withWorker('50,000 sessions', '', async (client) => {
+      const overview = () => client.call('overview', targetOf(store), {});
+      print('50,000 sessions: first scan', ms(await timed(overview)));
+      print('50,000 sessions: rescan', ms(await medianOf(3, () => timed(overview))));
+      const page = () =>
+        client.call('rows', targetOf(store), { source: { group: 'atRisk' }, order: 'size', offset: 0, limit: 100 });
+      print('50,000 sessions: a page of rows', ms(await medianOf(3, () => timed(page))));
+    });
+  },
+};
+
+async function main(): Promise<void> {
+  console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${cpus().length} × ${cpus()[0].model}`);
+  for (const [name, run] of Object.entries(benchmarks)) {
+    if (values.only && values.only !== name) continue;
+    console.log(name);
+    Object.assign(process.env, scratchEnvironment(scratchFolder()));
+    await run().finally(removeScratchFolders);
+  }
+}
+
+void main();
