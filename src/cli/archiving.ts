@@ -82,7 +82,12 @@ function choiceOf(context: Context, ids: string[], generation: number | undefine
 export async function restore(context: Context, { withResume, generation }: Flags, ids: string[]): Promise<Outcome> {
   const choice = choiceOf(context, ids, generation);
   const report = await restoreArchived(context, choice);
-  const companions = withResume ? await restoreCompanions(context, choice) : emptyReport();
+  const companions = withResume
+    ? await restoreCompanions(context, {
+        ...choice,
+        items: [...choice.items, ...report.resumable.map((id) => ({ id }))],
+      })
+    : emptyReport();
   const { owner } = context.store;
   const summary = sentences(
     describeRestore(report, owner),
@@ -112,11 +117,11 @@ export async function forget(context: Context, { apply }: Flags, ids: string[]):
     return { json: { applied: false, forgotten: [] }, lines: () => [warning] };
   }
   const report = await deleting.forget(context, { ids });
-  const { done: forgotten, resumeFiles, freedBytes } = report;
+  const { done: forgotten, resumeFiles, otherFiles, freedBytes } = report;
   return reported(
     report,
     oneLine(describeForgetting(report, context.store.owner)),
-    { applied: true, forgotten, resumeFiles, freedBytes },
+    { applied: true, forgotten, resumeFiles, otherFiles, freedBytes },
     true,
   );
 }

@@ -21,7 +21,7 @@ export async function search(job: Job, flags: Flags, words: string[]): Promise<O
   const home = openHome(callerFor(flags), job);
   const first = await targetsHere(flags, job);
   const { problems, saved } = await searching.prepareSearch(home, { first });
-  const found = searching.search(home, { first, text: words.join(' '), limit: flags.limit ?? DEFAULT_HITS });
+  const found = await searching.search(home, { first, text: words.join(' '), limit: flags.limit ?? DEFAULT_HITS });
   const hits = found.map(({ id, turn, snippet, archived, generation, title, updatedAt, target: { store } }) => ({
     ...{ id, turn, snippet, archived, generation, title },
     ...{ updatedAt: timeOrNull(updatedAt), project: store.name, root: store.root },
@@ -36,7 +36,7 @@ export async function search(job: Job, flags: Flags, words: string[]): Promise<O
       ];
       return [oneLine(`${title} (${facts.filter(Boolean).join(', ')})`), `  ${snippet}`, `  ${oneLine(id)}`, ''];
     }),
-    ...problems.map((problem) => `Not searched: ${oneLine(problem)}`),
+    ...problems.map((problem) => `Not searched in full: ${oneLine(problem)}`),
     hits.length === 1 ? '1 hit.' : `${hits.length} hits.`,
   ];
   return { json: { hits, problems, indexSaved: saved }, lines };

@@ -48,13 +48,20 @@ export function describeRemoval(
 }
 
 export function describeRestore(
-  { done, pinned, counts }: Report & { pinned: string[]; counts: KindCounts },
+  {
+    done,
+    pinned,
+    counts,
+    withEarlierTurns = [],
+  }: Report & { pinned: string[]; counts: KindCounts; withEarlierTurns?: string[] },
   owner: string,
 ): string {
   if (done.length === 0) return t`Nothing was restored.`;
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
     pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
+    withEarlierTurns.length > 0 &&
+      t`The early turns that ${owner} had cut from the log can be read in the archived copy.`,
   );
 }
 
@@ -80,10 +87,14 @@ export const describeCompletion = ({ done, pinned }: Report & { pinned: string[]
 export const describeRisk = (count: number, owner: string): string =>
   t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;
 
-export function describeForgetting({ done, resumeFiles }: Report & { resumeFiles: string[] }, owner: string): string {
+export function describeForgetting(
+  { done, resumeFiles, otherFiles }: Report & { resumeFiles: string[]; otherFiles: string[] },
+  owner: string,
+): string {
   return sentences(
     done.length > 0 ? t`Forgot ${sessionCount(done.length)}.` : t`Nothing was forgotten.`,
     resumeFiles.length > 0 && t`${owner}'s resume archive still holds the conversation: ${resumeFiles.join(', ')}`,
+    otherFiles.length > 0 && t`These may hold parts of it too: ${otherFiles.join(', ')}`,
   );
 }
 

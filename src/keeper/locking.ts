@@ -3,6 +3,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
 import { statOf } from '../system/files';
 import { tryLockFolder, type Release } from '../system/locks';
+import { tidyArchive } from './archive/catalog';
 import type { Context } from './context';
 import { settleIntent } from './intent';
 import { makePrivateFolder } from './record-file';
@@ -70,6 +71,7 @@ export async function changeStore<T>(context: Context, change: () => T | Promise
   assertWritable(context);
   return withStoreLock(context, () => {
     context.store.recover();
+    tidyArchive(context.records);
     settleIntent(context);
     return change();
   });

@@ -8,7 +8,7 @@ import { protectionOf } from '../core/plan';
 import { refusal } from '../core/refusals';
 import { DAY, isoTime } from '../core/times';
 import { readCatalog } from './archive/catalog';
-import { secureSession, tidyArchive } from './archive/copying';
+import { secureSession } from './archive/copying';
 import { scheduleOf, type Context } from './context';
 import { journaled, type Journaled } from './intent';
 import { changeStore } from './locking';
@@ -75,7 +75,6 @@ export function applyProposal(
 }
 
 function archiverFor(context: Context, { sessions }: Proposal) {
-  tidyArchive(context);
   const [byId, catalog] = [indexById(sessions), readCatalog(context.records)];
   const sizes = new Map<string, { bytes: number; added: number }>();
   const secure = async ({ id }: Item): Promise<void> => {

@@ -52,8 +52,12 @@ export async function survey(context: Context): Promise<Survey> {
   const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
   await noteVanished(context, scan.sessions, catalog);
   const sessions = applyPins(scan.sessions, pins).map((session): Session => {
-    const label = catalog.get(session.id)?.[0]?.label;
-    return label ? { ...session, copy: label.contentStamp === session.contentStamp ? 'current' : 'behind' } : session;
+    const [copy] = catalog.get(session.id) ?? [];
+    if (!copy?.label) return session;
+    return {
+      ...session,
+      copy: copy.isAsWritten && copy.label.contentStamp === session.contentStamp ? 'current' : 'behind',
+    };
   });
   const sorted = await setTrackedAside(context, store.plan(sessions, policy, context.now));
   return { ...scan, ...sorted, sessions, policy, schedule, catalog, blocker };

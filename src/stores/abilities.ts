@@ -58,6 +58,12 @@ export interface Archiving {
   folderOf(id: string): string;
   findCompanion(id: string): string | undefined;
   companionPlace(id: string): string;
+  /** Whether the later file holds all the prompts of the earlier. `unusable` if it holds none, as when it is torn. */
+  compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
+  /** The ids of which this one may be a subagent, whether or not they exist. */
+  parentsOf(id: string): string[];
+  /** Files in the store, outside the session's folder, that may hold parts of its conversation. */
+  tracesOf(id: string): string[];
   /** A copy that holds this file is not replaced by one without it. */
   isIrreplaceable(name: string): boolean;
   /** Whether the owner may put such a line before what it keeps of a log that it cuts. */

@@ -5,12 +5,14 @@ export interface Measurement {
   /** The sizes of the files that could be seen. Links count as themselves. */
   bytes: number;
   files: number;
+  /** When the latest of them was modified. */
+  mtimeMs: number;
   /** Why something could not be seen; `bytes` is then a lower bound. */
   error?: unknown;
 }
 
 export async function measure(target: string, job: Job, onFile?: (file: string) => void): Promise<Measurement> {
-  const result: Measurement = { bytes: 0, files: 0 };
+  const result: Measurement = { bytes: 0, files: 0, mtimeMs: 0 };
   const folders: string[] = [];
   const visit = (file: string): void => {
     const stats = statOf(file);
@@ -18,6 +20,7 @@ export async function measure(target: string, job: Job, onFile?: (file: string) 
     else if (stats) {
       result.bytes += stats.size;
       result.files += 1;
+      result.mtimeMs = Math.max(result.mtimeMs, stats.mtimeMs);
       onFile?.(file);
     }
   };

@@ -75,15 +75,22 @@ export async function* readTar(file: string, job: Job): AsyncGenerator<TarEntry>
 }
 
 /** The text of a small first entry, without a stream: a list of thousands of archives reads one from each. */
-export function readFirstEntry(file: string): { name: string; text: string } {
-  const { fd } = openFile(file);
+export function readFirstEntry(file: string): { name: string; text: string; endsProperly: boolean } {
+  const { fd, stats } = openFile(file);
   try {
     const head = Buffer.allocUnsafe(4 * KIB);
     const bytes = zlib.gunzipSync(head.subarray(0, fs.readSync(fd, head)), {
       finishFlush: zlib.constants.Z_SYNC_FLUSH,
     });
     const size = parseInt(bytes.toString('latin1', 124, 136), 8);
-    return { name: bytes.toString('utf8', 0, bytes.indexOf(0)), text: bytes.toString('utf8', BLOCK, BLOCK + size) };
+    // gzip ends with the length of its content, and a tar is made of whole blocks.
+    fs.readSync(fd, head, 0, 4, Math.max(0, stats.size - 4));
+    const endsProperly = head.readUInt32LE() % BLOCK === 0;
+    return {
+      name: bytes.toString('utf8', 0, bytes.indexOf(0)),
+      text: bytes.toString('utf8', BLOCK, BLOCK + size),
+      endsProperly,
+    };
   } finally {
     fs.closeSync(fd);
   }

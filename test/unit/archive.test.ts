@@ -228,6 +228,90 @@ describe('the archive', () => {
     );
   });
 
+  it('keeps the prompts of a resume file that is later torn or compacted', () => {
+    const id = store.add({ old: true });
+    const file = writeResumeFile(id, [['About zebras', 'Done.']]);
+    cli(store, 'pin', id);
+    const generationsWithPrompt = () => (
+      cli(store, 'sweep', '--apply'),
+      archived().map(({ path }) => gunzipSync(fs.readFileSync(path)).includes('About zebras'))
+    );
+    fs.truncateSync(file, 20);
+    assert.deepEqual(generationsWithPrompt(), [true]);
+    writeResumeFile(id, [['A summary', 'Done.']]);
+    assert.deepEqual(generationsWithPrompt().sort(), [false, true]);
+  });
+
+  it('keeps both where a session without a log comes again with other content, and finds both lives of an id', () => {
+    for (const word of ['old', 'new']) {
+      const migrated = store.add({ id: 'traj-trajectory', turns: [] });
+      fs.rmSync(store.file(migrated, 'events.jsonl'));
+      store.editManifest(migrated, { event_count: 0 });
+      writeFile(store.file(migrated, 'derived/trajectory.jsonl'), word);
+      cli(store, 'archive', migrated, store.add({ id: 'reused', turns: [{ prompt: `walrus ${word}` }] }));
+    }
+    assert.deepEqual(
+      [
+        archived().length,
+        cli(store, 'search', 'walrus')
+          .hits.map(({ snippet }) => snippet)
+          .sort(),
+      ],
+      [4, ['walrus new', 'walrus old']],
+    );
+  });
+
+  it('copies again after a change of the same size, or damage to the copy, which meanwhile does not end the warning', () => {
+    const id = store.add({ daysOld: 40 });
+    writeFile(store.file(id, 'derived/progress.json'), '0.1', 0);
+    cli(store, 'keep-everything', 'on');
+    writeFile(store.file(id, 'derived/progress.json'), '0.9');
+    assert.deepEqual(cli(store, 'sweep', '--apply').copied, [id]);
+    fs.truncateSync(archiveFiles()[0], fs.statSync(archiveFiles()[0]).size - 30);
+    assert.deepEqual(
+      [cli(store, 'status').workAtRisk, cli(store, 'sweep', '--apply').copied, cli(store, 'status').workAtRisk],
+      [1, [id], 0],
+    );
+  });
+
+  it('reads on past a damaged earlier part', () => {
+    const id = store.add({ turns: [{ prompt: randomBytes(30_000).toString('hex') }, { prompt: 'Second' }] });
+    cli(store, 'pin', id);
+    const log = store.file(id, 'events.jsonl');
+    writeFile(log, fs.readFileSync(log).subarray(readJson(store.file(id, 'index/turns.json')).entries[1].start_offset));
+    cli(store, 'sweep', '--apply');
+    fs.truncateSync(
+      archiveFiles().find((file) => file.includes('earlier'))!,
+      9000,
+    );
+    const { badLines, turns } = cli(store, 'show', id, '--generation', '1');
+    assert.deepEqual([badLines, turns.at(-1).entries[0].text], [1, 'Second']);
+  });
+
+  it('deletes no copy that has become the only one since it was picked', async () => {
+    const id = store.add();
+    cli(store, 'pin', id);
+    cli(store, 'unpin', id);
+    const seen = { inStore: true, archivedAt: Date.parse(archived()[0].archivedAt) };
+    fs.rmSync(store.file(id), { recursive: true });
+    assert.deepEqual(
+      reasonsOf((await deleteArchived(contextOf(store), { items: [{ id, generation: 1, seen }] })).skipped),
+      { [id]: 'changed' },
+    );
+  });
+
+  it('takes archived subagents along on restore and forget, and names what it leaves', () => {
+    const parent = store.add();
+    const child = store.add({ parent });
+    cli(store, 'archive', parent);
+    assert.deepEqual(cli(store, 'restore', parent).restored, [parent, child]);
+    cli(store, 'archive', child);
+    writeFile(contextOf(store).records.pathOf('archive/.copy.1.2.0.tmp'), 'left by a kill');
+    const envelope = writeFile(path.join(store.root, `history/${parent.slice(0, 32)}.memory.json`), '{}');
+    const { forgotten, otherFiles } = cli(store, 'forget', parent, '--apply');
+    assert.deepEqual([forgotten, archiveFiles(), otherFiles], [[parent, child], [], [envelope]]);
+  });
+
   it('loses no line that it ever copied, however the log changes', async () => {
     const step = fc.record({
       cutFront: fc.nat(4),

@@ -16,7 +16,7 @@ describe('search', () => {
   beforeEach(() => void (store = new TestStore()));
   const prepare = () => prepareSearch(contextOf(store), { first: [targetOf(store)] });
   const query = (text: string) => search(contextOf(store), { first: [targetOf(store)], text, limit: 50 });
-  const find = async (text: string) => (await prepare(), query(text).map(({ id }) => id));
+  const find = async (text: string) => (await prepare(), (await query(text)).map(({ id }) => id));
   const about = (prompt: string, more = {}) => store.add({ turns: [{ prompt }], ...more });
   const shards = () => shardPaths(contextOf(store).records);
   const indexHolds = (word: string) => shards().some((file) => fs.readFileSync(file).includes(word));
@@ -74,8 +74,8 @@ describe('search', () => {
       ),
     );
     const before = shards();
-    fc.assert(
-      fc.property(odd, (parts) => Array.isArray(query(parts.join('')))),
+    await fc.assert(
+      fc.asyncProperty(odd, async (parts) => Array.isArray(await query(parts.join('')))),
       { seed: 3, numRuns: 500 },
     );
     assert.deepEqual(shards(), before, 'a query that SQLite refused would have discarded a shard');
@@ -178,6 +178,13 @@ describe('search', () => {
       [150, 150, 150],
     );
     assert.equal((await prepare()).rows, 150);
+  });
+
+  it('loses no hit when another process replaces a shard between an update and a query', async () => {
+    const ids = [about('walrus'), about('walrus')];
+    await prepare();
+    cli(store, 'reindex');
+    assert.deepEqual((await query('walrus')).map(({ id }) => id).sort(), ids);
   });
 
   it('works where the index cannot be saved', async function () {

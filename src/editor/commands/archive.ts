@@ -12,6 +12,7 @@ import {
   sentences,
 } from '../../core/summaries';
 import { formatAge, sessionCount } from '../../core/words';
+import type { Doomed } from '../../keeper/archive/deleting';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { ArchiveChoice } from '../../keeper/archive/restoring';
 import type { Actions } from '../messages';
@@ -45,17 +46,21 @@ export async function pickArchived(
   return picked.ticked;
 }
 
+export const asSeen = ({ id, generation, archivedAt, inStore }: ArchivedRow): Doomed => ({
+  id,
+  generation,
+  seen: { archivedAt, inStore },
+});
+
 async function archivedItems(
   { subjects, store }: Invocation,
   title: string,
   only: 'deletable' | 'restorable',
-): Promise<ArchiveChoice['items']> {
-  const named = subjects.flatMap(({ id, generation }) =>
-    id !== undefined && generation !== undefined ? { id, generation } : [],
+): Promise<Doomed[]> {
+  const named = subjects.flatMap(({ id, generation, seen }) =>
+    id !== undefined && generation !== undefined ? { id, generation, seen } : [],
   );
-  return named.length > 0
-    ? named
-    : (await pickArchived(store, title, only)).map(({ id, generation }) => ({ id, generation }));
+  return named.length > 0 ? named : (await pickArchived(store, title, only)).map(asSeen);
 }
 
 export async function restoreArchived(invocation: Invocation): Promise<void> {
@@ -78,7 +83,7 @@ export async function restoreItems(invocation: Invocation, items: ArchiveChoice[
     actions[t`Put Back Resume File`] = async () => {
       const putBack = await into.call('restoreCompanions', {
         ...choice,
-        items: items.filter(({ id }) => report.resumable.includes(id)),
+        items: report.resumable.map((id) => items.find((item) => item.id === id) ?? { id }),
       });
       messages.report(t`${overview.owner} can resume ${sessionCount(putBack.done.length)} again.`, putBack);
       await stores.refresh();

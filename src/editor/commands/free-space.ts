@@ -12,7 +12,7 @@ import { withoutIcons } from '../plain-text';
 import { callerFromSettings } from '../settings';
 import { handleFor, type StoreHandle } from '../store-model';
 import { callWithProgress } from '../progress';
-import { pickArchived } from './archive';
+import { asSeen, pickArchived } from './archive';
 import type { Invocation } from './invocation';
 import { describeAmount, isNothing, review } from './review';
 
@@ -153,9 +153,10 @@ async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<un
 
   for (const { store } of offers.filter(({ source }) => source === 'archives')) {
     const rows = await pickArchived(store, t`${store.ref.name}: permanently delete from the archive`, 'deletable');
-    const items = rows.map(({ id, generation }) => ({ id, generation }));
+    const items = rows.map(asSeen);
     const description = t`${store.ref.name}: ${sessionCount(rows.length)} in the archive (${formatSize(totalBytes(rows))})`;
-    steps.push({
+    // Before the sessions, whose new archives these must never be.
+    steps.unshift({
       store,
       description,
       bytes: totalBytes(rows),

@@ -31,6 +31,7 @@ const subjectSchema = z.object({
   id: z.optional(z.string()),
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
+  seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),
   row: z.optional(z.object({ path: z.string() })),
 });
 export type Subject = z.infer<typeof subjectSchema>;

@@ -102,6 +102,7 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
             key: `${parent.key}/${row.generation}/${row.id}`,
             id: row.id,
             generation: row.generation,
+            seen: row,
             row,
           }),
         );

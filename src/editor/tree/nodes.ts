@@ -13,7 +13,7 @@ export type TreeNode = { root: string; key: string } & (
   | { type: 'files'; categories: Category[] }
   | { type: 'category'; category: Category }
   | { type: 'archive' }
-  | { type: 'archived'; id: string; generation: number; row: ArchivedRow }
+  | { type: 'archived'; id: string; generation: number; row: ArchivedRow; seen: ArchivedRow }
   | { type: 'trash'; tally: Tally }
   | { type: 'trashed'; id: string; batch: string; row: TrashRow }
   | { type: 'more'; parentKey: string; remaining: number }

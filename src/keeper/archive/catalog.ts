@@ -1,3 +1,5 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { compareText } from '../../core/items';
@@ -5,7 +7,6 @@ import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/f
 import { readFirstEntry } from '../../system/tar';
 import { FORMAT_VERSION, newerFormat } from '../record-file';
 import { time, type StoreRecords } from '../records';
-import { t } from '@vscode/l10n';
 
 // The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.
 
@@ -41,6 +42,8 @@ export interface ArchiveFile {
   label: Label | null;
   problem: string | null;
   isNewer: boolean;
+  /** False if it is cut short, or has been written to since we verified it. */
+  isAsWritten: boolean;
 }
 
 /** One unbroken history of a session: the latest copy of its folder, and what was cut from its log's front before. */
@@ -67,6 +70,10 @@ export const nextPartPath = (copy: Copy, label: Label): string =>
 
 export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.uncommitted, copy];
 
+/** A copy's file is given its session's date, so any later write to it shows. */
+export const fileDateOf = ({ updatedAt, archivedAt }: Label): number =>
+  Math.max(0, Math.min(updatedAt ?? Infinity, Date.parse(archivedAt)));
+
 const known = new Map<string, { stamp: string; file: ArchiveFile }>();
 
 export function readArchiveFile(path: string): ArchiveFile | undefined {
@@ -75,13 +82,15 @@ export function readArchiveFile(path: string): ArchiveFile | undefined {
   const cached = known.get(path);
   if (cached?.stamp === stampOf(stats)) return cached.file;
 
-  const file: ArchiveFile = { path, bytes: stats.size, label: null, problem: null, isNewer: false };
+  const file: ArchiveFile = { path, bytes: stats.size, label: null, problem: null, isNewer: false, isAsWritten: false };
   try {
-    const { name, text } = readFirstEntry(path);
+    const { name, text, endsProperly } = readFirstEntry(path);
     const data = name === LABEL_ENTRY ? parseJson(text) : undefined;
     file.isNewer = (versionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION;
     file.label = labelSchema.safeParse(data).data ?? null;
     if (!file.label) file.problem = file.isNewer ? newerFormat(path).message : t`It has no readable label: ${path}`;
+    else if (!endsProperly) file.problem = t`It is cut short: ${path}`;
+    else file.isAsWritten = Math.abs(stats.mtimeMs - fileDateOf(file.label)) <= 2000;
   } catch (error) {
     file.problem = t`It cannot be read (${errorSentence(error)}): ${path}`;
   }
@@ -129,4 +138,12 @@ export function readCatalog(records: StoreRecords): Map<string, Copy[]> {
     catalog.set(copy.id, [...(catalog.get(copy.id) ?? []), copy]);
   }
   return catalog;
+}
+
+/** Removes what a kill left half-written. The caller holds the store's lock. */
+export function tidyArchive(records: StoreRecords): void {
+  for (const { name } of entriesOf(archiveFolder(records))) {
+    if (name.startsWith('.') && name.endsWith('.tmp'))
+      fs.rmSync(childPath(archiveFolder(records), name), { force: true });
+  }
 }

@@ -62,11 +62,28 @@ export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): Transc
     companion: () => readCompanion(copy, job),
     async *log(from) {
       let skip = from;
-      for (const { path, label } of files) {
-        const length = label?.logBytes ?? Infinity;
-        if (skip < length) yield* sliceChunks(entryChunks(path, logEntry(archiving, copy.id), job), skip);
+      const name = logEntry(archiving, copy.id);
+      for (const { path, label } of copy.earlier) {
+        const length = label?.logBytes ?? 0;
+        if (skip < length) yield* sliceChunks(padded(entryChunks(path, name, job), length), skip);
         skip = Math.max(0, skip - length);
       }
+      yield* sliceChunks(entryChunks(copy.path, name, job), skip);
     },
   };
+}
+
+/** What is lost of a damaged part becomes one unreadable line, so that the rest is still read, at its own offsets. */
+async function* padded(chunks: AsyncIterable<Buffer>, length: number): AsyncGenerator<Buffer> {
+  let missing = length;
+  try {
+    for await (const chunk of sliceChunks(chunks, 0, length)) {
+      missing -= chunk.length;
+      yield chunk;
+    }
+  } catch (error) {
+    if (errorCode(error) !== 'damaged-archive') throw error;
+  }
+  for (; missing > 1; missing -= Math.min(missing - 1, MIB)) yield Buffer.alloc(Math.min(missing - 1, MIB), '?');
+  if (missing === 1) yield Buffer.from('\n');
 }

@@ -5,7 +5,7 @@ import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import type { Archiving } from '../../stores/abilities';
 import { sliceChunks } from '../../system/chunks';
-import { childPath, entriesOf, readBytes, statOf, syncFolder, temporaryNameFor } from '../../system/files';
+import { childPath, readBytes, statOf, syncFolder, temporaryNameFor } from '../../system/files';
 import type { TarEntry } from '../../system/tar';
 import type { Context } from '../context';
 import { FORMAT_VERSION, makePrivateFolder } from '../record-file';
@@ -13,6 +13,7 @@ import {
   archiveFolder,
   companionEntry,
   copyPath,
+  fileDateOf,
   folderEntry,
   nextPartPath,
   readArchiveFile,
@@ -38,17 +39,9 @@ export function companionStampOf(archiving: Archiving, id: string): string | nul
 
 /** A resume file that has expired since is no reason to copy again. */
 export function isUpToDate(archiving: Archiving, { id, contentStamp }: Session, copy: Copy | undefined): boolean {
-  if (copy?.label?.contentStamp !== contentStamp) return false;
+  if (!copy?.isAsWritten || copy.label?.contentStamp !== contentStamp) return false;
   const stamp = companionStampOf(archiving, id);
   return stamp === null || stamp === copy.label.companionStamp;
-}
-
-/** Removes what a kill left half-written. */
-export function tidyArchive({ records }: Context): void {
-  for (const { name } of entriesOf(archiveFolder(records))) {
-    if (name.startsWith('.') && name.endsWith('.tmp'))
-      fs.rmSync(childPath(archiveFolder(records), name), { force: true });
-  }
 }
 
 /** Makes a verified copy. It replaces `latest` only if nothing is lost by that. Returns its size and hashes. */
@@ -79,8 +72,11 @@ export async function copySession(
   try {
     const hashes = await packVerified(temporary, entries(), job);
     const replaces =
-      latest !== undefined && (await makeReplaceable(context, latest, { path: temporary, label, hashes }));
+      latest !== undefined &&
+      !companion?.losesPrompts &&
+      (await makeReplaceable(context, latest, { path: temporary, label, hashes }));
     const path = replaces ? latest.path : copyPath(records, id, (latest?.generation ?? 0) + 1);
+    fs.utimesSync(temporary, fileDateOf(label) / 1000, fileDateOf(label) / 1000);
     fs.renameSync(temporary, path);
     syncFolder(archiveFolder(records));
     return { bytes: readArchiveFile(path)?.bytes ?? 0, hashes };
@@ -116,18 +112,24 @@ function labelFor(
   };
 }
 
-/** The owner's file, else the one that the last copy saved from expiry. */
-async function companionFor(
-  context: Context,
-  id: string,
-  latest: Copy | undefined,
-): Promise<{ bytes: Buffer; stamp: string } | undefined> {
+interface Companion {
+  bytes: Buffer;
+  stamp: string;
+  /** It lacks prompts that the last copy has, as after a compaction. */
+  losesPrompts?: boolean;
+}
+
+/** The owner's file, unless that has expired or is torn: then the one that the last copy saved. */
+async function companionFor(context: Context, id: string, latest: Copy | undefined): Promise<Companion | undefined> {
   const archiving = archivingOf(context);
+  const savedStamp = latest?.label?.companionStamp;
+  const saved = savedStamp ? await unlessDamaged(readCompanion(latest, context.job)) : undefined;
   const [file, stamp] = [archiving.findCompanion(id), companionStampOf(archiving, id)];
-  if (file !== undefined && stamp !== null) return { bytes: readBytes(file, MAX_COMPANION_BYTES), stamp };
-  const saved = latest?.label?.companionStamp;
-  const bytes = saved ? await unlessDamaged(readCompanion(latest, context.job)) : undefined;
-  return saved && bytes ? { bytes, stamp: saved } : undefined;
+  if (file === undefined || stamp === null)
+    return saved && savedStamp ? { bytes: saved, stamp: savedStamp } : undefined;
+  const bytes = readBytes(file, MAX_COMPANION_BYTES);
+  const verdict = saved && archiving.compareCompanions(saved, bytes);
+  return { bytes: saved && verdict === 'unusable' ? saved : bytes, stamp, losesPrompts: verdict === 'differs' };
 }
 
 const unlessDamaged = <T>(reading: Promise<T>): Promise<T | undefined> =>
@@ -147,8 +149,11 @@ async function makeReplaceable(
   const { id, label } = latest;
   const held = label && (await unlessDamaged(hashEntries(latest.path, job)));
   if (!label || !held) return false;
+  // Without a log, nothing shows that a changed file is a later state of the same session.
+  const isKept = (name: string): boolean =>
+    label.logBytes > 0 ? next.hashes.has(name) : next.hashes.get(name) === held.get(name);
   const isLost = (name: string): boolean =>
-    archiving.isIrreplaceable(name.slice(folderEntry(id).length + 1)) && !next.hashes.has(name);
+    archiving.isIrreplaceable(name.slice(folderEntry(id).length + 1)) && !isKept(name);
   if ([...held.keys()].some(isLost)) return false;
 
   const name = logEntry(archiving, id);

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { countKinds, totalBytes } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { refusal } from '../../core/refusals';
-import type { Context } from '../context';
+import { openContext, type Context } from '../context';
 import { journaled, type Intent } from '../intent';
 import { forgetTitles } from '../journal';
 import { changeStore } from '../locking';
@@ -12,15 +12,28 @@ import { applyProposal } from '../removal';
 import { dropFromIndex } from '../search/shard-file';
 import { emptyTrash, listTrash, type Purge } from '../trash';
 import { filesOf, readCatalog, type Copy } from './catalog';
+import { lostStores, type ArchivedRow } from './listing';
 import { chooseCopies, type ArchiveChoice } from './restoring';
 
 export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
 
+export type Doomed = ArchiveChoice['items'][number] & { seen?: Pick<ArchivedRow, 'archivedAt' | 'inStore'> };
+
 /** The only way out of the archive: no prune or sweep comes here. */
-export function deleteArchived(context: Context, { items }: Pick<ArchiveChoice, 'items'>): Promise<Purge> {
+export function deleteArchived(context: Context, { items }: { items: Doomed[] }): Promise<Purge> {
   return changeStore(context, async () => {
     const copies = chooseCopies(context, { items });
     const pins = context.records.pins();
+    const shown = new Map(items.map(({ id, generation, seen }) => [`${generation ?? ''}@${id}`, seen]));
+    // A copy that has been refreshed, or has become the only one, is not what the user agreed to lose.
+    const hasChanged = ({ id, generation, label }: Copy): boolean => {
+      const seen = shown.get(`${generation}@${id}`);
+      if (!seen) return false;
+      return (
+        seen.archivedAt !== (label && Date.parse(label.archivedAt)) ||
+        (seen.inStore && !context.store.has({ id, kind: 'session' }))
+      );
+    };
     const deleted: Copy[] = [];
     const recorded = ({ id, label, ...copy }: Copy) =>
       ({
@@ -34,6 +47,7 @@ export function deleteArchived(context: Context, { items }: Pick<ArchiveChoice, 
     const { moved, ...report } = await journaled(context, intent, () =>
       changeEach(copies, context.job, (copy) => {
         if (pins.has(copy.id)) throw refusal('pinned');
+        if (hasChanged(copy)) throw refusal('changed');
         if (copy.isNewer) throw newerFormat(copy.path);
         for (const { path } of filesOf(copy)) fs.rmSync(path, { force: true });
         deleted.push(copy);
@@ -50,6 +64,8 @@ export function deleteArchived(context: Context, { items }: Pick<ArchiveChoice, 
 export interface Forgetting extends Purge {
   /** The owner's resume files that still hold these conversations. They are not ours to delete. */
   resumeFiles: string[];
+  /** Other files that may hold parts of them: the owner's, and archives from where the project was before. */
+  otherFiles: string[];
 }
 
 /** For privacy: the sessions' folders and their subagents', their trash, archives and index entries, and their titles. */
@@ -69,8 +85,12 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
 
     // While its folder stays, its copies stay too.
     const going = new Set([...unpinned.filter((id) => !inStore.includes(id)), ...removal.done]);
-    const trashed = (await listTrash(context)).filter(({ id }) => going.has(id));
-    const catalog = readCatalog(records);
+    const [trash, catalog] = [await listTrash(context), readCatalog(records)];
+    for (const id of [...catalog.keys(), ...trash.map((item) => item.id)]) {
+      const isSubagent = store.archiving?.parentsOf(id).some((parent) => going.has(parent));
+      if (isSubagent && !store.has({ id, kind: 'session' })) going.add(id);
+    }
+    const trashed = trash.filter(({ id }) => going.has(id));
     const purged = await emptyTrash(context, { items: trashed });
     const unarchived = await deleteArchived(context, { items: [...going].flatMap((id) => catalog.get(id) ?? []) });
     dropFromIndex(records, going);
@@ -89,6 +109,17 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
       counts: { session: done.length, leftover: 0 },
       freedBytes: removal.freedBytes + purged.freedBytes + unarchived.freedBytes,
       resumeFiles: [...going].flatMap((id) => store.archiving?.findCompanion(id) ?? []),
+      otherFiles: [
+        ...new Set([...going].flatMap((id) => store.archiving?.tracesOf(id) ?? [])),
+        ...copiesInLostStores(context, going),
+      ],
     };
+  });
+}
+
+function copiesInLostStores(context: Context, ids: ReadonlySet<string>): string[] {
+  return lostStores(context).flatMap((target) => {
+    const catalog = readCatalog(openContext(target, context.job).records);
+    return [...ids].flatMap((id) => catalog.get(id) ?? []).map(({ path }) => path);
   });
 }

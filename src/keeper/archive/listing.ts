@@ -44,7 +44,7 @@ export function listArchive(
         id,
         generation,
         path,
-        problem,
+        problem: problem ?? earlier.find((part) => part.problem)?.problem ?? null,
         title: label?.title ?? id,
         state: label?.state ?? 'unreadable',
         turns: label?.turns ?? null,

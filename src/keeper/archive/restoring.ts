@@ -30,17 +30,22 @@ export const notArchived = (): Refusal => new Refusal('missing', t`It is not in 
 export const pickCopy = (copies: readonly Copy[] | undefined, generation?: number): Copy | undefined =>
   copies?.find((copy) => generation === undefined || copy.generation === generation);
 
-export function chooseCopies(context: Context, { items, from }: ArchiveChoice): Copy[] {
-  const catalog = readCatalog(from ? new StoreRecords(context.dataFolder, from) : context.records);
+const catalogFor = (context: Context, { from }: ArchiveChoice) =>
+  readCatalog(from ? new StoreRecords(context.dataFolder, from) : context.records);
+
+export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
+  const [{ items }, catalog] = [choice, catalogFor(context, choice)];
   return items.flatMap(({ id, generation }) => pickCopy(catalog.get(id), generation) ?? []);
 }
 
 export interface ArchiveRestoration extends Restoration {
   /** Restored sessions whose resume file only the archive has now. */
   resumable: string[];
+  /** Restored sessions whose earliest turns, cut from the log by the owner, stay in the archive only. */
+  withEarlierTurns: string[];
 }
 
-/** Puts sessions back into the store. Their archives stay. */
+/** Puts sessions and their subagents back into the store. Their archives stay. */
 export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
   const { store, job } = context;
   const archiving = archivingOf(context);
@@ -52,6 +57,10 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       t`${project} is gone. Open the project where it is now, and restore into that.`,
     );
   const copies = indexById(chooseCopies(context, choice));
+  for (const [id, [latest]] of catalogFor(context, choice)) {
+    const isSubagent = archiving.parentsOf(id).some((parent) => copies.has(parent));
+    if (latest && isSubagent && !copies.has(id) && !store.has({ id, kind: 'session' })) copies.set(id, latest);
+  }
   if (copies.size > 0 && !statOf(store.ref.root)) ensureFolders(project, [path.basename(store.ref.root)]);
 
   return changeStore(context, async () => {
@@ -78,7 +87,12 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     for (const { id } of choice.items) if (!copies.has(id)) noteSetback(report, id, notArchived());
     recordShieldingPins(context, report.pinned, reason);
     const resumable = report.done.filter((id) => copies.get(id)?.label?.companionStamp && !archiving.findCompanion(id));
-    return { ...report, counts: countKinds(moved), resumable };
+    return {
+      ...report,
+      counts: countKinds(moved),
+      resumable,
+      withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
+    };
   });
 }
 

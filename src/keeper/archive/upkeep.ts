@@ -4,8 +4,8 @@ import { changeEach, emptyReport, type Report } from '../../core/job';
 import type { Context } from '../context';
 import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../locking';
 import { survey } from '../survey';
-import { readCatalog, type Copy } from './catalog';
-import { copySession, isUpToDate, tidyArchive } from './copying';
+import { readCatalog, tidyArchive, type Copy } from './catalog';
+import { copySession, isUpToDate } from './copying';
 
 /** Copies are made in runs of this long, between which others get the store's lock. */
 const RUN_MS = 2000;
@@ -43,7 +43,7 @@ export async function refreshCopies(context: Context): Promise<Report> {
   let next = 0;
   while (next < due.length && !report.cancelled) {
     await withStoreLock(context, async () => {
-      tidyArchive(context);
+      tidyArchive(records);
       const current = readCatalog(records);
       for (
         const runEnds = Date.now() + RUN_MS;

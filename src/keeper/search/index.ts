@@ -65,14 +65,15 @@ export async function rebuildIndex(context: Context, ids?: readonly string[]): P
 export async function prepareSearch(
   home: HomeContext,
   scope: SearchScope & { onlyFirst?: boolean },
-): Promise<IndexState & { problems: string[] }> {
+): Promise<IndexState> {
   const result = { rows: 0, saved: true, problems: [] as string[] };
   for (const target of scope.onlyFirst ? scope.first : targetsOf(home, scope)) {
     try {
       const context = openContext(target, home.job);
-      const { rows, saved } = await (await indexOf(context)).update(await documentsOf(context), home.job);
+      const { rows, saved, problems } = await (await indexOf(context)).update(await documentsOf(context), home.job);
       result.rows += rows;
       result.saved &&= saved;
+      result.problems.push(...problems);
     } catch (error) {
       if (errorCode(error) === 'cancelled') throw error;
       result.problems.push(errorSentence(error));
@@ -82,21 +83,29 @@ export async function prepareSearch(
 }
 
 /** Answers from the indexes as `prepareSearch` left them, or has got them so far. */
-export function search(
+export async function search(
   home: HomeContext,
   { text, limit, ...scope }: SearchScope & { text: string; limit: number },
-): Hit[] {
+): Promise<Hit[]> {
   const query = parseQuery(text);
   if (query.phrases.length === 0) return [];
   const targets = targetsOf(home, scope);
-  const here = bestHits(home, targets.slice(0, scope.first.length), query, limit);
-  return [...here, ...bestHits(home, targets.slice(scope.first.length), query, limit - here.length)];
+  for (let retries = 0; ; retries++) {
+    const here = bestHits(home, targets.slice(0, scope.first.length), query, limit);
+    const hits = [...here, ...bestHits(home, targets.slice(scope.first.length), query, limit - here.length)];
+    // Another window may have replaced a shard under us.
+    if (retries === 2 || !targets.some((target) => loadedIndex(home, target)?.isIncomplete)) return hits;
+    await prepareSearch(home, scope);
+  }
 }
+
+const loadedIndex = ({ dataFolder }: HomeContext, { store }: Target): StoreIndex | undefined =>
+  indexes.get(new StoreRecords(dataFolder, store).folder);
 
 type Candidate = Match & { target: Target; index: StoreIndex };
 
 function candidatesIn(home: HomeContext, target: Target, query: Query, most: number): Candidate[] {
-  const index = indexes.get(new StoreRecords(home.dataFolder, target.store).folder);
+  const index = loadedIndex(home, target);
   const candidates: Candidate[] = [];
   for (const shard of index?.searchOrder ?? []) {
     if (!index || candidates.length >= most) break;
@@ -116,16 +125,19 @@ function bestHits(home: HomeContext, targets: readonly Target[], query: Query, l
     .flatMap((target) => candidatesIn(home, target, query, Math.max(CANDIDATES, 4 * limit)))
     .sort((a, b) => b.score - a.score);
   const findSnippet = snippetFinder(query);
-  const turnsShown = new Map<string, number[]>();
+  const turnsShown = new Map<string, string[]>();
   const hits: { hit: Hit; score: number }[] = [];
   for (const { shard, piece, row, score, target, index } of candidates) {
     if (hits.length === limit) break;
     const session = `${target.store.root}/${piece.id}`;
     const turns = turnsShown.get(session) ?? [];
     const stored = turns.length < HITS_PER_SESSION ? index.unlessBroken(shard, () => shard.rows(row, 1)[0]) : undefined;
-    if (!stored || turns.includes(stored.turn)) continue;
-    turnsShown.set(session, [...turns, stored.turn]);
+    if (!stored) continue;
     const { snippet, exactness, position } = findSnippet(stored.texts);
+    // A session and its copy say the same, but an earlier session of the same id does not.
+    const said = `${stored.turn} ${snippet}`;
+    if (turns.includes(said)) continue;
+    turnsShown.set(session, [...turns, said]);
     const { id, generation, title, updatedAt } = piece;
     const hit = {
       id,

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import type { SqlJsStatic } from 'sql.js';
-import { errorCode } from '../../core/errors';
+import { errorCode, errorSentence } from '../../core/errors';
 import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
@@ -19,6 +19,8 @@ export interface IndexState {
   rows: number;
   /** False where the index lives in memory only, as on a full disk. */
   saved: boolean;
+  /** Why some sessions could be read only in part. */
+  problems: string[];
 }
 
 /**
@@ -29,6 +31,9 @@ export class StoreIndex {
   private shards = new Map<string, Shard>();
   private live = new Set<Piece>();
   private pending: { pieces: Piece[]; rows: IndexRow[]; size: number } = { pieces: [], rows: [], size: 0 };
+  private problems: string[] = [];
+  /** A shard was lost since the last update began, so answers may lack its sessions. */
+  isIncomplete = false;
   private updating: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -62,7 +67,12 @@ export class StoreIndex {
     job: Job,
     distrust: (id: string) => boolean = () => false,
   ): Promise<IndexState> {
-    const update = this.updating.then(() => this.bringUpToDate(documents, job, distrust));
+    const update = this.updating.then(async () => {
+      let state = await this.bringUpToDate(documents, job, distrust);
+      for (let retries = 0; this.isIncomplete && retries < 2; retries++)
+        state = await this.bringUpToDate(documents, job, () => false);
+      return state;
+    });
     this.updating = update.catch(() => undefined);
     return update;
   }
@@ -72,6 +82,8 @@ export class StoreIndex {
     job: Job,
     distrust: (id: string) => boolean,
   ): Promise<IndexState> {
+    this.isIncomplete = false;
+    this.problems = [];
     await this.loadShards(job);
     const indexed = this.chooseLivePieces(documents.filter(({ id }) => !distrust(id)));
     const missing = documents
@@ -110,7 +122,7 @@ export class StoreIndex {
       this.unlessBroken(shard, () => shard.warm());
     }
     const rows = [...this.live].reduce((sum, piece) => sum + piece.rows, 0);
-    return { rows, saved: [...this.shards.values()].every(({ isSaved }) => isSaved) };
+    return { rows, problems: this.problems, saved: [...this.shards.values()].every(({ isSaved }) => isSaved) };
   }
 
   /** Another window may have replaced a shard since we listed it. */
@@ -118,6 +130,7 @@ export class StoreIndex {
     try {
       return use();
     } catch {
+      this.isIncomplete = true;
       this.discard(shard);
       return undefined;
     }
@@ -196,7 +209,9 @@ export class StoreIndex {
       }
     } catch (error) {
       if (errorCode(error) === 'cancelled') throw error;
-      // What could be read is searchable, and the session's own row names the cause.
+      // What could be read is searchable now. Under no stamp, the rest is tried again next time.
+      piece.stamp = '';
+      this.problems.push(errorSentence(error));
     }
     this.queue({ ...piece, last: true, rows: rows.length }, rows);
   }

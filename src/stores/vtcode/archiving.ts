@@ -1,19 +1,20 @@
 import { changeEach, mergeReports } from '../../core/job';
 import { refusal } from '../../core/refusals';
-import { statOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, Moment, ShieldedReport } from '../abilities';
 import type { FolderTrash } from '../folder-trash';
 import { readEvent } from './events';
 import { realFolder } from './guard';
-import { DERIVED, isSessionName, LOG, sessionPath } from './layout';
-import { findResumeFile, resumePlaceFor } from './resume-archive';
+import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, possibleParents, sessionPath } from './layout';
+import { findResumeFile, parseConversation, resumePlaceFor } from './resume-archive';
 import { bringBack, type Returning } from './returning';
 import type { Scanner } from './scanner';
 
 export class VtcodeArchiving implements Archiving {
   readonly logName = LOG;
   readonly accepts = isSessionName;
+  readonly parentsOf = possibleParents;
   readonly findCompanion = findResumeFile;
   readonly companionPlace = resumePlaceFor;
 
@@ -25,6 +26,21 @@ export class VtcodeArchiving implements Archiving {
 
   folderOf(id: string): string {
     return realFolder(this.root, id);
+  }
+
+  compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
+    const promptsOf = (bytes: Buffer): string[] => parseConversation(bytes).exchanges.map(({ prompt }) => prompt);
+    const kept = new Set(promptsOf(later));
+    if (promptsOf(earlier).every((prompt) => kept.has(prompt))) return 'continues';
+    return kept.size === 0 ? 'unusable' : 'differs';
+  }
+
+  tracesOf(id: string): string[] {
+    const history = childPath(this.root, 'history');
+    const names = isRealFolder(this.root, ['history']) ? entriesOf(history).map(({ name }) => name) : [];
+    return names
+      .filter((name) => name.startsWith(id.slice(0, ID_PREFIX_LENGTH)))
+      .map((name) => childPath(history, name));
   }
 
   isIrreplaceable(name: string): boolean {

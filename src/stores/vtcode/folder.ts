@@ -88,7 +88,7 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
   };
   let bytes = 0;
   let hasOtherFiles = false;
-  let otherBytes = 0;
+  const others = { size: 0, mtimeMs: 0 };
   let unmeasured: unknown;
   for (const name of fs.readdirSync(folder)) {
     const stats = statOf(childPath(folder, name));
@@ -97,12 +97,13 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
     noteTemporary(childPath(folder, name));
     const size = stats.isDirectory()
       ? await measure(childPath(folder, name), job, noteTemporary)
-      : { bytes: stats.size, files: 1 };
+      : { bytes: stats.size, files: 1, mtimeMs: stats.mtimeMs };
     bytes += size.bytes;
     if ('error' in size) unmeasured = size.error;
     if (size.files > 0 && !isBookkeeping(name)) {
       hasOtherFiles = true;
-      otherBytes += size.bytes;
+      others.size += size.bytes;
+      others.mtimeMs = Math.max(others.mtimeMs, size.mtimeMs);
     }
   }
 
@@ -114,9 +115,9 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
     temporaries,
     fingerprint: fingerprintFrom(self, (name) => files.get(name)),
     // In whole seconds, which is what an archive gives back.
-    contentStamp:
-      [log, files.get(MANIFEST)].map((file) => file && `${file.size}:${Math.floor(file.mtimeMs / 1000)}`).join('/') +
-      `/${otherBytes}`,
+    contentStamp: [log, files.get(MANIFEST), others]
+      .map((file) => file && `${file.size}:${Math.floor(file.mtimeMs / 1000)}`)
+      .join('/'),
     bytes: unmeasured ? null : bytes,
     lock: lock ? (lock.isFile() ? lock.ino : 'odd') : null,
     marker: files.has(PIN) ? readMarker(folder) : null,
