@@ -1,15 +1,15 @@
 // Control characters, line breaks and the marks that reorder text on screen.
 const UNPRINTABLE = /[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu;
 
+// eslint-disable-next-line no-control-regex -- terminal colour and cursor sequences
+const TERMINAL_CODES = /\x1b\[[\d;?]*[a-z]/gi;
+
 /** Stored text as one harmless line, cut between characters. */
 export function oneLine(text: string, maxLength = Infinity): string {
-  const line = text.replace(UNPRINTABLE, ' ').trim();
+  const line = text.replace(TERMINAL_CODES, '').replace(UNPRINTABLE, ' ').trim();
   if (line.length <= maxLength) return line;
   return `${line.slice(0, maxLength - 1).replace(/[\ud800-\udbff]$| +$/, '')}…`;
 }
-
-// eslint-disable-next-line no-control-regex -- terminal colour and cursor sequences
-const TERMINAL_CODES = /\x1b\[[\d;?]*[a-z]/gi;
 
 /** Stored text with its lines, but with nothing that a terminal would obey or that reorders the screen. */
 export const printable = (text: string): string =>

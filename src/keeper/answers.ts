@@ -1,12 +1,13 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { parse, type ParseError } from 'jsonc-parser';
 import * as z from 'zod';
 import { SNOOZE_MS } from '../core/advice';
-import { KeeperError } from '../core/errors';
+import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import { isSamePolicy, isTighter, loosest, type Policy } from '../core/policy';
 import { MIB } from '../core/sizes';
 import { isoTime } from '../core/times';
-import { peekJson, realPathOf, statOf } from '../system/files';
+import { decodeText, readBytes, realPathOf, statOf } from '../system/files';
 import { policyOf, type Context } from './context';
 import { assertWritable, ifConvenient, withStoreLock } from './locking';
 
@@ -30,8 +31,23 @@ function managedFile(): string {
   return path.join(process.env.SESSION_KEEPER_MANAGED_DIR?.trim() || usual, 'config.json');
 }
 
-/** `undefined` unless an administrator has fixed the answer. A missing or malformed file fixes nothing. */
-const managedAnswer = (): unknown => managedSchema.safeParse(peekJson(realPathOf(managedFile()), MIB)).data?.autoPrune;
+/** People write this file, so comments and trailing commas are fine. A malformed one fixes nothing, and is named. */
+function readManaged(): { answer?: unknown; problem?: string } {
+  const file = managedFile();
+  try {
+    const errors: ParseError[] = [];
+    const data: unknown = parse(decodeText(readBytes(realPathOf(file), MIB)), errors, { allowTrailingComma: true });
+    const parsed = errors.length === 0 ? managedSchema.safeParse(data).data : undefined;
+    return parsed ? { answer: parsed.autoPrune } : { problem: t`${file} is ignored, since it is not a JSON object.` };
+  } catch (error) {
+    return errorCode(error) === 'ENOENT' ? {} : { problem: errorSentence(error) };
+  }
+}
+
+/** `undefined` unless an administrator has fixed the answer. */
+const managedAnswer = (): unknown => readManaged().answer;
+
+export const managedProblem = (): string | null => readManaged().problem ?? null;
 
 export function autoPruneOf({ records, now }: Context): AutoPrune {
   const managed = managedAnswer();

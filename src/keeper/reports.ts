@@ -14,6 +14,7 @@ import {
   itemCount,
   sessionCount,
 } from '../core/words';
+import { managedProblem } from './answers';
 import { archiveFolder } from './archive/catalog';
 import { overview } from './browse';
 import type { Context } from './context';
@@ -57,6 +58,7 @@ export function statusLines({ store, records }: Context, status: Status): string
     ],
     [t`Policy`, status.policyText],
     [t`Auto-prune`, describeAuto(status)],
+    [t`Managed`, managedProblem()],
     [t`Advice`, describeEstimate({ estimate: status.advice, disk, needsCompacting: store.needsCompacting ?? false })],
     [t`At risk`, workAtRisk > 0 && describeRisk(workAtRisk, owner)],
     [t`Size limit`, describeOutOfReach(status)],

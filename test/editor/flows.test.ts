@@ -105,6 +105,60 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     assert.deepEqual(fs.readdirSync(path.join(store.root, '.keeper/trash')), []);
   });
 
+  it('works from the palette alone', async () => {
+    const { store, atRisk, parent } = demo;
+    const editor = await open(store.workspace, { home });
+    const choose = async (command: string, row: string): Promise<void> => {
+      await editor.runCommand(`Session Keeper: ${command}`);
+      await editor.quickPick.getByPlaceholder('Choose by title or id').fill(row);
+      await editor.pickRow(row).click();
+      await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    };
+    await editor.statusItem.waitFor();
+
+    await choose('Pin with Reason', 'Fix cart total');
+    await editor.quickPick.getByPlaceholder('Reason (optional)').fill('For the audit');
+    await editor.page.keyboard.press('Enter');
+    await eventually(() => readJson(store.file(parent, 'retention-pin.json')).reason === 'For the audit');
+    await editor.runCommand('Session Keeper: Mark All Abandoned');
+    await editor.toast('Marked 1 session as completed').waitFor();
+    await choose('Unpin', 'Fix cart total');
+    await eventually(() => !store.has(parent, 'retention-pin.json'));
+
+    await choose('Archive', 'Migrate modules');
+    await editor.toast('Archived 1 session').waitFor();
+    await choose('Restore from Archive', 'Migrate modules');
+    await editor.toast('Restored 1 session').waitFor();
+    assert.ok(store.has(atRisk[1]));
+
+    await editor.runCommand('Session Keeper: Clean Leftovers');
+    await editor.quickPick.getByText('move 2 leftover files').waitFor();
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.toast('Moved 2 leftover files').waitFor();
+    await choose('Restore from Trash', 'logs/trajectory');
+    await editor.toast('Restored 1 leftover file').waitFor();
+  });
+
+  it('lists a long preview a page at a time, and keeps the ticks', async () => {
+    const store = new TestStore();
+    const ids = Array.from({ length: 520 }, (_, n) =>
+      store.add({ daysOld: 40 + n / 100, turns: [{ prompt: `Task ${n}.` }] }),
+    );
+    const editor = await open(store.workspace, { home });
+    await editor.statusItem.waitFor();
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.pickRow('Task 1.').click();
+    await editor.pickRow('20 older ones').waitFor();
+    await editor.quickPick.locator('.quick-input-titlebar').getByRole('button', { name: 'List More' }).click();
+    await editor.pickRow('20 older ones').waitFor({ state: 'detached' });
+    await editor.quickPick.locator('.quick-input-box input').fill('Task 519.');
+    await editor.pickRow('Task 519.').click();
+    await editor.quickPick.getByText('move 518 sessions').waitFor();
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.toast('Moved 518 sessions').waitFor();
+    assert.deepEqual(store.ids(), [ids[519], ids[1]]);
+  });
+
   it('browses an untrusted workspace, and refuses to change it', async () => {
     const untouched = snapshot(demo.store.root);
     const settings = { 'security.workspace.trust.startupPrompt': 'never' };

@@ -85,6 +85,27 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     assert.deepEqual(store.ids(), before);
   });
 
+  it('archives in place of deleting, also where the old copy of that session is ticked', async function () {
+    const disk = mountSmallDisk(this, '1g');
+    process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
+    const store = new TestStore(path.join(disk, 'shop'));
+    const id = store.add({ daysOld: 90 });
+    for (const command of ['pin', 'unpin']) cli(store, command, id);
+
+    const editor = await open(store.workspace, options());
+    const accept = () => editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.statusItem.getByText('low disk').click();
+    for (const source of ['Sessions due', 'Archived sessions']) await editor.pickRow(source).click();
+    await accept();
+    await editor.quickPick.getByText('permanently delete 1 session').waitFor();
+    await accept();
+    await editor.pickRow('also in the store').click();
+    await accept();
+    await editor.dialog.getByRole('button', { name: 'Archive Sessions Instead' }).click();
+    await editor.toast('Archived or deleted 2 items').waitFor();
+    assert.deepEqual([store.ids(), cli(store, 'restore', id).restored], [[], [id]]);
+  });
+
   it('frees space on a really full disk, from the stores of other workspaces too', async function () {
     const disk = mountSmallDisk(this, '24m');
     process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');

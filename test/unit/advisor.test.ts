@@ -9,7 +9,7 @@ import { answer, autoPruneOf } from '../../src/keeper/answers';
 import { overview } from '../../src/keeper/browse';
 import type { Context, Target } from '../../src/keeper/context';
 import { volumeOf } from '../../src/system/disk';
-import { cli } from '../support/cli';
+import { cli, runCli } from '../support/cli';
 import { contextOf } from '../support/keeper';
 import { bytesUnder, readJson, snapshot, writeFile } from '../support/scratch';
 import { DAY, TestStore } from '../support/vtcode-store';
@@ -98,7 +98,7 @@ describe('the low-disk advisor', () => {
   it('never asks where an administrator has answered, names them, and writes nothing', async () => {
     const file = writeFile(
       path.join(process.env.SESSION_KEEPER_MANAGED_DIR!, 'config.json'),
-      '\ufeff{"autoPrune": true}\r\n',
+      '\ufeff// Ours\r\n{"autoPrune": true,}\r\n',
     );
     assert.equal(await notice(), null);
     for (const given of ['on', 'off', 'later'] as const)
@@ -111,6 +111,7 @@ describe('the low-disk advisor', () => {
       snoozedUntil: null,
     });
     writeFile(file, '{"autoPrune": tr');
+    assert.match(runCli(['status', '--dir', store.workspace]).stdout, /config\.json is ignored/);
     assert.ok(await notice());
   });
 

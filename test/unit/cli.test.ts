@@ -25,7 +25,7 @@ describe('the command line', () => {
         bytesUnder(store.file(old)),
         1,
         new Date(store.now - 40 * DAY).toISOString(),
-        'Task [31m40',
+        'Task 40',
       ],
     );
     const status = cli(store, 'status');

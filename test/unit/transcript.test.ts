@@ -73,6 +73,18 @@ describe('transcripts', () => {
     assert.deepEqual(said(withLog(...lines)), ['1 reply One', '1 reply Two', '1 reply Thr']);
   });
 
+  it('shows a call once where its arguments were first streamed under another id', () => {
+    const call = (phase: string, id: string, cmd: string) =>
+      item(phase, { id, type: 'tool_invocation', tool_name: 'run', arguments: { cmd } });
+    const lines = [
+      call('updated', 'draft', 'ls'),
+      call('completed', 'a', 'ls'),
+      call('completed', 'b', 'ls'),
+      call('started', 'c', 'pwd'),
+    ];
+    assert.deepEqual(said(withLog(...lines)), ['1 tool ls', '1 tool ls', '1 tool pwd']);
+  });
+
   it('passes over bad lines and counts them, and reads a byte order mark and CRLF alike', () => {
     const id = withLog('not json\n', '\n', reply('completed', 'a', 'Kept'), eventLine({ type: 'brand.new' }), '{"torn');
     const clean = cli(store, 'show', id);

@@ -57,7 +57,7 @@ describe('a low disk', () => {
 
 describe('stored text', () => {
   it('loses control characters, and is cut between characters', () => {
-    assert.equal(oneLine('a\r\n\x1b[2J\u202eb'), 'a [2J b');
+    assert.equal(oneLine('a\r\n\x1b[2J\u202eb'), 'a b');
     assert.equal(oneLine('abc🛒def', 5), 'abc…');
   });
 

@@ -33,7 +33,7 @@ function entryHtml(entry: Entry): string {
   const block = (content: string | undefined): string => (content ? `<pre>${escape(content)}</pre>` : '');
   const folded = (summary: string, content: string): string =>
     `<details class="${kind}${failed ? ' failed' : ''}"><summary>${heading} ${summary}</summary>${content}${raw}</details>`;
-  const gist = escape(oneLine(text.slice(0, 600), 200));
+  const gist = escape(oneLine(text.slice(0, 600).replaceAll('\n', kind === 'reasoning' ? ' ' : ' · '), 200));
 
   switch (kind) {
     case 'prompt':

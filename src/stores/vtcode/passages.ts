@@ -32,6 +32,14 @@ interface Slot {
 const sizeOf = ({ text, output = '' }: Entry): number => text.length + output.length;
 const gist = (text: string): string => oneLine(text.slice(0, 400), 80);
 
+/** Some models stream a call's arguments under one id, which never completes, and then make the call under another. */
+function withoutDrafts(slots: readonly Slot[]): Slot[] {
+  const callOf = ({ entry, item }: Slot): string | undefined =>
+    item?.isCall ? `${entry.label ?? ''} ${entry.text}` : undefined;
+  const made = new Set(slots.filter(({ completed }) => completed).flatMap((slot) => callOf(slot) ?? []));
+  return slots.filter((slot) => slot.completed || !made.has(callOf(slot) ?? ''));
+}
+
 /** Collects a log's lines into passages. It holds one passage at a time. */
 export class PassageBuilder {
   private turn: number;
@@ -155,7 +163,7 @@ export class PassageBuilder {
   private close(offset: number): Passage | undefined {
     const entries: Entry[] = [];
     const calls = new Map<string, Entry>();
-    for (const { entry, item } of this.slots) {
+    for (const { entry, item } of withoutDrafts(this.slots)) {
       const call = item?.outputOf === undefined ? undefined : calls.get(item.outputOf);
       if (call && call.output === undefined) {
         Object.assign(call, {

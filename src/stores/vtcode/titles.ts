@@ -39,8 +39,7 @@ function bestTitle(root: string, folder: string, id: string): string {
     opening.prompt ??
     parseConversation(readResumeFile(id)).exchanges[0]?.prompt ??
     rememberedTitle(root, folder, id) ??
-    opening.reply?.replace(/^#+ |\*\*|`/gm, '') ??
-    opening.reasoning ??
+    (opening.reply ?? opening.reasoning)?.split('\n', 1)[0]?.replace(/^#+ |\*\*|`/g, '') ??
     (opening.tool && t`Ran ${opening.tool}`);
   return oneLine(title?.slice(0, 4 * KIB) ?? '', TITLE_LENGTH) || titleFromId(id);
 }
