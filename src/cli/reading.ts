@@ -83,7 +83,7 @@ export async function status(context: Context): Promise<Outcome> {
   return { json, lines: () => reports.statusLines(context, found) };
 }
 
-export const categoriesJson = (categories: Status['categories']) =>
+const categoriesJson = (categories: Status['categories']) =>
   categories.map(({ id, label, bytes, why }) => ({ id, label, bytes, why }));
 
 export const autoPruneJson = ({ auto }: Status) => ({

@@ -5,7 +5,7 @@ import { DAY } from './times';
 import { describeDisk, formatCount, sessionCount } from './words';
 
 export const SNOOZE_MS = 7 * DAY;
-export const CRITICAL_BYTES = 500 * MIB;
+const CRITICAL_BYTES = 500 * MIB;
 
 export interface DiskSpace {
   /** Available to this user. */

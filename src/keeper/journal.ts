@@ -9,7 +9,7 @@ import { itemSchema, time, type StoreRecords } from './records';
 const MAX_ENTRIES = 1000;
 const MAX_JOURNAL_BYTES = 400 * MIB;
 
-export const OPERATIONS = [
+const OPERATIONS = [
   'prune',
   'delete',
   'clean',

@@ -17,7 +17,7 @@ const CUT_LINE_BYTES = 64 * KIB;
 const LINE_FEED = 0x0a;
 
 /** Cuts a stream of chunks into lines in bounded memory, however long one line is. */
-export class LineSplitter {
+class LineSplitter {
   private held: Buffer[] = [];
   private length = 0;
 

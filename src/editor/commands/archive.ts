@@ -69,14 +69,13 @@ export async function restoreArchived(invocation: Invocation): Promise<void> {
 
 export async function restoreItems(invocation: Invocation, items: ArchiveChoice['items']): Promise<void> {
   const { store, stores, messages, overview } = invocation;
-  const restoreInto = (into: StoreHandle) => callWithProgress(into, t`Restoring`, 'restoreArchived', choice);
   const choice = { items, from: store.ref };
   const into = (await vscode.workspace.fs
     .stat(vscode.Uri.file(path.dirname(store.ref.root)))
     .then(Boolean, () => false))
     ? store
     : await pickNewHome(invocation);
-  const report = await restoreInto(into);
+  const report = await callWithProgress(into, t`Restoring`, 'restoreArchived', choice);
 
   const actions: Actions = {};
   if (report.resumable.length > 0) {

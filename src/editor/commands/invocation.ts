@@ -53,7 +53,7 @@ export interface StoreCommand {
 }
 
 /** VS Code passes the clicked row, then the whole selection. */
-export function subjectsOf([clicked, selection]: unknown[]): Subject[] {
+function subjectsOf([clicked, selection]: unknown[]): Subject[] {
   const given: unknown[] = Array.isArray(selection) && selection.includes(clicked) ? selection : [clicked];
   return given.flatMap((each) => subjectSchema.safeParse(each).data ?? []);
 }

@@ -34,7 +34,7 @@ export const tooltip = (...paragraphs: (string | false | null | undefined)[][]):
 export const abilities = (type: string, can: Record<string, boolean>): string =>
   [type, ...Object.keys(can).filter((name) => can[name])].join(' ');
 
-export const formatDate = (time: number): string =>
+const formatDate = (time: number): string =>
   new Date(time).toLocaleString(vscode.env.language, { dateStyle: 'medium', timeStyle: 'short' });
 
 function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
-import { compareText } from '../../core/items';
+import { compareText, totalBytes } from '../../core/items';
 import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
 import { readFirstEntry } from '../../system/tar';
 import { FORMAT_VERSION, newerFormat } from '../record-file';
@@ -69,6 +69,8 @@ export const nextPartPath = (copy: Copy, label: Label): string =>
   );
 
 export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.uncommitted, copy];
+
+export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
 
 /** A copy's file is given its session's date, so any later write to it shows. */
 export const fileDateOf = ({ updatedAt, archivedAt }: Label): number =>

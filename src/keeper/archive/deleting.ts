@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { countKinds, totalBytes } from '../../core/items';
+import { countKinds } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { refusal } from '../../core/refusals';
 import { openContext, type Context } from '../context';
@@ -11,11 +11,9 @@ import { newerFormat } from '../record-file';
 import { applyProposal } from '../removal';
 import { dropFromIndex } from '../search/shard-file';
 import { emptyTrash, listTrash, type Purge } from '../trash';
-import { filesOf, readCatalog, type Copy } from './catalog';
+import { filesOf, readCatalog, sizeOfCopy, type Copy } from './catalog';
 import { lostStores, type ArchivedRow } from './listing';
 import { chooseCopies, type ArchiveChoice } from './restoring';
-
-export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
 
 export type Doomed = ArchiveChoice['items'][number] & { seen?: Pick<ArchivedRow, 'archivedAt' | 'inStore'> };
 
@@ -35,14 +33,13 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
       );
     };
     const deleted: Copy[] = [];
-    const recorded = ({ id, label, ...copy }: Copy) =>
-      ({
-        id,
-        kind: 'session',
-        bytes: sizeOfCopy({ id, label, ...copy }),
-        reasons: ['chosen'],
-        title: label?.title,
-      }) satisfies Intent['items'][number];
+    const recorded = (copy: Copy): Intent['items'][number] => ({
+      id: copy.id,
+      kind: 'session',
+      bytes: sizeOfCopy(copy),
+      reasons: ['chosen'],
+      title: copy.label?.title,
+    });
     const intent: Intent = { operation: 'delete-archive', to: 'nowhere', items: copies.map(recorded) };
     const { moved, ...report } = await journaled(context, intent, () =>
       changeEach(copies, context.job, (copy) => {

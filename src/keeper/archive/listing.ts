@@ -1,8 +1,8 @@
-import { indexById, totalBytes, type Session } from '../../core/items';
+import { indexById, type Session } from '../../core/items';
 import { statOf } from '../../system/files';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
 import { knownTargets } from '../known-stores';
-import { filesOf, readCatalog, type Copy } from './catalog';
+import { readCatalog, sizeOfCopy, type Copy } from './catalog';
 import { isKeptCopied } from './upkeep';
 
 export interface ArchivedRow {
@@ -50,7 +50,7 @@ export function listArchive(
         turns: label?.turns ?? null,
         updatedAt: label?.updatedAt ?? null,
         archivedAt: label && Date.parse(label.archivedAt),
-        bytes: totalBytes(filesOf(copy)),
+        bytes: sizeOfCopy(copy),
         originalBytes: label?.bytes ?? null,
         earlierParts: earlier.length,
         hasResumeFile: Boolean(label?.companionStamp),

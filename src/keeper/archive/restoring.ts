@@ -25,7 +25,7 @@ export interface ArchiveChoice {
   from?: StoreRef;
 }
 
-export const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
+const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
 
 export const pickCopy = (copies: readonly Copy[] | undefined, generation?: number): Copy | undefined =>
   copies?.find((copy) => generation === undefined || copy.generation === generation);

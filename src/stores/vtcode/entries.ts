@@ -6,7 +6,7 @@ import type { Entry } from '../../core/transcript/model';
 
 // Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
 
-export const MAX_OUTPUT_BYTES = 2000;
+const MAX_OUTPUT_BYTES = 2000;
 const MAX_COMMAND_BYTES = 8 * KIB;
 const MAX_TEXT_BYTES = 256 * KIB;
 

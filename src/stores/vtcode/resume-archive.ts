@@ -5,7 +5,7 @@ import { MIB } from '../../core/sizes';
 import { decodeText, entriesOf, parseJson, readBytes, statOf } from '../../system/files';
 import { isSessionName } from './layout';
 
-export const MAX_RESUME_BYTES = 32 * MIB;
+const MAX_RESUME_BYTES = 32 * MIB;
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
 const content = z.union([z.string(), z.array(textPart).transform((parts) => parts.map(({ text }) => text).join('\n'))]);

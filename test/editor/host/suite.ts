@@ -157,9 +157,13 @@ export function defineSuite(): void {
       assert.equal(blog.ids().length, 620);
     });
 
-    it('drops a store that is deleted', async () => {
+    it('keeps only the archive of a store that is deleted', async () => {
+      // Undo pinned what it restored, and pinned sessions get a copy.
+      await eventually(() => parts.stores.all[1].overview?.archive.count === 570, 50_000);
       fs.rmSync(blog.root, { recursive: true, maxRetries: 5 });
-      await eventually(async () => labelsOf(await parts.tree.getChildren()).join() === 'shop');
+      const roots = async () => (await parts.tree.getChildren()).map((node) => `${node.type} ${labelOf(node)}`).join();
+      await eventually(async () => (await roots()) === 'store shop,archive blog');
+      assert.equal((await under('blog')).length, 101);
     });
   });
 }
