@@ -49,3 +49,12 @@ function systemCause(code: string): string | undefined {
 }
 
 export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errorCode(error));
+
+/** For a write that the work at hand can do without when there is no room. */
+export function unlessDiskFull(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+  }
+}

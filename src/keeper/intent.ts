@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { errorSentence, isDiskFull } from '../core/errors';
+import { errorSentence, unlessDiskFull } from '../core/errors';
 import type { Report } from '../core/job';
 import { isoTime } from '../core/times';
 import { readCatalog } from './archive/catalog';
@@ -36,11 +36,7 @@ export async function journaled<R extends Report>(
   run: () => Promise<R>,
 ): Promise<R & Journaled & { moved: Intent['items'] }> {
   const entry = { ...intent, at: isoTime(Date.now()) };
-  try {
-    if (intent.items.length > 0) intentFile(context).write(entry);
-  } catch (error) {
-    if (!isDiskFull(error)) throw error;
-  }
+  if (intent.items.length > 0) unlessDiskFull(() => intentFile(context).write(entry));
   const report = await run();
   const done = new Set(report.done);
   const hasLeftTrash = trashCheck(context, intent);

@@ -1,4 +1,4 @@
-import { isDiskFull } from '../core/errors';
+import { unlessDiskFull } from '../core/errors';
 import { withSubagents } from '../core/family';
 import type { Session } from '../core/items';
 import { changeEach } from '../core/job';
@@ -49,9 +49,5 @@ export function recordPins({ records }: Context, ids: readonly string[], reason:
 
 /** For pins that a change has placed on its own. Their markers stand, so a full disk must not fail the change. */
 export function recordShieldingPins(context: Context, ids: readonly string[], reason: string): void {
-  try {
-    recordPins(context, ids, reason);
-  } catch (error) {
-    if (!isDiskFull(error)) throw error;
-  }
+  unlessDiskFull(() => recordPins(context, ids, reason));
 }

@@ -22,13 +22,13 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
     context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
   });
   await withStoreLock(context, () => recordPins(context, report.done, reason));
-  await coverSubagents(context, report);
+  await coverSubagents(context, report.done);
   return mergeReports(report, unknown);
 }
 
 /** A survey places the markers that new pins call for. */
-export async function coverSubagents(context: Context, report: Report): Promise<void> {
-  if (report.done.length > 0 && !context.job.signal.aborted) await survey(context);
+export async function coverSubagents(context: Context, pinned: readonly string[]): Promise<void> {
+  if (pinned.length > 0 && !context.job.signal.aborted) await survey(context);
 }
 
 export async function unpin(context: Context, request: { ids: string[]; evenOwners?: boolean }): Promise<Report> {

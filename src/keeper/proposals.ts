@@ -45,7 +45,11 @@ export function findLeftovers(
 
 /** What the policy removes: sessions, leftover files, or both. */
 export async function propose(context: Context, scope: Scope): Promise<Proposal> {
-  const surveyed = await strictSurvey(context);
+  return proposeFrom(context, await strictSurvey(context), scope);
+}
+
+/** The same from a survey already made, which must have no blocker. */
+export async function proposeFrom(context: Context, surveyed: Survey, scope: Scope): Promise<Proposal> {
   const { policy, sessions } = surveyed;
   const nothing: SortedPlan = { plan: { keep: [], remove: [], sizeOutOfReach: null }, tracked: [], gitProblem: null };
   const pruned = scope.sessions ? surveyed : nothing;

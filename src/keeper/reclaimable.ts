@@ -5,7 +5,7 @@ import { volumeOf } from '../system/disk';
 import { listArchive } from './archive/listing';
 import type { Context } from './context';
 import { readOnlyCause } from './locking';
-import { propose } from './proposals';
+import { proposeFrom } from './proposals';
 import { indexBytes, indexFolder } from './search/shard-file';
 import { tally, tallyTrash, type Status, type Tally } from './status';
 import { survey } from './survey';
@@ -26,8 +26,9 @@ export interface Reclaimable {
 /** What Free Up Space can offer from this store. Nothing, if it is read-only. */
 export async function reclaimable(context: Context): Promise<Reclaimable | null> {
   if (readOnlyCause(context) !== null) return null;
-  const { sessions, catalog, policy, blocker } = await survey(context);
-  const proposal = blocker ? undefined : await propose(context, { sessions: true, leftovers: true });
+  const surveyed = await survey(context);
+  const { sessions, catalog, policy, blocker } = surveyed;
+  const proposal = blocker ? undefined : await proposeFrom(context, surveyed, { sessions: true, leftovers: true });
   const offered = [...(proposal?.plan.remove ?? []), ...(proposal?.tracked ?? [])];
   // What is in the data folder frees nothing on another volume.
   const [storeVolume, dataVolume] = await Promise.all([volumeOf(context.store.ref.root), volumeOf(context.dataFolder)]);

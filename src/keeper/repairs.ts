@@ -68,6 +68,6 @@ async function repair(
     recordShieldingPins(context, repaired.pinned, pinReason);
     return repaired;
   });
-  await coverSubagents(context, { ...report, done: report.pinned });
+  await coverSubagents(context, report.pinned);
   return { ...report, ...mergeReports(report, earlier) };
 }

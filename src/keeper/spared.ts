@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isDiskFull } from '../core/errors';
+import { unlessDiskFull } from '../core/errors';
 import { DAY, isoTime } from '../core/times';
 import type { Context } from './context';
 import { time } from './records';
@@ -21,10 +21,6 @@ export function spareFromSweeps(context: Context, ids: readonly string[]): void 
   const until = isoTime(Date.now() + SPARED_DAYS * DAY);
   const added = new Set(ids);
   const items = [...current(context).filter(({ id }) => !added.has(id)), ...[...added].map((id) => ({ id, until }))];
-  try {
-    sparedFile(context).write({ items });
-  } catch (error) {
-    // Undo and Free Up Space must work on a full disk.
-    if (!isDiskFull(error)) throw error;
-  }
+  // Undo and Free Up Space must work on a full disk.
+  unlessDiskFull(() => sparedFile(context).write({ items }));
 }

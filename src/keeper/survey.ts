@@ -8,7 +8,7 @@ import type { Schedule } from '../core/schedule';
 import type { Scan } from '../stores/store';
 import { statOf } from '../system/files';
 import { trackedUnder } from '../system/git';
-import { readCatalog, type Copy } from './archive/catalog';
+import { isCurrent, readCatalog, type Copy } from './archive/catalog';
 import { momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
 import { restoreMarkers } from './pin-upkeep';
 import type { PinRecord } from './records';
@@ -53,11 +53,7 @@ export async function survey(context: Context): Promise<Survey> {
   await noteVanished(context, scan.sessions, catalog);
   const sessions = applyPins(scan.sessions, pins).map((session): Session => {
     const [copy] = catalog.get(session.id) ?? [];
-    if (!copy?.label) return session;
-    return {
-      ...session,
-      copy: copy.isAsWritten && copy.label.contentStamp === session.contentStamp ? 'current' : 'behind',
-    };
+    return copy?.label ? { ...session, copy: isCurrent(copy, session) ? 'current' : 'behind' } : session;
   });
   const sorted = await setTrackedAside(context, store.plan(sessions, policy, context.now));
   return { ...scan, ...sorted, sessions, policy, schedule, catalog, blocker };

@@ -108,7 +108,7 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     recordShieldingPins(context, report.pinned, reason);
     return { ...report, counts: countKinds(moved) };
   });
-  await coverSubagents(context, { ...result, done: result.pinned });
+  await coverSubagents(context, result.pinned);
   return result;
 }
 

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
-import { compareText, totalBytes } from '../../core/items';
+import { compareText, totalBytes, type Session } from '../../core/items';
 import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
 import { readFirstEntry } from '../../system/tar';
 import { FORMAT_VERSION, newerFormat } from '../record-file';
@@ -71,6 +71,10 @@ export const nextPartPath = (copy: Copy, label: Label): string =>
 export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.uncommitted, copy];
 
 export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
+
+/** Whether the copy holds the session's folder as it is now. */
+export const isCurrent = (copy: Copy, { contentStamp }: Session): boolean =>
+  copy.isAsWritten && copy.label?.contentStamp === contentStamp;
 
 /** A copy's file is given its session's date, so any later write to it shows. */
 export const fileDateOf = ({ updatedAt, archivedAt }: Label): number =>

@@ -15,6 +15,7 @@ import {
   copyPath,
   fileDateOf,
   folderEntry,
+  isCurrent,
   nextPartPath,
   readArchiveFile,
   type Copy,
@@ -38,10 +39,10 @@ export function companionStampOf(archiving: Archiving, id: string): string | nul
 }
 
 /** A resume file that has expired since is no reason to copy again. */
-export function isUpToDate(archiving: Archiving, { id, contentStamp }: Session, copy: Copy | undefined): boolean {
-  if (!copy?.isAsWritten || copy.label?.contentStamp !== contentStamp) return false;
-  const stamp = companionStampOf(archiving, id);
-  return stamp === null || stamp === copy.label.companionStamp;
+export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | undefined): boolean {
+  if (!copy || !isCurrent(copy, session)) return false;
+  const stamp = companionStampOf(archiving, session.id);
+  return stamp === null || stamp === copy.label?.companionStamp;
 }
 
 /** Makes a verified copy. It replaces `latest` only if nothing is lost by that. Returns its size and hashes. */
