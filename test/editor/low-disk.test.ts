@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
@@ -104,6 +105,20 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.dialog.getByRole('button', { name: 'Archive Sessions Instead' }).click();
     await editor.toast('Archived or deleted 2 items').waitFor();
     assert.deepEqual([store.ids(), cli(store, 'restore', id).restored], [[], [id]]);
+  });
+
+  it('offers the archive of a project that is gone, also once the tree shows it', async function () {
+    const disk = mountSmallDisk(this, '1g');
+    process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
+    const [store, gone] = ['shop', 'blog'].map((name) => new TestStore(path.join(disk, name)));
+    cli(gone, 'archive', gone.add());
+    fs.rmSync(gone.workspace, { recursive: true });
+
+    const editor = await open(store.workspace, options());
+    await editor.showSidebar();
+    await editor.row('archive only').waitFor();
+    await editor.statusItem.getByText('low disk').click();
+    await editor.pickRow(/Archived sessions.*blog/).waitFor();
   });
 
   it('frees space on a really full disk, from the stores of other workspaces too', async function () {

@@ -60,7 +60,9 @@ async function findOffers({ client, stores, messages }: Invocation, disk: Volume
   // On a full disk a store of this window may never have been recorded.
   const here = stores.all.filter((store) => store.disk?.id === disk.id);
   const known = await client.call('storesOnVolume', callerFromSettings(), { volume: disk.id });
-  const elsewhere = known.filter(({ store }) => !stores.byRoot(store.root)).map((target) => handleFor(client, target));
+  const elsewhere = known
+    .filter(({ store }) => !here.some(({ ref }) => ref.root === store.root))
+    .map((target) => handleFor(client, target));
   const offers: Offer[] = [];
   for (const store of [...here, ...elsewhere]) {
     try {
