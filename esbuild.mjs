@@ -1,10 +1,16 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import * as esbuild from 'esbuild';
 
-/** koffi picks its binary at run time, so its Linux packages are copied beside the bundles. */
+const SQLITE = 'node_modules/@photostructure/sqlite';
+
+/** Both libraries pick their binary at run time, by its place, so those are copied beside the bundles. */
 const nativeParts = {
   name: 'native-parts',
   setup(build) {
+    build.onResolve({ filter: /^@photostructure\/sqlite$/ }, () => ({
+      path: './native/sqlite/lib/index.js',
+      external: true,
+    }));
     build.onResolve({ filter: /^@koromix\/koffi-/ }, ({ path }) => {
       const name = path.replace('@koromix/', '');
       if (name.includes('linux') && existsSync(`node_modules/${path}`)) {
@@ -16,7 +22,12 @@ const nativeParts = {
 };
 
 const options = {
-  entryPoints: { extension: 'src/extension.ts', worker: 'src/worker/main.ts', cli: 'src/cli/main.ts' },
+  entryPoints: {
+    extension: 'src/extension.ts',
+    worker: 'src/worker/main.ts',
+    cli: 'src/cli/main.ts',
+    'native/sqlite/lib/index': `${SQLITE}/dist/index.cjs`,
+  },
   outdir: 'dist',
   bundle: true,
   platform: 'node',
@@ -33,5 +44,6 @@ const options = {
 
 rmSync('dist', { recursive: true, force: true });
 cpSync('node_modules/sql.js/dist/sql-wasm.wasm', 'dist/sql-wasm.wasm');
+cpSync(`${SQLITE}/prebuilds`, 'dist/native/sqlite/prebuilds', { recursive: true });
 if (process.argv.includes('--watch')) await (await esbuild.context(options)).watch();
 else await esbuild.build(options);

@@ -6,7 +6,10 @@ import tseslint from 'typescript-eslint';
 // A layer may import only those before it. See docs/architecture.md.
 const layers = ['core', 'system', 'stores', 'keeper', 'worker', 'editor', 'cli'];
 
-const ownerFormats = { regex: '(^|/)vtcode(/|$)', message: 'Only src/stores knows the kinds of store.' };
+const ownerFormats = {
+  regex: '(^|/)(vtcode|tinyagents|hermes|agent-zero)(/|$)',
+  message: 'Only src/stores knows the kinds of store.',
+};
 const editorApi = { regex: '^vscode$', message: 'Only src/editor and extension.ts use vscode.' };
 const keeperCode = {
   regex: '/keeper/',

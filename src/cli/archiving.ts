@@ -1,6 +1,5 @@
 import { totalBytes } from '../core/items';
 import { emptyReport, mergeReports, noteSetback } from '../core/job';
-import { Refusal } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import {
   describeForgetting,
@@ -21,7 +20,7 @@ import { openContext, type Context } from '../keeper/context';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { usageError, type Flags } from './flags';
-import { reported, table, type Outcome } from './output';
+import { reported, table, trackedRefusal, type Outcome } from './output';
 import { EVERYTHING, timeOrNull } from './reading';
 
 export async function listArchived(context: Context): Promise<Outcome> {
@@ -54,8 +53,7 @@ export async function archive(context: Context, flags: Flags, ids: string[]): Pr
   const offered = await proposeDelete(context, { ids });
   const proposal = flags.includeTracked ? includingTracked(offered) : offered;
   const held = { ...emptyReport(), skipped: [...proposal.refused] };
-  const isTracked = new Refusal('tracked', `${proposal.gitProblem ?? 'Git tracks it.'} Add --include-tracked.`);
-  for (const { id } of proposal.tracked) noteSetback(held, id, isTracked);
+  for (const { id } of proposal.tracked) noteSetback(held, id, trackedRefusal(proposal.gitProblem));
   const removal = await applyProposal(context, proposal, { operation: 'archive', permanent: true, archive: true });
   // A pinned session stays in the store, but still gets its copy.
   if (held.skipped.some(({ reason }) => reason === 'pinned')) await refreshCopies(context);

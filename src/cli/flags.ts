@@ -37,6 +37,10 @@ const flagsSchema = z.object({
   orphanGraceHours: z.string().optional(),
   staleMinutes: z.string().optional(),
   limit: z.number().optional(),
+  only: z.array(z.string()).optional(),
+  before: z.number().optional(),
+  keepLast: z.number().optional(),
+  snippetBytes: z.number().optional(),
 });
 
 export type Flags = z.infer<typeof flagsSchema>;
@@ -45,7 +49,7 @@ export const flagsOf = (command: Command): Flags => flagsSchema.parse(command.op
 
 export const usageError = (message: string): KeeperError => new KeeperError('usage', message);
 
-function timeArgument(text: string): number {
+export function timeArgument(text: string): number {
   const time = parseTime(text);
   if (time === null) throw new InvalidArgumentError('Give a time such as 2026-12-25T08:00:00Z.');
   return time;
@@ -85,12 +89,19 @@ export const callerFor = ({ now }: Flags): Caller => ({ frontEnd: 'cli', now });
 /** The stores in `--dir`, or those that were there, of which our records are left. */
 export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
   const { dir, kind } = flags;
-  const found = await findStores(dir);
   const folder = realPathOf(path.resolve(dir));
-  const lost = found.length > 0 ? [] : lostStores(openHome(callerFor(flags), job)).map(({ store }) => store);
-  return [...found, ...lost.filter(({ root }) => path.dirname(root) === folder)].filter(
-    (store) => kind === undefined || store.kind === kind,
-  );
+  const lost = (): StoreRef[] =>
+    lostStores(openHome(callerFor(flags), job)).flatMap(({ store }) =>
+      path.dirname(store.root) === folder ? store : [],
+    );
+  const ofKind = (stores: StoreRef[]): StoreRef[] =>
+    stores.filter((store) => kind === undefined || store.kind === kind);
+  // A weaker sign of a store counts only where there is no stronger one.
+  const found = ofKind(await findStores(dir));
+  const sure = found.filter(({ unsure }) => !unsure);
+  if (sure.length > 0) return sure;
+  const named = ofKind(await findStores(dir, { named: true }));
+  return named.length > 0 ? named : ofKind(lost());
 }
 
 export function refuseFutureNow({ now }: Flags): void {
@@ -100,7 +111,9 @@ export function refuseFutureNow({ now }: Flags): void {
 
 export async function contextFor(flags: Flags, job: Job): Promise<Context> {
   const { dir, kind, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes } = flags;
-  const stores = await storesFor(flags, job);
+  const found = await storesFor(flags, job);
+  // Of several of one kind, such as profiles, the nearest is meant.
+  const stores = found.filter((each) => found.find((first) => first.kind === each.kind) === each);
   const [store] = stores;
   if (!store) throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${dir}.`);
   if (stores.length > 1) throw usageError(`Choose a store with --kind: ${stores.map((each) => each.kind).join(', ')}.`);
@@ -112,7 +125,11 @@ export async function contextFor(flags: Flags, job: Job): Promise<Context> {
     ),
   );
   const schedule = flags.archive ? { archiveOnSweep: true } : {};
-  const context = openContext({ ...callerFor(flags), store, limits, schedule, trusted: true }, job);
+  const { before, snippetBytes } = flags;
+  const choices = { before, snippetBytes, only: flags.only?.flatMap((names) => names.split(',')) };
+  const context = openContext({ ...callerFor(flags), store, limits, schedule, choices, trusted: true }, job);
+  if ((choices.only ?? before) !== undefined && !context.store.parts)
+    throw usageError(`--only and --before do not apply to a ${context.store.owner} store.`);
   try {
     context.store.parsePolicy(limits);
   } catch (error) {

@@ -6,10 +6,12 @@ import type { Context } from '../keeper/context';
 import * as pins from '../keeper/pins';
 import * as repairs from '../keeper/repairs';
 import { refuseFutureNow, usageError, type Flags } from './flags';
+import { handedOver } from './handover';
 import { reported, type Outcome } from './output';
 
 export async function pin(context: Context, { atRisk, reason }: Flags, ids: string[]): Promise<Outcome> {
   if (atRisk === ids.length > 0) throw usageError('Give either session ids or --at-risk.');
+  if (context.store.handover && !atRisk) return handedOver(context, 'pin', ids, { pinned: [] }, true);
   const report = await pins.pin(context, { ids: atRisk ? 'at-risk' : ids, reason });
   const copies = await refreshCopies(context);
   const withCopies = mergeReports(report, { ...copies, done: [], skipped: [] });
@@ -22,6 +24,7 @@ export async function pin(context: Context, { atRisk, reason }: Flags, ids: stri
 }
 
 export async function unpin(context: Context, { force }: Flags, ids: string[]): Promise<Outcome> {
+  if (context.store.handover) return handedOver(context, 'unpin', ids, { unpinned: [] }, true);
   const report = await pins.unpin(context, { ids, evenOwners: force });
   const hint = report.skipped.some(({ reason }) => reason === 'owner-pin')
     ? " Add --force to remove the agent's own pin."
@@ -32,7 +35,12 @@ export async function unpin(context: Context, { force }: Flags, ids: string[]): 
 export async function reindex(context: Context, _: Flags, ids: string[]): Promise<Outcome> {
   const named = ids.length > 0;
   const report = await repairs.reindex(context, { ids: named ? ids : undefined });
-  const json = { repaired: report.done, pinned: report.pinned, indexedRows: report.indexedRows };
+  const { done: repaired, pinned, indexedRows: searchRows, ownerIndexRows } = report;
+  const json = { repaired, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
+  if (context.store.handover) {
+    const outcome = handedOver(context, 'repair', [], json, false);
+    return { ...outcome, lines: () => [`Rebuilt our search index. Rows: ${searchRows}.`, ...outcome.lines()] };
+  }
   return reported(report, describeReindex(report, context.store.owner), json, named);
 }
 

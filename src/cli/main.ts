@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { once } from 'node:events';
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError, Option } from 'commander';
 import { version } from '../../package.json';
 import { errorCode, errorSentence } from '../core/errors';
 import type { Job } from '../core/job';
@@ -11,6 +11,7 @@ import {
   contextFor,
   countArgument,
   flagsOf,
+  timeArgument,
   withApplyFlags,
   withCommonFlags,
   withLeftoverFlags,
@@ -18,6 +19,7 @@ import {
   type Flags,
 } from './flags';
 import { archive, forget, keepEverything, listArchived, restore } from './archiving';
+import { compact, trim } from './databases';
 import { search, show } from './finding';
 import { complete, pin, reindex, unpin } from './keeping';
 import type { Outcome, Stream } from './output';
@@ -50,7 +52,13 @@ command('list', 'list the sessions', (context, flags) =>
 withPolicyFlags(command('status', 'show the size, the free disk and what a prune would free', status));
 withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune)))
   .option('--keep <id...>', 'spare these sessions and their subagents')
-  .option('--archive', 'with --apply: archive in place of the trash');
+  .option('--archive', 'with --apply: archive in place of the trash')
+  .option('--only <part...>', 'tinyagents: any of sessions, run-events, telemetry and tool-calls')
+  .addOption(
+    new Option('--before <time>', 'tinyagents: an exact cutoff')
+      .argParser(timeArgument)
+      .conflicts(['maxSessions', 'maxAgeDays', 'maxSize']),
+  );
 withApplyFlags(
   withLeftoverFlags(withPolicyFlags(command('clean', 'preview the dead files outside the sessions', clean))),
 );
@@ -74,7 +82,17 @@ command('pin [id...]', 'protect sessions from every removal', pin)
   .option('--reason <text>', 'why')
   .option('--at-risk', 'all work that the agent would delete at its next start');
 command('unpin <id...>', 'remove pins', unpin).option('--force', "remove the agent's own blocker pin too");
-command('reindex [id...]', 'rebuild manifests, turn indexes and the search index from the logs', reindex);
+command('reindex [id...]', "rebuild the agent's own indexes, and our search index", reindex).option(
+  '--snippet-bytes <count>',
+  'tinyagents: how much of each message is indexed (2000)',
+  countArgument,
+);
+withApplyFlags(command('trim <id>', 'preview cutting a session down to its last messages', trim)).option(
+  '--keep-last <count>',
+  'how many messages stay',
+  countArgument,
+);
+command('compact', "preview giving a database's unused space back to the disk", compact).option('--apply', 'do it');
 command('complete [id...]', 'mark abandoned sessions as completed', complete);
 
 freeCommand('search <text...>', 'search every known store and its archive', search).option(

@@ -1,3 +1,4 @@
+import { Refusal } from '../core/errors';
 import type { Report } from '../core/job';
 import { describeSetbacks, sentences } from '../core/summaries';
 import { oneLine } from '../core/text';
@@ -48,3 +49,6 @@ export function reported(
     troubled: failed.length > 0 || cancelled || (named && skipped.length > 0),
   };
 }
+
+export const trackedRefusal = (gitProblem: string | null): Refusal =>
+  new Refusal('tracked', `${gitProblem ?? 'Git tracks it.'} Add --include-tracked.`);

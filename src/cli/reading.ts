@@ -77,6 +77,7 @@ export async function status(context: Context): Promise<Outcome> {
     policy,
     autoPrune: autoPruneJson(found),
     advice,
+    notes: found.notes,
     readOnly,
     blocked,
   };

@@ -1,23 +1,30 @@
 import { KeeperError } from '../core/errors';
 import { withSubagents } from '../core/family';
-import { countKinds, totalBytes, type Item } from '../core/items';
+import { countKinds, countRows, totalBytes, type Item } from '../core/items';
 import { spare } from '../core/plan';
 import { formatSize } from '../core/sizes';
-import { describeRemoval, describeRestore } from '../core/summaries';
+import { describeRemoval, describeRestore, sentences } from '../core/summaries';
 import { oneLine } from '../core/text';
-import { describeKinds, describeOutOfReach, describeReasons, itemCount } from '../core/words';
-import { trashRows } from '../keeper/browse';
+import { describeKinds, describeOutOfReach, describeReasons, describeRows, itemCount } from '../core/words';
+import { titleOfItem, trashRows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
-import { includingTracked, propose, proposePrune, type Proposal } from '../keeper/proposals';
+import { describeScope, includingTracked, propose, proposePrune, type Proposal } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { select } from '../keeper/selection';
 import { emptyTrash, restoreFromTrash, type TrashChoice } from '../keeper/trash';
 import { usageError, type Flags } from './flags';
+import { handedOver } from './handover';
 import { reported, table, type Outcome } from './output';
 import { EVERYTHING, timeOrNull } from './reading';
 
-export const brief = ({ id, kind, reasons, bytes }: Item) =>
-  kind === 'session' ? { id, reasons, bytes } : { id, path: id, reasons, bytes };
+export const brief = ({ id, kind, reasons, bytes, rows }: Item) => ({
+  id,
+  kind,
+  ...(kind === 'leftover' && { path: id }),
+  reasons,
+  bytes,
+  rows,
+});
 
 export async function prune(context: Context, flags: Flags): Promise<Outcome> {
   const proposal = await proposePrune(context);
@@ -34,11 +41,11 @@ export async function clean(context: Context, flags: Flags): Promise<Outcome> {
 export const planTable = (context: Context, { plan, policy }: Proposal): string[] =>
   table(
     ['ID', 'SIZE>', 'WHY', 'TITLE'],
-    plan.remove.map(({ id, kind, bytes, reasons }) => [
-      id,
-      formatSize(bytes),
-      describeReasons(reasons, policy),
-      kind === 'session' ? oneLine(context.store.titleOf(id), 50) : '',
+    plan.remove.map((item) => [
+      item.id,
+      formatSize(item.bytes),
+      describeReasons(item.reasons, policy),
+      titleOfItem(context, item) === item.id ? '' : oneLine(titleOfItem(context, item), 50),
     ]),
   );
 
@@ -63,18 +70,30 @@ async function previewOrApply(
     applied: flags.apply,
     keep: plan.keep.map(brief),
     remove: plan.remove.map(brief),
+    rows: countRows(plan.remove),
     sizeOutOfReach,
     gitProblem,
   };
   const heading = [
-    `Policy: ${context.store.describePolicy(policy)}.`,
+    `Policy: ${describeScope(context, policy, context.target.choices)}.`,
     describeOutOfReach(plan) ?? [],
     tracked.length > 0
       ? `${gitProblem ?? `Git tracks ${itemCount(tracked.length)} that would go.`} Only --include-tracked takes them.`
       : [],
   ].flat();
 
-  if (flags.apply) {
+  if (context.store.handover && operation === 'prune' && plan.remove.length > 0) {
+    if (flags.keep.length > 0) throw usageError(`${context.store.owner} cannot spare a session that is not pinned.`);
+    const handed = handedOver(
+      context,
+      'prune',
+      [],
+      { ...json, applied: false, ...(flags.apply && { removed: [], skipped: [], failed: [], freedBytes: 0 }) },
+      flags.apply,
+    );
+    return { ...handed, lines: () => [...heading, ...planTable(context, proposal), ...handed.lines()] };
+  }
+  if (flags.apply && (!context.store.handover || plan.remove.length > 0)) {
     const removal = await applyProposal(context, proposal, {
       operation,
       permanent: flags.permanent || flags.archive,
@@ -85,7 +104,7 @@ async function previewOrApply(
     const outcome = reported(
       removal,
       describeRemoval(removal) + undoHint,
-      { ...json, removed, freedBytes, trashedBytes },
+      { ...json, removed, removedRows: removal.rows, freedBytes, trashedBytes },
       false,
     );
     return { ...outcome, lines: () => [...heading, ...outcome.lines()] };
@@ -96,7 +115,10 @@ async function previewOrApply(
       ? `permanently delete ${amountOf(proposal)}`
       : `move ${amountOf(proposal)} to the trash`;
   const closing = plan.remove.length === 0 ? `Nothing to ${operation}.` : `Add --apply to ${action}.`;
-  return { json, lines: () => [...heading, ...planTable(context, proposal), closing] };
+  return {
+    json,
+    lines: () => [...heading, ...planTable(context, proposal), sentences(describeRows(json.rows), closing)],
+  };
 }
 
 export async function undo(context: Context, choice: TrashChoice | 'last' = 'last'): Promise<Outcome> {

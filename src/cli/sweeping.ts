@@ -24,8 +24,8 @@ export async function auto(context: Context, _: Flags, [given]: string[]): Promi
 
   const status = await overview(context, {});
   const lines = [`Auto-prune: ${describeAuto(status)}`];
-  if (status.auto.on)
-    lines.push(status.auto.description, 'Without an editor, run "session-keeper sweep --apply" from cron.');
+  if (status.auto.on) lines.push(status.auto.description);
+  if (status.auto.hold === null) lines.push('Without an editor, run "session-keeper sweep --apply" from cron.');
   return { json: { autoPrune: autoPruneJson(status), policy: status.policy }, lines: () => lines };
 }
 

@@ -17,6 +17,8 @@ export interface DiskSpace {
 export interface Estimate {
   prunableSessions: number;
   totalSessions: number;
+  /** What else a prune would take, such as old records of a database. */
+  prunableOthers: number;
   reclaimBytes: number;
 }
 
@@ -28,9 +30,9 @@ export function isLow(disk: DiskSpace | null): boolean {
 
 export const isCritical = (disk: DiskSpace | null): boolean => isLow(disk) && (disk?.freeBytes ?? 0) < CRITICAL_BYTES;
 
-export function helps({ prunableSessions, reclaimBytes }: Estimate, disk: DiskSpace | null): boolean {
+export function helps({ prunableSessions, prunableOthers, reclaimBytes }: Estimate, disk: DiskSpace | null): boolean {
   const lowAfterwards = isLow(disk && { ...disk, freeBytes: disk.freeBytes + reclaimBytes });
-  return prunableSessions > 0 && (reclaimBytes >= GIB || !lowAfterwards);
+  return prunableSessions + prunableOthers > 0 && (reclaimBytes >= GIB || !lowAfterwards);
 }
 
 /** floor(value × now ÷ then), exact even where the product passes 2^53. */
@@ -72,7 +74,15 @@ export function describeEstimate(
 ): string {
   const { estimate, disk, needsCompacting } = facts;
   if (!estimate) return t`The store could not be read, so what pruning would free is unknown.`;
-  const { prunableSessions, totalSessions, reclaimBytes } = estimate;
+  const { prunableSessions, prunableOthers, totalSessions, reclaimBytes } = estimate;
+  const size = formatSize(reclaimBytes);
+  const compacting = needsCompacting && t`The space returns only after compacting, with the agent closed.`;
+  if (prunableSessions === 0 && prunableOthers > 0) {
+    const frees = helps(estimate, disk)
+      ? t`No session is due, but pruning other old data can free about ${size}.`
+      : t`No session is due. Pruning other old data can free about ${size}, which is not enough.`;
+    return sentences(frees, compacting);
+  }
   const notUs = isLow(disk) && t`Pruning will not help: the disk is full for another reason.`;
   if (totalSessions === 0) return sentences(t`It has no sessions.`, notUs);
   if (prunableSessions === 0) {
@@ -82,11 +92,10 @@ export function describeEstimate(
         : t`None of its ${sessionCount(totalSessions)} is due for pruning.`;
     return sentences(none, notUs);
   }
-  const size = formatSize(reclaimBytes);
   return sentences(
     helps(estimate, disk)
       ? t`Pruning ${formatCount(prunableSessions)} of ${sessionCount(totalSessions)} can free about ${size}.`
       : t`Pruning can free about ${size} from ${sessionCount(prunableSessions)}, which is not enough.`,
-    needsCompacting && t`The space returns only after compacting, with the agent closed.`,
+    compacting,
   );
 }

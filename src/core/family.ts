@@ -4,13 +4,13 @@ type Member = Pick<Session, 'id' | 'parentId'>;
 
 /** The session's parent, its parent's parent and so on. A loop in stored data ends the walk. */
 export function ancestorsOf<T extends Member>(session: T, byId: ReadonlyMap<string, T>): T[] {
-  const ancestors: T[] = [];
+  const ancestors = new Set<T>();
   let parent = session.parentId === null ? undefined : byId.get(session.parentId);
-  while (parent && parent !== session && !ancestors.includes(parent)) {
-    ancestors.push(parent);
+  while (parent && parent !== session && !ancestors.has(parent)) {
+    ancestors.add(parent);
     parent = parent.parentId === null ? undefined : byId.get(parent.parentId);
   }
-  return ancestors;
+  return [...ancestors];
 }
 
 /** The named sessions and all their subagents. */

@@ -19,6 +19,8 @@ export interface Session {
   pin: Pin | null;
   /** Why the owner will delete it at its next start, if it will. */
   risk: string | null;
+  /** A reason of the store's own why no limit removes it. The user still may. */
+  exemption?: KeepReason;
   /** What is wrong with its files, if anything. */
   problem: string | null;
   /** Differs whenever the session has changed on disk. */
@@ -27,25 +29,58 @@ export interface Session {
   contentStamp: string;
   /** Whether the archive has a copy, and whether that holds all of it. The keeper fills this in. */
   copy?: 'current' | 'behind';
+  rows?: RowCounts;
 }
 
+/** In a database, the rows that something consists of, by table. */
+export type RowCounts = Record<string, number>;
+
 export type RemoveReason =
-  'empty' | 'count' | 'age' | 'abandoned' | 'size' | 'chosen' | 'orphan' | 'copied' | 'spool' | 'temporary';
+  | 'empty'
+  | 'count'
+  | 'age'
+  | 'before'
+  | 'trimmed'
+  | 'abandoned'
+  | 'size'
+  | 'chosen'
+  | 'orphan'
+  | 'copied'
+  | 'spool'
+  | 'temporary';
 export type KeepReason =
-  'live' | 'pinned' | 'unreadable' | 'active' | 'future' | 'within-limits' | 'spared' | 'tracked' | 'out-of-reach';
+  | 'live'
+  | 'pinned'
+  | 'unreadable'
+  | 'active'
+  | 'future'
+  | 'within-limits'
+  | 'spared'
+  | 'tracked'
+  | 'out-of-reach'
+  | 'open'
+  | 'undated'
+  | 'no-end'
+  | 'continued'
+  | 'not-chosen';
 export type Reason = RemoveReason | KeepReason;
 
-export const ITEM_KINDS = ['session', 'leftover'] as const;
+export const ITEM_KINDS = ['session', 'leftover', 'rows'] as const;
 export type ItemKind = (typeof ITEM_KINDS)[number];
 
 /** One thing that a plan keeps or removes. */
 export interface Item {
-  /** A session's id, or a leftover's path inside the store. */
+  /** A session's id, a leftover's path inside the store, or for rows `<table>#<first>-<last>`. */
   id: string;
   kind: ItemKind;
   bytes: number | null;
   reasons: Reason[];
   fingerprint: string;
+  /** For what is not a session, where the id would tell the user nothing. */
+  title?: string;
+  /** The session that it is a part of, whose pin and use protect it. */
+  holder?: string;
+  rows?: RowCounts;
 }
 
 export interface Plan {
@@ -56,9 +91,11 @@ export interface Plan {
   sizeOutOfReach: { protectedBytes: number; limitBytes: number } | null;
 }
 
-export function sessionItem({ id, bytes, fingerprint }: Session, reasons: Reason[]): Item {
-  return { id, kind: 'session', bytes, reasons, fingerprint };
+export function sessionItem({ id, bytes, fingerprint, rows }: Session, reasons: Reason[]): Item {
+  return { id, kind: 'session', bytes, reasons, fingerprint, ...(rows && { rows }) };
 }
+
+export const isSession = ({ kind }: Pick<Item, 'kind'>): boolean => kind === 'session';
 
 export function totalBytes(things: Iterable<{ bytes: number | null }>): number {
   let total = 0;
@@ -76,8 +113,18 @@ export const oldestFirst = (a: Session, b: Session): number =>
 
 export type KindCounts = Record<ItemKind, number>;
 
-export function countKinds(items: readonly { kind: ItemKind }[]): KindCounts {
-  const counts = { session: 0, leftover: 0 };
-  for (const { kind } of items) counts[kind] += 1;
+export function countRows(things: Iterable<{ rows?: RowCounts }>): RowCounts {
+  const counts: RowCounts = {};
+  for (const { rows = {} } of things)
+    for (const [table, count] of Object.entries(rows)) counts[table] = (counts[table] ?? 0) + count;
+  return counts;
+}
+
+export const tableOf = ({ id }: Pick<Item, 'id'>): string => id.slice(0, id.indexOf('#'));
+
+/** A set of rows counts as many as it has in its own table. */
+export function countKinds(items: readonly Pick<Item, 'id' | 'kind' | 'rows'>[]): KindCounts {
+  const counts = Object.fromEntries(ITEM_KINDS.map((kind) => [kind, 0])) as KindCounts;
+  for (const item of items) counts[item.kind] += item.kind === 'rows' ? (item.rows?.[tableOf(item)] ?? 1) : 1;
   return counts;
 }

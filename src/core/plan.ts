@@ -1,4 +1,4 @@
-import { oldestFirst, sessionItem, totalBytes } from './items';
+import { indexById, oldestFirst, sessionItem, totalBytes } from './items';
 import type { Item, KeepReason, Plan, RemoveReason, Session } from './items';
 import type { SessionLimits } from './policy';
 import { isOlderThan, MINUTE } from './times';
@@ -15,6 +15,7 @@ export function protectionOf(session: Session): 'live' | 'pinned' | 'unreadable'
 function exemptionOf(session: Session, now: number): KeepReason | null {
   const protection = protectionOf(session);
   if (protection) return protection;
+  if (session.exemption) return session.exemption;
   if (session.updatedAt === null) return 'unreadable';
   // Counted, a wrong date would pass for the newest work and push real work out.
   if (session.updatedAt > now + CLOCK_SKEW) return 'future';
@@ -58,6 +59,40 @@ export function planByLimits(sessions: readonly Session[], limits: SessionLimits
     }
   }
   return { keep, remove, sizeOutOfReach: protectedBytes > limitBytes ? { protectedBytes, limitBytes } : null };
+}
+
+/** Removes what was last updated strictly before the cutoff, unless something exempts it. */
+export function planByCutoff(sessions: readonly Session[], cutoff: number, reason: RemoveReason): Plan {
+  const plan = emptyPlan();
+  for (const session of sessions.toSorted(oldestFirst)) {
+    const isDue = session.updatedAt !== null && session.updatedAt < cutoff;
+    const keeps = protectionOf(session) ?? session.exemption ?? (isDue ? null : 'within-limits');
+    (keeps ? plan.keep : plan.remove).push(sessionItem(session, [keeps ?? reason]));
+  }
+  return plan;
+}
+
+export const emptyPlan = (): Plan => ({ keep: [], remove: [], sizeOutOfReach: null });
+
+/** Adds parts to a plan of sessions. A part goes with a session that goes, and stays with one that is protected. */
+export function withParts(plan: Plan, parts: readonly Item[], sessions: readonly Session[]): Plan {
+  const [going, byId] = [indexById(plan.remove), indexById(sessions)];
+  const added = emptyPlan();
+  for (const part of parts) {
+    if (part.holder !== undefined && going.has(part.holder)) continue;
+    const protection = protectionOfPart(part, byId);
+    if (protection) added.keep.push({ ...part, reasons: [protection] });
+    else added.remove.push(part);
+  }
+  return { ...plan, keep: [...plan.keep, ...added.keep], remove: [...added.remove, ...plan.remove] };
+}
+
+export function protectionOfPart(
+  { holder }: Item,
+  sessions: ReadonlyMap<string, Session>,
+): ReturnType<typeof protectionOf> {
+  const session = holder === undefined ? undefined : sessions.get(holder);
+  return session ? protectionOf(session) : null;
 }
 
 /** Moves the named items to `keep`. Nothing else is removed in their place. */

@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
-import type { KindCounts } from './items';
+import type { KindCounts, RowCounts } from './items';
 import type { Report } from './job';
 import { formatSize } from './sizes';
-import { describeKinds, formatCount, sessionCount } from './words';
+import { describeKinds, describeRows, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
 
@@ -26,25 +26,45 @@ export function describeSetbacks({
   );
 }
 
-export function describeRemoval(
-  removal: Report & {
-    counts: KindCounts;
-    trashedBytes?: number;
-    freedBytes: number;
-    batch?: string | null;
-    archivedBytes?: number | null;
-  },
-): string {
-  const what = describeKinds(removal.counts);
-  if (removal.done.length === 0) return t`Nothing was removed.`;
-  const { batch, trashedBytes = 0, freedBytes, archivedBytes, counts } = removal;
+interface Removed extends Report {
+  counts: KindCounts;
+  rows?: RowCounts;
+  trashedBytes?: number;
+  freedBytes: number;
+  batch?: string | null;
+  archivedBytes?: number | null;
+  /** Rows were deleted from a database, whose file is as large as before. */
+  awaitsCompacting?: boolean;
+}
+
+export const describeRemoval = (removal: Removed): string =>
+  removal.done.length === 0
+    ? t`Nothing was removed.`
+    : sentences(describeFate(removal), describeRows(removal.rows ?? {}));
+
+function describeFate({
+  batch,
+  trashedBytes = 0,
+  freedBytes,
+  archivedBytes,
+  counts,
+  awaitsCompacting,
+}: Removed): string {
+  const what = describeKinds(counts);
   if (batch) {
     const moved = t`Moved ${what} (${formatSize(trashedBytes)}) to the trash.`;
     return sentences(moved, archivedBytes != null && t`The archive has a copy of each session.`);
   }
+  if (awaitsCompacting) return t`Permanently deleted ${what}. The space returns when you compact the store.`;
   if (archivedBytes == null) return t`Permanently deleted ${what}, freeing ${formatSize(freedBytes)}.`;
   const archived = t`Archived ${sessionCount(counts.session)} in ${formatSize(archivedBytes)}, freeing ${formatSize(freedBytes)}.`;
   return sentences(archived, counts.leftover > 0 && t`Deleted ${describeKinds({ ...counts, session: 0 })}.`);
+}
+
+export function describeCompaction({ before, after }: { before: number; after: number }): string {
+  return after < before
+    ? t`Compacted from ${formatSize(before)} to ${formatSize(after)}, freeing ${formatSize(before - after)}.`
+    : t`Compacting freed nothing. The database takes ${formatSize(after)}.`;
 }
 
 export function describeRestore(
@@ -69,10 +89,13 @@ const pinnedFirst = (pinned: readonly string[], owner: string): string | false =
   pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} first, or ${owner} would now delete history.`;
 
 export function describeReindex(
-  report: Report & { pinned: string[]; indexedRows: number; indexSaved: boolean },
+  report: Report & { pinned: string[]; indexedRows: number; indexSaved: boolean; ownerIndexRows?: number },
   owner: string,
 ): string {
   const nothing = describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
+  const { ownerIndexRows } = report;
+  if (ownerIndexRows !== undefined)
+    return t`Rebuilt the index of ${owner}. Rows written: ${formatCount(ownerIndexRows)}.`;
   return sentences(
     report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
     pinnedFirst(report.pinned, owner),
@@ -88,11 +111,17 @@ export const describeRisk = (count: number, owner: string): string =>
   t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;
 
 export function describeForgetting(
-  { done, resumeFiles, otherFiles }: Report & { resumeFiles: string[]; otherFiles: string[] },
+  {
+    done,
+    resumeFiles,
+    otherFiles,
+    awaitsCompacting,
+  }: Report & { resumeFiles: string[]; otherFiles: string[]; awaitsCompacting?: boolean },
   owner: string,
 ): string {
   return sentences(
     done.length > 0 ? t`Forgot ${sessionCount(done.length)}.` : t`Nothing was forgotten.`,
+    awaitsCompacting && t`Its text can linger in the database file until you compact the store.`,
     resumeFiles.length > 0 && t`${owner}'s resume archive still holds the conversation: ${resumeFiles.join(', ')}`,
     otherFiles.length > 0 && t`These may hold parts of it too: ${otherFiles.join(', ')}`,
   );

@@ -1,7 +1,15 @@
 import { t } from '@vscode/l10n';
 import type { DiskSpace } from './advice';
-import type { KindCounts, Plan, Reason, SessionState } from './items';
-import type { Policy } from './policy';
+import {
+  ITEM_KINDS,
+  type ItemKind,
+  type KindCounts,
+  type Plan,
+  type Reason,
+  type RowCounts,
+  type SessionState,
+} from './items';
+import type { Policy, SessionLimits } from './policy';
 import { formatSize } from './sizes';
 import { oneLine } from './text';
 import { DAY, HOUR, MINUTE } from './times';
@@ -37,7 +45,9 @@ export function stateWord(state: SessionState): string {
 const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   empty: () => t`nothing was done in it`,
   count: ({ maxSessions }) => t`beyond the newest ${sessionCount(maxSessions ?? 0)}`,
-  age: ({ maxAgeDays }) => t`older than ${dayCount(maxAgeDays ?? 0)}`,
+  age: ({ maxAgeDays, retentionDays }) => t`older than ${dayCount(maxAgeDays ?? retentionDays ?? 0)}`,
+  before: () => t`from before the cutoff`,
+  trimmed: () => t`not among the last messages`,
   abandoned: () => t`never closed`,
   size: ({ maxSize }) => t`over the ${formatSize(maxSize ?? 0)} size limit`,
   chosen: () => t`you chose it`,
@@ -51,6 +61,11 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   pinned: () => t`it is pinned`,
   unreadable: () => t`it cannot be read`,
   active: () => t`it was never closed and is within the age limit`,
+  open: () => t`it has not ended`,
+  undated: () => t`it has no usable date`,
+  'no-end': () => t`its end is not recorded, or is recent`,
+  continued: () => t`a session that continues it stays`,
+  'not-chosen': () => t`sessions were not chosen`,
   future: () => t`its date is in the future`,
   'within-limits': () => t`it is within your limits`,
   spared: () => t`you chose to keep it`,
@@ -82,8 +97,28 @@ export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOu
 export const describeDisk = (disk: DiskSpace): string =>
   t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;
 
-export function describeKinds({ session, leftover }: KindCounts): string {
-  const files = leftover === 1 ? t`1 leftover file` : t`${formatCount(leftover)} leftover files`;
-  if (leftover === 0) return sessionCount(session);
-  return session === 0 ? files : t`${sessionCount(session)} and ${files}`;
+const kindCounts: Record<ItemKind, (count: number) => string> = {
+  session: sessionCount,
+  leftover: (n) => (n === 1 ? t`1 leftover file` : t`${formatCount(n)} leftover files`),
+  rows: (n) => (n === 1 ? t`1 record` : t`${formatCount(n)} records`),
+};
+
+export function describeKinds(counts: Partial<KindCounts>): string {
+  const parts = ITEM_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []));
+  const last = parts.pop() ?? sessionCount(0);
+  return parts.length === 0 ? last : t`${parts.join(', ')} and ${last}`;
+}
+
+export function describeRows(rows: RowCounts): string | null {
+  const tables = Object.entries(rows).flatMap(([table, count]) => (count > 0 ? `${table} ${formatCount(count)}` : []));
+  return tables.length === 0 ? null : t`Rows: ${tables.join(', ')}.`;
+}
+
+export function describeLimits({ maxSessions, maxAgeDays, maxSize }: SessionLimits, unlimited: string): string {
+  const limits = [
+    maxSessions && sessionCount(maxSessions),
+    maxAgeDays && dayCount(maxAgeDays),
+    maxSize && formatSize(maxSize),
+  ].filter(Boolean);
+  return limits.length > 0 ? t`keep at most ${limits.join(', ')}` : unlimited;
 }

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { formatCount } from '../core/words';
 import type { Page, PageRequest } from '../keeper/browse';
-import { withoutIcons } from './plain-text';
+import { withoutIcons, withoutLinks } from './plain-text';
 
 const PAGE_SIZE = 500;
 
@@ -20,6 +20,8 @@ export interface PagedPick<R> {
   look(row: R): Pick<vscode.QuickPickItem, 'label' | 'description' | 'detail'>;
   title(picked: Picked<R>): string;
   placeholder: string;
+  /** A line above the rows. */
+  heading?: string;
   /** Which rows start ticked. With this, one more row stands for all that are not listed yet. */
   startsTicked?: (row: R) => boolean;
   single?: boolean;
@@ -94,6 +96,8 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
     pick.title = options.title(picked());
   }
 
+  // Editors before 1.108 have no such line, and leave it out.
+  Object.assign(pick, { prompt: options.heading && withoutLinks(options.heading) });
   pick.canSelectMany = !options.single;
   pick.matchOnDescription = pick.matchOnDetail = pick.ignoreFocusOut = pick.keepScrollPosition = true;
   try {

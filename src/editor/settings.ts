@@ -9,14 +9,28 @@ const SCHEDULE = ['sweepIntervalHours', 'trashDays', 'archiveOnSweep'];
 /** Values go to the keeper as the user wrote them. It checks them, and each kind of store has its own defaults. */
 function valuesSet(names: readonly string[], folder?: vscode.Uri): Record<string, unknown> {
   const settings = vscode.workspace.getConfiguration(SECTION, folder);
-  const isSet = (name: string): boolean => {
-    const scopes = settings.inspect(name);
-    return [scopes?.globalValue, scopes?.workspaceValue, scopes?.workspaceFolderValue].some(
-      (value) => value !== undefined,
-    );
+  const valueOf = (name: string): unknown => {
+    const { globalValue, workspaceValue, workspaceFolderValue } = settings.inspect(name) ?? {};
+    // A workspace has no say over a store that is not in it.
+    if (!folder) return globalValue;
+    return [globalValue, workspaceValue, workspaceFolderValue].some((value) => value !== undefined)
+      ? settings.get(name)
+      : undefined;
   };
-  return Object.fromEntries(names.filter(isSet).map((name) => [name, settings.get(name)]));
+  return Object.fromEntries(
+    names.map((name) => [name, valueOf(name)] as const).filter(([, value]) => value !== undefined),
+  );
 }
+
+export function addedFolders(): string[] {
+  const { addedStores } = valuesSet(['addedStores']);
+  return Array.isArray(addedStores) ? addedStores.filter((folder) => typeof folder === 'string') : [];
+}
+
+export const saveAddedFolders = (folders: string[]): Thenable<void> =>
+  vscode.workspace
+    .getConfiguration(SECTION)
+    .update('addedStores', folders.length > 0 ? folders : undefined, vscode.ConfigurationTarget.Global);
 
 export function callerFromSettings(): Caller {
   const { dataFolder } = valuesSet(['dataFolder']);
@@ -28,6 +42,7 @@ export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Targ
   store,
   limits: valuesSet(LIMITS, folder),
   schedule: valuesSet(SCHEDULE),
+  choices: valuesSet(['snippetBytes']),
   trusted: vscode.workspace.isTrusted,
 });
 

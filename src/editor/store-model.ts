@@ -28,11 +28,21 @@ export const handleFor = (client: KeeperClient, target: Target): StoreHandle => 
   call: (operation, request, options) => client.call(operation, target, request, options),
 });
 
+/** How a store came to be shown. With neither, it is gone, and only its archive is left. */
+export interface Place {
+  /** The workspace folder that it was found from, and that folder's real path. */
+  workspace?: { uri: vscode.Uri; real: string };
+  /** Its entry in the list of added stores. */
+  added?: string;
+}
+
 /** One store as the editor knows it: its latest overview, and the way to ask the keeper about it. */
 export class StoreModel implements StoreHandle, vscode.Disposable {
   overview: Overview | undefined;
   /** Why the last scan failed. */
   error: string | undefined;
+  /** A file that only had the right name has turned out to be another program's. */
+  isMistaken = false;
   /** Known even where the store cannot be read. */
   disk: Volume | null = null;
 
@@ -45,8 +55,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
 
   constructor(
     readonly ref: StoreRef,
-    /** `undefined` for a store that is gone, of which only the archive is left. */
-    readonly folder: vscode.Uri | undefined,
+    readonly place: Place,
     private readonly client: KeeperClient,
     private readonly log: vscode.LogOutputChannel,
     private readonly onRefreshed: () => void,
@@ -57,7 +66,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   get target(): Target {
-    return targetFor(this.ref, this.folder);
+    return targetFor(this.ref, this.place.workspace?.uri);
   }
 
   /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */
@@ -90,9 +99,10 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
 
   /** The store's paths are real ones, while the Explorer knows the folder as it was opened. */
   uriOf(file: string): vscode.Uri {
-    const isStoreItself = this.folder && path.basename(this.folder.fsPath) === path.basename(this.ref.root);
-    const relative = path.relative(isStoreItself ? this.ref.root : path.dirname(this.ref.root), file);
-    return this.folder ? vscode.Uri.joinPath(this.folder, ...relative.split(path.sep)) : vscode.Uri.file(file);
+    const { workspace } = this.place;
+    return workspace
+      ? vscode.Uri.joinPath(workspace.uri, ...path.relative(workspace.real, file).split(path.sep))
+      : vscode.Uri.file(file);
   }
 
   dispose(): void {
@@ -107,11 +117,13 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     try {
       this.overview = await this.call('overview', { fresh });
       this.error = undefined;
+      this.isMistaken = false;
     } catch (error) {
       if (errorCode(error) === 'cancelled') return;
       this.overview = undefined;
       this.error = errorSentence(error);
-      this.log.error(this.error);
+      this.isMistaken = this.ref.unsure === true && errorCode(error) === 'foreign';
+      if (!this.isMistaken) this.log.error(this.error);
     }
     this.disk = this.overview?.disk ?? (await volumeOf(this.ref.root));
     if (this.disposed) return;

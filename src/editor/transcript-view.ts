@@ -55,7 +55,7 @@ export class TranscriptView implements vscode.Disposable {
       callWithProgress(store, t`Opening the transcript`, 'transcriptPage', { ...ref, from }, signal);
     const shown: Shown = { store, ref, from: found?.cursor, page: await load(found?.cursor) };
     const counting = store.call('transcriptOutline', ref, { signal });
-    if (shown.page.logBytes <= QUICK_LOG_BYTES) {
+    if (shown.page.bytes <= QUICK_LOG_BYTES) {
       shown.outline = await counting;
       if (found) {
         shown.from = shown.outline.pages.findLast(({ offset }) => offset <= found.cursor.offset);
@@ -100,7 +100,7 @@ export class TranscriptView implements vscode.Disposable {
       <link rel="stylesheet" href="${media('transcript.css')}"></head>
       <body data-found="${found ? `at-${found.cursor.offset}` : ''}" data-words="${words}">
       <header>${outline?.headerHtml ?? page.headerHtml}</header><nav>${actions}${pager}</nav>
-      <main>${page.html || `<p class="nothing">${t`The log holds no conversation.`}</p>`}</main><nav>${pager}</nav>
+      <main>${page.html || `<p class="nothing">${t`This session holds no conversation.`}</p>`}</main><nav>${pager}</nav>
       <script nonce="${nonce}" src="${media('transcript.js')}"></script></body></html>`;
     // From the tree, the keyboard stays there.
     panel.reveal(undefined, found === undefined);
@@ -135,7 +135,7 @@ export class TranscriptView implements vscode.Disposable {
     const { store, ref } = shown;
     if (raw !== undefined) {
       const text = await callWithProgress(store, t`Reading the line`, 'rawLine', { ...ref, at: Number(raw) });
-      await this.reports.showText(t`Line at byte ${raw}`, text);
+      await this.reports.showText(t`Raw record ${raw}`, text);
     } else if (action === 'export') {
       await exportTranscript(store, ref, this.messages);
     } else if (action === 'resume') {

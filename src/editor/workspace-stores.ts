@@ -5,20 +5,25 @@ import { MINUTE } from '../core/times';
 import { findStores, watchPatterns } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
+import { realOrSame, withHome } from '../system/probes';
 import type { KeeperClient } from '../worker/client';
-import { callerFromSettings, SECTION } from './settings';
-import { StoreModel } from './store-model';
+import { addedFolders, callerFromSettings, SECTION } from './settings';
+import { StoreModel, type Place } from './store-model';
 
 /** Catches what raises no file event: the passing of time, and folders excluded from watching. */
 const RECHECK_MS = 5 * MINUTE;
 const DISCOVERY_DELAY_MS = 300;
 
-/** Finds the stores of every workspace folder, and keeps each one's model current. */
+/** Finds the stores of every workspace folder and those that the user has added, and keeps each one's model current. */
 export class WorkspaceStores implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
 
+  /** Added folders that hold no store now, such as on a drive that is not connected. */
+  unavailable: string[] = [];
+
   private models: StoreModel[] = [];
+  private readonly outsideWatchers = new Map<StoreModel, vscode.Disposable>();
   private lostModels: StoreModel[] = [];
   private findingLost: Promise<void> | undefined;
   private watchers: vscode.Disposable[] = [];
@@ -51,7 +56,7 @@ export class WorkspaceStores implements vscode.Disposable {
   }
 
   get all(): readonly StoreModel[] {
-    return this.models;
+    return this.models.filter(({ isMistaken }) => !isMistaken);
   }
 
   byRoot(root: string): StoreModel | undefined {
@@ -60,7 +65,7 @@ export class WorkspaceStores implements vscode.Disposable {
 
   /** With those lost stores that have been found so far. */
   get shown(): readonly StoreModel[] {
-    return [...this.models, ...this.lostModels];
+    return [...this.all, ...this.lostModels];
   }
 
   /** Stores of any workspace that were moved or deleted and have an archive. Looked for only when the view asks. */
@@ -81,31 +86,71 @@ export class WorkspaceStores implements vscode.Disposable {
   async refresh(options?: { fresh: boolean }): Promise<void> {
     this.findingLost = undefined;
     await this.discover();
-    await Promise.all(this.shown.map((model) => model.refresh(options)));
+    await Promise.all([...this.models, ...this.lostModels].map((model) => model.refresh(options)));
   }
 
   dispose(): void {
     clearTimeout(this.discoveryTimer);
-    vscode.Disposable.from(...this.subscriptions, ...this.watchers, ...this.shown).dispose();
+    vscode.Disposable.from(
+      ...this.subscriptions,
+      ...this.watchers,
+      ...this.outsideWatchers.values(),
+      ...this.models,
+      ...this.lostModels,
+    ).dispose();
   }
 
   private async findAll(): Promise<void> {
     const models = new Map<string, StoreModel>();
+    const include = (ref: StoreRef, place: Place): void => {
+      const known = this.models.find((model) => model.ref.root === ref.root && model.place.added === place.added);
+      if (!models.has(ref.root)) models.set(ref.root, known ?? this.modelOf(ref, place));
+    };
     for (const { uri } of localFolders()) {
-      for (const ref of await findStores(uri.fsPath)) {
-        if (models.has(ref.root)) continue;
-        models.set(ref.root, this.models.find((model) => model.ref.root === ref.root) ?? this.modelOf(ref, uri));
-      }
+      const real = await realOrSame(uri.fsPath);
+      for (const ref of await findStores(real)) include(ref, { workspace: { uri, real } });
     }
-    const gone = this.models.filter(({ ref }) => !models.has(ref.root));
-    const added = [...models.values()].filter((model) => !this.models.includes(model));
+    const unavailable: string[] = [];
+    for (const added of addedFolders()) {
+      const refs = await findStores(withHome(added), { named: true });
+      for (const ref of refs) include(ref, { added });
+      if (refs.length === 0) unavailable.push(added);
+    }
+
+    const gone = this.models.filter((model) => models.get(model.ref.root) !== model);
+    const fresh = [...models.values()].filter((model) => !this.models.includes(model));
+    const isSame = gone.length + fresh.length === 0 && unavailable.join() === this.unavailable.join();
     this.models = [...models.values()];
-    for (const model of gone) model.dispose();
-    for (const model of added) void model.refresh();
-    void vscode.commands.executeCommand('setContext', `${SECTION}.stores`, models.size > 0 ? 'some' : 'none');
-    if (gone.length + added.length === 0) return;
+    this.unavailable = unavailable;
+    for (const model of gone) {
+      model.dispose();
+      this.outsideWatchers.get(model)?.dispose();
+      this.outsideWatchers.delete(model);
+    }
+    for (const model of fresh) {
+      if (!model.place.workspace) this.watchOutside(model);
+      void model.refresh();
+    }
+    this.setContextKeys();
+    if (isSame) return;
     this.findingLost = undefined;
     this.changed.fire();
+  }
+
+  /** What the `when` clauses in package.json test. */
+  private setContextKeys(): void {
+    const features = this.all.flatMap(({ overview }) =>
+      Object.entries(overview?.features ?? {}).flatMap(([name, has]) =>
+        (Array.isArray(has) ? has.length : has) ? name : [],
+      ),
+    );
+    const keys = {
+      stores: this.all.length > 0 ? 'some' : 'none',
+      hasAdded: addedFolders().length > 0,
+      features: [...new Set(features)].join(' '),
+    };
+    for (const [name, value] of Object.entries(keys))
+      void vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
   }
 
   private async findLost(): Promise<void> {
@@ -118,35 +163,46 @@ export class WorkspaceStores implements vscode.Disposable {
     const lost = hasRecords ? await this.client.call('lostStores', caller, undefined) : [];
     const known = this.lostModels;
     this.lostModels = lost.map(
-      ({ store }) => known.find(({ ref }) => ref.root === store.root) ?? this.modelOf(store, undefined),
+      ({ store }) => known.find(({ ref }) => ref.root === store.root) ?? this.modelOf(store, {}),
     );
     await Promise.all(this.lostModels.map((model) => model.refresh()));
   }
 
-  private modelOf(ref: StoreRef, folder: vscode.Uri | undefined): StoreModel {
-    return new StoreModel(ref, folder, this.client, this.log, () => this.changed.fire());
+  private modelOf(ref: StoreRef, place: Place): StoreModel {
+    return new StoreModel(ref, place, this.client, this.log, () => {
+      this.setContextKeys();
+      this.changed.fire();
+    });
   }
 
   private watchFolders(): void {
     vscode.Disposable.from(...this.watchers).dispose();
-    this.watchers = localFolders().flatMap((folder) =>
-      watchPatterns.map((pattern) => {
-        const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(folder, pattern));
-        const onEvent = (): void => this.onFileEvent(folder.uri);
-        watcher.onDidCreate(onEvent);
-        watcher.onDidChange(onEvent);
-        watcher.onDidDelete(onEvent);
-        return watcher;
-      }),
+    this.watchers = localFolders().flatMap(({ uri }) =>
+      watchPatterns.map((pattern) => this.watch(uri, pattern, (model) => model.place.workspace?.uri.path === uri.path)),
     );
   }
 
-  private onFileEvent(folder: vscode.Uri): void {
-    for (const model of this.models) if (model.folder?.path === folder.path) model.refreshSoon();
-    this.discoveryTimer ??= setTimeout(() => {
-      this.discoveryTimer = undefined;
-      void this.discover();
-    }, DISCOVERY_DELAY_MS);
+  /** Only its top folder: an agent's home can hold a great many files. */
+  private watchOutside(model: StoreModel): void {
+    this.outsideWatchers.set(
+      model,
+      this.watch(vscode.Uri.file(model.ref.root), '*', (each) => each === model),
+    );
+  }
+
+  private watch(folder: vscode.Uri, pattern: string, affects: (model: StoreModel) => boolean): vscode.Disposable {
+    const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(folder, pattern));
+    const onEvent = (): void => {
+      for (const model of this.models.filter(affects)) model.refreshSoon();
+      this.discoveryTimer ??= setTimeout(() => {
+        this.discoveryTimer = undefined;
+        void this.discover();
+      }, DISCOVERY_DELAY_MS);
+    };
+    watcher.onDidCreate(onEvent);
+    watcher.onDidChange(onEvent);
+    watcher.onDidDelete(onEvent);
+    return watcher;
   }
 }
 

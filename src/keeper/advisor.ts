@@ -1,14 +1,14 @@
 import { isCritical, isLow, type LowDiskFacts } from '../core/advice';
 import { errorCode } from '../core/errors';
-import { describeAutoPrune } from '../core/schedule';
 import type { Volume } from '../system/disk';
-import { answer, autoPruneOf } from './answers';
-import { openContext, policyOf, scheduleOf, type Context } from './context';
+import { statOf } from '../system/files';
+import { answer, autoPruneOf, describeSchedule } from './answers';
+import { fallbackPolicyOf, openContext, policyOf, scheduleOf, type Context } from './context';
 import { cachedEstimate, estimateFrom, type SizedEstimate } from './estimate';
 import { storesOnVolume } from './known-stores';
 import { readOnlyCause } from './locking';
 import { claimShowing, forgetShown, wasShown, type NoticeKind } from './notice-claims';
-import { strictSurvey } from './survey';
+import { strictSurvey, survey } from './survey';
 
 // The advisor never deletes. Its caller measures the disk, which is the cheap half of the gate.
 
@@ -40,8 +40,9 @@ export async function dueNotice(
   let known: (SizedEstimate & { stale?: boolean }) | null = null;
   let offer: string | null = null;
   try {
-    const policy = policyOf(context);
-    if (readOnlyCause(context) === null) offer = describeAutoPrune(scheduleOf(context), store.describePolicy(policy));
+    // An owner's unusable retention has its own fallback, by which the owner would prune.
+    const policy = store.ownAutoPrune ? fallbackPolicyOf(context) : policyOf(context);
+    if (readOnlyCause(context) === null) offer = describeSchedule(context, scheduleOf(context), policy);
     known = cachedEstimate(context, policy, storeBytes) ?? (await measure(context));
   } catch (error) {
     if (errorCode(error) === 'cancelled') throw error;
@@ -62,8 +63,8 @@ export async function dueNotice(
 }
 
 async function measure(context: Context): Promise<SizedEstimate> {
-  const surveyed = await strictSurvey(context);
-  return { estimate: await estimateFrom(context, surveyed), storeBytes: surveyed.bytes };
+  const surveyed = await (context.store.ownAutoPrune ? survey : strictSurvey)(context);
+  return { estimate: estimateFrom(context, surveyed), storeBytes: surveyed.bytes };
 }
 
 /** Called just before showing, so that a notice which reached nobody does not count. `pid` is the window's. */
@@ -76,9 +77,11 @@ export async function answerNotice(
   { volume, given }: { volume: string; given: 'off' | 'later' },
 ): Promise<void> {
   const others = (await storesOnVolume(context, { volume })).filter(
-    ({ store }) => store.root !== context.store.ref.root,
+    ({ store }) => store.root !== context.store.ref.root && statOf(store.root),
   );
   for (const each of [context, ...others.map((target) => openContext(target, context.job))]) {
-    if (autoPruneOf(each).undecided) await answer(each, { given });
+    // An owner's own settings are changed only by an answer to a notice that named its store.
+    const privately = given === 'off' && each !== context;
+    if (autoPruneOf(each).undecided) await answer(each, { given, privately });
   }
 }

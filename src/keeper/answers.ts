@@ -5,21 +5,15 @@ import * as z from 'zod';
 import { SNOOZE_MS } from '../core/advice';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import { isSamePolicy, isTighter, loosest, type Policy } from '../core/policy';
+import { describeAutoPrune, type Schedule } from '../core/schedule';
 import { MIB } from '../core/sizes';
 import { isoTime } from '../core/times';
+import type { AutoPrune } from '../stores/abilities';
 import { decodeText, readBytes, realPathOf, statOf } from '../system/files';
 import { policyOf, type Context } from './context';
 import { assertWritable, ifConvenient, withStoreLock } from './locking';
 
 export type Answer = 'on' | 'off' | 'later';
-
-export interface AutoPrune {
-  on: boolean;
-  origin: 'default' | 'user' | 'administrator';
-  /** False also where our record cannot be read: then we never ask. */
-  undecided: boolean;
-  snoozedUntil: number | null;
-}
 
 const managedSchema = z.object({ autoPrune: z.unknown().optional() });
 
@@ -49,7 +43,28 @@ const managedAnswer = (): unknown => readManaged().answer;
 
 export const managedProblem = (): string | null => readManaged().problem ?? null;
 
-export function autoPruneOf({ records, now }: Context): AutoPrune {
+export function autoPruneOf(context: Context): AutoPrune {
+  const ours = recordedAnswer(context);
+  const owners = context.store.ownAutoPrune?.read(context.now);
+  // Our own record can silence the question for such a store, but only the owner's setting says what happens.
+  return owners
+    ? {
+        ...owners,
+        undecided: owners.undecided && ours.undecided,
+        snoozedUntil: owners.snoozedUntil ?? ours.snoozedUntil,
+      }
+    : ours;
+}
+
+/** What auto-prune would do under this policy. */
+export const describeSchedule = ({ store }: Context, schedule: Schedule, policy: Policy): string =>
+  store.ownAutoPrune?.describe(policy) ??
+  describeAutoPrune(
+    { ...schedule, archiveOnSweep: schedule.archiveOnSweep && store.archiving !== undefined },
+    store.describePolicy(policy),
+  );
+
+function recordedAnswer({ records, now }: Context): AutoPrune {
   const managed = managedAnswer();
   if (managed !== undefined)
     return { on: managed === true, origin: 'administrator', undecided: false, snoozedUntil: null };
@@ -77,15 +92,29 @@ function approvalOf({ target, records }: Context, policy: Policy) {
   return { policy, by, at: isoTime(Date.now()) };
 }
 
-/** `on` also approves the policy in force, so a front end shows that first. */
-export async function answer(context: Context, { given }: { given: Answer }): Promise<AutoPrune> {
+/**
+ * `on` also approves the policy in force, so a front end shows that first. An owner that prunes by itself gets the
+ * answer in its own settings, unless it is given `privately`.
+ */
+export async function answer(
+  context: Context,
+  { given, privately }: { given: Answer; privately?: boolean },
+): Promise<AutoPrune> {
   if (managedAnswer() !== undefined) throw managedRefusal();
   if (given === 'on') return approve(context, policyOf(context));
-  const answers =
-    given === 'off'
-      ? { autoPrune: false, snoozedUntil: undefined }
-      : { snoozedUntil: isoTime(context.now + SNOOZE_MS) };
-  await withStoreLock(context, () => context.records.answer(answers));
+  const until = context.now + SNOOZE_MS;
+  // In an untrusted workspace we can still stop asking.
+  const own =
+    privately || (!context.target.trusted && autoPruneOf(context).undecided) ? undefined : context.store.ownAutoPrune;
+  if (own) assertWritable(context);
+  await withStoreLock(context, () => {
+    if (!own)
+      context.records.answer(
+        given === 'off' ? { autoPrune: false, snoozedUntil: undefined } : { snoozedUntil: isoTime(until) },
+      );
+    else if (given === 'off') own.save(false);
+    else own.snooze(until);
+  });
   return readBack(context, (saved) => (given === 'off' ? !saved.on : saved.snoozedUntil !== null));
 }
 
@@ -94,6 +123,13 @@ export async function approve(context: Context, policy: Policy): Promise<AutoPru
   const managed = managedAnswer();
   if (managed !== undefined && managed !== true) throw managedRefusal();
   assertWritable(context);
+  const { ownSettings, ownAutoPrune } = context.store;
+  if (ownSettings && !isSamePolicy(policy, context.store.parsePolicy(ownSettings.read().limits)))
+    throw new KeeperError('usage', t`This store's limits are those in ${ownSettings.file}. Change them there.`);
+  if (ownAutoPrune) {
+    await withStoreLock(context, () => ownAutoPrune.save(true));
+    return readBack(context, (saved) => saved.on);
+  }
   const answers = {
     approved: approvalOf(context, policy),
     ...(!managed && { autoPrune: true, snoozedUntil: undefined }),
@@ -105,7 +141,8 @@ export async function approve(context: Context, policy: Policy): Promise<AutoPru
 function readBack(context: Context, matches: (saved: AutoPrune) => boolean): AutoPrune {
   const saved = autoPruneOf(context);
   if (matches(saved)) return saved;
-  throw new KeeperError('not-saved', t`The answer did not take effect: ${context.records.answers.path}`);
+  const file = context.store.ownAutoPrune ? context.store.ownSettings?.file : context.records.answers.path;
+  throw new KeeperError('not-saved', t`The answer did not take effect: ${file ?? ''}`);
 }
 
 export function isApproved({ records }: Context, policy: Policy): boolean {

@@ -126,7 +126,7 @@ export async function rows(
     ...session,
     title: store.titleOf(session.id),
     path: store.pathOf({ id: session.id, kind: 'session' }),
-    resumable: Boolean(store.transcripts?.resumeCommand(session.id)),
+    resumable: Boolean(store.transcripts?.resumeCommand?.(session.id)),
     due: due.has(session.id),
     reasons: verdicts.get(session.id)?.reasons ?? [],
     subagents: children.get(`/${session.id}`)?.length ?? 0,
@@ -153,10 +153,12 @@ export async function archiveRows(
   return pageOf(context, all, request, (row) => row);
 }
 
-export const titleOfItem = (
+export function titleOfItem(
   { store }: Context,
-  { id, kind, batch }: Pick<Item, 'id' | 'kind'> & { batch?: string },
-): string => (kind === 'session' ? store.titleOf(id, batch) : id);
+  item: Pick<Item, 'id' | 'kind' | 'title'> & { batch?: string },
+): string {
+  return item.title ?? (item.kind === 'leftover' ? item.id : store.titleOf(item.id, item.batch));
+}
 
 /** Titles cost a read of each log, so only the rows of a page get one. */
 export async function pageOf<T, R>(

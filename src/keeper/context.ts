@@ -1,9 +1,10 @@
+import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type { Schedule } from '../core/schedule';
 import { atLeast, readLimit, toggle } from '../stores/limits';
 import { openStore } from '../stores/registry';
-import type { Moment } from '../stores/abilities';
+import type { Choices, Moment } from '../stores/abilities';
 import type { Store, StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
 import { StoreRecords } from './records';
@@ -21,6 +22,7 @@ export interface Target extends Caller {
   store: StoreRef;
   limits: PolicyInput;
   schedule?: PolicyInput;
+  choices?: Choices;
   /** False in an untrusted workspace, where nothing may be changed. */
   trusted: boolean;
 }
@@ -56,10 +58,11 @@ export function openHome({ frontEnd, dataFolder, now }: Caller, job: Job): HomeC
 export function openContext(target: Target, job: Job): Context {
   const home = openHome(target, job);
   const key = `${target.store.root}\0${home.dataFolder}`;
-  const open = opened.get(key) ?? {
-    store: openStore(target.store),
-    records: new StoreRecords(home.dataFolder, target.store),
-  };
+  let open = opened.get(key);
+  if (!open) {
+    const records = new StoreRecords(home.dataFolder, target.store);
+    open = { records, store: openStore(target.store, records.memo) };
+  }
   opened.set(key, open);
   return { ...home, ...open, target, holdsLock: false };
 }
@@ -68,10 +71,22 @@ export function openContext(target: Target, job: Job): Context {
  * Flags go over the approved policy. Settings go over it only if it was approved on the command line: one approved
  * in the editor came from the settings, so a setting that was reset since must fall back to its default.
  */
-export function policyOf({ store, target, records }: Context): Policy {
+export function policyOf(context: Context): Policy {
+  const { store, target, records } = context;
+  if (store.ownSettings) {
+    const { problem } = store.ownSettings.read();
+    if (problem !== null) throw new KeeperError('invalid-config', problem);
+    return fallbackPolicyOf(context);
+  }
   const approved = records.answers.read()?.approved;
   const base = approved && (target.frontEnd === 'cli' || approved.by === 'cli') ? approved.policy : {};
   return store.parsePolicy({ ...base, ...target.limits });
+}
+
+/** What stands in for an invalid policy, for display only. Over an owner's own limits go flags, but never our settings. */
+export function fallbackPolicyOf({ store, target }: Context): Policy {
+  const own = store.ownSettings?.read().limits;
+  return store.parsePolicy(own ? { ...own, ...(target.frontEnd === 'cli' && target.limits) } : {});
 }
 
 export function scheduleOf({ target, records }: Context): Schedule {
@@ -85,4 +100,9 @@ export const parseSchedule = (input: PolicyInput): Schedule => ({
   archiveOnSweep: readLimit(input, 'archiveOnSweep', toggle, false),
 });
 
-export const momentOf = ({ now, job }: Context, policy: Policy): Moment => ({ policy, now, job });
+export const momentOf = ({ now, job, target }: Context, policy: Policy): Moment => ({
+  policy,
+  now,
+  job,
+  choices: target.choices,
+});

@@ -1,27 +1,25 @@
 import * as z from 'zod';
 import { reclaimOf, scale, type Estimate } from '../core/advice';
-import { totalBytes } from '../core/items';
+import { isSession, totalBytes } from '../core/items';
 import { isSamePolicy, type Policy } from '../core/policy';
 import { DAY, isoTime, MINUTE } from '../core/times';
 import type { Context } from './context';
 import { policySchema, time } from './records';
 import type { Survey } from './survey';
 
-const TOTAL_VALID_MS = 7 * DAY;
 const ADVICE_FRESH_MS = DAY;
 
 const whole = z.int().min(0);
-const measured = { at: time, storeBytes: whole };
-const cacheSchema = z.object({
-  total: z
-    .object({ ...measured, weight: whole.positive() })
-    .optional()
-    .catch(undefined),
-  advice: z
-    .object({ ...measured, policy: policySchema, prunableSessions: whole, totalSessions: whole, reclaimBytes: whole })
-    .optional()
-    .catch(undefined),
+const adviceSchema = z.object({
+  at: time,
+  storeBytes: whole,
+  policy: policySchema,
+  prunableSessions: whole,
+  prunableOthers: whole.default(0),
+  totalSessions: whole,
+  reclaimBytes: whole,
 });
+const cacheSchema = z.object({ advice: adviceSchema.optional().catch(undefined) });
 
 const cacheFile = ({ records }: Context) => records.file('estimate.json', cacheSchema, { disposable: true });
 
@@ -30,39 +28,29 @@ export interface SizedEstimate {
   storeBytes: number;
 }
 
-/** Reads only. Counts are measured each time; a costly total is reused for a week, scaled to the store's size. */
-export async function estimateFrom(
-  context: Context,
-  { plan, policy, tracked, gitProblem, bytes: storeBytes }: Survey,
-): Promise<Estimate> {
-  const { store, now, job } = context;
-  const cache = cacheFile(context).peek();
-  const at = isoTime(now);
-  const isValid = (measuredAt: string, ms: number): boolean => Math.abs(now - Date.parse(measuredAt)) <= ms;
-
-  let total = cache?.total;
-  let totalWeight = storeBytes;
-  if (store.totalWeight) {
-    if (!total || !isValid(total.at, TOTAL_VALID_MS)) total = { at, storeBytes, weight: await store.totalWeight(job) };
-    totalWeight = scale(total.weight, storeBytes, total.storeBytes);
-  }
+/** The prunable share of the content, applied to the size on disk. It is saved for the advisor's next start. */
+export function estimateFrom(context: Context, surveyed: Survey): Estimate {
+  const { plan, policy, sessions, tracked, gitProblem, bytes: storeBytes } = surveyed;
+  const { total, diskBytes } = surveyed.weighed ?? { total: storeBytes, diskBytes: storeBytes };
   // That git could not be asked does not make a session any less due.
   const prunable = gitProblem === null ? plan.remove : tracked;
+  const prunableSessions = prunable.filter(isSession).length;
   const estimate = {
-    prunableSessions: prunable.length,
-    totalSessions: plan.keep.length + plan.remove.length,
-    reclaimBytes: reclaimOf(storeBytes, totalBytes(prunable), totalWeight),
+    prunableSessions,
+    prunableOthers: prunable.length - prunableSessions,
+    totalSessions: sessions.length,
+    reclaimBytes: reclaimOf(diskBytes, totalBytes(prunable), total),
   };
 
-  const old = cache?.advice;
+  const old = cacheFile(context).peek()?.advice;
   const isUnchanged =
     old &&
     isSamePolicy(old.policy, policy) &&
-    isValid(old.at, ADVICE_FRESH_MS / 2) &&
-    total === cache.total &&
+    Math.abs(context.now - Date.parse(old.at)) <= ADVICE_FRESH_MS / 2 &&
     (Object.keys(estimate) as (keyof Estimate)[]).every((name) => old[name] === estimate[name]);
   try {
-    if (!isUnchanged) cacheFile(context).write({ total, advice: { ...estimate, at, storeBytes, policy } });
+    if (!isUnchanged)
+      cacheFile(context).write({ advice: { ...estimate, at: isoTime(context.now), storeBytes, policy } });
   } catch {
     // Only the next start is slower for it.
   }
@@ -77,11 +65,11 @@ export function cachedEstimate(
 ): (SizedEstimate & { stale: boolean }) | null {
   const advice = cacheFile(context).peek()?.advice;
   if (!advice || !isSamePolicy(advice.policy, policy) || Date.parse(advice.at) > context.now + MINUTE) return null;
-  const { prunableSessions, totalSessions } = advice;
+  const { prunableSessions, prunableOthers, totalSessions } = advice;
   const storeBytes = sizeNow ?? advice.storeBytes;
   const reclaimBytes = Math.min(storeBytes, scale(advice.reclaimBytes, storeBytes, advice.storeBytes));
   return {
-    estimate: { prunableSessions, totalSessions, reclaimBytes },
+    estimate: { prunableSessions, prunableOthers, totalSessions, reclaimBytes },
     storeBytes,
     stale: context.now - Date.parse(advice.at) > ADVICE_FRESH_MS,
   };

@@ -30,7 +30,7 @@ export const hasOpenIntent = (context: Context): boolean => intentFile(context).
  * Runs a move or a deletion and journals what it did. The intent is written first, so that after a kill the next
  * run can tell our removals from the owner's. On a full disk we go on without it: deleting makes the room.
  */
-export async function journaled<R extends Report>(
+export async function journaled<R extends Report & { freedBytes?: number }>(
   context: Context,
   intent: Intent,
   run: () => Promise<R>,
@@ -42,7 +42,11 @@ export async function journaled<R extends Report>(
   const hasLeftTrash = trashCheck(context, intent);
   // One id can be in the trash twice.
   const moved = intent.items.filter((item) => done.has(item.id) && (item.batch === undefined || hasLeftTrash(item)));
-  return { ...report, moved, unrecorded: conclude(context, { ...entry, items: moved }) };
+  return {
+    ...report,
+    moved,
+    unrecorded: conclude(context, { ...entry, items: moved, freedBytes: report.freedBytes ?? entry.freedBytes }),
+  };
 }
 
 function trashCheck({ store }: Context, { items }: Intent): (item: Intent['items'][number]) => boolean {
@@ -74,19 +78,22 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>): s
   const { records } = context;
   try {
     if (entry.to !== 'store')
-      dropFromIndex(records, new Set(entry.items.flatMap(({ id, batch }) => (batch === undefined ? id : []))));
+      dropFromIndex(
+        records,
+        new Set(entry.items.flatMap(({ id, holder, batch }) => (batch === undefined ? (holder ?? id) : []))),
+      );
     const roster = readRoster(records);
-    const items = entry.items.map(({ id, kind, bytes, reasons, title }) => ({
-      id,
-      kind,
-      bytes,
-      reasons,
+    const items = entry.items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
+      ...{ id, kind, bytes, reasons, holder, rows },
       title: title ?? roster.get(id)?.title,
     }));
-    const { at, operation, to, interrupted } = entry;
-    appendToJournal(records, { at, operation, to, items, interrupted });
+    const { at, operation, to, freedBytes, interrupted } = entry;
+    appendToJournal(records, { at, operation, to, items, freedBytes, interrupted });
     intentFile(context).delete();
-    if (entry.to !== 'store' && items.filter((item) => !context.store.has(item) && roster.delete(item.id)).length > 0)
+    if (
+      entry.to !== 'store' &&
+      items.filter((item) => roster.has(item.id) && !context.store.has(item) && roster.delete(item.id)).length > 0
+    )
       saveRoster(records, roster);
     addToTotals(records, entry);
     return null;

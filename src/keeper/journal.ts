@@ -22,6 +22,8 @@ const OPERATIONS = [
   'archive',
   'delete-archive',
   'forget',
+  'trim',
+  'compact',
 ] as const;
 
 export const entrySchema = z.object({
@@ -29,7 +31,9 @@ export const entrySchema = z.object({
   operation: z.enum(OPERATIONS),
   /** Where the items went. `unknown` is for sessions that something else removed. */
   to: z.enum(['trash', 'store', 'archive', 'nowhere', 'unknown']),
-  items: z.array(itemSchema.extend({ title: z.string().optional() })),
+  items: z.array(itemSchema),
+  /** Where that is not the sum of the items, as in a database. */
+  freedBytes: z.number().optional(),
   /** Written by a later run, after a kill. */
   interrupted: z.boolean().optional(),
 });
@@ -40,6 +44,7 @@ const totalsSchema = z.looseObject({
   sweeps: count,
   removedSessions: count,
   removedLeftovers: count,
+  removedRows: count,
   restored: count,
   vanished: count,
   trashedBytes: count,
@@ -70,7 +75,7 @@ export function readJournal(
 
 /** The caller holds the store's lock. */
 export function appendToJournal(records: StoreRecords, entry: JournalEntry): void {
-  if (entry.items.length === 0) return;
+  if (entry.items.length === 0 && !entry.freedBytes) return;
   const file = journalPath(records);
   const text = readText(records);
   const lines = linesOf(text);
@@ -100,26 +105,27 @@ export function forgetTitles(records: StoreRecords, ids: ReadonlySet<string>): v
   if (lines.some(isNewer)) throw newerFormat(journalPath(records));
   const scrubbed = lines.map((line) => {
     const entry = entrySchema.safeParse(parseJson(line)).data;
-    if (!entry?.items.some(({ id, title }) => title !== undefined && ids.has(id))) return line;
-    const items = entry.items.map((item) => (ids.has(item.id) ? { ...item, title: undefined } : item));
+    if (!entry?.items.some((item) => item.title !== undefined && ids.has(item.holder ?? item.id))) return line;
+    const items = entry.items.map((item) => (ids.has(item.holder ?? item.id) ? { ...item, title: undefined } : item));
     return JSON.stringify({ version: FORMAT_VERSION, ...entry, items });
   });
   if (scrubbed.some((line, position) => line !== lines[position]))
     writeAtomically(journalPath(records), `${scrubbed.join('\n')}\n`);
 }
 
-export function addToTotals(records: StoreRecords, { operation, to, items }: JournalEntry): void {
-  if (items.length === 0) return;
+export function addToTotals(records: StoreRecords, { operation, to, items, freedBytes }: JournalEntry): void {
+  if (items.length === 0 && !freedBytes) return;
   const totals = { ...readTotals(records) };
   if (to === 'store') totals.restored += items.length;
   if (to === 'unknown') totals.vanished += items.length;
   if (to === 'trash') totals.trashedBytes += totalBytes(items);
-  if (to === 'nowhere') totals.freedBytes += totalBytes(items);
+  if (to === 'nowhere') totals.freedBytes += freedBytes ?? totalBytes(items);
   // What leaves the trash or the archive was counted when it left the store.
   if (to !== 'store' && to !== 'unknown' && !['empty-trash', 'expire', 'delete-archive'].includes(operation)) {
-    const { session, leftover } = countKinds(items);
+    const { session, leftover, rows } = countKinds(items);
     totals.removedSessions += session;
     totals.removedLeftovers += leftover;
+    totals.removedRows += rows;
   }
   totalsFile(records).write(totals);
 }

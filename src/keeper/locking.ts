@@ -70,7 +70,7 @@ export async function ifConvenient<T>(context: Context, upkeep: () => T | Promis
 export async function changeStore<T>(context: Context, change: () => T | Promise<T>): Promise<T> {
   assertWritable(context);
   return withStoreLock(context, () => {
-    context.store.recover();
+    context.store.recover?.();
     tidyArchive(context.records);
     settleIntent(context);
     return change();

@@ -5,7 +5,9 @@ import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
 import { refreshCopies, setKeepEverything } from './archive/upkeep';
 import { archiveRows, overview, rows, trashRows } from './browse';
+import { compact, previewCompaction } from './compaction';
 import type { Caller, Context, Target } from './context';
+import { handOver } from './handover';
 import { storesOnVolume } from './known-stores';
 import { pin, setOwnerMayDelete, unpin } from './pins';
 import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
@@ -36,6 +38,9 @@ export const operations = {
   setOwnerMayDelete,
   reindex,
   markCompleted,
+  previewCompaction,
+  compact,
+  handOver,
   dueNotice,
   claimNotice,
   answerNotice,

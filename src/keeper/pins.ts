@@ -1,9 +1,10 @@
 import { ancestorsOf, withSubagents } from '../core/family';
 import { indexById, type Session } from '../core/items';
-import { changeEach, mergeReports, type Report } from '../core/job';
+import { changeEach, mergeReports, noteSetback, type Report } from '../core/job';
 import { isWorkAtRisk } from '../core/plan';
 import { refusal } from '../core/refusals';
 import type { Context } from './context';
+import { onlyByOwner } from './features';
 import { assertWritable, changeStore, withStoreLock } from './locking';
 import { recordPins } from './pin-upkeep';
 import { select } from './selection';
@@ -11,6 +12,7 @@ import { survey } from './survey';
 
 export async function pin(context: Context, request: { ids: string[] | 'at-risk'; reason?: string }): Promise<Report> {
   assertWritable(context);
+  if (context.store.handover) throw onlyByOwner(context.store);
   const { sessions } = await survey(context);
   const ids = request.ids === 'at-risk' ? sessions.filter(isWorkAtRisk).map(({ id }) => id) : request.ids;
   const { chosen, report: unknown } = select(sessions, ids);
@@ -21,7 +23,13 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
     const kept = current?.by === 'user' ? current.reason : null;
     context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
   });
-  await withStoreLock(context, () => recordPins(context, report.done, reason));
+  await withStoreLock(context, () => {
+    // Where our record is the only pin, a prune that held the lock meanwhile could not see it.
+    const gone = new Set(report.done.filter((id) => !context.store.has({ id, kind: 'session' })));
+    for (const id of gone) noteSetback(report, id, refusal('missing'));
+    report.done = report.done.filter((id) => !gone.has(id));
+    recordPins(context, report.done, reason);
+  });
   await coverSubagents(context, report.done);
   return mergeReports(report, unknown);
 }
@@ -34,6 +42,7 @@ export async function coverSubagents(context: Context, pinned: readonly string[]
 export async function unpin(context: Context, request: { ids: string[]; evenOwners?: boolean }): Promise<Report> {
   const { store, records, job } = context;
   assertWritable(context);
+  if (store.handover) throw onlyByOwner(store);
   const { sessions } = await survey(context);
   const byId = indexById(sessions);
 

@@ -1,16 +1,24 @@
 import { randomUUID } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
-import { countKinds, indexById, type Item, type KindCounts, type Plan } from '../core/items';
+import { countKinds, countRows, indexById, type Item, type KindCounts, type Plan, type RowCounts } from '../core/items';
 import type { Setback } from '../core/job';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
-import { describeAutoPrune } from '../core/schedule';
-import { approve } from './answers';
+import type { Choices } from '../stores/abilities';
+import { approve, describeSchedule } from './answers';
 import { pageOf, titleOfItem, type Page, type PageRequest } from './browse';
 import { scheduleOf, type Context } from './context';
 import { changeStore } from './locking';
-import { includingTracked, propose, proposeDelete, type Proposal, type Scope } from './proposals';
+import {
+  describeScope,
+  includingTracked,
+  propose,
+  proposeDelete,
+  proposeTrim,
+  type Proposal,
+  type Scope,
+} from './proposals';
 import { applyProposal, type Manner, type Removal } from './removal';
 import { spareFromSweeps } from './spared';
 import { tally, type Tally } from './status';
@@ -20,6 +28,7 @@ import { applySweep, proposeSweep } from './sweep';
 export interface Preview extends Tally {
   token: string;
   counts: KindCounts;
+  rows: RowCounts;
   policy: Policy;
   policyText: string;
   /** What auto-prune would do under this policy. */
@@ -44,29 +53,43 @@ export interface Ticks {
   rest: boolean;
 }
 
-export type Subject = ({ of: 'policy' } & Scope) | { of: 'delete'; ids: string[] } | { of: 'sweep' };
+export type Subject =
+  | ({ of: 'policy'; choices?: Choices } & Scope)
+  | { of: 'delete'; ids: string[] }
+  | { of: 'trim'; id: string; keepLast: number }
+  | { of: 'sweep' };
 
 const proposals = new Map<string, Proposal>();
 
+function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
+  switch (subject.of) {
+    case 'policy':
+      return propose({ ...context, target: { ...context.target, choices: subject.choices } }, subject);
+    case 'delete':
+      return proposeDelete(context, subject);
+    case 'trim':
+      return proposeTrim(context, subject);
+    case 'sweep':
+      return proposeSweep(context);
+  }
+}
+
 export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
-  const proposal = await (subject.of === 'delete'
-    ? proposeDelete(context, subject)
-    : subject.of === 'sweep'
-      ? proposeSweep(context)
-      : propose(context, subject));
+  const proposal = await proposeFor(context, subject);
   // A sweep never takes what git tracks, so its preview does not offer that.
   if (subject.of === 'sweep') proposal.tracked = [];
   const { policy, plan, refused, gitProblem, tracked } = proposal;
-  const policyText = context.store.describePolicy(policy);
+  const policyText = describeScope(context, policy, subject.of === 'policy' ? subject.choices : undefined);
   const token = randomUUID();
   proposals.set(token, proposal);
   return {
     ...tally(plan.remove),
     counts: countKinds(plan.remove),
+    rows: countRows(plan.remove),
     token,
     policy,
     policyText,
-    scheduleText: describeAutoPrune(scheduleOf(context), policyText),
+    scheduleText: describeSchedule(context, scheduleOf(context), policy),
     refused,
     gitProblem,
     sizeOutOfReach: plan.sizeOutOfReach,

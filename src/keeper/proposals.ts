@@ -1,12 +1,16 @@
+import { t } from '@vscode/l10n';
 import { withSubagents } from '../core/family';
 import { oldestFirst, sessionItem, type Item, type Session } from '../core/items';
 import { noteSetback, type Setback } from '../core/job';
-import { protectionOf } from '../core/plan';
+import { emptyPlan, protectionOf } from '../core/plan';
 import type { Policy } from '../core/policy';
 import { refusal } from '../core/refusals';
+import { isoTime } from '../core/times';
+import type { Choices } from '../stores/abilities';
 import { folderEntry } from './archive/catalog';
 import { hashEntries } from './archive/contents';
 import { momentOf, type Context } from './context';
+import { onlyByOwner, unsupported } from './features';
 import { select } from './selection';
 import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from './survey';
 
@@ -51,7 +55,7 @@ export async function propose(context: Context, scope: Scope): Promise<Proposal>
 /** The same from a survey already made, which must have no blocker. */
 export async function proposeFrom(context: Context, surveyed: Survey, scope: Scope): Promise<Proposal> {
   const { policy, sessions } = surveyed;
-  const nothing: SortedPlan = { plan: { keep: [], remove: [], sizeOutOfReach: null }, tracked: [], gitProblem: null };
+  const nothing: SortedPlan = { plan: emptyPlan(), tracked: [], gitProblem: null };
   const pruned = scope.sessions ? surveyed : nothing;
 
   // A file inside a session that goes anyway goes with it.
@@ -78,6 +82,7 @@ export const proposePrune = (context: Context): Promise<Proposal> =>
 
 /** The named sessions and their subagents, whatever the policy says, unless they are protected. */
 export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
+  if (context.store.handover) throw onlyByOwner(context.store);
   const { policy, sessions } = await strictSurvey(context);
   const { chosen, report } = select(sessions, ids);
   const removable = (session: Session): boolean => {
@@ -91,8 +96,25 @@ export async function proposeDelete(context: Context, { ids }: { ids: string[] }
     .filter((session) => parents.has(session.id) || (!named.has(session.id) && removable(session)))
     .sort(oldestFirst)
     .map((session) => sessionItem(session, ['chosen']));
-  const sorted = await setTrackedAside(context, { keep: [], remove, sizeOutOfReach: null });
+  const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
   return { ...sorted, policy, sessions, refused: report.skipped };
+}
+
+/** All but the last messages of one session, unless it is protected. */
+export async function proposeTrim(
+  context: Context,
+  { id, keepLast }: { id: string; keepLast: number },
+): Promise<Proposal> {
+  const { store } = context;
+  if (!store.trim) throw unsupported(store, t`trimmed`);
+  const { policy, sessions } = await strictSurvey(context);
+  const { chosen, report } = select(sessions, [id]);
+  const remove = chosen.flatMap((session) => {
+    const protection = protectionOf(session);
+    if (protection) noteSetback(report, id, refusal(protection));
+    return protection ? [] : (store.trim?.(id, keepLast) ?? []);
+  });
+  return { ...(await setTrackedAside(context, { ...emptyPlan(), remove })), policy, sessions, refused: report.skipped };
 }
 
 /** The same proposal with the items that git tracks ticked as well. */
@@ -100,4 +122,11 @@ export function includingTracked(proposal: Proposal): Proposal {
   const { plan, tracked } = proposal;
   const keep = plan.keep.filter(({ reasons }) => !reasons.includes('tracked'));
   return { ...proposal, tracked: [], plan: { ...plan, keep, remove: [...plan.remove, ...tracked] } };
+}
+
+/** The policy in words, or the cutoff and the parts that stand in its place. */
+export function describeScope({ store }: Context, policy: Policy, { before, only }: Choices = {}): string {
+  const limits = before === undefined ? store.describePolicy(policy) : t`keep what is from ${isoTime(before)} or later`;
+  const parts = store.parts?.filter(({ id }) => only?.includes(id)).map(({ label }) => label.toLowerCase());
+  return parts?.length ? t`${limits}; only ${parts.join(', ')}` : limits;
 }

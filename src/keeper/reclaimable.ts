@@ -1,9 +1,11 @@
 import * as fs from 'node:fs';
-import { errorSentence } from '../core/errors';
+import { errorCode, errorSentence } from '../core/errors';
 import { emptyReport, type Report } from '../core/job';
+import { MIB } from '../core/sizes';
 import { volumeOf } from '../system/disk';
 import { listArchive } from './archive/listing';
 import type { Context } from './context';
+import { featuresOf, type Features } from './features';
 import { readOnlyCause } from './locking';
 import { proposeFrom } from './proposals';
 import { indexBytes, indexFolder } from './search/shard-file';
@@ -17,8 +19,10 @@ export interface Reclaimable {
   leftovers: Tally;
   sessions: Tally;
   archives: Tally;
+  /** Space that only compacting gives back. It is offered also where pruning is about to make some. */
+  slack: Tally;
   policyText: string;
-  canArchive: boolean;
+  features: Features;
   /** Why no session or leftover is offered, if so. */
   blocked: string | null;
 }
@@ -26,10 +30,15 @@ export interface Reclaimable {
 /** What Free Up Space can offer from this store. Nothing, if it is read-only. */
 export async function reclaimable(context: Context): Promise<Reclaimable | null> {
   if (readOnlyCause(context) !== null) return null;
-  const surveyed = await survey(context);
+  const surveyed = await survey(context).catch((error: unknown) => {
+    if (errorCode(error) !== 'unavailable') throw error;
+  });
+  if (!surveyed) return null;
   const { sessions, catalog, policy, blocker } = surveyed;
   const proposal = blocker ? undefined : await proposeFrom(context, surveyed, { sessions: true, leftovers: true });
   const offered = [...(proposal?.plan.remove ?? []), ...(proposal?.tracked ?? [])];
+  const planned = new Set([...surveyed.plan.remove, ...surveyed.tracked]);
+  const slackBytes = context.store.compacting?.preview().slackBytes ?? 0;
   // What is in the data folder frees nothing on another volume.
   const [storeVolume, dataVolume] = await Promise.all([volumeOf(context.store.ref.root), volumeOf(context.dataFolder)]);
   const sharesVolume = storeVolume === null || storeVolume.id === dataVolume?.id;
@@ -37,11 +46,15 @@ export async function reclaimable(context: Context): Promise<Reclaimable | null>
   return {
     index: { count: Math.sign(bytes), bytes },
     trash: tallyTrash(await listTrash(context)),
-    leftovers: tally(offered.filter(({ kind }) => kind === 'leftover')),
-    sessions: tally(offered.filter(({ kind }) => kind === 'session')),
+    leftovers: tally(offered.filter((item) => !planned.has(item))),
+    sessions: tally(offered.filter((item) => planned.has(item))),
+    slack: {
+      count: Number(context.store.compacting !== undefined && (slackBytes >= MIB || offered.length > 0)),
+      bytes: slackBytes,
+    },
     archives: tally(listArchive(context, sessions, catalog).filter(({ deletable }) => deletable && sharesVolume)),
     policyText: context.store.describePolicy(policy),
-    canArchive: context.store.archiving !== undefined,
+    features: featuresOf(context.store),
     blocked: blocker && errorSentence(blocker),
   };
 }

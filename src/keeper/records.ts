@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { indexById, ITEM_KINDS } from '../core/items';
-import type { StoreRef } from '../stores/store';
+import type { Memo, StoreRef } from '../stores/store';
 import { entriesOf } from '../system/files';
 import { RecordFile } from './record-file';
 
@@ -13,6 +13,9 @@ export const itemSchema = z.object({
   kind: z.enum(ITEM_KINDS),
   bytes: z.number().nullable(),
   reasons: z.array(z.string()),
+  title: z.string().optional(),
+  holder: z.string().optional(),
+  rows: z.record(z.string(), z.number()).optional(),
 });
 
 const settings = z.record(z.string(), z.unknown());
@@ -41,6 +44,7 @@ export type RemovalRecord = z.infer<typeof removalSchema>;
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
 const IDENTITY = 'store.json';
+const MEMO = 'memo.json';
 
 /** Every store that was ever opened with this data folder, whether or not it still exists. */
 export function knownIdentities(dataFolder: string): Identity[] {
@@ -54,6 +58,16 @@ export class StoreRecords {
   readonly folder: string;
   readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
+  readonly memo: Memo = {
+    read: (schema) => this.file(MEMO, schema, { disposable: true }).peek(),
+    write: (schema, value) => {
+      try {
+        this.file(MEMO, schema, { disposable: true }).write(value);
+      } catch {
+        // Only the next scan is slower for it.
+      }
+    },
+  };
   private readonly files = new Map<string, RecordFile<object>>();
 
   constructor(dataFolder: string, store: StoreRef) {

@@ -2,14 +2,24 @@ import { randomBytes } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { isDiskFull, KeeperError } from '../core/errors';
 import { applyPins } from '../core/family';
-import { countKinds, indexById, totalBytes, type Item, type KindCounts } from '../core/items';
+import {
+  countKinds,
+  countRows,
+  indexById,
+  isSession,
+  totalBytes,
+  type Item,
+  type KindCounts,
+  type RowCounts,
+} from '../core/items';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../core/job';
-import { protectionOf } from '../core/plan';
+import { protectionOf, protectionOfPart } from '../core/plan';
 import { refusal } from '../core/refusals';
 import { DAY, isoTime } from '../core/times';
 import { readCatalog } from './archive/catalog';
 import { secureSession } from './archive/copying';
-import { scheduleOf, type Context } from './context';
+import { momentOf, scheduleOf, type Context } from './context';
+import { onlyByOwner, unsupported } from './features';
 import { journaled, type Journaled } from './intent';
 import { changeStore } from './locking';
 import { findLeftovers, type Proposal } from './proposals';
@@ -19,6 +29,7 @@ import { dropSpentRecords } from './trash';
 
 export interface Removal extends Report, Journaled {
   counts: KindCounts;
+  rows: RowCounts;
   /** The trash batch that Undo restores. `null` after permanent deletion, or if nothing was removed. */
   batch: string | null;
   trashedBytes: number;
@@ -26,11 +37,13 @@ export interface Removal extends Report, Journaled {
   freedBytes: number;
   /** The size of the archives. `null` unless sessions were archived. */
   archivedBytes: number | null;
+  /** Rows were deleted for good, but the database is as large as before. */
+  awaitsCompacting: boolean;
 }
 
 export interface Manner {
   /** For the journal. */
-  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget';
+  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget' | 'trim';
   permanent: boolean;
   /** Each session is archived and verified first, and stays if that fails. */
   archive?: boolean;
@@ -43,7 +56,10 @@ export function applyProposal(
   { operation, permanent, archive = false }: Manner,
 ): Promise<Removal> {
   return changeStore(context, async () => {
-    const { store, job } = context;
+    const { store } = context;
+    const remove = store.remove?.bind(store);
+    if (!remove) throw onlyByOwner(store);
+    if (archive && !store.archiving) throw unsupported(store, t`archived`);
     const { items, held } = await recheck(context, proposal);
     if (operation !== 'sweep')
       spareFromSweeps(
@@ -51,14 +67,24 @@ export function applyProposal(
         proposal.plan.keep.flatMap(({ id, reasons }) => (reasons.includes('spared') ? id : [])),
       );
 
-    const recorded = items.map(({ id, kind, bytes, reasons }) => ({ id, kind, bytes, reasons }));
+    const recorded = items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
+      id,
+      kind,
+      bytes,
+      reasons,
+      title,
+      holder,
+      rows,
+    }));
+    const awaitsCompacting = permanent && store.needsCompacting === true;
     const batch = permanent || items.length === 0 ? null : openBatch(context, recorded);
     const archiver = archive ? archiverFor(context, proposal) : undefined;
     const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
     const { moved, ...report } = await journaled(
       context,
-      { operation, to, batch: batch ?? undefined, items: recorded },
-      () => store.remove(items, batch === null ? 'permanent' : { batch }, job, archiver?.secure),
+      { operation, to, batch: batch ?? undefined, items: recorded, ...(awaitsCompacting && { freedBytes: 0 }) },
+      () =>
+        remove(items, batch === null ? 'permanent' : { batch }, momentOf(context, proposal.policy), archiver?.secure),
     );
     const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
     if (batch !== null && moved.length === 0) dropSpentRecords(context);
@@ -66,9 +92,14 @@ export function applyProposal(
       ...mergeReports(report, held),
       unrecorded: report.unrecorded,
       counts: countKinds(moved),
+      rows: countRows(moved),
+      awaitsCompacting,
       batch: moved.length > 0 ? batch : null,
       trashedBytes: permanent ? 0 : totalBytes(moved),
-      freedBytes: permanent ? Math.max(0, totalBytes(moved) - archived.reduce((sum, { added }) => sum + added, 0)) : 0,
+      freedBytes:
+        permanent && !awaitsCompacting
+          ? Math.max(0, totalBytes(moved) - archived.reduce((sum, { added }) => sum + added, 0))
+          : 0,
       archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
     };
   });
@@ -90,11 +121,18 @@ function archiverFor(context: Context, { sessions }: Proposal) {
 async function recheck(context: Context, { plan, sessions }: Proposal): Promise<{ items: Item[]; held: Report }> {
   const held = emptyReport();
   const current = indexById(applyPins(sessions, context.records.pins()));
-  const hasLeftovers = plan.remove.some(({ kind }) => kind === 'leftover');
-  const dead = indexById(hasLeftovers ? await findLeftovers(context, await strictSurvey(context), true) : []);
-  const items = plan.remove.filter(({ id, kind }) => {
-    const session = current.get(id);
-    const objection = kind === 'session' ? session && protectionOf(session) : !dead.has(id) && 'needed';
+  const isLeftover = ({ kind }: Item): boolean => kind === 'leftover' && context.store.leftovers !== undefined;
+  const dead = indexById(
+    plan.remove.some(isLeftover) ? await findLeftovers(context, await strictSurvey(context), true) : [],
+  );
+  const items = plan.remove.filter((item) => {
+    const { id } = item;
+    const session = isSession(item) ? current.get(id) : undefined;
+    const objection = isLeftover(item)
+      ? !dead.has(id) && 'needed'
+      : session
+        ? protectionOf(session)
+        : protectionOfPart(item, current);
     if (objection) noteSetback(held, id, refusal(objection));
     return !objection;
   });

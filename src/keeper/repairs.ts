@@ -1,9 +1,10 @@
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../core/errors';
-import { mergeReports, noteSetback, type Report } from '../core/job';
+import { errorCode } from '../core/errors';
+import { emptyReport, mergeReports, noteSetback, type Report } from '../core/job';
 import { refusal } from '../core/refusals';
-import type { Repairs, ShieldedReport } from '../stores/abilities';
+import type { Repaired, ShieldedReport } from '../stores/abilities';
 import { momentOf, type Context } from './context';
+import { unsupported } from './features';
 import { assertWritable, changeStore } from './locking';
 import { recordShieldingPins } from './pin-upkeep';
 import { coverSubagents } from './pins';
@@ -11,7 +12,7 @@ import { rebuildIndex } from './search';
 import { select } from './selection';
 import { strictSurvey, survey } from './survey';
 
-export interface Reindexing extends ShieldedReport {
+export interface Reindexing extends Repaired {
   indexedRows: number;
   indexSaved: boolean;
 }
@@ -22,13 +23,16 @@ export async function reindex(context: Context, { ids }: { ids?: string[] }): Pr
   const { sessions, policy } = await survey(context);
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
   const reason = t`Reindexed; ${context.store.owner} would then have deleted history`;
-  const repaired = await repair(context, reason, report, (repairs) =>
-    repairs.reindex(
-      chosen.map(({ id }) => id),
-      ids !== undefined,
-      reason,
-      momentOf(context, policy),
-    ),
+  const chosenIds = chosen.map(({ id }) => id);
+  const repaired = await repair(
+    context,
+    reason,
+    report,
+    async () =>
+      (await context.store.repairs?.reindex(chosenIds, ids !== undefined, reason, momentOf(context, policy))) ?? {
+        ...emptyReport(),
+        pinned: [],
+      },
   );
   try {
     const { rows, saved } = await rebuildIndex(context, ids);
@@ -42,6 +46,9 @@ export async function reindex(context: Context, { ids }: { ids?: string[] }): Pr
 /** Without `ids`, every abandoned session. */
 export async function markCompleted(context: Context, { ids }: { ids?: string[] }): Promise<ShieldedReport> {
   assertWritable(context);
+  const { repairs } = context.store;
+  const complete = repairs?.complete?.bind(repairs);
+  if (!complete) throw unsupported(context.store, t`marked as completed`);
   const { sessions, policy } = await strictSurvey(context);
   const { chosen, report } = select(
     sessions,
@@ -52,19 +59,17 @@ export async function markCompleted(context: Context, { ids }: { ids?: string[] 
     return state === 'abandoned';
   });
   const reason = t`Marked as completed; ${context.store.owner} would then have deleted history`;
-  return repair(context, reason, report, (repairs) => repairs.complete(abandoned, reason, momentOf(context, policy)));
+  return repair(context, reason, report, () => complete(abandoned, reason, momentOf(context, policy)));
 }
 
 async function repair(
   context: Context,
   pinReason: string,
   earlier: Report,
-  run: (repairs: Repairs) => Promise<ShieldedReport>,
-): Promise<ShieldedReport> {
-  const { repairs, owner } = context.store;
-  if (!repairs) throw new KeeperError('unsupported', t`A ${owner} store has nothing to repair.`);
+  run: () => Promise<Repaired>,
+): Promise<Repaired> {
   const report = await changeStore(context, async () => {
-    const repaired = await run(repairs);
+    const repaired = await run();
     recordShieldingPins(context, repaired.pinned, pinReason);
     return repaired;
   });

@@ -31,7 +31,7 @@ const ITEMS_SHOWN = 50;
 export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
   const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
-  if (auto.hold === 'needs-approval') return `${state} ${describeHold(auto.hold)}`;
+  if (auto.hold === 'needs-approval' || auto.hold === 'by-owner') return `${state} ${describeHold(auto.hold)}`;
   if (auto.on)
     return auto.nextSweepAt > Date.now()
       ? t`${state} Next sweep after ${formatLocalTime(auto.nextSweepAt)}.`
@@ -45,13 +45,17 @@ export function statusLines({ store, records }: Context, status: Status): string
     [t`Store`, `${store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
     [t`Sessions`, `${sessionCount(sessions.count)}, ${formatSize(sessions.bytes)}`],
-    [t`Trash`, `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
+    [t`Trash`, !status.features.handsOver && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
     [
       t`Archive`,
       archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
     ],
     [t`Index`, indexBytes(records) > 0 && formatSize(indexBytes(records))],
-    [t`Copies`, archive.keepEverything ? t`of every session that holds work` : t`of pinned sessions`],
+    [
+      t`Copies`,
+      status.features.archives &&
+        (archive.keepEverything ? t`of every session that holds work` : t`of pinned sessions`),
+    ],
     [
       t`Disk`,
       disk ? (status.low ? t`${describeDisk(disk)}, which is low` : describeDisk(disk)) : t`cannot be measured`,
@@ -62,6 +66,7 @@ export function statusLines({ store, records }: Context, status: Status): string
     [t`Advice`, describeEstimate({ estimate: status.advice, disk, needsCompacting: store.needsCompacting ?? false })],
     [t`At risk`, workAtRisk > 0 && describeRisk(workAtRisk, owner)],
     [t`Size limit`, describeOutOfReach(status)],
+    ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
     [t`Git`, status.gitProblem],
     [t`Read-only`, status.readOnly],
     [t`Blocked`, status.blocked],
@@ -94,9 +99,10 @@ export async function history(context: Context, limit?: number): Promise<History
   };
 }
 
-function headline({ operation, to, items, interrupted }: JournalEntry, owner: string): string {
+function headline({ operation, to, items, freedBytes, interrupted }: JournalEntry, owner: string): string {
+  if (operation === 'compact') return t`Compact: freed ${formatSize(freedBytes ?? 0)}`;
   const what = `${describeKinds(countKinds(items))} (${formatSize(totalBytes(items))})`;
-  const names: Record<JournalEntry['operation'], string> = {
+  const names: Record<typeof operation, string> = {
     prune: t`Prune`,
     delete: t`Delete`,
     clean: t`Clean`,
@@ -109,6 +115,7 @@ function headline({ operation, to, items, interrupted }: JournalEntry, owner: st
     archive: t`Archive`,
     'delete-archive': t`Delete from Archive`,
     forget: t`Forget`,
+    trim: t`Trim`,
   };
   const effects: Record<JournalEntry['to'], string> = {
     trash: t`moved ${what} to the trash`,
@@ -121,7 +128,11 @@ function headline({ operation, to, items, interrupted }: JournalEntry, owner: st
 }
 
 export function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
-  const removed = describeKinds({ session: totals.removedSessions, leftover: totals.removedLeftovers });
+  const removed = describeKinds({
+    session: totals.removedSessions,
+    leftover: totals.removedLeftovers,
+    rows: totals.removedRows,
+  });
   const entryLines = (entry: JournalEntry): string[] => [
     '',
     `${formatLocalTime(Date.parse(entry.at))}  ${headline(entry, store.owner)}`,

@@ -1,16 +1,18 @@
 import { helps, isLow, type Estimate } from '../core/advice';
 import { errorSentence } from '../core/errors';
-import { totalBytes, type Plan } from '../core/items';
+import { countKinds, isSession, totalBytes, type KindCounts, type Plan } from '../core/items';
 import { isWorkAtRisk } from '../core/plan';
 import type { Policy } from '../core/policy';
-import { describeAutoPrune, nextSweepAt } from '../core/schedule';
-import type { Category } from '../stores/store';
+import { nextSweepAt } from '../core/schedule';
+import type { AutoPrune } from '../stores/abilities';
+import type { Category, Note } from '../stores/store';
 import { volumeOf, type Volume } from '../system/disk';
-import { autoPruneOf, type AutoPrune } from './answers';
+import { autoPruneOf, describeSchedule } from './answers';
 import { filesOf } from './archive/catalog';
 import { dueForCopy, keepsEverything } from './archive/upkeep';
 import type { Context } from './context';
 import { estimateFrom } from './estimate';
+import { featuresOf, type Features } from './features';
 import { totalsFile } from './journal';
 import { readOnlyCause } from './locking';
 import type { Survey } from './survey';
@@ -38,6 +40,10 @@ export const tallyTrash = (trash: readonly TrashItem[]): Status['trash'] => ({
 
 export interface Status {
   owner: string;
+  features: Features;
+  notes: Note[];
+  /** What a prune would take besides sessions. */
+  otherDue: Tally & { counts: KindCounts };
   storeBytes: number;
   /** Why `storeBytes` is only a lower bound, if it is. */
   unmeasured: string | null;
@@ -56,7 +62,7 @@ export interface Status {
   workAtRisk: number;
   ownerMayDelete: boolean;
   gitProblem: string | null;
-  archive: Tally & { supported: boolean; keepEverything: boolean; copiesDue: number };
+  archive: Tally & { keepEverything: boolean; copiesDue: number };
   advice: Estimate & { helps: boolean };
   sizeOutOfReach: Plan['sizeOutOfReach'];
 }
@@ -66,9 +72,13 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const { sessions, plan, policy } = survey;
   const disk = await volumeOf(store.ref.root);
   const copies = [...survey.catalog.values()].flat();
-  const estimate = await estimateFrom(context, survey);
+  const estimate = estimateFrom(context, survey);
+  const otherDue = survey.blocker ? [] : plan.remove.filter((item) => !isSession(item));
   return {
     owner: store.owner,
+    features: featuresOf(store),
+    notes: survey.notes ?? [],
+    otherDue: { ...tally(otherDue), counts: countKinds(otherDue) },
     storeBytes: survey.bytes,
     unmeasured: survey.unmeasured,
     disk,
@@ -84,16 +94,16 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
       ...autoPruneOf(context),
       hold: standingHold(context, policy),
       nextSweepAt: nextSweepAt(totalsFile(records).peek()?.lastSweepAt, survey.schedule),
-      description: describeAutoPrune(survey.schedule, store.describePolicy(policy)),
+      description: describeSchedule(context, survey.schedule, policy),
     },
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
-    ownerMayDelete: records.answers.peek()?.ownerMayDelete ?? false,
+    // Without an archive we have no remedy to offer, and a warning would only nag.
+    ownerMayDelete: !store.archiving || (records.answers.peek()?.ownerMayDelete ?? false),
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
       bytes: totalBytes(copies.flatMap(filesOf)),
-      supported: store.archiving !== undefined,
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.catalog).length,
     },

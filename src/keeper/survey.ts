@@ -9,7 +9,7 @@ import type { Scan } from '../stores/store';
 import { statOf } from '../system/files';
 import { trackedUnder } from '../system/git';
 import { isCurrent, readCatalog, type Copy } from './archive/catalog';
-import { momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
+import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
 import { restoreMarkers } from './pin-upkeep';
 import type { PinRecord } from './records';
 import { noteVanished } from './vanished';
@@ -42,20 +42,22 @@ export async function survey(context: Context): Promise<Survey> {
       return fallback;
     }
   };
-  const policy = orBlock(() => policyOf(context), store.parsePolicy({}));
+  const policy = orBlock(() => policyOf(context), fallbackPolicyOf(context));
   const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
 
-  register(context);
   let scan = await store.scan(momentOf(context, policy));
+  register(context);
   if (await restoreMarkers(context, scan.sessions, pins)) scan = await store.scan(momentOf(context, policy));
   const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
   await noteVanished(context, scan.sessions, catalog);
-  const sessions = applyPins(scan.sessions, pins).map((session): Session => {
+  // Where changes are handed over, the pins are the owner's, and cover what it says.
+  const pinned = store.handover ? scan.sessions : applyPins(scan.sessions, pins);
+  const sessions = pinned.map((session): Session => {
     const [copy] = catalog.get(session.id) ?? [];
     return copy?.label ? { ...session, copy: isCurrent(copy, session) ? 'current' : 'behind' } : session;
   });
-  const sorted = await setTrackedAside(context, store.plan(sessions, policy, context.now));
+  const sorted = await setTrackedAside(context, store.plan({ ...scan, sessions }, momentOf(context, policy)));
   return { ...scan, ...sorted, sessions, policy, schedule, catalog, blocker };
 }
 
@@ -68,7 +70,7 @@ export async function strictSurvey(context: Context): Promise<Survey> {
 
 export async function setTrackedAside({ store, target }: Context, plan: Plan): Promise<SortedPlan> {
   // In an untrusted workspace we run no program.
-  if (plan.remove.length === 0 || !target.trusted) return { plan, tracked: [], gitProblem: null };
+  if (plan.remove.length === 0 || !target.trusted || store.handover) return { plan, tracked: [], gitProblem: null };
   let tracked = plan.remove;
   let gitProblem: string | null = null;
   try {
@@ -86,7 +88,9 @@ function register({ records, target }: Context): void {
     const known = records.identity.read();
     // A store that is gone is seen from other workspaces, whose settings are not its own.
     const editor = target.frontEnd === 'editor' && statOf(store.root) ? { limits, schedule, trusted } : known?.editor;
-    if (!known || !isDeepStrictEqual(known.editor, editor)) records.identity.write({ store, editor });
+    const { kind, root, name } = store;
+    if (!known || !isDeepStrictEqual(known.editor, editor))
+      records.identity.write({ store: { kind, root, name }, editor });
   } catch {
     // Browsing must work on a full disk. The next survey tries again.
   }

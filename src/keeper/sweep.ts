@@ -12,11 +12,11 @@ import { readTotals, totalsFile } from './journal';
 import { changeStore } from './locking';
 import { propose, type Proposal } from './proposals';
 import { applyProposal, type Removal } from './removal';
-import { sparedIds } from './spared';
+import { sparedAmong } from './spared';
 import { expireTrash, type Purge } from './trash';
 
 /** Why a sweep prunes and cleans nothing. */
-export type Hold = 'off' | 'needs-approval' | 'not-due' | 'just-swept';
+export type Hold = 'off' | 'by-owner' | 'needs-approval' | 'not-due' | 'just-swept';
 
 export interface Sweep {
   /** Copies are made, and the trash expires, whether or not the rest is held. */
@@ -31,6 +31,7 @@ export interface Sweep {
 export function describeHold(hold: Hold): string {
   const sentences: Record<Hold, string> = {
     off: t`Auto-prune is off, so nothing is pruned or cleaned.`,
+    'by-owner': t`The agent prunes this store by itself, so a sweep takes nothing.`,
     'needs-approval': t`Auto-prune is waiting for you to approve its policy.`,
     'not-due': t`The next sweep is not due yet.`,
     'just-swept': t`Another process has just swept this store.`,
@@ -40,6 +41,7 @@ export function describeHold(hold: Hold): string {
 
 export function standingHold(context: Context, policy: Policy): Hold | null {
   if (!autoPruneOf(context).on) return 'off';
+  if (context.store.ownAutoPrune) return 'by-owner';
   return isApproved(context, policy) ? null : 'needs-approval';
 }
 
@@ -49,7 +51,10 @@ export async function proposeSweep(context: Context): Promise<Proposal> {
   const { remove, sizeOutOfReach } = proposal.plan;
   // Unattended, a size limit that cannot be met would take every session, the newest too, and still not be met.
   const futile = sizeOutOfReach ? remove.filter(({ reasons }) => reasons.includes('size')).map(({ id }) => id) : [];
-  return { ...proposal, plan: spare(spare(proposal.plan, sparedIds(context)), new Set(futile), 'out-of-reach') };
+  return {
+    ...proposal,
+    plan: spare(spare(proposal.plan, sparedAmong(context, remove)), new Set(futile), 'out-of-reach'),
+  };
 }
 
 /** One pass. With `since`, it runs now, unless another has finished after that time; without, only when due. */
@@ -58,7 +63,7 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
   const copied = await refreshCopies(context);
   return changeStore(context, async () => {
     // A limit mistyped in the editor may have been meant to protect more, so it stops cron too.
-    context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
+    if (!context.store.ownSettings) context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
     const policy = policyOf(context);
     const schedule = scheduleOf(context);
     await loosenApproval(context, policy);
@@ -83,7 +88,7 @@ export function applySweep(context: Context, proposal: Proposal): Promise<Remova
     const removal = await applyProposal(context, proposal, {
       operation: 'sweep',
       permanent: false,
-      archive: scheduleOf(context).archiveOnSweep,
+      archive: scheduleOf(context).archiveOnSweep && context.store.archiving !== undefined,
     });
     if (removal.cancelled) return removal;
     try {

@@ -1,14 +1,12 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
-import { formatSize, KIB, MIB } from '../core/sizes';
-import { firstBytes } from '../core/text';
+import { KIB, MIB } from '../core/sizes';
 import { headerHtml, passageHtml } from '../core/transcript/html';
 import { headerMarkdown, passageMarkdown } from '../core/transcript/markdown';
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../core/transcript/model';
-import type { TranscriptSource } from '../stores/abilities';
-import { parseJson, PRIVATE_FILE, temporaryNameFor } from '../system/files';
-import { lineRuns } from '../system/lines';
+import type { Reader } from '../stores/abilities';
+import { PRIVATE_FILE, temporaryNameFor } from '../system/files';
 import { readCatalog } from './archive/catalog';
 import { sourceOfCopy } from './archive/contents';
 import { pickCopy } from './archive/restoring';
@@ -18,7 +16,6 @@ const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
 /** A page is also ended after this much of the log, which may be nearly all repeats. */
 const PAGE_LOG_BYTES = 32 * MIB;
-const MAX_RAW_BYTES = 2 * MIB;
 
 /** Without a generation: the session in the store, else its latest archived copy. */
 export interface TranscriptRef {
@@ -26,10 +23,8 @@ export interface TranscriptRef {
   generation?: number | null;
 }
 
-export interface Transcript {
-  source: TranscriptSource;
+export interface Transcript extends Reader {
   header: Header;
-  read(from?: Cursor): AsyncIterable<Passage>;
 }
 
 export async function openTranscript(
@@ -42,17 +37,17 @@ export async function openTranscript(
   const copy = inStore ? undefined : pickCopy(readCatalog(records).get(id), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
-  const source = copy && archiving ? sourceOfCopy(archiving, copy, job) : transcripts.sourceOf(id, job);
+  const reader = copy && archiving ? archiving.readerOf(sourceOfCopy(archiving, copy, job)) : transcripts.open(id, job);
   const title = copy ? (copy.label?.title ?? id) : store.titleOf(id);
   const header = {
-    ...(await transcripts.factsOf(source)),
+    ...(await reader.facts()),
     id,
     title,
     project: ref.name,
     archived: !inStore,
     totals: null,
   };
-  return { source, header, read: (from) => transcripts.read(source, from) };
+  return { ...reader, header };
 }
 
 /** Tells when a passage starts a new page. */
@@ -80,7 +75,7 @@ export async function outlineOf(
   const startsPage = pageBreaker();
   const pages: Cursor[] = [];
   for await (const passage of transcript.read()) {
-    job.progress(passage.cursor.offset, transcript.source.logBytes);
+    job.progress(passage.cursor.offset, transcript.end);
     counter.add(passage);
     if (startsPage(passage)) pages.push(passage.cursor);
   }
@@ -100,7 +95,7 @@ export interface TranscriptPage {
   headerHtml: string;
   html: string;
   next: Cursor | null;
-  logBytes: number;
+  bytes: number;
   resumeCommand: string | null;
 }
 
@@ -110,7 +105,7 @@ export async function transcriptPage(
   { from, ...ref }: TranscriptRef & { from?: Cursor },
 ): Promise<TranscriptPage> {
   const transcript = await openTranscript(context, ref);
-  const { header, source } = transcript;
+  const { header, bytes } = transcript;
   const startsPage = pageBreaker();
   let html = '';
   let next: Cursor | null = null;
@@ -126,29 +121,16 @@ export async function transcriptPage(
     headerHtml: headerHtml(header),
     html,
     next,
-    logBytes: source.logBytes,
+    bytes,
     resumeCommand: resumeCommand(context, ref),
   };
 }
 
 export const resumeCommand = ({ store }: Context, { id }: TranscriptRef): string | null =>
-  store.transcripts?.resumeCommand(id) ?? null;
+  store.transcripts?.resumeCommand?.(id) ?? null;
 
-/** The log's line at a byte offset, indented where it is JSON. */
-export async function rawLine(context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> {
-  const { source } = await openTranscript(context, ref);
-  for await (const lines of lineRuns(source.log(at), at)) {
-    for (const { bytes, start, end, cut } of lines) {
-      if (cut || bytes.length > MAX_RAW_BYTES) {
-        const note = t`This line takes ${formatSize(end - start)}, from byte ${start} of the log. Only its beginning is shown.`;
-        return `${note}\n\n${firstBytes(bytes.toString('utf8', 0, MAX_RAW_BYTES), MAX_RAW_BYTES)}`;
-      }
-      const parsed = parseJson(bytes.toString());
-      return parsed === undefined ? bytes.toString() : JSON.stringify(parsed, null, 2);
-    }
-  }
-  throw new KeeperError('missing', t`The log has no line at byte ${at}.`);
-}
+export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>
+  (await openTranscript(context, ref)).raw(at);
 
 export interface Format {
   header(header: Header): string;

@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { compareText, countKinds, indexById, totalBytes, type KindCounts } from '../core/items';
+import { compareText, countKinds, indexById, totalBytes, type Item, type KindCounts } from '../core/items';
 import { noteSetback, type Report } from '../core/job';
 import { Refusal } from '../core/errors';
 import type { ShieldedReport } from '../stores/abilities';
@@ -14,7 +14,7 @@ import { spareFromSweeps } from './spared';
 
 const TITLED_IN_JOURNAL = 50;
 
-export interface TrashItem extends TrashEntry {
+export interface TrashItem extends TrashEntry, Pick<Item, 'holder' | 'rows'> {
   bytes: number | null;
   reasons: string[];
   /** Both are `null` for trash that we have no record of, which never expires. */
@@ -75,9 +75,9 @@ function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }
 
 /** Journal items for what leaves the trash. Titles are read now, while there is still something to read. */
 function leaving(context: Context, chosen: readonly TrashItem[], reasons: string[]): Intent['items'] {
-  return chosen.map(({ id, kind, bytes, batch }, position) => {
-    const title = kind === 'session' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined;
-    return { id, kind, bytes, batch, reasons, title };
+  return chosen.map(({ id, kind, bytes, batch, holder, rows }, position) => {
+    const title = kind !== 'leftover' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined;
+    return { id, kind, bytes, batch, reasons, title, holder, rows };
   });
 }
 
@@ -144,7 +144,7 @@ async function purge(
   const intent: Intent = { operation, to: 'nowhere', items: leaving(context, chosen, [reason]) };
   const { moved, ...report } = await journaled(context, intent, () => context.store.trash.purge(chosen, context.job));
   dropSpentRecords(context);
-  return { ...report, counts: countKinds(moved), freedBytes: totalBytes(moved) };
+  return { ...report, counts: countKinds(moved), freedBytes: report.freedBytes ?? totalBytes(moved) };
 }
 
 /** The caller holds the store's lock, so no removal is between its record and its first move. */

@@ -1,6 +1,7 @@
-import type { Session } from '../core/items';
+import type { Item, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
-import type { Policy } from '../core/policy';
+import type { Policy, PolicyInput } from '../core/policy';
+import type { Invocation } from '../core/shell';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
 import type { Line } from '../system/lines';
@@ -11,6 +12,17 @@ export interface Moment {
   policy: Policy;
   now: number;
   job: Job;
+  choices?: Choices;
+}
+
+/** What holds for one operation and is no part of a policy, so needs no approval. */
+export interface Choices {
+  /** The ids of the store's `parts` to prune, in place of the usual ones. */
+  only?: string[];
+  /** An exact cutoff, in place of all limits. */
+  before?: number;
+  /** As the user wrote it. */
+  snippetBytes?: unknown;
 }
 
 /** A report on changes that could expose sessions to the owner's retention, with those pinned to prevent it. */
@@ -26,15 +38,39 @@ export interface PinMarkers {
   lift(id: string, evenOwners: boolean): void;
 }
 
-export interface Repairs {
-  /** Rebuilds derived files that are wrong. Those of `named` sessions are rebuilt even where that has a cost. */
-  reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<ShieldedReport>;
-  /** Closes abandoned sessions. */
-  complete(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
+export interface Repaired extends ShieldedReport {
+  /** Where the owner has a search index of its own, the rows written to it. */
+  ownerIndexRows?: number;
 }
 
-/** A session's raw record, in the store or in an archive. */
-export interface TranscriptSource extends Omit<Facts, 'model'> {
+export interface Repairs {
+  /** Rebuilds derived files that are wrong. Those of `named` sessions are rebuilt even where that has a cost. */
+  reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<Repaired>;
+  /** Closes abandoned sessions. */
+  complete?(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
+}
+
+/** One session, open for reading. A position is a byte of a log, or the number of a record. */
+export interface Reader {
+  /** The position after the last. */
+  end: number;
+  /** How much there is to read. */
+  bytes: number;
+  facts(): Promise<Facts>;
+  /** In bounded memory, from the beginning or from a passage's cursor. */
+  read(from?: Cursor): AsyncIterable<Passage>;
+  /** What is stored at a position, as text. */
+  raw(at: number): Promise<string>;
+}
+
+export interface Transcripts {
+  open(id: string, job: Job): Reader;
+  /** A shell command that reopens the session, where the owner still can. */
+  resumeCommand?(id: string): string | null;
+}
+
+/** A session's log, in the store or in an archive. */
+export interface LogSource extends Omit<Facts, 'model'> {
   logBytes: number;
   firstTurn: number;
   log(from: number): Chunks;
@@ -42,18 +78,11 @@ export interface TranscriptSource extends Omit<Facts, 'model'> {
   companion(): Promise<Buffer | undefined>;
 }
 
-export interface Transcripts {
-  sourceOf(id: string, job: Job): TranscriptSource;
-  factsOf(source: TranscriptSource): Promise<Facts>;
-  /** In bounded memory, from the beginning or from a passage's cursor. */
-  read(source: TranscriptSource, from?: Cursor): AsyncIterable<Passage>;
-  /** A shell command that reopens the session, where the owner still can. */
-  resumeCommand(id: string): string | null;
-}
-
 /** For stores whose sessions are folders, each with a log that grows at its end and may be cut at its front. */
 export interface Archiving {
   readonly logName: string;
+  sourceOf(id: string, job: Job): LogSource;
+  readerOf(source: LogSource): Reader;
   accepts(id: string): boolean;
   folderOf(id: string): string;
   findCompanion(id: string): string | undefined;
@@ -75,4 +104,67 @@ export interface Archiving {
     pinReason: string,
     moment: Moment,
   ): Promise<ShieldedReport>;
+}
+
+/** Something that a prune can be confined to. */
+export interface Part {
+  id: string;
+  label: string;
+  detail: string;
+  /** Whether a plain prune includes it. */
+  usual: boolean;
+}
+
+/** Selects all but the last messages of a session. `null` if it has no more than those. */
+export type Trimming = (id: string, keepLast: number) => Item | null;
+
+export interface CompactionPreview {
+  /** With the write-ahead log. */
+  bytes: number;
+  /** At least this much is unused. */
+  slackBytes: number;
+  roomNeeded: number;
+}
+
+export interface Compacting {
+  preview(): CompactionPreview;
+  /** Refuses without room, or while the owner is writing. Gives the real sizes. */
+  run(job: Job): Promise<{ before: number; after: number }>;
+}
+
+export type HandedAction = 'prune' | 'pin' | 'unpin' | 'repair' | 'compact';
+
+/** For a store that only its owner may change. We word the commands, and the user runs them. */
+export type Handover = (
+  action: HandedAction,
+  subject: { ids: readonly string[]; policy: Policy },
+) => {
+  /** A dry run, where there is one, comes first. */
+  commands: Invocation[];
+  caveats: string[];
+};
+
+/** Limits that the owner's own settings hold. Ours then do not apply. */
+export interface OwnSettings {
+  readonly file: string;
+  /** With `problem`, the limits are what the owner would fall back to, and serve display only. */
+  read(): { limits: PolicyInput; problem: string | null };
+}
+
+export interface AutoPrune {
+  on: boolean;
+  origin: 'default' | 'user' | 'administrator';
+  /** False also where the answer cannot be read: then we never ask. */
+  undecided: boolean;
+  snoozedUntil: number | null;
+}
+
+/** Where the owner prunes by itself and holds the answer. Our sweeps then take nothing. */
+export interface OwnAutoPrune {
+  read(now: number): AutoPrune;
+  /** Both refuse where an administrator has decided. */
+  save(on: boolean): void;
+  snooze(until: number): void;
+  /** What turning it on would do. */
+  describe(policy: Policy): string;
 }

@@ -1,12 +1,25 @@
+import { realOrSame } from '../system/probes';
+import { hermesLocator } from './hermes/locator';
 import type { Locator, StoreRef } from './store';
+import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
 // Apart from the registry, so that the extension host loads no store's code.
-const locators: Locator[] = [vtcodeLocator];
+const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator];
 
 export const watchPatterns = locators.map(({ watch }) => watch);
 
-export async function findStores(folder: string): Promise<StoreRef[]> {
-  const found = await Promise.all(locators.map((locator) => locator.find(folder)));
-  return found.filter((ref) => ref !== null);
+/** `named` where the user pointed at the folder as one that holds a store. */
+export async function findStores(folder: string, { named = false } = {}): Promise<StoreRef[]> {
+  const real = await realOrSame(folder);
+  return (await Promise.all(locators.map((locator) => locator.find(real, named)))).flat();
+}
+
+/** The folders outside any workspace that hold stores, by the owners' own conventions. */
+export async function findUsualFolders(): Promise<{ folder: string; stores: StoreRef[] }[]> {
+  const folders = (await Promise.all(locators.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
+  const found = await Promise.all(
+    [...new Set(folders)].map(async (folder) => ({ folder, stores: await findStores(folder, { named: true }) })),
+  );
+  return found.filter(({ stores }) => stores.length > 0);
 }

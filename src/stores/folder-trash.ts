@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { isDiskFull } from '../core/errors';
 import type { ItemKind } from '../core/items';
 import { refusal } from '../core/refusals';
@@ -13,11 +14,11 @@ import {
   statOf,
   writeAtomically,
 } from '../system/files';
-import type { Disposal, TrashEntry } from './store';
+import type { Category, Disposal, TrashEntry } from './store';
 
 export const KEEPER_FOLDER = '.keeper';
-const TRASH = [KEEPER_FOLDER, 'trash'];
-const SHELVES: Record<ItemKind, string> = { session: 'sessions', leftover: 'files' };
+export const TRASH = [KEEPER_FOLDER, 'trash'];
+const shelfOf = (kind: ItemKind): string => (kind === 'leftover' ? 'files' : 'sessions');
 /** Directly in the store's folder, since making a folder for them would take space. */
 const DOOMED_PREFIX = '.keeper-deleting-';
 
@@ -32,7 +33,7 @@ export class FolderTrash {
     if (!isRealFolder(this.root, TRASH)) return [];
     return subfolders(path.join(this.root, ...TRASH)).flatMap((batch) => {
       const shelved = (kind: ItemKind, list: (shelf: string) => string[]): TrashEntry[] => {
-        const shelf = [...TRASH, batch, SHELVES[kind]];
+        const shelf = [...TRASH, batch, shelfOf(kind)];
         const ids = isRealFolder(this.root, shelf) ? list(path.join(this.root, ...shelf)) : [];
         return ids.map((id) => ({ batch, kind, id }));
       };
@@ -46,7 +47,7 @@ export class FolderTrash {
   }
 
   pathOf({ batch, kind, id }: TrashEntry): string {
-    return path.join(this.root, ...TRASH, batch, SHELVES[kind], id);
+    return path.join(this.root, ...TRASH, batch, shelfOf(kind), id);
   }
 
   /** Returns what moves an item out of the store. The folders of a batch are made when first needed. */
@@ -57,7 +58,7 @@ export class FolderTrash {
       const target = this.pathOf({ batch: disposal.batch, kind, id });
       const shelf = path.dirname(target);
       if (!ready.has(shelf)) {
-        this.hideFromGit();
+        makeTrashFolder(this.root);
         ensureFolders(this.root, path.relative(this.root, shelf).split(path.sep));
         ready.add(shelf);
       }
@@ -105,17 +106,27 @@ export class FolderTrash {
     for (const batch of new Set(batches)) {
       if (!isRealFolder(this.root, [...TRASH, batch])) continue;
       const folder = path.join(this.root, ...TRASH, batch);
-      removeIfEmpty(childPath(folder, SHELVES.session));
-      if (isRealFolder(folder, [SHELVES.leftover])) removeEmptyFolders(childPath(folder, SHELVES.leftover));
+      removeIfEmpty(childPath(folder, shelfOf('session')));
+      if (isRealFolder(folder, [shelfOf('leftover')])) removeEmptyFolders(childPath(folder, shelfOf('leftover')));
       removeIfEmpty(folder);
     }
   }
-
-  private hideFromGit(): void {
-    const ignoreFile = childPath(ensureFolders(this.root, [KEEPER_FOLDER]), '.gitignore');
-    if (!statOf(ignoreFile)) writeAtomically(ignoreFile, '*\n');
-  }
 }
+
+/** Private, and hidden from git. */
+export function makeTrashFolder(root: string): void {
+  const ignoreFile = childPath(ensureFolders(root, [KEEPER_FOLDER]), '.gitignore');
+  if (!statOf(ignoreFile)) writeAtomically(ignoreFile, '*\n');
+  ensureFolders(root, TRASH);
+}
+
+export const trashCategory = (bytes: number): Category => ({
+  id: 'trash',
+  label: t`Trash`,
+  why: t`Deleted when it expires, or when you empty it.`,
+  bytes,
+  listed: true,
+});
 
 /** Never overwrites. `prepare` runs before the move, once the item is known to have a place. */
 export function moveInto(root: string, source: string, target: string, prepare?: () => void): void {

@@ -21,6 +21,8 @@ export const countLimit: Limit = {
   expected: () => t`a whole number, or 0 for no limit`,
 };
 
+export const wholeOrNone: Limit = { schema: wholeNumber.nullable(), expected: () => t`a whole number` };
+
 export const atLeast = (minimum: number): Limit<number> => ({
   schema: wholeNumber.pipe(z.int().min(minimum).max(MAX_DURATION)),
   expected: () => t`a whole number from ${minimum} to ${MAX_DURATION}`,
@@ -39,4 +41,10 @@ export function readLimit<T>(input: PolicyInput, name: string, limit: Limit<T>, 
   const parsed = limit.schema.safeParse(given);
   if (parsed.success) return parsed.data;
   throw new KeeperError('invalid-policy', t`${name} is ${JSON.stringify(given)}, but must be ${limit.expected()}.`);
+}
+
+/** A limit that a store would silently ignore could be one that the user relies on. */
+export function onlyLimits(input: PolicyInput, names: readonly string[], owner: string): void {
+  const other = Object.keys(input).find((name) => !names.includes(name));
+  if (other !== undefined) throw new KeeperError('invalid-policy', t`A ${owner} store has no limit ${other}.`);
 }

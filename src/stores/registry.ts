@@ -1,12 +1,18 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
-import type { Store, StoreRef } from './store';
+import { HermesStore } from './hermes';
+import type { Memo, Store, StoreRef } from './store';
+import { TinyagentsStore } from './tinyagents';
 import { VtcodeStore } from './vtcode';
 
-const kinds = new Map<string, (ref: StoreRef) => Store>([['vtcode', (ref) => new VtcodeStore(ref)]]);
+const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
+  ['vtcode', VtcodeStore],
+  ['tinyagents', TinyagentsStore],
+  ['hermes', HermesStore],
+]);
 
-export function openStore(ref: StoreRef): Store {
-  const open = kinds.get(ref.kind);
-  if (!open) throw new KeeperError('unknown-kind', t`This version knows no store of the kind "${ref.kind}".`);
-  return open(ref);
+export function openStore(ref: StoreRef, memo: Memo): Store {
+  const Kind = kinds.get(ref.kind);
+  if (!Kind) throw new KeeperError('unknown-kind', t`This version knows no store of the kind "${ref.kind}".`);
+  return new Kind(ref, memo);
 }

@@ -1,7 +1,21 @@
+import type * as z from 'zod';
 import type { Item, ItemKind, Plan, Session } from '../core/items';
-import type { Job, Report } from '../core/job';
+import { emptyReport, type Job, type Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
-import type { Archiving, Moment, PinMarkers, Repairs, ShieldedReport, Transcripts } from './abilities';
+import type {
+  Archiving,
+  Compacting,
+  Handover,
+  Moment,
+  OwnAutoPrune,
+  OwnSettings,
+  Part,
+  PinMarkers,
+  Repairs,
+  ShieldedReport,
+  Transcripts,
+  Trimming,
+} from './abilities';
 
 export interface StoreRef {
   kind: string;
@@ -9,23 +23,50 @@ export interface StoreRef {
   root: string;
   /** What the user calls it, such as the project's name. */
   name: string;
+  /** Found by a file name that other programs use too. If its content is foreign, it is no store. */
+  unsure?: boolean;
 }
 
 /** How to find a kind of store. It runs in the extension host, so it may cost only a few `stat` calls. */
 export interface Locator {
   /** A glob, relative to a workspace folder, of the files whose changes matter. */
   watch: string;
-  find(folder: string): Promise<StoreRef | null>;
+  /** `folder` is a real path. `named` where the user pointed at it, so that weaker signs are enough. The nearest first. */
+  find(folder: string, named: boolean): Promise<StoreRef[]>;
+  /** Folders outside any workspace where the owner tends to keep one. */
+  usualFolders?(): Promise<string[]>;
 }
 
-export interface Scan {
+/** A disposable file in our data folder, for what is slow to measure. Failures are swallowed. */
+export interface Memo {
+  read<T extends object>(schema: z.ZodType<T>): T | undefined;
+  write<T extends object>(schema: z.ZodType<T>, value: T): void;
+}
+
+/** What a plan is made from. */
+export interface Contents {
   sessions: Session[];
+  /** What is past its limit and is not a session, such as old rows. Pins are not yet considered. */
+  parts?: Item[];
+}
+
+export interface Scan extends Contents {
   /** All of the store, its trash included. */
   bytes: number;
   /** Why `bytes` is only a lower bound, if it is. */
   unmeasured: string | null;
   /** Together they hold every one of `bytes`. */
   categories: Category[];
+  /** Where items are weighed by content: the weight of everything, and the bytes on disk that hold it. */
+  weighed?: { total: number; diskBytes: number };
+  notes?: Note[];
+}
+
+/** Something about the whole store that the user should see. */
+export interface Note {
+  text: string;
+  detail: string;
+  remedy?: 'reindex' | 'compact';
 }
 
 export interface Category {
@@ -68,6 +109,12 @@ export interface Store {
   readonly repairs?: Repairs;
   readonly transcripts?: Transcripts;
   readonly archiving?: Archiving;
+  readonly parts?: readonly Part[];
+  readonly trim?: Trimming;
+  readonly compacting?: Compacting;
+  readonly handover?: Handover;
+  readonly ownSettings?: OwnSettings;
+  readonly ownAutoPrune?: OwnAutoPrune;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
 
@@ -79,22 +126,26 @@ export interface Store {
   /** May reuse what it has read before, until `forget`. */
   scan(moment: Moment): Promise<Scan>;
   forget(): void;
-  plan(sessions: readonly Session[], policy: Policy, now: number): Plan;
+  /** Pure. The sessions have all pins applied. */
+  plan(contents: Contents, moment: Omit<Moment, 'job'>): Plan;
   /** Dead files outside the sessions. */
   leftovers?(search: LeftoverSearch): Promise<Item[]>;
-  /** The bytes of all content, where that differs from the size on disk and is costly to measure. */
-  totalWeight?(job: Job): Promise<number>;
   has(item: Pick<Item, 'id' | 'kind'>): boolean;
   titleOf(id: string, trashBatch?: string): string;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 
   /**
    * Checks each item again under the owner's locks, and skips one that is in use, pinned or changed. `secure` runs
-   * for each session under those locks, just before it goes; if it throws, the session stays.
+   * for each session under those locks, just before it goes; if it throws, the session stays. A store with a `handover` has none.
    */
-  remove(items: readonly Item[], disposal: Disposal, job: Job, secure?: (item: Item) => Promise<void>): Promise<Report>;
-  /** Completes permanent deletions that a kill interrupted. */
-  recover(): void;
+  remove?(
+    items: readonly Item[],
+    disposal: Disposal,
+    moment: Moment,
+    secure?: (item: Item) => Promise<void>,
+  ): Promise<Report>;
+  /** Finishes, or takes back, what a kill interrupted. */
+  recover?(): void;
 }
 
 export interface Trash {
@@ -104,5 +155,15 @@ export interface Trash {
   sizeOf(entry: TrashEntry, job: Job): Promise<number | null>;
   /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
   restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
-  purge(entries: readonly TrashEntry[], job: Job): Promise<Report>;
+  /** With `freedBytes` where that is not the sum of the items. */
+  purge(entries: readonly TrashEntry[], job: Job): Promise<Report & { freedBytes?: number }>;
 }
+
+/** For a store from which we remove nothing. */
+export const NO_TRASH: Trash = {
+  list: () => [],
+  pathOf: () => '',
+  sizeOf: () => Promise.resolve(null),
+  restore: () => Promise.resolve({ ...emptyReport(), pinned: [] }),
+  purge: () => Promise.resolve(emptyReport()),
+};

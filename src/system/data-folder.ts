@@ -1,15 +1,15 @@
-import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import envPaths from 'env-paths';
 import { KeeperError } from '../core/errors';
+import { withHome } from './probes';
 
 /** The variable wins over the setting, so that an editor and a cron job given the same one agree. */
 export function resolveDataFolder(setting?: string): string {
   const fromEnvironment = process.env.SESSION_KEEPER_HOME;
   if (fromEnvironment) return path.resolve(fromEnvironment);
   if (!setting?.trim()) return envPaths('session-keeper', { suffix: '' }).data;
-  const folder = setting.trim().replace(/^~(?=$|[\\/])/, () => homedir());
+  const folder = withHome(setting.trim());
   if (path.isAbsolute(folder)) return folder;
   throw new KeeperError('invalid-setting', t`dataFolder is "${setting}", but must be an absolute path.`);
 }

@@ -90,8 +90,8 @@ export function peekJson(file: string, maxBytes: number): unknown {
   }
 }
 
-/** After a kill or a full disk the file is either the old one or the new one, whole. */
-export function writeAtomically(file: string, content: string | Uint8Array): void {
+/** After a kill or a full disk the file is either the old one or the new one, whole. `like` lends its mode and owner. */
+export function writeAtomically(file: string, content: string | Uint8Array, like?: fs.Stats): void {
   const temporary = temporaryNameFor(file);
   try {
     const fd = fs.openSync(temporary, 'wx', PRIVATE_FILE);
@@ -99,6 +99,8 @@ export function writeAtomically(file: string, content: string | Uint8Array): voi
       fs.writeFileSync(fd, content);
       fs.fsyncSync(fd);
       keepOwnership(fd, path.dirname(file));
+      if (like) fs.fchmodSync(fd, like.mode);
+      if (like && process.getuid?.() === 0) fs.fchownSync(fd, like.uid, like.gid);
     } finally {
       fs.closeSync(fd);
     }

@@ -3,46 +3,19 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { cpus } from 'node:os';
 import * as path from 'node:path';
-import { parseArgs } from 'node:util';
-import { KeeperClient } from '../../src/worker/client';
 import { cli } from '../support/cli';
 import { targetOf } from '../support/keeper';
-import { bytesUnder, PROJECT, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
+import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
+import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
 import { proseWriter } from './text';
+import { tinyagents } from './tinyagents';
 
-// `npm run bench -- [--samples <folder>] [--only <name>]`. Times go through the built worker, as the editor's do.
-
-const MB = 1024 * 1024;
-const { values } = parseArgs({ options: { samples: { type: 'string' }, only: { type: 'string' } } });
-
-const print = (what: string, figure: string, target = ''): void =>
-  console.log(`  ${what.padEnd(52)}${figure.padStart(12)}  ${target}`);
-const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1];
-const ms = (time: number): string => (time < 2000 ? `${time.toFixed(0)} ms` : `${(time / 1000).toFixed(1)} s`);
-
-async function timed(work: () => unknown): Promise<number> {
-  const started = performance.now();
-  await work();
-  return performance.now() - started;
-}
-
-async function medianOf(runs: number, work: (run: number) => Promise<number>): Promise<number> {
-  const times = [];
-  for (let run = 0; run < runs; run++) times.push(await work(run));
-  return median(times);
-}
-
-async function withWorker(name: string, target: string, work: (client: KeeperClient) => Promise<void>): Promise<void> {
-  const client = new KeeperClient(path.join(PROJECT, 'dist/worker.js'), console.error);
-  await client.keepAlive(() => work(client));
-  const peak =
-    process.platform === 'linux' && /VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${client.pid}/status`, 'utf8'));
-  print(`peak memory, ${name}`, peak ? `${(Number(peak[1]) / 1024).toFixed(0)} MB` : 'not measured', target);
-  client.dispose();
-}
+// `npm run bench -- [--samples <folder>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
+  tinyagents,
+
   async archive() {
     if (!values.samples) return print('not run: give --samples <folder>', '');
     const workspace = scratchFolder();

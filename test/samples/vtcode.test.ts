@@ -1,15 +1,13 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import * as path from 'node:path';
 import { cli, idsOf } from '../support/cli';
-import { readJson, scratchFolder, snapshot } from '../support/scratch';
+import { readJson, snapshot } from '../support/scratch';
 import { ownerAccepts } from '../support/vtcode-store';
+import { unpackSample } from './unpack';
 
 function unpack(name: string) {
-  const workspace = scratchFolder();
-  execFileSync('tar', ['-xpzf', path.join(process.env.SAMPLES!, `${name}.tar.gz`), '-C', workspace]);
-  const expected = readJson(path.join(process.env.SAMPLES!, `${name}.expected.json`));
-  return { workspace, sessions: path.join(workspace, '.vtcode/sessions'), expected };
+  const sample = unpackSample(name);
+  return { ...sample, sessions: path.join(sample.workspace, '.vtcode/sessions') };
 }
 
 // The old sample lists what 0.147 deleted. We judge by the current rules, which delete these too.

@@ -5,27 +5,28 @@ import { proposePrune } from '../../src/keeper/proposals';
 import { applyProposal } from '../../src/keeper/removal';
 import { survey } from '../../src/keeper/survey';
 import { createJob } from '../../src/system/jobs';
-import type { TestStore } from './vtcode-store';
 
-export const targetOf = (store: TestStore, more: Partial<Target> = {}): Target => ({
-  store: { kind: 'vtcode', root: store.root, name: path.basename(store.workspace) },
+type AnyStore = { kind?: string; root: string; workspace: string };
+
+export const targetOf = (store: AnyStore, more: Partial<Target> = {}): Target => ({
+  store: { kind: store.kind ?? 'vtcode', root: store.root, name: path.basename(store.workspace) },
   frontEnd: 'editor',
   limits: {},
   trusted: true,
   ...more,
 });
 
-export const contextOf = (store: TestStore, more: Partial<Target> = {}, job: Job = createJob()): Context =>
+export const contextOf = (store: AnyStore, more: Partial<Target> = {}, job: Job = createJob()): Context =>
   openContext(targetOf(store, more), job);
 
-export async function sessionOf(store: TestStore, id: string) {
+export async function sessionOf(store: AnyStore, id: string) {
   const session = (await survey(contextOf(store))).sessions.find((each) => each.id === id);
   if (!session) throw new Error(`${id} is not listed`);
   return session;
 }
 
 export async function pruneNow(
-  store: TestStore,
+  store: AnyStore,
   { permanent = false, ...more }: Partial<Target> & { permanent?: boolean } = {},
 ) {
   const context = contextOf(store, more);

@@ -29,6 +29,9 @@ export function scratchEnvironment(home: string): Record<string, string> {
     XDG_STATE_HOME: path.join(home, '.local/state'),
     SESSION_KEEPER_HOME: path.join(home, 'data'),
     SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
+    HERMES_HOME: '',
+    HERMES_MANAGED_DIR: path.join(home, 'etc/hermes'),
+    OPENHUMAN_WORKSPACE: '',
     VTCODE_HOME: '',
     VT_SESSION_DIR: path.join(home, 'resume'),
   };

@@ -11,7 +11,7 @@ import type { Context, Target } from '../../src/keeper/context';
 import { volumeOf } from '../../src/system/disk';
 import { cli, runCli } from '../support/cli';
 import { contextOf } from '../support/keeper';
-import { bytesUnder, readJson, snapshot, writeFile } from '../support/scratch';
+import { bytesUnder, snapshot, writeFile } from '../support/scratch';
 import { DAY, TestStore } from '../support/vtcode-store';
 
 describe('the low-disk advisor', () => {
@@ -196,20 +196,5 @@ describe('the low-disk advisor', () => {
     assert.deepEqual([(await ask(after(25 * 3_600_000)))!.stale, scans], [true, 1]);
     await ask({ limits: { maxAgeDays: 5 } });
     assert.equal(scans, 2, 'the cache is for one policy only');
-  });
-
-  it('measures a costly total once a week, and gives equal estimates meanwhile', async () => {
-    store.add({ daysOld: 200 });
-    let fullScans = 0;
-    const totalWeight = async () => (fullScans++, 4 * bytesUnder(store.root));
-    const reclaim = async (more = {}) =>
-      (await overview(withStore(contextOf(store, more), { totalWeight }), {})).advice.reclaimBytes;
-    assert.deepEqual(
-      [await reclaim(), await reclaim(), fullScans],
-      [...Array(2).fill(Math.floor(bytesUnder(store.root) / 4)), 1],
-    );
-    await reclaim(after(7 * DAY + 1000));
-    assert.equal(fullScans, 2);
-    assert.equal(readJson(contextOf(store).records.pathOf('estimate.json')).version, 1);
   });
 });

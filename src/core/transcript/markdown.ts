@@ -46,7 +46,7 @@ function entryMarkdown(entry: Entry): string[] {
     `**${inert(oneLine(entryHeading(entry), 80))}**`,
     text && (isProse ? prose(text) : fenced(text)),
     output ? fenced(output) : '',
-    rawAt === undefined ? '' : `_${t`Cut short. The log has all of it at byte ${rawAt}.`}_`,
+    rawAt === undefined ? '' : `_${t`Cut short. The store has all of it at position ${rawAt}.`}_`,
   ].filter(Boolean);
 }
 

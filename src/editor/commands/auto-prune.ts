@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { describeRemoval, sentences } from '../../core/summaries';
-import { describeOutOfReach } from '../../core/words';
+import { describeOutOfReach, sessionCount } from '../../core/words';
 import type { Ticks } from '../../keeper/previews';
 import { callWithProgress } from '../progress';
 import type { Invocation } from './invocation';
@@ -13,6 +13,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
   const { client, store, messages, overview } = invocation;
   // The keeper's refusal names the administrator's file.
   if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
+  if (overview.features.handsOver) return turnOnOwners(invocation);
   await withPreview(client, store, { of: 'sweep' }, async (preview) => {
     let ticks: Ticks = { listed: 0, unticked: [], rest: false };
     if (preview.count > 0) {
@@ -26,7 +27,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
     }
     const detail = sentences(
       preview.scheduleText,
-      t`It also cleans leftover files.`,
+      overview.features.cleans && t`It also cleans leftover files.`,
       describeOutOfReach(preview),
       preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
       ticks.unticked.length > 0 && t`What you unticked is spared for 30 days; pin a session to keep it for good.`,
@@ -39,6 +40,19 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
     const summary = sentences(t`Auto-prune is on.`, removal.done.length > 0 && describeRemoval(removal));
     messages.report(summary, removal, { actions: undoAction(invocation, removal.batch) });
   });
+}
+
+/** Where the owner prunes by itself, the answer goes into its own settings. */
+async function turnOnOwners({ store, messages, overview }: Invocation): Promise<void> {
+  const { owner, auto, advice, features } = overview;
+  const detail = sentences(
+    auto.description,
+    t`Today that would take ${sessionCount(advice.prunableSessions)}.`,
+    t`The answer is saved in ${features.settingsFile ?? ''}.`,
+  );
+  if (!(await messages.confirm(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, t`Turn On`))) return;
+  await store.call('answer', { given: 'on' });
+  messages.info(t`Auto-prune is on for ${store.ref.name}.`);
 }
 
 export async function turnOffAutoPrune({ store, messages }: Invocation): Promise<void> {

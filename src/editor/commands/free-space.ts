@@ -13,11 +13,12 @@ import { callerFromSettings } from '../settings';
 import { handleFor, type StoreHandle } from '../store-model';
 import { callWithProgress } from '../progress';
 import { asSeen, pickArchived } from './archive';
+import { handOverPrune } from './handover';
 import type { Invocation } from './invocation';
 import { describeAmount, isNothing, review } from './review';
 
 /** Safest first. */
-const SOURCES = ['index', 'trash', 'leftovers', 'sessions', 'archives'] as const;
+const SOURCES = ['index', 'trash', 'leftovers', 'sessions', 'archives', 'slack'] as const;
 type Source = (typeof SOURCES)[number];
 
 interface Offer {
@@ -32,6 +33,7 @@ interface Step {
   description: string;
   bytes: number;
   canArchive?: boolean;
+  losesNothing?: boolean;
   run(archive: boolean): Promise<Report & { freedBytes: number }>;
 }
 
@@ -43,17 +45,34 @@ export async function freeUpSpace(invocation: Invocation): Promise<void> {
   const closers: (() => Promise<unknown>)[] = [];
   await client.keepAlive(async () => {
     try {
-      const steps = await reviewOffers(await chooseOffers(await findOffers(invocation, disk), disk), closers);
-      if (steps.length === 0) return;
-      const detail = [...steps.map(({ description }) => description), '', t`This cannot be undone.`].join('\n');
-      const [deleting, archiving] = [t`Delete Permanently`, t`Archive Sessions Instead`];
-      const buttons = steps.some(({ canArchive }) => canArchive) ? [deleting, archiving] : [deleting];
-      const chosen = await messages.ask(t`Permanently delete ${formatSize(totalBytes(steps))}?`, detail, ...buttons);
-      if (chosen !== undefined) await runSteps(invocation, steps, chosen === archiving);
+      const offers = await chooseOffers(await findOffers(invocation, disk), disk);
+      const isHanded = ({ found, source }: Offer): boolean => found.features.handsOver && source === 'sessions';
+      const steps = await reviewOffers(
+        offers.filter((offer) => !isHanded(offer)),
+        closers,
+      );
+      if (steps.length > 0) await confirmAndRun(invocation, steps);
+      for (const offer of offers.filter(isHanded)) await handOverPrune({ store: offer.store, messages });
     } finally {
       await Promise.all(closers.map((close) => close()));
     }
   });
+}
+
+async function confirmAndRun(invocation: Invocation, steps: readonly Step[]): Promise<void> {
+  const lines = steps.map(({ description }) => description);
+  const losses = steps.filter(({ losesNothing }) => !losesNothing);
+  const [deleting, archiving] = [t`Delete Permanently`, t`Archive Sessions Instead`];
+  const buttons = steps.some(({ canArchive }) => canArchive) ? [deleting, archiving] : [deleting];
+  const chosen = await (losses.length === 0
+    ? invocation.messages.ask(t`Compact now?`, lines.join('\n'), t`Compact`)
+    : invocation.messages.ask(
+        t`Permanently delete ${formatSize(totalBytes(losses))}?`,
+        [...lines, '', t`This cannot be undone.`].join('\n'),
+        ...buttons,
+      ));
+  if (chosen === undefined) throw cancellation();
+  await runSteps(invocation, steps, chosen === archiving);
 }
 
 async function findOffers({ client, stores, messages }: Invocation, disk: Volume): Promise<Offer[]> {
@@ -88,15 +107,23 @@ async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
     index: () => [t`Search index`, t`Nothing is lost. The next search builds it again.`],
     trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
     leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
-    sessions: ({ policyText }) => [t`Sessions due for pruning`, t`Policy: ${policyText}. Live and pinned ones stay.`],
+    sessions: ({ policyText, features }) => [
+      features.parts.length > 0 ? t`Sessions and records due for pruning` : t`Sessions due for pruning`,
+      features.handsOver
+        ? t`You get the agent's own command to send. Policy: ${policyText}.`
+        : t`Policy: ${policyText}. Live and pinned ones stay.`,
+    ],
+    slack: () => [t`Compact the database`, t`Nothing is lost. Pruned rows give their space back only through this.`],
     archives: () => [t`Archived sessions`, t`Often the only copy that is left. You choose them one by one.`],
   };
   const items = SOURCES.flatMap((source) => offers.filter((offer) => offer.source === source)).map((offer) => {
     const { store, found, source } = offer;
     const [label, detail] = looks[source](found);
     return {
-      label: `${label} · ${formatSize(found[source].bytes)}`,
-      description: withoutIcons(`${store.ref.name} · ${itemCount(found[source].count)}`),
+      label: source === 'slack' && found.slack.bytes === 0 ? label : `${label} · ${formatSize(found[source].bytes)}`,
+      description: withoutIcons(
+        source === 'slack' ? store.ref.name : `${store.ref.name} · ${itemCount(found[source].count)}`,
+      ),
       detail,
       picked: source !== 'sessions' && source !== 'archives',
       offer,
@@ -141,9 +168,12 @@ async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<un
     if (isNothing(choice)) continue;
     const request = { token: preview.token, ticks: choice.ticks, operation: 'free-space', permanent: true } as const;
     const canArchive =
-      choice.counts.session > 0 && offers.some((offer) => offer.store === store && offer.found.canArchive);
+      choice.counts.session > 0 && offers.some((offer) => offer.store === store && offer.found.features.archives);
     const run = (archive: boolean) =>
-      callWithProgress(store, archive ? t`Archiving` : t`Deleting`, 'applyPreview', { ...request, archive });
+      callWithProgress(store, archive ? t`Archiving` : t`Deleting`, 'applyPreview', {
+        ...request,
+        archive: archive && canArchive,
+      });
     steps.push({
       store,
       description: `${store.ref.name}: ${describeAmount(choice)}`,
@@ -163,6 +193,16 @@ async function reviewOffers(offers: readonly Offer[], closers: (() => Promise<un
       description,
       bytes: totalBytes(rows),
       run: () => callWithProgress(store, t`Deleting`, 'deleteArchived', { items }),
+    });
+  }
+
+  for (const { store, found } of offers.filter(({ source }) => source === 'slack')) {
+    steps.push({
+      store,
+      description: t`${store.ref.name}: compact the database`,
+      bytes: found.slack.bytes,
+      losesNothing: true,
+      run: async () => ({ ...emptyReport(), ...(await callWithProgress(store, t`Compacting`, 'compact', undefined)) }),
     });
   }
   return steps;
@@ -193,7 +233,8 @@ async function runSteps(
   const summary = sentences(
     archive
       ? t`Archived or deleted ${itemCount(report.done.length)}.`
-      : t`Permanently deleted ${itemCount(report.done.length)} (${formatSize(deletedBytes)}).`,
+      : steps.some(({ losesNothing }) => !losesNothing) &&
+          t`Permanently deleted ${itemCount(report.done.length)} (${formatSize(deletedBytes)}).`,
     before &&
       after &&
       t`The disk gained ${formatSize(after.freeBytes - before.freeBytes)}, and has ${describeDisk(after)}.`,

@@ -4,8 +4,10 @@ import { errorCode, errorSentence } from '../../core/errors';
 import type { Overview } from '../../keeper/browse';
 import { openSettings, SECTION } from '../settings';
 import { unacceptedRisk } from '../status-bar';
+import { addStore, removeStore } from './added-stores';
 import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './archive';
 import { changeAutoPrune, turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
+import { compact, pruneParts, trim } from './database';
 import { freeUpSpace } from './free-space';
 import { invoke, type Services, type StoreCommand } from './invocation';
 import { copyId, reveal } from './locating';
@@ -23,7 +25,10 @@ const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
 const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
-  clean: { run: clean, changes: true },
+  pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
+  trim: { run: trim, changes: true, needs: 'trims' },
+  compact: { run: compact, changes: true, needs: 'compacts' },
+  clean: { run: clean, changes: true, needs: 'cleans' },
   freeUpSpace: { run: freeUpSpace, changes: true, prefers: ({ low }) => low },
   changeAutoPrune: { run: changeAutoPrune, changes: true },
   turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
@@ -36,34 +41,45 @@ const storeCommands: Record<string, StoreCommand> = {
     run: ({ reports, store }) => reports.open(store, 'historyReport', t`History of ${store.ref.name}`),
     changes: false,
   },
-  open: { run: openTranscript, changes: false },
-  exportMarkdown: { run: exportMarkdown, changes: false },
-  resume: { run: resume, changes: false },
-  archive: { run: archiveSessions, changes: true },
-  restoreArchived: { run: restoreArchived, changes: true, prefers: hasArchive },
-  deleteArchived: { run: deleteArchived, changes: true, prefers: hasArchive },
-  forget: { run: forget, changes: true },
-  keepEverything: { run: keepEverything, changes: true, prefers: ({ archive }) => !archive.keepEverything },
+  open: { run: openTranscript, changes: false, needs: 'reads' },
+  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
+  resume: { run: resume, changes: false, needs: 'archives' },
+  archive: { run: archiveSessions, changes: true, needs: 'archives' },
+  restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', prefers: hasArchive },
+  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', prefers: hasArchive },
+  forget: { run: forget, changes: true, needs: 'removes' },
+  keepEverything: {
+    run: keepEverything,
+    changes: true,
+    needs: 'archives',
+    prefers: ({ archive }) => !archive.keepEverything,
+  },
   stopKeepingEverything: {
     run: stopKeepingEverything,
     changes: true,
+    needs: 'archives',
     prefers: ({ archive }) => archive.keepEverything,
   },
-  delete: { run: deleteSessions, changes: true },
-  undo: { run: undo, changes: true, prefers: hasTrash },
-  restore: { run: restore, changes: true, prefers: hasTrash },
-  deleteFromTrash: { run: deleteFromTrash, changes: true, prefers: hasTrash },
-  emptyTrash: { run: emptyTrash, changes: true, prefers: hasTrash },
+  delete: { run: deleteSessions, changes: true, needs: 'removes' },
+  undo: { run: undo, changes: true, needs: 'removes', prefers: hasTrash },
+  restore: { run: restore, changes: true, needs: 'removes', prefers: hasTrash },
+  deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes', prefers: hasTrash },
+  emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
   pin: { run: pin, changes: true },
   pinWithReason: { run: pinWithReason, changes: true },
   unpin: { run: unpin, changes: true },
-  pinAtRisk: { run: pinAtRisk, changes: true, prefers: hasRisk },
-  reviewAtRisk: { run: reviewAtRisk, changes: false, prefers: hasRisk },
-  letOwnerDelete: { run: letOwnerDelete, changes: true, prefers: hasRisk },
-  warnAboutRisk: { run: warnAboutRisk, changes: true, prefers: ({ ownerMayDelete }) => ownerMayDelete },
-  reindex: { run: reindex, changes: true },
-  markCompleted: { run: markCompleted, changes: true, prefers: hasAbandoned },
-  markAllCompleted: { run: markAllCompleted, changes: true, prefers: hasAbandoned },
+  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'archives', prefers: hasRisk },
+  reviewAtRisk: { run: reviewAtRisk, changes: false, needs: 'archives', prefers: hasRisk },
+  letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'archives', prefers: hasRisk },
+  warnAboutRisk: {
+    run: warnAboutRisk,
+    changes: true,
+    needs: 'archives',
+    prefers: ({ ownerMayDelete }) => ownerMayDelete,
+  },
+  reindex: { run: reindex, changes: true, needs: 'reindexes' },
+  markCompleted: { run: markCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
+  markAllCompleted: { run: markAllCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
   reveal: { run: reveal, changes: false },
   copyId: { run: copyId, changes: false },
 };
@@ -74,6 +90,8 @@ export function registerCommands(services: Services): vscode.Disposable {
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
+    addStore: ([folder]) => addStore(services, folder),
+    removeStore: ([row]) => removeStore(services, row),
     sortByAge: () => tree.sortBy('age'),
     sortBySize: () => tree.sortBy('size'),
     showMore: ([parentKey]) => tree.showMore(String(parentKey)),

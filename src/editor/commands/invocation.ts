@@ -5,6 +5,7 @@ import { cancellation, KeeperError } from '../../core/errors';
 import { formatSize } from '../../core/sizes';
 import { formatAge, stateWord } from '../../core/words';
 import type { Overview, SessionFilter } from '../../keeper/browse';
+import type { Features } from '../../keeper/features';
 import type { KeeperClient } from '../../worker/client';
 import type { Messages } from '../messages';
 import { pickFromPages } from '../paged-pick';
@@ -48,6 +49,8 @@ export interface StoreCommand {
   run(invocation: Invocation): Promise<void>;
   /** A hidden command can still be invoked, so this is checked here and again in the keeper. */
   changes: boolean;
+  /** What a store must be able to do. */
+  needs?: keyof Features;
   /** Narrows the stores to choose from, where any qualifies. */
   prefers?(overview: Overview): boolean;
 }
@@ -69,6 +72,8 @@ export async function invoke(services: Services, command: StoreCommand, args: un
     if (!store.overview) await store.refresh();
     const { overview } = store;
     if (!overview) throw new KeeperError('unreadable', store.error ?? '');
+    if (!applies(command, overview))
+      throw new KeeperError('unsupported', t`That does not apply to a ${overview.owner} store.`);
     if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
     try {
       await command.run({ ...services, store, overview, subjects: all.filter((subject) => subject.root === root) });
@@ -78,9 +83,14 @@ export async function invoke(services: Services, command: StoreCommand, args: un
   }
 }
 
+function applies({ needs }: StoreCommand, { features }: Overview): boolean {
+  return needs === undefined || (needs === 'parts' ? features.parts.length > 0 : Boolean(features[needs]));
+}
+
 async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promise<string> {
-  const preferred = stores.all.filter(({ overview }) => overview && command.prefers?.(overview));
-  const choices = (preferred.length > 0 ? preferred : stores.all).map(({ ref, overview }) => ({
+  const able = stores.all.filter(({ overview }) => !overview || applies(command, overview));
+  const preferred = able.filter(({ overview }) => overview && command.prefers?.(overview));
+  const choices = ([preferred, able].find(({ length }) => length > 0) ?? stores.all).map(({ ref, overview }) => ({
     label: withoutIcons(ref.name),
     description: overview && `${overview.owner} · ${formatSize(overview.storeBytes)}`,
     detail: withoutIcons(ref.root),

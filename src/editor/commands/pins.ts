@@ -6,9 +6,12 @@ import { sessionCount } from '../../core/words';
 import { VIEW_ID } from '../tree';
 import { callWithProgress } from '../progress';
 import { keepEverything } from './archive';
+import { handOver } from './handover';
 import { namedSessions, sessionIds, type Invocation } from './invocation';
 
-async function pinIds({ store, messages }: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
+async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
+  const { store, messages, overview } = invocation;
+  if (overview.features.handsOver && ids !== 'at-risk') return handOver(invocation, overview.owner, 'pin', ids);
   const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
   messages.report(t`Pinned ${sessionCount(report.done.length)}.`, report, { quiet: ids !== 'at-risk' });
   const copies = await callWithProgress(store, t`Copying pinned sessions`, 'refreshCopies', undefined);
@@ -27,6 +30,7 @@ export function pin(invocation: Invocation): Promise<void> {
 
 export async function pinWithReason(invocation: Invocation): Promise<void> {
   const ids = await sessionIds(invocation, t`Pin Sessions`, 'all');
+  if (invocation.overview.features.handsOver) return pinIds(invocation, ids);
   const reason = await vscode.window.showInputBox({
     title: t`Pin ${sessionCount(ids.length)}`,
     placeHolder: t`Reason (optional)`,
@@ -39,6 +43,7 @@ export async function unpin(invocation: Invocation): Promise<void> {
   // A pin outlives its session's folder, and then protects the archived copy.
   const named = invocation.subjects.flatMap(({ id }) => id ?? []);
   const ids = named.length > 0 ? named : await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
+  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'unpin', ids);
   let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
   const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
   if (owners.length > 0) {

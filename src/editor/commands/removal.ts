@@ -6,9 +6,11 @@ import { oneLine } from '../../core/text';
 import { describeOutOfReach, formatCount, sessionCount } from '../../core/words';
 import type { Preview, Ticks } from '../../keeper/previews';
 import type { Manner } from '../../keeper/removal';
+import type { Choices } from '../../stores/abilities';
 import { openSettings } from '../settings';
 import { callWithProgress } from '../progress';
 import { restoreItems } from './archive';
+import { handOverPrune } from './handover';
 import { sessionIds, type Invocation } from './invocation';
 import { isNothing, review, withPreview } from './review';
 import { undoAction } from './trash';
@@ -20,9 +22,10 @@ const TO_ARCHIVE: Manner = { operation: 'archive', permanent: true, archive: tru
 
 const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
 
-export function prune(invocation: Invocation): Promise<void> {
-  const { client, messages, store } = invocation;
-  return withPreview(client, store, { of: 'policy', sessions: true, leftovers: false }, async (preview) => {
+export function prune(invocation: Invocation, choices?: Choices): Promise<void> {
+  const { client, messages, store, overview } = invocation;
+  if (overview.features.handsOver) return handOverPrune(invocation);
+  return withPreview(client, store, { of: 'policy', sessions: true, leftovers: false, choices }, async (preview) => {
     const outOfReach = describeOutOfReach(preview);
     const limits = { [t`Change Limits`]: openSettings };
     if (isEmpty(preview)) {
@@ -84,7 +87,7 @@ async function reviewAndTrash(
   operation: Manner['operation'],
   heading: string,
 ): Promise<void> {
-  const offersArchive = operation === 'prune' && invocation.overview.archive.supported;
+  const offersArchive = operation === 'prune' && invocation.overview.features.archives;
   const choice = await review(
     invocation.store,
     preview,
@@ -95,7 +98,12 @@ async function reviewAndTrash(
     await apply(invocation, preview, choice.ticks, choice.archive ? TO_ARCHIVE : { operation, permanent: false });
 }
 
-async function apply(invocation: Invocation, { token, refused }: Preview, ticks: Ticks, manner: Manner): Promise<void> {
+export async function apply(
+  invocation: Invocation,
+  { token, refused }: Preview,
+  ticks: Ticks,
+  manner: Manner,
+): Promise<void> {
   const title = manner.archive ? t`Archiving` : t`Moving to the trash`;
   const removal = await callWithProgress(invocation.store, title, 'applyPreview', { token, ticks, ...manner });
   const report = { ...removal, skipped: [...removal.skipped, ...refused] };

@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { countKinds, totalBytes, type KindCounts } from '../../core/items';
+import { countKinds, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { describeKinds, describeReasons, formatAge } from '../../core/words';
+import { describeKinds, describeReasons, describeRows, formatAge } from '../../core/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/previews';
 import type { KeeperClient } from '../../worker/client';
 import { pickFromPages, type Picked } from '../paged-pick';
@@ -44,8 +44,8 @@ function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative = fa
   let bytes = totalBytes(ticked);
   if (rest) {
     const listed = [...ticked, ...unticked].filter(({ tracked }) => !tracked);
-    counts.session += preview.counts.session - countKinds(listed).session;
-    counts.leftover += preview.counts.leftover - countKinds(listed).leftover;
+    const listedCounts = countKinds(listed);
+    for (const kind of ITEM_KINDS) counts[kind] += preview.counts[kind] - listedCounts[kind];
     bytes += preview.bytes - totalBytes(listed);
   }
   return {
@@ -74,12 +74,13 @@ export async function review(
       ]
         .filter(Boolean)
         .join(' · '),
-      detail: describeReasons(row.reasons, preview.policy),
+      detail: [describeReasons(row.reasons, preview.policy), describeRows(row.rows ?? {})].filter(Boolean).join('. '),
     }),
     startsTicked: ({ tracked }) => !tracked,
     title: (current) => title(describeAmount(choiceFrom(preview, current))),
+    heading: describeRows(preview.rows) ?? undefined,
     placeholder:
-      preview.counts.session > 0
+      preview.counts.session + preview.counts.rows > 0
         ? t`Untick what should stay. Policy: ${preview.policyText}`
         : t`Untick what should stay`,
     alternative: offersArchive ? { iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` } : undefined,

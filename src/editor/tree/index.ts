@@ -1,8 +1,9 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { SortOrder } from '../../core/groups';
+import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
-import { describeOutOfReach } from '../../core/words';
+import { describeKinds, describeOutOfReach } from '../../core/words';
 import type { Page, PageRequest, RowSource } from '../../keeper/browse';
 import { SECTION } from '../settings';
 import type { StoreModel } from '../store-model';
@@ -52,10 +53,11 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
   }
 
   getTreeItem(node: TreeNode): vscode.TreeItem {
-    const item = itemFor(node, this.stores.byRoot(node.root));
+    const store = this.stores.byRoot(node.root);
+    const item = itemFor(node, store);
     // A stable id keeps selection and expansion across redraws.
     item.id = node.key;
-    if (node.type === 'session' || node.type === 'archived') {
+    if ((node.type === 'session' && store?.overview?.features.reads) || node.type === 'archived') {
       const subject = {
         root: node.root,
         id: node.id,
@@ -72,6 +74,11 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
       const lost = (await this.stores.lost()).filter(({ overview }) => overview?.archive.count);
       return [
         ...this.stores.all.map(({ ref: { root } }): TreeNode => ({ type: 'store', root, key: root })),
+        ...this.stores.unavailable.map((root): TreeNode => ({
+          type: 'unavailable',
+          root,
+          key: `${root}//unavailable`,
+        })),
         ...lost.map(({ ref: { root } }): TreeNode => ({ type: 'archive', root, key: `${root}//lost` })),
       ];
     }
@@ -150,7 +157,7 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
   /** A redraw closes any open tooltip, so a scan that found nothing new causes none. */
   private redrawIfChanged(): void {
     const shown = this.stores.shown.map(({ ref, error, overview }) => [ref.root, error, { ...overview, disk: null }]);
-    const drawn = JSON.stringify([shown, Math.floor(Date.now() / MINUTE)]);
+    const drawn = JSON.stringify([shown, this.stores.unavailable, Math.floor(Date.now() / MINUTE)]);
     if (drawn !== this.drawn) this.changed.fire(undefined);
     this.drawn = drawn;
   }
@@ -158,10 +165,11 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
 
 function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode[] {
   const note = (text: string, detail: string | null, icon: string, command?: string): TreeNode[] =>
-    detail === null ? [] : [{ type: 'note', root, key: `${root}//${text}`, text, detail, icon, command }];
+    detail === null ? [] : [{ type: 'note', root, key: `${root}//${command ?? text}`, text, detail, icon, command }];
   if (error !== undefined) return note(t`Cannot be read`, error, 'error');
   if (!overview) return note(t`Reading…`, '', 'loading~spin');
 
+  const { otherDue } = overview;
   const nodes: TreeNode[] = [
     ...note(t`Read-only`, overview.readOnly, 'lock'),
     ...note(t`Removal is blocked`, overview.blocked, 'error'),
@@ -172,7 +180,16 @@ function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode
       'turnOnAutoPrune',
     ),
     ...note(t`Over the size limit`, describeOutOfReach(overview), 'warning'),
-    ...note(t`No sessions yet`, overview.sessions.count === 0 ? '' : null, 'info'),
+    ...overview.notes.flatMap(({ text, detail, remedy }) =>
+      note(text, detail, 'info', overview.readOnly === null ? remedy : undefined),
+    ),
+    ...note(t`No sessions`, overview.sessions.count === 0 ? '' : null, 'info'),
+    ...note(
+      t`${describeKinds(otherDue.counts)} due`,
+      otherDue.count > 0 ? formatSize(otherDue.bytes) : null,
+      'clear-all',
+      'prune',
+    ),
     ...overview.groups.map((tally): TreeNode => ({
       type: 'group',
       root,

@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { GroupId } from '../../core/groups';
@@ -20,6 +21,7 @@ const describeTally = ({ count, bytes }: Tally): string => `${formatCount(count)
 export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
   const overview = store?.overview;
   if (node.type === 'note') return noteItem(node);
+  if (node.type === 'unavailable') return unavailableItem(node.root);
   if (node.type === 'store' && store) return storeItem(store);
   // The store has gone or failed since this node was made, and a redraw is on its way.
   if (!overview || node.type === 'store') return new vscode.TreeItem('');
@@ -45,15 +47,33 @@ export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.T
   }
 }
 
-function storeItem({ ref, overview }: StoreModel): vscode.TreeItem {
+function unavailableItem(folder: string): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(path.basename(folder)));
+  item.description = t`unavailable`;
+  item.tooltip = tooltip(
+    [folder],
+    [t`No store is there now. It may have moved, or be on a drive that is not connected.`],
+  );
+  item.iconPath = icon('debug-disconnect');
+  item.contextValue = 'unavailable added';
+  return item;
+}
+
+function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Expanded);
   item.iconPath = icon('database');
+  const can = overview?.readOnly === null ? overview.features : undefined;
   item.contextValue = abilities('store', {
-    writable: overview?.readOnly === null,
-    completable: overview?.readOnly === null && overview.abandoned > 0,
-    keepsEverything: overview?.readOnly === null && overview.archive.keepEverything,
-    keepsSome: overview?.readOnly === null && overview.archive.supported && !overview.archive.keepEverything,
-    riskAccepted: overview?.ownerMayDelete ?? false,
+    writable: can !== undefined,
+    completable: can?.completes && overview?.abandoned !== 0,
+    keepsEverything: can?.archives && overview?.archive.keepEverything,
+    keepsSome: can?.archives && !overview?.archive.keepEverything,
+    riskAccepted: can?.archives && overview?.ownerMayDelete,
+    reindexable: can?.reindexes,
+    cleanable: can?.cleans,
+    compactable: can?.compacts,
+    hasParts: Boolean(can?.parts.length),
+    added: place.added !== undefined,
   });
   if (!overview) return item;
   const size = formatSize(overview.storeBytes);
@@ -73,7 +93,7 @@ function storeItem({ ref, overview }: StoreModel): vscode.TreeItem {
 
 function groupItem(
   { group, tally }: NodeOf<'group'>,
-  { owner, policyText, readOnly, groups }: Overview,
+  { owner, policyText, readOnly, groups, features }: Overview,
 ): vscode.TreeItem {
   const looks: Record<GroupId, [label: string, help: string]> = {
     live: [t`Live`, t`${owner} is using these now. They are never changed.`],
@@ -82,7 +102,12 @@ function groupItem(
       t`At Risk`,
       t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`,
     ],
-    due: [t`Due for Pruning`, t`Prune would move these to the trash. Policy: ${policyText}.`],
+    due: [
+      t`Due for Pruning`,
+      features.handsOver
+        ? t`${owner}'s prune would delete these for good. Policy: ${policyText}.`
+        : t`Prune would move these to the trash. Policy: ${policyText}.`,
+    ],
     unreadable: [t`Unreadable`, t`These are kept as they are. Each row names the cause.`],
     kept: [t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
   };
@@ -95,11 +120,15 @@ function groupItem(
   return item;
 }
 
-function filesItem({ categories }: NodeOf<'files'>, { readOnly }: Overview): vscode.TreeItem {
-  const item = new vscode.TreeItem(t`Other Files`, Collapsed);
+function filesItem({ categories }: NodeOf<'files'>, { readOnly, features }: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(features.isDatabase ? t`Other Data` : t`Other Files`, Collapsed);
   item.description = formatSize(totalBytes(categories));
-  item.tooltip = t`Everything in the store but sessions and trash. Clean Leftovers takes only what is provably dead.`;
-  item.contextValue = abilities('files', { writable: readOnly === null });
+  item.tooltip = t`Everything else in the store. Each row says when it goes, or why it never does.`;
+  const writable = readOnly === null;
+  item.contextValue = abilities('files', {
+    cleanable: writable && features.cleans,
+    compactable: writable && features.compacts,
+  });
   return item;
 }
 
@@ -111,7 +140,8 @@ function categoryItem({ category: { label, bytes, why } }: NodeOf<'category'>): 
   return item;
 }
 
-function archiveItem({ ref, folder }: StoreModel, { archive }: Overview): vscode.TreeItem {
+function archiveItem({ ref, place }: StoreModel, { archive }: Overview): vscode.TreeItem {
+  const folder = place.workspace ?? place.added;
   const item = new vscode.TreeItem(folder ? t`Archive` : oneLine(ref.name), Collapsed);
   item.description = folder ? describeTally(archive) : t`archive only · ${describeTally(archive)}`;
   item.iconPath = folder ? undefined : icon('archive');

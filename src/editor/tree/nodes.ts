@@ -7,6 +7,7 @@ import type { Category } from '../../stores/store';
 /** Commands receive these as their argument. `root` names the store, and `id` a session or trash item. */
 export type TreeNode = { root: string; key: string } & (
   | { type: 'store' }
+  | { type: 'unavailable' }
   | { type: 'note'; text: string; detail: string; icon: string; command?: string }
   | { type: 'group'; group: GroupId; tally: Tally }
   | { type: 'session'; id: string; row: Row }

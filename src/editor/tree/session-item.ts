@@ -31,7 +31,7 @@ export const tooltip = (...paragraphs: (string | false | null | undefined)[][]):
     .join('\n\n');
 
 /** The words that `when` clauses in package.json match. */
-export const abilities = (type: string, can: Record<string, boolean>): string =>
+export const abilities = (type: string, can: Record<string, boolean | undefined>): string =>
   [type, ...Object.keys(can).filter((name) => can[name])].join(' ');
 
 const formatDate = (time: number): string =>
@@ -47,7 +47,7 @@ function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {
 function describePin({ pin }: Row, owner: string): string | null {
   if (!pin) return null;
   if (pin.by === 'parent') return t`Its parent's pin covers it.`;
-  if (pin.by === 'owner') return t`Pinned by ${owner}: ${pin.reason ?? ''}.`;
+  if (pin.by === 'owner') return pin.reason ? t`Pinned by ${owner}: ${pin.reason}.` : t`Pinned in ${owner}.`;
   return pin.reason && t`Pinned: ${pin.reason}`;
 }
 
@@ -85,14 +85,22 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
     label: [row.title, stateWord(row.state), row.pin && t`pinned`, item.description].filter(Boolean).join(', '),
   };
   const writable = overview.readOnly === null;
+  const { features } = overview;
+  const isRemovable = writable && features.removes && protectionOf(row) === null;
+  // A pin whose marker is gone is worth placing again.
+  const needsMarker = features.marksPins && row.risk !== null;
   item.contextValue = abilities('session', {
     writable,
-    pinnable: writable && (!row.pin || row.risk !== null),
-    unpinnable: writable && row.pin !== null && row.risk === null,
-    deletable: writable && protectionOf(row) === null,
-    archivable: writable && overview.archive.supported && protectionOf(row) === null,
+    readable: features.reads,
+    pinnable: writable && (!row.pin || needsMarker),
+    annotatable: writable && features.removes,
+    unpinnable: writable && row.pin !== null && !needsMarker,
+    deletable: isRemovable,
+    archivable: isRemovable && features.archives,
+    trimmable: isRemovable && features.trims,
+    reindexable: writable && features.reindexes && !features.handsOver,
     resumable: row.resumable && vscode.workspace.isTrusted,
-    completable: writable && row.state === 'abandoned',
+    completable: writable && features.completes && row.state === 'abandoned',
   });
   return item;
 }
@@ -100,7 +108,7 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
 export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
   item.description = formatSize(row.bytes);
-  item.iconPath = icon(row.kind === 'session' ? 'comment-discussion' : 'file');
+  item.iconPath = icon(row.kind === 'session' ? 'comment-discussion' : row.kind === 'rows' ? 'table' : 'file');
   item.tooltip = tooltip(
     [row.title],
     row.removedAt === null || row.expiresAt === null

@@ -3,7 +3,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
-import type { Archiving, TranscriptSource } from '../../stores/abilities';
+import type { Archiving, LogSource } from '../../stores/abilities';
 import { hashChunks, sliceChunks } from '../../system/chunks';
 import { readTar } from '../../system/tar';
 import { newerFormat } from '../record-file';
@@ -51,7 +51,7 @@ export async function readCompanion({ id, path, label }: Copy, job: Job): Promis
 }
 
 /** The earlier parts and the copy's own log, read as one log. */
-export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): TranscriptSource {
+export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): LogSource {
   if (copy.isNewer) throw newerFormat(copy.path);
   const files = [...copy.earlier, copy];
   return {

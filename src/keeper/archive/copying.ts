@@ -93,7 +93,7 @@ function labelFor(
   latest: Copy | undefined,
 ): Label {
   const { id, state, turns, updatedAt, bytes, contentStamp } = session;
-  const { firstTurn = 1, startedAt = null, logBytes = 0 } = store.transcripts?.sourceOf(id, job) ?? {};
+  const { firstTurn = 1, startedAt = null, logBytes = 0 } = store.archiving?.sourceOf(id, job) ?? {};
   // Earlier parts are told apart by this time, so it never repeats.
   const archivedAt = isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1));
   return {

@@ -59,6 +59,7 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
 }
 
 export interface Forgetting extends Purge {
+  awaitsCompacting: boolean;
   /** The owner's resume files that still hold these conversations. They are not ours to delete. */
   resumeFiles: string[];
   /** Other files that may hold parts of them: the owner's, and archives from where the project was before. */
@@ -87,7 +88,7 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
       const isSubagent = store.archiving?.parentsOf(id).some((parent) => going.has(parent));
       if (isSubagent && !store.has({ id, kind: 'session' })) going.add(id);
     }
-    const trashed = trash.filter(({ id }) => going.has(id));
+    const trashed = trash.filter(({ id, holder }) => going.has(holder ?? id));
     const purged = await emptyTrash(context, { items: trashed });
     const unarchived = await deleteArchived(context, { items: [...going].flatMap((id) => catalog.get(id) ?? []) });
     dropFromIndex(records, going);
@@ -95,7 +96,7 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
 
     const report = mergeReports(removal, purged, unarchived, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
-    const done = [...new Set(report.done)].filter((id) => !troubled.has(id));
+    const done = [...new Set(report.done)].filter((id) => going.has(id) && !troubled.has(id));
     for (const id of going) {
       if (!report.done.includes(id) && !troubled.has(id)) noteSetback(report, id, refusal('missing'));
     }
@@ -103,7 +104,8 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
       ...report,
       done,
       unrecorded: removal.unrecorded,
-      counts: { session: done.length, leftover: 0 },
+      counts: { ...countKinds([]), session: done.length },
+      awaitsCompacting: removal.awaitsCompacting && done.length > 0,
       freedBytes: removal.freedBytes + purged.freedBytes + unarchived.freedBytes,
       resumeFiles: [...going].flatMap((id) => store.archiving?.findCompanion(id) ?? []),
       otherFiles: [

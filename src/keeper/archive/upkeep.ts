@@ -1,7 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
+import { t } from '@vscode/l10n';
 import type { Session } from '../../core/items';
 import { changeEach, emptyReport, type Report } from '../../core/job';
 import type { Context } from '../context';
+import { unsupported } from '../features';
 import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../locking';
 import { survey } from '../survey';
 import { readCatalog, tidyArchive, type Copy } from './catalog';
@@ -68,6 +70,7 @@ export async function refreshCopies(context: Context): Promise<Report> {
 
 export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {
   assertWritable(context);
+  if (!context.store.archiving) throw unsupported(context.store, t`archived`);
   await withStoreLock(context, () => context.records.answer({ keepEverything: on }));
   return on ? refreshCopies(context) : emptyReport();
 }

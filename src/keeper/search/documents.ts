@@ -1,3 +1,5 @@
+import { errorCode } from '../../core/errors';
+import type { Session } from '../../core/items';
 import type { Passage } from '../../core/transcript/model';
 import { readCatalog } from '../archive/catalog';
 import { sourceOfCopy } from '../archive/contents';
@@ -17,11 +19,20 @@ export interface Document {
 
 export const keyOf = ({ id, generation }: Pick<Document, 'id' | 'generation'>): string => `${generation ?? ''}@${id}`;
 
+async function sessionsOf(context: Context): Promise<Session[]> {
+  try {
+    return (await context.store.scan(momentOf(context, context.store.parsePolicy({})))).sessions;
+  } catch (error) {
+    if (errorCode(error) === 'unavailable') return [];
+    throw error;
+  }
+}
+
 export async function documentsOf(context: Context): Promise<Document[]> {
   const { store, records, job } = context;
   const { transcripts, archiving } = store;
   if (!transcripts) return [];
-  const { sessions } = await store.scan(momentOf(context, store.parsePolicy({})));
+  const sessions = await sessionsOf(context);
   const inStore = sessions
     .filter(({ contentStamp }) => contentStamp !== '')
     .map(({ id, contentStamp, updatedAt }): Document => ({
@@ -30,7 +41,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       updatedAt,
       stamp: `${contentStamp}/${(archiving && companionStampOf(archiving, id)) ?? ''}`,
       title: () => store.titleOf(id),
-      read: () => transcripts.read(transcripts.sourceOf(id, job)),
+      read: () => transcripts.open(id, job).read(),
     }));
   if (!archiving) return inStore;
 
@@ -47,7 +58,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       updatedAt: copy.label?.updatedAt ?? null,
       stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
       title: () => copy.label?.title ?? copy.id,
-      read: () => transcripts.read(sourceOfCopy(archiving, copy, job)),
+      read: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)).read(),
     })),
   ];
 }

@@ -1,8 +1,9 @@
 import { changeEach, mergeReports } from '../../core/job';
+import type { Job } from '../../core/job';
 import { refusal } from '../../core/refusals';
 import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import type { Line } from '../../system/lines';
-import type { Archiving, Moment, ShieldedReport } from '../abilities';
+import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';
 import type { FolderTrash } from '../folder-trash';
 import { readEvent } from './events';
 import { realFolder } from './guard';
@@ -10,9 +11,11 @@ import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, possibleParents, session
 import { findResumeFile, parseConversation, resumePlaceFor } from './resume-archive';
 import { bringBack, type Returning } from './returning';
 import type { Scanner } from './scanner';
+import { readerOf, sourceOf } from './transcripts';
 
 export class VtcodeArchiving implements Archiving {
   readonly logName = LOG;
+  readonly readerOf = readerOf;
   readonly accepts = isSessionName;
   readonly parentsOf = possibleParents;
   readonly findCompanion = findResumeFile;
@@ -23,6 +26,10 @@ export class VtcodeArchiving implements Archiving {
     private readonly files: FolderTrash,
     private readonly scanner: Scanner,
   ) {}
+
+  sourceOf(id: string, job: Job): LogSource {
+    return sourceOf(this.root, id, job);
+  }
 
   folderOf(id: string): string {
     return realFolder(this.root, id);

@@ -1,14 +1,9 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { KIB } from '../../core/sizes';
-import { firstBytes } from '../../core/text';
 import type { Entry } from '../../core/transcript/model';
+import { asText, describeArguments } from '../tool-arguments';
 
 // Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
-
-const MAX_OUTPUT_BYTES = 2000;
-const MAX_COMMAND_BYTES = 8 * KIB;
-const MAX_TEXT_BYTES = 256 * KIB;
 
 const text = z.string().optional().catch(undefined);
 const number = z.number().optional().catch(undefined);
@@ -43,25 +38,6 @@ export const itemSchema = z.object({
 });
 
 export type LogItem = z.infer<typeof itemSchema>;
-
-const asText = (value: unknown): string =>
-  typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value);
-const argumentsSchema = z.record(z.string(), z.unknown());
-const isBlank = (value: unknown): boolean => ['', '[]', '{}', 'false', '0'].includes(asText(value));
-/** What tells one call from another comes first. */
-const LEADING_ARGUMENTS = ['action', 'pattern', 'query', 'path'];
-
-/** Some models fill in every parameter of a tool, so blank ones are left out. */
-function describeArguments(given: unknown): string {
-  const fields = argumentsSchema.safeParse(given).data;
-  if (!fields) return asText(given);
-  const command = fields.cmd ?? fields.command;
-  if (!isBlank(command)) return Array.isArray(command) ? command.map(asText).join(' ') : asText(command);
-  return [...new Set([...LEADING_ARGUMENTS, ...Object.keys(fields)])]
-    .filter((name) => !isBlank(fields[name]))
-    .map((name) => `${name}: ${asText(fields[name])}`)
-    .join('\n');
-}
 
 export function entryOfItem(item: LogItem): Entry | null {
   const failed = item.status === 'failed' || (item.exit_code ?? 0) !== 0 || undefined;
@@ -144,12 +120,4 @@ export function entryOfEvent(type: string, fields: unknown): Entry | null {
     default:
       return null;
   }
-}
-
-/** Holds an entry to a bounded size, and notes where the rest is. */
-export function bounded(entry: Entry, rawAt: number | undefined, lineWasCut = false): Entry {
-  const text = firstBytes(entry.text, entry.kind === 'tool' ? MAX_COMMAND_BYTES : MAX_TEXT_BYTES);
-  const output = entry.output && firstBytes(entry.output, MAX_OUTPUT_BYTES);
-  const isCut = lineWasCut || text.length < entry.text.length || output?.length !== entry.output?.length;
-  return isCut ? { ...entry, text, output, rawAt } : entry;
 }

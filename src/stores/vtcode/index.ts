@@ -1,14 +1,14 @@
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
-import { totalBytes, type Item, type Plan, type Session } from '../../core/items';
-import type { Job, Report } from '../../core/job';
+import { totalBytes, type Item, type Plan } from '../../core/items';
+import type { Report } from '../../core/job';
 import { planByLimits } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { childPath, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import { FolderTrash } from '../folder-trash';
 import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abilities';
-import type { Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
+import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
 import { sessionPath, SESSIONS } from './layout';
@@ -19,7 +19,7 @@ import { itemPath, removeItems } from './removal';
 import { VtcodeRepairs } from './repairs';
 import { Scanner, sessionsOf } from './scanner';
 import { titleOf } from './titles';
-import { VtcodeTranscripts } from './transcripts';
+import { readerOf, resumeCommand, sourceOf } from './transcripts';
 import { VtcodeTrash } from './trash';
 import { categorise, partsOf } from './usage';
 
@@ -46,7 +46,7 @@ export class VtcodeStore implements Store {
     this.scanner = new Scanner(ref.root);
     this.files = new FolderTrash(ref.root);
     this.trash = new VtcodeTrash(ref.root, this.files, this.scanner);
-    this.transcripts = new VtcodeTranscripts(ref.root);
+    this.transcripts = { open: (id, job) => readerOf(sourceOf(ref.root, id, job)), resumeCommand };
     this.archiving = new VtcodeArchiving(ref.root, this.files, this.scanner);
     this.repairs = new VtcodeRepairs(ref.root, this.scanner);
   }
@@ -86,7 +86,7 @@ export class VtcodeStore implements Store {
     this.sizes.clear();
   }
 
-  plan(sessions: readonly Session[], policy: Policy, now: number): Plan {
+  plan({ sessions }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
     return planByLimits(sessions, parsePolicy(policy), now);
   }
 
@@ -102,7 +102,7 @@ export class VtcodeStore implements Store {
   remove(
     items: readonly Item[],
     disposal: Disposal,
-    job: Job,
+    { job }: Moment,
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report> {
     return removeItems({ root: this.root, files: this.files, scanner: this.scanner }, items, disposal, job, secure);

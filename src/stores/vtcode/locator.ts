@@ -1,11 +1,10 @@
-import { lstat, realpath } from 'node:fs/promises';
+import { lstat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { realOrSame } from '../../system/probes';
 import type { Locator } from '../store';
 
 const STORE_FOLDER = '.vtcode';
-
-const realOrSame = (file: string): Promise<string> => realpath(file).catch(() => path.resolve(file));
 
 /** Earlier builds kept user-wide state in a folder of the same name, which is no workspace's store. */
 async function isUserState(root: string): Promise<boolean> {
@@ -16,12 +15,11 @@ async function isUserState(root: string): Promise<boolean> {
 
 export const vtcodeLocator: Locator = {
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
-  async find(folder) {
-    const given = await realOrSame(folder);
+  async find(given) {
     const project = path.basename(given) === STORE_FOLDER ? path.dirname(given) : given;
     const root = path.join(project, STORE_FOLDER);
     const stats = await lstat(root).catch(() => null);
-    if (!stats || stats.isFile() || (await isUserState(root))) return null;
-    return { kind: 'vtcode', root, name: path.basename(project) || project };
+    if (!stats || stats.isFile() || (await isUserState(root))) return [];
+    return [{ kind: 'vtcode', root, name: path.basename(project) || project }];
   },
 };

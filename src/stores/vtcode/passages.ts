@@ -4,9 +4,10 @@ import * as z from 'zod';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { parseTime } from '../../core/times';
+import { bounded } from '../../core/transcript/bounds';
 import type { Cursor, Entry, Passage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
-import { bounded, entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
+import { entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import type { Conversation } from './resume-archive';
 

@@ -1,7 +1,6 @@
 import { t } from '@vscode/l10n';
 import type { LeftoverLimits, PolicyInput, SessionLimits } from '../../core/policy';
-import { formatSize } from '../../core/sizes';
-import { dayCount, sessionCount } from '../../core/words';
+import { describeLimits } from '../../core/words';
 import { atLeast, countLimit, readLimit, sizeLimit } from '../limits';
 
 export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits {
@@ -14,11 +13,5 @@ export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits 
   };
 }
 
-export function describePolicy({ maxSessions, maxAgeDays, maxSize }: SessionLimits): string {
-  const limits = [
-    maxSessions && sessionCount(maxSessions),
-    maxAgeDays && dayCount(maxAgeDays),
-    maxSize && formatSize(maxSize),
-  ].filter(Boolean);
-  return limits.length > 0 ? t`keep at most ${limits.join(', ')}` : t`keep every session that holds work`;
-}
+export const describePolicy = (limits: SessionLimits): string =>
+  describeLimits(limits, t`keep every session that holds work`);

@@ -1,10 +1,15 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
+import { formatSize } from '../../core/sizes';
+import { firstBytes } from '../../core/text';
 import { parseTime } from '../../core/times';
-import type { Cursor, Facts, Passage } from '../../core/transcript/model';
+import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
+import type { Cursor, Passage } from '../../core/transcript/model';
 import { readChunks } from '../../system/chunks';
-import { childPath, statOf } from '../../system/files';
+import { childPath, parseJson, statOf } from '../../system/files';
 import { lineRuns } from '../../system/lines';
-import type { Transcripts, TranscriptSource } from '../abilities';
+import type { LogSource, Reader } from '../abilities';
 import { realFolder } from './guard';
 import { LOG, startStampOf } from './layout';
 import { lagsBehind, readManifest } from './manifest';
@@ -12,51 +17,64 @@ import { PassageBuilder } from './passages';
 import { findResumeFile, parseConversation, readResumeFile } from './resume-archive';
 import { firstTurnNumber, readTurnIndex } from './turn-index';
 
-export class VtcodeTranscripts implements Transcripts {
-  constructor(private readonly root: string) {}
+export function sourceOf(root: string, id: string, job: Job): LogSource {
+  const folder = realFolder(root, id);
+  const log = statOf(childPath(folder, LOG));
+  const logBytes = log?.isFile() ? log.size : 0;
+  const reading = readManifest(folder);
+  const manifest = reading.kind === 'ok' ? reading.manifest : null;
+  const isCurrent = reading.kind === 'ok' && !lagsBehind(reading.manifest, logBytes);
+  return {
+    logBytes,
+    firstTurn: firstTurnNumber(manifest, readTurnIndex(folder, logBytes), logBytes),
+    startedAt: parseTime(manifest?.created_at ?? startStampOf(id) ?? ''),
+    updatedAt: isCurrent ? reading.updatedAt : log ? Math.floor(log.mtimeMs) : null,
+    async *log(from) {
+      if (logBytes > 0) yield* readChunks(childPath(folder, LOG), job, from);
+    },
+    companion: () => Promise.resolve(readResumeFile(id)),
+  };
+}
 
-  sourceOf(id: string, job: Job): TranscriptSource {
-    const folder = realFolder(this.root, id);
-    const log = statOf(childPath(folder, LOG));
-    const logBytes = log?.isFile() ? log.size : 0;
-    const reading = readManifest(folder);
-    const manifest = reading.kind === 'ok' ? reading.manifest : null;
-    const isCurrent = reading.kind === 'ok' && !lagsBehind(reading.manifest, logBytes);
-    return {
-      logBytes,
-      firstTurn: firstTurnNumber(manifest, readTurnIndex(folder, logBytes), logBytes),
-      startedAt: parseTime(manifest?.created_at ?? startStampOf(id) ?? ''),
-      updatedAt: isCurrent ? reading.updatedAt : log ? Math.floor(log.mtimeMs) : null,
-      async *log(from) {
-        if (logBytes > 0) yield* readChunks(childPath(folder, LOG), job, from);
-      },
-      companion: () => Promise.resolve(readResumeFile(id)),
-    };
-  }
-
-  async factsOf(source: TranscriptSource): Promise<Facts> {
+export const readerOf = (source: LogSource): Reader => ({
+  end: source.logBytes,
+  bytes: source.logBytes,
+  async facts() {
     const { startedAt, updatedAt } = source;
     return { startedAt, updatedAt, model: parseConversation(await source.companion()).model };
-  }
+  },
+  read: (from = { offset: 0, state: [source.firstTurn - 1] }) => passagesOf(source, from),
+  raw: (at) => lineAt(source, at),
+});
 
-  async *read(
-    source: TranscriptSource,
-    from: Cursor = { offset: 0, state: [source.firstTurn - 1] },
-  ): AsyncGenerator<Passage> {
-    const builder = new PassageBuilder(from, parseConversation(await source.companion()).exchanges);
-    let offset = from.offset;
-    for await (const lines of lineRuns(source.log(offset), offset)) {
-      for (const line of lines) {
-        const passage = builder.add(line);
-        offset = line.end;
-        if (passage) yield passage;
-      }
+async function* passagesOf(source: LogSource, from: Cursor): AsyncGenerator<Passage> {
+  const builder = new PassageBuilder(from, parseConversation(await source.companion()).exchanges);
+  let offset = from.offset;
+  for await (const lines of lineRuns(source.log(offset), offset)) {
+    for (const line of lines) {
+      const passage = builder.add(line);
+      offset = line.end;
+      if (passage) yield passage;
     }
-    yield* builder.finish(offset);
   }
-
-  resumeCommand(id: string): string | null {
-    // A session's name holds nothing that a shell would interpret, but could pass for an option.
-    return findResumeFile(id) && !id.startsWith('-') ? `vtcode --resume ${id}` : null;
-  }
+  yield* builder.finish(offset);
 }
+
+/** Indented where it is JSON. */
+async function lineAt(source: LogSource, at: number): Promise<string> {
+  for await (const lines of lineRuns(source.log(at), at)) {
+    for (const { bytes, start, end, cut } of lines) {
+      if (cut || bytes.length > MAX_RAW_BYTES) {
+        const note = t`This line takes ${formatSize(end - start)}, from byte ${start} of the log. Only its beginning is shown.`;
+        return `${note}\n\n${firstBytes(bytes.toString('utf8', 0, MAX_RAW_BYTES), MAX_RAW_BYTES)}`;
+      }
+      const parsed = parseJson(bytes.toString());
+      return parsed === undefined ? bytes.toString() : JSON.stringify(parsed, null, 2);
+    }
+  }
+  throw new KeeperError('missing', t`The log has no line at byte ${at}.`);
+}
+
+/** A session's name holds nothing that a shell would interpret, but could pass for an option. */
+export const resumeCommand = (id: string): string | null =>
+  findResumeFile(id) && !id.startsWith('-') ? `vtcode --resume ${id}` : null;

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { childPath, entriesOf } from '../../system/files';
-import { KEEPER_FOLDER } from '../folder-trash';
+import { KEEPER_FOLDER, trashCategory } from '../folder-trash';
 import type { Category } from '../store';
 import { GUARDS, SESSIONS } from './layout';
 
@@ -9,11 +9,7 @@ type Description = Pick<Category, 'label' | 'why'> & { holds: RegExp };
 /** The first that matches a path inside `.vtcode` is its category, and the last matches all. */
 const categories = (): Record<string, Description> => ({
   sessions: { holds: new RegExp(`^${SESSIONS}$`), label: t`Sessions`, why: t`Pruned by your limits.` },
-  trash: {
-    holds: new RegExp(`^\\${KEEPER_FOLDER}`),
-    label: t`Trash`,
-    why: t`Deleted when it expires, or when you empty it.`,
-  },
+  trash: { holds: new RegExp(`^\\${KEEPER_FOLDER}`), ...trashCategory(0) },
   history: {
     holds: /^history$/,
     label: t`Compaction history`,

@@ -1,0 +1,36 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from './errors';
+import { oneLine } from './text';
+
+export interface Invocation {
+  env: Record<string, string>;
+  program: string;
+  args: string[];
+}
+
+export type Shell = 'posix' | 'powershell';
+
+const PLAIN = /^[\w@+./:-]+$/;
+
+const quoters: Record<Shell, (word: string) => string> = {
+  // Backslashes and `!` go outside the quotes, where fish and csh read them as sh does.
+  posix: (word) => (PLAIN.test(word) ? word : `'${word.replace(/['\\!]/g, (mark) => `'\\${mark}'`)}'`),
+  // PowerShell takes typographic quotes for plain ones.
+  powershell: (word) => `'${word.replace(/['\u2018-\u201b]/g, '$&$&')}'`,
+};
+
+/** One line that a shell reads as exactly this invocation. Refuses what a terminal would act on by itself. */
+export function commandLine({ env, program, args }: Invocation, shell: Shell): string {
+  // PowerShell before 7.3 passes a double quote on unescaped.
+  const unsafe = shell === 'posix' ? /[\p{Cc}\u2028-\u202e\u2066-\u2069]/u : /["\p{Cc}\u2028-\u202e\u2066-\u2069]/u;
+  const refused = [...Object.values(env), ...args].find((word) => unsafe.test(word));
+  if (refused !== undefined)
+    throw new KeeperError('unquotable', t`"${oneLine(refused)}" holds a character that cannot be typed safely.`);
+
+  const quote = quoters[shell];
+  const words = [program, ...args.map((arg) => (/^(--?)?[a-z][a-z-]*$/.test(arg) ? arg : quote(arg)))].join(' ');
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)}`);
+  return shell === 'posix'
+    ? ['env', ...variables, words].join(' ')
+    : [...variables.map((variable) => `$env:${variable}`), words].join('; ');
+}

@@ -1,0 +1,47 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../core/errors';
+import type { Part } from '../stores/abilities';
+import type { Store } from '../stores/store';
+
+/** A store's abilities as plain data, by which a front end offers only what applies. */
+export interface Features {
+  reads: boolean;
+  removes: boolean;
+  archives: boolean;
+  /** Pins are files that the owner can see. */
+  marksPins: boolean;
+  reindexes: boolean;
+  completes: boolean;
+  cleans: boolean;
+  trims: boolean;
+  compacts: boolean;
+  /** Only the owner changes it, by commands that we word. */
+  handsOver: boolean;
+  isDatabase: boolean;
+  parts: readonly Part[];
+  /** Where its limits are, if not in our settings. */
+  settingsFile: string | null;
+}
+
+export const featuresOf = (store: Store): Features => ({
+  reads: store.transcripts !== undefined,
+  removes: store.remove !== undefined,
+  archives: store.archiving !== undefined,
+  marksPins: store.pinMarkers !== undefined,
+  reindexes: (store.repairs ?? store.handover) !== undefined,
+  completes: store.repairs?.complete !== undefined,
+  cleans: store.leftovers !== undefined,
+  trims: store.trim !== undefined,
+  compacts: (store.compacting ?? store.handover) !== undefined,
+  handsOver: store.handover !== undefined,
+  isDatabase: store.needsCompacting ?? false,
+  parts: store.parts ?? [],
+  settingsFile: store.ownSettings?.file ?? null,
+});
+
+/** `done` completes "cannot be …". */
+export const unsupported = ({ owner }: Pick<Store, 'owner'>, done: string): KeeperError =>
+  new KeeperError('unsupported', t`What ${owner} stores cannot be ${done} by Session Keeper.`);
+
+export const onlyByOwner = ({ owner }: Store): KeeperError =>
+  new KeeperError('handed-over', t`Session Keeper never writes to this store. Only ${owner} may change it.`);

@@ -1,0 +1,37 @@
+import { t } from '@vscode/l10n';
+import { formatSize, MIB } from '../core/sizes';
+import type { Category, Note } from './store';
+
+interface Size {
+  bytes: number;
+  slackBytes: number;
+}
+
+/** Rows are counted by their content. What a database holds beyond that is its indexes and the slack in its pages. */
+export function shareOut(
+  { bytes, slackBytes }: Size,
+  sessionBytes: number,
+  others: readonly Omit<Category, 'listed'>[] = [],
+): Category[] {
+  let left = bytes;
+  return [
+    { id: 'unused', bytes: slackBytes, label: t`Unused space`, why: t`Compacting gives it back to the disk.` },
+    { id: 'sessions', bytes: sessionBytes, label: t`Sessions`, why: t`Pruned by the policy.` },
+    ...others,
+    {
+      id: 'indexes',
+      bytes: Infinity,
+      label: t`Indexes and the rest`,
+      why: t`They shrink with what they index, at compacting.`,
+    },
+  ].flatMap((category) => {
+    const share = Math.min(category.bytes, left);
+    left -= share;
+    return share > 0 ? { ...category, bytes: share, listed: category.id === 'sessions' } : [];
+  });
+}
+
+export const compactionNotes = ({ bytes, slackBytes }: Size): Note[] =>
+  slackBytes > Math.max(8 * MIB, bytes / 4)
+    ? [{ text: t`Can be compacted`, detail: t`At least ${formatSize(slackBytes)} is unused.`, remedy: 'compact' }]
+    : [];

@@ -1,0 +1,53 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KeeperError } from '../../core/errors';
+import type { Policy } from '../../core/policy';
+import { KIB } from '../../core/sizes';
+import { dayCount } from '../../core/words';
+import { peekJson, writeAtomically } from '../../system/files';
+import { editSettingsText } from '../../system/settings-files';
+import type { AutoPrune, OwnAutoPrune } from '../abilities';
+import { managedFile, type HermesConfig } from './config';
+import { withAutoPrune } from './config-edit';
+import { pinWarning } from './handover';
+
+const snoozeSchema = z.object({ snoozed_until: z.number().max(8e12) });
+
+/** Hermes' own answer and snooze, so that the user is asked once, not by both of us. */
+export class HermesAutoPrune implements OwnAutoPrune {
+  private readonly snoozeFile: string;
+
+  constructor(
+    home: string,
+    private readonly config: HermesConfig,
+  ) {
+    this.snoozeFile = path.join(home, '.auto_prune_prompt.json');
+  }
+
+  read(now: number): AutoPrune {
+    const until = 1000 * (snoozeSchema.safeParse(peekJson(this.snoozeFile, 64 * KIB)).data?.snoozed_until ?? 0);
+    return { ...this.config.autoPrune(), snoozedUntil: now < until ? until : null };
+  }
+
+  save(on: boolean): void {
+    this.assertNotManaged();
+    editSettingsText(this.config.file, (text) => withAutoPrune(text, on, this.config.file));
+    fs.rmSync(this.snoozeFile, { force: true });
+  }
+
+  snooze(until: number): void {
+    this.assertNotManaged();
+    writeAtomically(this.snoozeFile, JSON.stringify({ snoozed_until: until / 1000 }));
+  }
+
+  describe({ retentionDays }: Policy): string {
+    return `${t`With auto-prune on, Hermes deletes ended sessions idle for over ${dayCount(retentionDays ?? 0)}, at its start and at most daily, with no undo. Pinned and open ones stay.`} ${pinWarning()}`;
+  }
+
+  private assertNotManaged(): void {
+    if (this.config.autoPrune().origin === 'administrator')
+      throw new KeeperError('managed', t`An administrator controls Hermes' auto-prune, in ${managedFile()}.`);
+  }
+}

@@ -1,0 +1,106 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { parse as parseEnvironment } from 'dotenv';
+import { parseDocument, visit, type Document } from 'yaml';
+import * as z from 'zod';
+import { errorSentence, KeeperError } from '../../core/errors';
+import { oneLine } from '../../core/text';
+import { readSettingsText } from '../../system/settings-files';
+import type { AutoPrune, OwnSettings } from '../abilities';
+import { CONFIG } from './locator';
+
+export const DEFAULT_RETENTION_DAYS = 90;
+
+const mapping = z.record(z.string(), z.unknown());
+const configSchema = z.looseObject({ sessions: mapping.nullish() }).nullable();
+type Section = Record<string, unknown>;
+
+export const managedFile = (): string => path.join(process.env.HERMES_MANAGED_DIR?.trim() || '/etc/hermes', CONFIG);
+
+/** As Python's loader reads it: YAML 1.1, a repeated key's last value, and `y` and `n` as text. */
+export function parseConfig(text: string, file: string): { document: Document; data: z.infer<typeof configSchema> } {
+  const unreadable = (cause: string): KeeperError =>
+    new KeeperError(
+      'invalid-config',
+      t`${file} cannot be read: ${oneLine(cause.split('\n')[0] ?? '', 200).replace(/[:.]$/, '')}.`,
+    );
+  const document = parseDocument(text, { version: '1.1', uniqueKeys: false });
+  if (document.errors[0]) throw unreadable(document.errors[0].message);
+  visit(document, {
+    Scalar(_, node) {
+      if (typeof node.value === 'boolean' && node.source?.length === 1) node.value = node.source;
+    },
+  });
+  try {
+    return { document, data: configSchema.parse(document.toJS()) };
+  } catch (error) {
+    throw unreadable(error instanceof z.ZodError ? t`it, or its "sessions", is not a mapping` : errorSentence(error));
+  }
+}
+
+const sectionOf = (file: string): Section => parseConfig(readSettingsText(file) ?? '', file).data?.sessions ?? {};
+
+/** The `sessions:` settings of one profile, under the administrator's. */
+export class HermesConfig implements OwnSettings {
+  readonly file: string;
+
+  constructor(private readonly home: string) {
+    this.file = path.join(home, CONFIG);
+  }
+
+  read(): ReturnType<OwnSettings['read']> {
+    const { value, origin, problem } = this.setting('retention_days');
+    const days = wholeDays(value);
+    const isUsable = value == null || (days !== null && typeof value !== 'boolean');
+    const file = origin === 'administrator' ? managedFile() : this.file;
+    const invalid = t`sessions.retention_days in ${file} is ${JSON.stringify(value)}, but must be a whole number of days.`;
+    return {
+      limits: { retentionDays: days ?? DEFAULT_RETENTION_DAYS },
+      problem: problem ?? (isUsable ? null : invalid),
+    };
+  }
+
+  autoPrune(): Omit<AutoPrune, 'snoozedUntil'> {
+    const { value, origin, problem } = this.setting('auto_prune');
+    // Python's truth: any text counts as on, even "false".
+    const on = typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
+    return { on, origin, undecided: origin === 'default' && problem === null };
+  }
+
+  private setting(key: string): { value: unknown; origin: AutoPrune['origin']; problem: string | null } {
+    let [managed, own, problem]: [Section, Section, string | null] = [{}, {}, null];
+    try {
+      managed = sectionOf(managedFile());
+    } catch {
+      // Hermes ignores a malformed layer too.
+    }
+    const origin = (): AutoPrune['origin'] => (key in managed ? 'administrator' : key in own ? 'user' : 'default');
+    try {
+      own = sectionOf(this.file);
+    } catch (error) {
+      problem = errorSentence(error);
+    }
+    try {
+      return { value: this.expand({ ...own, ...managed }[key]), origin: origin(), problem };
+    } catch (error) {
+      return { value: undefined, origin: origin(), problem: errorSentence(error) };
+    }
+  }
+
+  /** `.env` holds secrets, so it is read only when a value asks for a variable. */
+  private expand(value: unknown): unknown {
+    if (typeof value !== 'string' || !value.includes('${')) return value;
+    const variables = new Map(
+      Object.entries({ ...process.env, ...parseEnvironment(readSettingsText(path.join(this.home, '.env')) ?? '') }),
+    );
+    return value.replace(/\$\{(?:env:)?([^}]+)\}/g, (written, name: string) => variables.get(name) ?? written);
+  }
+}
+
+/** Hermes' own reading: integer text is accepted, a fraction is cut off, and a boolean is 0 or 1. */
+function wholeDays(value: unknown): number | null {
+  const isNumeric =
+    typeof value === 'string' ? /^\s*[+-]?\d+\s*$/.test(value) : ['number', 'boolean'].includes(typeof value);
+  const days = Math.trunc(Number(isNumeric ? value : NaN));
+  return Number.isSafeInteger(days) && days >= 0 ? Math.abs(days) : null;
+}

@@ -1,0 +1,114 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import type { Item, Plan } from '../../core/items';
+import { planByCutoff } from '../../core/plan';
+import type { Policy, PolicyInput } from '../../core/policy';
+import { dayCount } from '../../core/words';
+import { childPath } from '../../system/files';
+import { DatabaseFile } from '../../system/sqlite/database-file';
+import type { Handover, Moment, OwnAutoPrune, Transcripts } from '../abilities';
+import { compactionNotes, shareOut } from '../database-usage';
+import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
+import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
+import { HermesAutoPrune } from './auto-prune';
+import { isOutdated, readTitle, takeCensus, type Census } from './census';
+import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
+import { handoverFor } from './handover';
+import { DATABASE } from './locator';
+import { inspect, type Schema } from './schema';
+import { cutoffOf, sessionsOf } from './selection';
+import { openTranscript } from './transcripts';
+
+/** The home of one Hermes profile. Its database is only ever opened read-only: writers have corrupted it. */
+export class HermesStore implements Store {
+  readonly owner = 'Hermes';
+  readonly needsCompacting = true;
+  readonly trash = NO_TRASH;
+  readonly handover: Handover;
+  readonly ownSettings: HermesConfig;
+  readonly ownAutoPrune: OwnAutoPrune;
+  readonly transcripts: Transcripts = { open: (id, job) => openTranscript(this.database, this.schema(), id, job) };
+
+  private readonly database: DatabaseFile;
+  private readonly schema: () => Schema;
+  private readonly usedBytes: () => number;
+  private census: (Census & { stamp: string }) | undefined;
+
+  constructor(
+    readonly ref: StoreRef,
+    private readonly memo: Memo,
+  ) {
+    const database = (this.database = new DatabaseFile(childPath(ref.root, DATABASE)));
+    this.schema = database.remember(() => database.read(inspect));
+    this.usedBytes = database.remember(() => database.usedBytes());
+    this.handover = handoverFor(ref.root);
+    this.ownSettings = new HermesConfig(ref.root);
+    this.ownAutoPrune = new HermesAutoPrune(ref.root, this.ownSettings);
+  }
+
+  /** Hermes' 0 days means everything, while in our `maxAgeDays` it means no limit. */
+  parsePolicy(input: PolicyInput): { retentionDays: number | null } {
+    onlyLimits(input, ['retentionDays', 'maxAgeDays'], this.owner);
+    return {
+      retentionDays: readLimit(
+        input,
+        'maxAgeDays',
+        countLimit,
+        readLimit(input, 'retentionDays', wholeOrNone, DEFAULT_RETENTION_DAYS),
+      ),
+    };
+  }
+
+  describePolicy({ retentionDays }: Policy): string {
+    return retentionDays == null
+      ? t`keep everything`
+      : t`keep ended sessions for ${dayCount(retentionDays)} after their last activity`;
+  }
+
+  readOnlyCause(): null {
+    return null;
+  }
+
+  async scan({ policy, now, job }: Moment): Promise<Scan> {
+    const stamp = this.database.stamp();
+    if (this.census?.stamp !== stamp || isOutdated(this.census, now))
+      this.census = { ...(await takeCensus(this.database, this.schema(), this.memo, now, job)), stamp };
+    const { rows, totalWeight } = this.census;
+    const own = this.ownSettings.autoPrune().on ? this.parsePolicy(this.ownSettings.read().limits) : undefined;
+    const cutoff = cutoffOf(this.parsePolicy(policy).retentionDays, now);
+    // As in Hermes' own advice, the size is that of this one file.
+    const bytes = fs.statSync(this.database.path).size;
+    const slackBytes = Math.max(0, bytes - this.usedBytes());
+    return {
+      sessions: sessionsOf(rows, now, cutoff, own ? cutoffOf(own.retentionDays, now) : null),
+      bytes,
+      unmeasured: null,
+      categories: shareOut({ bytes, slackBytes }, totalWeight),
+      weighed: { total: totalWeight, diskBytes: bytes },
+      notes: compactionNotes({ bytes, slackBytes }),
+    };
+  }
+
+  forget(): void {
+    this.census = undefined;
+  }
+
+  plan({ sessions }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
+    return planByCutoff(sessions, cutoffOf(this.parsePolicy(policy).retentionDays, now), 'age');
+  }
+
+  has({ id }: Pick<Item, 'id'>): boolean {
+    this.schema();
+    return this.database.read((connection) => connection.number('SELECT count(*) FROM sessions WHERE id = ?', id) > 0);
+  }
+
+  titleOf(id: string): string {
+    return (
+      this.census?.rows.get(id)?.title ?? this.database.read((connection) => readTitle(connection, this.schema(), id))
+    );
+  }
+
+  pathOf(): string {
+    return this.database.path;
+  }
+}

@@ -1,0 +1,43 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { quoteName, type Connection } from '../../system/sqlite/connection';
+import { weightOf } from '../../system/sqlite/values';
+
+const REQUIRED = {
+  sessions: ['id', 'source', 'started_at', 'ended_at', 'end_reason', 'parent_session_id'],
+  messages: ['id', 'session_id', 'role', 'content', 'timestamp'],
+};
+
+/** Hermes adds columns without changing its version, so each is looked for. */
+export interface Schema {
+  /** SQL for a column, or NULL where this database lacks it. */
+  column(table: keyof typeof REQUIRED, name: string): string;
+  /** The bytes of every text, blob or untyped column of a message. */
+  messageWeight: string;
+  /** An undone message stays stored, but is no part of the conversation. */
+  isShown: string;
+  /** The summary that a compression leaves has the user's role, but is not the user's. */
+  isPrompt: string;
+}
+
+export function inspect(connection: Connection): Schema {
+  const tables = { sessions: connection.columnsOf('sessions'), messages: connection.columnsOf('messages') };
+  const has = (table: keyof typeof REQUIRED, name: string): boolean =>
+    tables[table].some((column) => column.name === name);
+  if (!(['sessions', 'messages'] as const).every((table) => REQUIRED[table].every((name) => has(table, name))))
+    throw new KeeperError('foreign', t`${connection.file} is not a Hermes session database.`);
+  const column: Schema['column'] = (table, name) => (has(table, name) ? name : 'NULL');
+  const isShown = `(coalesce(${column('messages', 'active')}, 1) OR coalesce(${column('messages', 'compacted')}, 0))`;
+  return {
+    column,
+    messageWeight: weightOf(
+      tables.messages.flatMap(({ name, type }) => (/^$|TEXT|BLOB/i.test(type) ? quoteName(name) : [])),
+    ),
+    isShown,
+    isPrompt: `(role = 'user' AND ${isShown} AND NOT coalesce(${column('messages', '_compressed_summary')}, 0))`,
+  };
+}
+
+/** SQL for a time in milliseconds. One outside Hermes' own range is damage, and reads as NULL. */
+export const timeOf = (column: string): string =>
+  `CASE WHEN ${column} BETWEEN 0 AND 4200000000 THEN CAST(${column} * 1000 AS INTEGER) END`;

@@ -1,0 +1,204 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KeeperError } from '../../core/errors';
+import { tableOf, type Item } from '../../core/items';
+import { keepOwnership, PRIVATE_FILE, syncFolder } from '../../system/files';
+import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
+import { INDEX, isTable, TABLES } from './schema';
+
+// One removal's rows, in a SQLite file of our own: `items`, `links`, and `kept_<table>` for each table of the store.
+// Two files cannot commit together, so an item is `settled` only while it is known to be here and not in the store.
+// Whichever way it moves, it is first written to where it goes. After a kill, the store shows which side won.
+
+const VERSION = 1;
+
+export interface Doomed {
+  item: Item;
+  title: string;
+  rowids: Record<string, number[]>;
+}
+
+/** `child`, a row of `table`, referred to `parent`. */
+export interface Link {
+  table: string;
+  child: string | number;
+  parent: string | number;
+}
+
+const keptSchema = z.object({
+  id: z.string(),
+  kind: z.enum(['session', 'rows']),
+  title: z.string(),
+  holder: z.string().nullable(),
+  bytes: z.number().nullable(),
+  rowCount: z.number(),
+  settled: z.number(),
+});
+export type KeptItem = z.infer<typeof keptSchema>;
+
+const key = z.union([z.string(), z.number()]);
+const linkSchema = z.object({ table: z.string(), child: key, parent: key });
+
+export const keptTable = (table: string): string => `kept_${table}`;
+
+export class BatchFile {
+  protected readonly connection: Connection;
+
+  /** Opened for writing where that is allowed, since only a writer can roll back what a kill left half-written. */
+  constructor(
+    readonly file: string,
+    private readonly storeFile: string,
+  ) {
+    this.connection = new Connection(file, 'rw');
+    try {
+      if (this.connection.number('PRAGMA db.user_version') > VERSION)
+        throw new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
+      // A cloned repository can bring a trash of its own making.
+      if (this.connection.number("SELECT count(*) FROM db.sqlite_master WHERE type NOT IN ('table', 'index')") > 0)
+        throw new KeeperError('foreign', t`${file} is not a part of the trash.`);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** A kill can leave a file that never got its tables. */
+  get isBlank(): boolean {
+    return this.connection.number('SELECT count(*) FROM db.sqlite_master') === 0;
+  }
+
+  items(): KeptItem[] {
+    if (this.isBlank) return [];
+    return this.connection.all(
+      keptSchema,
+      'SELECT id, kind, title, holder, bytes, row_count AS rowCount, settled FROM items',
+    );
+  }
+
+  /** The links that could outlive this batch: all but those from a tool call to a message of the same item. */
+  looseLinks(): Link[] {
+    if (this.isBlank) return [];
+    const hasCalls = this.connection.columnsOf(keptTable('session_tool_calls')).length > 0;
+    const whole = `SELECT id FROM ${keptTable('session_tool_calls')} WHERE keeper_item IN (SELECT id FROM items WHERE kind = 'session')`;
+    const condition = hasCalls ? `WHERE source = 'sessions' OR child NOT IN (${whole})` : '';
+    return this.connection.all(linkSchema, `SELECT source AS "table", child, parent FROM links ${condition}`);
+  }
+
+  /** Whether the store has this very item: its first row, by key and time. */
+  isInStore({ id, kind }: KeptItem): boolean {
+    const table = kind === 'session' ? 'sessions' : tableOf({ id });
+    if (!isTable(table)) return false;
+    this.attachStore();
+    const same = [...TABLES[table].key, TABLES[table].time].map((column) => `stored.${column} = kept.${column}`);
+    const sql = `SELECT count(*) FROM (SELECT * FROM ${keptTable(table)} WHERE keeper_item = ? LIMIT 1) kept
+      JOIN store.${table} stored ON ${same.join(' AND ')}`;
+    return this.connection.number(sql, id) > 0;
+  }
+
+  mark(ids: readonly string[], settled: boolean): void {
+    if (ids.length > 0)
+      this.connection.run(`UPDATE items SET settled = ? WHERE id IN ${LIST}`, Number(settled), JSON.stringify(ids));
+  }
+
+  /** Gives the space back, and leaves none of their text in the file. */
+  drop(ids: readonly string[]): void {
+    if (ids.length === 0) return;
+    const { connection } = this;
+    const list = JSON.stringify(ids);
+    connection.exec('PRAGMA db.secure_delete = ON');
+    connection.transaction(() => {
+      for (const table of [INDEX, ...Object.keys(TABLES)].map(keptTable))
+        if (connection.columnsOf(table).length > 0)
+          connection.run(`DELETE FROM ${table} WHERE keeper_item IN ${LIST}`, list);
+      connection.run(`DELETE FROM items WHERE id IN ${LIST}`, list);
+    }, 'BEGIN');
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  protected attachStore(): void {
+    this.connection.attach('store', this.storeFile, 'ro');
+  }
+}
+
+/** Its caller holds the store's write lock during `add`, so what it copies cannot change. */
+export class BatchWriter extends BatchFile {
+  private unconfirmed: string[] = [];
+  private confirmed: string[] = [];
+  private readonly copiers = new Map<string, string>();
+
+  /** `earlier` are the links in other batches. Copied along, they let batches be restored in any order. */
+  static create(file: string, storeFile: string, earlier: readonly Link[]): BatchWriter {
+    // SQLite gives its journal the file's mode and owner.
+    fs.writeFileSync(file, '', { flag: 'wx', mode: PRIVATE_FILE });
+    keepOwnership(file, path.dirname(file));
+    syncFolder(path.dirname(file));
+    const writer = new BatchWriter(file, storeFile);
+    try {
+      writer.connection
+        .exec(`PRAGMA db.auto_vacuum = FULL; PRAGMA db.synchronous = EXTRA; BEGIN; PRAGMA db.user_version = ${VERSION};
+        CREATE TABLE db.items (id TEXT PRIMARY KEY, kind TEXT, title TEXT, holder TEXT, bytes INTEGER, row_count INTEGER, settled INTEGER);
+        CREATE TABLE db.links (source TEXT, child, parent, PRIMARY KEY (source, child)) WITHOUT ROWID`);
+      writer.addLinks(earlier);
+      writer.connection.exec('COMMIT');
+      writer.attachStore();
+      return writer;
+    } catch (error) {
+      writer.close();
+      throw error;
+    }
+  }
+
+  add(doomed: readonly Doomed[], links: readonly Link[]): void {
+    this.connection.transaction(() => {
+      this.mark(this.confirmed, true);
+      for (const { item, title, rowids } of doomed) {
+        const tables = Object.entries(rowids).filter(([, found]) => found.length > 0);
+        const count = tables.reduce((sum, [, found]) => sum + found.length, 0);
+        this.connection.run(
+          'INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, 0)',
+          item.id,
+          item.kind,
+          title,
+          item.holder ?? null,
+          item.bytes,
+          count,
+        );
+        for (const [table, found] of tables) {
+          if (this.connection.run(this.copierOf(table), item.id, JSON.stringify(found)) !== found.length)
+            throw new KeeperError('damaged', t`The rows of ${item.id} could not all be copied to the trash.`);
+        }
+      }
+      this.addLinks(links);
+    }, 'BEGIN');
+    [this.confirmed, this.unconfirmed] = [[], doomed.map(({ item }) => item.id)];
+  }
+
+  /** The store has committed the last turn. That is recorded with the next, or by the trash's `recover`. */
+  confirm(): void {
+    this.confirmed.push(...this.unconfirmed.splice(0));
+  }
+
+  private addLinks(links: readonly Link[]): void {
+    const sql = `INSERT OR REPLACE INTO links SELECT value ->> 'table', value ->> 'child', value ->> 'parent' FROM json_each(?)`;
+    this.connection.run(sql, JSON.stringify(links));
+  }
+
+  /** Columns without a type keep each value as it is, those of later schemas too. */
+  private copierOf(table: string): string {
+    let sql = this.copiers.get(table);
+    if (sql === undefined) {
+      const columns = this.connection.columnsOf(table, 'store').map(({ name }) => quoteName(name));
+      this.connection
+        .exec(`CREATE TABLE db.${keptTable(table)} (keeper_item TEXT, keeper_rowid INTEGER, ${columns.join()});
+        CREATE INDEX db.${keptTable(table)}_by_item ON ${keptTable(table)} (keeper_item)`);
+      sql = `INSERT INTO ${keptTable(table)} SELECT ?, rowid, ${columns.join()} FROM store.${table} WHERE rowid IN ${LIST}`;
+      this.copiers.set(table, sql);
+    }
+    return sql;
+  }
+}

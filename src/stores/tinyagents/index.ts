@@ -1,0 +1,123 @@
+import { t } from '@vscode/l10n';
+import { errorSentence } from '../../core/errors';
+import { tableOf, totalBytes, type Item } from '../../core/items';
+import { emptyReport, type Report } from '../../core/job';
+import type { Policy } from '../../core/policy';
+import { describeLimits } from '../../core/words';
+import { childPath, statOf } from '../../system/files';
+import { measure } from '../../system/measure';
+import { DatabaseFile } from '../../system/sqlite/database-file';
+import type { Compacting, Moment, Repairs, Transcripts, Trimming } from '../abilities';
+import { KEEPER_FOLDER } from '../folder-trash';
+import type { Disposal, Scan, Store, StoreRef } from '../store';
+import { DATABASE } from './locator';
+import { earlyMessages, rangeOf } from './old-rows';
+import { parsePolicy, parts, plan } from './policy';
+import { removeItems } from './removal';
+import { Scanner } from './scanner';
+import { inspect, isTable, type Schema } from './schema';
+import { readSession } from './sessions';
+import { openTranscript } from './transcripts';
+import { RowTrash } from './trash';
+import { compact, previewCompaction, reindex } from './upkeep';
+import { categorise, notesOn } from './usage';
+
+/** A host's `session_db` folder. We never create or migrate its database. */
+export class TinyagentsStore implements Store {
+  readonly owner = 'tinyagents';
+  readonly needsCompacting = true;
+  readonly parsePolicy = parsePolicy;
+  readonly plan = plan;
+  readonly parts = parts();
+  readonly trash: RowTrash;
+  readonly transcripts: Transcripts = { open: (id, job) => openTranscript(this.database, this.schema(), id, job) };
+  readonly repairs: Repairs = {
+    reindex: (ids, named, _, moment) => reindex(this.database.path, named ? ids : undefined, moment),
+  };
+  readonly compacting: Compacting = { preview: () => this.compaction(), run: (job) => compact(this.database, job) };
+  readonly trim: Trimming = (id, keepLast) =>
+    this.database.read((connection) => earlyMessages(connection, this.schema(), id, keepLast));
+
+  private readonly database: DatabaseFile;
+  private readonly schema: () => Schema;
+  private readonly compaction: Compacting['preview'];
+  private readonly scanner: Scanner;
+
+  constructor(readonly ref: StoreRef) {
+    const database = (this.database = new DatabaseFile(childPath(ref.root, DATABASE)));
+    this.schema = database.remember(() => database.read(inspect));
+    this.compaction = database.remember(() => previewCompaction(database));
+    this.scanner = new Scanner(database, this.schema);
+    this.trash = new RowTrash(ref.root, database.path);
+  }
+
+  describePolicy(policy: Policy): string {
+    return describeLimits(parsePolicy(policy), t`keep everything`);
+  }
+
+  readOnlyCause(): string | null {
+    const link = [this.ref.root, this.database.path].find((file) => statOf(file)?.isSymbolicLink());
+    if (link !== undefined) return t`This store is read-only because ${link} is a link.`;
+    try {
+      return this.schema().readOnlyCause;
+    } catch {
+      // Whatever needs the database names the cause itself, and the trash can be emptied without it.
+      return null;
+    }
+  }
+
+  async scan(moment: Moment): Promise<Scan> {
+    const census = await this.scanner.takeCensus(moment.job);
+    const sessions = [...census.sessions.values()].map(({ session }) => session);
+    const compaction = this.compaction();
+    const folder = await measure(this.ref.root, moment.job);
+    const trash = await measure(childPath(this.ref.root, KEEPER_FOLDER), moment.job);
+    const sizes = { folder: folder.bytes, trash: trash.bytes, sessions: totalBytes(sessions) };
+    const categories = categorise(census, sizes, compaction);
+    const total = [...census.weights.values()].reduce((sum, weight) => sum + weight, sizes.sessions);
+    return {
+      sessions,
+      parts: await this.scanner.findOldRows(census, moment),
+      bytes: totalBytes(categories),
+      unmeasured: folder.error ? errorSentence(folder.error) : null,
+      categories,
+      weighed: { total, diskBytes: compaction.bytes - compaction.slackBytes },
+      notes: notesOn(census, compaction),
+    };
+  }
+
+  forget(): void {
+    this.scanner.forget();
+  }
+
+  has(item: Pick<Item, 'id' | 'kind'>): boolean {
+    const count = (sql: string, key: string | number): boolean =>
+      this.database.read((connection) => connection.number(sql, key) > 0);
+    if (item.kind === 'session') return count('SELECT count(*) FROM sessions WHERE id = ?', item.id);
+    return isTable(tableOf(item)) && count(`SELECT count(*) FROM ${tableOf(item)} WHERE rowid = ?`, rangeOf(item)[0]);
+  }
+
+  titleOf(id: string, batch?: string): string {
+    if (batch !== undefined) return this.trash.titleOf(id, batch);
+    const scanned = this.scanner.lastCensus?.sessions.get(id);
+    return (scanned ?? this.database.read((connection) => readSession(connection, this.schema(), id)))?.title ?? id;
+  }
+
+  pathOf(): string {
+    return this.database.path;
+  }
+
+  async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
+    if (items.length === 0) return emptyReport();
+    const openBatch = disposal === 'permanent' ? undefined : () => this.trash.begin(disposal.batch);
+    try {
+      return await removeItems(this.database.path, items, openBatch, moment);
+    } finally {
+      this.recover();
+    }
+  }
+
+  recover(): void {
+    this.trash.recover();
+  }
+}

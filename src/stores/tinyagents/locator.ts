@@ -1,0 +1,51 @@
+import { readFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import { parse } from 'smol-toml';
+import * as z from 'zod/mini';
+import { foldersIn, isFile, those } from '../../system/probes';
+import type { Locator } from '../store';
+
+const STORE_FOLDER = 'session_db';
+export const DATABASE = 'sessions.db';
+
+const pointerSchema = z.object({ config_dir: z.string() });
+
+async function pointedWorkspace(home: string): Promise<string[]> {
+  try {
+    const text = await readFile(path.join(home, 'active_workspace.toml'), 'utf8');
+    return [path.resolve(home, pointerSchema.parse(parse(text.replace(/^\ufeff/, ''))).config_dir, 'workspace')];
+  } catch {
+    return [];
+  }
+}
+
+/** Every user's workspace is offered, so which one is active does not matter. */
+async function openHumanWorkspaces(home: string): Promise<string[]> {
+  const users = await foldersIn(path.join(home, 'users'));
+  return [...users.map((user) => path.join(user, 'workspace')), ...(await pointedWorkspace(home))];
+}
+
+/** OpenHuman calls them all `workspace`. */
+function nameOf(workspace: string): string {
+  const name = path.basename(workspace) || workspace;
+  return name === 'workspace' ? `${path.basename(path.dirname(workspace))}/${name}` : name;
+}
+
+export const tinyagentsLocator: Locator = {
+  watch: `{${STORE_FOLDER},${STORE_FOLDER}/${DATABASE},${STORE_FOLDER}/${DATABASE}-wal,${STORE_FOLDER}/.keeper/**}`,
+  async find(folder, named) {
+    const workspaces = path.basename(folder) === STORE_FOLDER ? [path.dirname(folder)] : [folder];
+    if (named) workspaces.push(path.join(folder, 'workspace'));
+    return (await those(workspaces, (workspace) => isFile(workspace, STORE_FOLDER, DATABASE))).map((workspace) => ({
+      kind: 'tinyagents',
+      root: path.join(workspace, STORE_FOLDER),
+      name: nameOf(workspace),
+    }));
+  },
+  async usualFolders() {
+    const homes = ['.openhuman', '.openhuman-staging'].map((name) => path.join(homedir(), name));
+    const given = process.env.OPENHUMAN_WORKSPACE?.trim();
+    return [...(given ? [given] : []), ...(await Promise.all(homes.map(openHumanWorkspaces))).flat()];
+  },
+};

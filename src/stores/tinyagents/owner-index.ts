@@ -1,0 +1,108 @@
+import * as z from 'zod';
+import { indexById } from '../../core/items';
+import { LIST, type Connection, type Parameter } from '../../system/sqlite/connection';
+import { maybeText } from '../../system/sqlite/values';
+import type { Choices } from '../abilities';
+import { atLeast, readLimit } from '../limits';
+import { INDEX, type Schema } from './schema';
+
+// `sessions_fts`, the owner's search index: a row for each session, message and tool call, with no triggers.
+
+const MANY_SESSIONS = 50;
+
+export const snippetBytesOf = ({ snippetBytes }: Choices = {}): number =>
+  readLimit({ snippetBytes }, 'snippetBytes', atLeast(4), 2000);
+
+/** SQL for the start of `content`, shortened to a whole character. In SQL, so that its bytes pass unchanged. */
+function snippet(maxBytes: number): string {
+  const bytes = 'CAST(content AS BLOB)';
+  const continues = (back: number): string => `substr(${bytes}, ${maxBytes + 1 - back}, 1) BETWEEN x'80' AND x'bf'`;
+  const length = `CASE WHEN NOT ${continues(0)} THEN 0 WHEN NOT ${continues(1)} THEN 1 WHEN NOT ${continues(2)} THEN 2 ELSE 3 END`;
+  return `CASE WHEN octet_length(content) <= ${maxBytes} THEN content ELSE CAST(substr(${bytes}, 1, ${maxBytes} - ${length}) AS TEXT) END`;
+}
+
+/** In the order in which the owner indexes them. */
+export const INDEXED = ['sessions', 'session_messages', 'session_tool_calls'] as const;
+
+/** Indexes the rows of one table that match a condition, and returns how many. */
+export function indexRows(
+  connection: Connection,
+  table: (typeof INDEXED)[number],
+  snippetBytes: number,
+  condition: string,
+  ...parameters: Parameter[]
+): number {
+  const columns = {
+    sessions: "id, agent_definition_name, '', ''",
+    session_messages: `session_id, '', ${snippet(snippetBytes)}, ''`,
+    session_tool_calls: "session_id, '', '', tool_name",
+  };
+  const sql = `INSERT INTO ${INDEX} (session_id, agent_definition_name, content, tool_name)
+    SELECT ${columns[table]} FROM db.${table} WHERE ${condition} ORDER BY rowid`;
+  return connection.run(sql, ...parameters);
+}
+
+/**
+ * The rowids of a session's index rows. A match on its id finds them without the full scan that makes the owner's
+ * prune quadratic. An id with no word in it matches nothing, so where rows are `expected` the scan remains.
+ */
+function indexRowsOf(connection: Connection, { tables }: Schema, id: string, expected?: number): number[] {
+  if (!tables.has(INDEX)) return [];
+  const select = `SELECT rowid FROM ${INDEX} WHERE session_id = ?`;
+  const phrase = `session_id : "${id.replaceAll('"', '""')}"`;
+  const matched = connection.column(z.number(), `${select} AND ${INDEX} MATCH ?`, id, phrase);
+  return matched.length >= (expected ?? 1) ? matched : connection.column(z.number(), select, id);
+}
+
+/** For many sessions at once, one scan is faster still. It serves until another program commits. */
+export function indexRowsOfAll(
+  connection: Connection,
+  schema: Schema,
+  ids: readonly string[],
+): (id: string, expected?: number) => number[] {
+  const version = (): number => connection.number('PRAGMA db.data_version');
+  const scannedAt = schema.tables.has(INDEX) && ids.length > MANY_SESSIONS ? version() : undefined;
+  const sql = `SELECT c0 AS id, group_concat(rowid) AS rowids FROM ${INDEX}_content WHERE c0 IN ${LIST} GROUP BY c0`;
+  const row = z.object({ id: z.string(), rowids: z.string() });
+  const scanned = indexById(scannedAt === undefined ? [] : connection.all(row, sql, JSON.stringify(ids)));
+  return (id, expected) =>
+    scannedAt === version()
+      ? (scanned.get(id)?.rowids.split(',').map(Number) ?? [])
+      : indexRowsOf(connection, schema, id, expected);
+}
+
+/** One index row for each of these tool calls, as far as there are any. Rows of the same tool are all alike. */
+export function indexRowsOfCalls(
+  connection: Connection,
+  schema: Schema,
+  id: string,
+  calls: readonly number[],
+): number[] {
+  const rowids = indexRowsOf(connection, schema, id);
+  if (rowids.length === 0) return [];
+  const row = z.object({ rowid: z.number(), name: maybeText });
+  const names = (table: string, ids: readonly number[]) =>
+    connection.all(
+      row,
+      `SELECT rowid AS rowid, tool_name AS name FROM ${table} WHERE rowid IN ${LIST} AND tool_name != ''`,
+      JSON.stringify(ids),
+    );
+  const wanted = new Map<string | null, number>();
+  for (const { name } of names('session_tool_calls', calls)) wanted.set(name, (wanted.get(name) ?? 0) + 1);
+  return names(INDEX, rowids).flatMap(({ rowid, name }) => {
+    const left = wanted.get(name) ?? 0;
+    wanted.set(name, left - 1);
+    return left > 0 ? rowid : [];
+  });
+}
+
+/** Nothing ties an index row to its message, so after messages come or go, the session's rows are written anew. */
+export function reindexSession(connection: Connection, schema: Schema, id: string, snippetBytes: number): number {
+  if (!schema.tables.has(INDEX)) return 0;
+  connection.run(`DELETE FROM ${INDEX} WHERE rowid IN ${LIST}`, JSON.stringify(indexRowsOf(connection, schema, id)));
+  return INDEXED.reduce(
+    (sum, table) =>
+      sum + indexRows(connection, table, snippetBytes, table === 'sessions' ? 'id = ?' : 'session_id = ?', id),
+    0,
+  );
+}

@@ -1,0 +1,125 @@
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { Refusal } from '../../core/errors';
+import { tableOf, totalBytes } from '../../core/items';
+import type { Report } from '../../core/job';
+import { refusal } from '../../core/refusals';
+import { LIST, quoteName, type Connection } from '../../system/sqlite/connection';
+import { assertRoom } from '../../system/sqlite/errors';
+import type { Moment } from '../abilities';
+import { keptTable, type BatchFile, type KeptItem } from './batch-file';
+import { inTurns, writingTo, roomForTurns } from './owner';
+import { reindexSession, snippetBytesOf } from './owner-index';
+import { assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
+
+/** Puts items back with their ids, links and index rows. The caller then lets the trash `recover`, which drops them. */
+export function bringBack(
+  storeFile: string,
+  batch: BatchFile,
+  kept: readonly KeptItem[],
+  { job, choices }: Moment,
+): Promise<Report> {
+  const snippetBytes = snippetBytesOf(choices);
+  // Sessions first, since other rows may belong to one.
+  const items = kept
+    .toSorted((a, b) => Number(b.kind === 'session') - Number(a.kind === 'session'))
+    .map((item) => ({ ...item, rows: { all: item.rowCount } }));
+  assertRoom(storeFile, roomForTurns(items) + totalBytes(items));
+  return writingTo(storeFile, (connection) => {
+    connection.attach('trash', batch.file, 'ro');
+    connection.exec(`CREATE TEMP TABLE links AS SELECT * FROM trash.links;
+      CREATE INDEX temp.by_child ON links (source, child); CREATE INDEX temp.by_parent ON links (source, parent)`);
+    return inTurns(connection, assertKnown(connection), items, job, (turn) => {
+      const refused = new Map<(typeof turn)[number], unknown>();
+      for (const item of turn) if (batch.isInStore(item)) refused.set(item, refusal('exists'));
+      const wanted = turn.filter((item) => !refused.has(item));
+      batch.mark(
+        wanted.map(({ id }) => id),
+        false,
+      );
+      connection.transaction(() => {
+        const schema = assertKnown(connection);
+        const returned = wanted.filter((item) => {
+          const objection = objectionTo(connection, schema, item);
+          if (objection) refused.set(item, objection);
+          else for (const table of Object.keys(TABLES)) insert(connection, schema, table, [item.id]);
+          return !objection;
+        });
+        const ids = returned.map(({ id }) => id);
+        insert(connection, schema, INDEX, ids);
+        relink(connection, ids);
+        for (const { id, holder } of returned)
+          if (holder !== null && tableOf({ id }) === 'session_messages')
+            reindexSession(connection, schema, holder, snippetBytes);
+      });
+      return refused;
+    });
+  });
+}
+
+const keptColumns = (connection: Connection, table: string): string[] =>
+  connection
+    .columnsOf(keptTable(table), 'trash')
+    .map(({ name }) => name)
+    .filter((name) => !name.startsWith('keeper_'));
+
+function objectionTo(connection: Connection, { tables }: Schema, { id, holder }: KeptItem): Refusal | undefined {
+  if (holder !== null && connection.number('SELECT count(*) FROM db.sessions WHERE id = ?', holder) === 0)
+    return new Refusal('missing', t`Its session is not in the store. Restore that first.`);
+  for (const table of Object.keys(TABLES).filter(isTable)) {
+    const columns = keptColumns(connection, table);
+    if (columns.length === 0) continue;
+    if (columns.some((column) => !tables.get(table)?.includes(column)))
+      return new Refusal('changed', t`The store's table ${table} no longer has the columns that it had.`);
+    const same = TABLES[table].key.map((column) => `stored.${column} = kept.${column}`).join(' AND ');
+    const sql = `SELECT count(*) FROM trash.${keptTable(table)} kept JOIN db.${table} stored ON ${same} WHERE keeper_item = ?`;
+    if (connection.number(sql, id) > 0) return refusal('exists');
+  }
+  return undefined;
+}
+
+/** Each row gets its old rowid where that is free, which keeps the owner's orderings. */
+function insert(connection: Connection, { tables }: Schema, table: string, ids: readonly string[]): void {
+  const columns = keptColumns(connection, table).map(quoteName).join();
+  if (columns === '' || !tables.has(table)) return;
+  const kept = `trash.${keptTable(table)}`;
+  const isTaken = `EXISTS (SELECT 1 FROM db.${table} stored WHERE stored.rowid = keeper_rowid)`;
+  const taken = JSON.stringify(
+    connection.column(
+      z.number(),
+      `SELECT rowid FROM ${kept} WHERE keeper_item IN ${LIST} AND ${isTaken}`,
+      JSON.stringify(ids),
+    ),
+  );
+  connection.run(
+    `INSERT INTO db.${table} (rowid, ${columns}) SELECT keeper_rowid, ${columns} FROM ${kept}
+     WHERE keeper_item IN ${LIST} AND rowid NOT IN ${LIST} ORDER BY keeper_rowid`,
+    JSON.stringify(ids),
+    taken,
+  );
+  if (taken !== '[]')
+    connection.run(`INSERT INTO db.${table} (${columns}) SELECT ${columns} FROM ${kept} WHERE rowid IN ${LIST}`, taken);
+}
+
+/** Clears references to what is still away, and brings back those whose two ends are here again. */
+function relink(connection: Connection, ids: readonly string[]): void {
+  const returned = (table: string): string =>
+    keptColumns(connection, table).length === 0
+      ? '(SELECT NULL WHERE 0)'
+      : `(SELECT id FROM trash.${keptTable(table)} WHERE keeper_item IN (SELECT value FROM json_each(?1)))`;
+  const run = (sql: string): number => (sql.includes('?1') ? connection.run(sql, JSON.stringify(ids)) : 0);
+  for (const { table, column, target } of LINKS) {
+    const exists = (id: string): string => `EXISTS (SELECT 1 FROM db.${target} target WHERE target.id = ${id})`;
+    run(
+      `UPDATE db.${table} SET ${column} = NULL WHERE id IN ${returned(table)} AND NOT ${exists(`${table}.${column}`)}`,
+    );
+    for (const [end, rows] of [
+      ['child', returned(table)],
+      ['parent', returned(target)],
+    ] as const) {
+      run(`UPDATE db.${table} SET ${column} = link.parent FROM temp.links link
+        WHERE link.source = '${table}' AND link.${end} IN ${rows} AND ${table}.id = link.child
+          AND ${table}.${column} IS NULL AND ${exists('link.parent')}`);
+    }
+  }
+}

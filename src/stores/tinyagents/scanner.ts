@@ -1,0 +1,136 @@
+import * as z from 'zod';
+import type { Item } from '../../core/items';
+import type { Job } from '../../core/job';
+import { MINUTE } from '../../core/times';
+import { quoteName, type Connection } from '../../system/sqlite/connection';
+import type { DatabaseFile } from '../../system/sqlite/database-file';
+import { maybeText, weightOf } from '../../system/sqlite/values';
+import type { Moment } from '../abilities';
+import { oldLedgerRows, oldToolCalls, type LedgerTable } from './old-rows';
+import { scopeOf } from './policy';
+import { BEFORE_FIRST_ROW, INDEX, nextBound, rowWeight, type Schema } from './schema';
+import { readSessions, type TitledSession } from './sessions';
+
+const SESSIONS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 5000;
+
+export interface Census {
+  sessions: Map<string, TitledSession>;
+  /** The content of each table that is not a part of sessions. */
+  weights: Map<string, number>;
+  /** Rows that the owner's index lacks, and rows of it that nothing stands behind. */
+  index: { missing: number; stale: number };
+}
+
+const indexSchema = z.object({ id: maybeText, count: z.number(), bytes: z.number() });
+
+/** Reads the database in short steps, and again only after it has changed. */
+export class Scanner {
+  private census: { stamp: string; value: Census } | undefined;
+  private old: { key: string; cutoff: number; items: Item[] } | undefined;
+
+  constructor(
+    private readonly database: DatabaseFile,
+    private readonly schema: () => Schema,
+  ) {}
+
+  get lastCensus(): Census | undefined {
+    return this.census?.value;
+  }
+
+  forget(): void {
+    this.census = this.old = undefined;
+  }
+
+  async takeCensus(job: Job): Promise<Census> {
+    const stamp = this.database.stamp();
+    if (this.census?.stamp === stamp) return this.census.value;
+    const schema = this.schema();
+    const sessions = new Map<string, TitledSession>();
+    await this.inRanges('sessions', SESSIONS_AT_A_TIME, job, (connection, range) => {
+      for (const found of readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range))
+        sessions.set(found.session.id, found);
+    });
+    // After the sessions, so that a message written meanwhile does not pass for one that the index lacks.
+    const index = schema.tables.has(INDEX) ? await this.addIndexRows(sessions, job) : { missing: 0, stale: 0 };
+
+    const weights = new Map<string, number>();
+    for (const table of ['run_events', 'run_telemetry', 'agent_runs', 'workflow_runs']) {
+      if (!schema.tables.has(table)) continue;
+      await this.inRanges(table, ROWS_AT_A_TIME, job, (connection, range) => {
+        const sql = `SELECT total(${rowWeight(schema, table)}) FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
+        weights.set(table, (weights.get(table) ?? 0) + connection.number(sql, ...range));
+      });
+    }
+    this.census = { stamp, value: { sessions, weights, index } };
+    return this.census.value;
+  }
+
+  async findOldRows({ sessions }: Census, moment: Moment): Promise<Item[]> {
+    const { only, cutoff } = scopeOf(moment);
+    if (cutoff === null) return [];
+    const key = [this.database.stamp(), moment.choices?.before, ...only].join();
+    // An age limit's cutoff moves with the clock, and a slightly earlier one only keeps more.
+    if (this.old?.key === key && cutoff >= this.old.cutoff && cutoff - this.old.cutoff < MINUTE) return this.old.items;
+
+    const schema = this.schema();
+    const items: Item[] = [];
+    const ledger: [string, LedgerTable][] = [
+      ['run-events', 'run_events'],
+      ['telemetry', 'run_telemetry'],
+    ];
+    for (const [part, table] of ledger) {
+      if (!only.includes(part) || !schema.tables.has(table) || !schema.tables.has('agent_runs')) continue;
+      await this.inRanges(table, ROWS_AT_A_TIME, moment.job, (connection, range) =>
+        items.push(...oldLedgerRows(connection, schema, table, cutoff, range)),
+      );
+    }
+    for (const [id, { title }] of only.includes('tool-calls') ? sessions : []) {
+      await moment.job.pause();
+      items.push(...this.database.read((connection) => oldToolCalls(connection, schema, cutoff, id, title)));
+    }
+    this.old = { key, cutoff, items };
+    return items;
+  }
+
+  private async addIndexRows(sessions: Census['sessions'], job: Job): Promise<Census['index']> {
+    const counts = new Map<string | null, number>();
+    // Through the table behind the index, whose text need not be loaded to be measured.
+    await this.inRanges(`${INDEX}_content`, ROWS_AT_A_TIME, job, (connection, range) => {
+      const sql = `SELECT c0 AS id, count(*) AS count, total(${weightOf(['c0', 'c1', 'c2', 'c3'])}) AS bytes
+        FROM ${INDEX}_content WHERE rowid BETWEEN ? AND ? GROUP BY c0`;
+      for (const { id, count, bytes } of connection.all(indexSchema, sql, ...range)) {
+        counts.set(id, (counts.get(id) ?? 0) + count);
+        const session = id === null ? undefined : sessions.get(id)?.session;
+        if (session) session.bytes = (session.bytes ?? 0) + bytes;
+      }
+    });
+    const index = { missing: 0, stale: 0 };
+    for (const { session } of sessions.values()) {
+      const count = counts.get(session.id) ?? 0;
+      const expected = Object.values(session.rows ?? {}).reduce((sum, rows) => sum + rows, 0);
+      index.missing += Math.max(0, expected - count);
+      if (session.state !== 'live') index.stale += Math.max(0, count - expected);
+      session.rows = { ...session.rows, [INDEX]: count };
+    }
+    for (const [id, count] of counts) if (id === null || !sessions.has(id)) index.stale += count;
+    return index;
+  }
+
+  private async inRanges(
+    table: string,
+    size: number,
+    job: Job,
+    visit: (connection: Connection, range: [number, number]) => unknown,
+  ): Promise<void> {
+    for (let after: number | null = BEFORE_FIRST_ROW; after !== null;) {
+      await job.pause();
+      const from: number = after;
+      after = this.database.read((connection) => {
+        const bound = nextBound(connection, table, from, size);
+        if (bound !== null) visit(connection, [from + 1, bound]);
+        return bound;
+      });
+    }
+  }
+}

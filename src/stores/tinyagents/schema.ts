@@ -1,0 +1,101 @@
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KeeperError } from '../../core/errors';
+import { isoTime, parseTime } from '../../core/times';
+import { quoteName, type Connection } from '../../system/sqlite/connection';
+import { weightOf } from '../../system/sqlite/values';
+
+const NEWEST_VERSION = 7;
+
+export const INDEX = 'sessions_fts';
+export const FINISHED_SESSION = ['completed', 'failed', 'interrupted'];
+export const IS_FINISHED_SESSION = `status IN ('${FINISHED_SESSION.join("', '")}')`;
+export const IS_FINISHED_RUN = "status IN ('completed', 'failed', 'cancelled', 'interrupted')";
+
+/** The tables that we remove rows from, parents first. A row is known by its `key`, and dated by its `time`. */
+export const TABLES = {
+  sessions: { key: ['id'], time: 'started_at' },
+  session_messages: { key: ['id'], time: 'created_at' },
+  session_tool_calls: { key: ['id'], time: 'created_at' },
+  run_events: { key: ['run_id', 'sequence'], time: 'timestamp' },
+  run_telemetry: { key: ['run_id'], time: 'updated_at' },
+} as const;
+export type Table = keyof typeof TABLES;
+export const isTable = (name: string): name is Table => Object.hasOwn(TABLES, name);
+
+/** The references that become NULL when their target goes. */
+export const LINKS = [
+  { table: 'sessions', column: 'parent_session_id', target: 'sessions' },
+  { table: 'session_tool_calls', column: 'message_id', target: 'session_messages' },
+] as const;
+
+const REQUIRED: Record<string, string[]> = {
+  sessions: ['id', 'agent_definition_name', 'parent_session_id', 'status', 'turn_count', 'started_at', 'ended_at'],
+  session_messages: ['id', 'session_id', 'role', 'content', 'created_at'],
+  session_tool_calls: ['id', 'session_id', 'message_id', 'tool_name', 'created_at'],
+};
+
+export interface Schema {
+  /** The columns of each ordinary table, and of the index. */
+  tables: Map<string, string[]>;
+  readOnlyCause: string | null;
+}
+
+export function inspect(connection: Connection): Schema {
+  const names = connection.column(
+    z.string(),
+    `SELECT name FROM pragma_table_list WHERE schema = 'db' AND name NOT LIKE 'sqlite_%' AND (type = 'table' OR name = '${INDEX}')`,
+  );
+  const tables = new Map(names.map((name) => [name, connection.columnsOf(name).map((column) => column.name)]));
+  const hasMarker = ['id', 'version'].every((column) => tables.get('schema_version')?.includes(column));
+  const version = hasMarker ? connection.number('SELECT version FROM schema_version WHERE id = 1') : 0;
+  const newer =
+    version > NEWEST_VERSION
+      ? t`This store is read-only because its schema, version ${version}, is newer than this Session Keeper knows.`
+      : null;
+  if (Object.entries(REQUIRED).some(([name, needed]) => needed.some((column) => !tables.get(name)?.includes(column))))
+    throw new KeeperError('foreign', newer ?? t`${connection.file} is not a tinyagents session database.`);
+
+  // We delete with foreign keys off, which is right only for the references that we know.
+  const stranger = names.find(
+    (name) =>
+      !Object.hasOwn(REQUIRED, name) &&
+      connection
+        .column(z.string(), 'SELECT lower("table") FROM pragma_foreign_key_list(?, ?)', name, 'db')
+        .some(isTable),
+  );
+  const unknown = stranger && t`This store is read-only because an unknown table, ${stranger}, refers to its sessions.`;
+  return { tables, readOnlyCause: newer ?? unknown ?? null };
+}
+
+export function assertKnown(connection: Connection): Schema {
+  const schema = inspect(connection);
+  if (schema.readOnlyCause !== null) throw new KeeperError('read-only', schema.readOnlyCause);
+  return schema;
+}
+
+export const rowWeight = ({ tables }: Schema, table: string): string =>
+  weightOf((tables.get(table) ?? []).map(quoteName));
+
+export const instantOf = (value: unknown): number | null => (typeof value === 'string' ? parseTime(value) : null);
+
+/**
+ * SQL for "this column is strictly before the cutoff". The owner's own spelling is compared as text, which is several
+ * times faster, and any other as an instant. One that does not parse is never before.
+ */
+export function isBefore(connection: Connection, column: string, cutoff: number): string {
+  connection.define('instant', instantOf);
+  const bounded = Math.min(Math.max(cutoff, Date.parse('0001-01-01')), Date.parse('9999-01-01'));
+  // Without trailing zeros or an offset, it sorts before every spelling of the same instant.
+  const text = isoTime(bounded).replace(/\.?0{0,3}Z$/, '');
+  const isOwn = `${column} GLOB '????-??-??T??:??:??*+00:00' AND date(${column}) = substr(${column}, 1, 10)`;
+  return `CASE WHEN ${isOwn} THEN ${column} < '${text}' ELSE instant(${column}) < ${bounded} END`;
+}
+
+/** The rowid that ends the next run of `size` rows, for work that must pause. */
+export function nextBound(connection: Connection, table: string, after: number, size: number): number | null {
+  const sql = `SELECT max(rowid) FROM (SELECT rowid FROM ${quoteName(table)} WHERE rowid > ? ORDER BY rowid LIMIT ${size})`;
+  return connection.column(z.number().nullable(), sql, after)[0] ?? null;
+}
+
+export const BEFORE_FIRST_ROW = Number.MIN_SAFE_INTEGER;

@@ -1,0 +1,97 @@
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import type { Session } from '../../core/items';
+import { oneLine } from '../../core/text';
+import type { Connection, Parameter } from '../../system/sqlite/connection';
+import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
+
+const TITLE_LENGTH = 100;
+
+const summary = z
+  .string()
+  .transform((json): unknown => JSON.parse(json))
+  .pipe(
+    z.object({ count: z.number(), lastId: maybeNumber, bytes: z.number(), lastAt: maybeText, prompts: z.number() }),
+  );
+
+const rowSchema = z.object({
+  id: maybeText,
+  parentId: maybeText,
+  status: maybeText,
+  agent: maybeText,
+  turns: maybeNumber,
+  startedAt: maybeText,
+  endedAt: maybeText,
+  bytes: z.number(),
+  prompt: bytesAsText,
+  messages: summary,
+  calls: summary,
+});
+type Row = z.infer<typeof rowSchema>;
+
+export interface TitledSession {
+  session: Session;
+  title: string;
+}
+
+/** The sessions that match a condition. Their index rows are not counted here. */
+export function readSessions(
+  connection: Connection,
+  schema: Schema,
+  condition: string,
+  ...parameters: Parameter[]
+): TitledSession[] {
+  const summarise = (table: string, prompts: string): string => `(
+    SELECT json_object('count', count(*), 'lastId', max(id), 'bytes', total(${rowWeight(schema, table)}),
+      'lastAt', CAST(max(created_at) AS TEXT), 'prompts', ${prompts})
+    FROM ${table} WHERE session_id = sessions.id)`;
+  const sql = `
+    SELECT id, parent_session_id AS parentId, status, agent_definition_name AS agent, turn_count AS turns,
+      started_at AS startedAt, ended_at AS endedAt, ${rowWeight(schema, 'sessions')} AS bytes,
+      (SELECT ${headOf('content', 10 * TITLE_LENGTH)} FROM session_messages
+        WHERE session_id = sessions.id AND role = 'user' ORDER BY id LIMIT 1) AS prompt,
+      ${summarise('session_messages', "total(role = 'user')")} AS messages,
+      ${summarise('session_tool_calls', '0')} AS calls
+    FROM sessions WHERE ${condition}`;
+  return connection.all(rowSchema, sql, ...parameters).flatMap((row) => {
+    const title = oneLine(row.prompt, TITLE_LENGTH) || oneLine(row.agent ?? '', TITLE_LENGTH);
+    return row.id === null ? [] : { session: sessionOf(row.id, row), title: title || oneLine(row.id, TITLE_LENGTH) };
+  });
+}
+
+export const readSession = (connection: Connection, schema: Schema, id: string): TitledSession | undefined =>
+  readSessions(connection, schema, 'id = ?', id)[0];
+
+function sessionOf(id: string, row: Row): Session {
+  const { status, messages, calls } = row;
+  const isRunning = status === 'running';
+  const endedAt = isRunning ? null : instantOf(row.endedAt);
+  const times = [row.startedAt, messages.lastAt, calls.lastAt].flatMap((time) => instantOf(time) ?? []);
+  const holdsWork = messages.count + calls.count > 0;
+  const problem = isRunning
+    ? null
+    : !FINISHED_SESSION.includes(status ?? '')
+      ? t`Its status, "${status ?? ''}", is not one that we know.`
+      : row.endedAt !== null && endedAt === null
+        ? t`Its end time, "${row.endedAt}", is not a date.`
+        : null;
+  const contentStamp = [messages.count, messages.lastId, messages.bytes, calls.count, calls.lastId, calls.bytes].join();
+  return {
+    id,
+    parentId: row.parentId,
+    state: isRunning ? 'live' : problem !== null ? 'unreadable' : holdsWork ? 'completed' : 'empty',
+    bytes: row.bytes + messages.bytes + calls.bytes,
+    // The owner writes its total only at the end.
+    turns: row.turns || messages.prompts,
+    updatedAt: endedAt ?? (times.length > 0 ? Math.max(...times) : null),
+    holdsWork,
+    pin: null,
+    risk: null,
+    problem,
+    ...(row.endedAt === null && { exemption: 'no-end' }),
+    fingerprint: [status, row.endedAt, contentStamp].join(),
+    contentStamp,
+    rows: { sessions: 1, session_messages: messages.count, session_tool_calls: calls.count },
+  };
+}

@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import type { Job } from '../../core/job';
+import { refusal } from '../../core/refusals';
+import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
+import type { Entry } from '../../core/transcript/model';
+import { parseJson } from '../../system/files';
+import type { Connection } from '../../system/sqlite/connection';
+import type { DatabaseFile } from '../../system/sqlite/database-file';
+import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import type { Reader } from '../abilities';
+import { describeRow, entriesOfMessage, readerOfRecords } from '../record-reader';
+import { describeArguments } from '../tool-arguments';
+import { instantOf, type Schema } from './schema';
+
+/** A few bytes more than is shown, so that a cut is noticed. */
+const head = (column: string): string => headOf(column, MAX_TEXT_BYTES + 8);
+
+const sessionSchema = z.object({
+  started_at: maybeText,
+  ended_at: maybeText,
+  model: maybeText,
+  input_tokens: maybeNumber,
+  output_tokens: maybeNumber,
+  cost_usd: maybeNumber,
+});
+const listedSchema = z.object({ id: z.number(), message: maybeNumber, at: maybeText, bytes: maybeNumber });
+const messageSchema = z.object({ role: maybeText, content: bytesAsText, reasoning: bytesAsText });
+const callSchema = z.object({ name: maybeText, input: bytesAsText, output: bytesAsText, status: maybeText });
+
+interface Key {
+  table: 'session_messages' | 'session_tool_calls';
+  id: number;
+  at: number | null;
+}
+
+export function openTranscript(database: DatabaseFile, schema: Schema, id: string, job: Job): Reader {
+  const list = (connection: Connection, table: Key['table'], message: string, text: string) =>
+    connection
+      .all(
+        listedSchema,
+        `SELECT id, ${message} AS message, created_at AS at, octet_length(${text}) AS bytes FROM ${table} WHERE session_id = ? ORDER BY id`,
+        id,
+      )
+      .map((row) => ({ ...row, table, at: instantOf(row.at) }));
+  const { session, messages, calls } = database.read((connection) => ({
+    session: connection.all(sessionSchema, 'SELECT * FROM sessions WHERE id = ?', id)[0],
+    messages: list(connection, 'session_messages', 'id', 'content'),
+    calls: list(connection, 'session_tool_calls', 'message_id', 'tool_output'),
+  }));
+  if (!session) throw refusal('missing');
+
+  // A call follows its message, or without one, the last message before it.
+  const places = new Map(messages.map((message, place) => [message.id, place]));
+  let byTime = -1;
+  const placed = calls.map((call) => {
+    while ((messages[byTime + 1]?.at ?? Infinity) <= (call.at ?? -Infinity)) byTime++;
+    return { ...call, place: (places.get(call.message ?? NaN) ?? byTime) + 0.5 };
+  });
+  const keys = [...messages.map((message, place) => ({ ...message, place })), ...placed].sort(
+    (a, b) => a.place - b.place,
+  );
+  return readerOfRecords<Key>(
+    {
+      keys,
+      bytes: keys.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0),
+      facts: {
+        startedAt: instantOf(session.started_at),
+        updatedAt: instantOf(session.ended_at) ?? keys.at(-1)?.at ?? null,
+        model: session.model,
+      },
+      total: {
+        inputTokens: session.input_tokens ?? 0,
+        outputTokens: session.output_tokens ?? 0,
+        costUsd: session.cost_usd ?? 0,
+      },
+      load: (key) => ({ at: key.at, entries: database.read((connection) => entriesOf(connection, schema, key)) }),
+      raw: (key) => database.read((connection) => describeRow(connection, key.table, key.id)),
+    },
+    job,
+  );
+}
+
+function entriesOf(connection: Connection, { tables }: Schema, { table, id }: Key): Entry[] {
+  if (table === 'session_tool_calls') {
+    const sql = `SELECT tool_name AS name, ${head('tool_input')} AS input, ${head('tool_output')} AS output, status FROM ${table} WHERE id = ?`;
+    return connection.all(callSchema, sql, id).map(({ name, input, output, status }) => ({
+      kind: 'tool',
+      label: name ?? undefined,
+      text: describeArguments(parseJson(input) ?? input),
+      output,
+      failed: /^(fail|error)/i.test(status ?? '') || undefined,
+    }));
+  }
+  const reasoning = tables.get(table)?.includes('reasoning_content') ? head('reasoning_content') : 'NULL';
+  const sql = `SELECT role, ${head('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
+  return connection.all(messageSchema, sql, id).flatMap(entriesOfMessage);
+}

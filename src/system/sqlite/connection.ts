@@ -1,0 +1,132 @@
+import { pathToFileURL } from 'node:url';
+import type * as Sqlite from '@photostructure/sqlite';
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { errorSentence, KeeperError } from '../../core/errors';
+import { oneLine } from '../../core/text';
+import { explain } from './errors';
+
+// Other programs' databases, through a SQLite that takes real file locks. While one is open, this process must touch
+// its file with `stat` only: closing any other handle on it would drop those locks.
+
+const BUSY_TIMEOUT_MS = 5000;
+
+export type Parameter = string | number | null;
+type Mode = 'ro' | 'rw';
+
+function loadSqlite(): typeof Sqlite {
+  try {
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded on first use, and may be missing
+    return require('@photostructure/sqlite') as typeof Sqlite;
+  } catch (error) {
+    const cause = oneLine(errorSentence(error), 200);
+    throw new KeeperError(
+      'no-sqlite',
+      t`Databases cannot be opened here, since the native SQLite did not load (${cause}). Other stores still work.`,
+    );
+  }
+}
+
+const uriOf = (file: string, mode: Mode): string => `${pathToFileURL(file).href}?mode=${mode}`;
+export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+/** Follows `IN`, with a JSON array as its parameter. */
+export const LIST = '(SELECT value FROM json_each(?))';
+
+const named = z.object({ name: z.string(), type: z.string() });
+
+/**
+ * The file is attached as `db` to an empty database in memory. The library cannot finalize a statement, so closing
+ * a connection would leave its file open, and its locks held, until garbage collection. Detaching lets go at once.
+ */
+export class Connection {
+  private readonly database: Sqlite.DatabaseSyncInstance;
+  private readonly statements = new Map<string, Sqlite.StatementSyncInstance>();
+  private readonly attached = new Set<string>();
+  private readonly defined = new Set<string>();
+
+  /** It never creates the file. Foreign keys are off, so a caller that deletes sees to them. */
+  constructor(
+    readonly file: string,
+    mode: Mode,
+  ) {
+    const { DatabaseSync } = loadSqlite();
+    const options = { timeout: BUSY_TIMEOUT_MS, enableForeignKeyConstraints: false };
+    this.database = new DatabaseSync(':memory:', options);
+    this.exec('PRAGMA trusted_schema = OFF');
+    this.attach('db', file, mode);
+  }
+
+  attach(name: string, file: string, mode: Mode): void {
+    if (this.attached.has(name)) return;
+    this.run(`ATTACH ? AS ${name}`, uriOf(file, mode));
+    this.attached.add(name);
+  }
+
+  exec(sql: string): void {
+    this.attempt(() => this.database.exec(sql));
+  }
+
+  /** Returns how many rows it changed. */
+  run(sql: string, ...parameters: Parameter[]): number {
+    return this.attempt(() => this.prepare(sql).run(...parameters)).changes;
+  }
+
+  all<T>(row: z.ZodType<T>, sql: string, ...parameters: Parameter[]): T[] {
+    return this.attempt(() => (this.prepare(sql).all(...parameters) as unknown[]).map((each) => row.parse(each)));
+  }
+
+  /** The first column of each row. */
+  column<T>(value: z.ZodType<T>, sql: string, ...parameters: Parameter[]): T[] {
+    return this.attempt(() =>
+      (this.prepare(sql).all(...parameters) as object[]).map((each) => value.parse(Object.values(each)[0])),
+    );
+  }
+
+  /** The first value, or 0 for none or NULL. */
+  number(sql: string, ...parameters: Parameter[]): number {
+    return this.column(z.number().nullable(), sql, ...parameters)[0] ?? 0;
+  }
+
+  /** Empty where there is no such table. */
+  columnsOf(table: string, schema = 'db'): z.infer<typeof named>[] {
+    return this.all(named, 'SELECT name, type FROM pragma_table_info(?, ?)', table, schema);
+  }
+
+  define(name: string, compute: (value: unknown) => number | null): void {
+    if (!this.defined.has(name)) this.database.function(name, { deterministic: true, directOnly: true }, compute);
+    this.defined.add(name);
+  }
+
+  /** Takes the write lock at once, or with `BEGIN` only a steady view. */
+  transaction<T>(work: () => T, begin: 'BEGIN IMMEDIATE' | 'BEGIN' = 'BEGIN IMMEDIATE'): T {
+    this.exec(begin);
+    try {
+      const result = work();
+      this.exec('COMMIT');
+      return result;
+    } finally {
+      if (this.database.isTransaction) this.exec('ROLLBACK');
+    }
+  }
+
+  /** Rolls back an open transaction. */
+  close(): void {
+    if (this.database.isTransaction) this.exec('ROLLBACK');
+    for (const name of this.attached) this.exec(`DETACH ${name}`);
+    this.database.close();
+  }
+
+  private prepare(sql: string): Sqlite.StatementSyncInstance {
+    const statement = this.statements.get(sql) ?? this.database.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+
+  private attempt<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      throw explain(error, this.file);
+    }
+  }
+}

@@ -1,0 +1,18 @@
+import * as z from 'zod';
+
+// SQLite lets any column hold any type, so a wrong one is taken for unknown rather than spoil the row.
+
+export const maybeText = z.string().nullable().catch(null);
+export const maybeNumber = z.number().nullable().catch(null);
+
+/** Selects the start of a text as bytes, for `bytesAsText`: as a string it would end at its first NUL. */
+export const headOf = (column: string, maxBytes: number): string => `substr(CAST(${column} AS BLOB), 1, ${maxBytes})`;
+
+export const bytesAsText = z
+  .instanceof(Uint8Array)
+  .transform((bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString())
+  .catch('');
+
+/** The bytes that these columns of a row hold. It does not read long values. */
+export const weightOf = (columns: readonly string[]): string =>
+  `(${columns.map((column) => `coalesce(octet_length(${column}), 0)`).join(' + ') || '0'})`;

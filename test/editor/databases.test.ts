@@ -1,0 +1,164 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { cli } from '../support/cli';
+import { HermesHome } from '../support/hermes-store';
+import { eventually, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
+import { daysAgo, TinyStore } from '../support/tinyagents-store';
+import { editorForEachTest } from '../support/workbench';
+
+describe('database stores, in the installed VSIX', () => {
+  const open = editorForEachTest();
+  const options = () => ({ home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+
+  it('prunes, undoes, trims, reindexes and compacts a tinyagents store in the workspace', async () => {
+    const store = new TinyStore();
+    store.add({ daysOld: 120, messages: ['Summarise the spring survey', 'It had 412 answers.'] });
+    store.add({ daysOld: 100, messages: ['Draft the launch post', 'Here is a draft.'] });
+    const long = store.add({
+      daysOld: 3,
+      messages: ['Plan the migration', 'First the schema.', 'And then?', 'The data.'],
+    });
+    store.addRun('nightly', 'completed', [daysAgo(200), daysAgo(150), daysAgo(2)]);
+    store.exec(`DELETE FROM sessions_fts WHERE session_id = '${long}'`);
+    // Another program's file, which only has the name of Hermes'.
+    writeFile(path.join(store.workspace, 'state.db'), 'not a database '.repeat(99));
+    writeFile(path.join(store.workspace, 'config.yaml'), '');
+    const before = store.dump();
+    const editor = await open(store.workspace, options());
+    const { page } = editor;
+    await editor.showSidebar();
+    await editor.row('2 records due').waitFor();
+    await editor.row('Plan the migration').click();
+    await editor.transcript.getByText('First the schema.').waitFor();
+    await editor.row(/^Other Data/).click();
+    await editor.row('Run events').waitFor();
+    assert.equal(await editor.row(/^default/).count(), 0);
+
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.quickPick.getByText('move 2 sessions and 2 records').waitFor();
+    await editor.quickPick.getByText('run_events 2, sessions 2, session_messages 4').waitFor();
+    await editor.screenshot('tinyagents preview');
+    await page.keyboard.press('Enter');
+    await editor.toast('Moved 2 sessions and 2 records').getByRole('button', { name: 'Undo' }).click();
+    await editor.toast('Restored 2 sessions').waitFor();
+    assert.deepEqual(store.dump(), before);
+
+    await editor.runCommand('Session Keeper: Prune by Part or Date');
+    await editor.pickRow(/^Finished sessions/).click();
+    await editor.screenshot('tinyagents parts');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.quickPick.getByText('older than this many days').waitFor();
+    await editor.quickPick.locator('.quick-input-box input').fill('170');
+    await page.keyboard.press('Enter');
+    await editor.quickPick.getByText('move 1 record').waitFor();
+    await page.keyboard.press('Enter');
+    await editor.toast('Moved 1 record').waitFor();
+    assert.deepEqual([store.counts().run_events, store.counts().sessions], [2, 3]);
+
+    await editor.row('1 record due').waitFor();
+    await editor.row('Index is incomplete').click();
+    await editor.toast('Rows written: 14').waitFor();
+    await editor.row('Index is incomplete').waitFor({ state: 'detached' });
+
+    await editor.clickInMenu('Plan the migration', 'Trim Session');
+    await editor.quickPick.getByText('last messages should stay').waitFor();
+    await page.keyboard.type('2\n');
+    await editor.dialog.getByRole('button', { name: 'Move to Trash' }).click();
+    await editor.row('And then?').waitFor();
+
+    await editor.runCommand('Session Keeper: Compact Database');
+    await editor.screenshot('tinyagents compact');
+    await editor.dialog.getByRole('button', { name: 'Compact' }).click();
+    await editor.toast(/Compact(ed|ing freed)/).waitFor();
+    store.add({ status: 'running', messages: ['Started just now'] });
+    await editor.row('Started just now').waitFor();
+  });
+
+  it('adds Hermes from its usual place, types its commands without sending them, and shows it missing', async () => {
+    const home = new HermesHome(path.join(process.env.HOME!, '.hermes'));
+    home.add({ daysOld: 200, title: 'Old trip plans' });
+    const recent = home.add({
+      daysOld: 3,
+      title: 'Garden notes',
+      messages: ['When do I sow beans?', 'After the last frost.'],
+    });
+    home.configure('# mine\nsessions:\n  retention_days: 30\n');
+    new HermesHome(path.join(home.root, 'profiles/work')).add({ title: 'Quarterly report' });
+    const called = path.join(scratchFolder(), 'called');
+    const agent = writeFile(path.join(scratchFolder(), 'hermes'), `#!/bin/sh\necho "$HERMES_HOME $*" >> '${called}'\n`);
+    fs.chmodSync(agent, 0o755);
+    const PATH = `${path.dirname(agent)}${path.delimiter}${process.env.PATH}`;
+    const settings = {
+      'terminal.integrated.env.linux': { PATH },
+      'terminal.integrated.env.osx': { PATH },
+      'terminal.integrated.gpuAcceleration': 'off',
+    };
+    const checksum = home.checksum;
+    const editor = await open(scratchFolder(), { ...options(), settings });
+    const { page } = editor;
+    await editor.showSidebar();
+    await page.getByText('add a store').click();
+    await editor.pickRow('hermes: default, hermes: work').waitFor();
+    await editor.screenshot('add store');
+    await page.keyboard.press('Enter');
+    await editor.row('Quarterly report').waitFor();
+    await editor.row('Garden notes').click();
+    await editor.transcript.getByText('After the last frost.').waitFor();
+
+    const send = async (typed: string, received: string): Promise<void> => {
+      await page.locator('.terminal-wrapper.active .xterm-rows').getByText(typed).first().waitFor();
+      assert.ok(!fs.existsSync(called));
+      await page.locator('.terminal-wrapper.active textarea').press('Enter');
+      await eventually(() => fs.readFileSync(called, 'utf8') === `${home.root} -p default sessions ${received}\n`);
+      fs.rmSync(called);
+    };
+    await editor.clickInline(/^Due for Pruning/, 'Prune Sessions');
+    await editor.dialog.getByText('Hermes has no undo').waitFor();
+    await editor.screenshot('hermes prune');
+    await editor.dialog.getByRole('button', { name: 'Prepare Dry Run' }).click();
+    await send('HERMES_HOME', 'prune --older-than 30 --include-archived --dry-run');
+    await editor.screenshot('hermes terminal');
+    await editor.clickInline(/^Due for Pruning/, 'Prune Sessions');
+    await editor.dialog.getByRole('button', { name: 'Prepare the Real Prune' }).click();
+    await send('yes', 'prune --older-than 30 --include-archived --yes');
+    await editor.clickInline('Garden notes', 'Pin');
+    await send(recent, `pin ${recent}`);
+
+    await editor.clickInMenu(/^default/, 'Change Auto-Prune');
+    await editor.pickRow(/^On/).click();
+    await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
+    await eventually(
+      () => fs.readFileSync(home.config, 'utf8') === '# mine\nsessions:\n  auto_prune: true\n  retention_days: 30\n',
+    );
+    assert.deepEqual([home.checksum, cli(home, 'list').sessions.length], [checksum, 2]);
+
+    fs.renameSync(home.root, `${home.root}-moved`);
+    await editor.runCommand('Session Keeper: Refresh');
+    await editor.row('unavailable').waitFor();
+    await editor.clickInline('unavailable', 'Remove Store from List');
+    await page.getByText('No agent history here yet').waitFor();
+  });
+
+  it("keeps a workspace's limits away from an added store, and frees space by pruning and compacting", async () => {
+    const store = new TinyStore();
+    store.addMany(30, () => ({ daysOld: 100, messages: ['word '.repeat(20_000)] }));
+    store.add({ daysOld: 10, messages: ['Still wanted'] });
+    const workspace = scratchFolder();
+    writeFile(path.join(workspace, '.vscode/settings.json'), '{"sessionKeeper.maxAgeDays": 1}');
+    const editor = await open(workspace, {
+      ...options(),
+      settings: { 'sessionKeeper.addedStores': [store.workspace] },
+    });
+    await editor.statusItem.waitFor();
+    await editor.runCommand('Session Keeper: Free Up Space');
+    await editor.pickRow('due for pruning').click();
+    await editor.screenshot('free up a database');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.quickPick.getByText('permanently delete 30 sessions').waitFor();
+    await editor.page.keyboard.press('Enter');
+    await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
+    await editor.toast('Permanently deleted 30 items (3 MB)').waitFor();
+    assert.ok(store.counts().sessions === 1 && fs.statSync(store.file).size < 200_000);
+  });
+});

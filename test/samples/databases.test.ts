@@ -1,0 +1,138 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { helps, isLow } from '../../src/core/advice';
+import { formatSize, MIB } from '../../src/core/sizes';
+import { cli, idsOf } from '../support/cli';
+import { writeFile } from '../support/scratch';
+import { TinyStore } from '../support/tinyagents-store';
+import { unpackSample } from './unpack';
+
+describe('tinyagents', () => {
+  const open = () => {
+    const { workspace, expected } = unpackSample('tinyagents');
+    const store = new TinyStore(workspace);
+    return { store, expected, run: (...args: string[]) => cli(store, ...args, '--now', expected.now) };
+  };
+  const assertHits = (store: TinyStore, hits: Record<string, string[]>): void => {
+    for (const [query, ids] of Object.entries(hits)) assert.deepEqual(store.hits(query), ids, query);
+  };
+
+  it('prunes 14 sessions, 4 events and 1 telemetry row, and undoes that exactly', () => {
+    const { store, expected, run } = open();
+    const before = store.dump();
+    const { removedRows, remove } = run('prune', '--apply');
+    const kept = expected.productDifferences.keptByProduct;
+    assert.deepEqual(
+      idsOf(remove.filter(({ kind }) => kind === 'session')),
+      expected.pruneSessions.deleted.filter((id) => !kept.includes(id)),
+    );
+    assert.deepEqual([removedRows.sessions, removedRows.run_events, removedRows.run_telemetry], [14, 4, 1]);
+    for (const [table, count] of Object.entries(store.counts()))
+      assert.equal(count, expected.before[table] - (removedRows[table] ?? 0));
+    for (const id of expected.pruneSessions.parentSetToNull)
+      assert.deepEqual(store.column('SELECT parent_session_id FROM sessions WHERE id = ?', id), [null]);
+    store.assertSound(['ghost-gone']);
+    run('undo');
+    assert.deepEqual(store.dump(), before);
+    assertHits(store, expected.searchBefore);
+  });
+
+  it('trims, leaving 175 index rows', () => {
+    const { store, expected, run } = open();
+    assert.equal(run('trim', 'trim-me', '--keep-last', '2', '--apply').removedMessages, expected.trim.returned);
+    assert.deepEqual(store.counts(), { ...expected.trim.after, sessions_fts: 175 });
+    assert.deepEqual(
+      [store.hits('aardvark'), store.column("SELECT message_id FROM session_tool_calls WHERE session_id = 'trim-me'")],
+      [[], [null]],
+    );
+  });
+
+  it("reindexes to the owner's rows and hits, all of which our search finds too", () => {
+    const { store, expected, run } = open();
+    assert.equal(run('reindex').indexedRows, expected.reindex.returned);
+    assertHits(store, expected.reindex.search);
+    const lengths = store.column(
+      "SELECT octet_length(content) FROM sessions_fts WHERE session_id = 'long-multibyte' AND length(content) > 500",
+    );
+    assert.deepEqual(lengths, expected.reindex.longMultibyteSnippetBytes);
+    for (const query of ['zeppelin', 'quokka', 'headword', 'C++', 'resume cafe', 'ПОИСКА', '検索']) {
+      const ours = idsOf(run('search', query, '--limit', '500').hits);
+      assert.deepEqual(
+        expected.reindex.search[query].filter((id) => !ours.includes(id)),
+        [],
+        query,
+      );
+    }
+  });
+});
+
+describe('hermes', () => {
+  const open = () => {
+    const sample = unpackSample('hermes');
+    return { ...sample, run: (...args: string[]) => cli(sample, ...args, '--now', sample.expected.now) };
+  };
+
+  it("gives Hermes' last activity, selection, estimate and hits, and leaves state.db as it was", () => {
+    const { workspace, expected, run } = open();
+    const before = fs.readFileSync(path.join(workspace, 'state.db'));
+    const lastActive = run('list').sessions.map(({ id, updatedAt }) => [id, updatedAt && Date.parse(updatedAt) / 1000]);
+    assert.deepEqual(Object.fromEntries(lastActive), expected.lastActive);
+    const { remove } = run('prune');
+    assert.deepEqual(idsOf(remove), expected.autoPrune.selected);
+    assert.deepEqual(idsOf(run('list').sessions.filter(({ problem }) => problem)), expected.autoPrune.skippedBusy);
+
+    const { advisor } = expected;
+    const { advice, storeBytes, sessionBytes } = run('status');
+    assert.deepEqual(
+      [
+        advice.prunableSessions,
+        advice.totalSessions,
+        advice.reclaimBytes,
+        storeBytes,
+        sessionBytes,
+        remove.reduce((sum, { bytes }) => sum + bytes, 0),
+      ],
+      [
+        advisor.prunableSessions,
+        advisor.totalSessions,
+        advisor.reclaimBytes,
+        advisor.dbBytes,
+        advisor.totalMessageBytes,
+        advisor.prunableMessageBytes,
+      ],
+    );
+    // Our own index has what Hermes' still lacks, and leaves out what was undone.
+    const hits = { ...expected.search, quokka: ['not-indexed'], otter: [] };
+    for (const [query, ids] of Object.entries(hits))
+      assert.deepEqual([...new Set(idsOf(run('search', query).hits))], ids, query);
+
+    for (const [days, ids] of Object.entries(expected.selectedAtOtherRetentions)) {
+      writeFile(path.join(workspace, 'config.yaml'), `sessions: {retention_days: ${days}}`);
+      assert.deepEqual(idsOf(run('prune').remove), ids, days);
+    }
+    assert.deepEqual(fs.readFileSync(path.join(workspace, 'state.db')), before);
+  });
+
+  it("agrees with the figures of Hermes' advisor", () => {
+    const { workspace, expected, run } = open();
+    const { low, helpsCases, sizes, retention } = expected.advisor;
+    const diskOf = ({ free, total }) => ({ freeBytes: free, totalBytes: total });
+    for (const each of low) assert.equal(isLow(diskOf(each)), each.low);
+    for (const each of helpsCases) {
+      const estimate = {
+        prunableSessions: each.prunable,
+        prunableOthers: 0,
+        totalSessions: 1,
+        reclaimBytes: each.reclaim,
+      };
+      assert.equal(helps(estimate, diskOf(each)), each.helps);
+    }
+    // Below 1 MB, we show kilobytes and bytes.
+    for (const [bytes, text] of sizes) if (bytes >= MIB) assert.equal(formatSize(bytes), text);
+    for (const [value, days] of retention) {
+      writeFile(path.join(workspace, 'config.yaml'), JSON.stringify({ sessions: { retention_days: value } }));
+      assert.equal(run('status').policy.retentionDays, days);
+    }
+  });
+});
