@@ -50,7 +50,7 @@ async function contextHolding(job: Job, flags: Flags, ref: TranscriptRef): Promi
       await openTranscript(context, ref);
       return context;
     } catch (error) {
-      if (errorCode(error) !== 'missing') throw error;
+      if (!['missing', 'unsupported', 'unavailable'].includes(errorCode(error))) throw error;
     }
   }
   throw new KeeperError('missing', `No known store or archive has ${ref.id}.`);

@@ -112,11 +112,16 @@ export function refuseFutureNow({ now }: Flags): void {
 export async function contextFor(flags: Flags, job: Job): Promise<Context> {
   const { dir, kind, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes } = flags;
   const found = await storesFor(flags, job);
-  // Of several of one kind, such as profiles, the nearest is meant.
-  const stores = found.filter((each) => found.find((first) => first.kind === each.kind) === each);
+  // A store in the folder itself is meant before one that is deeper, as other profiles are, or that encloses it.
+  const folder = realPathOf(path.resolve(dir));
+  const near = found.filter(({ root }) => root === folder || path.dirname(root) === folder);
+  const stores = near.length > 0 ? near : found;
   const [store] = stores;
   if (!store) throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${dir}.`);
-  if (stores.length > 1) throw usageError(`Choose a store with --kind: ${stores.map((each) => each.kind).join(', ')}.`);
+  if (stores.length > 1)
+    throw usageError(
+      `Choose a store with --kind or --dir: ${stores.map((each) => `${each.kind} in ${each.root}`).join(', ')}.`,
+    );
   if (flags.apply) refuseFutureNow(flags);
 
   const limits = Object.fromEntries(
@@ -129,7 +134,7 @@ export async function contextFor(flags: Flags, job: Job): Promise<Context> {
   const choices = { before, snippetBytes, only: flags.only?.flatMap((names) => names.split(',')) };
   const context = openContext({ ...callerFor(flags), store, limits, schedule, choices, trusted: true }, job);
   if ((choices.only ?? before) !== undefined && !context.store.parts)
-    throw usageError(`--only and --before do not apply to a ${context.store.owner} store.`);
+    throw usageError(`--only and --before do not apply to the stores of ${context.store.owner}.`);
   try {
     context.store.parsePolicy(limits);
   } catch (error) {

@@ -1,13 +1,17 @@
-import { mergeReports } from '../core/job';
-import { describeCompletion, describeReindex } from '../core/summaries';
-import { sessionCount } from '../core/words';
+import { mergeReports, type Report } from '../core/job';
+import { describeCompletion, describeReindex, describeUnseenPin, sentences } from '../core/summaries';
+import { oneLine } from '../core/text';
+import { countOf } from '../core/words';
 import { refreshCopies } from '../keeper/archive/upkeep';
 import type { Context } from '../keeper/context';
+import * as ownSettings from '../keeper/own-settings';
 import * as pins from '../keeper/pins';
 import * as repairs from '../keeper/repairs';
 import { refuseFutureNow, usageError, type Flags } from './flags';
 import { handedOver } from './handover';
-import { reported, type Outcome } from './output';
+import { reported, table, type Outcome } from './output';
+
+const counted = ({ store }: Context, { done }: Report): string => countOf(store.sessionKind ?? 'session', done.length);
 
 export async function pin(context: Context, { atRisk, reason }: Flags, ids: string[]): Promise<Outcome> {
   if (atRisk === ids.length > 0) throw usageError('Give either session ids or --at-risk.');
@@ -17,7 +21,10 @@ export async function pin(context: Context, { atRisk, reason }: Flags, ids: stri
   const withCopies = mergeReports(report, { ...copies, done: [], skipped: [] });
   return reported(
     withCopies,
-    `Pinned ${sessionCount(report.done.length)}.`,
+    sentences(
+      `Pinned ${counted(context, report)}.`,
+      !context.store.pinMarkers && describeUnseenPin(context.store.owner),
+    ),
     { pinned: report.done, copied: copies.done },
     true,
   );
@@ -29,7 +36,7 @@ export async function unpin(context: Context, { force }: Flags, ids: string[]): 
   const hint = report.skipped.some(({ reason }) => reason === 'owner-pin')
     ? " Add --force to remove the agent's own pin."
     : '';
-  return reported(report, `Unpinned ${sessionCount(report.done.length)}.${hint}`, { unpinned: report.done }, true);
+  return reported(report, `Unpinned ${counted(context, report)}.${hint}`, { unpinned: report.done }, true);
 }
 
 export async function reindex(context: Context, _: Flags, ids: string[]): Promise<Outcome> {
@@ -54,4 +61,23 @@ export async function complete(context: Context, flags: Flags, ids: string[]): P
     { completed: report.done, pinned: report.pinned },
     named,
   );
+}
+
+export async function configure(context: Context, _: Flags, assignments: string[]): Promise<Outcome> {
+  const changes = assignments.map((assignment) => {
+    const [, key, value] = /^(\w+)=(.*)$/.exec(assignment) ?? [];
+    if (key === undefined) throw usageError(`"${assignment}" is not of the form key=value.`);
+    return [key, value === 'true' || value === 'false' ? value === 'true' : value] as const;
+  });
+  const { file, fields } = await ownSettings.configure(context, { changes: Object.fromEntries(changes) });
+  return {
+    json: { file, settings: Object.fromEntries(fields.map(({ key, value }) => [key, value])) },
+    lines: () => [
+      ...table(
+        ['KEY', 'VALUE', 'MEANING'],
+        fields.map(({ key, value, label }) => [key, String(value), label]),
+      ),
+      oneLine(file),
+    ],
+  };
 }

@@ -21,7 +21,7 @@ import {
 import { archive, forget, keepEverything, listArchived, restore } from './archiving';
 import { compact, trim } from './databases';
 import { search, show } from './finding';
-import { complete, pin, reindex, unpin } from './keeping';
+import { complete, configure, pin, reindex, unpin } from './keeping';
 import type { Outcome, Stream } from './output';
 import { history, list, status } from './reading';
 import { clean, prune, trash, undo } from './removing';
@@ -69,6 +69,7 @@ command('sweep', 'preview one scheduled pass: trash expiry, prune and clean', sw
   .option('--apply', 'run it')
   .option('--archive', 'archive the sessions that go')
   .option('--if-due', 'prune and clean only if the interval has passed');
+command('configure [key=value...]', 'Agent Zero: show or change its own retention settings', configure);
 command('history', 'show what was removed, restored or has vanished', history).option(
   '--limit <count>',
   'only the latest entries',

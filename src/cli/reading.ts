@@ -1,7 +1,7 @@
 import { formatSize } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { isoTime } from '../core/times';
-import { formatAge, sessionCount } from '../core/words';
+import { countOf, formatAge } from '../core/words';
 import { overview, rows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
 import * as reports from '../keeper/reports';
@@ -14,11 +14,12 @@ export const EVERYTHING = { offset: 0, limit: Infinity };
 export const timeOrNull = (time: number | null): string | null => (time === null ? null : isoTime(time));
 
 export async function list(context: Context): Promise<Outcome> {
-  const { policy, readOnly, blocked } = await overview(context, {});
+  const { policy, readOnly, blocked, notes, features } = await overview(context, {});
   const page = await rows(context, { ...EVERYTHING, source: { filter: 'all' }, order: 'age' });
   const sessions = page.rows.map((row) => ({
     id: row.id,
     state: row.state,
+    condition: row.condition,
     pinned: row.pin !== null,
     atRisk: row.risk !== null,
     bytes: row.bytes,
@@ -39,7 +40,7 @@ export async function list(context: Context): Promise<Outcome> {
       ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'TITLE'],
       page.rows.map((row) => [
         row.id,
-        row.state,
+        row.state === 'active' || row.state === 'abandoned' ? (row.condition ?? row.state) : row.state,
         [row.pin && 'pinned', row.risk && 'at-risk', row.due && 'due', row.copy && 'archived']
           .filter(Boolean)
           .join(','),
@@ -51,9 +52,10 @@ export async function list(context: Context): Promise<Outcome> {
     ),
     ...page.rows.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
     ...[readOnly, blocked].filter((note) => note !== null),
-    `${sessionCount(page.total)}.`,
+    ...notes.map(({ text, detail }) => oneLine(`${text}. ${detail}`)),
+    `${countOf(features.sessionKind, page.total)}.`,
   ];
-  return { json: { policy, readOnly, blocked, sessions }, lines };
+  return { json: { policy, readOnly, blocked, notes, sessions }, lines };
 }
 
 export async function status(context: Context): Promise<Outcome> {

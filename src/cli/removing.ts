@@ -8,7 +8,7 @@ import { oneLine } from '../core/text';
 import { describeKinds, describeOutOfReach, describeReasons, describeRows, itemCount } from '../core/words';
 import { titleOfItem, trashRows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
-import { describeScope, includingTracked, propose, proposePrune, type Proposal } from '../keeper/proposals';
+import { cautionsOf, describeScope, includingTracked, propose, proposePrune, type Proposal } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { select } from '../keeper/selection';
 import { emptyTrash, restoreFromTrash, type TrashChoice } from '../keeper/trash';
@@ -20,7 +20,7 @@ import { EVERYTHING, timeOrNull } from './reading';
 export const brief = ({ id, kind, reasons, bytes, rows }: Item) => ({
   id,
   kind,
-  ...(kind === 'leftover' && { path: id }),
+  ...((kind === 'leftover' || kind === 'lock') && { path: id }),
   reasons,
   bytes,
   rows,
@@ -73,10 +73,12 @@ async function previewOrApply(
     rows: countRows(plan.remove),
     sizeOutOfReach,
     gitProblem,
+    cautions: cautionsOf(proposal),
   };
   const heading = [
     `Policy: ${describeScope(context, policy, context.target.choices)}.`,
     describeOutOfReach(plan) ?? [],
+    cautionsOf(proposal),
     tracked.length > 0
       ? `${gitProblem ?? `Git tracks ${itemCount(tracked.length)} that would go.`} Only --include-tracked takes them.`
       : [],

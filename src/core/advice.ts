@@ -1,8 +1,9 @@
 import { t } from '@vscode/l10n';
+import type { SessionKind } from './items';
 import { formatSize, GIB, MIB } from './sizes';
 import { sentences } from './summaries';
 import { DAY } from './times';
-import { describeDisk, formatCount, sessionCount } from './words';
+import { countOf, describeDisk, formatCount } from './words';
 
 export const SNOOZE_MS = 7 * DAY;
 const CRITICAL_BYTES = 500 * MIB;
@@ -52,6 +53,7 @@ export interface LowDiskFacts {
   /** `null` if the store could not be read. */
   estimate: Estimate | null;
   needsCompacting: boolean;
+  sessionKind?: SessionKind;
   /** What auto-prune would do, while that is still an open question. */
   offer: string | null;
 }
@@ -70,32 +72,34 @@ export function describeLowDisk(facts: LowDiskFacts): string {
 
 /** The five cases. Two of them admit that we are not the remedy. */
 export function describeEstimate(
-  facts: Pick<LowDiskFacts, 'estimate' | 'needsCompacting'> & { disk: DiskSpace | null },
+  facts: Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'sessionKind'> & { disk: DiskSpace | null },
 ): string {
-  const { estimate, disk, needsCompacting } = facts;
+  const { estimate, disk, needsCompacting, sessionKind = 'session' } = facts;
+  const count = (n: number): string => countOf(sessionKind, n);
   if (!estimate) return t`The store could not be read, so what pruning would free is unknown.`;
   const { prunableSessions, prunableOthers, totalSessions, reclaimBytes } = estimate;
   const size = formatSize(reclaimBytes);
   const compacting = needsCompacting && t`The space returns only after compacting, with the agent closed.`;
   if (prunableSessions === 0 && prunableOthers > 0) {
     const frees = helps(estimate, disk)
-      ? t`No session is due, but pruning other old data can free about ${size}.`
-      : t`No session is due. Pruning other old data can free about ${size}, which is not enough.`;
+      ? t`Only old records and leftovers are due. Pruning them can free about ${size}.`
+      : t`Only old records and leftovers are due. Pruning them can free about ${size}, which is not enough.`;
     return sentences(frees, compacting);
   }
   const notUs = isLow(disk) && t`Pruning will not help: the disk is full for another reason.`;
-  if (totalSessions === 0) return sentences(t`It has no sessions.`, notUs);
+  if (totalSessions === 0)
+    return sentences(sessionKind === 'history' ? t`It has no histories.` : t`It has no sessions.`, notUs);
   if (prunableSessions === 0) {
     const none =
       totalSessions === 1
-        ? t`Its 1 session is not due for pruning.`
-        : t`None of its ${sessionCount(totalSessions)} is due for pruning.`;
+        ? t`Its ${count(1)} is not due for pruning.`
+        : t`None of its ${count(totalSessions)} is due for pruning.`;
     return sentences(none, notUs);
   }
   return sentences(
     helps(estimate, disk)
-      ? t`Pruning ${formatCount(prunableSessions)} of ${sessionCount(totalSessions)} can free about ${size}.`
-      : t`Pruning can free about ${size} from ${sessionCount(prunableSessions)}, which is not enough.`,
+      ? t`Pruning ${formatCount(prunableSessions)} of ${count(totalSessions)} can free about ${size}.`
+      : t`Pruning can free about ${size} from ${count(prunableSessions)}, which is not enough.`,
     compacting,
   );
 }

@@ -1,5 +1,10 @@
 export type SessionState = 'live' | 'active' | 'abandoned' | 'completed' | 'empty' | 'unreadable';
 
+/** What a store lists: conversations, or the snapshot histories of workspaces. Both are a `Session` here. */
+export type SessionKind = 'session' | 'history';
+/** How a history stands to its workspace. */
+export type Condition = 'attached' | 'blocked' | 'orphaned' | 'unknown';
+
 export interface Pin {
   /** `owner` is the agent's own pin; `parent` is inherited from a pinned parent session. */
   by: 'user' | 'owner' | 'parent';
@@ -9,8 +14,10 @@ export interface Pin {
 /** Throughout, `null` means unknown, never zero. Times are epoch milliseconds. */
 export interface Session {
   id: string;
+  kind?: SessionKind;
   parentId: string | null;
   state: SessionState;
+  condition?: Condition;
   bytes: number | null;
   turns: number | null;
   updatedAt: number | null;
@@ -47,7 +54,10 @@ export type RemoveReason =
   | 'orphan'
   | 'copied'
   | 'spool'
-  | 'temporary';
+  | 'temporary'
+  | 'orphaned'
+  | 'stale-lock'
+  | 'set-aside';
 export type KeepReason =
   | 'live'
   | 'pinned'
@@ -62,10 +72,14 @@ export type KeepReason =
   | 'undated'
   | 'no-end'
   | 'continued'
-  | 'not-chosen';
+  | 'not-chosen'
+  | 'attached'
+  | 'grace'
+  | 'doubt'
+  | 'retention-off';
 export type Reason = RemoveReason | KeepReason;
 
-export const ITEM_KINDS = ['session', 'leftover', 'rows'] as const;
+export const ITEM_KINDS = ['session', 'history', 'leftover', 'lock', 'rows'] as const;
 export type ItemKind = (typeof ITEM_KINDS)[number];
 
 /** One thing that a plan keeps or removes. */
@@ -91,11 +105,11 @@ export interface Plan {
   sizeOutOfReach: { protectedBytes: number; limitBytes: number } | null;
 }
 
-export function sessionItem({ id, bytes, fingerprint, rows }: Session, reasons: Reason[]): Item {
-  return { id, kind: 'session', bytes, reasons, fingerprint, ...(rows && { rows }) };
+export function sessionItem({ id, kind = 'session', bytes, fingerprint, rows }: Session, reasons: Reason[]): Item {
+  return { id, kind, bytes, reasons, fingerprint, ...(rows && { rows }) };
 }
 
-export const isSession = ({ kind }: Pick<Item, 'kind'>): boolean => kind === 'session';
+export const isSession = ({ kind }: Pick<Item, 'kind'>): boolean => kind === 'session' || kind === 'history';
 
 export function totalBytes(things: Iterable<{ bytes: number | null }>): number {
   let total = 0;

@@ -87,11 +87,12 @@ export function withParts(plan: Plan, parts: readonly Item[], sessions: readonly
   return { ...plan, keep: [...plan.keep, ...added.keep], remove: [...added.remove, ...plan.remove] };
 }
 
+/** A stale lock holds nothing, and blocks the very history that a pin is meant to keep. */
 export function protectionOfPart(
-  { holder }: Item,
+  { kind, holder }: Item,
   sessions: ReadonlyMap<string, Session>,
 ): ReturnType<typeof protectionOf> {
-  const session = holder === undefined ? undefined : sessions.get(holder);
+  const session = holder === undefined || kind === 'lock' ? undefined : sessions.get(holder);
   return session ? protectionOf(session) : null;
 }
 

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import type { KindCounts, RowCounts } from './items';
 import type { Report } from './job';
 import { formatSize } from './sizes';
-import { describeKinds, describeRows, formatCount, sessionCount } from './words';
+import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
 
@@ -37,10 +37,19 @@ interface Removed extends Report {
   awaitsCompacting?: boolean;
 }
 
-export const describeRemoval = (removal: Removed): string =>
-  removal.done.length === 0
-    ? t`Nothing was removed.`
-    : sentences(describeFate(removal), describeRows(removal.rows ?? {}));
+export function describeRemoval(removal: Removed): string {
+  if (removal.done.length === 0) return t`Nothing was removed.`;
+  const { lock, ...others } = removal.counts;
+  return sentences(
+    Object.values(others).some(Boolean) && describeFate({ ...removal, counts: { ...others, lock: 0 } }),
+    lock > 0 && t`Deleted ${countOf('lock', lock)}.`,
+    describeRows(removal.rows ?? {}),
+  );
+}
+
+/** Where our record is the only pin. */
+export const describeUnseenPin = (owner: string): string =>
+  t`The pin holds against Session Keeper only: ${owner}'s own cleanup does not know of it.`;
 
 function describeFate({
   batch,

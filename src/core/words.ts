@@ -7,6 +7,7 @@ import {
   type Plan,
   type Reason,
   type RowCounts,
+  type Session,
   type SessionState,
 } from './items';
 import type { Policy, SessionLimits } from './policy';
@@ -30,7 +31,9 @@ export function formatAge(time: number | null, now: number): string {
   return age < DAY ? t`${Math.floor(age / HOUR)}h` : t`${Math.floor(age / DAY)}d`;
 }
 
-export function stateWord(state: SessionState): string {
+export function stateWord({ state, condition }: Pick<Session, 'state' | 'condition'>): string {
+  if (condition && state !== 'unreadable' && (state !== 'live' || condition === 'blocked'))
+    return { attached: t`Attached`, blocked: t`Blocked`, orphaned: t`Orphaned`, unknown: t`Unmatched` }[condition];
   const words: Record<SessionState, string> = {
     live: t`Live`,
     active: t`Not closed`,
@@ -55,6 +58,13 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   copied: () => t`a pinned or archived session has a verified copy`,
   spool: () => t`tool output that nothing is using`,
   temporary: () => t`left by an interrupted write`,
+  orphaned: () => t`its workspace is gone`,
+  'stale-lock': () => t`it blocks all snapshots, and goes for good`,
+  'set-aside': () => t`a corrupt repository that was set aside`,
+  attached: () => t`its workspace exists`,
+  grace: () => t`its workspace is gone, but it is within the grace period`,
+  doubt: () => t`it is unknown which workspaces are live`,
+  'retention-off': () => t`retention is off`,
   'out-of-reach': () => t`removing it would not meet the size limit`,
   tracked: () => t`git tracks it`,
   live: () => t`it is in use`,
@@ -81,6 +91,7 @@ export function describePastReasons(reasons: readonly string[]): string {
     ['count', () => t`beyond the count limit`],
     ['age', () => t`past the age limit`],
     ['size', () => t`over the size limit`],
+    ['stale-lock', () => t`it blocked all snapshots`],
     ['archived', () => t`the archive has a copy`],
     ['expired', () => t`its time in the trash was up`],
   ]);
@@ -99,13 +110,17 @@ export const describeDisk = (disk: DiskSpace): string =>
 
 const kindCounts: Record<ItemKind, (count: number) => string> = {
   session: sessionCount,
-  leftover: (n) => (n === 1 ? t`1 leftover file` : t`${formatCount(n)} leftover files`),
+  history: (n) => (n === 1 ? t`1 history` : t`${formatCount(n)} histories`),
+  leftover: (n) => (n === 1 ? t`1 leftover` : t`${formatCount(n)} leftovers`),
+  lock: (n) => (n === 1 ? t`1 stale lock` : t`${formatCount(n)} stale locks`),
   rows: (n) => (n === 1 ? t`1 record` : t`${formatCount(n)} records`),
 };
 
+export const countOf = (kind: ItemKind, count: number): string => kindCounts[kind](count);
+
 export function describeKinds(counts: Partial<KindCounts>): string {
   const parts = ITEM_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []));
-  const last = parts.pop() ?? sessionCount(0);
+  const last = parts.pop() ?? t`nothing`;
   return parts.length === 0 ? last : t`${parts.join(', ')} and ${last}`;
 }
 

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { isCritical, isLow } from '../core/advice';
 import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/summaries';
-import { describeDisk, formatCount, sessionCount } from '../core/words';
+import { countOf, describeDisk, formatCount } from '../core/words';
 import type { Overview } from '../keeper/browse';
 import { withoutIcons } from './plain-text';
 import type { WorkspaceStores } from './workspace-stores';
@@ -54,7 +54,7 @@ export class StatusBar implements vscode.Disposable {
         ? 'sessionKeeper.reviewAtRisk'
         : 'sessionKeeper.sessions.focus';
     const lines = scanned.flatMap(({ ref, overview }) => [
-      t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${sessionCount(overview.sessions.count)}.`,
+      t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${countOf(overview.features.sessionKind, overview.sessions.count)}.`,
       ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),
     ]);
     if (low?.disk) lines.unshift(t`The disk is low: ${describeDisk(low.disk)}.`);

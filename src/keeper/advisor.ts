@@ -58,6 +58,7 @@ export async function dueNotice(
     storeBytes: known?.storeBytes ?? storeBytes ?? null,
     estimate: known?.estimate ?? null,
     stale: known?.stale ?? false,
+    sessionKind: store.sessionKind,
     needsCompacting: store.needsCompacting ?? false,
   };
 }

@@ -58,11 +58,7 @@ export function autoPruneOf(context: Context): AutoPrune {
 
 /** What auto-prune would do under this policy. */
 export const describeSchedule = ({ store }: Context, schedule: Schedule, policy: Policy): string =>
-  store.ownAutoPrune?.describe(policy) ??
-  describeAutoPrune(
-    { ...schedule, archiveOnSweep: schedule.archiveOnSweep && store.archiving !== undefined },
-    store.describePolicy(policy),
-  );
+  store.ownAutoPrune?.describe(policy) ?? describeAutoPrune(schedule, store.describePolicy(policy));
 
 function recordedAnswer({ records, now }: Context): AutoPrune {
   const managed = managedAnswer();

@@ -89,9 +89,14 @@ export function fallbackPolicyOf({ store, target }: Context): Policy {
   return store.parsePolicy(own ? { ...own, ...(target.frontEnd === 'cli' && target.limits) } : {});
 }
 
-export function scheduleOf({ target, records }: Context): Schedule {
+export function scheduleOf({ store, target, records }: Context): Schedule {
   const remembered = target.frontEnd === 'cli' ? records.identity.peek()?.editor?.schedule : undefined;
-  return parseSchedule({ ...remembered, ...target.schedule });
+  const schedule = parseSchedule({ ...remembered, ...target.schedule });
+  return {
+    ...schedule,
+    sweepIntervalHours: store.ownSettings?.read().sweeps?.intervalHours ?? schedule.sweepIntervalHours,
+    archiveOnSweep: schedule.archiveOnSweep && store.archiving !== undefined,
+  };
 }
 
 export const parseSchedule = (input: PolicyInput): Schedule => ({
@@ -105,4 +110,5 @@ export const momentOf = ({ now, job, target }: Context, policy: Policy): Moment 
   now,
   job,
   choices: target.choices,
+  mayRunPrograms: target.trusted,
 });

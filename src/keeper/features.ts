@@ -1,11 +1,14 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
+import type { SessionKind } from '../core/items';
 import type { Part } from '../stores/abilities';
 import type { Store } from '../stores/store';
 
 /** A store's abilities as plain data, by which a front end offers only what applies. */
 export interface Features {
+  sessionKind: SessionKind;
   reads: boolean;
+
   removes: boolean;
   archives: boolean;
   /** Pins are files that the owner can see. */
@@ -19,11 +22,13 @@ export interface Features {
   handsOver: boolean;
   isDatabase: boolean;
   parts: readonly Part[];
+  configures: boolean;
   /** Where its limits are, if not in our settings. */
   settingsFile: string | null;
 }
 
 export const featuresOf = (store: Store): Features => ({
+  sessionKind: store.sessionKind ?? 'session',
   reads: store.transcripts !== undefined,
   removes: store.remove !== undefined,
   archives: store.archiving !== undefined,
@@ -36,6 +41,7 @@ export const featuresOf = (store: Store): Features => ({
   handsOver: store.handover !== undefined,
   isDatabase: store.needsCompacting ?? false,
   parts: store.parts ?? [],
+  configures: store.ownSettings?.fields !== undefined,
   settingsFile: store.ownSettings?.file ?? null,
 });
 

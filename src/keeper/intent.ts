@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { errorSentence, unlessDiskFull } from '../core/errors';
+import { totalBytes } from '../core/items';
 import type { Report } from '../core/job';
 import { isoTime } from '../core/times';
+import type { Departure } from '../stores/abilities';
 import { readCatalog } from './archive/catalog';
 import type { Context } from './context';
 import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
@@ -40,12 +42,17 @@ export async function journaled<R extends Report & { freedBytes?: number }>(
   const report = await run();
   const done = new Set(report.done);
   const hasLeftTrash = trashCheck(context, intent);
+  const isWhole = !report.cancelled && report.failed.length === 0;
   // One id can be in the trash twice.
   const moved = intent.items.filter((item) => done.has(item.id) && (item.batch === undefined || hasLeftTrash(item)));
   return {
     ...report,
     moved,
-    unrecorded: conclude(context, { ...entry, items: moved, freedBytes: report.freedBytes ?? entry.freedBytes }),
+    unrecorded: conclude(
+      context,
+      { ...entry, items: moved, freedBytes: report.freedBytes ?? entry.freedBytes },
+      isWhole,
+    ),
   };
 }
 
@@ -68,13 +75,13 @@ export function settleIntent(context: Context): void {
     if (item.batch !== undefined) return hasLeftTrash(item);
     if (intent.operation === 'delete-archive') return !catalog.has(item.id);
     if (intent.to === 'store') return store.has(item);
-    if (intent.to === 'trash') return trashed.has(item.id);
+    if (intent.to === 'trash' && item.kind !== 'lock') return trashed.has(item.id);
     return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || catalog.has(item.id));
   });
-  conclude(context, { ...intent, items, interrupted: true });
+  conclude(context, { ...intent, items, interrupted: true }, false);
 }
 
-function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>): string | null {
+function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, isWhole: boolean): string | null {
   const { records } = context;
   try {
     if (entry.to !== 'store')
@@ -96,8 +103,19 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>): s
     )
       saveRoster(records, roster);
     addToTotals(records, entry);
+    context.store.recordDeparture?.(departureOf(entry, isWhole));
     return null;
   } catch (error) {
     return errorSentence(error);
   }
+}
+
+function departureOf({ operation, to, items, freedBytes }: Intent, isWhole: boolean): Departure {
+  const byPolicy = ['sweep', 'prune', 'clean', 'free-space'].includes(operation);
+  const counts = byPolicy && (items.length > 0 || (operation === 'sweep' && isWhole));
+  return {
+    items,
+    freedBytes: to === 'nowhere' ? (freedBytes ?? totalBytes(items)) : 0,
+    sweep: counts ? (isWhole && operation !== 'clean' ? 'whole' : 'partial') : null,
+  };
 }

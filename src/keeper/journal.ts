@@ -122,9 +122,9 @@ export function addToTotals(records: StoreRecords, { operation, to, items, freed
   if (to === 'nowhere') totals.freedBytes += freedBytes ?? totalBytes(items);
   // What leaves the trash or the archive was counted when it left the store.
   if (to !== 'store' && to !== 'unknown' && !['empty-trash', 'expire', 'delete-archive'].includes(operation)) {
-    const { session, leftover, rows } = countKinds(items);
-    totals.removedSessions += session;
-    totals.removedLeftovers += leftover;
+    const { session, history, leftover, lock, rows } = countKinds(items);
+    totals.removedSessions += session + history;
+    totals.removedLeftovers += leftover + lock;
     totals.removedRows += rows;
   }
   totalsFile(records).write(totals);

@@ -9,6 +9,7 @@ import { compact, previewCompaction } from './compaction';
 import type { Caller, Context, Target } from './context';
 import { handOver } from './handover';
 import { storesOnVolume } from './known-stores';
+import { configure } from './own-settings';
 import { pin, setOwnerMayDelete, unpin } from './pins';
 import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
 import { deleteIndex, reclaimable } from './reclaimable';
@@ -41,6 +42,7 @@ export const operations = {
   previewCompaction,
   compact,
   handOver,
+  configure,
   dueNotice,
   claimNotice,
   answerNotice,

@@ -9,8 +9,10 @@ import type { Choices } from '../stores/abilities';
 import { approve, describeSchedule } from './answers';
 import { pageOf, titleOfItem, type Page, type PageRequest } from './browse';
 import { scheduleOf, type Context } from './context';
+import { featuresOf, type Features } from './features';
 import { changeStore } from './locking';
 import {
+  cautionsOf,
   describeScope,
   includingTracked,
   propose,
@@ -35,6 +37,9 @@ export interface Preview extends Tally {
   scheduleText: string;
   refused: Setback[];
   gitProblem: string | null;
+  /** Why less is offered than the policy would take. */
+  cautions: string[];
+  features: Features;
   sizeOutOfReach: Plan['sizeOutOfReach'];
   /** Listed first, and not part of the tally: git tracks them, so they start unticked. */
   tracked: number;
@@ -92,6 +97,8 @@ export async function openPreview(context: Context, subject: Subject): Promise<P
     scheduleText: describeSchedule(context, scheduleOf(context), policy),
     refused,
     gitProblem,
+    cautions: cautionsOf(proposal),
+    features: featuresOf(context.store),
     sizeOutOfReach: plan.sizeOutOfReach,
     tracked: tracked.length,
   };

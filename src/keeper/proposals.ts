@@ -5,8 +5,10 @@ import { noteSetback, type Setback } from '../core/job';
 import { emptyPlan, protectionOf } from '../core/plan';
 import type { Policy } from '../core/policy';
 import { refusal } from '../core/refusals';
+import { oneLine } from '../core/text';
 import { isoTime } from '../core/times';
 import type { Choices } from '../stores/abilities';
+import type { Note } from '../stores/store';
 import { folderEntry } from './archive/catalog';
 import { hashEntries } from './archive/contents';
 import { momentOf, type Context } from './context';
@@ -20,6 +22,7 @@ export interface Proposal extends SortedPlan {
   sessions: Session[];
   /** Asked for by name, but protected or unknown. */
   refused: Setback[];
+  notes?: Note[];
 }
 
 export interface Scope {
@@ -61,12 +64,13 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
   // A file inside a session that goes anyway goes with it.
   const going = new Set([...pruned.plan.remove, ...pruned.tracked].map(({ id }) => id));
   const found = scope.leftovers ? await findLeftovers(context, surveyed) : [];
-  const remove = found.filter(({ id }) => !id.split('/').some((part) => going.has(part)));
+  const remove = found.filter(({ id }) => !going.has(id) && !id.split('/').some((part) => going.has(part)));
   const cleaned = await setTrackedAside(context, { ...nothing.plan, remove });
   return {
     policy,
     sessions,
     refused: [],
+    notes: surveyed.notes,
     plan: {
       ...pruned.plan,
       keep: [...pruned.plan.keep, ...cleaned.plan.keep],
@@ -130,3 +134,7 @@ export function describeScope({ store }: Context, policy: Policy, { before, only
   const parts = store.parts?.filter(({ id }) => only?.includes(id)).map(({ label }) => label.toLowerCase());
   return parts?.length ? t`${limits}; only ${parts.join(', ')}` : limits;
 }
+
+/** Notes that have no remedy tell why something is kept. */
+export const cautionsOf = ({ notes = [] }: Proposal): string[] =>
+  notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`)));

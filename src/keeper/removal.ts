@@ -72,7 +72,8 @@ export function applyProposal(
       kind,
       bytes,
       reasons,
-      title,
+      // A history's name comes from its workspace, which may be gone by the time that the trash is listed.
+      title: kind === 'history' ? store.titleOf(id) : title,
       holder,
       rows,
     }));
@@ -87,14 +88,15 @@ export function applyProposal(
         remove(items, batch === null ? 'permanent' : { batch }, momentOf(context, proposal.policy), archiver?.secure),
     );
     const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
-    if (batch !== null && moved.length === 0) dropSpentRecords(context);
+    const canUndo = moved.some(({ kind }) => kind !== 'lock');
+    if (batch !== null && !canUndo) dropSpentRecords(context);
     return {
       ...mergeReports(report, held),
       unrecorded: report.unrecorded,
       counts: countKinds(moved),
       rows: countRows(moved),
       awaitsCompacting,
-      batch: moved.length > 0 ? batch : null,
+      batch: canUndo ? batch : null,
       trashedBytes: permanent ? 0 : totalBytes(moved),
       freedBytes:
         permanent && !awaitsCompacting

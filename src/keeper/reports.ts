@@ -6,6 +6,7 @@ import { describeRisk } from '../core/summaries';
 import { oneLine } from '../core/text';
 import { formatLocalTime } from '../core/times';
 import {
+  countOf,
   describeDisk,
   describeKinds,
   describeOutOfReach,
@@ -31,7 +32,7 @@ const ITEMS_SHOWN = 50;
 export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
   const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
-  if (auto.hold === 'needs-approval' || auto.hold === 'by-owner') return `${state} ${describeHold(auto.hold)}`;
+  if (auto.hold !== null && auto.hold !== 'off') return `${state} ${describeHold(auto.hold)}`;
   if (auto.on)
     return auto.nextSweepAt > Date.now()
       ? t`${state} Next sweep after ${formatLocalTime(auto.nextSweepAt)}.`
@@ -44,7 +45,7 @@ export function statusLines({ store, records }: Context, status: Status): string
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
-    [t`Sessions`, `${sessionCount(sessions.count)}, ${formatSize(sessions.bytes)}`],
+    [t`Holds`, `${countOf(status.features.sessionKind, sessions.count)}, ${formatSize(sessions.bytes)}`],
     [t`Trash`, !status.features.handsOver && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
     [
       t`Archive`,
@@ -63,8 +64,16 @@ export function statusLines({ store, records }: Context, status: Status): string
     [t`Policy`, status.policyText],
     [t`Auto-prune`, describeAuto(status)],
     [t`Managed`, managedProblem()],
-    [t`Advice`, describeEstimate({ estimate: status.advice, disk, needsCompacting: store.needsCompacting ?? false })],
-    [t`At risk`, workAtRisk > 0 && describeRisk(workAtRisk, owner)],
+    [
+      t`Advice`,
+      describeEstimate({
+        estimate: status.advice,
+        disk,
+        sessionKind: store.sessionKind,
+        needsCompacting: store.needsCompacting ?? false,
+      }),
+    ],
+    [t`At risk`, workAtRisk > 0 && status.features.archives && describeRisk(workAtRisk, owner)],
     [t`Size limit`, describeOutOfReach(status)],
     ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
     [t`Git`, status.gitProblem],
@@ -118,7 +127,9 @@ function headline({ operation, to, items, freedBytes, interrupted }: JournalEntr
     trim: t`Trim`,
   };
   const effects: Record<JournalEntry['to'], string> = {
-    trash: t`moved ${what} to the trash`,
+    trash: items.some(({ kind }) => kind === 'lock')
+      ? t`removed ${what}, all but locks to the trash`
+      : t`moved ${what} to the trash`,
     archive: t`archived and removed ${what}`,
     store: t`put back ${what}`,
     nowhere: t`permanently deleted ${what}`,
@@ -129,7 +140,7 @@ function headline({ operation, to, items, freedBytes, interrupted }: JournalEntr
 
 export function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
   const removed = describeKinds({
-    session: totals.removedSessions,
+    [store.sessionKind ?? 'session']: totals.removedSessions,
     leftover: totals.removedLeftovers,
     rows: totals.removedRows,
   });
@@ -151,7 +162,7 @@ export function historyLines({ store }: Context, { journal, totals, entries, unr
     t`Removed   ${removed}; ${formatCount(totals.restored)} restored since`,
     t`Freed     ${formatSize(totals.freedBytes)}`,
     t`Sweeps    ${formatCount(totals.sweeps)}`,
-    t`Vanished  ${sessionCount(totals.vanished)}`,
+    t`Vanished  ${countOf(store.sessionKind ?? 'session', totals.vanished)}`,
     t`Journal   ${oneLine(journal)}`,
     ...(unreadableLines > 0 ? [t`          Lines that could not be read: ${formatCount(unreadableLines)}`] : []),
     ...(entries.length === 0 ? ['', t`Nothing has been removed or restored yet.`] : entries.flatMap(entryLines)),

@@ -3,7 +3,6 @@ import { errorSentence } from '../core/errors';
 import { countKinds, isSession, totalBytes, type KindCounts, type Plan } from '../core/items';
 import { isWorkAtRisk } from '../core/plan';
 import type { Policy } from '../core/policy';
-import { nextSweepAt } from '../core/schedule';
 import type { AutoPrune } from '../stores/abilities';
 import type { Category, Note } from '../stores/store';
 import { volumeOf, type Volume } from '../system/disk';
@@ -13,10 +12,9 @@ import { dueForCopy, keepsEverything } from './archive/upkeep';
 import type { Context } from './context';
 import { estimateFrom } from './estimate';
 import { featuresOf, type Features } from './features';
-import { totalsFile } from './journal';
 import { readOnlyCause } from './locking';
 import type { Survey } from './survey';
-import { standingHold, type Hold } from './sweep';
+import { standingHold, sweepDueAt, type Hold } from './sweep';
 import type { TrashItem } from './trash';
 
 export interface Tally {
@@ -93,7 +91,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     auto: {
       ...autoPruneOf(context),
       hold: standingHold(context, policy),
-      nextSweepAt: nextSweepAt(totalsFile(records).peek()?.lastSweepAt, survey.schedule),
+      nextSweepAt: sweepDueAt(context, survey.schedule),
       description: describeSchedule(context, survey.schedule, policy),
     },
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,

@@ -3,7 +3,7 @@ import { errorSentence, KeeperError } from '../core/errors';
 import type { Report } from '../core/job';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
-import { nextSweepAt } from '../core/schedule';
+import { nextSweepAt, type Schedule } from '../core/schedule';
 import { isoTime, parseTime } from '../core/times';
 import { autoPruneOf, isApproved, loosenApproval } from './answers';
 import { refreshCopies } from './archive/upkeep';
@@ -16,7 +16,7 @@ import { sparedAmong } from './spared';
 import { expireTrash, type Purge } from './trash';
 
 /** Why a sweep prunes and cleans nothing. */
-export type Hold = 'off' | 'by-owner' | 'needs-approval' | 'not-due' | 'just-swept';
+export type Hold = 'off' | 'by-owner' | 'retention-off' | 'needs-approval' | 'not-due' | 'just-swept';
 
 export interface Sweep {
   /** Copies are made, and the trash expires, whether or not the rest is held. */
@@ -32,6 +32,7 @@ export function describeHold(hold: Hold): string {
   const sentences: Record<Hold, string> = {
     off: t`Auto-prune is off, so nothing is pruned or cleaned.`,
     'by-owner': t`The agent prunes this store by itself, so a sweep takes nothing.`,
+    'retention-off': t`Retention is off in the agent's own settings, so a sweep takes nothing.`,
     'needs-approval': t`Auto-prune is waiting for you to approve its policy.`,
     'not-due': t`The next sweep is not due yet.`,
     'just-swept': t`Another process has just swept this store.`,
@@ -42,7 +43,14 @@ export function describeHold(hold: Hold): string {
 export function standingHold(context: Context, policy: Policy): Hold | null {
   if (!autoPruneOf(context).on) return 'off';
   if (context.store.ownAutoPrune) return 'by-owner';
+  if (context.store.ownSettings?.read().sweeps?.isOff) return 'retention-off';
   return isApproved(context, policy) ? null : 'needs-approval';
+}
+
+/** An owner's own sweep counts as one of ours. */
+export function sweepDueAt({ store, records }: Context, schedule: Schedule): number {
+  const stamps = [totalsFile(records).peek()?.lastSweepAt, store.ownSettings?.read().sweeps?.lastAt];
+  return Math.max(...stamps.map((stamp) => nextSweepAt(stamp, schedule)));
 }
 
 /** What a sweep takes: all that the policy removes, less what git tracks and what the user chose to keep. */
@@ -72,7 +80,7 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
     const { lastSweepAt } = readTotals(context.records);
     const last = parseTime(lastSweepAt ?? '') ?? 0;
     let hold = standingHold(context, policy);
-    if (since === undefined) hold ??= context.now < nextSweepAt(lastSweepAt, schedule) ? 'not-due' : null;
+    if (since === undefined) hold ??= context.now < sweepDueAt(context, schedule) ? 'not-due' : null;
     else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
     if (hold) return { copied, expired, hold, policy, proposal: null, removal: null };
 
@@ -88,7 +96,7 @@ export function applySweep(context: Context, proposal: Proposal): Promise<Remova
     const removal = await applyProposal(context, proposal, {
       operation: 'sweep',
       permanent: false,
-      archive: scheduleOf(context).archiveOnSweep && context.store.archiving !== undefined,
+      archive: scheduleOf(context).archiveOnSweep,
     });
     if (removal.cancelled) return removal;
     try {

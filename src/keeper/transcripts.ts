@@ -32,7 +32,7 @@ export async function openTranscript(
   { id, generation }: TranscriptRef,
 ): Promise<Transcript> {
   const { transcripts, archiving, owner, ref } = store;
-  if (!transcripts) throw new KeeperError('unsupported', t`A ${owner} store has no transcripts.`);
+  if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
   const inStore = generation == null && store.has({ id, kind: 'session' });
   const copy = inStore ? undefined : pickCopy(readCatalog(records).get(id), generation ?? undefined);
   if (!inStore && !copy)

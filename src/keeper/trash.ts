@@ -14,7 +14,7 @@ import { spareFromSweeps } from './spared';
 
 const TITLED_IN_JOURNAL = 50;
 
-export interface TrashItem extends TrashEntry, Pick<Item, 'holder' | 'rows'> {
+export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | 'rows'> {
   bytes: number | null;
   reasons: string[];
   /** Both are `null` for trash that we have no record of, which never expires. */
@@ -75,8 +75,9 @@ function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }
 
 /** Journal items for what leaves the trash. Titles are read now, while there is still something to read. */
 function leaving(context: Context, chosen: readonly TrashItem[], reasons: string[]): Intent['items'] {
-  return chosen.map(({ id, kind, bytes, batch, holder, rows }, position) => {
-    const title = kind !== 'leftover' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined;
+  return chosen.map(({ id, kind, bytes, batch, holder, rows, title: recorded }, position) => {
+    const title =
+      recorded ?? (kind === 'session' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined);
     return { id, kind, bytes, batch, reasons, title, holder, rows };
   });
 }

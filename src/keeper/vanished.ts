@@ -43,7 +43,7 @@ export async function noteVanished(
       .filter(({ id, empty }) => !empty && !trashed.has(id))
       .map(({ id, bytes, title }) => ({
         id,
-        kind: 'session' as const,
+        kind: store.sessionKind ?? 'session',
         bytes,
         reasons: archived.has(id) ? ['archived'] : [],
         title,

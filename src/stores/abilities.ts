@@ -13,6 +13,8 @@ export interface Moment {
   now: number;
   job: Job;
   choices?: Choices;
+  /** False in an untrusted workspace. */
+  mayRunPrograms?: boolean;
 }
 
 /** What holds for one operation and is no part of a policy, so needs no approval. */
@@ -148,7 +150,31 @@ export type Handover = (
 export interface OwnSettings {
   readonly file: string;
   /** With `problem`, the limits are what the owner would fall back to, and serve display only. */
-  read(): { limits: PolicyInput; problem: string | null };
+  read(): {
+    limits: PolicyInput;
+    problem: string | null;
+    /** Where the owner has a schedule, which ours then shares. */
+    sweeps?: { isOff: boolean; intervalHours: number; lastAt: string | undefined };
+  };
+  /** Where we can edit them. */
+  fields?(): SettingsField[];
+  /** Checks each value, and keeps the file's other keys. */
+  save?(changes: Record<string, unknown>): void;
+}
+
+export interface SettingsField {
+  key: string;
+  label: string;
+  value: number | boolean;
+  minimum?: number;
+}
+
+/** What really left the store or its trash, for an owner that keeps its own account of that. */
+export interface Departure {
+  items: readonly (Pick<Item, 'id' | 'kind' | 'holder'> & { reasons: readonly string[] })[];
+  freedBytes: number;
+  /** Whether the policy was applied, and whether that went without a failure or Cancel. */
+  sweep: 'whole' | 'partial' | null;
 }
 
 export interface AutoPrune {

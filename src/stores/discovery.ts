@@ -1,11 +1,12 @@
 import { realOrSame } from '../system/probes';
+import { agentZeroLocator } from './agent-zero/locator';
 import { hermesLocator } from './hermes/locator';
 import type { Locator, StoreRef } from './store';
 import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
 // Apart from the registry, so that the extension host loads no store's code.
-const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator];
+const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, agentZeroLocator];
 
 export const watchPatterns = locators.map(({ watch }) => watch);
 

@@ -28,6 +28,11 @@ export const atLeast = (minimum: number): Limit<number> => ({
   expected: () => t`a whole number from ${minimum} to ${MAX_DURATION}`,
 });
 
+export const atLeastOrNone = (minimum: number): Limit => ({
+  schema: wholeNumber.pipe(z.int().min(minimum)).nullable(),
+  expected: () => t`a whole number, at least ${minimum}`,
+});
+
 export const toggle: Limit<boolean> = { schema: z.boolean(), expected: () => t`true or false` };
 
 export const sizeLimit: Limit = {
@@ -46,5 +51,5 @@ export function readLimit<T>(input: PolicyInput, name: string, limit: Limit<T>, 
 /** A limit that a store would silently ignore could be one that the user relies on. */
 export function onlyLimits(input: PolicyInput, names: readonly string[], owner: string): void {
   const other = Object.keys(input).find((name) => !names.includes(name));
-  if (other !== undefined) throw new KeeperError('invalid-policy', t`A ${owner} store has no limit ${other}.`);
+  if (other !== undefined) throw new KeeperError('invalid-policy', t`${owner} has no limit ${other}.`);
 }

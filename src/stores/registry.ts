@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
+import { AgentZeroStore } from './agent-zero';
 import { HermesStore } from './hermes';
 import type { Memo, Store, StoreRef } from './store';
 import { TinyagentsStore } from './tinyagents';
@@ -9,6 +10,7 @@ const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['vtcode', VtcodeStore],
   ['tinyagents', TinyagentsStore],
   ['hermes', HermesStore],
+  ['agent-zero', AgentZeroStore],
 ]);
 
 export function openStore(ref: StoreRef, memo: Memo): Store {

@@ -1,10 +1,11 @@
 import type * as z from 'zod';
-import type { Item, ItemKind, Plan, Session } from '../core/items';
+import type { Item, ItemKind, Plan, Session, SessionKind } from '../core/items';
 import { emptyReport, type Job, type Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type {
   Archiving,
   Compacting,
+  Departure,
   Handover,
   Moment,
   OwnAutoPrune,
@@ -66,7 +67,7 @@ export interface Scan extends Contents {
 export interface Note {
   text: string;
   detail: string;
-  remedy?: 'reindex' | 'compact';
+  remedy?: 'reindex' | 'compact' | 'configureRetention';
 }
 
 export interface Category {
@@ -104,6 +105,7 @@ export interface Store {
   readonly ref: StoreRef;
   /** The agent's name, for messages. */
   readonly owner: string;
+  readonly sessionKind?: SessionKind;
   readonly trash: Trash;
   readonly pinMarkers?: PinMarkers;
   readonly repairs?: Repairs;
@@ -144,6 +146,7 @@ export interface Store {
     moment: Moment,
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report>;
+  recordDeparture?(departure: Departure): void;
   /** Finishes, or takes back, what a kill interrupted. */
   recover?(): void;
 }

@@ -91,7 +91,11 @@ export function peekJson(file: string, maxBytes: number): unknown {
 }
 
 /** After a kill or a full disk the file is either the old one or the new one, whole. `like` lends its mode and owner. */
-export function writeAtomically(file: string, content: string | Uint8Array, like?: fs.Stats): void {
+export function writeAtomically(
+  file: string,
+  content: string | Uint8Array,
+  like?: Pick<fs.Stats, 'mode' | 'uid' | 'gid'>,
+): void {
   const temporary = temporaryNameFor(file);
   try {
     const fd = fs.openSync(temporary, 'wx', PRIVATE_FILE);

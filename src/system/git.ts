@@ -12,21 +12,24 @@ function isInRepository(folder: string): boolean {
   return statOf(path.join(folder, '.git')) !== undefined || (parent !== folder && isInRepository(parent));
 }
 
+/** A hook's variables would point git at another repository, and fsmonitor or a fetch would run a program of this one's. */
+async function git(cwd: string, ...args: string[]): Promise<string> {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name));
+  const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_ALLOW_PROTOCOL: 'none' };
+  const options = { cwd, env, maxBuffer: 256 * MIB, timeout: 30_000, windowsHide: true };
+  return (await promisify(execFile)('git', ['-c', 'core.fsmonitor=false', ...args], options)).stdout;
+}
+
+export const readPackedCommit = (repository: string, hash: string): Promise<string> =>
+  git(repository, '--git-dir=.', 'cat-file', 'commit', hash);
+
 /** The paths under `folder` that git tracks, with every folder on the way to one. Throws if git cannot tell. */
 export async function trackedUnder(folder: string): Promise<Set<string>> {
   const tracked = new Set<string>();
   if (!isInRepository(folder)) return tracked;
-  // A hook's variables would point git at another repository, and fsmonitor would run a program of this one's.
-  const env = {
-    ...Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name)),
-    ),
-    LC_ALL: 'C',
-  };
-  const options = { cwd: folder, env, maxBuffer: 256 * MIB, timeout: 30_000, windowsHide: true };
   let listing: string;
   try {
-    ({ stdout: listing } = await promisify(execFile)('git', ['-c', 'core.fsmonitor=false', 'ls-files', '-z'], options));
+    listing = await git(folder, 'ls-files', '-z');
   } catch (error) {
     const said = error instanceof Error && 'stderr' in error ? String(error.stderr) : '';
     if (said.includes('not a git repository')) return tracked;

@@ -16,6 +16,7 @@ function build(sessions: number): TinyStore {
     daysOld: n % 2 ? 10 : 100,
     messages: Array.from({ length: 50 }, () => text(300)),
     calls: 5,
+    output: text(1000),
   }));
   return store;
 }

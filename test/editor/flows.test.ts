@@ -28,7 +28,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.row('Fix cart total').locator('.monaco-tl-twistie').click();
     await editor.row('Find float arithmetic').waitFor();
     await editor.row('Migrate modules').hover();
-    await editor.page.getByText('VT Code will delete it at its next start: it is older than 30 days.').waitFor();
+    await editor.page.getByText("VT Code's own cleanup will delete it: it is older than 30 days.").waitFor();
     await editor.screenshot('tree');
     assert.deepEqual(snapshot(store.root), untouched, 'opening changes nothing');
 
@@ -132,11 +132,11 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     assert.ok(store.has(atRisk[1]));
 
     await editor.runCommand('Session Keeper: Clean Leftovers');
-    await editor.quickPick.getByText('move 2 leftover files').waitFor();
+    await editor.quickPick.getByText('move 2 leftovers').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.toast('Moved 2 leftover files').waitFor();
+    await editor.toast('Moved 2 leftovers').waitFor();
     await choose('Restore from Trash', 'logs/trajectory');
-    await editor.toast('Restored 1 leftover file').waitFor();
+    await editor.toast('Restored 1 leftover').waitFor();
   });
 
   it('lists a long preview a page at a time, and keeps the ticks', async () => {

@@ -61,7 +61,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await notice.waitFor();
     await editor.screenshot('offer');
     await notice.getByRole('link', { name: 'Turn On Auto-Prune' }).click();
-    await editor.quickPick.getByText('5 sessions and 3 leftover files').waitFor();
+    await editor.quickPick.getByText('5 sessions and 3 leftovers').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.screenshot('approve');
     await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
@@ -143,7 +143,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     );
     await editor.screenshot('free-up-space');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.quickPick.getByText('permanently delete 4 sessions and 3 leftover files').waitFor();
+    await editor.quickPick.getByText('permanently delete 4 sessions and 3 leftovers').waitFor();
     await editor.screenshot('free-up-review');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.screenshot('free-up-confirm');

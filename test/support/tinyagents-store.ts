@@ -66,6 +66,7 @@ export interface SessionSpec {
   messages?: string[];
   calls?: number;
   callsAt?: string;
+  output?: string;
 }
 
 /** A tinyagents database, written without any code from `src`. */
@@ -130,7 +131,7 @@ export class TinyStore {
   hits(query: string): unknown[] {
     const terms = query.split(/\s+/).map((term) => `"${term.replaceAll('"', '""')}"`);
     return this.column(
-      'SELECT DISTINCT session_id FROM sessions_fts WHERE sessions_fts MATCH ? ORDER BY 1',
+      'SELECT DISTINCT session_id FROM sessions_fts WHERE sessions_fts MATCH ? AND session_id IN (SELECT id FROM sessions) ORDER BY 1',
       terms.join(' AND '),
     );
   }
@@ -210,7 +211,7 @@ export class TinyStore {
       const call = {
         tool_name: 'shell',
         tool_input: '{"command":"ls"}',
-        tool_output: 'notes.txt',
+        tool_output: spec.output ?? 'notes.txt',
         status: 'completed',
       };
       insert(database, 'session_tool_calls', {

@@ -3,10 +3,15 @@ import * as path from 'node:path';
 
 const NOBODY = 65534;
 
-/** Root ignores permissions, so tests of them hand their scratch folders to an ordinary user and run as that one. */
-export async function asOrdinaryUser<T>(workspaces: string[], work: () => Promise<T>): Promise<T> {
-  if (process.geteuid?.() !== 0) return work();
+/** Root ignores permissions, so tests of them hand their scratch folders to an ordinary user. Gives that user's id. */
+export function handToOrdinaryUser(workspaces: string[]): number | undefined {
+  if (process.geteuid?.() !== 0) return undefined;
   execFileSync('chown', ['-R', `${NOBODY}`, process.env.HOME!, ...workspaces.map((folder) => path.dirname(folder))]);
+  return NOBODY;
+}
+
+export async function asOrdinaryUser<T>(workspaces: string[], work: () => Promise<T>): Promise<T> {
+  if (handToOrdinaryUser(workspaces) === undefined) return work();
   process.seteuid!(NOBODY);
   try {
     return await work();

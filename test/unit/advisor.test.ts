@@ -68,7 +68,12 @@ describe('the low-disk advisor', () => {
       reclaimBytes: number,
       disk = diskWith(),
       needsCompacting = false,
-    ) => describeEstimate({ estimate: { prunableSessions, totalSessions, reclaimBytes }, disk, needsCompacting });
+    ) =>
+      describeEstimate({
+        estimate: { prunableSessions, prunableOthers: 0, totalSessions, reclaimBytes },
+        disk,
+        needsCompacting,
+      });
     assert.match(
       describeEstimate({ estimate: null, disk: diskWith(), needsCompacting: false }),
       /could not be read.*unknown/,
@@ -169,6 +174,7 @@ describe('the low-disk advisor', () => {
     cli(store, 'prune', '--apply', '--permanent');
     assert.deepEqual(estimate, {
       prunableSessions: 40,
+      prunableOthers: 0,
       totalSessions: 44,
       reclaimBytes: size - bytesUnder(store.root),
     });

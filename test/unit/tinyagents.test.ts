@@ -351,7 +351,7 @@ describe('a tinyagents store', () => {
     const { advice, categories } = cli(store, 'status');
     assert.ok(Math.abs(advice.reclaimBytes / fs.statSync(store.file).size - 0.75) < 0.01);
     assert.ok(categories.find(({ id }) => id === 'run-events').bytes > 3_000_000);
-    assert.match(runCli(['--dir', store.workspace, 'status']).stdout, /No session is due.*only after compacting/);
+    assert.match(runCli(['--dir', store.workspace, 'status']).stdout, /Only old records.*only after compacting/);
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, []);
     cli(store, 'auto', 'on');
     cli(store, 'sweep', '--apply');

@@ -108,7 +108,7 @@ async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
     trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
     leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
     sessions: ({ policyText, features }) => [
-      features.parts.length > 0 ? t`Sessions and records due for pruning` : t`Sessions due for pruning`,
+      features.removes && !features.archives ? t`All that is due for pruning` : t`Sessions due for pruning`,
       features.handsOver
         ? t`You get the agent's own command to send. Policy: ${policyText}.`
         : t`Policy: ${policyText}. Live and pinned ones stay.`,

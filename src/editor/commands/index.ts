@@ -15,6 +15,7 @@ import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, war
 import { exportMarkdown, openTranscript, resume } from './reading';
 import { archiveSessions, clean, deleteSessions, prune } from './removal';
 import { markAllCompleted, markCompleted, reindex } from './repairs';
+import { configureRetention } from './retention';
 import { searchSessions } from './search';
 import { deleteFromTrash, emptyTrash, restore, undo } from './trash';
 
@@ -26,6 +27,7 @@ const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
   pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
+  configureRetention: { run: configureRetention, changes: true, needs: 'configures' },
   trim: { run: trim, changes: true, needs: 'trims' },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },

@@ -73,7 +73,7 @@ export async function invoke(services: Services, command: StoreCommand, args: un
     const { overview } = store;
     if (!overview) throw new KeeperError('unreadable', store.error ?? '');
     if (!applies(command, overview))
-      throw new KeeperError('unsupported', t`That does not apply to a ${overview.owner} store.`);
+      throw new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
     if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
     try {
       await command.run({ ...services, store, overview, subjects: all.filter((subject) => subject.root === root) });
@@ -121,12 +121,7 @@ export function pickSessions({ store, tree }: Invocation, title: string, filter:
     },
     look: (row) => ({
       label: row.title,
-      description: [
-        formatAge(row.updatedAt, Date.now()),
-        formatSize(row.bytes),
-        stateWord(row.state),
-        row.pin && t`pinned`,
-      ]
+      description: [formatAge(row.updatedAt, Date.now()), formatSize(row.bytes), stateWord(row), row.pin && t`pinned`]
         .filter(Boolean)
         .join(' · '),
       detail: row.id,

@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { mergeReports } from '../../core/job';
-import { describeRisk } from '../../core/summaries';
-import { sessionCount } from '../../core/words';
+import { describeRisk, describeUnseenPin, sentences } from '../../core/summaries';
+import { countOf, sessionCount } from '../../core/words';
 import { VIEW_ID } from '../tree';
 import { callWithProgress } from '../progress';
 import { keepEverything } from './archive';
@@ -13,7 +13,12 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
   const { store, messages, overview } = invocation;
   if (overview.features.handsOver && ids !== 'at-risk') return handOver(invocation, overview.owner, 'pin', ids);
   const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
-  messages.report(t`Pinned ${sessionCount(report.done.length)}.`, report, { quiet: ids !== 'at-risk' });
+  const { marksPins, sessionKind } = overview.features;
+  const summary = sentences(
+    t`Pinned ${countOf(sessionKind, report.done.length)}.`,
+    !marksPins && describeUnseenPin(overview.owner),
+  );
+  messages.report(summary, report, { quiet: marksPins && ids !== 'at-risk' });
   const copies = await callWithProgress(store, t`Copying pinned sessions`, 'refreshCopies', undefined);
   messages.report(
     t`Copied ${sessionCount(copies.done.length)} to the archive.`,
@@ -32,7 +37,7 @@ export async function pinWithReason(invocation: Invocation): Promise<void> {
   const ids = await sessionIds(invocation, t`Pin Sessions`, 'all');
   if (invocation.overview.features.handsOver) return pinIds(invocation, ids);
   const reason = await vscode.window.showInputBox({
-    title: t`Pin ${sessionCount(ids.length)}`,
+    title: t`Pin ${countOf(invocation.overview.features.sessionKind, ids.length)}`,
     placeHolder: t`Reason (optional)`,
   });
   if (reason !== undefined) await pinIds(invocation, ids, reason);
@@ -54,7 +59,7 @@ export async function unpin(invocation: Invocation): Promise<void> {
       report = mergeReports(report, await store.call('unpin', { ids: owners.map(({ id }) => id), evenOwners: true }));
     }
   }
-  messages.report(t`Unpinned ${sessionCount(report.done.length)}.`, report, { quiet: true });
+  messages.report(t`Unpinned ${countOf(overview.features.sessionKind, report.done.length)}.`, report, { quiet: true });
 }
 
 export const pinAtRisk = (invocation: Invocation): Promise<void> => pinIds(invocation, 'at-risk');

@@ -3,15 +3,15 @@ import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { describeRemoval, sentences } from '../../core/summaries';
 import { oneLine } from '../../core/text';
-import { describeOutOfReach, formatCount, sessionCount } from '../../core/words';
+import { describeKinds, describeOutOfReach, formatCount } from '../../core/words';
 import type { Preview, Ticks } from '../../keeper/previews';
 import type { Manner } from '../../keeper/removal';
 import type { Choices } from '../../stores/abilities';
-import { openSettings } from '../settings';
 import { callWithProgress } from '../progress';
 import { restoreItems } from './archive';
 import { handOverPrune } from './handover';
 import { sessionIds, type Invocation } from './invocation';
+import { changeLimits } from './retention';
 import { isNothing, review, withPreview } from './review';
 import { undoAction } from './trash';
 
@@ -27,9 +27,12 @@ export function prune(invocation: Invocation, choices?: Choices): Promise<void> 
   if (overview.features.handsOver) return handOverPrune(invocation);
   return withPreview(client, store, { of: 'policy', sessions: true, leftovers: false, choices }, async (preview) => {
     const outOfReach = describeOutOfReach(preview);
-    const limits = { [t`Change Limits`]: openSettings };
+    const limits = { [t`Change Limits`]: () => changeLimits(store, overview.features) };
     if (isEmpty(preview)) {
-      messages.info(sentences(t`Nothing to prune. Policy: ${preview.policyText}.`, outOfReach), limits);
+      messages.info(
+        sentences(t`Nothing to prune. Policy: ${preview.policyText}.`, outOfReach, ...preview.cautions),
+        limits,
+      );
       return;
     }
     if (outOfReach) messages.warn(outOfReach, limits);
@@ -74,11 +77,11 @@ export async function archiveSessions(invocation: Invocation): Promise<void> {
   });
 }
 
-async function confirmDelete({ store, messages }: Invocation, { token, count }: Preview): Promise<boolean> {
+async function confirmDelete({ store, messages }: Invocation, { token, count, counts }: Preview): Promise<boolean> {
   const { rows } = await store.call('previewRows', { token, offset: 0, limit: NAMED_IN_CONFIRMATION });
   const detail = rows.map(({ title, bytes }) => `${oneLine(title, 60)} (${formatSize(bytes)})`);
   if (count > rows.length) detail.push(t`…and ${formatCount(count - rows.length)} more`);
-  return messages.confirm(t`Move ${sessionCount(count)} to the trash?`, detail.join('\n'), t`Move to Trash`);
+  return messages.confirm(t`Move ${describeKinds(counts)} to the trash?`, detail.join('\n'), t`Move to Trash`);
 }
 
 async function reviewAndTrash(

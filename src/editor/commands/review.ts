@@ -1,14 +1,15 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { countKinds, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
+import { countKinds, isSession, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
+import { sentences } from '../../core/summaries';
 import { describeKinds, describeReasons, describeRows, formatAge } from '../../core/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/previews';
 import type { KeeperClient } from '../../worker/client';
 import { pickFromPages, type Picked } from '../paged-pick';
-import { openSettings } from '../settings';
 import type { StoreHandle } from '../store-model';
 import { callWithProgress } from '../progress';
+import { changeLimits } from './retention';
 
 export interface Choice {
   ticks: Ticks;
@@ -68,7 +69,7 @@ export async function review(
     look: (row) => ({
       label: row.title,
       description: [
-        row.kind === 'session' && formatAge(row.updatedAt, Date.now()),
+        isSession(row) && formatAge(row.updatedAt, Date.now()),
         formatSize(row.bytes),
         row.tracked && (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
       ]
@@ -78,13 +79,19 @@ export async function review(
     }),
     startsTicked: ({ tracked }) => !tracked,
     title: (current) => title(describeAmount(choiceFrom(preview, current))),
-    heading: describeRows(preview.rows) ?? undefined,
+    heading: sentences(...preview.cautions, describeRows(preview.rows)) || undefined,
     placeholder:
-      preview.counts.session + preview.counts.rows > 0
+      preview.count > preview.counts.leftover
         ? t`Untick what should stay. Policy: ${preview.policyText}`
         : t`Untick what should stay`,
     alternative: offersArchive ? { iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` } : undefined,
-    buttons: [{ iconPath: new vscode.ThemeIcon('gear'), tooltip: t`Change Limits`, run: openSettings }],
+    buttons: [
+      {
+        iconPath: new vscode.ThemeIcon('gear'),
+        tooltip: t`Change Limits`,
+        run: () => changeLimits(store, preview.features),
+      },
+    ],
   });
   return picked && choiceFrom(preview, picked);
 }

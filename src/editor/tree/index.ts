@@ -181,9 +181,13 @@ function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode
     ),
     ...note(t`Over the size limit`, describeOutOfReach(overview), 'warning'),
     ...overview.notes.flatMap(({ text, detail, remedy }) =>
-      note(text, detail, 'info', overview.readOnly === null ? remedy : undefined),
+      note(text, detail, remedy ? 'info' : 'warning', overview.readOnly === null ? remedy : undefined),
     ),
-    ...note(t`No sessions`, overview.sessions.count === 0 ? '' : null, 'info'),
+    ...note(
+      overview.features.sessionKind === 'history' ? t`No histories` : t`No sessions`,
+      overview.sessions.count === 0 ? '' : null,
+      'info',
+    ),
     ...note(
       t`${describeKinds(otherDue.counts)} due`,
       otherDue.count > 0 ? formatSize(otherDue.bytes) : null,

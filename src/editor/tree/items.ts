@@ -5,7 +5,7 @@ import type { GroupId } from '../../core/groups';
 import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import { describeDisk, formatCount, sessionCount } from '../../core/words';
+import { countOf, describeDisk, formatCount } from '../../core/words';
 import type { Overview } from '../../keeper/browse';
 import type { Tally } from '../../keeper/status';
 import type { StoreModel } from '../store-model';
@@ -72,6 +72,7 @@ function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
     reindexable: can?.reindexes,
     cleanable: can?.cleans,
     compactable: can?.compacts,
+    configurable: can?.configures,
     hasParts: Boolean(can?.parts.length),
     added: place.added !== undefined,
   });
@@ -82,7 +83,7 @@ function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
     [ref.root],
     [
       overview.unmeasured === null ? t`${size} in all` : t`At least ${size}. ${overview.unmeasured}`,
-      `${sessionCount(overview.sessions.count)}: ${formatSize(overview.sessions.bytes)}`,
+      `${countOf(overview.features.sessionKind, overview.sessions.count)}: ${formatSize(overview.sessions.bytes)}`,
       overview.disk && t`Disk: ${describeDisk(overview.disk)}`,
       t`Policy: ${overview.policyText}`,
       overview.auto.on ? t`Auto-prune is on` : t`Auto-prune is off`,
@@ -109,7 +110,7 @@ function groupItem(
         : t`Prune would move these to the trash. Policy: ${policyText}.`,
     ],
     unreadable: [t`Unreadable`, t`These are kept as they are. Each row names the cause.`],
-    kept: [t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
+    kept: [features.sessionKind === 'history' ? t`Kept` : t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
   };
   const [label, help] = looks[group];
   const buriesOthers = tally.count > SHORT_GROUP && groups.at(-1)?.id !== group;

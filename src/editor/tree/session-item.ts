@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import type { SessionState } from '../../core/items';
+import type { Condition, SessionState } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
@@ -18,6 +18,13 @@ const STATE_ICONS: Record<SessionState, string> = {
   completed: 'pass',
   empty: 'circle-slash',
   unreadable: 'question',
+};
+
+const CONDITION_ICONS: Record<Condition, string> = {
+  attached: 'repo',
+  blocked: 'lock',
+  orphaned: 'debug-disconnect',
+  unknown: 'question',
 };
 
 export const icon = (id: string, color?: string): vscode.ThemeIcon =>
@@ -38,10 +45,11 @@ const formatDate = (time: number): string =>
   new Date(time).toLocaleString(vscode.env.language, { dateStyle: 'medium', timeStyle: 'short' });
 
 function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {
+  if (row.condition === 'blocked') return icon(CONDITION_ICONS.blocked, 'problemsWarningIcon.foreground');
   if (row.state === 'live') return icon(STATE_ICONS.live, 'charts.green');
   if (isWorkAtRisk(row) && !overview.ownerMayDelete) return icon('warning', 'problemsWarningIcon.foreground');
   if (row.state === 'unreadable') return icon(STATE_ICONS.unreadable, 'list.errorForeground');
-  return row.pin ? icon('pinned') : icon(STATE_ICONS[row.state]);
+  return row.pin ? icon('pinned') : icon(row.condition ? CONDITION_ICONS[row.condition] : STATE_ICONS[row.state]);
 }
 
 function describePin({ pin }: Row, owner: string): string | null {
@@ -58,12 +66,16 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
   const reasons = describeReasons(row.reasons, overview.policy);
   const isSubagent = row.parentId !== null;
   item.description =
-    row.state === 'unreadable' ? oneLine(row.problem ?? '') : `${formatAge(row.updatedAt, Date.now())} · ${size}`;
+    row.state === 'unreadable'
+      ? oneLine(row.problem ?? '')
+      : [formatAge(row.updatedAt, Date.now()), size, row.condition && stateWord(row).toLowerCase()]
+          .filter(Boolean)
+          .join(' · ');
   item.iconPath = iconOf(row, overview);
   item.tooltip = tooltip(
     [
       row.title,
-      [stateWord(row.state), isSubagent && t`subagent`, row.turns !== null && turnCount(row.turns), size]
+      [stateWord(row), isSubagent && t`subagent`, row.turns !== null && turnCount(row.turns), size]
         .filter(Boolean)
         .join(' · '),
       row.updatedAt !== null && t`Last updated ${formatDate(row.updatedAt)}`,
@@ -75,14 +87,15 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
           ? t`Due for pruning: ${reasons}.`
           : t`Prune keeps it: ${reasons}.`,
       describePin(row, overview.owner),
-      row.risk && t`${overview.owner} will delete it at its next start: ${row.risk}.`,
+      row.condition === 'blocked' && t`A stale lock blocks all its snapshots. Prune or Clean Leftovers removes that.`,
+      row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
       row.copy && (row.copy === 'current' ? t`The archive has a current copy.` : t`The archive has an earlier copy.`),
       row.problem,
     ],
     [row.id],
   );
   item.accessibilityInformation = {
-    label: [row.title, stateWord(row.state), row.pin && t`pinned`, item.description].filter(Boolean).join(', '),
+    label: [row.title, stateWord(row), row.pin && t`pinned`, item.description].filter(Boolean).join(', '),
   };
   const writable = overview.readOnly === null;
   const { features } = overview;
@@ -108,7 +121,9 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
 export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
   item.description = formatSize(row.bytes);
-  item.iconPath = icon(row.kind === 'session' ? 'comment-discussion' : row.kind === 'rows' ? 'table' : 'file');
+  item.iconPath = icon(
+    { session: 'comment-discussion', history: 'repo', leftover: 'file', lock: 'lock', rows: 'table' }[row.kind],
+  );
   item.tooltip = tooltip(
     [row.title],
     row.removedAt === null || row.expiresAt === null

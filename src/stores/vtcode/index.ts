@@ -105,7 +105,9 @@ export class VtcodeStore implements Store {
     { job }: Moment,
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report> {
-    return removeItems({ root: this.root, files: this.files, scanner: this.scanner }, items, disposal, job, secure);
+    const parts = { root: this.root, files: this.files, scanner: this.scanner };
+    // A scan during the removal may have measured the trash half full.
+    return removeItems(parts, items, disposal, job, secure).finally(() => this.sizes.clear());
   }
 
   recover(): void {

@@ -1,0 +1,174 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorSentence } from '../../core/errors';
+import type { Condition, Item, KeepReason, Session } from '../../core/items';
+import { MINUTE } from '../../core/times';
+import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
+import { measure, type Measurement } from '../../system/measure';
+import type { Moment } from '../abilities';
+import type { Container } from './container';
+import { labelOf, provenanceOf, type Provenance } from './provenance';
+import { CHATS, PROJECTS, type Workspaces } from './workspaces';
+
+export const REPOSITORY = 'repo.git';
+export const LOCK = `${REPOSITORY}/index.lock`;
+/** The least age at which Agent Zero itself takes a lock for stale. */
+export const IN_USE_MS = 5 * MINUTE;
+/** Later Agent Zeros go by the last alone. The newest of all is never older, so keeps no less. */
+const ACTIVITY = [
+  `${REPOSITORY}/refs/heads/current`,
+  `${REPOSITORY}/packed-refs`,
+  `${REPOSITORY}/HEAD`,
+  REPOSITORY,
+  '',
+  'last_activity',
+];
+
+export const isHistoryId = (name: string): boolean => /^[\da-f]{32}$/.test(name);
+export const isSetAside = (name: string): boolean => name.startsWith(`${REPOSITORY}.invalid`);
+
+/** A part of a history that goes once it is old enough. */
+export interface Debris extends Item {
+  modifiedAt: number;
+}
+
+export interface History {
+  session: Session;
+  title: string;
+  debris: Debris[];
+  /** Whether Agent Zero, by its own rules, takes it for an orphan. */
+  isOrphanToOwner: boolean;
+}
+
+interface Known {
+  stamp: string;
+  size: Measurement;
+  setAsideBytes: Map<string, number>;
+  provenance?: Provenance;
+}
+
+/** Reads histories without changing anything in them, since any change would count as activity. */
+export class Histories {
+  private readonly known = new Map<string, Known>();
+
+  constructor(
+    private readonly shadowRoot: string,
+    private readonly container: Container,
+  ) {}
+
+  ids(): string[] {
+    return entriesOf(this.shadowRoot).flatMap((entry) =>
+      isHistoryId(entry.name) && !entry.isFile() ? entry.name : [],
+    );
+  }
+
+  forget(): void {
+    this.known.clear();
+  }
+
+  async read(id: string, workspaces: Workspaces, moment: Moment): Promise<History> {
+    const unreadable = (problem: string): History => ({
+      session: { ...blank(id), state: 'unreadable', problem },
+      title: id,
+      debris: [],
+      isOrphanToOwner: false,
+    });
+    await moment.job.pause();
+    const folder = childPath(this.shadowRoot, id);
+    try {
+      const link = [folder, childPath(folder, REPOSITORY)].find((each) => statOf(each)?.isSymbolicLink());
+      return link === undefined
+        ? await this.readFolder(id, folder, workspaces, moment)
+        : unreadable(t`Links are not followed: ${link}`);
+    } catch (error) {
+      if (moment.job.signal.aborted) throw error;
+      return unreadable(errorSentence(error));
+    }
+  }
+
+  private async readFolder(
+    id: string,
+    folder: string,
+    workspaces: Workspaces,
+    { now, job, policy, mayRunPrograms = false }: Moment,
+  ): Promise<History> {
+    const times = ACTIVITY.map((file) => statOf(path.join(folder, file))?.mtimeMs ?? 0);
+    const lock = statOf(path.join(folder, LOCK));
+    const setAsides = entriesOf(folder)
+      .filter((entry) => entry.isDirectory() && isSetAside(entry.name))
+      .map(({ name }) => name);
+    const stamp = [...times, stampOf(lock)].join();
+    let known = this.known.get(id);
+    if (known?.stamp !== stamp || known.size.error) {
+      known = { stamp, size: await measure(folder, job), setAsideBytes: new Map() };
+      for (const name of setAsides) known.setAsideBytes.set(name, (await measure(childPath(folder, name), job)).bytes);
+      this.known.set(id, known);
+    }
+    const workspace = workspaces.paths.get(id);
+    const provenance =
+      workspace === undefined
+        ? (known.provenance ??= await provenanceOf(id, childPath(folder, REPOSITORY), mayRunPrograms))
+        : {};
+    const title = workspace === undefined ? (provenance.label ?? t`Unnamed ${id.slice(0, 8)}`) : labelOf(workspace);
+    const standing = workspace === undefined ? this.standingOf(provenance, workspaces) : 'attached';
+    const exemption: KeepReason | undefined = workspaces.doubt !== null || standing === 'unknown' ? 'doubt' : undefined;
+
+    const part = (name: string, kind: Item['kind'], bytes: number, label: string): Debris[] => {
+      const stats = statOf(path.join(folder, name));
+      const found = { id: `${id}/${name}`, kind, bytes, holder: id, title: label, fingerprint: stampOf(stats) };
+      return stats
+        ? [{ ...found, reasons: [kind === 'lock' ? 'stale-lock' : 'set-aside'], modifiedAt: stats.mtimeMs }]
+        : [];
+    };
+    const { setAsideBytes, size } = known;
+    const debris = [
+      ...(lock?.isFile() ? part(LOCK, 'lock', 0, t`Stale lock of ${title}`) : []),
+      ...setAsides.flatMap((name) => part(name, 'leftover', setAsideBytes.get(name) ?? 0, t`${title}: ${name}`)),
+    ];
+    const isBlocked = lock?.isFile() && now - lock.mtimeMs > (policy.staleMinutes ?? 30) * MINUTE;
+    const updatedAt = Math.floor(Math.max(...times));
+    const isLive = Math.abs(now - Math.max(updatedAt, lock?.mtimeMs ?? 0)) < IN_USE_MS;
+    const session: Session = {
+      ...blank(id),
+      state: size.error ? 'unreadable' : isLive ? 'live' : standing === 'orphaned' ? 'abandoned' : 'active',
+      condition: standing === 'attached' && isBlocked ? 'blocked' : standing,
+      bytes: size.error ? null : size.bytes,
+      problem: size.error ? errorSentence(size.error) : null,
+      updatedAt,
+      exemption,
+      fingerprint: [stamp, standing, exemption].join(),
+    };
+    return {
+      session,
+      title,
+      debris: standing === 'attached' && !size.error ? debris : [],
+      isOrphanToOwner: standing !== 'unknown' && (workspace === undefined || workspaces.former.has(id)),
+    };
+  }
+
+  /** Of a history that matches no workspace that we found. */
+  private standingOf({ workspace }: Provenance, { doubt, hasNoProjects, hasNoChatsFolder }: Workspaces): Condition {
+    // A workdir that is set where we cannot see, or a name whose case the host has changed.
+    if (workspace !== undefined && this.container.resolve(workspace).isFolder) return 'attached';
+    const mayBeUnmounted =
+      (hasNoProjects && (workspace ?? PROJECTS).startsWith(PROJECTS)) ||
+      (hasNoChatsFolder && workspace?.startsWith(CHATS));
+    return doubt !== null || mayBeUnmounted ? 'unknown' : 'orphaned';
+  }
+}
+
+const blank = (id: string): Session => ({
+  id,
+  kind: 'history',
+  parentId: null,
+  state: 'active',
+  bytes: null,
+  turns: null,
+  updatedAt: null,
+  holdsWork: true,
+  pin: null,
+  risk: null,
+  problem: null,
+  fingerprint: '',
+  contentStamp: '',
+});

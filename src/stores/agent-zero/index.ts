@@ -1,0 +1,192 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorSentence, KeeperError } from '../../core/errors';
+import { indexById, totalBytes, type Item } from '../../core/items';
+import { changeEach, type Report } from '../../core/job';
+import { protectionOfPart } from '../../core/plan';
+import { refusal } from '../../core/refusals';
+import { childPath, entriesOf, statOf } from '../../system/files';
+import { MeasurementCache } from '../../system/measure';
+import type { Departure, Moment } from '../abilities';
+import { FolderTrash, KEEPER_FOLDER, trashCategory } from '../folder-trash';
+import type { Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
+import { RetentionConfig } from './config';
+import { Container } from './container';
+import { assertRemovable, whileIdle } from './guard';
+import { Histories, type History } from './histories';
+import { recordDeparture } from './ledger';
+import { SHADOW_ROOT } from './locator';
+import { describePolicy, dueDebris, parsePolicy, plan, removalReason } from './policy';
+import { HistoryTrash, shelved } from './trash';
+import { findWorkspaces, type Workspaces } from './workspaces';
+
+/** During a removal, the workspaces are listed again at least this often. */
+const RELIST_MS = 100;
+
+/** Agent Zero's `.time_travel` folder, seen from the host. */
+export class AgentZeroStore implements Store {
+  readonly owner = 'Agent Zero';
+  readonly sessionKind = 'history';
+  readonly parsePolicy = parsePolicy;
+  readonly describePolicy = describePolicy;
+  readonly plan = plan;
+  readonly trash: HistoryTrash;
+  readonly ownSettings: RetentionConfig;
+
+  private readonly shadowRoot: string;
+  private readonly container: Container;
+  private readonly histories: Histories;
+  private readonly files: FolderTrash;
+  private readonly sizes = new MeasurementCache();
+  private readonly titles = new Map<string, string>();
+
+  constructor(readonly ref: StoreRef) {
+    this.shadowRoot = childPath(ref.root, SHADOW_ROOT);
+    this.container = new Container(path.dirname(ref.root));
+    this.histories = new Histories(this.shadowRoot, this.container);
+    this.files = new FolderTrash(ref.root);
+    this.trash = new HistoryTrash(ref.root, this.files);
+    this.ownSettings = new RetentionConfig(ref.root);
+  }
+
+  readOnlyCause(): string | null {
+    const link = [this.ref.root, this.shadowRoot].find((folder) => statOf(folder)?.isSymbolicLink());
+    return link === undefined ? null : t`This store is read-only because ${link} is a link.`;
+  }
+
+  async scan(moment: Moment): Promise<Scan> {
+    if (!statOf(this.shadowRoot)) throw new KeeperError('unavailable', t`${this.shadowRoot} is not there.`);
+    const ids = this.histories.ids();
+    const workspaces = this.workspacesOf(ids);
+    const histories: History[] = [];
+    for (const [position, id] of ids.entries()) {
+      moment.job.progress(position, ids.length);
+      histories.push(await this.histories.read(id, workspaces, moment));
+    }
+    const { limits, sweeps } = this.ownSettings.read();
+    const sessions = histories.map(({ session, title, isOrphanToOwner }) => {
+      this.titles.set(session.id, title);
+      const fate = session.exemption ? null : removalReason(session, isOrphanToOwner, parsePolicy(limits), moment.now);
+      return {
+        ...session,
+        risk: fate && (fate === 'age' ? t`it is past the age limit` : t`it belongs to no workspace in its settings`),
+      };
+    });
+
+    const listed = new Set([SHADOW_ROOT, ...ids]);
+    const [other, trash] = [{ bytes: 0 }, { bytes: 0 }];
+    let unmeasured = sessions.find(({ bytes }) => bytes === null)?.problem ?? null;
+    for (const folder of [this.ref.root, this.shadowRoot]) {
+      for (const { name } of entriesOf(folder).filter((entry) => !listed.has(entry.name))) {
+        const { bytes, error } = await this.sizes.measure(childPath(folder, name), moment.job);
+        (name === KEEPER_FOLDER ? trash : other).bytes += bytes;
+        if (error) unmeasured ??= errorSentence(error);
+      }
+    }
+    const categories = [
+      {
+        id: 'sessions',
+        label: t`Histories`,
+        why: t`Pruned by Agent Zero's limits.`,
+        bytes: totalBytes(sessions),
+        listed: true,
+      },
+      trashCategory(trash.bytes),
+      { id: 'other', label: t`Logs and unknown files`, why: t`Never cleaned.`, bytes: other.bytes, listed: false },
+    ];
+    const parts = dueDebris(
+      histories.flatMap(({ debris }) => debris),
+      moment.policy,
+      moment.now,
+    );
+    return {
+      sessions,
+      parts,
+      bytes: totalBytes(categories),
+      unmeasured,
+      categories,
+      notes: notesOn(workspaces, histories, sweeps?.isOff),
+    };
+  }
+
+  async leftovers(search: LeftoverSearch): Promise<Item[]> {
+    const sessions = indexById(search.sessions);
+    return ((await this.scan(search)).parts ?? []).filter((part) => !protectionOfPart(part, sessions));
+  }
+
+  forget(): void {
+    this.histories.forget();
+    this.sizes.clear();
+  }
+
+  has(item: Pick<Item, 'id'>): boolean {
+    return statOf(this.pathOf(item)) !== undefined;
+  }
+
+  titleOf(id: string): string {
+    return this.titles.get(id) ?? id;
+  }
+
+  pathOf({ id }: Pick<Item, 'id'>): string {
+    return path.join(this.shadowRoot, id);
+  }
+
+  async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
+    const dispose = this.files.disposer(disposal);
+    let listing: { at: number; workspaces: Workspaces } | undefined;
+    const report = await changeEach(items, moment.job, (item) =>
+      whileIdle(this.shadowRoot, item.holder ?? item.id, async () => {
+        if (!this.has(item)) throw refusal('changed');
+        assertRemovable(this.pathOf(item));
+        if (!listing || Date.now() - listing.at > RELIST_MS)
+          listing = { at: Date.now(), workspaces: this.workspacesOf(this.histories.ids()) };
+        const { session, debris } = await this.histories.read(item.holder ?? item.id, listing.workspaces, moment);
+        const present = item.holder === undefined ? session : debris.find(({ id }) => id === item.id);
+        if (present?.fingerprint !== item.fingerprint) throw refusal('changed');
+        // A lock is of no use in the trash, so it goes for good.
+        if (item.kind === 'lock') fs.unlinkSync(this.pathOf(item));
+        else dispose(this.pathOf(item), shelved(item.id));
+      }),
+    );
+    if (disposal !== 'permanent') this.files.tidy([disposal.batch]);
+    this.sizes.clear();
+    return report;
+  }
+
+  recordDeparture(departure: Departure): void {
+    const isOff = this.ownSettings.read().sweeps?.isOff;
+    recordDeparture(this.ref.root, isOff ? { ...departure, sweep: null } : departure);
+  }
+
+  recover(): void {
+    this.sizes.clear();
+    this.files.recover();
+  }
+
+  private workspacesOf(ids: readonly string[]): Workspaces {
+    const workspaces = findWorkspaces(this.container);
+    if (ids.length > 0 && !ids.some((id) => workspaces.paths.has(id)))
+      workspaces.doubt ??= t`No history matches any workspace, so ${this.container.usr} may not be the container's /a0/usr.`;
+    return workspaces;
+  }
+}
+
+function notesOn({ doubt, hasNoProjects }: Workspaces, histories: readonly History[], isOff = false): Note[] {
+  const notes: Note[] = [];
+  if (doubt !== null) {
+    notes.push({ text: t`No history is removed`, detail: t`It is unknown which workspaces are live. ${doubt}` });
+  } else if (histories.some(({ session }) => session.condition === 'unknown')) {
+    const detail = hasNoProjects
+      ? t`The projects folder is empty, so it may be mounted separately.`
+      : t`There is no chats folder, so it may be mounted separately.`;
+    notes.push({ text: t`Some orphans are kept`, detail });
+  }
+  if (isOff)
+    notes.push({
+      text: t`Retention is off`,
+      detail: t`Agent Zero's settings keep everything.`,
+      remedy: 'configureRetention',
+    });
+  return notes;
+}

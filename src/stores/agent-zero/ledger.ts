@@ -1,0 +1,72 @@
+import * as path from 'node:path';
+import * as z from 'zod';
+import { compareText } from '../../core/items';
+import { MIB } from '../../core/sizes';
+import { isoTime } from '../../core/times';
+import { decodeText, parseJson, peekJson, readBytes, statOf, unlessMissing, writeAtomically } from '../../system/files';
+import type { Departure } from '../abilities';
+
+// Agent Zero's own state files: running totals, and a line for each sweep.
+
+const TOTALS = 'retention.json';
+const LOG = 'retention.log';
+const LOG_LINES = 1000;
+const MAX_BYTES = 64 * MIB;
+
+/** By our reason: its counter, and its list in the log. */
+const KINDS = {
+  orphaned: ['orphans_removed', 'orphans'],
+  age: ['aged_removed', 'aged'],
+  'stale-lock': ['stale_locks_removed', 'locks'],
+  'set-aside': ['invalid_backups_removed', 'invalid'],
+} as const;
+
+const totalsSchema = z.record(z.string(), z.unknown()).catch({});
+
+export function lastSweepAt(root: string): string | undefined {
+  const stamp = totalsSchema.parse(peekJson(path.join(root, TOTALS), MAX_BYTES)).last_sweep_at;
+  return typeof stamp === 'string' ? stamp : undefined;
+}
+
+const sortedKeys = (_: string, value: unknown): unknown =>
+  value !== null && typeof value === 'object' && !Array.isArray(value)
+    ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b)))
+    : value;
+
+/** As Python's `json.dumps` spaces one line. */
+const asLine = (value: object): string =>
+  JSON.stringify(value, sortedKeys, 1).replace(/(,?)\n */g, (_, comma: string) => comma && ', ');
+
+function rewrite(file: string, edit: (text: string) => string): void {
+  const text = decodeText(unlessMissing(() => readBytes(file, MAX_BYTES)) ?? Buffer.alloc(0));
+  const { uid, gid } = statOf(path.dirname(file)) ?? { uid: 0, gid: 0 };
+  writeAtomically(file, edit(text), statOf(file) ?? { mode: 0o644, uid, gid });
+}
+
+/** The stamp puts off Agent Zero's own sweep, so only a sweep of ours that was whole writes one. */
+export function recordDeparture(root: string, { items, freedBytes, sweep }: Departure): void {
+  if (sweep === null && freedBytes === 0) return;
+  const at = isoTime(Date.now()).replace('Z', '000+00:00');
+  const counts: Record<string, number> = { bytes_reclaimed: freedBytes };
+  const removed: Record<string, string[]> = {};
+  for (const [reason, [counter, list]] of sweep === null ? [] : Object.entries(KINDS)) {
+    removed[list] = items
+      .filter(({ reasons }) => reasons.includes(reason))
+      .map(({ id, kind, holder }) => (kind === 'lock' ? (holder ?? id) : id));
+    counts[counter] = removed[list].length;
+  }
+  rewrite(path.join(root, TOTALS), (text) => {
+    const totals = {
+      ...totalsSchema.parse(parseJson(text)),
+      ...(sweep === 'whole' && { last_sweep_at: at }),
+    } as Record<string, unknown>;
+    for (const [name, count] of Object.entries({ ...counts, ...(sweep !== null && { sweeps: 1 }) }))
+      totals[name] = (Number(totals[name]) || 0) + count;
+    return JSON.stringify(totals, sortedKeys, 2);
+  });
+  if (sweep === null) return;
+  rewrite(path.join(root, LOG), (text) => {
+    const lines = [...text.split(/\r?\n/).filter((line) => line.trim() !== ''), asLine({ ...counts, at, removed })];
+    return `${lines.slice(-LOG_LINES).join('\n')}\n`;
+  });
+}

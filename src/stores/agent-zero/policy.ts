@@ -1,0 +1,72 @@
+import { t } from '@vscode/l10n';
+import { oldestFirst, sessionItem, type Item, type Plan, type Reason, type Session } from '../../core/items';
+import { emptyPlan, protectionOf, withParts } from '../../core/plan';
+import type { Policy, PolicyInput } from '../../core/policy';
+import { DAY, HOUR, MINUTE } from '../../core/times';
+import { dayCount, formatCount } from '../../core/words';
+import type { Moment } from '../abilities';
+import { atLeastOrNone, countLimit, onlyLimits, readLimit } from '../limits';
+import type { Contents } from '../store';
+import type { Debris } from './histories';
+
+/** With retention off, each is `null`. */
+type Limits = Record<'maxAgeDays' | 'orphanGraceHours' | 'staleMinutes', number | null>;
+
+export function parsePolicy(input: PolicyInput): Limits {
+  onlyLimits(input, ['maxAgeDays', 'orphanGraceHours', 'staleMinutes'], 'Agent Zero');
+  return {
+    maxAgeDays: readLimit(input, 'maxAgeDays', countLimit, null),
+    orphanGraceHours: readLimit(input, 'orphanGraceHours', atLeastOrNone(1), 24),
+    staleMinutes: readLimit(input, 'staleMinutes', atLeastOrNone(5), 30),
+  };
+}
+
+export function describePolicy(policy: Policy): string {
+  const { maxAgeDays, orphanGraceHours, staleMinutes } = parsePolicy(policy);
+  const limits = [
+    orphanGraceHours && t`orphans for ${formatCount(orphanGraceHours)} h`,
+    staleMinutes && t`stale locks for ${formatCount(staleMinutes)} min`,
+    maxAgeDays && t`idle histories for ${dayCount(maxAgeDays)}`,
+  ].filter(Boolean);
+  return limits.length > 0 ? t`keep ${limits.join(', ')}` : t`keep everything, since retention is off`;
+}
+
+const exceeds = (time: number | null, limit: number | null, unit: number, now: number): boolean =>
+  time !== null && limit !== null && now - time > limit * unit;
+
+export function removalReason(
+  { updatedAt }: Session,
+  isOrphan: boolean,
+  policy: Policy,
+  now: number,
+): 'orphaned' | 'age' | null {
+  const { maxAgeDays, orphanGraceHours } = parsePolicy(policy);
+  if (isOrphan) return exceeds(updatedAt, orphanGraceHours, HOUR, now) ? 'orphaned' : null;
+  return exceeds(updatedAt, maxAgeDays, DAY, now) ? 'age' : null;
+}
+
+export function dueDebris(debris: readonly Debris[], policy: Policy, now: number): Item[] {
+  const { orphanGraceHours, staleMinutes } = parsePolicy(policy);
+  return debris.flatMap(({ modifiedAt, ...item }) =>
+    (
+      item.kind === 'lock'
+        ? exceeds(modifiedAt, staleMinutes, MINUTE, now)
+        : exceeds(modifiedAt, orphanGraceHours, HOUR, now)
+    )
+      ? item
+      : [],
+  );
+}
+
+export function plan({ sessions, parts = [] }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
+  const histories = emptyPlan();
+  for (const session of sessions.toSorted(oldestFirst)) {
+    const isOrphan = session.condition === 'orphaned';
+    const keeps = protectionOf(session) ?? session.exemption;
+    const goes = keeps ? null : removalReason(session, isOrphan, policy, now);
+    const reason: Reason =
+      keeps ?? goes ?? (policy.orphanGraceHours === null ? 'retention-off' : isOrphan ? 'grace' : 'attached');
+    (goes ? histories.remove : histories.keep).push(sessionItem(session, [reason]));
+  }
+  return withParts(histories, parts, sessions);
+}

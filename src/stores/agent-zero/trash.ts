@@ -1,0 +1,63 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { Refusal } from '../../core/errors';
+import { changeEach, type Job, type Report } from '../../core/job';
+import { isRealFolder } from '../../system/files';
+import { measure } from '../../system/measure';
+import type { Moment, ShieldedReport } from '../abilities';
+import { moveInto, type FolderTrash } from '../folder-trash';
+import type { Trash, TrashEntry } from '../store';
+import { isHistoryId, isSetAside, LOCK, REPOSITORY } from './histories';
+import { SHADOW_ROOT } from './locator';
+
+/** On the shelf, a set-aside repository lies beside the histories, as `<id>+<name>`. */
+export const shelved = (id: string): Pick<TrashEntry, 'kind' | 'id'> => ({ kind: 'session', id: id.replace('/', '+') });
+
+/** Beside the shadow root, where Agent Zero's own sweep does not look. */
+export class HistoryTrash implements Trash {
+  constructor(
+    private readonly root: string,
+    private readonly files: FolderTrash,
+  ) {}
+
+  list(): TrashEntry[] {
+    return this.files.list().flatMap(({ batch, kind, id: name }): TrashEntry[] => {
+      const [id, part] = [name.slice(0, 32), name.slice(33)];
+      if (kind !== 'session' || !isHistoryId(id)) return [];
+      if (name === id) return [{ batch, kind: 'history', id }];
+      return name[32] === '+' && isSetAside(part) ? [{ batch, kind: 'leftover', id: `${id}/${part}` }] : [];
+    });
+  }
+
+  pathOf({ batch, id }: Pick<TrashEntry, 'batch' | 'id'>): string {
+    return this.files.pathOf({ batch, ...shelved(id) });
+  }
+
+  async sizeOf(entry: TrashEntry, job: Job): Promise<number | null> {
+    const { bytes, error } = await measure(this.pathOf(entry), job);
+    return error ? null : bytes;
+  }
+
+  async restore(entries: readonly TrashEntry[], _: string, { job }: Moment): Promise<ShieldedReport> {
+    const historiesFirst = entries.toSorted((a, b) => a.id.length - b.id.length);
+    const report = await changeEach(historiesFirst, job, (entry) => {
+      const source = this.pathOf(entry);
+      if (entry.kind === 'leftover' && !isRealFolder(this.root, [SHADOW_ROOT, entry.id.slice(0, 32)]))
+        throw new Refusal('missing', t`Its history is not in the store. Restore that first.`);
+      moveInto(this.root, source, path.join(this.root, SHADOW_ROOT, entry.id), () => {
+        // Nothing can be holding a lock that has been in the trash, and it would block every snapshot.
+        if (entry.kind === 'history' && isRealFolder(source, [REPOSITORY]))
+          fs.rmSync(path.join(source, LOCK), { force: true });
+      });
+    });
+    this.files.tidy(entries.map(({ batch }) => batch));
+    return { ...report, pinned: [] };
+  }
+
+  async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
+    const report = await changeEach(entries, job, (entry) => this.files.destroy(this.pathOf(entry)));
+    this.files.tidy(entries.map(({ batch }) => batch));
+    return report;
+  }
+}
