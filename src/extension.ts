@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { Advisor } from './editor/advisor';
 import { registerCommands } from './editor/commands';
 import { Copier } from './editor/copier';
+import { registerDiaryLinks } from './editor/diary-links';
 import { Messages } from './editor/messages';
 import { Reports } from './editor/reports';
 import { StatusBar } from './editor/status-bar';
@@ -35,6 +36,7 @@ export function activate(context: vscode.ExtensionContext): Parts {
 
   context.subscriptions.push(
     commands,
+    registerDiaryLinks(stores),
     sweeper,
     advisor,
     copier,

@@ -1,14 +1,8 @@
 import { totalBytes } from '../core/items';
 import { emptyReport, mergeReports, noteSetback } from '../core/job';
 import { formatSize } from '../core/sizes';
-import {
-  describeForgetting,
-  describeKeepEverything,
-  describeRemoval,
-  describeRestore,
-  sentences,
-} from '../core/summaries';
-import { oneLine } from '../core/text';
+import { describeForgetting, describeKeepEverything, describeRemoval, describeRestore } from '../core/summaries';
+import { oneLine, sentences } from '../core/text';
 import { formatAge, sessionCount } from '../core/words';
 import { readCatalog } from '../keeper/archive/catalog';
 import * as deleting from '../keeper/archive/deleting';
@@ -17,6 +11,7 @@ import { restoreArchived, restoreCompanions, type ArchiveChoice } from '../keepe
 import { refreshCopies, setKeepEverything } from '../keeper/archive/upkeep';
 import { archiveRows } from '../keeper/browse';
 import { openContext, type Context } from '../keeper/context';
+import { onlyByOwner } from '../keeper/features';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { usageError, type Flags } from './flags';
@@ -110,6 +105,7 @@ export async function keepEverything(context: Context, _: Flags, [given]: string
 }
 
 export async function forget(context: Context, { apply }: Flags, ids: string[]): Promise<Outcome> {
+  if (context.store.handover) throw onlyByOwner(context.store);
   if (!apply) {
     const warning = `Add --apply to delete ${sessionCount(ids.length)} for good, with subagents, archived copies, trash and index entries.`;
     return { json: { applied: false, forgotten: [] }, lines: () => [warning] };

@@ -1,6 +1,6 @@
 import { mergeReports, type Report } from '../core/job';
-import { describeCompletion, describeReindex, describeUnseenPin, sentences } from '../core/summaries';
-import { oneLine } from '../core/text';
+import { describeCompletion, describeReindex, describeUnseenPin } from '../core/summaries';
+import { oneLine, sentences } from '../core/text';
 import { countOf } from '../core/words';
 import { refreshCopies } from '../keeper/archive/upkeep';
 import type { Context } from '../keeper/context';

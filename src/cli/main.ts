@@ -19,6 +19,7 @@ import {
   type Flags,
 } from './flags';
 import { archive, forget, keepEverything, listArchived, restore } from './archiving';
+import { backfill, memories } from './backfilling';
 import { compact, trim } from './databases';
 import { search, show } from './finding';
 import { complete, configure, pin, reindex, unpin } from './keeping';
@@ -53,6 +54,7 @@ withPolicyFlags(command('status', 'show the size, the free disk and what a prune
 withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune)))
   .option('--keep <id...>', 'spare these sessions and their subagents')
   .option('--archive', 'with --apply: archive in place of the trash')
+  .option('--backfill', 'with --apply: backfill each session first, and keep any for which that fails')
   .option('--only <part...>', 'tinyagents: any of sessions, run-events, telemetry and tool-calls')
   .addOption(
     new Option('--before <time>', 'tinyagents: an exact cutoff')
@@ -117,6 +119,21 @@ command('forget <id...>', 'delete sessions with their copies and index entries',
   '--apply',
   'do it; there is no undo',
 );
+
+command('backfill', 'preview the lines worth keeping from old sessions', backfill)
+  .option('--from <day>', 'the first day, as YYYY-MM-DD')
+  .option('--to <day>', 'the last day')
+  .option('--limit-days <count>', 'the most days in a preview, a digest or one batch (92)', countArgument)
+  .option('--timezone <zone>', "such as Europe/Paris (default: this machine's)")
+  .option('--file <file...>', 'also read these OpenClaw transcripts')
+  .option('--trust', 'vouch for the owner marks in those files')
+  .option('--digest', 'write only the diary, with facts, reflections and likely rules')
+  .option('--apply', 'write the corpus, the diary and the staged memories')
+  .option('--one-batch', 'with --apply: stop after one batch')
+  .option('--rollback', 'remove all that backfill wrote');
+command('memories', 'list the staged memories, best first', memories)
+  .option('--limit <count>', 'the most to show (30)', countArgument)
+  .option('--accept <id...>', "add these to the project's instructions");
 
 async function run(handler: Handler<Job>, flags: Flags, operands: string[]): Promise<void> {
   const cancel = new AbortController();

@@ -1,7 +1,7 @@
 import { Refusal } from '../core/errors';
 import type { Report } from '../core/job';
-import { describeSetbacks, sentences } from '../core/summaries';
-import { oneLine } from '../core/text';
+import { describeSetbacks } from '../core/summaries';
+import { oneLine, sentences } from '../core/text';
 
 /** What a command has to say, in both forms. Only the one asked for is built. */
 export interface Outcome {

@@ -3,8 +3,8 @@ import { withSubagents } from '../core/family';
 import { countKinds, countRows, totalBytes, type Item } from '../core/items';
 import { spare } from '../core/plan';
 import { formatSize } from '../core/sizes';
-import { describeRemoval, describeRestore, sentences } from '../core/summaries';
-import { oneLine } from '../core/text';
+import { describeRemoval, describeRestore } from '../core/summaries';
+import { oneLine, sentences } from '../core/text';
 import { describeKinds, describeOutOfReach, describeReasons, describeRows, itemCount } from '../core/words';
 import { titleOfItem, trashRows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
@@ -100,13 +100,14 @@ async function previewOrApply(
       operation,
       permanent: flags.permanent || flags.archive,
       archive: flags.archive,
+      backfill: flags.backfill,
     });
     const { done: removed, freedBytes, trashedBytes } = removal;
     const undoHint = removal.batch === null ? '' : ' "session-keeper undo" takes that back.';
     const outcome = reported(
       removal,
       describeRemoval(removal) + undoHint,
-      { ...json, removed, removedRows: removal.rows, freedBytes, trashedBytes },
+      { ...json, removed, removedRows: removal.rows, backfilled: removal.backfilled, freedBytes, trashedBytes },
       false,
     );
     return { ...outcome, lines: () => [...heading, ...outcome.lines()] };
@@ -128,7 +129,7 @@ export async function undo(context: Context, choice: TrashChoice | 'last' = 'las
   return reported(
     report,
     describeRestore(report, context.store.owner),
-    { restored: report.done, pinned: report.pinned },
+    { restored: report.done, pinned: report.pinned, stillAtRisk: report.stillAtRisk },
     true,
   );
 }

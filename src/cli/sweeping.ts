@@ -1,7 +1,8 @@
 import { totalBytes } from '../core/items';
 import { emptyReport, mergeReports } from '../core/job';
 import { formatSize } from '../core/sizes';
-import { describeRemoval, sentences } from '../core/summaries';
+import { describeRemoval } from '../core/summaries';
+import { sentences } from '../core/text';
 import { describeOutOfReach, itemCount, sessionCount } from '../core/words';
 import { answer, approve } from '../keeper/answers';
 import { overview } from '../keeper/browse';

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import type { SessionKind } from './items';
 import { formatSize, GIB, MIB } from './sizes';
-import { sentences } from './summaries';
+import { sentences } from './text';
 import { DAY } from './times';
 import { countOf, describeDisk, formatCount } from './words';
 

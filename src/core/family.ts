@@ -13,10 +13,34 @@ export function ancestorsOf<T extends Member>(session: T, byId: ReadonlyMap<stri
   return [...ancestors];
 }
 
+/** A value for each session, made from its parent's, in linear time however long the chains. A loop is cut where it closes. */
+export function passDown<T extends Member, V>(
+  sessions: readonly T[],
+  make: (session: T, above: V | undefined) => V,
+): V[] {
+  const byId = indexById(sessions);
+  const values = new Map<T, V>();
+  const chain = new Set<T>();
+  return sessions.map((session) => {
+    let next: T | undefined = session;
+    for (
+      ;
+      next && !values.has(next) && !chain.has(next);
+      next = next.parentId === null ? undefined : byId.get(next.parentId)
+    )
+      chain.add(next);
+    let above = next && values.get(next);
+    for (const member of [...chain].reverse()) values.set(member, (above = make(member, above)));
+    chain.clear();
+    return values.get(session) as V;
+  });
+}
+
 /** The named sessions and all their subagents. */
 export function withSubagents<T extends Member>(sessions: readonly T[], ids: ReadonlySet<string>): T[] {
-  const byId = indexById(sessions);
-  return sessions.filter((session) => ids.has(session.id) || ancestorsOf(session, byId).some(({ id }) => ids.has(id)));
+  if (ids.size === 0) return [];
+  const included = passDown<T, boolean>(sessions, ({ id }, above = false) => above || ids.has(id));
+  return sessions.filter((_, position) => included[position]);
 }
 
 /** Adds the user's recorded pins to those found in the store, and lets each pin cover its subagents. */
@@ -24,13 +48,11 @@ export function applyPins(
   sessions: readonly Session[],
   recorded: ReadonlyMap<string, { reason: string | null }>,
 ): Session[] {
-  const byId = indexById(sessions);
-  return sessions.map((session) => {
+  if (recorded.size === 0 && sessions.every(({ pin }) => pin === null)) return [...sessions];
+  return passDown<Session, Session>(sessions, (session, parent) => {
     if (session.pin?.by === 'owner') return session;
     const record = recorded.get(session.id);
     if (record) return { ...session, pin: { by: 'user', reason: record.reason } };
-    if (session.pin) return session;
-    const covered = ancestorsOf(session, byId).some(({ id, pin }) => pin !== null || recorded.has(id));
-    return covered ? { ...session, pin: { by: 'parent', reason: null } } : session;
+    return !session.pin && parent?.pin ? { ...session, pin: { by: 'parent', reason: null } } : session;
   });
 }

@@ -1,5 +1,5 @@
-import { ancestorsOf } from './family';
-import { indexById, oldestFirst, type Session } from './items';
+import { passDown } from './family';
+import { oldestFirst, type Session } from './items';
 
 export const GROUPS = ['live', 'pinned', 'atRisk', 'due', 'unreadable', 'kept'] as const;
 export type GroupId = (typeof GROUPS)[number];
@@ -34,17 +34,11 @@ export function placeSessions(
     child === parentShownIn ||
     (!EXACT_GROUPS.includes(child) && (parentShownIn === 'live' || !EXACT_GROUPS.includes(parentShownIn)));
 
-  const byId = indexById(sessions);
-  return sessions.map((session) => {
-    let above: Placement | undefined;
-    const place = (member: Session): Placement => {
-      const group = groupOf(member);
-      return above && nests(group, above.shownIn)
-        ? { session: member, group, shownIn: above.shownIn, under: above.session.id }
-        : { session: member, group, shownIn: group, under: null };
-    };
-    for (const ancestor of ancestorsOf(session, byId).reverse()) above = place(ancestor);
-    return place(session);
+  return passDown<Session, Placement>(sessions, (session, above) => {
+    const group = groupOf(session);
+    return above && nests(group, above.shownIn)
+      ? { session, group, shownIn: above.shownIn, under: above.session.id }
+      : { session, group, shownIn: group, under: null };
   });
 }
 

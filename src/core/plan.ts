@@ -96,10 +96,12 @@ export function protectionOfPart(
   return session ? protectionOf(session) : null;
 }
 
-/** Moves the named items to `keep`. Nothing else is removed in their place. */
+/** Moves the named items, and the parts of named sessions, to `keep`. Nothing else is removed in their place. */
 export function spare(plan: Plan, ids: ReadonlySet<string>, reason: KeepReason = 'spared'): Plan {
-  const spared = plan.remove.filter(({ id }) => ids.has(id)).map((item) => ({ ...item, reasons: [reason] }));
-  return { ...plan, keep: [...plan.keep, ...spared], remove: plan.remove.filter(({ id }) => !ids.has(id)) };
+  const stays = ({ id, kind, holder }: Item): boolean =>
+    ids.has(id) || (holder !== undefined && kind !== 'lock' && ids.has(holder));
+  const spared = plan.remove.filter(stays).map((item) => ({ ...item, reasons: [reason] }));
+  return { ...plan, keep: [...plan.keep, ...spared], remove: plan.remove.filter((item) => !stays(item)) };
 }
 
 /** Work that the owner will delete at its next start. Empty shells, and sessions that the archive holds, are not worth a warning. */

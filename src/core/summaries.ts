@@ -1,12 +1,12 @@
 import { t } from '@vscode/l10n';
+import { describeOutcomes, type OutcomeCounts } from './backfill/outcomes';
 import type { KindCounts, RowCounts } from './items';
 import type { Report } from './job';
 import { formatSize } from './sizes';
+import { sentences } from './text';
 import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
-
-export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');
 
 export function describeSetbacks({
   skipped,
@@ -35,6 +35,7 @@ interface Removed extends Report {
   archivedBytes?: number | null;
   /** Rows were deleted from a database, whose file is as large as before. */
   awaitsCompacting?: boolean;
+  backfilled?: OutcomeCounts | null;
 }
 
 export function describeRemoval(removal: Removed): string {
@@ -44,6 +45,7 @@ export function describeRemoval(removal: Removed): string {
     Object.values(others).some(Boolean) && describeFate({ ...removal, counts: { ...others, lock: 0 } }),
     lock > 0 && t`Deleted ${countOf('lock', lock)}.`,
     describeRows(removal.rows ?? {}),
+    removal.backfilled && t`Backfilled first. ${describeOutcomes(removal.backfilled)}`,
   );
 }
 
@@ -82,13 +84,16 @@ export function describeRestore(
     pinned,
     counts,
     withEarlierTurns = [],
-  }: Report & { pinned: string[]; counts: KindCounts; withEarlierTurns?: string[] },
+    stillAtRisk = 0,
+  }: Report & { pinned: string[]; counts: KindCounts; withEarlierTurns?: string[]; stillAtRisk?: number },
   owner: string,
 ): string {
   if (done.length === 0) return t`Nothing was restored.`;
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
     pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
+    stillAtRisk > 0 &&
+      t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} for good, unless its retention settings change or the workspace comes back.`,
     withEarlierTurns.length > 0 &&
       t`The early turns that ${owner} had cut from the log can be read in the archived copy.`,
   );

@@ -27,3 +27,5 @@ export function firstBytes(text: string, maxBytes: number): string {
   const { read, written } = encoder.encodeInto(text, bytes);
   return read === text.length ? text : decoder.decode(bytes.subarray(0, written));
 }
+
+export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');

@@ -2,8 +2,8 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence } from '../core/errors';
 import type { Report } from '../core/job';
-import { describeSetbacks, sentences } from '../core/summaries';
-import { oneLine } from '../core/text';
+import { describeSetbacks } from '../core/summaries';
+import { oneLine, sentences } from '../core/text';
 import { withoutLinks } from './plain-text';
 import { openSettings } from './settings';
 

@@ -11,8 +11,8 @@ export interface Picked<R> {
   unticked: R[];
   /** Whether the row that stands for all unlisted ones is ticked. */
   rest: boolean;
-  /** Accepted with the `alternative` button. */
-  alternative?: boolean;
+  /** The id of the button that it was accepted with. */
+  alternative?: string;
 }
 
 export interface PagedPick<R> {
@@ -25,8 +25,8 @@ export interface PagedPick<R> {
   /** Which rows start ticked. With this, one more row stands for all that are not listed yet. */
   startsTicked?: (row: R) => boolean;
   single?: boolean;
-  /** A second way to accept. */
-  alternative?: vscode.QuickInputButton;
+  /** Other ways to accept. */
+  alternatives?: (vscode.QuickInputButton & { id: string })[];
   buttons?: (vscode.QuickInputButton & { run(): unknown })[];
 }
 
@@ -77,11 +77,7 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
           }
         : undefined;
     pick.items = rest ? [rest, ...entries] : [...entries];
-    pick.buttons = [
-      ...(unlisted > 0 ? [more] : []),
-      ...(options.alternative ? [options.alternative] : []),
-      ...(options.buttons ?? []),
-    ];
+    pick.buttons = [...(unlisted > 0 ? [more] : []), ...(options.alternatives ?? []), ...(options.buttons ?? [])];
     pick.placeholder = withoutIcons(
       unlisted > 0 && !rest
         ? t`${options.placeholder} (${formatCount(entries.length)} of ${formatCount(total)} listed)`
@@ -104,7 +100,8 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
     await loadPage();
     return await new Promise((resolve, reject) => {
       const press = (button: vscode.QuickInputButton): void => {
-        if (button === options.alternative) resolve({ ...picked(), alternative: true });
+        const alternative = options.alternatives?.find((each) => each === button)?.id;
+        if (alternative !== undefined) resolve({ ...picked(), alternative });
         const pressed = [more, ...(options.buttons ?? [])].find((each) => each === button);
         Promise.resolve(pressed?.run()).catch(reject);
         if (pressed !== more) pick.hide();

@@ -85,8 +85,9 @@ export function policyOf(context: Context): Policy {
 
 /** What stands in for an invalid policy, for display only. Over an owner's own limits go flags, but never our settings. */
 export function fallbackPolicyOf({ store, target }: Context): Policy {
-  const own = store.ownSettings?.read().limits;
-  return store.parsePolicy(own ? { ...own, ...(target.frontEnd === 'cli' && target.limits) } : {});
+  const own = store.ownSettings?.read();
+  const takesFlags = target.frontEnd === 'cli' && !own?.sweeps?.isOff;
+  return store.parsePolicy(own ? { ...own.limits, ...(takesFlags && target.limits) } : {});
 }
 
 export function scheduleOf({ store, target, records }: Context): Schedule {

@@ -23,6 +23,8 @@ export interface Features {
   isDatabase: boolean;
   parts: readonly Part[];
   configures: boolean;
+  /** It has a file of project instructions for ticked memories. */
+  remembers: boolean;
   /** Where its limits are, if not in our settings. */
   settingsFile: string | null;
 }
@@ -41,6 +43,7 @@ export const featuresOf = (store: Store): Features => ({
   handsOver: store.handover !== undefined,
   isDatabase: store.needsCompacting ?? false,
   parts: store.parts ?? [],
+  remembers: store.rulesFile !== undefined,
   configures: store.ownSettings?.fields !== undefined,
   settingsFile: store.ownSettings?.file ?? null,
 });

@@ -11,8 +11,14 @@ import { makePrivateFolder } from './record-file';
 const LOCK_PATIENCE_MS = 15_000;
 export const LOCK_POLL_MS = 50;
 
+const untrusted = (): string => t`Nothing can be changed until you trust this workspace.`;
+
 export function readOnlyCause({ target, store }: Context): string | null {
-  return target.trusted ? store.readOnlyCause() : t`Nothing can be changed until you trust this workspace.`;
+  return target.trusted ? store.readOnlyCause() : untrusted();
+}
+
+export function assertTrusted({ target }: Context): void {
+  if (!target.trusted) throw new KeeperError('read-only', untrusted());
 }
 
 export function assertWritable(context: Context): void {
@@ -31,6 +37,28 @@ function tryLockStore({ store, records }: Context): Release | null {
   });
 }
 
+async function waitFor(context: Context, tryLock: () => Release | null, patienceMs: number): Promise<Release> {
+  const giveUpAt = Date.now() + patienceMs;
+  for (;;) {
+    const release = tryLock();
+    if (release) return release;
+    if (Date.now() >= giveUpAt)
+      throw new KeeperError('busy', t`Another Session Keeper is working on ${context.store.ref.root}. Try again soon.`);
+    await setTimeout(LOCK_POLL_MS);
+    await context.job.pause();
+  }
+}
+
+/** For a folder of our own. Whoever needs the store's lock too takes that first. */
+export async function withFolderLock<T>(context: Context, folder: string, change: () => T | Promise<T>): Promise<T> {
+  const release = await waitFor(context, () => tryLockFolder(folder, () => `${folder}.lock`), LOCK_PATIENCE_MS);
+  try {
+    return await change();
+  } finally {
+    release();
+  }
+}
+
 /** One change at a time to a store and its records, across windows and processes. An operation may nest these. */
 export async function withStoreLock<T>(
   context: Context,
@@ -38,15 +66,7 @@ export async function withStoreLock<T>(
   patienceMs = LOCK_PATIENCE_MS,
 ): Promise<T> {
   if (context.holdsLock) return change();
-  const giveUpAt = Date.now() + patienceMs;
-  let release: Release | null;
-  while (!(release = tryLockStore(context))) {
-    if (Date.now() >= giveUpAt) {
-      throw new KeeperError('busy', t`Another Session Keeper is working on ${context.store.ref.root}. Try again soon.`);
-    }
-    await setTimeout(LOCK_POLL_MS);
-    await context.job.pause();
-  }
+  const release = await waitFor(context, () => tryLockStore(context), patienceMs);
   context.holdsLock = true;
   try {
     return await change();

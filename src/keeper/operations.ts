@@ -4,6 +4,8 @@ import { deleteArchived, forget } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
 import { refreshCopies, setKeepEverything } from './archive/upkeep';
+import { backfill, lostSources, rollBack } from './backfill';
+import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { archiveRows, overview, rows, trashRows } from './browse';
 import { compact, previewCompaction } from './compaction';
 import type { Caller, Context, Target } from './context';
@@ -17,7 +19,7 @@ import { markCompleted, reindex } from './repairs';
 import { historyReport, statusReport } from './reports';
 import { prepareSearch, search } from './search';
 import { scheduledSweep } from './sweep';
-import { exportMarkdown, rawLine, resumeCommand, transcriptOutline, transcriptPage } from './transcripts';
+import { cursorOfTurn, exportMarkdown, rawLine, resumeCommand, transcriptOutline, transcriptPage } from './transcripts';
 import { emptyTrash, restoreFromTrash } from './trash';
 
 /** What the worker serves. Each takes a context and at most one request, and request and result are plain data. */
@@ -53,6 +55,7 @@ export const operations = {
   storesOnVolume,
   transcriptPage,
   transcriptOutline,
+  cursorOfTurn,
   rawLine,
   exportMarkdown,
   resumeCommand,
@@ -66,6 +69,12 @@ export const operations = {
   restoreCompanions,
   deleteArchived,
   forget,
+  backfill,
+  lostSources,
+  rollBack,
+  stagedMemories,
+  unremembered,
+  remember,
 };
 
 export type Operation = keyof typeof operations;

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { t } from '@vscode/l10n';
+import type { OutcomeCounts } from '../core/backfill/outcomes';
 import { isDiskFull, KeeperError } from '../core/errors';
 import { applyPins } from '../core/family';
 import {
@@ -18,6 +19,7 @@ import { refusal } from '../core/refusals';
 import { DAY, isoTime } from '../core/times';
 import { readCatalog } from './archive/catalog';
 import { secureSession } from './archive/copying';
+import { backfillFirst } from './backfill/before-removal';
 import { momentOf, scheduleOf, type Context } from './context';
 import { onlyByOwner, unsupported } from './features';
 import { journaled, type Journaled } from './intent';
@@ -39,6 +41,7 @@ export interface Removal extends Report, Journaled {
   archivedBytes: number | null;
   /** Rows were deleted for good, but the database is as large as before. */
   awaitsCompacting: boolean;
+  backfilled: OutcomeCounts | null;
 }
 
 export interface Manner {
@@ -47,20 +50,25 @@ export interface Manner {
   permanent: boolean;
   /** Each session is archived and verified first, and stays if that fails. */
   archive?: boolean;
+  /** Each session is backfilled first, and stays if that fails. */
+  backfill?: boolean;
 }
 
 /** The one path by which anything leaves a store. */
 export function applyProposal(
   context: Context,
   proposal: Proposal,
-  { operation, permanent, archive = false }: Manner,
+  { operation, permanent, archive = false, backfill = false }: Manner,
 ): Promise<Removal> {
   return changeStore(context, async () => {
     const { store } = context;
     const remove = store.remove?.bind(store);
     if (!remove) throw onlyByOwner(store);
     if (archive && !store.archiving) throw unsupported(store, t`archived`);
-    const { items, held } = await recheck(context, proposal);
+    const { items: allowed, held } = await recheck(context, proposal);
+    const { items, backfilled } = backfill
+      ? await backfillFirst(context, allowed, held)
+      : { items: allowed, backfilled: null };
     if (operation !== 'sweep')
       spareFromSweeps(
         context,
@@ -96,6 +104,7 @@ export function applyProposal(
       counts: countKinds(moved),
       rows: countRows(moved),
       awaitsCompacting,
+      backfilled,
       batch: canUndo ? batch : null,
       trashedBytes: permanent ? 0 : totalBytes(moved),
       freedBytes:

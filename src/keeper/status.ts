@@ -1,3 +1,4 @@
+import { t } from '@vscode/l10n';
 import { helps, isLow, type Estimate } from '../core/advice';
 import { errorSentence } from '../core/errors';
 import { countKinds, isSession, totalBytes, type KindCounts, type Plan } from '../core/items';
@@ -6,9 +7,11 @@ import type { Policy } from '../core/policy';
 import type { AutoPrune } from '../stores/abilities';
 import type { Category, Note } from '../stores/store';
 import { volumeOf, type Volume } from '../system/disk';
+import { statOf } from '../system/files';
 import { autoPruneOf, describeSchedule } from './answers';
 import { filesOf } from './archive/catalog';
 import { dueForCopy, keepsEverything } from './archive/upkeep';
+import { BackfillFiles } from './backfill/files';
 import type { Context } from './context';
 import { estimateFrom } from './estimate';
 import { featuresOf, type Features } from './features';
@@ -40,6 +43,8 @@ export interface Status {
   owner: string;
   features: Features;
   notes: Note[];
+  /** The path of backfill's diary, once there is one. */
+  diary: string | null;
   /** What a prune would take besides sessions. */
   otherDue: Tally & { counts: KindCounts };
   storeBytes: number;
@@ -71,11 +76,18 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const disk = await volumeOf(store.ref.root);
   const copies = [...survey.catalog.values()].flat();
   const estimate = estimateFrom(context, survey);
+  const { diary } = new BackfillFiles(records);
   const otherDue = survey.blocker ? [] : plan.remove.filter((item) => !isSession(item));
   return {
     owner: store.owner,
     features: featuresOf(store),
-    notes: survey.notes ?? [],
+    diary: statOf(diary) ? diary : null,
+    notes: [
+      ...(survey.notes ?? []),
+      ...[...store.trash.unreadable.values()]
+        .slice(0, 1)
+        .map((error) => ({ text: t`Some trash cannot be read`, detail: errorSentence(error) })),
+    ],
     otherDue: { ...tally(otherDue), counts: countKinds(otherDue) },
     storeBytes: survey.bytes,
     unmeasured: survey.unmeasured,

@@ -126,6 +126,16 @@ export async function transcriptPage(
   };
 }
 
+/** `null` if the session has no such turn any more. */
+export async function cursorOfTurn(
+  context: Context,
+  { turn, ...ref }: TranscriptRef & { turn: number },
+): Promise<Cursor | null> {
+  for await (const passage of (await openTranscript(context, ref)).read())
+    if (passage.turn === turn) return passage.cursor;
+  return null;
+}
+
 export const resumeCommand = ({ store }: Context, { id }: TranscriptRef): string | null =>
   store.transcripts?.resumeCommand?.(id) ?? null;
 

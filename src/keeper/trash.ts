@@ -11,6 +11,7 @@ import { recordShieldingPins } from './pin-upkeep';
 import { coverSubagents } from './pins';
 import type { RemovalRecord } from './records';
 import { spareFromSweeps } from './spared';
+import { survey } from './survey';
 
 const TITLED_IN_JOURNAL = 50;
 
@@ -40,10 +41,21 @@ export async function listTrash({ store, records, job }: Context): Promise<Trash
       batches.set(entry.batch, { record, items: indexById(record?.items ?? []) });
     }
     const batch = batches.get(entry.batch);
-    const recorded = batch?.items.get(entry.id);
+    const recorded = batch?.items.get(entry.partOf ?? entry.id);
     if (batch?.record && recorded) {
       const { removedAt, expiresAt } = batch.record;
-      items.push({ ...recorded, ...entry, removedAt: Date.parse(removedAt), expiresAt: Date.parse(expiresAt) });
+      const part = entry.partOf !== undefined && {
+        bytes: await store.trash.sizeOf(entry, job),
+        title: undefined,
+        rows: undefined,
+      };
+      items.push({
+        ...recorded,
+        ...entry,
+        ...part,
+        removedAt: Date.parse(removedAt),
+        expiresAt: Date.parse(expiresAt),
+      });
     } else {
       items.push({
         ...entry,
@@ -83,6 +95,7 @@ function leaving(context: Context, chosen: readonly TrashItem[], reasons: string
 }
 
 export interface Restoration extends ShieldedReport, Journaled {
+  stillAtRisk: number;
   counts: KindCounts;
 }
 
@@ -92,6 +105,11 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
   const result = await changeStore(context, async () => {
     const trash = await listTrash(context);
     const latest = trash[0]?.removedAt == null ? [] : [trash[0].batch];
+    // Undo must not pass over the latest removal and restore an earlier one.
+    const [blocked] = [...store.trash.unreadable].filter(
+      ([batch]) => batch > (latest[0] ?? '') && context.records.removal(batch).peek(),
+    );
+    if (choice === 'last' && blocked) throw blocked[1];
     const wanted = choice === 'last' ? { batches: latest } : choice;
     const chosen = choose(trash, wanted);
     spareFromSweeps(
@@ -107,10 +125,18 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     noteAbsent(report, chosen, wanted);
     dropSpentRecords(context);
     recordShieldingPins(context, report.pinned, reason);
-    return { ...report, counts: countKinds(moved) };
+    const counts = countKinds(moved);
+    return { ...report, counts: { ...counts, rows: counts.rows - (report.rowsLeft ?? 0) } };
   });
   await coverSubagents(context, result.pinned);
-  return result;
+  return { ...result, stillAtRisk: await countAtRisk(context, result.done) };
+}
+
+/** Where the owner knows no pins, we can only warn. */
+async function countAtRisk(context: Context, ids: readonly string[]): Promise<number> {
+  if (context.store.pinMarkers || ids.length === 0 || context.job.signal.aborted) return 0;
+  const restored = new Set(ids);
+  return (await survey(context)).sessions.filter(({ id, risk }) => risk !== null && restored.has(id)).length;
 }
 
 export interface Purge extends Report, Journaled {
@@ -150,7 +176,7 @@ async function purge(
 
 /** The caller holds the store's lock, so no removal is between its record and its first move. */
 export function dropSpentRecords({ store, records }: Context): void {
-  const inUse = new Set(store.trash.list().map(({ batch }) => batch));
+  const inUse = new Set([...store.trash.list().map(({ batch }) => batch), ...store.trash.unreadable.keys()]);
   for (const batch of records.recordedBatches()) {
     if (!inUse.has(batch) && records.removal(batch).peek()) records.removal(batch).delete();
   }

@@ -1,3 +1,4 @@
+import type { Distrust } from '../core/backfill/outcomes';
 import type { Item, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
@@ -67,6 +68,8 @@ export interface Reader {
 
 export interface Transcripts {
   open(id: string, job: Job): Reader;
+  /** Why a session's prompts, in the store or archived, are not the owner's words. */
+  distrustOf(id: string): Distrust | null;
   /** A shell command that reopens the session, where the owner still can. */
   resumeCommand?(id: string): string | null;
 }

@@ -27,9 +27,12 @@ const DOOMED_PREFIX = '.keeper-deleting-';
  * one rename, so an item is whole in one place at every moment.
  */
 export class FolderTrash {
+  readonly unreadable = new Map<string, unknown>();
+
   constructor(private readonly root: string) {}
 
   list(): TrashEntry[] {
+    this.unreadable.clear();
     if (!isRealFolder(this.root, TRASH)) return [];
     return subfolders(path.join(this.root, ...TRASH)).flatMap((batch) => {
       const shelved = (kind: ItemKind, list: (shelf: string) => string[]): TrashEntry[] => {
@@ -39,8 +42,8 @@ export class FolderTrash {
       };
       try {
         return [...shelved('session', subfolders), ...shelved('leftover', filesUnder)];
-      } catch {
-        // It is left alone, and the store's size names the cause.
+      } catch (error) {
+        this.unreadable.set(batch, error);
         return [];
       }
     });

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
+import type { Distrust } from '../core/backfill/outcomes';
 import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import { bounded, MAX_RAW_BYTES } from '../core/transcript/bounds';
@@ -78,4 +79,10 @@ export function entriesOfMessage(message: { role: string | null; content: string
   else if (text)
     entries.push(role === 'assistant' ? { kind: 'reply', text } : { kind: 'note', label: role ?? undefined, text });
   return entries;
+}
+
+/** Only a channel at the user's own machine is known to carry the owner's words. */
+export function distrustOfChannel(channel: string | null): Distrust | null {
+  if (channel === null || /^(cli|tui|desktop|web|acp|local)$/i.test(channel)) return null;
+  return /cron|schedul|heartbeat/i.test(channel) ? 'scheduled' : 'shared';
 }

@@ -98,6 +98,8 @@ export interface TrashEntry {
   batch: string;
   kind: ItemKind;
   id: string;
+  /** The item of the same batch that it was split from, whose dates it shares. */
+  partOf?: string;
 }
 
 /** One agent's history in one place. The keeper calls the changing methods only while it holds the store's lock. */
@@ -115,6 +117,8 @@ export interface Store {
   readonly trim?: Trimming;
   readonly compacting?: Compacting;
   readonly handover?: Handover;
+  /** A file of ours, by its path inside the store, that the agent loads as project instructions. */
+  readonly rulesFile?: readonly string[];
   readonly ownSettings?: OwnSettings;
   readonly ownAutoPrune?: OwnAutoPrune;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
@@ -151,13 +155,20 @@ export interface Store {
   recover?(): void;
 }
 
+export interface Returned extends ShieldedReport {
+  /** Of the sets that are done, the rows that had to stay behind. */
+  rowsLeft?: number;
+}
+
 export interface Trash {
   /** What is really there, whatever our records say. */
   list(): TrashEntry[];
+  /** The batches that the last `list` had to leave out, with the cause. */
+  readonly unreadable: ReadonlyMap<string, unknown>;
   pathOf(entry: TrashEntry): string;
   sizeOf(entry: TrashEntry, job: Job): Promise<number | null>;
   /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
-  restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
+  restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<Returned>;
   /** With `freedBytes` where that is not the sum of the items. */
   purge(entries: readonly TrashEntry[], job: Job): Promise<Report & { freedBytes?: number }>;
 }
@@ -165,6 +176,7 @@ export interface Trash {
 /** For a store from which we remove nothing. */
 export const NO_TRASH: Trash = {
   list: () => [],
+  unreadable: new Map(),
   pathOf: () => '',
   sizeOf: () => Promise.resolve(null),
   restore: () => Promise.resolve({ ...emptyReport(), pinned: [] }),

@@ -176,6 +176,7 @@ describe('an Agent Zero store', () => {
     cli(home, 'auto', 'on');
     assert.match(runCli(['--dir', home.workspace, 'sweep', '--apply']).stdout, /\. Deleted 1 stale lock\.$/m);
     assert.deepEqual(cli(home, 'undo').restored, []);
+    assert.equal(rowOf(id).state, 'active');
     home.snapshot(id);
     assert.equal(rowOf(id).condition, 'attached');
   });
@@ -187,7 +188,8 @@ describe('an Agent Zero store', () => {
     const before = snapshot(home.shadow, /index\.lock/);
     cli(home, 'prune', '--apply');
     home.attached('projects/again');
-    const { restored, skipped } = cli(home, 'undo');
+    const { restored, skipped, stillAtRisk } = cli(home, 'undo');
+    assert.equal(stillAtRisk, 1);
     assert.deepEqual([restored.length, reasonsOf(skipped)], [2, { [taken]: 'exists' }]);
     fs.rmSync(path.join(home.shadow, taken), { recursive: true });
     cli(home, 'undo');
@@ -234,6 +236,10 @@ describe('an Agent Zero store', () => {
         () => writeFile(home.file('settings.json'), '{"workdir_path": '),
       ],
       'a workdir that is no path': [/workdir_path/, () => writeFile(home.file('settings.json'), '{"workdir_path": 7}')],
+      'a workdir from a variable': [
+        /depends on a variable/,
+        () => writeFile(home.file('.env'), 'A0_SET_workdir_path=${BASE}/work'),
+      ],
       'a missing projects folder': [
         /No such file.*projects/,
         () => fs.renameSync(home.file('projects'), home.file('away')),
@@ -276,8 +282,9 @@ describe('an Agent Zero store', () => {
       home.attached('workdir');
       home.orphan('projects/unseen', old);
       const chat = home.orphan('chats/Zx9/workdir', { ...old, metadata: { context_id: 'Zx9' } });
+      fs.mkdirSync(home.file('chats/other'));
       assert.deepEqual(await due(), [chat]);
-      fs.rmdirSync(home.file('chats'));
+      fs.rmdirSync(home.file('chats/other'));
       assert.deepEqual([await due(), cli(home, 'status').notes[0].text], [[], 'Some orphans are kept']);
     });
 

@@ -220,6 +220,32 @@ describe('a tinyagents store', () => {
       assert.deepEqual(store.hits('Hello'), [free]);
     });
 
+    it('restores the other runs of a set when one has resumed and reused its numbers', () => {
+      for (const run of ['resumed', 'quiet']) store.addRun(run, 'completed', [daysAgo(101), daysAgo(100)]);
+      cli(store, 'prune', '--apply', '--only', 'run-events');
+      store.exec(`INSERT INTO run_events (run_id, sequence, timestamp) VALUES ('resumed', 1, '${daysAgo(0)}')`);
+      assert.match(
+        runCli(['--dir', store.workspace, 'undo']).stdout,
+        /stay in the trash: resumed\.\nRestored 2 records/,
+      );
+      assert.deepEqual(store.column('SELECT run_id FROM run_events ORDER BY 1'), ['quiet', 'quiet', 'resumed']);
+      assert.ok(cli(store, 'trash').items[0].expiresAt);
+      store.exec("DELETE FROM run_events WHERE run_id = 'resumed'");
+      assert.deepEqual([cli(store, 'undo').exit, store.counts().run_events], [0, 4]);
+    });
+
+    it('names a batch that cannot be read for now, and still has its record afterwards', () => {
+      const id = store.add({ daysOld: 100 });
+      cli(store, 'prune', '--apply');
+      const file = cli(store, 'trash').items[0].path;
+      const whole = fs.readFileSync(file);
+      writeFile(file, Buffer.from(whole).fill(0, 0, 16));
+      assert.match(cli(store, 'undo').error.message, /not a SQLite database/);
+      cli(store, 'sweep', '--apply');
+      writeFile(file, whole);
+      assert.deepEqual(cli(store, 'undo').restored, [id]);
+    });
+
     it('counts as freed only what left the disk', () => {
       store.addMany(40, (n) => ({ daysOld: 100 + n, messages: ['word '.repeat(4000)] }));
       cli(store, 'prune', '--apply', '--max-age-days', '120');
@@ -268,6 +294,15 @@ describe('a tinyagents store', () => {
         assert.deepEqual([exit, skipped[0].reason], [1, reason]);
       }
       assert.deepEqual(store.dump(), before);
+    });
+
+    it('keeps the tool calls of a session that is named with --keep, and a finished one that still gets rows', () => {
+      const [kept, written] = store.addMany(2, () => ({ daysOld: 100 }));
+      store.exec(
+        `INSERT INTO session_messages (session_id, role, content, created_at) VALUES ('${written}', 'user', 'late', '${daysAgo(0)}')`,
+      );
+      assert.deepEqual(cli(store, 'prune', '--only', 'sessions,tool-calls', '--keep', kept).remove, []);
+      assert.deepEqual(cli(store, 'prune', '--only', 'tool-calls', '--keep', kept).remove, []);
     });
 
     it('skips what changed after the preview', async () => {

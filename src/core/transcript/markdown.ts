@@ -13,7 +13,7 @@ const KEPT_AS_CODE =
   /(`[^`|]+`|\b(?:[a-z][\w+.-]{0,20}:\/\/|www\.|mailto:)[^\s`|]*|[\w.+-]{1,64}@[\w-]+\.[\w.-]+|\/\/[\w-]+\.[^\s`|]*)/i;
 
 /** Keeps emphasis, lists and code, and disarms links, images and HTML. */
-function inert(line: string): string {
+export function inert(line: string): string {
   const parts = line.split(KEPT_AS_CODE).map((part, position) => {
     if (position % 2 === 1) return part.startsWith('`') ? part : `\`${part}\``;
     // Two code spans side by side would read as one with a longer delimiter; so would an escaped backtick.

@@ -13,6 +13,10 @@ export interface Entry {
   text: string;
   output?: string;
   failed?: boolean;
+  /** Not known to be the owner's or the agent's own: a server's result, or another agent's words. */
+  untrusted?: boolean;
+  /** What a correction gave as its turn's goal. It may only repeat an earlier prompt. */
+  goal?: string;
   /** Where the source has all of it, if `text` or `output` was cut. */
   rawAt?: number;
 }

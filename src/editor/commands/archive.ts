@@ -4,13 +4,8 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
 import { formatSize } from '../../core/sizes';
-import {
-  describeForgetting,
-  describeKeepEverything,
-  describeRemoval,
-  describeRestore,
-  sentences,
-} from '../../core/summaries';
+import { describeForgetting, describeKeepEverything, describeRemoval, describeRestore } from '../../core/summaries';
+import { sentences } from '../../core/text';
 import { formatAge, sessionCount } from '../../core/words';
 import type { Doomed } from '../../keeper/archive/deleting';
 import type { ArchivedRow } from '../../keeper/archive/listing';
@@ -126,7 +121,7 @@ export async function forget(invocation: Invocation): Promise<void> {
   const { store, messages, overview, transcripts, subjects } = invocation;
   const named = subjects.flatMap(({ id }) => id ?? []);
   const ids = named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'removable');
-  const detail = t`This deletes the session's folder and its subagents', and their archived copies, trash and search entries. It cannot be undone.`;
+  const detail = t`This deletes the session's folder and its subagents', and their archived copies, trash, search entries and backfilled lines. It cannot be undone.`;
   if (!(await messages.confirm(t`Forget ${sessionCount(ids.length)}?`, detail, t`Forget`))) return;
   const report = await callWithProgress(store, t`Forgetting`, 'forget', { ids });
   transcripts.closeIfShowing(report.done);

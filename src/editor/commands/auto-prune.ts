@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { describeRemoval, sentences } from '../../core/summaries';
+import { describeRemoval } from '../../core/summaries';
+import { sentences } from '../../core/text';
 import { describeOutOfReach, sessionCount } from '../../core/words';
 import type { Ticks } from '../../keeper/previews';
 import { callWithProgress } from '../progress';

@@ -4,7 +4,7 @@ import { cancellation, errorCode, errorSentence, KeeperError } from '../../core/
 import { totalBytes } from '../../core/items';
 import { mergeReports, noteSetback, emptyReport, type Report } from '../../core/job';
 import { formatSize } from '../../core/sizes';
-import { sentences } from '../../core/summaries';
+import { sentences } from '../../core/text';
 import { describeDisk, itemCount, sessionCount } from '../../core/words';
 import type { Reclaimable } from '../../keeper/reclaimable';
 import { volumeOf, type Volume } from '../../system/disk';

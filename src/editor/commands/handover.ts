@@ -1,7 +1,9 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { describeBackfill } from '../../core/backfill/outcomes';
+import { KeeperError } from '../../core/errors';
 import type { Shell } from '../../core/shell';
-import { sentences } from '../../core/summaries';
+import { sentences } from '../../core/text';
 import { describeKinds } from '../../core/words';
 import type { HandedAction } from '../../stores/abilities';
 import type { Messages } from '../messages';
@@ -52,9 +54,20 @@ export async function handOverPrune({ store, messages }: Scope): Promise<void> {
   const detail = [t`You send ${owner}'s own command from a terminal, as a dry run first.`, ...caveats].join('\n\n');
   const [trying, pruning] = [t`Prepare Dry Run`, t`Prepare the Real Prune`];
   const typeReal = (): void => typeInTerminal(t`${owner} prune`, real);
-  const chosen = await messages.ask(question, detail, trying, ...(dryRunsTyped.has(dryRun) ? [pruning] : []));
+  const backfilling = t`Backfill First`;
+  const chosen = await messages.ask(question, detail, trying, dryRunsTyped.has(dryRun) ? pruning : backfilling);
   if (chosen === pruning) typeReal();
-  if (chosen !== trying) return;
+  if (chosen === undefined || chosen === pruning) return;
+  if (chosen === backfilling) {
+    const result = await callWithProgress(store, t`Backfilling ${store.ref.name}`, 'backfill', { mode: 'apply' });
+    // The owner's prune cannot be told to spare a session.
+    if (result.cancelled || result.outcomes.unreadable > 0)
+      throw new KeeperError(
+        'backfill-failed',
+        t`No command was prepared, since the backfill is incomplete. ${describeBackfill(result)}`,
+      );
+    messages.info(describeBackfill(result));
+  }
   typeInTerminal(t`${owner} dry run`, dryRun);
   dryRunsTyped.add(dryRun);
   messages.info(t`Press Enter in the terminal to see what ${owner} would delete. Then run Prune again, or:`, {

@@ -7,10 +7,12 @@ import { unacceptedRisk } from '../status-bar';
 import { addStore, removeStore } from './added-stores';
 import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './archive';
 import { changeAutoPrune, turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
+import { backfill, openDiary, rollBackBackfill } from './backfill';
 import { compact, pruneParts, trim } from './database';
 import { freeUpSpace } from './free-space';
 import { invoke, type Services, type StoreCommand } from './invocation';
 import { copyId, reveal } from './locating';
+import { reviewMemories } from './memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, warnAboutRisk } from './pins';
 import { exportMarkdown, openTranscript, resume } from './reading';
 import { archiveSessions, clean, deleteSessions, prune } from './removal';
@@ -21,6 +23,7 @@ import { deleteFromTrash, emptyTrash, restore, undo } from './trash';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
 const hasArchive = ({ archive }: Overview): boolean => archive.count > 0;
+const hasDiary = ({ diary }: Overview): boolean => diary !== null;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
@@ -28,6 +31,10 @@ const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
   pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
   configureRetention: { run: configureRetention, changes: true, needs: 'configures' },
+  backfill: { run: backfill, changes: false, needs: 'reads' },
+  openDiary: { run: openDiary, changes: false, needs: 'reads', prefers: hasDiary },
+  reviewMemories: { run: reviewMemories, changes: false, needs: 'reads', prefers: hasDiary },
+  rollBackBackfill: { run: rollBackBackfill, changes: false, needs: 'reads', prefers: hasDiary },
   trim: { run: trim, changes: true, needs: 'trims' },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },

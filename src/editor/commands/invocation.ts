@@ -30,6 +30,7 @@ const subjectSchema = z.object({
   root: z.string(),
   type: z.optional(z.string()),
   id: z.optional(z.string()),
+  turn: z.optional(z.number()),
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
   seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),

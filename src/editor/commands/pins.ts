@@ -1,7 +1,8 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { mergeReports } from '../../core/job';
-import { describeRisk, describeUnseenPin, sentences } from '../../core/summaries';
+import { describeRisk, describeUnseenPin } from '../../core/summaries';
+import { sentences } from '../../core/text';
 import { countOf, sessionCount } from '../../core/words';
 import { VIEW_ID } from '../tree';
 import { callWithProgress } from '../progress';

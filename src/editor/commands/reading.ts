@@ -17,7 +17,14 @@ async function transcriptRef(invocation: Invocation, title: string): Promise<Tra
 }
 
 export async function openTranscript(invocation: Invocation): Promise<void> {
-  await invocation.transcripts.open(invocation.store, await transcriptRef(invocation, t`Open Transcript`));
+  const { store, transcripts, subjects } = invocation;
+  const ref = await transcriptRef(invocation, t`Open Transcript`);
+  const turn = subjects[0]?.turn;
+  const cursor =
+    turn === undefined
+      ? null
+      : await callWithProgress(store, t`Opening the transcript`, 'cursorOfTurn', { ...ref, turn });
+  await transcripts.open(store, ref, cursor ? { cursor, words: [] } : undefined);
 }
 
 export async function exportMarkdown(invocation: Invocation): Promise<void> {

@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
 import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
-import { describeRemoval, sentences } from '../../core/summaries';
-import { oneLine } from '../../core/text';
+import { describeRemoval } from '../../core/summaries';
+import { oneLine, sentences } from '../../core/text';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/words';
 import type { Preview, Ticks } from '../../keeper/previews';
 import type { Manner } from '../../keeper/removal';
@@ -90,15 +90,19 @@ async function reviewAndTrash(
   operation: Manner['operation'],
   heading: string,
 ): Promise<void> {
-  const offersArchive = operation === 'prune' && invocation.overview.features.archives;
   const choice = await review(
     invocation.store,
     preview,
     (amount) => t`${heading}: move ${amount} to the trash`,
-    offersArchive,
+    operation === 'prune',
   );
   if (choice && !isNothing(choice))
-    await apply(invocation, preview, choice.ticks, choice.archive ? TO_ARCHIVE : { operation, permanent: false });
+    await apply(
+      invocation,
+      preview,
+      choice.ticks,
+      choice.archive ? TO_ARCHIVE : { operation, permanent: false, backfill: choice.backfill },
+    );
 }
 
 export async function apply(
@@ -107,7 +111,7 @@ export async function apply(
   ticks: Ticks,
   manner: Manner,
 ): Promise<void> {
-  const title = manner.archive ? t`Archiving` : t`Moving to the trash`;
+  const title = manner.archive ? t`Archiving` : manner.backfill ? t`Backfilling, then pruning` : t`Moving to the trash`;
   const removal = await callWithProgress(invocation.store, title, 'applyPreview', { token, ticks, ...manner });
   const report = { ...removal, skipped: [...removal.skipped, ...refused] };
   const unarchive = {

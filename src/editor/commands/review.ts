@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { countKinds, isSession, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { sentences } from '../../core/summaries';
+import { sentences } from '../../core/text';
 import { describeKinds, describeReasons, describeRows, formatAge } from '../../core/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/previews';
 import type { KeeperClient } from '../../worker/client';
@@ -16,6 +16,7 @@ export interface Choice {
   counts: KindCounts;
   bytes: number;
   archive: boolean;
+  backfill: boolean;
 }
 
 export const isNothing = ({ counts }: Pick<Choice, 'counts'>): boolean =>
@@ -40,7 +41,7 @@ export function withPreview<T>(
   });
 }
 
-function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative = false }: Picked<PreviewRow>): Choice {
+function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: Picked<PreviewRow>): Choice {
   const counts = countKinds(ticked);
   let bytes = totalBytes(ticked);
   if (rest) {
@@ -52,7 +53,8 @@ function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative = fa
   return {
     counts,
     bytes,
-    archive: alternative,
+    archive: alternative === 'archive',
+    backfill: alternative === 'backfill',
     ticks: { listed: ticked.length + unticked.length, unticked: unticked.map(({ id }) => id), rest },
   };
 }
@@ -62,7 +64,7 @@ export async function review(
   store: StoreHandle,
   preview: Preview,
   title: (amount: string) => string,
-  offersArchive = false,
+  isPrune = false,
 ): Promise<Choice | undefined> {
   const picked = await pickFromPages<PreviewRow>({
     load: (page) => store.call('previewRows', { ...page, token: preview.token }),
@@ -84,7 +86,14 @@ export async function review(
       preview.count > preview.counts.leftover
         ? t`Untick what should stay. Policy: ${preview.policyText}`
         : t`Untick what should stay`,
-    alternative: offersArchive ? { iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` } : undefined,
+    alternatives: [
+      ...(isPrune && preview.features.reads && preview.counts.session > 0
+        ? [{ id: 'backfill', iconPath: new vscode.ThemeIcon('book'), tooltip: t`Backfill First` }]
+        : []),
+      ...(isPrune && preview.features.archives
+        ? [{ id: 'archive', iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` }]
+        : []),
+    ],
     buttons: [
       {
         iconPath: new vscode.ThemeIcon('gear'),

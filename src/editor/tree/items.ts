@@ -73,6 +73,8 @@ function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
     cleanable: can?.cleans,
     compactable: can?.compacts,
     configurable: can?.configures,
+    backfillable: overview?.features.reads,
+    backfilled: Boolean(overview?.diary),
     hasParts: Boolean(can?.parts.length),
     added: place.added !== undefined,
   });

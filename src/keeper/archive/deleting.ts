@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { countKinds } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { refusal } from '../../core/refusals';
+import { forgetInBackfill } from '../backfill';
 import { openContext, type Context } from '../context';
 import { journaled, type Intent } from '../intent';
 import { forgetTitles } from '../journal';
@@ -93,6 +94,7 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
     const unarchived = await deleteArchived(context, { items: [...going].flatMap((id) => catalog.get(id) ?? []) });
     dropFromIndex(records, going);
     forgetTitles(records, going);
+    await forgetInBackfill(context, going);
 
     const report = mergeReports(removal, purged, unarchived, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));

@@ -38,7 +38,7 @@ export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
   return items.flatMap(({ id, generation }) => pickCopy(catalog.get(id), generation) ?? []);
 }
 
-export interface ArchiveRestoration extends Restoration {
+export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   /** Restored sessions whose resume file only the archive has now. */
   resumable: string[];
   /** Restored sessions whose earliest turns, cut from the log by the owner, stay in the archive only. */

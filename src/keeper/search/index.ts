@@ -6,9 +6,9 @@ import { parseQuery, snippetFinder, type Query } from '../../core/search-text';
 import { DAY } from '../../core/times';
 import type { Cursor } from '../../core/transcript/model';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
+import { documentsOf, type Document } from '../documents';
 import { knownTargets } from '../known-stores';
 import { StoreRecords } from '../records';
-import { documentsOf } from './documents';
 import type { Match } from './shard';
 import { StoreIndex, type IndexState } from './store-index';
 
@@ -50,6 +50,9 @@ async function indexOf({ records }: Context): Promise<StoreIndex> {
   return index;
 }
 
+const readableIn = async (context: Context): Promise<Document[]> =>
+  (await documentsOf(context)).filter(({ problem }) => problem === null);
+
 function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
   const roots = new Set(first.map(({ store }) => store.root));
   return [...first, ...knownTargets(home).filter(({ store }) => !roots.has(store.root))];
@@ -58,7 +61,7 @@ function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
 /** Reads the sessions again, all or those named, whatever the index says of them. */
 export async function rebuildIndex(context: Context, ids?: readonly string[]): Promise<IndexState> {
   const named = ids && new Set(ids);
-  return (await indexOf(context)).update(await documentsOf(context), context.job, (id) => named?.has(id) ?? true);
+  return (await indexOf(context)).update(await readableIn(context), context.job, (id) => named?.has(id) ?? true);
 }
 
 /** Brings every store's index up to date. A store that cannot be read is named, and spoils no other. */
@@ -70,7 +73,7 @@ export async function prepareSearch(
   for (const target of scope.onlyFirst ? scope.first : targetsOf(home, scope)) {
     try {
       const context = openContext(target, home.job);
-      const { rows, saved, problems } = await (await indexOf(context)).update(await documentsOf(context), home.job);
+      const { rows, saved, problems } = await (await indexOf(context)).update(await readableIn(context), home.job);
       result.rows += rows;
       result.saved &&= saved;
       result.problems.push(...problems);

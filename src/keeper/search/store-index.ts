@@ -6,7 +6,8 @@ import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import type { StoreRecords } from '../records';
-import { keyOf, rowsOf, type Document } from './documents';
+import { keyOf, type Document } from '../documents';
+import { rowsOf } from './rows';
 import { buildShard, rowSize, Shard, type IndexRow } from './shard';
 import { newShardPath, shardPaths, type Piece } from './shard-file';
 

@@ -5,7 +5,7 @@ import { applyEdits, modify } from 'jsonc-parser';
 import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
 import { errorSentence, KeeperError } from '../../core/errors';
-import { statOf, writeAtomically } from '../../system/files';
+import { parseJson, statOf, writeAtomically } from '../../system/files';
 import { editSettingsText, readSettingsText } from '../../system/settings-files';
 import type { OwnSettings, SettingsField } from '../abilities';
 import { atLeast, readLimit, toggle } from '../limits';
@@ -82,7 +82,12 @@ export class RetentionConfig implements OwnSettings {
     if (readJsonObject(this.file)) {
       const set = (text: string, [key, value]: (typeof checked)[number]): string =>
         applyEdits(text, modify(text, [key], value, {}));
-      editSettingsText(this.file, (text) => checked.reduce(set, text));
+      editSettingsText(this.file, (text) => {
+        const edited = checked.reduce(set, text);
+        const saved = new Map(Object.entries(parseJson(edited) ?? {}));
+        if (checked.every(([key, value]) => saved.get(key) === value)) return edited;
+        throw new KeeperError('not-saved', t`${this.file} has a key twice. Remove one of them first.`);
+      });
     } else {
       // A file replaces the plugin's defaults whole, so it must carry all that were in force.
       const all = {
@@ -124,7 +129,7 @@ export class RetentionConfig implements OwnSettings {
       problem = errorSentence(error);
     }
     const object = (key: string, expected: string): void => {
-      problem ??= t`${key} is ${JSON.stringify(given[key])} in Agent Zero's settings, but must be ${expected}.`;
+      problem ??= t`${key} is ${JSON.stringify(given[key])} in ${statOf(this.file) ? this.file : t`.env or the plugin's defaults`}, but must be ${expected}.`;
     };
     const numberOf = (key: NumberKey): number => {
       const value = given[key] ?? NUMBERS[key].usual;

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { parse } from 'dotenv';
+import { parse as parseLeniently, type ParseError } from 'jsonc-parser';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { parseJson } from '../../system/files';
@@ -13,12 +14,23 @@ export function readJsonObject(file: string): Record<string, unknown> | undefine
   const text = readSettingsText(file);
   if (text === undefined) return undefined;
   const object = objectSchema.safeParse(parseJson(text)).data;
-  if (!object) throw new KeeperError('invalid-config', t`${file} is not a JSON object.`);
+  if (!object) {
+    const errors: ParseError[] = [];
+    parseLeniently(text, errors, { disallowComments: true });
+    const line = text.slice(0, errors[0]?.offset ?? 0).split('\n').length;
+    throw new KeeperError('invalid-config', t`${file} is not a JSON object (see line ${line}).`);
+  }
   return object;
 }
 
 /** The `A0_SET_` default for a setting. The file holds API keys too, so nothing else of it leaves this function. */
 export function presetOf(usr: string, name: string): string | undefined {
   const variables = new Map(Object.entries(parse(readSettingsText(path.join(usr, '.env')) ?? '')));
-  return variables.get(`A0_SET_${name}`) ?? variables.get(`A0_SET_${name.toUpperCase()}`);
+  const preset = variables.get(`A0_SET_${name}`) ?? variables.get(`A0_SET_${name.toUpperCase()}`);
+  if (preset?.includes('${'))
+    throw new KeeperError(
+      'invalid-config',
+      t`A0_SET_${name} in ${path.join(usr, '.env')} depends on a variable of the container.`,
+    );
+  return preset;
 }

@@ -37,3 +37,14 @@ export function assertRemovable(target: string): void {
     }
   }
 }
+
+/** A change to a folder's entries would pass for activity, and make an idle history look new. */
+export function withoutActivity(entry: string, change: () => void): void {
+  const before = fs.statSync(path.dirname(entry));
+  change();
+  try {
+    fs.utimesSync(path.dirname(entry), before.atimeMs / 1000, before.mtimeMs / 1000);
+  } catch {
+    // Only its owner may set a folder's times. The history is then kept longer.
+  }
+}

@@ -147,12 +147,11 @@ export class Histories {
   }
 
   /** Of a history that matches no workspace that we found. */
-  private standingOf({ workspace }: Provenance, { doubt, hasNoProjects, hasNoChatsFolder }: Workspaces): Condition {
+  private standingOf({ workspace }: Provenance, { doubt, hasNoProjects, hasNoChats }: Workspaces): Condition {
     // A workdir that is set where we cannot see, or a name whose case the host has changed.
     if (workspace !== undefined && this.container.resolve(workspace).isFolder) return 'attached';
     const mayBeUnmounted =
-      (hasNoProjects && (workspace ?? PROJECTS).startsWith(PROJECTS)) ||
-      (hasNoChatsFolder && workspace?.startsWith(CHATS));
+      (hasNoProjects && (workspace ?? PROJECTS).startsWith(PROJECTS)) || (hasNoChats && workspace?.startsWith(CHATS));
     return doubt !== null || mayBeUnmounted ? 'unknown' : 'orphaned';
   }
 }

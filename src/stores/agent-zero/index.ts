@@ -13,7 +13,7 @@ import { FolderTrash, KEEPER_FOLDER, trashCategory } from '../folder-trash';
 import type { Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
 import { Container } from './container';
-import { assertRemovable, whileIdle } from './guard';
+import { assertRemovable, whileIdle, withoutActivity } from './guard';
 import { Histories, type History } from './histories';
 import { recordDeparture } from './ledger';
 import { SHADOW_ROOT } from './locator';
@@ -144,9 +144,10 @@ export class AgentZeroStore implements Store {
         const { session, debris } = await this.histories.read(item.holder ?? item.id, listing.workspaces, moment);
         const present = item.holder === undefined ? session : debris.find(({ id }) => id === item.id);
         if (present?.fingerprint !== item.fingerprint) throw refusal('changed');
+        const target = this.pathOf(item);
         // A lock is of no use in the trash, so it goes for good.
-        if (item.kind === 'lock') fs.unlinkSync(this.pathOf(item));
-        else dispose(this.pathOf(item), shelved(item.id));
+        if (item.kind === 'lock') withoutActivity(target, () => fs.unlinkSync(target));
+        else withoutActivity(target, () => dispose(target, shelved(item.id)));
       }),
     );
     if (disposal !== 'permanent') this.files.tidy([disposal.batch]);
@@ -156,7 +157,9 @@ export class AgentZeroStore implements Store {
 
   recordDeparture(departure: Departure): void {
     const isOff = this.ownSettings.read().sweeps?.isOff;
-    recordDeparture(this.ref.root, isOff ? { ...departure, sweep: null } : departure);
+    // In doubt we have left the histories to Agent Zero's own sweep.
+    const isPartial = departure.sweep === 'whole' && this.workspacesOf(this.histories.ids()).doubt !== null;
+    recordDeparture(this.ref.root, { ...departure, sweep: isOff ? null : isPartial ? 'partial' : departure.sweep });
   }
 
   recover(): void {
@@ -179,7 +182,7 @@ function notesOn({ doubt, hasNoProjects }: Workspaces, histories: readonly Histo
   } else if (histories.some(({ session }) => session.condition === 'unknown')) {
     const detail = hasNoProjects
       ? t`The projects folder is empty, so it may be mounted separately.`
-      : t`There is no chats folder, so it may be mounted separately.`;
+      : t`No chat can be seen, so the chats folder may be mounted separately.`;
     notes.push({ text: t`Some orphans are kept`, detail });
   }
   if (isOff)

@@ -8,6 +8,7 @@ import { measure } from '../../system/measure';
 import type { Moment, ShieldedReport } from '../abilities';
 import { moveInto, type FolderTrash } from '../folder-trash';
 import type { Trash, TrashEntry } from '../store';
+import { withoutActivity } from './guard';
 import { isHistoryId, isSetAside, LOCK, REPOSITORY } from './histories';
 import { SHADOW_ROOT } from './locator';
 
@@ -20,6 +21,10 @@ export class HistoryTrash implements Trash {
     private readonly root: string,
     private readonly files: FolderTrash,
   ) {}
+
+  get unreadable(): Trash['unreadable'] {
+    return this.files.unreadable;
+  }
 
   list(): TrashEntry[] {
     return this.files.list().flatMap(({ batch, kind, id: name }): TrashEntry[] => {
@@ -45,11 +50,15 @@ export class HistoryTrash implements Trash {
       const source = this.pathOf(entry);
       if (entry.kind === 'leftover' && !isRealFolder(this.root, [SHADOW_ROOT, entry.id.slice(0, 32)]))
         throw new Refusal('missing', t`Its history is not in the store. Restore that first.`);
-      moveInto(this.root, source, path.join(this.root, SHADOW_ROOT, entry.id), () => {
-        // Nothing can be holding a lock that has been in the trash, and it would block every snapshot.
-        if (entry.kind === 'history' && isRealFolder(source, [REPOSITORY]))
-          fs.rmSync(path.join(source, LOCK), { force: true });
-      });
+      const [target, lock] = [path.join(this.root, SHADOW_ROOT, entry.id), path.join(source, LOCK)];
+      const move = (): void =>
+        moveInto(this.root, source, target, () => {
+          // Nothing can be holding a lock that has been in the trash, and it would block every snapshot.
+          if (entry.kind === 'history' && isRealFolder(source, [REPOSITORY]))
+            withoutActivity(lock, () => fs.rmSync(lock, { force: true }));
+        });
+      if (entry.kind === 'history') move();
+      else withoutActivity(target, move);
     });
     this.files.tidy(entries.map(({ batch }) => batch));
     return { ...report, pinned: [] };

@@ -18,7 +18,7 @@ export interface Workspaces {
   doubt: string | null;
   /** What an unmounted folder would look like too. */
   hasNoProjects: boolean;
-  hasNoChatsFolder: boolean;
+  hasNoChats: boolean;
 }
 
 export function findWorkspaces(container: Container): Workspaces {
@@ -27,7 +27,7 @@ export function findWorkspaces(container: Container): Workspaces {
     former: new Set(),
     doubt: null,
     hasNoProjects: false,
-    hasNoChatsFolder: false,
+    hasNoChats: false,
   };
   const attempt = (look: () => void): void => {
     try {
@@ -60,9 +60,9 @@ export function findWorkspaces(container: Container): Workspaces {
     for (const name of projects) attempt(() => add(`${PROJECTS}/${name}`));
   });
   attempt(() => {
-    found.hasNoChatsFolder = !resolve(CHATS).isFolder;
-    for (const name of found.hasNoChatsFolder ? [] : namesIn(CHATS))
-      attempt(() => resolve(`${CHATS}/${name}`).isFolder && add(`${CHATS}/${name}/workdir`));
+    const chats = resolve(CHATS).isFolder ? namesIn(CHATS) : [];
+    found.hasNoChats = chats.length === 0;
+    for (const name of chats) attempt(() => resolve(`${CHATS}/${name}`).isFolder && add(`${CHATS}/${name}/workdir`));
   });
   attempt(() => add(container.pathOf(configuredWorkdir(container.usr)), true));
   // The workdir may be set in the container's environment alone, which we cannot see.

@@ -24,7 +24,7 @@ export function parseConfig(text: string, file: string): { document: Document; d
       'invalid-config',
       t`${file} cannot be read: ${oneLine(cause.split('\n')[0] ?? '', 200).replace(/[:.]$/, '')}.`,
     );
-  const document = parseDocument(text, { version: '1.1', uniqueKeys: false });
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), { version: '1.1', uniqueKeys: false });
   if (document.errors[0]) throw unreadable(document.errors[0].message);
   visit(document, {
     Scalar(_, node) {

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
+import type { Distrust } from '../../core/backfill/outcomes';
 import type { Item, Plan } from '../../core/items';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
@@ -9,6 +10,7 @@ import { DatabaseFile } from '../../system/sqlite/database-file';
 import type { Handover, Moment, OwnAutoPrune, Transcripts } from '../abilities';
 import { compactionNotes, shareOut } from '../database-usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
+import { distrustOfChannel } from '../record-reader';
 import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
 import { isOutdated, readTitle, takeCensus, type Census } from './census';
@@ -16,7 +18,7 @@ import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { handoverFor } from './handover';
 import { DATABASE } from './locator';
 import { inspect, type Schema } from './schema';
-import { cutoffOf, sessionsOf } from './selection';
+import { cutoffOf, isSubagent, sessionsOf } from './selection';
 import { openTranscript } from './transcripts';
 
 /** The home of one Hermes profile. Its database is only ever opened read-only: writers have corrupted it. */
@@ -27,7 +29,10 @@ export class HermesStore implements Store {
   readonly handover: Handover;
   readonly ownSettings: HermesConfig;
   readonly ownAutoPrune: OwnAutoPrune;
-  readonly transcripts: Transcripts = { open: (id, job) => openTranscript(this.database, this.schema(), id, job) };
+  readonly transcripts: Transcripts = {
+    open: (id, job) => openTranscript(this.database, this.schema(), id, job),
+    distrustOf: (id) => this.distrustOf(id),
+  };
 
   private readonly database: DatabaseFile;
   private readonly schema: () => Schema;
@@ -110,5 +115,10 @@ export class HermesStore implements Store {
 
   pathOf(): string {
     return this.database.path;
+  }
+
+  private distrustOf(id: string): Distrust | null {
+    const row = this.census?.rows.get(id);
+    return row && isSubagent(row) ? 'subagent' : distrustOfChannel(row?.source ?? 'unknown');
   }
 }

@@ -4,6 +4,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
+import { oneLine } from '../../core/text';
 import { keepOwnership, PRIVATE_FILE, syncFolder } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
 import { INDEX, isTable, TABLES } from './schema';
@@ -95,6 +96,45 @@ export class BatchFile {
     const sql = `SELECT count(*) FROM (SELECT * FROM ${keptTable(table)} WHERE keeper_item = ? LIMIT 1) kept
       JOIN store.${table} stored ON ${same.join(' AND ')}`;
     return this.connection.number(sql, id) > 0;
+  }
+
+  /**
+   * A run that resumed after its events were pruned has used their numbers again. Its rows become an item of their own,
+   * so that they do not hold back those of other runs.
+   */
+  splitOffClashes({ id, kind }: KeptItem): { id: string; runs: string; rows: number }[] {
+    const table = tableOf({ id });
+    if (kind !== 'rows' || (table !== 'run_events' && table !== 'run_telemetry')) return [];
+    this.attachStore();
+    const { connection } = this;
+    const same = TABLES[table].key.map((column) => `stored.${column} = kept.${column}`).join(' AND ');
+    const sql = `SELECT DISTINCT kept.run_id FROM ${keptTable(table)} kept JOIN store.${table} stored ON ${same} WHERE keeper_item = ?`;
+    const runs = connection.column(z.string(), sql, id);
+    const clashing = `FROM ${keptTable(table)} WHERE keeper_item = ? AND run_id IN ${LIST}`;
+    const rows = connection.number(`SELECT count(*) ${clashing}`, id, JSON.stringify(runs));
+    if (rows === 0 || rows === connection.number('SELECT row_count FROM items WHERE id = ?', id)) return [];
+    const part = {
+      id: `${id}+${connection.number('SELECT max(rowid) FROM items')}`,
+      runs: oneLine(runs.join(', '), 200),
+      rows,
+    };
+    connection.transaction(() => {
+      connection.run(
+        `UPDATE ${keptTable(table)} SET keeper_item = ? WHERE rowid IN (SELECT rowid ${clashing})`,
+        part.id,
+        id,
+        JSON.stringify(runs),
+      );
+      const share = 'CAST(bytes * ?2 / row_count AS INTEGER)';
+      connection.run(
+        `INSERT INTO items SELECT ?3, kind, title, holder, ${share}, ?2, 1 FROM items WHERE id = ?1`,
+        id,
+        rows,
+        part.id,
+      );
+      connection.run(`UPDATE items SET bytes = bytes - ${share}, row_count = row_count - ?2 WHERE id = ?1`, id, rows);
+    }, 'BEGIN');
+    return [part];
   }
 
   mark(ids: readonly string[], settled: boolean): void {

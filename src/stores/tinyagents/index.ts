@@ -16,8 +16,8 @@ import { parsePolicy, parts, plan } from './policy';
 import { removeItems } from './removal';
 import { Scanner } from './scanner';
 import { inspect, isTable, type Schema } from './schema';
-import { readSession } from './sessions';
-import { openTranscript } from './transcripts';
+import { judgedAt, readSession } from './sessions';
+import { distrustOf, openTranscript } from './transcripts';
 import { RowTrash } from './trash';
 import { compact, previewCompaction, reindex } from './upkeep';
 import { categorise, notesOn } from './usage';
@@ -30,7 +30,10 @@ export class TinyagentsStore implements Store {
   readonly plan = plan;
   readonly parts = parts();
   readonly trash: RowTrash;
-  readonly transcripts: Transcripts = { open: (id, job) => openTranscript(this.database, this.schema(), id, job) };
+  readonly transcripts: Transcripts = {
+    open: (id, job) => openTranscript(this.database, this.schema(), id, job),
+    distrustOf: (id) => distrustOf(this.database, id),
+  };
   readonly repairs: Repairs = {
     reindex: (ids, named, _, moment) => reindex(this.database.path, named ? ids : undefined, moment),
   };
@@ -68,7 +71,7 @@ export class TinyagentsStore implements Store {
 
   async scan(moment: Moment): Promise<Scan> {
     const census = await this.scanner.takeCensus(moment.job);
-    const sessions = [...census.sessions.values()].map(({ session }) => session);
+    const sessions = [...census.sessions.values()].map((each) => judgedAt(each, moment.now));
     const compaction = this.compaction();
     const folder = await measure(this.ref.root, moment.job);
     const trash = await measure(childPath(this.ref.root, KEEPER_FOLDER), moment.job);
@@ -109,7 +112,8 @@ export class TinyagentsStore implements Store {
 
   async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
     if (items.length === 0) return emptyReport();
-    const openBatch = disposal === 'permanent' ? undefined : () => this.trash.begin(disposal.batch);
+    const openBatch =
+      disposal === 'permanent' ? undefined : () => this.trash.begin(disposal.batch, new Set(items.map(({ id }) => id)));
     try {
       return await removeItems(this.database.path, items, openBatch, moment);
     } finally {

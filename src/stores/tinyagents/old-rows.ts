@@ -7,7 +7,7 @@ import type { Connection } from '../../system/sqlite/connection';
 import { maybeNumber, maybeText } from '../../system/sqlite/values';
 import { indexRowsOfCalls } from './owner-index';
 import { INDEX, IS_FINISHED_RUN, IS_FINISHED_SESSION, isBefore, rowWeight, TABLES, type Schema } from './schema';
-import { readSession } from './sessions';
+import { readSession, type TitledSession } from './sessions';
 
 // Rows that go without their session or run. Each set is one item, small enough for one short transaction.
 
@@ -81,15 +81,21 @@ export function oldToolCalls(
   connection: Connection,
   schema: Schema,
   cutoff: number,
-  holder: string,
-  title: string,
+  { session, title }: TitledSession,
 ): Item[] {
+  const holder = session.id;
   const table = 'session_tool_calls';
   const sql = `SELECT ${summaryOf(schema, table)} FROM ${table} WHERE session_id = ? AND ${isOld(connection, table, cutoff)}`;
   const [set] = connection.all(setSchema, sql, holder);
   if (!set?.count) return [];
   const item = { ...itemOf(table, set, `${cutoff} ${set.sum}`, t`Tool calls of ${title}`), holder };
-  const indexRows = indexRowsOfCalls(connection, schema, holder, rowidsOf(connection, schema, item) ?? []);
+  const indexRows = indexRowsOfCalls(
+    connection,
+    schema,
+    holder,
+    rowidsOf(connection, schema, item) ?? [],
+    session.rows?.[INDEX] ?? 0,
+  );
   return [{ ...item, rows: { ...item.rows, [INDEX]: indexRows.length } }];
 }
 

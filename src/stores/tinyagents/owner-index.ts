@@ -77,8 +77,9 @@ export function indexRowsOfCalls(
   schema: Schema,
   id: string,
   calls: readonly number[],
+  expected: number,
 ): number[] {
-  const rowids = indexRowsOf(connection, schema, id);
+  const rowids = indexRowsOf(connection, schema, id, expected);
   if (rowids.length === 0) return [];
   const row = z.object({ rowid: z.number(), name: maybeText });
   const names = (table: string, ids: readonly number[]) =>

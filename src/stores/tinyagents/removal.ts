@@ -85,7 +85,7 @@ function select(
     if (!found) return undefined;
     rowids[tableOf(item)] = found;
     if (tableOf(item) === 'session_tool_calls')
-      rowids[INDEX] = indexRowsOfCalls(connection, schema, item.holder ?? '', found);
+      rowids[INDEX] = indexRowsOfCalls(connection, schema, item.holder ?? '', found, item.rows?.[INDEX] ?? 0);
   }
   const isAsShown = Object.entries(rowids).every(([table, found]) => found.length === (item.rows?.[table] ?? 0));
   return isAsShown ? { item, title: title ?? item.id, rowids } : undefined;

@@ -85,9 +85,9 @@ export class Scanner {
         items.push(...oldLedgerRows(connection, schema, table, cutoff, range)),
       );
     }
-    for (const [id, { title }] of only.includes('tool-calls') ? sessions : []) {
+    for (const session of only.includes('tool-calls') ? sessions.values() : []) {
       await moment.job.pause();
-      items.push(...this.database.read((connection) => oldToolCalls(connection, schema, cutoff, id, title)));
+      items.push(...this.database.read((connection) => oldToolCalls(connection, schema, cutoff, session)));
     }
     this.old = { key, cutoff, items };
     return items;

@@ -2,11 +2,13 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Session } from '../../core/items';
 import { oneLine } from '../../core/text';
+import { MINUTE } from '../../core/times';
 import type { Connection, Parameter } from '../../system/sqlite/connection';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
 
 const TITLE_LENGTH = 100;
+const IN_USE_MS = 10 * MINUTE;
 
 const summary = z
   .string()
@@ -33,7 +35,13 @@ type Row = z.infer<typeof rowSchema>;
 export interface TitledSession {
   session: Session;
   title: string;
+  /** When it last got a row, if that was after its end. */
+  lateWriteAt: number | null;
 }
+
+/** The owner has no lock, so rows that still arrive count as use, whatever the status says. */
+export const judgedAt = ({ session, lateWriteAt }: TitledSession, now: number): Session =>
+  lateWriteAt !== null && Math.abs(now - lateWriteAt) < IN_USE_MS ? { ...session, state: 'live' } : session;
 
 /** The sessions that match a condition. Their index rows are not counted here. */
 export function readSessions(
@@ -56,7 +64,11 @@ export function readSessions(
     FROM sessions WHERE ${condition}`;
   return connection.all(rowSchema, sql, ...parameters).flatMap((row) => {
     const title = oneLine(row.prompt, TITLE_LENGTH) || oneLine(row.agent ?? '', TITLE_LENGTH);
-    return row.id === null ? [] : { session: sessionOf(row.id, row), title: title || oneLine(row.id, TITLE_LENGTH) };
+    const lastRowAt = Math.max(...[row.messages, row.calls].map(({ lastAt }) => instantOf(lastAt) ?? 0));
+    const lateWriteAt = lastRowAt > (instantOf(row.endedAt) ?? Infinity) + MINUTE ? lastRowAt : null;
+    return row.id === null
+      ? []
+      : { session: sessionOf(row.id, row), lateWriteAt, title: title || oneLine(row.id, TITLE_LENGTH) };
   });
 }
 

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Distrust } from '../../core/backfill/outcomes';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/refusals';
 import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
@@ -8,7 +9,7 @@ import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
-import { describeRow, entriesOfMessage, readerOfRecords } from '../record-reader';
+import { describeRow, distrustOfChannel, entriesOfMessage, readerOfRecords } from '../record-reader';
 import { describeArguments } from '../tool-arguments';
 import { instantOf, type Schema } from './schema';
 
@@ -94,4 +95,10 @@ function entriesOf(connection: Connection, { tables }: Schema, { table, id }: Ke
   const reasoning = tables.get(table)?.includes('reasoning_content') ? head('reasoning_content') : 'NULL';
   const sql = `SELECT role, ${head('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
   return connection.all(messageSchema, sql, id).flatMap(entriesOfMessage);
+}
+
+export function distrustOf(database: DatabaseFile, id: string): Distrust | null {
+  const row = z.object({ parent_session_id: maybeText, source_channel: maybeText });
+  const [session] = database.read((connection) => connection.all(row, 'SELECT * FROM sessions WHERE id = ?', id));
+  return session?.parent_session_id ? 'subagent' : distrustOfChannel(session?.source_channel ?? null);
 }

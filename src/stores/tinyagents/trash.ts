@@ -1,12 +1,13 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { indexById, totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '../../core/job';
-import { errorCode } from '../../core/errors';
+import { errorCode, Refusal } from '../../core/errors';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
-import type { Moment, ShieldedReport } from '../abilities';
+import type { Moment } from '../abilities';
 import { makeTrashFolder, TRASH } from '../folder-trash';
-import type { Trash, TrashEntry } from '../store';
+import type { Returned, Trash, TrashEntry } from '../store';
 import { BatchFile, BatchWriter, type KeptItem } from './batch-file';
 import { bringBack } from './returning';
 
@@ -14,6 +15,7 @@ const SUFFIX = '.db';
 
 /** `<store>/.keeper/trash/<batch>.db`: a file for each removal, so that emptying it needs no free space. */
 export class RowTrash implements Trash {
+  readonly unreadable = new Map<string, unknown>();
   private readonly known = new Map<string, { stamp: string; items: Map<string, KeptItem> }>();
 
   constructor(
@@ -22,8 +24,14 @@ export class RowTrash implements Trash {
   ) {}
 
   list(): TrashEntry[] {
+    this.unreadable.clear();
     return this.batches().flatMap((batch) =>
-      [...this.itemsOf(batch).values()].map(({ id, kind }) => ({ batch, kind, id })),
+      [...this.itemsOf(batch).values()].map(({ id, kind }) => ({
+        batch,
+        kind,
+        id,
+        partOf: kind === 'rows' ? /^(.*?)\+/.exec(id)?.[1] : undefined,
+      })),
     );
   }
 
@@ -39,23 +47,40 @@ export class RowTrash implements Trash {
     return Promise.resolve(this.itemsOf(batch).get(id)?.bytes ?? null);
   }
 
-  begin(batch: string): BatchWriter {
+  begin(batch: string, ids: ReadonlySet<string | number>): BatchWriter {
     const earlier = this.batches().flatMap((other) => this.peek(other, (file) => file.looseLinks()) ?? []);
     makeTrashFolder(this.root);
-    return BatchWriter.create(this.pathOf({ batch }), this.storeFile, earlier);
+    return BatchWriter.create(
+      this.pathOf({ batch }),
+      this.storeFile,
+      earlier.filter(({ table, child, parent }) => table !== 'sessions' || ids.has(child) || ids.has(parent)),
+    );
   }
 
-  async restore(entries: readonly TrashEntry[], _: string, moment: Moment): Promise<ShieldedReport> {
+  async restore(entries: readonly TrashEntry[], _: string, moment: Moment): Promise<Returned> {
+    let rowsLeft = 0;
     const report = await this.eachBatch(entries, moment.job, async (batch, items) => {
       const file = new BatchFile(this.pathOf({ batch }), this.storeFile);
       try {
-        return await bringBack(this.storeFile, file, items, moment);
+        const clashes = new Map(
+          items.flatMap((item) => file.splitOffClashes(item).map((clash) => [item.id, clash] as const)),
+        );
+        const returned = await bringBack(this.storeFile, file, items, moment);
+        for (const { id, runs, rows } of returned.done.flatMap((done) => clashes.get(done) ?? [])) {
+          noteSetback(
+            returned,
+            id,
+            new Refusal('exists', t`These runs have new rows in place of the old, which stay in the trash: ${runs}.`),
+          );
+          rowsLeft += rows;
+        }
+        return returned;
       } finally {
         file.close();
         this.settle(batch);
       }
     });
-    return { ...report, pinned: [] };
+    return { ...report, pinned: [], rowsLeft };
   }
 
   async purge(entries: readonly TrashEntry[], job: Job): Promise<Report & { freedBytes: number }> {
@@ -152,7 +177,8 @@ export class RowTrash implements Trash {
   private peek<T>(batch: string, work: (file: BatchFile) => T): T | undefined {
     try {
       return this.use(batch, work);
-    } catch {
+    } catch (error) {
+      this.unreadable.set(batch, error);
       return undefined;
     }
   }

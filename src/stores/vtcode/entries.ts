@@ -11,6 +11,7 @@ const number = z.number().optional().catch(undefined);
 export const itemSchema = z.object({
   id: z.string().catch(''),
   type: z.string(),
+  context: z.object({ parent_actor_id: text }).optional().catch(undefined),
   call_id: text,
   text,
   summary: text,
@@ -40,6 +41,12 @@ export const itemSchema = z.object({
 export type LogItem = z.infer<typeof itemSchema>;
 
 export function entryOfItem(item: LogItem): Entry | null {
+  const entry = wordItem(item);
+  const isOthers = ['mcp_tool_call', 'web_search'].includes(item.type) || item.context?.parent_actor_id !== undefined;
+  return entry && isOthers ? { ...entry, untrusted: true } : entry;
+}
+
+function wordItem(item: LogItem): Entry | null {
   const failed = item.status === 'failed' || (item.exit_code ?? 0) !== 0 || undefined;
   const tool = (label: string | undefined, text: string, output?: string): Entry => ({
     kind: 'tool',
@@ -92,20 +99,32 @@ const eventSchema = z.object({
   message: text,
   tool_name: text,
   decision: text,
-  context: z.object({ origin: text, goal: text }).optional().catch(undefined),
+  source: text,
+  context: z.object({ origin: text, goal: text, parent_actor_id: text }).optional().catch(undefined),
 });
 
 export function entryOfEvent(type: string, fields: unknown): Entry | null {
   const event = eventSchema.safeParse(fields).data ?? {};
   switch (type) {
     case 'turn.started': {
-      const { origin = 'user', goal } = event.context ?? {};
+      const { origin = 'user', goal, parent_actor_id: parent } = event.context ?? {};
+      const trust = parent === undefined ? {} : { untrusted: true };
+      if (origin === 'user') return goal ? { kind: 'prompt', text: goal, ...trust } : null;
       // Other origins only repeat the task's first goal.
-      if (origin !== 'user') return { kind: 'note', label: t`Started by`, text: origin.replaceAll('_', ' ') };
-      return goal ? { kind: 'prompt', text: goal } : null;
+      return {
+        kind: 'note',
+        label: t`Started by`,
+        text: origin.replaceAll('_', ' '),
+        ...trust,
+        ...(origin === 'correction' && { goal }),
+      };
     }
-    case 'interjected':
-      return event.text ? { kind: 'prompt', label: t`mid-turn`, text: event.text } : null;
+    case 'interjected': {
+      const isOthers = /agent|mail|peer|schedul|system|hook/i.test(event.source ?? '');
+      return event.text
+        ? { kind: 'prompt', label: t`mid-turn`, text: event.text, ...(isOthers && { untrusted: true }) }
+        : null;
+    }
     case 'turn.failed':
       return { kind: 'error', label: t`Turn failed`, text: event.message ?? '' };
     case 'error':

@@ -11,7 +11,7 @@ import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abi
 import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
-import { sessionPath, SESSIONS } from './layout';
+import { possibleParents, sessionPath, SESSIONS } from './layout';
 import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { describePolicy, parsePolicy } from './policy';
@@ -26,6 +26,7 @@ import { categorise, partsOf } from './usage';
 /** A workspace's `.vtcode` folder, as VT Code 0.147 and later write it. */
 export class VtcodeStore implements Store {
   readonly owner = 'VT Code';
+  readonly rulesFile = ['rules', 'session-keeper.md'];
   readonly parsePolicy = parsePolicy;
   readonly trash: Trash;
   readonly repairs: Repairs;
@@ -46,7 +47,11 @@ export class VtcodeStore implements Store {
     this.scanner = new Scanner(ref.root);
     this.files = new FolderTrash(ref.root);
     this.trash = new VtcodeTrash(ref.root, this.files, this.scanner);
-    this.transcripts = { open: (id, job) => readerOf(sourceOf(ref.root, id, job)), resumeCommand };
+    this.transcripts = {
+      open: (id, job) => readerOf(sourceOf(ref.root, id, job)),
+      distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
+      resumeCommand,
+    };
     this.archiving = new VtcodeArchiving(ref.root, this.files, this.scanner);
     this.repairs = new VtcodeRepairs(ref.root, this.scanner);
   }

@@ -102,12 +102,11 @@ export class PassageBuilder {
   *finish(offset: number): Generator<Passage> {
     const last = this.close(offset);
     if (last) yield last;
-    const rest = this.exchanges
-      .slice(this.placed)
-      .flatMap(({ prompt, replies }): Entry[] => [
-        { kind: 'prompt', text: prompt },
-        ...replies.map((text): Entry => ({ kind: 'reply', text })),
-      ]);
+    const rest = this.exchanges.slice(this.placed).flatMap(({ prompt, replies }): Entry[] => [
+      { kind: 'prompt', text: prompt },
+      // What came before these replies, such as a web page, is not read from that file.
+      ...replies.map((text): Entry => ({ kind: 'reply', text, untrusted: true })),
+    ]);
     if (rest.length > 0) yield { ...this.passage, entries: rest.map(fromResumeFile) };
   }
 
@@ -172,7 +171,12 @@ export class PassageBuilder {
           failed: call.failed ?? entry.failed,
           rawAt: entry.rawAt ?? call.rawAt,
         });
-      } else if (sizeOf(entry) > 0 || item?.isCall || entry.kind === 'error') {
+      } else if (
+        sizeOf(entry) > 0 ||
+        item?.isCall ||
+        entry.kind === 'error' ||
+        (entry.kind === 'tool' && entry.untrusted)
+      ) {
         entries.push(entry);
         if (item?.isCall) calls.set(item.id, entry);
       }

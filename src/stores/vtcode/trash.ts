@@ -17,6 +17,10 @@ export class VtcodeTrash implements Trash {
     private readonly scanner: Scanner,
   ) {}
 
+  get unreadable(): Trash['unreadable'] {
+    return this.files.unreadable;
+  }
+
   list(): TrashEntry[] {
     // A cloned repository can bring a trash of its own making.
     return this.files.list().filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : placeOf(id)));

@@ -1,0 +1,112 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../errors';
+import { compareText } from '../items';
+import { oneLine, printable } from '../text';
+import { parseTime } from '../times';
+import { maskSecrets } from './secrets';
+import type { Role, Utterance } from './utterances';
+
+/** With the role's label. */
+const SNIPPET = { least: 12, most: 280 };
+/** Part of a stored format, so never translated. */
+const LABELS: Record<Role, string> = { user: 'User: ', assistant: 'Assistant: ' };
+
+/** A line worth keeping. */
+export interface Candidate extends Pick<Utterance, 'role' | 'text' | 'place'> {
+  /** A session's id, or a file's URL. */
+  source: string;
+  day: string;
+  /** The same whenever this line of this source is read, from the store or an archive, in any time zone. */
+  hash: string;
+}
+
+/** A candidate not yet stored, with what orders it. */
+export interface Pending extends Candidate {
+  at: number;
+  position: number;
+}
+
+export const snippetOf = ({ role, text }: Pick<Candidate, 'role' | 'text'>): string => LABELS[role] + text;
+
+export const oldestLineFirst = (a: Pending, b: Pending): number =>
+  compareText(a.day, b.day) || a.at - b.at || compareText(a.source, b.source) || a.position - b.position;
+
+/** The prose of a message, masked, in pieces that end at a sentence where they can. Nothing of it is cut away. */
+export function piecesOf({ role, text }: Pick<Utterance, 'role' | 'text'>): string[] {
+  const prose = oneLine(
+    maskSecrets(printable(text)).replace(/^ {0,3}(```|~~~)[^\n`]*\n[^]*?(?:^ {0,3}\1|$(?![^]))/gm, ' '),
+  );
+  const width = SNIPPET.most - LABELS[role].length;
+  const pieces: string[] = [];
+  for (let start = 0; start < prose.length;) {
+    const window = prose.slice(start, start + width + 1);
+    const sentenceEnd = Math.max(...['. ', '! ', '? ', '。'].map((mark) => window.lastIndexOf(mark, width - 1))) + 1;
+    const hardEnd = /[\ud800-\udbff]/.test(window[width - 1] ?? '') ? width - 1 : width;
+    const length =
+      window.length <= width
+        ? window.length
+        : sentenceEnd > width / 3
+          ? sentenceEnd
+          : window.lastIndexOf(' ') > 0
+            ? window.lastIndexOf(' ')
+            : hardEnd;
+    pieces.push(window.slice(0, length).trim());
+    start += length;
+    if (prose[start] === ' ') start++;
+  }
+  return pieces.filter((piece) => LABELS[role].length + piece.length >= SNIPPET.least);
+}
+
+export interface Range {
+  /** Days as `YYYY-MM-DD`, both inclusive. */
+  from?: string;
+  to?: string;
+  /** The most days in a preview, a digest or one batch. */
+  limitDays?: number;
+  timezone?: string;
+}
+
+export interface Calendar {
+  dayOf(time: number): string;
+  includes(day: string): boolean;
+  limitDays: number;
+}
+
+export function calendarOf(range: Range): Calendar {
+  const usage = (message: string): KeeperError => new KeeperError('usage', message);
+  const [from, to] = [range.from, range.to].map((given) => {
+    const day = given?.trim();
+    if (day === undefined || (/^\d{4}-\d\d-\d\d$/.test(day) && parseTime(day) !== null)) return day;
+    throw usage(t`"${day}" is not a day. Give one such as 2026-03-01.`);
+  });
+  if (from !== undefined && to !== undefined && from > to)
+    throw usage(t`The first day, ${from}, is after the last, ${to}.`);
+  const { limitDays = 92, timezone: timeZone } = range;
+  if (!Number.isInteger(limitDays) || limitDays < 1) throw usage(t`The day limit must be a whole number, at least 1.`);
+
+  let format: Intl.DateTimeFormat;
+  try {
+    format = new Intl.DateTimeFormat('en-US', { timeZone, year: 'numeric', month: '2-digit', day: '2-digit' });
+  } catch {
+    throw usage(t`"${timeZone ?? ''}" is not a time zone. Give one such as Europe/Paris.`);
+  }
+  return {
+    limitDays,
+    includes: (day) => day >= (from ?? '') && (to === undefined || day <= to),
+    dayOf(time) {
+      const [month = '', day = '', year = ''] = format.format(time).split('/');
+      return `${year.padStart(4, '0')}-${month}-${day}`;
+    },
+  };
+}
+
+/** In the order of the days. */
+export function byDay<T extends { day: string }>(lines: readonly T[]): [string, T[]][] {
+  const days = new Map<string, T[]>();
+  for (const line of lines) {
+    const same = days.get(line.day) ?? [];
+    days.set(line.day, same);
+    same.push(line);
+  }
+  return [...days].sort(([a], [b]) => compareText(a, b));
+}

@@ -1,0 +1,154 @@
+import { t } from '@vscode/l10n';
+import { inert } from '../transcript/markdown';
+import { formatCount, sessionCount } from '../words';
+import { snippetOf, type Candidate } from './candidates';
+import { ranked, type Scored } from './scoring';
+
+// The diary is the user's to edit. What we write lies in blocks between markers, and nothing else is ever touched.
+
+const HEADING = '# Diary\n';
+const MARK = 'session-keeper:backfill 1';
+const BLOCK =
+  /(\r?\n)?<!-- session-keeper:backfill 1 (\S+) -->\r?\n(?:(?!<!-- session-keeper:backfill )[^\n]*\n)*?<!-- session-keeper:backfill end -->(\r?\n)?/g;
+export const NEWER_MARK = /<!-- session-keeper:backfill (?:[2-9]|\d\d+) /;
+
+export const TOP_LINES = 5;
+const MOST = { facts: 3, lasting: 8 };
+
+export interface Block {
+  /** A block replaces one of the same id. */
+  id: string;
+  text: string;
+}
+
+export const isFileSource = (source: string): boolean => source.startsWith('file:///');
+
+/** Without the turn or line. */
+export const addressOf = (source: string): string =>
+  (isFileSource(source) ? source : `session-keeper:${encodeURIComponent(source)}`).replace(
+    /[()]/g,
+    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
+  );
+
+/** Group 1 is the label, 2 the session's id, encoded, and 3 the turn. */
+export const TURN_LINK = /(?<!\\)\[([^[\]\n]+)\]\(session-keeper:([^\s#()]+)#(\d+)\)/g;
+
+function bullet(text: string, { source, place }: Candidate): string {
+  const link = isFileSource(source)
+    ? `[${t`line ${place}`}](${addressOf(source)}#L${place})`
+    : `[${t`turn ${place}`}](${addressOf(source)}#${place})`;
+  return `- ${inert(text)} (${link})`;
+}
+
+const lineCount = (count: number): string => (count === 1 ? t`1 line` : t`${formatCount(count)} lines`);
+
+export function summaryBlock(day: string, lines: readonly Candidate[]): Block {
+  const top = ranked(lines)
+    .slice(0, TOP_LINES)
+    .map(({ line }) => bullet(snippetOf(line), line));
+  return {
+    id: `${day}/${lines[0]?.hash ?? ''}`,
+    text: [`## ${day}`, '', t`Backfill kept ${lineCount(lines.length)}.`, '', ...top].join('\n'),
+  };
+}
+
+export function digestBlock(day: string, lines: readonly Candidate[]): Block {
+  const claims = ranked(lines);
+  const lasting = claims.filter(({ claim }) => claim.isLasting);
+  const section = (title: string, rows: string[]): string[] =>
+    rows.length > 0 ? ['', `### ${title}`, '', ...rows] : [];
+  const text = [
+    `## ${t`${day}: digest`}`,
+    ...section(
+      t`Likely to last`,
+      lasting.slice(0, MOST.lasting).map(({ line, claim }) => bullet(claim.text, line)),
+    ),
+    ...section(
+      t`What happened`,
+      factsOf(claims).map((line) => bullet(snippetOf(line), line)),
+    ),
+    ...section(t`Reflections`, reflectionsOn(lines, lasting)),
+  ];
+  return { id: `${day}/digest`, text: text.join('\n') };
+}
+
+const OUTCOME =
+  /\b(?:fixed|added|implemented|removed|renamed|migrated|merged|deployed|released|decided|root cause|caused by|because|now (?:pass|work)\w*)\b/i;
+const FRICTION =
+  /\b(?:still (?:fail|broken|not)\w*|doesn't work|not what i|that's wrong|revert|undo that|i (?:said|told you))\b/i;
+
+/** Outcomes and causes first, then what each session set out to do. */
+function factsOf(claims: readonly Scored<Candidate>[]): Candidate[] {
+  const worth = ({ role, text, place }: Candidate): number =>
+    (OUTCOME.test(text) ? 2 : 0) +
+    (role === 'user' && place === 1 ? 1.5 : 0) +
+    Math.min(text.length, 120) / 120 -
+    (text.endsWith('?') ? 0.5 : 0);
+  return claims
+    .flatMap(({ line, claim }) => (claim.isLasting ? [] : { line, worth: worth(line) }))
+    .sort((a, b) => b.worth - a.worth)
+    .slice(0, MOST.facts)
+    .map(({ line }) => line);
+}
+
+/** Only what can be counted, each with the line that shows it. */
+function reflectionsOn(lines: readonly Candidate[], lasting: readonly Scored<Candidate>[]): string[] {
+  const friction = lines.filter(({ role, text }) => role === 'user' && FRICTION.test(text));
+  const repeated = lasting.find(({ mentions }) => mentions > 1);
+  const sessions = new Set(lines.map(({ source }) => source)).size;
+  const size = t`${lineCount(lines.length)} from ${sessionCount(sessions)}`;
+  const overall =
+    lasting.length > 0
+      ? t`${size}, with ${formatCount(lasting.length)} likely to last.`
+      : t`${size}, all about the work at hand.`;
+  return [
+    lines[0] && bullet(overall, lines[0]),
+    repeated &&
+      bullet(
+        t`One rule was said ${formatCount(repeated.mentions)} times, so the agent may need it in writing.`,
+        repeated.line,
+      ),
+    friction[0] && bullet(t`The agent was sent back to its work in ${lineCount(friction.length)}.`, friction[0]),
+  ].filter((row) => row !== undefined);
+}
+
+/** Gives the new text, and how many blocks it changed. */
+export function withBlocks(diary: string, blocks: readonly Block[]): { text: string; written: number } {
+  const newline = diary.includes('\r\n') ? '\r\n' : '\n';
+  const render = ({ id, text }: Block): string =>
+    `\n<!-- ${MARK} ${id} -->\n${text}\n<!-- session-keeper:backfill end -->\n`.replaceAll('\n', newline);
+  const waiting = new Map(blocks.map((block) => [block.id, render(block)]));
+  let written = 0;
+  const updated = (diary || HEADING).replace(BLOCK, (old: string, _: unknown, id: string) => {
+    const block = waiting.get(id) ?? old;
+    waiting.delete(id);
+    written += Number(block !== old);
+    return block;
+  });
+  return { text: updated + [...waiting.values()].join(''), written: written + waiting.size };
+}
+
+/** `''` where nothing of the user's is left. */
+export function withoutBlocks(diary: string): { text: string; removed: number } {
+  let removed = 0;
+  // Between two lines of the user's, one line break must stay.
+  const text = diary.replace(BLOCK, (old: string, before = '', _id, _after, at: number) => {
+    removed++;
+    const joins =
+      at > 0 && diary[at - 1] !== '\n' && /^[^\r\n]/.test(diary.slice(at + old.length, at + old.length + 1));
+    return joins ? String(before) : '';
+  });
+  return { text: text.replace(/^\ufeff/, '').trim() === HEADING.trim() ? '' : text, removed };
+}
+
+/** Takes the quotes from these sources out of our blocks. */
+export function withoutSources(diary: string, sources: ReadonlySet<string>): string {
+  const addresses = new Set([...sources].map(addressOf));
+  const quotes = (row: string): boolean => addresses.has(/\]\(([^\s#()]+)#L?\d+\)\)\s*$/.exec(row)?.[1] ?? '');
+  return diary.replace(BLOCK, (block) =>
+    block
+      .split('\n')
+      .filter((row) => !quotes(row))
+      .join('\n'),
+  );
+}

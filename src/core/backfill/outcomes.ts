@@ -1,0 +1,73 @@
+import { t } from '@vscode/l10n';
+import { sentences } from '../text';
+import { formatCount } from '../words';
+
+export const OUTCOMES = ['captured', 'nothing', 'untrusted', 'unreadable', 'pending'] as const;
+/** `pending` has lines that are not stored yet: outside the range, or after the last batch. */
+export type Outcome = (typeof OUTCOMES)[number];
+export type OutcomeCounts = Record<Outcome, number>;
+
+/** Why a whole source is not the owner's. */
+export type Distrust = 'subagent' | 'scheduled' | 'shared' | 'unvouched' | 'no-owner';
+
+export function describeDistrust(why: Distrust): string {
+  return {
+    subagent: t`A subagent's prompts are an agent's words, not yours.`,
+    scheduled: t`A schedule started it, not you.`,
+    shared: t`It came through a channel where others may write, and nothing marks your own words.`,
+    unvouched: t`A file can claim anything, so it yields nothing unless you vouch for it.`,
+    'no-owner': t`Nothing in it is known to be yours, or an unaided reply to you.`,
+  }[why];
+}
+
+export function describeOutcomes(counts: OutcomeCounts): string {
+  const labels: Record<Outcome, string> = {
+    captured: t`captured`,
+    nothing: t`with nothing to capture`,
+    untrusted: t`untrusted`,
+    unreadable: t`unreadable`,
+    pending: t`not captured yet`,
+  };
+  const parts = OUTCOMES.flatMap((outcome) =>
+    counts[outcome] > 0 ? `${formatCount(counts[outcome])} ${labels[outcome]}` : [],
+  );
+  return parts.length === 0 ? t`There was nothing to read.` : t`Sources: ${parts.join(', ')}.`;
+}
+
+export function describeBackfill(result: {
+  mode: 'preview' | 'digest' | 'apply';
+  candidateCount: number;
+  days: readonly unknown[];
+  writtenDiaryEntries: number;
+  outcomes: OutcomeCounts;
+  hasMore: boolean;
+}): string {
+  const lines = result.candidateCount === 1 ? t`1 line` : t`${formatCount(result.candidateCount)} lines`;
+  const days = result.days.length === 1 ? t`1 day` : t`${formatCount(result.days.length)} days`;
+  const done = {
+    preview: t`Found ${lines} to keep, from ${days}.`,
+    digest: t`The diary has a digest of ${days}.`,
+    apply: t`Kept ${lines} from ${days}.`,
+  }[result.mode];
+  return sentences(
+    result.candidateCount === 0 ? t`There is no new line to keep.` : done,
+    describeOutcomes(result.outcomes),
+    result.hasMore && t`More is waiting.`,
+  );
+}
+
+export function describeRollback(rolled: {
+  removedCorpusLines: number;
+  removedDiaryEntries: number;
+  removedStagedEntries: number;
+}): string {
+  const [lines, entries, staged] = [
+    rolled.removedCorpusLines,
+    rolled.removedDiaryEntries,
+    rolled.removedStagedEntries,
+  ].map(formatCount) as [string, string, string];
+  return t`Removed corpus lines: ${lines}; diary entries: ${entries}; staged memories: ${staged}.`;
+}
+
+export const describeMissingSources = (count: number): string =>
+  t`Sources that no longer exist, whose lines no backfill can bring back: ${formatCount(count)}.`;

@@ -1,0 +1,31 @@
+import { t } from '@vscode/l10n';
+import type { OutcomeCounts } from '../../core/backfill/outcomes';
+import { cancellation, KeeperError } from '../../core/errors';
+import { indexById, isSession, type Item } from '../../core/items';
+import { noteSetback, type Report } from '../../core/job';
+import type { Context } from '../context';
+import { backfill } from './index';
+
+/** Gives the items that may still go. A session that changes after this fails the removal's own last check. */
+export async function backfillFirst(
+  context: Context,
+  items: readonly Item[],
+  held: Report,
+): Promise<{ items: Item[]; backfilled: OutcomeCounts }> {
+  const ids = items.filter(isSession).map(({ id }) => id);
+  const { sources, outcomes, cancelled } = await backfill(context, { mode: 'apply', ids });
+  if (cancelled) throw cancellation();
+  const byId = indexById(sources);
+  const done = items.filter((item) => {
+    const { outcome = 'pending', why = null } = byId.get(item.id) ?? {};
+    const hasFailed = isSession(item) && (outcome === 'unreadable' || outcome === 'pending');
+    if (hasFailed)
+      noteSetback(
+        held,
+        item.id,
+        new KeeperError('backfill-failed', t`It stays, since its backfill failed. ${why ?? ''}`),
+      );
+    return !hasFailed;
+  });
+  return { items: done, backfilled: outcomes };
+}

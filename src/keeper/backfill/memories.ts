@@ -1,0 +1,68 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { claimKey } from '../../core/backfill/scoring';
+import { KeeperError } from '../../core/errors';
+import { MIB } from '../../core/sizes';
+import { oneLine } from '../../core/text';
+import {
+  decodeText,
+  ensureFolders,
+  isRealFolder,
+  readBytes,
+  statOf,
+  unlessMissing,
+  writeAtomically,
+} from '../../system/files';
+import type { Context } from '../context';
+import { changeStore } from '../locking';
+import { BackfillFiles, type Staged } from './files';
+
+/** The agent reads the file at every start, so it must stay short. */
+const MAX_RULES = 100;
+const HEADING = '# Lessons from earlier sessions\n\n';
+
+/** No link, comment or `@file` import can come of it. */
+const asRule = (text: string): string => `- ${oneLine(text).replace(/[<[@]/g, '\\$&')}`;
+
+function rulesFileOf({ store }: Context): { file: string; text: string; folders: string[] } {
+  if (!store.rulesFile) throw new KeeperError('unsupported', t`${store.owner} has no file for project instructions.`);
+  const folders = store.rulesFile.slice(0, -1);
+  const file = path.join(store.ref.root, ...store.rulesFile);
+  const bytes = isRealFolder(store.ref.root, folders) ? unlessMissing(() => readBytes(file, MIB)) : undefined;
+  return { file, folders, text: bytes ? decodeText(bytes) : '' };
+}
+
+const rulesIn = (text: string): string[] => text.split('\n').filter((row) => row.startsWith('- '));
+
+/** The best first. */
+export const stagedMemories = ({ records }: Context): Staged[] =>
+  new BackfillFiles(records).staged.read()?.entries ?? [];
+
+/** The file that ticked memories go to, and those of `texts` that it lacks. */
+export function unremembered(context: Context, { texts }: { texts: string[] }): { file: string; texts: string[] } {
+  const { file, text } = rulesFileOf(context);
+  const known = new Set(rulesIn(text).map(claimKey));
+  return {
+    file,
+    texts: texts.filter((each) => !known.has(claimKey(asRule(each))) && known.add(claimKey(asRule(each)))),
+  };
+}
+
+/** The only way into the rules file. It adds lines at the end, and leaves the rest as the user has it. */
+export function remember(context: Context, request: { texts: string[] }): Promise<{ file: string; added: number }> {
+  return changeStore(context, () => {
+    const { file, folders, text } = rulesFileOf(context);
+    const added = unremembered(context, request).texts.map(asRule);
+    if (added.length === 0) return { file, added: 0 };
+    if (rulesIn(text).length + added.length > MAX_RULES)
+      throw new KeeperError(
+        'too-long',
+        t`${file} would have over ${MAX_RULES} lines, all read at every start. Choose fewer, or shorten it.`,
+      );
+    const newline = text.includes('\r\n') ? '\r\n' : '\n';
+    ensureFolders(context.store.ref.root, folders);
+    const start = text === '' ? HEADING : text.endsWith('\n') ? text : text + newline;
+    writeAtomically(file, start + added.map((rule) => rule + newline).join(''), statOf(file));
+    return { file, added: added.length };
+  });
+}

@@ -1,0 +1,105 @@
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { t } from '@vscode/l10n';
+import { piecesOf, type Calendar, type Pending } from '../../core/backfill/candidates';
+import { describeDistrust, type Distrust, type Outcome } from '../../core/backfill/outcomes';
+import { OwnersWords, type Utterance } from '../../core/backfill/utterances';
+import { errorCode, errorSentence } from '../../core/errors';
+import { readOwnersWords, type FileReading } from '../../stores/openclaw/transcript-file';
+import { realPathOf, stampOf } from '../../system/files';
+import type { Context } from '../context';
+import { documentsOf, keyOf, type Document } from '../documents';
+
+/** A transcript to learn from. */
+export interface Source {
+  /** A session's id, which its archived copies share, or a file's URL. */
+  id: string;
+  key: string;
+  /** While this stays the same, so does all that it yields. `null` where it must be read each time. */
+  stamp(): string | null;
+  distrust(): Distrust | null;
+  read(take: (utterance: Utterance) => void): Promise<FileReading & { fallbackTime: number | null }>;
+}
+
+export interface Reading {
+  outcome: Exclude<Outcome, 'pending'>;
+  why: string | null;
+  lines: Pending[];
+}
+
+export async function sessionSources(context: Context): Promise<Source[]> {
+  return (await documentsOf(context)).map((document) => ({
+    id: document.id,
+    key: keyOf(document),
+    stamp: () => (document.isLive || document.problem !== null ? null : document.stamp),
+    distrust: () => context.store.transcripts?.distrustOf(document.id) ?? null,
+    read: (take) => readSession(document, take),
+  }));
+}
+
+async function readSession(document: Document, take: (utterance: Utterance) => void): ReturnType<Source['read']> {
+  if (document.problem !== null) throw new Error(document.problem);
+  const reader = document.open();
+  const words = new OwnersWords();
+  let badLines = 0;
+  let held: Utterance[] = [];
+  for await (const passage of reader.read()) {
+    badLines += passage.badLines;
+    for (const utterance of words.from(passage)) {
+      held.forEach(take);
+      held = [utterance];
+    }
+  }
+  // The last reply of a live session may be half streamed, and would come again whole.
+  held.filter(({ role }) => role === 'user' || !document.isLive).forEach(take);
+  const { startedAt, updatedAt } = await reader.facts();
+  return {
+    hasDistrusted: words.hasDistrusted,
+    badLines: document.isLive ? 0 : badLines,
+    fallbackTime: startedAt ?? updatedAt,
+  };
+}
+
+export function fileSources({ job }: Context, files: readonly string[], vouched: boolean): Source[] {
+  return [...new Set(files.map((file) => realPathOf(path.resolve(file))))].map((file) => ({
+    id: pathToFileURL(file).href,
+    key: pathToFileURL(file).href,
+    stamp: () => [stampOf(fs.statSync(file)), vouched].join(),
+    distrust: () => (vouched ? null : 'unvouched'),
+    read: async (take) => ({ ...(await readOwnersWords(file, job, take)), fallbackTime: fs.statSync(file).mtimeMs }),
+  }));
+}
+
+/** What could be read of a damaged source still counts, but the source does not pass for captured. */
+export async function readSource(source: Source, calendar: Calendar): Promise<Reading> {
+  const distrust = source.distrust();
+  if (distrust) return { outcome: 'untrusted', why: describeDistrust(distrust), lines: [] };
+  const pieces: Utterance[] = [];
+  const { hasDistrusted, badLines, fallbackTime } = await source.read((utterance) => {
+    // Copied, since a slice would keep its whole message in memory.
+    for (const text of piecesOf(utterance)) pieces.push({ ...utterance, text: Buffer.from(text).toString() });
+  });
+  const days = new Map<number, string>();
+  const lines = pieces.map(({ role, text, place, at: stated }, position): Pending => {
+    const at = stated ?? fallbackTime ?? 0;
+    const day = days.get(at) ?? calendar.dayOf(at);
+    days.set(at, day);
+    const hash = createHash('sha256')
+      .update([source.id, stated ?? `#${place}`, role, text].join('\n'))
+      .digest('hex')
+      .slice(0, 20);
+    return { source: source.id, role, text, place, day, hash, at, position };
+  });
+  if (badLines > 0) return { outcome: 'unreadable', why: t`Lines that cannot be read: ${badLines}.`, lines };
+  if (lines.length > 0) return { outcome: 'captured', why: null, lines };
+  return hasDistrusted
+    ? { outcome: 'untrusted', why: describeDistrust('no-owner'), lines }
+    : { outcome: 'nothing', why: null, lines };
+}
+
+export function failedReading(error: unknown): Reading {
+  if (errorCode(error) === 'cancelled') throw error;
+  return { outcome: 'unreadable', why: errorSentence(error), lines: [] };
+}

@@ -1,0 +1,66 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { cli } from '../support/cli';
+import { scratchEnvironment, scratchFolder } from '../support/scratch';
+import { TestStore } from '../support/vtcode-store';
+import { editorForEachTest } from '../support/workbench';
+
+describe('backfill, in the installed VSIX', () => {
+  const open = editorForEachTest();
+
+  it('previews, keeps, digests, links to the turn, takes only ticked memories, rolls back, and comes before a prune', async () => {
+    const store = new TestStore();
+    const turns = [
+      { prompt: 'Fix the rounding in the cart', reply: 'Fixed: the total was rounded twice.' },
+      { prompt: 'From now on keep money in integer cents.', reply: 'The cart uses cents throughout.' },
+      { prompt: 'Never push directly to main.', reply: 'I opened a branch.' },
+    ];
+    const old = store.add({ daysOld: 45, turns });
+    store.add({ daysOld: 45, parent: old });
+    store.add({ daysOld: 2, turns: [{ prompt: 'Add a coupon field', reply: 'Added it, with a test.' }] });
+    const editor = await open(store.workspace, { home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+    const { page } = editor;
+    await editor.showSidebar();
+    await editor.row('Add a coupon field').waitFor();
+
+    await editor.runCommand('Session Keeper: Backfill');
+    await editor.pickRow('Keep 8 Lines').waitFor();
+    await editor.screenshot('backfill preview');
+    await editor.pickRow('Keep 8 Lines').click();
+    await editor
+      .toast('Kept 8 lines from 2 days. Sources: 2 captured, 1 untrusted')
+      .getByRole('button', { name: 'Review Memories' })
+      .click();
+    await editor.pickRow('integer cents').click();
+    await editor.screenshot('review memories');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.dialog.getByText('It may be committed').waitFor();
+    await editor.dialog.getByRole('button', { name: 'Add' }).click();
+    await page.locator('.view-line').getByText('integer').waitFor();
+    const rules = fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8');
+    assert.equal(rules, '# Lessons from earlier sessions\n\n- From now on keep money in integer cents.\n');
+
+    await editor.runCommand('Session Keeper: Backfill');
+    await editor.pickRow('Write a Digest').click();
+    await page.locator('.tab', { hasText: 'diary.md' }).waitFor();
+    await editor.runCommand('Session Keeper: Open Diary');
+    const link = page.locator('.view-line', { hasText: 'Never' }).first().locator('.detected-link').first();
+    await link.waitFor();
+    await editor.screenshot('diary');
+    await link.click({ modifiers: ['ControlOrMeta'] });
+    await editor.transcript.locator('section.found').getByText('I opened a branch.').waitFor();
+
+    await editor.runCommand('Session Keeper: Roll Back Backfill');
+    await editor.dialog.getByRole('button', { name: 'Roll Back' }).click();
+    await editor.toast('Removed corpus lines: 8; diary entries: 4').waitFor();
+
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.quickPick.getByRole('button', { name: 'Backfill First' }).click();
+    await editor.toast(/Moved 2 sessions.*Backfilled first\. Sources: 1 captured, 1 untrusted/).waitFor();
+    assert.deepEqual(
+      [store.has(old), cli(store, 'memories').memories[0].text],
+      [false, 'Never push directly to main.'],
+    );
+  });
+});
