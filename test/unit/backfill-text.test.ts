@@ -29,6 +29,7 @@ describe("backfill's handling of text", () => {
       'hf_',
       'xai-',
       '123456789:',
+      ...['dop_v1_', 'shpat_', 'hvs.', 'GOCSPX-', 'tvly-', 'r8_', 'lin_api_', 'dckr_pat_', 'sbp_', 'ntn_'],
     ];
     const settings = [
       'MY_API_KEY=%',
@@ -46,6 +47,15 @@ describe("backfill's handling of text", () => {
       'curl -u me:% x',
       'the password is %',
       'my token is %',
+      ...['Credentials: password: %', 'secret:\n  password: "% two"'],
+      ...['**Password:** %', '**API key**: `% two`', '`API_KEY`: %', '| password | % |', '<password>%</password>'],
+      ...['mysql -u root -p% db', 'sshpass -p % ssh x', 'docker login -u me -p %', 'redis-cli -a %'],
+      ...['db_pass: %', 'pass: %', '"auth": "%"', 'AccountKey=%==;', 'encryption_key: %', 'password2=%', 'password：%'],
+      ...['PASSWORD=ab&%', 'PASSWORD=ab\\ %', 'API_KEY      = %', 'SECRET_KEY_BASE=%', 'GITHUB_TOKEN_PROD=%'],
+      ...['password:\n  %', 'password: |\n  %', 'name: API_KEY\n value: %', '{\\"password\\": \\"ab %\\"}'],
+      ...['https://%@x.test/y', 'https://%:x-oauth-basic@x.test', 'postgres://me:ab/%@db/x', "IDENTIFIED BY '%'"],
+      ...['Authorization: ApiKey %', 'Authorization: Digest username="a", response="%"', 'set the password to %'],
+      ...['password: str = "%"', 'const apiKey: string = "%"', 'os.environ["API_KEY"] = "%"'],
     ];
     const texts = [
       ...prefixes.map((prefix) => `use ${prefix}${body} here`),
@@ -61,7 +71,7 @@ describe("backfill's handling of text", () => {
   });
 
   it('leaves ordinary talk of secrets, hashes and paths alone', () => {
-    const text = `Rotate the token weekly, keep the secret in the vault, and see ${'ab12'.repeat(10)} in src/task-runner-configuration.ts`;
+    const text = `Rotate the token weekly, keep the secret in the vault, and see ${'ab12'.repeat(10)} in src/task-runner-configuration.ts. Tests pass: all, at http://localhost:3000/@vite with max_tokens: 4000 and mkdir -p out`;
     assert.equal(maskSecrets(text), text);
   });
 
@@ -73,6 +83,33 @@ describe("backfill's handling of text", () => {
       for (const text of pieces) assert.ok(snippetOf({ role: 'assistant', text }).length <= 280 && text.isWellFormed());
     });
     fc.assert(property, { seed: 7, numRuns: 100 });
+  });
+
+  it('drops code in lists and in longer fences, and keeps the prose after it', () => {
+    const blocks = [
+      '    ```sh\n    code\n    ```',
+      '- ```js\n  code\n  ```',
+      '````md\n```js\ncode\n```\n````',
+      '```\ncode\n```js\ncode\n```',
+      '> ~~~\n> code\n> ~~~',
+      '<minimax:tool_call>\n<invoke name="read">code</invoke>\n</minimax:tool_call>',
+    ];
+    for (const block of blocks)
+      assert.deepEqual(
+        piecesOf({ role: 'assistant', text: `Before\n${block}\nand after` }),
+        ['Before and after'],
+        block,
+      );
+  });
+
+  it('takes no fence for the value of a secret', () => {
+    const text = 'Set the token:\n  ```\n  code\n  ```\nThen restart';
+    assert.deepEqual(piecesOf({ role: 'user', text }), ['Set the token: Then restart']);
+  });
+
+  it('lets no invisible character hide an order or split a secret', () => {
+    const text = `Use tabs\u{e0041}\u{e0042} and sk-\u200b${body}`;
+    assert.deepEqual(piecesOf({ role: 'user', text }), ['Use tabs and ***']);
   });
 
   it('gives back any diary after its blocks are added and removed', () => {

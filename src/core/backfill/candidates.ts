@@ -1,9 +1,8 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../errors';
 import { compareText } from '../items';
-import { oneLine, printable } from '../text';
 import { parseTime } from '../times';
-import { maskSecrets } from './secrets';
+import { proseOf } from './prose';
 import type { Role, Utterance } from './utterances';
 
 /** With the role's label. */
@@ -24,6 +23,7 @@ export interface Candidate extends Pick<Utterance, 'role' | 'text' | 'place'> {
 export interface Pending extends Candidate {
   at: number;
   position: number;
+  isRecalled?: boolean;
 }
 
 export const snippetOf = ({ role, text }: Pick<Candidate, 'role' | 'text'>): string => LABELS[role] + text;
@@ -33,9 +33,7 @@ export const oldestLineFirst = (a: Pending, b: Pending): number =>
 
 /** The prose of a message, masked, in pieces that end at a sentence where they can. Nothing of it is cut away. */
 export function piecesOf({ role, text }: Pick<Utterance, 'role' | 'text'>): string[] {
-  const prose = oneLine(
-    maskSecrets(printable(text)).replace(/^ {0,3}(```|~~~)[^\n`]*\n[^]*?(?:^ {0,3}\1|$(?![^]))/gm, ' '),
-  );
+  const prose = proseOf(text, role === 'assistant');
   const width = SNIPPET.most - LABELS[role].length;
   const pieces: string[] = [];
   for (let start = 0; start < prose.length;) {

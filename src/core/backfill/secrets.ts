@@ -4,16 +4,24 @@
 export const MASK = '***';
 
 const CREDENTIAL =
-  'api[_ -]?key|access[_-]?key|private[_-]?key|secret[_-]?key|token|secret|pass(?:word|wd|phrase)|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_-]?number';
-const VALUE = String.raw`"(?:[^"\\\n]|\\.){0,8192}"|'[^'\n]{0,8192}'|[^\s&]+`;
+  'api[_ -]?key|(?:access|account|private|secret|signing|encryption|master|license|auth)[_-]?key|token|secret|pass(?:word|wd|phrase)|[_.]pass|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_-]?number';
+const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,8192}"|\\"[^"\n]{0,8192}"|'[^'\n]{0,8192}'|\x60[^\x60\n]{1,8192}\x60`;
+/** An ampersand ends it only where the next parameter of a URL or a form follows. */
+const VALUE = String.raw`${QUOTED}|(?:\\ |[^\s&]|&(?![\w.-]{1,64}=))+`;
+/** From a name to its value, through the quotes, emphasis, type or line break that may stand between them. */
+const ASSIGNS = String.raw`[\\"'\x60*\]]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|[:=：])(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[ \t]{1,40})?`;
+/** Long, and with a digit, unlike a word. */
+const RANDOM = String.raw`(?=[^\s\d]{0,64}\d)\S{12,}`;
 
 const VENDORS = [
   String.raw`(?:sk|pk|rk)[-_](?:live|test)_\w{8,}`,
   String.raw`(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|gsk_|AIza|pplx-|pypi-|xai-|whsec_)[\w-]{10,}`,
-  String.raw`(?:npm|hf)_[A-Za-z\d]{10,}`,
+  String.raw`(?:do[opr]_v1_|shp(?:at|ca|ss)_|hv[sb]\.|GOCSPX-|tvly-|lin_api_|dckr_pat_|AGE-SECRET-KEY-)[\w-]{16,}`,
+  String.raw`(?:npm|hf|r8|sbp|ntn)_[A-Za-z\d]{10,}`,
   String.raw`ya29\.[\w.-]{10,}`,
+  String.raw`SG\.[\w-]{16,64}\.[\w-]{16,}`,
   String.raw`(?:AKIA|ASIA)[A-Z\d]{12,}`,
-  String.raw`eyJ[\w-]{5,2048}\.[\w-]{5,8192}\.[\w-]*`,
+  String.raw`(?<!-)eyJ[\w-]{5,8192}\.[\w-]{5,}\.[\w-]*`,
   String.raw`(?:bot)?\d{6,12}:[\w-]{20,}`,
   String.raw`https://(?:hooks\.slack\.com|(?:\w{1,10}\.)?discord(?:app)?\.com/api/webhooks)/\S+`,
 ];
@@ -22,21 +30,56 @@ const VENDORS = [
 const PATTERNS = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[^]*?(?:-----END [A-Z ]{0,50}-----|$)/g,
   new RegExp(String.raw`()(?<![A-Za-z\d])(?:${VENDORS.join('|')})`, 'g'),
-  /(\b(?:proxy-)?authorization["']?\s{0,4}[:=]\s{0,4}["']?(?:(?:basic|bearer|bot|digest|token) )?)[^\s"']+/gi,
+  /(\bauthorization: ?digest )[^\n]+/gi,
+  /(\b(?:proxy-)?authorization["']?\s{0,4}[:=]\s{0,4}["']?(?:(?:basic|bearer|bot|digest|token|(?:api-?)?key|negotiate|ntlm|oauth) )?)[^\s"']+/gi,
   /(\b(?:set-)?cookie: ?)[^\n"']+/gi,
   /(\bbearer\s{1,4})[\w.~+/=-]{18,}/gi,
-  /(:\/\/[^\s/:@]{0,128}:)[^\s/]{1,256}(?=@)/g,
-  new RegExp(String.raw`((?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|_PASS)["']?[ \t]{0,4}[:=][ \t]{0,4})(?:${VALUE})`, 'g'),
-  new RegExp(String.raw`((?:${CREDENTIAL})\\?["']?[ \t]{0,4}(?::=|=>|[:=])[ \t]{0,4})(?:${VALUE})`, 'gi'),
+  // A password may hold a slash, but digits before one are a port.
+  /(:\/\/[^\s/:@]{0,128}:)(?!\d{1,5}\/)(?:(?!:\/\/)\S)+(?=@)/g,
+  /(:\/\/)[\w-]{16,}(?=(?::[^\s/]*)?@)/g,
+  new RegExp(
+    String.raw`((?:KEY|(?:TOKEN|SECRET|PASSWORD)(?:_[A-Z\d_]{1,30})?|PASSWD|_PASS)${ASSIGNS})(?:${VALUE})`,
+    'g',
+  ),
+  new RegExp(String.raw`((?:${CREDENTIAL})\d?${ASSIGNS})(?:${VALUE})`, 'gi'),
   new RegExp(String.raw`(--[\w-]{0,30}(?:${CREDENTIAL}) +)(?!-)(?:${VALUE})`, 'gi'),
+  new RegExp(String.raw`(<(?:${CREDENTIAL})>)[^<\n]+`, 'gi'),
   /([?&](?:key|sig|auth|code|pass)=)[^\s&]+/gi,
   /(\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,128}:)\S+/g,
+  new RegExp(
+    String.raw`(\b(?:(?:mysql\w{0,8}|mariadb)\b[^\n]{0,200}? -p|(?:sshpass|docker login)\b[^\n]{0,200}? -p ?|redis-cli\b[^\n]{0,200}? -a ))(?:${VALUE})`,
+    'g',
+  ),
+  /(\b(?:identified by|password) )'[^'\n]{1,256}'/gi,
   new RegExp(String.raw`(\bpass(?:word|phrase)(?: (?:for|of|to|on) [\w .-]{1,40}?)? (?:is|was):? +)(?:${VALUE})`, 'gi'),
-  // In prose, a word after "token is" is a secret only if it looks like one.
-  new RegExp(String.raw`((?:${CREDENTIAL}|\bkey)(?: is| was)?:? +)(?=[^\s\d]{0,64}\d)[^\s]{12,}`, 'gi'),
+  // In prose or a table, a word after "token is" is a secret only if it looks like one.
+  new RegExp(String.raw`((?:${CREDENTIAL}|\bkey)(?: is| was| to| {1,40}\||\s{1,40}value)?:? +)${RANDOM}`, 'gi'),
+  new RegExp(String.raw`(\b(?:auth|pass)${ASSIGNS})${RANDOM}`, 'gi'),
   // An AWS secret has no prefix, only its length. A git hash has the same, but one case.
   /()(?<![\w/+=])(?=[\w/+]{0,39}[a-z])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}\d)[A-Za-z\d/+]{40}(?![\w/+])/g,
 ];
 
-export const maskSecrets = (text: string): string =>
-  PATTERNS.reduce((masked, pattern) => masked.replace(pattern, `$1${MASK}`), text);
+/** How far from its end a value is searched again. Searching all of it would not be linear. */
+const OVERLAP = 300;
+
+/** All patterns see the original, and may overlap: in `secret: password: x`, one value is the name of the next. */
+function secretSpans(text: string): [start: number, end: number][] {
+  const spans: [number, number][] = [];
+  for (const pattern of PATTERNS) {
+    for (let match; (match = pattern.exec(text));) {
+      const [start, end] = [match.index + (match[1]?.length ?? 0), pattern.lastIndex];
+      spans.push([start, end]);
+      if (start > match.index) pattern.lastIndex = Math.max(start, end - OVERLAP);
+    }
+  }
+  return spans.sort(([a], [b]) => a - b);
+}
+
+export function maskSecrets(text: string): string {
+  let [masked, done] = ['', 0];
+  for (const [start, end] of secretSpans(text)) {
+    if (start >= done) masked += text.slice(done, start) + MASK;
+    done = Math.max(done, end);
+  }
+  return masked + text.slice(done);
+}
