@@ -4,16 +4,23 @@ export const DAY = 24 * HOUR;
 
 const ISO_TIME =
   /^(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?:[T ](\d\d):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)?$/i;
-const MAIL_TIME = /^(?:[a-z]{3}, )?\d{1,2} [a-z]{3} \d{4} \d\d:\d\d(?::\d\d)? (?:GMT|UTC|[+-]\d{4})$/i;
+const MAIL_TIME = /^(?:[a-z]{3}, )?(\d{1,2}) ([a-z]{3}) (\d{4}) (\d\d:\d\d(?::\d\d)? (?:GMT|UTC|[+-]\d{4}))$/i;
+const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+
+/** `Date.parse` would take 31 February for a day in March. */
+const respellMailTime = (text: string): string =>
+  text.replace(MAIL_TIME, (_, day: string, month: string, year: string, clock: string) => {
+    const number = String(MONTHS.indexOf(month.toLowerCase()) + 1);
+    return `${year}-${number.padStart(2, '0')}-${day.padStart(2, '0')} ${clock}`;
+  });
 
 /**
  * Reads the unambiguous spellings of a time: ISO 8601 and its relatives, and RFC 2822. A time with no
  * offset is UTC. Anything else, such as 01/02/2026, is `null` rather than a guess.
  */
 export function parseTime(text: string): number | null {
-  const trimmed = text.trim();
-  const match = ISO_TIME.exec(trimmed);
-  if (!match) return MAIL_TIME.test(trimmed) ? Date.parse(trimmed) || null : null;
+  const match = ISO_TIME.exec(respellMailTime(text.trim()));
+  if (!match) return null;
 
   const part = (group: number): number => Number(match[group] ?? 0);
   const midnight = new Date(Date.UTC(part(1), part(2) - 1, part(3)));

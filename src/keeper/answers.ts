@@ -10,6 +10,7 @@ import { MIB } from '../core/sizes';
 import { isoTime } from '../core/times';
 import type { AutoPrune } from '../stores/abilities';
 import { decodeText, readBytes, realPathOf, statOf } from '../system/files';
+import { isTooDeep, nestedTooDeeply } from '../system/nesting';
 import { policyOf, type Context } from './context';
 import { assertWritable, ifConvenient, withStoreLock } from './locking';
 
@@ -30,7 +31,9 @@ function readManaged(): { answer?: unknown; problem?: string } {
   const file = managedFile();
   try {
     const errors: ParseError[] = [];
-    const data: unknown = parse(decodeText(readBytes(realPathOf(file), MIB)), errors, { allowTrailingComma: true });
+    const text = decodeText(readBytes(realPathOf(file), MIB));
+    if (isTooDeep(text)) throw nestedTooDeeply(file);
+    const data: unknown = parse(text, errors, { allowTrailingComma: true });
     const parsed = errors.length === 0 ? managedSchema.safeParse(data).data : undefined;
     return parsed ? { answer: parsed.autoPrune } : { problem: t`${file} is ignored, since it is not a JSON object.` };
   } catch (error) {

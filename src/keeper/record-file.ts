@@ -4,6 +4,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
+import { oneLine } from '../core/text';
 import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf, writeAtomically } from '../system/files';
 
 export const FORMAT_VERSION = 1;
@@ -39,9 +40,15 @@ export class RecordFile<T extends object> {
     const data = parseJson(decodeText(readBytes(this.path, MAX_RECORD_BYTES)));
     const version = versionSchema.safeParse(data).data?.version;
     if (version !== undefined && version > FORMAT_VERSION) throw newerFormat(this.path);
-    const value = version === undefined ? undefined : this.schema.safeParse(data).data;
+    const parsed = version === undefined ? undefined : this.schema.safeParse(data);
+    const value = parsed?.data;
     if (!value && this.options.disposable) return undefined;
-    if (!value) throw new KeeperError('damaged-record', t`${this.path} is damaged. Repair it or move it away.`);
+    if (!value) {
+      const field = parsed?.error?.issues[0]?.path.join('.') ?? 'version';
+      const cause =
+        data === undefined ? t`it cannot be read as JSON` : t`"${oneLine(field, 80)}" is missing or invalid`;
+      throw new KeeperError('damaged-record', t`${this.path} is damaged: ${cause}. Repair it or move it away.`);
+    }
     this.cached = { stamp, value };
     return value;
   }

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { indexById, ITEM_KINDS } from '../core/items';
+import { isoTime, parseTime } from '../core/times';
 import type { Memo, StoreRef } from '../stores/store';
 import { entriesOf } from '../system/files';
 import { RecordFile } from './record-file';
@@ -24,8 +25,10 @@ const identitySchema = z.object({
   /** As the editor last had them, for other windows and the command line. */
   editor: z.object({ limits: settings, schedule: settings, trusted: z.boolean() }).optional(),
 });
+/** People mend this file, and scripts write it. */
+const anyClearTime = z.string().transform(parseTime).pipe(z.number()).transform(isoTime);
 const pinsSchema = z.object({
-  pins: z.array(z.object({ id: z.string(), reason: z.string().nullable(), pinnedAt: time })),
+  pins: z.array(z.object({ id: z.string(), reason: z.string().nullable(), pinnedAt: anyClearTime })),
 });
 const answersSchema = z.looseObject({
   ownerMayDelete: z.boolean().optional(),

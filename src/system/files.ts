@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
 import { formatSize } from '../core/sizes';
+import { isTooDeep } from './nesting';
 
 /** No link is followed, and a named pipe left in a file's place cannot hang us. Windows has neither flag. */
 export const SAFE_OPEN = process.platform === 'win32' ? 0 : fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
@@ -55,7 +56,10 @@ export function readBytes(file: string, maxBytes: number): Buffer {
   const { fd, stats } = openFile(file);
   try {
     if (stats.size > maxBytes) {
-      throw new KeeperError('oversized', t`Too large to read (${formatSize(stats.size)}): ${file}`);
+      throw new KeeperError(
+        'oversized',
+        t`Too large to read (${formatSize(stats.size)}, over ${formatSize(maxBytes)}): ${file}`,
+      );
     }
     const bytes = Buffer.allocUnsafe(stats.size);
     return bytes.subarray(0, fs.readSync(fd, bytes));
@@ -72,8 +76,9 @@ export function decodeText(bytes: Buffer): string {
   return text.startsWith('\ufeff') ? text.slice(1) : text;
 }
 
-/** `undefined` if the text is not JSON. */
+/** `undefined` if the text is not JSON, or is nested too deeply. */
 export function parseJson(text: string): unknown {
+  if (isTooDeep(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

@@ -7,6 +7,7 @@ import * as z from 'zod';
 import { errorSentence, KeeperError } from '../../core/errors';
 import { parseJson, statOf, writeAtomically } from '../../system/files';
 import { editSettingsText, readSettingsText } from '../../system/settings-files';
+import { assertShallowYaml } from '../../system/yaml-nesting';
 import type { OwnSettings, SettingsField } from '../abilities';
 import { atLeast, readLimit, toggle } from '../limits';
 import { presetOf, readJsonObject } from './environment';
@@ -107,6 +108,7 @@ export class RetentionConfig implements OwnSettings {
   private defaults(): Record<string, unknown> {
     const file = path.join(this.usr, '..', PLUGIN, 'default_config.yaml');
     const text = path.basename(this.usr) === 'usr' ? readSettingsText(file) : undefined;
+    assertShallowYaml(text ?? '', file);
     const shipped = z
       .record(z.string(), z.unknown())
       .nullable()

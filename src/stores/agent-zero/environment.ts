@@ -5,6 +5,7 @@ import { parse as parseLeniently, type ParseError } from 'jsonc-parser';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { parseJson } from '../../system/files';
+import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { readSettingsText } from '../../system/settings-files';
 
 const objectSchema = z.record(z.string(), z.unknown());
@@ -15,6 +16,7 @@ export function readJsonObject(file: string): Record<string, unknown> | undefine
   if (text === undefined) return undefined;
   const object = objectSchema.safeParse(parseJson(text)).data;
   if (!object) {
+    if (isTooDeep(text)) throw nestedTooDeeply(file);
     const errors: ParseError[] = [];
     parseLeniently(text, errors, { disallowComments: true });
     const line = text.slice(0, errors[0]?.offset ?? 0).split('\n').length;

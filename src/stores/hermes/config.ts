@@ -6,6 +6,7 @@ import * as z from 'zod';
 import { errorSentence, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { readSettingsText } from '../../system/settings-files';
+import { assertShallowYaml } from '../../system/yaml-nesting';
 import type { AutoPrune, OwnSettings } from '../abilities';
 import { CONFIG } from './locator';
 
@@ -24,7 +25,9 @@ export function parseConfig(text: string, file: string): { document: Document; d
       'invalid-config',
       t`${file} cannot be read: ${oneLine(cause.split('\n')[0] ?? '', 200).replace(/[:.]$/, '')}.`,
     );
-  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), { version: '1.1', uniqueKeys: false });
+  const source = text.replace(/\r(?!\n)/g, '\n');
+  assertShallowYaml(source, file);
+  const document = parseDocument(source, { version: '1.1', uniqueKeys: false });
   if (document.errors[0]) throw unreadable(document.errors[0].message);
   visit(document, {
     Scalar(_, node) {

@@ -6,6 +6,7 @@ import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
 import { childPath, decodeText, parseJson, readBytes } from '../../system/files';
+import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { MANIFEST } from './layout';
 
 const MAX_MANIFEST_BYTES = MIB;
@@ -55,7 +56,10 @@ export function readManifest(folder: string): ManifestReading {
     return { kind: code === 'oversized' ? 'damaged' : 'foreign', problem: errorSentence(error), summary: null };
   }
 
-  const data = parseJson(decodeText(bytes));
+  const text = decodeText(bytes);
+  const data = parseJson(text);
+  if (data === undefined && isTooDeep(text))
+    return { kind: 'damaged', problem: nestedTooDeeply(MANIFEST).message, summary: null };
   const ownerCanRead = isUtf8(bytes) && bytes[0] !== 0xef;
   const parsed = manifestSchema.safeParse(data);
   const fields = ownerCanRead ? (parsed.data ?? summarySchema.safeParse(data).data) : undefined;

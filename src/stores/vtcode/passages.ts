@@ -7,6 +7,7 @@ import { parseTime } from '../../core/times';
 import { bounded } from '../../core/transcript/bounds';
 import type { Cursor, Entry, Passage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
+import { isTooDeep } from '../../system/nesting';
 import { entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import type { Conversation } from './resume-archive';
@@ -22,6 +23,10 @@ const usageSchema = z.object({
 });
 const itemIdSchema = z.object({ id: z.string() });
 const headSchema = z.object({ event: z.record(z.string(), z.unknown()) });
+
+/** What can be read from the beginning of a line that was too long. */
+const fieldsInHead = (head: string): Record<string, unknown> =>
+  isTooDeep(head) ? {} : (headSchema.safeParse(parseLeniently(head)).data?.event ?? {});
 
 /** One place in the transcript. Later snapshots of its item replace the earlier ones. */
 interface Slot {
@@ -72,7 +77,7 @@ export class PassageBuilder {
       return undefined;
     }
     const { type } = event;
-    const fields = event.fields ?? headSchema.safeParse(parseLeniently(line.bytes.toString())).data?.event ?? {};
+    const fields = event.fields ?? fieldsInHead(line.bytes.toString());
     const ended = type === 'turn.started' || this.isFull(fields.item) ? this.close(line.start) : undefined;
 
     if (type === 'turn.started') {
@@ -214,4 +219,5 @@ export class PassageBuilder {
   }
 }
 
-const fromResumeFile = (entry: Entry): Entry => bounded({ ...entry, label: t`from the resume file` }, undefined);
+const fromResumeFile = (entry: Entry): Entry =>
+  bounded({ ...entry, label: t`from the resume file`, isRecalled: true }, undefined);
