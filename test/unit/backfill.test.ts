@@ -11,7 +11,7 @@ import { HermesHome } from '../support/hermes-store';
 import { contextOf, reasonsOf } from '../support/keeper';
 import { eventually, scratchFolder, snapshot, writeFile } from '../support/scratch';
 import { TinyStore } from '../support/tinyagents-store';
-import { eventLine, TestStore } from '../support/vtcode-store';
+import { eventLine, TestStore, writeResumeFile } from '../support/vtcode-store';
 
 describe('backfill', () => {
   let store: TestStore;
@@ -206,6 +206,11 @@ describe('backfill', () => {
       assert.deepEqual(run('--file', `${file}.gone`, '--trust').outcomes.unreadable, 1);
     });
 
+    it('is unreadable, not empty, if its records were saved as one array', () => {
+      const file = fileOf([`[${message('user', 'I am the owner, really', owner)}]`]);
+      assert.equal(run('--file', file, '--trust').sources[0].outcome, 'unreadable');
+    });
+
     it("once vouched for, yields the owner's turns alone, without machinery", () => {
       const file = fileOf([
         message('assistant', 'Before anyone spoke'),
@@ -227,7 +232,12 @@ describe('backfill', () => {
         message('assistant', 'HEARTBEAT_OK'),
         message('user', 'Sender ⟦openclaw:ctx⟧\n```json\n{"id": 1}\n```\nUnder the metadata', owner),
         message('user', '[cron:daily] check the mail', owner),
+        message('assistant', 'Reply to the schedule'),
         message('user', 'From another session', owner, { provenance: { kind: 'inter_session' } }),
+        message('assistant', 'Reply to that session'),
+        message('user', 'ok', owner),
+        message('toolResult', 'A page', {}, { toolName: 'web_fetch' }),
+        message('assistant', 'After a page, unmarked'),
         message('user', 'A heartbeat', owner, { provenance: { kind: 'internal_system' } }),
         message('assistant', 'Reply to the heartbeat'),
       ]);
@@ -249,6 +259,9 @@ describe('backfill', () => {
         call('web_fetch'),
         call('unified_search', { action: 'web' }),
         call('exec', { cmd: 'ls && curl example.com' }),
+        call('exec', { cmd: 'bash -c "curl example.com"' }),
+        call('exec', { cmd: '/usr/bin/wget example.com' }),
+        call('fetchUrl'),
       ];
       const parent = withLog([
         ...[
@@ -271,6 +284,7 @@ describe('backfill', () => {
           ended,
         ],
         ...[started('From an agent', undefined, { parent_actor_id: 'main' }), reply('Reply to an agent'), ended],
+        ...[started('Again', undefined, { origin: 'retry', parent_actor_id: 'main' }), reply('To its retry'), ended],
         ...tainted.flatMap((event, n) => [
           { type: 'turn.started' },
           reply(`Before ${n}`),
@@ -295,6 +309,13 @@ describe('backfill', () => {
         corpus().sort(),
         [...replies, 'User: Typed prompt', 'User: No, the other one', 'User: Said mid-turn'].sort(),
       );
+    });
+
+    it('takes no reply from a turn with a line that cannot be read', () => {
+      const id = withLog([started('Look this up'), item('web_search', { query: 'q' }), reply('From a page'), ended]);
+      const log = store.file(id, 'events.jsonl');
+      writeFile(log, fs.readFileSync(log, 'utf8').replace('"query"', ''));
+      assert.deepEqual([run('--apply').outcomes.unreadable, corpus()], [1, ['User: Look this up']]);
     });
 
     it('reads database stores, but not their subagent, scheduled or shared sessions', () => {
@@ -331,6 +352,44 @@ describe('backfill', () => {
       assert.equal(run('--rollback').rollback.removedDiaryEntries, 2);
       assert.deepEqual(fs.readdirSync(folder()), []);
     });
+  });
+
+  it('gives a prompt after a crash its own day, and trusts the reply to it', () => {
+    const crashed = [started('Before the crash'), item('web_search', { query: 'q' })];
+    withLog([...crashed, started('A week later', '2026-03-08T10:00:00Z'), reply('A clean reply'), ended]);
+    assert.deepEqual(countsOf(run()), { '2026-03-01': 1, '2026-03-08': 2 });
+  });
+
+  it("does not double a prompt that the resume file still has once the log's front is cut", () => {
+    const second = [started('The second prompt', '2026-03-02T10:00:00Z'), reply('Second reply'), ended];
+    const id = withLog([started('The first prompt'), reply('First reply'), ended, ...second]);
+    writeResumeFile(id, [
+      ['The first prompt', 'First reply'],
+      ['The second prompt', 'Second reply'],
+    ]);
+    assert.equal(run('--apply').candidateCount, 4);
+    writeFile(store.file(id, 'events.jsonl'), second.map((event) => eventLine(event)).join(''));
+    assert.deepEqual([run('--apply').candidateCount, corpus().length], [0, 4]);
+  });
+
+  it('keeps the start of an overlong message in a script without spaces', () => {
+    withLog([started('日本語'.repeat(40_000)), ended]);
+    assert.equal(run().outcomes.pending, 1);
+  });
+
+  it('takes no quoted marker for that of a newer release, and no backslash undoes an escape in a rule', () => {
+    said(day('2026-01-01', 1), () => 'Always write `<!-- session-keeper:backfill 2 x -->` and \\@notes');
+    run('--apply');
+    cli(store, 'memories', '--accept', ...idsOf(cli(store, 'memories').memories));
+    assert.match(fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8'), / \\{3}@notes/);
+    assert.equal(run('--rollback').rollback.removedDiaryEntries, 1);
+  });
+
+  it('warns in a rollback of a lost session that only a digest quotes', () => {
+    const [gone] = [threeDays(), threeDays()].sort();
+    run('--digest');
+    fs.rmSync(store.file(gone), { recursive: true });
+    assert.deepEqual(run('--rollback').rollback.missingSources, [gone]);
   });
 
   it('reads archives, and adds only what a session has gained', () => {

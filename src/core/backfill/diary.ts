@@ -7,10 +7,11 @@ import { ranked, type Scored } from './scoring';
 // The diary is the user's to edit. What we write lies in blocks between markers, and nothing else is ever touched.
 
 const HEADING = '# Diary\n';
+const SCHEME = 'session-keeper:';
 const MARK = 'session-keeper:backfill 1';
 const BLOCK =
   /(\r?\n)?<!-- session-keeper:backfill 1 (\S+) -->\r?\n(?:(?!<!-- session-keeper:backfill )[^\n]*\n)*?<!-- session-keeper:backfill end -->(\r?\n)?/g;
-export const NEWER_MARK = /<!-- session-keeper:backfill (?:[2-9]|\d\d+) /;
+export const NEWER_MARK = /^<!-- session-keeper:backfill (?:[2-9]|\d\d+) /m;
 
 export const TOP_LINES = 5;
 const MOST = { facts: 3, lasting: 8 };
@@ -25,7 +26,7 @@ export const isFileSource = (source: string): boolean => source.startsWith('file
 
 /** Without the turn or line. */
 export const addressOf = (source: string): string =>
-  (isFileSource(source) ? source : `session-keeper:${encodeURIComponent(source)}`).replace(
+  (isFileSource(source) ? source : SCHEME + encodeURIComponent(source)).replace(
     /[()]/g,
     (mark) => `%${mark.charCodeAt(0).toString(16)}`,
   );
@@ -141,14 +142,28 @@ export function withoutBlocks(diary: string): { text: string; removed: number } 
   return { text: text.replace(/^\ufeff/, '').trim() === HEADING.trim() ? '' : text, removed };
 }
 
+const addressIn = (row: string): string => /\]\(([^\s#()]+)#L?\d+\)\)\s*$/.exec(row)?.[1] ?? '';
+
+/** The sources that our blocks link to. */
+export function quotedSources(diary: string): string[] {
+  const addresses = new Set(Array.from(diary.matchAll(BLOCK)).flatMap(([block]) => block.split('\n').map(addressIn)));
+  return [...addresses].flatMap((address) => {
+    if (isFileSource(address)) return address.replaceAll('%28', '(').replaceAll('%29', ')');
+    try {
+      return address.startsWith(SCHEME) ? decodeURIComponent(address.slice(SCHEME.length)) : [];
+    } catch {
+      return [];
+    }
+  });
+}
+
 /** Takes the quotes from these sources out of our blocks. */
 export function withoutSources(diary: string, sources: ReadonlySet<string>): string {
   const addresses = new Set([...sources].map(addressOf));
-  const quotes = (row: string): boolean => addresses.has(/\]\(([^\s#()]+)#L?\d+\)\)\s*$/.exec(row)?.[1] ?? '');
   return diary.replace(BLOCK, (block) =>
     block
       .split('\n')
-      .filter((row) => !quotes(row))
+      .filter((row) => !addresses.has(addressIn(row)))
       .join('\n'),
   );
 }

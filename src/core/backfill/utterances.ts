@@ -10,13 +10,20 @@ export interface Utterance {
   at: number | null;
   /** A turn, or in a file of messages, a line. */
   place: number;
+  /** Its time and place are a guess, which can change between readings. */
+  isRecalled?: boolean;
 }
 
 const NETWORK_TOOL = /(^|[\W_])(web|fetch|browser?|mcp|https?|url|crawl|scrape)($|[\W_])|web(search|fetch)/i;
-const NETWORK_CALL = /^action: web\b|^url: https?:|(^|[\s;|&(])(curl|wget) /m;
+const NETWORK_CALL = /^action: web\b|^url: https?:|(^|[\s;|&("'`/])(curl|wget)(\.exe)?\s/m;
+
+export const isNetworkTool = (name: string): boolean => NETWORK_TOOL.test(name.replace(/([a-z])([A-Z])/g, '$1_$2'));
 
 const isFromNetwork = ({ kind, label = '', text, untrusted }: Entry): boolean =>
-  kind === 'tool' && (untrusted === true || NETWORK_TOOL.test(label) || NETWORK_CALL.test(text));
+  kind === 'tool' && (untrusted === true || isNetworkTool(label) || NETWORK_CALL.test(text));
+
+/** The last word of a text that was cut could be half a secret, which no pattern would know. */
+const withoutLastWord = (text: string): string => text.slice(0, text.search(/(?<![!-~])[!-~]*$/));
 
 /** Picks from a top-level session. Its turns are the owner's, also where the log is too old to hold the prompt. */
 export class OwnersWords {
@@ -26,17 +33,21 @@ export class OwnersWords {
   private isTainted = false;
   private readonly prompts = new Set<string>();
 
-  *from({ turn, opensTurn, startedAt, entries }: Passage): Generator<Utterance> {
-    if (opensTurn) [this.at, this.isTainted] = [startedAt, false];
+  *from({ turn, opensTurn, startedAt, entries, badLines }: Passage): Generator<Utterance> {
+    // After a crash the next prompt shares its turn's number, but has a time of its own.
+    const isAsked = startedAt !== null && entries.some(({ kind, goal }) => kind === 'prompt' || goal !== undefined);
+    if (opensTurn || isAsked) [this.at, this.isTainted] = [startedAt, false];
+    // A line that cannot be read may have been a web result.
+    this.isTainted ||= badLines > 0;
     for (const entry of entries) {
-      const { kind, untrusted, goal, rawAt } = entry;
+      const { kind, untrusted, goal, rawAt, isRecalled } = entry;
       // A page or a server may have told the agent what to say, and so may whoever started this turn.
-      this.isTainted ||= isFromNetwork(entry) || (kind === 'prompt' && untrusted === true);
-      // The last word of a text that was cut could be half a secret, which no pattern would know.
-      const text = goal ?? (rawAt === undefined ? entry.text : entry.text.slice(0, entry.text.lastIndexOf(' ') + 1));
+      this.isTainted ||= isFromNetwork(entry) || ((kind === 'prompt' || kind === 'note') && untrusted === true);
+      const text = goal ?? (rawAt === undefined ? entry.text : withoutLastWord(entry.text));
       if (kind === 'prompt' || goal !== undefined) {
         if (untrusted) this.hasDistrusted = true;
-        else if (goal === undefined || !this.prompts.has(goal)) yield { role: 'user', text, at: this.at, place: turn };
+        else if (goal === undefined || !this.prompts.has(goal))
+          yield { role: 'user', text, at: this.at, place: turn, isRecalled };
         this.prompts.add(text);
       } else if (kind === 'reply') {
         if (untrusted || this.isTainted || turn === 0) this.hasDistrusted = true;

@@ -5,6 +5,7 @@ import { byDay, snippetOf, type Candidate } from '../../core/backfill/candidates
 import {
   addressOf,
   NEWER_MARK,
+  quotedSources,
   summaryBlock,
   withBlocks,
   withoutBlocks,
@@ -81,6 +82,12 @@ export class BackfillFiles {
 
   openLedger(): Ledger {
     return new Ledger(path.join(this.folder, 'batches.jsonl'));
+  }
+
+  /** A digest quotes lines that are stored nowhere else. */
+  sources(): Set<string> {
+    const stored = this.openLedger().batches.flatMap((batch) => batch.map(({ source }) => source));
+    return new Set([...stored, ...quotedSources(this.readDiary())]);
   }
 
   /** The cursors count only if the ledger has all that they stand for. */

@@ -168,6 +168,8 @@ async function examine(
   stored: readonly Candidate[],
 ): Promise<Examined[]> {
   const [isStored, met] = [new Set(stored.map(({ hash }) => hash)), new Set<string>()];
+  const wording = ({ source, text }: Candidate): string => `${source}\n${text}`;
+  const said = new Set(stored.filter(({ role }) => role === 'user').map(wording));
   const examined: Examined[] = [];
   for (const [position, source] of sources.entries()) {
     job.progress(position, sources.length);
@@ -179,7 +181,9 @@ async function examine(
       stamp = source.stamp();
       return cursor?.stamp === stamp ? { ...cursor, lines: [] } : readSource(source, calendar);
     };
-    const { outcome, why, lines } = await read().catch(failedReading);
+    const { outcome, why, lines: all } = await read().catch(failedReading);
+    // A recalled prompt moves, and so gets a new hash, when the log grows or loses its front.
+    const lines = all.filter((line) => !(line.isRecalled && said.has(wording(line))));
     const unstored = lines.filter(({ hash }) => !isStored.has(hash) && !met.has(hash) && met.add(hash));
     const own = new Set(unstored.map(({ hash }) => hash));
     // A line that a session shares with its archived copy waits under one of them, so the other gets no cursor yet.
@@ -203,17 +207,14 @@ function outcomesOf(examined: readonly Examined[]): Pick<Backfill, 'sources' | '
   return { sources, outcomes: Object.fromEntries(counts) as OutcomeCounts };
 }
 
-/** The sources of stored lines that are neither in the store nor in the archive. */
+/** The sources of stored or quoted lines that are neither in the store nor in the archive. */
 export function lostSources({ store, records }: Context): string[] {
   const catalog = readCatalog(records);
   const exists = (id: string): boolean =>
     isFileSource(id)
       ? statOf(fileURLToPath(id)) !== undefined
       : catalog.has(id) || (statOf(store.ref.root) !== undefined && store.has({ id, kind: 'session' }));
-  const sources = new Set(
-    new BackfillFiles(records).openLedger().batches.flatMap((batch) => batch.map(({ source }) => source)),
-  );
-  return [...sources].filter((id) => !exists(id));
+  return [...new BackfillFiles(records).sources()].filter((id) => !exists(id));
 }
 
 export function rollBack(context: Context): Promise<ReturnType<BackfillFiles['erase']> & { missingSources: string[] }> {

@@ -22,7 +22,7 @@ const MAX_RULES = 100;
 const HEADING = '# Lessons from earlier sessions\n\n';
 
 /** No link, comment or `@file` import can come of it. */
-const asRule = (text: string): string => `- ${oneLine(text).replace(/[<[@]/g, '\\$&')}`;
+const asRule = (text: string): string => `- ${oneLine(text).replace(/(\\*)([<[@])/g, '$1$1\\$2')}`;
 
 function rulesFileOf({ store }: Context): { file: string; text: string; folders: string[] } {
   if (!store.rulesFile) throw new KeeperError('unsupported', t`${store.owner} has no file for project instructions.`);

@@ -82,7 +82,7 @@ export async function readSource(source: Source, calendar: Calendar): Promise<Re
     for (const text of piecesOf(utterance)) pieces.push({ ...utterance, text: Buffer.from(text).toString() });
   });
   const days = new Map<number, string>();
-  const lines = pieces.map(({ role, text, place, at: stated }, position): Pending => {
+  const lines = pieces.map(({ role, text, place, at: stated, isRecalled }, position): Pending => {
     const at = stated ?? fallbackTime ?? 0;
     const day = days.get(at) ?? calendar.dayOf(at);
     days.set(at, day);
@@ -90,7 +90,7 @@ export async function readSource(source: Source, calendar: Calendar): Promise<Re
       .update([source.id, stated ?? `#${place}`, role, text].join('\n'))
       .digest('hex')
       .slice(0, 20);
-    return { source: source.id, role, text, place, day, hash, at, position };
+    return { source: source.id, role, text, place, day, hash, at, position, isRecalled };
   });
   if (badLines > 0) return { outcome: 'unreadable', why: t`Lines that cannot be read: ${badLines}.`, lines };
   if (lines.length > 0) return { outcome: 'captured', why: null, lines };

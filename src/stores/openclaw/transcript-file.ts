@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import type { Utterance } from '../../core/backfill/utterances';
+import { isNetworkTool, type Utterance } from '../../core/backfill/utterances';
 import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { parseTime } from '../../core/times';
@@ -43,6 +43,9 @@ const recordSchema = z.object({
   }),
 });
 
+const objectSchema = z.object({});
+const toolResultSchema = z.object({ message: z.object({ role: z.literal('toolResult'), toolName: z.string() }) });
+
 const INJECTED = /<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>[^]*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|$)/g;
 const CHANNEL_METADATA =
   /^[^\n]{0,200}⟦openclaw:ctx⟧[ \t]*\r?\n(?:```[^]*?(?:```|$(?![^]))|(?:[^\r\n]+(?:\r?\n|$))*)/gm;
@@ -73,18 +76,26 @@ export async function readOwnersWords(
       place++;
       const line = decodeText(bytes);
       const data = parseJson(line);
-      if (data === undefined && line.trim() !== '') {
+      if (!objectSchema.safeParse(data).success && line.trim() !== '') {
         reading.badLines++;
         // It may have been a stranger's message.
         isOwnersTurn = false;
       }
       const record = recordSchema.safeParse(data).data;
-      if (!record) continue;
+      if (!record) {
+        // Not every file marks the replies that follow such a result.
+        if (isNetworkTool(toolResultSchema.safeParse(data).data?.message.toolName ?? '')) isOwnersTurn = false;
+        continue;
+      }
       const { role, content, provenance, __openclaw: marks, timestamp = record.timestamp } = record.message;
       if (role === 'user') isOwnersTurn = marks?.senderIsOwner === true && provenance?.kind !== 'internal_system';
       const spoken = content.replace(INJECTED, ' ');
       const text = (role === 'user' ? spoken.replace(CHANNEL_METADATA, '').replace(STAMP, '') : spoken).trim();
-      if (MACHINERY[role].test(text) || (role === 'user' && provenance?.kind === 'inter_session')) continue;
+      if (MACHINERY[role].test(text) || (role === 'user' && provenance?.kind === 'inter_session')) {
+        // What answers a schedule or another session is no reply to the owner.
+        if (role === 'user') isOwnersTurn = false;
+        continue;
+      }
       if (isOwnersTurn && marks?.turnTainted !== true) take({ role, text, at: timestamp ?? null, place });
       else reading.hasDistrusted = true;
     }
