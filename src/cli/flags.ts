@@ -50,6 +50,7 @@ const flagsSchema = z.object({
   rollback: z.boolean().default(false),
   backfill: z.boolean().default(false),
   accept: z.array(z.string()).optional(),
+  metadataOnly: z.boolean().default(false),
   keepLast: z.number().optional(),
   snippetBytes: z.number().optional(),
 });

@@ -39,9 +39,9 @@ export async function unpin(context: Context, { force }: Flags, ids: string[]): 
   return reported(report, `Unpinned ${counted(context, report)}.${hint}`, { unpinned: report.done }, true);
 }
 
-export async function reindex(context: Context, _: Flags, ids: string[]): Promise<Outcome> {
+export async function reindex(context: Context, { metadataOnly }: Flags, ids: string[]): Promise<Outcome> {
   const named = ids.length > 0;
-  const report = await repairs.reindex(context, { ids: named ? ids : undefined });
+  const report = await repairs.reindex(context, { ids: named ? ids : undefined, metadataOnly });
   const { done: repaired, pinned, indexedRows: searchRows, ownerIndexRows } = report;
   const json = { repaired, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
   if (context.store.handover) {

@@ -85,11 +85,9 @@ command('pin [id...]', 'protect sessions from every removal', pin)
   .option('--reason <text>', 'why')
   .option('--at-risk', 'all work that the agent would delete at its next start');
 command('unpin <id...>', 'remove pins', unpin).option('--force', "remove the agent's own blocker pin too");
-command('reindex [id...]', "rebuild the agent's own indexes, and our search index", reindex).option(
-  '--snippet-bytes <count>',
-  'tinyagents: how much of each message is indexed (2000)',
-  countArgument,
-);
+command('reindex [id...]', "rebuild the agent's own indexes, and our search index", reindex)
+  .option('--metadata-only', 'leave our search index to the next search')
+  .option('--snippet-bytes <count>', 'tinyagents: how much of each message is indexed (2000)', countArgument);
 withApplyFlags(command('trim <id>', 'preview cutting a session down to its last messages', trim)).option(
   '--keep-last <count>',
   'how many messages stay',

@@ -13,15 +13,21 @@ export function ancestorsOf<T extends Member>(session: T, byId: ReadonlyMap<stri
   return [...ancestors];
 }
 
-/** A value for each session, made from its parent's, in linear time however long the chains. A loop is cut where it closes. */
+/**
+ * A value for each session, made from its parent's, in linear time however long the chains. A loop in stored data is
+ * cut where it closes, or with `roundLoops` gone round once first, so that each member hears from all the others.
+ */
 export function passDown<T extends Member, V>(
   sessions: readonly T[],
   make: (session: T, above: V | undefined) => V,
+  { roundLoops = false } = {},
 ): V[] {
   const byId = indexById(sessions);
   const values = new Map<T, V>();
   const chain = new Set<T>();
   return sessions.map((session) => {
+    if (session.parentId === null && !values.has(session)) values.set(session, make(session, undefined));
+    if (values.has(session)) return values.get(session) as V;
     let next: T | undefined = session;
     for (
       ;
@@ -30,7 +36,10 @@ export function passDown<T extends Member, V>(
     )
       chain.add(next);
     let above = next && values.get(next);
-    for (const member of [...chain].reverse()) values.set(member, (above = make(member, above)));
+    const downwards = [...chain].reverse();
+    if (roundLoops && next)
+      for (const member of downwards.slice(0, downwards.indexOf(next) + 1)) above = make(member, above);
+    for (const member of downwards) values.set(member, (above = make(member, above)));
     chain.clear();
     return values.get(session) as V;
   });
@@ -39,7 +48,9 @@ export function passDown<T extends Member, V>(
 /** The named sessions and all their subagents. */
 export function withSubagents<T extends Member>(sessions: readonly T[], ids: ReadonlySet<string>): T[] {
   if (ids.size === 0) return [];
-  const included = passDown<T, boolean>(sessions, ({ id }, above = false) => above || ids.has(id));
+  const included = passDown<T, boolean>(sessions, ({ id }, above = false) => above || ids.has(id), {
+    roundLoops: true,
+  });
   return sessions.filter((_, position) => included[position]);
 }
 
@@ -49,10 +60,14 @@ export function applyPins(
   recorded: ReadonlyMap<string, { reason: string | null }>,
 ): Session[] {
   if (recorded.size === 0 && sessions.every(({ pin }) => pin === null)) return [...sessions];
-  return passDown<Session, Session>(sessions, (session, parent) => {
-    if (session.pin?.by === 'owner') return session;
-    const record = recorded.get(session.id);
-    if (record) return { ...session, pin: { by: 'user', reason: record.reason } };
-    return !session.pin && parent?.pin ? { ...session, pin: { by: 'parent', reason: null } } : session;
-  });
+  return passDown<Session, Session>(
+    sessions,
+    (session, parent) => {
+      if (session.pin?.by === 'owner') return session;
+      const record = recorded.get(session.id);
+      if (record) return { ...session, pin: { by: 'user', reason: record.reason } };
+      return !session.pin && parent?.pin ? { ...session, pin: { by: 'parent', reason: null } } : session;
+    },
+    { roundLoops: true },
+  );
 }

@@ -106,7 +106,7 @@ export interface Plan {
 }
 
 export function sessionItem({ id, kind = 'session', bytes, fingerprint, rows }: Session, reasons: Reason[]): Item {
-  return { id, kind, bytes, reasons, fingerprint, ...(rows && { rows }) };
+  return rows ? { id, kind, bytes, reasons, fingerprint, rows } : { id, kind, bytes, reasons, fingerprint };
 }
 
 export const isSession = ({ kind }: Pick<Item, 'kind'>): boolean => kind === 'session' || kind === 'history';
@@ -117,8 +117,11 @@ export function totalBytes(things: Iterable<{ bytes: number | null }>): number {
   return total;
 }
 
-export const indexById = <T extends { id: string }>(things: readonly T[]): Map<string, T> =>
-  new Map(things.map((thing) => [thing.id, thing]));
+export function indexById<T extends { id: string }>(things: readonly T[]): Map<string, T> {
+  const index = new Map<string, T>();
+  for (const thing of things) index.set(thing.id, thing);
+  return index;
+}
 
 export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 

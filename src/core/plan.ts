@@ -98,6 +98,7 @@ export function protectionOfPart(
 
 /** Moves the named items, and the parts of named sessions, to `keep`. Nothing else is removed in their place. */
 export function spare(plan: Plan, ids: ReadonlySet<string>, reason: KeepReason = 'spared'): Plan {
+  if (ids.size === 0) return plan;
   const stays = ({ id, kind, holder }: Item): boolean =>
     ids.has(id) || (holder !== undefined && kind !== 'lock' && ids.has(holder));
   const spared = plan.remove.filter(stays).map((item) => ({ ...item, reasons: [reason] }));

@@ -113,7 +113,7 @@ export function describeReindex(
   return sentences(
     report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
     pinnedFirst(report.pinned, owner),
-    !report.cancelled && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
+    !report.cancelled && report.indexedRows > 0 && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
     !report.indexSaved && t`The index could not be saved, and will be built again when needed.`,
   );
 }

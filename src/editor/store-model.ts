@@ -15,6 +15,8 @@ const SETTLE_MS = 400;
 const REST_FACTOR = 4;
 /** Letting go of a lock raises no file event. */
 const LIVE_POLL_MS = 5000;
+/** Past this many, looking at everything is as quick as sending the list. */
+const MAX_CHANGES = 1000;
 
 /** The way to ask the keeper about one store. */
 export interface StoreHandle {
@@ -49,6 +51,8 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   private running: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
   private wantsFresh = false;
+  /** What the watcher has reported since the last scan began. `undefined` once anything else calls for a scan. */
+  private changed: Set<string> | undefined;
   private timer: { handle: NodeJS.Timeout; firesAt: number } | undefined;
   private restMs = SETTLE_MS;
   private disposed = false;
@@ -72,20 +76,37 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */
   refresh({ fresh = false } = {}): Promise<void> {
     this.wantsFresh ||= fresh;
-    if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
-    return (this.queued ??= this.running.then(() => {
-      this.queued = undefined;
-      return this.refresh();
-    }));
+    this.changed = undefined;
+    return this.queueScan();
   }
 
   refreshSoon(delayMs = this.restMs): void {
+    this.changed = undefined;
+    this.scanSoon(delayMs);
+  }
+
+  noteChange(file: vscode.Uri): void {
+    const { workspace } = this.place;
+    if (!workspace || (this.changed?.size ?? 0) >= MAX_CHANGES) this.changed = undefined;
+    else this.changed?.add(path.join(workspace.real, path.relative(workspace.uri.fsPath, file.fsPath)));
+    this.scanSoon(this.restMs);
+  }
+
+  private queueScan(): Promise<void> {
+    if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
+    return (this.queued ??= this.running.then(() => {
+      this.queued = undefined;
+      return this.queueScan();
+    }));
+  }
+
+  private scanSoon(delayMs: number): void {
     const firesAt = Date.now() + delayMs;
     if (this.disposed || (this.timer && this.timer.firesAt <= firesAt)) return;
     clearTimeout(this.timer?.handle);
     const handle = setTimeout(() => {
       this.timer = undefined;
-      void this.refresh();
+      void this.queueScan();
     }, delayMs);
     this.timer = { handle, firesAt };
   }
@@ -113,12 +134,15 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   private async scan(): Promise<void> {
     const started = Date.now();
     const fresh = this.wantsFresh;
+    const changed = this.changed && [...this.changed];
     this.wantsFresh = false;
+    this.changed = new Set();
     try {
-      this.overview = await this.call('overview', { fresh });
+      this.overview = await this.call('overview', { fresh, changed });
       this.error = undefined;
       this.isMistaken = false;
     } catch (error) {
+      this.changed = undefined;
       if (errorCode(error) === 'cancelled') return;
       this.overview = undefined;
       this.error = errorSentence(error);
@@ -128,7 +152,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     this.disk = this.overview?.disk ?? (await volumeOf(this.ref.root));
     if (this.disposed) return;
     this.restMs = Math.min(10_000, Math.max(SETTLE_MS, (Date.now() - started) * REST_FACTOR));
-    if (this.overview?.groups.some(({ id }) => id === 'live')) this.refreshSoon(Math.max(LIVE_POLL_MS, this.restMs));
+    if (this.overview?.groups.some(({ id }) => id === 'live')) this.scanSoon(Math.max(LIVE_POLL_MS, this.restMs));
     this.onRefreshed();
   }
 }

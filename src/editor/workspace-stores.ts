@@ -192,8 +192,8 @@ export class WorkspaceStores implements vscode.Disposable {
 
   private watch(folder: vscode.Uri, pattern: string, affects: (model: StoreModel) => boolean): vscode.Disposable {
     const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(folder, pattern));
-    const onEvent = (): void => {
-      for (const model of this.models.filter(affects)) model.refreshSoon();
+    const onEvent = (file: vscode.Uri): void => {
+      for (const model of this.models.filter(affects)) model.noteChange(file);
       this.discoveryTimer ??= setTimeout(() => {
         this.discoveryTimer = undefined;
         void this.discover();

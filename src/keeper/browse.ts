@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { GROUPS, placeSessions, sessionOrder, type GroupId, type Placement, type SortOrder } from '../core/groups';
-import { indexById, type Item, type Reason, type Session } from '../core/items';
+import { indexById, type Item, type Plan, type Reason, type Session } from '../core/items';
 import { isWorkAtRisk, protectionOf } from '../core/plan';
 import type { Store } from '../stores/store';
 import { loosenApproval } from './answers';
@@ -45,7 +45,9 @@ interface Listing {
   sessions: Session[];
   /** By group id for top rows, and by `/` and the parent's id for nested ones. */
   children: Map<string, Session[]>;
-  verdicts: Map<string, Item>;
+  plan: Plan;
+  /** Made when a page first needs it. */
+  verdicts?: Map<string, Item>;
   due: Set<string>;
   trash: TrashItem[];
   archive: ArchivedRow[];
@@ -53,9 +55,12 @@ interface Listing {
 
 const listings = new WeakMap<Store, Listing>();
 
-export async function overview(context: Context, { fresh }: { fresh?: boolean }): Promise<Overview> {
+export async function overview(
+  context: Context,
+  { fresh, changed }: { fresh?: boolean; changed?: string[] },
+): Promise<Overview> {
   if (fresh) context.store.forget();
-  const surveyed = await survey(context);
+  const surveyed = await survey(context, changed);
   if (!surveyed.blocker) await loosenApproval(context, surveyed.policy);
   const trash = await listTrash(context);
   const status = await statusOf(context, surveyed, trash);
@@ -73,7 +78,7 @@ export async function overview(context: Context, { fresh }: { fresh?: boolean })
   listings.set(context.store, {
     sessions,
     children,
-    verdicts: indexById([...plan.keep, ...plan.remove]),
+    plan,
     due,
     trash,
     archive: listArchive(context, sessions, surveyed.catalog),
@@ -81,9 +86,14 @@ export async function overview(context: Context, { fresh }: { fresh?: boolean })
 
   const revision = createHash('sha1').update(JSON.stringify([status.policy, status.readOnly, status.blocked]));
   revision.update([...context.records.pinsForDisplay().keys()].join());
-  for (const { session, group } of placements) {
-    revision.update(`${session.fingerprint}${session.state}${session.copy ?? ''}${group}${session.pin?.reason ?? ''}`);
-  }
+  revision.update(
+    placements
+      .map(
+        ({ session, group }) =>
+          `${session.fingerprint}${session.state}${session.copy ?? ''}${group}${session.pin?.reason ?? ''}`,
+      )
+      .join(),
+  );
   return { ...status, groups: summarise(placements), revision: revision.digest('hex') };
 }
 
@@ -116,7 +126,9 @@ export async function rows(
   request: PageRequest & { source: RowSource; order: SortOrder },
 ): Promise<Page<Row>> {
   const { store } = context;
-  const { sessions, children, verdicts, due } = await listingOf(context);
+  const listing = await listingOf(context);
+  const { sessions, children, plan, due } = listing;
+  const verdicts = (listing.verdicts ??= indexById([...plan.keep, ...plan.remove]));
   const { source } = request;
   const members =
     'filter' in source

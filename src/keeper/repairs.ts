@@ -18,7 +18,10 @@ export interface Reindexing extends Repaired {
 }
 
 /** Repairs the owner's metadata, then rebuilds our search index. Without `ids`, every session. */
-export async function reindex(context: Context, { ids }: { ids?: string[] }): Promise<Reindexing> {
+export async function reindex(
+  context: Context,
+  { ids, metadataOnly }: { ids?: string[]; metadataOnly?: boolean },
+): Promise<Reindexing> {
   assertWritable(context);
   const { sessions, policy } = await survey(context);
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
@@ -34,6 +37,7 @@ export async function reindex(context: Context, { ids }: { ids?: string[] }): Pr
         pinned: [],
       },
   );
+  if (metadataOnly) return { ...repaired, indexedRows: 0, indexSaved: true };
   try {
     const { rows, saved } = await rebuildIndex(context, ids);
     return { ...repaired, indexedRows: rows, indexSaved: saved };

@@ -18,9 +18,18 @@ export type RosterEntry = z.infer<typeof rosterSchema>['sessions'][number];
 
 const rosterFile = (records: StoreRecords) => records.file('seen.json', rosterSchema, { disposable: true });
 
+const views = new WeakMap<RosterEntry[], Map<string, RosterEntry>>();
+
 /** The sessions that were in the store when we last looked, by which we notice those that vanish. */
-export const readRoster = (records: StoreRecords): Map<string, RosterEntry> =>
-  indexById(rosterFile(records).peek()?.sessions ?? []);
+export function viewRoster(records: StoreRecords): ReadonlyMap<string, RosterEntry> {
+  const sessions = rosterFile(records).peek()?.sessions ?? [];
+  const view = views.get(sessions) ?? indexById(sessions);
+  views.set(sessions, view);
+  return view;
+}
+
+/** A copy to change. */
+export const readRoster = (records: StoreRecords): Map<string, RosterEntry> => new Map(viewRoster(records));
 
 export function saveRoster(records: StoreRecords, roster: ReadonlyMap<string, RosterEntry>): void {
   rosterFile(records).write({ sessions: [...roster.values()] });

@@ -31,7 +31,7 @@ export interface Survey extends Scan, SortedPlan {
   blocker: Error | null;
 }
 
-export async function survey(context: Context): Promise<Survey> {
+export async function survey(context: Context, changed?: readonly string[]): Promise<Survey> {
   const { store, records } = context;
   let blocker: Error | null = null;
   const orBlock = <T>(read: () => T, fallback: T): T => {
@@ -46,7 +46,7 @@ export async function survey(context: Context): Promise<Survey> {
   const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
 
-  let scan = await store.scan(momentOf(context, policy));
+  let scan = await store.scan({ ...momentOf(context, policy), changed });
   register(context);
   if (await restoreMarkers(context, scan.sessions, pins)) scan = await store.scan(momentOf(context, policy));
   const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
@@ -54,7 +54,7 @@ export async function survey(context: Context): Promise<Survey> {
   // Where changes are handed over, the pins are the owner's, and cover what it says.
   const pinned = store.handover ? scan.sessions : applyPins(scan.sessions, pins);
   const sessions = pinned.map((session): Session => {
-    const [copy] = catalog.get(session.id) ?? [];
+    const copy = catalog.get(session.id)?.[0];
     return copy?.label ? { ...session, copy: isCurrent(copy, session) ? 'current' : 'behind' } : session;
   });
   const sorted = await setTrackedAside(context, store.plan({ ...scan, sessions }, momentOf(context, policy)));
@@ -75,7 +75,7 @@ export async function setTrackedAside({ store, target }: Context, plan: Plan): P
   let gitProblem: string | null = null;
   try {
     const paths = await trackedUnder(store.ref.root);
-    tracked = plan.remove.filter((item) => paths.has(store.pathOf(item)));
+    tracked = paths.size === 0 ? [] : plan.remove.filter((item) => paths.has(store.pathOf(item)));
   } catch (error) {
     gitProblem = errorSentence(error);
   }

@@ -4,7 +4,7 @@ import type { Context } from './context';
 import { hasOpenIntent, settleIntent } from './intent';
 import { addToTotals, appendToJournal, type JournalEntry } from './journal';
 import { ifConvenient } from './locking';
-import { readRoster, saveRoster } from './roster';
+import { readRoster, saveRoster, viewRoster, type RosterEntry } from './roster';
 import { dropFromIndex } from './search/shard-file';
 
 /** A title costs a read of the log. Stores that their owner still prunes have far fewer sessions than this. */
@@ -17,13 +17,15 @@ export async function noteVanished(
   archived: ReadonlyMap<string, unknown>,
 ): Promise<void> {
   const { store, records, job } = context;
-  const present = indexById(sessions);
-  const isNews = ({ id, turns, state }: Session, roster: ReturnType<typeof readRoster>): boolean =>
-    roster.get(id)?.turns !== turns || roster.get(id)?.empty !== (state === 'empty');
-  const seen = readRoster(records);
+  const isNews = ({ id, turns, state }: Session, roster: ReadonlyMap<string, RosterEntry>): boolean => {
+    const known = roster.get(id);
+    return known?.turns !== turns || known.empty !== (state === 'empty');
+  };
+  const seen = viewRoster(records);
   if (seen.size === sessions.length && !sessions.some((session) => isNews(session, seen)) && !hasOpenIntent(context))
     return;
 
+  const present = indexById(sessions);
   await ifConvenient(context, async () => {
     settleIntent(context);
     // The scan was made without the lock, so each difference is checked against the store.

@@ -14,6 +14,8 @@ export interface Moment {
   now: number;
   job: Job;
   choices?: Choices;
+  /** For display only: the paths that a watcher saw change since the last scan. A store may then skip the rest. */
+  changed?: readonly string[];
   /** False in an untrusted workspace. */
   mayRunPrograms?: boolean;
 }

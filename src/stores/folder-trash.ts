@@ -146,12 +146,22 @@ function removeTree(target: string): void {
     for (const name of subfolders(folder)) unlock(childPath(folder, name));
   };
   try {
-    fs.rmSync(target, { recursive: true });
+    if (fs.lstatSync(target).isDirectory()) removeFolder(target);
+    else fs.unlinkSync(target);
   } catch (error) {
     if (!statOf(target)?.isDirectory()) throw error;
     unlock(target);
     fs.rmSync(target, { recursive: true });
   }
+}
+
+/** Node's own makes three times as many calls. */
+function removeFolder(folder: string): void {
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    if (entry.isDirectory()) removeFolder(childPath(folder, entry.name));
+    else fs.unlinkSync(childPath(folder, entry.name));
+  }
+  fs.rmdirSync(folder);
 }
 
 const subfolders = (folder: string): string[] =>

@@ -24,8 +24,16 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
-export const statOf = (file: string): fs.Stats | undefined =>
-  unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
+const NO_THROW = { throwIfNoEntry: false };
+
+export function statOf(file: string): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(file, NO_THROW);
+  } catch (error) {
+    if (isMissing(error)) return undefined;
+    throw error;
+  }
+}
 
 export const entriesOf = (folder: string): fs.Dirent[] =>
   unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -39,9 +47,11 @@ export function realPathOf(file: string): string {
   }
 }
 
-/** Differs when the file was written or replaced. */
+/** Differs when the file was written or replaced. In small whole numbers, which are several times faster to print. */
 export const stampOf = (stats: fs.Stats | undefined): string =>
-  stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}` : '-';
+  stats
+    ? `${stats.ino}:${stats.size}:${Math.floor(stats.mtimeMs / 1000)}:${Math.round((stats.mtimeMs % 1000) * 1000)}`
+    : '-';
 
 /** Opens a regular file, never through a link. The caller closes it. */
 export function openFile(file: string, flags = fs.constants.O_RDONLY): { fd: number; stats: fs.Stats } {

@@ -11,38 +11,54 @@ export interface Measurement {
   error?: unknown;
 }
 
-export async function measure(target: string, job: Job, onFile?: (file: string) => void): Promise<Measurement> {
-  const result: Measurement = { bytes: 0, files: 0, mtimeMs: 0 };
-  const folders: string[] = [];
-  const visit = (file: string): void => {
-    const stats = statOf(file);
-    if (stats?.isDirectory()) folders.push(file);
-    else if (stats) {
-      result.bytes += stats.size;
-      result.files += 1;
-      result.mtimeMs = Math.max(result.mtimeMs, stats.mtimeMs);
-      onFile?.(file);
-    }
-  };
-  const attempt = (step: () => void): void => {
+export async function measure(target: string, job: Job): Promise<Measurement> {
+  const walk = new Walk();
+  walk.visit(target);
+  while (!walk.advance()) await job.pause();
+  return walk.result;
+}
+
+/** The folders of most sessions are done in one step, and a scan need not wait for anything then. */
+const FOLDERS_PER_STEP = 16;
+
+export class Walk {
+  readonly result: Measurement = { bytes: 0, files: 0, mtimeMs: 0 };
+
+  constructor(
+    private readonly folders: string[] = [],
+    private readonly onFile?: (file: string) => void,
+  ) {}
+
+  visit(file: string): void {
+    const { result } = this;
     try {
-      step();
+      const stats = statOf(file);
+      if (stats?.isDirectory()) this.folders.push(file);
+      else if (stats) {
+        result.bytes += stats.size;
+        result.files += 1;
+        result.mtimeMs = Math.max(result.mtimeMs, stats.mtimeMs);
+        this.onFile?.(file);
+      }
     } catch (error) {
       result.error ??= error;
     }
-  };
-
-  attempt(() => visit(target));
-  for (const folder of folders) {
-    await job.pause();
-    attempt(() => {
-      for (const entry of entriesOf(folder)) {
-        if (entry.isDirectory()) folders.push(childPath(folder, entry.name));
-        else visit(childPath(folder, entry.name));
-      }
-    });
   }
-  return result;
+
+  /** True once every folder has been read. */
+  advance(): boolean {
+    for (let read = 0, folder; read < FOLDERS_PER_STEP && (folder = this.folders.pop()) !== undefined; read++) {
+      try {
+        for (const entry of entriesOf(folder)) {
+          if (entry.isDirectory()) this.folders.push(childPath(folder, entry.name));
+          else this.visit(childPath(folder, entry.name));
+        }
+      } catch (error) {
+        this.result.error ??= error;
+      }
+    }
+    return this.folders.length === 0;
+  }
 }
 
 /** A measurement is reused for this many times what it cost: small folders stay fresh, huge ones cheap. */

@@ -1,7 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseArgs } from 'node:util';
 import { KeeperClient } from '../../src/worker/client';
+import { CLI } from '../support/cli';
 import { PROJECT } from '../support/scratch';
 
 export const MB = 1024 * 1024;
@@ -10,7 +12,7 @@ export const { values } = parseArgs({
 });
 
 export const print = (what: string, figure: string, target = ''): void =>
-  console.log(`  ${what.padEnd(52)}${figure.padStart(12)}  ${target}`);
+  console.log(`  ${what.padEnd(76)}${figure.padStart(12)}  ${target}`);
 export const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1];
 export const ms = (time: number): string => (time < 2000 ? `${time.toFixed(0)} ms` : `${(time / 1000).toFixed(1)} s`);
 
@@ -27,7 +29,7 @@ export async function medianOf(runs: number, work: (run: number) => Promise<numb
 }
 
 export async function withWorker(
-  name: string,
+  name: string | undefined,
   target: string,
   work: (client: KeeperClient) => Promise<void>,
 ): Promise<void> {
@@ -35,6 +37,38 @@ export async function withWorker(
   await client.keepAlive(() => work(client));
   const peak =
     process.platform === 'linux' && /VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${client.pid}/status`, 'utf8'));
-  print(`peak memory, ${name}`, peak ? `${(Number(peak[1]) / 1024).toFixed(0)} MB` : 'not measured', target);
+  if (name) print(`peak memory, ${name}`, peak ? `${(Number(peak[1]) / 1024).toFixed(0)} MB` : 'not measured', target);
   client.dispose();
+}
+
+/** Runs ours and the baseline in turn, so that both meet the same load, and prints the median of their ratios. */
+export async function compare(
+  what: string,
+  target: string,
+  runs: number,
+  pair: (run: number) => Promise<[ours: number, baseline: number]>,
+): Promise<void> {
+  const pairs = [];
+  for (let run = 0; run < runs; run++) pairs.push(await pair(run));
+  const [ours, baseline] = [0, 1].map((side) => ms(median(pairs.map((times) => times[side]))));
+  print(`${what} (${ours} / ${baseline})`, median(pairs.map(([a, b]) => a / b)).toFixed(2), target);
+}
+
+/** The command line's time and peak memory. */
+export async function timedCli(
+  workspace: string,
+  ...args: string[]
+): Promise<{ time: number; peak: string; json: Record<string, never> }> {
+  const report = 'data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))';
+  const started = performance.now();
+  const { stdout, stderr } = spawnSync(
+    process.execPath,
+    ['--import', report, CLI, '--dir', workspace, '--json', ...args],
+    { encoding: 'utf8', maxBuffer: 2 ** 30 },
+  );
+  return {
+    time: performance.now() - started,
+    peak: `${(Number(stderr) / 1024).toFixed(0)} MB`,
+    json: JSON.parse(stdout),
+  };
 }

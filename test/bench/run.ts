@@ -7,6 +7,8 @@ import { cli } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
+import { activation } from './activation';
+import { backfill, grep, prune, reindex, scale, scan } from './baselines';
 import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
@@ -14,7 +16,14 @@ import { tinyagents } from './tinyagents';
 // `npm run bench -- [--samples <folder>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
+  activation,
+  scan,
+  prune,
+  reindex,
+  grep,
+  scale,
   tinyagents,
+  backfill,
 
   async archive() {
     if (!values.samples) return print('not run: give --samples <folder>', '');
@@ -113,25 +122,12 @@ const benchmarks: Record<string, () => Promise<void>> = {
       });
     }
   },
-
-  async tree() {
-    const store = new TestStore();
-    for (let n = 0; n < 50_000; n++) store.add({ daysOld: n / 1000 });
-    await withWorker('50,000 sessions', '', async (client) => {
-      const overview = () => client.call('overview', targetOf(store), {});
-      print('50,000 sessions: first scan', ms(await timed(overview)));
-      print('50,000 sessions: rescan', ms(await medianOf(3, () => timed(overview))));
-      const page = () =>
-        client.call('rows', targetOf(store), { source: { group: 'atRisk' }, order: 'size', offset: 0, limit: 100 });
-      print('50,000 sessions: a page of rows', ms(await medianOf(3, () => timed(page))));
-    });
-  },
 };
 
 async function main(): Promise<void> {
   console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${cpus().length} × ${cpus()[0].model}`);
   for (const [name, run] of Object.entries(benchmarks)) {
-    if (values.only && values.only !== name) continue;
+    if (values.only && !values.only.split(',').includes(name)) continue;
     console.log(name);
     Object.assign(process.env, scratchEnvironment(scratchFolder()));
     await run().finally(removeScratchFolders);

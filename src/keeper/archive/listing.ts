@@ -33,6 +33,7 @@ export function listArchive(
   sessions: readonly Session[],
   catalog: ReadonlyMap<string, Copy[]>,
 ): ArchivedRow[] {
+  if (catalog.size === 0) return [];
   const present = indexById(sessions);
   const pins = context.records.pinsForDisplay();
   const isCopied = isKeptCopied(context);

@@ -7,7 +7,7 @@ import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { childPath, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
-import { measure } from '../../system/measure';
+import { Walk, type Measurement } from '../../system/measure';
 import { readEvent } from './events';
 import { AUDIT_PACK, DERIVED, INDEX, isSessionName, LOCK, LOG, MANIFEST, PIN } from './layout';
 import { TEMPORARY } from './leftover-places';
@@ -90,16 +90,19 @@ async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
   let hasOtherFiles = false;
   const others = { size: 0, mtimeMs: 0 };
   let unmeasured: unknown;
-  for (const name of fs.readdirSync(folder)) {
-    const stats = statOf(childPath(folder, name));
-    if (!stats) continue;
-    files.set(name, stats);
-    noteTemporary(childPath(folder, name));
-    const size = stats.isDirectory()
-      ? await measure(childPath(folder, name), job, noteTemporary)
-      : { bytes: stats.size, files: 1, mtimeMs: stats.mtimeMs };
+  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
+    const { name } = entry;
+    const file = childPath(folder, name);
+    // Each call costs as much as all else that we do with its result, and nothing is asked of this folder's.
+    const stats = name === INDEX && entry.isDirectory() ? undefined : statOf(file);
+    if (stats) files.set(name, stats);
+    else if (!entry.isDirectory()) continue;
+    noteTemporary(file);
+    const walk = stats && !stats.isDirectory() ? undefined : new Walk([file], noteTemporary);
+    while (walk && !walk.advance()) await job.pause();
+    const size: Measurement = walk?.result ?? { bytes: stats?.size ?? 0, files: 1, mtimeMs: stats?.mtimeMs ?? 0 };
     bytes += size.bytes;
-    if ('error' in size) unmeasured = size.error;
+    unmeasured ??= size.error;
     if (size.files > 0 && !isBookkeeping(name)) {
       hasOtherFiles = true;
       others.size += size.bytes;

@@ -65,8 +65,8 @@ export class VtcodeStore implements Store {
     return link === undefined ? null : t`This store is read-only because ${link} is a link.`;
   }
 
-  async scan({ policy, now, job }: Moment): Promise<Scan> {
-    const listing = await this.scanner.list(job);
+  async scan({ policy, now, job, changed }: Moment): Promise<Scan> {
+    const listing = await this.scanner.list(job, changed);
     const parts = [{ path: SESSIONS, bytes: totalBytes(listing.folders) + listing.strayBytes }];
     let unmeasured = listing.folders.find((folder) => folder.bytes === null)?.problem ?? null;
     for (const path of partsOf(this.root)) {

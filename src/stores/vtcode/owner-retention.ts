@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { compareText } from '../../core/items';
-import { isOlderThan, parseTime } from '../../core/times';
+import { DAY, isOlderThan, isoTime, parseTime } from '../../core/times';
 import type { Summary } from './manifest';
 
 // Fixed in VT Code. These are the rules of its current builds, faults included; 0.147 deletes less.
@@ -22,8 +22,10 @@ export interface Verdict {
 }
 
 export function judgeAsOwner(sessions: readonly Exposed[], now: number): Verdict {
+  // No offset moves a time by two days, so most need no parsing.
+  const safeFrom = isoTime(now - (OWNER_MAX_AGE_DAYS - 2) * DAY).slice(0, 10);
   const isExpired = ({ updated_at }: Exposed): boolean =>
-    RFC_3339.test(updated_at) && isOlderThan(parseTime(updated_at), OWNER_MAX_AGE_DAYS, now);
+    updated_at < safeFrom && RFC_3339.test(updated_at) && isOlderThan(parseTime(updated_at), OWNER_MAX_AGE_DAYS, now);
 
   const doomed = new Map<string, Risk>();
   const counted: Exposed[] = [];

@@ -1,3 +1,4 @@
+import { sep } from 'node:path';
 import { t } from '@vscode/l10n';
 import type { Session, SessionState } from '../../core/items';
 import type { Job } from '../../core/job';
@@ -27,18 +28,21 @@ export class Scanner {
     this.known = new Map();
   }
 
-  async list(job: Job): Promise<Listing> {
+  /** With `changed`, a closed session that none of those paths lies in is not even looked at. */
+  async list(job: Job, changed?: readonly string[]): Promise<Listing> {
     const entries = entriesOf(childPath(this.root, SESSIONS));
+    const touched = changed && this.sessionsHolding(changed);
     const found = new Map<string, Folder>();
     let strayBytes = 0;
     for (const entry of entries) {
-      await job.pause();
-      const path = sessionPath(this.root, entry.name);
       if (entry.isDirectory()) {
-        const folder = await this.read(entry.name, job);
+        const known = touched?.has(entry.name) === false ? this.known.get(entry.name) : undefined;
+        if (!(known?.readable && known.closed)) await job.pause();
+        const folder = known?.readable && known.closed ? known : await this.read(entry.name, job);
         if (folder) found.set(folder.id, folder);
         continue;
       }
+      const path = sessionPath(this.root, entry.name);
       strayBytes += statOf(path)?.size ?? 0;
       if (entry.isSymbolicLink()) {
         found.set(entry.name, unreadableFolder(entry.name, t`It is a link, and links are not followed.`));
@@ -60,6 +64,15 @@ export class Scanner {
     return readFolder(path, id, job);
   }
 
+  /** `undefined` if a path could stand for all of them, as when a whole folder was replaced. */
+  private sessionsHolding(paths: readonly string[]): Set<string> | undefined {
+    const prefix = sessionPath(this.root, '');
+    if (paths.some((file) => prefix.startsWith(file + sep))) return undefined;
+    return new Set(
+      paths.flatMap((file) => (file.startsWith(prefix) ? (file.slice(prefix.length).split(sep)[0] ?? []) : [])),
+    );
+  }
+
   /**
    * For display only. Trying a free lock can make VT Code's own attempt fail, so we try only those that the
    * system lists as held or, without such a list, those of unclosed sessions.
@@ -75,9 +88,12 @@ export class Scanner {
 }
 
 export function exposedIn({ folders, locked }: Pick<Listing, 'folders' | 'locked'>): Exposed[] {
-  return folders.flatMap(({ id, summary, marker }) =>
-    summary && !marker && !locked.has(id) ? { id, ...summary } : [],
-  );
+  const exposed: Exposed[] = [];
+  for (const { id, summary, marker } of folders) {
+    if (summary && !marker && !locked.has(id))
+      exposed.push({ id, turn_count: summary.turn_count, status: summary.status, updated_at: summary.updated_at });
+  }
+  return exposed;
 }
 
 export function sessionsOf(listing: Listing, maxAgeDays: number | null, now: number): Session[] {

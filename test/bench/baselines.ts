@@ -1,0 +1,155 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import which from 'which';
+import { targetOf } from '../support/keeper';
+import { scratchFolder } from '../support/scratch';
+import { eventLine, type TestStore } from '../support/vtcode-store';
+import { compare, MB, ms, print, timed, timedCli, withWorker } from './measuring';
+import { storeOf, storeOfLogs } from './stores';
+import { proseWriter } from './text';
+
+const run = (program: string, ...args: string[]) => timed(() => execFileSync(program, args, { stdio: 'ignore' }));
+const freshData = (): void => void (process.env.SESSION_KEEPER_HOME = scratchFolder());
+
+/** In a worker that has started but knows nothing of the store. */
+async function firstScan(store: TestStore, name?: string, target = ''): Promise<number> {
+  let time = 0;
+  freshData();
+  await withWorker(name, target, async (client) => {
+    await client.call('lostStores', { frontEnd: 'editor' }, undefined);
+    time = await timed(() => client.call('overview', targetOf(store), {}));
+  });
+  return time;
+}
+
+export async function scan(): Promise<void> {
+  const store = storeOf(5000);
+  const du = () => run('du', '-s', store.root);
+  await compare('first scan and plan of 5,000 / du', 'at most 2', 5, async () => [await firstScan(store), await du()]);
+  const ids = store.ids();
+  await withWorker('rescanning', '', async (client) => {
+    let { storeBytes } = await client.call('overview', targetOf(store), {});
+    for (const [name, watched, target] of [
+      ['the watcher names', true, 'at most 0.3'],
+      ['nothing names', false, ''],
+    ] as const) {
+      await compare(`rescan after a change that ${name} / du`, target, 9, async (n) => {
+        const log = store.file(ids[n], 'events.jsonl');
+        fs.appendFileSync(log, eventLine({ type: 'interjected', text: 'more' }));
+        const before = storeBytes;
+        const time = await timed(
+          async () =>
+            ({ storeBytes } = await client.call('overview', targetOf(store), watched ? { changed: [log] } : {})),
+        );
+        assert.ok(storeBytes > before);
+        return [time, await du()];
+      });
+    }
+  });
+}
+
+export async function prune(): Promise<void> {
+  const original = storeOf(5000);
+  const copy = (): string => {
+    const workspace = scratchFolder();
+    execFileSync('cp', ['-a', original.root, workspace]);
+    execFileSync('sync');
+    return workspace;
+  };
+  for (const [name, flags, target] of [
+    ['to the trash', [], 'at most 0.25'],
+    ['permanently', ['--permanent'], 'at most 1.3'],
+  ] as const) {
+    let memory = '';
+    await compare(`prune 4,950 of 5,000 ${name} / rm -rf`, target, 3, async () => {
+      const { time, peak, json } = await timedCli(copy(), 'prune', '--apply', ...flags);
+      assert.equal((json.removed as string[]).length, 4950);
+      memory = peak;
+      const sessions = path.join(copy(), '.vtcode/sessions');
+      return [
+        time,
+        await run(
+          'rm',
+          '-rf',
+          ...original
+            .ids()
+            .slice(0, 4950)
+            .map((id) => path.join(sessions, id)),
+        ),
+      ];
+    });
+    print('peak memory', memory);
+  }
+}
+
+const PARSE_EACH_LINE = `require('readline').createInterface({ input: require('fs').createReadStream(process.argv[1]) }).on('line', JSON.parse)`;
+
+export async function reindex(): Promise<void> {
+  const store = storeOfLogs(1, 1024 * MB, proseWriter(5).text);
+  const [id] = store.ids();
+  const log = store.file(id, 'events.jsonl');
+  fs.utimesSync(log, new Date(2026, 0), new Date(2026, 0));
+  for (const [name, flags, runs] of [
+    ['metadata', ['--metadata-only'], 3],
+    ['metadata and the search index', [], 1],
+  ] as const) {
+    let memory = '';
+    await compare(`reindex a 1 GB log: ${name} / parsing it`, 'at most 1.2', runs, async () => {
+      fs.rmSync(store.file(id, 'manifest.json'));
+      const { time, peak, json } = await timedCli(store.workspace, 'reindex', ...flags);
+      assert.deepEqual(json.repaired, [id]);
+      memory = peak;
+      return [time, await run(process.execPath, '-e', PARSE_EACH_LINE, log)];
+    });
+    print('peak memory', memory, 'under 200 MB');
+  }
+}
+
+export async function grep(): Promise<void> {
+  if (!which.sync('rg', { nothrow: true })) return print('not run: ripgrep is not installed', '');
+  const { text, word } = proseWriter(6);
+  const scope = { first: [targetOf(storeOfLogs(500, 1024 * MB, text))] };
+  await withWorker('searching', 'under 400 MB', async (client) => {
+    print(
+      'first index of 1 GB of logs',
+      ms(await timed(() => client.call('prepareSearch', { frontEnd: 'editor' }, scope))),
+    );
+    const words = [3, 100, 2000, 20_000, 150_000].map(word);
+    await compare('rg on the raw logs / warm search', 'at least 10', 15, async (n) => {
+      const query = words[n % words.length];
+      const ours = await timed(async () =>
+        assert.ok(
+          (await client.call('search', { frontEnd: 'editor' }, { ...scope, text: query, limit: 40 })).length > 0,
+        ),
+      );
+      return [await run('rg', '--no-ignore', '--ignore-case', '--count', query, scope.first[0].store.root), ours];
+    });
+  });
+}
+
+export async function scale(): Promise<void> {
+  const [small, large] = [storeOf(5000), storeOf(50_000)];
+  await compare('first scan of 50,000 / of 5,000', 'at most 12', 3, async (n) => [
+    await firstScan(large, n === 2 ? '50,000 sessions' : undefined, 'under 400 MB'),
+    await firstScan(small),
+  ]);
+  const [many, few] = [
+    await timedCli(large.workspace, 'prune', '--apply'),
+    await timedCli(small.workspace, 'prune', '--apply'),
+  ];
+  await compare('prune to the trash of 50,000 / of 5,000', 'at most 12', 1, async () => [many.time, few.time]);
+  print('peak memory', many.peak, 'under 400 MB');
+}
+
+export async function backfill(): Promise<void> {
+  const { text } = proseWriter(7);
+  const [few, many] = [await drain(20), await drain(200)];
+  await compare('backfill of 200 MB of logs / of 20 MB', 'about 10', 1, async () => [many.time, few.time]);
+  print('peak memory', `${many.peak} / ${few.peak}`);
+
+  function drain(megabytes: number) {
+    return timedCli(storeOfLogs(megabytes, megabytes * MB, text).workspace, 'backfill', '--apply');
+  }
+}
