@@ -1,25 +1,72 @@
-import { cpSync, existsSync, rmSync } from 'node:fs';
+import { execSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as esbuild from 'esbuild';
 
 const SQLITE = 'node_modules/@photostructure/sqlite';
+/** Only Linux needs koffi, for `flock`. SQLite's package has every platform's binary. */
+const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64'];
 
-/** Both libraries pick their binary at run time, by its place, so those are copied beside the bundles. */
+const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
+
+/** npm installs only this machine's binary. For a release, the others are fetched, and checked against the lock file. */
+function folderOfKoffi(name) {
+  if (existsSync(`node_modules/@koromix/${name}`)) return `node_modules/@koromix/${name}`;
+  if (!process.argv.includes('--all-platforms')) return undefined;
+  const { version, integrity } = JSON.parse(readFileSync('package-lock.json', 'utf8')).packages[
+    `node_modules/@koromix/${name}`
+  ];
+  const cwd = `out/native/${name}-${version}`;
+  if (!existsSync(`${cwd}/package`)) {
+    mkdirSync(cwd, { recursive: true });
+    const [packed] = Object.values(
+      JSON.parse(
+        execSync(`npm pack --json --no-dry-run --pack-destination . @koromix/${name}@${version}`, {
+          cwd,
+          encoding: 'utf8',
+        }),
+      ),
+    );
+    if (packed.integrity !== integrity) throw new Error(`${name} is not the one in package-lock.json.`);
+    execSync(`tar -xzf ${packed.filename}`, { cwd });
+  }
+  return `${cwd}/package`;
+}
+
+/** Both libraries find their binary at run time, by its place, so those lie beside the bundles. */
+function copyNativeParts() {
+  cpSync('node_modules/sql.js/dist/sql-wasm.wasm', 'dist/sql-wasm.wasm');
+  cpSync(`${SQLITE}/prebuilds`, 'dist/native/sqlite/prebuilds', { recursive: true });
+  for (const name of KOFFI_TARGETS) {
+    const folder = folderOfKoffi(name);
+    if (folder) cpSync(folder, `dist/native/${name}`, { recursive: true });
+  }
+}
+
 const nativeParts = {
   name: 'native-parts',
   setup(build) {
-    build.onResolve({ filter: /^@photostructure\/sqlite$/ }, () => ({
-      path: './native/sqlite/lib/index.js',
-      external: true,
-    }));
-    build.onResolve({ filter: /^@koromix\/koffi-/ }, ({ path }) => {
-      const name = path.replace('@koromix/', '');
-      if (name.includes('linux') && existsSync(`node_modules/${path}`)) {
-        cpSync(`node_modules/${path}`, `dist/native/${name}`, { recursive: true });
-      }
-      return { path: `./native/${name}/index.js`, external: true };
-    });
+    const beside = (folder) => ({ path: `./native/${folder}/index.js`, external: true });
+    build.onResolve({ filter: /^@photostructure\/sqlite$/ }, () => beside('sqlite/lib'));
+    build.onResolve({ filter: /^@koromix\/koffi-/ }, ({ path }) => beside(path.replace('@koromix/', '')));
   },
 };
+
+/** The licence of every package that the bundles hold code of. */
+function writeNotices({ inputs }) {
+  const folders = new Set(
+    Object.keys(inputs).flatMap((file) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []),
+  );
+  const notices = [...folders].sort().map((folder) => {
+    const { name, version, license } = manifestOf(folder);
+    const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [
+      `${name} ${version} (${license})`,
+      ...texts.map((file) => readFileSync(`${folder}/${file}`, 'utf8').trim()),
+    ].join('\n\n');
+  });
+  const heading = 'Session Keeper includes these packages. Two of them include SQLite, which is in the public domain.';
+  writeFileSync('dist/THIRD-PARTY-NOTICES.txt', `${[heading, ...notices].join(`\n\n${'-'.repeat(80)}\n\n`)}\n`);
+}
 
 const options = {
   entryPoints: {
@@ -38,12 +85,12 @@ const options = {
   minifySyntax: true,
   minifyWhitespace: true,
   sourcemap: true,
+  metafile: true,
   plugins: [nativeParts],
   logLevel: 'warning',
 };
 
 rmSync('dist', { recursive: true, force: true });
-cpSync('node_modules/sql.js/dist/sql-wasm.wasm', 'dist/sql-wasm.wasm');
-cpSync(`${SQLITE}/prebuilds`, 'dist/native/sqlite/prebuilds', { recursive: true });
+copyNativeParts();
 if (process.argv.includes('--watch')) await (await esbuild.context(options)).watch();
-else await esbuild.build(options);
+else writeNotices((await esbuild.build(options)).metafile);

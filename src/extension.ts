@@ -1,11 +1,14 @@
+import { config } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { Advisor } from './editor/advisor';
 import { registerCommands } from './editor/commands';
 import { Copier } from './editor/copier';
 import { registerDiaryLinks } from './editor/diary-links';
+import { createLog } from './editor/log';
 import { Messages } from './editor/messages';
 import { Reports } from './editor/reports';
 import { StatusBar } from './editor/status-bar';
+import { StorageView } from './editor/storage-view';
 import { Sweeper } from './editor/sweeper';
 import { TranscriptView } from './editor/transcript-view';
 import { SessionTree } from './editor/tree';
@@ -21,18 +24,25 @@ export interface Parts {
 }
 
 export function activate(context: vscode.ExtensionContext): Parts {
-  const log = vscode.window.createOutputChannel('Session Keeper', { log: true });
+  if (vscode.l10n.bundle) config({ contents: vscode.l10n.bundle });
+  const log = createLog();
   const messages = new Messages(log);
-  const client = new KeeperClient(context.asAbsolutePath('dist/worker.js'), (output) => log.error(output));
-  const stores = new WorkspaceStores(client, log);
+  const client = new KeeperClient(
+    context.asAbsolutePath('dist/worker.js'),
+    (output) => log.error(output),
+    undefined,
+    vscode.l10n.uri?.fsPath,
+  );
+  const stores = new WorkspaceStores(client, log, context.globalState);
   const tree = new SessionTree(stores, context.globalState);
   const statusBar = new StatusBar(stores);
   const reports = new Reports(stores);
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
+  const storage = new StorageView(context.extensionUri, stores, messages);
   const copier = new Copier(stores, messages);
   const advisor = new Advisor(stores, messages);
   const sweeper = new Sweeper(stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages, reports, transcripts });
+  const commands = registerCommands({ client, stores, tree, messages, reports, transcripts, storage });
 
   context.subscriptions.push(
     commands,
@@ -41,6 +51,7 @@ export function activate(context: vscode.ExtensionContext): Parts {
     advisor,
     copier,
     transcripts,
+    storage,
     reports,
     statusBar,
     tree,

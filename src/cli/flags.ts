@@ -51,6 +51,7 @@ const flagsSchema = z.object({
   backfill: z.boolean().default(false),
   accept: z.array(z.string()).optional(),
   metadataOnly: z.boolean().default(false),
+  restoreArchives: z.boolean().default(false),
   keepLast: z.number().optional(),
   snippetBytes: z.number().optional(),
 });

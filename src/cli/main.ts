@@ -18,7 +18,7 @@ import {
   withPolicyFlags,
   type Flags,
 } from './flags';
-import { archive, forget, keepEverything, listArchived, restore } from './archiving';
+import { archive, forget, keepEverything, leave, listArchived, restore } from './archiving';
 import { backfill, memories } from './backfilling';
 import { compact, trim } from './databases';
 import { search, show } from './finding';
@@ -132,6 +132,9 @@ command('backfill', 'preview the lines worth keeping from old sessions', backfil
 command('memories', 'list the staged memories, best first', memories)
   .option('--limit <count>', 'the most to show (30)', countArgument)
   .option('--accept <id...>', "add these to the project's instructions");
+command('leave', 'preview removing our trash, pins and records of this store', leave)
+  .option('--apply', 'do it')
+  .option('--restore-archives', 'first put back the sessions that only the archive has');
 
 async function run(handler: Handler<Job>, flags: Flags, operands: string[]): Promise<void> {
   const cancel = new AbortController();

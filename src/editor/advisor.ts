@@ -45,7 +45,7 @@ export class Advisor implements vscode.Disposable {
 
   private async checkVolumes(): Promise<void> {
     const notices: { store: StoreModel; notice: Notice }[] = [];
-    for (const store of this.stores.all) {
+    for (const store of this.stores.all.filter(({ place }) => !place.sandbox)) {
       const disk = await store.measureDisk();
       if (!disk || (!isLow(disk) && this.fine.has(disk.id))) continue;
       if (isLow(disk)) this.fine.delete(disk.id);

@@ -4,6 +4,7 @@ import { errorCode, errorSentence } from '../core/errors';
 import type { Report } from '../core/job';
 import { describeSetbacks } from '../core/summaries';
 import { oneLine, sentences } from '../core/text';
+import type { Log } from './log';
 import { withoutLinks } from './plain-text';
 import { openSettings } from './settings';
 
@@ -31,7 +32,7 @@ type Show = (message: string, ...labels: string[]) => Thenable<string | undefine
 
 /** Everything that we tell the user goes through here, so it is logged and stored text stays text. */
 export class Messages {
-  constructor(readonly log: vscode.LogOutputChannel) {}
+  constructor(readonly log: Log) {}
 
   info(text: string, actions: Actions = {}): void {
     this.log.info(oneLine(text));

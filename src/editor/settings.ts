@@ -1,4 +1,6 @@
+import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { formatSize, parseSize } from '../core/sizes';
 import type { Caller, Target } from '../keeper/context';
 import type { StoreRef } from '../stores/store';
 
@@ -45,6 +47,33 @@ export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Targ
   choices: valuesSet(['snippetBytes']),
   trusted: vscode.workspace.isTrusted,
 });
+
+/** Asks where, if the store is in a workspace folder. False if the user leaves. */
+export async function saveLimits(limits: Record<string, number>, folder: vscode.Uri | undefined): Promise<boolean> {
+  const { Global, WorkspaceFolder } = vscode.ConfigurationTarget;
+  const places = [
+    {
+      label: t`For This Folder`,
+      detail: t`In its .vscode/settings.json, which may be committed.`,
+      target: WorkspaceFolder,
+    },
+    {
+      label: t`For All Projects`,
+      detail: t`In your user settings. A folder's own settings still win.`,
+      target: Global,
+    },
+  ];
+  const place = folder ? await vscode.window.showQuickPick(places, { title: t`Save Policy` }) : places[1];
+  if (!place) return false;
+  for (const [name, value] of Object.entries(limits).filter(([each]) => LIMITS.includes(each))) {
+    const size =
+      parseSize(formatSize(value)) === value && value > 0 ? formatSize(value).replace(/(\.0)? /, '') : `${value}B`;
+    await vscode.workspace
+      .getConfiguration(SECTION, folder)
+      .update(name, name === 'maxSize' ? size : value, place.target);
+  }
+  return true;
+}
 
 export const openSettings = (): Thenable<unknown> =>
   vscode.commands.executeCommand('workbench.action.openSettings', `${SECTION}.`);

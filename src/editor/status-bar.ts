@@ -52,7 +52,7 @@ export class StatusBar implements vscode.Disposable {
       ? { title: t`Free Up Space`, command: 'sessionKeeper.freeUpSpace', arguments: [{ root: low.ref.root }] }
       : atRisk > 0
         ? 'sessionKeeper.reviewAtRisk'
-        : 'sessionKeeper.sessions.focus';
+        : 'sessionKeeper.showStorage';
     const lines = scanned.flatMap(({ ref, overview }) => [
       t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${countOf(overview.features.sessionKind, overview.sessions.count)}.`,
       ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),

@@ -8,6 +8,7 @@ import type { Operation, RequestOf, ResultOf } from '../keeper/operations';
 import type { StoreRef } from '../stores/store';
 import { volumeOf, type Volume } from '../system/disk';
 import type { CallOptions, KeeperClient } from '../worker/client';
+import type { Log } from './log';
 import { targetFor } from './settings';
 
 const SETTLE_MS = 400;
@@ -30,12 +31,14 @@ export const handleFor = (client: KeeperClient, target: Target): StoreHandle => 
   call: (operation, request, options) => client.call(operation, target, request, options),
 });
 
-/** How a store came to be shown. With neither, it is gone, and only its archive is left. */
+/** How a store came to be shown. With none, it is gone, and only its archive is left. */
 export interface Place {
   /** The workspace folder that it was found from, and that folder's real path. */
   workspace?: { uri: vscode.Uri; real: string };
   /** Its entry in the list of added stores. */
   added?: string;
+  /** The temporary folder that holds a sample store, and all our records of it. */
+  sandbox?: string;
 }
 
 /** One store as the editor knows it: its latest overview, and the way to ask the keeper about it. */
@@ -61,7 +64,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     readonly ref: StoreRef,
     readonly place: Place,
     private readonly client: KeeperClient,
-    private readonly log: vscode.LogOutputChannel,
+    private readonly log: Log,
     private readonly onRefreshed: () => void,
   ) {}
 
@@ -70,7 +73,10 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   get target(): Target {
-    return targetFor(this.ref, this.place.workspace?.uri);
+    const { sandbox, workspace } = this.place;
+    return sandbox === undefined
+      ? targetFor(this.ref, workspace?.uri)
+      : { frontEnd: 'editor', sandbox, store: this.ref, limits: {}, trusted: true };
   }
 
   /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */
@@ -132,6 +138,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   private async scan(): Promise<void> {
+    if (this.disposed) return;
     const started = Date.now();
     const fresh = this.wantsFresh;
     const changed = this.changed && [...this.changed];

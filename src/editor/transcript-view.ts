@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
@@ -11,6 +10,7 @@ import type { Messages } from './messages';
 import { callWithProgress } from './progress';
 import type { Reports } from './reports';
 import type { StoreHandle } from './store-model';
+import { pageHtml, webviewOptions } from './webview-page';
 
 /** A log up to this size is counted before it is shown, since that takes no noticeable time. */
 const QUICK_LOG_BYTES = 8 * MIB;
@@ -31,7 +31,6 @@ interface Shown {
   outline?: { headerHtml: string; pages: Cursor[] };
 }
 
-const attribute = (text: string): string => text.replace(/[&"<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 const button = (action: string, label: string): string =>
   `<button class="link" data-action="${action}">${label}</button>`;
 
@@ -86,22 +85,17 @@ export class TranscriptView implements vscode.Disposable {
     this.shown = shown;
     const { page, outline } = shown;
     const panel = (this.panel ??= this.createPanel());
-    const media = (name: string): string =>
-      panel.webview.asWebviewUri(vscode.Uri.joinPath(this.extensionUri, 'media', name)).toString();
-    const nonce = randomUUID();
     const pager = `<span class="pager">${pagerHtml(shown)}</span>`;
     const actions =
       button('export', t`Export as Markdown`) +
       (page.resumeCommand === null ? '' : button('resume', t`Resume in Terminal`));
-    const words = attribute(JSON.stringify(found?.words.map((word) => word.toLowerCase()) ?? []));
+    const body = `<header>${outline?.headerHtml ?? page.headerHtml}</header><nav>${actions}${pager}</nav>
+      <main>${page.html || `<p class="nothing">${t`This session holds no conversation.`}</p>`}</main><nav>${pager}</nav>`;
     panel.title = oneLine(page.title, 30);
-    panel.webview.html = `<!doctype html><html lang="${attribute(vscode.env.language)}"><head><meta charset="utf-8">
-      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${panel.webview.cspSource}; script-src 'nonce-${nonce}'">
-      <link rel="stylesheet" href="${media('transcript.css')}"></head>
-      <body data-found="${found ? `at-${found.cursor.offset}` : ''}" data-words="${words}">
-      <header>${outline?.headerHtml ?? page.headerHtml}</header><nav>${actions}${pager}</nav>
-      <main>${page.html || `<p class="nothing">${t`This session holds no conversation.`}</p>`}</main><nav>${pager}</nav>
-      <script nonce="${nonce}" src="${media('transcript.js')}"></script></body></html>`;
+    panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'transcript', body, {
+      found: found ? `at-${found.cursor.offset}` : '',
+      words: JSON.stringify(found?.words.map((word) => word.toLowerCase()) ?? []),
+    });
     // From the tree, the keyboard stays there.
     panel.reveal(undefined, found === undefined);
   }
@@ -111,13 +105,7 @@ export class TranscriptView implements vscode.Disposable {
       'sessionKeeper.transcript',
       '',
       { viewColumn: vscode.ViewColumn.Active, preserveFocus: true },
-      {
-        enableScripts: true,
-        enableForms: false,
-        enableFindWidget: true,
-        retainContextWhenHidden: true,
-        localResourceRoots: [vscode.Uri.joinPath(this.extensionUri, 'media')],
-      },
+      webviewOptions(this.extensionUri),
     );
     panel.webview.onDidReceiveMessage((message) =>
       this.onClick(clickSchema.safeParse(message).data ?? {}).catch((error: unknown) => this.messages.error(error)),

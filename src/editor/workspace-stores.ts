@@ -1,4 +1,6 @@
-import { access } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
+import { access, rm } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { errorSentence } from '../core/errors';
 import { MINUTE } from '../core/times';
@@ -7,12 +9,14 @@ import type { StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
 import { realOrSame, withHome } from '../system/probes';
 import type { KeeperClient } from '../worker/client';
+import type { Log } from './log';
 import { addedFolders, callerFromSettings, SECTION } from './settings';
 import { StoreModel, type Place } from './store-model';
 
 /** Catches what raises no file event: the passing of time, and folders excluded from watching. */
 const RECHECK_MS = 5 * MINUTE;
 const DISCOVERY_DELAY_MS = 300;
+const UNMANAGED_KEY = 'unmanaged';
 
 /** Finds the stores of every workspace folder and those that the user has added, and keeps each one's model current. */
 export class WorkspaceStores implements vscode.Disposable {
@@ -22,20 +26,25 @@ export class WorkspaceStores implements vscode.Disposable {
   /** Added folders that hold no store now, such as on a drive that is not connected. */
   unavailable: string[] = [];
 
+  /** Stores that the user has stopped managing. We do not read them. */
+  unmanaged: StoreRef[] = [];
+
   private models: StoreModel[] = [];
+  private sample: { store: StoreRef; sandbox: string } | undefined;
   private readonly outsideWatchers = new Map<StoreModel, vscode.Disposable>();
   private lostModels: StoreModel[] = [];
   private findingLost: Promise<void> | undefined;
   private watchers: vscode.Disposable[] = [];
-  private discovery = Promise.resolve();
+  /** It starts after activation has returned. */
+  private discovery = setImmediate().then(() => this.watchFolders());
   private discoveryTimer: NodeJS.Timeout | undefined;
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(
     private readonly client: KeeperClient,
-    private readonly log: vscode.LogOutputChannel,
+    private readonly log: Log,
+    private readonly state: vscode.Memento,
   ) {
-    this.watchFolders();
     const recheck = (): void => {
       if (vscode.window.state.focused) void this.refresh();
     };
@@ -89,7 +98,22 @@ export class WorkspaceStores implements vscode.Disposable {
     await Promise.all([...this.models, ...this.lostModels].map((model) => model.refresh(options)));
   }
 
+  async setManaged(root: string, managed: boolean): Promise<void> {
+    const others = this.state.get<string[]>(UNMANAGED_KEY, []).filter((each) => each !== root);
+    await this.state.update(UNMANAGED_KEY, managed ? others : [...others, root]);
+    await this.discover();
+  }
+
+  /** Makes a fresh one, or only takes the old one away. */
+  async setSample(wanted: boolean): Promise<void> {
+    const old = this.sample;
+    this.sample = wanted ? await this.client.call('makeSample', { frontEnd: 'editor' }, undefined) : undefined;
+    await this.discover();
+    if (old) await rm(old.sandbox, { recursive: true, force: true, maxRetries: 3 });
+  }
+
   dispose(): void {
+    if (this.sample) rmSync(this.sample.sandbox, { recursive: true, force: true });
     clearTimeout(this.discoveryTimer);
     vscode.Disposable.from(
       ...this.subscriptions,
@@ -102,7 +126,10 @@ export class WorkspaceStores implements vscode.Disposable {
 
   private async findAll(): Promise<void> {
     const models = new Map<string, StoreModel>();
+    const left = new Set(this.state.get<string[]>(UNMANAGED_KEY, []));
+    const unmanaged = new Map<string, StoreRef>();
     const include = (ref: StoreRef, place: Place): void => {
+      if (left.has(ref.root)) return void unmanaged.set(ref.root, ref);
       const known = this.models.find((model) => model.ref.root === ref.root && model.place.added === place.added);
       if (!models.has(ref.root)) models.set(ref.root, known ?? this.modelOf(ref, place));
     };
@@ -116,10 +143,15 @@ export class WorkspaceStores implements vscode.Disposable {
       for (const ref of refs) include(ref, { added });
       if (refs.length === 0) unavailable.push(added);
     }
+    if (this.sample) include(this.sample.store, { sandbox: this.sample.sandbox });
 
     const gone = this.models.filter((model) => models.get(model.ref.root) !== model);
     const fresh = [...models.values()].filter((model) => !this.models.includes(model));
-    const isSame = gone.length + fresh.length === 0 && unavailable.join() === this.unavailable.join();
+    const isSame =
+      gone.length + fresh.length === 0 &&
+      unavailable.join() === this.unavailable.join() &&
+      unmanaged.size === this.unmanaged.length;
+    this.unmanaged = [...unmanaged.values()];
     this.models = [...models.values()];
     this.unavailable = unavailable;
     for (const model of gone) {

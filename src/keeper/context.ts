@@ -13,6 +13,8 @@ import { StoreRecords } from './records';
 export interface Caller {
   frontEnd: 'editor' | 'cli';
   dataFolder?: string;
+  /** A folder that stands in for the data folder, whatever the settings and the environment say. */
+  sandbox?: string;
   /** Judge as of this time instead of the present. */
   now?: number;
 }
@@ -23,6 +25,8 @@ export interface Target extends Caller {
   limits: PolicyInput;
   schedule?: PolicyInput;
   choices?: Choices;
+  /** Limits that the user is only trying. They go over all others, and are never recorded. */
+  trial?: PolicyInput;
   /** False in an untrusted workspace, where nothing may be changed. */
   trusted: boolean;
 }
@@ -45,10 +49,10 @@ export interface Context extends HomeContext {
 
 const opened = new Map<string, Pick<Context, 'store' | 'records'>>();
 
-export function openHome({ frontEnd, dataFolder, now }: Caller, job: Job): HomeContext {
+export function openHome({ frontEnd, dataFolder, sandbox, now }: Caller, job: Job): HomeContext {
   return {
-    caller: { frontEnd, dataFolder, now },
-    dataFolder: resolveDataFolder(dataFolder),
+    caller: { frontEnd, dataFolder, sandbox, now },
+    dataFolder: sandbox ?? resolveDataFolder(dataFolder),
     now: now ?? Date.now(),
     job,
   };
@@ -80,7 +84,7 @@ export function policyOf(context: Context): Policy {
   }
   const approved = records.answers.read()?.approved;
   const base = approved && (target.frontEnd === 'cli' || approved.by === 'cli') ? approved.policy : {};
-  return store.parsePolicy({ ...base, ...target.limits });
+  return store.parsePolicy({ ...base, ...target.limits, ...target.trial });
 }
 
 /** What stands in for an invalid policy, for display only. Over an owner's own limits go flags, but never our settings. */

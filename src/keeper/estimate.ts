@@ -28,20 +28,25 @@ export interface SizedEstimate {
   storeBytes: number;
 }
 
-/** The prunable share of the content, applied to the size on disk. It is saved for the advisor's next start. */
-export function estimateFrom(context: Context, surveyed: Survey): Estimate {
-  const { plan, policy, sessions, tracked, gitProblem, bytes: storeBytes } = surveyed;
+/** The prunable share of the content, applied to the size on disk. */
+export function estimateOf(surveyed: Survey): Estimate {
+  const { plan, sessions, tracked, gitProblem, bytes: storeBytes } = surveyed;
   const { total, diskBytes } = surveyed.weighed ?? { total: storeBytes, diskBytes: storeBytes };
   // That git could not be asked does not make a session any less due.
   const prunable = gitProblem === null ? plan.remove : tracked;
   const prunableSessions = prunable.filter(isSession).length;
-  const estimate = {
+  return {
     prunableSessions,
     prunableOthers: prunable.length - prunableSessions,
     totalSessions: sessions.length,
     reclaimBytes: reclaimOf(diskBytes, totalBytes(prunable), total),
   };
+}
 
+/** The same, saved for the advisor's next start. */
+export function estimateFrom(context: Context, surveyed: Survey): Estimate {
+  const { policy, bytes: storeBytes } = surveyed;
+  const estimate = estimateOf(surveyed);
   const old = cacheFile(context).peek()?.advice;
   const isUnchanged =
     old &&

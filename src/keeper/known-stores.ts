@@ -5,11 +5,13 @@ import { knownIdentities } from './records';
 
 /** Every store ever opened, as another window would address it: under the settings that its own last had. */
 export function knownTargets({ caller, dataFolder }: HomeContext): Target[] {
-  return knownIdentities(dataFolder).map(({ store, editor }) => ({
-    ...caller,
-    store,
-    ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
-  }));
+  return knownIdentities(dataFolder)
+    .filter(({ left, store }) => !left || !statOf(store.root))
+    .map(({ store, editor }) => ({
+      ...caller,
+      store,
+      ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
+    }));
 }
 
 /** A store that is gone counts where its archive is. */

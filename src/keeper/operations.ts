@@ -11,13 +11,16 @@ import { compact, previewCompaction } from './compaction';
 import type { Caller, Context, Target } from './context';
 import { handOver } from './handover';
 import { storesOnVolume } from './known-stores';
+import { leave, previewLeaving } from './leaving';
 import { configure } from './own-settings';
 import { pin, setOwnerMayDelete, unpin } from './pins';
 import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
 import { deleteIndex, reclaimable } from './reclaimable';
 import { markCompleted, reindex } from './repairs';
 import { historyReport, statusReport } from './reports';
+import { makeSample } from './sample';
 import { prepareSearch, search } from './search';
+import { storage } from './storage';
 import { scheduledSweep } from './sweep';
 import { cursorOfTurn, exportMarkdown, rawLine, resumeCommand, transcriptOutline, transcriptPage } from './transcripts';
 import { emptyTrash, restoreFromTrash } from './trash';
@@ -75,6 +78,10 @@ export const operations = {
   stagedMemories,
   unremembered,
   remember,
+  storage,
+  makeSample,
+  previewLeaving,
+  leave,
 };
 
 export type Operation = keyof typeof operations;

@@ -4,7 +4,7 @@ import { KeeperError } from '../core/errors';
 import { countKinds, countRows, indexById, type Item, type KindCounts, type Plan, type RowCounts } from '../core/items';
 import type { Setback } from '../core/job';
 import { spare } from '../core/plan';
-import type { Policy } from '../core/policy';
+import type { Policy, PolicyInput } from '../core/policy';
 import type { Choices } from '../stores/abilities';
 import { approve, describeSchedule } from './answers';
 import { pageOf, titleOfItem, type Page, type PageRequest } from './browse';
@@ -59,7 +59,7 @@ export interface Ticks {
 }
 
 export type Subject =
-  | ({ of: 'policy'; choices?: Choices } & Scope)
+  | ({ of: 'policy'; choices?: Choices; trial?: PolicyInput } & Scope)
   | { of: 'delete'; ids: string[] }
   | { of: 'trim'; id: string; keepLast: number }
   | { of: 'sweep' };
@@ -69,7 +69,10 @@ const proposals = new Map<string, Proposal>();
 function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
   switch (subject.of) {
     case 'policy':
-      return propose({ ...context, target: { ...context.target, choices: subject.choices } }, subject);
+      return propose(
+        { ...context, target: { ...context.target, choices: subject.choices, trial: subject.trial } },
+        subject,
+      );
     case 'delete':
       return proposeDelete(context, subject);
     case 'trim':

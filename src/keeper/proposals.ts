@@ -136,5 +136,5 @@ export function describeScope({ store }: Context, policy: Policy, { before, only
 }
 
 /** Notes that have no remedy tell why something is kept. */
-export const cautionsOf = ({ notes = [] }: Proposal): string[] =>
+export const cautionsOf = ({ notes = [] }: { notes?: Note[] }): string[] =>
   notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`)));

@@ -22,6 +22,8 @@ export const itemSchema = z.object({
 const settings = z.record(z.string(), z.unknown());
 const identitySchema = z.object({
   store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
+  /** The user has stopped managing it. Only its archive or its backfill is left. */
+  left: z.boolean().optional(),
   /** As the editor last had them, for other windows and the command line. */
   editor: z.object({ limits: settings, schedule: settings, trusted: z.boolean() }).optional(),
 });

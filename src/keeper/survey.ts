@@ -89,7 +89,7 @@ function register({ records, target }: Context): void {
     // A store that is gone is seen from other workspaces, whose settings are not its own.
     const editor = target.frontEnd === 'editor' && statOf(store.root) ? { limits, schedule, trusted } : known?.editor;
     const { kind, root, name } = store;
-    if (!known || !isDeepStrictEqual(known.editor, editor))
+    if (!known || known.left || !isDeepStrictEqual(known.editor, editor))
       records.identity.write({ store: { kind, root, name }, editor });
   } catch {
     // Browsing must work on a full disk. The next survey tries again.

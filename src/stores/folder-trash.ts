@@ -123,6 +123,14 @@ export function makeTrashFolder(root: string): void {
   ensureFolders(root, TRASH);
 }
 
+/** Only if nothing is left in it. */
+export function removeTrashFolder(root: string): void {
+  if (!isRealFolder(root, [KEEPER_FOLDER])) return;
+  const folder = childPath(root, KEEPER_FOLDER);
+  removeIfEmpty(path.join(root, ...TRASH));
+  if (entriesOf(folder).every(({ name }) => name === '.gitignore')) fs.rmSync(folder, { recursive: true });
+}
+
 export const trashCategory = (bytes: number): Category => ({
   id: 'trash',
   label: t`Trash`,

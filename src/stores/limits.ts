@@ -24,7 +24,7 @@ export const countLimit: Limit = {
 export const wholeOrNone: Limit = { schema: wholeNumber.nullable(), expected: () => t`a whole number` };
 
 export const atLeast = (minimum: number): Limit<number> => ({
-  schema: wholeNumber.pipe(z.int().min(minimum).max(MAX_DURATION)),
+  schema: wholeNumber.refine((value) => value >= minimum && value <= MAX_DURATION),
   expected: () => t`a whole number from ${minimum} to ${MAX_DURATION}`,
 });
 

@@ -6,6 +6,8 @@ import type { Memo, Store, StoreRef } from './store';
 import { TinyagentsStore } from './tinyagents';
 import { VtcodeStore } from './vtcode';
 
+export { writeSample } from './vtcode/sample';
+
 const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['vtcode', VtcodeStore],
   ['tinyagents', TinyagentsStore],

@@ -32,6 +32,7 @@ export class KeeperClient {
     private readonly script: string,
     private readonly log: (message: string) => void,
     private readonly idleMs = IDLE_MS,
+    private readonly translation?: string,
   ) {}
 
   get pid(): number | undefined {
@@ -90,7 +91,7 @@ export class KeeperClient {
   }
 
   private start(): ChildProcess {
-    const child = fork(this.script, {
+    const child = fork(this.script, this.translation ? [this.translation] : [], {
       execArgv: [],
       env: { ...process.env, ELECTRON_RUN_AS_NODE: '1' },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],

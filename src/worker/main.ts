@@ -1,8 +1,12 @@
+import { config } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../core/errors';
 import { openContext, openHome, type HomeContext } from '../keeper/context';
 import { operations } from '../keeper/operations';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
+
+// The editor's translation, where it has one.
+if (process.argv[2]) config({ fsPath: process.argv[2] });
 
 const running = new Map<number, AbortController>();
 

@@ -49,7 +49,7 @@ describe('backfill, in the installed VSIX', () => {
     await link.waitFor();
     await editor.screenshot('diary');
     await link.click({ modifiers: ['ControlOrMeta'] });
-    await editor.transcript.locator('section.found').getByText('I opened a branch.').waitFor();
+    await editor.webview.locator('section.found').getByText('I opened a branch.').waitFor();
 
     await editor.runCommand('Session Keeper: Roll Back Backfill');
     await editor.dialog.getByRole('button', { name: 'Roll Back' }).click();

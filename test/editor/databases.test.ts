@@ -30,7 +30,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.showSidebar();
     await editor.row('2 records due').waitFor();
     await editor.row('Plan the migration').click();
-    await editor.transcript.getByText('First the schema.').waitFor();
+    await editor.webview.getByText('First the schema.').waitFor();
     await editor.row(/^Other Data/).click();
     await editor.row('Run events').waitFor();
     assert.equal(await editor.row(/^default/).count(), 0);
@@ -104,7 +104,7 @@ describe('database stores, in the installed VSIX', () => {
     await page.keyboard.press('Enter');
     await editor.row('Quarterly report').waitFor();
     await editor.row('Garden notes').click();
-    await editor.transcript.getByText('After the last frost.').waitFor();
+    await editor.webview.getByText('After the last frost.').waitFor();
 
     const send = async (typed: string, received: string): Promise<void> => {
       await page.locator('.terminal-wrapper.active .xterm-rows').getByText(typed).first().waitFor();

@@ -31,8 +31,8 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.page.keyboard.type('onc');
     await editor.pickRow('Translate receipts').waitFor({ state: 'detached' });
     await editor.pickRow(/archived.*partial ones reconcile/).click();
-    await editor.transcript.locator('section.found').getByText('Refunds go through a ledger').waitFor();
-    await editor.transcript.getByText('18,000 tokens in, 700 out').waitFor();
+    await editor.webview.locator('section.found').getByText('Refunds go through a ledger').waitFor();
+    await editor.webview.getByText('18,000 tokens in, 700 out').waitFor();
     await editor.row(/^Archive/).click();
     await editor.row('Design the refund flow').waitFor();
     await editor.screenshot('transcript');
@@ -55,7 +55,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     const PATH = `${path.dirname(agent)}${path.delimiter}${process.env.PATH}`;
     const settings = { 'terminal.integrated.env.linux': { PATH }, 'terminal.integrated.env.osx': { PATH } };
     const editor = await open(store.workspace, { ...options(), settings });
-    const { transcript } = editor;
+    const transcript = editor.webview;
     const press = (name: string) => transcript.getByRole('button', { name }).first().click();
 
     await editor.showSidebar();
@@ -122,7 +122,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.showSidebar();
     await editor.row('archive only').click();
     await editor.row('From the old place').click();
-    await editor.transcript.getByText('shop (archived)').waitFor();
+    await editor.webview.getByText('shop (archived)').waitFor();
     await editor.clickInline('From the old place', 'Restore from Archive');
     await editor.pickRow('moved').click();
     await editor.toast('Restored 1 session').waitFor();

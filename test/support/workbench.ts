@@ -58,7 +58,7 @@ export class Workbench {
     return this.page.locator('.quick-input-widget');
   }
 
-  get transcript(): FrameLocator {
+  get webview(): FrameLocator {
     return this.page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
   }
 

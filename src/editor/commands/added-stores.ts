@@ -8,6 +8,9 @@ import { addedFolders, saveAddedFolders } from '../settings';
 import { VIEW_ID } from '../tree';
 import type { Services } from './invocation';
 
+export const rootOf = (given: unknown): string | undefined =>
+  z.object({ root: z.string() }).safeParse(given).data?.root;
+
 async function chooseFolder({ stores }: Services): Promise<string | undefined> {
   const suggested = (await findUsualFolders())
     .filter(({ stores: found }) => found.some(({ root }) => !stores.byRoot(root)))
@@ -42,7 +45,8 @@ export async function addStore(services: Services, given: unknown): Promise<void
 
 /** Only the list changes. The store, its trash and our records of it stay. */
 export async function removeStore({ stores }: Services, given: unknown): Promise<void> {
-  const root = z.object({ root: z.string() }).safeParse(given).data?.root;
+  const root = rootOf(given);
+  if (root !== undefined && stores.byRoot(root)?.place.sandbox) return stores.setSample(false);
   const all = addedFolders();
   if (all.length === 0) throw new KeeperError('nothing-to-do', t`No store has been added.`);
   const choices = all.map((folder) => ({ label: withoutIcons(folder), folder }));
@@ -52,4 +56,17 @@ export async function removeStore({ stores }: Services, given: unknown): Promise
       : (stores.byRoot(root)?.place.added ?? root);
   await saveAddedFolders(all.filter((each) => each !== folder));
   await stores.discover();
+}
+
+export async function trySample({ stores, messages }: Services): Promise<void> {
+  await stores.setSample(true);
+  await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+  messages.info(
+    t`The Sample store is invented and temporary. Pin, prune and undo as you like: nothing real is touched.`,
+  );
+}
+
+export async function manageAgain({ stores }: Services, given: unknown): Promise<void> {
+  const root = rootOf(given);
+  if (root !== undefined) await stores.setManaged(root, true);
 }

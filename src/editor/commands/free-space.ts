@@ -75,10 +75,15 @@ async function confirmAndRun(invocation: Invocation, steps: readonly Step[]): Pr
   await runSteps(invocation, steps, chosen === archiving);
 }
 
-async function findOffers({ client, stores, messages }: Invocation, disk: Volume): Promise<Offer[]> {
+async function findOffers({ client, stores, messages, store: from }: Invocation, disk: Volume): Promise<Offer[]> {
   // On a full disk a store of this window may never have been recorded.
-  const here = stores.all.filter((store) => store.disk?.id === disk.id);
-  const known = await client.call('storesOnVolume', callerFromSettings(), { volume: disk.id });
+  // From a sample nothing real is offered, and the other way round.
+  const here = stores.all.filter((store) => store.disk?.id === disk.id && store.place.sandbox === from.place.sandbox);
+  const known = await client.call(
+    'storesOnVolume',
+    { ...callerFromSettings(), sandbox: from.place.sandbox },
+    { volume: disk.id },
+  );
   const elsewhere = known
     .filter(({ store }) => !here.some(({ ref }) => ref.root === store.root))
     .map((target) => handleFor(client, target));

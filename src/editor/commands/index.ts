@@ -4,13 +4,14 @@ import { errorCode, errorSentence } from '../../core/errors';
 import type { Overview } from '../../keeper/browse';
 import { openSettings, SECTION } from '../settings';
 import { unacceptedRisk } from '../status-bar';
-import { addStore, removeStore } from './added-stores';
+import { addStore, manageAgain, removeStore, rootOf, trySample } from './added-stores';
 import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './archive';
 import { changeAutoPrune, turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
 import { backfill, openDiary, rollBackBackfill } from './backfill';
 import { compact, pruneParts, trim } from './database';
 import { freeUpSpace } from './free-space';
 import { invoke, type Services, type StoreCommand } from './invocation';
+import { stopManaging } from './leaving';
 import { copyId, reveal } from './locating';
 import { reviewMemories } from './memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, warnAboutRisk } from './pins';
@@ -35,6 +36,7 @@ const storeCommands: Record<string, StoreCommand> = {
   openDiary: { run: openDiary, changes: false, needs: 'reads', prefers: hasDiary },
   reviewMemories: { run: reviewMemories, changes: false, needs: 'reads', prefers: hasDiary },
   rollBackBackfill: { run: rollBackBackfill, changes: false, needs: 'reads', prefers: hasDiary },
+  stopManaging: { run: stopManaging, changes: true },
   trim: { run: trim, changes: true, needs: 'trims' },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },
@@ -101,6 +103,9 @@ export function registerCommands(services: Services): vscode.Disposable {
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
     addStore: ([folder]) => addStore(services, folder),
     removeStore: ([row]) => removeStore(services, row),
+    trySample: () => trySample(services),
+    manageAgain: ([row]) => manageAgain(services, row),
+    showStorage: ([row]) => services.storage.show(rootOf(row)),
     sortByAge: () => tree.sortBy('age'),
     sortBySize: () => tree.sortBy('size'),
     showMore: ([parentKey]) => tree.showMore(String(parentKey)),

@@ -11,6 +11,7 @@ import type { Messages } from '../messages';
 import { pickFromPages } from '../paged-pick';
 import { withoutIcons } from '../plain-text';
 import type { Reports } from '../reports';
+import type { StorageView } from '../storage-view';
 import type { StoreModel } from '../store-model';
 import type { TranscriptView } from '../transcript-view';
 import type { SessionTree } from '../tree';
@@ -23,6 +24,7 @@ export interface Services {
   messages: Messages;
   reports: Reports;
   transcripts: TranscriptView;
+  storage: StorageView;
 }
 
 /** A tree node, or the same fields from a keybinding or another extension. */
@@ -31,6 +33,8 @@ const subjectSchema = z.object({
   type: z.optional(z.string()),
   id: z.optional(z.string()),
   turn: z.optional(z.number()),
+  /** For a prune: limits in place of the saved ones. */
+  limits: z.optional(z.record(z.string(), z.unknown())),
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
   seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),

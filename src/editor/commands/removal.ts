@@ -25,19 +25,24 @@ const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
 export function prune(invocation: Invocation, choices?: Choices): Promise<void> {
   const { client, messages, store, overview } = invocation;
   if (overview.features.handsOver) return handOverPrune(invocation);
-  return withPreview(client, store, { of: 'policy', sessions: true, leftovers: false, choices }, async (preview) => {
-    const outOfReach = describeOutOfReach(preview);
-    const limits = { [t`Change Limits`]: () => changeLimits(store, overview.features) };
-    if (isEmpty(preview)) {
-      messages.info(
-        sentences(t`Nothing to prune. Policy: ${preview.policyText}.`, outOfReach, ...preview.cautions),
-        limits,
-      );
-      return;
-    }
-    if (outOfReach) messages.warn(outOfReach, limits);
-    await reviewAndTrash(invocation, preview, 'prune', t`Prune ${store.ref.name}`);
-  });
+  return withPreview(
+    client,
+    store,
+    { of: 'policy', sessions: true, leftovers: false, choices, trial: invocation.subjects[0]?.limits },
+    async (preview) => {
+      const outOfReach = describeOutOfReach(preview);
+      const limits = { [t`Change Limits`]: () => changeLimits(store, overview.features) };
+      if (isEmpty(preview)) {
+        messages.info(
+          sentences(t`Nothing to prune. Policy: ${preview.policyText}.`, outOfReach, ...preview.cautions),
+          limits,
+        );
+        return;
+      }
+      if (outOfReach) messages.warn(outOfReach, limits);
+      await reviewAndTrash(invocation, preview, 'prune', t`Prune ${store.ref.name}`);
+    },
+  );
 }
 
 export function clean(invocation: Invocation): Promise<void> {

@@ -79,6 +79,12 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
           root,
           key: `${root}//unavailable`,
         })),
+        ...this.stores.unmanaged.map(({ root, name }): TreeNode => ({
+          type: 'unmanaged',
+          root,
+          name,
+          key: `${root}//unmanaged`,
+        })),
         ...lost.map(({ ref: { root } }): TreeNode => ({ type: 'archive', root, key: `${root}//lost` })),
       ];
     }
@@ -157,7 +163,12 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
   /** A redraw closes any open tooltip, so a scan that found nothing new causes none. */
   private redrawIfChanged(): void {
     const shown = this.stores.shown.map(({ ref, error, overview }) => [ref.root, error, { ...overview, disk: null }]);
-    const drawn = JSON.stringify([shown, this.stores.unavailable, Math.floor(Date.now() / MINUTE)]);
+    const drawn = JSON.stringify([
+      shown,
+      this.stores.unavailable,
+      this.stores.unmanaged,
+      Math.floor(Date.now() / MINUTE),
+    ]);
     if (drawn !== this.drawn) this.changed.fire(undefined);
     this.drawn = drawn;
   }

@@ -22,6 +22,7 @@ export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.T
   const overview = store?.overview;
   if (node.type === 'note') return noteItem(node);
   if (node.type === 'unavailable') return unavailableItem(node.root);
+  if (node.type === 'unmanaged') return unmanagedItem(node);
   if (node.type === 'store' && store) return storeItem(store);
   // The store has gone or failed since this node was made, and a redraw is on its way.
   if (!overview || node.type === 'store') return new vscode.TreeItem('');
@@ -59,6 +60,15 @@ function unavailableItem(folder: string): vscode.TreeItem {
   return item;
 }
 
+function unmanagedItem({ root, name }: NodeOf<'unmanaged'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(name));
+  item.description = t`not managed`;
+  item.tooltip = tooltip([root], [t`Session Keeper does not look at this store.`]);
+  item.iconPath = icon('circle-slash');
+  item.contextValue = 'unmanaged';
+  return item;
+}
+
 function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Expanded);
   item.iconPath = icon('database');
@@ -76,7 +86,8 @@ function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
     backfillable: overview?.features.reads,
     backfilled: Boolean(overview?.diary),
     hasParts: Boolean(can?.parts.length),
-    added: place.added !== undefined,
+    added: (place.added ?? place.sandbox) !== undefined,
+    leavable: can !== undefined && place.sandbox === undefined,
   });
   if (!overview) return item;
   const size = formatSize(overview.storeBytes);
@@ -144,7 +155,7 @@ function categoryItem({ category: { label, bytes, why } }: NodeOf<'category'>): 
 }
 
 function archiveItem({ ref, place }: StoreModel, { archive }: Overview): vscode.TreeItem {
-  const folder = place.workspace ?? place.added;
+  const folder = place.workspace ?? place.added ?? place.sandbox;
   const item = new vscode.TreeItem(folder ? t`Archive` : oneLine(ref.name), Collapsed);
   item.description = folder ? describeTally(archive) : t`archive only · ${describeTally(archive)}`;
   item.iconPath = folder ? undefined : icon('archive');

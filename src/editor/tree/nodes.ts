@@ -8,6 +8,7 @@ import type { Category } from '../../stores/store';
 export type TreeNode = { root: string; key: string } & (
   | { type: 'store' }
   | { type: 'unavailable' }
+  | { type: 'unmanaged'; name: string }
   | { type: 'note'; text: string; detail: string; icon: string; command?: string }
   | { type: 'group'; group: GroupId; tally: Tally }
   | { type: 'session'; id: string; row: Row }

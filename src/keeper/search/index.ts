@@ -102,8 +102,8 @@ export async function search(
   }
 }
 
-const loadedIndex = ({ dataFolder }: HomeContext, { store }: Target): StoreIndex | undefined =>
-  indexes.get(new StoreRecords(dataFolder, store).folder);
+const loadedIndex = ({ dataFolder }: HomeContext, { store, sandbox }: Target): StoreIndex | undefined =>
+  indexes.get(new StoreRecords(sandbox ?? dataFolder, store).folder);
 
 type Candidate = Match & { target: Target; index: StoreIndex };
 

@@ -1,0 +1,38 @@
+import { t } from '@vscode/l10n';
+import { describeLeaving, describeLeft } from '../../core/summaries';
+import { callWithProgress } from '../progress';
+import { removeStore } from './added-stores';
+import type { Invocation } from './invocation';
+
+export async function stopManaging(invocation: Invocation): Promise<void> {
+  const { store, stores, messages, overview } = invocation;
+  const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'previewLeaving', undefined);
+  const [stopping, restoring] = [t`Stop Managing`, t`Restore Archives and Stop`];
+  const buttons = preview.restorable.length > 0 ? [restoring, stopping] : [stopping];
+  const chosen = await messages.ask(
+    t`Stop managing ${store.ref.name}?`,
+    describeLeaving(preview, overview.owner).join('\n\n'),
+    ...buttons,
+  );
+  if (chosen === undefined) return;
+
+  // First, or the next scan would write our records again.
+  await stores.setManaged(store.ref.root, false);
+  let hasLeft = false;
+  try {
+    const request = { batches: preview.trash.batches, restore: chosen === restoring ? preview.restorable : [] };
+    const report = await callWithProgress(store, t`Leaving ${store.ref.name}`, 'leave', request);
+    hasLeft = !report.cancelled && report.failed.length + report.skipped.length === 0;
+    messages.report(describeLeft(report, overview.owner), report);
+  } finally {
+    if (
+      hasLeft &&
+      store.place.added !== undefined &&
+      !stores.all.some(({ place }) => place.added === store.place.added)
+    ) {
+      await removeStore(invocation, { root: store.place.added });
+      await stores.setManaged(store.ref.root, true);
+    }
+    if (!hasLeft) await stores.setManaged(store.ref.root, true);
+  }
+}

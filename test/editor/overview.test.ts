@@ -1,0 +1,127 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { makeDemo } from '../support/demo';
+import { eventually, readJson, scratchFolder, snapshot, writeFile } from '../support/scratch';
+import { TinyStore } from '../support/tinyagents-store';
+import { TestStore } from '../support/vtcode-store';
+import { editorForEachTest } from '../support/workbench';
+
+describe('the Storage Overview and the first five minutes, in the installed VSIX', () => {
+  const open = editorForEachTest();
+
+  it('shows what moving a limit would remove, by keyboard, and leads on to the prune and the settings', async () => {
+    const { store } = makeDemo(path.join(scratchFolder(), 'shop'));
+    store.add({
+      daysOld: 0.5,
+      turns: [{ prompt: '<img src=x> <b>big</b>', command: 'x', output: 'x'.repeat(9_000_000) }],
+    });
+    const database = new TinyStore();
+    database.add({ daysOld: 100 });
+    const folders = [store, database].map(({ workspace }) => ({ path: workspace }));
+    const home = scratchFolder();
+    const editor = await open(writeFile(path.join(home, 'two.code-workspace'), JSON.stringify({ folders })), { home });
+    const { page, webview } = editor;
+    await editor.showSidebar();
+    await editor.row('Recent').first().waitFor();
+    await page.locator('.sidebar').getByRole('button', { name: 'Storage Overview' }).click();
+    const outcome = webview.getByRole('status');
+    await outcome.getByText('A prune would remove 5 sessions').waitFor();
+    await webview.getByRole('button', { name: '<img src=x> <b>big</b>' }).waitFor();
+    const policy = await webview.locator('meta[http-equiv="Content-Security-Policy"]').getAttribute('content');
+    assert.ok(policy!.startsWith("default-src 'none'") && !policy!.includes('unsafe'));
+    assert.equal(await webview.locator('main img, main [style], svg:not([aria-hidden])').count(), 0);
+    const before = snapshot(store.root);
+
+    const age = webview.getByRole('slider', { name: 'Keep for' });
+    await age.press('ArrowLeft');
+    await age.press('ArrowLeft');
+    await outcome.getByText('A prune would remove 6 sessions').waitFor();
+    assert.equal(await age.getAttribute('aria-valuetext'), '7 days');
+    await webview.getByRole('row', { name: /7 to 30 days.*would go/ }).waitFor();
+    await editor.screenshot('overview');
+    for (const key of ['Tab', 'Tab', 'Enter']) await page.keyboard.press(key);
+    await editor.quickPick.getByText('move 6 sessions').waitFor();
+    await page.keyboard.press('Escape');
+    await webview.getByRole('button', { name: 'Save Policy' }).click();
+    await editor.pickRow('For This Folder').click();
+    await editor.toast('The limits are saved').waitFor();
+    assert.deepEqual(readJson(path.join(store.workspace, '.vscode/settings.json')), { 'sessionKeeper.maxAgeDays': 7 });
+    assert.deepEqual(snapshot(store.root), before);
+
+    await webview.getByRole('button', { name: 'bot' }).click();
+    await outcome.getByText('after compacting').waitFor();
+    assert.equal(await age.getAttribute('aria-valuetext'), '90 days');
+    await webview.getByRole('button', { name: 'shop' }).click();
+    const fills = new Set<string>();
+    for (const [theme, look] of [
+      ['Dark Modern', 'vscode-dark'],
+      ['Dark High Contrast', 'vscode-high-contrast'],
+    ]) {
+      await editor.runCommand('Preferences: Color Theme');
+      await editor.pickRow(theme).first().click();
+      await webview.locator(`body.${look}`).waitFor();
+      fills.add(
+        await webview
+          .locator('rect.due')
+          .first()
+          .evaluate((rect) => getComputedStyle(rect).fill),
+      );
+      await editor.screenshot(`overview ${theme}`);
+    }
+    assert.ok(fills.size === 2 && !fills.has('rgb(0, 0, 0)'));
+  });
+
+  it('walks a new user through sample data, which touches nothing real and leaves nothing behind', async () => {
+    const [workspace, home, temporary] = [scratchFolder(), scratchFolder(), scratchFolder()];
+    const editor = await open(workspace, { home, env: { TMPDIR: temporary } });
+    const { page } = editor;
+    const samples = () => fs.readdirSync(temporary).filter((name) => name.startsWith('session-keeper-sample'));
+    await editor.showSidebar();
+    await page.getByText('No agent history here yet').waitFor();
+    await editor.runCommand('Welcome: Open Walkthrough');
+    await editor.pickRow('Get Started with Session Keeper').click();
+    await page.locator('.editor-instance').getByText('Try With Sample Data').click();
+    await editor.row('Migrate to ESM').waitFor();
+    await editor.screenshot('walkthrough');
+    await editor.runCommand('Session Keeper: Search Sessions');
+    await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
+    await page.keyboard.type('ledger');
+    await editor.pickRow('Design refunds').waitFor();
+    await page.keyboard.press('Escape');
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.quickPick.getByText('move 3 sessions').waitFor();
+    await page.keyboard.press('Enter');
+    await editor.toast('Moved 3 sessions').waitFor();
+    assert.deepEqual(
+      [samples().length, fs.existsSync(path.join(home, 'data')), fs.readdirSync(workspace)],
+      [1, false, []],
+    );
+    await editor.clickInMenu(/^Sample/, 'Remove Store from List');
+    await page.getByText('No agent history here yet').waitFor();
+    await eventually(() => samples().length === 0);
+  });
+
+  it('stops managing a store after a preview, restoring its archive, and manages it again', async () => {
+    const store = new TestStore();
+    const [pinned, archived] = ['Keep me', 'Shelve me'].map((prompt) => store.add({ turns: [{ prompt }] }));
+    const home = scratchFolder();
+    const editor = await open(store.workspace, { home });
+    await editor.showSidebar();
+    await editor.clickInline('Keep me', 'Pin');
+    await editor.row(/^Archive/).waitFor();
+    await editor.clickInMenu('Shelve me', 'Archive');
+    await editor.toast('Archived 1 session').waitFor();
+    await editor.runCommand('Session Keeper: Stop Managing This Store');
+    await editor.dialog.getByText('It alone has 1 session').waitFor();
+    await editor.screenshot('stop managing');
+    await editor.dialog.getByRole('button', { name: 'Restore Archives and Stop' }).click();
+    await editor.toast('no longer manages this store. Restored 1 session').waitFor();
+    await editor.row('not managed').waitFor();
+    assert.deepEqual([store.has(archived), store.has(pinned, 'retention-pin.json')], [true, false]);
+    const [records] = fs.readdirSync(path.join(home, 'data/stores'));
+    assert.deepEqual(fs.readdirSync(path.join(home, 'data/stores', records)).sort(), ['archive', 'store.json']);
+    await editor.clickInline('not managed', 'Manage Again');
+    await editor.row('Shelve me').waitFor();
+  });
+});

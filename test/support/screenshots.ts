@@ -1,0 +1,42 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { makeDemo } from './demo';
+import { holdLock, releaseLocks } from './locks';
+import { PROJECT, removeScratchFolders, scratchFolder } from './scratch';
+import { Workbench } from './workbench';
+
+// `npm run screenshots`: the README's picture from the installed VSIX, and the icon from its drawing.
+
+async function main(): Promise<void> {
+  const { store, live } = makeDemo(path.join(scratchFolder(), 'shop'));
+  await holdLock(store.file(live, 'session.lock'));
+  const editor = await Workbench.open(store.workspace, {
+    home: scratchFolder(),
+    settings: { 'workbench.colorTheme': 'Default Dark Modern' },
+  });
+  const { page } = editor;
+  try {
+    await editor.showSidebar();
+    await editor.row('Cache shipping quotes').waitFor();
+    const sash = (await page.locator('.part.sidebar').boundingBox())!;
+    await page.mouse.move(sash.x + sash.width, 400);
+    await page.mouse.down();
+    await page.mouse.move(390, 400);
+    await page.mouse.up();
+    await editor.runCommand('Session Keeper: Storage Overview');
+    await editor.webview.getByText('A prune would remove').waitFor();
+    await page.mouse.move(1190, 750);
+    await page.waitForTimeout(1500);
+    await page.screenshot({ path: path.join(PROJECT, 'docs/images/overview.png') });
+
+    await page.goto('about:blank');
+    await page.setContent(fs.readFileSync(path.join(PROJECT, 'docs/images/icon.svg'), 'utf8'));
+    await page.locator('svg').screenshot({ path: path.join(PROJECT, 'media/icon.png'), omitBackground: true });
+  } finally {
+    await editor.close();
+    await releaseLocks();
+    removeScratchFolders();
+  }
+}
+
+void main();
