@@ -157,7 +157,7 @@ export function describeLeaving({ trash, indexBytes, pins, archive, restorable }
   return [
     t`No session in the store is removed.`,
     trash.count > 0 && t`The trash is deleted for good: ${itemCount(trash.count)} (${formatSize(trash.bytes)}).`,
-    pins > 0 && t`Pins that are removed, so that ${owner} may delete those sessions: ${formatCount(pins)}.`,
+    pins > 0 && t`Your pins (${formatCount(pins)}) are removed, so ${owner} may then delete those sessions.`,
     t`Our search index (${formatSize(indexBytes)}), the journal and our sweeps go too.`,
     archive.count > 0 && t`The archive (${formatSize(archive.bytes)}) stays in ${archive.folder}.`,
     restorable.length > 0 && t`It alone has ${sessionCount(restorable.length)}, which can be restored first.`,

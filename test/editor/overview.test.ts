@@ -59,6 +59,8 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
       ['Dark High Contrast', 'vscode-high-contrast'],
     ]) {
       await editor.runCommand('Preferences: Color Theme');
+      await editor.pickRow('Light Modern').waitFor();
+      await page.keyboard.type(theme);
       await editor.pickRow(theme).first().click();
       await webview.locator(`body.${look}`).waitFor();
       fills.add(
@@ -67,6 +69,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
           .first()
           .evaluate((rect) => getComputedStyle(rect).fill),
       );
+      await webview.getByText('No sweep has run yet').scrollIntoViewIfNeeded();
       await editor.screenshot(`overview ${theme}`);
     }
     assert.ok(fills.size === 2 && !fills.has('rgb(0, 0, 0)'));
@@ -81,6 +84,9 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await page.getByText('No agent history here yet').waitFor();
     await editor.runCommand('Welcome: Open Walkthrough');
     await editor.pickRow('Get Started with Session Keeper').click();
+    await editor.runCommand('View: Toggle Primary Side Bar Visibility');
+    await page.waitForTimeout(1500);
+    await editor.screenshot('walkthrough picture');
     await page.locator('.editor-instance').getByText('Try With Sample Data').click();
     await editor.row('Migrate to ESM').waitFor();
     await editor.screenshot('walkthrough');
