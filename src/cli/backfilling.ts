@@ -1,4 +1,4 @@
-import { isFileSource } from '../core/backfill/diary';
+import { isFileSource } from '../core/backfill/links';
 import { describeBackfill, describeMissingSources, describeRollback } from '../core/backfill/outcomes';
 import { KeeperError } from '../core/errors';
 import { oneLine } from '../core/text';

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { TURN_LINK } from '../core/backfill/diary';
+import { TURN_LINK } from '../core/backfill/links';
 import type { WorkspaceStores } from './workspace-stores';
 
 function decoded(id: string): string {
@@ -14,7 +14,7 @@ function decoded(id: string): string {
 /** Makes each `turn 3` in a diary open that turn. A link can do nothing else, whatever the file says. */
 export const registerDiaryLinks = (stores: WorkspaceStores): vscode.Disposable =>
   vscode.languages.registerDocumentLinkProvider(
-    { pattern: '**/backfill/diary.md' },
+    { pattern: '**/backfill/links.md' },
     {
       async provideDocumentLinks(document) {
         await stores.found;

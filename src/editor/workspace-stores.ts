@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { errorSentence } from '../core/errors';
 import { MINUTE } from '../core/times';
-import { findStores, watchPatterns } from '../stores/discovery';
+import { findStores } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
 import { realOrSame, withHome } from '../system/probes';
@@ -12,6 +12,7 @@ import type { KeeperClient } from '../worker/client';
 import type { Log } from './log';
 import { addedFolders, callerFromSettings, SECTION } from './settings';
 import { StoreModel, type Place } from './store-model';
+import { StoreWatchers } from './store-watchers';
 
 /** Catches what raises no file event: the passing of time, and folders excluded from watching. */
 const RECHECK_MS = 5 * MINUTE;
@@ -31,12 +32,17 @@ export class WorkspaceStores implements vscode.Disposable {
 
   private models: StoreModel[] = [];
   private sample: { store: StoreRef; sandbox: string } | undefined;
-  private readonly outsideWatchers = new Map<StoreModel, vscode.Disposable>();
   private lostModels: StoreModel[] = [];
   private findingLost: Promise<void> | undefined;
-  private watchers: vscode.Disposable[] = [];
+  private readonly watchers = new StoreWatchers((file, affects) => {
+    for (const model of this.models.filter(affects)) model.noteChange(file);
+    this.discoveryTimer ??= setTimeout(() => {
+      this.discoveryTimer = undefined;
+      void this.discover();
+    }, DISCOVERY_DELAY_MS);
+  });
   /** It starts after activation has returned. */
-  private discovery = setImmediate().then(() => this.watchFolders());
+  private discovery = setImmediate().then(() => this.watchers.watchFolders(localFolders()));
   private discoveryTimer: NodeJS.Timeout | undefined;
   private readonly subscriptions: vscode.Disposable[];
 
@@ -58,7 +64,7 @@ export class WorkspaceStores implements vscode.Disposable {
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.refresh()),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && this.refresh()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => {
-        this.watchFolders();
+        this.watchers.watchFolders(localFolders());
         void this.discover();
       }),
     ];
@@ -115,13 +121,7 @@ export class WorkspaceStores implements vscode.Disposable {
   dispose(): void {
     if (this.sample) rmSync(this.sample.sandbox, { recursive: true, force: true });
     clearTimeout(this.discoveryTimer);
-    vscode.Disposable.from(
-      ...this.subscriptions,
-      ...this.watchers,
-      ...this.outsideWatchers.values(),
-      ...this.models,
-      ...this.lostModels,
-    ).dispose();
+    vscode.Disposable.from(...this.subscriptions, this.watchers, ...this.models, ...this.lostModels).dispose();
   }
 
   private async findAll(): Promise<void> {
@@ -156,11 +156,10 @@ export class WorkspaceStores implements vscode.Disposable {
     this.unavailable = unavailable;
     for (const model of gone) {
       model.dispose();
-      this.outsideWatchers.get(model)?.dispose();
-      this.outsideWatchers.delete(model);
+      this.watchers.forget(model);
     }
     for (const model of fresh) {
-      if (!model.place.workspace) this.watchOutside(model);
+      if (!model.place.workspace) this.watchers.watchOutside(model);
       void model.refresh();
     }
     this.setContextKeys();
@@ -205,36 +204,6 @@ export class WorkspaceStores implements vscode.Disposable {
       this.setContextKeys();
       this.changed.fire();
     });
-  }
-
-  private watchFolders(): void {
-    vscode.Disposable.from(...this.watchers).dispose();
-    this.watchers = localFolders().flatMap(({ uri }) =>
-      watchPatterns.map((pattern) => this.watch(uri, pattern, (model) => model.place.workspace?.uri.path === uri.path)),
-    );
-  }
-
-  /** Only its top folder: an agent's home can hold a great many files. */
-  private watchOutside(model: StoreModel): void {
-    this.outsideWatchers.set(
-      model,
-      this.watch(vscode.Uri.file(model.ref.root), '*', (each) => each === model),
-    );
-  }
-
-  private watch(folder: vscode.Uri, pattern: string, affects: (model: StoreModel) => boolean): vscode.Disposable {
-    const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(folder, pattern));
-    const onEvent = (file: vscode.Uri): void => {
-      for (const model of this.models.filter(affects)) model.noteChange(file);
-      this.discoveryTimer ??= setTimeout(() => {
-        this.discoveryTimer = undefined;
-        void this.discover();
-      }, DISCOVERY_DELAY_MS);
-    };
-    watcher.onDidCreate(onEvent);
-    watcher.onDidChange(onEvent);
-    watcher.onDidDelete(onEvent);
-    return watcher;
   }
 }
 

@@ -2,12 +2,12 @@ import { t } from '@vscode/l10n';
 import { inert } from '../transcript/markdown';
 import { formatCount, sessionCount } from '../words';
 import { snippetOf, type Candidate } from './candidates';
+import { addressOf, isFileSource, SCHEME } from './links';
 import { ranked, type Scored } from './scoring';
 
 // The diary is the user's to edit. What we write lies in blocks between markers, and nothing else is ever touched.
 
 const HEADING = '# Diary\n';
-const SCHEME = 'session-keeper:';
 const MARK = 'session-keeper:backfill 1';
 const BLOCK =
   /(\r?\n)?<!-- session-keeper:backfill 1 (\S+) -->\r?\n(?:(?!<!-- session-keeper:backfill )[^\n]*\n)*?<!-- session-keeper:backfill end -->(\r?\n)?/g;
@@ -21,18 +21,6 @@ export interface Block {
   id: string;
   text: string;
 }
-
-export const isFileSource = (source: string): boolean => source.startsWith('file:///');
-
-/** Without the turn or line. */
-export const addressOf = (source: string): string =>
-  (isFileSource(source) ? source : SCHEME + encodeURIComponent(source)).replace(
-    /[()]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
-  );
-
-/** Group 1 is the label, 2 the session's id, encoded, and 3 the turn. */
-export const TURN_LINK = /(?<!\\)\[([^[\]\n]+)\]\(session-keeper:([^\s#()]+)#(\d+)\)/g;
 
 function bullet(text: string, { source, place }: Candidate): string {
   const link = isFileSource(source)

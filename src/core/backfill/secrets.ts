@@ -1,7 +1,7 @@
 // A secret is masked whole: even its ends help an attacker. Every repeat is bounded or cannot backtrack, so the time
 // is linear in the text.
 
-export const MASK = '***';
+const MASK = '***';
 
 const CREDENTIAL =
   'api[_ -]?key|(?:access|account|private|secret|signing|encryption|master|license|auth)[_-]?key|token|secret|pass(?:word|wd|phrase)|[_.]pass|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_-]?number';

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { calendarOf } from '../../core/backfill/candidates';
-import { isFileSource } from '../../core/backfill/diary';
+import { calendarOf } from '../../core/backfill/calendar';
+import { isFileSource } from '../../core/backfill/links';
 import {
   describeBackfill,
   describeMissingSources,

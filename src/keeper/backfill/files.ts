@@ -3,7 +3,6 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import { byDay, snippetOf, type Candidate } from '../../core/backfill/candidates';
 import {
-  addressOf,
   NEWER_MARK,
   quotedSources,
   summaryBlock,
@@ -12,6 +11,7 @@ import {
   withoutSources,
   type Block,
 } from '../../core/backfill/diary';
+import { addressOf } from '../../core/backfill/links';
 import { OUTCOMES } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
 import { MIB } from '../../core/sizes';

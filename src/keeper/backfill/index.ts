@@ -1,17 +1,10 @@
 import { fileURLToPath } from 'node:url';
 import { t } from '@vscode/l10n';
 import { Backlog, drain } from '../../core/backfill/batches';
-import {
-  byDay,
-  calendarOf,
-  oldestLineFirst,
-  snippetOf,
-  type Calendar,
-  type Candidate,
-  type Pending,
-  type Range,
-} from '../../core/backfill/candidates';
-import { digestBlock, isFileSource, TOP_LINES } from '../../core/backfill/diary';
+import { calendarOf, type Calendar, type Range } from '../../core/backfill/calendar';
+import { byDay, oldestLineFirst, snippetOf, type Candidate, type Pending } from '../../core/backfill/candidates';
+import { digestBlock, TOP_LINES } from '../../core/backfill/diary';
+import { isFileSource } from '../../core/backfill/links';
 import { OUTCOMES, type Outcome, type OutcomeCounts } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
 import { errorCode, KeeperError } from '../../core/errors';
