@@ -1,14 +1,7 @@
 import { totalBytes } from '../core/items';
 import { emptyReport, mergeReports, noteSetback } from '../core/job';
 import { formatSize } from '../core/sizes';
-import {
-  describeForgetting,
-  describeKeepEverything,
-  describeLeaving,
-  describeLeft,
-  describeRemoval,
-  describeRestore,
-} from '../core/summaries';
+import { describeForgetting, describeKeepEverything, describeRemoval, describeRestore } from '../core/summaries';
 import { oneLine, sentences } from '../core/text';
 import { formatAge, sessionCount } from '../core/words';
 import { readCatalog } from '../keeper/archive/catalog';
@@ -19,7 +12,6 @@ import { refreshCopies, setKeepEverything } from '../keeper/archive/upkeep';
 import { archiveRows } from '../keeper/browse';
 import { openContext, type Context } from '../keeper/context';
 import { onlyByOwner } from '../keeper/features';
-import * as leaving from '../keeper/leaving';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { usageError, type Flags } from './flags';
@@ -124,26 +116,6 @@ export async function forget(context: Context, { apply }: Flags, ids: string[]):
     report,
     oneLine(describeForgetting(report, context.store.owner)),
     { applied: true, forgotten, resumeFiles, otherFiles, freedBytes },
-    true,
-  );
-}
-
-export async function leave(context: Context, { apply, restoreArchives }: Flags): Promise<Outcome> {
-  const { owner } = context.store;
-  const preview = await leaving.previewLeaving(context);
-  if (!apply)
-    return {
-      json: { applied: false, ...preview },
-      lines: () => [...describeLeaving(preview, owner).map((line) => oneLine(line)), 'Add --apply to do it.'],
-    };
-  const report = await leaving.leave(context, {
-    batches: preview.trash.batches,
-    restore: restoreArchives ? preview.restorable : [],
-  });
-  return reported(
-    report,
-    describeLeft(report, owner),
-    { applied: true, restored: report.done, pinned: report.pinned },
     true,
   );
 }

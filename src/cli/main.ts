@@ -18,11 +18,12 @@ import {
   withPolicyFlags,
   type Flags,
 } from './flags';
-import { archive, forget, keepEverything, leave, listArchived, restore } from './archiving';
+import { archive, forget, keepEverything, listArchived, restore } from './archiving';
 import { backfill, memories } from './backfilling';
 import { compact, trim } from './databases';
 import { search, show } from './finding';
 import { complete, configure, pin, reindex, unpin } from './keeping';
+import { leave } from './leaving';
 import type { Outcome, Stream } from './output';
 import { history, list, status } from './reading';
 import { clean, prune, trash, undo } from './removing';

@@ -143,36 +143,3 @@ export function describeForgetting(
 
 export const describeKeepEverything = (copied: number): string =>
   t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless cron runs "session-keeper sweep --apply".`;
-
-export interface Leaving {
-  trash: { count: number; bytes: number; batches: string[] };
-  indexBytes: number;
-  pins: number;
-  archive: { count: number; bytes: number; folder: string };
-  /** Sessions that only the archive has. */
-  restorable: string[];
-}
-
-export function describeLeaving({ trash, indexBytes, pins, archive, restorable }: Leaving, owner: string): string[] {
-  return [
-    t`No session in the store is removed.`,
-    trash.count > 0 && t`The trash is deleted for good: ${itemCount(trash.count)} (${formatSize(trash.bytes)}).`,
-    pins > 0 && t`Your pins (${formatCount(pins)}) are removed, so ${owner} may then delete those sessions.`,
-    t`Our search index (${formatSize(indexBytes)}), the journal and our sweeps go too.`,
-    archive.count > 0 && t`The archive (${formatSize(archive.bytes)}) stays in ${archive.folder}.`,
-    restorable.length > 0 && t`It alone has ${sessionCount(restorable.length)}, which can be restored first.`,
-  ].filter((line) => line !== false);
-}
-
-export function describeLeft(
-  { done, pinned, failed, skipped, cancelled }: Report & { pinned: string[] },
-  owner: string,
-): string {
-  return sentences(
-    cancelled || failed.length + skipped.length > 0
-      ? t`The store is still managed.`
-      : t`Session Keeper no longer manages this store.`,
-    done.length > 0 && t`Restored ${sessionCount(done.length)}.`,
-    pinned.length > 0 && t`Left ${owner}'s pin file on ${formatCount(pinned.length)} that it would otherwise delete.`,
-  );
-}

@@ -28,7 +28,15 @@ export class Copier implements vscode.Disposable {
     stores: WorkspaceStores,
     private readonly messages: Messages,
   ) {
-    this.subscription = stores.onDidChange(() => stores.all.forEach((store) => this.schedule(store)));
+    this.subscription = stores.onDidChange(() => {
+      // A copy of a store that the user has left would write our records again.
+      for (const [store, { timer }] of this.paces) {
+        if (stores.all.includes(store)) continue;
+        clearTimeout(timer);
+        this.paces.delete(store);
+      }
+      for (const store of stores.all) this.schedule(store);
+    });
   }
 
   dispose(): void {

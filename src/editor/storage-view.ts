@@ -24,7 +24,7 @@ export class StorageView implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   private root: string | undefined;
   /** The limits on the sliders, while they differ from the saved ones. */
-  private trial: Record<string, number> | undefined;
+  private tried: { root: string | undefined; limits: Record<string, number> } | undefined;
   private drawing = Promise.resolve();
   private isWaiting = false;
   private readonly subscription: vscode.Disposable;
@@ -52,8 +52,13 @@ export class StorageView implements vscode.Disposable {
     return this.stores.all.find(({ ref }) => ref.root === this.root) ?? this.stores.all[0];
   }
 
+  /** Limits tried on one store never pass to the next, also when the first goes away. */
+  private get trial(): Record<string, number> | undefined {
+    return this.tried?.root === this.store?.ref.root ? this.tried?.limits : undefined;
+  }
+
   private select(root: string): void {
-    if (root !== this.store?.ref.root) this.trial = undefined;
+    if (root !== this.store?.ref.root) this.tried = undefined;
     this.root = root;
   }
 
@@ -74,7 +79,7 @@ export class StorageView implements vscode.Disposable {
       this.onMessage(messageSchema.safeParse(message).data ?? {}).catch((error: unknown) => this.messages.error(error)),
     );
     panel.onDidChangeViewState(() => this.redraw());
-    panel.onDidDispose(() => (this.panel = this.trial = undefined));
+    panel.onDidDispose(() => (this.panel = this.tried = undefined));
     return panel;
   }
 
@@ -141,14 +146,14 @@ export class StorageView implements vscode.Disposable {
 
   private async onMessage({ action, store: root, session: id, limits }: z.infer<typeof messageSchema>): Promise<void> {
     if (root !== undefined) this.select(root);
-    if (limits) this.trial = { ...this.trial, ...limits };
+    if (limits) this.tried = { root: this.store?.ref.root, limits: { ...this.trial, ...limits } };
     const { store, trial } = this;
     const subject = { root: store?.ref.root, id, limits: trial };
     if (id !== undefined) await vscode.commands.executeCommand('sessionKeeper.open', subject);
     if (action === 'prune') await vscode.commands.executeCommand('sessionKeeper.prune', subject);
     if (action === 'limits' && store?.overview) await changeLimits(store, store.overview.features);
     if (action === 'save' && store && trial && (await saveLimits(trial, store.place.workspace?.uri))) {
-      this.trial = undefined;
+      this.tried = undefined;
       this.messages.info(t`The limits are saved. Nothing was removed.`);
     }
     this.redraw();

@@ -1,75 +1,136 @@
 import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import { errorSentence, KeeperError } from '../core/errors';
 import { withSubagents } from '../core/family';
-import { changeEach, emptyReport, mergeReports, type Report } from '../core/job';
-import type { Leaving } from '../core/summaries';
+import type { Session } from '../core/items';
+import { changeEach, emptyReport, mergeReports, type Job, type Report } from '../core/job';
+import { isWhole, type Leaving, type Left } from '../core/leaving';
 import { removeTrashFolder } from '../stores/folder-trash';
 import { entriesOf } from '../system/files';
 import { archiveFolder } from './archive/catalog';
 import { listArchive } from './archive/listing';
 import { restoreArchived } from './archive/restoring';
+import { isKeptCopied, keepsEverything, refreshCopies } from './archive/upkeep';
 import { BackfillFiles } from './backfill/files';
-import type { Context } from './context';
+import { momentOf, type Context } from './context';
 import { changeStore } from './locking';
 import { indexBytes } from './search/shard-file';
 import { tally, tallyTrash } from './status';
 import { survey } from './survey';
 import { emptyTrash, listTrash } from './trash';
 
+/** The markers must come back after a Cancel too. */
+const uncancellable: Job = {
+  signal: new AbortController().signal,
+  pause: () => Promise.resolve(),
+  progress: () => undefined,
+};
+
+const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
+  const pins = records.pins();
+  return withSubagents(sessions, new Set(pins.keys())).filter(({ id, pin }) =>
+    pins.has(id) ? pin?.by !== 'owner' : pin?.by === 'parent',
+  );
+};
+
 export async function previewLeaving(context: Context): Promise<Leaving> {
-  const { sessions, catalog } = await survey(context);
+  const { store, records } = context;
+  const { sessions, catalog, policy } = await survey(context);
   const archived = listArchive(context, sessions, catalog);
   const present = new Set(sessions.map(({ id }) => id));
+  const marked = new Set(withOurMarkers(context, sessions).map(({ id }) => id));
+  const doomed = await store.pinMarkers?.atRiskWithout(marked, momentOf(context, policy));
+  const exposed = sessions.filter(({ id, holdsWork }) => holdsWork && doomed?.has(id));
+  const willBeCopied = isKeptCopied(context);
   return {
     trash: tallyTrash(await listTrash(context)),
-    indexBytes: indexBytes(context.records),
-    pins: context.records.pins().size,
-    archive: { ...tally(archived), folder: archiveFolder(context.records) },
+    indexBytes: indexBytes(records),
+    pins: [...records.pins().keys()],
+    atRisk: {
+      count: exposed.length,
+      copied: exposed.filter((session) => session.copy === 'current' || willBeCopied(session)).length,
+    },
+    keepsEverything: keepsEverything(context),
+    ownSettings: store.ownSettings?.file ?? null,
+    archive: { ...tally(archived), folder: archiveFolder(records) },
     restorable: [...catalog.keys()].filter((id) => !present.has(id)),
   };
 }
 
+/** What the user saw in the preview, and the archived sessions to bring back. */
+interface Agreed {
+  batches: string[];
+  pins: string[];
+  restore: string[];
+}
+
+async function assertAsPreviewed(context: Context, agreed: Agreed): Promise<void> {
+  const { batches } = tallyTrash(await listTrash(context));
+  const [seenPins, seenBatches] = [new Set(agreed.pins), new Set(agreed.batches)];
+  if (
+    batches.some((batch) => !seenBatches.has(batch)) ||
+    [...context.records.pins().keys()].some((id) => !seenPins.has(id))
+  )
+    throw new KeeperError('changed', t`The pins or the trash have changed since the preview. Nothing was done.`);
+  for (const [batch, cause] of context.store.trash.unreadable)
+    throw new KeeperError('unreadable', t`The trash batch ${batch} cannot be emptied: ${errorSentence(cause)}`);
+}
+
+/** Each step runs only if those before it were whole, and the one that cannot be taken back comes last. */
+async function withdraw(context: Context, { batches, restore }: Agreed): Promise<Left> {
+  const { store, records, job } = context;
+  const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
+  const stops = (step: Report): boolean => !isWhole(Object.assign(left, mergeReports(left, { ...step, done: [] })));
+
+  if (store.archiving && stops(await refreshCopies(context))) return left;
+  const marked = withOurMarkers(context, (await survey(context)).sessions);
+  // Before the restore, which must judge the owner's count as it will be. The record goes first, or upkeep undoes this.
+  records.savePins(new Map());
+  if (stops(await changeEach(marked, job, ({ id }) => store.pinMarkers?.lift(id, false)))) return left;
+  if (restore.length > 0) {
+    const restored = await restoreArchived(context, { items: restore.map((id) => ({ id })) });
+    Object.assign(left, { done: restored.done, pinned: restored.pinned });
+    if (stops(restored)) return left;
+  }
+  const emptied = await emptyTrash(context, { batches });
+  return { ...left, ...mergeReports(left, { ...emptied, done: [] }), purged: emptied.done.length };
+}
+
+function deleteRecords({ store, records }: Context): void {
+  const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
+    (folder) => entriesOf(folder).length > 0,
+  );
+  if (kept.length === 0) return fs.rmSync(records.folder, { recursive: true, force: true });
+  // So that the archive can still be found if the project goes.
+  const { kind, root, name } = store.ref;
+  records.identity.write({ store: { kind, root, name }, left: true });
+  kept.push(records.identity.path);
+  for (const entry of entriesOf(records.folder))
+    if (!kept.includes(records.pathOf(entry.name)))
+      fs.rmSync(records.pathOf(entry.name), { recursive: true, force: true });
+}
+
 /**
  * Takes our traces out of a store, and our records of it out of the data folder. Archives and backfill stay: they may be
- * the only copy. If anything fails, so do the records, and it can be run again.
+ * the only copy. If a step fails, the pins are put back and the store stays managed.
  */
-export function leave(
-  context: Context,
-  { batches, restore }: { batches: string[]; restore: string[] },
-): Promise<Report & { pinned: string[] }> {
-  const { store, records, job } = context;
+export function leave(context: Context, agreed: Agreed): Promise<Left> {
+  const { store, records } = context;
   return changeStore(context, async () => {
-    const { sessions } = await survey(context);
-    const ours = withSubagents(sessions, new Set(records.pins().keys())).filter(({ id, pin }) =>
-      records.pins().has(id) ? pin?.by !== 'owner' : pin?.by === 'parent',
-    );
-    const restored =
-      restore.length > 0
-        ? await restoreArchived(context, { items: restore.map((id) => ({ id })) })
-        : { ...emptyReport(), pinned: [] };
-    const isSound = ({ failed, skipped, cancelled }: Report): boolean =>
-      !cancelled && failed.length + skipped.length === 0;
-    if (!isSound(restored)) return restored;
-
-    const unpinned = await changeEach(ours, job, ({ id }) => store.pinMarkers?.lift(id, false));
-    const report = {
-      ...mergeReports(restored, unpinned, await emptyTrash(context, { batches })),
-      done: restored.done,
-      pinned: restored.pinned,
-    };
-    if (!isSound(report)) return report;
-    if (!store.handover) removeTrashFolder(store.ref.root);
-    const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
-      (folder) => entriesOf(folder).length > 0,
-    );
-    for (const { name } of entriesOf(records.folder))
-      if (!kept.includes(records.pathOf(name))) fs.rmSync(records.pathOf(name), { recursive: true, force: true });
-    // So that the archive can still be found if the project goes.
-    if (kept.length > 0)
-      records.identity.write({
-        store: { kind: store.ref.kind, root: store.ref.root, name: store.ref.name },
-        left: true,
-      });
-    else fs.rmSync(records.folder, { recursive: true, force: true });
-    return report;
+    await assertAsPreviewed(context, agreed);
+    const pins = records.pins();
+    let left: Left | undefined;
+    try {
+      left = await withdraw(context, agreed);
+    } finally {
+      if (!left || !isWhole(left)) {
+        records.savePins(new Map([...records.pins(), ...pins]));
+        await survey({ ...context, job: uncancellable });
+      }
+    }
+    if (!isWhole(left)) return left;
+    if (store.remove) removeTrashFolder(store.ref.root);
+    deleteRecords(context);
+    return left;
   });
 }

@@ -41,6 +41,8 @@ export interface PinMarkers {
   place(id: string, pin: { by: 'user' | 'parent'; reason: string | null }): void;
   /** Refuses with `owner-pin` if the marker is the owner's, unless told to remove that too. */
   lift(id: string, evenOwners: boolean): void;
+  /** The sessions that the owner would delete at its next start, were these markers gone. */
+  atRiskWithout(ids: ReadonlySet<string>, moment: Omit<Moment, 'policy'>): Promise<Set<string>>;
 }
 
 export interface Repaired extends ShieldedReport {

@@ -6,6 +6,7 @@ import type { Memo, Store, StoreRef } from './store';
 import { TinyagentsStore } from './tinyagents';
 import { VtcodeStore } from './vtcode';
 
+export { readOwnersWords, type FileReading } from './openclaw/transcript-file';
 export { writeSample } from './vtcode/sample';
 
 const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([

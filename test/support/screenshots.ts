@@ -25,7 +25,7 @@ async function main(): Promise<void> {
     await page.mouse.up();
     await editor.runCommand('Session Keeper: Storage Overview');
     await editor.webview.getByText('A prune would remove').waitFor();
-    await page.mouse.move(1190, 750);
+    await page.mouse.move(900, 100);
     await page.waitForTimeout(1500);
     await page.screenshot({ path: path.join(PROJECT, 'docs/images/overview.png') });
 

@@ -17,6 +17,19 @@ describe('reading a .vtcode store', () => {
   beforeEach(() => void (store = new TestStore()));
   const stateOf = async (id: string) => (await sessionOf(store, id)).state;
 
+  it("trusts the watcher's list for closed sessions only, and not when their folder was replaced", async () => {
+    const [named, unnamed] = [store.add(), store.add()];
+    const context = contextOf(store);
+    const sizes = async (changed?: string[]) =>
+      Object.fromEntries((await survey(context, changed)).sessions.map(({ id, bytes }) => [id, bytes!]));
+    const before = await sizes();
+    for (const id of [named, unnamed]) fs.appendFileSync(store.file(id, 'events.jsonl'), '\n');
+    const added = store.add();
+    const hinted = await sizes([store.file(named, 'events.jsonl')]);
+    assert.deepEqual([hinted[named] - before[named], hinted[unnamed] - before[unnamed], added in hinted], [1, 0, true]);
+    assert.equal((await sizes([path.join(store.root, 'sessions')]))[unnamed], before[unnamed] + 1);
+  });
+
   it('tells the states apart, counts every byte, and changes nothing', async () => {
     const specs = {
       live: {},

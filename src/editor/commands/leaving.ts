@@ -1,11 +1,12 @@
 import { t } from '@vscode/l10n';
-import { describeLeaving, describeLeft } from '../../core/summaries';
+import { describeLeaving, describeLeft, isWhole } from '../../core/leaving';
 import { callWithProgress } from '../progress';
 import { removeStore } from './added-stores';
 import type { Invocation } from './invocation';
 
 export async function stopManaging(invocation: Invocation): Promise<void> {
   const { store, stores, messages, overview } = invocation;
+  if (store.place.sandbox) return stores.setSample(false);
   const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'previewLeaving', undefined);
   const [stopping, restoring] = [t`Stop Managing`, t`Restore Archives and Stop`];
   const buttons = preview.restorable.length > 0 ? [restoring, stopping] : [stopping];
@@ -20,9 +21,13 @@ export async function stopManaging(invocation: Invocation): Promise<void> {
   await stores.setManaged(store.ref.root, false);
   let hasLeft = false;
   try {
-    const request = { batches: preview.trash.batches, restore: chosen === restoring ? preview.restorable : [] };
+    const request = {
+      batches: preview.trash.batches,
+      pins: preview.pins,
+      restore: chosen === restoring ? preview.restorable : [],
+    };
     const report = await callWithProgress(store, t`Leaving ${store.ref.name}`, 'leave', request);
-    hasLeft = !report.cancelled && report.failed.length + report.skipped.length === 0;
+    hasLeft = isWhole(report);
     messages.report(describeLeft(report, overview.owner), report);
   } finally {
     if (

@@ -4,11 +4,15 @@ import type { Features } from '../../keeper/features';
 import type { SettingsField } from '../../stores/abilities';
 import { withoutIcons } from '../plain-text';
 import { openSettings } from '../settings';
-import type { StoreHandle } from '../store-model';
+import { StoreModel, type StoreHandle } from '../store-model';
 import type { Invocation } from './invocation';
 
 /** Leads to wherever this store's limits are. */
-export function changeLimits({ ref }: StoreHandle, { configures, settingsFile }: Features): Thenable<unknown> {
+export function changeLimits(store: StoreHandle, { configures, settingsFile }: Features): Thenable<unknown> {
+  const { ref } = store;
+  // The sample ignores the settings, which real stores would obey.
+  if (store instanceof StoreModel && store.place.sandbox)
+    return vscode.commands.executeCommand('sessionKeeper.showStorage', { root: ref.root });
   if (configures) return vscode.commands.executeCommand('sessionKeeper.configureRetention', { root: ref.root });
   return settingsFile === null
     ? openSettings()

@@ -8,7 +8,7 @@ import { piecesOf, type Pending } from '../../core/backfill/candidates';
 import { describeDistrust, type Distrust, type Outcome } from '../../core/backfill/outcomes';
 import { OwnersWords, type Utterance } from '../../core/backfill/utterances';
 import { errorCode, errorSentence } from '../../core/errors';
-import { readOwnersWords, type FileReading } from '../../stores/openclaw/transcript-file';
+import { readOwnersWords, type FileReading } from '../../stores/registry';
 import { realPathOf, stampOf } from '../../system/files';
 import type { Context } from '../context';
 import { documentsOf, keyOf, type Document } from '../documents';

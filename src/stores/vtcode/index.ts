@@ -14,10 +14,11 @@ import { whileGuarded } from './guard';
 import { possibleParents, sessionPath, SESSIONS } from './layout';
 import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
+import { judgeAsOwner } from './owner-retention';
 import { describePolicy, parsePolicy } from './policy';
 import { itemPath, removeItems } from './removal';
 import { VtcodeRepairs } from './repairs';
-import { Scanner, sessionsOf } from './scanner';
+import { exposedIn, Scanner, sessionsOf } from './scanner';
 import { titleOf } from './titles';
 import { readerOf, resumeCommand, sourceOf } from './transcripts';
 import { VtcodeTrash } from './trash';
@@ -35,6 +36,11 @@ export class VtcodeStore implements Store {
   readonly pinMarkers: PinMarkers = {
     place: (id, pin) => whileGuarded(this.root, id, (folder) => placeMarker(folder, pin)),
     lift: (id, evenOwners) => whileGuarded(this.root, id, (folder) => liftMarker(folder, evenOwners)),
+    atRiskWithout: async (ids, { job, now }) => {
+      const { folders, locked } = await this.scanner.list(job);
+      const unmarked = folders.map((folder) => (ids.has(folder.id) ? { ...folder, marker: null } : folder));
+      return new Set(judgeAsOwner(exposedIn({ folders: unmarked, locked }), now).doomed.keys());
+    },
   };
 
   private readonly root: string;
