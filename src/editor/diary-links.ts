@@ -14,7 +14,7 @@ function decoded(id: string): string {
 /** Makes each `turn 3` in a diary open that turn. A link can do nothing else, whatever the file says. */
 export const registerDiaryLinks = (stores: WorkspaceStores): vscode.Disposable =>
   vscode.languages.registerDocumentLinkProvider(
-    { pattern: '**/backfill/links.md' },
+    { pattern: '**/backfill/diary.md' },
     {
       async provideDocumentLinks(document) {
         await stores.found;
