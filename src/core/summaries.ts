@@ -4,7 +4,7 @@ import type { KindCounts, RowCounts } from './items';
 import type { Report } from './job';
 import { formatSize } from './sizes';
 import { sentences } from './text';
-import { countOf, describeKinds, describeRows, formatCount, itemCount, sessionCount } from './words';
+import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
 
