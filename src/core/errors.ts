@@ -58,3 +58,12 @@ export function unlessDiskFull(write: () => void): void {
     if (!isDiskFull(error)) throw error;
   }
 }
+
+/** For tidying up after a change, whose report must not be lost to a failure here. */
+export function unlessDiskFails(write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (!(error instanceof Error && 'syscall' in error)) throw error;
+  }
+}

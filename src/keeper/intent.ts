@@ -96,13 +96,14 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, is
     }));
     const { at, operation, to, freedBytes, interrupted } = entry;
     appendToJournal(records, { at, operation, to, items, freedBytes, interrupted });
-    intentFile(context).delete();
     if (
       entry.to !== 'store' &&
       items.filter((item) => roster.has(item.id) && !context.store.has(item) && roster.delete(item.id)).length > 0
     )
       saveRoster(records, roster);
     addToTotals(records, entry);
+    // Until this goes, the next run repeats the steps above, and each knows whether it was done.
+    intentFile(context).delete();
     context.store.recordDeparture?.(departureOf(entry, isWhole));
     return null;
   } catch (error) {

@@ -41,6 +41,8 @@ export const entrySchema = z.object({
 const count = z.number().catch(0);
 const totalsSchema = z.looseObject({
   lastSweepAt: z.string().optional().catch(undefined),
+  /** The last operation that was counted. */
+  counted: z.string().optional().catch(undefined),
   sweeps: count,
   removedSessions: count,
   removedLeftovers: count,
@@ -63,6 +65,9 @@ const readText = (records: StoreRecords): string =>
 const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
 const isNewer = (line: string): boolean => Number(/^\s*\{\s*"version":\s*(\d+)/.exec(line)?.[1]) > FORMAT_VERSION;
 
+/** The same for an operation and for its settling after a kill. */
+const keyOf = ({ at, operation }: JournalEntry): string => `${at} ${operation}`;
+
 /** The latest first. A torn line, or one from a newer release, is counted and passed over. */
 export function readJournal(
   records: StoreRecords,
@@ -80,6 +85,8 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   const text = readText(records);
   const lines = linesOf(text);
   if (lines.some(isNewer)) throw newerFormat(file);
+  const last = entry.interrupted && entrySchema.safeParse(parseJson(lines.at(-1) ?? '')).data;
+  if (last && keyOf(last) === keyOf(entry)) return;
 
   const line = JSON.stringify({ version: FORMAT_VERSION, ...entry });
   makePrivateFolder(records.folder);
@@ -113,9 +120,12 @@ export function forgetTitles(records: StoreRecords, ids: ReadonlySet<string>): v
     writeAtomically(journalPath(records), `${scrubbed.join('\n')}\n`);
 }
 
-export function addToTotals(records: StoreRecords, { operation, to, items, freedBytes }: JournalEntry): void {
+export function addToTotals(records: StoreRecords, entry: JournalEntry): void {
+  const { operation, to, items, freedBytes } = entry;
   if (items.length === 0 && !freedBytes) return;
   const totals = { ...readTotals(records) };
+  if (entry.interrupted && totals.counted === keyOf(entry)) return;
+  totals.counted = keyOf(entry);
   if (to === 'store') totals.restored += items.length;
   if (to === 'unknown') totals.vanished += items.length;
   if (to === 'trash') totals.trashedBytes += totalBytes(items);

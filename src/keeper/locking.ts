@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
-import { statOf } from '../system/files';
+import { removeStaleTemporaries, statOf } from '../system/files';
 import { tryLockFolder, type Release } from '../system/locks';
 import { tidyArchive } from './archive/catalog';
 import type { Context } from './context';
@@ -92,6 +92,8 @@ export async function changeStore<T>(context: Context, change: () => T | Promise
   return withStoreLock(context, () => {
     context.store.recover?.();
     tidyArchive(context.records);
+    // They can hold titles, which Forget would not find.
+    for (const folder of [context.records.folder, context.records.pathOf('removals')]) removeStaleTemporaries(folder);
     settleIntent(context);
     return change();
   });

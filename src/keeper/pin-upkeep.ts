@@ -1,4 +1,4 @@
-import { unlessDiskFull } from '../core/errors';
+import { unlessDiskFails } from '../core/errors';
 import { withSubagents } from '../core/family';
 import type { Session } from '../core/items';
 import { changeEach } from '../core/job';
@@ -47,7 +47,7 @@ export function recordPins({ records }: Context, ids: readonly string[], reason:
   records.savePins(pins);
 }
 
-/** For pins that a change has placed on its own. Their markers stand, so a full disk must not fail the change. */
+/** For pins that a change has placed on its own. Their markers stand, so the disk must not fail the change. */
 export function recordShieldingPins(context: Context, ids: readonly string[], reason: string): void {
-  unlessDiskFull(() => recordPins(context, ids, reason));
+  unlessDiskFails(() => recordPins(context, ids, reason));
 }

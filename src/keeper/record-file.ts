@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { KeeperError } from '../core/errors';
+import { errorCode, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf, writeAtomically } from '../system/files';
@@ -15,8 +15,16 @@ const versionSchema = z.object({ version: z.int().min(1) });
 export const newerFormat = (file: string): KeeperError =>
   new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
 
-export const makePrivateFolder = (folder: string): void =>
-  void fs.mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+/** A level at a time, since Node's recursive `mkdir` reports some of the disk's errors as "no such file". */
+export function makePrivateFolder(folder: string): void {
+  if (fs.existsSync(folder)) return;
+  if (path.dirname(folder) !== folder) makePrivateFolder(path.dirname(folder));
+  try {
+    fs.mkdirSync(folder, PRIVATE_FOLDER);
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+  }
+}
 
 /**
  * A versioned JSON file in the data folder. One from a newer release is never written over, nor is a damaged one,

@@ -103,7 +103,7 @@ export async function history(context: Context, limit?: number): Promise<History
   await survey(context);
   return {
     journal: journalPath(context.records),
-    totals: readTotals(context.records),
+    totals: { ...readTotals(context.records), counted: undefined },
     ...readJournal(context.records, limit),
   };
 }

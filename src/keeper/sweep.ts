@@ -1,9 +1,11 @@
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError } from '../core/errors';
+import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import type { Report } from '../core/job';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
 import { nextSweepAt, type Schedule } from '../core/schedule';
+import { describeRemoval } from '../core/summaries';
+import { sentences } from '../core/text';
 import { isoTime, parseTime } from '../core/times';
 import { autoPruneOf, isApproved, loosenApproval } from './answers';
 import { refreshCopies } from './archive/upkeep';
@@ -84,10 +86,18 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
     else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
     if (hold) return { copied, expired, hold, policy, proposal: null, removal: null };
 
-    const proposal = await proposeSweep(context);
-    if (proposal.gitProblem !== null) throw new KeeperError('git-failed', t`Nothing was swept. ${proposal.gitProblem}`);
-    const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
-    return { copied, expired, hold, policy, proposal, removal: await applySweep(context, { ...proposal, plan }) };
+    try {
+      const proposal = await proposeSweep(context);
+      if (proposal.gitProblem !== null)
+        throw new KeeperError('git-failed', t`Nothing was swept. ${proposal.gitProblem}`);
+      const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
+      return { copied, expired, hold, policy, proposal, removal: await applySweep(context, { ...proposal, plan }) };
+    } catch (error) {
+      if (expired.done.length === 0) throw error;
+      // The expiry stands, and must be told.
+      const message = sentences(t`Trash expiry: ${describeRemoval(expired)}`, errorSentence(error));
+      throw new KeeperError(errorCode(error), message, { cause: error });
+    }
   });
 }
 

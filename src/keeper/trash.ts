@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { compareText, countKinds, indexById, totalBytes, type Item, type KindCounts } from '../core/items';
 import { noteSetback, type Report } from '../core/job';
-import { Refusal } from '../core/errors';
+import { Refusal, unlessDiskFails } from '../core/errors';
 import type { ShieldedReport } from '../stores/abilities';
 import type { TrashEntry } from '../stores/store';
 import { momentOf, type Context } from './context';
@@ -178,6 +178,6 @@ async function purge(
 export function dropSpentRecords({ store, records }: Context): void {
   const inUse = new Set([...store.trash.list().map(({ batch }) => batch), ...store.trash.unreadable.keys()]);
   for (const batch of records.recordedBatches()) {
-    if (!inUse.has(batch) && records.removal(batch).peek()) records.removal(batch).delete();
+    if (!inUse.has(batch) && records.removal(batch).peek()) unlessDiskFails(() => records.removal(batch).delete());
   }
 }

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../core/errors';
+import { errorCode, KeeperError, unlessDiskFails } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import { isTooDeep } from './nesting';
 
@@ -143,6 +143,24 @@ export function syncFolder(folder: string): void {
 
 export const temporaryNameFor = (file: string): string =>
   path.join(path.dirname(file), `.${path.basename(file)}.${process.pid}.${process.hrtime.bigint()}.0.tmp`);
+
+/** Removes what killed processes left of their atomic writes. */
+export function removeStaleTemporaries(folder: string): void {
+  unlessDiskFails(() => {
+    for (const { name } of entriesOf(folder)) {
+      const writer = /^\..+\.(\d+)\.\d+\.0\.tmp$/.exec(name)?.[1];
+      if (writer !== undefined && !isRunning(Number(writer))) fs.rmSync(childPath(folder, name), { force: true });
+    }
+  });
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) !== 'ESRCH';
+  }
+}
 
 /** Run as root (cron, a container), we must not leave private files that the folder's owner cannot open. */
 export function keepOwnership(made: number | string, folder: string): void {

@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { indexById, totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '../../core/job';
-import { errorCode, Refusal } from '../../core/errors';
+import { errorCode, Refusal, unlessDiskFails } from '../../core/errors';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { makeTrashFolder, TRASH } from '../folder-trash';
@@ -114,7 +114,7 @@ export class RowTrash implements Trash {
       );
       return false;
     });
-    if (isSpent) this.delete(batch);
+    if (isSpent) unlessDiskFails(() => this.delete(batch));
   }
 
   /** The latest first, so that a session is back before the messages that were trimmed from it. */
