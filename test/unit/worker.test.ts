@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { KeeperClient } from '../../src/worker/client';
 import { targetOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
-import { eventually, PROJECT } from '../support/scratch';
+import { eventually, PROJECT, snapshot } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
 
 function isRunning(pid: number): boolean {
@@ -61,5 +62,30 @@ describe('the worker', () => {
     process.kill(client.pid!, 'SIGKILL');
     await assert.rejects(doomed, { code: 'worker-stopped' });
     assert.equal((await client.call('overview', targetOf(store), {})).sessions.count, 0);
+  });
+
+  it('loses nothing if it dies in the middle of a prune, and the next one carries on', async () => {
+    const ids = Array.from({ length: 600 }, () => store.add({ daysOld: 40 })).sort();
+    const before = snapshot(path.join(store.root, 'sessions'), /retention-pin/);
+    const pruning = client.keepAlive(async () => {
+      const { token } = await client.call('openPreview', targetOf(store), {
+        of: 'policy',
+        sessions: true,
+        leftovers: false,
+      });
+      const watcher = fs.watch(path.join(store.root, 'sessions'), () => {
+        watcher.close();
+        process.kill(client.pid!, 'SIGKILL');
+      });
+      const ticks = { listed: 0, unticked: [], rest: true };
+      return client.call('applyPreview', targetOf(store), { token, ticks, operation: 'prune', permanent: false });
+    });
+    await assert.rejects(pruning, { code: 'worker-stopped' });
+    const moved = ids.filter((id) => !store.has(id));
+    assert.ok(moved.length > 0 && moved.length < ids.length, `${moved.length} were moved`);
+
+    const { done } = await client.call('restoreFromTrash', targetOf(store), 'last');
+    assert.deepEqual(done.sort(), moved);
+    assert.deepEqual(snapshot(path.join(store.root, 'sessions'), /retention-pin/), before);
   });
 });

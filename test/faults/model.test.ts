@@ -1,0 +1,236 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import fc from 'fast-check';
+import { bytesUnder, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
+import { holdLock, releaseLocks } from '../support/locks';
+import { eventLine, TestStore } from '../support/vtcode-store';
+import { digestOfFolder, folderCensus } from './support/census';
+import { LONG, Runner, SEED } from './support/runner';
+
+interface Known {
+  id: string;
+  daysOld: number;
+  digest: string;
+  inStore: boolean;
+  pinned: boolean;
+  /** The user has restored it, so sweeps leave it alone. */
+  spared: boolean;
+  /** The content of its latest archived copy. */
+  copy?: string;
+  unlock?: () => Promise<void>;
+}
+
+const AGE_LIMIT = 30;
+const USERS_FILE = 'Written by the user';
+const idsOf = (sessions: Known[]): string[] => sessions.map(({ id }) => id).sort();
+
+/** The promises as a few lists. Each step says what a command must do, runs it, and compares. */
+class Model {
+  readonly store = new TestStore();
+  private readonly sessions: Known[] = [];
+  /** Removals, the latest last. */
+  private trash: { session: Known; digest: string }[][] = [];
+  private approved = false;
+  private readonly usersFile = writeFile(path.join(this.store.root, 'README.md'), USERS_FILE);
+
+  constructor(private readonly runner: Runner) {}
+
+  add(n: number): void {
+    // No two are of one age, so "oldest first" has one answer.
+    const daysOld = [2, 10, 40, 50][n % 4] + this.sessions.length / 100;
+    const id = this.store.add({ daysOld });
+    const digest = digestOfFolder(this.store.file(id));
+    this.sessions.push({ id, daysOld, digest, inStore: true, pinned: false, spared: false });
+  }
+
+  async toggleLock(n: number): Promise<void> {
+    const session = this.pick(n);
+    if (!session) return;
+    if (session.unlock) session.unlock = void (await session.unlock());
+    else session.unlock = await holdLock(this.store.file(session.id, 'session.lock'));
+  }
+
+  /** As VT Code appends: to the log, then the manifest. */
+  append(n: number): void {
+    const session = this.pick(n);
+    if (!session) return;
+    const log = this.store.file(session.id, 'events.jsonl');
+    fs.appendFileSync(log, eventLine({ type: 'plan.delta', delta: `Step ${n}` }));
+    const event_count = fs.readFileSync(log, 'utf8').split('\n').length - 1;
+    this.store.editManifest(session.id, { event_count, persisted_file_len: fs.statSync(log).size });
+    session.digest = digestOfFolder(this.store.file(session.id));
+  }
+
+  async togglePin(n: number): Promise<void> {
+    const session = this.pick(n);
+    if (!session) return;
+    await this.run(session.pinned ? 'unpin' : 'pin', session.id);
+    session.pinned = !session.pinned;
+    if (session.pinned) this.copyPinned();
+  }
+
+  async look(n: number): Promise<void> {
+    const backfill = ['backfill', '--apply'];
+    const commands = [['list'], ['status'], ['prune', '--max-sessions', '1'], ['clean', '--apply'], backfill];
+    await this.run(...[...commands, ['sweep'], ['backfill', '--rollback'], ['reindex']][n % 8]);
+  }
+
+  async prune(n: number): Promise<void> {
+    const [limit, manner] = [1 + (n % 4), [[], [], ['--permanent'], ['--archive']][(n >> 2) % 4]];
+    const due = this.due(limit);
+    const bytes = due.reduce((sum, { id }) => sum + bytesUnder(this.store.file(id)), 0);
+    const said = await this.run('prune', '--apply', '--max-sessions', `${limit}`, ...manner);
+    assert.deepEqual(said.removed.toSorted(), idsOf(due));
+    assert.equal(said.trashedBytes, manner.length === 0 ? bytes : 0);
+    if (manner[0] !== '--archive') assert.equal(said.freedBytes, manner.length === 0 ? 0 : bytes);
+    if (manner.length === 0) return this.toTrash(due);
+    for (const session of due) {
+      session.inStore = false;
+      if (manner[0] === '--archive') session.copy = session.digest;
+    }
+  }
+
+  async sweep(n: number): Promise<void> {
+    if (n % 2 === 0) {
+      this.approved = !this.approved;
+      await this.run('auto', this.approved ? 'on' : 'off');
+    }
+    const due = this.approved ? this.due(50).filter(({ spared }) => !spared) : [];
+    const said = await this.run('sweep', '--apply');
+    assert.deepEqual([said.removed.toSorted(), said.expired], [idsOf(due), []]);
+    this.copyPinned();
+    this.toTrash(due);
+  }
+
+  async undo(): Promise<void> {
+    const batch = this.trash.pop() ?? [];
+    const [blocked, back] = [true, false].map((taken) => batch.filter(({ session }) => session.inStore === taken));
+    const said = await this.run('undo');
+    assert.deepEqual(said.restored.toSorted(), idsOf(back.map(({ session }) => session)));
+    if (blocked.length > 0) this.trash.push(blocked);
+    for (const { session } of blocked) session.spared = true;
+    for (const { session, digest } of back) this.comeBack(session, digest);
+  }
+
+  async emptyTrash(): Promise<void> {
+    const said = await this.run('trash', '--empty');
+    assert.deepEqual(said.removed.toSorted(), idsOf(this.trash.flat().map(({ session }) => session)));
+    this.trash = [];
+  }
+
+  async archive(n: number): Promise<void> {
+    const session = this.pick(n);
+    if (!session) return;
+    const goes = !session.pinned && !session.unlock;
+    const said = await this.run('archive', session.id);
+    assert.deepEqual(said.archived, goes ? [session.id] : []);
+    if (goes) Object.assign(session, { inStore: false, copy: session.digest });
+    else if (said.skipped[0].reason === 'pinned') this.copyPinned();
+  }
+
+  async restore(n: number): Promise<void> {
+    const session = this.pick(n, ({ copy }) => copy !== undefined);
+    if (!session) return;
+    assert.deepEqual((await this.run('restore', session.id)).restored, session.inStore ? [] : [session.id]);
+    if (session.inStore) session.spared = true;
+    else this.comeBack(session, session.copy!);
+  }
+
+  async forget(n: number): Promise<void> {
+    const session = this.pick(n, () => true);
+    if (!session) return;
+    await this.run('forget', session.id, '--apply');
+    if (session.inStore && (session.pinned || session.unlock)) return;
+    Object.assign(session, { inStore: false, copy: undefined });
+    this.trash = this.trash.map((batch) => batch.filter((each) => each.session !== session)).filter((b) => b.length);
+  }
+
+  async assertMatchesDisk(): Promise<void> {
+    const seen = await folderCensus(this.store.root, 'sessions');
+    const present = this.sessions.filter(({ inStore }) => inStore);
+    const at = (place: string) => seen.flatMap((each) => (each.place === place ? `${each.id} ${each.digest}` : []));
+    assert.deepEqual(at('store').sort(), present.map(({ id, digest }) => `${id} ${digest}`).sort());
+    const trashed = this.trash.flat().map(({ session, digest }) => `${session.id} ${digest}`);
+    assert.deepEqual(at('trash').sort(), trashed.sort());
+    for (const { id, copy } of this.sessions) {
+      if (copy) assert.ok(at('archive').includes(`${id} ${copy}`), `${id} lacks its copy`);
+      else assert.ok(!at('archive').some((line) => line.startsWith(id)), `${id} has a copy`);
+    }
+    for (const { id, pinned } of present)
+      assert.equal(this.store.has(id, 'retention-pin.json'), pinned, `Pin of ${id}`);
+    assert.equal(fs.readFileSync(this.usersFile, 'utf8'), USERS_FILE);
+  }
+
+  private pick(n: number, fits = (session: Known) => session.inStore): Known | undefined {
+    const fitting = this.sessions.filter(fits);
+    return fitting[n % fitting.length];
+  }
+
+  private due(limit: number): Known[] {
+    return this.sessions
+      .filter(({ inStore, pinned, unlock }) => inStore && !pinned && !unlock)
+      .sort((a, b) => a.daysOld - b.daysOld)
+      .filter(({ daysOld }, rank) => rank >= limit || daysOld > AGE_LIMIT);
+  }
+
+  private toTrash(sessions: Known[]): void {
+    for (const session of sessions) session.inStore = false;
+    if (sessions.length > 0) this.trash.push(sessions.map((session) => ({ session, digest: session.digest })));
+  }
+
+  /** What VT Code would delete again comes back pinned. */
+  private comeBack(session: Known, digest: string): void {
+    Object.assign(session, { inStore: true, digest, spared: true, pinned: session.daysOld > AGE_LIMIT });
+  }
+
+  private copyPinned(): void {
+    for (const session of this.sessions) if (session.inStore && session.pinned) session.copy = session.digest;
+  }
+
+  private async run(...args: string[]) {
+    const { json } = await this.runner.run(this.store.workspace, args);
+    assert.deepEqual([json.error, json.failed ?? []], [undefined, []]);
+    return json;
+  }
+}
+
+const STEPS = [
+  ...(['add', 'append', 'toggleLock', 'togglePin', 'look', 'prune', 'prune', 'sweep'] as const),
+  ...(['undo', 'undo', 'emptyTrash', 'archive', 'restore', 'restore', 'forget'] as const),
+];
+
+describe(`random sequences of operations (seed ${SEED})`, function () {
+  this.timeout(LONG ? 1_800_000 : 120_000);
+  const runner = new Runner();
+  after(() => runner.stop());
+
+  it('leave the store, the trash and the archive as the promises say', async () => {
+    const choice = fc.nat(63);
+    const ages = fc.array(choice, { minLength: 4, maxLength: 7 });
+    const steps = fc.array(fc.tuple(fc.constantFrom(...STEPS), choice), { maxLength: 30, size: 'max' });
+    let taken = 0;
+    const property = fc.asyncProperty(ages, steps, async (ages, steps) => {
+      Object.assign(process.env, scratchEnvironment(scratchFolder()));
+      const model = new Model(runner);
+      for (const age of ages) model.add(age);
+      try {
+        for (const [step, n] of steps) {
+          await model[step](n);
+          await model.assertMatchesDisk();
+          taken++;
+        }
+      } finally {
+        await releaseLocks();
+      }
+    });
+    await fc.assert(property, {
+      seed: SEED,
+      numRuns: LONG ? 50 : 8,
+      unbiased: true,
+      endOnFailure: !LONG,
+      includeErrorInReport: true,
+    });
+    if (LONG) console.log(`      ${taken} steps`);
+  });
+});

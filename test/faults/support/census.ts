@@ -1,0 +1,127 @@
+import { createHash } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { DatabaseSync } from '@photostructure/sqlite';
+import * as tar from 'tar-stream';
+
+// Finds every session by reading the disk as docs/formats.md describes it, without any code from src/.
+
+export type Place = 'store' | 'trash' | 'archive';
+export interface Sighting {
+  id: string;
+  place: Place;
+  digest: string;
+  log?: string;
+}
+
+export const namesIn = (folder: string): string[] => (fs.existsSync(folder) ? fs.readdirSync(folder).sort() : []);
+
+export const filesUnder = (folder: string): string[] =>
+  namesIn(folder).flatMap((name) =>
+    fs.lstatSync(path.join(folder, name)).isDirectory()
+      ? filesUnder(path.join(folder, name)).map((file) => `${name}/${file}`)
+      : name,
+  );
+
+export const idsAt = (seen: Sighting[], place: Place): string[] =>
+  [...new Set(seen.filter((each) => each.place === place).map(({ id }) => id))].sort();
+
+const hash = (content: string | Buffer): string => createHash('sha1').update(content).digest('hex');
+
+/** A pin may come and go without changing the session. */
+const PIN = /retention-pin\.json$/;
+
+type Files = [name: string, content: Buffer][];
+
+const contentOf = (files: Files, ignore: RegExp) => ({
+  digest: hash(
+    files
+      .filter(([name]) => !ignore.test(name))
+      .map(([name, content]) => `${name} ${hash(content)}`)
+      .sort()
+      .join('\n'),
+  ),
+  log: files.find(([name]) => name === 'events.jsonl')?.[1].toString(),
+});
+
+const readFolder = (folder: string): Files =>
+  filesUnder(folder).map((name) => [name, fs.readFileSync(path.join(folder, name))]);
+
+export const digestOfFolder = (folder: string, ignore = PIN): string => contentOf(readFolder(folder), ignore).digest;
+
+/** The data folder of the one store that a test has. */
+export function recordsFolder(): string {
+  const stores = path.join(process.env.SESSION_KEEPER_HOME!, 'stores');
+  return path.join(stores, namesIn(stores)[0] ?? 'none');
+}
+
+export async function folderCensus(root: string, shelf: string, ignore = PIN): Promise<Sighting[]> {
+  const shelved = (folder: string, place: Place): Sighting[] =>
+    namesIn(folder).map((id) => ({ id, place, ...contentOf(readFolder(path.join(folder, id)), ignore) }));
+  const [trash, archive] = [path.join(root, '.keeper/trash'), path.join(recordsFolder(), 'archive')];
+  const seen = [
+    ...shelved(path.join(root, shelf), 'store'),
+    ...namesIn(trash).flatMap((batch) => shelved(path.join(trash, batch, 'sessions'), 'trash')),
+  ];
+  for (const name of namesIn(archive).filter((each) => /@\d+\.tar\.gz$/.test(each))) {
+    const id = name.split('@')[0];
+    const files: Files = [];
+    const extract = tar.extract();
+    extract.end(gunzipSync(fs.readFileSync(path.join(archive, name))));
+    for await (const entry of extract) {
+      const chunks: Buffer[] = [];
+      for await (const chunk of entry) chunks.push(chunk as Buffer);
+      const [top, , ...rest] = entry.header.name.split('/');
+      if (top === 'sessions' && entry.header.type === 'file') files.push([rest.join('/'), Buffer.concat(chunks)]);
+    }
+    seen.push({ id, place: 'archive', ...contentOf(files, ignore) });
+  }
+  return seen;
+}
+
+/** What a session or a message consists of. Links are left out, since the trash keeps them apart. */
+const UNITS = {
+  session: [
+    ['sessions', 'id', 'status, started_at, ended_at'],
+    ['session_messages', 'session_id', 'id, role, content, created_at'],
+    ['session_tool_calls', 'session_id', 'id, tool_input, tool_output, created_at'],
+  ],
+  message: [['session_messages', 'id', 'session_id, role, content, created_at']],
+};
+
+/** Reads a copy, since opening a database would roll back or replay what a kill left, and so help the next run. */
+export function rowCensus(root: string, unit: keyof typeof UNITS): Sighting[] {
+  const copy = `${root}-copy`;
+  fs.cpSync(root, copy, { recursive: true });
+  const read = (file: string, place: Place, prefix: string): Sighting[] => {
+    const database = new DatabaseSync(':memory:');
+    database.prepare('ATTACH ? AS db').run(file);
+    const all = (sql: string) => database.prepare(sql).all().map(Object.values);
+    try {
+      const [[verdict]] = all('PRAGMA db.integrity_check');
+      if (verdict !== 'ok') throw new Error(`${file} is damaged: ${verdict}`);
+      const tables = all('SELECT name FROM db.sqlite_master').flat();
+      const rows = UNITS[unit].flatMap(([table, key, columns]) =>
+        tables.includes(prefix + table) ? all(`SELECT ${key}, ${columns} FROM ${prefix}${table} ORDER BY id`) : [],
+      );
+      return [...new Set(rows.map(([id]) => id))].map((id) => ({
+        id: String(id),
+        place,
+        digest: hash(JSON.stringify(rows.filter(([owner]) => owner === id))),
+      }));
+    } finally {
+      database.exec('DETACH db');
+      database.close();
+    }
+  };
+  try {
+    const trash = path.join(copy, '.keeper/trash');
+    return [
+      ...read(path.join(copy, 'sessions.db'), 'store', ''),
+      ...namesIn(trash).flatMap((name) => (name.endsWith('.db') ? read(path.join(trash, name), 'trash', 'kept_') : [])),
+    ];
+  } finally {
+    fs.rmSync(copy, { recursive: true });
+  }
+}

@@ -1,0 +1,120 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { AgentZeroHome } from '../../support/agent-zero-store';
+import { readJson, writeFile } from '../../support/scratch';
+import { TinyStore } from '../../support/tinyagents-store';
+import { DAY, ownerAccepts, TestStore, writeResumeFile } from '../../support/vtcode-store';
+import { digestOfFolder, folderCensus, namesIn, recordsFolder, rowCensus, type Sighting } from './census';
+
+type Keeper = (...args: string[]) => Promise<void>;
+
+export interface Stage {
+  command: string[];
+  census: () => Sighting[] | Promise<Sighting[]>;
+  /** Whatever else must end as it does without a fault. */
+  outcome?: () => unknown;
+}
+
+/** Builds a store in `workspace`, and says which command is to be struck. */
+export type Scenario = (workspace: string, keeper: Keeper) => Promise<Stage>;
+
+const PRUNE = ['prune', '--apply'];
+
+function vtcode(workspace: string) {
+  const store = new TestStore(workspace);
+  const turns = (n: number) => [
+    { prompt: `Always run the linter before commit ${n}`, command: 'ls', output: 'cart.ts' },
+    { prompt: `Fix the cart, part ${n}` },
+  ];
+  const old = [40, 41].map((daysOld) => store.add({ daysOld, turns: turns(daysOld) }));
+  store.add({ daysOld: 40, parent: old[0] });
+  const recent = store.add({ turns: turns(1) });
+  store.pinAsBlocker(store.add({ daysOld: 50 }));
+  writeFile(store.file(old[0], 'derived/memory.json'), '{"fact":"only here"}');
+  writeResumeFile(old[0], [['Fix the cart', 'Done.']]);
+  const census = () => folderCensus(store.root, 'sessions');
+  const pinned = () => store.ids().filter((id) => store.has(id, 'retention-pin.json'));
+  return { store, old, recent, census, outcome: pinned };
+}
+
+function tinyagents(workspace: string, unit: 'session' | 'message' = 'session') {
+  const store = new TinyStore(workspace);
+  const parent = store.add({ daysOld: 100 });
+  store.add({ daysOld: 101, parent });
+  store.add({ id: 'recent', daysOld: 5, messages: ['One', 'Two', 'Three', 'Four'], calls: 2 });
+  return { store, census: () => rowCensus(store.root, unit), outcome: () => store.dump() };
+}
+
+function agentZero(workspace: string) {
+  const home = new AgentZeroHome(workspace);
+  home.attached('projects/anchor');
+  for (const name of ['one', 'two']) home.orphan(`projects/${name}`, { hoursIdle: 48 });
+  return { census: () => folderCensus(home.root, 'workspaces') };
+}
+
+const after =
+  (build: (workspace: string) => Omit<Stage, 'command'>, ...commands: string[][]): Scenario =>
+  async (workspace, keeper) => {
+    const stage = build(workspace);
+    for (const command of [['list'], ...commands.slice(0, -1)]) await keeper(...command);
+    return { ...stage, command: commands.at(-1)! };
+  };
+
+const backfilled = () => digestOfFolder(path.join(recordsFolder(), 'backfill'), /state\.json$/);
+const BACKFILL = ['backfill', '--timezone', 'UTC', '--limit-days', '2', '--apply'];
+const TRIM = ['trim', 'recent', '--keep-last', '1', '--apply'];
+const SWEEP = ['sweep', '--apply'];
+
+export const SCENARIOS: Record<string, Scenario> = {
+  'vtcode prune': after(vtcode, PRUNE),
+  'vtcode prune --permanent': after(vtcode, [...PRUNE, '--permanent']),
+  'vtcode undo': after(vtcode, PRUNE, ['undo']),
+  'vtcode archive': after(vtcode, [...PRUNE, '--archive']),
+  'vtcode restore': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    await keeper('archive', ...stage.old);
+    return { ...stage, command: ['restore', ...stage.old] };
+  },
+  'vtcode reindex': async (workspace, keeper) => {
+    const { store, old, recent } = vtcode(workspace);
+    fs.truncateSync(store.file(old[0], 'manifest.json'), 40);
+    fs.rmSync(store.file(old[1], 'index'), { recursive: true });
+    store.editManifest(recent, { event_count: 3 });
+    await keeper('list');
+    const state = (id: string) => [ownerAccepts(store.file(id)), readJson(store.file(id, 'manifest.json')).event_count];
+    return {
+      command: ['reindex'],
+      census: () => folderCensus(store.root, 'sessions', /manifest\.json|turns\.json|retention-pin/),
+      outcome: () => [store.has(old[0], 'retention-pin.json'), store.ids().map(state)],
+    };
+  },
+  'vtcode sweep': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    await keeper(...PRUNE, '--keep', stage.old[0]);
+    const removals = path.join(recordsFolder(), 'removals');
+    for (const file of namesIn(removals).map((name) => path.join(removals, name)))
+      writeFile(file, JSON.stringify({ ...readJson(file), expiresAt: new Date(Date.now() - DAY) }));
+    stage.store.add({ daysOld: 60 });
+    stage.store.add({ daysOld: 61 });
+    await keeper('auto', 'on');
+    return { ...stage, command: SWEEP };
+  },
+  'vtcode backfill': after((workspace) => ({ ...vtcode(workspace), outcome: backfilled }), BACKFILL),
+  'tinyagents prune': after(tinyagents, PRUNE),
+  'tinyagents prune --permanent': after(tinyagents, [...PRUNE, '--permanent']),
+  'tinyagents undo': after(tinyagents, PRUNE, ['undo']),
+  'tinyagents trim': after((workspace) => tinyagents(workspace, 'message'), TRIM),
+  'tinyagents reindex': after(
+    (workspace) => {
+      const stage = tinyagents(workspace);
+      stage.store.exec("DELETE FROM sessions_fts WHERE session_id = 'recent'");
+      return stage;
+    },
+    ['reindex'],
+  ),
+  'tinyagents backfill': after((workspace) => ({ ...tinyagents(workspace), outcome: backfilled }), BACKFILL),
+  'agent-zero prune': after(agentZero, PRUNE),
+  'agent-zero prune --permanent': after(agentZero, [...PRUNE, '--permanent']),
+  'agent-zero undo': after(agentZero, PRUNE, ['undo']),
+  'agent-zero sweep': after(agentZero, ['auto', 'on'], SWEEP),
+};
