@@ -7,6 +7,7 @@ import { tidyArchive } from './archive/catalog';
 import type { Context } from './context';
 import { settleIntent } from './intent';
 import { makePrivateFolder } from './record-file';
+import { indexFolder } from './search/shard-file';
 
 const LOCK_PATIENCE_MS = 15_000;
 export const LOCK_POLL_MS = 50;
@@ -90,10 +91,11 @@ export async function ifConvenient<T>(context: Context, upkeep: () => T | Promis
 export async function changeStore<T>(context: Context, change: () => T | Promise<T>): Promise<T> {
   assertWritable(context);
   return withStoreLock(context, () => {
-    context.store.recover?.();
-    tidyArchive(context.records);
+    const { store, records } = context;
+    store.recover?.();
+    tidyArchive(records);
     // They can hold titles, which Forget would not find.
-    for (const folder of [context.records.folder, context.records.pathOf('removals')]) removeStaleTemporaries(folder);
+    [records.folder, records.pathOf('removals'), indexFolder(records)].forEach(removeStaleTemporaries);
     settleIntent(context);
     return change();
   });
