@@ -99,6 +99,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   private queueScan(): Promise<void> {
+    if (this.disposed) return Promise.resolve();
     if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
     return (this.queued ??= this.running.then(() => {
       this.queued = undefined;
@@ -138,7 +139,6 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   private async scan(): Promise<void> {
-    if (this.disposed) return;
     const started = Date.now();
     const fresh = this.wantsFresh;
     const changed = this.changed && [...this.changed];
