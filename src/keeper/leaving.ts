@@ -5,7 +5,6 @@ import { withSubagents } from '../core/family';
 import type { Session } from '../core/items';
 import { changeEach, emptyReport, mergeReports, type Job, type Report } from '../core/job';
 import { isWhole, type Leaving, type Left } from '../core/leaving';
-import { removeTrashFolder } from '../stores/folder-trash';
 import { entriesOf } from '../system/files';
 import { archiveFolder } from './archive/catalog';
 import { listArchive } from './archive/listing';
@@ -129,7 +128,7 @@ export function leave(context: Context, agreed: Agreed): Promise<Left> {
       }
     }
     if (!isWhole(left)) return left;
-    if (store.remove) removeTrashFolder(store.ref.root);
+    store.trash.dismantle();
     deleteRecords(context);
     return left;
   });

@@ -171,6 +171,8 @@ export interface Trash {
   restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<Returned>;
   /** With `freedBytes` where that is not the sum of the items. */
   purge(entries: readonly TrashEntry[], job: Job): Promise<Report & { freedBytes?: number }>;
+  /** Takes the trash's own folder out of the store, if it is empty. */
+  dismantle(): void;
 }
 
 /** For a store from which we remove nothing. */
@@ -181,4 +183,5 @@ export const NO_TRASH: Trash = {
   sizeOf: () => Promise.resolve(null),
   restore: () => Promise.resolve({ ...emptyReport(), pinned: [] }),
   purge: () => Promise.resolve(emptyReport()),
+  dismantle: () => undefined,
 };

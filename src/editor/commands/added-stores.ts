@@ -57,16 +57,3 @@ export async function removeStore({ stores }: Services, given: unknown): Promise
   await saveAddedFolders(all.filter((each) => each !== folder));
   await stores.discover();
 }
-
-export async function trySample({ stores, messages }: Services): Promise<void> {
-  await stores.setSample(true);
-  await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
-  messages.info(
-    t`The Sample store is invented and temporary. Pin, prune and undo as you like: nothing real is touched.`,
-  );
-}
-
-export async function manageAgain({ stores }: Services, given: unknown): Promise<void> {
-  const root = rootOf(given);
-  if (root !== undefined) await stores.setManaged(root, true);
-}

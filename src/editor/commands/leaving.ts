@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
 import { describeLeaving, describeLeft, isWhole } from '../../core/leaving';
 import { callWithProgress } from '../progress';
-import { removeStore } from './added-stores';
-import type { Invocation } from './invocation';
+import { removeStore, rootOf } from './added-stores';
+import type { Invocation, Services } from './invocation';
 
 export async function stopManaging(invocation: Invocation): Promise<void> {
   const { store, stores, messages, overview } = invocation;
@@ -40,4 +40,9 @@ export async function stopManaging(invocation: Invocation): Promise<void> {
     }
     if (!hasLeft) await stores.setManaged(store.ref.root, true);
   }
+}
+
+export async function manageAgain({ stores }: Services, given: unknown): Promise<void> {
+  const root = rootOf(given);
+  if (root !== undefined) await stores.setManaged(root, true);
 }

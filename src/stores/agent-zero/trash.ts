@@ -6,7 +6,7 @@ import { changeEach, type Job, type Report } from '../../core/job';
 import { isRealFolder } from '../../system/files';
 import { measure } from '../../system/measure';
 import type { Moment, ShieldedReport } from '../abilities';
-import { moveInto, type FolderTrash } from '../folder-trash';
+import { moveInto, removeTrashFolder, type FolderTrash } from '../folder-trash';
 import type { Trash, TrashEntry } from '../store';
 import { withoutActivity } from './guard';
 import { isHistoryId, isSetAside, LOCK, REPOSITORY } from './histories';
@@ -21,6 +21,10 @@ export class HistoryTrash implements Trash {
     private readonly root: string,
     private readonly files: FolderTrash,
   ) {}
+
+  dismantle(): void {
+    removeTrashFolder(this.root);
+  }
 
   get unreadable(): Trash['unreadable'] {
     return this.files.unreadable;

@@ -6,7 +6,7 @@ import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '.
 import { errorCode, Refusal, unlessDiskFails } from '../../core/errors';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
-import { makeTrashFolder, TRASH } from '../folder-trash';
+import { makeTrashFolder, removeTrashFolder, TRASH } from '../folder-trash';
 import type { Returned, Trash, TrashEntry } from '../store';
 import { BatchFile, BatchWriter, type KeptItem } from './batch-file';
 import { bringBack } from './returning';
@@ -22,6 +22,10 @@ export class RowTrash implements Trash {
     private readonly root: string,
     private readonly storeFile: string,
   ) {}
+
+  dismantle(): void {
+    removeTrashFolder(this.root);
+  }
 
   list(): TrashEntry[] {
     this.unreadable.clear();

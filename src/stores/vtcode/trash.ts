@@ -1,6 +1,6 @@
 import { changeEach, mergeReports, type Job, type Report } from '../../core/job';
 import { measure } from '../../system/measure';
-import { moveInto, type FolderTrash } from '../folder-trash';
+import { moveInto, removeTrashFolder, type FolderTrash } from '../folder-trash';
 import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
@@ -16,6 +16,10 @@ export class VtcodeTrash implements Trash {
     private readonly files: FolderTrash,
     private readonly scanner: Scanner,
   ) {}
+
+  dismantle(): void {
+    removeTrashFolder(this.root);
+  }
 
   get unreadable(): Trash['unreadable'] {
     return this.files.unreadable;
