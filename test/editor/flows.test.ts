@@ -166,7 +166,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.showSidebar();
     await editor.row('Design the refund flow').waitFor();
     await editor.row('Read-only').waitFor();
-    await editor.runCommand('Session Keeper: Pin Sessions at Risk');
+    await editor.runCommand('Session Keeper: Pin with Reason');
     await editor.toast('until you trust this workspace').getByRole('button', { name: 'Manage Trust' }).waitFor();
     await editor.screenshot('untrusted');
     assert.deepEqual(snapshot(demo.store.root), untouched);
