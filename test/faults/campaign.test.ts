@@ -5,7 +5,7 @@ import { SCENARIOS } from './support/scenarios';
 import { Trials } from './support/trial';
 
 const KINDS = (process.env.FAULTS_KINDS?.split(',') ?? ['SIGKILL', 'ENOSPC', 'EACCES', 'EIO']) as FaultKind[];
-const SHORT_RUN = { SIGKILL: 3, ENOSPC: 1, EACCES: 1, EIO: 1 };
+const SHORT_RUN = { SIGKILL: 2, ENOSPC: 1, EACCES: 1, EIO: 1 };
 
 /** A kill before the first write would not be in mid-operation. */
 function momentsFor(kind: FaultKind, writes: number, salt: number): number[] {

@@ -8,6 +8,8 @@ import koffi from 'koffi';
 const [root, guards, seed] = process.argv.slice(2);
 const flock = koffi.load(null).func('int flock(int, int)');
 const [SHARED, EXCLUSIVE, AT_ONCE] = [1, 2, 4];
+// With every session pinned, there would be nothing left to race for.
+const MAX_PINS = 6;
 
 let state = Number(seed);
 const random = (below) => (state = (state * 48271) % 2147483647) % below;
@@ -33,7 +35,7 @@ async function work(id) {
     manifest.persisted_file_len = fs.statSync(file('events.jsonl')).size;
     fs.writeFileSync(file('manifest.new'), JSON.stringify(manifest));
     fs.renameSync(file('manifest.new'), file('manifest.json'));
-    if (random(40) === 0 && !fs.existsSync(file('retention-pin.json'))) {
+    if (told.pinned.length < MAX_PINS && random(40) === 0 && !fs.existsSync(file('retention-pin.json'))) {
       fs.writeFileSync(file('retention-pin.json'), '{"reason":"unresolved-blocker"}');
       told.pinned.push(id);
     }
