@@ -61,7 +61,7 @@ export function defineSuite(): void {
           labelsOf(await under('shop')).join() ===
           'Live,Pinned,At Risk,Due for Pruning,Unreadable,Recent,Other Files,Archive',
       );
-      await eventually(() => nodeAt('blog', 'No sessions yet'));
+      await eventually(() => nodeAt('blog', 'No sessions'));
       assert.match(parts.statusBar.item.text, /^\$\(warning\) \d+ MB · 3 at risk$/);
       assert.equal(parts.statusBar.item.command, 'sessionKeeper.reviewAtRisk');
     });
