@@ -1,5 +1,4 @@
-import { isFileSource } from '../core/backfill/links';
-import { describeBackfill, describeMissingSources, describeRollback } from '../core/backfill/outcomes';
+import { describeBackfill, describeMissingSources, describeRollback, needsExplaining } from '../core/backfill/outcomes';
 import { KeeperError } from '../core/errors';
 import { oneLine } from '../core/text';
 import * as backfilling from '../keeper/backfill';
@@ -25,10 +24,7 @@ export async function backfill(context: Context, flags: Flags): Promise<Outcome>
 
   const mode = apply ? 'apply' : digest ? 'digest' : 'preview';
   const result = await backfilling.backfill(context, { mode, from, to, limitDays, timezone, files, vouched, oneBatch });
-  // Of many subagents, one line in the summary says enough.
-  const explained = result.sources.filter(
-    ({ id, outcome }) => outcome === 'unreadable' || (outcome === 'untrusted' && isFileSource(id)),
-  );
+  const explained = result.sources.filter(needsExplaining);
   const lines = (): string[] => [
     ...result.days.flatMap(({ day, candidateCount, topCandidates }) => [
       `${day} (${candidateCount})`,

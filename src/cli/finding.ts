@@ -8,7 +8,8 @@ import { openContext, openHome, type Context, type Target } from '../keeper/cont
 import { knownTargets } from '../keeper/known-stores';
 import * as searching from '../keeper/search';
 import { MARKDOWN, openTranscript, outlineOf, rawLine, render, type TranscriptRef } from '../keeper/transcripts';
-import { callerFor, storesFor, type Flags } from './flags';
+import { storesFor } from './choosing';
+import { callerFor, type Flags } from './flags';
 import type { Outcome, Stream } from './output';
 import { timeOrNull } from './reading';
 

@@ -8,7 +8,6 @@ import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
 import { createJob } from '../system/jobs';
 import {
-  contextFor,
   countArgument,
   flagsOf,
   timeArgument,
@@ -20,6 +19,7 @@ import {
 } from './flags';
 import { archive, forget, keepEverything, listArchived, restore } from './archiving';
 import { backfill, memories } from './backfilling';
+import { contextFor } from './choosing';
 import { compact, trim } from './databases';
 import { search, show } from './finding';
 import { complete, configure, pin, reindex, unpin } from './keeping';

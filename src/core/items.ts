@@ -145,3 +145,5 @@ export function countKinds(items: readonly Pick<Item, 'id' | 'kind' | 'rows'>[])
   for (const item of items) counts[item.kind] += item.kind === 'rows' ? (item.rows?.[tableOf(item)] ?? 1) : 1;
   return counts;
 }
+
+export const countsAny = (counts: Partial<KindCounts>): boolean => Object.values(counts).some(Boolean);

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { isLow, type DiskSpace } from './advice';
 import { escapeHtml } from './html';
-import type { KindCounts, Plan, SessionKind } from './items';
+import { countsAny, type KindCounts, type Plan, type SessionKind } from './items';
 import type { Policy } from './policy';
 import { formatSize, GIB, MIB } from './sizes';
 import { oneLine, sentences } from './text';
@@ -143,7 +143,7 @@ export function outcomeHtml(storage: Storage): string {
     : handsOver
       ? t`That frees about ${size} after compacting.`
       : t`That frees about ${size} after compacting and emptying the trash.`;
-  const verdict = Object.values(going.counts).some(Boolean)
+  const verdict = countsAny(going.counts)
     ? `<b>${t`A prune would remove ${what}.`}</b> ${frees}`
     : `<b>${t`A prune would remove nothing.`}</b>`;
   return `${verdict} ${text(sentences(describeOutOfReach(storage), ...cautions))}`;

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { describeOutcomes, type OutcomeCounts } from './backfill/outcomes';
-import type { KindCounts, RowCounts } from './items';
+import { countsAny, type KindCounts, type RowCounts } from './items';
 import type { Report } from './job';
 import { formatSize } from './sizes';
 import { sentences } from './text';
@@ -42,7 +42,7 @@ export function describeRemoval(removal: Removed): string {
   if (removal.done.length === 0) return t`Nothing was removed.`;
   const { lock, ...others } = removal.counts;
   return sentences(
-    Object.values(others).some(Boolean) && describeFate({ ...removal, counts: { ...others, lock: 0 } }),
+    countsAny(others) && describeFate({ ...removal, counts: { ...others, lock: 0 } }),
     lock > 0 && t`Deleted ${countOf('lock', lock)}.`,
     describeRows(removal.rows ?? {}),
     removal.backfilled && t`Backfilled first. ${describeOutcomes(removal.backfilled)}`,

@@ -29,3 +29,12 @@ export function firstBytes(text: string, maxBytes: number): string {
 }
 
 export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');
+
+/** Text that only looks percent-encoded stays as it is. */
+export function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

@@ -19,6 +19,7 @@ export const formatCount = (count: number): string => String(count).replace(/\B(
 export const sessionCount = (n: number): string => (n === 1 ? t`1 session` : t`${formatCount(n)} sessions`);
 export const itemCount = (n: number): string => (n === 1 ? t`1 item` : t`${formatCount(n)} items`);
 export const turnCount = (n: number): string => (n === 1 ? t`1 turn` : t`${formatCount(n)} turns`);
+export const lineCount = (n: number): string => (n === 1 ? t`1 line` : t`${formatCount(n)} lines`);
 export const dayCount = (n: number): string => (n === 1 ? t`1 day` : t`${formatCount(n)} days`);
 
 /** Short enough for a row in the sidebar. */

@@ -1,15 +1,8 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { TURN_LINK } from '../core/backfill/links';
+import { percentDecoded } from '../core/text';
 import type { WorkspaceStores } from './workspace-stores';
-
-function decoded(id: string): string {
-  try {
-    return decodeURIComponent(id);
-  } catch {
-    return id;
-  }
-}
 
 /** Makes each `turn 3` in a diary open that turn. A link can do nothing else, whatever the file says. */
 export const registerDiaryLinks = (stores: WorkspaceStores): vscode.Disposable =>
@@ -31,7 +24,7 @@ export const registerDiaryLinks = (stores: WorkspaceStores): vscode.Disposable =
               document.positionAt(index + 1),
               document.positionAt(index + 1 + label.length),
             );
-            const query = encodeURIComponent(JSON.stringify([{ root, id: decoded(id), turn: Number(turn) }]));
+            const query = encodeURIComponent(JSON.stringify([{ root, id: percentDecoded(id), turn: Number(turn) }]));
             return {
               range,
               target: vscode.Uri.parse(`command:sessionKeeper.open?${query}`),

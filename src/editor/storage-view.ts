@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { errorSentence } from '../core/errors';
 import { escapeHtml } from '../core/html';
+import { countsAny } from '../core/items';
 import * as page from '../core/storage-page';
 import { oneLine } from '../core/text';
 import { changeLimits } from './commands/retention';
@@ -114,7 +115,7 @@ export class StorageView implements vscode.Disposable {
       const hasOwnLimits = store.overview?.features.settingsFile != null;
       const button = (action: string, label: string, enabled: boolean, look = 'secondary'): string =>
         `<button class="${look}" id="${action}" data-action="${action}"${enabled ? '' : ' aria-disabled="true"'}>${label}</button>`;
-      const canPrune = store.overview?.readOnly === null && Object.values(storage.going.counts).some(Boolean);
+      const canPrune = store.overview?.readOnly === null && countsAny(storage.going.counts);
       const html = {
         ...top,
         // Sliders that are being moved are left as they are.

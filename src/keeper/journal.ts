@@ -2,7 +2,8 @@ import * as fs from 'node:fs';
 import * as z from 'zod';
 import { countKinds, totalBytes } from '../core/items';
 import { MIB } from '../core/sizes';
-import { decodeText, openFile, parseJson, readBytes, unlessMissing, writeAtomically } from '../system/files';
+import { openFile, parseJson, readTextOrNothing } from '../system/files';
+import { writeAtomically } from '../system/writing';
 import { FORMAT_VERSION, makePrivateFolder, newerFormat } from './record-file';
 import { itemSchema, time, type StoreRecords } from './records';
 
@@ -60,8 +61,7 @@ export const journalPath = (records: StoreRecords): string => records.pathOf('jo
 export const totalsFile = (records: StoreRecords) => records.file('totals.json', totalsSchema, { disposable: true });
 export const readTotals = (records: StoreRecords): Totals => totalsFile(records).read() ?? totalsSchema.parse({});
 
-const readText = (records: StoreRecords): string =>
-  decodeText(unlessMissing(() => readBytes(journalPath(records), MAX_JOURNAL_BYTES)) ?? Buffer.alloc(0));
+const readText = (records: StoreRecords): string => readTextOrNothing(journalPath(records), MAX_JOURNAL_BYTES);
 const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
 const isNewer = (line: string): boolean => Number(/^\s*\{\s*"version":\s*(\d+)/.exec(line)?.[1]) > FORMAT_VERSION;
 

@@ -1,8 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
-import { removeStaleTemporaries, statOf } from '../system/files';
+import { statOf } from '../system/files';
 import { tryLockFolder, type Release } from '../system/locks';
+import { removeStaleTemporaries } from '../system/writing';
 import { tidyArchive } from './archive/catalog';
 import type { Context } from './context';
 import { settleIntent } from './intent';

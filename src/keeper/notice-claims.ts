@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { SNOOZE_MS } from '../core/advice';
-import { errorCode } from '../core/errors';
 import { childPath, entriesOf, PRIVATE_FILE } from '../system/files';
 import { tryLockFolder } from '../system/locks';
+import { isRunning } from '../system/processes';
 import type { HomeContext } from './context';
 import { makePrivateFolder } from './record-file';
 
@@ -14,14 +14,6 @@ import { makePrivateFolder } from './record-file';
 export type NoticeKind = 'question' | 'critical';
 
 const PREFIX = 'notice-1';
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === 'EPERM';
-  }
-}
 
 function claimsOn(
   { dataFolder, now }: HomeContext,

@@ -5,12 +5,17 @@ import * as z from 'zod';
 import { errorCode, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
-import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf, writeAtomically } from '../system/files';
+import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf } from '../system/files';
+import { writeAtomically } from '../system/writing';
 
 export const FORMAT_VERSION = 1;
 const MAX_RECORD_BYTES = 256 * MIB;
 
+const anyVersionSchema = z.object({ version: z.number() });
 const versionSchema = z.object({ version: z.int().min(1) });
+
+export const isNewerFormat = (data: unknown): boolean =>
+  (anyVersionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION;
 
 export const newerFormat = (file: string): KeeperError =>
   new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);

@@ -5,15 +5,8 @@ import { t } from '@vscode/l10n';
 import { isDiskFull } from '../core/errors';
 import type { ItemKind } from '../core/items';
 import { refusal } from '../core/refusals';
-import {
-  childPath,
-  ensureFolders,
-  entriesOf,
-  isRealFolder,
-  PRIVATE_FOLDER,
-  statOf,
-  writeAtomically,
-} from '../system/files';
+import { childPath, entriesOf, isRealFolder, PRIVATE_FOLDER, statOf } from '../system/files';
+import { ensureFolders, writeAtomically } from '../system/writing';
 import type { Category, Disposal, TrashEntry } from './store';
 
 export const KEEPER_FOLDER = '.keeper';

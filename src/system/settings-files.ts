@@ -3,7 +3,8 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
-import { decodeText, readBytes, realPathOf, statOf, unlessMissing, writeAtomically } from './files';
+import { decodeText, readBytes, realPathOf, statOf, unlessMissing } from './files';
+import { writeAtomically } from './writing';
 
 // Settings files of the user's own, which may well be links into a dotfiles folder.
 

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { inert } from '../transcript/markdown';
-import { formatCount, sessionCount } from '../words';
+import { formatCount, lineCount, sessionCount } from '../words';
 import { snippetOf, type Candidate } from './candidates';
 import { addressOf, isFileSource, SCHEME } from './links';
 import { ranked, type Scored } from './scoring';
@@ -28,8 +28,6 @@ function bullet(text: string, { source, place }: Candidate): string {
     : `[${t`turn ${place}`}](${addressOf(source)}#${place})`;
   return `- ${inert(text)} (${link})`;
 }
-
-const lineCount = (count: number): string => (count === 1 ? t`1 line` : t`${formatCount(count)} lines`);
 
 export function summaryBlock(day: string, lines: readonly Candidate[]): Block {
   const top = ranked(lines)

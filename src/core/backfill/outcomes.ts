@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
-import { formatCount } from '../words';
+import { dayCount, formatCount, lineCount } from '../words';
+import { isFileSource } from './links';
 
 export const OUTCOMES = ['captured', 'nothing', 'untrusted', 'unreadable', 'pending'] as const;
 /** `pending` has lines that are not stored yet: outside the range, or after the last batch. */
@@ -19,6 +20,10 @@ export function describeDistrust(why: Distrust): string {
     'no-owner': t`Nothing in it is known to be yours, or an unaided reply to you.`,
   }[why];
 }
+
+/** Of many subagents, one line in the summary says enough. */
+export const needsExplaining = ({ id, outcome }: { id: string; outcome: Outcome }): boolean =>
+  outcome === 'unreadable' || (outcome === 'untrusted' && isFileSource(id));
 
 export function describeOutcomes(counts: OutcomeCounts): string {
   const labels: Record<Outcome, string> = {
@@ -42,8 +47,8 @@ export function describeBackfill(result: {
   outcomes: OutcomeCounts;
   hasMore: boolean;
 }): string {
-  const lines = result.candidateCount === 1 ? t`1 line` : t`${formatCount(result.candidateCount)} lines`;
-  const days = result.days.length === 1 ? t`1 day` : t`${formatCount(result.days.length)} days`;
+  const lines = lineCount(result.candidateCount);
+  const days = dayCount(result.days.length);
   const done = {
     preview: t`Found ${lines} to keep, from ${days}.`,
     digest: t`The diary has a digest of ${days}.`,

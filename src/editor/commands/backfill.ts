@@ -7,10 +7,11 @@ import {
   describeMissingSources,
   describeOutcomes,
   describeRollback,
+  needsExplaining,
 } from '../../core/backfill/outcomes';
 import { cancellation, errorSentence, KeeperError } from '../../core/errors';
 import { oneLine, sentences } from '../../core/text';
-import { formatCount } from '../../core/words';
+import { formatCount, lineCount } from '../../core/words';
 import type { Backfill, BackfillRequest } from '../../keeper/backfill';
 import { withoutIcons } from '../plain-text';
 import { callWithProgress } from '../progress';
@@ -49,9 +50,7 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
     detail: t`In the corpus and the diary, outside the project, and staged for your review.`,
     run: () => write(invocation, { ...selection, mode: 'apply' }),
   };
-  const troubled = preview.sources.filter(
-    ({ id, outcome }) => outcome === 'unreadable' || (outcome === 'untrusted' && isFileSource(id)),
-  );
+  const troubled = preview.sources.filter(needsExplaining);
   return [
     ...(preview.candidateCount > 0 ? [keep] : []),
     {
@@ -78,7 +77,7 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
     separator(t`days`),
     ...preview.days.toReversed().map(({ day, candidateCount, topCandidates }) => ({
       label: day,
-      description: candidateCount === 1 ? t`1 line` : t`${formatCount(candidateCount)} lines`,
+      description: lineCount(candidateCount),
       detail: withoutIcons(topCandidates[0] ?? ''),
       run: () => Promise.resolve({ ...selection, from: day, to: day }),
     })),

@@ -3,9 +3,10 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { compareText, totalBytes, type Session } from '../../core/items';
+import { percentDecoded } from '../../core/text';
 import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
 import { readFirstEntry } from '../../system/tar';
-import { FORMAT_VERSION, newerFormat } from '../record-file';
+import { FORMAT_VERSION, isNewerFormat, newerFormat } from '../record-file';
 import { time, type StoreRecords } from '../records';
 
 // The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.
@@ -31,8 +32,6 @@ const labelSchema = z.object({
   /** `null` if the archive holds no resume file. */
   companionStamp: z.string().nullable(),
 });
-const versionSchema = z.object({ version: z.number() });
-
 export type Label = z.infer<typeof labelSchema>;
 
 export interface ArchiveFile {
@@ -92,7 +91,7 @@ export function readArchiveFile(path: string): ArchiveFile | undefined {
   try {
     const { name, text, endsProperly } = readFirstEntry(path);
     const data = name === LABEL_ENTRY ? parseJson(text) : undefined;
-    file.isNewer = (versionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION;
+    file.isNewer = isNewerFormat(data);
     file.label = labelSchema.safeParse(data).data ?? null;
     if (!file.label) file.problem = file.isNewer ? newerFormat(path).message : t`It has no readable label: ${path}`;
     else if (!endsProperly) file.problem = t`It is cut short: ${path}`;
@@ -102,14 +101,6 @@ export function readArchiveFile(path: string): ArchiveFile | undefined {
   }
   known.set(path, { stamp: stampOf(stats), file });
   return file;
-}
-
-function decoded(name: string): string {
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
 }
 
 /** Each session's copies, the latest first. */
@@ -128,7 +119,7 @@ export function readCatalog(records: StoreRecords): Map<string, Copy[]> {
     else
       copies.set(key, {
         ...file,
-        id: decoded(encodedId),
+        id: percentDecoded(encodedId),
         generation: Number(generation),
         earlier: [],
         uncommitted: [],

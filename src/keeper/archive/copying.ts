@@ -5,8 +5,9 @@ import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import type { Archiving } from '../../stores/abilities';
 import { sliceChunks } from '../../system/chunks';
-import { childPath, readBytes, statOf, syncFolder, temporaryNameFor } from '../../system/files';
+import { childPath, readBytes, statOf } from '../../system/files';
 import type { TarEntry } from '../../system/tar';
+import { syncFolder, temporaryNameFor } from '../../system/writing';
 import type { Context } from '../context';
 import { FORMAT_VERSION, makePrivateFolder } from '../record-file';
 import {

@@ -15,16 +15,8 @@ import { addressOf } from '../../core/backfill/links';
 import { OUTCOMES } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
 import { MIB } from '../../core/sizes';
-import {
-  decodeText,
-  ensureFolders,
-  entriesOf,
-  isRealFolder,
-  readBytes,
-  statOf,
-  unlessMissing,
-  writeAtomically,
-} from '../../system/files';
+import { entriesOf, isRealFolder, readTextOrNothing, statOf } from '../../system/files';
+import { ensureFolders, writeAtomically } from '../../system/writing';
 import { newerFormat, type RecordFile } from '../record-file';
 import type { StoreRecords } from '../records';
 import { candidateSchema, damagedBackfill, Ledger } from './ledger';
@@ -56,8 +48,7 @@ const stagedSchema = z.object({
 export type Cursor = z.infer<typeof cursorSchema>;
 export type Staged = z.infer<typeof stagedSchema>['entries'][number];
 
-const readText = (file: string): string =>
-  decodeText(unlessMissing(() => readBytes(file, MAX_TEXT_BYTES)) ?? Buffer.alloc(0));
+const readText = (file: string): string => readTextOrNothing(file, MAX_TEXT_BYTES);
 const rowsOf = (text: string): string[] => text.split(/(?<=\n)/).filter(Boolean);
 
 function rewrite(file: string, before: string, after: string): void {

@@ -3,9 +3,10 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Candidate } from '../../core/backfill/candidates';
 import { KeeperError } from '../../core/errors';
-import { openFile, parseJson, statOf, writeAtomically } from '../../system/files';
+import { openFile, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
-import { FORMAT_VERSION, newerFormat } from '../record-file';
+import { writeAtomically } from '../../system/writing';
+import { FORMAT_VERSION, isNewerFormat, newerFormat } from '../record-file';
 
 export const candidateSchema = z.object({
   hash: z.string(),
@@ -15,7 +16,6 @@ export const candidateSchema = z.object({
   role: z.enum(['user', 'assistant']),
   text: z.string(),
 });
-const versionSchema = z.object({ version: z.number() });
 const batchSchema = z.object({ lines: z.array(candidateSchema) });
 
 const encode = (lines: readonly Candidate[]): string =>
@@ -35,7 +35,7 @@ export class Ledger {
     for (const { bytes, start, end } of statOf(file) ? readLines(file) : []) {
       if (end - start === bytes.length) break;
       const data = parseJson(bytes.toString());
-      if ((versionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION) throw newerFormat(file);
+      if (isNewerFormat(data)) throw newerFormat(file);
       const batch = batchSchema.safeParse(data).data;
       if (batch) this.batches.push(batch.lines);
       else this.isDamaged = true;

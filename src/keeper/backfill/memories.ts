@@ -4,15 +4,8 @@ import { claimKey } from '../../core/backfill/scoring';
 import { KeeperError } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import {
-  decodeText,
-  ensureFolders,
-  isRealFolder,
-  readBytes,
-  statOf,
-  unlessMissing,
-  writeAtomically,
-} from '../../system/files';
+import { decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
+import { ensureFolders, writeAtomically } from '../../system/writing';
 import type { Context } from '../context';
 import { changeStore } from '../locking';
 import { BackfillFiles, type Staged } from './files';

@@ -4,7 +4,7 @@ import type { Database, SqlJsStatic, Statement } from 'sql.js';
 import { indexable, matchExpression, type Query } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Cursor } from '../../core/transcript/model';
-import { writeAtomically } from '../../system/files';
+import { writeAtomically } from '../../system/writing';
 import { makePrivateFolder } from '../record-file';
 import { Beginnings, isShortPrefix } from './beginnings';
 import { encodeShard, readHeader, readRange, verifyShard, type Piece, type ShardHeader } from './shard-file';

@@ -3,7 +3,8 @@ import * as z from 'zod';
 import { compareText } from '../../core/items';
 import { MIB } from '../../core/sizes';
 import { isoTime } from '../../core/times';
-import { decodeText, parseJson, peekJson, readBytes, statOf, unlessMissing, writeAtomically } from '../../system/files';
+import { parseJson, peekJson, readTextOrNothing, statOf } from '../../system/files';
+import { writeAtomically } from '../../system/writing';
 import type { Departure } from '../abilities';
 
 // Agent Zero's own state files: running totals, and a line for each sweep.
@@ -38,7 +39,7 @@ const asLine = (value: object): string =>
   JSON.stringify(value, sortedKeys, 1).replace(/(,?)\n */g, (_, comma: string) => comma && ', ');
 
 function rewrite(file: string, edit: (text: string) => string): void {
-  const text = decodeText(unlessMissing(() => readBytes(file, MAX_BYTES)) ?? Buffer.alloc(0));
+  const text = readTextOrNothing(file, MAX_BYTES);
   const { uid, gid } = statOf(path.dirname(file)) ?? { uid: 0, gid: 0 };
   writeAtomically(file, edit(text), statOf(file) ?? { mode: 0o644, uid, gid });
 }

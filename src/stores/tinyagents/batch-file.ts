@@ -5,8 +5,9 @@ import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
 import { oneLine } from '../../core/text';
-import { keepOwnership, PRIVATE_FILE, syncFolder } from '../../system/files';
+import { PRIVATE_FILE } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
+import { keepOwnership, syncFolder } from '../../system/writing';
 import { INDEX, isTable, TABLES } from './schema';
 
 // One removal's rows, in a SQLite file of our own: `items`, `links`, and `kept_<table>` for each table of the store.

@@ -4,7 +4,8 @@ import * as z from 'zod';
 import { errorCode, isDiskFull, Refusal } from '../../core/errors';
 import type { Pin } from '../../core/items';
 import { KIB } from '../../core/sizes';
-import { childPath, decodeText, keepOwnership, openFile, parseJson, peekJson, statOf } from '../../system/files';
+import { childPath, decodeText, openFile, parseJson, peekJson, statOf } from '../../system/files';
+import { keepOwnership } from '../../system/writing';
 import { PIN } from './layout';
 import { ownerTime } from './manifest';
 

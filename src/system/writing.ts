@@ -1,0 +1,79 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError, unlessDiskFails } from '../core/errors';
+import { childPath, entriesOf, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
+import { isRunning } from './processes';
+
+/** After a kill or a full disk the file is either the old one or the new one, whole. `like` lends its mode and owner. */
+export function writeAtomically(
+  file: string,
+  content: string | Uint8Array,
+  like?: Pick<fs.Stats, 'mode' | 'uid' | 'gid'>,
+): void {
+  const temporary = temporaryNameFor(file);
+  try {
+    const fd = fs.openSync(temporary, 'wx', PRIVATE_FILE);
+    try {
+      fs.writeFileSync(fd, content);
+      fs.fsyncSync(fd);
+      keepOwnership(fd, path.dirname(file));
+      if (like) fs.fchmodSync(fd, like.mode);
+      if (like && process.getuid?.() === 0) fs.fchownSync(fd, like.uid, like.gid);
+    } finally {
+      fs.closeSync(fd);
+    }
+    fs.renameSync(temporary, file);
+  } catch (error) {
+    fs.rmSync(temporary, { force: true });
+    throw error instanceof Error ? Object.assign(error, { path: file }) : error;
+  }
+}
+
+/** Makes a rename in this folder last through a power cut. Windows cannot, and does not need to. */
+export function syncFolder(folder: string): void {
+  if (process.platform === 'win32') return;
+  const fd = fs.openSync(folder, 'r');
+  try {
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+export const temporaryNameFor = (file: string): string =>
+  path.join(path.dirname(file), `.${path.basename(file)}.${process.pid}.${process.hrtime.bigint()}.0.tmp`);
+
+/** Removes what killed processes left of their atomic writes. */
+export function removeStaleTemporaries(folder: string): void {
+  unlessDiskFails(() => {
+    for (const { name } of entriesOf(folder)) {
+      const writer = /^\..+\.(\d+)\.\d+\.0\.tmp$/.exec(name)?.[1];
+      if (writer !== undefined && !isRunning(Number(writer))) fs.rmSync(childPath(folder, name), { force: true });
+    }
+  });
+}
+
+/** Run as root (cron, a container), we must not leave private files that the folder's owner cannot open. */
+export function keepOwnership(made: number | string, folder: string): void {
+  if (process.getuid?.() !== 0) return;
+  const { uid, gid } = fs.statSync(folder);
+  if (uid === 0) return;
+  if (typeof made === 'number') fs.fchownSync(made, uid, gid);
+  else fs.lchownSync(made, uid, gid);
+}
+
+/** Makes the missing folders of `root/…names`, and refuses to pass through a link. */
+export function ensureFolders(root: string, names: readonly string[]): string {
+  return names.reduce((parent, name) => {
+    const folder = childPath(parent, name);
+    const stats = statOf(folder);
+    if (!stats) {
+      fs.mkdirSync(folder, PRIVATE_FOLDER);
+      keepOwnership(folder, parent);
+    } else if (!stats.isDirectory()) {
+      throw new KeeperError('not-a-folder', t`A link or a file is where a folder should be: ${folder}`);
+    }
+    return folder;
+  }, root);
+}
