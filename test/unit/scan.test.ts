@@ -30,6 +30,14 @@ describe('reading a .vtcode store', () => {
     assert.equal((await sizes([path.join(store.root, 'sessions')]))[unnamed], before[unnamed] + 1);
   });
 
+  it('notices a lost pin marker that the watcher did not report', async () => {
+    const [id, context] = [store.add(), contextOf(store)];
+    store.pinAsBlocker(id);
+    await survey(context);
+    fs.rmSync(store.file(id, 'retention-pin.json'));
+    assert.equal((await survey(context, [])).sessions[0].pin, null);
+  });
+
   it('tells the states apart, counts every byte, and changes nothing', async () => {
     const specs = {
       live: {},

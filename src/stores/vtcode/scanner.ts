@@ -28,7 +28,10 @@ export class Scanner {
     this.known = new Map();
   }
 
-  /** With `changed`, a closed session that none of those paths lies in is not even looked at. */
+  /**
+   * With `changed`, a closed session that none of those paths lies in is not even looked at. A pinned one always is:
+   * a watcher can lose an event, and its marker must come back.
+   */
   async list(job: Job, changed?: readonly string[]): Promise<Listing> {
     const entries = entriesOf(childPath(this.root, SESSIONS));
     const touched = changed && this.sessionsHolding(changed);
@@ -37,8 +40,9 @@ export class Scanner {
     for (const entry of entries) {
       if (entry.isDirectory()) {
         const known = touched?.has(entry.name) === false ? this.known.get(entry.name) : undefined;
-        if (!(known?.readable && known.closed)) await job.pause();
-        const folder = known?.readable && known.closed ? known : await this.read(entry.name, job);
+        const isSettled = known?.readable && known.closed && !known.marker;
+        if (!isSettled) await job.pause();
+        const folder = isSettled ? known : await this.read(entry.name, job);
         if (folder) found.set(folder.id, folder);
         continue;
       }
