@@ -84,10 +84,13 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await page.getByText('No agent history here yet').waitFor();
     await editor.runCommand('Welcome: Open Walkthrough');
     await editor.pickRow('Get Started with Session Keeper').click();
-    await editor.runCommand('View: Toggle Primary Side Bar Visibility');
+    const tryIt = page.locator('.editor-instance').getByText('Try With Sample Data');
+    await tryIt.waitFor();
+    await page.locator('.activitybar a[aria-label^="Session Keeper"]').click();
+    await page.getByText('No agent history here yet').waitFor({ state: 'hidden' });
     await page.waitForTimeout(1500);
     await editor.screenshot('walkthrough picture');
-    await page.locator('.editor-instance').getByText('Try With Sample Data').click();
+    await tryIt.click();
     await editor.row('Migrate to ESM').waitFor();
     await editor.screenshot('walkthrough');
     await editor.runCommand('Session Keeper: Search Sessions');

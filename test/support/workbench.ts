@@ -103,9 +103,15 @@ export class Workbench {
   }
 
   async runCommand(title: string): Promise<void> {
-    await this.page.keyboard.press('F1');
-    await this.quickPick.locator('.quick-input-box input').fill(`>${title}`);
-    await this.pickRow(title).first().click();
+    // The palette closes when anything else takes the focus, as an editor does that is still opening.
+    const row = this.pickRow(title).first();
+    await eventually(async () => {
+      await this.page.keyboard.press('F1');
+      await this.quickPick.locator('.quick-input-box input').fill(`>${title}`, { timeout: 3000 });
+      await row.click({ trial: true, timeout: 5000 });
+      return true;
+    }, 40_000);
+    await row.click();
   }
 
   async reload(): Promise<void> {
