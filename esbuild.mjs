@@ -73,6 +73,7 @@ const options = {
     extension: 'src/extension.ts',
     worker: 'src/worker/main.ts',
     cli: 'src/cli/main.ts',
+    'footprint-thread': 'src/stores/vtcode/footprint-thread.ts',
     'native/sqlite/lib/index': `${SQLITE}/dist/index.cjs`,
   },
   outdir: 'dist',

@@ -7,6 +7,10 @@ const ISO_TIME =
 const MAIL_TIME = /^(?:[a-z]{3}, )?(\d{1,2}) ([a-z]{3}) (\d{4}) (\d\d:\d\d(?::\d\d)? (?:GMT|UTC|[+-]\d{4}))$/i;
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 
+/** Nearly every stored time. Days past the 28th are left to the full check. */
+const PLAIN_TIME =
+  /^2\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,9})?(Z|\+00:00)$/;
+
 /** `Date.parse` would take 31 February for a day in March. */
 const respellMailTime = (text: string): string =>
   text.replace(MAIL_TIME, (_, day: string, month: string, year: string, clock: string) => {
@@ -19,6 +23,7 @@ const respellMailTime = (text: string): string =>
  * offset is UTC. Anything else, such as 01/02/2026, is `null` rather than a guess.
  */
 export function parseTime(text: string): number | null {
+  if (PLAIN_TIME.test(text)) return Date.parse(text);
   const match = ISO_TIME.exec(respellMailTime(text.trim()));
   if (!match) return null;
 

@@ -7,7 +7,7 @@ import type { Departure } from '../stores/abilities';
 import { readCatalog } from './archive/catalog';
 import type { Context } from './context';
 import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
-import { readRoster, saveRoster } from './roster';
+import { presenceIn, readRoster, saveRoster } from './roster';
 import { dropFromIndex } from './search/shard-file';
 
 const intentSchema = entrySchema.extend({
@@ -96,11 +96,9 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, is
     }));
     const { at, operation, to, freedBytes, interrupted } = entry;
     appendToJournal(records, { at, operation, to, items, freedBytes, interrupted });
-    if (
-      entry.to !== 'store' &&
-      items.filter((item) => roster.has(item.id) && !context.store.has(item) && roster.delete(item.id)).length > 0
-    )
-      saveRoster(records, roster);
+    const listed = entry.to === 'store' ? [] : items.filter(({ id }) => roster.has(id));
+    const exists = presenceIn(context.store);
+    if (listed.filter(({ id }) => !exists(id) && roster.delete(id)).length > 0) saveRoster(records, roster);
     addToTotals(records, entry);
     // Until this goes, the next run repeats the steps above, and each knows whether it was done.
     intentFile(context).delete();

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { indexById } from '../core/items';
+import type { Store } from '../stores/store';
 import type { StoreRecords } from './records';
 
 const rosterSchema = z.object({
@@ -33,4 +34,10 @@ export const readRoster = (records: StoreRecords): Map<string, RosterEntry> => n
 
 export function saveRoster(records: StoreRecords, roster: ReadonlyMap<string, RosterEntry>): void {
   rosterFile(records).write({ sessions: [...roster.values()] });
+}
+
+/** Tells, for many ids, whether the store has that session now. */
+export function presenceIn(store: Store): (id: string) => boolean {
+  let listed: Set<string> | undefined;
+  return (id) => (listed ??= store.sessionIds?.())?.has(id) ?? store.has({ id, kind: 'session' });
 }

@@ -4,7 +4,7 @@ import type { Context } from './context';
 import { hasOpenIntent, settleIntent } from './intent';
 import { addToTotals, appendToJournal, type JournalEntry } from './journal';
 import { ifConvenient } from './locking';
-import { readRoster, saveRoster, viewRoster, type RosterEntry } from './roster';
+import { presenceIn, readRoster, saveRoster, viewRoster, type RosterEntry } from './roster';
 import { dropFromIndex } from './search/shard-file';
 
 /** A title costs a read of the log. Stores that their owner still prunes have far fewer sessions than this. */
@@ -29,7 +29,7 @@ export async function noteVanished(
   await ifConvenient(context, async () => {
     settleIntent(context);
     // The scan was made without the lock, so each difference is checked against the store.
-    const exists = (id: string): boolean => store.has({ id, kind: 'session' });
+    const exists = presenceIn(store);
     const roster = readRoster(records);
     const gone = [...roster.values()].filter(({ id }) => !present.has(id) && !exists(id));
     const changed = sessions.filter((session) => isNews(session, roster)).sort((a, b) => oldestFirst(b, a));

@@ -1,19 +1,21 @@
-import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { isDiskFull } from '../core/errors';
 import type { ItemKind } from '../core/items';
+import { changeEach, type Job, type Report } from '../core/job';
 import { refusal } from '../core/refusals';
-import { childPath, entriesOf, isRealFolder, PRIVATE_FOLDER, statOf } from '../system/files';
+import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../system/files';
+import { measure } from '../system/measure';
 import { ensureFolders, writeAtomically } from '../system/writing';
+import { Eraser } from './eraser';
 import type { Category, Disposal, TrashEntry } from './store';
 
 export const KEEPER_FOLDER = '.keeper';
 export const TRASH = [KEEPER_FOLDER, 'trash'];
 const shelfOf = (kind: ItemKind): string => (kind === 'leftover' ? 'files' : 'sessions');
-/** Directly in the store's folder, since making a folder for them would take space. */
-const DOOMED_PREFIX = '.keeper-deleting-';
+
+/** Takes the item at `source` out of the store. In the trash it lies under `name`. */
+export type Dispose = (source: string, name: Pick<TrashEntry, 'kind' | 'id'>) => void;
 
 /**
  * The trash of a store that is made of files: `<root>/.keeper/trash/<batch>/<shelf>/<id>`. Each move is
@@ -27,14 +29,14 @@ export class FolderTrash {
   list(): TrashEntry[] {
     this.unreadable.clear();
     if (!isRealFolder(this.root, TRASH)) return [];
-    return subfolders(path.join(this.root, ...TRASH)).flatMap((batch) => {
+    return subfoldersOf(path.join(this.root, ...TRASH)).flatMap((batch) => {
       const shelved = (kind: ItemKind, list: (shelf: string) => string[]): TrashEntry[] => {
         const shelf = [...TRASH, batch, shelfOf(kind)];
         const ids = isRealFolder(this.root, shelf) ? list(path.join(this.root, ...shelf)) : [];
         return ids.map((id) => ({ batch, kind, id }));
       };
       try {
-        return [...shelved('session', subfolders), ...shelved('leftover', filesUnder)];
+        return [...shelved('session', subfoldersOf), ...shelved('leftover', filesUnder)];
       } catch (error) {
         this.unreadable.set(batch, error);
         return [];
@@ -46,12 +48,33 @@ export class FolderTrash {
     return path.join(this.root, ...TRASH, batch, shelfOf(kind), id);
   }
 
-  /** Returns what moves an item out of the store. The folders of a batch are made when first needed. */
-  disposer(disposal: Disposal): (source: string, item: Pick<TrashEntry, 'kind' | 'id'>) => void {
-    if (disposal === 'permanent') return (source) => this.destroy(source);
+  /** Changes each item in turn, giving `change` the way to dispose of it. */
+  async disposeEach<T extends { id: string }>(
+    items: readonly T[],
+    disposal: Disposal,
+    job: Job,
+    change: (item: T, dispose: Dispose) => unknown,
+  ): Promise<Report> {
+    if (disposal !== 'permanent') {
+      const dispose = this.shelver(disposal.batch);
+      const report = await changeEach(items, job, (item) => change(item, dispose));
+      this.tidy([disposal.batch]);
+      return report;
+    }
+    const eraser = new Eraser(this.root);
+    const report = await changeEach(items, job, async (item) => {
+      await eraser.waitForRoom();
+      await job.pause();
+      return change(item, (source) => eraser.begin(source, item.id));
+    });
+    return eraser.settle(report);
+  }
+
+  /** The folders of a batch are made when first needed. */
+  private shelver(batch: string): Dispose {
     const ready = new Set<string>();
     return (source, { kind, id }) => {
-      const target = this.pathOf({ batch: disposal.batch, kind, id });
+      const target = this.pathOf({ batch, kind, id });
       const shelf = path.dirname(target);
       if (!ready.has(shelf)) {
         makeTrashFolder(this.root);
@@ -60,41 +83,6 @@ export class FolderTrash {
       }
       fs.renameSync(source, target);
     };
-  }
-
-  /** A new name in the store's folder. Whatever is under it at the next `recover` is deleted. */
-  scratchPath(): string {
-    return childPath(this.root, DOOMED_PREFIX + randomBytes(4).toString('hex'));
-  }
-
-  /** Renames first, so that a kill cannot leave half an item under its own name. */
-  destroy(source: string): void {
-    let doomed = this.scratchPath();
-    try {
-      fs.renameSync(source, doomed);
-    } catch (error) {
-      // Even a new name can need a block. Deleting in place never does.
-      if (!isDiskFull(error)) throw error;
-      doomed = source;
-    }
-    try {
-      removeTree(doomed);
-    } catch (error) {
-      // What is left of it must not hide under a name that nobody sees.
-      if (doomed !== source && !statOf(source)) fs.renameSync(doomed, source);
-      throw error instanceof Error ? Object.assign(error, { path: source }) : error;
-    }
-  }
-
-  recover(): void {
-    for (const { name } of entriesOf(this.root)) {
-      if (!name.startsWith(DOOMED_PREFIX)) continue;
-      try {
-        removeTree(childPath(this.root, name));
-      } catch {
-        // It was reported when it first failed, and must not block other work.
-      }
-    }
   }
 
   /** Removes the folders of batches that hold nothing any more. */
@@ -106,6 +94,37 @@ export class FolderTrash {
       if (isRealFolder(folder, [shelfOf('leftover')])) removeEmptyFolders(childPath(folder, shelfOf('leftover')));
       removeIfEmpty(folder);
     }
+  }
+}
+
+/** What the trashes built on a `FolderTrash` have in common. They differ in their names and in how items come back. */
+export abstract class ShelvedTrash {
+  constructor(
+    protected readonly root: string,
+    protected readonly files: FolderTrash,
+  ) {}
+
+  abstract pathOf(entry: TrashEntry): string;
+
+  get unreadable(): ReadonlyMap<string, unknown> {
+    return this.files.unreadable;
+  }
+
+  async sizeOf(entry: TrashEntry, job: Job): Promise<number | null> {
+    const { bytes, error } = await measure(this.pathOf(entry), job);
+    return error ? null : bytes;
+  }
+
+  async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
+    const report = await this.files.disposeEach(entries, 'permanent', job, (entry, dispose) =>
+      dispose(this.pathOf(entry), entry),
+    );
+    this.files.tidy(entries.map(({ batch }) => batch));
+    return report;
+  }
+
+  dismantle(): void {
+    removeTrashFolder(this.root);
   }
 }
 
@@ -140,36 +159,6 @@ export function moveInto(root: string, source: string, target: string, prepare?:
   fs.renameSync(source, target);
 }
 
-/** A read-only folder inside does not stop its owner. */
-function removeTree(target: string): void {
-  const unlock = (folder: string): void => {
-    fs.chmodSync(folder, PRIVATE_FOLDER);
-    for (const name of subfolders(folder)) unlock(childPath(folder, name));
-  };
-  try {
-    if (fs.lstatSync(target).isDirectory()) removeFolder(target);
-    else fs.unlinkSync(target);
-  } catch (error) {
-    if (!statOf(target)?.isDirectory()) throw error;
-    unlock(target);
-    fs.rmSync(target, { recursive: true });
-  }
-}
-
-/** Node's own makes three times as many calls. */
-function removeFolder(folder: string): void {
-  for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
-    if (entry.isDirectory()) removeFolder(childPath(folder, entry.name));
-    else fs.unlinkSync(childPath(folder, entry.name));
-  }
-  fs.rmdirSync(folder);
-}
-
-const subfolders = (folder: string): string[] =>
-  entriesOf(folder)
-    .filter((entry) => entry.isDirectory())
-    .map(({ name }) => name);
-
 const filesUnder = (folder: string): string[] =>
   entriesOf(folder).flatMap((entry) => {
     if (!entry.isDirectory()) return entry.isFile() ? entry.name : [];
@@ -177,7 +166,7 @@ const filesUnder = (folder: string): string[] =>
   });
 
 function removeEmptyFolders(folder: string): void {
-  for (const name of subfolders(folder)) removeEmptyFolders(childPath(folder, name));
+  for (const name of subfoldersOf(folder)) removeEmptyFolders(childPath(folder, name));
   removeIfEmpty(folder);
 }
 

@@ -137,6 +137,8 @@ export interface Store {
   /** Dead files outside the sessions. */
   leftovers?(search: LeftoverSearch): Promise<Item[]>;
   has(item: Pick<Item, 'id' | 'kind'>): boolean;
+  /** Where one listing is much quicker than `has` for every session. */
+  sessionIds?(): Set<string>;
   titleOf(id: string, trashBatch?: string): string;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
-import { formatSize } from '../core/sizes';
+import { formatSize, KIB } from '../core/sizes';
 import { isTooDeep } from './nesting';
 
 /** No link is followed, and a named pipe left in a file's place cannot hang us. Windows has neither flag. */
@@ -37,6 +37,11 @@ export function statOf(file: string): fs.Stats | undefined {
 
 export const entriesOf = (folder: string): fs.Dirent[] =>
   unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+
+export const subfoldersOf = (folder: string): string[] =>
+  entriesOf(folder)
+    .filter((entry) => entry.isDirectory())
+    .map(({ name }) => name);
 
 /** For files of the user's own, outside any store, which may well be links. */
 export function realPathOf(file: string): string {
@@ -84,6 +89,21 @@ export function decodeText(bytes: Buffer): string {
   if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes);
   const text = bytes.toString('utf8');
   return text.startsWith('\ufeff') ? text.slice(1) : text;
+}
+
+const PLAIN_BYTES = 16 * KIB;
+// Node takes numeric flags here, though its types do not say so.
+const PLAIN_READ = { encoding: 'utf8', flag: SAFE_OPEN as unknown as string } as const;
+
+/** One call where `readBytes` makes four. `undefined` unless the file is small and valid UTF-8 with no byte order mark. */
+export function peekPlainText(file: string, stats: fs.Stats): string | undefined {
+  if (!stats.isFile() || stats.size > PLAIN_BYTES) return undefined;
+  try {
+    const text = fs.readFileSync(file, PLAIN_READ);
+    return text.startsWith('\ufeff') || text.includes('\ufffd') ? undefined : text;
+  } catch {
+    return undefined;
+  }
 }
 
 /** A missing file is an empty one. */

@@ -106,9 +106,9 @@ export function isLocked(file: string): boolean {
 }
 
 /** The inodes that Linux lists as locked, read without disturbing anyone. `null` where there is no such list. */
-export function lockedInodes(): Set<number> | null {
+export async function lockedInodes(): Promise<Set<number> | null> {
   try {
-    const table = fs.readFileSync('/proc/locks', 'utf8');
+    const table = await fs.promises.readFile('/proc/locks', 'utf8');
     return new Set(Array.from(table.matchAll(/FLOCK .* [\da-f]+:[\da-f]+:(\d+) /g), (match) => Number(match[1])));
   } catch {
     return null;

@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs';
 import type { Job } from '../core/job';
 import { childPath, entriesOf, statOf } from './files';
 
@@ -22,27 +23,32 @@ export async function measure(target: string, job: Job): Promise<Measurement> {
 const FOLDERS_PER_STEP = 16;
 
 export class Walk {
-  readonly result: Measurement = { bytes: 0, files: 0, mtimeMs: 0 };
+  readonly result: Measurement = { bytes: 0, files: 0, mtimeMs: 0, error: undefined };
+  private readonly folders: string[] = [];
 
-  constructor(
-    private readonly folders: string[] = [],
-    private readonly onFile?: (file: string) => void,
-  ) {}
+  constructor(private readonly onFile?: (file: string) => void) {}
 
-  visit(file: string): void {
+  /** Counts a file now, or a folder's contents in later steps. */
+  visit(file: string): Stats | undefined {
     const { result } = this;
     try {
       const stats = statOf(file);
-      if (stats?.isDirectory()) this.folders.push(file);
+      if (stats?.isDirectory()) this.enter(file);
       else if (stats) {
         result.bytes += stats.size;
         result.files += 1;
         result.mtimeMs = Math.max(result.mtimeMs, stats.mtimeMs);
         this.onFile?.(file);
       }
+      return stats;
     } catch (error) {
       result.error ??= error;
+      return undefined;
     }
+  }
+
+  enter(folder: string): void {
+    this.folders.push(folder);
   }
 
   /** True once every folder has been read. */
@@ -50,7 +56,7 @@ export class Walk {
     for (let read = 0, folder; read < FOLDERS_PER_STEP && (folder = this.folders.pop()) !== undefined; read++) {
       try {
         for (const entry of entriesOf(folder)) {
-          if (entry.isDirectory()) this.folders.push(childPath(folder, entry.name));
+          if (entry.isDirectory()) this.enter(childPath(folder, entry.name));
           else this.visit(childPath(folder, entry.name));
         }
       } catch (error) {

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import which from 'which';
@@ -10,7 +10,16 @@ import { compare, MB, ms, print, timed, timedCli, withWorker } from './measuring
 import { storeOf, storeOfLogs } from './stores';
 import { proseWriter } from './text';
 
-const run = (program: string, ...args: string[]) => timed(() => execFileSync(program, args, { stdio: 'ignore' }));
+/** Timed by a shell, since starting a program from this large process would add to the baseline. */
+async function run(...command: string[]): Promise<number> {
+  const script = 'TIMEFORMAT=%3R; time "$@" >/dev/null 2>&1';
+  const { status, stderr } = spawnSync('bash', ['-c', script, '-', ...command], {
+    env: { ...process.env, LC_NUMERIC: 'C' },
+  });
+  assert.equal(status, 0, `${command[0]} failed`);
+  return Number(stderr) * 1000;
+}
+
 const freshData = (): void => void (process.env.SESSION_KEEPER_HOME = scratchFolder());
 
 /** In a worker that has started but knows nothing of the store. */
@@ -27,7 +36,7 @@ async function firstScan(store: TestStore, name?: string, target = ''): Promise<
 export async function scan(): Promise<void> {
   const store = storeOf(5000);
   const du = () => run('du', '-s', store.root);
-  await compare('first scan and plan of 5,000 / du', 'at most 2', 5, async () => [await firstScan(store), await du()]);
+  await compare('first scan and plan of 5,000 / du', 'at most 2', 15, async () => [await firstScan(store), await du()]);
   const ids = store.ids();
   await withWorker('rescanning', '', async (client) => {
     let { storeBytes } = await client.call('overview', targetOf(store), {});

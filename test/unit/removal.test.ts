@@ -12,7 +12,7 @@ import { CLI, cli, idsOf } from '../support/cli';
 import { contextOf, jobCancelledAfter, pruneNow, reasonsOf, sessionOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../support/scratch';
-import { asOrdinaryUser } from '../support/users';
+import { asOrdinaryUser, handToOrdinaryUser } from '../support/users';
 import { DAY, eventLine, TestStore } from '../support/vtcode-store';
 
 describe('removal', () => {
@@ -127,6 +127,31 @@ describe('removal', () => {
     );
     assert.deepEqual([removal.cancelled, removal.done], [true, ids.slice(0, 2)]);
     assert.deepEqual((await restoreFromTrash(contextOf(store), 'last')).done.sort(), ids.slice(0, 2));
+  });
+
+  it('reports exactly what a cancelled permanent deletion took, and leaves nothing half gone', async () => {
+    const ids = addOld(60);
+    const removal = await applyProposal(
+      contextOf(store, {}, jobCancelledAfter(30)),
+      await proposePrune(contextOf(store)),
+      { operation: 'prune', permanent: true },
+    );
+    assert.deepEqual([removal.cancelled, removal.done, store.ids()], [true, ids.slice(0, 30), ids.slice(30).sort()]);
+    assert.deepEqual(fs.readdirSync(store.root), ['sessions']);
+  });
+
+  it('names the one session of many whose files could not be deleted, and counts the others', async function () {
+    const ids = addOld(60);
+    const stuck = ids[40];
+    if (handToOrdinaryUser([store.workspace]) === undefined) this.skip();
+    const foreign = writeFile(store.file(stuck, 'derived/roots/file'), 'x');
+    const bytes = bytesUnder(store.file('')) - bytesUnder(store.file(stuck));
+    const removal = await asOrdinaryUser([], () => pruneNow(store, { permanent: true }));
+    assert.deepEqual([removal.done, removal.freedBytes], [ids.filter((id) => id !== stuck), bytes]);
+    assert.deepEqual(removal.failed, [
+      { id: stuck, reason: 'EPERM', message: `Permission denied: ${store.file(stuck)}` },
+    ]);
+    assert.deepEqual([fs.existsSync(foreign), fs.readdirSync(store.root)], [true, ['sessions']]);
   });
 
   it('does not count a removal that failed', async () => {

@@ -38,6 +38,15 @@ describe('times', () => {
     for (const text of spellings) assert.equal(parseTime(text), Date.UTC(2026, 11, 17, 7, 54, 46), text);
   });
 
+  it('cuts fractions of a second alike in every spelling', () => {
+    for (const [fraction, milliseconds] of Object.entries({ '5': 500, '0009': 0, '012345678': 12, '999999999': 999 })) {
+      const times = ['T07:54:46.%+00:00', ' 08:54:46,%+01'].map((rest) =>
+        parseTime(`2026-12-17${rest.replace('%', fraction)}`),
+      );
+      assert.deepEqual(times, Array(2).fill(Date.UTC(2026, 11, 17, 7, 54, 46, milliseconds)));
+    }
+  });
+
   it('refuses what is ambiguous or impossible', () => {
     for (const text of ['01/02/2026', '2026-02-30T00:00:00Z', '2026-12-17T25:00:00Z', 'yesterday', '', '1'])
       assert.equal(parseTime(text), null, text);

@@ -3,12 +3,13 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../../core/errors';
 import { indexById, totalBytes, type Item } from '../../core/items';
-import { changeEach, type Report } from '../../core/job';
+import { type Report } from '../../core/job';
 import { protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/refusals';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
+import { eraseDoomed } from '../eraser';
 import { FolderTrash, KEEPER_FOLDER, trashCategory } from '../folder-trash';
 import type { Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
@@ -133,9 +134,8 @@ export class AgentZeroStore implements Store {
   }
 
   async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
-    const dispose = this.files.disposer(disposal);
     let listing: { at: number; workspaces: Workspaces } | undefined;
-    const report = await changeEach(items, moment.job, (item) =>
+    const report = await this.files.disposeEach(items, disposal, moment.job, (item, dispose) =>
       whileIdle(this.shadowRoot, item.holder ?? item.id, async () => {
         if (!this.has(item)) throw refusal('changed');
         assertRemovable(this.pathOf(item));
@@ -150,7 +150,6 @@ export class AgentZeroStore implements Store {
         else withoutActivity(target, () => dispose(target, shelved(item.id)));
       }),
     );
-    if (disposal !== 'permanent') this.files.tidy([disposal.batch]);
     this.sizes.clear();
     return report;
   }
@@ -164,7 +163,7 @@ export class AgentZeroStore implements Store {
 
   recover(): void {
     this.sizes.clear();
-    this.files.recover();
+    eraseDoomed(this.ref.root);
   }
 
   private workspacesOf(ids: readonly string[]): Workspaces {

@@ -2,11 +2,10 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { Refusal } from '../../core/errors';
-import { changeEach, type Job, type Report } from '../../core/job';
+import { changeEach } from '../../core/job';
 import { isRealFolder } from '../../system/files';
-import { measure } from '../../system/measure';
 import type { Moment, ShieldedReport } from '../abilities';
-import { moveInto, removeTrashFolder, type FolderTrash } from '../folder-trash';
+import { moveInto, ShelvedTrash } from '../folder-trash';
 import type { Trash, TrashEntry } from '../store';
 import { withoutActivity } from './guard';
 import { isHistoryId, isSetAside, LOCK, REPOSITORY } from './histories';
@@ -16,20 +15,7 @@ import { SHADOW_ROOT } from './locator';
 export const shelved = (id: string): Pick<TrashEntry, 'kind' | 'id'> => ({ kind: 'session', id: id.replace('/', '+') });
 
 /** Beside the shadow root, where Agent Zero's own sweep does not look. */
-export class HistoryTrash implements Trash {
-  constructor(
-    private readonly root: string,
-    private readonly files: FolderTrash,
-  ) {}
-
-  dismantle(): void {
-    removeTrashFolder(this.root);
-  }
-
-  get unreadable(): Trash['unreadable'] {
-    return this.files.unreadable;
-  }
-
+export class HistoryTrash extends ShelvedTrash implements Trash {
   list(): TrashEntry[] {
     return this.files.list().flatMap(({ batch, kind, id: name }): TrashEntry[] => {
       const [id, part] = [name.slice(0, 32), name.slice(33)];
@@ -41,11 +27,6 @@ export class HistoryTrash implements Trash {
 
   pathOf({ batch, id }: Pick<TrashEntry, 'batch' | 'id'>): string {
     return this.files.pathOf({ batch, ...shelved(id) });
-  }
-
-  async sizeOf(entry: TrashEntry, job: Job): Promise<number | null> {
-    const { bytes, error } = await measure(this.pathOf(entry), job);
-    return error ? null : bytes;
   }
 
   async restore(entries: readonly TrashEntry[], _: string, { job }: Moment): Promise<ShieldedReport> {
@@ -66,11 +47,5 @@ export class HistoryTrash implements Trash {
     });
     this.files.tidy(entries.map(({ batch }) => batch));
     return { ...report, pinned: [] };
-  }
-
-  async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
-    const report = await changeEach(entries, job, (entry) => this.files.destroy(this.pathOf(entry)));
-    this.files.tidy(entries.map(({ batch }) => batch));
-    return report;
   }
 }

@@ -4,7 +4,7 @@ import { refusal } from '../../core/refusals';
 import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';
-import type { FolderTrash } from '../folder-trash';
+import { doomedPath, eraseDoomed } from '../eraser';
 import { readEvent } from './events';
 import { realFolder } from './guard';
 import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, possibleParents, sessionPath } from './layout';
@@ -23,7 +23,6 @@ export class VtcodeArchiving implements Archiving {
 
   constructor(
     private readonly root: string,
-    private readonly files: FolderTrash,
     private readonly scanner: Scanner,
   ) {}
 
@@ -72,7 +71,7 @@ export class VtcodeArchiving implements Archiving {
         async ({ id }) => {
           if (!isSessionName(id)) throw refusal('unreadable');
           if (statOf(sessionPath(this.root, id))) throw refusal('exists');
-          const path = this.files.scratchPath();
+          const path = doomedPath(this.root);
           await unpack(id, path);
           staged.push({ id, path });
         },
@@ -81,7 +80,7 @@ export class VtcodeArchiving implements Archiving {
       const report = await bringBack(this.root, this.scanner, staged, pinReason, moment);
       return { ...report, ...mergeReports(report, { ...unpacked, done: [] }) };
     } finally {
-      this.files.recover();
+      eraseDoomed(this.root);
     }
   }
 }

@@ -4,8 +4,9 @@ import { totalBytes, type Item, type Plan } from '../../core/items';
 import type { Report } from '../../core/job';
 import { planByLimits } from '../../core/plan';
 import type { Policy } from '../../core/policy';
-import { childPath, statOf } from '../../system/files';
+import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
+import { eraseDoomed } from '../eraser';
 import { FolderTrash } from '../folder-trash';
 import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abilities';
 import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
@@ -58,7 +59,7 @@ export class VtcodeStore implements Store {
       distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
       resumeCommand,
     };
-    this.archiving = new VtcodeArchiving(ref.root, this.files, this.scanner);
+    this.archiving = new VtcodeArchiving(ref.root, this.scanner);
     this.repairs = new VtcodeRepairs(ref.root, this.scanner);
   }
 
@@ -92,6 +93,10 @@ export class VtcodeStore implements Store {
     return statOf(this.pathOf(item)) !== undefined;
   }
 
+  sessionIds(): Set<string> {
+    return new Set(entriesOf(childPath(this.root, SESSIONS)).map(({ name }) => name));
+  }
+
   forget(): void {
     this.scanner.forget();
     this.sizes.clear();
@@ -123,6 +128,6 @@ export class VtcodeStore implements Store {
 
   recover(): void {
     this.sizes.clear();
-    this.files.recover();
+    eraseDoomed(this.root);
   }
 }

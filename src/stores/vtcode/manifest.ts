@@ -21,15 +21,17 @@ const summarySchema = z.object({
   updated_at: z.string(),
 });
 
-const manifestSchema = z.looseObject({
-  ...summarySchema.shape,
-  schema_version: z.literal(1),
-  status: z.enum(['active', 'completed']),
-  created_at: z.string(),
-  in_turn: z.boolean().nullish(),
-  persisted_file_len: counter.nullish(),
-  retained_turn_base: counter.nullish(),
-});
+const manifestSchema = z.compile(
+  z.looseObject({
+    ...summarySchema.shape,
+    schema_version: z.literal(1),
+    status: z.enum(['active', 'completed']),
+    created_at: z.string(),
+    in_turn: z.boolean().nullish(),
+    persisted_file_len: counter.nullish(),
+    retained_turn_base: counter.nullish(),
+  }),
+);
 
 const dialectSchema = z.object({ schema_version: z.unknown().optional(), status: z.unknown().optional() });
 
@@ -56,17 +58,20 @@ export function readManifest(folder: string): ManifestReading {
     return { kind: code === 'oversized' ? 'damaged' : 'foreign', problem: errorSentence(error), summary: null };
   }
 
-  const text = decodeText(bytes);
+  return parseManifest(decodeText(bytes), isUtf8(bytes) && bytes[0] !== 0xef);
+}
+
+/** VT Code itself reads only UTF-8 with no byte order mark. */
+export function parseManifest(text: string, ownerCanRead: boolean): ManifestReading {
   const data = parseJson(text);
   if (data === undefined && isTooDeep(text))
     return { kind: 'damaged', problem: nestedTooDeeply(MANIFEST).message, summary: null };
-  const ownerCanRead = isUtf8(bytes) && bytes[0] !== 0xef;
   const parsed = manifestSchema.safeParse(data);
   const fields = ownerCanRead ? (parsed.data ?? summarySchema.safeParse(data).data) : undefined;
   const summary = fields
     ? { turn_count: fields.turn_count, status: fields.status, updated_at: fields.updated_at }
     : null;
-  if (!parsed.success) return { ...diagnose(data, bytes.length, parsed.error), summary };
+  if (!parsed.success) return { ...diagnose(data, text.length, parsed.error), summary };
 
   const updatedAt = parseTime(parsed.data.updated_at);
   if (updatedAt !== null) return { kind: 'ok', manifest: parsed.data, updatedAt, summary };

@@ -1,9 +1,9 @@
 import * as path from 'node:path';
 import type { Item } from '../../core/items';
-import { changeEach, type Job, type Report } from '../../core/job';
+import type { Job, Report } from '../../core/job';
 import { refusal } from '../../core/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
-import type { FolderTrash } from '../folder-trash';
+import type { Dispose, FolderTrash } from '../folder-trash';
 import type { Disposal } from '../store';
 import { isWrittenWithoutLock, whileIdle } from './guard';
 import { possibleParents, sessionPath } from './layout';
@@ -15,14 +15,13 @@ export const itemPath = (root: string, { id, kind }: Pick<Item, 'id' | 'kind'>):
   kind === 'session' ? sessionPath(root, id) : path.join(root, id);
 
 /** Moves each item out while holding its session's locks, after a last look at it. */
-export async function removeItems(
+export function removeItems(
   { root, files, scanner }: { root: string; files: FolderTrash; scanner: Scanner },
   items: readonly Item[],
   disposal: Disposal,
   job: Job,
   secure?: (item: Item) => Promise<void>,
 ): Promise<Report> {
-  const dispose = files.disposer(disposal);
   const assertUnpinned = (id: string): void => {
     if ([id, ...possibleParents(id)].some((member) => hasMarker(sessionPath(root, member)))) throw refusal('pinned');
   };
@@ -38,7 +37,7 @@ export async function removeItems(
     if (!folder.readable) throw refusal('unreadable');
     if (isWrittenWithoutLock(folder, Date.now())) throw refusal('live');
   };
-  const removeSession = async (item: Item): Promise<void> => {
+  const removeSession = async (item: Item, dispose: Dispose): Promise<void> => {
     await assertAsShown(item);
     if (secure) {
       await secure(item);
@@ -48,19 +47,17 @@ export async function removeItems(
     }
     dispose(itemPath(root, item), item);
   };
-  const removeFile = (item: Item): void => {
+  const removeFile = (item: Item, dispose: Dispose): void => {
     const inPlace = placeOf(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
     if (!inPlace || stampOf(statOf(itemPath(root, item))) !== item.fingerprint) throw refusal('changed');
     dispose(itemPath(root, item), item);
   };
 
-  const report = await changeEach(items, job, (item) => {
-    if (item.kind === 'session') return whileUnprotected(item.id, () => removeSession(item));
+  return files.disposeEach(items, disposal, job, (item, dispose) => {
+    if (item.kind === 'session') return whileUnprotected(item.id, () => removeSession(item, dispose));
     const holder = sessionHolding(item.id);
-    if (holder !== undefined) return whileUnprotected(holder, () => removeFile(item));
-    removeFile(item);
+    if (holder !== undefined) return whileUnprotected(holder, () => removeFile(item, dispose));
+    removeFile(item, dispose);
     return true;
   });
-  if (disposal !== 'permanent') files.tidy([disposal.batch]);
-  return report;
 }

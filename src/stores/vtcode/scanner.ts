@@ -1,3 +1,4 @@
+import type { Dirent } from 'node:fs';
 import { sep } from 'node:path';
 import { t } from '@vscode/l10n';
 import type { Session, SessionState } from '../../core/items';
@@ -5,7 +6,9 @@ import type { Job } from '../../core/job';
 import { isOlderThan } from '../../core/times';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { isLocked, lockedInodes } from '../../system/locks';
-import { fingerprintOf, readFolder, unreadableFolder, type Folder } from './folder';
+import { readFolder, unreadableFolder, type Folder } from './folder';
+import { fingerprintOf } from './footprint';
+import { withFootprints } from './footprint-sharing';
 import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
 import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
@@ -34,15 +37,20 @@ export class Scanner {
    */
   async list(job: Job, changed?: readonly string[]): Promise<Listing> {
     const entries = entriesOf(childPath(this.root, SESSIONS));
+    // The system takes some 10 ms to answer, which passes while we read.
+    const listedLocks = lockedInodes();
     const touched = changed && this.sessionsHolding(changed);
+    const firstSeen = await this.readNew(entries, job);
     const found = new Map<string, Folder>();
     let strayBytes = 0;
     for (const entry of entries) {
       if (entry.isDirectory()) {
         const known = touched?.has(entry.name) === false ? this.known.get(entry.name) : undefined;
-        const isSettled = known?.readable && known.closed && !known.marker;
-        if (!isSettled) await job.pause();
-        const folder = isSettled ? known : await this.read(entry.name, job);
+        let folder = known?.readable && known.closed && !known.marker ? known : firstSeen.get(entry.name);
+        if (folder === undefined) {
+          await job.pause();
+          folder = await this.read(entry.name, job);
+        }
         if (folder) found.set(folder.id, folder);
         continue;
       }
@@ -54,7 +62,7 @@ export class Scanner {
     }
     this.known = found;
     const folders = [...found.values()];
-    return { folders, locked: this.findLocked(folders), strayBytes };
+    return { folders, locked: this.findLocked(folders, await listedLocks), strayBytes };
   }
 
   async read(id: string, job: Job): Promise<Folder | null> {
@@ -66,6 +74,16 @@ export class Scanner {
       // Reading it afresh names the cause.
     }
     return readFolder(path, id, job);
+  }
+
+  private async readNew(entries: readonly Dirent[], job: Job): Promise<Map<string, Folder | null>> {
+    const ids = entries.filter((entry) => !this.known.has(entry.name) && entry.isDirectory()).map(({ name }) => name);
+    const folders = new Map<string, Folder | null>();
+    for (const [id, footprint] of withFootprints(this.root, ids)) {
+      await job.pause();
+      folders.set(id, await readFolder(sessionPath(this.root, id), id, job, footprint));
+    }
+    return folders;
   }
 
   /** `undefined` if a path could stand for all of them, as when a whole folder was replaced. */
@@ -81,8 +99,7 @@ export class Scanner {
    * For display only. Trying a free lock can make VT Code's own attempt fail, so we try only those that the
    * system lists as held or, without such a list, those of unclosed sessions.
    */
-  private findLocked(folders: readonly Folder[]): Set<string> {
-    const listed = lockedInodes();
+  private findLocked(folders: readonly Folder[], listed: ReadonlySet<number> | null): Set<string> {
     const isHeld = ({ id, lock, closed }: Folder): boolean => {
       if (typeof lock !== 'number') return lock === 'odd';
       return (listed ? listed.has(lock) : !closed) && isLocked(childPath(sessionPath(this.root, id), LOCK));

@@ -1,6 +1,5 @@
-import { changeEach, mergeReports, type Job, type Report } from '../../core/job';
-import { measure } from '../../system/measure';
-import { moveInto, removeTrashFolder, type FolderTrash } from '../folder-trash';
+import { changeEach, mergeReports } from '../../core/job';
+import { moveInto, ShelvedTrash, type FolderTrash } from '../folder-trash';
 import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
@@ -10,19 +9,13 @@ import { itemPath } from './removal';
 import { bringBack } from './returning';
 import type { Scanner } from './scanner';
 
-export class VtcodeTrash implements Trash {
+export class VtcodeTrash extends ShelvedTrash implements Trash {
   constructor(
-    private readonly root: string,
-    private readonly files: FolderTrash,
+    root: string,
+    files: FolderTrash,
     private readonly scanner: Scanner,
-  ) {}
-
-  dismantle(): void {
-    removeTrashFolder(this.root);
-  }
-
-  get unreadable(): Trash['unreadable'] {
-    return this.files.unreadable;
+  ) {
+    super(root, files);
   }
 
   list(): TrashEntry[] {
@@ -32,11 +25,6 @@ export class VtcodeTrash implements Trash {
 
   pathOf(entry: TrashEntry): string {
     return this.files.pathOf(entry);
-  }
-
-  async sizeOf(entry: TrashEntry, job: Job): Promise<number | null> {
-    const { bytes, error } = await measure(this.pathOf(entry), job);
-    return error ? null : bytes;
   }
 
   async restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport> {
@@ -52,12 +40,6 @@ export class VtcodeTrash implements Trash {
     );
     this.files.tidy(entries.map(({ batch }) => batch));
     return { ...report, ...mergeReports(report, files) };
-  }
-
-  async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
-    const report = await changeEach(entries, job, (entry) => this.files.destroy(this.pathOf(entry)));
-    this.files.tidy(entries.map(({ batch }) => batch));
-    return report;
   }
 
   private async restoreFile(entry: TrashEntry): Promise<void> {
