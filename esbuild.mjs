@@ -51,6 +51,15 @@ const nativeParts = {
   },
 };
 
+/** Each `import * as vscode` would copy the whole API as the extension loads. Through one module, that is done once. */
+const sharedVscode = {
+  name: 'shared-vscode',
+  setup(build) {
+    build.onResolve({ filter: /^vscode$/, namespace: 'file' }, ({ path }) => ({ path, namespace: 'shared' }));
+    build.onLoad({ filter: /^vscode$/, namespace: 'shared' }, () => ({ contents: "export * from 'vscode';" }));
+  },
+};
+
 /** The licence of every package that the bundles hold code of. */
 function writeNotices({ inputs }) {
   const folders = new Set(
@@ -87,7 +96,7 @@ const options = {
   minifyWhitespace: true,
   sourcemap: true,
   metafile: true,
-  plugins: [nativeParts],
+  plugins: [nativeParts, sharedVscode],
   logLevel: 'warning',
 };
 

@@ -42,7 +42,7 @@ export function isOlderThan(time: number | null, days: number | null, now: numbe
 
 export const isoTime = (time: number): string => new Date(time).toISOString();
 
-/** `2026-12-25 14:05` in this machine's time zone. */
+/** `2026-12-25 14:05` in this machine's time zone. `Intl` would block the editor for 40 ms at its first use. */
 export const formatLocalTime = (time: number): string =>
   isoTime(time - new Date(time).getTimezoneOffset() * MINUTE)
     .slice(0, 16)

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { oneLine } from '../../core/text';
+import { formatLocalTime } from '../../core/times';
 import { formatCount } from '../../core/words';
 import type { Hit } from '../../keeper/search';
 import { withoutIcons } from '../plain-text';
@@ -16,8 +17,7 @@ type HitItem = vscode.QuickPickItem & { hit?: Hit };
 
 function itemOf(hit: Hit): HitItem {
   const { title, snippet, target, updatedAt, turn, archived } = hit;
-  const date =
-    updatedAt !== null && new Date(updatedAt).toLocaleDateString(vscode.env.language, { dateStyle: 'medium' });
+  const date = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
   return {
     label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
     description: withoutIcons(

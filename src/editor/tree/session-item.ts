@@ -4,6 +4,7 @@ import type { Condition, SessionState } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
+import { formatLocalTime } from '../../core/times';
 import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { Overview, Row, TrashRow } from '../../keeper/browse';
@@ -41,9 +42,6 @@ export const tooltip = (...paragraphs: (string | false | null | undefined)[][]):
 export const abilities = (type: string, can: Record<string, boolean | undefined>): string =>
   [type, ...Object.keys(can).filter((name) => can[name])].join(' ');
 
-const formatDate = (time: number): string =>
-  new Date(time).toLocaleString(vscode.env.language, { dateStyle: 'medium', timeStyle: 'short' });
-
 function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {
   if (row.condition === 'blocked') return icon(CONDITION_ICONS.blocked, 'problemsWarningIcon.foreground');
   if (row.state === 'live') return icon(STATE_ICONS.live, 'charts.green');
@@ -78,7 +76,7 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
       [stateWord(row), isSubagent && t`subagent`, row.turns !== null && turnCount(row.turns), size]
         .filter(Boolean)
         .join(' · '),
-      row.updatedAt !== null && t`Last updated ${formatDate(row.updatedAt)}`,
+      row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
     ],
     [
       overview.blocked
@@ -129,8 +127,8 @@ export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem 
     row.removedAt === null || row.expiresAt === null
       ? [t`Session Keeper has no record of removing it here, so it never expires.`]
       : [
-          t`Removed ${formatDate(row.removedAt)}`,
-          t`Expires ${formatDate(row.expiresAt)}`,
+          t`Removed ${formatLocalTime(row.removedAt)}`,
+          t`Expires ${formatLocalTime(row.expiresAt)}`,
           describePastReasons(row.reasons),
         ],
     [row.id],
@@ -152,8 +150,8 @@ export function archivedItem(row: ArchivedRow, overview: Overview): vscode.TreeI
     [
       row.title,
       t`${size}, compressed from ${formatSize(row.originalBytes)}`,
-      row.updatedAt !== null && t`Last updated ${formatDate(row.updatedAt)}`,
-      row.archivedAt !== null && t`Archived ${formatDate(row.archivedAt)}`,
+      row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
+      row.archivedAt !== null && t`Archived ${formatLocalTime(row.archivedAt)}`,
     ],
     [
       row.inStore ? t`A copy of a session that is still in the store.` : t`This history is only in the archive.`,
