@@ -46,7 +46,6 @@ export function activate(context: vscode.ExtensionContext): Parts {
 
   context.subscriptions.push(
     commands,
-    registerDiaryLinks(stores),
     sweeper,
     advisor,
     copier,
@@ -59,6 +58,6 @@ export function activate(context: vscode.ExtensionContext): Parts {
     client,
     log,
   );
-  void stores.discover();
+  void stores.discover().then(() => context.subscriptions.push(registerDiaryLinks(stores)));
   return { client, stores, tree, statusBar };
 }

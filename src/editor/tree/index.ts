@@ -34,7 +34,7 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
       showCollapseAll: true,
     });
     this.subscriptions = [view, this.changed, stores.onDidChange(() => this.redrawIfChanged())];
-    void vscode.commands.executeCommand('setContext', `${SECTION}.sortOrder`, this.order);
+    void stores.found.then(() => this.showOrder());
   }
 
   get order(): SortOrder {
@@ -43,7 +43,7 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
 
   async sortBy(order: SortOrder): Promise<void> {
     await this.state.update(SORT_KEY, order);
-    await vscode.commands.executeCommand('setContext', `${SECTION}.sortOrder`, order);
+    await this.showOrder();
     this.changed.fire(undefined);
   }
 
@@ -139,6 +139,10 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
 
   dispose(): void {
     vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private showOrder(): Thenable<unknown> {
+    return vscode.commands.executeCommand('setContext', `${SECTION}.sortOrder`, this.order);
   }
 
   private sessions(store: StoreModel, parent: TreeNode, source: RowSource): Promise<TreeNode[]> {

@@ -61,7 +61,9 @@ function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
 /** Reads the sessions again, all or those named, whatever the index says of them. */
 export async function rebuildIndex(context: Context, ids?: readonly string[]): Promise<IndexState> {
   const named = ids && new Set(ids);
-  return (await indexOf(context)).update(await readableIn(context), context.job, (id) => named?.has(id) ?? true);
+  return (await indexOf(context)).update(await readableIn(context), context.job, {
+    distrust: (id) => named?.has(id) ?? true,
+  });
 }
 
 /** Brings every store's index up to date. A store that cannot be read is named, and spoils no other. */
@@ -73,7 +75,9 @@ export async function prepareSearch(
   for (const target of scope.onlyFirst ? scope.first : targetsOf(home, scope)) {
     try {
       const context = openContext(target, home.job);
-      const { rows, saved, problems } = await (await indexOf(context)).update(await readableIn(context), home.job);
+      const { rows, saved, problems } = await (
+        await indexOf(context)
+      ).update(await readableIn(context), home.job, { warm: true });
       result.rows += rows;
       result.saved &&= saved;
       result.problems.push(...problems);

@@ -24,6 +24,13 @@ export interface IndexState {
   problems: string[];
 }
 
+interface UpdateOptions {
+  /** The sessions to read afresh, whatever the index says of them. */
+  distrust?: (id: string) => boolean;
+  /** Loads the index into memory, for a search that is about to begin. */
+  warm?: boolean;
+}
+
 /**
  * The search index of one store. Shards are never changed, and each says what it holds, so windows need no lock:
  * whatever is missing, doubled or damaged after a race or a kill is put right by the next `update`.
@@ -62,16 +69,16 @@ export class StoreIndex {
     removeQuietly(shard.path);
   }
 
-  /** Makes the index hold exactly these documents. Those for which `distrust` is true are read afresh. */
+  /** Makes the index hold exactly these documents. */
   update(
     documents: readonly Document[],
     job: Job,
-    distrust: (id: string) => boolean = () => false,
+    { distrust = () => false, warm = false }: UpdateOptions,
   ): Promise<IndexState> {
     const update = this.updating.then(async () => {
-      let state = await this.bringUpToDate(documents, job, distrust);
+      let state = await this.bringUpToDate(documents, job, distrust, warm);
       for (let retries = 0; this.isIncomplete && retries < 2; retries++)
-        state = await this.bringUpToDate(documents, job, () => false);
+        state = await this.bringUpToDate(documents, job, () => false, warm);
       return state;
     });
     this.updating = update.catch(() => undefined);
@@ -82,6 +89,7 @@ export class StoreIndex {
     documents: readonly Document[],
     job: Job,
     distrust: (id: string) => boolean,
+    warm: boolean,
   ): Promise<IndexState> {
     this.isIncomplete = false;
     this.problems = [];
@@ -118,7 +126,7 @@ export class StoreIndex {
     } finally {
       this.flush();
     }
-    for (const shard of this.shards.values()) {
+    for (const shard of warm ? this.shards.values() : []) {
       await job.pause();
       this.unlessBroken(shard, () => shard.warm());
     }
