@@ -16,6 +16,9 @@ export class Refusal extends KeeperError {}
 
 export const cancellation = (): KeeperError => new KeeperError('cancelled', t`Cancelled.`);
 
+export const newerFormat = (file: string): KeeperError =>
+  new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
+
 export function errorCode(error: unknown): string {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : 'error';
 }

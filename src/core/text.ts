@@ -38,3 +38,6 @@ export function percentDecoded(text: string): string {
     return text;
   }
 }
+
+/** `encodeURIComponent` leaves brackets, and one would end a Markdown link early. */
+export const escapeBrackets = (address: string): string => address.replaceAll('(', '%28').replaceAll(')', '%29');

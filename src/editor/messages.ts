@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { errorCode, errorSentence } from '../core/errors';
 import type { Report } from '../core/job';
 import { describeSetbacks } from '../core/summaries';
-import { oneLine, sentences } from '../core/text';
+import { escapeBrackets, oneLine, sentences } from '../core/text';
 import type { Log } from './log';
 import { withoutLinks } from './plain-text';
 import { openSettings } from './settings';
@@ -21,10 +21,7 @@ interface Extras {
 }
 
 export function commandLink(label: string, command: string, argument: object): string {
-  const query = encodeURIComponent(JSON.stringify([argument])).replace(
-    /[()']/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
-  );
+  const query = escapeBrackets(encodeURIComponent(JSON.stringify([argument]))).replaceAll("'", '%27');
   return `[${label}](command:${command}?${query})`;
 }
 

@@ -1,10 +1,11 @@
 import * as fs from 'node:fs';
 import * as z from 'zod';
+import { newerFormat } from '../core/errors';
 import { countKinds, totalBytes } from '../core/items';
 import { MIB } from '../core/sizes';
 import { openFile, parseJson, readTextOrNothing } from '../system/files';
 import { writeAtomically } from '../system/writing';
-import { FORMAT_VERSION, makePrivateFolder, newerFormat } from './record-file';
+import { FORMAT_VERSION, makePrivateFolder } from './record-file';
 import { itemSchema, time, type StoreRecords } from './records';
 
 const MAX_ENTRIES = 1000;

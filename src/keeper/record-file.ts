@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, KeeperError } from '../core/errors';
+import { errorCode, KeeperError, newerFormat } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf } from '../system/files';
@@ -16,9 +16,6 @@ const versionSchema = z.object({ version: z.int().min(1) });
 
 export const isNewerFormat = (data: unknown): boolean =>
   (anyVersionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION;
-
-export const newerFormat = (file: string): KeeperError =>
-  new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
 
 /** A level at a time, since Node's recursive `mkdir` reports some of the disk's errors as "no such file". */
 export function makePrivateFolder(folder: string): void {

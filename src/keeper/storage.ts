@@ -3,14 +3,29 @@ import type { PolicyInput } from '../core/policy';
 import { AGE_BOUNDS, type Storage } from '../core/storage-page';
 import { DAY } from '../core/times';
 import { errorSentence } from '../core/errors';
+import { stampOf, statOf } from '../system/files';
 import type { Context } from './context';
 import { estimateOf } from './estimate';
 import { featuresOf } from './features';
-import { readJournal, totalsFile } from './journal';
+import { journalPath, readJournal, totalsFile } from './journal';
 import { cautionsOf } from './proposals';
+import type { StoreRecords } from './records';
 import { survey } from './survey';
 
 const LARGEST = 8;
+
+const sweptByJournal = new Map<string, { stamp: string; bytes: number }>();
+
+/** Asked for at each move of a slider, and the journal can be large. */
+function sweptBytes(records: StoreRecords): number {
+  const file = journalPath(records);
+  const [known, stamp] = [sweptByJournal.get(file), stampOf(statOf(file))];
+  if (known?.stamp === stamp) return known.bytes;
+  const sweeps = readJournal(records).entries.filter(({ operation }) => operation === 'sweep');
+  const bytes = totalBytes(sweeps.flatMap(({ items }) => items));
+  sweptByJournal.set(file, { stamp, bytes });
+  return bytes;
+}
 
 /** One store for the Storage Overview, under its policy or under limits that the user is only trying. */
 export async function storage(given: Context, { trial }: { trial?: PolicyInput }): Promise<Storage> {
@@ -23,7 +38,6 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const due = new Set(going.filter(isSession).map(({ id }) => id));
   const bandOf = ({ updatedAt }: Session): number =>
     updatedAt === null ? AGE_BOUNDS.length : AGE_BOUNDS.findIndex((days) => now - updatedAt < days * DAY);
-  const swept = readJournal(records).entries.filter(({ operation }) => operation === 'sweep');
   const { sessionKind, isDatabase, handsOver, reads } = featuresOf(store);
   return {
     ...{ sessionKind, isDatabase, handsOver, reads, policy },
@@ -55,7 +69,7 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
     going: { counts: countKinds(going), bytes: blocker ? 0 : estimateOf(surveyed).reclaimBytes },
     reclaimed: {
       sweeps: totalsFile(records).peek()?.sweeps ?? 0,
-      sweptBytes: totalBytes(swept.flatMap(({ items }) => items)),
+      sweptBytes: sweptBytes(records),
       freedBytes: totalsFile(records).peek()?.freedBytes ?? 0,
     },
   };

@@ -44,11 +44,14 @@ export function syncFolder(folder: string): void {
 export const temporaryNameFor = (file: string): string =>
   path.join(path.dirname(file), `.${path.basename(file)}.${process.pid}.${process.hrtime.bigint()}.0.tmp`);
 
+/** The id of the process that gave a temporary file this name. */
+export const writerOf = (name: string): string | undefined => /^\..+\.(\d+)\.\d+\.0\.tmp$/.exec(name)?.[1];
+
 /** Removes what killed processes left of their atomic writes. */
 export function removeStaleTemporaries(folder: string): void {
   unlessDiskFails(() => {
     for (const { name } of entriesOf(folder)) {
-      const writer = /^\..+\.(\d+)\.\d+\.0\.tmp$/.exec(name)?.[1];
+      const writer = writerOf(name);
       if (writer !== undefined && !isRunning(Number(writer))) fs.rmSync(childPath(folder, name), { force: true });
     }
   });

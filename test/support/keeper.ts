@@ -36,7 +36,7 @@ export async function pruneNow(
 /** A job that is cancelled when it reports having done `count` items. */
 export function jobCancelledAfter(count: number): Job {
   const cancel = new AbortController();
-  return { ...createJob(cancel.signal), progress: (done) => done === count && cancel.abort() };
+  return { ...createJob(cancel.signal), progress: (done) => done >= count && cancel.abort() };
 }
 
 export const reasonsOf = (setbacks: { id: string; reason: string }[]): Record<string, string> =>

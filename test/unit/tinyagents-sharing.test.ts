@@ -7,8 +7,7 @@ import { proposePrune } from '../../src/keeper/proposals';
 import { applyProposal } from '../../src/keeper/removal';
 import { reindex } from '../../src/keeper/repairs';
 import { CLI, cli, idsOf } from '../support/cli';
-import { contextOf } from '../support/keeper';
-import { createJob } from '../../src/system/jobs';
+import { contextOf, jobCancelledAfter } from '../support/keeper';
 import { eventually } from '../support/scratch';
 import { fillDisk, mountSmallDisk } from '../support/small-disk';
 import { holdWriteLock, openFilesUnder } from '../support/sqlite';
@@ -71,12 +70,7 @@ describe('a tinyagents store beside its owner, under kills and on a full disk', 
   it('stops at Cancel with whole sessions on both sides', async () => {
     const store = filled(600);
     const before = store.dump();
-    const cancel = new AbortController();
-    const context = contextOf(
-      store,
-      {},
-      { ...createJob(cancel.signal), progress: (done) => done > 0 && cancel.abort() },
-    );
+    const context = contextOf(store, {}, jobCancelledAfter(1));
     const { done, cancelled } = await applyProposal(context, await proposePrune(context), {
       operation: 'prune',
       permanent: false,
@@ -90,12 +84,7 @@ describe('a tinyagents store beside its owner, under kills and on a full disk', 
   it('keeps the old index, and lets go of the file, when a reindex is cancelled', async () => {
     const store = filled(100);
     const before = store.dump();
-    const cancel = new AbortController();
-    const context = contextOf(
-      store,
-      {},
-      { ...createJob(cancel.signal), progress: (done) => done > 0 && cancel.abort() },
-    );
+    const context = contextOf(store, {}, jobCancelledAfter(1));
     await assert.rejects(reindex(context, {}), { code: 'cancelled' });
     await eventually(() => openFilesUnder(store.root).length === 0, 1000);
     assert.deepEqual(store.dump(), before);

@@ -1,3 +1,4 @@
+import { escapeBrackets } from '../text';
 // How a quote in the diary names where it came from.
 
 export const SCHEME = 'session-keeper:';
@@ -6,10 +7,7 @@ export const isFileSource = (source: string): boolean => source.startsWith('file
 
 /** Without the turn or line. */
 export const addressOf = (source: string): string =>
-  (isFileSource(source) ? source : SCHEME + encodeURIComponent(source)).replace(
-    /[()]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16)}`,
-  );
+  escapeBrackets(isFileSource(source) ? source : SCHEME + encodeURIComponent(source));
 
 /** Group 1 is the label, 2 the session's id, encoded, and 3 the turn. */
 export const TURN_LINK = /(?<!\\)\[([^[\]\n]+)\]\(session-keeper:([^\s#()]+)#(\d+)\)/g;

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import MarkdownIt from 'markdown-it';
+import { escapeHtml } from '../html';
 import { oneLine, printable } from '../text';
 import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type Passage } from './model';
 
@@ -11,7 +12,7 @@ const markdown = new MarkdownIt({ html: false, linkify: false, breaks: true }).d
   'reference',
 ]);
 
-const escape = (text: string): string => markdown.utils.escapeHtml(printable(text));
+const escape = (text: string): string => escapeHtml(printable(text));
 
 export function headerHtml(header: Header): string {
   const facts = headerFacts(header).map((fact) => `<span>${escape(oneLine(fact))}</span>`);

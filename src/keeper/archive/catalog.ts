@@ -1,12 +1,12 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorSentence } from '../../core/errors';
+import { errorSentence, newerFormat } from '../../core/errors';
 import { compareText, totalBytes, type Session } from '../../core/items';
 import { percentDecoded } from '../../core/text';
 import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
 import { readFirstEntry } from '../../system/tar';
-import { FORMAT_VERSION, isNewerFormat, newerFormat } from '../record-file';
+import { FORMAT_VERSION, isNewerFormat } from '../record-file';
 import { time, type StoreRecords } from '../records';
 
 // The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.

@@ -1,12 +1,11 @@
 import { buffer } from 'node:stream/consumers';
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { errorCode, errorSentence, KeeperError, newerFormat } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import type { Archiving, LogSource } from '../../stores/abilities';
 import { hashChunks, sliceChunks } from '../../system/chunks';
 import { readTar } from '../../system/tar';
-import { newerFormat } from '../record-file';
 import { companionEntry, folderEntry, type Copy } from './catalog';
 
 export const MAX_COMPANION_BYTES = 128 * MIB;

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { newerFormat } from '../../core/errors';
 import { countKinds } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { refusal } from '../../core/refusals';
@@ -8,7 +9,6 @@ import { journaled, type Intent } from '../intent';
 import { forgetTitles } from '../journal';
 import { changeStore } from '../locking';
 import { includingTracked, proposeDelete } from '../proposals';
-import { newerFormat } from '../record-file';
 import { applyProposal } from '../removal';
 import { dropFromIndex } from '../search/shard-file';
 import { emptyTrash, listTrash, type Purge } from '../trash';

@@ -1,11 +1,10 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, newerFormat } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { readTar, type TarEntry } from '../../system/tar';
 import { ensureFolders, keepOwnership } from '../../system/writing';
-import { newerFormat } from '../record-file';
 import { companionEntry, folderEntry, LABEL_ENTRY, type Copy } from './catalog';
 import { asDamage } from './contents';
 

@@ -14,10 +14,11 @@ import {
 import { addressOf } from '../../core/backfill/links';
 import { OUTCOMES } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
+import { newerFormat } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { entriesOf, isRealFolder, readTextOrNothing, statOf } from '../../system/files';
-import { ensureFolders, writeAtomically } from '../../system/writing';
-import { newerFormat, type RecordFile } from '../record-file';
+import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
+import { type RecordFile } from '../record-file';
 import type { StoreRecords } from '../records';
 import { candidateSchema, damagedBackfill, Ledger } from './ledger';
 
@@ -132,11 +133,11 @@ export class BackfillFiles {
     this.stage(ledger);
   }
 
-  /** What a kill left of an atomic write could hold text that is since forgotten. */
+  /** What a kill left of an atomic write could hold text that is since forgotten. Under our lock, no writer is alive. */
   tidy(): void {
     for (const folder of [this.folder, ...this.corpusFolder()])
       for (const { name } of entriesOf(folder))
-        if (/^\..*\.0\.tmp$/.test(name)) fs.rmSync(path.join(folder, name), { force: true });
+        if (writerOf(name) !== undefined) fs.rmSync(path.join(folder, name), { force: true });
   }
 
   private readDiary(): string {

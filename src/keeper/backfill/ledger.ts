@@ -2,11 +2,11 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Candidate } from '../../core/backfill/candidates';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, newerFormat } from '../../core/errors';
 import { openFile, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { writeAtomically } from '../../system/writing';
-import { FORMAT_VERSION, isNewerFormat, newerFormat } from '../record-file';
+import { FORMAT_VERSION, isNewerFormat } from '../record-file';
 
 export const candidateSchema = z.object({
   hash: z.string(),

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, newerFormat } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
 import { oneLine } from '../../core/text';
 import { PRIVATE_FILE } from '../../system/files';
@@ -55,8 +55,7 @@ export class BatchFile {
   ) {
     this.connection = new Connection(file, 'rw');
     try {
-      if (this.connection.number('PRAGMA db.user_version') > VERSION)
-        throw new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
+      if (this.connection.number('PRAGMA db.user_version') > VERSION) throw newerFormat(file);
       // A cloned repository can bring a trash of its own making.
       if (this.connection.number("SELECT count(*) FROM db.sqlite_master WHERE type NOT IN ('table', 'index')") > 0)
         throw new KeeperError('foreign', t`${file} is not a part of the trash.`);
