@@ -68,10 +68,12 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.toast('Auto-prune is on. Moved 5 sessions').waitFor();
     assert.equal(store.has(atRisk[0]), false);
 
-    const overdue = store.add({ daysOld: 90 });
     const totals = path.join(path.dirname(cli(store, 'history').journal), 'totals.json');
-    writeFile(totals, JSON.stringify({ version: 1, lastSweepAt: new Date(Date.now() - 7 * 3_600_000) }));
-    await editor.reload();
+    let overdue = '';
+    await editor.reload(() => {
+      overdue = store.add({ daysOld: 90 });
+      writeFile(totals, JSON.stringify({ version: 1, lastSweepAt: new Date(Date.now() - 7 * 3_600_000) }));
+    });
     await editor.toast('Auto-prune for shop (old) #1: Moved 1 session').getByRole('button', { name: 'Undo' }).click();
     await eventually(() => store.has(overdue));
 

@@ -114,8 +114,12 @@ export class Workbench {
     await row.click();
   }
 
-  async reload(): Promise<void> {
-    await this.page.reload();
+  /** A change made while the window is open would be seen by that window, and not by the next. */
+  async reload(whileClosed?: () => void): Promise<void> {
+    const url = this.page.url();
+    await this.page.goto('about:blank');
+    if (whileClosed) await this.page.waitForTimeout(3000).then(whileClosed);
+    await this.page.goto(url);
     await this.statusItem.waitFor();
   }
 
