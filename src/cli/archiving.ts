@@ -5,13 +5,13 @@ import { describeForgetting, describeKeepEverything, describeRemoval, describeRe
 import { oneLine, sentences } from '../core/text';
 import { formatAge, sessionCount } from '../core/words';
 import { readCatalog } from '../keeper/archive/catalog';
-import * as deleting from '../keeper/archive/deleting';
 import { lostStores } from '../keeper/archive/listing';
 import { restoreArchived, restoreCompanions, type ArchiveChoice } from '../keeper/archive/restoring';
 import { refreshCopies, setKeepEverything } from '../keeper/archive/upkeep';
 import { archiveRows } from '../keeper/browse';
 import { openContext, type Context } from '../keeper/context';
 import { onlyByOwner } from '../keeper/features';
+import * as forgetting from '../keeper/forgetting';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { usageError, type Flags } from './flags';
@@ -110,7 +110,7 @@ export async function forget(context: Context, { apply }: Flags, ids: string[]):
     const warning = `Add --apply to delete ${sessionCount(ids.length)} for good, with subagents, archived copies, trash and index entries.`;
     return { json: { applied: false, forgotten: [] }, lines: () => [warning] };
   }
-  const report = await deleting.forget(context, { ids });
+  const report = await forgetting.forget(context, { ids });
   const { done: forgotten, resumeFiles, otherFiles, freedBytes } = report;
   return reported(
     report,

@@ -62,10 +62,10 @@ function trashCheck({ store }: Context, { items }: Intent): (item: Intent['items
   return ({ batch = '', id }) => !present.has(`${batch}/${id}`);
 }
 
-/** Journals as much of an interrupted operation as really happened. The caller holds the store's lock. */
-export function settleIntent(context: Context): void {
+/** Journals as much of an interrupted operation as really happened, or gives the cause. The caller holds the lock. */
+export function settleIntent(context: Context): string | null {
   const intent = intentFile(context).peek();
-  if (!intent) return;
+  if (!intent) return null;
   const hasLeftTrash = trashCheck(context, intent);
   const { store, records } = context;
   const trashed = new Set(store.trash.list().flatMap(({ batch, id }) => (batch === intent.batch ? id : [])));
@@ -78,7 +78,7 @@ export function settleIntent(context: Context): void {
     if (intent.to === 'trash' && item.kind !== 'lock') return trashed.has(item.id);
     return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || catalog.has(item.id));
   });
-  conclude(context, { ...intent, items, interrupted: true }, false);
+  return conclude(context, { ...intent, items, interrupted: true }, false);
 }
 
 function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, isWhole: boolean): string | null {

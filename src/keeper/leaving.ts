@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError } from '../core/errors';
+import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import { withSubagents } from '../core/family';
 import type { Session } from '../core/items';
-import { changeEach, emptyReport, mergeReports, type Job, type Report } from '../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, type Job, type Report } from '../core/job';
 import { isWhole, type Leaving, type Left } from '../core/leaving';
 import { entriesOf } from '../system/files';
 import { archiveFolder } from './archive/catalog';
@@ -13,6 +13,7 @@ import { isKeptCopied, keepsEverything, refreshCopies } from './archive/upkeep';
 import { BackfillFiles } from './backfill/files';
 import { momentOf, type Context } from './context';
 import { changeStore } from './locking';
+import type { PinRecord } from './records';
 import { indexBytes } from './search/shard-file';
 import { tally, tallyTrash } from './status';
 import { survey } from './survey';
@@ -75,24 +76,26 @@ async function assertAsPreviewed(context: Context, agreed: Agreed): Promise<void
     throw new KeeperError('unreadable', t`The trash batch ${batch} cannot be emptied: ${errorSentence(cause)}`);
 }
 
-/** Each step runs only if those before it were whole, and the one that cannot be taken back comes last. */
-async function withdraw(context: Context, { batches, restore }: Agreed): Promise<Left> {
+/** Fills in `left`. Each step runs only if those before it were whole, and those that cannot be taken back come last. */
+async function withdraw(context: Context, { batches, restore }: Agreed, left: Left): Promise<void> {
   const { store, records, job } = context;
-  const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
   const stops = (step: Report): boolean => !isWhole(Object.assign(left, mergeReports(left, { ...step, done: [] })));
 
-  if (store.archiving && stops(await refreshCopies(context))) return left;
+  if (store.archiving && stops(await refreshCopies(context))) return;
   const marked = withOurMarkers(context, (await survey(context)).sessions);
-  // Before the restore, which must judge the owner's count as it will be. The record goes first, or upkeep undoes this.
+  // Before the restore, which must judge the owner's count as it will be. After a kill, the record puts them back.
+  if (stops(await changeEach(marked, job, ({ id }) => store.pinMarkers?.lift(id, false)))) return;
   records.savePins(new Map());
-  if (stops(await changeEach(marked, job, ({ id }) => store.pinMarkers?.lift(id, false)))) return left;
   if (restore.length > 0) {
     const restored = await restoreArchived(context, { items: restore.map((id) => ({ id })) });
     Object.assign(left, { done: restored.done, pinned: restored.pinned });
-    if (stops(restored)) return left;
+    if (stops(restored)) return;
   }
   const emptied = await emptyTrash(context, { batches });
-  return { ...left, ...mergeReports(left, { ...emptied, done: [] }), purged: emptied.done.length };
+  left.purged = emptied.done.length;
+  if (stops(emptied)) return;
+  store.trash.dismantle();
+  deleteRecords(context);
 }
 
 function deleteRecords({ store, records }: Context): void {
@@ -118,18 +121,19 @@ export function leave(context: Context, agreed: Agreed): Promise<Left> {
   return changeStore(context, async () => {
     await assertAsPreviewed(context, agreed);
     const pins = records.pins();
-    let left: Left | undefined;
-    try {
-      left = await withdraw(context, agreed);
-    } finally {
-      if (!left || !isWhole(left)) {
-        records.savePins(new Map([...records.pins(), ...pins]));
-        await survey({ ...context, job: uncancellable });
-      }
-    }
-    if (!isWhole(left)) return left;
-    store.trash.dismantle();
-    deleteRecords(context);
+    const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
+    const noteError = (error: unknown): void => {
+      if (errorCode(error) === 'cancelled') left.cancelled = true;
+      else noteSetback(left, store.ref.name, error);
+    };
+    await withdraw(context, agreed, left).catch(noteError);
+    if (!isWhole(left)) await putPinsBack(context, pins).catch(noteError);
     return left;
   });
+}
+
+async function putPinsBack(context: Context, pins: ReadonlyMap<string, PinRecord>): Promise<void> {
+  const present = context.records.pins();
+  if ([...pins.keys()].some((id) => !present.has(id))) context.records.savePins(new Map([...present, ...pins]));
+  await survey({ ...context, job: uncancellable });
 }

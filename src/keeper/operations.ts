@@ -1,6 +1,6 @@
 import { answerNotice, claimNotice, dueNotice } from './advisor';
 import { answer } from './answers';
-import { deleteArchived, forget } from './archive/deleting';
+import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
 import { refreshCopies, setKeepEverything } from './archive/upkeep';
@@ -9,6 +9,7 @@ import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { archiveRows, overview, rows, trashRows } from './browse';
 import { compact, previewCompaction } from './compaction';
 import type { Caller, Context, Target } from './context';
+import { forget } from './forgetting';
 import { handOver } from './handover';
 import { storesOnVolume } from './known-stores';
 import { leave, previewLeaving } from './leaving';

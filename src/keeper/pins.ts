@@ -23,7 +23,7 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
     const kept = current?.by === 'user' ? current.reason : null;
     context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
   });
-  await withStoreLock(context, () => {
+  await changeStore(context, () => {
     // Where our record is the only pin, a prune that held the lock meanwhile could not see it.
     const gone = new Set(report.done.filter((id) => !context.store.has({ id, kind: 'session' })));
     for (const id of gone) noteSetback(report, id, refusal('missing'));

@@ -26,10 +26,13 @@ export class FolderTrash {
 
   constructor(private readonly root: string) {}
 
+  batches(): string[] {
+    return isRealFolder(this.root, TRASH) ? subfoldersOf(path.join(this.root, ...TRASH)) : [];
+  }
+
   list(): TrashEntry[] {
     this.unreadable.clear();
-    if (!isRealFolder(this.root, TRASH)) return [];
-    return subfoldersOf(path.join(this.root, ...TRASH)).flatMap((batch) => {
+    return this.batches().flatMap((batch) => {
       const shelved = (kind: ItemKind, list: (shelf: string) => string[]): TrashEntry[] => {
         const shelf = [...TRASH, batch, shelfOf(kind)];
         const ids = isRealFolder(this.root, shelf) ? list(path.join(this.root, ...shelf)) : [];
@@ -124,6 +127,7 @@ export abstract class ShelvedTrash {
   }
 
   dismantle(): void {
+    this.files.tidy(this.files.batches());
     removeTrashFolder(this.root);
   }
 }

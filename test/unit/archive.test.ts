@@ -312,6 +312,20 @@ describe('the archive', () => {
     assert.deepEqual([forgotten, archiveFiles(), otherFiles], [[parent, child], [], [envelope]]);
   });
 
+  it('forgets the subagents that a departed session left behind, but none by the mere beginning of an id', () => {
+    const parent = store.add({ daysOld: 90 });
+    const [stays, vanishes] = [store.add({ parent }), store.add({ parent, turns: [{ prompt: 'xyzzy' }] })];
+    const stranger = store.add({ parent: 'session-my' });
+    cli(store, 'prune', '--apply', '--keep', stays, vanishes);
+    fs.rmSync(store.file(vanishes), { recursive: true });
+    cli(store, 'list');
+    assert.match(JSON.stringify(cli(store, 'history')), /xyzzy/);
+    const { forgotten, skipped } = cli(store, 'forget', parent, 'session-my', '--apply');
+    assert.deepEqual([forgotten.sort(), reasonsOf(skipped)], [[parent, stays], { 'session-my': 'missing' }]);
+    assert.deepEqual(store.ids(), [stranger]);
+    assert.doesNotMatch(JSON.stringify(cli(store, 'history')), /xyzzy/);
+  });
+
   it('loses no line that it ever copied, however the log changes', async () => {
     const step = fc.record({
       cutFront: fc.nat(4),

@@ -128,9 +128,9 @@ export class BackfillFiles {
     this.dropFromCorpus((address) => addresses.has(address));
     const diary = this.readDiary();
     rewrite(this.diary, diary, withoutSources(diary, sources));
-    if (!ledger.batches.some((batch) => batch.some(({ source }) => sources.has(source)))) return;
-    ledger.drop(sources);
-    this.stage(ledger);
+    const isNamed = ({ source }: { source: string }): boolean => sources.has(source);
+    if (ledger.batches.some((batch) => batch.some(isNamed))) ledger.drop(sources);
+    if (this.staged.read()?.entries.some(isNamed)) this.stage(ledger);
   }
 
   /** What a kill left of an atomic write could hold text that is since forgotten. Under our lock, no writer is alive. */

@@ -80,6 +80,21 @@ export async function folderCensus(root: string, shelf: string, ignore = PIN): P
   return seen;
 }
 
+/** The loose files in one folder of a store. */
+export function fileCensus(root: string, folder: string): Sighting[] {
+  const within = (top: string, place: Place): Sighting[] =>
+    readFolder(path.join(top, folder)).map(([name, content]) => ({
+      id: `${folder}/${name}`,
+      place,
+      digest: hash(content),
+    }));
+  const trash = path.join(root, '.keeper/trash');
+  return [
+    ...within(root, 'store'),
+    ...namesIn(trash).flatMap((batch) => within(path.join(trash, batch, 'files'), 'trash')),
+  ];
+}
+
 /** What a session or a message consists of. Links are left out, since the trash keeps them apart. */
 const UNITS = {
   session: [

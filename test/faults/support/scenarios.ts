@@ -4,7 +4,16 @@ import { AgentZeroHome } from '../../support/agent-zero-store';
 import { readJson, writeFile } from '../../support/scratch';
 import { TinyStore } from '../../support/tinyagents-store';
 import { DAY, ownerAccepts, TestStore, writeResumeFile } from '../../support/vtcode-store';
-import { digestOfFolder, folderCensus, namesIn, recordsFolder, rowCensus, type Sighting } from './census';
+import {
+  digestOfFolder,
+  fileCensus,
+  filesUnder,
+  folderCensus,
+  namesIn,
+  recordsFolder,
+  rowCensus,
+  type Sighting,
+} from './census';
 
 type Keeper = (...args: string[]) => Promise<void>;
 
@@ -60,9 +69,20 @@ const after =
     return { ...stage, command: commands.at(-1)! };
   };
 
+/** The markers in the store, and our records of them. */
+function pinsOf({ outcome }: ReturnType<typeof vtcode>) {
+  const file = path.join(recordsFolder(), 'pins.json');
+  return [outcome(), fs.existsSync(file) ? readJson(file).pins.map(({ id }) => id) : []];
+}
+
+/** Every file of ours that still holds these words. */
+const tracesOf = (words: string): string[] =>
+  filesUnder(recordsFolder()).filter((name) => fs.readFileSync(path.join(recordsFolder(), name)).includes(words));
+
 const backfilled = () => digestOfFolder(path.join(recordsFolder(), 'backfill'), /state\.json$/);
 const BACKFILL = ['backfill', '--timezone', 'UTC', '--limit-days', '2', '--apply'];
 const TRIM = ['trim', 'recent', '--keep-last', '1', '--apply'];
+const EMPTY_TRASH = ['trash', '--empty'];
 const SWEEP = ['sweep', '--apply'];
 
 export const SCENARIOS: Record<string, Scenario> = {
@@ -100,6 +120,60 @@ export const SCENARIOS: Record<string, Scenario> = {
     return { ...stage, command: SWEEP };
   },
   'vtcode backfill': after((workspace) => ({ ...vtcode(workspace), outcome: backfilled }), BACKFILL),
+  'vtcode backfill --rollback': after((workspace) => ({ ...vtcode(workspace), outcome: backfilled }), BACKFILL, [
+    'backfill',
+    '--rollback',
+  ]),
+  'vtcode trash --empty': after(vtcode, PRUNE, EMPTY_TRASH),
+  'vtcode clean': after(
+    (workspace) => {
+      const { store } = vtcode(workspace);
+      for (const n of [1, 2])
+        writeFile(path.join(store.root, `logs/trajectory-2026010${n}T000000Z.jsonl`), `${n}`, store.now - 90 * DAY);
+      return { census: () => fileCensus(store.root, 'logs') };
+    },
+    ['clean', '--apply'],
+  ),
+  'vtcode pin': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    await keeper('list');
+    return { ...stage, command: ['pin', stage.old[0]], outcome: () => pinsOf(stage) };
+  },
+  'vtcode unpin': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    await keeper('pin', stage.old[0]);
+    return { ...stage, command: ['unpin', stage.old[0]], outcome: () => pinsOf(stage) };
+  },
+  'vtcode complete': async (workspace, keeper) => {
+    const { store, outcome } = vtcode(workspace);
+    const abandoned = [35, 36].map((daysOld) => store.add({ daysOld, closed: false }));
+    await keeper('list');
+    return {
+      command: ['complete'],
+      census: () => folderCensus(store.root, 'sessions', /manifest\.json|retention-pin/),
+      outcome: () => [outcome(), abandoned.map((id) => readJson(store.file(id, 'manifest.json')).status)],
+    };
+  },
+  'vtcode forget': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    stage.store.add({
+      daysOld: 40,
+      parent: stage.old[0],
+      turns: [{ prompt: 'Always run the linter before commit 40, too' }],
+    });
+    for (const command of [BACKFILL, ['pin', stage.old[0]], ['unpin', stage.old[0]]]) await keeper(...command);
+    return { ...stage, command: ['forget', stage.old[0], '--apply'], outcome: () => tracesOf('before commit 40') };
+  },
+  'vtcode leave': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    stage.store.add({ daysOld: 60 });
+    for (const command of [['pin', stage.old[0]], ['archive', stage.recent], PRUNE]) await keeper(...command);
+    return {
+      ...stage,
+      command: ['leave', '--apply', '--restore-archives'],
+      outcome: () => [pinsOf(stage), namesIn(stage.store.root), namesIn(recordsFolder())],
+    };
+  },
   'tinyagents prune': after(tinyagents, PRUNE),
   'tinyagents prune --permanent': after(tinyagents, [...PRUNE, '--permanent']),
   'tinyagents undo': after(tinyagents, PRUNE, ['undo']),
@@ -111,6 +185,18 @@ export const SCENARIOS: Record<string, Scenario> = {
       return stage;
     },
     ['reindex'],
+  ),
+  'tinyagents trash --empty': after(tinyagents, PRUNE, EMPTY_TRASH),
+  'tinyagents compact': after(
+    (workspace) => {
+      const stage = tinyagents(workspace);
+      stage.store.exec('CREATE TABLE filler AS SELECT zeroblob(200000); DROP TABLE filler');
+      return {
+        ...stage,
+        outcome: () => [stage.outcome(), fs.statSync(path.join(stage.store.root, 'sessions.db')).size],
+      };
+    },
+    ['compact', '--apply'],
   ),
   'tinyagents backfill': after((workspace) => ({ ...tinyagents(workspace), outcome: backfilled }), BACKFILL),
   'agent-zero prune': after(agentZero, PRUNE),

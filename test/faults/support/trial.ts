@@ -116,7 +116,19 @@ export class Trials {
     const [left, came] = [without(was, is), without(is, was)];
     if (exit === 0) assert.deepEqual(is, idsAt(this.expected.seen, 'store'), 'It claims success');
     if (this.stage.command[0] === 'trim') return assert.equal(json.removedMessages ?? 0, left.length, 'Miscounted');
-    assert.deepEqual((json.removed ?? []).toSorted(), left, 'It misreports what left');
+    const said = (json.removed ?? []).toSorted();
+    if (this.stage.command[0] === 'trash') {
+      const gone = without(idsAt(this.before, 'trash'), idsAt(seen, 'trash'));
+      return assert.deepEqual(said, gone, 'It misreports what left the trash');
+    }
+    // Forgotten is what has left every place.
+    if (this.stage.command[0] === 'forget')
+      return assert.deepEqual(
+        seen.filter(({ id }) => json.forgotten?.includes(id)),
+        [],
+        'It misreports what is forgotten',
+      );
+    assert.deepEqual(said, left, 'It misreports what left');
     assert.deepEqual((json.restored ?? []).toSorted(), came, 'It misreports what came back');
     if (!json.remove) return;
     const bytes = json.remove.reduce((sum, item) => sum + (left.includes(item.id) ? item.bytes : 0), 0);
