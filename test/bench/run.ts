@@ -9,6 +9,7 @@ import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } f
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
 import { backfill, grep, prune, reindex, scale, scan } from './baselines';
+import { limits } from './limits';
 import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
@@ -22,6 +23,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   reindex,
   grep,
   scale,
+  limits,
   tinyagents,
   backfill,
 
