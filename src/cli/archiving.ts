@@ -111,11 +111,11 @@ export async function forget(context: Context, { apply }: Flags, ids: string[]):
     return { json: { applied: false, forgotten: [] }, lines: () => [warning] };
   }
   const report = await forgetting.forget(context, { ids });
-  const { done: forgotten, resumeFiles, otherFiles, freedBytes } = report;
+  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
   return reported(
     report,
     oneLine(describeForgetting(report, context.store.owner)),
-    { applied: true, forgotten, resumeFiles, otherFiles, freedBytes },
+    { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes },
     true,
   );
 }

@@ -8,6 +8,13 @@ export interface Job {
   progress(done: number, total: number): void;
 }
 
+/** For work that must follow a change even after a Cancel. */
+export const uncancellable: Job = {
+  signal: new AbortController().signal,
+  pause: () => Promise.resolve(),
+  progress: () => undefined,
+};
+
 export interface Setback {
   id: string;
   reason: string;

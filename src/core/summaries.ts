@@ -127,14 +127,18 @@ export const describeRisk = (count: number, owner: string): string =>
 export function describeForgetting(
   {
     done,
+    partlyForgotten,
     resumeFiles,
     otherFiles,
     awaitsCompacting,
-  }: Report & { resumeFiles: string[]; otherFiles: string[]; awaitsCompacting?: boolean },
+  }: Report & { partlyForgotten: string[]; resumeFiles: string[]; otherFiles: string[]; awaitsCompacting?: boolean },
   owner: string,
 ): string {
   return sentences(
-    done.length > 0 ? t`Forgot ${sessionCount(done.length)}.` : t`Nothing was forgotten.`,
+    done.length > 0 && t`Forgot ${sessionCount(done.length)}.`,
+    partlyForgotten.length > 0 &&
+      t`Deleted ${sessionCount(partlyForgotten.length)} from the store, but not all our copies. Run "session-keeper forget" for the rest.`,
+    done.length + partlyForgotten.length === 0 && t`Nothing was forgotten.`,
     awaitsCompacting && t`Its text can linger in the database file until you compact the store.`,
     resumeFiles.length > 0 && t`${owner}'s resume archive still holds the conversation: ${resumeFiles.join(', ')}`,
     otherFiles.length > 0 && t`These may hold parts of it too: ${otherFiles.join(', ')}`,

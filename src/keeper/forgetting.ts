@@ -1,6 +1,6 @@
-import { errorCode, KeeperError } from '../core/errors';
+import { KeeperError } from '../core/errors';
 import { countKinds } from '../core/items';
-import { emptyReport, mergeReports, noteSetback, type Report } from '../core/job';
+import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../core/job';
 import { refusal } from '../core/refusals';
 import { readCatalog } from './archive/catalog';
 import { deleteArchived } from './archive/deleting';
@@ -18,6 +18,8 @@ import { emptyTrash, listTrash, type Purge } from './trash';
 
 export interface Forgetting extends Purge {
   awaitsCompacting: boolean;
+  /** Deleted from the store, though something else that holds their text could not be. */
+  partlyForgotten: string[];
   /** The owner's resume files that still hold these conversations. They are not ours to delete. */
   resumeFiles: string[];
   /** Other files that may hold parts of them: the owner's, and archives from where the project was before. */
@@ -44,35 +46,34 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
     const [remembered, absent] = [await rememberedIds(context), unpinned.filter((id) => !isInStore(id))];
     // Only of an id that we know, since a mere beginning of one can pass for a parent's.
     const departed = new Set(absent.filter((id) => remembered.has(id)));
+    const unknown = absent.filter((id) => !departed.has(id));
     const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
     const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
     const removal = await applyProposal(context, proposal, { operation: 'forget', permanent: true });
     held.skipped.push(...proposal.refused);
 
     // While its folder stays, its copies stay too.
-    const goneSubagents = subagentsOf(new Set([...departed, ...removal.done]), remembered).filter(
-      (id) => !isInStore(id),
-    );
-    const going = new Set([...absent, ...removal.done, ...goneSubagents]);
-    const erasures = await eraseTraces(context, going);
+    const reached = new Set([...(removal.cancelled ? [] : departed), ...removal.done]);
+    const going = new Set([...reached, ...subagentsOf(reached, remembered).filter((id) => !isInStore(id))]);
+    const traced = new Set([...going, ...unknown]);
+    const erasures = await eraseTraces({ ...context, job: uncancellable }, traced);
 
+    for (const id of unknown) noteSetback(held, id, refusal('missing'));
     const report = mergeReports(removal, ...erasures, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
-    const done = [...new Set(report.done)].filter((id) => going.has(id) && !troubled.has(id) && !report.cancelled);
-    for (const id of absent) {
-      if (!report.done.includes(id) && !troubled.has(id)) noteSetback(report, id, refusal('missing'));
-    }
+    const done = [...new Set([...report.done, ...reached])].filter((id) => going.has(id) && !troubled.has(id));
     return {
       ...report,
       done,
+      partlyForgotten: removal.done.filter((id) => troubled.has(id)),
       unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
       counts: { ...countKinds([]), session: done.length },
-      awaitsCompacting: removal.awaitsCompacting && done.length > 0,
+      awaitsCompacting: removal.awaitsCompacting && removal.done.length > 0,
       freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
-      resumeFiles: [...going].flatMap((id) => store.archiving?.findCompanion(id) ?? []),
+      resumeFiles: [...traced].flatMap((id) => store.archiving?.findCompanion(id) ?? []),
       otherFiles: [
-        ...new Set([...going].flatMap((id) => store.archiving?.tracesOf(id) ?? [])),
-        ...copiesInLostStores(context, going),
+        ...new Set([...traced].flatMap((id) => store.archiving?.tracesOf(id) ?? [])),
+        ...copiesInLostStores(context, traced),
       ],
     };
   });
@@ -88,27 +89,36 @@ async function rememberedIds(context: Context): Promise<Set<string>> {
 
 type Erasure = Report & Journaled & { freedBytes: number };
 
-/** The folders are gone by now, so an error here is reported beside that, and not in its place. */
+/** The folders are gone by now, so each step is tried whatever became of the others. */
 async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<Erasure[]> {
   const { records } = context;
+  const steps: (() => Erasure | void | Promise<Erasure | void>)[] = [
+    async () =>
+      emptyTrash(context, { items: (await listTrash(context)).filter(({ id, holder }) => ids.has(holder ?? id)) }),
+    () => {
+      const catalog = readCatalog(records);
+      return deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) });
+    },
+    () => dropFromIndex(records, ids),
+    () => forgetInBackfill(context, ids),
+    () => {
+      // An open intent holds titles, and would bring them into the journal later.
+      const cause = settleIntent(context);
+      if (cause !== null && hasOpenIntent(context)) throw new KeeperError('unrecorded', cause);
+    },
+    () => forgetTitles(records, ids),
+  ];
   const erasures: Erasure[] = [];
-  try {
-    const trashed = (await listTrash(context)).filter(({ id, holder }) => ids.has(holder ?? id));
-    erasures.push(await emptyTrash(context, { items: trashed }));
-    const catalog = readCatalog(records);
-    erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) }));
-    dropFromIndex(records, ids);
-    await forgetInBackfill(context, ids);
-    // An open intent holds titles, and would bring them into the journal later.
-    const cause = settleIntent(context);
-    if (cause !== null && hasOpenIntent(context)) throw new KeeperError('unrecorded', cause);
-    forgetTitles(records, ids);
-  } catch (error) {
-    const setbacks = { ...emptyReport(), cancelled: errorCode(error) === 'cancelled', freedBytes: 0, unrecorded: null };
-    if (!setbacks.cancelled) for (const id of ids) noteSetback(setbacks, id, error);
-    erasures.push(setbacks);
+  const setbacks = { ...emptyReport(), freedBytes: 0, unrecorded: null };
+  for (const step of steps) {
+    try {
+      const erasure = await step();
+      if (erasure) erasures.push(erasure);
+    } catch (error) {
+      if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
+    }
   }
-  return erasures;
+  return [...erasures, setbacks];
 }
 
 function copiesInLostStores(context: Context, ids: ReadonlySet<string>): string[] {

@@ -3,7 +3,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import { withSubagents } from '../core/family';
 import type { Session } from '../core/items';
-import { changeEach, emptyReport, mergeReports, noteSetback, type Job, type Report } from '../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../core/job';
 import { isWhole, type Leaving, type Left } from '../core/leaving';
 import { entriesOf } from '../system/files';
 import { archiveFolder } from './archive/catalog';
@@ -18,13 +18,6 @@ import { indexBytes } from './search/shard-file';
 import { tally, tallyTrash } from './status';
 import { survey } from './survey';
 import { emptyTrash, listTrash } from './trash';
-
-/** The markers must come back after a Cancel too. */
-const uncancellable: Job = {
-  signal: new AbortController().signal,
-  pause: () => Promise.resolve(),
-  progress: () => undefined,
-};
 
 const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
   const pins = records.pins();

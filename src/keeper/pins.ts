@@ -3,6 +3,7 @@ import { indexById, type Session } from '../core/items';
 import { changeEach, mergeReports, noteSetback, type Report } from '../core/job';
 import { isWorkAtRisk } from '../core/plan';
 import { refusal } from '../core/refusals';
+import { removeStaleTemporaries } from '../system/writing';
 import type { Context } from './context';
 import { onlyByOwner } from './features';
 import { assertWritable, changeStore, withStoreLock } from './locking';
@@ -23,7 +24,9 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
     const kept = current?.by === 'user' ? current.reason : null;
     context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
   });
-  await changeStore(context, () => {
+  // Not `changeStore`, whose tidying can fail: the record must follow the marker.
+  await withStoreLock(context, () => {
+    removeStaleTemporaries(context.records.folder);
     // Where our record is the only pin, a prune that held the lock meanwhile could not see it.
     const gone = new Set(report.done.filter((id) => !context.store.has({ id, kind: 'session' })));
     for (const id of gone) noteSetback(report, id, refusal('missing'));

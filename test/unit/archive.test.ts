@@ -9,9 +9,10 @@ import fc from 'fast-check';
 import { pack } from 'tar-stream';
 import { deleteArchived } from '../../src/keeper/archive/deleting';
 import { refreshCopies, setKeepEverything } from '../../src/keeper/archive/upkeep';
+import { forget } from '../../src/keeper/forgetting';
 import { reclaimable } from '../../src/keeper/reclaimable';
 import { cli, idsOf } from '../support/cli';
-import { contextOf, reasonsOf } from '../support/keeper';
+import { contextOf, jobCancelledAfter, reasonsOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
 import { readJson, scratchFolder, snapshot, writeFile } from '../support/scratch';
 import { fillDisk, mountSmallDisk } from '../support/small-disk';
@@ -324,6 +325,27 @@ describe('the archive', () => {
     assert.deepEqual([forgotten.sort(), reasonsOf(skipped)], [[parent, stays], { 'session-my': 'missing' }]);
     assert.deepEqual(store.ids(), [stranger]);
     assert.doesNotMatch(JSON.stringify(cli(store, 'history')), /xyzzy/);
+  });
+
+  it('forgets whole what a Cancel had reached, and says nothing of the rest', async () => {
+    const ids = [3, 2, 1].map((daysOld) => store.add({ daysOld }));
+    const archived = store.add();
+    cli(store, 'archive', archived);
+    cli(store, 'keep-everything', 'on');
+    const report = await forget(contextOf(store, {}, jobCancelledAfter(1)), { ids: [...ids, archived] });
+    assert.deepEqual([report.cancelled, report.done, report.skipped], [true, [ids[0]], []]);
+    assert.deepEqual(idsOf(cli(store, 'list', '--archived').sessions), [ids[1], ids[2], archived].sort());
+  });
+
+  it('says what a failed forget did delete, and finishes it when run again', () => {
+    const id = store.add({ turns: [{ prompt: 'xyzzy' }] });
+    const diary = writeFile(contextOf(store).records.pathOf('backfill/diary.md/in the way'), '');
+    const failed = cli(store, 'forget', id, '--apply');
+    assert.deepEqual([failed.exit, failed.forgotten, failed.partlyForgotten], [1, [], [id]]);
+    assert.doesNotMatch(JSON.stringify(cli(store, 'history')), /xyzzy/);
+    fs.rmSync(path.dirname(diary), { recursive: true });
+    const again = cli(store, 'forget', id, '--apply');
+    assert.deepEqual([again.exit, again.forgotten], [0, [id]]);
   });
 
   it('loses no line that it ever copied, however the log changes', async () => {

@@ -124,7 +124,7 @@ export async function forget(invocation: Invocation): Promise<void> {
   const detail = t`This deletes the session's folder and its subagents', and their archived copies, trash, search entries and backfilled lines. It cannot be undone.`;
   if (!(await messages.confirm(t`Forget ${sessionCount(ids.length)}?`, detail, t`Forget`))) return;
   const report = await callWithProgress(store, t`Forgetting`, 'forget', { ids });
-  transcripts.closeIfShowing(report.done);
+  transcripts.closeIfShowing([...report.done, ...report.partlyForgotten]);
   messages.report(describeForgetting(report, overview.owner), report);
 }
 

@@ -121,6 +121,12 @@ export class Trials {
       const gone = without(idsAt(this.before, 'trash'), idsAt(seen, 'trash'));
       return assert.deepEqual(said, gone, 'It misreports what left the trash');
     }
+    if (this.stage.command[0] === 'forget')
+      assert.deepEqual(
+        without(left, [...(json.forgotten ?? []), ...(json.partlyForgotten ?? [])]),
+        [],
+        'It hides what left',
+      );
     // Forgotten is what has left every place.
     if (this.stage.command[0] === 'forget')
       return assert.deepEqual(
