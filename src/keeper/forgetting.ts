@@ -92,12 +92,15 @@ type Erasure = Report & Journaled & { freedBytes: number };
 /** The folders are gone by now, so each step is tried whatever became of the others. */
 async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<Erasure[]> {
   const { records } = context;
-  const steps: (() => Erasure | void | Promise<Erasure | void>)[] = [
-    async () =>
-      emptyTrash(context, { items: (await listTrash(context)).filter(({ id, holder }) => ids.has(holder ?? id)) }),
-    () => {
+  const erasures: Erasure[] = [];
+  const steps: (() => unknown)[] = [
+    async () => {
+      const items = (await listTrash(context)).filter(({ id, holder }) => ids.has(holder ?? id));
+      erasures.push(await emptyTrash(context, { items }));
+    },
+    async () => {
       const catalog = readCatalog(records);
-      return deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) });
+      erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) }));
     },
     () => dropFromIndex(records, ids),
     () => forgetInBackfill(context, ids),
@@ -108,12 +111,10 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<
     },
     () => forgetTitles(records, ids),
   ];
-  const erasures: Erasure[] = [];
   const setbacks = { ...emptyReport(), freedBytes: 0, unrecorded: null };
   for (const step of steps) {
     try {
-      const erasure = await step();
-      if (erasure) erasures.push(erasure);
+      await step();
     } catch (error) {
       if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
     }
