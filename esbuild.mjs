@@ -6,6 +6,9 @@ const SQLITE = 'node_modules/@photostructure/sqlite';
 /** Only Linux needs koffi, for `flock`. SQLite's package has every platform's binary. */
 const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64'];
 
+/** Few commands need these, and loading them would double the start of each. */
+const ON_DEMAND = ['dotenv', 'jsonc-parser', 'markdown-it', 'smol-toml', 'sql.js', 'tar-stream', 'yaml'];
+
 const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
 
 /** npm installs only this machine's binary. For a release, the others are fetched, and checked against the lock file. */
@@ -51,12 +54,35 @@ const nativeParts = {
   },
 };
 
-/** Each `import * as vscode` would copy the whole API as the extension loads. Through one module, that is done once. */
-const sharedVscode = {
-  name: 'shared-vscode',
+/** Each `import * as` would copy the whole API as the bundle loads. Through one module, that is done once. */
+const sharedApis = {
+  name: 'shared-apis',
   setup(build) {
-    build.onResolve({ filter: /^vscode$/, namespace: 'file' }, ({ path }) => ({ path, namespace: 'shared' }));
-    build.onLoad({ filter: /^vscode$/, namespace: 'shared' }, () => ({ contents: "export * from 'vscode';" }));
+    build.onResolve({ filter: /^(vscode|node:fs|node:path)$/, namespace: 'file' }, ({ path, importer }) =>
+      importer.includes('node_modules') ? undefined : { path, namespace: 'shared' },
+    );
+    build.onLoad({ filter: /./, namespace: 'shared' }, ({ path }) => ({ contents: `export * from '${path}';` }));
+  },
+};
+
+/** Each is a bundle of its own in `lib/`, loaded when one of its exports is first used. */
+const librariesOnDemand = {
+  name: 'libraries-on-demand',
+  setup(build) {
+    build.onResolve({ filter: /^[\w.-]+$/ }, ({ path, kind }) =>
+      ON_DEMAND.includes(path) && kind !== 'entry-point' ? { path, namespace: 'on-demand' } : undefined,
+    );
+    build.onResolve({ filter: /^\.\/lib\//, namespace: 'on-demand' }, ({ path }) => ({ path, external: true }));
+    build.onLoad({ filter: /./, namespace: 'on-demand' }, async ({ path }) => {
+      const getters = Object.keys(await import(path))
+        .filter((name) => name !== '__esModule')
+        .map((name) => `get '${name}'() { return load()['${name}']; }`);
+      return {
+        contents: `let library;
+          const load = () => (library ??= require('./lib/${path}.js'));
+          module.exports = { __esModule: true, ${getters.join()} };`,
+      };
+    });
   },
 };
 
@@ -84,6 +110,7 @@ const options = {
     cli: 'src/cli/main.ts',
     'footprint-thread': 'src/stores/vtcode/footprint-thread.ts',
     'native/sqlite/lib/index': `${SQLITE}/dist/index.cjs`,
+    ...Object.fromEntries(ON_DEMAND.map((name) => [`lib/${name}`, name])),
   },
   outdir: 'dist',
   bundle: true,
@@ -96,7 +123,7 @@ const options = {
   minifyWhitespace: true,
   sourcemap: true,
   metafile: true,
-  plugins: [nativeParts, sharedVscode],
+  plugins: [nativeParts, sharedApis, librariesOnDemand],
   logLevel: 'warning',
 };
 

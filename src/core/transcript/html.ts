@@ -4,13 +4,18 @@ import { escapeHtml } from '../html';
 import { oneLine, printable } from '../text';
 import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type Passage } from './model';
 
+let markdown: InstanceType<typeof MarkdownIt> | undefined;
+
 /** Replies are Markdown. Everything in it that could lead or load somewhere stays as the text that it is. */
-const markdown = new MarkdownIt({ html: false, linkify: false, breaks: true }).disable([
-  'link',
-  'image',
-  'autolink',
-  'reference',
-]);
+function replyHtml(text: string): string {
+  markdown ??= new MarkdownIt({ html: false, linkify: false, breaks: true }).disable([
+    'link',
+    'image',
+    'autolink',
+    'reference',
+  ]);
+  return markdown.render(text);
+}
 
 const escape = (text: string): string => escapeHtml(printable(text));
 
@@ -40,7 +45,7 @@ function entryHtml(entry: Entry): string {
     case 'prompt':
       return `<div class="prompt">${heading}<p>${escape(text)}</p>${raw}</div>`;
     case 'reply':
-      return `<div class="reply">${heading}${markdown.render(printable(text))}${raw}</div>`;
+      return `<div class="reply">${heading}${replyHtml(printable(text))}${raw}</div>`;
     case 'reasoning':
       return folded(`<i>${gist}</i>`, `<p>${escape(text)}</p>`);
     case 'tool':
