@@ -31,12 +31,17 @@ export interface Target extends Caller {
   trusted: boolean;
 }
 
+/** Work that the next survey does again if it fails. */
+export type Upkeep = () => Promise<void>;
+
 /** For operations that span all known stores. */
 export interface HomeContext {
   caller: Caller;
   dataFolder: string;
   now: number;
   job: Job;
+  /** Set where the process lives on, and the answer need not wait for upkeep. */
+  afterAnswer?: (upkeep: Upkeep) => void;
 }
 
 /** One operation on one store. */

@@ -50,7 +50,9 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   register(context);
   if (await restoreMarkers(context, scan.sessions, pins)) scan = await store.scan(momentOf(context, policy));
   const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
-  await noteVanished(context, scan.sessions, catalog);
+  const updateRoster = (): Promise<void> => noteVanished(context, scan.sessions, catalog);
+  if (context.afterAnswer) context.afterAnswer(updateRoster);
+  else await updateRoster();
   // Where changes are handed over, the pins are the owner's, and cover what it says.
   const pinned = store.handover ? scan.sessions : applyPins(scan.sessions, pins);
   const sessions = pinned.map((session): Session => {

@@ -93,7 +93,8 @@ export class KeeperClient {
   private start(): ChildProcess {
     const child = fork(this.script, this.translation ? [this.translation] : [], {
       execArgv: [],
-      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1' },
+      // We use no network, and reading extra certificates can double the time that Node takes to start.
+      env: { ...process.env, ELECTRON_RUN_AS_NODE: '1', NODE_EXTRA_CA_CERTS: undefined },
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
     child.stderr?.on('data', (output: Buffer) => this.log(output.toString()));

@@ -1,6 +1,6 @@
 import { config } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../core/errors';
-import { openContext, openHome, type HomeContext } from '../keeper/context';
+import { openContext, openHome, type HomeContext, type Upkeep } from '../keeper/context';
 import { operations } from '../keeper/operations';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
@@ -9,6 +9,8 @@ import type { FromWorker, ToWorker } from './protocol';
 if (process.argv[2]) config({ fsPath: process.argv[2] });
 
 const running = new Map<number, AbortController>();
+/** What earlier calls left for after their answers. A new call waits for it, and so never sees it half done. */
+let postponed: Promise<unknown> = Promise.resolve();
 
 function send(message: FromWorker): void {
   if (process.connected) process.send?.(message, () => undefined);
@@ -16,12 +18,17 @@ function send(message: FromWorker): void {
 
 async function serve({ id, operation, target, request }: Extract<ToWorker, { type: 'call' }>): Promise<void> {
   const cancel = new AbortController();
+  const upkeep: Upkeep[] = [];
   running.set(id, cancel);
   try {
+    await postponed;
     const job = createJob(cancel.signal, (done, total) => send({ type: 'progress', id, done, total }));
     const run = operations[operation] as (context: HomeContext, request: unknown) => unknown;
     const context = 'store' in target ? openContext(target, job) : openHome(target, job);
+    // Any other operation may go on to change the store, or to report what the upkeep records.
+    if (operation === 'overview') context.afterAnswer = (work) => upkeep.push(work);
     send({ type: 'result', id, result: await run(context, request) });
+    for (const work of upkeep) await (postponed = postponed.then(work).catch(() => undefined));
   } catch (error) {
     const stack = error instanceof Error ? error.stack : undefined;
     send({ type: 'error', id, code: errorCode(error), message: errorSentence(error), stack });

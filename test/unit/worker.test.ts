@@ -1,19 +1,13 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { readJournal } from '../../src/keeper/journal';
+import { isRunning } from '../../src/system/processes';
 import { KeeperClient } from '../../src/worker/client';
-import { targetOf } from '../support/keeper';
+import { contextOf, targetOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
 import { eventually, PROJECT, snapshot } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
 
 describe('the worker', () => {
   let store: TestStore;
@@ -30,6 +24,22 @@ describe('the worker', () => {
     const pid = client.pid!;
     assert.ok(isRunning(pid));
     await eventually(() => !isRunning(pid));
+  });
+
+  it('notes a vanished session after its answer, and before the next', async () => {
+    const [, doomed] = [store.add(), store.add({ turns: [{ prompt: 'Soon gone' }] })];
+    const history = await client.keepAlive(async () => {
+      await client.call('overview', targetOf(store), {});
+      await client.call('lostStores', { frontEnd: 'editor' }, undefined);
+      fs.rmSync(store.file(doomed), { recursive: true });
+      await client.call('overview', targetOf(store), {});
+      await client.call('lostStores', { frontEnd: 'editor' }, undefined);
+      return readJournal(contextOf(store).records).entries;
+    });
+    assert.deepEqual(
+      history.map(({ operation, items }) => [operation, items.map(({ id, title }) => [id, title])]),
+      [['vanished', [[doomed, 'Soon gone']]]],
+    );
   });
 
   it('applies a preview less what was unticked or left unlisted', async () => {
