@@ -14,6 +14,8 @@ const MAX_RECORD_BYTES = 256 * MIB;
 const anyVersionSchema = z.object({ version: z.number() });
 const versionSchema = z.object({ version: z.int().min(1) });
 
+const changeStamp = (stats: fs.Stats): string => `${stampOf(stats)}:${stats.ctimeMs}`;
+
 export const isNewerFormat = (data: unknown): boolean =>
   (anyVersionSchema.safeParse(data).data?.version ?? 0) > FORMAT_VERSION;
 
@@ -44,7 +46,7 @@ export class RecordFile<T extends object> {
   read(): T | undefined {
     const stats = statOf(this.path);
     if (!stats) return undefined;
-    const stamp = `${stampOf(stats)}:${stats.ctimeMs}`;
+    const stamp = changeStamp(stats);
     if (this.cached?.stamp === stamp) return this.cached.value;
 
     const data = parseJson(decodeText(readBytes(this.path, MAX_RECORD_BYTES)));
@@ -77,6 +79,12 @@ export class RecordFile<T extends object> {
     makePrivateFolder(path.dirname(this.path));
     writeAtomically(this.path, `${JSON.stringify({ version: FORMAT_VERSION, ...value })}\n`);
     this.cached = undefined;
+  }
+
+  /** Spares a large record its next reading. The caller holds the lock on it, and changes `value` no more. */
+  writeAndKeep(value: T): void {
+    this.write(value);
+    this.cached = { stamp: changeStamp(fs.lstatSync(this.path)), value };
   }
 
   delete(): void {

@@ -33,7 +33,7 @@ export function viewRoster(records: StoreRecords): ReadonlyMap<string, RosterEnt
 export const readRoster = (records: StoreRecords): Map<string, RosterEntry> => new Map(viewRoster(records));
 
 export function saveRoster(records: StoreRecords, roster: ReadonlyMap<string, RosterEntry>): void {
-  rosterFile(records).write({ sessions: [...roster.values()] });
+  rosterFile(records).writeAndKeep({ sessions: [...roster.values()] });
 }
 
 /** Tells, for many ids, whether the store has that session now. */

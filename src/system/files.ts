@@ -24,6 +24,8 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
+export type FileFacts = Pick<fs.Stats, 'ino' | 'size' | 'mtimeMs' | 'isFile' | 'isDirectory'>;
+
 const NO_THROW = { throwIfNoEntry: false };
 
 export function statOf(file: string): fs.Stats | undefined {
@@ -53,7 +55,7 @@ export function realPathOf(file: string): string {
 }
 
 /** Differs when the file was written or replaced. In small whole numbers, which are several times faster to print. */
-export const stampOf = (stats: fs.Stats | undefined): string =>
+export const stampOf = (stats: FileFacts | undefined): string =>
   stats
     ? `${stats.ino}:${stats.size}:${Math.floor(stats.mtimeMs / 1000)}:${Math.round((stats.mtimeMs % 1000) * 1000)}`
     : '-';
@@ -96,7 +98,7 @@ const PLAIN_BYTES = 16 * KIB;
 const PLAIN_READ = { encoding: 'utf8', flag: SAFE_OPEN as unknown as string } as const;
 
 /** One call where `readBytes` makes four. `undefined` unless the file is small and valid UTF-8 with no byte order mark. */
-export function peekPlainText(file: string, stats: fs.Stats): string | undefined {
+export function peekPlainText(file: string, stats: FileFacts): string | undefined {
   if (!stats.isFile() || stats.size > PLAIN_BYTES) return undefined;
   try {
     const text = fs.readFileSync(file, PLAIN_READ);

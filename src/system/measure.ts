@@ -1,6 +1,6 @@
-import type { Stats } from 'node:fs';
 import type { Job } from '../core/job';
-import { childPath, entriesOf, statOf } from './files';
+import { childPath, unlessMissing, type FileFacts } from './files';
+import { factsOf, listFolder } from './listing';
 
 export interface Measurement {
   /** The sizes of the files that could be seen. Links count as themselves. */
@@ -22,6 +22,8 @@ export async function measure(target: string, job: Job): Promise<Measurement> {
 /** The folders of most sessions are done in one step, and a scan need not wait for anything then. */
 const FOLDERS_PER_STEP = 16;
 
+const entriesIn = (folder: string) => unlessMissing(() => listFolder(folder)) ?? [];
+
 export class Walk {
   readonly result: Measurement = { bytes: 0, files: 0, mtimeMs: 0, error: undefined };
   private readonly folders: string[] = [];
@@ -29,10 +31,10 @@ export class Walk {
   constructor(private readonly onFile?: (file: string) => void) {}
 
   /** Counts a file now, or a folder's contents in later steps. */
-  visit(file: string): Stats | undefined {
+  visit(file: string, known?: FileFacts): FileFacts | undefined {
     const { result } = this;
     try {
-      const stats = statOf(file);
+      const stats = known ?? factsOf(file);
       if (stats?.isDirectory()) this.enter(file);
       else if (stats) {
         result.bytes += stats.size;
@@ -55,9 +57,9 @@ export class Walk {
   advance(): boolean {
     for (let read = 0, folder; read < FOLDERS_PER_STEP && (folder = this.folders.pop()) !== undefined; read++) {
       try {
-        for (const entry of entriesOf(folder)) {
-          if (entry.isDirectory()) this.enter(childPath(folder, entry.name));
-          else this.visit(childPath(folder, entry.name));
+        for (const { name, isFolder, facts } of entriesIn(folder)) {
+          if (isFolder) this.enter(childPath(folder, name));
+          else this.visit(childPath(folder, name), facts);
         }
       } catch (error) {
         this.result.error ??= error;

@@ -72,7 +72,7 @@ export async function prune(): Promise<void> {
     ['permanently', ['--permanent'], 'at most 1.3'],
   ] as const) {
     let memory = '';
-    await compare(`prune 4,950 of 5,000 ${name} / rm -rf`, target, 3, async () => {
+    await compare(`prune 4,950 of 5,000 ${name} / rm -rf`, target, 5, async () => {
       const { time, peak, json } = await timedCli(copy(), 'prune', '--apply', ...flags);
       assert.equal((json.removed as string[]).length, 4950);
       memory = peak;

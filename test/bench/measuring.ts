@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { parseArgs } from 'node:util';
 import { KeeperClient } from '../../src/worker/client';
 import { CLI } from '../support/cli';
-import { PROJECT } from '../support/scratch';
+import { PROJECT, scratchFolder } from '../support/scratch';
 
 export const MB = 1024 * 1024;
 export const { values } = parseArgs({
@@ -59,11 +59,12 @@ export async function timedCli(
   workspace: string,
   ...args: string[]
 ): Promise<{ time: number; peak: string; json: Record<string, never> }> {
-  const report = 'data:text/javascript,process.on("exit", () => console.error(process.resourceUsage().maxRSS))';
+  const report = path.join(scratchFolder(), 'report.cjs');
+  fs.writeFileSync(report, 'process.on("exit", () => console.error(process.resourceUsage().maxRSS))');
   const started = performance.now();
   const { stdout, stderr } = spawnSync(
     process.execPath,
-    ['--import', report, CLI, '--dir', workspace, '--json', ...args],
+    ['--require', report, CLI, '--dir', workspace, '--json', ...args],
     { encoding: 'utf8', maxBuffer: 2 ** 30 },
   );
   return {

@@ -127,6 +127,8 @@ const benchmarks: Record<string, () => Promise<void>> = {
 };
 
 async function main(): Promise<void> {
+  // Some machines set it, and then each start of Node, ours or a baseline's, first reads every certificate.
+  delete process.env.NODE_EXTRA_CA_CERTS;
   console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${cpus().length} × ${cpus()[0].model}`);
   for (const [name, run] of Object.entries(benchmarks)) {
     if (values.only && !values.only.split(',').includes(name)) continue;

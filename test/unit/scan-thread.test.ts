@@ -6,9 +6,10 @@ import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_thread
 import { overview } from '../../src/keeper/browse';
 import { footprintOf } from '../../src/stores/vtcode/footprint';
 import { createJob } from '../../src/system/jobs';
+import { isRunning } from '../../src/system/processes';
 import { KeeperClient } from '../../src/worker/client';
 import { contextOf, targetOf } from '../support/keeper';
-import { PROJECT, scratchFolder, writeFile } from '../support/scratch';
+import { eventually, PROJECT, scratchFolder, writeFile } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
 
 const THREAD = 'footprint-thread.js';
@@ -35,7 +36,7 @@ describe('the second thread of a large first scan', () => {
   it('measures as the first does, and passes over a session that has gone', async () => {
     const ids = store.ids().slice(0, 64);
     const { port1, port2: port } = new MessageChannel();
-    const workerData = { root: store.root, ids: [...ids, 'gone'], port };
+    const workerData = { root: store.root, ids: [...ids, 'gone'], port, dismissed: new Int32Array(1) };
     await once(
       new Worker(path.join(PROJECT, 'dist', THREAD), { workerData, transferList: [port], execArgv: [] }),
       'exit',
@@ -52,12 +53,15 @@ describe('the second thread of a large first scan', () => {
     ['fails', 'throw new Error()'],
     ['hangs', 'for (;;);'],
   ]) {
-    it(`changes no result when it ${name}`, async () => {
+    it(`changes no result and keeps no process alive when it ${name}`, async () => {
       const dist = scratchFolder();
       fs.cpSync(path.join(PROJECT, 'dist'), dist, { recursive: true, filter: (file) => !file.endsWith('.map') });
       if (script) writeFile(path.join(dist, THREAD), script);
       const client = new KeeperClient(path.join(dist, 'worker.js'), assert.fail);
-      const shared = await client.call('overview', targetOf(store), {}).finally(() => client.dispose());
+      const answer = client.call('overview', targetOf(store), {});
+      const pid = client.pid!;
+      const shared = await answer.finally(() => client.dispose());
+      await eventually(() => !isRunning(pid));
       const alone = await overview(contextOf(store), { fresh: true });
       assert.equal(shared.sessions.count, 1280);
       assert.deepEqual(

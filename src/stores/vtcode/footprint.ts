@@ -1,7 +1,7 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Job } from '../../core/job';
-import { childPath, peekPlainText, stampOf, statOf } from '../../system/files';
+import { childPath, peekPlainText, stampOf, type FileFacts } from '../../system/files';
+import { factsOf, listFolder, type Listed } from '../../system/listing';
 import { Walk } from '../../system/measure';
 import { AUDIT_PACK, DERIVED, INDEX, LOCK, LOG, MANIFEST, PIN } from './layout';
 import { TEMPORARY } from './leftover-places';
@@ -29,15 +29,15 @@ export interface Footprint {
 const BOOKKEEPING = new Set([LOG, MANIFEST, LOCK, PIN, INDEX, AUDIT_PACK]);
 const isBookkeeping = (name: string): boolean => BOOKKEEPING.has(name) || TEMPORARY.exec(name)?.[1] === MANIFEST;
 
-type Stats = fs.Stats | undefined;
+type Stats = FileFacts | undefined;
 
 const fingerprintFrom = (self: Stats, log: Stats, manifest: Stats, derived: Stats): string =>
   [stampOf(self), stampOf(log), stampOf(manifest), stampOf(derived)].join('/');
 
 /** Four `stat` calls that tell whether the session has changed. */
 export function fingerprintOf(folder: string): string {
-  const inside = (name: string): Stats => statOf(childPath(folder, name));
-  return fingerprintFrom(statOf(folder), inside(LOG), inside(MANIFEST), inside(DERIVED));
+  const inside = (name: string): Stats => factsOf(childPath(folder, name));
+  return fingerprintFrom(factsOf(folder), inside(LOG), inside(MANIFEST), inside(DERIVED));
 }
 
 /** In whole seconds, which is what an archive gives back. */
@@ -50,7 +50,7 @@ export async function footprintOf(folder: string, job: Job): Promise<Footprint> 
 }
 
 class Sizing {
-  private readonly self: fs.Stats;
+  private readonly self: Stats;
   private readonly entries = new Map<string, Stats>();
   private readonly temporaries: string[] = [];
   private readonly noteTemporary = (file: string): void => {
@@ -60,16 +60,16 @@ class Sizing {
   private readonly work = new Walk(this.noteTemporary);
 
   constructor(private readonly folder: string) {
-    this.self = fs.lstatSync(folder);
-    for (const entry of fs.readdirSync(folder, { withFileTypes: true })) this.add(entry);
+    this.self = factsOf(folder);
+    for (const entry of listFolder(folder)) this.add(entry);
   }
 
-  private add(entry: fs.Dirent): void {
+  private add(entry: Listed): void {
     const file = childPath(this.folder, entry.name);
     const walk = isBookkeeping(entry.name) ? this.bookkeeping : this.work;
     // Each call costs as much as all else that we do with its result, and nothing is asked of this folder's.
-    if (entry.name === INDEX && entry.isDirectory()) walk.enter(file);
-    else this.entries.set(entry.name, walk.visit(file));
+    if (entry.name === INDEX && entry.isFolder) walk.enter(file);
+    else this.entries.set(entry.name, walk.visit(file, entry.facts));
   }
 
   advance(): boolean {
