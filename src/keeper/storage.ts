@@ -1,3 +1,4 @@
+import { sessionOrder } from '../core/groups';
 import { countKinds, isSession, totalBytes, type Session } from '../core/items';
 import type { PolicyInput } from '../core/policy';
 import { AGE_BOUNDS, type Storage } from '../core/storage-page';
@@ -56,7 +57,7 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
       };
     }),
     largest: sessions
-      .toSorted((a, b) => (b.bytes ?? -1) - (a.bytes ?? -1))
+      .toSorted(sessionOrder('size'))
       .slice(0, LARGEST)
       .map(({ id, bytes, updatedAt, pin }) => ({
         id,

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { inert } from '../transcript/markdown';
 import { formatCount, lineCount, sessionCount } from '../words';
 import { snippetOf, type Candidate } from './candidates';
-import { addressOf, isFileSource, SCHEME } from './links';
+import { addressOf, isFileSource, sourceAt } from './links';
 import { ranked, type Scored } from './scoring';
 
 // The diary is the user's to edit. What we write lies in blocks between markers, and nothing else is ever touched.
@@ -133,14 +133,7 @@ const addressIn = (row: string): string => /\]\(([^\s#()]+)#L?\d+\)\)\s*$/.exec(
 /** The sources that our blocks link to. */
 export function quotedSources(diary: string): string[] {
   const addresses = new Set(Array.from(diary.matchAll(BLOCK)).flatMap(([block]) => block.split('\n').map(addressIn)));
-  return [...addresses].flatMap((address) => {
-    if (isFileSource(address)) return address.replaceAll('%28', '(').replaceAll('%29', ')');
-    try {
-      return address.startsWith(SCHEME) ? decodeURIComponent(address.slice(SCHEME.length)) : [];
-    } catch {
-      return [];
-    }
-  });
+  return [...addresses].flatMap((address) => sourceAt(address) ?? []);
 }
 
 /** Takes the quotes from these sources out of our blocks. */

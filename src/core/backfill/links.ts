@@ -9,5 +9,15 @@ export const isFileSource = (source: string): boolean => source.startsWith('file
 export const addressOf = (source: string): string =>
   escapeBrackets(isFileSource(source) ? source : SCHEME + encodeURIComponent(source));
 
+/** The reverse of `addressOf`. `undefined` for an address that is not ours. */
+export function sourceAt(address: string): string | undefined {
+  if (isFileSource(address)) return address.replaceAll('%28', '(').replaceAll('%29', ')');
+  try {
+    return address.startsWith(SCHEME) ? decodeURIComponent(address.slice(SCHEME.length)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Group 1 is the label, 2 the session's id, encoded, and 3 the turn. */
 export const TURN_LINK = /(?<!\\)\[([^[\]\n]+)\]\(session-keeper:([^\s#()]+)#(\d+)\)/g;
