@@ -7,7 +7,7 @@ import { targetOf } from '../support/keeper';
 import { scratchFolder } from '../support/scratch';
 import { eventLine, type TestStore } from '../support/vtcode-store';
 import { compare, MB, ms, print, timed, timedCli, withWorker } from './measuring';
-import { storeOf, storeOfLogs } from './stores';
+import { realLogs, storeOf, storeOfLogs, storeRepeating } from './stores';
 import { proseWriter } from './text';
 
 /** Timed by a shell, since starting a program from this large process would add to the baseline. */
@@ -96,24 +96,26 @@ export async function prune(): Promise<void> {
 const PARSE_EACH_LINE = `require('readline').createInterface({ input: require('fs').createReadStream(process.argv[1]) }).on('line', JSON.parse)`;
 
 export async function reindex(): Promise<void> {
-  const store = storeOfLogs(1, 1024 * MB, proseWriter(5).text);
+  const madeUp = storeOfLogs(1, 1024 * MB, proseWriter(5).text);
+  await compareReindex(madeUp, 'a 1 GB log, metadata only', 3, '--metadata-only');
+  await compareReindex(madeUp, 'a 1 GB log, with the search index', 1);
+  const real = realLogs();
+  if (real) await compareReindex(storeRepeating(real, 1024 * MB), 'real logs repeated to 1 GB, with the index', 3);
+}
+
+async function compareReindex(store: TestStore, name: string, runs: number, ...flags: string[]): Promise<void> {
   const [id] = store.ids();
   const log = store.file(id, 'events.jsonl');
   fs.utimesSync(log, new Date(2026, 0), new Date(2026, 0));
-  for (const [name, flags, runs] of [
-    ['metadata', ['--metadata-only'], 3],
-    ['metadata and the search index', [], 1],
-  ] as const) {
-    let memory = '';
-    await compare(`reindex a 1 GB log: ${name} / parsing it`, 'at most 1.2', runs, async () => {
-      fs.rmSync(store.file(id, 'manifest.json'));
-      const { time, peak, json } = await timedCli(store.workspace, 'reindex', ...flags);
-      assert.deepEqual(json.repaired, [id]);
-      memory = peak;
-      return [time, await run(process.execPath, '-e', PARSE_EACH_LINE, log)];
-    });
-    print('peak memory', memory, 'under 200 MB');
-  }
+  let memory = '';
+  await compare(`reindex ${name} / parsing it`, 'at most 1.2', runs, async () => {
+    fs.rmSync(store.file(id, 'manifest.json'));
+    const { time, peak, json } = await timedCli(store.workspace, 'reindex', ...flags);
+    assert.deepEqual(json.repaired, [id]);
+    memory = peak;
+    return [time, await run(process.execPath, '-e', PARSE_EACH_LINE, log)];
+  });
+  print('peak memory', memory, 'under 200 MB');
 }
 
 export async function grep(): Promise<void> {

@@ -1,8 +1,6 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { cpus } from 'node:os';
-import * as path from 'node:path';
 import { cli } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
@@ -11,6 +9,7 @@ import { activation } from './activation';
 import { backfill, grep, prune, reindex, scale, scan } from './baselines';
 import { limits } from './limits';
 import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
+import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
 
@@ -28,11 +27,9 @@ const benchmarks: Record<string, () => Promise<void>> = {
   backfill,
 
   async archive() {
-    if (!values.samples) return print('not run: give --samples <folder>', '');
-    const workspace = scratchFolder();
-    const samples = path.resolve(process.env.INIT_CWD ?? '.', values.samples);
-    execFileSync('tar', ['-xzf', path.join(samples, 'vtcode-real-logs.tar.gz'), '-C', workspace]);
-    const sessions = path.join(workspace, '.vtcode/sessions');
+    const real = realLogs();
+    if (!real) return;
+    const { workspace, sessions } = real;
     const before = bytesUnder(sessions);
     const { archivedBytes, exit } = cli({ workspace }, 'archive', ...fs.readdirSync(sessions));
     assert.equal(exit, 0);

@@ -1,5 +1,9 @@
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
+import { print, values } from './measuring';
 import { proseWriter } from './text';
 
 /** Closed sessions of three turns, as a current VT Code leaves them: five files and folders each, within 25 days. */
@@ -51,5 +55,25 @@ export function storeOfLogs(sessions: number, bytes: number, text: (bytes: numbe
       bytes / sessions,
       text,
     );
+  return store;
+}
+
+/** A copy of the sample with real logs. */
+export function realLogs(): { workspace: string; sessions: string } | undefined {
+  if (!values.samples) return void print('real logs not run: give --samples <folder>', '');
+  const workspace = scratchFolder();
+  const samples = path.resolve(process.env.INIT_CWD ?? '.', values.samples);
+  execFileSync('tar', ['-xzf', path.join(samples, 'vtcode-real-logs.tar.gz'), '-C', workspace]);
+  return { workspace, sessions: path.join(workspace, '.vtcode/sessions') };
+}
+
+/** One session, whose log is all the logs of these sessions over and over. */
+export function storeRepeating({ sessions }: { sessions: string }, bytes: number): TestStore {
+  const store = new TestStore();
+  const log = store.file(store.add({ turns: [], closed: false, old: true }), 'events.jsonl');
+  const round = Buffer.concat(
+    fs.readdirSync(sessions).map((id) => fs.readFileSync(path.join(sessions, id, 'events.jsonl'))),
+  );
+  while (fs.statSync(log).size < bytes) fs.appendFileSync(log, round);
   return store;
 }
