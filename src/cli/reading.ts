@@ -92,6 +92,7 @@ const categoriesJson = (categories: Status['categories']) =>
 export const autoPruneJson = ({ auto }: Status) => ({
   on: auto.on,
   origin: auto.origin,
+  problem: auto.problem,
   approved: auto.hold === null,
   snoozedUntil: timeOrNull(auto.snoozedUntil),
 });

@@ -77,8 +77,8 @@ function recordedAnswer({ records, now }: Context): AutoPrune {
       undecided,
       snoozedUntil: now < snoozeEnd ? snoozeEnd : null,
     };
-  } catch {
-    return { on: false, origin: 'default', undecided: false, snoozedUntil: null };
+  } catch (error) {
+    return { on: false, origin: 'default', undecided: false, snoozedUntil: null, problem: errorSentence(error) };
   }
 }
 

@@ -189,6 +189,8 @@ export interface AutoPrune {
   origin: 'default' | 'user' | 'administrator';
   /** False also where the answer cannot be read: then we never ask. */
   undecided: boolean;
+  /** Why the answer cannot be read. `on` is then false, and says nothing. */
+  problem?: string;
   snoozedUntil: number | null;
 }
 

@@ -288,6 +288,15 @@ describe('an Agent Zero store', () => {
       assert.deepEqual([await due(), cli(home, 'status').notes[0].text], [[], 'Some orphans are kept']);
     });
 
+    it('reads .env as Python does, where a # within a path starts no comment', async () => {
+      const [, other] = ['work#1', 'work'].map((name) => home.orphan(name, old));
+      writeFile(
+        home.file('.env'),
+        'KEY="two\nA0_SET_workdir_path=lines"\nexport A0_SET_workdir_path = /a0/usr/work#1 # mine\nA0_SET_workdir_path: x\n',
+      );
+      assert.deepEqual(await due(), [other]);
+    });
+
     it('finds workspaces behind links, in another Unicode form, in the settings, in .env and by their metadata', async () => {
       const kept = ['elsewhere/real', 'projects/linked', 'projects/caf\u00e9', 'projects/.hidden', 'not-made-yet'].map(
         (name) => home.orphan(name, old),

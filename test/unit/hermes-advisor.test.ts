@@ -8,7 +8,7 @@ import { answerNotice, claimNotice, dueNotice } from '../../src/keeper/advisor';
 import { answer } from '../../src/keeper/answers';
 import type { Target } from '../../src/keeper/context';
 import { createJob } from '../../src/system/jobs';
-import { cli } from '../support/cli';
+import { cli, runCli } from '../support/cli';
 import { HermesHome } from '../support/hermes-store';
 import { contextOf } from '../support/keeper';
 import { eventually, readJson, writeFile } from '../support/scratch';
@@ -66,6 +66,23 @@ describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
       [cli(home, 'auto').autoPrune.origin, fs.existsSync(home.config), fs.existsSync(snoozeFile())],
       ['administrator', false, false],
     );
+  });
+
+  it('reads and edits what only Python takes for YAML, and calls an unreadable answer unknown', () => {
+    const loose =
+      'agent:\n  prompt: "Be brief.\n  Be kind."#why\n  tools: [\n  a,\nb]\nsessions:\n  auto_prune: true\n';
+    home.configure(loose);
+    assert.equal(cli(home, 'auto').autoPrune.on, true);
+    cli(home, 'auto', 'off');
+    assert.equal(fs.readFileSync(home.config, 'utf8'), loose.replace('true', 'false'));
+    home.configure('agent: "never closed\nsessions:\n  auto_prune: true\n');
+    assert.match(
+      runCli(['--dir', home.workspace, 'auto']).stdout,
+      /^Auto-prune: Unknown\. .*config\.yaml cannot be read/,
+    );
+    writeFile(path.join(process.env.HERMES_MANAGED_DIR!, 'config.yaml'), loose);
+    const { on, origin, problem } = cli(home, 'auto').autoPrune;
+    assert.deepEqual([on, origin, problem], [true, 'administrator', undefined]);
   });
 
   it('is due until somebody is shown it, through a status or a typo, and again after 7 days', async () => {

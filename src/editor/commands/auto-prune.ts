@@ -63,7 +63,7 @@ export async function turnOffAutoPrune({ store, messages }: Invocation): Promise
 
 export async function changeAutoPrune(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;
-  const { on, origin, undecided, description } = overview.auto;
+  const { on, origin, undecided, problem, description } = overview.auto;
   const current = (is: boolean): string | undefined =>
     is ? (origin === 'administrator' ? t`set by an administrator` : t`current`) : undefined;
   const later = async (): Promise<void> => {
@@ -74,7 +74,7 @@ export async function changeAutoPrune(invocation: Invocation): Promise<void> {
     { label: t`On`, description: current(on), detail: description, run: () => turnOnAutoPrune(invocation) },
     {
       label: t`Off`,
-      description: current(!on && !undecided),
+      description: current(!on && !undecided && problem === undefined),
       detail: t`Remove sessions only when you say so, and do not ask again.`,
       run: () => turnOffAutoPrune(invocation),
     },

@@ -99,7 +99,7 @@ function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
       `${countOf(overview.features.sessionKind, overview.sessions.count)}: ${formatSize(overview.sessions.bytes)}`,
       overview.disk && t`Disk: ${describeDisk(overview.disk)}`,
       t`Policy: ${overview.policyText}`,
-      overview.auto.on ? t`Auto-prune is on` : t`Auto-prune is off`,
+      overview.auto.problem === undefined && (overview.auto.on ? t`Auto-prune is on` : t`Auto-prune is off`),
     ],
   );
   return item;

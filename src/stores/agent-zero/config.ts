@@ -2,13 +2,12 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { applyEdits, modify } from 'jsonc-parser';
-import { parse as parseYaml } from 'yaml';
 import * as z from 'zod';
 import { errorSentence, KeeperError } from '../../core/errors';
 import { parseJson, statOf } from '../../system/files';
+import { parsePythonYaml, unreadableYaml } from '../../system/python-yaml';
 import { editSettingsText, readSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
-import { assertShallowYaml } from '../../system/yaml-nesting';
 import type { OwnSettings, SettingsField } from '../abilities';
 import { atLeast, readLimit, toggle } from '../limits';
 import { presetOf, readJsonObject } from './environment';
@@ -109,18 +108,18 @@ export class RetentionConfig implements OwnSettings {
   private defaults(): Record<string, unknown> {
     const file = path.join(this.usr, '..', PLUGIN, 'default_config.yaml');
     const text = path.basename(this.usr) === 'usr' ? readSettingsText(file) : undefined;
-    assertShallowYaml(text ?? '', file);
     const shipped = z
       .record(z.string(), z.unknown())
       .nullable()
-      .parse(parseYaml(text ?? '', { version: '1.1' }));
+      .safeParse(parsePythonYaml(text ?? '', file).data);
+    if (!shipped.success) throw unreadableYaml(file, t`it is not a mapping`);
     const presets = [ENABLED, ...NUMBER_KEYS].flatMap((key) => {
       const preset = presetOf(this.usr, `_time_travel__${key}`);
       return preset === undefined
         ? []
         : [[key, key === ENABLED ? /^(true|1|yes|on)$/i.test(preset.trim()) : preset] as const];
     });
-    return { ...shipped, ...Object.fromEntries(presets) };
+    return { ...shipped.data, ...Object.fromEntries(presets) };
   }
 
   private values(): { enabled: boolean; numbers: Record<NumberKey, number>; problem: string | null } {

@@ -1,9 +1,9 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { parse } from 'dotenv';
 import { parse as parseLeniently, type ParseError } from 'jsonc-parser';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
+import { readEnvFile } from '../../system/env-file';
 import { parseJson } from '../../system/files';
 import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { readSettingsText } from '../../system/settings-files';
@@ -27,7 +27,7 @@ export function readJsonObject(file: string): Record<string, unknown> | undefine
 
 /** The `A0_SET_` default for a setting. The file holds API keys too, so nothing else of it leaves this function. */
 export function presetOf(usr: string, name: string): string | undefined {
-  const variables = new Map(Object.entries(parse(readSettingsText(path.join(usr, '.env')) ?? '')));
+  const variables = readEnvFile(path.join(usr, '.env'));
   const preset = variables.get(`A0_SET_${name}`) ?? variables.get(`A0_SET_${name.toUpperCase()}`);
   if (preset?.includes('${'))
     throw new KeeperError(

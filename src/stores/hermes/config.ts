@@ -1,12 +1,10 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { parse as parseEnvironment } from 'dotenv';
-import { parseDocument, visit, type Document } from 'yaml';
 import * as z from 'zod';
-import { errorSentence, KeeperError } from '../../core/errors';
-import { oneLine } from '../../core/text';
+import { errorSentence } from '../../core/errors';
+import { readEnvFile } from '../../system/env-file';
+import { parsePythonYaml, unreadableYaml, type PythonYaml } from '../../system/python-yaml';
 import { readSettingsText } from '../../system/settings-files';
-import { assertShallowYaml } from '../../system/yaml-nesting';
 import type { AutoPrune, OwnSettings } from '../abilities';
 import { CONFIG } from './locator';
 
@@ -18,27 +16,11 @@ type Section = Record<string, unknown>;
 
 export const managedFile = (): string => path.join(process.env.HERMES_MANAGED_DIR?.trim() || '/etc/hermes', CONFIG);
 
-/** As Python's loader reads it: YAML 1.1, a repeated key's last value, and `y` and `n` as text. */
-export function parseConfig(text: string, file: string): { document: Document; data: z.infer<typeof configSchema> } {
-  const unreadable = (cause: string): KeeperError =>
-    new KeeperError(
-      'invalid-config',
-      t`${file} cannot be read: ${oneLine(cause.split('\n')[0] ?? '', 200).replace(/[:.]$/, '')}.`,
-    );
-  const source = text.replace(/\r(?!\n)/g, '\n');
-  assertShallowYaml(source, file);
-  const document = parseDocument(source, { version: '1.1', uniqueKeys: false });
-  if (document.errors[0]) throw unreadable(document.errors[0].message);
-  visit(document, {
-    Scalar(_, node) {
-      if (typeof node.value === 'boolean' && node.source?.length === 1) node.value = node.source;
-    },
-  });
-  try {
-    return { document, data: configSchema.parse(document.toJS()) };
-  } catch (error) {
-    throw unreadable(error instanceof z.ZodError ? t`it, or its "sessions", is not a mapping` : errorSentence(error));
-  }
+export function parseConfig(text: string, file: string): PythonYaml & { data: z.infer<typeof configSchema> } {
+  const yaml = parsePythonYaml(text, file);
+  const { success, data } = configSchema.safeParse(yaml.data);
+  if (!success) throw unreadableYaml(file, t`it, or its "sessions", is not a mapping`);
+  return { ...yaml, data };
 }
 
 const sectionOf = (file: string): Section => parseConfig(readSettingsText(file) ?? '', file).data?.sessions ?? {};
@@ -67,7 +49,8 @@ export class HermesConfig implements OwnSettings {
     const { value, origin, problem } = this.setting('auto_prune');
     // Python's truth: any text counts as on, even "false".
     const on = typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
-    return { on, origin, undecided: origin === 'default' && problem === null };
+    const isKnown = problem === null || (origin === 'administrator' && value !== undefined);
+    return { on, origin, undecided: origin === 'default' && isKnown, ...(!isKnown && { problem }) };
   }
 
   private setting(key: string): { value: unknown; origin: AutoPrune['origin']; problem: string | null } {
@@ -93,9 +76,7 @@ export class HermesConfig implements OwnSettings {
   /** `.env` holds secrets, so it is read only when a value asks for a variable. */
   private expand(value: unknown): unknown {
     if (typeof value !== 'string' || !value.includes('${')) return value;
-    const variables = new Map(
-      Object.entries({ ...process.env, ...parseEnvironment(readSettingsText(path.join(this.home, '.env')) ?? '') }),
-    );
+    const variables = new Map([...Object.entries(process.env), ...readEnvFile(path.join(this.home, '.env'))]);
     return value.replace(/\$\{(?:env:)?([^}]+)\}/g, (written, name: string) => variables.get(name) ?? written);
   }
 }
