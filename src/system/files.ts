@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
@@ -92,6 +93,16 @@ export function decodeText(bytes: Buffer): string {
   const text = bytes.toString('utf8');
   return text.startsWith('\ufeff') ? text.slice(1) : text;
 }
+
+/** For a file that will be written back, where a byte that decodes to nothing would be lost for good. */
+export function decodeForEditing(bytes: Buffer, file: string): string {
+  const text = decodeText(bytes);
+  if (isUtf8(bytes) || !text.includes('\ufffd')) return text;
+  throw notUtf8(file);
+}
+
+export const notUtf8 = (file: string): KeeperError =>
+  new KeeperError('not-saved', t`${file} is not UTF-8, so an edit could spoil it. Save it as UTF-8 first.`);
 
 const PLAIN_BYTES = 16 * KIB;
 // Node takes numeric flags here, though its types do not say so.

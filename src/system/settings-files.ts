@@ -1,9 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
-import { t } from '@vscode/l10n';
-import { KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
-import { decodeText, readBytes, realPathOf, statOf, unlessMissing } from './files';
+import { decodeText, notUtf8, readBytes, realPathOf, statOf, unlessMissing } from './files';
 import { writeAtomically } from './writing';
 
 // Settings files of the user's own, which may well be links into a dotfiles folder.
@@ -24,7 +22,7 @@ export function editSettingsText(file: string, edit: (text: string) => string): 
   const bytes = stats ? readBytes(real, MAX_BYTES) : Buffer.alloc(0);
   // A rename would replace even a file that its owner has made read-only.
   if (stats) fs.accessSync(real, fs.constants.W_OK);
-  if (!isUtf8(bytes)) throw new KeeperError('not-saved', t`${real} is not UTF-8, so an edit could spoil it.`);
+  if (!isUtf8(bytes)) throw notUtf8(real);
   const mark = bytes.subarray(0, BOM.length).equals(BOM) ? '\ufeff' : '';
   writeAtomically(real, mark + edit(decodeText(bytes)), stats);
 }

@@ -66,8 +66,17 @@ describe("backfill's handling of text", () => {
       `https://hooks.slack.com/services/T/B/${body}`,
       `-----BEGIN RSA ${'PRIVATE'} KEY-----\n${body}\n${body}`,
       'PIN_SECRET=Zq7',
+      'secret_key_base: zq7',
+      'apiKeys: ["zq1", "zq2"]',
+      'tokens = [\n  "zq1",\n  "zq2"\n]',
+      '{"passwords": "zq7"}',
+      'password:\nzq7\nand more',
     ];
     for (const text of texts) assert.doesNotMatch(maskSecrets(text), /zq|7x| two/i, text);
+  });
+
+  it('masks a card number in groups', () => {
+    assert.equal(maskSecrets('card number: 4111 1111 1111 1111, or 3782-822463-10005.'), 'card number: ***, or ***.');
   });
 
   it('leaves ordinary talk of secrets, hashes and paths alone', () => {

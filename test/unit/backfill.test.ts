@@ -336,6 +336,16 @@ describe('backfill', () => {
       );
     });
 
+    it('takes no tinyagents reply whose own web call came before it', () => {
+      const tiny = new TinyStore();
+      const id = tiny.add({ messages: ['Look it up for me', 'From the page'] });
+      tiny.exec(`UPDATE session_messages SET created_at = iif(role = 'user', '2026-03-01T10:00:00Z', '2026-03-01T10:00:20Z');
+        INSERT INTO session_tool_calls (session_id, message_id, tool_name, status, created_at)
+        SELECT '${id}', max(id), 'web_fetch', 'ok', '2026-03-01T10:00:05Z' FROM session_messages`);
+      cli(tiny, 'backfill', '--apply');
+      assert.deepEqual(corpus(tiny), ['User: Look it up for me']);
+    });
+
     it('writes no part of a secret to any file, and keeps stored text as text', () => {
       const secret = `sk-${'a1B2'.repeat(12)}`;
       said(
@@ -383,6 +393,35 @@ describe('backfill', () => {
     cli(store, 'memories', '--accept', ...idsOf(cli(store, 'memories').memories));
     assert.match(fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8'), / \\{3}@notes/);
     assert.equal(run('--rollback').rollback.removedDiaryEntries, 1);
+  });
+
+  it('keeps in a new digest what the last one quoted from a session that is gone, until it is forgotten', () => {
+    const gone = said(day('2026-01-01', 1), () => 'Always use pnpm in this repository.');
+    said(['2026-01-01T12:00:00Z'], () => 'Never push directly to main.');
+    run('--digest');
+    assert.deepEqual(cli(store, 'prune', '--apply', '--permanent', '--max-sessions', '1').removed, [gone]);
+    run('--digest');
+    const diary = read('diary.md');
+    assert.match(
+      diary,
+      /Never push[^]*1 line from 1 session[^]*### From earlier digests\n\n- Always use pnpm[^\n]*\n<!--/,
+    );
+    assert.deepEqual([run('--digest').writtenDiaryEntries, read('diary.md')], [0, diary]);
+    cli(store, 'forget', gone, '--apply');
+    assert.doesNotMatch(read('diary.md'), /pnpm/);
+  });
+
+  it('rewrites no diary and no rules file that is not UTF-8', () => {
+    said(day('2026-01-01', 1), () => 'Never push directly to main.');
+    run('--apply');
+    const note = Buffer.from('- caf\xe9\n', 'latin1');
+    fs.appendFileSync(path.join(folder(), 'diary.md'), note);
+    fs.writeFileSync(writeFile(path.join(store.root, 'rules/session-keeper.md'), ''), note);
+    const before = [snapshot(folder()), snapshot(store.root)];
+    assert.match(run('--rollback').error.message, /diary\.md is not UTF-8/);
+    const [{ id }] = cli(store, 'memories').memories;
+    assert.match(cli(store, 'memories', '--accept', id).error.message, /session-keeper\.md is not UTF-8/);
+    assert.deepEqual([snapshot(folder()), snapshot(store.root)], before);
   });
 
   it('warns in a rollback of a lost session that only a digest quotes', () => {

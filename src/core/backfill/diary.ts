@@ -13,6 +13,9 @@ const BLOCK =
   /(\r?\n)?<!-- session-keeper:backfill 1 (\S+) -->\r?\n(?:(?!<!-- session-keeper:backfill )[^\n]*\n)*?<!-- session-keeper:backfill end -->(\r?\n)?/g;
 export const NEWER_MARK = /^<!-- session-keeper:backfill (?:[2-9]|\d\d+) /m;
 
+/** Group 1 is the whole target, and 2 its address. */
+const LINK_AT_END = /\]\((([^\s#()]+)#L?\d+)\)\)\s*$/;
+
 export const TOP_LINES = 5;
 const MOST = { facts: 3, lasting: 8 };
 
@@ -20,14 +23,19 @@ export interface Block {
   /** A block replaces one of the same id. */
   id: string;
   text: string;
+  /** What it must take over from the block that it replaces. */
+  carry?: (old: string) => string;
 }
 
-function bullet(text: string, { source, place }: Candidate): string {
-  const link = isFileSource(source)
-    ? `[${t`line ${place}`}](${addressOf(source)}#L${place})`
-    : `[${t`turn ${place}`}](${addressOf(source)}#${place})`;
-  return `- ${inert(text)} (${link})`;
+const targetOf = ({ source, place }: Candidate): string =>
+  `${addressOf(source)}#${isFileSource(source) ? 'L' : ''}${place}`;
+
+function bullet(text: string, line: Candidate): string {
+  const label = isFileSource(line.source) ? t`line ${line.place}` : t`turn ${line.place}`;
+  return `- ${inert(text)} ([${label}](${targetOf(line)}))`;
 }
+
+const section = (title: string, rows: string[]): string[] => (rows.length > 0 ? ['', `### ${title}`, '', ...rows] : []);
 
 export function summaryBlock(day: string, lines: readonly Candidate[]): Block {
   const top = ranked(lines)
@@ -42,8 +50,6 @@ export function summaryBlock(day: string, lines: readonly Candidate[]): Block {
 export function digestBlock(day: string, lines: readonly Candidate[]): Block {
   const claims = ranked(lines);
   const lasting = claims.filter(({ claim }) => claim.isLasting);
-  const section = (title: string, rows: string[]): string[] =>
-    rows.length > 0 ? ['', `### ${title}`, '', ...rows] : [];
   const text = [
     `## ${t`${day}: digest`}`,
     ...section(
@@ -56,7 +62,24 @@ export function digestBlock(day: string, lines: readonly Candidate[]): Block {
     ),
     ...section(t`Reflections`, reflectionsOn(lines, lasting)),
   ];
-  return { id: `${day}/digest`, text: text.join('\n') };
+  const carry = (old: string): string =>
+    section(t`From earlier digests`, quotesBeyond(lines, old))
+      .map((row) => `\n${row}`)
+      .join('');
+  return { id: `${day}/digest`, text: text.join('\n'), carry };
+}
+
+/** A digest may be all that is left of a session, so a quote whose turn was not read again must stay. */
+function quotesBeyond(lines: readonly Candidate[], digest: string): string[] {
+  const read = new Set(lines.map(targetOf));
+  return digest
+    .split(/^### /m)
+    .filter((part) => !part.startsWith(t`Reflections`))
+    .flatMap((part) => part.split(/\r?\n/))
+    .filter((row) => {
+      const target = LINK_AT_END.exec(row)?.[1];
+      return target !== undefined && !read.has(target);
+    });
 }
 
 const OUTCOME =
@@ -102,17 +125,24 @@ function reflectionsOn(lines: readonly Candidate[], lasting: readonly Scored<Can
 /** Gives the new text, and how many blocks it changed. */
 export function withBlocks(diary: string, blocks: readonly Block[]): { text: string; written: number } {
   const newline = diary.includes('\r\n') ? '\r\n' : '\n';
-  const render = ({ id, text }: Block): string =>
-    `\n<!-- ${MARK} ${id} -->\n${text}\n<!-- session-keeper:backfill end -->\n`.replaceAll('\n', newline);
-  const waiting = new Map(blocks.map((block) => [block.id, render(block)]));
+  const render = ({ id, text, carry }: Block, old = ''): string =>
+    `\n<!-- ${MARK} ${id} -->\n${text}${carry?.(old) ?? ''}\n<!-- session-keeper:backfill end -->\n`.replaceAll(
+      '\n',
+      newline,
+    );
+  const waiting = new Map(blocks.map((block) => [block.id, block]));
   let written = 0;
   const updated = (diary || HEADING).replace(BLOCK, (old: string, _: unknown, id: string) => {
-    const block = waiting.get(id) ?? old;
+    const replacement = waiting.get(id);
+    const block = replacement ? render(replacement, old) : old;
     waiting.delete(id);
     written += Number(block !== old);
     return block;
   });
-  return { text: updated + [...waiting.values()].join(''), written: written + waiting.size };
+  return {
+    text: updated + [...waiting.values()].map((block) => render(block)).join(''),
+    written: written + waiting.size,
+  };
 }
 
 /** `''` where nothing of the user's is left. */
@@ -128,7 +158,7 @@ export function withoutBlocks(diary: string): { text: string; removed: number } 
   return { text: text.replace(/^\ufeff/, '').trim() === HEADING.trim() ? '' : text, removed };
 }
 
-const addressIn = (row: string): string => /\]\(([^\s#()]+)#L?\d+\)\)\s*$/.exec(row)?.[1] ?? '';
+const addressIn = (row: string): string => LINK_AT_END.exec(row)?.[2] ?? '';
 
 /** The sources that our blocks link to. */
 export function quotedSources(diary: string): string[] {

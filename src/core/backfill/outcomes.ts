@@ -75,4 +75,4 @@ export function describeRollback(rolled: {
 }
 
 export const describeMissingSources = (count: number): string =>
-  t`Sources that no longer exist, whose lines no backfill can bring back: ${formatCount(count)}.`;
+  t`Sources in neither the store nor the archive: ${formatCount(count)}. Their lines can be backfilled again only if they are restored.`;

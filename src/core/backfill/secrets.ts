@@ -4,10 +4,12 @@
 const MASK = '***';
 
 const CREDENTIAL =
-  'api[_ -]?key|(?:access|account|private|secret|signing|encryption|master|license|auth)[_-]?key|token|secret|pass(?:word|wd|phrase)|[_.]pass|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_-]?number';
+  'api[_ -]?key|(?:access|account|private|secret|signing|encryption|master|license|auth)[_-]?key|token|secret|pass(?:word|wd|phrase)|[_.]pass|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_ -]?number';
+/** As a name before a value. Not "tokens", which are mostly counted. */
+const CREDENTIAL_NAME = String.raw`(?:${CREDENTIAL})(?:(?<!token)s|\d|[_-]?(?:base(?:64)?|b64|hex|value))?`;
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,8192}"|\\"[^"\n]{0,8192}"|'[^'\n]{0,8192}'|\x60[^\x60\n]{1,8192}\x60`;
 /** An ampersand ends it only where the next parameter of a URL or a form follows. */
-const VALUE = String.raw`${QUOTED}|(?:\\ |[^\s&]|&(?![\w.-]{1,64}=))+`;
+const VALUE = String.raw`${QUOTED}|\[[^[\]]{0,8192}\]\S*|(?:\\ |[^\s&]|&(?![\w.-]{1,64}=))+`;
 /** From a name to its value, through the quotes, emphasis, type or line break that may stand between them. */
 const ASSIGNS = String.raw`[\\"'\x60*\]]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|[:=：])(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[ \t]{1,40})?`;
 /** Long, and with a digit, unlike a word. */
@@ -41,7 +43,11 @@ const PATTERNS = [
     String.raw`((?:KEY|(?:TOKEN|SECRET|PASSWORD)(?:_[A-Z\d_]{1,30})?|PASSWD|_PASS)${ASSIGNS})(?:${VALUE})`,
     'g',
   ),
-  new RegExp(String.raw`((?:${CREDENTIAL})\d?${ASSIGNS})(?:${VALUE})`, 'gi'),
+  new RegExp(String.raw`(${CREDENTIAL_NAME}${ASSIGNS})(?:${VALUE})`, 'gi'),
+  new RegExp(String.raw`(tokens${ASSIGNS})(?:\[\s{0,40}["'][^[\]]{0,8192}\]|${RANDOM})`, 'gi'),
+  // Alone on the next line.
+  new RegExp(String.raw`(${CREDENTIAL_NAME}[:=] {0,4}\r?\n)\S{1,256}(?<!:)$`, 'gim'),
+  /()(?<![\w-])[2-6]\d{3}([ -])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{5})(?![\w-])/g,
   new RegExp(String.raw`(--[\w-]{0,30}(?:${CREDENTIAL}) +)(?!-)(?:${VALUE})`, 'gi'),
   new RegExp(String.raw`(<(?:${CREDENTIAL})>)[^<\n]+`, 'gi'),
   /([?&](?:key|sig|auth|code|pass)=)[^\s&]+/gi,

@@ -16,7 +16,7 @@ import { OUTCOMES } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
 import { newerFormat } from '../../core/errors';
 import { MIB } from '../../core/sizes';
-import { entriesOf, isRealFolder, readTextOrNothing, statOf } from '../../system/files';
+import { decodeForEditing, entriesOf, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
 import { type RecordFile } from '../record-file';
 import type { StoreRecords } from '../records';
@@ -49,7 +49,8 @@ const stagedSchema = z.object({
 export type Cursor = z.infer<typeof cursorSchema>;
 export type Staged = z.infer<typeof stagedSchema>['entries'][number];
 
-const readText = (file: string): string => readTextOrNothing(file, MAX_TEXT_BYTES);
+const readText = (file: string): string =>
+  decodeForEditing(unlessMissing(() => readBytes(file, MAX_TEXT_BYTES)) ?? Buffer.alloc(0), file);
 const rowsOf = (text: string): string[] => text.split(/(?<=\n)/).filter(Boolean);
 
 function rewrite(file: string, before: string, after: string): void {

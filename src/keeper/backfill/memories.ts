@@ -4,7 +4,7 @@ import { claimKey } from '../../core/backfill/scoring';
 import { KeeperError } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import { decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
+import { decodeForEditing, decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import type { Context } from '../context';
 import { changeStore } from '../locking';
@@ -17,12 +17,12 @@ const HEADING = '# Lessons from earlier sessions\n\n';
 /** No link, comment or `@file` import can come of it. */
 const asRule = (text: string): string => `- ${oneLine(text).replace(/(\\*)([<[@])/g, '$1$1\\$2')}`;
 
-function rulesFileOf({ store }: Context): { file: string; text: string; folders: string[] } {
+function rulesFileOf({ store }: Context): { file: string; bytes: Buffer; folders: string[] } {
   if (!store.rulesFile) throw new KeeperError('unsupported', t`${store.owner} has no file for project instructions.`);
   const folders = store.rulesFile.slice(0, -1);
   const file = path.join(store.ref.root, ...store.rulesFile);
   const bytes = isRealFolder(store.ref.root, folders) ? unlessMissing(() => readBytes(file, MIB)) : undefined;
-  return { file, folders, text: bytes ? decodeText(bytes) : '' };
+  return { file, folders, bytes: bytes ?? Buffer.alloc(0) };
 }
 
 const rulesIn = (text: string): string[] => text.split('\n').filter((row) => row.startsWith('- '));
@@ -33,8 +33,8 @@ export const stagedMemories = ({ records }: Context): Staged[] =>
 
 /** The file that ticked memories go to, and those of `texts` that it lacks. */
 export function unremembered(context: Context, { texts }: { texts: string[] }): { file: string; texts: string[] } {
-  const { file, text } = rulesFileOf(context);
-  const known = new Set(rulesIn(text).map(claimKey));
+  const { file, bytes } = rulesFileOf(context);
+  const known = new Set(rulesIn(decodeText(bytes)).map(claimKey));
   return {
     file,
     texts: texts.filter((each) => !known.has(claimKey(asRule(each))) && known.add(claimKey(asRule(each)))),
@@ -44,9 +44,10 @@ export function unremembered(context: Context, { texts }: { texts: string[] }): 
 /** The only way into the rules file. It adds lines at the end, and leaves the rest as the user has it. */
 export function remember(context: Context, request: { texts: string[] }): Promise<{ file: string; added: number }> {
   return changeStore(context, () => {
-    const { file, folders, text } = rulesFileOf(context);
+    const { file, folders, bytes } = rulesFileOf(context);
     const added = unremembered(context, request).texts.map(asRule);
     if (added.length === 0) return { file, added: 0 };
+    const text = decodeForEditing(bytes, file);
     if (rulesIn(text).length + added.length > MAX_RULES)
       throw new KeeperError(
         'too-long',

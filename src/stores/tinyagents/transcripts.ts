@@ -50,12 +50,14 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
   }));
   if (!session) throw refusal('missing');
 
-  // A call follows its message, or without one, the last message before it.
+  // A call follows its message, or without one, the last message before it. One that is older than its message led to it.
   const places = new Map(messages.map((message, place) => [message.id, place]));
   let byTime = -1;
   const placed = calls.map((call) => {
     while ((messages[byTime + 1]?.at ?? Infinity) <= (call.at ?? -Infinity)) byTime++;
-    return { ...call, place: (places.get(call.message ?? NaN) ?? byTime) + 0.5 };
+    const own = places.get(call.message ?? NaN);
+    const isEarlier = own !== undefined && (call.at ?? Infinity) < (messages[own]?.at ?? -Infinity);
+    return { ...call, place: (own ?? byTime) + (isEarlier ? -0.5 : 0.5) };
   });
   const keys = [...messages.map((message, place) => ({ ...message, place })), ...placed].sort(
     (a, b) => a.place - b.place,
