@@ -61,7 +61,8 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   private disposed = false;
 
   constructor(
-    readonly ref: StoreRef,
+    /** Its name changes as a store of the same name comes or goes. */
+    public ref: StoreRef,
     readonly place: Place,
     private readonly client: KeeperClient,
     private readonly log: Log,

@@ -3,6 +3,7 @@ import { access, rm } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { errorSentence } from '../core/errors';
+import { withDistinctNames } from '../core/store-names';
 import { MINUTE } from '../core/times';
 import { findStores } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
@@ -126,12 +127,15 @@ export class WorkspaceStores implements vscode.Disposable {
 
   private async findAll(): Promise<void> {
     const models = new Map<string, StoreModel>();
+    const found: StoreRef[] = [];
     const left = new Set(this.state.get<string[]>(UNMANAGED_KEY, []));
     const unmanaged = new Map<string, StoreRef>();
     const include = (ref: StoreRef, place: Place): void => {
       if (left.has(ref.root)) return void unmanaged.set(ref.root, ref);
       const known = this.models.find((model) => model.ref.root === ref.root && model.place.added === place.added);
-      if (!models.has(ref.root)) models.set(ref.root, known ?? this.modelOf(ref, place));
+      if (models.has(ref.root)) return;
+      models.set(ref.root, known ?? this.modelOf(ref, place));
+      found.push(ref);
     };
     for (const { uri } of localFolders()) {
       const real = await realOrSame(uri.fsPath);
@@ -144,6 +148,8 @@ export class WorkspaceStores implements vscode.Disposable {
       if (refs.length === 0) unavailable.push(added);
     }
     if (this.sample) include(this.sample.store, { sandbox: this.sample.sandbox });
+
+    for (const ref of withDistinctNames(found)) (models.get(ref.root) as StoreModel).ref = ref;
 
     const gone = this.models.filter((model) => models.get(model.ref.root) !== model);
     const fresh = [...models.values()].filter((model) => !this.models.includes(model));
@@ -165,6 +171,7 @@ export class WorkspaceStores implements vscode.Disposable {
     this.setContextKeys();
     if (isSame) return;
     this.findingLost = undefined;
+    if (gone.length > 0) void this.lost();
     this.changed.fire();
   }
 
@@ -177,6 +184,7 @@ export class WorkspaceStores implements vscode.Disposable {
     );
     const keys = {
       stores: this.all.length > 0 ? 'some' : 'none',
+      hasLost: this.lostModels.length > 0,
       hasAdded: addedFolders().length > 0,
       features: [...new Set(features)].join(' '),
     };
@@ -197,6 +205,7 @@ export class WorkspaceStores implements vscode.Disposable {
       ({ store }) => known.find(({ ref }) => ref.root === store.root) ?? this.modelOf(store, {}),
     );
     await Promise.all(this.lostModels.map((model) => model.refresh()));
+    this.setContextKeys();
   }
 
   private modelOf(ref: StoreRef, place: Place): StoreModel {

@@ -110,6 +110,30 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     assert.deepEqual(cli(store, 'search', 'postcode').hits, []);
   });
 
+  it('tells two projects of one name apart, and restores from the palette once their stores are deleted', async () => {
+    const folder = scratchFolder();
+    const stores = ['work', 'fork'].map((parent) => new TestStore(path.join(folder, parent, 'shop')));
+    const [id] = stores.map((store) => store.add({ turns: [{ prompt: 'Kept as a copy' }] }));
+    cli(stores[0], 'keep-everything', 'on');
+    const folders = stores.map(({ workspace }) => ({ path: workspace }));
+    const editor = await open(
+      writeFile(path.join(folder, 'both.code-workspace'), JSON.stringify({ folders })),
+      options(),
+    );
+    await editor.showSidebar();
+    for (const name of ['shop (work)', 'shop (fork)']) await editor.row(name).waitFor();
+    await editor.screenshot('same-name');
+
+    for (const { root } of stores) fs.rmSync(root, { recursive: true });
+    await editor.row('archive only').waitFor();
+    await editor.row('shop (fork)').waitFor({ state: 'detached' });
+    await editor.runCommand('Session Keeper: Restore from Archive');
+    await editor.pickRow('Kept as a copy').click();
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.toast('Restored 1 session').waitFor();
+    assert.deepEqual(stores[0].ids(), [id]);
+  });
+
   it("lists a moved project's archive, restores it into the open folder, and puts the resume file back", async () => {
     const old = new TestStore();
     const id = old.add({ turns: [{ prompt: 'From the old place' }] });

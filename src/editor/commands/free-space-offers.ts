@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { formatSize } from '../../core/sizes';
+import { withDistinctNames } from '../../core/store-names';
 import { describeDisk, itemCount } from '../../core/words';
 import type { Reclaimable } from '../../keeper/reclaimable';
 import type { Volume } from '../../system/disk';
@@ -34,11 +35,17 @@ export async function findOffers(
     { ...callerFromSettings(), sandbox: from.place.sandbox },
     { volume: disk.id },
   );
-  const elsewhere = known
-    .filter(({ store }) => !here.some(({ ref }) => ref.root === store.root))
-    .map((target) => handleFor(client, target));
+  const targets = [
+    ...here.map(({ target }) => target),
+    ...known.filter(({ store }) => !here.some(({ ref }) => ref.root === store.root)),
+  ];
+  const refs = withDistinctNames(targets.map(({ store }) => store));
+  const handles = targets.map((target, position) => ({
+    ...handleFor(client, target),
+    ref: refs[position] ?? target.store,
+  }));
   const offers: Offer[] = [];
-  for (const store of [...here, ...elsewhere]) {
+  for (const store of handles) {
     try {
       const found = await callWithProgress(store, t`Reading ${store.ref.name}`, 'reclaimable', undefined);
       if (found?.blocked)

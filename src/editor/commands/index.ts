@@ -51,14 +51,15 @@ const storeCommands: Record<string, StoreCommand> = {
   },
   showHistory: {
     run: ({ reports, store }) => reports.open(store, 'historyReport', t`History of ${store.ref.name}`),
+    servesLost: true,
     changes: false,
   },
   open: { run: openTranscript, changes: false, needs: 'reads' },
   exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
   resume: { run: resume, changes: false, needs: 'archives' },
   archive: { run: archiveSessions, changes: true, needs: 'archives' },
-  restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', prefers: hasArchive },
-  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', prefers: hasArchive },
+  restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
   forget: { run: forget, changes: true, needs: 'removes' },
   keepEverything: {
     run: keepEverything,

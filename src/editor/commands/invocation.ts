@@ -56,6 +56,8 @@ export interface StoreCommand {
   changes: boolean;
   /** What a store must be able to do. */
   needs?: keyof Features;
+  /** It also serves a store of which only the archive is left. */
+  servesLost?: boolean;
   /** Narrows the stores to choose from, where any qualifies. */
   prefers?(overview: Overview): boolean;
 }
@@ -95,9 +97,13 @@ function applies({ needs }: StoreCommand, { features }: Overview): boolean {
 async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promise<string> {
   const able = stores.all.filter(({ overview }) => !overview || applies(command, overview));
   const preferred = able.filter(({ overview }) => overview && command.prefers?.(overview));
-  const choices = ([preferred, able].find(({ length }) => length > 0) ?? stores.all).map(({ ref, overview }) => ({
+  const lost = command.servesLost ? await stores.lost() : [];
+  const suitable = command.prefers ? [...preferred, ...lost] : preferred;
+  const choices = ([suitable, able, lost].find(({ length }) => length > 0) ?? stores.all).map(({ ref, overview }) => ({
     label: withoutIcons(ref.name),
-    description: overview && `${overview.owner} · ${formatSize(overview.storeBytes)}`,
+    description: lost.some((model) => model.ref === ref)
+      ? t`archive only`
+      : overview && `${overview.owner} · ${formatSize(overview.storeBytes)}`,
     detail: withoutIcons(ref.root),
     root: ref.root,
   }));
