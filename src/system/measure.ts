@@ -1,6 +1,8 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import { childPath, unlessMissing, type FileFacts } from './files';
-import { factsOf, listFolder } from './listing';
+import { factsOf, listFolder, type Listed } from './listing';
 
 export interface Measurement {
   /** The sizes of the files that could be seen. Links count as themselves. */
@@ -22,7 +24,17 @@ export async function measure(target: string, job: Job): Promise<Measurement> {
 /** The folders of most sessions are done in one step, and a scan need not wait for anything then. */
 const FOLDERS_PER_STEP = 16;
 
-const entriesIn = (folder: string) => unlessMissing(() => listFolder(folder)) ?? [];
+/** A name that is not valid text is listed with a stand-in character, under which it is then not found. */
+function assertNamable(file: string): void {
+  if (file.includes('\ufffd'))
+    throw new KeeperError('odd-name', t`A name is not valid text, so its size is unknown: ${file}`);
+}
+
+function entriesIn(folder: string): Listed[] {
+  const listed = unlessMissing(() => listFolder(folder));
+  if (!listed) assertNamable(folder);
+  return listed ?? [];
+}
 
 export class Walk {
   readonly result: Measurement = { bytes: 0, files: 0, mtimeMs: 0, error: undefined };
@@ -41,7 +53,7 @@ export class Walk {
         result.files += 1;
         result.mtimeMs = Math.max(result.mtimeMs, stats.mtimeMs);
         this.onFile?.(file);
-      }
+      } else assertNamable(file);
       return stats;
     } catch (error) {
       result.error ??= error;

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { MIB } from '../../src/core/sizes';
@@ -116,6 +117,19 @@ describe('odd files', () => {
     const id = store.add({ daysOld: 400 });
     assert.deepEqual([cli(store, 'prune', '--apply', '--backfill').removed, store.ids()], [[id], []]);
     assert.deepEqual([cli(store, 'undo').exit, store.ids()], [0, [id]]);
+  });
+
+  it('have an unknown size, and keep their session, if their name is not valid text', function () {
+    if (process.platform !== 'linux') this.skip();
+    const store = newStore();
+    const [withFile, withFolder, plain] = [1, 2, 3].map(() => store.add({ daysOld: 90 }));
+    const latin1 = (id: string) => Buffer.concat([Buffer.from(store.file(id, 'caf')), Buffer.from([0xe9])]);
+    fs.writeFileSync(latin1(withFile), 'work');
+    fs.mkdirSync(latin1(withFolder));
+    writeFile(store.file(plain, '\ufffd'), 'valid, however it looks');
+    assert.match(cli(store, 'status').unmeasured, /not valid text/);
+    assert.deepEqual(cli(store, 'prune', '--apply').removed, [plain]);
+    for (const id of [withFile, withFolder]) execFileSync('rm', ['-r', store.file(id)]);
   });
 
   it('are ordered by the instant, not by its spelling', async () => {
