@@ -14,6 +14,7 @@ import { onlyByOwner } from '../keeper/features';
 import * as forgetting from '../keeper/forgetting';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
+import { copyingPinned } from './copying';
 import { usageError, type Flags } from './flags';
 import { reported, table, trackedRefusal, type Outcome } from './output';
 import { EVERYTHING, timeOrNull } from './reading';
@@ -90,8 +91,15 @@ export async function restore(context: Context, { withResume, generation }: Flag
       `Run it again with --with-resume to put back ${owner}'s resume file too.`,
   );
   const skipped = report.skipped.filter(({ id }) => !companions.done.includes(id));
-  const json = { restored: report.done, pinned: report.pinned, resumeFilesRestored: companions.done };
-  return reported({ ...report, ...mergeReports({ ...report, skipped }, companions) }, summary, json, true);
+  const json = {
+    restored: report.done,
+    pinned: report.pinned,
+    withOldPin: report.withOldPin,
+    resumeFilesRestored: companions.done,
+  };
+  const outcome = reported({ ...report, ...mergeReports({ ...report, skipped }, companions) }, summary, json, true);
+  // From the archive of a project that has moved, they have no copy in this one's.
+  return copyingPinned(context, outcome);
 }
 
 export async function keepEverything(context: Context, _: Flags, [given]: string[]): Promise<Outcome> {

@@ -7,6 +7,7 @@ import type { Context } from '../keeper/context';
 import * as ownSettings from '../keeper/own-settings';
 import * as pins from '../keeper/pins';
 import * as repairs from '../keeper/repairs';
+import { copyingPinned } from './copying';
 import { refuseFutureNow, usageError, type Flags } from './flags';
 import { handedOver } from './handover';
 import { reported, table, type Outcome } from './output';
@@ -48,19 +49,16 @@ export async function reindex(context: Context, { metadataOnly }: Flags, ids: st
     const outcome = handedOver(context, 'repair', [], json, false);
     return { ...outcome, lines: () => [`Rebuilt our search index. Rows: ${searchRows}.`, ...outcome.lines()] };
   }
-  return reported(report, describeReindex(report, context.store.owner), json, named);
+  return copyingPinned(context, reported(report, describeReindex(report, context.store.owner), json, named));
 }
 
 export async function complete(context: Context, flags: Flags, ids: string[]): Promise<Outcome> {
   refuseFutureNow(flags);
   const named = ids.length > 0;
   const report = await repairs.markCompleted(context, { ids: named ? ids : undefined });
-  return reported(
-    report,
-    describeCompletion(report, context.store.owner),
-    { completed: report.done, pinned: report.pinned },
-    named,
-  );
+  const { done: completed, pinned } = report;
+  const outcome = reported(report, describeCompletion(report, context.store.owner), { completed, pinned }, named);
+  return copyingPinned(context, outcome);
 }
 
 export async function configure(context: Context, _: Flags, assignments: string[]): Promise<Outcome> {

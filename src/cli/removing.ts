@@ -12,6 +12,7 @@ import { cautionsOf, describeScope, includingTracked, propose, proposePrune, typ
 import { applyProposal } from '../keeper/removal';
 import { select } from '../keeper/selection';
 import { emptyTrash, restoreFromTrash, type TrashChoice } from '../keeper/trash';
+import { copyingPinned } from './copying';
 import { usageError, type Flags } from './flags';
 import { handedOver } from './handover';
 import { reported, table, type Outcome } from './output';
@@ -126,12 +127,13 @@ async function previewOrApply(
 
 export async function undo(context: Context, choice: TrashChoice | 'last' = 'last'): Promise<Outcome> {
   const report = await restoreFromTrash(context, choice);
-  return reported(
+  const outcome = reported(
     report,
     describeRestore(report, context.store.owner),
     { restored: report.done, pinned: report.pinned, stillAtRisk: report.stillAtRisk },
     true,
   );
+  return copyingPinned(context, outcome);
 }
 
 export async function trash(context: Context, flags: Flags): Promise<Outcome> {

@@ -7,7 +7,7 @@ import { describeOutOfReach, itemCount, sessionCount } from '../core/words';
 import { answer, approve } from '../keeper/answers';
 import { overview } from '../keeper/browse';
 import { policyOf, type Context } from '../keeper/context';
-import type { Proposal } from '../keeper/proposals';
+import { cautionsOf, type Proposal } from '../keeper/proposals';
 import { describeAuto } from '../keeper/reports';
 import * as sweeps from '../keeper/sweep';
 import { expiredIn, listTrash } from '../keeper/trash';
@@ -81,6 +81,7 @@ async function previewSweep(context: Context): Promise<Outcome> {
           sentences(
             describeOutOfReach(proposal.plan),
             proposal.gitProblem ?? `A sweep would move ${amountOf(proposal)} to the trash.`,
+            ...cautionsOf(proposal),
           ),
         ]
       : []),

@@ -84,14 +84,22 @@ export function describeRestore(
     pinned,
     counts,
     withEarlierTurns = [],
+    withOldPin = [],
     stillAtRisk = 0,
-  }: Report & { pinned: string[]; counts: KindCounts; withEarlierTurns?: string[]; stillAtRisk?: number },
+  }: Report & {
+    pinned: string[];
+    counts: KindCounts;
+    withEarlierTurns?: string[];
+    withOldPin?: string[];
+    stillAtRisk?: number;
+  },
   owner: string,
 ): string {
   if (done.length === 0) return t`Nothing was restored.`;
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
     pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
+    withOldPin.length > 0 && t`Pinned again, as when the copy was made: ${formatCount(withOldPin.length)}.`,
     stillAtRisk > 0 &&
       t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} for good, unless its retention settings change or the workspace comes back.`,
     withEarlierTurns.length > 0 &&

@@ -34,7 +34,7 @@ export const entrySchema = z.object({
   /** Where the items went. `unknown` is for sessions that something else removed. */
   to: z.enum(['trash', 'store', 'archive', 'nowhere', 'unknown']),
   items: z.array(itemSchema),
-  /** Where that is not the sum of the items, as in a database. */
+  /** Where that is not the sum of the items, as in a database or after archiving. */
   freedBytes: z.number().optional(),
   /** Written by a later run, after a kill. */
   interrupted: z.boolean().optional(),
@@ -127,9 +127,10 @@ export function addToTotals(records: StoreRecords, entry: JournalEntry): void {
   const totals = { ...readTotals(records) };
   if (entry.interrupted && totals.counted === keyOf(entry)) return;
   totals.counted = keyOf(entry);
-  if (to === 'store') totals.restored += items.length;
+  if (to === 'store') totals.restored += Object.values(countKinds(items)).reduce((sum, n) => sum + n);
   if (to === 'unknown') totals.vanished += items.length;
   if (to === 'trash') totals.trashedBytes += totalBytes(items);
+  if (to === 'archive') totals.freedBytes += freedBytes ?? 0;
   if (to === 'nowhere') totals.freedBytes += freedBytes ?? totalBytes(items);
   // What leaves the trash or the archive was counted when it left the store.
   if (to !== 'store' && to !== 'unknown' && !['empty-trash', 'expire', 'delete-archive'].includes(operation)) {

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { withSubagents } from '../core/family';
-import { oldestFirst, sessionItem, type Item, type Session } from '../core/items';
+import { oldestFirst, sessionItem, type Item, type Plan, type Session } from '../core/items';
 import { noteSetback, type Setback } from '../core/job';
 import { emptyPlan, protectionOf } from '../core/plan';
 import type { Policy } from '../core/policy';
@@ -136,5 +136,9 @@ export function describeScope({ store }: Context, policy: Policy, { before, only
 }
 
 /** Notes that have no remedy tell why something is kept. */
-export const cautionsOf = ({ notes = [] }: { notes?: Note[] }): string[] =>
-  notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`)));
+export const cautionsOf = ({ notes = [], plan }: { notes?: Note[]; plan: Plan }): string[] => [
+  ...notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`))),
+  ...(plan.remove.some(({ kind }) => kind === 'lock')
+    ? [t`Stale locks skip the trash, and Undo leaves them out.`]
+    : []),
+];

@@ -92,8 +92,11 @@ export function applyProposal(
     const { moved, ...report } = await journaled(
       context,
       { operation, to, batch: batch ?? undefined, items: recorded, ...(awaitsCompacting && { freedBytes: 0 }) },
-      () =>
-        remove(items, batch === null ? 'permanent' : { batch }, momentOf(context, proposal.policy), archiver?.secure),
+      async () => {
+        const disposal = batch === null ? 'permanent' : { batch };
+        const removed = await remove(items, disposal, momentOf(context, proposal.policy), archiver?.secure);
+        return { ...removed, freedBytes: permanent ? archiver?.freedBy(items, removed.done) : undefined };
+      },
     );
     const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
     const canUndo = moved.some(({ kind }) => kind !== 'lock');
@@ -107,10 +110,7 @@ export function applyProposal(
       backfilled,
       batch: canUndo ? batch : null,
       trashedBytes: permanent ? 0 : totalBytes(moved),
-      freedBytes:
-        permanent && !awaitsCompacting
-          ? Math.max(0, totalBytes(moved) - archived.reduce((sum, { added }) => sum + added, 0))
-          : 0,
+      freedBytes: permanent && !awaitsCompacting ? (report.freedBytes ?? totalBytes(moved)) : 0,
       archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
     };
   });
@@ -125,7 +125,12 @@ function archiverFor(context: Context, { sessions }: Proposal) {
     const bytes = await secureSession(context, session, latest);
     sizes.set(id, { bytes, added: bytes === latest?.bytes ? 0 : bytes });
   };
-  return { secure, sizes };
+  const freedBy = (items: readonly Item[], done: readonly string[]): number => {
+    const gone = new Set(done);
+    const added = done.reduce((sum, id) => sum + (sizes.get(id)?.added ?? 0), 0);
+    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - added);
+  };
+  return { secure, sizes, freedBy };
 }
 
 /** What only the keeper can know: pins recorded since the preview, and whether each leftover is still dead. */

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { describeEstimate } from '../core/advice';
-import { countKinds, totalBytes } from '../core/items';
+import { countKinds, isSession, totalBytes } from '../core/items';
 import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/summaries';
 import { oneLine } from '../core/text';
@@ -30,6 +30,7 @@ import { describeHold } from './sweep';
 const ITEMS_SHOWN = 50;
 
 export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
+  if (auto.problem !== undefined) return t`Unknown. ${auto.problem}`;
   const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
   const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
   if (auto.hold !== null && auto.hold !== 'off') return `${state} ${describeHold(auto.hold)}`;
@@ -110,7 +111,9 @@ export async function history(context: Context, limit?: number): Promise<History
 
 function headline({ operation, to, items, freedBytes, interrupted }: JournalEntry, owner: string): string {
   if (operation === 'compact') return t`Compact: freed ${formatSize(freedBytes ?? 0)}`;
-  const what = `${describeKinds(countKinds(items))} (${formatSize(totalBytes(items))})`;
+  const amountOf = (some: typeof items): string =>
+    `${describeKinds(countKinds(some))} (${formatSize(totalBytes(some))})`;
+  const [what, leftovers] = [amountOf(items), items.filter((item) => !isSession(item))];
   const names: Record<typeof operation, string> = {
     prune: t`Prune`,
     delete: t`Delete`,
@@ -130,7 +133,10 @@ function headline({ operation, to, items, freedBytes, interrupted }: JournalEntr
     trash: items.some(({ kind }) => kind === 'lock')
       ? t`removed ${what}, all but locks to the trash`
       : t`moved ${what} to the trash`,
-    archive: t`archived and removed ${what}`,
+    archive:
+      leftovers.length === 0
+        ? t`archived and removed ${what}`
+        : t`archived and removed ${amountOf(items.filter(isSession))}, and permanently deleted ${amountOf(leftovers)}`,
     store: t`put back ${what}`,
     nowhere: t`permanently deleted ${what}`,
     unknown: t`${what} went without us, most likely deleted by ${owner}`,

@@ -5,11 +5,11 @@ import { KIB, MIB } from '../core/sizes';
 import { headerHtml, passageHtml } from '../core/transcript/html';
 import { headerMarkdown, passageMarkdown } from '../core/transcript/markdown';
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../core/transcript/model';
-import type { Reader } from '../stores/abilities';
+import type { LogSource, Reader } from '../stores/abilities';
 import { PRIVATE_FILE } from '../system/files';
 import { temporaryNameFor } from '../system/writing';
 import { readCatalog } from './archive/catalog';
-import { sourceOfCopy } from './archive/contents';
+import { readCompanion, sourceOfCopy } from './archive/contents';
 import { pickCopy } from './archive/restoring';
 import type { Context } from './context';
 
@@ -28,18 +28,20 @@ export interface Transcript extends Reader {
   header: Header;
 }
 
-export async function openTranscript(
-  { store, records, job }: Context,
-  { id, generation }: TranscriptRef,
-): Promise<Transcript> {
+export async function openTranscript(context: Context, { id, generation }: TranscriptRef): Promise<Transcript> {
+  const { store, records, job } = context;
   const { transcripts, archiving, owner, ref } = store;
   if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
   const inStore = generation == null && store.has({ id, kind: 'session' });
   const copy = inStore ? undefined : pickCopy(readCatalog(records).get(id), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
-  const reader = copy && archiving ? archiving.readerOf(sourceOfCopy(archiving, copy, job)) : transcripts.open(id, job);
-  const title = copy ? (copy.label?.title ?? id) : store.titleOf(id);
+  const saved =
+    copy && archiving
+      ? { source: sourceOfCopy(archiving, copy, job), title: copy.label?.title ?? id }
+      : withSavedCompanion(context, id);
+  const reader = saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job);
+  const title = saved?.title ?? store.titleOf(id);
   const header = {
     ...(await reader.facts()),
     id,
@@ -49,6 +51,24 @@ export async function openTranscript(
     totals: null,
   };
   return { ...reader, header };
+}
+
+/** A session in the store whose resume file has expired is read with the one in its copy, which has the prompts. */
+function withSavedCompanion(
+  { store, records, job }: Context,
+  id: string,
+): { source: LogSource; title: string } | undefined {
+  const { archiving } = store;
+  if (!archiving || archiving.findCompanion(id)) return undefined;
+  try {
+    const [copy, source] = [readCatalog(records).get(id)?.[0], archiving.sourceOf(id, job)];
+    if (!copy?.label?.companionStamp || copy.label.startedAt !== source.startedAt) return undefined;
+    const companion = () => readCompanion(copy, job).catch(() => undefined);
+    return { source: { ...source, companion }, title: copy.label.title };
+  } catch {
+    // The log is read without it.
+    return undefined;
+  }
 }
 
 /** Tells when a passage starts a new page. */

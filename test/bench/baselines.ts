@@ -3,6 +3,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import which from 'which';
+import { DAY } from '../../src/core/times';
 import { targetOf } from '../support/keeper';
 import { scratchFolder } from '../support/scratch';
 import { eventLine, type TestStore } from '../support/vtcode-store';
@@ -106,7 +107,9 @@ export async function reindex(): Promise<void> {
 async function compareReindex(store: TestStore, name: string, runs: number, ...flags: string[]): Promise<void> {
   const [id] = store.ids();
   const log = store.file(id, 'events.jsonl');
-  fs.utimesSync(log, new Date(2026, 0), new Date(2026, 0));
+  // Not live, and not so old that the repair would pin and copy it.
+  const yesterday = new Date(Date.now() - DAY);
+  fs.utimesSync(log, yesterday, yesterday);
   let memory = '';
   await compare(`reindex ${name} / parsing it`, 'at most 1.2', runs, async () => {
     fs.rmSync(store.file(id, 'manifest.json'));

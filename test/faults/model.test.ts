@@ -74,6 +74,7 @@ class Model {
     const backfill = ['backfill', '--apply'];
     const commands = [['list'], ['status'], ['prune', '--max-sessions', '1'], ['clean', '--apply'], backfill];
     await this.run(...[...commands, ['sweep'], ['backfill', '--rollback'], ['reindex']][n % 8]);
+    if (n % 8 === 7) this.copyPinned();
   }
 
   async prune(n: number): Promise<void> {
@@ -111,6 +112,7 @@ class Model {
     if (blocked.length > 0) this.trash.push(blocked);
     for (const { session } of blocked) session.spared = true;
     for (const { session, digest } of back) this.comeBack(session, digest);
+    this.copyPinned();
   }
 
   async emptyTrash(): Promise<void> {
@@ -135,6 +137,7 @@ class Model {
     assert.deepEqual((await this.run('restore', session.id)).restored, session.inStore ? [] : [session.id]);
     if (session.inStore) session.spared = true;
     else this.comeBack(session, session.copy!);
+    this.copyPinned();
   }
 
   async forget(n: number): Promise<void> {

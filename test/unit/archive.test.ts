@@ -10,8 +10,9 @@ import { pack } from 'tar-stream';
 import { deleteArchived } from '../../src/keeper/archive/deleting';
 import { refreshCopies, setKeepEverything } from '../../src/keeper/archive/upkeep';
 import { forget } from '../../src/keeper/forgetting';
+import { appendToJournal } from '../../src/keeper/journal';
 import { reclaimable } from '../../src/keeper/reclaimable';
-import { cli, idsOf } from '../support/cli';
+import { cli, idsOf, runCli } from '../support/cli';
 import { contextOf, jobCancelledAfter, reasonsOf } from '../support/keeper';
 import { holdLock } from '../support/locks';
 import { readJson, scratchFolder, snapshot, writeFile } from '../support/scratch';
@@ -107,12 +108,48 @@ describe('the archive', () => {
     fs.rmSync(file);
     fs.appendFileSync(store.file(id, 'events.jsonl'), '\n');
     assert.deepEqual(cli(store, 'sweep', '--apply').copied, [id]);
+    assert.deepEqual(prompts(id), ['1 What about zebras?']);
     fs.rmSync(store.file(id), { recursive: true });
 
     assert.deepEqual([prompts(id), idsOf(cli(store, 'search', 'zebras').hits)], [['1 What about zebras?'], [id]]);
     assert.deepEqual([cli(store, 'restore', id).restored, fs.existsSync(file)], [[id], false]);
     assert.equal(cli(store, 'restore', id, '--with-resume').exit, 0);
     assert.deepEqual(fs.readFileSync(file), original);
+  });
+
+  it('copies what an undo or a repair pins by itself', () => {
+    const undone = store.add({ daysOld: 40 });
+    cli(store, 'prune', '--apply');
+    assert.deepEqual([cli(store, 'undo').pinned, idsOf(archived())], [[undone], [undone]]);
+    const repaired = store.add({ daysOld: 41 });
+    fs.rmSync(store.file(repaired, 'manifest.json'));
+    assert.deepEqual([cli(store, 'reindex').pinned, idsOf(archived())], [[repaired], [undone, repaired].sort()]);
+  });
+
+  it('says so when a copy brings back a pin that was lifted since', () => {
+    const ids = [store.add(), store.add()];
+    cli(store, 'pin', ...ids);
+    cli(store, 'unpin', ids[0]);
+    for (const id of ids) fs.rmSync(store.file(id), { recursive: true });
+    assert.deepEqual(cli(store, 'restore', ...ids).withOldPin, [ids[0]]);
+  });
+
+  it('counts what archiving frees, and never calls a deleted leftover archived', () => {
+    const id = store.add({ turns: [{ prompt: 'Long', reply: 'x'.repeat(100_000) }] });
+    const { freedBytes } = cli(store, 'archive', id);
+    assert.ok(freedBytes > 90_000);
+    assert.equal(cli(store, 'history').totals.freedBytes, freedBytes);
+    const items = (['session', 'leftover'] as const).map((kind) => ({ id: kind, kind, bytes: 1, reasons: [] }));
+    appendToJournal(contextOf(store).records, {
+      at: new Date().toISOString(),
+      operation: 'free-space',
+      to: 'archive',
+      items,
+    });
+    assert.match(
+      runCli(['--dir', store.workspace, 'history']).stdout,
+      /archived and removed 1 session \(1 B\), and permanently deleted 1 leftover/,
+    );
   });
 
   it('serves a project that has moved, and one whose store was deleted', () => {

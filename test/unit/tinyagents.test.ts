@@ -246,6 +246,14 @@ describe('a tinyagents store', () => {
       assert.deepEqual(cli(store, 'undo').restored, [id]);
     });
 
+    it('counts what comes back as it counted what went', () => {
+      store.addRun('run', 'completed', [daysAgo(200), daysAgo(199), daysAgo(198)]);
+      cli(store, 'prune', '--apply');
+      cli(store, 'undo');
+      const { removedRows, restored } = cli(store, 'history').totals;
+      assert.deepEqual([removedRows, restored], [4, 4]);
+    });
+
     it('counts as freed only what left the disk', () => {
       store.addMany(40, (n) => ({ daysOld: 100 + n, messages: ['word '.repeat(4000)] }));
       cli(store, 'prune', '--apply', '--max-age-days', '120');

@@ -2,7 +2,8 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
-import { changeEach, noteSetback, type Report } from '../../core/job';
+import { changeEach, noteSetback, uncancellable, type Report } from '../../core/job';
+import type { ShieldedReport } from '../../stores/abilities';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
@@ -44,6 +45,8 @@ export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   resumable: string[];
   /** Restored sessions whose earliest turns, cut from the log by the owner, stay in the archive only. */
   withEarlierTurns: string[];
+  /** Restored sessions that were unpinned after their copy was made, which still holds the marker. */
+  withOldPin: string[];
 }
 
 /** Puts sessions and their subagents back into the store. Their archives stay. */
@@ -93,8 +96,19 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       counts: countKinds(moved),
       resumable,
       withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
+      withOldPin: await withOldPin(context, report),
     };
   });
+}
+
+async function withOldPin(context: Context, { done, pinned }: ShieldedReport): Promise<string[]> {
+  const known = new Set([...pinned, ...context.records.pinsForDisplay().keys()]);
+  const unknown = new Set(done.filter((id) => !known.has(id)));
+  if (unknown.size === 0) return [];
+  const { sessions } = await context.store.scan(
+    momentOf({ ...context, job: uncancellable }, context.store.parsePolicy({})),
+  );
+  return sessions.filter(({ id, pin }) => pin?.by === 'user' && unknown.has(id)).map(({ id }) => id);
 }
 
 /** Puts the owner's resume files back, outside the store. One that exists is left alone. */
