@@ -16,9 +16,11 @@ import { withAutoPrune } from '../../src/stores/hermes/config-edit';
 import { readCountedEvent, readEvent } from '../../src/stores/vtcode/events';
 import { readManifest } from '../../src/stores/vtcode/manifest';
 import { PassageBuilder } from '../../src/stores/vtcode/passages';
+import { parseEnvFile } from '../../src/system/env-file';
 import { parseJson } from '../../src/system/files';
 import { lineRuns, type Line } from '../../src/system/lines';
 import { isTooDeep, MAX_JSON_DEPTH } from '../../src/system/nesting';
+import { parsePythonYaml } from '../../src/system/python-yaml';
 import { scratchFolder, writeFile } from '../support/scratch';
 import { eventLine, turnEvents } from '../support/vtcode-store';
 
@@ -286,6 +288,42 @@ describe('fuzzing', () => {
       assert.equal(withAutoPrune(edited, on, 'config.yaml'), edited);
     });
     fc.assert(property, runs());
+  });
+
+  it('reads a .env value in any quoting, after any line that opens no quote', () => {
+    const quotings = [
+      (value: string) => `'${value}'`,
+      (value: string) => `"${value.replaceAll('\n', '\\n')}"`,
+      (value: string) => (/^\S+$/.test(value) ? value : `"${value}"`),
+    ];
+    const [values, junk] = [madeOf(...'a/#= \n`é'), madeOf(...'aK#= :`\\', 'export ')];
+    fc.assert(
+      fc.property(
+        values,
+        junk,
+        fc.constantFrom(...quotings),
+        fc.constantFrom('', ' # why', '\r\n'),
+        (value, line, quote, end) => {
+          assert.equal(parseEnvFile(`${line}\nK=${quote(value)}${end}`).get('K'), value);
+        },
+      ),
+      runs(),
+    );
+  });
+
+  it('reads quotes and brackets in YAML alike, however their later lines are indented', () => {
+    const indents = fc.array(fc.constantFrom('', ' ', '  ', '      '), { minLength: 4, maxLength: 4 });
+    fc.assert(
+      fc.property(indents, fc.constantFrom('\n', '\r\n'), ([a, b, c, d], newline) => {
+        const text = `top:\n  said: "one\n${a}two"\n  list: [\n${b}1, # first\n${c}'x'\n${d}]\nlast: on\n`.replaceAll(
+          '\n',
+          newline,
+        );
+        const { data, padded, unpad } = parsePythonYaml(text, 'config.yaml');
+        assert.deepEqual([data, unpad(padded)], [{ top: { said: 'one two', list: [1, 'x'] }, last: true }, text]);
+      }),
+      runs(50),
+    );
   });
 
   it('quotes words so that a real shell gives them back, or refuses a control character', function () {
