@@ -1,26 +1,17 @@
 import { describeBackfill, describeMissingSources, describeRollback, needsExplaining } from '../core/backfill/outcomes';
-import { KeeperError } from '../core/errors';
+import { cancellation, KeeperError } from '../core/errors';
 import { oneLine } from '../core/text';
 import * as backfilling from '../keeper/backfill';
 import { remember, stagedMemories, unremembered } from '../keeper/backfill/memories';
 import type { Context } from '../keeper/context';
+import { canAsk, confirm } from './asking';
 import { usageError, type Flags } from './flags';
 import { table, type Outcome } from './output';
 
 export async function backfill(context: Context, flags: Flags): Promise<Outcome> {
   const { from, to, limitDays, timezone, file: files, trust: vouched, oneBatch, digest, apply } = flags;
   if (digest && apply) throw usageError('Give either --digest or --apply.');
-  if (flags.rollback) {
-    const rollback = await backfilling.rollBack(context);
-    const { missingSources: lost } = rollback;
-    return {
-      json: { applied: false, days: [], candidateCount: 0, rollback },
-      lines: () => [
-        describeRollback(rollback),
-        ...(lost.length > 0 ? [describeMissingSources(lost.length), ...lost.map((id) => `  ${oneLine(id)}`)] : []),
-      ],
-    };
-  }
+  if (flags.rollback) return rollBack(context, flags);
 
   const mode = apply ? 'apply' : digest ? 'digest' : 'preview';
   const result = await backfilling.backfill(context, { mode, from, to, limitDays, timezone, files, vouched, oneBatch });
@@ -44,6 +35,21 @@ export async function backfill(context: Context, flags: Flags): Promise<Outcome>
     json: { ...result, applied: apply },
     lines,
     troubled: result.cancelled || (apply && result.outcomes.unreadable > 0),
+  };
+}
+
+async function rollBack(context: Context, { json }: Flags): Promise<Outcome> {
+  // Backfill's lines may be all that is left of those sessions.
+  const lostCount = !json && canAsk() ? backfilling.lostSources(context).length : 0;
+  if (lostCount > 0 && !(await confirm(`${describeMissingSources(lostCount)} Roll back?`))) throw cancellation();
+  const rollback = await backfilling.rollBack(context);
+  const { missingSources: lost } = rollback;
+  return {
+    json: { applied: false, days: [], candidateCount: 0, rollback },
+    lines: () => [
+      describeRollback(rollback),
+      ...(lost.length > 0 ? [describeMissingSources(lost.length), ...lost.map((id) => `  ${oneLine(id)}`)] : []),
+    ],
   };
 }
 

@@ -1,4 +1,5 @@
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { PROJECT } from './scratch';
@@ -18,6 +19,20 @@ export function runCli(args: string[], uid?: number) {
     maxBuffer: 2 ** 30,
   });
   return { status, stdout, stderr };
+}
+
+/** In a real terminal, which Linux's `script` provides. Types `keys` at the first question. */
+export async function cliInTerminal(args: string[], keys: string) {
+  const line = [process.execPath, CLI, ...args].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
+  const child = spawn('script', ['--quiet', '--return', '--command', `exec ${line}`, '/dev/null']);
+  let shown = '';
+  child.stdout.on('data', (text) => {
+    const wasAsked = shown.includes('[y/N]');
+    shown += text;
+    if (!wasAsked && shown.includes('[y/N]')) child.stdin.write(keys);
+  });
+  const [status] = await once(child, 'close');
+  return { status, shown };
 }
 
 /** Runs the built command line on a workspace, and returns its JSON with the exit code as `exit`. */

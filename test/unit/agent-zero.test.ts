@@ -173,12 +173,30 @@ describe('an Agent Zero store', () => {
     assert.throws(() => home.snapshot(id), /index\.lock/);
     cli(home, 'pin', id);
     assert.equal(rowOf(id).condition, 'blocked');
+    assert.deepEqual(cli(home, 'prune').cautions, ['Stale locks skip the trash, and Undo leaves them out.']);
     cli(home, 'auto', 'on');
     assert.match(runCli(['--dir', home.workspace, 'sweep', '--apply']).stdout, /\. Deleted 1 stale lock\.$/m);
     assert.deepEqual(cli(home, 'undo').restored, []);
     assert.equal(rowOf(id).state, 'active');
     home.snapshot(id);
     assert.equal(rowOf(id).condition, 'attached');
+    assert.deepEqual(cli(home, 'prune').cautions, []);
+  });
+
+  it("follows the plugin's own defaults, and names their file and removes nothing when it is broken", () => {
+    const installed = new AgentZeroHome(path.join(scratchFolder(), 'usr'));
+    installed.attached('projects/anchor');
+    installed.orphan('projects/deleted', old);
+    const defaults = installed.file('../plugins/_time_travel/default_config.yaml');
+    writeFile(defaults, 'retention_orphan_grace_hours: 12\n');
+    assert.equal(cli(installed, 'configure').settings.retention_orphan_grace_hours, 12);
+    assert.equal(cli(installed, 'prune').remove.length, 1);
+    const before = snapshot(installed.shadow);
+    for (const broken of ['retention_enabled: [true\n', '- a list\n']) {
+      writeFile(defaults, broken);
+      assert.match(cli(installed, 'prune', '--apply').error.message, /default_config\.yaml cannot be read/);
+      assert.deepEqual(snapshot(installed.shadow), before);
+    }
   });
 
   it('undoes a removal byte for byte, but for a stale lock, and never over a new history', () => {

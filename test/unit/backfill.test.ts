@@ -6,7 +6,7 @@ import * as path from 'node:path';
 import { Backlog, drain } from '../../src/core/backfill/batches';
 import { backfill } from '../../src/keeper/backfill';
 import { createJob } from '../../src/system/jobs';
-import { CLI, cli, idsOf, runCli } from '../support/cli';
+import { CLI, cli, cliInTerminal, idsOf, runCli } from '../support/cli';
 import { HermesHome } from '../support/hermes-store';
 import { contextOf, reasonsOf } from '../support/keeper';
 import { eventually, scratchFolder, snapshot, writeFile } from '../support/scratch';
@@ -520,6 +520,25 @@ describe('backfill', () => {
     fs.rmSync(store.file(gone), { recursive: true });
     assert.deepEqual(run('--rollback').rollback.missingSources, [gone]);
     assert.deepEqual([read('diary.md'), corpus()], ['# Mine\r\nBetween.\r\nAfter.\r\n', ['My own line']]);
+  });
+
+  it('asks at a terminal before a rollback erases the last lines of a session, and only then', async function () {
+    if (process.platform !== 'linux') this.skip();
+    const rollBack = (keys: string) => cliInTerminal(['--dir', store.workspace, 'backfill', '--rollback'], keys);
+    const id = said(day('2026-01-01', 1));
+    run('--apply');
+    assert.doesNotMatch((await rollBack('n\r')).shown, /Roll back\?/);
+    assert.deepEqual(fs.readdirSync(folder()), []);
+
+    run('--apply');
+    fs.rmSync(store.file(id), { recursive: true });
+    const before = snapshot(folder());
+    for (const no of ['n\r', '\r', '\x03', '\x04']) {
+      const { status, shown } = await rollBack(no);
+      assert.match(shown, /neither the store nor the archive: 1\..*Roll back\?.*Cancelled/s);
+      assert.deepEqual([status, snapshot(folder())], [1, before]);
+    }
+    assert.deepEqual([(await rollBack('y\r')).status, fs.readdirSync(folder())], [0, []]);
   });
 
   it('never writes to the files of a newer release', () => {
