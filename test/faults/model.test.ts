@@ -204,7 +204,7 @@ const STEPS = [
 ];
 
 describe(`random sequences of operations (seed ${SEED})`, function () {
-  this.timeout(LONG ? 1_800_000 : 120_000);
+  if (LONG) this.timeout(1_800_000);
   const runner = new Runner();
   after(() => runner.stop());
 

@@ -12,7 +12,7 @@ const PRUNE = ['prune', '--apply', '--max-sessions', '3'];
 const COMMANDS = [PRUNE, PRUNE, [...PRUNE, '--archive'], ['sweep', '--apply'], ['undo'], ['undo'], ['restore']];
 
 describe(`an agent and two of our processes on one store (seed ${SEED})`, function () {
-  this.timeout(LONG ? 600_000 : 60_000);
+  if (LONG) this.timeout(600_000);
   const runners = [new Runner(), new Runner()];
   after(() => runners.forEach((runner) => runner.stop()));
 

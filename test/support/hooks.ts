@@ -7,8 +7,7 @@ export const mochaHooks = {
     Object.assign(process.env, scratchEnvironment(scratchFolder()));
   },
   afterEach: releaseLocks,
-  afterAll(this: Mocha.Context) {
-    this.timeout(120_000);
+  afterAll() {
     unmountSmallDisks();
     removeScratchFolders();
   },

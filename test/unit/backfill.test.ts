@@ -462,8 +462,7 @@ describe('backfill', () => {
     assert.equal(backlog.remaining, 40);
   });
 
-  it('neither loses nor doubles a line after Cancel, a torn batch or a kill', async function () {
-    this.timeout(90_000);
+  it('neither loses nor doubles a line after Cancel, a torn batch or a kill', async () => {
     for (let n = 0; n < 40; n++) said(day(`2026-01-${10 + (n % 20)}`, 150));
     run('--apply');
     const whole = corpus().sort();

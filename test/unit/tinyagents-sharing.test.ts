@@ -13,8 +13,7 @@ import { fillDisk, mountSmallDisk } from '../support/small-disk';
 import { holdWriteLock, openFilesUnder } from '../support/sqlite';
 import { daysAgo, TinyStore } from '../support/tinyagents-store';
 
-describe('a tinyagents store beside its owner, under kills and on a full disk', function () {
-  this.timeout(90_000);
+describe('a tinyagents store beside its owner, under kills and on a full disk', () => {
   const messages = Array.from({ length: 30 }, (_, n) => `message number ${n}`);
   const filled = (count: number, store = new TinyStore()): TinyStore => {
     store.addMany(count, (n) => ({ daysOld: 100 + n / 1000, messages, calls: 3 }));
