@@ -103,13 +103,14 @@ export function readArchiveFile(path: string): ArchiveFile | undefined {
   return file;
 }
 
-/** Each session's copies, the latest first. */
-export function readCatalog(records: StoreRecords): Map<string, Copy[]> {
+/** The copies of each session, or of those in `only`, the latest first. */
+export function readCatalog(records: StoreRecords, only?: ReadonlySet<string>): Map<string, Copy[]> {
   const folder = archiveFolder(records);
   const copies = new Map<string, Copy>();
   const parts: { of: string; cutFrom: number; file: ArchiveFile }[] = [];
   for (const name of entriesOf(folder)
     .map((entry) => entry.name)
+    .filter((name) => only?.has(percentDecoded(name.slice(0, name.indexOf('@')))) ?? true)
     .sort(compareText)) {
     const [, encodedId, generation, , cutFrom] = FILE_NAME.exec(name) ?? [];
     const file = encodedId === undefined ? undefined : readArchiveFile(childPath(folder, name));

@@ -11,6 +11,8 @@ import { copySession, isUpToDate } from './copying';
 
 /** Copies are made in runs of this long, between which others get the store's lock. */
 const RUN_MS = 2000;
+/** More than a run can copy. Each run looks up only these, since the whole archive may take longer than the run. */
+const RUN_SESSIONS = 2000;
 
 export const keepsEverything = ({ records }: Context): boolean => records.answers.peek()?.keepEverything ?? false;
 
@@ -45,15 +47,13 @@ export async function refreshCopies(context: Context): Promise<Report> {
   let next = 0;
   while (next < due.length && !report.cancelled) {
     await withStoreLock(context, async () => {
-      tidyArchive(records);
-      const current = readCatalog(records);
-      for (
-        const runEnds = Date.now() + RUN_MS;
-        next < due.length && !report.cancelled && Date.now() < runEnds;
-        next++
-      ) {
-        job.progress(next, due.length);
-        const one = dueForCopy(context, due.slice(next, next + 1), current);
+      if (next === 0) tidyArchive(records);
+      const run = due.slice(next, next + RUN_SESSIONS);
+      const current = readCatalog(records, new Set(run.map(({ id }) => id)));
+      const runEnds = Date.now() + RUN_MS;
+      for (const candidate of run) {
+        job.progress(next++, due.length);
+        const one = dueForCopy(context, [candidate], current);
         const step = await changeEach(one, { ...job, progress: () => undefined }, (session) =>
           copySession(context, session, current.get(session.id)?.[0]),
         );
@@ -61,6 +61,7 @@ export async function refreshCopies(context: Context): Promise<Report> {
         report.skipped.push(...step.skipped);
         report.failed.push(...step.failed);
         report.cancelled = step.cancelled;
+        if (report.cancelled || Date.now() >= runEnds) break;
       }
     });
     if (next < due.length) await setTimeout(LOCK_POLL_MS * 2);
