@@ -64,7 +64,7 @@ export async function archive(context: Context, flags: Flags, ids: string[]): Pr
 
 /** This store's own archive, else that of a project which has moved or is gone. */
 function choiceOf(context: Context, ids: string[], generation: number | undefined): ArchiveChoice {
-  const holds = (each: Context): boolean => ids.some((id) => readCatalog(each.records).has(id));
+  const holds = (each: Context): boolean => readCatalog(each.records, new Set(ids)).size > 0;
   const from = holds(context)
     ? undefined
     : lostStores(context).find(

@@ -8,7 +8,7 @@ import { TotalsCounter, type Cursor, type Header, type Passage } from '../core/t
 import type { LogSource, Reader } from '../stores/abilities';
 import { PRIVATE_FILE } from '../system/files';
 import { temporaryNameFor } from '../system/writing';
-import { readCatalog } from './archive/catalog';
+import { readCopies } from './archive/catalog';
 import { readCompanion, sourceOfCopy } from './archive/contents';
 import { pickCopy } from './archive/restoring';
 import type { Context } from './context';
@@ -33,7 +33,7 @@ export async function openTranscript(context: Context, { id, generation }: Trans
   const { transcripts, archiving, owner, ref } = store;
   if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
   const inStore = generation == null && store.has({ id, kind: 'session' });
-  const copy = inStore ? undefined : pickCopy(readCatalog(records).get(id), generation ?? undefined);
+  const copy = inStore ? undefined : pickCopy(readCopies(records, id), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
   const saved =
@@ -61,7 +61,7 @@ function withSavedCompanion(
   const { archiving } = store;
   if (!archiving || archiving.findCompanion(id)) return undefined;
   try {
-    const [copy, source] = [readCatalog(records).get(id)?.[0], archiving.sourceOf(id, job)];
+    const [copy, source] = [readCopies(records, id)?.[0], archiving.sourceOf(id, job)];
     if (!copy?.label?.companionStamp || copy.label.startedAt !== source.startedAt) return undefined;
     const companion = () => readCompanion(copy, job).catch(() => undefined);
     return { source: { ...source, companion }, title: copy.label.title };

@@ -108,23 +108,18 @@ export function readCatalog(records: StoreRecords, only?: ReadonlySet<string>): 
   const folder = archiveFolder(records);
   const copies = new Map<string, Copy>();
   const parts: { of: string; cutFrom: number; file: ArchiveFile }[] = [];
-  for (const name of entriesOf(folder)
-    .map((entry) => entry.name)
-    .filter((name) => only?.has(percentDecoded(name.slice(0, name.indexOf('@')))) ?? true)
-    .sort(compareText)) {
+  const wanted = entriesOf(folder).flatMap(({ name }) => {
     const [, encodedId, generation, , cutFrom] = FILE_NAME.exec(name) ?? [];
-    const file = encodedId === undefined ? undefined : readArchiveFile(childPath(folder, name));
-    if (!file || encodedId === undefined) continue;
+    if (encodedId === undefined) return [];
+    const id = percentDecoded(encodedId);
+    return only && !only.has(id) ? [] : [{ name, id, encodedId, generation, cutFrom }];
+  });
+  for (const { name, id, encodedId, generation, cutFrom } of wanted.sort((a, b) => compareText(a.name, b.name))) {
+    const file = readArchiveFile(childPath(folder, name));
+    if (!file) continue;
     const key = `${encodedId}@${Number(generation)}`;
     if (cutFrom !== undefined) parts.push({ of: key, cutFrom: Number(cutFrom), file });
-    else
-      copies.set(key, {
-        ...file,
-        id: percentDecoded(encodedId),
-        generation: Number(generation),
-        earlier: [],
-        uncommitted: [],
-      });
+    else copies.set(key, { ...file, id, generation: Number(generation), earlier: [], uncommitted: [] });
   }
   for (const { of, cutFrom, file } of parts) {
     const copy = copies.get(of);
@@ -137,6 +132,10 @@ export function readCatalog(records: StoreRecords, only?: ReadonlySet<string>): 
   }
   return catalog;
 }
+
+/** The copies of one session, the latest first. */
+export const readCopies = (records: StoreRecords, id: string): Copy[] | undefined =>
+  readCatalog(records, new Set([id])).get(id);
 
 /** Removes what a kill left half-written. The caller holds the store's lock. */
 export function tidyArchive(records: StoreRecords): void {
