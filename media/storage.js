@@ -14,13 +14,14 @@ document.addEventListener('input', ({ target: slider }) => {
 });
 
 // All stored text in these regions is escaped. One that is unchanged is left alone, or a screen reader would repeat it.
-window.addEventListener('message', ({ data: { html, hasDetails } }) => {
+window.addEventListener('message', ({ data: { html, hasDetails, scrollTo } }) => {
   const focused = document.activeElement?.id;
   for (const [id, content] of Object.entries(html)) {
     if (shown.get(id) !== content) document.getElementById(id).innerHTML = content;
     shown.set(id, content);
   }
   document.getElementById('details').hidden = !hasDetails;
+  if (scrollTo) document.getElementById(scrollTo).closest('section').scrollIntoView();
   if (focused && document.hasFocus()) document.getElementById(focused)?.focus();
 });
 

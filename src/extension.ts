@@ -4,6 +4,7 @@ import { Advisor } from './editor/advisor';
 import { registerCommands } from './editor/commands';
 import { Copier } from './editor/copier';
 import { registerDiaryLinks } from './editor/diary-links';
+import { watchLocks } from './editor/lock-watcher';
 import { createLog } from './editor/log';
 import { Messages } from './editor/messages';
 import { Reports } from './editor/reports';
@@ -36,16 +37,17 @@ export function activate(context: vscode.ExtensionContext): Parts {
   const stores = new WorkspaceStores(client, log, context.globalState);
   const tree = new SessionTree(stores, context.globalState);
   const statusBar = new StatusBar(stores);
-  const reports = new Reports(stores);
+  const reports = new Reports();
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
-  const storage = new StorageView(context.extensionUri, stores, messages);
+  const storage = new StorageView(context.extensionUri, stores, messages, reports);
   const copier = new Copier(stores, messages);
   const advisor = new Advisor(stores, messages);
   const sweeper = new Sweeper(stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages, reports, transcripts, storage });
+  const commands = registerCommands({ client, stores, tree, messages, transcripts, storage });
 
   context.subscriptions.push(
     commands,
+    watchLocks(stores),
     sweeper,
     advisor,
     copier,

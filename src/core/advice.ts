@@ -26,7 +26,9 @@ export interface Estimate {
 /** A volume that cannot be measured is not low. */
 export function isLow(disk: DiskSpace | null): boolean {
   if (!disk || disk.totalBytes <= 0) return false;
-  return disk.freeBytes < 2 * GIB || (disk.freeBytes < disk.totalBytes / 10 && disk.freeBytes < 20 * GIB);
+  // Without the cap, an empty volume of 1 GB would be low for ever.
+  const floor = Math.min(2 * GIB, disk.totalBytes / 2);
+  return disk.freeBytes < floor || (disk.freeBytes < disk.totalBytes / 10 && disk.freeBytes < 20 * GIB);
 }
 
 export const isCritical = (disk: DiskSpace | null): boolean => isLow(disk) && (disk?.freeBytes ?? 0) < CRITICAL_BYTES;

@@ -29,8 +29,13 @@ export function errorSentence(error: unknown): string {
   if (error instanceof KeeperError) return error.message;
   const cause = systemCause(errorCode(error));
   if (cause === undefined) return error.message;
-  return 'path' in error && typeof error.path === 'string' ? `${cause}: ${error.path}` : `${cause}.`;
+  return 'path' in error && typeof error.path === 'string'
+    ? `${cause}: ${withoutTemporaryName(error.path)}`
+    : `${cause}.`;
 }
+
+/** A temporary file is gone by the time that the user reads of it, so its folder is named instead. */
+const withoutTemporaryName = (path: string): string => path.replace(/[\\/]\.[^\\/]+\.\d+\.0\.tmp[^\\/]*$/, '');
 
 function systemCause(code: string): string | undefined {
   const causes: Record<string, string> = {
@@ -51,7 +56,8 @@ function systemCause(code: string): string | undefined {
   return causes[code];
 }
 
-export const isDiskFull = (error: unknown): boolean => ['ENOSPC', 'EDQUOT'].includes(errorCode(error));
+export const meansDiskFull = (code: string): boolean => ['ENOSPC', 'EDQUOT', 'disk-full'].includes(code);
+export const isDiskFull = (error: unknown): boolean => meansDiskFull(errorCode(error));
 
 /** For a write that the work at hand can do without when there is no room. */
 export function unlessDiskFull(write: () => void): void {

@@ -1,47 +1,55 @@
 import { passDown } from './family';
-import { oldestFirst, type Session } from './items';
+import { compareText, type Session } from './items';
+import { DAY } from './times';
 
-export const GROUPS = ['live', 'pinned', 'atRisk', 'due', 'unreadable', 'kept'] as const;
+/** In the sidebar's order. */
+export const GROUPS = ['atRisk', 'pinned', 'today', 'yesterday', 'week', 'month', 'older'] as const;
 export type GroupId = (typeof GROUPS)[number];
 export type SortOrder = 'age' | 'size';
 
-export interface Placement {
-  session: Session;
-  /** The session's own group, which for a nested subagent may differ from the one it is shown in. */
+/** What decides a session's place in the sidebar, whether it is in the store or only in the archive. */
+export interface Placeable extends Pick<Session, 'id' | 'parentId' | 'updatedAt' | 'bytes'> {
+  isAtRisk: boolean;
+  isPinned: boolean;
+}
+
+export interface Placement<T> {
+  member: T;
+  /** For a nested subagent, the group of the row that it is under. */
   group: GroupId;
-  shownIn: GroupId;
-  /** The row it is nested under. */
   under: string | null;
 }
 
-/** These groups list exactly their own members, so a subagent leaves its parent to stand in one. */
-const EXACT_GROUPS: readonly GroupId[] = ['live', 'atRisk', 'due', 'unreadable'];
+/** Days begin at midnight in this machine's time zone. */
+function dateGrouper(now: number): (time: number | null) => GroupId {
+  const midnight = new Date(now).setHours(0, 0, 0, 0);
+  const starts: [GroupId, number][] = [
+    ['today', midnight],
+    ['yesterday', new Date(midnight - 1).setHours(0, 0, 0, 0)],
+    ['week', midnight - 7 * DAY],
+    ['month', midnight - 30 * DAY],
+  ];
+  return (time) => starts.find(([, start]) => time !== null && time >= start)?.[0] ?? 'older';
+}
 
-export function placeSessions(
-  sessions: readonly Session[],
-  due: ReadonlySet<string>,
-  isEndangered: (session: Session) => boolean,
-): Placement[] {
-  const groupOf = (session: Session): GroupId => {
-    if (session.state === 'live') return 'live';
-    // Before "pinned": a pin that the owner cannot see does not stop it.
-    if (isEndangered(session)) return 'atRisk';
-    if (session.pin) return 'pinned';
-    if (session.state === 'unreadable') return 'unreadable';
-    return due.has(session.id) ? 'due' : 'kept';
-  };
-  const nests = (child: GroupId, parentShownIn: GroupId): boolean =>
-    child === parentShownIn ||
-    (!EXACT_GROUPS.includes(child) && (parentShownIn === 'live' || !EXACT_GROUPS.includes(parentShownIn)));
-
-  return passDown<Session, Placement>(sessions, (session, above) => {
-    const group = groupOf(session);
-    return above && nests(group, above.shownIn)
-      ? { session, group, shownIn: above.shownIn, under: above.session.id }
-      : { session, group, shownIn: group, under: null };
+/** Gives each session one place. A subagent stays under its parent, unless that would hide that it is at risk or pinned. */
+export function placeSessions<T extends Placeable>(members: readonly T[], now: number): Placement<T>[] {
+  const groupOfDate = dateGrouper(now);
+  return passDown<T, Placement<T>>(members, (member, above) => {
+    // At risk comes before pinned, since a pin that the agent cannot see does not stop it.
+    const special = member.isAtRisk ? 'atRisk' : member.isPinned ? 'pinned' : undefined;
+    return above && (special === undefined || special === above.group)
+      ? { member, group: above.group, under: above.member.id }
+      : { member, group: special ?? groupOfDate(member.updatedAt), under: null };
   });
 }
 
-export function sessionOrder(order: SortOrder): (a: Session, b: Session) => number {
-  return (a, b) => (order === 'size' ? (b.bytes ?? -1) - (a.bytes ?? -1) : 0) || oldestFirst(b, a);
+type Sortable = Pick<Session, 'id' | 'updatedAt' | 'bytes'>;
+
+/** The largest or the newest first. */
+export function sessionOrder(order: SortOrder): (a: Sortable, b: Sortable) => number {
+  return (a, b) =>
+    (order === 'size' ? (b.bytes ?? -1) - (a.bytes ?? -1) : 0) ||
+    (b.updatedAt ?? 0) - (a.updatedAt ?? 0) ||
+    compareText(b.id, a.id);
 }

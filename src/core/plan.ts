@@ -105,6 +105,7 @@ export function spare(plan: Plan, ids: ReadonlySet<string>, reason: KeepReason =
   return { ...plan, keep: [...plan.keep, ...spared], remove: plan.remove.filter((item) => !stays(item)) };
 }
 
-/** Work that the owner will delete at its next start. Empty shells, and sessions that the archive holds, are not worth a warning. */
-export const isWorkAtRisk = ({ risk, holdsWork, copy }: Session): boolean =>
-  risk !== null && holdsWork && copy !== 'current';
+export const isWorkWithoutCopy = ({ holdsWork, copy }: Session): boolean => holdsWork && copy !== 'current';
+
+/** Work that the owner will delete at its next start. Empty sessions, and those that the archive holds, are not worth a warning. */
+export const isWorkAtRisk = (session: Session): boolean => session.risk !== null && isWorkWithoutCopy(session);

@@ -41,6 +41,10 @@ export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
   }[];
   going: { counts: KindCounts; bytes: number };
   reclaimed: { sweeps: number; sweptBytes: number; freedBytes: number };
+  /** The store's status. `null` while limits are only being tried, which do not change it. */
+  facts: [label: string, value: string][] | null;
+  /** The journal's latest entries. */
+  history: { heading: string; lines: string[] }[];
 }
 
 export interface StoreShare {
@@ -127,8 +131,8 @@ export function agesHtml({ ages, sessionKind }: Storage): string {
 export function largestHtml({ largest, reads }: Storage, now: number): string {
   const rows = largest.map(({ id, title, bytes, updatedAt, due, pinned }, rank) => [
     reads
-      ? `<button class="link" id="largest-${rank}" data-session="${escapeHtml(id)}">${text(oneLine(title, 60))}</button>`
-      : text(oneLine(title, 60)),
+      ? `<button class="link" id="largest-${rank}" data-session="${escapeHtml(id)}">${text(title)}</button>`
+      : text(title),
     sized(bytes, bar(largest[0]?.bytes ?? 0, [due ? 'due' : 'kept', bytes ?? 0])),
     formatAge(updatedAt, now) + (pinned ? `, ${t`pinned`}` : due ? `, <span class="going">${t`would go`}</span>` : ''),
   ]);
@@ -152,9 +156,21 @@ export function outcomeHtml(storage: Storage): string {
 export function reclaimedHtml({ reclaimed: { sweeps, sweptBytes, freedBytes } }: Storage): string {
   const swept =
     sweeps === 0
-      ? t`No sweep has run yet.`
-      : t`Sweeps so far: ${formatCount(sweeps)}. Those in the journal moved ${formatSize(sweptBytes)} to the trash.`;
+      ? t`Auto-prune has not run yet.`
+      : t`Auto-prune runs so far: ${formatCount(sweeps)}. Those in the history moved ${formatSize(sweptBytes)} to the trash.`;
   return `${swept} ${t`Permanent deletion, expiry and compacting have freed ${formatSize(freedBytes)}.`}`;
+}
+
+export const factsHtml = (facts: readonly [string, string][]): string =>
+  `<dl>${facts.map(([label, value]) => `<dt>${text(label)}</dt><dd>${text(value)}</dd>`).join('')}</dl>`;
+
+export function historyHtml({ history }: Storage): string {
+  if (history.length === 0) return `<p class="dim">${t`Nothing has been removed or restored yet.`}</p>`;
+  const entries = history.map(
+    ({ heading, lines }) =>
+      `<details><summary>${text(heading)}</summary><pre>${escapeHtml(lines.join('\n'))}</pre></details>`,
+  );
+  return `${entries.join('')}<p><button class="link" id="journal" data-action="journal">${t`Open the whole history`}</button></p>`;
 }
 
 const sliders = () => [

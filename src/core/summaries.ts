@@ -86,16 +86,18 @@ export function describeRestore(
     withEarlierTurns = [],
     withOldPin = [],
     stillAtRisk = 0,
+    whyNothing,
   }: Report & {
     pinned: string[];
     counts: KindCounts;
     withEarlierTurns?: string[];
     withOldPin?: string[];
     stillAtRisk?: number;
+    whyNothing?: string;
   },
   owner: string,
 ): string {
-  if (done.length === 0) return t`Nothing was restored.`;
+  if (done.length === 0) return whyNothing ?? t`Nothing was restored.`;
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
     pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
@@ -111,15 +113,22 @@ const pinnedFirst = (pinned: readonly string[], owner: string): string | false =
   pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} first, or ${owner} would now delete history.`;
 
 export function describeReindex(
-  report: Report & { pinned: string[]; indexedRows: number; indexSaved: boolean; ownerIndexRows?: number },
+  report: Report & {
+    pinned: string[];
+    indexedRows: number;
+    indexSaved: boolean;
+    ownerIndexRows?: number;
+    updated?: string[];
+  },
   owner: string,
 ): string {
   const nothing = describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
-  const { ownerIndexRows } = report;
+  const { ownerIndexRows, updated = [] } = report;
   if (ownerIndexRows !== undefined)
     return t`Rebuilt the index of ${owner}. Rows written: ${formatCount(ownerIndexRows)}.`;
   return sentences(
     report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
+    updated.length > 0 && t`Brought ${sessionCount(updated.length)} up to date.`,
     pinnedFirst(report.pinned, owner),
     !report.cancelled && report.indexedRows > 0 && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
     !report.indexSaved && t`The index could not be saved, and will be built again when needed.`,

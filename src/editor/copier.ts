@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode } from '../core/errors';
+import { errorCode, meansDiskFull } from '../core/errors';
 import { MINUTE } from '../core/times';
 import type { Messages } from './messages';
 import { callWithProgress } from './progress';
@@ -59,8 +59,10 @@ export class Copier implements vscode.Disposable {
       const report = await ((store.overview?.archive.copiesDue ?? 0) > 20
         ? callWithProgress(store, t`Copying sessions of ${store.ref.name}`, 'refreshCopies', undefined)
         : store.call('refreshCopies', undefined));
-      if (report.failed.length > 0 && !pace.warned)
+      if (report.failed.some(({ reason }) => meansDiskFull(reason))) this.messages.warnOfFullDisk();
+      else if (report.failed.length > 0 && !pace.warned)
         this.messages.report(t`Not all sessions of ${store.ref.name} have a current copy.`, report);
+      else if (report.done.length > 0) this.messages.noteRoom();
       pace.warned = report.failed.length > 0;
       if (!pace.warned && !report.cancelled)
         restMs = Math.min(RETRY_MS, Math.max(MIN_REST_MS, (Date.now() - started) * REST_FACTOR));

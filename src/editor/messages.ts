@@ -1,12 +1,13 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence } from '../core/errors';
+import { errorCode, errorSentence, meansDiskFull } from '../core/errors';
 import type { Report } from '../core/job';
 import { describeSetbacks } from '../core/summaries';
 import { escapeBrackets, oneLine, sentences } from '../core/text';
+import { resolveDataFolder } from '../system/data-folder';
 import type { Log } from './log';
 import { withoutLinks } from './plain-text';
-import { openSettings } from './settings';
+import { callerFromSettings, openSettings } from './settings';
 
 /** Buttons by their label. */
 export type Actions = Record<string, () => unknown>;
@@ -29,6 +30,8 @@ type Show = (message: string, ...labels: string[]) => Thenable<string | undefine
 
 /** Everything that we tell the user goes through here, so it is logged and stored text stays text. */
 export class Messages {
+  private hasWarnedOfFullDisk = false;
+
   constructor(readonly log: Log) {}
 
   info(text: string, actions: Actions = {}): void {
@@ -48,8 +51,7 @@ export class Messages {
     this.log.error(oneLine(text), (error instanceof Error && (error.cause ?? error.stack)) || '');
     const remedy: Actions = {};
     if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
-    if (code === 'disk-full' || code === 'ENOSPC')
-      remedy[t`Free Up Space`] = () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace');
+    if (meansDiskFull(code)) Object.assign(remedy, this.freeUpSpace());
     if (code === 'read-only' && !vscode.workspace.isTrusted) {
       remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');
     }
@@ -77,6 +79,31 @@ export class Messages {
 
   async confirm(question: string, detail: string, button: string): Promise<boolean> {
     return (await this.ask(question, detail, button)) === button;
+  }
+
+  /** The last question before something is deleted for good. `loss` names what goes. */
+  confirmDeletion(question: string, loss: readonly string[], button = t`Delete Permanently`): Promise<boolean> {
+    return this.confirm(question, [...loss, '', t`This cannot be undone.`].join('\n'), button);
+  }
+
+  /** Work in the background meets a full disk again and again, and in every store, so that is said once. */
+  warnOfFullDisk(): void {
+    if (this.hasWarnedOfFullDisk) return;
+    this.hasWarnedOfFullDisk = true;
+    const folder = resolveDataFolder(callerFromSettings().dataFolder);
+    this.warn(
+      t`The disk that holds ${folder} is full. No session is copied or auto-pruned until there is room.`,
+      this.freeUpSpace(),
+    );
+  }
+
+  /** After a write to the data folder has worked, a full disk is news again. */
+  noteRoom(): void {
+    this.hasWarnedOfFullDisk = false;
+  }
+
+  private freeUpSpace(): Actions {
+    return { [t`Free Up Space`]: () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace') };
   }
 
   private showLog(): Actions {

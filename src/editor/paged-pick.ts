@@ -24,6 +24,8 @@ export interface PagedPick<R> {
   heading?: string;
   /** Which rows start ticked. With this, one more row stands for all that are not listed yet. */
   startsTicked?: (row: R) => boolean;
+  /** The ids of the rows that must be ticked for this one to be. */
+  parentsOf?: (row: R) => string[];
   single?: boolean;
   /** Other ways to accept. */
   alternatives?: (vscode.QuickInputButton & { id: string })[];
@@ -33,7 +35,7 @@ export interface PagedPick<R> {
 type Entry<R> = vscode.QuickPickItem & { row?: R };
 
 /** A quick pick over a list of any length, loaded a page at a time. `undefined` if it was dismissed. */
-export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R> | undefined> {
+export async function pickFromPages<R extends { id: string }>(options: PagedPick<R>): Promise<Picked<R> | undefined> {
   const pick = vscode.window.createQuickPick<Entry<R>>();
   const more = { iconPath: new vscode.ThemeIcon('fold-down'), tooltip: t`List More`, run: () => loadPage() };
   const entries: (Entry<R> & { row: R })[] = [];
@@ -47,6 +49,29 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
       rest: rest !== undefined && selected.has(rest),
     };
   };
+
+  /** Unticking a row unticks those that belong to it, and ticking it again ticks them too. */
+  let unticked = new Set<string>();
+  function tickFamiliesTogether(): void {
+    const [before, selected] = [unticked, new Set(pick.selectedItems)];
+    unticked = new Set(picked().unticked.map(({ id }) => id));
+    const strays = entries.filter((entry) => {
+      const parents = options.parentsOf?.(entry.row) ?? [];
+      const mayGo = !parents.some((id) => unticked.has(id));
+      return selected.has(entry) ? !mayGo : mayGo && parents.some((id) => before.has(id));
+    });
+    for (const entry of strays) if (!selected.delete(entry)) selected.add(entry);
+    if (strays.length > 0) pick.selectedItems = [...selected];
+    pick.title = options.title(picked());
+  }
+
+  /** A filter hides rows that are still ticked, so it is cleared first and the user accepts the whole list. */
+  function clearsFilter(): boolean {
+    if (!options.startsTicked || pick.value === '') return false;
+    pick.value = '';
+    pick.placeholder = t`The filter hid some rows. Check the whole list, then accept again`;
+    return true;
+  }
 
   async function loadPage(): Promise<void> {
     if (pick.busy) return;
@@ -89,7 +114,7 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
     } else if (!options.single) {
       pick.selectedItems = selected;
     }
-    pick.title = options.title(picked());
+    tickFamiliesTogether();
   }
 
   // Editors before 1.108 have no such line, and leave it out.
@@ -101,6 +126,7 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
     return await new Promise((resolve, reject) => {
       const press = (button: vscode.QuickInputButton): void => {
         const alternative = options.alternatives?.find((each) => each === button)?.id;
+        if (alternative !== undefined && clearsFilter()) return;
         if (alternative !== undefined) resolve({ ...picked(), alternative });
         const pressed = [more, ...(options.buttons ?? [])].find((each) => each === button);
         Promise.resolve(pressed?.run()).catch(reject);
@@ -108,9 +134,10 @@ export async function pickFromPages<R>(options: PagedPick<R>): Promise<Picked<R>
       };
       pick.onDidTriggerButton(press);
       pick.onDidTriggerItemButton(({ button }) => press(button));
-      pick.onDidChangeSelection(() => (pick.title = options.title(picked())));
+      pick.onDidChangeSelection(tickFamiliesTogether);
       pick.onDidHide(() => resolve(undefined));
       pick.onDidAccept(() => {
+        if (clearsFilter()) return;
         // Enter on a highlighted row, with nothing ticked, means that row. Never so in a preview of a removal.
         const highlighted =
           !options.startsTicked && pick.selectedItems.length === 0 ? pick.activeItems[0]?.row : undefined;

@@ -1,8 +1,12 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import * as z from 'zod/mini';
+import { KeeperError } from '../core/errors';
 import { formatSize, parseSize } from '../core/sizes';
+import { sentences } from '../core/text';
 import type { Caller, Target } from '../keeper/context';
 import type { StoreRef } from '../stores/store';
+import { withoutIcons } from './plain-text';
 
 export const SECTION = 'sessionKeeper';
 const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', 'orphanGraceHours', 'staleMinutes'];
@@ -39,40 +43,85 @@ export function callerFromSettings(): Caller {
   return { frontEnd: 'editor', dataFolder: typeof dataFolder === 'string' ? dataFolder : undefined };
 }
 
+const storeLimitsSchema = z.record(z.string(), z.record(z.string(), z.unknown()));
+
+/** A store's entry in `storeLimits`. A malformed setting is passed on as an invalid limit, so that it blocks removal. */
+function ownLimits({ root }: StoreRef): Record<string, unknown> {
+  const { storeLimits = {} } = valuesSet(['storeLimits']);
+  const parsed = storeLimitsSchema.safeParse(storeLimits);
+  return parsed.success ? { ...parsed.data[root] } : { maxSessions: { storeLimits } };
+}
+
 export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Target => ({
   ...callerFromSettings(),
   store,
-  limits: valuesSet(LIMITS, folder),
+  limits: { ...valuesSet(LIMITS, folder), ...ownLimits(store) },
   schedule: valuesSet(SCHEDULE),
   choices: valuesSet(['snippetBytes']),
   trusted: vscode.workspace.isTrusted,
 });
 
-/** Asks where, if the store is in a workspace folder. False if the user leaves. */
-export async function saveLimits(limits: Record<string, number>, folder: vscode.Uri | undefined): Promise<boolean> {
-  const { Global, WorkspaceFolder } = vscode.ConfigurationTarget;
-  const places = [
+export type LimitScope = 'store' | 'folder' | 'all';
+
+/** Asks for whom to save them, or gives `undefined` if the user leaves. `folder` is given if it holds only this store. */
+export async function saveLimits(
+  limits: Record<string, number>,
+  store: StoreRef,
+  folder: vscode.Uri | undefined,
+): Promise<LimitScope | undefined> {
+  const inFolder = folder !== undefined && Object.keys(ownLimits(store)).length === 0;
+  const places: (vscode.QuickPickItem & { scope: LimitScope })[] = [
     {
-      label: t`For This Folder`,
-      detail: t`In its .vscode/settings.json, which may be committed.`,
-      target: WorkspaceFolder,
+      label: withoutIcons(t`For ${store.name} Only`),
+      detail: inFolder
+        ? t`In the folder's .vscode/settings.json, which may be committed.`
+        : t`In your user settings, under this store's path.`,
+      scope: inFolder ? 'folder' : 'store',
     },
-    {
-      label: t`For All Projects`,
-      detail: t`In your user settings. A folder's own settings still win.`,
-      target: Global,
-    },
+    { label: t`For All Projects`, detail: t`In your user settings. A project's own limits still win.`, scope: 'all' },
   ];
-  const place = folder ? await vscode.window.showQuickPick(places, { title: t`Save Policy` }) : places[1];
-  if (!place) return false;
-  for (const [name, value] of Object.entries(limits).filter(([each]) => LIMITS.includes(each))) {
-    const size =
-      parseSize(formatSize(value)) === value && value > 0 ? formatSize(value).replace(/(\.0)? /, '') : `${value}B`;
-    await vscode.workspace
-      .getConfiguration(SECTION, folder)
-      .update(name, name === 'maxSize' ? size : value, place.target);
+  const { scope } = (await vscode.window.showQuickPick(places, { title: t`Save Policy` })) ?? {};
+  const { Global, WorkspaceFolder } = vscode.ConfigurationTarget;
+  const settings = vscode.workspace.getConfiguration(SECTION, folder);
+  const values = Object.entries(limits).flatMap(([name, value]) =>
+    LIMITS.includes(name) ? [[name, name === 'maxSize' ? sizeSetting(value) : value] as const] : [],
+  );
+  if (scope === 'store') {
+    const all = storeLimitsSchema.safeParse(settings.get('storeLimits')).data;
+    if (!all)
+      throw new KeeperError('invalid-setting', t`Nothing was saved, because the storeLimits setting is malformed.`);
+    await settings.update(
+      'storeLimits',
+      { ...all, [store.root]: { ...all[store.root], ...Object.fromEntries(values) } },
+      Global,
+    );
+  } else if (scope) {
+    for (const [name, value] of values) await settings.update(name, value, scope === 'all' ? Global : WorkspaceFolder);
   }
-  return true;
+  return scope;
+}
+
+const sizeSetting = (bytes: number): string =>
+  parseSize(formatSize(bytes)) === bytes && bytes > 0 ? formatSize(bytes).replace(/(\.0)? /, '') : `${bytes}B`;
+
+/** Names the limits that a narrower scope sets for this store, so that those of `scope` do not apply to it. */
+export function describeOverrides(
+  store: StoreRef,
+  folder: vscode.Uri | undefined,
+  { scope, names }: { scope: LimitScope; names: readonly string[] } = { scope: 'all', names: LIMITS },
+): string | undefined {
+  const settings = vscode.workspace.getConfiguration(SECTION, folder);
+  const own = scope === 'store' ? [] : names.filter((name) => name in ownLimits(store));
+  const inWorkspace = names.filter((name) => {
+    const { workspaceValue, workspaceFolderValue } = settings.inspect(name) ?? {};
+    return scope === 'all' && folder && !own.includes(name) && (workspaceFolderValue ?? workspaceValue) !== undefined;
+  });
+  return (
+    sentences(
+      own.length > 0 && t`For ${store.name}, its entry in the storeLimits setting overrides ${own.join(', ')}.`,
+      inWorkspace.length > 0 && t`For ${store.name}, the workspace's settings override ${inWorkspace.join(', ')}.`,
+    ) || undefined
+  );
 }
 
 export const openSettings = (): Thenable<unknown> =>

@@ -41,18 +41,17 @@ export class StatusBar implements vscode.Disposable {
         : `${formatSize(sum(({ storeBytes }) => storeBytes))}${isPartial ? '+' : ''}`;
     const low = this.stores.all.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
-    const warning = low ? t`low disk` : atRisk > 0 ? t`${formatCount(atRisk)} at risk` : undefined;
+    const warning = [low && t`low disk`, atRisk > 0 && t`${formatCount(atRisk)} at risk`].filter(Boolean).join(' · ');
 
     item.text = warning ? `$(warning) ${size} · ${warning}` : `$(history) ${size}`;
     const background = isCritical(low?.disk ?? null)
       ? 'statusBarItem.errorBackground'
       : 'statusBarItem.warningBackground';
     item.backgroundColor = warning ? new vscode.ThemeColor(background) : undefined;
-    item.command = low
-      ? { title: t`Free Up Space`, command: 'sessionKeeper.freeUpSpace', arguments: [{ root: low.ref.root }] }
-      : atRisk > 0
-        ? 'sessionKeeper.reviewAtRisk'
-        : 'sessionKeeper.showStorage';
+    // Protection also offers Free Up Space while a disk is low.
+    const remedy = atRisk > 0 ? 'reviewAtRisk' : low ? 'freeUpSpace' : 'showStorage';
+    // Without arguments, a click still works at the moment when the item is being updated.
+    item.command = `sessionKeeper.${remedy}`;
     const lines = scanned.flatMap(({ ref, overview }) => [
       t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${countOf(overview.features.sessionKind, overview.sessions.count)}.`,
       ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),

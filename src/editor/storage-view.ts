@@ -5,10 +5,11 @@ import { errorSentence } from '../core/errors';
 import { escapeHtml } from '../core/html';
 import { countsAny } from '../core/items';
 import * as page from '../core/storage-page';
-import { oneLine } from '../core/text';
+import { oneLine, sentences } from '../core/text';
 import { changeLimits } from './commands/retention';
 import type { Messages } from './messages';
-import { saveLimits } from './settings';
+import type { Reports } from './reports';
+import { describeOverrides, saveLimits } from './settings';
 import type { StoreModel } from './store-model';
 import { pageHtml, webviewOptions } from './webview-page';
 import type { WorkspaceStores } from './workspace-stores';
@@ -20,6 +21,8 @@ const messageSchema = z.object({
   limits: z.optional(z.record(z.string(), z.number())),
 });
 
+type Section = 'status' | 'history';
+
 /** The Storage Overview. The page is loaded once, and then gets the regions that changed, so the focus stays put. */
 export class StorageView implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
@@ -28,17 +31,21 @@ export class StorageView implements vscode.Disposable {
   private tried: { root: string | undefined; limits: Record<string, number> } | undefined;
   private drawing = Promise.resolve();
   private isWaiting = false;
+  private isLoaded = false;
+  private scrollTo: Section | undefined;
   private readonly subscription: vscode.Disposable;
 
   constructor(
     private readonly extensionUri: vscode.Uri,
     private readonly stores: WorkspaceStores,
     private readonly messages: Messages,
+    private readonly reports: Reports,
   ) {
     this.subscription = stores.onDidChange(() => this.redraw());
   }
 
-  show(root?: string): void {
+  show(root?: string, section?: Section): void {
+    this.scrollTo = section;
     if (root !== undefined) this.select(root);
     (this.panel ??= this.createPanel()).reveal();
     this.redraw();
@@ -50,7 +57,7 @@ export class StorageView implements vscode.Disposable {
   }
 
   private get store(): StoreModel | undefined {
-    return this.stores.all.find(({ ref }) => ref.root === this.root) ?? this.stores.all[0];
+    return this.stores.byRoot(this.root ?? '') ?? this.stores.shown[0];
   }
 
   /** Limits tried on one store never pass to the next, also when the first goes away. */
@@ -73,25 +80,29 @@ export class StorageView implements vscode.Disposable {
     const section = (heading: string, id: string): string =>
       `<section><h3>${heading}</h3><div id="${id}"></div></section>`;
     const body = `<main><h1>${t`Storage Overview`}</h1><div id="disks"></div><h2 id="name"></h2><div id="details">
-      <section><h3>${t`Limits`}</h3><div id="limits"></div><p id="outcome" role="status"></p><div id="actions"></div></section>
-      ${section(t`By age`, 'ages')}${section(t`The largest`, 'largest')}${section(t`By category`, 'categories')}${section(t`Reclaimed`, 'reclaimed')}</div></main>`;
+      <section><h3>${t`Limits`}</h3><div id="limits"></div><p id="overrides" class="dim"></p><p id="outcome" role="status"></p><div id="actions"></div></section>
+      ${section(t`By age`, 'ages')}${section(t`The largest`, 'largest')}${section(t`By category`, 'categories')}${section(t`Status`, 'status')}${section(t`Reclaimed`, 'reclaimed')}${section(t`History`, 'history')}</div></main>`;
     panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'storage', body);
     panel.webview.onDidReceiveMessage((message) =>
       this.onMessage(messageSchema.safeParse(message).data ?? {}).catch((error: unknown) => this.messages.error(error)),
     );
     panel.onDidChangeViewState(() => this.redraw());
+    this.isLoaded = false;
     panel.onDidDispose(() => (this.panel = this.tried = undefined));
     return panel;
   }
 
   /** One drawing runs and at most one waits, however fast a slider moves. */
   private redraw(): void {
-    if (!this.panel?.visible || this.isWaiting) return;
+    if (!this.panel?.visible || !this.isLoaded || this.isWaiting) return;
     this.isWaiting = true;
     this.drawing = this.drawing.then(async () => {
       this.isWaiting = false;
       const regions = await this.regions();
-      if (!this.isStale(regions.root)) await this.panel?.webview.postMessage(regions);
+      if (this.isStale(regions.root)) return;
+      const { scrollTo } = this;
+      this.scrollTo = undefined;
+      await this.panel?.webview.postMessage({ ...regions, scrollTo });
     });
   }
 
@@ -134,6 +145,11 @@ export class StorageView implements vscode.Disposable {
         largest: page.largestHtml(storage, Date.now()),
         categories: page.categoriesHtml(storage),
         reclaimed: page.reclaimedHtml(storage),
+        history: page.historyHtml(storage),
+        ...(storage.facts && { status: page.factsHtml(storage.facts) }),
+        overrides: escapeHtml(
+          hasOwnLimits || store.place.sandbox ? '' : (describeOverrides(store.ref, store.place.workspace?.uri) ?? ''),
+        ),
       };
       return { root, hasDetails: true, html };
     } catch (error) {
@@ -146,6 +162,7 @@ export class StorageView implements vscode.Disposable {
   }
 
   private async onMessage({ action, store: root, session: id, limits }: z.infer<typeof messageSchema>): Promise<void> {
+    this.isLoaded = true;
     if (root !== undefined) this.select(root);
     if (limits) this.tried = { root: this.store?.ref.root, limits: { ...this.trial, ...limits } };
     const { store, trial } = this;
@@ -153,10 +170,32 @@ export class StorageView implements vscode.Disposable {
     if (id !== undefined) await vscode.commands.executeCommand('sessionKeeper.open', subject);
     if (action === 'prune') await vscode.commands.executeCommand('sessionKeeper.prune', subject);
     if (action === 'limits' && store?.overview) await changeLimits(store, store.overview.features);
-    if (action === 'save' && store && trial && (await saveLimits(trial, store.place.workspace?.uri))) {
-      this.tried = undefined;
-      this.messages.info(t`The limits are saved. Nothing was removed.`);
-    }
+    if (action === 'journal' && store)
+      await this.reports.showText(
+        t`History of ${store.ref.name}`,
+        (await store.call('historyReport', undefined)).join('\n'),
+      );
+    if (action === 'save' && store && trial) await this.save(store, trial);
     this.redraw();
+  }
+
+  private async save({ ref, place }: StoreModel, limits: Record<string, number>): Promise<void> {
+    const folderOf = ({ place: { workspace } }: Pick<StoreModel, 'place'>) => workspace?.uri;
+    const folder = folderOf({ place });
+    const real = this.stores.all.filter(
+      (store) => !store.place.sandbox && store.overview?.features.settingsFile === null,
+    );
+    const ownsFolder = real.filter((store) => folderOf(store)?.path === folder?.path).length === 1;
+    const scope = await saveLimits(limits, ref, ownsFolder ? folder : undefined);
+    if (!scope) return;
+    this.tried = undefined;
+    const overrides = real.flatMap((store) =>
+      scope === 'all' || store.ref === ref
+        ? (describeOverrides(store.ref, folderOf(store), { scope, names: Object.keys(limits) }) ?? [])
+        : [],
+    );
+    const saved =
+      scope === 'all' ? t`The limits are saved for all projects.` : t`The limits are saved for ${ref.name} only.`;
+    this.messages[overrides.length > 0 ? 'warn' : 'info'](sentences(saved, ...overrides, t`Nothing was removed.`));
   }
 }

@@ -14,7 +14,7 @@ import { targetFor } from './settings';
 const SETTLE_MS = 400;
 /** While an agent writes without pause, scans take at most about a fifth of the time. */
 const REST_FACTOR = 4;
-/** Letting go of a lock raises no file event. */
+/** A session can stop being live without any file event. */
 const LIVE_POLL_MS = 5000;
 /** Past this many, looking at everything is as quick as sending the list. */
 const MAX_CHANGES = 1000;
@@ -99,6 +99,11 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     this.scanSoon(this.restMs);
   }
 
+  /** No file has changed, so closed sessions need not be read again. */
+  checkLocks(): void {
+    this.scanSoon(this.restMs);
+  }
+
   private queueScan(): Promise<void> {
     if (this.disposed) return Promise.resolve();
     if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
@@ -160,7 +165,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     this.disk = this.overview?.disk ?? (await volumeOf(this.ref.root));
     if (this.disposed) return;
     this.restMs = Math.min(10_000, Math.max(SETTLE_MS, (Date.now() - started) * REST_FACTOR));
-    if (this.overview?.groups.some(({ id }) => id === 'live')) this.scanSoon(Math.max(LIVE_POLL_MS, this.restMs));
+    if (this.overview?.isBeingWritten) this.scanSoon(Math.max(LIVE_POLL_MS, this.restMs));
     this.onRefreshed();
   }
 }

@@ -1,11 +1,12 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode } from '../core/errors';
+import { errorCode, isDiskFull } from '../core/errors';
 import { describeRemoval } from '../core/summaries';
 import { HOUR, MINUTE } from '../core/times';
 import type { Overview } from '../keeper/browse';
 import { undoAction } from './commands/trash';
 import type { Messages } from './messages';
+import { openSettings } from './settings';
 import type { StoreModel } from './store-model';
 import type { WorkspaceStores } from './workspace-stores';
 
@@ -21,7 +22,8 @@ function isDue({ auto, trash, readOnly, blocked }: Overview, now: number): boole
 /** Starts a sweep when the last overview says that one is due. The keeper checks again under the store's lock. */
 export class Sweeper implements vscode.Disposable {
   private readonly attempted = new WeakMap<StoreModel, number>();
-  private readonly askedToApprove = new WeakSet<StoreModel>();
+  /** Why each store's auto-prune is paused, as the user was last told. */
+  private readonly announced = new WeakMap<StoreModel, string | null>();
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(
@@ -41,26 +43,32 @@ export class Sweeper implements vscode.Disposable {
     for (const store of this.stores.all) {
       const { overview } = store;
       if (!overview) continue;
-      if (overview.auto.hold === 'needs-approval' && overview.readOnly === null && overview.blocked === null)
-        this.askToApprove(store);
+      this.announcePause(store, overview);
       if (!isDue(overview, now) || now - (this.attempted.get(store) ?? 0) < RETRY_MS) continue;
       this.attempted.set(store, now);
       void this.sweep(store, overview);
     }
   }
 
-  private askToApprove(store: StoreModel): void {
-    if (this.askedToApprove.has(store)) return;
-    this.askedToApprove.add(store);
-    this.messages.info(t`Auto-prune for ${store.ref.name} is paused until you approve its limits.`, {
-      [t`Review`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root: store.ref.root }),
-    });
+  private announcePause(store: StoreModel, { auto, readOnly, blocked, policyText }: Overview): void {
+    const { name, root } = store.ref;
+    const wouldRun = readOnly === null && (auto.hold === null || auto.hold === 'needs-approval');
+    const cause = !wouldRun ? null : blocked !== null ? 'blocked' : auto.hold;
+    const before = this.announced.get(store);
+    this.announced.set(store, cause);
+    if (cause === null || cause === before) return;
+    if (blocked !== null)
+      this.messages.warn(t`Auto-prune for ${name} is paused. ${blocked}`, { [t`Open Settings`]: openSettings });
+    else
+      this.messages.warn(t`Auto-prune for ${name} is paused until you approve its new limits: ${policyText}.`, {
+        [t`Review and Approve`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root }),
+      });
   }
 
   private async sweep(store: StoreModel, overview: Overview): Promise<void> {
     const { messages } = this;
     try {
-      const progress = { location: vscode.ProgressLocation.Window, title: t`Sweeping agent history` };
+      const progress = { location: vscode.ProgressLocation.Window, title: t`Auto-pruning agent history` };
       const { expired, removal } = await vscode.window.withProgress(progress, () =>
         store.call('scheduledSweep', undefined),
       );
@@ -77,7 +85,8 @@ export class Sweeper implements vscode.Disposable {
         );
       }
     } catch (error) {
-      if (errorCode(error) !== 'busy') messages.error(error);
+      if (isDiskFull(error)) messages.warnOfFullDisk();
+      else if (errorCode(error) !== 'busy') messages.error(error);
     }
     await store.refresh();
   }

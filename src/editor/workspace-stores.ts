@@ -185,7 +185,6 @@ export class WorkspaceStores implements vscode.Disposable {
     const keys = {
       stores: this.all.length > 0 ? 'some' : 'none',
       hasLost: this.lostModels.length > 0,
-      hasAdded: addedFolders().length > 0,
       features: [...new Set(features)].join(' '),
     };
     for (const [name, value] of Object.entries(keys))

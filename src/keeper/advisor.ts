@@ -1,5 +1,5 @@
 import { isCritical, isLow, type LowDiskFacts } from '../core/advice';
-import { errorCode } from '../core/errors';
+import { errorCode, isDiskFull } from '../core/errors';
 import type { Volume } from '../system/disk';
 import { statOf } from '../system/files';
 import { answer, autoPruneOf, describeSchedule } from './answers';
@@ -7,7 +7,7 @@ import { fallbackPolicyOf, openContext, policyOf, scheduleOf, type Context } fro
 import { cachedEstimate, estimateFrom, type SizedEstimate } from './estimate';
 import { storesOnVolume } from './known-stores';
 import { readOnlyCause } from './locking';
-import { claimShowing, forgetShown, wasShown, type NoticeKind } from './notice-claims';
+import { claimShowing, forgetShown, note, notedAt, wasShown, type NoticeKind } from './notice-claims';
 import { strictSurvey, survey } from './survey';
 
 // The advisor never deletes. Its caller measures the disk, which is the cheap half of the gate.
@@ -20,11 +20,15 @@ export interface Notice extends LowDiskFacts {
   stale: boolean;
 }
 
+const ANSWERS = ['off', 'later'] as const;
+type NoticeAnswer = (typeof ANSWERS)[number];
+
 /** What there is to say, whether or not it has been said. Does not open the store. */
 function applicable(context: Context, disk: Volume): NoticeKind[] {
   const { undecided, snoozedUntil } = autoPruneOf(context);
   const kinds: NoticeKind[] = isCritical(disk) ? ['critical'] : [];
-  return isLow(disk) && undecided && snoozedUntil === null ? [...kinds, 'question'] : kinds;
+  const isAnswered = ANSWERS.some((given) => wasShown(context, disk.id, given));
+  return isLow(disk) && undecided && snoozedUntil === null && !isAnswered ? [...kinds, 'question'] : kinds;
 }
 
 /** The notice that this store calls for, if none has been shown for its volume. */
@@ -33,6 +37,7 @@ export async function dueNotice(
   { disk, storeBytes }: { disk: Volume; storeBytes?: number },
 ): Promise<Notice | null> {
   if (!isCritical(disk)) forgetShown(context, disk.id, 'critical');
+  await saveWaitingAnswers(context, disk.id);
   const isDue = (): boolean => applicable(context, disk).some((kind) => !wasShown(context, disk.id, kind));
   if (!isDue()) return null;
 
@@ -72,17 +77,44 @@ async function measure(context: Context): Promise<SizedEstimate> {
 export const claimNotice = (context: Context, { disk, pid }: { disk: Volume; pid: number }): boolean =>
   claimShowing(context, disk.id, applicable(context, disk), pid);
 
-/** One notice speaks for a volume, so its answer holds for each undecided store there. */
+/** On a full disk the answer is noted in a file's name, which needs no room, and is saved properly later. */
 export async function answerNotice(
   context: Context,
-  { volume, given }: { volume: string; given: 'off' | 'later' },
+  { volume, given }: { volume: string; given: NoticeAnswer },
+): Promise<void> {
+  try {
+    await answerForVolume(context, volume, given);
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    note(context, volume, given);
+  }
+}
+
+async function saveWaitingAnswers(context: Context, volume: string): Promise<void> {
+  for (const given of ANSWERS) {
+    const now = notedAt(context, volume, given);
+    if (now === undefined) continue;
+    // This may not be the store that the notice named, so no owner's own settings are changed.
+    await answerForVolume({ ...context, now }, volume, given, { privately: true }).then(
+      () => forgetShown(context, volume, given),
+      () => undefined,
+    );
+  }
+}
+
+/** One notice speaks for a volume, so its answer holds for each undecided store there. */
+async function answerForVolume(
+  context: Context,
+  volume: string,
+  given: NoticeAnswer,
+  { privately = false } = {},
 ): Promise<void> {
   const others = (await storesOnVolume(context, { volume })).filter(
     ({ store }) => store.root !== context.store.ref.root && statOf(store.root),
   );
-  for (const each of [context, ...others.map((target) => openContext(target, context.job))]) {
+  for (const each of [context, ...others.map((target) => openContext({ ...target, now: context.now }, context.job))]) {
     // An owner's own settings are changed only by an answer to a notice that named its store.
-    const privately = given === 'off' && each !== context;
-    if (autoPruneOf(each).undecided) await answer(each, { given, privately });
+    const isUnnamed = given === 'off' && each !== context;
+    if (autoPruneOf(each).undecided) await answer(each, { given, privately: privately || isUnnamed });
   }
 }

@@ -1,17 +1,32 @@
 import { createHash } from 'node:crypto';
-import { GROUPS, placeSessions, sessionOrder, type GroupId, type Placement, type SortOrder } from '../core/groups';
+import {
+  GROUPS,
+  placeSessions,
+  sessionOrder,
+  type GroupId,
+  type Placeable,
+  type Placement,
+  type SortOrder,
+} from '../core/groups';
 import { indexById, type Item, type Plan, type Reason, type Session } from '../core/items';
 import { isWorkAtRisk, protectionOf } from '../core/plan';
+import { MINUTE } from '../core/times';
 import type { Store } from '../stores/store';
 import { loosenApproval } from './answers';
 import { listArchive, type ArchivedRow } from './archive/listing';
+import { isKeptCopied } from './archive/upkeep';
 import type { Context } from './context';
-import { statusOf, tally, type Status, type Tally } from './status';
+import { statusOf, type Status } from './status';
 import { survey } from './survey';
 import { listTrash, type TrashItem } from './trash';
 
+/** A store counts as being written for this long after a session's last update. */
+const RECENT_MS = 2 * MINUTE;
+
 export interface Overview extends Status {
-  groups: (Tally & { id: GroupId })[];
+  groups: { id: GroupId; count: number }[];
+  /** An agent is at work, so sizes and the order of rows keep changing. */
+  isBeingWritten: boolean;
   /** Differs whenever any row would. */
   revision: string;
 }
@@ -20,14 +35,20 @@ export interface Row extends Session {
   title: string;
   path: string;
   due: boolean;
+  /** The archive has all of it, or has a copy that follows it as it grows. */
+  kept: boolean;
   reasons: Reason[];
-  subagents: number;
   resumable: boolean;
 }
+
+/** A row of the sidebar: a session in the store, or a copy with history that the store does not have. */
+export type SidebarRow = { children: number } & ({ session: Row } | { copy: ArchivedRow; isEarlier: boolean });
 
 export interface TrashRow extends TrashItem {
   title: string;
   path: string;
+  /** The archive has a copy. */
+  kept: boolean;
 }
 
 export interface PageRequest {
@@ -40,68 +61,113 @@ export interface Page<T> {
   total: number;
 }
 
+type Member = Placeable & ({ session: Session } | { copy: ArchivedRow });
+
 /** The last overview's lists, from which its pages are cut. */
 interface Listing {
   sessions: Session[];
   /** By group id for top rows, and by `/` and the parent's id for nested ones. */
-  children: Map<string, Session[]>;
+  members: Map<string, Member[]>;
+  /** By session id, the copies that hold history which the session's own row lacks. */
+  earlier: Map<string, ArchivedRow[]>;
   plan: Plan;
   /** Made when a page first needs it. */
   verdicts?: Map<string, Item>;
   due: Set<string>;
   trash: TrashItem[];
   archive: ArchivedRow[];
+  archivedIds: ReadonlySet<string>;
+  /** A title costs a read of the log, so it is remembered until the session changes. */
+  titles: Map<string, { fingerprint: string; title: string }>;
 }
 
 const listings = new WeakMap<Store, Listing>();
+
+function addTo<T>(lists: Map<string, T[]>, key: string, member: T): void {
+  const list = lists.get(key) ?? [];
+  lists.set(key, list);
+  list.push(member);
+}
 
 export async function overview(
   context: Context,
   { fresh, changed }: { fresh?: boolean; changed?: string[] },
 ): Promise<Overview> {
-  if (fresh) context.store.forget();
+  const { store, now } = context;
+  if (fresh) store.forget();
   const surveyed = await survey(context, changed);
   if (!surveyed.blocker) await loosenApproval(context, surveyed.policy);
   const trash = await listTrash(context);
   const status = await statusOf(context, surveyed, trash);
-  const { sessions, plan } = surveyed;
+  const { sessions, plan, catalog } = surveyed;
+  const archive = listArchive(context, sessions, catalog);
 
   const due = new Set(status.blocked === null ? plan.remove.map(({ id }) => id) : []);
-  const placements = placeSessions(sessions, due, (session) => !status.ownerMayDelete && isWorkAtRisk(session));
-  const children = new Map<string, Session[]>();
-  for (const { session, shownIn, under } of placements) {
-    const key = under === null ? shownIn : `/${under}`;
-    const siblings = children.get(key) ?? [];
-    children.set(key, siblings);
-    siblings.push(session);
-  }
-  listings.set(context.store, {
-    sessions,
-    children,
-    plan,
-    due,
-    trash,
-    archive: listArchive(context, sessions, surveyed.catalog),
-  });
+  const { listed, earlier } = oneRowEach(context, { sessions, archive, trash }, !status.ownerMayDelete);
+  const placements = placeSessions(listed, now);
+  const members = new Map<string, Member[]>();
+  for (const { member, group, under } of placements) addTo(members, under === null ? group : `/${under}`, member);
+  const titles = (fresh ? undefined : listings.get(store)?.titles) ?? new Map<string, never>();
+  const archivedIds = new Set(catalog.keys());
+  listings.set(store, { sessions, members, earlier, plan, due, trash, archive, archivedIds, titles });
 
-  const revision = createHash('sha1').update(JSON.stringify([status.policy, status.readOnly, status.blocked]));
-  revision.update([...context.records.pinsForDisplay().keys()].join());
-  revision.update(
-    placements
-      .map(
-        ({ session, group }) =>
-          `${session.fingerprint}${session.state}${session.copy ?? ''}${group}${session.pin?.reason ?? ''}`,
-      )
-      .join(),
+  const revision = createHash('sha1')
+    .update(JSON.stringify([status.policy, status.readOnly, status.blocked, status.trash, status.archive]))
+    .update([...context.records.pinsForDisplay().keys()].join())
+    .update(placements.map(({ group }) => group).join())
+    .update(
+      sessions
+        .map(
+          ({ id, fingerprint, state, copy, pin }) =>
+            `${fingerprint}${state}${copy ?? ''}${pin?.reason ?? ''}${due.has(id) ? '!' : ''}`,
+        )
+        .join(),
+    )
+    .digest('hex');
+  const isBeingWritten = sessions.some(
+    ({ state, updatedAt }) => state === 'live' || Math.abs(now - (updatedAt ?? 0)) < RECENT_MS,
   );
-  return { ...status, groups: summarise(placements), revision: revision.digest('hex') };
+  return { ...status, groups: countGroups(placements), isBeingWritten, revision };
 }
 
-function summarise(placements: readonly Placement[]): Overview['groups'] {
+/** A session has one row: in the store, else in the trash, else for its latest copy. */
+function oneRowEach(
+  { store }: Context,
+  { sessions, archive, trash }: Pick<Listing, 'sessions' | 'archive' | 'trash'>,
+  warnsOfRisk: boolean,
+): { listed: Member[]; earlier: Listing['earlier'] } {
+  const present = new Set(sessions.map(({ id }) => id));
+  const trashed = new Set(trash.map(({ id }) => id));
+  const onlyArchived = new Map<string, ArchivedRow>();
+  const earlier = new Map<string, ArchivedRow[]>();
+  for (const copy of archive.toSorted((a, b) => b.generation - a.generation)) {
+    const { id, inStore, earlierParts, problem } = copy;
+    if (!present.has(id) && !onlyArchived.has(id) && !trashed.has(id)) onlyArchived.set(id, copy);
+    else if (!inStore || earlierParts > 0 || problem !== null) addTo(earlier, id, copy);
+  }
+  const parentOf = (id: string): string | null =>
+    onlyArchived.size === 0
+      ? null
+      : (store.archiving?.parentsOf(id).find((each) => present.has(each) || onlyArchived.has(each)) ?? null);
+  const listed = [
+    ...sessions.map((session): Member => {
+      const { id, parentId, updatedAt, bytes, pin } = session;
+      const isAtRisk = warnsOfRisk && isWorkAtRisk(session);
+      return { id, parentId: parentId ?? parentOf(id), updatedAt, bytes, isAtRisk, isPinned: pin !== null, session };
+    }),
+    ...Array.from(onlyArchived.values(), (copy): Member => {
+      const { id, updatedAt, bytes, pinned } = copy;
+      return { id, parentId: parentOf(id), updatedAt, bytes, isAtRisk: false, isPinned: pinned, copy };
+    }),
+  ];
+  return { listed, earlier };
+}
+
+function countGroups(placements: readonly Placement<Member>[]): Overview['groups'] {
   return GROUPS.flatMap((id) => {
-    // Finished subagents are nested under a live parent, but are not live.
-    const members = placements.filter(({ shownIn, group }) => shownIn === id && (id !== 'live' || group === id));
-    return members.length > 0 ? { id, ...tally(members.map(({ session }) => session)) } : [];
+    // A subagent that is safe is shown under a parent at risk, but is not counted as at risk.
+    const count = placements.filter(({ group, member }) => group === id && (id !== 'atRisk' || member.isAtRisk)).length;
+    return count > 0 ? { id, count } : [];
   });
 }
 
@@ -115,42 +181,69 @@ const filters = {
   pinned: ({ pin }: Session) => pin !== null,
   removable: (session: Session) => protectionOf(session) === null,
   abandoned: ({ state }: Session) => state === 'abandoned',
-  atRisk: isWorkAtRisk,
 };
 
 export type SessionFilter = keyof typeof filters;
-export type RowSource = { group: GroupId } | { parent: string } | { filter: SessionFilter };
 
 export async function rows(
   context: Context,
-  request: PageRequest & { source: RowSource; order: SortOrder },
+  request: PageRequest & { source: { filter: SessionFilter }; order: SortOrder },
 ): Promise<Page<Row>> {
-  const { store } = context;
   const listing = await listingOf(context);
-  const { sessions, children, plan, due } = listing;
+  const sessions = listing.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
+  return pageOf(context, sessions, request, rowMaker(context, listing));
+}
+
+export type SidebarSource = { groups: GroupId[] } | { parent: string };
+
+export async function sidebarRows(
+  context: Context,
+  { source, order, ...page }: PageRequest & { source: SidebarSource; order: SortOrder },
+): Promise<Page<SidebarRow>> {
+  const listing = await listingOf(context);
+  const { members, earlier } = listing;
+  const rowOf = rowMaker(context, listing);
+  const keys = 'groups' in source ? source.groups : [`/${source.parent}`];
+  const sorted = keys.flatMap((key) => members.get(key) ?? []).sort(sessionOrder(order));
+  const copies = 'parent' in source ? (earlier.get(source.parent) ?? []) : [];
+  return pageOf(context, [...sorted, ...copies], page, (member): SidebarRow => {
+    if ('generation' in member) return { copy: member, isEarlier: true, children: 0 };
+    const children = (members.get(`/${member.id}`)?.length ?? 0) + (earlier.get(member.id)?.length ?? 0);
+    return 'session' in member
+      ? { session: rowOf(member.session), children }
+      : { copy: member.copy, isEarlier: false, children };
+  });
+}
+
+function rowMaker(context: Context, listing: Listing): (session: Session) => Row {
+  const { store } = context;
+  const { plan, due, titles } = listing;
   const verdicts = (listing.verdicts ??= indexById([...plan.keep, ...plan.remove]));
-  const { source } = request;
-  const members =
-    'filter' in source
-      ? sessions.filter(filters[source.filter])
-      : (children.get('group' in source ? source.group : `/${source.parent}`) ?? []);
-  return pageOf(context, members.toSorted(sessionOrder(request.order)), request, (session) => ({
-    ...session,
-    title: store.titleOf(session.id),
-    path: store.pathOf({ id: session.id, kind: 'session' }),
-    resumable: Boolean(store.transcripts?.resumeCommand?.(session.id)),
-    due: due.has(session.id),
-    reasons: verdicts.get(session.id)?.reasons ?? [],
-    subagents: children.get(`/${session.id}`)?.length ?? 0,
-  }));
+  const isCopiedAgain = isKeptCopied(context);
+  return (session) => {
+    const { id, fingerprint, copy, state } = session;
+    const known = titles.get(id);
+    const title = known?.fingerprint === fingerprint ? known.title : store.titleOf(id);
+    titles.set(id, { fingerprint, title });
+    return {
+      ...session,
+      title,
+      path: store.pathOf({ id, kind: 'session' }),
+      resumable: Boolean(store.transcripts?.resumeCommand?.(id)),
+      due: due.has(id),
+      kept: copy === 'current' || (copy === 'behind' && state === 'live' && isCopiedAgain(session)),
+      reasons: verdicts.get(id)?.reasons ?? [],
+    };
+  };
 }
 
 export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
-  const { store } = context;
-  return pageOf(context, (await listingOf(context)).trash, request, (item) => ({
+  const { trash, archivedIds } = await listingOf(context);
+  return pageOf(context, trash, request, (item) => ({
     ...item,
     title: titleOfItem(context, item),
-    path: store.trash.pathOf(item),
+    path: context.store.trash.pathOf(item),
+    kept: archivedIds.has(item.id),
   }));
 }
 

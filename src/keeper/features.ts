@@ -8,7 +8,7 @@ import type { Store } from '../stores/store';
 export interface Features {
   sessionKind: SessionKind;
   reads: boolean;
-
+  locksSessions: boolean;
   removes: boolean;
   archives: boolean;
   /** Pins are files that the owner can see. */
@@ -32,6 +32,7 @@ export interface Features {
 export const featuresOf = (store: Store): Features => ({
   sessionKind: store.sessionKind ?? 'session',
   reads: store.transcripts !== undefined,
+  locksSessions: store.locksSessions ?? false,
   removes: store.remove !== undefined,
   archives: store.archiving !== undefined,
   marksPins: store.pinMarkers !== undefined,

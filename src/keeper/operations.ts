@@ -6,19 +6,20 @@ import { restoreArchived, restoreCompanions } from './archive/restoring';
 import { refreshCopies, setKeepEverything } from './archive/upkeep';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
-import { archiveRows, overview, rows, trashRows } from './browse';
+import { archiveRows, overview, rows, sidebarRows, trashRows } from './browse';
 import { compact, previewCompaction } from './compaction';
 import type { Caller, Context, Target } from './context';
 import { forget } from './forgetting';
 import { handOver } from './handover';
 import { storesOnVolume } from './known-stores';
 import { leave, previewLeaving } from './leaving';
+import { lossOf } from './losses';
 import { configure } from './own-settings';
 import { pin, setOwnerMayDelete, unpin } from './pins';
 import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
 import { deleteIndex, reclaimable } from './reclaimable';
 import { markCompleted, reindex } from './repairs';
-import { historyReport, statusReport } from './reports';
+import { historyReport } from './reports';
 import { makeSample } from './sample';
 import { prepareSearch, search } from './search';
 import { storage } from './storage';
@@ -30,8 +31,9 @@ import { emptyTrash, restoreFromTrash } from './trash';
 export const operations = {
   overview,
   rows,
+  sidebarRows,
+  lossOf,
   trashRows,
-  statusReport,
   historyReport,
   openPreview,
   previewRows,

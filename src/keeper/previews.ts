@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
+import { ancestorsOf, withSubagents } from '../core/family';
 import { countKinds, countRows, indexById, type Item, type KindCounts, type Plan, type RowCounts } from '../core/items';
 import type { Setback } from '../core/job';
 import { spare } from '../core/plan';
@@ -49,6 +50,11 @@ export interface PreviewRow extends Item {
   title: string;
   updatedAt: number | null;
   tracked: boolean;
+  /** For a session that holds work: whether the archive has a current copy of it. */
+  kept: boolean | null;
+  /** The sessions that it is a subagent of, the nearest first. */
+  ancestors: string[];
+  parentTitle: string | null;
 }
 
 /** The user's ticks: the listed rows by id, and whether all that were not listed yet go too. */
@@ -118,35 +124,64 @@ function proposalFor(token: string): Proposal {
   return proposal;
 }
 
-/** Newest first: those are the ones that a user is likeliest to untick. */
-const shownOrder = ({ plan, tracked }: Proposal): Item[] => [...plan.remove, ...tracked].reverse();
+/** Newest first, since a user is likeliest to untick those, and each session just before its subagents. */
+function familiesIn({ plan, tracked, sessions }: Proposal): Item[][] {
+  const items = [...plan.remove, ...tracked].reverse();
+  const [offered, byId] = [indexById(items), indexById(sessions)];
+  const families = new Map<string, Item[]>();
+  for (const item of items) {
+    const session = byId.get(item.id);
+    const head = (session && ancestorsOf(session, byId).findLast(({ id }) => offered.has(id))?.id) ?? item.id;
+    const family = families.get(head) ?? [];
+    families.set(head, family);
+    if (head === item.id) family.unshift(item);
+    else family.push(item);
+  }
+  return [...families.values()];
+}
 
+/** A page is made longer rather than part a session from its subagents. */
 export function previewRows(context: Context, request: PageRequest & { token: string }): Promise<Page<PreviewRow>> {
   const proposal = proposalFor(request.token);
   const sessions = indexById(proposal.sessions);
   const tracked = new Set(proposal.tracked);
-  return pageOf(context, shownOrder(proposal), request, (item) => ({
-    ...item,
-    title: titleOfItem(context, item),
-    updatedAt: sessions.get(item.id)?.updatedAt ?? null,
-    tracked: tracked.has(item),
-  }));
+  const families = familiesIn(proposal);
+  const end = families.reduce((sum, { length }) => (sum < request.offset + request.limit ? sum + length : sum), 0);
+  return pageOf(context, families.flat(), { offset: request.offset, limit: end - request.offset }, (item) => {
+    const session = sessions.get(item.id);
+    const ancestors = session ? ancestorsOf(session, sessions).map(({ id }) => id) : [];
+    return {
+      ...item,
+      title: titleOfItem(context, item),
+      updatedAt: session?.updatedAt ?? null,
+      tracked: tracked.has(item),
+      kept: session?.holdsWork ? session.copy === 'current' : null,
+      ancestors,
+      parentTitle: ancestors[0] === undefined ? null : context.store.titleOf(ancestors[0]),
+    };
+  });
 }
 
+/** A session that stays keeps its subagents. */
 function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Proposal {
   const tracked = new Set(proposal.tracked);
-  const unlisted = shownOrder(proposal)
+  const unlisted = familiesIn(proposal)
+    .flat()
     .slice(listed)
     .filter((item) => !rest || tracked.has(item));
+  const staying = new Set([...unticked, ...unlisted.map(({ id }) => id)]);
+  for (const { id } of withSubagents(proposal.sessions, staying)) staying.add(id);
   const all = includingTracked(proposal);
-  return { ...all, plan: spare(all.plan, new Set([...unticked, ...unlisted.map(({ id }) => id)])) };
+  return { ...all, plan: spare(all.plan, staying) };
 }
+
+export const tickedIn = (token: string, ticks: Ticks): Proposal => asTicked(proposalFor(token), ticks);
 
 export function applyPreview(
   context: Context,
   { token, ticks, ...manner }: { token: string; ticks: Ticks } & Manner,
 ): Promise<Removal> {
-  return applyProposal(context, asTicked(proposalFor(token), ticks), manner);
+  return applyProposal(context, tickedIn(token, ticks), manner);
 }
 
 /** Turns auto-prune on under the policy that the preview showed, and runs it as the first sweep. */

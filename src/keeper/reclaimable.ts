@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { errorCode, errorSentence } from '../core/errors';
 import { emptyReport, type Report } from '../core/job';
+import { isWorkWithoutCopy } from '../core/plan';
 import { MIB } from '../core/sizes';
 import { volumeOf } from '../system/disk';
 import { listArchive } from './archive/listing';
@@ -17,7 +18,8 @@ export interface Reclaimable {
   index: Tally;
   trash: Status['trash'];
   leftovers: Tally;
-  sessions: Tally;
+  /** With the number that hold work of which the archive has no current copy. */
+  sessions: Tally & { withoutCopy: number };
   archives: Tally;
   /** Space that only compacting gives back. It is offered also where pruning is about to make some. */
   slack: Tally;
@@ -38,6 +40,8 @@ export async function reclaimable(context: Context): Promise<Reclaimable | null>
   const proposal = blocker ? undefined : await proposeFrom(context, surveyed, { sessions: true, leftovers: true });
   const offered = [...(proposal?.plan.remove ?? []), ...(proposal?.tracked ?? [])];
   const planned = new Set([...surveyed.plan.remove, ...surveyed.tracked]);
+  const due = offered.filter((item) => planned.has(item));
+  const uncopied = new Set(sessions.filter(isWorkWithoutCopy).map(({ id }) => id));
   const slackBytes = context.store.compacting?.preview().slackBytes ?? 0;
   // What is in the data folder frees nothing on another volume.
   const [storeVolume, dataVolume] = await Promise.all([volumeOf(context.store.ref.root), volumeOf(context.dataFolder)]);
@@ -47,7 +51,7 @@ export async function reclaimable(context: Context): Promise<Reclaimable | null>
     index: { count: Math.sign(bytes), bytes },
     trash: tallyTrash(await listTrash(context)),
     leftovers: tally(offered.filter((item) => !planned.has(item))),
-    sessions: tally(offered.filter((item) => planned.has(item))),
+    sessions: { ...tally(due), withoutCopy: due.filter(({ id }) => uncopied.has(id)).length },
     slack: {
       count: Number(context.store.compacting !== undefined && (slackBytes >= MIB || offered.length > 0)),
       bytes: slackBytes,

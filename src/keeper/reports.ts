@@ -17,7 +17,6 @@ import {
 } from '../core/words';
 import { managedProblem } from './answers';
 import { archiveFolder } from './archive/catalog';
-import { overview } from './browse';
 import type { Context } from './context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from './journal';
 import { indexBytes } from './search/shard-file';
@@ -41,8 +40,8 @@ export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   return auto.snoozedUntil === null ? state : t`${state} Not asking until ${formatLocalTime(auto.snoozedUntil)}.`;
 }
 
-export function statusLines({ store, records }: Context, status: Status): string[] {
-  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, categories, archive } = status;
+export function statusFacts({ store, records }: Context, status: Status): [label: string, value: string][] {
+  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive } = status;
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
@@ -81,15 +80,16 @@ export function statusLines({ store, records }: Context, status: Status): string
     [t`Read-only`, status.readOnly],
     [t`Blocked`, status.blocked],
   ];
-  return [
-    ...facts.flatMap(([label, value]) => (value ? `${label.padEnd(11)} ${oneLine(value)}` : [])),
-    '',
-    ...categories.map(({ label, bytes, why }) => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}  ${why}`),
-  ];
+  return facts.flatMap(([label, value]) => (value ? [[label, oneLine(value)]] : []));
 }
 
-export const statusReport = async (context: Context): Promise<string[]> =>
-  statusLines(context, await overview(context, {}));
+export function statusLines(context: Context, status: Status): string[] {
+  return [
+    ...statusFacts(context, status).map(([label, value]) => `${label.padEnd(11)} ${value}`),
+    '',
+    ...status.categories.map(({ label, bytes, why }) => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}  ${why}`),
+  ];
+}
 
 export interface History {
   /** The file's path. */
@@ -144,24 +144,28 @@ function headline({ operation, to, items, freedBytes, interrupted }: JournalEntr
   return `${names[operation]}: ${effects[to]}${interrupted ? t`, and was interrupted` : ''}`;
 }
 
+/** A heading for a journal entry, and a line for each of its first items. */
+export function describeEntry(entry: JournalEntry, owner: string): { heading: string; lines: string[] } {
+  const lines = entry.items.slice(0, ITEMS_SHOWN).flatMap(({ id, bytes, reasons, title }) => {
+    const why = describePastReasons(reasons);
+    const first = `  ${formatSize(bytes).padStart(7)}  ${oneLine(title ?? id, 120)}${why && ` (${why})`}`;
+    return title === undefined ? first : [first, `${' '.repeat(11)}${oneLine(id)}`];
+  });
+  if (entry.items.length > ITEMS_SHOWN)
+    lines.push(t`  …and ${formatCount(entry.items.length - ITEMS_SHOWN)} more, all named in the journal`);
+  return { heading: `${formatLocalTime(Date.parse(entry.at))}  ${headline(entry, owner)}`, lines };
+}
+
 export function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
   const removed = describeKinds({
     [store.sessionKind ?? 'session']: totals.removedSessions,
     leftover: totals.removedLeftovers,
     rows: totals.removedRows,
   });
-  const entryLines = (entry: JournalEntry): string[] => [
-    '',
-    `${formatLocalTime(Date.parse(entry.at))}  ${headline(entry, store.owner)}`,
-    ...entry.items.slice(0, ITEMS_SHOWN).flatMap(({ id, bytes, reasons, title }) => {
-      const why = describePastReasons(reasons);
-      const first = `  ${formatSize(bytes).padStart(7)}  ${oneLine(title ?? id, 120)}${why && ` (${why})`}`;
-      return title === undefined ? first : [first, `${' '.repeat(11)}${oneLine(id)}`];
-    }),
-    ...(entry.items.length > ITEMS_SHOWN
-      ? [t`  …and ${formatCount(entry.items.length - ITEMS_SHOWN)} more, all named in the journal`]
-      : []),
-  ];
+  const entryLines = (entry: JournalEntry): string[] => {
+    const { heading, lines } = describeEntry(entry, store.owner);
+    return ['', heading, ...lines];
+  };
   return [
     oneLine(t`History of ${store.ref.name} (${store.owner})`),
     '',

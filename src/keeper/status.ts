@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { helps, isLow, type Estimate } from '../core/advice';
 import { errorSentence } from '../core/errors';
-import { countKinds, isSession, totalBytes, type KindCounts, type Plan } from '../core/items';
+import { countKinds, totalBytes, type KindCounts, type Plan } from '../core/items';
 import { isWorkAtRisk } from '../core/plan';
 import type { Policy } from '../core/policy';
 import type { AutoPrune } from '../stores/abilities';
@@ -45,8 +45,8 @@ export interface Status {
   notes: Note[];
   /** The path of backfill's diary, once there is one. */
   diary: string | null;
-  /** What a prune would take besides sessions. */
-  otherDue: Tally & { counts: KindCounts };
+  /** What Prune offers, and how many of those sessions the archive has a current copy of. */
+  due: Tally & { counts: KindCounts; kept: number };
   storeBytes: number;
   /** Why `storeBytes` is only a lower bound, if it is. */
   unmeasured: string | null;
@@ -62,6 +62,8 @@ export interface Status {
   categories: Category[];
   auto: AutoPrune & { hold: Hold | null; nextSweepAt: number; description: string };
   abandoned: number;
+  /** Sessions that are not closed, which an agent may be about to use. */
+  open: number;
   workAtRisk: number;
   ownerMayDelete: boolean;
   gitProblem: string | null;
@@ -77,7 +79,8 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const copies = [...survey.catalog.values()].flat();
   const estimate = estimateFrom(context, survey);
   const { diary } = new BackfillFiles(records);
-  const otherDue = survey.blocker ? [] : plan.remove.filter((item) => !isSession(item));
+  const due = survey.blocker ? [] : plan.remove;
+  const kept = new Set(sessions.filter(({ copy }) => copy === 'current').map(({ id }) => id));
   return {
     owner: store.owner,
     features: featuresOf(store),
@@ -88,7 +91,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
         .slice(0, 1)
         .map((error) => ({ text: t`Some trash cannot be read`, detail: errorSentence(error) })),
     ],
-    otherDue: { ...tally(otherDue), counts: countKinds(otherDue) },
+    due: { ...tally(due), counts: countKinds(due), kept: due.filter(({ id }) => kept.has(id)).length },
     storeBytes: survey.bytes,
     unmeasured: survey.unmeasured,
     disk,
@@ -107,6 +110,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
       description: describeSchedule(context, survey.schedule, policy),
     },
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
+    open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
     // Without an archive we have no remedy to offer, and a warning would only nag.
     ownerMayDelete: !store.archiving || (records.answers.peek()?.ownerMayDelete ?? false),

@@ -10,22 +10,27 @@ import { estimateOf } from './estimate';
 import { featuresOf } from './features';
 import { journalPath, readJournal, totalsFile } from './journal';
 import { cautionsOf } from './proposals';
-import type { StoreRecords } from './records';
+import { describeEntry, statusFacts } from './reports';
+import { statusOf } from './status';
 import { survey } from './survey';
+import { listTrash } from './trash';
 
 const LARGEST = 8;
+const LATEST_ENTRIES = 20;
 
-const sweptByJournal = new Map<string, { stamp: string; bytes: number }>();
+type JournalSummary = Pick<Storage, 'history'> & { sweptBytes: number };
+const summaries = new Map<string, JournalSummary & { stamp: string }>();
 
-/** Asked for at each move of a slider, and the journal can be large. */
-function sweptBytes(records: StoreRecords): number {
+/** Remembered, since it is asked for at each move of a slider and the journal can be large. */
+function summariseJournal({ records, store }: Context): JournalSummary {
   const file = journalPath(records);
-  const [known, stamp] = [sweptByJournal.get(file), stampOf(statOf(file))];
-  if (known?.stamp === stamp) return known.bytes;
-  const sweeps = readJournal(records).entries.filter(({ operation }) => operation === 'sweep');
-  const bytes = totalBytes(sweeps.flatMap(({ items }) => items));
-  sweptByJournal.set(file, { stamp, bytes });
-  return bytes;
+  const [known, stamp] = [summaries.get(file), stampOf(statOf(file))];
+  if (known?.stamp === stamp) return known;
+  const { entries } = readJournal(records);
+  const sweptBytes = totalBytes(entries.flatMap(({ operation, items }) => (operation === 'sweep' ? items : [])));
+  const history = entries.slice(0, LATEST_ENTRIES).map((entry) => describeEntry(entry, store.owner));
+  summaries.set(file, { stamp, sweptBytes, history });
+  return { sweptBytes, history };
 }
 
 /** One store for the Storage Overview, under its policy or under limits that the user is only trying. */
@@ -40,8 +45,10 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const bandOf = ({ updatedAt }: Session): number =>
     updatedAt === null ? AGE_BOUNDS.length : AGE_BOUNDS.findIndex((days) => now - updatedAt < days * DAY);
   const { sessionKind, isDatabase, handsOver, reads } = featuresOf(store);
+  const { history, sweptBytes } = summariseJournal(context);
   return {
-    ...{ sessionKind, isDatabase, handsOver, reads, policy },
+    ...{ sessionKind, isDatabase, handsOver, reads, policy, history },
+    facts: trial ? null : statusFacts(context, await statusOf(context, surveyed, await listTrash(context))),
     policyText: store.describePolicy(policy),
     cautions: blocker ? [errorSentence(blocker)] : cautionsOf(surveyed),
     sizeOutOfReach: plan.sizeOutOfReach,
@@ -70,7 +77,7 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
     going: { counts: countKinds(going), bytes: blocker ? 0 : estimateOf(surveyed).reclaimBytes },
     reclaimed: {
       sweeps: totalsFile(records).peek()?.sweeps ?? 0,
-      sweptBytes: sweptBytes(records),
+      sweptBytes,
       freedBytes: totalsFile(records).peek()?.freedBytes ?? 0,
     },
   };

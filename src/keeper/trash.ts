@@ -6,6 +6,7 @@ import type { ShieldedReport } from '../stores/abilities';
 import type { TrashEntry } from '../stores/store';
 import { momentOf, type Context } from './context';
 import { journaled, type Intent, type Journaled } from './intent';
+import { readJournal } from './journal';
 import { changeStore } from './locking';
 import { recordShieldingPins } from './pin-upkeep';
 import { coverSubagents } from './pins';
@@ -69,7 +70,7 @@ export async function listTrash({ store, records, job }: Context): Promise<Trash
   return items.sort((a, b) => (b.removedAt ?? 0) - (a.removedAt ?? 0) || compareText(b.id, a.id));
 }
 
-function choose(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {
+export function chooseTrash(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {
   if (!batches && !items) return [...trash];
   const wholeBatches = new Set(batches);
   const wanted = new Set(items?.map(({ id, batch = '' }) => `${batch}/${id}`));
@@ -96,6 +97,8 @@ function leaving(context: Context, chosen: readonly TrashItem[], reasons: string
 
 export interface Restoration extends ShieldedReport, Journaled {
   stillAtRisk: number;
+  /** Why Undo found nothing to put back. */
+  whyNothing?: string;
   counts: KindCounts;
 }
 
@@ -111,7 +114,7 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     );
     if (choice === 'last' && blocked) throw blocked[1];
     const wanted = choice === 'last' ? { batches: latest } : choice;
-    const chosen = choose(trash, wanted);
+    const chosen = chooseTrash(trash, wanted);
     spareFromSweeps(
       context,
       chosen.map(({ id }) => id),
@@ -126,10 +129,30 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     dropSpentRecords(context);
     recordShieldingPins(context, report.pinned, reason);
     const counts = countKinds(moved);
-    return { ...report, counts: { ...counts, rows: counts.rows - (report.rowsLeft ?? 0) } };
+    const whyNothing = chosen.length === 0 && wanted.batches ? explainNothingToUndo(context, trash, choice) : undefined;
+    return { ...report, whyNothing, counts: { ...counts, rows: counts.rows - (report.rowsLeft ?? 0) } };
   });
   await coverSubagents(context, result.pinned);
   return { ...result, stillAtRisk: await countAtRisk(context, result.done) };
+}
+
+function explainNothingToUndo({ records }: Context, trash: readonly TrashItem[], choice: TrashChoice | 'last'): string {
+  if (choice !== 'last')
+    return t`There is nothing to undo: those items have since been restored, or deleted from the trash.`;
+  if (trash.length > 0)
+    return t`There is nothing to undo: Session Keeper has no record of removing what is in the trash. You can restore those items one by one.`;
+  const last = readJournal(records).entries.find(
+    ({ operation }) => operation !== 'compact' && operation !== 'vanished',
+  );
+  if (!last) return t`There is nothing to undo: Session Keeper has removed nothing from this store.`;
+  if (last.operation === 'expire') return t`There is nothing to undo: the last removal has expired from the trash.`;
+  if (last.operation === 'empty-trash') return t`There is nothing to undo: the trash was emptied.`;
+  if (last.to === 'store') return t`There is nothing to undo: what was in the trash has already been restored.`;
+  if (last.to === 'archive')
+    return t`There is nothing to undo: the last removal went to the archive. You can restore it from there.`;
+  return last.to === 'trash' && last.items.some(({ kind }) => kind !== 'lock')
+    ? t`There is nothing to undo: something else has emptied the trash.`
+    : t`There is nothing to undo: the last removal was permanent.`;
 }
 
 /** Where the owner knows no pins, we can only warn. */
@@ -146,7 +169,7 @@ export interface Purge extends Report, Journaled {
 
 export function emptyTrash(context: Context, choice: TrashChoice): Promise<Purge> {
   return changeStore(context, async () => {
-    const chosen = choose(await listTrash(context), choice);
+    const chosen = chooseTrash(await listTrash(context), choice);
     const report = await purge(context, chosen, 'empty-trash', 'chosen');
     noteAbsent(report, chosen, choice);
     return report;

@@ -45,7 +45,10 @@ export interface PinMarkers {
   atRiskWithout(ids: ReadonlySet<string>, moment: Omit<Moment, 'policy'>): Promise<Set<string>>;
 }
 
+/** `done` names the sessions whose files were damaged or missing. */
 export interface Repaired extends ShieldedReport {
+  /** Sessions whose files were sound, and were only brought up to date. */
+  updated?: string[];
   /** Where the owner has a search index of its own, the rows written to it. */
   ownerIndexRows?: number;
 }

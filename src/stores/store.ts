@@ -123,6 +123,8 @@ export interface Store {
   readonly ownAutoPrune?: OwnAutoPrune;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
+  /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */
+  readonly locksSessions?: boolean;
 
   /** Fills in the defaults, and throws on an invalid value. Accepts its own result again. */
   parsePolicy(input: PolicyInput): Policy;

@@ -32,6 +32,8 @@ export interface EditorOptions {
   settings?: object;
   env?: Record<string, string>;
   askForTrust?: boolean;
+  /** Of the window, in pixels. */
+  height?: number;
 }
 
 export const QUIET_SETTINGS = {

@@ -38,7 +38,7 @@ export class Workbench {
         ],
       });
       const page = await browser.newPage({
-        viewport: { width: 1200, height: 760 },
+        viewport: { width: 1200, height: options.height ?? 760 },
         locale: 'en-US',
         permissions: ['clipboard-read', 'clipboard-write'],
       });
@@ -77,21 +77,45 @@ export class Workbench {
     return this.page.locator('.sidebar').getByRole('treeitem').filter({ hasText: text });
   }
 
-  async clickInline(text: string | RegExp, action: string): Promise<void> {
-    // A redraw takes the hover, and with it the buttons, away.
-    await eventually(async () => {
-      await this.page.mouse.move(700, 500);
-      await this.row(text).hover();
-      await this.row(text).getByRole('button', { name: action }).click({ timeout: 2000 });
-      return true;
-    });
+  /** The button is held down for as long as a person holds it. */
+  async clickInline(text: string | RegExp, action: string | RegExp): Promise<void> {
+    await this.row(text).hover({ position: { x: 60, y: 10 } });
+    await this.row(text).getByRole('button', { name: action }).click({ delay: 60 });
   }
 
-  async clickInMenu(text: string | RegExp, action: string): Promise<void> {
-    await this.row(text).click({ button: 'right' });
-    const item = this.page.getByRole('menuitem', { name: action });
-    await item.hover();
+  async clickInMenu(text: string | RegExp, action: string | RegExp): Promise<void> {
+    await this.row(text).click({ button: 'right', position: { x: 60, y: 10 } });
+    await this.page.getByRole('menuitem', { name: action }).hover();
     await this.page.keyboard.press('Enter');
+  }
+
+  /** The labels of the sidebar's rows, from the top. */
+  labels(): Promise<string[]> {
+    return this.page
+      .locator('.sidebar .monaco-list-row')
+      .evaluateAll((rows) =>
+        rows
+          .sort((a, b) => Number(a.dataset.index) - Number(b.dataset.index))
+          .map((row) => row.querySelector('.label-name')!.textContent!.trim()),
+      );
+  }
+
+  /** Waits until a row has moved below a group's heading. */
+  async waitForRowIn(group: string, label: string): Promise<void> {
+    await eventually(async () => {
+      const labels = await this.labels();
+      const above = labels.slice(
+        0,
+        Math.max(
+          0,
+          labels.findIndex((each) => each.startsWith(label)),
+        ),
+      );
+      return (
+        above.findLast((each) => /^(At Risk|Pinned|Today|Yesterday|Previous \d+ Days|Older|Trash)$/.test(each)) ===
+        group
+      );
+    });
   }
 
   toast(text: string | RegExp): Locator {
@@ -103,15 +127,9 @@ export class Workbench {
   }
 
   async runCommand(title: string): Promise<void> {
-    // The palette closes when anything else takes the focus, as an editor does that is still opening.
-    const row = this.pickRow(title).first();
-    await eventually(async () => {
-      await this.page.keyboard.press('F1');
-      await this.quickPick.locator('.quick-input-box input').fill(`>${title}`, { timeout: 3000 });
-      await row.click({ trial: true, timeout: 5000 });
-      return true;
-    }, 40_000);
-    await row.click();
+    await this.page.keyboard.press('F1');
+    await this.quickPick.locator('.quick-input-box input').fill(`>${title}`);
+    await this.pickRow(title).first().click();
   }
 
   /** A change made while the window is open would be seen by that window, and not by the next. */

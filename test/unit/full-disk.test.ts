@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { claimNotice, dueNotice } from '../../src/keeper/advisor';
+import { answerNotice, claimNotice, dueNotice } from '../../src/keeper/advisor';
 import { volumeOf } from '../../src/system/disk';
 import { cli } from '../support/cli';
 import { contextOf } from '../support/keeper';
@@ -27,6 +28,28 @@ describe('on a disk with no byte free, which holds the data folder too', () => {
     const request = { disk: (await volumeOf(disk))!, pid: process.pid };
     assert.equal((await dueNotice(contextOf(store), request))!.estimate!.prunableSessions, 1);
     assert.deepEqual([claimNotice(contextOf(store), request), claimNotice(contextOf(store), request)], [true, false]);
+  });
+
+  for (const given of ['later', 'off'] as const) {
+    it(`remembers the answer "${given}", and saves it properly once there is room`, async () => {
+      const volume = (await volumeOf(disk))!;
+      // Below 500 MB there is a warning whatever the answer.
+      const request = { disk: { ...volume, freeBytes: 2 ** 30, totalBytes: 2 ** 40 } };
+      await answerNotice(contextOf(store), { volume: volume.id, given });
+      assert.equal(await dueNotice(contextOf(store), request), null);
+      const nextWeek = contextOf(store, { now: Date.now() + 8 * 86_400_000 });
+      assert.equal((await dueNotice(nextWeek, request)) !== null, given === 'later');
+
+      fs.rmSync(path.join(disk, 'filler'));
+      assert.equal(await dueNotice(contextOf(store), request), null);
+      const { origin, snoozedUntil } = cli(store, 'status').autoPrune;
+      assert.deepEqual([origin, snoozedUntil !== null], given === 'off' ? ['user', false] : ['default', true]);
+      assert.deepEqual(fs.readdirSync(path.join(disk, 'data')), ['stores']);
+    });
+  }
+
+  it('names the archive, and no temporary file, when a copy fails', () => {
+    assert.match(cli(store, 'archive', due).failed[0].message, /^The disk is full: .*archive$/);
   });
 
   it('deletes for good, then journals, with pins and earlier entries intact', () => {

@@ -62,6 +62,11 @@ describe('a low disk', () => {
       [false, false, false, false, false],
     );
   });
+
+  it('must be half full, however small it is', () => {
+    const low = (free: number) => isLow({ freeBytes: free * GIB, totalBytes: GIB });
+    assert.deepEqual([low(1), low(0.5), low(0.49)], [false, false, true]);
+  });
 });
 
 describe('stored text', () => {

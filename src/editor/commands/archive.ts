@@ -3,10 +3,11 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
+import { describeLoss } from '../../core/losses';
 import { formatSize } from '../../core/sizes';
 import { describeForgetting, describeKeepEverything, describeRemoval, describeRestore } from '../../core/summaries';
 import { sentences } from '../../core/text';
-import { formatAge, sessionCount } from '../../core/words';
+import { countOf, formatAge, sessionCount } from '../../core/words';
 import type { Doomed } from '../../keeper/archive/deleting';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { ArchiveChoice } from '../../keeper/archive/restoring';
@@ -109,20 +110,44 @@ async function pickNewHome({ client, store: { ref } }: Invocation): Promise<Stor
 }
 
 export async function deleteArchived(invocation: Invocation): Promise<void> {
-  const { store, messages } = invocation;
+  const { store, messages, overview } = invocation;
   const items = await archivedItems(invocation, t`Delete from Archive`, 'deletable');
+  const loss = await store.call('lossOf', { of: 'archive', items });
+  const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
+  // Forgetting a copy of a session that the store still has would take that session too.
+  const buttons = loss.withoutCopy === loss.count && overview.features.removes ? [deleting, forgetting] : [deleting];
   const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;
-  if (!(await messages.confirm(question, t`This cannot be undone.`, t`Delete Permanently`))) return;
+  const chosen = await messages.ask(
+    question,
+    [...describeLoss(loss), '', t`This cannot be undone.`].join('\n'),
+    ...buttons,
+  );
+  if (chosen === forgetting)
+    await forgetSessions(
+      invocation,
+      items.map(({ id }) => id),
+    );
+  if (chosen !== deleting) return;
   const report = await callWithProgress(store, t`Deleting`, 'deleteArchived', { items });
   messages.report(describeRemoval(report), report);
 }
 
 export async function forget(invocation: Invocation): Promise<void> {
-  const { store, messages, overview, transcripts, subjects } = invocation;
-  const named = subjects.flatMap(({ id }) => id ?? []);
-  const ids = named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'removable');
-  const detail = t`This deletes the session's folder and its subagents', and their archived copies, trash, search entries and backfilled lines. It cannot be undone.`;
-  if (!(await messages.confirm(t`Forget ${sessionCount(ids.length)}?`, detail, t`Forget`))) return;
+  const named = invocation.subjects.flatMap(({ id }) => id ?? []);
+  await forgetSessions(
+    invocation,
+    named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'removable'),
+  );
+}
+
+export async function forgetSessions(
+  { store, messages, overview, transcripts }: Invocation,
+  ids: string[],
+): Promise<void> {
+  const loss = await store.call('lossOf', { of: 'forget', ids });
+  const traces = t`Archived copies, trash, search entries and backfilled lines are deleted too.`;
+  const question = t`Forget ${countOf(overview.features.sessionKind, loss.count)} everywhere?`;
+  if (!(await messages.confirmDeletion(question, [...describeLoss(loss), '', traces], t`Forget`))) return;
   const report = await callWithProgress(store, t`Forgetting`, 'forget', { ids });
   transcripts.closeIfShowing([...report.done, ...report.partlyForgotten]);
   messages.report(describeForgetting(report, overview.owner), report);

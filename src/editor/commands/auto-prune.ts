@@ -1,5 +1,4 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import { describeRemoval } from '../../core/summaries';
 import { sentences } from '../../core/text';
 import { describeOutOfReach, sessionCount } from '../../core/words';
@@ -15,13 +14,14 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
   // The keeper's refusal names the administrator's file.
   if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
   if (overview.features.handsOver) return turnOnOwners(invocation);
+  const isPaused = overview.auto.hold === 'needs-approval';
   await withPreview(client, store, { of: 'sweep' }, async (preview) => {
     let ticks: Ticks = { listed: 0, unticked: [], rest: false };
     if (preview.count > 0) {
       const choice = await review(
         store,
         preview,
-        (amount) => t`The first sweep of ${store.ref.name} moves ${amount} to the trash`,
+        (amount) => t`Auto-prune for ${store.ref.name} will now move ${amount} to the trash`,
       );
       if (!choice) return;
       ticks = choice.ticks;
@@ -33,12 +33,18 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
       preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
       ticks.unticked.length > 0 && t`What you unticked is spared for 30 days; pin a session to keep it for good.`,
     );
-    if (!(await messages.confirm(t`Turn on auto-prune for ${store.ref.name}?`, detail, t`Turn On`))) return;
+    const question = isPaused
+      ? t`Approve the new auto-prune limits of ${store.ref.name}?`
+      : t`Turn on auto-prune for ${store.ref.name}?`;
+    if (!(await messages.confirm(question, detail, isPaused ? t`Approve` : t`Turn On`))) return;
     const removal = await callWithProgress(store, t`Moving to the trash`, 'approvePreview', {
       token: preview.token,
       ticks,
     });
-    const summary = sentences(t`Auto-prune is on.`, removal.done.length > 0 && describeRemoval(removal));
+    const summary = sentences(
+      isPaused ? t`Auto-prune has resumed.` : t`Auto-prune is on.`,
+      removal.done.length > 0 && describeRemoval(removal),
+    );
     messages.report(summary, removal, { actions: undoAction(invocation, removal.batch) });
   });
 }
@@ -59,26 +65,4 @@ async function turnOnOwners({ store, messages, overview }: Invocation): Promise<
 export async function turnOffAutoPrune({ store, messages }: Invocation): Promise<void> {
   await store.call('answer', { given: 'off' });
   messages.info(t`Auto-prune is off for ${store.ref.name}.`);
-}
-
-export async function changeAutoPrune(invocation: Invocation): Promise<void> {
-  const { store, messages, overview } = invocation;
-  const { on, origin, undecided, problem, description } = overview.auto;
-  const current = (is: boolean): string | undefined =>
-    is ? (origin === 'administrator' ? t`set by an administrator` : t`current`) : undefined;
-  const later = async (): Promise<void> => {
-    await store.call('answer', { given: 'later' });
-    messages.info(t`You will not be asked for 7 days.`);
-  };
-  const choices = [
-    { label: t`On`, description: current(on), detail: description, run: () => turnOnAutoPrune(invocation) },
-    {
-      label: t`Off`,
-      description: current(!on && !undecided && problem === undefined),
-      detail: t`Remove sessions only when you say so, and do not ask again.`,
-      run: () => turnOffAutoPrune(invocation),
-    },
-    ...(undecided ? [{ label: t`Later`, detail: t`Ask again in 7 days, if the disk is low then.`, run: later }] : []),
-  ];
-  await (await vscode.window.showQuickPick(choices, { title: t`Auto-prune for ${store.ref.name}` }))?.run();
 }

@@ -24,8 +24,29 @@ type Row = vscode.QuickPickItem & { run?(): Promise<Selection | undefined> };
 /** In the editor the range alone narrows it down. */
 const ALL_DAYS = 100_000;
 
-/** Shows the preview, and comes back to it after each change of the selection. */
+/** Before the first backfill, the preview is all that there is to offer. */
 export async function backfill(invocation: Invocation): Promise<void> {
+  if (invocation.overview.diary === null) return previewBackfill(invocation);
+  const choices = [
+    {
+      label: `$(eye) ${t`Preview New Lines…`}`,
+      detail: t`See what is worth keeping from sessions that were not read yet.`,
+      run: previewBackfill,
+    },
+    { label: `$(book) ${t`Open Diary`}`, detail: t`What each day's sessions taught.`, run: openDiary },
+    {
+      label: `$(checklist) ${t`Review Memories…`}`,
+      detail: t`Choose lines for the project's instructions.`,
+      run: reviewMemories,
+    },
+    { label: `$(discard) ${t`Roll Back…`}`, detail: t`Remove what backfill wrote.`, run: rollBackBackfill },
+  ];
+  const title = withoutIcons(t`Backfill ${invocation.store.ref.name}`);
+  await (await vscode.window.showQuickPick(choices, { title }))?.run(invocation);
+}
+
+/** Shows the preview, and comes back to it after each change of the selection. */
+async function previewBackfill(invocation: Invocation): Promise<void> {
   const { store } = invocation;
   for (let selection: Selection | undefined = { limitDays: ALL_DAYS }; selection;) {
     const preview: Backfill = await callWithProgress(store, t`Reading ${store.ref.name}`, 'backfill', {
@@ -91,6 +112,7 @@ async function chooseDays(selection: Selection): Promise<Selection> {
     return { ...selection, from: from || undefined, to: to || undefined, timezone };
   };
   const given = await vscode.window.showInputBox({
+    ignoreFocusOut: true,
     title: t`Choose Days`,
     prompt: t`First and last day, either of which may be left out, then a time zone if you like.`,
     placeHolder: '2026-03-01..2026-03-31 Europe/Paris',
@@ -123,7 +145,7 @@ async function write(invocation: Invocation, request: BackfillRequest): Promise<
   const result = await callWithProgress(store, t`Backfilling ${store.ref.name}`, 'backfill', request);
   const failed = result.sources.filter(({ outcome }) => outcome === 'unreadable');
   for (const { id, why } of failed) messages.log.warn(oneLine(`${id}: ${why ?? ''}`));
-  store.refreshSoon(0);
+  await store.refresh();
   const text = sentences(result.cancelled && t`Cancelled before the end.`, describeBackfill(result));
   const showDiary = () => vscode.window.showTextDocument(vscode.Uri.file(result.diary));
   if (request.mode === 'apply')

@@ -27,6 +27,7 @@ export async function pruneParts(invocation: Invocation): Promise<void> {
   const cutoffOf = (text: string): number | null =>
     isCount(text) && Number(text) < 100_000 ? Date.now() - Number(text) * DAY : parseTime(text);
   const given = await vscode.window.showInputBox({
+    ignoreFocusOut: true,
     title,
     prompt: t`Prune what is older than this many days, or from before this date (UTC, unless it has an offset).`,
     placeHolder: t`90, or 2026-07-03, or 2026-07-03T09:00+02:00`,
@@ -42,6 +43,7 @@ export async function trim(invocation: Invocation): Promise<void> {
   const id =
     namedSessions(invocation)[0] ?? (await pickSessions(invocation, t`Trim Session`, 'removable', true))[0]?.id ?? '';
   const given = await vscode.window.showInputBox({
+    ignoreFocusOut: true,
     title: t`Trim Session`,
     prompt: t`How many of its last messages should stay?`,
     validateInput: (text) => (isCount(text) ? null : t`Give a whole number.`),

@@ -3,7 +3,8 @@ import * as vscode from 'vscode';
 import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { formatSize } from '../../core/sizes';
 import { withDistinctNames } from '../../core/store-names';
-import { describeDisk, itemCount } from '../../core/words';
+import { sentences } from '../../core/text';
+import { countOf, describeDisk, itemCount } from '../../core/words';
 import type { Reclaimable } from '../../keeper/reclaimable';
 import type { Volume } from '../../system/disk';
 import { withoutIcons } from '../plain-text';
@@ -69,11 +70,13 @@ export async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer
     index: () => [t`Search index`, t`Nothing is lost. The next search builds it again.`],
     trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
     leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
-    sessions: ({ policyText, features }) => [
+    sessions: ({ policyText, features, sessions: { withoutCopy } }) => [
       features.removes && !features.archives ? t`All that is due for pruning` : t`Sessions due for pruning`,
-      features.handsOver
-        ? t`You get the agent's own command to send. Policy: ${policyText}.`
-        : t`Policy: ${policyText}. Live and pinned ones stay.`,
+      sentences(
+        withoutCopy > 0 && t`Work with no copy: ${countOf(features.sessionKind, withoutCopy)}.`,
+        features.handsOver && t`You get the agent's own command to send.`,
+        t`Policy: ${policyText}.`,
+      ),
     ],
     slack: () => [t`Compact the database`, t`Nothing is lost. Pruned rows give their space back only through this.`],
     archives: () => [t`Archived sessions`, t`Often the only copy that is left. You choose them one by one.`],

@@ -2,9 +2,11 @@ import { t } from '@vscode/l10n';
 import { cancellation, errorCode } from '../../core/errors';
 import { totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import { describeLoss } from '../../core/losses';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeDisk, itemCount, sessionCount } from '../../core/words';
+import type { Deletion } from '../../keeper/losses';
 import { volumeOf } from '../../system/disk';
 import type { StoreHandle } from '../store-model';
 import { callWithProgress } from '../progress';
@@ -17,6 +19,8 @@ import { describeAmount, isNothing, review } from './review';
 interface Step {
   store: StoreHandle;
   description: string;
+  /** What it deletes, to be named in the question. */
+  deletion?: Deletion;
   bytes: number;
   canArchive?: boolean;
   losesNothing?: boolean;
@@ -24,7 +28,12 @@ interface Step {
 }
 
 export async function confirmAndRun(invocation: Invocation, steps: readonly Step[]): Promise<void> {
-  const lines = steps.map(({ description }) => description);
+  const lines: string[] = [];
+  for (const { store, description, deletion } of steps) {
+    const loss = deletion && (await store.call('lossOf', deletion));
+    // One question covers several stores, so each step names fewer.
+    lines.push(description, ...(loss ? describeLoss({ ...loss, titles: loss.titles.slice(0, 3) }) : []));
+  }
   const losses = steps.filter(({ losesNothing }) => !losesNothing);
   const [deleting, archiving] = [t`Delete Permanently`, t`Archive Sessions Instead`];
   const buttons = steps.some(({ canArchive }) => canArchive) ? [deleting, archiving] : [deleting];
@@ -51,6 +60,7 @@ export async function reviewOffers(offers: readonly Offer[], closers: (() => Pro
       steps.push({
         store,
         description,
+        deletion: { of: 'trash', batches: found.trash.batches },
         bytes,
         run: () => callWithProgress(store, t`Emptying the trash`, 'emptyTrash', { batches: found.trash.batches }),
       });
@@ -78,6 +88,7 @@ export async function reviewOffers(offers: readonly Offer[], closers: (() => Pro
     steps.push({
       store,
       description: `${store.ref.name}: ${describeAmount(choice)}`,
+      deletion: { of: 'preview', token: preview.token, ticks: choice.ticks },
       bytes: choice.bytes,
       canArchive,
       run,
@@ -92,6 +103,7 @@ export async function reviewOffers(offers: readonly Offer[], closers: (() => Pro
     steps.unshift({
       store,
       description,
+      deletion: { of: 'archive', items },
       bytes: totalBytes(rows),
       run: () => callWithProgress(store, t`Deleting`, 'deleteArchived', { items }),
     });

@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { describeBackfill } from '../../core/backfill/outcomes';
 import { KeeperError } from '../../core/errors';
+import { describeLoss } from '../../core/losses';
 import type { Shell } from '../../core/shell';
 import { sentences } from '../../core/text';
 import { describeKinds } from '../../core/words';
@@ -51,7 +52,10 @@ export async function handOverPrune({ store, messages }: Scope): Promise<void> {
   }
 
   const question = t`Let ${owner} prune ${describeKinds({ session: advice.prunableSessions })}?`;
-  const detail = [t`You send ${owner}'s own command from a terminal, as a dry run first.`, ...caveats].join('\n\n');
+  const loss = describeLoss(await store.call('lossOf', { of: 'due' })).join('\n');
+  const detail = [loss, t`You send ${owner}'s own command from a terminal, as a dry run first.`, ...caveats].join(
+    '\n\n',
+  );
   const [trying, pruning] = [t`Prepare Dry Run`, t`Prepare the Real Prune`];
   const typeReal = (): void => typeInTerminal(t`${owner} prune`, real);
   const backfilling = t`Backfill First`;

@@ -1,20 +1,22 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import type { Overview } from '../../keeper/browse';
 import { openSettings, SECTION } from '../settings';
 import { unacceptedRisk } from '../status-bar';
+import { ShownRow } from '../tree/shown-rows';
 import { addStore, removeStore, rootOf } from './added-stores';
 import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './archive';
-import { changeAutoPrune, turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
+import { turnOffAutoPrune, turnOnAutoPrune } from './auto-prune';
 import { backfill, openDiary, rollBackBackfill } from './backfill';
 import { compact, pruneParts, trim } from './database';
 import { freeUpSpace } from './free-space';
-import { invoke, type Services, type StoreCommand } from './invocation';
+import { invoke, noHistory, type Services, type StoreCommand } from './invocation';
 import { manageAgain, stopManaging } from './leaving';
 import { copyId, reveal } from './locating';
 import { reviewMemories } from './memories';
-import { letOwnerDelete, pin, pinAtRisk, pinWithReason, reviewAtRisk, unpin, warnAboutRisk } from './pins';
+import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './pins';
+import { protection } from './protection';
 import { exportMarkdown, openTranscript, resume } from './reading';
 import { archiveSessions, clean, deleteSessions, prune } from './removal';
 import { markAllCompleted, markCompleted, reindex } from './repairs';
@@ -29,6 +31,22 @@ const hasDiary = ({ diary }: Overview): boolean => diary !== null;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
+/** The view's title passes these the focused row, or an empty argument if there is none. */
+const IN_VIEW_TITLE = new Set([
+  'search',
+  'prune',
+  'showStorage',
+  'sortByAge',
+  'sortBySize',
+  'refresh',
+  'undo',
+  'protection',
+  'freeUpSpace',
+  'addStore',
+  'openSettings',
+  'showLog',
+]);
+
 const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
   pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
@@ -42,17 +60,15 @@ const storeCommands: Record<string, StoreCommand> = {
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },
   freeUpSpace: { run: freeUpSpace, changes: true, prefers: ({ low }) => low },
-  changeAutoPrune: { run: changeAutoPrune, changes: true },
+  protection: { run: protection, changes: false },
+  changeAutoPrune: { run: protection, changes: false },
   turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
   turnOffAutoPrune: { run: turnOffAutoPrune, changes: true, prefers: ({ auto }) => auto.on },
-  showStatus: {
-    run: ({ reports, store }) => reports.open(store, 'statusReport', t`Status of ${store.ref.name}`),
-    changes: false,
-  },
+  showStatus: { run: ({ storage, store }) => storage.show(store.ref.root, 'status'), changes: false },
   showHistory: {
-    run: ({ reports, store }) => reports.open(store, 'historyReport', t`History of ${store.ref.name}`),
-    servesLost: true,
+    run: ({ storage, store }) => storage.show(store.ref.root, 'history'),
     changes: false,
+    servesLost: true,
   },
   open: { run: openTranscript, changes: false, needs: 'reads' },
   exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
@@ -75,14 +91,21 @@ const storeCommands: Record<string, StoreCommand> = {
   },
   delete: { run: deleteSessions, changes: true, needs: 'removes' },
   undo: { run: undo, changes: true, needs: 'removes', prefers: hasTrash },
-  restore: { run: restore, changes: true, needs: 'removes', prefers: hasTrash },
+  restore: {
+    run: restore,
+    changes: true,
+    needs: 'removes',
+    servesLost: true,
+    repeats: true,
+    prefers: (overview) => hasTrash(overview) || hasArchive(overview),
+  },
   deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes', prefers: hasTrash },
   emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
-  pin: { run: pin, changes: true },
+  pin: { run: pin, changes: true, repeats: true },
   pinWithReason: { run: pinWithReason, changes: true },
-  unpin: { run: unpin, changes: true },
+  unpin: { run: unpin, changes: true, repeats: true },
   pinAtRisk: { run: pinAtRisk, changes: true, needs: 'archives', prefers: hasRisk },
-  reviewAtRisk: { run: reviewAtRisk, changes: false, needs: 'archives', prefers: hasRisk },
+  reviewAtRisk: { run: protection, changes: false, needs: 'archives', prefers: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'archives', prefers: hasRisk },
   warnAboutRisk: {
     run: warnAboutRisk,
@@ -101,13 +124,17 @@ const storeCommands: Record<string, StoreCommand> = {
 export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
   const handlers: Record<string, (args: unknown[]) => unknown> = {
-    refresh: () => stores.refresh({ fresh: true }),
+    refresh: () => stores.refresh({ fresh: true }).then(() => tree.catchUp()),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
     addStore: ([folder]) => addStore(services, folder),
     removeStore: ([row]) => removeStore(services, row),
     trySample: () => trySample(services),
     manageAgain: ([row]) => manageAgain(services, row),
-    showStorage: ([row]) => services.storage.show(rootOf(row)),
+    showStorage: async ([row]) => {
+      await stores.found;
+      if (stores.shown.length === 0) throw noHistory();
+      services.storage.show(rootOf(row));
+    },
     sortByAge: () => tree.sortBy('age'),
     sortBySize: () => tree.sortBy('size'),
     showMore: ([parentKey]) => tree.showMore(String(parentKey)),
@@ -117,16 +144,32 @@ export function registerCommands(services: Services): vscode.Disposable {
   for (const [name, command] of Object.entries(storeCommands))
     handlers[name] = (args) => invoke(services, command, args);
 
+  const run = async (name: string, given: unknown[]): Promise<void> => {
+    try {
+      const rows = given.slice(0, 1).concat(Array.isArray(given[1]) ? given[1] : []);
+      if (rows.some((row) => row instanceof ShownRow)) tree.holdStill();
+      // The editor passes an empty argument for a row that has gone, or that it is just redrawing.
+      if (rows.some((row) => row == null) && !IN_VIEW_TITLE.has(name))
+        throw new KeeperError(
+          'row-lost',
+          t`Nothing was done, because that row changed just as you clicked. Please try again.`,
+        );
+      await handlers[name]?.(given.map(withNodes));
+    } catch (error) {
+      const code = errorCode(error);
+      const trySampleFirst = () => trySample(services).then(() => run(name, given));
+      if (code === 'no-history') messages.info(errorSentence(error), { [t`Try With Sample Data`]: trySampleFirst });
+      else if (code === 'nothing-to-do') messages.info(errorSentence(error));
+      else messages.error(error);
+    }
+  };
   return vscode.Disposable.from(
-    ...Object.entries(handlers).map(([name, handler]) =>
-      vscode.commands.registerCommand(`${SECTION}.${name}`, async (...args: unknown[]) => {
-        try {
-          await handler(args);
-        } catch (error) {
-          if (errorCode(error) === 'nothing-to-do') messages.info(errorSentence(error));
-          else messages.error(error);
-        }
-      }),
+    ...Object.keys(handlers).map((name) =>
+      vscode.commands.registerCommand(`${SECTION}.${name}`, (...given: unknown[]) => run(name, given)),
     ),
   );
 }
+
+/** Commands work on what a row stands for. */
+const withNodes = (given: unknown): unknown =>
+  Array.isArray(given) ? given.map(withNodes) : given instanceof ShownRow ? given.node : given;

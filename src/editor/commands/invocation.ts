@@ -10,7 +10,6 @@ import type { KeeperClient } from '../../worker/client';
 import type { Messages } from '../messages';
 import { pickFromPages } from '../paged-pick';
 import { withoutIcons } from '../plain-text';
-import type { Reports } from '../reports';
 import type { StorageView } from '../storage-view';
 import type { StoreModel } from '../store-model';
 import type { TranscriptView } from '../transcript-view';
@@ -22,7 +21,6 @@ export interface Services {
   stores: WorkspaceStores;
   tree: SessionTree;
   messages: Messages;
-  reports: Reports;
   transcripts: TranscriptView;
   storage: StorageView;
 }
@@ -51,16 +49,20 @@ export interface Invocation extends Services {
 }
 
 export interface StoreCommand {
-  run(invocation: Invocation): Promise<void>;
+  run(invocation: Invocation): unknown;
   /** A hidden command can still be invoked, so this is checked here and again in the keeper. */
   changes: boolean;
   /** What a store must be able to do. */
   needs?: keyof Features;
   /** It also serves a store of which only the archive is left. */
   servesLost?: boolean;
+  /** People click it on one row after another, so the tree goes on holding still afterwards. */
+  repeats?: boolean;
   /** Narrows the stores to choose from, where any qualifies. */
   prefers?(overview: Overview): boolean;
 }
+
+export const noHistory = (): KeeperError => new KeeperError('no-history', t`This workspace has no agent history yet.`);
 
 /** VS Code passes the clicked row, then the whole selection. */
 function subjectsOf([clicked, selection]: unknown[]): Subject[] {
@@ -86,6 +88,8 @@ export async function invoke(services: Services, command: StoreCommand, args: un
       await command.run({ ...services, store, overview, subjects: all.filter((subject) => subject.root === root) });
     } finally {
       if (command.changes) await store.refresh();
+      if (command.repeats && all.some(({ type }) => type)) services.tree.holdStill();
+      else if (command.changes) await services.tree.catchUp();
     }
   }
 }
@@ -107,7 +111,7 @@ async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promis
     detail: withoutIcons(ref.root),
     root: ref.root,
   }));
-  if (choices.length === 0) throw new KeeperError('no-store', t`This workspace has no agent history yet.`);
+  if (choices.length === 0) throw noHistory();
   const choice =
     choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder: t`Which store?` });
   if (!choice) throw cancellation();

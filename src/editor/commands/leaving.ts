@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import { describeLeaving, describeLeft, isWhole } from '../../core/leaving';
+import { describeLoss } from '../../core/losses';
 import { callWithProgress } from '../progress';
 import { removeStore, rootOf } from './added-stores';
 import type { Invocation, Services } from './invocation';
@@ -10,9 +11,13 @@ export async function stopManaging(invocation: Invocation): Promise<void> {
   const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'previewLeaving', undefined);
   const [stopping, restoring] = [t`Stop Managing`, t`Restore Archives and Stop`];
   const buttons = preview.restorable.length > 0 ? [restoring, stopping] : [stopping];
+  const loss = describeLoss(await store.call('lossOf', { of: 'trash', batches: preview.trash.batches }));
   const chosen = await messages.ask(
     t`Stop managing ${store.ref.name}?`,
-    describeLeaving(preview, overview.owner).join('\n\n'),
+    [
+      ...describeLeaving(preview, overview.owner),
+      ...(loss.length > 0 ? [[t`In the trash:`, ...loss].join('\n')] : []),
+    ].join('\n\n'),
     ...buttons,
   );
   if (chosen === undefined) return;

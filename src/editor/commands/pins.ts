@@ -1,12 +1,10 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { mergeReports } from '../../core/job';
-import { describeRisk, describeUnseenPin } from '../../core/summaries';
+import { describeUnseenPin } from '../../core/summaries';
 import { sentences } from '../../core/text';
 import { countOf, sessionCount } from '../../core/words';
-import { VIEW_ID } from '../tree';
 import { callWithProgress } from '../progress';
-import { keepEverything } from './archive';
 import { handOver } from './handover';
 import { namedSessions, sessionIds, type Invocation } from './invocation';
 
@@ -40,6 +38,7 @@ export async function pinWithReason(invocation: Invocation): Promise<void> {
   const reason = await vscode.window.showInputBox({
     title: t`Pin ${countOf(invocation.overview.features.sessionKind, ids.length)}`,
     placeHolder: t`Reason (optional)`,
+    ignoreFocusOut: true,
   });
   if (reason !== undefined) await pinIds(invocation, ids, reason);
 }
@@ -76,41 +75,7 @@ export async function letOwnerDelete(invocation: Invocation): Promise<void> {
   );
 }
 
-export const warnAboutRisk = ({ store }: Invocation): Promise<void> =>
-  store.call('setOwnerMayDelete', { accepted: false });
-
-export async function reviewAtRisk(invocation: Invocation): Promise<void> {
-  const { owner, workAtRisk, readOnly } = invocation.overview;
-  if (workAtRisk === 0) {
-    invocation.messages.info(t`${owner} will delete no work at its next start.`);
-    return;
-  }
-  const show = {
-    label: `$(list-tree) ${t`Show Them`}`,
-    detail: readOnly ?? t`See each session, and why it would go, in the sidebar.`,
-    run: () => vscode.commands.executeCommand(`${VIEW_ID}.focus`),
-  };
-  const keep = {
-    label: `$(archive) ${t`Keep Everything`}`,
-    detail: t`Keep a compressed, searchable copy of every session that holds work, from now on.`,
-    run: () => keepEverything(invocation),
-  };
-  const pinThem = {
-    label: `$(pin) ${t`Pin ${sessionCount(workAtRisk)}`}`,
-    detail: t`They stay in the store and get a copy. The next ones will be at risk in their turn.`,
-    run: () => pinAtRisk(invocation),
-  };
-  const accept = {
-    label: `$(bell-slash) ${t`Let ${owner} Delete`}`,
-    detail: t`Stop this warning for this store.`,
-    run: () => letOwnerDelete(invocation),
-  };
-  const remedies: (vscode.QuickPickItem & { run(): Thenable<unknown> })[] =
-    readOnly === null ? [keep, pinThem, show, accept] : [show];
-  const choice = await vscode.window.showQuickPick(remedies, {
-    title: describeRisk(workAtRisk, owner),
-    placeHolder: t`What should happen?`,
-  });
-  await choice?.run();
-  await invocation.store.refresh();
+export async function warnAboutRisk({ store, messages, overview }: Invocation): Promise<void> {
+  await store.call('setOwnerMayDelete', { accepted: false });
+  messages.info(t`You will be warned before ${overview.owner} deletes sessions of ${store.ref.name}.`);
 }

@@ -1,21 +1,19 @@
 import { t } from '@vscode/l10n';
 import { emptyReport } from '../../core/job';
-import { formatSize } from '../../core/sizes';
+import { describeLoss } from '../../core/losses';
 import { describeRemoval } from '../../core/summaries';
-import { oneLine, sentences } from '../../core/text';
-import { describeKinds, describeOutOfReach, formatCount } from '../../core/words';
+import { sentences } from '../../core/text';
+import { countOf, describeOutOfReach } from '../../core/words';
 import type { Preview, Ticks } from '../../keeper/previews';
 import type { Manner } from '../../keeper/removal';
 import type { Choices } from '../../stores/abilities';
 import { callWithProgress } from '../progress';
-import { restoreItems } from './archive';
+import { deleteArchived, forgetSessions, restoreItems } from './archive';
 import { handOverPrune } from './handover';
-import { sessionIds, type Invocation } from './invocation';
+import { namedSessions, sessionIds, type Invocation } from './invocation';
 import { changeLimits } from './retention';
 import { isNothing, review, withPreview } from './review';
 import { undoAction } from './trash';
-
-const NAMED_IN_CONFIRMATION = 8;
 
 const ALL_TICKED: Ticks = { listed: 0, unticked: [], rest: true };
 const TO_ARCHIVE: Manner = { operation: 'archive', permanent: true, archive: true };
@@ -53,17 +51,31 @@ export function clean(invocation: Invocation): Promise<void> {
   });
 }
 
+/** Asks whether the sessions go to the trash, or are forgotten everywhere. */
 export async function deleteSessions(invocation: Invocation): Promise<void> {
-  const { client, messages, store } = invocation;
+  const { client, messages, store, subjects } = invocation;
+  if (subjects.some(({ generation }) => generation !== undefined)) {
+    await deleteArchived(invocation);
+    if (namedSessions(invocation).length === 0) return;
+  }
   const ids = await sessionIds(invocation, t`Delete Sessions`, 'removable');
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
-    if (isEmpty(preview)) {
-      messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
-    } else if (preview.tracked > 0) {
-      await reviewAndTrash(invocation, preview, 'delete', t`Delete`);
-    } else if (await confirmDelete(invocation, preview)) {
+    if (isEmpty(preview))
+      return messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
+    const ticks = { listed: preview.count + preview.tracked, unticked: [], rest: true };
+    const loss = await store.call('lossOf', { of: 'preview', token: preview.token, ticks });
+    const [trashing, forgetting] = [t`Move to Trash`, t`Forget Everywhere…`];
+    const explanation = t`From the trash you can restore it. Forget Everywhere deletes it for good, with every copy that Session Keeper has.`;
+    const chosen = await messages.ask(
+      t`Delete ${countOf(preview.features.sessionKind, loss.count)}?`,
+      [...describeLoss({ ...loss, withoutCopy: 0 }), '', explanation].join('\n'),
+      trashing,
+      forgetting,
+    );
+    if (chosen === forgetting) await forgetSessions(invocation, ids);
+    else if (chosen === trashing && preview.tracked > 0) await reviewAndTrash(invocation, preview, 'delete', t`Delete`);
+    else if (chosen === trashing)
       await apply(invocation, preview, ALL_TICKED, { operation: 'delete', permanent: false });
-    }
   });
 }
 
@@ -80,13 +92,6 @@ export async function archiveSessions(invocation: Invocation): Promise<void> {
     const ticks = needsReview ? (await review(store, preview, (amount) => t`Archive ${amount}`))?.ticks : ALL_TICKED;
     if (ticks) await apply(invocation, preview, ticks, TO_ARCHIVE);
   });
-}
-
-async function confirmDelete({ store, messages }: Invocation, { token, count, counts }: Preview): Promise<boolean> {
-  const { rows } = await store.call('previewRows', { token, offset: 0, limit: NAMED_IN_CONFIRMATION });
-  const detail = rows.map(({ title, bytes }) => `${oneLine(title, 60)} (${formatSize(bytes)})`);
-  if (count > rows.length) detail.push(t`…and ${formatCount(count - rows.length)} more`);
-  return messages.confirm(t`Move ${describeKinds(counts)} to the trash?`, detail.join('\n'), t`Move to Trash`);
 }
 
 async function reviewAndTrash(

@@ -22,6 +22,7 @@ export function changeLimits(store: StoreHandle, { configures, settingsFile }: F
 async function askFor({ label, value, minimum = 0 }: SettingsField, owner: string): Promise<unknown> {
   if (typeof value === 'boolean') return !value;
   return vscode.window.showInputBox({
+    ignoreFocusOut: true,
     title: label,
     value: String(value),
     prompt: t`${owner}'s own sweep follows this too, with no trash.`,

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { countKinds, isSession, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { sentences } from '../../core/text';
+import { oneLine, sentences } from '../../core/text';
 import { describeKinds, describeReasons, describeRows, formatAge } from '../../core/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/previews';
 import type { KeeperClient } from '../../worker/client';
@@ -73,13 +73,21 @@ export async function review(
       description: [
         isSession(row) && formatAge(row.updatedAt, Date.now()),
         formatSize(row.bytes),
+        row.kept !== null && (row.kept ? t`kept` : t`no copy`),
         row.tracked && (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
       ]
         .filter(Boolean)
         .join(' · '),
-      detail: [describeReasons(row.reasons, preview.policy), describeRows(row.rows ?? {})].filter(Boolean).join('. '),
+      detail: [
+        row.parentTitle !== null && t`Subagent of "${oneLine(row.parentTitle, 50)}"`,
+        describeReasons(row.reasons, preview.policy),
+        describeRows(row.rows ?? {}),
+      ]
+        .filter(Boolean)
+        .join('. '),
     }),
     startsTicked: ({ tracked }) => !tracked,
+    parentsOf: ({ ancestors }) => ancestors,
     title: (current) => title(describeAmount(choiceFrom(preview, current))),
     heading: sentences(...preview.cautions, describeRows(preview.rows)) || undefined,
     placeholder:

@@ -8,12 +8,13 @@ import { withoutIcons } from '../plain-text';
 import { callerFromSettings } from '../settings';
 import { handleFor } from '../store-model';
 import type { Services } from './invocation';
+import { trySample } from './sample';
 
 const HITS = 40;
 /** While the index is being built, what it already has is searched this often. */
 const PARTIAL_EVERY_MS = 1000;
 
-type HitItem = vscode.QuickPickItem & { hit?: Hit };
+type HitItem = vscode.QuickPickItem & { hit?: Hit; isSample?: boolean };
 
 function itemOf(hit: Hit): HitItem {
   const { title, snippet, target, updatedAt, turn, archived } = hit;
@@ -30,10 +31,8 @@ function itemOf(hit: Hit): HitItem {
 }
 
 /** Answers as the user types, from the index as far as it is built. */
-export async function searchSessions(
-  { client, stores, messages, transcripts }: Services,
-  initial: string,
-): Promise<void> {
+export async function searchSessions(services: Services, initial: string): Promise<void> {
+  const { client, stores, messages, transcripts } = services;
   await stores.found;
   const caller = callerFromSettings();
   const first = stores.all.map(({ target }) => target);
@@ -56,7 +55,13 @@ export async function searchSessions(
     const hits = await client.call('search', caller, { first, text, limit: HITS }, { signal: closed.signal });
     if (mine !== asked || closed.signal.aborted) return;
     const nothing = text.trim() === '' || pick.busy ? [] : [{ label: t`No session has these words`, alwaysShow: true }];
-    const items = hits.length > 0 ? hits.map(itemOf) : nothing;
+    const sample = {
+      label: `$(beaker) ${t`Try With Sample Data`}`,
+      detail: t`This workspace has no agent history yet.`,
+      alwaysShow: true,
+      isSample: true,
+    };
+    const items = hits.length > 0 ? hits.map(itemOf) : [...nothing, ...(first.length === 0 ? [sample] : [])];
     // Setting the same items again would move the highlight under the user's hand.
     if (shown !== (shown = JSON.stringify(items))) pick.items = items;
   };
@@ -90,12 +95,12 @@ export async function searchSessions(
   const following = stores.onDidChange(() => {
     if (!pick.busy) attempt(prepare(true));
   });
-  const hit = await client
+  const chosen = await client
     .keepAlive(
       () =>
-        new Promise<Hit | undefined>((resolve) => {
+        new Promise<HitItem | undefined>((resolve) => {
           pick.onDidChangeValue(() => attempt(query()));
-          pick.onDidAccept(() => resolve(pick.selectedItems[0]?.hit));
+          pick.onDidAccept(() => resolve(pick.selectedItems[0]));
           pick.onDidHide(() => resolve(undefined));
           pick.show();
           attempt(prepare(false));
@@ -107,6 +112,8 @@ export async function searchSessions(
     });
   const words = pick.value.split(/\s+/).filter(Boolean);
   pick.dispose();
+  const { hit, isSample } = chosen ?? {};
+  if (isSample) await trySample(services).then(() => searchSessions(services, words.join(' ')));
   if (hit)
     await transcripts.open(
       handleFor(client, hit.target),

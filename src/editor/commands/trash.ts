@@ -1,5 +1,7 @@
 import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
+import { describeLoss } from '../../core/losses';
 import { formatSize } from '../../core/sizes';
 import { describeRemoval, describeRestore } from '../../core/summaries';
 import { itemCount } from '../../core/words';
@@ -7,6 +9,7 @@ import type { TrashChoice } from '../../keeper/trash';
 import type { Actions } from '../messages';
 import { pickFromPages } from '../paged-pick';
 import { callWithProgress } from '../progress';
+import { restoreArchived } from './archive';
 import type { Invocation } from './invocation';
 
 type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
@@ -26,8 +29,27 @@ export function undoAction(scope: Scope, batch: string | null): Actions {
 
 export const undo = (invocation: Invocation): Promise<void> => restoreChoice(invocation, 'last');
 
+const restoreFromTrash = async (invocation: Invocation): Promise<void> =>
+  restoreChoice(invocation, { items: await trashItems(invocation, t`Restore from Trash`) });
+
+/** From the trash or the archive: wherever the rows are, else wherever there is something to restore. */
 export async function restore(invocation: Invocation): Promise<void> {
-  await restoreChoice(invocation, { items: await trashItems(invocation, t`Restore from Trash`) });
+  const { subjects, store, overview } = invocation;
+  const [trashed, archived] = [subjects.some(({ batch }) => batch), subjects.some(({ generation }) => generation)];
+  if (trashed) await restoreFromTrash(invocation);
+  if (archived) await restoreArchived(invocation);
+  if (trashed || archived) return;
+
+  const { total } = await store.call('archiveRows', { offset: 0, limit: 0, only: 'restorable' });
+  const places = [
+    { label: `$(trash) ${t`From the Trash`}`, count: overview.trash.count, run: restoreFromTrash },
+    { label: `$(archive) ${t`From the Archive`}`, count: total, run: restoreArchived },
+  ].flatMap((place) => (place.count > 0 ? { ...place, description: itemCount(place.count) } : []));
+  if (places.length === 0)
+    throw new KeeperError('nothing-to-do', t`There is nothing to restore from the trash or the archive.`);
+  await (places.length === 1 ? places[0] : await vscode.window.showQuickPick(places, { title: t`Restore` }))?.run(
+    invocation,
+  );
 }
 
 async function trashItems(
@@ -63,7 +85,8 @@ export async function emptyTrash(invocation: Invocation): Promise<void> {
 }
 
 async function purge({ store, messages }: Invocation, question: string, choice: TrashChoice): Promise<void> {
-  if (!(await messages.confirm(question, t`This cannot be undone.`, t`Delete Permanently`))) return;
+  const loss = describeLoss(await store.call('lossOf', { of: 'trash', ...choice }));
+  if (!(await messages.confirmDeletion(question, loss))) return;
   const report = await callWithProgress(store, t`Deleting`, 'emptyTrash', choice);
   messages.report(describeRemoval(report), report);
 }

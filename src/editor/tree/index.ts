@@ -1,39 +1,64 @@
-import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { SortOrder } from '../../core/groups';
-import { formatSize } from '../../core/sizes';
-import { MINUTE } from '../../core/times';
-import { describeKinds, describeOutOfReach } from '../../core/words';
-import type { Page, PageRequest, RowSource } from '../../keeper/browse';
+import { MIB } from '../../core/sizes';
 import { SECTION } from '../settings';
-import type { StoreModel } from '../store-model';
 import type { WorkspaceStores } from '../workspace-stores';
+import { TreeContents } from './contents';
 import { itemFor } from './items';
+import { registerMarks } from './marks';
 import type { TreeNode } from './nodes';
+import { ShownRows, type Draft, type Drafts, type ShownRow } from './shown-rows';
 
 export const VIEW_ID = 'sessionKeeper.sessions';
-const PAGE_SIZE = 100;
 const SORT_KEY = 'sortOrder';
 
-/** The sidebar. It holds only the rows on show, and asks the keeper for each page. */
-export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Disposable {
-  private readonly changed = new vscode.EventEmitter<undefined>();
+// While the editor redraws a list, it cannot tell us which of its rows was clicked. A moving row can also slip from
+// under the pointer. So single rows change at once, but lists wait until the user pauses.
+const STILL_AFTER_CLICK_MS = 2500;
+const STILL_AFTER_REDRAW_MS = 1000;
+
+const grewSlightly = (before: number, after: number): boolean =>
+  after > before && after - before < Math.max(MIB, before / 20);
+
+/** The sidebar. It redraws only the rows that have changed. */
+export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<ShownRow[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
 
-  private readonly pagesShown = new Map<string, number>();
+  private readonly contents: TreeContents;
+  private readonly shown = new ShownRows();
+  /** The keys of the rows whose children the editor has asked for. */
+  private readonly opened = new Set<string>();
+  private readonly view: vscode.TreeView<ShownRow>;
   private readonly subscriptions: vscode.Disposable[];
-  private drawn = '';
+  private shownOrder: SortOrder | undefined;
+  private stillUntil = 0;
+  private timer: NodeJS.Timeout | undefined;
+  private running: Promise<unknown> = Promise.resolve();
+  private queued: Promise<void> | undefined;
 
   constructor(
     private readonly stores: WorkspaceStores,
     private readonly state: vscode.Memento,
   ) {
+    this.contents = new TreeContents(stores);
     const view = vscode.window.createTreeView(VIEW_ID, {
       treeDataProvider: this,
       canSelectMany: true,
       showCollapseAll: true,
     });
-    this.subscriptions = [view, this.changed, stores.onDidChange(() => this.redrawIfChanged())];
+    const updateIfVisible = (): unknown => view.visible && this.update();
+    this.view = view;
+    this.subscriptions = [
+      view,
+      this.changed,
+      registerMarks(),
+      stores.onDidChange(updateIfVisible),
+      view.onDidChangeVisibility(updateIfVisible),
+      ...[view.onDidChangeSelection, view.onDidExpandElement, view.onDidCollapseElement].map((event) =>
+        event(() => this.holdStill()),
+      ),
+    ];
     void stores.found.then(() => this.showOrder());
   }
 
@@ -44,100 +69,38 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
   async sortBy(order: SortOrder): Promise<void> {
     await this.state.update(SORT_KEY, order);
     await this.showOrder();
-    this.changed.fire(undefined);
+    await this.catchUp();
   }
 
-  showMore(parentKey: string): void {
-    this.pagesShown.set(parentKey, (this.pagesShown.get(parentKey) ?? 1) + 1);
-    this.changed.fire(undefined);
+  showMore(parentKey: string): Promise<void> {
+    this.contents.showMore(parentKey);
+    return this.catchUp();
   }
 
-  getTreeItem(node: TreeNode): vscode.TreeItem {
-    const store = this.stores.byRoot(node.root);
-    const item = itemFor(node, store);
-    // A stable id keeps selection and expansion across redraws.
-    item.id = node.key;
-    if ((node.type === 'session' && store?.overview?.features.reads) || node.type === 'archived') {
-      const subject = {
-        root: node.root,
-        id: node.id,
-        generation: node.type === 'archived' ? node.generation : undefined,
-      };
-      item.command = { title: t`Open Transcript`, command: 'sessionKeeper.open', arguments: [subject] };
-    }
+  /** The user is at work in the tree, and may be about to click again. */
+  holdStill(): void {
+    this.stillUntil = Date.now() + STILL_AFTER_CLICK_MS;
+  }
+
+  /** The user is waiting to see a result. */
+  async catchUp(): Promise<void> {
+    this.stillUntil = 0;
+    if (this.view.visible) await this.update();
+  }
+
+  getTreeItem({ item }: ShownRow): vscode.TreeItem {
     return item;
   }
 
-  async getChildren(parent?: TreeNode): Promise<TreeNode[]> {
-    if (!parent) {
-      await this.stores.found;
-      const lost = (await this.stores.lost()).filter(({ overview }) => overview?.archive.count);
-      return [
-        ...this.stores.all.map(({ ref: { root } }): TreeNode => ({ type: 'store', root, key: root })),
-        ...this.stores.unavailable.map((root): TreeNode => ({
-          type: 'unavailable',
-          root,
-          key: `${root}//unavailable`,
-        })),
-        ...this.stores.unmanaged.map(({ root, name }): TreeNode => ({
-          type: 'unmanaged',
-          root,
-          name,
-          key: `${root}//unmanaged`,
-        })),
-        ...lost.map(({ ref: { root } }): TreeNode => ({ type: 'archive', root, key: `${root}//lost` })),
-      ];
-    }
-    const store = this.stores.byRoot(parent.root);
-    if (!store) return [];
-    const { root } = parent;
-    switch (parent.type) {
-      case 'store':
-        return storeChildren(store);
-      case 'group':
-        return this.sessions(store, parent, { group: parent.group });
-      case 'session':
-        return this.sessions(store, parent, { parent: parent.id });
-      case 'files':
-        return parent.categories.map((category) => ({
-          type: 'category',
-          root,
-          key: `${parent.key}/${category.id}`,
-          category,
-        }));
-      case 'archive':
-        return this.paged(
-          parent,
-          (request) => store.call('archiveRows', request),
-          (row) => ({
-            type: 'archived',
-            root,
-            key: `${parent.key}/${row.generation}/${row.id}`,
-            id: row.id,
-            generation: row.generation,
-            seen: row,
-            row,
-          }),
-        );
-      case 'trash':
-        return this.paged(
-          parent,
-          (request) => store.call('trashRows', request),
-          (row) => ({
-            type: 'trashed',
-            root,
-            key: `${parent.key}/${row.batch}/${row.id}`,
-            id: row.id,
-            batch: row.batch,
-            row,
-          }),
-        );
-      default:
-        return [];
-    }
+  async getChildren(parent?: ShownRow): Promise<ShownRow[]> {
+    const keys = (): string[] | undefined => (parent ? parent.children : this.shown.top);
+    if (parent) this.opened.add(parent.node.key);
+    if (!keys()) await this.update();
+    return keys()?.flatMap((key) => this.shown.rows.get(key) ?? []) ?? [];
   }
 
   dispose(): void {
+    clearTimeout(this.timer);
     vscode.Disposable.from(...this.subscriptions).dispose();
   }
 
@@ -145,83 +108,62 @@ export class SessionTree implements vscode.TreeDataProvider<TreeNode>, vscode.Di
     return vscode.commands.executeCommand('setContext', `${SECTION}.sortOrder`, this.order);
   }
 
-  private sessions(store: StoreModel, parent: TreeNode, source: RowSource): Promise<TreeNode[]> {
-    return this.paged(
-      parent,
-      (request) => store.call('rows', { ...request, source, order: this.order }),
-      (row) => ({ type: 'session', root: parent.root, key: `${parent.key}/${row.id}`, id: row.id, row }),
+  /** One update runs, and at most one waits. */
+  private update(): Promise<void> {
+    this.queued ??= this.running.then(async () => {
+      this.queued = undefined;
+      const { order } = this;
+      const rows = new Map<string, Draft>();
+      this.apply({ rows, top: await this.draft(undefined, order, rows) }, order);
+    });
+    this.running = this.queued.catch(() => undefined);
+    return this.queued;
+  }
+
+  /** Adds the rows under `parent` to `drafts`, and gives their keys. */
+  private async draft(parent: TreeNode | undefined, order: SortOrder, drafts: Drafts['rows']): Promise<string[]> {
+    const isBeingWritten = ({ root }: TreeNode): boolean => this.stores.byRoot(root)?.overview?.isBeingWritten ?? false;
+    // The store can change between two lists, which could then both name one session.
+    const nodes = (await this.contents.childrenOf(parent, order)).filter(({ key }) => !drafts.has(key));
+    for (const current of nodes) {
+      const before = this.shown.rows.get(current.key);
+      const bytes = before?.node.bytes;
+      const node =
+        bytes && isBeingWritten(current) && grewSlightly(bytes, current.bytes ?? 0) ? { ...current, bytes } : current;
+      const draft: Draft = { node, item: itemFor(node, this.stores.byRoot(node.root)) };
+      drafts.set(node.key, draft);
+      const { collapsibleState: state } = draft.item;
+      if (
+        state === vscode.TreeItemCollapsibleState.Expanded ||
+        (state && (before?.children || this.opened.has(node.key)))
+      )
+        draft.children = await this.draft(node, order, drafts);
+    }
+    // Sessions that are being written keep overtaking each other, which is no reason to move them.
+    const keys = new Set(nodes.map(({ key }) => key));
+    const shown =
+      parent && isBeingWritten(parent) && order === this.shownOrder
+        ? this.shown.rows.get(parent.key)?.children
+        : undefined;
+    return shown?.length === keys.size && shown.every((key) => keys.has(key)) ? shown : [...keys];
+  }
+
+  private apply(drafts: Drafts, order: SortOrder): void {
+    const waitMs = this.stillUntil - Date.now();
+    const { redraw, listChanged } = this.shown.catchUp(drafts, waitMs <= 0);
+    clearTimeout(this.timer);
+    if (waitMs <= 0) this.shownOrder = order;
+    if (listChanged && waitMs > 0) this.timer = setTimeout(() => void this.update(), waitMs);
+    if (listChanged && waitMs <= 0) this.stillUntil = Date.now() + STILL_AFTER_REDRAW_MS;
+
+    const rows = redraw.filter((row) => row !== undefined);
+    // The editor keeps a row selected on its way to another list only if both lists are redrawn as one.
+    const storesOfSelection = this.view.selection.flatMap(({ node: { root } }) =>
+      rows.filter(({ node, children }) => node.root === root && children).length > 1
+        ? (this.shown.rows.get(root) ?? [])
+        : [],
     );
+    if (redraw.includes(undefined)) this.changed.fire(undefined);
+    else if (rows.length > 0) this.changed.fire([...new Set([...rows, ...(waitMs <= 0 ? storesOfSelection : [])])]);
   }
-
-  private async paged<R>(
-    { root, key }: TreeNode,
-    load: (request: PageRequest) => Promise<Page<R>>,
-    toNode: (row: R) => TreeNode,
-  ): Promise<TreeNode[]> {
-    const { rows, total } = await load({ offset: 0, limit: PAGE_SIZE * (this.pagesShown.get(key) ?? 1) });
-    const nodes = rows.map(toNode);
-    const remaining = total - rows.length;
-    return remaining > 0 ? [...nodes, { type: 'more', root, key: `${key}//more`, parentKey: key, remaining }] : nodes;
-  }
-
-  /** A redraw closes any open tooltip, so a scan that found nothing new causes none. */
-  private redrawIfChanged(): void {
-    const shown = this.stores.shown.map(({ ref, error, overview }) => [ref.root, error, { ...overview, disk: null }]);
-    const drawn = JSON.stringify([
-      shown,
-      this.stores.unavailable,
-      this.stores.unmanaged,
-      Math.floor(Date.now() / MINUTE),
-    ]);
-    if (drawn !== this.drawn) this.changed.fire(undefined);
-    this.drawn = drawn;
-  }
-}
-
-function storeChildren({ ref: { root }, overview, error }: StoreModel): TreeNode[] {
-  const note = (text: string, detail: string | null, icon: string, command?: string): TreeNode[] =>
-    detail === null ? [] : [{ type: 'note', root, key: `${root}//${command ?? text}`, text, detail, icon, command }];
-  if (error !== undefined) return note(t`Cannot be read`, error, 'error');
-  if (!overview) return note(t`Reading…`, '', 'loading~spin');
-
-  const { otherDue } = overview;
-  const nodes: TreeNode[] = [
-    ...note(t`Read-only`, overview.readOnly, 'lock'),
-    ...note(t`Removal is blocked`, overview.blocked, 'error'),
-    ...note(
-      t`Auto-prune is paused`,
-      overview.auto.hold === 'needs-approval' ? t`Select this to review its limits.` : null,
-      'debug-pause',
-      'turnOnAutoPrune',
-    ),
-    ...note(t`Over the size limit`, describeOutOfReach(overview), 'warning'),
-    ...overview.notes.flatMap(({ text, detail, remedy }) =>
-      note(text, detail, remedy ? 'info' : 'warning', overview.readOnly === null ? remedy : undefined),
-    ),
-    ...note(
-      overview.features.sessionKind === 'history' ? t`No histories` : t`No sessions`,
-      overview.sessions.count === 0 ? '' : null,
-      'info',
-    ),
-    ...note(
-      t`${describeKinds(otherDue.counts)} due`,
-      otherDue.count > 0 ? formatSize(otherDue.bytes) : null,
-      'clear-all',
-      'prune',
-    ),
-    ...overview.groups.map((tally): TreeNode => ({
-      type: 'group',
-      root,
-      key: `${root}//${tally.id}`,
-      group: tally.id,
-      tally,
-    })),
-  ];
-  const categories = overview.categories
-    .filter(({ listed, bytes }) => !listed && bytes > 0)
-    .sort((a, b) => b.bytes - a.bytes);
-  if (categories.length > 0) nodes.push({ type: 'files', root, key: `${root}//files`, categories });
-  if (overview.archive.count > 0) nodes.push({ type: 'archive', root, key: `${root}//archive` });
-  if (overview.trash.count > 0) nodes.push({ type: 'trash', root, key: `${root}//trash`, tally: overview.trash });
-  return nodes;
 }

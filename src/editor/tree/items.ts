@@ -2,47 +2,50 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { GroupId } from '../../core/groups';
-import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import { countOf, describeDisk, formatCount } from '../../core/words';
+import { formatCount } from '../../core/words';
 import type { Overview } from '../../keeper/browse';
-import type { Tally } from '../../keeper/status';
 import type { StoreModel } from '../store-model';
+import { icon } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
-import { abilities, archivedItem, icon, sessionItem, tooltip, trashedItem } from './session-item';
+import { abilities, archivedItem, sessionItem, tooltip, trashedItem } from './session-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
 const SHORT_GROUP = 20;
 
-const describeTally = ({ count, bytes }: Tally): string => `${formatCount(count)} · ${formatSize(bytes)}`;
+const sizeOf = ({ bytes }: TreeNode): string => formatSize(bytes ?? null);
 
-export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
+/** The id keeps a row selected and expanded across redraws. */
+export const itemFor = (node: TreeNode, store: StoreModel | undefined): vscode.TreeItem =>
+  Object.assign(lookOf(node, store), { id: node.key });
+
+function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
   const overview = store?.overview;
   if (node.type === 'note') return noteItem(node);
   if (node.type === 'unavailable') return unavailableItem(node.root);
   if (node.type === 'unmanaged') return unmanagedItem(node);
-  if (node.type === 'store' && store) return storeItem(store);
+  if (node.type === 'store' && store) return storeItem(node, store);
   // The store has gone or failed since this node was made, and a redraw is on its way.
   if (!overview || node.type === 'store') return new vscode.TreeItem('');
   switch (node.type) {
     case 'group':
       return groupItem(node, overview);
     case 'session':
-      return sessionItem(node.row, overview);
+      return sessionItem(node, overview);
     case 'files':
       return filesItem(node, overview);
     case 'category':
       return categoryItem(node);
-    case 'archive':
-      return archiveItem(store, overview);
+    case 'lost':
+      return lostItem(store, overview);
     case 'archived':
-      return archivedItem(node.row, overview);
+      return archivedItem(node, overview);
     case 'trash':
-      return trashItem(node.tally, overview);
+      return trashItem(node, overview);
     case 'trashed':
-      return trashedItem(node.row, overview);
+      return trashedItem(node, overview);
     case 'more':
       return moreItem(node);
   }
@@ -69,74 +72,65 @@ function unmanagedItem({ root, name }: NodeOf<'unmanaged'>): vscode.TreeItem {
   return item;
 }
 
-function storeItem({ ref, place, overview }: StoreModel): vscode.TreeItem {
+function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Expanded);
   item.iconPath = icon('database');
   const can = overview?.readOnly === null ? overview.features : undefined;
   item.contextValue = abilities('store', {
     writable: can !== undefined,
     completable: can?.completes && overview?.abandoned !== 0,
-    keepsEverything: can?.archives && overview?.archive.keepEverything,
-    keepsSome: can?.archives && !overview?.archive.keepEverything,
-    riskAccepted: can?.archives && overview?.ownerMayDelete,
     reindexable: can?.reindexes,
     cleanable: can?.cleans,
     compactable: can?.compacts,
     configurable: can?.configures,
     backfillable: overview?.features.reads,
-    backfilled: Boolean(overview?.diary),
     hasParts: Boolean(can?.parts.length),
     added: (place.added ?? place.sandbox) !== undefined,
     leavable: can !== undefined && place.sandbox === undefined,
   });
   if (!overview) return item;
-  const size = formatSize(overview.storeBytes);
+  const size = sizeOf(node);
   item.description = `${overview.owner} · ${size}${overview.unmeasured === null ? '' : '+'}`;
   item.tooltip = tooltip(
     [ref.root],
     [
       overview.unmeasured === null ? t`${size} in all` : t`At least ${size}. ${overview.unmeasured}`,
-      `${countOf(overview.features.sessionKind, overview.sessions.count)}: ${formatSize(overview.sessions.bytes)}`,
-      overview.disk && t`Disk: ${describeDisk(overview.disk)}`,
       t`Policy: ${overview.policyText}`,
       overview.auto.problem === undefined && (overview.auto.on ? t`Auto-prune is on` : t`Auto-prune is off`),
+      overview.archive.keepEverything && t`Keep Everything is on`,
     ],
   );
   return item;
 }
 
-function groupItem(
-  { group, tally }: NodeOf<'group'>,
-  { owner, policyText, readOnly, groups, features }: Overview,
-): vscode.TreeItem {
-  const looks: Record<GroupId, [label: string, help: string]> = {
-    live: [t`Live`, t`${owner} is using these now. They are never changed.`],
-    pinned: [t`Pinned`, t`Session Keeper never removes these.`],
+function groupItem({ group, count }: NodeOf<'group'>, { owner, readOnly, groups, archive }: Overview): vscode.TreeItem {
+  const looks: Record<GroupId, [label: string, help?: string]> = {
     atRisk: [
       t`At Risk`,
       t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`,
     ],
-    due: [
-      t`Due for Pruning`,
-      features.handsOver
-        ? t`${owner}'s prune would delete these for good. Policy: ${policyText}.`
-        : t`Prune would move these to the trash. Policy: ${policyText}.`,
-    ],
-    unreadable: [t`Unreadable`, t`These are kept as they are. Each row names the cause.`],
-    kept: [features.sessionKind === 'history' ? t`Kept` : t`Recent`, t`Prune keeps these. Policy: ${policyText}.`],
+    pinned: [t`Pinned`, t`Session Keeper never removes these.`],
+    today: [t`Today`],
+    yesterday: [t`Yesterday`],
+    week: [t`Previous 7 Days`],
+    month: [t`Previous 30 Days`],
+    older: [t`Older`],
   };
   const [label, help] = looks[group];
-  const buriesOthers = tally.count > SHORT_GROUP && groups.at(-1)?.id !== group;
-  const item = new vscode.TreeItem(label, group === 'due' || buriesOthers ? Collapsed : Expanded);
-  item.description = describeTally(tally);
+  const buriesOthers = count > SHORT_GROUP && group !== 'today' && groups.at(-1)?.id !== group;
+  const item = new vscode.TreeItem(label, buriesOthers ? Collapsed : Expanded);
+  item.description = formatCount(count);
   item.tooltip = help;
-  item.contextValue = abilities(`group-${group}`, { writable: readOnly === null });
+  item.contextValue = abilities(`group-${group}`, {
+    writable: readOnly === null,
+    keepsSome: readOnly === null && !archive.keepEverything,
+  });
   return item;
 }
 
-function filesItem({ categories }: NodeOf<'files'>, { readOnly, features }: Overview): vscode.TreeItem {
+function filesItem(node: NodeOf<'files'>, { readOnly, features }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(features.isDatabase ? t`Other Data` : t`Other Files`, Collapsed);
-  item.description = formatSize(totalBytes(categories));
+  item.description = sizeOf(node);
   item.tooltip = t`Everything else in the store. Each row says when it goes, or why it never does.`;
   const writable = readOnly === null;
   item.contextValue = abilities('files', {
@@ -146,33 +140,30 @@ function filesItem({ categories }: NodeOf<'files'>, { readOnly, features }: Over
   return item;
 }
 
-function categoryItem({ category: { label, bytes, why } }: NodeOf<'category'>): vscode.TreeItem {
+function categoryItem(node: NodeOf<'category'>): vscode.TreeItem {
+  const { label, why } = node.category;
   const item = new vscode.TreeItem(label);
-  item.description = `${formatSize(bytes)} · ${why}`;
+  item.description = `${sizeOf(node)} · ${why}`;
   item.tooltip = why;
   item.iconPath = icon('files');
   return item;
 }
 
-function archiveItem({ ref, place }: StoreModel, { archive }: Overview): vscode.TreeItem {
-  const folder = place.workspace ?? place.added ?? place.sandbox;
-  const item = new vscode.TreeItem(folder ? t`Archive` : oneLine(ref.name), Collapsed);
-  item.description = folder ? describeTally(archive) : t`archive only · ${describeTally(archive)}`;
-  item.iconPath = folder ? undefined : icon('archive');
-  item.tooltip = tooltip(
-    [
-      !folder && t`${ref.root} has been moved or deleted.`,
-      t`Compressed copies in the data folder. No prune or sweep removes them.`,
-    ],
-    [archive.keepEverything && t`Keep Everything is on.`],
-  );
-  item.contextValue = 'archive';
+function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(ref.name), Collapsed);
+  item.description = t`archive only · ${formatCount(archive.count)} · ${formatSize(archive.bytes)}`;
+  item.iconPath = icon('archive');
+  item.tooltip = tooltip([
+    t`${ref.root} has been moved or deleted.`,
+    t`Its archived sessions can still be read and restored.`,
+  ]);
+  item.contextValue = 'lost';
   return item;
 }
 
-function trashItem(tally: Tally, { readOnly }: Overview): vscode.TreeItem {
+function trashItem(node: NodeOf<'trash'>, { readOnly }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(t`Trash`, Collapsed);
-  item.description = describeTally(tally);
+  item.description = `${formatCount(node.count)} · ${sizeOf(node)}`;
   item.tooltip = t`These can be restored. They take up space until they expire or you empty the trash.`;
   item.contextValue = abilities('trash', { writable: readOnly === null });
   return item;
@@ -181,7 +172,7 @@ function trashItem(tally: Tally, { readOnly }: Overview): vscode.TreeItem {
 function noteItem({ root, text, detail, icon: iconId, command }: NodeOf<'note'>): vscode.TreeItem {
   const item = new vscode.TreeItem(text);
   item.description = oneLine(detail);
-  item.tooltip = tooltip([detail || text]);
+  item.tooltip = tooltip([text, detail]);
   item.iconPath = icon(iconId);
   if (command) item.command = { title: text, command: `sessionKeeper.${command}`, arguments: [{ root }] };
   return item;

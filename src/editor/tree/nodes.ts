@@ -1,22 +1,29 @@
 import type { GroupId } from '../../core/groups';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { Row, TrashRow } from '../../keeper/browse';
-import type { Tally } from '../../keeper/status';
 import type { Category } from '../../stores/store';
 
-/** Commands receive these as their argument. `root` names the store, and `id` a session or trash item. */
-export type TreeNode = { root: string; key: string } & (
+/** What a row stands for. A command that is run on the row gets this as its argument. */
+export type TreeNode = {
+  /** The store's folder. */
+  root: string;
+  /** The same for as long as the thing exists, wherever its row moves. */
+  key: string;
+  /** The size on show, which may lag a little while an agent is writing. */
+  bytes?: number | null;
+} & (
   | { type: 'store' }
+  /** A store that was moved or deleted, and of which only the archive is left. */
+  | { type: 'lost' }
   | { type: 'unavailable' }
   | { type: 'unmanaged'; name: string }
   | { type: 'note'; text: string; detail: string; icon: string; command?: string }
-  | { type: 'group'; group: GroupId; tally: Tally }
-  | { type: 'session'; id: string; row: Row }
-  | { type: 'files'; categories: Category[] }
+  | { type: 'group'; group: GroupId; count: number }
+  | { type: 'session'; id: string; row: Row; children: number }
+  | { type: 'archived'; id: string; generation: number; seen: ArchivedRow; isEarlier: boolean; children: number }
+  | { type: 'files' }
   | { type: 'category'; category: Category }
-  | { type: 'archive' }
-  | { type: 'archived'; id: string; generation: number; row: ArchivedRow; seen: ArchivedRow }
-  | { type: 'trash'; tally: Tally }
+  | { type: 'trash'; count: number }
   | { type: 'trashed'; id: string; batch: string; row: TrashRow }
   | { type: 'more'; parentKey: string; remaining: number }
 );

@@ -6,19 +6,16 @@ import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
-import type { ArchivedRow } from '../../keeper/archive/listing';
-import type { Overview, Row, TrashRow } from '../../keeper/browse';
+import type { Overview, Row } from '../../keeper/browse';
+import { describeMarks, icon, iconOfMark, marksOf, uriOfMarks, type Mark } from './marks';
+import type { NodeOf } from './nodes';
 
-/** Leaves room for the age and size in a sidebar of the default width. */
-const LABEL_LENGTH = 26;
+const { Collapsed, None } = vscode.TreeItemCollapsibleState;
 
-const STATE_ICONS: Record<SessionState, string> = {
-  live: 'pulse',
+const STATE_ICONS: Partial<Record<SessionState, string>> = {
   active: 'circle-large-outline',
   abandoned: 'debug-disconnect',
-  completed: 'pass',
   empty: 'circle-slash',
-  unreadable: 'question',
 };
 
 const CONDITION_ICONS: Record<Condition, string> = {
@@ -27,9 +24,6 @@ const CONDITION_ICONS: Record<Condition, string> = {
   orphaned: 'debug-disconnect',
   unknown: 'question',
 };
-
-export const icon = (id: string, color?: string): vscode.ThemeIcon =>
-  new vscode.ThemeIcon(id, color === undefined ? undefined : new vscode.ThemeColor(color));
 
 /** Tooltips are plain strings, never Markdown, so nothing stored can become a link or an image. */
 export const tooltip = (...paragraphs: (string | false | null | undefined)[][]): string =>
@@ -42,13 +36,28 @@ export const tooltip = (...paragraphs: (string | false | null | undefined)[][]):
 export const abilities = (type: string, can: Record<string, boolean | undefined>): string =>
   [type, ...Object.keys(can).filter((name) => can[name])].join(' ');
 
-function iconOf(row: Row, overview: Overview): vscode.ThemeIcon {
+function iconOf(row: Row, [mark]: readonly Mark[]): vscode.ThemeIcon {
   if (row.condition === 'blocked') return icon(CONDITION_ICONS.blocked, 'problemsWarningIcon.foreground');
-  if (row.state === 'live') return icon(STATE_ICONS.live, 'charts.green');
-  if (isWorkAtRisk(row) && !overview.ownerMayDelete) return icon('warning', 'problemsWarningIcon.foreground');
-  if (row.state === 'unreadable') return icon(STATE_ICONS.unreadable, 'list.errorForeground');
-  return row.pin ? icon('pinned') : icon(row.condition ? CONDITION_ICONS[row.condition] : STATE_ICONS[row.state]);
+  if (row.pin && (mark === undefined || mark === 'kept')) return icon('pinned');
+  if (mark) return iconOfMark(mark);
+  return icon(row.condition ? CONDITION_ICONS[row.condition] : (STATE_ICONS[row.state] ?? 'pass'));
 }
+
+const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
+
+function markedItem(title: string, description: string, marks: readonly Mark[], children = 0): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(title), children > 0 ? Collapsed : None);
+  item.description = oneLine(description);
+  item.resourceUri = uriOfMarks(marks);
+  item.accessibilityInformation = { label: oneLine(`${title}, ${description}`) };
+  return item;
+}
+
+const opening = (subject: object): vscode.Command => ({
+  title: t`Open Transcript`,
+  command: 'sessionKeeper.open',
+  arguments: [subject],
+});
 
 function describePin({ pin }: Row, owner: string): string | null {
   if (!pin) return null;
@@ -57,26 +66,36 @@ function describePin({ pin }: Row, owner: string): string | null {
   return pin.reason && t`Pinned: ${pin.reason}`;
 }
 
-export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
-  const { Collapsed, None } = vscode.TreeItemCollapsibleState;
-  const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH), row.subagents > 0 ? Collapsed : None);
-  const size = formatSize(row.bytes);
-  const reasons = describeReasons(row.reasons, overview.policy);
-  const isSubagent = row.parentId !== null;
-  item.description =
+export function sessionItem(
+  { root, id, row, bytes, children }: NodeOf<'session'>,
+  overview: Overview,
+): vscode.TreeItem {
+  const isLive = row.state === 'live';
+  const atRisk = isWorkAtRisk(row) && !overview.ownerMayDelete;
+  const marks = marksOf({ live: isLive, atRisk, unreadable: row.state === 'unreadable', kept: row.kept, due: row.due });
+  // Nothing on a live session's row changes with each line that it gains.
+  const size = formatSize(bytes ?? null) + (isLive && bytes ? '+' : '');
+  const states = [row.pin && t`pinned`, describeMarks(marks), row.condition && stateWord(row).toLowerCase()]
+    .filter(Boolean)
+    .join(', ');
+  const description =
     row.state === 'unreadable'
-      ? oneLine(row.problem ?? '')
-      : [formatAge(row.updatedAt, Date.now()), size, row.condition && stateWord(row).toLowerCase()]
-          .filter(Boolean)
-          .join(' · ');
-  item.iconPath = iconOf(row, overview);
+      ? facts(states, row.problem)
+      : facts(!isLive && formatAge(row.updatedAt, Date.now()), size, states);
+  const item = markedItem(row.title, description, marks, children);
+  const reasons = describeReasons(row.reasons, overview.policy);
+  item.iconPath = iconOf(row, marks);
+  if (overview.features.reads) item.command = opening({ root, id });
   item.tooltip = tooltip(
     [
       row.title,
-      [stateWord(row), isSubagent && t`subagent`, row.turns !== null && turnCount(row.turns), size]
-        .filter(Boolean)
-        .join(' · '),
-      row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
+      facts(
+        stateWord(row),
+        row.parentId !== null && t`subagent`,
+        !isLive && row.turns !== null && turnCount(row.turns),
+        size,
+      ),
+      !isLive && row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
     ],
     [
       overview.blocked
@@ -87,14 +106,11 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
       describePin(row, overview.owner),
       row.condition === 'blocked' && t`A stale lock blocks all its snapshots. Prune or Clean Leftovers removes that.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
-      row.copy && (row.copy === 'current' ? t`The archive has a current copy.` : t`The archive has an earlier copy.`),
+      row.copy && (row.kept ? t`The archive keeps a copy of it.` : t`The archive has an earlier copy.`),
       row.problem,
     ],
     [row.id],
   );
-  item.accessibilityInformation = {
-    label: [row.title, stateWord(row), row.pin && t`pinned`, item.description].filter(Boolean).join(', '),
-  };
   const writable = overview.readOnly === null;
   const { features } = overview;
   const isRemovable = writable && features.removes && protectionOf(row) === null;
@@ -116,9 +132,9 @@ export function sessionItem(row: Row, overview: Overview): vscode.TreeItem {
   return item;
 }
 
-export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem {
-  const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
-  item.description = formatSize(row.bytes);
+export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vscode.TreeItem {
+  const marks = marksOf({ kept: row.kept });
+  const item = markedItem(row.title, facts(formatSize(row.bytes), describeMarks(marks)), marks);
   item.iconPath = icon(
     { session: 'comment-discussion', history: 'repo', leftover: 'file', lock: 'lock', rows: 'table' }[row.kind],
   );
@@ -131,21 +147,25 @@ export function trashedItem(row: TrashRow, overview: Overview): vscode.TreeItem 
           t`Expires ${formatLocalTime(row.expiresAt)}`,
           describePastReasons(row.reasons),
         ],
+    [row.kept && t`The archive keeps a copy of it, also after the trash is emptied.`],
     [row.id],
   );
   item.contextValue = abilities('trashed', { writable: overview.readOnly === null });
   return item;
 }
 
-export function archivedItem(row: ArchivedRow, overview: Overview): vscode.TreeItem {
-  const item = new vscode.TreeItem(oneLine(row.title, LABEL_LENGTH));
-  const size = formatSize(row.bytes);
-  item.description =
+export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vscode.TreeItem {
+  const { root, id, generation, seen: row, isEarlier, children } = node;
+  const size = formatSize(node.bytes ?? null);
+  const marks = marksOf({ unreadable: row.problem !== null, archived: true });
+  const title = !isEarlier ? row.title : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
+  const description =
     row.problem === null
-      ? `${row.inStore ? t`copy` : formatAge(row.updatedAt, Date.now())} · ${size}`
-      : oneLine(row.problem);
-  item.iconPath =
-    row.problem === null ? icon(row.inStore ? 'copy' : 'archive') : icon('question', 'list.errorForeground');
+      ? facts(!row.inStore && formatAge(row.updatedAt, Date.now()), size, describeMarks(marks))
+      : facts(describeMarks(marks), row.problem);
+  const item = markedItem(title, description, marks, children);
+  item.iconPath = iconOfMark(marks[0] ?? 'archived');
+  item.command = opening({ root, id, generation });
   item.tooltip = tooltip(
     [
       row.title,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { indexById, totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
 import { oneLine } from '../../core/text';
+import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import { DAY } from '../../core/times';
 import { LIST, type Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
@@ -10,7 +11,6 @@ import type { Memo } from '../store';
 import { contentAsText, contentHead } from './content';
 import { timeOf, type Schema } from './schema';
 
-const TITLE_LENGTH = 100;
 const SESSIONS_AT_A_TIME = 50;
 /** A message edited in place leaves no trace in a session's stamp, so all are weighed again this often. */
 const WEIGHTS_VALID_MS = 7 * DAY;
@@ -37,7 +37,8 @@ const weightSchema = z.object({
   id: z.string(),
   bytes: z.number(),
   turns: z.number(),
-  prompt: z.string(),
+  /** The first prompt that can serve as a title. */
+  opening: z.string(),
   stamp: z.string(),
 });
 const memoSchema = z.object({ weighedAt: z.number(), weights: z.array(weightSchema) });
@@ -100,9 +101,9 @@ export async function takeCensus(
   const lastMessages = new Map(activity.map(({ id, lastAt }) => [id, lastAt]));
   const rows = sessions.flatMap(({ id, ...row }): SessionRow[] => {
     if (id === null) return [];
-    const { bytes = 0, turns = 0, prompt = '', stamp = 'none' } = weights.get(id) ?? {};
+    const { bytes = 0, turns = 0, opening = '', stamp = 'none' } = weights.get(id) ?? {};
     const times = [row.heartbeatAt, lastMessages.get(id)].filter((time) => time != null);
-    const title = bestTitle(row.title, prompt, id);
+    const title = firstTitle(row.title, opening) ?? oneLine(id, TITLE_LENGTH);
     const lastActiveAt = times.length > 0 ? Math.max(...times) : row.startedAt;
     const holds = { heldUntil: held.get(id) ?? 0, hasQueuedWork: queued.has(id) };
     return [
@@ -122,16 +123,10 @@ export async function takeCensus(
   return { rows: indexById(rows), totalWeight: totalBytes(weights.values()), weighedAt };
 }
 
-const bestTitle = (...candidates: string[]): string =>
-  candidates.map((text) => oneLine(text, TITLE_LENGTH)).find(Boolean) ?? '';
-
 export function readTitle(connection: Connection, schema: Schema, id: string): string {
   const sql = `SELECT ${headOf(schema.column('sessions', 'title'), 10 * TITLE_LENGTH)} FROM sessions WHERE id = ?`;
-  return bestTitle(
-    connection.column(bytesAsText, sql, id)[0] ?? '',
-    weigh(connection, schema, [id])[0]?.prompt ?? '',
-    id,
-  );
+  const [given] = connection.column(bytesAsText, sql, id);
+  return firstTitle(given, weigh(connection, schema, [id])[0]?.opening) ?? oneLine(id, TITLE_LENGTH);
 }
 
 function readAll(connection: Connection, schema: Schema) {
@@ -175,12 +170,17 @@ function weigh(connection: Connection, schema: Schema, ids: readonly string[]): 
   const sums = z.object({ id: z.string(), bytes: z.number(), turns: z.number(), promptId: maybeNumber });
   const sql = `SELECT session_id AS id, total(${schema.messageWeight}) AS bytes, count(*) FILTER (WHERE ${schema.isPrompt}) AS turns,
     min(id) FILTER (WHERE ${schema.isPrompt}) AS promptId FROM messages WHERE session_id IN ${LIST} GROUP BY session_id`;
-  return connection.all(sums, sql, JSON.stringify(ids)).map(({ promptId, ...weight }) => {
-    const [prompt = ''] = connection.column(
-      contentAsText,
-      `SELECT ${contentHead(10 * TITLE_LENGTH)} FROM messages WHERE id = ?`,
-      promptId,
+  const titleAmong = (condition: string, ...parameters: (string | number | null)[]): string | undefined =>
+    firstTitle(
+      ...connection.column(
+        contentAsText,
+        `SELECT ${contentHead(10 * TITLE_LENGTH)} FROM messages WHERE ${condition}`,
+        ...parameters,
+      ),
     );
-    return { ...weight, prompt: oneLine(prompt.slice(0, 10 * TITLE_LENGTH), TITLE_LENGTH) };
-  });
+  const opening = `session_id = ? AND ${schema.isPrompt} ORDER BY id LIMIT ${OPENING_PROMPTS}`;
+  return connection.all(sums, sql, JSON.stringify(ids)).map(({ promptId, ...weight }) => ({
+    ...weight,
+    opening: titleAmong('id = ?', promptId) ?? titleAmong(opening, weight.id) ?? '',
+  }));
 }

@@ -3,11 +3,11 @@ import * as z from 'zod';
 import type { Session } from '../../core/items';
 import { oneLine } from '../../core/text';
 import { MINUTE } from '../../core/times';
+import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import type { Connection, Parameter } from '../../system/sqlite/connection';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
 
-const TITLE_LENGTH = 100;
 const IN_USE_MS = 10 * MINUTE;
 
 const summary = z
@@ -50,25 +50,28 @@ export function readSessions(
   condition: string,
   ...parameters: Parameter[]
 ): TitledSession[] {
-  const summarise = (table: string, prompts: string): string => `(
+  const summarise = (table: string, promptCount: string): string => `(
     SELECT json_object('count', count(*), 'lastId', max(id), 'bytes', total(${rowWeight(schema, table)}),
-      'lastAt', CAST(max(created_at) AS TEXT), 'prompts', ${prompts})
+      'lastAt', CAST(max(created_at) AS TEXT), 'prompts', ${promptCount})
     FROM ${table} WHERE session_id = sessions.id)`;
+  const prompts = (id: string, count: number): string => `SELECT ${headOf('content', 10 * TITLE_LENGTH)}
+    FROM session_messages WHERE session_id = ${id} AND role = 'user' ORDER BY id LIMIT ${count}`;
   const sql = `
     SELECT id, parent_session_id AS parentId, status, agent_definition_name AS agent, turn_count AS turns,
       started_at AS startedAt, ended_at AS endedAt, ${rowWeight(schema, 'sessions')} AS bytes,
-      (SELECT ${headOf('content', 10 * TITLE_LENGTH)} FROM session_messages
-        WHERE session_id = sessions.id AND role = 'user' ORDER BY id LIMIT 1) AS prompt,
+      (${prompts('sessions.id', 1)}) AS prompt,
       ${summarise('session_messages', "total(role = 'user')")} AS messages,
       ${summarise('session_tool_calls', '0')} AS calls
     FROM sessions WHERE ${condition}`;
   return connection.all(rowSchema, sql, ...parameters).flatMap((row) => {
-    const title = oneLine(row.prompt, TITLE_LENGTH) || oneLine(row.agent ?? '', TITLE_LENGTH);
+    const title =
+      firstTitle(row.prompt) ??
+      firstTitle(...connection.column(bytesAsText, prompts('?', OPENING_PROMPTS), row.id), row.agent);
     const lastRowAt = Math.max(...[row.messages, row.calls].map(({ lastAt }) => instantOf(lastAt) ?? 0));
     const lateWriteAt = lastRowAt > (instantOf(row.endedAt) ?? Infinity) + MINUTE ? lastRowAt : null;
     return row.id === null
       ? []
-      : { session: sessionOf(row.id, row), lateWriteAt, title: title || oneLine(row.id, TITLE_LENGTH) };
+      : { session: sessionOf(row.id, row), lateWriteAt, title: title ?? oneLine(row.id, TITLE_LENGTH) };
   });
 }
 

@@ -29,6 +29,7 @@ import { categorise, partsOf } from './usage';
 export class VtcodeStore implements Store {
   readonly owner = 'VT Code';
   readonly rulesFile = ['rules', 'session-keeper.md'];
+  readonly locksSessions = true;
   readonly parsePolicy = parsePolicy;
   readonly trash: Trash;
   readonly repairs: Repairs;

@@ -14,6 +14,8 @@ export interface Rebuilt {
   entries: TurnEntry[];
   /** The files on disk already say the same, in a form that VT Code accepts without a rescan. */
   healthy: boolean;
+  /** Nothing in them is damaged. They are only in the form of VT Code 0.147, or were saved before the log's last lines. */
+  isOnlyOutdated: boolean;
 }
 
 const COUNTS = ['turn_count', 'event_count', 'status', 'in_turn', 'persisted_file_len'] as const;
@@ -57,7 +59,15 @@ export async function rebuild(folder: string, log: fs.Stats, reading: ManifestRe
     index.pendingBase === null &&
     index.entries?.length === entries.length &&
     index.entries.every((entry, position) => SPANS.every((field) => entry[field] === entries[position]?.[field]));
-  return { manifest, entries, healthy: manifestHolds && indexHolds };
+  const isOnlyOutdated =
+    old !== null &&
+    reading.summary !== null &&
+    index.ownerCanRead &&
+    index.entries !== null &&
+    (old.persisted_file_len ?? -1) < log.size &&
+    old.event_count <= replay.eventCount &&
+    old.turn_count <= replay.turnCount;
+  return { manifest, entries, healthy: manifestHolds && indexHolds, isOnlyOutdated };
 }
 
 /** An abandoned session is closed in its manifest alone. That stands unless the log has grown since. */

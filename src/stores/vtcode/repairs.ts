@@ -5,7 +5,7 @@ import { indexById, type Session } from '../../core/items';
 import { changeEach } from '../../core/job';
 import { refusal } from '../../core/refusals';
 import { childPath, statOf } from '../../system/files';
-import type { Moment, Repairs, ShieldedReport } from '../abilities';
+import type { Moment, Repaired, Repairs, ShieldedReport } from '../abilities';
 import type { Folder } from './folder';
 import { isWrittenWithoutLock, whileIdle } from './guard';
 import { AUDIT_PACK, isSessionName, LOG } from './layout';
@@ -31,15 +31,19 @@ export class VtcodeRepairs implements Repairs {
     private readonly scanner: Scanner,
   ) {}
 
-  reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<ShieldedReport> {
-    return this.repairEach(ids, pinReason, moment, async ({ path, log, reading }) => {
+  async reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<Repaired> {
+    const outdated = new Set<string>();
+    const report = await this.repairEach(ids, pinReason, moment, async ({ path, folder, log, reading }) => {
       const rebuilt = await rebuild(path, log, reading, moment.job);
       if (rebuilt.healthy) return null;
       if (!named && statOf(childPath(path, AUDIT_PACK))) {
         throw new Refusal('audited', t`A repair would break its audit pack. Reindex it by itself to repair it anyway.`);
       }
+      if (rebuilt.isOnlyOutdated) outdated.add(folder.id);
       return { manifest: rebuilt.manifest, save: () => saveRebuilt(path, rebuilt) };
     });
+    const { done } = report;
+    return { ...report, done: done.filter((id) => !outdated.has(id)), updated: done.filter((id) => outdated.has(id)) };
   }
 
   complete(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport> {

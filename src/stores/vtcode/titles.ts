@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { KIB, MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
+import { firstTitle, isGreeting, TITLE_LENGTH } from '../../core/titles';
 import { isRealFolder, peekJson } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { entryOfItem, itemSchema } from './entries';
@@ -11,7 +12,6 @@ import { readEvent } from './events';
 import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, startStampOf } from './layout';
 import { parseConversation, readResumeFile } from './resume-archive';
 
-const TITLE_LENGTH = 100;
 const LOG_HEAD_BYTES = 512 * KIB;
 
 const words = z.string().trim().min(1);
@@ -35,13 +35,16 @@ function bestTitle(root: string, folder: string, id: string): string {
   if (!isSessionName(id) || !isRealFolder(path.dirname(folder), [id]))
     return oneLine(id, TITLE_LENGTH) || JSON.stringify(id);
   const opening = readOpening(path.join(folder, LOG));
-  const title =
-    opening.prompt ??
-    parseConversation(readResumeFile(id)).exchanges[0]?.prompt ??
-    rememberedTitle(root, folder, id) ??
-    (opening.reply ?? opening.reasoning)?.split('\n', 1)[0]?.replace(/^#+ |\*\*|`/g, '') ??
-    (opening.tool && t`Ran ${opening.tool}`);
-  return oneLine(title?.slice(0, 4 * KIB) ?? '', TITLE_LENGTH) || titleFromId(id);
+  return (
+    firstTitle(opening.prompt) ??
+    firstTitle(...parseConversation(readResumeFile(id)).exchanges.map(({ prompt }) => prompt)) ??
+    firstTitle(
+      rememberedTitle(root, folder, id),
+      (opening.reply ?? opening.reasoning)?.split('\n', 1)[0]?.replace(/^#+ |\*\*|`/g, ''),
+      opening.tool && t`Ran ${opening.tool}`,
+    ) ??
+    titleFromId(id)
+  );
 }
 
 function titleFromId(id: string): string {
@@ -55,14 +58,15 @@ function readOpening(log: string): { prompt?: string; reply?: string; reasoning?
     for (const line of readLines(log, 0, LOG_HEAD_BYTES)) {
       const event = readEvent(line);
       const prompt = event?.type === 'turn.started' && promptSchema.safeParse(event.fields).data?.context.goal;
-      if (prompt) return { prompt };
+      if (prompt && !isGreeting(prompt)) return { prompt };
       const item = event?.type.startsWith('item.') && itemSchema.safeParse(event.fields?.item).data;
       const entry = item && entryOfItem(item);
       if (!item || !entry) continue;
       const text = entry.kind === 'tool' && entry.text.includes(': ') ? (entry.label ?? '') : entry.text.trim();
       // Each snapshot of an item repeats the text so far. Some models reply with tool-call markup, which is no title.
-      if (text && !text.startsWith('<') && (first.get(entry.kind)?.id ?? item.id) === item.id)
-        first.set(entry.kind, { id: item.id, text });
+      if (!text || text.startsWith('<') || (first.get(entry.kind)?.id ?? item.id) !== item.id) continue;
+      if (isGreeting(text)) first.delete(entry.kind);
+      else first.set(entry.kind, { id: item.id, text });
     }
   } catch {
     // The session's row names the cause.

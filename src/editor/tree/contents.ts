@@ -1,0 +1,197 @@
+import { t } from '@vscode/l10n';
+import { errorSentence } from '../../core/errors';
+import type { GroupId, SortOrder } from '../../core/groups';
+import { totalBytes } from '../../core/items';
+import { formatSize } from '../../core/sizes';
+import { MINUTE } from '../../core/times';
+import { describeKinds, describeOutOfReach, formatCount } from '../../core/words';
+import type { Overview, Page, PageRequest, SidebarRow, SidebarSource } from '../../keeper/browse';
+import type { Category } from '../../stores/store';
+import type { StoreModel } from '../store-model';
+import type { WorkspaceStores } from '../workspace-stores';
+import type { TreeNode } from './nodes';
+
+const PAGE_SIZE = 100;
+const GROUPS_IN_EVERY_ORDER: readonly GroupId[] = ['atRisk', 'pinned'];
+
+/** What belongs under each row of the sidebar. Long lists come from the keeper a page at a time. */
+export class TreeContents {
+  private readonly pagesShown = new Map<string, number>();
+  private readonly loaded = new WeakMap<StoreModel, { stamp: string; lists: Map<string, TreeNode[]> }>();
+
+  constructor(private readonly stores: WorkspaceStores) {}
+
+  showMore(parentKey: string): void {
+    this.pagesShown.set(parentKey, (this.pagesShown.get(parentKey) ?? 1) + 1);
+  }
+
+  async childrenOf(parent: TreeNode | undefined, order: SortOrder): Promise<TreeNode[]> {
+    if (!parent) return this.storeNodes();
+    const { root, key } = parent;
+    const store = this.stores.byRoot(root);
+    if (store?.error !== undefined) return note(root, t`Cannot be read`, store.error, 'error');
+    if (!store?.overview) return note(root, t`Reading…`, '', 'loading~spin');
+    const { overview } = store;
+    const sessions = (source: SidebarSource): Promise<TreeNode[]> =>
+      this.paged(
+        store,
+        `${order} ${key}`,
+        parent,
+        (page) => store.call('sidebarRows', { ...page, source, order }),
+        (row) => sessionNode(root, row),
+      );
+
+    switch (parent.type) {
+      case 'store':
+      case 'lost': {
+        const isHeading = ({ id }: { id: GroupId }): boolean => order === 'age' || GROUPS_IN_EVERY_ORDER.includes(id);
+        const flat = overview.groups.filter((group) => !isHeading(group)).map(({ id }) => id);
+        return [
+          ...(parent.type === 'store' ? notesOn(root, overview) : []),
+          ...overview.groups
+            .filter(isHeading)
+            .map(({ id, count }): TreeNode => ({ type: 'group', root, key: `${root}//${id}`, group: id, count })),
+          ...(flat.length > 0 ? await sessions({ groups: flat }) : []),
+          ...filesAndTrash(root, overview),
+        ];
+      }
+      case 'group':
+        return sessions({ groups: [parent.group] });
+      case 'session':
+      case 'archived':
+        return sessions({ parent: parent.id });
+      case 'files':
+        return otherFiles(overview).map((category) => ({
+          type: 'category',
+          root,
+          key: `${key}/${category.id}`,
+          bytes: category.bytes,
+          category,
+        }));
+      case 'trash':
+        return this.paged(
+          store,
+          key,
+          parent,
+          (page) => store.call('trashRows', page),
+          (row) => ({ type: 'trashed', root, key: `${key}/${row.batch}/${row.id}`, id: row.id, batch: row.batch, row }),
+        );
+      default:
+        return [];
+    }
+  }
+
+  private async storeNodes(): Promise<TreeNode[]> {
+    const { stores } = this;
+    await stores.found;
+    const lost = (await stores.lost()).filter(({ overview }) => overview?.archive.count);
+    return [
+      ...stores.all.map(({ ref: { root }, overview }): TreeNode => ({
+        type: 'store',
+        root,
+        key: root,
+        bytes: overview?.storeBytes,
+      })),
+      ...stores.unavailable.map((root): TreeNode => ({ type: 'unavailable', root, key: `${root}//unavailable` })),
+      ...stores.unmanaged.map(({ root, name }): TreeNode => ({
+        type: 'unmanaged',
+        root,
+        name,
+        key: `${root}//unmanaged`,
+      })),
+      ...lost.map(({ ref: { root } }): TreeNode => ({ type: 'lost', root, key: `${root}//lost` })),
+    ];
+  }
+
+  /** A list is asked for again only when its store has changed, or after a minute. */
+  private async paged<R>(
+    store: StoreModel,
+    name: string,
+    { root, key }: TreeNode,
+    load: (request: PageRequest) => Promise<Page<R>>,
+    toNode: (row: R) => TreeNode,
+  ): Promise<TreeNode[]> {
+    const stamp = `${store.overview?.revision ?? ''} ${Math.floor(Date.now() / MINUTE)}`;
+    const known = this.loaded.get(store);
+    const lists = known?.stamp === stamp ? known.lists : new Map<string, TreeNode[]>();
+    this.loaded.set(store, { stamp, lists });
+    const limit = PAGE_SIZE * (this.pagesShown.get(key) ?? 1);
+    const listed = lists.get(`${limit} ${name}`);
+    if (listed) return listed;
+    try {
+      const { rows, total } = await load({ offset: 0, limit });
+      const nodes = rows.map(toNode);
+      if (total > rows.length)
+        nodes.push({ type: 'more', root, key: `${key}//more`, parentKey: key, remaining: total - rows.length });
+      lists.set(`${limit} ${name}`, nodes);
+      return nodes;
+    } catch (error) {
+      return [
+        {
+          type: 'note',
+          root,
+          key: `${key}//error`,
+          text: t`Cannot be read`,
+          detail: errorSentence(error),
+          icon: 'error',
+        },
+      ];
+    }
+  }
+}
+
+function sessionNode(root: string, row: SidebarRow): TreeNode {
+  const { children } = row;
+  // A session keeps its key when it is archived or restored, and so stays selected.
+  const keyOf = (id: string): string => `${root}//session/${id}`;
+  if ('session' in row) {
+    const { id, bytes } = row.session;
+    return { type: 'session', root, key: keyOf(id), id, bytes, row: row.session, children };
+  }
+  const { copy: seen, isEarlier } = row;
+  const { id, generation } = seen;
+  const key = isEarlier ? `${root}//copy/${generation}/${id}` : keyOf(id);
+  return { type: 'archived', root, key, id, generation, bytes: seen.bytes, seen, isEarlier, children };
+}
+
+const note = (root: string, text: string, detail: string | null, icon: string, command?: string): TreeNode[] =>
+  detail === null ? [] : [{ type: 'note', root, key: `${root}//${command ?? text}`, text, detail, icon, command }];
+
+function notesOn(root: string, overview: Overview): TreeNode[] {
+  const { readOnly, blocked, auto, notes, features, groups, due } = overview;
+  const dueDetail = due.kept > 0 ? t`${formatSize(due.bytes)} · ${formatCount(due.kept)} kept` : formatSize(due.bytes);
+  const approval = auto.hold === 'needs-approval' ? t`Select this to approve its new limits.` : null;
+  return [
+    ...note(root, t`Read-only`, readOnly, 'lock'),
+    ...note(root, t`Removal is blocked`, blocked, 'error'),
+    ...note(root, t`Auto-prune is paused`, approval, 'debug-pause', 'turnOnAutoPrune'),
+    ...note(root, t`Over the size limit`, describeOutOfReach(overview), 'warning'),
+    ...notes.flatMap(({ text, detail, remedy }) =>
+      note(root, text, detail, remedy ? 'info' : 'warning', readOnly === null ? remedy : undefined),
+    ),
+    ...note(
+      root,
+      features.sessionKind === 'history' ? t`No histories` : t`No sessions`,
+      groups.length === 0 ? '' : null,
+      'info',
+    ),
+    ...note(
+      root,
+      t`${describeKinds(due.counts)} due for pruning`,
+      due.count > 0 ? dueDetail : null,
+      'clear-all',
+      'prune',
+    ),
+  ];
+}
+
+const otherFiles = ({ categories }: Overview): Category[] =>
+  categories.filter(({ listed, bytes }) => !listed && bytes > 0).sort((a, b) => b.bytes - a.bytes);
+
+function filesAndTrash(root: string, overview: Overview): TreeNode[] {
+  const [otherBytes, { count, bytes }] = [totalBytes(otherFiles(overview)), overview.trash];
+  const nodes: TreeNode[] = [];
+  if (otherBytes > 0) nodes.push({ type: 'files', root, key: `${root}//files`, bytes: otherBytes });
+  if (count > 0) nodes.push({ type: 'trash', root, key: `${root}//trash`, count, bytes });
+  return nodes;
+}
