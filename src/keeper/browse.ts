@@ -20,8 +20,8 @@ import { statusOf, type Status } from './status';
 import { survey } from './survey';
 import { listTrash, type TrashItem } from './trash';
 
-/** A store counts as being written for this long after a session's last update. */
-const RECENT_MS = 2 * MINUTE;
+const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =>
+  state === 'live' || Math.abs(now - (updatedAt ?? 0)) < MINUTE;
 
 export interface Overview extends Status {
   groups: { id: GroupId; count: number }[];
@@ -37,6 +37,7 @@ export interface Row extends Session {
   due: boolean;
   /** The archive has all of it, or has a copy that follows it as it grows. */
   kept: boolean;
+  isGrowing: boolean;
   reasons: Reason[];
   resumable: boolean;
 }
@@ -124,9 +125,7 @@ export async function overview(
         .join(),
     )
     .digest('hex');
-  const isBeingWritten = sessions.some(
-    ({ state, updatedAt }) => state === 'live' || Math.abs(now - (updatedAt ?? 0)) < RECENT_MS,
-  );
+  const isBeingWritten = sessions.some((session) => isGrowing(session, now));
   return { ...status, groups: countGroups(placements), isBeingWritten, revision };
 }
 
@@ -231,6 +230,7 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
       path: store.pathOf({ id, kind: 'session' }),
       resumable: Boolean(store.transcripts?.resumeCommand?.(id)),
       due: due.has(id),
+      isGrowing: isGrowing(session, context.now),
       kept: copy === 'current' || (copy === 'behind' && state === 'live' && isCopiedAgain(session)),
       reasons: verdicts.get(id)?.reasons ?? [],
     };

@@ -23,8 +23,7 @@ describe('an Agent Zero store, in the installed VSIX', () => {
     await editor.screenshot('agent zero in doubt');
 
     fs.rmSync(settings);
-    await editor.runCommand('Session Keeper: Refresh');
-    await editor.row(/^Due for Pruning/).click();
+    await editor.clickInViewMenu('Refresh');
     await editor.row(/old-shop.*orphaned/).waitFor();
     await editor.row(/scraper.*blocked/).waitFor();
     await editor.runCommand('Session Keeper: Configure Retention');

@@ -41,17 +41,20 @@ describe('backfill, in the installed VSIX', () => {
     const rules = fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8');
     assert.equal(rules, '# Lessons from earlier sessions\n\n- From now on keep money in integer cents.\n');
 
-    await editor.runCommand('Session Keeper: Backfill');
+    const backfill = (choice: string) =>
+      editor.runCommand('Session Keeper: Backfill').then(() => editor.pickRow(choice).click());
+    await backfill('Preview New Lines');
     await editor.pickRow('Write a Digest').click();
     await page.locator('.tab', { hasText: 'diary.md' }).waitFor();
-    await editor.runCommand('Session Keeper: Open Diary');
+    await page.locator('.view-line', { hasText: 'Never' }).first().waitFor();
+    await backfill('Open Diary');
     const link = page.locator('.view-line', { hasText: 'Never' }).first().locator('.detected-link').first();
     await link.waitFor();
     await editor.screenshot('diary');
     await link.click({ modifiers: ['ControlOrMeta'] });
     await editor.webview.locator('section.found').getByText('I opened a branch.').waitFor();
 
-    await editor.runCommand('Session Keeper: Roll Back Backfill');
+    await backfill('Roll Back');
     await editor.dialog.getByRole('button', { name: 'Roll Back' }).click();
     await editor.toast('Removed corpus lines: 8; diary entries: 4').waitFor();
 

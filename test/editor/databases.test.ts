@@ -28,7 +28,7 @@ describe('database stores, in the installed VSIX', () => {
     const editor = await open(store.workspace, options());
     const { page } = editor;
     await editor.showSidebar();
-    await editor.row('2 records due').waitFor();
+    await editor.row('2 sessions and 2 records due').waitFor();
     await editor.row('Plan the migration').click();
     await editor.webview.getByText('First the schema.').waitFor();
     await editor.row(/^Other Data/).click();
@@ -56,7 +56,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.toast('Moved 1 record').waitFor();
     assert.deepEqual([store.counts().run_events, store.counts().sessions], [2, 3]);
 
-    await editor.row('1 record due').waitFor();
+    await editor.row('2 sessions and 1 record due').waitFor();
     await editor.row('Index is incomplete').click();
     await editor.toast('Rows written: 14').waitFor();
     await editor.row('Index is incomplete').waitFor({ state: 'detached' });
@@ -113,20 +113,20 @@ describe('database stores, in the installed VSIX', () => {
       await eventually(() => fs.readFileSync(called, 'utf8') === `${home.root} -p default sessions ${received}\n`);
       fs.rmSync(called);
     };
-    await editor.clickInline(/^Due for Pruning/, 'Prune Sessions');
-    await editor.dialog.getByText('Hermes has no undo').waitFor();
+    await editor.row('1 session due for pruning').click();
+    await editor.dialog.getByText(/Old trip plans.*Hermes has no undo/s).waitFor();
     await editor.screenshot('hermes prune');
     await editor.dialog.getByRole('button', { name: 'Prepare Dry Run' }).click();
     await send('HERMES_HOME', 'prune --older-than 30 --include-archived --dry-run');
     await editor.screenshot('hermes terminal');
-    await editor.clickInline(/^Due for Pruning/, 'Prune Sessions');
+    await editor.row('1 session due for pruning').click();
     await editor.dialog.getByRole('button', { name: 'Prepare the Real Prune' }).click();
     await send('yes', 'prune --older-than 30 --include-archived --yes');
     await editor.clickInline('Garden notes', 'Pin');
     await send(recent, `pin ${recent}`);
 
-    await editor.clickInMenu(/^default/, 'Change Auto-Prune');
-    await editor.pickRow(/^On/).click();
+    await editor.clickInMenu(/^default/, 'Protection');
+    await editor.pickRow(/Auto-Prune.*Off/).click();
     await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
     await eventually(
       () => fs.readFileSync(home.config, 'utf8') === '# mine\nsessions:\n  auto_prune: true\n  retention_days: 30\n',
@@ -134,7 +134,7 @@ describe('database stores, in the installed VSIX', () => {
     assert.deepEqual([home.checksum, cli(home, 'list').sessions.length], [checksum, 2]);
 
     fs.renameSync(home.root, `${home.root}-moved`);
-    await editor.runCommand('Session Keeper: Refresh');
+    await editor.clickInViewMenu('Refresh');
     await editor.row('unavailable').waitFor();
     await editor.clickInline('unavailable', 'Remove Store from List');
     await page.getByText('No agent history here yet').waitFor();

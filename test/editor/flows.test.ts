@@ -35,6 +35,8 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.clickInline('Design the refund flow', 'Pin');
     await editor.statusItem.getByText('2 at risk').waitFor();
     assert.ok(store.has(refunds, 'retention-pin.json'));
+    await editor.waitForRowIn('Pinned', 'Design the refund flow');
+    await editor.row('4 sessions due for pruning').waitFor();
     await editor.screenshot('pinned');
 
     const before = snapshot(store.file(modules));
@@ -58,15 +60,15 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.screenshot('restored');
 
     await editor.clickInMenu('Tidy the order emails', 'Reindex');
-    await editor.toast('Repaired 1 session. Rows in the search index').waitFor();
+    await editor.toast(/Repaired 1 session\./).waitFor();
     assert.ok(ownerAccepts(store.file(torn)));
-    await editor.row('Unreadable').waitFor({ state: 'detached' });
+    await editor.row('unreadable').waitFor({ state: 'detached' });
     await editor.screenshot('reindexed');
 
     await editor.statusItem.click();
-    await editor.pickRow('Let VT Code Delete').waitFor();
+    await editor.pickRow(/At-Risk Warning.*On/).waitFor();
     await editor.screenshot('at-risk');
-    await editor.pickRow('Let VT Code Delete').click();
+    await editor.pickRow('At-Risk Warning').click();
     await eventually(async () => !(await editor.statusItem.innerText()).includes('at risk'));
     await editor.reload();
     assert.doesNotMatch(await editor.statusItem.innerText(), /at risk/);
@@ -84,12 +86,12 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.screenshot('blocker');
     await editor.dialog.getByRole('button', { name: 'Remove Pin' }).click();
     await eventually(() => !store.has(blocked, 'retention-pin.json'));
-    await editor.row('Due for Pruning').getByText('3 ·').waitFor();
+    await editor.row('6 sessions due for pruning').waitFor();
 
     await editor.row('Speed up product').click();
     await editor.row('Fix cart total').click({ modifiers: ['Control'] });
     await editor.clickInMenu('Fix cart total', 'Delete');
-    await editor.dialog.getByText('Move 4 sessions to the trash?').waitFor();
+    await editor.dialog.getByText(/Speed up product search.*2 subagents/s).waitFor();
     await editor.screenshot('delete');
     await editor.dialog.getByRole('button', { name: 'Move to Trash' }).click();
     await editor.row(/^Trash/).click();
@@ -98,8 +100,10 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.toast('Restored 1 session.').waitFor();
     assert.ok(store.has(parent));
 
+    await editor.waitForRowIn('Today', 'Fix cart total');
     await editor.clickInline(/^Trash/, 'Empty Trash');
     await editor.dialog.getByText('the 3 items').waitFor();
+    await editor.dialog.getByText(/• Speed up product search.*3 sessions have no other copy/s).waitFor();
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
     await editor.toast('Permanently deleted 3').waitFor();
     assert.deepEqual(fs.readdirSync(path.join(store.root, '.keeper/trash')), []);
@@ -115,19 +119,28 @@ describe('the installed VSIX, by mouse and keyboard', () => {
       await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     };
     await editor.statusItem.waitFor();
+    await editor.page.keyboard.press('F1');
+    await editor.quickPick.locator('.quick-input-box input').fill('>Session Keeper: ');
+    await editor.pickRow('Protection').waitFor();
+    // Fourteen of ours, and the editor's own command that focuses the view.
+    assert.equal(await editor.pickRow('Protection').getAttribute('aria-setsize'), '15');
+    await editor.screenshot('palette');
+    await editor.page.keyboard.press('Escape');
 
-    await choose('Pin with Reason', 'Fix cart total');
+    await choose('Pin', 'Fix cart total');
     await editor.quickPick.getByPlaceholder('Reason (optional)').fill('For the audit');
-    await editor.page.keyboard.press('Enter');
+    await editor.page.mouse.click(700, 600);
+    await editor.quickPick.getByPlaceholder('Reason (optional)').press('Enter');
     await eventually(() => readJson(store.file(parent, 'retention-pin.json')).reason === 'For the audit');
-    await editor.runCommand('Session Keeper: Mark All Abandoned');
-    await editor.toast('Marked 1 session as completed').waitFor();
     await choose('Unpin', 'Fix cart total');
     await eventually(() => !store.has(parent, 'retention-pin.json'));
 
-    await choose('Archive', 'Migrate modules');
-    await editor.toast('Archived 1 session').waitFor();
-    await choose('Restore from Archive', 'Migrate modules');
+    await editor.runCommand('Session Keeper: Undo Last Removal');
+    await editor.toast('nothing to undo: Session Keeper has removed nothing').waitFor();
+    await choose('Delete', 'Migrate modules');
+    await editor.dialog.getByRole('button', { name: 'Move to Trash' }).click();
+    await editor.toast('Moved 1 session').waitFor();
+    await choose('Restore', 'Migrate modules');
     await editor.toast('Restored 1 session').waitFor();
     assert.ok(store.has(atRisk[1]));
 
@@ -135,7 +148,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.quickPick.getByText('move 2 leftovers').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast('Moved 2 leftovers').waitFor();
-    await choose('Restore from Trash', 'logs/trajectory');
+    await choose('Restore', 'logs/trajectory');
     await editor.toast('Restored 1 leftover').waitFor();
   });
 
@@ -154,9 +167,36 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.quickPick.locator('.quick-input-box input').fill('Task 519.');
     await editor.pickRow('Task 519.').click();
     await editor.quickPick.getByText('move 518 sessions').waitFor();
+    await editor.quickPick.locator('.quick-input-box input').press('Enter');
+    await editor.quickPick.getByPlaceholder('The filter hid some rows').waitFor();
+    assert.equal(store.ids().length, 520);
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast('Moved 518 sessions').waitFor();
     assert.deepEqual(store.ids(), [ids[519], ids[1]]);
+  });
+
+  it('keeps the subagents of an unticked session, and has a short menu for the store', async () => {
+    const store = new TestStore();
+    const add = (prompt: string, parent?: string) => store.add({ daysOld: 40, parent, turns: [{ prompt }] });
+    const parent = add('The parent');
+    const child = add('A helper', parent);
+    add('Another one');
+    const editor = await open(store.workspace, { home });
+    await editor.showSidebar();
+    await editor.row('3 sessions due for pruning').click();
+    await editor.pickRow(/A helper.*no copy.*Subagent of "The parent"/).waitFor();
+    for (const going of ['1 session', '3 sessions', '1 session']) {
+      await editor.pickRow(/^The parent/).click();
+      await editor.quickPick.getByText(`move ${going} (`).waitFor();
+    }
+    await editor.screenshot('family');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.toast('Moved 1 session').waitFor();
+    assert.deepEqual(store.ids(), [parent, child]);
+
+    await editor.row(/^shop/).click({ button: 'right' });
+    await editor.page.getByRole('menuitem', { name: 'Protection' }).waitFor();
+    assert.equal(await editor.page.locator('.monaco-menu').getByRole('menuitem').count(), 8);
   });
 
   it('browses an untrusted workspace, and refuses to change it', async () => {
@@ -166,7 +206,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.showSidebar();
     await editor.row('Design the refund flow').waitFor();
     await editor.row('Read-only').waitFor();
-    await editor.runCommand('Session Keeper: Pin with Reason');
+    await editor.runCommand('Session Keeper: Pin');
     await editor.toast('until you trust this workspace').getByRole('button', { name: 'Manage Trust' }).waitFor();
     await editor.screenshot('untrusted');
     assert.deepEqual(snapshot(demo.store.root), untouched);

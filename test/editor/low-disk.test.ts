@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
@@ -14,12 +15,19 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
   /** The editor and the command line share one data folder. */
   const options = () => ({ home: scratchFolder(), env: { SESSION_KEEPER_HOME: process.env.SESSION_KEEPER_HOME! } });
 
+  /** Just over half full, and so low, but with more than 500 MB free. */
+  function mountLowDisk(test: Mocha.Context, reservedMegabytes = 630): string {
+    const disk = mountSmallDisk(test, '1200m');
+    execFileSync('fallocate', ['--length', `${reservedMegabytes}M`, path.join(disk, 'reserved')]);
+    return disk;
+  }
+
   for (const [button, expected] of [
     ['Later', 'default'],
     ["Don't Ask Again", 'user'],
   ]) {
     it(`asks once for two stores on a volume, and "${button}" holds after a reload`, async function () {
-      const disk = mountSmallDisk(this, '1g');
+      const disk = mountLowDisk(this);
       const stores = [makeDemo(path.join(disk, 'shop')).store, new TestStore(path.join(disk, 'blog'))];
       const workspace = writeFile(
         path.join(disk, 'two.code-workspace'),
@@ -46,16 +54,16 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
       }
       await editor.reload();
       await editor.statusItem.getByText('low disk').waitFor();
-      await editor.runCommand('Session Keeper: Change Auto-Prune');
+      await editor.runCommand('Session Keeper: Protection');
       await editor.pickRow('shop').click();
-      await editor.pickRow('Remove sessions only').waitFor();
+      await editor.pickRow(/Auto-Prune.*Off/).waitFor();
       assert.equal(await notice.count(), 0);
     });
   }
 
   it('offers auto-prune where it helps, sweeps, and pauses under a tighter limit', async function () {
-    // Just under 2 GiB is free, so a few megabytes end the warning.
-    const { store, atRisk } = makeDemo(path.join(mountSmallDisk(this, '2056m'), 'shop (old) #1'));
+    // Just under half is free, so a few megabytes end the warning.
+    const { store, atRisk } = makeDemo(path.join(mountLowDisk(this, 592), 'shop (old) #1'));
     const editor = await open(store.workspace, options());
     const notice = editor.toast('a sweep runs every 6 hours');
     await notice.waitFor();
@@ -78,18 +86,29 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await eventually(() => store.has(overdue));
 
     const before = store.ids();
-    writeFile(path.join(store.workspace, '.vscode/settings.json'), '{"sessionKeeper.maxSessions": 1}');
+    const limit = (count: number) =>
+      writeFile(path.join(store.workspace, '.vscode/settings.json'), `{"sessionKeeper.maxSessions": ${count}}`);
+    limit(40);
+    await editor
+      .toast('paused until you approve its new limits: keep at most 40')
+      .getByRole('button', { name: 'Review and Approve' })
+      .click();
+    await editor.dialog.getByRole('button', { name: 'Approve' }).click();
+    await editor.toast('Auto-prune has resumed').waitFor();
+    limit(1);
+    await editor.toast('paused until you approve its new limits: keep at most 1 session').waitFor();
     await editor.showSidebar();
     await editor.row('Auto-prune is paused').waitFor();
-    await editor.row('Other Files').click();
-    await editor.runCommand('Session Keeper: Show History');
-    await editor.page.locator('.view-line', { hasText: /Restore:.put.back/ }).waitFor();
+    await editor.runCommand('Session Keeper: Storage Overview');
+    await editor.webview.getByText('Restore: put back').click();
     await editor.screenshot('history');
+    await editor.webview.getByRole('button', { name: 'Open the whole history' }).click();
+    await editor.page.locator('.view-line', { hasText: /Restore:.put.back/ }).waitFor();
     assert.deepEqual(store.ids(), before);
   });
 
   it('archives in place of deleting, also where the old copy of that session is ticked', async function () {
-    const disk = mountSmallDisk(this, '1g');
+    const disk = mountLowDisk(this);
     process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
     const store = new TestStore(path.join(disk, 'shop'));
     const id = store.add({ daysOld: 90 });
@@ -110,7 +129,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
   });
 
   it('offers the archive of a project that is gone, also once the tree shows it', async function () {
-    const disk = mountSmallDisk(this, '1g');
+    const disk = mountLowDisk(this);
     process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
     const [store, gone] = ['shop', 'blog'].map((name) => new TestStore(path.join(disk, name)));
     cli(gone, 'archive', gone.add());
@@ -121,6 +140,25 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.row('archive only').waitFor();
     await editor.statusItem.getByText('low disk').click();
     await editor.pickRow(/Archived sessions.*blog/).waitFor();
+  });
+
+  it('shows a low disk and work at risk together, and holds an answer with no byte free for the data folder', async function () {
+    const [disk, dataDisk] = [mountLowDisk(this), mountSmallDisk(this, '1m')];
+    process.env.SESSION_KEEPER_HOME = path.join(dataDisk, 'data');
+    const { store } = makeDemo(path.join(disk, 'shop'));
+    cli(store, 'status');
+    fillDisk(dataDisk);
+    const editor = await open(store.workspace, options());
+    const [notice, warning] = [editor.toast('is low'), editor.toast(`The disk that holds ${dataDisk}/data is full.`)];
+    await warning.waitFor();
+    await notice.getByRole('button', { name: "Don't Ask Again" }).click();
+    await eventually(() => fs.readdirSync(path.join(dataDisk, 'data')).some((name) => name.includes('.off.')));
+    await editor.reload();
+    await warning.waitFor();
+    await editor.statusItem.getByText('low disk · 3 at risk').click();
+    for (const remedy of ['Keep Everything', 'Free Up Space']) await editor.pickRow(remedy).waitFor();
+    await editor.screenshot('both warnings');
+    assert.equal(await editor.toast(/./).count(), 1);
   });
 
   it('frees space on a really full disk, from the stores of other workspaces too', async function () {
@@ -146,13 +184,15 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.screenshot('free-up-space');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.quickPick.getByText('permanently delete 4 sessions and 3 leftovers').waitFor();
+    await editor.pickRow(/Migrate modules.*no copy/).waitFor();
     await editor.screenshot('free-up-review');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.dialog.getByText(/• Old post.*• Migrate modules to ESM.*2 sessions have no other copy/s).waitFor();
     await editor.screenshot('free-up-confirm');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
     await editor.toast(/Permanently deleted 10 items \([67] MB\)\. The disk gained [67] MB/).waitFor();
-    await editor.runCommand('Session Keeper: Show Status');
-    await editor.page.locator('.view-line', { hasText: 'Checkpoints' }).waitFor();
+    await editor.runCommand('Session Keeper: Storage Overview');
+    await editor.webview.locator('#status').getByText('of pinned sessions').waitFor();
     await editor.screenshot('freed');
 
     assert.ok(freeBytes(disk) > 6_000_000);

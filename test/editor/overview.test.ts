@@ -23,7 +23,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     const editor = await open(writeFile(path.join(home, 'two.code-workspace'), JSON.stringify({ folders })), { home });
     const { page, webview } = editor;
     await editor.showSidebar();
-    await editor.row('Recent').first().waitFor();
+    await editor.row('Pinned').first().waitFor();
     await page.locator('.sidebar').getByRole('button', { name: 'Storage Overview' }).click();
     const outcome = webview.getByRole('status');
     await outcome.getByText('A prune would remove 5 sessions').waitFor();
@@ -44,7 +44,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.quickPick.getByText('move 6 sessions').waitFor();
     await page.keyboard.press('Escape');
     await webview.getByRole('button', { name: 'Save Policy' }).click();
-    await editor.pickRow('For This Folder').click();
+    await editor.pickRow('For shop Only').click();
     await editor.toast('The limits are saved').waitFor();
     assert.deepEqual(readJson(path.join(store.workspace, '.vscode/settings.json')), { 'sessionKeeper.maxAgeDays': 7 });
     assert.deepEqual(snapshot(store.root), before);
@@ -69,10 +69,45 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
           .first()
           .evaluate((rect) => getComputedStyle(rect).fill),
       );
-      await webview.getByText('No sweep has run yet').scrollIntoViewIfNeeded();
+      await webview.getByText('Auto-prune has not run yet').scrollIntoViewIfNeeded();
       await editor.screenshot(`overview ${theme}`);
     }
     assert.ok(fills.size === 2 && !fills.has('rgb(0, 0, 0)'));
+  });
+
+  it('saves limits for an added store alone, and says when they override those for all projects', async () => {
+    const [store, home] = [new TestStore(), scratchFolder()];
+    store.add({ daysOld: 20 });
+    const editor = await open(scratchFolder(), { home, settings: { 'sessionKeeper.addedStores': [store.workspace] } });
+    const save = async (scope: string): Promise<void> => {
+      await editor.webview.getByRole('slider', { name: 'Keep for' }).press('ArrowLeft');
+      await editor.webview.getByRole('button', { name: 'Save Policy', disabled: false }).click();
+      await editor.pickRow(scope).click();
+    };
+    await editor.statusItem.click();
+    await save('For shop Only');
+    await editor.toast('The limits are saved for shop only').waitFor();
+    const settings = readJson(path.join(home, 'user-data/User/settings.json'));
+    assert.deepEqual(
+      [settings['sessionKeeper.storeLimits'], settings['sessionKeeper.maxAgeDays']],
+      [{ [store.root]: { maxAgeDays: 14 } }, undefined],
+    );
+    await editor.webview.locator('#status').getByText('keep at most 50 sessions, 14 days').waitFor();
+    await save('For All Projects');
+    await editor.toast('For shop, its entry in the storeLimits setting overrides maxAgeDays').waitFor();
+  });
+
+  it('offers the sample from a walkthrough step that needs a store, and goes on with that step', async () => {
+    const editor = await open(scratchFolder(), { home: scratchFolder() });
+    await editor.showSidebar();
+    await editor.page.getByText('No agent history here yet').waitFor();
+    await editor.runCommand('Welcome: Open Walkthrough');
+    await editor.pickRow('Get Started with Session Keeper').click();
+    const walkthrough = editor.page.locator('.editor-instance');
+    await walkthrough.getByText('Keep what matters', { exact: true }).click();
+    await walkthrough.getByText('Choose Protection').click();
+    await editor.toast('no agent history yet').getByRole('button', { name: 'Try With Sample Data' }).click();
+    await editor.pickRow('Pin the 3 sessions at risk').waitFor();
   });
 
   it('walks a new user through sample data, which touches nothing real and leaves nothing behind', async () => {
@@ -118,10 +153,10 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     const editor = await open(store.workspace, { home });
     await editor.showSidebar();
     await editor.clickInline('Keep me', 'Pin');
-    await editor.row(/^Archive/).waitFor();
+    await editor.row(/Keep me.*kept/).waitFor();
     await editor.clickInMenu('Shelve me', 'Archive');
     await editor.toast('Archived 1 session').waitFor();
-    await editor.runCommand('Session Keeper: Stop Managing This Store');
+    await editor.clickInMenu(/^shop/, 'Stop Managing This Store');
     await editor.dialog.getByText('It alone has 1 session').waitFor();
     await editor.screenshot('stop managing');
     await editor.dialog.getByRole('button', { name: 'Restore Archives and Stop' }).click();

@@ -21,7 +21,8 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await eventually(() => idsOf(cli(store, 'list', '--archived').sessions).includes(refunds));
     const before = snapshot(store.file(refunds));
     fs.rmSync(store.file(refunds), { recursive: true });
-    await editor.row('Design the refund flow').waitFor({ state: 'detached' });
+    await editor.row(/Design the refund flow.*archived/).waitFor();
+    await editor.waitForRowIn('Pinned', 'Design the refund flow');
 
     await editor.runCommand('Session Keeper: Search Sessions');
     await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
@@ -33,11 +34,9 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.pickRow(/archived.*partial ones reconcile/).click();
     await editor.webview.locator('section.found').getByText('Refunds go through a ledger').waitFor();
     await editor.webview.getByText('18,000 tokens in, 700 out').waitFor();
-    await editor.row(/^Archive/).click();
-    await editor.row('Design the refund flow').waitFor();
     await editor.screenshot('transcript');
 
-    await editor.clickInline('Design the refund flow', 'Restore from Archive');
+    await editor.clickInline('Design the refund flow', 'Restore');
     await editor.toast('Restored 1 session').waitFor();
     const withoutTimes = (files: object) => JSON.stringify(files).replace(/ \d{13}(\.\d+)? /g, ' ');
     assert.equal(withoutTimes(snapshot(store.file(refunds))), withoutTimes(before));
@@ -102,10 +101,12 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
       [],
     );
 
-    await editor.clickInMenu('Cache shipping quotes', 'Forget Session');
-    await editor.dialog.getByRole('button', { name: 'Forget' }).click();
+    await editor.clickInMenu('Cache shipping quotes', 'Delete');
+    await editor.dialog.getByRole('button', { name: 'Forget Everywhere' }).click();
+    await editor.dialog.getByText(/• Cache shipping quotes.*cannot be undone/s).waitFor();
+    await editor.dialog.getByRole('button', { name: 'Forget', exact: true }).click();
     await editor.toast('Forgot 1 session').waitFor();
-    await editor.row(/^Archive/).click();
+    await editor.row(/Migrate modules.*archived/).waitFor();
     await editor.screenshot('archive');
     assert.deepEqual(cli(store, 'search', 'postcode').hits, []);
   });
@@ -127,7 +128,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     for (const { root } of stores) fs.rmSync(root, { recursive: true });
     await editor.row('archive only').waitFor();
     await editor.row('shop (fork)').waitFor({ state: 'detached' });
-    await editor.runCommand('Session Keeper: Restore from Archive');
+    await editor.runCommand('Session Keeper: Restore');
     await editor.pickRow('Kept as a copy').click();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast('Restored 1 session').waitFor();
@@ -147,7 +148,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.row('archive only').click();
     await editor.row('From the old place').click();
     await editor.webview.getByText('shop (archived)').waitFor();
-    await editor.clickInline('From the old place', 'Restore from Archive');
+    await editor.clickInline('From the old place', 'Restore');
     await editor.pickRow('moved').click();
     await editor.toast('Restored 1 session').waitFor();
     await editor.screenshot('moved');

@@ -30,12 +30,12 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     );
     const folders = stores.map(({ workspace }) => ({ path: workspace }));
     const workspace = writeFile(path.join(home, 'two.code-workspace'), JSON.stringify({ folders }));
-    const editor = await open(workspace, { home, height: 2400 });
+    const editor = await open(workspace, { home, height: 2000 });
     await editor.showSidebar();
     await editor.row('Target 12.').waitFor();
-    startAgent(stores[0], 'one', 7);
-    startAgent(stores[0], 'two', 11);
-    startAgent(stores[1], 'three', 5);
+    startAgent(stores[0], 'one', 13);
+    startAgent(stores[0], 'two', 17);
+    startAgent(stores[1], 'three', 11);
 
     let clicks = 0;
     const togglePin = async (by: 'clickInline' | 'clickInMenu'): Promise<void> => {

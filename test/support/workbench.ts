@@ -89,6 +89,12 @@ export class Workbench {
     await this.page.keyboard.press('Enter');
   }
 
+  async clickInViewMenu(action: string): Promise<void> {
+    await this.page.locator('.sidebar').getByRole('button', { name: 'More Actions' }).click();
+    await this.page.getByRole('menuitem', { name: action }).hover();
+    await this.page.keyboard.press('Enter');
+  }
+
   /** The labels of the sidebar's rows, from the top. */
   labels(): Promise<string[]> {
     return this.page

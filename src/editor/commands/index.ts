@@ -159,6 +159,7 @@ export function registerCommands(services: Services): vscode.Disposable {
       const code = errorCode(error);
       const trySampleFirst = () => trySample(services).then(() => run(name, given));
       if (code === 'no-history') messages.info(errorSentence(error), { [t`Try With Sample Data`]: trySampleFirst });
+      else if (code === 'row-lost') messages.warn(errorSentence(error));
       else if (code === 'nothing-to-do') messages.info(errorSentence(error));
       else messages.error(error);
     }

@@ -66,6 +66,7 @@ export class TreeContents {
           root,
           key: `${key}/${category.id}`,
           bytes: category.bytes,
+          isGrowing: overview.isBeingWritten,
           category,
         }));
       case 'trash':
@@ -91,6 +92,7 @@ export class TreeContents {
         root,
         key: root,
         bytes: overview?.storeBytes,
+        isGrowing: overview?.isBeingWritten,
       })),
       ...stores.unavailable.map((root): TreeNode => ({ type: 'unavailable', root, key: `${root}//unavailable` })),
       ...stores.unmanaged.map(({ root, name }): TreeNode => ({
@@ -145,8 +147,8 @@ function sessionNode(root: string, row: SidebarRow): TreeNode {
   // A session keeps its key when it is archived or restored, and so stays selected.
   const keyOf = (id: string): string => `${root}//session/${id}`;
   if ('session' in row) {
-    const { id, bytes } = row.session;
-    return { type: 'session', root, key: keyOf(id), id, bytes, row: row.session, children };
+    const { id, bytes, isGrowing } = row.session;
+    return { type: 'session', root, key: keyOf(id), id, bytes, isGrowing, row: row.session, children };
   }
   const { copy: seen, isEarlier } = row;
   const { id, generation } = seen;
@@ -191,7 +193,8 @@ const otherFiles = ({ categories }: Overview): Category[] =>
 function filesAndTrash(root: string, overview: Overview): TreeNode[] {
   const [otherBytes, { count, bytes }] = [totalBytes(otherFiles(overview)), overview.trash];
   const nodes: TreeNode[] = [];
-  if (otherBytes > 0) nodes.push({ type: 'files', root, key: `${root}//files`, bytes: otherBytes });
+  if (otherBytes > 0)
+    nodes.push({ type: 'files', root, key: `${root}//files`, bytes: otherBytes, isGrowing: overview.isBeingWritten });
   if (count > 0) nodes.push({ type: 'trash', root, key: `${root}//trash`, count, bytes });
   return nodes;
 }

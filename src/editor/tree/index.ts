@@ -13,9 +13,8 @@ export const VIEW_ID = 'sessionKeeper.sessions';
 const SORT_KEY = 'sortOrder';
 
 // While the editor redraws a list, it cannot tell us which of its rows was clicked. A moving row can also slip from
-// under the pointer. So single rows change at once, but lists wait until the user pauses.
-const STILL_AFTER_CLICK_MS = 2500;
-const STILL_AFTER_REDRAW_MS = 1000;
+// under the pointer. So single rows change at once, but lists wait this long after a click, and after each other.
+const STILL_MS = 4000;
 
 const grewSlightly = (before: number, after: number): boolean =>
   after > before && after - before < Math.max(MIB, before / 20);
@@ -79,7 +78,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
 
   /** The user is at work in the tree, and may be about to click again. */
   holdStill(): void {
-    this.stillUntil = Date.now() + STILL_AFTER_CLICK_MS;
+    this.stillUntil = Date.now() + STILL_MS;
   }
 
   /** The user is waiting to see a result. */
@@ -122,14 +121,13 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
 
   /** Adds the rows under `parent` to `drafts`, and gives their keys. */
   private async draft(parent: TreeNode | undefined, order: SortOrder, drafts: Drafts['rows']): Promise<string[]> {
-    const isBeingWritten = ({ root }: TreeNode): boolean => this.stores.byRoot(root)?.overview?.isBeingWritten ?? false;
     // The store can change between two lists, which could then both name one session.
     const nodes = (await this.contents.childrenOf(parent, order)).filter(({ key }) => !drafts.has(key));
     for (const current of nodes) {
       const before = this.shown.rows.get(current.key);
       const bytes = before?.node.bytes;
       const node =
-        bytes && isBeingWritten(current) && grewSlightly(bytes, current.bytes ?? 0) ? { ...current, bytes } : current;
+        bytes && current.isGrowing && grewSlightly(bytes, current.bytes ?? 0) ? { ...current, bytes } : current;
       const draft: Draft = { node, item: itemFor(node, this.stores.byRoot(node.root)) };
       drafts.set(node.key, draft);
       const { collapsibleState: state } = draft.item;
@@ -141,10 +139,8 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     }
     // Sessions that are being written keep overtaking each other, which is no reason to move them.
     const keys = new Set(nodes.map(({ key }) => key));
-    const shown =
-      parent && isBeingWritten(parent) && order === this.shownOrder
-        ? this.shown.rows.get(parent.key)?.children
-        : undefined;
+    const isBeingWritten = parent && this.stores.byRoot(parent.root)?.overview?.isBeingWritten;
+    const shown = isBeingWritten && order === this.shownOrder ? this.shown.rows.get(parent.key)?.children : undefined;
     return shown?.length === keys.size && shown.every((key) => keys.has(key)) ? shown : [...keys];
   }
 
@@ -154,7 +150,8 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     clearTimeout(this.timer);
     if (waitMs <= 0) this.shownOrder = order;
     if (listChanged && waitMs > 0) this.timer = setTimeout(() => void this.update(), waitMs);
-    if (listChanged && waitMs <= 0) this.stillUntil = Date.now() + STILL_AFTER_REDRAW_MS;
+    const isStarting = this.stores.all.some(({ overview, error }) => !overview && error === undefined);
+    if (listChanged && waitMs <= 0 && !isStarting) this.holdStill();
 
     const rows = redraw.filter((row) => row !== undefined);
     // The editor keeps a row selected on its way to another list only if both lists are redrawn as one.

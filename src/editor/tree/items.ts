@@ -9,13 +9,11 @@ import type { Overview } from '../../keeper/browse';
 import type { StoreModel } from '../store-model';
 import { icon } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
-import { abilities, archivedItem, sessionItem, tooltip, trashedItem } from './session-item';
+import { abilities, archivedItem, sessionItem, sizeOf, tooltip, trashedItem } from './session-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
 const SHORT_GROUP = 20;
-
-const sizeOf = ({ bytes }: TreeNode): string => formatSize(bytes ?? null);
 
 /** The id keeps a row selected and expanded across redraws. */
 export const itemFor = (node: TreeNode, store: StoreModel | undefined): vscode.TreeItem =>
@@ -90,7 +88,7 @@ function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel):
   });
   if (!overview) return item;
   const size = sizeOf(node);
-  item.description = `${overview.owner} · ${size}${overview.unmeasured === null ? '' : '+'}`;
+  item.description = `${overview.owner} · ${size}${overview.unmeasured === null || node.isGrowing ? '' : '+'}`;
   item.tooltip = tooltip(
     [ref.root],
     [

@@ -9,8 +9,9 @@ export type TreeNode = {
   root: string;
   /** The same for as long as the thing exists, wherever its row moves. */
   key: string;
-  /** The size on show, which may lag a little while an agent is writing. */
   bytes?: number | null;
+  /** An agent may be writing to it. Its row then shows a size that it has at least, so that it need not be redrawn. */
+  isGrowing?: boolean;
 } & (
   | { type: 'store' }
   /** A store that was moved or deleted, and of which only the archive is left. */

@@ -8,7 +8,7 @@ import { formatLocalTime } from '../../core/times';
 import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
 import type { Overview, Row } from '../../keeper/browse';
 import { describeMarks, icon, iconOfMark, marksOf, uriOfMarks, type Mark } from './marks';
-import type { NodeOf } from './nodes';
+import type { NodeOf, TreeNode } from './nodes';
 
 const { Collapsed, None } = vscode.TreeItemCollapsibleState;
 
@@ -43,6 +43,9 @@ function iconOf(row: Row, [mark]: readonly Mark[]): vscode.ThemeIcon {
   return icon(row.condition ? CONDITION_ICONS[row.condition] : (STATE_ICONS[row.state] ?? 'pass'));
 }
 
+export const sizeOf = ({ bytes = null, isGrowing }: TreeNode): string =>
+  formatSize(bytes) + (isGrowing && bytes !== null ? '+' : '');
+
 const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
 function markedItem(title: string, description: string, marks: readonly Mark[], children = 0): vscode.TreeItem {
@@ -66,15 +69,12 @@ function describePin({ pin }: Row, owner: string): string | null {
   return pin.reason && t`Pinned: ${pin.reason}`;
 }
 
-export function sessionItem(
-  { root, id, row, bytes, children }: NodeOf<'session'>,
-  overview: Overview,
-): vscode.TreeItem {
+export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode.TreeItem {
+  const { root, id, row, children } = node;
   const isLive = row.state === 'live';
   const atRisk = isWorkAtRisk(row) && !overview.ownerMayDelete;
   const marks = marksOf({ live: isLive, atRisk, unreadable: row.state === 'unreadable', kept: row.kept, due: row.due });
-  // Nothing on a live session's row changes with each line that it gains.
-  const size = formatSize(bytes ?? null) + (isLive && bytes ? '+' : '');
+  const size = sizeOf(node);
   const states = [row.pin && t`pinned`, describeMarks(marks), row.condition && stateWord(row).toLowerCase()]
     .filter(Boolean)
     .join(', ');
@@ -92,10 +92,10 @@ export function sessionItem(
       facts(
         stateWord(row),
         row.parentId !== null && t`subagent`,
-        !isLive && row.turns !== null && turnCount(row.turns),
+        !row.isGrowing && row.turns !== null && turnCount(row.turns),
         size,
       ),
-      !isLive && row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
+      !row.isGrowing && row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
     ],
     [
       overview.blocked
@@ -156,7 +156,7 @@ export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vsc
 
 export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vscode.TreeItem {
   const { root, id, generation, seen: row, isEarlier, children } = node;
-  const size = formatSize(node.bytes ?? null);
+  const size = sizeOf(node);
   const marks = marksOf({ unreadable: row.problem !== null, archived: true });
   const title = !isEarlier ? row.title : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
   const description =

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as vscode from 'vscode';
-import type { TreeNode } from '../../../src/editor/tree/nodes';
+import type { ShownRow } from '../../../src/editor/tree/shown-rows';
 import type { Parts } from '../../../src/extension';
+import released from '../../upgrade/released.json';
 import { makeDemo } from '../../support/demo';
 import { holdLock, releaseLocks } from '../../support/locks';
 import { eventually, readJson } from '../../support/scratch';
@@ -19,10 +20,10 @@ export function defineSuite(): void {
     let demo: ReturnType<typeof makeDemo>;
     let blog: TestStore;
 
-    const labelOf = (node: TreeNode): string => String(parts.tree.getTreeItem(node).label);
-    const labelsOf = (nodes: TreeNode[]): string[] => nodes.map(labelOf);
-    async function nodeAt(...labels: string[]): Promise<TreeNode> {
-      let node: TreeNode | undefined;
+    const labelOf = (node: ShownRow): string => String(parts.tree.getTreeItem(node).label);
+    const labelsOf = (nodes: ShownRow[]): string[] => nodes.map(labelOf);
+    async function nodeAt(...labels: string[]): Promise<ShownRow> {
+      let node: ShownRow | undefined;
       for (const label of labels) {
         node = (await parts.tree.getChildren(node)).find((child) => labelOf(child).startsWith(label));
         assert.ok(node, `no row ${labels.join(' > ')}`);
@@ -30,6 +31,12 @@ export function defineSuite(): void {
       return node!;
     }
     const under = async (...labels: string[]) => parts.tree.getChildren(await nodeAt(...labels));
+    async function session(title: string): Promise<ShownRow> {
+      const groups = await Promise.all(
+        (await under('shop')).map((row) => (row.node.type === 'group' ? parts.tree.getChildren(row) : [])),
+      );
+      return groups.flat().find((row) => labelOf(row).startsWith(title))!;
+    }
     const setLimit = (name: string, value: unknown) =>
       vscode.workspace
         .getConfiguration('sessionKeeper', blogFolder)
@@ -47,6 +54,14 @@ export function defineSuite(): void {
         assert.ok(registered.includes(command), command);
     });
 
+    it('still answers to every released command id', async () => {
+      const registered = await vscode.commands.getCommands();
+      assert.deepEqual(
+        released.commands.filter((id) => !registered.includes(id)),
+        [],
+      );
+    });
+
     it('starts no process and shows no row without a store', async () => {
       assert.deepEqual(await parts.tree.getChildren(), []);
       assert.equal(parts.client.pid, undefined);
@@ -56,10 +71,11 @@ export function defineSuite(): void {
       demo = makeDemo(shopFolder.uri.fsPath);
       blog = new TestStore(blogFolder.uri.fsPath);
       await holdLock(demo.store.file(demo.live, 'session.lock'));
-      await eventually(
-        async () =>
-          labelsOf(await under('shop')).join() ===
-          'Live,Pinned,At Risk,Due for Pruning,Unreadable,Recent,Other Files,Archive',
+      // Which sessions are from today depends on the time of day.
+      await eventually(async () =>
+        /^5 sessions due for pruning,At Risk,Pinned,(Today,|Yesterday,)+Previous 7 Days,Previous 30 Days,Other Files$/.test(
+          labelsOf(await under('shop')).join(),
+        ),
       );
       await eventually(() => nodeAt('blog', 'No sessions'));
       assert.match(parts.statusBar.item.text, /^\$\(warning\) \d+ MB · 3 at risk$/);
@@ -67,20 +83,26 @@ export function defineSuite(): void {
     });
 
     it('nests subagents, and says in a tooltip why a session goes', async () => {
-      assert.deepEqual(labelsOf(await under('shop', 'Recent', 'Fix cart')), [
+      assert.deepEqual(labelsOf(await parts.tree.getChildren(await session('Fix cart'))), [
         'Find float arithmetic',
         'List the tax rules',
       ]);
       const item = parts.tree.getTreeItem(await nodeAt('shop', 'At Risk', 'Draft the VAT'));
-      assert.match(String(item.description), /^58d · \d+ KB$/);
+      assert.match(String(item.description), /^58d · \d+ KB · at risk, due$/);
       assert.match(String(item.tooltip), /Due for pruning: older than 30 days, never closed\./);
     });
 
     it('sorts by size or age', async () => {
       await command('sortBySize');
-      assert.equal(labelsOf(await under('shop', 'Recent'))[0], 'Speed up product search');
+      assert.deepEqual(labelsOf(await under('shop')).slice(1, 5), [
+        'At Risk',
+        'Pinned',
+        'Speed up product search',
+        'Upgrade the payment SDK',
+      ]);
+      assert.equal(labelsOf(await under('shop', 'At Risk'))[0], 'Migrate modules to ESM');
       await command('sortByAge');
-      assert.equal(labelsOf(await under('shop', 'Recent'))[0], 'Fix cart total rounding');
+      assert.equal(labelsOf(await under('shop', 'At Risk'))[0], 'Design the refund flow');
     });
 
     it('pins a selection, copies its ids, and puts a removed marker back', async () => {
@@ -93,8 +115,16 @@ export function defineSuite(): void {
       await eventually(() => demo.store.has(demo.atRisk[0], 'retention-pin.json'));
     });
 
+    it('changes nothing for a command whose row the editor has lost', async () => {
+      const row = await nodeAt('shop', 'At Risk', 'Draft the VAT');
+      // Were either to ask "Which store?", it would never return.
+      await command('pin', undefined, undefined);
+      await command('pin', row, [row, undefined]);
+      assert.equal(demo.store.has(demo.atRisk[2], 'retention-pin.json'), false);
+    });
+
     it('reveals a session in the Explorer', async () => {
-      await command('reveal', await nodeAt('shop', 'Recent', 'Cache shipping'));
+      await command('reveal', await session('Cache shipping'));
       await eventually(async () => {
         await vscode.commands.executeCommand('copyFilePath');
         return /sessions.session-shop-[^/]+$/.test(await vscode.env.clipboard.readText());
@@ -112,22 +142,21 @@ export function defineSuite(): void {
     it('stops warning once the sessions at risk are pinned, though empty ones remain', async () => {
       await command('pinAtRisk');
       assert.match(parts.statusBar.item.text, /^\$\(history\) \d+ MB$/);
-      assert.equal((await under('shop', 'Due for Pruning')).length, 2);
+      await nodeAt('shop', '2 sessions due');
     });
 
     it('notices that a lock was let go, which raises no file event', async () => {
+      const isLive = async () => String((await session('Add gift cards')).item.description).includes('live');
+      assert.ok(await isLive());
       await releaseLocks();
-      await eventually(() => nodeAt('shop', 'Recent', 'Add gift cards'));
+      await eventually(async () => !(await isLive()));
     });
 
     it("follows a folder's own limits, removes nothing for them, and names an invalid one", async () => {
-      for (let n = 0; n < 620; n++) blog.add({ daysOld: 1 + n / 100 });
+      for (let n = 0; n < 620; n++) blog.add({ daysOld: 10 + n / 100 });
       await command('letOwnerDelete', await nodeAt('blog'));
       await setLimit('maxSessions', 10);
-      await eventually(
-        async () =>
-          (await under('blog', 'Recent')).length === 10 && parts.stores.all[1].overview?.sessions.count === 620,
-      );
+      await eventually(() => nodeAt('blog', '610 sessions due'));
       await setLimit('maxSize', 'lots');
       const note = await eventually(() => nodeAt('blog', 'Removal is blocked'));
       assert.match(String(parts.tree.getTreeItem(note).tooltip), /maxSize is "lots"/);
@@ -137,11 +166,11 @@ export function defineSuite(): void {
     });
 
     it('shows a long group a page at a time', async () => {
-      const firstPage = await eventually(() => under('blog', 'Due for Pruning'));
+      const firstPage = await eventually(() => under('blog', 'Previous 30 Days'));
       assert.equal(firstPage.length, 101);
       const { command: showMore, arguments: args } = parts.tree.getTreeItem(firstPage[100]).command!;
       await vscode.commands.executeCommand(showMore, ...args!);
-      assert.equal((await under('blog', 'Due for Pruning')).length, 201);
+      assert.equal((await under('blog', 'Previous 30 Days')).length, 201);
     });
 
     it('prunes more than the preview lists, and undoes it after the worker has died', async () => {
@@ -161,9 +190,10 @@ export function defineSuite(): void {
       // Undo pinned what it restored, and pinned sessions get a copy.
       await eventually(() => parts.stores.all[1].overview?.archive.count === 570, 50_000);
       fs.rmSync(blog.root, { recursive: true, maxRetries: 5 });
-      const roots = async () => (await parts.tree.getChildren()).map((node) => `${node.type} ${labelOf(node)}`).join();
-      await eventually(async () => (await roots()) === 'store shop,archive blog');
-      assert.equal((await under('blog')).length, 101);
+      const roots = async () =>
+        (await parts.tree.getChildren()).map((node) => `${node.node.type} ${labelOf(node)}`).join();
+      await eventually(async () => (await roots()) === 'store shop,lost blog');
+      assert.equal((await under('blog', 'Pinned')).length, 101);
     });
   });
 }
