@@ -7,12 +7,12 @@ import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { forgetInBackfill } from './backfill';
 import { openContext, type Context } from './context';
+import { candidatesIn } from './ids';
 import { hasOpenIntent, settleIntent, type Journaled } from './intent';
-import { forgetTitles, readJournal } from './journal';
+import { forgetTitles } from './journal';
 import { changeStore } from './locking';
 import { includingTracked, proposeDelete } from './proposals';
 import { applyProposal } from './removal';
-import { viewRoster } from './roster';
 import { dropFromIndex } from './search/shard-file';
 import { emptyTrash, listTrash, type Purge } from './trash';
 
@@ -26,39 +26,63 @@ export interface Forgetting extends Purge {
   otherFiles: string[];
 }
 
+/** What `forget` starts from. It changes nothing. */
+async function planForgetting(context: Context, ids: string[]) {
+  const { store, records } = context;
+  const held = emptyReport();
+  const pins = records.pins();
+  const unpinned = [...new Set(ids)].filter((id) => {
+    if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
+    return !pins.has(id);
+  });
+  const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
+  const subagentsOf = (parents: ReadonlySet<string>, among: Iterable<string>): string[] =>
+    [...among].filter((id) => store.archiving?.parentsOf(id).some((parent) => parents.has(parent)));
+
+  const remembered = new Set((await candidatesIn(context, ['archive', 'past'])).map(({ id }) => id));
+  const absent = unpinned.filter((id) => !isInStore(id));
+  // Only of an id that we know, since a mere beginning of one can pass for a parent's.
+  const departed = new Set(absent.filter((id) => remembered.has(id)));
+  const unknown = absent.filter((id) => !departed.has(id));
+  const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
+  const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
+  held.skipped.push(...proposal.refused);
+  for (const id of unknown) noteSetback(held, id, refusal('missing'));
+
+  // While a subagent's folder stays, its copies stay too.
+  const withDepartedSubagents = (reached: ReadonlySet<string>): Set<string> =>
+    new Set([...reached, ...subagentsOf(reached, remembered).filter((id) => !isInStore(id))]);
+  return { held, departed, unknown, proposal, withDepartedSubagents };
+}
+
+/** The sessions that `forget` would delete, subagents included, and those that it would skip. */
+export async function previewForgetting(
+  context: Context,
+  { ids }: { ids: string[] },
+): Promise<Report & { sessions: { id: string; title: string | null }[] }> {
+  const { held, departed, proposal, withDepartedSubagents } = await planForgetting(context, ids);
+  const going = withDepartedSubagents(new Set([...departed, ...proposal.plan.remove.map(({ id }) => id)]));
+  const titles = new Map<string, string | undefined>();
+  for (const { id, title } of await candidatesIn(context, ['store', 'archive', 'past']))
+    if (going.has(id)) titles.set(id, titles.get(id) ?? title());
+  return { ...held, sessions: [...going].sort().map((id) => ({ id, title: titles.get(id) ?? null })) };
+}
+
 /**
  * For privacy: the sessions' folders and their subagents', their trash, archives and index entries, and their titles.
  * Run again after a kill or a failure, it takes what was left.
  */
 export function forget(context: Context, { ids }: { ids: string[] }): Promise<Forgetting> {
-  const { store, records } = context;
+  const { store } = context;
   return changeStore(context, async () => {
-    const held = emptyReport();
-    const pins = records.pins();
-    const unpinned = [...new Set(ids)].filter((id) => {
-      if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
-      return !pins.has(id);
-    });
-    const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
-    const subagentsOf = (parents: ReadonlySet<string>, among: Iterable<string>): string[] =>
-      [...among].filter((id) => store.archiving?.parentsOf(id).some((parent) => parents.has(parent)));
-
-    const [remembered, absent] = [await rememberedIds(context), unpinned.filter((id) => !isInStore(id))];
-    // Only of an id that we know, since a mere beginning of one can pass for a parent's.
-    const departed = new Set(absent.filter((id) => remembered.has(id)));
-    const unknown = absent.filter((id) => !departed.has(id));
-    const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
-    const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
+    const { held, departed, unknown, proposal, withDepartedSubagents } = await planForgetting(context, ids);
     const removal = await applyProposal(context, proposal, { operation: 'forget', permanent: true });
-    held.skipped.push(...proposal.refused);
 
-    // While its folder stays, its copies stay too.
     const reached = new Set([...(removal.cancelled ? [] : departed), ...removal.done]);
-    const going = new Set([...reached, ...subagentsOf(reached, remembered).filter((id) => !isInStore(id))]);
+    const going = withDepartedSubagents(reached);
     const traced = new Set([...going, ...unknown]);
     const erasures = await eraseTraces({ ...context, job: uncancellable }, traced);
 
-    for (const id of unknown) noteSetback(held, id, refusal('missing'));
     const report = mergeReports(removal, ...erasures, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
     const done = [...new Set([...report.done, ...reached])].filter((id) => going.has(id) && !troubled.has(id));
@@ -77,14 +101,6 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
       ],
     };
   });
-}
-
-/** The ids in the archive, the trash, the journal and the last listing. */
-async function rememberedIds(context: Context): Promise<Set<string>> {
-  const journaled = readJournal(context.records).entries.flatMap(({ items }) => items);
-  const trashed = await listTrash(context);
-  const listed = [readCatalog(context.records), viewRoster(context.records)].flatMap((byId) => [...byId.keys()]);
-  return new Set([...listed, ...[...trashed, ...journaled].map(({ id }) => id)]);
 }
 
 type Erasure = Report & Journaled & { freedBytes: number };
