@@ -7,7 +7,7 @@ const SQLITE = 'node_modules/@photostructure/sqlite';
 const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64'];
 
 /** Few commands need these, and loading them would double the start of each. */
-const ON_DEMAND = ['jsonc-parser', 'markdown-it', 'smol-toml', 'sql.js', 'tar-stream', 'yaml'];
+const ON_DEMAND = ['jsonc-parser', 'markdown-it', 'smol-toml', 'sql.js', 'string-width', 'tar-stream', 'yaml'];
 
 const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
 
