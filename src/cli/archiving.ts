@@ -5,22 +5,29 @@ import { describeForgetting, describeKeepEverything, describeRemoval, describeRe
 import { oneLine, sentences } from '../core/text';
 import { formatAge, sessionCount } from '../core/words';
 import { readCatalog } from '../keeper/archive/catalog';
-import { lostStores } from '../keeper/archive/listing';
+import { lostStores, type ArchivedRow } from '../keeper/archive/listing';
 import { restoreArchived, restoreCompanions, type ArchiveChoice } from '../keeper/archive/restoring';
 import { refreshCopies, setKeepEverything } from '../keeper/archive/upkeep';
 import { archiveRows } from '../keeper/browse';
 import { openContext, type Context } from '../keeper/context';
 import { onlyByOwner } from '../keeper/features';
 import * as forgetting from '../keeper/forgetting';
+import { resolveIds } from '../keeper/ids';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { copyingPinned } from './copying';
 import { usageError, type Flags } from './flags';
-import { reported, table, trackedRefusal, type Outcome } from './output';
-import { EVERYTHING, timeOrNull } from './reading';
+import { reported, trackedRefusal, type Outcome } from './output';
+import { EVERYTHING, narrowed, outOf, timeOrNull } from './reading';
+import { tableOfIds } from './tables';
 
-export async function listArchived(context: Context): Promise<Outcome> {
-  const { rows } = await archiveRows(context, EVERYTHING);
+const marksOf = ({ pinned, inStore }: ArchivedRow): string[] =>
+  [pinned && 'pinned', inStore && 'in-store'].filter((mark) => mark !== false);
+
+export async function listArchived(context: Context, flags: Flags): Promise<Outcome> {
+  const all = await archiveRows(context, EVERYTHING);
+  const rows = narrowed(all.rows, flags, (row) => [row.state, 'archived', ...marksOf(row)]);
+  const table = await tableOfIds(context);
   const sessions = rows.map((row) => ({
     ...row,
     archived: true,
@@ -34,13 +41,13 @@ export async function listArchived(context: Context): Promise<Outcome> {
       rows.map((row) => [
         row.id,
         String(row.generation),
-        [row.pinned && 'pinned', row.inStore && 'in-store'].filter(Boolean).join(','),
+        marksOf(row).join(','),
         formatAge(row.updatedAt, context.now),
         formatSize(row.bytes),
-        row.problem ?? oneLine(row.title, 60),
+        row.problem ?? row.title,
       ]),
     ),
-    `${sessionCount(rows.length)}, ${formatSize(totalBytes(rows))}.`,
+    `${outOf(rows.length, all.total)}${sessionCount(all.total)}, ${formatSize(totalBytes(rows))}.`,
   ];
   return { json: { sessions }, lines };
 }
@@ -63,18 +70,18 @@ export async function archive(context: Context, flags: Flags, ids: string[]): Pr
 }
 
 /** This store's own archive, else that of a project which has moved or is gone. */
-function choiceOf(context: Context, ids: string[], generation: number | undefined): ArchiveChoice {
-  const holds = (each: Context): boolean => readCatalog(each.records, new Set(ids)).size > 0;
-  const from = holds(context)
-    ? undefined
-    : lostStores(context).find(
-        (target) => target.store.kind === context.store.ref.kind && holds(openContext(target, context.job)),
-      );
-  return { items: ids.map((id) => ({ id, generation })), from: from?.store };
+async function choiceOf(context: Context, typed: string[], generation: number | undefined): Promise<ArchiveChoice> {
+  const lost = lostStores(context)
+    .filter(({ store }) => store.kind === context.store.ref.kind)
+    .map((target) => openContext(target, context.job));
+  const ids = await resolveIds([context], typed, ['archive'], lost);
+  const holds = ({ records }: Context): boolean => readCatalog(records, new Set(ids)).size > 0;
+  const from = holds(context) ? undefined : lost.find(holds);
+  return { items: ids.map((id) => ({ id, generation })), from: from?.store.ref };
 }
 
-export async function restore(context: Context, { withResume, generation }: Flags, ids: string[]): Promise<Outcome> {
-  const choice = choiceOf(context, ids, generation);
+export async function restore(context: Context, { withResume, generation }: Flags, typed: string[]): Promise<Outcome> {
+  const choice = await choiceOf(context, typed, generation);
   const report = await restoreArchived(context, choice);
   const companions = withResume
     ? await restoreCompanions(context, {
@@ -112,12 +119,24 @@ export async function keepEverything(context: Context, _: Flags, [given]: string
   return reported(report, summary, { keepEverything: given === 'on', copied: report.done }, false);
 }
 
+async function previewForgetting(context: Context, ids: string[]): Promise<Outcome> {
+  const { sessions, ...report } = await forgetting.previewForgetting(context, { ids });
+  const subagents = sessions.filter(({ id }) => !ids.includes(id)).length;
+  const named = sessionCount(sessions.length - subagents);
+  const amount = subagents === 0 ? named : `${named} and ${subagents} subagent${subagents === 1 ? '' : 's'}`;
+  const summary =
+    sessions.length === 0
+      ? 'Nothing to forget.'
+      : `Add --apply to delete ${amount} for good, with archived copies, trash and index entries.`;
+  const outcome = reported(report, summary, { applied: false, forgotten: [], sessions }, true);
+  const table = await tableOfIds(context);
+  const rows = sessions.map(({ id, title }) => [id, ids.includes(id) ? '' : 'subagent', title ?? '']);
+  return { ...outcome, lines: () => [...table(['ID', 'FLAGS', 'TITLE'], rows), ...outcome.lines()] };
+}
+
 export async function forget(context: Context, { apply }: Flags, ids: string[]): Promise<Outcome> {
   if (context.store.handover) throw onlyByOwner(context.store);
-  if (!apply) {
-    const warning = `Add --apply to delete ${sessionCount(ids.length)} for good, with subagents, archived copies, trash and index entries.`;
-    return { json: { applied: false, forgotten: [] }, lines: () => [warning] };
-  }
+  if (!apply) return previewForgetting(context, ids);
   const report = await forgetting.forget(context, { ids });
   const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
   return reported(

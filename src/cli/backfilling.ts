@@ -1,18 +1,28 @@
+import { calendarOf } from '../core/backfill/calendar';
 import { describeBackfill, describeMissingSources, describeRollback, needsExplaining } from '../core/backfill/outcomes';
 import { cancellation, KeeperError } from '../core/errors';
+import { matchesOf } from '../core/id-matching';
 import { oneLine } from '../core/text';
+import { parseTime } from '../core/times';
 import * as backfilling from '../keeper/backfill';
 import { remember, stagedMemories, unremembered } from '../keeper/backfill/memories';
 import type { Context } from '../keeper/context';
+import { onlyMatch } from '../keeper/ids';
 import { canAsk, confirm } from './asking';
+import { parseDuration } from './durations';
 import { usageError, type Flags } from './flags';
-import { table, type Outcome } from './output';
+import type { Outcome } from './output';
+import { table } from './tables';
 
 export async function backfill(context: Context, flags: Flags): Promise<Outcome> {
-  const { from, to, limitDays, timezone, file: files, trust: vouched, oneBatch, digest, apply } = flags;
+  const { limitDays, timezone, file: files, trust: vouched, oneBatch, digest, apply } = flags;
   if (digest && apply) throw usageError('Give either --digest or --apply.');
   if (flags.rollback) return rollBack(context, flags);
 
+  const [from, to] = [flags.from, flags.to].map((day) => {
+    const age = parseDuration(day ?? '');
+    return age === undefined ? day : calendarOf({ timezone }).dayOf(context.now - age);
+  });
   const mode = apply ? 'apply' : digest ? 'digest' : 'preview';
   const result = await backfilling.backfill(context, { mode, from, to, limitDays, timezone, files, vouched, oneBatch });
   const explained = result.sources.filter(needsExplaining);
@@ -56,10 +66,11 @@ async function rollBack(context: Context, { json }: Flags): Promise<Outcome> {
 export async function memories(context: Context, { accept, limit = 30 }: Flags): Promise<Outcome> {
   const staged = stagedMemories(context).map(({ hash, ...memory }) => ({ id: hash.slice(0, 10), ...memory }));
   if (accept) {
+    const candidates = staged.map(({ id, day, text }) => ({ id, time: parseTime(day), title: () => text }));
     const texts = accept.map((id) => {
-      const memory = staged.find((each) => each.id === id);
+      const memory = onlyMatch(id, matchesOf(id, candidates));
       if (!memory) throw new KeeperError('missing', `${id} is not a staged memory, so nothing was added.`);
-      return memory.text;
+      return memory.title();
     });
     const { file, added } = await remember(context, { texts });
     return {

@@ -1,40 +1,65 @@
 import * as path from 'node:path';
 import { errorSentence, KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
+import { oneLine } from '../core/text';
 import { lostStores } from '../keeper/archive/listing';
 import { openContext, openHome, type Context } from '../keeper/context';
-import { findStores } from '../stores/discovery';
+import { findStores, findUsualFolders } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { realPathOf } from '../system/files';
-import { callerFor, refuseFutureNow, usageError, type Flags } from './flags';
+import { callerFor, cutoffOf, refuseFutureNow, usageError, type Flags } from './flags';
 
-/** The stores in `--dir`, or those that were there, of which our records are left. */
+const isDirectlyIn = (folder: string, { root }: StoreRef): boolean => root === folder || path.dirname(root) === folder;
+
+const startOf = ({ dir = '.' }: Flags): string => realPathOf(path.resolve(dir));
+
+/** The stores in `--dir`, or those that were there, of which our records are left. Without `--dir`, the nearest. */
 export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
-  const { dir, kind } = flags;
-  const folder = realPathOf(path.resolve(dir));
-  const lost = (): StoreRef[] =>
-    lostStores(openHome(callerFor(flags), job)).flatMap(({ store }) =>
-      path.dirname(store.root) === folder ? store : [],
-    );
+  const start = startOf(flags);
   const ofKind = (stores: StoreRef[]): StoreRef[] =>
-    stores.filter((store) => kind === undefined || store.kind === kind);
+    stores.filter((store) => flags.kind === undefined || store.kind === flags.kind);
   // A weaker sign of a store counts only where there is no stronger one.
-  const found = ofKind(await findStores(dir));
-  const sure = found.filter(({ unsure }) => !unsure);
+  const sureIn = async (folder: string): Promise<StoreRef[]> =>
+    ofKind(await findStores(folder)).filter(({ unsure }) => !unsure);
+  const sure = await sureIn(start);
   if (sure.length > 0) return sure;
-  const named = ofKind(await findStores(dir, { named: true }));
-  return named.length > 0 ? named : ofKind(lost());
+  const named = ofKind(await findStores(start, { named: true }));
+  if (named.length > 0) return named;
+
+  const lost = ofKind(lostStores(openHome(callerFor(flags), job)).map(({ store }) => store));
+  const lostFrom = (folder: string): StoreRef[] => lost.filter(({ root }) => path.dirname(root) === folder);
+  let found = lostFrom(start);
+  if (found.length > 0 || flags.dir !== undefined) return found;
+
+  // An agent's home folder lies above many projects, and is read only where the user points at it.
+  const homes = new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
+  for (let folder = start; found.length === 0 && folder !== path.dirname(folder);) {
+    folder = path.dirname(folder);
+    // A store in another of its subfolders is a neighbour's. Only `usr`, where Agent Zero keeps one, is not.
+    const own = (await sureIn(folder)).filter(
+      (store) => isDirectlyIn(folder, store) || isDirectlyIn(path.join(folder, 'usr'), store),
+    );
+    found = (own.length > 0 ? own : lostFrom(folder)).filter(({ root }) => !homes.has(root));
+  }
+  if (process.stderr.isTTY) for (const { root } of found) process.stderr.write(`Using ${oneLine(root)}\n`);
+  return found;
+}
+
+/** A store in the folder itself is meant before one that is deeper, as other profiles are, or that encloses it. */
+export function nearestOf(found: StoreRef[], flags: Flags): StoreRef[] {
+  const near = found.filter((store) => isDirectlyIn(startOf(flags), store));
+  return near.length > 0 ? near : found;
 }
 
 export async function contextFor(flags: Flags, job: Job): Promise<Context> {
-  const { dir, kind, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes } = flags;
-  const found = await storesFor(flags, job);
-  // A store in the folder itself is meant before one that is deeper, as other profiles are, or that encloses it.
-  const folder = realPathOf(path.resolve(dir));
-  const near = found.filter(({ root }) => root === folder || path.dirname(root) === folder);
-  const stores = near.length > 0 ? near : found;
+  const { dir, kind, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes, snippetBytes } = flags;
+  const before = flags.before === undefined ? undefined : cutoffOf(flags.before, flags.now);
+  const stores = nearestOf(await storesFor(flags, job), flags);
   const [store] = stores;
-  if (!store) throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${dir}.`);
+  if (!store) {
+    const where = dir ?? "this folder or above it. Name a project, or an agent's home folder, with --dir";
+    throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`);
+  }
   if (stores.length > 1)
     throw usageError(
       `Choose a store with --kind or --dir: ${stores.map((each) => `${each.kind} in ${each.root}`).join(', ')}.`,
@@ -47,7 +72,6 @@ export async function contextFor(flags: Flags, job: Job): Promise<Context> {
     ),
   );
   const schedule = flags.archive ? { archiveOnSweep: true } : {};
-  const { before, snippetBytes } = flags;
   const choices = { before, snippetBytes, only: flags.only?.flatMap((names) => names.split(',')) };
   const context = openContext({ ...callerFor(flags), store, limits, schedule, choices, trusted: true }, job);
   if ((choices.only ?? before) !== undefined && !context.store.parts)

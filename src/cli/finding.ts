@@ -4,11 +4,14 @@ import { oneLine, printable } from '../core/text';
 import { formatLocalTime } from '../core/times';
 import type { Entry } from '../core/transcript/model';
 import { headerPlain, passagePlain } from '../core/transcript/plain';
+import { readCopies } from '../keeper/archive/catalog';
 import { openContext, openHome, type Context, type Target } from '../keeper/context';
+import { resolveIds } from '../keeper/ids';
 import { knownTargets } from '../keeper/known-stores';
+import { presenceIn } from '../keeper/roster';
 import * as searching from '../keeper/search';
 import { MARKDOWN, openTranscript, outlineOf, rawLine, render, type TranscriptRef } from '../keeper/transcripts';
-import { storesFor } from './choosing';
+import { nearestOf, storesFor } from './choosing';
 import { callerFor, type Flags } from './flags';
 import type { Outcome, Stream } from './output';
 import { timeOrNull } from './reading';
@@ -44,25 +47,42 @@ export async function search(job: Job, flags: Flags, words: string[]): Promise<O
 }
 
 /** A search finds sessions of other projects too, so `show` looks there after `--dir`. */
-async function contextHolding(job: Job, flags: Flags, ref: TranscriptRef): Promise<Context> {
-  for (const target of [...(await targetsHere(flags, job)), ...knownTargets(openHome(callerFor(flags), job))]) {
+async function findTranscript(job: Job, flags: Flags, typed: string): Promise<[Context, TranscriptRef]> {
+  const targets = await targetsHere(flags, job);
+  const nearest = nearestOf(
+    targets.map(({ store }) => store),
+    flags,
+  );
+  const contexts = [...targets, ...knownTargets(openHome(callerFor(flags), job))].flatMap((target) => {
     try {
-      const context = openContext(target, job);
+      return openContext(target, job);
+    } catch {
+      // A kind of store that only a newer release knows.
+      return [];
+    }
+  });
+  const here = contexts.filter(({ target }) => nearest.includes(target.store));
+  const elsewhere = contexts.filter((context) => context.store.transcripts && !here.includes(context));
+  const [id = ''] = await resolveIds(here, [typed], ['store', 'archive'], elsewhere);
+  const ref = { id, generation: flags.generation };
+  for (const context of [...here, ...elsewhere]) {
+    try {
+      // A store of folders would take an empty id, or a path, for one of its folders.
+      if (!presenceIn(context.store)(id) && !readCopies(context.records, id)) continue;
       await openTranscript(context, ref);
-      return context;
+      return [context, ref];
     } catch (error) {
       if (!['missing', 'unsupported', 'unavailable'].includes(errorCode(error))) throw error;
     }
   }
-  throw new KeeperError('missing', `No known store or archive has ${ref.id}.`);
+  throw new KeeperError('missing', `No known store or archive has "${id}".`);
 }
 
-export async function show(job: Job, flags: Flags, [id = '']: string[]): Promise<Outcome | Stream> {
-  const ref = { id, generation: flags.generation };
-  const context = await contextHolding(job, flags, ref);
+export async function show(job: Job, flags: Flags, [typed = '']: string[]): Promise<Outcome | Stream> {
+  const [context, ref] = await findTranscript(job, flags, typed);
   if (flags.raw !== undefined) {
     const raw = await rawLine(context, { ...ref, at: flags.raw });
-    return { json: { id, raw }, lines: () => [printable(raw)] };
+    return { json: { id: ref.id, raw }, lines: () => [printable(raw)] };
   }
   if (flags.json) return { stream: transcriptJson(context, ref) };
   return { stream: render(context, ref, flags.markdown ? MARKDOWN : { header: headerPlain, passage: passagePlain }) };

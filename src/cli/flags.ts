@@ -3,9 +3,10 @@ import * as z from 'zod';
 import { KeeperError } from '../core/errors';
 import { parseTime } from '../core/times';
 import type { Caller } from '../keeper/context';
+import { inUnit, parseDuration } from './durations';
 
 const flagsSchema = z.object({
-  dir: z.string().default('.'),
+  dir: z.string().optional(),
   kind: z.string().optional(),
   now: z.number().optional(),
   json: z.boolean().default(false),
@@ -32,7 +33,8 @@ const flagsSchema = z.object({
   staleMinutes: z.string().optional(),
   limit: z.number().optional(),
   only: z.array(z.string()).optional(),
-  before: z.number().optional(),
+  state: z.array(z.string()).optional(),
+  before: z.string().optional(),
   from: z.string().optional(),
   to: z.string().optional(),
   limitDays: z.number().optional(),
@@ -62,9 +64,18 @@ export function timeArgument(text: string): number {
   return time;
 }
 
+/** A time, or a duration back from `now`. */
+export function cutoffOf(text: string, now = Date.now()): number {
+  const duration = parseDuration(text);
+  const time = duration === undefined ? parseTime(text) : now - duration;
+  if (time === null)
+    throw usageError(`"${text}" is no cutoff. Give an age such as 30d, or a time such as 2026-12-25T08:00:00Z.`);
+  return time;
+}
+
 export const withCommonFlags = (program: Command): Command =>
   program
-    .option('--dir <folder>', 'the folder that holds the store (default: the current one)')
+    .option('--dir <folder>', 'the folder that holds the store (default: the nearest, from here upwards)')
     .option('--kind <kind>', 'which store, where the folder holds several')
     .option('--now <time>', 'judge as of another time', timeArgument)
     .option('--json', 'print one JSON object');
@@ -72,13 +83,21 @@ export const withCommonFlags = (program: Command): Command =>
 export const withPolicyFlags = (command: Command): Command =>
   command
     .option('--max-sessions <count>', 'keep at most this many sessions (0: no limit)')
-    .option('--max-age-days <days>', 'keep sessions for this many days (0: no limit)')
+    .option('--max-age-days <days>', 'keep sessions for this long, such as 30 or 30d (0: no limit)', (text) =>
+      inUnit('days', text),
+    )
     .option('--max-size <size>', 'keep at most this much, such as 2GB (0: no limit)');
 
 export const withLeftoverFlags = (command: Command): Command =>
   command
-    .option('--orphan-grace-hours <hours>', 'how old a file of a session that is gone must be (24, at least 1)')
-    .option('--stale-minutes <minutes>', 'how old a temporary file must be (30, at least 5)');
+    .option(
+      '--orphan-grace-hours <hours>',
+      'how old a file of a session that is gone must be (24h, at least 1h)',
+      (text) => inUnit('hours', text),
+    )
+    .option('--stale-minutes <minutes>', 'how old a temporary file must be (30m, at least 5m)', (text) =>
+      inUnit('minutes', text),
+    );
 
 export const withApplyFlags = (command: Command): Command =>
   command

@@ -8,9 +8,11 @@ import * as ownSettings from '../keeper/own-settings';
 import * as pins from '../keeper/pins';
 import * as repairs from '../keeper/repairs';
 import { copyingPinned } from './copying';
+import { inUnit } from './durations';
 import { refuseFutureNow, usageError, type Flags } from './flags';
 import { handedOver } from './handover';
-import { reported, table, type Outcome } from './output';
+import { reported, type Outcome } from './output';
+import { table } from './tables';
 
 const counted = ({ store }: Context, { done }: Report): string => countOf(store.sessionKind ?? 'session', done.length);
 
@@ -46,7 +48,7 @@ export async function reindex(context: Context, { metadataOnly }: Flags, ids: st
   const { done: repaired, pinned, indexedRows: searchRows, ownerIndexRows } = report;
   const json = { repaired, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
   if (context.store.handover) {
-    const outcome = handedOver(context, 'repair', [], json, false);
+    const outcome = handedOver(context, 'repair', ids, json, false);
     return { ...outcome, lines: () => [`Rebuilt our search index. Rows: ${searchRows}.`, ...outcome.lines()] };
   }
   return copyingPinned(context, reported(report, describeReindex(report, context.store.owner), json, named));
@@ -63,11 +65,14 @@ export async function complete(context: Context, flags: Flags, ids: string[]): P
 
 export async function configure(context: Context, _: Flags, assignments: string[]): Promise<Outcome> {
   const changes = assignments.map((assignment) => {
-    const [, key, value] = /^(\w+)=(.*)$/.exec(assignment) ?? [];
+    const [, key, value = ''] = /^(\w+)=(.*)$/.exec(assignment) ?? [];
     if (key === undefined) throw usageError(`"${assignment}" is not of the form key=value.`);
+    // Such keys end in their unit, as `retention_max_age_days` does.
+    const unit = (['days', 'hours', 'minutes'] as const).find((name) => key.endsWith(`_${name}`));
+    if (unit) return [key, inUnit(unit, value)] as const;
     return [key, value === 'true' || value === 'false' ? value === 'true' : value] as const;
   });
-  const { file, fields } = await ownSettings.configure(context, { changes: Object.fromEntries(changes) });
+  const { file, fields } = await ownSettings.configure(context, { changes: Object.fromEntries<unknown>(changes) });
   return {
     json: { file, settings: Object.fromEntries(fields.map(({ key, value }) => [key, value])) },
     lines: () => [

@@ -6,11 +6,11 @@ import { errorCode, errorSentence } from '../core/errors';
 import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
+import { AmbiguousId, EVERYWHERE, resolveIds, type Place } from '../keeper/ids';
 import { createJob } from '../system/jobs';
 import {
   countArgument,
   flagsOf,
-  timeArgument,
   withApplyFlags,
   withCommonFlags,
   withLeftoverFlags,
@@ -21,6 +21,7 @@ import { archive, forget, keepEverything, listArchived, restore } from './archiv
 import { backfill, memories } from './backfilling';
 import { contextFor } from './choosing';
 import { compact, trim } from './databases';
+import { inUnit } from './durations';
 import { search, show } from './finding';
 import { complete, configure, pin, reindex, unpin } from './keeping';
 import { leave } from './leaving';
@@ -31,10 +32,13 @@ import { auto, sweep } from './sweeping';
 
 type Handler<Scope> = (scope: Scope, flags: Flags, operands: string[]) => Promise<Outcome | Stream>;
 
+const MATCHES_SHOWN = 10;
+
 const program = withCommonFlags(new Command('session-keeper'))
   .description('Looks after the history that coding agents leave on disk.')
   .version(version)
   .configureHelp({ showGlobalOptions: true })
+  .addHelpText('after', '\nAn id can be a unique beginning or end of one, or "latest".')
   .exitOverride();
 
 /** A command that needs no store in `--dir`. */
@@ -48,55 +52,20 @@ const command = (usage: string, description: string, handler: Handler<Context>):
     handler(await contextFor(flags, job), flags, operands),
   );
 
-command('list', 'list the sessions', (context, flags) =>
-  flags.archived ? listArchived(context) : list(context),
-).option('--archived', 'list the archive');
-withPolicyFlags(command('status', 'show the size, the free disk and what a prune would free', status));
-withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune)))
-  .option('--keep <id...>', 'spare these sessions and their subagents')
-  .option('--archive', 'with --apply: archive in place of the trash')
-  .option('--backfill', 'with --apply: backfill each session first, and keep any for which that fails')
-  .option('--only <part...>', 'tinyagents: any of sessions, run-events, telemetry and tool-calls')
-  .addOption(
-    new Option('--before <time>', 'tinyagents: an exact cutoff')
-      .argParser(timeArgument)
-      .conflicts(['maxSessions', 'maxAgeDays', 'maxSize']),
-  );
-withApplyFlags(
-  withLeftoverFlags(withPolicyFlags(command('clean', 'preview the dead files outside the sessions', clean))),
-);
-withLeftoverFlags(
-  withPolicyFlags(command('auto [answer]', 'auto-prune: on (approves the policy), off, later, or approve', auto)),
-);
-command('sweep', 'preview one scheduled pass: trash expiry, prune and clean', sweep)
-  .option('--apply', 'run it')
-  .option('--archive', 'archive the sessions that go')
-  .option('--if-due', 'prune and clean only if the interval has passed');
-command('configure [key=value...]', 'Agent Zero: show or change its own retention settings', configure);
-command('history', 'show what was removed, restored or has vanished', history).option(
-  '--limit <count>',
-  'only the latest entries',
-  countArgument,
-);
-command('undo', 'restore the last removal', (context) => undo(context));
-command('trash', 'list the trash', trash)
-  .option('--empty', 'delete all of it for good')
-  .option('--restore <id...>', 'put these items back');
-command('pin [id...]', 'protect sessions from every removal', pin)
-  .option('--reason <text>', 'why')
-  .option('--at-risk', 'all work that the agent would delete at its next start');
-command('unpin <id...>', 'remove pins', unpin).option('--force', "remove the agent's own blocker pin too");
-command('reindex [id...]', "rebuild the agent's own indexes, and our search index", reindex)
-  .option('--metadata-only', 'leave our search index to the next search')
-  .option('--snippet-bytes <count>', 'tinyagents: how much of each message is indexed (2000)', countArgument);
-withApplyFlags(command('trim <id>', 'preview cutting a session down to its last messages', trim)).option(
-  '--keep-last <count>',
-  'how many messages stay',
-  countArgument,
-);
-command('compact', "preview giving a database's unused space back to the disk", compact).option('--apply', 'do it');
-command('complete [id...]', 'mark abandoned sessions as completed', complete);
+/** Gives a command whole ids, from the places that it acts on. */
+const withIds =
+  (among: readonly Place[], handler: Handler<Context>): Handler<Context> =>
+  async (context, flags, typed) =>
+    handler(context, flags, await resolveIds([context], typed, among));
 
+program.commandsGroup('Look at history:');
+command('list', 'list the sessions, newest first', (context, flags) =>
+  (flags.archived ? listArchived : list)(context, flags),
+)
+  .option('--archived', 'list the archive')
+  .option('--state <state...>', 'only these, such as completed, abandoned, empty, pinned or at-risk')
+  .option('--limit <count>', 'only the first so many', countArgument);
+withPolicyFlags(command('status', 'show the size, the free disk and what a prune would free', status));
 freeCommand('search <text...>', 'search every known store and its archive', search).option(
   '--limit <count>',
   'the most hits to show (20)',
@@ -106,23 +75,83 @@ freeCommand('show <id>', 'print a transcript', show)
   .option('--markdown', 'as Markdown')
   .option('--raw <byte>', "only the log's line at this offset", countArgument)
   .option('--generation <number>', 'this archived copy', countArgument);
-command('archive <id...>', 'move sessions and their subagents into the archive', archive).option(
+command('history', 'show what was removed, restored or has vanished', history).option(
+  '--limit <count>',
+  'only the latest entries',
+  countArgument,
+);
+
+program.commandsGroup('Keep sessions:');
+command('pin [id...]', 'protect sessions from every removal', withIds(['store'], pin))
+  .option('--reason <text>', 'why')
+  .option('--at-risk', 'all work that the agent would delete at its next start');
+command('unpin <id...>', 'remove pins', withIds(['store', 'pins'], unpin)).option(
+  '--force',
+  "remove the agent's own blocker pin too",
+);
+command('keep-everything <on|off>', 'keep an archived copy of every session that holds work', keepEverything);
+command('archive <id...>', 'move sessions and their subagents into the archive', withIds(['store'], archive)).option(
   '--include-tracked',
   'also take what git tracks',
 );
 command('restore <id...>', 'put archived sessions back', restore)
   .option('--with-resume', "also put back the agent's resume file")
   .option('--generation <number>', 'this archived copy', countArgument);
-command('keep-everything <on|off>', 'keep an archived copy of every session that holds work', keepEverything);
-command('forget <id...>', 'delete sessions with their copies and index entries', forget).option(
+
+program.commandsGroup('Free space:');
+withApplyFlags(withPolicyFlags(command('prune', 'preview the sessions that the policy removes', prune)))
+  .option('--keep <id...>', 'spare these sessions and their subagents')
+  .option('--archive', 'with --apply: archive in place of the trash')
+  .option('--backfill', 'with --apply: backfill each session first, and keep any for which that fails')
+  .option('--only <part...>', 'tinyagents: any of sessions, run-events, telemetry and tool-calls')
+  .addOption(
+    new Option('--before <time>', 'tinyagents: a cutoff, as a time or an age such as 30d').conflicts([
+      'maxSessions',
+      'maxAgeDays',
+      'maxSize',
+    ]),
+  );
+withApplyFlags(
+  withLeftoverFlags(withPolicyFlags(command('clean', 'preview the dead files outside the sessions', clean))),
+);
+withApplyFlags(
+  command('trim <id>', 'preview cutting a session down to its last messages', withIds(['store'], trim)),
+).option('--keep-last <count>', 'how many messages stay', countArgument);
+command('compact', "preview giving a database's unused space back to the disk", compact).option('--apply', 'do it');
+
+program.commandsGroup('Undo a removal, or delete for good:');
+command('undo', 'restore the last removal', (context) => undo(context));
+command('trash', 'list the trash', trash)
+  .option('--empty', 'delete all of it for good')
+  .option('--restore <id...>', 'put these items back');
+command('forget <id...>', 'delete sessions with their copies and index entries', withIds(EVERYWHERE, forget)).option(
   '--apply',
   'do it; there is no undo',
 );
 
+program.commandsGroup('Prune on a schedule:');
+withLeftoverFlags(
+  withPolicyFlags(command('auto [answer]', 'auto-prune: on (approves the policy), off, later, or approve', auto)),
+);
+command('sweep', 'preview one scheduled pass: trash expiry, prune and clean', sweep)
+  .option('--apply', 'run it')
+  .option('--archive', 'archive the sessions that go')
+  .option('--if-due', 'prune and clean only if the interval has passed');
+command('configure [key=value...]', 'Agent Zero: show or change its own retention settings', configure);
+
+program.commandsGroup('Repair:');
+command('reindex [id...]', "rebuild the agent's own indexes, and our search index", withIds(['store'], reindex))
+  .option('--metadata-only', 'leave our search index to the next search')
+  .option('--snippet-bytes <count>', 'tinyagents: how much of each message is indexed (2000)', countArgument);
+command('complete [id...]', 'mark abandoned sessions as completed', withIds(['store'], complete));
+
+program.commandsGroup('Turn history into memories:');
 command('backfill', 'preview the lines worth keeping from old sessions', backfill)
-  .option('--from <day>', 'the first day, as YYYY-MM-DD')
+  .option('--from <day>', 'the first day, as YYYY-MM-DD or an age such as 30d')
   .option('--to <day>', 'the last day')
-  .option('--limit-days <count>', 'the most days in a preview, a digest or one batch (92)', countArgument)
+  .option('--limit-days <count>', 'the most days in a preview, a digest or one batch (92)', (text) =>
+    countArgument(inUnit('days', text)),
+  )
   .option('--timezone <zone>', "such as Europe/Paris (default: this machine's)")
   .option('--file <file...>', 'also read these OpenClaw transcripts')
   .option('--trust', 'vouch for the owner marks in those files')
@@ -133,9 +162,12 @@ command('backfill', 'preview the lines worth keeping from old sessions', backfil
 command('memories', 'list the staged memories, best first', memories)
   .option('--limit <count>', 'the most to show (30)', countArgument)
   .option('--accept <id...>', "add these to the project's instructions");
+
+program.commandsGroup('Other:');
 command('leave', 'preview removing our trash, pins and records of this store', leave)
   .option('--apply', 'do it')
   .option('--restore-archives', 'first put back the sessions that only the archive has');
+program.helpCommand('help [command]', 'show the flags of a command');
 
 async function run(handler: Handler<Job>, flags: Flags, operands: string[]): Promise<void> {
   const cancel = new AbortController();
@@ -162,8 +194,17 @@ function fail(error: unknown): void {
   if ((fromCommander && error.exitCode === 0) || errorCode(error) === 'EPIPE') return;
   const code = fromCommander ? 'usage' : errorCode(error);
   const message = errorSentence(error);
-  if (!fromCommander) process.stderr.write(`session-keeper: ${oneLine(message)}\n`);
-  if (process.argv.includes('--json')) process.stdout.write(`${JSON.stringify({ error: { code, message } })}\n`);
+  const matches = error instanceof AmbiguousId ? error.matches : undefined;
+  const lines = [
+    `session-keeper: ${oneLine(message)}`,
+    ...(matches ?? [])
+      .slice(0, MATCHES_SHOWN)
+      .map(({ id, title }) => `  ${oneLine(id)}\n    ${oneLine(title() ?? '', 56)}`.trimEnd()),
+    ...(matches && matches.length > MATCHES_SHOWN ? [`  …and ${matches.length - MATCHES_SHOWN} more`] : []),
+  ];
+  if (!fromCommander) process.stderr.write(`${lines.join('\n')}\n`);
+  if (process.argv.includes('--json'))
+    process.stdout.write(`${JSON.stringify({ error: { code, message, matches: matches?.map(({ id }) => id) } })}\n`);
   process.exitCode = code === 'usage' ? 2 : 1;
 }
 

@@ -16,21 +16,6 @@ export interface Stream {
   stream: AsyncIterable<string> | Iterable<string>;
 }
 
-/** Columns whose heading ends in `>` are right-aligned. No cell can carry a control character to the terminal. */
-export function table(headings: string[], rows: string[][]): string[] {
-  if (rows.length === 0) return [];
-  const cells = [
-    headings.map((heading) => heading.replace(/>$/, '')),
-    ...rows.map((row) => row.map((cell) => oneLine(cell))),
-  ];
-  const widths = headings.map((_, column) =>
-    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
-  );
-  const pad = (cell: string, column: number): string =>
-    headings[column]?.endsWith('>') ? cell.padStart(widths[column] ?? 0) : cell.padEnd(widths[column] ?? 0);
-  return cells.map((row) => row.map(pad).join('  ').trimEnd());
-}
-
 /** A change's outcome. Skipping is a refusal only for things that the user asked for by name. */
 export function reported(
   report: Report & { unrecorded?: string | null },

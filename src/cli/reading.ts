@@ -1,22 +1,47 @@
 import { formatSize } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { isoTime } from '../core/times';
-import { countOf, formatAge } from '../core/words';
-import { overview, rows } from '../keeper/browse';
+import { countOf, formatAge, formatCount } from '../core/words';
+import { overview, rows, type Row } from '../keeper/browse';
 import type { Context } from '../keeper/context';
 import * as reports from '../keeper/reports';
 import type { Status } from '../keeper/status';
-import type { Flags } from './flags';
-import { table, type Outcome } from './output';
+import { usageError, type Flags } from './flags';
+import type { Outcome } from './output';
+import { tableOfIds } from './tables';
 
 export const EVERYTHING = { offset: 0, limit: Infinity };
 
 export const timeOrNull = (time: number | null): string | null => (time === null ? null : isoTime(time));
 
-export async function list(context: Context): Promise<Outcome> {
+/** Every word that `list` shows as a state or a flag. */
+const STATES = [
+  ...['live', 'active', 'abandoned', 'completed', 'empty', 'unreadable'],
+  ...['attached', 'blocked', 'orphaned', 'unknown'],
+  ...['pinned', 'at-risk', 'due', 'archived', 'in-store'],
+];
+
+/** The rows that `--state` and `--limit` leave. */
+export function narrowed<T>(all: T[], { state, limit }: Flags, statesOf: (row: T) => (string | undefined)[]): T[] {
+  const wanted = state?.flatMap((words) => words.split(','));
+  const unknown = wanted?.find((word) => !STATES.includes(word));
+  if (unknown !== undefined) throw usageError(`"${unknown}" is not a state. Give any of: ${STATES.join(', ')}.`);
+  return all.filter((row) => wanted?.some((word) => statesOf(row).includes(word)) ?? true).slice(0, limit);
+}
+
+export const outOf = (shown: number, total: number): string => (shown < total ? `${formatCount(shown)} of ` : '');
+
+const marksOf = ({ pin, risk, due, copy }: Row): string[] =>
+  [pin && 'pinned', risk && 'at-risk', due && 'due', copy && 'archived'].filter((mark) => typeof mark === 'string');
+
+export async function list(context: Context, flags: Flags): Promise<Outcome> {
   const { policy, readOnly, blocked, notes, features } = await overview(context, {});
-  const page = await rows(context, { ...EVERYTHING, source: { filter: 'all' }, order: 'age' });
-  const sessions = page.rows.map((row) => ({
+  // Each row costs a read for its title, so no more are fetched than can be shown.
+  const limit = flags.state ? Infinity : (flags.limit ?? Infinity);
+  const page = await rows(context, { offset: 0, limit, source: { filter: 'all' }, order: 'age' });
+  const shown = narrowed(page.rows, flags, (row) => [row.state, row.condition, ...marksOf(row)]);
+  const table = await tableOfIds(context);
+  const sessions = shown.map((row) => ({
     id: row.id,
     state: row.state,
     condition: row.condition,
@@ -38,22 +63,20 @@ export async function list(context: Context): Promise<Outcome> {
   const lines = (): string[] => [
     ...table(
       ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'TITLE'],
-      page.rows.map((row) => [
+      shown.map((row) => [
         row.id,
         row.state === 'active' || row.state === 'abandoned' ? (row.condition ?? row.state) : row.state,
-        [row.pin && 'pinned', row.risk && 'at-risk', row.due && 'due', row.copy && 'archived']
-          .filter(Boolean)
-          .join(','),
+        marksOf(row).join(','),
         formatAge(row.updatedAt, context.now),
         formatSize(row.bytes),
         String(row.turns ?? '?'),
-        oneLine(row.title, 60),
+        row.title,
       ]),
     ),
-    ...page.rows.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
+    ...shown.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
     ...[readOnly, blocked].filter((note) => note !== null),
     ...notes.map(({ text, detail }) => oneLine(`${text}. ${detail}`)),
-    `${countOf(features.sessionKind, page.total)}.`,
+    `${outOf(shown.length, page.total)}${countOf(features.sessionKind, page.total)}.`,
   ];
   return { json: { policy, readOnly, blocked, notes, sessions }, lines };
 }

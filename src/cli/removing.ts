@@ -4,10 +4,11 @@ import { countKinds, countRows, totalBytes, type Item } from '../core/items';
 import { spare } from '../core/plan';
 import { formatSize } from '../core/sizes';
 import { describeRemoval, describeRestore } from '../core/summaries';
-import { oneLine, sentences } from '../core/text';
+import { sentences } from '../core/text';
 import { describeKinds, describeOutOfReach, describeReasons, describeRows, itemCount } from '../core/words';
 import { titleOfItem, trashRows } from '../keeper/browse';
 import type { Context } from '../keeper/context';
+import { resolveIds } from '../keeper/ids';
 import { cautionsOf, describeScope, includingTracked, propose, proposePrune, type Proposal } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { select } from '../keeper/selection';
@@ -15,8 +16,9 @@ import { emptyTrash, restoreFromTrash, type TrashChoice } from '../keeper/trash'
 import { copyingPinned } from './copying';
 import { usageError, type Flags } from './flags';
 import { handedOver } from './handover';
-import { reported, table, type Outcome } from './output';
+import { reported, type Outcome } from './output';
 import { EVERYTHING, timeOrNull } from './reading';
+import { tableOfIds } from './tables';
 
 export const brief = ({ id, kind, reasons, bytes, rows }: Item) => ({
   id,
@@ -28,27 +30,31 @@ export const brief = ({ id, kind, reasons, bytes, rows }: Item) => ({
 });
 
 export async function prune(context: Context, flags: Flags): Promise<Outcome> {
+  const keep = await resolveIds([context], flags.keep, ['store']);
   const proposal = await proposePrune(context);
   // A mistyped id would otherwise let go of the very session that the user meant to keep.
-  const [unknown] = select(proposal.sessions, flags.keep).report.skipped;
+  const [unknown] = select(proposal.sessions, keep).report.skipped;
   if (unknown) throw new KeeperError('missing', `--keep ${unknown.id} names no session, so nothing was removed.`);
-  return previewOrApply(context, flags, proposal, 'prune');
+  return previewOrApply(context, { ...flags, keep }, proposal, 'prune');
 }
 
 export async function clean(context: Context, flags: Flags): Promise<Outcome> {
   return previewOrApply(context, flags, await propose(context, { sessions: false, leftovers: true }), 'clean');
 }
 
-export const planTable = (context: Context, { plan, policy }: Proposal): string[] =>
-  table(
-    ['ID', 'SIZE>', 'WHY', 'TITLE'],
-    plan.remove.map((item) => [
-      item.id,
-      formatSize(item.bytes),
-      describeReasons(item.reasons, policy),
-      titleOfItem(context, item) === item.id ? '' : oneLine(titleOfItem(context, item), 50),
-    ]),
-  );
+export async function planTable(context: Context, { plan, policy }: Proposal): Promise<() => string[]> {
+  const table = await tableOfIds(context);
+  return () =>
+    table(
+      ['ID', 'SIZE>', 'WHY', 'TITLE'],
+      plan.remove.map((item) => [
+        item.id,
+        formatSize(item.bytes),
+        describeReasons(item.reasons, policy),
+        titleOfItem(context, item) === item.id ? '' : titleOfItem(context, item),
+      ]),
+    );
+}
 
 export const amountOf = ({ plan }: Proposal): string =>
   `${describeKinds(countKinds(plan.remove))} (${formatSize(totalBytes(plan.remove))})`;
@@ -94,7 +100,8 @@ async function previewOrApply(
       { ...json, applied: false, ...(flags.apply && { removed: [], skipped: [], failed: [], freedBytes: 0 }) },
       flags.apply,
     );
-    return { ...handed, lines: () => [...heading, ...planTable(context, proposal), ...handed.lines()] };
+    const table = await planTable(context, proposal);
+    return { ...handed, lines: () => [...heading, ...table(), ...handed.lines()] };
   }
   if (flags.apply && (!context.store.handover || plan.remove.length > 0)) {
     const removal = await applyProposal(context, proposal, {
@@ -119,10 +126,8 @@ async function previewOrApply(
       ? `permanently delete ${amountOf(proposal)}`
       : `move ${amountOf(proposal)} to the trash`;
   const closing = plan.remove.length === 0 ? `Nothing to ${operation}.` : `Add --apply to ${action}.`;
-  return {
-    json,
-    lines: () => [...heading, ...planTable(context, proposal), sentences(describeRows(json.rows), closing)],
-  };
+  const table = await planTable(context, proposal);
+  return { json, lines: () => [...heading, ...table(), sentences(describeRows(json.rows), closing)] };
 }
 
 export async function undo(context: Context, choice: TrashChoice | 'last' = 'last'): Promise<Outcome> {
@@ -138,13 +143,17 @@ export async function undo(context: Context, choice: TrashChoice | 'last' = 'las
 
 export async function trash(context: Context, flags: Flags): Promise<Outcome> {
   if (flags.empty && flags.restore) throw usageError('Give either --empty or --restore.');
-  if (flags.restore) return undo(context, { items: flags.restore.map((id) => ({ id })) });
+  if (flags.restore) {
+    const ids = await resolveIds([context], flags.restore, ['trash']);
+    return undo(context, { items: ids.map((id) => ({ id })) });
+  }
   if (flags.empty) {
     const purge = await emptyTrash(context, {});
     return reported(purge, describeRemoval(purge), { removed: purge.done, freedBytes: purge.freedBytes }, true);
   }
 
   const { rows } = await trashRows(context, EVERYTHING);
+  const table = await tableOfIds(context);
   const items = rows.map((row) => ({
     ...row,
     removedAt: timeOrNull(row.removedAt),
@@ -158,7 +167,7 @@ export async function trash(context: Context, flags: Flags): Promise<Outcome> {
         formatSize(bytes),
         removedAt?.slice(0, 10) ?? 'unknown',
         expiresAt?.slice(0, 10) ?? 'never',
-        oneLine(title, 50),
+        title,
       ]),
     ),
     items.length === 0 ? 'The trash is empty.' : `${itemCount(items.length)}, ${formatSize(totalBytes(items))}.`,

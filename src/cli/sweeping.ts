@@ -73,11 +73,12 @@ async function previewSweep(context: Context): Promise<Outcome> {
   const hold = sweeps.standingHold(context, policy);
   const proposal = hold ? null : await sweeps.proposeSweep(context);
   const expired = expiredIn(await listTrash(context), context.now);
+  const table = proposal && (await planTable(context, proposal));
   const lines = (): string[] => [
     hold ? sweeps.describeHold(hold) : `Policy: ${context.store.describePolicy(policy)}.`,
     ...(proposal
       ? [
-          ...planTable(context, proposal),
+          ...(table?.() ?? []),
           sentences(
             describeOutOfReach(proposal.plan),
             proposal.gitProblem ?? `A sweep would move ${amountOf(proposal)} to the trash.`,

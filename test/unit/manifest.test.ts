@@ -30,9 +30,7 @@ describe('the manifest and the docs', () => {
   });
 
   it('documents each command of the command line', () => {
-    const commands = runCli(['--help'])
-      .stdout.split('Commands:')[1]
-      .match(/(?<=^ {2})[a-z-]+/gm)!;
+    const commands = runCli(['--help']).stdout.match(/(?<=^ {2})[a-z][a-z-]+/gm)!;
     assert.deepEqual(
       commands.filter((name) => name !== 'help' && !read('docs/command-line.md').includes(`| \`${name}`)),
       [],

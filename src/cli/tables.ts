@@ -1,0 +1,94 @@
+import stringWidth from 'string-width';
+import { oneLine } from '../core/text';
+import type { Context } from '../keeper/context';
+import { shortIdsOf } from '../keeper/ids';
+
+const GAP = '  ';
+/** Columns of free text, which are cut to fit. */
+const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING'];
+/** The columns that a narrow terminal does without, in the order in which they go. */
+const OPTIONAL = ['TURNS>', 'REMOVED', 'DAY', 'STATE', 'SIZE>', 'FLAGS', 'COPY>', 'AGE>', 'EXPIRES', 'WHY'];
+
+interface Column {
+  heading: string;
+  /** With the heading first. */
+  cells: string[];
+  width: number;
+}
+
+export type Table = (headings: string[], rows: string[][]) => string[];
+
+/** A terminal that does not know its size reports 0 columns. */
+const terminalWidth = (): number | undefined => (process.stdout.isTTY ? process.stdout.columns || 80 : undefined);
+
+/** Columns whose heading ends in `>` are right-aligned. No cell can carry a control character to the terminal. */
+export const table: Table = (headings, rows) => {
+  if (rows.length === 0) return [];
+  const room = terminalWidth();
+  // Loading the library takes time, which a script should not pay.
+  const measure = room === undefined ? (cell: string) => cell.length : (cell: string) => stringWidth(cell);
+  const all = headings.map((heading, position): Column => {
+    const cells = [heading.replace(/>$/, ''), ...rows.map((row) => oneLine(row[position] ?? ''))];
+    return { heading, cells, width: cells.reduce((width, cell) => Math.max(width, measure(cell)), 0) };
+  });
+  const padded = (room === undefined ? all : fit(all, room)).map(({ heading, cells, width }) =>
+    cells.map((whole) => {
+      const cell = measure(whole) > width ? cut(whole, width) : whole;
+      const padding = ' '.repeat(width - measure(cell));
+      return heading.endsWith('>') ? padding + cell : cell + padding;
+    }),
+  );
+  return [headings, ...rows].map((_, line) =>
+    padded
+      .map((cells) => cells[line])
+      .join(GAP)
+      .trimEnd(),
+  );
+};
+
+/** Leaves out empty and optional columns until prose can have a third of the room, then cuts the prose to fit. */
+function fit(all: Column[], room: number): Column[] {
+  let columns = all.filter(({ cells }) => cells.slice(1).some(Boolean));
+  const isProse = ({ heading }: Column): boolean => PROSE.includes(heading);
+  const needed = (proseWidth: number): number =>
+    columns.reduce(
+      (sum, column) => sum + GAP.length + (isProse(column) ? Math.min(column.width, proseWidth) : column.width),
+      -GAP.length,
+    );
+  for (const optional of OPTIONAL)
+    if (needed(Math.floor(room / 3)) > room) columns = columns.filter(({ heading }) => heading !== optional);
+  let proseWidth = room;
+  while (proseWidth > 1 && needed(proseWidth) > room) proseWidth--;
+  return columns.map((column) => (isProse(column) ? { ...column, width: Math.min(column.width, proseWidth) } : column));
+}
+
+let characters: Intl.Segmenter | undefined;
+
+function cut(text: string, width: number): string {
+  let [kept, used] = ['', 0];
+  for (const { segment } of (characters ??= new Intl.Segmenter()).segment(text)) {
+    used += stringWidth(segment);
+    if (used >= width) break;
+    kept += segment;
+  }
+  return `${kept.trimEnd()}…`;
+}
+
+/**
+ * For rows that begin with an id and end with a title. Scripts read them that way through a pipe, while a terminal
+ * gets the title first and a short id. A row without a title, such as a leftover file, is named by its whole id.
+ */
+export async function tableOfIds(context: Context): Promise<Table> {
+  if (terminalWidth() === undefined) return table;
+  const shorten = await shortIdsOf(context);
+  const titleFirst = ([id = '', ...rest]: string[], shortId: string): string[] => [
+    rest.at(-1) || id,
+    shortId,
+    ...rest.slice(0, -1),
+  ];
+  return (headings, rows) =>
+    table(
+      titleFirst(headings, 'ID'),
+      rows.map((row) => titleFirst(row, shorten(row[0] ?? '') ?? '')),
+    );
+}
