@@ -45,8 +45,8 @@ export async function unpin(context: Context, { force }: Flags, ids: string[]): 
 export async function reindex(context: Context, { metadataOnly }: Flags, ids: string[]): Promise<Outcome> {
   const named = ids.length > 0;
   const report = await repairs.reindex(context, { ids: named ? ids : undefined, metadataOnly });
-  const { done: repaired, pinned, indexedRows: searchRows, ownerIndexRows } = report;
-  const json = { repaired, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
+  const { done: repaired, updated = [], pinned, indexedRows: searchRows, ownerIndexRows } = report;
+  const json = { repaired, updated, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
   if (context.store.handover) {
     const outcome = handedOver(context, 'repair', ids, json, false);
     return { ...outcome, lines: () => [`Rebuilt our search index. Rows: ${searchRows}.`, ...outcome.lines()] };

@@ -5,7 +5,7 @@ import { readCatalog } from './archive/catalog';
 import { chooseCopies, type ArchiveChoice } from './archive/restoring';
 import { titleOfItem } from './browse';
 import type { Context } from './context';
-import { includingTracked, proposeDelete } from './proposals';
+import { previewForgetting } from './forgetting';
 import { tickedIn, type Ticks } from './previews';
 import { survey } from './survey';
 import { chooseTrash, listTrash, type TrashChoice } from './trash';
@@ -56,8 +56,14 @@ async function doomedBy(context: Context, deletion: Deletion): Promise<Doomed[]>
     }));
   }
   if (deletion.of === 'forget') {
-    const { plan, sessions } = includingTracked(await proposeDelete(context, deletion));
-    return inStore(context, plan.remove, indexById(sessions));
+    const { sessions } = await previewForgetting(context, deletion);
+    return sessions.map(({ id, title }) => ({
+      id,
+      isSession: true,
+      parents: parentsOf(id),
+      isLastCopy: false,
+      title: () => title ?? id,
+    }));
   }
   if (deletion.of === 'trash') {
     const catalog = readCatalog(records);

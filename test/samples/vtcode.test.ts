@@ -33,7 +33,9 @@ for (const [name, also] of Object.entries(alsoAtRisk)) {
       const unhealthy = ids.filter((id) => !ownerAccepts(path.join(sample.sessions, id)));
       const rebuilt = new RegExp(`^(${unhealthy.join('|')}).(manifest|index)`);
       const before = snapshot(sample.sessions, rebuilt);
-      assert.deepEqual(cli(sample, 'reindex', '--now', sample.expected.now).repaired.sort(), unhealthy.sort());
+      const { repaired, updated } = cli(sample, 'reindex', '--now', sample.expected.now);
+      assert.deepEqual([...repaired, ...updated].sort(), unhealthy.sort());
+      assert.ok(repaired.length < updated.length);
       for (const id of ids) assert.ok(ownerAccepts(path.join(sample.sessions, id)), id);
       assert.deepEqual(snapshot(sample.sessions, rebuilt), before);
     });
