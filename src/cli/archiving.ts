@@ -1,3 +1,4 @@
+import { LATEST } from '../core/id-matching';
 import { totalBytes } from '../core/items';
 import { emptyReport, mergeReports, noteSetback } from '../core/job';
 import { formatSize } from '../core/sizes';
@@ -12,7 +13,7 @@ import { archiveRows } from '../keeper/browse';
 import { openContext, type Context } from '../keeper/context';
 import { onlyByOwner } from '../keeper/features';
 import * as forgetting from '../keeper/forgetting';
-import { resolveIds } from '../keeper/ids';
+import { EVERYWHERE, resolveIds } from '../keeper/ids';
 import { includingTracked, proposeDelete } from '../keeper/proposals';
 import { applyProposal } from '../keeper/removal';
 import { copyingPinned } from './copying';
@@ -134,15 +135,21 @@ async function previewForgetting(context: Context, ids: string[]): Promise<Outco
   return { ...outcome, lines: () => [...table(['ID', 'FLAGS', 'TITLE'], rows), ...outcome.lines()] };
 }
 
-export async function forget(context: Context, { apply }: Flags, ids: string[]): Promise<Outcome> {
+export async function forget(context: Context, { apply }: Flags, typed: string[]): Promise<Outcome> {
   if (context.store.handover) throw onlyByOwner(context.store);
+  if (apply && typed.includes(LATEST))
+    throw usageError(
+      '"latest" may now be another session than the one that you saw. Give its id, which "forget latest" shows.',
+    );
+  const ids = await resolveIds([context], typed, EVERYWHERE);
   if (!apply) return previewForgetting(context, ids);
   const report = await forgetting.forget(context, { ids });
   const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
-  return reported(
+  const outcome = reported(
     report,
     oneLine(describeForgetting(report, context.store.owner)),
     { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes },
     true,
   );
+  return { ...outcome, lines: () => [...forgotten.map((id) => oneLine(`Forgot ${id}`)), ...outcome.lines()] };
 }

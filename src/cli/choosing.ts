@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { errorSentence, KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
@@ -33,7 +34,9 @@ export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
 
   // An agent's home folder lies above many projects, and is read only where the user points at it.
   const homes = new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
-  for (let folder = start; found.length === 0 && folder !== path.dirname(folder);) {
+  // What lies above a repository is another project.
+  const isTop = (folder: string): boolean => folder === path.dirname(folder) || existsSync(path.join(folder, '.git'));
+  for (let folder = start; found.length === 0 && !isTop(folder);) {
     folder = path.dirname(folder);
     // A store in another of its subfolders is a neighbour's. Only `usr`, where Agent Zero keeps one, is not.
     const own = (await sureIn(folder)).filter(
@@ -41,7 +44,7 @@ export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
     );
     found = (own.length > 0 ? own : lostFrom(folder)).filter(({ root }) => !homes.has(root));
   }
-  if (process.stderr.isTTY) for (const { root } of found) process.stderr.write(`Using ${oneLine(root)}\n`);
+  for (const { root } of found) process.stderr.write(`Using ${oneLine(root)}\n`);
   return found;
 }
 

@@ -66,6 +66,8 @@ export function timeArgument(text: string): number {
 
 /** A time, or a duration back from `now`. */
 export function cutoffOf(text: string, now = Date.now()): number {
+  if (/^\s*\d+ ?m\s*$/.test(text))
+    throw usageError(`"${text}" could mean minutes or months. Give an age such as 6min or 180d.`);
   const duration = parseDuration(text);
   const time = duration === undefined ? parseTime(text) : now - duration;
   if (time === null)

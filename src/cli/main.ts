@@ -6,7 +6,7 @@ import { errorCode, errorSentence } from '../core/errors';
 import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
-import { AmbiguousId, EVERYWHERE, resolveIds, type Place } from '../keeper/ids';
+import { AmbiguousId, resolveIds, type Place } from '../keeper/ids';
 import { createJob } from '../system/jobs';
 import {
   countArgument,
@@ -124,7 +124,7 @@ command('undo', 'restore the last removal', (context) => undo(context));
 command('trash', 'list the trash', trash)
   .option('--empty', 'delete all of it for good')
   .option('--restore <id...>', 'put these items back');
-command('forget <id...>', 'delete sessions with their copies and index entries', withIds(EVERYWHERE, forget)).option(
+command('forget <id...>', 'delete sessions with their copies and index entries', forget).option(
   '--apply',
   'do it; there is no undo',
 );

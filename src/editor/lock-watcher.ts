@@ -1,4 +1,4 @@
-import type * as vscode from 'vscode';
+import * as vscode from 'vscode';
 import { lockedInodes } from '../system/lock-list';
 import type { WorkspaceStores } from './workspace-stores';
 
@@ -12,7 +12,8 @@ export function watchLocks(stores: WorkspaceStores): vscode.Disposable {
     if (locking.length === 0) return;
     const [before, inodes] = [listed, await lockedInodes()];
     listed = inodes ? [...inodes].sort().join() : undefined;
-    for (const store of locking) if (inodes ? listed !== before : store.overview?.open) store.checkLocks();
+    for (const store of locking)
+      if (inodes ? listed !== before : store.overview?.open && vscode.window.state.focused) store.checkLocks();
   };
   const timer = setInterval(() => void poll(), POLL_MS);
   return { dispose: () => clearInterval(timer) };

@@ -6,7 +6,6 @@ import { HOUR, MINUTE } from '../core/times';
 import type { Overview } from '../keeper/browse';
 import { undoAction } from './commands/trash';
 import type { Messages } from './messages';
-import { openSettings } from './settings';
 import type { StoreModel } from './store-model';
 import type { WorkspaceStores } from './workspace-stores';
 
@@ -22,8 +21,8 @@ function isDue({ auto, trash, readOnly, blocked }: Overview, now: number): boole
 /** Starts a sweep when the last overview says that one is due. The keeper checks again under the store's lock. */
 export class Sweeper implements vscode.Disposable {
   private readonly attempted = new WeakMap<StoreModel, number>();
-  /** Why each store's auto-prune is paused, as the user was last told. */
-  private readonly announced = new WeakMap<StoreModel, string | null>();
+  /** For each store whose auto-prune is on, why it is paused as the user was last told, or `null` if it runs. */
+  private readonly announced = new Map<string, string | null>();
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(
@@ -42,27 +41,30 @@ export class Sweeper implements vscode.Disposable {
     const now = Date.now();
     for (const store of this.stores.all) {
       const { overview } = store;
+      this.announcePause(store);
       if (!overview) continue;
-      this.announcePause(store, overview);
       if (!isDue(overview, now) || now - (this.attempted.get(store) ?? 0) < RETRY_MS) continue;
       this.attempted.set(store, now);
       void this.sweep(store, overview);
     }
   }
 
-  private announcePause(store: StoreModel, { auto, readOnly, blocked, policyText }: Overview): void {
-    const { name, root } = store.ref;
-    const wouldRun = readOnly === null && (auto.hold === null || auto.hold === 'needs-approval');
-    const cause = !wouldRun ? null : blocked !== null ? 'blocked' : auto.hold;
-    const before = this.announced.get(store);
-    this.announced.set(store, cause);
+  private announcePause({ ref: { name, root }, overview, error }: StoreModel): void {
+    const [before, hold] = [this.announced.get(root), overview?.auto.hold];
+    const isOn = overview ? hold === null || hold === 'needs-approval' : before !== undefined;
+    if (!isOn) return void this.announced.delete(root);
+    const problem = error ?? overview?.readOnly ?? overview?.blocked;
+    const cause = problem ?? hold ?? null;
+    this.announced.set(root, cause);
     if (cause === null || cause === before) return;
-    if (blocked !== null)
-      this.messages.warn(t`Auto-prune for ${name} is paused. ${blocked}`, { [t`Open Settings`]: openSettings });
+    if (problem) this.messages.warn(t`Auto-prune for ${name} is paused. ${problem}`);
     else
-      this.messages.warn(t`Auto-prune for ${name} is paused until you approve its new limits: ${policyText}.`, {
-        [t`Review and Approve`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root }),
-      });
+      this.messages.warn(
+        t`Auto-prune for ${name} is paused until you approve its new limits: ${overview?.policyText ?? ''}.`,
+        {
+          [t`Review and Approve`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root }),
+        },
+      );
   }
 
   private async sweep(store: StoreModel, overview: Overview): Promise<void> {

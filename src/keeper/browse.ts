@@ -17,8 +17,8 @@ import { listArchive, type ArchivedRow } from './archive/listing';
 import { isKeptCopied } from './archive/upkeep';
 import type { Context } from './context';
 import { statusOf, type Status } from './status';
-import { survey } from './survey';
-import { listTrash, type TrashItem } from './trash';
+import { survey, type Survey } from './survey';
+import { isKeptElsewhere, listTrash, type TrashItem } from './trash';
 
 const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =>
   state === 'live' || Math.abs(now - (updatedAt ?? 0)) < MINUTE;
@@ -48,7 +48,7 @@ export type SidebarRow = { children: number } & ({ session: Row } | { copy: Arch
 export interface TrashRow extends TrashItem {
   title: string;
   path: string;
-  /** The archive has a copy. */
+  /** The archive has a whole copy. */
   kept: boolean;
 }
 
@@ -77,7 +77,7 @@ interface Listing {
   due: Set<string>;
   trash: TrashItem[];
   archive: ArchivedRow[];
-  archivedIds: ReadonlySet<string>;
+  catalog: Survey['catalog'];
   /** A title costs a read of the log, so it is remembered until the session changes. */
   titles: Map<string, { fingerprint: string; title: string }>;
 }
@@ -109,8 +109,7 @@ export async function overview(
   const members = new Map<string, Member[]>();
   for (const { member, group, under } of placements) addTo(members, under === null ? group : `/${under}`, member);
   const titles = (fresh ? undefined : listings.get(store)?.titles) ?? new Map<string, never>();
-  const archivedIds = new Set(catalog.keys());
-  listings.set(store, { sessions, members, earlier, plan, due, trash, archive, archivedIds, titles });
+  listings.set(store, { sessions, members, earlier, plan, due, trash, archive, catalog, titles });
 
   const revision = createHash('sha1')
     .update(JSON.stringify([status.policy, status.readOnly, status.blocked, status.trash, status.archive]))
@@ -193,25 +192,37 @@ export async function rows(
   return pageOf(context, sessions, request, rowMaker(context, listing));
 }
 
-export type SidebarSource = { groups: GroupId[] } | { parent: string };
+export type SidebarSource = { groups: GroupId[] } | { parent: string } | { ids: string[] };
 
+/** Sessions named in `selected` are included even if they lie beyond the page. */
 export async function sidebarRows(
   context: Context,
-  { source, order, ...page }: PageRequest & { source: SidebarSource; order: SortOrder },
+  {
+    source,
+    order,
+    limit,
+    selected = [],
+  }: { source: SidebarSource; order: SortOrder; limit: number; selected?: string[] },
 ): Promise<Page<SidebarRow>> {
   const listing = await listingOf(context);
   const { members, earlier } = listing;
   const rowOf = rowMaker(context, listing);
-  const keys = 'groups' in source ? source.groups : [`/${source.parent}`];
-  const sorted = keys.flatMap((key) => members.get(key) ?? []).sort(sessionOrder(order));
-  const copies = 'parent' in source ? (earlier.get(source.parent) ?? []) : [];
-  return pageOf(context, [...sorted, ...copies], page, (member): SidebarRow => {
+  const keys = 'groups' in source ? source.groups : 'parent' in source ? [`/${source.parent}`] : [...members.keys()];
+  const named = new Set('ids' in source ? source.ids : selected);
+  const sorted = keys
+    .flatMap((key) => members.get(key) ?? [])
+    .filter(({ id }) => !('ids' in source) || named.has(id))
+    .sort(sessionOrder(order));
+  const all = [...sorted, ...('parent' in source ? (earlier.get(source.parent) ?? []) : [])];
+  const shown = all.filter(({ id }, position) => position < limit || named.has(id));
+  const page = await pageOf(context, shown, { offset: 0, limit: Infinity }, (member): SidebarRow => {
     if ('generation' in member) return { copy: member, isEarlier: true, children: 0 };
     const children = (members.get(`/${member.id}`)?.length ?? 0) + (earlier.get(member.id)?.length ?? 0);
     return 'session' in member
       ? { session: rowOf(member.session), children }
       : { copy: member.copy, isEarlier: false, children };
   });
+  return { ...page, total: all.length };
 }
 
 function rowMaker(context: Context, listing: Listing): (session: Session) => Row {
@@ -238,12 +249,12 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
 }
 
 export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
-  const { trash, archivedIds } = await listingOf(context);
+  const { trash, catalog } = await listingOf(context);
   return pageOf(context, trash, request, (item) => ({
     ...item,
     title: titleOfItem(context, item),
     path: context.store.trash.pathOf(item),
-    kept: archivedIds.has(item.id),
+    kept: isKeptElsewhere(item, catalog),
   }));
 }
 

@@ -109,12 +109,15 @@ function idInPath({ store }: Context, given: string): string | undefined {
     : undefined;
 }
 
+const withoutLastSlash = (text: string): string => text.replace(path.sep === '/' ? /(?<=.)\/+$/ : /(?<=.)[\\/]+$/, '');
+
 /** Whether the store or its archive has exactly this id. It needs no scan. */
-function holderTest({ store, records }: Context): (id: string) => boolean {
+function holderTest({ store, records }: Context, typed: ReadonlySet<string>): (id: string) => boolean {
   const isInStore = presenceIn(store);
+  let archived: ReadonlyMap<string, unknown> | undefined;
   return (id) => {
     try {
-      return isInStore(id) || readCatalog(records, new Set([id])).size > 0;
+      return isInStore(id) || (archived ??= readCatalog(records, typed)).has(id);
     } catch {
       // The command itself reports a store that it cannot read.
       return false;
@@ -132,11 +135,12 @@ export async function resolveIds(
   among: readonly Place[],
   elsewhere: readonly Context[] = [],
 ): Promise<string[]> {
-  const holders = [...here, ...elsewhere].map(holderTest);
+  const spellings = new Set([...typed, ...typed.map(withoutLastSlash)]);
+  const holders = [...here, ...elsewhere].map((context) => holderTest(context, spellings));
   let known: Titled[] | undefined, usable: Titled[] | undefined;
 
   async function resolve(text: string): Promise<string> {
-    const given = text.replace(path.sep === '/' ? /(?<=.)\/+$/ : /(?<=.)[\\/]+$/, '');
+    const given = withoutLastSlash(text);
     const held = [text, given].find((id) => holders.some((holds) => holds(id)));
     if (held !== undefined) return held;
     // The whole id of a session that has gone must not pass for the beginning of another's.

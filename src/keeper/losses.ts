@@ -8,7 +8,7 @@ import type { Context } from './context';
 import { previewForgetting } from './forgetting';
 import { tickedIn, type Ticks } from './previews';
 import { survey } from './survey';
-import { chooseTrash, listTrash, type TrashChoice } from './trash';
+import { chooseTrash, isKeptElsewhere, listTrash, type TrashChoice } from './trash';
 
 const TITLES_SHOWN = 8;
 
@@ -27,9 +27,10 @@ interface Doomed {
   title(): string;
 }
 
-/** Names what a deletion would take. It changes nothing. */
-export async function lossOf(context: Context, deletion: Deletion): Promise<Loss> {
+/** Names what a deletion would take. `copiesGoing` are sessions whose archived copies are deleted along with it. */
+export async function lossOf(context: Context, deletion: Deletion & { copiesGoing?: string[] }): Promise<Loss> {
   const doomed = await doomedBy(context, deletion);
+  const copiesGoing = new Set(deletion.copiesGoing);
   const ids = new Set(doomed.map(({ id }) => id));
   const named = doomed.filter(({ parents }) => !parents.some((id) => ids.has(id)));
   return {
@@ -39,7 +40,7 @@ export async function lossOf(context: Context, deletion: Deletion): Promise<Loss
       .slice(0, TITLES_SHOWN)
       .map((each) => each.title()),
     subagents: doomed.length - named.length,
-    withoutCopy: doomed.filter(({ isLastCopy }) => isLastCopy).length,
+    withoutCopy: doomed.filter(({ id, isLastCopy }) => isLastCopy || copiesGoing.has(id)).length,
   };
 }
 
@@ -47,11 +48,13 @@ async function doomedBy(context: Context, deletion: Deletion): Promise<Doomed[]>
   const { store, records } = context;
   const parentsOf = (id: string): string[] => store.archiving?.parentsOf(id) ?? [];
   if (deletion.of === 'archive') {
-    return chooseCopies(context, deletion).map(({ id, label }) => ({
+    const catalog = readCatalog(records);
+    return chooseCopies(context, deletion).map(({ id, label, generation, earlier }) => ({
       id,
       isSession: true,
       parents: parentsOf(id),
-      isLastCopy: !store.has({ id, kind: 'session' }),
+      isLastCopy:
+        earlier.length > 0 || generation !== catalog.get(id)?.[0]?.generation || !store.has({ id, kind: 'session' }),
       title: () => label?.title ?? id,
     }));
   }
@@ -71,7 +74,7 @@ async function doomedBy(context: Context, deletion: Deletion): Promise<Doomed[]>
       id: item.id,
       isSession: isSession(item),
       parents: parentsOf(item.id),
-      isLastCopy: isSession(item) && !item.reasons.includes('empty') && !catalog.has(item.id),
+      isLastCopy: isSession(item) && !item.reasons.includes('empty') && !isKeptElsewhere(item, catalog),
       title: () => titleOfItem(context, item),
     }));
   }

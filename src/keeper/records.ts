@@ -40,7 +40,9 @@ const answersSchema = z.looseObject({
   snoozedUntil: time.optional().catch(undefined),
   approved: z.object({ policy: policySchema, by: z.enum(['editor', 'cli']), at: time }).optional(),
 });
-const removalSchema = z.object({ removedAt: time, expiresAt: time, items: z.array(itemSchema) });
+/** `copied` if the archive held all of the session when it was removed. */
+const trashedSchema = itemSchema.extend({ copied: z.boolean().optional() });
+const removalSchema = z.object({ removedAt: time, expiresAt: time, items: z.array(trashedSchema) });
 
 export type Identity = z.infer<typeof identitySchema>;
 export type PinRecord = z.infer<typeof pinsSchema>['pins'][number];

@@ -25,6 +25,7 @@ import { onlyByOwner, unsupported } from './features';
 import { journaled, type Journaled } from './intent';
 import { changeStore } from './locking';
 import { findLeftovers, type Proposal } from './proposals';
+import type { RemovalRecord } from './records';
 import { spareFromSweeps } from './spared';
 import { strictSurvey } from './survey';
 import { dropSpentRecords } from './trash';
@@ -86,7 +87,14 @@ export function applyProposal(
       rows,
     }));
     const awaitsCompacting = permanent && store.needsCompacting === true;
-    const batch = permanent || items.length === 0 ? null : openBatch(context, recorded);
+    const copied = new Set(proposal.sessions.filter(({ copy }) => archive || copy === 'current').map(({ id }) => id));
+    const batch =
+      permanent || items.length === 0
+        ? null
+        : openBatch(
+            context,
+            recorded.map((item) => ({ ...item, copied: copied.has(item.id) })),
+          );
     const archiver = archive ? archiverFor(context, proposal) : undefined;
     const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
     const { moved, ...report } = await journaled(
@@ -156,7 +164,7 @@ async function recheck(context: Context, { plan, sessions }: Proposal): Promise<
 }
 
 /** Written before the first move, so that whatever a kill leaves in the trash is known, and Undo finds it. */
-function openBatch(context: Context, items: Omit<Item, 'fingerprint'>[]): string {
+function openBatch(context: Context, items: RemovalRecord['items']): string {
   const now = Date.now();
   const batch = `${isoTime(now).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
   const record = context.records.removal(batch);

@@ -4,6 +4,7 @@ import { noteSetback, type Report } from '../core/job';
 import { Refusal, unlessDiskFails } from '../core/errors';
 import type { ShieldedReport } from '../stores/abilities';
 import type { TrashEntry } from '../stores/store';
+import type { Copy } from './archive/catalog';
 import { momentOf, type Context } from './context';
 import { journaled, type Intent, type Journaled } from './intent';
 import { readJournal } from './journal';
@@ -19,10 +20,14 @@ const TITLED_IN_JOURNAL = 50;
 export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | 'rows'> {
   bytes: number | null;
   reasons: string[];
+  copied?: boolean;
   /** Both are `null` for trash that we have no record of, which never expires. */
   removedAt: number | null;
   expiresAt: number | null;
 }
+
+export const isKeptElsewhere = ({ id, copied }: TrashItem, catalog: ReadonlyMap<string, Copy[]>): boolean =>
+  copied === true && catalog.get(id)?.[0]?.isAsWritten === true;
 
 /** Picks from the trash. An empty choice is all of it. */
 export interface TrashChoice {

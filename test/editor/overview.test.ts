@@ -87,7 +87,10 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.statusItem.click();
     await save('For shop Only');
     await editor.toast('The limits are saved for shop only').waitFor();
-    const settings = readJson(path.join(home, 'user-data/User/settings.json'));
+    const settings = Object.assign(
+      {},
+      ...['User', 'Machine'].map((side) => readJson(path.join(home, 'user-data', side, 'settings.json'))),
+    );
     assert.deepEqual(
       [settings['sessionKeeper.storeLimits'], settings['sessionKeeper.maxAgeDays']],
       [{ [store.root]: { maxAgeDays: 14 } }, undefined],

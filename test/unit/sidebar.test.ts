@@ -1,14 +1,17 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { describeLoss } from '../../src/core/losses';
 import { isGreeting } from '../../src/core/titles';
-import { overview, sidebarRows } from '../../src/keeper/browse';
+import { overview, sidebarRows, trashRows } from '../../src/keeper/browse';
 import { lossOf } from '../../src/keeper/losses';
 import { applyPreview, openPreview, previewRows } from '../../src/keeper/previews';
 import { reclaimable } from '../../src/keeper/reclaimable';
-import { cli, runCli } from '../support/cli';
+import { cli, CLI, runCli } from '../support/cli';
 import { HermesHome } from '../support/hermes-store';
 import { contextOf } from '../support/keeper';
+import { writeFile } from '../support/scratch';
 import { TinyStore } from '../support/tinyagents-store';
 import { eventLine, TestStore, writeResumeFile } from '../support/vtcode-store';
 
@@ -23,7 +26,7 @@ describe('what the sidebar and the previews are given', () => {
     const context = contextOf(store);
     const list = async (source): Promise<string[]> => {
       const labels: string[] = [];
-      for (const row of (await sidebarRows(context, { source, order: 'age', offset: 0, limit: 99 })).rows) {
+      for (const row of (await sidebarRows(context, { source, order: 'age', limit: 99 })).rows) {
         const { id, title, kept, due } = row.session ?? row.copy;
         const marks = [row.copy && (row.isEarlier ? 'earlier' : 'archived'), kept && 'kept', due && 'due'];
         labels.push([title, ...marks, row.children && `[${await list({ parent: id })}]`].filter(Boolean).join(' '));
@@ -100,6 +103,44 @@ describe('what the sidebar and the previews are given', () => {
       '• Copied',
     ]);
     assert.deepEqual(await say({ of: 'forget', ids: [parent] }), ['• Parent', '…and 1 subagent']);
+  });
+
+  it('does not count on a copy that is behind, or that is deleted too', async () => {
+    const [current, behind] = [add('Current', 40), add('Behind', 41)];
+    for (const command of ['pin', 'unpin']) cli(store, command, current, behind);
+    fs.writeFileSync(store.file(behind, 'derived/memory.json'), '{}');
+    const withoutCopy = async (deletion) => (await lossOf(contextOf(store), deletion)).withoutCopy;
+    assert.deepEqual(
+      [await withoutCopy({ of: 'due' }), await withoutCopy({ of: 'due', copiesGoing: [current] })],
+      [1, 2],
+    );
+    cli(store, 'prune', '--apply');
+    const { rows } = await trashRows(contextOf(store), { offset: 0, limit: 9 });
+    assert.deepEqual(
+      [rows.filter(({ kept }) => kept).map(({ id }) => id), await withoutCopy({ of: 'trash' })],
+      [[current], 1],
+    );
+  });
+
+  it('gives a selected session that lies beyond the page, and any session by its id', async () => {
+    const [first, , last] = [add('First', 3), add('Second', 4), add('Last', 5)];
+    const ids = async (request) =>
+      (await sidebarRows(contextOf(store), { order: 'age', limit: 1, ...request })).rows.map(
+        ({ session }) => session.id,
+      );
+    assert.deepEqual(await ids({ source: { groups: ['week'] }, selected: [last] }), [first, last]);
+    assert.deepEqual(await ids({ source: { ids: [last] } }), [last]);
+  });
+
+  it('refuses what could delete more than was meant, on the command line', () => {
+    const id = add('Only one', 3);
+    assert.deepEqual([cli(store, 'forget', 'latest', '--apply').exit, store.ids()], [2, [id]]);
+    assert.match(cli(new TinyStore(), 'prune', '--before', '6m').error.message, /minutes or months/);
+    const inner = path.dirname(writeFile(path.join(store.workspace, 'other/.git'), ''));
+    assert.match(
+      spawnSync(process.execPath, [CLI, 'list'], { cwd: inner, encoding: 'utf8' }).stderr,
+      /No store was found/,
+    );
   });
 
   it('says why there is nothing to undo', () => {

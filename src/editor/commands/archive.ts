@@ -110,12 +110,13 @@ async function pickNewHome({ client, store: { ref } }: Invocation): Promise<Stor
 }
 
 export async function deleteArchived(invocation: Invocation): Promise<void> {
-  const { store, messages, overview } = invocation;
+  const { store, messages, subjects } = invocation;
   const items = await archivedItems(invocation, t`Delete from Archive`, 'deletable');
   const loss = await store.call('lossOf', { of: 'archive', items });
   const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
-  // Forgetting a copy of a session that the store still has would take that session too.
-  const buttons = loss.withoutCopy === loss.count && overview.features.removes ? [deleting, forgetting] : [deleting];
+  // Forgetting an earlier copy would take the session that it is listed under too.
+  const buttons =
+    subjects.length > 0 && !subjects.some(({ isEarlier }) => isEarlier) ? [deleting, forgetting] : [deleting];
   const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;
   const chosen = await messages.ask(
     question,

@@ -30,7 +30,12 @@ interface Step {
 export async function confirmAndRun(invocation: Invocation, steps: readonly Step[]): Promise<void> {
   const lines: string[] = [];
   for (const { store, description, deletion } of steps) {
-    const loss = deletion && (await store.call('lossOf', deletion));
+    const copiesGoing = steps.flatMap((other) =>
+      other.store === store && other.deletion !== deletion && other.deletion?.of === 'archive'
+        ? other.deletion.items.map(({ id }) => id)
+        : [],
+    );
+    const loss = deletion && (await store.call('lossOf', { ...deletion, copiesGoing }));
     // One question covers several stores, so each step names fewer.
     lines.push(description, ...(loss ? describeLoss({ ...loss, titles: loss.titles.slice(0, 3) }) : []));
   }

@@ -40,7 +40,6 @@ const IN_VIEW_TITLE = new Set([
   'sortBySize',
   'refresh',
   'undo',
-  'protection',
   'freeUpSpace',
   'addStore',
   'openSettings',

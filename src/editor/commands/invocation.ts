@@ -35,6 +35,7 @@ const subjectSchema = z.object({
   limits: z.optional(z.record(z.string(), z.unknown())),
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
+  isEarlier: z.optional(z.boolean()),
   seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),
   row: z.optional(z.object({ path: z.string() })),
 });
@@ -150,5 +151,7 @@ export function pickSessions({ store, tree }: Invocation, title: string, filter:
 /** The sessions that the command was run on, else those that the user picks. */
 export async function sessionIds(invocation: Invocation, title: string, filter: SessionFilter): Promise<string[]> {
   const named = namedSessions(invocation);
+  if (named.length === 0 && invocation.subjects.some(({ id }) => id !== undefined))
+    throw new KeeperError('missing', t`Nothing was done, because that session is no longer in the store.`);
   return named.length > 0 ? named : (await pickSessions(invocation, title, filter)).map(({ id }) => id);
 }

@@ -6,7 +6,7 @@ import { sentences } from '../../core/text';
 import { countOf, sessionCount } from '../../core/words';
 import { callWithProgress } from '../progress';
 import { handOver } from './handover';
-import { namedSessions, sessionIds, type Invocation } from './invocation';
+import { sessionIds, type Invocation } from './invocation';
 
 async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
   const { store, messages, overview } = invocation;
@@ -28,7 +28,7 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
 
 /** One click in the tree. From the palette there is a step for the reason anyway. */
 export function pin(invocation: Invocation): Promise<void> {
-  const ids = namedSessions(invocation);
+  const ids = invocation.subjects.flatMap(({ id }) => id ?? []);
   return ids.length > 0 ? pinIds(invocation, ids) : pinWithReason(invocation);
 }
 

@@ -25,7 +25,7 @@ export class TreeContents {
     this.pagesShown.set(parentKey, (this.pagesShown.get(parentKey) ?? 1) + 1);
   }
 
-  async childrenOf(parent: TreeNode | undefined, order: SortOrder): Promise<TreeNode[]> {
+  async childrenOf(parent: TreeNode | undefined, order: SortOrder, selected: string[]): Promise<TreeNode[]> {
     if (!parent) return this.storeNodes();
     const { root, key } = parent;
     const store = this.stores.byRoot(root);
@@ -35,9 +35,9 @@ export class TreeContents {
     const sessions = (source: SidebarSource): Promise<TreeNode[]> =>
       this.paged(
         store,
-        `${order} ${key}`,
+        `${order} ${key} ${selected.join()}`,
         parent,
-        (page) => store.call('sidebarRows', { ...page, source, order }),
+        ({ limit }) => store.call('sidebarRows', { limit, source, order, selected }),
         (row) => sessionNode(root, row),
       );
 
@@ -80,6 +80,14 @@ export class TreeContents {
       default:
         return [];
     }
+  }
+
+  /** These sessions as they are now, wherever they belong. */
+  async sessionsById(store: StoreModel, ids: string[]): Promise<TreeNode[]> {
+    const { rows } = await store
+      .call('sidebarRows', { source: { ids }, order: 'age', limit: ids.length })
+      .catch(() => ({ rows: [] }));
+    return rows.map((row) => sessionNode(store.ref.root, row));
   }
 
   private async storeNodes(): Promise<TreeNode[]> {

@@ -113,7 +113,8 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
       this.queued = undefined;
       const { order } = this;
       const rows = new Map<string, Draft>();
-      this.apply({ rows, top: await this.draft(undefined, order, rows) }, order);
+      const top = await this.draft(undefined, order, rows);
+      this.apply({ top, rows, leaving: await this.draftLeaving(rows) }, order);
     });
     this.running = this.queued.catch(() => undefined);
     return this.queued;
@@ -121,8 +122,9 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
 
   /** Adds the rows under `parent` to `drafts`, and gives their keys. */
   private async draft(parent: TreeNode | undefined, order: SortOrder, drafts: Drafts['rows']): Promise<string[]> {
+    const selected = this.view.selection.flatMap(({ node }) => (node.type === 'session' ? node.id : []));
     // The store can change between two lists, which could then both name one session.
-    const nodes = (await this.contents.childrenOf(parent, order)).filter(({ key }) => !drafts.has(key));
+    const nodes = (await this.contents.childrenOf(parent, order, selected)).filter(({ key }) => !drafts.has(key));
     for (const current of nodes) {
       const before = this.shown.rows.get(current.key);
       const bytes = before?.node.bytes;
@@ -142,6 +144,19 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     const isBeingWritten = parent && this.stores.byRoot(parent.root)?.overview?.isBeingWritten;
     const shown = isBeingWritten && order === this.shownOrder ? this.shown.rows.get(parent.key)?.children : undefined;
     return shown?.length === keys.size && shown.every((key) => keys.has(key)) ? shown : [...keys];
+  }
+
+  private async draftLeaving(drafts: Drafts['rows']): Promise<Drafts['leaving']> {
+    const leaving: Drafts['leaving'] = new Map();
+    const nodes = [...this.shown.rows.values()].flatMap(({ node }) =>
+      node.type === 'session' && !drafts.has(node.key) ? node : [],
+    );
+    for (const store of this.stores.all) {
+      const ids = nodes.filter(({ root }) => root === store.ref.root).map(({ id }) => id);
+      for (const node of ids.length > 0 ? await this.contents.sessionsById(store, ids) : [])
+        leaving.set(node.key, { node, item: itemFor(node, store), children: this.shown.rows.get(node.key)?.children });
+    }
+    return leaving;
   }
 
   private apply(drafts: Drafts, order: SortOrder): void {

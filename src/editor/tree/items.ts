@@ -115,7 +115,7 @@ function groupItem({ group, count }: NodeOf<'group'>, { owner, readOnly, groups,
     older: [t`Older`],
   };
   const [label, help] = looks[group];
-  const buriesOthers = count > SHORT_GROUP && group !== 'today' && groups.at(-1)?.id !== group;
+  const buriesOthers = count > SHORT_GROUP && (group === 'atRisk' || group === 'pinned') && groups.at(-1)?.id !== group;
   const item = new vscode.TreeItem(label, buriesOthers ? Collapsed : Expanded);
   item.description = formatCount(count);
   item.tooltip = help;

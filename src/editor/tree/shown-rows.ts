@@ -12,6 +12,8 @@ export interface Draft {
 export interface Drafts {
   top: string[];
   rows: Map<string, Draft>;
+  /** Sessions on show that now belong in a closed group or on a later page. Until they go, their rows must be true. */
+  leaving: Map<string, Draft>;
 }
 
 /** The editor knows a row by this object, so it stays the same while the row changes or moves. */
@@ -43,7 +45,7 @@ export class ShownRows {
     let listChanged = this.top !== undefined && differ(this.top, drafts.top);
     if (listChanged && listsMayChange) redraw.push(undefined);
     for (const [key, row] of this.rows) {
-      const draft = drafts.rows.get(key);
+      const draft = drafts.rows.get(key) ?? (listsMayChange ? undefined : drafts.leaving.get(key));
       if (!draft) continue;
       // Redrawing a store or a group redraws every row in it, so that counts as a change of its list.
       const isHeading = row.children !== undefined && !('id' in row.node);
