@@ -1,19 +1,19 @@
 import { config } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { Advisor } from './editor/advisor';
+import { Advisor } from './editor/low-disk/advisor';
 import { registerCommands } from './editor/commands';
-import { Copier } from './editor/copier';
-import { registerDiaryLinks } from './editor/diary-links';
-import { watchLocks } from './editor/lock-watcher';
-import { createLog } from './editor/log';
-import { Messages } from './editor/messages';
-import { Reports } from './editor/reports';
+import { Copier } from './editor/protection/copier';
+import { registerDiaryLinks } from './editor/backfill/diary-links';
+import { watchLocks } from './editor/stores/lock-watcher';
+import { createLog } from './editor/ui/log';
+import { Messages } from './editor/ui/messages';
+import { Reports } from './editor/ui/text-documents';
 import { StatusBar } from './editor/status-bar';
-import { StorageView } from './editor/storage-view';
-import { Sweeper } from './editor/sweeper';
-import { TranscriptView } from './editor/transcript-view';
+import { StorageView } from './editor/overview/view';
+import { Sweeper } from './editor/auto-prune/scheduler';
+import { TranscriptView } from './editor/transcript/view';
 import { SessionTree } from './editor/tree';
-import { WorkspaceStores } from './editor/workspace-stores';
+import { WorkspaceStores } from './editor/stores/workspace-stores';
 import { KeeperClient } from './worker/client';
 
 /** What the editor tests look at. It is no public API. */

@@ -1,5 +1,5 @@
 import { errorSentence } from '../core/errors';
-import { describeSetbacks } from '../core/summaries';
+import { describeSetbacks } from '../core/wording/summaries';
 import { oneLine } from '../core/text';
 import { refreshCopies } from '../keeper/archive/upkeep';
 import type { Context } from '../keeper/context';

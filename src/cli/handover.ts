@@ -1,5 +1,5 @@
 import type { Context } from '../keeper/context';
-import { handOver } from '../keeper/handover';
+import { handOver } from '../keeper/maintenance/owner-commands';
 import type { HandedAction } from '../stores/abilities';
 import type { Outcome } from './output';
 

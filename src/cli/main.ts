@@ -6,7 +6,7 @@ import { errorCode, errorSentence } from '../core/errors';
 import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
-import { AmbiguousId, resolveIds, type Place } from '../keeper/ids';
+import { AmbiguousId, resolveIds, type Place } from '../keeper/ids/resolve';
 import { createJob } from '../system/jobs';
 import {
   countArgument,
@@ -17,18 +17,18 @@ import {
   withPolicyFlags,
   type Flags,
 } from './flags';
-import { archive, forget, keepEverything, listArchived, restore } from './archiving';
-import { backfill, memories } from './backfilling';
-import { contextFor } from './choosing';
-import { compact, trim } from './databases';
+import { archive, forget, keepEverything, listArchived, restore } from './commands/archive';
+import { backfill, memories } from './commands/backfill';
+import { contextFor } from './find-store';
+import { compact, trim } from './commands/database';
 import { inUnit } from './durations';
-import { search, show } from './finding';
-import { complete, configure, pin, reindex, unpin } from './keeping';
-import { leave } from './leaving';
+import { search, show } from './commands/show';
+import { complete, configure, pin, reindex, unpin } from './commands/pin';
+import { leave } from './commands/leave';
 import type { Outcome, Stream } from './output';
-import { history, list, status } from './reading';
-import { clean, prune, trash, undo } from './removing';
-import { auto, sweep } from './sweeping';
+import { history, list, status } from './commands/list';
+import { clean, prune, trash, undo } from './commands/prune';
+import { auto, sweep } from './commands/auto-prune';
 
 type Handler<Scope> = (scope: Scope, flags: Flags, operands: string[]) => Promise<Outcome | Stream>;
 

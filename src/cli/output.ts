@@ -1,6 +1,6 @@
 import { Refusal } from '../core/errors';
 import type { Report } from '../core/job';
-import { describeSetbacks } from '../core/summaries';
+import { describeSetbacks } from '../core/wording/summaries';
 import { oneLine, sentences } from '../core/text';
 
 /** What a command has to say, in both forms. Only the one asked for is built. */

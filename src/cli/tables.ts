@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
 import { oneLine } from '../core/text';
 import type { Context } from '../keeper/context';
-import { shortIdsOf } from '../keeper/ids';
+import { shortIdsOf } from '../keeper/ids/resolve';
 
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */

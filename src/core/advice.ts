@@ -3,7 +3,7 @@ import type { SessionKind } from './items';
 import { formatSize, GIB, MIB } from './sizes';
 import { sentences } from './text';
 import { DAY } from './times';
-import { countOf, describeDisk, formatCount } from './words';
+import { countOf, describeDisk, formatCount } from './wording/words';
 
 export const SNOOZE_MS = 7 * DAY;
 const CRITICAL_BYTES = 500 * MIB;

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { HOUR, parseTime } from './times';
-import { dayCount, formatCount } from './words';
+import { dayCount, formatCount } from './wording/words';
 
 export interface Schedule {
   sweepIntervalHours: number;

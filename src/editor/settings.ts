@@ -6,7 +6,7 @@ import { formatSize, parseSize } from '../core/sizes';
 import { sentences } from '../core/text';
 import type { Caller, Target } from '../keeper/context';
 import type { StoreRef } from '../stores/store';
-import { withoutIcons } from './plain-text';
+import { withoutIcons } from './ui/plain-text';
 
 export const SECTION = 'sessionKeeper';
 const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', 'orphanGraceHours', 'staleMinutes'];

@@ -2,11 +2,11 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { isCritical, isLow } from '../core/advice';
 import { formatSize } from '../core/sizes';
-import { describeRisk } from '../core/summaries';
-import { countOf, describeDisk, formatCount } from '../core/words';
-import type { Overview } from '../keeper/browse';
-import { withoutIcons } from './plain-text';
-import type { WorkspaceStores } from './workspace-stores';
+import { describeRisk } from '../core/wording/summaries';
+import { countOf, describeDisk, formatCount } from '../core/wording/words';
+import type { Overview } from '../keeper/views/browse';
+import { withoutIcons } from './ui/plain-text';
+import type { WorkspaceStores } from './stores/workspace-stores';
 
 export const unacceptedRisk = (overview: Overview | undefined): number =>
   overview && !overview.ownerMayDelete ? overview.workAtRisk : 0;

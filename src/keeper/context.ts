@@ -7,7 +7,7 @@ import { openStore } from '../stores/registry';
 import type { Choices, Moment } from '../stores/abilities';
 import type { Store, StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
-import { StoreRecords } from './records';
+import { StoreRecords } from './records/store-records';
 
 /** What a front end says about itself. */
 export interface Caller {

@@ -6,8 +6,8 @@ import { tryLockFolder, type Release } from '../system/locks';
 import { removeStaleTemporaries } from '../system/writing';
 import { tidyArchive } from './archive/catalog';
 import type { Context } from './context';
-import { settleIntent } from './intent';
-import { makePrivateFolder } from './record-file';
+import { settleIntent } from './records/intent';
+import { makePrivateFolder } from './records/record-file';
 import { indexFolder } from './search/shard-file';
 
 const LOCK_PATIENCE_MS = 15_000;

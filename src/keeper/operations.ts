@@ -1,31 +1,38 @@
-import { answerNotice, claimNotice, dueNotice } from './advisor';
-import { answer } from './answers';
+import { answerNotice, claimNotice, dueNotice } from './low-disk/advisor';
+import { answer } from './auto-prune/approval';
 import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
 import { refreshCopies, setKeepEverything } from './archive/upkeep';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
-import { archiveRows, overview, rows, sidebarRows, trashRows } from './browse';
-import { compact, previewCompaction } from './compaction';
+import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
+import { compact, previewCompaction } from './maintenance/compaction';
 import type { Caller, Context, Target } from './context';
-import { forget } from './forgetting';
-import { handOver } from './handover';
-import { storesOnVolume } from './known-stores';
-import { leave, previewLeaving } from './leaving';
-import { lossOf } from './losses';
-import { configure } from './own-settings';
-import { pin, setOwnerMayDelete, unpin } from './pins';
-import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './previews';
-import { deleteIndex, reclaimable } from './reclaimable';
-import { markCompleted, reindex } from './repairs';
-import { historyReport } from './reports';
-import { makeSample } from './sample';
+import { forget } from './removal/forget';
+import { handOver } from './maintenance/owner-commands';
+import { storesOnVolume } from './records/known-stores';
+import { leave, previewLeaving } from './removal/stop-managing';
+import { lossOf } from './removal/losses';
+import { configure } from './auto-prune/agent-settings';
+import { pin, setOwnerMayDelete, unpin } from './pins/pins';
+import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './removal/previews';
+import { deleteIndex, reclaimable } from './low-disk/reclaimable';
+import { markCompleted, reindex } from './maintenance/repairs';
+import { historyReport } from './views/reports';
+import { makeSample } from './views/sample';
 import { prepareSearch, search } from './search';
-import { storage } from './storage';
-import { scheduledSweep } from './sweep';
-import { cursorOfTurn, exportMarkdown, rawLine, resumeCommand, transcriptOutline, transcriptPage } from './transcripts';
-import { emptyTrash, restoreFromTrash } from './trash';
+import { storage } from './views/storage';
+import { scheduledSweep } from './auto-prune/sweep';
+import {
+  cursorOfTurn,
+  exportMarkdown,
+  rawLine,
+  resumeCommand,
+  transcriptOutline,
+  transcriptPage,
+} from './views/transcripts';
+import { emptyTrash, restoreFromTrash } from './removal/trash';
 
 /** What the worker serves. Each takes a context and at most one request, and request and result are plain data. */
 export const operations = {

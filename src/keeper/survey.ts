@@ -10,9 +10,9 @@ import { statOf } from '../system/files';
 import { trackedUnder } from '../system/git';
 import { isCurrent, readCatalog, type Copy } from './archive/catalog';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
-import { restoreMarkers } from './pin-upkeep';
-import type { PinRecord } from './records';
-import { noteVanished } from './vanished';
+import { restoreMarkers } from './pins/markers';
+import type { PinRecord } from './records/store-records';
+import { noteVanished } from './records/vanished';
 
 /** A plan without the items that git tracks. Those go only if the user ticks them. */
 export interface SortedPlan {

@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import type { ItemKind } from '../core/items';
 import { changeEach, type Job, type Report } from '../core/job';
-import { refusal } from '../core/refusals';
+import { refusal } from '../core/wording/refusals';
 import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../system/files';
 import { measure } from '../system/measure';
 import { ensureFolders, writeAtomically } from '../system/writing';

@@ -1,8 +1,8 @@
 import * as path from 'node:path';
 import type { Job } from '../../src/core/job';
 import { openContext, type Context, type Target } from '../../src/keeper/context';
-import { proposePrune } from '../../src/keeper/proposals';
-import { applyProposal } from '../../src/keeper/removal';
+import { proposePrune } from '../../src/keeper/removal/proposals';
+import { applyProposal } from '../../src/keeper/removal/apply';
 import { survey } from '../../src/keeper/survey';
 import { createJob } from '../../src/system/jobs';
 

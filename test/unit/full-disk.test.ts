@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { answerNotice, claimNotice, dueNotice } from '../../src/keeper/advisor';
+import { answerNotice, claimNotice, dueNotice } from '../../src/keeper/low-disk/advisor';
 import { volumeOf } from '../../src/system/disk';
 import { cli } from '../support/cli';
 import { contextOf } from '../support/keeper';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { leave } from '../../src/keeper/leaving';
+import { leave } from '../../src/keeper/removal/stop-managing';
 import { cli, idsOf } from '../support/cli';
 import { HermesHome } from '../support/hermes-store';
 import { contextOf } from '../support/keeper';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { MIB } from '../../src/core/sizes';
-import { autoPruneOf, managedProblem } from '../../src/keeper/answers';
+import { autoPruneOf, managedProblem } from '../../src/keeper/auto-prune/approval';
 import { backfill } from '../../src/keeper/backfill';
 import { readJsonObject } from '../../src/stores/agent-zero/environment';
 import { parseConfig } from '../../src/stores/hermes/config';

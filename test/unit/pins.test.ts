@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { overview } from '../../src/keeper/browse';
-import { pin, unpin } from '../../src/keeper/pins';
+import { overview } from '../../src/keeper/views/browse';
+import { pin, unpin } from '../../src/keeper/pins/pins';
 import { survey } from '../../src/keeper/survey';
 import { cli } from '../support/cli';
 import { contextOf, pruneNow, reasonsOf, sessionOf } from '../support/keeper';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { markCompleted, reindex } from '../../src/keeper/repairs';
+import { markCompleted, reindex } from '../../src/keeper/maintenance/repairs';
 import { survey } from '../../src/keeper/survey';
 import { readCountedEvent } from '../../src/stores/vtcode/events';
 import { contextOf, reasonsOf, sessionOf } from '../support/keeper';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
-import { overview } from '../../src/keeper/browse';
+import { overview } from '../../src/keeper/views/browse';
 import { footprintOf } from '../../src/stores/vtcode/footprint';
 import { createJob } from '../../src/system/jobs';
 import { isRunning } from '../../src/system/processes';

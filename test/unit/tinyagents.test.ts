@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { overview } from '../../src/keeper/browse';
-import { pin } from '../../src/keeper/pins';
-import { proposePrune } from '../../src/keeper/proposals';
-import { applyProposal } from '../../src/keeper/removal';
+import { overview } from '../../src/keeper/views/browse';
+import { pin } from '../../src/keeper/pins/pins';
+import { proposePrune } from '../../src/keeper/removal/proposals';
+import { applyProposal } from '../../src/keeper/removal/apply';
 import { findUsualFolders } from '../../src/stores/discovery';
 import { cli, idsOf, runCli } from '../support/cli';
 import { contextOf, reasonsOf } from '../support/keeper';

@@ -12,7 +12,7 @@ import {
   resumeCommand,
   transcriptOutline,
   transcriptPage,
-} from '../../src/keeper/transcripts';
+} from '../../src/keeper/views/transcripts';
 import { cli, runCli } from '../support/cli';
 import { contextOf } from '../support/keeper';
 import { scratchFolder, writeFile } from '../support/scratch';

@@ -3,7 +3,7 @@ import { isLow } from '../../src/core/advice';
 import { formatSize, GIB, MIB, parseSize } from '../../src/core/sizes';
 import { oneLine } from '../../src/core/text';
 import { parseTime } from '../../src/core/times';
-import { withoutIcons, withoutLinks } from '../../src/editor/plain-text';
+import { withoutIcons, withoutLinks } from '../../src/editor/ui/plain-text';
 
 describe('sizes', () => {
   it('uses binary units and rounds ties to even', () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { readJournal } from '../../src/keeper/journal';
+import { readJournal } from '../../src/keeper/records/journal';
 import { isRunning } from '../../src/system/processes';
 import { KeeperClient } from '../../src/worker/client';
 import { contextOf, targetOf } from '../support/keeper';

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { inert } from '../transcript/markdown';
-import { formatCount, lineCount, sessionCount } from '../words';
+import { formatCount, lineCount, sessionCount } from '../wording/words';
 import { snippetOf, type Candidate } from './candidates';
 import { addressOf, isFileSource, sourceAt } from './links';
 import { ranked, type Scored } from './scoring';

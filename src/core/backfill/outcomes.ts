@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
-import { dayCount, formatCount, lineCount } from '../words';
+import { dayCount, formatCount, lineCount } from '../wording/words';
 import { isFileSource } from './links';
 
 export const OUTCOMES = ['captured', 'nothing', 'untrusted', 'unreadable', 'pending'] as const;

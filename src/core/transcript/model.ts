@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { formatLocalTime } from '../times';
-import { formatCount, turnCount } from '../words';
+import { formatCount, turnCount } from '../wording/words';
 
 export type EntryKind = 'prompt' | 'reply' | 'reasoning' | 'tool' | 'change' | 'note' | 'error';
 

@@ -4,11 +4,11 @@ import type { GroupId, SortOrder } from '../../core/groups';
 import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
-import { describeKinds, describeOutOfReach, formatCount } from '../../core/words';
-import type { Overview, Page, PageRequest, SidebarRow, SidebarSource } from '../../keeper/browse';
+import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
+import type { Overview, Page, PageRequest, SidebarRow, SidebarSource } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
-import type { StoreModel } from '../store-model';
-import type { WorkspaceStores } from '../workspace-stores';
+import type { StoreModel } from '../stores/store-model';
+import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { TreeNode } from './nodes';
 
 const PAGE_SIZE = 100;

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import type { SortOrder } from '../../core/groups';
 import { MIB } from '../../core/sizes';
 import { SECTION } from '../settings';
-import type { WorkspaceStores } from '../workspace-stores';
+import type { WorkspaceStores } from '../stores/workspace-stores';
 import { TreeContents } from './contents';
 import { itemFor } from './items';
 import { registerMarks } from './marks';

@@ -1,6 +1,6 @@
 import type { GroupId } from '../../core/groups';
 import type { ArchivedRow } from '../../keeper/archive/listing';
-import type { Row, TrashRow } from '../../keeper/browse';
+import type { Row, TrashRow } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
 
 /** What a row stands for. A command that is run on the row gets this as its argument. */

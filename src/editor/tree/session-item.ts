@@ -5,8 +5,8 @@ import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
-import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/words';
-import type { Overview, Row } from '../../keeper/browse';
+import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/wording/words';
+import type { Overview, Row } from '../../keeper/views/browse';
 import { describeMarks, icon, iconOfMark, marksOf, uriOfMarks, type Mark } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
 

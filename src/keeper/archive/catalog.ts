@@ -6,8 +6,8 @@ import { compareText, totalBytes, type Session } from '../../core/items';
 import { percentDecoded } from '../../core/text';
 import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
 import { readFirstEntry } from '../../system/tar';
-import { FORMAT_VERSION, isNewerFormat } from '../record-file';
-import { time, type StoreRecords } from '../records';
+import { FORMAT_VERSION, isNewerFormat } from '../records/record-file';
+import { time, type StoreRecords } from '../records/store-records';
 
 // The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.
 

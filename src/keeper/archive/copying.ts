@@ -9,7 +9,7 @@ import { childPath, readBytes, statOf } from '../../system/files';
 import type { TarEntry } from '../../system/tar';
 import { syncFolder, temporaryNameFor } from '../../system/writing';
 import type { Context } from '../context';
-import { FORMAT_VERSION, makePrivateFolder } from '../record-file';
+import { FORMAT_VERSION, makePrivateFolder } from '../records/record-file';
 import {
   archiveFolder,
   companionEntry,

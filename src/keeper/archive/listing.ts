@@ -1,7 +1,7 @@
 import { indexById, type Session } from '../../core/items';
 import { statOf } from '../../system/files';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
-import { knownTargets } from '../known-stores';
+import { knownTargets } from '../records/known-stores';
 import { readCatalog, sizeOfCopy, type Copy } from './catalog';
 import { isKeptCopied } from './upkeep';
 

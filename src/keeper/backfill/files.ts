@@ -18,8 +18,8 @@ import { newerFormat } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { decodeForEditing, entriesOf, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
-import { type RecordFile } from '../record-file';
-import type { StoreRecords } from '../records';
+import { type RecordFile } from '../records/record-file';
+import type { StoreRecords } from '../records/store-records';
 import { candidateSchema, damagedBackfill, Ledger } from './ledger';
 
 const FOLDER = 'backfill';

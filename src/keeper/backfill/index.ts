@@ -13,7 +13,7 @@ import { statOf } from '../../system/files';
 import { readCatalog } from '../archive/catalog';
 import type { Context } from '../context';
 import { assertTrusted, withFolderLock } from '../locking';
-import { makePrivateFolder } from '../record-file';
+import { makePrivateFolder } from '../records/record-file';
 import { BackfillFiles, type Cursor } from './files';
 import type { Ledger } from './ledger';
 import { failedReading, fileSources, readSource, sessionSources, type Source } from './sources';

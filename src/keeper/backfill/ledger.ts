@@ -6,7 +6,7 @@ import { KeeperError, newerFormat } from '../../core/errors';
 import { openFile, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { writeAtomically } from '../../system/writing';
-import { FORMAT_VERSION, isNewerFormat } from '../record-file';
+import { FORMAT_VERSION, isNewerFormat } from '../records/record-file';
 
 export const candidateSchema = z.object({
   hash: z.string(),

@@ -11,7 +11,7 @@ import { errorCode, errorSentence } from '../../core/errors';
 import { readOwnersWords, type FileReading } from '../../stores/registry';
 import { realPathOf, stampOf } from '../../system/files';
 import type { Context } from '../context';
-import { documentsOf, keyOf, type Document } from '../documents';
+import { documentsOf, keyOf, type Document } from '../views/documents';
 
 /** A transcript to learn from. */
 export interface Source {

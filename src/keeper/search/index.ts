@@ -6,9 +6,9 @@ import { parseQuery, snippetFinder, type Query } from '../../core/search-text';
 import { DAY } from '../../core/times';
 import type { Cursor } from '../../core/transcript/model';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
-import { documentsOf, type Document } from '../documents';
-import { knownTargets } from '../known-stores';
-import { StoreRecords } from '../records';
+import { documentsOf, type Document } from '../views/documents';
+import { knownTargets } from '../records/known-stores';
+import { StoreRecords } from '../records/store-records';
 import type { Match } from './shard';
 import { StoreIndex, type IndexState } from './store-index';
 

@@ -1,4 +1,4 @@
-import type { Document } from '../documents';
+import type { Document } from '../views/documents';
 import type { IndexRow } from './shard';
 
 /** Reasoning is left out: it is long, and mostly restates the rest. */

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import * as z from 'zod';
 import { KIB } from '../../core/sizes';
 import { childPath, entriesOf, openFile, parseJson, statOf } from '../../system/files';
-import type { StoreRecords } from '../records';
+import type { StoreRecords } from '../records/store-records';
 
 // A shard is written once and never changed: 4 bytes with the header's length, the header as JSON, a sql.js
 // database, blocks of compressed text for snippets, and a SHA-1 of all that.

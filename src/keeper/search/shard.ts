@@ -5,7 +5,7 @@ import { indexable, matchExpression, type Query } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Cursor } from '../../core/transcript/model';
 import { writeAtomically } from '../../system/writing';
-import { makePrivateFolder } from '../record-file';
+import { makePrivateFolder } from '../records/record-file';
 import { Beginnings, isShortPrefix } from './beginnings';
 import { encodeShard, readHeader, readRange, verifyShard, type Piece, type ShardHeader } from './shard-file';
 

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../../core/errors';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import { tryLock } from '../../system/locks';
 

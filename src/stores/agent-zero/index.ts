@@ -5,7 +5,7 @@ import { errorSentence, KeeperError } from '../../core/errors';
 import { indexById, totalBytes, type Item } from '../../core/items';
 import { type Report } from '../../core/job';
 import { protectionOfPart } from '../../core/plan';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';

@@ -3,7 +3,7 @@ import { oldestFirst, sessionItem, type Item, type Plan, type Reason, type Sessi
 import { emptyPlan, protectionOf, withParts } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
 import { DAY, HOUR, MINUTE } from '../../core/times';
-import { dayCount, formatCount } from '../../core/words';
+import { dayCount, formatCount } from '../../core/wording/words';
 import type { Moment } from '../abilities';
 import { atLeastOrNone, countLimit, onlyLimits, readLimit } from '../limits';
 import type { Contents } from '../store';

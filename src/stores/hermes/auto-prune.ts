@@ -5,14 +5,14 @@ import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import type { Policy } from '../../core/policy';
 import { KIB } from '../../core/sizes';
-import { dayCount } from '../../core/words';
+import { dayCount } from '../../core/wording/words';
 import { peekJson } from '../../system/files';
 import { editSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
 import type { AutoPrune, OwnAutoPrune } from '../abilities';
 import { managedFile, type HermesConfig } from './config';
 import { withAutoPrune } from './config-edit';
-import { pinWarning } from './handover';
+import { pinWarning } from './commands';
 
 const snoozeSchema = z.object({ snoozed_until: z.number().max(8e12) });
 

@@ -4,7 +4,7 @@ import type { Distrust } from '../../core/backfill/outcomes';
 import type { Item, Plan } from '../../core/items';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
-import { dayCount } from '../../core/words';
+import { dayCount } from '../../core/wording/words';
 import { childPath } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import type { Handover, Moment, OwnAutoPrune, Transcripts } from '../abilities';
@@ -15,7 +15,7 @@ import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRe
 import { HermesAutoPrune } from './auto-prune';
 import { isOutdated, readTitle, takeCensus, type Census } from './census';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
-import { handoverFor } from './handover';
+import { handoverFor } from './commands';
 import { DATABASE } from './locator';
 import { inspect, type Schema } from './schema';
 import { cutoffOf, isSubagent, sessionsOf } from './selection';

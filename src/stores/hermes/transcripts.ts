@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Job } from '../../core/job';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { MIB } from '../../core/sizes';
 import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';

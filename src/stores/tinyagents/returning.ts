@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Refusal } from '../../core/errors';
 import { tableOf, totalBytes } from '../../core/items';
 import type { Report } from '../../core/job';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { LIST, quoteName, type Connection } from '../../system/sqlite/connection';
 import { assertRoom } from '../../system/sqlite/errors';
 import type { Moment } from '../abilities';

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Distrust } from '../../core/backfill/outcomes';
 import type { Job } from '../../core/job';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';

@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { formatCount } from '../../core/words';
+import { formatCount } from '../../core/wording/words';
 import type { CompactionPreview } from '../abilities';
 import { compactionNotes, shareOut } from '../database-usage';
 import { trashCategory } from '../folder-trash';

@@ -1,6 +1,6 @@
 import { changeEach, mergeReports } from '../../core/job';
 import type { Job } from '../../core/job';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';

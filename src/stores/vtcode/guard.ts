@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { MINUTE } from '../../core/times';
 import { childPath, statOf } from '../../system/files';
 import { factsOf } from '../../system/listing';

@@ -17,7 +17,7 @@ import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { judgeAsOwner } from './owner-retention';
 import { describePolicy, parsePolicy } from './policy';
-import { itemPath, removeItems } from './removal';
+import { itemPath, removeItems } from './remove-folders';
 import { VtcodeRepairs } from './repairs';
 import { exposedIn, Scanner, sessionsOf } from './scanner';
 import { titleOf } from './titles';

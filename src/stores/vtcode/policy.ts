@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import type { LeftoverLimits, PolicyInput, SessionLimits } from '../../core/policy';
-import { describeLimits } from '../../core/words';
+import { describeLimits } from '../../core/wording/words';
 import { atLeast, countLimit, readLimit, sizeLimit } from '../limits';
 
 export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits {

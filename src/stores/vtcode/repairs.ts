@@ -3,7 +3,7 @@ import { t } from '@vscode/l10n';
 import { Refusal } from '../../core/errors';
 import { indexById, type Session } from '../../core/items';
 import { changeEach } from '../../core/job';
-import { refusal } from '../../core/refusals';
+import { refusal } from '../../core/wording/refusals';
 import { childPath, statOf } from '../../system/files';
 import type { Moment, Repaired, Repairs, ShieldedReport } from '../abilities';
 import type { Folder } from './folder';

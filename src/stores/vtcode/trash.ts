@@ -5,7 +5,7 @@ import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
 import { isSessionName } from './layout';
 import { placeOf, sessionHolding } from './leftover-places';
-import { itemPath } from './removal';
+import { itemPath } from './remove-folders';
 import { bringBack } from './returning';
 import type { Scanner } from './scanner';
 

@@ -1,0 +1,27 @@
+import { t } from '@vscode/l10n';
+import { oneLine } from '../text';
+import { formatCount } from './words';
+
+/** What a deletion takes, for the question that comes before it. */
+export interface Loss {
+  /** Subagents included. */
+  count: number;
+  /** The first few, without the subagents that go with their parents. */
+  titles: string[];
+  subagents: number;
+  /** Sessions that hold work of which no copy will be left. */
+  withoutCopy: number;
+}
+
+export function describeLoss({ count, titles, subagents, withoutCopy }: Loss): string[] {
+  const unnamed = count - subagents - titles.length;
+  return [
+    ...titles.map((title) => `• ${oneLine(title, 80)}`),
+    unnamed > 0 && t`…and ${formatCount(unnamed)} more`,
+    subagents > 0 && (subagents === 1 ? t`…and 1 subagent` : t`…and ${formatCount(subagents)} subagents`),
+    withoutCopy > 0 &&
+      (withoutCopy === 1
+        ? t`1 session has no other copy.`
+        : t`${formatCount(withoutCopy)} sessions have no other copy.`),
+  ].filter((line) => line !== false);
+}

@@ -1,0 +1,205 @@
+import { t } from '@vscode/l10n';
+import { isLow, type DiskSpace } from '../advice';
+import { escapeHtml } from '../html';
+import { countsAny, type KindCounts, type Plan, type SessionKind } from '../items';
+import type { Policy } from '../policy';
+import { formatSize, GIB, MIB } from '../sizes';
+import { oneLine, sentences } from '../text';
+import {
+  countOf,
+  dayCount,
+  describeDisk,
+  describeKinds,
+  describeOutOfReach,
+  formatAge,
+  formatCount,
+  sessionCount,
+} from './words';
+
+// The Storage Overview as HTML. Each chart is a table whose bars only repeat its numbers, so a screen reader loses nothing.
+
+/** In days, where each band ends. One more band holds sessions without a date. */
+export const AGE_BOUNDS = [1, 7, 30, 90, Infinity];
+
+export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
+  sessionKind: SessionKind;
+  isDatabase: boolean;
+  handsOver: boolean;
+  reads: boolean;
+  policy: Policy;
+  policyText: string;
+  cautions: string[];
+  categories: { label: string; bytes: number; why: string }[];
+  ages: { count: number; bytes: number; dueCount: number; dueBytes: number }[];
+  largest: {
+    id: string;
+    title: string;
+    bytes: number | null;
+    updatedAt: number | null;
+    due: boolean;
+    pinned: boolean;
+  }[];
+  going: { counts: KindCounts; bytes: number };
+  reclaimed: { sweeps: number; sweptBytes: number; freedBytes: number };
+  /** The store's status. `null` while limits are only being tried, which do not change it. */
+  facts: [label: string, value: string][] | null;
+  /** The journal's latest entries. */
+  history: { heading: string; lines: string[] }[];
+}
+
+export interface StoreShare {
+  root: string;
+  name: string;
+  owner: string;
+  /** `null` while it is being read, or if it cannot be. */
+  bytes: number | null;
+  disk: (DiskSpace & { id: string }) | null;
+}
+
+const text = (stored: string): string => escapeHtml(oneLine(stored));
+
+/** Widths are attributes, since the page allows no inline style. Later parts lie on top of earlier ones. */
+function bar(whole: number, ...parts: [name: string, value: number][]): string {
+  const rects = parts.map(([name, value]) => {
+    const percent = value <= 0 ? 0 : Math.min(100, Math.max(0.5, (100 * value) / whole));
+    return `<rect class="${name}" width="${percent.toFixed(1)}%" height="100%"/>`;
+  });
+  return `<svg class="bar" aria-hidden="true">${rects.join('')}</svg>`;
+}
+
+function table(headings: string[], rows: string[][]): string {
+  const head = headings.map((heading) => `<th scope="col">${heading}</th>`).join('');
+  const body = rows.map(
+    ([first = '', ...cells]) =>
+      `<tr><th scope="row">${first}</th>${cells.map((cell) => `<td>${cell}</td>`).join('')}</tr>`,
+  );
+  return `<table><thead><tr>${head}</tr></thead><tbody>${body.join('')}</tbody></table>`;
+}
+
+const sized = (bytes: number | null, chart: string): string =>
+  `<span class="sized"><span>${formatSize(bytes)}</span>${chart}</span>`;
+
+export function disksHtml(stores: readonly StoreShare[], shown: string): string {
+  const disks = new Map(stores.map(({ disk }) => [disk?.id, disk]));
+  return [...disks]
+    .map(([id, disk]) => {
+      const here = stores.filter((store) => store.disk?.id === id);
+      const all = here.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0);
+      const share = (bytes: number | null): string => {
+        if (!disk?.totalBytes || bytes === null) return '';
+        const percent = (100 * bytes) / disk.totalBytes;
+        return percent < 0.1 ? t`under 0.1%` : `${percent.toFixed(1)}%`;
+      };
+      const rows = here.map(({ root, name, owner, bytes }) => [
+        `<button class="link" id="store-${stores.findIndex((each) => each.root === root)}" data-store="${escapeHtml(root)}" aria-pressed="${String(root === shown)}">${text(name)}</button> <span class="dim">${text(owner)}</span>`,
+        sized(bytes, bar(all, ['kept', bytes ?? 0])),
+        share(bytes),
+      ]);
+      const gauge = disk
+        ? `<p${isLow(disk) ? ' class="warning"' : ''}>${isLow(disk) ? t`The disk is low: ${describeDisk(disk)}.` : `${describeDisk(disk)}.`} ${t`Agent history takes ${formatSize(all)} of it.`}</p>` +
+          `<div class="gauge">${bar(disk.totalBytes, ['track', disk.totalBytes], ['used', disk.totalBytes - disk.freeBytes], ['kept', all])}</div>`
+        : `<p>${t`This disk cannot be measured.`}</p>`;
+      return gauge + table([t`Store`, t`Size`, t`Of the disk`], rows);
+    })
+    .join('');
+}
+
+export function categoriesHtml({ categories }: Storage): string {
+  const most = categories[0]?.bytes ?? 0;
+  const rows = categories.map(({ label, bytes, why }) => [
+    text(label),
+    sized(bytes, bar(most, ['kept', bytes])),
+    `<span class="dim">${text(why)}</span>`,
+  ]);
+  return table([t`Category`, t`Size`, t`When it goes`], rows);
+}
+
+export function agesHtml({ ages, sessionKind }: Storage): string {
+  const labels = [t`Under a day`, t`1 to 7 days`, t`7 to 30 days`, t`30 to 90 days`, t`Over 90 days`, t`No date`];
+  const most = Math.max(...ages.map(({ bytes }) => bytes));
+  const rows = ages.flatMap(({ count, bytes, dueCount, dueBytes }, band) => {
+    const going =
+      countOf(sessionKind, count) +
+      (dueCount === 0 ? '' : `, <span class="going">${t`${formatCount(dueCount)} would go`}</span>`);
+    return count === 0
+      ? []
+      : [[labels[band] ?? '', sized(bytes, bar(most, ['kept', bytes], ['due', dueBytes])), going]];
+  });
+  return rows.length === 0 ? `<p class="dim">${t`There are none.`}</p>` : table([t`Age`, t`Size`, t`Count`], rows);
+}
+
+export function largestHtml({ largest, reads }: Storage, now: number): string {
+  const rows = largest.map(({ id, title, bytes, updatedAt, due, pinned }, rank) => [
+    reads
+      ? `<button class="link" id="largest-${rank}" data-session="${escapeHtml(id)}">${text(title)}</button>`
+      : text(title),
+    sized(bytes, bar(largest[0]?.bytes ?? 0, [due ? 'due' : 'kept', bytes ?? 0])),
+    formatAge(updatedAt, now) + (pinned ? `, ${t`pinned`}` : due ? `, <span class="going">${t`would go`}</span>` : ''),
+  ]);
+  return rows.length === 0 ? `<p class="dim">${t`There are none.`}</p>` : table([t`Title`, t`Size`, t`Age`], rows);
+}
+
+export function outcomeHtml(storage: Storage): string {
+  const { going, isDatabase, handsOver, cautions } = storage;
+  const [what, size] = [describeKinds(going.counts), formatSize(going.bytes)];
+  const frees = !isDatabase
+    ? t`That frees ${size} once the trash is emptied.`
+    : handsOver
+      ? t`That frees about ${size} after compacting.`
+      : t`That frees about ${size} after compacting and emptying the trash.`;
+  const verdict = countsAny(going.counts)
+    ? `<b>${t`A prune would remove ${what}.`}</b> ${frees}`
+    : `<b>${t`A prune would remove nothing.`}</b>`;
+  return `${verdict} ${text(sentences(describeOutOfReach(storage), ...cautions))}`;
+}
+
+export function reclaimedHtml({ reclaimed: { sweeps, sweptBytes, freedBytes } }: Storage): string {
+  const swept =
+    sweeps === 0
+      ? t`Auto-prune has not run yet.`
+      : t`Auto-prune runs so far: ${formatCount(sweeps)}. Those in the history moved ${formatSize(sweptBytes)} to the trash.`;
+  return `${swept} ${t`Permanent deletion, expiry and compacting have freed ${formatSize(freedBytes)}.`}`;
+}
+
+export const factsHtml = (facts: readonly [string, string][]): string =>
+  `<dl>${facts.map(([label, value]) => `<dt>${text(label)}</dt><dd>${text(value)}</dd>`).join('')}</dl>`;
+
+export function historyHtml({ history }: Storage): string {
+  if (history.length === 0) return `<p class="dim">${t`Nothing has been removed or restored yet.`}</p>`;
+  const entries = history.map(
+    ({ heading, lines }) =>
+      `<details><summary>${text(heading)}</summary><pre>${escapeHtml(lines.join('\n'))}</pre></details>`,
+  );
+  return `${entries.join('')}<p><button class="link" id="journal" data-action="journal">${t`Open the whole history`}</button></p>`;
+}
+
+const sliders = () => [
+  {
+    name: 'maxSessions',
+    label: t`Keep at most`,
+    say: sessionCount,
+    steps: [1, 5, 10, 20, 50, 100, 200, 500, 1000, 5000],
+  },
+  { name: 'maxAgeDays', label: t`Keep for`, say: dayCount, steps: [1, 3, 7, 14, 30, 60, 90, 180, 365] },
+  {
+    name: 'maxSize',
+    label: t`Take at most`,
+    say: formatSize,
+    steps: [MIB, 10 * MIB, 50 * MIB, 100 * MIB, 500 * MIB, GIB, 2 * GIB, 5 * GIB, 20 * GIB],
+  },
+];
+
+/** Each slider ends at no limit, which in our settings is 0. */
+export function slidersHtml(policy: Policy): string {
+  return sliders()
+    .map(({ name, label, say, steps }) => {
+      const current = policy[name] ?? 0;
+      const values = [...[...new Set([...steps, current])].filter(Boolean).sort((a, b) => a - b), 0];
+      const stops = values.map((value) => ({ value, text: value === 0 ? t`No limit` : say(value) }));
+      const said = stops[values.indexOf(current)]?.text ?? '';
+      return `<label for="${name}">${label}</label>
+      <input type="range" id="${name}" min="0" max="${values.length - 1}" value="${values.indexOf(current)}" aria-valuetext="${said}" data-stops="${escapeHtml(JSON.stringify(stops))}">
+      <span class="value" aria-hidden="true">${said}</span>`;
+    })
+    .join('');
+}

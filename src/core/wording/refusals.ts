@@ -1,0 +1,17 @@
+import { t } from '@vscode/l10n';
+import { Refusal } from '../errors';
+
+const sentences = {
+  live: () => t`It is in use.`,
+  pinned: () => t`It is pinned.`,
+  unreadable: () => t`It cannot be read, so it is kept.`,
+  changed: () => t`It changed after the preview.`,
+  needed: () => t`It has changed or is needed again.`,
+  missing: () => t`It is not in the store.`,
+  exists: () => t`The store already has one of that name, and restoring never overwrites.`,
+  'pinned-by-parent': () => t`Its parent's pin covers it. Unpin the parent instead.`,
+  'not-abandoned': () => t`It is not abandoned.`,
+};
+
+/** The refusals that every kind of store shares. Their codes appear in the command line's JSON. */
+export const refusal = (code: keyof typeof sentences): Refusal => new Refusal(code, sentences[code]());

@@ -1,0 +1,53 @@
+import { t } from '@vscode/l10n';
+import type { Report } from '../job';
+import { formatSize } from '../sizes';
+import { sentences } from '../text';
+import { formatCount, itemCount, sessionCount } from './words';
+
+export interface Leaving {
+  trash: { count: number; bytes: number; batches: string[] };
+  indexBytes: number;
+  pins: string[];
+  /** Work that the owner will delete at its next start once our pins are gone, and how much of it the archive will hold. */
+  atRisk: { count: number; copied: number };
+  keepsEverything: boolean;
+  /** The file of the owner's own retention settings, which we do not change back. */
+  ownSettings: string | null;
+  archive: { count: number; bytes: number; folder: string };
+  /** Sessions that only the archive has. */
+  restorable: string[];
+}
+
+/** `done` is what was restored. */
+export interface Left extends Report {
+  pinned: string[];
+  purged: number;
+}
+
+export const isWhole = ({ failed, skipped, cancelled }: Report): boolean =>
+  !cancelled && failed.length + skipped.length === 0;
+
+export function describeLeaving(leaving: Leaving, owner: string): string[] {
+  const { trash, indexBytes, pins, atRisk, keepsEverything, ownSettings, archive, restorable } = leaving;
+  return [
+    t`No session in the store is removed.`,
+    trash.count > 0 && t`The trash is deleted for good: ${itemCount(trash.count)} (${formatSize(trash.bytes)}).`,
+    pins.length > 0 && t`Your pins (${formatCount(pins.length)}) are removed.`,
+    atRisk.count > 0 &&
+      t`${owner} will then delete ${sessionCount(atRisk.count)} at its next start. The archive will hold ${formatCount(atRisk.copied)} of them.`,
+    keepsEverything && t`Keep Everything ends, after one last copy.`,
+    t`Our search index (${formatSize(indexBytes)}), the journal and our sweeps go too.`,
+    ownSettings !== null && t`${ownSettings} stays as it is, and ${owner} may go on deleting by it.`,
+    archive.count > 0 && t`The archive (${formatSize(archive.bytes)}) stays in ${archive.folder}.`,
+    restorable.length > 0 && t`It alone has ${sessionCount(restorable.length)}, which can be restored first.`,
+  ].filter((line) => line !== false);
+}
+
+export const describeLeft = (left: Left, owner: string): string =>
+  sentences(
+    isWhole(left) ? t`Session Keeper no longer manages this store.` : t`The store is still managed.`,
+    left.purged > 0 && t`Deleted ${itemCount(left.purged)} from the trash.`,
+    left.done.length > 0 && t`Restored ${sessionCount(left.done.length)}.`,
+    left.pinned.length > 0 &&
+      t`Left ${owner}'s pin file on ${formatCount(left.pinned.length)} that it would otherwise delete.`,
+  );

@@ -1,0 +1,166 @@
+import { t } from '@vscode/l10n';
+import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
+import { countsAny, type KindCounts, type RowCounts } from '../items';
+import type { Report } from '../job';
+import { formatSize } from '../sizes';
+import { sentences } from '../text';
+import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
+
+// What an operation did, in the same words for the editor and the command line.
+
+export function describeSetbacks({
+  skipped,
+  failed,
+  cancelled,
+  unrecorded,
+}: Report & { unrecorded?: string | null }): string {
+  const describe = (label: string, setbacks: Report['failed']): string | false => {
+    const messages = new Set(setbacks.map(({ message }) => message));
+    return setbacks.length > 0 && (messages.size === 1 ? `${label}: ${[...messages].join()}` : `${label}.`);
+  };
+  return sentences(
+    cancelled && t`Cancelled before the end.`,
+    describe(t`${formatCount(skipped.length)} skipped`, skipped),
+    describe(t`${formatCount(failed.length)} failed`, failed),
+    unrecorded && t`The journal could not be updated. ${unrecorded}`,
+  );
+}
+
+interface Removed extends Report {
+  counts: KindCounts;
+  rows?: RowCounts;
+  trashedBytes?: number;
+  freedBytes: number;
+  batch?: string | null;
+  archivedBytes?: number | null;
+  /** Rows were deleted from a database, whose file is as large as before. */
+  awaitsCompacting?: boolean;
+  backfilled?: OutcomeCounts | null;
+}
+
+export function describeRemoval(removal: Removed): string {
+  if (removal.done.length === 0) return t`Nothing was removed.`;
+  const { lock, ...others } = removal.counts;
+  return sentences(
+    countsAny(others) && describeFate({ ...removal, counts: { ...others, lock: 0 } }),
+    lock > 0 && t`Deleted ${countOf('lock', lock)}.`,
+    describeRows(removal.rows ?? {}),
+    removal.backfilled && t`Backfilled first. ${describeOutcomes(removal.backfilled)}`,
+  );
+}
+
+/** Where our record is the only pin. */
+export const describeUnseenPin = (owner: string): string =>
+  t`The pin holds against Session Keeper only: ${owner}'s own cleanup does not know of it.`;
+
+function describeFate({
+  batch,
+  trashedBytes = 0,
+  freedBytes,
+  archivedBytes,
+  counts,
+  awaitsCompacting,
+}: Removed): string {
+  const what = describeKinds(counts);
+  if (batch) {
+    const moved = t`Moved ${what} (${formatSize(trashedBytes)}) to the trash.`;
+    return sentences(moved, archivedBytes != null && t`The archive has a copy of each session.`);
+  }
+  if (awaitsCompacting) return t`Permanently deleted ${what}. The space returns when you compact the store.`;
+  if (archivedBytes == null) return t`Permanently deleted ${what}, freeing ${formatSize(freedBytes)}.`;
+  const archived = t`Archived ${sessionCount(counts.session)} in ${formatSize(archivedBytes)}, freeing ${formatSize(freedBytes)}.`;
+  return sentences(archived, counts.leftover > 0 && t`Deleted ${describeKinds({ ...counts, session: 0 })}.`);
+}
+
+export function describeCompaction({ before, after }: { before: number; after: number }): string {
+  return after < before
+    ? t`Compacted from ${formatSize(before)} to ${formatSize(after)}, freeing ${formatSize(before - after)}.`
+    : t`Compacting freed nothing. The database takes ${formatSize(after)}.`;
+}
+
+export function describeRestore(
+  {
+    done,
+    pinned,
+    counts,
+    withEarlierTurns = [],
+    withOldPin = [],
+    stillAtRisk = 0,
+    whyNothing,
+  }: Report & {
+    pinned: string[];
+    counts: KindCounts;
+    withEarlierTurns?: string[];
+    withOldPin?: string[];
+    stillAtRisk?: number;
+    whyNothing?: string;
+  },
+  owner: string,
+): string {
+  if (done.length === 0) return whyNothing ?? t`Nothing was restored.`;
+  return sentences(
+    t`Restored ${describeKinds(counts)}.`,
+    pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
+    withOldPin.length > 0 && t`Pinned again, as when the copy was made: ${formatCount(withOldPin.length)}.`,
+    stillAtRisk > 0 &&
+      t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} for good, unless its retention settings change or the workspace comes back.`,
+    withEarlierTurns.length > 0 &&
+      t`The early turns that ${owner} had cut from the log can be read in the archived copy.`,
+  );
+}
+
+const pinnedFirst = (pinned: readonly string[], owner: string): string | false =>
+  pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} first, or ${owner} would now delete history.`;
+
+export function describeReindex(
+  report: Report & {
+    pinned: string[];
+    indexedRows: number;
+    indexSaved: boolean;
+    ownerIndexRows?: number;
+    updated?: string[];
+  },
+  owner: string,
+): string {
+  const nothing = describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
+  const { ownerIndexRows, updated = [] } = report;
+  if (ownerIndexRows !== undefined)
+    return t`Rebuilt the index of ${owner}. Rows written: ${formatCount(ownerIndexRows)}.`;
+  return sentences(
+    report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
+    updated.length > 0 && t`Brought ${sessionCount(updated.length)} up to date.`,
+    pinnedFirst(report.pinned, owner),
+    !report.cancelled && report.indexedRows > 0 && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
+    !report.indexSaved && t`The index could not be saved, and will be built again when needed.`,
+  );
+}
+
+export const describeCompletion = ({ done, pinned }: Report & { pinned: string[] }, owner: string): string =>
+  sentences(t`Marked ${sessionCount(done.length)} as completed.`, pinnedFirst(pinned, owner));
+
+export const describeRisk = (count: number, owner: string): string =>
+  t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;
+
+export function describeForgetting(
+  {
+    done,
+    partlyForgotten,
+    resumeFiles,
+    otherFiles,
+    awaitsCompacting,
+  }: Report & { partlyForgotten: string[]; resumeFiles: string[]; otherFiles: string[]; awaitsCompacting?: boolean },
+  owner: string,
+): string {
+  return sentences(
+    done.length > 0 && t`Forgot ${sessionCount(done.length)}.`,
+    partlyForgotten.length > 0 &&
+      t`Deleted ${sessionCount(partlyForgotten.length)} from the store, but not all our copies. Run "session-keeper forget" for the rest.`,
+    done.length + partlyForgotten.length === 0 && t`Nothing was forgotten.`,
+    awaitsCompacting && t`Its text can linger in the database file until you compact the store.`,
+    resumeFiles.length > 0 && t`${owner}'s resume archive still holds the conversation: ${resumeFiles.join(', ')}`,
+    otherFiles.length > 0 && t`These may hold parts of it too: ${otherFiles.join(', ')}`,
+  );
+}
+
+export const describeKeepEverything = (copied: number): string =>
+  t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless cron runs "session-keeper sweep --apply".`;

@@ -1,0 +1,140 @@
+import { t } from '@vscode/l10n';
+import type { DiskSpace } from '../advice';
+import {
+  ITEM_KINDS,
+  type ItemKind,
+  type KindCounts,
+  type Plan,
+  type Reason,
+  type RowCounts,
+  type Session,
+  type SessionState,
+} from '../items';
+import type { Policy, SessionLimits } from '../policy';
+import { formatSize } from '../sizes';
+import { oneLine } from '../text';
+import { DAY, HOUR, MINUTE } from '../times';
+
+export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+export const sessionCount = (n: number): string => (n === 1 ? t`1 session` : t`${formatCount(n)} sessions`);
+export const itemCount = (n: number): string => (n === 1 ? t`1 item` : t`${formatCount(n)} items`);
+export const turnCount = (n: number): string => (n === 1 ? t`1 turn` : t`${formatCount(n)} turns`);
+export const lineCount = (n: number): string => (n === 1 ? t`1 line` : t`${formatCount(n)} lines`);
+export const dayCount = (n: number): string => (n === 1 ? t`1 day` : t`${formatCount(n)} days`);
+
+/** Short enough for a row in the sidebar. */
+export function formatAge(time: number | null, now: number): string {
+  if (time === null) return t`unknown age`;
+  const age = now - time;
+  if (age < -5 * MINUTE) return t`future date`;
+  if (age < MINUTE) return t`now`;
+  if (age < HOUR) return t`${Math.floor(age / MINUTE)}m`;
+  return age < DAY ? t`${Math.floor(age / HOUR)}h` : t`${Math.floor(age / DAY)}d`;
+}
+
+export function stateWord({ state, condition }: Pick<Session, 'state' | 'condition'>): string {
+  if (condition && state !== 'unreadable' && (state !== 'live' || condition === 'blocked'))
+    return { attached: t`Attached`, blocked: t`Blocked`, orphaned: t`Orphaned`, unknown: t`Unmatched` }[condition];
+  const words: Record<SessionState, string> = {
+    live: t`Live`,
+    active: t`Not closed`,
+    abandoned: t`Abandoned`,
+    completed: t`Completed`,
+    empty: t`Empty`,
+    unreadable: t`Unreadable`,
+  };
+  return words[state];
+}
+
+const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
+  empty: () => t`nothing was done in it`,
+  count: ({ maxSessions }) => t`beyond the newest ${sessionCount(maxSessions ?? 0)}`,
+  age: ({ maxAgeDays, retentionDays }) => t`older than ${dayCount(maxAgeDays ?? retentionDays ?? 0)}`,
+  before: () => t`from before the cutoff`,
+  trimmed: () => t`not among the last messages`,
+  abandoned: () => t`never closed`,
+  size: ({ maxSize }) => t`over the ${formatSize(maxSize ?? 0)} size limit`,
+  chosen: () => t`you chose it`,
+  orphan: () => t`its session is gone`,
+  copied: () => t`a pinned or archived session has a verified copy`,
+  spool: () => t`tool output that nothing is using`,
+  temporary: () => t`left by an interrupted write`,
+  orphaned: () => t`its workspace is gone`,
+  'stale-lock': () => t`it blocks all snapshots, and goes for good`,
+  'set-aside': () => t`a corrupt repository that was set aside`,
+  attached: () => t`its workspace exists`,
+  grace: () => t`its workspace is gone, but it is within the grace period`,
+  doubt: () => t`it is unknown which workspaces are live`,
+  'retention-off': () => t`retention is off`,
+  'out-of-reach': () => t`removing it would not meet the size limit`,
+  tracked: () => t`git tracks it`,
+  live: () => t`it is in use`,
+  pinned: () => t`it is pinned`,
+  unreadable: () => t`it cannot be read`,
+  active: () => t`it was never closed and is within the age limit`,
+  open: () => t`it has not ended`,
+  undated: () => t`it has no usable date`,
+  'no-end': () => t`its end is not recorded, or is recent`,
+  continued: () => t`a session that continues it stays`,
+  'not-chosen': () => t`sessions were not chosen`,
+  future: () => t`its date is in the future`,
+  'within-limits': () => t`it is within your limits`,
+  spared: () => t`you chose to keep it`,
+};
+
+export const describeReasons = (reasons: readonly Reason[], policy: Policy): string =>
+  reasons.map((reason) => reasonPhrases[reason](policy)).join(', ');
+
+/** For the journal, whose entries outlive the policy that they were made under. */
+export function describePastReasons(reasons: readonly string[]): string {
+  const phrases = new Map<string, (policy: Policy) => string>([
+    ...Object.entries(reasonPhrases),
+    ['count', () => t`beyond the count limit`],
+    ['age', () => t`past the age limit`],
+    ['size', () => t`over the size limit`],
+    ['stale-lock', () => t`it blocked all snapshots`],
+    ['archived', () => t`the archive has a copy`],
+    ['expired', () => t`its time in the trash was up`],
+  ]);
+  return reasons.map((reason) => phrases.get(reason)?.({}) ?? oneLine(reason)).join(', ');
+}
+
+export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOutOfReach'>): string | null {
+  return (
+    reach &&
+    t`The ${formatSize(reach.limitBytes)} size limit is out of reach: live, pinned, unclosed and unreadable sessions alone take ${formatSize(reach.protectedBytes)}.`
+  );
+}
+
+export const describeDisk = (disk: DiskSpace): string =>
+  t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;
+
+const kindCounts: Record<ItemKind, (count: number) => string> = {
+  session: sessionCount,
+  history: (n) => (n === 1 ? t`1 history` : t`${formatCount(n)} histories`),
+  leftover: (n) => (n === 1 ? t`1 leftover` : t`${formatCount(n)} leftovers`),
+  lock: (n) => (n === 1 ? t`1 stale lock` : t`${formatCount(n)} stale locks`),
+  rows: (n) => (n === 1 ? t`1 record` : t`${formatCount(n)} records`),
+};
+
+export const countOf = (kind: ItemKind, count: number): string => kindCounts[kind](count);
+
+export function describeKinds(counts: Partial<KindCounts>): string {
+  const parts = ITEM_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []));
+  const last = parts.pop() ?? t`nothing`;
+  return parts.length === 0 ? last : t`${parts.join(', ')} and ${last}`;
+}
+
+export function describeRows(rows: RowCounts): string | null {
+  const tables = Object.entries(rows).flatMap(([table, count]) => (count > 0 ? `${table} ${formatCount(count)}` : []));
+  return tables.length === 0 ? null : t`Rows: ${tables.join(', ')}.`;
+}
+
+export function describeLimits({ maxSessions, maxAgeDays, maxSize }: SessionLimits, unlimited: string): string {
+  const limits = [
+    maxSessions && sessionCount(maxSessions),
+    maxAgeDays && dayCount(maxAgeDays),
+    maxSize && formatSize(maxSize),
+  ].filter(Boolean);
+  return limits.length > 0 ? t`keep at most ${limits.join(', ')}` : unlimited;
+}

@@ -1,0 +1,68 @@
+import { t } from '@vscode/l10n';
+import { describeRemoval } from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { describeOutOfReach, sessionCount } from '../../core/wording/words';
+import type { Ticks } from '../../keeper/removal/previews';
+import { callWithProgress } from '../ui/progress';
+import type { Invocation } from '../invocation';
+import { review, withPreview } from '../removal/review';
+import { undoAction } from '../removal/trash';
+
+/** The approval of a policy: the user sees what it takes now, then agrees to the schedule. */
+export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
+  const { client, store, messages, overview } = invocation;
+  // The keeper's refusal names the administrator's file.
+  if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
+  if (overview.features.handsOver) return turnOnOwners(invocation);
+  const isPaused = overview.auto.hold === 'needs-approval';
+  await withPreview(client, store, { of: 'sweep' }, async (preview) => {
+    let ticks: Ticks = { listed: 0, unticked: [], rest: false };
+    if (preview.count > 0) {
+      const choice = await review(
+        store,
+        preview,
+        (amount) => t`Auto-prune for ${store.ref.name} will now move ${amount} to the trash`,
+      );
+      if (!choice) return;
+      ticks = choice.ticks;
+    }
+    const detail = sentences(
+      preview.scheduleText,
+      overview.features.cleans && t`It also cleans leftover files.`,
+      describeOutOfReach(preview),
+      preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
+      ticks.unticked.length > 0 && t`What you unticked is spared for 30 days; pin a session to keep it for good.`,
+    );
+    const question = isPaused
+      ? t`Approve the new auto-prune limits of ${store.ref.name}?`
+      : t`Turn on auto-prune for ${store.ref.name}?`;
+    if (!(await messages.confirm(question, detail, isPaused ? t`Approve` : t`Turn On`))) return;
+    const removal = await callWithProgress(store, t`Moving to the trash`, 'approvePreview', {
+      token: preview.token,
+      ticks,
+    });
+    const summary = sentences(
+      isPaused ? t`Auto-prune has resumed.` : t`Auto-prune is on.`,
+      removal.done.length > 0 && describeRemoval(removal),
+    );
+    messages.report(summary, removal, { actions: undoAction(invocation, removal.batch) });
+  });
+}
+
+/** Where the owner prunes by itself, the answer goes into its own settings. */
+async function turnOnOwners({ store, messages, overview }: Invocation): Promise<void> {
+  const { owner, auto, advice, features } = overview;
+  const detail = sentences(
+    auto.description,
+    t`Today that would take ${sessionCount(advice.prunableSessions)}.`,
+    t`The answer is saved in ${features.settingsFile ?? ''}.`,
+  );
+  if (!(await messages.confirm(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, t`Turn On`))) return;
+  await store.call('answer', { given: 'on' });
+  messages.info(t`Auto-prune is on for ${store.ref.name}.`);
+}
+
+export async function turnOffAutoPrune({ store, messages }: Invocation): Promise<void> {
+  await store.call('answer', { given: 'off' });
+  messages.info(t`Auto-prune is off for ${store.ref.name}.`);
+}

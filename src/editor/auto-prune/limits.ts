@@ -1,0 +1,55 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import type { Features } from '../../keeper/features';
+import type { SettingsField } from '../../stores/abilities';
+import { withoutIcons } from '../ui/plain-text';
+import { openSettings } from '../settings';
+import { StoreModel, type StoreHandle } from '../stores/store-model';
+import type { Invocation } from '../invocation';
+
+/** Leads to wherever this store's limits are. */
+export function changeLimits(store: StoreHandle, { configures, settingsFile }: Features): Thenable<unknown> {
+  const { ref } = store;
+  // The sample ignores the settings, which real stores would obey.
+  if (store instanceof StoreModel && store.place.sandbox)
+    return vscode.commands.executeCommand('sessionKeeper.showStorage', { root: ref.root });
+  if (configures) return vscode.commands.executeCommand('sessionKeeper.configureRetention', { root: ref.root });
+  return settingsFile === null
+    ? openSettings()
+    : vscode.commands.executeCommand('vscode.open', vscode.Uri.file(settingsFile));
+}
+
+async function askFor({ label, value, minimum = 0 }: SettingsField, owner: string): Promise<unknown> {
+  if (typeof value === 'boolean') return !value;
+  return vscode.window.showInputBox({
+    ignoreFocusOut: true,
+    title: label,
+    value: String(value),
+    prompt: t`${owner}'s own sweep follows this too, with no trash.`,
+    validateInput: (text) =>
+      /^\s*\d{1,6}\s*$/.test(text) && Number(text) >= minimum ? null : t`Give a whole number, at least ${minimum}.`,
+  });
+}
+
+/** The list comes back after each change, which is saved at once. */
+export async function configureRetention({ store, overview, messages }: Invocation): Promise<void> {
+  let { file, fields } = await store.call('configure', {});
+  for (;;) {
+    const items = fields.map((field) => ({
+      label: field.label,
+      description: typeof field.value === 'boolean' ? (field.value ? t`On` : t`Off`) : String(field.value),
+      field,
+    }));
+    const picked = await vscode.window.showQuickPick(items, {
+      title: t`Retention of ${overview.owner}`,
+      placeHolder: withoutIcons(t`Saved in ${file}`),
+    });
+    if (!picked) return;
+    const value = await askFor(picked.field, overview.owner);
+    const detail = t`${overview.owner}'s own sweep will then delete what is past these limits, with no trash.`;
+    if (value === undefined || (value === true && !(await messages.confirm(t`Turn on retention?`, detail, t`Turn On`))))
+      continue;
+    ({ file, fields } = await store.call('configure', { changes: { [picked.field.key]: value } }));
+    store.refreshSoon(0);
+  }
+}

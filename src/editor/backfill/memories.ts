@@ -1,0 +1,63 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation, KeeperError } from '../../core/errors';
+import { formatCount } from '../../core/wording/words';
+import { withoutIcons } from '../ui/plain-text';
+import type { StoreModel } from '../stores/store-model';
+import type { Invocation } from '../invocation';
+
+/** The store itself, or for one whose agent has no rules file, a project in this window. */
+async function projectFor({ store, stores }: Invocation): Promise<StoreModel> {
+  const able = stores.all.filter(({ overview }) => overview?.features.remembers);
+  if (able.includes(store)) return store;
+  if (able.length === 0)
+    throw new KeeperError('no-store', t`Memories go into a project's instructions. Open a VT Code project first.`);
+  const choices = able.map((model) => ({ label: withoutIcons(model.ref.name), model }));
+  const chosen = await vscode.window.showQuickPick(choices, { placeHolder: t`Into which project's instructions?` });
+  if (!chosen) throw cancellation();
+  return chosen.model;
+}
+
+/** Nothing starts ticked. */
+export async function reviewMemories(invocation: Invocation): Promise<void> {
+  const { store, messages } = invocation;
+  const staged = await store.call('stagedMemories', undefined);
+  if (staged.length === 0) throw new KeeperError('nothing-to-do', t`Nothing is staged. Backfill stages what it keeps.`);
+  const project = await projectFor(invocation);
+  const { file, texts } = await project.call('unremembered', { texts: staged.map(({ text }) => text) });
+  const open = new Set(texts);
+  const section = (label: string, lasting: boolean) => [
+    { label, kind: vscode.QuickPickItemKind.Separator, text: '' },
+    ...staged
+      .filter(({ text, isLasting }) => open.has(text) && isLasting === lasting)
+      .map(({ text, role, day, mentions }) => ({
+        label: withoutIcons(text),
+        detail: [role === 'user' ? t`You` : t`Agent`, day, mentions > 1 && t`said ${formatCount(mentions)} times`]
+          .filter(Boolean)
+          .join(' · '),
+        text,
+      })),
+  ];
+  const uri = project.uriOf(file);
+  const name = vscode.workspace.asRelativePath(uri);
+  const ticked = await vscode.window.showQuickPick(
+    [...section(t`likely to last`, true), ...section(t`the rest`, false)],
+    {
+      title: withoutIcons(t`Review Memories: ticked lines go to ${name}`),
+      placeHolder: t`Tick what the agent should remember`,
+      canPickMany: true,
+      ignoreFocusOut: true,
+    },
+  );
+  if (!ticked?.length) return;
+
+  // A row may have shown only the start of its line.
+  const detail = [
+    t`The agent loads this file as project instructions. It may be committed, and others may then read it.`,
+    ...ticked.slice(0, 10).map(({ text }) => `• ${text}`),
+  ];
+  if (ticked.length > 10) detail.push(t`…and ${formatCount(ticked.length - 10)} more`);
+  if (!(await messages.confirm(t`Add to ${name}?`, detail.join('\n\n'), t`Add`))) return;
+  await project.call('remember', { texts: ticked.map(({ text }) => text) });
+  await vscode.window.showTextDocument(uri);
+}

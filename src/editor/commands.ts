@@ -1,0 +1,175 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence, KeeperError } from '../core/errors';
+import type { Overview } from '../keeper/views/browse';
+import { openSettings, SECTION } from './settings';
+import { unacceptedRisk } from './status-bar';
+import { ShownRow } from './tree/shown-rows';
+import { addStore, removeStore, rootOf } from './stores/add-and-remove';
+import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './protection/archive';
+import { turnOffAutoPrune, turnOnAutoPrune } from './auto-prune/commands';
+import { backfill, openDiary, rollBackBackfill } from './backfill/commands';
+import { compact, pruneParts, trim } from './maintenance/database';
+import { freeUpSpace } from './low-disk/free-space';
+import { invoke, noHistory, type Services, type StoreCommand } from './invocation';
+import { manageAgain, stopManaging } from './stores/stop-managing';
+import { copyId, reveal } from './tree/reveal-and-copy';
+import { reviewMemories } from './backfill/memories';
+import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
+import { protection } from './protection/picker';
+import { exportMarkdown, openTranscript, resume } from './transcript/commands';
+import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
+import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
+import { configureRetention } from './auto-prune/limits';
+import { trySample } from './stores/sample';
+import { searchSessions } from './search/picker';
+import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
+
+const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
+const hasArchive = ({ archive }: Overview): boolean => archive.count > 0;
+const hasDiary = ({ diary }: Overview): boolean => diary !== null;
+const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
+const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
+
+/** The view's title passes these the focused row, or an empty argument if there is none. */
+const IN_VIEW_TITLE = new Set([
+  'search',
+  'prune',
+  'showStorage',
+  'sortByAge',
+  'sortBySize',
+  'refresh',
+  'undo',
+  'freeUpSpace',
+  'addStore',
+  'openSettings',
+  'showLog',
+]);
+
+const storeCommands: Record<string, StoreCommand> = {
+  prune: { run: prune, changes: true },
+  pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
+  configureRetention: { run: configureRetention, changes: true, needs: 'configures' },
+  backfill: { run: backfill, changes: false, needs: 'reads' },
+  openDiary: { run: openDiary, changes: false, needs: 'reads', prefers: hasDiary },
+  reviewMemories: { run: reviewMemories, changes: false, needs: 'reads', prefers: hasDiary },
+  rollBackBackfill: { run: rollBackBackfill, changes: false, needs: 'reads', prefers: hasDiary },
+  stopManaging: { run: stopManaging, changes: true },
+  trim: { run: trim, changes: true, needs: 'trims' },
+  compact: { run: compact, changes: true, needs: 'compacts' },
+  clean: { run: clean, changes: true, needs: 'cleans' },
+  freeUpSpace: { run: freeUpSpace, changes: true, prefers: ({ low }) => low },
+  protection: { run: protection, changes: false },
+  changeAutoPrune: { run: protection, changes: false },
+  turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
+  turnOffAutoPrune: { run: turnOffAutoPrune, changes: true, prefers: ({ auto }) => auto.on },
+  showStatus: { run: ({ storage, store }) => storage.show(store.ref.root, 'status'), changes: false },
+  showHistory: {
+    run: ({ storage, store }) => storage.show(store.ref.root, 'history'),
+    changes: false,
+    servesLost: true,
+  },
+  open: { run: openTranscript, changes: false, needs: 'reads' },
+  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
+  resume: { run: resume, changes: false, needs: 'archives' },
+  archive: { run: archiveSessions, changes: true, needs: 'archives' },
+  restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  forget: { run: forget, changes: true, needs: 'removes' },
+  keepEverything: {
+    run: keepEverything,
+    changes: true,
+    needs: 'archives',
+    prefers: ({ archive }) => !archive.keepEverything,
+  },
+  stopKeepingEverything: {
+    run: stopKeepingEverything,
+    changes: true,
+    needs: 'archives',
+    prefers: ({ archive }) => archive.keepEverything,
+  },
+  delete: { run: deleteSessions, changes: true, needs: 'removes' },
+  undo: { run: undo, changes: true, needs: 'removes', prefers: hasTrash },
+  restore: {
+    run: restore,
+    changes: true,
+    needs: 'removes',
+    servesLost: true,
+    repeats: true,
+    prefers: (overview) => hasTrash(overview) || hasArchive(overview),
+  },
+  deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes', prefers: hasTrash },
+  emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
+  pin: { run: pin, changes: true, repeats: true },
+  pinWithReason: { run: pinWithReason, changes: true },
+  unpin: { run: unpin, changes: true, repeats: true },
+  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'archives', prefers: hasRisk },
+  reviewAtRisk: { run: protection, changes: false, needs: 'archives', prefers: hasRisk },
+  letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'archives', prefers: hasRisk },
+  warnAboutRisk: {
+    run: warnAboutRisk,
+    changes: true,
+    needs: 'archives',
+    prefers: ({ ownerMayDelete }) => ownerMayDelete,
+  },
+  reindex: { run: reindex, changes: true, needs: 'reindexes' },
+  markCompleted: { run: markCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
+  markAllCompleted: { run: markAllCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
+  reveal: { run: reveal, changes: false },
+  copyId: { run: copyId, changes: false },
+};
+
+/** Every command goes through here, so every error becomes a plain sentence with a way to the log. */
+export function registerCommands(services: Services): vscode.Disposable {
+  const { stores, tree, messages } = services;
+  const handlers: Record<string, (args: unknown[]) => unknown> = {
+    refresh: () => stores.refresh({ fresh: true }).then(() => tree.catchUp()),
+    search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
+    addStore: ([folder]) => addStore(services, folder),
+    removeStore: ([row]) => removeStore(services, row),
+    trySample: () => trySample(services),
+    manageAgain: ([row]) => manageAgain(services, row),
+    showStorage: async ([row]) => {
+      await stores.found;
+      if (stores.shown.length === 0) throw noHistory();
+      services.storage.show(rootOf(row));
+    },
+    sortByAge: () => tree.sortBy('age'),
+    sortBySize: () => tree.sortBy('size'),
+    showMore: ([parentKey]) => tree.showMore(String(parentKey)),
+    showLog: () => messages.log.show(),
+    openSettings,
+  };
+  for (const [name, command] of Object.entries(storeCommands))
+    handlers[name] = (args) => invoke(services, command, args);
+
+  const run = async (name: string, given: unknown[]): Promise<void> => {
+    try {
+      const rows = given.slice(0, 1).concat(Array.isArray(given[1]) ? given[1] : []);
+      if (rows.some((row) => row instanceof ShownRow)) tree.holdStill();
+      // The editor passes an empty argument for a row that has gone, or that it is just redrawing.
+      if (rows.some((row) => row == null) && !IN_VIEW_TITLE.has(name))
+        throw new KeeperError(
+          'row-lost',
+          t`Nothing was done, because that row changed just as you clicked. Please try again.`,
+        );
+      await handlers[name]?.(given.map(withNodes));
+    } catch (error) {
+      const code = errorCode(error);
+      const trySampleFirst = () => trySample(services).then(() => run(name, given));
+      if (code === 'no-history') messages.info(errorSentence(error), { [t`Try With Sample Data`]: trySampleFirst });
+      else if (code === 'row-lost') messages.warn(errorSentence(error));
+      else if (code === 'nothing-to-do') messages.info(errorSentence(error));
+      else messages.error(error);
+    }
+  };
+  return vscode.Disposable.from(
+    ...Object.keys(handlers).map((name) =>
+      vscode.commands.registerCommand(`${SECTION}.${name}`, (...given: unknown[]) => run(name, given)),
+    ),
+  );
+}
+
+/** Commands work on what a row stands for. */
+const withNodes = (given: unknown): unknown =>
+  Array.isArray(given) ? given.map(withNodes) : given instanceof ShownRow ? given.node : given;

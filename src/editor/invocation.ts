@@ -1,0 +1,157 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import * as z from 'zod/mini';
+import { cancellation, KeeperError } from '../core/errors';
+import { formatSize } from '../core/sizes';
+import { formatAge, stateWord } from '../core/wording/words';
+import type { Overview, SessionFilter } from '../keeper/views/browse';
+import type { Features } from '../keeper/features';
+import type { KeeperClient } from '../worker/client';
+import type { Messages } from './ui/messages';
+import { pickFromPages } from './ui/paged-pick';
+import { withoutIcons } from './ui/plain-text';
+import type { StorageView } from './overview/view';
+import type { StoreModel } from './stores/store-model';
+import type { TranscriptView } from './transcript/view';
+import type { SessionTree } from './tree';
+import type { WorkspaceStores } from './stores/workspace-stores';
+
+export interface Services {
+  client: KeeperClient;
+  stores: WorkspaceStores;
+  tree: SessionTree;
+  messages: Messages;
+  transcripts: TranscriptView;
+  storage: StorageView;
+}
+
+/** A tree node, or the same fields from a keybinding or another extension. */
+const subjectSchema = z.object({
+  root: z.string(),
+  type: z.optional(z.string()),
+  id: z.optional(z.string()),
+  turn: z.optional(z.number()),
+  /** For a prune: limits in place of the saved ones. */
+  limits: z.optional(z.record(z.string(), z.unknown())),
+  batch: z.optional(z.string()),
+  generation: z.optional(z.number()),
+  isEarlier: z.optional(z.boolean()),
+  seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),
+  row: z.optional(z.object({ path: z.string() })),
+});
+export type Subject = z.infer<typeof subjectSchema>;
+
+/** One run of a command on one store. */
+export interface Invocation extends Services {
+  store: StoreModel;
+  overview: Overview;
+  /** The rows that it was run on. Empty from the palette. */
+  subjects: Subject[];
+}
+
+export interface StoreCommand {
+  run(invocation: Invocation): unknown;
+  /** A hidden command can still be invoked, so this is checked here and again in the keeper. */
+  changes: boolean;
+  /** What a store must be able to do. */
+  needs?: keyof Features;
+  /** It also serves a store of which only the archive is left. */
+  servesLost?: boolean;
+  /** People click it on one row after another, so the tree goes on holding still afterwards. */
+  repeats?: boolean;
+  /** Narrows the stores to choose from, where any qualifies. */
+  prefers?(overview: Overview): boolean;
+}
+
+export const noHistory = (): KeeperError => new KeeperError('no-history', t`This workspace has no agent history yet.`);
+
+/** VS Code passes the clicked row, then the whole selection. */
+function subjectsOf([clicked, selection]: unknown[]): Subject[] {
+  const given: unknown[] = Array.isArray(selection) && selection.includes(clicked) ? selection : [clicked];
+  return given.flatMap((each) => subjectSchema.safeParse(each).data ?? []);
+}
+
+/** Runs a command on the stores of its arguments, else on the only store, else on the one that the user picks. */
+export async function invoke(services: Services, command: StoreCommand, args: unknown[]): Promise<void> {
+  await services.stores.found;
+  const all = subjectsOf(args);
+  const roots = all.length > 0 ? new Set(all.map(({ root }) => root)) : [await pickStore(services.stores, command)];
+  for (const root of roots) {
+    const store = services.stores.byRoot(root);
+    if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
+    if (!store.overview) await store.refresh();
+    const { overview } = store;
+    if (!overview) throw new KeeperError('unreadable', store.error ?? '');
+    if (!applies(command, overview))
+      throw new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
+    if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
+    try {
+      await command.run({ ...services, store, overview, subjects: all.filter((subject) => subject.root === root) });
+    } finally {
+      if (command.changes) await store.refresh();
+      if (command.repeats && all.some(({ type }) => type)) services.tree.holdStill();
+      else if (command.changes) await services.tree.catchUp();
+    }
+  }
+}
+
+function applies({ needs }: StoreCommand, { features }: Overview): boolean {
+  return needs === undefined || (needs === 'parts' ? features.parts.length > 0 : Boolean(features[needs]));
+}
+
+async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promise<string> {
+  const able = stores.all.filter(({ overview }) => !overview || applies(command, overview));
+  const preferred = able.filter(({ overview }) => overview && command.prefers?.(overview));
+  const lost = command.servesLost ? await stores.lost() : [];
+  const suitable = command.prefers ? [...preferred, ...lost] : preferred;
+  const choices = ([suitable, able, lost].find(({ length }) => length > 0) ?? stores.all).map(({ ref, overview }) => ({
+    label: withoutIcons(ref.name),
+    description: lost.some((model) => model.ref === ref)
+      ? t`archive only`
+      : overview && `${overview.owner} · ${formatSize(overview.storeBytes)}`,
+    detail: withoutIcons(ref.root),
+    root: ref.root,
+  }));
+  if (choices.length === 0) throw noHistory();
+  const choice =
+    choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder: t`Which store?` });
+  if (!choice) throw cancellation();
+  return choice.root;
+}
+
+/** A selection may hold rows of the trash or the archive too, which are not sessions in the store. */
+export const namedSessions = ({ subjects }: Invocation): string[] =>
+  subjects.flatMap(({ id, batch, generation }) =>
+    id !== undefined && batch === undefined && generation === undefined ? id : [],
+  );
+
+export function pickSessions({ store, tree }: Invocation, title: string, filter: SessionFilter, single = false) {
+  return pickFromPages({
+    single,
+    title: () => title,
+    placeholder: t`Choose by title or id`,
+    load: async (page) => {
+      const loaded = await store.call('rows', { ...page, source: { filter }, order: tree.order });
+      if (loaded.total === 0) throw new KeeperError('nothing-to-do', t`${title}: there is no session to choose.`);
+      return loaded;
+    },
+    look: (row) => ({
+      label: row.title,
+      description: [formatAge(row.updatedAt, Date.now()), formatSize(row.bytes), stateWord(row), row.pin && t`pinned`]
+        .filter(Boolean)
+        .join(' · '),
+      detail: row.id,
+    }),
+  }).then((picked) => {
+    if (!picked?.ticked.length) throw cancellation();
+    return picked.ticked;
+  });
+}
+
+/** The sessions that the command was run on, else those that the user picks. */
+export async function sessionIds(invocation: Invocation, title: string, filter: SessionFilter): Promise<string[]> {
+  const named = namedSessions(invocation);
+  if (named.length === 0 && invocation.subjects.some(({ id }) => id !== undefined))
+    throw new KeeperError('missing', t`Nothing was done, because that session is no longer in the store.`);
+  return named.length > 0 ? named : (await pickSessions(invocation, title, filter)).map(({ id }) => id);
+}

@@ -1,0 +1,83 @@
+import { hostname } from 'node:os';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { describeLowDisk, helps, isLow } from '../../core/advice';
+import { errorSentence } from '../../core/errors';
+import { MINUTE } from '../../core/times';
+import type { Notice } from '../../keeper/low-disk/advisor';
+import { commandLink, type Actions, type Messages } from '../ui/messages';
+import type { StoreModel } from '../stores/store-model';
+import type { WorkspaceStores } from '../stores/workspace-stores';
+
+const GATE_EVERY_MS = 2 * MINUTE;
+
+/** Watches free space with one `statfs` a store, and asks the keeper only when a disk is low. */
+export class Advisor implements vscode.Disposable {
+  private readonly subscriptions: vscode.Disposable[];
+  /** The volumes that were fine when the keeper last heard of them. */
+  private readonly fine = new Set<string>();
+  private readonly checked = new WeakSet<StoreModel>();
+  private checking = Promise.resolve();
+
+  constructor(
+    private readonly stores: WorkspaceStores,
+    private readonly messages: Messages,
+  ) {
+    const timer = setInterval(() => void this.check(), GATE_EVERY_MS);
+    this.subscriptions = [
+      { dispose: () => clearInterval(timer) },
+      vscode.window.onDidChangeWindowState(({ focused }) => focused && this.check()),
+      stores.onDidChange(() => stores.all.some((store) => !this.checked.has(store)) && this.check()),
+    ];
+  }
+
+  check(): Promise<void> {
+    for (const store of this.stores.all) this.checked.add(store);
+    this.checking = this.checking
+      .then(() => this.checkVolumes())
+      .catch((error: unknown) => this.messages.log.error(errorSentence(error)));
+    return this.checking;
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.subscriptions).dispose();
+  }
+
+  private async checkVolumes(): Promise<void> {
+    const notices: { store: StoreModel; notice: Notice }[] = [];
+    for (const store of this.stores.all.filter(({ place }) => !place.sandbox)) {
+      const disk = await store.measureDisk();
+      if (!disk || (!isLow(disk) && this.fine.has(disk.id))) continue;
+      if (isLow(disk)) this.fine.delete(disk.id);
+      else this.fine.add(disk.id);
+      const notice = await store.call('dueNotice', { disk, storeBytes: store.overview?.storeBytes });
+      if (notice) notices.push({ store, notice });
+    }
+
+    // The store with the most to give speaks for its volume; the claim then turns the others away.
+    notices.sort((a, b) => (b.notice.estimate?.reclaimBytes ?? -1) - (a.notice.estimate?.reclaimBytes ?? -1));
+    for (const { store, notice } of notices) {
+      // In a window that nobody looks at, the notice would reach nobody and silence the others.
+      if (!vscode.window.state.focused) return;
+      if (await store.call('claimNotice', { disk: notice.disk, pid: process.pid })) this.show(store, notice);
+      if (notice.stale) store.refreshSoon();
+    }
+  }
+
+  private show(store: StoreModel, notice: Notice): void {
+    const subject = { root: store.ref.root };
+    const give = (given: 'off' | 'later') => () => store.call('answerNotice', { volume: notice.disk.id, given });
+    const offersAuto = notice.offer !== null && notice.estimate !== null && helps(notice.estimate, notice.disk);
+    const actions: Actions = {
+      [t`Free Up Space`]: () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace', subject),
+      ...(notice.asks && { [t`Later`]: give('later'), [t`Don't Ask Again`]: give('off') }),
+    };
+    const host = vscode.env.remoteName === undefined ? undefined : hostname();
+    const text = describeLowDisk({ ...notice, host, offer: offersAuto ? notice.offer : null });
+    this.messages.warn(text, actions, {
+      // A fourth button would cut all four labels short.
+      link: offersAuto ? commandLink(t`Turn On Auto-Prune`, 'sessionKeeper.turnOnAutoPrune', subject) : undefined,
+      onDismissed: notice.asks ? give('later') : undefined,
+    });
+  }
+}

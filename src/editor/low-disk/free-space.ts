@@ -1,0 +1,28 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { chooseOffers, findOffers, type Offer } from './offers';
+import { confirmAndRun, reviewOffers } from './steps';
+import { handOverPrune } from '../maintenance/owner-commands';
+import type { Invocation } from '../invocation';
+
+/** Choose sources, review what they hold, confirm once, delete for good, and report what the disk says. */
+export async function freeUpSpace(invocation: Invocation): Promise<void> {
+  const { client, store, messages } = invocation;
+  const disk = await store.measureDisk();
+  if (!disk) throw new KeeperError('no-disk', t`The disk of ${store.ref.root} cannot be measured.`);
+  const closers: (() => Promise<unknown>)[] = [];
+  await client.keepAlive(async () => {
+    try {
+      const offers = await chooseOffers(await findOffers(invocation, disk), disk);
+      const isHanded = ({ found, source }: Offer): boolean => found.features.handsOver && source === 'sessions';
+      const steps = await reviewOffers(
+        offers.filter((offer) => !isHanded(offer)),
+        closers,
+      );
+      if (steps.length > 0) await confirmAndRun(invocation, steps);
+      for (const offer of offers.filter(isHanded)) await handOverPrune({ store: offer.store, messages });
+    } finally {
+      await Promise.all(closers.map((close) => close()));
+    }
+  });
+}

@@ -1,0 +1,91 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation } from '../../core/errors';
+import { emptyReport } from '../../core/job';
+import { formatSize } from '../../core/sizes';
+import { describeCompaction } from '../../core/wording/summaries';
+import { oneLine, sentences } from '../../core/text';
+import { DAY, parseTime } from '../../core/times';
+import { describeRows, formatCount } from '../../core/wording/words';
+import { callWithProgress } from '../ui/progress';
+import { handOver } from './owner-commands';
+import { namedSessions, pickSessions, type Invocation } from '../invocation';
+import { apply, prune } from '../removal/prune-and-delete';
+import { withPreview } from '../removal/review';
+
+const isCount = (text: string): boolean => /^\s*\d{1,9}\s*$/.test(text);
+
+/** One prune of the chosen parts, by an age or an exact cutoff. It changes no setting. */
+export async function pruneParts(invocation: Invocation): Promise<void> {
+  const { store, overview } = invocation;
+  const title = t`Prune ${store.ref.name} by part or date`;
+  const parts = await vscode.window.showQuickPick(
+    overview.features.parts.map((part) => ({ ...part, picked: part.usual })),
+    { title, placeHolder: t`Choose what to prune`, canPickMany: true },
+  );
+  if (!parts?.length) throw cancellation();
+  const cutoffOf = (text: string): number | null =>
+    isCount(text) && Number(text) < 100_000 ? Date.now() - Number(text) * DAY : parseTime(text);
+  const given = await vscode.window.showInputBox({
+    ignoreFocusOut: true,
+    title,
+    prompt: t`Prune what is older than this many days, or from before this date (UTC, unless it has an offset).`,
+    placeHolder: t`90, or 2026-07-03, or 2026-07-03T09:00+02:00`,
+    value: String(overview.policy.maxAgeDays ?? ''),
+    validateInput: (text) => (cutoffOf(text) === null ? t`Give a number of days, or a date such as 2026-07-03.` : null),
+  });
+  const before = cutoffOf(given ?? '');
+  if (before !== null) await prune(invocation, { only: parts.map(({ id }) => id), before });
+}
+
+export async function trim(invocation: Invocation): Promise<void> {
+  const { client, store, messages } = invocation;
+  const id =
+    namedSessions(invocation)[0] ?? (await pickSessions(invocation, t`Trim Session`, 'removable', true))[0]?.id ?? '';
+  const given = await vscode.window.showInputBox({
+    ignoreFocusOut: true,
+    title: t`Trim Session`,
+    prompt: t`How many of its last messages should stay?`,
+    validateInput: (text) => (isCount(text) ? null : t`Give a whole number.`),
+  });
+  if (given === undefined) return;
+  const keepLast = Number(given);
+  await withPreview(client, store, { of: 'trim', id, keepLast }, async (preview) => {
+    const [row] = (await store.call('previewRows', { token: preview.token, offset: 0, limit: 1 })).rows;
+    if (!row) {
+      messages.report(t`Nothing was trimmed.`, { ...emptyReport(), skipped: preview.refused });
+      return;
+    }
+    const detail = sentences(
+      `${oneLine(row.title, 80)} (${formatSize(row.bytes)}).`,
+      describeRows(row.rows ?? {}),
+      row.tracked && t`Git tracks this database.`,
+    );
+    if (
+      await messages.confirm(
+        t`Move all but the last ${formatCount(keepLast)} messages to the trash?`,
+        detail,
+        t`Move to Trash`,
+      )
+    )
+      await apply(
+        invocation,
+        preview,
+        { listed: 1, unticked: [], rest: false },
+        { operation: 'trim', permanent: false },
+      );
+  });
+}
+
+export async function compact(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
+  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'compact');
+  const { bytes, slackBytes, roomNeeded } = await store.call('previewCompaction', undefined);
+  const detail = sentences(
+    t`It takes ${formatSize(bytes)}, of which at least ${formatSize(slackBytes)} is unused. No history is removed.`,
+    t`It needs ${formatSize(roomNeeded)} of free space while it runs, and the agent cannot write meanwhile.`,
+  );
+  if (!(await messages.confirm(t`Compact the database of ${store.ref.name}?`, detail, t`Compact`))) return;
+  const result = await callWithProgress(store, t`Compacting ${store.ref.name}`, 'compact', undefined);
+  messages.report(describeCompaction(result), { ...emptyReport(), ...result });
+}

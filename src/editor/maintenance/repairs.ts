@@ -1,0 +1,34 @@
+import { t } from '@vscode/l10n';
+import { describeCompletion, describeReindex } from '../../core/wording/summaries';
+import { callWithProgress } from '../ui/progress';
+import { handOver } from './owner-commands';
+import { namedSessions, sessionIds, type Invocation } from '../invocation';
+
+export async function reindex(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
+  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'repair');
+  const ids = namedSessions(invocation);
+  const report = await callWithProgress(
+    store,
+    t`Reindexing ${store.ref.name}`,
+    'reindex',
+    ids.length > 0 ? { ids } : {},
+  );
+  // In a whole store, a session in use is no setback: its agent keeps its metadata.
+  const skipped = report.skipped.filter(({ reason }) => ids.length > 0 || reason !== 'live');
+  messages.report(describeReindex({ ...report, skipped }, overview.owner), { ...report, skipped });
+}
+
+export async function markCompleted(invocation: Invocation): Promise<void> {
+  await complete(invocation, await sessionIds(invocation, t`Mark as Completed`, 'abandoned'));
+}
+
+export async function markAllCompleted(invocation: Invocation): Promise<void> {
+  if (invocation.overview.abandoned === 0) invocation.messages.info(t`No session is abandoned.`);
+  else await complete(invocation, undefined);
+}
+
+async function complete({ store, messages, overview }: Invocation, ids: string[] | undefined): Promise<void> {
+  const report = await callWithProgress(store, t`Marking as completed`, 'markCompleted', { ids });
+  messages.report(describeCompletion(report, overview.owner), report);
+}

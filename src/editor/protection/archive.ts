@@ -1,0 +1,175 @@
+import { realpath } from 'node:fs/promises';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation, KeeperError } from '../../core/errors';
+import { describeLoss } from '../../core/wording/losses';
+import { formatSize } from '../../core/sizes';
+import {
+  describeForgetting,
+  describeKeepEverything,
+  describeRemoval,
+  describeRestore,
+} from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { countOf, formatAge, sessionCount } from '../../core/wording/words';
+import type { Doomed } from '../../keeper/archive/deleting';
+import type { ArchivedRow } from '../../keeper/archive/listing';
+import type { ArchiveChoice } from '../../keeper/archive/restoring';
+import type { Actions } from '../ui/messages';
+import { pickFromPages } from '../ui/paged-pick';
+import { withoutIcons } from '../ui/plain-text';
+import { callWithProgress } from '../ui/progress';
+import { targetFor } from '../settings';
+import { handleFor, type StoreHandle } from '../stores/store-model';
+import { sessionIds, type Invocation } from '../invocation';
+
+export async function pickArchived(
+  store: StoreHandle,
+  title: string,
+  only: 'deletable' | 'restorable',
+): Promise<ArchivedRow[]> {
+  const picked = await pickFromPages<ArchivedRow>({
+    title: () => withoutIcons(title),
+    placeholder: t`Choose by title or id`,
+    load: async (page) => {
+      const loaded = await store.call('archiveRows', { ...page, only });
+      if (loaded.total === 0) throw new KeeperError('nothing-to-do', t`${title}: there is no session to choose.`);
+      return loaded;
+    },
+    look: ({ title: label, id, updatedAt, bytes, inStore }) => ({
+      label,
+      description: `${formatAge(updatedAt, Date.now())} · ${formatSize(bytes)} · ${inStore ? t`also in the store` : t`only in the archive`}`,
+      detail: id,
+    }),
+  });
+  if (!picked?.ticked.length) throw cancellation();
+  return picked.ticked;
+}
+
+export const asSeen = ({ id, generation, archivedAt, inStore }: ArchivedRow): Doomed => ({
+  id,
+  generation,
+  seen: { archivedAt, inStore },
+});
+
+async function archivedItems(
+  { subjects, store }: Invocation,
+  title: string,
+  only: 'deletable' | 'restorable',
+): Promise<Doomed[]> {
+  const named = subjects.flatMap(({ id, generation, seen }) =>
+    id !== undefined && generation !== undefined ? { id, generation, seen } : [],
+  );
+  return named.length > 0 ? named : (await pickArchived(store, title, only)).map(asSeen);
+}
+
+export async function restoreArchived(invocation: Invocation): Promise<void> {
+  await restoreItems(invocation, await archivedItems(invocation, t`Restore from Archive`, 'restorable'));
+}
+
+export async function restoreItems(invocation: Invocation, items: ArchiveChoice['items']): Promise<void> {
+  const { store, stores, messages, overview } = invocation;
+  const choice = { items, from: store.ref };
+  const into = (await vscode.workspace.fs
+    .stat(vscode.Uri.file(path.dirname(store.ref.root)))
+    .then(Boolean, () => false))
+    ? store
+    : await pickNewHome(invocation);
+  const report = await callWithProgress(into, t`Restoring`, 'restoreArchived', choice);
+
+  const actions: Actions = {};
+  if (report.resumable.length > 0) {
+    actions[t`Put Back Resume File`] = async () => {
+      const putBack = await into.call('restoreCompanions', {
+        ...choice,
+        items: report.resumable.map((id) => items.find((item) => item.id === id) ?? { id }),
+      });
+      messages.report(t`${overview.owner} can resume ${sessionCount(putBack.done.length)} again.`, putBack);
+      await stores.refresh();
+    };
+  }
+  const offer =
+    report.resumable.length > 0 && t`To resume, ${overview.owner} needs a file that only the archive still has.`;
+  messages.report(sentences(describeRestore(report, overview.owner), offer), report, { actions });
+  await stores.refresh();
+}
+
+/** For the archive of a project that has moved or is gone. */
+async function pickNewHome({ client, store: { ref } }: Invocation): Promise<StoreHandle> {
+  const folders = (vscode.workspace.workspaceFolders ?? []).map(({ name, uri }) => ({
+    label: withoutIcons(name),
+    detail: withoutIcons(uri.fsPath),
+    name,
+    uri,
+  }));
+  if (folders.length === 0)
+    throw new KeeperError('no-project', t`${ref.name} is no longer where it was. Open the folder to restore into.`);
+  const folder = await vscode.window.showQuickPick(folders, {
+    title: t`${ref.name} is no longer where it was`,
+    placeHolder: t`Restore into which folder?`,
+  });
+  if (!folder) throw cancellation();
+  const root = path.join(await realpath(folder.uri.fsPath), path.basename(ref.root));
+  return handleFor(client, targetFor({ kind: ref.kind, root, name: folder.name }, folder.uri));
+}
+
+export async function deleteArchived(invocation: Invocation): Promise<void> {
+  const { store, messages, subjects } = invocation;
+  const items = await archivedItems(invocation, t`Delete from Archive`, 'deletable');
+  const loss = await store.call('lossOf', { of: 'archive', items });
+  const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
+  // Forgetting an earlier copy would take the session that it is listed under too.
+  const buttons =
+    subjects.length > 0 && !subjects.some(({ isEarlier }) => isEarlier) ? [deleting, forgetting] : [deleting];
+  const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;
+  const chosen = await messages.ask(
+    question,
+    [...describeLoss(loss), '', t`This cannot be undone.`].join('\n'),
+    ...buttons,
+  );
+  if (chosen === forgetting)
+    await forgetSessions(
+      invocation,
+      items.map(({ id }) => id),
+    );
+  if (chosen !== deleting) return;
+  const report = await callWithProgress(store, t`Deleting`, 'deleteArchived', { items });
+  messages.report(describeRemoval(report), report);
+}
+
+export async function forget(invocation: Invocation): Promise<void> {
+  const named = invocation.subjects.flatMap(({ id }) => id ?? []);
+  await forgetSessions(
+    invocation,
+    named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'removable'),
+  );
+}
+
+export async function forgetSessions(
+  { store, messages, overview, transcripts }: Invocation,
+  ids: string[],
+): Promise<void> {
+  const loss = await store.call('lossOf', { of: 'forget', ids });
+  const traces = t`Archived copies, trash, search entries and backfilled lines are deleted too.`;
+  const question = t`Forget ${countOf(overview.features.sessionKind, loss.count)} everywhere?`;
+  if (!(await messages.confirmDeletion(question, [...describeLoss(loss), '', traces], t`Forget`))) return;
+  const report = await callWithProgress(store, t`Forgetting`, 'forget', { ids });
+  transcripts.closeIfShowing([...report.done, ...report.partlyForgotten]);
+  messages.report(describeForgetting(report, overview.owner), report);
+}
+
+export async function keepEverything({ store, messages }: Invocation): Promise<void> {
+  const report = await callWithProgress(store, t`Copying sessions of ${store.ref.name}`, 'setKeepEverything', {
+    on: true,
+  });
+  const inContainer = vscode.env.remoteName?.includes('container') || vscode.env.remoteName === 'codespaces';
+  const caveat =
+    inContainer && t`Copies in this container may not outlive a rebuild, unless the data folder is on a volume.`;
+  messages.report(sentences(describeKeepEverything(report.done.length), caveat), report);
+}
+
+export async function stopKeepingEverything({ store, messages }: Invocation): Promise<void> {
+  await store.call('setKeepEverything', { on: false });
+  messages.info(t`Keep Everything is off. The copies made so far stay.`);
+}

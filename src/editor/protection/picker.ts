@@ -1,0 +1,80 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { isLow } from '../../core/advice';
+import { describeRisk } from '../../core/wording/summaries';
+import { describeDisk, sessionCount } from '../../core/wording/words';
+import type { Overview } from '../../keeper/views/browse';
+import { withoutIcons } from '../ui/plain-text';
+import { SECTION } from '../settings';
+import type { Invocation } from '../invocation';
+
+type Choice = vscode.QuickPickItem & { command: string; root?: string };
+
+const onOrOff = (on: boolean): string => (on ? t`On` : t`Off`);
+
+/** Shows each protection of a store with its state. Choosing one changes it. */
+export async function protection({ store, stores, overview }: Invocation): Promise<void> {
+  const { owner, workAtRisk, features } = overview;
+  const low = [store, ...stores.all].find(({ disk }) => isLow(disk));
+  const choices: Choice[] = [...(features.archives ? keepingChoices(overview) : []), ...autoPruneChoices(overview)];
+  if (low?.disk) {
+    const detail = t`The disk is low: ${describeDisk(low.disk)}.`;
+    choices.push({ label: `$(clear-all) ${t`Free Up Space…`}`, detail, command: 'freeUpSpace', root: low.ref.root });
+  }
+  const choice = await vscode.window.showQuickPick(choices, {
+    title: withoutIcons(t`Protection of ${store.ref.name}`),
+    placeHolder: workAtRisk > 0 && features.archives ? describeRisk(workAtRisk, owner) : t`Choose what to change`,
+  });
+  if (choice)
+    await vscode.commands.executeCommand(`${SECTION}.${choice.command}`, { root: choice.root ?? store.ref.root });
+}
+
+function keepingChoices({ owner, workAtRisk, ownerMayDelete, archive: { keepEverything } }: Overview): Choice[] {
+  const pin = {
+    label: `$(pin) ${t`Pin the ${sessionCount(workAtRisk)} at risk`}`,
+    detail: t`They stay in the store and get a copy. Other sessions will be at risk later.`,
+    command: 'pinAtRisk',
+  };
+  return [
+    {
+      label: `$(shield) ${t`Keep Everything`}`,
+      description: onOrOff(keepEverything),
+      detail: keepEverything
+        ? t`Turn off: only pinned sessions are copied. The copies made so far stay.`
+        : t`Turn on: keep a compressed, searchable copy of every session.`,
+      command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
+    },
+    ...(workAtRisk > 0 ? [pin] : []),
+    {
+      label: `$(bell) ${t`At-Risk Warning`}`,
+      description: onOrOff(!ownerMayDelete),
+      detail: ownerMayDelete
+        ? t`Turn on: warn before ${owner} deletes work that has no copy.`
+        : t`Turn off: let ${owner} delete old sessions without a warning.`,
+      command: ownerMayDelete ? 'warnAboutRisk' : 'letOwnerDelete',
+    },
+  ];
+}
+
+function autoPruneChoices({ auto, policyText }: Overview): Choice[] {
+  const label = `$(sync) ${t`Auto-Prune`}`;
+  const state = auto.origin === 'administrator' ? t`${onOrOff(auto.on)}, set by an administrator` : onOrOff(auto.on);
+  const turnOn = {
+    label,
+    description: state,
+    detail: t`Turn on, after a preview: ${policyText}.`,
+    command: 'turnOnAutoPrune',
+  };
+  const turnOff = {
+    label,
+    description: state,
+    detail: t`Turn off: remove sessions only when you say so.`,
+    command: 'turnOffAutoPrune',
+  };
+  if (auto.problem !== undefined) return [{ ...turnOn, description: t`Unknown`, detail: withoutIcons(auto.problem) }];
+  if (auto.hold !== 'needs-approval') return [auto.on ? turnOff : turnOn];
+  return [
+    { ...turnOn, description: t`Paused`, detail: t`Approve its new limits, after a preview: ${policyText}.` },
+    { ...turnOff, label: `$(sync-ignored) ${t`Turn Off Auto-Prune`}`, description: undefined },
+  ];
+}

@@ -1,0 +1,81 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { mergeReports } from '../../core/job';
+import { describeUnseenPin } from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { countOf, sessionCount } from '../../core/wording/words';
+import { callWithProgress } from '../ui/progress';
+import { handOver } from '../maintenance/owner-commands';
+import { sessionIds, type Invocation } from '../invocation';
+
+async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
+  const { store, messages, overview } = invocation;
+  if (overview.features.handsOver && ids !== 'at-risk') return handOver(invocation, overview.owner, 'pin', ids);
+  const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
+  const { marksPins, sessionKind } = overview.features;
+  const summary = sentences(
+    t`Pinned ${countOf(sessionKind, report.done.length)}.`,
+    !marksPins && describeUnseenPin(overview.owner),
+  );
+  messages.report(summary, report, { quiet: marksPins && ids !== 'at-risk' });
+  const copies = await callWithProgress(store, t`Copying pinned sessions`, 'refreshCopies', undefined);
+  messages.report(
+    t`Copied ${sessionCount(copies.done.length)} to the archive.`,
+    { ...copies, skipped: [] },
+    { quiet: true },
+  );
+}
+
+/** One click in the tree. From the palette there is a step for the reason anyway. */
+export function pin(invocation: Invocation): Promise<void> {
+  const ids = invocation.subjects.flatMap(({ id }) => id ?? []);
+  return ids.length > 0 ? pinIds(invocation, ids) : pinWithReason(invocation);
+}
+
+export async function pinWithReason(invocation: Invocation): Promise<void> {
+  const ids = await sessionIds(invocation, t`Pin Sessions`, 'all');
+  if (invocation.overview.features.handsOver) return pinIds(invocation, ids);
+  const reason = await vscode.window.showInputBox({
+    title: t`Pin ${countOf(invocation.overview.features.sessionKind, ids.length)}`,
+    placeHolder: t`Reason (optional)`,
+    ignoreFocusOut: true,
+  });
+  if (reason !== undefined) await pinIds(invocation, ids, reason);
+}
+
+export async function unpin(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
+  // A pin outlives its session's folder, and then protects the archived copy.
+  const named = invocation.subjects.flatMap(({ id }) => id ?? []);
+  const ids = named.length > 0 ? named : await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
+  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'unpin', ids);
+  let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
+  const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
+  if (owners.length > 0) {
+    report.skipped = report.skipped.filter(({ reason }) => reason !== 'owner-pin');
+    const question = t`Remove ${overview.owner}'s own pin from ${sessionCount(owners.length)}?`;
+    const detail = t`${overview.owner} pins a session while it has an unresolved blocker. Without the pin, it may delete the session at its next start.`;
+    if (await messages.confirm(question, detail, t`Remove Pin`)) {
+      report = mergeReports(report, await store.call('unpin', { ids: owners.map(({ id }) => id), evenOwners: true }));
+    }
+  }
+  messages.report(t`Unpinned ${countOf(overview.features.sessionKind, report.done.length)}.`, report, { quiet: true });
+}
+
+export const pinAtRisk = (invocation: Invocation): Promise<void> => pinIds(invocation, 'at-risk');
+
+export async function letOwnerDelete(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
+  await store.call('setOwnerMayDelete', { accepted: true });
+  messages.info(
+    t`You will not be warned again when ${overview.owner} is about to delete sessions of ${store.ref.name}.`,
+    {
+      [t`Undo`]: () => warnAboutRisk(invocation).finally(() => store.refreshSoon(0)),
+    },
+  );
+}
+
+export async function warnAboutRisk({ store, messages, overview }: Invocation): Promise<void> {
+  await store.call('setOwnerMayDelete', { accepted: false });
+  messages.info(t`You will be warned before ${overview.owner} deletes sessions of ${store.ref.name}.`);
+}

@@ -1,0 +1,136 @@
+import { t } from '@vscode/l10n';
+import { emptyReport } from '../../core/job';
+import { describeLoss } from '../../core/wording/losses';
+import { describeRemoval } from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { countOf, describeOutOfReach } from '../../core/wording/words';
+import type { Preview, Ticks } from '../../keeper/removal/previews';
+import type { Manner } from '../../keeper/removal/apply';
+import type { Choices } from '../../stores/abilities';
+import { callWithProgress } from '../ui/progress';
+import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
+import { handOverPrune } from '../maintenance/owner-commands';
+import { namedSessions, sessionIds, type Invocation } from '../invocation';
+import { changeLimits } from '../auto-prune/limits';
+import { isNothing, review, withPreview } from './review';
+import { undoAction } from './trash';
+
+const ALL_TICKED: Ticks = { listed: 0, unticked: [], rest: true };
+const TO_ARCHIVE: Manner = { operation: 'archive', permanent: true, archive: true };
+
+const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
+
+export function prune(invocation: Invocation, choices?: Choices): Promise<void> {
+  const { client, messages, store, overview } = invocation;
+  if (overview.features.handsOver) return handOverPrune(invocation);
+  return withPreview(
+    client,
+    store,
+    { of: 'policy', sessions: true, leftovers: false, choices, trial: invocation.subjects[0]?.limits },
+    async (preview) => {
+      const outOfReach = describeOutOfReach(preview);
+      const limits = { [t`Change Limits`]: () => changeLimits(store, overview.features) };
+      if (isEmpty(preview)) {
+        messages.info(
+          sentences(t`Nothing to prune. Policy: ${preview.policyText}.`, outOfReach, ...preview.cautions),
+          limits,
+        );
+        return;
+      }
+      if (outOfReach) messages.warn(outOfReach, limits);
+      await reviewAndTrash(invocation, preview, 'prune', t`Prune ${store.ref.name}`);
+    },
+  );
+}
+
+export function clean(invocation: Invocation): Promise<void> {
+  const { client, messages, store } = invocation;
+  return withPreview(client, store, { of: 'policy', sessions: false, leftovers: true }, async (preview) => {
+    if (isEmpty(preview)) messages.info(t`No leftover file is safe to clean now.`);
+    else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
+  });
+}
+
+/** Asks whether the sessions go to the trash, or are forgotten everywhere. */
+export async function deleteSessions(invocation: Invocation): Promise<void> {
+  const { client, messages, store, subjects } = invocation;
+  if (subjects.some(({ generation }) => generation !== undefined)) {
+    await deleteArchived(invocation);
+    if (namedSessions(invocation).length === 0) return;
+  }
+  const ids = await sessionIds(invocation, t`Delete Sessions`, 'removable');
+  await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
+    if (isEmpty(preview))
+      return messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
+    const ticks = { listed: preview.count + preview.tracked, unticked: [], rest: true };
+    const loss = await store.call('lossOf', { of: 'preview', token: preview.token, ticks });
+    const [trashing, forgetting] = [t`Move to Trash`, t`Forget Everywhere…`];
+    const explanation = t`From the trash you can restore it. Forget Everywhere deletes it for good, with every copy that Session Keeper has.`;
+    const chosen = await messages.ask(
+      t`Delete ${countOf(preview.features.sessionKind, loss.count)}?`,
+      [...describeLoss({ ...loss, withoutCopy: 0 }), '', explanation].join('\n'),
+      trashing,
+      forgetting,
+    );
+    if (chosen === forgetting) await forgetSessions(invocation, ids);
+    else if (chosen === trashing && preview.tracked > 0) await reviewAndTrash(invocation, preview, 'delete', t`Delete`);
+    else if (chosen === trashing)
+      await apply(invocation, preview, ALL_TICKED, { operation: 'delete', permanent: false });
+  });
+}
+
+export async function archiveSessions(invocation: Invocation): Promise<void> {
+  const { client, messages, store } = invocation;
+  const ids = await sessionIds(invocation, t`Archive Sessions`, 'removable');
+  await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
+    if (isEmpty(preview)) {
+      messages.report(t`Nothing was archived.`, { ...emptyReport(), skipped: preview.refused });
+      return;
+    }
+    // Nothing is lost by it, so only what the user did not name, or what git tracks, needs a look.
+    const needsReview = preview.tracked > 0 || preview.count > ids.length;
+    const ticks = needsReview ? (await review(store, preview, (amount) => t`Archive ${amount}`))?.ticks : ALL_TICKED;
+    if (ticks) await apply(invocation, preview, ticks, TO_ARCHIVE);
+  });
+}
+
+async function reviewAndTrash(
+  invocation: Invocation,
+  preview: Preview,
+  operation: Manner['operation'],
+  heading: string,
+): Promise<void> {
+  const choice = await review(
+    invocation.store,
+    preview,
+    (amount) => t`${heading}: move ${amount} to the trash`,
+    operation === 'prune',
+  );
+  if (choice && !isNothing(choice))
+    await apply(
+      invocation,
+      preview,
+      choice.ticks,
+      choice.archive ? TO_ARCHIVE : { operation, permanent: false, backfill: choice.backfill },
+    );
+}
+
+export async function apply(
+  invocation: Invocation,
+  { token, refused }: Preview,
+  ticks: Ticks,
+  manner: Manner,
+): Promise<void> {
+  const title = manner.archive ? t`Archiving` : manner.backfill ? t`Backfilling, then pruning` : t`Moving to the trash`;
+  const removal = await callWithProgress(invocation.store, title, 'applyPreview', { token, ticks, ...manner });
+  const report = { ...removal, skipped: [...removal.skipped, ...refused] };
+  const unarchive = {
+    [t`Undo`]: () =>
+      restoreItems(
+        invocation,
+        removal.done.map((id) => ({ id })),
+      ),
+  };
+  const actions = removal.archivedBytes === null ? undoAction(invocation, removal.batch) : unarchive;
+  invocation.messages.report(describeRemoval(removal), report, { actions });
+}

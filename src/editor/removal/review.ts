@@ -1,0 +1,114 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { countKinds, isSession, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
+import { formatSize } from '../../core/sizes';
+import { oneLine, sentences } from '../../core/text';
+import { describeKinds, describeReasons, describeRows, formatAge } from '../../core/wording/words';
+import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/removal/previews';
+import type { KeeperClient } from '../../worker/client';
+import { pickFromPages, type Picked } from '../ui/paged-pick';
+import type { StoreHandle } from '../stores/store-model';
+import { callWithProgress } from '../ui/progress';
+import { changeLimits } from '../auto-prune/limits';
+
+export interface Choice {
+  ticks: Ticks;
+  counts: KindCounts;
+  bytes: number;
+  archive: boolean;
+  backfill: boolean;
+}
+
+export const isNothing = ({ counts }: Pick<Choice, 'counts'>): boolean =>
+  Object.values(counts).every((count) => count === 0);
+export const describeAmount = ({ counts, bytes }: Pick<Choice, 'counts' | 'bytes'>): string =>
+  `${describeKinds(counts)} (${formatSize(bytes)})`;
+
+/** A preview lives in the worker, which is kept running while it is in use. */
+export function withPreview<T>(
+  client: KeeperClient,
+  store: StoreHandle,
+  subject: Subject,
+  use: (preview: Preview) => Promise<T>,
+): Promise<T> {
+  return client.keepAlive(async () => {
+    const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject);
+    try {
+      return await use(preview);
+    } finally {
+      await store.call('closePreview', { token: preview.token });
+    }
+  });
+}
+
+function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: Picked<PreviewRow>): Choice {
+  const counts = countKinds(ticked);
+  let bytes = totalBytes(ticked);
+  if (rest) {
+    const listed = [...ticked, ...unticked].filter(({ tracked }) => !tracked);
+    const listedCounts = countKinds(listed);
+    for (const kind of ITEM_KINDS) counts[kind] += preview.counts[kind] - listedCounts[kind];
+    bytes += preview.bytes - totalBytes(listed);
+  }
+  return {
+    counts,
+    bytes,
+    archive: alternative === 'archive',
+    backfill: alternative === 'backfill',
+    ticks: { listed: ticked.length + unticked.length, unticked: unticked.map(({ id }) => id), rest },
+  };
+}
+
+/** Shows each removal with its reason and size. `undefined` if the user leaves. */
+export async function review(
+  store: StoreHandle,
+  preview: Preview,
+  title: (amount: string) => string,
+  isPrune = false,
+): Promise<Choice | undefined> {
+  const picked = await pickFromPages<PreviewRow>({
+    load: (page) => store.call('previewRows', { ...page, token: preview.token }),
+    look: (row) => ({
+      label: row.title,
+      description: [
+        isSession(row) && formatAge(row.updatedAt, Date.now()),
+        formatSize(row.bytes),
+        row.kept !== null && (row.kept ? t`kept` : t`no copy`),
+        row.tracked && (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
+      ]
+        .filter(Boolean)
+        .join(' · '),
+      detail: [
+        row.parentTitle !== null && t`Subagent of "${oneLine(row.parentTitle, 50)}"`,
+        describeReasons(row.reasons, preview.policy),
+        describeRows(row.rows ?? {}),
+      ]
+        .filter(Boolean)
+        .join('. '),
+    }),
+    startsTicked: ({ tracked }) => !tracked,
+    parentsOf: ({ ancestors }) => ancestors,
+    title: (current) => title(describeAmount(choiceFrom(preview, current))),
+    heading: sentences(...preview.cautions, describeRows(preview.rows)) || undefined,
+    placeholder:
+      preview.count > preview.counts.leftover
+        ? t`Untick what should stay. Policy: ${preview.policyText}`
+        : t`Untick what should stay`,
+    alternatives: [
+      ...(isPrune && preview.features.reads && preview.counts.session > 0
+        ? [{ id: 'backfill', iconPath: new vscode.ThemeIcon('book'), tooltip: t`Backfill First` }]
+        : []),
+      ...(isPrune && preview.features.archives
+        ? [{ id: 'archive', iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` }]
+        : []),
+    ],
+    buttons: [
+      {
+        iconPath: new vscode.ThemeIcon('gear'),
+        tooltip: t`Change Limits`,
+        run: () => changeLimits(store, preview.features),
+      },
+    ],
+  });
+  return picked && choiceFrom(preview, picked);
+}

@@ -1,0 +1,92 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation, KeeperError } from '../../core/errors';
+import { describeLoss } from '../../core/wording/losses';
+import { formatSize } from '../../core/sizes';
+import { describeRemoval, describeRestore } from '../../core/wording/summaries';
+import { itemCount } from '../../core/wording/words';
+import type { TrashChoice } from '../../keeper/removal/trash';
+import type { Actions } from '../ui/messages';
+import { pickFromPages } from '../ui/paged-pick';
+import { callWithProgress } from '../ui/progress';
+import { restoreArchived } from '../protection/archive';
+import type { Invocation } from '../invocation';
+
+type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
+
+const trashIsEmpty = (): KeeperError => new KeeperError('nothing-to-do', t`The trash is empty.`);
+
+async function restoreChoice({ store, messages, overview }: Scope, choice: TrashChoice | 'last'): Promise<void> {
+  const report = await callWithProgress(store, t`Restoring`, 'restoreFromTrash', choice);
+  messages.report(describeRestore(report, overview.owner), report);
+}
+
+/** The button undoes this very removal, even if others have followed it. */
+export function undoAction(scope: Scope, batch: string | null): Actions {
+  if (batch === null) return {};
+  return { [t`Undo`]: () => restoreChoice(scope, { batches: [batch] }).finally(() => scope.store.refreshSoon(0)) };
+}
+
+export const undo = (invocation: Invocation): Promise<void> => restoreChoice(invocation, 'last');
+
+const restoreFromTrash = async (invocation: Invocation): Promise<void> =>
+  restoreChoice(invocation, { items: await trashItems(invocation, t`Restore from Trash`) });
+
+/** From the trash or the archive: wherever the rows are, else wherever there is something to restore. */
+export async function restore(invocation: Invocation): Promise<void> {
+  const { subjects, store, overview } = invocation;
+  const [trashed, archived] = [subjects.some(({ batch }) => batch), subjects.some(({ generation }) => generation)];
+  if (trashed) await restoreFromTrash(invocation);
+  if (archived) await restoreArchived(invocation);
+  if (trashed || archived) return;
+
+  const { total } = await store.call('archiveRows', { offset: 0, limit: 0, only: 'restorable' });
+  const places = [
+    { label: `$(trash) ${t`From the Trash`}`, count: overview.trash.count, run: restoreFromTrash },
+    { label: `$(archive) ${t`From the Archive`}`, count: total, run: restoreArchived },
+  ].flatMap((place) => (place.count > 0 ? { ...place, description: itemCount(place.count) } : []));
+  if (places.length === 0)
+    throw new KeeperError('nothing-to-do', t`There is nothing to restore from the trash or the archive.`);
+  await (places.length === 1 ? places[0] : await vscode.window.showQuickPick(places, { title: t`Restore` }))?.run(
+    invocation,
+  );
+}
+
+async function trashItems(
+  { subjects, store, overview }: Invocation,
+  title: string,
+): Promise<{ id: string; batch: string }[]> {
+  const named = subjects.flatMap(({ id, batch }) => (id !== undefined && batch !== undefined ? { id, batch } : []));
+  if (named.length > 0) return named;
+  if (overview.trash.count === 0) throw trashIsEmpty();
+  const picked = await pickFromPages({
+    title: () => title,
+    placeholder: t`Choose by title or id`,
+    load: (page) => store.call('trashRows', page),
+    look: (row) => ({ label: row.title, description: formatSize(row.bytes), detail: row.id }),
+  });
+  if (!picked?.ticked.length) throw cancellation();
+  return picked.ticked.map(({ id, batch }) => ({ id, batch }));
+}
+
+export async function deleteFromTrash(invocation: Invocation): Promise<void> {
+  const items = await trashItems(invocation, t`Delete from Trash`);
+  await purge(invocation, t`Permanently delete ${itemCount(items.length)} from the trash?`, { items });
+}
+
+export async function emptyTrash(invocation: Invocation): Promise<void> {
+  const { store } = invocation;
+  await store.refresh();
+  const trash = store.overview?.trash;
+  if (!trash?.count) throw trashIsEmpty();
+  const question = t`Permanently delete the ${itemCount(trash.count)} (${formatSize(trash.bytes)}) in the trash of ${store.ref.name}?`;
+  // Named batches, so that whatever reaches the trash while the question is open stays.
+  await purge(invocation, question, { batches: trash.batches });
+}
+
+async function purge({ store, messages }: Invocation, question: string, choice: TrashChoice): Promise<void> {
+  const loss = describeLoss(await store.call('lossOf', { of: 'trash', ...choice }));
+  if (!(await messages.confirmDeletion(question, loss))) return;
+  const report = await callWithProgress(store, t`Deleting`, 'emptyTrash', choice);
+  messages.report(describeRemoval(report), report);
+}

@@ -1,0 +1,59 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import * as z from 'zod/mini';
+import { KeeperError } from '../../core/errors';
+import { findStores, findUsualFolders } from '../../stores/discovery';
+import { withoutIcons } from '../ui/plain-text';
+import { addedFolders, saveAddedFolders } from '../settings';
+import { VIEW_ID } from '../tree';
+import type { Services } from '../invocation';
+
+export const rootOf = (given: unknown): string | undefined =>
+  z.object({ root: z.string() }).safeParse(given).data?.root;
+
+async function chooseFolder({ stores }: Services): Promise<string | undefined> {
+  const suggested = (await findUsualFolders())
+    .filter(({ stores: found }) => found.some(({ root }) => !stores.byRoot(root)))
+    .map(({ folder, stores: found }) => ({
+      label: `$(database) ${withoutIcons(folder)}`,
+      description: withoutIcons(found.map(({ kind, name }) => `${kind}: ${name}`).join(', ')),
+      folder,
+    }));
+  const browse = { label: `$(folder-opened) ${t`Browse…`}`, folder: undefined };
+  const placeHolder = suggested.length > 0 ? t`Found in the usual places` : t`No other store is in the usual places`;
+  const choice = await vscode.window.showQuickPick([...suggested, browse], { title: t`Add Store`, placeHolder });
+  if (choice !== browse) return choice?.folder;
+  const options = {
+    title: t`Choose the folder that holds the store`,
+    openLabel: t`Add Store`,
+    canSelectFiles: false,
+    canSelectFolders: true,
+  };
+  return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
+}
+
+/** With a path as its argument, it asks nothing. */
+export async function addStore(services: Services, given: unknown): Promise<void> {
+  const folder = typeof given === 'string' ? given : await chooseFolder(services);
+  if (folder === undefined) return;
+  if ((await findStores(folder, { named: true })).length === 0)
+    throw new KeeperError('no-store', t`${folder} holds no store that Session Keeper knows.`);
+  await saveAddedFolders([...new Set([...addedFolders(), folder])]);
+  await services.stores.discover();
+  await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+}
+
+/** Only the list changes. The store, its trash and our records of it stay. */
+export async function removeStore({ stores }: Services, given: unknown): Promise<void> {
+  const root = rootOf(given);
+  if (root !== undefined && stores.byRoot(root)?.place.sandbox) return stores.setSample(false);
+  const all = addedFolders();
+  if (all.length === 0) throw new KeeperError('nothing-to-do', t`No store has been added.`);
+  const choices = all.map((folder) => ({ label: withoutIcons(folder), folder }));
+  const folder =
+    root === undefined
+      ? (await vscode.window.showQuickPick(choices, { title: t`Remove Store from List` }))?.folder
+      : (stores.byRoot(root)?.place.added ?? root);
+  await saveAddedFolders(all.filter((each) => each !== folder));
+  await stores.discover();
+}

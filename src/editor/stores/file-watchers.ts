@@ -1,0 +1,44 @@
+import * as vscode from 'vscode';
+import { watchPatterns } from '../../stores/discovery';
+import type { StoreModel } from './store-model';
+
+type Affects = (model: StoreModel) => boolean;
+
+/** Reports each file event in the places where a store is, or may appear, and which stores it concerns. */
+export class StoreWatchers implements vscode.Disposable {
+  private inFolders: vscode.Disposable[] = [];
+  private readonly outside = new Map<StoreModel, vscode.Disposable>();
+
+  constructor(private readonly onEvent: (file: vscode.Uri, affects: Affects) => void) {}
+
+  watchFolders(folders: readonly vscode.WorkspaceFolder[]): void {
+    vscode.Disposable.from(...this.inFolders).dispose();
+    this.inFolders = folders.flatMap(({ uri }) =>
+      watchPatterns.map((pattern) => this.watch(uri, pattern, (model) => model.place.workspace?.uri.path === uri.path)),
+    );
+  }
+
+  /** Only its top folder: an agent's home can hold a great many files. */
+  watchOutside(model: StoreModel): void {
+    this.outside.set(
+      model,
+      this.watch(vscode.Uri.file(model.ref.root), '*', (each) => each === model),
+    );
+  }
+
+  forget(model: StoreModel): void {
+    this.outside.get(model)?.dispose();
+    this.outside.delete(model);
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.inFolders, ...this.outside.values()).dispose();
+  }
+
+  private watch(folder: vscode.Uri, pattern: string, affects: Affects): vscode.Disposable {
+    const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(folder, pattern));
+    for (const event of [watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete])
+      event((file) => this.onEvent(file, affects));
+    return watcher;
+  }
+}

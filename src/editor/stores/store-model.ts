@@ -1,0 +1,171 @@
+import * as path from 'node:path';
+import * as vscode from 'vscode';
+import { isLow } from '../../core/advice';
+import { errorCode, errorSentence } from '../../core/errors';
+import type { Overview } from '../../keeper/views/browse';
+import type { Target } from '../../keeper/context';
+import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
+import type { StoreRef } from '../../stores/store';
+import { volumeOf, type Volume } from '../../system/disk';
+import type { CallOptions, KeeperClient } from '../../worker/client';
+import type { Log } from '../ui/log';
+import { targetFor } from '../settings';
+
+const SETTLE_MS = 400;
+/** While an agent writes without pause, scans take at most about a fifth of the time. */
+const REST_FACTOR = 4;
+/** A session can stop being live without any file event. */
+const LIVE_POLL_MS = 5000;
+/** Past this many, looking at everything is as quick as sending the list. */
+const MAX_CHANGES = 1000;
+
+/** The way to ask the keeper about one store. */
+export interface StoreHandle {
+  readonly ref: StoreRef;
+  call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>>;
+}
+
+/** For a store of another workspace. */
+export const handleFor = (client: KeeperClient, target: Target): StoreHandle => ({
+  ref: target.store,
+  call: (operation, request, options) => client.call(operation, target, request, options),
+});
+
+/** How a store came to be shown. With none, it is gone, and only its archive is left. */
+export interface Place {
+  /** The workspace folder that it was found from, and that folder's real path. */
+  workspace?: { uri: vscode.Uri; real: string };
+  /** Its entry in the list of added stores. */
+  added?: string;
+  /** The temporary folder that holds a sample store, and all our records of it. */
+  sandbox?: string;
+}
+
+/** One store as the editor knows it: its latest overview, and the way to ask the keeper about it. */
+export class StoreModel implements StoreHandle, vscode.Disposable {
+  overview: Overview | undefined;
+  /** Why the last scan failed. */
+  error: string | undefined;
+  /** A file that only had the right name has turned out to be another program's. */
+  isMistaken = false;
+  /** Known even where the store cannot be read. */
+  disk: Volume | null = null;
+
+  private running: Promise<void> | undefined;
+  private queued: Promise<void> | undefined;
+  private wantsFresh = false;
+  /** What the watcher has reported since the last scan began. `undefined` once anything else calls for a scan. */
+  private changed: Set<string> | undefined;
+  private timer: { handle: NodeJS.Timeout; firesAt: number } | undefined;
+  private restMs = SETTLE_MS;
+  private disposed = false;
+
+  constructor(
+    /** Its name changes as a store of the same name comes or goes. */
+    public ref: StoreRef,
+    readonly place: Place,
+    private readonly client: KeeperClient,
+    private readonly log: Log,
+    private readonly onRefreshed: () => void,
+  ) {}
+
+  call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>> {
+    return this.client.call(operation, this.target, request, options);
+  }
+
+  get target(): Target {
+    const { sandbox, workspace } = this.place;
+    return sandbox === undefined
+      ? targetFor(this.ref, workspace?.uri)
+      : { frontEnd: 'editor', sandbox, store: this.ref, limits: {}, trusted: true };
+  }
+
+  /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */
+  refresh({ fresh = false } = {}): Promise<void> {
+    this.wantsFresh ||= fresh;
+    this.changed = undefined;
+    return this.queueScan();
+  }
+
+  refreshSoon(delayMs = this.restMs): void {
+    this.changed = undefined;
+    this.scanSoon(delayMs);
+  }
+
+  noteChange(file: vscode.Uri): void {
+    const { workspace } = this.place;
+    if (!workspace || (this.changed?.size ?? 0) >= MAX_CHANGES) this.changed = undefined;
+    else this.changed?.add(path.join(workspace.real, path.relative(workspace.uri.fsPath, file.fsPath)));
+    this.scanSoon(this.restMs);
+  }
+
+  /** No file has changed, so closed sessions need not be read again. */
+  checkLocks(): void {
+    this.scanSoon(this.restMs);
+  }
+
+  private queueScan(): Promise<void> {
+    if (this.disposed) return Promise.resolve();
+    if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
+    return (this.queued ??= this.running.then(() => {
+      this.queued = undefined;
+      return this.queueScan();
+    }));
+  }
+
+  private scanSoon(delayMs: number): void {
+    const firesAt = Date.now() + delayMs;
+    if (this.disposed || (this.timer && this.timer.firesAt <= firesAt)) return;
+    clearTimeout(this.timer?.handle);
+    const handle = setTimeout(() => {
+      this.timer = undefined;
+      void this.queueScan();
+    }, delayMs);
+    this.timer = { handle, firesAt };
+  }
+
+  async measureDisk(): Promise<Volume | null> {
+    const before = this.disk;
+    this.disk = await volumeOf(this.ref.root);
+    if (isLow(before) || isLow(this.disk)) this.onRefreshed();
+    return this.disk;
+  }
+
+  /** The store's paths are real ones, while the Explorer knows the folder as it was opened. */
+  uriOf(file: string): vscode.Uri {
+    const { workspace } = this.place;
+    return workspace
+      ? vscode.Uri.joinPath(workspace.uri, ...path.relative(workspace.real, file).split(path.sep))
+      : vscode.Uri.file(file);
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    clearTimeout(this.timer?.handle);
+  }
+
+  private async scan(): Promise<void> {
+    const started = Date.now();
+    const fresh = this.wantsFresh;
+    const changed = this.changed && [...this.changed];
+    this.wantsFresh = false;
+    this.changed = new Set();
+    try {
+      this.overview = await this.call('overview', { fresh, changed });
+      this.error = undefined;
+      this.isMistaken = false;
+    } catch (error) {
+      this.changed = undefined;
+      if (errorCode(error) === 'cancelled') return;
+      this.overview = undefined;
+      this.error = errorSentence(error);
+      this.isMistaken = this.ref.unsure === true && errorCode(error) === 'foreign';
+      if (!this.isMistaken) this.log.error(this.error);
+    }
+    this.disk = this.overview?.disk ?? (await volumeOf(this.ref.root));
+    if (this.disposed) return;
+    this.restMs = Math.min(10_000, Math.max(SETTLE_MS, (Date.now() - started) * REST_FACTOR));
+    if (this.overview?.isBeingWritten) this.scanSoon(Math.max(LIVE_POLL_MS, this.restMs));
+    this.onRefreshed();
+  }
+}

@@ -1,0 +1,219 @@
+import { rmSync } from 'node:fs';
+import { access, rm } from 'node:fs/promises';
+import { setImmediate } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import { errorSentence } from '../../core/errors';
+import { withDistinctNames } from '../../core/store-names';
+import { MINUTE } from '../../core/times';
+import { findStores } from '../../stores/discovery';
+import type { StoreRef } from '../../stores/store';
+import { resolveDataFolder } from '../../system/data-folder';
+import { realOrSame, withHome } from '../../system/probes';
+import type { KeeperClient } from '../../worker/client';
+import type { Log } from '../ui/log';
+import { addedFolders, callerFromSettings, SECTION } from '../settings';
+import { StoreModel, type Place } from './store-model';
+import { StoreWatchers } from './file-watchers';
+
+/** Catches what raises no file event: the passing of time, and folders excluded from watching. */
+const RECHECK_MS = 5 * MINUTE;
+const DISCOVERY_DELAY_MS = 300;
+const UNMANAGED_KEY = 'unmanaged';
+
+/** Finds the stores of every workspace folder and those that the user has added, and keeps each one's model current. */
+export class WorkspaceStores implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+
+  /** Added folders that hold no store now, such as on a drive that is not connected. */
+  unavailable: string[] = [];
+
+  /** Stores that the user has stopped managing. We do not read them. */
+  unmanaged: StoreRef[] = [];
+
+  private models: StoreModel[] = [];
+  private sample: { store: StoreRef; sandbox: string } | undefined;
+  private lostModels: StoreModel[] = [];
+  private findingLost: Promise<void> | undefined;
+  private readonly watchers = new StoreWatchers((file, affects) => {
+    for (const model of this.models.filter(affects)) model.noteChange(file);
+    this.discoveryTimer ??= setTimeout(() => {
+      this.discoveryTimer = undefined;
+      void this.discover();
+    }, DISCOVERY_DELAY_MS);
+  });
+  /** It starts after activation has returned. */
+  private discovery = setImmediate().then(() => this.watchers.watchFolders(localFolders()));
+  private discoveryTimer: NodeJS.Timeout | undefined;
+  private readonly subscriptions: vscode.Disposable[];
+
+  constructor(
+    private readonly client: KeeperClient,
+    private readonly log: Log,
+    private readonly state: vscode.Memento,
+  ) {
+    const recheck = (): void => {
+      if (vscode.window.state.focused) void this.refresh();
+    };
+    const timer = setInterval(recheck, RECHECK_MS);
+    this.subscriptions = [
+      this.changed,
+      { dispose: () => clearInterval(timer) },
+      vscode.window.onDidChangeWindowState(({ focused }) => {
+        if (focused) this.models.forEach((model) => model.refreshSoon());
+      }),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.refresh()),
+      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && this.refresh()),
+      vscode.workspace.onDidChangeWorkspaceFolders(() => {
+        this.watchers.watchFolders(localFolders());
+        void this.discover();
+      }),
+    ];
+  }
+
+  get all(): readonly StoreModel[] {
+    return this.models.filter(({ isMistaken }) => !isMistaken);
+  }
+
+  byRoot(root: string): StoreModel | undefined {
+    return this.shown.find(({ ref }) => ref.root === root);
+  }
+
+  /** With those lost stores that have been found so far. */
+  get shown(): readonly StoreModel[] {
+    return [...this.all, ...this.lostModels];
+  }
+
+  /** Stores of any workspace that were moved or deleted and have an archive. Looked for only when the view asks. */
+  async lost(): Promise<readonly StoreModel[]> {
+    await (this.findingLost ??= this.findLost().catch((error: unknown) => this.log.error(errorSentence(error))));
+    return this.lostModels.filter(({ ref }) => !this.models.some((model) => model.ref.root === ref.root));
+  }
+
+  /** Resolves once every store that was looked for so far has been found. */
+  get found(): Promise<void> {
+    return this.discovery;
+  }
+
+  discover(): Promise<void> {
+    return (this.discovery = this.discovery.then(() => this.findAll()));
+  }
+
+  async refresh(options?: { fresh: boolean }): Promise<void> {
+    this.findingLost = undefined;
+    await this.discover();
+    await Promise.all([...this.models, ...this.lostModels].map((model) => model.refresh(options)));
+  }
+
+  async setManaged(root: string, managed: boolean): Promise<void> {
+    const others = this.state.get<string[]>(UNMANAGED_KEY, []).filter((each) => each !== root);
+    await this.state.update(UNMANAGED_KEY, managed ? others : [...others, root]);
+    await this.discover();
+  }
+
+  /** Makes a fresh one, or only takes the old one away. */
+  async setSample(wanted: boolean): Promise<void> {
+    const old = this.sample;
+    this.sample = wanted ? await this.client.call('makeSample', { frontEnd: 'editor' }, undefined) : undefined;
+    await this.discover();
+    if (old) await rm(old.sandbox, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  dispose(): void {
+    if (this.sample) rmSync(this.sample.sandbox, { recursive: true, force: true });
+    clearTimeout(this.discoveryTimer);
+    vscode.Disposable.from(...this.subscriptions, this.watchers, ...this.models, ...this.lostModels).dispose();
+  }
+
+  private async findAll(): Promise<void> {
+    const models = new Map<string, StoreModel>();
+    const found: StoreRef[] = [];
+    const left = new Set(this.state.get<string[]>(UNMANAGED_KEY, []));
+    const unmanaged = new Map<string, StoreRef>();
+    const include = (ref: StoreRef, place: Place): void => {
+      if (left.has(ref.root)) return void unmanaged.set(ref.root, ref);
+      const known = this.models.find((model) => model.ref.root === ref.root && model.place.added === place.added);
+      if (models.has(ref.root)) return;
+      models.set(ref.root, known ?? this.modelOf(ref, place));
+      found.push(ref);
+    };
+    for (const { uri } of localFolders()) {
+      const real = await realOrSame(uri.fsPath);
+      for (const ref of await findStores(real)) include(ref, { workspace: { uri, real } });
+    }
+    const unavailable: string[] = [];
+    for (const added of addedFolders()) {
+      const refs = await findStores(withHome(added), { named: true });
+      for (const ref of refs) include(ref, { added });
+      if (refs.length === 0) unavailable.push(added);
+    }
+    if (this.sample) include(this.sample.store, { sandbox: this.sample.sandbox });
+
+    for (const ref of withDistinctNames(found)) (models.get(ref.root) as StoreModel).ref = ref;
+
+    const gone = this.models.filter((model) => models.get(model.ref.root) !== model);
+    const fresh = [...models.values()].filter((model) => !this.models.includes(model));
+    const isSame =
+      gone.length + fresh.length === 0 &&
+      unavailable.join() === this.unavailable.join() &&
+      unmanaged.size === this.unmanaged.length;
+    this.unmanaged = [...unmanaged.values()];
+    this.models = [...models.values()];
+    this.unavailable = unavailable;
+    for (const model of gone) {
+      model.dispose();
+      this.watchers.forget(model);
+    }
+    for (const model of fresh) {
+      if (!model.place.workspace) this.watchers.watchOutside(model);
+      void model.refresh();
+    }
+    this.setContextKeys();
+    if (isSame) return;
+    this.findingLost = undefined;
+    if (gone.length > 0) void this.lost();
+    this.changed.fire();
+  }
+
+  /** What the `when` clauses in package.json test. */
+  private setContextKeys(): void {
+    const features = this.all.flatMap(({ overview }) =>
+      Object.entries(overview?.features ?? {}).flatMap(([name, has]) =>
+        (Array.isArray(has) ? has.length : has) ? name : [],
+      ),
+    );
+    const keys = {
+      stores: this.all.length > 0 ? 'some' : 'none',
+      hasLost: this.lostModels.length > 0,
+      features: [...new Set(features)].join(' '),
+    };
+    for (const [name, value] of Object.entries(keys))
+      void vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
+  }
+
+  private async findLost(): Promise<void> {
+    const caller = callerFromSettings();
+    // Where Session Keeper has never seen a store, it starts no process.
+    const hasRecords = await access(resolveDataFolder(caller.dataFolder)).then(
+      () => true,
+      () => false,
+    );
+    const lost = hasRecords ? await this.client.call('lostStores', caller, undefined) : [];
+    const known = this.lostModels;
+    this.lostModels = lost.map(
+      ({ store }) => known.find(({ ref }) => ref.root === store.root) ?? this.modelOf(store, {}),
+    );
+    await Promise.all(this.lostModels.map((model) => model.refresh()));
+    this.setContextKeys();
+  }
+
+  private modelOf(ref: StoreRef, place: Place): StoreModel {
+    return new StoreModel(ref, place, this.client, this.log, () => {
+      this.setContextKeys();
+      this.changed.fire();
+    });
+  }
+}
+
+const localFolders = (): vscode.WorkspaceFolder[] =>
+  (vscode.workspace.workspaceFolders ?? []).filter(({ uri }) => uri.scheme === 'file');

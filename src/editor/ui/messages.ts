@@ -1,0 +1,122 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence, meansDiskFull } from '../../core/errors';
+import type { Report } from '../../core/job';
+import { describeSetbacks } from '../../core/wording/summaries';
+import { escapeBrackets, oneLine, sentences } from '../../core/text';
+import { resolveDataFolder } from '../../system/data-folder';
+import type { Log } from './log';
+import { withoutLinks } from './plain-text';
+import { callerFromSettings, openSettings } from '../settings';
+
+/** Buttons by their label. */
+export type Actions = Record<string, () => unknown>;
+
+/** A notification without a button is cut off after about this many characters. */
+const ONE_LINE = 55;
+
+interface Extras {
+  /** From `commandLink`, and the only link that a notification can hold. */
+  link?: string;
+  onDismissed?: () => unknown;
+}
+
+export function commandLink(label: string, command: string, argument: object): string {
+  const query = escapeBrackets(encodeURIComponent(JSON.stringify([argument]))).replaceAll("'", '%27');
+  return `[${label}](command:${command}?${query})`;
+}
+
+type Show = (message: string, ...labels: string[]) => Thenable<string | undefined>;
+
+/** Everything that we tell the user goes through here, so it is logged and stored text stays text. */
+export class Messages {
+  private hasWarnedOfFullDisk = false;
+
+  constructor(readonly log: Log) {}
+
+  info(text: string, actions: Actions = {}): void {
+    this.log.info(oneLine(text));
+    void this.show(vscode.window.showInformationMessage, text, actions);
+  }
+
+  warn(text: string, actions: Actions = {}, extras: Extras = {}): void {
+    this.log.warn(oneLine(text));
+    void this.show(vscode.window.showWarningMessage, text, actions, extras);
+  }
+
+  error(error: unknown): void {
+    const code = errorCode(error);
+    if (code === 'cancelled') return;
+    const text = errorSentence(error);
+    this.log.error(oneLine(text), (error instanceof Error && (error.cause ?? error.stack)) || '');
+    const remedy: Actions = {};
+    if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
+    if (meansDiskFull(code)) Object.assign(remedy, this.freeUpSpace());
+    if (code === 'read-only' && !vscode.workspace.isTrusted) {
+      remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');
+    }
+    void this.show(vscode.window.showErrorMessage, text, { ...remedy, ...this.showLog() });
+  }
+
+  /** Sums up a change. With `quiet`, success is not announced, since the tree already shows it. */
+  report(
+    summary: string,
+    report: Report,
+    { actions = {}, quiet = false }: { actions?: Actions; quiet?: boolean } = {},
+  ): void {
+    const lines = [...report.failed, ...report.skipped].map(({ id, message }) => oneLine(`${id}: ${message}`));
+    if (lines.length > 0) this.log.warn(lines.join('\n'));
+    const setbacks = describeSetbacks(report);
+    if (setbacks) this.warn(sentences(summary, setbacks), { ...actions, ...(lines.length > 0 && this.showLog()) });
+    else if (quiet) this.log.info(summary);
+    else this.info(summary, actions);
+  }
+
+  /** A modal question, for what cannot wait or cannot be undone. */
+  ask(question: string, detail: string, ...buttons: string[]): Thenable<string | undefined> {
+    return vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, ...buttons);
+  }
+
+  async confirm(question: string, detail: string, button: string): Promise<boolean> {
+    return (await this.ask(question, detail, button)) === button;
+  }
+
+  /** The last question before something is deleted for good. `loss` names what goes. */
+  confirmDeletion(question: string, loss: readonly string[], button = t`Delete Permanently`): Promise<boolean> {
+    return this.confirm(question, [...loss, '', t`This cannot be undone.`].join('\n'), button);
+  }
+
+  /** Work in the background meets a full disk again and again, and in every store, so that is said once. */
+  warnOfFullDisk(): void {
+    if (this.hasWarnedOfFullDisk) return;
+    this.hasWarnedOfFullDisk = true;
+    const folder = resolveDataFolder(callerFromSettings().dataFolder);
+    this.warn(
+      t`The disk that holds ${folder} is full. No session is copied or auto-pruned until there is room.`,
+      this.freeUpSpace(),
+    );
+  }
+
+  /** After a write to the data folder has worked, a full disk is news again. */
+  noteRoom(): void {
+    this.hasWarnedOfFullDisk = false;
+  }
+
+  private freeUpSpace(): Actions {
+    return { [t`Free Up Space`]: () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace') };
+  }
+
+  private showLog(): Actions {
+    return { [t`Show Log`]: () => this.log.show() };
+  }
+
+  private async show(show: Show, text: string, given: Actions, { link, onDismissed }: Extras = {}): Promise<void> {
+    const actions = text.length > ONE_LINE && Object.keys(given).length === 0 ? { [t`OK`]: () => undefined } : given;
+    const choice = await show(sentences(withoutLinks(text), link), ...Object.keys(actions));
+    try {
+      await (choice === undefined ? onDismissed : actions[choice])?.();
+    } catch (error) {
+      this.error(error);
+    }
+  }
+}

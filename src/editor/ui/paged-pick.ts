@@ -1,0 +1,151 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { formatCount } from '../../core/wording/words';
+import type { Page, PageRequest } from '../../keeper/views/browse';
+import { withoutIcons, withoutLinks } from './plain-text';
+
+const PAGE_SIZE = 500;
+
+export interface Picked<R> {
+  ticked: R[];
+  unticked: R[];
+  /** Whether the row that stands for all unlisted ones is ticked. */
+  rest: boolean;
+  /** The id of the button that it was accepted with. */
+  alternative?: string;
+}
+
+export interface PagedPick<R> {
+  load(request: PageRequest): Promise<Page<R>>;
+  look(row: R): Pick<vscode.QuickPickItem, 'label' | 'description' | 'detail'>;
+  title(picked: Picked<R>): string;
+  placeholder: string;
+  /** A line above the rows. */
+  heading?: string;
+  /** Which rows start ticked. With this, one more row stands for all that are not listed yet. */
+  startsTicked?: (row: R) => boolean;
+  /** The ids of the rows that must be ticked for this one to be. */
+  parentsOf?: (row: R) => string[];
+  single?: boolean;
+  /** Other ways to accept. */
+  alternatives?: (vscode.QuickInputButton & { id: string })[];
+  buttons?: (vscode.QuickInputButton & { run(): unknown })[];
+}
+
+type Entry<R> = vscode.QuickPickItem & { row?: R };
+
+/** A quick pick over a list of any length, loaded a page at a time. `undefined` if it was dismissed. */
+export async function pickFromPages<R extends { id: string }>(options: PagedPick<R>): Promise<Picked<R> | undefined> {
+  const pick = vscode.window.createQuickPick<Entry<R>>();
+  const more = { iconPath: new vscode.ThemeIcon('fold-down'), tooltip: t`List More`, run: () => loadPage() };
+  const entries: (Entry<R> & { row: R })[] = [];
+  let rest: Entry<R> | undefined;
+
+  const picked = (): Picked<R> => {
+    const selected = new Set(pick.selectedItems);
+    return {
+      ticked: entries.filter((entry) => selected.has(entry)).map(({ row }) => row),
+      unticked: entries.filter((entry) => !selected.has(entry)).map(({ row }) => row),
+      rest: rest !== undefined && selected.has(rest),
+    };
+  };
+
+  /** Unticking a row unticks those that belong to it, and ticking it again ticks them too. */
+  let unticked = new Set<string>();
+  function tickFamiliesTogether(): void {
+    const [before, selected] = [unticked, new Set(pick.selectedItems)];
+    unticked = new Set(picked().unticked.map(({ id }) => id));
+    const strays = entries.filter((entry) => {
+      const parents = options.parentsOf?.(entry.row) ?? [];
+      const mayGo = !parents.some((id) => unticked.has(id));
+      return selected.has(entry) ? !mayGo : mayGo && parents.some((id) => before.has(id));
+    });
+    for (const entry of strays) if (!selected.delete(entry)) selected.add(entry);
+    if (strays.length > 0) pick.selectedItems = [...selected];
+    pick.title = options.title(picked());
+  }
+
+  /** A filter hides rows that are still ticked, so it is cleared first and the user accepts the whole list. */
+  function clearsFilter(): boolean {
+    if (!options.startsTicked || pick.value === '') return false;
+    pick.value = '';
+    pick.placeholder = t`The filter hid some rows. Check the whole list, then accept again`;
+    return true;
+  }
+
+  async function loadPage(): Promise<void> {
+    if (pick.busy) return;
+    pick.busy = true;
+    const { rows, total } = await options
+      .load({ offset: entries.length, limit: PAGE_SIZE })
+      .finally(() => (pick.busy = false));
+    const restTicked = entries.length === 0 || picked().rest;
+    const selected = pick.selectedItems.filter((entry) => entry !== rest);
+    const added = rows.map((row) => {
+      const { label, description = '', detail } = options.look(row);
+      return {
+        row,
+        label: withoutIcons(label),
+        description: withoutIcons(description),
+        detail: detail && withoutIcons(detail),
+      };
+    });
+    entries.push(...added);
+    const unlisted = total - entries.length;
+    rest =
+      unlisted > 0 && options.startsTicked
+        ? {
+            label: t`${formatCount(unlisted)} older ones`,
+            detail: t`List More shows them one by one`,
+            buttons: [more],
+            alwaysShow: true,
+          }
+        : undefined;
+    pick.items = rest ? [rest, ...entries] : [...entries];
+    pick.buttons = [...(unlisted > 0 ? [more] : []), ...(options.alternatives ?? []), ...(options.buttons ?? [])];
+    pick.placeholder = withoutIcons(
+      unlisted > 0 && !rest
+        ? t`${options.placeholder} (${formatCount(entries.length)} of ${formatCount(total)} listed)`
+        : options.placeholder,
+    );
+    if (options.startsTicked) {
+      const fresh = restTicked ? added.filter(({ row }) => options.startsTicked?.(row)) : [];
+      pick.selectedItems = [...selected, ...fresh, ...(rest && restTicked ? [rest] : [])];
+    } else if (!options.single) {
+      pick.selectedItems = selected;
+    }
+    tickFamiliesTogether();
+  }
+
+  // Editors before 1.108 have no such line, and leave it out.
+  Object.assign(pick, { prompt: options.heading && withoutLinks(options.heading) });
+  pick.canSelectMany = !options.single;
+  pick.matchOnDescription = pick.matchOnDetail = pick.ignoreFocusOut = pick.keepScrollPosition = true;
+  try {
+    await loadPage();
+    return await new Promise((resolve, reject) => {
+      const press = (button: vscode.QuickInputButton): void => {
+        const alternative = options.alternatives?.find((each) => each === button)?.id;
+        if (alternative !== undefined && clearsFilter()) return;
+        if (alternative !== undefined) resolve({ ...picked(), alternative });
+        const pressed = [more, ...(options.buttons ?? [])].find((each) => each === button);
+        Promise.resolve(pressed?.run()).catch(reject);
+        if (pressed !== more) pick.hide();
+      };
+      pick.onDidTriggerButton(press);
+      pick.onDidTriggerItemButton(({ button }) => press(button));
+      pick.onDidChangeSelection(tickFamiliesTogether);
+      pick.onDidHide(() => resolve(undefined));
+      pick.onDidAccept(() => {
+        if (clearsFilter()) return;
+        // Enter on a highlighted row, with nothing ticked, means that row. Never so in a preview of a removal.
+        const highlighted =
+          !options.startsTicked && pick.selectedItems.length === 0 ? pick.activeItems[0]?.row : undefined;
+        resolve(highlighted === undefined ? picked() : { ticked: [highlighted], unticked: [], rest: false });
+      });
+      pick.show();
+    });
+  } finally {
+    pick.dispose();
+  }
+}

@@ -1,0 +1,39 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { formatCount } from '../../core/wording/words';
+import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
+import { withoutLinks } from './plain-text';
+import type { StoreHandle } from '../stores/store-model';
+
+/** Quick work would only flash a notification. */
+const PROGRESS_AFTER_MS = 400;
+
+/** Calls the keeper, with progress and Cancel if it takes a while. */
+export async function callWithProgress<K extends Operation>(
+  store: Pick<StoreHandle, 'call'>,
+  title: string,
+  operation: K,
+  request: RequestOf<K>,
+  signal?: AbortSignal,
+): Promise<ResultOf<K>> {
+  const cancel = new AbortController();
+  let show: ((done: number, total: number) => void) | undefined;
+  const result = store.call(operation, request, {
+    signal: signal ? AbortSignal.any([signal, cancel.signal]) : cancel.signal,
+    onProgress: (done, total) => show?.(done, total),
+  });
+  const timer = setTimeout(() => {
+    const options = { location: vscode.ProgressLocation.Notification, title: withoutLinks(title), cancellable: true };
+    void vscode.window.withProgress(options, (progress, token) => {
+      let shown = 0;
+      show = (done, total) => {
+        const percent = Math.max(shown, (100 * done) / total);
+        progress.report({ increment: percent - shown, message: t`${formatCount(done)} of ${formatCount(total)}` });
+        shown = percent;
+      };
+      token.onCancellationRequested(() => cancel.abort());
+      return result.catch(() => undefined);
+    });
+  }, PROGRESS_AFTER_MS);
+  return result.finally(() => clearTimeout(timer));
+}

@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { unlessDiskFull } from '../../core/errors';
+import { tableOf, type Item } from '../../core/items';
+import { DAY, isoTime } from '../../core/times';
+import type { Context } from '../context';
+import { time } from '../records/store-records';
+
+const SPARED_DAYS = 30;
+
+const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until: time })) });
+
+const sparedFile = ({ records }: Context) => records.file('spared.json', sparedSchema);
+const current = (context: Context) =>
+  (sparedFile(context).read()?.items ?? []).filter(({ until }) => Date.parse(until) > context.now);
+
+/** What the user restored, or unticked in a preview. Sweeps leave it alone for a while. */
+export function sparedAmong(context: Context, items: readonly Item[]): Set<string> {
+  const spared = new Set(current(context).map(({ id }) => id));
+  // Sets of rows are cut anew for each plan, so sparing one spares its table.
+  const tables = new Set([...spared].flatMap((id) => (id.includes('#') ? tableOf({ id }) : [])));
+  return new Set(
+    items.flatMap((item) => ((item.kind === 'rows' ? tables.has(tableOf(item)) : spared.has(item.id)) ? item.id : [])),
+  );
+}
+
+/** The caller holds the store's lock. */
+export function spareFromSweeps(context: Context, ids: readonly string[]): void {
+  if (ids.length === 0) return;
+  const until = isoTime(Date.now() + SPARED_DAYS * DAY);
+  const added = new Set(ids);
+  const items = [...current(context).filter(({ id }) => !added.has(id)), ...[...added].map((id) => ({ id, until }))];
+  // Undo and Free Up Space must work on a full disk.
+  unlessDiskFull(() => sparedFile(context).write({ items }));
+}

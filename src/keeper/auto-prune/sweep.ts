@@ -1,0 +1,126 @@
+import { t } from '@vscode/l10n';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import type { Report } from '../../core/job';
+import { spare } from '../../core/plan';
+import type { Policy } from '../../core/policy';
+import { nextSweepAt, type Schedule } from '../../core/schedule';
+import { describeRemoval } from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { isoTime, parseTime } from '../../core/times';
+import { autoPruneOf, isApproved, loosenApproval } from './approval';
+import { refreshCopies } from '../archive/upkeep';
+import { policyOf, scheduleOf, type Context } from '../context';
+import { readTotals, totalsFile } from '../records/journal';
+import { changeStore } from '../locking';
+import { propose, type Proposal } from '../removal/proposals';
+import { applyProposal, type Removal } from '../removal/apply';
+import { sparedAmong } from './spared';
+import { expireTrash, type Purge } from '../removal/trash';
+
+/** Why a sweep prunes and cleans nothing. */
+export type Hold = 'off' | 'by-owner' | 'retention-off' | 'needs-approval' | 'not-due' | 'just-swept';
+
+export interface Sweep {
+  /** Copies are made, and the trash expires, whether or not the rest is held. */
+  copied: Report;
+  expired: Purge;
+  hold: Hold | null;
+  policy: Policy;
+  proposal: Proposal | null;
+  removal: Removal | null;
+}
+
+export function describeHold(hold: Hold): string {
+  const sentences: Record<Hold, string> = {
+    off: t`Auto-prune is off, so nothing is pruned or cleaned.`,
+    'by-owner': t`The agent prunes this store by itself, so a sweep takes nothing.`,
+    'retention-off': t`Retention is off in the agent's own settings, so a sweep takes nothing.`,
+    'needs-approval': t`Auto-prune is waiting for you to approve its policy.`,
+    'not-due': t`The next sweep is not due yet.`,
+    'just-swept': t`Another process has just swept this store.`,
+  };
+  return sentences[hold];
+}
+
+export function standingHold(context: Context, policy: Policy): Hold | null {
+  if (!autoPruneOf(context).on) return 'off';
+  if (context.store.ownAutoPrune) return 'by-owner';
+  if (context.store.ownSettings?.read().sweeps?.isOff) return 'retention-off';
+  return isApproved(context, policy) ? null : 'needs-approval';
+}
+
+/** An owner's own sweep counts as one of ours. */
+export function sweepDueAt({ store, records }: Context, schedule: Schedule): number {
+  const stamps = [totalsFile(records).peek()?.lastSweepAt, store.ownSettings?.read().sweeps?.lastAt];
+  return Math.max(...stamps.map((stamp) => nextSweepAt(stamp, schedule)));
+}
+
+/** What a sweep takes: all that the policy removes, less what git tracks and what the user chose to keep. */
+export async function proposeSweep(context: Context): Promise<Proposal> {
+  const proposal = await propose(context, { sessions: true, leftovers: true });
+  const { remove, sizeOutOfReach } = proposal.plan;
+  // Unattended, a size limit that cannot be met would take every session, the newest too, and still not be met.
+  const futile = sizeOutOfReach ? remove.filter(({ reasons }) => reasons.includes('size')).map(({ id }) => id) : [];
+  return {
+    ...proposal,
+    plan: spare(spare(proposal.plan, sparedAmong(context, remove)), new Set(futile), 'out-of-reach'),
+  };
+}
+
+/** One pass. With `since`, it runs now, unless another has finished after that time; without, only when due. */
+export async function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
+  // Its survey also puts back pin markers, which under cron nothing else does.
+  const copied = await refreshCopies(context);
+  return changeStore(context, async () => {
+    // A limit mistyped in the editor may have been meant to protect more, so it stops cron too.
+    if (!context.store.ownSettings) context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
+    const policy = policyOf(context);
+    const schedule = scheduleOf(context);
+    await loosenApproval(context, policy);
+    const expired = await expireTrash(context);
+
+    const { lastSweepAt } = readTotals(context.records);
+    const last = parseTime(lastSweepAt ?? '') ?? 0;
+    let hold = standingHold(context, policy);
+    if (since === undefined) hold ??= context.now < sweepDueAt(context, schedule) ? 'not-due' : null;
+    else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
+    if (hold) return { copied, expired, hold, policy, proposal: null, removal: null };
+
+    try {
+      const proposal = await proposeSweep(context);
+      if (proposal.gitProblem !== null)
+        throw new KeeperError('git-failed', t`Nothing was swept. ${proposal.gitProblem}`);
+      const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
+      return { copied, expired, hold, policy, proposal, removal: await applySweep(context, { ...proposal, plan }) };
+    } catch (error) {
+      if (expired.done.length === 0) throw error;
+      // The expiry stands, and must be told.
+      const message = sentences(t`Trash expiry: ${describeRemoval(expired)}`, errorSentence(error));
+      throw new KeeperError(errorCode(error), message, { cause: error });
+    }
+  });
+}
+
+export function applySweep(context: Context, proposal: Proposal): Promise<Removal> {
+  return changeStore(context, async () => {
+    const removal = await applyProposal(context, proposal, {
+      operation: 'sweep',
+      permanent: false,
+      archive: scheduleOf(context).archiveOnSweep,
+    });
+    if (removal.cancelled) return removal;
+    try {
+      const totals = readTotals(context.records);
+      totalsFile(context.records).write({ ...totals, sweeps: totals.sweeps + 1, lastSweepAt: isoTime(Date.now()) });
+      return removal;
+    } catch (error) {
+      return { ...removal, unrecorded: removal.unrecorded ?? errorSentence(error) };
+    }
+  });
+}
+
+/** For the editor, to which the proposal is too long to send. */
+export async function scheduledSweep(context: Context): Promise<Pick<Sweep, 'expired' | 'removal'>> {
+  const { expired, removal } = await sweep(context, {});
+  return { expired, removal };
+}

@@ -1,0 +1,170 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { LATEST, matchesOf, shortenerFor, type Candidate } from '../../core/id-matching';
+import { oldestFirst } from '../../core/items';
+import { realPathOf } from '../../system/files';
+import { readCatalog } from '../archive/catalog';
+import { titleOfItem } from '../views/browse';
+import { fallbackPolicyOf, momentOf, type Context } from '../context';
+import { readJournal } from '../records/journal';
+import { presenceIn, viewRoster } from '../records/seen';
+import { listTrash } from '../removal/trash';
+
+export interface Titled extends Candidate {
+  /** A title can cost a read of the log. */
+  title: () => string | undefined;
+}
+
+export class AmbiguousId extends KeeperError {
+  constructor(
+    given: string,
+    readonly matches: readonly Titled[],
+  ) {
+    super(
+      'ambiguous',
+      t`"${given}" matches ${matches.length} ids, so nothing was done. Give more of the one you mean.`,
+    );
+  }
+}
+
+type Listing = (context: Context) => Titled[] | Promise<Titled[]>;
+
+/** Where ids are found. Listing them changes nothing. */
+const places = {
+  async store(context) {
+    const { sessions } = await context.store.scan(momentOf(context, fallbackPolicyOf(context)));
+    return sessions
+      .toSorted((a, b) => oldestFirst(b, a))
+      .map(({ id, parentId, updatedAt }) => ({
+        id,
+        parents: parentId === null ? undefined : [parentId],
+        time: updatedAt,
+        title: () => context.store.titleOf(id),
+      }));
+  },
+  archive: ({ records }) =>
+    Array.from(readCatalog(records), ([id, [copy]]) => ({
+      id,
+      time: copy?.label?.updatedAt,
+      title: () => copy?.label?.title,
+    })),
+  trash: async (context) =>
+    (await listTrash(context)).map((item) => ({
+      id: item.id,
+      time: item.removedAt,
+      title: () => titleOfItem(context, item),
+    })),
+  /** A pin's record can outlive its session. */
+  pins: ({ records }) => Array.from(records.pinsForDisplay().keys(), (id) => ({ id, title: () => undefined })),
+  /** What has left the store or was last seen there. None of it counts as the latest. */
+  past: async (context): Promise<Titled[]> => [
+    ...(await places.trash(context)).map((item) => ({ ...item, time: null })),
+    ...[
+      ...viewRoster(context.records).values(),
+      ...readJournal(context.records).entries.flatMap(({ items }) => items),
+    ].map(({ id, title }) => ({ id, title: () => title })),
+  ],
+} satisfies Record<string, Listing>;
+
+export type Place = keyof typeof places;
+export const EVERYWHERE: readonly Place[] = ['store', 'archive', 'past', 'pins'];
+
+/** An id that is in several of the places is there once for each. */
+export async function candidatesIn(context: Context, among: readonly Place[]): Promise<Titled[]> {
+  const found: Titled[][] = [];
+  for (const place of among) found.push(await places[place](context));
+  return found
+    .flat()
+    .map((each) => ({ ...each, parents: each.parents ?? context.store.archiving?.parentsOf(each.id) }));
+}
+
+/** The same across stores and places that the command does not depend on, so that one that cannot be read is left out. */
+async function readableIn(contexts: readonly Context[], among: readonly Place[]): Promise<Titled[]> {
+  const found: Titled[][] = [];
+  for (const context of contexts)
+    for (const place of among) found.push(await candidatesIn(context, [place]).catch(() => []));
+  for (const { job } of contexts) await job.pause();
+  return found.flat();
+}
+
+/** Short ids are unique among all that we know of the store, so each means the same to every command. */
+export async function shortIdsOf(context: Context): Promise<(id: string) => string | undefined> {
+  const known = await readableIn([context], EVERYWHERE);
+  return shortenerFor(new Set(known.flatMap(({ id, parents = [] }) => [id, ...parents])));
+}
+
+export function onlyMatch<T extends Titled>(given: string, matches: readonly T[]): T | undefined {
+  if (matches.length > 1) throw new AmbiguousId(given, matches);
+  return matches[0];
+}
+
+/** The id at the end of a path into the store, taken from the current folder or from the project. */
+function idInPath({ store }: Context, given: string): string | undefined {
+  const inside = realPathOf(store.ref.root) + path.sep;
+  const leadsInside = (from: string): boolean =>
+    (realPathOf(path.resolve(from, path.dirname(given))) + path.sep).startsWith(inside);
+  return path.basename(given) !== given && ['.', path.dirname(store.ref.root)].some(leadsInside)
+    ? path.basename(given)
+    : undefined;
+}
+
+const withoutLastSlash = (text: string): string => text.replace(path.sep === '/' ? /(?<=.)\/+$/ : /(?<=.)[\\/]+$/, '');
+
+/** Whether the store or its archive has exactly this id. It needs no scan. */
+function holderTest({ store, records }: Context, typed: ReadonlySet<string>): (id: string) => boolean {
+  const isInStore = presenceIn(store);
+  let archived: ReadonlyMap<string, unknown> | undefined;
+  return (id) => {
+    try {
+      return isInStore(id) || (archived ??= readCatalog(records, typed)).has(id);
+    } catch {
+      // The command itself reports a store that it cannot read.
+      return false;
+    }
+  };
+}
+
+/**
+ * Turns what the user typed into whole ids, from the places that the command acts on. `elsewhere` is tried for what
+ * nothing `here` matches. Text that matches nothing is returned, for the command to report as missing.
+ */
+export async function resolveIds(
+  here: readonly Context[],
+  typed: readonly string[],
+  among: readonly Place[],
+  elsewhere: readonly Context[] = [],
+): Promise<string[]> {
+  const spellings = new Set([...typed, ...typed.map(withoutLastSlash)]);
+  const holders = [...here, ...elsewhere].map((context) => holderTest(context, spellings));
+  let known: Titled[] | undefined, usable: Titled[] | undefined;
+
+  async function resolve(text: string): Promise<string> {
+    const given = withoutLastSlash(text);
+    const held = [text, given].find((id) => holders.some((holds) => holds(id)));
+    if (held !== undefined) return held;
+    // The whole id of a session that has gone must not pass for the beginning of another's.
+    known ??= await readableIn(here, EVERYWHERE);
+    if (known.some(({ id, parents }) => id === given || parents?.includes(given))) return given;
+
+    usable ??= (await Promise.all(here.map((context) => candidatesIn(context, among)))).flat();
+    const match = onlyMatch(given, matchesOf(given, usable));
+    if (given === LATEST) return match?.id ?? given;
+    if (match) {
+      // A beginning of a parent's id means the parent, even where the command can reach only its subagent.
+      const parents = known.filter(({ id }) => match.parents?.includes(id));
+      return (matchesOf(given, [match, ...parents])[0] ?? match).id;
+    }
+    const inPath = here.map((context) => idInPath(context, given)).find(Boolean);
+    if (inPath !== undefined) return inPath;
+
+    // A short id that was printed for this store never means another project's session.
+    const ours = new Set(matchesOf(given, known).map(({ id }) => id));
+    const others = (await readableIn(elsewhere, among)).filter(({ id }) => ours.size === 0 || ours.has(id));
+    return onlyMatch(given, matchesOf(given, others))?.id ?? given;
+  }
+
+  const ids = new Set<string>();
+  for (const text of typed) ids.add(await resolve(text));
+  return [...ids];
+}

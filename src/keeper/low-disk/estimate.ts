@@ -1,0 +1,81 @@
+import * as z from 'zod';
+import { reclaimOf, scale, type Estimate } from '../../core/advice';
+import { isSession, totalBytes } from '../../core/items';
+import { isSamePolicy, type Policy } from '../../core/policy';
+import { DAY, isoTime, MINUTE } from '../../core/times';
+import type { Context } from '../context';
+import { policySchema, time } from '../records/store-records';
+import type { Survey } from '../survey';
+
+const ADVICE_FRESH_MS = DAY;
+
+const whole = z.int().min(0);
+const adviceSchema = z.object({
+  at: time,
+  storeBytes: whole,
+  policy: policySchema,
+  prunableSessions: whole,
+  prunableOthers: whole.default(0),
+  totalSessions: whole,
+  reclaimBytes: whole,
+});
+const cacheSchema = z.object({ advice: adviceSchema.optional().catch(undefined) });
+
+const cacheFile = ({ records }: Context) => records.file('estimate.json', cacheSchema, { disposable: true });
+
+export interface SizedEstimate {
+  estimate: Estimate;
+  storeBytes: number;
+}
+
+/** The prunable share of the content, applied to the size on disk. */
+export function estimateOf(surveyed: Survey): Estimate {
+  const { plan, sessions, tracked, gitProblem, bytes: storeBytes } = surveyed;
+  const { total, diskBytes } = surveyed.weighed ?? { total: storeBytes, diskBytes: storeBytes };
+  // That git could not be asked does not make a session any less due.
+  const prunable = gitProblem === null ? plan.remove : tracked;
+  const prunableSessions = prunable.filter(isSession).length;
+  return {
+    prunableSessions,
+    prunableOthers: prunable.length - prunableSessions,
+    totalSessions: sessions.length,
+    reclaimBytes: reclaimOf(diskBytes, totalBytes(prunable), total),
+  };
+}
+
+/** The same, saved for the advisor's next start. */
+export function estimateFrom(context: Context, surveyed: Survey): Estimate {
+  const { policy, bytes: storeBytes } = surveyed;
+  const estimate = estimateOf(surveyed);
+  const old = cacheFile(context).peek()?.advice;
+  const isUnchanged =
+    old &&
+    isSamePolicy(old.policy, policy) &&
+    Math.abs(context.now - Date.parse(old.at)) <= ADVICE_FRESH_MS / 2 &&
+    (Object.keys(estimate) as (keyof Estimate)[]).every((name) => old[name] === estimate[name]);
+  try {
+    if (!isUnchanged)
+      cacheFile(context).write({ advice: { ...estimate, at: isoTime(context.now), storeBytes, policy } });
+  } catch {
+    // Only the next start is slower for it.
+  }
+  return estimate;
+}
+
+/** The last estimate under this policy, without reading the store. It is scaled where the present size is known. */
+export function cachedEstimate(
+  context: Context,
+  policy: Policy,
+  sizeNow?: number,
+): (SizedEstimate & { stale: boolean }) | null {
+  const advice = cacheFile(context).peek()?.advice;
+  if (!advice || !isSamePolicy(advice.policy, policy) || Date.parse(advice.at) > context.now + MINUTE) return null;
+  const { prunableSessions, prunableOthers, totalSessions } = advice;
+  const storeBytes = sizeNow ?? advice.storeBytes;
+  const reclaimBytes = Math.min(storeBytes, scale(advice.reclaimBytes, storeBytes, advice.storeBytes));
+  return {
+    estimate: { prunableSessions, prunableOthers, totalSessions, reclaimBytes },
+    storeBytes,
+    stale: context.now - Date.parse(advice.at) > ADVICE_FRESH_MS,
+  };
+}

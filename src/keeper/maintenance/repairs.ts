@@ -1,0 +1,82 @@
+import { t } from '@vscode/l10n';
+import { errorCode } from '../../core/errors';
+import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import type { Repaired, ShieldedReport } from '../../stores/abilities';
+import { momentOf, type Context } from '../context';
+import { unsupported } from '../features';
+import { assertWritable, changeStore } from '../locking';
+import { recordShieldingPins } from '../pins/markers';
+import { coverSubagents } from '../pins/pins';
+import { rebuildIndex } from '../search';
+import { select } from '../ids/select';
+import { strictSurvey, survey } from '../survey';
+
+export interface Reindexing extends Repaired {
+  indexedRows: number;
+  indexSaved: boolean;
+}
+
+/** Repairs the owner's metadata, then rebuilds our search index. Without `ids`, every session. */
+export async function reindex(
+  context: Context,
+  { ids, metadataOnly }: { ids?: string[]; metadataOnly?: boolean },
+): Promise<Reindexing> {
+  assertWritable(context);
+  const { sessions, policy } = await survey(context);
+  const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
+  const reason = t`Reindexed; ${context.store.owner} would then have deleted history`;
+  const chosenIds = chosen.map(({ id }) => id);
+  const repaired = await repair(
+    context,
+    reason,
+    report,
+    async () =>
+      (await context.store.repairs?.reindex(chosenIds, ids !== undefined, reason, momentOf(context, policy))) ?? {
+        ...emptyReport(),
+        pinned: [],
+      },
+  );
+  if (metadataOnly) return { ...repaired, indexedRows: 0, indexSaved: true };
+  try {
+    const { rows, saved } = await rebuildIndex(context, ids);
+    return { ...repaired, indexedRows: rows, indexSaved: saved };
+  } catch (error) {
+    if (errorCode(error) !== 'cancelled') throw error;
+    return { ...repaired, cancelled: true, indexedRows: 0, indexSaved: true };
+  }
+}
+
+/** Without `ids`, every abandoned session. */
+export async function markCompleted(context: Context, { ids }: { ids?: string[] }): Promise<ShieldedReport> {
+  assertWritable(context);
+  const { repairs } = context.store;
+  const complete = repairs?.complete?.bind(repairs);
+  if (!complete) throw unsupported(context.store, t`marked as completed`);
+  const { sessions, policy } = await strictSurvey(context);
+  const { chosen, report } = select(
+    sessions,
+    ids ?? sessions.filter(({ state }) => state === 'abandoned').map(({ id }) => id),
+  );
+  const abandoned = chosen.filter(({ id, state }) => {
+    if (state !== 'abandoned') noteSetback(report, id, refusal(state === 'live' ? 'live' : 'not-abandoned'));
+    return state === 'abandoned';
+  });
+  const reason = t`Marked as completed; ${context.store.owner} would then have deleted history`;
+  return repair(context, reason, report, () => complete(abandoned, reason, momentOf(context, policy)));
+}
+
+async function repair(
+  context: Context,
+  pinReason: string,
+  earlier: Report,
+  run: () => Promise<Repaired>,
+): Promise<Repaired> {
+  const report = await changeStore(context, async () => {
+    const repaired = await run();
+    recordShieldingPins(context, repaired.pinned, pinReason);
+    return repaired;
+  });
+  await coverSubagents(context, report.pinned);
+  return { ...report, ...mergeReports(report, earlier) };
+}

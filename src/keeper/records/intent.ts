@@ -1,0 +1,120 @@
+import * as z from 'zod';
+import { errorSentence, unlessDiskFull } from '../../core/errors';
+import { totalBytes } from '../../core/items';
+import type { Report } from '../../core/job';
+import { isoTime } from '../../core/times';
+import type { Departure } from '../../stores/abilities';
+import { readCatalog } from '../archive/catalog';
+import type { Context } from '../context';
+import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
+import { presenceIn, readRoster, saveRoster } from './seen';
+import { dropFromIndex } from '../search/shard-file';
+
+const intentSchema = entrySchema.extend({
+  /** The trash batch that the items go to. */
+  batch: z.string().optional(),
+  items: z.array(entrySchema.shape.items.element.extend({ batch: z.string().optional() })),
+});
+
+/** An operation about to start. Items that it takes out of the trash name their batch. */
+export type Intent = Omit<z.infer<typeof intentSchema>, 'at'>;
+
+export interface Journaled {
+  /** Why the journal lacks this operation, if it does. */
+  unrecorded: string | null;
+}
+
+const intentFile = ({ records }: Context) => records.file('intent.json', intentSchema, { disposable: true });
+
+export const hasOpenIntent = (context: Context): boolean => intentFile(context).peek() !== undefined;
+
+/**
+ * Runs a move or a deletion and journals what it did. The intent is written first, so that after a kill the next
+ * run can tell our removals from the owner's. On a full disk we go on without it: deleting makes the room.
+ */
+export async function journaled<R extends Report & { freedBytes?: number }>(
+  context: Context,
+  intent: Intent,
+  run: () => Promise<R>,
+): Promise<R & Journaled & { moved: Intent['items'] }> {
+  const entry = { ...intent, at: isoTime(Date.now()) };
+  if (intent.items.length > 0) unlessDiskFull(() => intentFile(context).write(entry));
+  const report = await run();
+  const done = new Set(report.done);
+  const hasLeftTrash = trashCheck(context, intent);
+  const isWhole = !report.cancelled && report.failed.length === 0;
+  // One id can be in the trash twice.
+  const moved = intent.items.filter((item) => done.has(item.id) && (item.batch === undefined || hasLeftTrash(item)));
+  return {
+    ...report,
+    moved,
+    unrecorded: conclude(
+      context,
+      { ...entry, items: moved, freedBytes: report.freedBytes ?? entry.freedBytes },
+      isWhole,
+    ),
+  };
+}
+
+function trashCheck({ store }: Context, { items }: Intent): (item: Intent['items'][number]) => boolean {
+  const entries = items.some(({ batch }) => batch !== undefined) ? store.trash.list() : [];
+  const present = new Set(entries.map(({ batch, id }) => `${batch}/${id}`));
+  return ({ batch = '', id }) => !present.has(`${batch}/${id}`);
+}
+
+/** Journals as much of an interrupted operation as really happened, or gives the cause. The caller holds the lock. */
+export function settleIntent(context: Context): string | null {
+  const intent = intentFile(context).peek();
+  if (!intent) return null;
+  const hasLeftTrash = trashCheck(context, intent);
+  const { store, records } = context;
+  const trashed = new Set(store.trash.list().flatMap(({ batch, id }) => (batch === intent.batch ? id : [])));
+  const catalog = readCatalog(records);
+  // The owner may have deleted the rest since, so where there is better evidence than absence, it decides.
+  const items = intent.items.filter((item) => {
+    if (item.batch !== undefined) return hasLeftTrash(item);
+    if (intent.operation === 'delete-archive') return !catalog.has(item.id);
+    if (intent.to === 'store') return store.has(item);
+    if (intent.to === 'trash' && item.kind !== 'lock') return trashed.has(item.id);
+    return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || catalog.has(item.id));
+  });
+  return conclude(context, { ...intent, items, interrupted: true }, false);
+}
+
+function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, isWhole: boolean): string | null {
+  const { records } = context;
+  try {
+    if (entry.to !== 'store')
+      dropFromIndex(
+        records,
+        new Set(entry.items.flatMap(({ id, holder, batch }) => (batch === undefined ? (holder ?? id) : []))),
+      );
+    const roster = readRoster(records);
+    const items = entry.items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
+      ...{ id, kind, bytes, reasons, holder, rows },
+      title: title ?? roster.get(id)?.title,
+    }));
+    const { at, operation, to, freedBytes, interrupted } = entry;
+    appendToJournal(records, { at, operation, to, items, freedBytes, interrupted });
+    const listed = entry.to === 'store' ? [] : items.filter(({ id }) => roster.has(id));
+    const exists = presenceIn(context.store);
+    if (listed.filter(({ id }) => !exists(id) && roster.delete(id)).length > 0) saveRoster(records, roster);
+    addToTotals(records, entry);
+    // Until this goes, the next run repeats the steps above, and each knows whether it was done.
+    intentFile(context).delete();
+    context.store.recordDeparture?.(departureOf(entry, isWhole));
+    return null;
+  } catch (error) {
+    return errorSentence(error);
+  }
+}
+
+function departureOf({ operation, to, items, freedBytes }: Intent, isWhole: boolean): Departure {
+  const byPolicy = ['sweep', 'prune', 'clean', 'free-space'].includes(operation);
+  const counts = byPolicy && (items.length > 0 || (operation === 'sweep' && isWhole));
+  return {
+    items,
+    freedBytes: to === 'nowhere' ? (freedBytes ?? totalBytes(items)) : 0,
+    sweep: counts ? (isWhole && operation !== 'clean' ? 'whole' : 'partial') : null,
+  };
+}

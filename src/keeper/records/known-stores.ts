@@ -1,0 +1,24 @@
+import { volumeOf } from '../../system/disk';
+import { statOf } from '../../system/files';
+import type { HomeContext, Target } from '../context';
+import { knownIdentities } from './store-records';
+
+/** Every store ever opened, as another window would address it: under the settings that its own last had. */
+export function knownTargets({ caller, dataFolder }: HomeContext): Target[] {
+  return knownIdentities(dataFolder)
+    .filter(({ left, store }) => !left || !statOf(store.root))
+    .map(({ store, editor }) => ({
+      ...caller,
+      store,
+      ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
+    }));
+}
+
+/** A store that is gone counts where its archive is. */
+export async function storesOnVolume(home: HomeContext, { volume }: { volume: string }): Promise<Target[]> {
+  const targets = knownTargets(home);
+  const volumes = await Promise.all(
+    targets.map(({ store }) => volumeOf(statOf(store.root) ? store.root : home.dataFolder)),
+  );
+  return targets.filter((_, position) => volumes[position]?.id === volume);
+}

@@ -1,0 +1,122 @@
+import { createHash } from 'node:crypto';
+import * as path from 'node:path';
+import * as z from 'zod';
+import { indexById, ITEM_KINDS } from '../../core/items';
+import { isoTime, parseTime } from '../../core/times';
+import type { Memo, StoreRef } from '../../stores/store';
+import { entriesOf } from '../../system/files';
+import { RecordFile } from './record-file';
+
+export const time = z.iso.datetime();
+export const policySchema = z.record(z.string(), z.number().nullable());
+export const itemSchema = z.object({
+  id: z.string(),
+  kind: z.enum(ITEM_KINDS),
+  bytes: z.number().nullable(),
+  reasons: z.array(z.string()),
+  title: z.string().optional(),
+  holder: z.string().optional(),
+  rows: z.record(z.string(), z.number()).optional(),
+});
+
+const settings = z.record(z.string(), z.unknown());
+const identitySchema = z.object({
+  store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
+  /** The user has stopped managing it. Only its archive or its backfill is left. */
+  left: z.boolean().optional(),
+  /** As the editor last had them, for other windows and the command line. */
+  editor: z.object({ limits: settings, schedule: settings, trusted: z.boolean() }).optional(),
+});
+/** People mend this file, and scripts write it. */
+const anyClearTime = z.string().transform(parseTime).pipe(z.number()).transform(isoTime);
+const pinsSchema = z.object({
+  pins: z.array(z.object({ id: z.string(), reason: z.string().nullable(), pinnedAt: anyClearTime })),
+});
+const answersSchema = z.looseObject({
+  ownerMayDelete: z.boolean().optional(),
+  keepEverything: z.boolean().optional(),
+  /** Any value is a decision, but only `true` is on. */
+  autoPrune: z.unknown().optional(),
+  snoozedUntil: time.optional().catch(undefined),
+  approved: z.object({ policy: policySchema, by: z.enum(['editor', 'cli']), at: time }).optional(),
+});
+/** `copied` if the archive held all of the session when it was removed. */
+const trashedSchema = itemSchema.extend({ copied: z.boolean().optional() });
+const removalSchema = z.object({ removedAt: time, expiresAt: time, items: z.array(trashedSchema) });
+
+export type Identity = z.infer<typeof identitySchema>;
+export type PinRecord = z.infer<typeof pinsSchema>['pins'][number];
+export type Answers = z.infer<typeof answersSchema>;
+export type RemovalRecord = z.infer<typeof removalSchema>;
+
+const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
+const IDENTITY = 'store.json';
+const MEMO = 'memo.json';
+
+/** Every store that was ever opened with this data folder, whether or not it still exists. */
+export function knownIdentities(dataFolder: string): Identity[] {
+  return entriesOf(storesFolder(dataFolder)).flatMap(
+    ({ name }) => new RecordFile(path.join(storesFolder(dataFolder), name, IDENTITY), identitySchema).peek() ?? [],
+  );
+}
+
+/** What the data folder holds about one store. See docs/formats.md. */
+export class StoreRecords {
+  readonly folder: string;
+  readonly identity: RecordFile<Identity>;
+  readonly answers: RecordFile<Answers>;
+  readonly memo: Memo = {
+    read: (schema) => this.file(MEMO, schema, { disposable: true }).peek(),
+    write: (schema, value) => {
+      try {
+        this.file(MEMO, schema, { disposable: true }).write(value);
+      } catch {
+        // Only the next scan is slower for it.
+      }
+    },
+  };
+  private readonly files = new Map<string, RecordFile<object>>();
+
+  constructor(dataFolder: string, store: StoreRef) {
+    const key = createHash('sha256').update(store.root).digest('hex').slice(0, 24);
+    this.folder = path.join(storesFolder(dataFolder), key);
+    this.identity = this.file(IDENTITY, identitySchema);
+    this.answers = this.file('answers.json', answersSchema);
+  }
+
+  pathOf(...names: string[]): string {
+    return path.join(this.folder, ...names);
+  }
+
+  /** One object for each name, so that an unchanged file is parsed once. */
+  file<T extends object>(name: string, schema: z.ZodType<T>, options?: { disposable: boolean }): RecordFile<T> {
+    const file = this.files.get(name) ?? new RecordFile(this.pathOf(name), schema, options);
+    this.files.set(name, file);
+    return file as RecordFile<T>;
+  }
+
+  pins(): Map<string, PinRecord> {
+    return indexById(this.file('pins.json', pinsSchema).read()?.pins ?? []);
+  }
+
+  pinsForDisplay(): Map<string, PinRecord> {
+    return indexById(this.file('pins.json', pinsSchema).peek()?.pins ?? []);
+  }
+
+  savePins(pins: ReadonlyMap<string, PinRecord>): void {
+    this.file('pins.json', pinsSchema).write({ pins: [...pins.values()] });
+  }
+
+  /** An `undefined` value takes that answer back. */
+  answer(answers: Answers): void {
+    this.answers.write({ ...this.answers.read(), ...answers });
+  }
+
+  removal(batch: string): RecordFile<RemovalRecord> {
+    return this.file(`removals/${batch}.json`, removalSchema);
+  }
+
+  recordedBatches(): string[] {
+    return entriesOf(this.pathOf('removals')).flatMap(({ name }) => /^([^.].*)\.json$/.exec(name)?.[1] ?? []);
+  }
+}

@@ -1,0 +1,181 @@
+import { randomBytes } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import type { OutcomeCounts } from '../../core/backfill/outcomes';
+import { isDiskFull, KeeperError } from '../../core/errors';
+import { applyPins } from '../../core/family';
+import {
+  countKinds,
+  countRows,
+  indexById,
+  isSession,
+  totalBytes,
+  type Item,
+  type KindCounts,
+  type RowCounts,
+} from '../../core/items';
+import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import { protectionOf, protectionOfPart } from '../../core/plan';
+import { refusal } from '../../core/wording/refusals';
+import { DAY, isoTime } from '../../core/times';
+import { readCatalog } from '../archive/catalog';
+import { secureSession } from '../archive/copying';
+import { backfillFirst } from '../backfill/before-removal';
+import { momentOf, scheduleOf, type Context } from '../context';
+import { onlyByOwner, unsupported } from '../features';
+import { journaled, type Journaled } from '../records/intent';
+import { changeStore } from '../locking';
+import { findLeftovers, type Proposal } from './proposals';
+import type { RemovalRecord } from '../records/store-records';
+import { spareFromSweeps } from '../auto-prune/spared';
+import { strictSurvey } from '../survey';
+import { dropSpentRecords } from './trash';
+
+export interface Removal extends Report, Journaled {
+  counts: KindCounts;
+  rows: RowCounts;
+  /** The trash batch that Undo restores. `null` after permanent deletion, or if nothing was removed. */
+  batch: string | null;
+  trashedBytes: number;
+  /** After archiving, what the originals took less what their archives take. */
+  freedBytes: number;
+  /** The size of the archives. `null` unless sessions were archived. */
+  archivedBytes: number | null;
+  /** Rows were deleted for good, but the database is as large as before. */
+  awaitsCompacting: boolean;
+  backfilled: OutcomeCounts | null;
+}
+
+export interface Manner {
+  /** For the journal. */
+  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget' | 'trim';
+  permanent: boolean;
+  /** Each session is archived and verified first, and stays if that fails. */
+  archive?: boolean;
+  /** Each session is backfilled first, and stays if that fails. */
+  backfill?: boolean;
+}
+
+/** The one path by which anything leaves a store. */
+export function applyProposal(
+  context: Context,
+  proposal: Proposal,
+  { operation, permanent, archive = false, backfill = false }: Manner,
+): Promise<Removal> {
+  return changeStore(context, async () => {
+    const { store } = context;
+    const remove = store.remove?.bind(store);
+    if (!remove) throw onlyByOwner(store);
+    if (archive && !store.archiving) throw unsupported(store, t`archived`);
+    const { items: allowed, held } = await recheck(context, proposal);
+    const { items, backfilled } = backfill
+      ? await backfillFirst(context, allowed, held)
+      : { items: allowed, backfilled: null };
+    if (operation !== 'sweep')
+      spareFromSweeps(
+        context,
+        proposal.plan.keep.flatMap(({ id, reasons }) => (reasons.includes('spared') ? id : [])),
+      );
+
+    const recorded = items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
+      id,
+      kind,
+      bytes,
+      reasons,
+      // A history's name comes from its workspace, which may be gone by the time that the trash is listed.
+      title: kind === 'history' ? store.titleOf(id) : title,
+      holder,
+      rows,
+    }));
+    const awaitsCompacting = permanent && store.needsCompacting === true;
+    const copied = new Set(proposal.sessions.filter(({ copy }) => archive || copy === 'current').map(({ id }) => id));
+    const batch =
+      permanent || items.length === 0
+        ? null
+        : openBatch(
+            context,
+            recorded.map((item) => ({ ...item, copied: copied.has(item.id) })),
+          );
+    const archiver = archive ? archiverFor(context, proposal) : undefined;
+    const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
+    const { moved, ...report } = await journaled(
+      context,
+      { operation, to, batch: batch ?? undefined, items: recorded, ...(awaitsCompacting && { freedBytes: 0 }) },
+      async () => {
+        const disposal = batch === null ? 'permanent' : { batch };
+        const removed = await remove(items, disposal, momentOf(context, proposal.policy), archiver?.secure);
+        return { ...removed, freedBytes: permanent ? archiver?.freedBy(items, removed.done) : undefined };
+      },
+    );
+    const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
+    const canUndo = moved.some(({ kind }) => kind !== 'lock');
+    if (batch !== null && !canUndo) dropSpentRecords(context);
+    return {
+      ...mergeReports(report, held),
+      unrecorded: report.unrecorded,
+      counts: countKinds(moved),
+      rows: countRows(moved),
+      awaitsCompacting,
+      backfilled,
+      batch: canUndo ? batch : null,
+      trashedBytes: permanent ? 0 : totalBytes(moved),
+      freedBytes: permanent && !awaitsCompacting ? (report.freedBytes ?? totalBytes(moved)) : 0,
+      archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
+    };
+  });
+}
+
+function archiverFor(context: Context, { sessions }: Proposal) {
+  const [byId, catalog] = [indexById(sessions), readCatalog(context.records)];
+  const sizes = new Map<string, { bytes: number; added: number }>();
+  const secure = async ({ id }: Item): Promise<void> => {
+    const [session, latest] = [byId.get(id), catalog.get(id)?.[0]];
+    if (!session) throw refusal('missing');
+    const bytes = await secureSession(context, session, latest);
+    sizes.set(id, { bytes, added: bytes === latest?.bytes ? 0 : bytes });
+  };
+  const freedBy = (items: readonly Item[], done: readonly string[]): number => {
+    const gone = new Set(done);
+    const added = done.reduce((sum, id) => sum + (sizes.get(id)?.added ?? 0), 0);
+    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - added);
+  };
+  return { secure, sizes, freedBy };
+}
+
+/** What only the keeper can know: pins recorded since the preview, and whether each leftover is still dead. */
+async function recheck(context: Context, { plan, sessions }: Proposal): Promise<{ items: Item[]; held: Report }> {
+  const held = emptyReport();
+  const current = indexById(applyPins(sessions, context.records.pins()));
+  const isLeftover = ({ kind }: Item): boolean => kind === 'leftover' && context.store.leftovers !== undefined;
+  const dead = indexById(
+    plan.remove.some(isLeftover) ? await findLeftovers(context, await strictSurvey(context), true) : [],
+  );
+  const items = plan.remove.filter((item) => {
+    const { id } = item;
+    const session = isSession(item) ? current.get(id) : undefined;
+    const objection = isLeftover(item)
+      ? !dead.has(id) && 'needed'
+      : session
+        ? protectionOf(session)
+        : protectionOfPart(item, current);
+    if (objection) noteSetback(held, id, refusal(objection));
+    return !objection;
+  });
+  return { items, held };
+}
+
+/** Written before the first move, so that whatever a kill leaves in the trash is known, and Undo finds it. */
+function openBatch(context: Context, items: RemovalRecord['items']): string {
+  const now = Date.now();
+  const batch = `${isoTime(now).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
+  const record = context.records.removal(batch);
+  try {
+    record.write({ removedAt: isoTime(now), expiresAt: isoTime(now + scheduleOf(context).trashDays * DAY), items });
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    throw new KeeperError(
+      'disk-full',
+      t`There is no room to record a removal in ${context.records.folder}, so nothing was moved. Permanent deletion needs no room.`,
+    );
+  }
+  return batch;
+}

@@ -1,0 +1,146 @@
+import { KeeperError } from '../../core/errors';
+import { countKinds } from '../../core/items';
+import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import { readCatalog } from '../archive/catalog';
+import { deleteArchived } from '../archive/deleting';
+import { lostStores } from '../archive/listing';
+import { forgetInBackfill } from '../backfill';
+import { openContext, type Context } from '../context';
+import { candidatesIn } from '../ids/resolve';
+import { hasOpenIntent, settleIntent, type Journaled } from '../records/intent';
+import { forgetTitles } from '../records/journal';
+import { changeStore } from '../locking';
+import { includingTracked, proposeDelete } from './proposals';
+import { applyProposal } from './apply';
+import { dropFromIndex } from '../search/shard-file';
+import { emptyTrash, listTrash, type Purge } from './trash';
+
+export interface Forgetting extends Purge {
+  awaitsCompacting: boolean;
+  /** Deleted from the store, though something else that holds their text could not be. */
+  partlyForgotten: string[];
+  /** The owner's resume files that still hold these conversations. They are not ours to delete. */
+  resumeFiles: string[];
+  /** Other files that may hold parts of them: the owner's, and archives from where the project was before. */
+  otherFiles: string[];
+}
+
+/** What `forget` starts from. It changes nothing. */
+async function planForgetting(context: Context, ids: string[]) {
+  const { store, records } = context;
+  const held = emptyReport();
+  const pins = records.pins();
+  const unpinned = [...new Set(ids)].filter((id) => {
+    if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
+    return !pins.has(id);
+  });
+  const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
+  const subagentsOf = (parents: ReadonlySet<string>, among: Iterable<string>): string[] =>
+    [...among].filter((id) => store.archiving?.parentsOf(id).some((parent) => parents.has(parent)));
+
+  const remembered = new Set((await candidatesIn(context, ['archive', 'past'])).map(({ id }) => id));
+  const absent = unpinned.filter((id) => !isInStore(id));
+  // Only of an id that we know, since a mere beginning of one can pass for a parent's.
+  const departed = new Set(absent.filter((id) => remembered.has(id)));
+  const unknown = absent.filter((id) => !departed.has(id));
+  const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
+  const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
+  held.skipped.push(...proposal.refused);
+  for (const id of unknown) noteSetback(held, id, refusal('missing'));
+
+  // While a subagent's folder stays, its copies stay too.
+  const withDepartedSubagents = (reached: ReadonlySet<string>): Set<string> =>
+    new Set([...reached, ...subagentsOf(reached, remembered).filter((id) => !isInStore(id))]);
+  return { held, departed, unknown, proposal, withDepartedSubagents };
+}
+
+/** The sessions that `forget` would delete, subagents included, and those that it would skip. */
+export async function previewForgetting(
+  context: Context,
+  { ids }: { ids: string[] },
+): Promise<Report & { sessions: { id: string; title: string | null }[] }> {
+  const { held, departed, proposal, withDepartedSubagents } = await planForgetting(context, ids);
+  const going = withDepartedSubagents(new Set([...departed, ...proposal.plan.remove.map(({ id }) => id)]));
+  const titles = new Map<string, string | undefined>();
+  for (const { id, title } of await candidatesIn(context, ['store', 'archive', 'past']))
+    if (going.has(id)) titles.set(id, titles.get(id) ?? title());
+  return { ...held, sessions: [...going].sort().map((id) => ({ id, title: titles.get(id) ?? null })) };
+}
+
+/**
+ * For privacy: the sessions' folders and their subagents', their trash, archives and index entries, and their titles.
+ * Run again after a kill or a failure, it takes what was left.
+ */
+export function forget(context: Context, { ids }: { ids: string[] }): Promise<Forgetting> {
+  const { store } = context;
+  return changeStore(context, async () => {
+    const { held, departed, unknown, proposal, withDepartedSubagents } = await planForgetting(context, ids);
+    const removal = await applyProposal(context, proposal, { operation: 'forget', permanent: true });
+
+    const reached = new Set([...(removal.cancelled ? [] : departed), ...removal.done]);
+    const going = withDepartedSubagents(reached);
+    const traced = new Set([...going, ...unknown]);
+    const erasures = await eraseTraces({ ...context, job: uncancellable }, traced);
+
+    const report = mergeReports(removal, ...erasures, held);
+    const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
+    const done = [...new Set([...report.done, ...reached])].filter((id) => going.has(id) && !troubled.has(id));
+    return {
+      ...report,
+      done,
+      partlyForgotten: removal.done.filter((id) => troubled.has(id)),
+      unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
+      counts: { ...countKinds([]), session: done.length },
+      awaitsCompacting: removal.awaitsCompacting && removal.done.length > 0,
+      freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
+      resumeFiles: [...traced].flatMap((id) => store.archiving?.findCompanion(id) ?? []),
+      otherFiles: [
+        ...new Set([...traced].flatMap((id) => store.archiving?.tracesOf(id) ?? [])),
+        ...copiesInLostStores(context, traced),
+      ],
+    };
+  });
+}
+
+type Erasure = Report & Journaled & { freedBytes: number };
+
+/** The folders are gone by now, so each step is tried whatever became of the others. */
+async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<Erasure[]> {
+  const { records } = context;
+  const erasures: Erasure[] = [];
+  const steps: (() => unknown)[] = [
+    async () => {
+      const items = (await listTrash(context)).filter(({ id, holder }) => ids.has(holder ?? id));
+      erasures.push(await emptyTrash(context, { items }));
+    },
+    async () => {
+      const catalog = readCatalog(records);
+      erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) }));
+    },
+    () => dropFromIndex(records, ids),
+    () => forgetInBackfill(context, ids),
+    () => {
+      // An open intent holds titles, and would bring them into the journal later.
+      const cause = settleIntent(context);
+      if (cause !== null && hasOpenIntent(context)) throw new KeeperError('unrecorded', cause);
+    },
+    () => forgetTitles(records, ids),
+  ];
+  const setbacks = { ...emptyReport(), freedBytes: 0, unrecorded: null };
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
+    }
+  }
+  return [...erasures, setbacks];
+}
+
+function copiesInLostStores(context: Context, ids: ReadonlySet<string>): string[] {
+  return lostStores(context).flatMap((target) => {
+    const catalog = readCatalog(openContext(target, context.job).records);
+    return [...ids].flatMap((id) => catalog.get(id) ?? []).map(({ path }) => path);
+  });
+}

@@ -1,0 +1,208 @@
+import { randomUUID } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { ancestorsOf, withSubagents } from '../../core/family';
+import {
+  countKinds,
+  countRows,
+  indexById,
+  type Item,
+  type KindCounts,
+  type Plan,
+  type RowCounts,
+} from '../../core/items';
+import type { Setback } from '../../core/job';
+import { spare } from '../../core/plan';
+import type { Policy, PolicyInput } from '../../core/policy';
+import type { Choices } from '../../stores/abilities';
+import { approve, describeSchedule } from '../auto-prune/approval';
+import { pageOf, titleOfItem, type Page, type PageRequest } from '../views/browse';
+import { scheduleOf, type Context } from '../context';
+import { featuresOf, type Features } from '../features';
+import { changeStore } from '../locking';
+import {
+  cautionsOf,
+  describeScope,
+  includingTracked,
+  propose,
+  proposeDelete,
+  proposeTrim,
+  type Proposal,
+  type Scope,
+} from './proposals';
+import { applyProposal, type Manner, type Removal } from './apply';
+import { spareFromSweeps } from '../auto-prune/spared';
+import { tally, type Tally } from '../views/status';
+import { applySweep, proposeSweep } from '../auto-prune/sweep';
+
+/** A proposal stays in this process, and the editor holds a token: so what is applied is what was shown. */
+export interface Preview extends Tally {
+  token: string;
+  counts: KindCounts;
+  rows: RowCounts;
+  policy: Policy;
+  policyText: string;
+  /** What auto-prune would do under this policy. */
+  scheduleText: string;
+  refused: Setback[];
+  gitProblem: string | null;
+  /** Why less is offered than the policy would take. */
+  cautions: string[];
+  features: Features;
+  sizeOutOfReach: Plan['sizeOutOfReach'];
+  /** Listed first, and not part of the tally: git tracks them, so they start unticked. */
+  tracked: number;
+}
+
+export interface PreviewRow extends Item {
+  title: string;
+  updatedAt: number | null;
+  tracked: boolean;
+  /** For a session that holds work: whether the archive has a current copy of it. */
+  kept: boolean | null;
+  /** The sessions that it is a subagent of, the nearest first. */
+  ancestors: string[];
+  parentTitle: string | null;
+}
+
+/** The user's ticks: the listed rows by id, and whether all that were not listed yet go too. */
+export interface Ticks {
+  listed: number;
+  unticked: string[];
+  rest: boolean;
+}
+
+export type Subject =
+  | ({ of: 'policy'; choices?: Choices; trial?: PolicyInput } & Scope)
+  | { of: 'delete'; ids: string[] }
+  | { of: 'trim'; id: string; keepLast: number }
+  | { of: 'sweep' };
+
+const proposals = new Map<string, Proposal>();
+
+function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
+  switch (subject.of) {
+    case 'policy':
+      return propose(
+        { ...context, target: { ...context.target, choices: subject.choices, trial: subject.trial } },
+        subject,
+      );
+    case 'delete':
+      return proposeDelete(context, subject);
+    case 'trim':
+      return proposeTrim(context, subject);
+    case 'sweep':
+      return proposeSweep(context);
+  }
+}
+
+export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
+  const proposal = await proposeFor(context, subject);
+  // A sweep never takes what git tracks, so its preview does not offer that.
+  if (subject.of === 'sweep') proposal.tracked = [];
+  const { policy, plan, refused, gitProblem, tracked } = proposal;
+  const policyText = describeScope(context, policy, subject.of === 'policy' ? subject.choices : undefined);
+  const token = randomUUID();
+  proposals.set(token, proposal);
+  return {
+    ...tally(plan.remove),
+    counts: countKinds(plan.remove),
+    rows: countRows(plan.remove),
+    token,
+    policy,
+    policyText,
+    scheduleText: describeSchedule(context, scheduleOf(context), policy),
+    refused,
+    gitProblem,
+    cautions: cautionsOf(proposal),
+    features: featuresOf(context.store),
+    sizeOutOfReach: plan.sizeOutOfReach,
+    tracked: tracked.length,
+  };
+}
+
+export function closePreview(_: Context, { token }: { token: string }): void {
+  proposals.delete(token);
+}
+
+function proposalFor(token: string): Proposal {
+  const proposal = proposals.get(token);
+  if (!proposal)
+    throw new KeeperError('expired', t`The preview is no longer valid, and nothing was removed. Open it again.`);
+  return proposal;
+}
+
+/** Newest first, since a user is likeliest to untick those, and each session just before its subagents. */
+function familiesIn({ plan, tracked, sessions }: Proposal): Item[][] {
+  const items = [...plan.remove, ...tracked].reverse();
+  const [offered, byId] = [indexById(items), indexById(sessions)];
+  const families = new Map<string, Item[]>();
+  for (const item of items) {
+    const session = byId.get(item.id);
+    const head = (session && ancestorsOf(session, byId).findLast(({ id }) => offered.has(id))?.id) ?? item.id;
+    const family = families.get(head) ?? [];
+    families.set(head, family);
+    if (head === item.id) family.unshift(item);
+    else family.push(item);
+  }
+  return [...families.values()];
+}
+
+/** A page is made longer rather than part a session from its subagents. */
+export function previewRows(context: Context, request: PageRequest & { token: string }): Promise<Page<PreviewRow>> {
+  const proposal = proposalFor(request.token);
+  const sessions = indexById(proposal.sessions);
+  const tracked = new Set(proposal.tracked);
+  const families = familiesIn(proposal);
+  const end = families.reduce((sum, { length }) => (sum < request.offset + request.limit ? sum + length : sum), 0);
+  return pageOf(context, families.flat(), { offset: request.offset, limit: end - request.offset }, (item) => {
+    const session = sessions.get(item.id);
+    const ancestors = session ? ancestorsOf(session, sessions).map(({ id }) => id) : [];
+    return {
+      ...item,
+      title: titleOfItem(context, item),
+      updatedAt: session?.updatedAt ?? null,
+      tracked: tracked.has(item),
+      kept: session?.holdsWork ? session.copy === 'current' : null,
+      ancestors,
+      parentTitle: ancestors[0] === undefined ? null : context.store.titleOf(ancestors[0]),
+    };
+  });
+}
+
+/** A session that stays keeps its subagents. */
+function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Proposal {
+  const tracked = new Set(proposal.tracked);
+  const unlisted = familiesIn(proposal)
+    .flat()
+    .slice(listed)
+    .filter((item) => !rest || tracked.has(item));
+  const staying = new Set([...unticked, ...unlisted.map(({ id }) => id)]);
+  for (const { id } of withSubagents(proposal.sessions, staying)) staying.add(id);
+  const all = includingTracked(proposal);
+  return { ...all, plan: spare(all.plan, staying) };
+}
+
+export const tickedIn = (token: string, ticks: Ticks): Proposal => asTicked(proposalFor(token), ticks);
+
+export function applyPreview(
+  context: Context,
+  { token, ticks, ...manner }: { token: string; ticks: Ticks } & Manner,
+): Promise<Removal> {
+  return applyProposal(context, tickedIn(token, ticks), manner);
+}
+
+/** Turns auto-prune on under the policy that the preview showed, and runs it as the first sweep. */
+export function approvePreview(context: Context, { token, ticks }: { token: string; ticks: Ticks }): Promise<Removal> {
+  const shown = proposalFor(token);
+  const proposal = asTicked(shown, ticks);
+  return changeStore(context, async () => {
+    const going = new Set(proposal.plan.remove);
+    spareFromSweeps(
+      context,
+      shown.plan.remove.flatMap((item) => (going.has(item) ? [] : item.id)),
+    );
+    await approve(context, proposal.policy);
+    return applySweep(context, proposal);
+  });
+}

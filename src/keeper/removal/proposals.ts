@@ -1,0 +1,144 @@
+import { t } from '@vscode/l10n';
+import { withSubagents } from '../../core/family';
+import { oldestFirst, sessionItem, type Item, type Plan, type Session } from '../../core/items';
+import { noteSetback, type Setback } from '../../core/job';
+import { emptyPlan, protectionOf } from '../../core/plan';
+import type { Policy } from '../../core/policy';
+import { refusal } from '../../core/wording/refusals';
+import { oneLine } from '../../core/text';
+import { isoTime } from '../../core/times';
+import type { Choices } from '../../stores/abilities';
+import type { Note } from '../../stores/store';
+import { folderEntry } from '../archive/catalog';
+import { hashEntries } from '../archive/contents';
+import { momentOf, type Context } from '../context';
+import { onlyByOwner, unsupported } from '../features';
+import { select } from '../ids/select';
+import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from '../survey';
+
+/** A plan as it was shown to the user, with the sessions that it was made from. */
+export interface Proposal extends SortedPlan {
+  policy: Policy;
+  sessions: Session[];
+  /** Asked for by name, but protected or unknown. */
+  refused: Setback[];
+  notes?: Note[];
+}
+
+export interface Scope {
+  sessions: boolean;
+  leftovers: boolean;
+}
+
+export function findLeftovers(
+  context: Context,
+  { sessions, policy, catalog }: Survey,
+  forRemoval = false,
+): Promise<Item[]> {
+  const { store } = context;
+  const keptElsewhere = [
+    ...catalog.keys(),
+    ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
+  ];
+  const archivedHash = async (id: string, name: string): Promise<string | undefined> => {
+    const copy = catalog.get(id)?.[0];
+    return copy && (await hashEntries(copy.path, context.job)).get(`${folderEntry(id)}/${name}`);
+  };
+  return (
+    store.leftovers?.({ ...momentOf(context, policy), sessions, keptElsewhere, archivedHash, forRemoval }) ??
+    Promise.resolve([])
+  );
+}
+
+/** What the policy removes: sessions, leftover files, or both. */
+export async function propose(context: Context, scope: Scope): Promise<Proposal> {
+  return proposeFrom(context, await strictSurvey(context), scope);
+}
+
+/** The same from a survey already made, which must have no blocker. */
+export async function proposeFrom(context: Context, surveyed: Survey, scope: Scope): Promise<Proposal> {
+  const { policy, sessions } = surveyed;
+  const nothing: SortedPlan = { plan: emptyPlan(), tracked: [], gitProblem: null };
+  const pruned = scope.sessions ? surveyed : nothing;
+
+  // A file inside a session that goes anyway goes with it.
+  const going = new Set([...pruned.plan.remove, ...pruned.tracked].map(({ id }) => id));
+  const found = scope.leftovers ? await findLeftovers(context, surveyed) : [];
+  const remove = found.filter(({ id }) => !going.has(id) && !id.split('/').some((part) => going.has(part)));
+  const cleaned = await setTrackedAside(context, { ...nothing.plan, remove });
+  return {
+    policy,
+    sessions,
+    refused: [],
+    notes: surveyed.notes,
+    plan: {
+      ...pruned.plan,
+      keep: [...pruned.plan.keep, ...cleaned.plan.keep],
+      remove: [...cleaned.plan.remove, ...pruned.plan.remove],
+    },
+    tracked: [...cleaned.tracked, ...pruned.tracked],
+    gitProblem: pruned.gitProblem ?? cleaned.gitProblem,
+  };
+}
+
+export const proposePrune = (context: Context): Promise<Proposal> =>
+  propose(context, { sessions: true, leftovers: false });
+
+/** The named sessions and their subagents, whatever the policy says, unless they are protected. */
+export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
+  if (context.store.handover) throw onlyByOwner(context.store);
+  const { policy, sessions } = await strictSurvey(context);
+  const { chosen, report } = select(sessions, ids);
+  const removable = (session: Session): boolean => {
+    const protection = protectionOf(session);
+    if (protection) noteSetback(report, session.id, refusal(protection));
+    return protection === null;
+  };
+  const parents = new Set(chosen.filter(removable).map(({ id }) => id));
+  const named = new Set(ids);
+  const remove = withSubagents(sessions, parents)
+    .filter((session) => parents.has(session.id) || (!named.has(session.id) && removable(session)))
+    .sort(oldestFirst)
+    .map((session) => sessionItem(session, ['chosen']));
+  const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
+  return { ...sorted, policy, sessions, refused: report.skipped };
+}
+
+/** All but the last messages of one session, unless it is protected. */
+export async function proposeTrim(
+  context: Context,
+  { id, keepLast }: { id: string; keepLast: number },
+): Promise<Proposal> {
+  const { store } = context;
+  if (!store.trim) throw unsupported(store, t`trimmed`);
+  const { policy, sessions } = await strictSurvey(context);
+  const { chosen, report } = select(sessions, [id]);
+  const remove = chosen.flatMap((session) => {
+    const protection = protectionOf(session);
+    if (protection) noteSetback(report, id, refusal(protection));
+    return protection ? [] : (store.trim?.(id, keepLast) ?? []);
+  });
+  return { ...(await setTrackedAside(context, { ...emptyPlan(), remove })), policy, sessions, refused: report.skipped };
+}
+
+/** The same proposal with the items that git tracks ticked as well. */
+export function includingTracked(proposal: Proposal): Proposal {
+  const { plan, tracked } = proposal;
+  const keep = plan.keep.filter(({ reasons }) => !reasons.includes('tracked'));
+  return { ...proposal, tracked: [], plan: { ...plan, keep, remove: [...plan.remove, ...tracked] } };
+}
+
+/** The policy in words, or the cutoff and the parts that stand in its place. */
+export function describeScope({ store }: Context, policy: Policy, { before, only }: Choices = {}): string {
+  const limits = before === undefined ? store.describePolicy(policy) : t`keep what is from ${isoTime(before)} or later`;
+  const parts = store.parts?.filter(({ id }) => only?.includes(id)).map(({ label }) => label.toLowerCase());
+  return parts?.length ? t`${limits}; only ${parts.join(', ')}` : limits;
+}
+
+/** Notes that have no remedy tell why something is kept. */
+export const cautionsOf = ({ notes = [], plan }: { notes?: Note[]; plan: Plan }): string[] => [
+  ...notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`))),
+  ...(plan.remove.some(({ kind }) => kind === 'lock')
+    ? [t`Stale locks skip the trash, and Undo leaves them out.`]
+    : []),
+];

@@ -1,0 +1,132 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { withSubagents } from '../../core/family';
+import type { Session } from '../../core/items';
+import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { isWhole, type Leaving, type Left } from '../../core/wording/stop-managing';
+import { entriesOf } from '../../system/files';
+import { archiveFolder } from '../archive/catalog';
+import { listArchive } from '../archive/listing';
+import { restoreArchived } from '../archive/restoring';
+import { isKeptCopied, keepsEverything, refreshCopies } from '../archive/upkeep';
+import { BackfillFiles } from '../backfill/files';
+import { momentOf, type Context } from '../context';
+import { changeStore } from '../locking';
+import type { PinRecord } from '../records/store-records';
+import { indexBytes } from '../search/shard-file';
+import { tally, tallyTrash } from '../views/status';
+import { survey } from '../survey';
+import { emptyTrash, listTrash } from './trash';
+
+const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
+  const pins = records.pins();
+  return withSubagents(sessions, new Set(pins.keys())).filter(({ id, pin }) =>
+    pins.has(id) ? pin?.by !== 'owner' : pin?.by === 'parent',
+  );
+};
+
+export async function previewLeaving(context: Context): Promise<Leaving> {
+  const { store, records } = context;
+  const { sessions, catalog, policy } = await survey(context);
+  const archived = listArchive(context, sessions, catalog);
+  const present = new Set(sessions.map(({ id }) => id));
+  const marked = new Set(withOurMarkers(context, sessions).map(({ id }) => id));
+  const doomed = await store.pinMarkers?.atRiskWithout(marked, momentOf(context, policy));
+  const exposed = sessions.filter(({ id, holdsWork }) => holdsWork && doomed?.has(id));
+  const willBeCopied = isKeptCopied(context);
+  return {
+    trash: tallyTrash(await listTrash(context)),
+    indexBytes: indexBytes(records),
+    pins: [...records.pins().keys()],
+    atRisk: {
+      count: exposed.length,
+      copied: exposed.filter((session) => session.copy === 'current' || willBeCopied(session)).length,
+    },
+    keepsEverything: keepsEverything(context),
+    ownSettings: store.ownSettings?.file ?? null,
+    archive: { ...tally(archived), folder: archiveFolder(records) },
+    restorable: [...catalog.keys()].filter((id) => !present.has(id)),
+  };
+}
+
+/** What the user saw in the preview, and the archived sessions to bring back. */
+interface Agreed {
+  batches: string[];
+  pins: string[];
+  restore: string[];
+}
+
+async function assertAsPreviewed(context: Context, agreed: Agreed): Promise<void> {
+  const { batches } = tallyTrash(await listTrash(context));
+  const [seenPins, seenBatches] = [new Set(agreed.pins), new Set(agreed.batches)];
+  if (
+    batches.some((batch) => !seenBatches.has(batch)) ||
+    [...context.records.pins().keys()].some((id) => !seenPins.has(id))
+  )
+    throw new KeeperError('changed', t`The pins or the trash have changed since the preview. Nothing was done.`);
+  for (const [batch, cause] of context.store.trash.unreadable)
+    throw new KeeperError('unreadable', t`The trash batch ${batch} cannot be emptied: ${errorSentence(cause)}`);
+}
+
+/** Fills in `left`. Each step runs only if those before it were whole, and those that cannot be taken back come last. */
+async function withdraw(context: Context, { batches, restore }: Agreed, left: Left): Promise<void> {
+  const { store, records, job } = context;
+  const stops = (step: Report): boolean => !isWhole(Object.assign(left, mergeReports(left, { ...step, done: [] })));
+
+  if (store.archiving && stops(await refreshCopies(context))) return;
+  const marked = withOurMarkers(context, (await survey(context)).sessions);
+  // Before the restore, which must judge the owner's count as it will be. After a kill, the record puts them back.
+  if (stops(await changeEach(marked, job, ({ id }) => store.pinMarkers?.lift(id, false)))) return;
+  records.savePins(new Map());
+  if (restore.length > 0) {
+    const restored = await restoreArchived(context, { items: restore.map((id) => ({ id })) });
+    Object.assign(left, { done: restored.done, pinned: restored.pinned });
+    if (stops(restored)) return;
+  }
+  const emptied = await emptyTrash(context, { batches });
+  left.purged = emptied.done.length;
+  if (stops(emptied)) return;
+  store.trash.dismantle();
+  deleteRecords(context);
+}
+
+function deleteRecords({ store, records }: Context): void {
+  const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
+    (folder) => entriesOf(folder).length > 0,
+  );
+  if (kept.length === 0) return fs.rmSync(records.folder, { recursive: true, force: true });
+  // So that the archive can still be found if the project goes.
+  const { kind, root, name } = store.ref;
+  records.identity.write({ store: { kind, root, name }, left: true });
+  kept.push(records.identity.path);
+  for (const entry of entriesOf(records.folder))
+    if (!kept.includes(records.pathOf(entry.name)))
+      fs.rmSync(records.pathOf(entry.name), { recursive: true, force: true });
+}
+
+/**
+ * Takes our traces out of a store, and our records of it out of the data folder. Archives and backfill stay: they may be
+ * the only copy. If a step fails, the pins are put back and the store stays managed.
+ */
+export function leave(context: Context, agreed: Agreed): Promise<Left> {
+  const { store, records } = context;
+  return changeStore(context, async () => {
+    await assertAsPreviewed(context, agreed);
+    const pins = records.pins();
+    const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
+    const noteError = (error: unknown): void => {
+      if (errorCode(error) === 'cancelled') left.cancelled = true;
+      else noteSetback(left, store.ref.name, error);
+    };
+    await withdraw(context, agreed, left).catch(noteError);
+    if (!isWhole(left)) await putPinsBack(context, pins).catch(noteError);
+    return left;
+  });
+}
+
+async function putPinsBack(context: Context, pins: ReadonlyMap<string, PinRecord>): Promise<void> {
+  const present = context.records.pins();
+  if ([...pins.keys()].some((id) => !present.has(id))) context.records.savePins(new Map([...present, ...pins]));
+  await survey({ ...context, job: uncancellable });
+}

@@ -1,0 +1,211 @@
+import { t } from '@vscode/l10n';
+import { compareText, countKinds, indexById, totalBytes, type Item, type KindCounts } from '../../core/items';
+import { noteSetback, type Report } from '../../core/job';
+import { Refusal, unlessDiskFails } from '../../core/errors';
+import type { ShieldedReport } from '../../stores/abilities';
+import type { TrashEntry } from '../../stores/store';
+import type { Copy } from '../archive/catalog';
+import { momentOf, type Context } from '../context';
+import { journaled, type Intent, type Journaled } from '../records/intent';
+import { readJournal } from '../records/journal';
+import { changeStore } from '../locking';
+import { recordShieldingPins } from '../pins/markers';
+import { coverSubagents } from '../pins/pins';
+import type { RemovalRecord } from '../records/store-records';
+import { spareFromSweeps } from '../auto-prune/spared';
+import { survey } from '../survey';
+
+const TITLED_IN_JOURNAL = 50;
+
+export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | 'rows'> {
+  bytes: number | null;
+  reasons: string[];
+  copied?: boolean;
+  /** Both are `null` for trash that we have no record of, which never expires. */
+  removedAt: number | null;
+  expiresAt: number | null;
+}
+
+export const isKeptElsewhere = ({ id, copied }: TrashItem, catalog: ReadonlyMap<string, Copy[]>): boolean =>
+  copied === true && catalog.get(id)?.[0]?.isAsWritten === true;
+
+/** Picks from the trash. An empty choice is all of it. */
+export interface TrashChoice {
+  batches?: string[];
+  /** Without a batch, the id's latest removal. */
+  items?: { id: string; batch?: string }[];
+}
+
+/** The latest removal first. */
+export async function listTrash({ store, records, job }: Context): Promise<TrashItem[]> {
+  const batches = new Map<string, { record?: RemovalRecord; items: Map<string, RemovalRecord['items'][number]> }>();
+  const items: TrashItem[] = [];
+  for (const entry of store.trash.list()) {
+    await job.pause();
+    if (!batches.has(entry.batch)) {
+      const record = records.removal(entry.batch).peek();
+      batches.set(entry.batch, { record, items: indexById(record?.items ?? []) });
+    }
+    const batch = batches.get(entry.batch);
+    const recorded = batch?.items.get(entry.partOf ?? entry.id);
+    if (batch?.record && recorded) {
+      const { removedAt, expiresAt } = batch.record;
+      const part = entry.partOf !== undefined && {
+        bytes: await store.trash.sizeOf(entry, job),
+        title: undefined,
+        rows: undefined,
+      };
+      items.push({
+        ...recorded,
+        ...entry,
+        ...part,
+        removedAt: Date.parse(removedAt),
+        expiresAt: Date.parse(expiresAt),
+      });
+    } else {
+      items.push({
+        ...entry,
+        bytes: await store.trash.sizeOf(entry, job),
+        reasons: [],
+        removedAt: null,
+        expiresAt: null,
+      });
+    }
+  }
+  return items.sort((a, b) => (b.removedAt ?? 0) - (a.removedAt ?? 0) || compareText(b.id, a.id));
+}
+
+export function chooseTrash(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {
+  if (!batches && !items) return [...trash];
+  const wholeBatches = new Set(batches);
+  const wanted = new Set(items?.map(({ id, batch = '' }) => `${batch}/${id}`));
+  return trash.filter(
+    ({ batch, id }) => wholeBatches.has(batch) || wanted.has(`${batch}/${id}`) || wanted.delete(`/${id}`),
+  );
+}
+
+function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }: TrashChoice): void {
+  const found = new Set(chosen.map(({ id }) => id));
+  for (const { id } of items) {
+    if (!found.has(id)) noteSetback(report, id, new Refusal('missing', t`It is not in the trash.`));
+  }
+}
+
+/** Journal items for what leaves the trash. Titles are read now, while there is still something to read. */
+function leaving(context: Context, chosen: readonly TrashItem[], reasons: string[]): Intent['items'] {
+  return chosen.map(({ id, kind, bytes, batch, holder, rows, title: recorded }, position) => {
+    const title =
+      recorded ?? (kind === 'session' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined);
+    return { id, kind, bytes, batch, reasons, title, holder, rows };
+  });
+}
+
+export interface Restoration extends ShieldedReport, Journaled {
+  stillAtRisk: number;
+  /** Why Undo found nothing to put back. */
+  whyNothing?: string;
+  counts: KindCounts;
+}
+
+/** `last` is Undo: the latest removal of which anything is still in the trash. */
+export async function restoreFromTrash(context: Context, choice: TrashChoice | 'last'): Promise<Restoration> {
+  const { store } = context;
+  const result = await changeStore(context, async () => {
+    const trash = await listTrash(context);
+    const latest = trash[0]?.removedAt == null ? [] : [trash[0].batch];
+    // Undo must not pass over the latest removal and restore an earlier one.
+    const [blocked] = [...store.trash.unreadable].filter(
+      ([batch]) => batch > (latest[0] ?? '') && context.records.removal(batch).peek(),
+    );
+    if (choice === 'last' && blocked) throw blocked[1];
+    const wanted = choice === 'last' ? { batches: latest } : choice;
+    const chosen = chooseTrash(trash, wanted);
+    spareFromSweeps(
+      context,
+      chosen.map(({ id }) => id),
+    );
+
+    const reason = t`Restored from the trash; ${store.owner} would have deleted it`;
+    const intent: Intent = { operation: 'restore', to: 'store', items: leaving(context, chosen, ['chosen']) };
+    const { moved, ...report } = await journaled(context, intent, () =>
+      store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),
+    );
+    noteAbsent(report, chosen, wanted);
+    dropSpentRecords(context);
+    recordShieldingPins(context, report.pinned, reason);
+    const counts = countKinds(moved);
+    const whyNothing = chosen.length === 0 && wanted.batches ? explainNothingToUndo(context, trash, choice) : undefined;
+    return { ...report, whyNothing, counts: { ...counts, rows: counts.rows - (report.rowsLeft ?? 0) } };
+  });
+  await coverSubagents(context, result.pinned);
+  return { ...result, stillAtRisk: await countAtRisk(context, result.done) };
+}
+
+function explainNothingToUndo({ records }: Context, trash: readonly TrashItem[], choice: TrashChoice | 'last'): string {
+  if (choice !== 'last')
+    return t`There is nothing to undo: those items have since been restored, or deleted from the trash.`;
+  if (trash.length > 0)
+    return t`There is nothing to undo: Session Keeper has no record of removing what is in the trash. You can restore those items one by one.`;
+  const last = readJournal(records).entries.find(
+    ({ operation }) => operation !== 'compact' && operation !== 'vanished',
+  );
+  if (!last) return t`There is nothing to undo: Session Keeper has removed nothing from this store.`;
+  if (last.operation === 'expire') return t`There is nothing to undo: the last removal has expired from the trash.`;
+  if (last.operation === 'empty-trash') return t`There is nothing to undo: the trash was emptied.`;
+  if (last.to === 'store') return t`There is nothing to undo: what was in the trash has already been restored.`;
+  if (last.to === 'archive')
+    return t`There is nothing to undo: the last removal went to the archive. You can restore it from there.`;
+  return last.to === 'trash' && last.items.some(({ kind }) => kind !== 'lock')
+    ? t`There is nothing to undo: something else has emptied the trash.`
+    : t`There is nothing to undo: the last removal was permanent.`;
+}
+
+/** Where the owner knows no pins, we can only warn. */
+async function countAtRisk(context: Context, ids: readonly string[]): Promise<number> {
+  if (context.store.pinMarkers || ids.length === 0 || context.job.signal.aborted) return 0;
+  const restored = new Set(ids);
+  return (await survey(context)).sessions.filter(({ id, risk }) => risk !== null && restored.has(id)).length;
+}
+
+export interface Purge extends Report, Journaled {
+  counts: KindCounts;
+  freedBytes: number;
+}
+
+export function emptyTrash(context: Context, choice: TrashChoice): Promise<Purge> {
+  return changeStore(context, async () => {
+    const chosen = chooseTrash(await listTrash(context), choice);
+    const report = await purge(context, chosen, 'empty-trash', 'chosen');
+    noteAbsent(report, chosen, choice);
+    return report;
+  });
+}
+
+export const expiredIn = (trash: readonly TrashItem[], now: number): TrashItem[] =>
+  trash.filter(({ expiresAt }) => expiresAt !== null && expiresAt <= now);
+
+export function expireTrash(context: Context): Promise<Purge> {
+  return changeStore(context, async () =>
+    purge(context, expiredIn(await listTrash(context), context.now), 'expire', 'expired'),
+  );
+}
+
+async function purge(
+  context: Context,
+  chosen: readonly TrashItem[],
+  operation: Intent['operation'],
+  reason: string,
+): Promise<Purge> {
+  const intent: Intent = { operation, to: 'nowhere', items: leaving(context, chosen, [reason]) };
+  const { moved, ...report } = await journaled(context, intent, () => context.store.trash.purge(chosen, context.job));
+  dropSpentRecords(context);
+  return { ...report, counts: countKinds(moved), freedBytes: report.freedBytes ?? totalBytes(moved) };
+}
+
+/** The caller holds the store's lock, so no removal is between its record and its first move. */
+export function dropSpentRecords({ store, records }: Context): void {
+  const inUse = new Set([...store.trash.list().map(({ batch }) => batch), ...store.trash.unreadable.keys()]);
+  for (const batch of records.recordedBatches()) {
+    if (!inUse.has(batch) && records.removal(batch).peek()) unlessDiskFails(() => records.removal(batch).delete());
+  }
+}

@@ -1,0 +1,292 @@
+import { createHash } from 'node:crypto';
+import {
+  GROUPS,
+  placeSessions,
+  sessionOrder,
+  type GroupId,
+  type Placeable,
+  type Placement,
+  type SortOrder,
+} from '../../core/groups';
+import { indexById, type Item, type Plan, type Reason, type Session } from '../../core/items';
+import { isWorkAtRisk, protectionOf } from '../../core/plan';
+import { MINUTE } from '../../core/times';
+import type { Store } from '../../stores/store';
+import { loosenApproval } from '../auto-prune/approval';
+import { listArchive, type ArchivedRow } from '../archive/listing';
+import { isKeptCopied } from '../archive/upkeep';
+import type { Context } from '../context';
+import { statusOf, type Status } from './status';
+import { survey, type Survey } from '../survey';
+import { isKeptElsewhere, listTrash, type TrashItem } from '../removal/trash';
+
+const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =>
+  state === 'live' || Math.abs(now - (updatedAt ?? 0)) < MINUTE;
+
+export interface Overview extends Status {
+  groups: { id: GroupId; count: number }[];
+  /** An agent is at work, so sizes and the order of rows keep changing. */
+  isBeingWritten: boolean;
+  /** Differs whenever any row would. */
+  revision: string;
+}
+
+export interface Row extends Session {
+  title: string;
+  path: string;
+  due: boolean;
+  /** The archive has all of it, or has a copy that follows it as it grows. */
+  kept: boolean;
+  isGrowing: boolean;
+  reasons: Reason[];
+  resumable: boolean;
+}
+
+/** A row of the sidebar: a session in the store, or a copy with history that the store does not have. */
+export type SidebarRow = { children: number } & ({ session: Row } | { copy: ArchivedRow; isEarlier: boolean });
+
+export interface TrashRow extends TrashItem {
+  title: string;
+  path: string;
+  /** The archive has a whole copy. */
+  kept: boolean;
+}
+
+export interface PageRequest {
+  offset: number;
+  limit: number;
+}
+
+export interface Page<T> {
+  rows: T[];
+  total: number;
+}
+
+type Member = Placeable & ({ session: Session } | { copy: ArchivedRow });
+
+/** The last overview's lists, from which its pages are cut. */
+interface Listing {
+  sessions: Session[];
+  /** By group id for top rows, and by `/` and the parent's id for nested ones. */
+  members: Map<string, Member[]>;
+  /** By session id, the copies that hold history which the session's own row lacks. */
+  earlier: Map<string, ArchivedRow[]>;
+  plan: Plan;
+  /** Made when a page first needs it. */
+  verdicts?: Map<string, Item>;
+  due: Set<string>;
+  trash: TrashItem[];
+  archive: ArchivedRow[];
+  catalog: Survey['catalog'];
+  /** A title costs a read of the log, so it is remembered until the session changes. */
+  titles: Map<string, { fingerprint: string; title: string }>;
+}
+
+const listings = new WeakMap<Store, Listing>();
+
+function addTo<T>(lists: Map<string, T[]>, key: string, member: T): void {
+  const list = lists.get(key) ?? [];
+  lists.set(key, list);
+  list.push(member);
+}
+
+export async function overview(
+  context: Context,
+  { fresh, changed }: { fresh?: boolean; changed?: string[] },
+): Promise<Overview> {
+  const { store, now } = context;
+  if (fresh) store.forget();
+  const surveyed = await survey(context, changed);
+  if (!surveyed.blocker) await loosenApproval(context, surveyed.policy);
+  const trash = await listTrash(context);
+  const status = await statusOf(context, surveyed, trash);
+  const { sessions, plan, catalog } = surveyed;
+  const archive = listArchive(context, sessions, catalog);
+
+  const due = new Set(status.blocked === null ? plan.remove.map(({ id }) => id) : []);
+  const { listed, earlier } = oneRowEach(context, { sessions, archive, trash }, !status.ownerMayDelete);
+  const placements = placeSessions(listed, now);
+  const members = new Map<string, Member[]>();
+  for (const { member, group, under } of placements) addTo(members, under === null ? group : `/${under}`, member);
+  const titles = (fresh ? undefined : listings.get(store)?.titles) ?? new Map<string, never>();
+  listings.set(store, { sessions, members, earlier, plan, due, trash, archive, catalog, titles });
+
+  const revision = createHash('sha1')
+    .update(JSON.stringify([status.policy, status.readOnly, status.blocked, status.trash, status.archive]))
+    .update([...context.records.pinsForDisplay().keys()].join())
+    .update(placements.map(({ group }) => group).join())
+    .update(
+      sessions
+        .map(
+          ({ id, fingerprint, state, copy, pin }) =>
+            `${fingerprint}${state}${copy ?? ''}${pin?.reason ?? ''}${due.has(id) ? '!' : ''}`,
+        )
+        .join(),
+    )
+    .digest('hex');
+  const isBeingWritten = sessions.some((session) => isGrowing(session, now));
+  return { ...status, groups: countGroups(placements), isBeingWritten, revision };
+}
+
+/** A session has one row: in the store, else in the trash, else for its latest copy. */
+function oneRowEach(
+  { store }: Context,
+  { sessions, archive, trash }: Pick<Listing, 'sessions' | 'archive' | 'trash'>,
+  warnsOfRisk: boolean,
+): { listed: Member[]; earlier: Listing['earlier'] } {
+  const present = new Set(sessions.map(({ id }) => id));
+  const trashed = new Set(trash.map(({ id }) => id));
+  const onlyArchived = new Map<string, ArchivedRow>();
+  const earlier = new Map<string, ArchivedRow[]>();
+  for (const copy of archive.toSorted((a, b) => b.generation - a.generation)) {
+    const { id, inStore, earlierParts, problem } = copy;
+    if (!present.has(id) && !onlyArchived.has(id) && !trashed.has(id)) onlyArchived.set(id, copy);
+    else if (!inStore || earlierParts > 0 || problem !== null) addTo(earlier, id, copy);
+  }
+  const parentOf = (id: string): string | null =>
+    onlyArchived.size === 0
+      ? null
+      : (store.archiving?.parentsOf(id).find((each) => present.has(each) || onlyArchived.has(each)) ?? null);
+  const listed = [
+    ...sessions.map((session): Member => {
+      const { id, parentId, updatedAt, bytes, pin } = session;
+      const isAtRisk = warnsOfRisk && isWorkAtRisk(session);
+      return { id, parentId: parentId ?? parentOf(id), updatedAt, bytes, isAtRisk, isPinned: pin !== null, session };
+    }),
+    ...Array.from(onlyArchived.values(), (copy): Member => {
+      const { id, updatedAt, bytes, pinned } = copy;
+      return { id, parentId: parentOf(id), updatedAt, bytes, isAtRisk: false, isPinned: pinned, copy };
+    }),
+  ];
+  return { listed, earlier };
+}
+
+function countGroups(placements: readonly Placement<Member>[]): Overview['groups'] {
+  return GROUPS.flatMap((id) => {
+    // A subagent that is safe is shown under a parent at risk, but is not counted as at risk.
+    const count = placements.filter(({ group, member }) => group === id && (id !== 'atRisk' || member.isAtRisk)).length;
+    return count > 0 ? { id, count } : [];
+  });
+}
+
+async function listingOf(context: Context): Promise<Listing> {
+  if (!listings.has(context.store)) await overview(context, {});
+  return listings.get(context.store) as Listing;
+}
+
+const filters = {
+  all: () => true,
+  pinned: ({ pin }: Session) => pin !== null,
+  removable: (session: Session) => protectionOf(session) === null,
+  abandoned: ({ state }: Session) => state === 'abandoned',
+};
+
+export type SessionFilter = keyof typeof filters;
+
+export async function rows(
+  context: Context,
+  request: PageRequest & { source: { filter: SessionFilter }; order: SortOrder },
+): Promise<Page<Row>> {
+  const listing = await listingOf(context);
+  const sessions = listing.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
+  return pageOf(context, sessions, request, rowMaker(context, listing));
+}
+
+export type SidebarSource = { groups: GroupId[] } | { parent: string } | { ids: string[] };
+
+/** Sessions named in `selected` are included even if they lie beyond the page. */
+export async function sidebarRows(
+  context: Context,
+  {
+    source,
+    order,
+    limit,
+    selected = [],
+  }: { source: SidebarSource; order: SortOrder; limit: number; selected?: string[] },
+): Promise<Page<SidebarRow>> {
+  const listing = await listingOf(context);
+  const { members, earlier } = listing;
+  const rowOf = rowMaker(context, listing);
+  const keys = 'groups' in source ? source.groups : 'parent' in source ? [`/${source.parent}`] : [...members.keys()];
+  const named = new Set('ids' in source ? source.ids : selected);
+  const sorted = keys
+    .flatMap((key) => members.get(key) ?? [])
+    .filter(({ id }) => !('ids' in source) || named.has(id))
+    .sort(sessionOrder(order));
+  const all = [...sorted, ...('parent' in source ? (earlier.get(source.parent) ?? []) : [])];
+  const shown = all.filter(({ id }, position) => position < limit || named.has(id));
+  const page = await pageOf(context, shown, { offset: 0, limit: Infinity }, (member): SidebarRow => {
+    if ('generation' in member) return { copy: member, isEarlier: true, children: 0 };
+    const children = (members.get(`/${member.id}`)?.length ?? 0) + (earlier.get(member.id)?.length ?? 0);
+    return 'session' in member
+      ? { session: rowOf(member.session), children }
+      : { copy: member.copy, isEarlier: false, children };
+  });
+  return { ...page, total: all.length };
+}
+
+function rowMaker(context: Context, listing: Listing): (session: Session) => Row {
+  const { store } = context;
+  const { plan, due, titles } = listing;
+  const verdicts = (listing.verdicts ??= indexById([...plan.keep, ...plan.remove]));
+  const isCopiedAgain = isKeptCopied(context);
+  return (session) => {
+    const { id, fingerprint, copy, state } = session;
+    const known = titles.get(id);
+    const title = known?.fingerprint === fingerprint ? known.title : store.titleOf(id);
+    titles.set(id, { fingerprint, title });
+    return {
+      ...session,
+      title,
+      path: store.pathOf({ id, kind: 'session' }),
+      resumable: Boolean(store.transcripts?.resumeCommand?.(id)),
+      due: due.has(id),
+      isGrowing: isGrowing(session, context.now),
+      kept: copy === 'current' || (copy === 'behind' && state === 'live' && isCopiedAgain(session)),
+      reasons: verdicts.get(id)?.reasons ?? [],
+    };
+  };
+}
+
+export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
+  const { trash, catalog } = await listingOf(context);
+  return pageOf(context, trash, request, (item) => ({
+    ...item,
+    title: titleOfItem(context, item),
+    path: context.store.trash.pathOf(item),
+    kept: isKeptElsewhere(item, catalog),
+  }));
+}
+
+export async function archiveRows(
+  context: Context,
+  request: PageRequest & { only?: 'deletable' | 'restorable' },
+): Promise<Page<ArchivedRow>> {
+  const { only } = request;
+  const all = (await listingOf(context)).archive.filter(
+    (row) => !only || (only === 'deletable' ? row.deletable : !row.inStore),
+  );
+  return pageOf(context, all, request, (row) => row);
+}
+
+export function titleOfItem(
+  { store }: Context,
+  item: Pick<Item, 'id' | 'kind' | 'title'> & { batch?: string },
+): string {
+  return item.title ?? (item.kind === 'leftover' ? item.id : store.titleOf(item.id, item.batch));
+}
+
+/** Titles cost a read of each log, so only the rows of a page get one. */
+export async function pageOf<T, R>(
+  { job }: Context,
+  all: readonly T[],
+  { offset, limit }: PageRequest,
+  toRow: (member: T) => R,
+): Promise<Page<R>> {
+  const page: R[] = [];
+  for (const member of all.slice(offset, offset + limit)) {
+    await job.pause();
+    page.push(toRow(member));
+  }
+  return { rows: page, total: all.length };
+}

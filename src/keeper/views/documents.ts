@@ -1,0 +1,68 @@
+import { errorCode } from '../../core/errors';
+import type { Session } from '../../core/items';
+import type { Reader } from '../../stores/abilities';
+import { readCatalog } from '../archive/catalog';
+import { sourceOfCopy } from '../archive/contents';
+import { companionStampOf } from '../archive/copying';
+import { momentOf, type Context } from '../context';
+
+/** A transcript to read: a session in the store, or an archived copy that adds to it. */
+export interface Document {
+  id: string;
+  generation: number | null;
+  stamp: string;
+  updatedAt: number | null;
+  isLive: boolean;
+  /** Why none of it can be read. */
+  problem: string | null;
+  title(): string;
+  open(): Reader;
+}
+
+export const keyOf = ({ id, generation }: Pick<Document, 'id' | 'generation'>): string => `${generation ?? ''}@${id}`;
+
+async function sessionsOf(context: Context): Promise<Session[]> {
+  try {
+    return (await context.store.scan(momentOf(context, context.store.parsePolicy({})))).sessions;
+  } catch (error) {
+    if (errorCode(error) === 'unavailable') return [];
+    throw error;
+  }
+}
+
+export async function documentsOf(context: Context): Promise<Document[]> {
+  const { store, records, job } = context;
+  const { transcripts, archiving } = store;
+  if (!transcripts) return [];
+  const sessions = await sessionsOf(context);
+  const inStore = sessions.map(({ id, state, problem, contentStamp, updatedAt }): Document => ({
+    id,
+    generation: null,
+    updatedAt,
+    stamp: `${contentStamp}/${(archiving && companionStampOf(archiving, id)) ?? ''}`,
+    title: () => store.titleOf(id),
+    isLive: state === 'live',
+    problem: contentStamp === '' ? (problem ?? '') : null,
+    open: () => transcripts.open(id, job),
+  }));
+  if (!archiving) return inStore;
+
+  const stamps = new Map(sessions.map(({ id, contentStamp }) => [id, contentStamp]));
+  const archived = [...readCatalog(records).values()].flat().filter(({ id, label, earlier }) => {
+    const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findCompanion(id);
+    return label?.contentStamp !== stamps.get(id) || !label || earlier.length > 0 || hasOnlyResumeFile;
+  });
+  return [
+    ...inStore,
+    ...archived.map((copy): Document => ({
+      id: copy.id,
+      generation: copy.generation,
+      updatedAt: copy.label?.updatedAt ?? null,
+      stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
+      title: () => copy.label?.title ?? copy.id,
+      isLive: false,
+      problem: null,
+      open: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)),
+    })),
+  ];
+}

@@ -1,0 +1,183 @@
+import { t } from '@vscode/l10n';
+import { describeEstimate } from '../../core/advice';
+import { countKinds, isSession, totalBytes } from '../../core/items';
+import { formatSize } from '../../core/sizes';
+import { describeRisk } from '../../core/wording/summaries';
+import { oneLine } from '../../core/text';
+import { formatLocalTime } from '../../core/times';
+import {
+  countOf,
+  describeDisk,
+  describeKinds,
+  describeOutOfReach,
+  describePastReasons,
+  formatCount,
+  itemCount,
+  sessionCount,
+} from '../../core/wording/words';
+import { managedProblem } from '../auto-prune/approval';
+import { archiveFolder } from '../archive/catalog';
+import type { Context } from '../context';
+import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
+import { indexBytes } from '../search/shard-file';
+import type { Status } from './status';
+import { survey } from '../survey';
+import { describeHold } from '../auto-prune/sweep';
+
+// Plain-text reports, the same in a terminal and in the editor.
+
+const ITEMS_SHOWN = 50;
+
+export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
+  if (auto.problem !== undefined) return t`Unknown. ${auto.problem}`;
+  const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
+  const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
+  if (auto.hold !== null && auto.hold !== 'off') return `${state} ${describeHold(auto.hold)}`;
+  if (auto.on)
+    return auto.nextSweepAt > Date.now()
+      ? t`${state} Next sweep after ${formatLocalTime(auto.nextSweepAt)}.`
+      : t`${state} A sweep is due.`;
+  return auto.snoozedUntil === null ? state : t`${state} Not asking until ${formatLocalTime(auto.snoozedUntil)}.`;
+}
+
+export function statusFacts({ store, records }: Context, status: Status): [label: string, value: string][] {
+  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive } = status;
+  const facts: [string, string | false | null][] = [
+    [t`Store`, `${store.ref.root} (${owner})`],
+    [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
+    [t`Holds`, `${countOf(status.features.sessionKind, sessions.count)}, ${formatSize(sessions.bytes)}`],
+    [t`Trash`, !status.features.handsOver && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
+    [
+      t`Archive`,
+      archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
+    ],
+    [t`Index`, indexBytes(records) > 0 && formatSize(indexBytes(records))],
+    [
+      t`Copies`,
+      status.features.archives &&
+        (archive.keepEverything ? t`of every session that holds work` : t`of pinned sessions`),
+    ],
+    [
+      t`Disk`,
+      disk ? (status.low ? t`${describeDisk(disk)}, which is low` : describeDisk(disk)) : t`cannot be measured`,
+    ],
+    [t`Policy`, status.policyText],
+    [t`Auto-prune`, describeAuto(status)],
+    [t`Managed`, managedProblem()],
+    [
+      t`Advice`,
+      describeEstimate({
+        estimate: status.advice,
+        disk,
+        sessionKind: store.sessionKind,
+        needsCompacting: store.needsCompacting ?? false,
+      }),
+    ],
+    [t`At risk`, workAtRisk > 0 && status.features.archives && describeRisk(workAtRisk, owner)],
+    [t`Size limit`, describeOutOfReach(status)],
+    ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
+    [t`Git`, status.gitProblem],
+    [t`Read-only`, status.readOnly],
+    [t`Blocked`, status.blocked],
+  ];
+  return facts.flatMap(([label, value]) => (value ? [[label, oneLine(value)]] : []));
+}
+
+export function statusLines(context: Context, status: Status): string[] {
+  return [
+    ...statusFacts(context, status).map(([label, value]) => `${label.padEnd(11)} ${value}`),
+    '',
+    ...status.categories.map(({ label, bytes, why }) => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}  ${why}`),
+  ];
+}
+
+export interface History {
+  /** The file's path. */
+  journal: string;
+  totals: Totals;
+  entries: JournalEntry[];
+  unreadableLines: number;
+}
+
+export async function history(context: Context, limit?: number): Promise<History> {
+  // A survey notices what has vanished since the last one.
+  await survey(context);
+  return {
+    journal: journalPath(context.records),
+    totals: { ...readTotals(context.records), counted: undefined },
+    ...readJournal(context.records, limit),
+  };
+}
+
+function headline({ operation, to, items, freedBytes, interrupted }: JournalEntry, owner: string): string {
+  if (operation === 'compact') return t`Compact: freed ${formatSize(freedBytes ?? 0)}`;
+  const amountOf = (some: typeof items): string =>
+    `${describeKinds(countKinds(some))} (${formatSize(totalBytes(some))})`;
+  const [what, leftovers] = [amountOf(items), items.filter((item) => !isSession(item))];
+  const names: Record<typeof operation, string> = {
+    prune: t`Prune`,
+    delete: t`Delete`,
+    clean: t`Clean`,
+    sweep: t`Auto-prune`,
+    'free-space': t`Free Up Space`,
+    restore: t`Restore`,
+    'empty-trash': t`Empty Trash`,
+    expire: t`Trash expiry`,
+    vanished: t`Vanished`,
+    archive: t`Archive`,
+    'delete-archive': t`Delete from Archive`,
+    forget: t`Forget`,
+    trim: t`Trim`,
+  };
+  const effects: Record<JournalEntry['to'], string> = {
+    trash: items.some(({ kind }) => kind === 'lock')
+      ? t`removed ${what}, all but locks to the trash`
+      : t`moved ${what} to the trash`,
+    archive:
+      leftovers.length === 0
+        ? t`archived and removed ${what}`
+        : t`archived and removed ${amountOf(items.filter(isSession))}, and permanently deleted ${amountOf(leftovers)}`,
+    store: t`put back ${what}`,
+    nowhere: t`permanently deleted ${what}`,
+    unknown: t`${what} went without us, most likely deleted by ${owner}`,
+  };
+  return `${names[operation]}: ${effects[to]}${interrupted ? t`, and was interrupted` : ''}`;
+}
+
+/** A heading for a journal entry, and a line for each of its first items. */
+export function describeEntry(entry: JournalEntry, owner: string): { heading: string; lines: string[] } {
+  const lines = entry.items.slice(0, ITEMS_SHOWN).flatMap(({ id, bytes, reasons, title }) => {
+    const why = describePastReasons(reasons);
+    const first = `  ${formatSize(bytes).padStart(7)}  ${oneLine(title ?? id, 120)}${why && ` (${why})`}`;
+    return title === undefined ? first : [first, `${' '.repeat(11)}${oneLine(id)}`];
+  });
+  if (entry.items.length > ITEMS_SHOWN)
+    lines.push(t`  …and ${formatCount(entry.items.length - ITEMS_SHOWN)} more, all named in the journal`);
+  return { heading: `${formatLocalTime(Date.parse(entry.at))}  ${headline(entry, owner)}`, lines };
+}
+
+export function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
+  const removed = describeKinds({
+    [store.sessionKind ?? 'session']: totals.removedSessions,
+    leftover: totals.removedLeftovers,
+    rows: totals.removedRows,
+  });
+  const entryLines = (entry: JournalEntry): string[] => {
+    const { heading, lines } = describeEntry(entry, store.owner);
+    return ['', heading, ...lines];
+  };
+  return [
+    oneLine(t`History of ${store.ref.name} (${store.owner})`),
+    '',
+    t`Removed   ${removed}; ${formatCount(totals.restored)} restored since`,
+    t`Freed     ${formatSize(totals.freedBytes)}`,
+    t`Sweeps    ${formatCount(totals.sweeps)}`,
+    t`Vanished  ${countOf(store.sessionKind ?? 'session', totals.vanished)}`,
+    t`Journal   ${oneLine(journal)}`,
+    ...(unreadableLines > 0 ? [t`          Lines that could not be read: ${formatCount(unreadableLines)}`] : []),
+    ...(entries.length === 0 ? ['', t`Nothing has been removed or restored yet.`] : entries.flatMap(entryLines)),
+  ];
+}
+
+export const historyReport = async (context: Context): Promise<string[]> =>
+  historyLines(context, await history(context));

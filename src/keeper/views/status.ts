@@ -1,0 +1,127 @@
+import { t } from '@vscode/l10n';
+import { helps, isLow, type Estimate } from '../../core/advice';
+import { errorSentence } from '../../core/errors';
+import { countKinds, totalBytes, type KindCounts, type Plan } from '../../core/items';
+import { isWorkAtRisk } from '../../core/plan';
+import type { Policy } from '../../core/policy';
+import type { AutoPrune } from '../../stores/abilities';
+import type { Category, Note } from '../../stores/store';
+import { volumeOf, type Volume } from '../../system/disk';
+import { statOf } from '../../system/files';
+import { autoPruneOf, describeSchedule } from '../auto-prune/approval';
+import { filesOf } from '../archive/catalog';
+import { dueForCopy, keepsEverything } from '../archive/upkeep';
+import { BackfillFiles } from '../backfill/files';
+import type { Context } from '../context';
+import { estimateFrom } from '../low-disk/estimate';
+import { featuresOf, type Features } from '../features';
+import { readOnlyCause } from '../locking';
+import type { Survey } from '../survey';
+import { standingHold, sweepDueAt, type Hold } from '../auto-prune/sweep';
+import type { TrashItem } from '../removal/trash';
+
+export interface Tally {
+  count: number;
+  bytes: number;
+}
+
+export const tally = (things: readonly { bytes: number | null }[]): Tally => ({
+  count: things.length,
+  bytes: totalBytes(things),
+});
+
+export const tallyTrash = (trash: readonly TrashItem[]): Status['trash'] => ({
+  ...tally(trash),
+  batches: [...new Set(trash.map(({ batch }) => batch))],
+  nextExpiry: trash.reduce<number | null>(
+    (first, { expiresAt }) => (expiresAt === null ? first : Math.min(first ?? expiresAt, expiresAt)),
+    null,
+  ),
+});
+
+export interface Status {
+  owner: string;
+  features: Features;
+  notes: Note[];
+  /** The path of backfill's diary, once there is one. */
+  diary: string | null;
+  /** What Prune offers, and how many of those sessions the archive has a current copy of. */
+  due: Tally & { counts: KindCounts; kept: number };
+  storeBytes: number;
+  /** Why `storeBytes` is only a lower bound, if it is. */
+  unmeasured: string | null;
+  disk: Volume | null;
+  low: boolean;
+  policy: Policy;
+  policyText: string;
+  readOnly: string | null;
+  /** Why nothing can be removed, and `policy` is only the default. */
+  blocked: string | null;
+  sessions: Tally;
+  trash: Tally & { batches: string[]; nextExpiry: number | null };
+  categories: Category[];
+  auto: AutoPrune & { hold: Hold | null; nextSweepAt: number; description: string };
+  abandoned: number;
+  /** Sessions that are not closed, which an agent may be about to use. */
+  open: number;
+  workAtRisk: number;
+  ownerMayDelete: boolean;
+  gitProblem: string | null;
+  archive: Tally & { keepEverything: boolean; copiesDue: number };
+  advice: Estimate & { helps: boolean };
+  sizeOutOfReach: Plan['sizeOutOfReach'];
+}
+
+export async function statusOf(context: Context, survey: Survey, trash: readonly TrashItem[]): Promise<Status> {
+  const { store, records } = context;
+  const { sessions, plan, policy } = survey;
+  const disk = await volumeOf(store.ref.root);
+  const copies = [...survey.catalog.values()].flat();
+  const estimate = estimateFrom(context, survey);
+  const { diary } = new BackfillFiles(records);
+  const due = survey.blocker ? [] : plan.remove;
+  const kept = new Set(sessions.filter(({ copy }) => copy === 'current').map(({ id }) => id));
+  return {
+    owner: store.owner,
+    features: featuresOf(store),
+    diary: statOf(diary) ? diary : null,
+    notes: [
+      ...(survey.notes ?? []),
+      ...[...store.trash.unreadable.values()]
+        .slice(0, 1)
+        .map((error) => ({ text: t`Some trash cannot be read`, detail: errorSentence(error) })),
+    ],
+    due: { ...tally(due), counts: countKinds(due), kept: due.filter(({ id }) => kept.has(id)).length },
+    storeBytes: survey.bytes,
+    unmeasured: survey.unmeasured,
+    disk,
+    low: isLow(disk),
+    policy,
+    policyText: store.describePolicy(policy),
+    readOnly: readOnlyCause(context),
+    blocked: survey.blocker && errorSentence(survey.blocker),
+    sessions: tally(sessions),
+    trash: tallyTrash(trash),
+    categories: survey.categories,
+    auto: {
+      ...autoPruneOf(context),
+      hold: standingHold(context, policy),
+      nextSweepAt: sweepDueAt(context, survey.schedule),
+      description: describeSchedule(context, survey.schedule, policy),
+    },
+    abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
+    open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
+    workAtRisk: sessions.filter(isWorkAtRisk).length,
+    // Without an archive we have no remedy to offer, and a warning would only nag.
+    ownerMayDelete: !store.archiving || (records.answers.peek()?.ownerMayDelete ?? false),
+    gitProblem: survey.gitProblem,
+    archive: {
+      count: copies.length,
+      bytes: totalBytes(copies.flatMap(filesOf)),
+      keepEverything: keepsEverything(context),
+      copiesDue: dueForCopy(context, sessions, survey.catalog).length,
+    },
+    advice: { ...estimate, helps: helps(estimate, disk) },
+    sizeOutOfReach: plan.sizeOutOfReach,
+  };
+}

@@ -1,0 +1,84 @@
+import { sessionOrder } from '../../core/groups';
+import { countKinds, isSession, totalBytes, type Session } from '../../core/items';
+import type { PolicyInput } from '../../core/policy';
+import { AGE_BOUNDS, type Storage } from '../../core/wording/overview-page';
+import { DAY } from '../../core/times';
+import { errorSentence } from '../../core/errors';
+import { stampOf, statOf } from '../../system/files';
+import type { Context } from '../context';
+import { estimateOf } from '../low-disk/estimate';
+import { featuresOf } from '../features';
+import { journalPath, readJournal, totalsFile } from '../records/journal';
+import { cautionsOf } from '../removal/proposals';
+import { describeEntry, statusFacts } from './reports';
+import { statusOf } from './status';
+import { survey } from '../survey';
+import { listTrash } from '../removal/trash';
+
+const LARGEST = 8;
+const LATEST_ENTRIES = 20;
+
+type JournalSummary = Pick<Storage, 'history'> & { sweptBytes: number };
+const summaries = new Map<string, JournalSummary & { stamp: string }>();
+
+/** Remembered, since it is asked for at each move of a slider and the journal can be large. */
+function summariseJournal({ records, store }: Context): JournalSummary {
+  const file = journalPath(records);
+  const [known, stamp] = [summaries.get(file), stampOf(statOf(file))];
+  if (known?.stamp === stamp) return known;
+  const { entries } = readJournal(records);
+  const sweptBytes = totalBytes(entries.flatMap(({ operation, items }) => (operation === 'sweep' ? items : [])));
+  const history = entries.slice(0, LATEST_ENTRIES).map((entry) => describeEntry(entry, store.owner));
+  summaries.set(file, { stamp, sweptBytes, history });
+  return { sweptBytes, history };
+}
+
+/** One store for the Storage Overview, under its policy or under limits that the user is only trying. */
+export async function storage(given: Context, { trial }: { trial?: PolicyInput }): Promise<Storage> {
+  const context = { ...given, target: { ...given.target, trial } };
+  const { store, records, now } = context;
+  // While a limit is being moved, the last scan serves.
+  const surveyed = await survey(context, trial && []);
+  const { sessions, plan, policy, categories, blocker } = surveyed;
+  const going = blocker ? [] : plan.remove;
+  const due = new Set(going.filter(isSession).map(({ id }) => id));
+  const bandOf = ({ updatedAt }: Session): number =>
+    updatedAt === null ? AGE_BOUNDS.length : AGE_BOUNDS.findIndex((days) => now - updatedAt < days * DAY);
+  const { sessionKind, isDatabase, handsOver, reads } = featuresOf(store);
+  const { history, sweptBytes } = summariseJournal(context);
+  return {
+    ...{ sessionKind, isDatabase, handsOver, reads, policy, history },
+    facts: trial ? null : statusFacts(context, await statusOf(context, surveyed, await listTrash(context))),
+    policyText: store.describePolicy(policy),
+    cautions: blocker ? [errorSentence(blocker)] : cautionsOf(surveyed),
+    sizeOutOfReach: plan.sizeOutOfReach,
+    categories: categories.filter(({ bytes }) => bytes > 0).sort((a, b) => b.bytes - a.bytes),
+    ages: [...AGE_BOUNDS, null].map((_, band) => {
+      const members = sessions.filter((session) => bandOf(session) === band);
+      const doomed = members.filter(({ id }) => due.has(id));
+      return {
+        count: members.length,
+        bytes: totalBytes(members),
+        dueCount: doomed.length,
+        dueBytes: totalBytes(doomed),
+      };
+    }),
+    largest: sessions
+      .toSorted(sessionOrder('size'))
+      .slice(0, LARGEST)
+      .map(({ id, bytes, updatedAt, pin }) => ({
+        id,
+        bytes,
+        updatedAt,
+        title: store.titleOf(id),
+        due: due.has(id),
+        pinned: pin !== null,
+      })),
+    going: { counts: countKinds(going), bytes: blocker ? 0 : estimateOf(surveyed).reclaimBytes },
+    reclaimed: {
+      sweeps: totalsFile(records).peek()?.sweeps ?? 0,
+      sweptBytes,
+      freedBytes: totalsFile(records).peek()?.freedBytes ?? 0,
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import * as path from 'node:path';
+import type { Item } from '../../core/items';
+import type { Job, Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import { isRealFolder, stampOf, statOf } from '../../system/files';
+import type { Dispose, FolderTrash } from '../folder-trash';
+import type { Disposal } from '../store';
+import { isWrittenWithoutLock, whileIdle } from './guard';
+import { possibleParents, sessionPath } from './layout';
+import { placeOf, sessionHolding } from './leftover-places';
+import { hasMarker } from './markers';
+import type { Scanner } from './scanner';
+
+export const itemPath = (root: string, { id, kind }: Pick<Item, 'id' | 'kind'>): string =>
+  kind === 'session' ? sessionPath(root, id) : path.join(root, id);
+
+/** Moves each item out while holding its session's locks, after a last look at it. */
+export function removeItems(
+  { root, files, scanner }: { root: string; files: FolderTrash; scanner: Scanner },
+  items: readonly Item[],
+  disposal: Disposal,
+  job: Job,
+  secure?: (item: Item) => Promise<void>,
+): Promise<Report> {
+  const assertUnpinned = (id: string): void => {
+    if ([id, ...possibleParents(id)].some((member) => hasMarker(sessionPath(root, member)))) throw refusal('pinned');
+  };
+  const whileUnprotected = (id: string, change: () => void | Promise<void>): Promise<void> =>
+    whileIdle(root, id, () => {
+      assertUnpinned(id);
+      return change();
+    });
+
+  const assertAsShown = async (item: Item): Promise<void> => {
+    const folder = await scanner.read(item.id, job);
+    if (folder?.fingerprint !== item.fingerprint) throw refusal('changed');
+    if (!folder.readable) throw refusal('unreadable');
+    if (isWrittenWithoutLock(folder, Date.now())) throw refusal('live');
+  };
+  const removeSession = async (item: Item, dispose: Dispose): Promise<void> => {
+    await assertAsShown(item);
+    if (secure) {
+      await secure(item);
+      // That took time, and neither a pin nor VT Code 0.147 waits for the lock.
+      assertUnpinned(item.id);
+      await assertAsShown(item);
+    }
+    dispose(itemPath(root, item), item);
+  };
+  const removeFile = (item: Item, dispose: Dispose): void => {
+    const inPlace = placeOf(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
+    if (!inPlace || stampOf(statOf(itemPath(root, item))) !== item.fingerprint) throw refusal('changed');
+    dispose(itemPath(root, item), item);
+  };
+
+  return files.disposeEach(items, disposal, job, (item, dispose) => {
+    if (item.kind === 'session') return whileUnprotected(item.id, () => removeSession(item, dispose));
+    const holder = sessionHolding(item.id);
+    if (holder !== undefined) return whileUnprotected(holder, () => removeFile(item, dispose));
+    removeFile(item, dispose);
+    return true;
+  });
+}
