@@ -1,0 +1,134 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { describeLowDisk } from '../../../../src/core/advice';
+import { GIB } from '../../../../src/core/sizes';
+import { DAY, HOUR } from '../../../../src/core/times';
+import { answerNotice, claimNotice, dueNotice } from '../../../../src/keeper/low-disk/advisor';
+import { answer } from '../../../../src/keeper/auto-prune/approval';
+import type { Target } from '../../../../src/keeper/context';
+import { createJob } from '../../../../src/system/jobs';
+import { cli, runCli } from '../../../support/cli';
+import { HermesHome } from '../../../support/hermes-store';
+import { contextOf } from '../../../support/keeper';
+import { eventually, readJson, writeFile } from '../../../support/scratch';
+import { openFilesUnder } from '../../../support/sqlite';
+
+describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
+  let home: HermesHome;
+  beforeEach(() => (home = new HermesHome()));
+  const disk = { id: 'test', freeBytes: GIB, totalBytes: 100 * GIB };
+  const ask = (more: Partial<Target> = {}, on = disk) => dueNotice(contextOf(home, more), { disk: on });
+  const after = (ms: number) => ({ now: Date.now() + ms });
+  const snoozeFile = () => path.join(home.root, '.auto_prune_prompt.json');
+
+  it('is silent with room, asks when low, and is silent once snoozed or answered, with the key written once', async () => {
+    assert.equal(await ask({}, { ...disk, freeBytes: 50 * GIB }), null);
+    assert.match((await ask())!.offer!, /Hermes deletes ended sessions idle for over 90 days.*no undo/);
+    await answerNotice(contextOf(home), { volume: disk.id, given: 'later' });
+    assert.ok(Math.abs(readJson(snoozeFile()).snoozed_until - (Date.now() + 7 * DAY) / 1000) < 60);
+    assert.deepEqual([await ask(), (await ask(after(7 * DAY + 1000)))?.asks], [null, true]);
+    for (const given of ['off', 'on'] as const) {
+      await answer(contextOf(home), { given });
+      assert.equal(await ask(after(8 * DAY)), null);
+    }
+    assert.deepEqual(
+      [fs.readFileSync(home.config, 'utf8'), fs.existsSync(snoozeFile())],
+      ['sessions:\n  auto_prune: true\n', false],
+    );
+  });
+
+  it("honours Hermes' own snooze and answer, and never asks on settings that it cannot read", async () => {
+    writeFile(snoozeFile(), `\ufeff{"snoozed_until": ${Date.now() / 1000 + 60.5}}`);
+    assert.equal(await ask(), null);
+    writeFile(snoozeFile(), '{"snoozed_until": "soon"}');
+    assert.ok(await ask());
+    for (const config of ['sessions: {auto_prune: null}', 'sessions: [']) {
+      home.configure(config);
+      assert.equal(await ask(), null);
+    }
+  });
+
+  it('tells a recent session from an aged one, under the fallback retention too', async () => {
+    home.add();
+    home.configure('sessions: {retention_days: -1}');
+    assert.match(describeLowDisk((await ask())!), /Its 1 session is not due.*another reason/);
+    const { advice } = cli(home, 'status', '--now', new Date(Date.now() + 200 * DAY).toISOString());
+    assert.deepEqual([advice.prunableSessions, advice.totalSessions], [1, 1]);
+  });
+
+  it("refuses every answer under the administrator's key, and writes nothing", async () => {
+    writeFile(path.join(process.env.HERMES_MANAGED_DIR!, 'config.yaml'), 'sessions:\n  auto_prune: on\n');
+    assert.equal(await ask(), null);
+    for (const given of ['on', 'off', 'later'])
+      assert.match(cli(home, 'auto', given).error.message, /administrator controls Hermes/);
+    assert.deepEqual(
+      [cli(home, 'auto').autoPrune.origin, fs.existsSync(home.config), fs.existsSync(snoozeFile())],
+      ['administrator', false, false],
+    );
+  });
+
+  it('reads and edits what only Python takes for YAML, and calls an unreadable answer unknown', () => {
+    const loose =
+      'agent:\n  prompt: "Be brief.\n  Be kind."#why\n  tools: [\n  a,\nb]\nsessions:\n  auto_prune: true\n';
+    home.configure(loose);
+    assert.equal(cli(home, 'auto').autoPrune.on, true);
+    cli(home, 'auto', 'off');
+    assert.equal(fs.readFileSync(home.config, 'utf8'), loose.replace('true', 'false'));
+    home.configure('agent: "never closed\nsessions:\n  auto_prune: true\n');
+    assert.match(
+      runCli(['--dir', home.workspace, 'auto']).stdout,
+      /^Auto-prune: Unknown\. .*config\.yaml cannot be read/,
+    );
+    writeFile(path.join(process.env.HERMES_MANAGED_DIR!, 'config.yaml'), loose);
+    const { on, origin, problem } = cli(home, 'auto').autoPrune;
+    assert.deepEqual([on, origin, problem], [true, 'administrator', undefined]);
+  });
+
+  it('is due until somebody is shown it, through a status or a typo, and again after 7 days', async () => {
+    assert.deepEqual([cli(home, 'auto').exit, cli(home, 'auto', 'maybe').exit], [0, 2]);
+    assert.ok((await ask()) && (await ask()));
+    assert.ok(claimNotice(contextOf(home), { disk, pid: process.pid }));
+    assert.deepEqual([await ask(), (await ask(after(7 * DAY + 1000)))?.asks], [null, true]);
+  });
+
+  it('is not shown if Hermes got its answer during the estimate', async () => {
+    home.add();
+    const job = { ...createJob(), progress: () => home.configure('sessions: {auto_prune: false}') };
+    assert.equal(await dueNotice(contextOf(home, {}, job), { disk }), null);
+  });
+
+  it('weighs bytes, not messages, and comes near the real shrink', async () => {
+    for (let n = 0; n < 40; n++) home.add({ daysOld: 200, messages: Array(20).fill('tiny') });
+    for (let n = 0; n < 4; n++) home.add({ messages: Array(5).fill('x'.repeat(40_000)) });
+    home.exec('VACUUM');
+    const notice = (await ask())!;
+    const { prunableSessions, reclaimBytes } = notice.estimate!;
+    const size = fs.statSync(home.file).size;
+    assert.ok(prunableSessions === 40 && reclaimBytes < size / 4 && notice.storeBytes === size);
+    assert.match(describeLowDisk(notice), /only after compacting/);
+    home.exec("DELETE FROM messages WHERE content = 'tiny'; VACUUM");
+    assert.ok(Math.abs(size - fs.statSync(home.file).size - reclaimBytes) < size / 10);
+  });
+
+  it('asks from its cache without opening the store, and marks one of 25 hours for a refresh', async () => {
+    home.add({ daysOld: 200 });
+    const { estimate } = (await ask())!;
+    await eventually(() => openFilesUnder(home.root).length === 0, 1000);
+    writeFile(home.file, 'unreadable now');
+    assert.deepEqual(
+      [(await ask())!.estimate, (await ask())!.stale, (await ask(after(25 * HOUR)))!.stale],
+      [estimate, false, true],
+    );
+    home.configure('sessions: {retention_days: 5}');
+    assert.equal((await ask())!.estimate, null);
+  });
+
+  it('weighs an unchanged session once, and again after 7 days', () => {
+    home.add({ daysOld: 200 });
+    const weight = (ms: number) => cli(home, 'status', '--now', new Date(Date.now() + ms).toISOString()).sessionBytes;
+    const first = weight(0);
+    home.exec("UPDATE messages SET content = content || '12345'");
+    assert.deepEqual([weight(0), weight(7 * DAY + 1000)], [first, first + 10]);
+  });
+});
