@@ -16,14 +16,24 @@ const keeperCode = {
   allowTypeImports: true,
   message: "The extension host reaches the keeper only through the worker's client.",
 };
+const pastTheDoor = {
+  regex: '/keeper/(?!operations$)',
+  allowTypeImports: true,
+  message: 'The keeper is reached only through `perform` in keeper/operations.ts.',
+};
 const extraBans = {
   core: [editorApi, { regex: '^node:', message: 'src/core is pure.' }],
   system: [editorApi],
   stores: [editorApi],
   keeper: [editorApi, ownerFormats],
-  worker: [editorApi, ownerFormats],
+  worker: [editorApi, ownerFormats, pastTheDoor],
   editor: [keeperCode, ownerFormats],
-  cli: [editorApi, ownerFormats, { regex: '/editor/', message: 'The command line runs without an editor.' }],
+  cli: [
+    editorApi,
+    ownerFormats,
+    pastTheDoor,
+    { regex: '/editor/', message: 'The command line runs without an editor.' },
+  ],
 };
 
 const banImports = (files, patterns) => ({

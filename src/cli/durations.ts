@@ -1,5 +1,5 @@
 import { KeeperError } from '../core/errors';
-import { DAY, HOUR, MINUTE } from '../core/times';
+import { DAY, HOUR, MINUTE, parseTime } from '../core/times';
 
 const UNITS = { minutes: MINUTE, hours: HOUR, days: DAY, weeks: 7 * DAY };
 type Unit = keyof typeof UNITS;
@@ -18,4 +18,17 @@ export function inUnit(unit: Unit, text: string): string {
   // Rounding down would remove more than was asked, and could give 0, which is no limit.
   if (duration % UNITS[unit] !== 0) throw new KeeperError('usage', `${text} is not a whole number of ${unit}.`);
   return String(duration / UNITS[unit]);
+}
+
+/** A time, or a duration back from `now`. */
+export function cutoffOf(text: string, now = Date.now()): number {
+  if (/^\s*\d+ ?m\s*$/.test(text))
+    throw new KeeperError('usage', `"${text}" could mean minutes or months. Give an age such as 6min or 180d.`);
+  const duration = parseDuration(text);
+  const time = duration === undefined ? parseTime(text) : now - duration;
+  if (time !== null) return time;
+  throw new KeeperError(
+    'usage',
+    `"${text}" is not a cutoff. Give an age such as 30d, or a time such as 2026-12-25T08:00:00Z.`,
+  );
 }

@@ -1,21 +1,24 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
-import { errorSentence, KeeperError } from '../core/errors';
+import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
-import { lostStores } from '../keeper/archive/listing';
-import { openContext, openHome, type Context } from '../keeper/context';
+import type { Caller, Target } from '../keeper/context';
+import { perform } from '../keeper/operations';
 import { findStores, findUsualFolders } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { realPathOf } from '../system/files';
-import { callerFor, cutoffOf, refuseFutureNow, usageError, type Flags } from './flags';
+import { cutoffOf } from './durations';
+import { usageError, type StoreFlags } from './flags';
 
 const isDirectlyIn = (folder: string, { root }: StoreRef): boolean => root === folder || path.dirname(root) === folder;
 
-const startOf = ({ dir = '.' }: Flags): string => realPathOf(path.resolve(dir));
+export const callerFor = ({ now }: StoreFlags): Caller => ({ frontEnd: 'cli', now });
+
+const startOf = ({ dir = '.' }: StoreFlags): string => realPathOf(path.resolve(dir));
 
 /** The stores in `--dir`, or those that were there, of which our records are left. Without `--dir`, the nearest. */
-export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
+export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]> {
   const start = startOf(flags);
   const ofKind = (stores: StoreRef[]): StoreRef[] =>
     stores.filter((store) => flags.kind === undefined || store.kind === flags.kind);
@@ -27,7 +30,7 @@ export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
   const named = ofKind(await findStores(start, { named: true }));
   if (named.length > 0) return named;
 
-  const lost = ofKind(lostStores(openHome(callerFor(flags), job)).map(({ store }) => store));
+  const lost = ofKind((await perform('lostStores', callerFor(flags), undefined, { job })).map(({ store }) => store));
   const lostFrom = (folder: string): StoreRef[] => lost.filter(({ root }) => path.dirname(root) === folder);
   let found = lostFrom(start);
   if (found.length > 0 || flags.dir !== undefined) return found;
@@ -49,13 +52,14 @@ export async function storesFor(flags: Flags, job: Job): Promise<StoreRef[]> {
 }
 
 /** A store in the folder itself is meant before one that is deeper, as other profiles are, or that encloses it. */
-export function nearestOf(found: StoreRef[], flags: Flags): StoreRef[] {
+export function nearestOf(found: StoreRef[], flags: StoreFlags): StoreRef[] {
   const near = found.filter((store) => isDirectlyIn(startOf(flags), store));
   return near.length > 0 ? near : found;
 }
 
-export async function contextFor(flags: Flags, job: Job): Promise<Context> {
-  const { dir, kind, maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes, snippetBytes } = flags;
+/** The one store that the flags mean, under their limits. */
+export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
+  const { dir, kind, limits, snippetBytes } = flags;
   const before = flags.before === undefined ? undefined : cutoffOf(flags.before, flags.now);
   const stores = nearestOf(await storesFor(flags, job), flags);
   const [store] = stores;
@@ -67,22 +71,7 @@ export async function contextFor(flags: Flags, job: Job): Promise<Context> {
     throw usageError(
       `Choose a store with --kind or --dir: ${stores.map((each) => `${each.kind} in ${each.root}`).join(', ')}.`,
     );
-  if (flags.apply) refuseFutureNow(flags);
-
-  const limits = Object.fromEntries(
-    Object.entries({ maxSessions, maxAgeDays, maxSize, orphanGraceHours, staleMinutes }).filter(
-      ([, value]) => value !== undefined,
-    ),
-  );
   const schedule = flags.archive ? { archiveOnSweep: true } : {};
   const choices = { before, snippetBytes, only: flags.only?.flatMap((names) => names.split(',')) };
-  const context = openContext({ ...callerFor(flags), store, limits, schedule, choices, trusted: true }, job);
-  if ((choices.only ?? before) !== undefined && !context.store.parts)
-    throw usageError(`--only and --before do not apply to the stores of ${context.store.owner}.`);
-  try {
-    context.store.parsePolicy(limits);
-  } catch (error) {
-    throw usageError(errorSentence(error));
-  }
-  return context;
+  return { ...callerFor(flags), store, limits, schedule, choices, trusted: true };
 }

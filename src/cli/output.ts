@@ -1,39 +1,61 @@
-import { Refusal } from '../core/errors';
-import type { Report } from '../core/job';
-import { describeSetbacks } from '../core/wording/summaries';
+import type { Report, Setback } from '../core/job';
 import { oneLine, sentences } from '../core/text';
+import { describeSetbacks } from '../core/wording/summaries';
+import type { Handing } from '../keeper/maintenance/owner-commands';
 
-/** What a command has to say, in both forms. Only the one asked for is built. */
+/** What a command has to say, in both forms. The lines are built only if they are printed. */
 export interface Outcome {
   json: object;
-  lines: () => string[];
+  lines?: () => string[] | Promise<string[]>;
+  /** The closing sentence, on what was done or what to do next. */
+  summary?: string;
   /** Something failed or was refused: exit code 1. */
   troubled?: boolean;
 }
 
-/** Output that may be larger than memory. */
-export interface Stream {
-  stream: AsyncIterable<string> | Iterable<string>;
-}
-
-/** A change's outcome. Skipping is a refusal only for things that the user asked for by name. */
+/** A change's outcome. A skipped item is a failure only if the user `named` it. */
 export function reported(
-  report: Report & { unrecorded?: string | null },
+  report: Report & { unrecorded?: string | null; copies?: Report },
   summary: string,
   json: object,
-  named: boolean,
+  { named = true, lines }: { named?: boolean } & Pick<Outcome, 'lines'> = {},
 ): Outcome {
-  const { skipped, failed, cancelled, unrecorded } = report;
+  const { skipped, failed, cancelled, unrecorded, copies } = report;
+  const uncopied = (copies && describeSetbacks({ ...copies, skipped: [] })) || undefined;
   return {
-    json: { ...json, skipped, failed, cancelled, unrecorded },
-    lines: () => [
+    json: { ...json, skipped, failed, cancelled, unrecorded, uncopied },
+    lines: async () => [
+      ...((await lines?.()) ?? []),
       ...skipped.map(({ id, message }) => oneLine(`Skipped ${id}: ${message}`)),
       ...failed.map(({ id, message }) => oneLine(`Failed ${id}: ${message}`)),
-      sentences(summary, describeSetbacks({ ...report, skipped: [], failed: [] })),
     ],
+    summary: sentences(
+      summary,
+      describeSetbacks({ ...report, skipped: [], failed: [] }),
+      uncopied && oneLine(`Not every pinned session has an archived copy yet. ${uncopied}`),
+    ),
     troubled: failed.length > 0 || cancelled || (named && skipped.length > 0),
   };
 }
 
-export const trackedRefusal = (gitProblem: string | null): Refusal =>
-  new Refusal('tracked', `${gitProblem ?? 'Git tracks it.'} Add --include-tracked.`);
+/** Prints the agent's own commands in place of the summary. If a change was asked for, the exit code says that none was made. */
+export const withOwnerCommands = (
+  outcome: Outcome,
+  { action, owner, commands, caveats }: Handing,
+  applies = false,
+): Outcome => ({
+  ...outcome,
+  json: { ...outcome.json, handover: { commands, caveats } },
+  summary: [
+    `Nothing was changed: only ${owner} writes to this store. Run${commands.length > 1 ? ' these in turn' : ''}:`,
+    ...commands.map((command) => `  ${command}`),
+    ...caveats,
+  ].join('\n'),
+  troubled: applies || action === 'pin' || action === 'unpin',
+});
+
+export const trackedRefusal = (id: string, gitProblem: string | null): Setback => ({
+  id,
+  reason: 'tracked',
+  message: `${gitProblem ?? 'Git tracks it.'} Add --include-tracked.`,
+});

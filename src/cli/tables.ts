@@ -1,7 +1,6 @@
 import stringWidth from 'string-width';
 import { oneLine } from '../core/text';
-import type { Context } from '../keeper/context';
-import { shortIdsOf } from '../keeper/ids/resolve';
+import type { StoreRun } from './running';
 
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */
@@ -16,13 +15,11 @@ interface Column {
   width: number;
 }
 
-export type Table = (headings: string[], rows: string[][]) => string[];
-
 /** A terminal that does not know its size reports 0 columns. */
 const terminalWidth = (): number | undefined => (process.stdout.isTTY ? process.stdout.columns || 80 : undefined);
 
 /** Columns whose heading ends in `>` are right-aligned. No cell can carry a control character to the terminal. */
-export const table: Table = (headings, rows) => {
+export function table(headings: string[], rows: string[][]): string[] {
   if (rows.length === 0) return [];
   const room = terminalWidth();
   // Loading the library takes time, which a script should not pay.
@@ -44,7 +41,7 @@ export const table: Table = (headings, rows) => {
       .join(GAP)
       .trimEnd(),
   );
-};
+}
 
 /** Leaves out empty and optional columns until prose can have a third of the room, then cuts the prose to fit. */
 function fit(all: Column[], room: number): Column[] {
@@ -78,17 +75,16 @@ function cut(text: string, width: number): string {
  * For rows that begin with an id and end with a title. Scripts read them that way through a pipe, while a terminal
  * gets the title first and a short id. A row without a title, such as a leftover file, is named by its whole id.
  */
-export async function tableOfIds(context: Context): Promise<Table> {
-  if (terminalWidth() === undefined) return table;
-  const shorten = await shortIdsOf(context);
-  const titleFirst = ([id = '', ...rest]: string[], shortId: string): string[] => [
+export async function tableOfIds(run: StoreRun, headings: string[], rows: string[][]): Promise<string[]> {
+  if (terminalWidth() === undefined) return table(headings, rows);
+  const shortIds = await run.call('shortIds', { ids: rows.map(([id = '']) => id) });
+  const titleFirst = ([id = '', ...rest]: string[], shortId = ''): string[] => [
     rest.at(-1) || id,
     shortId,
     ...rest.slice(0, -1),
   ];
-  return (headings, rows) =>
-    table(
-      titleFirst(headings, 'ID'),
-      rows.map((row) => titleFirst(row, shorten(row[0] ?? '') ?? '')),
-    );
+  return table(
+    titleFirst(headings, 'ID'),
+    rows.map((row, position) => titleFirst(row, shortIds[position])),
+  );
 }

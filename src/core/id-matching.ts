@@ -1,3 +1,6 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from './errors';
+
 /** Something that a user can name by its id. */
 export interface Candidate {
   id: string;
@@ -58,4 +61,26 @@ export function shortenerFor(ids: ReadonlySet<string>): (id: string) => string |
     }
     return id;
   };
+}
+
+export interface Titled extends Candidate {
+  /** A title can cost a read of the log. */
+  title: () => string | undefined;
+}
+
+export class AmbiguousId extends KeeperError {
+  constructor(
+    given: string,
+    readonly matches: readonly Titled[],
+  ) {
+    super(
+      'ambiguous',
+      t`"${given}" matches ${matches.length} ids, so nothing was done. Give more of the one you mean.`,
+    );
+  }
+}
+
+export function onlyMatch<T extends Titled>(given: string, matches: readonly T[]): T | undefined {
+  if (matches.length > 1) throw new AmbiguousId(given, matches);
+  return matches[0];
 }

@@ -41,6 +41,7 @@ export function isOlderThan(time: number | null, days: number | null, now: numbe
 }
 
 export const isoTime = (time: number): string => new Date(time).toISOString();
+export const timeOrNull = (time: number | null): string | null => (time === null ? null : isoTime(time));
 
 /** `2026-12-25 14:05` in this machine's time zone. `Intl` would block the editor for 40 ms at its first use. */
 export const formatLocalTime = (time: number): string =>

@@ -7,6 +7,7 @@ import { formatAge, stateWord } from '../core/wording/words';
 import type { Overview, SessionFilter } from '../keeper/views/browse';
 import type { Features } from '../keeper/features';
 import type { KeeperClient } from '../worker/client';
+import { showingOwnerCommands } from './maintenance/owner-commands';
 import type { Messages } from './ui/messages';
 import { pickFromPages } from './ui/paged-pick';
 import { withoutIcons } from './ui/plain-text';
@@ -86,7 +87,8 @@ export async function invoke(services: Services, command: StoreCommand, args: un
       throw new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
     if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
     try {
-      await command.run({ ...services, store, overview, subjects: all.filter((subject) => subject.root === root) });
+      const subjects = all.filter((subject) => subject.root === root);
+      await showingOwnerCommands(services.messages, () => command.run({ ...services, store, overview, subjects }));
     } finally {
       if (command.changes) await store.refresh();
       if (command.repeats && all.some(({ type }) => type)) services.tree.holdStill();

@@ -40,7 +40,8 @@ export const saveAddedFolders = (folders: string[]): Thenable<void> =>
 
 export function callerFromSettings(): Caller {
   const { dataFolder } = valuesSet(['dataFolder']);
-  return { frontEnd: 'editor', dataFolder: typeof dataFolder === 'string' ? dataFolder : undefined };
+  const shell = /pwsh|powershell/i.test(vscode.env.shell) ? 'powershell' : undefined;
+  return { frontEnd: 'editor', dataFolder: typeof dataFolder === 'string' ? dataFolder : undefined, shell };
 }
 
 const storeLimitsSchema = z.record(z.string(), z.record(z.string(), z.unknown()));

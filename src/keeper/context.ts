@@ -2,6 +2,7 @@ import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type { Schedule } from '../core/schedule';
+import type { Shell } from '../core/shell';
 import { atLeast, readLimit, toggle } from '../stores/limits';
 import { openStore } from '../stores/registry';
 import type { Choices, Moment } from '../stores/abilities';
@@ -17,6 +18,8 @@ export interface Caller {
   sandbox?: string;
   /** Judge as of this time instead of the present. */
   now?: number;
+  /** The shell that the user would type an agent's command in. */
+  shell?: Shell;
 }
 
 /** What a front end says about the store that an operation is for. Settings hold only what the user has set. */
@@ -54,9 +57,9 @@ export interface Context extends HomeContext {
 
 const opened = new Map<string, Pick<Context, 'store' | 'records'>>();
 
-export function openHome({ frontEnd, dataFolder, sandbox, now }: Caller, job: Job): HomeContext {
+export function openHome({ frontEnd, dataFolder, sandbox, now, shell }: Caller, job: Job): HomeContext {
   return {
-    caller: { frontEnd, dataFolder, sandbox, now },
+    caller: { frontEnd, dataFolder, sandbox, now, shell },
     dataFolder: sandbox ?? resolveDataFolder(dataFolder),
     now: now ?? Date.now(),
     job,

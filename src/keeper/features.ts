@@ -3,6 +3,7 @@ import { KeeperError } from '../core/errors';
 import type { SessionKind } from '../core/items';
 import type { Part } from '../stores/abilities';
 import type { Store } from '../stores/store';
+import type { Context } from './context';
 
 /** A store's abilities as plain data, by which a front end offers only what applies. */
 export interface Features {
@@ -11,15 +12,16 @@ export interface Features {
   locksSessions: boolean;
   removes: boolean;
   archives: boolean;
-  /** Pins are files that the owner can see. */
+  resumes: boolean;
+  /** Pins are files that the agent can see, so they can save work that it would delete. */
   marksPins: boolean;
   reindexes: boolean;
   completes: boolean;
   cleans: boolean;
   trims: boolean;
   compacts: boolean;
-  /** Only the owner changes it, by commands that we word. */
-  handsOver: boolean;
+  /** The agent prunes by itself, and holds the auto-prune answer in its own settings. */
+  prunesItself: boolean;
   isDatabase: boolean;
   parts: readonly Part[];
   configures: boolean;
@@ -35,19 +37,26 @@ export const featuresOf = (store: Store): Features => ({
   locksSessions: store.locksSessions ?? false,
   removes: store.remove !== undefined,
   archives: store.archiving !== undefined,
+  resumes: store.transcripts?.resumeCommand !== undefined,
   marksPins: store.pinMarkers !== undefined,
   reindexes: (store.repairs ?? store.handover) !== undefined,
   completes: store.repairs?.complete !== undefined,
   cleans: store.leftovers !== undefined,
   trims: store.trim !== undefined,
   compacts: (store.compacting ?? store.handover) !== undefined,
-  handsOver: store.handover !== undefined,
+  prunesItself: store.ownAutoPrune !== undefined,
   isDatabase: store.needsCompacting ?? false,
   parts: store.parts ?? [],
   remembers: store.rulesFile !== undefined,
   configures: store.ownSettings?.fields !== undefined,
   settingsFile: store.ownSettings?.file ?? null,
 });
+
+/** Throws if the limits that the caller gave do not suit this kind of store. */
+export function describeStore({ store, target }: Context): { owner: string; features: Features } {
+  store.parsePolicy(target.limits);
+  return { owner: store.owner, features: featuresOf(store) };
+}
 
 /** `done` completes "cannot be …". */
 export const unsupported = ({ owner }: Pick<Store, 'owner'>, done: string): KeeperError =>

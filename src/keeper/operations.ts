@@ -1,102 +1,161 @@
-import { answerNotice, claimNotice, dueNotice } from './low-disk/advisor';
-import { answer } from './auto-prune/approval';
+import type { Job, Report } from '../core/job';
 import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
-import { refreshCopies, setKeepEverything } from './archive/upkeep';
+import { copyPinned, refreshCopies, setKeepEverything } from './archive/upkeep';
+import { configure } from './auto-prune/agent-settings';
+import { answer } from './auto-prune/approval';
+import { previewSweep, scheduledSweep, sweep } from './auto-prune/sweep';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
-import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
-import { compact, previewCompaction } from './maintenance/compaction';
-import type { Caller, Context, Target } from './context';
-import { forget } from './removal/forget';
-import { handOver } from './maintenance/owner-commands';
-import { storesOnVolume } from './records/known-stores';
-import { leave, previewLeaving } from './removal/stop-managing';
-import { lossOf } from './removal/losses';
-import { configure } from './auto-prune/agent-settings';
-import { pin, setOwnerMayDelete, unpin } from './pins/pins';
-import { applyPreview, approvePreview, closePreview, openPreview, previewRows } from './removal/previews';
+import { openContext, openHome, type Caller, type Context, type HomeContext, type Target } from './context';
+import { describeStore } from './features';
+import { findArchived, findTranscript, shortIds, wholeIds } from './ids/resolve';
+import { assertWritable } from './locking';
+import { answerNotice, claimNotice, dueNotice } from './low-disk/advisor';
 import { deleteIndex, reclaimable } from './low-disk/reclaimable';
+import { compact, previewCompaction } from './maintenance/compaction';
+import { byOwner, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
-import { historyReport } from './views/reports';
-import { makeSample } from './views/sample';
-import { prepareSearch, search } from './search';
-import { storage } from './views/storage';
-import { scheduledSweep } from './auto-prune/sweep';
-import {
-  cursorOfTurn,
-  exportMarkdown,
-  rawLine,
-  resumeCommand,
-  transcriptOutline,
-  transcriptPage,
-} from './views/transcripts';
+import { pin, setOwnerMayDelete, unpin } from './pins/pins';
+import { storesOnVolume } from './records/known-stores';
+import { forget, previewForgetting } from './removal/forget';
+import { lossOf } from './removal/losses';
+import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './removal/previews';
+import { leave, previewLeaving } from './removal/stop-managing';
 import { emptyTrash, restoreFromTrash } from './removal/trash';
+import { prepareSearch, search } from './search';
+import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
+import { history, historyReport, statusReport } from './views/reports';
+import { makeSample } from './views/sample';
+import { storage } from './views/storage';
+import * as transcripts from './views/transcripts';
 
-/** What the worker serves. Each takes a context and at most one request, and request and result are plain data. */
-export const operations = {
-  overview,
-  rows,
-  sidebarRows,
-  lossOf,
-  trashRows,
-  historyReport,
-  openPreview,
-  previewRows,
-  applyPreview,
-  approvePreview,
-  closePreview,
-  restoreFromTrash,
-  emptyTrash,
-  pin,
-  unpin,
-  setOwnerMayDelete,
-  reindex,
-  markCompleted,
-  previewCompaction,
-  compact,
-  handOver,
-  configure,
-  dueNotice,
-  claimNotice,
-  answerNotice,
-  answer,
-  scheduledSweep,
-  reclaimable,
-  deleteIndex,
-  storesOnVolume,
-  transcriptPage,
-  transcriptOutline,
-  cursorOfTurn,
-  rawLine,
-  exportMarkdown,
-  resumeCommand,
-  prepareSearch,
-  search,
-  archiveRows,
-  lostStores,
-  refreshCopies,
-  setKeepEverything,
-  restoreArchived,
-  restoreCompanions,
-  deleteArchived,
-  forget,
-  backfill,
-  lostSources,
-  rollBack,
-  stagedMemories,
-  unremembered,
-  remember,
-  storage,
-  makeSample,
-  previewLeaving,
-  leave,
-};
+type Run = (context: never, request: never) => unknown;
+
+interface Description {
+  /** Takes a context and at most one request. */
+  run: Run;
+  /** It is refused where the store is read-only. */
+  changesStore?: true;
+  /**
+   * It can pin sessions, and each pinned session gets a copy before it returns. With `withoutEditor` that happens only
+   * on the command line, since the editor makes such copies in the background.
+   */
+  copies?: 'always' | 'withoutEditor';
+  /** Its caller gets the answer before our own records are brought up to date. */
+  answersFirst?: true;
+  /** Runs instead where only the agent may change the store, and gives the agent's commands as `handover`. The rest of the result may then be missing. */
+  byOwner?: Run;
+}
+
+const changesStore = true;
+const mayPin = { changesStore, copies: 'withoutEditor' } as const;
+
+/** All that the editor and the command line can ask for. Results are plain data, except that of `transcriptText`. */
+const operations = {
+  describeStore: { run: describeStore },
+  overview: { run: overview, answersFirst: true },
+  rows: { run: rows },
+  sidebarRows: { run: sidebarRows },
+  trashRows: { run: trashRows },
+  archiveRows: { run: archiveRows },
+  storage: { run: storage },
+  statusReport: { run: statusReport },
+  history: { run: history },
+  historyReport: { run: historyReport },
+  makeSample: { run: makeSample },
+  wholeIds: { run: wholeIds },
+  shortIds: { run: shortIds },
+  findArchived: { run: findArchived },
+  findTranscript: { run: findTranscript },
+
+  transcriptPage: { run: transcripts.transcriptPage },
+  transcriptOutline: { run: transcripts.transcriptOutline },
+  transcriptText: { run: transcripts.transcriptText },
+  cursorOfTurn: { run: transcripts.cursorOfTurn },
+  rawLine: { run: transcripts.rawLine },
+  exportMarkdown: { run: transcripts.exportMarkdown },
+  resumeCommand: { run: transcripts.resumeCommand },
+  prepareSearch: { run: prepareSearch },
+  search: { run: search },
+
+  pin: { run: pin, changesStore, copies: 'always', byOwner: byOwner.pin },
+  unpin: { run: unpin, changesStore, byOwner: byOwner.unpin },
+  setOwnerMayDelete: { run: setOwnerMayDelete },
+  setKeepEverything: { run: setKeepEverything, changesStore },
+  refreshCopies: { run: refreshCopies, changesStore },
+  restoreArchived: { run: restoreArchived, ...mayPin },
+  restoreCompanions: { run: restoreCompanions, ...mayPin },
+  deleteArchived: { run: deleteArchived, changesStore },
+  lostStores: { run: lostStores },
+
+  openPreview: { run: openPreview, byOwner: byOwner.openPreview },
+  previewRows: { run: previewRows },
+  previewPlan: { run: previewPlan },
+  applyPreview: { run: applyPreview, changesStore },
+  closePreview: { run: closePreview },
+  lossOf: { run: lossOf },
+  restoreFromTrash: { run: restoreFromTrash, ...mayPin },
+  emptyTrash: { run: emptyTrash, changesStore },
+  previewForgetting: { run: previewForgetting },
+  forget: { run: forget, changesStore },
+  previewLeaving: { run: previewLeaving },
+  leave: { run: leave, changesStore },
+
+  answer: { run: answer },
+  approvePreview: { run: approvePreview, changesStore },
+  previewSweep: { run: previewSweep },
+  sweep: { run: sweep, changesStore },
+  scheduledSweep: { run: scheduledSweep, changesStore },
+  configure: { run: configure },
+
+  dueNotice: { run: dueNotice },
+  claimNotice: { run: claimNotice },
+  answerNotice: { run: answerNotice },
+  storesOnVolume: { run: storesOnVolume },
+  reclaimable: { run: reclaimable },
+  deleteIndex: { run: deleteIndex },
+
+  reindex: { run: reindex, ...mayPin, byOwner: byOwner.reindex },
+  markCompleted: { run: markCompleted, ...mayPin },
+  previewCompaction: { run: previewCompaction, byOwner: byOwner.previewCompaction },
+  compact: { run: compact, changesStore },
+
+  backfill: { run: backfill },
+  lostSources: { run: lostSources },
+  rollBack: { run: rollBack },
+  stagedMemories: { run: stagedMemories },
+  unremembered: { run: unremembered },
+  remember: { run: remember, changesStore },
+} satisfies Record<string, Description>;
 
 export type Operation = keyof typeof operations;
-type Inputs<K extends Operation> = Parameters<(typeof operations)[K]>;
+type Described<K extends Operation> = (typeof operations)[K];
 /** An operation that spans stores needs none named. */
-export type TargetOf<K extends Operation> = Inputs<K>[0] extends Context ? Target : Caller;
-export type RequestOf<K extends Operation> = Inputs<K>[1];
-export type ResultOf<K extends Operation> = Awaited<ReturnType<(typeof operations)[K]>>;
+export type TargetOf<K extends Operation> = Parameters<Described<K>['run']>[0] extends Context ? Target : Caller;
+export type RequestOf<K extends Operation> = Parameters<Described<K>['run']>[1];
+export type ResultOf<K extends Operation> = Awaited<ReturnType<Described<K>['run']>> &
+  (Described<K> extends { copies: string } ? { copies?: Report } : unknown) &
+  (Described<K> extends { byOwner: Run } ? { handover?: Handing } : unknown);
+
+/** The one way into the keeper, for the editor's worker and for the command line. */
+export async function perform<K extends Operation>(
+  name: K,
+  target: TargetOf<K>,
+  request: RequestOf<K>,
+  { job, afterAnswer }: { job: Job } & Pick<HomeContext, 'afterAnswer'>,
+): Promise<ResultOf<K>> {
+  const operation: Description = operations[name];
+  const call = async (run: Run, context: HomeContext) => (await run(context as never, request as never)) as ResultOf<K>;
+  const addressed: Target | Caller = target;
+  if (!('store' in addressed)) return call(operation.run, openHome(addressed, job));
+
+  const context = { ...openContext(addressed, job), afterAnswer: operation.answersFirst && afterAnswer };
+  if (operation.changesStore) assertWritable(context);
+  if (context.store.handover && operation.byOwner) return call(operation.byOwner, context);
+  const result = await call(operation.run, context);
+  const copiesNow = operation.copies === 'always' || (operation.copies && addressed.frontEnd === 'cli');
+  if (copiesNow) Object.assign(result as object, { copies: await copyPinned(context) });
+  return result;
+}

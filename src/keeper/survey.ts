@@ -10,7 +10,6 @@ import { statOf } from '../system/files';
 import { trackedUnder } from '../system/git';
 import { isCurrent, readCatalog, type Copy } from './archive/catalog';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
-import { restoreMarkers } from './pins/markers';
 import type { PinRecord } from './records/store-records';
 import { noteVanished } from './records/vanished';
 
@@ -24,6 +23,8 @@ export interface SortedPlan {
 
 /** A store as it is now: its sessions with all pins applied, and the plan for them. */
 export interface Survey extends Scan, SortedPlan {
+  /** With only the pins that the store itself holds. */
+  asScanned: Session[];
   policy: Policy;
   schedule: Schedule;
   catalog: Map<string, Copy[]>;
@@ -31,6 +32,7 @@ export interface Survey extends Scan, SortedPlan {
   blocker: Error | null;
 }
 
+/** It changes nothing in the store. `changed` lists the paths that a watcher saw change since the last survey. */
 export async function survey(context: Context, changed?: readonly string[]): Promise<Survey> {
   const { store, records } = context;
   let blocker: Error | null = null;
@@ -46,21 +48,20 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
 
-  let scan = await store.scan({ ...momentOf(context, policy), changed });
+  const scan = await store.scan({ ...momentOf(context, policy), changed });
   register(context);
-  if (await restoreMarkers(context, scan.sessions, pins)) scan = await store.scan(momentOf(context, policy));
   const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
   const updateRoster = (): Promise<void> => noteVanished(context, scan.sessions, catalog);
   if (context.afterAnswer) context.afterAnswer(updateRoster);
   else await updateRoster();
-  // Where changes are handed over, the pins are the owner's, and cover what it says.
-  const pinned = store.handover ? scan.sessions : applyPins(scan.sessions, pins);
+  // Our pins guard against our own removals. Where we remove nothing, only the agent's pins count.
+  const pinned = store.remove ? applyPins(scan.sessions, pins) : scan.sessions;
   const sessions = pinned.map((session): Session => {
     const copy = catalog.get(session.id)?.[0];
     return copy?.label ? { ...session, copy: isCurrent(copy, session) ? 'current' : 'behind' } : session;
   });
   const sorted = await setTrackedAside(context, store.plan({ ...scan, sessions }, momentOf(context, policy)));
-  return { ...scan, ...sorted, sessions, policy, schedule, catalog, blocker };
+  return { ...scan, ...sorted, sessions, asScanned: scan.sessions, policy, schedule, catalog, blocker };
 }
 
 /** For operations that must not act on a fallback. */
@@ -72,7 +73,7 @@ export async function strictSurvey(context: Context): Promise<Survey> {
 
 export async function setTrackedAside({ store, target }: Context, plan: Plan): Promise<SortedPlan> {
   // In an untrusted workspace we run no program.
-  if (plan.remove.length === 0 || !target.trusted || store.handover) return { plan, tracked: [], gitProblem: null };
+  if (plan.remove.length === 0 || !target.trusted || !store.remove) return { plan, tracked: [], gitProblem: null };
   let tracked = plan.remove;
   let gitProblem: string | null = null;
   try {

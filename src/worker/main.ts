@@ -1,7 +1,7 @@
 import { config } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../core/errors';
-import { openContext, openHome, type HomeContext, type Upkeep } from '../keeper/context';
-import { operations } from '../keeper/operations';
+import type { Upkeep } from '../keeper/context';
+import { perform } from '../keeper/operations';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
 
@@ -23,11 +23,11 @@ async function serve({ id, operation, target, request }: Extract<ToWorker, { typ
   try {
     await postponed;
     const job = createJob(cancel.signal, (done, total) => send({ type: 'progress', id, done, total }));
-    const run = operations[operation] as (context: HomeContext, request: unknown) => unknown;
-    const context = 'store' in target ? openContext(target, job) : openHome(target, job);
-    // Any other operation may go on to change the store, or to report what the upkeep records.
-    if (operation === 'overview') context.afterAnswer = (work) => upkeep.push(work);
-    send({ type: 'result', id, result: await run(context, request) });
+    const result = await perform(operation, target, request as never, {
+      job,
+      afterAnswer: (work) => upkeep.push(work),
+    });
+    send({ type: 'result', id, result });
     for (const work of upkeep) await (postponed = postponed.then(work).catch(() => undefined));
   } catch (error) {
     const stack = error instanceof Error ? error.stack : undefined;

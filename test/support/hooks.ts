@@ -2,6 +2,9 @@ import { releaseLocks } from './locks';
 import { unmountSmallDisks } from './small-disk';
 import { removeScratchFolders, scratchEnvironment, scratchFolder } from './scratch';
 
+// We use no network, and reading extra certificates can double the time that each child process takes to start.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 export const mochaHooks = {
   beforeEach() {
     Object.assign(process.env, scratchEnvironment(scratchFolder()));

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import type { Job } from '../../src/core/job';
 import { openContext, type Context, type Target } from '../../src/keeper/context';
-import { proposePrune } from '../../src/keeper/removal/proposals';
+import { propose } from '../../src/keeper/removal/proposals';
 import { applyProposal } from '../../src/keeper/removal/apply';
 import { survey } from '../../src/keeper/survey';
 import { createJob } from '../../src/system/jobs';
@@ -41,3 +41,5 @@ export function jobCancelledAfter(count: number): Job {
 
 export const reasonsOf = (setbacks: { id: string; reason: string }[]): Record<string, string> =>
   Object.fromEntries(setbacks.map(({ id, reason }) => [id, reason]));
+
+export const proposePrune = (context: Context) => propose(context, { sessions: true, leftovers: false });

@@ -1,3 +1,4 @@
+import type { Command } from '@commander-js/extra-typings';
 import { calendarOf } from '../../core/backfill/calendar';
 import {
   describeBackfill,
@@ -6,58 +7,70 @@ import {
   needsExplaining,
 } from '../../core/backfill/outcomes';
 import { cancellation, KeeperError } from '../../core/errors';
-import { matchesOf } from '../../core/id-matching';
+import { matchesOf, onlyMatch } from '../../core/id-matching';
 import { oneLine } from '../../core/text';
 import { parseTime } from '../../core/times';
-import * as backfilling from '../../keeper/backfill';
-import { remember, stagedMemories, unremembered } from '../../keeper/backfill/memories';
-import type { Context } from '../../keeper/context';
-import { onlyMatch } from '../../keeper/ids/resolve';
+import type { Backfill } from '../../keeper/backfill';
 import { canAsk, confirm } from '../confirm';
-import { parseDuration } from '../durations';
-import { usageError, type Flags } from '../flags';
+import { inUnit, parseDuration } from '../durations';
+import { countArgument, usageError } from '../flags';
 import type { Outcome } from '../output';
+import { inStore, type StoreRun } from '../running';
 import { table } from '../tables';
 
-export async function backfill(context: Context, flags: Flags): Promise<Outcome> {
-  const { limitDays, timezone, file: files, trust: vouched, oneBatch, digest, apply } = flags;
-  if (digest && apply) throw usageError('Give either --digest or --apply.');
-  if (flags.rollback) return rollBack(context, flags);
+export const backfill = (program: Command) =>
+  program
+    .command('backfill')
+    .description('preview the lines worth keeping from old sessions')
+    .option('--from <day>', 'the first day, as YYYY-MM-DD or an age such as 30d')
+    .option('--to <day>', 'the last day')
+    .option('--limit-days <count>', 'the most days in a preview, a digest or one batch (92)', (text) =>
+      countArgument(inUnit('days', text)),
+    )
+    .option('--timezone <zone>', "such as Europe/Paris (default: this machine's)")
+    .option('--file <file...>', 'also read these OpenClaw transcripts')
+    .option('--trust', 'believe those files where they mark a message as yours')
+    .option('--digest', 'write only the diary, with facts, reflections and likely rules')
+    .option('--apply', 'keep the lines, write the diary, and suggest memories')
+    .option('--one-batch', 'with --apply: stop after one batch')
+    .option('--rollback', 'remove all that backfill wrote')
+    .action(
+      inStore(async (run, flags) => {
+        const { limitDays, timezone, file: files, trust: vouched, oneBatch, digest, apply = false } = flags;
+        if (digest && apply) throw usageError('Give either --digest or --apply.');
+        if (flags.rollback) return rollBack(run);
+        const [from, to] = [flags.from, flags.to].map((day) => {
+          const age = parseDuration(day ?? '');
+          return age === undefined ? day : calendarOf({ timezone }).dayOf((run.flags.now ?? Date.now()) - age);
+        });
+        const mode = apply ? 'apply' : digest ? 'digest' : 'preview';
+        const result = await run.call('backfill', { mode, from, to, limitDays, timezone, files, vouched, oneBatch });
+        const troubled = result.cancelled || (apply && result.outcomes.unreadable > 0);
+        return { json: { ...result, applied: apply }, lines: () => backfillLines(result), troubled };
+      }),
+    );
 
-  const [from, to] = [flags.from, flags.to].map((day) => {
-    const age = parseDuration(day ?? '');
-    return age === undefined ? day : calendarOf({ timezone }).dayOf(context.now - age);
-  });
-  const mode = apply ? 'apply' : digest ? 'digest' : 'preview';
-  const result = await backfilling.backfill(context, { mode, from, to, limitDays, timezone, files, vouched, oneBatch });
-  const explained = result.sources.filter(needsExplaining);
-  const lines = (): string[] => [
+function backfillLines(result: Backfill): string[] {
+  const next =
+    result.mode === 'preview'
+      ? 'Add --apply to keep them, or --digest for the diary alone.'
+      : `Diary: ${oneLine(result.diary)}`;
+  return [
     ...result.days.flatMap(({ day, candidateCount, topCandidates }) => [
       `${day} (${candidateCount})`,
       ...topCandidates.map((line) => `  ${line}`),
     ]),
-    ...explained.map(({ id, why }) => oneLine(`${id}: ${why ?? ''}`)),
+    ...result.sources.filter(needsExplaining).map(({ id, why }) => oneLine(`${id}: ${why ?? ''}`)),
     describeBackfill(result),
-    ...(result.candidateCount === 0
-      ? []
-      : [
-          mode === 'preview'
-            ? 'Add --apply to keep them, or --digest for the diary alone.'
-            : `Diary: ${oneLine(result.diary)}`,
-        ]),
+    ...(result.candidateCount === 0 ? [] : [next]),
   ];
-  return {
-    json: { ...result, applied: apply },
-    lines,
-    troubled: result.cancelled || (apply && result.outcomes.unreadable > 0),
-  };
 }
 
-async function rollBack(context: Context, { json }: Flags): Promise<Outcome> {
+async function rollBack({ call, flags }: StoreRun): Promise<Outcome> {
   // Backfill's lines may be all that is left of those sessions.
-  const lostCount = !json && canAsk() ? backfilling.lostSources(context).length : 0;
+  const lostCount = !flags.json && canAsk() ? (await call('lostSources', undefined)).length : 0;
   if (lostCount > 0 && !(await confirm(`${describeMissingSources(lostCount)} Roll back?`))) throw cancellation();
-  const rollback = await backfilling.rollBack(context);
+  const rollback = await call('rollBack', undefined);
   const { missingSources: lost } = rollback;
   return {
     json: { applied: false, days: [], candidateCount: 0, rollback },
@@ -68,26 +81,45 @@ async function rollBack(context: Context, { json }: Flags): Promise<Outcome> {
   };
 }
 
-export async function memories(context: Context, { accept, limit = 30 }: Flags): Promise<Outcome> {
-  const staged = stagedMemories(context).map(({ hash, ...memory }) => ({ id: hash.slice(0, 10), ...memory }));
-  if (accept) {
-    const candidates = staged.map(({ id, day, text }) => ({ id, time: parseTime(day), title: () => text }));
-    const texts = accept.map((id) => {
-      const memory = onlyMatch(id, matchesOf(id, candidates));
-      if (!memory) throw new KeeperError('missing', `${id} is not a staged memory, so nothing was added.`);
-      return memory.title();
-    });
-    const { file, added } = await remember(context, { texts });
-    return {
-      json: { file, added },
-      lines: () => [oneLine(`Added ${added} to ${file}. That file may be committed with the project.`)],
-    };
-  }
-  const open =
-    context.store.rulesFile && new Set(unremembered(context, { texts: staged.map(({ text }) => text) }).texts);
-  const shown = staged.filter(({ text }) => open?.has(text) ?? true).slice(0, limit);
+export const memories = (program: Command) =>
+  program
+    .command('memories')
+    .description('list the memories that backfill suggests, best first')
+    .option('--limit <count>', 'the most to show', countArgument, 30)
+    .option('--accept <id...>', "add these to the project's instructions")
+    .action(inStore((run, { accept, limit }) => (accept ? acceptMemories(run, accept) : listMemories(run, limit))));
+
+const suggested = async ({ call }: StoreRun) =>
+  (await call('stagedMemories', undefined)).map(({ hash, ...memory }) => ({ id: hash.slice(0, 10), ...memory }));
+
+async function listMemories(run: StoreRun, limit: number): Promise<Outcome> {
+  const all = await suggested(run);
+  const texts = all.map(({ text }) => text);
+  const open = new Set(run.features.remembers ? (await run.call('unremembered', { texts })).texts : texts);
+  const shown = all.filter(({ text }) => open.has(text)).slice(0, limit);
   const rows = shown.map(({ id, isLasting, day, text }) => [id, isLasting ? 'likely' : '', day, text]);
-  const closing =
-    shown.length === 0 ? 'Nothing is staged.' : 'Add --accept with ids to make them project instructions.';
-  return { json: { memories: shown }, lines: () => [...table(['ID', 'LASTING', 'DAY', 'TEXT'], rows), closing] };
+  return {
+    json: { memories: shown },
+    lines: () => table(['ID', 'LASTING', 'DAY', 'TEXT'], rows),
+    summary:
+      shown.length === 0 ? 'No memory is suggested.' : 'Add --accept with ids to make them project instructions.',
+  };
+}
+
+async function acceptMemories(run: StoreRun, typed: string[]): Promise<Outcome> {
+  const candidates = (await suggested(run)).map(({ id, day, text }) => ({
+    id,
+    time: parseTime(day),
+    title: () => text,
+  }));
+  const texts = typed.map((id) => {
+    const memory = onlyMatch(id, matchesOf(id, candidates));
+    if (!memory) throw new KeeperError('missing', `${id} is not a suggested memory, so nothing was added.`);
+    return memory.title();
+  });
+  const { file, added } = await run.call('remember', { texts });
+  return {
+    json: { file, added },
+    summary: oneLine(`Added ${added} to ${file}. That file may be committed with the project.`),
+  };
 }

@@ -1,48 +1,58 @@
-import { countKinds } from '../../core/items';
-import { emptyReport, noteSetback } from '../../core/job';
+import type { Command } from '@commander-js/extra-typings';
+import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { describeCompaction, describeRemoval } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
-import * as compaction from '../../keeper/maintenance/compaction';
-import type { Context } from '../../keeper/context';
-import { includingTracked, proposeTrim } from '../../keeper/removal/proposals';
-import { applyProposal } from '../../keeper/removal/apply';
-import { usageError, type Flags } from '../flags';
-import { handedOver } from '../handover';
-import { reported, trackedRefusal, type Outcome } from '../output';
+import { countArgument, includeTrackedFlag, usageError } from '../flags';
+import { reported, trackedRefusal } from '../output';
+import { inStore } from '../running';
 
-export async function trim(context: Context, flags: Flags, [id = '']: string[]): Promise<Outcome> {
-  const { keepLast, apply, permanent } = flags;
-  if (keepLast === undefined) throw usageError('Give --keep-last.');
-  const offered = await proposeTrim(context, { id, keepLast });
-  const proposal = flags.includeTracked ? includingTracked(offered) : offered;
-  const held = { ...emptyReport(), skipped: [...proposal.refused] };
-  if (proposal.tracked.length > 0) noteSetback(held, id, trackedRefusal(proposal.gitProblem));
-  if (!apply) {
-    const count = countKinds(proposal.plan.remove).rows;
-    const summary =
-      count === 0 ? 'Nothing to trim.' : `Add --apply to remove the first ${formatCount(count)} of its messages.`;
-    return reported(held, summary, { applied: false, removedMessages: count }, true);
-  }
-  const removal = await applyProposal(context, proposal, { operation: 'trim', permanent });
-  const { counts, trashedBytes, freedBytes } = removal;
-  const json = { applied: true, removedMessages: counts.rows, trashedBytes, freedBytes };
-  return reported({ ...removal, skipped: [...removal.skipped, ...held.skipped] }, describeRemoval(removal), json, true);
-}
+export const trim = (program: Command) =>
+  program
+    .command('trim <id>')
+    .description('preview cutting a session down to its last messages')
+    .option('--apply', 'move the others to the trash')
+    .option('--permanent', 'with --apply: delete them for good')
+    .addOption(includeTrackedFlag())
+    .option('--keep-last <count>', 'how many messages stay', countArgument)
+    .action(
+      inStore(async ({ call }, typed, { keepLast, apply, permanent = false, includeTracked }) => {
+        if (keepLast === undefined) throw usageError('Give --keep-last.');
+        const [id = ''] = await call('wholeIds', { typed: [typed], among: ['store'] });
+        const preview = await call('openPreview', { of: 'trim', id, keepLast, includeTracked });
+        const skipped = [...preview.refused, ...(preview.tracked > 0 ? [trackedRefusal(id, preview.gitProblem)] : [])];
+        if (!apply) {
+          const count = preview.counts.rows;
+          const summary =
+            count === 0 ? 'Nothing to trim.' : `Add --apply to remove the first ${formatCount(count)} of its messages.`;
+          return reported({ ...emptyReport(), skipped }, summary, { applied: false, removedMessages: count });
+        }
+        const removal = await call('applyPreview', { token: preview.token, operation: 'trim', permanent });
+        const { counts, trashedBytes, freedBytes } = removal;
+        const json = { applied: true, removedMessages: counts.rows, trashedBytes, freedBytes };
+        return reported({ ...removal, skipped: [...removal.skipped, ...skipped] }, describeRemoval(removal), json);
+      }),
+    );
 
-export async function compact(context: Context, { apply }: Flags): Promise<Outcome> {
-  if (context.store.handover) return handedOver(context, 'compact', [], { applied: false, freedBytes: 0 }, apply);
-  if (apply) {
-    const { before, after, freedBytes, unrecorded } = await compaction.compact(context);
-    const json = { applied: true, bytesBefore: before, bytesAfter: after, freedBytes };
-    return reported({ ...emptyReport(), unrecorded }, describeCompaction({ before, after }), json, true);
-  }
-  const { bytes, slackBytes, roomNeeded } = compaction.previewCompaction(context);
-  return {
-    json: { applied: false, bytesBefore: bytes, unusedBytes: slackBytes, roomNeeded, freedBytes: 0 },
-    lines: () => [
-      `The database takes ${formatSize(bytes)}, of which at least ${formatSize(slackBytes)} is unused.`,
-      `Add --apply to compact it. That needs ${formatSize(roomNeeded)} of free space, and an idle agent.`,
-    ],
-  };
-}
+export const compact = (program: Command) =>
+  program
+    .command('compact')
+    .description("preview giving a database's unused space back to the disk")
+    .option('--apply', 'do it')
+    .action(
+      inStore(async ({ call, features }, { apply }) => {
+        if (apply && features.removes) {
+          const { before, after, freedBytes, unrecorded } = await call('compact', undefined);
+          const json = { applied: true, bytesBefore: before, bytesAfter: after, freedBytes };
+          return reported({ ...emptyReport(), unrecorded }, describeCompaction({ before, after }), json);
+        }
+        const { bytes, slackBytes, roomNeeded } = await call('previewCompaction', undefined);
+        return {
+          json: { applied: false, bytesBefore: bytes, unusedBytes: slackBytes, roomNeeded, freedBytes: 0 },
+          summary: [
+            `The database takes ${formatSize(bytes)}, of which at least ${formatSize(slackBytes)} is unused.`,
+            `Add --apply to compact it. That needs ${formatSize(roomNeeded)} of free space, and an idle agent.`,
+          ].join('\n'),
+        };
+      }),
+    );

@@ -1,27 +1,26 @@
-import { describeLeaving, describeLeft } from '../../core/wording/stop-managing';
+import type { Command } from '@commander-js/extra-typings';
 import { oneLine } from '../../core/text';
-import type { Context } from '../../keeper/context';
-import * as leaving from '../../keeper/removal/stop-managing';
-import type { Flags } from '../flags';
-import { reported, type Outcome } from '../output';
+import { describeLeaving, describeLeft } from '../../core/wording/stop-managing';
+import { reported } from '../output';
+import { inStore } from '../running';
 
-export async function leave(context: Context, { apply, restoreArchives }: Flags): Promise<Outcome> {
-  const { owner } = context.store;
-  const preview = await leaving.previewLeaving(context);
-  if (!apply)
-    return {
-      json: { applied: false, ...preview },
-      lines: () => [...describeLeaving(preview, owner).map((line) => oneLine(line)), 'Add --apply to do it.'],
-    };
-  const report = await leaving.leave(context, {
-    batches: preview.trash.batches,
-    pins: preview.pins,
-    restore: restoreArchives ? preview.restorable : [],
-  });
-  return reported(
-    report,
-    describeLeft(report, owner),
-    { applied: true, restored: report.done, pinned: report.pinned },
-    true,
-  );
-}
+export const leave = (program: Command) =>
+  program
+    .command('leave')
+    .description('preview removing our trash, pins and records of this store')
+    .option('--apply', 'do it')
+    .option('--restore-archives', 'first put back the sessions that only the archive has')
+    .action(
+      inStore(async ({ call, owner }, { apply, restoreArchives }) => {
+        const preview = await call('previewLeaving', undefined);
+        const lines = (): string[] => describeLeaving(preview, owner).map((line) => oneLine(line));
+        if (!apply) return { json: { applied: false, ...preview }, lines, summary: 'Add --apply to do it.' };
+        const restore = restoreArchives ? preview.restorable : [];
+        const report = await call('leave', { batches: preview.trash.batches, pins: preview.pins, restore });
+        return reported(report, describeLeft(report, owner), {
+          applied: true,
+          restored: report.done,
+          pinned: report.pinned,
+        });
+      }),
+    );

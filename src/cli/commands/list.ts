@@ -1,18 +1,29 @@
+import type { Command } from '@commander-js/extra-typings';
+import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import { isoTime } from '../../core/times';
-import { countOf, formatAge, formatCount } from '../../core/wording/words';
-import { overview, rows, type Row } from '../../keeper/views/browse';
-import type { Context } from '../../keeper/context';
-import * as reports from '../../keeper/views/reports';
-import type { Status } from '../../keeper/views/status';
-import { usageError, type Flags } from '../flags';
+import { timeOrNull } from '../../core/times';
+import { countOf, formatAge, formatCount, sessionCount } from '../../core/wording/words';
+import type { ArchivedRow } from '../../keeper/archive/listing';
+import type { Row } from '../../keeper/views/browse';
+import { countArgument, usageError } from '../flags';
 import type { Outcome } from '../output';
+import { inStore, type StoreRun } from '../running';
 import { tableOfIds } from '../tables';
 
-export const EVERYTHING = { offset: 0, limit: Infinity };
+export const list = (program: Command) =>
+  program
+    .command('list')
+    .description('list the sessions, newest first')
+    .option('--archived', 'list the archive')
+    .option('--state <state...>', 'only these, such as completed, abandoned, empty, pinned or at-risk')
+    .option('--limit <count>', 'only the first so many', countArgument)
+    .action(inStore((run, flags) => (flags.archived ? listArchive : listStore)(run, flags)));
 
-export const timeOrNull = (time: number | null): string | null => (time === null ? null : isoTime(time));
+interface Narrowing {
+  state?: string[];
+  limit?: number;
+}
 
 /** Every word that `list` shows as a state or a flag. */
 const STATES = [
@@ -21,26 +32,23 @@ const STATES = [
   ...['pinned', 'at-risk', 'due', 'archived', 'in-store'],
 ];
 
-/** The rows that `--state` and `--limit` leave. */
-export function narrowed<T>(all: T[], { state, limit }: Flags, statesOf: (row: T) => (string | undefined)[]): T[] {
+function narrowed<T>(all: T[], { state, limit }: Narrowing, statesOf: (row: T) => (string | undefined)[]): T[] {
   const wanted = state?.flatMap((words) => words.split(','));
   const unknown = wanted?.find((word) => !STATES.includes(word));
   if (unknown !== undefined) throw usageError(`"${unknown}" is not a state. Give any of: ${STATES.join(', ')}.`);
   return all.filter((row) => wanted?.some((word) => statesOf(row).includes(word)) ?? true).slice(0, limit);
 }
 
-export const outOf = (shown: number, total: number): string => (shown < total ? `${formatCount(shown)} of ` : '');
+const outOf = (shown: number, total: number): string => (shown < total ? `${formatCount(shown)} of ` : '');
 
-const marksOf = ({ pin, risk, due, copy }: Row): string[] =>
-  [pin && 'pinned', risk && 'at-risk', due && 'due', copy && 'archived'].filter((mark) => typeof mark === 'string');
-
-export async function list(context: Context, flags: Flags): Promise<Outcome> {
-  const { policy, readOnly, blocked, notes, features } = await overview(context, {});
+async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
+  const marksOf = ({ pin, risk, due, copy }: Row): string[] =>
+    [pin && 'pinned', risk && 'at-risk', due && 'due', copy && 'archived'].filter((mark) => typeof mark === 'string');
+  const { policy, readOnly, blocked, notes } = await run.call('overview', {});
   // Each row costs a read for its title, so no more are fetched than can be shown.
-  const limit = flags.state ? Infinity : (flags.limit ?? Infinity);
-  const page = await rows(context, { offset: 0, limit, source: { filter: 'all' }, order: 'age' });
-  const shown = narrowed(page.rows, flags, (row) => [row.state, row.condition, ...marksOf(row)]);
-  const table = await tableOfIds(context);
+  const limit = narrowing.state ? Infinity : (narrowing.limit ?? Infinity);
+  const page = await run.call('rows', { offset: 0, limit, source: { filter: 'all' }, order: 'age' });
+  const shown = narrowed(page.rows, narrowing, (row) => [row.state, row.condition, ...marksOf(row)]);
   const sessions = shown.map((row) => ({
     id: row.id,
     state: row.state,
@@ -60,67 +68,50 @@ export async function list(context: Context, flags: Flags): Promise<Outcome> {
     reasons: row.reasons,
     problem: row.problem,
   }));
-  const lines = (): string[] => [
-    ...table(
-      ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'TITLE'],
-      shown.map((row) => [
-        row.id,
-        row.state === 'active' || row.state === 'abandoned' ? (row.condition ?? row.state) : row.state,
-        marksOf(row).join(','),
-        formatAge(row.updatedAt, context.now),
-        formatSize(row.bytes),
-        String(row.turns ?? '?'),
-        row.title,
-      ]),
-    ),
-    ...shown.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
-    ...[readOnly, blocked].filter((note) => note !== null),
-    ...notes.map(({ text, detail }) => oneLine(`${text}. ${detail}`)),
-    `${outOf(shown.length, page.total)}${countOf(features.sessionKind, page.total)}.`,
+  const cellsOf = (row: Row): string[] => [
+    row.id,
+    row.state === 'active' || row.state === 'abandoned' ? (row.condition ?? row.state) : row.state,
+    marksOf(row).join(','),
+    formatAge(row.updatedAt, run.flags.now ?? Date.now()),
+    formatSize(row.bytes),
+    String(row.turns ?? '?'),
+    row.title,
   ];
-  return { json: { policy, readOnly, blocked, notes, sessions }, lines };
-}
-
-export async function status(context: Context): Promise<Outcome> {
-  const found = await overview(context, {});
-  const { disk, low, storeBytes, unmeasured, policy, advice, trash, sessions, workAtRisk, readOnly, blocked } = found;
-  const { kind, root } = context.store.ref;
-  const json = {
-    kind,
-    root,
-    freeBytes: disk?.freeBytes ?? null,
-    totalBytes: disk?.totalBytes ?? null,
-    low,
-    storeBytes,
-    unmeasured,
-    sessionBytes: sessions.bytes,
-    trashBytes: trash.bytes,
-    archiveBytes: found.archive.bytes,
-    keepEverything: found.archive.keepEverything,
-    categories: categoriesJson(found.categories),
-    workAtRisk,
-    policy,
-    autoPrune: autoPruneJson(found),
-    advice,
-    notes: found.notes,
-    readOnly,
-    blocked,
+  return {
+    json: { policy, readOnly, blocked, notes, sessions },
+    lines: async () => [
+      ...(await tableOfIds(run, ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'TITLE'], shown.map(cellsOf))),
+      ...shown.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
+      ...[readOnly, blocked].filter((note) => note !== null),
+      ...notes.map(({ text, detail }) => oneLine(`${text}. ${detail}`)),
+    ],
+    summary: `${outOf(shown.length, page.total)}${countOf(run.features.sessionKind, page.total)}.`,
   };
-  return { json, lines: () => reports.statusLines(context, found) };
 }
 
-const categoriesJson = (categories: Status['categories']) =>
-  categories.map(({ id, label, bytes, why }) => ({ id, label, bytes, why }));
-
-export const autoPruneJson = ({ auto }: Status) => ({
-  on: auto.on,
-  origin: auto.origin,
-  problem: auto.problem,
-  approved: auto.hold === null,
-  snoozedUntil: timeOrNull(auto.snoozedUntil),
-});
-
-export async function history(context: Context, { limit }: Flags): Promise<Outcome> {
-  const found = await reports.history(context, limit);
-  return { json: found, lines: () => reports.historyLines(context, found) };
+async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
+  const marksOf = (row: ArchivedRow): string[] =>
+    [row.pinned && 'pinned', row.inStore && 'in-store'].filter((mark) => mark !== false);
+  const all = await run.call('archiveRows', { offset: 0, limit: Infinity });
+  const rows = narrowed(all.rows, narrowing, (row) => [row.state, 'archived', ...marksOf(row)]);
+  const sessions = rows.map((row) => ({
+    ...row,
+    archived: true,
+    atRisk: false,
+    updatedAt: timeOrNull(row.updatedAt),
+    archivedAt: timeOrNull(row.archivedAt),
+  }));
+  const cellsOf = (row: ArchivedRow): string[] => [
+    row.id,
+    String(row.generation),
+    marksOf(row).join(','),
+    formatAge(row.updatedAt, run.flags.now ?? Date.now()),
+    formatSize(row.bytes),
+    row.problem ?? row.title,
+  ];
+  return {
+    json: { sessions },
+    lines: () => tableOfIds(run, ['ID', 'COPY>', 'FLAGS', 'AGE>', 'SIZE>', 'TITLE'], rows.map(cellsOf)),
+    summary: `${outOf(rows.length, all.total)}${sessionCount(all.total)}, ${formatSize(totalBytes(rows))}.`,
+  };
 }

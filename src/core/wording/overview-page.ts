@@ -24,7 +24,7 @@ export const AGE_BOUNDS = [1, 7, 30, 90, Infinity];
 export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
   sessionKind: SessionKind;
   isDatabase: boolean;
-  handsOver: boolean;
+  removes: boolean;
   reads: boolean;
   policy: Policy;
   policyText: string;
@@ -140,11 +140,11 @@ export function largestHtml({ largest, reads }: Storage, now: number): string {
 }
 
 export function outcomeHtml(storage: Storage): string {
-  const { going, isDatabase, handsOver, cautions } = storage;
+  const { going, isDatabase, removes, cautions } = storage;
   const [what, size] = [describeKinds(going.counts), formatSize(going.bytes)];
   const frees = !isDatabase
     ? t`That frees ${size} once the trash is emptied.`
-    : handsOver
+    : !removes
       ? t`That frees about ${size} after compacting.`
       : t`That frees about ${size} after compacting and emptying the trash.`;
   const verdict = countsAny(going.counts)

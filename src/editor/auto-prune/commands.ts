@@ -13,7 +13,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
   const { client, store, messages, overview } = invocation;
   // The keeper's refusal names the administrator's file.
   if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
-  if (overview.features.handsOver) return turnOnOwners(invocation);
+  if (overview.features.prunesItself) return turnOnOwners(invocation);
   const isPaused = overview.auto.hold === 'needs-approval';
   await withPreview(client, store, { of: 'sweep' }, async (preview) => {
     let ticks: Ticks = { listed: 0, unticked: [], rest: false };

@@ -5,7 +5,7 @@ import type { SettingsField } from '../../stores/abilities';
 import { withoutIcons } from '../ui/plain-text';
 import { openSettings } from '../settings';
 import { StoreModel, type StoreHandle } from '../stores/store-model';
-import type { Invocation } from '../invocation';
+import type { Messages } from '../ui/messages';
 
 /** Leads to wherever this store's limits are. */
 export function changeLimits(store: StoreHandle, { configures, settingsFile }: Features): Thenable<unknown> {
@@ -32,7 +32,7 @@ async function askFor({ label, value, minimum = 0 }: SettingsField, owner: strin
 }
 
 /** The list comes back after each change, which is saved at once. */
-export async function configureRetention({ store, overview, messages }: Invocation): Promise<void> {
+export async function configureRetention(store: StoreModel, owner: string, messages: Messages): Promise<void> {
   let { file, fields } = await store.call('configure', {});
   for (;;) {
     const items = fields.map((field) => ({
@@ -41,12 +41,12 @@ export async function configureRetention({ store, overview, messages }: Invocati
       field,
     }));
     const picked = await vscode.window.showQuickPick(items, {
-      title: t`Retention of ${overview.owner}`,
+      title: t`Retention of ${owner}`,
       placeHolder: withoutIcons(t`Saved in ${file}`),
     });
     if (!picked) return;
-    const value = await askFor(picked.field, overview.owner);
-    const detail = t`${overview.owner}'s own sweep will then delete what is past these limits, with no trash.`;
+    const value = await askFor(picked.field, owner);
+    const detail = t`${owner}'s own sweep will then delete what is past these limits, with no trash.`;
     if (value === undefined || (value === true && !(await messages.confirm(t`Turn on retention?`, detail, t`Turn On`))))
       continue;
     ({ file, fields } = await store.call('configure', { changes: { [picked.field.key]: value } }));

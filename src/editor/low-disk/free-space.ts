@@ -2,7 +2,8 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { chooseOffers, findOffers, type Offer } from './offers';
 import { confirmAndRun, reviewOffers } from './steps';
-import { handOverPrune } from '../maintenance/owner-commands';
+import { showingOwnerCommands } from '../maintenance/owner-commands';
+import { callWithProgress } from '../ui/progress';
 import type { Invocation } from '../invocation';
 
 /** Choose sources, review what they hold, confirm once, delete for good, and report what the disk says. */
@@ -14,13 +15,17 @@ export async function freeUpSpace(invocation: Invocation): Promise<void> {
   await client.keepAlive(async () => {
     try {
       const offers = await chooseOffers(await findOffers(invocation, disk), disk);
-      const isHanded = ({ found, source }: Offer): boolean => found.features.handsOver && source === 'sessions';
+      const isHanded = ({ found, source }: Offer): boolean => !found.features.removes && source === 'sessions';
       const steps = await reviewOffers(
         offers.filter((offer) => !isHanded(offer)),
         closers,
       );
       if (steps.length > 0) await confirmAndRun(invocation, steps);
-      for (const offer of offers.filter(isHanded)) await handOverPrune({ store: offer.store, messages });
+      const subject = { of: 'policy', sessions: true, leftovers: false } as const;
+      for (const { store: theirs } of offers.filter(isHanded))
+        await showingOwnerCommands(messages, () =>
+          callWithProgress(theirs, t`Reading ${theirs.ref.name}`, 'openPreview', subject),
+        );
     } finally {
       await Promise.all(closers.map((close) => close()));
     }

@@ -74,7 +74,7 @@ export async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer
       features.removes && !features.archives ? t`All that is due for pruning` : t`Sessions due for pruning`,
       sentences(
         withoutCopy > 0 && t`Work with no copy: ${countOf(features.sessionKind, withoutCopy)}.`,
-        features.handsOver && t`You get the agent's own command to send.`,
+        !features.removes && t`You get the agent's own command to send.`,
         t`Policy: ${policyText}.`,
       ),
     ],

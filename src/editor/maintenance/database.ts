@@ -8,7 +8,6 @@ import { oneLine, sentences } from '../../core/text';
 import { DAY, parseTime } from '../../core/times';
 import { describeRows, formatCount } from '../../core/wording/words';
 import { callWithProgress } from '../ui/progress';
-import { handOver } from './owner-commands';
 import { namedSessions, pickSessions, type Invocation } from '../invocation';
 import { apply, prune } from '../removal/prune-and-delete';
 import { withPreview } from '../removal/review';
@@ -78,9 +77,13 @@ export async function trim(invocation: Invocation): Promise<void> {
 }
 
 export async function compact(invocation: Invocation): Promise<void> {
-  const { store, messages, overview } = invocation;
-  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'compact');
-  const { bytes, slackBytes, roomNeeded } = await store.call('previewCompaction', undefined);
+  const { store, messages } = invocation;
+  const { bytes, slackBytes, roomNeeded } = await callWithProgress(
+    store,
+    t`Reading ${store.ref.name}`,
+    'previewCompaction',
+    undefined,
+  );
   const detail = sentences(
     t`It takes ${formatSize(bytes)}, of which at least ${formatSize(slackBytes)} is unused. No history is removed.`,
     t`It needs ${formatSize(roomNeeded)} of free space while it runs, and the agent cannot write meanwhile.`,

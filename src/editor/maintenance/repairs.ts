@@ -1,12 +1,10 @@
 import { t } from '@vscode/l10n';
 import { describeCompletion, describeReindex } from '../../core/wording/summaries';
 import { callWithProgress } from '../ui/progress';
-import { handOver } from './owner-commands';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
 
 export async function reindex(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;
-  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'repair');
   const ids = namedSessions(invocation);
   const report = await callWithProgress(
     store,

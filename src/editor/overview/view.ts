@@ -171,10 +171,7 @@ export class StorageView implements vscode.Disposable {
     if (action === 'prune') await vscode.commands.executeCommand('sessionKeeper.prune', subject);
     if (action === 'limits' && store?.overview) await changeLimits(store, store.overview.features);
     if (action === 'journal' && store)
-      await this.reports.showText(
-        t`History of ${store.ref.name}`,
-        (await store.call('historyReport', undefined)).join('\n'),
-      );
+      await this.reports.showText(t`History of ${store.ref.name}`, (await store.call('historyReport', {})).join('\n'));
     if (action === 'save' && store && trial) await this.save(store, trial);
     this.redraw();
   }

@@ -16,34 +16,39 @@ const onOrOff = (on: boolean): string => (on ? t`On` : t`Off`);
 export async function protection({ store, stores, overview }: Invocation): Promise<void> {
   const { owner, workAtRisk, features } = overview;
   const low = [store, ...stores.all].find(({ disk }) => isLow(disk));
-  const choices: Choice[] = [...(features.archives ? keepingChoices(overview) : []), ...autoPruneChoices(overview)];
+  const choices: Choice[] = [
+    ...(features.archives ? [keepingChoice(overview)] : []),
+    ...(features.marksPins ? riskChoices(overview) : []),
+    ...autoPruneChoices(overview),
+  ];
   if (low?.disk) {
     const detail = t`The disk is low: ${describeDisk(low.disk)}.`;
     choices.push({ label: `$(clear-all) ${t`Free Up Space…`}`, detail, command: 'freeUpSpace', root: low.ref.root });
   }
   const choice = await vscode.window.showQuickPick(choices, {
     title: withoutIcons(t`Protection of ${store.ref.name}`),
-    placeHolder: workAtRisk > 0 && features.archives ? describeRisk(workAtRisk, owner) : t`Choose what to change`,
+    placeHolder: workAtRisk > 0 && features.marksPins ? describeRisk(workAtRisk, owner) : t`Choose what to change`,
   });
   if (choice)
     await vscode.commands.executeCommand(`${SECTION}.${choice.command}`, { root: choice.root ?? store.ref.root });
 }
 
-function keepingChoices({ owner, workAtRisk, ownerMayDelete, archive: { keepEverything } }: Overview): Choice[] {
+const keepingChoice = ({ archive: { keepEverything } }: Overview): Choice => ({
+  label: `$(shield) ${t`Keep Everything`}`,
+  description: onOrOff(keepEverything),
+  detail: keepEverything
+    ? t`Turn off: only pinned sessions are copied. The copies made so far stay.`
+    : t`Turn on: keep a compressed, searchable copy of every session.`,
+  command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
+});
+
+function riskChoices({ owner, workAtRisk, ownerMayDelete }: Overview): Choice[] {
   const pin = {
     label: `$(pin) ${t`Pin the ${sessionCount(workAtRisk)} at risk`}`,
     detail: t`They stay in the store and get a copy. Other sessions will be at risk later.`,
     command: 'pinAtRisk',
   };
   return [
-    {
-      label: `$(shield) ${t`Keep Everything`}`,
-      description: onOrOff(keepEverything),
-      detail: keepEverything
-        ? t`Turn off: only pinned sessions are copied. The copies made so far stay.`
-        : t`Turn on: keep a compressed, searchable copy of every session.`,
-      command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
-    },
     ...(workAtRisk > 0 ? [pin] : []),
     {
       label: `$(bell) ${t`At-Risk Warning`}`,

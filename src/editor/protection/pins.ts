@@ -5,12 +5,10 @@ import { describeUnseenPin } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
 import { countOf, sessionCount } from '../../core/wording/words';
 import { callWithProgress } from '../ui/progress';
-import { handOver } from '../maintenance/owner-commands';
 import { sessionIds, type Invocation } from '../invocation';
 
 async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
   const { store, messages, overview } = invocation;
-  if (overview.features.handsOver && ids !== 'at-risk') return handOver(invocation, overview.owner, 'pin', ids);
   const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
   const { marksPins, sessionKind } = overview.features;
   const summary = sentences(
@@ -18,12 +16,8 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
     !marksPins && describeUnseenPin(overview.owner),
   );
   messages.report(summary, report, { quiet: marksPins && ids !== 'at-risk' });
-  const copies = await callWithProgress(store, t`Copying pinned sessions`, 'refreshCopies', undefined);
-  messages.report(
-    t`Copied ${sessionCount(copies.done.length)} to the archive.`,
-    { ...copies, skipped: [] },
-    { quiet: true },
-  );
+  if (report.copies?.failed.length)
+    messages.report(t`Not every pinned session has an archived copy yet.`, { ...report.copies, skipped: [] });
 }
 
 /** One click in the tree. From the palette there is a step for the reason anyway. */
@@ -34,7 +28,7 @@ export function pin(invocation: Invocation): Promise<void> {
 
 export async function pinWithReason(invocation: Invocation): Promise<void> {
   const ids = await sessionIds(invocation, t`Pin Sessions`, 'all');
-  if (invocation.overview.features.handsOver) return pinIds(invocation, ids);
+  if (!invocation.overview.features.removes) return pinIds(invocation, ids);
   const reason = await vscode.window.showInputBox({
     title: t`Pin ${countOf(invocation.overview.features.sessionKind, ids.length)}`,
     placeHolder: t`Reason (optional)`,
@@ -48,7 +42,6 @@ export async function unpin(invocation: Invocation): Promise<void> {
   // A pin outlives its session's folder, and then protects the archived copy.
   const named = invocation.subjects.flatMap(({ id }) => id ?? []);
   const ids = named.length > 0 ? named : await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
-  if (overview.features.handsOver) return handOver(invocation, overview.owner, 'unpin', ids);
   let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
   const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
   if (owners.length > 0) {

@@ -9,7 +9,6 @@ import type { Manner } from '../../keeper/removal/apply';
 import type { Choices } from '../../stores/abilities';
 import { callWithProgress } from '../ui/progress';
 import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
-import { handOverPrune } from '../maintenance/owner-commands';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
 import { changeLimits } from '../auto-prune/limits';
 import { isNothing, review, withPreview } from './review';
@@ -22,7 +21,6 @@ const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
 
 export function prune(invocation: Invocation, choices?: Choices): Promise<void> {
   const { client, messages, store, overview } = invocation;
-  if (overview.features.handsOver) return handOverPrune(invocation);
   return withPreview(
     client,
     store,

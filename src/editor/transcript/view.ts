@@ -5,7 +5,7 @@ import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import type { Cursor } from '../../core/transcript/model';
 import type { TranscriptPage, TranscriptRef } from '../../keeper/views/transcripts';
-import { exportTranscript, resumeInTerminal } from './commands';
+import { exportTranscript, resumeInTerminal } from './actions';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import type { Reports } from '../ui/text-documents';

@@ -125,7 +125,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
     deletable: isRemovable,
     archivable: isRemovable && features.archives,
     trimmable: isRemovable && features.trims,
-    reindexable: writable && features.reindexes && !features.handsOver,
+    reindexable: writable && features.reindexes && features.removes,
     resumable: row.resumable && vscode.workspace.isTrusted,
     completable: writable && features.completes && row.state === 'abandoned',
   });

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { formatCount } from '../../core/wording/words';
+import type { Handing } from '../../keeper/maintenance/owner-commands';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import { withoutLinks } from './plain-text';
 import type { StoreHandle } from '../stores/store-model';
@@ -8,9 +9,19 @@ import type { StoreHandle } from '../stores/store-model';
 /** Quick work would only flash a notification. */
 const PROGRESS_AFTER_MS = 400;
 
+/** Ends a command whose change only the agent may make. `showingOwnerCommands` catches it. */
+export class HandedOver extends Error {
+  constructor(
+    readonly store: StoreHandle,
+    readonly handover: Handing,
+  ) {
+    super();
+  }
+}
+
 /** Calls the keeper, with progress and Cancel if it takes a while. */
 export async function callWithProgress<K extends Operation>(
-  store: Pick<StoreHandle, 'call'>,
+  store: StoreHandle,
   title: string,
   operation: K,
   request: RequestOf<K>,
@@ -35,5 +46,7 @@ export async function callWithProgress<K extends Operation>(
       return result.catch(() => undefined);
     });
   }, PROGRESS_AFTER_MS);
-  return result.finally(() => clearTimeout(timer));
+  const { handover } = Object(await result.finally(() => clearTimeout(timer))) as { handover?: Handing };
+  if (handover) throw new HandedOver(store, handover);
+  return result;
 }

@@ -9,7 +9,7 @@ import { statOf } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { momentOf, type Context } from '../context';
 import { journaled, type Intent } from '../records/intent';
-import { assertWritable, changeStore } from '../locking';
+import { changeStore } from '../locking';
 import { recordShieldingPins } from '../pins/markers';
 import { makePrivateFolder } from '../records/record-file';
 import { StoreRecords } from '../records/store-records';
@@ -53,7 +53,6 @@ export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
 export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
   const { store, job } = context;
   const archiving = archivingOf(context);
-  assertWritable(context);
   const project = path.dirname(store.ref.root);
   if (!statOf(project))
     throw new KeeperError(
@@ -114,7 +113,6 @@ async function withOldPin(context: Context, { done, pinned }: ShieldedReport): P
 /** Puts the owner's resume files back, outside the store. One that exists is left alone. */
 export function restoreCompanions(context: Context, choice: ArchiveChoice): Promise<Report> {
   const archiving = archivingOf(context);
-  assertWritable(context);
   return changeEach(chooseCopies(context, choice), context.job, async (copy) => {
     const bytes =
       archiving.accepts(copy.id) && !archiving.findCompanion(copy.id) && (await readCompanion(copy, context.job));

@@ -1,11 +1,11 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import type { Session } from '../../core/items';
-import { changeEach, emptyReport, type Report } from '../../core/job';
+import { changeEach, emptyReport, noteSetback, type Report } from '../../core/job';
 import type { Context } from '../context';
 import { unsupported } from '../features';
-import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../locking';
-import { survey } from '../survey';
+import { LOCK_POLL_MS, withStoreLock } from '../locking';
+import { surveyAndRestorePins } from '../pins/markers';
 import { readCatalog, tidyArchive, type Copy } from './catalog';
 import { copySession, isUpToDate } from './copying';
 
@@ -38,9 +38,8 @@ export function dueForCopy(
 
 /** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work. */
 export async function refreshCopies(context: Context): Promise<Report> {
-  assertWritable(context);
   const { records, job } = context;
-  const { sessions, catalog } = await survey(context);
+  const { sessions, catalog } = await surveyAndRestorePins(context);
   // What the owner is about to delete comes first.
   const due = dueForCopy(context, sessions, catalog).sort((a, b) => Number(b.risk !== null) - Number(a.risk !== null));
   const report = emptyReport();
@@ -69,8 +68,17 @@ export async function refreshCopies(context: Context): Promise<Report> {
   return report;
 }
 
+/** Follows a change that may have pinned sessions. That change stands, so a failure here is reported and not thrown. */
+export async function copyPinned(context: Context): Promise<Report> {
+  const failure = emptyReport();
+  if (!context.store.archiving || context.job.signal.aborted) return failure;
+  return refreshCopies(context).catch((error: unknown) => {
+    noteSetback(failure, context.store.ref.name, error);
+    return failure;
+  });
+}
+
 export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {
-  assertWritable(context);
   if (!context.store.archiving) throw unsupported(context.store, t`archived`);
   await withStoreLock(context, () => context.records.answer({ keepEverything: on }));
   return on ? refreshCopies(context) : emptyReport();

@@ -14,7 +14,8 @@ import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { policyOf, type Context } from '../context';
 import { assertWritable, ifConvenient, withStoreLock } from '../locking';
 
-export type Answer = 'on' | 'off' | 'later';
+/** `approve` accepts the limits where an administrator has turned auto-prune on. */
+export type Answer = 'on' | 'off' | 'later' | 'approve';
 
 const managedSchema = z.object({ autoPrune: z.unknown().optional() });
 
@@ -99,8 +100,8 @@ export async function answer(
   context: Context,
   { given, privately }: { given: Answer; privately?: boolean },
 ): Promise<AutoPrune> {
-  if (managedAnswer() !== undefined) throw managedRefusal();
-  if (given === 'on') return approve(context, policyOf(context));
+  if (given !== 'approve' && managedAnswer() !== undefined) throw managedRefusal();
+  if (given === 'on' || given === 'approve') return approve(context, policyOf(context));
   const until = context.now + SNOOZE_MS;
   // In an untrusted workspace we can still stop asking.
   const own =

@@ -15,17 +15,22 @@ import { changeStore } from '../locking';
 import { propose, type Proposal } from '../removal/proposals';
 import { applyProposal, type Removal } from '../removal/apply';
 import { sparedAmong } from './spared';
-import { expireTrash, type Purge } from '../removal/trash';
+import { expiredIn, expireTrash, listTrash, type Purge, type TrashItem } from '../removal/trash';
 
 /** Why a sweep prunes and cleans nothing. */
 export type Hold = 'off' | 'by-owner' | 'retention-off' | 'needs-approval' | 'not-due' | 'just-swept';
 
-export interface Sweep {
+interface Verdict {
+  hold: Hold | null;
+  policy: Policy;
+  /** Why nothing is pruned, or else the policy that applies. */
+  explanation: string;
+}
+
+export interface Sweep extends Verdict {
   /** Copies are made, and the trash expires, whether or not the rest is held. */
   copied: Report;
   expired: Purge;
-  hold: Hold | null;
-  policy: Policy;
   proposal: Proposal | null;
   removal: Removal | null;
 }
@@ -67,6 +72,21 @@ export async function proposeSweep(context: Context): Promise<Proposal> {
   };
 }
 
+const verdictOf = ({ store }: Context, hold: Hold | null, policy: Policy): Verdict => ({
+  hold,
+  policy,
+  explanation: hold ? describeHold(hold) : t`Policy: ${store.describePolicy(policy)}.`,
+});
+
+/** Whether a sweep would prune, and what would expire from the trash. `openPreview` gives what it would prune. */
+export async function previewSweep(context: Context): Promise<Verdict & { expired: TrashItem[] }> {
+  const policy = policyOf(context);
+  return {
+    ...verdictOf(context, standingHold(context, policy), policy),
+    expired: expiredIn(await listTrash(context), context.now),
+  };
+}
+
 /** One pass. With `since`, it runs now, unless another has finished after that time; without, only when due. */
 export async function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
   // Its survey also puts back pin markers, which under cron nothing else does.
@@ -84,14 +104,15 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
     let hold = standingHold(context, policy);
     if (since === undefined) hold ??= context.now < sweepDueAt(context, schedule) ? 'not-due' : null;
     else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
-    if (hold) return { copied, expired, hold, policy, proposal: null, removal: null };
+    const outcome = { copied, expired, ...verdictOf(context, hold, policy) };
+    if (hold) return { ...outcome, proposal: null, removal: null };
 
     try {
       const proposal = await proposeSweep(context);
       if (proposal.gitProblem !== null)
         throw new KeeperError('git-failed', t`Nothing was swept. ${proposal.gitProblem}`);
       const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
-      return { copied, expired, hold, policy, proposal, removal: await applySweep(context, { ...proposal, plan }) };
+      return { ...outcome, proposal, removal: await applySweep(context, { ...proposal, plan }) };
     } catch (error) {
       if (expired.done.length === 0) throw error;
       // The expiry stands, and must be told.

@@ -1,32 +1,19 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
-import { LATEST, matchesOf, shortenerFor, type Candidate } from '../../core/id-matching';
+import { errorCode, KeeperError } from '../../core/errors';
+import { LATEST, matchesOf, onlyMatch, shortenerFor, type Titled } from '../../core/id-matching';
 import { oldestFirst } from '../../core/items';
 import { realPathOf } from '../../system/files';
-import { readCatalog } from '../archive/catalog';
+import { readCatalog, readCopies } from '../archive/catalog';
+import { lostStores } from '../archive/listing';
+import type { ArchiveChoice } from '../archive/restoring';
+import { knownTargets } from '../records/known-stores';
+import { openTranscript } from '../views/transcripts';
 import { titleOfItem } from '../views/browse';
-import { fallbackPolicyOf, momentOf, type Context } from '../context';
+import { fallbackPolicyOf, momentOf, openContext, type Context, type HomeContext, type Target } from '../context';
 import { readJournal } from '../records/journal';
 import { presenceIn, viewRoster } from '../records/seen';
 import { listTrash } from '../removal/trash';
-
-export interface Titled extends Candidate {
-  /** A title can cost a read of the log. */
-  title: () => string | undefined;
-}
-
-export class AmbiguousId extends KeeperError {
-  constructor(
-    given: string,
-    readonly matches: readonly Titled[],
-  ) {
-    super(
-      'ambiguous',
-      t`"${given}" matches ${matches.length} ids, so nothing was done. Give more of the one you mean.`,
-    );
-  }
-}
 
 type Listing = (context: Context) => Titled[] | Promise<Titled[]>;
 
@@ -68,7 +55,7 @@ const places = {
 } satisfies Record<string, Listing>;
 
 export type Place = keyof typeof places;
-export const EVERYWHERE: readonly Place[] = ['store', 'archive', 'past', 'pins'];
+const EVERYWHERE: readonly Place[] = ['store', 'archive', 'past', 'pins'];
 
 /** An id that is in several of the places is there once for each. */
 export async function candidatesIn(context: Context, among: readonly Place[]): Promise<Titled[]> {
@@ -89,14 +76,9 @@ async function readableIn(contexts: readonly Context[], among: readonly Place[])
 }
 
 /** Short ids are unique among all that we know of the store, so each means the same to every command. */
-export async function shortIdsOf(context: Context): Promise<(id: string) => string | undefined> {
+export async function shortIds(context: Context, { ids }: { ids: string[] }): Promise<(string | undefined)[]> {
   const known = await readableIn([context], EVERYWHERE);
-  return shortenerFor(new Set(known.flatMap(({ id, parents = [] }) => [id, ...parents])));
-}
-
-export function onlyMatch<T extends Titled>(given: string, matches: readonly T[]): T | undefined {
-  if (matches.length > 1) throw new AmbiguousId(given, matches);
-  return matches[0];
+  return ids.map(shortenerFor(new Set(known.flatMap(({ id, parents = [] }) => [id, ...parents]))));
 }
 
 /** The id at the end of a path into the store, taken from the current folder or from the project. */
@@ -129,7 +111,7 @@ function holderTest({ store, records }: Context, typed: ReadonlySet<string>): (i
  * Turns what the user typed into whole ids, from the places that the command acts on. `elsewhere` is tried for what
  * nothing `here` matches. Text that matches nothing is returned, for the command to report as missing.
  */
-export async function resolveIds(
+async function resolveIds(
   here: readonly Context[],
   typed: readonly string[],
   among: readonly Place[],
@@ -167,4 +149,52 @@ export async function resolveIds(
   const ids = new Set<string>();
   for (const text of typed) ids.add(await resolve(text));
   return [...ids];
+}
+
+export const wholeIds = (
+  context: Context,
+  { typed, among = EVERYWHERE }: { typed: string[]; among?: readonly Place[] },
+): Promise<string[]> => resolveIds([context], typed, among);
+
+/** Looks in this store's own archive, then in those of projects that have moved or are gone. */
+export async function findArchived(
+  context: Context,
+  { typed, generation }: { typed: string[]; generation?: number },
+): Promise<ArchiveChoice> {
+  const lost = lostStores(context)
+    .filter(({ store }) => store.kind === context.store.ref.kind)
+    .map((target) => openContext(target, context.job));
+  const ids = await resolveIds([context], typed, ['archive'], lost);
+  const holds = ({ records }: Context): boolean => readCatalog(records, new Set(ids)).size > 0;
+  const from = holds(context) ? undefined : lost.find(holds);
+  return { items: ids.map((id) => ({ id, generation })), from: from?.store.ref };
+}
+
+/** A search finds sessions of other projects too, so after the `nearest` stores this looks in all that we know. */
+export async function findTranscript(
+  home: HomeContext,
+  { nearest, others, typed, generation }: { nearest: Target[]; others: Target[]; typed: string; generation?: number },
+): Promise<{ target: Target; id: string }> {
+  const open = (target: Target): Context[] => {
+    try {
+      return [openContext(target, home.job)];
+    } catch {
+      // A kind of store that only a newer release knows.
+      return [];
+    }
+  };
+  const here = nearest.flatMap(open);
+  const elsewhere = [...others, ...knownTargets(home)].flatMap(open).filter(({ store }) => store.transcripts);
+  const [id = ''] = await resolveIds(here, [typed], ['store', 'archive'], elsewhere);
+  for (const context of [...here, ...elsewhere]) {
+    try {
+      // A store of folders would take an empty id, or a path, for one of its folders.
+      if (!presenceIn(context.store)(id) && !readCopies(context.records, id)) continue;
+      await openTranscript(context, { id, generation });
+      return { target: context.target, id };
+    } catch (error) {
+      if (!['missing', 'unsupported', 'unavailable'].includes(errorCode(error))) throw error;
+    }
+  }
+  throw new KeeperError('missing', t`No known store or archive has "${id}".`);
 }

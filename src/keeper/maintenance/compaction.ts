@@ -3,14 +3,14 @@ import { errorSentence } from '../../core/errors';
 import { isoTime } from '../../core/times';
 import type { Compacting, CompactionPreview } from '../../stores/abilities';
 import type { Context } from '../context';
-import { onlyByOwner, unsupported } from '../features';
+import { unsupported } from '../features';
 import type { Journaled } from '../records/intent';
 import { addToTotals, appendToJournal, type JournalEntry } from '../records/journal';
 import { changeStore } from '../locking';
 
 function compactingOf({ store }: Context): Compacting {
-  if (store.compacting) return store.compacting;
-  throw store.handover ? onlyByOwner(store) : unsupported(store, t`compacted`);
+  if (!store.compacting) throw unsupported(store, t`compacted`);
+  return store.compacting;
 }
 
 export const previewCompaction = (context: Context): CompactionPreview => compactingOf(context).preview();

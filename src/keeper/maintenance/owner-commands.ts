@@ -1,27 +1,56 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import { commandLine, type Shell } from '../../core/shell';
+import { emptyReport } from '../../core/job';
+import { commandLine } from '../../core/shell';
 import type { HandedAction } from '../../stores/abilities';
 import { fallbackPolicyOf, policyOf, type Context } from '../context';
+import { onlyByOwner } from '../features';
 import { assertWritable } from '../locking';
+import { openPreview, type Subject } from '../removal/previews';
+import { reindex } from './repairs';
 
+/** The agent's own commands for a change that we must not make. The user runs them, and we never do. */
 export interface Handing {
+  action: HandedAction;
+  owner: string;
   /** A dry run, where there is one, comes first. */
   commands: string[];
   caveats: string[];
 }
 
-/** The owner's own commands for a change that we must not make. We never run them. */
-export function handOver(
-  context: Context,
-  { action, ids = [], shell }: { action: HandedAction; ids?: string[]; shell: Shell },
-): Handing {
-  const { store } = context;
-  if (!store.handover) throw new KeeperError('unsupported', t`This store is not changed through commands.`);
+function handOver(context: Context, action: HandedAction, ids: readonly string[] | 'at-risk' = []): Handing {
+  const { store, caller } = context;
+  if (!store.handover || ids === 'at-risk') throw onlyByOwner(store);
   assertWritable(context);
   const unknown = ids.find((id) => !store.has({ id, kind: 'session' }));
   if (unknown !== undefined) throw new KeeperError('missing', t`${unknown} is not in the store.`);
   const policy = action === 'prune' ? policyOf(context) : fallbackPolicyOf(context);
   const { commands, caveats } = store.handover(action, { ids, policy });
-  return { commands: commands.map((command) => commandLine(command, shell)), caveats };
+  const shell = caller.shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
+  return { action, owner: store.owner, commands: commands.map((command) => commandLine(command, shell)), caveats };
 }
+
+/** What each operation does for a store that only its agent may change. */
+export const byOwner = {
+  pin: (context: Context, { ids }: { ids: string[] | 'at-risk' }) => ({
+    ...emptyReport(),
+    handover: handOver(context, 'pin', ids),
+  }),
+  unpin: (context: Context, { ids }: { ids: string[] }) => ({
+    ...emptyReport(),
+    handover: handOver(context, 'unpin', ids),
+  }),
+  previewCompaction: (context: Context) => ({ handover: handOver(context, 'compact') }),
+  /** Our own search index is still rebuilt. */
+  reindex: async (context: Context, request: { ids?: string[] }) => ({
+    ...(await reindex(context, request)),
+    handover: handOver(context, 'repair', request.ids),
+  }),
+  async openPreview(context: Context, subject: Subject) {
+    const preview = await openPreview(context, subject);
+    if (subject.of !== 'policy' || !subject.sessions || preview.count === 0) return preview;
+    if (subject.keep?.length)
+      throw new KeeperError('usage', t`${context.store.owner} can keep a session only if it is pinned.`);
+    return { ...preview, handover: handOver(context, 'prune') };
+  },
+};

@@ -5,9 +5,8 @@ import { refusal } from '../../core/wording/refusals';
 import type { Repaired, ShieldedReport } from '../../stores/abilities';
 import { momentOf, type Context } from '../context';
 import { unsupported } from '../features';
-import { assertWritable, changeStore } from '../locking';
-import { recordShieldingPins } from '../pins/markers';
-import { coverSubagents } from '../pins/pins';
+import { changeStore } from '../locking';
+import { coverSubagents, recordShieldingPins } from '../pins/markers';
 import { rebuildIndex } from '../search';
 import { select } from '../ids/select';
 import { strictSurvey, survey } from '../survey';
@@ -22,7 +21,6 @@ export async function reindex(
   context: Context,
   { ids, metadataOnly }: { ids?: string[]; metadataOnly?: boolean },
 ): Promise<Reindexing> {
-  assertWritable(context);
   const { sessions, policy } = await survey(context);
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
   const reason = t`Reindexed; ${context.store.owner} would then have deleted history`;
@@ -49,7 +47,6 @@ export async function reindex(
 
 /** Without `ids`, every abandoned session. */
 export async function markCompleted(context: Context, { ids }: { ids?: string[] }): Promise<ShieldedReport> {
-  assertWritable(context);
   const { repairs } = context.store;
   const complete = repairs?.complete?.bind(repairs);
   if (!complete) throw unsupported(context.store, t`marked as completed`);

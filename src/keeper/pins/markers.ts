@@ -6,36 +6,32 @@ import { isoTime } from '../../core/times';
 import type { Context } from '../context';
 import { assertWritable, ifConvenient } from '../locking';
 import type { PinRecord } from '../records/store-records';
+import { survey, type Survey } from '../survey';
 
-type Pins = ReadonlyMap<string, PinRecord>;
-
-/** The owner removes markers without asking who wrote them, and new subagents start without one. */
-async function placeMissingMarkers(context: Context, scanned: readonly Session[]): Promise<boolean> {
-  const { pinMarkers } = context.store;
-  const pins = context.records.pins();
-  const job = { ...context.job, progress: () => undefined };
-  const { done } = await changeEach(unmarked(context, scanned, pins), job, ({ id }) => {
-    const record = pins.get(id);
-    pinMarkers?.place(id, record ? { by: 'user', reason: record.reason } : { by: 'parent', reason: null });
-  });
-  return done.length > 0;
+function unmarked({ store }: Context, { asScanned }: Survey, pins: ReadonlyMap<string, PinRecord>): Session[] {
+  return store.pinMarkers ? withSubagents(asScanned, new Set(pins.keys())).filter(({ pin }) => pin === null) : [];
 }
 
-function unmarked({ store }: Context, scanned: readonly Session[], pins: Pins): Session[] {
-  const pinned = new Set(pins.keys());
-  if (!store.pinMarkers || pinned.size === 0) return [];
-  return withSubagents(scanned, pinned).filter(({ pin }) => pin === null);
-}
-
-/** Upkeep during a survey, where it is allowed and the store is free. Tells whether anything was written. */
-export async function restoreMarkers(context: Context, scanned: readonly Session[], pins: Pins): Promise<boolean> {
-  if (unmarked(context, scanned, pins).length === 0) return false;
+/** A survey that also puts back missing pin files. The agent removes them without asking, and a new subagent has none. */
+export async function surveyAndRestorePins(context: Context, changed?: readonly string[]): Promise<Survey> {
+  const { store, records, job } = context;
+  const surveyed = await survey(context, changed);
+  if (unmarked(context, surveyed, records.pinsForDisplay()).length === 0) return surveyed;
   // If this fails the session shows as at risk, and Pin names the cause.
   const placed = await ifConvenient(context, () => {
     assertWritable(context);
-    return placeMissingMarkers(context, scanned);
+    const pins = records.pins();
+    return changeEach(unmarked(context, surveyed, pins), { ...job, progress: () => undefined }, ({ id }) => {
+      const record = pins.get(id);
+      store.pinMarkers?.place(id, record ? { by: 'user', reason: record.reason } : { by: 'parent', reason: null });
+    });
   });
-  return placed ?? false;
+  return placed?.done.length ? survey(context) : surveyed;
+}
+
+/** Gives the subagents of newly pinned sessions their pin files. */
+export async function coverSubagents(context: Context, pinned: readonly string[]): Promise<void> {
+  if (pinned.length > 0 && !context.job.signal.aborted) await surveyAndRestorePins(context);
 }
 
 /** The caller holds the store's lock. Without a reason, an existing record keeps the one it has. */

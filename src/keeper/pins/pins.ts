@@ -5,15 +5,12 @@ import { isWorkAtRisk } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
 import { removeStaleTemporaries } from '../../system/writing';
 import type { Context } from '../context';
-import { onlyByOwner } from '../features';
-import { assertWritable, changeStore, withStoreLock } from '../locking';
-import { recordPins } from './markers';
+import { changeStore, withStoreLock } from '../locking';
+import { coverSubagents, recordPins } from './markers';
 import { select } from '../ids/select';
 import { survey } from '../survey';
 
 export async function pin(context: Context, request: { ids: string[] | 'at-risk'; reason?: string }): Promise<Report> {
-  assertWritable(context);
-  if (context.store.handover) throw onlyByOwner(context.store);
   const { sessions } = await survey(context);
   const ids = request.ids === 'at-risk' ? sessions.filter(isWorkAtRisk).map(({ id }) => id) : request.ids;
   const { chosen, report: unknown } = select(sessions, ids);
@@ -37,15 +34,8 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
   return mergeReports(report, unknown);
 }
 
-/** A survey places the markers that new pins call for. */
-export async function coverSubagents(context: Context, pinned: readonly string[]): Promise<void> {
-  if (pinned.length > 0 && !context.job.signal.aborted) await survey(context);
-}
-
 export async function unpin(context: Context, request: { ids: string[]; evenOwners?: boolean }): Promise<Report> {
   const { store, records, job } = context;
-  assertWritable(context);
-  if (store.handover) throw onlyByOwner(store);
   const { sessions } = await survey(context);
   const byId = indexById(sessions);
 

@@ -15,10 +15,12 @@ import type { Setback } from '../../core/job';
 import { spare } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
 import type { Choices } from '../../stores/abilities';
+import { copyPinned } from '../archive/upkeep';
 import { approve, describeSchedule } from '../auto-prune/approval';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../views/browse';
 import { scheduleOf, type Context } from '../context';
 import { featuresOf, type Features } from '../features';
+import { select } from '../ids/select';
 import { changeStore } from '../locking';
 import {
   cautionsOf,
@@ -72,11 +74,13 @@ export interface Ticks {
   rest: boolean;
 }
 
-export type Subject =
+/** What to preview. The command line has no ticks, so it says here what to `keep`, and whether to take what git tracks. */
+export type Subject = { keep?: string[]; includeTracked?: boolean } & (
   | ({ of: 'policy'; choices?: Choices; trial?: PolicyInput } & Scope)
   | { of: 'delete'; ids: string[] }
   | { of: 'trim'; id: string; keepLast: number }
-  | { of: 'sweep' };
+  | { of: 'sweep' }
+);
 
 const proposals = new Map<string, Proposal>();
 
@@ -96,8 +100,19 @@ function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
   }
 }
 
+function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Proposal {
+  // A mistyped id would otherwise let go of the very session that the user meant to keep.
+  const [unknown] = select(offered.sessions, keep).report.skipped;
+  if (unknown) throw new KeeperError('missing', t`No session to keep is named ${unknown.id}, so nothing was removed.`);
+  const proposal = includeTracked ? includingTracked(offered) : offered;
+  return {
+    ...proposal,
+    plan: spare(proposal.plan, new Set(withSubagents(offered.sessions, new Set(keep)).map(({ id }) => id))),
+  };
+}
+
 export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
-  const proposal = await proposeFor(context, subject);
+  const proposal = narrowed(await proposeFor(context, subject), subject);
   // A sweep never takes what git tracks, so its preview does not offer that.
   if (subject.of === 'sweep') proposal.tracked = [];
   const { policy, plan, refused, gitProblem, tracked } = proposal;
@@ -130,6 +145,19 @@ function proposalFor(token: string): Proposal {
   if (!proposal)
     throw new KeeperError('expired', t`The preview is no longer valid, and nothing was removed. Open it again.`);
   return proposal;
+}
+
+/** The whole plan at once. Each title costs a read, so they come only if asked for. */
+export function previewPlan(
+  context: Context,
+  { token, titled }: { token: string; titled?: boolean },
+): Plan & { tracked: Item[] } {
+  const { plan, tracked } = proposalFor(token);
+  return {
+    ...plan,
+    tracked,
+    remove: titled ? plan.remove.map((item) => ({ ...item, title: titleOfItem(context, item) })) : plan.remove,
+  };
 }
 
 /** Newest first, since a user is likeliest to untick those, and each session just before its subagents. */
@@ -185,11 +213,17 @@ function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Propos
 
 export const tickedIn = (token: string, ticks: Ticks): Proposal => asTicked(proposalFor(token), ticks);
 
-export function applyPreview(
+/** Without `ticks`, it takes all that the preview offered. */
+export async function applyPreview(
   context: Context,
-  { token, ticks, ...manner }: { token: string; ticks: Ticks } & Manner,
+  { token, ticks, ...manner }: { token: string; ticks?: Ticks } & Manner,
 ): Promise<Removal> {
-  return applyProposal(context, tickedIn(token, ticks), manner);
+  const proposal = ticks ? tickedIn(token, ticks) : proposalFor(token);
+  const removal = await applyProposal(context, proposal, manner);
+  // A pinned session that was to be archived stays in the store, but still gets its copy.
+  if (manner.operation === 'archive' && proposal.refused.some(({ reason }) => reason === 'pinned'))
+    await copyPinned(context);
+  return removal;
 }
 
 /** Turns auto-prune on under the policy that the preview showed, and runs it as the first sweep. */

@@ -81,12 +81,9 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
   };
 }
 
-export const proposePrune = (context: Context): Promise<Proposal> =>
-  propose(context, { sessions: true, leftovers: false });
-
 /** The named sessions and their subagents, whatever the policy says, unless they are protected. */
 export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
-  if (context.store.handover) throw onlyByOwner(context.store);
+  if (!context.store.remove) throw onlyByOwner(context.store);
   const { policy, sessions } = await strictSurvey(context);
   const { chosen, report } = select(sessions, ids);
   const removable = (session: Session): boolean => {

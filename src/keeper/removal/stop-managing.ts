@@ -16,6 +16,7 @@ import { changeStore } from '../locking';
 import type { PinRecord } from '../records/store-records';
 import { indexBytes } from '../search/shard-file';
 import { tally, tallyTrash } from '../views/status';
+import { surveyAndRestorePins } from '../pins/markers';
 import { survey } from '../survey';
 import { emptyTrash, listTrash } from './trash';
 
@@ -128,5 +129,5 @@ export function leave(context: Context, agreed: Agreed): Promise<Left> {
 async function putPinsBack(context: Context, pins: ReadonlyMap<string, PinRecord>): Promise<void> {
   const present = context.records.pins();
   if ([...pins.keys()].some((id) => !present.has(id))) context.records.savePins(new Map([...present, ...pins]));
-  await survey({ ...context, job: uncancellable });
+  await surveyAndRestorePins({ ...context, job: uncancellable });
 }

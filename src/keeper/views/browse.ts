@@ -17,7 +17,8 @@ import { listArchive, type ArchivedRow } from '../archive/listing';
 import { isKeptCopied } from '../archive/upkeep';
 import type { Context } from '../context';
 import { statusOf, type Status } from './status';
-import { survey, type Survey } from '../survey';
+import { surveyAndRestorePins } from '../pins/markers';
+import type { Survey } from '../survey';
 import { isKeptElsewhere, listTrash, type TrashItem } from '../removal/trash';
 
 const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =>
@@ -96,7 +97,7 @@ export async function overview(
 ): Promise<Overview> {
   const { store, now } = context;
   if (fresh) store.forget();
-  const surveyed = await survey(context, changed);
+  const surveyed = await surveyAndRestorePins(context, changed);
   if (!surveyed.blocker) await loosenApproval(context, surveyed.policy);
   const trash = await listTrash(context);
   const status = await statusOf(context, surveyed, trash);

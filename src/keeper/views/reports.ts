@@ -21,6 +21,7 @@ import type { Context } from '../context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
 import { indexBytes } from '../search/shard-file';
 import type { Status } from './status';
+import { overview } from './browse';
 import { survey } from '../survey';
 import { describeHold } from '../auto-prune/sweep';
 
@@ -28,7 +29,7 @@ import { describeHold } from '../auto-prune/sweep';
 
 const ITEMS_SHOWN = 50;
 
-export function describeAuto({ auto }: Pick<Status, 'auto'>): string {
+function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   if (auto.problem !== undefined) return t`Unknown. ${auto.problem}`;
   const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
   const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
@@ -46,7 +47,7 @@ export function statusFacts({ store, records }: Context, status: Status): [label
     [t`Store`, `${store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
     [t`Holds`, `${countOf(status.features.sessionKind, sessions.count)}, ${formatSize(sessions.bytes)}`],
-    [t`Trash`, !status.features.handsOver && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
+    [t`Trash`, status.features.removes && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
     [
       t`Archive`,
       archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
@@ -73,7 +74,7 @@ export function statusFacts({ store, records }: Context, status: Status): [label
         needsCompacting: store.needsCompacting ?? false,
       }),
     ],
-    [t`At risk`, workAtRisk > 0 && status.features.archives && describeRisk(workAtRisk, owner)],
+    [t`At risk`, workAtRisk > 0 && status.features.marksPins && describeRisk(workAtRisk, owner)],
     [t`Size limit`, describeOutOfReach(status)],
     ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
     [t`Git`, status.gitProblem],
@@ -83,12 +84,14 @@ export function statusFacts({ store, records }: Context, status: Status): [label
   return facts.flatMap(([label, value]) => (value ? [[label, oneLine(value)]] : []));
 }
 
-export function statusLines(context: Context, status: Status): string[] {
-  return [
+export async function statusReport(context: Context): Promise<{ status: Status; lines: string[]; autoPrune: string }> {
+  const status = await overview(context, {});
+  const lines = [
     ...statusFacts(context, status).map(([label, value]) => `${label.padEnd(11)} ${value}`),
     '',
     ...status.categories.map(({ label, bytes, why }) => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}  ${why}`),
   ];
+  return { status, lines, autoPrune: describeAuto(status) };
 }
 
 export interface History {
@@ -99,7 +102,7 @@ export interface History {
   unreadableLines: number;
 }
 
-export async function history(context: Context, limit?: number): Promise<History> {
+export async function history(context: Context, { limit }: { limit?: number } = {}): Promise<History> {
   // A survey notices what has vanished since the last one.
   await survey(context);
   return {
@@ -156,7 +159,7 @@ export function describeEntry(entry: JournalEntry, owner: string): { heading: st
   return { heading: `${formatLocalTime(Date.parse(entry.at))}  ${headline(entry, owner)}`, lines };
 }
 
-export function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
+function historyLines({ store }: Context, { journal, totals, entries, unreadableLines }: History): string[] {
   const removed = describeKinds({
     [store.sessionKind ?? 'session']: totals.removedSessions,
     leftover: totals.removedLeftovers,
@@ -179,5 +182,5 @@ export function historyLines({ store }: Context, { journal, totals, entries, unr
   ];
 }
 
-export const historyReport = async (context: Context): Promise<string[]> =>
-  historyLines(context, await history(context));
+export const historyReport = async (context: Context, request: { limit?: number }): Promise<string[]> =>
+  historyLines(context, await history(context, request));

@@ -112,8 +112,8 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
-    // Without an archive we have no remedy to offer, and a warning would only nag.
-    ownerMayDelete: !store.archiving || (records.answers.peek()?.ownerMayDelete ?? false),
+    // Where the agent cannot see a pin we have no remedy to offer, and a warning would only nag.
+    ownerMayDelete: !store.pinMarkers || (records.answers.peek()?.ownerMayDelete ?? false),
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,

@@ -44,10 +44,10 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const due = new Set(going.filter(isSession).map(({ id }) => id));
   const bandOf = ({ updatedAt }: Session): number =>
     updatedAt === null ? AGE_BOUNDS.length : AGE_BOUNDS.findIndex((days) => now - updatedAt < days * DAY);
-  const { sessionKind, isDatabase, handsOver, reads } = featuresOf(store);
+  const { sessionKind, isDatabase, removes, reads } = featuresOf(store);
   const { history, sweptBytes } = summariseJournal(context);
   return {
-    ...{ sessionKind, isDatabase, handsOver, reads, policy, history },
+    ...{ sessionKind, isDatabase, removes, reads, policy, history },
     facts: trial ? null : statusFacts(context, await statusOf(context, surveyed, await listTrash(context))),
     policyText: store.describePolicy(policy),
     cautions: blocker ? [errorSentence(blocker)] : cautionsOf(surveyed),

@@ -3,8 +3,10 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
+import { transcriptJson } from '../../core/transcript/json';
 import { headerMarkdown, passageMarkdown } from '../../core/transcript/markdown';
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
+import { headerPlain, passagePlain } from '../../core/transcript/plain';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { PRIVATE_FILE } from '../../system/files';
 import { temporaryNameFor } from '../../system/writing';
@@ -163,18 +165,21 @@ export const resumeCommand = ({ store }: Context, { id }: TranscriptRef): string
 export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>
   (await openTranscript(context, ref)).raw(at);
 
-export interface Format {
-  header(header: Header): string;
-  passage(passage: Passage): string;
-}
-
-export const MARKDOWN: Format = { header: headerMarkdown, passage: passageMarkdown };
+const FORMATS = {
+  markdown: { header: headerMarkdown, passage: passageMarkdown },
+  plain: { header: headerPlain, passage: passagePlain },
+};
 
 /** The whole transcript as a stream of text, in bounded memory. */
-export async function* render(context: Context, ref: TranscriptRef, format: Format): AsyncGenerator<string> {
+export async function* transcriptText(
+  context: Context,
+  { format, ...ref }: TranscriptRef & { format: 'markdown' | 'plain' | 'json' },
+): AsyncGenerator<string> {
   const transcript = await openTranscript(context, ref);
-  yield format.header((await outlineOf(context, transcript)).header);
-  for await (const passage of transcript.read()) yield format.passage(passage);
+  const { header } = await outlineOf(context, transcript);
+  if (format === 'json') return yield* transcriptJson(header, transcript.read());
+  yield FORMATS[format].header(header);
+  for await (const passage of transcript.read()) yield FORMATS[format].passage(passage);
 }
 
 export async function exportMarkdown(
@@ -183,7 +188,10 @@ export async function exportMarkdown(
 ): Promise<void> {
   const temporary = temporaryNameFor(file);
   try {
-    await fs.promises.writeFile(temporary, render(context, ref, MARKDOWN), { flag: 'wx', mode: PRIVATE_FILE });
+    await fs.promises.writeFile(temporary, transcriptText(context, { ...ref, format: 'markdown' }), {
+      flag: 'wx',
+      mode: PRIVATE_FILE,
+    });
     fs.renameSync(temporary, file);
   } finally {
     fs.rmSync(temporary, { force: true });

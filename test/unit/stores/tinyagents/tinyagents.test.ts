@@ -3,11 +3,10 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { overview } from '../../../../src/keeper/views/browse';
 import { pin } from '../../../../src/keeper/pins/pins';
-import { proposePrune } from '../../../../src/keeper/removal/proposals';
 import { applyProposal } from '../../../../src/keeper/removal/apply';
 import { findUsualFolders } from '../../../../src/stores/discovery';
 import { cli, idsOf, runCli } from '../../../support/cli';
-import { contextOf, reasonsOf } from '../../../support/keeper';
+import { contextOf, reasonsOf, proposePrune } from '../../../support/keeper';
 import { bytesUnder, snapshot, writeFile } from '../../../support/scratch';
 import { daysAgo, spelled, TinyStore } from '../../../support/tinyagents-store';
 

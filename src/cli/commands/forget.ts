@@ -1,0 +1,44 @@
+import type { Command } from '@commander-js/extra-typings';
+import { LATEST } from '../../core/id-matching';
+import { oneLine } from '../../core/text';
+import { describeForgetting } from '../../core/wording/summaries';
+import { sessionCount } from '../../core/wording/words';
+import { usageError } from '../flags';
+import { reported, type Outcome } from '../output';
+import { inStore, type StoreRun } from '../running';
+import { tableOfIds } from '../tables';
+
+export const forget = (program: Command) =>
+  program
+    .command('forget <id...>')
+    .description('delete sessions with their copies and index entries')
+    .option('--apply', 'do it; there is no undo')
+    .action(
+      inStore(async (run, typed, { apply }) => {
+        if (apply && typed.includes(LATEST))
+          throw usageError(
+            '"latest" may now be another session than the one that you saw. Give its id, which "forget latest" shows.',
+          );
+        const ids = await run.call('wholeIds', { typed });
+        if (!apply) return preview(run, ids);
+        const report = await run.call('forget', { ids });
+        const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
+        const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes };
+        const lines = (): string[] => forgotten.map((id) => oneLine(`Forgot ${id}`));
+        return reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
+      }),
+    );
+
+async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
+  const { sessions, ...report } = await run.call('previewForgetting', { ids });
+  const subagents = sessions.filter(({ id }) => !ids.includes(id)).length;
+  const named = sessionCount(sessions.length - subagents);
+  const amount = subagents === 0 ? named : `${named} and ${subagents} subagent${subagents === 1 ? '' : 's'}`;
+  const summary =
+    sessions.length === 0
+      ? 'Nothing to forget.'
+      : `Add --apply to delete ${amount} for good, with archived copies, trash and index entries.`;
+  const rows = sessions.map(({ id, title }) => [id, ids.includes(id) ? '' : 'subagent', title ?? '']);
+  const lines = () => tableOfIds(run, ['ID', 'FLAGS', 'TITLE'], rows);
+  return reported(report, summary, { applied: false, forgotten: [], sessions }, { lines });
+}

@@ -1,0 +1,38 @@
+import type { Command } from '@commander-js/extra-typings';
+import { describeCompletion, describeReindex } from '../../core/wording/summaries';
+import { countArgument, refuseFutureNow } from '../flags';
+import { reported } from '../output';
+import { inStore, type StoreRun } from '../running';
+
+/** `undefined` stands for every session. */
+const namedOrAll = async ({ call }: StoreRun, typed: string[]): Promise<string[] | undefined> =>
+  typed.length > 0 ? call('wholeIds', { typed, among: ['store'] }) : undefined;
+
+export const reindex = (program: Command) =>
+  program
+    .command('reindex [id...]')
+    .description("rebuild the agent's own indexes, and our search index")
+    .option('--metadata-only', 'leave our search index to the next search')
+    .option('--snippet-bytes <count>', 'tinyagents: how much of each message is indexed (2000)', countArgument)
+    .action(
+      inStore(async (run, typed, { metadataOnly }) => {
+        const report = await run.call('reindex', { ids: await namedOrAll(run, typed), metadataOnly });
+        const { done: repaired, updated = [], pinned, indexedRows: searchRows, ownerIndexRows } = report;
+        const json = { repaired, updated, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
+        const lines = (): string[] => (run.features.removes ? [] : [`Rebuilt our search index. Rows: ${searchRows}.`]);
+        return reported(report, describeReindex(report, run.owner), json, { named: typed.length > 0, lines });
+      }),
+    );
+
+export const complete = (program: Command) =>
+  program
+    .command('complete [id...]')
+    .description('mark abandoned sessions as completed')
+    .action(
+      inStore(async (run, typed) => {
+        refuseFutureNow(run.flags);
+        const report = await run.call('markCompleted', { ids: await namedOrAll(run, typed) });
+        const json = { completed: report.done, pinned: report.pinned };
+        return reported(report, describeCompletion(report, run.owner), json, { named: typed.length > 0 });
+      }),
+    );

@@ -1,0 +1,55 @@
+import type { Command } from '@commander-js/extra-typings';
+import { timeOrNull } from '../../core/times';
+import type { Status } from '../../keeper/views/status';
+import { countArgument, withPolicyFlags } from '../flags';
+import type { Outcome } from '../output';
+import { inStore, type StoreRun } from '../running';
+
+export const status = (program: Command) =>
+  withPolicyFlags(program.command('status'))
+    .description('show the size, the free disk and what a prune would free')
+    .action(inStore(showStatus));
+
+export const history = (program: Command) =>
+  program
+    .command('history')
+    .description('show what was removed, restored or has vanished')
+    .option('--limit <count>', 'only the latest entries', countArgument)
+    .action(
+      inStore(async (run, flags) => ({
+        json: await run.call('history', flags),
+        lines: () => run.call('historyReport', flags),
+      })),
+    );
+
+async function showStatus(run: StoreRun): Promise<Outcome> {
+  const { status: found, lines } = await run.call('statusReport', undefined);
+  const { disk, low, storeBytes, unmeasured, policy, advice, workAtRisk, notes, readOnly, blocked } = found;
+  const { kind, root } = run.target.store;
+  const json = {
+    ...{
+      kind,
+      root,
+      freeBytes: disk?.freeBytes ?? null,
+      totalBytes: disk?.totalBytes ?? null,
+      low,
+      storeBytes,
+      unmeasured,
+    },
+    sessionBytes: found.sessions.bytes,
+    trashBytes: found.trash.bytes,
+    archiveBytes: found.archive.bytes,
+    keepEverything: found.archive.keepEverything,
+    categories: found.categories.map(({ id, label, bytes, why }) => ({ id, label, bytes, why })),
+    ...{ workAtRisk, policy, autoPrune: autoPruneJson(found), advice, notes, readOnly, blocked },
+  };
+  return { json, lines: () => lines };
+}
+
+export const autoPruneJson = ({ auto }: Status) => ({
+  on: auto.on,
+  origin: auto.origin,
+  problem: auto.problem,
+  approved: auto.hold === null,
+  snoozedUntil: timeOrNull(auto.snoozedUntil),
+});

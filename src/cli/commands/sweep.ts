@@ -1,0 +1,64 @@
+import type { Command } from '@commander-js/extra-typings';
+import { totalBytes, type Plan } from '../../core/items';
+import { emptyReport, mergeReports } from '../../core/job';
+import { formatSize } from '../../core/sizes';
+import { sentences } from '../../core/text';
+import { describeRemoval } from '../../core/wording/summaries';
+import { describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
+import { reported, type Outcome } from '../output';
+import { inStore, type StoreRun } from '../running';
+import { amountOf, itemJson, planTable } from './prune';
+
+export const sweep = (program: Command) =>
+  program
+    .command('sweep')
+    .description('preview one scheduled run: copies, trash expiry and auto-prune')
+    .option('--apply', 'run it')
+    .option('--archive', 'archive the sessions that go')
+    .option('--if-due', 'prune and clean only if the interval has passed')
+    .action(inStore((run, { apply, ifDue }) => (apply ? applySweep(run, ifDue) : previewSweep(run))));
+
+const planJson = (plan: Plan | undefined) => ({
+  keep: plan?.keep.map(itemJson) ?? [],
+  remove: plan?.remove.map(itemJson) ?? [],
+  sizeOutOfReach: plan?.sizeOutOfReach ?? null,
+});
+
+async function applySweep({ call }: StoreRun, ifDue = false): Promise<Outcome> {
+  const swept = await call('sweep', ifDue ? {} : { since: performance.timeOrigin });
+  const { copied, expired, hold, policy, proposal, removal } = swept;
+  const json = {
+    ...{ policy, applied: true, swept: hold === null, hold, ...planJson(proposal?.plan) },
+    ...{ removed: removal?.done ?? [], copied: copied.done, expired: expired.done },
+    ...{ trashedBytes: removal?.trashedBytes ?? 0, freedBytes: expired.freedBytes },
+  };
+  const summary = sentences(
+    copied.done.length > 0 && `Copied ${sessionCount(copied.done.length)} to the archive.`,
+    expired.done.length > 0 && `Trash expiry: ${describeRemoval(expired)}`,
+    swept.explanation,
+    proposal && describeOutOfReach(proposal.plan),
+    removal && describeRemoval(removal),
+  );
+  const unrecorded = expired.unrecorded ?? removal?.unrecorded;
+  return reported({ ...mergeReports(copied, expired, removal ?? emptyReport()), unrecorded }, summary, json, {
+    named: false,
+  });
+}
+
+async function previewSweep(run: StoreRun): Promise<Outcome> {
+  const { policy, hold, explanation, expired } = await run.call('previewSweep', undefined);
+  const preview = hold ? undefined : await run.call('openPreview', { of: 'sweep' });
+  const plan = preview && (await run.call('previewPlan', { token: preview.token }));
+  const verdict =
+    preview &&
+    sentences(
+      describeOutOfReach(preview),
+      preview.gitProblem ?? `Auto-prune would move ${amountOf(preview)} to the trash.`,
+      ...preview.cautions,
+    );
+  return {
+    json: { policy, applied: false, hold, ...planJson(plan), expired: expired.map(({ id }) => id) },
+    lines: async () => [explanation, preview ? await planTable(run, preview) : [], verdict ?? []].flat(),
+    summary: `Expired in the trash: ${itemCount(expired.length)} (${formatSize(totalBytes(expired))}). Add --apply to run it.`,
+  };
+}

@@ -1,0 +1,62 @@
+import type { Command } from '@commander-js/extra-typings';
+import { totalBytes } from '../../core/items';
+import { formatSize } from '../../core/sizes';
+import { timeOrNull } from '../../core/times';
+import { describeRemoval, describeRestore } from '../../core/wording/summaries';
+import { itemCount } from '../../core/wording/words';
+import type { TrashChoice } from '../../keeper/removal/trash';
+import { usageError } from '../flags';
+import { reported, type Outcome } from '../output';
+import { inStore, type StoreRun } from '../running';
+import { tableOfIds } from '../tables';
+
+export const undo = (program: Command) =>
+  program
+    .command('undo')
+    .description('restore the last removal')
+    .action(inStore((run) => putBack(run, 'last')));
+
+export const trash = (program: Command) =>
+  program
+    .command('trash')
+    .description('list the trash')
+    .option('--empty', 'delete all of it for good')
+    .option('--restore <id...>', 'put these items back')
+    .action(
+      inStore(async (run, { empty, restore }) => {
+        if (empty && restore) throw usageError('Give either --empty or --restore.');
+        const ids = restore && (await run.call('wholeIds', { typed: restore, among: ['trash'] }));
+        if (ids) return putBack(run, { items: ids.map((id) => ({ id })) });
+        if (!empty) return listTrash(run);
+        const purge = await run.call('emptyTrash', {});
+        return reported(purge, describeRemoval(purge), { removed: purge.done, freedBytes: purge.freedBytes });
+      }),
+    );
+
+async function putBack({ call, owner }: StoreRun, choice: TrashChoice | 'last'): Promise<Outcome> {
+  const report = await call('restoreFromTrash', choice);
+  const { done: restored, pinned, stillAtRisk } = report;
+  return reported(report, describeRestore(report, owner), { restored, pinned, stillAtRisk });
+}
+
+async function listTrash(run: StoreRun): Promise<Outcome> {
+  const { rows } = await run.call('trashRows', { offset: 0, limit: Infinity });
+  const items = rows.map((row) => ({
+    ...row,
+    removedAt: timeOrNull(row.removedAt),
+    expiresAt: timeOrNull(row.expiresAt),
+  }));
+  const cells = items.map(({ id, bytes, removedAt, expiresAt, title }) => [
+    id,
+    formatSize(bytes),
+    removedAt?.slice(0, 10) ?? 'unknown',
+    expiresAt?.slice(0, 10) ?? 'never',
+    title,
+  ]);
+  return {
+    json: { items, bytes: totalBytes(items) },
+    lines: () => tableOfIds(run, ['ID', 'SIZE>', 'REMOVED', 'EXPIRES', 'TITLE'], cells),
+    summary:
+      items.length === 0 ? 'The trash is empty.' : `${itemCount(items.length)}, ${formatSize(totalBytes(items))}.`,
+  };
+}

@@ -1,0 +1,71 @@
+import { once } from 'node:events';
+import type { CommandUnknownOpts } from '@commander-js/extra-typings';
+import { errorCode, errorSentence } from '../core/errors';
+import type { Job } from '../core/job';
+import type { Target } from '../keeper/context';
+import type { Handing } from '../keeper/maintenance/owner-commands';
+import { perform, type Operation, type RequestOf, type ResultOf } from '../keeper/operations';
+import { createJob } from '../system/jobs';
+import { targetFor } from './find-store';
+import { refuseFutureNow, storeFlagsOf, usageError, type StoreFlags } from './flags';
+import { withOwnerCommands, type Outcome } from './output';
+
+/** One run of a command. */
+export interface Run {
+  flags: StoreFlags;
+  job: Job;
+}
+
+/** One run of a command on a store, and the way to ask the keeper about it. */
+export interface StoreRun extends Run, ResultOf<'describeStore'> {
+  target: Target;
+  call: <K extends Operation>(operation: K, request: RequestOf<K>) => Promise<ResultOf<K>>;
+}
+
+/** The action of a command that needs no store. It shows progress, takes Ctrl+C, and prints the outcome. */
+export const anywhere = <A extends unknown[]>(
+  handler: (run: Run, ...given: A) => Promise<Outcome | AsyncIterable<string>>,
+) =>
+  async function (this: CommandUnknownOpts, ...given: A): Promise<void> {
+    const cancel = new AbortController();
+    // The first Ctrl+C stops at a safe point and reports. A second one kills.
+    process.once('SIGINT', () => cancel.abort());
+    const showProgress = (text: string): void => {
+      if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
+    };
+    const flags = storeFlagsOf(this);
+    const job = createJob(cancel.signal, (done, total) => showProgress(`${done} of ${total}`));
+    const outcome = await handler({ flags, job }, ...given).finally(() => showProgress(''));
+    if (Symbol.asyncIterator in outcome) {
+      for await (const text of outcome) {
+        showProgress('');
+        if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+      }
+      return;
+    }
+    const lines = flags.json
+      ? [JSON.stringify(outcome.json)]
+      : [...((await outcome.lines?.()) ?? []), outcome.summary ?? []].flat();
+    process.stdout.write(`${lines.join('\n')}\n`);
+    process.exitCode = outcome.troubled ? 1 : 0;
+  };
+
+/** The action of a command that works on the store that the flags name. */
+export const inStore = <A extends unknown[]>(handler: (run: StoreRun, ...given: A) => Promise<Outcome>) =>
+  anywhere(async ({ flags, job }, ...given: A) => {
+    const target = await targetFor(flags, job);
+    if (flags.apply) refuseFutureNow(flags);
+    let handover: Handing | undefined;
+    const call: StoreRun['call'] = async (operation, request) => {
+      const result = await perform(operation, target, request, { job });
+      handover ??= (Object(result) as { handover?: Handing }).handover;
+      return result;
+    };
+    const { owner, features } = await call('describeStore', undefined).catch((error: unknown) => {
+      throw errorCode(error) === 'invalid-policy' ? usageError(errorSentence(error)) : error;
+    });
+    if ((flags.only ?? flags.before) !== undefined && features.parts.length === 0)
+      throw usageError(`--only and --before do not apply to the stores of ${owner}.`);
+    const outcome = await handler({ flags, job, target, owner, features, call }, ...given);
+    return handover ? withOwnerCommands(outcome, handover, flags.apply) : outcome;
+  });
