@@ -112,12 +112,20 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     this.queued ??= this.running.then(async () => {
       this.queued = undefined;
       const { order } = this;
-      const rows = new Map<string, Draft>();
-      const top = await this.draft(undefined, order, rows);
-      this.apply({ top, rows, leaving: await this.draftLeaving(rows) }, order);
+      this.apply(await this.draftAll(order), order);
     });
     this.running = this.queued.catch(() => undefined);
     return this.queued;
+  }
+
+  /** If a session changes group meanwhile, it could be in two lists or in none, so the draft is made again. */
+  private async draftAll(order: SortOrder): Promise<Drafts> {
+    const groups = (): string => JSON.stringify(this.stores.all.map(({ overview }) => overview?.groups));
+    const before = groups();
+    const rows = new Map<string, Draft>();
+    const top = await this.draft(undefined, order, rows);
+    const leaving = await this.draftLeaving(rows);
+    return groups() === before ? { top, rows, leaving } : this.draftAll(order);
   }
 
   /** Adds the rows under `parent` to `drafts`, and gives their keys. */
