@@ -1,6 +1,5 @@
 import { createInterface } from 'node:readline';
 
-/** A script cannot answer, and is never asked. */
 export const canAsk = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
 
 /** Anything but a yes is a no, Ctrl+C and Ctrl+D included. */

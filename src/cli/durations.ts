@@ -4,7 +4,7 @@ import { DAY, HOUR, MINUTE, parseTime } from '../core/times';
 const UNITS = { minutes: MINUTE, hours: HOUR, days: DAY, weeks: 7 * DAY };
 type Unit = keyof typeof UNITS;
 
-/** Reads `90m`, `12h`, `30d`, `2w` and the words that they begin, in milliseconds. A capital M could mean months. */
+/** Parses `90m`, `12h`, `30d` or `2weeks` to milliseconds. A capital M is refused: it could mean months. */
 export function parseDuration(text: string): number | undefined {
   const [, count, word] = /^(\d{1,7}) ?([a-z]+)$/.exec(text.trim()) ?? [];
   const unit = Object.entries(UNITS).find(([name]) => word !== undefined && name.startsWith(word));
@@ -20,7 +20,7 @@ export function inUnit(unit: Unit, text: string): string {
   return String(duration / UNITS[unit]);
 }
 
-/** A time, or a duration back from `now`. */
+/** Parses a time, or a duration that is counted back from `now`. */
 export function cutoffOf(text: string, now = Date.now()): number {
   if (/^\s*\d+ ?m\s*$/.test(text))
     throw new KeeperError('usage', `"${text}" could mean minutes or months. Give an age such as 6min or 180d.`);

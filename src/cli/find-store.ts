@@ -17,12 +17,12 @@ export const callerFor = ({ now }: StoreFlags): Caller => ({ frontEnd: 'cli', no
 
 const startOf = ({ dir = '.' }: StoreFlags): string => realPathOf(path.resolve(dir));
 
-/** The stores in `--dir`, or those that were there, of which our records are left. Without `--dir`, the nearest. */
+/** Finds the stores in `--dir`, including lost ones that left an archive. Without `--dir`, searches upwards. */
 export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]> {
   const start = startOf(flags);
   const ofKind = (stores: StoreRef[]): StoreRef[] =>
     stores.filter((store) => flags.kind === undefined || store.kind === flags.kind);
-  // A weaker sign of a store counts only where there is no stronger one.
+  // Uncertain matches count only if there is no certain one.
   const sureIn = async (folder: string): Promise<StoreRef[]> =>
     ofKind(await findStores(folder)).filter(({ unsure }) => !unsure);
   const sure = await sureIn(start);
@@ -37,11 +37,11 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
 
   // An agent's home folder lies above many projects, and is read only where the user points at it.
   const homes = new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
-  // What lies above a repository is another project.
+  // Stop at a repository's root, since anything above it is another project.
   const isTop = (folder: string): boolean => folder === path.dirname(folder) || existsSync(path.join(folder, '.git'));
   for (let folder = start; found.length === 0 && !isTop(folder);) {
     folder = path.dirname(folder);
-    // A store in another of its subfolders is a neighbour's. Only `usr`, where Agent Zero keeps one, is not.
+    // Stores in sibling folders belong to other projects, except in `usr`, where Agent Zero keeps its own.
     const own = (await sureIn(folder)).filter(
       (store) => isDirectlyIn(folder, store) || isDirectlyIn(path.join(folder, 'usr'), store),
     );
@@ -51,13 +51,12 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
   return found;
 }
 
-/** A store in the folder itself is meant before one that is deeper, as other profiles are, or that encloses it. */
+/** Prefers stores directly in the folder to deeper ones, such as other profiles, and to enclosing ones. */
 export function nearestOf(found: StoreRef[], flags: StoreFlags): StoreRef[] {
   const near = found.filter((store) => isDirectlyIn(startOf(flags), store));
   return near.length > 0 ? near : found;
 }
 
-/** The one store that the flags mean, under their limits. */
 export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
   const { dir, kind, limits, snippetBytes } = flags;
   const before = flags.before === undefined ? undefined : cutoffOf(flags.before, flags.now);

@@ -3,7 +3,7 @@ import { oneLine, sentences } from '../core/text';
 import { describeSetbacks } from '../core/wording/summaries';
 import type { Handing } from '../keeper/maintenance/owner-commands';
 
-/** What a command has to say, in both forms. The lines are built only if they are printed. */
+/** A command's output, as JSON and as text. The lines are built only if they are printed. */
 export interface Outcome {
   json: object;
   lines?: () => string[] | Promise<string[]>;
@@ -38,7 +38,7 @@ export function reported(
   };
 }
 
-/** Prints the agent's own commands in place of the summary. If a change was asked for, the exit code says that none was made. */
+/** Replaces the summary with the agent's commands. Exits with 1 if the user asked for a change. */
 export const withOwnerCommands = (
   outcome: Outcome,
   { action, owner, commands, caveats }: Handing,

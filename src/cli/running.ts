@@ -10,13 +10,11 @@ import { targetFor } from './find-store';
 import { refuseFutureNow, storeFlagsOf, usageError, type StoreFlags } from './flags';
 import { withOwnerCommands, type Outcome } from './output';
 
-/** One run of a command. */
 export interface Run {
   flags: StoreFlags;
   job: Job;
 }
 
-/** One run of a command on a store, and the way to ask the keeper about it. */
 export interface StoreRun extends Run, ResultOf<'describeStore'> {
   target: Target;
   call: <K extends Operation>(operation: K, request: RequestOf<K>) => Promise<ResultOf<K>>;

@@ -5,7 +5,7 @@ import type { StoreRun } from './running';
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */
 const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING'];
-/** The columns that a narrow terminal does without, in the order in which they go. */
+/** The columns that a narrow terminal drops, in that order. */
 const OPTIONAL = ['TURNS>', 'REMOVED', 'DAY', 'STATE', 'SIZE>', 'FLAGS', 'COPY>', 'AGE>', 'EXPIRES', 'WHY'];
 
 interface Column {
@@ -22,7 +22,7 @@ const terminalWidth = (): number | undefined => (process.stdout.isTTY ? process.
 export function table(headings: string[], rows: string[][]): string[] {
   if (rows.length === 0) return [];
   const room = terminalWidth();
-  // Loading the library takes time, which a script should not pay.
+  // Loading string-width is slow, so piped output uses the plain length.
   const measure = room === undefined ? (cell: string) => cell.length : (cell: string) => stringWidth(cell);
   const all = headings.map((heading, position): Column => {
     const cells = [heading.replace(/>$/, ''), ...rows.map((row) => oneLine(row[position] ?? ''))];
@@ -72,8 +72,8 @@ function cut(text: string, width: number): string {
 }
 
 /**
- * For rows that begin with an id and end with a title. Scripts read them that way through a pipe, while a terminal
- * gets the title first and a short id. A row without a title, such as a leftover file, is named by its whole id.
+ * For rows that begin with an id and end with a title. Piped output keeps that order, while a terminal gets the title
+ * first and then a short id. A row without a title, such as a leftover file, shows its whole id.
  */
 export async function tableOfIds(run: StoreRun, headings: string[], rows: string[][]): Promise<string[]> {
   if (terminalWidth() === undefined) return table(headings, rows);

@@ -23,7 +23,6 @@ export function errorCode(error: unknown): string {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : 'error';
 }
 
-/** Any error as one plain sentence, with the path where the system gave one. */
 export function errorSentence(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (error instanceof KeeperError) return error.message;
@@ -34,7 +33,7 @@ export function errorSentence(error: unknown): string {
     : `${cause}.`;
 }
 
-/** A temporary file is gone by the time that the user reads of it, so its folder is named instead. */
+/** A temporary file is gone by the time the user reads the error, so the message names its folder. */
 const withoutTemporaryName = (path: string): string => path.replace(/[\\/]\.[^\\/]+\.\d+\.0\.tmp[^\\/]*$/, '');
 
 function systemCause(code: string): string | undefined {
@@ -59,7 +58,7 @@ function systemCause(code: string): string | undefined {
 export const meansDiskFull = (code: string): boolean => ['ENOSPC', 'EDQUOT', 'disk-full'].includes(code);
 export const isDiskFull = (error: unknown): boolean => meansDiskFull(errorCode(error));
 
-/** For a write that the work at hand can do without when there is no room. */
+/** Ignores a full disk, for writes that the caller can do without. */
 export function unlessDiskFull(write: () => void): void {
   try {
     write();
@@ -68,7 +67,7 @@ export function unlessDiskFull(write: () => void): void {
   }
 }
 
-/** For tidying up after a change, whose report must not be lost to a failure here. */
+/** Ignores system errors, so that a failed clean-up does not lose the report of the change before it. */
 export function unlessDiskFails(write: () => void): void {
   try {
     write();

@@ -1,9 +1,9 @@
 import { errorCode, errorSentence, Refusal } from './errors';
 
-/** Long work reports to its caller, and learns of Cancel, through a job. */
+/** Lets long work report progress and notice cancellation. */
 export interface Job {
   readonly signal: AbortSignal;
-  /** Lets other work and Cancel in, and throws once cancelled. Cheap enough to call for every item. */
+  /** Yields to the event loop, and throws if cancelled. Cheap enough to call for every item. */
   pause(): Promise<void>;
   progress(done: number, total: number): void;
 }
@@ -45,7 +45,7 @@ export function mergeReports(...reports: Report[]): Report {
   };
 }
 
-/** Changes each item in turn, so that one bad item spoils no other. `change` returns false if none was needed. */
+/** Changes each item in turn, and carries on if one fails. `change` returns false if the item needed no change. */
 export async function changeEach<T extends { id: string }>(
   items: readonly T[],
   job: Job,

@@ -31,7 +31,7 @@ const hasDiary = ({ diary }: Overview): boolean => diary !== null;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
-/** The view's title passes these the focused row, or an empty argument if there is none. */
+/** Commands in the view's title bar. They get the focused row, or an empty argument if there is none. */
 const IN_VIEW_TITLE = new Set([
   'search',
   'prune',
@@ -123,7 +123,7 @@ const storeCommands: Record<string, StoreCommand> = {
   copyId: { run: copyId, changes: false },
 };
 
-/** Every command goes through here, so every error becomes a plain sentence with a way to the log. */
+/** Registers every command with a wrapper that shows errors as plain messages. */
 export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
   const handlers: Record<string, (args: unknown[]) => unknown> = {
@@ -174,6 +174,5 @@ export function registerCommands(services: Services): vscode.Disposable {
   );
 }
 
-/** Commands work on what a row stands for. */
 const withNodes = (given: unknown): unknown =>
   Array.isArray(given) ? given.map(withNodes) : given instanceof ShownRow ? given.node : given;

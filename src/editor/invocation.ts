@@ -32,7 +32,7 @@ const subjectSchema = z.object({
   type: z.optional(z.string()),
   id: z.optional(z.string()),
   turn: z.optional(z.number()),
-  /** For a prune: limits in place of the saved ones. */
+  /** Limits that a prune uses in place of the saved ones. */
   limits: z.optional(z.record(z.string(), z.unknown())),
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
@@ -42,7 +42,6 @@ const subjectSchema = z.object({
 });
 export type Subject = z.infer<typeof subjectSchema>;
 
-/** One run of a command on one store. */
 export interface Invocation extends Services {
   store: StoreModel;
   overview: Overview;
@@ -52,15 +51,14 @@ export interface Invocation extends Services {
 
 export interface StoreCommand {
   run(invocation: Invocation): unknown;
-  /** A hidden command can still be invoked, so this is checked here and again in the keeper. */
+  /** Whether it changes the store. A hidden command can still be invoked, so `invoke` and the keeper both check. */
   changes: boolean;
-  /** What a store must be able to do. */
   needs?: keyof Features;
-  /** It also serves a store of which only the archive is left. */
+  /** The command also works on a store that is gone but has an archive. */
   servesLost?: boolean;
-  /** People click it on one row after another, so the tree goes on holding still afterwards. */
+  /** Users run this on one row after another, so the tree delays reordering afterwards. */
   repeats?: boolean;
-  /** Narrows the stores to choose from, where any qualifies. */
+  /** If any stores pass this test, the picker offers only those. */
   prefers?(overview: Overview): boolean;
 }
 

@@ -17,7 +17,7 @@ function valuesSet(names: readonly string[], folder?: vscode.Uri): Record<string
   const settings = vscode.workspace.getConfiguration(SECTION, folder);
   const valueOf = (name: string): unknown => {
     const { globalValue, workspaceValue, workspaceFolderValue } = settings.inspect(name) ?? {};
-    // A workspace has no say over a store that is not in it.
+    // Workspace settings do not apply to a store outside the workspace.
     if (!folder) return globalValue;
     return [globalValue, workspaceValue, workspaceFolderValue].some((value) => value !== undefined)
       ? settings.get(name)
@@ -64,7 +64,7 @@ export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Targ
 
 export type LimitScope = 'store' | 'folder' | 'all';
 
-/** Asks for whom to save them, or gives `undefined` if the user leaves. `folder` is given if it holds only this store. */
+/** Asks where to save the limits, and saves them. Pass `folder` only if it holds no other store. */
 export async function saveLimits(
   limits: Record<string, number>,
   store: StoreRef,
@@ -105,7 +105,7 @@ export async function saveLimits(
 const sizeSetting = (bytes: number): string =>
   parseSize(formatSize(bytes)) === bytes && bytes > 0 ? formatSize(bytes).replace(/(\.0)? /, '') : `${bytes}B`;
 
-/** Names the limits that a narrower scope sets for this store, so that those of `scope` do not apply to it. */
+/** Describes the limits that a narrower scope overrides for this store. */
 export function describeOverrides(
   store: StoreRef,
   folder: vscode.Uri | undefined,

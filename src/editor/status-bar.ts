@@ -11,7 +11,6 @@ import type { WorkspaceStores } from './stores/workspace-stores';
 export const unacceptedRisk = (overview: Overview | undefined): number =>
   overview && !overview.ownerMayDelete ? overview.workAtRisk : 0;
 
-/** One item for all the workspace's stores: their size, or what needs attention. */
 export class StatusBar implements vscode.Disposable {
   readonly item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
   private readonly subscription: vscode.Disposable;
@@ -48,9 +47,9 @@ export class StatusBar implements vscode.Disposable {
       ? 'statusBarItem.errorBackground'
       : 'statusBarItem.warningBackground';
     item.backgroundColor = warning ? new vscode.ThemeColor(background) : undefined;
-    // Protection also offers Free Up Space while a disk is low.
+    // `reviewAtRisk` opens the Protection picker, which also offers Free Up Space on a low disk.
     const remedy = atRisk > 0 ? 'reviewAtRisk' : low ? 'freeUpSpace' : 'showStorage';
-    // Without arguments, a click still works at the moment when the item is being updated.
+    // A command without arguments still works if it is clicked while the item is being updated.
     item.command = `sessionKeeper.${remedy}`;
     const lines = scanned.flatMap(({ ref, overview }) => [
       t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${countOf(overview.features.sessionKind, overview.sessions.count)}.`,

@@ -10,25 +10,24 @@ import type { Store, StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
 import { StoreRecords } from './records/store-records';
 
-/** What a front end says about itself. */
 export interface Caller {
   frontEnd: 'editor' | 'cli';
   dataFolder?: string;
   /** A folder that stands in for the data folder, whatever the settings and the environment say. */
   sandbox?: string;
-  /** Judge as of this time instead of the present. */
+  /** Used in place of the current time. */
   now?: number;
   /** The shell that the user would type an agent's command in. */
   shell?: Shell;
 }
 
-/** What a front end says about the store that an operation is for. Settings hold only what the user has set. */
+/** A caller and the store that it addresses. The settings hold only values that the user has set. */
 export interface Target extends Caller {
   store: StoreRef;
   limits: PolicyInput;
   schedule?: PolicyInput;
   choices?: Choices;
-  /** Limits that the user is only trying. They go over all others, and are never recorded. */
+  /** Limits that the user is trying out. They override all others, and are never saved. */
   trial?: PolicyInput;
   /** False in an untrusted workspace, where nothing may be changed. */
   trusted: boolean;
@@ -43,11 +42,10 @@ export interface HomeContext {
   dataFolder: string;
   now: number;
   job: Job;
-  /** Set where the process lives on, and the answer need not wait for upkeep. */
+  /** Defers upkeep until the result has been sent. Only a long-lived process sets this. */
   afterAnswer?: (upkeep: Upkeep) => void;
 }
 
-/** One operation on one store. */
 export interface Context extends HomeContext {
   target: Target;
   store: Store;
@@ -66,7 +64,7 @@ export function openHome({ frontEnd, dataFolder, sandbox, now, shell }: Caller, 
   };
 }
 
-/** A store stays open for the life of the process, and with it what it has read. */
+/** Stores stay open for the life of the process, so that their caches are reused. */
 export function openContext(target: Target, job: Job): Context {
   const home = openHome(target, job);
   const key = `${target.store.root}\0${home.dataFolder}`;
@@ -80,8 +78,8 @@ export function openContext(target: Target, job: Job): Context {
 }
 
 /**
- * Flags go over the approved policy. Settings go over it only if it was approved on the command line: one approved
- * in the editor came from the settings, so a setting that was reset since must fall back to its default.
+ * Flags override the approved policy. Editor settings build on it only if it was approved on the command line.
+ * Otherwise it came from the settings, and a setting that was reset since must return to its default.
  */
 export function policyOf(context: Context): Policy {
   const { store, target, records } = context;
@@ -95,7 +93,7 @@ export function policyOf(context: Context): Policy {
   return store.parsePolicy({ ...base, ...target.limits, ...target.trial });
 }
 
-/** What stands in for an invalid policy, for display only. Over an owner's own limits go flags, but never our settings. */
+/** The agent's own limits, which only flags can override, or else the defaults. Shown if the policy is invalid. */
 export function fallbackPolicyOf({ store, target }: Context): Policy {
   const own = store.ownSettings?.read();
   const takesFlags = target.frontEnd === 'cli' && !own?.sweeps?.isOff;

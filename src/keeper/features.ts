@@ -5,7 +5,7 @@ import type { Part } from '../stores/abilities';
 import type { Store } from '../stores/store';
 import type { Context } from './context';
 
-/** A store's abilities as plain data, by which a front end offers only what applies. */
+/** A store's abilities as plain data, so that a front end can offer only what applies. */
 export interface Features {
   sessionKind: SessionKind;
   reads: boolean;
@@ -25,9 +25,8 @@ export interface Features {
   isDatabase: boolean;
   parts: readonly Part[];
   configures: boolean;
-  /** It has a file of project instructions for ticked memories. */
   remembers: boolean;
-  /** Where its limits are, if not in our settings. */
+  /** The file that holds the store's limits, if they are not in our settings. */
   settingsFile: string | null;
 }
 

@@ -26,13 +26,13 @@ export function assertTrusted({ target }: Context): void {
 export function assertWritable(context: Context): void {
   const cause = readOnlyCause(context);
   if (cause !== null) throw new KeeperError('read-only', cause);
-  // These throw if they are a newer release's, whose rules we might break.
+  // These throw if a newer release wrote the records, since we might break its rules.
   context.records.identity.read();
   context.records.pins();
 }
 
 function tryLockStore({ store, records }: Context): Release | null {
-  // Of a store that is gone, only our records are left to guard.
+  // If the store is gone, lock our records folder instead.
   return tryLockFolder(statOf(store.ref.root) ? store.ref.root : records.folder, () => {
     makePrivateFolder(records.folder);
     return records.pathOf('lock');
@@ -51,7 +51,7 @@ async function waitFor(context: Context, tryLock: () => Release | null, patience
   }
 }
 
-/** For a folder of our own. Whoever needs the store's lock too takes that first. */
+/** Locks one of our own folders. A caller that also needs the store's lock must take that one first. */
 export async function withFolderLock<T>(context: Context, folder: string, change: () => T | Promise<T>): Promise<T> {
   const release = await waitFor(context, () => tryLockFolder(folder, () => `${folder}.lock`), LOCK_PATIENCE_MS);
   try {
@@ -78,7 +78,7 @@ export async function withStoreLock<T>(
   }
 }
 
-/** For upkeep that the next survey can do just as well: `undefined` if the store is busy or the disk refuses. */
+/** Runs upkeep that the next survey can retry. Returns `undefined` if the store is busy or the upkeep fails. */
 export async function ifConvenient<T>(context: Context, upkeep: () => T | Promise<T>): Promise<T | undefined> {
   try {
     return await withStoreLock(context, upkeep, 0);
@@ -88,14 +88,14 @@ export async function ifConvenient<T>(context: Context, upkeep: () => T | Promis
   }
 }
 
-/** The door to every change of a store: it must be writable, and what a kill left is dealt with first. */
+/** Runs a change under the store's lock, after checking that it is writable and recovering from any killed run. */
 export async function changeStore<T>(context: Context, change: () => T | Promise<T>): Promise<T> {
   assertWritable(context);
   return withStoreLock(context, () => {
     const { store, records } = context;
     store.recover?.();
     tidyArchive(records);
-    // They can hold titles, which Forget would not find.
+    // Stale temporary files can hold titles, and Forget would not find them there.
     [records.folder, records.pathOf('removals'), indexFolder(records)].forEach(removeStaleTemporaries);
     settleIntent(context);
     return change();

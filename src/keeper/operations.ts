@@ -36,16 +36,15 @@ type Run = (context: never, request: never) => unknown;
 interface Description {
   /** Takes a context and at most one request. */
   run: Run;
-  /** It is refused where the store is read-only. */
   changesStore?: true;
   /**
-   * It can pin sessions, and each pinned session gets a copy before it returns. With `withoutEditor` that happens only
-   * on the command line, since the editor makes such copies in the background.
+   * The operation can pin sessions, so pinned sessions are copied before it returns. `withoutEditor` limits that to the
+   * command line, since the editor makes the copies in the background.
    */
   copies?: 'always' | 'withoutEditor';
-  /** Its caller gets the answer before our own records are brought up to date. */
+  /** The caller gets the result before our own records are updated. */
   answersFirst?: true;
-  /** Runs instead where only the agent may change the store, and gives the agent's commands as `handover`. The rest of the result may then be missing. */
+  /** Replaces `run` if only the agent may change the store. The result may hold little besides `handover`. */
   byOwner?: Run;
 }
 
@@ -139,7 +138,7 @@ export type ResultOf<K extends Operation> = Awaited<ReturnType<Described<K>['run
   (Described<K> extends { copies: string } ? { copies?: Report } : unknown) &
   (Described<K> extends { byOwner: Run } ? { handover?: Handing } : unknown);
 
-/** The one way into the keeper, for the editor's worker and for the command line. */
+/** The editor's worker and the command line run every operation through this. */
 export async function perform<K extends Operation>(
   name: K,
   target: TargetOf<K>,

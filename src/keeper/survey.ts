@@ -13,7 +13,7 @@ import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type C
 import type { PinRecord } from './records/store-records';
 import { noteVanished } from './records/vanished';
 
-/** A plan without the items that git tracks. Those go only if the user ticks them. */
+/** A plan, with the items that git tracks set aside. Those are removed only if the user ticks them. */
 export interface SortedPlan {
   plan: Plan;
   tracked: Item[];
@@ -23,12 +23,12 @@ export interface SortedPlan {
 
 /** A store as it is now: its sessions with all pins applied, and the plan for them. */
 export interface Survey extends Scan, SortedPlan {
-  /** With only the pins that the store itself holds. */
+  /** The sessions with only the store's own pins, not those from our records. */
   asScanned: Session[];
   policy: Policy;
   schedule: Schedule;
   catalog: Map<string, Copy[]>;
-  /** What stops all removal, such as an invalid limit. The defaults then stand in, for display only. */
+  /** An error that blocks all removal, such as an invalid limit. Defaults are then used, for display only. */
   blocker: Error | null;
 }
 
@@ -64,7 +64,7 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   return { ...scan, ...sorted, sessions, asScanned: scan.sessions, policy, schedule, catalog, blocker };
 }
 
-/** For operations that must not act on a fallback. */
+/** Throws the survey's blocker, for operations that must not act on default limits. */
 export async function strictSurvey(context: Context): Promise<Survey> {
   const result = await survey(context);
   if (result.blocker) throw result.blocker;
@@ -72,7 +72,7 @@ export async function strictSurvey(context: Context): Promise<Survey> {
 }
 
 export async function setTrackedAside({ store, target }: Context, plan: Plan): Promise<SortedPlan> {
-  // In an untrusted workspace we run no program.
+  // Do not run git in an untrusted workspace.
   if (plan.remove.length === 0 || !target.trusted || !store.remove) return { plan, tracked: [], gitProblem: null };
   let tracked = plan.remove;
   let gitProblem: string | null = null;
@@ -89,7 +89,7 @@ function register({ records, target }: Context): void {
   try {
     const { store, limits, schedule = {}, trusted } = target;
     const known = records.identity.read();
-    // A store that is gone is seen from other workspaces, whose settings are not its own.
+    // A store that is gone is opened from other workspaces, whose settings must not be saved as its own.
     const editor = target.frontEnd === 'editor' && statOf(store.root) ? { limits, schedule, trusted } : known?.editor;
     const { kind, root, name } = store;
     if (!known || known.left || !isDeepStrictEqual(known.editor, editor))

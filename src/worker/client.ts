@@ -15,7 +15,7 @@ interface PendingCall extends CallOptions {
 }
 
 const IDLE_MS = 60_000;
-/** Ending the process loses what it has read, so one that took long to read it stays longer. */
+/** A restart loses the worker's caches, so the longer its slowest call took, the longer it may stay idle. */
 const IDLE_PER_BUSY_MS = 30;
 const MAX_IDLE_FACTOR = 10;
 
@@ -50,7 +50,7 @@ export class KeeperClient {
       const child = (this.child ??= this.start());
       const id = ++this.lastId;
       const started = Date.now();
-      // A failed send means that the process has died, which its exit reports.
+      // A send fails only if the process has died, and the exit handler reports that.
       const send = (message: ToWorker): void => void child.send(message, () => undefined);
       const cancel = (): void => send({ type: 'cancel', id });
       options.signal?.addEventListener('abort', cancel);
@@ -67,7 +67,7 @@ export class KeeperClient {
     });
   }
 
-  /** Keeps the process, and with it an open preview, for as long as `work` lasts. */
+  /** Keeps the process running until `work` ends, so that an open preview is not lost. */
   async keepAlive<T>(work: () => Promise<T>): Promise<T> {
     this.users += 1;
     clearTimeout(this.idleTimer);

@@ -5,11 +5,11 @@ import { perform } from '../keeper/operations';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
 
-// The editor's translation, where it has one.
+// The argument is the editor's translation file, if there is one.
 if (process.argv[2]) config({ fsPath: process.argv[2] });
 
 const running = new Map<number, AbortController>();
-/** What earlier calls left for after their answers. A new call waits for it, and so never sees it half done. */
+/** Upkeep deferred by earlier calls. A new call waits for it, and so never sees it half done. */
 let postponed: Promise<unknown> = Promise.resolve();
 
 function send(message: FromWorker): void {
@@ -42,7 +42,7 @@ process.on('message', (message: ToWorker) => {
   else running.get(message.id)?.abort();
 });
 
-// The editor has gone or is done with us. Work stops at its next safe point, and then nothing keeps us alive.
+// When the editor disconnects, cancel all work. It stops at a safe point, and the process then exits.
 process.on('disconnect', () => {
   for (const cancel of running.values()) cancel.abort();
 });

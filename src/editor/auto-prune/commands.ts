@@ -8,10 +8,10 @@ import type { Invocation } from '../invocation';
 import { review, withPreview } from '../removal/review';
 import { undoAction } from '../removal/trash';
 
-/** The approval of a policy: the user sees what it takes now, then agrees to the schedule. */
+/** Shows what the policy would remove now, then asks the user to approve the schedule. */
 export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
   const { client, store, messages, overview } = invocation;
-  // The keeper's refusal names the administrator's file.
+  // This call throws an error that names the administrator's file.
   if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
   if (overview.features.prunesItself) return turnOnOwners(invocation);
   const isPaused = overview.auto.hold === 'needs-approval';
@@ -49,7 +49,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
   });
 }
 
-/** Where the owner prunes by itself, the answer goes into its own settings. */
+/** For an agent that prunes by itself: the answer is saved in the agent's own settings. */
 async function turnOnOwners({ store, messages, overview }: Invocation): Promise<void> {
   const { owner, auto, advice, features } = overview;
   const detail = sentences(

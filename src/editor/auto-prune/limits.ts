@@ -7,10 +7,9 @@ import { openSettings } from '../settings';
 import { StoreModel, type StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
 
-/** Leads to wherever this store's limits are. */
 export function changeLimits(store: StoreHandle, { configures, settingsFile }: Features): Thenable<unknown> {
   const { ref } = store;
-  // The sample ignores the settings, which real stores would obey.
+  // The sample ignores the settings, and editing them would affect real stores.
   if (store instanceof StoreModel && store.place.sandbox)
     return vscode.commands.executeCommand('sessionKeeper.showStorage', { root: ref.root });
   if (configures) return vscode.commands.executeCommand('sessionKeeper.configureRetention', { root: ref.root });
@@ -31,7 +30,6 @@ async function askFor({ label, value, minimum = 0 }: SettingsField, owner: strin
   });
 }
 
-/** The list comes back after each change, which is saved at once. */
 export async function configureRetention(store: StoreModel, owner: string, messages: Messages): Promise<void> {
   let { file, fields } = await store.call('configure', {});
   for (;;) {

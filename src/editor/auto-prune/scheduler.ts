@@ -10,7 +10,7 @@ import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 
 const TICK_MS = 5 * MINUTE;
-/** The least time between our own attempts, so that a sweep that keeps failing does not keep saying so. */
+/** The minimum time between attempts, so that a failing sweep does not flood the user with errors. */
 const RETRY_MS = HOUR;
 
 function isDue({ auto, trash, readOnly, blocked }: Overview, now: number): boolean {
@@ -21,7 +21,7 @@ function isDue({ auto, trash, readOnly, blocked }: Overview, now: number): boole
 /** Starts a sweep when the last overview says that one is due. The keeper checks again under the store's lock. */
 export class Sweeper implements vscode.Disposable {
   private readonly attempted = new WeakMap<StoreModel, number>();
-  /** For each store whose auto-prune is on, why it is paused as the user was last told, or `null` if it runs. */
+  /** For each store with auto-prune on, the pause reason that we last announced, or `null` if it is not paused. */
   private readonly announced = new Map<string, string | null>();
   private readonly subscriptions: vscode.Disposable[];
 
@@ -78,7 +78,7 @@ export class Sweeper implements vscode.Disposable {
         messages.report(t`Trash of ${store.ref.name}: ${describeRemoval(expired)}`, expired, { quiet: true });
       }
       if (removal && removal.done.length + removal.failed.length > 0) {
-        // What was skipped is looked at again next time, and is no news.
+        // Skipped items are not reported, since the next sweep tries them again.
         const actions = undoAction({ store, messages, overview }, removal.batch);
         messages.report(
           t`Auto-prune for ${store.ref.name}: ${describeRemoval(removal)}`,

@@ -21,10 +21,9 @@ import { reviewMemories } from './memories';
 type Selection = Omit<BackfillRequest, 'mode'>;
 type Row = vscode.QuickPickItem & { run?(): Promise<Selection | undefined> };
 
-/** In the editor the range alone narrows it down. */
+/** The editor sets no day limit: only the date range narrows a backfill. */
 const ALL_DAYS = 100_000;
 
-/** Before the first backfill, the preview is all that there is to offer. */
 export async function backfill(invocation: Invocation): Promise<void> {
   if (invocation.overview.diary === null) return previewBackfill(invocation);
   const choices = [
@@ -45,7 +44,6 @@ export async function backfill(invocation: Invocation): Promise<void> {
   await (await vscode.window.showQuickPick(choices, { title }))?.run(invocation);
 }
 
-/** Shows the preview, and comes back to it after each change of the selection. */
 async function previewBackfill(invocation: Invocation): Promise<void> {
   const { store } = invocation;
   for (let selection: Selection | undefined = { limitDays: ALL_DAYS }; selection;) {

@@ -6,7 +6,7 @@ import { withoutIcons } from '../ui/plain-text';
 import type { StoreModel } from '../stores/store-model';
 import type { Invocation } from '../invocation';
 
-/** The store itself, or for one whose agent has no rules file, a project in this window. */
+/** Returns this store if it has a rules file. Otherwise the user picks a project that has one. */
 async function projectFor({ store, stores }: Invocation): Promise<StoreModel> {
   const able = stores.all.filter(({ overview }) => overview?.features.remembers);
   if (able.includes(store)) return store;
@@ -18,7 +18,6 @@ async function projectFor({ store, stores }: Invocation): Promise<StoreModel> {
   return chosen.model;
 }
 
-/** Nothing starts ticked. */
 export async function reviewMemories(invocation: Invocation): Promise<void> {
   const { store, messages } = invocation;
   const staged = await store.call('stagedMemories', undefined);
@@ -51,7 +50,7 @@ export async function reviewMemories(invocation: Invocation): Promise<void> {
   );
   if (!ticked?.length) return;
 
-  // A row may have shown only the start of its line.
+  // The picker may have cut long lines short, so the question quotes the first ten in full.
   const detail = [
     t`The agent loads this file as project instructions. It may be committed, and others may then read it.`,
     ...ticked.slice(0, 10).map(({ text }) => `• ${text}`),

@@ -11,7 +11,7 @@ import type { WorkspaceStores } from '../stores/workspace-stores';
 
 const GATE_EVERY_MS = 2 * MINUTE;
 
-/** Watches free space with one `statfs` a store, and asks the keeper only when a disk is low. */
+/** Polls free space with one `statfs` per store, and calls the keeper only if a disk is low or has changed state. */
 export class Advisor implements vscode.Disposable {
   private readonly subscriptions: vscode.Disposable[];
   /** The volumes that were fine when the keeper last heard of them. */
@@ -54,10 +54,10 @@ export class Advisor implements vscode.Disposable {
       if (notice) notices.push({ store, notice });
     }
 
-    // The store with the most to give speaks for its volume; the claim then turns the others away.
+    // Only the first claim on a volume succeeds, so start with the store that can free the most.
     notices.sort((a, b) => (b.notice.estimate?.reclaimBytes ?? -1) - (a.notice.estimate?.reclaimBytes ?? -1));
     for (const { store, notice } of notices) {
-      // In a window that nobody looks at, the notice would reach nobody and silence the others.
+      // An unfocused window must not claim the notice: nobody would see it, and no other window could show it.
       if (!vscode.window.state.focused) return;
       if (await store.call('claimNotice', { disk: notice.disk, pid: process.pid })) this.show(store, notice);
       if (notice.stale) store.refreshSoon();

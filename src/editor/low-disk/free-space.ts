@@ -6,7 +6,6 @@ import { showingOwnerCommands } from '../maintenance/owner-commands';
 import { callWithProgress } from '../ui/progress';
 import type { Invocation } from '../invocation';
 
-/** Choose sources, review what they hold, confirm once, delete for good, and report what the disk says. */
 export async function freeUpSpace(invocation: Invocation): Promise<void> {
   const { client, store, messages } = invocation;
   const disk = await store.measureDisk();

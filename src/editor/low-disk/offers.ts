@@ -28,8 +28,8 @@ export async function findOffers(
   { client, stores, messages, store: from }: Invocation,
   disk: Volume,
 ): Promise<Offer[]> {
-  // On a full disk a store of this window may never have been recorded.
-  // From a sample nothing real is offered, and the other way round.
+  // List this window's stores directly, since a full disk may have kept them out of our records. Sample stores and real
+  // stores are never offered together.
   const here = stores.all.filter((store) => store.disk?.id === disk.id && store.place.sandbox === from.place.sandbox);
   const known = await client.call(
     'storesOnVolume',

@@ -15,7 +15,6 @@ import type { Offer, Source } from './offers';
 import type { Invocation } from '../invocation';
 import { describeAmount, isNothing, review } from '../removal/review';
 
-/** One deletion that the user has reviewed. */
 interface Step {
   store: StoreHandle;
   description: string;
@@ -36,7 +35,7 @@ export async function confirmAndRun(invocation: Invocation, steps: readonly Step
         : [],
     );
     const loss = deletion && (await store.call('lossOf', { ...deletion, copiesGoing }));
-    // One question covers several stores, so each step names fewer.
+    // One question covers several stores, so show only three titles for each step.
     lines.push(description, ...(loss ? describeLoss({ ...loss, titles: loss.titles.slice(0, 3) }) : []));
   }
   const losses = steps.filter(({ losesNothing }) => !losesNothing);
@@ -104,7 +103,7 @@ export async function reviewOffers(offers: readonly Offer[], closers: (() => Pro
     const rows = await pickArchived(store, t`${store.ref.name}: permanently delete from the archive`, 'deletable');
     const items = rows.map(asSeen);
     const description = t`${store.ref.name}: ${sessionCount(rows.length)} in the archive (${formatSize(totalBytes(rows))})`;
-    // Before the sessions, whose new archives these must never be.
+    // Delete archives first, so that we never delete one that a later step has just made.
     steps.unshift({
       store,
       description,

@@ -8,7 +8,7 @@ import { sessionCount } from '../../core/wording/words';
 import type { Messages } from '../ui/messages';
 import { callWithProgress, HandedOver } from '../ui/progress';
 
-/** Each in a terminal of its own, where it cannot join a line that is still waiting. The user presses Enter. */
+/** Uses a new terminal, so that the text cannot join an unsent line. The user presses Enter. */
 function typeInTerminal(name: string, command: string): void {
   const terminal = vscode.window.createTerminal({
     name,
@@ -59,7 +59,7 @@ async function offerPrune(
   if (chosen === undefined || chosen === pruning) return;
   if (chosen === backfilling) {
     const result = await callWithProgress(store, t`Backfilling ${store.ref.name}`, 'backfill', { mode: 'apply' });
-    // The owner's prune cannot be told to spare a session.
+    // The agent's prune cannot skip a session whose backfill failed, so stop here.
     if (result.cancelled || result.outcomes.unreadable > 0)
       throw new KeeperError(
         'backfill-failed',

@@ -12,7 +12,7 @@ export async function reindex(invocation: Invocation): Promise<void> {
     'reindex',
     ids.length > 0 ? { ids } : {},
   );
-  // In a whole store, a session in use is no setback: its agent keeps its metadata.
+  // When reindexing a whole store, do not report live sessions: the agent maintains their metadata.
   const skipped = report.skipped.filter(({ reason }) => ids.length > 0 || reason !== 'live');
   messages.report(describeReindex({ ...report, skipped }, overview.owner), { ...report, skipped });
 }

@@ -60,7 +60,7 @@ export class StorageView implements vscode.Disposable {
     return this.stores.byRoot(this.root ?? '') ?? this.stores.shown[0];
   }
 
-  /** Limits tried on one store never pass to the next, also when the first goes away. */
+  /** Limits tried on one store never apply to another, even if the first store disappears. */
   private get trial(): Record<string, number> | undefined {
     return this.tried?.root === this.store?.ref.root ? this.tried?.limits : undefined;
   }
@@ -92,7 +92,7 @@ export class StorageView implements vscode.Disposable {
     return panel;
   }
 
-  /** One drawing runs and at most one waits, however fast a slider moves. */
+  /** At most one redraw runs and one waits, however fast a slider moves. */
   private redraw(): void {
     if (!this.panel?.visible || !this.isLoaded || this.isWaiting) return;
     this.isWaiting = true;
@@ -129,7 +129,7 @@ export class StorageView implements vscode.Disposable {
       const canPrune = store.overview?.readOnly === null && countsAny(storage.going.counts);
       const html = {
         ...top,
-        // Sliders that are being moved are left as they are.
+        // Do not redraw the sliders while the user is trying limits.
         ...(hasOwnLimits
           ? { limits: `<p>${escapeHtml(t`The agent's own settings apply: ${storage.policyText}.`)}</p>` }
           : !this.trial && {

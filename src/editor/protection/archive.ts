@@ -95,7 +95,6 @@ export async function restoreItems(invocation: Invocation, items: ArchiveChoice[
   await stores.refresh();
 }
 
-/** For the archive of a project that has moved or is gone. */
 async function pickNewHome({ client, store: { ref } }: Invocation): Promise<StoreHandle> {
   const folders = (vscode.workspace.workspaceFolders ?? []).map(({ name, uri }) => ({
     label: withoutIcons(name),
@@ -119,7 +118,7 @@ export async function deleteArchived(invocation: Invocation): Promise<void> {
   const items = await archivedItems(invocation, t`Delete from Archive`, 'deletable');
   const loss = await store.call('lossOf', { of: 'archive', items });
   const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
-  // Forgetting an earlier copy would take the session that it is listed under too.
+  // Forget is not offered for an earlier copy, since it would also delete the current session.
   const buttons =
     subjects.length > 0 && !subjects.some(({ isEarlier }) => isEarlier) ? [deleting, forgetting] : [deleting];
   const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;

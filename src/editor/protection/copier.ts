@@ -8,18 +8,18 @@ import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 
 const MIN_REST_MS = 10_000;
-/** A growing log is compressed whole each time, so a large one is copied less often. */
+/** Each copy compresses the whole log, so we wait this many times as long as the last run took. */
 const REST_FACTOR = 20;
 const RETRY_MS = 10 * MINUTE;
 
 interface Pace {
   notBefore: number;
   timer?: NodeJS.Timeout;
-  /** A failure is told once, until a run succeeds. */
+  /** The user has been warned of a failure. A successful run resets this. */
   warned: boolean;
 }
 
-/** Keeps archived copies current: at once when a store opens, then no faster than its logs justify. */
+/** Keeps archived copies current. It copies at once when a store opens, then rests between runs. */
 export class Copier implements vscode.Disposable {
   private readonly paces = new Map<StoreModel, Pace>();
   private readonly subscription: vscode.Disposable;
@@ -29,7 +29,7 @@ export class Copier implements vscode.Disposable {
     private readonly messages: Messages,
   ) {
     this.subscription = stores.onDidChange(() => {
-      // A copy of a store that the user has left would write our records again.
+      // Drop stores that are no longer managed, since copying would recreate our records of them.
       for (const [store, { timer }] of this.paces) {
         if (stores.all.includes(store)) continue;
         clearTimeout(timer);

@@ -12,7 +12,6 @@ type Choice = vscode.QuickPickItem & { command: string; root?: string };
 
 const onOrOff = (on: boolean): string => (on ? t`On` : t`Off`);
 
-/** Shows each protection of a store with its state. Choosing one changes it. */
 export async function protection({ store, stores, overview }: Invocation): Promise<void> {
   const { owner, workAtRisk, features } = overview;
   const low = [store, ...stores.all].find(({ disk }) => isLow(disk));

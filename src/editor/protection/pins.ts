@@ -20,7 +20,7 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
     messages.report(t`Not every pinned session has an archived copy yet.`, { ...report.copies, skipped: [] });
 }
 
-/** One click in the tree. From the palette there is a step for the reason anyway. */
+/** Pins tree rows at once. From the palette, asks for the sessions and a reason. */
 export function pin(invocation: Invocation): Promise<void> {
   const ids = invocation.subjects.flatMap(({ id }) => id ?? []);
   return ids.length > 0 ? pinIds(invocation, ids) : pinWithReason(invocation);

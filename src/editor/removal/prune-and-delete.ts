@@ -49,7 +49,6 @@ export function clean(invocation: Invocation): Promise<void> {
   });
 }
 
-/** Asks whether the sessions go to the trash, or are forgotten everywhere. */
 export async function deleteSessions(invocation: Invocation): Promise<void> {
   const { client, messages, store, subjects } = invocation;
   if (subjects.some(({ generation }) => generation !== undefined)) {
@@ -85,7 +84,7 @@ export async function archiveSessions(invocation: Invocation): Promise<void> {
       messages.report(t`Nothing was archived.`, { ...emptyReport(), skipped: preview.refused });
       return;
     }
-    // Nothing is lost by it, so only what the user did not name, or what git tracks, needs a look.
+    // Archiving loses nothing, so review only if it takes sessions that the user did not name, or that git tracks.
     const needsReview = preview.tracked > 0 || preview.count > ids.length;
     const ticks = needsReview ? (await review(store, preview, (amount) => t`Archive ${amount}`))?.ticks : ALL_TICKED;
     if (ticks) await apply(invocation, preview, ticks, TO_ARCHIVE);

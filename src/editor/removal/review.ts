@@ -59,7 +59,7 @@ function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: P
   };
 }
 
-/** Shows each removal with its reason and size. `undefined` if the user leaves. */
+/** Returns `undefined` if the user dismisses the picker. */
 export async function review(
   store: StoreHandle,
   preview: Preview,

@@ -21,7 +21,7 @@ async function restoreChoice({ store, messages, overview }: Scope, choice: Trash
   messages.report(describeRestore(report, overview.owner), report);
 }
 
-/** The button undoes this very removal, even if others have followed it. */
+/** The button undoes this particular removal, even if others have followed it. */
 export function undoAction(scope: Scope, batch: string | null): Actions {
   if (batch === null) return {};
   return { [t`Undo`]: () => restoreChoice(scope, { batches: [batch] }).finally(() => scope.store.refreshSoon(0)) };
@@ -32,7 +32,7 @@ export const undo = (invocation: Invocation): Promise<void> => restoreChoice(inv
 const restoreFromTrash = async (invocation: Invocation): Promise<void> =>
   restoreChoice(invocation, { items: await trashItems(invocation, t`Restore from Trash`) });
 
-/** From the trash or the archive: wherever the rows are, else wherever there is something to restore. */
+/** Restores the selected rows. Without any, offers whichever of the trash and the archive has items. */
 export async function restore(invocation: Invocation): Promise<void> {
   const { subjects, store, overview } = invocation;
   const [trashed, archived] = [subjects.some(({ batch }) => batch), subjects.some(({ generation }) => generation)];
@@ -80,7 +80,7 @@ export async function emptyTrash(invocation: Invocation): Promise<void> {
   const trash = store.overview?.trash;
   if (!trash?.count) throw trashIsEmpty();
   const question = t`Permanently delete the ${itemCount(trash.count)} (${formatSize(trash.bytes)}) in the trash of ${store.ref.name}?`;
-  // Named batches, so that whatever reaches the trash while the question is open stays.
+  // Name the batches, so that anything trashed while the question is open is not deleted.
   await purge(invocation, question, { batches: trash.batches });
 }
 

@@ -30,7 +30,6 @@ function itemOf(hit: Hit): HitItem {
   };
 }
 
-/** Answers as the user types, from the index as far as it is built. */
 export async function searchSessions(services: Services, initial: string): Promise<void> {
   const { client, stores, messages, transcripts } = services;
   await stores.found;
@@ -62,7 +61,7 @@ export async function searchSessions(services: Services, initial: string): Promi
       isSample: true,
     };
     const items = hits.length > 0 ? hits.map(itemOf) : [...nothing, ...(first.length === 0 ? [sample] : [])];
-    // Setting the same items again would move the highlight under the user's hand.
+    // Setting the same items again would reset the highlighted row.
     if (shown !== (shown = JSON.stringify(items))) pick.items = items;
   };
   const prepare = async (onlyFirst: boolean): Promise<void> => {

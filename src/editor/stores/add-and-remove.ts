@@ -32,7 +32,7 @@ async function chooseFolder({ stores }: Services): Promise<string | undefined> {
   return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
 }
 
-/** With a path as its argument, it asks nothing. */
+/** Asks for a folder unless `given` is a path. */
 export async function addStore(services: Services, given: unknown): Promise<void> {
   const folder = typeof given === 'string' ? given : await chooseFolder(services);
   if (folder === undefined) return;
@@ -43,7 +43,7 @@ export async function addStore(services: Services, given: unknown): Promise<void
   await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
 }
 
-/** Only the list changes. The store, its trash and our records of it stay. */
+/** Only removes the store from the list. Its files, its trash and our records of it stay. */
 export async function removeStore({ stores }: Services, given: unknown): Promise<void> {
   const root = rootOf(given);
   if (root !== undefined && stores.byRoot(root)?.place.sandbox) return stores.setSample(false);

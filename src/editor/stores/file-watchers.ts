@@ -18,7 +18,7 @@ export class StoreWatchers implements vscode.Disposable {
     );
   }
 
-  /** Only its top folder: an agent's home can hold a great many files. */
+  /** Watches only the top folder, since an agent's home can hold a great many files. */
   watchOutside(model: StoreModel): void {
     this.outside.set(
       model,

@@ -22,7 +22,7 @@ export async function stopManaging(invocation: Invocation): Promise<void> {
   );
   if (chosen === undefined) return;
 
-  // First, or the next scan would write our records again.
+  // Stop scanning first, or the next scan would recreate our records.
   await stores.setManaged(store.ref.root, false);
   let hasLeft = false;
   try {

@@ -16,22 +16,21 @@ const SETTLE_MS = 400;
 const REST_FACTOR = 4;
 /** A session can stop being live without any file event. */
 const LIVE_POLL_MS = 5000;
-/** Past this many, looking at everything is as quick as sending the list. */
+/** With more changed files than this, a full scan is just as quick. */
 const MAX_CHANGES = 1000;
 
-/** The way to ask the keeper about one store. */
 export interface StoreHandle {
   readonly ref: StoreRef;
   call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>>;
 }
 
-/** For a store of another workspace. */
+/** Makes a handle for a store that has no model in this window. */
 export const handleFor = (client: KeeperClient, target: Target): StoreHandle => ({
   ref: target.store,
   call: (operation, request, options) => client.call(operation, target, request, options),
 });
 
-/** How a store came to be shown. With none, it is gone, and only its archive is left. */
+/** How a store was found. If no field is set, the store is gone and only its archive is left. */
 export interface Place {
   /** The workspace folder that it was found from, and that folder's real path. */
   workspace?: { uri: vscode.Uri; real: string };
@@ -41,12 +40,10 @@ export interface Place {
   sandbox?: string;
 }
 
-/** One store as the editor knows it: its latest overview, and the way to ask the keeper about it. */
 export class StoreModel implements StoreHandle, vscode.Disposable {
   overview: Overview | undefined;
-  /** Why the last scan failed. */
   error: string | undefined;
-  /** A file that only had the right name has turned out to be another program's. */
+  /** The file had a store's name, but turned out to belong to another program. */
   isMistaken = false;
   /** Known even where the store cannot be read. */
   disk: Volume | null = null;
@@ -54,14 +51,14 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   private running: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
   private wantsFresh = false;
-  /** What the watcher has reported since the last scan began. `undefined` once anything else calls for a scan. */
+  /** Paths that changed since the last scan began. `undefined` means that the next scan must check everything. */
   private changed: Set<string> | undefined;
   private timer: { handle: NodeJS.Timeout; firesAt: number } | undefined;
   private restMs = SETTLE_MS;
   private disposed = false;
 
   constructor(
-    /** Its name changes as a store of the same name comes or goes. */
+    /** The name changes when another store of the same name is added or removed. */
     public ref: StoreRef,
     readonly place: Place,
     private readonly client: KeeperClient,
@@ -99,7 +96,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     this.scanSoon(this.restMs);
   }
 
-  /** No file has changed, so closed sessions need not be read again. */
+  /** Rescans without marking any file as changed, so that closed sessions are not read again. */
   checkLocks(): void {
     this.scanSoon(this.restMs);
   }

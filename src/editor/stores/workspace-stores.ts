@@ -15,7 +15,7 @@ import { addedFolders, callerFromSettings, SECTION } from '../settings';
 import { StoreModel, type Place } from './store-model';
 import { StoreWatchers } from './file-watchers';
 
-/** Catches what raises no file event: the passing of time, and folders excluded from watching. */
+/** A periodic rescan catches what raises no file event: sessions ageing, and changes in unwatched folders. */
 const RECHECK_MS = 5 * MINUTE;
 const DISCOVERY_DELAY_MS = 300;
 const UNMANAGED_KEY = 'unmanaged';
@@ -42,7 +42,7 @@ export class WorkspaceStores implements vscode.Disposable {
       void this.discover();
     }, DISCOVERY_DELAY_MS);
   });
-  /** It starts after activation has returned. */
+  /** Discovery starts only after activation has returned. */
   private discovery = setImmediate().then(() => this.watchers.watchFolders(localFolders()));
   private discoveryTimer: NodeJS.Timeout | undefined;
   private readonly subscriptions: vscode.Disposable[];
@@ -79,7 +79,7 @@ export class WorkspaceStores implements vscode.Disposable {
     return this.shown.find(({ ref }) => ref.root === root);
   }
 
-  /** With those lost stores that have been found so far. */
+  /** Includes the lost stores that have been found so far. */
   get shown(): readonly StoreModel[] {
     return [...this.all, ...this.lostModels];
   }
@@ -90,7 +90,7 @@ export class WorkspaceStores implements vscode.Disposable {
     return this.lostModels.filter(({ ref }) => !this.models.some((model) => model.ref.root === ref.root));
   }
 
-  /** Resolves once every store that was looked for so far has been found. */
+  /** Resolves once every discovery started so far has finished. */
   get found(): Promise<void> {
     return this.discovery;
   }
@@ -111,7 +111,7 @@ export class WorkspaceStores implements vscode.Disposable {
     await this.discover();
   }
 
-  /** Makes a fresh one, or only takes the old one away. */
+  /** Removes any old sample store, and creates a new one if `wanted`. */
   async setSample(wanted: boolean): Promise<void> {
     const old = this.sample;
     this.sample = wanted ? await this.client.call('makeSample', { frontEnd: 'editor' }, undefined) : undefined;
@@ -193,7 +193,7 @@ export class WorkspaceStores implements vscode.Disposable {
 
   private async findLost(): Promise<void> {
     const caller = callerFromSettings();
-    // Where Session Keeper has never seen a store, it starts no process.
+    // Without a data folder there can be no lost store, so do not start the worker.
     const hasRecords = await access(resolveDataFolder(caller.dataFolder)).then(
       () => true,
       () => false,

@@ -4,7 +4,6 @@ import { callWithProgress } from '../ui/progress';
 import { exportTranscript, resumeInTerminal } from './actions';
 import { pickSessions, type Invocation } from '../invocation';
 
-/** The row that the command was run on, else the session that the user picks. */
 async function transcriptRef(invocation: Invocation, title: string): Promise<TranscriptRef> {
   const { id, generation } = invocation.subjects[0] ?? {};
   if (id !== undefined) return { id, generation };

@@ -12,12 +12,11 @@ import type { Reports } from '../ui/text-documents';
 import type { StoreHandle } from '../stores/store-model';
 import { pageHtml, webviewOptions } from '../ui/webview-page';
 
-/** A log up to this size is counted before it is shown, since that takes no noticeable time. */
+/** The pages of a log up to this size are counted before it is shown, since that is quick. */
 const QUICK_LOG_BYTES = 8 * MIB;
 
 const clickSchema = z.object({ action: z.optional(z.string()), raw: z.optional(z.string()) });
 
-/** Where a search found something. */
 export interface Found {
   cursor: Cursor;
   words: string[];
@@ -46,7 +45,7 @@ export class TranscriptView implements vscode.Disposable {
     private readonly reports: Reports,
   ) {}
 
-  /** The newest request wins. */
+  /** A new call cancels any transcript that is still loading. */
   async open(store: StoreHandle, ref: TranscriptRef, found?: Found): Promise<void> {
     this.loading.abort();
     const { signal } = (this.loading = new AbortController());
@@ -66,7 +65,7 @@ export class TranscriptView implements vscode.Disposable {
     if (!signal.aborted) this.show(shown, found);
   }
 
-  /** After Forget, its text must not stay on the screen. */
+  /** A forgotten session's text must not stay on the screen. */
   closeIfShowing(ids: readonly string[]): void {
     if (this.shown && ids.includes(this.shown.ref.id)) this.dispose();
   }
@@ -96,7 +95,7 @@ export class TranscriptView implements vscode.Disposable {
       found: found ? `at-${found.cursor.offset}` : '',
       words: JSON.stringify(found?.words.map((word) => word.toLowerCase()) ?? []),
     });
-    // From the tree, the keyboard stays there.
+    // Take the focus only for a search hit or a link, so that the tree keeps the keyboard.
     panel.reveal(undefined, found === undefined);
   }
 

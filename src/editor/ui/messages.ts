@@ -9,7 +9,6 @@ import type { Log } from './log';
 import { withoutLinks } from './plain-text';
 import { callerFromSettings, openSettings } from '../settings';
 
-/** Buttons by their label. */
 export type Actions = Record<string, () => unknown>;
 
 /** A notification without a button is cut off after about this many characters. */
@@ -28,7 +27,7 @@ export function commandLink(label: string, command: string, argument: object): s
 
 type Show = (message: string, ...labels: string[]) => Thenable<string | undefined>;
 
-/** Everything that we tell the user goes through here, so it is logged and stored text stays text. */
+/** Logs notifications, and escapes them so that text from a session cannot become a link. */
 export class Messages {
   private hasWarnedOfFullDisk = false;
 
@@ -72,7 +71,6 @@ export class Messages {
     else this.info(summary, actions);
   }
 
-  /** A modal question, for what cannot wait or cannot be undone. */
   ask(question: string, detail: string, ...buttons: string[]): Thenable<string | undefined> {
     return vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, ...buttons);
   }
@@ -81,12 +79,11 @@ export class Messages {
     return (await this.ask(question, detail, button)) === button;
   }
 
-  /** The last question before something is deleted for good. `loss` names what goes. */
   confirmDeletion(question: string, loss: readonly string[], button = t`Delete Permanently`): Promise<boolean> {
     return this.confirm(question, [...loss, '', t`This cannot be undone.`].join('\n'), button);
   }
 
-  /** Work in the background meets a full disk again and again, and in every store, so that is said once. */
+  /** Warns only once, since background work hits a full disk repeatedly and in every store. */
   warnOfFullDisk(): void {
     if (this.hasWarnedOfFullDisk) return;
     this.hasWarnedOfFullDisk = true;
@@ -97,7 +94,7 @@ export class Messages {
     );
   }
 
-  /** After a write to the data folder has worked, a full disk is news again. */
+  /** Called after a successful write, so that the next full disk is reported again. */
   noteRoom(): void {
     this.hasWarnedOfFullDisk = false;
   }

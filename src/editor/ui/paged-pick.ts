@@ -27,7 +27,7 @@ export interface PagedPick<R> {
   /** The ids of the rows that must be ticked for this one to be. */
   parentsOf?: (row: R) => string[];
   single?: boolean;
-  /** Other ways to accept. */
+  /** Buttons that also accept the selection. */
   alternatives?: (vscode.QuickInputButton & { id: string })[];
   buttons?: (vscode.QuickInputButton & { run(): unknown })[];
 }
@@ -117,7 +117,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
     tickFamiliesTogether();
   }
 
-  // Editors before 1.108 have no such line, and leave it out.
+  // VS Code before 1.108 has no `prompt`, and ignores it.
   Object.assign(pick, { prompt: options.heading && withoutLinks(options.heading) });
   pick.canSelectMany = !options.single;
   pick.matchOnDescription = pick.matchOnDetail = pick.ignoreFocusOut = pick.keepScrollPosition = true;
@@ -138,7 +138,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
       pick.onDidHide(() => resolve(undefined));
       pick.onDidAccept(() => {
         if (clearsFilter()) return;
-        // Enter on a highlighted row, with nothing ticked, means that row. Never so in a preview of a removal.
+        // With nothing ticked, Enter picks the highlighted row, except in a preview of a removal.
         const highlighted =
           !options.startsTicked && pick.selectedItems.length === 0 ? pick.activeItems[0]?.row : undefined;
         resolve(highlighted === undefined ? picked() : { ticked: [highlighted], unticked: [], rest: false });

@@ -6,7 +6,7 @@ import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import { withoutLinks } from './plain-text';
 import type { StoreHandle } from '../stores/store-model';
 
-/** Quick work would only flash a notification. */
+/** Progress is delayed so that quick work does not flash a notification. */
 const PROGRESS_AFTER_MS = 400;
 
 /** Ends a command whose change only the agent may make. `showingOwnerCommands` catches it. */

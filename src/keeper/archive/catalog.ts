@@ -37,7 +37,7 @@ export type Label = z.infer<typeof labelSchema>;
 export interface ArchiveFile {
   path: string;
   bytes: number;
-  /** `null` if it is damaged or a newer release's, and `problem` then says which. */
+  /** `null` if the file is damaged or from a newer release. `problem` says which. */
   label: Label | null;
   problem: string | null;
   isNewer: boolean;
@@ -45,13 +45,13 @@ export interface ArchiveFile {
   isAsWritten: boolean;
 }
 
-/** One unbroken history of a session: the latest copy of its folder, and what was cut from its log's front before. */
+/** One unbroken history of a session: its latest copy, plus the earlier parts that were cut from its log. */
 export interface Copy extends ArchiveFile {
   id: string;
   /** Rises when an id is reused, or a log no longer continues the copy. */
   generation: number;
   earlier: ArchiveFile[];
-  /** Parts that a kill left before the copy was replaced. They repeat its front. */
+  /** Parts saved by a run that was killed before it replaced the copy. The copy still holds their content. */
   uncommitted: ArchiveFile[];
 }
 
@@ -60,7 +60,7 @@ const FILE_NAME = /^([^@]+)@(\d+)(?:\.earlier-(\d+)-(\d+))?\.tar\.gz$/;
 export const archiveFolder = (records: StoreRecords): string => records.pathOf('archive');
 export const copyPath = (records: StoreRecords, id: string, generation: number): string =>
   childPath(archiveFolder(records), `${encodeURIComponent(id)}@${generation}.tar.gz`);
-/** Named after the copy that it was cut from, by which we tell whether that copy has been replaced since. */
+/** The name includes the copy's archive time, which shows whether that copy has since been replaced. */
 export const nextPartPath = (copy: Copy, label: Label): string =>
   copy.path.replace(
     /\.tar\.gz$/,
@@ -71,11 +71,10 @@ export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.
 
 export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
 
-/** Whether the copy holds the session's folder as it is now. */
 export const isCurrent = (copy: Copy, { contentStamp }: Session): boolean =>
   copy.isAsWritten && copy.label?.contentStamp === contentStamp;
 
-/** A copy's file is given its session's date, so any later write to it shows. */
+/** We set an archive's modification time to this date, so that any later write can be detected. */
 export const fileDateOf = ({ updatedAt, archivedAt }: Label): number =>
   Math.max(0, Math.min(updatedAt ?? Infinity, Date.parse(archivedAt)));
 
@@ -133,7 +132,6 @@ export function readCatalog(records: StoreRecords, only?: ReadonlySet<string>): 
   return catalog;
 }
 
-/** The copies of one session, the latest first. */
 export const readCopies = (records: StoreRecords, id: string): Copy[] | undefined =>
   readCatalog(records, new Set([id])).get(id);
 

@@ -10,7 +10,7 @@ import { companionEntry, folderEntry, type Copy } from './catalog';
 
 export const MAX_COMPANION_BYTES = 128 * MIB;
 
-/** Errors of the system and our own keep their words. The rest come from gzip or tar, and mean damage. */
+/** Passes on system errors and our own. Any other comes from gzip or tar, and means that the archive is damaged. */
 export const asDamage = (error: unknown, path: string): unknown =>
   error instanceof KeeperError || /^E[A-Z]+$/.test(errorCode(error))
     ? error
@@ -72,7 +72,7 @@ export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): LogSou
   };
 }
 
-/** What is lost of a damaged part becomes one unreadable line, so that the rest is still read, at its own offsets. */
+/** Pads a damaged part to its length with one unreadable line, so that later parts keep their offsets. */
 async function* padded(chunks: AsyncIterable<Buffer>, length: number): AsyncGenerator<Buffer> {
   let missing = length;
   try {

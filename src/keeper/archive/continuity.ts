@@ -22,7 +22,7 @@ export async function bytesCutFromFront(
       (await hashChunks(sliceChunks(after.read(), from, from + before.bytes - cut)));
   if (before.bytes === 0 || (await holdsRest(0, 0))) return 0;
 
-  // A last line that was still being written has grown since, so it is matched by bytes only.
+  // An unfinished last line may have grown since, so it is left out here and compared by `holdsRest`.
   const old = await digestLines(before, (line) => line.end - line.start === line.bytes.length && !line.cut);
   let atFront = true;
   const current = await digestLines(after, (line) => (atFront &&= isCarriedOver(line)));

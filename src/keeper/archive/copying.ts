@@ -39,14 +39,14 @@ export function companionStampOf(archiving: Archiving, id: string): string | nul
   return stats && stats.size <= MAX_COMPANION_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
 }
 
-/** A resume file that has expired since is no reason to copy again. */
+/** A copy stays up to date when the agent's resume file expires. */
 export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | undefined): boolean {
   if (!copy || !isCurrent(copy, session)) return false;
   const stamp = companionStampOf(archiving, session.id);
   return stamp === null || stamp === copy.label?.companionStamp;
 }
 
-/** Makes a verified copy. It replaces `latest` only if nothing is lost by that. Returns its size and hashes. */
+/** Makes a verified copy, which replaces `latest` only if that loses nothing. */
 export async function copySession(
   context: Context,
   session: Session,
@@ -62,7 +62,7 @@ export async function copySession(
     yield labelEntry(label);
     if (companion) yield bufferEntry(companionEntry(id), companion.bytes);
     for (const entry of folderEntries(archiving.folderOf(id), id, job)) {
-      // The label is already written, so the log is held to the length that it states.
+      // The label already states the log's length, so copy exactly that many bytes.
       const isLog = entry.name === logEntry(archiving, id);
       if (isLog && entry.size < label.logBytes) throw new Refusal('changed', t`It changed while it was being copied.`);
       yield isLog ? { ...entry, size: label.logBytes, body: sliceChunks(entry.body, 0, label.logBytes) } : entry;
@@ -121,7 +121,7 @@ interface Companion {
   losesPrompts?: boolean;
 }
 
-/** The owner's file, unless that has expired or is torn: then the one that the last copy saved. */
+/** Returns the agent's resume file, or the one in the last copy if the agent's is missing or unusable. */
 async function companionFor(context: Context, id: string, latest: Copy | undefined): Promise<Companion | undefined> {
   const archiving = archivingOf(context);
   const savedStamp = latest?.label?.companionStamp;
@@ -140,7 +140,7 @@ const unlessDamaged = <T>(reading: Promise<T>): Promise<T | undefined> =>
     return undefined;
   });
 
-/** Whether the new copy holds all that `latest` does, once any front that was cut from the log is saved apart. */
+/** Whether the new copy can replace `latest` without loss. Saves any text cut from the log as an earlier part. */
 async function makeReplaceable(
   context: Context,
   latest: Copy,
@@ -181,7 +181,7 @@ async function makeReplaceable(
   return true;
 }
 
-/** Before an original goes: makes sure that an archive holds exactly its bytes. Returns that archive's size. */
+/** Makes sure that an archive matches the session byte for byte before removal. Returns the archive's size. */
 export async function secureSession(context: Context, session: Session, latest: Copy | undefined): Promise<number> {
   const { job } = context;
   const archiving = archivingOf(context);

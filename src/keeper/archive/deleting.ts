@@ -13,7 +13,7 @@ import { chooseCopies, type ArchiveChoice } from './restoring';
 
 export type Doomed = ArchiveChoice['items'][number] & { seen?: Pick<ArchivedRow, 'archivedAt' | 'inStore'> };
 
-/** The only way out of the archive: no prune or sweep comes here. */
+/** Pruning and sweeping never call this, so they never delete an archived copy. */
 export function deleteArchived(context: Context, { items }: { items: Doomed[] }): Promise<Purge> {
   return changeStore(context, async () => {
     const copies = chooseCopies(context, { items });

@@ -19,15 +19,14 @@ export interface ArchivedRow {
   earlierParts: number;
   hasResumeFile: boolean;
   pinned: boolean;
-  /** It is a copy of a session that the store still has. */
   inStore: boolean;
-  /** False where it is pinned, or where we would only copy it again. */
+  /** False if the copy is pinned, is from a newer release, or would only be made again. */
   deletable: boolean;
   path: string;
   problem: string | null;
 }
 
-/** Those that are only here come first, then the newest. */
+/** Lists sessions that exist only in the archive first, then sorts by newest. */
 export function listArchive(
   context: Context,
   sessions: readonly Session[],

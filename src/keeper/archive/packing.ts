@@ -18,7 +18,7 @@ interface Member {
   type: TarEntry['type'];
 }
 
-/** The folder and all in it. Links are listed, never followed. */
+/** Links are listed, never followed. */
 function membersOf(path: string, name: string): Member[] {
   const inside = entriesOf(path)
     .sort((a, b) => compareText(a.name, b.name))
@@ -43,7 +43,7 @@ export const bufferEntry = (name: string, content: Buffer): TarEntry => ({
 export const labelEntry = (label: Label): TarEntry =>
   bufferEntry(LABEL_ENTRY, Buffer.from(`${JSON.stringify(label)}\n`));
 
-/** Each file is read through one handle up to the size that it had then, so a live session gives a whole copy. */
+/** Each file is read only up to its size when opened, so that a growing file still gives a valid entry. */
 export function* folderEntries(folder: string, id: string, job: Job): Generator<TarEntry> {
   for (const { name, path, type } of membersOf(folder, folderEntry(id))) {
     if (type === 'directory') {
@@ -93,7 +93,6 @@ export async function packVerified(path: string, entries: Iterable<TarEntry>, jo
   return read;
 }
 
-/** The first path in which the folder and the archive's hashes differ, if any. */
 export async function firstDifference(
   folder: string,
   id: string,

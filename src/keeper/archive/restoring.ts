@@ -21,9 +21,9 @@ import { archivingOf } from './copying';
 import { unpack } from './unpacking';
 
 export interface ArchiveChoice {
-  /** Without a generation, the latest. */
+  /** Without a generation, the latest copy is used. */
   items: { id: string; generation?: number }[];
-  /** The store whose archive holds them, where a project has moved. */
+  /** The store whose archive holds the items, if the project has moved. */
   from?: StoreRef;
 }
 
@@ -43,9 +43,9 @@ export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   /** Restored sessions whose resume file only the archive has now. */
   resumable: string[];
-  /** Restored sessions whose earliest turns, cut from the log by the owner, stay in the archive only. */
+  /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
   withEarlierTurns: string[];
-  /** Restored sessions that were unpinned after their copy was made, which still holds the marker. */
+  /** Restored sessions that had been unpinned, but whose copy brought an old pin marker back. */
   withOldPin: string[];
 }
 
@@ -110,7 +110,7 @@ async function withOldPin(context: Context, { done, pinned }: ShieldedReport): P
   return sessions.filter(({ id, pin }) => pin?.by === 'user' && unknown.has(id)).map(({ id }) => id);
 }
 
-/** Puts the owner's resume files back, outside the store. One that exists is left alone. */
+/** Restores the agent's resume files, which live outside the store. Never overwrites one. */
 export function restoreCompanions(context: Context, choice: ArchiveChoice): Promise<Report> {
   const archiving = archivingOf(context);
   return changeEach(chooseCopies(context, choice), context.job, async (copy) => {

@@ -8,7 +8,7 @@ import { ensureFolders, keepOwnership } from '../../system/writing';
 import { companionEntry, folderEntry, LABEL_ENTRY, type Copy } from './catalog';
 import { asDamage } from './contents';
 
-/** The entry's path inside the session, `null` for what is not part of it. Throws for anything that we never write. */
+/** Returns the entry's path in the session, or `null` for the label or resume file. Throws for unexpected entries. */
 function placeOf({ name, type }: TarEntry, { id, path: file }: Copy): string[] | null {
   const names = name.split('/');
   const isPlain =
@@ -23,7 +23,6 @@ function placeOf({ name, type }: TarEntry, { id, path: file }: Copy): string[] |
   );
 }
 
-/** Unpacks a session into a new folder, with its files' modes and times. */
 export async function unpack(copy: Copy, folder: string, job: Job): Promise<void> {
   if (copy.isNewer) throw newerFormat(copy.path);
   const [parent, own] = [path.dirname(folder), path.basename(folder)];
@@ -45,7 +44,7 @@ export async function unpack(copy: Copy, folder: string, job: Job): Promise<void
     throw asDamage(error, copy.path);
   }
   for (const [file, { type, mode, modifiedAt }] of unpacked) {
-    // A folder must stay ours to enter and to move.
+    // Keep full access to folders, so that we can still enter and move them.
     fs.chmodSync(file, (mode & 0o777) | (type === 'directory' ? 0o700 : 0));
     fs.utimesSync(file, modifiedAt / 1000, modifiedAt / 1000);
   }

@@ -9,14 +9,14 @@ import { surveyAndRestorePins } from '../pins/markers';
 import { readCatalog, tidyArchive, type Copy } from './catalog';
 import { copySession, isUpToDate } from './copying';
 
-/** Copies are made in runs of this long, between which others get the store's lock. */
+/** Copying releases the store's lock this often, so that other work can take it. */
 const RUN_MS = 2000;
-/** More than a run can copy. Each run looks up only these, since the whole archive may take longer than the run. */
+/** A run looks up only this many sessions, since reading the whole catalog could take longer than `RUN_MS`. */
 const RUN_SESSIONS = 2000;
 
 export const keepsEverything = ({ records }: Context): boolean => records.answers.peek()?.keepEverything ?? false;
 
-/** Whether we keep a current copy of it without being asked. An empty stamp is a folder that cannot be read. */
+/** Whether the session is copied automatically. An empty stamp means that its folder cannot be read. */
 export const isKeptCopied =
   (context: Context, everything = keepsEverything(context)) =>
   (session: Session): boolean =>
@@ -40,7 +40,7 @@ export function dueForCopy(
 export async function refreshCopies(context: Context): Promise<Report> {
   const { records, job } = context;
   const { sessions, catalog } = await surveyAndRestorePins(context);
-  // What the owner is about to delete comes first.
+  // Copy first the sessions that the agent is about to delete.
   const due = dueForCopy(context, sessions, catalog).sort((a, b) => Number(b.risk !== null) - Number(a.risk !== null));
   const report = emptyReport();
   let next = 0;
@@ -68,7 +68,7 @@ export async function refreshCopies(context: Context): Promise<Report> {
   return report;
 }
 
-/** Follows a change that may have pinned sessions. That change stands, so a failure here is reported and not thrown. */
+/** Runs after a change that may have pinned sessions. That change succeeded, so errors are reported, not thrown. */
 export async function copyPinned(context: Context): Promise<Report> {
   const failure = emptyReport();
   if (!context.store.archiving || context.job.signal.aborted) return failure;

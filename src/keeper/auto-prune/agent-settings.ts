@@ -4,7 +4,7 @@ import type { SettingsField } from '../../stores/abilities';
 import type { Context } from '../context';
 import { assertWritable, withStoreLock } from '../locking';
 
-/** Gives the owner's own retention settings, after making any `changes` to them. It removes nothing. */
+/** Applies any `changes` to the agent's own retention settings, and returns those settings. */
 export async function configure(
   context: Context,
   { changes = {} }: { changes?: Record<string, unknown> },

@@ -27,7 +27,7 @@ function managedFile(): string {
   return path.join(process.env.SESSION_KEEPER_MANAGED_DIR?.trim() || usual, 'config.json');
 }
 
-/** People write this file, so comments and trailing commas are fine. A malformed one fixes nothing, and is named. */
+/** People edit this file, so comments and trailing commas are allowed. A malformed file is reported and ignored. */
 function readManaged(): { answer?: unknown; problem?: string } {
   const file = managedFile();
   try {
@@ -42,7 +42,6 @@ function readManaged(): { answer?: unknown; problem?: string } {
   }
 }
 
-/** `undefined` unless an administrator has fixed the answer. */
 const managedAnswer = (): unknown => readManaged().answer;
 
 export const managedProblem = (): string | null => readManaged().problem ?? null;
@@ -50,7 +49,7 @@ export const managedProblem = (): string | null => readManaged().problem ?? null
 export function autoPruneOf(context: Context): AutoPrune {
   const ours = recordedAnswer(context);
   const owners = context.store.ownAutoPrune?.read(context.now);
-  // Our own record can silence the question for such a store, but only the owner's setting says what happens.
+  // If the agent prunes by itself, its setting decides. Our record can only stop us from asking.
   return owners
     ? {
         ...owners,
@@ -60,7 +59,6 @@ export function autoPruneOf(context: Context): AutoPrune {
     : ours;
 }
 
-/** What auto-prune would do under this policy. */
 export const describeSchedule = ({ store }: Context, schedule: Schedule, policy: Policy): string =>
   store.ownAutoPrune?.describe(policy) ?? describeAutoPrune(schedule, store.describePolicy(policy));
 
@@ -86,15 +84,15 @@ function recordedAnswer({ records, now }: Context): AutoPrune {
 const managedRefusal = (): KeeperError =>
   new KeeperError('managed', t`An administrator controls auto-prune on this machine, in ${managedFile()}.`);
 
-/** One that was built on a command-line approval stays such, or its limits would fall back to the settings' defaults. */
+/** A command-line approval keeps `by: 'cli'`, or the editor would replace its limits with the defaults. */
 function approvalOf({ target, records }: Context, policy: Policy) {
   const by = records.answers.read()?.approved?.by === 'cli' ? 'cli' : target.frontEnd;
   return { policy, by, at: isoTime(Date.now()) };
 }
 
 /**
- * `on` also approves the policy in force, so a front end shows that first. An owner that prunes by itself gets the
- * answer in its own settings, unless it is given `privately`.
+ * `on` also approves the current policy, so a front end must show that first. If the agent prunes by itself, the answer
+ * goes into its settings, unless `privately` is set.
  */
 export async function answer(
   context: Context,
@@ -103,7 +101,7 @@ export async function answer(
   if (given !== 'approve' && managedAnswer() !== undefined) throw managedRefusal();
   if (given === 'on' || given === 'approve') return approve(context, policyOf(context));
   const until = context.now + SNOOZE_MS;
-  // In an untrusted workspace we can still stop asking.
+  // In an untrusted workspace the answer goes into our own records, so that we can still stop asking.
   const own =
     privately || (!context.target.trusted && autoPruneOf(context).undecided) ? undefined : context.store.ownAutoPrune;
   if (own) assertWritable(context);
@@ -118,7 +116,7 @@ export async function answer(
   return readBack(context, (saved) => (given === 'off' ? !saved.on : saved.snoozedUntil !== null));
 }
 
-/** Turns auto-prune on under this policy. Where an administrator has turned it on, only the approval is the user's. */
+/** Turns auto-prune on under this policy. If an administrator has turned it on, only records the approval. */
 export async function approve(context: Context, policy: Policy): Promise<AutoPrune> {
   const managed = managedAnswer();
   if (managed !== undefined && managed !== true) throw managedRefusal();
@@ -150,7 +148,7 @@ export function isApproved({ records }: Context, policy: Policy): boolean {
   return approved !== undefined && !isTighter(policy, approved.policy);
 }
 
-/** A limit raised in the editor protects at once, also from a cron job that knows only the approved policy. */
+/** Copies limits raised in the editor into the approved policy, which is the only one that a cron job reads. */
 export async function loosenApproval(context: Context, policy: Policy): Promise<void> {
   const loosened = () => {
     const approved = context.records.answers.peek()?.approved;

@@ -13,10 +13,10 @@ const sparedFile = ({ records }: Context) => records.file('spared.json', sparedS
 const current = (context: Context) =>
   (sparedFile(context).read()?.items ?? []).filter(({ until }) => Date.parse(until) > context.now);
 
-/** What the user restored, or unticked in a preview. Sweeps leave it alone for a while. */
+/** Returns the ids that sweeps must skip because the user recently restored or unticked them. */
 export function sparedAmong(context: Context, items: readonly Item[]): Set<string> {
   const spared = new Set(current(context).map(({ id }) => id));
-  // Sets of rows are cut anew for each plan, so sparing one spares its table.
+  // Each plan groups rows differently, so sparing one set of rows spares its whole table.
   const tables = new Set([...spared].flatMap((id) => (id.includes('#') ? tableOf({ id }) : [])));
   return new Set(
     items.flatMap((item) => ((item.kind === 'rows' ? tables.has(tableOf(item)) : spared.has(item.id)) ? item.id : [])),

@@ -28,7 +28,7 @@ interface Verdict {
 }
 
 export interface Sweep extends Verdict {
-  /** Copies are made, and the trash expires, whether or not the rest is held. */
+  /** Copying and trash expiry run even when `hold` stops the pruning. */
   copied: Report;
   expired: Purge;
   proposal: Proposal | null;
@@ -54,17 +54,17 @@ export function standingHold(context: Context, policy: Policy): Hold | null {
   return isApproved(context, policy) ? null : 'needs-approval';
 }
 
-/** An owner's own sweep counts as one of ours. */
+/** The interval runs from the last sweep, whether we or the agent ran it. */
 export function sweepDueAt({ store, records }: Context, schedule: Schedule): number {
   const stamps = [totalsFile(records).peek()?.lastSweepAt, store.ownSettings?.read().sweeps?.lastAt];
   return Math.max(...stamps.map((stamp) => nextSweepAt(stamp, schedule)));
 }
 
-/** What a sweep takes: all that the policy removes, less what git tracks and what the user chose to keep. */
+/** Proposes what the policy removes, except what git tracks and what the user chose to keep. */
 export async function proposeSweep(context: Context): Promise<Proposal> {
   const proposal = await propose(context, { sessions: true, leftovers: true });
   const { remove, sizeOutOfReach } = proposal.plan;
-  // Unattended, a size limit that cannot be met would take every session, the newest too, and still not be met.
+  // Remove nothing for a size limit that cannot be met, or an unattended sweep would take every session in vain.
   const futile = sizeOutOfReach ? remove.filter(({ reasons }) => reasons.includes('size')).map(({ id }) => id) : [];
   return {
     ...proposal,
@@ -87,12 +87,12 @@ export async function previewSweep(context: Context): Promise<Verdict & { expire
   };
 }
 
-/** One pass. With `since`, it runs now, unless another has finished after that time; without, only when due. */
+/** Without `since`, prunes only when due. With it, prunes unless another sweep finished after that time. */
 export async function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
-  // Its survey also puts back pin markers, which under cron nothing else does.
+  // This also restores missing pin markers, which nothing else does when we run from cron.
   const copied = await refreshCopies(context);
   return changeStore(context, async () => {
-    // A limit mistyped in the editor may have been meant to protect more, so it stops cron too.
+    // Throw if a limit in the editor is invalid, even under cron: it may have been meant to keep more.
     if (!context.store.ownSettings) context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
     const policy = policyOf(context);
     const schedule = scheduleOf(context);
@@ -115,7 +115,7 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
       return { ...outcome, proposal, removal: await applySweep(context, { ...proposal, plan }) };
     } catch (error) {
       if (expired.done.length === 0) throw error;
-      // The expiry stands, and must be told.
+      // Trash was already deleted, so the error must tell the user about that too.
       const message = sentences(t`Trash expiry: ${describeRemoval(expired)}`, errorSentence(error));
       throw new KeeperError(errorCode(error), message, { cause: error });
     }
@@ -140,7 +140,7 @@ export function applySweep(context: Context, proposal: Proposal): Promise<Remova
   });
 }
 
-/** For the editor, to which the proposal is too long to send. */
+/** A sweep for the editor. The result omits the proposal, which is too large to send. */
 export async function scheduledSweep(context: Context): Promise<Pick<Sweep, 'expired' | 'removal'>> {
   const { expired, removal } = await sweep(context, {});
   return { expired, removal };

@@ -6,7 +6,7 @@ import { noteSetback, type Report } from '../../core/job';
 import type { Context } from '../context';
 import { backfill } from './index';
 
-/** Gives the items that may still go. A session that changes after this fails the removal's own last check. */
+/** Returns the items that may still be removed. The removal itself skips a session that changes after this. */
 export async function backfillFirst(
   context: Context,
   items: readonly Item[],

@@ -38,7 +38,7 @@ const cursorSchema = z.object({
 const stateSchema = z.object({
   /** How many of the ledger's batches the corpus, the diary and the staged file hold. */
   published: z.int().min(0),
-  /** The sources that are stored to their end, and need no reading while their stamp stays. */
+  /** Fully stored sources, which are not read again until their stamp changes. */
   cursors: z.array(cursorSchema),
   rollingBack: z.boolean().optional(),
 });
@@ -59,7 +59,7 @@ function rewrite(file: string, before: string, after: string): void {
   else writeAtomically(file, after, statOf(file));
 }
 
-/** One store's backfill in the data folder. No file holds the time of a run, so the same lines give the same bytes. */
+/** One store's backfill files. None records the time of a run, so the same input gives the same bytes. */
 export class BackfillFiles {
   readonly folder: string;
   readonly diary: string;
@@ -77,19 +77,19 @@ export class BackfillFiles {
     return new Ledger(path.join(this.folder, 'batches.jsonl'));
   }
 
-  /** A digest quotes lines that are stored nowhere else. */
+  /** Includes the sources quoted in the diary, since a digest's lines are not in the ledger. */
   sources(): Set<string> {
     const stored = this.openLedger().batches.flatMap((batch) => batch.map(({ source }) => source));
     return new Set([...stored, ...quotedSources(this.readDiary())]);
   }
 
-  /** The cursors count only if the ledger has all that they stand for. */
+  /** Throws if the ledger has lost batches, since the cursors would then skip lines that are not stored. */
   assertWhole(ledger: Ledger): void {
     if (ledger.isDamaged || ledger.batches.length < (this.state.read()?.published ?? 0))
       throw damagedBackfill(ledger.file);
   }
 
-  /** Brings the other files up to the ledger. Each step can be repeated, so after a kill the next run finishes it. */
+  /** Writes new batches to the other files. Each step is repeatable, so the next run can finish a killed one. */
   publish(ledger: Ledger, cursors: Cursor[]): { writtenDiaryEntries: number; stagedEntries: number } {
     ledger.sync();
     const fresh = ledger.batches.slice(this.state.read()?.published ?? 0);
@@ -110,7 +110,7 @@ export class BackfillFiles {
     return written;
   }
 
-  /** Goes by our marks, not by the ledger, so it works also where that is lost. */
+  /** Finds our text by its markers, so this works even if the ledger is lost. */
   erase(ledger: Ledger): { removedCorpusLines: number; removedDiaryEntries: number; removedStagedEntries: number } {
     const diary = this.readDiary();
     const removedStagedEntries = this.staged.read()?.entries.length ?? 0;
@@ -134,7 +134,7 @@ export class BackfillFiles {
     if (this.staged.read()?.entries.some(isNamed)) this.stage(ledger);
   }
 
-  /** What a kill left of an atomic write could hold text that is since forgotten. Under our lock, no writer is alive. */
+  /** Deletes stray temporary files, which could hold forgotten text. We hold the lock, so none is in use. */
   tidy(): void {
     for (const folder of [this.folder, ...this.corpusFolder()])
       for (const { name } of entriesOf(folder))

@@ -20,11 +20,10 @@ import { failedReading, fileSources, readSource, sessionSources, type Source } f
 
 export interface BackfillRequest extends Range {
   mode: 'preview' | 'digest' | 'apply';
-  /** OpenClaw transcripts, and whether the user vouches for their owner marks. */
+  /** OpenClaw transcripts. `vouched` means that the user trusts their marks of who wrote each message. */
   files?: string[];
   vouched?: boolean;
   oneBatch?: boolean;
-  /** Only these sessions. */
   ids?: string[];
 }
 
@@ -43,14 +42,13 @@ export interface Backfill {
   diary: string;
 }
 
-/** A source, and those of its lines that are not stored. */
 interface Examined extends Omit<Cursor, 'stamp'> {
   id: string;
   stamp: string | null;
   unstored: Pending[];
 }
 
-/** Backfill has a lock of its own, so that reading many logs holds up no pin and no prune. */
+/** Backfill has its own lock, so that reading many logs does not block pinning or pruning. */
 function changeBackfill<T>(
   context: Context,
   change: (files: BackfillFiles, ledger: Ledger) => T | Promise<T>,
@@ -121,7 +119,7 @@ async function run(
     Object.assign(result, files.publish(ledger, [...cursors.values()]), { batchCount: ledger.batches.length - before });
     [shown, hasMore] = [byDay(kept), kept.length < total];
   } else {
-    // A digest is of the whole day, so also of lines that are stored, whose sessions may be gone.
+    // A digest covers the whole day, so it includes stored lines, whose sessions may be gone.
     const earlier = mode === 'digest' ? stored.filter(({ day }) => calendar.includes(day)) : [];
     const days = byDay([...earlier, ...waiting.flat().sort(oldestLineFirst)]);
     [shown, hasMore] = [days.slice(0, calendar.limitDays), days.length > calendar.limitDays];
@@ -152,7 +150,7 @@ async function eachDay<T>(
   return made;
 }
 
-/** Reads each source once, and not at all if its cursor is at its end. */
+/** Skips reading a source whose stamp still matches its cursor. */
 async function examine(
   { job }: Context,
   sources: readonly Source[],
@@ -175,18 +173,18 @@ async function examine(
       return cursor?.stamp === stamp ? { ...cursor, lines: [] } : readSource(source, calendar);
     };
     const { outcome, why, lines: all } = await read().catch(failedReading);
-    // A recalled prompt moves, and so gets a new hash, when the log grows or loses its front.
+    // A prompt from the resume file gets a new hash when the log grows or is cut, so compare it by text.
     const lines = all.filter((line) => !(line.isRecalled && said.has(wording(line))));
     const unstored = lines.filter(({ hash }) => !isStored.has(hash) && !met.has(hash) && met.add(hash));
     const own = new Set(unstored.map(({ hash }) => hash));
-    // A line that a session shares with its archived copy waits under one of them, so the other gets no cursor yet.
+    // If a line is waiting under another copy of this session, this source must not be marked as finished.
     const sharesLines = lines.some(({ hash }) => !isStored.has(hash) && !own.has(hash));
     examined.push({ id, key, stamp: sharesLines ? null : stamp, outcome, why, unstored });
   }
   return examined;
 }
 
-/** A session and its archived copies are one source, which has fared as the worst of them. */
+/** A session and its archived copies are reported as one source, with the worst of their outcomes. */
 function outcomesOf(examined: readonly Examined[]): Pick<Backfill, 'sources' | 'outcomes'> {
   const order: Outcome[] = ['nothing', 'untrusted', 'captured', 'pending', 'unreadable'];
   const worst = new Map<string, Backfill['sources'][number]>();
@@ -214,7 +212,7 @@ export function rollBack(context: Context): Promise<ReturnType<BackfillFiles['er
   return changeBackfill(context, (files, ledger) => ({ missingSources: lostSources(context), ...files.erase(ledger) }));
 }
 
-/** For privacy: the lines of these sessions leave every backfill file. */
+/** Removes these sessions' lines from every backfill file. */
 export async function forgetInBackfill(context: Context, ids: ReadonlySet<string>): Promise<void> {
   if (ids.size > 0 && statOf(new BackfillFiles(context.records).folder))
     await changeBackfill(context, (files, ledger) => files.forget(ledger, ids));

@@ -24,11 +24,11 @@ const encode = (lines: readonly Candidate[]): string =>
 export const damagedBackfill = (file: string): KeeperError =>
   new KeeperError('damaged-record', t`${file} is damaged. Roll back the backfill to start afresh.`);
 
-/** A line for each stored batch. A batch exists once its line is whole, and all other files follow from these. */
+/** Holds one line per stored batch. A batch counts once its line is complete, and other files are derived from it. */
 export class Ledger {
   readonly batches: Candidate[][] = [];
   isDamaged = false;
-  /** Of the whole lines. What follows them was torn by a kill. */
+  /** The length of the complete lines. Anything after them is from an interrupted write. */
   private bytes = 0;
 
   constructor(readonly file: string) {
@@ -59,7 +59,7 @@ export class Ledger {
     }
   }
 
-  /** Before anything is built on the batches, or removed because of them. */
+  /** Call this before writing other files from the batches, or removing their sessions. */
   sync(): void {
     if (this.bytes === 0) return;
     const { fd } = openFile(this.file, fs.constants.O_RDWR);
@@ -70,7 +70,7 @@ export class Ledger {
     }
   }
 
-  /** Each batch keeps its place, even if it is left empty. */
+  /** Emptied batches stay, because `published` counts batches by position. */
   drop(sources: ReadonlySet<string>): void {
     for (const [position, batch] of this.batches.entries())
       this.batches[position] = batch.filter(({ source }) => !sources.has(source));

@@ -14,7 +14,7 @@ import { BackfillFiles, type Staged } from './files';
 const MAX_RULES = 100;
 const HEADING = '# Lessons from earlier sessions\n\n';
 
-/** No link, comment or `@file` import can come of it. */
+/** Escapes the text so that it cannot become a link, a comment or an `@file` import. */
 const asRule = (text: string): string => `- ${oneLine(text).replace(/(\\*)([<[@])/g, '$1$1\\$2')}`;
 
 function rulesFileOf({ store }: Context): { file: string; bytes: Buffer; folders: string[] } {
@@ -27,11 +27,10 @@ function rulesFileOf({ store }: Context): { file: string; bytes: Buffer; folders
 
 const rulesIn = (text: string): string[] => text.split('\n').filter((row) => row.startsWith('- '));
 
-/** The best first. */
 export const stagedMemories = ({ records }: Context): Staged[] =>
   new BackfillFiles(records).staged.read()?.entries ?? [];
 
-/** The file that ticked memories go to, and those of `texts` that it lacks. */
+/** Returns the rules file, and those of `texts` that it does not hold yet. */
 export function unremembered(context: Context, { texts }: { texts: string[] }): { file: string; texts: string[] } {
   const { file, bytes } = rulesFileOf(context);
   const known = new Set(rulesIn(decodeText(bytes)).map(claimKey));
@@ -41,7 +40,7 @@ export function unremembered(context: Context, { texts }: { texts: string[] }): 
   };
 }
 
-/** The only way into the rules file. It adds lines at the end, and leaves the rest as the user has it. */
+/** Appends to the rules file, and leaves the user's own text as it is. */
 export function remember(context: Context, request: { texts: string[] }): Promise<{ file: string; added: number }> {
   return changeStore(context, () => {
     const { file, folders, bytes } = rulesFileOf(context);

@@ -13,12 +13,11 @@ import { realPathOf, stampOf } from '../../system/files';
 import type { Context } from '../context';
 import { documentsOf, keyOf, type Document } from '../views/documents';
 
-/** A transcript to learn from. */
 export interface Source {
   /** A session's id, which its archived copies share, or a file's URL. */
   id: string;
   key: string;
-  /** While this stays the same, so does all that it yields. `null` where it must be read each time. */
+  /** Changes whenever the content does. `null` if the source must be read every time. */
   stamp(): string | null;
   distrust(): Distrust | null;
   read(take: (utterance: Utterance) => void): Promise<FileReading & { fallbackTime: number | null }>;
@@ -73,7 +72,7 @@ export function fileSources({ job }: Context, files: readonly string[], vouched:
   }));
 }
 
-/** What could be read of a damaged source still counts, but the source does not pass for captured. */
+/** Keeps the readable lines of a damaged source, but reports the source as unreadable. */
 export async function readSource(source: Source, calendar: Calendar): Promise<Reading> {
   const distrust = source.distrust();
   if (distrust) return { outcome: 'untrusted', why: describeDistrust(distrust), lines: [] };

@@ -44,7 +44,7 @@ const places = {
     })),
   /** A pin's record can outlive its session. */
   pins: ({ records }) => Array.from(records.pinsForDisplay().keys(), (id) => ({ id, title: () => undefined })),
-  /** What has left the store or was last seen there. None of it counts as the latest. */
+  /** Sessions that are or once were in the store. They have no time, so `latest` never picks one. */
   past: async (context): Promise<Titled[]> => [
     ...(await places.trash(context)).map((item) => ({ ...item, time: null })),
     ...[
@@ -57,7 +57,7 @@ const places = {
 export type Place = keyof typeof places;
 const EVERYWHERE: readonly Place[] = ['store', 'archive', 'past', 'pins'];
 
-/** An id that is in several of the places is there once for each. */
+/** An id appears once for each place that has it. */
 export async function candidatesIn(context: Context, among: readonly Place[]): Promise<Titled[]> {
   const found: Titled[][] = [];
   for (const place of among) found.push(await places[place](context));
@@ -66,7 +66,7 @@ export async function candidatesIn(context: Context, among: readonly Place[]): P
     .map((each) => ({ ...each, parents: each.parents ?? context.store.archiving?.parentsOf(each.id) }));
 }
 
-/** The same across stores and places that the command does not depend on, so that one that cannot be read is left out. */
+/** Like `candidatesIn`, but across stores, and skipping any place that cannot be read. */
 async function readableIn(contexts: readonly Context[], among: readonly Place[]): Promise<Titled[]> {
   const found: Titled[][] = [];
   for (const context of contexts)
@@ -75,7 +75,7 @@ async function readableIn(contexts: readonly Context[], among: readonly Place[])
   return found.flat();
 }
 
-/** Short ids are unique among all that we know of the store, so each means the same to every command. */
+/** Short ids are unique across the store, archive and history, so every command reads them the same way. */
 export async function shortIds(context: Context, { ids }: { ids: string[] }): Promise<(string | undefined)[]> {
   const known = await readableIn([context], EVERYWHERE);
   return ids.map(shortenerFor(new Set(known.flatMap(({ id, parents = [] }) => [id, ...parents]))));
@@ -125,7 +125,7 @@ async function resolveIds(
     const given = withoutLastSlash(text);
     const held = [text, given].find((id) => holders.some((holds) => holds(id)));
     if (held !== undefined) return held;
-    // The whole id of a session that has gone must not pass for the beginning of another's.
+    // Check all known ids first, so that a removed session's full id is not taken as a prefix of another.
     known ??= await readableIn(here, EVERYWHERE);
     if (known.some(({ id, parents }) => id === given || parents?.includes(given))) return given;
 
@@ -133,7 +133,7 @@ async function resolveIds(
     const match = onlyMatch(given, matchesOf(given, usable));
     if (given === LATEST) return match?.id ?? given;
     if (match) {
-      // A beginning of a parent's id means the parent, even where the command can reach only its subagent.
+      // A prefix of a parent's id means the parent, even if the command can reach only its subagent.
       const parents = known.filter(({ id }) => match.parents?.includes(id));
       return (matchesOf(given, [match, ...parents])[0] ?? match).id;
     }

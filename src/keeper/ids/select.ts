@@ -2,7 +2,7 @@ import { indexById, type Session } from '../../core/items';
 import { emptyReport, noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 
-/** Ids from a user only ever pick among directory entries. Those that match none are in the report. */
+/** User input is only matched against scanned sessions, never used as a path. Unknown ids go in the report. */
 export function select(sessions: readonly Session[], ids: readonly string[]): { chosen: Session[]; report: Report } {
   const byId = indexById(sessions);
   const report = emptyReport();

@@ -10,7 +10,7 @@ import { readOnlyCause } from '../locking';
 import { claimShowing, forgetShown, note, notedAt, wasShown, type NoticeKind } from './notices';
 import { strictSurvey, survey } from '../survey';
 
-// The advisor never deletes. Its caller measures the disk, which is the cheap half of the gate.
+// The advisor never deletes. Its caller measures the disk, which is cheap, before asking for a notice.
 
 export interface Notice extends LowDiskFacts {
   disk: Volume;
@@ -23,7 +23,7 @@ export interface Notice extends LowDiskFacts {
 const ANSWERS = ['off', 'later'] as const;
 type NoticeAnswer = (typeof ANSWERS)[number];
 
-/** What there is to say, whether or not it has been said. Does not open the store. */
+/** The notices that apply, including those already shown. Does not scan the store. */
 function applicable(context: Context, disk: Volume): NoticeKind[] {
   const { undecided, snoozedUntil } = autoPruneOf(context);
   const kinds: NoticeKind[] = isCritical(disk) ? ['critical'] : [];
@@ -31,7 +31,6 @@ function applicable(context: Context, disk: Volume): NoticeKind[] {
   return isLow(disk) && undecided && snoozedUntil === null && !isAnswered ? [...kinds, 'question'] : kinds;
 }
 
-/** The notice that this store calls for, if none has been shown for its volume. */
 export async function dueNotice(
   context: Context,
   { disk, storeBytes }: { disk: Volume; storeBytes?: number },
@@ -45,7 +44,7 @@ export async function dueNotice(
   let known: (SizedEstimate & { stale?: boolean }) | null = null;
   let offer: string | null = null;
   try {
-    // An owner's unusable retention has its own fallback, by which the owner would prune.
+    // An agent that prunes by itself uses its fallback if its limits are invalid, so we do the same.
     const policy = store.ownAutoPrune ? fallbackPolicyOf(context) : policyOf(context);
     if (readOnlyCause(context) === null) offer = describeSchedule(context, scheduleOf(context), policy);
     known = cachedEstimate(context, policy, storeBytes) ?? (await measure(context));
@@ -77,7 +76,7 @@ async function measure(context: Context): Promise<SizedEstimate> {
 export const claimNotice = (context: Context, { disk, pid }: { disk: Volume; pid: number }): boolean =>
   claimShowing(context, disk.id, applicable(context, disk), pid);
 
-/** On a full disk the answer is noted in a file's name, which needs no room, and is saved properly later. */
+/** On a full disk the answer is kept in the name of an empty file, and is saved properly later. */
 export async function answerNotice(
   context: Context,
   { volume, given }: { volume: string; given: NoticeAnswer },
@@ -94,7 +93,7 @@ async function saveWaitingAnswers(context: Context, volume: string): Promise<voi
   for (const given of ANSWERS) {
     const now = notedAt(context, volume, given);
     if (now === undefined) continue;
-    // This may not be the store that the notice named, so no owner's own settings are changed.
+    // The notice may have named another store, so leave the agent's own settings alone.
     await answerForVolume({ ...context, now }, volume, given, { privately: true }).then(
       () => forgetShown(context, volume, given),
       () => undefined,
@@ -102,7 +101,7 @@ async function saveWaitingAnswers(context: Context, volume: string): Promise<voi
   }
 }
 
-/** One notice speaks for a volume, so its answer holds for each undecided store there. */
+/** There is one notice per volume, so its answer applies to every undecided store on it. */
 async function answerForVolume(
   context: Context,
   volume: string,
@@ -113,7 +112,7 @@ async function answerForVolume(
     ({ store }) => store.root !== context.store.ref.root && statOf(store.root),
   );
   for (const each of [context, ...others.map((target) => openContext({ ...target, now: context.now }, context.job))]) {
-    // An owner's own settings are changed only by an answer to a notice that named its store.
+    // Turn off an agent's own setting only if the notice named its store.
     const isUnnamed = given === 'off' && each !== context;
     if (autoPruneOf(each).undecided) await answer(each, { given, privately: privately || isUnnamed });
   }

@@ -32,7 +32,7 @@ export interface SizedEstimate {
 export function estimateOf(surveyed: Survey): Estimate {
   const { plan, sessions, tracked, gitProblem, bytes: storeBytes } = surveyed;
   const { total, diskBytes } = surveyed.weighed ?? { total: storeBytes, diskBytes: storeBytes };
-  // That git could not be asked does not make a session any less due.
+  // If git failed, all due items are listed as tracked, but they still count as prunable.
   const prunable = gitProblem === null ? plan.remove : tracked;
   const prunableSessions = prunable.filter(isSession).length;
   return {
@@ -43,7 +43,7 @@ export function estimateOf(surveyed: Survey): Estimate {
   };
 }
 
-/** The same, saved for the advisor's next start. */
+/** Like `estimateOf`, but also caches the result for the advisor. */
 export function estimateFrom(context: Context, surveyed: Survey): Estimate {
   const { policy, bytes: storeBytes } = surveyed;
   const estimate = estimateOf(surveyed);
@@ -57,7 +57,7 @@ export function estimateFrom(context: Context, surveyed: Survey): Estimate {
     if (!isUnchanged)
       cacheFile(context).write({ advice: { ...estimate, at: isoTime(context.now), storeBytes, policy } });
   } catch {
-    // Only the next start is slower for it.
+    // Without the cache, the next start is only slower.
   }
   return estimate;
 }

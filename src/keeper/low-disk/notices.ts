@@ -7,12 +7,12 @@ import { isRunning } from '../../system/processes';
 import type { HomeContext } from '../context';
 import { makePrivateFolder } from '../records/record-file';
 
-// That a notice was shown for a volume is an empty file, `notice-1.<volume>.<kind>.<pid>.<time>`. All is in the
-// name, since a full disk has room for a name but not for content.
+// An empty file, `notice-1.<volume>.<kind>.<pid>.<time>`, records that a notice was shown. The data is in the name
+// because a full disk has room for a name but not for content.
 
 /**
- * The `question` stands while the window that asked lives. The `critical` warning stands until the disk recovers.
- * `later` and `off` are answers that wait here until there is room to save them.
+ * A `question` counts as shown while its window is open, and a `critical` warning until the disk recovers, each for at
+ * most `SNOOZE_MS`. `later` and `off` are answers that are kept here until there is room to save them.
  */
 export type NoticeKind = 'question' | 'critical' | 'later' | 'off';
 
@@ -52,7 +52,7 @@ export function forgetShown(home: HomeContext, volume: string, kind: NoticeKind)
   for (const { file } of claimsOn(home, volume, kind)) fs.rmSync(file, { force: true });
 }
 
-/** True for the one window that gets to show the notice. Where nothing can be recorded, warning twice beats silence. */
+/** True for the one window that may show the notice. Also true on an error: a repeat is better than silence. */
 export function claimShowing(home: HomeContext, volume: string, kinds: readonly NoticeKind[], pid: number): boolean {
   let release;
   try {

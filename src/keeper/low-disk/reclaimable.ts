@@ -18,10 +18,10 @@ export interface Reclaimable {
   index: Tally;
   trash: Status['trash'];
   leftovers: Tally;
-  /** With the number that hold work of which the archive has no current copy. */
+  /** `withoutCopy` counts those that hold work and have no current archived copy. */
   sessions: Tally & { withoutCopy: number };
   archives: Tally;
-  /** Space that only compacting gives back. It is offered also where pruning is about to make some. */
+  /** Space that only compacting frees. It is also offered if pruning is about to create some. */
   slack: Tally;
   policyText: string;
   features: Features;
@@ -29,7 +29,6 @@ export interface Reclaimable {
   blocked: string | null;
 }
 
-/** What Free Up Space can offer from this store. Nothing, if it is read-only. */
 export async function reclaimable(context: Context): Promise<Reclaimable | null> {
   if (readOnlyCause(context) !== null) return null;
   const surveyed = await survey(context).catch((error: unknown) => {
@@ -43,7 +42,7 @@ export async function reclaimable(context: Context): Promise<Reclaimable | null>
   const due = offered.filter((item) => planned.has(item));
   const uncopied = new Set(sessions.filter(isWorkWithoutCopy).map(({ id }) => id));
   const slackBytes = context.store.compacting?.preview().slackBytes ?? 0;
-  // What is in the data folder frees nothing on another volume.
+  // Deleting the index or archives helps only if the data folder is on the store's volume.
   const [storeVolume, dataVolume] = await Promise.all([volumeOf(context.store.ref.root), volumeOf(context.dataFolder)]);
   const sharesVolume = storeVolume === null || storeVolume.id === dataVolume?.id;
   const bytes = sharesVolume ? indexBytes(context.records) : 0;
@@ -63,7 +62,6 @@ export async function reclaimable(context: Context): Promise<Reclaimable | null>
   };
 }
 
-/** The next search builds it again. */
 export function deleteIndex({ records }: Context): Report & { freedBytes: number } {
   const freedBytes = indexBytes(records);
   fs.rmSync(indexFolder(records), { recursive: true, force: true });

@@ -30,7 +30,7 @@ function handOver(context: Context, action: HandedAction, ids: readonly string[]
   return { action, owner: store.owner, commands: commands.map((command) => commandLine(command, shell)), caveats };
 }
 
-/** What each operation does for a store that only its agent may change. */
+/** These replace the usual operations for a store that only its agent may change. */
 export const byOwner = {
   pin: (context: Context, { ids }: { ids: string[] | 'at-risk' }) => ({
     ...emptyReport(),

@@ -16,7 +16,7 @@ export interface Reindexing extends Repaired {
   indexSaved: boolean;
 }
 
-/** Repairs the owner's metadata, then rebuilds our search index. Without `ids`, every session. */
+/** Repairs the agent's metadata, then rebuilds our search index. Without `ids`, covers every session. */
 export async function reindex(
   context: Context,
   { ids, metadataOnly }: { ids?: string[]; metadataOnly?: boolean },
@@ -45,7 +45,6 @@ export async function reindex(
   }
 }
 
-/** Without `ids`, every abandoned session. */
 export async function markCompleted(context: Context, { ids }: { ids?: string[] }): Promise<ShieldedReport> {
   const { repairs } = context.store;
   const complete = repairs?.complete?.bind(repairs);

@@ -12,7 +12,7 @@ function unmarked({ store }: Context, { asScanned }: Survey, pins: ReadonlyMap<s
   return store.pinMarkers ? withSubagents(asScanned, new Set(pins.keys())).filter(({ pin }) => pin === null) : [];
 }
 
-/** A survey that also puts back missing pin files. The agent removes them without asking, and a new subagent has none. */
+/** Surveys the store and restores missing pin files: the agent may delete them, and a new subagent has none. */
 export async function surveyAndRestorePins(context: Context, changed?: readonly string[]): Promise<Survey> {
   const { store, records, job } = context;
   const surveyed = await survey(context, changed);
@@ -43,7 +43,7 @@ export function recordPins({ records }: Context, ids: readonly string[], reason:
   records.savePins(pins);
 }
 
-/** For pins that a change has placed on its own. Their markers stand, so the disk must not fail the change. */
+/** Records pins that a change added automatically. Their markers already exist, so disk errors are ignored. */
 export function recordShieldingPins(context: Context, ids: readonly string[], reason: string): void {
   unlessDiskFails(() => recordPins(context, ids, reason));
 }

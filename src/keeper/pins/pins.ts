@@ -16,15 +16,15 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
   const { chosen, report: unknown } = select(sessions, ids);
   const reason = request.reason?.trim() || null;
 
-  // Markers come before our lock: a prune in another window must see them at once, not when it has finished.
+  // Place markers before taking the lock, so that a prune running in another window sees them at once.
   const report = await changeEach(chosen, context.job, ({ id, pin: current }) => {
     const kept = current?.by === 'user' ? current.reason : null;
     context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
   });
-  // Not `changeStore`, whose tidying can fail: the record must follow the marker.
+  // Avoid `changeStore`: its clean-up can fail, and the placed markers must be recorded.
   await withStoreLock(context, () => {
     removeStaleTemporaries(context.records.folder);
-    // Where our record is the only pin, a prune that held the lock meanwhile could not see it.
+    // In a store without markers, a prune may have removed the session while we waited for the lock.
     const gone = new Set(report.done.filter((id) => !context.store.has({ id, kind: 'session' })));
     for (const id of gone) noteSetback(report, id, refusal('missing'));
     report.done = report.done.filter((id) => !gone.has(id));
@@ -45,7 +45,7 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
     const stillCovered = (session: Session | undefined): boolean =>
       session !== undefined &&
       ancestorsOf(session, byId).some(({ id, pin }) => !named.has(id) && pin !== null && pin.by !== 'parent');
-    // The record goes first, or upkeep would put the marker back.
+    // Delete the record first, or the next survey would put the marker back.
     const forgotten = new Set(request.ids.filter((id) => !stillCovered(byId.get(id)) && pins.delete(id)));
     if (forgotten.size > 0) records.savePins(pins);
 
@@ -68,7 +68,7 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
   });
 }
 
-/** Whether the user has accepted the owner's deletions, which ends the warning for this store. */
+/** Records whether the user accepts the agent's deletions, which silences the at-risk warning. */
 export async function setOwnerMayDelete(context: Context, { accepted }: { accepted: boolean }): Promise<void> {
   await withStoreLock(context, () => context.records.answer({ ownerMayDelete: accepted }));
 }

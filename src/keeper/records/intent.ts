@@ -29,8 +29,8 @@ const intentFile = ({ records }: Context) => records.file('intent.json', intentS
 export const hasOpenIntent = (context: Context): boolean => intentFile(context).peek() !== undefined;
 
 /**
- * Runs a move or a deletion and journals what it did. The intent is written first, so that after a kill the next
- * run can tell our removals from the owner's. On a full disk we go on without it: deleting makes the room.
+ * Runs a move or a deletion and journals it. The intent is written first, so that after a kill the next run can tell
+ * our removals from the agent's. On a full disk we skip the intent, since deleting makes room.
  */
 export async function journaled<R extends Report & { freedBytes?: number }>(
   context: Context,
@@ -62,7 +62,7 @@ function trashCheck({ store }: Context, { items }: Intent): (item: Intent['items
   return ({ batch = '', id }) => !present.has(`${batch}/${id}`);
 }
 
-/** Journals as much of an interrupted operation as really happened, or gives the cause. The caller holds the lock. */
+/** Journals what an interrupted operation really did. Returns any error as text. The caller holds the lock. */
 export function settleIntent(context: Context): string | null {
   const intent = intentFile(context).peek();
   if (!intent) return null;
@@ -70,7 +70,7 @@ export function settleIntent(context: Context): string | null {
   const { store, records } = context;
   const trashed = new Set(store.trash.list().flatMap(({ batch, id }) => (batch === intent.batch ? id : [])));
   const catalog = readCatalog(records);
-  // The owner may have deleted the rest since, so where there is better evidence than absence, it decides.
+  // The agent may have deleted a missing item itself, so check the trash or the archive where possible.
   const items = intent.items.filter((item) => {
     if (item.batch !== undefined) return hasLeftTrash(item);
     if (intent.operation === 'delete-archive') return !catalog.has(item.id);
@@ -100,7 +100,7 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, is
     const exists = presenceIn(context.store);
     if (listed.filter(({ id }) => !exists(id) && roster.delete(id)).length > 0) saveRoster(records, roster);
     addToTotals(records, entry);
-    // Until this goes, the next run repeats the steps above, and each knows whether it was done.
+    // Until the intent is deleted, the next run repeats the steps above, which is safe.
     intentFile(context).delete();
     context.store.recordDeparture?.(departureOf(entry, isWhole));
     return null;

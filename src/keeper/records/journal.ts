@@ -34,7 +34,7 @@ export const entrySchema = z.object({
   /** Where the items went. `unknown` is for sessions that something else removed. */
   to: z.enum(['trash', 'store', 'archive', 'nowhere', 'unknown']),
   items: z.array(itemSchema),
-  /** Where that is not the sum of the items, as in a database or after archiving. */
+  /** Set if the freed space differs from the items' total, as in a database or after archiving. */
   freedBytes: z.number().optional(),
   /** Written by a later run, after a kill. */
   interrupted: z.boolean().optional(),
@@ -66,7 +66,7 @@ const readText = (records: StoreRecords): string => readTextOrNothing(journalPat
 const linesOf = (text: string): string[] => text.split('\n').filter((line) => line.trim() !== '');
 const isNewer = (line: string): boolean => Number(/^\s*\{\s*"version":\s*(\d+)/.exec(line)?.[1]) > FORMAT_VERSION;
 
-/** The same for an operation and for its settling after a kill. */
+/** Identifies an operation, so that recovery after a kill does not record it twice. */
 const keyOf = ({ at, operation }: JournalEntry): string => `${at} ${operation}`;
 
 /** The latest first. A torn line, or one from a newer release, is counted and passed over. */
@@ -96,7 +96,7 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   } else {
     const { fd, stats } = openFile(file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);
     try {
-      // After a torn line, ours starts on a line of its own.
+      // If the last line is incomplete, start a new one.
       fs.writeFileSync(fd, `${text === '' || text.endsWith('\n') ? '' : '\n'}${line}\n`);
     } catch (error) {
       fs.ftruncateSync(fd, stats.size);
@@ -107,7 +107,7 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   }
 }
 
-/** For privacy. The entries stay, with their ids. The caller holds the store's lock. */
+/** Removes these sessions' titles from the journal, but keeps their ids. The caller holds the store's lock. */
 export function forgetTitles(records: StoreRecords, ids: ReadonlySet<string>): void {
   const lines = linesOf(readText(records));
   if (lines.some(isNewer)) throw newerFormat(journalPath(records));

@@ -3,7 +3,7 @@ import { statOf } from '../../system/files';
 import type { HomeContext, Target } from '../context';
 import { knownIdentities } from './store-records';
 
-/** Every store ever opened, as another window would address it: under the settings that its own last had. */
+/** Returns a target for each known store, with the settings that its own window last had. */
 export function knownTargets({ caller, dataFolder }: HomeContext): Target[] {
   return knownIdentities(dataFolder)
     .filter(({ left, store }) => !left || !statOf(store.root))
@@ -14,7 +14,7 @@ export function knownTargets({ caller, dataFolder }: HomeContext): Target[] {
     }));
 }
 
-/** A store that is gone counts where its archive is. */
+/** A store that is gone counts as being on the volume of its archive. */
 export async function storesOnVolume(home: HomeContext, { volume }: { volume: string }): Promise<Target[]> {
   const targets = knownTargets(home);
   const volumes = await Promise.all(

@@ -65,7 +65,7 @@ export class RecordFile<T extends object> {
     return value;
   }
 
-  /** For records that only add detail. */
+  /** Like `read`, but returns `undefined` on any error. For records that we can do without. */
   peek(): T | undefined {
     try {
       return this.read();
@@ -81,7 +81,7 @@ export class RecordFile<T extends object> {
     this.cached = undefined;
   }
 
-  /** Spares a large record its next reading. The caller holds the lock on it, and changes `value` no more. */
+  /** Also caches `value`, to avoid rereading a large record. The caller holds the lock and must not change `value`. */
   writeAndKeep(value: T): void {
     this.write(value);
     this.cached = { stamp: changeStamp(fs.lstatSync(this.path)), value };

@@ -21,7 +21,7 @@ const rosterFile = (records: StoreRecords) => records.file('seen.json', rosterSc
 
 const views = new WeakMap<RosterEntry[], Map<string, RosterEntry>>();
 
-/** The sessions that were in the store when we last looked, by which we notice those that vanish. */
+/** The sessions that the last scan saw, which lets us notice those that vanish. */
 export function viewRoster(records: StoreRecords): ReadonlyMap<string, RosterEntry> {
   const sessions = rosterFile(records).peek()?.sessions ?? [];
   const view = views.get(sessions) ?? indexById(sessions);
@@ -29,14 +29,14 @@ export function viewRoster(records: StoreRecords): ReadonlyMap<string, RosterEnt
   return view;
 }
 
-/** A copy to change. */
+/** Returns a copy that the caller may change. */
 export const readRoster = (records: StoreRecords): Map<string, RosterEntry> => new Map(viewRoster(records));
 
 export function saveRoster(records: StoreRecords, roster: ReadonlyMap<string, RosterEntry>): void {
   rosterFile(records).writeAndKeep({ sessions: [...roster.values()] });
 }
 
-/** Tells, for many ids, whether the store has that session now. */
+/** Returns a test for whether the store has a session. It lists the store at most once. */
 export function presenceIn(store: Store): (id: string) => boolean {
   let listed: Set<string> | undefined;
   return (id) => (listed ??= store.sessionIds?.())?.has(id) ?? store.has({ id, kind: 'session' });

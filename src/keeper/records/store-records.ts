@@ -24,10 +24,10 @@ const identitySchema = z.object({
   store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
   /** The user has stopped managing it. Only its archive or its backfill is left. */
   left: z.boolean().optional(),
-  /** As the editor last had them, for other windows and the command line. */
+  /** The editor's last settings for this store, for other windows and the command line to use. */
   editor: z.object({ limits: settings, schedule: settings, trusted: z.boolean() }).optional(),
 });
-/** People mend this file, and scripts write it. */
+/** People and scripts edit the pins file, so any unambiguous time format is accepted. */
 const anyClearTime = z.string().transform(parseTime).pipe(z.number()).transform(isoTime);
 const pinsSchema = z.object({
   pins: z.array(z.object({ id: z.string(), reason: z.string().nullable(), pinnedAt: anyClearTime })),
@@ -71,7 +71,7 @@ export class StoreRecords {
       try {
         this.file(MEMO, schema, { disposable: true }).write(value);
       } catch {
-        // Only the next scan is slower for it.
+        // Without the memo, the next scan is only slower.
       }
     },
   };

@@ -7,10 +7,10 @@ import { ifConvenient } from '../locking';
 import { presenceIn, readRoster, saveRoster, viewRoster, type RosterEntry } from './seen';
 import { dropFromIndex } from '../search/shard-file';
 
-/** A title costs a read of the log. Stores that their owner still prunes have far fewer sessions than this. */
+/** Each title costs a read of a log. A store that its agent still prunes has far fewer sessions than this. */
 const TITLES_AT_A_TIME = 200;
 
-/** Journals the sessions that left the store without us, and remembers the present ones for next time. */
+/** Journals the sessions that something else removed, and remembers the present ones for next time. */
 export async function noteVanished(
   context: Context,
   sessions: readonly Session[],

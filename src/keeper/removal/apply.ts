@@ -36,7 +36,7 @@ export interface Removal extends Report, Journaled {
   /** The trash batch that Undo restores. `null` after permanent deletion, or if nothing was removed. */
   batch: string | null;
   trashedBytes: number;
-  /** After archiving, what the originals took less what their archives take. */
+  /** After archiving, this is the size of the originals minus that of their new archives. */
   freedBytes: number;
   /** The size of the archives. `null` unless sessions were archived. */
   archivedBytes: number | null;
@@ -46,7 +46,6 @@ export interface Removal extends Report, Journaled {
 }
 
 export interface Manner {
-  /** For the journal. */
   operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget' | 'trim';
   permanent: boolean;
   /** Each session is archived and verified first, and stays if that fails. */
@@ -55,7 +54,7 @@ export interface Manner {
   backfill?: boolean;
 }
 
-/** The one path by which anything leaves a store. */
+/** Every removal from a store goes through this function. */
 export function applyProposal(
   context: Context,
   proposal: Proposal,
@@ -141,7 +140,7 @@ function archiverFor(context: Context, { sessions }: Proposal) {
   return { secure, sizes, freedBy };
 }
 
-/** What only the keeper can know: pins recorded since the preview, and whether each leftover is still dead. */
+/** Drops the items that were pinned since the preview, and the leftovers that are needed again. */
 async function recheck(context: Context, { plan, sessions }: Proposal): Promise<{ items: Item[]; held: Report }> {
   const held = emptyReport();
   const current = indexById(applyPins(sessions, context.records.pins()));
@@ -163,7 +162,7 @@ async function recheck(context: Context, { plan, sessions }: Proposal): Promise<
   return { items, held };
 }
 
-/** Written before the first move, so that whatever a kill leaves in the trash is known, and Undo finds it. */
+/** Records the batch before anything moves, so that Undo finds the items even after a kill. */
 function openBatch(context: Context, items: RemovalRecord['items']): string {
   const now = Date.now();
   const batch = `${isoTime(now).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;

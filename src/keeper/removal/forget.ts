@@ -20,13 +20,12 @@ export interface Forgetting extends Purge {
   awaitsCompacting: boolean;
   /** Deleted from the store, though something else that holds their text could not be. */
   partlyForgotten: string[];
-  /** The owner's resume files that still hold these conversations. They are not ours to delete. */
+  /** The agent's resume files that still hold these conversations. They are not ours to delete. */
   resumeFiles: string[];
-  /** Other files that may hold parts of them: the owner's, and archives from where the project was before. */
+  /** Other files that may hold their text: the agent's own, and archives from the project's former location. */
   otherFiles: string[];
 }
 
-/** What `forget` starts from. It changes nothing. */
 async function planForgetting(context: Context, ids: string[]) {
   const { store, records } = context;
   const held = emptyReport();
@@ -41,7 +40,7 @@ async function planForgetting(context: Context, ids: string[]) {
 
   const remembered = new Set((await candidatesIn(context, ['archive', 'past'])).map(({ id }) => id));
   const absent = unpinned.filter((id) => !isInStore(id));
-  // Only of an id that we know, since a mere beginning of one can pass for a parent's.
+  // Look for subagents only of known ids, since a partial id could be mistaken for a parent's.
   const departed = new Set(absent.filter((id) => remembered.has(id)));
   const unknown = absent.filter((id) => !departed.has(id));
   const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
@@ -49,7 +48,7 @@ async function planForgetting(context: Context, ids: string[]) {
   held.skipped.push(...proposal.refused);
   for (const id of unknown) noteSetback(held, id, refusal('missing'));
 
-  // While a subagent's folder stays, its copies stay too.
+  // A subagent that is still in the store keeps its copies.
   const withDepartedSubagents = (reached: ReadonlySet<string>): Set<string> =>
     new Set([...reached, ...subagentsOf(reached, remembered).filter((id) => !isInStore(id))]);
   return { held, departed, unknown, proposal, withDepartedSubagents };
@@ -69,8 +68,8 @@ export async function previewForgetting(
 }
 
 /**
- * For privacy: the sessions' folders and their subagents', their trash, archives and index entries, and their titles.
- * Run again after a kill or a failure, it takes what was left.
+ * Deletes the sessions and their subagents, with their trash, archives, index entries, backfill and titles. Running it
+ * again after a kill or a failure deletes whatever was left.
  */
 export function forget(context: Context, { ids }: { ids: string[] }): Promise<Forgetting> {
   const { store } = context;
@@ -105,7 +104,7 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
 
 type Erasure = Report & Journaled & { freedBytes: number };
 
-/** The folders are gone by now, so each step is tried whatever became of the others. */
+/** The sessions are already deleted, so every step is tried even if an earlier one fails. */
 async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<Erasure[]> {
   const { records } = context;
   const erasures: Erasure[] = [];

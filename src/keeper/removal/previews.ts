@@ -37,14 +37,13 @@ import { spareFromSweeps } from '../auto-prune/spared';
 import { tally, type Tally } from '../views/status';
 import { applySweep, proposeSweep } from '../auto-prune/sweep';
 
-/** A proposal stays in this process, and the editor holds a token: so what is applied is what was shown. */
+/** The proposal stays in this process and the caller holds a token, so exactly what was shown is applied. */
 export interface Preview extends Tally {
   token: string;
   counts: KindCounts;
   rows: RowCounts;
   policy: Policy;
   policyText: string;
-  /** What auto-prune would do under this policy. */
   scheduleText: string;
   refused: Setback[];
   gitProblem: string | null;
@@ -52,7 +51,7 @@ export interface Preview extends Tally {
   cautions: string[];
   features: Features;
   sizeOutOfReach: Plan['sizeOutOfReach'];
-  /** Listed first, and not part of the tally: git tracks them, so they start unticked. */
+  /** How many items git tracks. They are listed first, start unticked, and are not part of the tally. */
   tracked: number;
 }
 
@@ -74,7 +73,7 @@ export interface Ticks {
   rest: boolean;
 }
 
-/** What to preview. The command line has no ticks, so it says here what to `keep`, and whether to take what git tracks. */
+/** What to preview. `keep` and `includeTracked` do on the command line what ticks do in the editor. */
 export type Subject = { keep?: string[]; includeTracked?: boolean } & (
   | ({ of: 'policy'; choices?: Choices; trial?: PolicyInput } & Scope)
   | { of: 'delete'; ids: string[] }
@@ -101,7 +100,7 @@ function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
 }
 
 function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Proposal {
-  // A mistyped id would otherwise let go of the very session that the user meant to keep.
+  // A mistyped id would otherwise remove the very session that the user meant to keep.
   const [unknown] = select(offered.sessions, keep).report.skipped;
   if (unknown) throw new KeeperError('missing', t`No session to keep is named ${unknown.id}, so nothing was removed.`);
   const proposal = includeTracked ? includingTracked(offered) : offered;
@@ -147,7 +146,7 @@ function proposalFor(token: string): Proposal {
   return proposal;
 }
 
-/** The whole plan at once. Each title costs a read, so they come only if asked for. */
+/** Returns the whole plan. Each title costs a read, so titles are included only on request. */
 export function previewPlan(
   context: Context,
   { token, titled }: { token: string; titled?: boolean },
@@ -176,7 +175,7 @@ function familiesIn({ plan, tracked, sessions }: Proposal): Item[][] {
   return [...families.values()];
 }
 
-/** A page is made longer rather than part a session from its subagents. */
+/** Extends the page if needed, so that a session and its subagents are never split. */
 export function previewRows(context: Context, request: PageRequest & { token: string }): Promise<Page<PreviewRow>> {
   const proposal = proposalFor(request.token);
   const sessions = indexById(proposal.sessions);
@@ -198,7 +197,7 @@ export function previewRows(context: Context, request: PageRequest & { token: st
   });
 }
 
-/** A session that stays keeps its subagents. */
+/** Applies the user's ticks. Unticking a session also keeps its subagents. */
 function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Proposal {
   const tracked = new Set(proposal.tracked);
   const unlisted = familiesIn(proposal)
@@ -213,7 +212,7 @@ function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Propos
 
 export const tickedIn = (token: string, ticks: Ticks): Proposal => asTicked(proposalFor(token), ticks);
 
-/** Without `ticks`, it takes all that the preview offered. */
+/** Without `ticks`, removes everything that the preview offered. */
 export async function applyPreview(
   context: Context,
   { token, ticks, ...manner }: { token: string; ticks?: Ticks } & Manner,

@@ -20,7 +20,7 @@ import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from '../
 export interface Proposal extends SortedPlan {
   policy: Policy;
   sessions: Session[];
-  /** Asked for by name, but protected or unknown. */
+  /** Sessions that were asked for by name, but are protected or unknown. */
   refused: Setback[];
   notes?: Note[];
 }
@@ -50,18 +50,17 @@ export function findLeftovers(
   );
 }
 
-/** What the policy removes: sessions, leftover files, or both. */
 export async function propose(context: Context, scope: Scope): Promise<Proposal> {
   return proposeFrom(context, await strictSurvey(context), scope);
 }
 
-/** The same from a survey already made, which must have no blocker. */
+/** The survey must have no blocker. */
 export async function proposeFrom(context: Context, surveyed: Survey, scope: Scope): Promise<Proposal> {
   const { policy, sessions } = surveyed;
   const nothing: SortedPlan = { plan: emptyPlan(), tracked: [], gitProblem: null };
   const pruned = scope.sessions ? surveyed : nothing;
 
-  // A file inside a session that goes anyway goes with it.
+  // Skip leftover files inside a session that is being removed anyway.
   const going = new Set([...pruned.plan.remove, ...pruned.tracked].map(({ id }) => id));
   const found = scope.leftovers ? await findLeftovers(context, surveyed) : [];
   const remove = found.filter(({ id }) => !going.has(id) && !id.split('/').some((part) => going.has(part)));
@@ -81,7 +80,7 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
   };
 }
 
-/** The named sessions and their subagents, whatever the policy says, unless they are protected. */
+/** Proposes removing the named sessions and their subagents, whatever the policy says, unless they are protected. */
 export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
   if (!context.store.remove) throw onlyByOwner(context.store);
   const { policy, sessions } = await strictSurvey(context);
@@ -101,7 +100,7 @@ export async function proposeDelete(context: Context, { ids }: { ids: string[] }
   return { ...sorted, policy, sessions, refused: report.skipped };
 }
 
-/** All but the last messages of one session, unless it is protected. */
+/** Proposes removing all but the last messages of one session, unless it is protected. */
 export async function proposeTrim(
   context: Context,
   { id, keepLast }: { id: string; keepLast: number },
@@ -118,21 +117,20 @@ export async function proposeTrim(
   return { ...(await setTrackedAside(context, { ...emptyPlan(), remove })), policy, sessions, refused: report.skipped };
 }
 
-/** The same proposal with the items that git tracks ticked as well. */
 export function includingTracked(proposal: Proposal): Proposal {
   const { plan, tracked } = proposal;
   const keep = plan.keep.filter(({ reasons }) => !reasons.includes('tracked'));
   return { ...proposal, tracked: [], plan: { ...plan, keep, remove: [...plan.remove, ...tracked] } };
 }
 
-/** The policy in words, or the cutoff and the parts that stand in its place. */
+/** Describes the policy, or the cutoff and parts that replace it for this prune. */
 export function describeScope({ store }: Context, policy: Policy, { before, only }: Choices = {}): string {
   const limits = before === undefined ? store.describePolicy(policy) : t`keep what is from ${isoTime(before)} or later`;
   const parts = store.parts?.filter(({ id }) => only?.includes(id)).map(({ label }) => label.toLowerCase());
   return parts?.length ? t`${limits}; only ${parts.join(', ')}` : limits;
 }
 
-/** Notes that have no remedy tell why something is kept. */
+/** A note without a remedy explains why something is kept, so it is shown as a caution. */
 export const cautionsOf = ({ notes = [], plan }: { notes?: Note[]; plan: Plan }): string[] => [
   ...notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`))),
   ...(plan.remove.some(({ kind }) => kind === 'lock')

@@ -70,14 +70,14 @@ async function assertAsPreviewed(context: Context, agreed: Agreed): Promise<void
     throw new KeeperError('unreadable', t`The trash batch ${batch} cannot be emptied: ${errorSentence(cause)}`);
 }
 
-/** Fills in `left`. Each step runs only if those before it were whole, and those that cannot be taken back come last. */
+/** Records progress in `left`, and stops at the first step that fails. Irreversible steps come last. */
 async function withdraw(context: Context, { batches, restore }: Agreed, left: Left): Promise<void> {
   const { store, records, job } = context;
   const stops = (step: Report): boolean => !isWhole(Object.assign(left, mergeReports(left, { ...step, done: [] })));
 
   if (store.archiving && stops(await refreshCopies(context))) return;
   const marked = withOurMarkers(context, (await survey(context)).sessions);
-  // Before the restore, which must judge the owner's count as it will be. After a kill, the record puts them back.
+  // Lift markers first, so that the restore sees what the agent would delete. Our record restores them after a kill.
   if (stops(await changeEach(marked, job, ({ id }) => store.pinMarkers?.lift(id, false)))) return;
   records.savePins(new Map());
   if (restore.length > 0) {
@@ -97,7 +97,7 @@ function deleteRecords({ store, records }: Context): void {
     (folder) => entriesOf(folder).length > 0,
   );
   if (kept.length === 0) return fs.rmSync(records.folder, { recursive: true, force: true });
-  // So that the archive can still be found if the project goes.
+  // Keep the store's identity, so that the archive can still be found if the project is deleted.
   const { kind, root, name } = store.ref;
   records.identity.write({ store: { kind, root, name }, left: true });
   kept.push(records.identity.path);
@@ -107,8 +107,8 @@ function deleteRecords({ store, records }: Context): void {
 }
 
 /**
- * Takes our traces out of a store, and our records of it out of the data folder. Archives and backfill stay: they may be
- * the only copy. If a step fails, the pins are put back and the store stays managed.
+ * Removes our files from a store, and our records of it. Archives and backfill stay, since they may be the only copy.
+ * If a step fails, the pins are put back and the store stays managed.
  */
 export function leave(context: Context, agreed: Agreed): Promise<Left> {
   const { store, records } = context;

@@ -20,7 +20,7 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
   bytes: number | null;
   reasons: string[];
   copied?: boolean;
-  /** Both are `null` for trash that we have no record of, which never expires. */
+  /** Both are `null` for trash that we have no record of. Such trash never expires. */
   removedAt: number | null;
   expiresAt: number | null;
 }
@@ -28,10 +28,10 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
 export const isKeptElsewhere = ({ id, copied }: TrashItem, catalog: ReadonlyMap<string, Copy[]>): boolean =>
   copied === true && catalog.get(id)?.[0]?.isAsWritten === true;
 
-/** Picks from the trash. An empty choice is all of it. */
+/** An empty choice means the whole trash. */
 export interface TrashChoice {
   batches?: string[];
-  /** Without a batch, the id's latest removal. */
+  /** Without a batch, the id's latest removal is used. */
   items?: { id: string; batch?: string }[];
 }
 
@@ -90,7 +90,7 @@ function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }
   }
 }
 
-/** Journal items for what leaves the trash. Titles are read now, while there is still something to read. */
+/** Builds journal items for what leaves the trash. Titles are read now, while the files still exist. */
 function leaving(context: Context, chosen: readonly TrashItem[], reasons: string[]): Intent['items'] {
   return chosen.map(({ id, kind, bytes, batch, holder, rows, title: recorded }, position) => {
     const title =
@@ -106,7 +106,7 @@ export interface Restoration extends ShieldedReport, Journaled {
   counts: KindCounts;
 }
 
-/** `last` is Undo: the latest removal of which anything is still in the trash. */
+/** `last` means Undo: it restores the latest removal that still has items in the trash. */
 export async function restoreFromTrash(context: Context, choice: TrashChoice | 'last'): Promise<Restoration> {
   const { store } = context;
   const result = await changeStore(context, async () => {
@@ -159,7 +159,7 @@ function explainNothingToUndo({ records }: Context, trash: readonly TrashItem[],
     : t`There is nothing to undo: the last removal was permanent.`;
 }
 
-/** Where the owner knows no pins, we can only warn. */
+/** If the agent cannot see pins, we cannot protect restored sessions, so count those at risk for a warning. */
 async function countAtRisk(context: Context, ids: readonly string[]): Promise<number> {
   if (context.store.pinMarkers || ids.length === 0 || context.job.signal.aborted) return 0;
   const restored = new Set(ids);
@@ -201,7 +201,7 @@ async function purge(
   return { ...report, counts: countKinds(moved), freedBytes: report.freedBytes ?? totalBytes(moved) };
 }
 
-/** The caller holds the store's lock, so no removal is between its record and its first move. */
+/** Deletes the records of empty batches. The caller holds the lock, so no batch is about to be filled. */
 export function dropSpentRecords({ store, records }: Context): void {
   const inUse = new Set([...store.trash.list().map(({ batch }) => batch), ...store.trash.unreadable.keys()]);
   for (const batch of records.recordedBatches()) {

@@ -1,5 +1,5 @@
-// One or two letters begin thousands of words, too many for SQLite to look up at each keystroke. So each row has a
-// bit for every such beginning that occurs in it.
+// A prefix of one or two letters matches too many words for SQLite to look up at each keystroke. So each row has one
+// bit for every such prefix that occurs in it.
 
 const SYMBOLS = 37; // nothing, 26 letters, 10 digits
 const ROW_BYTES = Math.ceil((SYMBOLS * SYMBOLS) / 8);

@@ -12,7 +12,7 @@ import { StoreRecords } from '../records/store-records';
 import type { Match } from './shard';
 import { StoreIndex, type IndexState } from './store-index';
 
-/** A very common word is ranked among this many of its latest matches in each store, which bounds a query's time. */
+/** Only this many of a store's latest matches are ranked, which bounds the time for a very common word. */
 const CANDIDATES = 500;
 const HITS_PER_SESSION = 3;
 
@@ -38,7 +38,7 @@ const indexes = new Map<string, StoreIndex>();
 
 async function loadEngine(): Promise<SqlJsStatic> {
   const { default: init } = await import('sql.js');
-  // Beside the bundles. Run from source, sql.js finds its own.
+  // The build puts the WebAssembly file beside the bundles. When run from source, sql.js finds its own.
   const bundled = path.join(__dirname, 'sql-wasm.wasm');
   return init(fs.existsSync(bundled) ? { locateFile: () => bundled } : {});
 }
@@ -58,7 +58,7 @@ function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
   return [...first, ...knownTargets(home).filter(({ store }) => !roots.has(store.root))];
 }
 
-/** Reads the sessions again, all or those named, whatever the index says of them. */
+/** Reindexes the named sessions, or all, even if the index looks current. */
 export async function rebuildIndex(context: Context, ids?: readonly string[]): Promise<IndexState> {
   const named = ids && new Set(ids);
   return (await indexOf(context)).update(await readableIn(context), context.job, {
@@ -66,7 +66,7 @@ export async function rebuildIndex(context: Context, ids?: readonly string[]): P
   });
 }
 
-/** Brings every store's index up to date. A store that cannot be read is named, and spoils no other. */
+/** Updates every store's index. A store that cannot be read is reported and skipped. */
 export async function prepareSearch(
   home: HomeContext,
   scope: SearchScope & { onlyFirst?: boolean },
@@ -89,7 +89,7 @@ export async function prepareSearch(
   return result;
 }
 
-/** Answers from the indexes as `prepareSearch` left them, or has got them so far. */
+/** Searches the indexes as they are, even while `prepareSearch` is still building them. */
 export async function search(
   home: HomeContext,
   { text, limit, ...scope }: SearchScope & { text: string; limit: number },
@@ -141,7 +141,7 @@ function bestHits(home: HomeContext, targets: readonly Target[], query: Query, l
     const stored = turns.length < HITS_PER_SESSION ? index.unlessBroken(shard, () => shard.rows(row, 1)[0]) : undefined;
     if (!stored) continue;
     const { snippet, exactness, position } = findSnippet(stored.texts);
-    // A session and its copy say the same, but an earlier session of the same id does not.
+    // Skip a hit that an archived copy repeats. Compare the text, since a reused id can be another session.
     const said = `${stored.turn} ${snippet}`;
     if (turns.includes(said)) continue;
     turnsShown.set(session, [...turns, said]);
@@ -157,7 +157,7 @@ function bestHits(home: HomeContext, targets: readonly Target[], query: Query, l
       cursor: stored.cursor,
       target,
     };
-    // What was said outranks what a tool printed.
+    // Prompts and replies rank above tool output.
     hits.push({ hit, score: score + exactness + (position < 2 ? 0.5 : 0) });
   }
   return hits.sort((a, b) => b.score - a.score).map(({ hit }) => hit);

@@ -15,7 +15,7 @@ const SUFFIX = '.shard';
 /** A document's rows in one shard. A long document has pieces in several. */
 const pieceSchema = z.object({
   id: z.string(),
-  /** `null` for the session in the store, else which archived copy. */
+  /** `null` for the session in the store, else the number of the archived copy. */
   generation: z.number().nullable(),
   stamp: z.string(),
   /** The same for all pieces from one reading of the document. */
@@ -36,7 +36,7 @@ const headerSchema = z.object({
 export type Piece = z.infer<typeof pieceSchema>;
 export type ShardHeader = z.infer<typeof headerSchema>;
 
-/** The format's version is in the folder's name, so releases never meet in one index. */
+/** The folder's name includes the format version, so releases with different formats never share an index. */
 export const indexFolder = (records: StoreRecords): string => records.pathOf('index-1');
 
 export const shardPaths = (records: StoreRecords): string[] =>
@@ -57,7 +57,7 @@ export function encodeShard(header: ShardHeader, database: Uint8Array, blocks: r
 
 const scratch = Buffer.allocUnsafe(256 * KIB);
 
-/** Throws if the file is damaged. Through one small buffer, since whole shards left to the collector add up. */
+/** Throws if the file is damaged. Reuses one small buffer, since whole shards would pile up as garbage. */
 export function verifyShard(path: string): void {
   const { fd, stats } = openFile(path);
   try {
@@ -101,7 +101,7 @@ export function dropFromIndex(records: StoreRecords, ids: ReadonlySet<string>): 
       return false;
     }
   };
-  // Also what a kill left half-written, which has no header to tell.
+  // Also delete half-written files, since we cannot tell which sessions they hold.
   for (const { name } of entriesOf(indexFolder(records))) {
     const path = childPath(indexFolder(records), name);
     if (!name.endsWith(SUFFIX) || !isClear(path)) fs.rmSync(path, { force: true });

@@ -9,7 +9,6 @@ import { makePrivateFolder } from '../records/record-file';
 import { Beginnings, isShortPrefix } from './beginnings';
 import { encodeShard, readHeader, readRange, verifyShard, type Piece, type ShardHeader } from './shard-file';
 
-/** One passage of a transcript, as the index holds it. */
 export interface IndexRow {
   turn: number;
   cursor: Cursor;
@@ -17,7 +16,7 @@ export interface IndexRow {
   texts: [string, string, string];
 }
 
-/** The body, then the prompts. Words in the first column take least room. */
+/** The weights of the body and of the prompts. The body is first because FTS stores that column most compactly. */
 const COLUMN_WEIGHTS = [1, 3];
 const BLOCK_CHARACTERS = 24 * KIB;
 /** Databases beyond this much are opened for each query, which is slower but keeps memory bounded. */
@@ -152,19 +151,18 @@ export class Shard {
     if (query.prefix && isShortPrefix(last)) {
       const rows = beginnings.rowsWith(last.join(''));
       if (rows.length === 0) return [];
-      // A rare beginning stands for few words, and is cheap to look up in the usual way.
+      // A rare prefix matches few words, so the usual query is fast enough for it.
       if (rows.length > beginnings.rows / 8) {
         return settled.phrases.length > 0
           ? run(settled, limit, new Set(rows))
           : rows.slice(0, limit).map((row) => [row, 0]);
       }
     }
-    // A prefix can stand for many words, so the other words get the chance to rule the shard out first.
+    // A prefix is slow to look up, so first check whether the other words occur in this shard at all.
     const isRuledOut = query.prefix && settled.phrases.length > 0 && run(settled, 1).length === 0;
     return isRuledOut ? [] : run(query, limit);
   }
 
-  /** Loads the database ahead of the first query, as far as the budget goes. */
   warm(): void {
     if (openBytes + this.header.databaseBytes <= OPEN_BUDGET_BYTES) this.open();
   }
@@ -174,7 +172,7 @@ export class Shard {
     let [at, first] = [this.databaseAt + this.header.databaseBytes, 0];
     for (const block of this.header.blocks) {
       if (first + block.rows > from && first < from + count) {
-        // Our own, and checked against the shard's checksum when it was opened.
+        // The cast is safe: we wrote this data, and verified the checksum when the shard was loaded.
         const stored = JSON.parse(inflateSync(this.read(at, block.bytes)).toString()) as IndexRow[];
         rows.push(...stored.slice(Math.max(0, from - first), from + count - first));
       }

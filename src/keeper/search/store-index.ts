@@ -11,7 +11,7 @@ import { rowsOf } from './rows';
 import { buildShard, rowSize, Shard, type IndexRow } from './shard';
 import { newShardPath, shardPaths, type Piece } from './shard-file';
 
-/** Each shard repeats the dictionary and costs a query time, while a large one is slow to rebuild. */
+/** A compromise: each extra shard repeats the dictionary and slows queries, but a large one is slow to rebuild. */
 const SHARD_CHARACTERS = 4 * MIB;
 const SHARD_ROWS = 5000;
 const MAX_SMALL_SHARDS = 6;
@@ -25,7 +25,7 @@ export interface IndexState {
 }
 
 interface UpdateOptions {
-  /** The sessions to read afresh, whatever the index says of them. */
+  /** Selects the sessions to read again even if the index looks current. */
   distrust?: (id: string) => boolean;
   /** Loads the index into memory, for a search that is about to begin. */
   warm?: boolean;
@@ -49,7 +49,7 @@ export class StoreIndex {
     private readonly records: StoreRecords,
   ) {}
 
-  /** Those with the latest sessions first. */
+  /** The shards with the most recent sessions come first. */
   get searchOrder(): Shard[] {
     const latest = ({ header }: Shard): number =>
       header.pieces.reduce((time, { updatedAt }) => Math.max(time, updatedAt ?? 0), 0);
@@ -103,7 +103,7 @@ export class StoreIndex {
     );
     const known = new Set(documents.map(keyOf));
     const isStale = ({ header: { pieces } }: Shard): boolean => {
-      // An outdated reading of a session may linger, so that a change costs no rebuild. Removed text may not.
+      // Outdated text of a changed session may stay, which avoids a rebuild. Text of a removed session must go.
       const dead = pieces.filter((piece) => !this.live.has(piece));
       const rowsIn = (some: Piece[]): number => some.reduce((sum, { rows }) => sum + rows + 1, 0);
       return dead.some((piece) => !known.has(keyOf(piece)) || distrust(piece.id)) || rowsIn(dead) > rowsIn(pieces) / 3;
@@ -134,7 +134,7 @@ export class StoreIndex {
     return { rows, problems: this.problems, saved: [...this.shards.values()].every(({ isSaved }) => isSaved) };
   }
 
-  /** Another window may have replaced a shard since we listed it. */
+  /** Discards the shard if `use` fails, as it does when another window has replaced the file. */
   unlessBroken<T>(shard: Shard, use: () => T): T | undefined {
     try {
       return use();
@@ -158,7 +158,7 @@ export class StoreIndex {
     }
   }
 
-  /** For each document, one whole and current reading of it. Every window chooses the same. Returns their keys. */
+  /** Picks one complete, current reading of each document, the same in every window. Returns the keys found. */
   private chooseLivePieces(documents: readonly Document[]): Set<string> {
     const stamps = new Map(documents.map((document) => [keyOf(document), document.stamp]));
     const builds = new Map<string, Map<number, Piece>>();
@@ -179,7 +179,7 @@ export class StoreIndex {
     return indexed;
   }
 
-  /** Moves a shard's live pieces on, from its own text: their logs are not read again. */
+  /** Discards a shard and queues its live pieces for a new one, reusing its text instead of rereading the logs. */
   private carryOver(shard: Shard): void {
     const { pieces } = shard.header;
     const rows = pieces.some((piece) => this.live.has(piece))
@@ -218,7 +218,7 @@ export class StoreIndex {
       }
     } catch (error) {
       if (errorCode(error) === 'cancelled') throw error;
-      // What could be read is searchable now. Under no stamp, the rest is tried again next time.
+      // Index what was read, but leave the stamp empty so that the next update retries this session.
       piece.stamp = '';
       this.problems.push(errorSentence(error));
     }
@@ -247,6 +247,6 @@ function removeQuietly(path: string): void {
   try {
     fs.rmSync(path, { force: true });
   } catch {
-    // A read-only index is simply passed over again next time.
+    // A file that cannot be deleted is skipped again next time.
   }
 }

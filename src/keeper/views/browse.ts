@@ -28,7 +28,7 @@ export interface Overview extends Status {
   groups: { id: GroupId; count: number }[];
   /** An agent is at work, so sizes and the order of rows keep changing. */
   isBeingWritten: boolean;
-  /** Differs whenever any row would. */
+  /** Changes whenever any row changes. */
   revision: string;
 }
 
@@ -36,7 +36,7 @@ export interface Row extends Session {
   title: string;
   path: string;
   due: boolean;
-  /** The archive has all of it, or has a copy that follows it as it grows. */
+  /** The archive has a current copy, or the session is live and its copy is kept up to date. */
   kept: boolean;
   isGrowing: boolean;
   reasons: Reason[];
@@ -49,7 +49,6 @@ export type SidebarRow = { children: number } & ({ session: Row } | { copy: Arch
 export interface TrashRow extends TrashItem {
   title: string;
   path: string;
-  /** The archive has a whole copy. */
   kept: boolean;
 }
 
@@ -65,7 +64,7 @@ export interface Page<T> {
 
 type Member = Placeable & ({ session: Session } | { copy: ArchivedRow });
 
-/** The last overview's lists, from which its pages are cut. */
+/** The lists from the last overview, which later requests page through. */
 interface Listing {
   sessions: Session[];
   /** By group id for top rows, and by `/` and the parent's id for nested ones. */
@@ -73,7 +72,6 @@ interface Listing {
   /** By session id, the copies that hold history which the session's own row lacks. */
   earlier: Map<string, ArchivedRow[]>;
   plan: Plan;
-  /** Made when a page first needs it. */
   verdicts?: Map<string, Item>;
   due: Set<string>;
   trash: TrashItem[];
@@ -129,7 +127,7 @@ export async function overview(
   return { ...status, groups: countGroups(placements), isBeingWritten, revision };
 }
 
-/** A session has one row: in the store, else in the trash, else for its latest copy. */
+/** Gives each session one row. It is listed as archived only if it is in neither the store nor the trash. */
 function oneRowEach(
   { store }: Context,
   { sessions, archive, trash }: Pick<Listing, 'sessions' | 'archive' | 'trash'>,

@@ -13,7 +13,7 @@ export interface Document {
   stamp: string;
   updatedAt: number | null;
   isLive: boolean;
-  /** Why none of it can be read. */
+  /** If set, the document cannot be read at all. */
   problem: string | null;
   title(): string;
   open(): Reader;

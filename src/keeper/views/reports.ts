@@ -95,7 +95,6 @@ export async function statusReport(context: Context): Promise<{ status: Status; 
 }
 
 export interface History {
-  /** The file's path. */
   journal: string;
   totals: Totals;
   entries: JournalEntry[];
@@ -103,7 +102,7 @@ export interface History {
 }
 
 export async function history(context: Context, { limit }: { limit?: number } = {}): Promise<History> {
-  // A survey notices what has vanished since the last one.
+  // The survey journals any sessions that have vanished since the last one.
   await survey(context);
   return {
     journal: journalPath(context.records),

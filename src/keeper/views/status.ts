@@ -55,7 +55,7 @@ export interface Status {
   policy: Policy;
   policyText: string;
   readOnly: string | null;
-  /** Why nothing can be removed, and `policy` is only the default. */
+  /** Why nothing can be removed. If set, `policy` holds only the defaults. */
   blocked: string | null;
   sessions: Tally;
   trash: Tally & { batches: string[]; nextExpiry: number | null };

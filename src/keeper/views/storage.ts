@@ -21,7 +21,7 @@ const LATEST_ENTRIES = 20;
 type JournalSummary = Pick<Storage, 'history'> & { sweptBytes: number };
 const summaries = new Map<string, JournalSummary & { stamp: string }>();
 
-/** Remembered, since it is asked for at each move of a slider and the journal can be large. */
+/** Cached, since every move of a slider asks for this and the journal can be large. */
 function summariseJournal({ records, store }: Context): JournalSummary {
   const file = journalPath(records);
   const [known, stamp] = [summaries.get(file), stampOf(statOf(file))];
@@ -33,11 +33,10 @@ function summariseJournal({ records, store }: Context): JournalSummary {
   return { sweptBytes, history };
 }
 
-/** One store for the Storage Overview, under its policy or under limits that the user is only trying. */
 export async function storage(given: Context, { trial }: { trial?: PolicyInput }): Promise<Storage> {
   const context = { ...given, target: { ...given.target, trial } };
   const { store, records, now } = context;
-  // While a limit is being moved, the last scan serves.
+  // While the user moves a slider, report no changed paths so that the last scan is reused.
   const surveyed = await survey(context, trial && []);
   const { sessions, plan, policy, categories, blocker } = surveyed;
   const going = blocker ? [] : plan.remove;

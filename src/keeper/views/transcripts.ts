@@ -17,10 +17,10 @@ import type { Context } from '../context';
 
 const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
-/** A page is also ended after this much of the log, which may be nearly all repeats. */
+/** A page also ends after this many log bytes, since a repetitive log can yield very few entries. */
 const PAGE_LOG_BYTES = 32 * MIB;
 
-/** Without a generation: the session in the store, else its latest archived copy. */
+/** Without a generation, this means the session in the store, or else its latest archived copy. */
 export interface TranscriptRef {
   id: string;
   generation?: number | null;
@@ -55,7 +55,7 @@ export async function openTranscript(context: Context, { id, generation }: Trans
   return { ...reader, header };
 }
 
-/** A session in the store whose resume file has expired is read with the one in its copy, which has the prompts. */
+/** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */
 function withSavedCompanion(
   { store, records, job }: Context,
   id: string,
@@ -73,7 +73,7 @@ function withSavedCompanion(
   }
 }
 
-/** Tells when a passage starts a new page. */
+/** Returns a function that is given each passage in turn, and says whether it starts a new page. */
 function pageBreaker(): (passage: Passage) => boolean {
   let page: { entries: number; characters: number; offset: number } | undefined;
   return ({ entries, cursor }) => {
