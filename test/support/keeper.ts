@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import type { Job } from '../../src/core/job';
 import { openContext, type Context, type Target } from '../../src/keeper/context';
+import { perform, type Operation, type RequestOf } from '../../src/keeper/operations';
 import { propose } from '../../src/keeper/removal/proposals';
 import { applyProposal } from '../../src/keeper/removal/apply';
 import { survey } from '../../src/keeper/survey';
@@ -18,6 +19,10 @@ export const targetOf = (store: AnyStore, more: Partial<Target> = {}): Target =>
 
 export const contextOf = (store: AnyStore, more: Partial<Target> = {}, job: Job = createJob()): Context =>
   openContext(targetOf(store, more), job);
+
+/** Asks the keeper as the editor does. */
+export const ask = <K extends Operation>(store: AnyStore, name: K, request: RequestOf<K>, more: Partial<Target> = {}) =>
+  perform(name, targetOf(store, more), request, { job: createJob() });
 
 export async function sessionOf(store: AnyStore, id: string) {
   const session = (await survey(contextOf(store))).sessions.find((each) => each.id === id);

@@ -156,7 +156,8 @@ describe('the command line by hand', () => {
       );
       const unknown = cli(store, 'forget', 'typo');
       assert.deepEqual([unknown.skipped[0].reason, unknown.exit], ['missing', 1]);
-      assert.deepEqual(cli(store, 'forget', parent.slice(-5), 'latest', '--apply').forgotten.sort(), idsOf(sessions));
+      assert.equal(cli(store, 'forget', 'latest', '--apply').error.code, 'usage');
+      assert.deepEqual(cli(store, 'forget', parent.slice(-5), recent, '--apply').forgotten.sort(), idsOf(sessions));
     });
 
     it('gives short ids that mean their own session, whatever the other ids are', () => {

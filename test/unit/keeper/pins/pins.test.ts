@@ -3,9 +3,8 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { overview } from '../../../../src/keeper/views/browse';
 import { pin, unpin } from '../../../../src/keeper/pins/pins';
-import { survey } from '../../../../src/keeper/survey';
 import { cli } from '../../../support/cli';
-import { contextOf, pruneNow, reasonsOf, sessionOf } from '../../../support/keeper';
+import { ask, contextOf, pruneNow, reasonsOf, sessionOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
 import { readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { TestStore } from '../../../support/vtcode-store';
@@ -37,11 +36,10 @@ describe('pins', () => {
     await pin(contextOf(store), { ids: [id], reason: 'Mine' });
     store.pinAsBlocker(id);
     fs.rmSync(marker());
-    const { sessions } = await survey(contextOf(store, { trusted: false }));
-    assert.deepEqual(
-      [sessions[0].pin?.reason, sessions[0].risk !== null, fs.existsSync(marker())],
-      ['Mine', true, false],
-    );
+    await ask(store, 'overview', {}, { trusted: false });
+    const { pin: recorded, risk } = await sessionOf(store, id);
+    assert.deepEqual([recorded?.reason, risk !== null, fs.existsSync(marker())], ['Mine', true, false]);
+    await ask(store, 'overview', {});
     assert.equal((await sessionOf(store, id)).risk, null);
     assert.equal(readJson(marker()).reason, 'Mine');
   });
@@ -61,6 +59,7 @@ describe('pins', () => {
     await pin(contextOf(store), { ids: [id, own] });
     assert.ok(fs.existsSync(marker(early)));
     const late = store.add({ parent: early, daysOld: 90 });
+    await ask(store, 'overview', {});
     assert.deepEqual([(await sessionOf(store, late)).pin?.by, fs.existsSync(marker(late))], ['parent', true]);
     assert.deepEqual(reasonsOf((await unpin(contextOf(store), { ids: [early] })).skipped), {
       [early]: 'pinned-by-parent',

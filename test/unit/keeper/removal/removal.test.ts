@@ -3,13 +3,20 @@ import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { pin } from '../../../../src/keeper/pins/pins';
 import { proposeDelete } from '../../../../src/keeper/removal/proposals';
 import { applyProposal } from '../../../../src/keeper/removal/apply';
 import { markCompleted, reindex } from '../../../../src/keeper/maintenance/repairs';
 import { emptyTrash, listTrash, restoreFromTrash } from '../../../../src/keeper/removal/trash';
 import { CLI, cli, idsOf } from '../../../support/cli';
-import { contextOf, jobCancelledAfter, pruneNow, reasonsOf, sessionOf, proposePrune } from '../../../support/keeper';
+import {
+  ask,
+  contextOf,
+  jobCancelledAfter,
+  pruneNow,
+  reasonsOf,
+  sessionOf,
+  proposePrune,
+} from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { asOrdinaryUser, handToOrdinaryUser } from '../../../support/users';
@@ -237,7 +244,7 @@ describe('removal', () => {
       const before = snapshot(elsewhere);
       assert.match(cli(store, 'list').readOnly, /is a link/);
       await assert.rejects(pruneNow(store), { code: 'read-only' });
-      await assert.rejects(pin(contextOf(store), { ids: [id] }), { code: 'read-only' });
+      await assert.rejects(ask(store, 'pin', { ids: [id] }), { code: 'read-only' });
       assert.deepEqual(snapshot(elsewhere), before);
     });
   }

@@ -126,7 +126,8 @@ describe('reindex', () => {
     const id = store.add({ old: true });
     writeFile(store.file(id, 'audit-pack.json'), '{}');
     assert.deepEqual(reasonsOf((await run()).skipped), { [id]: 'audited' });
-    assert.deepEqual((await run([id])).done, [id]);
+    const { done, updated } = await run([id]);
+    assert.deepEqual([done, updated], [[], [id]], 'a healthy 0.147 session is brought up to date, not repaired');
   });
 
   it('marks abandoned sessions as completed without changing their age, and a reindex leaves them so', async () => {
