@@ -25,18 +25,8 @@ export function unlessMissing<T>(read: () => T): T | undefined {
   }
 }
 
-export type FileFacts = Pick<fs.Stats, 'ino' | 'size' | 'mtimeMs' | 'isFile' | 'isDirectory'>;
-
-const NO_THROW = { throwIfNoEntry: false };
-
-export function statOf(file: string): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(file, NO_THROW);
-  } catch (error) {
-    if (isMissing(error)) return undefined;
-    throw error;
-  }
-}
+export const statOf = (file: string): fs.Stats | undefined =>
+  unlessMissing(() => fs.lstatSync(file, { throwIfNoEntry: false }));
 
 export const entriesOf = (folder: string): fs.Dirent[] =>
   unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -56,7 +46,7 @@ export function realPathOf(file: string): string {
 }
 
 /** Differs when the file was written or replaced. In small whole numbers, which are several times faster to print. */
-export const stampOf = (stats: FileFacts | undefined): string =>
+export const stampOf = (stats: fs.Stats | undefined): string =>
   stats
     ? `${stats.ino}:${stats.size}:${Math.floor(stats.mtimeMs / 1000)}:${Math.round((stats.mtimeMs % 1000) * 1000)}`
     : '-';
@@ -109,7 +99,7 @@ const PLAIN_BYTES = 16 * KIB;
 const PLAIN_READ = { encoding: 'utf8', flag: SAFE_OPEN as unknown as string } as const;
 
 /** One call where `readBytes` makes four. `undefined` unless the file is small and valid UTF-8 with no byte order mark. */
-export function peekPlainText(file: string, stats: FileFacts): string | undefined {
+export function peekPlainText(file: string, stats: fs.Stats): string | undefined {
   if (!stats.isFile() || stats.size > PLAIN_BYTES) return undefined;
   try {
     const text = fs.readFileSync(file, PLAIN_READ);

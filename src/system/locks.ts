@@ -4,7 +4,6 @@ import { constants as os } from 'node:os';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
 import { PRIVATE_FILE, SAFE_OPEN } from './files';
-import { openLibc } from './libc';
 
 export type LockMode = 'exclusive' | 'shared';
 /** Lets go of the lock. The system does the same when we are killed, so none is ever stranded. */
@@ -21,12 +20,13 @@ const cannotLock = (cause: string): KeeperError =>
   new KeeperError('no-locks', t`File locks do not work here (${cause}), so nothing can be changed safely.`);
 
 function flockThroughLibc(): Flock {
-  const { func, errno } = openLibc();
-  const flock = func('int flock(int fd, int operation)') as (fd: number, operation: number) => number;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded on first use, and may be missing
+  const koffi = require('koffi') as typeof import('koffi');
+  const flock = koffi.load(null).func('int flock(int fd, int operation)') as (fd: number, operation: number) => number;
   return (fd, mode) => {
     if (flock(fd, LOCK_FLAGS[mode] | LOCK_FLAGS.nonBlocking) === 0) return true;
-    if (errno() === os.errno.EWOULDBLOCK) return false;
-    throw cannotLock(`flock, errno ${errno()}`);
+    if (koffi.errno() === os.errno.EWOULDBLOCK) return false;
+    throw cannotLock(`flock, errno ${koffi.errno()}`);
   };
 }
 

@@ -1,8 +1,8 @@
+import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
-import { childPath, unlessMissing, type FileFacts } from './files';
-import { factsOf, listFolder, type Listed } from './listing';
+import { childPath, statOf, unlessMissing } from './files';
 
 export interface Measurement {
   /** The sizes of the files that could be seen. Links count as themselves. */
@@ -30,8 +30,8 @@ function assertNamable(file: string): void {
     throw new KeeperError('odd-name', t`A name is not valid text, so its size is unknown: ${file}`);
 }
 
-function entriesIn(folder: string): Listed[] {
-  const listed = unlessMissing(() => listFolder(folder));
+function entriesIn(folder: string): fs.Dirent[] {
+  const listed = unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true }));
   if (!listed) assertNamable(folder);
   return listed ?? [];
 }
@@ -43,10 +43,10 @@ export class Walk {
   constructor(private readonly onFile?: (file: string) => void) {}
 
   /** Counts a file now, or a folder's contents in later steps. */
-  visit(file: string, known?: FileFacts): FileFacts | undefined {
+  visit(file: string): fs.Stats | undefined {
     const { result } = this;
     try {
-      const stats = known ?? factsOf(file);
+      const stats = statOf(file);
       if (stats?.isDirectory()) this.enter(file);
       else if (stats) {
         result.bytes += stats.size;
@@ -69,9 +69,9 @@ export class Walk {
   advance(): boolean {
     for (let read = 0, folder; read < FOLDERS_PER_STEP && (folder = this.folders.pop()) !== undefined; read++) {
       try {
-        for (const { name, isFolder, facts } of entriesIn(folder)) {
-          if (isFolder) this.enter(childPath(folder, name));
-          else this.visit(childPath(folder, name), facts);
+        for (const entry of entriesIn(folder)) {
+          if (entry.isDirectory()) this.enter(childPath(folder, entry.name));
+          else this.visit(childPath(folder, entry.name));
         }
       } catch (error) {
         this.result.error ??= error;

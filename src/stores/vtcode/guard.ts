@@ -4,7 +4,6 @@ import { KeeperError, Refusal } from '../../core/errors';
 import { refusal } from '../../core/wording/refusals';
 import { MINUTE } from '../../core/times';
 import { childPath, statOf } from '../../system/files';
-import { factsOf } from '../../system/listing';
 import { tryLock, type LockMode, type Release } from '../../system/locks';
 import type { Folder } from './folder';
 import { GUARDS, LOCK, sessionPath } from './layout';
@@ -18,7 +17,7 @@ export function isWrittenWithoutLock(folder: Folder, now: number): boolean {
 
 /** We never make a lock or a guard file: where there is none, nobody holds it. */
 function lockIfPresent(file: string, mode: LockMode): Release | undefined {
-  const stats = factsOf(file);
+  const stats = statOf(file);
   if (!stats) return undefined;
   if (!stats.isFile()) throw new Refusal('live', t`Its lock is not a regular file, so it counts as in use: ${file}`);
   const release = tryLock(file, mode);
@@ -36,7 +35,7 @@ export function lockGuard(root: string, id: string, mode: LockMode): Release | u
 export function realFolder(root: string, id: string): string {
   const folder = sessionPath(root, id);
   const isEntryName = basename(folder) === id && id !== '.' && id !== '..';
-  const stats = isEntryName ? factsOf(folder) : undefined;
+  const stats = isEntryName ? statOf(folder) : undefined;
   if (!stats) throw refusal('missing');
   if (!stats.isDirectory()) throw new Refusal('link', t`It is a link, and links are not followed.`);
   return folder;
