@@ -1,24 +1,10 @@
 import { t } from '@vscode/l10n';
-import { Lexer, parseDocument, Parser, visit, type Document, type YAMLError } from 'yaml';
+import { Composer, Lexer, LineCounter, Parser, visit, type CST, type Document } from 'yaml';
 import { errorSentence, KeeperError } from '../core/errors';
-import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { nestedTooDeeply } from './nesting';
 
 const MAX_YAML_DEPTH = 100;
-/** Deeper than any key. Inside quotes and brackets, indentation means nothing. */
-const PADDING = ' '.repeat(211);
-/** Each padded line costs another parse. */
-const MAX_REPARSED_CHARACTERS = 4 * MIB;
-
-export interface PythonYaml {
-  data: unknown;
-  /** Its ranges are positions in `padded`. */
-  document: Document;
-  padded: string;
-  /** Takes the padding out again, after an edit. */
-  unpad: (edited: string) => string;
-}
 
 export const unreadableYaml = (file: string, cause: string): KeeperError =>
   new KeeperError(
@@ -27,19 +13,18 @@ export const unreadableYaml = (file: string, cause: string): KeeperError =>
   );
 
 /**
- * As Python's loader reads it: YAML 1.1, a repeated key's last value, `y` and `n` as text, a comment right after a quote,
- * and lines inside quotes or brackets at any indentation.
+ * Reads YAML as Python does: version 1.1, the last value of a repeated key, `y` and `n` as text, a comment right after
+ * a quote, and lines inside quotes or brackets at any indentation.
  */
-export function parsePythonYaml(text: string, file: string): PythonYaml {
-  let padded = text;
-  let { document, error } = parseStrictly(text, file);
-  // Later ones would name columns of the padded text, or the end of a quote that never closes.
-  const firstError = error;
-  for (let budget = text.includes(PADDING) ? 0 : MAX_REPARSED_CHARACTERS; error; budget -= padded.length) {
-    const line = budget > 0 ? underIndentedLine(padded, error) : undefined;
-    if (line === undefined) throw unreadableYaml(file, (firstError ?? error).message);
-    padded = padded.slice(0, line) + PADDING + padded.slice(line);
-    ({ document, error } = parseStrictly(padded, file));
+export function parsePythonYaml(text: string, file: string): { data: unknown; document: Document } {
+  const lines = new LineCounter();
+  const tokens = tokensOf(text.replace(/\r(?!\n)/g, '\n'), file, lines);
+  const [document, second] = new Composer({ version: '1.1', uniqueKeys: false }).compose(tokens, true, text.length);
+  if (!document || second) throw unreadableYaml(file, t`it has more than one document`);
+  const error = document.errors.find(({ message }) => !message.startsWith('Comments must be separated'));
+  if (error) {
+    const { line, col } = lines.linePos(error.pos[0]);
+    throw unreadableYaml(file, t`${error.message} at line ${line}, column ${col}`);
   }
   visit(document, {
     Scalar(_, node) {
@@ -47,37 +32,35 @@ export function parsePythonYaml(text: string, file: string): PythonYaml {
     },
   });
   try {
-    const unpad = (edited: string): string => (padded === text ? edited : edited.replaceAll(PADDING, ''));
-    return { data: document.toJS(), document, padded, unpad };
+    return { data: document.toJS(), document };
   } catch (cause) {
     throw unreadableYaml(file, errorSentence(cause));
   }
 }
 
-function parseStrictly(text: string, file: string): { document: Document; error: YAMLError | undefined } {
-  const source = text.replace(/\r(?!\n)/g, '\n');
-  assertShallow(source, file);
-  const document = parseDocument(source, { version: '1.1', uniqueKeys: false });
-  return { document, error: document.errors.find(({ message }) => !message.startsWith('Comments must be separated')) };
-}
-
-/** Where the line starts that ended a quote or a bracket early, if that is the error. */
-function underIndentedLine(text: string, { message, pos: [at] }: YAMLError): number | undefined {
-  const isQuote = message.startsWith('Missing closing');
-  if (!isQuote && !message.includes('must be sufficiently indented')) return undefined;
-  // A quote's error lies at the end of the line before, and a bracket's within the line.
-  const skipped = text.slice(at).search(/\S/);
-  if (skipped === -1) return undefined;
-  const start = 1 + Math.max(text.lastIndexOf('\n', at + skipped), text.lastIndexOf('\r', at + skipped));
-  return text.startsWith(PADDING, start) ? undefined : start;
-}
-
-/** Stops at the first place that is too deep, where the whole parse would go on and then overflow the stack. */
-function assertShallow(text: string, file: string): void {
-  const parser = new Parser();
-  for (const token of new Lexer().lex(text)) {
-    Array.from(parser.next(token));
+function* tokensOf(text: string, file: string, lines: LineCounter): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine);
+  lines.addNewLine(0);
+  for (const token of lenientLexer().lex(text)) {
+    yield* parser.next(token);
     // The stack also holds the document and a scalar.
     if (parser.stack.length > MAX_YAML_DEPTH + 2) throw nestedTooDeeply(file, MAX_YAML_DEPTH);
   }
+  yield* parser.end();
+}
+
+/** Demands no indentation inside quotes and brackets. `yaml` has no option for that, so this uses private members. */
+function lenientLexer(): Lexer {
+  const lexer = new Lexer();
+  for (const step of ['parseQuotedScalar', 'parseFlowCollection'] as const) {
+    const strictStep = lexer[step] as () => Generator<string, unknown>;
+    lexer[step] = function* () {
+      const demanded: unknown = lexer['indentNext'];
+      lexer['indentNext'] = 0;
+      const nextStep = yield* strictStep.call(lexer);
+      lexer['indentNext'] = demanded;
+      return nextStep;
+    };
+  }
+  return lexer;
 }

@@ -8,9 +8,9 @@ const KEY = 'auto_prune';
 
 /** Changes the text only where the key is, so that comments, quoting and `${VAR}` stay as the user wrote them. */
 export function withAutoPrune(text: string, on: boolean, file: string): string {
-  const { document, data, padded, unpad } = parseConfig(text, file);
+  const { document, data } = parseConfig(text, file);
   const wanted = { ...data, sessions: { ...data?.sessions, [KEY]: on } };
-  const edited = unpad(edit(padded, document, on) ?? padded);
+  const edited = edit(text, document, on) ?? text;
   try {
     if (isDeepStrictEqual(parseConfig(edited, file).data, wanted)) return edited;
   } catch {

@@ -1,9 +1,10 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import type { Document } from 'yaml';
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { readEnvFile } from '../../system/env-file';
-import { parsePythonYaml, unreadableYaml, type PythonYaml } from '../../system/python-yaml';
+import { parsePythonYaml, unreadableYaml } from '../../system/python-yaml';
 import { readSettingsText } from '../../system/settings-files';
 import type { AutoPrune, OwnSettings } from '../abilities';
 import { CONFIG } from './locator';
@@ -16,7 +17,7 @@ type Section = Record<string, unknown>;
 
 export const managedFile = (): string => path.join(process.env.HERMES_MANAGED_DIR?.trim() || '/etc/hermes', CONFIG);
 
-export function parseConfig(text: string, file: string): PythonYaml & { data: z.infer<typeof configSchema> } {
+export function parseConfig(text: string, file: string): { document: Document; data: z.infer<typeof configSchema> } {
   const yaml = parsePythonYaml(text, file);
   const { success, data } = configSchema.safeParse(yaml.data);
   if (!success) throw unreadableYaml(file, t`it, or its "sessions", is not a mapping`);

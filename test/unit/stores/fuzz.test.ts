@@ -315,12 +315,17 @@ describe('fuzzing', () => {
     const indents = fc.array(fc.constantFrom('', ' ', '  ', '      '), { minLength: 4, maxLength: 4 });
     fc.assert(
       fc.property(indents, fc.constantFrom('\n', '\r\n'), ([a, b, c, d], newline) => {
-        const text = `top:\n  said: "one\n${a}two"\n  list: [\n${b}1, # first\n${c}'x'\n${d}]\nlast: on\n`.replaceAll(
-          '\n',
-          newline,
+        const text =
+          `top:\n  said: "one\n${a}two"\n  list: [\n${b}1, # first\n${c}'x', y\n${a}z\n${d}]\nlast: on\n`.replaceAll(
+            '\n',
+            newline,
+          );
+        const { data } = parsePythonYaml(text, 'config.yaml');
+        assert.deepEqual(data, { top: { said: 'one two', list: [1, 'x', 'y z'] }, last: true });
+        assert.equal(
+          withAutoPrune(text, true, 'config.yaml'),
+          `${text}sessions:${newline}  auto_prune: true${newline}`,
         );
-        const { data, padded, unpad } = parsePythonYaml(text, 'config.yaml');
-        assert.deepEqual([data, unpad(padded)], [{ top: { said: 'one two', list: [1, 'x'] }, last: true }, text]);
       }),
       runs(50),
     );

@@ -225,6 +225,13 @@ describe('a Hermes store', () => {
       );
     });
 
+    it('takes the last of a repeated key, and names what it cannot read', () => {
+      const twice = 'sessions: {auto_prune: no}\nsessions: {auto_prune: off}\n';
+      assert.equal(withAutoPrune(twice, true, 'f'), twice.replace('off', 'true'));
+      assert.throws(() => withAutoPrune('a: 1\nb: c: d\n', true, 'f'), /f cannot be read: .* at line 2, column 4\./);
+      assert.throws(() => withAutoPrune('a: 1\n---\nb: 2\n', true, 'f'), /more than one document/);
+    });
+
     it('is written through a link, with its mode and BOM, and never when it is broken', () => {
       const real = writeFile(path.join(scratchFolder(), 'real.yaml'), '\ufeffa: 1\n');
       fs.chmodSync(real, 0o640);
