@@ -26,7 +26,7 @@ export interface Estimate {
 /** A volume that cannot be measured is not low. */
 export function isLow(disk: DiskSpace | null): boolean {
   if (!disk || disk.totalBytes <= 0) return false;
-  // Without the cap, an empty volume of 1 GB would be low for ever.
+  // Half the volume at most, or an empty 1 GB volume would always count as low.
   const floor = Math.min(2 * GIB, disk.totalBytes / 2);
   return disk.freeBytes < floor || (disk.freeBytes < disk.totalBytes / 10 && disk.freeBytes < 20 * GIB);
 }
@@ -56,7 +56,7 @@ export interface LowDiskFacts {
   estimate: Estimate | null;
   needsCompacting: boolean;
   sessionKind?: SessionKind;
-  /** What auto-prune would do, while that is still an open question. */
+  /** What auto-prune would do. `null` once the user has turned it on or off. */
   offer: string | null;
 }
 
@@ -72,7 +72,7 @@ export function describeLowDisk(facts: LowDiskFacts): string {
   );
 }
 
-/** The five cases. Two of them admit that we are not the remedy. */
+/** Says what pruning would free, or that it would not help. */
 export function describeEstimate(
   facts: Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'sessionKind'> & { disk: DiskSpace | null },
 ): string {

@@ -7,7 +7,7 @@ export const GROUPS = ['atRisk', 'pinned', 'today', 'yesterday', 'week', 'month'
 export type GroupId = (typeof GROUPS)[number];
 export type SortOrder = 'age' | 'size';
 
-/** What decides a session's place in the sidebar, whether it is in the store or only in the archive. */
+/** The fields that decide a session's place in the sidebar, archived or not. */
 export interface Placeable extends Pick<Session, 'id' | 'parentId' | 'updatedAt' | 'bytes'> {
   isAtRisk: boolean;
   isPinned: boolean;
@@ -46,7 +46,6 @@ export function placeSessions<T extends Placeable>(members: readonly T[], now: n
 
 type Sortable = Pick<Session, 'id' | 'updatedAt' | 'bytes'>;
 
-/** The largest or the newest first. */
 export function sessionOrder(order: SortOrder): (a: Sortable, b: Sortable) => number {
   return (a, b) =>
     (order === 'size' ? (b.bytes ?? -1) - (a.bytes ?? -1) : 0) ||

@@ -6,7 +6,7 @@ export interface Candidate {
   id: string;
   /** The sessions that it is a subagent of, as far as they are known. */
   parents?: readonly string[];
-  /** What `latest` goes by. */
+  /** The time that decides which one is `latest`. */
   time?: number | null;
 }
 
@@ -27,7 +27,7 @@ export function matchesOf<T extends Candidate>(given: string, candidates: readon
     const { id } = candidate;
     if ((id.startsWith(given) || id.endsWith(given)) && !matches.has(id)) matches.set(id, candidate);
   }
-  // A subagent's id can begin with its parent's. A beginning that they share for that reason means the parent.
+  // A subagent's id can begin with its parent's. A prefix that matches both means the parent.
   const matchesThroughParent = ({ id, parents = [] }: T): boolean =>
     !id.endsWith(given) && parents.some((parent) => parent !== id && id.startsWith(parent) && matches.has(parent));
   return [...matches.values()].filter((match) => !matchesThroughParent(match));
@@ -42,7 +42,7 @@ function latestOf<T extends Candidate>(candidates: readonly T[]): T[] {
     .slice(0, 1);
 }
 
-/** Gives an id's shortest end with which no other of `ids` begins or ends, else the whole id. One not among them has none. */
+/** Shortens an id to the shortest suffix that no other id begins or ends with. `undefined` for an unknown id. */
 export function shortenerFor(ids: ReadonlySet<string>): (id: string) => string | undefined {
   const byLength = new Map<number, Map<string, number>>();
   const countsAt = (length: number): Map<string, number> => {

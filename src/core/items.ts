@@ -2,7 +2,7 @@ export type SessionState = 'live' | 'active' | 'abandoned' | 'completed' | 'empt
 
 /** What a store lists: conversations, or the snapshot histories of workspaces. Both are a `Session` here. */
 export type SessionKind = 'session' | 'history';
-/** How a history stands to its workspace. */
+/** How a history relates to its workspace. */
 export type Condition = 'attached' | 'blocked' | 'orphaned' | 'unknown';
 
 export interface Pin {
@@ -26,7 +26,7 @@ export interface Session {
   pin: Pin | null;
   /** Why the owner will delete it at its next start, if it will. */
   risk: string | null;
-  /** A reason of the store's own why no limit removes it. The user still may. */
+  /** Why this store exempts it from all limits. The user can still delete it. */
   exemption?: KeepReason;
   /** What is wrong with its files, if anything. */
   problem: string | null;
@@ -39,7 +39,7 @@ export interface Session {
   rows?: RowCounts;
 }
 
-/** In a database, the rows that something consists of, by table. */
+/** How many database rows an item consists of, by table. */
 export type RowCounts = Record<string, number>;
 
 export type RemoveReason =
@@ -90,7 +90,7 @@ export interface Item {
   bytes: number | null;
   reasons: Reason[];
   fingerprint: string;
-  /** For what is not a session, where the id would tell the user nothing. */
+  /** For items other than sessions, whose ids mean nothing to the user. */
   title?: string;
   /** The session that it is a part of, whose pin and use protect it. */
   holder?: string;
@@ -139,7 +139,7 @@ export function countRows(things: Iterable<{ rows?: RowCounts }>): RowCounts {
 
 export const tableOf = ({ id }: Pick<Item, 'id'>): string => id.slice(0, id.indexOf('#'));
 
-/** A set of rows counts as many as it has in its own table. */
+/** A set of rows counts as the number of rows in its own table. */
 export function countKinds(items: readonly Pick<Item, 'id' | 'kind' | 'rows'>[]): KindCounts {
   const counts = Object.fromEntries(ITEM_KINDS.map((kind) => [kind, 0])) as KindCounts;
   for (const item of items) counts[item.kind] += item.kind === 'rows' ? (item.rows?.[tableOf(item)] ?? 1) : 1;

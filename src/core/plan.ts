@@ -17,7 +17,7 @@ function exemptionOf(session: Session, now: number): KeepReason | null {
   if (protection) return protection;
   if (session.exemption) return session.exemption;
   if (session.updatedAt === null) return 'unreadable';
-  // Counted, a wrong date would pass for the newest work and push real work out.
+  // A wrong date would pass for the newest session and push real work over the limits.
   if (session.updatedAt > now + CLOCK_SKEW) return 'future';
   return session.state === 'active' ? 'active' : null;
 }
@@ -74,7 +74,7 @@ export function planByCutoff(sessions: readonly Session[], cutoff: number, reaso
 
 export const emptyPlan = (): Plan => ({ keep: [], remove: [], sizeOutOfReach: null });
 
-/** Adds parts to a plan of sessions. A part goes with a session that goes, and stays with one that is protected. */
+/** Adds parts of sessions to a plan. A part is removed with its session, and kept if that is protected. */
 export function withParts(plan: Plan, parts: readonly Item[], sessions: readonly Session[]): Plan {
   const [going, byId] = [indexById(plan.remove), indexById(sessions)];
   const added = emptyPlan();
@@ -87,7 +87,7 @@ export function withParts(plan: Plan, parts: readonly Item[], sessions: readonly
   return { ...plan, keep: [...plan.keep, ...added.keep], remove: [...added.remove, ...plan.remove] };
 }
 
-/** A stale lock holds nothing, and blocks the very history that a pin is meant to keep. */
+/** A pin does not protect a stale lock: it has no content, and blocks the pinned history's snapshots. */
 export function protectionOfPart(
   { kind, holder }: Item,
   sessions: ReadonlyMap<string, Session>,

@@ -12,9 +12,9 @@ export type SessionLimits = {
 };
 
 export type LeftoverLimits = {
-  /** How long a file outlives its session. */
+  /** How long a file is kept after its session is gone. */
   orphanGraceHours: number;
-  /** How old a temporary file must be. */
+  /** How old a temporary file must be before it is removed. */
   staleMinutes: number;
 };
 

@@ -8,7 +8,7 @@ export interface Schedule {
   archiveOnSweep: boolean;
 }
 
-/** A stamp that is missing, unreadable or without an offset means now. One in the future postpones the sweep. */
+/** Due now if the last time is missing, unreadable or has no offset. A future time postpones auto-prune. */
 export function nextSweepAt(lastSweepAt: string | undefined, { sweepIntervalHours }: Schedule): number {
   const last = lastSweepAt !== undefined && /(Z|[+-]\d\d:?\d\d)$/i.test(lastSweepAt) ? parseTime(lastSweepAt) : null;
   return last === null ? 0 : last + sweepIntervalHours * HOUR;

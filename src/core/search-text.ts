@@ -16,7 +16,7 @@ const fold = (text: string): string =>
     .replace(/[đðøłıßς]/g, (letter) => STROKED[letter] ?? letter)
     .normalize('NFC');
 
-/** What SQLite's `simple` tokenizer is given: it splits at ASCII punctuation and ignores ASCII case, and no more. */
+/** Prepares text for SQLite's `simple` tokenizer, which knows only ASCII punctuation and case. */
 export function indexable(text: string): string {
   const named = text
     .replaceAll('\0', ' ')

@@ -20,7 +20,7 @@ export const printable = (text: string): string =>
 
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder('utf-8', { ignoreBOM: true })];
 
-/** At most so many bytes of UTF-8, cut between characters. A cut is a copy, which lets a huge original go. */
+/** Cuts to `maxBytes` of UTF-8, between characters. The result is a copy, so a huge original can be freed. */
 export function firstBytes(text: string, maxBytes: number): string {
   if (text.length * 3 <= maxBytes) return text;
   const bytes = new Uint8Array(Math.min(maxBytes, text.length * 3));

@@ -20,7 +20,7 @@ export interface Moment {
   mayRunPrograms?: boolean;
 }
 
-/** What holds for one operation and is no part of a policy, so needs no approval. */
+/** Options for one operation. They are not part of the policy, so they need no approval. */
 export interface Choices {
   /** The ids of the store's `parts` to prune, in place of the usual ones. */
   only?: string[];
@@ -30,7 +30,7 @@ export interface Choices {
   snippetBytes?: unknown;
 }
 
-/** A report on changes that could expose sessions to the owner's retention, with those pinned to prevent it. */
+/** Also names the sessions that were pinned so that the change does not make the agent delete any. */
 export interface ShieldedReport extends Report {
   pinned: string[];
 }
@@ -54,7 +54,7 @@ export interface Repaired extends ShieldedReport {
 }
 
 export interface Repairs {
-  /** Rebuilds derived files that are wrong. Those of `named` sessions are rebuilt even where that has a cost. */
+  /** Rebuilds derived files that are wrong. If the user `named` the sessions, even where that breaks an audit pack. */
   reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<Repaired>;
   /** Closes abandoned sessions. */
   complete?(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
@@ -62,7 +62,7 @@ export interface Repairs {
 
 /** One session, open for reading. A position is a byte of a log, or the number of a record. */
 export interface Reader {
-  /** The position after the last. */
+  /** The position after the last byte or record. */
   end: number;
   /** How much there is to read. */
   bytes: number;
@@ -75,7 +75,7 @@ export interface Reader {
 
 export interface Transcripts {
   open(id: string, job: Job): Reader;
-  /** Why a session's prompts, in the store or archived, are not the owner's words. */
+  /** Why a session's prompts are not the user's own words. Works for archived sessions too. */
   distrustOf(id: string): Distrust | null;
   /** A shell command that reopens the session, where the owner still can. */
   resumeCommand?(id: string): string | null;
@@ -99,17 +99,17 @@ export interface Archiving {
   folderOf(id: string): string;
   findCompanion(id: string): string | undefined;
   companionPlace(id: string): string;
-  /** Whether the later file holds all the prompts of the earlier. `unusable` if it holds none, as when it is torn. */
+  /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
   compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
-  /** The ids of which this one may be a subagent, whether or not they exist. */
+  /** The ids that this session's parent could have, whether or not they exist. */
   parentsOf(id: string): string[];
   /** Files in the store, outside the session's folder, that may hold parts of its conversation. */
   tracesOf(id: string): string[];
-  /** A copy that holds this file is not replaced by one without it. */
+  /** An archived copy that has this file is never replaced by one without it. */
   isIrreplaceable(name: string): boolean;
-  /** Whether the owner may put such a line before what it keeps of a log that it cuts. */
+  /** Whether the agent may carry this line over to the top of a log when it cuts the log's front. */
   isCarriedOver(line: Line): boolean;
-  /** Has each session unpacked beside the store, then moves it in as a restore from the trash does. */
+  /** Unpacks each session beside the store, then moves it in as a restore from the trash does. */
   receive(
     ids: readonly string[],
     unpack: (id: string, folder: string) => Promise<void>,
@@ -156,17 +156,17 @@ export type Handover = (
   caveats: string[];
 };
 
-/** Limits that the owner's own settings hold. Ours then do not apply. */
+/** Limits from the agent's own settings, which replace ours. */
 export interface OwnSettings {
   readonly file: string;
   /** With `problem`, the limits are what the owner would fall back to, and serve display only. */
   read(): {
     limits: PolicyInput;
     problem: string | null;
-    /** Where the owner has a schedule, which ours then shares. */
+    /** The agent's own pruning schedule, if it has one. Our auto-prune follows it. */
     sweeps?: { isOff: boolean; intervalHours: number; lastAt: string | undefined };
   };
-  /** Where we can edit them. */
+  /** Absent if we cannot edit these settings. */
   fields?(): SettingsField[];
   /** Checks each value, and keeps the file's other keys. */
   save?(changes: Record<string, unknown>): void;
@@ -179,28 +179,28 @@ export interface SettingsField {
   minimum?: number;
 }
 
-/** What really left the store or its trash, for an owner that keeps its own account of that. */
+/** What was removed from the store or its trash, for an agent that keeps its own totals. */
 export interface Departure {
   items: readonly (Pick<Item, 'id' | 'kind' | 'holder'> & { reasons: readonly string[] })[];
   freedBytes: number;
-  /** Whether the policy was applied, and whether that went without a failure or Cancel. */
+  /** `null` unless the policy was applied; `partial` after a failure or Cancel. */
   sweep: 'whole' | 'partial' | null;
 }
 
 export interface AutoPrune {
   on: boolean;
   origin: 'default' | 'user' | 'administrator';
-  /** False also where the answer cannot be read: then we never ask. */
+  /** False also if the setting cannot be read, so that we do not ask then. */
   undecided: boolean;
-  /** Why the answer cannot be read. `on` is then false, and says nothing. */
+  /** Why the setting cannot be read. Ignore `on` then. */
   problem?: string;
   snoozedUntil: number | null;
 }
 
-/** Where the owner prunes by itself and holds the answer. Our sweeps then take nothing. */
+/** For an agent with its own auto-prune setting. Our auto-prune then removes nothing. */
 export interface OwnAutoPrune {
   read(now: number): AutoPrune;
-  /** Both refuse where an administrator has decided. */
+  /** `save` and `snooze` refuse if an administrator has decided. */
   save(on: boolean): void;
   snooze(until: number): void;
   /** What turning it on would do. */

@@ -7,7 +7,7 @@ interface Size {
   slackBytes: number;
 }
 
-/** Rows are counted by their content. What a database holds beyond that is its indexes and the slack in its pages. */
+/** Splits a database's size into categories. What is neither content nor unused counts as indexes. */
 export function shareOut(
   { bytes, slackBytes }: Size,
   sessionBytes: number,

@@ -4,14 +4,14 @@ import { isDiskFull } from '../core/errors';
 import { noteSetback, type Report } from '../core/job';
 import { childPath, entriesOf, PRIVATE_FOLDER, statOf, subfoldersOf } from '../system/files';
 
-/** Directly in the store's folder, since making a folder for them would take space. */
+/** Items being deleted lie directly in the store's folder, since a subfolder would need free space. */
 const DOOMED_PREFIX = '.keeper-deleting-';
 /** Deleting mostly waits for the disk, so several at once take little longer than one. */
 const MOST_AT_ONCE = 16;
-/** What has begun cannot be cancelled, so slow items go one at a time. */
+/** A deletion cannot be cancelled once begun, so slow items go one at a time. */
 const QUICK_MS = 200;
 
-/** A new name in the store's folder. Whatever is under it at the next `eraseDoomed` is deleted. */
+/** A fresh name for an item being deleted. `eraseDoomed` deletes whatever is left under such names. */
 export const doomedPath = (root: string): string => childPath(root, DOOMED_PREFIX + randomBytes(4).toString('hex'));
 
 export function eraseDoomed(root: string): void {
@@ -43,7 +43,7 @@ export class Eraser {
     try {
       fs.renameSync(source, doomed);
     } catch (error) {
-      // Even a new name can need a block. Deleting in place never does.
+      // On a full disk even a rename can fail. Deleting in place needs no space.
       if (!isDiskFull(error)) throw error;
       return removeTree(source);
     }
@@ -57,7 +57,7 @@ export class Eraser {
     this.running.add(erasing);
   }
 
-  /** Waits for the last deletions, and corrects a report that counts each begun one as done. */
+  /** Waits for the running deletions, and moves those that failed out of the report's `done`. */
   async settle(report: Report): Promise<Report> {
     await Promise.all(this.running);
     for (const { id, error } of this.failures) {
@@ -74,13 +74,13 @@ async function erase(doomed: string, source: string): Promise<void> {
       removeTree(doomed),
     );
   } catch (error) {
-    // What is left of it must not hide under a name that nobody sees.
+    // Give what remains its old name back, so that the user can see it.
     if (!statOf(source)) fs.renameSync(doomed, source);
     throw error instanceof Error ? Object.assign(error, { path: source }) : error;
   }
 }
 
-/** Node's own makes three times as many calls. */
+/** `fs.rm` makes three times as many system calls. */
 async function removeFolder(folder: string): Promise<void> {
   for (const entry of await fs.promises.readdir(folder, { withFileTypes: true })) {
     const child = childPath(folder, entry.name);
@@ -89,7 +89,7 @@ async function removeFolder(folder: string): Promise<void> {
   await fs.promises.rmdir(folder);
 }
 
-/** A read-only folder inside does not stop its owner. */
+/** Also removes read-only subfolders, if this user owns them. */
 function removeTree(target: string): void {
   const unlock = (folder: string): void => {
     fs.chmodSync(folder, PRIVATE_FOLDER);

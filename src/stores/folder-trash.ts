@@ -100,7 +100,7 @@ export class FolderTrash {
   }
 }
 
-/** What the trashes built on a `FolderTrash` have in common. They differ in their names and in how items come back. */
+/** The base of the trashes that use a `FolderTrash`. Each names and restores items in its own way. */
 export abstract class ShelvedTrash {
   constructor(
     protected readonly root: string,

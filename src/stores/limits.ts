@@ -48,7 +48,7 @@ export function readLimit<T>(input: PolicyInput, name: string, limit: Limit<T>, 
   throw new KeeperError('invalid-policy', t`${name} is ${JSON.stringify(given)}, but must be ${limit.expected()}.`);
 }
 
-/** A limit that a store would silently ignore could be one that the user relies on. */
+/** Refuses limits that this store lacks, since the user may be relying on them. */
 export function onlyLimits(input: PolicyInput, names: readonly string[], owner: string): void {
   const other = Object.keys(input).find((name) => !names.includes(name));
   if (other !== undefined) throw new KeeperError('invalid-policy', t`${owner} has no limit ${other}.`);

@@ -9,7 +9,7 @@ import { quoteName, type Connection } from '../system/sqlite/connection';
 import { bytesAsText, headOf } from '../system/sqlite/values';
 import type { Reader } from './abilities';
 
-/** As many as a long turn of a log is cut into, so that pages and search treat all stores alike. */
+/** The same size as a log's passages, so that pages and search treat all stores alike. */
 const PASSAGE_ENTRIES = 60;
 
 /** A session that a database holds as a list of records. */
@@ -81,7 +81,7 @@ export function entriesOfMessage(message: { role: string | null; content: string
   return entries;
 }
 
-/** Only a channel at the user's own machine is known to carry the owner's words. */
+/** Only a channel on the user's own machine is known to carry the user's words. */
 export function distrustOfChannel(channel: string | null): Distrust | null {
   if (channel === null || /^(cli|tui|desktop|web|acp|local)$/i.test(channel)) return null;
   return /cron|schedul|heartbeat/i.test(channel) ? 'scheduled' : 'shared';

@@ -32,7 +32,7 @@ export interface StoreRef {
 export interface Locator {
   /** A glob, relative to a workspace folder, of the files whose changes matter. */
   watch: string;
-  /** `folder` is a real path. `named` where the user pointed at it, so that weaker signs are enough. The nearest first. */
+  /** Nearest first. `folder` is a real path. If the user `named` it, weaker signs of a store are enough. */
   find(folder: string, named: boolean): Promise<StoreRef[]>;
   /** Folders outside any workspace where the owner tends to keep one. */
   usualFolders?(): Promise<string[]>;
@@ -56,9 +56,9 @@ export interface Scan extends Contents {
   bytes: number;
   /** Why `bytes` is only a lower bound, if it is. */
   unmeasured: string | null;
-  /** Together they hold every one of `bytes`. */
+  /** These add up to `bytes`. */
   categories: Category[];
-  /** Where items are weighed by content: the weight of everything, and the bytes on disk that hold it. */
+  /** For databases: the total size of all content, and the bytes that it takes on disk. */
   weighed?: { total: number; diskBytes: number };
   notes?: Note[];
 }
@@ -98,7 +98,7 @@ export interface TrashEntry {
   batch: string;
   kind: ItemKind;
   id: string;
-  /** The item of the same batch that it was split from, whose dates it shares. */
+  /** The item in the same batch that this one was split from. They share their dates. */
   partOf?: string;
 }
 
@@ -136,10 +136,10 @@ export interface Store {
   forget(): void;
   /** Pure. The sessions have all pins applied. */
   plan(contents: Contents, moment: Omit<Moment, 'job'>): Plan;
-  /** Dead files outside the sessions. */
+  /** Unused files outside the sessions. */
   leftovers?(search: LeftoverSearch): Promise<Item[]>;
   has(item: Pick<Item, 'id' | 'kind'>): boolean;
-  /** Where one listing is much quicker than `has` for every session. */
+  /** For stores where one listing is much quicker than `has` for every session. */
   sessionIds?(): Set<string>;
   titleOf(id: string, trashBatch?: string): string;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
@@ -160,7 +160,7 @@ export interface Store {
 }
 
 export interface Returned extends ShieldedReport {
-  /** Of the sets that are done, the rows that had to stay behind. */
+  /** How many rows of the restored sets had to stay in the trash. */
   rowsLeft?: number;
 }
 
@@ -173,7 +173,7 @@ export interface Trash {
   sizeOf(entry: TrashEntry, job: Job): Promise<number | null>;
   /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
   restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<Returned>;
-  /** With `freedBytes` where that is not the sum of the items. */
+  /** Returns `freedBytes` if that differs from the sum of the items. */
   purge(entries: readonly TrashEntry[], job: Job): Promise<Report & { freedBytes?: number }>;
   /** Takes the trash's own folder out of the store, if it is empty. */
   dismantle(): void;

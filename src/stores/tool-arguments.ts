@@ -4,7 +4,7 @@ export const asText = (value: unknown): string =>
   typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value);
 const argumentsSchema = z.record(z.string(), z.unknown());
 const isBlank = (value: unknown): boolean => ['', '[]', '{}', 'false', '0'].includes(asText(value));
-/** What tells one call from another comes first. */
+/** The arguments that best tell calls apart are shown first. */
 const LEADING_ARGUMENTS = ['action', 'pattern', 'query', 'path'];
 
 /** Some models fill in every parameter of a tool, so blank ones are left out. */

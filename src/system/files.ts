@@ -11,7 +11,7 @@ export const SAFE_OPEN = process.platform === 'win32' ? 0 : fs.constants.O_NOFOL
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_FOLDER = 0o700;
 
-/** `path.join` without its normalising, which shows in the profile of a scan. */
+/** `path.join` without normalising, which slows a scan measurably. */
 export const childPath = (folder: string, name: string): string => folder + path.sep + name;
 
 const isMissing = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].includes(errorCode(error));
@@ -45,7 +45,7 @@ export function realPathOf(file: string): string {
   }
 }
 
-/** Differs when the file was written or replaced. In small whole numbers, which are several times faster to print. */
+/** Changes when the file is written or replaced. Uses small integers, which are faster to print. */
 export const stampOf = (stats: fs.Stats | undefined): string =>
   stats
     ? `${stats.ino}:${stats.size}:${Math.floor(stats.mtimeMs / 1000)}:${Math.round((stats.mtimeMs % 1000) * 1000)}`
@@ -84,7 +84,7 @@ export function decodeText(bytes: Buffer): string {
   return text.startsWith('\ufeff') ? text.slice(1) : text;
 }
 
-/** For a file that will be written back, where a byte that decodes to nothing would be lost for good. */
+/** For a file that will be written back: refuses invalid bytes, which the edit would lose. */
 export function decodeForEditing(bytes: Buffer, file: string): string {
   const text = decodeText(bytes);
   if (isUtf8(bytes) || !text.includes('\ufffd')) return text;

@@ -83,7 +83,7 @@ function tryOpen(file: string, flags: number, heldCode: string): Release | null 
   }
 }
 
-/** There a handle of ours would block our own rename, and the owner's handle blocks it for us: so only probe. */
+/** Only probes. On Windows our own handle would block our rename, and the agent's handle already does. */
 function isReadableOnWindows(file: string): boolean {
   try {
     fs.readFileSync(file);

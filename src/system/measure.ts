@@ -21,10 +21,10 @@ export async function measure(target: string, job: Job): Promise<Measurement> {
   return walk.result;
 }
 
-/** The folders of most sessions are done in one step, and a scan need not wait for anything then. */
+/** Enough to measure most sessions in one step, without a pause. */
 const FOLDERS_PER_STEP = 16;
 
-/** A name that is not valid text is listed with a stand-in character, under which it is then not found. */
+/** Node lists an invalid name with U+FFFD in it, and then cannot find the file under that name. */
 function assertNamable(file: string): void {
   if (file.includes('\ufffd'))
     throw new KeeperError('odd-name', t`A name is not valid text, so its size is unknown: ${file}`);

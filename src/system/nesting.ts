@@ -16,7 +16,7 @@ function countUpTo(text: string, mark: string, most: number): number {
 
 /** The text need not be whole or valid. */
 export function isTooDeep(json: string): boolean {
-  // Nearly every line of a log ends here, without a walk through its characters.
+  // A fast path that nearly every log line takes.
   if (json.length <= MAX_JSON_DEPTH) return false;
   if (countUpTo(json, '{', MAX_JSON_DEPTH + 1) + countUpTo(json, '[', MAX_JSON_DEPTH + 1) <= MAX_JSON_DEPTH)
     return false;

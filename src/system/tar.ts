@@ -37,7 +37,7 @@ export async function writeTar(file: string, entries: Iterable<TarEntry>): Promi
     pack.destroy(error as Error);
     throw error;
   });
-  // Both sides must have let go of the file before the caller can delete it. A disk error outranks its echo.
+  // Wait for both, so that the caller can delete the file. Report the disk's error, not the stream's that follows.
   const failures = (await Promise.allSettled([written, added])).flatMap((result) =>
     result.status === 'rejected' ? [result.reason as Error] : [],
   );

@@ -5,7 +5,7 @@ import { KeeperError, unlessDiskFails } from '../core/errors';
 import { childPath, entriesOf, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
 import { isRunning } from './processes';
 
-/** After a kill or a full disk the file is either the old one or the new one, whole. `like` lends its mode and owner. */
+/** A kill or a full disk leaves the old file or the new one, whole. Takes its mode and owner from `like`. */
 export function writeAtomically(
   file: string,
   content: string | Uint8Array,
@@ -44,10 +44,10 @@ export function syncFolder(folder: string): void {
 export const temporaryNameFor = (file: string): string =>
   path.join(path.dirname(file), `.${path.basename(file)}.${process.pid}.${process.hrtime.bigint()}.0.tmp`);
 
-/** The id of the process that gave a temporary file this name. */
+/** The id of the process that wrote this temporary file. */
 export const writerOf = (name: string): string | undefined => /^\..+\.(\d+)\.\d+\.0\.tmp$/.exec(name)?.[1];
 
-/** Removes what killed processes left of their atomic writes. */
+/** Removes the temporary files of processes that are no longer running. */
 export function removeStaleTemporaries(folder: string): void {
   unlessDiskFails(() => {
     for (const { name } of entriesOf(folder)) {

@@ -12,7 +12,7 @@ interface Queue {
   head: Pending;
 }
 
-/** Deals out the candidates of all sources, oldest first. Each costs a logarithm of the sources, however many batches. */
+/** Hands out the candidates of all sources, oldest first, in logarithmic time each. */
 export class Backlog {
   remaining = 0;
   private readonly queues = new TinyQueue<Queue>([], (a, b) => oldestLineFirst(a.head, b.head));
@@ -53,7 +53,7 @@ export class Backlog {
   }
 }
 
-/** `store` returns how many batches are stored after it. If that does not rise, going on would only lose lines. */
+/** `store` returns the number of batches saved so far. Stops if that does not rise, as lines would be lost. */
 export async function drain(
   backlog: Backlog,
   mostBatches: number,

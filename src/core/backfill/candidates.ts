@@ -2,7 +2,7 @@ import { compareText } from '../items';
 import { proseOf } from './prose';
 import type { Role, Utterance } from './utterances';
 
-/** With the role's label. */
+/** Length in characters, including the role's label. */
 const SNIPPET = { least: 12, most: 280 };
 /** Part of a stored format, so never translated. */
 const LABELS: Record<Role, string> = { user: 'User: ', assistant: 'Assistant: ' };
@@ -16,7 +16,7 @@ export interface Candidate extends Pick<Utterance, 'role' | 'text' | 'place'> {
   hash: string;
 }
 
-/** A candidate not yet stored, with what orders it. */
+/** A candidate that is not saved yet, with its sort keys. */
 export interface Pending extends Candidate {
   at: number;
   position: number;
@@ -28,7 +28,7 @@ export const snippetOf = ({ role, text }: Pick<Candidate, 'role' | 'text'>): str
 export const oldestLineFirst = (a: Pending, b: Pending): number =>
   compareText(a.day, b.day) || a.at - b.at || compareText(a.source, b.source) || a.position - b.position;
 
-/** The prose of a message, masked, in pieces that end at a sentence where they can. Nothing of it is cut away. */
+/** Splits a message's masked prose into pieces, at sentence ends where possible. Drops no text. */
 export function piecesOf({ role, text }: Pick<Utterance, 'role' | 'text'>): string[] {
   const prose = proseOf(text, role === 'assistant');
   const width = SNIPPET.most - LABELS[role].length;
@@ -52,7 +52,6 @@ export function piecesOf({ role, text }: Pick<Utterance, 'role' | 'text'>): stri
   return pieces.filter((piece) => LABELS[role].length + piece.length >= SNIPPET.least);
 }
 
-/** In the order of the days. */
 export function byDay<T extends { day: string }>(lines: readonly T[]): [string, T[]][] {
   const days = new Map<string, T[]>();
   for (const line of lines) {

@@ -23,7 +23,7 @@ export interface Block {
   /** A block replaces one of the same id. */
   id: string;
   text: string;
-  /** What it must take over from the block that it replaces. */
+  /** Returns the text to carry over from the block that this one replaces. */
   carry?: (old: string) => string;
 }
 
@@ -101,7 +101,7 @@ function factsOf(claims: readonly Scored<Candidate>[]): Candidate[] {
     .map(({ line }) => line);
 }
 
-/** Only what can be counted, each with the line that shows it. */
+/** Observations that come from counting, each with a quote as evidence. */
 function reflectionsOn(lines: readonly Candidate[], lasting: readonly Scored<Candidate>[]): string[] {
   const friction = lines.filter(({ role, text }) => role === 'user' && FRICTION.test(text));
   const repeated = lasting.find(({ mentions }) => mentions > 1);
@@ -145,7 +145,7 @@ export function withBlocks(diary: string, blocks: readonly Block[]): { text: str
   };
 }
 
-/** `''` where nothing of the user's is left. */
+/** Removes our blocks. The text is `''` if the user wrote nothing else. */
 export function withoutBlocks(diary: string): { text: string; removed: number } {
   let removed = 0;
   // Between two lines of the user's, one line break must stay.

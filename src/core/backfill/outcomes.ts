@@ -8,7 +8,7 @@ export const OUTCOMES = ['captured', 'nothing', 'untrusted', 'unreadable', 'pend
 export type Outcome = (typeof OUTCOMES)[number];
 export type OutcomeCounts = Record<Outcome, number>;
 
-/** Why a whole source is not the owner's. */
+/** Why a source is not trusted to be the user's own words. */
 export type Distrust = 'subagent' | 'scheduled' | 'shared' | 'unvouched' | 'no-owner';
 
 export function describeDistrust(why: Distrust): string {
@@ -21,7 +21,7 @@ export function describeDistrust(why: Distrust): string {
   }[why];
 }
 
-/** Of many subagents, one line in the summary says enough. */
+/** Whether to list this source by itself. Skipped subagents are only counted. */
 export const needsExplaining = ({ id, outcome }: { id: string; outcome: Outcome }): boolean =>
   outcome === 'unreadable' || (outcome === 'untrusted' && isFileSource(id));
 

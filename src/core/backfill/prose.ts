@@ -1,7 +1,7 @@
 import { oneLine, printable } from '../text';
 import { maskSecrets } from './secrets';
 
-/** What the screen does not show could split a secret, or hide an order in a line that the user ticks. */
+/** Invisible characters could split a secret, or hide an instruction in a line that the user approves. */
 const INVISIBLE = /[\u00ad\u200b\u2060-\u2064\ufeff\u{e0000}-\u{e007f}]/gu;
 /** Some models write their calls into the reply. */
 const CALL_MARKUP = /<((?:\w{1,20}:)?(?:tool_call|function_calls))>[^]*?(?:<\/\1>|$)/g;

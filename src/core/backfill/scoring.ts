@@ -7,14 +7,14 @@ const LASTING_SCORE = 3;
 type Signal = [weight: number, pattern: RegExp];
 const words = (source: string): RegExp => new RegExp(source.replace(/\s*\n\s*/g, ''), 'i');
 
-/** Where an order can begin. */
+/** Where an instruction can begin. */
 const OPENING = String.raw`(?:^|[,:;(] ?|[-–—] |\b(?:please|pls|and|but|so|also|just|btw|fyi) )`;
 const ASIDE = String.raw`^(?:(?:fyi|btw|also|please|pls|note|heads up|reminder)[,:]? )?`;
 const NOT_A_KIND = String.raw`(?:the|this|that|these|those|it|there|here|i|you|we|they|what|now|ok|no|yes|looks?|check|see|make|something|nothing|everything)\b`;
 const HABITS =
   'use|follow|keep|name|deploy|write|support|target|squash|rebase|pin|store|run|ship|release|put|commit|merge|indent|allow|require|log|test|avoid|call|treat|prefix|tag|vendor|do|mock|review|version';
 
-/** Signs that a sentence is meant for good. */
+/** Signs that a sentence states a lasting rule. */
 const LASTING: Signal[] = [
   [
     4.5,
@@ -132,7 +132,7 @@ const LASTING: Signal[] = [
   ],
 ];
 
-/** Signs, anywhere in its line, that it is about the moment. */
+/** Signs, anywhere in the line, that a sentence is only about the task at hand. */
 const PASSING: Signal[] = [
   [
     5,
@@ -142,7 +142,7 @@ const PASSING: Signal[] = [
   ],
 ];
 
-/** Signs of the same in the sentence itself. */
+/** Signs, in the sentence itself, that it is only about the task at hand. */
 const INCIDENTAL: Signal[] = [
   [
     6,
@@ -170,7 +170,7 @@ const INCIDENTAL: Signal[] = [
   ],
 ];
 
-/** An agent mostly reports. Its line counts only where it takes up a rule. */
+/** An agent's line counts only if it promises to follow a rule. Most just report. */
 const UNDERTAKING = words(
   String.raw`\b(?:noted|understood|got it|will do|i'll|i will|i won't|your (?:\w+ )?(?:rule|convention|preference)|as you prefer)\b`,
 );
@@ -180,7 +180,7 @@ const weigh = (signals: readonly Signal[], text: string): number =>
   signals.reduce((sum, [weight, pattern]) => sum + (pattern.test(text) ? weight : 0), 0);
 
 export interface Claim {
-  /** The line, or where it is long, the sentences that carry it. */
+  /** The line, or only its lasting sentences if it is long. */
   text: string;
   score: number;
   isLasting: boolean;

@@ -5,10 +5,10 @@ const MASK = '***';
 
 const CREDENTIAL =
   'api[_ -]?key|(?:access|account|private|secret|signing|encryption|master|license|auth)[_-]?key|token|secret|pass(?:word|wd|phrase)|[_.]pass|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_ -]?number';
-/** As a name before a value. Not "tokens", which are mostly counted. */
+/** A credential's name before its value. Not "tokens", which is usually a count. */
 const CREDENTIAL_NAME = String.raw`(?:${CREDENTIAL})(?:(?<!token)s|\d|[_-]?(?:base(?:64)?|b64|hex|value))?`;
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,8192}"|\\"[^"\n]{0,8192}"|'[^'\n]{0,8192}'|\x60[^\x60\n]{1,8192}\x60`;
-/** An ampersand ends it only where the next parameter of a URL or a form follows. */
+/** An ampersand ends a value only if another URL or form parameter follows. */
 const VALUE = String.raw`${QUOTED}|\[[^[\]]{0,8192}\]\S*|(?:\\ |[^\s&]|&(?![\w.-]{1,64}=))+`;
 /** From a name to its value, through the quotes, emphasis, type or line break that may stand between them. */
 const ASSIGNS = String.raw`[\\"'\x60*\]]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|[:=：])(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[ \t]{1,40})?`;
@@ -28,7 +28,7 @@ const VENDORS = [
   String.raw`https://(?:hooks\.slack\.com|(?:\w{1,10}\.)?discord(?:app)?\.com/api/webhooks)/\S+`,
 ];
 
-/** The first group of each, where it has one, is what stays. */
+/** A pattern's first group, if it has one, is left unmasked. */
 const PATTERNS = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[^]*?(?:-----END [A-Z ]{0,50}-----|$)/g,
   new RegExp(String.raw`()(?<![A-Za-z\d])(?:${VENDORS.join('|')})`, 'g'),
@@ -61,7 +61,7 @@ const PATTERNS = [
   // In prose or a table, a word after "token is" is a secret only if it looks like one.
   new RegExp(String.raw`((?:${CREDENTIAL}|\bkey)(?: is| was| to| {1,40}\||\s{1,40}value)?:? +)${RANDOM}`, 'gi'),
   new RegExp(String.raw`(\b(?:auth|pass)${ASSIGNS})${RANDOM}`, 'gi'),
-  // An AWS secret has no prefix, only its length. A git hash has the same, but one case.
+  // An AWS secret has no prefix, only 40 characters. Mixed case tells it from a git hash.
   /()(?<![\w/+=])(?=[\w/+]{0,39}[a-z])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}\d)[A-Za-z\d/+]{40}(?![\w/+])/g,
 ];
 

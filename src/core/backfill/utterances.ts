@@ -2,7 +2,7 @@ import type { Entry, Passage } from '../transcript/model';
 
 export type Role = 'user' | 'assistant';
 
-/** Something that the owner said, or that the agent replied. */
+/** Something that the user said, or that the agent replied. */
 export interface Utterance {
   role: Role;
   text: string;
@@ -25,7 +25,7 @@ const isFromNetwork = ({ kind, label = '', text, untrusted }: Entry): boolean =>
 /** The last word of a text that was cut could be half a secret, which no pattern would know. */
 const withoutLastWord = (text: string): string => text.slice(0, text.search(/(?<![!-~])[!-~]*$/));
 
-/** Picks from a top-level session. Its turns are the owner's, also where the log is too old to hold the prompt. */
+/** Picks the user's prompts and the replies from a top-level session. Old logs without prompts count too. */
 export class OwnersWords {
   /** Whether anything was left out for lack of trust. */
   hasDistrusted = false;

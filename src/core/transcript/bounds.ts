@@ -7,7 +7,7 @@ const MAX_COMMAND_BYTES = 8 * KIB;
 export const MAX_TEXT_BYTES = 256 * KIB;
 export const MAX_RAW_BYTES = 2048 * KIB;
 
-/** Holds an entry to a bounded size, and notes where the rest is. */
+/** Cuts a long entry, and notes where the full text is. */
 export function bounded(entry: Entry, rawAt: number | undefined, lineWasCut = false): Entry {
   const text = firstBytes(entry.text, entry.kind === 'tool' ? MAX_COMMAND_BYTES : MAX_TEXT_BYTES);
   const output = entry.output && firstBytes(entry.output, MAX_OUTPUT_BYTES);

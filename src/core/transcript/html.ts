@@ -6,7 +6,7 @@ import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type P
 
 let markdown: InstanceType<typeof MarkdownIt> | undefined;
 
-/** Replies are Markdown. Everything in it that could lead or load somewhere stays as the text that it is. */
+/** Renders a reply's Markdown. Links, images and HTML stay plain text. */
 function replyHtml(text: string): string {
   markdown ??= new MarkdownIt({ html: false, linkify: false, breaks: true }).disable([
     'link',

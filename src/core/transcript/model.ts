@@ -13,7 +13,7 @@ export interface Entry {
   text: string;
   output?: string;
   failed?: boolean;
-  /** Not known to be the owner's or the agent's own: a server's result, or another agent's words. */
+  /** May come from someone other than the user or the agent, such as a server or another agent. */
   untrusted?: boolean;
   /** What a correction gave as its turn's goal. It may only repeat an earlier prompt. */
   goal?: string;
@@ -43,7 +43,7 @@ export interface Passage {
   startedAt: number | null;
   entries: Entry[];
   badLines: number;
-  /** Of the turns that ended here. */
+  /** The usage of the turns that ended in this passage. */
   usage?: Usage;
   /** The agent's own total for its run, which must not be added to `usage`. */
   total?: Partial<Usage> & { costUsd?: number };
@@ -82,7 +82,7 @@ export class TotalsCounter {
     this.turns += Number(opensTurn);
     this.badLines += badLines;
     for (const name of ['inputTokens', 'outputTokens'] as const) this.summed[name] += usage?.[name] ?? 0;
-    // Whether a resumed session's total starts again is unknown, so the largest is the safe one.
+    // A resumed session may or may not restart its total, so take the largest instead of adding.
     for (const name of ['inputTokens', 'outputTokens', 'costUsd'] as const)
       this.reported[name] = Math.max(this.reported[name], total?.[name] ?? 0);
   }

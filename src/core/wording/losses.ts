@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { oneLine } from '../text';
 import { formatCount } from './words';
 
-/** What a deletion takes, for the question that comes before it. */
+/** What a deletion would remove, for its confirmation dialog. */
 export interface Loss {
   /** Subagents included. */
   count: number;

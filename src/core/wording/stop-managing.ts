@@ -8,7 +8,7 @@ export interface Leaving {
   trash: { count: number; bytes: number; batches: string[] };
   indexBytes: number;
   pins: string[];
-  /** Work that the owner will delete at its next start once our pins are gone, and how much of it the archive will hold. */
+  /** Sessions that the agent will delete once our pins are gone, and how many of them are archived. */
   atRisk: { count: number; copied: number };
   keepsEverything: boolean;
   /** The file of the owner's own retention settings, which we do not change back. */

@@ -49,7 +49,7 @@ export function describeRemoval(removal: Removed): string {
   );
 }
 
-/** Where our record is the only pin. */
+/** For stores whose agent cannot see our pins. */
 export const describeUnseenPin = (owner: string): string =>
   t`The pin holds against Session Keeper only: ${owner}'s own cleanup does not know of it.`;
 

@@ -90,7 +90,7 @@ export class RetentionConfig implements OwnSettings {
         throw new KeeperError('not-saved', t`${this.file} has a key twice. Remove one of them first.`);
       });
     } else {
-      // A file replaces the plugin's defaults whole, so it must carry all that were in force.
+      // The file replaces all of the plugin's defaults, so write every value that was in force.
       const all = {
         ...this.defaults(),
         ...Object.fromEntries([...fields.map(({ key, value }) => [key, value] as const), ...checked]),

@@ -31,7 +31,7 @@ export class Container {
     return /^(\/|~|[a-z]:)/i.test(file) ? file : path.posix.join(INSTALL, file);
   }
 
-  /** Follows links as the container would. `dangles` where one leads to nothing that we can see. */
+  /** Follows links as the container would. `dangles` if a link's target is not on the host. */
   resolve(containerPath: string): { path: string; isFolder: boolean; dangles: boolean } {
     let current = containerPath;
     for (let links = 0; links < MAX_LINKS; links++) {

@@ -38,7 +38,7 @@ export function assertRemovable(target: string): void {
   }
 }
 
-/** A change to a folder's entries would pass for activity, and make an idle history look new. */
+/** Keeps the folder's times, since a change would make an idle history look recently used. */
 export function withoutActivity(entry: string, change: () => void): void {
   const before = fs.statSync(path.dirname(entry));
   change();

@@ -12,9 +12,9 @@ import { CHATS, PROJECTS, type Workspaces } from './workspaces';
 
 export const REPOSITORY = 'repo.git';
 export const LOCK = `${REPOSITORY}/index.lock`;
-/** The least age at which Agent Zero itself takes a lock for stale. */
+/** Agent Zero never treats a lock younger than this as stale. */
 export const IN_USE_MS = 5 * MINUTE;
-/** Later Agent Zeros go by the last alone. The newest of all is never older, so keeps no less. */
+/** Newer Agent Zero builds check only the last path. We take the newest of all, which can only keep more. */
 const ACTIVITY = [
   `${REPOSITORY}/refs/heads/current`,
   `${REPOSITORY}/packed-refs`,
@@ -27,7 +27,7 @@ const ACTIVITY = [
 export const isHistoryId = (name: string): boolean => /^[\da-f]{32}$/.test(name);
 export const isSetAside = (name: string): boolean => name.startsWith(`${REPOSITORY}.invalid`);
 
-/** A part of a history that goes once it is old enough. */
+/** A stale lock or a set-aside repository, removed once it is old enough. */
 export interface Debris extends Item {
   modifiedAt: number;
 }
@@ -146,9 +146,9 @@ export class Histories {
     };
   }
 
-  /** Of a history that matches no workspace that we found. */
+  /** The condition of a history that matches none of the workspaces found. */
   private standingOf({ workspace }: Provenance, { doubt, hasNoProjects, hasNoChats }: Workspaces): Condition {
-    // A workdir that is set where we cannot see, or a name whose case the host has changed.
+    // The workdir may be set where we cannot see it, or the host may have changed a name's case.
     if (workspace !== undefined && this.container.resolve(workspace).isFolder) return 'attached';
     const mayBeUnmounted =
       (hasNoProjects && (workspace ?? PROJECTS).startsWith(PROJECTS)) || (hasNoChats && workspace?.startsWith(CHATS));

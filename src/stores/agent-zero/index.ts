@@ -145,7 +145,7 @@ export class AgentZeroStore implements Store {
         const present = item.holder === undefined ? session : debris.find(({ id }) => id === item.id);
         if (present?.fingerprint !== item.fingerprint) throw refusal('changed');
         const target = this.pathOf(item);
-        // A lock is of no use in the trash, so it goes for good.
+        // A lock is never worth restoring, so delete it permanently.
         if (item.kind === 'lock') withoutActivity(target, () => fs.unlinkSync(target));
         else withoutActivity(target, () => dispose(target, shelved(item.id)));
       }),
@@ -156,7 +156,7 @@ export class AgentZeroStore implements Store {
 
   recordDeparture(departure: Departure): void {
     const isOff = this.ownSettings.read().sweeps?.isOff;
-    // In doubt we have left the histories to Agent Zero's own sweep.
+    // If workspaces are in doubt we removed no history, so Agent Zero's own cleanup must still run.
     const isPartial = departure.sweep === 'whole' && this.workspacesOf(this.histories.ids()).doubt !== null;
     recordDeparture(this.ref.root, { ...departure, sweep: isOff ? null : isPartial ? 'partial' : departure.sweep });
   }

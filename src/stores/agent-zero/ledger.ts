@@ -14,7 +14,7 @@ const LOG = 'retention.log';
 const LOG_LINES = 1000;
 const MAX_BYTES = 64 * MIB;
 
-/** By our reason: its counter, and its list in the log. */
+/** For each removal reason, the names of Agent Zero's counter and of its list in the log. */
 const KINDS = {
   orphaned: ['orphans_removed', 'orphans'],
   age: ['aged_removed', 'aged'],
@@ -44,7 +44,7 @@ function rewrite(file: string, edit: (text: string) => string): void {
   writeAtomically(file, edit(text), statOf(file) ?? { mode: 0o644, uid, gid });
 }
 
-/** The stamp puts off Agent Zero's own sweep, so only a sweep of ours that was whole writes one. */
+/** `last_sweep_at` postpones Agent Zero's own cleanup, so only a prune that finished writes it. */
 export function recordDeparture(root: string, { items, freedBytes, sweep }: Departure): void {
   if (sweep === null && freedBytes === 0) return;
   const at = isoTime(Date.now()).replace('Z', '000+00:00');

@@ -5,12 +5,12 @@ import type { Locator } from '../store';
 
 const STORE_FOLDER = '.time_travel';
 export const SHADOW_ROOT = 'workspaces';
-/** `usr` can have any name, so the folders in a workspace are tried, but not without end. */
+/** `usr` can have any name, so up to this many subfolders are tried. */
 const MAX_CHILDREN = 64;
 
 const holdsStore = (usr: string): Promise<boolean> => isFolder(usr, STORE_FOLDER, SHADOW_ROOT);
 
-/** Only from the places where Agent Zero keeps workspaces, so that a store above does not claim every project. */
+/** Looks upwards only from Agent Zero's workspace folders, so that a store does not claim every project below it. */
 function enclosing(folder: string): string[] {
   const above = (levels: number): string => path.resolve(folder, ...Array<string>(levels).fill('..'));
   if (path.basename(above(1)) === 'projects') return [above(2)];

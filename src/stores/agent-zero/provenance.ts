@@ -33,7 +33,7 @@ export function labelOf(workspace: string): string {
   return oneLine(path.posix.relative(USR, workspace), 100) || workspace;
 }
 
-/** A label is only a help, so whatever goes wrong, there is none. */
+/** Returns no label on any error, since a label is optional. */
 export async function provenanceOf(id: string, repository: string, mayRunGit: boolean): Promise<Provenance> {
   try {
     const encoded = /^A0-Time-Travel-Metadata: *(\S+)/m.exec(await lastCommit(repository, mayRunGit))?.[1] ?? '';
@@ -57,7 +57,7 @@ export async function provenanceOf(id: string, repository: string, mayRunGit: bo
   }
 }
 
-/** From the files where it can be, since a program for each of hundreds of histories is slow. */
+/** Reads git's files directly if it can, since running git for hundreds of histories is slow. */
 async function lastCommit(repository: string, mayRunGit: boolean): Promise<string> {
   const read = (file: string): Buffer | undefined =>
     unlessMissing(() => readBytes(path.join(repository, file), MAX_COMMIT_BYTES));

@@ -11,7 +11,7 @@ import { withoutActivity } from './guard';
 import { isHistoryId, isSetAside, LOCK, REPOSITORY } from './histories';
 import { SHADOW_ROOT } from './locator';
 
-/** On the shelf, a set-aside repository lies beside the histories, as `<id>+<name>`. */
+/** In the trash, a set-aside repository lies beside the histories, as `<id>+<name>`. */
 export const shelved = (id: string): Pick<TrashEntry, 'kind' | 'id'> => ({ kind: 'session', id: id.replace('/', '+') });
 
 /** Beside the shadow root, where Agent Zero's own sweep does not look. */
@@ -38,7 +38,7 @@ export class HistoryTrash extends ShelvedTrash implements Trash {
       const [target, lock] = [path.join(this.root, SHADOW_ROOT, entry.id), path.join(source, LOCK)];
       const move = (): void =>
         moveInto(this.root, source, target, () => {
-          // Nothing can be holding a lock that has been in the trash, and it would block every snapshot.
+          // A lock that comes back from the trash is stale, and would block every snapshot.
           if (entry.kind === 'history' && isRealFolder(source, [REPOSITORY]))
             withoutActivity(lock, () => fs.rmSync(lock, { force: true }));
         });

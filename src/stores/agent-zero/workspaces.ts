@@ -12,11 +12,11 @@ const DEFAULT_WORKDIR = `${USR}/workdir`;
 export interface Workspaces {
   /** The container path of each workspace, by every id that its history could have. */
   paths: Map<string, string>;
-  /** The ids that we keep although Agent Zero, by its settings as we see them, does not. */
+  /** Ids of the default workdir when the settings name another. We keep these; Agent Zero would not. */
   former: Set<string>;
   /** Why there may be workspaces that we have not seen. No history is removed then. */
   doubt: string | null;
-  /** What an unmounted folder would look like too. */
+  /** An empty folder may only be unmounted. */
   hasNoProjects: boolean;
   hasNoChats: boolean;
 }

@@ -16,7 +16,7 @@ import { pinWarning } from './commands';
 
 const snoozeSchema = z.object({ snoozed_until: z.number().max(8e12) });
 
-/** Hermes' own answer and snooze, so that the user is asked once, not by both of us. */
+/** Uses Hermes' own setting and snooze file, so that the user is not asked twice. */
 export class HermesAutoPrune implements OwnAutoPrune {
   private readonly snoozeFile: string;
 

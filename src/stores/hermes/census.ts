@@ -12,7 +12,7 @@ import { contentAsText, contentHead } from './content';
 import { timeOf, type Schema } from './schema';
 
 const SESSIONS_AT_A_TIME = 50;
-/** A message edited in place leaves no trace in a session's stamp, so all are weighed again this often. */
+/** Editing a message does not change its session's stamp, so all sessions are weighed again this often. */
 const WEIGHTS_VALID_MS = 7 * DAY;
 
 const flag = z.unknown().transform(Boolean);
@@ -58,7 +58,7 @@ export interface SessionRow extends Omit<z.infer<typeof rowSchema>, 'id'> {
 
 export interface Census {
   rows: Map<string, SessionRow>;
-  /** Of all messages, also those of no session. */
+  /** The weight of all messages, including those without a session. */
   totalWeight: number;
   weighedAt: number;
 }

@@ -14,7 +14,7 @@ export function withAutoPrune(text: string, on: boolean, file: string): string {
   try {
     if (isDeepStrictEqual(parseConfig(edited, file).data, wanted)) return edited;
   } catch {
-    // The same refusal serves.
+    // An edit that does not parse is refused below.
   }
   throw new KeeperError(
     'not-saved',
@@ -48,7 +48,7 @@ function edit(text: string, { contents: root }: Document, on: boolean): string |
   if (start === undefined || end === undefined) return undefined;
   const replace = (from: number, to: number, value: string): string => {
     if (from < to) return splice(from, to, value);
-    // An absent value has no room of its own: it goes right after the colon.
+    // An empty value has no range, so insert right after the colon.
     const afterColon = text.lastIndexOf(':', from - 1) + 1;
     return splice(afterColon, afterColon, ` ${value}`);
   };
@@ -57,7 +57,7 @@ function edit(text: string, { contents: root }: Document, on: boolean): string |
   const [from, to] = rangeOf(lastPair(section.value, KEY)?.value);
   if (from !== undefined && to !== undefined) return replace(from, to, String(on));
   if (section.value.flow) return splice(start + 1, start + 1, `${entry}${section.value.items.length > 0 ? ', ' : ''}`);
-  // Right under the section's own line, where it parts no comment from its key.
+  // Insert right under `sessions:`, so that no comment is separated from its key.
   const under = text.indexOf('\n', rangeOf(section.key)[1]) + 1;
   return splice(under, under, `${indentAt(start)}${entry}${newline}`);
 }

@@ -26,7 +26,7 @@ export function parseConfig(text: string, file: string): { document: Document; d
 
 const sectionOf = (file: string): Section => parseConfig(readSettingsText(file) ?? '', file).data?.sessions ?? {};
 
-/** The `sessions:` settings of one profile, under the administrator's. */
+/** One profile's `sessions:` settings. The administrator's settings override them. */
 export class HermesConfig implements OwnSettings {
   readonly file: string;
 
@@ -48,7 +48,7 @@ export class HermesConfig implements OwnSettings {
 
   autoPrune(): Omit<AutoPrune, 'snoozedUntil'> {
     const { value, origin, problem } = this.setting('auto_prune');
-    // Python's truth: any text counts as on, even "false".
+    // As in Python, any non-empty text counts as on, even "false".
     const on = typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
     const isKnown = problem === null || (origin === 'administrator' && value !== undefined);
     return { on, origin, undecided: origin === 'default' && isKnown, ...(!isKnown && { problem }) };

@@ -4,7 +4,7 @@ import { parseJson } from '../../system/files';
 import { bytesAsText, headOf } from '../../system/sqlite/values';
 
 const PARTS_MARK = '\0json:';
-/** Parts hold images, and must be whole to be parsed. */
+/** Multi-part content can contain images, and must be read whole to be parsed. */
 const MAX_PARTS_BYTES = 32 * MIB;
 
 const partSchema = z

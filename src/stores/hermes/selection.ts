@@ -53,7 +53,7 @@ function reasonsToKeep(rows: Rows, covered: ReadonlySet<SessionRow>, cutoff: num
   return reasons;
 }
 
-/** `ownCutoff` is that of Hermes' auto-prune, where that is on. */
+/** `ownCutoff` is the cutoff of Hermes' auto-prune, or `null` if that is off. */
 export function sessionsOf(rows: Rows, now: number, cutoff: number, ownCutoff: number | null): Session[] {
   const covered = coveredByPins(rows);
   const kept = reasonsToKeep(rows, covered, cutoff);

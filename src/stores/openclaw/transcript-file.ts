@@ -60,7 +60,7 @@ export interface FileReading {
   badLines: number;
 }
 
-/** The owner's words and the replies to them, by the file's own marks. Whether those can be believed is the user's call. */
+/** The user's messages and the replies, as the file marks them. The user decides whether to trust the file. */
 export async function readOwnersWords(
   file: string,
   job: Job,

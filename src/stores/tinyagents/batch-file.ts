@@ -12,7 +12,7 @@ import { INDEX, isTable, TABLES } from './schema';
 
 // One removal's rows, in a SQLite file of our own: `items`, `links`, and `kept_<table>` for each table of the store.
 // Two files cannot commit together, so an item is `settled` only while it is known to be here and not in the store.
-// Whichever way it moves, it is first written to where it goes. After a kill, the store shows which side won.
+// An item is always written to its destination first. After a kill, the store shows whether the move finished.
 
 const VERSION = 1;
 
@@ -56,7 +56,7 @@ export class BatchFile {
     this.connection = new Connection(file, 'rw');
     try {
       if (this.connection.number('PRAGMA db.user_version') > VERSION) throw newerFormat(file);
-      // A cloned repository can bring a trash of its own making.
+      // A cloned repository can contain a forged trash.
       if (this.connection.number("SELECT count(*) FROM db.sqlite_master WHERE type NOT IN ('table', 'index')") > 0)
         throw new KeeperError('foreign', t`${file} is not a part of the trash.`);
     } catch (error) {
@@ -165,7 +165,7 @@ export class BatchFile {
   }
 }
 
-/** Its caller holds the store's write lock during `add`, so what it copies cannot change. */
+/** The caller holds the store's write lock during `add`, so the rows cannot change while they are copied. */
 export class BatchWriter extends BatchFile {
   private unconfirmed: string[] = [];
   private confirmed: string[] = [];
@@ -218,7 +218,7 @@ export class BatchWriter extends BatchFile {
     [this.confirmed, this.unconfirmed] = [[], doomed.map(({ item }) => item.id)];
   }
 
-  /** The store has committed the last turn. That is recorded with the next, or by the trash's `recover`. */
+  /** Call after the store commits. The next `add`, or the trash's `recover`, marks those items settled. */
   confirm(): void {
     this.confirmed.push(...this.unconfirmed.splice(0));
   }

@@ -64,7 +64,7 @@ export class TinyagentsStore implements Store {
     try {
       return this.schema().readOnlyCause;
     } catch {
-      // Whatever needs the database names the cause itself, and the trash can be emptied without it.
+      // Operations that need the database report this error themselves. Emptying the trash does not need it.
       return null;
     }
   }

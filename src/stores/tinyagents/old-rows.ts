@@ -9,7 +9,7 @@ import { indexRowsOfCalls } from './owner-index';
 import { INDEX, IS_FINISHED_RUN, IS_FINISHED_SESSION, isBefore, rowWeight, TABLES, type Schema } from './schema';
 import { readSession, type TitledSession } from './sessions';
 
-// Rows that go without their session or run. Each set is one item, small enough for one short transaction.
+// Rows that are pruned while their session or run stays. Each set is one item, and fits a short transaction.
 
 const MAX_SET_BYTES = 8 * MIB;
 

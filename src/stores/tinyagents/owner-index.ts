@@ -54,7 +54,7 @@ function indexRowsOf(connection: Connection, { tables }: Schema, id: string, exp
   return matched.length >= (expected ?? 1) ? matched : connection.column(z.number(), select, id);
 }
 
-/** For many sessions at once, one scan is faster still. It serves until another program commits. */
+/** For many sessions, one scan is faster. The result is valid until another program commits. */
 export function indexRowsOfAll(
   connection: Connection,
   schema: Schema,

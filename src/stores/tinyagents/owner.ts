@@ -41,7 +41,7 @@ export async function writingTo<T>(file: string, work: (connection: Connection) 
   }
 }
 
-/** The log would stay as large as our writes made it. Only the cheap last step locks the owner out, and it never waits. */
+/** Truncates the write-ahead log. Only the quick last step locks the agent out, and it never waits. */
 function shrinkLog(connection: Connection): void {
   try {
     connection.exec('PRAGMA db.wal_checkpoint(PASSIVE); PRAGMA busy_timeout = 0; PRAGMA db.wal_checkpoint(TRUNCATE)');
@@ -50,7 +50,7 @@ function shrinkLog(connection: Connection): void {
   }
 }
 
-/** The owner has no lock to ask: it counts as writing if unfinished work has a recent row, or a commit comes as we watch. */
+/** The agent has no lock. It counts as writing if unfinished work has a recent row, or it commits as we watch. */
 async function isWriting(connection: Connection, { tables }: Schema, job: Job): Promise<boolean> {
   const running = "SELECT id FROM sessions WHERE status = 'running'";
   const latest = (column: string, table: string, condition: string): string =>
@@ -111,7 +111,7 @@ function turnsOf<T extends Weighed>(items: readonly T[]): T[][] {
   return turns;
 }
 
-/** What the write-ahead log may grow by in the largest turn. */
+/** How much the write-ahead log may grow in the largest transaction. */
 export const roomForTurns = (items: readonly Weighed[]): number =>
   turnsOf(items).reduce((most, turn) => Math.max(most, 3 * totalBytes(turn)), 0) + MIB;
 
@@ -144,7 +144,7 @@ export async function inTurns<T extends Weighed>(
       refused = change(turn);
     } catch (error) {
       if (errorCode(error) === 'cancelled') return { ...report, cancelled: true };
-      // A locked, full or damaged database would fail each further turn too, only slowly.
+      // A locked, full or damaged database would fail every later transaction too, so stop.
       if (errorCode(error) !== 'owner-writing') fatal = error;
       for (const item of turn) refused.set(item, error);
     }

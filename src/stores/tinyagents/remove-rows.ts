@@ -17,7 +17,7 @@ const COPY_OVERHEAD = 1.5;
 
 const linkSchema = z.object({ child: z.union([z.string(), z.number()]), parent: z.union([z.string(), z.number()]) });
 
-/** Each turn checks its items again, makes the trash's copy durable, and only then deletes. */
+/** Each transaction checks its items again, saves them to the trash, and only then deletes. */
 export function removeItems(
   file: string,
   items: readonly Item[],
@@ -94,7 +94,7 @@ function select(
 const allOf = (doomed: readonly Doomed[], table: string): string =>
   JSON.stringify(doomed.flatMap(({ rowids }) => rowids[table] ?? []).sort((a, b) => a - b));
 
-/** `message_id` has no index, so the rare calls that point into another session are looked for once, not each turn. */
+/** Finds the rare tool calls that point into another session. Runs once, since `message_id` has no index. */
 class StrayCalls {
   private readonly ids: number[] = [];
   private seenUpTo = Number.MIN_SAFE_INTEGER;
@@ -113,7 +113,7 @@ class StrayCalls {
   }
 }
 
-/** Every reference from or to a doomed row. */
+/** Every reference from or to a row that is being removed. */
 function linksOf(connection: Connection, doomed: readonly Doomed[], strays: StrayCalls): Link[] {
   const [sessions, messages, calls] = [
     allOf(doomed, 'sessions'),

@@ -12,7 +12,7 @@ import { inTurns, writingTo, roomForTurns } from './owner';
 import { reindexSession, snippetBytesOf } from './owner-index';
 import { assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
 
-/** Puts items back with their ids, links and index rows. The caller then lets the trash `recover`, which drops them. */
+/** Puts items back with their ids, links and index rows. The trash's `recover` then drops its copies. */
 export function bringBack(
   storeFile: string,
   batch: BatchFile,
@@ -101,7 +101,7 @@ function insert(connection: Connection, { tables }: Schema, table: string, ids: 
     connection.run(`INSERT INTO db.${table} (${columns}) SELECT ${columns} FROM ${kept} WHERE rowid IN ${LIST}`, taken);
 }
 
-/** Clears references to what is still away, and brings back those whose two ends are here again. */
+/** Clears references to rows that are still missing, and restores those whose two ends are back. */
 function relink(connection: Connection, ids: readonly string[]): void {
   const returned = (table: string): string =>
     keptColumns(connection, table).length === 0

@@ -16,9 +16,9 @@ const ROWS_AT_A_TIME = 5000;
 
 export interface Census {
   sessions: Map<string, TitledSession>;
-  /** The content of each table that is not a part of sessions. */
+  /** The content size of each table that is not part of a session. */
   weights: Map<string, number>;
-  /** Rows that the owner's index lacks, and rows of it that nothing stands behind. */
+  /** Rows missing from the agent's index, and index rows whose source is gone. */
   index: { missing: number; stale: number };
 }
 
@@ -51,7 +51,7 @@ export class Scanner {
       for (const found of readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range))
         sessions.set(found.session.id, found);
     });
-    // After the sessions, so that a message written meanwhile does not pass for one that the index lacks.
+    // Count after the sessions, so that a message written meanwhile does not look unindexed.
     const index = schema.tables.has(INDEX) ? await this.addIndexRows(sessions, job) : { missing: 0, stale: 0 };
 
     const weights = new Map<string, number>();

@@ -50,7 +50,7 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
   }));
   if (!session) throw refusal('missing');
 
-  // A call follows its message, or without one, the last message before it. One that is older than its message led to it.
+  // A call goes after its message (before it, if older). One without a message goes after the last earlier one.
   const places = new Map(messages.map((message, place) => [message.id, place]));
   let byTime = -1;
   const placed = calls.map((call) => {

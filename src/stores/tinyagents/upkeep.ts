@@ -26,7 +26,7 @@ export function reindex(file: string, ids: readonly string[] | undefined, { job,
     };
     const rows = INDEXED.reduce((sum, table) => sum + count('count(*)', table), 0);
     const bytes = count(`total(min(octet_length(content), ${snippetBytes}))`, 'session_messages');
-    // Deleting a row costs as much as writing one.
+    // Count the old index rows too: deleting one costs as much as writing one.
     if (isLong({ rows: Math.max(rows, count('count(*)', `${INDEX}_content`)), bytes }))
       await assertQuiet(connection, schema, job);
     assertRoom(file, 4 * (bytes + 100 * rows) + MIB);

@@ -20,7 +20,7 @@ const isObject = (value: unknown): value is Record<string, unknown> =>
 
 const envelopeSchema = z.object({ schema_version: z.string(), event: z.looseObject({ type: z.string() }) });
 
-/** The event on a line, as people would read it: a byte order mark or an odd spelling does not hide it. */
+/** Reads an event leniently: a byte order mark or an odd spelling does not hide it. */
 export function readEvent(line: Line): LogEvent | null {
   const usual = readUsualSpelling(line);
   if (usual) return usual;

@@ -12,7 +12,7 @@ import { lagsBehind, parseManifest, readManifest, type Summary } from './manifes
 import { readMarker } from './markers';
 import { replayLog } from './replay';
 
-/** What a session's folder says by itself, whatever the time, the policy or the other sessions. */
+/** The facts in a session's folder. They do not depend on the time, the policy or other sessions. */
 export interface Folder extends Pick<Footprint, 'fingerprint' | 'contentStamp' | 'lock' | 'temporaries'> {
   id: string;
   bytes: number | null;
@@ -106,7 +106,7 @@ async function inspect(folder: string, id: string, footprint: Footprint, job: Jo
     known.updatedAt = Math.max(known.updatedAt ?? 0, Math.floor(log.mtimeMs));
     known.problem = t`Its ${MANIFEST} is behind the log. Reindex brings it up to date.`;
   }
-  // A count of zero turns also describes a first turn that never closed, and runs of direct tool calls.
+  // Zero turns can still mean work: an unfinished first turn, or direct tool calls.
   known.holdsWork = known.turns !== 0 || hasOtherFiles || logHoldsWork(logFile);
   return known;
 }

@@ -14,7 +14,7 @@ export interface Errand {
 
 export type Measured = [id: string, footprint: Footprint];
 
-/** Fewer are done before a thread has started. */
+/** A smaller scan ends before a thread has started. */
 const WORTH_A_THREAD = 1000;
 const TIME_TO_STOP_MS = 2000;
 
@@ -40,7 +40,7 @@ export function* withFootprints(root: string, ids: readonly string[]): Generator
 }
 
 function startHelper(root: string, ids: readonly string[]): { results: MessagePort; dismiss: () => void } | undefined {
-  // Beside the bundles. Run from source, there is none.
+  // The script lies beside the bundles, so it is missing when running from source.
   const script = path.join(__dirname, 'footprint-thread.js');
   if (ids.length < WORTH_A_THREAD || availableParallelism() < 2 || !existsSync(script)) return undefined;
   const { port1: results, port2: port } = new MessageChannel();

@@ -40,7 +40,7 @@ export function fingerprintOf(folder: string): string {
   return fingerprintFrom(statOf(folder), inside(LOG), inside(MANIFEST), inside(DERIVED));
 }
 
-/** In whole seconds, which is what an archive gives back. */
+/** In whole seconds, since an archive keeps no finer times. */
 const coarseStamp = (size: number, mtimeMs: number): string => `${size}:${Math.floor(mtimeMs / 1000)}`;
 
 export async function footprintOf(folder: string, job: Job): Promise<Footprint> {

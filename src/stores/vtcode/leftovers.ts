@@ -27,7 +27,7 @@ interface Candidate {
   modifiedAt: number;
 }
 
-/** Finds the files outside the sessions' own data that are provably dead. Any doubt keeps a file. */
+/** Finds files outside the sessions' own data that are certainly unused. Any doubt keeps a file. */
 export class LeftoverFinder {
   private readonly limits;
   private readonly sessions: Map<string, Session>;

@@ -12,7 +12,7 @@ import { MANIFEST } from './layout';
 const MAX_MANIFEST_BYTES = MIB;
 export const counter = z.int().min(0);
 
-/** The fields without which VT Code's retention passes a session over. */
+/** VT Code's retention ignores a session that lacks any of these fields. */
 const summarySchema = z.object({
   session_id: z.string(),
   turn_count: counter,

@@ -20,14 +20,13 @@ export const hasMarker = (folder: string): boolean => statOf(childPath(folder, P
 
 function pinFrom(content: unknown): Pin {
   const marker = markerSchema.safeParse(content).data;
-  // It could be a torn blocker pin, so it gets the same care.
+  // An unreadable marker could be a half-written blocker pin, so treat it as VT Code's.
   if (!marker) return { by: 'owner', reason: t`its pin file cannot be read` };
   if (marker.reason === BLOCKER) return { by: 'owner', reason: t`it has an unresolved blocker` };
   if (marker.reason === INHERITED) return { by: 'parent', reason: null };
   return { by: 'user', reason: marker.reason === NO_REASON ? null : (marker.reason ?? null) };
 }
 
-/** The pin that an existing marker stands for. */
 export const readMarker = (folder: string): Pin => pinFrom(peekJson(childPath(folder, PIN), MAX_MARKER_BYTES));
 
 /**

@@ -17,7 +17,7 @@ export type Risk = 'no-turns' | 'count' | 'age';
 
 export interface Verdict {
   doomed: Map<string, Risk>;
-  /** Those that use up the count and stay. */
+  /** The sessions that count towards VT Code's limit and are kept. */
   survivors: Exposed[];
 }
 
@@ -50,14 +50,14 @@ export function describeRisks(): Record<Risk, string> {
   };
 }
 
-/** Follows a run of manifest changes, and tells which would make VT Code delete something that it now spares. */
+/** Tells which of a series of manifest changes would make VT Code delete a session that it now keeps. */
 export class ExposureWatch {
   constructor(
     private readonly verdict: Verdict,
     private readonly now: number,
   ) {}
 
-  /** If true, the caller pins the session, which takes it out of the count and so spares all others too. */
+  /** If true, the caller must pin the session. It then no longer counts, so it pushes no other out. */
   wouldExpose(changed: Exposed): boolean {
     const others = this.verdict.survivors.filter(({ id }) => id !== changed.id);
     const after = judgeAsOwner([...others, changed], this.now);

@@ -109,7 +109,7 @@ export class PassageBuilder {
     if (last) yield last;
     const rest = this.exchanges.slice(this.placed).flatMap(({ prompt, replies }): Entry[] => [
       { kind: 'prompt', text: prompt },
-      // What came before these replies, such as a web page, is not read from that file.
+      // Untrusted, since we do not read what came before these replies, such as a web page.
       ...replies.map((text): Entry => ({ kind: 'reply', text, untrusted: true })),
     ]);
     if (rest.length > 0) yield { ...this.passage, entries: rest.map(fromResumeFile) };
@@ -196,7 +196,7 @@ export class PassageBuilder {
       : undefined;
   }
 
-  /** Older logs hold no prompts. The resume file's are placed by what both sources have: a prompt, else a reply. */
+  /** Older logs have no prompts. Those in the resume file are placed by matching a prompt, or else a reply. */
   private promptsFor(entries: readonly Entry[]): Entry[] {
     if (this.placed >= this.exchanges.length) return [];
     const gistsOf = (kind: Entry['kind']): Set<string> =>

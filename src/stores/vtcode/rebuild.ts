@@ -14,7 +14,7 @@ export interface Rebuilt {
   entries: TurnEntry[];
   /** The files on disk already say the same, in a form that VT Code accepts without a rescan. */
   healthy: boolean;
-  /** Nothing in them is damaged. They are only in the form of VT Code 0.147, or were saved before the log's last lines. */
+  /** The files are not damaged, only in VT Code 0.147's format or older than the log's last lines. */
   isOnlyOutdated: boolean;
 }
 
@@ -70,7 +70,7 @@ export async function rebuild(folder: string, log: fs.Stats, reading: ManifestRe
   return { manifest, entries, healthy: manifestHolds && indexHolds, isOnlyOutdated };
 }
 
-/** An abandoned session is closed in its manifest alone. That stands unless the log has grown since. */
+/** Marking a session completed changes only its manifest. That status stays unless the log has grown since. */
 function wasClosedFromOutside(old: Manifest | null, replay: Replay, logBytes: number): boolean {
   if (old?.status !== 'completed') return false;
   return old.persisted_file_len == null ? old.event_count >= replay.eventCount : !lagsBehind(old, logBytes);
@@ -82,7 +82,7 @@ export function respell(text: string | undefined): string | undefined {
   return isOwnerTime(text) ? text : ownerTime(time);
 }
 
-/** Never the present: that would make an old session look new. */
+/** Never uses the current time, which would make an old session look new. */
 function trueTimes(id: string, reading: ManifestReading, replay: Replay, log: fs.Stats) {
   const old = reading.kind === 'ok' ? reading.manifest : null;
   const lastWrite = respell(replay.lastEventAt) ?? ownerTime(log.mtimeMs);

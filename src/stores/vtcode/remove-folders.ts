@@ -41,7 +41,7 @@ export function removeItems(
     await assertAsShown(item);
     if (secure) {
       await secure(item);
-      // That took time, and neither a pin nor VT Code 0.147 waits for the lock.
+      // Check again: `secure` took time, and neither a pin nor VT Code 0.147 waits for the lock.
       assertUnpinned(item.id);
       await assertAsShown(item);
     }

@@ -70,7 +70,7 @@ export class VtcodeRepairs implements Repairs {
     const listing = await this.scanner.list(job);
     const exposure = new ExposureWatch(judgeAsOwner(exposedIn(listing), now), now);
     const listed = indexById(listing.folders);
-    // Newest first, so that the sessions left over for a pin are the ones that VT Code would pick.
+    // Newest first, so that the sessions that get a pin are the ones that VT Code would delete.
     const sessions = ids
       .map((id) => ({ id, updatedAt: listed.get(id)?.updatedAt ?? 0 }))
       .sort((a, b) => b.updatedAt - a.updatedAt);

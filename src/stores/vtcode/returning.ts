@@ -56,7 +56,7 @@ async function endangeredOnReturn(
     const folder = present.has(id) ? null : await readFolder(path, id, job);
     if (folder) returning.push(folder);
   }
-  // Newest first, so that those left over for a pin are the ones that VT Code would pick.
+  // Newest first, so that the sessions that get a pin are the ones that VT Code would delete.
   const exposure = new ExposureWatch(judgeAsOwner(exposedIn({ folders, locked }), now), now);
   const withWork = returning
     .filter(({ holdsWork }) => holdsWork)

@@ -38,7 +38,7 @@ export class Scanner {
    */
   async list(job: Job, changed?: readonly string[]): Promise<Listing> {
     const entries = entriesOf(childPath(this.root, SESSIONS));
-    // The system takes some 10 ms to answer, which passes while we read.
+    // Listing the locks takes some 10 ms, so start it before reading the folders.
     const listedLocks = lockedInodes();
     const touched = changed && this.sessionsHolding(changed);
     const firstSeen = await this.readNew(entries, job);
@@ -72,7 +72,7 @@ export class Scanner {
     try {
       if (known?.readable && known.fingerprint === fingerprintOf(path)) return known;
     } catch {
-      // Reading it afresh names the cause.
+      // The full read below reports the error.
     }
     return readFolder(path, id, job);
   }

@@ -69,7 +69,7 @@ function readOpening(log: string): { prompt?: string; reply?: string; reasoning?
       else first.set(entry.kind, { id: item.id, text });
     }
   } catch {
-    // The session's row names the cause.
+    // The scan reports this error in the session's row.
   }
   return { reply: first.get('reply')?.text, reasoning: first.get('reasoning')?.text, tool: first.get('tool')?.text };
 }

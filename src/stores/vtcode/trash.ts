@@ -19,7 +19,7 @@ export class VtcodeTrash extends ShelvedTrash implements Trash {
   }
 
   list(): TrashEntry[] {
-    // A cloned repository can bring a trash of its own making.
+    // A cloned repository can contain a forged trash.
     return this.files.list().filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : placeOf(id)));
   }
 

@@ -6,7 +6,7 @@ import { GUARDS, SESSIONS } from './layout';
 
 type Description = Pick<Category, 'label' | 'why'> & { holds: RegExp };
 
-/** The first that matches a path inside `.vtcode` is its category, and the last matches all. */
+/** A path inside `.vtcode` belongs to the first category that matches. The last matches everything. */
 const categories = (): Record<string, Description> => ({
   sessions: { holds: new RegExp(`^${SESSIONS}$`), label: t`Sessions`, why: t`Pruned by your limits.` },
   trash: { holds: new RegExp(`^\\${KEEPER_FOLDER}`), ...trashCategory(0) },

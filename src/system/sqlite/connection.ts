@@ -97,7 +97,7 @@ export class Connection {
     this.defined.add(name);
   }
 
-  /** Takes the write lock at once, or with `BEGIN` only a steady view. */
+  /** Takes the write lock at once. With `BEGIN`, takes only a consistent snapshot. */
   transaction<T>(work: () => T, begin: 'BEGIN IMMEDIATE' | 'BEGIN' = 'BEGIN IMMEDIATE'): T {
     this.exec(begin);
     try {

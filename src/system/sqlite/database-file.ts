@@ -4,7 +4,7 @@ import { errorCode, KeeperError } from '../../core/errors';
 import { stampOf, statOf, unlessMissing } from '../files';
 import { Connection } from './connection';
 
-/** Opening can replay a large log, so it is not done for each step. An owner may refuse work while we have it open. */
+/** How long an idle connection stays open. Opening can be slow, but an open one may block the agent. */
 const IDLE_MS = 100;
 const IO_RETRIES = 3;
 const IO_RETRY_MS = 50;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-// SQLite lets any column hold any type, so a wrong one is taken for unknown rather than spoil the row.
+// SQLite allows any type in any column. A value of the wrong type reads as unknown, and the row still loads.
 
 export const maybeText = z.string().nullable().catch(null);
 export const maybeNumber = z.number().nullable().catch(null);
