@@ -81,16 +81,16 @@ export function describeEstimate(
   if (!estimate) return t`The store could not be read, so what pruning would free is unknown.`;
   const { prunableSessions, prunableOthers, totalSessions, reclaimBytes } = estimate;
   const size = formatSize(reclaimBytes);
-  const compacting = needsCompacting && t`The space returns only after compacting, with the agent closed.`;
+  const compacting = needsCompacting && t`To get the space back, close the agent and compact the store.`;
   if (prunableSessions === 0 && prunableOthers > 0) {
     const frees = helps(estimate, disk)
-      ? t`Only old records and leftovers are due. Pruning them can free about ${size}.`
-      : t`Only old records and leftovers are due. Pruning them can free about ${size}, which is not enough.`;
+      ? t`Only old records and unused files can be pruned. That would free about ${size}.`
+      : t`Only old records and unused files can be pruned. That would free about ${size}, which is not enough.`;
     return sentences(frees, compacting);
   }
   const notUs = isLow(disk) && t`Pruning will not help: the disk is full for another reason.`;
   if (totalSessions === 0)
-    return sentences(sessionKind === 'history' ? t`It has no histories.` : t`It has no sessions.`, notUs);
+    return sentences(sessionKind === 'history' ? t`The store has no histories.` : t`The store has no sessions.`, notUs);
   if (prunableSessions === 0) {
     const none =
       totalSessions === 1

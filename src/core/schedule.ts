@@ -20,7 +20,7 @@ export function describeAutoPrune(
 ): string {
   const every = hours === 1 ? t`hour` : t`${formatCount(hours)} hours`;
   const fate = archiveOnSweep
-    ? t`sessions that go are archived`
-    : t`what goes waits in the trash for ${dayCount(trashDays)}`;
-  return t`With auto-prune on, a sweep runs every ${every} while the editor is open, to ${policyText}. Live and pinned sessions stay; ${fate}.`;
+    ? t`Pruned sessions are archived.`
+    : t`Pruned items stay in the trash for ${dayCount(trashDays)}.`;
+  return t`Auto-prune runs every ${every} while the editor is open, to ${policyText}. Live and pinned sessions stay. ${fate}`;
 }

@@ -25,7 +25,7 @@ export function commandLine({ env, program, args }: Invocation, shell: Shell): s
   const unsafe = shell === 'posix' ? /[\p{Cc}\u2028-\u202e\u2066-\u2069]/u : /["\p{Cc}\u2028-\u202e\u2066-\u2069]/u;
   const refused = [...Object.values(env), ...args].find((word) => unsafe.test(word));
   if (refused !== undefined)
-    throw new KeeperError('unquotable', t`"${oneLine(refused)}" holds a character that cannot be typed safely.`);
+    throw new KeeperError('unquotable', t`"${oneLine(refused)}" contains a character that cannot be typed safely.`);
 
   const quote = quoters[shell];
   const words = [program, ...args.map((arg) => (/^(--?)?[a-z][a-z-]*$/.test(arg) ? arg : quote(arg)))].join(' ');

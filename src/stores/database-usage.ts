@@ -16,13 +16,13 @@ export function shareOut(
   let left = bytes;
   return [
     { id: 'unused', bytes: slackBytes, label: t`Unused space`, why: t`Compacting gives it back to the disk.` },
-    { id: 'sessions', bytes: sessionBytes, label: t`Sessions`, why: t`Pruned by the policy.` },
+    { id: 'sessions', bytes: sessionBytes, label: t`Sessions`, why: t`Pruned by your limits.` },
     ...others,
     {
       id: 'indexes',
       bytes: Infinity,
       label: t`Indexes and the rest`,
-      why: t`They shrink with what they index, at compacting.`,
+      why: t`They shrink when you prune and then compact the store.`,
     },
   ].flatMap((category) => {
     const share = Math.min(category.bytes, left);

@@ -51,5 +51,5 @@ export function readLimit<T>(input: PolicyInput, name: string, limit: Limit<T>, 
 /** Refuses limits that this store lacks, since the user may be relying on them. */
 export function onlyLimits(input: PolicyInput, names: readonly string[], owner: string): void {
   const other = Object.keys(input).find((name) => !names.includes(name));
-  if (other !== undefined) throw new KeeperError('invalid-policy', t`${owner} has no limit ${other}.`);
+  if (other !== undefined) throw new KeeperError('invalid-policy', t`${owner} has no limit named ${other}.`);
 }

@@ -12,7 +12,7 @@ function isInRepository(folder: string): boolean {
   return statOf(path.join(folder, '.git')) !== undefined || (parent !== folder && isInRepository(parent));
 }
 
-/** Runs git without `GIT_` variables, fsmonitor or fetching, so that a repository cannot make it run programs. */
+/** Drops a hook's variables, which name another repository. Disables fsmonitor and fetching, which can run programs. */
 async function git(cwd: string, ...args: string[]): Promise<string> {
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name));
   const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_ALLOW_PROTOCOL: 'none' };

@@ -36,7 +36,7 @@ export const flockThroughProgram: Flock = (fd, mode) => {
     stdio: ['ignore', 'ignore', 'ignore', fd],
   });
   if (status === 0 || status === 1) return status === 0;
-  throw cannotLock(error ? t`neither the native part nor the flock program could be loaded` : `flock, exit ${status}`);
+  throw cannotLock(error ? t`neither the native module nor the flock program is available` : `flock, exit ${status}`);
 };
 
 let chosenFlock: Flock | undefined;

@@ -56,7 +56,7 @@ describe('backfill, in the installed VSIX', () => {
 
     await backfill('Roll Back');
     await editor.dialog.getByRole('button', { name: 'Roll Back' }).click();
-    await editor.toast('Removed corpus lines: 8; diary entries: 4').waitFor();
+    await editor.toast('Removed backfilled lines: 8; diary entries: 4').waitFor();
 
     await editor.runCommand('Session Keeper: Prune Sessions');
     await editor.quickPick.getByRole('button', { name: 'Backfill First' }).click();

@@ -145,11 +145,11 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     assert.ok(store.has(atRisk[1]));
 
     await editor.runCommand('Session Keeper: Clean Leftovers');
-    await editor.quickPick.getByText('move 2 leftovers').waitFor();
+    await editor.quickPick.getByText('move 2 unused files').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.toast('Moved 2 leftovers').waitFor();
+    await editor.toast('Moved 2 unused files').waitFor();
     await choose('Restore', 'logs/trajectory');
-    await editor.toast('Restored 1 leftover').waitFor();
+    await editor.toast('Restored 1 unused file').waitFor();
   });
 
   it('lists a long preview a page at a time, and keeps the ticks', async () => {

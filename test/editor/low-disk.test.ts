@@ -65,11 +65,11 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     // Just under half is free, so a few megabytes end the warning.
     const { store, atRisk } = makeDemo(path.join(mountLowDisk(this, 592), 'shop (old) #1'));
     const editor = await open(store.workspace, options());
-    const notice = editor.toast('a sweep runs every 6 hours');
+    const notice = editor.toast('Auto-prune runs every 6 hours');
     await notice.waitFor();
     await editor.screenshot('offer');
     await notice.getByRole('link', { name: 'Turn On Auto-Prune' }).click();
-    await editor.quickPick.getByText('5 sessions and 3 leftovers').waitFor();
+    await editor.quickPick.getByText('5 sessions and 3 unused files').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.screenshot('approve');
     await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
@@ -183,7 +183,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     );
     await editor.screenshot('free-up-space');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.quickPick.getByText('permanently delete 4 sessions and 3 leftovers').waitFor();
+    await editor.quickPick.getByText('permanently delete 4 sessions and 3 unused files').waitFor();
     await editor.pickRow(/Migrate modules.*no copy/).waitFor();
     await editor.screenshot('free-up-review');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();

@@ -160,7 +160,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.clickInMenu('Shelve me', 'Archive');
     await editor.toast('Archived 1 session').waitFor();
     await editor.clickInMenu(/^shop/, 'Stop Managing This Store');
-    await editor.dialog.getByText('It alone has 1 session').waitFor();
+    await editor.dialog.getByText('1 session exists only in the archive').waitFor();
     await editor.screenshot('stop managing');
     await editor.dialog.getByRole('button', { name: 'Restore Archives and Stop' }).click();
     await editor.toast('no longer manages this store. Restored 1 session').waitFor();

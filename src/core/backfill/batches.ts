@@ -63,6 +63,9 @@ export async function drain(
     const before = stored;
     stored = await store(backlog.next());
     if (stored <= before)
-      throw new KeeperError('no-progress', t`Backfill stopped, since a batch made no progress. Finished batches stay.`);
+      throw new KeeperError(
+        'no-progress',
+        t`Backfill stopped because it made no progress. The lines saved so far are kept.`,
+      );
   }
 }

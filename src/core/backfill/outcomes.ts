@@ -16,8 +16,8 @@ export function describeDistrust(why: Distrust): string {
     subagent: t`A subagent's prompts are an agent's words, not yours.`,
     scheduled: t`A schedule started it, not you.`,
     shared: t`It came through a channel where others may write, and nothing marks your own words.`,
-    unvouched: t`A file can claim anything, so it yields nothing unless you vouch for it.`,
-    'no-owner': t`Nothing in it is known to be yours, or an unaided reply to you.`,
+    unvouched: t`Anyone could have written this file, so it is skipped unless you vouch for it.`,
+    'no-owner': t`It has no message known to be yours, and no reply to you that is free of outside content.`,
   }[why];
 }
 
@@ -57,7 +57,7 @@ export function describeBackfill(result: {
   return sentences(
     result.candidateCount === 0 ? t`There is no new line to keep.` : done,
     describeOutcomes(result.outcomes),
-    result.hasMore && t`More is waiting.`,
+    result.hasMore && t`More lines remain to be backfilled.`,
   );
 }
 
@@ -71,7 +71,7 @@ export function describeRollback(rolled: {
     rolled.removedDiaryEntries,
     rolled.removedStagedEntries,
   ].map(formatCount) as [string, string, string];
-  return t`Removed corpus lines: ${lines}; diary entries: ${entries}; staged memories: ${staged}.`;
+  return t`Removed backfilled lines: ${lines}; diary entries: ${entries}; staged memories: ${staged}.`;
 }
 
 export const describeMissingSources = (count: number): string =>

@@ -112,7 +112,7 @@ export function headerFacts({ project, archived, startedAt, updatedAt, model, to
       t`${formatCount(totals.inputTokens)} tokens in, ${formatCount(totals.outputTokens ?? 0)} out`,
     totals?.costUsd && t`about $${totals.costUsd.toFixed(totals.costUsd < 0.01 ? 4 : 2)}`,
     model,
-    totals?.badLines && t`unreadable lines passed over: ${formatCount(totals.badLines)}`,
+    totals?.badLines && t`unreadable lines skipped: ${formatCount(totals.badLines)}`,
   ].filter((fact) => typeof fact === 'string');
 }
 

@@ -8,8 +8,8 @@ const sentences = {
   changed: () => t`It changed after the preview.`,
   needed: () => t`It has changed or is needed again.`,
   missing: () => t`It is not in the store.`,
-  exists: () => t`The store already has one of that name, and restoring never overwrites.`,
-  'pinned-by-parent': () => t`Its parent's pin covers it. Unpin the parent instead.`,
+  exists: () => t`The store already has an item of that name, and restoring never overwrites.`,
+  'pinned-by-parent': () => t`It is pinned through its parent session. Unpin the parent instead.`,
   'not-abandoned': () => t`It is not abandoned.`,
 };
 

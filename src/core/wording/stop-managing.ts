@@ -34,12 +34,14 @@ export function describeLeaving(leaving: Leaving, owner: string): string[] {
     trash.count > 0 && t`The trash is deleted for good: ${itemCount(trash.count)} (${formatSize(trash.bytes)}).`,
     pins.length > 0 && t`Your pins (${formatCount(pins.length)}) are removed.`,
     atRisk.count > 0 &&
-      t`${owner} will then delete ${sessionCount(atRisk.count)} at its next start. The archive will hold ${formatCount(atRisk.copied)} of them.`,
+      t`${owner} will then delete ${sessionCount(atRisk.count)} at its next start. The archive will have a copy of ${formatCount(atRisk.copied)} of them.`,
     keepsEverything && t`Keep Everything ends, after one last copy.`,
-    t`Our search index (${formatSize(indexBytes)}), the journal and our sweeps go too.`,
-    ownSettings !== null && t`${ownSettings} stays as it is, and ${owner} may go on deleting by it.`,
+    t`The search index (${formatSize(indexBytes)}) and the journal are deleted, and auto-prune stops.`,
+    ownSettings !== null && t`${ownSettings} is not changed, so ${owner} may go on deleting under those settings.`,
     archive.count > 0 && t`The archive (${formatSize(archive.bytes)}) stays in ${archive.folder}.`,
-    restorable.length > 0 && t`It alone has ${sessionCount(restorable.length)}, which can be restored first.`,
+    restorable.length === 1 && t`1 session exists only in the archive. You can restore it first.`,
+    restorable.length > 1 &&
+      t`${sessionCount(restorable.length)} exist only in the archive. You can restore them first.`,
   ].filter((line) => line !== false);
 }
 
@@ -49,5 +51,5 @@ export const describeLeft = (left: Left, owner: string): string =>
     left.purged > 0 && t`Deleted ${itemCount(left.purged)} from the trash.`,
     left.done.length > 0 && t`Restored ${sessionCount(left.done.length)}.`,
     left.pinned.length > 0 &&
-      t`Left ${owner}'s pin file on ${formatCount(left.pinned.length)} that it would otherwise delete.`,
+      t`Left a pin on ${sessionCount(left.pinned.length)} that ${owner} would otherwise delete.`,
   );

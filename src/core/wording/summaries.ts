@@ -51,7 +51,7 @@ export function describeRemoval(removal: Removed): string {
 
 /** For stores whose agent cannot see our pins. */
 export const describeUnseenPin = (owner: string): string =>
-  t`The pin holds against Session Keeper only: ${owner}'s own cleanup does not know of it.`;
+  t`Only Session Keeper respects this pin. ${owner}'s own cleanup does not know of it.`;
 
 function describeFate({
   batch,
@@ -100,17 +100,18 @@ export function describeRestore(
   if (done.length === 0) return whyNothing ?? t`Nothing was restored.`;
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
-    pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} that ${owner} would otherwise delete.`,
-    withOldPin.length > 0 && t`Pinned again, as when the copy was made: ${formatCount(withOldPin.length)}.`,
+    describePinned(pinned, owner),
+    withOldPin.length > 0 && t`Restored the earlier pin of ${sessionCount(withOldPin.length)}.`,
     stillAtRisk > 0 &&
-      t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} for good, unless its retention settings change or the workspace comes back.`,
+      t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} of them for good, unless its retention settings change or the workspace comes back.`,
     withEarlierTurns.length > 0 &&
       t`The early turns that ${owner} had cut from the log can be read in the archived copy.`,
   );
 }
 
-const pinnedFirst = (pinned: readonly string[], owner: string): string | false =>
-  pinned.length > 0 && t`Pinned ${formatCount(pinned.length)} first, or ${owner} would now delete history.`;
+const describePinned = (pinned: readonly string[], owner: string): string | false =>
+  pinned.length > 0 &&
+  t`Pinned ${sessionCount(pinned.length)} so that ${owner} does not delete ${pinned.length === 1 ? t`it` : t`them`}.`;
 
 export function describeReindex(
   report: Report & {
@@ -129,14 +130,14 @@ export function describeReindex(
   return sentences(
     report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
     updated.length > 0 && t`Brought ${sessionCount(updated.length)} up to date.`,
-    pinnedFirst(report.pinned, owner),
+    describePinned(report.pinned, owner),
     !report.cancelled && report.indexedRows > 0 && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
     !report.indexSaved && t`The index could not be saved, and will be built again when needed.`,
   );
 }
 
 export const describeCompletion = ({ done, pinned }: Report & { pinned: string[] }, owner: string): string =>
-  sentences(t`Marked ${sessionCount(done.length)} as completed.`, pinnedFirst(pinned, owner));
+  sentences(t`Marked ${sessionCount(done.length)} as completed.`, describePinned(pinned, owner));
 
 export const describeRisk = (count: number, owner: string): string =>
   t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;
@@ -154,11 +155,11 @@ export function describeForgetting(
   return sentences(
     done.length > 0 && t`Forgot ${sessionCount(done.length)}.`,
     partlyForgotten.length > 0 &&
-      t`Deleted ${sessionCount(partlyForgotten.length)} from the store, but not all our copies. Run "session-keeper forget" for the rest.`,
+      t`Deleted ${sessionCount(partlyForgotten.length)} from the store, but Session Keeper still has copies. Run "session-keeper forget" to delete those.`,
     done.length + partlyForgotten.length === 0 && t`Nothing was forgotten.`,
-    awaitsCompacting && t`Its text can linger in the database file until you compact the store.`,
-    resumeFiles.length > 0 && t`${owner}'s resume archive still holds the conversation: ${resumeFiles.join(', ')}`,
-    otherFiles.length > 0 && t`These may hold parts of it too: ${otherFiles.join(', ')}`,
+    awaitsCompacting && t`Deleted text can stay in the database file until you compact the store.`,
+    resumeFiles.length > 0 && t`${owner}'s resume file still contains the conversation: ${resumeFiles.join(', ')}`,
+    otherFiles.length > 0 && t`These files may contain parts of the conversation too: ${otherFiles.join(', ')}`,
   );
 }
 

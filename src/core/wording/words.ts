@@ -60,11 +60,11 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   spool: () => t`tool output that nothing is using`,
   temporary: () => t`left by an interrupted write`,
   orphaned: () => t`its workspace is gone`,
-  'stale-lock': () => t`it blocks all snapshots, and goes for good`,
+  'stale-lock': () => t`stale lock that blocks snapshots; removing it cannot be undone`,
   'set-aside': () => t`a corrupt repository that was set aside`,
   attached: () => t`its workspace exists`,
   grace: () => t`its workspace is gone, but it is within the grace period`,
-  doubt: () => t`it is unknown which workspaces are live`,
+  doubt: () => t`it is unknown which workspaces still exist`,
   'retention-off': () => t`retention is off`,
   'out-of-reach': () => t`removing it would not meet the size limit`,
   tracked: () => t`git tracks it`,
@@ -75,8 +75,8 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   open: () => t`it has not ended`,
   undated: () => t`it has no usable date`,
   'no-end': () => t`its end is not recorded, or is recent`,
-  continued: () => t`a session that continues it stays`,
-  'not-chosen': () => t`sessions were not chosen`,
+  continued: () => t`a later session continues it and is kept`,
+  'not-chosen': () => t`this prune does not include sessions`,
   future: () => t`its date is in the future`,
   'within-limits': () => t`it is within your limits`,
   spared: () => t`you chose to keep it`,
@@ -102,7 +102,7 @@ export function describePastReasons(reasons: readonly string[]): string {
 export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOutOfReach'>): string | null {
   return (
     reach &&
-    t`The ${formatSize(reach.limitBytes)} size limit is out of reach: live, pinned, unclosed and unreadable sessions alone take ${formatSize(reach.protectedBytes)}.`
+    t`The ${formatSize(reach.limitBytes)} size limit cannot be met: live, pinned, unclosed and unreadable sessions alone take ${formatSize(reach.protectedBytes)}.`
   );
 }
 
@@ -112,7 +112,7 @@ export const describeDisk = (disk: DiskSpace): string =>
 const kindCounts: Record<ItemKind, (count: number) => string> = {
   session: sessionCount,
   history: (n) => (n === 1 ? t`1 history` : t`${formatCount(n)} histories`),
-  leftover: (n) => (n === 1 ? t`1 leftover` : t`${formatCount(n)} leftovers`),
+  leftover: (n) => (n === 1 ? t`1 unused file` : t`${formatCount(n)} unused files`),
   lock: (n) => (n === 1 ? t`1 stale lock` : t`${formatCount(n)} stale locks`),
   rows: (n) => (n === 1 ? t`1 record` : t`${formatCount(n)} records`),
 };

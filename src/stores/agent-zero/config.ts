@@ -17,7 +17,7 @@ const PLUGIN = path.join('plugins', '_time_travel');
 const ENABLED = 'retention_enabled';
 
 const NUMBERS = {
-  retention_sweep_interval_hours: { usual: 6, minimum: 1, label: () => t`Sweep interval (hours)` },
+  retention_sweep_interval_hours: { usual: 6, minimum: 1, label: () => t`Auto-prune interval (hours)` },
   retention_max_age_days: {
     usual: 0,
     minimum: 0,

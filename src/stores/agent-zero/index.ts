@@ -177,12 +177,12 @@ export class AgentZeroStore implements Store {
 function notesOn({ doubt, hasNoProjects }: Workspaces, histories: readonly History[], isOff = false): Note[] {
   const notes: Note[] = [];
   if (doubt !== null) {
-    notes.push({ text: t`No history is removed`, detail: t`It is unknown which workspaces are live. ${doubt}` });
+    notes.push({ text: t`No history is removed`, detail: t`It is unknown which workspaces still exist. ${doubt}` });
   } else if (histories.some(({ session }) => session.condition === 'unknown')) {
     const detail = hasNoProjects
       ? t`The projects folder is empty, so it may be mounted separately.`
       : t`No chat can be seen, so the chats folder may be mounted separately.`;
-    notes.push({ text: t`Some orphans are kept`, detail });
+    notes.push({ text: t`Some histories without a workspace are kept`, detail });
   }
   if (isOff)
     notes.push({

@@ -39,7 +39,7 @@ export function findWorkspaces(container: Container): Workspaces {
   const resolve = (workspace: string): ReturnType<Container['resolve']> => {
     const resolved = container.resolve(workspace);
     if (resolved.dangles)
-      found.doubt ??= t`The link ${container.hostPathOf(workspace)} leads to nothing that can be seen from here.`;
+      found.doubt ??= t`The link ${container.hostPathOf(workspace)} points to something that cannot be found on this machine.`;
     return resolved;
   };
   const add = (workspace: string, evenIfMissing = false): string[] => {

@@ -4,7 +4,7 @@ import type { Handover } from '../abilities';
 import { profileOf } from './locator';
 
 export const pinWarning = (): string =>
-  t`Older Hermes builds ignore pins: yours does if "hermes sessions prune --help" does not list --include-pinned.`;
+  t`Older Hermes builds ignore pins. Yours respects them if "hermes sessions prune --help" lists --include-pinned.`;
 
 /** The home and the profile are always named, or Hermes' `active_profile` could send a command to another store. */
 export const handoverFor =
@@ -37,7 +37,7 @@ export const handoverFor =
       case 'unpin':
         return {
           commands: [command(action, ...(ids.some((id) => id.startsWith('-')) ? ['--'] : []), ...ids)],
-          caveats: [t`It covers the whole conversation, but not its branches or subagents.`, pinWarning()],
+          caveats: [t`The pin applies to the whole conversation, but not to its branches or subagents.`, pinWarning()],
         };
       case 'repair':
         return {

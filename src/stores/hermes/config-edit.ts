@@ -18,7 +18,7 @@ export function withAutoPrune(text: string, on: boolean, file: string): string {
   }
   throw new KeeperError(
     'not-saved',
-    t`${file} is written in a way that we cannot safely edit. Set sessions.${KEY} there yourself.`,
+    t`${file} is written in a way that Session Keeper cannot safely edit. Set sessions.${KEY} there yourself.`,
   );
 }
 

@@ -20,7 +20,7 @@ export const managedFile = (): string => path.join(process.env.HERMES_MANAGED_DI
 export function parseConfig(text: string, file: string): { document: Document; data: z.infer<typeof configSchema> } {
   const yaml = parsePythonYaml(text, file);
   const { success, data } = configSchema.safeParse(yaml.data);
-  if (!success) throw unreadableYaml(file, t`it, or its "sessions", is not a mapping`);
+  if (!success) throw unreadableYaml(file, t`the file or its "sessions" section is not a mapping`);
   return { ...yaml, data };
 }
 

@@ -73,7 +73,7 @@ export function sessionsOf(rows: Rows, now: number, cutoff: number, ownCutoff: n
       holdsWork: hasMessages,
       pin: covered.has(row) ? { by: row.pinned ? 'owner' : 'parent', reason: null } : null,
       risk: keptByOwner && !keptByOwner.has(row) && !isBusy ? t`its auto-prune is on` : null,
-      problem: isBusy && !kept.has(row) ? t`Hermes skips it for as long as it has work under way.` : null,
+      problem: isBusy && !kept.has(row) ? t`Hermes does not prune a session while it is working on it.` : null,
       exemption: kept.get(row),
       fingerprint: [stamp, row.title, lastActiveAt, row.endedAt, row.pinned].join(),
       contentStamp: `${stamp},${row.title}`,

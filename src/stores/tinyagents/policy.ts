@@ -21,8 +21,8 @@ export const parts = (): Part[] => [
     label: t`Finished sessions`,
     detail: t`With their messages, tool calls and index rows`,
   },
-  { id: 'run-events', usual: true, label: t`Run events`, detail: t`Of finished runs only` },
-  { id: 'telemetry', usual: true, label: t`Run telemetry`, detail: t`Of finished runs only` },
+  { id: 'run-events', usual: true, label: t`Run events`, detail: t`From finished runs only` },
+  { id: 'telemetry', usual: true, label: t`Run telemetry`, detail: t`From finished runs only` },
   {
     id: 'tool-calls',
     usual: false,

@@ -70,7 +70,7 @@ function objectionTo(connection: Connection, { tables }: Schema, { id, holder }:
     const columns = keptColumns(connection, table);
     if (columns.length === 0) continue;
     if (columns.some((column) => !tables.get(table)?.includes(column)))
-      return new Refusal('changed', t`The store's table ${table} no longer has the columns that it had.`);
+      return new Refusal('changed', t`The columns of the table ${table} have changed since these rows were removed.`);
     const same = TABLES[table].key.map((column) => `stored.${column} = kept.${column}`).join(' AND ');
     const sql = `SELECT count(*) FROM trash.${keptTable(table)} kept JOIN db.${table} stored ON ${same} WHERE keeper_item = ?`;
     if (connection.number(sql, id) > 0) return refusal('exists');

@@ -87,7 +87,7 @@ function sessionOf(id: string, row: Row): Session {
   const problem = isRunning
     ? null
     : !FINISHED_SESSION.includes(status ?? '')
-      ? t`Its status, "${status ?? ''}", is not one that we know.`
+      ? t`Its status, "${status ?? ''}", is unknown.`
       : row.endedAt !== null && endedAt === null
         ? t`Its end time, "${row.endedAt}", is not a date.`
         : null;

@@ -74,7 +74,10 @@ export class RowTrash implements Trash {
           noteSetback(
             returned,
             id,
-            new Refusal('exists', t`These runs have new rows in place of the old, which stay in the trash: ${runs}.`),
+            new Refusal(
+              'exists',
+              t`The old rows of these runs stay in the trash, because new rows have taken their place: ${runs}.`,
+            ),
           );
           rowsLeft += rows;
         }

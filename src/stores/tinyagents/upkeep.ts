@@ -18,7 +18,10 @@ export function reindex(file: string, ids: readonly string[] | undefined, { job,
   return writingTo(file, async (connection) => {
     const schema = assertKnown(connection);
     if (!schema.tables.has(INDEX))
-      throw new KeeperError('unsupported', t`${file} is from before tinyagents had an index, and we never migrate it.`);
+      throw new KeeperError(
+        'unsupported',
+        t`${file} is too old to have a search index, and Session Keeper does not upgrade databases.`,
+      );
     const count = (what: string, table: string): number => {
       const column = table === 'sessions' ? 'id' : table.startsWith(INDEX) ? 'c0' : 'session_id';
       const chosen = `?1 IS NULL OR ${column} IN (SELECT value FROM json_each(?1))`;

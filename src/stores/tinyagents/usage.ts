@@ -29,7 +29,13 @@ export function categorise({ weights }: Census, sizes: Sizes, database: Compacti
   return [
     ...inDatabase,
     trashCategory(sizes.trash),
-    { id: 'other', label: t`Other files`, why: t`Never cleaned: SQLite's own, or yours.`, bytes: other, listed: false },
+    {
+      id: 'other',
+      label: t`Other files`,
+      why: t`Never cleaned: these are SQLite's files or your own.`,
+      bytes: other,
+      listed: false,
+    },
   ].filter((category) => category.bytes > 0);
 }
 
@@ -39,7 +45,7 @@ export function notesOn({ index }: Census, database: CompactionPreview): Note[] 
     const detail = t`Rows missing from the agent's search index: ${formatCount(index.missing)}. Reindex adds them.`;
     notes.push({ text: t`Index is incomplete`, detail, remedy: 'reindex' });
   } else if (index.stale > 0) {
-    const detail = t`Rows in the agent's search index for what is gone: ${formatCount(index.stale)}. Reindex removes them.`;
+    const detail = t`Rows in the agent's search index that refer to deleted content: ${formatCount(index.stale)}. Reindex removes them.`;
     notes.push({ text: t`Index is outdated`, detail, remedy: 'reindex' });
   }
   return [...notes, ...compactionNotes(database)];

@@ -84,7 +84,7 @@ async function inspect(folder: string, id: string, footprint: Footprint, job: Jo
   };
   const unreadable = (problem: string): Folder => ({ ...known, readable: false, problem });
 
-  if (!isSessionName(id)) return unreadable(t`VT Code never gives a session's folder such a name.`);
+  if (!isSessionName(id)) return unreadable(t`Its folder's name is not one that VT Code gives to sessions.`);
   if (unmeasured) return unreadable(errorSentence(unmeasured));
   if (log && !log.isFile) return unreadable(t`${LOG} is a link or is not a regular file.`);
   if (reading.kind === 'foreign') return unreadable(reading.problem);

@@ -84,7 +84,7 @@ const quote = (value: unknown): string => oneLine(JSON.stringify(value), 40);
 function diagnose(data: unknown, size: number, error: z.ZodError): { kind: 'damaged' | 'foreign'; problem: string } {
   if (size === 0) return { kind: 'damaged', problem: t`${MANIFEST} is empty.` };
   const dialect = dialectSchema.safeParse(data).data;
-  if (!dialect) return { kind: 'damaged', problem: t`${MANIFEST} is torn or is not a JSON object.` };
+  if (!dialect) return { kind: 'damaged', problem: t`${MANIFEST} is incomplete or is not a JSON object.` };
   const { schema_version: version, status } = dialect;
   if (version !== undefined && version !== 1) {
     return { kind: 'foreign', problem: t`${MANIFEST} has an unknown schema_version: ${quote(version)}.` };

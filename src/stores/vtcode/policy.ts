@@ -14,4 +14,4 @@ export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits 
 }
 
 export const describePolicy = (limits: SessionLimits): string =>
-  describeLimits(limits, t`keep every session that holds work`);
+  describeLimits(limits, t`keep every session that is not empty`);

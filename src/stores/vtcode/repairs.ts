@@ -37,7 +37,10 @@ export class VtcodeRepairs implements Repairs {
       const rebuilt = await rebuild(path, log, reading, moment.job);
       if (rebuilt.healthy) return null;
       if (!named && statOf(childPath(path, AUDIT_PACK))) {
-        throw new Refusal('audited', t`A repair would break its audit pack. Reindex it by itself to repair it anyway.`);
+        throw new Refusal(
+          'audited',
+          t`A repair would break its audit pack. To repair it anyway, reindex this session alone.`,
+        );
       }
       if (rebuilt.isOnlyOutdated) outdated.add(folder.id);
       return { manifest: rebuilt.manifest, save: () => saveRebuilt(path, rebuilt) };

@@ -30,7 +30,7 @@ const categories = (): Record<string, Description> => ({
     label: t`Checkpoints`,
     why: t`Never cleaned: rewind needs them, and they refer to each other.`,
   },
-  worktrees: { holds: /^worktrees$/, label: t`Worktrees`, why: t`Never cleaned: they may hold uncommitted work.` },
+  worktrees: { holds: /^worktrees$/, label: t`Worktrees`, why: t`Never cleaned: they may contain uncommitted work.` },
   guards: {
     holds: new RegExp(`^${GUARDS}$`),
     label: t`Session guards`,
@@ -46,7 +46,7 @@ const categories = (): Record<string, Description> => ({
     label: t`Generated files`,
     why: t`Never cleaned: VT Code maintains them.`,
   },
-  other: { holds: /^/, label: t`Settings and your files`, why: t`Never cleaned: whatever we do not know is yours.` },
+  other: { holds: /^/, label: t`Settings and your files`, why: t`Never cleaned: unknown files are treated as yours.` },
 });
 
 /** All of `.vtcode` but the sessions, in pieces that each lie in one category. */

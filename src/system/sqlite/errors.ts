@@ -49,7 +49,7 @@ export function assertRoom(file: string, needed: number): void {
 /** SQLite's errors as sentences that name the file. */
 export function explain(error: unknown, file: string): unknown {
   const because = (code: string, message: string): KeeperError => new KeeperError(code, message, { cause: error });
-  if (error instanceof z.ZodError) return because('damaged', t`${file} holds a value of the wrong type.`);
+  if (error instanceof z.ZodError) return because('damaged', t`${file} contains a value of the wrong type.`);
   const { errcode, message } = sqliteError.safeParse(error).data ?? {};
   if (message === undefined) return error;
   const code = errcode === undefined ? (WORDINGS.find(([wording]) => wording.test(message))?.[1] ?? 0) : errcode & 0xff;

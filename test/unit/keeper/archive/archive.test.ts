@@ -148,7 +148,7 @@ describe('the archive', () => {
     });
     assert.match(
       runCli(['--dir', store.workspace, 'history']).stdout,
-      /archived and removed 1 session \(1 B\), and permanently deleted 1 leftover/,
+      /archived and removed 1 session \(1 B\), and permanently deleted 1 unused file/,
     );
   });
 

@@ -200,7 +200,7 @@ describe('backfill', () => {
       assert.deepEqual([days, candidateCount, sources[0].outcome], [[], 0, 'untrusted']);
       assert.match(
         runCli(['--dir', store.workspace, 'backfill', '--file', file]).stdout,
-        /yields nothing unless you vouch/,
+        /is skipped unless you vouch/,
       );
       assert.equal(run('--file', file, '--trust').candidateCount, 1);
       assert.deepEqual(run('--file', `${file}.gone`, '--trust').outcomes.unreadable, 1);

@@ -84,7 +84,7 @@ describe('the low-disk advisor', () => {
     assert.equal(say(2, 3, 1.25 * GIB), 'Pruning 2 of 3 sessions can free about 1.2 GB.');
     assert.match(
       say(1, 1, 600 * MIB, diskWith(9.5 * GIB), true),
-      /^Pruning 1 of 1 session can free about 600 MB\..*only after compacting/,
+      /^Pruning 1 of 1 session can free about 600 MB\..*close the agent and compact/,
     );
   });
 

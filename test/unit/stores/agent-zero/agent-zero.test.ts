@@ -262,14 +262,14 @@ describe('an Agent Zero store', () => {
         () => fs.renameSync(home.file('projects'), home.file('away')),
       ],
       'a dangling project link': [
-        /leads to nothing/,
+        /cannot be found on this machine/,
         () => fs.symlinkSync('/a0/usr/unseen', home.file('projects/link')),
       ],
       'a dangling chats link': [
-        /leads to nothing/,
+        /cannot be found on this machine/,
         () => (fs.rmSync(home.file('chats'), { recursive: true }), fs.symlinkSync('/unseen', home.file('chats'))),
       ],
-      'a loop of links': [/leads to nothing/, () => fs.symlinkSync('loop', home.file('projects/loop'))],
+      'a loop of links': [/cannot be found on this machine/, () => fs.symlinkSync('loop', home.file('projects/loop'))],
       'no match at all': [
         /No history matches/,
         () => ['projects/anchor', 'chats/idle'].map((name) => fs.renameSync(home.file(name), home.file(`${name}-2`))),
@@ -302,7 +302,10 @@ describe('an Agent Zero store', () => {
       fs.mkdirSync(home.file('chats/other'));
       assert.deepEqual(await due(), [chat]);
       fs.rmdirSync(home.file('chats/other'));
-      assert.deepEqual([await due(), cli(home, 'status').notes[0].text], [[], 'Some orphans are kept']);
+      assert.deepEqual(
+        [await due(), cli(home, 'status').notes[0].text],
+        [[], 'Some histories without a workspace are kept'],
+      );
     });
 
     it('reads .env as Python does, where a # within a path starts no comment', async () => {

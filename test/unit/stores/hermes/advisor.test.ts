@@ -106,7 +106,7 @@ describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
     const { prunableSessions, reclaimBytes } = notice.estimate!;
     const size = fs.statSync(home.file).size;
     assert.ok(prunableSessions === 40 && reclaimBytes < size / 4 && notice.storeBytes === size);
-    assert.match(describeLowDisk(notice), /only after compacting/);
+    assert.match(describeLowDisk(notice), /close the agent and compact/);
     home.exec("DELETE FROM messages WHERE content = 'tiny'; VACUUM");
     assert.ok(Math.abs(size - fs.statSync(home.file).size - reclaimBytes) < size / 10);
   });

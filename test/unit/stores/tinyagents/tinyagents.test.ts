@@ -225,7 +225,7 @@ describe('a tinyagents store', () => {
       store.exec(`INSERT INTO run_events (run_id, sequence, timestamp) VALUES ('resumed', 1, '${daysAgo(0)}')`);
       assert.match(
         runCli(['--dir', store.workspace, 'undo']).stdout,
-        /stay in the trash: resumed\.\nRestored 2 records/,
+        /stay in the trash.*: resumed\.\nRestored 2 records/,
       );
       assert.deepEqual(store.column('SELECT run_id FROM run_events ORDER BY 1'), ['quiet', 'quiet', 'resumed']);
       assert.ok(cli(store, 'trash').items[0].expiresAt);
@@ -393,7 +393,7 @@ describe('a tinyagents store', () => {
     const { advice, categories } = cli(store, 'status');
     assert.ok(Math.abs(advice.reclaimBytes / fs.statSync(store.file).size - 0.75) < 0.01);
     assert.ok(categories.find(({ id }) => id === 'run-events').bytes > 3_000_000);
-    assert.match(runCli(['--dir', store.workspace, 'status']).stdout, /Only old records.*only after compacting/);
+    assert.match(runCli(['--dir', store.workspace, 'status']).stdout, /Only old records.*close the agent and compact/);
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, []);
     cli(store, 'auto', 'on');
     cli(store, 'sweep', '--apply');

@@ -147,7 +147,7 @@ describe('reading a .vtcode store', () => {
       fs.symlinkSync(outside, file);
     };
     const cases: [string, RegExp, (id: string) => unknown][] = [
-      ['a torn manifest', /torn/, (id) => fs.truncateSync(manifest(id), 50)],
+      ['a torn manifest', /incomplete/, (id) => fs.truncateSync(manifest(id), 50)],
       ['an empty manifest', /is empty/, (id) => fs.truncateSync(manifest(id))],
       ['an oversized manifest', /Too large/, (id) => fs.truncateSync(manifest(id), 3_000_000)],
       [
