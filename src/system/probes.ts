@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
@@ -8,17 +9,9 @@ export const withHome = (file: string): string => file.replace(/^~(?=$|[\\/])/, 
 
 export const realOrSame = (file: string): Promise<string> => realpath(file).catch(() => path.resolve(file));
 
-export const isFile = (...parts: string[]): Promise<boolean> =>
-  stat(path.join(...parts)).then(
-    (stats) => stats.isFile(),
-    () => false,
-  );
-
-export const isFolder = (...parts: string[]): Promise<boolean> =>
-  stat(path.join(...parts)).then(
-    (stats) => stats.isDirectory(),
-    () => false,
-  );
+const probe = (parts: string[]): Promise<Stats | undefined> => stat(path.join(...parts)).catch(() => undefined);
+export const isFile = async (...parts: string[]): Promise<boolean> => (await probe(parts))?.isFile() ?? false;
+export const isFolder = async (...parts: string[]): Promise<boolean> => (await probe(parts))?.isDirectory() ?? false;
 
 /** The paths of the folders in a folder, hidden ones aside. */
 export async function foldersIn(folder: string): Promise<string[]> {

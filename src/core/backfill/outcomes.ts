@@ -66,11 +66,9 @@ export function describeRollback(rolled: {
   removedDiaryEntries: number;
   removedStagedEntries: number;
 }): string {
-  const [lines, entries, staged] = [
-    rolled.removedCorpusLines,
-    rolled.removedDiaryEntries,
-    rolled.removedStagedEntries,
-  ].map(formatCount) as [string, string, string];
+  const lines = formatCount(rolled.removedCorpusLines);
+  const entries = formatCount(rolled.removedDiaryEntries);
+  const staged = formatCount(rolled.removedStagedEntries);
   return t`Removed backfilled lines: ${lines}; diary entries: ${entries}; staged memories: ${staged}.`;
 }
 

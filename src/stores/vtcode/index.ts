@@ -4,6 +4,7 @@ import { totalBytes, type Item, type Plan } from '../../core/items';
 import type { Report } from '../../core/job';
 import { planByLimits } from '../../core/plan';
 import type { Policy } from '../../core/policy';
+import { describeLimits } from '../../core/wording/words';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import { eraseDoomed } from '../eraser';
@@ -16,7 +17,7 @@ import { possibleParents, sessionPath, SESSIONS } from './layout';
 import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { judgeAsOwner } from './owner-retention';
-import { describePolicy, parsePolicy } from './policy';
+import { parsePolicy } from './policy';
 import { itemPath, removeItems } from './remove-folders';
 import { VtcodeRepairs } from './repairs';
 import { exposedIn, Scanner, sessionsOf } from './scanner';
@@ -65,7 +66,7 @@ export class VtcodeStore implements Store {
   }
 
   describePolicy(policy: Policy): string {
-    return describePolicy(parsePolicy(policy));
+    return describeLimits(parsePolicy(policy), t`keep every session that is not empty`);
   }
 
   readOnlyCause(): string | null {

@@ -1,6 +1,4 @@
-import { t } from '@vscode/l10n';
 import type { LeftoverLimits, PolicyInput, SessionLimits } from '../../core/policy';
-import { describeLimits } from '../../core/wording/words';
 import { atLeast, countLimit, readLimit, sizeLimit } from '../limits';
 
 export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits {
@@ -12,6 +10,3 @@ export function parsePolicy(input: PolicyInput): SessionLimits & LeftoverLimits 
     staleMinutes: readLimit(input, 'staleMinutes', atLeast(5), 30),
   };
 }
-
-export const describePolicy = (limits: SessionLimits): string =>
-  describeLimits(limits, t`keep every session that is not empty`);
