@@ -108,7 +108,6 @@ const options = {
     extension: 'src/extension.ts',
     worker: 'src/worker/main.ts',
     cli: 'src/cli/main.ts',
-    'footprint-thread': 'src/stores/vtcode/footprint-thread.ts',
     'native/sqlite/lib/index': `${SQLITE}/dist/index.cjs`,
     ...Object.fromEntries(ON_DEMAND.map((name) => [`lib/${name}`, name])),
   },

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
-import { formatSize, KIB } from '../core/sizes';
+import { formatSize } from '../core/sizes';
 import { isTooDeep } from './nesting';
 
 /** No link is followed, and a named pipe left in a file's place cannot hang us. Windows has neither flag. */
@@ -93,21 +93,6 @@ export function decodeForEditing(bytes: Buffer, file: string): string {
 
 export const notUtf8 = (file: string): KeeperError =>
   new KeeperError('not-saved', t`${file} is not UTF-8, so an edit could spoil it. Save it as UTF-8 first.`);
-
-const PLAIN_BYTES = 16 * KIB;
-// Node takes numeric flags here, though its types do not say so.
-const PLAIN_READ = { encoding: 'utf8', flag: SAFE_OPEN as unknown as string } as const;
-
-/** One call where `readBytes` makes four. `undefined` unless the file is small and valid UTF-8 with no byte order mark. */
-export function peekPlainText(file: string, stats: fs.Stats): string | undefined {
-  if (!stats.isFile() || stats.size > PLAIN_BYTES) return undefined;
-  try {
-    const text = fs.readFileSync(file, PLAIN_READ);
-    return text.startsWith('\ufeff') || text.includes('\ufffd') ? undefined : text;
-  } catch {
-    return undefined;
-  }
-}
 
 /** A missing file is an empty one. */
 export const readTextOrNothing = (file: string, maxBytes: number): string =>

@@ -8,7 +8,7 @@ import { readLines } from '../../system/lines';
 import { readEvent } from './events';
 import { footprintOf, type Footprint } from './footprint';
 import { isSessionName, LOG, MANIFEST } from './layout';
-import { lagsBehind, parseManifest, readManifest, type Summary } from './manifest';
+import { lagsBehind, readManifest, type Summary } from './manifest';
 import { readMarker } from './markers';
 import { replayLog } from './replay';
 
@@ -49,9 +49,9 @@ export function unreadableFolder(id: string, problem: string): Folder {
 }
 
 /** Fails only when cancelled. `null` if the folder has gone. */
-export async function readFolder(folder: string, id: string, job: Job, measured?: Footprint): Promise<Folder | null> {
+export async function readFolder(folder: string, id: string, job: Job): Promise<Folder | null> {
   try {
-    return await inspect(folder, id, measured ?? (await footprintOf(folder, job)), job);
+    return await inspect(folder, id, await footprintOf(folder, job), job);
   } catch (error) {
     if (errorCode(error) === 'cancelled') throw error;
     if (errorCode(error) !== 'ENOENT') return unreadableFolder(id, errorSentence(error));
@@ -61,8 +61,8 @@ export async function readFolder(folder: string, id: string, job: Job, measured?
 }
 
 async function inspect(folder: string, id: string, footprint: Footprint, job: Job): Promise<Folder> {
-  const { log, manifestText, hasOtherFiles, error: unmeasured } = footprint;
-  const reading = manifestText === undefined ? readManifest(folder) : parseManifest(manifestText, true);
+  const { log, hasOtherFiles, error: unmeasured } = footprint;
+  const reading = readManifest(folder);
   const manifest = reading.kind === 'ok' ? reading.manifest : null;
   const known: Folder = {
     id,
@@ -86,7 +86,7 @@ async function inspect(folder: string, id: string, footprint: Footprint, job: Jo
 
   if (!isSessionName(id)) return unreadable(t`Its folder's name is not one that VT Code gives to sessions.`);
   if (unmeasured) return unreadable(errorSentence(unmeasured));
-  if (log && !log.isFile) return unreadable(t`${LOG} is a link or is not a regular file.`);
+  if (log && !log.isFile()) return unreadable(t`${LOG} is a link or is not a regular file.`);
   if (reading.kind === 'foreign') return unreadable(reading.problem);
   if (!log) {
     const isMigrated = manifest?.event_count === 0 && manifest.turn_count === 0 && hasOtherFiles;

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Job } from '../../core/job';
-import { childPath, peekPlainText, stampOf, statOf } from '../../system/files';
+import { childPath, stampOf, statOf } from '../../system/files';
 import { Walk } from '../../system/measure';
 import { AUDIT_PACK, DERIVED, INDEX, LOCK, LOG, MANIFEST, PIN } from './layout';
 import { TEMPORARY } from './leftover-places';
@@ -15,10 +15,8 @@ export interface Footprint {
   error?: unknown;
   /** The inode of `session.lock`; `odd` if that is not a regular file. */
   lock: number | 'odd' | null;
-  log: { size: number; mtimeMs: number; isFile: boolean } | null;
+  log: Stats;
   manifestMtimeMs: number;
-  /** Left out unless the file is small and plain UTF-8. */
-  manifestText?: string;
   hasMarker: boolean;
   hasOtherFiles: boolean;
   /** What interrupted writes left, relative to the folder. */
@@ -71,9 +69,8 @@ export async function footprintOf(folder: string, job: Job): Promise<Footprint> 
     bytes: bookkeeping.result.bytes + work.result.bytes,
     error: bookkeeping.result.error ?? work.result.error,
     lock: lock ? (lock.isFile() ? lock.ino : 'odd') : null,
-    log: log ? { size: log.size, mtimeMs: log.mtimeMs, isFile: log.isFile() } : null,
+    log,
     manifestMtimeMs: manifest?.mtimeMs ?? 0,
-    manifestText: manifest && peekPlainText(childPath(folder, MANIFEST), manifest),
     hasMarker: entries.has(PIN),
     hasOtherFiles: work.result.files > 0,
     temporaries,

@@ -58,11 +58,9 @@ export function readManifest(folder: string): ManifestReading {
     return { kind: code === 'oversized' ? 'damaged' : 'foreign', problem: errorSentence(error), summary: null };
   }
 
-  return parseManifest(decodeText(bytes), isUtf8(bytes) && bytes[0] !== 0xef);
-}
-
-/** VT Code itself reads only UTF-8 with no byte order mark. */
-export function parseManifest(text: string, ownerCanRead: boolean): ManifestReading {
+  const text = decodeText(bytes);
+  // VT Code itself reads only UTF-8 with no byte order mark.
+  const ownerCanRead = isUtf8(bytes) && bytes[0] !== 0xef;
   const data = parseJson(text);
   if (data === undefined && isTooDeep(text))
     return { kind: 'damaged', problem: nestedTooDeeply(MANIFEST).message, summary: null };

@@ -1,4 +1,3 @@
-import type { Dirent } from 'node:fs';
 import { sep } from 'node:path';
 import { t } from '@vscode/l10n';
 import type { Session, SessionState } from '../../core/items';
@@ -9,7 +8,6 @@ import { lockedInodes } from '../../system/lock-list';
 import { isLocked } from '../../system/locks';
 import { readFolder, unreadableFolder, type Folder } from './folder';
 import { fingerprintOf } from './footprint';
-import { withFootprints } from './footprint-sharing';
 import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
 import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
@@ -41,14 +39,13 @@ export class Scanner {
     // Listing the locks takes some 10 ms, so start it before reading the folders.
     const listedLocks = lockedInodes();
     const touched = changed && this.sessionsHolding(changed);
-    const firstSeen = await this.readNew(entries, job);
     const found = new Map<string, Folder>();
     let strayBytes = 0;
     for (const entry of entries) {
       if (entry.isDirectory()) {
         const known = touched?.has(entry.name) === false ? this.known.get(entry.name) : undefined;
-        let folder = known?.readable && known.closed && !known.marker ? known : firstSeen.get(entry.name);
-        if (folder === undefined) {
+        let folder = known?.readable && known.closed && !known.marker ? known : null;
+        if (!folder) {
           await job.pause();
           folder = await this.read(entry.name, job);
         }
@@ -75,16 +72,6 @@ export class Scanner {
       // The full read below reports the error.
     }
     return readFolder(path, id, job);
-  }
-
-  private async readNew(entries: readonly Dirent[], job: Job): Promise<Map<string, Folder | null>> {
-    const ids = entries.filter((entry) => !this.known.has(entry.name) && entry.isDirectory()).map(({ name }) => name);
-    const folders = new Map<string, Folder | null>();
-    for (const [id, footprint] of withFootprints(this.root, ids)) {
-      await job.pause();
-      folders.set(id, await readFolder(sessionPath(this.root, id), id, job, footprint));
-    }
-    return folders;
   }
 
   /** `undefined` if a path could stand for all of them, as when a whole folder was replaced. */
