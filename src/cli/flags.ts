@@ -48,7 +48,7 @@ export function countArgument(text: string): number {
   return Number(text);
 }
 
-export const includeTrackedFlag = () => new Option('--include-tracked', 'also take what git tracks');
+export const includeTrackedFlag = () => new Option('--include-tracked', 'also remove files that git tracks');
 
 export function withPolicyFlags<C extends CommandUnknownOpts>(command: C): C {
   command

@@ -1,18 +1,12 @@
 import { t } from '@vscode/l10n';
 import type { SessionKind } from './items';
-import { formatSize, GIB, MIB } from './sizes';
+import { formatSize, GIB, MIB, type DiskSpace } from './sizes';
 import { sentences } from './text';
 import { DAY } from './times';
 import { countOf, describeDisk, formatCount } from './wording/words';
 
 export const SNOOZE_MS = 7 * DAY;
 const CRITICAL_BYTES = 500 * MIB;
-
-export interface DiskSpace {
-  /** Available to this user. */
-  freeBytes: number;
-  totalBytes: number;
-}
 
 /** What a prune would give back. */
 export interface Estimate {

@@ -26,3 +26,9 @@ export function parseSize(text: string): number | null {
   const bytes = Math.ceil(Number(match[1]) * KIB ** power);
   return Number.isSafeInteger(bytes) ? bytes : null;
 }
+
+export interface DiskSpace {
+  /** Available to this user. */
+  freeBytes: number;
+  totalBytes: number;
+}

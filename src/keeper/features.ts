@@ -59,7 +59,7 @@ export function describeStore({ store, target }: Context): { owner: string; feat
 
 /** `done` completes "cannot be …". */
 export const unsupported = ({ owner }: Pick<Store, 'owner'>, done: string): KeeperError =>
-  new KeeperError('unsupported', t`What ${owner} stores cannot be ${done} by Session Keeper.`);
+  new KeeperError('unsupported', t`The history of ${owner} cannot be ${done} by Session Keeper.`);
 
 export const onlyByOwner = ({ owner }: Store): KeeperError =>
   new KeeperError('handed-over', t`Session Keeper never writes to this store. Only ${owner} may change it.`);

@@ -1,5 +1,5 @@
 import { stat, statfs } from 'node:fs/promises';
-import type { DiskSpace } from '../core/advice';
+import type { DiskSpace } from '../core/sizes';
 
 export interface Volume extends DiskSpace {
   /** The same for all folders on one volume. */

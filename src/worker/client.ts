@@ -55,10 +55,10 @@ export class KeeperClient {
       const cancel = (): void => send({ type: 'cancel', id });
       options.signal?.addEventListener('abort', cancel);
       try {
-        return (await new Promise((resolve, reject) => {
+        return await new Promise((resolve, reject) => {
           this.pending.set(id, { ...options, resolve, reject });
           send({ type: 'call', id, operation, target, request });
-        })) as ResultOf<K>;
+        });
       } finally {
         this.slowestCallMs = Math.max(this.slowestCallMs, Date.now() - started);
         this.pending.delete(id);

@@ -30,7 +30,7 @@ describe('an Agent Zero store, in the installed VSIX', () => {
     await editor.pickRow('Delete history older than').waitFor();
     await editor.screenshot('agent zero retention');
     await editor.pickRow('Delete history older than').click();
-    await editor.quickPick.getByText('own sweep follows this').waitFor();
+    await editor.quickPick.getByText('own cleanup follows this').waitFor();
     await page.keyboard.type('30\n');
     await editor.pickRow(/Delete history older than.*30/).waitFor();
     await page.keyboard.press('Escape');

@@ -144,7 +144,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.toast('Restored 1 session').waitFor();
     assert.ok(store.has(atRisk[1]));
 
-    await editor.runCommand('Session Keeper: Clean Leftovers');
+    await editor.runCommand('Session Keeper: Clean Unused Files');
     await editor.quickPick.getByText('move 2 unused files').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast('Moved 2 unused files').waitFor();

@@ -179,7 +179,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     const sources = await editor.quickPick.locator('.monaco-list-row .label-name').allInnerTexts();
     assert.deepEqual(
       sources.map((text) => text.split(' · ')[0].trim()).filter((text) => /^[A-Z]\w+( \w+)*$/.test(text)),
-      ['Search index', 'Search index', 'Trash', 'Leftover files', 'Sessions due for pruning', 'Archived sessions'],
+      ['Search index', 'Search index', 'Trash', 'Unused files', 'Sessions due for pruning', 'Archived sessions'],
     );
     await editor.screenshot('free-up-space');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();

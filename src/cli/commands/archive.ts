@@ -10,7 +10,7 @@ import { inStore } from '../running';
 export const keepEverything = (program: Command) =>
   program
     .command('keep-everything <on|off>')
-    .description('keep an archived copy of every session that holds work')
+    .description('keep an archived copy of every session that is not empty')
     .action(
       inStore(async ({ call }, given) => {
         if (given !== 'on' && given !== 'off') throw usageError('Give on or off.');

@@ -12,7 +12,8 @@ export const auto = (program: Command) =>
     .action(
       inStore(async ({ call, flags }, given) => {
         const approves = given === 'on' || given === 'approve';
-        if (!approves && Object.keys(flags.limits).length > 0) throw usageError('Policy flags go with "auto on".');
+        if (!approves && Object.keys(flags.limits).length > 0)
+          throw usageError('Limits can be given only with "auto on".');
         if (approves || given === 'off' || given === 'later') await call('answer', { given });
         else if (given !== undefined) throw usageError(`"${given}" is not an answer. Give on, off, later or approve.`);
 

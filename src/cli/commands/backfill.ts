@@ -24,7 +24,7 @@ export const backfill = (program: Command) =>
     .description('preview the lines worth keeping from old sessions')
     .option('--from <day>', 'the first day, as YYYY-MM-DD or an age such as 30d')
     .option('--to <day>', 'the last day')
-    .option('--limit-days <count>', 'the most days in a preview, a digest or one batch (92)', (text) =>
+    .option('--limit-days <count>', 'how many days to read in a preview, a digest or one batch (92)', (text) =>
       countArgument(inUnit('days', text)),
     )
     .option('--timezone <zone>', "such as Europe/Paris (default: this machine's)")
@@ -85,7 +85,7 @@ export const memories = (program: Command) =>
   program
     .command('memories')
     .description('list the memories that backfill suggests, best first')
-    .option('--limit <count>', 'the most to show', countArgument, 30)
+    .option('--limit <count>', 'how many to show', countArgument, 30)
     .option('--accept <id...>', "add these to the project's instructions")
     .action(inStore((run, { accept, limit }) => (accept ? acceptMemories(run, accept) : listMemories(run, limit))));
 

@@ -11,7 +11,7 @@ export const trim = (program: Command) =>
   program
     .command('trim <id>')
     .description('preview cutting a session down to its last messages')
-    .option('--apply', 'move the others to the trash')
+    .option('--apply', 'move the earlier messages to the trash')
     .option('--permanent', 'with --apply: delete them for good')
     .addOption(includeTrackedFlag())
     .option('--keep-last <count>', 'how many messages stay', countArgument)

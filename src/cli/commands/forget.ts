@@ -12,7 +12,7 @@ export const forget = (program: Command) =>
   program
     .command('forget <id...>')
     .description('delete sessions with their copies and index entries')
-    .option('--apply', 'do it; there is no undo')
+    .option('--apply', 'delete them; this cannot be undone')
     .action(
       inStore(async (run, typed, { apply }) => {
         if (apply && typed.includes(LATEST))

@@ -17,7 +17,7 @@ export const list = (program: Command) =>
     .description('list the sessions, newest first')
     .option('--archived', 'list the archive')
     .option('--state <state...>', 'only these, such as completed, abandoned, empty, pinned or at-risk')
-    .option('--limit <count>', 'only the first so many', countArgument)
+    .option('--limit <count>', 'how many to show', countArgument)
     .action(inStore((run, flags) => (flags.archived ? listArchive : listStore)(run, flags)));
 
 interface Narrowing {

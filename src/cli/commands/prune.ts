@@ -3,7 +3,7 @@ import type { Item } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeRemoval } from '../../core/wording/summaries';
-import { describeKinds, describeOutOfReach, describeReasons, describeRows, itemCount } from '../../core/wording/words';
+import { describeAmount, describeOutOfReach, describeReasons, describeRows, itemCount } from '../../core/wording/words';
 import type { Preview } from '../../keeper/removal/previews';
 import { includeTrackedFlag, withCleaningFlags, withPolicyFlags } from '../flags';
 import { reported, type Outcome } from '../output';
@@ -53,8 +53,6 @@ export async function planTable(run: StoreRun, { token, policy }: Preview): Prom
   return tableOfIds(run, ['ID', 'SIZE>', 'WHY', 'TITLE'], rows);
 }
 
-export const amountOf = ({ counts, bytes }: Preview): string => `${describeKinds(counts)} (${formatSize(bytes)})`;
-
 type Flags = { keep?: string[] } & Partial<
   Record<'apply' | 'permanent' | 'includeTracked' | 'archive' | 'backfill', boolean>
 >;
@@ -82,7 +80,7 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
     describeOutOfReach(preview) ?? [],
     cautions,
     tracked > 0
-      ? `${gitProblem ?? `Git tracks ${itemCount(tracked)} that would go.`} Only --include-tracked takes them.`
+      ? `${gitProblem ?? `Git tracks ${itemCount(tracked)} that would go.`} Add --include-tracked to remove them too.`
       : [],
   ].flat();
 
@@ -97,12 +95,12 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
     const { done: removed, rows: removedRows, backfilled, freedBytes, trashedBytes } = removal;
     const summary = sentences(
       describeRemoval(removal),
-      removal.batch !== null && '"session-keeper undo" takes that back.',
+      removal.batch !== null && 'Run "session-keeper undo" to get it back.',
     );
     const results = { removed, removedRows, backfilled, freedBytes, trashedBytes };
     return reported(removal, summary, { ...json, ...results }, { named: false, lines: () => heading });
   }
-  const amount = amountOf(preview);
+  const amount = describeAmount(preview);
   const action = archive
     ? `archive ${amount}`
     : permanent

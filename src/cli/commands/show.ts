@@ -16,7 +16,7 @@ export const search = (program: Command) =>
   program
     .command('search <text...>')
     .description('search every known store and its archive')
-    .option('--limit <count>', 'the most hits to show', countArgument, 20)
+    .option('--limit <count>', 'how many hits to show', countArgument, 20)
     .action(
       anywhere(async ({ flags, job }, words, { limit }) => {
         const first = targetsOf(await storesFor(flags, job), flags);

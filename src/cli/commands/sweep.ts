@@ -4,10 +4,10 @@ import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeRemoval } from '../../core/wording/summaries';
-import { describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
+import { describeAmount, describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
 import { reported, type Outcome } from '../output';
 import { inStore, type StoreRun } from '../running';
-import { amountOf, itemJson, planTable } from './prune';
+import { itemJson, planTable } from './prune';
 
 export const sweep = (program: Command) =>
   program
@@ -53,7 +53,7 @@ async function previewSweep(run: StoreRun): Promise<Outcome> {
     preview &&
     sentences(
       describeOutOfReach(preview),
-      preview.gitProblem ?? `Auto-prune would move ${amountOf(preview)} to the trash.`,
+      preview.gitProblem ?? `Auto-prune would move ${describeAmount(preview)} to the trash.`,
       ...preview.cautions,
     );
   return {

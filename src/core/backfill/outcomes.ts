@@ -69,7 +69,7 @@ export function describeRollback(rolled: {
   const lines = formatCount(rolled.removedCorpusLines);
   const entries = formatCount(rolled.removedDiaryEntries);
   const staged = formatCount(rolled.removedStagedEntries);
-  return t`Removed backfilled lines: ${lines}; diary entries: ${entries}; staged memories: ${staged}.`;
+  return t`Removed backfilled lines: ${lines}; diary entries: ${entries}; suggested memories: ${staged}.`;
 }
 
 export const describeMissingSources = (count: number): string =>

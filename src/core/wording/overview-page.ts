@@ -1,9 +1,9 @@
 import { t } from '@vscode/l10n';
-import { isLow, type DiskSpace } from '../advice';
+import { isLow } from '../advice';
 import { escapeHtml } from '../html';
 import { countsAny, type KindCounts, type Plan, type SessionKind } from '../items';
 import type { Policy } from '../policy';
-import { formatSize, GIB, MIB } from '../sizes';
+import { formatSize, GIB, MIB, type DiskSpace } from '../sizes';
 import { oneLine, sentences } from '../text';
 import {
   countOf,

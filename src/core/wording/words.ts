@@ -1,5 +1,4 @@
 import { t } from '@vscode/l10n';
-import type { DiskSpace } from '../advice';
 import {
   ITEM_KINDS,
   type ItemKind,
@@ -11,7 +10,7 @@ import {
   type SessionState,
 } from '../items';
 import type { Policy, SessionLimits } from '../policy';
-import { formatSize } from '../sizes';
+import { formatSize, type DiskSpace } from '../sizes';
 import { oneLine } from '../text';
 import { DAY, HOUR, MINUTE } from '../times';
 
@@ -105,6 +104,9 @@ export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOu
     t`The ${formatSize(reach.limitBytes)} size limit cannot be met: live, pinned, unclosed and unreadable sessions alone take ${formatSize(reach.protectedBytes)}.`
   );
 }
+
+export const describeAmount = ({ counts, bytes }: { counts: KindCounts; bytes: number }): string =>
+  `${describeKinds(counts)} (${formatSize(bytes)})`;
 
 export const describeDisk = (disk: DiskSpace): string =>
   t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;

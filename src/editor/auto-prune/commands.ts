@@ -28,10 +28,11 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
     }
     const detail = sentences(
       preview.scheduleText,
-      overview.features.cleans && t`It also cleans leftover files.`,
+      overview.features.cleans && t`It also removes unused files.`,
       describeOutOfReach(preview),
       preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
-      ticks.unticked.length > 0 && t`What you unticked is spared for 30 days; pin a session to keep it for good.`,
+      ticks.unticked.length > 0 &&
+        t`Auto-prune leaves what you unticked alone for 30 days. Pin a session to keep it for good.`,
     );
     const question = isPaused
       ? t`Approve the new auto-prune limits of ${store.ref.name}?`
@@ -54,7 +55,7 @@ async function turnOnOwners({ store, messages, overview }: Invocation): Promise<
   const { owner, auto, advice, features } = overview;
   const detail = sentences(
     auto.description,
-    t`Today that would take ${sessionCount(advice.prunableSessions)}.`,
+    t`Today that would remove ${sessionCount(advice.prunableSessions)}.`,
     t`The answer is saved in ${features.settingsFile ?? ''}.`,
   );
   if (!(await messages.confirm(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, t`Turn On`))) return;

@@ -24,7 +24,7 @@ async function askFor({ label, value, minimum = 0 }: SettingsField, owner: strin
     ignoreFocusOut: true,
     title: label,
     value: String(value),
-    prompt: t`${owner}'s own sweep follows this too, with no trash.`,
+    prompt: t`${owner}'s own cleanup follows this limit too, and it has no trash.`,
     validateInput: (text) =>
       /^\s*\d{1,6}\s*$/.test(text) && Number(text) >= minimum ? null : t`Give a whole number, at least ${minimum}.`,
   });
@@ -44,7 +44,7 @@ export async function configureRetention(store: StoreModel, owner: string, messa
     });
     if (!picked) return;
     const value = await askFor(picked.field, owner);
-    const detail = t`${owner}'s own sweep will then delete what is past these limits, with no trash.`;
+    const detail = t`${owner}'s own cleanup will then permanently delete what is past these limits.`;
     if (value === undefined || (value === true && !(await messages.confirm(t`Turn on retention?`, detail, t`Turn On`))))
       continue;
     ({ file, fields } = await store.call('configure', { changes: { [picked.field.key]: value } }));

@@ -66,7 +66,7 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
   const separator = (label: string): Row => ({ label, kind: vscode.QuickPickItemKind.Separator });
   const keep: Row = {
     label: `$(save-all) ${preview.candidateCount === 1 ? t`Keep 1 Line` : t`Keep ${formatCount(preview.candidateCount)} Lines`}`,
-    detail: t`In the corpus and the diary, outside the project, and staged for your review.`,
+    detail: t`Saves the lines and a diary outside the project, and suggests memories for you to review.`,
     run: () => write(invocation, { ...selection, mode: 'apply' }),
   };
   const troubled = preview.sources.filter(needsExplaining);
@@ -133,7 +133,7 @@ async function chooseDays(selection: Selection): Promise<Selection> {
 async function addFiles({ messages }: Invocation, selection: Selection): Promise<Selection> {
   const chosen = await vscode.window.showOpenDialog({ title: t`Add OpenClaw Transcripts`, canSelectMany: true });
   if (!chosen) return selection;
-  const detail = t`A file can claim that anything is yours. If you vouch for these, their own owner marks decide what counts. Otherwise they yield nothing.`;
+  const detail = t`These files mark which messages are yours, and anyone could have written those marks. Backfill reads the files only if you trust them.`;
   const vouched = await messages.confirm(t`Did your own OpenClaw write these files?`, detail, t`Vouch for Them`);
   return { ...selection, files: chosen.map(({ fsPath }) => fsPath), vouched };
 }
@@ -163,7 +163,7 @@ export async function openDiary({ store }: Invocation): Promise<void> {
 export async function rollBackBackfill({ store, messages }: Invocation): Promise<void> {
   const lost = await store.call('lostSources', undefined);
   const detail = sentences(
-    t`This removes what backfill wrote to the corpus, the diary and the staged memories. Your own edits outside its markers stay, and so do the memories that you ticked.`,
+    t`This removes the lines, diary entries and suggested memories that backfill saved. Your own notes in the diary stay, and so do the memories that you accepted.`,
     lost.length > 0 && describeMissingSources(lost.length),
   );
   if (!(await messages.confirm(t`Roll back the backfill of ${store.ref.name}?`, detail, t`Roll Back`)))

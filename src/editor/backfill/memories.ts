@@ -21,7 +21,7 @@ async function projectFor({ store, stores }: Invocation): Promise<StoreModel> {
 export async function reviewMemories(invocation: Invocation): Promise<void> {
   const { store, messages } = invocation;
   const staged = await store.call('stagedMemories', undefined);
-  if (staged.length === 0) throw new KeeperError('nothing-to-do', t`Nothing is staged. Backfill stages what it keeps.`);
+  if (staged.length === 0) throw new KeeperError('nothing-to-do', t`No memory is suggested yet. Run Backfill first.`);
   const project = await projectFor(invocation);
   const { file, texts } = await project.call('unremembered', { texts: staged.map(({ text }) => text) });
   const open = new Set(texts);

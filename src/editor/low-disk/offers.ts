@@ -50,7 +50,9 @@ export async function findOffers(
     try {
       const found = await callWithProgress(store, t`Reading ${store.ref.name}`, 'reclaimable', undefined);
       if (found?.blocked)
-        messages.warn(t`Only the trash and archive of ${store.ref.name} can be offered. ${found.blocked}`);
+        messages.warn(
+          t`Sessions of ${store.ref.name} cannot be pruned now, so only its trash and archive are listed. ${found.blocked}`,
+        );
       if (found)
         offers.push(...SOURCES.filter((source) => found[source].count > 0).map((source) => ({ store, found, source })));
     } catch (error) {
@@ -61,25 +63,28 @@ export async function findOffers(
   if (offers.length > 0) return offers;
   throw new KeeperError(
     'nothing-to-do',
-    t`No agent history on this disk can go under its present limits (${describeDisk(disk)}).`,
+    t`Under the present limits, no agent history on this disk can be removed (${describeDisk(disk)}).`,
   );
 }
 
 export async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
   const looks: Record<Source, (found: Reclaimable) => [label: string, detail: string]> = {
     index: () => [t`Search index`, t`Nothing is lost. The next search builds it again.`],
-    trash: () => [t`Trash`, t`Already removed. It can no longer be restored afterwards.`],
-    leftovers: () => [t`Leftover files`, t`Old logs, tool output and files of sessions that are gone.`],
+    trash: () => [t`Trash`, t`Items that you already removed. Once deleted, they cannot be restored.`],
+    leftovers: () => [t`Unused files`, t`Old logs, tool output and files of sessions that are gone.`],
     sessions: ({ policyText, features, sessions: { withoutCopy } }) => [
       features.removes && !features.archives ? t`All that is due for pruning` : t`Sessions due for pruning`,
       sentences(
         withoutCopy > 0 && t`Work with no copy: ${countOf(features.sessionKind, withoutCopy)}.`,
-        !features.removes && t`You get the agent's own command to send.`,
+        !features.removes && t`The agent's own command is typed in a terminal, for you to run.`,
         t`Policy: ${policyText}.`,
       ),
     ],
-    slack: () => [t`Compact the database`, t`Nothing is lost. Pruned rows give their space back only through this.`],
-    archives: () => [t`Archived sessions`, t`Often the only copy that is left. You choose them one by one.`],
+    slack: () => [
+      t`Compact the database`,
+      t`Nothing is lost. The database shrinks after a prune only when it is compacted.`,
+    ],
+    archives: () => [t`Archived sessions`, t`These are often the only copies left. You choose them one by one.`],
   };
   const items = SOURCES.flatMap((source) => offers.filter((offer) => offer.source === source)).map((offer) => {
     const { store, found, source } = offer;

@@ -1,11 +1,11 @@
 import { t } from '@vscode/l10n';
 import { cancellation, errorCode } from '../../core/errors';
-import { totalBytes } from '../../core/items';
+import { countsAny, totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { describeLoss } from '../../core/wording/losses';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
-import { describeDisk, itemCount, sessionCount } from '../../core/wording/words';
+import { describeAmount, describeDisk, itemCount, sessionCount } from '../../core/wording/words';
 import type { Deletion } from '../../keeper/removal/losses';
 import { volumeOf } from '../../system/disk';
 import type { StoreHandle } from '../stores/store-model';
@@ -13,7 +13,7 @@ import { callWithProgress } from '../ui/progress';
 import { asSeen, pickArchived } from '../protection/archive';
 import type { Offer, Source } from './offers';
 import type { Invocation } from '../invocation';
-import { describeAmount, isNothing, review } from '../removal/review';
+import { review } from '../removal/review';
 
 interface Step {
   store: StoreHandle;
@@ -80,7 +80,7 @@ export async function reviewOffers(offers: readonly Offer[], closers: (() => Pro
     closers.push(() => store.call('closePreview', { token: preview.token }));
     const choice = await review(store, preview, (amount) => t`${store.ref.name}: permanently delete ${amount}`);
     if (!choice) throw cancellation();
-    if (isNothing(choice)) continue;
+    if (!countsAny(choice.counts)) continue;
     const request = { token: preview.token, ticks: choice.ticks, operation: 'free-space', permanent: true } as const;
     const canArchive =
       choice.counts.session > 0 && offers.some((offer) => offer.store === store && offer.found.features.archives);

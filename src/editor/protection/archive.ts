@@ -164,7 +164,7 @@ export async function keepEverything({ store, messages }: Invocation): Promise<v
   });
   const inContainer = vscode.env.remoteName?.includes('container') || vscode.env.remoteName === 'codespaces';
   const caveat =
-    inContainer && t`Copies in this container may not outlive a rebuild, unless the data folder is on a volume.`;
+    inContainer && t`Rebuilding this container may delete the copies, unless the data folder is on a volume.`;
   messages.report(sentences(describeKeepEverything(report.done.length), caveat), report);
 }
 

@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { countsAny } from '../../core/items';
 import { emptyReport } from '../../core/job';
 import { describeLoss } from '../../core/wording/losses';
 import { describeRemoval } from '../../core/wording/summaries';
@@ -11,7 +12,7 @@ import { callWithProgress } from '../ui/progress';
 import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
 import { changeLimits } from '../auto-prune/limits';
-import { isNothing, review, withPreview } from './review';
+import { review, withPreview } from './review';
 import { undoAction } from './trash';
 
 const ALL_TICKED: Ticks = { listed: 0, unticked: [], rest: true };
@@ -44,7 +45,7 @@ export function prune(invocation: Invocation, choices?: Choices): Promise<void> 
 export function clean(invocation: Invocation): Promise<void> {
   const { client, messages, store } = invocation;
   return withPreview(client, store, { of: 'policy', sessions: false, leftovers: true }, async (preview) => {
-    if (isEmpty(preview)) messages.info(t`No leftover file is safe to clean now.`);
+    if (isEmpty(preview)) messages.info(t`No unused file is safe to remove now.`);
     else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
   });
 }
@@ -57,8 +58,10 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
   }
   const ids = await sessionIds(invocation, t`Delete Sessions`, 'removable');
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
-    if (isEmpty(preview))
-      return messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
+    if (isEmpty(preview)) {
+      messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
+      return;
+    }
     const ticks = { listed: preview.count + preview.tracked, unticked: [], rest: true };
     const loss = await store.call('lossOf', { of: 'preview', token: preview.token, ticks });
     const [trashing, forgetting] = [t`Move to Trash`, t`Forget Everywhere…`];
@@ -103,7 +106,7 @@ async function reviewAndTrash(
     (amount) => t`${heading}: move ${amount} to the trash`,
     operation === 'prune',
   );
-  if (choice && !isNothing(choice))
+  if (choice && countsAny(choice.counts))
     await apply(
       invocation,
       preview,

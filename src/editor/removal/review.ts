@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { countKinds, isSession, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
-import { describeKinds, describeReasons, describeRows, formatAge } from '../../core/wording/words';
+import { describeAmount, describeReasons, describeRows, formatAge } from '../../core/wording/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/removal/previews';
 import type { KeeperClient } from '../../worker/client';
 import { pickFromPages, type Picked } from '../ui/paged-pick';
@@ -18,11 +18,6 @@ export interface Choice {
   archive: boolean;
   backfill: boolean;
 }
-
-export const isNothing = ({ counts }: Pick<Choice, 'counts'>): boolean =>
-  Object.values(counts).every((count) => count === 0);
-export const describeAmount = ({ counts, bytes }: Pick<Choice, 'counts' | 'bytes'>): string =>
-  `${describeKinds(counts)} (${formatSize(bytes)})`;
 
 /** A preview lives in the worker, which is kept running while it is in use. */
 export function withPreview<T>(

@@ -31,7 +31,7 @@ export async function resumeInTerminal(store: StoreHandle, ref: TranscriptRef): 
   if (command === null)
     throw new KeeperError(
       'nothing-to-do',
-      t`The agent's resume archive no longer has this session, so it cannot be resumed.`,
+      t`This session cannot be resumed, because the agent no longer has its resume file.`,
     );
   const terminal = vscode.window.createTerminal({ name: t`Resume`, cwd: path.dirname(store.ref.root) });
   terminal.show();

@@ -64,7 +64,7 @@ const opening = (subject: object): vscode.Command => ({
 
 function describePin({ pin }: Row, owner: string): string | null {
   if (!pin) return null;
-  if (pin.by === 'parent') return t`Its parent's pin covers it.`;
+  if (pin.by === 'parent') return t`It is pinned through its parent session.`;
   if (pin.by === 'owner') return pin.reason ? t`Pinned by ${owner}: ${pin.reason}.` : t`Pinned in ${owner}.`;
   return pin.reason && t`Pinned: ${pin.reason}`;
 }
@@ -104,7 +104,8 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
           ? t`Due for pruning: ${reasons}.`
           : t`Prune keeps it: ${reasons}.`,
       describePin(row, overview.owner),
-      row.condition === 'blocked' && t`A stale lock blocks all its snapshots. Prune or Clean Leftovers removes that.`,
+      row.condition === 'blocked' &&
+        t`A stale lock stops its snapshots from being saved. Prune or Clean Unused Files removes the lock.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
       row.copy && (row.kept ? t`The archive keeps a copy of it.` : t`The archive has an earlier copy.`),
       row.problem,

@@ -96,7 +96,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
       unlisted > 0 && options.startsTicked
         ? {
             label: t`${formatCount(unlisted)} older ones`,
-            detail: t`List More shows them one by one`,
+            detail: t`Choose List More to see them`,
             buttons: [more],
             alwaysShow: true,
           }

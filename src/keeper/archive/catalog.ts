@@ -92,8 +92,11 @@ export function readArchiveFile(path: string): ArchiveFile | undefined {
     const data = name === LABEL_ENTRY ? parseJson(text) : undefined;
     file.isNewer = isNewerFormat(data);
     file.label = labelSchema.safeParse(data).data ?? null;
-    if (!file.label) file.problem = file.isNewer ? newerFormat(path).message : t`It has no readable label: ${path}`;
-    else if (!endsProperly) file.problem = t`It is cut short: ${path}`;
+    if (!file.label)
+      file.problem = file.isNewer
+        ? newerFormat(path).message
+        : t`This archive does not say which session it holds: ${path}`;
+    else if (!endsProperly) file.problem = t`This archive is incomplete: ${path}`;
     else file.isAsWritten = Math.abs(stats.mtimeMs - fileDateOf(file.label)) <= 2000;
   } catch (error) {
     file.problem = t`It cannot be read (${errorSentence(error)}): ${path}`;

@@ -9,6 +9,7 @@ import { childPath, readBytes, statOf } from '../../system/files';
 import type { TarEntry } from '../../system/tar';
 import { syncFolder, temporaryNameFor } from '../../system/writing';
 import type { Context } from '../context';
+import { unsupported } from '../features';
 import { FORMAT_VERSION, makePrivateFolder } from '../records/record-file';
 import {
   archiveFolder,
@@ -29,7 +30,7 @@ import { bufferEntry, firstDifference, folderEntries, labelEntry, packVerified }
 // Every function here expects the store's lock to be held.
 
 export function archivingOf({ store }: Context): Archiving {
-  if (!store.archiving) throw new KeeperError('unsupported', t`Sessions of ${store.owner} cannot be archived.`);
+  if (!store.archiving) throw unsupported(store, t`archived`);
   return store.archiving;
 }
 
@@ -194,5 +195,8 @@ export async function secureSession(context: Context, session: Session, latest: 
   const { bytes, hashes } = await copySession(context, session, latest);
   const difference = await differs(hashes);
   if (difference === undefined) return bytes;
-  throw new Refusal('not-verified', t`It stays, because a link or a changing file cannot be archived: ${difference}`);
+  throw new Refusal(
+    'not-verified',
+    t`The session was not removed, because it has a link or a changing file, which cannot be archived: ${difference}`,
+  );
 }

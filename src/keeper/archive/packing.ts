@@ -88,7 +88,7 @@ export async function packVerified(path: string, entries: Iterable<TarEntry>, jo
   await writeTar(path, watched());
   const read = await hashEntries(path, job);
   if (read.size !== written.size || [...written].some(([name, hash]) => read.get(name) !== hash)) {
-    throw new KeeperError('not-verified', t`The archive did not read back as it was written: ${path}`);
+    throw new KeeperError('not-verified', t`The new archive does not match the session's files: ${path}`);
   }
   return read;
 }

@@ -69,7 +69,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
   return changeStore(context, async () => {
     const ids = [...copies.keys()];
     spareFromSweeps(context, ids);
-    const reason = t`Restored from the archive; ${store.owner} would have deleted it`;
+    const reason = t`${store.owner} would have deleted it after it was restored from the archive`;
     const items: Intent['items'] = [...copies.values()]
       .filter(({ id }) => !store.has({ id, kind: 'session' }))
       .map(({ id, label }) => ({

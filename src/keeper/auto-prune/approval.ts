@@ -140,7 +140,7 @@ function readBack(context: Context, matches: (saved: AutoPrune) => boolean): Aut
   const saved = autoPruneOf(context);
   if (matches(saved)) return saved;
   const file = context.store.ownAutoPrune ? context.store.ownSettings?.file : context.records.answers.path;
-  throw new KeeperError('not-saved', t`The answer did not take effect: ${file ?? ''}`);
+  throw new KeeperError('not-saved', t`Auto-prune did not change, although your answer was written to ${file ?? ''}.`);
 }
 
 export function isApproved({ records }: Context, policy: Policy): boolean {

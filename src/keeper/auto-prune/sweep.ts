@@ -38,11 +38,11 @@ export interface Sweep extends Verdict {
 export function describeHold(hold: Hold): string {
   const sentences: Record<Hold, string> = {
     off: t`Auto-prune is off, so nothing is pruned or cleaned.`,
-    'by-owner': t`The agent prunes this store by itself, so a sweep takes nothing.`,
-    'retention-off': t`Retention is off in the agent's own settings, so a sweep takes nothing.`,
+    'by-owner': t`The agent prunes this store by itself, so Session Keeper does not.`,
+    'retention-off': t`Retention is off in the agent's own settings, so nothing is pruned.`,
     'needs-approval': t`Auto-prune is waiting for you to approve its policy.`,
-    'not-due': t`The next sweep is not due yet.`,
-    'just-swept': t`Another process has just swept this store.`,
+    'not-due': t`The next auto-prune is not due yet.`,
+    'just-swept': t`Another process has just auto-pruned this store.`,
   };
   return sentences[hold];
 }
@@ -110,7 +110,7 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
     try {
       const proposal = await proposeSweep(context);
       if (proposal.gitProblem !== null)
-        throw new KeeperError('git-failed', t`Nothing was swept. ${proposal.gitProblem}`);
+        throw new KeeperError('git-failed', t`Auto-prune removed nothing. ${proposal.gitProblem}`);
       const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
       return { ...outcome, proposal, removal: await applySweep(context, { ...proposal, plan }) };
     } catch (error) {

@@ -23,7 +23,7 @@ export async function backfillFirst(
       noteSetback(
         held,
         item.id,
-        new KeeperError('backfill-failed', t`It stays, since its backfill failed. ${why ?? ''}`),
+        new KeeperError('backfill-failed', t`The session was not removed, because its backfill failed. ${why ?? ''}`),
       );
     return !hasFailed;
   });

@@ -50,7 +50,7 @@ export function remember(context: Context, request: { texts: string[] }): Promis
     if (rulesIn(text).length + added.length > MAX_RULES)
       throw new KeeperError(
         'too-long',
-        t`${file} would have over ${MAX_RULES} lines, all read at every start. Choose fewer, or shorten it.`,
+        t`${file} would have over ${MAX_RULES} lines, and the agent reads them all at every start. Choose fewer memories, or shorten the file.`,
       );
     const newline = text.includes('\r\n') ? '\r\n' : '\n';
     ensureFolders(context.store.ref.root, folders);

@@ -46,7 +46,7 @@ export const byOwner = {
     ...(await reindex(context, request)),
     handover: handOver(context, 'repair', request.ids),
   }),
-  async openPreview(context: Context, subject: Subject) {
+  openPreview: async (context: Context, subject: Subject) => {
     const preview = await openPreview(context, subject);
     if (subject.of !== 'policy' || !subject.sessions || preview.count === 0) return preview;
     if (subject.keep?.length)

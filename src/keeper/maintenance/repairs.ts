@@ -23,7 +23,7 @@ export async function reindex(
 ): Promise<Reindexing> {
   const { sessions, policy } = await survey(context);
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
-  const reason = t`Reindexed; ${context.store.owner} would then have deleted history`;
+  const reason = t`${context.store.owner} would have deleted it after a reindex`;
   const chosenIds = chosen.map(({ id }) => id);
   const repaired = await repair(
     context,
@@ -58,7 +58,7 @@ export async function markCompleted(context: Context, { ids }: { ids?: string[] 
     if (state !== 'abandoned') noteSetback(report, id, refusal(state === 'live' ? 'live' : 'not-abandoned'));
     return state === 'abandoned';
   });
-  const reason = t`Marked as completed; ${context.store.owner} would then have deleted history`;
+  const reason = t`${context.store.owner} would have deleted it once it was marked as completed`;
   return repair(context, reason, report, () => complete(abandoned, reason, momentOf(context, policy)));
 }
 

@@ -102,7 +102,8 @@ function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
 function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Proposal {
   // A mistyped id would otherwise remove the very session that the user meant to keep.
   const [unknown] = select(offered.sessions, keep).report.skipped;
-  if (unknown) throw new KeeperError('missing', t`No session to keep is named ${unknown.id}, so nothing was removed.`);
+  if (unknown)
+    throw new KeeperError('missing', t`Nothing was removed, because there is no session ${unknown.id} to keep.`);
   const proposal = includeTracked ? includingTracked(offered) : offered;
   return {
     ...proposal,

@@ -134,6 +134,6 @@ export function describeScope({ store }: Context, policy: Policy, { before, only
 export const cautionsOf = ({ notes = [], plan }: { notes?: Note[]; plan: Plan }): string[] => [
   ...notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`))),
   ...(plan.remove.some(({ kind }) => kind === 'lock')
-    ? [t`Stale locks skip the trash, and Undo leaves them out.`]
+    ? [t`Stale locks are deleted at once, and Undo does not bring them back.`]
     : []),
 ];

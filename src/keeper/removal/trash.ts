@@ -124,7 +124,7 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
       chosen.map(({ id }) => id),
     );
 
-    const reason = t`Restored from the trash; ${store.owner} would have deleted it`;
+    const reason = t`${store.owner} would have deleted it after it was restored from the trash`;
     const intent: Intent = { operation: 'restore', to: 'store', items: leaving(context, chosen, ['chosen']) };
     const { moved, ...report } = await journaled(context, intent, () =>
       store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),

@@ -7,6 +7,7 @@ import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import {
   countOf,
+  describeAmount,
   describeDisk,
   describeKinds,
   describeOutOfReach,
@@ -36,8 +37,8 @@ function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   if (auto.hold !== null && auto.hold !== 'off') return `${state} ${describeHold(auto.hold)}`;
   if (auto.on)
     return auto.nextSweepAt > Date.now()
-      ? t`${state} Next sweep after ${formatLocalTime(auto.nextSweepAt)}.`
-      : t`${state} A sweep is due.`;
+      ? t`${state} The next run is after ${formatLocalTime(auto.nextSweepAt)}.`
+      : t`${state} A run is due.`;
   return auto.snoozedUntil === null ? state : t`${state} Not asking until ${formatLocalTime(auto.snoozedUntil)}.`;
 }
 
@@ -46,7 +47,7 @@ export function statusFacts({ store, records }: Context, status: Status): [label
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
-    [t`Holds`, `${countOf(status.features.sessionKind, sessions.count)}, ${formatSize(sessions.bytes)}`],
+    [t`Contents`, `${countOf(status.features.sessionKind, sessions.count)}, ${formatSize(sessions.bytes)}`],
     [t`Trash`, status.features.removes && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
     [
       t`Archive`,
@@ -56,7 +57,7 @@ export function statusFacts({ store, records }: Context, status: Status): [label
     [
       t`Copies`,
       status.features.archives &&
-        (archive.keepEverything ? t`of every session that holds work` : t`of pinned sessions`),
+        (archive.keepEverything ? t`of every session that is not empty` : t`of pinned sessions`),
     ],
     [
       t`Disk`,
@@ -114,7 +115,7 @@ export async function history(context: Context, { limit }: { limit?: number } = 
 function headline({ operation, to, items, freedBytes, interrupted }: JournalEntry, owner: string): string {
   if (operation === 'compact') return t`Compact: freed ${formatSize(freedBytes ?? 0)}`;
   const amountOf = (some: typeof items): string =>
-    `${describeKinds(countKinds(some))} (${formatSize(totalBytes(some))})`;
+    describeAmount({ counts: countKinds(some), bytes: totalBytes(some) });
   const [what, leftovers] = [amountOf(items), items.filter((item) => !isSession(item))];
   const names: Record<typeof operation, string> = {
     prune: t`Prune`,
@@ -133,7 +134,7 @@ function headline({ operation, to, items, freedBytes, interrupted }: JournalEntr
   };
   const effects: Record<JournalEntry['to'], string> = {
     trash: items.some(({ kind }) => kind === 'lock')
-      ? t`removed ${what}, all but locks to the trash`
+      ? t`moved ${what} to the trash, except stale locks, which were deleted`
       : t`moved ${what} to the trash`,
     archive:
       leftovers.length === 0
@@ -141,7 +142,7 @@ function headline({ operation, to, items, freedBytes, interrupted }: JournalEntr
         : t`archived and removed ${amountOf(items.filter(isSession))}, and permanently deleted ${amountOf(leftovers)}`,
     store: t`put back ${what}`,
     nowhere: t`permanently deleted ${what}`,
-    unknown: t`${what} went without us, most likely deleted by ${owner}`,
+    unknown: t`${what} disappeared, most likely deleted by ${owner}`,
   };
   return `${names[operation]}: ${effects[to]}${interrupted ? t`, and was interrupted` : ''}`;
 }
@@ -173,7 +174,7 @@ function historyLines({ store }: Context, { journal, totals, entries, unreadable
     '',
     t`Removed   ${removed}; ${formatCount(totals.restored)} restored since`,
     t`Freed     ${formatSize(totals.freedBytes)}`,
-    t`Sweeps    ${formatCount(totals.sweeps)}`,
+    t`Runs      ${formatCount(totals.sweeps)} of auto-prune`,
     t`Vanished  ${countOf(store.sessionKind ?? 'session', totals.vanished)}`,
     t`Journal   ${oneLine(journal)}`,
     ...(unreadableLines > 0 ? [t`          Lines that could not be read: ${formatCount(unreadableLines)}`] : []),

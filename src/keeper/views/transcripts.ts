@@ -90,10 +90,7 @@ function pageBreaker(): (passage: Passage) => boolean {
 }
 
 /** One pass over the whole log, for the header's totals and for where each page after the first begins. */
-export async function outlineOf(
-  { job }: Context,
-  transcript: Transcript,
-): Promise<{ header: Header; pages: Cursor[] }> {
+async function outlineOf({ job }: Context, transcript: Transcript): Promise<{ header: Header; pages: Cursor[] }> {
   const counter = new TotalsCounter();
   const startsPage = pageBreaker();
   const pages: Cursor[] = [];
@@ -174,12 +171,14 @@ const FORMATS = {
 export async function* transcriptText(
   context: Context,
   { format, ...ref }: TranscriptRef & { format: 'markdown' | 'plain' | 'json' },
-): AsyncGenerator<string> {
+): AsyncGenerator<string, void> {
   const transcript = await openTranscript(context, ref);
   const { header } = await outlineOf(context, transcript);
-  if (format === 'json') return yield* transcriptJson(header, transcript.read());
-  yield FORMATS[format].header(header);
-  for await (const passage of transcript.read()) yield FORMATS[format].passage(passage);
+  if (format === 'json') yield* transcriptJson(header, transcript.read());
+  else {
+    yield FORMATS[format].header(header);
+    for await (const passage of transcript.read()) yield FORMATS[format].passage(passage);
+  }
 }
 
 export async function exportMarkdown(

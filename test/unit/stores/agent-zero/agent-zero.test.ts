@@ -172,7 +172,9 @@ describe('an Agent Zero store', () => {
     assert.throws(() => home.snapshot(id), /index\.lock/);
     cli(home, 'pin', id);
     assert.equal(rowOf(id).condition, 'blocked');
-    assert.deepEqual(cli(home, 'prune').cautions, ['Stale locks skip the trash, and Undo leaves them out.']);
+    assert.deepEqual(cli(home, 'prune').cautions, [
+      'Stale locks are deleted at once, and Undo does not bring them back.',
+    ]);
     cli(home, 'auto', 'on');
     assert.match(runCli(['--dir', home.workspace, 'sweep', '--apply']).stdout, /\. Deleted 1 stale lock\.$/m);
     assert.deepEqual(cli(home, 'undo').restored, []);
