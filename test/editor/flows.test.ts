@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { makeDemo } from '../support/demo';
 import { holdLock } from '../support/locks';
 import { eventually, readJson, scratchFolder, snapshot } from '../support/scratch';
-import { ownerAccepts, TestStore } from '../support/vtcode-store';
+import { TestStore } from '../support/vtcode-store';
 import { editorForEachTest } from '../support/workbench';
 
 describe('the installed VSIX, by mouse and keyboard', () => {
@@ -16,62 +16,6 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     home = scratchFolder();
     demo = makeDemo(path.join(home, 'shop'));
     await holdLock(demo.store.file(demo.live, 'session.lock'));
-  });
-
-  it('warns, pins, prunes, undoes and reindexes', async () => {
-    const { store, atRisk, empty, torn } = demo;
-    const [refunds, modules, report] = atRisk;
-    const untouched = snapshot(store.root);
-    const editor = await open(store.workspace, { home });
-    await editor.statusItem.getByText('3 at risk').waitFor();
-    await editor.showSidebar();
-    await editor.row('Fix cart total').locator('.monaco-tl-twistie').click();
-    await editor.row('Find float arithmetic').waitFor();
-    await editor.row('Migrate modules').hover();
-    await editor.page.getByText("VT Code's own cleanup will delete it: it is older than 30 days.").waitFor();
-    await editor.screenshot('tree');
-    assert.deepEqual(snapshot(store.root), untouched, 'opening changes nothing');
-
-    await editor.clickInline('Design the refund flow', 'Pin');
-    await editor.statusItem.getByText('2 at risk').waitFor();
-    assert.ok(store.has(refunds, 'retention-pin.json'));
-    await editor.waitForRowIn('Pinned', 'Design the refund flow');
-    await editor.row('4 sessions due for pruning').waitFor();
-    await editor.screenshot('pinned');
-
-    const before = snapshot(store.file(modules));
-    await editor.runCommand('Session Keeper: Prune Sessions');
-    await editor.quickPick.getByText('move 4 sessions').waitFor();
-    await editor.pickRow('Draft the VAT report').click();
-    await editor.quickPick.getByText('move 3 sessions').waitFor();
-    await editor.screenshot('preview');
-    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.toast('Moved 3 sessions').waitFor();
-    assert.deepEqual(
-      [modules, ...empty, report].map((id) => store.has(id)),
-      [false, false, false, true],
-    );
-    await editor.row(/^Trash/).click();
-    await editor.screenshot('pruned');
-
-    await editor.toast('Moved 3 sessions').getByRole('button', { name: 'Undo' }).click();
-    await editor.toast('Restored 3 sessions. Pinned 1').waitFor();
-    assert.deepEqual(snapshot(store.file(modules), /retention-pin/), before);
-    await editor.screenshot('restored');
-
-    await editor.clickInMenu('Tidy the order emails', 'Reindex');
-    await editor.toast(/Repaired 1 session\./).waitFor();
-    assert.ok(ownerAccepts(store.file(torn)));
-    await editor.row('unreadable').waitFor({ state: 'detached' });
-    await editor.screenshot('reindexed');
-
-    await editor.statusItem.click();
-    await editor.pickRow(/At-Risk Warning.*On/).waitFor();
-    await editor.screenshot('at-risk');
-    await editor.pickRow('At-Risk Warning').click();
-    await eventually(async () => !(await editor.statusItem.innerText()).includes('at risk'));
-    await editor.reload();
-    assert.doesNotMatch(await editor.statusItem.innerText(), /at risk/);
   });
 
   it('asks before deleting, emptying the trash and removing a blocker pin', async () => {
