@@ -3,14 +3,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { applyProposal } from '../../../../src/keeper/removal/apply';
-import { reindex } from '../../../../src/keeper/maintenance/repairs';
-import { CLI, cli, idsOf } from '../../../support/cli';
-import { contextOf, jobCancelledAfter, proposePrune } from '../../../support/keeper';
-import { eventually } from '../../../support/scratch';
-import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
-import { holdWriteLock, openFilesUnder } from '../../../support/sqlite';
-import { daysAgo, TinyStore } from '../../../support/tinyagents-store';
+import { applyProposal } from '../../src/keeper/removal/apply';
+import { reindex } from '../../src/keeper/maintenance/repairs';
+import { CLI, cli, idsOf } from '../support/cli';
+import { contextOf, jobCancelledAfter, proposePrune } from '../support/keeper';
+import { eventually } from '../support/scratch';
+import { fillDisk, mountSmallDisk } from '../support/small-disk';
+import { holdWriteLock, openFilesUnder } from '../support/sqlite';
+import { daysAgo, TinyStore } from '../support/tinyagents-store';
 
 describe('a tinyagents store beside its owner, under kills and on a full disk', () => {
   const messages = Array.from({ length: 30 }, (_, n) => `message number ${n}`);
