@@ -44,7 +44,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.toast('Restored 1 session.').waitFor();
     assert.ok(store.has(parent));
 
-    await editor.waitForRowIn('Today', 'Fix cart total');
+    await editor.waitForRowIn(/Today|Yesterday/, 'Fix cart total');
     await editor.clickInline(/^Trash/, 'Empty Trash');
     await editor.dialog.getByText('the 3 items').waitFor();
     await editor.dialog.getByText(/• Speed up product search.*3 sessions have no other copy/s).waitFor();

@@ -107,20 +107,12 @@ export class Workbench {
   }
 
   /** Waits until a row has moved below a group's heading. */
-  async waitForRowIn(group: string, label: string): Promise<void> {
+  async waitForRowIn(group: string | RegExp, label: string): Promise<void> {
+    const isHeading = (text: string) => /^(At Risk|Pinned|Today|Yesterday|Previous \d+ Days|Older|Trash)$/.test(text);
     await eventually(async () => {
       const labels = await this.labels();
-      const above = labels.slice(
-        0,
-        Math.max(
-          0,
-          labels.findIndex((each) => each.startsWith(label)),
-        ),
-      );
-      return (
-        above.findLast((each) => /^(At Risk|Pinned|Today|Yesterday|Previous \d+ Days|Older|Trash)$/.test(each)) ===
-        group
-      );
+      const position = labels.findIndex((each) => each.startsWith(label));
+      return position > 0 && labels.slice(0, position).findLast(isHeading)?.match(group);
     });
   }
 
