@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError, Refusal } from '../../core/errors';
+import { errorCode, Refusal } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import type { Archiving } from '../../stores/abilities';
