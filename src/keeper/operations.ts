@@ -17,6 +17,7 @@ import { deleteIndex, reclaimable } from './low-disk/reclaimable';
 import { compact, previewCompaction } from './maintenance/compaction';
 import { byOwner, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
+import { surveyAndRestorePins } from './pins/markers';
 import { pin, setOwnerMayDelete, unpin } from './pins/pins';
 import { storesOnVolume } from './records/known-stores';
 import { forget, previewForgetting } from './removal/forget';
@@ -37,6 +38,8 @@ interface Description {
   /** Takes a context and at most one request. */
   run: Run;
   changesStore?: true;
+  /** Pin files that the agent has removed are put back first. Under cron, no other operation may come to do that. */
+  restoresPins?: true;
   /**
    * The operation can pin sessions, so pinned sessions are copied before it returns. `withoutEditor` limits that to the
    * command line, since the editor makes the copies in the background.
@@ -48,7 +51,7 @@ interface Description {
   byOwner?: Run;
 }
 
-const changesStore = true;
+const [changesStore, restoresPins] = [true, true] as const;
 const mayPin = { changesStore, copies: 'withoutEditor' } as const;
 
 /** All that the editor and the command line can ask for. Results are plain data, except that of `transcriptText`. */
@@ -92,13 +95,13 @@ const operations = {
   openPreview: { run: openPreview, byOwner: byOwner.openPreview },
   previewRows: { run: previewRows },
   previewPlan: { run: previewPlan },
-  applyPreview: { run: applyPreview, changesStore },
+  applyPreview: { run: applyPreview, changesStore, restoresPins },
   closePreview: { run: closePreview },
   lossOf: { run: lossOf },
   restoreFromTrash: { run: restoreFromTrash, ...mayPin },
   emptyTrash: { run: emptyTrash, changesStore },
   previewForgetting: { run: previewForgetting },
-  forget: { run: forget, changesStore },
+  forget: { run: forget, changesStore, restoresPins },
   previewLeaving: { run: previewLeaving },
   leave: { run: leave, changesStore },
 
@@ -116,8 +119,8 @@ const operations = {
   reclaimable: { run: reclaimable },
   deleteIndex: { run: deleteIndex },
 
-  reindex: { run: reindex, ...mayPin, byOwner: byOwner.reindex },
-  markCompleted: { run: markCompleted, ...mayPin },
+  reindex: { run: reindex, ...mayPin, restoresPins, byOwner: byOwner.reindex },
+  markCompleted: { run: markCompleted, ...mayPin, restoresPins },
   previewCompaction: { run: previewCompaction, byOwner: byOwner.previewCompaction },
   compact: { run: compact, changesStore },
 
@@ -153,6 +156,7 @@ export async function perform<K extends Operation>(
   const context = { ...openContext(addressed, job), afterAnswer: operation.answersFirst && afterAnswer };
   if (operation.changesStore) assertWritable(context);
   if (context.store.handover && operation.byOwner) return call(operation.byOwner, context);
+  if (operation.restoresPins && context.records.pins().size > 0) await surveyAndRestorePins(context);
   const result = await call(operation.run, context);
   const copiesNow = operation.copies === 'always' || (operation.copies && addressed.frontEnd === 'cli');
   if (copiesNow) Object.assign(result as object, { copies: await copyPinned(context) });

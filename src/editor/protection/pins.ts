@@ -16,7 +16,7 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
     !marksPins && describeUnseenPin(overview.owner),
   );
   messages.report(summary, report, { quiet: marksPins && ids !== 'at-risk' });
-  if (report.copies?.failed.length)
+  if (report.copies && (report.copies.cancelled || report.copies.failed.length > 0))
     messages.report(t`Not every pinned session has an archived copy yet.`, { ...report.copies, skipped: [] });
 }
 

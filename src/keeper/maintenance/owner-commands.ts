@@ -6,7 +6,7 @@ import type { HandedAction } from '../../stores/abilities';
 import { fallbackPolicyOf, policyOf, type Context } from '../context';
 import { onlyByOwner } from '../features';
 import { assertWritable } from '../locking';
-import { openPreview, type Subject } from '../removal/previews';
+import { closePreview, openPreview, type Subject } from '../removal/previews';
 import { reindex } from './repairs';
 
 /** The agent's own commands for a change that we must not make. The user runs them, and we never do. */
@@ -41,9 +41,9 @@ export const byOwner = {
     handover: handOver(context, 'unpin', ids),
   }),
   previewCompaction: (context: Context) => ({ handover: handOver(context, 'compact') }),
-  /** Our own search index is still rebuilt. */
+  /** On the command line, our own search index is still rebuilt. */
   reindex: async (context: Context, request: { ids?: string[] }) => ({
-    ...(await reindex(context, request)),
+    ...(context.caller.frontEnd === 'cli' && (await reindex(context, request))),
     handover: handOver(context, 'repair', request.ids),
   }),
   openPreview: async (context: Context, subject: Subject) => {
@@ -51,6 +51,8 @@ export const byOwner = {
     if (subject.of !== 'policy' || !subject.sessions || preview.count === 0) return preview;
     if (subject.keep?.length)
       throw new KeeperError('usage', t`${context.store.owner} can keep a session only if it is pinned.`);
+    // The command line goes on to print the plan, while the editor shows only the agent's command.
+    if (context.caller.frontEnd === 'editor') closePreview(context, preview);
     return { ...preview, handover: handOver(context, 'prune') };
   },
 };

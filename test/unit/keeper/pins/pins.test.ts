@@ -44,6 +44,15 @@ describe('pins', () => {
     assert.equal(readJson(marker()).reason, 'Mine');
   });
 
+  for (const command of ['prune --apply', 'clean --apply', 'sweep --apply', 'reindex'])
+    it(`puts a missing marker back with its reason, where cron runs only ${command}`, () => {
+      cli(store, 'pin', id, '--reason', 'Mine');
+      fs.rmSync(marker());
+      fs.truncateSync(store.file(id, 'manifest.json'), 40);
+      cli(store, ...command.split(' '));
+      assert.equal(readJson(marker()).reason, 'Mine');
+    });
+
   it("never overwrites VT Code's blocker pin, and removes it only when told to", async () => {
     store.pinAsBlocker(id);
     const before = snapshot(store.root);
