@@ -2,10 +2,15 @@ import { t } from '@vscode/l10n';
 import type { SessionKind } from './items';
 import { formatSize, GIB, MIB, type DiskSpace } from './sizes';
 import { sentences } from './text';
-import { DAY } from './times';
+import { DAY, isInFuture } from './times';
 import { countOf, describeDisk, formatCount } from './wording/words';
 
 export const SNOOZE_MS = 7 * DAY;
+
+/** A snooze with longer to run than we ever give was written by a clock that was ahead, and does not count. */
+export const snoozeEndOf = (until: number, now: number): number | null =>
+  now < until && !isInFuture(until - SNOOZE_MS, now) ? until : null;
+
 const CRITICAL_BYTES = 500 * MIB;
 
 /** What a prune would give back. */

@@ -1,9 +1,7 @@
 import { indexById, oldestFirst, sessionItem, totalBytes } from './items';
 import type { Item, KeepReason, Plan, RemoveReason, Session } from './items';
 import type { SessionLimits } from './policy';
-import { isOlderThan, MINUTE } from './times';
-
-const CLOCK_SKEW = 5 * MINUTE;
+import { isInFuture, isOlderThan } from './times';
 
 /** Why no route may remove this session, not even the user's own Delete. */
 export function protectionOf(session: Session): 'live' | 'pinned' | 'unreadable' | null {
@@ -18,7 +16,7 @@ function exemptionOf(session: Session, now: number): KeepReason | null {
   if (session.exemption) return session.exemption;
   if (session.updatedAt === null) return 'unreadable';
   // A wrong date would pass for the newest session and push real work over the limits.
-  if (session.updatedAt > now + CLOCK_SKEW) return 'future';
+  if (isInFuture(session.updatedAt, now)) return 'future';
   return session.state === 'active' ? 'active' : null;
 }
 

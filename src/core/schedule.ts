@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { HOUR, parseTime } from './times';
+import { HOUR, isInFuture, parseTime } from './times';
 import { dayCount, formatCount } from './wording/words';
 
 export interface Schedule {
@@ -8,10 +8,10 @@ export interface Schedule {
   archiveOnSweep: boolean;
 }
 
-/** Due now if the last time is missing, unreadable or has no offset. A future time postpones auto-prune. */
-export function nextSweepAt(lastSweepAt: string | undefined, { sweepIntervalHours }: Schedule): number {
+/** Due at once if the last time is missing, unreadable, has no offset, or was written by a clock that was ahead. */
+export function nextSweepAt(lastSweepAt: string | undefined, { sweepIntervalHours }: Schedule, now: number): number {
   const last = lastSweepAt !== undefined && /(Z|[+-]\d\d:?\d\d)$/i.test(lastSweepAt) ? parseTime(lastSweepAt) : null;
-  return last === null ? 0 : last + sweepIntervalHours * HOUR;
+  return last === null || isInFuture(last, now) ? 0 : last + sweepIntervalHours * HOUR;
 }
 
 export function describeAutoPrune(

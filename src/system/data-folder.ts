@@ -7,7 +7,7 @@ import { withHome } from './probes';
 /** The variable wins over the setting, so that an editor and a cron job given the same one agree. */
 export function resolveDataFolder(setting?: string): string {
   const fromEnvironment = process.env.SESSION_KEEPER_HOME;
-  if (fromEnvironment) return path.resolve(fromEnvironment);
+  if (fromEnvironment) return path.resolve(withHome(fromEnvironment));
   if (!setting?.trim()) return envPaths('session-keeper', { suffix: '' }).data;
   const folder = withHome(setting.trim());
   if (path.isAbsolute(folder)) return folder;

@@ -7,9 +7,11 @@ import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { statOf } from './files';
 
-function isInRepository(folder: string): boolean {
+/** The top folder of the work tree that `folder` is in, if any. */
+export function workTreeOf(folder: string): string | undefined {
+  if (statOf(path.join(folder, '.git'))) return folder;
   const parent = path.dirname(folder);
-  return statOf(path.join(folder, '.git')) !== undefined || (parent !== folder && isInRepository(parent));
+  return parent === folder ? undefined : workTreeOf(parent);
 }
 
 /** Drops a hook's variables, which name another repository. Disables fsmonitor and fetching, which can run programs. */
@@ -26,7 +28,7 @@ export const readPackedCommit = (repository: string, hash: string): Promise<stri
 /** The paths under `folder` that git tracks, with every folder on the way to one. Throws if git cannot tell. */
 export async function trackedUnder(folder: string): Promise<Set<string>> {
   const tracked = new Set<string>();
-  if (!isInRepository(folder)) return tracked;
+  if (workTreeOf(folder) === undefined) return tracked;
   let listing: string;
   try {
     listing = await git(folder, 'ls-files', '-z');

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { Readable, type Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import * as zlib from 'node:zlib';
@@ -7,6 +8,7 @@ import type { Job } from '../core/job';
 import { KIB } from '../core/sizes';
 import { readChunks, type Chunks } from './chunks';
 import { openFile, PRIVATE_FILE } from './files';
+import { keepOwnership } from './writing';
 
 export interface TarEntry {
   /** With forward slashes, and none at the end. */
@@ -43,6 +45,7 @@ export async function writeTar(file: string, entries: Iterable<TarEntry>): Promi
   );
   const failure = failures.find((error) => 'code' in error && !String(error.code).includes('STREAM')) ?? failures[0];
   if (failure) throw 'syscall' in failure && !('path' in failure) ? Object.assign(failure, { path: file }) : failure;
+  keepOwnership(file, path.dirname(file));
 }
 
 /** Each body must be used before the next entry is asked for. Reading to the end also checks gzip's checksum. */

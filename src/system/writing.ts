@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, unlessDiskFails } from '../core/errors';
-import { childPath, entriesOf, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
+import { childPath, entriesOf, openFile, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
 import { isRunning } from './processes';
 
 /** A kill or a full disk leaves the old file or the new one, whole. Takes its mode and owner from `like`. */
@@ -28,6 +28,13 @@ export function writeAtomically(
     fs.rmSync(temporary, { force: true });
     throw error instanceof Error ? Object.assign(error, { path: file }) : error;
   }
+}
+
+/** Opens a file for appending, and makes it if it is missing. */
+export function openToAppend(file: string): { fd: number; stats: fs.Stats } {
+  const opened = openFile(file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);
+  if (opened.stats.size === 0) keepOwnership(opened.fd, path.dirname(file));
+  return opened;
 }
 
 /** Makes a rename in this folder last through a power cut. Windows cannot, and does not need to. */

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { parse, type ParseError } from 'jsonc-parser';
 import * as z from 'zod';
-import { SNOOZE_MS } from '../../core/advice';
+import { SNOOZE_MS, snoozeEndOf } from '../../core/advice';
 import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { isSamePolicy, isTighter, loosest, type Policy } from '../../core/policy';
 import { describeAutoPrune, type Schedule } from '../../core/schedule';
@@ -10,6 +10,7 @@ import { MIB } from '../../core/sizes';
 import { isoTime } from '../../core/times';
 import type { AutoPrune } from '../../stores/abilities';
 import { decodeText, readBytes, realPathOf, statOf } from '../../system/files';
+import { withHome } from '../../system/probes';
 import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { policyOf, type Context } from '../context';
 import { assertWritable, ifConvenient, withStoreLock } from '../locking';
@@ -24,7 +25,7 @@ function managedFile(): string {
     process.platform === 'win32'
       ? path.join(process.env.ProgramData ?? 'C:\\ProgramData', 'session-keeper')
       : '/etc/session-keeper';
-  return path.join(process.env.SESSION_KEEPER_MANAGED_DIR?.trim() || usual, 'config.json');
+  return path.join(withHome(process.env.SESSION_KEEPER_MANAGED_DIR?.trim() || usual), 'config.json');
 }
 
 /** People edit this file, so comments and trailing commas are allowed. A malformed file is reported and ignored. */
@@ -68,13 +69,12 @@ function recordedAnswer({ records, now }: Context): AutoPrune {
     return { on: managed === true, origin: 'administrator', undecided: false, snoozedUntil: null };
   try {
     const { autoPrune, snoozedUntil } = records.answers.read() ?? {};
-    const snoozeEnd = Date.parse(snoozedUntil ?? '');
     const undecided = autoPrune === undefined;
     return {
       on: autoPrune === true,
       origin: undecided ? 'default' : 'user',
       undecided,
-      snoozedUntil: now < snoozeEnd ? snoozeEnd : null,
+      snoozedUntil: snoozeEndOf(Date.parse(snoozedUntil ?? ''), now),
     };
   } catch (error) {
     return { on: false, origin: 'default', undecided: false, snoozedUntil: null, problem: errorSentence(error) };

@@ -57,7 +57,7 @@ export function standingHold(context: Context, policy: Policy): Hold | null {
 /** The interval runs from the last sweep, whether we or the agent ran it. */
 export function sweepDueAt({ store, records }: Context, schedule: Schedule): number {
   const stamps = [totalsFile(records).peek()?.lastSweepAt, store.ownSettings?.read().sweeps?.lastAt];
-  return Math.max(...stamps.map((stamp) => nextSweepAt(stamp, schedule)));
+  return Math.max(...stamps.map((stamp) => nextSweepAt(stamp, schedule, Date.now())));
 }
 
 /** Proposes what the policy removes, except what git tracks and what the user chose to keep. */

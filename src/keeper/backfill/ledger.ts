@@ -5,7 +5,7 @@ import type { Candidate } from '../../core/backfill/candidates';
 import { KeeperError, newerFormat } from '../../core/errors';
 import { openFile, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
-import { writeAtomically } from '../../system/writing';
+import { openToAppend, writeAtomically } from '../../system/writing';
 import { FORMAT_VERSION, isNewerFormat } from '../records/record-file';
 
 export const candidateSchema = z.object({
@@ -46,7 +46,7 @@ export class Ledger {
   /** Returns how many batches the file holds. */
   append(batch: readonly Candidate[]): number {
     if (batch.length === 0) return this.batches.length;
-    const { fd, stats } = openFile(this.file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);
+    const { fd, stats } = openToAppend(this.file);
     try {
       if (stats.size < this.bytes) throw damagedBackfill(this.file);
       if (stats.size > this.bytes) fs.ftruncateSync(fd, this.bytes);

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { SNOOZE_MS } from '../../core/advice';
+import { SNOOZE_MS, snoozeEndOf } from '../../core/advice';
 import { childPath, entriesOf, PRIVATE_FILE } from '../../system/files';
 import { tryLockFolder } from '../../system/locks';
 import { isRunning } from '../../system/processes';
@@ -29,7 +29,8 @@ function claimsOn(
       const [pid = 0, at = 0] = name.split('.').slice(3).map(Number);
       return {
         file: childPath(dataFolder, name),
-        stands: kind === 'off' || (now - at <= SNOOZE_MS && (kind !== 'question' || isRunning(pid))),
+        stands:
+          kind === 'off' || (snoozeEndOf(at + SNOOZE_MS, now) !== null && (kind !== 'question' || isRunning(pid))),
         at,
       };
     });

@@ -8,6 +8,7 @@ import { readCatalog } from '../archive/catalog';
 import type { Context } from '../context';
 import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
 import { presenceIn, readRoster, saveRoster } from './seen';
+import { withMaskedTitle } from './store-records';
 import { dropFromIndex } from '../search/shard-file';
 
 const intentSchema = entrySchema.extend({
@@ -37,7 +38,7 @@ export async function journaled<R extends Report & { freedBytes?: number }>(
   intent: Intent,
   run: () => Promise<R>,
 ): Promise<R & Journaled & { moved: Intent['items'] }> {
-  const entry = { ...intent, at: isoTime(Date.now()) };
+  const entry = { ...intent, items: intent.items.map(withMaskedTitle), at: isoTime(Date.now()) };
   if (intent.items.length > 0) unlessDiskFull(() => intentFile(context).write(entry));
   const report = await run();
   const done = new Set(report.done);

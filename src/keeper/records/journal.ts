@@ -3,10 +3,10 @@ import * as z from 'zod';
 import { newerFormat } from '../../core/errors';
 import { countKinds, totalBytes } from '../../core/items';
 import { MIB } from '../../core/sizes';
-import { openFile, parseJson, readTextOrNothing } from '../../system/files';
-import { writeAtomically } from '../../system/writing';
+import { parseJson, readTextOrNothing } from '../../system/files';
+import { openToAppend, writeAtomically } from '../../system/writing';
 import { FORMAT_VERSION, makePrivateFolder } from './record-file';
-import { itemSchema, time, type StoreRecords } from './store-records';
+import { itemSchema, time, withMaskedTitle, type StoreRecords } from './store-records';
 
 const MAX_ENTRIES = 1000;
 const MAX_JOURNAL_BYTES = 400 * MIB;
@@ -76,6 +76,8 @@ export function readJournal(
 ): { entries: JournalEntry[]; unreadableLines: number } {
   const lines = linesOf(readText(records)).reverse().slice(0, limit);
   const entries = lines.flatMap((line) => (isNewer(line) ? [] : (entrySchema.safeParse(parseJson(line)).data ?? [])));
+  // Release 0.1.0 wrote titles unmasked.
+  for (const entry of entries) entry.items = entry.items.map(withMaskedTitle);
   return { entries, unreadableLines: lines.length - entries.length };
 }
 
@@ -89,12 +91,12 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   const last = entry.interrupted && entrySchema.safeParse(parseJson(lines.at(-1) ?? '')).data;
   if (last && keyOf(last) === keyOf(entry)) return;
 
-  const line = JSON.stringify({ version: FORMAT_VERSION, ...entry });
+  const line = JSON.stringify({ version: FORMAT_VERSION, ...entry, items: entry.items.map(withMaskedTitle) });
   makePrivateFolder(records.folder);
   if (lines.length >= MAX_ENTRIES) {
     writeAtomically(file, `${[...lines.slice(1 - MAX_ENTRIES), line].join('\n')}\n`);
   } else {
-    const { fd, stats } = openFile(file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);
+    const { fd, stats } = openToAppend(file);
     try {
       // If the last line is incomplete, start a new one.
       fs.writeFileSync(fd, `${text === '' || text.endsWith('\n') ? '' : '\n'}${line}\n`);

@@ -6,7 +6,7 @@ import { errorCode, KeeperError, newerFormat } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf } from '../../system/files';
-import { writeAtomically } from '../../system/writing';
+import { keepOwnership, writeAtomically } from '../../system/writing';
 
 export const FORMAT_VERSION = 1;
 const MAX_RECORD_BYTES = 256 * MIB;
@@ -25,6 +25,7 @@ export function makePrivateFolder(folder: string): void {
   if (path.dirname(folder) !== folder) makePrivateFolder(path.dirname(folder));
   try {
     fs.mkdirSync(folder, PRIVATE_FOLDER);
+    keepOwnership(folder, path.dirname(folder));
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   }

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import * as z from 'zod';
+import { maskSecrets } from '../../core/backfill/secrets';
 import { indexById, ITEM_KINDS } from '../../core/items';
 import { isoTime, parseTime } from '../../core/times';
 import type { Memo, StoreRef } from '../../stores/store';
@@ -18,6 +19,10 @@ export const itemSchema = z.object({
   holder: z.string().optional(),
   rows: z.record(z.string(), z.number()).optional(),
 });
+
+/** A title comes from a prompt, which may hold a key, and our records outlive the session. */
+export const withMaskedTitle = <T extends { title?: string }>(item: T): T =>
+  item.title === undefined ? item : { ...item, title: maskSecrets(item.title) };
 
 const settings = z.record(z.string(), z.unknown());
 const identitySchema = z.object({

@@ -5,6 +5,7 @@ import { hasOpenIntent, settleIntent } from './intent';
 import { addToTotals, appendToJournal, type JournalEntry } from './journal';
 import { ifConvenient } from '../locking';
 import { presenceIn, readRoster, saveRoster, viewRoster, type RosterEntry } from './seen';
+import { withMaskedTitle } from './store-records';
 import { dropFromIndex } from '../search/shard-file';
 
 /** Each title costs a read of a log. A store that its agent still prunes has far fewer sessions than this. */
@@ -37,7 +38,7 @@ export async function noteVanished(
     for (const [rank, { id, bytes, turns, state }] of changed.entries()) {
       await job.pause();
       const title = rank < TITLES_AT_A_TIME ? store.titleOf(id) : undefined;
-      if (exists(id)) roster.set(id, { id, bytes, turns, empty: state === 'empty', title });
+      if (exists(id)) roster.set(id, withMaskedTitle({ id, bytes, turns, empty: state === 'empty', title }));
     }
 
     const trashed = new Set(gone.length > 0 ? store.trash.list().map(({ id }) => id) : []);

@@ -16,7 +16,7 @@ import {
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { protectionOf, protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
-import { DAY, isoTime } from '../../core/times';
+import { DAY, isoTime, parseTime } from '../../core/times';
 import { readCatalog } from '../archive/catalog';
 import { secureSession } from '../archive/copying';
 import { backfillFirst } from '../backfill/before-removal';
@@ -25,7 +25,7 @@ import { onlyByOwner, unsupported } from '../features';
 import { journaled, type Journaled } from '../records/intent';
 import { changeStore } from '../locking';
 import { findLeftovers, type Proposal } from './proposals';
-import type { RemovalRecord } from '../records/store-records';
+import { withMaskedTitle, type RemovalRecord } from '../records/store-records';
 import { spareFromSweeps } from '../auto-prune/spared';
 import { strictSurvey } from '../survey';
 import { dropSpentRecords } from './trash';
@@ -92,7 +92,7 @@ export function applyProposal(
         ? null
         : openBatch(
             context,
-            recorded.map((item) => ({ ...item, copied: copied.has(item.id) })),
+            recorded.map((item) => ({ ...withMaskedTitle(item), copied: copied.has(item.id) })),
           );
     const archiver = archive ? archiverFor(context, proposal) : undefined;
     const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
@@ -162,10 +162,17 @@ async function recheck(context: Context, { plan, sessions }: Proposal): Promise<
   return { items, held };
 }
 
+/** A name is a time, and sorts after all earlier names even if the clock has been set back. Undo relies on that. */
+function nextBatchName(earlier: readonly string[], now: number): string {
+  const timeOf = (name: string): number => parseTime(name.replace(/(\d{3}Z)-.*/, '.$1')) ?? 0;
+  const time = earlier.reduce((latest, name) => Math.max(latest, timeOf(name) + 1), now);
+  return `${isoTime(time).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
+}
+
 /** Records the batch before anything moves, so that Undo finds the items even after a kill. */
 function openBatch(context: Context, items: RemovalRecord['items']): string {
   const now = Date.now();
-  const batch = `${isoTime(now).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
+  const batch = nextBatchName(context.records.recordedBatches(), now);
   const record = context.records.removal(batch);
   try {
     record.write({ removedAt: isoTime(now), expiresAt: isoTime(now + scheduleOf(context).trashDays * DAY), items });

@@ -71,7 +71,8 @@ export async function listTrash({ store, records, job }: Context): Promise<Trash
       });
     }
   }
-  return items.sort((a, b) => (b.removedAt ?? 0) - (a.removedAt ?? 0) || compareText(b.id, a.id));
+  const orderOf = ({ batch, removedAt }: TrashItem): string => (removedAt === null ? '' : batch);
+  return items.sort((a, b) => compareText(orderOf(b), orderOf(a)) || compareText(b.id, a.id));
 }
 
 export function chooseTrash(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {

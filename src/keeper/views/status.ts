@@ -16,6 +16,7 @@ import type { Context } from '../context';
 import { estimateFrom } from '../low-disk/estimate';
 import { featuresOf, type Features } from '../features';
 import { readOnlyCause } from '../locking';
+import { dataFolderWarnings } from '../records/data-folder-warnings';
 import type { Survey } from '../survey';
 import { standingHold, sweepDueAt, type Hold } from '../auto-prune/sweep';
 import type { TrashItem } from '../removal/trash';
@@ -87,6 +88,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     diary: statOf(diary) ? diary : null,
     notes: [
       ...(survey.notes ?? []),
+      ...dataFolderWarnings(context),
       ...[...store.trash.unreadable.values()]
         .slice(0, 1)
         .map((error) => ({ text: t`Some trash cannot be read`, detail: errorSentence(error) })),

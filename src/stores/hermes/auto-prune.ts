@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
+import { snoozeEndOf } from '../../core/advice';
 import { KeeperError } from '../../core/errors';
 import type { Policy } from '../../core/policy';
 import { KIB } from '../../core/sizes';
@@ -29,7 +30,7 @@ export class HermesAutoPrune implements OwnAutoPrune {
 
   read(now: number): AutoPrune {
     const until = 1000 * (snoozeSchema.safeParse(peekJson(this.snoozeFile, 64 * KIB)).data?.snoozed_until ?? 0);
-    return { ...this.config.autoPrune(), snoozedUntil: now < until ? until : null };
+    return { ...this.config.autoPrune(), snoozedUntil: snoozeEndOf(until, now) };
   }
 
   save(on: boolean): void {

@@ -49,7 +49,7 @@ describe('sweeps', () => {
     );
   });
 
-  it('is due at exactly the interval, or with a bad stamp, and postponed by a future one', async () => {
+  it('is due at exactly the interval, or with a bad stamp, and not as of a time before the last run', async () => {
     await turnOn();
     const now = Date.UTC(2026, 8, 1, 12);
     const holdWith = async (content: string) => (writeFile(totalsPath(), content), (await scheduled({ now })).hold);
