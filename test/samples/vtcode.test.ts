@@ -12,6 +12,8 @@ function unpack(name: string) {
 
 // The old sample lists what 0.147 deleted. We judge by the current rules, which delete these too.
 const alsoAtRisk = { 'vtcode-current': /^$/, 'vtcode-old': /(70157|29390|86137)$/ };
+/** Sessions without a manifest, with a pending cut of the log, or with counts that the log contradicts. */
+const damaged = { 'vtcode-current': 2, 'vtcode-old': 3 };
 
 for (const [name, also] of Object.entries(alsoAtRisk)) {
   describe(name, () => {
@@ -35,7 +37,7 @@ for (const [name, also] of Object.entries(alsoAtRisk)) {
       const before = snapshot(sample.sessions, rebuilt);
       const { repaired, updated } = cli(sample, 'reindex', '--now', sample.expected.now);
       assert.deepEqual([...repaired, ...updated].sort(), unhealthy.sort());
-      assert.ok(repaired.length < updated.length);
+      assert.equal(repaired.length, damaged[name], 'the others are only brought up to date');
       for (const id of ids) assert.ok(ownerAccepts(path.join(sample.sessions, id)), id);
       assert.deepEqual(snapshot(sample.sessions, rebuilt), before);
     });
