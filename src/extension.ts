@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { Advisor } from './editor/low-disk/advisor';
 import { registerCommands } from './editor/commands';
 import { Copier } from './editor/protection/copier';
+import { offerRelinks } from './editor/protection/relink';
 import { registerDiaryLinks } from './editor/backfill/diary-links';
 import { watchLocks } from './editor/stores/lock-watcher';
 import { createLog } from './editor/ui/log';
@@ -48,6 +49,8 @@ export function activate(context: vscode.ExtensionContext): Parts {
   context.subscriptions.push(
     commands,
     watchLocks(stores),
+    offerRelinks({ stores, messages }),
+    stores.onDidChange(() => transcripts.closeDeleted()),
     sweeper,
     advisor,
     copier,

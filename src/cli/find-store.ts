@@ -15,7 +15,7 @@ const isDirectlyIn = (folder: string, { root }: StoreRef): boolean => root === f
 
 export const callerFor = ({ now }: StoreFlags): Caller => ({ frontEnd: 'cli', now });
 
-const startOf = ({ dir = '.' }: StoreFlags): string => realPathOf(path.resolve(dir));
+export const startOf = ({ dir = '.' }: StoreFlags): string => realPathOf(path.resolve(dir));
 
 /** Finds the stores in `--dir`, including lost ones that left an archive. Without `--dir`, searches upwards. */
 export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]> {
@@ -63,6 +63,12 @@ export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
   const stores = nearestOf(await storesFor(flags, job), flags);
   const [store] = stores;
   if (!store) {
+    const moved = await perform('movedTo', callerFor(flags), { folder: startOf(flags) }, { job });
+    if (moved !== null)
+      throw new KeeperError(
+        'no-store',
+        `The store that was in ${startOf(flags)} has moved to ${moved}. Give that with --dir.`,
+      );
     const where = dir ?? "this folder or above it. Name a project, or an agent's home folder, with --dir";
     throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`);
   }

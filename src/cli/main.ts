@@ -18,11 +18,13 @@ import { search, show } from './commands/show';
 import { history, status } from './commands/status';
 import { sweep } from './commands/sweep';
 import { trash, undo } from './commands/trash';
+import { relink } from './commands/relink';
+import { verify } from './commands/verify';
 import { timeArgument } from './flags';
 
 const COMMANDS = {
   'Look at history:': [list, status, search, show, history],
-  'Keep sessions:': [pin, unpin, keepEverything, archive, restore],
+  'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
   'Free space:': [prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],
   'Prune on a schedule:': [auto, sweep, configure],

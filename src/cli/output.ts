@@ -11,6 +11,8 @@ export interface Outcome {
   summary?: string;
   /** Something failed or was refused: exit code 1. */
   troubled?: boolean;
+  /** Repeated on standard error if the output is redirected, since cron lines often discard the output. */
+  complaint?: string;
 }
 
 /** A change's outcome. A skipped item is a failure only if the user `named` it. */

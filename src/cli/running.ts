@@ -45,6 +45,8 @@ export const anywhere = <A extends unknown[]>(
       ? [JSON.stringify(outcome.json)]
       : [...((await outcome.lines?.()) ?? []), outcome.summary ?? []].flat();
     process.stdout.write(`${lines.join('\n')}\n`);
+    if (outcome.complaint !== undefined && !flags.json && !process.stdout.isTTY)
+      process.stderr.write(`session-keeper: ${outcome.complaint}\n`);
     process.exitCode = outcome.troubled ? 1 : 0;
   };
 

@@ -36,6 +36,10 @@ export interface Session {
   contentStamp: string;
   /** Whether the archive has a copy, and whether that holds all of it. The keeper fills this in. */
   copy?: 'current' | 'behind';
+  /** What is wrong with one of its copies, if one is damaged. The keeper fills this in. */
+  copyProblem?: string;
+  /** It has no folder in the store, only the agent's resume file. We never remove that. */
+  isResumeOnly?: boolean;
   rows?: RowCounts;
 }
 
@@ -62,6 +66,7 @@ export type KeepReason =
   | 'live'
   | 'pinned'
   | 'unreadable'
+  | 'resume-only'
   | 'active'
   | 'future'
   | 'within-limits'

@@ -6,7 +6,14 @@ import { openSettings, SECTION } from './settings';
 import { unacceptedRisk } from './status-bar';
 import { ShownRow } from './tree/shown-rows';
 import { addStore, removeStore, rootOf } from './stores/add-and-remove';
-import { deleteArchived, forget, keepEverything, restoreArchived, stopKeepingEverything } from './protection/archive';
+import {
+  deleteArchived,
+  forget,
+  keepEverything,
+  restoreArchived,
+  stopKeepingEverything,
+  verify,
+} from './protection/archive';
 import { turnOffAutoPrune, turnOnAutoPrune } from './auto-prune/commands';
 import { backfill, openDiary, rollBackBackfill } from './backfill/commands';
 import { compact, pruneParts, trim } from './maintenance/database';
@@ -16,6 +23,7 @@ import { manageAgain, stopManaging } from './stores/stop-managing';
 import { copyId, reveal } from './tree/reveal-and-copy';
 import { reviewMemories } from './backfill/memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
+import { relink } from './protection/relink';
 import { protection } from './protection/picker';
 import { exportMarkdown, openTranscript, resume } from './transcript/commands';
 import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
@@ -79,6 +87,8 @@ const storeCommands: Record<string, StoreCommand> = {
   archive: { run: archiveSessions, changes: true, needs: 'archives' },
   restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
   deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  verify: { run: verify, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  relink: { run: relink, changes: true, servesLost: true, prefers: () => false },
   forget: { run: forget, changes: true, needs: 'removes' },
   keepEverything: {
     run: keepEverything,

@@ -5,6 +5,7 @@ import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/wording/summaries';
 import { countOf, describeDisk, formatCount } from '../core/wording/words';
 import type { Overview } from '../keeper/views/browse';
+import { keepingTroubles } from './protection/troubles';
 import { withoutIcons } from './ui/plain-text';
 import type { WorkspaceStores } from './stores/workspace-stores';
 
@@ -40,7 +41,16 @@ export class StatusBar implements vscode.Disposable {
         : `${formatSize(sum(({ storeBytes }) => storeBytes))}${isPartial ? '+' : ''}`;
     const low = this.stores.all.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
-    const warning = [low && t`low disk`, atRisk > 0 && t`${formatCount(atRisk)} at risk`].filter(Boolean).join(' · ');
+    const troubles = this.stores.all.flatMap((store) =>
+      keepingTroubles(store).map(({ text }) => `${store.ref.name}: ${text}.`),
+    );
+    const warning = [
+      low && t`low disk`,
+      atRisk > 0 && t`${formatCount(atRisk)} at risk`,
+      troubles.length > 0 && t`check copies`,
+    ]
+      .filter(Boolean)
+      .join(' · ');
 
     item.text = warning ? `$(warning) ${size} · ${warning}` : `$(history) ${size}`;
     const background = isCritical(low?.disk ?? null)
@@ -48,7 +58,8 @@ export class StatusBar implements vscode.Disposable {
       : 'statusBarItem.warningBackground';
     item.backgroundColor = warning ? new vscode.ThemeColor(background) : undefined;
     // `reviewAtRisk` opens the Protection picker, which also offers Free Up Space on a low disk.
-    const remedy = atRisk > 0 ? 'reviewAtRisk' : low ? 'freeUpSpace' : 'showStorage';
+    const remedy =
+      atRisk > 0 ? 'reviewAtRisk' : low ? 'freeUpSpace' : troubles.length > 0 ? 'protection' : 'showStorage';
     // A command without arguments still works if it is clicked while the item is being updated.
     item.command = `sessionKeeper.${remedy}`;
     const lines = scanned.flatMap(({ ref, overview }) => [
@@ -56,7 +67,7 @@ export class StatusBar implements vscode.Disposable {
       ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),
     ]);
     if (low?.disk) lines.unshift(t`The disk is low: ${describeDisk(low.disk)}.`);
-    item.tooltip = [...lines, ...failures].map(withoutIcons).join('\n');
+    item.tooltip = [...lines, ...troubles, ...failures].map(withoutIcons).join('\n');
     item.accessibilityInformation = { label: `Session Keeper: ${[size, warning].filter(Boolean).join(', ')}` };
     item.show();
   }

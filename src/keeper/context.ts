@@ -8,7 +8,9 @@ import { openStore } from '../stores/registry';
 import type { Choices, Moment } from '../stores/abilities';
 import type { Store, StoreRef } from '../stores/store';
 import { resolveDataFolder } from '../system/data-folder';
-import { StoreRecords } from './records/store-records';
+import { locate, type Located } from './identity/locate';
+import { signOf } from './identity/signs';
+import type { StoreRecords } from './records/store-records';
 
 export interface Caller {
   frontEnd: 'editor' | 'cli';
@@ -53,7 +55,7 @@ export interface Context extends HomeContext {
   holdsLock: boolean;
 }
 
-const opened = new Map<string, Pick<Context, 'store' | 'records'>>();
+const opened = new Map<string, Located & { store: Store; sign: string | undefined }>();
 
 export function openHome({ frontEnd, dataFolder, sandbox, now, shell }: Caller, job: Job): HomeContext {
   return {
@@ -67,14 +69,18 @@ export function openHome({ frontEnd, dataFolder, sandbox, now, shell }: Caller, 
 /** Stores stay open for the life of the process, so that their caches are reused. */
 export function openContext(target: Target, job: Job): Context {
   const home = openHome(target, job);
-  const key = `${target.store.root}\0${home.dataFolder}`;
+  const { root, recordsId = '' } = target.store;
+  const key = [root, recordsId, home.dataFolder].join('\0');
+  const sign = signOf(root);
   let open = opened.get(key);
-  if (!open) {
-    const records = new StoreRecords(home.dataFolder, target.store);
-    open = { records, store: openStore(target.store, records.memo) };
+  // Another folder may have taken the path since, or the records may have followed their store elsewhere.
+  if (!open?.isSettled || open.sign !== sign || (open.records.identity.peek()?.store.root ?? root) !== root) {
+    const located = locate(home.dataFolder, target.store);
+    const store = open?.records === located.records ? open.store : openStore(target.store, located.records.memo);
+    open = { ...located, store, sign };
+    opened.set(key, open);
   }
-  opened.set(key, open);
-  return { ...home, ...open, target, holdsLock: false };
+  return { ...home, store: open.store, records: open.records, target, holdsLock: false };
 }
 
 /**

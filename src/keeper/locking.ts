@@ -1,13 +1,12 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
-import { statOf } from '../system/files';
 import { tryLockFolder, type Release } from '../system/locks';
 import { removeStaleTemporaries } from '../system/writing';
-import { tidyArchive } from './archive/catalog';
+import { tidyArchive } from './archive/archive-file';
 import type { Context } from './context';
+import { tryLockStore } from './identity/joining';
 import { settleIntent } from './records/intent';
-import { makePrivateFolder } from './records/record-file';
 import { indexFolder } from './search/shard-file';
 
 const LOCK_PATIENCE_MS = 15_000;
@@ -29,14 +28,6 @@ export function assertWritable(context: Context): void {
   // These throw if a newer release wrote the records, since we might break its rules.
   context.records.identity.read();
   context.records.pins();
-}
-
-function tryLockStore({ store, records }: Context): Release | null {
-  // If the store is gone, lock our records folder instead.
-  return tryLockFolder(statOf(store.ref.root) ? store.ref.root : records.folder, () => {
-    makePrivateFolder(records.folder);
-    return records.pathOf('lock');
-  });
 }
 
 async function waitFor(context: Context, tryLock: () => Release | null, patienceMs: number): Promise<Release> {
@@ -68,7 +59,7 @@ export async function withStoreLock<T>(
   patienceMs = LOCK_PATIENCE_MS,
 ): Promise<T> {
   if (context.holdsLock) return change();
-  const release = await waitFor(context, () => tryLockStore(context), patienceMs);
+  const release = await waitFor(context, () => tryLockStore(context.store.ref.root, context.records), patienceMs);
   context.holdsLock = true;
   try {
     return await change();

@@ -3,6 +3,8 @@ import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
 import { copyPinned, refreshCopies, setKeepEverything } from './archive/upkeep';
+import { recalledSessions } from './archive/saving';
+import { verify } from './archive/verifying';
 import { configure } from './auto-prune/agent-settings';
 import { answer } from './auto-prune/approval';
 import { previewSweep, scheduledSweep, sweep } from './auto-prune/sweep';
@@ -10,6 +12,7 @@ import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { openContext, openHome, type Caller, type Context, type HomeContext, type Target } from './context';
 import { describeStore } from './features';
+import { declineRelink, markStore, relink } from './identity/relink';
 import { findArchived, findTranscript, shortIds, wholeIds } from './ids/resolve';
 import { assertWritable } from './locking';
 import { answerNotice, claimNotice, dueNotice } from './low-disk/advisor';
@@ -19,7 +22,7 @@ import { byOwner, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
 import { surveyAndRestorePins } from './pins/markers';
 import { pin, setOwnerMayDelete, unpin } from './pins/pins';
-import { storesOnVolume } from './records/known-stores';
+import { goneStores, movedTo, storesOnVolume } from './records/known-stores';
 import { forget, previewForgetting } from './removal/forget';
 import { lossOf } from './removal/losses';
 import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './removal/previews';
@@ -37,6 +40,7 @@ type Run = (context: never, request: never) => unknown;
 interface Description {
   /** Takes a context and at most one request. */
   run: Run;
+  /** It needs a store that can be written to, and may leave our id in it. */
   changesStore?: true;
   /** Pin files that the agent has removed are put back first. Under cron, no other operation may come to do that. */
   restoresPins?: true;
@@ -58,6 +62,7 @@ const mayPin = { changesStore, copies: 'withoutEditor' } as const;
 const operations = {
   describeStore: { run: describeStore },
   overview: { run: overview, answersFirst: true },
+  recalledSessions: { run: recalledSessions },
   rows: { run: rows },
   sidebarRows: { run: sidebarRows },
   trashRows: { run: trashRows },
@@ -79,6 +84,7 @@ const operations = {
   rawLine: { run: transcripts.rawLine },
   exportMarkdown: { run: transcripts.exportMarkdown },
   resumeCommand: { run: transcripts.resumeCommand },
+  isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },
   search: { run: search },
 
@@ -90,7 +96,12 @@ const operations = {
   restoreArchived: { run: restoreArchived, ...mayPin },
   restoreCompanions: { run: restoreCompanions, ...mayPin },
   deleteArchived: { run: deleteArchived, changesStore },
+  verify: { run: verify },
   lostStores: { run: lostStores },
+  goneStores: { run: goneStores },
+  movedTo: { run: movedTo },
+  relink: { run: relink, changesStore },
+  declineRelink: { run: declineRelink },
 
   openPreview: { run: openPreview, byOwner: byOwner.openPreview },
   previewRows: { run: previewRows },
@@ -158,6 +169,7 @@ export async function perform<K extends Operation>(
   if (context.store.handover && operation.byOwner) return call(operation.byOwner, context);
   if (operation.restoresPins && context.records.pins().size > 0) await surveyAndRestorePins(context);
   const result = await call(operation.run, context);
+  if (operation.changesStore) await markStore(context);
   const copiesNow = operation.copies === 'always' || (operation.copies && addressed.frontEnd === 'cli');
   if (copiesNow) Object.assign(result as object, { copies: await copyPinned(context) });
   return result;

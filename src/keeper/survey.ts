@@ -1,17 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import { errorSentence } from '../core/errors';
 import { applyPins } from '../core/family';
-import type { Item, Plan, Session } from '../core/items';
+import { sessionItem, type Item, type Plan, type Session } from '../core/items';
 import { spare } from '../core/plan';
 import type { Policy } from '../core/policy';
 import type { Schedule } from '../core/schedule';
 import type { Scan } from '../stores/store';
 import { statOf } from '../system/files';
 import { trackedUnder } from '../system/git';
-import { isCurrent, readCatalog, type Copy } from './archive/catalog';
+import { isCurrent, isDamaged, problemOf, readCatalog, type Catalog } from './archive/catalog';
+import { loadCatalog } from './archive/saved-catalog';
+import { saveLabels } from './archive/saving';
+import { resumeOnlyIn } from './resume-only';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
 import type { PinRecord } from './records/store-records';
 import { noteVanished } from './records/vanished';
+import { noteArrival } from './identity/locate';
 
 /** A plan, with the items that git tracks set aside. Those are removed only if the user ticks them. */
 export interface SortedPlan {
@@ -23,11 +27,11 @@ export interface SortedPlan {
 
 /** A store as it is now: its sessions with all pins applied, and the plan for them. */
 export interface Survey extends Scan, SortedPlan {
-  /** The sessions with only the store's own pins, not those from our records. */
+  /** The sessions in the store's folder, with only the store's own pins and not those from our records. */
   asScanned: Session[];
   policy: Policy;
   schedule: Schedule;
-  catalog: Map<string, Copy[]>;
+  catalog: Catalog;
   /** An error that blocks all removal, such as an invalid limit. Defaults are then used, for display only. */
   blocker: Error | null;
 }
@@ -50,18 +54,34 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
 
   const scan = await store.scan({ ...momentOf(context, policy), changed });
   register(context);
-  const catalog = orBlock(() => readCatalog(records), new Map<string, Copy[]>());
-  const updateRoster = (): Promise<void> => noteVanished(context, scan.sessions, catalog);
-  if (context.afterAnswer) context.afterAnswer(updateRoster);
-  else await updateRoster();
+  await loadCatalog(records);
+  const catalog = orBlock<Catalog>(() => readCatalog(records), new Map());
+  const updateRecords = async (): Promise<void> => {
+    await noteVanished(context, scan.sessions, catalog);
+    await saveLabels(context, catalog);
+  };
+  if (context.afterAnswer) context.afterAnswer(updateRecords);
+  else await updateRecords();
+  const resumeOnly = await resumeOnlyIn(context, scan.sessions, catalog);
+  const all = resumeOnly.length > 0 ? [...scan.sessions, ...resumeOnly] : scan.sessions;
   // Our pins guard against our own removals. Where we remove nothing, only the agent's pins count.
-  const pinned = store.remove ? applyPins(scan.sessions, pins) : scan.sessions;
-  const sessions = pinned.map((session): Session => {
-    const copy = catalog.get(session.id)?.[0];
-    return copy?.label ? { ...session, copy: isCurrent(copy, session) ? 'current' : 'behind' } : session;
-  });
-  const sorted = await setTrackedAside(context, store.plan({ ...scan, sessions }, momentOf(context, policy)));
+  const sessions = (store.remove ? applyPins(all, pins) : all).map((session) => withCopy(session, catalog));
+  // Resume files lie outside the store, so they count towards none of its limits.
+  const inStore = sessions.slice(0, scan.sessions.length);
+  const sorted = await setTrackedAside(context, store.plan({ ...scan, sessions: inStore }, momentOf(context, policy)));
+  sorted.plan.keep.push(...resumeOnly.map((session) => sessionItem(session, ['resume-only'])));
   return { ...scan, ...sorted, sessions, asScanned: scan.sessions, policy, schedule, catalog, blocker };
+}
+
+function withCopy(session: Session, catalog: Catalog): Session {
+  const copies = catalog.get(session.id);
+  if (!copies) return session;
+  const [[latest], damaged] = [copies, copies.find(isDamaged)];
+  return {
+    ...session,
+    ...(latest?.label && latest.problem === null && { copy: isCurrent(latest, session) ? 'current' : 'behind' }),
+    ...(damaged && { copyProblem: problemOf(damaged) ?? undefined }),
+  };
 }
 
 /** Throws the survey's blocker, for operations that must not act on default limits. */
@@ -88,12 +108,13 @@ export async function setTrackedAside({ store, target }: Context, plan: Plan): P
 function register({ records, target }: Context): void {
   try {
     const { store, limits, schedule = {}, trusted } = target;
-    const known = records.identity.read();
     // A store that is gone is opened from other workspaces, whose settings must not be saved as its own.
-    const editor = target.frontEnd === 'editor' && statOf(store.root) ? { limits, schedule, trusted } : known?.editor;
-    const { kind, root, name } = store;
-    if (!known || known.left || !isDeepStrictEqual(known.editor, editor))
-      records.identity.write({ store: { kind, root, name }, editor });
+    if (!statOf(store.root)) return;
+    if (!records.identity.read()) noteArrival(records, store);
+    const known = records.identity.read();
+    const editor = target.frontEnd === 'editor' ? { limits, schedule, trusted } : known?.editor;
+    if (known && (known.left || !isDeepStrictEqual(known.editor, editor)))
+      records.identity.write({ ...known, left: undefined, editor });
   } catch {
     // Browsing must work on a full disk. The next survey tries again.
   }

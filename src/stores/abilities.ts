@@ -99,12 +99,20 @@ export interface Archiving {
   folderOf(id: string): string;
   findCompanion(id: string): string | undefined;
   companionPlace(id: string): string;
+  /** The conversations of these projects that have a resume file, but are not among `inStore`. */
+  resumeOnly(
+    projects: readonly string[],
+    inStore: readonly Session[],
+    moment: Pick<Moment, 'job' | 'now'>,
+  ): Promise<Session[]>;
   /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
   compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
   /** The ids that this session's parent could have, whether or not they exist. */
   parentsOf(id: string): string[];
-  /** Files in the store, outside the session's folder, that may hold parts of its conversation. */
-  tracesOf(id: string): string[];
+  /** Files in the store, outside the sessions' folders, that may hold parts of their conversations. */
+  tracesOf(ids: readonly string[]): string[];
+  /** Whether a file at this path inside the store is named after the session. Other sessions can share the name. */
+  isTraceOf(file: string, id: string): boolean;
   /** An archived copy that has this file is never replaced by one without it. */
   isIrreplaceable(name: string): boolean;
   /** Whether the agent may carry this line over to the top of a log when it cuts the log's front. */

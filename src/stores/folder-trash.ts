@@ -133,9 +133,14 @@ export abstract class ShelvedTrash {
 }
 
 /** Private, and hidden from git. */
+export function makeKeeperFolder(root: string): string {
+  const folder = ensureFolders(root, [KEEPER_FOLDER]);
+  if (!statOf(childPath(folder, '.gitignore'))) writeAtomically(childPath(folder, '.gitignore'), '*\n');
+  return folder;
+}
+
 export function makeTrashFolder(root: string): void {
-  const ignoreFile = childPath(ensureFolders(root, [KEEPER_FOLDER]), '.gitignore');
-  if (!statOf(ignoreFile)) writeAtomically(ignoreFile, '*\n');
+  makeKeeperFolder(root);
   ensureFolders(root, TRASH);
 }
 

@@ -26,6 +26,10 @@ export interface StoreRef {
   name: string;
   /** Found by a file name that other programs use too. If its content is foreign, it is no store. */
   unsure?: boolean;
+  /** Only for a store that is gone, since no path finds its records. */
+  recordsId?: string;
+  /** Where that store was, if another has taken its place. Nothing exists at `root` then. */
+  formerRoot?: string;
 }
 
 /** How to find a kind of store. It runs in the extension host, so it may cost only a few `stat` calls. */
@@ -141,6 +145,8 @@ export interface Store {
   has(item: Pick<Item, 'id' | 'kind'>): boolean;
   /** For stores where one listing is much quicker than `has` for every session. */
   sessionIds?(): Set<string>;
+  /** Whether unrelated stores can have a session of this id, so that sharing it does not show a move or a copy. */
+  isCommonId?(id: string): boolean;
   titleOf(id: string, trashBatch?: string): string;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 

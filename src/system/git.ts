@@ -5,13 +5,45 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
-import { statOf } from './files';
+import { decodeText, readBytes, realPathOf, statOf } from './files';
 
 /** The top folder of the work tree that `folder` is in, if any. */
 export function workTreeOf(folder: string): string | undefined {
   if (statOf(path.join(folder, '.git'))) return folder;
   const parent = path.dirname(folder);
   return parent === folder ? undefined : workTreeOf(parent);
+}
+
+// These read git's files and do not run git, since they also serve untrusted workspaces.
+
+function readGitFile(file: string): string {
+  try {
+    return decodeText(readBytes(file, MIB));
+  } catch {
+    return '';
+  }
+}
+
+/** The `.git` folder that all work trees of this one's repository share. */
+function commonFolderOf(workTree: string): string {
+  const link = /^gitdir: (.+)/.exec(readGitFile(path.join(workTree, '.git')))?.[1];
+  const own = path.resolve(workTree, link ?? '.git');
+  return realPathOf(path.resolve(own, readGitFile(path.join(own, 'commondir')).trim()));
+}
+
+/** For a path in a linked work tree, the same path in the repository's main one. */
+export function sameInMainWorkTree(file: string): string | undefined {
+  const workTree = workTreeOf(path.dirname(file));
+  return workTree && path.join(path.dirname(commonFolderOf(workTree)), path.relative(workTree, file));
+}
+
+/** The host and path of the first remote, the same for SSH and HTTPS, followed by the folder's place in the repository. */
+export function remoteOf(folder: string): string | undefined {
+  const workTree = workTreeOf(folder);
+  const config = workTree && readGitFile(path.join(commonFolderOf(workTree), 'config'));
+  const url = /^\[remote .*\][^[]*?^\s*url\s*=\s*(\S+)/m.exec(config ?? '')?.[1];
+  const address = url?.replace(/^(\w+:\/\/)?([^/@]*@)?|(\.git)?\/?$/g, '').replace(':', '/');
+  return address && `${address} ${path.relative(workTree ?? folder, folder)}`;
 }
 
 /** Drops a hook's variables, which name another repository. Disables fsmonitor and fetching, which can run programs. */

@@ -178,14 +178,14 @@ export class TestStore {
 }
 
 /** VT Code's copy of the conversation, in the scratch home. */
-export function writeResumeFile(id: string, exchanges: [prompt: string, reply: string][]): string {
+export function writeResumeFile(id: string, exchanges: [prompt: string, reply: string][], workspace?: string): string {
   const messages = exchanges.flatMap(([prompt, reply]) => [
     { role: 'User', content: prompt },
     { role: 'Assistant', content: reply },
   ]);
   return writeFile(
     path.join(process.env.VT_SESSION_DIR!, `${id}.json`),
-    JSON.stringify({ metadata: { model: 'test-model' }, messages }),
+    JSON.stringify({ metadata: { model: 'test-model', workspace_path: workspace }, messages }),
   );
 }
 

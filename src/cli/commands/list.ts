@@ -29,7 +29,7 @@ interface Narrowing {
 const STATES = [
   ...['live', 'active', 'abandoned', 'completed', 'empty', 'unreadable'],
   ...['attached', 'blocked', 'orphaned', 'unknown'],
-  ...['pinned', 'at-risk', 'due', 'archived', 'in-store'],
+  ...['pinned', 'at-risk', 'due', 'archived', 'in-store', 'damaged', 'resume-only'],
 ];
 
 function narrowed<T>(all: T[], { state, limit }: Narrowing, statesOf: (row: T) => (string | undefined)[]): T[] {
@@ -42,8 +42,15 @@ function narrowed<T>(all: T[], { state, limit }: Narrowing, statesOf: (row: T) =
 const outOf = (shown: number, total: number): string => (shown < total ? `${formatCount(shown)} of ` : '');
 
 async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
-  const marksOf = ({ pin, risk, due, copy }: Row): string[] =>
-    [pin && 'pinned', risk && 'at-risk', due && 'due', copy && 'archived'].filter((mark) => typeof mark === 'string');
+  const marksOf = ({ pin, risk, due, copy, copyProblem, isResumeOnly }: Row): string[] =>
+    [
+      pin && 'pinned',
+      risk && 'at-risk',
+      due && 'due',
+      copy && 'archived',
+      copyProblem && 'damaged',
+      isResumeOnly && 'resume-only',
+    ].filter((mark) => typeof mark === 'string');
   const { policy, readOnly, blocked, notes } = await run.call('overview', {});
   // Each row costs a read for its title, so no more are fetched than can be shown.
   const limit = narrowing.state ? Infinity : (narrowing.limit ?? Infinity);
@@ -60,6 +67,8 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
     updatedAt: timeOrNull(row.updatedAt),
     title: row.title,
     archived: row.copy !== undefined,
+    kept: row.copy === 'current',
+    resumeOnly: row.isResumeOnly ?? false,
     parentId: row.parentId,
     holdsWork: row.holdsWork,
     pin: row.pin,
@@ -67,6 +76,7 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
     due: row.due,
     reasons: row.reasons,
     problem: row.problem,
+    copyProblem: row.copyProblem ?? null,
   }));
   const cellsOf = (row: Row): string[] => [
     row.id,
@@ -91,7 +101,7 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
 
 async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
   const marksOf = (row: ArchivedRow): string[] =>
-    [row.pinned && 'pinned', row.inStore && 'in-store'].filter((mark) => mark !== false);
+    [row.pinned && 'pinned', row.inStore && 'in-store', row.isDamaged && 'damaged'].filter((mark) => mark !== false);
   const all = await run.call('archiveRows', { offset: 0, limit: Infinity });
   const rows = narrowed(all.rows, narrowing, (row) => [row.state, 'archived', ...marksOf(row)]);
   const sessions = rows.map((row) => ({

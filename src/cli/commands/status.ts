@@ -26,6 +26,7 @@ async function showStatus(run: StoreRun): Promise<Outcome> {
   const { status: found, lines } = await run.call('statusReport', undefined);
   const { disk, low, storeBytes, unmeasured, policy, advice, workAtRisk, notes, readOnly, blocked } = found;
   const { kind, root } = run.target.store;
+  const { count, verified, damaged, lastVerifiedAt } = found.archive;
   const json = {
     ...{
       kind,
@@ -40,6 +41,8 @@ async function showStatus(run: StoreRun): Promise<Outcome> {
     trashBytes: found.trash.bytes,
     archiveBytes: found.archive.bytes,
     keepEverything: found.archive.keepEverything,
+    copies: { count, verified, damaged, lastVerifiedAt: timeOrNull(lastVerifiedAt) },
+    relinkOffer: found.relinkOffer?.root ?? null,
     categories: found.categories.map(({ id, label, bytes, why }) => ({ id, label, bytes, why })),
     ...{ workAtRisk, policy, autoPrune: autoPruneJson(found), advice, notes, readOnly, blocked },
   };

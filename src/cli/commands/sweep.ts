@@ -2,8 +2,8 @@ import type { Command } from '@commander-js/extra-typings';
 import { totalBytes, type Plan } from '../../core/items';
 import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
-import { sentences } from '../../core/text';
-import { describeRemoval } from '../../core/wording/summaries';
+import { oneLine, sentences } from '../../core/text';
+import { describeRemoval, describeSetbacks, describeVerification } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
 import { reported, type Outcome } from '../output';
 import { inStore, type StoreRun } from '../running';
@@ -12,7 +12,7 @@ import { itemJson, planTable } from './prune';
 export const sweep = (program: Command) =>
   program
     .command('sweep')
-    .description('preview one scheduled run: copies, trash expiry and auto-prune')
+    .description('preview one scheduled run: copies and their checks, trash expiry and auto-prune')
     .option('--apply', 'run it')
     .option('--archive', 'archive the sessions that go')
     .option('--if-due', 'prune and clean only if the interval has passed')
@@ -26,13 +26,15 @@ const planJson = (plan: Plan | undefined) => ({
 
 async function applySweep({ call }: StoreRun, ifDue = false): Promise<Outcome> {
   const swept = await call('sweep', ifDue ? {} : { since: performance.timeOrigin });
-  const { copied, expired, hold, policy, proposal, removal } = swept;
+  const { copied, verified, expired, hold, policy, proposal, removal } = swept;
   const json = {
     ...{ policy, applied: true, swept: hold === null, hold, ...planJson(proposal?.plan) },
     ...{ removed: removal?.done ?? [], copied: copied.done, expired: expired.done },
+    ...{ checked: verified.checked, repaired: verified.repaired, damaged: verified.damaged },
     ...{ trashedBytes: removal?.trashedBytes ?? 0, freedBytes: expired.freedBytes },
   };
   const summary = sentences(
+    verified.repaired.length + verified.damaged.length > 0 && describeVerification(verified),
     copied.done.length > 0 && `Copied ${sessionCount(copied.done.length)} to the archive.`,
     expired.done.length > 0 && `Trash expiry: ${describeRemoval(expired)}`,
     swept.explanation,
@@ -40,9 +42,9 @@ async function applySweep({ call }: StoreRun, ifDue = false): Promise<Outcome> {
     removal && describeRemoval(removal),
   );
   const unrecorded = expired.unrecorded ?? removal?.unrecorded;
-  return reported({ ...mergeReports(copied, expired, removal ?? emptyReport()), unrecorded }, summary, json, {
-    named: false,
-  });
+  const report = { ...mergeReports(verified, copied, expired, removal ?? emptyReport()), unrecorded };
+  const complaint = report.failed.length > 0 ? oneLine(describeSetbacks({ ...report, skipped: [] })) : undefined;
+  return { ...reported(report, summary, json, { named: false }), complaint };
 }
 
 async function previewSweep(run: StoreRun): Promise<Outcome> {

@@ -3,8 +3,9 @@ import { Refusal } from '../errors';
 
 const sentences = {
   live: () => t`It is in use.`,
-  pinned: () => t`It is pinned.`,
+  pinned: () => t`It is pinned. Unpin it first.`,
   unreadable: () => t`It cannot be read, so it is kept.`,
+  'resume-only': () => t`It exists only as the agent's resume file, which Session Keeper never removes.`,
   changed: () => t`It changed after the preview.`,
   needed: () => t`It has changed or is needed again.`,
   missing: () => t`It is not in the store.`,

@@ -4,6 +4,7 @@ import { countsAny, type KindCounts, type RowCounts } from '../items';
 import type { Report } from '../job';
 import { formatSize } from '../sizes';
 import { sentences } from '../text';
+import { formatLocalTime } from '../times';
 import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
@@ -165,3 +166,48 @@ export function describeForgetting(
 
 export const describeKeepEverything = (copied: number): string =>
   t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless cron runs "session-keeper sweep --apply".`;
+
+export const copyCount = (count: number): string => (count === 1 ? t`1 copy` : t`${formatCount(count)} copies`);
+
+export function describeProof(proof: {
+  count: number;
+  verified: number;
+  damaged: number;
+  lastVerifiedAt: number | null;
+}): string {
+  const { count, verified, damaged, lastVerifiedAt } = proof;
+  return [
+    t`${formatCount(verified)} of ${copyCount(count)} verified`,
+    damaged > 0 && t`${formatCount(damaged)} damaged`,
+    lastVerifiedAt !== null && t`last at ${formatLocalTime(lastVerifiedAt)}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+}
+
+export const describeVerification = (found: {
+  checked: number;
+  repaired: string[];
+  damaged: string[];
+  deleted: string[];
+}): string =>
+  sentences(
+    t`Checked ${copyCount(found.checked)}.`,
+    found.repaired.length > 0 &&
+      t`Made a new copy of ${sessionCount(found.repaired.length)}, in place of a damaged one.`,
+    found.deleted.length > 0 && t`Deleted the damaged copies of ${sessionCount(found.deleted.length)}.`,
+    found.damaged.length > 0 && t`The damaged copies of ${sessionCount(found.damaged.length)} cannot be repaired.`,
+    found.checked > 0 &&
+      found.repaired.length + found.deleted.length + found.damaged.length === 0 &&
+      t`No damage was found.`,
+  );
+
+export const describeRelink = (
+  oldRoot: string,
+  { archived, keepEverything, needsApproval }: { archived: number; keepEverything: boolean; needsApproval: boolean },
+): string =>
+  sentences(
+    t`This store now has the records of ${oldRoot}, with ${sessionCount(archived)} in the archive.`,
+    keepEverything && t`Keep Everything is on.`,
+    needsApproval && t`Auto-prune is paused until you approve it again.`,
+  );

@@ -70,6 +70,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   live: () => t`it is in use`,
   pinned: () => t`it is pinned`,
   unreadable: () => t`it cannot be read`,
+  'resume-only': () => t`it exists only as the agent's resume file`,
   active: () => t`it was never closed and is within the age limit`,
   open: () => t`it has not ended`,
   undated: () => t`it has no usable date`,

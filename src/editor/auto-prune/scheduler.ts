@@ -60,7 +60,9 @@ export class Sweeper implements vscode.Disposable {
     if (problem) this.messages.warn(t`Auto-prune for ${name} is paused. ${problem}`);
     else
       this.messages.warn(
-        t`Auto-prune for ${name} is paused until you approve its new limits: ${overview?.policyText ?? ''}.`,
+        overview?.auto.hasLapsed
+          ? t`Auto-prune for ${name} is paused, because the store has moved. Approve its limits again: ${overview.policyText}.`
+          : t`Auto-prune for ${name} is paused until you approve its new limits: ${overview?.policyText ?? ''}.`,
         {
           [t`Review and Approve`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root }),
         },

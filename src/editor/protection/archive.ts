@@ -1,4 +1,3 @@
-import { realpath } from 'node:fs/promises';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
@@ -10,6 +9,7 @@ import {
   describeKeepEverything,
   describeRemoval,
   describeRestore,
+  describeVerification,
 } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
 import { countOf, formatAge, sessionCount } from '../../core/wording/words';
@@ -20,8 +20,9 @@ import type { Actions } from '../ui/messages';
 import { pickFromPages } from '../ui/paged-pick';
 import { withoutIcons } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
-import { targetFor } from '../settings';
-import { handleFor, type StoreHandle } from '../stores/store-model';
+import { pickNewHome } from './relink';
+import { isFolder } from '../../system/probes';
+import type { StoreHandle } from '../stores/store-model';
 import { sessionIds, type Invocation } from '../invocation';
 
 export async function pickArchived(
@@ -68,14 +69,16 @@ export async function restoreArchived(invocation: Invocation): Promise<void> {
   await restoreItems(invocation, await archivedItems(invocation, t`Restore from Archive`, 'restorable'));
 }
 
-export async function restoreItems(invocation: Invocation, items: ArchiveChoice['items']): Promise<void> {
+export async function restoreItems(
+  invocation: Invocation,
+  items: ArchiveChoice['items'],
+  latest = false,
+): Promise<void> {
   const { store, stores, messages, overview } = invocation;
-  const choice = { items, from: store.ref };
-  const into = (await vscode.workspace.fs
-    .stat(vscode.Uri.file(path.dirname(store.ref.root)))
-    .then(Boolean, () => false))
+  const choice = { items, latest, from: store.ref };
+  const into = (await isFolder(path.dirname(store.ref.root)))
     ? store
-    : await pickNewHome(invocation);
+    : await pickNewHome(invocation, t`Restore into which folder?`);
   const report = await callWithProgress(into, t`Restoring`, 'restoreArchived', choice);
 
   const actions: Actions = {};
@@ -93,24 +96,6 @@ export async function restoreItems(invocation: Invocation, items: ArchiveChoice[
     report.resumable.length > 0 && t`To resume, ${overview.owner} needs a file that only the archive still has.`;
   messages.report(sentences(describeRestore(report, overview.owner), offer), report, { actions });
   await stores.refresh();
-}
-
-async function pickNewHome({ client, store: { ref } }: Invocation): Promise<StoreHandle> {
-  const folders = (vscode.workspace.workspaceFolders ?? []).map(({ name, uri }) => ({
-    label: withoutIcons(name),
-    detail: withoutIcons(uri.fsPath),
-    name,
-    uri,
-  }));
-  if (folders.length === 0)
-    throw new KeeperError('no-project', t`${ref.name} is no longer where it was. Open the folder to restore into.`);
-  const folder = await vscode.window.showQuickPick(folders, {
-    title: t`${ref.name} is no longer where it was`,
-    placeHolder: t`Restore into which folder?`,
-  });
-  if (!folder) throw cancellation();
-  const root = path.join(await realpath(folder.uri.fsPath), path.basename(ref.root));
-  return handleFor(client, targetFor({ kind: ref.kind, root, name: folder.name }, folder.uri));
 }
 
 export async function deleteArchived(invocation: Invocation): Promise<void> {
@@ -141,7 +126,7 @@ export async function forget(invocation: Invocation): Promise<void> {
   const named = invocation.subjects.flatMap(({ id }) => id ?? []);
   await forgetSessions(
     invocation,
-    named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'removable'),
+    named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'forgettable'),
   );
 }
 
@@ -150,6 +135,10 @@ export async function forgetSessions(
   ids: string[],
 ): Promise<void> {
   const loss = await store.call('lossOf', { of: 'forget', ids });
+  if (loss.count === 0) {
+    messages.report(t`Nothing was forgotten.`, await store.call('previewForgetting', { ids }));
+    return;
+  }
   const traces = t`Archived copies, trash, search entries and backfilled lines are deleted too.`;
   const question = t`Forget ${countOf(overview.features.sessionKind, loss.count)} everywhere?`;
   if (!(await messages.confirmDeletion(question, [...describeLoss(loss), '', traces], t`Forget`))) return;
@@ -171,4 +160,9 @@ export async function keepEverything({ store, messages }: Invocation): Promise<v
 export async function stopKeepingEverything({ store, messages }: Invocation): Promise<void> {
   await store.call('setKeepEverything', { on: false });
   messages.info(t`Keep Everything is off. The copies made so far stay.`);
+}
+
+export async function verify({ store, messages }: Invocation): Promise<void> {
+  const report = await callWithProgress(store, t`Verifying the copies of ${store.ref.name}`, 'verify', {});
+  messages.report(describeVerification(report), report);
 }

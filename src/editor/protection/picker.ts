@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
-import { describeRisk } from '../../core/wording/summaries';
+import { describeProof, describeRisk } from '../../core/wording/summaries';
 import { describeDisk, sessionCount } from '../../core/wording/words';
 import type { Overview } from '../../keeper/views/browse';
 import { withoutIcons } from '../ui/plain-text';
@@ -17,6 +17,7 @@ export async function protection({ store, stores, overview }: Invocation): Promi
   const low = [store, ...stores.all].find(({ disk }) => isLow(disk));
   const choices: Choice[] = [
     ...(features.archives ? [keepingChoice(overview)] : []),
+    ...(overview.archive.count > 0 ? [verifyingChoice(overview)] : []),
     ...(features.marksPins ? riskChoices(overview) : []),
     ...autoPruneChoices(overview),
   ];
@@ -39,6 +40,13 @@ const keepingChoice = ({ archive: { keepEverything } }: Overview): Choice => ({
     ? t`Turn off: only pinned sessions are copied. The copies made so far stay.`
     : t`Turn on: keep a compressed, searchable copy of every session.`,
   command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
+});
+
+const verifyingChoice = ({ archive }: Overview): Choice => ({
+  label: `$(verified) ${t`Verify Copies`}`,
+  description: describeProof(archive),
+  detail: t`Read every copy in full now, and make damaged ones again.`,
+  command: 'verify',
 });
 
 function riskChoices({ owner, workAtRisk, ownerMayDelete }: Overview): Choice[] {
@@ -78,7 +86,7 @@ function autoPruneChoices({ auto, policyText }: Overview): Choice[] {
   if (auto.problem !== undefined) return [{ ...turnOn, description: t`Unknown`, detail: withoutIcons(auto.problem) }];
   if (auto.hold !== 'needs-approval') return [auto.on ? turnOff : turnOn];
   return [
-    { ...turnOn, description: t`Paused`, detail: t`Approve its new limits, after a preview: ${policyText}.` },
+    { ...turnOn, description: t`Paused`, detail: t`Approve its limits, after a preview: ${policyText}.` },
     { ...turnOff, label: `$(sync-ignored) ${t`Turn Off Auto-Prune`}`, description: undefined },
   ];
 }

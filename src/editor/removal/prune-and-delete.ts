@@ -129,6 +129,7 @@ export async function apply(
       restoreItems(
         invocation,
         removal.done.map((id) => ({ id })),
+        true,
       ),
   };
   const actions = removal.archivedBytes === null ? undoAction(invocation, removal.batch) : unarchive;

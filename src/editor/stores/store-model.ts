@@ -2,6 +2,7 @@ import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
 import { errorCode, errorSentence } from '../../core/errors';
+import type { RecalledSession } from '../../keeper/archive/saved-catalog';
 import type { Overview } from '../../keeper/views/browse';
 import type { Target } from '../../keeper/context';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
@@ -47,6 +48,10 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   isMistaken = false;
   /** Known even where the store cannot be read. */
   disk: Volume | null = null;
+  /** Why the last attempt to copy its sessions failed. */
+  copyFailure: string | undefined;
+  /** A large store's latest sessions as the catalog has them, to show until the first scan ends. */
+  recalled: RecalledSession[] | undefined;
 
   private running: Promise<void> | undefined;
   private queued: Promise<void> | undefined;
@@ -147,6 +152,10 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     const changed = this.changed && [...this.changed];
     this.wantsFresh = false;
     this.changed = new Set();
+    if (!this.recalled) {
+      this.recalled = await this.call('recalledSessions', undefined).catch(() => []);
+      if (this.recalled.length > 0) this.onRefreshed();
+    }
     try {
       this.overview = await this.call('overview', { fresh, changed });
       this.error = undefined;

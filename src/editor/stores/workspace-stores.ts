@@ -198,10 +198,14 @@ export class WorkspaceStores implements vscode.Disposable {
       () => true,
       () => false,
     );
+    // A store that has moved here is not lost, but its records learn of the move only once it has been opened.
+    await Promise.allSettled(this.models.map((model) => model.call('describeStore', undefined)));
     const lost = hasRecords ? await this.client.call('lostStores', caller, undefined) : [];
     const known = this.lostModels;
     this.lostModels = lost.map(
-      ({ store }) => known.find(({ ref }) => ref.root === store.root) ?? this.modelOf(store, {}),
+      ({ store }) =>
+        known.find(({ ref }) => ref.root === store.root && ref.recordsId === store.recordsId) ??
+        this.modelOf(store, {}),
     );
     await Promise.all(this.lostModels.map((model) => model.refresh()));
     this.setContextKeys();

@@ -37,6 +37,8 @@ const button = (action: string, label: string): string =>
 export class TranscriptView implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   private shown: Shown | undefined;
+  /** The sessions of which a raw record has been opened in a tab. */
+  private readonly shownRaw = new Map<string, Pick<Shown, 'store' | 'ref'>>();
   private loading = new AbortController();
 
   constructor(
@@ -65,9 +67,17 @@ export class TranscriptView implements vscode.Disposable {
     if (!signal.aborted) this.show(shown, found);
   }
 
-  /** A forgotten session's text must not stay on the screen. */
+  /** A forgotten session's text must not stay on the screen. A report of the history may hold its title. */
   closeIfShowing(ids: readonly string[]): void {
     if (this.shown && ids.includes(this.shown.ref.id)) this.dispose();
+    for (const id of ids) this.shownRaw.delete(id);
+    if (ids.length > 0) this.reports.closeAll();
+  }
+
+  /** For sessions that were deleted in another window, or on the command line. */
+  async closeDeleted(): Promise<void> {
+    for (const { store, ref } of [...this.shownRaw.values(), ...(this.shown ? [this.shown] : [])])
+      if (await store.call('isDeleted', ref).catch(() => false)) this.closeIfShowing([ref.id]);
   }
 
   dispose(): void {
@@ -122,6 +132,7 @@ export class TranscriptView implements vscode.Disposable {
     const { store, ref } = shown;
     if (raw !== undefined) {
       const text = await callWithProgress(store, t`Reading the line`, 'rawLine', { ...ref, at: Number(raw) });
+      this.shownRaw.set(ref.id, { store, ref });
       await this.reports.showText(t`Raw record ${raw}`, text);
     } else if (action === 'export') {
       await exportTranscript(store, ref, this.messages);

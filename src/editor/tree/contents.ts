@@ -7,6 +7,7 @@ import { MINUTE } from '../../core/times';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
 import type { Overview, Page, PageRequest, SidebarRow, SidebarSource } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
+import { keepingTroubles } from '../protection/troubles';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { TreeNode } from './nodes';
@@ -30,7 +31,18 @@ export class TreeContents {
     const { root, key } = parent;
     const store = this.stores.byRoot(root);
     if (store?.error !== undefined) return note(root, t`Cannot be read`, store.error, 'error');
-    if (!store?.overview) return note(root, t`Reading…`, '', 'loading~spin');
+    if (!store?.overview)
+      return [
+        ...note(root, t`Reading…`, '', 'loading~spin'),
+        ...(store?.recalled ?? []).map((row): TreeNode => ({
+          type: 'recalled',
+          root,
+          key: `${root}//recalled/${row.id}`,
+          id: row.id,
+          bytes: row.bytes,
+          row,
+        })),
+      ];
     const { overview } = store;
     const sessions = (source: SidebarSource): Promise<TreeNode[]> =>
       this.paged(
@@ -47,6 +59,9 @@ export class TreeContents {
         const isHeading = ({ id }: { id: GroupId }): boolean => order === 'age' || GROUPS_IN_EVERY_ORDER.includes(id);
         const flat = overview.groups.filter((group) => !isHeading(group)).map(({ id }) => id);
         return [
+          ...keepingTroubles(store).flatMap(({ text, detail, command }) =>
+            note(root, text, detail, 'warning', command),
+          ),
           ...(parent.type === 'store' ? notesOn(root, overview) : []),
           ...overview.groups
             .filter(isHeading)
@@ -170,7 +185,7 @@ const note = (root: string, text: string, detail: string | null, icon: string, c
 function notesOn(root: string, overview: Overview): TreeNode[] {
   const { readOnly, blocked, auto, notes, features, groups, due } = overview;
   const dueDetail = due.kept > 0 ? t`${formatSize(due.bytes)} · ${formatCount(due.kept)} kept` : formatSize(due.bytes);
-  const approval = auto.hold === 'needs-approval' ? t`Select this to approve its new limits.` : null;
+  const approval = auto.hold === 'needs-approval' ? t`Select this to review and approve its limits.` : null;
   return [
     ...note(root, t`Read-only`, readOnly, 'lock'),
     ...note(root, t`Removal is blocked`, blocked, 'error'),

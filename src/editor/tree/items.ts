@@ -4,12 +4,13 @@ import * as vscode from 'vscode';
 import type { GroupId } from '../../core/groups';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
+import { describeProof } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
 import type { Overview } from '../../keeper/views/browse';
 import type { StoreModel } from '../stores/store-model';
 import { icon } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
-import { abilities, archivedItem, sessionItem, sizeOf, tooltip, trashedItem } from './session-item';
+import { abilities, archivedItem, recalledItem, sessionItem, sizeOf, tooltip, trashedItem } from './session-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
@@ -22,6 +23,7 @@ export const itemFor = (node: TreeNode, store: StoreModel | undefined): vscode.T
 function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
   const overview = store?.overview;
   if (node.type === 'note') return noteItem(node);
+  if (node.type === 'recalled') return recalledItem(node);
   if (node.type === 'unavailable') return unavailableItem(node.root);
   if (node.type === 'unmanaged') return unmanagedItem(node);
   if (node.type === 'store' && store) return storeItem(node, store);
@@ -96,6 +98,7 @@ function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel):
       t`Policy: ${overview.policyText}`,
       overview.auto.problem === undefined && (overview.auto.on ? t`Auto-prune is on` : t`Auto-prune is off`),
       overview.archive.keepEverything && t`Keep Everything is on`,
+      overview.archive.count > 0 && describeProof(overview.archive),
     ],
   );
   return item;
@@ -150,9 +153,9 @@ function categoryItem(node: NodeOf<'category'>): vscode.TreeItem {
 function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Collapsed);
   item.description = t`archive only · ${formatCount(archive.count)} · ${formatSize(archive.bytes)}`;
-  item.iconPath = icon('archive');
+  item.iconPath = archive.damaged > 0 ? icon('warning', 'list.warningForeground') : icon('archive');
   item.tooltip = tooltip([
-    t`${ref.root} has been moved or deleted.`,
+    t`${ref.formerRoot ?? ref.root} has been moved or deleted.`,
     t`Its archived sessions can still be read and restored.`,
   ]);
   item.contextValue = 'lost';

@@ -8,6 +8,7 @@ const MARKS = {
   live: { icon: 'pulse', letter: 'L', word: () => t`live`, color: 'charts.green' },
   atRisk: { icon: 'warning', letter: '!', word: () => t`at risk`, color: 'list.warningForeground' },
   unreadable: { icon: 'question', letter: '?', word: () => t`unreadable`, color: 'list.errorForeground' },
+  damaged: { icon: 'error', letter: 'X', word: () => t`damaged copy`, color: 'list.errorForeground' },
   archived: { icon: 'archive', letter: 'A', word: () => t`archived`, color: 'list.deemphasizedForeground' },
   kept: { icon: 'shield', letter: 'K', word: () => t`kept`, color: undefined },
   due: { icon: 'watch', letter: 'D', word: () => t`due`, color: undefined },

@@ -1,5 +1,6 @@
 import type { GroupId } from '../../core/groups';
 import type { ArchivedRow } from '../../keeper/archive/listing';
+import type { RecalledSession } from '../../keeper/archive/saved-catalog';
 import type { Row, TrashRow } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
 
@@ -22,6 +23,8 @@ export type TreeNode = {
   | { type: 'group'; group: GroupId; count: number }
   | { type: 'session'; id: string; row: Row; children: number }
   | { type: 'archived'; id: string; generation: number; seen: ArchivedRow; isEarlier: boolean; children: number }
+  /** A session from the catalog, shown while the first scan runs. */
+  | { type: 'recalled'; id: string; row: RecalledSession }
   | { type: 'files' }
   | { type: 'category'; category: Category }
   | { type: 'trash'; count: number }

@@ -73,9 +73,21 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
   const { root, id, row, children } = node;
   const isLive = row.state === 'live';
   const atRisk = isWorkAtRisk(row) && !overview.ownerMayDelete;
-  const marks = marksOf({ live: isLive, atRisk, unreadable: row.state === 'unreadable', kept: row.kept, due: row.due });
+  const marks = marksOf({
+    live: isLive,
+    atRisk,
+    unreadable: row.state === 'unreadable',
+    damaged: row.copyProblem !== undefined,
+    kept: row.kept,
+    due: row.due,
+  });
   const size = sizeOf(node);
-  const states = [row.pin && t`pinned`, describeMarks(marks), row.condition && stateWord(row).toLowerCase()]
+  const states = [
+    row.pin && t`pinned`,
+    describeMarks(marks),
+    row.isResumeOnly && t`resume file only`,
+    row.condition && stateWord(row).toLowerCase(),
+  ]
     .filter(Boolean)
     .join(', ');
   const description =
@@ -108,6 +120,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
         t`A stale lock stops its snapshots from being saved. Prune or Clean Unused Files removes the lock.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
       row.copy && (row.kept ? t`The archive keeps a copy of it.` : t`The archive has an earlier copy.`),
+      row.copyProblem,
       row.problem,
     ],
     [row.id],
@@ -116,7 +129,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
   const { features } = overview;
   const isRemovable = writable && features.removes && protectionOf(row) === null;
   // A pin whose marker is gone is worth placing again.
-  const needsMarker = features.marksPins && row.risk !== null;
+  const needsMarker = features.marksPins && row.risk !== null && !row.isResumeOnly;
   item.contextValue = abilities('session', {
     writable,
     readable: features.reads,
@@ -124,12 +137,21 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
     annotatable: writable && features.removes,
     unpinnable: writable && row.pin !== null && !needsMarker,
     deletable: isRemovable,
+    forgettable: writable && protectionOf(row) === 'resume-only',
     archivable: isRemovable && features.archives,
     trimmable: isRemovable && features.trims,
-    reindexable: writable && features.reindexes && features.removes,
+    reindexable: writable && features.reindexes && features.removes && !row.isResumeOnly,
     resumable: row.resumable && vscode.workspace.isTrusted,
     completable: writable && features.completes && row.state === 'abandoned',
   });
+  return item;
+}
+
+export function recalledItem(node: NodeOf<'recalled'>): vscode.TreeItem {
+  const { root, id, row } = node;
+  const item = markedItem(row.title ?? id, facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)), []);
+  item.iconPath = icon('comment-discussion');
+  item.command = opening({ root, id });
   return item;
 }
 
@@ -158,7 +180,7 @@ export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vsc
 export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vscode.TreeItem {
   const { root, id, generation, seen: row, isEarlier, children } = node;
   const size = sizeOf(node);
-  const marks = marksOf({ unreadable: row.problem !== null, archived: true });
+  const marks = marksOf({ unreadable: row.problem !== null && !row.isDamaged, damaged: row.isDamaged, archived: true });
   const title = !isEarlier ? row.title : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
   const description =
     row.problem === null
@@ -188,6 +210,7 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vsco
     restorable: writable && !row.inStore,
     erasable: writable && row.deletable,
     held: writable && row.pinned && !row.inStore,
+    forgettable: writable && !isEarlier && !row.deletable,
   });
   return item;
 }

@@ -1,147 +1,143 @@
-import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
-import * as z from 'zod';
-import { errorSentence, newerFormat } from '../../core/errors';
-import { compareText, totalBytes, type Session } from '../../core/items';
-import { percentDecoded } from '../../core/text';
-import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
-import { readFirstEntry } from '../../system/tar';
-import { FORMAT_VERSION, isNewerFormat } from '../records/record-file';
-import { time, type StoreRecords } from '../records/store-records';
+import { totalBytes, type Session } from '../../core/items';
+import { MINUTE } from '../../core/times';
+import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
+import type { StoreRecords } from '../records/store-records';
+import {
+  archiveFolder,
+  copyPath,
+  damageNoteOf,
+  parseFileName,
+  readArchiveFile,
+  type ArchiveFile,
+  type FileName,
+} from './archive-file';
 
-// The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.
-
-export const LABEL_ENTRY = 'session-keeper.json';
-export const folderEntry = (id: string): string => `sessions/${id}`;
-export const companionEntry = (id: string): string => `resume/${id}.json`;
-
-const labelSchema = z.object({
-  version: z.literal(FORMAT_VERSION),
-  id: z.string(),
-  archivedAt: time,
-  title: z.string(),
-  state: z.string(),
-  turns: z.number().nullable(),
-  firstTurn: z.number(),
-  startedAt: z.number().nullable(),
-  updatedAt: z.number().nullable(),
-  /** Before compression. */
-  bytes: z.number().nullable(),
-  logBytes: z.number(),
-  contentStamp: z.string(),
-  /** `null` if the archive holds no resume file. */
-  companionStamp: z.string().nullable(),
-});
-export type Label = z.infer<typeof labelSchema>;
-
-export interface ArchiveFile {
-  path: string;
-  bytes: number;
-  /** `null` if the file is damaged or from a newer release. `problem` says which. */
-  label: Label | null;
-  problem: string | null;
-  isNewer: boolean;
-  /** False if it is cut short, or has been written to since we verified it. */
-  isAsWritten: boolean;
-}
-
-/** One unbroken history of a session: its latest copy, plus the earlier parts that were cut from its log. */
-export interface Copy extends ArchiveFile {
+/** One unbroken history of a session. Its label is that of its newest piece. */
+export interface Copy extends Pick<ArchiveFile, 'path' | 'bytes' | 'label' | 'problem' | 'isNewer' | 'isAsWritten'> {
   id: string;
-  /** Rises when an id is reused, or a log no longer continues the copy. */
+  /** A new one begins when an id is reused, or a log no longer continues the copy. */
   generation: number;
+  /** The main file, then those that add to its log. Each has the session's other files as they were at its time. */
+  pieces: ArchiveFile[];
+  /** What the agent cut from the front of the log. */
   earlier: ArchiveFile[];
-  /** Parts saved by a run that was killed before it replaced the copy. The copy still holds their content. */
-  uncommitted: ArchiveFile[];
+  /** Left by a run that was killed. The other files hold their content too. */
+  spent: ArchiveFile[];
 }
 
-const FILE_NAME = /^([^@]+)@(\d+)(?:\.earlier-(\d+)-(\d+))?\.tar\.gz$/;
+/** The copies of each session, the latest first. */
+export type Catalog = ReadonlyMap<string, readonly Copy[]>;
 
-export const archiveFolder = (records: StoreRecords): string => records.pathOf('archive');
-export const copyPath = (records: StoreRecords, id: string, generation: number): string =>
-  childPath(archiveFolder(records), `${encodeURIComponent(id)}@${generation}.tar.gz`);
-/** The name includes the copy's archive time, which shows whether that copy has since been replaced. */
-export const nextPartPath = (copy: Copy, label: Label): string =>
-  copy.path.replace(
-    /\.tar\.gz$/,
-    `.earlier-${String(copy.earlier.length + 1).padStart(5, '0')}-${Date.parse(label.archivedAt)}.tar.gz`,
-  );
-
-export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.uncommitted, copy];
-
+export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.spent, ...copy.pieces.toReversed()];
 export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
+export const newestPathOf = ({ pieces, path }: Copy): string => pieces.at(-1)?.path ?? path;
+export const logLengthOf = ({ label }: ArchiveFile): number => (label?.logBytes ?? 0) - (label?.logFrom ?? 0);
+
+export const problemOf = ({ problem, earlier }: Copy): string | null =>
+  problem ?? earlier.find((part) => part.problem)?.problem ?? null;
+export const isDamaged = (copy: Copy): boolean => !copy.isNewer && problemOf(copy) !== null;
 
 export const isCurrent = (copy: Copy, { contentStamp }: Session): boolean =>
   copy.isAsWritten && copy.label?.contentStamp === contentStamp;
 
-/** We set an archive's modification time to this date, so that any later write can be detected. */
-export const fileDateOf = ({ updatedAt, archivedAt }: Label): number =>
-  Math.max(0, Math.min(updatedAt ?? Infinity, Date.parse(archivedAt)));
-
-const known = new Map<string, { stamp: string; file: ArchiveFile }>();
-
-export function readArchiveFile(path: string): ArchiveFile | undefined {
-  const stats = statOf(path);
-  if (!stats?.isFile()) return undefined;
-  const cached = known.get(path);
-  if (cached?.stamp === stampOf(stats)) return cached.file;
-
-  const file: ArchiveFile = { path, bytes: stats.size, label: null, problem: null, isNewer: false, isAsWritten: false };
-  try {
-    const { name, text, endsProperly } = readFirstEntry(path);
-    const data = name === LABEL_ENTRY ? parseJson(text) : undefined;
-    file.isNewer = isNewerFormat(data);
-    file.label = labelSchema.safeParse(data).data ?? null;
-    if (!file.label)
-      file.problem = file.isNewer
-        ? newerFormat(path).message
-        : t`This archive does not say which session it holds: ${path}`;
-    else if (!endsProperly) file.problem = t`This archive is incomplete: ${path}`;
-    else file.isAsWritten = Math.abs(stats.mtimeMs - fileDateOf(file.label)) <= 2000;
-  } catch (error) {
-    file.problem = t`It cannot be read (${errorSentence(error)}): ${path}`;
-  }
-  known.set(path, { stamp: stampOf(stats), file });
-  return file;
+/** Without a generation, picks the sound copy with the most history. A reused id's earlier session does not compete. */
+export function pickCopy(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
+  if (generation !== undefined) return copies.find((copy) => copy.generation === generation);
+  const [latest] = copies;
+  const logLength = ({ earlier, pieces }: Copy): number =>
+    [...earlier, ...pieces].reduce((sum, file) => sum + logLengthOf(file), 0);
+  const [fullest] = copies
+    .filter(({ problem, label }) => problem === null && label?.startedAt === latest?.label?.startedAt)
+    .sort((a, b) => (b.label?.turns ?? 0) - (a.label?.turns ?? 0) || logLength(b) - logLength(a));
+  return fullest ?? latest;
 }
 
-/** The copies of each session, or of those in `only`, the latest first. */
-export function readCatalog(records: StoreRecords, only?: ReadonlySet<string>): Map<string, Copy[]> {
-  const folder = archiveFolder(records);
-  const copies = new Map<string, Copy>();
-  const parts: { of: string; cutFrom: number; file: ArchiveFile }[] = [];
-  const wanted = entriesOf(folder).flatMap(({ name }) => {
-    const [, encodedId, generation, , cutFrom] = FILE_NAME.exec(name) ?? [];
-    if (encodedId === undefined) return [];
-    const id = percentDecoded(encodedId);
-    return only && !only.has(id) ? [] : [{ name, id, encodedId, generation, cutFrom }];
-  });
-  for (const { name, id, encodedId, generation, cutFrom } of wanted.sort((a, b) => compareText(a.name, b.name))) {
-    const file = readArchiveFile(childPath(folder, name));
-    if (!file) continue;
-    const key = `${encodedId}@${Number(generation)}`;
-    if (cutFrom !== undefined) parts.push({ of: key, cutFrom: Number(cutFrom), file });
-    else copies.set(key, { ...file, id, generation: Number(generation), earlier: [], uncommitted: [] });
+type Found = FileName & { file: ArchiveFile };
+
+/** Puts together the files of one id and generation. */
+function copyFrom(records: StoreRecords, found: Found[]): Copy {
+  const { id, generation } = found[0] as Found;
+  const main = found.find(({ part }) => !part)?.file;
+  const mainTime = main?.label ? Date.parse(main.label.archivedAt) : undefined;
+  const [pieces, earlier, spent]: [ArchiveFile[], ArchiveFile[], ArchiveFile[]] = [main ? [main] : [], [], []];
+  const path = main?.path ?? copyPath(records, id, generation);
+  const incomplete = (): string => t`A file of this copy is missing: ${path}`;
+  let gap = main ? null : incomplete();
+  for (const { part, file } of found.sort((a, b) => (a.part?.place ?? 0) - (b.part?.place ?? 0))) {
+    const end = pieces.at(-1)?.label?.logBytes ?? part?.place;
+    // An earlier part counts once the main file that it was cut from has been replaced.
+    if (part?.kind === 'earlier') (part.of === mainTime ? spent : earlier).push(file);
+    else if (part && (part.of !== (mainTime ?? part.of) || part.place < (end ?? 0))) spent.push(file);
+    else if (part) {
+      if (part.place !== end) gap ??= incomplete();
+      pieces.push(file);
+    }
   }
-  for (const { of, cutFrom, file } of parts) {
-    const copy = copies.get(of);
-    (cutFrom === Date.parse(copy?.label?.archivedAt ?? '') ? copy?.uncommitted : copy?.earlier)?.push(file);
+  return {
+    ...{ id, generation, path, pieces, earlier, spent },
+    bytes: totalBytes(pieces),
+    label: [...earlier, ...pieces].findLast(({ label }) => label)?.label ?? null,
+    problem: pieces.find(({ problem }) => problem)?.problem ?? gap,
+    isNewer: pieces.some(({ isNewer }) => isNewer),
+    isAsWritten: gap === null && pieces.every(({ isAsWritten }) => isAsWritten),
+  };
+}
+
+const timeOf = ({ label, isNewer }: Copy): number =>
+  isNewer ? Number.MAX_SAFE_INTEGER : label ? Date.parse(label.archivedAt) : 0;
+
+interface Listing {
+  catalog: Catalog;
+  folderStamp: string;
+  trustedUntil: number;
+}
+
+const listings = new WeakMap<StoreRecords, Listing>();
+
+/** Lists the folder now, for all sessions or for those in `only`. A deletion uses this, and never a cached listing. */
+export function listCatalog(records: StoreRecords, only?: ReadonlySet<string>): Catalog {
+  const folder = archiveFolder(records);
+  const [stats, now] = [statOf(folder), Date.now()];
+  const names = new Set(entriesOf(folder).map(({ name }) => name));
+  const groups = new Map<string, Found[]>();
+  for (const name of names) {
+    const parsed = parseFileName(name);
+    let file = parsed && (only?.has(parsed.id) ?? true) ? readArchiveFile(childPath(folder, name)) : undefined;
+    if (!parsed || !file) continue;
+    if (names.has(damageNoteOf(name)))
+      file = { ...file, isAsWritten: false, problem: file.problem ?? t`This archive is damaged: ${file.path}` };
+    const key = `${parsed.id}@${parsed.generation}`;
+    groups.set(key, [...(groups.get(key) ?? []), { ...parsed, file }]);
   }
 
   const catalog = new Map<string, Copy[]>();
-  for (const copy of [...copies.values()].sort((a, b) => b.generation - a.generation)) {
-    catalog.set(copy.id, [...(catalog.get(copy.id) ?? []), copy]);
+  for (const found of groups.values()) {
+    const copy = copyFrom(records, found);
+    const copies = [...(catalog.get(copy.id) ?? []), copy];
+    catalog.set(
+      copy.id,
+      copies.sort((a, b) => timeOf(b) - timeOf(a) || b.generation - a.generation),
+    );
   }
+  // A folder that has only just changed could change again without getting a new time.
+  const isQuiet = now - (stats?.mtimeMs ?? now) > 2000;
+  if (!only) listings.set(records, { catalog, folderStamp: stampOf(stats), trustedUntil: isQuiet ? now + MINUTE : 0 });
   return catalog;
 }
 
-export const readCopies = (records: StoreRecords, id: string): Copy[] | undefined =>
-  readCatalog(records, new Set([id])).get(id);
-
-/** Removes what a kill left half-written. The caller holds the store's lock. */
-export function tidyArchive(records: StoreRecords): void {
-  for (const { name } of entriesOf(archiveFolder(records))) {
-    if (name.startsWith('.') && name.endsWith('.tmp'))
-      fs.rmSync(childPath(archiveFolder(records), name), { force: true });
-  }
+/** Like `listCatalog`, but reuses the last listing while the folder has not changed, for up to a minute. */
+export function readCatalog(records: StoreRecords, only?: ReadonlySet<string>): Catalog {
+  const last = listings.get(records);
+  if (!last || Date.now() > last.trustedUntil || last.folderStamp !== stampOf(statOf(archiveFolder(records))))
+    return listCatalog(records, only);
+  return only
+    ? new Map([...only].flatMap((id) => (last.catalog.has(id) ? [[id, last.catalog.get(id) ?? []]] : [])))
+    : last.catalog;
 }
+
+/** Makes the next `readCatalog` look at every file, and so notice one that was changed in place. */
+export const distrustListing = (records: StoreRecords): void => void listings.delete(records);
+
+export const readCopies = (records: StoreRecords, id: string): readonly Copy[] | undefined =>
+  readCatalog(records, new Set([id])).get(id);

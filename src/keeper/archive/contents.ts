@@ -6,68 +6,89 @@ import { MIB } from '../../core/sizes';
 import type { Archiving, LogSource } from '../../stores/abilities';
 import { hashChunks, sliceChunks } from '../../system/chunks';
 import { readTar } from '../../system/tar';
-import { companionEntry, folderEntry, type Copy } from './catalog';
+import { companionEntry, folderEntry, noteDamage, type ArchiveFile } from './archive-file';
+import { logLengthOf, newestPathOf, type Copy } from './catalog';
 
 export const MAX_COMPANION_BYTES = 128 * MIB;
 
-/** Passes on system errors and our own. Any other comes from gzip or tar, and means that the archive is damaged. */
-export const asDamage = (error: unknown, path: string): unknown =>
-  error instanceof KeeperError || /^E[A-Z]+$/.test(errorCode(error))
-    ? error
-    : new KeeperError('damaged-archive', t`The archive is damaged (${errorSentence(error)}): ${path}`);
+/**
+ * Passes on system errors and our own. Any other comes from gzip or tar, and means that the archive is damaged. That
+ * is noted on disk, so that the copy no longer counts, whichever command found it.
+ */
+export function asDamage(error: unknown, path: string): unknown {
+  if (error instanceof KeeperError || /^E[A-Z]+$/.test(errorCode(error))) return error;
+  if (!path.endsWith('.tmp')) noteDamage(path);
+  return new KeeperError('damaged-archive', t`The archive is damaged (${errorSentence(error)}): ${path}`);
+}
+
+export const unlessDamaged = <T>(reading: Promise<T>): Promise<T | undefined> =>
+  reading.catch((error: unknown) => {
+    if (errorCode(error) !== 'damaged-archive') throw error;
+    return undefined;
+  });
 
 export const logEntry = ({ logName }: Archiving, id: string): string => `${folderEntry(id)}/${logName}`;
 
-/** The content of one file in an archive, or nothing if it has none of that name. */
-export async function* entryChunks(path: string, name: string, job: Job): AsyncGenerator<Buffer> {
+/** The content of one file in an archive. Unless told to stop after it, this reads on to gzip's checksum. */
+export async function* entryChunks(path: string, name: string, job: Job, stopsAfter = false): AsyncGenerator<Buffer> {
   try {
     for await (const entry of readTar(path, job)) {
       if (entry.name !== name || entry.type !== 'file') continue;
       yield* entry.body;
-      return;
+      if (stopsAfter) return;
     }
   } catch (error) {
     throw asDamage(error, path);
   }
 }
 
-/** Each entry's SHA-256, or its type if it is no file. Reads the whole archive, so it also proves that it opens. */
-export async function hashEntries(path: string, job: Job): Promise<Map<string, string>> {
+/** The log that these pieces of a copy hold between them. */
+export async function* logOf(pieces: readonly ArchiveFile[], name: string, job: Job): AsyncGenerator<Buffer> {
+  for (const { path } of pieces) yield* entryChunks(path, name, job);
+}
+
+/**
+ * Each entry's SHA-256, or its type if it is no file. It reads the whole archive, and so proves that it opens, unless
+ * it is to stop at the entry named `upTo`.
+ */
+export async function hashEntries(path: string, job: Job, upTo?: string): Promise<Map<string, string>> {
   const hashes = new Map<string, string>();
   try {
-    for await (const { name, type, body } of readTar(path, job))
+    for await (const { name, type, body } of readTar(path, job)) {
+      if (name === upTo) break;
       hashes.set(name, type === 'file' ? await hashChunks(body) : type);
+    }
   } catch (error) {
     throw asDamage(error, path);
   }
   return hashes;
 }
 
-export async function readCompanion({ id, path, label }: Copy, job: Job): Promise<Buffer | undefined> {
-  if (label?.companionStamp === null) return undefined;
-  const bytes = await buffer(sliceChunks(entryChunks(path, companionEntry(id), job), 0, MAX_COMPANION_BYTES));
+export async function readCompanion(copy: Copy, job: Job): Promise<Buffer | undefined> {
+  if (copy.label?.companionStamp === null) return undefined;
+  const chunks = entryChunks(newestPathOf(copy), companionEntry(copy.id), job, Boolean(copy.label?.logSign));
+  const bytes = await buffer(sliceChunks(chunks, 0, MAX_COMPANION_BYTES));
   return bytes.length > 0 ? bytes : undefined;
 }
 
 /** The earlier parts and the copy's own log, read as one log. */
 export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): LogSource {
   if (copy.isNewer) throw newerFormat(copy.path);
-  const files = [...copy.earlier, copy];
+  const files = [...copy.earlier, ...copy.pieces];
   return {
-    logBytes: files.reduce((sum, { label }) => sum + (label?.logBytes ?? 0), 0),
+    logBytes: files.reduce((sum, file) => sum + logLengthOf(file), 0),
     firstTurn: files[0]?.label?.firstTurn ?? 1,
     startedAt: copy.label?.startedAt ?? null,
     updatedAt: copy.label?.updatedAt ?? null,
     companion: () => readCompanion(copy, job),
     async *log(from) {
       let skip = from;
-      const name = logEntry(archiving, copy.id);
-      for (const { path, label } of copy.earlier) {
-        const length = label?.logBytes ?? 0;
-        if (skip < length) yield* sliceChunks(padded(entryChunks(path, name, job), length), skip);
+      for (const file of files) {
+        const [chunks, length] = [entryChunks(file.path, logEntry(archiving, copy.id), job), logLengthOf(file)];
+        if (file === files.at(-1)) yield* sliceChunks(chunks, skip);
+        else if (skip < length) yield* sliceChunks(padded(chunks, length), skip);
         skip = Math.max(0, skip - length);
       }
-      yield* sliceChunks(entryChunks(copy.path, name, job), skip);
     },
   };
 }
@@ -76,9 +97,10 @@ export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): LogSou
 async function* padded(chunks: AsyncIterable<Buffer>, length: number): AsyncGenerator<Buffer> {
   let missing = length;
   try {
-    for await (const chunk of sliceChunks(chunks, 0, length)) {
-      missing -= chunk.length;
-      yield chunk;
+    for await (const chunk of chunks) {
+      const wanted = chunk.subarray(0, missing);
+      missing -= wanted.length;
+      yield wanted;
     }
   } catch (error) {
     if (errorCode(error) !== 'damaged-archive') throw error;

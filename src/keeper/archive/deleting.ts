@@ -1,4 +1,3 @@
-import * as fs from 'node:fs';
 import { newerFormat } from '../../core/errors';
 import { countKinds } from '../../core/items';
 import { changeEach } from '../../core/job';
@@ -7,16 +6,18 @@ import type { Context } from '../context';
 import { journaled, type Intent } from '../records/intent';
 import { changeStore } from '../locking';
 import type { Purge } from '../removal/trash';
-import { filesOf, sizeOfCopy, type Copy } from './catalog';
-import type { ArchivedRow } from './listing';
+import { removeArchiveFile } from './archive-file';
+import { distrustListing, filesOf, readCatalog, sizeOfCopy, type Copy } from './catalog';
+import { saveLabels } from './saving';
 import { chooseCopies, type ArchiveChoice } from './restoring';
 
-export type Doomed = ArchiveChoice['items'][number] & { seen?: Pick<ArchivedRow, 'archivedAt' | 'inStore'> };
+export type Doomed = ArchiveChoice['items'][number] & { seen?: { archivedAt: number | null; inStore: boolean } };
 
 /** Pruning and sweeping never call this, so they never delete an archived copy. */
 export function deleteArchived(context: Context, { items }: { items: Doomed[] }): Promise<Purge> {
   return changeStore(context, async () => {
-    const copies = chooseCopies(context, { items });
+    distrustListing(context.records);
+    const copies = chooseCopies(context, { items, latest: items.every(({ generation }) => generation === undefined) });
     const pins = context.records.pins();
     const shown = new Map(items.map(({ id, generation, seen }) => [`${generation ?? ''}@${id}`, seen]));
     // A copy that has been refreshed, or has become the only one, is not what the user agreed to lose.
@@ -39,13 +40,14 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
     const intent: Intent = { operation: 'delete-archive', to: 'nowhere', items: copies.map(recorded) };
     const { moved, ...report } = await journaled(context, intent, () =>
       changeEach(copies, context.job, (copy) => {
-        if (pins.has(copy.id)) throw refusal('pinned');
+        if (pins.has(copy.id) && copy.problem === null) throw refusal('pinned');
         if (hasChanged(copy)) throw refusal('changed');
         if (copy.isNewer) throw newerFormat(copy.path);
-        for (const { path } of filesOf(copy)) fs.rmSync(path, { force: true });
+        for (const { path } of filesOf(copy)) removeArchiveFile(path);
         deleted.push(copy);
       }),
     );
+    await saveLabels(context, readCatalog(context.records), { now: true });
     return {
       ...report,
       counts: countKinds(moved),

@@ -1,8 +1,9 @@
 import { indexById, type Session } from '../../core/items';
-import { statOf } from '../../system/files';
-import { openContext, type Context, type HomeContext, type Target } from '../context';
-import { knownTargets } from '../records/known-stores';
-import { readCatalog, sizeOfCopy, type Copy } from './catalog';
+import type { Context, HomeContext, Target } from '../context';
+import { goneStores } from '../records/known-stores';
+import { recordsOf } from '../records/store-records';
+import { archivedIds } from './archive-file';
+import { isDamaged, pickCopy, problemOf, sizeOfCopy, type Catalog } from './catalog';
 import { isKeptCopied } from './upkeep';
 
 export interface ArchivedRow {
@@ -24,14 +25,13 @@ export interface ArchivedRow {
   deletable: boolean;
   path: string;
   problem: string | null;
+  isDamaged: boolean;
+  /** A restore takes this copy, unless it is told another. */
+  isFullest: boolean;
 }
 
 /** Lists sessions that exist only in the archive first, then sorts by newest. */
-export function listArchive(
-  context: Context,
-  sessions: readonly Session[],
-  catalog: ReadonlyMap<string, Copy[]>,
-): ArchivedRow[] {
+export function listArchive(context: Context, sessions: readonly Session[], catalog: Catalog): ArchivedRow[] {
   if (catalog.size === 0) return [];
   const present = indexById(sessions);
   const pins = context.records.pinsForDisplay();
@@ -44,7 +44,9 @@ export function listArchive(
         id,
         generation,
         path,
-        problem: problem ?? earlier.find((part) => part.problem)?.problem ?? null,
+        problem: problemOf(copy),
+        isDamaged: isDamaged(copy),
+        isFullest: copies.length === 1 || copy === pickCopy(copies),
         title: label?.title ?? id,
         state: label?.state ?? 'unreadable',
         turns: label?.turns ?? null,
@@ -56,7 +58,7 @@ export function listArchive(
         hasResumeFile: Boolean(label?.companionStamp),
         pinned: pins.has(id),
         inStore: session !== undefined,
-        deletable: !pins.has(id) && !copy.isNewer && !(session && isCopied(session)),
+        deletable: !copy.isNewer && (problem !== null || !(pins.has(id) || (session && isCopied(session)))),
       };
     }),
   );
@@ -64,12 +66,5 @@ export function listArchive(
 }
 
 /** Stores that were moved or deleted, and of which the archive is all that we have. */
-export function lostStores(home: HomeContext): Target[] {
-  return knownTargets(home).filter((target) => {
-    try {
-      return !statOf(target.store.root) && readCatalog(openContext(target, home.job).records).size > 0;
-    } catch {
-      return false;
-    }
-  });
-}
+export const lostStores = (home: HomeContext): Target[] =>
+  goneStores(home).filter(({ store }) => archivedIds(recordsOf(home.dataFolder, store.recordsId ?? '')).length > 0);

@@ -2,14 +2,16 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { Readable } from 'node:stream';
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, Refusal } from '../../core/errors';
 import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
+import { MIB } from '../../core/sizes';
+import type { Archiving } from '../../stores/abilities';
 import { hashFile, readOpenFile } from '../../system/chunks';
 import { childPath, entriesOf, openFile, PRIVATE_FILE, unlessMissing } from '../../system/files';
 import { writeTar, type TarEntry } from '../../system/tar';
-import { folderEntry, LABEL_ENTRY, type Label } from './catalog';
-import { hashEntries } from './contents';
+import { companionEntry, folderEntry, LABEL_ENTRY, type Label } from './archive-file';
+import { hashEntries, logEntry } from './contents';
 
 interface Member {
   /** Its name in the archive. */
@@ -43,9 +45,34 @@ export const bufferEntry = (name: string, content: Buffer): TarEntry => ({
 export const labelEntry = (label: Label): TarEntry =>
   bufferEntry(LABEL_ENTRY, Buffer.from(`${JSON.stringify(label)}\n`));
 
-/** Each file is read only up to its size when opened, so that a growing file still gives a valid entry. */
-export function* folderEntries(folder: string, id: string, job: Job): Generator<TarEntry> {
-  for (const { name, path, type } of membersOf(folder, folderEntry(id))) {
+/** How much the session's files may exceed the label, which was made from a scan a moment before. */
+const GROWTH_BYTES = MIB;
+
+/** Returns a function that is given each of a session's files, and says whether they still fit the label. */
+export function sizeCheck(label: Label | null): (isLog: boolean, size: number) => boolean {
+  let others = 0;
+  return (isLog, size) =>
+    isLog ? size <= (label?.logBytes ?? GROWTH_BYTES) : (others += size) <= (label?.bytes ?? 0) + GROWTH_BYTES;
+}
+
+/** The label, the resume file and the session's folder, with the log last and exactly as long as the label says. */
+export function* sessionEntries(
+  archiving: Archiving,
+  label: Label,
+  companion: Buffer | undefined,
+  job: Job,
+): Generator<TarEntry> {
+  const { id, logBytes, logFrom = 0, isResumeOnly } = label;
+  const changed = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
+  if (isResumeOnly && !companion) throw changed();
+  yield labelEntry(label);
+  if (companion) yield bufferEntry(companionEntry(id), companion);
+  const isLog = ({ name }: Member): boolean => name === logEntry(archiving, id);
+  const fits = sizeCheck(label);
+  const members = isResumeOnly ? [] : membersOf(archiving.folderOf(id), folderEntry(id));
+  if (logBytes > 0 && !members.some(isLog)) throw changed();
+  for (const member of members.sort((a, b) => Number(isLog(a)) - Number(isLog(b)))) {
+    const { name, path, type } = member;
     if (type === 'directory') {
       const { mode, mtimeMs } = fs.lstatSync(path);
       yield { name, type, size: 0, mode: mode & 0o777, modifiedAt: mtimeMs, body: Readable.from([]) };
@@ -54,14 +81,11 @@ export function* folderEntries(folder: string, id: string, job: Job): Generator<
     if (!opened) continue;
     const { fd, stats } = opened;
     try {
-      yield {
-        name,
-        type,
-        size: stats.size,
-        mode: stats.mode & 0o777,
-        modifiedAt: stats.mtimeMs,
-        body: readOpenFile(fd, job, 0, stats.size),
-      };
+      // Each file is read only up to a size that is known now, so that a growing file still gives a valid entry.
+      const [from, to] = isLog(member) ? [logFrom, logBytes] : [0, stats.size];
+      if (stats.size < to || !fits(isLog(member), to)) throw changed();
+      const body = readOpenFile(fd, job, from, to);
+      yield { name, type, size: to - from, mode: stats.mode & 0o777, modifiedAt: stats.mtimeMs, body };
     } finally {
       fs.closeSync(fd);
     }

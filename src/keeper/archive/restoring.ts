@@ -2,7 +2,8 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
-import { changeEach, noteSetback, uncancellable, type Report } from '../../core/job';
+import { changeEach, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
 import type { ShieldedReport } from '../../stores/abilities';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
@@ -12,32 +13,33 @@ import { journaled, type Intent } from '../records/intent';
 import { changeStore } from '../locking';
 import { recordShieldingPins } from '../pins/markers';
 import { makePrivateFolder } from '../records/record-file';
-import { StoreRecords } from '../records/store-records';
+import { recordsOf } from '../records/store-records';
 import { spareFromSweeps } from '../auto-prune/spared';
 import type { Restoration } from '../removal/trash';
-import { readCatalog, type Copy } from './catalog';
+import { pickCopy, readCatalog, type Copy } from './catalog';
 import { readCompanion } from './contents';
 import { archivingOf } from './copying';
 import { unpack } from './unpacking';
 
 export interface ArchiveChoice {
-  /** Without a generation, the latest copy is used. */
+  /** Without a generation, the copy with the most history is used. */
   items: { id: string; generation?: number }[];
-  /** The store whose archive holds the items, if the project has moved. */
+  /** Use the latest copy instead, as Undo must. */
+  latest?: boolean;
+  /** The store whose archive holds the items, if that store is gone. */
   from?: StoreRef;
 }
 
 const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
 
-export const pickCopy = (copies: readonly Copy[] | undefined, generation?: number): Copy | undefined =>
-  copies?.find((copy) => generation === undefined || copy.generation === generation);
-
 const catalogFor = (context: Context, { from }: ArchiveChoice) =>
-  readCatalog(from ? new StoreRecords(context.dataFolder, from) : context.records);
+  readCatalog(from?.recordsId === undefined ? context.records : recordsOf(context.dataFolder, from.recordsId));
 
 export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
   const [{ items }, catalog] = [choice, catalogFor(context, choice)];
-  return items.flatMap(({ id, generation }) => pickCopy(catalog.get(id), generation) ?? []);
+  return items.flatMap(
+    ({ id, generation }) => pickCopy(catalog.get(id)?.slice(0, choice.latest ? 1 : Infinity), generation) ?? [],
+  );
 }
 
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
@@ -57,13 +59,17 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
   if (!statOf(project))
     throw new KeeperError(
       'no-project',
-      t`${project} is gone. Open the project where it is now, and restore into that.`,
+      t`${path.dirname(store.ref.formerRoot ?? store.ref.root)} is gone. Open the project where it is now, and restore into that.`,
     );
   const copies = indexById(chooseCopies(context, choice));
-  for (const [id, [latest]] of catalogFor(context, choice)) {
-    const isSubagent = archiving.parentsOf(id).some((parent) => copies.has(parent));
-    if (latest && isSubagent && !copies.has(id) && !store.has({ id, kind: 'session' })) copies.set(id, latest);
-  }
+  const subagents = [...catalogFor(context, choice).keys()]
+    .filter((id) => !copies.has(id) && archiving.parentsOf(id).some((parent) => copies.has(parent)))
+    .filter((id) => !store.has({ id, kind: 'session' }))
+    .sort();
+  for (const copy of chooseCopies(context, { ...choice, items: subagents.map((id) => ({ id })) }))
+    copies.set(copy.id, copy);
+  const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
+  for (const { id } of resumeOnly) copies.delete(id);
   if (copies.size > 0 && !statOf(store.ref.root)) ensureFolders(project, [path.basename(store.ref.root)]);
 
   return changeStore(context, async () => {
@@ -82,17 +88,21 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     const { moved, ...report } = await journaled(context, { operation: 'restore', to: 'store', items }, () =>
       archiving.receive(
         ids,
-        (id, folder) => unpack(copies.get(id) as Copy, folder, job),
+        (id, folder) => unpack(archiving, copies.get(id) as Copy, folder, job),
         reason,
         momentOf(context, store.parsePolicy({})),
       ),
     );
-    for (const { id } of choice.items) if (!copies.has(id)) noteSetback(report, id, notArchived());
+    const resumed = await restoreCompanions(context, { ...choice, items: resumeOnly });
+    Object.assign(report, mergeReports(report, resumed));
+    const answered = new Set([...report.done, ...[...report.skipped, ...report.failed].map(({ id }) => id), ...ids]);
+    for (const { id } of choice.items.filter((item) => !answered.has(item.id)))
+      noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
     recordShieldingPins(context, report.pinned, reason);
     const resumable = report.done.filter((id) => copies.get(id)?.label?.companionStamp && !archiving.findCompanion(id));
     return {
       ...report,
-      counts: countKinds(moved),
+      counts: countKinds([...moved, ...resumed.done.map((id) => ({ id, kind: 'session' as const }))]),
       resumable,
       withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
       withOldPin: await withOldPin(context, report),

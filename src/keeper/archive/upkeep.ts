@@ -1,34 +1,49 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
+import { unlessDiskFails } from '../../core/errors';
 import type { Session } from '../../core/items';
-import { changeEach, emptyReport, noteSetback, type Report } from '../../core/job';
+import { changeEach, emptyReport, noteSetback, type Report, type Setback } from '../../core/job';
+import { sentences } from '../../core/text';
+import { syncFolder } from '../../system/writing';
 import type { Context } from '../context';
 import { unsupported } from '../features';
 import { LOCK_POLL_MS, withStoreLock } from '../locking';
 import { surveyAndRestorePins } from '../pins/markers';
-import { readCatalog, tidyArchive, type Copy } from './catalog';
-import { copySession, isUpToDate } from './copying';
+import { archiveFolder, tidyArchive } from './archive-file';
+import { distrustListing, readCatalog, type Catalog } from './catalog';
+import { copySession, isUpToDate, wasCopiedMeanwhile } from './copying';
+import { isSaveDue } from './saved-catalog';
+import { saveLabels } from './saving';
 
 /** Copying releases the store's lock this often, so that other work can take it. */
 const RUN_MS = 2000;
-/** A run looks up only this many sessions, since reading the whole catalog could take longer than `RUN_MS`. */
-const RUN_SESSIONS = 2000;
+/** A small session's copy mostly waits for the disk, so several are made at once. */
+const AT_ONCE = 8;
 
 export const keepsEverything = ({ records }: Context): boolean => records.answers.peek()?.keepEverything ?? false;
 
-/** Whether the session is copied automatically. An empty stamp means that its folder cannot be read. */
+const wantsCopy = ({ pin, holdsWork }: Session, everything: boolean): boolean =>
+  pin !== null || (everything && holdsWork);
+
+/** An empty stamp means that the session's folder cannot be read. */
+const canBeCopied = ({ store }: Context, { id, contentStamp }: Session): boolean =>
+  contentStamp !== '' && (store.archiving?.accepts(id) ?? false);
+
+/** Whether the session is copied automatically. */
 export const isKeptCopied =
   (context: Context, everything = keepsEverything(context)) =>
   (session: Session): boolean =>
-    (session.pin !== null || (everything && session.holdsWork)) &&
-    session.contentStamp !== '' &&
-    (context.store.archiving?.accepts(session.id) ?? false);
+    wantsCopy(session, everything) && canBeCopied(context, session);
 
-export function dueForCopy(
-  context: Context,
-  sessions: readonly Session[],
-  catalog: ReadonlyMap<string, Copy[]>,
-): Session[] {
+/** The sessions that should have a copy, but cannot be read. */
+export function uncopyableAmong(context: Context, sessions: readonly Session[]): Session[] {
+  const everything = keepsEverything(context);
+  return context.store.archiving
+    ? sessions.filter((session) => wantsCopy(session, everything) && !canBeCopied(context, session))
+    : [];
+}
+
+export function dueForCopy(context: Context, sessions: readonly Session[], catalog: Catalog): Session[] {
   const { archiving } = context.store;
   if (!archiving) return [];
   return sessions
@@ -37,35 +52,56 @@ export function dueForCopy(
 }
 
 /** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work. */
-export async function refreshCopies(context: Context): Promise<Report> {
-  const { records, job } = context;
+export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
+  const { records } = context;
+  distrustListing(records);
   const { sessions, catalog } = await surveyAndRestorePins(context);
   // Copy first the sessions that the agent is about to delete.
   const due = dueForCopy(context, sessions, catalog).sort((a, b) => Number(b.risk !== null) - Number(a.risk !== null));
-  const report = emptyReport();
+  const report = await copyEach(context, due, catalog);
+  if (report.done.length > 0 && isSaveDue(records, catalog.size)) await saveLabels(context, readCatalog(records));
+  const uncopyable = uncopyableAmong(context, sessions).map(({ id, problem }) => ({
+    id,
+    reason: 'unreadable',
+    message: sentences(t`It cannot be copied.`, problem),
+  }));
+  return { ...report, uncopyable };
+}
+
+/** `catalog` may be out of date: a session that another process has copied since is passed over. */
+export async function copyEach(context: Context, sessions: readonly Session[], catalog: Catalog): Promise<Report> {
+  const { records, job } = context;
+  const copy = (session: Session): Promise<Report> =>
+    changeEach([session], { ...job, progress: () => undefined }, ({ id }) => {
+      const copies = catalog.get(id) ?? [];
+      return !wasCopiedMeanwhile(context, id, copies) && copySession(context, session, copies);
+    });
+  const reports: Report[] = [];
   let next = 0;
-  while (next < due.length && !report.cancelled) {
+  while (next < sessions.length && !job.signal.aborted) {
+    if (next > 0) await setTimeout(LOCK_POLL_MS * 2);
     await withStoreLock(context, async () => {
       if (next === 0) tidyArchive(records);
-      const run = due.slice(next, next + RUN_SESSIONS);
-      const current = readCatalog(records, new Set(run.map(({ id }) => id)));
       const runEnds = Date.now() + RUN_MS;
-      for (const candidate of run) {
-        job.progress(next++, due.length);
-        const one = dueForCopy(context, [candidate], current);
-        const step = await changeEach(one, { ...job, progress: () => undefined }, (session) =>
-          copySession(context, session, current.get(session.id)?.[0]),
-        );
-        report.done.push(...step.done);
-        report.skipped.push(...step.skipped);
-        report.failed.push(...step.failed);
-        report.cancelled = step.cancelled;
-        if (report.cancelled || Date.now() >= runEnds) break;
-      }
+      const work = async (): Promise<void> => {
+        while (next < sessions.length && Date.now() < runEnds && !job.signal.aborted) {
+          const position = next++;
+          job.progress(position, sessions.length);
+          reports[position] = await copy(sessions[position] as Session);
+        }
+      };
+      await Promise.all(Array.from({ length: AT_ONCE }, work));
+      // No original is removed on the strength of this flush: a removal makes its own.
+      unlessDiskFails(() => syncFolder(archiveFolder(records)));
     });
-    if (next < due.length) await setTimeout(LOCK_POLL_MS * 2);
   }
-  return report;
+  const report = reports.reduce<Report>((all, { done, skipped, failed, cancelled }) => {
+    all.done.push(...done);
+    all.skipped.push(...skipped);
+    all.failed.push(...failed);
+    return Object.assign(all, { cancelled: all.cancelled || cancelled });
+  }, emptyReport());
+  return { ...report, cancelled: report.cancelled || next < sessions.length };
 }
 
 /** Runs after a change that may have pinned sessions. That change succeeded, so errors are reported, not thrown. */
@@ -81,5 +117,7 @@ export async function copyPinned(context: Context): Promise<Report> {
 export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {
   if (!context.store.archiving) throw unsupported(context.store, t`archived`);
   await withStoreLock(context, () => context.records.answer({ keepEverything: on }));
-  return on ? refreshCopies(context) : emptyReport();
+  if (!on) return emptyReport();
+  const { uncopyable, ...report } = await refreshCopies(context);
+  return { ...report, failed: [...report.failed, ...uncopyable] };
 }

@@ -14,6 +14,7 @@ import { withHome } from '../../system/probes';
 import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { policyOf, type Context } from '../context';
 import { assertWritable, ifConvenient, withStoreLock } from '../locking';
+import { markStore } from '../identity/relink';
 
 /** `approve` accepts the limits where an administrator has turned auto-prune on. */
 export type Answer = 'on' | 'off' | 'later' | 'approve';
@@ -133,6 +134,7 @@ export async function approve(context: Context, policy: Policy): Promise<AutoPru
     ...(!managed && { autoPrune: true, snoozedUntil: undefined }),
   };
   await withStoreLock(context, () => context.records.answer(answers));
+  await markStore(context);
   return readBack(context, (saved) => saved.on);
 }
 
@@ -143,9 +145,11 @@ function readBack(context: Context, matches: (saved: AutoPrune) => boolean): Aut
   throw new KeeperError('not-saved', t`Auto-prune did not change, although your answer was written to ${file ?? ''}.`);
 }
 
-export function isApproved({ records }: Context, policy: Policy): boolean {
+export function isApproved({ records, store }: Context, policy: Policy): boolean {
   const approved = records.answers.peek()?.approved;
-  return approved !== undefined && !isTighter(policy, approved.policy);
+  // Until the records have followed a store that moved, we do not know whether the approval follows too.
+  const isHere = (records.identity.peek()?.store.root ?? store.ref.root) === store.ref.root;
+  return approved !== undefined && !approved.lapsed && isHere && !isTighter(policy, approved.policy);
 }
 
 /** Copies limits raised in the editor into the approved policy, which is the only one that a cron job reads. */

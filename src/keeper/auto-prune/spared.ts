@@ -1,17 +1,12 @@
-import * as z from 'zod';
 import { unlessDiskFull } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
 import { DAY, isoTime } from '../../core/times';
 import type { Context } from '../context';
-import { time } from '../records/store-records';
 
 const SPARED_DAYS = 30;
 
-const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until: time })) });
-
-const sparedFile = ({ records }: Context) => records.file('spared.json', sparedSchema);
-const current = (context: Context) =>
-  (sparedFile(context).read()?.items ?? []).filter(({ until }) => Date.parse(until) > context.now);
+const current = ({ records, now }: Context) =>
+  (records.spared.read()?.items ?? []).filter(({ until }) => Date.parse(until) > now);
 
 /** Returns the ids that sweeps must skip because the user recently restored or unticked them. */
 export function sparedAmong(context: Context, items: readonly Item[]): Set<string> {
@@ -30,5 +25,5 @@ export function spareFromSweeps(context: Context, ids: readonly string[]): void 
   const added = new Set(ids);
   const items = [...current(context).filter(({ id }) => !added.has(id)), ...[...added].map((id) => ({ id, until }))];
   // Undo and Free Up Space must work on a full disk.
-  unlessDiskFull(() => sparedFile(context).write({ items }));
+  unlessDiskFull(() => context.records.spared.write({ items }));
 }

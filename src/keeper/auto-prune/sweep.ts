@@ -9,6 +9,8 @@ import { sentences } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
 import { autoPruneOf, isApproved, loosenApproval } from './approval';
 import { refreshCopies } from '../archive/upkeep';
+import { verify, type Verification } from '../archive/verifying';
+import { statOf } from '../../system/files';
 import { policyOf, scheduleOf, type Context } from '../context';
 import { readTotals, totalsFile } from '../records/journal';
 import { changeStore } from '../locking';
@@ -30,6 +32,7 @@ interface Verdict {
 export interface Sweep extends Verdict {
   /** Copying and trash expiry run even when `hold` stops the pruning. */
   copied: Report;
+  verified: Verification;
   expired: Purge;
   proposal: Proposal | null;
   removal: Removal | null;
@@ -89,8 +92,18 @@ export async function previewSweep(context: Context): Promise<Verdict & { expire
 
 /** Without `since`, prunes only when due. With it, prunes unless another sweep finished after that time. */
 export async function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
+  const { root, formerRoot = root } = context.store.ref;
+  if (!statOf(root)) {
+    await verify(context, { share: true });
+    throw new KeeperError(
+      'no-store',
+      t`Nothing is being kept or pruned, because ${formerRoot} is missing. If the project has moved, run this in its new place.`,
+    );
+  }
   // This also restores missing pin markers, which nothing else does when we run from cron.
-  const copied = await refreshCopies(context);
+  const refreshed = await refreshCopies(context);
+  const copied = { ...refreshed, failed: [...refreshed.failed, ...refreshed.uncopyable] };
+  const verified = await verify(context, { share: true });
   return changeStore(context, async () => {
     // Throw if a limit in the editor is invalid, even under cron: it may have been meant to keep more.
     if (!context.store.ownSettings) context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
@@ -104,14 +117,17 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
     let hold = standingHold(context, policy);
     if (since === undefined) hold ??= context.now < sweepDueAt(context, schedule) ? 'not-due' : null;
     else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
-    const outcome = { copied, expired, ...verdictOf(context, hold, policy) };
+    const outcome = { copied, verified, expired, ...verdictOf(context, hold, policy) };
     if (hold) return { ...outcome, proposal: null, removal: null };
 
     try {
       const proposal = await proposeSweep(context);
       if (proposal.gitProblem !== null)
         throw new KeeperError('git-failed', t`Auto-prune removed nothing. ${proposal.gitProblem}`);
-      const plan = spare(proposal.plan, new Set([...copied.failed, ...copied.skipped].map(({ id }) => id)));
+      const plan = spare(
+        proposal.plan,
+        new Set([...copied.failed, ...copied.skipped, ...verified.failed].map(({ id }) => id)),
+      );
       return { ...outcome, proposal, removal: await applySweep(context, { ...proposal, plan }) };
     } catch (error) {
       if (expired.done.length === 0) throw error;

@@ -134,6 +134,19 @@ export class BackfillFiles {
     if (this.staged.read()?.entries.some(isNamed)) this.stage(ledger);
   }
 
+  /** Takes in the backfill that the store had at another path. Repeating it adds nothing twice. */
+  takeOver(old: BackfillFiles): void {
+    if (!statOf(old.folder)) return;
+    if (!statOf(this.folder)) return fs.renameSync(old.folder, this.folder);
+    // The whole diary is kept, since the user may have written in it.
+    const [diary, oldDiary] = [this.readDiary(), old.readDiary()];
+    if (!diary.includes(oldDiary)) rewrite(this.diary, diary, [oldDiary, diary].filter(Boolean).join('\n'));
+    const ledger = this.openLedger();
+    const stored = new Set(ledger.batches.flat().map(({ hash }) => hash));
+    for (const batch of old.openLedger().batches) ledger.append(batch.filter(({ hash }) => !stored.has(hash)));
+    this.publish(ledger, this.state.read()?.cursors ?? []);
+  }
+
   /** Deletes stray temporary files, which could hold forgotten text. We hold the lock, so none is in use. */
   tidy(): void {
     for (const folder of [this.folder, ...this.corpusFolder()])

@@ -59,3 +59,17 @@ export function remember(context: Context, request: { texts: string[] }): Promis
     return { file, added: added.length };
   });
 }
+
+/** The rules file, if it may hold a memory from one of these sessions. The user may have reworded it, so it stays. */
+export function rulesQuoting(context: Context, ids: ReadonlySet<string>): string[] {
+  const { store, records } = context;
+  const file = store.rulesFile && path.join(store.ref.root, ...store.rulesFile);
+  if (file === undefined || !statOf(file)) return [];
+  try {
+    // After a rollback, nothing tells any more where a memory came from.
+    const sources = new BackfillFiles(records).sources();
+    return sources.size === 0 || [...ids].some((id) => sources.has(id)) ? [file] : [];
+  } catch {
+    return [file];
+  }
+}

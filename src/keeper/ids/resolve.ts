@@ -8,7 +8,9 @@ import { readCatalog, readCopies } from '../archive/catalog';
 import { lostStores } from '../archive/listing';
 import type { ArchiveChoice } from '../archive/restoring';
 import { knownTargets } from '../records/known-stores';
-import { openTranscript } from '../views/transcripts';
+import { resumeOnlyIn } from '../resume-only';
+import { loadCatalog } from '../archive/saved-catalog';
+import { isResumeOnly, openTranscript } from '../views/transcripts';
 import { titleOfItem } from '../views/browse';
 import { fallbackPolicyOf, momentOf, openContext, type Context, type HomeContext, type Target } from '../context';
 import { readJournal } from '../records/journal';
@@ -21,7 +23,7 @@ type Listing = (context: Context) => Titled[] | Promise<Titled[]>;
 const places = {
   async store(context) {
     const { sessions } = await context.store.scan(momentOf(context, fallbackPolicyOf(context)));
-    return sessions
+    return [...sessions, ...(await resumeOnlyIn(context, sessions, readCatalog(context.records)))]
       .toSorted((a, b) => oldestFirst(b, a))
       .map(({ id, parentId, updatedAt }) => ({
         id,
@@ -59,6 +61,7 @@ const EVERYWHERE: readonly Place[] = ['store', 'archive', 'past', 'pins'];
 
 /** An id appears once for each place that has it. */
 export async function candidatesIn(context: Context, among: readonly Place[]): Promise<Titled[]> {
+  await loadCatalog(context.records);
   const found: Titled[][] = [];
   for (const place of among) found.push(await places[place](context));
   return found
@@ -189,7 +192,8 @@ export async function findTranscript(
   for (const context of [...here, ...elsewhere]) {
     try {
       // A store of folders would take an empty id, or a path, for one of its folders.
-      if (!presenceIn(context.store)(id) && !readCopies(context.records, id)) continue;
+      if (!presenceIn(context.store)(id) && !readCopies(context.records, id) && !(await isResumeOnly(context, id)))
+        continue;
       await openTranscript(context, { id, generation });
       return { target: context.target, id };
     } catch (error) {

@@ -30,7 +30,7 @@ export interface SizedEstimate {
 
 /** The prunable share of the content, applied to the size on disk. */
 export function estimateOf(surveyed: Survey): Estimate {
-  const { plan, sessions, tracked, gitProblem, bytes: storeBytes } = surveyed;
+  const { plan, asScanned, tracked, gitProblem, bytes: storeBytes } = surveyed;
   const { total, diskBytes } = surveyed.weighed ?? { total: storeBytes, diskBytes: storeBytes };
   // If git failed, all due items are listed as tracked, but they still count as prunable.
   const prunable = gitProblem === null ? plan.remove : tracked;
@@ -38,7 +38,7 @@ export function estimateOf(surveyed: Survey): Estimate {
   return {
     prunableSessions,
     prunableOthers: prunable.length - prunableSessions,
-    totalSessions: sessions.length,
+    totalSessions: asScanned.length,
     reclaimBytes: reclaimOf(diskBytes, totalBytes(prunable), total),
   };
 }

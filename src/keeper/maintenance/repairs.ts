@@ -3,6 +3,8 @@ import { errorCode } from '../../core/errors';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { Repaired, ShieldedReport } from '../../stores/abilities';
+import { distrustListing } from '../archive/catalog';
+import { rebuildCatalog } from '../archive/saving';
 import { momentOf, type Context } from '../context';
 import { unsupported } from '../features';
 import { changeStore } from '../locking';
@@ -21,10 +23,11 @@ export async function reindex(
   context: Context,
   { ids, metadataOnly }: { ids?: string[]; metadataOnly?: boolean },
 ): Promise<Reindexing> {
-  const { sessions, policy } = await survey(context);
+  if (!ids) distrustListing(context.records);
+  const { sessions, policy, asScanned } = await survey(context);
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
   const reason = t`${context.store.owner} would have deleted it after a reindex`;
-  const chosenIds = chosen.map(({ id }) => id);
+  const chosenIds = chosen.flatMap(({ id, isResumeOnly }) => (isResumeOnly ? [] : id));
   const repaired = await repair(
     context,
     reason,
@@ -35,6 +38,7 @@ export async function reindex(
         pinned: [],
       },
   );
+  if (!ids) await rebuildCatalog(context, asScanned);
   if (metadataOnly) return { ...repaired, indexedRows: 0, indexSaved: true };
   try {
     const { rows, saved } = await rebuildIndex(context, ids);

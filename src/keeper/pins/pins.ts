@@ -17,7 +17,9 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
   const reason = request.reason?.trim() || null;
 
   // Place markers before taking the lock, so that a prune running in another window sees them at once.
-  const report = await changeEach(chosen, context.job, ({ id, pin: current }) => {
+  const report = await changeEach(chosen, context.job, ({ id, pin: current, isResumeOnly }) => {
+    // Without a folder there is nowhere to put a marker. The pin's copy is what keeps it.
+    if (isResumeOnly) return;
     const kept = current?.by === 'user' ? current.reason : null;
     context.store.pinMarkers?.place(id, { by: 'user', reason: reason ?? kept });
   });
@@ -25,7 +27,10 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
   await withStoreLock(context, () => {
     removeStaleTemporaries(context.records.folder);
     // In a store without markers, a prune may have removed the session while we waited for the lock.
-    const gone = new Set(report.done.filter((id) => !context.store.has({ id, kind: 'session' })));
+    const byId = indexById(chosen);
+    const gone = new Set(
+      report.done.filter((id) => !byId.get(id)?.isResumeOnly && !context.store.has({ id, kind: 'session' })),
+    );
     for (const id of gone) noteSetback(report, id, refusal('missing'));
     report.done = report.done.filter((id) => !gone.has(id));
     recordPins(context, report.done, reason);
@@ -56,12 +61,13 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
         const session = byId.get(id);
         if (!session && !forgotten.has(id)) throw refusal('missing');
         if (stillCovered(session)) throw refusal('pinned-by-parent');
-        if (session?.pin) store.pinMarkers?.lift(id, request.evenOwners ?? false);
+        if (session?.pin && !session.isResumeOnly) store.pinMarkers?.lift(id, request.evenOwners ?? false);
         return forgotten.has(id) || Boolean(session?.pin);
       },
     );
     const uncovered = withSubagents(sessions, named).filter(
-      (session) => !named.has(session.id) && session.pin?.by === 'parent' && !stillCovered(session),
+      (session) =>
+        !named.has(session.id) && session.pin?.by === 'parent' && !session.isResumeOnly && !stillCovered(session),
     );
     const subagents = await changeEach(uncovered, job, ({ id }) => store.pinMarkers?.lift(id, false));
     return mergeReports(report, { ...subagents, done: [] });

@@ -143,3 +143,16 @@ export function addToTotals(records: StoreRecords, entry: JournalEntry): void {
   }
   totalsFile(records).write(totals);
 }
+
+/** Moves one store's journal and totals into another's. The caller holds both locks. */
+export function joinJournals(into: StoreRecords, from: StoreRecords): void {
+  const lines = [...new Set([...linesOf(readText(from)), ...linesOf(readText(into))])];
+  if (lines.some(isNewer)) throw newerFormat(journalPath(from));
+  if (lines.length > 0) writeAtomically(journalPath(into), `${lines.join('\n')}\n`);
+  const [old, totals] = [totalsFile(from).read(), { ...readTotals(into) }];
+  // After a kill, this keeps the totals from being added a second time.
+  if (!old || totals.joined === from.id) return;
+  for (const [name, value] of Object.entries(old))
+    if (typeof value === 'number' && name !== 'version') totals[name] = value + Number(totals[name] ?? 0);
+  totalsFile(into).write({ ...totals, joined: from.id });
+}

@@ -1,17 +1,66 @@
+import * as path from 'node:path';
+import type { StoreRef } from '../../stores/store';
 import { volumeOf } from '../../system/disk';
-import { statOf } from '../../system/files';
-import type { HomeContext, Target } from '../context';
-import { knownIdentities } from './store-records';
+import { realPathOf, statOf } from '../../system/files';
+import { openContext, type HomeContext, type Target } from '../context';
+import { isPresumedInPlace } from '../identity/kinship';
+import { isReachedByLink } from '../identity/signs';
+import { knownStores } from './store-records';
+
+/** Opening the store that a link leads to makes its records follow it there. */
+function followLinks(home: HomeContext): void {
+  for (const { store } of knownStores(home.dataFolder).map(({ identity }) => identity)) {
+    if (!isReachedByLink(store.root)) continue;
+    const root = path.join(realPathOf(path.dirname(store.root)), path.basename(store.root));
+    unlessUnknownKind(() =>
+      openContext({ ...home.caller, store: { ...store, root }, limits: {}, trusted: false }, home.job),
+    );
+  }
+}
+
+function unlessUnknownKind<T>(use: () => T): T | undefined {
+  try {
+    return use();
+  } catch {
+    // A kind of store that only a newer release knows, or a folder that we may not look into.
+    return undefined;
+  }
+}
 
 /** Returns a target for each known store, with the settings that its own window last had. */
-export function knownTargets({ caller, dataFolder }: HomeContext): Target[] {
-  return knownIdentities(dataFolder)
-    .filter(({ left, store }) => !left || !statOf(store.root))
-    .map(({ store, editor }) => ({
-      ...caller,
-      store,
-      ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
-    }));
+export function knownTargets(home: HomeContext): Target[] {
+  followLinks(home);
+  const taken = new Set<string>();
+  return knownStores(home.dataFolder).flatMap((known): Target[] => {
+    const { left, editor, store: last } = known.identity;
+    let store: StoreRef = last;
+    if (unlessUnknownKind(() => isPresumedInPlace(known)) === false) {
+      store = { ...last, recordsId: known.records.id };
+      // Its path now leads to another store, so it gets one at which there is nothing.
+      if (statOf(last.root) ?? taken.has(last.root))
+        store = { ...store, formerRoot: last.root, root: known.records.pathOf('gone', path.basename(last.root)) };
+      taken.add(last.root);
+    } else if (left) return [];
+    return [
+      {
+        ...home.caller,
+        store,
+        ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
+      },
+    ];
+  });
+}
+
+/** Stores that are no longer where we last saw them, and have not turned up elsewhere. */
+export const goneStores = (home: HomeContext): Target[] =>
+  knownTargets(home).filter(({ store }) => store.recordsId !== undefined);
+
+/** Where the store that was in this folder is now, if we have seen it move. */
+export function movedTo({ dataFolder }: HomeContext, { folder }: { folder: string }): string | null {
+  const wasThere = (root: string): boolean => root === folder || path.dirname(root) === folder;
+  return (
+    knownStores(dataFolder).find(({ identity }) => identity.formerRoots?.some(wasThere))?.identity.store.root ?? null
+  );
 }
 
 /** A store that is gone counts as being on the volume of its archive. */

@@ -19,6 +19,8 @@ export type RosterEntry = z.infer<typeof rosterSchema>['sessions'][number];
 
 const rosterFile = (records: StoreRecords) => records.file('seen.json', rosterSchema, { disposable: true });
 
+export const rosterPath = (records: StoreRecords): string => rosterFile(records).path;
+
 const views = new WeakMap<RosterEntry[], Map<string, RosterEntry>>();
 
 /** The sessions that the last scan saw, which lets us notice those that vanish. */

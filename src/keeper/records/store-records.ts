@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { maskSecrets } from '../../core/backfill/secrets';
 import { indexById, ITEM_KINDS } from '../../core/items';
 import { isoTime, parseTime } from '../../core/times';
-import type { Memo, StoreRef } from '../../stores/store';
+import type { Memo } from '../../stores/store';
 import { entriesOf } from '../../system/files';
 import { RecordFile } from './record-file';
 
@@ -25,8 +24,16 @@ export const withMaskedTitle = <T extends { title?: string }>(item: T): T =>
   item.title === undefined ? item : { ...item, title: maskSecrets(item.title) };
 
 const settings = z.record(z.string(), z.unknown());
+const signsSchema = z.object({ folder: z.string(), project: z.string(), remote: z.string() }).partial();
 const identitySchema = z.object({
+  /** Where it was last seen. */
   store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
+  formerRoots: z.array(z.string()).optional(),
+  signs: signsSchema.optional(),
+  /** The id that we wrote into the store. */
+  mark: z.string().optional(),
+  /** The records of the store that this one was copied from, or whose path it took. */
+  successorOf: z.string().optional(),
   /** The user has stopped managing it. Only its archive or its backfill is left. */
   left: z.boolean().optional(),
   /** The editor's last settings for this store, for other windows and the command line to use. */
@@ -43,26 +50,49 @@ const answersSchema = z.looseObject({
   /** Any value is a decision, but only `true` is on. */
   autoPrune: z.unknown().optional(),
   snoozedUntil: time.optional().catch(undefined),
-  approved: z.object({ policy: policySchema, by: z.enum(['editor', 'cli']), at: time }).optional(),
+  /** `lapsed` if it was given for a store that may not be this one. Its limits still apply to a prune by hand. */
+  approved: z
+    .object({ policy: policySchema, by: z.enum(['editor', 'cli']), at: time, lapsed: z.boolean().optional() })
+    .optional(),
+  /** The records of stores that the user says are not this one. */
+  notRelinked: z.array(z.string()).optional().catch(undefined),
 });
+const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until: time })) });
 /** `copied` if the archive held all of the session when it was removed. */
 const trashedSchema = itemSchema.extend({ copied: z.boolean().optional() });
 const removalSchema = z.object({ removedAt: time, expiresAt: time, items: z.array(trashedSchema) });
 
+export type Signs = z.infer<typeof signsSchema>;
 export type Identity = z.infer<typeof identitySchema>;
 export type PinRecord = z.infer<typeof pinsSchema>['pins'][number];
 export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
-const IDENTITY = 'store.json';
 const MEMO = 'memo.json';
 
+export interface KnownStore {
+  records: StoreRecords;
+  identity: Identity;
+}
+
+const opened = new Map<string, StoreRecords>();
+
+/** One object for each store, so that what it has read is reused. */
+export function recordsOf(dataFolder: string, id: string): StoreRecords {
+  const key = path.join(dataFolder, id);
+  const records = opened.get(key) ?? new StoreRecords(dataFolder, id);
+  opened.set(key, records);
+  return records;
+}
+
 /** Every store that was ever opened with this data folder, whether or not it still exists. */
-export function knownIdentities(dataFolder: string): Identity[] {
-  return entriesOf(storesFolder(dataFolder)).flatMap(
-    ({ name }) => new RecordFile(path.join(storesFolder(dataFolder), name, IDENTITY), identitySchema).peek() ?? [],
-  );
+export function knownStores(dataFolder: string): KnownStore[] {
+  return entriesOf(storesFolder(dataFolder)).flatMap(({ name }) => {
+    const records = recordsOf(dataFolder, name);
+    const identity = records.identity.peek();
+    return identity ? { records, identity } : [];
+  });
 }
 
 /** What the data folder holds about one store. See docs/formats.md. */
@@ -70,6 +100,7 @@ export class StoreRecords {
   readonly folder: string;
   readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
+  readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
   readonly memo: Memo = {
     read: (schema) => this.file(MEMO, schema, { disposable: true }).peek(),
     write: (schema, value) => {
@@ -82,10 +113,13 @@ export class StoreRecords {
   };
   private readonly files = new Map<string, RecordFile<object>>();
 
-  constructor(dataFolder: string, store: StoreRef) {
-    const key = createHash('sha256').update(store.root).digest('hex').slice(0, 24);
-    this.folder = path.join(storesFolder(dataFolder), key);
-    this.identity = this.file(IDENTITY, identitySchema);
+  constructor(
+    dataFolder: string,
+    readonly id: string,
+  ) {
+    this.folder = path.join(storesFolder(dataFolder), id);
+    this.identity = this.file('store.json', identitySchema);
+    this.spared = this.file('spared.json', sparedSchema);
     this.answers = this.file('answers.json', answersSchema);
   }
 

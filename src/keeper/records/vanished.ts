@@ -1,5 +1,7 @@
+import * as path from 'node:path';
 import { indexById, oldestFirst, type Session } from '../../core/items';
 import { isoTime } from '../../core/times';
+import { statOf } from '../../system/files';
 import type { Context } from '../context';
 import { hasOpenIntent, settleIntent } from './intent';
 import { addToTotals, appendToJournal, type JournalEntry } from './journal';
@@ -22,6 +24,8 @@ export async function noteVanished(
     const known = roster.get(id);
     return known?.turns !== turns || known.empty !== (state === 'empty');
   };
+  // The sessions of a project that has moved did not vanish, and their ids help us to find it again.
+  if (!statOf(path.dirname(store.ref.root))) return;
   const seen = viewRoster(records);
   if (seen.size === sessions.length && !sessions.some((session) => isNews(session, seen)) && !hasOpenIntent(context))
     return;

@@ -17,7 +17,7 @@ import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/
 import { protectionOf, protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
 import { DAY, isoTime, parseTime } from '../../core/times';
-import { readCatalog } from '../archive/catalog';
+import { listCatalog } from '../archive/catalog';
 import { secureSession } from '../archive/copying';
 import { backfillFirst } from '../backfill/before-removal';
 import { momentOf, scheduleOf, type Context } from '../context';
@@ -124,13 +124,13 @@ export function applyProposal(
 }
 
 function archiverFor(context: Context, { sessions }: Proposal) {
-  const [byId, catalog] = [indexById(sessions), readCatalog(context.records)];
+  const [byId, catalog] = [indexById(sessions), listCatalog(context.records)];
   const sizes = new Map<string, { bytes: number; added: number }>();
   const secure = async ({ id }: Item): Promise<void> => {
-    const [session, latest] = [byId.get(id), catalog.get(id)?.[0]];
+    const [session, copies] = [byId.get(id), catalog.get(id) ?? []];
     if (!session) throw refusal('missing');
-    const bytes = await secureSession(context, session, latest);
-    sizes.set(id, { bytes, added: bytes === latest?.bytes ? 0 : bytes });
+    const bytes = await secureSession(context, session, copies);
+    sizes.set(id, { bytes, added: bytes === copies[0]?.bytes ? 0 : bytes });
   };
   const freedBy = (items: readonly Item[], done: readonly string[]): number => {
     const gone = new Set(done);

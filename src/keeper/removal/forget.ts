@@ -1,20 +1,23 @@
 import { KeeperError } from '../../core/errors';
 import { countKinds } from '../../core/items';
-import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { readCatalog } from '../archive/catalog';
+import { listCatalog } from '../archive/catalog';
+import { forgetInCatalog } from '../archive/saved-catalog';
 import { deleteArchived } from '../archive/deleting';
-import { lostStores } from '../archive/listing';
 import { forgetInBackfill } from '../backfill';
-import { openContext, type Context } from '../context';
+import { rulesQuoting } from '../backfill/memories';
+import type { Context } from '../context';
 import { candidatesIn } from '../ids/resolve';
-import { hasOpenIntent, settleIntent, type Journaled } from '../records/intent';
+import { hasOpenIntent, journaled, settleIntent, type Journaled } from '../records/intent';
 import { forgetTitles } from '../records/journal';
 import { changeStore } from '../locking';
 import { includingTracked, proposeDelete } from './proposals';
 import { applyProposal } from './apply';
+import { ownTraceTest, tracesInOtherRecords, tracesInStore } from './traces';
 import { dropFromIndex } from '../search/shard-file';
 import { emptyTrash, listTrash, type Purge } from './trash';
+import { resumeOnlyIn } from '../resume-only';
 
 export interface Forgetting extends Purge {
   awaitsCompacting: boolean;
@@ -22,7 +25,7 @@ export interface Forgetting extends Purge {
   partlyForgotten: string[];
   /** The agent's resume files that still hold these conversations. They are not ours to delete. */
   resumeFiles: string[];
-  /** Other files that may hold their text: the agent's own, and archives from the project's former location. */
+  /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
   otherFiles: string[];
 }
 
@@ -38,14 +41,14 @@ async function planForgetting(context: Context, ids: string[]) {
   const subagentsOf = (parents: ReadonlySet<string>, among: Iterable<string>): string[] =>
     [...among].filter((id) => store.archiving?.parentsOf(id).some((parent) => parents.has(parent)));
 
-  const remembered = new Set((await candidatesIn(context, ['archive', 'past'])).map(({ id }) => id));
+  const remembered = new Set((await candidatesIn(context, ['store', 'archive', 'past'])).map(({ id }) => id));
   const absent = unpinned.filter((id) => !isInStore(id));
   // Look for subagents only of known ids, since a partial id could be mistaken for a parent's.
   const departed = new Set(absent.filter((id) => remembered.has(id)));
   const unknown = absent.filter((id) => !departed.has(id));
   const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
   const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
-  held.skipped.push(...proposal.refused);
+  held.skipped.push(...proposal.refused.filter(({ reason }) => reason !== 'resume-only'));
   for (const id of unknown) noteSetback(held, id, refusal('missing'));
 
   // A subagent that is still in the store keeps its copies.
@@ -80,7 +83,8 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
     const reached = new Set([...(removal.cancelled ? [] : departed), ...removal.done]);
     const going = withDepartedSubagents(reached);
     const traced = new Set([...going, ...unknown]);
-    const erasures = await eraseTraces({ ...context, job: uncancellable }, traced);
+    const rulesFiles = rulesQuoting(context, traced);
+    const erasures = await eraseTraces({ ...context, job: uncancellable }, traced, going);
 
     const report = mergeReports(removal, ...erasures, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
@@ -95,8 +99,7 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
       freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
       resumeFiles: [...traced].flatMap((id) => store.archiving?.findCompanion(id) ?? []),
       otherFiles: [
-        ...new Set([...traced].flatMap((id) => store.archiving?.tracesOf(id) ?? [])),
-        ...copiesInLostStores(context, traced),
+        ...new Set([...tracesInStore(context, traced), ...rulesFiles, ...tracesInOtherRecords(context, traced)]),
       ],
     };
   });
@@ -105,18 +108,21 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
 type Erasure = Report & Journaled & { freedBytes: number };
 
 /** The sessions are already deleted, so every step is tried even if an earlier one fails. */
-async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<Erasure[]> {
+async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: ReadonlySet<string>): Promise<Erasure[]> {
   const { records } = context;
   const erasures: Erasure[] = [];
   const steps: (() => unknown)[] = [
     async () => {
-      const items = (await listTrash(context)).filter(({ id, holder }) => ids.has(holder ?? id));
+      const isTrace = ownTraceTest(context, known);
+      const items = (await listTrash(context)).filter((item) => ids.has(item.holder ?? item.id) || isTrace(item));
       erasures.push(await emptyTrash(context, { items }));
     },
     async () => {
-      const catalog = readCatalog(records);
+      const catalog = listCatalog(records, ids);
       erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) }));
     },
+    () => hideResumeFiles(context, known),
+    () => forgetInCatalog(records),
     () => dropFromIndex(records, ids),
     () => forgetInBackfill(context, ids),
     () => {
@@ -137,9 +143,13 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>): Promise<
   return [...erasures, setbacks];
 }
 
-function copiesInLostStores(context: Context, ids: ReadonlySet<string>): string[] {
-  return lostStores(context).flatMap((target) => {
-    const catalog = readCatalog(openContext(target, context.job).records);
-    return [...ids].flatMap((id) => catalog.get(id) ?? []).map(({ path }) => path);
-  });
+/** A conversation whose resume file remains would come back into the list, unless the journal shows its removal. */
+async function hideResumeFiles(context: Context, ids: ReadonlySet<string>): Promise<void> {
+  const items = (await resumeOnlyIn(context, [], new Map()))
+    .filter(({ id }) => ids.has(id))
+    .map(({ id }) => ({ id, kind: 'session' as const, bytes: 0, reasons: ['chosen'] }));
+  const { unrecorded } = await journaled(context, { operation: 'forget', to: 'nowhere', items }, () =>
+    changeEach(items, context.job, () => true),
+  );
+  if (items.length > 0 && unrecorded !== null) throw new KeeperError('unrecorded', unrecorded);
 }

@@ -9,7 +9,8 @@ import { oneLine } from '../../core/text';
 import { isoTime } from '../../core/times';
 import type { Choices } from '../../stores/abilities';
 import type { Note } from '../../stores/store';
-import { folderEntry } from '../archive/catalog';
+import { folderEntry } from '../archive/archive-file';
+import { newestPathOf } from '../archive/catalog';
 import { hashEntries } from '../archive/contents';
 import { momentOf, type Context } from '../context';
 import { onlyByOwner, unsupported } from '../features';
@@ -42,7 +43,7 @@ export function findLeftovers(
   ];
   const archivedHash = async (id: string, name: string): Promise<string | undefined> => {
     const copy = catalog.get(id)?.[0];
-    return copy && (await hashEntries(copy.path, context.job)).get(`${folderEntry(id)}/${name}`);
+    return copy && (await hashEntries(newestPathOf(copy), context.job)).get(`${folderEntry(id)}/${name}`);
   };
   return (
     store.leftovers?.({ ...momentOf(context, policy), sessions, keptElsewhere, archivedHash, forRemoval }) ??

@@ -6,7 +6,7 @@ import type { Session } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { isWhole, type Leaving, type Left } from '../../core/wording/stop-managing';
 import { entriesOf } from '../../system/files';
-import { archiveFolder } from '../archive/catalog';
+import { archiveFolder } from '../archive/archive-file';
 import { listArchive } from '../archive/listing';
 import { restoreArchived } from '../archive/restoring';
 import { isKeptCopied, keepsEverything, refreshCopies } from '../archive/upkeep';
@@ -19,11 +19,12 @@ import { tally, tallyTrash } from '../views/status';
 import { surveyAndRestorePins } from '../pins/markers';
 import { survey } from '../survey';
 import { emptyTrash, listTrash } from './trash';
+import { removeMark } from '../identity/signs';
 
 const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
   const pins = records.pins();
-  return withSubagents(sessions, new Set(pins.keys())).filter(({ id, pin }) =>
-    pins.has(id) ? pin?.by !== 'owner' : pin?.by === 'parent',
+  return withSubagents(sessions, new Set(pins.keys())).filter(
+    ({ id, pin, isResumeOnly }) => !isResumeOnly && (pins.has(id) ? pin?.by !== 'owner' : pin?.by === 'parent'),
   );
 };
 
@@ -88,6 +89,7 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
   const emptied = await emptyTrash(context, { batches });
   left.purged = emptied.done.length;
   if (stops(emptied)) return;
+  removeMark(store.ref.root);
   store.trash.dismantle();
   deleteRecords(context);
 }
@@ -99,7 +101,8 @@ function deleteRecords({ store, records }: Context): void {
   if (kept.length === 0) return fs.rmSync(records.folder, { recursive: true, force: true });
   // Keep the store's identity, so that the archive can still be found if the project is deleted.
   const { kind, root, name } = store.ref;
-  records.identity.write({ store: { kind, root, name }, left: true });
+  const { signs, formerRoots } = records.identity.read() ?? {};
+  records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
   kept.push(records.identity.path);
   for (const entry of entriesOf(records.folder))
     if (!kept.includes(records.pathOf(entry.name)))

@@ -4,7 +4,7 @@ import { noteSetback, type Report } from '../../core/job';
 import { Refusal, unlessDiskFails } from '../../core/errors';
 import type { ShieldedReport } from '../../stores/abilities';
 import type { TrashEntry } from '../../stores/store';
-import type { Copy } from '../archive/catalog';
+import type { Catalog } from '../archive/catalog';
 import { momentOf, type Context } from '../context';
 import { journaled, type Intent, type Journaled } from '../records/intent';
 import { readJournal } from '../records/journal';
@@ -25,7 +25,7 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
   expiresAt: number | null;
 }
 
-export const isKeptElsewhere = ({ id, copied }: TrashItem, catalog: ReadonlyMap<string, Copy[]>): boolean =>
+export const isKeptElsewhere = ({ id, copied }: TrashItem, catalog: Catalog): boolean =>
   copied === true && catalog.get(id)?.[0]?.isAsWritten === true;
 
 /** An empty choice means the whole trash. */

@@ -1,14 +1,11 @@
-import * as fs from 'node:fs';
-import * as path from 'node:path';
-import type { SqlJsStatic } from 'sql.js';
 import { errorCode, errorSentence } from '../../core/errors';
 import { parseQuery, snippetFinder, type Query } from '../../core/search-text';
 import { DAY } from '../../core/times';
 import type { Cursor } from '../../core/transcript/model';
+import { loadSqlJs } from '../../system/sql-js';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
 import { documentsOf, type Document } from '../views/documents';
 import { knownTargets } from '../records/known-stores';
-import { StoreRecords } from '../records/store-records';
 import type { Match } from './shard';
 import { StoreIndex, type IndexState } from './store-index';
 
@@ -33,18 +30,10 @@ export interface SearchScope {
   first: Target[];
 }
 
-let engine: Promise<SqlJsStatic> | undefined;
 const indexes = new Map<string, StoreIndex>();
 
-async function loadEngine(): Promise<SqlJsStatic> {
-  const { default: init } = await import('sql.js');
-  // The build puts the WebAssembly file beside the bundles. When run from source, sql.js finds its own.
-  const bundled = path.join(__dirname, 'sql-wasm.wasm');
-  return init(fs.existsSync(bundled) ? { locateFile: () => bundled } : {});
-}
-
 async function indexOf({ records }: Context): Promise<StoreIndex> {
-  const sql = await (engine ??= loadEngine());
+  const sql = await loadSqlJs();
   const index = indexes.get(records.folder) ?? new StoreIndex(sql, records);
   indexes.set(records.folder, index);
   return index;
@@ -55,6 +44,8 @@ const readableIn = async (context: Context): Promise<Document[]> =>
 
 function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
   const roots = new Set(first.map(({ store }) => store.root));
+  // Opening a store that has moved makes its records follow it, so that they are not searched a second time.
+  for (const target of first) loadedIndex(home, target);
   return [...first, ...knownTargets(home).filter(({ store }) => !roots.has(store.root))];
 }
 
@@ -106,8 +97,14 @@ export async function search(
   }
 }
 
-const loadedIndex = ({ dataFolder }: HomeContext, { store, sandbox }: Target): StoreIndex | undefined =>
-  indexes.get(new StoreRecords(sandbox ?? dataFolder, store).folder);
+function loadedIndex({ job }: HomeContext, target: Target): StoreIndex | undefined {
+  try {
+    return indexes.get(openContext(target, job).records.folder);
+  } catch {
+    // `prepareSearch` has reported why this store cannot be opened.
+    return undefined;
+  }
+}
 
 type Candidate = Match & { target: Target; index: StoreIndex };
 

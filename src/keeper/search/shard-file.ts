@@ -91,9 +91,8 @@ export function readRange(path: string, at: number, length: number): Buffer {
   }
 }
 
-/** Deletes every shard with text of these sessions. The next search indexes again what else was in them. */
-export function dropFromIndex(records: StoreRecords, ids: ReadonlySet<string>): void {
-  if (ids.size === 0) return;
+/** Includes half-written files, since we cannot tell which sessions they hold. */
+export function shardsHolding(records: StoreRecords, ids: ReadonlySet<string>): string[] {
   const isClear = (path: string): boolean => {
     try {
       return !readHeader((at, length) => readRange(path, at, length)).header.pieces.some(({ id }) => ids.has(id));
@@ -101,11 +100,14 @@ export function dropFromIndex(records: StoreRecords, ids: ReadonlySet<string>): 
       return false;
     }
   };
-  // Also delete half-written files, since we cannot tell which sessions they hold.
-  for (const { name } of entriesOf(indexFolder(records))) {
-    const path = childPath(indexFolder(records), name);
-    if (!name.endsWith(SUFFIX) || !isClear(path)) fs.rmSync(path, { force: true });
-  }
+  return (ids.size === 0 ? [] : entriesOf(indexFolder(records)))
+    .map(({ name }) => childPath(indexFolder(records), name))
+    .filter((path) => !path.endsWith(SUFFIX) || !isClear(path));
+}
+
+/** Deletes every shard with text of these sessions. The next search indexes again what else was in them. */
+export function dropFromIndex(records: StoreRecords, ids: ReadonlySet<string>): void {
+  for (const path of shardsHolding(records, ids)) fs.rmSync(path, { force: true });
 }
 
 export const indexBytes = (records: StoreRecords): number =>

@@ -14,6 +14,8 @@ import { MINUTE } from '../../core/times';
 import type { Store } from '../../stores/store';
 import { loosenApproval } from '../auto-prune/approval';
 import { listArchive, type ArchivedRow } from '../archive/listing';
+import { distrustListing } from '../archive/catalog';
+import { saveSessions } from '../archive/saving';
 import { isKeptCopied } from '../archive/upkeep';
 import type { Context } from '../context';
 import { statusOf, type Status } from './status';
@@ -95,6 +97,7 @@ export async function overview(
 ): Promise<Overview> {
   const { store, now } = context;
   if (fresh) store.forget();
+  if (fresh) distrustListing(context.records);
   const surveyed = await surveyAndRestorePins(context, changed);
   if (!surveyed.blocker) await loosenApproval(context, surveyed.policy);
   const trash = await listTrash(context);
@@ -117,12 +120,13 @@ export async function overview(
     .update(
       sessions
         .map(
-          ({ id, fingerprint, state, copy, pin }) =>
-            `${fingerprint}${state}${copy ?? ''}${pin?.reason ?? ''}${due.has(id) ? '!' : ''}`,
+          ({ id, fingerprint, state, copy, copyProblem, pin }) =>
+            `${fingerprint}${state}${copy ?? ''}${copyProblem ?? ''}${pin?.reason ?? ''}${due.has(id) ? '!' : ''}`,
         )
         .join(),
     )
     .digest('hex');
+  context.afterAnswer?.(() => saveSessions(context, surveyed.asScanned, revision));
   const isBeingWritten = sessions.some((session) => isGrowing(session, now));
   return { ...status, groups: countGroups(placements), isBeingWritten, revision };
 }
@@ -137,7 +141,9 @@ function oneRowEach(
   const trashed = new Set(trash.map(({ id }) => id));
   const onlyArchived = new Map<string, ArchivedRow>();
   const earlier = new Map<string, ArchivedRow[]>();
-  for (const copy of archive.toSorted((a, b) => b.generation - a.generation)) {
+  for (const copy of archive.toSorted(
+    (a, b) => Number(b.isFullest) - Number(a.isFullest) || b.generation - a.generation,
+  )) {
     const { id, inStore, earlierParts, problem } = copy;
     if (!present.has(id) && !onlyArchived.has(id) && !trashed.has(id)) onlyArchived.set(id, copy);
     else if (!inStore || earlierParts > 0 || problem !== null) addTo(earlier, id, copy);
@@ -177,6 +183,7 @@ const filters = {
   all: () => true,
   pinned: ({ pin }: Session) => pin !== null,
   removable: (session: Session) => protectionOf(session) === null,
+  forgettable: (session: Session) => (protectionOf(session) ?? 'resume-only') === 'resume-only',
   abandoned: ({ state }: Session) => state === 'abandoned',
 };
 
@@ -237,7 +244,9 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
     return {
       ...session,
       title,
-      path: store.pathOf({ id, kind: 'session' }),
+      path:
+        (session.isResumeOnly ? store.archiving?.findCompanion(id) : undefined) ??
+        store.pathOf({ id, kind: 'session' }),
       resumable: Boolean(store.transcripts?.resumeCommand?.(id)),
       due: due.has(id),
       isGrowing: isGrowing(session, context.now),

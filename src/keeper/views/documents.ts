@@ -4,6 +4,8 @@ import type { Reader } from '../../stores/abilities';
 import { readCatalog } from '../archive/catalog';
 import { sourceOfCopy } from '../archive/contents';
 import { companionStampOf } from '../archive/copying';
+import { loadCatalog } from '../archive/saved-catalog';
+import { resumeOnlyIn } from '../resume-only';
 import { momentOf, type Context } from '../context';
 
 /** A transcript to read: a session in the store, or an archived copy that adds to it. */
@@ -34,7 +36,9 @@ export async function documentsOf(context: Context): Promise<Document[]> {
   const { store, records, job } = context;
   const { transcripts, archiving } = store;
   if (!transcripts) return [];
-  const sessions = await sessionsOf(context);
+  await loadCatalog(records);
+  const [scanned, catalog] = [await sessionsOf(context), readCatalog(records)];
+  const sessions = [...scanned, ...(await resumeOnlyIn(context, scanned, catalog))];
   const inStore = sessions.map(({ id, state, problem, contentStamp, updatedAt }): Document => ({
     id,
     generation: null,
@@ -48,7 +52,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
   if (!archiving) return inStore;
 
   const stamps = new Map(sessions.map(({ id, contentStamp }) => [id, contentStamp]));
-  const archived = [...readCatalog(records).values()].flat().filter(({ id, label, earlier }) => {
+  const archived = [...catalog.values()].flat().filter(({ id, label, earlier }) => {
     const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findCompanion(id);
     return label?.contentStamp !== stamps.get(id) || !label || earlier.length > 0 || hasOnlyResumeFile;
   });

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { describeEstimate } from '../../core/advice';
 import { countKinds, isSession, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { describeRisk } from '../../core/wording/summaries';
+import { describeProof, describeRisk } from '../../core/wording/summaries';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import {
@@ -17,7 +17,7 @@ import {
   sessionCount,
 } from '../../core/wording/words';
 import { managedProblem } from '../auto-prune/approval';
-import { archiveFolder } from '../archive/catalog';
+import { archiveFolder } from '../archive/archive-file';
 import type { Context } from '../context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
 import { indexBytes } from '../search/shard-file';
@@ -43,15 +43,21 @@ function describeAuto({ auto }: Pick<Status, 'auto'>): string {
 }
 
 export function statusFacts({ store, records }: Context, status: Status): [label: string, value: string][] {
-  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive } = status;
+  const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive, relinkOffer } = status;
   const facts: [string, string | false | null][] = [
-    [t`Store`, `${store.ref.root} (${owner})`],
+    [t`Store`, `${store.ref.formerRoot ?? store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
     [t`Contents`, `${countOf(status.features.sessionKind, sessions.count)}, ${formatSize(sessions.bytes)}`],
     [t`Trash`, status.features.removes && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
     [
       t`Archive`,
       archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
+    ],
+    [t`Verified`, archive.count > 0 && describeProof(archive)],
+    [
+      t`Relink`,
+      relinkOffer &&
+        t`If this project was at ${relinkOffer.root}, "session-keeper relink" with that path brings back its archive and choices.`,
     ],
     [t`Index`, indexBytes(records) > 0 && formatSize(indexBytes(records))],
     [

@@ -5,12 +5,14 @@ import { countKinds, totalBytes, type KindCounts, type Plan } from '../../core/i
 import { isWorkAtRisk } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import type { AutoPrune } from '../../stores/abilities';
-import type { Category, Note } from '../../stores/store';
+import type { Category, Note, StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import { statOf } from '../../system/files';
 import { autoPruneOf, describeSchedule } from '../auto-prune/approval';
 import { filesOf } from '../archive/catalog';
-import { dueForCopy, keepsEverything } from '../archive/upkeep';
+import { proofOf, type Proof } from '../archive/verifying';
+import { relinkOffer } from '../identity/relink';
+import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/upkeep';
 import { BackfillFiles } from '../backfill/files';
 import type { Context } from '../context';
 import { estimateFrom } from '../low-disk/estimate';
@@ -61,14 +63,16 @@ export interface Status {
   sessions: Tally;
   trash: Tally & { batches: string[]; nextExpiry: number | null };
   categories: Category[];
-  auto: AutoPrune & { hold: Hold | null; nextSweepAt: number; description: string };
+  auto: AutoPrune & { hold: Hold | null; hasLapsed: boolean; nextSweepAt: number; description: string };
   abandoned: number;
   /** Sessions that are not closed, which an agent may be about to use. */
   open: number;
   workAtRisk: number;
   ownerMayDelete: boolean;
   gitProblem: string | null;
-  archive: Tally & { keepEverything: boolean; copiesDue: number };
+  archive: Tally & Proof & { keepEverything: boolean; copiesDue: number; uncopyable: number };
+  /** A store that is gone and may be this one. */
+  relinkOffer: StoreRef | null;
   advice: Estimate & { helps: boolean };
   sizeOutOfReach: Plan['sizeOutOfReach'];
 }
@@ -102,12 +106,13 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     policyText: store.describePolicy(policy),
     readOnly: readOnlyCause(context),
     blocked: survey.blocker && errorSentence(survey.blocker),
-    sessions: tally(sessions),
+    sessions: { count: sessions.length, bytes: totalBytes(survey.asScanned) },
     trash: tallyTrash(trash),
     categories: survey.categories,
     auto: {
       ...autoPruneOf(context),
       hold: standingHold(context, policy),
+      hasLapsed: records.answers.peek()?.approved?.lapsed ?? false,
       nextSweepAt: sweepDueAt(context, survey.schedule),
       description: describeSchedule(context, survey.schedule, policy),
     },
@@ -122,7 +127,10 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
       bytes: totalBytes(copies.flatMap(filesOf)),
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.catalog).length,
+      uncopyable: uncopyableAmong(context, sessions).length,
+      ...proofOf(sessions, survey.catalog, context.now),
     },
+    relinkOffer: relinkOffer(context),
     advice: { ...estimate, helps: helps(estimate, disk) },
     sizeOutOfReach: plan.sizeOutOfReach,
   };

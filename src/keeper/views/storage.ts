@@ -38,7 +38,8 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const { store, records, now } = context;
   // While the user moves a slider, report no changed paths so that the last scan is reused.
   const surveyed = await survey(context, trial && []);
-  const { sessions, plan, policy, categories, blocker } = surveyed;
+  const { plan, policy, categories, blocker } = surveyed;
+  const sessions = surveyed.sessions.filter(({ isResumeOnly }) => !isResumeOnly);
   const going = blocker ? [] : plan.remove;
   const due = new Set(going.filter(isSession).map(({ id }) => id));
   const bandOf = ({ updatedAt }: Session): number =>

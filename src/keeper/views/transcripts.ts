@@ -10,17 +10,18 @@ import { headerPlain, passagePlain } from '../../core/transcript/plain';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { PRIVATE_FILE } from '../../system/files';
 import { temporaryNameFor } from '../../system/writing';
-import { readCopies } from '../archive/catalog';
+import { pickCopy, readCatalog, readCopies } from '../archive/catalog';
 import { readCompanion, sourceOfCopy } from '../archive/contents';
-import { pickCopy } from '../archive/restoring';
 import type { Context } from '../context';
+import { resumeOnlyIn } from '../resume-only';
+import { readJournal } from '../records/journal';
 
 const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
 /** A page also ends after this many log bytes, since a repetitive log can yield very few entries. */
 const PAGE_LOG_BYTES = 32 * MIB;
 
-/** Without a generation, this means the session in the store, or else its latest archived copy. */
+/** Without a generation, this means the session in the store, or else its fullest archived copy. */
 export interface TranscriptRef {
   id: string;
   generation?: number | null;
@@ -34,7 +35,7 @@ export async function openTranscript(context: Context, { id, generation }: Trans
   const { store, records, job } = context;
   const { transcripts, archiving, owner, ref } = store;
   if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
-  const inStore = generation == null && store.has({ id, kind: 'session' });
+  const inStore = generation == null && (store.has({ id, kind: 'session' }) || (await isResumeOnly(context, id)));
   const copy = inStore ? undefined : pickCopy(readCopies(records, id), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
@@ -53,6 +54,11 @@ export async function openTranscript(context: Context, { id, generation }: Trans
     totals: null,
   };
   return { ...reader, header };
+}
+
+export async function isResumeOnly(context: Context, id: string): Promise<boolean> {
+  if (context.store.archiving?.findCompanion(id) === undefined) return false;
+  return (await resumeOnlyIn(context, [], readCatalog(context.records, new Set([id])))).some((each) => each.id === id);
 }
 
 /** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */
@@ -195,4 +201,10 @@ export async function exportMarkdown(
   } finally {
     fs.rmSync(temporary, { force: true });
   }
+}
+
+/** Whether the user has deleted the session for good, by any route, so that it must not stay on the screen. */
+export function isDeleted({ store, records }: Context, { id }: TranscriptRef): boolean {
+  if (store.has({ id, kind: 'session' }) || readCopies(records, id)) return false;
+  return readJournal(records).entries.find(({ items }) => items.some((item) => item.id === id))?.to === 'nowhere';
 }

@@ -116,6 +116,11 @@ export class AgentZeroStore implements Store {
     return ((await this.scan(search)).parts ?? []).filter((part) => !protectionOfPart(part, sessions));
   }
 
+  /** An id is the hash of a workspace's path inside the container, which all installations share. */
+  isCommonId(): boolean {
+    return true;
+  }
+
   forget(): void {
     this.histories.forget();
     this.sizes.clear();

@@ -1,16 +1,20 @@
+import type { Session } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
+import { statOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../eraser';
+import type { Memo } from '../store';
 import { readEvent } from './events';
 import { realFolder } from './guard';
-import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, possibleParents, sessionPath } from './layout';
+import { DERIVED, isSessionName, LOG, possibleParents, sessionPath } from './layout';
 import { findResumeFile, parseConversation, resumePlaceFor } from './resume-archive';
+import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
 import type { Scanner } from './scanner';
+import { findTraces, isHistoryOf } from './traces';
 import { readerOf, sourceOf } from './transcripts';
 
 export class VtcodeArchiving implements Archiving {
@@ -18,13 +22,23 @@ export class VtcodeArchiving implements Archiving {
   readonly readerOf = readerOf;
   readonly accepts = isSessionName;
   readonly parentsOf = possibleParents;
+  readonly isTraceOf = isHistoryOf;
   readonly findCompanion = findResumeFile;
   readonly companionPlace = resumePlaceFor;
 
   constructor(
     private readonly root: string,
     private readonly scanner: Scanner,
+    private readonly memo: Memo,
   ) {}
+
+  resumeOnly(
+    projects: readonly string[],
+    inStore: readonly Session[],
+    moment: Pick<Moment, 'job' | 'now'>,
+  ): Promise<Session[]> {
+    return resumeOnlySessions(projects, new Set(inStore.map(({ id }) => id)), this.memo, moment);
+  }
 
   sourceOf(id: string, job: Job): LogSource {
     return sourceOf(this.root, id, job);
@@ -41,12 +55,8 @@ export class VtcodeArchiving implements Archiving {
     return kept.size === 0 ? 'unusable' : 'differs';
   }
 
-  tracesOf(id: string): string[] {
-    const history = childPath(this.root, 'history');
-    const names = isRealFolder(this.root, ['history']) ? entriesOf(history).map(({ name }) => name) : [];
-    return names
-      .filter((name) => name.startsWith(id.slice(0, ID_PREFIX_LENGTH)))
-      .map((name) => childPath(history, name));
+  tracesOf(ids: readonly string[]): string[] {
+    return findTraces(this.root, ids);
   }
 
   isIrreplaceable(name: string): boolean {

@@ -10,7 +10,7 @@ import { MeasurementCache } from '../../system/measure';
 import { eraseDoomed } from '../eraser';
 import { FolderTrash } from '../folder-trash';
 import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abilities';
-import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
+import type { Contents, Disposal, LeftoverSearch, Memo, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
 import { possibleParents, sessionPath, SESSIONS } from './layout';
@@ -51,7 +51,10 @@ export class VtcodeStore implements Store {
   private readonly files: FolderTrash;
   private readonly sizes = new MeasurementCache();
 
-  constructor(readonly ref: StoreRef) {
+  constructor(
+    readonly ref: StoreRef,
+    memo: Memo,
+  ) {
     this.root = ref.root;
     this.scanner = new Scanner(ref.root);
     this.files = new FolderTrash(ref.root);
@@ -61,7 +64,7 @@ export class VtcodeStore implements Store {
       distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
       resumeCommand,
     };
-    this.archiving = new VtcodeArchiving(ref.root, this.scanner);
+    this.archiving = new VtcodeArchiving(ref.root, this.scanner, memo);
     this.repairs = new VtcodeRepairs(ref.root, this.scanner);
   }
 
@@ -97,6 +100,11 @@ export class VtcodeStore implements Store {
 
   sessionIds(): Set<string> {
     return new Set(entriesOf(childPath(this.root, SESSIONS)).map(({ name }) => name));
+  }
+
+  /** VT Code's migration names folders after the files that they came from. */
+  isCommonId(id: string): boolean {
+    return id.startsWith('traj-') || id.endsWith('.memory');
   }
 
   forget(): void {

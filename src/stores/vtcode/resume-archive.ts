@@ -10,13 +10,15 @@ const MAX_RESUME_BYTES = 32 * MIB;
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
 const content = z.union([z.string(), z.array(textPart).transform((parts) => parts.map(({ text }) => text).join('\n'))]);
 const message = z.object({ role: z.string().toLowerCase(), content }).catch({ role: '', content: '' });
+const optionalText = z.string().optional().catch(undefined);
 const resumeSchema = z.object({
-  metadata: z.object({ model: z.string() }).optional().catch(undefined),
+  metadata: z.object({ model: optionalText, workspace_path: optionalText }).optional().catch(undefined),
   messages: z.array(message).catch([]),
 });
 
 export interface Conversation {
   model: string | null;
+  workspace: string | null;
   exchanges: { prompt: string; replies: string[] }[];
 }
 
@@ -80,5 +82,5 @@ export function parseConversation(bytes: Buffer | undefined): Conversation {
     if (role === 'user') exchanges.push({ prompt: content, replies: [] });
     if (role === 'assistant') exchanges.at(-1)?.replies.push(content);
   }
-  return { model: archive?.metadata?.model || null, exchanges };
+  return { model: archive?.metadata?.model || null, workspace: archive?.metadata?.workspace_path || null, exchanges };
 }

@@ -32,12 +32,13 @@ export function titleOf(root: string, folder: string, id: string): string {
 }
 
 function bestTitle(root: string, folder: string, id: string): string {
+  const resumeTitle = () => firstTitle(...parseConversation(readResumeFile(id)).exchanges.map(({ prompt }) => prompt));
   if (!isSessionName(id) || !isRealFolder(path.dirname(folder), [id]))
-    return oneLine(id, TITLE_LENGTH) || JSON.stringify(id);
+    return resumeTitle() ?? (oneLine(id, TITLE_LENGTH) || JSON.stringify(id));
   const opening = readOpening(path.join(folder, LOG));
   return (
     firstTitle(opening.prompt) ??
-    firstTitle(...parseConversation(readResumeFile(id)).exchanges.map(({ prompt }) => prompt)) ??
+    resumeTitle() ??
     firstTitle(
       rememberedTitle(root, folder, id),
       (opening.reply ?? opening.reasoning)?.split('\n', 1)[0]?.replace(/^#+ |\*\*|`/g, ''),

@@ -11,24 +11,27 @@ import { childPath, parseJson, statOf } from '../../system/files';
 import { lineRuns } from '../../system/lines';
 import type { LogSource, Reader } from '../abilities';
 import { realFolder } from './guard';
-import { LOG, startStampOf } from './layout';
+import { LOG, sessionPath, startStampOf } from './layout';
 import { lagsBehind, readManifest } from './manifest';
 import { PassageBuilder } from './passages';
 import { findResumeFile, parseConversation, readResumeFile } from './resume-archive';
 import { firstTurnNumber, readTurnIndex } from './turn-index';
 
 export function sourceOf(root: string, id: string, job: Job): LogSource {
-  const folder = realFolder(root, id);
+  const resumeFile = statOf(sessionPath(root, id)) ? undefined : findResumeFile(id);
+  // A conversation that has only a resume file reads like a session whose log is empty.
+  const folder = resumeFile === undefined ? realFolder(root, id) : sessionPath(root, id);
   const log = statOf(childPath(folder, LOG));
   const logBytes = log?.isFile() ? log.size : 0;
   const reading = readManifest(folder);
   const manifest = reading.kind === 'ok' ? reading.manifest : null;
   const isCurrent = reading.kind === 'ok' && !lagsBehind(reading.manifest, logBytes);
+  const written = resumeFile === undefined ? log : statOf(resumeFile);
   return {
     logBytes,
     firstTurn: firstTurnNumber(manifest, readTurnIndex(folder, logBytes), logBytes),
     startedAt: parseTime(manifest?.created_at ?? startStampOf(id) ?? ''),
-    updatedAt: isCurrent ? reading.updatedAt : log ? Math.floor(log.mtimeMs) : null,
+    updatedAt: isCurrent ? reading.updatedAt : written ? Math.floor(written.mtimeMs) : null,
     async *log(from) {
       if (logBytes > 0) yield* readChunks(childPath(folder, LOG), job, from);
     },

@@ -54,7 +54,7 @@ describe('the archive', () => {
     assert.deepEqual(cli(store, 'restore', id).pinned, [id]);
     assert.deepEqual(
       [contents(store.file(id)), idsOf(archived()), fs.readdirSync(store.root)],
-      [before, [id], ['sessions']],
+      [before, [id], ['.keeper', 'sessions']],
     );
     assert.deepEqual(reasonsOf(cli(store, 'restore', id).skipped), { [id]: 'exists' });
     assert.deepEqual(
@@ -95,7 +95,10 @@ describe('the archive', () => {
     writeFile(store.file(edited, 'derived/memory.json'), 'new');
     const before = contents(store.file(''));
     assert.equal(cli(store, 'archive', damaged, edited).archived.length, 2);
-    assert.match(cli(store, 'restore', damaged, '--generation', '1').failed[0].message, /archive is damaged/);
+    assert.deepEqual(
+      archived().map(({ problem }) => problem),
+      [null, null],
+    );
     cli(store, 'restore', damaged, edited);
     assert.deepEqual(contents(store.file('')), before);
   });
@@ -173,7 +176,7 @@ describe('the archive', () => {
     cli(store, 'archive', id);
     const [file] = archiveFiles();
     const genuine = fs.readFileSync(file);
-    const outside = scratchFolder();
+    const [outside, before] = [scratchFolder(), snapshot(store.workspace)];
     const bad = [
       { name: `sessions/${id}/../../../x` },
       { name: `${outside}/x` },
@@ -190,10 +193,7 @@ describe('the archive', () => {
       tar.finalize();
       fs.writeFileSync(file, gzipSync(await buffer(tar as never)));
       assert.equal(cli(store, 'restore', id).failed[0].reason, 'unsafe-archive', header.name);
-      assert.deepEqual(
-        [fs.readdirSync(store.workspace, { recursive: true }), fs.readdirSync(outside)],
-        [['.vtcode', '.vtcode/sessions'], []],
-      );
+      assert.deepEqual([snapshot(store.workspace), fs.readdirSync(outside)], [before, []]);
     }
 
     const newer = gzipSync(
@@ -215,7 +215,7 @@ describe('the archive', () => {
       [cli(store, 'keep-everything', 'on').copied, cli(store, 'status').workAtRisk],
       [[atRisk, live], 0],
     );
-    assert.deepEqual([snapshot(store.root), cli(store, 'sweep', '--apply').copied], [before, []]);
+    assert.deepEqual([snapshot(store.root, /^\.keeper/), cli(store, 'sweep', '--apply').copied], [before, []]);
     fs.appendFileSync(store.file(live, 'events.jsonl'), turnLines('More', 2));
     assert.deepEqual([cli(store, 'sweep', '--apply').copied, archiveFiles().length], [[live], 2]);
   });

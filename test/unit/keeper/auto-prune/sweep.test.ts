@@ -29,10 +29,12 @@ describe('sweeps', () => {
     store.add({ daysOld: 90 });
     const before = snapshot(store.root);
     assert.deepEqual([(await scheduled()).hold, cli(store, 'sweep', '--apply').hold], ['off', 'off']);
+    assert.deepEqual(snapshot(store.root), before);
     await turnOn();
     await answer(contextOf(store), { given: 'off' });
     assert.equal((await scheduled(inHours(999))).hold, 'off');
-    assert.deepEqual(snapshot(store.root), before);
+    assert.deepEqual(snapshot(store.root, /^\.keeper$/), before);
+    assert.deepEqual(cli(store, 'trash').items, []);
   });
 
   it('is due with no state, not just after a sweep, due 7 hours later, and then not with an interval of 12', async () => {

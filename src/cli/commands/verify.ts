@@ -1,0 +1,25 @@
+import type { Command } from '@commander-js/extra-typings';
+import { describeVerification } from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { reported } from '../output';
+import { inStore } from '../running';
+
+export const verify = (program: Command) =>
+  program
+    .command('verify')
+    .description('read every archived copy in full, and make damaged ones again')
+    .option('--delete-damaged', 'delete the damaged copies that cannot be made again; this cannot be undone')
+    .action(
+      inStore(async ({ call }, { deleteDamaged }) => {
+        const report = await call('verify', { deleteDamaged });
+        const { checked, repaired, damaged, deleted } = report;
+        const advice =
+          damaged.length > 0 && !deleteDamaged && 'If you have no backup, "verify --delete-damaged" gives them up.';
+        return reported(report, sentences(describeVerification(report), advice), {
+          checked,
+          repaired,
+          damaged,
+          deleted,
+        });
+      }),
+    );

@@ -1,0 +1,73 @@
+import { realpath } from 'node:fs/promises';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation, KeeperError } from '../../core/errors';
+import { describeRelink } from '../../core/wording/summaries';
+import type { StoreRef } from '../../stores/store';
+import type { Invocation, Services } from '../invocation';
+import { targetFor } from '../settings';
+import { handleFor, type StoreHandle } from '../stores/store-model';
+import { withoutIcons } from '../ui/plain-text';
+
+/** Asks which open store or folder a store that is gone has become. */
+export async function pickNewHome(
+  { client, stores, store: { ref } }: Invocation,
+  question: string,
+): Promise<StoreHandle> {
+  const homes: StoreHandle[] = stores.all.filter((each) => each.ref.kind === ref.kind && !each.place.sandbox);
+  for (const { name, uri } of vscode.workspace.workspaceFolders ?? []) {
+    const root = path.join(await realpath(uri.fsPath), path.basename(ref.root));
+    // Only a store that has an archive can be used before its agent has made its folder.
+    if (stores.byRoot(ref.root)?.overview?.features.archives && !homes.some((home) => home.ref.root === root))
+      homes.push(handleFor(client, targetFor({ kind: ref.kind, root, name }, uri)));
+  }
+  if (homes.length === 0)
+    throw new KeeperError('no-project', t`${ref.name} is no longer where it was. Open the folder where it is now.`);
+  const choice = await vscode.window.showQuickPick(
+    homes.map((home) => ({
+      label: withoutIcons(home.ref.name),
+      detail: withoutIcons(path.dirname(home.ref.root)),
+      home,
+    })),
+    { title: withoutIcons(t`${ref.name} is no longer where it was`), placeHolder: question },
+  );
+  if (!choice) throw cancellation();
+  return choice.home;
+}
+
+async function join(
+  { stores, messages }: Pick<Services, 'stores' | 'messages'>,
+  into: StoreHandle,
+  from: StoreRef,
+): Promise<void> {
+  messages.info(describeRelink(from.formerRoot ?? from.root, await into.call('relink', { from })));
+  await stores.refresh();
+}
+
+export async function relink(invocation: Invocation): Promise<void> {
+  const { ref } = invocation.store;
+  if (ref.recordsId === undefined) throw new KeeperError('nothing-to-do', t`${ref.name} is still where it was.`);
+  const into = await pickNewHome(invocation, t`Which project is it now?`);
+  const detail = t`It gets the archive, pins and choices of ${ref.formerRoot ?? ref.root}. They cannot be separated again.`;
+  if (await invocation.messages.confirm(t`Relink ${ref.name} to ${into.ref.name}?`, detail, t`Relink`))
+    await join(invocation, into, ref);
+}
+
+/** Asks about each store that looks like one that is gone. Any answer, or closing the question, settles it. */
+export function offerRelinks(services: Pick<Services, 'stores' | 'messages'>): vscode.Disposable {
+  const asked = new Set<string | undefined>();
+  return services.stores.onDidChange(() => {
+    for (const store of services.stores.all) {
+      const from = store.overview?.readOnly === null && store.overview.relinkOffer;
+      if (!from || asked.has(from.recordsId)) continue;
+      asked.add(from.recordsId);
+      const decline = () => store.call('declineRelink', { from });
+      services.messages.warn(
+        t`Is ${store.ref.name} the project that was at ${path.dirname(from.root)}? Relink gives it that project's archive, pins and choices.`,
+        { [t`Relink`]: () => join(services, store, from), [t`No`]: decline },
+        { onDismissed: decline },
+      );
+    }
+  });
+}

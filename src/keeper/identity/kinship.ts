@@ -1,0 +1,75 @@
+import { openStore } from '../../stores/registry';
+import type { Store, StoreRef } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { archivedIds } from '../archive/archive-file';
+import { readJournal } from '../records/journal';
+import { presenceIn, viewRoster } from '../records/seen';
+import type { KnownStore, StoreRecords } from '../records/store-records';
+import { hasMark, isReachedByLink, isSameFolder } from './signs';
+
+// Whether some records belong to a store, judged by the sessions that they have in common.
+
+/** A database is asked for one session at a time, so it is asked for no more than these. */
+const IDS_ASKED = 100;
+
+const NO_MEMO = { read: () => undefined, write: () => undefined };
+
+/** The ids of all sessions that the store has had, as far as our records tell. */
+const historyOf = (records: StoreRecords): string[] => [
+  ...viewRoster(records).keys(),
+  ...archivedIds(records),
+  ...readJournal(records).entries.flatMap(({ items }) =>
+    items.flatMap(({ id, kind }) => (kind === 'session' || kind === 'history' ? id : [])),
+  ),
+];
+
+/**
+ * Returns a test for whether records share a session or a trash batch with the store at `ref`, or with its `own`
+ * records. Ids that unrelated stores have too count only for records of the same path.
+ */
+export function kinshipTest(ref: StoreRef, own?: StoreRecords): (other: KnownStore) => boolean {
+  const store: Store = openStore(ref, NO_MEMO);
+  const isPresent = presenceIn(store);
+  let past: Set<string> | undefined;
+  return ({ records, identity }) => {
+    try {
+      const ids = historyOf(records).filter((id) => identity.store.root === ref.root || !store.isCommonId?.(id));
+      const batches = new Set(records.recordedBatches());
+      return (
+        ids.slice(0, store.sessionIds ? Infinity : IDS_ASKED).some(isPresent) ||
+        ids.some((id) => (past ??= new Set(own && historyOf(own))).has(id)) ||
+        (batches.size > 0 && store.trash.list().some(({ batch }) => batches.has(batch)))
+      );
+    } catch {
+      // What cannot be read proves nothing.
+      return false;
+    }
+  };
+}
+
+/** Whether the store is provably still where its records last saw it. */
+export function isInPlace(known: KnownStore): boolean {
+  const { identity } = known;
+  const { root } = identity.store;
+  if (isReachedByLink(root) || !statOf(root)) return false;
+  return isSameFolder(identity, root) || hasMark(identity, root) || kinshipTest(identity.store)(known);
+}
+
+/** Whether the records hold anything that the user chose or would miss. */
+export const holdsAnything = (records: StoreRecords): boolean => {
+  const { keepEverything, approved } = records.answers.peek() ?? {};
+  return (
+    keepEverything === true ||
+    approved !== undefined ||
+    records.pinsForDisplay().size > 0 ||
+    records.recordedBatches().length > 0 ||
+    archivedIds(records).length > 0
+  );
+};
+
+/** Without proof either way, a path keeps its records if they predate our signs, or if a mistake would cost nothing. */
+export const isPresumedInPlace = (known: KnownStore): boolean =>
+  isInPlace(known) ||
+  (!isReachedByLink(known.identity.store.root) &&
+    statOf(known.identity.store.root) !== undefined &&
+    (known.identity.signs?.folder === undefined || !holdsAnything(known.records)));

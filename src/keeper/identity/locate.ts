@@ -1,0 +1,106 @@
+import { createHash } from 'node:crypto';
+import * as path from 'node:path';
+import type { StoreRef } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { sameInMainWorkTree } from '../../system/git';
+import { knownStores, recordsOf, type KnownStore, type StoreRecords } from '../records/store-records';
+import { joinRecords, lapseApproval, tryLockStore } from './joining';
+import { isInPlace, isPresumedInPlace, kinshipTest } from './kinship';
+import { hasMark, isSameFolder, signOf, signsAt } from './signs';
+
+// Finds the records of a store by who it is, not by where it lies. The rules are in docs/keeping.md.
+
+export interface Located {
+  records: StoreRecords;
+  /** False if the records could not yet be brought up to date, as on a full disk. The next operation tries again. */
+  isSettled: boolean;
+}
+
+const idOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24);
+
+export function locate(dataFolder: string, ref: StoreRef): Located {
+  const { root, recordsId } = ref;
+  const usual = recordsOf(dataFolder, recordsId ?? idOf(root));
+  const folder = signOf(root);
+  const isUpToDate = (records: StoreRecords): boolean => {
+    const identity = records.identity.peek();
+    return identity?.store.root === root && identity.signs !== undefined && identity.signs.folder === folder;
+  };
+  if (recordsId !== undefined || (folder !== undefined && isUpToDate(usual)))
+    return { records: usual, isSettled: true };
+
+  const known = knownStores(dataFolder);
+  const atPath = known.filter(({ identity }) => identity.store.root === root);
+  const bySign = (among: KnownStore[]): KnownStore | undefined =>
+    among.find(({ identity }) => isSameFolder(identity, root)) ?? among.find(({ identity }) => hasMark(identity, root));
+  const proven = bySign(atPath);
+  if (proven && isUpToDate(proven.records)) return { records: proven.records, isSettled: true };
+  if (!statOf(root))
+    return { records: (proven ?? atPath[0])?.records ?? unusedRecords(dataFolder, root), isSettled: true };
+
+  const elsewhere = known.filter(({ identity: { store } }) => store.kind === ref.kind && store.root !== root);
+  const sharesHistory = kinshipTest(ref);
+  const related = elsewhere.filter((each) => bySign([each]) ?? sharesHistory(each));
+  const gone = related.filter((each) => !isInPlace(each));
+  const signed = proven ?? bySign(gone);
+  const own = signed ?? atPath.find(isInPlace) ?? atPath.find((each) => !each.identity.signs) ?? gone[0];
+  const found = own ?? atPath.find(isPresumedInPlace);
+  if (found)
+    return settle(found.records, root, () => {
+      // Shared sessions are good evidence of a move, but a cloned repository can have them too.
+      if (!signed && found.identity.store.root !== root) lapseApproval(found.records);
+      joinGoneRelatives(ref, found, elsewhere);
+      noteArrival(found.records, ref);
+    });
+
+  const records = unusedRecords(dataFolder, root);
+  const mainRoot = sameInMainWorkTree(root);
+  const origins = [...related, ...atPath, ...elsewhere.filter(({ identity }) => identity.store.root === mainRoot)];
+  if (origins.length === 0) return { records, isSettled: true };
+  return settle(records, root, () => {
+    if (origins.some((origin) => origin.records.answers.peek()?.keepEverything))
+      records.answer({ keepEverything: true });
+    noteArrival(records, ref, (related[0] ?? atPath[0])?.records.id);
+  });
+}
+
+/** The id is the hash of the path, unless a store that was there earlier has taken it. */
+function unusedRecords(dataFolder: string, root: string): StoreRecords {
+  let records = recordsOf(dataFolder, idOf(root));
+  while (records.identity.peek()) records = recordsOf(dataFolder, idOf(records.id));
+  return records;
+}
+
+function settle(records: StoreRecords, root: string, update: () => void): Located {
+  let release;
+  try {
+    release = tryLockStore(root, records);
+    if (release) update();
+    return { records, isSettled: release !== null };
+  } catch {
+    return { records, isSettled: false };
+  } finally {
+    release?.();
+  }
+}
+
+/** Release 0.1.0 began new records after each move. One set can be the only link to the set before it. */
+function joinGoneRelatives(ref: StoreRef, own: KnownStore, others: readonly KnownStore[]): void {
+  const sharesHistory = kinshipTest(ref, own.records);
+  const next = others.find((each) => each !== own && sharesHistory(each) && !isInPlace(each));
+  if (!next) return;
+  joinRecords(own.records, next.records);
+  joinGoneRelatives(
+    ref,
+    own,
+    others.filter((each) => each !== next),
+  );
+}
+
+/** Records where the store is now, and the signs by which to know it. */
+export function noteArrival(records: StoreRecords, { kind, root, name }: StoreRef, successorOf?: string): void {
+  const known = records.identity.read();
+  const roots = new Set([...(known?.formerRoots ?? []), known?.store.root ?? root]);
+  const formerRoots = [...roots].filter((each) => path.relative(each, root) !== '');
+  records.identity.write({ successorOf, ...known, store: { kind, root, name }, signs: signsAt(root), formerRoots });
+}

@@ -1,0 +1,82 @@
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import type { StoreRef } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { archivedIds } from '../archive/archive-file';
+import type { Context } from '../context';
+import { ifConvenient, withStoreLock } from '../locking';
+import { makePrivateFolder } from '../records/record-file';
+import { knownStores, type KnownStore } from '../records/store-records';
+import { joinRecords } from './joining';
+import { holdsAnything, isPresumedInPlace } from './kinship';
+import { noteArrival } from './locate';
+import { hasMark, isSameFolder, newMark, writeMark } from './signs';
+
+/** A store that is gone and may be this one, though only a name, a git remote or a past copy says so. */
+export function relinkOffer({ dataFolder, records, store }: Context): StoreRef | null {
+  const own = records.identity.peek();
+  if (!own || !statOf(store.ref.root)) return null;
+  const declined = records.answers.peek()?.notRelinked ?? [];
+  const isAlike = ({ records: { id }, identity }: KnownStore): boolean =>
+    identity.store.kind === store.ref.kind &&
+    (id === own.successorOf ||
+      identity.store.name === own.store.name ||
+      (own.signs?.remote !== undefined && own.signs.remote === identity.signs?.remote));
+  const found = knownStores(dataFolder).find(
+    (each) =>
+      each.records !== records &&
+      !declined.includes(each.records.id) &&
+      isAlike(each) &&
+      // A project that has only lost its store's folder is not gone.
+      !isSameFolder(each.identity, each.identity.store.root) &&
+      !isPresumedInPlace(each) &&
+      holdsAnything(each.records),
+  );
+  return found ? { ...found.identity.store, recordsId: found.records.id } : null;
+}
+
+export async function declineRelink(context: Context, { from }: { from: StoreRef }): Promise<void> {
+  const { records } = context;
+  await withStoreLock(context, () =>
+    records.answer({ notRelinked: [...(records.answers.read()?.notRelinked ?? []), from.recordsId ?? ''] }),
+  );
+}
+
+export interface Relinked {
+  archived: number;
+  keepEverything: boolean;
+  needsApproval: boolean;
+}
+
+/** Gives this store the records of one that is gone. Auto-prune waits for a new approval. */
+export async function relink(context: Context, { from }: { from: StoreRef }): Promise<Relinked> {
+  const { dataFolder, records, store } = context;
+  const old = knownStores(dataFolder).find((each) => each.records.id === from.recordsId);
+  if (old?.identity.store.kind !== store.ref.kind || (old.records !== records && isPresumedInPlace(old)))
+    throw new KeeperError('no-store', t`Session Keeper has no records of a store that is gone from ${from.root}.`);
+  makePrivateFolder(records.folder);
+  await withStoreLock(context, () => {
+    noteArrival(records, store.ref);
+    if (old.records !== records) joinRecords(records, old.records);
+  });
+  const { keepEverything = false, autoPrune, approved } = records.answers.read() ?? {};
+  const needsApproval = autoPrune === true && approved?.lapsed === true;
+  return { archived: new Set(archivedIds(records)).size, keepEverything, needsApproval };
+}
+
+/** Runs after a change that the user asked for. It writes our id into a store whose records are worth following. */
+export async function markStore(context: Context): Promise<void> {
+  const { records, store } = context;
+  const { root } = store.ref;
+  const known = records.identity.peek();
+  if (!store.remove || !statOf(root) || known?.left || (known && hasMark(known, root)) || !holdsAnything(records))
+    return;
+  await ifConvenient(context, () => {
+    noteArrival(records, store.ref);
+    const identity = records.identity.read();
+    if (!identity) return;
+    const mark = identity.mark ?? newMark();
+    records.identity.write({ ...identity, mark });
+    writeMark(root, mark);
+  });
+}

@@ -1,0 +1,71 @@
+import { statOf } from '../../system/files';
+import type { TrashEntry } from '../../stores/store';
+import { archivedIds } from '../archive/archive-file';
+import { filesOf, listCatalog } from '../archive/catalog';
+import { BackfillFiles } from '../backfill/files';
+import type { Context } from '../context';
+import { journalPath, readJournal } from '../records/journal';
+import { rosterPath, viewRoster } from '../records/seen';
+import { knownStores, type StoreRecords } from '../records/store-records';
+import { shardsHolding } from '../search/shard-file';
+
+// Where else the text of a forgotten session can be.
+
+/** Returns a test for trashed files that are named after one of these sessions, and after no session that stays. */
+export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<string>): (entry: TrashEntry) => boolean {
+  const { archiving } = store;
+  const sessions = (): string[] => [
+    ...(store.sessionIds?.() ?? []),
+    ...archivedIds(records),
+    ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
+  ];
+  let staying: string[] | undefined;
+  return ({ id: file, kind }) => {
+    const isNamedAfter = (id: string): boolean => archiving?.isTraceOf(file, id) ?? false;
+    if (kind !== 'leftover' || ![...ids].some(isNamedAfter)) return false;
+    return !(staying ??= sessions().filter((id) => !ids.has(id))).some(isNamedAfter);
+  };
+}
+
+/** The agent's files that are named after these sessions, in the store or in our trash. */
+export function tracesInStore({ store }: Context, ids: ReadonlySet<string>): string[] {
+  const { archiving, trash } = store;
+  if (!archiving) return [];
+  const trashed = trash.list().filter(({ kind }) => kind === 'leftover');
+  return [
+    ...archiving.tracesOf([...ids]),
+    ...trashed
+      .filter((entry) => [...ids].some((id) => archiving.isTraceOf(entry.id, id)))
+      .map((entry) => trash.pathOf(entry)),
+  ];
+}
+
+/** A copy of the project is another store, so Forget names what we hold for it and deletes none of that. */
+export function tracesInOtherRecords({ dataFolder, records, store }: Context, ids: ReadonlySet<string>): string[] {
+  const telling = new Set([...ids].filter((id) => !store.isCommonId?.(id)));
+  return knownStores(dataFolder)
+    .filter((other) => other.records !== records && other.identity.store.kind === store.ref.kind)
+    .flatMap((other) => {
+      try {
+        return filesHolding(other.records, telling);
+      } catch {
+        return other.records.folder;
+      }
+    });
+}
+
+function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[] {
+  const backfill = new BackfillFiles(records);
+  const isTitled = ({ id, title }: { id: string; title?: string }): boolean => title !== undefined && ids.has(id);
+  const holders: [string, boolean][] = [
+    [rosterPath(records), [...viewRoster(records).values()].some(isTitled)],
+    [journalPath(records), readJournal(records).entries.some(({ items }) => items.some(isTitled))],
+    [backfill.folder, statOf(backfill.folder) !== undefined && [...backfill.sources()].some((id) => ids.has(id))],
+  ];
+  const copies = [...listCatalog(records, ids).values()].flat();
+  return [
+    ...copies.flatMap((copy) => filesOf(copy).map(({ path }) => path)),
+    ...shardsHolding(records, ids),
+    ...holders.flatMap(([file, holds]) => (holds ? file : [])),
+  ];
+}
