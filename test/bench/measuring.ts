@@ -3,12 +3,16 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseArgs } from 'node:util';
 import { KeeperClient } from '../../src/worker/client';
-import { CLI } from '../support/cli';
 import { PROJECT, scratchFolder } from '../support/scratch';
 
 export const MB = 1024 * 1024;
 export const { values } = parseArgs({
-  options: { samples: { type: 'string' }, only: { type: 'string' }, slow: { type: 'boolean' } },
+  options: {
+    samples: { type: 'string' },
+    only: { type: 'string' },
+    release: { type: 'string' },
+    slow: { type: 'boolean' },
+  },
 });
 
 export const print = (what: string, figure: string, target = ''): void =>
@@ -57,14 +61,16 @@ export async function compare(
 /** The command line's time and peak memory. */
 export async function timedCli(
   workspace: string,
-  ...args: string[]
+  ...given: (string | { build: string })[]
 ): Promise<{ time: number; peak: string; json: Record<string, never> }> {
+  const build = given.find((each) => typeof each === 'object')?.build ?? PROJECT;
+  const args = given.filter((each) => typeof each === 'string');
   const report = path.join(scratchFolder(), 'report.cjs');
   fs.writeFileSync(report, 'process.on("exit", () => console.error(process.resourceUsage().maxRSS))');
   const started = performance.now();
   const { stdout, stderr } = spawnSync(
     process.execPath,
-    ['--require', report, CLI, '--dir', workspace, '--json', ...args],
+    ['--require', report, path.join(build, 'dist/cli.js'), '--dir', workspace, '--json', ...args],
     { encoding: 'utf8', maxBuffer: 2 ** 30 },
   );
   return {

@@ -7,13 +7,14 @@ import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } f
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
 import { backfill, grep, prune, reindex, scale, scan } from './baselines';
+import { keeping } from './keeping';
 import { limits } from './limits';
 import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
 
-// `npm run bench -- [--samples <folder>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
+// `npm run bench -- [--samples <folder>] [--release <folder>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
   activation,
@@ -22,6 +23,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   reindex,
   grep,
   scale,
+  keeping,
   limits,
   tinyagents,
   backfill,

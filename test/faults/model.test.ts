@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import fc from 'fast-check';
 import { bytesUnder, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
+import { flipByte } from '../support/damage';
 import { holdLock, releaseLocks } from '../support/locks';
 import { eventLine, TestStore } from '../support/vtcode-store';
-import { digestOfFolder, folderCensus } from './support/census';
+import { archiveCensus, digestOfFolder, folderCensus, namesIn, recordsFolder } from './support/census';
 import { LONG, Runner, SEED } from './support/runner';
 
 interface Known {
@@ -27,14 +29,18 @@ const idsOf = (sessions: Known[]): string[] => sessions.map(({ id }) => id).sort
 
 /** The promises as a few lists. Each step says what a command must do, runs it, and compares. */
 class Model {
-  readonly store = new TestStore();
+  store = new TestStore();
+  /** The path that commands are given, which may be a link. */
+  private typedPath = this.store.workspace;
+  private places = 0;
   private readonly sessions: Known[] = [];
   /** Removals, the latest last. */
   private trash: { session: Known; digest: string }[][] = [];
   private approved = false;
-  private readonly usersFile = writeFile(path.join(this.store.root, 'README.md'), USERS_FILE);
 
-  constructor(private readonly runner: Runner) {}
+  constructor(private readonly runner: Runner) {
+    writeFile(path.join(this.store.root, 'README.md'), USERS_FILE);
+  }
 
   add(n: number): void {
     // No two are of one age, so "oldest first" has one answer.
@@ -136,7 +142,11 @@ class Model {
     if (!session) return;
     assert.deepEqual((await this.run('restore', session.id)).restored, session.inStore ? [] : [session.id]);
     if (session.inStore) session.spared = true;
-    else this.comeBack(session, session.copy!);
+    else {
+      const copies = (await archiveCensus(recordsFolder(this.store.root))).filter(({ id }) => id === session.id);
+      const longest = copies.filter(({ log }) => copies.every((other) => other.log!.length <= log!.length));
+      this.comeBack(session, longest.find(({ digest }) => digest === session.copy)?.digest ?? longest[0].digest);
+    }
     this.copyPinned();
   }
 
@@ -147,6 +157,50 @@ class Model {
     if (session.inStore && (session.pinned || session.unlock)) return;
     Object.assign(session, { inStore: false, copy: undefined });
     this.trash = this.trash.map((batch) => batch.filter((each) => each.session !== session)).filter((b) => b.length);
+  }
+
+  /** A rename, a move to another disk, or a rename that leaves a link or a new clone at the old path. */
+  async move(n: number): Promise<void> {
+    const [from, to] = [this.store.workspace, this.nextPlace()];
+    if (n % 4 === 1) {
+      for (const session of this.sessions) session.unlock = void (await session.unlock?.());
+      execFileSync('cp', ['-a', from, to]);
+      fs.rmSync(from, { recursive: true });
+    } else fs.renameSync(from, to);
+    this.store = new TestStore(to, this.store.now);
+    this.typedPath = n % 4 === 2 ? from : to;
+    if (n % 4 === 2) fs.symlinkSync(to, from);
+    if (n % 4 === 3) {
+      new TestStore(from).add({ id: `session-clone-${this.places}`, daysOld: 90 });
+      await this.assertStartsAfresh(from);
+    }
+    assert.equal((await this.run('status')).autoPrune.approved, this.approved);
+  }
+
+  async copy(): Promise<void> {
+    const to = this.nextPlace();
+    execFileSync('cp', ['-a', this.store.workspace, to]);
+    await this.assertStartsAfresh(to);
+  }
+
+  async damage(n: number): Promise<void> {
+    const session = this.pick(n, ({ copy }) => copy !== undefined);
+    if (!session) return;
+    const archive = path.join(recordsFolder(this.store.root), 'archive');
+    for (const name of namesIn(archive)) if (name.startsWith(session.id)) flipByte(path.join(archive, name));
+    const { repaired, deleted } = await this.run('verify', '--delete-damaged');
+    assert.deepEqual([...repaired, ...deleted], [session.id]);
+    session.copy = session.inStore ? session.digest : undefined;
+  }
+
+  private nextPlace(): string {
+    return path.join(path.dirname(this.store.workspace), `place-${++this.places}`);
+  }
+
+  private async assertStartsAfresh(workspace: string): Promise<void> {
+    const { json: swept } = await this.runner.run(workspace, ['sweep', '--apply']);
+    const { json: archive } = await this.runner.run(workspace, ['list', '--archived']);
+    assert.deepEqual([swept.removed, idsOf(archive.sessions)], [[], swept.copied.toSorted()]);
   }
 
   async assertMatchesDisk(): Promise<void> {
@@ -162,7 +216,7 @@ class Model {
     }
     for (const { id, pinned } of present)
       assert.equal(this.store.has(id, 'retention-pin.json'), pinned, `Pin of ${id}`);
-    assert.equal(fs.readFileSync(this.usersFile, 'utf8'), USERS_FILE);
+    assert.equal(fs.readFileSync(path.join(this.store.root, 'README.md'), 'utf8'), USERS_FILE);
   }
 
   private pick(n: number, fits = (session: Known) => session.inStore): Known | undefined {
@@ -192,7 +246,7 @@ class Model {
   }
 
   private async run(...args: string[]) {
-    const { json } = await this.runner.run(this.store.workspace, args);
+    const { json } = await this.runner.run(this.typedPath, args);
     assert.deepEqual([json.error, json.failed ?? []], [undefined, []]);
     return json;
   }
@@ -201,6 +255,7 @@ class Model {
 const STEPS = [
   ...(['add', 'append', 'toggleLock', 'togglePin', 'look', 'prune', 'prune', 'sweep'] as const),
   ...(['undo', 'undo', 'emptyTrash', 'archive', 'restore', 'restore', 'forget'] as const),
+  ...(['move', 'move', 'copy', 'damage'] as const),
 ];
 
 describe(`random sequences of operations (seed ${SEED})`, function () {

@@ -50,34 +50,60 @@ const readFolder = (folder: string): Files =>
 
 export const digestOfFolder = (folder: string, ignore = PIN): string => contentOf(readFolder(folder), ignore).digest;
 
-/** The data folder of the one store that a test has. */
-export function recordsFolder(): string {
+/** The records of the store at `root`, or else of the one store that a test has. */
+export function recordsFolder(root?: string): string {
   const stores = path.join(process.env.SESSION_KEEPER_HOME!, 'stores');
-  return path.join(stores, namesIn(stores)[0] ?? 'none');
+  const isAtRoot = (name: string): boolean => {
+    const file = path.join(stores, name, 'store.json');
+    return fs.existsSync(file) && JSON.parse(fs.readFileSync(file, 'utf8')).store.root === root;
+  };
+  return path.join(stores, namesIn(stores).findLast(isAtRoot) ?? namesIn(stores)[0] ?? 'none');
+}
+
+/** The label and the session's files in one archive file. */
+async function readArchive(file: string) {
+  const files: Files = [];
+  let label;
+  const extract = tar.extract();
+  extract.end(gunzipSync(fs.readFileSync(file)));
+  for await (const entry of extract) {
+    const chunks: Buffer[] = [];
+    for await (const chunk of entry) chunks.push(chunk as Buffer);
+    const [top, , ...rest] = entry.header.name.split('/');
+    if (top === 'session-keeper.json') label = JSON.parse(Buffer.concat(chunks).toString());
+    if (top === 'sessions' && entry.header.type === 'file') files.push([rest.join('/'), Buffer.concat(chunks)]);
+  }
+  return { label, files };
+}
+
+/** Each sound copy, with the log of all its pieces. */
+export async function archiveCensus(records: string, ignore = PIN): Promise<Sighting[]> {
+  const archive = path.join(records, 'archive');
+  const seen: Sighting[] = [];
+  for (const name of namesIn(archive).filter((each) => /@\d+\.tar\.gz$/.test(each))) {
+    let copy = await readArchive(path.join(archive, name)).catch(() => undefined);
+    if (!copy) continue;
+    const time = Date.parse(copy.label.archivedAt);
+    for (const later of namesIn(archive).filter((each) => each.startsWith(name.replace('tar.gz', 'later-')))) {
+      if (!later.endsWith(`${String(copy.label.logBytes).padStart(13, '0')}-${time}.tar.gz`)) continue;
+      const before = new Map(copy.files).get('events.jsonl')!;
+      copy = await readArchive(path.join(archive, later));
+      for (const file of copy.files) if (file[0] === 'events.jsonl') file[1] = Buffer.concat([before, file[1]]);
+    }
+    seen.push({ id: name.split('@')[0], place: 'archive', ...contentOf(copy.files, ignore) });
+  }
+  return seen;
 }
 
 export async function folderCensus(root: string, shelf: string, ignore = PIN): Promise<Sighting[]> {
   const shelved = (folder: string, place: Place): Sighting[] =>
     namesIn(folder).map((id) => ({ id, place, ...contentOf(readFolder(path.join(folder, id)), ignore) }));
-  const [trash, archive] = [path.join(root, '.keeper/trash'), path.join(recordsFolder(), 'archive')];
-  const seen = [
+  const trash = path.join(root, '.keeper/trash');
+  return [
     ...shelved(path.join(root, shelf), 'store'),
     ...namesIn(trash).flatMap((batch) => shelved(path.join(trash, batch, 'sessions'), 'trash')),
+    ...(await archiveCensus(recordsFolder(root), ignore)),
   ];
-  for (const name of namesIn(archive).filter((each) => /@\d+\.tar\.gz$/.test(each))) {
-    const id = name.split('@')[0];
-    const files: Files = [];
-    const extract = tar.extract();
-    extract.end(gunzipSync(fs.readFileSync(path.join(archive, name))));
-    for await (const entry of extract) {
-      const chunks: Buffer[] = [];
-      for await (const chunk of entry) chunks.push(chunk as Buffer);
-      const [top, , ...rest] = entry.header.name.split('/');
-      if (top === 'sessions' && entry.header.type === 'file') files.push([rest.join('/'), Buffer.concat(chunks)]);
-    }
-    seen.push({ id, place: 'archive', ...contentOf(files, ignore) });
-  }
-  return seen;
 }
 
 /** The loose files in one folder of a store. */

@@ -1,10 +1,13 @@
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { AgentZeroHome } from '../../support/agent-zero-store';
+import { flipByte } from '../../support/damage';
 import { readJson, writeFile } from '../../support/scratch';
 import { TinyStore } from '../../support/tinyagents-store';
-import { DAY, ownerAccepts, TestStore, writeResumeFile } from '../../support/vtcode-store';
+import { DAY, eventLine, ownerAccepts, TestStore, writeResumeFile } from '../../support/vtcode-store';
 import {
+  archiveCensus,
   digestOfFolder,
   fileCensus,
   filesUnder,
@@ -84,6 +87,79 @@ const BACKFILL = ['backfill', '--timezone', 'UTC', '--limit-days', '2', '--apply
 const TRIM = ['trim', 'recent', '--keep-last', '1', '--apply'];
 const EMPTY_TRASH = ['trash', '--empty'];
 const SWEEP = ['sweep', '--apply'];
+
+const allRecords = (): string[] => {
+  const stores = path.dirname(recordsFolder());
+  return namesIn(stores).map((name) => path.join(stores, name));
+};
+
+/** The store had another path, where its records were made. With `split`, the new path has records of its own too. */
+const afterMove =
+  (how: 'followed' | 'split' | 'relinked'): Scenario =>
+  async (workspace, keeper) => {
+    const before = `${workspace}-before`;
+    const { old, recent } = vtcode(before);
+    const commands = [['pin', old[1]], ['archive', recent], BACKFILL, ['auto', 'on'], SWEEP];
+    for (const command of commands) await keeper('--dir', before, ...command);
+    const [first] = allRecords();
+    if (how === 'relinked') fs.rmSync(before, { recursive: true });
+    else fs.renameSync(before, workspace);
+    const store = new TestStore(workspace, Date.now() + 60_000);
+    if (how !== 'followed') {
+      // Release 0.1.0 knew nothing of the first records at the new path, and wrote no signs.
+      fs.renameSync(first, `${before}-records`);
+      for (const command of [['pin', store.add()], BACKFILL]) await keeper(...command);
+      fs.renameSync(`${before}-records`, first);
+      for (const file of how === 'split' ? allRecords().map((folder) => path.join(folder, 'store.json')) : [])
+        writeFile(file, JSON.stringify({ version: 1, store: readJson(file).store }));
+    }
+    const inRecords = (name: string) => path.join(recordsFolder(store.root), name);
+    return {
+      command: how === 'relinked' ? ['relink', before] : ['status'],
+      census: async () => [
+        ...(await folderCensus(store.root, 'sessions')).filter(({ place }) => place !== 'archive'),
+        ...(await Promise.all(allRecords().map((folder) => archiveCensus(folder)))).flat(),
+      ],
+      outcome: () => [
+        allRecords().map((folder) => readJson(path.join(folder, 'store.json')).store.root),
+        readJson(inRecords('pins.json'))
+          .pins.map(({ id }) => id)
+          .sort(),
+        readJson(inRecords('answers.json')).approved?.lapsed,
+        ['archive', 'removals'].map((name) => namesIn(inRecords(name))),
+        digestOfFolder(inRecords('backfill'), /state\.json$/),
+      ],
+    };
+  };
+
+/** A kept log of over 1 MB changes again. Whatever happens, the archive must still hold what it held. */
+const afterGrowth =
+  (cutsFront: boolean): Scenario =>
+  async (workspace, keeper) => {
+    const store = new TestStore(workspace);
+    const id = store.add({ closed: false, turns: [{ prompt: 'Long', reply: 'x'.repeat(1_100_000) }] });
+    const log = store.file(id, 'events.jsonl');
+    const grow = (bytes: number) => fs.appendFileSync(log, eventLine({ type: 'interjected', text: 'y'.repeat(bytes) }));
+    await keeper('keep-everything', 'on');
+    for (const bytes of [9000, 1000]) await (grow(bytes), keeper(...SWEEP));
+    const held = fs.readFileSync(log, 'utf8');
+    const rest = held.slice(held.indexOf('\n') + 1);
+    if (cutsFront) writeFile(log, rest);
+    grow(5000);
+    let logs: string[] = [];
+    return {
+      command: SWEEP,
+      census: async () => {
+        const copies = await archiveCensus(recordsFolder());
+        logs = copies.map((copy) => copy.log!);
+        return copies.map((copy) => ({ ...copy, digest: String(copy.log!.includes(rest)) }));
+      },
+      outcome: () => [
+        logs.map((copied) => copied === fs.readFileSync(log, 'utf8')),
+        namesIn(path.join(recordsFolder(), 'archive')).filter((name) => name.includes('earlier')),
+      ],
+    };
+  };
 
 export const SCENARIOS: Record<string, Scenario> = {
   'vtcode prune': after(vtcode, PRUNE),
@@ -172,6 +248,22 @@ export const SCENARIOS: Record<string, Scenario> = {
       ...stage,
       command: ['leave', '--apply', '--restore-archives'],
       outcome: () => [pinsOf(stage), namesIn(stage.store.root), namesIn(recordsFolder())],
+    };
+  },
+  'vtcode move': afterMove('followed'),
+  'vtcode move that split the records': afterMove('split'),
+  'vtcode relink': afterMove('relinked'),
+  'vtcode copy of a growing log': afterGrowth(false),
+  'vtcode copy of a log cut at its front': afterGrowth(true),
+  'vtcode verify': async (workspace, keeper) => {
+    const store = new TestStore(workspace);
+    const id = store.add({ turns: [{ prompt: 'Noise', reply: randomBytes(30_000).toString('hex') }] });
+    await keeper('pin', id);
+    flipByte(path.join(recordsFolder(), `archive/${id}@1.tar.gz`));
+    return {
+      command: ['verify'],
+      census: () => folderCensus(store.root, 'sessions'),
+      outcome: () => namesIn(path.join(recordsFolder(), 'archive')),
     };
   },
   'tinyagents prune': after(tinyagents, PRUNE),
