@@ -62,6 +62,8 @@ export async function withStoreLock<T>(
   const release = await waitFor(context, () => tryLockStore(context.store.ref.root, context.records), patienceMs);
   context.holdsLock = true;
   try {
+    // A killed run's temporary files can hold titles, and Forget would not find them there.
+    removeStaleTemporaries(context.records.folder);
     return await change();
   } finally {
     context.holdsLock = false;
@@ -86,8 +88,7 @@ export async function changeStore<T>(context: Context, change: () => T | Promise
     const { store, records } = context;
     store.recover?.();
     tidyArchive(records);
-    // Stale temporary files can hold titles, and Forget would not find them there.
-    [records.folder, records.pathOf('removals'), indexFolder(records)].forEach(removeStaleTemporaries);
+    [records.pathOf('removals'), indexFolder(records)].forEach(removeStaleTemporaries);
     settleIntent(context);
     return change();
   });

@@ -165,6 +165,21 @@ describe('what release 0.1.0 stored', () => {
     assertWhole('session-reused', 'session-reused@1');
   });
 
+  it('follows a project that was renamed before this release first saw it, and verifies its copies', () => {
+    const renamed = { workspace: path.join(home, 'shop-v2') };
+    fs.renameSync(path.join(home, FOLDERS.vtcode), renamed.workspace);
+    const there = (...args: string[]) => cli(renamed, '--now', NOW, ...args);
+    const { exit, checked, damaged } = there('verify');
+    assert.deepEqual([exit, checked, damaged], [0, 8, []]);
+    assert.deepEqual(there('undo').restored, ['session-trashed']);
+    there('restore', 'session-shelved');
+    for (const id of ['session-trashed', 'session-shelved'])
+      assert.deepEqual(filesIn(path.join(renamed.workspace, '.vtcode/sessions', id)), originals[id]);
+    // Keep Everything goes on, but only shared sessions show the move, so the approval has lapsed.
+    assert.deepEqual(there('sweep', '--apply', '--now', '2025-03-02T01:00:00Z').removed, []);
+    assert.equal(there('list').sessions.find(({ id }: Row) => id === 'session-due').kept, true);
+  });
+
   it('offers the staged memories, and adds to the diary without repeating a line', () => {
     assert.deepEqual(columns(shop('memories', '--limit', '2').memories, 'id', 'day', 'source', 'text', 'isLasting'), [
       ['8705f01222', '2025-02-15', 'session-pinned', 'Always use pnpm in this repository, never npm.', true],

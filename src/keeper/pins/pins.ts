@@ -3,7 +3,6 @@ import { indexById, type Session } from '../../core/items';
 import { changeEach, mergeReports, noteSetback, type Report } from '../../core/job';
 import { isWorkAtRisk } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
-import { removeStaleTemporaries } from '../../system/writing';
 import type { Context } from '../context';
 import { changeStore, withStoreLock } from '../locking';
 import { coverSubagents, recordPins } from './markers';
@@ -25,7 +24,6 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
   });
   // Avoid `changeStore`: its clean-up can fail, and the placed markers must be recorded.
   await withStoreLock(context, () => {
-    removeStaleTemporaries(context.records.folder);
     // In a store without markers, a prune may have removed the session while we waited for the lock.
     const byId = indexById(chosen);
     const gone = new Set(

@@ -109,7 +109,9 @@ export class Trials {
   private assertHonest(kind: keyof typeof CAUSES, seen: Sighting[], { json, exit }: Run): void {
     const problems: string[] = [json.error, ...(json.failed ?? [])].flatMap((each) => each?.message ?? []);
     assert.equal(exit, problems.length > 0 ? 1 : 0, 'The exit code is wrong');
-    for (const message of [...problems, json.unrecorded ?? []].flat())
+    // Damage that a scenario began with is told beside the fault that kept it from being repaired.
+    const causes = problems.filter((message, n) => n === 0 || !message.includes('has a damaged copy'));
+    for (const message of [...causes, json.unrecorded ?? []].flat())
       assert.ok(CAUSES[kind].test(message) || DATABASE_CAUSE.test(message), `Unclear: ${message}`);
 
     const [was, is] = [idsAt(this.before, 'store'), idsAt(seen, 'store')];
