@@ -30,7 +30,9 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
   const named = ofKind(await findStores(start, { named: true }));
   if (named.length > 0) return named;
 
-  const lost = ofKind((await perform('lostStores', callerFor(flags), undefined, { job })).map(({ store }) => store));
+  const lost = ofKind(
+    (await perform('lostStores', callerFor(flags), { folders: [start] }, { job })).map(({ store }) => store),
+  );
   const lostFrom = (folder: string): StoreRef[] => lost.filter(({ root }) => path.dirname(root) === folder);
   let found = lostFrom(start);
   if (found.length > 0 || flags.dir !== undefined) return found;

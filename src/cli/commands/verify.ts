@@ -8,13 +8,13 @@ export const verify = (program: Command) =>
   program
     .command('verify')
     .description('read every archived copy in full, and make damaged ones again')
-    .option('--delete-damaged', 'delete the damaged copies that cannot be made again; this cannot be undone')
+    .option('--delete-damaged', 'delete the damaged files that cannot be made again; this cannot be undone')
     .action(
       inStore(async ({ call }, { deleteDamaged }) => {
         const report = await call('verify', { deleteDamaged });
         const { checked, repaired, damaged, deleted } = report;
         const advice =
-          damaged.length > 0 && !deleteDamaged && 'If you have no backup, "verify --delete-damaged" gives them up.';
+          damaged.length > 0 && 'If you have no backup, "verify --delete-damaged" deletes what is damaged for good.';
         return reported(report, sentences(describeVerification(report), advice), {
           checked,
           repaired,

@@ -85,6 +85,7 @@ export function describeRestore(
     pinned,
     counts,
     withEarlierTurns = [],
+    withDamagedCopy = [],
     withOldPin = [],
     stillAtRisk = 0,
     whyNothing,
@@ -92,6 +93,7 @@ export function describeRestore(
     pinned: string[];
     counts: KindCounts;
     withEarlierTurns?: string[];
+    withDamagedCopy?: string[];
     withOldPin?: string[];
     stillAtRisk?: number;
     whyNothing?: string;
@@ -107,6 +109,8 @@ export function describeRestore(
       t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} of them for good, unless its retention settings change or the workspace comes back.`,
     withEarlierTurns.length > 0 &&
       t`The early turns that ${owner} had cut from the log can be read in the archived copy.`,
+    withDamagedCopy.length > 0 &&
+      t`A copy that may hold more turns is damaged, so another was used for ${sessionCount(withDamagedCopy.length)}.`,
   );
 }
 
@@ -195,8 +199,8 @@ export const describeVerification = (found: {
     t`Checked ${copyCount(found.checked)}.`,
     found.repaired.length > 0 &&
       t`Made a new copy of ${sessionCount(found.repaired.length)}, in place of a damaged one.`,
-    found.deleted.length > 0 && t`Deleted the damaged copies of ${sessionCount(found.deleted.length)}.`,
-    found.damaged.length > 0 && t`The damaged copies of ${sessionCount(found.damaged.length)} cannot be repaired.`,
+    found.deleted.length > 0 && t`Deleted the damaged files of ${sessionCount(found.deleted.length)}.`,
+    found.damaged.length > 0 && t`Damage remains in ${sessionCount(found.damaged.length)}.`,
     found.checked > 0 &&
       found.repaired.length + found.deleted.length + found.damaged.length === 0 &&
       t`No damage was found.`,

@@ -200,7 +200,8 @@ export class WorkspaceStores implements vscode.Disposable {
     );
     // A store that has moved here is not lost, but its records learn of the move only once it has been opened.
     await Promise.allSettled(this.models.map((model) => model.call('describeStore', undefined)));
-    const lost = hasRecords ? await this.client.call('lostStores', caller, undefined) : [];
+    const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
+    const lost = hasRecords ? await this.client.call('lostStores', caller, { folders }) : [];
     const known = this.lostModels;
     this.lostModels = lost.map(
       ({ store }) =>

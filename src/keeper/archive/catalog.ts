@@ -41,13 +41,18 @@ export const isDamaged = (copy: Copy): boolean => !copy.isNewer && problemOf(cop
 export const isCurrent = (copy: Copy, { contentStamp }: Session): boolean =>
   copy.isAsWritten && copy.label?.contentStamp === contentStamp;
 
-/** Without a generation, picks the sound copy with the most history. A reused id's earlier session does not compete. */
+/**
+ * Without a generation, picks the sound copy with the most history. A reused id's earlier session does not compete,
+ * and a resume file alone does so only if there is no sound log.
+ */
 export function pickCopy(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
   if (generation !== undefined) return copies.find((copy) => copy.generation === generation);
-  const [latest] = copies;
+  const hasLog = copies.some(({ label, problem }) => !label?.isResumeOnly && problem === null);
+  const rivals = copies.filter(({ label }) => !hasLog || !label?.isResumeOnly);
+  const [latest] = rivals;
   const logLength = ({ earlier, pieces }: Copy): number =>
     [...earlier, ...pieces].reduce((sum, file) => sum + logLengthOf(file), 0);
-  const [fullest] = copies
+  const [fullest] = rivals
     .filter(({ problem, label }) => problem === null && label?.startedAt === latest?.label?.startedAt)
     .sort((a, b) => (b.label?.turns ?? 0) - (a.label?.turns ?? 0) || logLength(b) - logLength(a));
   return fullest ?? latest;

@@ -79,7 +79,8 @@ export async function copySession(
   const [{ id }, [latest]] = [session, copies];
   if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
   const companion = await companionFor(context, id, latest);
-  const old = companion?.losesPrompts ? undefined : latest;
+  const losesLog = session.isResumeOnly && !latest?.label?.isResumeOnly;
+  const old = companion?.losesPrompts || losesLog ? undefined : latest;
   const label = await labelFor(context, session, companion?.stamp ?? null, latest);
   const logFrom = old && !whole ? await startOfNextPiece(archiving, old, label, job) : 0;
   if (logFrom > 0) label.logFrom = logFrom;

@@ -1,6 +1,6 @@
 import { indexById, type Session } from '../../core/items';
 import type { Context, HomeContext, Target } from '../context';
-import { goneStores } from '../records/known-stores';
+import { followMoves, goneStores } from '../records/known-stores';
 import { recordsOf } from '../records/store-records';
 import { archivedIds } from './archive-file';
 import { isDamaged, pickCopy, problemOf, sizeOfCopy, type Catalog } from './catalog';
@@ -39,7 +39,9 @@ export function listArchive(context: Context, sessions: readonly Session[], cata
   const rows = [...catalog.values()].flatMap((copies) =>
     copies.map((copy, position): ArchivedRow => {
       const { id, generation, label, path, problem, earlier } = copy;
-      const session = position === 0 ? present.get(id) : undefined;
+      const found = position === 0 ? present.get(id) : undefined;
+      // A copy with a log holds more than a resume file does.
+      const session = found?.isResumeOnly && label && !label.isResumeOnly ? undefined : found;
       return {
         id,
         generation,
@@ -65,6 +67,10 @@ export function listArchive(context: Context, sessions: readonly Session[], cata
   return rows.sort((a, b) => Number(a.inStore) - Number(b.inStore) || (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
 }
 
-/** Stores that were moved or deleted, and of which the archive is all that we have. */
-export const lostStores = (home: HomeContext): Target[] =>
-  goneStores(home).filter(({ store }) => archivedIds(recordsOf(home.dataFolder, store.recordsId ?? '')).length > 0);
+/** Stores that were moved or deleted, and of which the archive is all that we have. `folders` are the user's projects. */
+export function lostStores(home: HomeContext, { folders }: { folders?: string[] } = {}): Target[] {
+  followMoves(home, folders);
+  return goneStores(home).filter(
+    ({ store }) => archivedIds(recordsOf(home.dataFolder, store.recordsId ?? '')).length > 0,
+  );
+}

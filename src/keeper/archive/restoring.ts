@@ -16,7 +16,7 @@ import { makePrivateFolder } from '../records/record-file';
 import { recordsOf } from '../records/store-records';
 import { spareFromSweeps } from '../auto-prune/spared';
 import type { Restoration } from '../removal/trash';
-import { pickCopy, readCatalog, type Copy } from './catalog';
+import { isDamaged, pickCopy, readCatalog, type Copy } from './catalog';
 import { readCompanion } from './contents';
 import { archivingOf } from './copying';
 import { unpack } from './unpacking';
@@ -47,6 +47,8 @@ export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   resumable: string[];
   /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
   withEarlierTurns: string[];
+  /** Restored sessions that have a damaged copy which may hold more. */
+  withDamagedCopy: string[];
   /** Restored sessions that had been unpinned, but whose copy brought an old pin marker back. */
   withOldPin: string[];
 }
@@ -62,7 +64,8 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       t`${path.dirname(store.ref.formerRoot ?? store.ref.root)} is gone. Open the project where it is now, and restore into that.`,
     );
   const copies = indexById(chooseCopies(context, choice));
-  const subagents = [...catalogFor(context, choice).keys()]
+  const catalog = catalogFor(context, choice);
+  const subagents = [...catalog.keys()]
     .filter((id) => !copies.has(id) && archiving.parentsOf(id).some((parent) => copies.has(parent)))
     .filter((id) => !store.has({ id, kind: 'session' }))
     .sort();
@@ -105,6 +108,11 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       counts: countKinds([...moved, ...resumed.done.map((id) => ({ id, kind: 'session' as const }))]),
       resumable,
       withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
+      withDamagedCopy: report.done.filter((id) =>
+        catalog
+          .get(id)
+          ?.some((other) => isDamaged(other) && (other.label?.turns ?? Infinity) > (copies.get(id)?.label?.turns ?? 0)),
+      ),
       withOldPin: await withOldPin(context, report),
     };
   });
@@ -123,7 +131,16 @@ async function withOldPin(context: Context, { done, pinned }: ShieldedReport): P
 /** Restores the agent's resume files, which live outside the store. Never overwrites one. */
 export function restoreCompanions(context: Context, choice: ArchiveChoice): Promise<Report> {
   const archiving = archivingOf(context);
-  return changeEach(chooseCopies(context, choice), context.job, async (copy) => {
+  const catalog = catalogFor(context, choice);
+  // A conversation can go on in its resume file after its log was last copied.
+  const items = choice.items.map(({ id, generation }) => {
+    const [latest] = catalog.get(id) ?? [];
+    return {
+      id,
+      generation: generation ?? (latest?.label?.isResumeOnly && !latest.problem ? latest.generation : undefined),
+    };
+  });
+  return changeEach(chooseCopies(context, { ...choice, items }), context.job, async (copy) => {
     const bytes =
       archiving.accepts(copy.id) && !archiving.findCompanion(copy.id) && (await readCompanion(copy, context.job));
     if (!bytes) return false;

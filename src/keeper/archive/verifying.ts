@@ -1,25 +1,16 @@
 import * as fs from 'node:fs';
-import { t } from '@vscode/l10n';
 import { errorCode, unlessDiskFails } from '../../core/errors';
-import { indexById, totalBytes, type Session } from '../../core/items';
-import { changeEach, emptyReport, type Job, type Report, type Setback } from '../../core/job';
+import { totalBytes, type Session } from '../../core/items';
+import { changeEach, emptyReport, type Job, type Report } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
 import type { Context } from '../context';
-import { assertTrusted, withStoreLock } from '../locking';
+import { assertTrusted } from '../locking';
 import { survey } from '../survey';
-import {
-  damageNoteOf,
-  knownFiles,
-  noteDamage,
-  readArchiveFile,
-  removeArchiveFile,
-  setFileDate,
-  type ArchiveFile,
-} from './archive-file';
+import { damageNoteOf, knownFiles, noteDamage, readArchiveFile, setFileDate, type ArchiveFile } from './archive-file';
 import { distrustListing, isDamaged, listCatalog, problemOf, type Catalog, type Copy } from './catalog';
 import { hashEntries } from './contents';
-import { deleteArchived } from './deleting';
+import { deleteDamage, lossesOf } from './damage';
 import { saveLabels } from './saving';
 import { copyEach } from './upkeep';
 
@@ -128,22 +119,24 @@ export async function verify(
   assertTrusted(context);
   if (!context.store.archiving) return { ...emptyReport(), checked: 0, repaired: [], damaged: [], deleted: [] };
   distrustListing(records);
-  const { sessions, catalog } = await survey(context);
+  const before = await survey(context);
   const chosen = share
-    ? shareOf(sessions, catalog, now)
-    : [...catalog.values()].flat().filter(({ isNewer }) => !isNewer);
+    ? shareOf(before.sessions, before.catalog, now)
+    : [...before.catalog.values()].flat().filter(({ isNewer }) => !isNewer);
   const read = await changeEach(chosen, job, async (copy) => {
     for (const file of readFiles(copy)) await verifyFile(file, job);
   });
 
-  let current = chosen.length > 0 ? listCatalog(records) : catalog;
+  let current = chosen.length > 0 ? listCatalog(records) : before.catalog;
+  const damagedIn = (): Copy[] => [...current.values()].flat().filter(isDamaged);
+  // A session whose copy is damaged may still have its resume file, which only now is listed.
+  const { sessions } = damagedIn().length > 0 && !read.cancelled ? await survey(context) : before;
   const isBroken = (copy?: Copy): boolean => copy !== undefined && !copy.isNewer && copy.problem !== null;
   const broken = read.cancelled
     ? []
     : sessions.filter(({ id, contentStamp }) => contentStamp !== '' && isBroken(current.get(id)?.[0]));
   const remade = await copyEach(context, broken, current);
   if (broken.length > 0) current = listCatalog(records);
-  const damagedIn = (): Copy[] => [...current.values()].flat().filter(isDamaged);
   // A copy that we were not allowed to read may well be sound.
   const unread = new Set([...read.failed, ...remade.failed].map(({ id }) => id));
   const deleted =
@@ -167,38 +160,4 @@ export async function verify(
     damaged: [...damaged].sort(),
     deleted,
   };
-}
-
-/** Where only an earlier part is damaged, the rest of the copy stays. */
-function deleteDamage(context: Context, copies: readonly Copy[]): Promise<string[]> {
-  return withStoreLock(context, async () => {
-    const parts = copies.filter(({ problem }) => problem === null);
-    for (const { path, problem } of parts.flatMap(({ earlier }) => earlier))
-      if (problem !== null) removeArchiveFile(path);
-    const { done } = await deleteArchived(context, { items: copies.filter(({ problem }) => problem !== null) });
-    return [...new Set([...done, ...parts.map(({ id }) => id)])];
-  });
-}
-
-function lossesOf(
-  { store }: Context,
-  damaged: readonly Copy[],
-  sessions: readonly Session[],
-  catalog: Catalog,
-): Setback[] {
-  if (damaged.length === 0) return [];
-  const [present, trashed] = [indexById(sessions), new Set(store.trash.list().map(({ id }) => id))];
-  const meaningOf = ({ id, problem }: Copy): string => {
-    if (problem === null) return t`Early turns that ${store.owner} cut from its log may be lost.`;
-    if (present.has(id)) return t`The session is still in the store, but what only this copy held may be lost.`;
-    if (trashed.has(id)) return t`The session is in the trash. Restore it from there, and verify again.`;
-    return catalog.get(id)?.some((other) => other.problem === null)
-      ? t`Another copy is sound, but what only this one held may be lost.`
-      : t`It has no other copy, so it is lost unless you have a backup of this file.`;
-  };
-  return damaged.map((copy) => ({
-    id: copy.id,
-    reason: 'damaged-archive',
-    message: t`"${copy.label?.title ?? copy.id}" has a damaged copy. ${meaningOf(copy)} ${problemOf(copy) ?? ''}`,
-  }));
 }

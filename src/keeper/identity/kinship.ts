@@ -1,10 +1,11 @@
+import * as path from 'node:path';
 import { openStore } from '../../stores/registry';
 import type { Store, StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { archivedIds } from '../archive/archive-file';
 import { readJournal } from '../records/journal';
 import { presenceIn, viewRoster } from '../records/seen';
-import type { KnownStore, StoreRecords } from '../records/store-records';
+import { knownStores, type KnownStore, type StoreRecords } from '../records/store-records';
 import { hasMark, isReachedByLink, isSameFolder } from './signs';
 
 // Whether some records belong to a store, judged by the sessions that they have in common.
@@ -47,12 +48,20 @@ export function kinshipTest(ref: StoreRef, own?: StoreRecords): (other: KnownSto
   };
 }
 
+/** Whether its path has a store that no other records have recognised as theirs. */
+function isPathOpen({ records, identity }: KnownStore): boolean {
+  const { root } = identity.store;
+  const isOwner = (other: KnownStore): boolean =>
+    other.records !== records && other.identity.store.root === root && isSameFolder(other.identity, root);
+  return !isReachedByLink(root) && statOf(root) !== undefined && !knownStores(records.dataFolder).some(isOwner);
+}
+
 /** Whether the store is provably still where its records last saw it. */
 export function isInPlace(known: KnownStore): boolean {
   const { identity } = known;
   const { root } = identity.store;
-  if (isReachedByLink(root) || !statOf(root)) return false;
-  return isSameFolder(identity, root) || hasMark(identity, root) || kinshipTest(identity.store)(known);
+  if (isSameFolder(identity, root)) return !isReachedByLink(root) && statOf(root) !== undefined;
+  return isPathOpen(known) && (hasMark(identity, root) || kinshipTest(identity.store)(known));
 }
 
 /** Whether the records hold anything that the user chose or would miss. */
@@ -67,9 +76,11 @@ export const holdsAnything = (records: StoreRecords): boolean => {
   );
 };
 
+/** Release 0.1.0 noted no signs. But a project folder made after it last wrote to the records is another project. */
+export const predatesSigns = ({ records, identity }: KnownStore): boolean =>
+  identity.signs?.folder === undefined &&
+  (statOf(path.dirname(identity.store.root))?.birthtimeMs ?? 0) <= (statOf(records.identity.path)?.mtimeMs ?? 0);
+
 /** Without proof either way, a path keeps its records if they predate our signs, or if a mistake would cost nothing. */
 export const isPresumedInPlace = (known: KnownStore): boolean =>
-  isInPlace(known) ||
-  (!isReachedByLink(known.identity.store.root) &&
-    statOf(known.identity.store.root) !== undefined &&
-    (known.identity.signs?.folder === undefined || !holdsAnything(known.records)));
+  isInPlace(known) || (isPathOpen(known) && (predatesSigns(known) || !holdsAnything(known.records)));

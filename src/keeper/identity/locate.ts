@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import type { StoreRef } from '../../stores/store';
-import { statOf } from '../../system/files';
+import { realPathOf, statOf } from '../../system/files';
 import { sameInMainWorkTree } from '../../system/git';
-import { knownStores, recordsOf, type KnownStore, type StoreRecords } from '../records/store-records';
+import { allRecords, knownStores, recordsOf, type KnownStore, type StoreRecords } from '../records/store-records';
 import { joinRecords, lapseApproval, tryLockStore } from './joining';
-import { isInPlace, isPresumedInPlace, kinshipTest } from './kinship';
+import { isInPlace, isPresumedInPlace, kinshipTest, predatesSigns } from './kinship';
 import { hasMark, isSameFolder, signOf, signsAt } from './signs';
 
 // Finds the records of a store by who it is, not by where it lies. The rules are in docs/keeping.md.
@@ -35,21 +35,34 @@ export function locate(dataFolder: string, ref: StoreRef): Located {
     among.find(({ identity }) => isSameFolder(identity, root)) ?? among.find(({ identity }) => hasMark(identity, root));
   const proven = bySign(atPath);
   if (proven && isUpToDate(proven.records)) return { records: proven.records, isSettled: true };
-  if (!statOf(root))
-    return { records: (proven ?? atPath[0])?.records ?? unusedRecords(dataFolder, root), isSettled: true };
-
   const elsewhere = known.filter(({ identity: { store } }) => store.kind === ref.kind && store.root !== root);
+  if (!statOf(root)) {
+    // The project may have been renamed after it lost its store's folder.
+    const moved = proven ? undefined : bySign(elsewhere);
+    if (moved && !isInPlace(moved)) return settle(moved.records, root, () => noteArrival(moved.records, ref));
+    return { records: (proven ?? atPath[0])?.records ?? unusedRecords(dataFolder, root), isSettled: true };
+  }
+
   const sharesHistory = kinshipTest(ref);
-  const related = elsewhere.filter((each) => bySign([each]) ?? sharesHistory(each));
+  const related = elsewhere.filter((each) => bySign([each]) ?? (leadsTo(each, root) || sharesHistory(each)));
   const gone = related.filter((each) => !isInPlace(each));
   const signed = proven ?? bySign(gone);
-  const own = signed ?? atPath.find(isInPlace) ?? atPath.find((each) => !each.identity.signs) ?? gone[0];
-  const found = own ?? atPath.find(isPresumedInPlace);
+  const found =
+    signed ??
+    atPath.find(isInPlace) ??
+    atPath.find(predatesSigns) ??
+    gone[0] ??
+    atPath.find(isPresumedInPlace) ??
+    namelessRecords(usual, ref).find(sharesHistory);
   if (found)
     return settle(found.records, root, () => {
+      // This throws for a damaged or a newer file, so that nothing is written beside it.
+      found.records.identity.read();
       // Shared sessions are good evidence of a move, but a cloned repository can have them too.
       if (!signed && found.identity.store.root !== root) lapseApproval(found.records);
-      joinGoneRelatives(ref, found, elsewhere);
+      // Only release 0.1.0 began new records after a move. Records with signs belong to a store of their own.
+      const unsigned = [...atPath, ...elsewhere].filter((each) => each !== found && !each.identity.signs);
+      joinGoneRelatives(ref, found.records, unsigned);
       noteArrival(found.records, ref);
     });
 
@@ -63,6 +76,16 @@ export function locate(dataFolder: string, ref: StoreRef): Located {
     noteArrival(records, ref, (related[0] ?? atPath[0])?.records.id);
   });
 }
+
+/** Whether a link at the old path leads to `root`. */
+const leadsTo = ({ identity }: KnownStore, root: string): boolean =>
+  realPathOf(identity.store.root) === realPathOf(root);
+
+/** Records whose `store.json` cannot be read. Were they passed over, their store would start afresh without a word. */
+const namelessRecords = (usual: StoreRecords, ref: StoreRef): KnownStore[] =>
+  allRecords(usual.dataFolder)
+    .filter((records) => records !== usual && !records.identity.peek())
+    .map((records) => ({ records, identity: { store: { ...ref, root: '' } } }));
 
 /** The id is the hash of the path, unless a store that was there earlier has taken it. */
 function unusedRecords(dataFolder: string, root: string): StoreRecords {
@@ -84,12 +107,16 @@ function settle(records: StoreRecords, root: string, update: () => void): Locate
   }
 }
 
-/** Release 0.1.0 began new records after each move. One set can be the only link to the set before it. */
-function joinGoneRelatives(ref: StoreRef, own: KnownStore, others: readonly KnownStore[]): void {
-  const sharesHistory = kinshipTest(ref, own.records);
-  const next = others.find((each) => each !== own && sharesHistory(each) && !isInPlace(each));
+/** One set of records can be the only link to the set before it, so each join is followed by a new search. */
+function joinGoneRelatives(ref: StoreRef, own: StoreRecords, others: readonly KnownStore[]): void {
+  const sharesHistory = kinshipTest(ref, own);
+  const next = others.find((each) =>
+    each.identity.store.root === ref.root
+      ? sharesHistory(each)
+      : (leadsTo(each, ref.root) || sharesHistory(each)) && !isInPlace(each),
+  );
   if (!next) return;
-  joinRecords(own.records, next.records);
+  joinRecords(own, next.records);
   joinGoneRelatives(
     ref,
     own,

@@ -4,16 +4,22 @@ import { volumeOf } from '../../system/disk';
 import { realPathOf, statOf } from '../../system/files';
 import { openContext, type HomeContext, type Target } from '../context';
 import { isPresumedInPlace } from '../identity/kinship';
-import { isReachedByLink } from '../identity/signs';
+import { isReachedByLink, isSameFolder } from '../identity/signs';
 import { knownStores } from './store-records';
 
-/** Opening the store that a link leads to makes its records follow it there. */
-function followLinks(home: HomeContext): void {
-  for (const { store } of knownStores(home.dataFolder).map(({ identity }) => identity)) {
-    if (!isReachedByLink(store.root)) continue;
-    const root = path.join(realPathOf(path.dirname(store.root)), path.basename(store.root));
+/** Finds the stores that a link leads to, or whose project is now one of `folders`. Opening one makes its records follow it. */
+export function followMoves(home: HomeContext, folders: readonly string[] = []): void {
+  for (const { identity } of knownStores(home.dataFolder)) {
+    const { store } = identity;
+    const rootIn = (folder: string): string => path.join(realPathOf(folder), path.basename(store.root));
+    const root = isReachedByLink(store.root)
+      ? rootIn(path.dirname(store.root))
+      : folders.map(rootIn).find((each) => each !== store.root && isSameFolder(identity, each));
+    if (root === undefined) continue;
+    const name =
+      store.name === path.basename(path.dirname(store.root)) ? path.basename(path.dirname(root)) : store.name;
     unlessUnknownKind(() =>
-      openContext({ ...home.caller, store: { ...store, root }, limits: {}, trusted: false }, home.job),
+      openContext({ ...home.caller, store: { ...store, root, name }, limits: {}, trusted: false }, home.job),
     );
   }
 }
@@ -29,7 +35,7 @@ function unlessUnknownKind<T>(use: () => T): T | undefined {
 
 /** Returns a target for each known store, with the settings that its own window last had. */
 export function knownTargets(home: HomeContext): Target[] {
-  followLinks(home);
+  followMoves(home);
   const taken = new Set<string>();
   return knownStores(home.dataFolder).flatMap((known): Target[] => {
     const { left, editor, store: last } = known.identity;

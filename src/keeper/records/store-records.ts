@@ -86,10 +86,12 @@ export function recordsOf(dataFolder: string, id: string): StoreRecords {
   return records;
 }
 
+export const allRecords = (dataFolder: string): StoreRecords[] =>
+  entriesOf(storesFolder(dataFolder)).map(({ name }) => recordsOf(dataFolder, name));
+
 /** Every store that was ever opened with this data folder, whether or not it still exists. */
 export function knownStores(dataFolder: string): KnownStore[] {
-  return entriesOf(storesFolder(dataFolder)).flatMap(({ name }) => {
-    const records = recordsOf(dataFolder, name);
+  return allRecords(dataFolder).flatMap((records) => {
     const identity = records.identity.peek();
     return identity ? { records, identity } : [];
   });
@@ -114,7 +116,7 @@ export class StoreRecords {
   private readonly files = new Map<string, RecordFile<object>>();
 
   constructor(
-    dataFolder: string,
+    readonly dataFolder: string,
     readonly id: string,
   ) {
     this.folder = path.join(storesFolder(dataFolder), id);

@@ -1,4 +1,5 @@
 import { statOf } from '../../system/files';
+import { openStore } from '../../stores/registry';
 import type { TrashEntry } from '../../stores/store';
 import { archivedIds } from '../archive/archive-file';
 import { filesOf, listCatalog } from '../archive/catalog';
@@ -47,7 +48,12 @@ export function tracesInOtherRecords({ dataFolder, records, store }: Context, id
     .filter((other) => other.records !== records && other.identity.store.kind === store.ref.kind)
     .flatMap((other) => {
       try {
-        return filesHolding(other.records, telling);
+        const { trash } = openStore(other.identity.store, other.records.memo);
+        const trashed = other.identity.store.root === store.ref.root ? [] : trash.list();
+        return [
+          ...filesHolding(other.records, telling),
+          ...trashed.filter(({ id }) => telling.has(id)).map((entry) => trash.pathOf(entry)),
+        ];
       } catch {
         return other.records.folder;
       }

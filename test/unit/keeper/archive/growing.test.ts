@@ -45,10 +45,10 @@ describe('the copy of a large log that grows', () => {
     assert.equal(fs.statSync(path.join(folder(), `${id}@1.tar.gz`)).ino, main.ino);
 
     const docs = fs.readFileSync(path.join(PROJECT, 'docs/formats.md'), 'utf8');
-    const byHand = path.dirname(writeFile(path.join(scratchFolder(), '.vtcode/README.md'), ''));
-    const script = /```sh\n(id=[^]*?)```/.exec(docs)![1].replace(/^id=.*/, `id=${id} n=1 store=${byHand}`);
+    const byHand = path.join(scratchFolder(), 'new');
+    const script = /```sh\n(id=[^]*?)```/.exec(docs)![1].replace(/^id=.*/, `id=${id} n=1 out=${byHand}`);
     execFileSync('sh', ['-ec', script], { cwd: folder() });
-    execFileSync('diff', ['-r', '-x', 'retention-pin.json', path.join(byHand, 'sessions', id), store.file(id)]);
+    execFileSync('diff', ['-r', path.join(byHand, 'sessions', id), store.file(id)]);
     await assertRestores();
   });
 
@@ -64,6 +64,21 @@ describe('the copy of a large log that grows', () => {
       (await ask(store, 'restoreArchived', { items: [{ id }] })).failed[0].message,
       /file of this copy is missing/,
     );
+  });
+
+  it('gives up only a damaged piece, and what follows it only after saying so', async () => {
+    const beginning = fs.readFileSync(log);
+    await grow(20);
+    await grow(1);
+    fs.rmSync(store.file(id), { recursive: true });
+    const [middle, last, main] = names();
+    flipByte(path.join(folder(), middle));
+    assert.match((await ask(store, 'verify', {})).failed[0].message, /Its latest turns may be lost/);
+    const { failed } = await ask(store, 'verify', { deleteDamaged: true });
+    assert.deepEqual([names(), failed[0].message.includes('Open them with tar')], [[last, main], true]);
+    assert.deepEqual([(await ask(store, 'verify', { deleteDamaged: true })).damaged, names()], [[], [main]]);
+    await ask(store, 'restoreArchived', { items: [{ id }] });
+    assert.ok(fs.readFileSync(log).equals(beginning));
   });
 
   it('loses no line that it ever copied, and restores the log as it last was', async () => {

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { cli, idsOf } from '../../../support/cli';
+import { flipByte } from '../../../support/damage';
 import { reasonsOf } from '../../../support/keeper';
 import { scratchFolder, writeFile } from '../../../support/scratch';
 import { DAY, TestStore, writeResumeFile } from '../../../support/vtcode-store';
@@ -59,6 +60,44 @@ describe('a conversation that has only a resume file', () => {
       [cli(store, 'keep-everything', 'on').copied, listed(), cli(store, 'search', 'zebras').hits],
       [[], [], []],
     );
+  });
+
+  it('stays forgotten in a new clone at the same path', () => {
+    cli(store, 'keep-everything', 'on');
+    cli(store, 'forget', id, '--apply');
+    fs.rmSync(store.workspace, { recursive: true });
+    const added = new TestStore(store.workspace).add();
+    assert.deepEqual(cli(store, 'sweep', '--apply').copied, [added]);
+  });
+
+  it('is kept beside the archived log when it has gone on since', () => {
+    store.add({ id });
+    cli(store, 'archive', id);
+    assert.deepEqual(listed(), []);
+    writeResumeFile(
+      id,
+      [
+        ['Where do zebras sleep?', 'Standing up.'],
+        ['And narwhals?', 'Afloat.'],
+      ],
+      store.workspace,
+    );
+    const continued = fs.readFileSync(file);
+    assert.deepEqual(cli(store, 'keep-everything', 'on').copied, [id]);
+    fs.rmSync(file);
+    assert.deepEqual(idsOf(cli(store, 'search', 'narwhals').hits), [id]);
+    cli(store, 'restore', id, '--with-resume');
+    assert.deepEqual([store.has(id), fs.readFileSync(file)], [true, continued]);
+  });
+
+  it('is copied when the archived log turns out to be damaged', () => {
+    store.add({ id });
+    cli(store, 'archive', id);
+    flipByte(cli(store, 'list', '--archived').sessions[0].path);
+    assert.match(cli(store, 'verify').failed[0].message, /prompts and replies are in its resume file/);
+    assert.equal(cli(store, 'verify', '--delete-damaged').exit, 0);
+    fs.rmSync(file);
+    assert.deepEqual(idsOf(cli(store, 'search', 'zebras').hits), [id]);
   });
 
   it('appears when VT Code deletes the folder, but not when the user does', () => {

@@ -78,6 +78,16 @@ describe('proving copies', () => {
     );
   });
 
+  it('says so when it restores a copy with less history than a damaged one', () => {
+    const id = store.add();
+    cli(store, 'archive', id);
+    store.add({ id, turns: [{ prompt: 'One' }, { prompt: 'Two', reply: randomBytes(30_000).toString('hex') }] });
+    cli(store, 'archive', id);
+    flipByte(archived().find(({ generation }) => generation === 2).path);
+    assert.equal(cli(store, 'restore', id).exit, 1);
+    assert.match(runCli(['--dir', store.workspace, 'restore', id]).stdout, /may hold more turns is damaged/);
+  });
+
   it('reads a bounded share on each pass, work at risk always, and every copy within three passes', async () => {
     const ids = [40, 1, 1, 1, 1, 1, 1].map((daysOld) => store.add({ daysOld }));
     const noise = randomBytes(9 << 20);

@@ -111,6 +111,63 @@ describe('a store that changes its place', () => {
     );
   });
 
+  it('keeps its records from release 0.1.0 when a new project takes its path and is opened first', () => {
+    asReleased(store);
+    const moved = renamed('shop-old');
+    // Folders get their birth time from a clock that ticks only every few milliseconds.
+    execFileSync('sleep', ['0.02']);
+    const clone = new TestStore(store.workspace, store.now + 5000);
+    clone.add();
+    assert.deepEqual([stateOf(clone), stateOf(moved)], [inherited, { ...everything(), approved: false }]);
+  });
+
+  it('is followed through a link alone, when it shares nothing with its records from release 0.1.0', () => {
+    asReleased(store);
+    const moved = renamed('moved');
+    fs.rmSync(moved.root, { recursive: true });
+    fs.symlinkSync(moved.workspace, store.workspace);
+    const added = new TestStore(moved.workspace, store.now + 5000).add();
+    assert.deepEqual(cli(store, 'sweep', '--apply').copied, [added]);
+    assert.deepEqual(cli(moved, 'restore', ids.archived).restored, [ids.archived]);
+  });
+
+  it('can still be restored from and relinked after one session is restored into a new clone', () => {
+    fs.rmSync(store.workspace, { recursive: true });
+    const clone = new TestStore(store.workspace, store.now + 5000);
+    for (const id of [ids.archived, ids.pinned]) assert.deepEqual(cli(clone, 'restore', id).restored, [id]);
+    assert.deepEqual(
+      [cli(clone, 'status').relinkOffer, cli(clone, 'relink', store.workspace).archived],
+      [store.root, 3],
+    );
+  });
+
+  it('keeps its records apart from those of its copy when both move', () => {
+    const copy = copied('copy');
+    const own = copy.add();
+    cli(copy, 'archive', own);
+    const before = stateOf(copy);
+    const [moved, movedCopy] = [renamed('one'), renamed('two', copy)];
+    assert.deepEqual([stateOf(moved), stateOf(movedCopy)], [everything(), before]);
+  });
+
+  it('names a damaged store.json after a move, and does not start afresh', () => {
+    const moved = renamed('moved');
+    cli(moved, 'list');
+    const file = writeFile(path.join(recordFolders()[0], 'store.json'), '{');
+    const { exit, error } = cli(moved, 'sweep', '--apply');
+    assert.deepEqual([exit, error.message.includes(file)], [1, true]);
+    fs.rmSync(file);
+    assert.deepEqual(stateOf(moved), { ...everything(), approved: false });
+  });
+
+  it('is followed when its project is renamed without a .vtcode', () => {
+    fs.rmSync(store.root, { recursive: true });
+    fs.renameSync(store.workspace, beside('bare'));
+    const bare = { workspace: beside('bare') };
+    assert.deepEqual(idsOf(cli(bare, 'list', '--archived').sessions), everything().archive);
+    assert.deepEqual([cli(bare, 'restore', ids.archived).restored, stateOf(bare)], [[ids.archived], everything()]);
+  });
+
   it('stays the same store when only .vtcode is deleted and made again', () => {
     fs.rmSync(store.root, { recursive: true });
     assert.equal(cli(store, 'sweep', '--apply').exit, 1);
@@ -134,6 +191,7 @@ describe('a store that changes its place', () => {
     cli(store, 'unpin', ids.pinned);
     const [{ path: file }] = cli(copy, 'list', '--archived').sessions;
     assert.ok(cli(store, 'forget', ids.pinned, '--apply').otherFiles.includes(file) && fs.existsSync(file));
+    assert.match(cli(store, 'forget', ids.trashed, '--apply').otherFiles.join(), /copy\/\.vtcode\/\.keeper\/trash/);
   });
 
   it('grants nothing for a mark that it does not know, or for ids that any project has', () => {
