@@ -69,7 +69,7 @@ export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
     if (moved !== null)
       throw new KeeperError(
         'no-store',
-        `The store that was in ${startOf(flags)} has moved to ${moved}. Give that with --dir.`,
+        `The store that was in ${startOf(flags)} has moved to ${moved.root}. Give that with --dir.`,
       );
     const where = dir ?? "this folder or above it. Name a project, or an agent's home folder, with --dir";
     throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`);

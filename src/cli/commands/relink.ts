@@ -1,13 +1,14 @@
 import * as path from 'node:path';
 import type { Command } from '@commander-js/extra-typings';
 import { KeeperError } from '../../core/errors';
+import type { Job } from '../../core/job';
 import { describeRelink } from '../../core/wording/summaries';
 import { perform } from '../../keeper/operations';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { withHome } from '../../system/probes';
 import { callerFor, nearestOf, startOf, storesFor } from '../find-store';
-import { usageError } from '../flags';
+import { usageError, type StoreFlags } from '../flags';
 import { anywhere } from '../running';
 
 export const relink = (program: Command) =>
@@ -24,16 +25,7 @@ export const relink = (program: Command) =>
         const gone = (await perform('goneStores', caller, undefined, { job }))
           .map(({ store }) => store)
           .filter(wasThere);
-        const [from] = gone;
-        if (!from) {
-          const moved = await perform('movedTo', caller, { folder: given }, { job });
-          throw new KeeperError(
-            'no-store',
-            moved === null
-              ? `Session Keeper has no records of a store that is gone from ${given}.`
-              : `The records of ${given} already belong to ${moved}.`,
-          );
-        }
+        const from = gone[0] ?? (await alreadyHere(given, flags, job));
         if (gone.some(({ kind }) => kind !== from.kind))
           throw usageError('Several stores were there. Choose one with --kind.');
 
@@ -51,3 +43,17 @@ export const relink = (program: Command) =>
         return { json: { root: store.root, from: oldRoot, ...result }, summary: describeRelink(oldRoot, result) };
       }),
     );
+
+/** Running the command twice is no error. Throws unless the store at `--dir` is the one that was at the old path. */
+async function alreadyHere(oldPath: string, flags: StoreFlags, job: Job): Promise<StoreRef> {
+  const stores = await storesFor(flags, job);
+  const moved = await perform('movedTo', callerFor(flags), { folder: oldPath }, { job });
+  const store = stores.find(({ root }) => root === moved?.root);
+  if (moved && store) return { ...store, root: moved.formerRoot, recordsId: undefined };
+  throw new KeeperError(
+    'no-store',
+    moved === null
+      ? `Session Keeper has no records of a store that is gone from ${oldPath}.`
+      : `The records of ${oldPath} already belong to ${moved.root}.`,
+  );
+}

@@ -138,6 +138,7 @@ export class BackfillFiles {
   takeOver(old: BackfillFiles): void {
     if (!statOf(old.folder)) return;
     if (!statOf(this.folder)) return fs.renameSync(old.folder, this.folder);
+    this.tidy();
     // The whole diary is kept, since the user may have written in it.
     const [diary, oldDiary] = [this.readDiary(), old.readDiary()];
     if (!diary.includes(oldDiary)) rewrite(this.diary, diary, [oldDiary, diary].filter(Boolean).join('\n'));

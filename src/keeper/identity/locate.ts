@@ -110,10 +110,12 @@ function settle(records: StoreRecords, root: string, update: () => void): Locate
 /** One set of records can be the only link to the set before it, so each join is followed by a new search. */
 function joinGoneRelatives(ref: StoreRef, own: StoreRecords, others: readonly KnownStore[]): void {
   const sharesHistory = kinshipTest(ref, own);
+  const isHalfJoined = ({ identity }: KnownStore): boolean =>
+    own.identity.peek()?.formerRoots?.includes(identity.store.root) ?? false;
   const next = others.find((each) =>
     each.identity.store.root === ref.root
       ? sharesHistory(each)
-      : (leadsTo(each, ref.root) || sharesHistory(each)) && !isInPlace(each),
+      : (isHalfJoined(each) || leadsTo(each, ref.root) || sharesHistory(each)) && !isInPlace(each),
   );
   if (!next) return;
   joinRecords(own, next.records);

@@ -48,16 +48,17 @@ export interface Relinked {
   needsApproval: boolean;
 }
 
-/** Gives this store the records of one that is gone. Auto-prune waits for a new approval. */
+/** Gives this store the records of one that is gone, unless it has them already. Auto-prune waits for a new approval. */
 export async function relink(context: Context, { from }: { from: StoreRef }): Promise<Relinked> {
   const { dataFolder, records, store } = context;
   const old = knownStores(dataFolder).find((each) => each.records.id === from.recordsId);
-  if (old?.identity.store.kind !== store.ref.kind || (old.records !== records && isPresumedInPlace(old)))
+  const isDone = !old && records.identity.peek()?.formerRoots?.includes(from.formerRoot ?? from.root);
+  if (!isDone && (old?.identity.store.kind !== store.ref.kind || (old.records !== records && isPresumedInPlace(old))))
     throw new KeeperError('no-store', t`Session Keeper has no records of a store that is gone from ${from.root}.`);
   makePrivateFolder(records.folder);
   await withStoreLock(context, () => {
     noteArrival(records, store.ref);
-    if (old.records !== records) joinRecords(records, old.records);
+    if (old && old.records !== records) joinRecords(records, old.records);
   });
   const { keepEverything = false, autoPrune, approved } = records.answers.read() ?? {};
   const needsApproval = autoPrune === true && approved?.lapsed === true;

@@ -62,11 +62,15 @@ export const goneStores = (home: HomeContext): Target[] =>
   knownTargets(home).filter(({ store }) => store.recordsId !== undefined);
 
 /** Where the store that was in this folder is now, if we have seen it move. */
-export function movedTo({ dataFolder }: HomeContext, { folder }: { folder: string }): string | null {
-  const wasThere = (root: string): boolean => root === folder || path.dirname(root) === folder;
-  return (
-    knownStores(dataFolder).find(({ identity }) => identity.formerRoots?.some(wasThere))?.identity.store.root ?? null
-  );
+export function movedTo(
+  { dataFolder }: HomeContext,
+  { folder }: { folder: string },
+): { root: string; formerRoot: string } | null {
+  for (const { identity } of knownStores(dataFolder)) {
+    const formerRoot = identity.formerRoots?.find((root) => root === folder || path.dirname(root) === folder);
+    if (formerRoot !== undefined) return { root: identity.store.root, formerRoot };
+  }
+  return null;
 }
 
 /** A store that is gone counts as being on the volume of its archive. */

@@ -148,8 +148,11 @@ async function hideResumeFiles(context: Context, ids: ReadonlySet<string>): Prom
   const items = (await resumeOnlyIn(context, [], new Map()))
     .filter(({ id }) => ids.has(id))
     .map(({ id }) => ({ id, kind: 'session' as const, bytes: 0, reasons: ['chosen'] }));
+  if (items.length === 0) return;
+  // A new intent would overwrite one that an earlier step had to leave open.
+  settleIntent(context);
   const { unrecorded } = await journaled(context, { operation: 'forget', to: 'nowhere', items }, () =>
     changeEach(items, context.job, () => true),
   );
-  if (items.length > 0 && unrecorded !== null) throw new KeeperError('unrecorded', unrecorded);
+  if (unrecorded !== null) throw new KeeperError('unrecorded', unrecorded);
 }

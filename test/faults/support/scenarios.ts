@@ -121,7 +121,9 @@ const afterMove =
         ...(await Promise.all(allRecords().map((folder) => archiveCensus(folder)))).flat(),
       ],
       outcome: () => [
-        allRecords().map((folder) => readJson(path.join(folder, 'store.json')).store.root),
+        allRecords()
+          .filter((folder) => namesIn(folder).length > 0)
+          .map((folder) => readJson(path.join(folder, 'store.json')).store.root),
         readJson(inRecords('pins.json'))
           .pins.map(({ id }) => id)
           .sort(),

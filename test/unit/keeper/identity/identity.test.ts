@@ -227,7 +227,8 @@ describe('a store that changes its place', () => {
     assert.equal(cli(bare, 'relink', `${store.workspace}/`).archived, 3);
     assert.deepEqual(cli(bare, 'restore', ids.archived).restored, [ids.archived]);
     assert.deepEqual(stateOf(bare), { ...everything(), approved: false });
-    assert.match(cli(bare, 'relink', store.workspace).error.message, /already belong to/);
+    assert.equal(cli(bare, 'relink', store.workspace).archived, 3);
+    assert.match(cli(clones[0], 'relink', store.workspace).error.message, /already belong to/);
   });
 
   it('joins records that were split over two paths, loses no copy, and restores the fullest', () => {
