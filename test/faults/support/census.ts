@@ -57,7 +57,9 @@ export function recordsFolder(root?: string): string {
     const file = path.join(stores, name, 'store.json');
     return fs.existsSync(file) && JSON.parse(fs.readFileSync(file, 'utf8')).store.root === root;
   };
-  return path.join(stores, namesIn(stores).findLast(isAtRoot) ?? namesIn(stores)[0] ?? 'none');
+  // A kill at the very end of a join leaves an empty folder.
+  const names = namesIn(stores).filter((name) => namesIn(path.join(stores, name)).length > 0);
+  return path.join(stores, names.findLast(isAtRoot) ?? names[0] ?? 'none');
 }
 
 /** The label and the session's files in one archive file. */
