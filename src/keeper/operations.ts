@@ -42,6 +42,8 @@ interface Description {
   run: Run;
   /** It needs a store that can be written to, and may leave our id in it. */
   changesStore?: true;
+  /** The editor runs it by itself. It never leaves our id, since opening a project must change nothing there. */
+  unasked?: true;
   /** Pin files that the agent has removed are put back first. Under cron, no other operation may come to do that. */
   restoresPins?: true;
   /**
@@ -55,7 +57,7 @@ interface Description {
   byOwner?: Run;
 }
 
-const [changesStore, restoresPins] = [true, true] as const;
+const [changesStore, unasked, restoresPins] = [true, true, true] as const;
 const mayPin = { changesStore, copies: 'withoutEditor' } as const;
 
 /** All that the editor and the command line can ask for. Results are plain data, except that of `transcriptText`. */
@@ -92,7 +94,7 @@ const operations = {
   unpin: { run: unpin, changesStore, byOwner: byOwner.unpin },
   setOwnerMayDelete: { run: setOwnerMayDelete },
   setKeepEverything: { run: setKeepEverything, changesStore },
-  refreshCopies: { run: refreshCopies, changesStore },
+  refreshCopies: { run: refreshCopies, changesStore, unasked },
   restoreArchived: { run: restoreArchived, ...mayPin },
   restoreCompanions: { run: restoreCompanions, ...mayPin },
   deleteArchived: { run: deleteArchived, changesStore },
@@ -120,7 +122,7 @@ const operations = {
   approvePreview: { run: approvePreview, changesStore },
   previewSweep: { run: previewSweep },
   sweep: { run: sweep, changesStore },
-  scheduledSweep: { run: scheduledSweep, changesStore },
+  scheduledSweep: { run: scheduledSweep, changesStore, unasked },
   configure: { run: configure },
 
   dueNotice: { run: dueNotice },
@@ -169,7 +171,7 @@ export async function perform<K extends Operation>(
   if (context.store.handover && operation.byOwner) return call(operation.byOwner, context);
   if (operation.restoresPins && context.records.pins().size > 0) await surveyAndRestorePins(context);
   const result = await call(operation.run, context);
-  if (operation.changesStore) await markStore(context);
+  if (operation.changesStore && !operation.unasked) await markStore(context);
   const copiesNow = operation.copies === 'always' || (operation.copies && addressed.frontEnd === 'cli');
   if (copiesNow) Object.assign(result as object, { copies: await copyPinned(context) });
   return result;
