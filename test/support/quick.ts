@@ -6,7 +6,7 @@ let currentTest: Mocha.Test | undefined;
 function skipInsteadOfStarting(owner, method: string): void {
   const start = owner[method];
   owner[method] = function (...args: unknown[]) {
-    if (/dist[\\/]+(cli|worker)\.js/.test(JSON.stringify(args))) currentTest?.skip();
+    if (/dist[\\/]+(cli|worker)\.js/.test(JSON.stringify(args))) currentTest?.ctx?.skip();
     return start.apply(this, args);
   };
 }
