@@ -71,8 +71,12 @@ export function turnEvents(turn: TurnSpec, number: number, timestamp: string | u
   ];
 }
 
+let storesMade = 0;
+
 export class TestStore {
   readonly root: string;
+  /** Part of each id, since two stores that share a session count as copies of one project. */
+  private readonly micros = String(storesMade++).padStart(6, '0');
   private serial = 0;
 
   constructor(
@@ -109,7 +113,7 @@ export class TestStore {
     const serial = String(++this.serial).padStart(5, '0');
     id ??= parent
       ? `${parent}-agent-explorer${serial}-${stamp}`
-      : `session-shop-${stamp.slice(0, 15)}Z_000000-${serial}`;
+      : `session-shop-${stamp.slice(0, 15)}Z_${this.micros}-${serial}`;
     const timestamp = old ? undefined : ownerTime(updated);
     const version = old ? '0.11.0' : '0.22.0';
 

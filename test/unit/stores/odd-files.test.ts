@@ -87,7 +87,7 @@ describe('odd files', () => {
       return {
         session: { state, turns, updatedAt, pin, problem, title: context.store.titleOf(id) },
         index: readTurnIndex(store.file(id), Infinity).entries?.map(({ end_offset }) => end_offset),
-        pins: [...context.records.pins().values()],
+        pins: [...context.records.pins().values()].map((pin) => ({ ...pin, id: pin.id.replace(id, 'the session') })),
         autoPrune: autoPruneOf(context).on,
         days,
         outcomes,
