@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { sameInMainWorkTree } from '../../system/git';
+import { removeStaleTemporaries } from '../../system/writing';
 import { allRecords, knownStores, recordsOf, type KnownStore, type StoreRecords } from '../records/store-records';
 import { joinRecords, lapseApproval, tryLockStore } from './joining';
 import { isInPlace, isPresumedInPlace, kinshipTest, predatesSigns } from './kinship';
@@ -131,5 +132,7 @@ export function noteArrival(records: StoreRecords, { kind, root, name }: StoreRe
   const known = records.identity.read();
   const roots = new Set([...(known?.formerRoots ?? []), known?.store.root ?? root]);
   const formerRoots = [...roots].filter((each) => path.relative(each, root) !== '');
+  // A run that was killed here left a temporary file, and this run may never reach the cleanup in `withStoreLock`.
+  removeStaleTemporaries(records.folder);
   records.identity.write({ successorOf, ...known, store: { kind, root, name }, signs: signsAt(root), formerRoots });
 }
