@@ -19,15 +19,20 @@ const quoters: Record<Shell, (word: string) => string> = {
   powershell: (word) => `'${word.replace(/['\u2018-\u201b]/g, '$&$&')}'`,
 };
 
-/** One line that a shell reads as exactly this invocation. Refuses what a terminal would act on by itself. */
-export function commandLine({ env, program, args }: Invocation, shell: Shell): string {
+export const unquotable = (word: string): KeeperError =>
+  new KeeperError('unquotable', t`"${oneLine(word)}" contains a character that cannot be typed safely.`);
+
+/** Text that a shell reads as exactly this word. Refuses what a terminal would act on by itself. */
+export function quoted(word: string, shell: Shell): string {
   // PowerShell before 7.3 passes a double quote on unescaped.
   const unsafe = shell === 'posix' ? /[\p{Cc}\u2028-\u202e\u2066-\u2069]/u : /["\p{Cc}\u2028-\u202e\u2066-\u2069]/u;
-  const refused = [...Object.values(env), ...args].find((word) => unsafe.test(word));
-  if (refused !== undefined)
-    throw new KeeperError('unquotable', t`"${oneLine(refused)}" contains a character that cannot be typed safely.`);
+  if (unsafe.test(word)) throw unquotable(word);
+  return quoters[shell](word);
+}
 
-  const quote = quoters[shell];
+/** One line that a shell reads as exactly this invocation. */
+export function commandLine({ env, program, args }: Invocation, shell: Shell): string {
+  const quote = (word: string): string => quoted(word, shell);
   const words = [program, ...args.map((arg) => (/^(--?)?[a-z][a-z-]*$/.test(arg) ? arg : quote(arg)))].join(' ');
   const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)}`);
   return shell === 'posix'

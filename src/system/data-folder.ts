@@ -13,3 +13,6 @@ export function resolveDataFolder(setting?: string): string {
   if (path.isAbsolute(folder)) return folder;
   throw new KeeperError('invalid-setting', t`dataFolder is "${setting}", but must be an absolute path.`);
 }
+
+/** Exists only while the timer or the command on PATH is installed, so the editor can tell that from one `stat`. */
+export const timerRecordIn = (dataFolder: string): string => path.join(dataFolder, 'timer', 'timer.json');

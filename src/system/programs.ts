@@ -1,0 +1,31 @@
+import { execFile } from 'node:child_process';
+import * as path from 'node:path';
+import which from 'which';
+import { oneLine } from '../core/text';
+import { MINUTE } from '../core/times';
+
+/** A relative entry is left out, since it would find programs in whichever project is the working folder. */
+export const foldersOnPath = (): string[] =>
+  (process.env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+
+export const findProgram = (name: string): string | undefined =>
+  foldersOnPath()
+    .map((folder) => which.sync(path.join(folder, name), { nothrow: true }))
+    .find((found) => found !== null);
+
+/** Runs a program outside any project, with messages in English. `failure` is what it said if it did not succeed. */
+export function runProgram(
+  program: string,
+  args: string[],
+  { input, variables }: { input?: Buffer; variables?: Record<string, string> } = {},
+): Promise<{ output: Buffer; failure: string | null }> {
+  const env = { ...process.env, ...variables, LC_ALL: 'C' };
+  const options = { cwd: path.parse(program).root, env, timeout: MINUTE, windowsHide: true };
+  return new Promise((resolve) => {
+    const { stdin } = execFile(program, args, { ...options, encoding: 'buffer' }, (error, output, said) =>
+      resolve({ output, failure: error && oneLine(said.toString().trim() || error.message, 300) }),
+    );
+    // A program that refuses does not read its input, and its exit code tells us so.
+    stdin?.on('error', () => undefined).end(input);
+  });
+}

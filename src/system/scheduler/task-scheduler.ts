@@ -1,0 +1,76 @@
+import * as fs from 'node:fs';
+import { userInfo } from 'node:os';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { escapeHtml } from '../../core/html';
+import { unquotable } from '../../core/shell';
+import { runProgram } from '../programs';
+import { TIMER_MINUTES, type Scheduler, type Task } from './scheduler';
+
+const systemProgram = (name: string): string => path.join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', name);
+
+/** All users of a machine share one list of task names. */
+const taskName = (): string => `Session Keeper (${userInfo().username})`;
+
+function schtasks(action: string, ...args: string[]): ReturnType<typeof runProgram> {
+  const program = systemProgram('schtasks.exe');
+  if (fs.existsSync(program)) return runProgram(program, [action, '/tn', taskName(), ...args]);
+  throw new KeeperError('no-scheduler', t`This machine has no scheduler: ${program} was not found.`);
+}
+
+async function change(action: string, ...args: string[]): Promise<void> {
+  const { failure } = await schtasks(action, ...args, '/f');
+  if (failure !== null) throw new KeeperError('scheduler-failed', t`Task Scheduler refused the change (${failure}).`);
+}
+
+function commandFor({ program, args }: Task): string {
+  // Task Scheduler and cmd.exe act on these even inside quotes.
+  if (/[%&^]/.test(program)) throw unquotable(program);
+  return [`"${program}"`, ...args].join(' ');
+}
+
+/**
+ * The flags of `schtasks` limit the command to 262 characters, and cannot make a task run on battery. Without
+ * `conhost --headless`, each run would open a console window.
+ */
+const definitionOf = (task: Task): string => `<?xml version="1.0" encoding="UTF-16"?>
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <Triggers>
+    <TimeTrigger>
+      <StartBoundary>2020-01-01T00:00:00</StartBoundary>
+      <Repetition><Interval>PT${TIMER_MINUTES}M</Interval></Repetition>
+    </TimeTrigger>
+  </Triggers>
+  <Settings>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+  </Settings>
+  <Actions>
+    <Exec>
+      <Command>${escapeHtml(systemProgram('conhost.exe'))}</Command>
+      <Arguments>--headless ${escapeHtml(commandFor(task))}</Arguments>
+    </Exec>
+  </Actions>
+</Task>`;
+
+export const taskScheduler: Scheduler = {
+  commandFor,
+  entryFor: (task) => t`Task "${taskName()}", every ${TIMER_MINUTES} minutes: ${commandFor(task)}`,
+
+  // Errors are in the user's language, so any failure counts as "no such task". No other task can come to harm by that.
+  async has() {
+    const { output, failure } = await schtasks('/query', '/xml');
+    return failure === null && !output.includes('<Enabled>false</Enabled>');
+  },
+
+  async write(task) {
+    if (!task) {
+      if ((await schtasks('/query')).failure === null) await change('/delete');
+      return;
+    }
+    const file = `${task.program}.xml`;
+    fs.writeFileSync(file, `\ufeff${definitionOf(task)}`, 'utf16le');
+    await change('/create', '/xml', file).finally(() => fs.rmSync(file, { force: true }));
+  },
+};
