@@ -12,6 +12,7 @@ import { Reports } from './editor/ui/text-documents';
 import { StatusBar } from './editor/status-bar';
 import { StorageView } from './editor/overview/view';
 import { Sweeper } from './editor/auto-prune/scheduler';
+import { TimerWatch } from './editor/timer/watch';
 import { TranscriptView } from './editor/transcript/view';
 import { SessionTree } from './editor/tree';
 import { WorkspaceStores } from './editor/stores/workspace-stores';
@@ -36,6 +37,7 @@ export function activate(context: vscode.ExtensionContext): Parts {
     vscode.l10n.uri?.fsPath,
   );
   const stores = new WorkspaceStores(client, log, context.globalState);
+  const timer = new TimerWatch(client, messages);
   const tree = new SessionTree(stores, context.globalState);
   const statusBar = new StatusBar(stores);
   const reports = new Reports();
@@ -44,13 +46,14 @@ export function activate(context: vscode.ExtensionContext): Parts {
   const copier = new Copier(stores, messages);
   const advisor = new Advisor(stores, messages);
   const sweeper = new Sweeper(stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages, transcripts, storage });
+  const commands = registerCommands({ client, stores, tree, messages, transcripts, storage, timer });
 
   context.subscriptions.push(
     commands,
     watchLocks(stores),
     offerRelinks({ stores, messages }),
     stores.onDidChange(() => transcripts.closeDeleted()),
+    timer,
     sweeper,
     advisor,
     copier,

@@ -17,6 +17,7 @@ import { complete, reindex } from './commands/repair';
 import { search, show } from './commands/show';
 import { history, status } from './commands/status';
 import { sweep } from './commands/sweep';
+import { timer } from './commands/timer';
 import { trash, undo } from './commands/trash';
 import { relink } from './commands/relink';
 import { verify } from './commands/verify';
@@ -27,7 +28,7 @@ const COMMANDS = {
   'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
   'Free space:': [prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],
-  'Prune on a schedule:': [auto, sweep, configure],
+  'Copy and prune on a schedule:': [auto, sweep, timer, configure],
   'Repair:': [reindex, complete],
   'Turn history into memories:': [backfill, memories],
   'Other:': [leave],

@@ -31,6 +31,7 @@ import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs'
 import { configureRetention } from './auto-prune/limits';
 import { trySample } from './stores/sample';
 import { searchSessions } from './search/picker';
+import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
 import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
@@ -141,6 +142,9 @@ export function registerCommands(services: Services): vscode.Disposable {
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
     addStore: ([folder]) => addStore(services, folder),
     removeStore: ([row]) => removeStore(services, row),
+    turnOnTimer: () => turnOnTimer(services),
+    turnOffTimer: () => turnOffTimer(services),
+    installCommandLine: () => installCommandLine(services),
     trySample: () => trySample(services),
     manageAgain: ([row]) => manageAgain(services, row),
     showStorage: async ([row]) => {

@@ -13,6 +13,7 @@ import { pickFromPages } from './ui/paged-pick';
 import { withoutIcons } from './ui/plain-text';
 import type { StorageView } from './overview/view';
 import type { StoreModel } from './stores/store-model';
+import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
 import type { WorkspaceStores } from './stores/workspace-stores';
@@ -24,6 +25,7 @@ export interface Services {
   messages: Messages;
   transcripts: TranscriptView;
   storage: StorageView;
+  timer: TimerWatch;
 }
 
 /** A tree node, or the same fields from a keybinding or another extension. */

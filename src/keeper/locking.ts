@@ -4,7 +4,7 @@ import { errorCode, KeeperError } from '../core/errors';
 import { tryLockFolder, type Release } from '../system/locks';
 import { removeStaleTemporaries } from '../system/writing';
 import { tidyArchive } from './archive/archive-file';
-import type { Context } from './context';
+import type { Context, HomeContext } from './context';
 import { tryLockStore } from './identity/joining';
 import { settleIntent } from './records/intent';
 import { indexFolder } from './search/shard-file';
@@ -30,20 +30,29 @@ export function assertWritable(context: Context): void {
   context.records.pins();
 }
 
-async function waitFor(context: Context, tryLock: () => Release | null, patienceMs: number): Promise<Release> {
+async function waitFor(
+  context: Context | HomeContext,
+  tryLock: () => Release | null,
+  patienceMs: number,
+): Promise<Release> {
+  const place = 'store' in context ? context.store.ref.root : context.dataFolder;
   const giveUpAt = Date.now() + patienceMs;
   for (;;) {
     const release = tryLock();
     if (release) return release;
     if (Date.now() >= giveUpAt)
-      throw new KeeperError('busy', t`Another Session Keeper is working on ${context.store.ref.root}. Try again soon.`);
+      throw new KeeperError('busy', t`Another Session Keeper is working on ${place}. Try again soon.`);
     await setTimeout(LOCK_POLL_MS);
     await context.job.pause();
   }
 }
 
 /** Locks one of our own folders. A caller that also needs the store's lock must take that one first. */
-export async function withFolderLock<T>(context: Context, folder: string, change: () => T | Promise<T>): Promise<T> {
+export async function withFolderLock<T>(
+  context: HomeContext,
+  folder: string,
+  change: () => T | Promise<T>,
+): Promise<T> {
   const release = await waitFor(context, () => tryLockFolder(folder, () => `${folder}.lock`), LOCK_PATIENCE_MS);
   try {
     return await change();

@@ -29,6 +29,7 @@ import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, p
 import { leave, previewLeaving } from './removal/stop-managing';
 import { emptyTrash, restoreFromTrash } from './removal/trash';
 import { prepareSearch, search } from './search';
+import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
 import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
@@ -124,6 +125,12 @@ const operations = {
   sweep: { run: sweep, changesStore },
   scheduledSweep: { run: scheduledSweep, changesStore, unasked },
   configure: { run: configure },
+
+  timerStatus: { run: timerStatus },
+  previewTimer: { run: previewTimer },
+  setTimer: { run: setTimer },
+  noteTimerRun: { run: noteTimerRun },
+  installCommandLine: { run: installCommandLine },
 
   dueNotice: { run: dueNotice },
   claimNotice: { run: claimNotice },

@@ -1,0 +1,94 @@
+import { stat } from 'node:fs/promises';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence } from '../../core/errors';
+import { MINUTE } from '../../core/times';
+import type { TimerStatus } from '../../core/wording/timer';
+import { resolveDataFolder, timerRecordIn } from '../../system/data-folder';
+import type { KeeperClient } from '../../worker/client';
+import { callerFromSettings } from '../settings';
+import type { Actions, Messages } from '../ui/messages';
+
+const FIRST_LOOK_MS = 2000;
+const TICK_MS = 10 * MINUTE;
+/** By this many ticks a machine that has just woken up has had time for a run. */
+const LATE_TICKS = 3;
+
+function runInTerminal(command: string): void {
+  const terminal = vscode.window.createTerminal(t`Session Keeper Timer`);
+  terminal.show();
+  terminal.sendText(process.platform === 'win32' && callerFromSettings().shell ? `& ${command}` : command);
+}
+
+function remediesFor({ installed, command }: TimerStatus): Actions {
+  const remedy =
+    installed && command !== null
+      ? { [t`Run in Terminal`]: () => runInTerminal(command) }
+      : { [t`Turn On Again`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnTimer') };
+  return { ...remedy, [t`Turn Off`]: () => vscode.commands.executeCommand('sessionKeeper.turnOffTimer') };
+}
+
+/** Follows the timer's status, and warns once of each trouble. */
+export class TimerWatch implements vscode.Disposable {
+  /** `undefined` before the first look, and while nothing is installed. */
+  status: TimerStatus | undefined;
+
+  private readonly changed = new vscode.EventEmitter<void>();
+  readonly onDidChange = this.changed.event;
+  private readonly timers = [
+    setTimeout(() => void this.refresh(), FIRST_LOOK_MS),
+    setInterval(() => this.tick(), TICK_MS),
+  ];
+  private looking = Promise.resolve();
+  private recordTime: number | undefined;
+  private lateTicks = 0;
+
+  constructor(
+    private readonly client: KeeperClient,
+    private readonly messages: Messages,
+  ) {}
+
+  get trouble(): string | null {
+    return this.status?.trouble ?? null;
+  }
+
+  /** Looks happen in turn, so that an older answer never replaces a newer one. It never rejects. */
+  refresh(): Promise<void> {
+    return (this.looking = this.looking
+      .then(() => this.look())
+      .catch((error: unknown) => {
+        if (errorCode(error) !== 'cancelled') this.messages.log.warn(errorSentence(error));
+      }));
+  }
+
+  dispose(): void {
+    this.timers.forEach(clearTimeout);
+    this.changed.dispose();
+  }
+
+  private tick(): void {
+    if (this.lateTicks > 0) this.lateTicks += 1;
+    void this.refresh();
+  }
+
+  private async look(): Promise<void> {
+    const caller = callerFromSettings();
+    const record = await stat(timerRecordIn(resolveDataFolder(caller.dataFolder))).catch(() => undefined);
+    const isOff = this.status?.installed === false && this.trouble === null;
+    if (isOff && record?.mtimeMs === this.recordTime) return;
+    const status = record && (await this.client.call('timerStatus', caller, undefined));
+    this.recordTime = record?.mtimeMs;
+    this.lateTicks = status?.troubleKind === 'late' ? Math.max(this.lateTicks, 1) : 0;
+    const mayHaveSlept = this.lateTicks > 0 && this.lateTicks <= LATE_TICKS;
+    this.show(status && mayHaveSlept ? { ...status, trouble: null, troubleKind: null } : status);
+  }
+
+  private show(status: TimerStatus | undefined): void {
+    const before = this.status;
+    this.status = status;
+    // The words of a failure can differ from run to run, while the trouble is the same.
+    if (status?.trouble && status.troubleKind !== before?.troubleKind)
+      this.messages.warn(status.trouble, remediesFor(status));
+    if (JSON.stringify(status) !== JSON.stringify(before)) this.changed.fire();
+  }
+}

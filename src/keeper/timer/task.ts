@@ -1,0 +1,39 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { STORE_VARIABLES } from '../../stores/variables';
+import { tryLockFolder } from '../../system/locks';
+import { foldersOnPath } from '../../system/programs';
+import { crontab } from '../../system/scheduler/crontab';
+import type { Task } from '../../system/scheduler/scheduler';
+import { taskScheduler } from '../../system/scheduler/task-scheduler';
+import { scriptIn, scriptText } from '../../system/scripts';
+import type { HomeContext } from '../context';
+import { launcherOf } from './launcher';
+import { timerFolder } from './records';
+
+/** Git finds its settings through the first two. */
+const CARRIED = ['HOME', 'XDG_CONFIG_HOME', 'SESSION_KEEPER_MANAGED_DIR', ...STORE_VARIABLES];
+
+export const scheduler = process.platform === 'win32' ? taskScheduler : crontab;
+
+export const taskOf = (home: HomeContext): Task => ({
+  program: scriptIn(timerFolder(home), 'run'),
+  args: ['sweep', '--all', '--apply', '--if-due'],
+});
+
+/** The variables go in a script, since a crontab line is limited to 1,000 characters and PATH alone can be longer. */
+export function taskScript(home: HomeContext): string {
+  const variables: Record<string, string> = { SESSION_KEEPER_HOME: home.dataFolder };
+  for (const name of CARRIED) if (process.env[name]) variables[name] = process.env[name];
+  if (foldersOnPath().length > 0) variables.PATH = foldersOnPath().join(path.delimiter);
+  return scriptText({ program: launcherOf(home), args: ['--unless-locked', timerFolder(home)], variables });
+}
+
+/** A scheduled run holds the lock on the timer's folder until it ends. */
+export function isTaskRunning(home: HomeContext): boolean {
+  const folder = timerFolder(home);
+  if (!fs.existsSync(folder)) return false;
+  const release = tryLockFolder(folder, () => `${folder}.lock`);
+  release?.();
+  return release === null;
+}
