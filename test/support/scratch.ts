@@ -18,9 +18,15 @@ export function removeScratchFolders(): void {
   for (const folder of made.splice(0)) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 }
 
-/** Variables that keep a process away from the real home, data folder and VT Code state. */
+/** Its `crontab` refuses everything. The tests of the timer get past it through `cron.ts`. */
+const GUARDED_PATH = [path.join(__dirname, 'no-crontab'), process.env.PATH].join(path.delimiter);
+
+/** Variables that keep a process away from the real home, data folder, crontab and VT Code state. */
 export function scratchEnvironment(home: string): Record<string, string> {
   return {
+    PATH: GUARDED_PATH,
+    // Without this the editor takes its PATH from a login shell, and finds the real crontab.
+    VSCODE_CLI: '1',
     HOME: home,
     USERPROFILE: home,
     APPDATA: path.join(home, 'appdata'),
