@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import type { ItemKind } from '../core/items';
+import { totalBytes, type ItemKind } from '../core/items';
 import { changeEach, type Job, type Report } from '../core/job';
 import { refusal } from '../core/wording/refusals';
 import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../system/files';
@@ -152,11 +152,12 @@ export function removeTrashFolder(root: string): void {
   if (entriesOf(folder).every(({ name }) => name === '.gitignore')) fs.rmSync(folder, { recursive: true });
 }
 
-export const trashCategory = (bytes: number): Category => ({
+export const trashCategory = (places: Category['places']): Category => ({
   id: 'trash',
   label: t`Trash`,
   why: t`Deleted when it expires, or when you empty it.`,
-  bytes,
+  bytes: totalBytes(places),
+  places,
   listed: true,
 });
 

@@ -82,6 +82,10 @@ export interface Category {
   why: string;
   /** Its content is listed elsewhere, as sessions and trash are. */
   listed: boolean;
+  /** The files and folders that hold its bytes, by absolute path. They add up to `bytes`. */
+  places: { path: string; bytes: number }[];
+  /** Each place is a thing of its own to the user, as a worktree is, and is shown by name. */
+  itemised?: boolean;
 }
 
 export interface LeftoverSearch extends Moment {

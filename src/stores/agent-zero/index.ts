@@ -11,7 +11,7 @@ import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
 import { eraseDoomed } from '../eraser';
 import { FolderTrash, KEEPER_FOLDER, trashCategory } from '../folder-trash';
-import type { Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
+import type { Category, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
 import { Container } from './container';
 import { assertRemovable, whileIdle, withoutActivity } from './guard';
@@ -76,12 +76,13 @@ export class AgentZeroStore implements Store {
     });
 
     const listed = new Set([SHADOW_ROOT, ...ids]);
-    const [other, trash] = [{ bytes: 0 }, { bytes: 0 }];
+    const other: Category['places'] = [];
+    const trash: Category['places'] = [];
     let unmeasured = sessions.find(({ bytes }) => bytes === null)?.problem ?? null;
     for (const folder of [this.ref.root, this.shadowRoot]) {
       for (const { name } of entriesOf(folder).filter((entry) => !listed.has(entry.name))) {
         const { bytes, error } = await this.sizes.measure(childPath(folder, name), moment.job);
-        (name === KEEPER_FOLDER ? trash : other).bytes += bytes;
+        (name === KEEPER_FOLDER ? trash : other).push({ path: childPath(folder, name), bytes });
         if (error) unmeasured ??= errorSentence(error);
       }
     }
@@ -91,10 +92,18 @@ export class AgentZeroStore implements Store {
         label: t`Histories`,
         why: t`Pruned by Agent Zero's limits.`,
         bytes: totalBytes(sessions),
+        places: [{ path: this.shadowRoot, bytes: totalBytes(sessions) }],
         listed: true,
       },
-      trashCategory(trash.bytes),
-      { id: 'other', label: t`Logs and unknown files`, why: t`Never cleaned.`, bytes: other.bytes, listed: false },
+      trashCategory(trash),
+      {
+        id: 'other',
+        label: t`Logs and unknown files`,
+        why: t`Never cleaned.`,
+        bytes: totalBytes(other),
+        places: other,
+        listed: false,
+      },
     ];
     const parts = dueDebris(
       histories.flatMap(({ debris }) => debris),

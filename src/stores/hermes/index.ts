@@ -88,7 +88,7 @@ export class HermesStore implements Store {
       sessions: sessionsOf(rows, now, cutoff, own ? cutoffOf(own.retentionDays, now) : null),
       bytes,
       unmeasured: null,
-      categories: shareOut({ bytes, slackBytes }, totalWeight),
+      categories: shareOut(this.database.path, { bytes, slackBytes }, totalWeight),
       weighed: { total: totalWeight, diskBytes: bytes },
       notes: compactionNotes({ bytes, slackBytes }),
     };

@@ -1,14 +1,11 @@
 import { t } from '@vscode/l10n';
-import { errorSentence } from '../../core/errors';
 import { tableOf, totalBytes, type Item } from '../../core/items';
 import { emptyReport, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { childPath, statOf } from '../../system/files';
-import { measure } from '../../system/measure';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import type { Compacting, Moment, Repairs, Transcripts, Trimming } from '../abilities';
-import { KEEPER_FOLDER } from '../folder-trash';
 import type { Disposal, Scan, Store, StoreRef } from '../store';
 import { DATABASE } from './locator';
 import { earlyMessages, rangeOf } from './old-rows';
@@ -20,7 +17,7 @@ import { judgedAt, readSession } from './sessions';
 import { distrustOf, openTranscript } from './transcripts';
 import { RowTrash } from './trash';
 import { compact, previewCompaction, reindex } from './upkeep';
-import { categorise, notesOn } from './usage';
+import { notesOn, usageOf } from './usage';
 
 /** A host's `session_db` folder. We never create or migrate its database. */
 export class TinyagentsStore implements Store {
@@ -73,17 +70,11 @@ export class TinyagentsStore implements Store {
     const census = await this.scanner.takeCensus(moment.job);
     const sessions = [...census.sessions.values()].map((each) => judgedAt(each, moment.now));
     const compaction = this.compaction();
-    const folder = await measure(this.ref.root, moment.job);
-    const trash = await measure(childPath(this.ref.root, KEEPER_FOLDER), moment.job);
-    const sizes = { folder: folder.bytes, trash: trash.bytes, sessions: totalBytes(sessions) };
-    const categories = categorise(census, sizes, compaction);
-    const total = [...census.weights.values()].reduce((sum, weight) => sum + weight, sizes.sessions);
+    const total = [...census.weights.values()].reduce((sum, weight) => sum + weight, totalBytes(sessions));
     return {
       sessions,
       parts: await this.scanner.findOldRows(census, moment),
-      bytes: totalBytes(categories),
-      unmeasured: folder.error ? errorSentence(folder.error) : null,
-      categories,
+      ...(await usageOf(this.database.path, census, compaction, moment.job)),
       weighed: { total, diskBytes: compaction.bytes - compaction.slackBytes },
       notes: notesOn(census, compaction),
     };

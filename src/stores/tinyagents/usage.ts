@@ -1,21 +1,25 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { totalBytes } from '../../core/items';
+import type { Job } from '../../core/job';
 import { formatCount } from '../../core/wording/words';
+import { childPath, entriesOf } from '../../system/files';
 import type { CompactionPreview } from '../abilities';
-import { compactionNotes, shareOut } from '../database-usage';
-import { trashCategory } from '../folder-trash';
-import type { Category, Note } from '../store';
+import { compactionNotes, measurePlaces, shareOut } from '../database-usage';
+import { KEEPER_FOLDER, trashCategory } from '../folder-trash';
+import type { Note, Scan } from '../store';
 import type { Census } from './scanner';
 
-interface Sizes {
-  folder: number;
-  trash: number;
-  sessions: number;
-}
-
-export function categorise({ weights }: Census, sizes: Sizes, database: CompactionPreview): Category[] {
+/** Every byte of the store's folder. */
+export async function usageOf(
+  file: string,
+  { weights, sessions }: Census,
+  database: CompactionPreview,
+  job: Job,
+): Promise<Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>> {
   const weight = (...tables: string[]): number => tables.reduce((sum, table) => sum + (weights.get(table) ?? 0), 0);
   const why = t`Pruned past the age limit, once the run has finished.`;
-  const inDatabase = shareOut(database, sizes.sessions, [
+  const inDatabase = shareOut(file, database, totalBytes([...sessions.values()].map(({ session }) => session)), [
     { id: 'run-events', bytes: weight('run_events'), label: t`Run events`, why },
     { id: 'telemetry', bytes: weight('run_telemetry'), label: t`Run telemetry`, why },
     {
@@ -25,18 +29,29 @@ export function categorise({ weights }: Census, sizes: Sizes, database: Compacti
       why: t`Never pruned: the agent's own state.`,
     },
   ]);
-  const other = Math.max(0, sizes.folder - sizes.trash - database.bytes);
-  return [
+  const root = path.dirname(file);
+  const trashFolder = childPath(root, KEEPER_FOLDER);
+  const counted = new Set([file, `${file}-wal`, `${file}-journal`, trashFolder]);
+  const trash = await measurePlaces([trashFolder], job);
+  const other = await measurePlaces(
+    entriesOf(root)
+      .map(({ name }) => childPath(root, name))
+      .filter((each) => !counted.has(each)),
+    job,
+  );
+  const categories = [
     ...inDatabase,
-    trashCategory(sizes.trash),
+    trashCategory(trash.places),
     {
       id: 'other',
       label: t`Other files`,
       why: t`Never cleaned: these are SQLite's files or your own.`,
-      bytes: other,
+      bytes: totalBytes(other.places),
+      places: other.places,
       listed: false,
     },
   ].filter((category) => category.bytes > 0);
+  return { bytes: totalBytes(categories), categories, unmeasured: trash.unmeasured ?? other.unmeasured };
 }
 
 export function notesOn({ index }: Census, database: CompactionPreview): Note[] {

@@ -87,7 +87,7 @@ export class VtcodeStore implements Store {
       if (error) unmeasured ??= errorSentence(error);
     }
     const sessions = sessionsOf(listing, parsePolicy(policy).maxAgeDays, now);
-    return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(parts) };
+    return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(this.root, parts) };
   }
 
   async leftovers(search: LeftoverSearch): Promise<Item[]> {

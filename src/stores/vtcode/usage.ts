@@ -9,7 +9,7 @@ type Description = Pick<Category, 'label' | 'why'> & { holds: RegExp };
 /** A path inside `.vtcode` belongs to the first category that matches. The last matches everything. */
 const categories = (): Record<string, Description> => ({
   sessions: { holds: new RegExp(`^${SESSIONS}$`), label: t`Sessions`, why: t`Pruned by your limits.` },
-  trash: { holds: new RegExp(`^\\${KEEPER_FOLDER}`), ...trashCategory(0) },
+  trash: { holds: new RegExp(`^\\${KEEPER_FOLDER}`), ...trashCategory([]) },
   history: {
     holds: /^history$/,
     label: t`Compaction history`,
@@ -68,11 +68,14 @@ function categoryOf(relativePath: string): string {
 }
 
 /** Sums measured paths into their categories, so that together they hold every byte. */
-export function categorise(parts: readonly { path: string; bytes: number }[]): Category[] {
+export function categorise(root: string, parts: readonly { path: string; bytes: number }[]): Category[] {
   const sums = new Map<string, number>();
   for (const { path, bytes } of parts) sums.set(categoryOf(path), (sums.get(categoryOf(path)) ?? 0) + bytes);
   return Object.entries(categories()).flatMap(([id, { label, why }]) => {
     const bytes = sums.get(id);
-    return bytes === undefined ? [] : { id, label, why, bytes, listed: id === 'sessions' || id === 'trash' };
+    const places = parts.flatMap((part) =>
+      categoryOf(part.path) === id ? { ...part, path: childPath(root, part.path) } : [],
+    );
+    return bytes === undefined ? [] : { id, label, why, bytes, places, listed: id === 'sessions' || id === 'trash' };
   });
 }
