@@ -15,14 +15,26 @@ document.addEventListener('input', ({ target: slider }) => {
 
 // All stored text in these regions is escaped. One that is unchanged is left alone, or a screen reader would repeat it.
 window.addEventListener('message', ({ data: { html, hasDetails, scrollTo } }) => {
-  const focused = document.activeElement?.id;
   for (const [id, content] of Object.entries(html)) {
-    if (shown.get(id) !== content) document.getElementById(id).innerHTML = content;
+    if (shown.get(id) !== content) redraw(document.getElementById(id), content);
     shown.set(id, content);
   }
-  document.getElementById('details').hidden = !hasDetails;
+  if (hasDetails !== undefined) document.getElementById('details').hidden = !hasDetails;
   if (scrollTo) document.getElementById(scrollTo).closest('section').scrollIntoView();
-  if (focused && document.hasFocus()) document.getElementById(focused)?.focus();
 });
+
+// Open entries stay open. The focus stays on its control, or goes to the one that took its place.
+function redraw(region, content) {
+  const controls = () => [...region.querySelectorAll('button, input, summary')];
+  const focused = document.activeElement;
+  const position = controls().indexOf(focused);
+  const opened = [...region.querySelectorAll('details[open] > summary')].map(({ id }) => id);
+  region.innerHTML = content;
+  for (const id of opened) document.getElementById(id)?.parentElement.setAttribute('open', '');
+  if (position < 0) return;
+  const next = document.getElementById(focused.id) ?? controls()[position] ?? controls().at(-1);
+  if (document.hasFocus()) next?.focus({ preventScroll: true });
+  else window.addEventListener('focus', () => next?.focus({ preventScroll: true }), { once: true });
+}
 
 vscode.postMessage({});

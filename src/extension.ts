@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { Advisor } from './editor/low-disk/advisor';
 import { registerCommands } from './editor/commands';
 import { Copier } from './editor/protection/copier';
+import { keepOthersCopied } from './editor/protection/machine';
 import { offerRelinks } from './editor/protection/relink';
 import { registerDiaryLinks } from './editor/backfill/diary-links';
 import { watchLocks } from './editor/stores/lock-watcher';
@@ -39,18 +40,19 @@ export function activate(context: vscode.ExtensionContext): Parts {
   const stores = new WorkspaceStores(client, log, context.globalState);
   const timer = new TimerWatch(client, messages);
   const tree = new SessionTree(stores, context.globalState);
-  const statusBar = new StatusBar(stores);
+  const statusBar = new StatusBar(stores, timer);
   const reports = new Reports();
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
-  const storage = new StorageView(context.extensionUri, stores, messages, reports);
+  const storage = new StorageView(context.extensionUri, stores, messages, reports, timer);
   const copier = new Copier(stores, messages);
-  const advisor = new Advisor(stores, messages);
+  const advisor = new Advisor(client, stores, messages);
   const sweeper = new Sweeper(stores, messages);
   const commands = registerCommands({ client, stores, tree, messages, transcripts, storage, timer });
 
   context.subscriptions.push(
     commands,
     watchLocks(stores),
+    keepOthersCopied({ client, stores, messages }),
     offerRelinks({ stores, messages }),
     stores.onDidChange(() => transcripts.closeDeleted()),
     timer,

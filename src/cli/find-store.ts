@@ -13,6 +13,10 @@ import { usageError, type StoreFlags } from './flags';
 
 const isDirectlyIn = (folder: string, { root }: StoreRef): boolean => root === folder || path.dirname(root) === folder;
 
+/** An agent's home folder lies above many projects, and is read only where the user points at it. */
+const agentHomes = async (): Promise<Set<string>> =>
+  new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
+
 export const callerFor = ({ now }: StoreFlags): Caller => ({ frontEnd: 'cli', now });
 
 export const startOf = ({ dir = '.' }: StoreFlags): string => realPathOf(path.resolve(dir));
@@ -37,8 +41,7 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
   let found = lostFrom(start);
   if (found.length > 0 || flags.dir !== undefined) return found;
 
-  // An agent's home folder lies above many projects, and is read only where the user points at it.
-  const homes = new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
+  const homes = await agentHomes();
   // Stop at a repository's root, since anything above it is another project.
   const isTop = (folder: string): boolean => folder === path.dirname(folder) || existsSync(path.join(folder, '.git'));
   for (let folder = start; found.length === 0 && !isTop(folder);) {
@@ -53,6 +56,14 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
   return found;
 }
 
+/** The stores in `--dir` or the current folder, for a command that spans the machine. An agent's home must be named. */
+export async function storesAtStart(flags: StoreFlags): Promise<StoreRef[]> {
+  const found = (await findStores(startOf(flags))).filter((store) => !store.unsure);
+  if (flags.dir !== undefined || found.length === 0) return found;
+  const homes = await agentHomes();
+  return found.filter(({ root }) => !homes.has(root));
+}
+
 /** Prefers stores directly in the folder to deeper ones, such as other profiles, and to enclosing ones. */
 export function nearestOf(found: StoreRef[], flags: StoreFlags): StoreRef[] {
   const near = found.filter((store) => isDirectlyIn(startOf(flags), store));
@@ -60,8 +71,7 @@ export function nearestOf(found: StoreRef[], flags: StoreFlags): StoreRef[] {
 }
 
 export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
-  const { dir, kind, limits, snippetBytes } = flags;
-  const before = flags.before === undefined ? undefined : cutoffOf(flags.before, flags.now);
+  const { dir, kind } = flags;
   const stores = nearestOf(await storesFor(flags, job), flags);
   const [store] = stores;
   if (!store) {
@@ -78,6 +88,12 @@ export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
     throw usageError(
       `Choose a store with --kind or --dir: ${stores.map((each) => `${each.kind} in ${each.root}`).join(', ')}.`,
     );
+  return targetOf(store, flags);
+}
+
+export function targetOf(store: StoreRef, flags: StoreFlags): Target {
+  const { limits, snippetBytes } = flags;
+  const before = flags.before === undefined ? undefined : cutoffOf(flags.before, flags.now);
   const schedule = flags.archive ? { archiveOnSweep: true } : {};
   const choices = { before, snippetBytes, only: flags.only?.flatMap((names) => names.split(',')) };
   return { ...callerFor(flags), store, limits, schedule, choices, trusted: true };

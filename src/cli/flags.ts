@@ -12,6 +12,7 @@ const storeFlagsSchema = z
     now: z.number(),
     json: z.boolean(),
     apply: z.boolean(),
+    all: z.boolean(),
     archive: z.boolean(),
     before: z.string(),
     only: z.array(z.string()),
@@ -48,6 +49,7 @@ export function countArgument(text: string): number {
   return Number(text);
 }
 
+export const allFlag = () => new Option('--all', 'every known store on this machine');
 export const includeTrackedFlag = () => new Option('--include-tracked', 'also remove files that git tracks');
 
 export function withPolicyFlags<C extends CommandUnknownOpts>(command: C): C {

@@ -9,6 +9,7 @@ import { auto, configure } from './commands/auto-prune';
 import { backfill, memories } from './commands/backfill';
 import { compact, trim } from './commands/database';
 import { forget } from './commands/forget';
+import { free } from './commands/free';
 import { leave } from './commands/leave';
 import { list } from './commands/list';
 import { pin, unpin } from './commands/pin';
@@ -16,6 +17,7 @@ import { clean, prune } from './commands/prune';
 import { complete, reindex } from './commands/repair';
 import { search, show } from './commands/show';
 import { history, status } from './commands/status';
+import { stores } from './commands/stores';
 import { sweep } from './commands/sweep';
 import { timer } from './commands/timer';
 import { trash, undo } from './commands/trash';
@@ -24,9 +26,9 @@ import { verify } from './commands/verify';
 import { timeArgument } from './flags';
 
 const COMMANDS = {
-  'Look at history:': [list, status, search, show, history],
+  'Look at history:': [stores, list, status, search, show, history],
   'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
-  'Free space:': [prune, clean, trim, compact],
+  'Free space:': [free, prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],
   'Copy and prune on a schedule:': [auto, sweep, timer, configure],
   'Repair:': [reindex, complete],

@@ -15,6 +15,9 @@ export interface Outcome {
   complaint?: string;
 }
 
+export const linesOf = async ({ lines, summary }: Outcome): Promise<string[]> =>
+  [(await lines?.()) ?? [], summary ?? []].flat();
+
 /** A change's outcome. A skipped item is a failure only if the user `named` it. */
 export function reported(
   report: Report & { unrecorded?: string | null; copies?: Report },

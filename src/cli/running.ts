@@ -4,11 +4,11 @@ import { errorCode, errorSentence } from '../core/errors';
 import type { Job } from '../core/job';
 import type { Target } from '../keeper/context';
 import type { Handing } from '../keeper/maintenance/owner-commands';
-import { perform, type Operation, type RequestOf, type ResultOf } from '../keeper/operations';
+import { perform, type Operation, type RequestOf, type ResultOf, type TargetOf } from '../keeper/operations';
 import { createJob } from '../system/jobs';
-import { targetFor } from './find-store';
+import { callerFor, targetFor } from './find-store';
 import { refuseFutureNow, storeFlagsOf, usageError, type StoreFlags } from './flags';
-import { withOwnerCommands, type Outcome } from './output';
+import { linesOf, withOwnerCommands, type Outcome } from './output';
 
 export interface Run {
   flags: StoreFlags;
@@ -41,9 +41,7 @@ export const anywhere = <A extends unknown[]>(
       }
       return;
     }
-    const lines = flags.json
-      ? [JSON.stringify(outcome.json)]
-      : [...((await outcome.lines?.()) ?? []), outcome.summary ?? []].flat();
+    const lines = flags.json ? [JSON.stringify(outcome.json)] : await linesOf(outcome);
     process.stdout.write(`${lines.join('\n')}\n`);
     if (outcome.complaint !== undefined && !flags.json && !process.stdout.isTTY)
       process.stderr.write(`session-keeper: ${outcome.complaint}\n`);
@@ -52,20 +50,33 @@ export const anywhere = <A extends unknown[]>(
 
 /** The action of a command that works on the store that the flags name. */
 export const inStore = <A extends unknown[]>(handler: (run: StoreRun, ...given: A) => Promise<Outcome>) =>
-  anywhere(async ({ flags, job }, ...given: A) => {
-    const target = await targetFor(flags, job);
-    if (flags.apply) refuseFutureNow(flags);
-    let handover: Handing | undefined;
-    const call: StoreRun['call'] = async (operation, request) => {
-      const result = await perform(operation, target, request, { job });
-      handover ??= (Object(result) as { handover?: Handing }).handover;
-      return result;
-    };
-    const { owner, features } = await call('describeStore', undefined).catch((error: unknown) => {
-      throw errorCode(error) === 'invalid-policy' ? usageError(errorSentence(error)) : error;
-    });
-    if ((flags.only ?? flags.before) !== undefined && features.parts.length === 0)
-      throw usageError(`--only and --before do not apply to the stores of ${owner}.`);
-    const outcome = await handler({ flags, job, target, owner, features, call }, ...given);
-    return handover ? withOwnerCommands(outcome, handover, flags.apply) : outcome;
+  anywhere((run, ...given: A) => inNamedStore(run, (storeRun) => handler(storeRun, ...given)));
+
+export type Handler = (run: StoreRun) => Promise<Outcome>;
+
+export const inNamedStore = async (run: Run, handler: Handler): Promise<Outcome> =>
+  runOn(await targetFor(run.flags, run.job), run, handler);
+
+export async function runOn(target: Target, { flags, job }: Run, handler: Handler): Promise<Outcome> {
+  if (flags.apply) refuseFutureNow(flags);
+  let handover: Handing | undefined;
+  const call: StoreRun['call'] = async (operation, request) => {
+    const result = await perform(operation, target, request, { job });
+    handover ??= (Object(result) as { handover?: Handing }).handover;
+    return result;
+  };
+  const { owner, features } = await call('describeStore', undefined).catch((error: unknown) => {
+    throw errorCode(error) === 'invalid-policy' ? usageError(errorSentence(error)) : error;
   });
+  if ((flags.only ?? flags.before) !== undefined && features.parts.length === 0)
+    throw usageError(`--only and --before do not apply to the stores of ${owner}.`);
+  const outcome = await handler({ flags, job, target, owner, features, call });
+  return handover ? withOwnerCommands(outcome, handover, flags.apply) : outcome;
+}
+
+/** Performs an operation that spans stores. */
+export const callHome = <K extends Operation>(
+  { flags, job }: Run,
+  operation: K,
+  request: RequestOf<K>,
+): Promise<ResultOf<K>> => perform(operation, callerFor(flags) as TargetOf<K>, request, { job });

@@ -4,7 +4,7 @@ import type { StoreRun } from './running';
 
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */
-const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING'];
+const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING', 'WHAT', 'LOSES'];
 /** The columns that a narrow terminal drops, in that order. */
 const OPTIONAL = ['TURNS>', 'REMOVED', 'DAY', 'STATE', 'SIZE>', 'FLAGS', 'COPY>', 'AGE>', 'EXPIRES', 'WHY'];
 

@@ -1,8 +1,10 @@
 import { t } from '@vscode/l10n';
 import type { SessionKind } from './items';
 import { formatSize, GIB, MIB, type DiskSpace } from './sizes';
+import type { Space } from './space';
 import { sentences } from './text';
 import { DAY, isInFuture } from './times';
+import { describeFreeable, describeHolders } from './wording/space';
 import { countOf, describeDisk, formatCount } from './wording/words';
 
 export const SNOOZE_MS = 7 * DAY;
@@ -45,6 +47,28 @@ export const scale = (value: number, now: number, then: number): number =>
 export const reclaimOf = (storeBytes: number, prunableWeight: number, totalWeight: number): number =>
   totalWeight <= 0 ? 0 : scale(storeBytes, prunableWeight, Math.max(totalWeight, prunableWeight));
 
+/** What can go besides what a prune takes. */
+export interface Cleanable {
+  leftoverBytes: number;
+  checkpointBytes: number;
+}
+
+export function helpsWith(
+  estimate: Estimate,
+  { leftoverBytes, checkpointBytes }: Cleanable,
+  disk: DiskSpace | null,
+): boolean {
+  const more = leftoverBytes + checkpointBytes;
+  return helps(
+    {
+      ...estimate,
+      prunableOthers: estimate.prunableOthers + Math.sign(more),
+      reclaimBytes: estimate.reclaimBytes + more,
+    },
+    disk,
+  );
+}
+
 export interface LowDiskFacts {
   disk: DiskSpace;
   /** The machine's name, where it is not the one that the user sits at. */
@@ -57,24 +81,46 @@ export interface LowDiskFacts {
   sessionKind?: SessionKind;
   /** What auto-prune would do. `null` once the user has turned it on or off. */
   offer: string | null;
+  /** All stores on the volume. Without it, the advice speaks of this store alone. */
+  space?: Space;
 }
 
 export function describeLowDisk(facts: LowDiskFacts): string {
-  const { disk, host, storeName, storeBytes, offer } = facts;
+  const { disk, host, storeName, storeBytes, offer, space } = facts;
   return sentences(
     host === undefined
       ? t`The disk is low: ${describeDisk(disk)}.`
       : t`The disk of ${host} is low: ${describeDisk(disk)}.`,
-    storeBytes !== null && t`The history of ${storeName} takes ${formatSize(storeBytes)}.`,
-    describeEstimate(facts),
+    space
+      ? describeHolders(space)
+      : storeBytes !== null && t`The history of ${storeName} takes ${formatSize(storeBytes)}.`,
+    space ? describeFreeable(space, (after) => !isLow(after)) : describeEstimate(facts),
+    offer !== null && space && t`In ${storeName}: ${describeEstimate(facts)}`,
     offer,
   );
 }
 
-/** Says what pruning would free, or that it would not help. */
+type Advised = Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'sessionKind'> & { disk: DiskSpace | null };
+
+/** Says what pruning and cleaning would free, or that they would not help. */
 export function describeEstimate(
-  facts: Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'sessionKind'> & { disk: DiskSpace | null },
+  facts: Advised,
+  cleanable: Cleanable = { leftoverBytes: 0, checkpointBytes: 0 },
 ): string {
+  const { estimate, disk } = facts;
+  const { leftoverBytes, checkpointBytes } = cleanable;
+  if (!estimate || leftoverBytes + checkpointBytes === 0) return describePruning(facts);
+  return sentences(
+    // Whether it is enough is said once, of all parts together.
+    describePruning({ ...facts, disk: null }),
+    leftoverBytes > 0 && t`Cleaning unused files can free ${formatSize(leftoverBytes)}.`,
+    checkpointBytes > 0 &&
+      t`Removing the old checkpoints can free ${formatSize(checkpointBytes)}, but rewind will no longer work.`,
+    !helpsWith(estimate, cleanable, disk) && t`That is not enough.`,
+  );
+}
+
+function describePruning(facts: Advised): string {
   const { estimate, disk, needsCompacting, sessionKind = 'session' } = facts;
   const count = (n: number): string => countOf(sessionKind, n);
   if (!estimate) return t`The store could not be read, so what pruning would free is unknown.`;

@@ -59,6 +59,7 @@ export type RemoveReason =
   | 'copied'
   | 'spool'
   | 'temporary'
+  | 'checkpoints'
   | 'orphaned'
   | 'stale-lock'
   | 'set-aside';
@@ -116,6 +117,11 @@ export function sessionItem({ id, kind = 'session', bytes, fingerprint, rows }: 
 
 export const isSession = ({ kind }: Pick<Item, 'kind'>): boolean => kind === 'session' || kind === 'history';
 
+/** The id of the leftover that is a store's whole set of checkpoints. It goes only if the user names it. */
+export const CHECKPOINTS = 'checkpoints';
+export const isCheckpoints = ({ id, kind }: Pick<Item, 'id' | 'kind'>): boolean =>
+  kind === 'leftover' && id === CHECKPOINTS;
+
 export function totalBytes(things: Iterable<{ bytes: number | null }>): number {
   let total = 0;
   for (const { bytes } of things) total += bytes ?? 0;
@@ -133,7 +139,8 @@ export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b
 export const oldestFirst = (a: Session, b: Session): number =>
   (a.updatedAt ?? 0) - (b.updatedAt ?? 0) || compareText(a.id, b.id);
 
-export type KindCounts = Record<ItemKind, number>;
+export const COUNTED_KINDS = [...ITEM_KINDS, CHECKPOINTS] as const;
+export type KindCounts = Record<(typeof COUNTED_KINDS)[number], number>;
 
 export function countRows(things: Iterable<{ rows?: RowCounts }>): RowCounts {
   const counts: RowCounts = {};
@@ -146,8 +153,10 @@ export const tableOf = ({ id }: Pick<Item, 'id'>): string => id.slice(0, id.inde
 
 /** A set of rows counts as the number of rows in its own table. */
 export function countKinds(items: readonly Pick<Item, 'id' | 'kind' | 'rows'>[]): KindCounts {
-  const counts = Object.fromEntries(ITEM_KINDS.map((kind) => [kind, 0])) as KindCounts;
-  for (const item of items) counts[item.kind] += item.kind === 'rows' ? (item.rows?.[tableOf(item)] ?? 1) : 1;
+  const counts = Object.fromEntries(COUNTED_KINDS.map((kind) => [kind, 0])) as KindCounts;
+  for (const item of items)
+    counts[isCheckpoints(item) ? CHECKPOINTS : item.kind] +=
+      item.kind === 'rows' ? (item.rows?.[tableOf(item)] ?? 1) : 1;
   return counts;
 }
 

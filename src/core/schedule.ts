@@ -22,5 +22,5 @@ export function describeAutoPrune(
   const fate = archiveOnSweep
     ? t`Pruned sessions are archived.`
     : t`Pruned items stay in the trash for ${dayCount(trashDays)}.`;
-  return t`Auto-prune runs every ${every} while the editor is open, to ${policyText}. Live and pinned sessions stay. ${fate}`;
+  return t`Auto-prune runs every ${every} while the editor is open or the timer is on, to ${policyText}. Live and pinned sessions stay. ${fate}`;
 }

@@ -20,6 +20,8 @@ import { compact, pruneParts, trim } from './maintenance/database';
 import { freeUpSpace } from './low-disk/free-space';
 import { invoke, noHistory, type Services, type StoreCommand } from './invocation';
 import { manageAgain, stopManaging } from './stores/stop-managing';
+import { findProjects } from './stores/find-projects';
+import { keepOnMachine } from './protection/machine';
 import { copyId, reveal } from './tree/reveal-and-copy';
 import { reviewMemories } from './backfill/memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
@@ -51,6 +53,7 @@ const IN_VIEW_TITLE = new Set([
   'undo',
   'freeUpSpace',
   'addStore',
+  'findProjects',
   'openSettings',
   'showLog',
 ]);
@@ -71,7 +74,6 @@ const storeCommands: Record<string, StoreCommand> = {
   trim: { run: trim, changes: true, needs: 'trims' },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },
-  freeUpSpace: { run: freeUpSpace, changes: true, prefers: ({ low }) => low },
   protection: { run: protection, changes: false },
   changeAutoPrune: { run: protection, changes: false },
   turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
@@ -141,6 +143,10 @@ export function registerCommands(services: Services): vscode.Disposable {
     refresh: () => stores.refresh({ fresh: true }).then(() => tree.catchUp()),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
     addStore: ([folder]) => addStore(services, folder),
+    findProjects: ([folder]) => findProjects(services, folder),
+    freeUpSpace: ([row]) => freeUpSpace(services, rootOf(row)),
+    keepOnMachine: () => keepOnMachine(services, true),
+    stopKeepingOnMachine: () => keepOnMachine(services, false),
     removeStore: ([row]) => removeStore(services, row),
     turnOnTimer: () => turnOnTimer(services),
     turnOffTimer: () => turnOffTimer(services),
@@ -149,7 +155,8 @@ export function registerCommands(services: Services): vscode.Disposable {
     manageAgain: ([row]) => manageAgain(services, row),
     showStorage: async ([row]) => {
       await stores.found;
-      if (stores.shown.length === 0) throw noHistory();
+      if (stores.all.length === 0) await stores.others.list();
+      if (stores.all.length + stores.others.listed.length === 0) throw noHistory();
       services.storage.show(rootOf(row));
     },
     sortByAge: () => tree.sortBy('age'),

@@ -66,6 +66,12 @@ export interface StoreCommand {
 
 export const noHistory = (): KeeperError => new KeeperError('no-history', t`This workspace has no agent history yet.`);
 
+/** For a change that spans stores. The keeper checks each store too. */
+export function assertTrusted(): void {
+  if (!vscode.workspace.isTrusted)
+    throw new KeeperError('read-only', t`Nothing can be changed until you trust this workspace.`);
+}
+
 /** VS Code passes the clicked row, then the whole selection. */
 function subjectsOf([clicked, selection]: unknown[]): Subject[] {
   const given: unknown[] = Array.isArray(selection) && selection.includes(clicked) ? selection : [clicked];
@@ -78,6 +84,7 @@ export async function invoke(services: Services, command: StoreCommand, args: un
   const all = subjectsOf(args);
   const roots = all.length > 0 ? new Set(all.map(({ root }) => root)) : [await pickStore(services.stores, command)];
   for (const root of roots) {
+    if (!services.stores.byRoot(root)) await services.stores.others.list();
     const store = services.stores.byRoot(root);
     if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
     if (!store.overview) await store.refresh();
@@ -104,7 +111,8 @@ function applies({ needs }: StoreCommand, { features }: Overview): boolean {
 async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promise<string> {
   const able = stores.all.filter(({ overview }) => !overview || applies(command, overview));
   const preferred = able.filter(({ overview }) => overview && command.prefers?.(overview));
-  const lost = command.servesLost ? await stores.lost() : [];
+  if (command.servesLost) await stores.others.list();
+  const lost = command.servesLost ? stores.others.lost : [];
   const suitable = command.prefers ? [...preferred, ...lost] : preferred;
   const choices = ([suitable, able, lost].find(({ length }) => length > 0) ?? stores.all).map(({ ref, overview }) => ({
     label: withoutIcons(ref.name),

@@ -62,6 +62,17 @@ export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Targ
   trusted: vscode.workspace.isTrusted,
 });
 
+/** For a store that is not in this window: the settings that its own window last had, or else the user's. */
+export function targetForKnown(known: Target): Target {
+  const { store, limits, frontEnd, trusted, isOnlyFound } = known;
+  const hasHadWindow = frontEnd === 'editor';
+  return {
+    ...(hasHadWindow ? { ...known, limits: { ...limits, ...ownLimits(store) } } : targetFor(store, undefined)),
+    trusted: trusted && vscode.workspace.isTrusted,
+    isOnlyFound: isOnlyFound ?? !(hasHadWindow && vscode.workspace.isTrusted),
+  };
+}
+
 export type LimitScope = 'store' | 'folder' | 'all';
 
 /** Asks where to save the limits, and saves them. Pass `folder` only if it holds no other store. */

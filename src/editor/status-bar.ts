@@ -6,6 +6,7 @@ import { describeRisk } from '../core/wording/summaries';
 import { countOf, describeDisk, formatCount } from '../core/wording/words';
 import type { Overview } from '../keeper/views/browse';
 import { keepingTroubles } from './protection/troubles';
+import type { TimerWatch } from './timer/watch';
 import { withoutIcons } from './ui/plain-text';
 import type { WorkspaceStores } from './stores/workspace-stores';
 
@@ -16,9 +17,14 @@ export class StatusBar implements vscode.Disposable {
   readonly item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
   private readonly subscription: vscode.Disposable;
 
-  constructor(private readonly stores: WorkspaceStores) {
+  constructor(
+    private readonly stores: WorkspaceStores,
+    private readonly timer: TimerWatch,
+  ) {
     this.item.name = 'Session Keeper';
-    this.subscription = stores.onDidChange(() => this.update());
+    this.subscription = vscode.Disposable.from(
+      ...[stores, timer].map((source) => source.onDidChange(() => this.update())),
+    );
   }
 
   dispose(): void {
@@ -41,9 +47,11 @@ export class StatusBar implements vscode.Disposable {
         : `${formatSize(sum(({ storeBytes }) => storeBytes))}${isPartial ? '+' : ''}`;
     const low = this.stores.all.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
-    const troubles = this.stores.all.flatMap((store) =>
-      keepingTroubles(store).map(({ text }) => `${store.ref.name}: ${text}.`),
-    );
+    const troubles = [
+      ...this.stores.all.flatMap((store) => keepingTroubles(store).map(({ text }) => `${store.ref.name}: ${text}.`)),
+      ...this.stores.others.copyFailures.map(({ name, message }) => `${name}: ${message}`),
+      ...(this.timer.trouble === null ? [] : [this.timer.trouble]),
+    ];
     const warning = [
       low && t`low disk`,
       atRisk > 0 && t`${formatCount(atRisk)} at risk`,

@@ -33,6 +33,8 @@ export interface Target extends Caller {
   trial?: PolicyInput;
   /** False in an untrusted workspace, where nothing may be changed. */
   trusted: boolean;
+  /** The user has not opened this store in a trusted workspace or named it, so no program is run in it. */
+  isOnlyFound?: boolean;
 }
 
 /** Work that the next survey does again if it fails. */
@@ -127,5 +129,5 @@ export const momentOf = ({ now, job, target }: Context, policy: Policy): Moment 
   now,
   job,
   choices: target.choices,
-  mayRunPrograms: target.trusted,
+  mayRunPrograms: target.trusted && !target.isOnlyFound,
 });

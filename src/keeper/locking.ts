@@ -7,6 +7,8 @@ import { tidyArchive } from './archive/archive-file';
 import type { Context, HomeContext } from './context';
 import { tryLockStore } from './identity/joining';
 import { settleIntent } from './records/intent';
+import { machineFile, readMachine, type MachineRecord } from './records/machine-record';
+import { makePrivateFolder } from './records/record-file';
 import { indexFolder } from './search/shard-file';
 
 const LOCK_PATIENCE_MS = 15_000;
@@ -31,19 +33,19 @@ export function assertWritable(context: Context): void {
 }
 
 async function waitFor(
-  context: Context | HomeContext,
+  { job }: HomeContext,
+  folder: string,
   tryLock: () => Release | null,
   patienceMs: number,
 ): Promise<Release> {
-  const place = 'store' in context ? context.store.ref.root : context.dataFolder;
   const giveUpAt = Date.now() + patienceMs;
   for (;;) {
     const release = tryLock();
     if (release) return release;
     if (Date.now() >= giveUpAt)
-      throw new KeeperError('busy', t`Another Session Keeper is working on ${place}. Try again soon.`);
+      throw new KeeperError('busy', t`Another Session Keeper is working on ${folder}. Try again soon.`);
     await setTimeout(LOCK_POLL_MS);
-    await context.job.pause();
+    await job.pause();
   }
 }
 
@@ -53,7 +55,7 @@ export async function withFolderLock<T>(
   folder: string,
   change: () => T | Promise<T>,
 ): Promise<T> {
-  const release = await waitFor(context, () => tryLockFolder(folder, () => `${folder}.lock`), LOCK_PATIENCE_MS);
+  const release = await waitFor(context, folder, () => tryLockFolder(folder, () => `${folder}.lock`), LOCK_PATIENCE_MS);
   try {
     return await change();
   } finally {
@@ -68,7 +70,8 @@ export async function withStoreLock<T>(
   patienceMs = LOCK_PATIENCE_MS,
 ): Promise<T> {
   if (context.holdsLock) return change();
-  const release = await waitFor(context, () => tryLockStore(context.store.ref.root, context.records), patienceMs);
+  const { root } = context.store.ref;
+  const release = await waitFor(context, root, () => tryLockStore(root, context.records), patienceMs);
   context.holdsLock = true;
   try {
     // A killed run's temporary files can hold titles, and Forget would not find them there.
@@ -78,6 +81,19 @@ export async function withStoreLock<T>(
     context.holdsLock = false;
     release();
   }
+}
+
+export function changeMachine(
+  home: HomeContext,
+  change: (before: MachineRecord) => Partial<MachineRecord>,
+): Promise<void> {
+  const { dataFolder } = home;
+  makePrivateFolder(dataFolder);
+  return withFolderLock(home, dataFolder, () => {
+    removeStaleTemporaries(dataFolder);
+    const before = readMachine(dataFolder);
+    machineFile(dataFolder).write({ ...before, ...change(before) });
+  });
 }
 
 /** Runs upkeep that the next survey can retry. Returns `undefined` if the store is busy or the upkeep fails. */

@@ -2,12 +2,12 @@ import type { Job, Report } from '../core/job';
 import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
 import { restoreArchived, restoreCompanions } from './archive/restoring';
-import { copyPinned, refreshCopies, setKeepEverything } from './archive/upkeep';
+import { copyIfKept, copyPinned, refreshCopies, setKeepEverything } from './archive/upkeep';
 import { recalledSessions } from './archive/saving';
 import { verify } from './archive/verifying';
 import { configure } from './auto-prune/agent-settings';
 import { answer } from './auto-prune/approval';
-import { previewSweep, scheduledSweep, sweep } from './auto-prune/sweep';
+import { previewSweep, scheduledSweep, sweep, sweepAmongAll } from './auto-prune/sweep';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { openContext, openHome, type Caller, type Context, type HomeContext, type Target } from './context';
@@ -16,13 +16,17 @@ import { declineRelink, markStore, relink } from './identity/relink';
 import { findArchived, findTranscript, shortIds, wholeIds } from './ids/resolve';
 import { assertWritable } from './locking';
 import { answerNotice, claimNotice, dueNotice } from './low-disk/advisor';
-import { deleteIndex, reclaimable } from './low-disk/reclaimable';
+import { spaceOn, takeOffer } from './low-disk/space';
+import { findAgain, findProjects } from './machine/finding';
+import { answerForMachine, copyOtherStores } from './machine/keeping';
+import { dropFromList, storesToServe } from './machine/listing';
+import { measureMachine, recallMachine } from './machine/sizes';
 import { compact, previewCompaction } from './maintenance/compaction';
 import { byOwner, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
 import { surveyAndRestorePins } from './pins/markers';
 import { pin, setOwnerMayDelete, unpin } from './pins/pins';
-import { goneStores, movedTo, storesOnVolume } from './records/known-stores';
+import { goneStores, movedTo } from './records/known-stores';
 import { forget, previewForgetting } from './removal/forget';
 import { lossOf } from './removal/losses';
 import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './removal/previews';
@@ -95,6 +99,7 @@ const operations = {
   unpin: { run: unpin, changesStore, byOwner: byOwner.unpin },
   setOwnerMayDelete: { run: setOwnerMayDelete },
   setKeepEverything: { run: setKeepEverything, changesStore },
+  copyIfKept: { run: copyIfKept },
   refreshCopies: { run: refreshCopies, changesStore, unasked },
   restoreArchived: { run: restoreArchived, ...mayPin },
   restoreCompanions: { run: restoreCompanions, ...mayPin },
@@ -123,6 +128,7 @@ const operations = {
   approvePreview: { run: approvePreview, changesStore },
   previewSweep: { run: previewSweep },
   sweep: { run: sweep, changesStore },
+  sweepAmongAll: { run: sweepAmongAll, changesStore, unasked },
   scheduledSweep: { run: scheduledSweep, changesStore, unasked },
   configure: { run: configure },
 
@@ -135,9 +141,17 @@ const operations = {
   dueNotice: { run: dueNotice },
   claimNotice: { run: claimNotice },
   answerNotice: { run: answerNotice },
-  storesOnVolume: { run: storesOnVolume },
-  reclaimable: { run: reclaimable },
-  deleteIndex: { run: deleteIndex },
+  spaceOn: { run: spaceOn },
+  takeOffer: { run: takeOffer, changesStore, restoresPins },
+
+  recallMachine: { run: recallMachine },
+  measureMachine: { run: measureMachine },
+  storesToServe: { run: storesToServe },
+  findProjects: { run: findProjects },
+  findAgain: { run: findAgain },
+  dropFromList: { run: dropFromList },
+  answerForMachine: { run: answerForMachine },
+  copyOtherStores: { run: copyOtherStores },
 
   reindex: { run: reindex, ...mayPin, restoresPins, byOwner: byOwner.reindex },
   markCompleted: { run: markCompleted, ...mayPin, restoresPins },

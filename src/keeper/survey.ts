@@ -13,6 +13,7 @@ import { loadCatalog } from './archive/saved-catalog';
 import { saveLabels } from './archive/saving';
 import { resumeOnlyIn } from './resume-only';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
+import { machineFile } from './records/machine-record';
 import type { PinRecord } from './records/store-records';
 import { noteVanished } from './records/vanished';
 import { noteArrival } from './identity/locate';
@@ -51,6 +52,7 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   const policy = orBlock(() => policyOf(context), fallbackPolicyOf(context));
   const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
+  orBlock(() => machineFile(context.dataFolder).read(), undefined);
 
   const scan = await store.scan({ ...momentOf(context, policy), changed });
   register(context);
@@ -97,7 +99,7 @@ export async function setTrackedAside({ store, target }: Context, plan: Plan): P
   let tracked = plan.remove;
   let gitProblem: string | null = null;
   try {
-    const paths = await trackedUnder(store.ref.root);
+    const paths = await trackedUnder(store.ref.root, { mayRunGit: !target.isOnlyFound });
     tracked = paths.size === 0 ? [] : plan.remove.filter((item) => paths.has(store.pathOf(item)));
   } catch (error) {
     gitProblem = errorSentence(error);
@@ -107,14 +109,14 @@ export async function setTrackedAside({ store, target }: Context, plan: Plan): P
 
 function register({ records, target }: Context): void {
   try {
-    const { store, limits, schedule = {}, trusted } = target;
+    const { store, limits, schedule = {}, trusted, isOnlyFound } = target;
     // A store that is gone is opened from other workspaces, whose settings must not be saved as its own.
-    if (!statOf(store.root)) return;
+    if (!statOf(store.root) || isOnlyFound) return;
     if (!records.identity.read()) noteArrival(records, store);
     const known = records.identity.read();
     const editor = target.frontEnd === 'editor' ? { limits, schedule, trusted } : known?.editor;
-    if (known && (known.left || !isDeepStrictEqual(known.editor, editor)))
-      records.identity.write({ ...known, left: undefined, editor });
+    if (known && (known.left || known.found || known.dropped || !isDeepStrictEqual(known.editor, editor)))
+      records.identity.write({ ...known, left: undefined, found: undefined, dropped: undefined, editor });
   } catch {
     // Browsing must work on a full disk. The next survey tries again.
   }

@@ -16,7 +16,7 @@ export interface Moment {
   choices?: Choices;
   /** For display only: the paths that a watcher saw change since the last scan. A store may then skip the rest. */
   changed?: readonly string[];
-  /** False in an untrusted workspace. */
+  /** False in an untrusted workspace, and in a store that was only found. */
   mayRunPrograms?: boolean;
 }
 
@@ -95,6 +95,8 @@ export interface Archiving {
   readonly logName: string;
   sourceOf(id: string, job: Job): LogSource;
   readerOf(source: LogSource): Reader;
+  /** Differs once a session or a resume file has changed. It costs much less than a scan. */
+  changeStamp(job: Job): Promise<string>;
   accepts(id: string): boolean;
   folderOf(id: string): string;
   findCompanion(id: string): string | undefined;

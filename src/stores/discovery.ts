@@ -6,7 +6,7 @@ import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
 // Apart from the registry, so that the extension host loads no store's code.
-const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, agentZeroLocator];
+export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, agentZeroLocator];
 
 export const watchPatterns = locators.map(({ watch }) => watch);
 

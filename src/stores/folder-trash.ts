@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { totalBytes, type ItemKind } from '../core/items';
+import { CHECKPOINTS, totalBytes, type ItemKind } from '../core/items';
 import { changeEach, type Job, type Report } from '../core/job';
 import { refusal } from '../core/wording/refusals';
 import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../system/files';
@@ -169,18 +169,20 @@ export function moveInto(root: string, source: string, target: string, prepare?:
   fs.renameSync(source, target);
 }
 
+/** The checkpoints are one item, so their folder is not entered. */
 const filesUnder = (folder: string): string[] =>
   entriesOf(folder).flatMap((entry) => {
     if (!entry.isDirectory()) return entry.isFile() ? entry.name : [];
+    if (entry.name === CHECKPOINTS) return entry.name;
     return filesUnder(childPath(folder, entry.name)).map((file) => `${entry.name}/${file}`);
   });
 
 function removeEmptyFolders(folder: string): void {
-  for (const name of subfoldersOf(folder)) removeEmptyFolders(childPath(folder, name));
+  for (const name of subfoldersOf(folder)) if (name !== CHECKPOINTS) removeEmptyFolders(childPath(folder, name));
   removeIfEmpty(folder);
 }
 
-function removeIfEmpty(folder: string): void {
+export function removeIfEmpty(folder: string): void {
   try {
     fs.rmdirSync(folder);
   } catch {

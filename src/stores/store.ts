@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type * as z from 'zod';
 import type { Item, ItemKind, Plan, Session, SessionKind } from '../core/items';
 import { emptyReport, type Job, type Report } from '../core/job';
@@ -36,6 +37,10 @@ export interface StoreRef {
 export interface Locator {
   /** A glob, relative to a workspace folder, of the files whose changes matter. */
   watch: string;
+  /** The name of the file or folder that gives a store away in a search through folders. */
+  sign: string;
+  /** The folder inside such a store that holds whole projects, which can have stores of their own. */
+  projectsFolder?: string;
   /** Nearest first. `folder` is a real path. If the user `named` it, weaker signs of a store are enough. */
   find(folder: string, named: boolean): Promise<StoreRef[]>;
   /** Folders outside any workspace where the owner tends to keep one. */
@@ -88,6 +93,12 @@ export interface Category {
   itemised?: boolean;
 }
 
+/** Where to look for a category's files: the folder of its items, or else its largest place. */
+export function placeOf({ places, itemised }: Category): string {
+  const largest = places.toSorted((a, b) => b.bytes - a.bytes)[0]?.path ?? '';
+  return itemised ? dirname(largest) : largest;
+}
+
 export interface LeftoverSearch extends Moment {
   /** With all pins applied. */
   sessions: readonly Session[];
@@ -97,6 +108,8 @@ export interface LeftoverSearch extends Moment {
   archivedHash: (id: string, name: string) => Promise<string | undefined>;
   /** Take real locks to learn what is in use, at the price of disturbing the owner. */
   forRemoval: boolean;
+  /** Also offer the whole set of checkpoints, if it may go. */
+  withCheckpoints: boolean;
 }
 
 /** Where removed items go: into a batch of the trash, or nowhere. */

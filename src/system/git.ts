@@ -5,7 +5,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
-import { decodeText, readBytes, realPathOf, statOf } from './files';
+import { decodeText, entriesOf, readBytes, realPathOf, statOf, unlessMissing } from './files';
 
 /** The top folder of the work tree that `folder` is in, if any. */
 export function workTreeOf(folder: string): string | undefined {
@@ -24,10 +24,14 @@ function readGitFile(file: string): string {
   }
 }
 
+function gitFolderOf(workTree: string): string {
+  const link = /^gitdir: (.+)/.exec(readGitFile(path.join(workTree, '.git')))?.[1];
+  return path.resolve(workTree, link ?? '.git');
+}
+
 /** The `.git` folder that all work trees of this one's repository share. */
 function commonFolderOf(workTree: string): string {
-  const link = /^gitdir: (.+)/.exec(readGitFile(path.join(workTree, '.git')))?.[1];
-  const own = path.resolve(workTree, link ?? '.git');
+  const own = gitFolderOf(workTree);
   return realPathOf(path.resolve(own, readGitFile(path.join(own, 'commondir')).trim()));
 }
 
@@ -57,23 +61,44 @@ async function git(cwd: string, ...args: string[]): Promise<string> {
 export const readPackedCommit = (repository: string, hash: string): Promise<string> =>
   git(repository, '--git-dir=.', 'cat-file', 'commit', hash);
 
-/** The paths under `folder` that git tracks, with every folder on the way to one. Throws if git cannot tell. */
-export async function trackedUnder(folder: string): Promise<Set<string>> {
-  const tracked = new Set<string>();
-  if (workTreeOf(folder) === undefined) return tracked;
-  let listing: string;
+const unknownTracking = (folder: string, cause: string): KeeperError =>
+  new KeeperError('git-failed', t`It is unknown which files git tracks in ${folder} (${cause}).`);
+
+async function namesFromGit(folder: string): Promise<string[]> {
   try {
-    listing = await git(folder, 'ls-files', '-z');
+    return (await git(folder, 'ls-files', '-z')).split('\0');
   } catch (error) {
     const said = error instanceof Error && 'stderr' in error ? String(error.stderr) : '';
-    if (said.includes('not a git repository')) return tracked;
-    const cause =
+    if (said.includes('not a git repository')) return [];
+    throw unknownTracking(
+      folder,
       errorCode(error) === 'ENOENT'
         ? t`git is not installed`
-        : oneLine(said.split('\n')[0] || errorSentence(error), 200);
-    throw new KeeperError('git-failed', t`It is unknown which files git tracks in ${folder} (${cause}).`);
+        : oneLine(said.split('\n')[0] || errorSentence(error), 200),
+    );
   }
-  for (const name of listing.split('\0')) {
+}
+
+/** Versions 2 and 3 of git's index hold each path whole, ending in NUL. A chance match only keeps a file. */
+function namesFromIndex(folder: string, workTree: string): string[] {
+  const own = gitFolderOf(workTree);
+  const index = unlessMissing(() => readBytes(path.join(own, 'index'), 256 * MIB))?.toString();
+  if (index === undefined) return [];
+  const isSplit = entriesOf(own).some(({ name }) => name.startsWith('sharedindex.'));
+  if (isSplit || !['DIRC\0\0\0\x02', 'DIRC\0\0\0\x03'].includes(index.slice(0, 8)))
+    throw unknownTracking(folder, t`git is run there only once you have opened the project`);
+  const prefix = path.join(path.relative(workTree, folder), '/').replaceAll(path.sep, '/').replace(/^\//, '');
+  return index
+    .split('\0')
+    .flatMap((text) => (text.includes(prefix) ? text.slice(text.indexOf(prefix) + prefix.length) : []));
+}
+
+/** The paths under `folder` that git tracks, with every folder on the way to one. Throws if that cannot be told. */
+export async function trackedUnder(folder: string, { mayRunGit = true } = {}): Promise<Set<string>> {
+  const tracked = new Set<string>();
+  const workTree = workTreeOf(folder);
+  if (workTree === undefined) return tracked;
+  for (const name of mayRunGit ? await namesFromGit(folder) : namesFromIndex(folder, workTree)) {
     for (
       let file = path.join(folder, name);
       file.length > folder.length && !tracked.has(file);

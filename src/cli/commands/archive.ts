@@ -1,27 +1,51 @@
 import type { Command } from '@commander-js/extra-typings';
 import { emptyReport, mergeReports } from '../../core/job';
 import { sentences } from '../../core/text';
-import { describeKeepEverything, describeRemoval, describeRestore } from '../../core/wording/summaries';
+import {
+  describeKeepEverything,
+  describeMachineKeeping,
+  describeRemoval,
+  describeRestore,
+} from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
-import { countArgument, includeTrackedFlag, usageError } from '../flags';
-import { reported, trackedRefusal } from '../output';
-import { inStore } from '../running';
+import { inAllStores } from '../all-stores';
+import { allFlag, countArgument, includeTrackedFlag, usageError } from '../flags';
+import { reported, trackedRefusal, type Outcome } from '../output';
+import { anywhere, callHome, inNamedStore, inStore, type Handler, type Run, type StoreRun } from '../running';
 
 export const keepEverything = (program: Command) =>
   program
     .command('keep-everything <on|off>')
     .description('keep an archived copy of every session that is not empty')
+    .addOption(allFlag())
     .action(
-      inStore(async ({ call }, given) => {
+      anywhere((run, given, { all }) => {
         if (given !== 'on' && given !== 'off') throw usageError('Give on or off.');
         const on = given === 'on';
-        const report = await call('setKeepEverything', { on });
-        const summary = on
-          ? describeKeepEverything(report.done.length)
-          : 'Keep Everything is off. The copies made so far stay.';
-        return reported(report, summary, { keepEverything: on, copied: report.done }, { named: false });
+        return all ? keepOnMachine(run, on) : inNamedStore(run, (store) => keepInStore(store, on));
       }),
     );
+
+async function keepInStore({ call }: StoreRun, on: boolean): Promise<Outcome> {
+  const report = await call('setKeepEverything', { on });
+  const summary = on
+    ? describeKeepEverything(report.done.length)
+    : 'Keep Everything is off. The copies made so far stay.';
+  return reported(report, summary, { keepEverything: on, copied: report.done }, { named: false });
+}
+
+async function keepOnMachine(run: Run, on: boolean): Promise<Outcome> {
+  await callHome(run, 'answerForMachine', { on });
+  const copy: Handler = async ({ call }) => {
+    const { keepEverything: isOn, ...report } = await call('copyIfKept', undefined);
+    const summary = isOn ? `Copied ${sessionCount(report.done.length)}.` : 'Keep Everything is off here.';
+    return reported(report, summary, { keepEverything: isOn, copied: report.done }, { named: false });
+  };
+  const outcome = await inAllStores(run, copy, { upkeep: true });
+  const timer = on && 'Nothing is copied while the editor is closed, unless you run "session-keeper timer on".';
+  const summary = sentences(outcome.summary, describeMachineKeeping(on), timer);
+  return { ...outcome, json: { keepEverything: on, ...outcome.json }, summary };
+}
 
 export const archive = (program: Command) =>
   program

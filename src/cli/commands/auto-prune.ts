@@ -20,7 +20,8 @@ export const auto = (program: Command) =>
         const { status, autoPrune } = await call('statusReport', undefined);
         const lines = [`Auto-prune: ${autoPrune}`];
         if (status.auto.on) lines.push(status.auto.description);
-        if (status.auto.hold === null) lines.push('Without an editor, run "session-keeper sweep --apply" from cron.');
+        if (status.auto.hold === null)
+          lines.push('Without an editor, it needs the timer: run "session-keeper timer on".');
         return { json: { autoPrune: autoPruneJson(status), policy: status.policy }, lines: () => lines };
       }),
     );

@@ -6,9 +6,10 @@ import { timeOrNull } from '../../core/times';
 import { countOf, formatAge, formatCount, sessionCount } from '../../core/wording/words';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { Row } from '../../keeper/views/browse';
-import { countArgument, usageError } from '../flags';
+import { inOneOrAll } from '../all-stores';
+import { allFlag, countArgument, usageError } from '../flags';
 import type { Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { anywhere, type StoreRun } from '../running';
 import { tableOfIds } from '../tables';
 
 export const list = (program: Command) =>
@@ -18,7 +19,10 @@ export const list = (program: Command) =>
     .option('--archived', 'list the archive')
     .option('--state <state...>', 'only these, such as completed, abandoned, empty, pinned or at-risk')
     .option('--limit <count>', 'how many to show', countArgument)
-    .action(inStore((run, flags) => (flags.archived ? listArchive : listStore)(run, flags)));
+    .addOption(allFlag())
+    .action(
+      anywhere((run, flags) => inOneOrAll(run, (store) => (flags.archived ? listArchive : listStore)(store, flags))),
+    );
 
 interface Narrowing {
   state?: string[];
@@ -66,6 +70,7 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
     turns: row.turns,
     updatedAt: timeOrNull(row.updatedAt),
     title: row.title,
+    project: run.target.store.name,
     archived: row.copy !== undefined,
     kept: row.copy === 'current',
     resumeOnly: row.isResumeOnly ?? false,

@@ -1,5 +1,5 @@
 import { Option, type Command } from '@commander-js/extra-typings';
-import type { Item } from '../../core/items';
+import { isCheckpoints, type Item } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeRemoval } from '../../core/wording/summaries';
@@ -34,6 +34,7 @@ export const clean = (program: Command) =>
     .description('preview the unused files outside the sessions')
     .option('--apply', 'move them to the trash')
     .option('--permanent', 'with --apply: delete for good')
+    .option('--checkpoints', 'also all checkpoints, if they are old and no session is live; rewind will no longer work')
     .addOption(includeTrackedFlag())
     .action(inStore((run, flags) => previewOrApply(run, 'clean', flags)));
 
@@ -54,14 +55,14 @@ export async function planTable(run: StoreRun, { token, policy }: Preview): Prom
 }
 
 type Flags = { keep?: string[] } & Partial<
-  Record<'apply' | 'permanent' | 'includeTracked' | 'archive' | 'backfill', boolean>
+  Record<'apply' | 'permanent' | 'includeTracked' | 'archive' | 'backfill' | 'checkpoints', boolean>
 >;
 
 async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags: Flags): Promise<Outcome> {
-  const { apply, permanent = false, includeTracked, archive = false, backfill } = flags;
+  const { apply, permanent = false, includeTracked, archive = false, backfill, checkpoints } = flags;
   const keep = flags.keep && (await run.call('wholeIds', { typed: flags.keep, among: ['store'] }));
   const scope = { sessions: operation === 'prune', leftovers: operation === 'clean', choices: run.target.choices };
-  const preview = await run.call('openPreview', { of: 'policy', ...scope, keep, includeTracked });
+  const preview = await run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked });
   const { token, policy, rows, sizeOutOfReach, gitProblem, cautions, tracked } = preview;
   const plan = await run.call('previewPlan', { token });
   const applied = Boolean(apply) && run.features.removes;
@@ -79,6 +80,9 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
     `Policy: ${preview.policyText}.`,
     describeOutOfReach(preview) ?? [],
     cautions,
+    checkpoints && ![...plan.remove, ...plan.tracked].some(isCheckpoints)
+      ? 'No checkpoints can go: that needs the newest to be past the age limit, and no live session.'
+      : [],
     tracked > 0
       ? `${gitProblem ?? `Git tracks ${itemCount(tracked)} that would go.`} Add --include-tracked to remove them too.`
       : [],

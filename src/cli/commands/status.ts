@@ -1,14 +1,17 @@
 import type { Command } from '@commander-js/extra-typings';
+import { helpsWith } from '../../core/advice';
 import { timeOrNull } from '../../core/times';
 import type { Status } from '../../keeper/views/status';
-import { countArgument, withPolicyFlags } from '../flags';
+import { inOneOrAll } from '../all-stores';
+import { allFlag, countArgument, withPolicyFlags } from '../flags';
 import type { Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { anywhere, inStore, type StoreRun } from '../running';
 
 export const status = (program: Command) =>
   withPolicyFlags(program.command('status'))
     .description('show the size, the free disk and what a prune would free')
-    .action(inStore(showStatus));
+    .addOption(allFlag())
+    .action(anywhere((run) => inOneOrAll(run, showStatus)));
 
 export const history = (program: Command) =>
   program
@@ -23,8 +26,9 @@ export const history = (program: Command) =>
     );
 
 async function showStatus(run: StoreRun): Promise<Outcome> {
-  const { status: found, lines } = await run.call('statusReport', undefined);
-  const { disk, low, storeBytes, unmeasured, policy, advice, workAtRisk, notes, readOnly, blocked } = found;
+  const { status: found, cleanable, lines } = await run.call('statusReport', undefined);
+  const { disk, low, storeBytes, unmeasured, policy, workAtRisk, notes, readOnly, blocked } = found;
+  const advice = { ...found.advice, ...cleanable, helps: helpsWith(found.advice, cleanable, disk) };
   const { kind, root } = run.target.store;
   const { count, verified, damaged, lastVerifiedAt } = found.archive;
   const json = {
@@ -43,7 +47,7 @@ async function showStatus(run: StoreRun): Promise<Outcome> {
     keepEverything: found.archive.keepEverything,
     copies: { count, verified, damaged, lastVerifiedAt: timeOrNull(lastVerifiedAt) },
     relinkOffer: found.relinkOffer?.root ?? null,
-    categories: found.categories.map(({ id, label, bytes, why }) => ({ id, label, bytes, why })),
+    categories: found.categories.map(({ id, label, bytes, why, places }) => ({ id, label, bytes, why, places })),
     ...{ workAtRisk, policy, autoPrune: autoPruneJson(found), advice, notes, readOnly, blocked },
   };
   return { json, lines: () => lines };

@@ -1,12 +1,15 @@
 import type { Command } from '@commander-js/extra-typings';
+import { errorSentence } from '../../core/errors';
 import { totalBytes, type Plan } from '../../core/items';
 import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeRemoval, describeSetbacks, describeVerification } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
+import { inAllStores } from '../all-stores';
+import { allFlag } from '../flags';
 import { reported, type Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { anywhere, callHome, inNamedStore, type Handler, type Run, type StoreRun } from '../running';
 import { itemJson, planTable } from './prune';
 
 export const sweep = (program: Command) =>
@@ -16,7 +19,33 @@ export const sweep = (program: Command) =>
     .option('--apply', 'run it')
     .option('--archive', 'archive the sessions that go')
     .option('--if-due', 'prune and clean only if the interval has passed')
-    .action(inStore((run, { apply, ifDue }) => (apply ? applySweep(run, ifDue) : previewSweep(run))));
+    .addOption(allFlag())
+    .action(
+      anywhere((run, { all, apply, ifDue = false }) => {
+        const handler: Handler = (store) => (apply ? applySweep(store, ifDue) : previewSweep(store));
+        return all ? sweepAll(run, handler, ifDue) : inNamedStore(run, handler);
+      }),
+    );
+
+async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Outcome> {
+  const noteRun = (failure: string | null) => run.flags.apply && callHome(run, 'noteTimerRun', { failure });
+  // The known stores are served even if the search for new ones fails.
+  const searchFailure = await callHome(run, 'findAgain', { ifDue }).then(() => undefined, errorSentence);
+  const outcome = await inAllStores(run, handler, { upkeep: true }).catch(async (error: unknown) => {
+    await noteRun(errorSentence(error));
+    throw error;
+  });
+  const complaint = outcome.complaint ?? searchFailure;
+  if (!run.job.signal.aborted) await noteRun(complaint ?? null);
+  const json = { ...outcome.json, searchFailure };
+  return {
+    ...outcome,
+    json,
+    complaint,
+    summary: sentences(outcome.summary, searchFailure),
+    troubled: outcome.troubled || complaint !== undefined,
+  };
+}
 
 const planJson = (plan: Plan | undefined) => ({
   keep: plan?.keep.map(itemJson) ?? [],
@@ -24,8 +53,8 @@ const planJson = (plan: Plan | undefined) => ({
   sizeOutOfReach: plan?.sizeOutOfReach ?? null,
 });
 
-async function applySweep({ call }: StoreRun, ifDue = false): Promise<Outcome> {
-  const swept = await call('sweep', ifDue ? {} : { since: performance.timeOrigin });
+async function applySweep({ call, flags }: StoreRun, ifDue: boolean): Promise<Outcome> {
+  const swept = await call(flags.all ? 'sweepAmongAll' : 'sweep', ifDue ? {} : { since: performance.timeOrigin });
   const { copied, verified, expired, hold, policy, proposal, removal } = swept;
   const json = {
     ...{ policy, applied: true, swept: hold === null, hold, ...planJson(proposal?.plan) },

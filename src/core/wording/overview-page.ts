@@ -1,25 +1,22 @@
 import { t } from '@vscode/l10n';
-import { isLow } from '../advice';
 import { escapeHtml } from '../html';
 import { countsAny, type KindCounts, type Plan, type SessionKind } from '../items';
 import type { Policy } from '../policy';
-import { formatSize, GIB, MIB, type DiskSpace } from '../sizes';
-import { oneLine, sentences } from '../text';
-import {
-  countOf,
-  dayCount,
-  describeDisk,
-  describeKinds,
-  describeOutOfReach,
-  formatAge,
-  formatCount,
-  sessionCount,
-} from './words';
+import { formatSize, GIB, MIB } from '../sizes';
+import { sentences } from '../text';
+import { bar, link, sized, table, text } from './page-parts';
+import { countOf, dayCount, describeKinds, describeOutOfReach, formatAge, formatCount, sessionCount } from './words';
 
-// The Storage Overview as HTML. Each chart is a table whose bars only repeat its numbers, so a screen reader loses nothing.
+// The part of the Storage Overview that is about one store, as HTML.
 
 /** In days, where each band ends. One more band holds sessions without a date. */
 export const AGE_BOUNDS = [1, 7, 30, 90, Infinity];
+
+interface Revealable {
+  label: string;
+  bytes: number;
+  path: string;
+}
 
 export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
   sessionKind: SessionKind;
@@ -29,7 +26,8 @@ export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
   policy: Policy;
   policyText: string;
   cautions: string[];
-  categories: { label: string; bytes: number; why: string }[];
+  /** `path` is what Reveal shows. `items` are listed one by one, as worktrees are. */
+  categories: (Revealable & { why: string; items: Revealable[] })[];
   ages: { count: number; bytes: number; dueCount: number; dueBytes: number }[];
   largest: {
     id: string;
@@ -47,69 +45,16 @@ export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
   history: { heading: string; lines: string[] }[];
 }
 
-export interface StoreShare {
-  root: string;
-  name: string;
-  owner: string;
-  /** `null` while it is being read, or if it cannot be. */
-  bytes: number | null;
-  disk: (DiskSpace & { id: string }) | null;
-}
-
-const text = (stored: string): string => escapeHtml(oneLine(stored));
-
-/** Widths are attributes, since the page allows no inline style. Later parts lie on top of earlier ones. */
-function bar(whole: number, ...parts: [name: string, value: number][]): string {
-  const rects = parts.map(([name, value]) => {
-    const percent = value <= 0 ? 0 : Math.min(100, Math.max(0.5, (100 * value) / whole));
-    return `<rect class="${name}" width="${percent.toFixed(1)}%" height="100%"/>`;
-  });
-  return `<svg class="bar" aria-hidden="true">${rects.join('')}</svg>`;
-}
-
-function table(headings: string[], rows: string[][]): string {
-  const head = headings.map((heading) => `<th scope="col">${heading}</th>`).join('');
-  const body = rows.map(
-    ([first = '', ...cells]) =>
-      `<tr><th scope="row">${first}</th>${cells.map((cell) => `<td>${cell}</td>`).join('')}</tr>`,
-  );
-  return `<table><thead><tr>${head}</tr></thead><tbody>${body.join('')}</tbody></table>`;
-}
-
-const sized = (bytes: number | null, chart: string): string =>
-  `<span class="sized"><span>${formatSize(bytes)}</span>${chart}</span>`;
-
-export function disksHtml(stores: readonly StoreShare[], shown: string): string {
-  const disks = new Map(stores.map(({ disk }) => [disk?.id, disk]));
-  return [...disks]
-    .map(([id, disk]) => {
-      const here = stores.filter((store) => store.disk?.id === id);
-      const all = here.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0);
-      const share = (bytes: number | null): string => {
-        if (!disk?.totalBytes || bytes === null) return '';
-        const percent = (100 * bytes) / disk.totalBytes;
-        return percent < 0.1 ? t`under 0.1%` : `${percent.toFixed(1)}%`;
-      };
-      const rows = here.map(({ root, name, owner, bytes }) => [
-        `<button class="link" id="store-${stores.findIndex((each) => each.root === root)}" data-store="${escapeHtml(root)}" aria-pressed="${String(root === shown)}">${text(name)}</button> <span class="dim">${text(owner)}</span>`,
-        sized(bytes, bar(all, ['kept', bytes ?? 0])),
-        share(bytes),
-      ]);
-      const gauge = disk
-        ? `<p${isLow(disk) ? ' class="warning"' : ''}>${isLow(disk) ? t`The disk is low: ${describeDisk(disk)}.` : `${describeDisk(disk)}.`} ${t`Agent history takes ${formatSize(all)} of it.`}</p>` +
-          `<div class="gauge">${bar(disk.totalBytes, ['track', disk.totalBytes], ['used', disk.totalBytes - disk.freeBytes], ['kept', all])}</div>`
-        : `<p>${t`This disk cannot be measured.`}</p>`;
-      return gauge + table([t`Store`, t`Size`, t`Of the disk`], rows);
-    })
-    .join('');
-}
-
 export function categoriesHtml({ categories }: Storage): string {
   const most = categories[0]?.bytes ?? 0;
-  const rows = categories.map(({ label, bytes, why }) => [
-    text(label),
+  const row = ({ label, bytes, path }: Revealable, why: string, look = ''): string[] => [
+    `<span class="${look}">${text(label)} ${link(`reveal-${label}-${path}`, { reveal: path }, t`Reveal`, `aria-label="${text(t`Reveal ${label}`)}"`)}</span>`,
     sized(bytes, bar(most, ['kept', bytes])),
     `<span class="dim">${text(why)}</span>`,
+  ];
+  const rows = categories.flatMap((category) => [
+    row(category, category.why),
+    ...category.items.map((item) => row(item, '', 'item')),
   ]);
   return table([t`Category`, t`Size`, t`When it goes`], rows);
 }
@@ -129,10 +74,8 @@ export function agesHtml({ ages, sessionKind }: Storage): string {
 }
 
 export function largestHtml({ largest, reads }: Storage, now: number): string {
-  const rows = largest.map(({ id, title, bytes, updatedAt, due, pinned }, rank) => [
-    reads
-      ? `<button class="link" id="largest-${rank}" data-session="${escapeHtml(id)}">${text(title)}</button>`
-      : text(title),
+  const rows = largest.map(({ id, title, bytes, updatedAt, due, pinned }) => [
+    reads ? link(`session-${id}`, { session: id }, title) : text(title),
     sized(bytes, bar(largest[0]?.bytes ?? 0, [due ? 'due' : 'kept', bytes ?? 0])),
     formatAge(updatedAt, now) + (pinned ? `, ${t`pinned`}` : due ? `, <span class="going">${t`would go`}</span>` : ''),
   ]);
@@ -168,7 +111,7 @@ export function historyHtml({ history }: Storage): string {
   if (history.length === 0) return `<p class="dim">${t`Nothing has been removed or restored yet.`}</p>`;
   const entries = history.map(
     ({ heading, lines }) =>
-      `<details><summary>${text(heading)}</summary><pre>${escapeHtml(lines.join('\n'))}</pre></details>`,
+      `<details><summary id="entry-${text(heading)}">${text(heading)}</summary><pre>${escapeHtml(lines.join('\n'))}</pre></details>`,
   );
   return `${entries.join('')}<p><button class="link" id="journal" data-action="journal">${t`Open the whole history`}</button></p>`;
 }

@@ -169,7 +169,47 @@ export function describeForgetting(
 }
 
 export const describeKeepEverything = (copied: number): string =>
-  t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless cron runs "session-keeper sweep --apply".`;
+  t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless the timer is on.`;
+
+export const describeMachineKeeping = (on: boolean): string =>
+  on
+    ? t`Keep Everything is on for this machine: for every known project, and for those found or opened later.`
+    : t`Keep Everything is off for every project on this machine. The copies made so far stay.`;
+
+export const describeUnavailable = ({
+  name,
+  root,
+  formerRoot = root,
+}: {
+  name: string;
+  root: string;
+  formerRoot?: string;
+}): string => t`${name} is unavailable: ${formerRoot} has moved, was deleted, or is on a drive that is not connected.`;
+
+export function describeFinding({
+  count,
+  added,
+  unreadable,
+}: {
+  count: number;
+  added: unknown[];
+  unreadable: string[];
+}): string {
+  return sentences(
+    count === 1 ? t`Found 1 store.` : t`Found ${formatCount(count)} stores.`,
+    count > 0 && t`New on the list: ${formatCount(added.length)}.`,
+    unreadable.length > 0 &&
+      t`Folders that could not be read: ${formatCount(unreadable.length)}, such as ${unreadable[0] ?? ''}.`,
+  );
+}
+
+export const describeDropping = (place: string, { what, archive }: { what: string; archive: string | null }): string =>
+  what === 'folder'
+    ? t`${place} is no longer looked through. The stores found there stay on the list.`
+    : sentences(
+        t`${place} is off the list until it comes back.`,
+        archive !== null && t`Its archived sessions stay in ${archive}.`,
+      );
 
 export const copyCount = (count: number): string => (count === 1 ? t`1 copy` : t`${formatCount(count)} copies`);
 

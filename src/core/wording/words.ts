@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import {
-  ITEM_KINDS,
+  COUNTED_KINDS,
   type ItemKind,
   type KindCounts,
   type Plan,
@@ -58,6 +58,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   copied: () => t`a pinned or archived session has a verified copy`,
   spool: () => t`tool output that nothing is using`,
   temporary: () => t`left by an interrupted write`,
+  checkpoints: () => t`all are past the age limit; rewind will no longer work`,
   orphaned: () => t`its workspace is gone`,
   'stale-lock': () => t`stale lock that blocks snapshots; removing it cannot be undone`,
   'set-aside': () => t`a corrupt repository that was set aside`,
@@ -93,6 +94,7 @@ export function describePastReasons(reasons: readonly string[]): string {
     ['age', () => t`past the age limit`],
     ['size', () => t`over the size limit`],
     ['stale-lock', () => t`it blocked all snapshots`],
+    ['checkpoints', () => t`all were past the age limit`],
     ['archived', () => t`the archive has a copy`],
     ['expired', () => t`its time in the trash was up`],
   ]);
@@ -112,18 +114,19 @@ export const describeAmount = ({ counts, bytes }: { counts: KindCounts; bytes: n
 export const describeDisk = (disk: DiskSpace): string =>
   t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;
 
-const kindCounts: Record<ItemKind, (count: number) => string> = {
+const kindCounts: Record<keyof KindCounts, (count: number) => string> = {
   session: sessionCount,
   history: (n) => (n === 1 ? t`1 history` : t`${formatCount(n)} histories`),
   leftover: (n) => (n === 1 ? t`1 unused file` : t`${formatCount(n)} unused files`),
   lock: (n) => (n === 1 ? t`1 stale lock` : t`${formatCount(n)} stale locks`),
   rows: (n) => (n === 1 ? t`1 record` : t`${formatCount(n)} records`),
+  checkpoints: () => t`the checkpoints`,
 };
 
 export const countOf = (kind: ItemKind, count: number): string => kindCounts[kind](count);
 
 export function describeKinds(counts: Partial<KindCounts>): string {
-  const parts = ITEM_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []));
+  const parts = COUNTED_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []));
   const last = parts.pop() ?? t`nothing`;
   return parts.length === 0 ? last : t`${parts.join(', ')} and ${last}`;
 }

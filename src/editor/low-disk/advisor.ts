@@ -3,8 +3,11 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { describeLowDisk, helps, isLow } from '../../core/advice';
 import { errorSentence } from '../../core/errors';
+import type { Space } from '../../core/space';
 import { MINUTE } from '../../core/times';
 import type { Notice } from '../../keeper/low-disk/advisor';
+import type { KeeperClient } from '../../worker/client';
+import { callerFromSettings } from '../settings';
 import { commandLink, type Actions, type Messages } from '../ui/messages';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
@@ -20,6 +23,7 @@ export class Advisor implements vscode.Disposable {
   private checking = Promise.resolve();
 
   constructor(
+    private readonly client: KeeperClient,
     private readonly stores: WorkspaceStores,
     private readonly messages: Messages,
   ) {
@@ -56,12 +60,22 @@ export class Advisor implements vscode.Disposable {
 
     // Only the first claim on a volume succeeds, so start with the store that can free the most.
     notices.sort((a, b) => (b.notice.estimate?.reclaimBytes ?? -1) - (a.notice.estimate?.reclaimBytes ?? -1));
+    const spaces = new Map<string, Space | undefined>();
     for (const { store, notice } of notices) {
+      if (vscode.window.state.focused && !spaces.has(notice.disk.id))
+        spaces.set(notice.disk.id, await this.spaceAround(store));
+      notice.space = spaces.get(notice.disk.id);
       // An unfocused window must not claim the notice: nobody would see it, and no other window could show it.
       if (!vscode.window.state.focused) return;
       if (await store.call('claimNotice', { disk: notice.disk, pid: process.pid })) this.show(store, notice);
       if (notice.stale) store.refreshSoon();
     }
+  }
+
+  /** If this fails, the notice speaks of the one store. */
+  private async spaceAround({ ref }: StoreModel): Promise<Space | undefined> {
+    const request = { folder: ref.root, first: await this.stores.others.targets() };
+    return this.client.call('spaceOn', callerFromSettings(), request).catch(() => undefined);
   }
 
   private show(store: StoreModel, notice: Notice): void {

@@ -1,32 +1,73 @@
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
-import { chooseOffers, findOffers, type Offer } from './offers';
-import { confirmAndRun, reviewOffers } from './steps';
+import * as vscode from 'vscode';
+import { cancellation, KeeperError } from '../../core/errors';
+import { isLow } from '../../core/advice';
+import { sentences } from '../../core/text';
+import { describeHeld } from '../../core/wording/space';
+import { describeDisk } from '../../core/wording/words';
+import type { Target } from '../../keeper/context';
+import { volumeOf, type Volume } from '../../system/disk';
+import { assertTrusted, noHistory, type Services } from '../invocation';
 import { showingOwnerCommands } from '../maintenance/owner-commands';
-import { callWithProgress } from '../ui/progress';
-import type { Invocation } from '../invocation';
+import { callerFromSettings } from '../settings';
+import { handleFor } from '../stores/store-model';
+import { withoutIcons } from '../ui/plain-text';
+import { callWithProgress, withProgress } from '../ui/progress';
+import { chooseOffers } from './offers';
+import { confirmAndTake, reviewOffers } from './steps';
 
-export async function freeUpSpace(invocation: Invocation): Promise<void> {
-  const { client, store, messages } = invocation;
-  const disk = await store.measureDisk();
-  if (!disk) throw new KeeperError('no-disk', t`The disk of ${store.ref.root} cannot be measured.`);
-  const closers: (() => Promise<unknown>)[] = [];
+/** A folder on the disk that is meant: the low one, else the only one, else the one that the user picks. */
+async function chooseDisk(targets: readonly Target[]): Promise<string> {
+  const disks = new Map<string, { disk: Volume; root: string; name: string }>();
+  for (const { store } of targets) {
+    const disk = await volumeOf(store.root);
+    if (disk && !disks.has(disk.id)) disks.set(disk.id, { ...store, disk });
+  }
+  const low = [...disks.values()].filter(({ disk }) => isLow(disk));
+  const choices = (low.length > 0 ? low : [...disks.values()]).map(({ disk, root, name }) => ({
+    label: withoutIcons(t`The disk of ${name}`),
+    description: describeDisk(disk),
+    root,
+  }));
+  if (choices.length === 0) throw noHistory();
+  const choice =
+    choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder: t`Which disk?` });
+  if (!choice) throw cancellation();
+  return choice.root;
+}
+
+/** `root` is a store on the disk that is meant. */
+export async function freeUpSpace(services: Services, root: string | undefined): Promise<void> {
+  const { client, stores, messages } = services;
+  assertTrusted();
+  await stores.found;
+  // Sample stores and real stores are never offered together.
+  const meant = root === undefined && stores.all.length === 1 ? stores.all[0] : stores.byRoot(root ?? '');
+  const sandbox = meant?.place.sandbox;
+  const first = meant && sandbox !== undefined ? [meant.target] : await stores.others.targets();
+  const folder = root ?? (await chooseDisk(first));
+
   await client.keepAlive(async () => {
-    try {
-      const offers = await chooseOffers(await findOffers(invocation, disk), disk);
-      const isHanded = ({ found, source }: Offer): boolean => !found.features.removes && source === 'sessions';
-      const steps = await reviewOffers(
-        offers.filter((offer) => !isHanded(offer)),
-        closers,
-      );
-      if (steps.length > 0) await confirmAndRun(invocation, steps);
-      const subject = { of: 'policy', sessions: true, leftovers: false } as const;
-      for (const { store: theirs } of offers.filter(isHanded))
-        await showingOwnerCommands(messages, () =>
-          callWithProgress(theirs, t`Reading ${theirs.ref.name}`, 'openPreview', subject),
-        );
-    } finally {
-      await Promise.all(closers.map((close) => close()));
+    const space = await withProgress(t`Measuring agent history`, (options) =>
+      client.call('spaceOn', { ...callerFromSettings(), sandbox }, { folder, first, toTake: true }, options),
+    );
+    for (const problem of space.problems) messages.log.warn(problem);
+    if (space.problems.length > 0)
+      messages.warn(t`Some history could not be counted in full. ${space.problems[0] ?? ''}`);
+    if (space.offers.length === 0) {
+      const nothing = t`No agent history on this disk can be freed now (${describeDisk(space.disk)}).`;
+      throw new KeeperError('nothing-to-do', sentences(nothing, describeHeld(space.held)));
     }
+    const offers = await chooseOffers(space);
+    const steps = await reviewOffers(
+      client,
+      offers.filter(({ isForOwner }) => !isForOwner),
+    );
+    if (steps.length > 0) await confirmAndTake(services, steps, folder);
+    const subject = { of: 'policy', sessions: true, leftovers: false } as const;
+    for (const { target, name } of offers.filter(({ isForOwner }) => isForOwner))
+      await showingOwnerCommands(messages, () =>
+        callWithProgress(handleFor(client, target), t`Reading ${name}`, 'openPreview', subject),
+      );
   });
 }

@@ -1,109 +1,92 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
-import { formatSize } from '../../core/sizes';
-import { withDistinctNames } from '../../core/store-names';
+import { totalBytes } from '../../core/items';
+import { formatSize, parseSize } from '../../core/sizes';
+import { areRivals, cheapestWay, tierOf, type Space } from '../../core/space';
 import { sentences } from '../../core/text';
-import { countOf, describeDisk, itemCount } from '../../core/wording/words';
-import type { Reclaimable } from '../../keeper/low-disk/reclaimable';
-import type { Volume } from '../../system/disk';
-import { withoutIcons } from '../ui/plain-text';
-import { callerFromSettings } from '../settings';
-import { handleFor, type StoreHandle } from '../stores/store-model';
-import { callWithProgress } from '../ui/progress';
-import type { Invocation } from '../invocation';
+import { describeHeld, describeHolders, offerLabel } from '../../core/wording/space';
+import { itemCount } from '../../core/wording/words';
+import type { OpenOffer } from '../../keeper/low-disk/space';
+import { SECTION } from '../settings';
+import { withoutIcons, withoutLinks } from '../ui/plain-text';
 
-/** Safest first. */
-const SOURCES = ['index', 'trash', 'leftovers', 'sessions', 'archives', 'slack'] as const;
+type Row = vscode.QuickPickItem & { offer?: OpenOffer };
 
-export type Source = (typeof SOURCES)[number];
-
-export interface Offer {
-  store: StoreHandle;
-  found: Reclaimable;
-  source: Source;
-}
-
-export async function findOffers(
-  { client, stores, messages, store: from }: Invocation,
-  disk: Volume,
-): Promise<Offer[]> {
-  // List this window's stores directly, since a full disk may have kept them out of our records. Sample stores and real
-  // stores are never offered together.
-  const here = stores.all.filter((store) => store.disk?.id === disk.id && store.place.sandbox === from.place.sandbox);
-  const known = await client.call(
-    'storesOnVolume',
-    { ...callerFromSettings(), sandbox: from.place.sandbox },
-    { volume: disk.id },
-  );
-  const targets = [
-    ...here.map(({ target }) => target),
-    ...known.filter(({ store }) => !here.some(({ ref }) => ref.root === store.root)),
-  ];
-  const refs = withDistinctNames(targets.map(({ store }) => store));
-  const handles = targets.map((target, position) => ({
-    ...handleFor(client, target),
-    ref: refs[position] ?? target.store,
-  }));
-  const offers: Offer[] = [];
-  for (const store of handles) {
-    try {
-      const found = await callWithProgress(store, t`Reading ${store.ref.name}`, 'reclaimable', undefined);
-      if (found?.blocked)
-        messages.warn(
-          t`Sessions of ${store.ref.name} cannot be pruned now, so only its trash and archive are listed. ${found.blocked}`,
-        );
-      if (found)
-        offers.push(...SOURCES.filter((source) => found[source].count > 0).map((source) => ({ store, found, source })));
-    } catch (error) {
-      if (errorCode(error) === 'cancelled') throw error;
-      messages.warn(t`${store.ref.name} is left out. ${errorSentence(error)}`);
-    }
-  }
-  if (offers.length > 0) return offers;
-  throw new KeeperError(
-    'nothing-to-do',
-    t`Under the present limits, no agent history on this disk can be removed (${describeDisk(disk)}).`,
-  );
-}
-
-export async function chooseOffers(offers: Offer[], disk: Volume): Promise<Offer[]> {
-  const looks: Record<Source, (found: Reclaimable) => [label: string, detail: string]> = {
-    index: () => [t`Search index`, t`Nothing is lost. The next search builds it again.`],
-    trash: () => [t`Trash`, t`Items that you already removed. Once deleted, they cannot be restored.`],
-    leftovers: () => [t`Unused files`, t`Old logs, tool output and files of sessions that are gone.`],
-    sessions: ({ policyText, features, sessions: { withoutCopy } }) => [
-      features.removes && !features.archives ? t`All that is due for pruning` : t`Sessions due for pruning`,
-      sentences(
-        withoutCopy > 0 && t`Work with no copy: ${countOf(features.sessionKind, withoutCopy)}.`,
-        !features.removes && t`The agent's own command is typed in a terminal, for you to run.`,
-        t`Policy: ${policyText}.`,
-      ),
-    ],
-    slack: () => [
-      t`Compact the database`,
-      t`Nothing is lost. The database shrinks after a prune only when it is compacted.`,
-    ],
-    archives: () => [t`Archived sessions`, t`These are often the only copies left. You choose them one by one.`],
+function rowOf(offer: OpenOffer): Row {
+  const { kind, bytes, name, count, loses, isForOwner } = offer;
+  const isOneThing = ['index', 'compact', 'checkpoints'].includes(kind);
+  return {
+    label: `${offerLabel(offer)} · ${formatSize(bytes)}`,
+    description: withoutIcons(isOneThing ? name : `${name} · ${itemCount(count)}`),
+    detail:
+      sentences(loses, isForOwner && t`The agent's own command is typed in a terminal, for you to run.`) || undefined,
+    offer,
   };
-  const items = SOURCES.flatMap((source) => offers.filter((offer) => offer.source === source)).map((offer) => {
-    const { store, found, source } = offer;
-    const [label, detail] = looks[source](found);
-    return {
-      label: source === 'slack' && found.slack.bytes === 0 ? label : `${label} · ${formatSize(found[source].bytes)}`,
-      description: withoutIcons(
-        source === 'slack' ? store.ref.name : `${store.ref.name} · ${itemCount(found[source].count)}`,
-      ),
-      detail,
-      picked: source !== 'sessions' && source !== 'archives',
-      offer,
-    };
-  });
-  const chosen = await vscode.window.showQuickPick(items, {
-    title: t`Free Up Space: ${describeDisk(disk)}`,
-    placeHolder: t`Only permanent deletion returns space. Choose what to review`,
-    canPickMany: true,
+}
+
+async function askForTarget(): Promise<number | null> {
+  const typed = await vscode.window.showInputBox({
+    title: t`Free Up Space`,
+    prompt: t`How much should be freed? The cheapest way there is then ticked.`,
+    placeHolder: '5GB',
     ignoreFocusOut: true,
+    validateInput: (text) => (text === '' || parseSize(text) ? undefined : t`Give a size such as 5GB.`),
   });
-  return chosen?.map(({ offer }) => offer) ?? [];
+  return parseSize(typed ?? '');
+}
+
+/** What loses nothing starts ticked. With a `target`, the cheapest way to it does. */
+export async function chooseOffers(space: Space<OpenOffer>, target: number | null = null): Promise<OpenOffer[]> {
+  const { offers, disk, held } = space;
+  const headings = [t`Loses nothing`, t`Moves to the archive`, t`Loses something`];
+  const rows = headings.flatMap((label, tier): Row[] => [
+    { label, kind: vscode.QuickPickItemKind.Separator },
+    ...offers.filter((offer) => tierOf(offer) === tier).map(rowOf),
+  ]);
+  const start = target === null ? offers.filter(({ loses }) => loses === null) : cheapestWay(offers, target);
+  const isOutOfReach = target !== null && totalBytes(start) < target;
+  const setTarget = { iconPath: new vscode.ThemeIcon('target'), tooltip: t`Set a Target…` };
+  const overview = { iconPath: new vscode.ThemeIcon('graph'), tooltip: t`Storage Overview` };
+
+  const pick = vscode.window.createQuickPick<Row>();
+  let ticked = start;
+  const show = (): void => {
+    const [bytes, goal] = [totalBytes(ticked), formatSize(target)];
+    const after = formatSize(disk.freeBytes + bytes);
+    pick.title =
+      target === null
+        ? t`Free Up Space: about ${formatSize(bytes)} ticked, leaving ${after} free`
+        : t`Free Up Space: about ${formatSize(bytes)} ticked of ${goal}, leaving ${after} free`;
+  };
+  const tick = (): void => void (pick.selectedItems = rows.filter(({ offer }) => offer && ticked.includes(offer)));
+  pick.canSelectMany = pick.ignoreFocusOut = pick.matchOnDescription = true;
+  pick.items = rows;
+  pick.buttons = [setTarget, overview];
+  pick.placeholder = isOutOfReach
+    ? t`${formatSize(target)} is out of reach`
+    : t`Tick what should go. You confirm before anything is deleted`;
+  // VS Code before 1.108 has no `prompt`, and ignores it.
+  Object.assign(pick, { prompt: withoutLinks(sentences(describeHolders(space), describeHeld(held))) });
+  tick();
+  show();
+  const pressed = await new Promise<vscode.QuickInputButton | 'accept' | undefined>((resolve) => {
+    pick.onDidChangeSelection((selected) => {
+      const now = selected.flatMap(({ offer }) => offer ?? []);
+      // Of two offers for the same sessions, the one ticked last stands. Ticked together, archiving does.
+      const isNew = (offer: OpenOffer): boolean => !ticked.includes(offer);
+      const yields = (offer: OpenOffer, rival: OpenOffer): boolean =>
+        isNew(offer) === isNew(rival) ? offer.kind === 'sessions' : isNew(rival);
+      ticked = now.filter((offer) => !now.some((rival) => areRivals(offer, rival) && yields(offer, rival)));
+      if (ticked.length < now.length) tick();
+      show();
+    });
+    pick.onDidTriggerButton(resolve);
+    pick.onDidAccept(() => resolve('accept'));
+    pick.onDidHide(() => resolve(undefined));
+    pick.show();
+  }).finally(() => pick.dispose());
+
+  if (pressed === setTarget) return chooseOffers(space, (await askForTarget()) ?? target);
+  if (pressed === overview) await vscode.commands.executeCommand(`${SECTION}.showStorage`);
+  return pressed === 'accept' ? offers.filter((offer) => ticked.includes(offer)) : [];
 }

@@ -9,14 +9,20 @@ import { oneLine, sentences } from '../../core/text';
 import { changeLimits } from '../auto-prune/limits';
 import type { Messages } from '../ui/messages';
 import type { Reports } from '../ui/text-documents';
-import { describeOverrides, saveLimits } from '../settings';
+import { describeOverrides, saveLimits, SECTION } from '../settings';
 import type { StoreModel } from '../stores/store-model';
+import type { TimerWatch } from '../timer/watch';
+import { revealPath } from '../ui/reveal';
+import { machineRegions } from './machine';
 import { pageHtml, webviewOptions } from '../ui/webview-page';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 
 const messageSchema = z.object({
   action: z.optional(z.string()),
   store: z.optional(z.string()),
+  reveal: z.optional(z.string()),
+  free: z.optional(z.string()),
+  drop: z.optional(z.string()),
   session: z.optional(z.string()),
   limits: z.optional(z.record(z.string(), z.number())),
 });
@@ -32,6 +38,7 @@ export class StorageView implements vscode.Disposable {
   private drawing = Promise.resolve();
   private isWaiting = false;
   private isLoaded = false;
+  private showsAll = false;
   private scrollTo: Section | undefined;
   private readonly subscription: vscode.Disposable;
 
@@ -40,12 +47,16 @@ export class StorageView implements vscode.Disposable {
     private readonly stores: WorkspaceStores,
     private readonly messages: Messages,
     private readonly reports: Reports,
+    private readonly timer: TimerWatch,
   ) {
-    this.subscription = stores.onDidChange(() => this.redraw());
+    this.subscription = vscode.Disposable.from(
+      ...[stores, timer].map((source) => source.onDidChange(() => this.redraw())),
+    );
   }
 
   show(root?: string, section?: Section): void {
     this.scrollTo = section;
+    if (!this.panel) this.stores.others.forget({ sizes: true });
     if (root !== undefined) this.select(root);
     (this.panel ??= this.createPanel()).reveal();
     this.redraw();
@@ -79,7 +90,7 @@ export class StorageView implements vscode.Disposable {
     );
     const section = (heading: string, id: string): string =>
       `<section><h3>${heading}</h3><div id="${id}"></div></section>`;
-    const body = `<main><h1>${t`Storage Overview`}</h1><div id="disks"></div><h2 id="name"></h2><div id="details">
+    const body = `<main><h1>${t`Storage Overview`}</h1><div id="disks"></div><div id="machine"></div><h2 id="name"></h2><div id="details">
       <section><h3>${t`Limits`}</h3><div id="limits"></div><p id="overrides" class="dim"></p><p id="outcome" role="status"></p><div id="actions"></div></section>
       ${section(t`By age`, 'ages')}${section(t`The largest`, 'largest')}${section(t`By category`, 'categories')}${section(t`Status`, 'status')}${section(t`Reclaimed`, 'reclaimed')}${section(t`History`, 'history')}</div></main>`;
     panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'storage', body);
@@ -98,6 +109,11 @@ export class StorageView implements vscode.Disposable {
     this.isWaiting = true;
     this.drawing = this.drawing.then(async () => {
       this.isWaiting = false;
+      // The machine's totals come first, since the details need a scan of the store.
+      await this.stores.others.listAndMeasure();
+      await this.panel?.webview.postMessage({
+        html: machineRegions(this.stores, this.timer, this.store?.ref.root, this.showsAll),
+      });
       const regions = await this.regions();
       if (this.isStale(regions.root)) return;
       const { scrollTo } = this;
@@ -112,15 +128,10 @@ export class StorageView implements vscode.Disposable {
 
   private async regions(): Promise<{ root?: string; hasDetails: boolean; html: Record<string, string> }> {
     const { store, trial } = this;
-    if (!store) return { hasDetails: false, html: { disks: t`There is no agent history in this window.`, name: '' } };
+    if (!store) return { hasDetails: false, html: { name: '' } };
     const { root, name } = store.ref;
-    const shares = this.stores.all.map(({ ref, overview, disk }) => ({
-      ...ref,
-      disk,
-      owner: overview?.owner ?? '',
-      bytes: overview?.storeBytes ?? null,
-    }));
-    const top = { disks: page.disksHtml(shares, root), name: escapeHtml(oneLine(name)) };
+    const top = { name: escapeHtml(oneLine(name)) };
+    if (!store.overview && store.error === undefined) await store.refresh();
     try {
       const storage = await store.call('storage', { trial });
       const hasOwnLimits = store.overview?.features.settingsFile != null;
@@ -161,14 +172,22 @@ export class StorageView implements vscode.Disposable {
     }
   }
 
-  private async onMessage({ action, store: root, session: id, limits }: z.infer<typeof messageSchema>): Promise<void> {
+  private async onMessage(message: z.infer<typeof messageSchema>): Promise<void> {
+    const { action, store: root, session: id, limits, reveal, free, drop } = message;
+    const run = (command: string, ...given: unknown[]) =>
+      vscode.commands.executeCommand(`${SECTION}.${command}`, ...given);
     this.isLoaded = true;
     if (root !== undefined) this.select(root);
     if (limits) this.tried = { root: this.store?.ref.root, limits: { ...this.trial, ...limits } };
     const { store, trial } = this;
     const subject = { root: store?.ref.root, id, limits: trial };
-    if (id !== undefined) await vscode.commands.executeCommand('sessionKeeper.open', subject);
-    if (action === 'prune') await vscode.commands.executeCommand('sessionKeeper.prune', subject);
+    if (id !== undefined) await run('open', subject);
+    if (reveal !== undefined) await revealPath(store?.uriOf(reveal) ?? vscode.Uri.file(reveal), this.messages);
+    if (free !== undefined) await run('freeUpSpace', { root: free });
+    if (drop !== undefined) await run('removeStore', { root: drop });
+    if (action === 'find') await run('findProjects');
+    if (action === 'more') this.showsAll = true;
+    if (action === 'prune') await run('prune', subject);
     if (action === 'limits' && store?.overview) await changeLimits(store, store.overview.features);
     if (action === 'journal' && store)
       await this.reports.showText(t`History of ${store.ref.name}`, (await store.call('historyReport', {})).join('\n'));

@@ -16,6 +16,7 @@ import { countOf, formatAge, sessionCount } from '../../core/wording/words';
 import type { Doomed } from '../../keeper/archive/deleting';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { ArchiveChoice } from '../../keeper/archive/restoring';
+import { SECTION } from '../settings';
 import type { Actions } from '../ui/messages';
 import { pickFromPages } from '../ui/paged-pick';
 import { withoutIcons } from '../ui/plain-text';
@@ -147,14 +148,16 @@ export async function forgetSessions(
   messages.report(describeForgetting(report, overview.owner), report);
 }
 
-export async function keepEverything({ store, messages }: Invocation): Promise<void> {
+export async function keepEverything({ store, stores, messages }: Invocation): Promise<void> {
   const report = await callWithProgress(store, t`Copying sessions of ${store.ref.name}`, 'setKeepEverything', {
     on: true,
   });
   const inContainer = vscode.env.remoteName?.includes('container') || vscode.env.remoteName === 'codespaces';
   const caveat =
     inContainer && t`Rebuilding this container may delete the copies, unless the data folder is on a volume.`;
-  messages.report(sentences(describeKeepEverything(report.done.length), caveat), report);
+  const everywhere = { [t`Do So for All Projects`]: () => vscode.commands.executeCommand(`${SECTION}.keepOnMachine`) };
+  const actions = store.place.sandbox || stores.others.machine?.keepEverything ? {} : everywhere;
+  messages.report(sentences(describeKeepEverything(report.done.length), caveat), report, { actions });
 }
 
 export async function stopKeepingEverything({ store, messages }: Invocation): Promise<void> {

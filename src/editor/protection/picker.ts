@@ -2,21 +2,26 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
 import { describeProof, describeRisk } from '../../core/wording/summaries';
+import { describeTimer } from '../../core/wording/timer';
 import { describeDisk, sessionCount } from '../../core/wording/words';
 import type { Overview } from '../../keeper/views/browse';
 import { withoutIcons } from '../ui/plain-text';
 import { SECTION } from '../settings';
 import type { Invocation } from '../invocation';
+import type { TimerWatch } from '../timer/watch';
 
 type Choice = vscode.QuickPickItem & { command: string; root?: string };
 
 const onOrOff = (on: boolean): string => (on ? t`On` : t`Off`);
 
-export async function protection({ store, stores, overview }: Invocation): Promise<void> {
+export async function protection({ store, stores, overview, timer }: Invocation): Promise<void> {
+  stores.others.forget();
+  await Promise.all([stores.others.list(), timer.refresh()]);
+  const keepsAll = stores.others.machine?.keepEverything ?? false;
   const { owner, workAtRisk, features } = overview;
   const low = [store, ...stores.all].find(({ disk }) => isLow(disk));
   const choices: Choice[] = [
-    ...(features.archives ? [keepingChoice(overview)] : []),
+    ...(features.archives ? [keepingChoice(overview, keepsAll)] : []),
     ...(overview.archive.count > 0 ? [verifyingChoice(overview)] : []),
     ...(features.marksPins ? riskChoices(overview) : []),
     ...autoPruneChoices(overview),
@@ -25,6 +30,7 @@ export async function protection({ store, stores, overview }: Invocation): Promi
     const detail = t`The disk is low: ${describeDisk(low.disk)}.`;
     choices.push({ label: `$(clear-all) ${t`Free Up Space…`}`, detail, command: 'freeUpSpace', root: low.ref.root });
   }
+  if (!store.place.sandbox) choices.push(...machineChoices(keepsAll, timer));
   const choice = await vscode.window.showQuickPick(choices, {
     title: withoutIcons(t`Protection of ${store.ref.name}`),
     placeHolder: workAtRisk > 0 && features.marksPins ? describeRisk(workAtRisk, owner) : t`Choose what to change`,
@@ -33,14 +39,37 @@ export async function protection({ store, stores, overview }: Invocation): Promi
     await vscode.commands.executeCommand(`${SECTION}.${choice.command}`, { root: choice.root ?? store.ref.root });
 }
 
-const keepingChoice = ({ archive: { keepEverything } }: Overview): Choice => ({
+const keepingChoice = ({ archive: { keepEverything } }: Overview, keepsAll: boolean): Choice => ({
   label: `$(shield) ${t`Keep Everything`}`,
-  description: onOrOff(keepEverything),
+  description: keepsAll && !keepEverything ? t`Off for this project` : onOrOff(keepEverything),
   detail: keepEverything
-    ? t`Turn off: only pinned sessions are copied. The copies made so far stay.`
+    ? t`Turn off for this project: only pinned sessions are copied. The copies made so far stay.`
     : t`Turn on: keep a compressed, searchable copy of every session.`,
   command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
 });
+
+const machineChoices = (keepsAll: boolean, { status, trouble }: TimerWatch): Choice[] => [
+  { label: t`This machine`, kind: vscode.QuickPickItemKind.Separator, command: '' },
+  {
+    label: `$(vm) ${t`Keep Everything on This Machine`}`,
+    description: onOrOff(keepsAll),
+    detail: keepsAll
+      ? t`Turn off for every project. The copies made so far stay.`
+      : t`Turn on for every project, future ones too. A project can opt out.`,
+    command: keepsAll ? 'stopKeepingOnMachine' : 'keepOnMachine',
+  },
+  {
+    label: `$(watch) ${t`Timer`}`,
+    description: status ? describeTimer(status) : onOrOff(false),
+    detail: withoutIcons(
+      trouble ??
+        (status?.installed
+          ? t`Turn off: copy and auto-prune only while the editor is open.`
+          : t`Turn on: copy and auto-prune while the editor is closed too.`),
+    ),
+    command: status?.installed ? 'turnOffTimer' : 'turnOnTimer',
+  },
+];
 
 const verifyingChoice = ({ archive }: Overview): Choice => ({
   label: `$(verified) ${t`Verify Copies`}`,
@@ -52,7 +81,7 @@ const verifyingChoice = ({ archive }: Overview): Choice => ({
 function riskChoices({ owner, workAtRisk, ownerMayDelete }: Overview): Choice[] {
   const pin = {
     label: `$(pin) ${t`Pin the ${sessionCount(workAtRisk)} at risk`}`,
-    detail: t`They stay in the store and get a copy. Other sessions will be at risk later.`,
+    detail: t`A pinned session stays in the store and gets a copy. Others will be at risk later.`,
     command: 'pinAtRisk',
   };
   return [

@@ -44,10 +44,15 @@ export function prune(invocation: Invocation, choices?: Choices): Promise<void> 
 
 export function clean(invocation: Invocation): Promise<void> {
   const { client, messages, store } = invocation;
-  return withPreview(client, store, { of: 'policy', sessions: false, leftovers: true }, async (preview) => {
-    if (isEmpty(preview)) messages.info(t`No unused file is safe to remove now.`);
-    else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
-  });
+  return withPreview(
+    client,
+    store,
+    { of: 'policy', sessions: false, leftovers: true, checkpoints: 'unticked' },
+    async (preview) => {
+      if (isEmpty(preview)) messages.info(t`No unused file is safe to remove now.`);
+      else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
+    },
+  );
 }
 
 export async function deleteSessions(invocation: Invocation): Promise<void> {

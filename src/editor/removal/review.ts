@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { countKinds, isSession, ITEM_KINDS, totalBytes, type KindCounts } from '../../core/items';
+import { countKinds, isCheckpoints, isSession, COUNTED_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeAmount, describeReasons, describeRows, formatAge } from '../../core/wording/words';
@@ -42,7 +42,7 @@ function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: P
   if (rest) {
     const listed = [...ticked, ...unticked].filter(({ tracked }) => !tracked);
     const listedCounts = countKinds(listed);
-    for (const kind of ITEM_KINDS) counts[kind] += preview.counts[kind] - listedCounts[kind];
+    for (const kind of COUNTED_KINDS) counts[kind] += preview.counts[kind] - listedCounts[kind];
     bytes += preview.bytes - totalBytes(listed);
   }
   return {
@@ -69,7 +69,9 @@ export async function review(
         isSession(row) && formatAge(row.updatedAt, Date.now()),
         formatSize(row.bytes),
         row.kept !== null && (row.kept ? t`kept` : t`no copy`),
-        row.tracked && (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
+        row.tracked &&
+          !isCheckpoints(row) &&
+          (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
       ]
         .filter(Boolean)
         .join(' · '),

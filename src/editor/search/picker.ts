@@ -49,6 +49,7 @@ export async function searchSessions(services: Services, initial: string): Promi
 
   let asked = 0;
   let shown = '';
+  let unsearched: HitItem[] = [];
   const query = async (): Promise<void> => {
     const [text, mine] = [pick.value, ++asked];
     const hits = await client.call('search', caller, { first, text, limit: HITS }, { signal: closed.signal });
@@ -60,7 +61,8 @@ export async function searchSessions(services: Services, initial: string): Promi
       alwaysShow: true,
       isSample: true,
     };
-    const items = hits.length > 0 ? hits.map(itemOf) : [...nothing, ...(first.length === 0 ? [sample] : [])];
+    const found = hits.length > 0 ? hits.map(itemOf) : [...nothing, ...(first.length === 0 ? [sample] : [])];
+    const items = [...found, ...(text.trim() === '' ? [] : unsearched)];
     // Setting the same items again would reset the highlighted row.
     if (shown !== (shown = JSON.stringify(items))) pick.items = items;
   };
@@ -80,10 +82,12 @@ export async function searchSessions(services: Services, initial: string): Promi
       { signal: closed.signal, onProgress },
     );
     for (const problem of problems) messages.log.warn(oneLine(problem));
+    if (!onlyFirst)
+      unsearched = problems.map((problem) => ({ label: `$(warning) ${withoutIcons(problem)}`, alwaysShow: true }));
     pick.busy = false;
     pick.title =
-      problems.length > 0
-        ? t`${title}: some stores cannot be read (see the log)`
+      problems.length + unsearched.length > 0
+        ? withoutIcons(t`${title}: not searched in full`)
         : saved
           ? title
           : t`${title}: the index could not be saved`;

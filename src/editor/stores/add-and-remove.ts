@@ -7,6 +7,7 @@ import { withoutIcons } from '../ui/plain-text';
 import { addedFolders, saveAddedFolders } from '../settings';
 import { VIEW_ID } from '../tree';
 import type { Services } from '../invocation';
+import { dropFromList } from './find-projects';
 
 export const rootOf = (given: unknown): string | undefined =>
   z.object({ root: z.string() }).safeParse(given).data?.root;
@@ -44,8 +45,13 @@ export async function addStore(services: Services, given: unknown): Promise<void
 }
 
 /** Only removes the store from the list. Its files, its trash and our records of it stay. */
-export async function removeStore({ stores }: Services, given: unknown): Promise<void> {
+export async function removeStore(services: Services, given: unknown): Promise<void> {
+  const { stores } = services;
   const root = rootOf(given);
+  const isKnownAndGone = stores.others.listed.some(
+    ({ available, target: { store } }) => !available && [store.root, store.formerRoot].includes(root ?? ''),
+  );
+  if (root !== undefined && isKnownAndGone && !addedFolders().includes(root)) return dropFromList(services, root);
   if (root !== undefined && stores.byRoot(root)?.place.sandbox) return stores.setSample(false);
   const all = addedFolders();
   if (all.length === 0) throw new KeeperError('nothing-to-do', t`No store has been added.`);

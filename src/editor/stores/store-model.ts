@@ -10,7 +10,7 @@ import type { StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import type { CallOptions, KeeperClient } from '../../worker/client';
 import type { Log } from '../ui/log';
-import { targetFor } from '../settings';
+import { targetFor, targetForKnown } from '../settings';
 
 const SETTLE_MS = 400;
 /** While an agent writes without pause, scans take at most about a fifth of the time. */
@@ -39,6 +39,8 @@ export interface Place {
   added?: string;
   /** The temporary folder that holds a sample store, and all our records of it. */
   sandbox?: string;
+  /** It is not in this window, and only our records know it. */
+  known?: Target;
 }
 
 export class StoreModel implements StoreHandle, vscode.Disposable {
@@ -76,7 +78,8 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   get target(): Target {
-    const { sandbox, workspace } = this.place;
+    const { sandbox, workspace, known } = this.place;
+    if (known) return targetForKnown(known);
     return sandbox === undefined
       ? targetFor(this.ref, workspace?.uri)
       : { frontEnd: 'editor', sandbox, store: this.ref, limits: {}, trusted: true };

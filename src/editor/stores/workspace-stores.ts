@@ -1,17 +1,16 @@
 import { rmSync } from 'node:fs';
-import { access, rm } from 'node:fs/promises';
+import { rm } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
-import { errorSentence } from '../../core/errors';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
 import { findStores } from '../../stores/discovery';
 import type { StoreRef } from '../../stores/store';
-import { resolveDataFolder } from '../../system/data-folder';
 import { realOrSame, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import type { Log } from '../ui/log';
-import { addedFolders, callerFromSettings, SECTION } from '../settings';
+import { addedFolders, SECTION } from '../settings';
+import { OtherStores } from './other-stores';
 import { StoreModel, type Place } from './store-model';
 import { StoreWatchers } from './file-watchers';
 
@@ -31,10 +30,10 @@ export class WorkspaceStores implements vscode.Disposable {
   /** Stores that the user has stopped managing. We do not read them. */
   unmanaged: StoreRef[] = [];
 
+  readonly others: OtherStores;
+
   private models: StoreModel[] = [];
   private sample: { store: StoreRef; sandbox: string } | undefined;
-  private lostModels: StoreModel[] = [];
-  private findingLost: Promise<void> | undefined;
   private readonly watchers = new StoreWatchers((file, affects) => {
     for (const model of this.models.filter(affects)) model.noteChange(file);
     this.discoveryTimer ??= setTimeout(() => {
@@ -52,6 +51,12 @@ export class WorkspaceStores implements vscode.Disposable {
     private readonly log: Log,
     private readonly state: vscode.Memento,
   ) {
+    this.others = new OtherStores(client, log, {
+      own: () => this.all.filter(({ place }) => !place.sandbox),
+      hidden: () => this.unmanagedRoots,
+      modelOf: (ref, place) => this.modelOf(ref, place),
+      onChange: () => this.announce(),
+    });
     const recheck = (): void => {
       if (vscode.window.state.focused) void this.refresh();
     };
@@ -76,18 +81,22 @@ export class WorkspaceStores implements vscode.Disposable {
   }
 
   byRoot(root: string): StoreModel | undefined {
-    return this.shown.find(({ ref }) => ref.root === root);
+    return this.all.find(({ ref }) => ref.root === root) ?? this.others.byRoot(root);
   }
 
-  /** Includes the lost stores that have been found so far. */
+  /** Includes the stores of other projects that have been read so far. */
   get shown(): readonly StoreModel[] {
-    return [...this.all, ...this.lostModels];
+    return [...this.all, ...this.others.opened];
   }
 
-  /** Stores of any workspace that were moved or deleted and have an archive. Looked for only when the view asks. */
-  async lost(): Promise<readonly StoreModel[]> {
-    await (this.findingLost ??= this.findLost().catch((error: unknown) => this.log.error(errorSentence(error))));
-    return this.lostModels.filter(({ ref }) => !this.models.some((model) => model.ref.root === ref.root));
+  get unmanagedRoots(): string[] {
+    return this.state.get<string[]>(UNMANAGED_KEY, []);
+  }
+
+  /** Tells the views that something has changed. */
+  announce(): void {
+    this.setContextKeys();
+    this.changed.fire();
   }
 
   /** Resolves once every discovery started so far has finished. */
@@ -100,13 +109,16 @@ export class WorkspaceStores implements vscode.Disposable {
   }
 
   async refresh(options?: { fresh: boolean }): Promise<void> {
-    this.findingLost = undefined;
     await this.discover();
-    await Promise.all([...this.models, ...this.lostModels].map((model) => model.refresh(options)));
+    this.others.forget({ sizes: options?.fresh });
+    // The list is kept current only once a view has asked for it.
+    if (this.others.machine) await this.others.list();
+    await Promise.all([...this.models, ...this.others.opened].map((model) => model.refresh(options)));
+    this.announce();
   }
 
   async setManaged(root: string, managed: boolean): Promise<void> {
-    const others = this.state.get<string[]>(UNMANAGED_KEY, []).filter((each) => each !== root);
+    const others = this.unmanagedRoots.filter((each) => each !== root);
     await this.state.update(UNMANAGED_KEY, managed ? others : [...others, root]);
     await this.discover();
   }
@@ -122,13 +134,13 @@ export class WorkspaceStores implements vscode.Disposable {
   dispose(): void {
     if (this.sample) rmSync(this.sample.sandbox, { recursive: true, force: true });
     clearTimeout(this.discoveryTimer);
-    vscode.Disposable.from(...this.subscriptions, this.watchers, ...this.models, ...this.lostModels).dispose();
+    vscode.Disposable.from(...this.subscriptions, this.watchers, this.others, ...this.models).dispose();
   }
 
   private async findAll(): Promise<void> {
     const models = new Map<string, StoreModel>();
     const found: StoreRef[] = [];
-    const left = new Set(this.state.get<string[]>(UNMANAGED_KEY, []));
+    const left = new Set(this.unmanagedRoots);
     const unmanaged = new Map<string, StoreRef>();
     const include = (ref: StoreRef, place: Place): void => {
       if (left.has(ref.root)) return void unmanaged.set(ref.root, ref);
@@ -170,8 +182,8 @@ export class WorkspaceStores implements vscode.Disposable {
     }
     this.setContextKeys();
     if (isSame) return;
-    this.findingLost = undefined;
-    if (gone.length > 0) void this.lost();
+    this.others.forget();
+    if (gone.length > 0) void this.others.list();
     this.changed.fire();
   }
 
@@ -184,39 +196,16 @@ export class WorkspaceStores implements vscode.Disposable {
     );
     const keys = {
       stores: this.all.length > 0 ? 'some' : 'none',
-      hasLost: this.lostModels.length > 0,
+      hasLost: this.others.lost.length > 0,
+      hasOthers: this.others.listed.length > 0,
       features: [...new Set(features)].join(' '),
     };
     for (const [name, value] of Object.entries(keys))
       void vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
   }
 
-  private async findLost(): Promise<void> {
-    const caller = callerFromSettings();
-    // Without a data folder there can be no lost store, so do not start the worker.
-    const hasRecords = await access(resolveDataFolder(caller.dataFolder)).then(
-      () => true,
-      () => false,
-    );
-    // A store that has moved here is not lost, but its records learn of the move only once it has been opened.
-    await Promise.allSettled(this.models.map((model) => model.call('describeStore', undefined)));
-    const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
-    const lost = hasRecords ? await this.client.call('lostStores', caller, { folders }) : [];
-    const known = this.lostModels;
-    this.lostModels = lost.map(
-      ({ store }) =>
-        known.find(({ ref }) => ref.root === store.root && ref.recordsId === store.recordsId) ??
-        this.modelOf(store, {}),
-    );
-    await Promise.all(this.lostModels.map((model) => model.refresh()));
-    this.setContextKeys();
-  }
-
   private modelOf(ref: StoreRef, place: Place): StoreModel {
-    return new StoreModel(ref, place, this.client, this.log, () => {
-      this.setContextKeys();
-      this.changed.fire();
-    });
+    return new StoreModel(ref, place, this.client, this.log, () => this.announce());
   }
 }
 

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
 import type { GroupId, SortOrder } from '../../core/groups';
@@ -6,11 +7,12 @@ import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
 import type { Overview, Page, PageRequest, SidebarRow, SidebarSource } from '../../keeper/views/browse';
-import type { Category } from '../../stores/store';
+import { placeOf, type Category } from '../../stores/store';
 import { keepingTroubles } from '../protection/troubles';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { TreeNode } from './nodes';
+import { otherNodes, topNodes } from './store-nodes';
 
 const PAGE_SIZE = 100;
 const GROUPS_IN_EVERY_ORDER: readonly GroupId[] = ['atRisk', 'pinned'];
@@ -27,10 +29,12 @@ export class TreeContents {
   }
 
   async childrenOf(parent: TreeNode | undefined, order: SortOrder, selected: string[]): Promise<TreeNode[]> {
-    if (!parent) return this.storeNodes();
+    if (!parent) return topNodes(this.stores);
+    if (parent.type === 'others') return otherNodes(this.stores);
     const { root, key } = parent;
     const store = this.stores.byRoot(root);
     if (store?.error !== undefined) return note(root, t`Cannot be read`, store.error, 'error');
+    if (store?.place.known && !store.overview) await store.refresh();
     if (!store?.overview)
       return [
         ...note(root, t`Reading…`, '', 'loading~spin'),
@@ -76,14 +80,22 @@ export class TreeContents {
       case 'archived':
         return sessions({ parent: parent.id });
       case 'files':
-        return otherFiles(overview).map((category) => ({
-          type: 'category',
-          root,
-          key: `${key}/${category.id}`,
-          bytes: category.bytes,
-          isGrowing: overview.isBeingWritten,
-          category,
-        }));
+        return otherFiles(overview).map((category) => categoryNode(parent, category, overview.isBeingWritten));
+      case 'category':
+        return parent.category.places.map((place) =>
+          categoryNode(
+            parent,
+            {
+              ...parent.category,
+              ...place,
+              id: place.path,
+              label: basename(place.path),
+              places: [place],
+              itemised: false,
+            },
+            overview.isBeingWritten,
+          ),
+        );
       case 'trash':
         return this.paged(
           store,
@@ -103,29 +115,6 @@ export class TreeContents {
       .call('sidebarRows', { source: { ids }, order: 'age', limit: ids.length })
       .catch(() => ({ rows: [] }));
     return rows.map((row) => sessionNode(store.ref.root, row));
-  }
-
-  private async storeNodes(): Promise<TreeNode[]> {
-    const { stores } = this;
-    await stores.found;
-    const lost = (await stores.lost()).filter(({ overview }) => overview?.archive.count);
-    return [
-      ...stores.all.map(({ ref: { root }, overview }): TreeNode => ({
-        type: 'store',
-        root,
-        key: root,
-        bytes: overview?.storeBytes,
-        isGrowing: overview?.isBeingWritten,
-      })),
-      ...stores.unavailable.map((root): TreeNode => ({ type: 'unavailable', root, key: `${root}//unavailable` })),
-      ...stores.unmanaged.map(({ root, name }): TreeNode => ({
-        type: 'unmanaged',
-        root,
-        name,
-        key: `${root}//unmanaged`,
-      })),
-      ...lost.map(({ ref: { root } }): TreeNode => ({ type: 'lost', root, key: `${root}//lost` })),
-    ];
   }
 
   /** A list is asked for again only when its store has changed, or after a minute. */
@@ -208,6 +197,11 @@ function notesOn(root: string, overview: Overview): TreeNode[] {
       'prune',
     ),
   ];
+}
+
+function categoryNode({ root, key }: TreeNode, category: Category, isGrowing: boolean): TreeNode {
+  const { id, bytes } = category;
+  return { type: 'category', root, key: `${key}/${id}`, bytes, isGrowing, category, row: { path: placeOf(category) } };
 }
 
 const otherFiles = ({ categories }: Overview): Category[] =>

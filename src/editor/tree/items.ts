@@ -1,11 +1,12 @@
-import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import type { GroupId } from '../../core/groups';
+import { CHECKPOINTS } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { describeProof } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
+import type { SizedStore } from '../../keeper/machine/sizes';
 import type { Overview } from '../../keeper/views/browse';
 import type { StoreModel } from '../stores/store-model';
 import { icon } from './marks';
@@ -24,7 +25,8 @@ function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem 
   const overview = store?.overview;
   if (node.type === 'note') return noteItem(node);
   if (node.type === 'recalled') return recalledItem(node);
-  if (node.type === 'unavailable') return unavailableItem(node.root);
+  if (node.type === 'unavailable') return unavailableItem(node);
+  if (node.type === 'others') return othersItem(node);
   if (node.type === 'unmanaged') return unmanagedItem(node);
   if (node.type === 'store' && store) return storeItem(node, store);
   // The store has gone or failed since this node was made, and a redraw is on its way.
@@ -37,7 +39,7 @@ function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem 
     case 'files':
       return filesItem(node, overview);
     case 'category':
-      return categoryItem(node);
+      return categoryItem(node, overview);
     case 'lost':
       return lostItem(store, overview);
     case 'archived':
@@ -51,15 +53,26 @@ function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem 
   }
 }
 
-function unavailableItem(folder: string): vscode.TreeItem {
-  const item = new vscode.TreeItem(oneLine(path.basename(folder)));
+function unavailableItem({ root, name }: NodeOf<'unavailable'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(name));
   item.description = t`unavailable`;
   item.tooltip = tooltip(
-    [folder],
+    [root],
     [t`No store is there now. It may have moved, or be on a drive that is not connected.`],
   );
   item.iconPath = icon('debug-disconnect');
   item.contextValue = 'unavailable added';
+  return item;
+}
+
+function othersItem({ count, unavailable, hasTrouble }: NodeOf<'others'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(t`Other Projects`, Collapsed);
+  item.description = [formatCount(count), unavailable > 0 && t`${formatCount(unavailable)} unavailable`]
+    .filter(Boolean)
+    .join(' · ');
+  item.tooltip = t`The stores on this machine that are not in this workspace, the largest first.`;
+  item.iconPath = hasTrouble ? icon('warning', 'list.warningForeground') : icon('folder-library');
+  item.contextValue = 'others';
   return item;
 }
 
@@ -73,8 +86,8 @@ function unmanagedItem({ root, name }: NodeOf<'unmanaged'>): vscode.TreeItem {
 }
 
 function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel): vscode.TreeItem {
-  const item = new vscode.TreeItem(oneLine(ref.name), Expanded);
-  item.iconPath = icon('database');
+  const item = new vscode.TreeItem(oneLine(ref.name), node.listed ? Collapsed : Expanded);
+  item.iconPath = node.failure === undefined ? icon('database') : icon('warning', 'list.warningForeground');
   const can = overview?.readOnly === null ? overview.features : undefined;
   item.contextValue = abilities('store', {
     writable: can !== undefined,
@@ -88,6 +101,7 @@ function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel):
     added: (place.added ?? place.sandbox) !== undefined,
     leavable: can !== undefined && place.sandbox === undefined,
   });
+  if (node.listed) return Object.assign(item, lookOfOther(node.listed, node.failure));
   if (!overview) return item;
   const size = sizeOf(node);
   item.description = `${overview.owner} · ${size}${overview.unmeasured === null || node.isGrowing ? '' : '+'}`;
@@ -102,6 +116,19 @@ function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel):
     ],
   );
   return item;
+}
+
+function lookOfOther(
+  { target, owner, figures, problem, keepEverything }: SizedStore,
+  failure?: string,
+): vscode.TreeItem {
+  const size = problem === null ? figures && formatSize(figures.bytes) : t`cannot be read`;
+  const trouble =
+    failure !== undefined ? t`copying failed` : figures?.workAtRisk && t`${formatCount(figures.workAtRisk)} at risk`;
+  return {
+    description: [size, trouble, owner].filter(Boolean).join(' · '),
+    tooltip: tooltip([target.store.root], [problem ?? failure ?? false, keepEverything && t`Keep Everything is on`]),
+  };
 }
 
 function groupItem({ group, count }: NodeOf<'group'>, { owner, readOnly, groups, archive }: Overview): vscode.TreeItem {
@@ -141,9 +168,10 @@ function filesItem(node: NodeOf<'files'>, { readOnly, features }: Overview): vsc
   return item;
 }
 
-function categoryItem(node: NodeOf<'category'>): vscode.TreeItem {
-  const { label, why } = node.category;
-  const item = new vscode.TreeItem(label);
+function categoryItem(node: NodeOf<'category'>, { readOnly }: Overview): vscode.TreeItem {
+  const { id, label, why, itemised } = node.category;
+  const item = new vscode.TreeItem(oneLine(label), itemised ? Collapsed : undefined);
+  item.contextValue = abilities('category', { cleanable: readOnly === null && id === CHECKPOINTS });
   item.description = `${sizeOf(node)} · ${why}`;
   item.tooltip = why;
   item.iconPath = icon('files');
@@ -152,10 +180,10 @@ function categoryItem(node: NodeOf<'category'>): vscode.TreeItem {
 
 function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Collapsed);
-  item.description = t`archive only · ${formatCount(archive.count)} · ${formatSize(archive.bytes)}`;
+  item.description = t`unavailable · archive only · ${formatCount(archive.count)} · ${formatSize(archive.bytes)}`;
   item.iconPath = archive.damaged > 0 ? icon('warning', 'list.warningForeground') : icon('archive');
   item.tooltip = tooltip([
-    t`${ref.formerRoot ?? ref.root} has been moved or deleted.`,
+    t`${ref.formerRoot ?? ref.root} has moved, was deleted, or is on a drive that is not connected.`,
     t`Its archived sessions can still be read and restored.`,
   ]);
   item.contextValue = 'lost';

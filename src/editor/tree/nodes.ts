@@ -1,6 +1,7 @@
 import type { GroupId } from '../../core/groups';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { RecalledSession } from '../../keeper/archive/saved-catalog';
+import type { SizedStore } from '../../keeper/machine/sizes';
 import type { Row, TrashRow } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
 
@@ -13,23 +14,27 @@ export type TreeNode = {
   bytes?: number | null;
   /** An agent may be writing to it. Its row then shows a size that it has at least, so that it need not be redrawn. */
   isGrowing?: boolean;
-} & (
-  | { type: 'store' }
-  /** A store that was moved or deleted, and of which only the archive is left. */
-  | { type: 'lost' }
-  | { type: 'unavailable' }
-  | { type: 'unmanaged'; name: string }
-  | { type: 'note'; text: string; detail: string; icon: string; command?: string }
-  | { type: 'group'; group: GroupId; count: number }
-  | { type: 'session'; id: string; row: Row; children: number }
-  | { type: 'archived'; id: string; generation: number; seen: ArchivedRow; isEarlier: boolean; children: number }
-  /** A session from the catalog, shown while the first scan runs. */
-  | { type: 'recalled'; id: string; row: RecalledSession }
-  | { type: 'files' }
-  | { type: 'category'; category: Category }
-  | { type: 'trash'; count: number }
-  | { type: 'trashed'; id: string; batch: string; row: TrashRow }
-  | { type: 'more'; parentKey: string; remaining: number }
-);
+} &
+  /** `listed` is set for a store of another project, which is read only once its row is opened. */
+  (
+    | { type: 'store'; listed?: SizedStore; failure?: string }
+    | { type: 'others'; count: number; unavailable: number; hasTrouble: boolean }
+    /** A store that was moved or deleted, and of which only the archive is left. */
+    | { type: 'lost' }
+    | { type: 'unavailable'; name: string }
+    | { type: 'unmanaged'; name: string }
+    | { type: 'note'; text: string; detail: string; icon: string; command?: string }
+    | { type: 'group'; group: GroupId; count: number }
+    | { type: 'session'; id: string; row: Row; children: number }
+    | { type: 'archived'; id: string; generation: number; seen: ArchivedRow; isEarlier: boolean; children: number }
+    /** A session from the catalog, shown while the first scan runs. */
+    | { type: 'recalled'; id: string; row: RecalledSession }
+    | { type: 'files' }
+    /** `row` is what Reveal shows. */
+    | { type: 'category'; category: Category; row?: { path: string } }
+    | { type: 'trash'; count: number }
+    | { type: 'trashed'; id: string; batch: string; row: TrashRow }
+    | { type: 'more'; parentKey: string; remaining: number }
+  );
 
 export type NodeOf<T extends TreeNode['type']> = Extract<TreeNode, { type: T }>;

@@ -1,15 +1,13 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { pickSessions, sessionIds, type Invocation } from '../invocation';
+import { revealPath } from '../ui/reveal';
 
 export async function reveal(invocation: Invocation): Promise<void> {
   const { store, subjects } = invocation;
   const [subject] = subjects;
   const row = subject ? subject.row : (await pickSessions(invocation, t`Reveal in Explorer`, 'all', true))[0];
-  const uri = store.uriOf(row?.path ?? store.ref.root);
-  if (vscode.workspace.getWorkspaceFolder(uri)) await vscode.commands.executeCommand('revealInExplorer', uri);
-  else if (vscode.env.remoteName === undefined) await vscode.commands.executeCommand('revealFileInOS', uri);
-  else invocation.messages.info(t`It is outside the workspace, at ${uri.fsPath}`);
+  await revealPath(store.uriOf(row?.path ?? store.ref.root), invocation.messages);
 }
 
 export async function copyId(invocation: Invocation): Promise<void> {

@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { formatCount } from '../../core/wording/words';
 import type { Handing } from '../../keeper/maintenance/owner-commands';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
+import type { CallOptions } from '../../worker/client';
 import { withoutLinks } from './plain-text';
 import type { StoreHandle } from '../stores/store-model';
 
@@ -19,7 +20,6 @@ export class HandedOver extends Error {
   }
 }
 
-/** Calls the keeper, with progress and Cancel if it takes a while. */
 export async function callWithProgress<K extends Operation>(
   store: StoreHandle,
   title: string,
@@ -27,9 +27,21 @@ export async function callWithProgress<K extends Operation>(
   request: RequestOf<K>,
   signal?: AbortSignal,
 ): Promise<ResultOf<K>> {
+  const result = await withProgress(title, (options) => store.call(operation, request, options), signal);
+  const { handover } = Object(result) as { handover?: Handing };
+  if (handover) throw new HandedOver(store, handover);
+  return result;
+}
+
+/** Calls the keeper, with progress and Cancel if it takes a while. */
+export function withProgress<T>(
+  title: string,
+  call: (options: CallOptions) => Promise<T>,
+  signal?: AbortSignal,
+): Promise<T> {
   const cancel = new AbortController();
   let show: ((done: number, total: number) => void) | undefined;
-  const result = store.call(operation, request, {
+  const result = call({
     signal: signal ? AbortSignal.any([signal, cancel.signal]) : cancel.signal,
     onProgress: (done, total) => show?.(done, total),
   });
@@ -46,7 +58,5 @@ export async function callWithProgress<K extends Operation>(
       return result.catch(() => undefined);
     });
   }, PROGRESS_AFTER_MS);
-  const { handover } = Object(await result.finally(() => clearTimeout(timer))) as { handover?: Handing };
-  if (handover) throw new HandedOver(store, handover);
-  return result;
+  return result.finally(() => clearTimeout(timer));
 }

@@ -7,8 +7,9 @@ import { sentences } from '../../core/text';
 import { syncFolder } from '../../system/writing';
 import type { Context } from '../context';
 import { unsupported } from '../features';
-import { LOCK_POLL_MS, withStoreLock } from '../locking';
+import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../locking';
 import { surveyAndRestorePins } from '../pins/markers';
+import { machineFile } from '../records/machine-record';
 import { archiveFolder, tidyArchive } from './archive-file';
 import { distrustListing, readCatalog, type Catalog } from './catalog';
 import { copySession, isUpToDate, wasCopiedMeanwhile } from './copying';
@@ -20,7 +21,10 @@ const RUN_MS = 2000;
 /** A small session's copy mostly waits for the disk, so several are made at once. */
 const AT_ONCE = 8;
 
-export const keepsEverything = ({ records }: Context): boolean => records.answers.peek()?.keepEverything ?? false;
+/** The store's own answer, or else the machine's. */
+export const keepsEverything = ({ store, records, dataFolder }: Context): boolean =>
+  store.archiving !== undefined &&
+  (records.answers.peek()?.keepEverything ?? machineFile(dataFolder).peek()?.keepEverything ?? false);
 
 const wantsCopy = ({ pin, holdsWork }: Session, everything: boolean): boolean =>
   pin !== null || (everything && holdsWork);
@@ -117,7 +121,12 @@ export async function copyPinned(context: Context): Promise<Report> {
 export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {
   if (!context.store.archiving) throw unsupported(context.store, t`archived`);
   await withStoreLock(context, () => context.records.answer({ keepEverything: on }));
-  if (!on) return emptyReport();
+  return copyIfKept(context);
+}
+
+export async function copyIfKept(context: Context): Promise<Report & { keepEverything: boolean }> {
+  if (!keepsEverything(context)) return { ...emptyReport(), keepEverything: false };
+  assertWritable(context);
   const { uncopyable, ...report } = await refreshCopies(context);
-  return { ...report, failed: [...report.failed, ...uncopyable] };
+  return { ...report, failed: [...report.failed, ...uncopyable], keepEverything: true };
 }

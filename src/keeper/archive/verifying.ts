@@ -110,6 +110,14 @@ export interface Verification extends Report {
   deleted: string[];
 }
 
+export const noVerification = (): Verification => ({
+  ...emptyReport(),
+  checked: 0,
+  repaired: [],
+  damaged: [],
+  deleted: [],
+});
+
 /** Reads every copy in full, or with `share` a bounded part of them, and makes damaged ones again from the store. */
 export async function verify(
   context: Context,
@@ -117,7 +125,7 @@ export async function verify(
 ): Promise<Verification> {
   const { records, job, now } = context;
   assertTrusted(context);
-  if (!context.store.archiving) return { ...emptyReport(), checked: 0, repaired: [], damaged: [], deleted: [] };
+  if (!context.store.archiving) return noVerification();
   distrustListing(records);
   const before = await survey(context);
   const chosen = share

@@ -1,6 +1,5 @@
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError } from '../../core/errors';
-import type { Report } from '../../core/job';
 import { spare } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { nextSweepAt, type Schedule } from '../../core/schedule';
@@ -8,8 +7,8 @@ import { describeRemoval } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
 import { autoPruneOf, isApproved, loosenApproval } from './approval';
-import { refreshCopies } from '../archive/upkeep';
-import { verify, type Verification } from '../archive/verifying';
+import { keepUp, keepUpUnlessQuiet, type KeepingPass } from '../archive/passes';
+import { verify } from '../archive/verifying';
 import { statOf } from '../../system/files';
 import { policyOf, scheduleOf, type Context } from '../context';
 import { readTotals, totalsFile } from '../records/journal';
@@ -29,10 +28,8 @@ interface Verdict {
   explanation: string;
 }
 
-export interface Sweep extends Verdict {
-  /** Copying and trash expiry run even when `hold` stops the pruning. */
-  copied: Report;
-  verified: Verification;
+/** Copying and trash expiry run even when `hold` stops the pruning. */
+export interface Sweep extends Verdict, KeepingPass {
   expired: Purge;
   proposal: Proposal | null;
   removal: Removal | null;
@@ -91,7 +88,10 @@ export async function previewSweep(context: Context): Promise<Verdict & { expire
 }
 
 /** Without `since`, prunes only when due. With it, prunes unless another sweep finished after that time. */
-export async function sweep(context: Context, { since }: { since?: number }): Promise<Sweep> {
+export async function sweep(
+  context: Context,
+  { since, amongAll }: { since?: number; amongAll?: boolean },
+): Promise<Sweep> {
   const { root, formerRoot = root } = context.store.ref;
   if (!statOf(root)) {
     await verify(context, { share: true });
@@ -100,10 +100,7 @@ export async function sweep(context: Context, { since }: { since?: number }): Pr
       t`Nothing is being kept or pruned, because ${formerRoot} is missing. If the project has moved, run this in its new place.`,
     );
   }
-  // This also restores missing pin markers, which nothing else does when we run from cron.
-  const refreshed = await refreshCopies(context);
-  const copied = { ...refreshed, failed: [...refreshed.failed, ...refreshed.uncopyable] };
-  const verified = await verify(context, { share: true });
+  const { copied, verified } = await (amongAll ? keepUpUnlessQuiet : keepUp)(context);
   return changeStore(context, async () => {
     // Throw if a limit in the editor is invalid, even under cron: it may have been meant to keep more.
     if (!context.store.ownSettings) context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});
@@ -161,3 +158,6 @@ export async function scheduledSweep(context: Context): Promise<Pick<Sweep, 'exp
   const { expired, removal } = await sweep(context, {});
   return { expired, removal };
 }
+
+export const sweepAmongAll = (context: Context, request: { since?: number }): Promise<Sweep> =>
+  sweep(context, { ...request, amongAll: true });

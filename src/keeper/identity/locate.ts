@@ -4,7 +4,14 @@ import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { sameInMainWorkTree } from '../../system/git';
 import { removeStaleTemporaries } from '../../system/writing';
-import { allRecords, knownStores, recordsOf, type KnownStore, type StoreRecords } from '../records/store-records';
+import {
+  allRecords,
+  knownStores,
+  recordsOf,
+  type Identity,
+  type KnownStore,
+  type StoreRecords,
+} from '../records/store-records';
 import { joinRecords, lapseApproval, tryLockStore } from './joining';
 import { isInPlace, isPresumedInPlace, kinshipTest, predatesSigns } from './kinship';
 import { hasMark, isSameFolder, signOf, signsAt } from './signs';
@@ -19,7 +26,8 @@ export interface Located {
 
 const idOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24);
 
-export function locate(dataFolder: string, ref: StoreRef): Located {
+/** `among` limits the records that it is compared with. */
+export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]): Located {
   const { root, recordsId } = ref;
   const usual = recordsOf(dataFolder, recordsId ?? idOf(root));
   const folder = signOf(root);
@@ -30,7 +38,7 @@ export function locate(dataFolder: string, ref: StoreRef): Located {
   if (recordsId !== undefined || (folder !== undefined && isUpToDate(usual)))
     return { records: usual, isSettled: true };
 
-  const known = knownStores(dataFolder);
+  const known = knownStores(dataFolder, among);
   const atPath = known.filter(({ identity }) => identity.store.root === root);
   const bySign = (among: KnownStore[]): KnownStore | undefined =>
     among.find(({ identity }) => isSameFolder(identity, root)) ?? among.find(({ identity }) => hasMark(identity, root));
@@ -54,7 +62,7 @@ export function locate(dataFolder: string, ref: StoreRef): Located {
     atPath.find(predatesSigns) ??
     gone[0] ??
     atPath.find(isPresumedInPlace) ??
-    namelessRecords(usual, ref).find(sharesHistory);
+    namelessRecords(usual, ref, among).find(sharesHistory);
   if (found)
     return settle(found.records, root, () => {
       // This throws for a damaged or a newer file, so that nothing is written beside it.
@@ -74,7 +82,7 @@ export function locate(dataFolder: string, ref: StoreRef): Located {
   return settle(records, root, () => {
     if (origins.some((origin) => origin.records.answers.peek()?.keepEverything))
       records.answer({ keepEverything: true });
-    noteArrival(records, ref, (related[0] ?? atPath[0])?.records.id);
+    noteArrival(records, ref, { successorOf: (related[0] ?? atPath[0])?.records.id });
   });
 }
 
@@ -83,8 +91,8 @@ const leadsTo = ({ identity }: KnownStore, root: string): boolean =>
   realPathOf(identity.store.root) === realPathOf(root);
 
 /** Records whose `store.json` cannot be read. Were they passed over, their store would start afresh without a word. */
-const namelessRecords = (usual: StoreRecords, ref: StoreRef): KnownStore[] =>
-  allRecords(usual.dataFolder)
+const namelessRecords = (usual: StoreRecords, ref: StoreRef, among = allRecords(usual.dataFolder)): KnownStore[] =>
+  among
     .filter((records) => records !== usual && !records.identity.peek())
     .map((records) => ({ records, identity: { store: { ...ref, root: '' } } }));
 
@@ -128,11 +136,11 @@ function joinGoneRelatives(ref: StoreRef, own: StoreRecords, others: readonly Kn
 }
 
 /** Records where the store is now, and the signs by which to know it. */
-export function noteArrival(records: StoreRecords, { kind, root, name }: StoreRef, successorOf?: string): void {
+export function noteArrival(records: StoreRecords, { kind, root, name }: StoreRef, more: Partial<Identity> = {}): void {
   const known = records.identity.read();
   const roots = new Set([...(known?.formerRoots ?? []), known?.store.root ?? root]);
   const formerRoots = [...roots].filter((each) => path.relative(each, root) !== '');
   // A run that was killed here left a temporary file, and this run may never reach the cleanup in `withStoreLock`.
   removeStaleTemporaries(records.folder);
-  records.identity.write({ successorOf, ...known, store: { kind, root, name }, signs: signsAt(root), formerRoots });
+  records.identity.write({ ...known, ...more, store: { kind, root, name }, signs: signsAt(root), formerRoots });
 }

@@ -24,7 +24,7 @@ export function followMoves(home: HomeContext, folders: readonly string[] = []):
   }
 }
 
-function unlessUnknownKind<T>(use: () => T): T | undefined {
+export function unlessUnknownKind<T>(use: () => T): T | undefined {
   try {
     return use();
   } catch {
@@ -34,13 +34,14 @@ function unlessUnknownKind<T>(use: () => T): T | undefined {
 }
 
 /** Returns a target for each known store, with the settings that its own window last had. */
-export function knownTargets(home: HomeContext): Target[] {
+export function knownTargets(home: HomeContext, { withDropped = false } = {}): Target[] {
   followMoves(home);
   const taken = new Set<string>();
   return knownStores(home.dataFolder).flatMap((known): Target[] => {
-    const { left, editor, store: last } = known.identity;
+    const { left, found, dropped, editor, store: last } = known.identity;
     let store: StoreRef = last;
     if (unlessUnknownKind(() => isPresumedInPlace(known)) === false) {
+      if (dropped && !withDropped) return [];
       store = { ...last, recordsId: known.records.id };
       // Its path now leads to another store, so it gets one at which there is nothing.
       if (statOf(last.root) ?? taken.has(last.root))
@@ -51,6 +52,7 @@ export function knownTargets(home: HomeContext): Target[] {
       {
         ...home.caller,
         store,
+        isOnlyFound: found,
         ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
       },
     ];
@@ -59,7 +61,7 @@ export function knownTargets(home: HomeContext): Target[] {
 
 /** Stores that are no longer where we last saw them, and have not turned up elsewhere. */
 export const goneStores = (home: HomeContext): Target[] =>
-  knownTargets(home).filter(({ store }) => store.recordsId !== undefined);
+  knownTargets(home, { withDropped: true }).filter(({ store }) => store.recordsId !== undefined);
 
 /** Where the store that was in this folder is now, if we have seen it move. */
 export function movedTo(

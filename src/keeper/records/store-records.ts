@@ -36,6 +36,10 @@ const identitySchema = z.object({
   successorOf: z.string().optional(),
   /** The user has stopped managing it. Only its archive or its backfill is left. */
   left: z.boolean().optional(),
+  /** We came across it, and the user has never opened or named it. */
+  found: z.boolean().optional(),
+  /** The user took it off the list while it was gone. */
+  dropped: z.boolean().optional(),
   /** The editor's last settings for this store, for other windows and the command line to use. */
   editor: z.object({ limits: settings, schedule: settings, trusted: z.boolean() }).optional(),
 });
@@ -90,8 +94,8 @@ export const allRecords = (dataFolder: string): StoreRecords[] =>
   entriesOf(storesFolder(dataFolder)).map(({ name }) => recordsOf(dataFolder, name));
 
 /** Every store that was ever opened with this data folder, whether or not it still exists. */
-export function knownStores(dataFolder: string): KnownStore[] {
-  return allRecords(dataFolder).flatMap((records) => {
+export function knownStores(dataFolder: string, among = allRecords(dataFolder)): KnownStore[] {
+  return among.flatMap((records) => {
     const identity = records.identity.peek();
     return identity ? { records, identity } : [];
   });

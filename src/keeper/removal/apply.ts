@@ -7,6 +7,7 @@ import {
   countKinds,
   countRows,
   indexById,
+  isCheckpoints,
   isSession,
   totalBytes,
   type Item,
@@ -146,7 +147,12 @@ async function recheck(context: Context, { plan, sessions }: Proposal): Promise<
   const current = indexById(applyPins(sessions, context.records.pins()));
   const isLeftover = ({ kind }: Item): boolean => kind === 'leftover' && context.store.leftovers !== undefined;
   const dead = indexById(
-    plan.remove.some(isLeftover) ? await findLeftovers(context, await strictSurvey(context), true) : [],
+    plan.remove.some(isLeftover)
+      ? await findLeftovers(context, await strictSurvey(context), {
+          forRemoval: true,
+          withCheckpoints: plan.remove.some(isCheckpoints),
+        })
+      : [],
   );
   const items = plan.remove.filter((item) => {
     const { id } = item;

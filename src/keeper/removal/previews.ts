@@ -18,7 +18,7 @@ import type { Choices } from '../../stores/abilities';
 import { copyPinned } from '../archive/upkeep';
 import { approve, describeSchedule } from '../auto-prune/approval';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../views/browse';
-import { scheduleOf, type Context } from '../context';
+import { scheduleOf, type Context, type HomeContext } from '../context';
 import { featuresOf, type Features } from '../features';
 import { select } from '../ids/select';
 import { changeStore } from '../locking';
@@ -115,8 +115,12 @@ export async function openPreview(context: Context, subject: Subject): Promise<P
   const proposal = narrowed(await proposeFor(context, subject), subject);
   // A sweep never takes what git tracks, so its preview does not offer that.
   if (subject.of === 'sweep') proposal.tracked = [];
+  return previewOf(context, proposal, subject.of === 'policy' ? subject.choices : undefined);
+}
+
+export function previewOf(context: Context, proposal: Proposal, choices?: Choices): Preview {
   const { policy, plan, refused, gitProblem, tracked } = proposal;
-  const policyText = describeScope(context, policy, subject.of === 'policy' ? subject.choices : undefined);
+  const policyText = describeScope(context, policy, choices);
   const token = randomUUID();
   proposals.set(token, proposal);
   return {
@@ -136,7 +140,7 @@ export async function openPreview(context: Context, subject: Subject): Promise<P
   };
 }
 
-export function closePreview(_: Context, { token }: { token: string }): void {
+export function closePreview(_: HomeContext, { token }: { token: string }): void {
   proposals.delete(token);
 }
 

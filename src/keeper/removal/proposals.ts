@@ -1,8 +1,16 @@
 import { t } from '@vscode/l10n';
 import { withSubagents } from '../../core/family';
-import { oldestFirst, sessionItem, type Item, type Plan, type Session } from '../../core/items';
+import {
+  CHECKPOINTS,
+  isCheckpoints,
+  oldestFirst,
+  sessionItem,
+  type Item,
+  type Plan,
+  type Session,
+} from '../../core/items';
 import { noteSetback, type Setback } from '../../core/job';
-import { emptyPlan, protectionOf } from '../../core/plan';
+import { emptyPlan, protectionOf, spare } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { refusal } from '../../core/wording/refusals';
 import { oneLine } from '../../core/text';
@@ -29,12 +37,14 @@ export interface Proposal extends SortedPlan {
 export interface Scope {
   sessions: boolean;
   leftovers: boolean;
+  /** Includes the checkpoints, where they may go. `unticked` lists them with what goes only if the user ticks it. */
+  checkpoints?: boolean | 'unticked';
 }
 
 export function findLeftovers(
   context: Context,
   { sessions, policy, catalog }: Survey,
-  forRemoval = false,
+  { forRemoval = false, withCheckpoints = false } = {},
 ): Promise<Item[]> {
   const { store } = context;
   const keptElsewhere = [
@@ -46,8 +56,14 @@ export function findLeftovers(
     return copy && (await hashEntries(newestPathOf(copy), context.job)).get(`${folderEntry(id)}/${name}`);
   };
   return (
-    store.leftovers?.({ ...momentOf(context, policy), sessions, keptElsewhere, archivedHash, forRemoval }) ??
-    Promise.resolve([])
+    store.leftovers?.({
+      ...momentOf(context, policy),
+      sessions,
+      keptElsewhere,
+      archivedHash,
+      forRemoval,
+      withCheckpoints,
+    }) ?? Promise.resolve([])
   );
 }
 
@@ -63,9 +79,18 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
 
   // Skip leftover files inside a session that is being removed anyway.
   const going = new Set([...pruned.plan.remove, ...pruned.tracked].map(({ id }) => id));
-  const found = scope.leftovers ? await findLeftovers(context, surveyed) : [];
+  const found = scope.leftovers
+    ? await findLeftovers(context, surveyed, { withCheckpoints: Boolean(scope.checkpoints) })
+    : [];
   const remove = found.filter(({ id }) => !going.has(id) && !id.split('/').some((part) => going.has(part)));
   const cleaned = await setTrackedAside(context, { ...nothing.plan, remove });
+  if (scope.checkpoints === 'unticked') {
+    cleaned.tracked = [
+      ...cleaned.tracked.filter((item) => !isCheckpoints(item)),
+      ...cleaned.plan.remove.filter(isCheckpoints),
+    ];
+    cleaned.plan = spare(cleaned.plan, new Set([CHECKPOINTS]), 'tracked');
+  }
   return {
     policy,
     sessions,

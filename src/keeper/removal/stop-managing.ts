@@ -12,7 +12,7 @@ import { restoreArchived } from '../archive/restoring';
 import { isKeptCopied, keepsEverything, refreshCopies } from '../archive/upkeep';
 import { BackfillFiles } from '../backfill/files';
 import { momentOf, type Context } from '../context';
-import { changeStore } from '../locking';
+import { changeMachine, changeStore } from '../locking';
 import type { PinRecord } from '../records/store-records';
 import { indexBytes } from '../search/shard-file';
 import { tally, tallyTrash } from '../views/status';
@@ -89,6 +89,7 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
   const emptied = await emptyTrash(context, { batches });
   left.purged = emptied.done.length;
   if (stops(emptied)) return;
+  await changeMachine(context, ({ unmanaged }) => ({ unmanaged: [...new Set([...unmanaged, store.ref.root])] }));
   removeMark(store.ref.root);
   store.trash.dismantle();
   deleteRecords(context);

@@ -1,3 +1,4 @@
+import { isCheckpoints } from '../../core/items';
 import { statOf } from '../../system/files';
 import { openStore } from '../../stores/registry';
 import type { TrashEntry } from '../../stores/store';
@@ -28,7 +29,7 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
   };
 }
 
-/** The agent's files that are named after these sessions, in the store or in our trash. */
+/** The agent's files that are named after these sessions, in the store or in our trash, and any trashed checkpoints. */
 export function tracesInStore({ store }: Context, ids: ReadonlySet<string>): string[] {
   const { archiving, trash } = store;
   if (!archiving) return [];
@@ -36,7 +37,7 @@ export function tracesInStore({ store }: Context, ids: ReadonlySet<string>): str
   return [
     ...archiving.tracesOf([...ids]),
     ...trashed
-      .filter((entry) => [...ids].some((id) => archiving.isTraceOf(entry.id, id)))
+      .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf(entry.id, id)))
       .map((entry) => trash.pathOf(entry)),
   ];
 }

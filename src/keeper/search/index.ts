@@ -2,10 +2,11 @@ import { errorCode, errorSentence } from '../../core/errors';
 import { parseQuery, snippetFinder, type Query } from '../../core/search-text';
 import { DAY } from '../../core/times';
 import type { Cursor } from '../../core/transcript/model';
+import { describeUnavailable } from '../../core/wording/summaries';
 import { loadSqlJs } from '../../system/sql-js';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
 import { documentsOf, type Document } from '../views/documents';
-import { knownTargets } from '../records/known-stores';
+import { listStores } from '../machine/listing';
 import type { Match } from './shard';
 import { StoreIndex, type IndexState } from './store-index';
 
@@ -42,13 +43,6 @@ async function indexOf({ records }: Context): Promise<StoreIndex> {
 const readableIn = async (context: Context): Promise<Document[]> =>
   (await documentsOf(context)).filter(({ problem }) => problem === null);
 
-function targetsOf(home: HomeContext, { first }: SearchScope): Target[] {
-  const roots = new Set(first.map(({ store }) => store.root));
-  // Opening a store that has moved makes its records follow it, so that they are not searched a second time.
-  for (const target of first) loadedIndex(home, target);
-  return [...first, ...knownTargets(home).filter(({ store }) => !roots.has(store.root))];
-}
-
 /** Reindexes the named sessions, or all, even if the index looks current. */
 export async function rebuildIndex(context: Context, ids?: readonly string[]): Promise<IndexState> {
   const named = ids && new Set(ids);
@@ -63,7 +57,11 @@ export async function prepareSearch(
   scope: SearchScope & { onlyFirst?: boolean },
 ): Promise<IndexState> {
   const result = { rows: 0, saved: true, problems: [] as string[] };
-  for (const target of scope.onlyFirst ? scope.first : targetsOf(home, scope)) {
+  const listed = scope.onlyFirst
+    ? scope.first.map((target) => ({ target, isMissed: false }))
+    : await listStores(home, scope);
+  for (const { target, isMissed } of listed) {
+    if (isMissed) result.problems.push(describeUnavailable(target.store));
     try {
       const context = openContext(target, home.job);
       const { rows, saved, problems } = await (
@@ -87,7 +85,7 @@ export async function search(
 ): Promise<Hit[]> {
   const query = parseQuery(text);
   if (query.phrases.length === 0) return [];
-  const targets = targetsOf(home, scope);
+  const targets = (await listStores(home, scope)).map(({ target }) => target);
   for (let retries = 0; ; retries++) {
     const here = bestHits(home, targets.slice(0, scope.first.length), query, limit);
     const hits = [...here, ...bestHits(home, targets.slice(scope.first.length), query, limit - here.length)];

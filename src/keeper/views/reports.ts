@@ -1,7 +1,9 @@
+import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
-import { describeEstimate } from '../../core/advice';
+import { describeEstimate, type Cleanable } from '../../core/advice';
 import { countKinds, isSession, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
+import { largestFirst } from '../../core/space';
 import { describeProof, describeRisk } from '../../core/wording/summaries';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
@@ -21,9 +23,11 @@ import { archiveFolder } from '../archive/archive-file';
 import type { Context } from '../context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
 import { indexBytes } from '../search/shard-file';
-import type { Status } from './status';
-import { overview } from './browse';
-import { survey } from '../survey';
+import { leftoverOffers } from '../low-disk/offers';
+import { surveyAndRestorePins } from '../pins/markers';
+import { listTrash } from '../removal/trash';
+import { statusOf, type Status } from './status';
+import { survey, type Survey } from '../survey';
 import { describeHold } from '../auto-prune/sweep';
 
 // Plain-text reports, the same in a terminal and in the editor.
@@ -42,7 +46,11 @@ function describeAuto({ auto }: Pick<Status, 'auto'>): string {
   return auto.snoozedUntil === null ? state : t`${state} Not asking until ${formatLocalTime(auto.snoozedUntil)}.`;
 }
 
-export function statusFacts({ store, records }: Context, status: Status): [label: string, value: string][] {
+export function statusFacts(
+  { store, records }: Context,
+  status: Status,
+  cleanable: Cleanable,
+): [label: string, value: string][] {
   const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive, relinkOffer } = status;
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.formerRoot ?? store.ref.root} (${owner})`],
@@ -63,7 +71,8 @@ export function statusFacts({ store, records }: Context, status: Status): [label
     [
       t`Copies`,
       status.features.archives &&
-        (archive.keepEverything ? t`of every session that is not empty` : t`of pinned sessions`),
+        status.readOnly === null &&
+        (archive.keepEverything ? t`Every session that is not empty is copied` : t`Only pinned sessions are copied`),
     ],
     [
       t`Disk`,
@@ -74,12 +83,15 @@ export function statusFacts({ store, records }: Context, status: Status): [label
     [t`Managed`, managedProblem()],
     [
       t`Advice`,
-      describeEstimate({
-        estimate: status.advice,
-        disk,
-        sessionKind: store.sessionKind,
-        needsCompacting: store.needsCompacting ?? false,
-      }),
+      describeEstimate(
+        {
+          estimate: status.advice,
+          disk,
+          sessionKind: store.sessionKind,
+          needsCompacting: store.needsCompacting ?? false,
+        },
+        cleanable,
+      ),
     ],
     [t`At risk`, workAtRisk > 0 && status.features.marksPins && describeRisk(workAtRisk, owner)],
     [t`Size limit`, describeOutOfReach(status)],
@@ -91,14 +103,30 @@ export function statusFacts({ store, records }: Context, status: Status): [label
   return facts.flatMap(([label, value]) => (value ? [[label, oneLine(value)]] : []));
 }
 
-export async function statusReport(context: Context): Promise<{ status: Status; lines: string[]; autoPrune: string }> {
-  const status = await overview(context, {});
+export async function cleanableIn(context: Context, surveyed: Survey): Promise<Cleanable> {
+  const offers = surveyed.blocker ? [] : await leftoverOffers(context, surveyed);
+  const checkpointBytes = totalBytes(offers.filter(({ kind }) => kind === 'checkpoints'));
+  return { leftoverBytes: totalBytes(offers) - checkpointBytes, checkpointBytes };
+}
+
+export async function statusReport(
+  context: Context,
+): Promise<{ status: Status; cleanable: Cleanable; lines: string[]; autoPrune: string }> {
+  const surveyed = await surveyAndRestorePins(context);
+  const status = await statusOf(context, surveyed, await listTrash(context));
+  const cleanable = await cleanableIn(context, surveyed);
+  const sized = (label: string, bytes: number): string => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}`;
   const lines = [
-    ...statusFacts(context, status).map(([label, value]) => `${label.padEnd(11)} ${value}`),
+    ...statusFacts(context, status, cleanable).map(([label, value]) => `${label.padEnd(11)} ${value}`),
     '',
-    ...status.categories.map(({ label, bytes, why }) => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}  ${why}`),
+    ...status.categories
+      .toSorted(largestFirst)
+      .flatMap(({ label, bytes, why, places, itemised }) => [
+        `${sized(label, bytes)}  ${why}`,
+        ...(itemised ? places.map((place) => sized(`  ${oneLine(basename(place.path))}`, place.bytes)) : []),
+      ]),
   ];
-  return { status, lines, autoPrune: describeAuto(status) };
+  return { status, cleanable, lines, autoPrune: describeAuto(status) };
 }
 
 export interface History {

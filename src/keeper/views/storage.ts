@@ -1,16 +1,19 @@
+import { basename } from 'node:path';
 import { sessionOrder } from '../../core/groups';
 import { countKinds, isSession, totalBytes, type Session } from '../../core/items';
 import type { PolicyInput } from '../../core/policy';
 import { AGE_BOUNDS, type Storage } from '../../core/wording/overview-page';
 import { DAY } from '../../core/times';
 import { errorSentence } from '../../core/errors';
+import { largestFirst } from '../../core/space';
+import { placeOf } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import type { Context } from '../context';
 import { estimateOf } from '../low-disk/estimate';
 import { featuresOf } from '../features';
 import { journalPath, readJournal, totalsFile } from '../records/journal';
 import { cautionsOf } from '../removal/proposals';
-import { describeEntry, statusFacts } from './reports';
+import { cleanableIn, describeEntry, statusFacts } from './reports';
 import { statusOf } from './status';
 import { survey } from '../survey';
 import { listTrash } from '../removal/trash';
@@ -48,11 +51,24 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const { history, sweptBytes } = summariseJournal(context);
   return {
     ...{ sessionKind, isDatabase, removes, reads, policy, history },
-    facts: trial ? null : statusFacts(context, await statusOf(context, surveyed, await listTrash(context))),
+    facts: trial
+      ? null
+      : statusFacts(
+          context,
+          await statusOf(context, surveyed, await listTrash(context)),
+          await cleanableIn(context, surveyed),
+        ),
     policyText: store.describePolicy(policy),
     cautions: blocker ? [errorSentence(blocker)] : cautionsOf(surveyed),
     sizeOutOfReach: plan.sizeOutOfReach,
-    categories: categories.filter(({ bytes }) => bytes > 0).sort((a, b) => b.bytes - a.bytes),
+    categories: categories
+      .filter(({ bytes }) => bytes > 0)
+      .sort(largestFirst)
+      .map((category) => ({
+        ...category,
+        path: placeOf(category),
+        items: category.itemised ? category.places.map((place) => ({ ...place, label: basename(place.path) })) : [],
+      })),
     ages: [...AGE_BOUNDS, null].map((_, band) => {
       const members = sessions.filter((session) => bandOf(session) === band);
       const doomed = members.filter(({ id }) => due.has(id));

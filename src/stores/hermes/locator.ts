@@ -34,6 +34,7 @@ function usualRoot(): string {
 
 export const hermesLocator: Locator = {
   watch: `{,.hermes/}{,${PROFILES}/*/}{${DATABASE},${DATABASE}-wal}`,
+  sign: DATABASE,
   async find(folder, named) {
     const roots = [folder, await realOrSame(path.join(folder, '.hermes'))];
     const profiles = await Promise.all(roots.map((root) => foldersIn(path.join(root, PROFILES))));

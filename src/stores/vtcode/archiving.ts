@@ -1,16 +1,18 @@
+import { createHash } from 'node:crypto';
 import type { Session } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { statOf } from '../../system/files';
+import { childPath, statOf, subfoldersOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../eraser';
 import type { Memo } from '../store';
 import { readEvent } from './events';
+import { fingerprintOf } from './footprint';
 import { realFolder } from './guard';
-import { DERIVED, isSessionName, LOG, possibleParents, sessionPath } from './layout';
-import { findResumeFile, parseConversation, resumePlaceFor } from './resume-archive';
+import { DERIVED, isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
+import { findResumeFile, parseConversation, resumeFilesStamp, resumePlaceFor } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
 import type { Scanner } from './scanner';
@@ -38,6 +40,15 @@ export class VtcodeArchiving implements Archiving {
     moment: Pick<Moment, 'job' | 'now'>,
   ): Promise<Session[]> {
     return resumeOnlySessions(projects, new Set(inStore.map(({ id }) => id)), this.memo, moment);
+  }
+
+  async changeStamp(job: Job): Promise<string> {
+    const hash = createHash('sha1').update(resumeFilesStamp(job));
+    for (const id of subfoldersOf(childPath(this.root, SESSIONS))) {
+      await job.pause();
+      hash.update(`${id} ${fingerprintOf(sessionPath(this.root, id))}`);
+    }
+    return hash.digest('hex');
   }
 
   sourceOf(id: string, job: Job): LogSource {

@@ -8,11 +8,10 @@ import { HOUR, isOlderThan, MINUTE } from '../../core/times';
 import { hashFile } from '../../system/chunks';
 import { childPath, entriesOf, isRealFolder, peekJson, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
-import { isLocked } from '../../system/locks';
 import type { LeftoverSearch } from '../store';
+import { checkpointSet, isAnyReallyLive } from './checkpoints';
 import type { Folder } from './folder';
-import { isWrittenWithoutLock } from './guard';
-import { DERIVED, ID_PREFIX_LENGTH, LOCK, LOG, sessionPath, SESSIONS } from './layout';
+import { DERIVED, ID_PREFIX_LENGTH, LOG, sessionPath, SESSIONS } from './layout';
 import { LEFTOVER_FOLDERS, placeOf, sessionHolding, TEMPORARY, type Place } from './leftover-places';
 import { parsePolicy } from './policy';
 import { resumableIds } from './resume-archive';
@@ -69,7 +68,18 @@ export class LeftoverFinder {
         // What we cannot read, we keep.
       }
     }
-    return items;
+    return this.search.withCheckpoints ? [...items, ...(await this.oldCheckpoints())] : items;
+  }
+
+  private async oldCheckpoints(): Promise<Item[]> {
+    const { job, now } = this.search;
+    const set = await checkpointSet(this.root, job);
+    return set && isOlderThan(set.newestAt, this.limits.maxAgeDays, now) && !this.isAnyLive() ? [set.item] : [];
+  }
+
+  private isAnyLive(): boolean {
+    const { sessions, forRemoval } = this.search;
+    return sessions.some(({ state }) => state === 'live') || (forRemoval && isAnyReallyLive(this.root, this.folders));
   }
 
   private candidateIds(): string[] {
@@ -149,11 +159,8 @@ export class LeftoverFinder {
   }
 
   private async findSpoolsInUse(): Promise<Set<string> | 'all'> {
-    const { sessions, job, forRemoval } = this.search;
-    const isReallyLive = (folder: Folder): boolean =>
-      isWrittenWithoutLock(folder, Date.now()) ||
-      (folder.lock !== null && isLocked(childPath(sessionPath(this.root, folder.id), LOCK)));
-    if (sessions.some(({ state }) => state === 'live') || (forRemoval && this.folders.some(isReallyLive))) return 'all';
+    const { sessions, job } = this.search;
+    if (this.isAnyLive()) return 'all';
 
     const names = new Set<string>();
     for (const { id } of sessions.filter(({ pin }) => pin)) {

@@ -15,6 +15,8 @@ async function isUserState(root: string): Promise<boolean> {
 
 export const vtcodeLocator: Locator = {
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
+  sign: STORE_FOLDER,
+  projectsFolder: 'worktrees',
   async find(given) {
     const project = path.basename(given) === STORE_FOLDER ? path.dirname(given) : given;
     const root = path.join(project, STORE_FOLDER);

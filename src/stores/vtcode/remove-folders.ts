@@ -1,10 +1,11 @@
 import * as path from 'node:path';
-import type { Item } from '../../core/items';
+import { isCheckpoints, type Item } from '../../core/items';
 import type { Job, Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Dispose, FolderTrash } from '../folder-trash';
 import type { Disposal } from '../store';
+import { checkpointSet, isAnyReallyLive, isRewinding } from './checkpoints';
 import { isWrittenWithoutLock, whileIdle } from './guard';
 import { possibleParents, sessionPath } from './layout';
 import { placeOf, sessionHolding } from './leftover-places';
@@ -52,9 +53,15 @@ export function removeItems(
     if (!inPlace || stampOf(statOf(itemPath(root, item))) !== item.fingerprint) throw refusal('changed');
     dispose(itemPath(root, item), item);
   };
+  const removeCheckpoints = async (item: Item, dispose: Dispose): Promise<void> => {
+    if ((await checkpointSet(root, job))?.item.fingerprint !== item.fingerprint) throw refusal('changed');
+    if (isAnyReallyLive(root, (await scanner.list(job)).folders) || isRewinding(root)) throw refusal('live');
+    dispose(itemPath(root, item), item);
+  };
 
   return files.disposeEach(items, disposal, job, (item, dispose) => {
     if (item.kind === 'session') return whileUnprotected(item.id, () => removeSession(item, dispose));
+    if (isCheckpoints(item)) return removeCheckpoints(item, dispose);
     const holder = sessionHolding(item.id);
     if (holder !== undefined) return whileUnprotected(holder, () => removeFile(item, dispose));
     removeFile(item, dispose);

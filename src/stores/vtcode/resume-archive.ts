@@ -1,8 +1,9 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
+import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
-import { decodeText, entriesOf, parseJson, readBytes, statOf } from '../../system/files';
+import { decodeText, entriesOf, parseJson, readBytes, stampOf, statOf } from '../../system/files';
 import { isSessionName } from './layout';
 
 const MAX_RESUME_BYTES = 32 * MIB;
@@ -57,6 +58,19 @@ export function resumableIds(): string[] {
       return [];
     }
   });
+}
+
+const stamps = new WeakMap<Job, string>();
+
+/** All projects share these files, so a job that visits many stores looks at them once. */
+export function resumeFilesStamp(job: Job): string {
+  const stamp =
+    stamps.get(job) ??
+    resumableIds()
+      .map((id) => id + stampOf(statOf(findResumeFile(id) ?? '')))
+      .join();
+  stamps.set(job, stamp);
+  return stamp;
 }
 
 /** Where the VT Code on this machine would look for it. */

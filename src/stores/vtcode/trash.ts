@@ -1,5 +1,6 @@
+import { CHECKPOINTS, isCheckpoints } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
-import { moveInto, ShelvedTrash, type FolderTrash } from '../folder-trash';
+import { moveInto, removeIfEmpty, ShelvedTrash, type FolderTrash } from '../folder-trash';
 import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
@@ -20,7 +21,9 @@ export class VtcodeTrash extends ShelvedTrash implements Trash {
 
   list(): TrashEntry[] {
     // A cloned repository can contain a forged trash.
-    return this.files.list().filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : placeOf(id)));
+    return this.files
+      .list()
+      .filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : (placeOf(id) ?? id === CHECKPOINTS)));
   }
 
   pathOf(entry: TrashEntry): string {
@@ -43,6 +46,8 @@ export class VtcodeTrash extends ShelvedTrash implements Trash {
   }
 
   private async restoreFile(entry: TrashEntry): Promise<void> {
+    // VT Code may have made an empty folder since.
+    if (isCheckpoints(entry)) removeIfEmpty(itemPath(this.root, entry));
     const move = (): void => moveInto(this.root, this.pathOf(entry), itemPath(this.root, entry));
     const holder = sessionHolding(entry.id);
     if (holder === undefined) move();

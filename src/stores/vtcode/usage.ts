@@ -1,10 +1,12 @@
+import { join } from 'node:path';
 import { t } from '@vscode/l10n';
+import { totalBytes } from '../../core/items';
 import { childPath, entriesOf } from '../../system/files';
 import { KEEPER_FOLDER, trashCategory } from '../folder-trash';
 import type { Category } from '../store';
 import { GUARDS, SESSIONS } from './layout';
 
-type Description = Pick<Category, 'label' | 'why'> & { holds: RegExp };
+type Description = Pick<Category, 'label' | 'why' | 'itemised'> & { holds: RegExp };
 
 /** A path inside `.vtcode` belongs to the first category that matches. The last matches everything. */
 const categories = (): Record<string, Description> => ({
@@ -28,9 +30,14 @@ const categories = (): Record<string, Description> => ({
   checkpoints: {
     holds: /^checkpoints$/,
     label: t`Checkpoints`,
-    why: t`Never cleaned: rewind needs them, and they refer to each other.`,
+    why: t`Rewind needs them. You can remove them all once no session is live and the newest is past the age limit.`,
   },
-  worktrees: { holds: /^worktrees$/, label: t`Worktrees`, why: t`Never cleaned: they may contain uncommitted work.` },
+  worktrees: {
+    holds: /^worktrees(\/|$)/,
+    label: t`Worktrees`,
+    why: t`Never cleaned: they may contain uncommitted work.`,
+    itemised: true,
+  },
   guards: {
     holds: new RegExp(`^${GUARDS}$`),
     label: t`Session guards`,
@@ -54,28 +61,22 @@ export function partsOf(root: string): string[] {
   return entriesOf(root).flatMap((entry) => {
     if (entry.name === SESSIONS) return [];
     try {
-      // Tool output shares this folder with the user's notes.
-      const isShared = entry.name === 'context' && entry.isDirectory();
-      return isShared ? entriesOf(childPath(root, entry.name)).map(({ name }) => `${entry.name}/${name}`) : entry.name;
+      // Tool output shares `context` with the user's notes, and each worktree is shown by itself.
+      const isSplit = ['context', 'worktrees'].includes(entry.name) && entry.isDirectory();
+      return isSplit ? entriesOf(childPath(root, entry.name)).map(({ name }) => `${entry.name}/${name}`) : entry.name;
     } catch {
       return entry.name;
     }
   });
 }
 
-function categoryOf(relativePath: string): string {
-  return Object.entries(categories()).find(([, { holds }]) => holds.test(relativePath))?.[0] ?? 'other';
-}
-
-/** Sums measured paths into their categories, so that together they hold every byte. */
+/** Sorts measured paths into their categories, so that together they hold every byte. */
 export function categorise(root: string, parts: readonly { path: string; bytes: number }[]): Category[] {
-  const sums = new Map<string, number>();
-  for (const { path, bytes } of parts) sums.set(categoryOf(path), (sums.get(categoryOf(path)) ?? 0) + bytes);
-  return Object.entries(categories()).flatMap(([id, { label, why }]) => {
-    const bytes = sums.get(id);
-    const places = parts.flatMap((part) =>
-      categoryOf(part.path) === id ? { ...part, path: childPath(root, part.path) } : [],
-    );
-    return bytes === undefined ? [] : { id, label, why, bytes, places, listed: id === 'sessions' || id === 'trash' };
+  const unsorted = new Set(parts);
+  return Object.entries(categories()).flatMap(([id, { holds, ...description }]) => {
+    const own = [...unsorted].filter((part) => holds.test(part.path) && unsorted.delete(part));
+    const places = own.map(({ path, bytes }) => ({ path: join(root, path), bytes })).sort((a, b) => b.bytes - a.bytes);
+    const listed = id === 'sessions' || id === 'trash';
+    return own.length === 0 ? [] : { id, ...description, bytes: totalBytes(places), places, listed };
   });
 }

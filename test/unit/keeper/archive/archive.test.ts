@@ -11,7 +11,6 @@ import { deleteArchived } from '../../../../src/keeper/archive/deleting';
 import { refreshCopies, setKeepEverything } from '../../../../src/keeper/archive/upkeep';
 import { forget } from '../../../../src/keeper/removal/forget';
 import { appendToJournal } from '../../../../src/keeper/records/journal';
-import { reclaimable } from '../../../../src/keeper/low-disk/reclaimable';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { contextOf, jobCancelledAfter, reasonsOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
@@ -427,7 +426,7 @@ describe('the archive', () => {
     cli(store, 'pin', pinned);
     cli(store, 'auto', 'on');
     const context = contextOf(store, { schedule: { archiveOnSweep: true } });
-    assert.equal((await reclaimable(context))!.archives.count, 1);
+    assert.equal(cli(store, 'free').offers.find(({ kind }) => kind === 'archives').count, 1);
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, [swept]);
     cli(store, 'prune', '--apply', '--permanent', '--max-size', '1');
     assert.deepEqual(idsOf(archived()), [swept, pruned, pinned]);

@@ -7,7 +7,6 @@ import { isGreeting } from '../../../../src/core/titles';
 import { overview, sidebarRows, trashRows } from '../../../../src/keeper/views/browse';
 import { lossOf } from '../../../../src/keeper/removal/losses';
 import { applyPreview, openPreview, previewRows } from '../../../../src/keeper/removal/previews';
-import { reclaimable } from '../../../../src/keeper/low-disk/reclaimable';
 import { cli, CLI, runCli } from '../../../support/cli';
 import { HermesHome } from '../../../support/hermes-store';
 import { contextOf } from '../../../support/keeper';
@@ -93,7 +92,8 @@ describe('what the sidebar and the previews are given', () => {
         .filter((line) => !line.includes('Untitled'))
         .sort();
     const all = ['2 sessions have no other copy.', '• Copied', '• Parent', '…and 1 subagent'];
-    assert.equal((await reclaimable(contextOf(store)))!.sessions.withoutCopy, 2);
+    const { offers } = cli(store, 'free', '--also', 'sessions');
+    assert.match(offers.find(({ kind }) => kind === 'sessions').loses, /No other copy exists of 2 sessions/);
     assert.deepEqual(await say({ of: 'due' }), all);
     assert.deepEqual(await say({ of: 'archive', items: [{ id: copied }] }), ['• Copied']);
     cli(store, 'prune', '--apply');

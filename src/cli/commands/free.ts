@@ -1,0 +1,120 @@
+import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
+import { totalBytes } from '../../core/items';
+import { formatSize, parseSize } from '../../core/sizes';
+import {
+  cheapestWay,
+  largestFirst,
+  OFFER_KINDS,
+  takeInTurn,
+  withoutRivals,
+  type Held,
+  type OfferKind,
+} from '../../core/space';
+import { oneLine, sentences } from '../../core/text';
+import { describeHolders, offerLabel } from '../../core/wording/space';
+import { describeDisk } from '../../core/wording/words';
+import type { OpenOffer } from '../../keeper/low-disk/space';
+import { perform } from '../../keeper/operations';
+import { volumeOf } from '../../system/disk';
+import { startOf, storesAtStart } from '../find-store';
+import { refuseFutureNow, usageError } from '../flags';
+import { reported, type Outcome } from '../output';
+import { anywhere, callHome, type Run } from '../running';
+import { table } from '../tables';
+
+const HELD_SHOWN = 10;
+
+function sizeArgument(text: string): number {
+  const bytes = parseSize(text);
+  if (!bytes) throw new InvalidArgumentError('Give a size such as 5GB.');
+  return bytes;
+}
+
+export const free = (program: Command) =>
+  program
+    .command('free')
+    .description("preview what can be freed from every known store on this folder's disk")
+    .option('--target <size>', 'only the cheapest way to free this much, such as 5GB', sizeArgument)
+    .option('--apply', 'take what loses nothing')
+    .option('--also <kind...>', 'with --apply: take these kinds too, such as archive, checkpoints or trash')
+    .action(anywhere(freeSpace));
+
+function kindsIn(words: readonly string[]): OfferKind[] {
+  return words
+    .flatMap((word) => word.split(','))
+    .map((word) => {
+      const kind = OFFER_KINDS.find((each) => each === word);
+      if (!kind) throw usageError(`"${word}" is not a kind of offer. Give any of: ${OFFER_KINDS.join(', ')}.`);
+      return kind;
+    });
+}
+
+const heldByOwner = ({ root, name, bytes }: OpenOffer): Held => ({
+  ...{ root, name, bytes, path: root, label: 'Due for pruning' },
+  why: 'Only the agent removes these. "session-keeper prune" in this store gives its command.',
+});
+
+async function freeSpace(
+  run: Run,
+  { target, apply, also = [] }: { target?: number; apply?: boolean; also?: string[] },
+): Promise<Outcome> {
+  const { flags, job } = run;
+  const named = kindsIn(also);
+  if (apply) refuseFutureNow(flags);
+  const folder = startOf(flags);
+  const space = await callHome(run, 'spaceOn', { folder, found: await storesAtStart(flags), toTake: apply });
+  const ours = space.offers.filter(({ isForOwner }) => !isForOwner);
+  const held = [...space.held, ...space.offers.filter(({ isForOwner }) => isForOwner).map(heldByOwner)].sort(
+    largestFirst,
+  );
+  const offers = target === undefined ? withoutRivals(ours, named) : cheapestWay(ours, target, named);
+  const allowed = offers.filter(({ loses, kind }) => loses === null || named.includes(kind));
+  const withheld = offers.filter((offer) => !allowed.includes(offer));
+  const isInReach = target === undefined ? null : totalBytes(offers) >= target;
+
+  const json = {
+    ...{ applied: apply ?? false, target: target ?? null, isInReach, freedBytes: 0, problems: space.problems },
+    offers: offers.map(({ root, name, kind, count, bytes, loses }) => ({ root, name, kind, count, bytes, loses })),
+    held,
+  };
+  let total = 0;
+  const rows = offers.map((offer) => [
+    ...[offer.kind, formatSize(offer.bytes), formatSize((total += offer.bytes))],
+    ...[`${offer.name}: ${offerLabel(offer)}`, offer.loses ?? 'nothing'],
+  ]);
+  const heldRows = (isInReach ? [] : held.slice(0, HELD_SHOWN)).map(({ name, label, bytes, why }) => [
+    formatSize(bytes),
+    `${name}: ${label}`,
+    why,
+  ]);
+  const lines = [
+    oneLine(`${describeDisk(space.disk)}. ${describeHolders(space)}`),
+    ...[table(['KIND', 'FREES>', 'TOTAL>', 'WHAT', 'LOSES'], rows), table(['STAYS>', 'WHAT', 'WHY'], heldRows)].flatMap(
+      (part) => (part.length > 0 ? ['', ...part] : []),
+    ),
+    '',
+    ...space.problems.map((problem) => oneLine(`Not counted in full: ${problem}`)),
+  ];
+  const outOfReach =
+    isInReach === false && `${formatSize(target ?? 0)} is out of reach: at most ${formatSize(total)} can be freed.`;
+  const more =
+    withheld.length > 0 &&
+    `For ${formatSize(totalBytes(withheld))} more, add --also ${[...new Set(withheld.map(({ kind }) => kind))].join(',')}.`;
+  if (!apply) {
+    const next =
+      allowed.length > 0
+        ? `Add --apply to free about ${formatSize(totalBytes(allowed))}.`
+        : '--apply would free nothing.';
+    return { json, lines: () => lines, summary: sentences(outOfReach, next, more) };
+  }
+
+  const report = await takeInTurn(allowed, (offer) => perform('takeOffer', offer.target, { offer }, { job }));
+  const after = await volumeOf(folder);
+  const summary = sentences(
+    `Freed ${formatSize(report.freedBytes)}.`,
+    after && `The disk has ${describeDisk(after)}.`,
+    outOfReach,
+    more,
+  );
+  return reported(report, summary, { ...json, freedBytes: report.freedBytes }, { named: false, lines: () => lines });
+}

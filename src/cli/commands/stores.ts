@@ -1,0 +1,70 @@
+import type { Command } from '@commander-js/extra-typings';
+import { formatSize } from '../../core/sizes';
+import { oneLine, sentences } from '../../core/text';
+import { describeDropping, describeFinding } from '../../core/wording/summaries';
+import { formatCount } from '../../core/wording/words';
+import { withHome } from '../../system/probes';
+import { storesAtStart } from '../find-store';
+import type { Outcome } from '../output';
+import { anywhere, callHome, type Run } from '../running';
+import { table } from '../tables';
+
+export const stores = (program: Command) =>
+  program
+    .command('stores')
+    .description('list every known store on this machine, the largest first')
+    .option('--scan <folder...>', 'first look for stores under these folders, and remember them')
+    .option('--drop <path...>', 'take a store that is out of reach off the list, or stop looking through a folder')
+    .action(anywhere(listStores));
+
+async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop?: string[] }): Promise<Outcome> {
+  const done: string[] = [];
+  for (const place of drop.map(withHome))
+    done.push(describeDropping(place, await callHome(run, 'dropFromList', { place })));
+  const finding = scan && (await callHome(run, 'findProjects', { folders: scan.map(withHome) }));
+  const machine = await callHome(run, 'measureMachine', { found: await storesAtStart(run.flags) });
+  const rows = machine.stores
+    .map(({ target: { store }, name, available, keepEverything, figures, problem }) => ({
+      ...{ kind: store.kind, root: store.formerRoot ?? store.root, name, available },
+      ...{
+        bytes: figures?.bytes ?? null,
+        sessions: figures?.sessions ?? null,
+        workAtRisk: figures?.workAtRisk ?? null,
+      },
+      ...{ keepEverything, problem },
+    }))
+    .filter(({ kind }) => (run.flags.kind ?? kind) === kind)
+    .sort((a, b) => (b.bytes ?? -1) - (a.bytes ?? -1));
+  const cells = rows.map(({ name, bytes, sessions, workAtRisk, keepEverything, available, root }) => [
+    name,
+    available ? formatSize(bytes) : 'unavailable',
+    sessions === null ? '' : formatCount(sessions),
+    workAtRisk ? formatCount(workAtRisk) : '',
+    keepEverything ? 'all' : '',
+    root,
+  ]);
+  const { folders, keepEverything, data } = machine;
+  const total = rows.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0);
+  return {
+    json: {
+      stores: rows,
+      folders,
+      keepEverything,
+      dataFolder: data.folder,
+      dataBytes: data.bytes,
+      unreadable: finding?.unreadable,
+    },
+    lines: () => [
+      ...table(['NAME', 'TAKES>', 'SESSIONS>', 'AT RISK>', 'KEEPS', 'STORE'], cells),
+      ...rows.flatMap(({ name, problem }) => (problem === null ? [] : oneLine(`${name}: ${problem}`))),
+    ],
+    summary: oneLine(
+      sentences(
+        ...done,
+        finding && describeFinding(finding),
+        `The stores take ${formatSize(total)}, and Session Keeper's data folder ${formatSize(data.bytes)}.`,
+        folders.length > 0 ? `Looking in: ${folders.join(', ')}.` : 'Add --scan with a folder to look for more.',
+      ),
+    ),
+  };
+}

@@ -1,0 +1,127 @@
+import { access } from 'node:fs/promises';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence } from '../../core/errors';
+import { MINUTE } from '../../core/times';
+import type { Target } from '../../keeper/context';
+import type { OtherCopies } from '../../keeper/machine/keeping';
+import type { Machine, SizedStore } from '../../keeper/machine/sizes';
+import type { StoreRef } from '../../stores/store';
+import { resolveDataFolder } from '../../system/data-folder';
+import type { KeeperClient } from '../../worker/client';
+import { callerFromSettings, targetForKnown } from '../settings';
+import type { Log } from '../ui/log';
+import type { Place, StoreModel } from './store-model';
+
+const MEASURE_EVERY_MS = 5 * MINUTE;
+
+interface Window {
+  /** The window's own stores, without a sample. */
+  own(): readonly StoreModel[];
+  /** The roots that are listed apart, such as those that the user has stopped managing. */
+  hidden(): string[];
+  modelOf(ref: StoreRef, place: Place): StoreModel;
+  onChange(): void;
+}
+
+/** The known stores that are not in this window. Nothing is read until a view asks, and each store only when it is opened. */
+export class OtherStores implements vscode.Disposable {
+  machine: Machine | undefined;
+  copyFailures: OtherCopies['failures'] = [];
+  private readonly models = new Map<string, StoreModel>();
+  private listing: Promise<void> | undefined;
+  private measuredAt = 0;
+
+  constructor(
+    private readonly client: KeeperClient,
+    private readonly log: Log,
+    private readonly window: Window,
+  ) {}
+
+  /** The largest first. */
+  get listed(): SizedStore[] {
+    const here = new Set([...this.window.own().map(({ ref }) => ref.root), ...this.window.hidden()]);
+    return (this.machine?.stores ?? [])
+      .filter(({ target }) => !here.has(target.store.root))
+      .sort((a, b) => (b.figures?.bytes ?? -1) - (a.figures?.bytes ?? -1));
+  }
+
+  /** Those that have been read. */
+  get opened(): StoreModel[] {
+    const own = new Set(this.window.own().map(({ ref }) => ref.root));
+    return [...this.models.values()].filter(({ overview, error, ref }) => (overview ?? error) && !own.has(ref.root));
+  }
+
+  /** Stores that were moved or deleted, and have an archive. */
+  get lost(): StoreModel[] {
+    return this.opened.filter(({ ref }) => ref.recordsId !== undefined);
+  }
+
+  byRoot(root: string): StoreModel | undefined {
+    return this.models.get(root);
+  }
+
+  /** The window's stores and then all others, each with the settings that apply to it. */
+  async targets(): Promise<Target[]> {
+    this.forget();
+    await this.list();
+    return [
+      ...this.window.own().map(({ target }) => target),
+      ...this.listed.map(({ target }) => targetForKnown(target)),
+    ];
+  }
+
+  /** The next view that asks lists them anew. With `sizes`, it also measures them anew. */
+  forget({ sizes = false } = {}): void {
+    this.listing = undefined;
+    if (sizes) this.measuredAt = 0;
+  }
+
+  /** Lists them with the sizes that were last measured. */
+  list(): Promise<void> {
+    return (this.listing ??= this.load('recallMachine'));
+  }
+
+  /** Lists them, and then brings old sizes up to date in the background. */
+  async listAndMeasure(): Promise<void> {
+    await this.list();
+    if (Date.now() - this.measuredAt < MEASURE_EVERY_MS) return;
+    this.measuredAt = Date.now();
+    void this.load('measureMachine').then(() => this.window.onChange());
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.models.values()).dispose();
+  }
+
+  private async load(operation: 'recallMachine' | 'measureMachine'): Promise<void> {
+    try {
+      const [caller, first] = [callerFromSettings(), this.window.own().map(({ target }) => target)];
+      // Without a data folder there can be no other store, so do not start the worker for it.
+      if (first.length === 0) await access(resolveDataFolder(caller.dataFolder));
+      const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
+      this.machine = await this.client.call(operation, caller, { first, folders });
+      await this.followListing();
+    } catch (error) {
+      if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.log.error(errorSentence(error));
+    }
+  }
+
+  private async followListing(): Promise<void> {
+    const readable = this.listed.filter(({ available, hasArchive }) => available || hasArchive);
+    const wanted = new Map(readable.map((each) => [each.target.store.root, each]));
+    for (const [root, model] of this.models) {
+      if (wanted.has(root) && wanted.get(root)?.target.store.recordsId === model.ref.recordsId) continue;
+      model.dispose();
+      this.models.delete(root);
+    }
+    for (const [root, { target, name, available }] of wanted) {
+      const model = this.models.get(root) ?? this.window.modelOf(target.store, {});
+      // A store that is gone is restored into this window's projects, and so has this window's trust.
+      if (available) Object.assign(model.place, { known: target });
+      model.ref = { ...target.store, name };
+      this.models.set(root, model);
+    }
+    const lost = [...this.models.values()].filter(({ ref, overview }) => ref.recordsId !== undefined && !overview);
+    await Promise.all(lost.map((model) => model.refresh()));
+  }
+}

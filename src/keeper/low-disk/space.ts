@@ -1,0 +1,122 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorSentence, KeeperError } from '../../core/errors';
+import { totalBytes } from '../../core/items';
+import { emptyReport, mergeReports, noteSetback } from '../../core/job';
+import { largestFirst, tierOf, type Freed, type Held, type Offer, type Space } from '../../core/space';
+import { placeOf, type Category } from '../../stores/store';
+import { volumeOf } from '../../system/disk';
+import { deleteArchived } from '../archive/deleting';
+import type { Context, HomeContext, Target } from '../context';
+import { readOnlyCause } from '../locking';
+import type { MachineScope } from '../machine/listing';
+import { deduct, measureInto, recallMachine } from '../machine/sizes';
+import { compact } from '../maintenance/compaction';
+import { applyPreview, closePreview, previewOf, type Preview, type Ticks } from '../removal/previews';
+import { emptyTrash } from '../removal/trash';
+import { indexBytes, indexFolder } from '../search/shard-file';
+import { offersInDataFolder, offersInStore, type StoreOffer } from './offers';
+
+/** An offer with all that is needed to take it, exactly as it was listed. */
+export interface OpenOffer extends Offer, Pick<StoreOffer, 'batches' | 'copies'> {
+  target: Target;
+  preview?: Preview;
+  /** Only the agent may remove this, so we can but show its command. */
+  isForOwner: boolean;
+}
+
+/** The previews of the last listing that could be taken. The next such listing replaces them. */
+const tokens: string[] = [];
+
+function heldIn(category: Category): Omit<Held, 'root' | 'name'>[] {
+  const { id, label, why, bytes, places, itemised } = category;
+  if (itemised) return places.map((place) => ({ ...place, why, label: `${label} / ${path.basename(place.path)}` }));
+  const reason = id === 'sessions' ? t`They are in use, pinned, tracked by git, or within your limits.` : why;
+  return [{ label, why: reason, bytes, path: placeOf(category) }];
+}
+
+/** What every known store and our data folder take on the volume of `folder`, and what can be freed there. */
+export async function spaceOn(
+  home: HomeContext,
+  { folder, toTake = false, ...scope }: MachineScope & { folder: string; toTake?: boolean },
+): Promise<Space<OpenOffer>> {
+  const disk = await volumeOf(folder);
+  if (!disk) throw new KeeperError('no-disk', t`The disk of ${folder} cannot be measured.`);
+  if (toTake) for (const token of tokens.splice(0)) closePreview(home, { token });
+  const machine = await recallMachine(home, scope);
+  // A data folder that does not exist yet counts as here, which promises the least.
+  const dataIsHere = (machine.data.volume ?? disk.id) === disk.id;
+  const stores = machine.stores.filter(({ volume }) => volume === disk.id || dataIsHere);
+  const space: Space<OpenOffer> = { disk, holders: [], offers: [], held: [], problems: [] };
+  let dataOffered = 0;
+
+  await measureInto(home, machine, stores, async ({ name, target, volume }, context, surveyed, categories) => {
+    const { root } = target.store;
+    const [isHere, readOnly] = [volume === disk.id, readOnlyCause(context)];
+    const isWorthIt = ({ count, bytes }: StoreOffer): boolean => count > 0 && bytes > 0;
+    const inStore = isHere && !readOnly ? (await offersInStore(context, surveyed, dataIsHere)).filter(isWorthIt) : [];
+    const inData = dataIsHere && !readOnly ? offersInDataFolder(context, surveyed).filter(isWorthIt) : [];
+    dataOffered += totalBytes(inData);
+    if (isHere) space.holders.push({ name, bytes: totalBytes(categories) });
+    for (const { takes, proposal, ...offer } of [...inStore, ...inData]) {
+      for (const place of takes) deduct(categories, place.path, place.bytes ?? 0);
+      const preview = toTake && proposal ? previewOf(context, proposal) : undefined;
+      if (preview) tokens.push(preview.token);
+      space.offers.push({
+        ...offer,
+        root,
+        name,
+        target,
+        preview,
+        isForOwner: proposal !== undefined && !context.store.remove,
+      });
+    }
+    if (!isHere) return;
+    space.held.push(...categories.flatMap(heldIn).map((held) => ({ ...held, root, name, why: readOnly ?? held.why })));
+    const problem = surveyed.blocker ? errorSentence(surveyed.blocker) : (surveyed.gitProblem ?? surveyed.unmeasured);
+    if (problem !== null) space.problems.push(`${name}: ${problem}`);
+  });
+
+  for (const { name, problem, volume } of stores)
+    if (problem !== null && volume === disk.id) space.problems.push(`${name}: ${problem}`);
+  const { folder: root, bytes } = machine.data;
+  if (dataIsHere && bytes) {
+    const [name, why] = ['Session Keeper', t`Copies that are pinned or kept, and our records.`];
+    space.holders.push({ name: t`Session Keeper's data folder`, bytes });
+    space.held.push({ root, name, label: t`Data folder`, bytes: bytes - dataOffered, why, path: root });
+  }
+  space.holders.sort(largestFirst);
+  space.offers.sort((a, b) => tierOf(a) - tierOf(b) || largestFirst(a, b));
+  return { ...space, held: space.held.filter((held) => held.bytes > 0).sort(largestFirst) };
+}
+
+/** Deletes for good, or archives. `ticks` narrow an offer that the user has reviewed. */
+export async function takeOffer(
+  context: Context,
+  { offer: { kind, preview, batches = [], copies = [] }, ticks }: { offer: OpenOffer; ticks?: Ticks },
+): Promise<Freed> {
+  if (kind === 'trash') return emptyTrash(context, { batches });
+  if (kind === 'archives') return deleteArchived(context, { items: copies });
+  if (kind === 'compact') return { ...emptyReport(), done: [kind], ...(await compact(context)) };
+  if (kind === 'index') {
+    const freedBytes = indexBytes(context.records);
+    fs.rmSync(indexFolder(context.records), { recursive: true, force: true });
+    return { ...emptyReport(), done: [kind], freedBytes };
+  }
+  const archive = tierOf({ kind }) === 1;
+  const removal = await applyPreview(context, {
+    token: preview?.token ?? '',
+    ticks,
+    operation: 'free-space',
+    permanent: true,
+    archive,
+  });
+  if (!removal.awaitsCompacting || removal.done.length === 0 || removal.cancelled) return removal;
+  // The rows are gone even if the file cannot shrink now, and the user must hear of both.
+  const setback = emptyReport();
+  const compacted = await compact(context).catch((error: unknown) =>
+    noteSetback(setback, context.store.ref.name, error),
+  );
+  return { ...removal, ...mergeReports(removal, setback), freedBytes: compacted?.freedBytes ?? 0 };
+}

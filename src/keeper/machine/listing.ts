@@ -1,0 +1,123 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import type { StoreRef } from '../../stores/store';
+import { isWithin, realPathOf } from '../../system/files';
+import { archivedIds, archiveFolder } from '../archive/archive-file';
+import { keepsEverything } from '../archive/upkeep';
+import { openContext, type HomeContext, type Target } from '../context';
+import { holdsAnything } from '../identity/kinship';
+import { changeMachine, withStoreLock } from '../locking';
+import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../records/known-stores';
+import { readMachine } from '../records/machine-record';
+import { recordsOf } from '../records/store-records';
+import { indexFolder } from '../search/shard-file';
+import { adopt, storesInside } from './finding';
+
+export interface MachineScope {
+  /** The stores that the caller has open. They come first, with its settings. */
+  first?: Target[];
+  /** Stores that the caller has come across, which are listed as found if we do not know them. */
+  found?: StoreRef[];
+  /** The caller's project folders. One of them may be a known project that has moved and lost its store's folder. */
+  folders?: string[];
+}
+
+export interface ListedStore {
+  target: Target;
+  available: boolean;
+  /** It is out of reach, and that is news: it was no worktree inside another store, and the user still manages it. */
+  isMissed: boolean;
+  hasArchive: boolean;
+}
+
+/** Every store that we know, with those in their worktrees. */
+export async function listStores(
+  home: HomeContext,
+  { first = [], found = [], folders }: MachineScope,
+): Promise<ListedStore[]> {
+  // Opening a store that has moved makes its records follow it, so that it is not listed twice.
+  for (const target of first) unlessUnknownKind(() => openContext(target, home.job));
+  if (folders) followMoves(home, folders);
+  const known = knownTargets(home);
+  const roots = new Set(known.map(({ store }) => store.root));
+  const real = first.flatMap(({ store, sandbox }) =>
+    sandbox === home.caller.sandbox && store.recordsId === undefined ? store : [],
+  );
+  const outer = new Map([...real, ...found, ...known.map(({ store }) => store)].map((store) => [store.root, store]));
+  const inner = await Promise.all([...outer.values()].map(storesInside));
+  const unknown = [...outer.values(), ...inner.flat()].filter(({ root }) => !roots.has(root));
+  const asFound = (store: StoreRef): Target => ({
+    ...home.caller,
+    store,
+    limits: {},
+    trusted: true,
+    isOnlyFound: true,
+  });
+  // On a full disk a new store gets no records, but is listed all the same.
+  const added = adopt(home, unknown).map(asFound);
+  const all = [...first, ...(unknown.length > 0 ? knownTargets(home) : known), ...added];
+  const listed = new Set<string>();
+  const targets = all.filter(({ store: { root } }) => !listed.has(root) && listed.add(root));
+
+  const present = targets.flatMap(({ store }) => (store.recordsId === undefined ? store.root : []));
+  return targets.flatMap((target) => {
+    const { recordsId, root } = target.store;
+    if (recordsId === undefined) return { target, available: true, isMissed: false, hasArchive: false };
+    const records = recordsOf(home.dataFolder, recordsId);
+    const hasArchive = archivedIds(records).length > 0;
+    const isMissed = !records.identity.peek()?.left && !present.some((outer) => isWithin(root, outer));
+    return isMissed || hasArchive ? { target, available: false, isMissed, hasArchive } : [];
+  });
+}
+
+/** Like `listStores`, and says which stores a scheduled pass must fail on if it cannot serve them. */
+export async function storesToServe(
+  home: HomeContext,
+  scope: MachineScope,
+): Promise<(ListedStore & { isIdle: boolean })[]> {
+  return (await listStores(home, scope)).map((listed) => {
+    const isIdle = unlessUnknownKind(() => {
+      const context = openContext(listed.target, home.job);
+      if (!listed.available) return !listed.isMissed || !holdsAnything(context.records);
+      return context.store.readOnlyCause() !== null && !keepsEverything(context) && !holdsAnything(context.records);
+    });
+    return { ...listed, isIdle: isIdle ?? false };
+  });
+}
+
+export interface Dropped {
+  what: 'store' | 'folder';
+  /** Where the store's archived sessions stay, if it has any. */
+  archive: string | null;
+}
+
+/** Takes a store that is out of reach off the list, or stops looking through a folder. Only its search index is deleted. */
+export async function dropFromList(home: HomeContext, { place }: { place: string }): Promise<Dropped> {
+  const given = realPathOf(path.resolve(place));
+  const isNamed = ({ store: { root, formerRoot = root } }: Target): boolean =>
+    [root, formerRoot, path.dirname(formerRoot)].includes(given);
+  const gone = goneStores(home).filter(isNamed);
+  let archive: string | null = null;
+  for (const target of gone) {
+    const context = openContext(target, home.job);
+    const { records } = context;
+    await withStoreLock(context, () => {
+      const identity = records.identity.read();
+      fs.rmSync(indexFolder(records), { recursive: true, force: true });
+      if (identity) records.identity.write({ ...identity, dropped: true });
+    });
+    if (archivedIds(records).length > 0) archive = archiveFolder(records);
+  }
+  if (gone.length > 0) return { what: 'store', archive };
+  if (!readMachine(home.dataFolder).folders.includes(given))
+    throw new KeeperError(
+      'no-store',
+      knownTargets(home).some(isNamed)
+        ? t`${given} is still there, so it stays on the list. You can stop managing it instead.`
+        : t`${given} is neither a store that is out of reach nor a folder that is looked through.`,
+    );
+  await changeMachine(home, ({ folders }) => ({ folders: folders.filter((folder) => folder !== given) }));
+  return { what: 'folder', archive };
+}
