@@ -51,6 +51,8 @@ export function estimateFrom(context: Context, surveyed: Survey): Estimate {
   const isUnchanged =
     old &&
     isSamePolicy(old.policy, policy) &&
+    // The cached figure is scaled by the store's size, which a new backup or the trash must not inflate.
+    Math.abs(storeBytes - old.storeBytes) <= storeBytes / 100 &&
     Math.abs(context.now - Date.parse(old.at)) <= ADVICE_FRESH_MS / 2 &&
     (Object.keys(estimate) as (keyof Estimate)[]).every((name) => old[name] === estimate[name]);
   try {
