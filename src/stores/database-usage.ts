@@ -1,7 +1,10 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../core/errors';
+import { totalBytes } from '../core/items';
 import type { Job } from '../core/job';
 import { formatSize, MIB } from '../core/sizes';
+import { childPath, entriesOf } from '../system/files';
 import { measure } from '../system/measure';
 import type { Category, Note } from './store';
 
@@ -44,12 +47,58 @@ export async function measurePlaces(
 ): Promise<{ places: Category['places']; unmeasured: string | null }> {
   const places: Category['places'] = [];
   let unmeasured: string | null = null;
-  for (const path of paths) {
-    const { bytes, error } = await measure(path, job);
-    if (bytes > 0) places.push({ path, bytes });
+  for (const each of paths) {
+    const { bytes, error } = await measure(each, job);
+    if (bytes > 0) places.push({ path: each, bytes });
     if (error) unmeasured ??= errorSentence(error);
   }
   return { places, unmeasured };
+}
+
+/** Each thing in such a folder is a backup. Hermes makes `backups` and `state-snapshots`. */
+const BACKUP_FOLDER = /^(backups?|(state-)?snapshots)$/i;
+
+/** As `state.db.bak`, `state.db.malformed-backup-20260815` and `state (1).db` are named after `state.db`. */
+function isCopyOf(database: string, name: string): boolean {
+  const { name: stem, ext } = path.parse(database);
+  // The live database's own files, and the locks and notes that its owner names after it.
+  if (['', '-wal', '-shm', '-journal'].some((suffix) => name === database + suffix) || /\.(lock|json)$/.test(name))
+    return false;
+  return new RegExp(`(^|[ ._-])${stem}([ ._-].*)?(\\${ext}|\\.bak|\\.sql)`, 'i').test(name);
+}
+
+/** The copies that the owner or the user has left beside a database. None is opened, and no link is followed. */
+export async function backupsOf(file: string, job: Job): Promise<{ category: Category; unmeasured: string | null }> {
+  let unlisted: string | null = null;
+  const entriesIn = (folder: string) => {
+    try {
+      return entriesOf(folder).filter((entry) => !entry.isSymbolicLink());
+    } catch (error) {
+      unlisted ??= errorSentence(error);
+      return [];
+    }
+  };
+  const { dir, base } = path.parse(file);
+  const found = entriesIn(dir).flatMap((entry) => {
+    const place = childPath(dir, entry.name);
+    if (entry.isDirectory() && BACKUP_FOLDER.test(entry.name))
+      return entriesIn(place).map(({ name }) => childPath(place, name));
+    return isCopyOf(base, entry.name) ? place : [];
+  });
+  const { places, unmeasured } = await measurePlaces(found, job);
+  const why = t`Never removed by Session Keeper: one may be your only good copy. Delete those that you no longer need.`;
+  return {
+    category: {
+      id: 'backups',
+      label: t`Backups`,
+      why,
+      bytes: totalBytes(places),
+      places,
+      listed: false,
+      itemised: true,
+    },
+    unmeasured: unmeasured ?? unlisted,
+  };
 }
 
 export const compactionNotes = ({ bytes, slackBytes }: Size): Note[] =>

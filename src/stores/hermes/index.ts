@@ -8,7 +8,7 @@ import { dayCount } from '../../core/wording/words';
 import { childPath } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import type { Handover, Moment, OwnAutoPrune, Transcripts } from '../abilities';
-import { compactionNotes, shareOut } from '../database-usage';
+import { backupsOf, compactionNotes, shareOut } from '../database-usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
 import { distrustOfChannel } from '../record-reader';
 import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
@@ -81,14 +81,18 @@ export class HermesStore implements Store {
     const { rows, totalWeight } = this.census;
     const own = this.ownSettings.autoPrune().on ? this.parsePolicy(this.ownSettings.read().limits) : undefined;
     const cutoff = cutoffOf(this.parsePolicy(policy).retentionDays, now);
-    // As in Hermes' own advice, the size is that of this one file.
+    // As in Hermes' own advice, the estimate goes by the size of this one file.
     const bytes = fs.statSync(this.database.path).size;
     const slackBytes = Math.max(0, bytes - this.usedBytes());
+    const { category: backups, unmeasured } = await backupsOf(this.database.path, job);
     return {
       sessions: sessionsOf(rows, now, cutoff, own ? cutoffOf(own.retentionDays, now) : null),
-      bytes,
-      unmeasured: null,
-      categories: shareOut(this.database.path, { bytes, slackBytes }, totalWeight),
+      bytes: bytes + backups.bytes,
+      unmeasured,
+      categories: [
+        ...shareOut(this.database.path, { bytes, slackBytes }, totalWeight),
+        ...(backups.bytes > 0 ? [backups] : []),
+      ],
       weighed: { total: totalWeight, diskBytes: bytes },
       notes: compactionNotes({ bytes, slackBytes }),
     };

@@ -5,7 +5,7 @@ import type { Job } from '../../core/job';
 import { formatCount } from '../../core/wording/words';
 import { childPath, entriesOf } from '../../system/files';
 import type { CompactionPreview } from '../abilities';
-import { compactionNotes, measurePlaces, shareOut } from '../database-usage';
+import { backupsOf, compactionNotes, measurePlaces, shareOut } from '../database-usage';
 import { KEEPER_FOLDER, trashCategory } from '../folder-trash';
 import type { Note, Scan } from '../store';
 import type { Census } from './scanner';
@@ -31,17 +31,26 @@ export async function usageOf(
   ]);
   const root = path.dirname(file);
   const trashFolder = childPath(root, KEEPER_FOLDER);
-  const counted = new Set([file, `${file}-wal`, `${file}-journal`, trashFolder]);
   const trash = await measurePlaces([trashFolder], job);
+  const backups = await backupsOf(file, job);
+  const copies = backups.category.places.map((place) => place.path);
+  const counted = new Set([
+    file,
+    `${file}-wal`,
+    `${file}-journal`,
+    trashFolder,
+    ...copies,
+    ...copies.map((copy) => path.dirname(copy)),
+  ]);
+  const rest = entriesOf(root).map(({ name }) => childPath(root, name));
   const other = await measurePlaces(
-    entriesOf(root)
-      .map(({ name }) => childPath(root, name))
-      .filter((each) => !counted.has(each)),
+    rest.filter((each) => !counted.has(each)),
     job,
   );
   const categories = [
     ...inDatabase,
     trashCategory(trash.places),
+    backups.category,
     {
       id: 'other',
       label: t`Other files`,
@@ -51,7 +60,11 @@ export async function usageOf(
       listed: false,
     },
   ].filter((category) => category.bytes > 0);
-  return { bytes: totalBytes(categories), categories, unmeasured: trash.unmeasured ?? other.unmeasured };
+  return {
+    bytes: totalBytes(categories),
+    categories,
+    unmeasured: trash.unmeasured ?? backups.unmeasured ?? other.unmeasured,
+  };
 }
 
 export function notesOn({ index }: Census, database: CompactionPreview): Note[] {
