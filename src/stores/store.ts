@@ -67,8 +67,8 @@ export interface Scan extends Contents {
   unmeasured: string | null;
   /** These add up to `bytes`. */
   categories: Category[];
-  /** For databases: the total size of all content, and the bytes that it takes on disk. */
-  weighed?: { total: number; diskBytes: number };
+  /** For databases: about what removing these items and then compacting frees, beside a compaction's `slackBytes`. */
+  reclaimOf?: (items: readonly Item[]) => number;
   notes?: Note[];
 }
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { reclaimOf, scale, type Estimate } from '../../core/advice';
+import { scale, type Estimate } from '../../core/advice';
 import { isSession, totalBytes } from '../../core/items';
 import { isSamePolicy, type Policy } from '../../core/policy';
 import { DAY, isoTime, MINUTE } from '../../core/times';
@@ -28,10 +28,9 @@ export interface SizedEstimate {
   storeBytes: number;
 }
 
-/** The prunable share of the content, applied to the size on disk. */
+/** What a prune frees once the trash is emptied and a database is compacted. It can be added to `slackBytes`. */
 export function estimateOf(surveyed: Survey): Estimate {
-  const { plan, asScanned, tracked, gitProblem, bytes: storeBytes } = surveyed;
-  const { total, diskBytes } = surveyed.weighed ?? { total: storeBytes, diskBytes: storeBytes };
+  const { plan, asScanned, tracked, gitProblem, reclaimOf = totalBytes } = surveyed;
   // If git failed, all due items are listed as tracked, but they still count as prunable.
   const prunable = gitProblem === null ? plan.remove : tracked;
   const prunableSessions = prunable.filter(isSession).length;
@@ -39,7 +38,7 @@ export function estimateOf(surveyed: Survey): Estimate {
     prunableSessions,
     prunableOthers: prunable.length - prunableSessions,
     totalSessions: asScanned.length,
-    reclaimBytes: reclaimOf(diskBytes, totalBytes(prunable), total),
+    reclaimBytes: reclaimOf(prunable),
   };
 }
 

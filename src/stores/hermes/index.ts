@@ -1,7 +1,8 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
+import { reclaimOf } from '../../core/advice';
 import type { Distrust } from '../../core/backfill/outcomes';
-import type { Item, Plan } from '../../core/items';
+import { totalBytes, type Item, type Plan } from '../../core/items';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
 import { dayCount } from '../../core/wording/words';
@@ -93,7 +94,7 @@ export class HermesStore implements Store {
         ...shareOut(this.database.path, { bytes, slackBytes }, totalWeight),
         ...(backups.bytes > 0 ? [backups] : []),
       ],
-      weighed: { total: totalWeight, diskBytes: bytes },
+      reclaimOf: (items) => reclaimOf(bytes, totalBytes(items), totalWeight),
       notes: compactionNotes({ bytes, slackBytes }),
     };
   }

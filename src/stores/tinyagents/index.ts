@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { tableOf, totalBytes, type Item } from '../../core/items';
+import { tableOf, type Item } from '../../core/items';
 import { emptyReport, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
@@ -10,6 +10,7 @@ import type { Disposal, Scan, Store, StoreRef } from '../store';
 import { DATABASE } from './locator';
 import { earlyMessages, rangeOf } from './old-rows';
 import { parsePolicy, parts, plan } from './policy';
+import { reclaimOf, treesOf, type Tree } from './reclaim';
 import { removeItems } from './remove-rows';
 import { Scanner } from './scanner';
 import { inspect, isTable, type Schema } from './schema';
@@ -34,19 +35,24 @@ export class TinyagentsStore implements Store {
   readonly repairs: Repairs = {
     reindex: (ids, named, _, moment) => reindex(this.database.path, named ? ids : undefined, moment),
   };
-  readonly compacting: Compacting = { preview: () => this.compaction(), run: (job) => compact(this.database, job) };
+  readonly compacting: Compacting = {
+    preview: () => this.compaction(),
+    run: (job) => compact(this.database, job),
+  };
   readonly trim: Trimming = (id, keepLast) =>
     this.database.read((connection) => earlyMessages(connection, this.schema(), id, keepLast));
 
   private readonly database: DatabaseFile;
   private readonly schema: () => Schema;
   private readonly compaction: Compacting['preview'];
+  private readonly trees: () => Tree[];
   private readonly scanner: Scanner;
 
   constructor(readonly ref: StoreRef) {
     const database = (this.database = new DatabaseFile(childPath(ref.root, DATABASE)));
     this.schema = database.remember(() => database.read(inspect));
     this.compaction = database.remember(() => previewCompaction(database));
+    this.trees = database.remember(() => database.read(treesOf));
     this.scanner = new Scanner(database, this.schema);
     this.trash = new RowTrash(ref.root, database.path);
   }
@@ -70,12 +76,11 @@ export class TinyagentsStore implements Store {
     const census = await this.scanner.takeCensus(moment.job);
     const sessions = [...census.sessions.values()].map((each) => judgedAt(each, moment.now));
     const compaction = this.compaction();
-    const total = [...census.weights.values()].reduce((sum, weight) => sum + weight, totalBytes(sessions));
     return {
       sessions,
       parts: await this.scanner.findOldRows(census, moment),
       ...(await usageOf(this.database.path, census, compaction, moment.job)),
-      weighed: { total, diskBytes: compaction.bytes - compaction.slackBytes },
+      reclaimOf: (items) => (items.length === 0 ? 0 : reclaimOf(items, census, this.trees())),
       notes: notesOn(census, compaction),
     };
   }

@@ -7,6 +7,7 @@ import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeText, weightOf } from '../../system/sqlite/values';
 import type { Moment } from '../abilities';
 import { oldLedgerRows, oldToolCalls, type LedgerTable } from './old-rows';
+import type { Load } from './owner';
 import { scopeOf } from './policy';
 import { BEFORE_FIRST_ROW, INDEX, nextBound, rowWeight, type Schema } from './schema';
 import { readSessions, type TitledSession } from './sessions';
@@ -16,13 +17,19 @@ const ROWS_AT_A_TIME = 5000;
 
 export interface Census {
   sessions: Map<string, TitledSession>;
-  /** The content size of each table that is not part of a session. */
-  weights: Map<string, number>;
+  /** The rows of each table, and the size of their content. */
+  tables: Map<string, Load>;
   /** Rows missing from the agent's index, and index rows whose source is gone. */
   index: { missing: number; stale: number };
 }
 
+const loadSchema = z.object({ rows: z.number(), bytes: z.number() });
 const indexSchema = z.object({ id: maybeText, count: z.number(), bytes: z.number() });
+
+export function addLoad(loads: Map<string, Load>, table: string, more: Load): void {
+  const { rows = 0, bytes = 0 } = loads.get(table) ?? {};
+  loads.set(table, { rows: rows + more.rows, bytes: bytes + more.bytes });
+}
 
 /** Reads the database in short steps, and again only after it has changed. */
 export class Scanner {
@@ -51,18 +58,22 @@ export class Scanner {
       for (const found of readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range))
         sessions.set(found.session.id, found);
     });
+    const tables = new Map<string, Load>();
+    for (const { session, weights } of sessions.values())
+      for (const [table, bytes] of Object.entries(weights))
+        addLoad(tables, table, { rows: session.rows?.[table] ?? 0, bytes });
     // Count after the sessions, so that a message written meanwhile does not look unindexed.
-    const index = schema.tables.has(INDEX) ? await this.addIndexRows(sessions, job) : { missing: 0, stale: 0 };
+    const index = schema.tables.has(INDEX) ? await this.addIndexRows(sessions, tables, job) : { missing: 0, stale: 0 };
 
-    const weights = new Map<string, number>();
     for (const table of ['run_events', 'run_telemetry', 'agent_runs', 'workflow_runs']) {
       if (!schema.tables.has(table)) continue;
       await this.inRanges(table, ROWS_AT_A_TIME, job, (connection, range) => {
-        const sql = `SELECT total(${rowWeight(schema, table)}) FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
-        weights.set(table, (weights.get(table) ?? 0) + connection.number(sql, ...range));
+        const sql = `SELECT count(*) AS rows, total(${rowWeight(schema, table)}) AS bytes
+          FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
+        for (const load of connection.all(loadSchema, sql, ...range)) addLoad(tables, table, load);
       });
     }
-    this.census = { stamp, value: { sessions, weights, index } };
+    this.census = { stamp, value: { sessions, tables, index } };
     return this.census.value;
   }
 
@@ -93,7 +104,11 @@ export class Scanner {
     return items;
   }
 
-  private async addIndexRows(sessions: Census['sessions'], job: Job): Promise<Census['index']> {
+  private async addIndexRows(
+    sessions: Census['sessions'],
+    tables: Census['tables'],
+    job: Job,
+  ): Promise<Census['index']> {
     const counts = new Map<string | null, number>();
     // Through the table behind the index, whose text need not be loaded to be measured.
     await this.inRanges(`${INDEX}_content`, ROWS_AT_A_TIME, job, (connection, range) => {
@@ -101,8 +116,11 @@ export class Scanner {
         FROM ${INDEX}_content WHERE rowid BETWEEN ? AND ? GROUP BY c0`;
       for (const { id, count, bytes } of connection.all(indexSchema, sql, ...range)) {
         counts.set(id, (counts.get(id) ?? 0) + count);
-        const session = id === null ? undefined : sessions.get(id)?.session;
-        if (session) session.bytes = (session.bytes ?? 0) + bytes;
+        addLoad(tables, INDEX, { rows: count, bytes });
+        const found = id === null ? undefined : sessions.get(id);
+        if (!found) continue;
+        found.session.bytes = (found.session.bytes ?? 0) + bytes;
+        found.weights[INDEX] = (found.weights[INDEX] ?? 0) + bytes;
       }
     });
     const index = { missing: 0, stale: 0 };

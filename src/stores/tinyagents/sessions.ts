@@ -35,6 +35,8 @@ type Row = z.infer<typeof rowSchema>;
 export interface TitledSession {
   session: Session;
   title: string;
+  /** Its content's size in each table. */
+  weights: Record<string, number>;
   /** When it last got a row, if that was after its end. */
   lateWriteAt: number | null;
 }
@@ -69,9 +71,10 @@ export function readSessions(
       firstTitle(...connection.column(bytesAsText, prompts('?', OPENING_PROMPTS), row.id), row.agent);
     const lastRowAt = Math.max(...[row.messages, row.calls].map(({ lastAt }) => instantOf(lastAt) ?? 0));
     const lateWriteAt = lastRowAt > (instantOf(row.endedAt) ?? Infinity) + MINUTE ? lastRowAt : null;
+    const weights = { sessions: row.bytes, session_messages: row.messages.bytes, session_tool_calls: row.calls.bytes };
     return row.id === null
       ? []
-      : { session: sessionOf(row.id, row), lateWriteAt, title: title ?? oneLine(row.id, TITLE_LENGTH) };
+      : { session: sessionOf(row.id, row), weights, lateWriteAt, title: title ?? oneLine(row.id, TITLE_LENGTH) };
   });
 }
 

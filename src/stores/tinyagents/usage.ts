@@ -13,11 +13,11 @@ import type { Census } from './scanner';
 /** Every byte of the store's folder. */
 export async function usageOf(
   file: string,
-  { weights, sessions }: Census,
+  { tables, sessions }: Census,
   database: CompactionPreview,
   job: Job,
 ): Promise<Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>> {
-  const weight = (...tables: string[]): number => tables.reduce((sum, table) => sum + (weights.get(table) ?? 0), 0);
+  const weight = (...names: string[]): number => totalBytes(names.flatMap((name) => tables.get(name) ?? []));
   const why = t`Pruned past the age limit, once the run has finished.`;
   const inDatabase = shareOut(file, database, totalBytes([...sessions.values()].map(({ session }) => session)), [
     { id: 'run-events', bytes: weight('run_events'), label: t`Run events`, why },
