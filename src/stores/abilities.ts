@@ -150,6 +150,8 @@ export interface CompactionPreview {
 
 export interface Compacting {
   preview(): CompactionPreview;
+  /** The size of the database with its log, and of the trash's files. It opens none of them. */
+  sizes(): { database: number; trash: number };
   /** Refuses without room, or while the owner is writing. Gives the real sizes. */
   run(job: Job): Promise<{ before: number; after: number }>;
 }

@@ -37,6 +37,7 @@ export class TinyagentsStore implements Store {
   };
   readonly compacting: Compacting = {
     preview: () => this.compaction(),
+    sizes: () => ({ database: this.database.bytes, trash: this.trash.bytes }),
     run: (job) => compact(this.database, job),
   };
   readonly trim: Trimming = (id, keepLast) =>

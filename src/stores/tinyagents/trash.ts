@@ -23,6 +23,10 @@ export class RowTrash implements Trash {
     private readonly storeFile: string,
   ) {}
 
+  get bytes(): number {
+    return totalBytes(this.batches().map((batch) => ({ bytes: statOf(this.pathOf({ batch }))?.size ?? 0 })));
+  }
+
   dismantle(): void {
     removeTrashFolder(this.root);
   }
@@ -91,16 +95,14 @@ export class RowTrash implements Trash {
   }
 
   async purge(entries: readonly TrashEntry[], job: Job): Promise<Report & { freedBytes: number }> {
-    const size = (): number =>
-      totalBytes(this.batches().map((batch) => ({ bytes: statOf(this.pathOf({ batch }))?.size ?? 0 })));
-    const before = size();
+    const before = this.bytes;
     const report = await this.eachBatch(entries, job, (batch, items) => {
       const ids = items.map(({ id }) => id);
       if (ids.length === this.itemsOf(batch).size) this.delete(batch);
       else this.use(batch, (file) => file.drop(ids));
       return { ...emptyReport(), done: ids };
     });
-    return { ...report, freedBytes: before - size() };
+    return { ...report, freedBytes: before - this.bytes };
   }
 
   recover(): void {
