@@ -4,8 +4,8 @@ import { isoTime } from '../../core/times';
 import type { Compacting, CompactionPreview } from '../../stores/abilities';
 import type { Context } from '../context';
 import { unsupported } from '../features';
-import type { Journaled } from '../records/intent';
-import { addToTotals, appendToJournal, type JournalEntry } from '../records/journal';
+import { countingSpace, type Journaled } from '../records/intent';
+import { appendToJournal, type JournalEntry } from '../records/journal';
 import { changeStore } from '../locking';
 
 function compactingOf({ store }: Context): Compacting {
@@ -23,12 +23,11 @@ export interface Compaction extends Journaled {
 
 export function compact(context: Context): Promise<Compaction> {
   return changeStore(context, async () => {
-    const sizes = await compactingOf(context).run(context.job);
+    const sizes = await countingSpace(context, () => compactingOf(context).run(context.job));
     const freedBytes = Math.max(0, sizes.before - sizes.after);
     const entry: JournalEntry = { at: isoTime(Date.now()), operation: 'compact', to: 'nowhere', items: [], freedBytes };
     try {
       appendToJournal(context.records, entry);
-      addToTotals(context.records, entry);
       return { ...sizes, freedBytes, unrecorded: null };
     } catch (error) {
       return { ...sizes, freedBytes, unrecorded: errorSentence(error) };

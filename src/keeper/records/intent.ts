@@ -6,7 +6,7 @@ import { isoTime } from '../../core/times';
 import type { Departure } from '../../stores/abilities';
 import { readCatalog } from '../archive/catalog';
 import type { Context } from '../context';
-import { addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
+import { addShrinkage, addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
 import { presenceIn, readRoster, saveRoster } from './seen';
 import { withMaskedTitle } from './store-records';
 import { dropFromIndex } from '../search/shard-file';
@@ -40,7 +40,7 @@ export async function journaled<R extends Report & { freedBytes?: number }>(
 ): Promise<R & Journaled & { moved: Intent['items'] }> {
   const entry = { ...intent, items: intent.items.map(withMaskedTitle), at: isoTime(Date.now()) };
   if (intent.items.length > 0) unlessDiskFull(() => intentFile(context).write(entry));
-  const report = await run();
+  const report = await (intent.items.length > 0 ? countingSpace(context, run) : run());
   const done = new Set(report.done);
   const hasLeftTrash = trashCheck(context, intent);
   const isWhole = !report.cancelled && report.failed.length === 0;
@@ -55,6 +55,28 @@ export async function journaled<R extends Report & { freedBytes?: number }>(
       isWhole,
     ),
   };
+}
+
+/**
+ * Runs a change, and counts the space that it frees in a database. The files are measured, since removing, restoring and
+ * reindexing can all make them grow, and getting that back is no gain. The caller holds the lock.
+ */
+export async function countingSpace<R>(
+  { store: { compacting }, records }: Context,
+  change: () => Promise<R>,
+): Promise<R> {
+  if (!compacting) return change();
+  const before = compacting.sizes().database;
+  try {
+    return await change();
+  } finally {
+    try {
+      const { database, trash } = compacting.sizes();
+      addShrinkage(records, before - database, trash);
+    } catch {
+      // A total that cannot be saved must not hide the outcome of the change.
+    }
+  }
 }
 
 function trashCheck({ store }: Context, { items }: Intent): (item: Intent['items'][number]) => boolean {
@@ -100,7 +122,8 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, is
     const listed = entry.to === 'store' ? [] : items.filter(({ id }) => roster.has(id));
     const exists = presenceIn(context.store);
     if (listed.filter(({ id }) => !exists(id) && roster.delete(id)).length > 0) saveRoster(records, roster);
-    addToTotals(records, entry);
+    // The space of a database is counted from its files, by `countingSpace`.
+    addToTotals(records, context.store.compacting ? { ...entry, freedBytes: 0 } : entry);
     // Until the intent is deleted, the next run repeats the steps above, which is safe.
     intentFile(context).delete();
     context.store.recordDeparture?.(departureOf(entry, isWhole));

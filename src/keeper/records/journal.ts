@@ -53,6 +53,8 @@ const totalsSchema = z.looseObject({
   vanished: count,
   trashedBytes: count,
   freedBytes: count,
+  /** Added to `freedBytes`, it gives how much a database has shrunk. They differ by its trash, or if it has grown. */
+  unsettledBytes: z.number().optional().catch(undefined),
 });
 
 export type JournalEntry = z.infer<typeof entrySchema>;
@@ -142,6 +144,16 @@ export function addToTotals(records: StoreRecords, entry: JournalEntry): void {
     totals.removedRows += rows;
   }
   totalsFile(records).write(totals);
+}
+
+/** A database's total is what its file has lost, less what its trash still takes. It never shows as negative. */
+export function addShrinkage(records: StoreRecords, shrunkBy: number, trashBytes: number): void {
+  const totals = readTotals(records);
+  const { unsettledBytes: earlier = 0 } = totals;
+  const shrunk = totals.freedBytes + earlier + shrunkBy;
+  const freedBytes = Math.max(0, shrunk - trashBytes);
+  if (shrunkBy !== 0 || freedBytes !== totals.freedBytes)
+    totalsFile(records).write({ ...totals, freedBytes, unsettledBytes: shrunk - freedBytes });
 }
 
 /** Moves one store's journal and totals into another's. The caller holds both locks. */
