@@ -9,6 +9,7 @@ import { momentOf, type Context } from '../context';
 import { unsupported } from '../features';
 import { changeStore } from '../locking';
 import { coverSubagents, recordShieldingPins } from '../pins/markers';
+import { countingSpace } from '../records/intent';
 import { rebuildIndex } from '../search';
 import { select } from '../ids/select';
 import { strictSurvey, survey } from '../survey';
@@ -73,7 +74,7 @@ async function repair(
   run: () => Promise<Repaired>,
 ): Promise<Repaired> {
   const report = await changeStore(context, async () => {
-    const repaired = await run();
+    const repaired = await countingSpace(context, run);
     recordShieldingPins(context, repaired.pinned, pinReason);
     return repaired;
   });
