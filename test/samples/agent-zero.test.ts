@@ -29,6 +29,7 @@ describe('agent-zero', () => {
         ownersOwn.filter((id) => !id.includes('/')),
       );
 
+      assert.equal(run('status').advice.reclaimBytes, bytes);
       const { removed, freedBytes } = run('prune', '--apply', '--permanent');
       assert.deepEqual([removed.sort(), freedBytes], [ownersOwn.filter((id) => id !== WORKDIR), bytes]);
       assert.deepEqual(

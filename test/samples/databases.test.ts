@@ -38,6 +38,18 @@ describe('tinyagents', () => {
     assertHits(store, expected.searchBefore);
   });
 
+  it('frees what it estimates to within four pages, and counts just that', () => {
+    const { store, run } = open();
+    const before = fs.statSync(store.file).size;
+    const { reclaimBytes } = run('status', '--max-age-days', '3').advice;
+    run('prune', '--apply', '--max-age-days', '3');
+    run('trash', '--empty');
+    run('compact', '--apply');
+    const freed = before - fs.statSync(store.file).size;
+    assert.ok(Math.abs(freed - reclaimBytes) <= 4 * 4096, `${reclaimBytes} for ${freed}`);
+    assert.equal(run('history').totals.freedBytes, freed);
+  });
+
   it('trims, leaving 175 index rows', () => {
     const { store, expected, run } = open();
     assert.equal(run('trim', 'trim-me', '--keep-last', '2', '--apply').removedMessages, expected.trim.returned);
