@@ -3,6 +3,8 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { eventually, PROJECT, readJson, scratchFolder, writeFile } from '../support/scratch';
 import { canDriveEditor, Workbench } from '../support/workbench';
+import { onMachine } from '../support/machine';
+import { makeProjects } from './machine';
 import { median, ms, print } from './measuring';
 import { storeOf } from './stores';
 
@@ -51,14 +53,20 @@ async function start(workspace: string, env: Record<string, string> = {}): Promi
 export async function activation(): Promise<void> {
   if (!canDriveEditor) return print('not run: code-server is not installed', '');
   execFileSync('npm', ['run', 'package'], { cwd: PROJECT, stdio: 'ignore' });
-  for (const sessions of [50, 50_000]) {
+  for (const [sessions, hasOthers] of [
+    [50, false],
+    [50_000, false],
+    [50, true],
+  ] as const) {
     const { workspace, root } = storeOf(sessions);
+    const data = { SESSION_KEEPER_HOME: (process.env.SESSION_KEEPER_HOME = scratchFolder()) };
+    if (hasOthers) onMachine('stores', '--scan', path.join(makeProjects(scratchFolder())[0].workspace, '../..'));
     const aside = path.join(scratchFolder(), 'store');
     const [present, arriving]: Timings[][] = [[], []];
     for (let run = 0; run < STARTS; run++) {
-      present.push(await start(workspace));
+      present.push(await start(workspace, hasOthers ? data : {}));
       fs.renameSync(root, aside);
-      arriving.push(await start(workspace, { PROBE_MOVE: JSON.stringify([aside, root]) }));
+      arriving.push(await start(workspace, { ...(hasOthers && data), PROBE_MOVE: JSON.stringify([aside, root]) }));
     }
     for (const [what, starts, figure, target] of [
       ['loading our code', present, 'load', 'under 50 ms'],
@@ -67,7 +75,11 @@ export async function activation(): Promise<void> {
       ['longest gap, other extensions starting', present, 'longest', ''],
     ] as const) {
       const times = starts.map((timings) => timings[figure]);
-      print(`${sessions} sessions: ${what} (worst ${ms(Math.max(...times))})`, ms(median(times)), target);
+      print(
+        `${sessions} sessions${hasOthers ? ', 200 other stores' : ''}: ${what} (worst ${ms(Math.max(...times))})`,
+        ms(median(times)),
+        target,
+      );
     }
   }
 }

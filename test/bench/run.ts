@@ -9,6 +9,7 @@ import { activation } from './activation';
 import { backfill, grep, prune, reindex, scale, scan } from './baselines';
 import { keeping } from './keeping';
 import { limits } from './limits';
+import { machine } from './machine';
 import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
@@ -24,6 +25,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   grep,
   scale,
   keeping,
+  machine,
   limits,
   tinyagents,
   backfill,

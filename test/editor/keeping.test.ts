@@ -27,7 +27,7 @@ describe('keeping, in the installed VSIX', () => {
     await editor.row(/Where do zebras sleep.*resume file only/).click();
     await editor.webview.getByText('Standing up.').waitFor();
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow('Keep Everything').click();
+    await editor.pickRow('Keep Everything').first().click();
     await editor.toast('has copied 4 sessions').waitFor();
     cli(before, 'archive', lost);
 
@@ -68,6 +68,7 @@ describe('keeping, in the installed VSIX', () => {
     const editor = await open(clone.workspace, options());
     await editor.toast('Is shop the project that was at').waitFor();
     await editor.showSidebar();
+    await editor.row('Other Projects').click();
     await editor.row(/blog.*archive only/).click();
     await editor.row('Keeping has stopped').waitFor();
     await editor.screenshot('relink');

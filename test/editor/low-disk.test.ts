@@ -35,7 +35,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
       );
       const editor = await open(workspace, options());
       const notice = editor.toast(`The disk of ${hostname()} is low`);
-      await notice.getByText(/from 5 sessions, which is not enough/).waitFor();
+      await notice.getByText(/shop has the most.*not enough to end this warning/).waitFor();
       await editor.screenshot('low-disk');
       assert.deepEqual(await notice.locator('.monaco-button').allInnerTexts(), [
         'Free Up Space',
@@ -117,14 +117,14 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     const editor = await open(store.workspace, options());
     const accept = () => editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.statusItem.getByText('low disk').click();
-    for (const source of ['Sessions due', 'Archived sessions']) await editor.pickRow(source).click();
-    await accept();
-    await editor.quickPick.getByText('permanently delete 1 session').waitFor();
+    for (const source of ['Delete what is due', 'Archive the sessions due', 'Archived sessions'])
+      await editor.pickRow(source).click();
+    await editor.quickPick.getByText('2 Selected').waitFor({ state: 'attached' });
     await accept();
     await editor.pickRow('also in the store').click();
     await accept();
-    await editor.dialog.getByRole('button', { name: 'Archive Sessions Instead' }).click();
-    await editor.toast('Archived or deleted 2 items').waitFor();
+    await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
+    await editor.toast('Freed').waitFor();
     assert.deepEqual([store.ids(), cli(store, 'restore', id).restored], [[], [id]]);
   });
 
@@ -137,6 +137,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
 
     const editor = await open(store.workspace, options());
     await editor.showSidebar();
+    await editor.row('Other Projects').click();
     await editor.row('archive only').waitFor();
     await editor.statusItem.getByText('low disk').click();
     await editor.pickRow(/Archived sessions.*blog/).waitFor();
@@ -156,7 +157,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.reload();
     await warning.waitFor();
     await editor.statusItem.getByText('low disk · 3 at risk').click();
-    for (const remedy of ['Keep Everything', 'Free Up Space']) await editor.pickRow(remedy).waitFor();
+    for (const remedy of ['Keep Everything', 'Free Up Space']) await editor.pickRow(remedy).first().waitFor();
     await editor.screenshot('both warnings');
     assert.equal(await editor.toast(/./).count(), 1);
   });
@@ -175,24 +176,19 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
 
     const editor = await open(store.workspace, options());
     await editor.toast('0 B free').getByRole('button', { name: 'Free Up Space' }).click();
-    await editor.pickRow('Sessions due for pruning').click();
-    const sources = await editor.quickPick.locator('.monaco-list-row .label-name').allInnerTexts();
-    assert.deepEqual(
-      sources.map((text) => text.split(' · ')[0].trim()).filter((text) => /^[A-Z]\w+( \w+)*$/.test(text)),
-      ['Search index', 'Search index', 'Trash', 'Unused files', 'Sessions due for pruning', 'Archived sessions'],
-    );
+    for (const source of ['Delete what is due', /Trash.*blog/]) await editor.pickRow(source).click();
     await editor.screenshot('free-up-space');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.quickPick.getByText('permanently delete 4 sessions and 3 unused files').waitFor();
+    await editor.quickPick.getByText('permanently delete 4 sessions').waitFor();
     await editor.pickRow(/Migrate modules.*no copy/).waitFor();
     await editor.screenshot('free-up-review');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.dialog.getByText(/• Old post.*• Migrate modules to ESM.*2 sessions have no other copy/s).waitFor();
+    await editor.dialog.getByText(/• Migrate modules to ESM.*2 sessions have no other copy.*• Old post/s).waitFor();
     await editor.screenshot('free-up-confirm');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
-    await editor.toast(/Permanently deleted 10 items \([67] MB\)\. The disk gained [67] MB/).waitFor();
+    await editor.toast(/Freed [67] MB\. The disk gained [67] MB/).waitFor();
     await editor.runCommand('Session Keeper: Storage Overview');
-    await editor.webview.locator('#status').getByText('of pinned sessions').waitFor();
+    await editor.webview.locator('#status').getByText('Only pinned sessions are copied').waitFor();
     await editor.screenshot('freed');
 
     assert.ok(freeBytes(disk) > 6_000_000);
@@ -200,7 +196,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
       atRisk.map((id) => store.has(id)),
       [true, false, false],
     );
-    assert.deepEqual([cli(store, 'history').entries[0].items.length, cli(blog, 'history').entries.length], [7, 3]);
+    assert.deepEqual([cli(store, 'history').entries[0].items.length, cli(blog, 'history').entries.length], [4, 3]);
     assert.equal(cli(blog, 'list', '--archived').sessions.length, 1);
   });
 });

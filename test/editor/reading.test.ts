@@ -84,7 +84,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     const { store, live, atRisk, empty } = makeDemo(path.join(scratchFolder(), 'shop'));
     const editor = await open(store.workspace, options());
     await editor.statusItem.getByText('3 at risk').click();
-    await editor.pickRow('Keep Everything').waitFor();
+    await editor.pickRow('Keep Everything').first().waitFor();
     await editor.screenshot('remedies');
     await editor.page.keyboard.press('Enter');
     await editor.toast('Nothing is copied while the editor is closed').waitFor();

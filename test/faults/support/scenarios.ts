@@ -88,6 +88,13 @@ const TRIM = ['trim', 'recent', '--keep-last', '1', '--apply'];
 const EMPTY_TRASH = ['trash', '--empty'];
 const SWEEP = ['sweep', '--apply'];
 
+function checkpoints(workspace: string) {
+  const { store } = vtcode(workspace);
+  for (const n of [1, 2]) writeFile(path.join(store.root, `checkpoints/turn_${n}.json`), `${n}`, store.now - 90 * DAY);
+  return { census: () => fileCensus(store.root, 'checkpoints') };
+}
+const CLEAN_CHECKPOINTS = ['clean', '--checkpoints', '--apply'];
+
 const allRecords = (): string[] => {
   const stores = path.dirname(recordsFolder());
   return namesIn(stores).map((name) => path.join(stores, name));
@@ -211,6 +218,14 @@ export const SCENARIOS: Record<string, Scenario> = {
       return { census: () => fileCensus(store.root, 'logs') };
     },
     ['clean', '--apply'],
+  ),
+  'vtcode clean --checkpoints': after(checkpoints, CLEAN_CHECKPOINTS),
+  'vtcode undo of checkpoints': after(checkpoints, CLEAN_CHECKPOINTS, ['undo']),
+  'vtcode free': after(vtcode, ['free', '--apply', '--also', 'archive']),
+  'vtcode keep-everything --all': after(
+    (workspace) => ({ ...vtcode(workspace), outcome: () => namesIn(path.join(recordsFolder(), 'archive')).length }),
+    ['keep-everything', 'off'],
+    ['keep-everything', 'on', '--all'],
   ),
   'vtcode pin': async (workspace, keeper) => {
     const stage = vtcode(workspace);

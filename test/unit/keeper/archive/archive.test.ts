@@ -12,7 +12,7 @@ import { refreshCopies, setKeepEverything } from '../../../../src/keeper/archive
 import { forget } from '../../../../src/keeper/removal/forget';
 import { appendToJournal } from '../../../../src/keeper/records/journal';
 import { cli, idsOf, runCli } from '../../../support/cli';
-import { contextOf, jobCancelledAfter, reasonsOf } from '../../../support/keeper';
+import { ask, contextOf, jobCancelledAfter, reasonsOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
 import { readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
@@ -426,6 +426,7 @@ describe('the archive', () => {
     cli(store, 'pin', pinned);
     cli(store, 'auto', 'on');
     const context = contextOf(store, { schedule: { archiveOnSweep: true } });
+    await ask(store, 'overview', {}, context.target);
     assert.equal(cli(store, 'free').offers.find(({ kind }) => kind === 'archives').count, 1);
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, [swept]);
     cli(store, 'prune', '--apply', '--permanent', '--max-size', '1');

@@ -62,7 +62,9 @@ describe('keeping everything on a machine', () => {
       cli(store, 'list', '--archived').sessions.find((copy) => copy.id === wanted).path;
     settle();
     flipByte(copyOf(id));
-    assert.deepEqual(pass().stores[0].repaired, [id]);
+    pass();
+    const { repaired, damaged } = cli(store, 'verify');
+    assert.deepEqual([repaired, damaged], [[], []]);
     settle();
     fs.rmSync(copyOf(id));
     assert.deepEqual(copiedBy(pass()), [id]);
