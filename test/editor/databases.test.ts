@@ -158,7 +158,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.quickPick.getByText('permanently delete 30 sessions').waitFor();
     await editor.page.keyboard.press('Enter');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
-    await editor.toast('Permanently deleted 30 items (3 MB)').waitFor();
+    await editor.toast('Freed 3 MB').waitFor();
     assert.ok(store.counts().sessions === 1 && fs.statSync(store.file).size < 200_000);
   });
 });

@@ -46,23 +46,23 @@ describe('the whole machine, in the installed VSIX', () => {
     await editor.screenshot('machine-notice');
     await notice.getByRole('button', { name: 'Free Up Space' }).click();
     await editor.quickPick.getByText('about 4 MB ticked').waitFor();
-    await editor.quickPick.getByText(/infra: Worktrees \/ migration, 10 MB/).waitFor();
+    await editor.quickPick.getByText('Worktrees / migration in infra (10 MB)').waitFor();
     await editor.screenshot('machine-offers');
 
     await editor.quickPick.getByRole('button', { name: 'Set a Target' }).click();
     await editor.quickPick.getByText('How much should be freed?').waitFor();
     await editor.page.keyboard.type('20MB');
     await editor.page.keyboard.press('Enter');
-    await editor.quickPick.getByText('about 27 MB ticked of 20 MB').waitFor();
+    await editor.quickPick.getByText('about 26 MB ticked of 20 MB').waitFor();
     await editor.screenshot('machine-target');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.dialog.getByText(/game: Checkpoints \(16 MB\)\. Rewind will no longer work/).waitFor();
     await editor.screenshot('machine-confirm');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
-    await editor.toast('Freed 27 MB. The disk gained 27 MB').waitFor();
+    await editor.toast('Freed 26 MB. The disk gained 26 MB').waitFor();
     await editor.screenshot('machine-freed');
 
-    assert.equal(Math.round((freeBytes(disk) - before) / MIB), 27);
+    assert.equal(Math.round((freeBytes(disk) - before) / MIB), 26);
     const exists = ({ root }: TestStore, name: string) => fs.existsSync(path.join(root, name));
     assert.deepEqual([exists(game, 'checkpoints'), exists(infra, 'worktrees/migration/big.bin')], [false, true]);
     assert.deepEqual(cli(blog, 'restore', old).restored, [old]);

@@ -145,6 +145,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
 
     const editor = await open(workspace, options());
     await editor.showSidebar();
+    await editor.row('Other Projects').click();
     await editor.row('archive only').click();
     await editor.row('From the old place').click();
     await editor.webview.getByText('shop (archived)').waitFor();

@@ -30,8 +30,10 @@ export const describeHolders = ({ holders }: Pick<Space, 'holders'>): string => 
 };
 
 export function describeHeld(held: readonly Held[]): string | false {
-  const named = held.slice(0, HELD_NAMED).map(({ name, label, bytes }) => `${name}: ${label}, ${formatSize(bytes)}`);
-  return held.length > 0 && t`${formatSize(totalBytes(held))} stays. The largest parts are ${named.join('; ')}.`;
+  const named = held
+    .slice(0, HELD_NAMED)
+    .map(({ name, label, bytes }) => t`${label} in ${name} (${formatSize(bytes)})`);
+  return held.length > 0 && t`${formatSize(totalBytes(held))} stays, above all: ${named.join(', ')}.`;
 }
 
 /** What Free Up Space can do about a low disk. `isEnough` tells whether the disk would then no longer be low. */
