@@ -61,7 +61,7 @@ export const matchExpression = ({ phrases, prefix }: Pick<Query, 'phrases' | 'pr
     .join(' ');
 
 /** Folds without moving any character, so that a position in the result is one in the original. */
-const foldInPlace = (text: string): string =>
+export const foldInPlace = (text: string): string =>
   text.replace(/[A-Z]+|[\u0080-\ud7ff\ue000-\uffff]/g, (part) =>
     part < '\u0080' ? part.toLowerCase() : (fold(part)[0] ?? part),
   );

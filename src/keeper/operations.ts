@@ -38,6 +38,7 @@ import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/bro
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
 import { storage } from './views/storage';
+import * as exporting from './views/exporting';
 import * as transcripts from './views/transcripts';
 
 type Run = (context: never, request: never) => unknown;
@@ -86,10 +87,10 @@ const operations = {
 
   transcriptPage: { run: transcripts.transcriptPage },
   transcriptOutline: { run: transcripts.transcriptOutline },
-  transcriptText: { run: transcripts.transcriptText },
+  transcriptText: { run: exporting.transcriptText },
   cursorOfTurn: { run: transcripts.cursorOfTurn },
   rawLine: { run: transcripts.rawLine },
-  exportMarkdown: { run: transcripts.exportMarkdown },
+  exportMarkdown: { run: exporting.exportMarkdown },
   resumeCommand: { run: transcripts.resumeCommand },
   isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },

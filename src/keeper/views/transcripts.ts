@@ -1,15 +1,9 @@
-import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
-import { transcriptJson } from '../../core/transcript/json';
-import { headerMarkdown, passageMarkdown } from '../../core/transcript/markdown';
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
-import { headerPlain, passagePlain } from '../../core/transcript/plain';
 import type { LogSource, Reader } from '../../stores/abilities';
-import { PRIVATE_FILE } from '../../system/files';
-import { temporaryNameFor } from '../../system/writing';
 import { pickCopy, readCatalog, readCopies } from '../archive/catalog';
 import { readCompanion, sourceOfCopy } from '../archive/contents';
 import type { Context } from '../context';
@@ -96,7 +90,10 @@ function pageBreaker(): (passage: Passage) => boolean {
 }
 
 /** One pass over the whole log, for the header's totals and for where each page after the first begins. */
-async function outlineOf({ job }: Context, transcript: Transcript): Promise<{ header: Header; pages: Cursor[] }> {
+export async function outlineOf(
+  { job }: Context,
+  transcript: Transcript,
+): Promise<{ header: Header; pages: Cursor[] }> {
   const counter = new TotalsCounter();
   const startsPage = pageBreaker();
   const pages: Cursor[] = [];
@@ -167,41 +164,6 @@ export const resumeCommand = ({ store }: Context, { id }: TranscriptRef): string
 
 export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>
   (await openTranscript(context, ref)).raw(at);
-
-const FORMATS = {
-  markdown: { header: headerMarkdown, passage: passageMarkdown },
-  plain: { header: headerPlain, passage: passagePlain },
-};
-
-/** The whole transcript as a stream of text, in bounded memory. */
-export async function* transcriptText(
-  context: Context,
-  { format, ...ref }: TranscriptRef & { format: 'markdown' | 'plain' | 'json' },
-): AsyncGenerator<string, void> {
-  const transcript = await openTranscript(context, ref);
-  const { header } = await outlineOf(context, transcript);
-  if (format === 'json') yield* transcriptJson(header, transcript.read());
-  else {
-    yield FORMATS[format].header(header);
-    for await (const passage of transcript.read()) yield FORMATS[format].passage(passage);
-  }
-}
-
-export async function exportMarkdown(
-  context: Context,
-  { file, ...ref }: TranscriptRef & { file: string },
-): Promise<void> {
-  const temporary = temporaryNameFor(file);
-  try {
-    await fs.promises.writeFile(temporary, transcriptText(context, { ...ref, format: 'markdown' }), {
-      flag: 'wx',
-      mode: PRIVATE_FILE,
-    });
-    fs.renameSync(temporary, file);
-  } finally {
-    fs.rmSync(temporary, { force: true });
-  }
-}
 
 /** Whether the user has deleted the session for good, by any route, so that it must not stay on the screen. */
 export function isDeleted({ store, records }: Context, { id }: TranscriptRef): boolean {
