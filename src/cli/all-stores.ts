@@ -34,7 +34,7 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
       results.push({
         json: { root, available, error: { code, message } },
         lines: [heading, message],
-        failure: `${name}: ${message}`,
+        failure: available ? `${name}: ${message}` : message,
       });
     if (upkeep && isIdle) {
       results.push({ json: { root, available }, lines: [heading, ...absence, 'Nothing is kept or pruned here.'] });

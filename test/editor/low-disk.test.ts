@@ -113,6 +113,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     const store = new TestStore(path.join(disk, 'shop'));
     const id = store.add({ daysOld: 90 });
     for (const command of ['pin', 'unpin']) cli(store, command, id);
+    cli(store, 'archive', store.add());
 
     const editor = await open(store.workspace, options());
     const accept = () => editor.quickPick.getByRole('button', { name: 'OK' }).click();

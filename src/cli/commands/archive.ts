@@ -35,10 +35,16 @@ async function keepInStore({ call }: StoreRun, on: boolean): Promise<Outcome> {
 }
 
 async function keepOnMachine(run: Run, on: boolean): Promise<Outcome> {
+  if (run.flags.kind !== undefined)
+    throw usageError('The answer for the machine covers every kind of store, so leave out --kind.');
   await callHome(run, 'answerForMachine', { on });
-  const copy: Handler = async ({ call }) => {
+  const copy: Handler = async ({ call, features, owner }) => {
     const { keepEverything: isOn, ...report } = await call('copyIfKept', undefined);
-    const summary = isOn ? `Copied ${sessionCount(report.done.length)}.` : 'Keep Everything is off here.';
+    const summary = isOn
+      ? `Copied ${sessionCount(report.done.length)}.`
+      : features.archives
+        ? 'Keep Everything is off here.'
+        : `The history of ${owner} cannot be copied.`;
     return reported(report, summary, { keepEverything: isOn, copied: report.done }, { named: false });
   };
   const outcome = await inAllStores(run, copy, { upkeep: true });

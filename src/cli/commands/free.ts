@@ -6,6 +6,7 @@ import {
   largestFirst,
   OFFER_KINDS,
   takeInTurn,
+  tierOf,
   withoutRivals,
   type Held,
   type OfferKind,
@@ -26,7 +27,7 @@ const HELD_SHOWN = 10;
 
 function sizeArgument(text: string): number {
   const bytes = parseSize(text);
-  if (!bytes) throw new InvalidArgumentError('Give a size such as 5GB.');
+  if (!bytes || !/[a-z]/i.test(text)) throw new InvalidArgumentError('Give a size such as 5GB.');
   return bytes;
 }
 
@@ -63,7 +64,9 @@ async function freeSpace(
   if (apply) refuseFutureNow(flags);
   const folder = startOf(flags);
   const space = await callHome(run, 'spaceOn', { folder, found: await storesAtStart(flags), toTake: apply });
-  const ours = space.offers.filter(({ isForOwner }) => !isForOwner);
+  const ours = space.offers.filter(
+    ({ isForOwner, target: { store } }) => !isForOwner && (flags.kind ?? store.kind) === store.kind,
+  );
   const held = [...space.held, ...space.offers.filter(({ isForOwner }) => isForOwner).map(heldByOwner)].sort(
     largestFirst,
   );
@@ -78,7 +81,7 @@ async function freeSpace(
     held,
   };
   let total = 0;
-  const rows = offers.map((offer) => [
+  const rows = (apply ? allowed : offers).map((offer) => [
     ...[offer.kind, formatSize(offer.bytes), formatSize((total += offer.bytes))],
     ...[`${offer.name}: ${offerLabel(offer)}`, offer.loses ?? 'nothing'],
   ]);
@@ -96,10 +99,24 @@ async function freeSpace(
     ...space.problems.map((problem) => oneLine(`Not counted in full: ${problem}`)),
   ];
   const outOfReach =
-    isInReach === false && `${formatSize(target ?? 0)} is out of reach: at most ${formatSize(total)} can be freed.`;
-  const more =
-    withheld.length > 0 &&
-    `For ${formatSize(totalBytes(withheld))} more, add --also ${[...new Set(withheld.map(({ kind }) => kind))].join(',')}.`;
+    isInReach === false &&
+    `${formatSize(target ?? 0)} is out of reach: at most ${formatSize(totalBytes(offers))} can be freed.`;
+  // Archiving is named apart, so that pasting one hint cannot delete by mistake.
+  const hintFor = (tier: number): string | false => {
+    const some = withheld.filter((offer) => tierOf(offer) === tier);
+    const [size, kinds] = [formatSize(totalBytes(some)), [...new Set(some.map(({ kind }) => kind))]];
+    if (some.length === 0) return false;
+    return tier === 1
+      ? `Add --also ${kinds.join(',')} to archive, which frees ${size} more.`
+      : `Another ${size} can be deleted for good by naming any of these with --also: ${kinds.join(', ')}.`;
+  };
+  const more = sentences(
+    hintFor(1),
+    hintFor(2),
+    !isInReach &&
+      space.holders.length < 3 &&
+      'To count more projects, run "session-keeper stores --scan" with their folder.',
+  );
   if (!apply) {
     const next =
       allowed.length > 0

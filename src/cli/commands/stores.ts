@@ -35,8 +35,9 @@ async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop
     }))
     .filter(({ kind }) => (run.flags.kind ?? kind) === kind)
     .sort((a, b) => (b.bytes ?? -1) - (a.bytes ?? -1));
-  const cells = rows.map(({ name, bytes, sessions, workAtRisk, keepEverything, available, root }) => [
+  const cells = rows.map(({ name, kind, bytes, sessions, workAtRisk, keepEverything, available, root }) => [
     name,
+    kind,
     available ? formatSize(bytes) : 'unavailable',
     sessions === null ? '' : formatCount(sessions),
     workAtRisk ? formatCount(workAtRisk) : '',
@@ -55,7 +56,7 @@ async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop
       unreadable: finding?.unreadable,
     },
     lines: () => [
-      ...table(['NAME', 'TAKES>', 'SESSIONS>', 'AT RISK>', 'KEEPS', 'STORE'], cells),
+      ...table(['NAME', 'KIND', 'TAKES>', 'SESSIONS>', 'AT RISK>', 'KEEPS', 'STORE'], cells),
       ...rows.flatMap(({ name, problem }) => (problem === null ? [] : oneLine(`${name}: ${problem}`))),
     ],
     summary: oneLine(

@@ -28,7 +28,7 @@ async function copyOthers({ client, stores, messages }: Needs, options?: CallOpt
     options,
   );
   const news = failures.find(({ root }) => !stores.others.copyFailures.some((known) => known.root === root));
-  if (news) messages.warn(t`Not all sessions of ${news.name} have a good copy. ${news.message}`);
+  if (news) messages.warn(t`${news.name}: some sessions may have no good copy. ${news.message}`);
   stores.others.copyFailures = failures;
   stores.others.forget();
   stores.announce();

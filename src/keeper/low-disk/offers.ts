@@ -57,7 +57,13 @@ export async function leftoverOffers(context: Context, surveyed: Survey): Promis
   return [
     removing(context, surveyed, 'leftovers', files.filter(isDisposable), null),
     removing(context, surveyed, 'remnants', remnants, t`They may be all that is left of those conversations.`),
-    removing(context, surveyed, 'checkpoints', plan.remove.filter(isCheckpoints), t`Rewind will no longer work.`),
+    removing(
+      context,
+      surveyed,
+      'checkpoints',
+      plan.remove.filter(isCheckpoints),
+      t`Rewind will no longer work. They are deleted for good.`,
+    ),
   ];
 }
 
@@ -125,8 +131,10 @@ export async function offersInStore(context: Context, surveyed: Survey, archiveI
 }
 
 /** What can go from our data folder. */
-export function offersInDataFolder(context: Context, { sessions, catalog }: Survey): StoreOffer[] {
-  const rows = listArchive(context, sessions, catalog).filter(({ deletable }) => deletable);
+export function offersInDataFolder(context: Context, { sessions, catalog, plan }: Survey): StoreOffer[] {
+  // The offers for a session that is due count on its copy, so that copy is not offered too.
+  const due = indexById(plan.remove);
+  const rows = listArchive(context, sessions, catalog).filter(({ id, deletable }) => deletable && !due.has(id));
   const lastCopies = rows.filter(({ inStore, earlierParts }) => !inStore || earlierParts > 0);
   return [
     { kind: 'index', count: 1, bytes: indexBytes(context.records), loses: null, takes: [] },

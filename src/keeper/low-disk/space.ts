@@ -32,7 +32,12 @@ const tokens: string[] = [];
 function heldIn(category: Category): Omit<Held, 'root' | 'name'>[] {
   const { id, label, why, bytes, places, itemised } = category;
   if (itemised) return places.map((place) => ({ ...place, why, label: `${label} / ${path.basename(place.path)}` }));
-  const reason = id === 'sessions' ? t`They are in use, pinned, tracked by git, or within your limits.` : why;
+  const reasons: Record<string, string> = {
+    sessions: t`They are in use, pinned, tracked by git, or within your limits.`,
+    trash: t`Our own small files in the store.`,
+    indexes: t`The database needs them for what stays.`,
+  };
+  const reason = reasons[id] ?? why;
   return [{ label, why: reason, bytes, path: placeOf(category) }];
 }
 
@@ -42,7 +47,7 @@ export async function spaceOn(
   { folder, toTake = false, ...scope }: MachineScope & { folder: string; toTake?: boolean },
 ): Promise<Space<OpenOffer>> {
   const disk = await volumeOf(folder);
-  if (!disk) throw new KeeperError('no-disk', t`The disk of ${folder} cannot be measured.`);
+  if (!disk) throw new KeeperError('no-disk', t`${folder} is not a folder, or its disk cannot be measured.`);
   if (toTake) for (const token of tokens.splice(0)) closePreview(home, { token });
   const machine = await recallMachine(home, scope);
   // A data folder that does not exist yet counts as here, which promises the least.

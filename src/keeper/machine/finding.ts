@@ -116,12 +116,19 @@ export async function findProjects(
   return finding;
 }
 
-/** Looks through the remembered folders again. With `ifDue`, a slow search waits for its interval. */
+/** Looks through the remembered folders again. With `ifDue`, a slow search waits for its interval. Throws if one is gone. */
 export async function findAgain(home: HomeContext, { ifDue }: { ifDue: boolean }): Promise<void> {
   const { folders } = readMachine(home.dataFolder);
   const lastSlow = homeFile(home.dataFolder, 'searched.json', slowSearchSchema, { disposable: true });
   const started = Date.now();
-  if (folders.length === 0 || (ifDue && Math.abs(started - (lastSlow.peek()?.at ?? 0)) < SLOW_SEARCH_EVERY_MS)) return;
-  await searchUnder(home, folders);
-  if (Date.now() - started > QUICK_MS) unlessDiskFails(() => lastSlow.write({ at: started }));
+  if (folders.length > 0 && !(ifDue && Math.abs(started - (lastSlow.peek()?.at ?? 0)) < SLOW_SEARCH_EVERY_MS)) {
+    await searchUnder(home, folders);
+    if (Date.now() - started > QUICK_MS) unlessDiskFails(() => lastSlow.write({ at: started }));
+  }
+  const missing = folders.find((folder) => !statOf(folder)?.isDirectory());
+  if (missing !== undefined)
+    throw new KeeperError(
+      'no-folder',
+      t`New projects cannot be found in ${missing}, because that folder is gone. Look for projects in its new place, and take it off the list.`,
+    );
 }

@@ -1,3 +1,4 @@
+import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { keepUpUnlessQuiet } from '../archive/passes';
 import { openContext, type HomeContext, type Target } from '../context';
@@ -29,12 +30,15 @@ export async function copyOtherStores(
   home: HomeContext,
   { first, unmanaged }: { first: Target[]; unmanaged: string[] },
 ): Promise<OtherCopies> {
-  await findAgain(home, { ifDue: true });
+  const result: OtherCopies = { copied: 0, failures: [] };
+  await findAgain(home, { ifDue: true }).catch((error: unknown) => {
+    if (errorCode(error) === 'cancelled') throw error;
+    result.failures.push({ root: '', name: t`Other projects`, message: errorSentence(error) });
+  });
   const open = new Set([...first.map(({ store }) => store.root), ...unmanaged]);
   const others = (await listStores(home, { first })).filter(
     ({ target, available }) => available && !open.has(target.store.root),
   );
-  const result: OtherCopies = { copied: 0, failures: [] };
   for (const [position, { target }] of others.entries()) {
     home.job.progress(position, others.length);
     const fail = (message: string) => result.failures.push({ ...target.store, message });

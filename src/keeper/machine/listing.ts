@@ -1,17 +1,17 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, unlessDiskFails } from '../../core/errors';
 import type { StoreRef } from '../../stores/store';
 import { isWithin, realPathOf } from '../../system/files';
 import { archivedIds, archiveFolder } from '../archive/archive-file';
 import { keepsEverything } from '../archive/upkeep';
 import { openContext, type HomeContext, type Target } from '../context';
-import { holdsAnything } from '../identity/kinship';
+import { holdsAnything, isInPlace } from '../identity/kinship';
 import { changeMachine, withStoreLock } from '../locking';
 import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../records/known-stores';
 import { readMachine } from '../records/machine-record';
-import { recordsOf } from '../records/store-records';
+import { knownStores, recordsOf } from '../records/store-records';
 import { indexFolder } from '../search/shard-file';
 import { adopt, storesInside } from './finding';
 
@@ -32,6 +32,14 @@ export interface ListedStore {
   hasArchive: boolean;
 }
 
+/** A dropped store that has come back is on the list again, so that we say so if it goes missing once more. */
+function undropReturned({ dataFolder }: HomeContext, known: readonly Target[]): void {
+  const present = new Set(known.flatMap(({ store }) => (store.recordsId === undefined ? store.root : [])));
+  for (const { records, identity } of knownStores(dataFolder))
+    if (identity.dropped && present.has(identity.store.root) && isInPlace({ records, identity }))
+      unlessDiskFails(() => records.identity.write({ ...identity, dropped: undefined }));
+}
+
 /** Every store that we know, with those in their worktrees. */
 export async function listStores(
   home: HomeContext,
@@ -41,6 +49,7 @@ export async function listStores(
   for (const target of first) unlessUnknownKind(() => openContext(target, home.job));
   if (folders) followMoves(home, folders);
   const known = knownTargets(home);
+  undropReturned(home, known);
   const roots = new Set(known.map(({ store }) => store.root));
   const real = first.flatMap(({ store, sandbox }) =>
     sandbox === home.caller.sandbox && store.recordsId === undefined ? store : [],
@@ -115,7 +124,7 @@ export async function dropFromList(home: HomeContext, { place }: { place: string
     throw new KeeperError(
       'no-store',
       knownTargets(home).some(isNamed)
-        ? t`${given} is still there, so it stays on the list. You can stop managing it instead.`
+        ? t`${given} is still there, so it stays on the list. To stop managing it, use Stop Managing This Store, or "session-keeper leave".`
         : t`${given} is neither a store that is out of reach nor a folder that is looked through.`,
     );
   await changeMachine(home, ({ folders }) => ({ folders: folders.filter((folder) => folder !== given) }));

@@ -97,7 +97,15 @@ describe('freeing space on a volume', () => {
     assert.deepEqual(kindsOf(free('--target', '5MB')), ['spools leftovers', 'logs archive']);
     assert.equal(kindsOf(free('--target', '12MB')).at(-1), 'rewind checkpoints');
     assert.deepEqual(kindsOf(free('--target', '5MB', '--also', 'sessions')), ['spools leftovers', 'logs sessions']);
-    assert.deepEqual([free('--target', 'lots').exit, free('--also', 'worktrees').exit], [2, 2]);
+    assert.deepEqual([free('--target', '5').exit, free('--also', 'worktrees').exit], [2, 2]);
+  });
+
+  it('never takes both a session and the copy that it counted on, nor a store of another kind', () => {
+    for (const answer of ['on', 'off']) cli(stores.logs, 'keep-everything', answer);
+    assert.deepEqual(free('--kind', 'tinyagents', '--apply', '--also', 'sessions').offers, []);
+    const { offers } = free('--apply', '--also', 'sessions,archives');
+    assert.doesNotMatch(offers.find(({ kind }) => kind === 'sessions').loses, /No other copy/);
+    assert.deepEqual([stores.logs.ids(), cli(stores.logs, 'restore', due).restored], [[recent], [due]]);
   });
 
   it('counts unused files and checkpoints in the advice for a store with no sessions', () => {

@@ -39,6 +39,13 @@ describe('finding projects', () => {
     assert.match(onMachine('stores', '--scan', path.join(top, 'typo')).error.message, /typo is not a folder/);
   });
 
+  it('fails the scheduled pass once a remembered folder is gone', () => {
+    onMachine('stores', '--scan', top);
+    fs.rmdirSync(top);
+    const { exit, searchFailure } = onMachine('sweep', '--all', '--apply', '--if-due');
+    assert.deepEqual([exit, searchFailure.includes(top)], [1, true]);
+  });
+
   it('stays on one volume', function () {
     const elsewhere = mountSmallDisk(this, '1m');
     new TestStore(path.join(elsewhere, 'far'));
@@ -174,5 +181,7 @@ describe('finding projects', () => {
     assert.deepEqual(idsOf(cli(away, 'list', '--archived').sessions), [away.id]);
     fs.renameSync(hidden, away.workspace);
     assert.deepEqual(rootsIn(onMachine('stores')), ['away', 'here']);
+    fs.renameSync(away.workspace, hidden);
+    assert.equal(onMachine('sweep', '--all', '--apply').exit, 1);
   });
 });

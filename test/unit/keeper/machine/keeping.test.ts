@@ -35,6 +35,7 @@ describe('keeping everything on a machine', () => {
     assert.deepEqual(keeping(), { known: true, shy: false, future: true });
 
     cli(known, 'keep-everything', 'on');
+    assert.equal(onMachine('keep-everything', 'off', '--all', '--kind', 'hermes').exit, 2);
     onMachine('keep-everything', 'off', '--all');
     assert.deepEqual(keeping(), { known: false, shy: false, future: false });
   });
