@@ -1,8 +1,10 @@
 // Control characters, line breaks and the marks that reorder text on screen.
 const UNPRINTABLE = /[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu;
 
-// eslint-disable-next-line no-control-regex -- terminal colour and cursor sequences
-const TERMINAL_CODES = /\x1b\[[\d;?]*[a-z]/gi;
+// eslint-disable-next-line no-control-regex -- terminal colours, cursor moves, titles, links and character sets
+const TERMINAL_CODES = /\x1b(\[[\d:;<=>?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(\x07|\x1b\\)|[()][A-Z\d])/g;
+
+export const withoutTerminalCodes = (text: string): string => text.replace(TERMINAL_CODES, '');
 
 /** Stored text as one harmless line, cut between characters. */
 export function oneLine(text: string, maxLength = Infinity): string {
@@ -26,6 +28,12 @@ export function firstBytes(text: string, maxBytes: number): string {
   const bytes = new Uint8Array(Math.min(maxBytes, text.length * 3));
   const { read, written } = encoder.encodeInto(text, bytes);
   return read === text.length ? text : decoder.decode(bytes.subarray(0, written));
+}
+
+/** Like `firstBytes`, from the end. */
+export function lastBytes(text: string, maxBytes: number): string {
+  const bytes = encoder.encode(text.slice(-maxBytes - 1));
+  return decoder.decode(bytes.subarray(Math.max(0, bytes.length - maxBytes))).replace(/^\ufffd+/, '');
 }
 
 export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');

@@ -32,7 +32,7 @@ import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-a
 import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
 import { configureRetention } from './auto-prune/limits';
 import { trySample } from './stores/sample';
-import { searchSessions } from './search/picker';
+import { searchChanges, searchSessions } from './search/picker';
 import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
 import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
 
@@ -141,7 +141,8 @@ export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }).then(() => tree.catchUp()),
-    search: ([text]) => searchSessions(services, typeof text === 'string' ? text : ''),
+    search: ([text]) => searchSessions(services, typeof text === 'string' ? text : undefined),
+    searchChanges: ([file]) => searchChanges(services, file),
     addStore: ([folder]) => addStore(services, folder),
     findProjects: ([folder]) => findProjects(services, folder),
     freeUpSpace: ([row]) => freeUpSpace(services, rootOf(row)),

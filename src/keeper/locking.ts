@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../core/errors';
+import { errorCode, KeeperError, unlessDiskFails } from '../core/errors';
 import { tryLockFolder, type Release } from '../system/locks';
 import { removeStaleTemporaries } from '../system/writing';
 import { tidyArchive } from './archive/archive-file';
@@ -9,7 +9,7 @@ import { tryLockStore } from './identity/joining';
 import { settleIntent } from './records/intent';
 import { machineFile, readMachine, type MachineRecord } from './records/machine-record';
 import { makePrivateFolder } from './records/record-file';
-import { indexFolder } from './search/shard-file';
+import { deleteOldIndex } from './search/index-files';
 
 const LOCK_PATIENCE_MS = 15_000;
 export const LOCK_POLL_MS = 50;
@@ -113,7 +113,8 @@ export async function changeStore<T>(context: Context, change: () => T | Promise
     const { store, records } = context;
     store.recover?.();
     tidyArchive(records);
-    [records.pathOf('removals'), indexFolder(records)].forEach(removeStaleTemporaries);
+    removeStaleTemporaries(records.pathOf('removals'));
+    unlessDiskFails(() => deleteOldIndex(records));
     settleIntent(context);
     return change();
   });

@@ -16,7 +16,7 @@ import { declineRelink, markStore, relink } from './identity/relink';
 import { findArchived, findTranscript, shortIds, wholeIds } from './ids/resolve';
 import { assertWritable } from './locking';
 import { answerNotice, claimNotice, dueNotice } from './low-disk/advisor';
-import { spaceOn, takeOffer } from './low-disk/space';
+import { spaceOn, takeIndex, takeOffer } from './low-disk/space';
 import { findAgain, findProjects } from './machine/finding';
 import { answerForMachine, copyOtherStores } from './machine/keeping';
 import { dropFromList, storesToServe } from './machine/listing';
@@ -32,7 +32,8 @@ import { lossOf } from './removal/losses';
 import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './removal/previews';
 import { leave, previewLeaving } from './removal/stop-managing';
 import { emptyTrash, restoreFromTrash } from './removal/trash';
-import { prepareSearch, search } from './search';
+import { search } from './search';
+import { prepareSearch } from './search/preparing';
 import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
 import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
 import { history, historyReport, statusReport } from './views/reports';
@@ -143,6 +144,7 @@ const operations = {
   claimNotice: { run: claimNotice },
   answerNotice: { run: answerNotice },
   spaceOn: { run: spaceOn },
+  takeIndex: { run: takeIndex },
   takeOffer: { run: takeOffer, changesStore, restoresPins },
 
   recallMachine: { run: recallMachine },

@@ -14,9 +14,6 @@ export const PRIVATE_FOLDER = 0o700;
 /** `path.join` without normalising, which slows a scan measurably. */
 export const childPath = (folder: string, name: string): string => folder + path.sep + name;
 
-export const isWithin = (file: string, folder: string): boolean =>
-  file.startsWith(folder) && (file.length === folder.length || file[folder.length] === path.sep);
-
 const isMissing = (error: unknown): boolean => ['ENOENT', 'ENOTDIR'].includes(errorCode(error));
 
 export function unlessMissing<T>(read: () => T): T | undefined {

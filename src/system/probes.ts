@@ -7,6 +7,9 @@ import * as path from 'node:path';
 
 export const withHome = (file: string): string => file.replace(/^~(?=$|[\\/])/, () => homedir());
 
+export const isWithin = (file: string, folder: string): boolean =>
+  file.startsWith(folder) && (file.length === folder.length || file[folder.length] === path.sep);
+
 export const realOrSame = (file: string): Promise<string> => realpath(file).catch(() => path.resolve(file));
 
 const probe = (parts: string[]): Promise<Stats | undefined> => stat(path.join(...parts)).catch(() => undefined);

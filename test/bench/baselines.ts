@@ -135,7 +135,7 @@ export async function grep(): Promise<void> {
       const query = words[n % words.length];
       const ours = await timed(async () =>
         assert.ok(
-          (await client.call('search', { frontEnd: 'editor' }, { ...scope, text: query, limit: 40 })).length > 0,
+          (await client.call('search', { frontEnd: 'editor' }, { ...scope, text: query, limit: 40 })).hits.length > 0,
         ),
       );
       return [await run('rg', '--no-ignore', '--ignore-case', '--count', query, scope.first[0].store.root), ours];

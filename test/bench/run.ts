@@ -10,7 +10,8 @@ import { backfill, grep, prune, reindex, scale, scan } from './baselines';
 import { keeping } from './keeping';
 import { limits } from './limits';
 import { machine } from './machine';
-import { MB, medianOf, ms, print, timed, values, withWorker } from './measuring';
+import { MB, ms, print, timed, values, withWorker } from './measuring';
+import { search } from './search';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
@@ -44,57 +45,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
     );
   },
 
-  async search() {
-    const store = new TestStore();
-    const { text, word } = proseWriter(1);
-    const turn = () => ({ prompt: text(200), reply: text(3040), command: text(60), output: text(1943) });
-    const ids = Array.from({ length: 2000 }, (_, n) =>
-      store.add({ daysOld: n / 100, turns: Array.from({ length: 20 }, turn) }),
-    );
-    const scope = { first: [targetOf(store)] };
-    const caller = { frontEnd: 'editor' } as const;
-    await withWorker('building', 'under 400 MB', async (client) => {
-      print(
-        'first index of 200 MB of text in 2,000 sessions',
-        ms(await timed(() => client.call('prepareSearch', caller, scope))),
-      );
-    });
-    print('index on disk', `${(bytesUnder(process.env.SESSION_KEEPER_HOME!) / MB).toFixed(0)} MB`);
-
-    await withWorker('searching', 'under 400 MB', async (client) => {
-      const search = (query: string) => client.call('search', caller, { ...scope, text: query, limit: 40 });
-      print('loading it in a new process', ms(await timed(() => client.call('prepareSearch', caller, scope))));
-      const queries = {
-        'the commonest word': word(0),
-        'a rare word': word(150_000),
-        'no match': 'zzzzqqqq',
-        'one letter': 't',
-        'two common words': `${word(1)} ${word(2)}`,
-        'three words': `${word(40)} ${word(900)} ${word(3000)}`,
-        'a common and a rare word': `${word(0)} ${word(150_000)}`,
-        'a rare word and one letter': `${word(150_000)} t`,
-        'a middling word and one letter': `${word(5000)} t`,
-        'a middling word and two letters': `${word(5000)} te`,
-        'a middling word and three letters': `${word(5000)} tee`,
-        'a phrase': `${word(3)}-${word(500)}`,
-      };
-      for (const [name, query] of Object.entries(queries)) {
-        assert.equal((await search(query)).length === 0, name === 'no match', name);
-        print(`warm query: ${name}`, ms(await medianOf(9, () => timed(() => search(query)))), 'under 50 ms');
-      }
-      const change = await medianOf(5, (run) => {
-        fs.appendFileSync(
-          store.file(ids[run * 400], 'events.jsonl'),
-          eventLine({ type: 'interjected', text: `novelty${run}` }),
-        );
-        return timed(async () => {
-          await client.call('prepareSearch', caller, scope);
-          assert.equal((await search(`novelty${run}`)).length, 1);
-        });
-      });
-      print('one changed session searchable', ms(change), 'under 1 s');
-    });
-  },
+  search,
 
   async transcript() {
     const store = new TestStore();

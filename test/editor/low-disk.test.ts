@@ -125,7 +125,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await editor.pickRow('also in the store').click();
     await accept();
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
-    await editor.toast('Freed').waitFor();
+    await editor.toast(/Freed \d/).waitFor();
     assert.deepEqual([store.ids(), cli(store, 'restore', id).restored], [[], [id]]);
   });
 

@@ -50,6 +50,8 @@ describe('the whole machine, in the installed VSIX', () => {
     await editor.screenshot('machine-offers');
 
     await editor.quickPick.getByRole('button', { name: 'Set a Target' }).click();
+    // The button's tooltip would cover the next button.
+    await editor.page.mouse.move(0, 400);
     await editor.quickPick.getByText('How much should be freed?').waitFor();
     await editor.page.keyboard.type('20MB');
     await editor.page.keyboard.press('Enter');

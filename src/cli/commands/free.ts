@@ -125,7 +125,11 @@ async function freeSpace(
     return { json, lines: () => lines, summary: sentences(outOfReach, next, more) };
   }
 
-  const report = await takeInTurn(allowed, (offer) => perform('takeOffer', offer.target, { offer }, { job }));
+  const report = await takeInTurn(allowed, (offer) =>
+    offer.kind === 'index'
+      ? callHome(run, 'takeIndex', undefined)
+      : perform('takeOffer', offer.target, { offer }, { job }),
+  );
   const after = await volumeOf(folder);
   const summary = sentences(
     `Freed ${formatSize(report.freedBytes)}.`,
@@ -133,5 +137,10 @@ async function freeSpace(
     outOfReach,
     more,
   );
-  return reported(report, summary, { ...json, freedBytes: report.freedBytes }, { named: false, lines: () => lines });
+  return reported(
+    report,
+    summary,
+    { ...json, removed: report.done, freedBytes: report.freedBytes },
+    { named: false, lines: () => lines },
+  );
 }

@@ -1,45 +1,14 @@
 import type { Command } from '@commander-js/extra-typings';
-import { oneLine, printable } from '../../core/text';
-import { formatLocalTime, timeOrNull } from '../../core/times';
+import { printable } from '../../core/text';
 import type { Target } from '../../keeper/context';
 import { perform } from '../../keeper/operations';
-import type { Hit } from '../../keeper/search';
 import type { StoreRef } from '../../stores/store';
 import { callerFor, nearestOf, storesFor } from '../find-store';
 import { countArgument, type StoreFlags } from '../flags';
 import { anywhere } from '../running';
 
-const targetsOf = (stores: StoreRef[], flags: StoreFlags): Target[] =>
+export const targetsOf = (stores: StoreRef[], flags: StoreFlags): Target[] =>
   stores.map((store) => ({ ...callerFor(flags), store, limits: {}, trusted: true }));
-
-export const search = (program: Command) =>
-  program
-    .command('search <text...>')
-    .description('search every known store and its archive')
-    .option('--limit <count>', 'how many hits to show', countArgument, 20)
-    .action(
-      anywhere(async ({ flags, job }, words, { limit }) => {
-        const first = targetsOf(await storesFor(flags, job), flags);
-        const { problems, saved } = await perform('prepareSearch', callerFor(flags), { first }, { job });
-        const hits = await perform('search', callerFor(flags), { first, text: words.join(' '), limit }, { job });
-        return {
-          json: { hits: hits.map(hitJson), problems, indexSaved: saved },
-          lines: () => [...hits.flatMap(hitLines), ...problems.map((each) => `Not searched in full: ${oneLine(each)}`)],
-          summary: hits.length === 1 ? '1 hit.' : `${hits.length} hits.`,
-        };
-      }),
-    );
-
-const hitJson = ({ id, turn, snippet, archived, generation, title, updatedAt, target: { store } }: Hit) => ({
-  ...{ id, turn, snippet, archived, generation, title },
-  ...{ updatedAt: timeOrNull(updatedAt), project: store.name, root: store.root },
-});
-
-function hitLines({ id, turn, snippet, archived, title, updatedAt, target }: Hit): string[] {
-  const day = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
-  const facts = [target.store.name, day, `turn ${turn}`, archived && 'archived'].filter(Boolean);
-  return [oneLine(`${title} (${facts.join(', ')})`), `  ${snippet}`, `  ${oneLine(id)}`, ''];
-}
 
 export const show = (program: Command) =>
   program

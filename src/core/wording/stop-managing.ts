@@ -36,7 +36,7 @@ export function describeLeaving(leaving: Leaving, owner: string): string[] {
     atRisk.count > 0 &&
       t`${owner} will then delete ${sessionCount(atRisk.count)} at its next start. The archive will have a copy of ${formatCount(atRisk.copied)} of them.`,
     keepsEverything && t`Keep Everything ends, after one last copy.`,
-    t`The search index (${formatSize(indexBytes)}) and the journal are deleted, and auto-prune stops.`,
+    t`Its part of the search index (about ${formatSize(indexBytes)}) and the journal are deleted, and auto-prune stops.`,
     ownSettings !== null && t`${ownSettings} is not changed, so ${owner} may go on deleting under those settings.`,
     archive.count > 0 && t`The archive (${formatSize(archive.bytes)}) stays in ${archive.folder}.`,
     restorable.length === 1 && t`1 session exists only in the archive. You can restore it first.`,

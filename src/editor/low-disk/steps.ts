@@ -87,10 +87,12 @@ export async function confirmAndTake(
 
   const before = await volumeOf(folder);
   const report = await takeInTurn(steps, (offer) =>
-    callWithProgress(handleFor(client, offer.target), `${offer.name}: ${offerLabel(offer)}`, 'takeOffer', {
-      offer,
-      ticks: offer.ticks,
-    }),
+    offer.kind === 'index'
+      ? client.call('takeIndex', offer.target, undefined)
+      : callWithProgress(handleFor(client, offer.target), `${offer.name}: ${offerLabel(offer)}`, 'takeOffer', {
+          offer,
+          ticks: offer.ticks,
+        }),
   );
   // Other programs write too, and snapshots or hard links hold space, so only the disk knows what came back.
   const after = await volumeOf(folder);

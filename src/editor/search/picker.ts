@@ -1,126 +1,155 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { splitFilters } from '../../core/search-filters';
 import { oneLine } from '../../core/text';
-import { formatLocalTime } from '../../core/times';
 import { formatCount } from '../../core/wording/words';
-import type { Hit } from '../../keeper/search';
-import { withoutIcons } from '../ui/plain-text';
-import { callerFromSettings } from '../settings';
-import { handleFor } from '../stores/store-model';
+import type { Target } from '../../keeper/context';
+import type { Found, Hit } from '../../keeper/search';
 import type { Services } from '../invocation';
+import { callerFromSettings } from '../settings';
 import { trySample } from '../stores/sample';
+import { handleFor } from '../stores/store-model';
+import { filterRows, hitRow, moreRow, quoted, sampleRow, warningRow, type Row } from './rows';
 
 const HITS = 40;
 /** While the index is being built, what it already has is searched this often. */
 const PARTIAL_EVERY_MS = 1000;
 
-type HitItem = vscode.QuickPickItem & { hit?: Hit; isSample?: boolean };
+/** The search from which a hit was last opened. The next one starts there, so that the user can go on to another hit. */
+let last: { typed: string; limit: number; hit: Hit } | undefined;
 
-function itemOf(hit: Hit): HitItem {
-  const { title, snippet, target, updatedAt, turn, archived } = hit;
-  const date = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
-  return {
-    label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
-    description: withoutIcons(
-      [target.store.name, date, turn > 0 && t`turn ${turn}`, archived && t`archived`].filter(Boolean).join(' · '),
-    ),
-    detail: withoutIcons(snippet),
-    alwaysShow: true,
-    hit,
-  };
-}
+const isSameHit = (a: Hit | undefined, b: Hit | undefined): boolean =>
+  a?.id === b?.id && a?.turn === b?.turn && a?.generation === b?.generation;
 
-export async function searchSessions(services: Services, initial: string): Promise<void> {
-  const { client, stores, messages, transcripts } = services;
-  await stores.found;
-  const caller = callerFromSettings();
-  const first = stores.all.map(({ target }) => target);
-  const closed = new AbortController();
-  const pick = vscode.window.createQuickPick<HitItem>();
-  const title = t`Search Sessions`;
-  // The order is our ranking. The editor would otherwise sort by its own match on the label.
-  Object.assign(pick, {
-    title,
-    value: initial,
-    placeholder: t`Words from a prompt, reply, command, path or output`,
-    matchOnDetail: true,
-    sortByLabel: false,
-  });
+class SearchPicker {
+  readonly pick = vscode.window.createQuickPick<Row>();
+  found: Found = { hits: [], hasMore: false, words: [] };
+  private readonly closed = new AbortController();
+  private readonly first: Target[];
+  private querying = new AbortController();
+  private warnings: Row[] = [];
+  private shown = '';
 
-  let asked = 0;
-  let shown = '';
-  let unsearched: HitItem[] = [];
-  const query = async (): Promise<void> => {
-    const [text, mine] = [pick.value, ++asked];
-    const hits = await client.call('search', caller, { first, text, limit: HITS }, { signal: closed.signal });
-    if (mine !== asked || closed.signal.aborted) return;
-    const nothing = text.trim() === '' || pick.busy ? [] : [{ label: t`No session has these words`, alwaysShow: true }];
-    const sample = {
-      label: `$(beaker) ${t`Try With Sample Data`}`,
-      detail: t`This workspace has no agent history yet.`,
-      alwaysShow: true,
-      isSample: true,
-    };
-    const found = hits.length > 0 ? hits.map(itemOf) : [...nothing, ...(first.length === 0 ? [sample] : [])];
-    const items = [...found, ...(text.trim() === '' ? [] : unsearched)];
-    // Setting the same items again would reset the highlighted row.
-    if (shown !== (shown = JSON.stringify(items))) pick.items = items;
-  };
-  const prepare = async (onlyFirst: boolean): Promise<void> => {
+  constructor(
+    private readonly services: Services,
+    typed: string,
+    public limit: number,
+    /** The hit to highlight, for as long as the query stays the same. */
+    private wanted?: Hit,
+  ) {
+    this.first = services.stores.all.map(({ target }) => target);
+    // The order is our ranking. The editor would otherwise sort by its own match on the label.
+    Object.assign(this.pick, {
+      title: t`Search Sessions`,
+      value: typed,
+      placeholder: t`Words from a prompt, reply, command, path or output, or "a phrase"`,
+      matchOnDetail: true,
+      sortByLabel: false,
+    });
+  }
+
+  choose(): Promise<Row | undefined> {
+    const { pick } = this;
+    const following = this.services.stores.onDidChange(() => pick.busy || this.attempt(this.prepare(true)));
+    return new Promise<Row | undefined>((resolve) => {
+      pick.onDidChangeValue(() => {
+        [this.limit, this.wanted] = [HITS, undefined];
+        this.attempt(this.query());
+      });
+      pick.onDidAccept(() => {
+        const [row] = pick.selectedItems;
+        if (row?.hit ?? row?.action === 'sample') resolve(row);
+        else if (row?.filter !== undefined)
+          Object.assign(pick, { value: row.filter, valueSelection: [row.filter.length, row.filter.length] });
+        else if (row?.action === 'more') [this.limit, this.wanted] = [2 * this.limit, this.found.hits.at(-1)];
+        if (row?.filter ?? row?.action === 'more') this.attempt(this.query());
+      });
+      pick.onDidHide(() => resolve(undefined));
+      pick.show();
+      this.attempt(this.prepare(false));
+      this.attempt(this.query());
+    }).finally(() => {
+      this.closed.abort();
+      following.dispose();
+    });
+  }
+
+  private attempt(work: Promise<void>): void {
+    work.catch((error: unknown) => this.services.messages.error(error));
+  }
+
+  private async query(): Promise<void> {
+    const { pick, first, limit } = this;
+    this.querying.abort();
+    const signal = AbortSignal.any([(this.querying = new AbortController()).signal, this.closed.signal]);
+    const found = await this.services.client.call(
+      'search',
+      callerFromSettings(),
+      { first, limit, ...splitFilters(pick.value) },
+      { signal },
+    );
+    if (signal.aborted) return;
+    this.found = found;
+    const rows = this.rowsFor(found).map((row) => ({ ...row, alwaysShow: true }));
+    // Setting the same rows again would reset the highlighted one.
+    if (this.shown === (this.shown = JSON.stringify(rows))) return;
+    pick.items = rows;
+    const active = this.wanted && rows.find(({ hit }) => isSameHit(hit, this.wanted));
+    if (active) pick.activeItems = [active];
+  }
+
+  private rowsFor({ hits, hasMore }: Found): Row[] {
+    const sample = this.first.length === 0 ? [sampleRow()] : [];
+    if (this.pick.value.trim() === '') return [...sample, ...filterRows(this.first[0]?.store.name)];
+    if (hits.length > 0) return [...hits.map(hitRow), ...(hasMore ? [moreRow()] : []), ...this.warnings];
+    return [...(this.pick.busy ? [] : [{ label: t`No session matches` }]), ...this.warnings, ...sample];
+  }
+
+  private async prepare(onlyFirst: boolean): Promise<void> {
+    const { pick, first, services } = this;
+    const title = t`Search Sessions`;
     let queriedAt = Date.now();
     const onProgress = (done: number, total: number): void => {
       if (total > 1) pick.title = t`${title}: indexing ${formatCount(done)} of ${formatCount(total)}`;
       if (Date.now() - queriedAt < PARTIAL_EVERY_MS) return;
       queriedAt = Date.now();
-      attempt(query());
+      this.attempt(this.query());
     };
     pick.busy = !onlyFirst;
-    const { problems, saved } = await client.call(
+    const options = { signal: this.closed.signal, onProgress };
+    const { problems, whyUnsaved } = await services.client.call(
       'prepareSearch',
-      caller,
+      callerFromSettings(),
       { first, onlyFirst },
-      { signal: closed.signal, onProgress },
+      options,
     );
-    for (const problem of problems) messages.log.warn(oneLine(problem));
-    if (!onlyFirst)
-      unsearched = problems.map((problem) => ({ label: `$(warning) ${withoutIcons(problem)}`, alwaysShow: true }));
-    pick.busy = false;
-    pick.title =
-      problems.length + unsearched.length > 0
-        ? withoutIcons(t`${title}: not searched in full`)
-        : saved
-          ? title
-          : t`${title}: the index could not be saved`;
-    await query();
-  };
-  const attempt = (work: Promise<void>): void => void work.catch((error: unknown) => messages.error(error));
+    for (const problem of problems) services.messages.log.warn(oneLine(problem));
+    if (!onlyFirst) this.warnings = [...problems, whyUnsaved ?? []].flat().map(warningRow);
+    Object.assign(pick, { busy: false, title });
+    await this.query();
+  }
+}
 
-  const following = stores.onDidChange(() => {
-    if (!pick.busy) attempt(prepare(true));
-  });
-  const chosen = await client
-    .keepAlive(
-      () =>
-        new Promise<HitItem | undefined>((resolve) => {
-          pick.onDidChangeValue(() => attempt(query()));
-          pick.onDidAccept(() => resolve(pick.selectedItems[0]));
-          pick.onDidHide(() => resolve(undefined));
-          pick.show();
-          attempt(prepare(false));
-        }),
-    )
-    .finally(() => {
-      closed.abort();
-      following.dispose();
-    });
-  const words = pick.value.split(/\s+/).filter(Boolean);
-  pick.dispose();
-  const { hit, isSample } = chosen ?? {};
-  if (isSample) await trySample(services).then(() => searchSessions(services, words.join(' ')));
+export async function searchSessions(services: Services, given?: string): Promise<void> {
+  const { client, stores, transcripts } = services;
+  await stores.found;
+  const start = given === undefined ? last : undefined;
+  const picker = new SearchPicker(services, given ?? start?.typed ?? '', start?.limit ?? HITS, start?.hit);
+  const { hit, action } = (await client.keepAlive(() => picker.choose())) ?? {};
+  const typed = picker.pick.value;
+  picker.pick.dispose();
+  last = hit ? { typed, limit: picker.limit, hit } : typed === last?.typed ? last : undefined;
+  if (action === 'sample') await trySample(services).then(() => searchSessions(services, typed));
   if (hit)
     await transcripts.open(
       handleFor(client, hit.target),
       { id: hit.id, generation: hit.generation },
-      { cursor: hit.cursor, words },
+      { cursor: hit.cursor, words: picker.found.words },
     );
+}
+
+/** From the Explorer's menu, or else for the file in the active editor. */
+export async function searchChanges(services: Services, given: unknown): Promise<void> {
+  const uri = given instanceof vscode.Uri ? given : vscode.window.activeTextEditor?.document.uri;
+  await searchSessions(services, uri ? `changed:${quoted(uri.fsPath)} ` : 'changed:');
 }

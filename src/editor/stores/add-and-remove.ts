@@ -3,8 +3,9 @@ import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { KeeperError } from '../../core/errors';
 import { findStores, findUsualFolders } from '../../stores/discovery';
+import { isWithin, withHome } from '../../system/probes';
 import { withoutIcons } from '../ui/plain-text';
-import { addedFolders, saveAddedFolders } from '../settings';
+import { addedFolders, callerFromSettings, saveAddedFolders } from '../settings';
 import { VIEW_ID } from '../tree';
 import type { Services } from '../invocation';
 import { dropFromList } from './find-projects';
@@ -60,6 +61,10 @@ export async function removeStore(services: Services, given: unknown): Promise<v
     root === undefined
       ? (await vscode.window.showQuickPick(choices, { title: t`Remove Store from List` }))?.folder
       : (stores.byRoot(root)?.place.added ?? root);
+  // The missing stores of that folder would otherwise come back under Other Projects.
+  for (const { available, target } of stores.others.machine?.stores ?? [])
+    if (!available && folder !== undefined && isWithin(target.store.root, withHome(folder)))
+      await services.client.call('dropFromList', callerFromSettings(), { place: target.store.root });
   await saveAddedFolders(all.filter((each) => each !== folder));
   await stores.discover();
 }

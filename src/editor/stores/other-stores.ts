@@ -17,8 +17,8 @@ const MEASURE_EVERY_MS = 5 * MINUTE;
 interface Window {
   /** The window's own stores, without a sample. */
   own(): readonly StoreModel[];
-  /** The roots that are listed apart, such as those that the user has stopped managing. */
-  hidden(): string[];
+  /** Whether the store has a row of its own already, as one that the user has stopped managing does. */
+  isListedApart(store: SizedStore): boolean;
   modelOf(ref: StoreRef, place: Place): StoreModel;
   onChange(): void;
 }
@@ -39,9 +39,9 @@ export class OtherStores implements vscode.Disposable {
 
   /** The largest first. */
   get listed(): SizedStore[] {
-    const here = new Set([...this.window.own().map(({ ref }) => ref.root), ...this.window.hidden()]);
+    const here = new Set(this.window.own().map(({ ref }) => ref.root));
     return (this.machine?.stores ?? [])
-      .filter(({ target }) => !here.has(target.store.root))
+      .filter((store) => !here.has(store.target.store.root) && !this.window.isListedApart(store))
       .sort((a, b) => (b.figures?.bytes ?? -1) - (a.figures?.bytes ?? -1));
   }
 

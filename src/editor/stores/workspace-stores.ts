@@ -6,7 +6,7 @@ import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
 import { findStores } from '../../stores/discovery';
 import type { StoreRef } from '../../stores/store';
-import { realOrSame, withHome } from '../../system/probes';
+import { isWithin, realOrSame, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import type { Log } from '../ui/log';
 import { addedFolders, SECTION } from '../settings';
@@ -53,7 +53,9 @@ export class WorkspaceStores implements vscode.Disposable {
   ) {
     this.others = new OtherStores(client, log, {
       own: () => this.all.filter(({ place }) => !place.sandbox),
-      hidden: () => this.unmanagedRoots,
+      isListedApart: ({ target: { store }, hasArchive }) =>
+        this.unmanagedRoots.includes(store.root) ||
+        (!hasArchive && this.unavailable.some((added) => isWithin(store.root, withHome(added)))),
       modelOf: (ref, place) => this.modelOf(ref, place),
       onChange: () => this.announce(),
     });

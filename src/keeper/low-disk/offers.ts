@@ -11,7 +11,6 @@ import type { Doomed } from '../archive/deleting';
 import type { Context } from '../context';
 import { proposeFrom, type Proposal } from '../removal/proposals';
 import { isKeptElsewhere, listTrash } from '../removal/trash';
-import { indexBytes } from '../search/shard-file';
 import { setTrackedAside, type Survey } from '../survey';
 import { tallyTrash } from '../views/status';
 import { estimateOf } from './estimate';
@@ -137,7 +136,6 @@ export function offersInDataFolder(context: Context, { sessions, catalog, plan }
   const rows = listArchive(context, sessions, catalog).filter(({ id, deletable }) => deletable && !due.has(id));
   const lastCopies = rows.filter(({ inStore, earlierParts }) => !inStore || earlierParts > 0);
   return [
-    { kind: 'index', count: 1, bytes: indexBytes(context.records), loses: null, takes: [] },
     {
       ...{ kind: 'archives', count: rows.length, bytes: totalBytes(rows), takes: [] },
       loses: sentences(t`They are deleted for good.`, describeUncopied(context, lastCopies.length)),

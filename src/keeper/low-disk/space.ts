@@ -1,4 +1,3 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../../core/errors';
@@ -15,7 +14,7 @@ import { deduct, measureInto, recallMachine } from '../machine/sizes';
 import { compact } from '../maintenance/compaction';
 import { applyPreview, closePreview, previewOf, type Preview, type Ticks } from '../removal/previews';
 import { emptyTrash } from '../removal/trash';
-import { indexBytes, indexFolder } from '../search/shard-file';
+import { deleteIndex, indexBytes } from '../search/index-files';
 import { offersInDataFolder, offersInStore, type StoreOffer } from './offers';
 
 /** An offer with all that is needed to take it, exactly as it was listed. */
@@ -89,7 +88,10 @@ export async function spaceOn(
   if (dataIsHere && bytes) {
     const [name, why] = ['Session Keeper', t`Copies that are pinned or kept, and our records.`];
     space.holders.push({ name: t`Session Keeper's data folder`, bytes });
-    space.held.push({ root, name, label: t`Data folder`, bytes: bytes - dataOffered, why, path: root });
+    const [index, target] = [indexBytes(home.dataFolder), machine.stores[0]?.target];
+    if (index > 0 && target)
+      space.offers.push({ root, name, target, kind: 'index', count: 1, bytes: index, loses: null, isForOwner: false });
+    space.held.push({ root, name, label: t`Data folder`, bytes: bytes - dataOffered - index, why, path: root });
   }
   space.holders.sort(largestFirst);
   space.offers.sort((a, b) => tierOf(a) - tierOf(b) || largestFirst(a, b));
@@ -104,11 +106,6 @@ export async function takeOffer(
   if (kind === 'trash') return emptyTrash(context, { batches });
   if (kind === 'archives') return deleteArchived(context, { items: copies });
   if (kind === 'compact') return { ...emptyReport(), done: [kind], ...(await compact(context)) };
-  if (kind === 'index') {
-    const freedBytes = indexBytes(context.records);
-    fs.rmSync(indexFolder(context.records), { recursive: true, force: true });
-    return { ...emptyReport(), done: [kind], freedBytes };
-  }
   const archive = tierOf({ kind }) === 1;
   const removal = await applyPreview(context, {
     token: preview?.token ?? '',
@@ -124,4 +121,11 @@ export async function takeOffer(
     noteSetback(setback, context.store.ref.name, error),
   );
   return { ...removal, ...mergeReports(removal, setback), freedBytes: compacted?.freedBytes ?? 0 };
+}
+
+/** The index belongs to no store, so a store that cannot be changed does not stand in the way. */
+export function takeIndex({ dataFolder }: HomeContext): Freed {
+  const freedBytes = indexBytes(dataFolder);
+  deleteIndex(dataFolder);
+  return { ...emptyReport(), done: ['index'], freedBytes };
 }

@@ -1,9 +1,9 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, unlessDiskFails } from '../../core/errors';
 import type { StoreRef } from '../../stores/store';
-import { isWithin, realPathOf } from '../../system/files';
+import { realPathOf } from '../../system/files';
+import { isWithin } from '../../system/probes';
 import { archivedIds, archiveFolder } from '../archive/archive-file';
 import { keepsEverything } from '../archive/upkeep';
 import { openContext, type HomeContext, type Target } from '../context';
@@ -12,7 +12,7 @@ import { changeMachine, withStoreLock } from '../locking';
 import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../records/known-stores';
 import { readMachine } from '../records/machine-record';
 import { knownStores, recordsOf } from '../records/store-records';
-import { indexFolder } from '../search/shard-file';
+import { deleteOldIndex } from '../search/index-files';
 import { adopt, storesInside } from './finding';
 
 export interface MachineScope {
@@ -102,7 +102,7 @@ export interface Dropped {
   archive: string | null;
 }
 
-/** Takes a store that is out of reach off the list, or stops looking through a folder. Only its search index is deleted. */
+/** Takes a store that is out of reach off the list, or stops looking through a folder. Its archive stays. */
 export async function dropFromList(home: HomeContext, { place }: { place: string }): Promise<Dropped> {
   const given = realPathOf(path.resolve(place));
   const isNamed = ({ store: { root, formerRoot = root } }: Target): boolean =>
@@ -114,7 +114,7 @@ export async function dropFromList(home: HomeContext, { place }: { place: string
     const { records } = context;
     await withStoreLock(context, () => {
       const identity = records.identity.read();
-      fs.rmSync(indexFolder(records), { recursive: true, force: true });
+      deleteOldIndex(records);
       if (identity) records.identity.write({ ...identity, dropped: true });
     });
     if (archivedIds(records).length > 0) archive = archiveFolder(records);

@@ -10,7 +10,7 @@ import { unsupported } from '../features';
 import { changeStore } from '../locking';
 import { coverSubagents, recordShieldingPins } from '../pins/markers';
 import { countingSpace } from '../records/intent';
-import { rebuildIndex } from '../search';
+import { rebuildIndex } from '../search/preparing';
 import { select } from '../ids/select';
 import { strictSurvey, survey } from '../survey';
 

@@ -9,7 +9,6 @@ import type { Context } from '../context';
 import { addShrinkage, addToTotals, appendToJournal, entrySchema, type JournalEntry } from './journal';
 import { presenceIn, readRoster, saveRoster } from './seen';
 import { withMaskedTitle } from './store-records';
-import { dropFromIndex } from '../search/shard-file';
 
 const intentSchema = entrySchema.extend({
   /** The trash batch that the items go to. */
@@ -107,11 +106,6 @@ export function settleIntent(context: Context): string | null {
 function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, isWhole: boolean): string | null {
   const { records } = context;
   try {
-    if (entry.to !== 'store')
-      dropFromIndex(
-        records,
-        new Set(entry.items.flatMap(({ id, holder, batch }) => (batch === undefined ? (holder ?? id) : []))),
-      );
     const roster = readRoster(records);
     const items = entry.items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
       ...{ id, kind, bytes, reasons, holder, rows },

@@ -8,7 +8,6 @@ import { addToTotals, appendToJournal, type JournalEntry } from './journal';
 import { ifConvenient } from '../locking';
 import { presenceIn, readRoster, saveRoster, viewRoster, type RosterEntry } from './seen';
 import { withMaskedTitle } from './store-records';
-import { dropFromIndex } from '../search/shard-file';
 
 /** Each title costs a read of a log. A store that its agent still prunes has far fewer sessions than this. */
 const TITLES_AT_A_TIME = 200;
@@ -56,7 +55,6 @@ export async function noteVanished(
         title,
       }));
     const entry: JournalEntry = { at: isoTime(Date.now()), operation: 'vanished', to: 'unknown', items };
-    dropFromIndex(records, new Set(gone.map(({ id }) => id)));
     if (hasOpenIntent(context)) return;
     saveRoster(records, roster);
     appendToJournal(records, entry);

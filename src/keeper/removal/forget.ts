@@ -15,7 +15,8 @@ import { changeStore } from '../locking';
 import { includingTracked, proposeDelete } from './proposals';
 import { applyProposal } from './apply';
 import { ownTraceTest, tracesInOtherRecords, tracesInStore } from './traces';
-import { dropFromIndex } from '../search/shard-file';
+import { purgeFromIndex } from '../search/database';
+import { deleteOldIndex } from '../search/index-files';
 import { emptyTrash, listTrash, type Purge } from './trash';
 import { resumeOnlyIn } from '../resume-only';
 
@@ -123,7 +124,8 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
     },
     () => hideResumeFiles(context, known),
     () => forgetInCatalog(records),
-    () => dropFromIndex(records, ids),
+    () => deleteOldIndex(records),
+    () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
     () => forgetInBackfill(context, ids),
     () => {
       // An open intent holds titles, and would bring them into the journal later.

@@ -14,7 +14,7 @@ import { BackfillFiles } from '../backfill/files';
 import { momentOf, type Context } from '../context';
 import { changeMachine, changeStore } from '../locking';
 import type { PinRecord } from '../records/store-records';
-import { indexBytes } from '../search/shard-file';
+import { purgeFromIndex, shareOfIndex } from '../search/database';
 import { tally, tallyTrash } from '../views/status';
 import { surveyAndRestorePins } from '../pins/markers';
 import { survey } from '../survey';
@@ -39,7 +39,7 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
   const willBeCopied = isKeptCopied(context);
   return {
     trash: tallyTrash(await listTrash(context)),
-    indexBytes: indexBytes(records),
+    indexBytes: shareOfIndex(context.dataFolder, records.id),
     pins: [...records.pins().keys()],
     atRisk: {
       count: exposed.length,
@@ -90,6 +90,7 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
   left.purged = emptied.done.length;
   if (stops(emptied)) return;
   await changeMachine(context, ({ unmanaged }) => ({ unmanaged: [...new Set([...unmanaged, store.ref.root])] }));
+  purgeFromIndex(context.dataFolder, records.id, () => true);
   removeMark(store.ref.root);
   store.trash.dismantle();
   deleteRecords(context);

@@ -9,7 +9,6 @@ import type { Context } from '../context';
 import { journalPath, readJournal } from '../records/journal';
 import { rosterPath, viewRoster } from '../records/seen';
 import { knownStores, type StoreRecords } from '../records/store-records';
-import { shardsHolding } from '../search/shard-file';
 
 // Where else the text of a forgotten session can be.
 
@@ -72,7 +71,6 @@ function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[]
   const copies = [...listCatalog(records, ids).values()].flat();
   return [
     ...copies.flatMap((copy) => filesOf(copy).map(({ path }) => path)),
-    ...shardsHolding(records, ids),
     ...holders.flatMap(([file, holds]) => (holds ? file : [])),
   ];
 }

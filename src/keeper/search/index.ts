@@ -1,17 +1,19 @@
-import { errorCode, errorSentence } from '../../core/errors';
-import { parseQuery, snippetFinder, type Query } from '../../core/search-text';
+import * as path from 'node:path';
+import { errorCode } from '../../core/errors';
+import type { Filters } from '../../core/search-filters';
+import { matcherOf, parseQuery, snippetFinder, type Query } from '../../core/search-text';
 import { DAY } from '../../core/times';
-import type { Cursor } from '../../core/transcript/model';
-import { describeUnavailable } from '../../core/wording/summaries';
-import { loadSqlJs } from '../../system/sql-js';
-import { openContext, type Context, type HomeContext, type Target } from '../context';
-import { documentsOf, type Document } from '../views/documents';
-import { listStores } from '../machine/listing';
-import type { Match } from './shard';
-import { StoreIndex, type IndexState } from './store-index';
+import type { Cursor, Passage } from '../../core/transcript/model';
+import { realPathOf } from '../../system/files';
+import { isWithin } from '../../system/probes';
+import type { Context, HomeContext, Target } from '../context';
+import { openTranscript, type Transcript } from '../views/transcripts';
+import { candidatesIn, isInRange } from './candidates';
+import { IndexDatabase, isIndexDamaged } from './database';
+import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
+import { deleteIndex } from './index-files';
+import { preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
 
-/** Only this many of a store's latest matches are ranked, which bounds the time for a very common word. */
-const CANDIDATES = 500;
 const HITS_PER_SESSION = 3;
 
 export interface Hit {
@@ -26,134 +28,240 @@ export interface Hit {
   target: Target;
 }
 
-export interface SearchScope {
-  /** This workspace's stores, which come first. All others ever opened follow. */
-  first: Target[];
+export interface SearchRequest extends SearchScope {
+  text: string;
+  filters?: Filters;
+  limit: number;
 }
 
-const indexes = new Map<string, StoreIndex>();
-
-async function indexOf({ records }: Context): Promise<StoreIndex> {
-  const sql = await loadSqlJs();
-  const index = indexes.get(records.folder) ?? new StoreIndex(sql, records);
-  indexes.set(records.folder, index);
-  return index;
+export interface Found {
+  hits: Hit[];
+  /** Further sessions match. */
+  hasMore: boolean;
+  /** What to mark in a hit's transcript. */
+  words: string[];
 }
 
-const readableIn = async (context: Context): Promise<Document[]> =>
-  (await documentsOf(context)).filter(({ problem }) => problem === null);
-
-/** Reindexes the named sessions, or all, even if the index looks current. */
-export async function rebuildIndex(context: Context, ids?: readonly string[]): Promise<IndexState> {
-  const named = ids && new Set(ids);
-  return (await indexOf(context)).update(await readableIn(context), context.job, {
-    distrust: (id) => named?.has(id) ?? true,
-  });
+/** A document to check against its source. Without `cursors`, all of it is read. */
+interface Lead {
+  store: PreparedStore;
+  document: Pick<Searchable, 'id' | 'generation' | 'updatedAt' | 'endsAtTurn'>;
+  isInPrompt: boolean;
+  cursors?: () => Iterable<Cursor>;
 }
 
-/** Updates every store's index. A store that cannot be read is reported and skipped. */
-export async function prepareSearch(
-  home: HomeContext,
-  scope: SearchScope & { onlyFirst?: boolean },
-): Promise<IndexState> {
-  const result = { rows: 0, saved: true, problems: [] as string[] };
-  const listed = scope.onlyFirst
-    ? scope.first.map((target) => ({ target, isMissed: false }))
-    : await listStores(home, scope);
-  for (const { target, isMissed } of listed) {
-    if (isMissed) result.problems.push(describeUnavailable(target.store));
-    try {
-      const context = openContext(target, home.job);
-      const { rows, saved, problems } = await (
-        await indexOf(context)
-      ).update(await readableIn(context), home.job, { warm: true });
-      result.rows += rows;
-      result.saved &&= saved;
-      result.problems.push(...problems);
-    } catch (error) {
-      if (errorCode(error) === 'cancelled') throw error;
-      result.problems.push(errorSentence(error));
+type Scored = { hit: Hit; score: number };
+type Judge = (passage: Passage, lead: Lead) => { snippet: string; score: number } | undefined;
+
+/** A project is named by its folder, its name, or failing that a part of its name. Its worktrees count too. */
+function chooseStores(stores: readonly PreparedStore[], { project, agent }: Filters): PreparedStore[] {
+  const plain = (text: string): string => text.toLowerCase().replace(/[\s-]/g, '');
+  const refs = stores.map(({ context }) => context.store.ref);
+  const wanted = project?.toLowerCase() ?? '';
+  const exact = refs.filter(
+    ({ name, root }) => name.toLowerCase() === wanted || [root, path.dirname(root)].includes(project ?? ''),
+  );
+  const projects = exact.length > 0 ? exact : refs.filter(({ name }) => name.toLowerCase().includes(wanted));
+  return stores.filter(
+    ({ context: { store } }) =>
+      (project === undefined || projects.some(({ root }) => isWithin(store.ref.root, root))) &&
+      [store.ref.kind, store.owner].some((name) => plain(name).startsWith(plain(agent ?? ''))),
+  );
+}
+
+function isChangedFile({ store, records }: Context, named: string, wanted: string): boolean {
+  if (!path.isAbsolute(wanted)) return `/${named}`.endsWith(`/${wanted}`);
+  // A project that has moved has its earlier places in its logs.
+  const projects = [store.ref.root, ...(records.identity.peek()?.formerRoots ?? [])].map((root) => path.dirname(root));
+  const [here = ''] = projects;
+  return projects.some(
+    (project) => path.resolve(here, path.relative(project, path.resolve(project, named))) === path.resolve(wanted),
+  );
+}
+
+function judgeBy(query: Query, filters: Filters): Judge {
+  const [matches, findSnippet, { changed, mine }] = [matcherOf(query), snippetFinder(query), filters];
+  return (passage, { store: { context }, document }) => {
+    const texts = textsOf(passage).slice(0, mine ? 1 : undefined);
+    const isHit =
+      texts.some(Boolean) &&
+      isInRange(passage.startedAt ?? document.updatedAt, filters) &&
+      (!changed || changedIn(passage).some((named) => isChangedFile(context, named, changed))) &&
+      matches(texts.join('\n'));
+    if (!isHit) return undefined;
+    const { snippet, exactness, position } = findSnippet(texts);
+    // Prompts rank above replies, and those above tool output.
+    return { snippet, score: exactness + ([0.75, 0.5][position] ?? 0) };
+  };
+}
+
+async function* passagesAt(transcript: Transcript, cursors: Iterable<Cursor>): AsyncGenerator<Passage> {
+  for (const cursor of cursors) {
+    for await (const passage of transcript.read(cursor)) {
+      yield passage;
+      break;
     }
   }
-  return result;
 }
 
-/** Searches the indexes as they are, even while `prepareSearch` is still building them. */
-export async function search(
-  home: HomeContext,
-  { text, limit, ...scope }: SearchScope & { text: string; limit: number },
-): Promise<Hit[]> {
-  const query = parseQuery(text);
-  if (query.phrases.length === 0) return [];
-  const targets = (await listStores(home, scope)).map(({ target }) => target);
-  for (let retries = 0; ; retries++) {
-    const here = bestHits(home, targets.slice(0, scope.first.length), query, limit);
-    const hits = [...here, ...bestHits(home, targets.slice(scope.first.length), query, limit - here.length)];
-    // Another window may have replaced a shard under us.
-    if (retries === 2 || !targets.some((target) => loadedIndex(home, target)?.isIncomplete)) return hits;
-    await prepareSearch(home, scope);
+/** Reads only as far as the caller asks for hits. */
+async function* hitsOf({ job, now }: HomeContext, lead: Lead, judge: Judge): AsyncGenerator<Scored, void> {
+  const { store, document, cursors } = lead;
+  const { id, generation, updatedAt } = document;
+  // Recent work wins a tie, and this workspace comes before all others.
+  const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (store.isFirst ? 1000 : 0);
+  try {
+    await job.pause();
+    const transcript = await openTranscript({ ...store.context, job }, document);
+    const { title, archived } = transcript.header;
+    if (archived && generation === null) return;
+    for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript, document)) {
+      const { turn, cursor } = passage;
+      const verdict = judge(passage, lead);
+      const hit = verdict && {
+        id,
+        turn,
+        snippet: verdict.snippet,
+        archived,
+        generation,
+        title,
+        updatedAt,
+        cursor,
+        target: store.context.target,
+      };
+      if (hit) yield { hit, score: verdict.score + bonus };
+    }
+  } catch (error) {
+    // A session that has gone or cannot be read gives no hit. `prepareSearch` reports what cannot be read.
+    if (errorCode(error) === 'cancelled') throw error;
   }
 }
 
-function loadedIndex({ job }: HomeContext, target: Target): StoreIndex | undefined {
+function leadsIn(
+  stores: readonly PreparedStore[],
+  index: IndexDatabase | undefined,
+  query: Query,
+  filters: Filters,
+): Lead[] {
+  const byId = new Map(
+    stores.map((store) => [
+      store.context.records.id,
+      { store, lacked: new Set(store.unindexed.map(({ key }) => key)) },
+    ]),
+  );
+  const indexed = (index ? candidatesIn(index, query, filters) : []).flatMap(
+    ({ document, rows, isInPrompt }): Lead | [] => {
+      const { store, lacked } = byId.get(document.store) ?? {};
+      function* cursors(): Generator<Cursor> {
+        for (const row of rows) yield* [index?.cursorOf(row) ?? []].flat();
+      }
+      return store && !lacked?.has(document.key) ? { store, document: document.facts, isInPrompt, cursors } : [];
+    },
+  );
+  return [
+    ...indexed,
+    ...stores.flatMap((store) => store.unindexed.map((document) => ({ store, document, isInPrompt: false }))),
+  ];
+}
+
+/** Every session gets one hit before any gets a second, so that a long one cannot hide the others. */
+async function collect(
+  home: HomeContext,
+  leads: readonly Lead[],
+  judge: Judge,
+  limit: number,
+  perSession: number,
+): Promise<Omit<Found, 'words'>> {
+  const scored: Scored[] = [];
+  const sessions = new Map<string, { said: Set<string>; sources: AsyncGenerator<Scored, void>[] }>();
+  const opened: AsyncGenerator<Scored, void>[] = [];
+  let hasMore = false;
   try {
-    return indexes.get(openContext(target, job).records.folder);
-  } catch {
-    // `prepareSearch` has reported why this store cannot be opened.
+    for (const lead of leads) {
+      const key = `${lead.store.context.records.id}/${lead.document.id}`;
+      const source = hitsOf(home, lead, judge);
+      opened.push(source);
+      if (sessions.get(key)?.sources.push(source)) continue;
+      const { value: first } = await source.next();
+      if (!first) continue;
+      if ((hasMore = scored.length >= limit)) break;
+      scored.push(first);
+      sessions.set(key, { said: new Set([`${first.hit.turn} ${first.hit.snippet}`]), sources: [source] });
+    }
+    for (const { said, sources } of sessions.values()) {
+      // A session's other copies come first, since they may be another conversation under a reused id.
+      for (const source of sources.toReversed()) {
+        for (let next; said.size < perSession && scored.length < limit && (next = (await source.next()).value);) {
+          const { size } = said;
+          if (said.add(`${next.hit.turn} ${next.hit.snippet}`).size > size) scored.push(next);
+        }
+      }
+    }
+  } finally {
+    for (const source of opened) await source.return();
+  }
+  return { hits: scored.sort((a, b) => b.score - a.score).map(({ hit }) => hit), hasMore };
+}
+
+async function searchOnce(
+  home: HomeContext,
+  stores: readonly PreparedStore[],
+  query: Query,
+  filters: Filters,
+  limit: number,
+) {
+  const indexes: IndexDatabase[] = [];
+  try {
+    const leads = [...new Set(stores.map(({ context }) => context.dataFolder))].flatMap((dataFolder) => {
+      const sharing = stores.filter(({ context }) => context.dataFolder === dataFolder);
+      const index = openIfUsable(dataFolder, sharing);
+      if (index) indexes.push(index);
+      return leadsIn(sharing, index, query, filters);
+    });
+    const rank = ({ store, isInPrompt }: Lead): number => 2 * Number(store.isFirst) + Number(isInPrompt);
+    leads.sort((a, b) => rank(b) - rank(a) || (b.document.updatedAt ?? 0) - (a.document.updatedAt ?? 0));
+    return await collect(home, leads, judgeBy(query, filters), limit, query.terms.length > 0 ? HITS_PER_SESSION : 1);
+  } finally {
+    for (const index of indexes) index.close();
+  }
+}
+
+/** If the index could not be opened while preparing either, all documents are already marked to be read. */
+function openIfUsable(dataFolder: string, stores: readonly PreparedStore[]): IndexDatabase | undefined {
+  try {
+    return IndexDatabase.open(dataFolder);
+  } catch (error) {
+    if (
+      isIndexDamaged(error) ||
+      (errorCode(error) === 'database-busy' && stores.every(({ unindexed }) => unindexed.length === 0))
+    )
+      throw error;
     return undefined;
   }
 }
 
-type Candidate = Match & { target: Target; index: StoreIndex };
-
-function candidatesIn(home: HomeContext, target: Target, query: Query, most: number): Candidate[] {
-  const index = loadedIndex(home, target);
-  const candidates: Candidate[] = [];
-  for (const shard of index?.searchOrder ?? []) {
-    if (!index || candidates.length >= most) break;
-    for (const match of index.unlessBroken(shard, () => shard.find(query, most - candidates.length)) ?? []) {
-      const ageDays = Math.max(0, home.now - (match.piece.updatedAt ?? 0)) / DAY;
-      // Recent work wins a tie, and so does a session over its own archived copy.
-      const bonus = 0.3 / (1 + ageDays / 30) + (match.piece.generation === null ? 0.01 : 0);
-      if (index.isLive(match.piece)) candidates.push({ ...match, score: match.score + bonus, target, index });
-    }
-  }
-  return candidates;
-}
-
-function bestHits(home: HomeContext, targets: readonly Target[], query: Query, limit: number): Hit[] {
-  if (limit <= 0) return [];
-  const candidates = targets
-    .flatMap((target) => candidatesIn(home, target, query, Math.max(CANDIDATES, 4 * limit)))
-    .sort((a, b) => b.score - a.score);
-  const findSnippet = snippetFinder(query);
-  const turnsShown = new Map<string, string[]>();
-  const hits: { hit: Hit; score: number }[] = [];
-  for (const { shard, piece, row, score, target, index } of candidates) {
-    if (hits.length === limit) break;
-    const session = `${target.store.root}/${piece.id}`;
-    const turns = turnsShown.get(session) ?? [];
-    const stored = turns.length < HITS_PER_SESSION ? index.unlessBroken(shard, () => shard.rows(row, 1)[0]) : undefined;
-    if (!stored) continue;
-    const { snippet, exactness, position } = findSnippet(stored.texts);
-    // Skip a hit that an archived copy repeats. Compare the text, since a reused id can be another session.
-    const said = `${stored.turn} ${snippet}`;
-    if (turns.includes(said)) continue;
-    turnsShown.set(session, [...turns, said]);
-    const { id, generation, title, updatedAt } = piece;
-    const hit = {
-      id,
-      turn: stored.turn,
-      snippet,
-      archived: generation !== null,
-      generation,
-      title,
-      updatedAt,
-      cursor: stored.cursor,
-      target,
-    };
-    // Prompts and replies rank above tool output.
-    hits.push({ hit, score: score + exactness + (position < 2 ? 0.5 : 0) });
-  }
-  return hits.sort((a, b) => b.score - a.score).map(({ hit }) => hit);
+/** Follows `prepareSearch`, and uses what that has indexed so far. Each hit is checked against its source. */
+export async function search(
+  home: HomeContext,
+  { text, filters: given = {}, limit, ...scope }: SearchRequest,
+): Promise<Found> {
+  const changed = given.changed?.replaceAll('\\', '/').replace(/^\.\//, '');
+  const filters = {
+    ...given,
+    changed: changed && path.isAbsolute(changed) ? realPathOf(changed).replaceAll('\\', '/') : changed,
+  };
+  const query = parseQuery(text, filters.phrases);
+  const words = query.terms.length === 0 && changed ? [path.basename(changed)] : query.terms;
+  const narrows = [filters.project, filters.agent, filters.since, filters.until, filters.mine, changed].some(Boolean);
+  if (query.terms.length === 0 && !narrows) return { hits: [], hasMore: false, words };
+  const run = async (): Promise<Found> => ({
+    ...(await searchOnce(home, chooseStores(preparedFor(home, scope) ?? [], filters), query, filters, limit)),
+    words,
+  });
+  return run().catch(async (error: unknown) => {
+    if (!isIndexDamaged(error)) throw error;
+    deleteIndex(home.dataFolder);
+    await prepareSearch(home, scope);
+    return run();
+  });
 }

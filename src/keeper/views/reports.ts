@@ -18,11 +18,12 @@ import {
   itemCount,
   sessionCount,
 } from '../../core/wording/words';
+import { statOf } from '../../system/files';
 import { managedProblem } from '../auto-prune/approval';
 import { archiveFolder } from '../archive/archive-file';
 import type { Context } from '../context';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
-import { indexBytes } from '../search/shard-file';
+import { indexFile } from '../search/index-files';
 import { leftoverOffers } from '../low-disk/offers';
 import { surveyAndRestorePins } from '../pins/markers';
 import { listTrash } from '../removal/trash';
@@ -52,6 +53,7 @@ export function statusFacts(
   cleanable: Cleanable,
 ): [label: string, value: string][] {
   const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive, relinkOffer } = status;
+  const index = statOf(indexFile(records.dataFolder));
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.formerRoot ?? store.ref.root} (${owner})`],
     [t`Size`, unmeasured === null ? formatSize(storeBytes) : t`at least ${formatSize(storeBytes)}. ${unmeasured}`],
@@ -67,7 +69,7 @@ export function statusFacts(
       relinkOffer &&
         t`If this project was at ${relinkOffer.root}, "session-keeper relink" with that path brings back its archive and choices.`,
     ],
-    [t`Index`, indexBytes(records) > 0 && formatSize(indexBytes(records))],
+    [t`Index`, index !== undefined && t`${formatSize(index.size)}, for all stores`],
     [
       t`Copies`,
       status.features.archives &&

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { MIB } from '../../core/sizes';
 import { parseJson } from '../../system/files';
-import { bytesAsText, headOf } from '../../system/sqlite/values';
+import { bytesAsText, endsOf, headOf } from '../../system/sqlite/values';
 
 const PARTS_MARK = '\0json:';
 /** Multi-part content can contain images, and must be read whole to be parsed. */
@@ -14,7 +14,7 @@ const partsSchema = z.union([z.array(partSchema), partSchema.transform((part) =>
 
 /** Selects the start of a message's content, for `contentAsText`. */
 export const contentHead = (maxBytes: number): string =>
-  `CASE WHEN ${headOf('content', 1)} = x'00' THEN ${headOf('content', MAX_PARTS_BYTES)} ELSE ${headOf('content', maxBytes)} END`;
+  `CASE WHEN ${headOf('content', 1)} = x'00' THEN ${headOf('content', MAX_PARTS_BYTES)} ELSE ${endsOf('content', maxBytes)} END`;
 
 export const contentAsText = bytesAsText.transform((content) => {
   if (!content.startsWith(PARTS_MARK)) return content;

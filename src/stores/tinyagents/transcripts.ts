@@ -7,14 +7,14 @@ import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
-import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { bytesAsText, endsOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
 import { describeRow, distrustOfChannel, entriesOfMessage, readerOfRecords } from '../record-reader';
 import { describeArguments } from '../tool-arguments';
 import { instantOf, type Schema } from './schema';
 
 /** A few bytes more than is shown, so that a cut is noticed. */
-const head = (column: string): string => headOf(column, MAX_TEXT_BYTES + 8);
+const ends = (column: string): string => endsOf(column, MAX_TEXT_BYTES + 8);
 
 const sessionSchema = z.object({
   started_at: maybeText,
@@ -85,7 +85,7 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
 
 function entriesOf(connection: Connection, { tables }: Schema, { table, id }: Key): Entry[] {
   if (table === 'session_tool_calls') {
-    const sql = `SELECT tool_name AS name, ${head('tool_input')} AS input, ${head('tool_output')} AS output, status FROM ${table} WHERE id = ?`;
+    const sql = `SELECT tool_name AS name, ${ends('tool_input')} AS input, ${ends('tool_output')} AS output, status FROM ${table} WHERE id = ?`;
     return connection.all(callSchema, sql, id).map(({ name, input, output, status }) => ({
       kind: 'tool',
       label: name ?? undefined,
@@ -94,8 +94,8 @@ function entriesOf(connection: Connection, { tables }: Schema, { table, id }: Ke
       failed: /^(fail|error)/i.test(status ?? '') || undefined,
     }));
   }
-  const reasoning = tables.get(table)?.includes('reasoning_content') ? head('reasoning_content') : 'NULL';
-  const sql = `SELECT role, ${head('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
+  const reasoning = tables.get(table)?.includes('reasoning_content') ? ends('reasoning_content') : 'NULL';
+  const sql = `SELECT role, ${ends('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
   return connection.all(messageSchema, sql, id).flatMap(entriesOfMessage);
 }
 

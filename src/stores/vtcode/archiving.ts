@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { unlessDiskFails } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
 import type { Job } from '../../core/job';
@@ -46,7 +47,9 @@ export class VtcodeArchiving implements Archiving {
     const hash = createHash('sha1').update(resumeFilesStamp(job));
     for (const id of subfoldersOf(childPath(this.root, SESSIONS))) {
       await job.pause();
-      hash.update(`${id} ${fingerprintOf(sessionPath(this.root, id))}`);
+      hash.update(id);
+      // A session that cannot be read must not hide the changes of the others.
+      unlessDiskFails(() => hash.update(fingerprintOf(sessionPath(this.root, id))));
     }
     return hash.digest('hex');
   }

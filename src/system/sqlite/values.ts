@@ -8,6 +8,11 @@ export const maybeNumber = z.number().nullable().catch(null);
 /** Selects the start of a text as bytes, for `bytesAsText`: as a string it would end at its first NUL. */
 export const headOf = (column: string, maxBytes: number): string => `substr(CAST(${column} AS BLOB), 1, ${maxBytes})`;
 
+/** Like `headOf`, but a longer text loses its middle. */
+export const endsOf = (column: string, maxBytes: number): string =>
+  `CAST(CASE WHEN octet_length(${column}) <= ${2 * maxBytes} THEN ${column}
+    ELSE ${headOf(column, maxBytes)} || substr(CAST(${column} AS BLOB), -${maxBytes}) END AS BLOB)`;
+
 export const bytesAsText = z
   .instanceof(Uint8Array)
   .transform((bytes) => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString())

@@ -168,3 +168,15 @@ export function rowCensus(root: string, unit: keyof typeof UNITS): Sighting[] {
     fs.rmSync(copy, { recursive: true });
   }
 }
+
+/** A folder that moves as one item. */
+export function wholeFolderCensus(root: string, id: string): Sighting[] {
+  const trash = path.join(root, '.keeper/trash');
+  const places: [string, Place][] = [
+    [root, 'store'],
+    ...namesIn(trash).map((batch): [string, Place] => [path.join(trash, batch, 'files'), 'trash']),
+  ];
+  return places.flatMap(([top, place]) =>
+    fs.existsSync(path.join(top, id)) ? { id, place, digest: digestOfFolder(path.join(top, id)) } : [],
+  );
+}

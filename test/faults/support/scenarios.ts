@@ -15,6 +15,7 @@ import {
   namesIn,
   recordsFolder,
   rowCensus,
+  wholeFolderCensus,
   type Sighting,
 } from './census';
 
@@ -91,7 +92,7 @@ const SWEEP = ['sweep', '--apply'];
 function checkpoints(workspace: string) {
   const { store } = vtcode(workspace);
   for (const n of [1, 2]) writeFile(path.join(store.root, `checkpoints/turn_${n}.json`), `${n}`, store.now - 90 * DAY);
-  return { census: () => fileCensus(store.root, 'checkpoints') };
+  return { census: () => wholeFolderCensus(store.root, 'checkpoints') };
 }
 const CLEAN_CHECKPOINTS = ['clean', '--checkpoints', '--apply'];
 

@@ -33,6 +33,10 @@ function readBooks() {
   };
 }
 
+/** With `--all`, each store has failures of its own. */
+const failuresIn = (json): { id: string; message: string }[] =>
+  [json, ...(json.stores ?? [])].flatMap(({ error = [], failed = [] }) => [error, failed].flat());
+
 /** One scenario, set up once and put back before each fault. A run without a fault says how each must end. */
 export class Trials {
   writes = 0;
@@ -95,7 +99,7 @@ export class Trials {
   }
 
   private assertNothingLost(seen: Sighting[], { json }: Run): void {
-    const failed = (json.failed ?? []).map(({ id }) => id);
+    const failed = failuresIn(json).map(({ id }) => id);
     for (const { id, digest } of this.before) {
       const copies = seen.filter((each) => each.id === id);
       const ends = this.expected.seen.filter((each) => each.id === id);
@@ -107,7 +111,7 @@ export class Trials {
   }
 
   private assertHonest(kind: keyof typeof CAUSES, seen: Sighting[], { json, exit }: Run): void {
-    const problems: string[] = [json.error, ...(json.failed ?? [])].flatMap((each) => each?.message ?? []);
+    const problems: string[] = failuresIn(json).map(({ message }) => message);
     assert.equal(exit, problems.length > 0 ? 1 : 0, 'The exit code is wrong');
     // Damage that a scenario began with is told beside the fault that kept it from being repaired.
     const causes = problems.filter((message, n) => n === 0 || !message.includes('has a damaged copy'));

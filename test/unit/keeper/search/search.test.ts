@@ -4,25 +4,30 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
-import { prepareSearch, search } from '../../../../src/keeper/search';
-import { shardPaths } from '../../../../src/keeper/search/shard-file';
-import { CLI, cli } from '../../../support/cli';
-import { contextOf, targetOf } from '../../../support/keeper';
+import { formatLocalTime } from '../../../../src/core/times';
+import { search } from '../../../../src/keeper/search';
+import { indexFile } from '../../../../src/keeper/search/index-files';
+import { prepareSearch } from '../../../../src/keeper/search/preparing';
+import { splitFilters } from '../../../../src/core/search-filters';
+import { CLI, cli, idsOf } from '../../../support/cli';
+import { contextOf, jobCancelledAfter, targetOf } from '../../../support/keeper';
+import { writeFile } from '../../../support/scratch';
+import { TinyStore } from '../../../support/tinyagents-store';
 import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
-import { eventLine, TestStore } from '../../../support/vtcode-store';
+import { DAY, eventLine, TestStore } from '../../../support/vtcode-store';
 
 describe('search', () => {
   let store: TestStore;
   beforeEach(() => void (store = new TestStore()));
   const prepare = () => prepareSearch(contextOf(store), { first: [targetOf(store)] });
-  const query = (text: string) => search(contextOf(store), { first: [targetOf(store)], text, limit: 50 });
+  const query = async (typed: string) =>
+    (await search(contextOf(store), { first: [targetOf(store)], limit: 50, ...splitFilters(typed) })).hits;
   const find = async (text: string) => (await prepare(), (await query(text)).map(({ id }) => id));
   const about = (prompt: string, more = {}) => store.add({ turns: [{ prompt }], ...more });
-  const shards = () => shardPaths(contextOf(store).records);
-  const indexHolds = (word: string) => shards().some((file) => fs.readFileSync(file).includes(word));
+  const index = () => indexFile(process.env.SESSION_KEEPER_HOME!);
 
-  it('covers prompts, replies, tools, commands, paths and the first 2,000 bytes of output, and names the turn', async () => {
-    const output = `early ${'x '.repeat(1000)} late`;
+  it('covers prompts, replies, tools, commands, paths and both ends of an output, and names the turn', async () => {
+    const output = `early ${'x '.repeat(1000)} middle ${'x '.repeat(100_000)} late`;
     const id = store.add({
       turns: [
         { prompt: 'Hello' },
@@ -35,9 +40,9 @@ describe('search', () => {
         },
       ],
     });
-    for (const text of ['asked', 'answered', 'exec_command', 'clippy', 'ledger.rs', 'early', 'asked clippy'])
+    for (const text of ['asked', 'answered', 'exec_command', 'clippy', 'ledger.rs', 'early', 'late', 'asked clippy'])
       assert.deepEqual(await find(text), [id], text);
-    assert.deepEqual([await find('late'), await find('hello clippy')], [[], []]);
+    assert.deepEqual([await find('middle'), await find('hello clippy')], [[], []]);
     const [{ turn, snippet, archived }] = cli(store, 'search', 'answered').hits;
     assert.deepEqual([turn, snippet, archived], [2, 'It was answered well', false]);
   });
@@ -69,16 +74,36 @@ describe('search', () => {
 
     const odd = fc.array(
       fc.oneof(
-        fc.constantFrom('"', '*', ' ', 'OR', 'NEAR/2', '(', '^', '-', ':', 'reply:', '\0', '\\'),
+        fc.constantFrom(
+          '"',
+          '*',
+          ' ',
+          'OR',
+          'NEAR/2',
+          '(',
+          '^',
+          '-',
+          ':',
+          'reply:',
+          'since:',
+          'changed:',
+          'project:',
+          '\0',
+          '\\',
+        ),
         fc.string({ unit: 'binary', maxLength: 3 }),
       ),
     );
-    const before = shards();
+    const before = fs.statSync(index()).birthtimeMs;
     await fc.assert(
       fc.asyncProperty(odd, async (parts) => Array.isArray(await query(parts.join('')))),
       { seed: 3, numRuns: 500 },
     );
-    assert.deepEqual(shards(), before, 'a query that SQLite refused would have discarded a shard');
+    assert.equal(
+      fs.statSync(index()).birthtimeMs,
+      before,
+      'A query that SQLite refused would have discarded the index.',
+    );
   });
 
   it('finds by one or two letters exactly what has a word beginning so, whether that is common or rare', async () => {
@@ -109,7 +134,7 @@ describe('search', () => {
     assert.deepEqual(await find('ledger'), [whole, asPrefix, inOutput, far]);
   });
 
-  it('follows changes without reading unchanged logs, and lets go of the text of a removed session', async () => {
+  it('follows changes without reading unchanged logs, and drops a removed session', async () => {
     const [growing, settled, removed, vanishing] = [
       about('alpha'),
       about('bravo'),
@@ -123,40 +148,131 @@ describe('search', () => {
     fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('bravo', 'delta'));
     fs.utimesSync(log, mtime, mtime);
     fs.appendFileSync(store.file(growing, 'events.jsonl'), eventLine({ type: 'interjected', text: 'echo' }));
-    assert.deepEqual([await find('echo'), await find('alpha'), await find('bravo')], [[growing], [growing], [settled]]);
+    assert.deepEqual([await find('echo'), await find('alpha'), await find('delta')], [[growing], [growing], []]);
     assert.deepEqual([cli(store, 'reindex').indexedRows, await find('delta')], [4, [settled]]);
 
-    assert.ok(indexHolds('qsecret'));
-    assert.deepEqual(
-      [cli(store, 'prune', '--apply').removed, indexHolds('qsecret'), await find('qsecret')],
-      [[removed], false, []],
-    );
-    assert.ok(indexHolds('zhidden'));
+    assert.deepEqual([cli(store, 'prune', '--apply').removed, await find('qsecret')], [[removed], []]);
+    assert.deepEqual(await find('zhidden'), [vanishing]);
     fs.rmSync(store.file(vanishing), { recursive: true });
-    assert.deepEqual([await find('zhidden'), indexHolds('zhidden')], [[], false]);
+    assert.deepEqual([await query('zhidden'), await find('zhidden')], [[], []]);
   });
 
-  it('indexes a session that spans shards, and rebuilds what is damaged or missing', () => {
+  it('finds the text that a person sees', async () => {
+    const outputs = {
+      koala: 'ok \x1b[1;31mkoala\x1b[0m',
+      wombat: '\x1b]8;;http://x\x07wombat\x1b(B',
+      ZebraError: JSON.stringify({ output: 'failed\nZebraError: bad' }),
+      服务端: '{"output": "\\u670d\\u52a1\\u7aef"}',
+      nested: JSON.stringify({ content: JSON.stringify({ log: 'a\nnested' }) }),
+      lastword: JSON.stringify({ output: `${'line\n'.repeat(50_000)}lastword` }),
+      newfolder: String.raw`C:\newfolder`,
+      كتب: 'قد كَتَبَ الدرس',
+      שלום: 'אמר שָׁלוֹם לך',
+    };
+    const ids = Object.values(outputs).map((output) =>
+      store.add({ turns: [{ prompt: 'Go', command: 'make', output: `${'pad '.repeat(60)}\n${output}` }] }),
+    );
+    for (const [position, word] of Object.keys(outputs).entries()) {
+      assert.deepEqual(await find(word), [ids[position]], word);
+      assert.ok((await query(word))[0].snippet.replace(/\p{M}/gu, '').includes(word), word);
+    }
+    const database = new TinyStore();
+    const id = database.add({ messages: ['Build it'], calls: 1 });
+    database.exec(`UPDATE session_tool_calls SET tool_output = printf('%.*c', 900000, '.') || ' finalerror'`);
+    assert.deepEqual(idsOf(cli(database, 'search', 'finalerror').hits), [id]);
+  });
+
+  it('reaches every session although one has hundreds of hits, and says when the list is cut', () => {
+    const others = Array.from({ length: 10 }, (_, n) => about('How do we deploy?', { daysOld: 2 + n }));
+    const long = store.add({ turns: Array.from({ length: 600 }, (_, n) => ({ prompt: `deploy step ${n}` })) });
+    const [all, cut] = ['11', '10'].map((limit) => cli(store, 'search', 'deploy', '--limit', limit));
+    assert.deepEqual([idsOf(all.hits), all.hasMore, cut.hasMore], [[...others, long].sort(), false, true]);
+  });
+
+  it('filters by project, agent, day, speaker, phrase and changed file, on the command line and inline', async () => {
+    const blog = new TestStore(path.join(store.workspace, '../my blog'));
+    const far = blog.add({ turns: [{ prompt: 'green apple' }] });
+    const database = new TinyStore();
+    const row = database.add({ messages: ['green apple'], daysOld: 1 });
+    for (const other of [blog, database]) cli(other, 'list');
+    const old = store.add({ daysOld: 20, turns: [{ prompt: 'apple green', changedFile: 'docs/README.md' }] });
+    const replied = store.add({
+      turns: [{ prompt: 'Go', reply: 'A green\napple, see docs/README.md', changedFile: 'README.md' }],
+    });
+    const day = formatLocalTime(store.now - 20 * DAY).slice(0, 10);
+    const readme = path.join(store.workspace, 'README.md');
+    const cases: [flags: string[], inline: string, wanted: string[]][] = [
+      [['apple', '--project', 'My Blog'], 'apple project:"My Blog"', [far]],
+      [['apple', '--project', store.workspace], 'project:sho apple', [old, replied]],
+      [['apple', '--agent', 'tinyagents'], 'agent:tiny apple', [row]],
+      [['apple', '--since', day, '--until', day], `since:${day} until:${day} apple`, [old]],
+      [
+        ['apple', '--since', '10d'],
+        `since:${formatLocalTime(store.now - 10 * DAY).slice(0, 10)} apple`,
+        [far, row, replied],
+      ],
+      [['apple', '--mine'], 'is:mine apple', [far, row, old]],
+      [['green', 'apple', '--phrase'], '"green apple"', [far, row, replied]],
+      [['--changed', 'docs/README.md'], 'changed:docs/README.md', [old]],
+      [['--changed', readme], `changed:${readme}`, [replied]],
+      [['project:shop', 'apple'], 'since:someday apple', []],
+    ];
+    for (const [flags, inline, wanted] of cases)
+      assert.deepEqual(
+        [idsOf(cli(store, 'search', ...flags).hits), (await find(inline)).sort()],
+        [wanted.sort(), wanted],
+        inline,
+      );
+    assert.deepEqual([cli(store, 'search').exit, cli(store, 'search', 'a', '--since', 'someday').exit], [2, 2]);
+  });
+
+  it("rebuilds an index that is damaged or missing, and deletes release 0.1.0's", () => {
     const words = (turn: number) => Array.from({ length: 20_000 }, (_, n) => `w${turn}x${n}`).join(' ');
     const id = store.add({
       turns: Array.from({ length: 30 }, (_, turn) => ({ prompt: 'Go', reply: words(turn + 1) })),
     });
-    const turnsOf = () =>
-      ['w1x5', 'w30x19999'].flatMap((word) => cli(store, 'search', `${word}.`).hits.map((hit) => [hit.id, hit.turn]));
+    const old = writeFile(path.join(path.dirname(cli(store, 'history').journal), 'index-1/a.shard'), 'old text');
     const spoilers = [
       () => undefined,
-      (file) => fs.truncateSync(file, 100),
-      fs.rmSync,
-      (file) => fs.writeFileSync(file, fs.readFileSync(file).fill(7, 9000, 9100)),
+      () => fs.truncateSync(index(), 5000),
+      () => fs.rmSync(index()),
+      () => fs.writeFileSync(index(), 'not a database, and long enough to be read as one'.repeat(9)),
+      () => fs.writeFileSync(index(), fs.readFileSync(index()).fill(7, 200_000)),
     ];
     for (const spoil of spoilers) {
-      if (shards().length > 0) spoil(shards()[0]);
-      assert.deepEqual(turnsOf(), [
-        [id, 1],
-        [id, 30],
-      ]);
-      assert.ok(shards().length > 1);
+      spoil();
+      const results = ['w1x5', 'w30x19999'].map((word) => cli(store, 'search', `${word}.`));
+      assert.deepEqual(
+        results.map(({ hits, indexSaved }) => [idsOf(hits), hits[0].turn, indexSaved]),
+        [
+          [[id], 1, true],
+          [[id], 30, true],
+        ],
+      );
     }
+    assert.ok(!fs.existsSync(path.dirname(old)));
+  });
+
+  it('leaves no word of a forgotten session in the index, even while another process is indexing it', async () => {
+    const indexHolds = (word: string) =>
+      fs
+        .readdirSync(path.dirname(index()))
+        .some((name) => fs.readFileSync(path.join(path.dirname(index()), name)).includes(word));
+    // The index writes a word without what it shares with the word before, so each of these has its own first letter.
+    const [indexed, staying] = [about('qsecret'), about('vstays', { daysOld: 3 })];
+    await prepare();
+    assert.ok(indexHolds('qsecret'));
+    cli(store, 'forget', indexed, '--apply');
+    assert.deepEqual([indexHolds('qsecret'), indexHolds('vstays')], [false, true]);
+
+    const [read, unread] = [about('zhidden'), about('xlater', { daysOld: 2 })];
+    const job = {
+      ...jobCancelledAfter(Infinity),
+      progress: (done: number) => done === 1 && store.has(read) && cli(store, 'forget', read, '--apply'),
+    };
+    const { saved } = await prepareSearch(contextOf(store, {}, job), { first: [targetOf(store)] });
+    assert.deepEqual([saved, store.has(read), indexHolds('zhidden')], [true, false, false]);
+    assert.deepEqual([await find('xlater'), await find('vstays')], [[unread], [staying]]);
   });
 
   it('gives each hit once after two processes have built the index together', async () => {
@@ -177,14 +293,26 @@ describe('search', () => {
       results.map(({ stdout }) => JSON.parse(stdout).hits.length),
       [150, 150, 150],
     );
-    assert.equal((await prepare()).rows, 150);
   });
 
-  it('loses no hit when another process replaces a shard between an update and a query', async () => {
+  it('loses no hit when another process reindexes between an update and a query', async () => {
     const ids = [about('walrus'), about('walrus')];
     await prepare();
     cli(store, 'reindex');
     assert.deepEqual((await query('walrus')).map(({ id }) => id).sort(), ids);
+  });
+
+  it('stops indexing on a low disk, says so, and still finds everything', async function () {
+    const disk = mountSmallDisk(this, '4m');
+    process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
+    const [indexed, growing] = [about('needle'), about('haystack')];
+    await prepare();
+    writeFile(path.join(disk, 'other'), Buffer.alloc(2_500_000));
+    fs.appendFileSync(store.file(growing, 'events.jsonl'), eventLine({ type: 'interjected', text: 'needle' }));
+    const before = fs.readFileSync(index());
+    const { hits, indexSaved, whyUnsaved } = cli(store, 'search', 'needle');
+    assert.deepEqual([idsOf(hits), indexSaved, fs.readFileSync(index())], [[indexed, growing], false, before]);
+    assert.match(whyUnsaved, /Indexing has stopped.*The disk is low/);
   });
 
   it('works where the index cannot be saved', async function () {

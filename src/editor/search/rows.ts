@@ -1,0 +1,56 @@
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { oneLine } from '../../core/text';
+import { DAY, formatLocalTime } from '../../core/times';
+import type { Hit } from '../../keeper/search';
+import { withoutIcons } from '../ui/plain-text';
+
+export type Row = vscode.QuickPickItem & {
+  hit?: Hit;
+  /** What choosing it adds to the query. */
+  filter?: string;
+  action?: 'more' | 'sample';
+};
+
+export function hitRow(hit: Hit): Row {
+  const { title, snippet, target, updatedAt, turn, archived } = hit;
+  const date = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
+  return {
+    label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
+    description: withoutIcons(
+      [target.store.name, date, turn > 0 && t`turn ${turn}`, archived && t`archived`].filter(Boolean).join(' · '),
+    ),
+    detail: withoutIcons(snippet),
+    hit,
+  };
+}
+
+export const quoted = (value: string): string => (/\s/.test(value) ? `"${value}"` : value);
+
+/** Shown while nothing is typed, so that the filters can be discovered. */
+export function filterRows(project: string | undefined): Row[] {
+  const day = (daysAgo: number): string => formatLocalTime(Date.now() - daysAgo * DAY).slice(0, 10);
+  const filters: [filter: string, description: string][] = [
+    [project === undefined ? 'project:' : `project:${quoted(project)} `, t`One project`],
+    ['is:mine ', t`Only your own words`],
+    [`since:${day(7)} `, t`From a day on`],
+    [`until:${day(1)} `, t`Up to a day`],
+    ['changed:', t`Turns that changed a file`],
+    ['agent:', t`One agent, such as vtcode or hermes`],
+  ];
+  return filters.map(([filter, description]) => ({ label: `$(filter) ${withoutIcons(filter)}`, description, filter }));
+}
+
+export const moreRow = (): Row => ({
+  label: `$(ellipsis) ${t`More sessions match`}`,
+  description: t`Show more`,
+  action: 'more',
+});
+
+export const sampleRow = (): Row => ({
+  label: `$(beaker) ${t`Try With Sample Data`}`,
+  detail: t`This workspace has no agent history yet.`,
+  action: 'sample',
+});
+
+export const warningRow = (text: string): Row => ({ label: `$(warning) ${withoutIcons(text)}` });

@@ -1,0 +1,265 @@
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as z from 'zod';
+import { errorCode, KeeperError } from '../../core/errors';
+import type { Job } from '../../core/job';
+import type { Cursor } from '../../core/transcript/model';
+import { parseJson, PRIVATE_FILE, statOf } from '../../system/files';
+import { Connection, LIST } from '../../system/sqlite/connection';
+import { keepOwnership } from '../../system/writing';
+import { makePrivateFolder } from '../records/record-file';
+import { deleteIndex, indexFile, indexFolder } from './index-files';
+
+// The index holds words and cursors, and no text. A row is a passage, with the same rowid in `passages`, `words` and `prompts`.
+
+const WORDS = "USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii)";
+const SCHEMA = `
+  CREATE TABLE db.state (revision TEXT, purge TEXT);
+  CREATE TABLE db.stores (store TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
+  CREATE TABLE db.documents (number INTEGER PRIMARY KEY, store TEXT, key TEXT, facts TEXT, UNIQUE (store, key));
+  CREATE TABLE db.passages (row INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, at INTEGER, cursor TEXT);
+  CREATE INDEX db.passagesByDocument ON passages (document, position);
+  CREATE VIRTUAL TABLE db.words ${WORDS};
+  CREATE VIRTUAL TABLE db.prompts ${WORDS};
+  INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
+  INSERT INTO state VALUES ('', '');
+  PRAGMA db.user_version = 1;`;
+const TABLES = ['words', 'prompts'] as const;
+
+const cursorSchema = z.object({ offset: z.number(), state: z.array(z.number()) });
+const json = <T>(schema: z.ZodType<T>) => z.string().transform(parseJson).pipe(schema);
+const factsSchema = z.object({
+  id: z.string(),
+  generation: z.number().nullable(),
+  updatedAt: z.number().nullable(),
+  /** Empty until it has been read to its end. */
+  stamp: z.string(),
+  /** What has been read, so that reading can go on if the source still begins that way. */
+  reading: z
+    .object({ basis: z.string(), first: z.string(), last: z.string(), cursor: cursorSchema, position: z.number() })
+    .optional(),
+});
+const documentSchema = z.object({ number: z.number(), store: z.string(), key: z.string(), facts: json(factsSchema) });
+
+export type DocumentFacts = z.infer<typeof factsSchema>;
+export type IndexedDocument = z.infer<typeof documentSchema>;
+
+export interface IndexRow {
+  position: number;
+  at: number | null;
+  cursor: Cursor;
+  words: string;
+  prompts: string;
+}
+
+/** Replaces a document's rows from `from` on. */
+export interface Change {
+  key: string;
+  facts: DocumentFacts;
+  from: number;
+  rows: IndexRow[];
+}
+
+/** Long lists of numbers come as one JSON text, which is many times quicker than row by row. */
+const numbers = (text: string | undefined): number[] => JSON.parse(text ?? '[]') as number[];
+
+export class IndexDatabase {
+  private constructor(private readonly connection: Connection) {}
+
+  /** `undefined` if there is no index, and none is to be made. */
+  static open(dataFolder: string, { create = false } = {}): IndexDatabase | undefined {
+    const file = indexFile(dataFolder);
+    if (!statOf(file)) {
+      if (!create) return undefined;
+      makePrivateFolder(indexFolder(dataFolder));
+      fs.writeFileSync(file, '', { flag: 'a', mode: PRIVATE_FILE });
+      keepOwnership(file, indexFolder(dataFolder));
+    }
+    const connection = new Connection(file, 'rw');
+    try {
+      const isNew = (): boolean => connection.number('PRAGMA db.user_version') === 0;
+      connection.exec('PRAGMA db.secure_delete = ON');
+      if (isNew()) {
+        connection.exec('PRAGMA db.auto_vacuum = FULL');
+        connection.transaction(() => isNew() && connection.exec(SCHEMA));
+      }
+      return new IndexDatabase(connection);
+    } catch (error) {
+      connection.close();
+      throw error;
+    }
+  }
+
+  close(): void {
+    this.connection.close();
+  }
+
+  /** Differs after every change. */
+  get revision(): string {
+    return this.text('SELECT revision FROM state');
+  }
+
+  /** Differs after every `purge`. What was read from a store before that must not be written. */
+  get purgeMark(): string {
+    return this.text('SELECT purge FROM state');
+  }
+
+  /** What the store looked like when all of it was last indexed. */
+  stampOf(store: string): string {
+    return this.text('SELECT stamp FROM stores WHERE store = ?', store);
+  }
+
+  documents(store?: string): IndexedDocument[] {
+    return store === undefined
+      ? this.connection.all(documentSchema, 'SELECT * FROM documents')
+      : this.connection.all(documentSchema, 'SELECT * FROM documents WHERE store = ?', store);
+  }
+
+  stores(): string[] {
+    return this.connection.column(z.string(), 'SELECT DISTINCT store FROM documents');
+  }
+
+  rowCount(store?: string): number {
+    return store === undefined
+      ? this.connection.number('SELECT count(*) FROM passages')
+      : this.connection.number(
+          'SELECT count(*) FROM documents JOIN passages ON document = number WHERE store = ?',
+          store,
+        );
+  }
+
+  /** Every row, in rising order, with its document and its time or 0. */
+  passages(): Record<'rows' | 'documents' | 'times', number[]> {
+    const column = (name: string) => numbers(this.text(`SELECT json_group_array(${name}) FROM passages NOT INDEXED`));
+    const read = () => ({ rows: column('row'), documents: column('document'), times: column('coalesce(at, 0)') });
+    return this.connection.transaction(read, 'BEGIN');
+  }
+
+  /** In rising order. */
+  matches(table: (typeof TABLES)[number], terms: readonly string[]): number[] {
+    return numbers(this.text(`SELECT json_group_array(rowid) FROM ${table} WHERE ${table} MATCH ?`, terms.join(' ')));
+  }
+
+  cursorOf(row: number): Cursor | undefined {
+    const [[offset = 0, ...state] = []] = this.connection.column(
+      json(z.array(z.number())),
+      'SELECT cursor FROM passages WHERE row = ?',
+      row,
+    );
+    return state.length > 0 ? { offset, state } : undefined;
+  }
+
+  /** All or nothing. `stamp` is empty unless the store is then wholly indexed. */
+  write(
+    store: string,
+    {
+      changes,
+      removed,
+      stamp,
+      purgeMark,
+    }: { changes: readonly Change[]; removed: readonly number[]; stamp: string; purgeMark: string },
+  ): void {
+    const { connection } = this;
+    this.change(() => {
+      if (this.purgeMark !== purgeMark) throw new KeeperError('purged', '');
+      this.remove(removed);
+      for (const { key, facts, from, rows } of changes) {
+        const upsert =
+          'INSERT INTO documents (store, key, facts) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING number';
+        const document = connection.number(upsert, store, key, JSON.stringify(facts));
+        this.removeRows(document, from);
+        for (const { position, at, cursor, words, prompts } of rows) {
+          const place = JSON.stringify([cursor.offset, ...cursor.state]);
+          const row = connection.number(
+            'INSERT INTO passages VALUES (NULL, ?, ?, ?, ?) RETURNING row',
+            document,
+            position,
+            at,
+            place,
+          );
+          connection.run('INSERT INTO words (rowid, text) VALUES (CAST(? AS INTEGER), ?)', row, words);
+          if (prompts) connection.run('INSERT INTO prompts (rowid, text) VALUES (CAST(? AS INTEGER), ?)', row, prompts);
+        }
+      }
+      connection.run('REPLACE INTO stores VALUES (?, ?)', store, stamp);
+    });
+  }
+
+  /** Removes documents, and rewrites the index so that no word of any removed row stays in the file. */
+  purge(store: string, isDoomed: (id: string) => boolean): void {
+    this.change(() => {
+      this.remove(this.documents(store).flatMap(({ number, facts }) => (isDoomed(facts.id) ? number : [])));
+      this.connection.run('DELETE FROM stores WHERE store = ?', store);
+      this.connection.run('UPDATE state SET purge = ?', randomUUID());
+      for (const table of TABLES) this.connection.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
+    });
+  }
+
+  /** Merges the pieces that a large update leaves, in steps. Each piece repeats the list of words. */
+  async merge(job: Job, mayGoOn: () => Promise<void>): Promise<void> {
+    const changes = (): number => this.connection.number('SELECT total_changes()');
+    for (const table of TABLES) {
+      for (let before = -2, pages = -500; changes() - before >= 2; pages = 500) {
+        await job.pause();
+        await mayGoOn();
+        before = changes();
+        this.connection.exec(`INSERT INTO ${table} (${table}, rank) VALUES ('merge', ${pages})`);
+      }
+    }
+  }
+
+  private change(work: () => void): void {
+    this.connection.transaction(() => {
+      work();
+      this.connection.run('UPDATE state SET revision = ?', randomUUID());
+    });
+  }
+
+  private remove(documents: readonly number[]): void {
+    for (const document of documents) this.removeRows(document, 0);
+    this.connection.run(`DELETE FROM documents WHERE number IN ${LIST}`, JSON.stringify(documents));
+  }
+
+  private removeRows(document: number, from: number): void {
+    const sql = 'DELETE FROM passages WHERE document = ? AND position >= ? RETURNING row';
+    const rows = this.connection.column(z.number(), sql, document, from);
+    for (const table of rows.length > 0 ? TABLES : [])
+      this.connection.run(`DELETE FROM ${table} WHERE rowid IN ${LIST}`, JSON.stringify(rows));
+  }
+
+  private text(sql: string, ...parameters: string[]): string {
+    return this.connection.column(z.string(), sql, ...parameters)[0] ?? '';
+  }
+}
+
+export const isIndexDamaged = (error: unknown): boolean =>
+  ['damaged', 'foreign', 'database-error'].includes(errorCode(error));
+
+/** For a short use. `undefined` if there is no index. */
+export function withIndex<T>(dataFolder: string, use: (index: IndexDatabase) => T): T | undefined {
+  const index = IndexDatabase.open(dataFolder);
+  try {
+    return index && use(index);
+  } finally {
+    index?.close();
+  }
+}
+
+/** Leaves no word of these sessions. If the index cannot be rewritten, as on a full disk, all of it goes. */
+export function purgeFromIndex(dataFolder: string, store: string, isDoomed: (id: string) => boolean): void {
+  try {
+    withIndex(dataFolder, (index) => index.purge(store, isDoomed));
+  } catch {
+    deleteIndex(dataFolder);
+  }
+}
+
+/** About how much of the index is this store's. */
+export function shareOfIndex(dataFolder: string, store: string): number {
+  try {
+    const share = withIndex(dataFolder, (index) => index.rowCount(store) / Math.max(1, index.rowCount())) ?? 0;
+    return Math.round(share * (statOf(indexFile(dataFolder))?.size ?? 0));
+  } catch {
+    return 0;
+  }
+}

@@ -1,0 +1,87 @@
+import { createHash } from 'node:crypto';
+import * as path from 'node:path';
+import { pathsChangedBy } from '../../core/search-filters';
+import type { Cursor, Passage } from '../../core/transcript/model';
+import { readCatalog, type Copy } from '../archive/catalog';
+import { companionStampOf } from '../archive/copying';
+import type { Context } from '../context';
+import { documentsOf } from '../views/documents';
+
+/** A conversation to search. A session and the copy that it continues are one. */
+export interface Searchable {
+  /** It stays the same when the session moves between the store and the archive. */
+  key: string;
+  id: string;
+  /** `null` for the session in the store. */
+  generation: number | null;
+  updatedAt: number | null;
+  stamp: string;
+  /** The stamp of the agent's resume file, or of the one in the archive. */
+  companion: string | null;
+  /** For a copy that also has turns which the agent has cut from the log: the first turn that the store still has. */
+  endsAtTurn?: number;
+}
+
+/** How much of this copy the session in the store lacks. */
+function lackedOf({ store, job }: Context, { id, label, earlier }: Copy): 'nothing' | 'all' | { beforeTurn: number } {
+  try {
+    const source = store.archiving?.sourceOf(id, job);
+    if (!label || !source || (label.startedAt !== source.startedAt && !label.isResumeOnly)) return 'all';
+    if (earlier.length > 0 || label.firstTurn < source.firstTurn) return { beforeTurn: source.firstTurn };
+    return label.logBytes <= source.logBytes ? 'nothing' : 'all';
+  } catch {
+    return 'all';
+  }
+}
+
+export async function searchablesOf(context: Context): Promise<Searchable[]> {
+  const { archiving } = context.store;
+  const documents = (await documentsOf(context)).filter(({ problem }) => problem === null);
+  const inStore = new Set(documents.flatMap(({ id, generation }) => (generation === null ? id : [])));
+  const catalog = readCatalog(context.records);
+  return documents.flatMap(({ id, generation, stamp, updatedAt }): Searchable | [] => {
+    const copies = catalog.get(id) ?? [];
+    const copy = copies.find((each) => each.generation === generation);
+    const saved = (copy ?? copies[0])?.label?.companionStamp ?? null;
+    const own = { key: id, id, generation, stamp, updatedAt, companion: saved };
+    if (!copy) return { ...own, companion: (archiving && companionStampOf(archiving, id)) ?? saved };
+    if (copy === copies[0] && !inStore.has(id)) return own;
+    const apart = { ...own, key: `${id}/${copy.generation}` };
+    const lacked = copy === copies[0] ? lackedOf(context, copy) : 'all';
+    if (typeof lacked === 'string') return lacked === 'all' ? apart : [];
+    return {
+      ...apart,
+      stamp: `${copy.label?.startedAt ?? ''} before ${lacked.beforeTurn}`,
+      companion: null,
+      endsAtTurn: lacked.beforeTurn,
+    };
+  });
+}
+
+export async function* passagesOf(
+  reader: { read(from?: Cursor): AsyncIterable<Passage> },
+  { endsAtTurn = Infinity }: Pick<Searchable, 'endsAtTurn'>,
+  from?: Cursor,
+): AsyncGenerator<Passage> {
+  for await (const passage of reader.read(from)) {
+    if (passage.turn >= endsAtTurn) return;
+    yield passage;
+  }
+}
+
+/** The user's words, the agent's replies, and the rest. Reasoning is left out: it is long, and mostly restates the rest. */
+export function textsOf({ entries }: Passage): [prompts: string, replies: string, others: string] {
+  const columns: [string[], string[], string[]] = [[], [], []];
+  for (const { kind, label, text, output, untrusted } of entries) {
+    if (kind === 'prompt' && !untrusted) columns[0].push(text);
+    else if (kind === 'reply') columns[1].push(text);
+    else if (kind !== 'reasoning') columns[2].push([kind === 'tool' && label, text, output].filter(Boolean).join(' '));
+  }
+  return [columns[0].join('\n'), columns[1].join('\n'), columns[2].join('\n')];
+}
+
+export const changedIn = ({ entries }: Passage): string[] => entries.flatMap(pathsChangedBy);
+
+/** The word under which the index lists the turns that changed a file of this name. */
+export const changedWord = (file: string): string =>
+  `changed${createHash('sha1').update(path.posix.basename(file)).digest('hex').slice(0, 10)}`;

@@ -1,0 +1,154 @@
+import { createHash } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import { isLow } from '../../core/advice';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { indexable } from '../../core/search-text';
+import { KIB, MIB } from '../../core/sizes';
+import type { Passage } from '../../core/transcript/model';
+import { volumeOf } from '../../system/disk';
+import type { Context } from '../context';
+import { openTranscript, type Transcript } from '../views/transcripts';
+import type { Change, DocumentFacts, IndexDatabase, IndexRow } from './database';
+import { changedIn, changedWord, passagesOf, textsOf, type Searchable } from './documents';
+
+/** This much text is written at a time, which bounds both memory and how long others wait for the index. */
+const BATCH_CHARACTERS = 4 * MIB;
+/** A smaller document is read again whole, which also notices an edit in its middle. */
+const READ_ON_FROM_BYTES = 64 * KIB;
+/** The last passage can still grow, and the resume file may add one after it. */
+const OPEN_PASSAGES = 2;
+
+type Reading = NonNullable<DocumentFacts['reading']>;
+
+export async function assertRoomToIndex(dataFolder: string): Promise<void> {
+  if (isLow(await volumeOf(dataFolder))) throw new KeeperError('low-disk', t`The disk is low.`);
+}
+
+const signOf = (passage: Passage): string =>
+  createHash('sha1')
+    .update(JSON.stringify([passage.cursor, passage.turn, textsOf(passage)]))
+    .digest('base64url');
+
+function rowOf(passage: Passage, position: number): IndexRow {
+  const texts = textsOf(passage);
+  const words = [indexable(texts.join('\n')), ...changedIn(passage).map(changedWord)].join(' ');
+  return { position, at: passage.startedAt, cursor: passage.cursor, words, prompts: indexable(texts[0]) };
+}
+
+/** Prompts that come from the resume file are placed by a guess, so a reading that has any holds only for that very file. */
+const basisOf = ({ companion }: Searchable, hasRecalled: boolean): string =>
+  companion === null ? '' : hasRecalled ? `recalled ${companion}` : 'beside';
+
+/** Whether the source still has the first and the last passage that were settled, in the same places. */
+async function stillBeginsWith(transcript: Transcript, document: Searchable, reading: Reading): Promise<boolean> {
+  const signAt = async (from?: Reading['cursor']): Promise<string | undefined> => {
+    for await (const passage of passagesOf(transcript, document, from)) return signOf(passage);
+    return undefined;
+  };
+  return (
+    transcript.bytes >= READ_ON_FROM_BYTES &&
+    [true, false].some((hasRecalled) => basisOf(document, hasRecalled) === reading.basis) &&
+    (await signAt()) === reading.first &&
+    (await signAt(reading.cursor)) === reading.last
+  );
+}
+
+/** Brings one store's part of the index up to date. The caller holds the index's lock. */
+export class StoreUpdate {
+  readonly problems: string[] = [];
+  rowsWritten = 0;
+  private changes: Change[] = [];
+  private removed: number[] = [];
+  private characters = 0;
+
+  constructor(
+    private readonly context: Context,
+    private readonly index: IndexDatabase,
+    /** As it was before the documents were listed. */
+    private readonly purgeMark: string,
+  ) {}
+
+  /** `distrust` selects the sessions to read again whole, even if the index looks current. */
+  async run(documents: readonly Searchable[], storeStamp: string, distrust: (id: string) => boolean): Promise<void> {
+    const { job, records } = this.context;
+    const indexed = this.index.documents(records.id);
+    const known = new Map(indexed.map(({ key, facts }) => [key, distrust(facts.id) ? undefined : facts]));
+    const keys = new Set(documents.map(({ key }) => key));
+    this.removed = indexed.flatMap(({ key, number }) => (keys.has(key) ? [] : number));
+    const due = documents
+      .filter(({ key, stamp }) => known.get(key)?.stamp !== stamp)
+      .sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+    for (const [position, document] of due.entries()) {
+      job.progress(position, due.length);
+      await job.pause();
+      await this.add(document, known.get(document.key)?.reading);
+    }
+    const stamp = this.problems.length === 0 ? storeStamp : '';
+    if (this.changes.length + this.removed.length > 0 || stamp !== this.index.stampOf(records.id))
+      await this.flush(stamp);
+  }
+
+  private async add(document: Searchable, before: Reading | undefined): Promise<void> {
+    const { key, id, generation, updatedAt } = document;
+    const facts: DocumentFacts = { id, generation, updatedAt, stamp: '' };
+    let change: Change = { key, facts, from: 0, rows: [] };
+    this.changes.push(change);
+    const passages = this.read(document, before);
+    for (;;) {
+      // A fault of the source spoils only this document, whereas one of the index ends the update.
+      const next = await passages.next().catch((error: unknown) => {
+        if (errorCode(error) === 'cancelled') throw error;
+        this.problems.push(errorSentence(error));
+      });
+      if (next?.done) facts.stamp = document.stamp;
+      if (!next || next.done) return;
+      const { row, reading, from } = next.value;
+      facts.reading = reading;
+      change.from = Math.max(change.from, from);
+      if (!row || row.words.trim() === '') continue;
+      change.rows.push(row);
+      this.characters += row.words.length;
+      if (this.characters < BATCH_CHARACTERS) continue;
+      await this.flush('');
+      this.changes.push((change = { key, facts, from: row.position + 1, rows: [] }));
+    }
+  }
+
+  /** Yields the rows from position `from` on, each with the reading that is settled by then. */
+  private async *read(
+    document: Searchable,
+    before: Reading | undefined,
+  ): AsyncGenerator<{ row?: IndexRow; reading?: Reading; from: number }> {
+    const transcript = await openTranscript(this.context, document);
+    let reading = before && (await stillBeginsWith(transcript, document, before)) ? before : undefined;
+    const from = reading ? reading.position + 1 : 0;
+    let [position, hasRecalled] = [reading?.position ?? 0, reading?.basis.startsWith('recalled') ?? false];
+    const open: Passage[] = [];
+    yield { reading, from };
+    for await (const passage of passagesOf(transcript, document, reading?.cursor)) {
+      if (position++ < from) continue;
+      const settled = open.push(passage) > OPEN_PASSAGES ? open.shift() : undefined;
+      if (settled && transcript.bytes >= READ_ON_FROM_BYTES) {
+        const last = signOf(settled);
+        hasRecalled ||= settled.entries.some(({ isRecalled }) => isRecalled);
+        const basis = basisOf(document, hasRecalled);
+        reading = {
+          basis,
+          first: reading?.first ?? last,
+          last,
+          cursor: settled.cursor,
+          position: position - 1 - OPEN_PASSAGES,
+        };
+      }
+      yield { row: rowOf(passage, position - 1), reading, from };
+    }
+  }
+
+  private async flush(stamp: string): Promise<void> {
+    const { changes, removed, purgeMark, context } = this;
+    await assertRoomToIndex(context.dataFolder);
+    this.index.write(context.records.id, { changes, removed, stamp, purgeMark });
+    this.rowsWritten += changes.reduce((sum, { rows }) => sum + rows.length, 0);
+    Object.assign(this, { changes: [], removed: [], characters: 0 });
+  }
+}

@@ -1,0 +1,134 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import fc from 'fast-check';
+import { search } from '../../../../src/keeper/search';
+import { withIndex } from '../../../../src/keeper/search/database';
+import { prepareSearch } from '../../../../src/keeper/search/preparing';
+import { ask, contextOf, pruneNow, targetOf } from '../../../support/keeper';
+import { scratchFolder, writeFile } from '../../../support/scratch';
+import { eventLine, TestStore, turnEvents } from '../../../support/vtcode-store';
+
+/** Makes a turn large enough for the index to read on from a cursor, without adding words. */
+const PADDING = eventLine({ type: 'plan.delta', delta: ' '.repeat(20_000) });
+const linesOf = (prompt: string, number: number): string =>
+  turnEvents({ prompt, reply: `reply to ${prompt}` }, number, new Date().toISOString())
+    .map((event) => eventLine(event))
+    .join('') + PADDING;
+
+describe('the search index, as logs change', () => {
+  const prepare = (store: TestStore) => prepareSearch(contextOf(store), { first: [targetOf(store)] });
+  const find = async (store: TestStore, text: string) =>
+    (await search(contextOf(store), { first: [targetOf(store)], text, limit: 99 })).hits;
+  const lastRow = () => withIndex(process.env.SESSION_KEEPER_HOME!, (index) => index.passages().rows.at(-1))!;
+
+  it('reads on from where it was, and takes a session and its copy for one document', async () => {
+    const store = new TestStore();
+    const id = store.add({ turns: [], closed: false, daysOld: 90 });
+    const append = (n: number) => fs.appendFileSync(store.file(id, 'events.jsonl'), linesOf(`word${n}x`, n));
+    for (let n = 1; n <= 50; n++) append(n);
+    await ask(store, 'setKeepEverything', { on: true });
+    await prepare(store);
+    append(51);
+    await prepare(store);
+    // The last two turns are read again with the new one.
+    assert.equal(lastRow(), 53);
+    assert.deepEqual(
+      (await find(store, 'word7x')).map(({ turn, archived }) => [turn, archived]),
+      [[7, false]],
+    );
+
+    await ask(store, 'refreshCopies', undefined);
+    fs.rmSync(store.file(id), { recursive: true });
+    await prepare(store);
+    assert.equal(lastRow(), 55);
+    assert.deepEqual(
+      (await find(store, 'word7x')).map(({ turn, archived }) => [turn, archived]),
+      [[7, true]],
+    );
+  });
+
+  it('finds the same turns as a plain scan, after any appends, cuts and removals', async () => {
+    const step = fc.record({
+      session: fc.integer({ min: 0, max: 1 }),
+      action: fc.constantFrom(
+        'append',
+        'append',
+        'append',
+        'tear',
+        'cutFront',
+        'cutEnd',
+        'replace',
+        'remove',
+        'copy',
+        'prune',
+        'undo',
+      ),
+      amount: fc.integer({ min: 1, max: 6 }),
+      indexes: fc.boolean(),
+    });
+    await fc.assert(
+      fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 10 }), async (steps) => {
+        const dataFolder = (process.env.SESSION_KEEPER_HOME = scratchFolder());
+        const store = new TestStore();
+        const ids = [90, 91].map((daysOld) => store.add({ turns: [], daysOld }));
+        let written = 0;
+        const turns = (count: number) =>
+          Array.from({ length: count }, () => linesOf(`word${++written}x`, written)).join('');
+        for (const id of ids) fs.appendFileSync(store.file(id, 'events.jsonl'), turns(5));
+        await prepare(store);
+
+        for (const { session, action, amount, indexes } of steps) {
+          const [id, log] = [ids[session], store.file(ids[session], 'events.jsonl')];
+          if (action === 'copy') await ask(store, 'setKeepEverything', { on: true });
+          else if (action === 'prune') await pruneNow(store);
+          else if (action === 'undo') await ask(store, 'restoreFromTrash', 'last');
+          else if (action === 'remove') fs.rmSync(store.file(id), { recursive: true, force: true });
+          else if (store.has(id)) {
+            const text = fs.readFileSync(log, 'utf8');
+            const starts = Array.from(text.matchAll(/^.*"turn\.started"/gm), ({ index }) => index);
+            if (action === 'append') fs.appendFileSync(log, turns(amount));
+            if (action === 'replace') writeFile(log, turns(starts.length + amount));
+            if (action === 'cutEnd') writeFile(log, text.slice(0, starts.at(-amount) ?? 0) + turns(amount - 1));
+            if (action === 'cutFront' && amount < starts.length) {
+              writeFile(log, text.slice(starts[amount]));
+              const { retained_turn_base: base } = JSON.parse(fs.readFileSync(store.file(id, 'manifest.json'), 'utf8'));
+              store.editManifest(id, { retained_turn_base: base + amount, persisted_file_len: 0 });
+            }
+            if (action === 'tear') {
+              const next = turns(1);
+              fs.appendFileSync(log, next.slice(0, amount * 90));
+              await prepare(store);
+              fs.appendFileSync(log, next.slice(amount * 90));
+            }
+          }
+          if (indexes) await prepare(store);
+        }
+
+        const everyWord = async () => {
+          const found = [];
+          for (let n = 1; n <= written; n++)
+            found.push(
+              ...(await find(store, `word${n}x`))
+                .map(({ id, turn, generation }) => [n, id, turn, generation].join())
+                .sort(),
+            );
+          return found;
+        };
+        assert.ok((await prepare(store)).saved);
+        const indexed = await everyWord();
+        for (const id of store.ids())
+          for (const [, n] of fs.readFileSync(store.file(id, 'events.jsonl'), 'utf8').matchAll(/"goal":"word(\d+)x/g))
+            assert.ok(
+              indexed.some((hit) => hit.startsWith(`${n},${id},`)),
+              `word${n}x`,
+            );
+        // With a file in the place of its folder there can be no index, and every source is read.
+        fs.rmSync(`${dataFolder}/search-2`, { recursive: true });
+        writeFile(`${dataFolder}/search-2`, '');
+        assert.equal((await prepare(store)).saved, store.ids().length + indexed.length === 0);
+        assert.deepEqual(indexed, await everyWord());
+      }),
+      { seed: 16, numRuns: 20 },
+    );
+  });
+});
