@@ -43,9 +43,10 @@ describe('search, in the installed VSIX', () => {
     await keyboard.press('Enter');
     await editor.webview.getByRole('heading', { name: 'Task 39:' }).waitFor();
     await editor.runCommand('Session Keeper: Search Sessions');
-    await editor.quickPick.locator('.monaco-list-row.focused').getByText('Task 39:').waitFor();
-    assert.equal(await input.inputValue(), 'deploy');
+    const highlighted = editor.quickPick.locator('.monaco-list-row.focused').getByText('Task 39:');
+    await highlighted.waitFor();
     await editor.screenshot('search-again');
+    assert.deepEqual([await input.inputValue(), await highlighted.count()], ['deploy', 1]);
     await keyboard.press('Escape');
 
     await editor.clickInMenu('cart.ts', 'Sessions That Changed This File');

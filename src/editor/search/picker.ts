@@ -32,9 +32,9 @@ class SearchPicker {
 
   constructor(
     private readonly services: Services,
-    typed: string,
+    private typed: string,
     public limit: number,
-    /** The hit to highlight, for as long as the query stays the same. */
+    /** The hit to highlight once it is listed. */
     private wanted?: Hit,
   ) {
     this.first = services.stores.all.map(({ target }) => target);
@@ -52,10 +52,7 @@ class SearchPicker {
     const { pick } = this;
     const following = this.services.stores.onDidChange(() => pick.busy || this.attempt(this.prepare(true)));
     return new Promise<Row | undefined>((resolve) => {
-      pick.onDidChangeValue(() => {
-        [this.limit, this.wanted] = [HITS, undefined];
-        this.attempt(this.query());
-      });
+      pick.onDidChangeValue(() => this.attempt(this.query()));
       pick.onDidAccept(() => {
         const [row] = pick.selectedItems;
         if (row?.hit ?? row?.action === 'sample') resolve(row);
@@ -79,7 +76,10 @@ class SearchPicker {
   }
 
   private async query(): Promise<void> {
-    const { pick, first, limit } = this;
+    const { pick, first } = this;
+    if (pick.value !== this.typed)
+      Object.assign(this, { typed: pick.value, limit: HITS, wanted: undefined, shown: '' });
+    const { limit } = this;
     this.querying.abort();
     const signal = AbortSignal.any([(this.querying = new AbortController()).signal, this.closed.signal]);
     const found = await this.services.client.call(
@@ -92,10 +92,12 @@ class SearchPicker {
     this.found = found;
     const rows = this.rowsFor(found).map((row) => ({ ...row, alwaysShow: true }));
     // Setting the same rows again would reset the highlighted one.
-    if (this.shown === (this.shown = JSON.stringify(rows))) return;
+    const [before, highlighted] = [this.shown, pick.activeItems[0]?.hit];
+    if (before === (this.shown = JSON.stringify(rows))) return;
     pick.items = rows;
-    const active = this.wanted && rows.find(({ hit }) => isSameHit(hit, this.wanted));
-    if (active) pick.activeItems = [active];
+    const wanted = this.wanted ?? (before === '' ? undefined : highlighted);
+    const active = wanted && rows.find(({ hit }) => isSameHit(hit, wanted));
+    if (active) [pick.activeItems, this.wanted] = [[active], undefined];
   }
 
   private rowsFor({ hits, hasMore }: Found): Row[] {
@@ -135,6 +137,8 @@ export async function searchSessions(services: Services, given?: string): Promis
   await stores.found;
   const start = given === undefined ? last : undefined;
   const picker = new SearchPicker(services, given ?? start?.typed ?? '', start?.limit ?? HITS, start?.hit);
+  // What a command has put in is typed on from, not replaced.
+  if (given) Object.assign(picker.pick, { valueSelection: [given.length, given.length] });
   const { hit, action } = (await client.keepAlive(() => picker.choose())) ?? {};
   const typed = picker.pick.value;
   picker.pick.dispose();

@@ -28,6 +28,7 @@ const TABLES = ['words', 'prompts'] as const;
 
 const cursorSchema = z.object({ offset: z.number(), state: z.array(z.number()) });
 const json = <T>(schema: z.ZodType<T>) => z.string().transform(parseJson).pipe(schema);
+const placeSchema = json(z.array(z.number()));
 const factsSchema = z.object({
   id: z.string(),
   generation: z.number().nullable(),
@@ -142,7 +143,7 @@ export class IndexDatabase {
 
   cursorOf(row: number): Cursor | undefined {
     const [[offset = 0, ...state] = []] = this.connection.column(
-      json(z.array(z.number())),
+      placeSchema,
       'SELECT cursor FROM passages WHERE row = ?',
       row,
     );
@@ -163,24 +164,29 @@ export class IndexDatabase {
     this.change(() => {
       if (this.purgeMark !== purgeMark) throw new KeeperError('purged', '');
       this.remove(removed);
-      for (const { key, facts, from, rows } of changes) {
+      const added = changes.flatMap(({ key, facts, from, rows }) => {
         const upsert =
           'INSERT INTO documents (store, key, facts) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING number';
         const document = connection.number(upsert, store, key, JSON.stringify(facts));
         this.removeRows(document, from);
-        for (const { position, at, cursor, words, prompts } of rows) {
+        return rows.map(({ position, at, cursor, ...texts }) => {
           const place = JSON.stringify([cursor.offset, ...cursor.state]);
-          const row = connection.number(
-            'INSERT INTO passages VALUES (NULL, ?, ?, ?, ?) RETURNING row',
-            document,
-            position,
-            at,
-            place,
-          );
-          connection.run('INSERT INTO words (rowid, text) VALUES (CAST(? AS INTEGER), ?)', row, words);
-          if (prompts) connection.run('INSERT INTO prompts (rowid, text) VALUES (CAST(? AS INTEGER), ?)', row, prompts);
-        }
-      }
+          return {
+            ...texts,
+            row: connection.number(
+              'INSERT INTO passages VALUES (NULL, ?, ?, ?, ?) RETURNING row',
+              document,
+              position,
+              at,
+              place,
+            ),
+          };
+        });
+      });
+      // These come in one run, since any other write in between makes FTS5 write out what it has collected.
+      for (const table of TABLES)
+        for (const { row, [table]: text } of added)
+          if (text) connection.run(`INSERT INTO ${table} (rowid, text) VALUES (CAST(? AS INTEGER), ?)`, row, text);
       connection.run('REPLACE INTO stores VALUES (?, ?)', store, stamp);
     });
   }
