@@ -6,13 +6,8 @@ import MarkdownIt from 'markdown-it';
 import { passageHtml } from '../../../../src/core/transcript/html';
 import { passageMarkdown } from '../../../../src/core/transcript/markdown';
 import { passagePlain } from '../../../../src/core/transcript/plain';
-import {
-  exportMarkdown,
-  rawLine,
-  resumeCommand,
-  transcriptOutline,
-  transcriptPage,
-} from '../../../../src/keeper/views/transcripts';
+import { exportMarkdown } from '../../../../src/keeper/views/exporting';
+import { rawLine, resumeCommand, transcriptOutline, transcriptPage } from '../../../../src/keeper/views/transcripts';
 import { cli, runCli } from '../../../support/cli';
 import { contextOf } from '../../../support/keeper';
 import { scratchFolder, writeFile } from '../../../support/scratch';
