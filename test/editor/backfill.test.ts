@@ -9,7 +9,7 @@ import { editorForEachTest } from '../support/workbench';
 describe('backfill, in the installed VSIX', () => {
   const open = editorForEachTest();
 
-  it('previews, keeps, digests, links to the turn, takes only ticked memories, rolls back, and comes before a prune', async () => {
+  it('previews, keeps, digests, takes only ticked memories, rolls back, and comes before a prune', async () => {
     const store = new TestStore();
     const turns = [
       { prompt: 'Fix the rounding in the cart', reply: 'Fixed: the total was rounded twice.' },
@@ -46,17 +46,14 @@ describe('backfill, in the installed VSIX', () => {
     await backfill('Preview New Lines');
     await editor.pickRow('Write a Digest').click();
     await page.locator('.tab', { hasText: 'diary.md' }).waitFor();
-    await page.locator('.view-line', { hasText: 'Never' }).first().waitFor();
-    await backfill('Open Diary');
-    const link = page.locator('.view-line', { hasText: 'Never' }).first().locator('.detected-link').first();
-    await link.waitFor();
+    await editor.webview.getByRole('heading', { name: 'Likely to last' }).waitFor();
+    assert.equal(await editor.webview.locator('h2').count(), 2);
     await editor.screenshot('diary');
-    await link.click({ modifiers: ['ControlOrMeta'] });
-    await editor.webview.locator('section.found').getByText('I opened a branch.').waitFor();
 
     await backfill('Roll Back');
     await editor.dialog.getByRole('button', { name: 'Roll Back' }).click();
     await editor.toast('Removed backfilled lines: 8; diary entries: 4').waitFor();
+    await page.locator('.tab', { hasText: 'diary.md' }).waitFor({ state: 'detached' });
 
     await editor.runCommand('Session Keeper: Prune Sessions');
     await editor.quickPick.getByRole('button', { name: 'Backfill First' }).click();

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
-import { inert } from '../transcript/markdown';
+import { compareText } from '../items';
+import { inertLine } from '../transcript/inert';
 import { formatCount, lineCount, sessionCount } from '../wording/words';
 import { snippetOf, type Candidate } from './candidates';
 import { addressOf, isFileSource, sourceAt } from './links';
@@ -20,7 +21,7 @@ export const TOP_LINES = 5;
 const MOST = { facts: 3, lasting: 8 };
 
 export interface Block {
-  /** A block replaces one of the same id. */
+  /** The day, a slash and a name. A block replaces one of the same id. */
   id: string;
   text: string;
   /** Returns the text to carry over from the block that this one replaces. */
@@ -32,7 +33,7 @@ const targetOf = ({ source, place }: Candidate): string =>
 
 function bullet(text: string, line: Candidate): string {
   const label = isFileSource(line.source) ? t`line ${line.place}` : t`turn ${line.place}`;
-  return `- ${inert(text)} ([${label}](${targetOf(line)}))`;
+  return `- ${inertLine(text)} ([${label}](${targetOf(line)}))`;
 }
 
 const section = (title: string, rows: string[]): string[] => (rows.length > 0 ? ['', `### ${title}`, '', ...rows] : []);
@@ -43,7 +44,7 @@ export function summaryBlock(day: string, lines: readonly Candidate[]): Block {
     .map(({ line }) => bullet(snippetOf(line), line));
   return {
     id: `${day}/${lines[0]?.hash ?? ''}`,
-    text: [`## ${day}`, '', t`Backfill kept ${lineCount(lines.length)}.`, '', ...top].join('\n'),
+    text: [t`Backfill kept ${lineCount(lines.length)}.`, '', ...top].join('\n'),
   };
 }
 
@@ -51,7 +52,6 @@ export function digestBlock(day: string, lines: readonly Candidate[]): Block {
   const claims = ranked(lines);
   const lasting = claims.filter(({ claim }) => claim.isLasting);
   const text = [
-    `## ${t`${day}: digest`}`,
     ...section(
       t`Likely to last`,
       lasting.slice(0, MOST.lasting).map(({ line, claim }) => bullet(claim.text, line)),
@@ -66,7 +66,7 @@ export function digestBlock(day: string, lines: readonly Candidate[]): Block {
     section(t`From earlier digests`, quotesBeyond(lines, old))
       .map((row) => `\n${row}`)
       .join('');
-  return { id: `${day}/digest`, text: text.join('\n'), carry };
+  return { id: `${day}/digest`, text: text.join('\n').trimStart(), carry };
 }
 
 /** A digest may be all that is left of a session, so a quote whose turn was not read again must stay. */
@@ -122,7 +122,43 @@ function reflectionsOn(lines: readonly Candidate[], lasting: readonly Scored<Can
   ].filter((row) => row !== undefined);
 }
 
-/** Gives the new text, and how many blocks it changed. */
+/** One of our blocks as it stands in the diary, and what the user wrote between it and the next. */
+interface Part {
+  id: string;
+  block: string;
+  notes: string;
+}
+
+function partsOf(diary: string): { opening: string; parts: Part[] } {
+  const found = Array.from(diary.matchAll(BLOCK));
+  const parts = found.map(({ 0: block, 2: id = '', index }, position) => ({
+    id,
+    block,
+    notes: diary.slice(index + block.length, found[position + 1]?.index),
+  }));
+  return { opening: diary.slice(0, found[0]?.index), parts };
+}
+
+const dayOf = ({ id }: { id: string }): string => id.split('/')[0] ?? '';
+const isDigest = ({ id }: { id: string }): boolean => id.endsWith('/digest');
+
+/** Of the blocks of one day that follow each other, only the first has a heading. */
+function headed(part: Part, previous: Part | undefined): string {
+  const day = dayOf(part);
+  return part.block.replace(/ -->(\r?\n)(?:## .*\r?\n(?:\r?\n)?)?/, (_, newline: string) =>
+    previous && dayOf(previous) === day ? ` -->${newline}` : ` -->${newline}## ${day}${newline}${newline}`,
+  );
+}
+
+/** A new block joins its day. The digest stays last, or what follows it would seem to belong to its last section. */
+function placeFor(block: Block, parts: readonly Part[]): number {
+  const ofDay = (part: Part): boolean => dayOf(part) === dayOf(block);
+  const last = parts.findLastIndex((part) => ofDay(part) && !isDigest(part));
+  const place = last >= 0 ? last + 1 : parts.findIndex(ofDay);
+  return place >= 0 ? place : parts.length;
+}
+
+/** Gives the new text, and how many blocks it changed. The blocks of other days stay as they are. */
 export function withBlocks(diary: string, blocks: readonly Block[]): { text: string; written: number } {
   const newline = diary.includes('\r\n') ? '\r\n' : '\n';
   const render = ({ id, text, carry }: Block, old = ''): string =>
@@ -130,32 +166,45 @@ export function withBlocks(diary: string, blocks: readonly Block[]): { text: str
       '\n',
       newline,
     );
-  const waiting = new Map(blocks.map((block) => [block.id, block]));
-  let written = 0;
-  const updated = (diary || HEADING).replace(BLOCK, (old: string, _: unknown, id: string) => {
-    const replacement = waiting.get(id);
-    const block = replacement ? render(replacement, old) : old;
-    waiting.delete(id);
-    written += Number(block !== old);
-    return block;
-  });
+  const { opening, parts } = partsOf(diary || HEADING);
+  const before = new Set(parts.map(({ block }) => block));
+  for (const block of blocks) {
+    const old = parts.find(({ id }) => id === block.id);
+    if (old) old.block = render(block, old.block);
+    else parts.splice(placeFor(block, parts), 0, { id: block.id, block: render(block), notes: '' });
+  }
+  const [days, ids] = [new Set(blocks.map(dayOf)), new Set(blocks.map(({ id }) => id))];
+  for (const [position, part] of parts.entries())
+    if (days.has(dayOf(part))) part.block = headed(part, parts[position - 1]);
   return {
-    text: updated + [...waiting.values()].map((block) => render(block)).join(''),
-    written: written + waiting.size,
+    text: opening + parts.map(({ block, notes }) => block + notes).join(''),
+    written: parts.filter(({ id, block }) => ids.has(id) && !before.has(block)).length,
   };
+}
+
+export const isDiary = (text: string): boolean =>
+  /^<!-- session-keeper:backfill 1 \d{4}-\d\d-\d\d\/\S+ -->$/m.test(text);
+
+/** For reading: the days in order, each under one heading, however the file has them. Notes go with their block. */
+export function dayByDay(diary: string): string {
+  const { opening, parts } = partsOf(diary);
+  parts.sort((a, b) => compareText(dayOf(a), dayOf(b)) || Number(isDigest(a)) - Number(isDigest(b)));
+  return (
+    opening +
+    parts.map((part, position) => headed(part, parts[position - 1]).replace(/^(?!\r?\n)/, '\n') + part.notes).join('')
+  );
 }
 
 /** Removes our blocks. The text is `''` if the user wrote nothing else. */
 export function withoutBlocks(diary: string): { text: string; removed: number } {
-  let removed = 0;
+  const { opening, parts } = partsOf(diary);
+  const newline = diary.includes('\r\n') ? '\r\n' : '\n';
   // Between two lines of the user's, one line break must stay.
-  const text = diary.replace(BLOCK, (old: string, before = '', _id, _after, at: number) => {
-    removed++;
-    const joins =
-      at > 0 && diary[at - 1] !== '\n' && /^[^\r\n]/.test(diary.slice(at + old.length, at + old.length + 1));
-    return joins ? String(before) : '';
-  });
-  return { text: text.replace(/^\ufeff/, '').trim() === HEADING.trim() ? '' : text, removed };
+  const text = parts.reduce(
+    (kept, { notes }) => kept + (/^[^\r\n]/.test(notes) && kept !== '' && !kept.endsWith('\n') ? newline : '') + notes,
+    opening,
+  );
+  return { text: text.replace(/^\ufeff/, '').trim() === HEADING.trim() ? '' : text, removed: parts.length };
 }
 
 const addressIn = (row: string): string => LINK_AT_END.exec(row)?.[2] ?? '';

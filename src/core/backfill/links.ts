@@ -19,5 +19,5 @@ export function sourceAt(address: string): string | undefined {
   }
 }
 
-/** Group 1 is the label, 2 the session's id, encoded, and 3 the turn. */
-export const TURN_LINK = /(?<!\\)\[([^[\]\n]+)\]\(session-keeper:([^\s#()]+)#(\d+)\)/g;
+/** A quote's link. Group 1 is the label, 2 the address, and 3 the turn or line. */
+export const QUOTE_LINK = /(?<!\\)\[([^[\]\n]+)\]\(((?:session-keeper:|file:\/\/\/)[^\s#()]+)#L?(\d+)\)/g;

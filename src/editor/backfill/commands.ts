@@ -16,6 +16,7 @@ import type { Backfill, BackfillRequest } from '../../keeper/backfill';
 import { withoutIcons } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
 import type { Invocation } from '../invocation';
+import { closeDiary, showDiary } from './diary-preview';
 import { reviewMemories } from './memories';
 
 type Selection = Omit<BackfillRequest, 'mode'>;
@@ -145,10 +146,12 @@ async function write(invocation: Invocation, request: BackfillRequest): Promise<
   for (const { id, why } of failed) messages.log.warn(oneLine(`${id}: ${why ?? ''}`));
   await store.refresh();
   const text = sentences(result.cancelled && t`Cancelled before the end.`, describeBackfill(result));
-  const showDiary = () => vscode.window.showTextDocument(vscode.Uri.file(result.diary));
   if (request.mode === 'apply')
-    messages.info(text, { [t`Review Memories`]: () => reviewMemories(invocation), [t`Open Diary`]: showDiary });
-  else if (result.candidateCount > 0) await showDiary();
+    messages.info(text, {
+      [t`Review Memories`]: () => reviewMemories(invocation),
+      [t`Open Diary`]: () => showDiary(result.diary),
+    });
+  else if (result.candidateCount > 0) await showDiary(result.diary);
   else messages.info(text);
   return undefined;
 }
@@ -157,7 +160,7 @@ export async function openDiary({ store }: Invocation): Promise<void> {
   await store.refresh();
   const diary = store.overview?.diary;
   if (!diary) throw new KeeperError('nothing-to-do', t`There is no diary yet. Backfill writes it.`);
-  await vscode.window.showTextDocument(vscode.Uri.file(diary));
+  await showDiary(diary);
 }
 
 export async function rollBackBackfill({ store, messages }: Invocation): Promise<void> {
@@ -170,4 +173,5 @@ export async function rollBackBackfill({ store, messages }: Invocation): Promise
     throw cancellation();
   messages.info(describeRollback(await store.call('rollBack', undefined)));
   store.refreshSoon(0);
+  await closeDiary();
 }

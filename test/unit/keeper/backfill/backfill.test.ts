@@ -141,8 +141,9 @@ describe('backfill', () => {
       );
       assert.match(
         diary,
-        /### What happened\n\n- Assistant: Fixed.*turn 1[^]*### Reflections[^]*Backfill kept 3 lines/,
+        /Backfill kept 3 lines[^]*### What happened\n\n- Assistant: Fixed.*turn 1[^]*### Reflections/,
       );
+      assert.deepEqual(diary.match(/^## .*/gm), ['## 2026-03-01']);
       assert.deepEqual([run('--digest').writtenDiaryEntries, read('diary.md')], [0, diary]);
     });
 
