@@ -6,7 +6,7 @@ import { perform } from '../../keeper/operations';
 import type { Hit } from '../../keeper/search';
 import type { StoreRef } from '../../stores/store';
 import { callerFor, nearestOf, storesFor } from '../find-store';
-import { countArgument, type StoreFlags } from '../flags';
+import { countArgument, usageError, type StoreFlags } from '../flags';
 import { anywhere } from '../running';
 
 const targetsOf = (stores: StoreRef[], flags: StoreFlags): Target[] =>
@@ -46,10 +46,14 @@ export const show = (program: Command) =>
     .command('show <id>')
     .description('print a transcript')
     .option('--markdown', 'as Markdown')
+    .option('--brief', 'only the conversation, with secrets masked, to paste into an agent')
+    .option('--mask', 'replace what looks like a secret with ***')
     .option('--raw <byte>', "only the log's line at this offset", countArgument)
     .option('--generation <number>', 'this archived copy', countArgument)
     .action(
-      anywhere(async ({ flags, job }, typed, { markdown, raw: at, generation }) => {
+      anywhere(async ({ flags, job }, typed, { markdown, brief, mask, raw: at, generation }) => {
+        // The patterns for secrets do not see through the escapes of a raw line.
+        if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
         const stores = await storesFor(flags, job);
         const scope = { nearest: targetsOf(nearestOf(stores, flags), flags), others: targetsOf(stores, flags) };
         const { target, id } = await perform(
@@ -58,9 +62,28 @@ export const show = (program: Command) =>
           { ...scope, typed, generation },
           { job },
         );
+        const ref = { id, generation };
+        if (at !== undefined) {
+          const raw = await perform('rawLine', target, { ...ref, at }, { job });
+          return { json: { id, raw }, summary: printable(raw) };
+        }
+        if (brief) {
+          const { text, ...json } = await perform('brief', target, ref, { job });
+          const complaint = json.isCut ? 'The conversation is very long, so its middle is left out.' : undefined;
+          return { json, summary: text.trimEnd(), complaint };
+        }
         const format = flags.json ? 'json' : markdown ? 'markdown' : 'plain';
-        if (at === undefined) return perform('transcriptText', target, { id, generation, format }, { job });
-        const raw = await perform('rawLine', target, { id, generation, at }, { job });
-        return { json: { id, raw }, summary: printable(raw) };
+        const secret = format === 'markdown' && !mask ? await perform('firstSecret', target, ref, { job }) : null;
+        const text = await perform('transcriptText', target, { ...ref, format, mask }, { job });
+        return secret ? withSecretNote(text, secret.turn) : text;
       }),
     );
+
+/** The note comes last, so that it does not scroll out of a terminal. */
+async function* withSecretNote(text: AsyncIterable<string>, turn: number): AsyncGenerator<string> {
+  yield* text;
+  const where = turn > 0 ? `, first in turn ${turn}` : '';
+  process.stderr.write(
+    `session-keeper: This holds what looks like a secret${where}. Add --mask to replace it with ***.\n`,
+  );
+}

@@ -1,13 +1,35 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { KeeperError } from '../../core/errors';
+import { cancellation, KeeperError } from '../../core/errors';
+import { sentences } from '../../core/text';
+import { formatCount } from '../../core/wording/words';
 import type { TranscriptRef } from '../../keeper/views/transcripts';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import type { StoreHandle } from '../stores/store-model';
 
+/** Asks only if there is something to mask. */
+async function wantsMask(store: StoreHandle, ref: TranscriptRef, messages: Messages): Promise<boolean> {
+  const secret = await callWithProgress(store, t`Looking for secrets`, 'firstSecret', ref);
+  if (!secret) return false;
+  const detail = sentences(
+    secret.turn > 0 && t`The first is in turn ${secret.turn}.`,
+    t`Masking writes *** in place of keys, tokens and passwords, also in code. It can miss some, so read the file before you share it.`,
+  );
+  const mask = t`Mask Secrets`;
+  const answer = await messages.ask(
+    t`This session holds what looks like a secret. Mask it in the export?`,
+    detail,
+    mask,
+    t`Export Unmasked`,
+  );
+  if (answer === undefined) throw cancellation();
+  return answer === mask;
+}
+
 export async function exportTranscript(store: StoreHandle, ref: TranscriptRef, messages: Messages): Promise<void> {
+  const mask = await wantsMask(store, ref, messages);
   const name = `${ref.id.replace(/[^\w.-]/g, '_')}.md`;
   const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(path.dirname(store.ref.root));
   const file = await vscode.window.showSaveDialog({
@@ -18,22 +40,61 @@ export async function exportTranscript(store: StoreHandle, ref: TranscriptRef, m
   if (!file) return;
   if (file.scheme !== 'file')
     throw new KeeperError('not-local', t`Choose a place on the machine that holds the workspace.`);
-  await callWithProgress(store, t`Exporting`, 'exportMarkdown', { ...ref, file: file.fsPath });
+  await callWithProgress(store, t`Exporting`, 'exportMarkdown', { ...ref, file: file.fsPath, mask });
   messages.info(t`Exported to ${file.fsPath}`, {
     [t`Open`]: () => vscode.commands.executeCommand('vscode.open', file),
   });
 }
 
-export async function resumeInTerminal(store: StoreHandle, ref: TranscriptRef): Promise<void> {
-  if (!vscode.workspace.isTrusted)
-    throw new KeeperError('read-only', t`No agent is started until you trust this workspace.`);
+export async function copyConversation(store: StoreHandle, ref: TranscriptRef, messages: Messages): Promise<void> {
+  const brief = await callWithProgress(store, t`Reading the conversation`, 'brief', ref);
+  const count = brief.messages.length;
+  if (count === 0) throw new KeeperError('nothing-to-do', t`This session holds no conversation to copy.`);
+  await vscode.env.clipboard.writeText(brief.text);
+  messages.info(
+    sentences(
+      count === 1
+        ? t`Copied 1 message to paste into any agent.`
+        : t`Copied ${formatCount(count)} messages to paste into any agent.`,
+      brief.isCut && t`The conversation is very long, so its middle is left out.`,
+      brief.hasMasked && t`What looked like a secret is masked.`,
+    ),
+  );
+}
+
+/** The command that resumes the session, or why there is none. */
+async function wayToResume(store: StoreHandle, ref: TranscriptRef): Promise<{ command: string } | { why: string }> {
+  if (!vscode.workspace.isTrusted) return { why: t`No agent is started until you trust this workspace.` };
   const command = await store.call('resumeCommand', ref);
-  if (command === null)
-    throw new KeeperError(
-      'nothing-to-do',
-      t`This session cannot be resumed, because the agent no longer has its resume file.`,
-    );
+  if (command !== null) return { command };
+  const { owner, features } = await store.call('describeStore', undefined);
+  return {
+    why: features.resumes
+      ? t`This session cannot be resumed, because ${owner} no longer has its resume file.`
+      : t`Session Keeper cannot resume the sessions of ${owner}.`,
+  };
+}
+
+async function offerCopy(why: string, subject: TranscriptRef & { root: string }): Promise<void> {
+  const text = sentences(why, t`You can copy the conversation and paste it into any agent.`);
+  const copy = t`Copy as Context`;
+  const choice = await vscode.window.showInformationMessage(
+    text,
+    copy,
+    ...(vscode.workspace.isTrusted ? [] : [t`Manage Trust`]),
+  );
+  if (choice === copy) await vscode.commands.executeCommand('sessionKeeper.copyAsContext', subject);
+  else if (choice) await vscode.commands.executeCommand('workbench.trust.manage');
+}
+
+export async function resumeInTerminal(store: StoreHandle, ref: TranscriptRef): Promise<void> {
+  const way = await wayToResume(store, ref);
+  if ('why' in way) {
+    // The command must not wait for the notification to close.
+    void offerCopy(way.why, { root: store.ref.root, id: ref.id, generation: ref.generation ?? undefined });
+    return;
+  }
   const terminal = vscode.window.createTerminal({ name: t`Resume`, cwd: path.dirname(store.ref.root) });
   terminal.show();
-  terminal.sendText(command);
+  terminal.sendText(way.command);
 }

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import type { TranscriptRef } from '../../keeper/views/transcripts';
 import { callWithProgress } from '../ui/progress';
-import { exportTranscript, resumeInTerminal } from './actions';
+import { copyConversation, exportTranscript, resumeInTerminal } from './actions';
 import { pickSessions, type Invocation } from '../invocation';
 
 async function transcriptRef(invocation: Invocation, title: string): Promise<TranscriptRef> {
@@ -24,6 +24,10 @@ export async function openTranscript(invocation: Invocation): Promise<void> {
 
 export async function exportMarkdown(invocation: Invocation): Promise<void> {
   await exportTranscript(invocation.store, await transcriptRef(invocation, t`Export as Markdown`), invocation.messages);
+}
+
+export async function copyAsContext(invocation: Invocation): Promise<void> {
+  await copyConversation(invocation.store, await transcriptRef(invocation, t`Copy as Context`), invocation.messages);
 }
 
 export async function resume(invocation: Invocation): Promise<void> {

@@ -152,6 +152,7 @@ export function recalledItem(node: NodeOf<'recalled'>): vscode.TreeItem {
   const item = markedItem(row.title ?? id, facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)), []);
   item.iconPath = icon('comment-discussion');
   item.command = opening({ root, id });
+  item.contextValue = abilities('recalled', { readable: true });
   return item;
 }
 
