@@ -6,6 +6,7 @@ import { Copier } from './editor/protection/copier';
 import { keepOthersCopied } from './editor/protection/machine';
 import { offerRelinks } from './editor/protection/relink';
 import { registerDiaryLinks } from './editor/backfill/diary-links';
+import { extendMarkdownIt } from './editor/backfill/diary-preview';
 import { watchLocks } from './editor/stores/lock-watcher';
 import { createLog } from './editor/ui/log';
 import { Messages } from './editor/ui/messages';
@@ -27,7 +28,7 @@ export interface Parts {
   statusBar: StatusBar;
 }
 
-export function activate(context: vscode.ExtensionContext): Parts {
+export function activate(context: vscode.ExtensionContext): Parts & { extendMarkdownIt: typeof extendMarkdownIt } {
   if (vscode.l10n.bundle) config({ contents: vscode.l10n.bundle });
   const log = createLog();
   const messages = new Messages(log);
@@ -69,5 +70,5 @@ export function activate(context: vscode.ExtensionContext): Parts {
     log,
   );
   void stores.discover().then(() => context.subscriptions.push(registerDiaryLinks(stores)));
-  return { client, stores, tree, statusBar };
+  return { client, stores, tree, statusBar, extendMarkdownIt };
 }

@@ -27,7 +27,7 @@ import { reviewMemories } from './backfill/memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
 import { relink } from './protection/relink';
 import { protection } from './protection/picker';
-import { exportMarkdown, openTranscript, resume } from './transcript/commands';
+import { copyAsContext, exportMarkdown, openTranscript, resume } from './transcript/commands';
 import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
 import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
 import { configureRetention } from './auto-prune/limits';
@@ -86,7 +86,8 @@ const storeCommands: Record<string, StoreCommand> = {
   },
   open: { run: openTranscript, changes: false, needs: 'reads' },
   exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
-  resume: { run: resume, changes: false, needs: 'resumes' },
+  copyAsContext: { run: copyAsContext, changes: false, needs: 'reads' },
+  resume: { run: resume, changes: false, needs: 'reads' },
   archive: { run: archiveSessions, changes: true, needs: 'archives' },
   restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
   deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },

@@ -91,6 +91,8 @@ const operations = {
   cursorOfTurn: { run: transcripts.cursorOfTurn },
   rawLine: { run: transcripts.rawLine },
   exportMarkdown: { run: exporting.exportMarkdown },
+  firstSecret: { run: exporting.firstSecret },
+  brief: { run: exporting.brief },
   resumeCommand: { run: transcripts.resumeCommand },
   isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },
