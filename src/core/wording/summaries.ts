@@ -137,7 +137,7 @@ export function describeReindex(
     updated.length > 0 && t`Brought ${sessionCount(updated.length)} up to date.`,
     describePinned(report.pinned, owner),
     !report.cancelled && report.indexedRows > 0 && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
-    !report.indexSaved && t`The index could not be saved, and will be built again when needed.`,
+    !report.indexSaved && t`The search index could not be saved, so searching reads the sessions themselves.`,
   );
 }
 

@@ -22,6 +22,7 @@ const SCHEMA = `
   CREATE VIRTUAL TABLE db.words ${WORDS};
   CREATE VIRTUAL TABLE db.prompts ${WORDS};
   INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
+  INSERT INTO words (words, rank) VALUES ('automerge', 12);
   INSERT INTO state VALUES ('', '');
   PRAGMA db.user_version = 1;`;
 const TABLES = ['words', 'prompts'] as const;

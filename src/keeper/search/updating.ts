@@ -12,7 +12,7 @@ import type { Change, DocumentFacts, IndexDatabase, IndexRow } from './database'
 import { changedIn, changedWord, passagesOf, textsOf, type Searchable } from './documents';
 
 /** This much text is written at a time, which bounds both memory and how long others wait for the index. */
-const BATCH_CHARACTERS = 4 * MIB;
+const BATCH_CHARACTERS = 8 * MIB;
 /** A smaller document is read again whole, which also notices an edit in its middle. */
 const READ_ON_FROM_BYTES = 64 * KIB;
 /** The last passage can still grow, and the resume file may add one after it. */

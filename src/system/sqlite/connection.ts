@@ -6,7 +6,7 @@ import { errorSentence, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { explain } from './errors';
 
-// Other programs' databases, through a SQLite that takes real file locks. While one is open, this process must touch
+// Other programs' databases and our search index, through a SQLite that takes real file locks. While one is open, this process must touch
 // its file with `stat` only: closing any other handle on it would drop those locks.
 
 const BUSY_TIMEOUT_MS = 5000;
