@@ -7,7 +7,16 @@ const SQLITE = 'node_modules/@photostructure/sqlite';
 const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64'];
 
 /** Few commands need these, and loading them would double the start of each. */
-const ON_DEMAND = ['jsonc-parser', 'markdown-it', 'smol-toml', 'sql.js', 'string-width', 'tar-stream', 'yaml'];
+const ON_DEMAND = [
+  'highlight.js/lib/common',
+  'jsonc-parser',
+  'markdown-it',
+  'smol-toml',
+  'sql.js',
+  'string-width',
+  'tar-stream',
+  'yaml',
+];
 
 const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
 
@@ -69,7 +78,7 @@ const sharedApis = {
 const librariesOnDemand = {
   name: 'libraries-on-demand',
   setup(build) {
-    build.onResolve({ filter: /^[\w.-]+$/ }, ({ path, kind }) =>
+    build.onResolve({ filter: /^\w[\w./-]*$/ }, ({ path, kind }) =>
       ON_DEMAND.includes(path) && kind !== 'entry-point' ? { path, namespace: 'on-demand' } : undefined,
     );
     build.onResolve({ filter: /^\.\/lib\//, namespace: 'on-demand' }, ({ path }) => ({ path, external: true }));
