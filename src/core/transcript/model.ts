@@ -73,29 +73,35 @@ export interface Header extends Facts {
 }
 
 export class TotalsCounter {
-  private turns = 0;
-  private badLines = 0;
-  private readonly summed = { inputTokens: 0, outputTokens: 0 };
-  private readonly reported = { inputTokens: 0, outputTokens: 0, costUsd: 0 };
+  /** `counts` is plain data, so that counting can go on later from a copy of it. */
+  constructor(
+    readonly counts = {
+      turns: 0,
+      badLines: 0,
+      summed: { inputTokens: 0, outputTokens: 0 },
+      reported: { inputTokens: 0, outputTokens: 0, costUsd: 0 },
+    },
+  ) {}
 
   add({ opensTurn, badLines, usage, total }: Passage): void {
-    this.turns += Number(opensTurn);
-    this.badLines += badLines;
-    for (const name of ['inputTokens', 'outputTokens'] as const) this.summed[name] += usage?.[name] ?? 0;
+    this.counts.turns += Number(opensTurn);
+    this.counts.badLines += badLines;
+    for (const name of ['inputTokens', 'outputTokens'] as const) this.counts.summed[name] += usage?.[name] ?? 0;
     // A resumed session may or may not restart its total, so take the largest instead of adding.
     for (const name of ['inputTokens', 'outputTokens', 'costUsd'] as const)
-      this.reported[name] = Math.max(this.reported[name], total?.[name] ?? 0);
+      this.counts.reported[name] = Math.max(this.counts.reported[name], total?.[name] ?? 0);
   }
 
   get totals(): Totals {
-    const tokens = (name: keyof Usage): number | null => Math.max(this.summed[name], this.reported[name]) || null;
-    const { turns, badLines } = this;
+    const tokens = (name: keyof Usage): number | null =>
+      Math.max(this.counts.summed[name], this.counts.reported[name]) || null;
+    const { turns, badLines } = this.counts;
     return {
       turns,
       badLines,
       inputTokens: tokens('inputTokens'),
       outputTokens: tokens('outputTokens'),
-      costUsd: this.reported.costUsd || null,
+      costUsd: this.counts.reported.costUsd || null,
     };
   }
 }

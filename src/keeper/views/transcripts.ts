@@ -1,7 +1,9 @@
+import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
+import { markWords, patternsOf, type Sought } from '../../core/transcript/marks';
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { pickCopy, readCatalog, readCopies } from '../archive/catalog';
@@ -9,6 +11,8 @@ import { readCompanion, sourceOfCopy } from '../archive/contents';
 import type { Context } from '../context';
 import { resumeOnlyIn } from '../resume-only';
 import { readJournal } from '../records/journal';
+import { changedFile } from './changed-files';
+import { pageColourer } from './colouring';
 
 const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
@@ -89,28 +93,61 @@ function pageBreaker(): (passage: Passage) => boolean {
   };
 }
 
-/** One pass over the whole log, for the header's totals and for where each page after the first begins. */
+/** How far counting has got: where each page after the first begins, and the counts before the last of them. */
+interface Counted {
+  pages: Cursor[];
+  counts?: TotalsCounter['counts'];
+}
+
+/** One pass over the log, for the header's totals and its pages. With `earlier`, it reads from that count's last page. */
 export async function outlineOf(
   { job }: Context,
   transcript: Transcript,
-): Promise<{ header: Header; pages: Cursor[] }> {
-  const counter = new TotalsCounter();
+  earlier?: Counted,
+): Promise<{ header: Header } & Counted> {
+  const counter = new TotalsCounter(structuredClone(earlier?.counts));
   const startsPage = pageBreaker();
-  const pages: Cursor[] = [];
-  for await (const passage of transcript.read()) {
+  const pages = [...(earlier?.pages ?? [])];
+  let counts = earlier?.counts;
+  for await (const passage of transcript.read(pages.at(-1))) {
     job.progress(passage.cursor.offset, transcript.end);
+    // What only the resume file holds lies at the log's end, and moves as the log grows. It starts no page.
+    if (startsPage(passage) && passage.cursor.offset < transcript.end) {
+      pages.push(passage.cursor);
+      counts = structuredClone(counter.counts);
+    }
     counter.add(passage);
-    if (startsPage(passage)) pages.push(passage.cursor);
   }
-  return { header: { ...transcript.header, totals: counter.totals }, pages };
+  return { header: { ...transcript.header, totals: counter.totals }, pages, counts };
+}
+
+export interface Outline extends Counted {
+  title: string;
+  headerHtml: string;
+  bytes: number;
+  sign: string;
+  /** The log did more than grow since the earlier outline, so positions from before mean nothing now. */
+  isRewritten: boolean;
+}
+
+/** Stays the same while a log only grows: a hash of its first record, and of the one that begins the last page. */
+async function signOf(transcript: Transcript, { pages }: Counted): Promise<string> {
+  const hash = createHash('sha1');
+  for (const at of new Set([0, pages.at(-1)?.offset ?? 0])) hash.update(await transcript.raw(at).catch(() => ''));
+  return hash.digest('hex');
 }
 
 export async function transcriptOutline(
   context: Context,
-  ref: TranscriptRef,
-): Promise<{ headerHtml: string; pages: Cursor[] }> {
-  const { header, pages } = await outlineOf(context, await openTranscript(context, ref));
-  return { headerHtml: headerHtml(header), pages };
+  { earlier, ...ref }: TranscriptRef & { earlier?: Outline },
+): Promise<Outline> {
+  const transcript = await openTranscript(context, ref);
+  const { bytes } = transcript;
+  const isRewritten =
+    earlier !== undefined && (bytes < earlier.bytes || earlier.sign !== (await signOf(transcript, earlier)));
+  const { header, ...counted } = await outlineOf(context, transcript, isRewritten ? undefined : earlier);
+  const sign = await signOf(transcript, counted);
+  return { ...counted, title: header.title, headerHtml: headerHtml(header), bytes, sign, isRewritten };
 }
 
 export interface TranscriptPage {
@@ -119,34 +156,40 @@ export interface TranscriptPage {
   html: string;
   next: Cursor | null;
   bytes: number;
-  resumeCommand: string | null;
+}
+
+interface PageRequest extends TranscriptRef {
+  from?: Cursor;
+  /** What to mark, in the passage at `at` or else in all. */
+  sought?: Sought & { at?: number };
+  /** The workspace's folders. Changed files inside them become buttons. */
+  folders?: string[];
 }
 
 /** Rendered here, so that the extension host only passes it on. */
 export async function transcriptPage(
   context: Context,
-  { from, ...ref }: TranscriptRef & { from?: Cursor },
+  { from, sought, folders = [], ...ref }: PageRequest,
 ): Promise<TranscriptPage> {
   const transcript = await openTranscript(context, ref);
   const { header, bytes } = transcript;
   const startsPage = pageBreaker();
+  const patterns = sought ? patternsOf(sought) : [];
+  const extras = { colour: pageColourer(), opens: (file: string) => changedFile(context, { file, folders }) !== null };
   let html = '';
   let next: Cursor | null = null;
   for await (const passage of transcript.read(from)) {
-    if (startsPage(passage)) {
-      next = passage.cursor;
+    const { cursor, opensTurn, entries } = passage;
+    if (startsPage(passage) && cursor.offset < transcript.end) {
+      next = cursor;
       break;
     }
-    if (passage.opensTurn || passage.entries.length > 0) html += passageHtml(passage);
+    if (!opensTurn && entries.length === 0) continue;
+    const isSought = (sought?.at ?? cursor.offset) === cursor.offset;
+    html += markWords(passageHtml(passage, extras), isSought ? patterns : []).html;
+    await context.job.pause();
   }
-  return {
-    title: header.title,
-    headerHtml: headerHtml(header),
-    html,
-    next,
-    bytes,
-    resumeCommand: resumeCommand(context, ref),
-  };
+  return { title: header.title, headerHtml: headerHtml(header), html, next, bytes };
 }
 
 /** `null` if the session has no such turn any more. */

@@ -6,13 +6,8 @@ import MarkdownIt from 'markdown-it';
 import { passageHtml } from '../../../../src/core/transcript/html';
 import { passageMarkdown } from '../../../../src/core/transcript/markdown';
 import { passagePlain } from '../../../../src/core/transcript/plain';
-import {
-  exportMarkdown,
-  rawLine,
-  resumeCommand,
-  transcriptOutline,
-  transcriptPage,
-} from '../../../../src/keeper/views/transcripts';
+import { exportMarkdown } from '../../../../src/keeper/views/exporting';
+import { rawLine, resumeCommand, transcriptOutline, transcriptPage } from '../../../../src/keeper/views/transcripts';
 import { cli, runCli } from '../../../support/cli';
 import { contextOf } from '../../../support/keeper';
 import { scratchFolder, writeFile } from '../../../support/scratch';
@@ -153,7 +148,7 @@ describe('transcripts', () => {
       html.match(/mark\d+/g),
       Array.from({ length: 900 }, (_, n) => `mark${n}`),
     );
-    assert.equal(html.match(/<h2>Turn/g)!.length, 201);
+    assert.equal(html.match(/<h2[^>]*>Turn/g)!.length, 201);
     assert.ok(starts.length >= 3);
     assert.deepEqual((await transcriptOutline(contextOf(store), { id })).pages, starts);
   });

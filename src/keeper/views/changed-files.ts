@@ -1,0 +1,25 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { isWithin } from '../../system/files';
+import type { Context } from '../context';
+
+/**
+ * Where a file that a session changed lies in the workspace's `folders`, as the editor knows it. `null` if it is not
+ * there, or if a link leads out of the folder.
+ */
+export function changedFile({ store }: Context, { file, folders }: { file: string; folders: string[] }): string | null {
+  const named = path.resolve(path.dirname(store.ref.root), file);
+  for (const folder of folders) {
+    try {
+      const realFolder = fs.realpathSync(folder);
+      // The name is checked before the disk is, since a log could name a network share.
+      if (!isWithin(named, folder) && !isWithin(named, realFolder)) continue;
+      const real = fs.realpathSync(named);
+      if (isWithin(real, realFolder) && fs.statSync(real).isFile())
+        return path.join(folder, path.relative(realFolder, real));
+    } catch {
+      // It is not in this folder.
+    }
+  }
+  return null;
+}
