@@ -54,7 +54,7 @@ export function activate(context: vscode.ExtensionContext): Parts {
     watchLocks(stores),
     keepOthersCopied({ client, stores, messages }),
     offerRelinks({ stores, messages }),
-    stores.onDidChange(() => transcripts.closeDeleted()),
+    stores.onDidChange(() => transcripts.follow()),
     timer,
     sweeper,
     advisor,

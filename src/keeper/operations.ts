@@ -35,9 +35,12 @@ import { emptyTrash, restoreFromTrash } from './removal/trash';
 import { prepareSearch, search } from './search';
 import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
 import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
+import { changedFile } from './views/changed-files';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
 import { storage } from './views/storage';
+import { findInTranscript } from './views/transcript-find';
+import { transcriptState } from './views/transcript-state';
 import * as exporting from './views/exporting';
 import * as transcripts from './views/transcripts';
 
@@ -85,6 +88,9 @@ const operations = {
   findArchived: { run: findArchived },
   findTranscript: { run: findTranscript },
 
+  transcriptState: { run: transcriptState },
+  findInTranscript: { run: findInTranscript },
+  changedFile: { run: changedFile },
   transcriptPage: { run: transcripts.transcriptPage },
   transcriptOutline: { run: transcripts.transcriptOutline },
   transcriptText: { run: exporting.transcriptText },
