@@ -55,7 +55,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     const settings = { 'terminal.integrated.env.linux': { PATH }, 'terminal.integrated.env.osx': { PATH } };
     const editor = await open(store.workspace, { ...options(), settings });
     const transcript = editor.webview;
-    const press = (name: string) => transcript.getByRole('button', { name }).first().click();
+    const press = (name: string) => transcript.getByRole('button', { name, exact: true }).first().click();
 
     await editor.showSidebar();
     await editor.row('Long one').click();

@@ -1,45 +1,34 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import * as z from 'zod/mini';
-import { MIB } from '../../core/sizes';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
-import type { Cursor } from '../../core/transcript/model';
-import type { TranscriptPage, TranscriptRef } from '../../keeper/views/transcripts';
-import { exportTranscript, resumeInTerminal } from './actions';
+import { MINUTE } from '../../core/times';
+import type { TranscriptRef } from '../../keeper/views/transcripts';
+import { SECTION } from '../settings';
+import type { StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import type { Reports } from '../ui/text-documents';
-import type { StoreHandle } from '../stores/store-model';
 import { pageHtml, webviewOptions } from '../ui/webview-page';
+import { frameHtml } from './frame';
+import { fromPageSchema, type FromPage } from './page-messages';
+import { Reading, workspacePaths, type Found } from './reading';
 
-/** The pages of a log up to this size are counted before it is shown, since that is quick. */
-const QUICK_LOG_BYTES = 8 * MIB;
-
-const clickSchema = z.object({ action: z.optional(z.string()), raw: z.optional(z.string()) });
-
-export interface Found {
-  cursor: Cursor;
-  words: string[];
-}
-
-interface Shown {
-  store: StoreHandle;
-  ref: TranscriptRef;
-  from: Cursor | undefined;
-  page: TranscriptPage;
-  outline?: { headerHtml: string; pages: Cursor[] };
-}
-
-const button = (action: string, label: string): string =>
-  `<button class="link" data-action="${action}">${label}</button>`;
+/** No file event tells of another project's sessions, so one that has changed lately is asked after. */
+const POLL_MS = 2000;
+const POLL_FOR_MS = 5 * MINUTE;
 
 /** One reused panel. The worker renders each page with all stored text escaped, and the page can load nothing. */
 export class TranscriptView implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
-  private shown: Shown | undefined;
+  private shown: Reading | undefined;
+  private opening: Reading | undefined;
   /** The sessions of which a raw record has been opened in a tab. */
-  private readonly shownRaw = new Map<string, Pick<Shown, 'store' | 'ref'>>();
-  private loading = new AbortController();
+  private readonly shownRaw = new Map<string, Pick<Reading, 'store' | 'ref'>>();
+  /** The reading that is catching up now, and whether it must do so once more. */
+  private following: { reading: Reading; again: boolean } | undefined;
+  private poll: NodeJS.Timeout | undefined;
+  private changedAt = 0;
 
   constructor(
     private readonly extensionUri: vscode.Uri,
@@ -49,22 +38,23 @@ export class TranscriptView implements vscode.Disposable {
 
   /** A new call cancels any transcript that is still loading. */
   async open(store: StoreHandle, ref: TranscriptRef, found?: Found): Promise<void> {
-    this.loading.abort();
-    const { signal } = (this.loading = new AbortController());
-    const load = (from?: Cursor) =>
-      callWithProgress(store, t`Opening the transcript`, 'transcriptPage', { ...ref, from }, signal);
-    const shown: Shown = { store, ref, from: found?.cursor, page: await load(found?.cursor) };
-    const counting = store.call('transcriptOutline', ref, { signal });
-    if (shown.page.bytes <= QUICK_LOG_BYTES) {
-      shown.outline = await counting;
-      if (found) {
-        shown.from = shown.outline.pages.findLast(({ offset }) => offset <= found.cursor.offset);
-        shown.page = await load(shown.from);
-      }
-    } else {
-      counting.then((outline) => this.addOutline(shown, outline)).catch((error: unknown) => this.messages.error(error));
-    }
-    if (!signal.aborted) this.show(shown, found);
+    this.opening?.close();
+    const reading: Reading = new Reading(store, ref, found, (message) => {
+      if (this.shown !== reading || !this.panel) return;
+      this.panel.title = oneLine(reading.title, 30);
+      void this.panel.webview.postMessage(message);
+    });
+    this.opening = reading;
+    await reading.start();
+    if (this.opening !== reading) return;
+    this.shown?.close();
+    [this.shown, this.opening] = [reading, undefined];
+    // A new page asks for its content when it is ready.
+    if (this.panel) reading.showAll();
+    this.panel ??= this.createPanel(oneLine(reading.title, 30));
+    // Take the focus only for a search hit or a link, so that the tree keeps the keyboard.
+    this.panel.reveal(undefined, found === undefined);
+    void this.catchUp();
   }
 
   /** A forgotten session's text must not stay on the screen. A report of the history may hold its title. */
@@ -74,91 +64,104 @@ export class TranscriptView implements vscode.Disposable {
     if (ids.length > 0) this.reports.closeAll();
   }
 
-  /** For sessions that were deleted in another window, or on the command line. */
-  async closeDeleted(): Promise<void> {
+  /** Call when a store has changed. It closes what was deleted in another window, or on the command line. */
+  async follow(): Promise<void> {
     for (const { store, ref } of [...this.shownRaw.values(), ...(this.shown ? [this.shown] : [])])
       if (await store.call('isDeleted', ref).catch(() => false)) this.closeIfShowing([ref.id]);
+    if (this.panel?.visible) await this.catchUp();
   }
 
   dispose(): void {
     this.panel?.dispose();
   }
 
-  private addOutline(shown: Shown, outline: NonNullable<Shown['outline']>): void {
-    shown.outline = outline;
-    if (this.shown === shown)
-      void this.panel?.webview.postMessage({ header: outline.headerHtml, pager: pagerHtml(shown) });
+  /** One runs, and at most one waits. */
+  private async catchUp(): Promise<void> {
+    const reading = this.shown;
+    if (!reading) return;
+    if (this.following?.reading === reading) return void (this.following.again = true);
+    const following = { reading, again: true };
+    this.following = following;
+    while (following.again) {
+      following.again = false;
+      try {
+        if (await reading.follow()) this.changedAt = Date.now();
+      } catch (error) {
+        // The session may have moved while it was read. The change that moved it brings us here again.
+        if (errorCode(error) !== 'cancelled') this.messages.log.error(errorSentence(error));
+      }
+    }
+    if (this.following !== following) return;
+    this.following = undefined;
+    clearTimeout(this.poll);
+    if (Date.now() - this.changedAt < POLL_FOR_MS) this.poll = setTimeout(() => void this.follow(), POLL_MS);
   }
 
-  private show(shown: Shown, found?: Found): void {
-    this.shown = shown;
-    const { page, outline } = shown;
-    const panel = (this.panel ??= this.createPanel());
-    const pager = `<span class="pager">${pagerHtml(shown)}</span>`;
-    const actions =
-      button('export', t`Export as Markdown`) +
-      (page.resumeCommand === null ? '' : button('resume', t`Resume in Terminal`));
-    const body = `<header>${outline?.headerHtml ?? page.headerHtml}</header><nav>${actions}${pager}</nav>
-      <main>${page.html || `<p class="nothing">${t`This session holds no conversation.`}</p>`}</main><nav>${pager}</nav>`;
-    panel.title = oneLine(page.title, 30);
-    panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'transcript', body, {
-      found: found ? `at-${found.cursor.offset}` : '',
-      words: JSON.stringify(found?.words.map((word) => word.toLowerCase()) ?? []),
-    });
-    // Take the focus only for a search hit or a link, so that the tree keeps the keyboard.
-    panel.reveal(undefined, found === undefined);
-  }
-
-  private createPanel(): vscode.WebviewPanel {
+  private createPanel(title: string): vscode.WebviewPanel {
     const panel = vscode.window.createWebviewPanel(
       'sessionKeeper.transcript',
-      '',
+      title,
       { viewColumn: vscode.ViewColumn.Active, preserveFocus: true },
-      webviewOptions(this.extensionUri),
+      // The editor's own find box sees neither folded text nor other pages.
+      { ...webviewOptions(this.extensionUri), enableFindWidget: false },
     );
-    panel.webview.onDidReceiveMessage((message) =>
-      this.onClick(clickSchema.safeParse(message).data ?? {}).catch((error: unknown) => this.messages.error(error)),
-    );
-    panel.onDidDispose(() => {
-      this.loading.abort();
-      this.panel = this.shown = undefined;
+    panel.webview.onDidReceiveMessage(async (data) => {
+      const message = fromPageSchema.safeParse(data).data;
+      if (message && this.shown)
+        await this.receive(this.shown, message).catch((error: unknown) => this.messages.error(error));
     });
+    panel.onDidChangeViewState(() => this.follow());
+    panel.onDidDispose(() => {
+      clearTimeout(this.poll);
+      this.opening?.close();
+      this.shown?.close();
+      this.panel = this.shown = this.opening = this.following = undefined;
+    });
+    panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'transcript', frameHtml());
     return panel;
   }
 
-  private async onClick({ action, raw }: z.infer<typeof clickSchema>): Promise<void> {
-    const { shown } = this;
-    if (!shown) return;
-    const { store, ref } = shown;
-    if (raw !== undefined) {
-      const text = await callWithProgress(store, t`Reading the line`, 'rawLine', { ...ref, at: Number(raw) });
-      this.shownRaw.set(ref.id, { store, ref });
-      await this.reports.showText(t`Raw record ${raw}`, text);
-    } else if (action === 'export') {
-      await exportTranscript(store, ref, this.messages);
-    } else if (action === 'resume') {
-      await resumeInTerminal(store, ref);
-    } else if (action === 'first' || action === 'previous' || action === 'next' || action === 'last') {
-      const pages = shown.outline?.pages ?? [];
-      const previous = pages.findLast(({ offset }) => offset < (shown.from?.offset ?? 0));
-      const from = { first: undefined, previous, next: shown.page.next ?? undefined, last: pages.at(-1) }[action];
-      const page = await callWithProgress(
-        store,
-        t`Opening the transcript`,
-        'transcriptPage',
-        { ...ref, from },
-        this.loading.signal,
-      );
-      if (this.shown === shown) this.show(Object.assign(shown, { from, page }));
+  private async receive(reading: Reading, message: FromPage): Promise<void> {
+    const { store, ref } = reading;
+    switch (message.action) {
+      case 'ready': {
+        reading.showAll();
+        return;
+      }
+      case 'scrolled':
+        return void (reading.place = message.place);
+      case 'first':
+      case 'previous':
+      case 'next':
+      case 'last':
+        return reading.move(message.action);
+      case 'find':
+        return reading.find(message.text);
+      case 'nextMatch':
+      case 'previousMatch':
+        return reading.step(message.action === 'nextMatch' ? 1 : -1);
+      case 'copy':
+        return vscode.env.clipboard.writeText(message.text);
+      case 'raw': {
+        const text = await callWithProgress(store, t`Reading the line`, 'rawLine', { ...ref, at: message.at });
+        this.shownRaw.set(ref.id, { store, ref });
+        return this.reports.showText(t`Raw record ${message.at}`, text);
+      }
+      case 'file': {
+        const file = await store.call('changedFile', { file: message.file, folders: workspacePaths() });
+        if (file === null) throw new KeeperError('missing', t`That file is no longer in the workspace.`);
+        return vscode.commands.executeCommand('vscode.open', vscode.Uri.file(file));
+      }
+      default: {
+        const which =
+          message.action === 'restore' ? reading.state?.restores : { generation: ref.generation ?? undefined };
+        await vscode.commands.executeCommand(`${SECTION}.${message.action}`, {
+          root: store.ref.root,
+          id: ref.id,
+          ...which,
+        });
+        return this.follow();
+      }
     }
   }
-}
-
-function pagerHtml({ from, page, outline }: Shown): string {
-  const offset = from?.offset ?? 0;
-  const before = offset > 0 ? button('first', t`First`) + (outline ? button('previous', t`Previous`) : '') : '';
-  const after = page.next ? button('next', t`Next`) + (outline ? button('last', t`Last`) : '') : '';
-  if (!outline) return `${before}<span>${t`Counting pages…`}</span>${after}`;
-  const number = 1 + outline.pages.filter((start) => start.offset <= offset).length;
-  return before || after ? `${before}<span>${t`Page ${number} of ${outline.pages.length + 1}`}</span>${after}` : '';
 }
