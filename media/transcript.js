@@ -119,8 +119,9 @@ function showHit(section) {
   return marks[0] && { at: section.dataset.at, number: marks[0].dataset.match };
 }
 
-window.addEventListener('message', ({ data: { isNew, parts, html, scroll, found, match } }) => {
+window.addEventListener('message', ({ data: { isNew, isGone, parts, html, scroll, found, match } }) => {
   const [wasAtEnd, height] = [isAtEnd(), main.offsetHeight];
+  bar.querySelector('.find').classList.toggle('gone', isGone);
   if (scroll) main.replaceChildren();
   if (isNew) {
     clearTimeout(typing);

@@ -178,5 +178,6 @@ describe('a transcript, in the installed VSIX', () => {
     await button(editor, 'Export as Markdown').waitFor();
     fs.rmSync(store.file(id), { recursive: true });
     await editor.webview.getByText('This session has been removed.').waitFor();
+    await editor.webview.getByRole('searchbox').waitFor({ state: 'hidden' });
   });
 });

@@ -34,6 +34,8 @@ export interface ToPage {
   isNew?: boolean;
   /** HTML, by the class of the elements that it goes in. */
   parts?: Record<string, string>;
+  /** The session can no longer be read, so it cannot be searched either. */
+  isGone?: boolean;
   html?: string;
   /** Without it, the reader keeps their place and their open folds. */
   scroll?: 'top' | 'end';

@@ -183,6 +183,6 @@ export class Reading {
       pager: state?.stamp === null ? '' : pagerHtml(this.offset, Boolean(page?.next), outline?.pages),
       count: this.finder?.label ?? '',
     };
-    this.post({ ...message, parts });
+    this.post({ ...message, parts, isGone: state?.stamp === null });
   }
 }
