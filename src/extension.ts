@@ -55,7 +55,7 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
     watchLocks(stores),
     keepOthersCopied({ client, stores, messages }),
     offerRelinks({ stores, messages }),
-    stores.onDidChange(() => transcripts.closeDeleted()),
+    stores.onDidChange(() => transcripts.follow()),
     timer,
     sweeper,
     advisor,

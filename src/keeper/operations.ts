@@ -36,9 +36,12 @@ import { search } from './search';
 import { prepareSearch } from './search/preparing';
 import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
 import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
+import { changedFile } from './views/changed-files';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
 import { storage } from './views/storage';
+import { findInTranscript } from './views/transcript-find';
+import { transcriptState } from './views/transcript-state';
 import * as exporting from './views/exporting';
 import * as transcripts from './views/transcripts';
 
@@ -86,6 +89,9 @@ const operations = {
   findArchived: { run: findArchived },
   findTranscript: { run: findTranscript },
 
+  transcriptState: { run: transcriptState },
+  findInTranscript: { run: findInTranscript },
+  changedFile: { run: changedFile },
   transcriptPage: { run: transcripts.transcriptPage },
   transcriptOutline: { run: transcripts.transcriptOutline },
   transcriptText: { run: exporting.transcriptText },

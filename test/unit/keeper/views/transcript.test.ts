@@ -148,7 +148,7 @@ describe('transcripts', () => {
       html.match(/mark\d+/g),
       Array.from({ length: 900 }, (_, n) => `mark${n}`),
     );
-    assert.equal(html.match(/<h2>Turn/g)!.length, 201);
+    assert.equal(html.match(/<h2[^>]*>Turn/g)!.length, 201);
     assert.ok(starts.length >= 3);
     assert.deepEqual((await transcriptOutline(contextOf(store), { id })).pages, starts);
   });
