@@ -5,7 +5,7 @@ import { eventually, PROJECT, readJson, scratchFolder, writeFile } from '../supp
 import { canDriveEditor, Workbench } from '../support/workbench';
 import { onMachine } from '../support/machine';
 import { makeProjects } from './machine';
-import { median, ms, print } from './measuring';
+import { median, ms, print, values } from './measuring';
 import { storeOf } from './stores';
 
 const STARTS = 5;
@@ -58,6 +58,7 @@ export async function activation(): Promise<void> {
     [50_000, false],
     [50, true],
   ] as const) {
+    if (sessions > 50 && !values.slow) continue;
     const { workspace, root } = storeOf(sessions);
     const data = { SESSION_KEEPER_HOME: (process.env.SESSION_KEEPER_HOME = scratchFolder()) };
     if (hasOthers) onMachine('stores', '--scan', path.join(makeProjects(scratchFolder())[0].workspace, '../..'));

@@ -115,7 +115,8 @@ describe('hermes', () => {
       ],
     );
     // Our own index has what Hermes' still lacks, and leaves out what was undone.
-    const hits = { ...expected.search, quokka: ['not-indexed'], otter: [] };
+    // Hermes' own index ends before `tailword`, but ours has the end of each output too.
+    const hits = { ...expected.search, tailword: ['old-1'], quokka: ['not-indexed'], otter: [] };
     for (const [query, ids] of Object.entries(hits))
       assert.deepEqual([...new Set(idsOf(run('search', query).hits))], ids, query);
 

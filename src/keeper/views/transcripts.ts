@@ -67,8 +67,10 @@ function withSavedCompanion(
   const { archiving } = store;
   if (!archiving || archiving.findCompanion(id)) return undefined;
   try {
-    const [copy, source] = [readCopies(records, id)?.[0], archiving.sourceOf(id, job)];
-    if (!copy?.label?.companionStamp || copy.label.startedAt !== source.startedAt) return undefined;
+    const copy = readCopies(records, id)?.[0];
+    if (!copy?.label?.companionStamp) return undefined;
+    const source = archiving.sourceOf(id, job);
+    if (copy.label.startedAt !== source.startedAt) return undefined;
     const companion = () => readCompanion(copy, job).catch(() => undefined);
     return { source: { ...source, companion }, title: copy.label.title };
   } catch {

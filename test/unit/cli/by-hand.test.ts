@@ -239,7 +239,7 @@ describe('the command line by hand', () => {
 
   it('groups the commands by job in the help', () => {
     const { stdout } = runCli(['--help']);
-    assert.match(stdout, /^Free space:\n {2}prune /m);
+    assert.match(stdout, /^Free space:\n {2}free /m);
     assert.doesNotMatch(stdout, /^Commands:/m);
   });
 });

@@ -124,7 +124,7 @@ describe('transcripts', () => {
     const [long, huge, after] = cli(store, 'show', id).turns[0].entries;
     assert.deepEqual(
       [long.output, huge.output.slice(0, 5), huge.output.length, after.text],
-      ['€'.repeat(666), 'HEADx', 2000, 'After'],
+      [`${'€'.repeat(666)}\n…\n${'€'.repeat(665)}END`, 'HEADx', 4003, 'After'],
     );
     assert.match(await rawLine(contextOf(store), { id, at: long.rawAt }), /€END"/);
     assert.match(await rawLine(contextOf(store), { id, at: huge.rawAt }), /^This line takes 16 MB/);
