@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { isWithin } from '../../system/files';
+import { isWithin } from '../../system/probes';
 import type { Context } from '../context';
 
 /**

@@ -7,7 +7,7 @@ import { parse as parseYaml, stringify as toYaml } from 'yaml';
 import { piecesOf, type Candidate } from '../../../src/core/backfill/candidates';
 import * as diary from '../../../src/core/backfill/diary';
 import { maskSecrets } from '../../../src/core/backfill/secrets';
-import { indexable, matchExpression, parseQuery, snippetFinder } from '../../../src/core/search-text';
+import { indexable, indexTerms, matcherOf, parseQuery, snippetFinder } from '../../../src/core/search-text';
 import { commandLine } from '../../../src/core/shell';
 import { formatSize, parseSize } from '../../../src/core/sizes';
 import { parseTime } from '../../../src/core/times';
@@ -190,7 +190,8 @@ describe('fuzzing', () => {
   it('turns any query into quoted words that its own text holds, and a short snippet of one line', () => {
     const property = fc.property(anyText, anyText, (input, other) => {
       const query = parseQuery(input);
-      assert.match(matchExpression(query), /^(?:"[a-z\d\u0080-\uffff ]+\*?"(?: |$))*$/);
+      for (const term of indexTerms(query)) assert.match(term, /^"[a-z\d\u0080-\uffff]+"\*?$/);
+      assert.ok(matcherOf(query)(input));
       const indexed = indexable(input)
         .toLowerCase()
         .split(/[^a-z\d\u0080-\uffff]+/);
