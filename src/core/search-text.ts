@@ -4,16 +4,18 @@ import { oneLine, withoutTerminalCodes } from './text';
 
 const ASCII = /^[\0-\x7f]*$/;
 /** Scripts written without spaces. Each character is a word, so that any part of a phrase can be found. */
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}ー]/gu;
+const UNSPACED =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]/gu;
 const STROKED: Record<string, string> = { đ: 'd', ð: 'd', ø: 'o', ł: 'l', ı: 'i', ß: 'ss', ς: 'σ' };
 /** What writers put in or leave out at will: accents, Hebrew, Arabic and Syriac vowel marks, and invisible joiners. */
-const OPTIONAL_MARK = String.raw`(?:[\u0300-\u036f\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u0730-\u074a]|[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7]|\u00ad|\u0640|\u200d|\ufe0f)`;
+const OPTIONAL_MARK = String.raw`(?:[\u0300-\u036f\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06ed\u0730-\u074a]|[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7]|\u00ad|\u0640|\u200c|\u200d|\ufe0f)`;
 const OPTIONAL_MARKS = new RegExp(OPTIONAL_MARK, 'g');
 const IN_WORD = String.raw`a-z0-9\u0080-\uffff`;
 const MAX_TERMS = 16;
 
 const fold = (text: string): string =>
   text
+    .replace(/[™℠]/g, ' ')
     .normalize('NFKD')
     .toLowerCase()
     .replace(OPTIONAL_MARKS, '')

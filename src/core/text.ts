@@ -4,7 +4,17 @@ const UNPRINTABLE = /[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu;
 // eslint-disable-next-line no-control-regex -- terminal colours, cursor moves, titles, links and character sets
 const TERMINAL_CODES = /\x1b(\[[\d:;<=>?]*[ -/]*[@-~]|\][^\x07\x1b]{0,2000}(\x07|\x1b\\)|[()][A-Z\d])/g;
 
-export const withoutTerminalCodes = (text: string): string => text.replace(TERMINAL_CODES, '');
+/** A code that moves the cursor or erases parts two words, whereas a colour can lie inside one. */
+export const withoutTerminalCodes = (text: string): string =>
+  text.replace(TERMINAL_CODES, (_, code: string) => (/^\[.*[A-J]$|^\[2K$/.test(code) ? ' ' : ''));
+
+const ESCAPES: Record<string, string> = { n: '\n', t: '\t', r: '\n' };
+
+/** Resolves the JSON escapes that hide a word: line breaks, tabs and `\u`. It works on a part of a JSON text too. */
+export const withoutEscapes = (json: string): string =>
+  json.replace(/\\(?:u([\da-fA-F]{4})|(?:r\\)?([ntr])|\\)/g, (whole, code?: string, letter?: string) =>
+    code ? String.fromCharCode(parseInt(code, 16)) : (ESCAPES[letter ?? ''] ?? whole),
+  );
 
 /** Stored text as one harmless line, cut between characters. */
 export function oneLine(text: string, maxLength = Infinity): string {

@@ -43,12 +43,18 @@ export const search = (program: Command) =>
         };
         const first = targetsOf(await storesFor(flags, job), flags);
         const { problems, saved, whyUnsaved } = await callHome(run, 'prepareSearch', { first });
-        const { hits, hasMore } = await callHome(run, 'search', { first, text: phrase ? '' : text, filters, limit });
+        const { hits, hasMore, hasNoStore } = await callHome(run, 'search', {
+          first,
+          text: phrase ? '' : text,
+          filters,
+          limit,
+        });
         return {
           json: { hits: hits.map(hitJson), hasMore, problems, indexSaved: saved, whyUnsaved },
           lines: () => [...hits.flatMap(hitLines), ...problems.map((each) => `Not searched in full: ${oneLine(each)}`)],
           summary: sentences(
             hits.length === 1 ? '1 hit.' : `${hits.length} hits.`,
+            hasNoStore && 'No known store has that project or agent. "session-keeper stores" lists them.',
             hasMore && 'More sessions match: raise --limit, or add a filter.',
             whyUnsaved && oneLine(whyUnsaved),
           ),

@@ -100,11 +100,17 @@ class SearchPicker {
     if (active) [pick.activeItems, this.wanted] = [[active], undefined];
   }
 
-  private rowsFor({ hits, hasMore }: Found): Row[] {
+  private rowsFor({ hits, hasMore, hasNoStore }: Found): Row[] {
     const sample = this.first.length === 0 ? [sampleRow()] : [];
     if (this.pick.value.trim() === '') return [...sample, ...filterRows(this.first[0]?.store.name)];
     if (hits.length > 0) return [...hits.map(hitRow), ...(hasMore ? [moreRow()] : []), ...this.warnings];
-    return [...(this.pick.busy ? [] : [{ label: t`No session matches` }]), ...this.warnings, ...sample];
+    return [
+      ...(this.pick.busy
+        ? []
+        : [{ label: hasNoStore ? t`No known store has that project or agent` : t`No session matches` }]),
+      ...this.warnings,
+      ...sample,
+    ];
   }
 
   private async prepare(onlyFirst: boolean): Promise<void> {
@@ -119,15 +125,11 @@ class SearchPicker {
     };
     pick.busy = !onlyFirst;
     const options = { signal: this.closed.signal, onProgress };
-    const { problems, whyUnsaved } = await services.client.call(
-      'prepareSearch',
-      callerFromSettings(),
-      { first, onlyFirst },
-      options,
-    );
+    const { problems, whyUnsaved } = await services.client
+      .call('prepareSearch', callerFromSettings(), { first, onlyFirst }, options)
+      .finally(() => Object.assign(pick, { busy: false, title }));
     for (const problem of problems) services.messages.log.warn(oneLine(problem));
     if (!onlyFirst) this.warnings = [...problems, whyUnsaved ?? []].flat().map(warningRow);
-    Object.assign(pick, { busy: false, title });
     await this.query();
   }
 }

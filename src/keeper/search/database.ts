@@ -198,7 +198,9 @@ export class IndexDatabase {
       this.remove(this.documents(store).flatMap(({ number, facts }) => (isDoomed(facts.id) ? number : [])));
       this.connection.run('DELETE FROM stores WHERE store = ?', store);
       this.connection.run('UPDATE state SET purge = ?', randomUUID());
-      for (const table of TABLES) this.connection.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
+      // Twice, since the first only finishes a merge that was under way, and keeps what that had already copied.
+      for (const table of [...TABLES, ...TABLES])
+        this.connection.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
     });
   }
 

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import { pathsChangedBy } from '../../core/search-filters';
+import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { readCatalog, type Copy } from '../archive/catalog';
 import { companionStampOf } from '../archive/copying';
@@ -36,7 +37,7 @@ function lackedOf({ store, job }: Context, { id, label, earlier }: Copy): 'nothi
 
 export async function searchablesOf(context: Context): Promise<Searchable[]> {
   const { archiving } = context.store;
-  const documents = (await documentsOf(context)).filter(({ problem }) => problem === null);
+  const documents = await documentsOf(context);
   const inStore = new Set(documents.flatMap(({ id, generation }) => (generation === null ? id : [])));
   const catalog = readCatalog(context.records);
   return documents.flatMap(({ id, generation, stamp, updatedAt }): Searchable | [] => {
@@ -63,9 +64,12 @@ export async function* passagesOf(
   { endsAtTurn = Infinity }: Pick<Searchable, 'endsAtTurn'>,
   from?: Cursor,
 ): AsyncGenerator<Passage> {
+  let startedAt: number | null = null;
   for await (const passage of reader.read(from)) {
     if (passage.turn >= endsAtTurn) return;
-    yield passage;
+    // The later parts of a long turn have no time of their own.
+    startedAt = passage.startedAt ?? (passage.opensTurn ? null : startedAt);
+    yield { ...passage, startedAt };
   }
 }
 
@@ -77,6 +81,8 @@ export function textsOf({ entries }: Passage): [prompts: string, replies: string
     else if (kind === 'reply') columns[1].push(text);
     else if (kind !== 'reasoning') columns[2].push([kind === 'tool' && label, text, output].filter(Boolean).join(' '));
   }
+  // Escaped text can stand anywhere in a command or an output, and `C:\new` looks the same. So both readings count.
+  columns[2].push(...columns[2].map(withoutEscapes).filter((text, position) => text !== columns[2][position]));
   return [columns[0].join('\n'), columns[1].join('\n'), columns[2].join('\n')];
 }
 

@@ -12,7 +12,7 @@ import { candidatesIn, isInRange } from './candidates';
 import { IndexDatabase, isIndexDamaged } from './database';
 import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
 import { deleteIndex } from './index-files';
-import { preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
+import { hasLostIndex, preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
 
 const HITS_PER_SESSION = 3;
 
@@ -40,6 +40,8 @@ export interface Found {
   hasMore: boolean;
   /** What to mark in a hit's transcript. */
   words: string[];
+  /** No known store has the project or the agent that the filters name. */
+  hasNoStore?: boolean;
 }
 
 /** A document to check against its source. Without `cursors`, all of it is read. */
@@ -81,11 +83,12 @@ function isChangedFile({ store, records }: Context, named: string, wanted: strin
 
 function judgeBy(query: Query, filters: Filters): Judge {
   const [matches, findSnippet, { changed, mine }] = [matcherOf(query), snippetFinder(query), filters];
-  return (passage, { store: { context }, document }) => {
+  return (passage, { store: { context }, document, cursors }) => {
     const texts = textsOf(passage).slice(0, mine ? 1 : undefined);
     const isHit =
       texts.some(Boolean) &&
-      isInRange(passage.startedAt ?? document.updatedAt, filters) &&
+      // The index has applied the dates to its own rows.
+      (cursors !== undefined || isInRange(passage.startedAt ?? document.updatedAt, filters)) &&
       (!changed || changedIn(passage).some((named) => isChangedFile(context, named, changed))) &&
       matches(texts.join('\n'));
     if (!isHit) return undefined;
@@ -171,7 +174,7 @@ async function collect(
   judge: Judge,
   limit: number,
   perSession: number,
-): Promise<Omit<Found, 'words'>> {
+): Promise<Pick<Found, 'hits' | 'hasMore'>> {
   const scored: Scored[] = [];
   const sessions = new Map<string, { said: Set<string>; sources: AsyncGenerator<Scored, void>[] }>();
   const opened: AsyncGenerator<Scored, void>[] = [];
@@ -254,10 +257,12 @@ export async function search(
   const words = query.terms.length === 0 && changed ? [path.basename(changed)] : query.terms;
   const narrows = [filters.project, filters.agent, filters.since, filters.until, filters.mine, changed].some(Boolean);
   if (query.terms.length === 0 && !narrows) return { hits: [], hasMore: false, words };
-  const run = async (): Promise<Found> => ({
-    ...(await searchOnce(home, chooseStores(preparedFor(home, scope) ?? [], filters), query, filters, limit)),
-    words,
-  });
+  const run = async (): Promise<Found> => {
+    const stores = chooseStores(preparedFor(home, scope) ?? [], filters);
+    const hasNoStore = stores.length === 0 && (filters.project ?? filters.agent) !== undefined;
+    return { ...(await searchOnce(home, stores, query, filters, limit)), words, hasNoStore };
+  };
+  if (hasLostIndex(home)) await prepareSearch(home, scope);
   return run().catch(async (error: unknown) => {
     if (!isIndexDamaged(error)) throw error;
     deleteIndex(home.dataFolder);

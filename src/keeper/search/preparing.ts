@@ -10,7 +10,7 @@ import { listStores } from '../machine/listing';
 import { makePrivateFolder } from '../records/record-file';
 import { IndexDatabase, isIndexDamaged, withIndex } from './database';
 import { searchablesOf, type Searchable } from './documents';
-import { deleteIndex, deleteOldIndex, indexFolder } from './index-files';
+import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from './index-files';
 import { assertRoomToIndex, StoreUpdate } from './updating';
 
 /** An update that adds this share of the index is followed by a merge. */
@@ -38,7 +38,11 @@ export interface PreparedStore {
 }
 
 /** The stores of the last `prepareSearch`. Listing them at each keystroke would take longer than the search. */
-let prepared: { scope: string; stores: PreparedStore[] } | undefined;
+let prepared: { scope: string; stores: PreparedStore[]; hadIndex: boolean } | undefined;
+
+/** Freeing space, or another process that found it damaged, may have deleted the index since. */
+export const hasLostIndex = ({ dataFolder }: HomeContext): boolean =>
+  prepared?.hadIndex === true && !statOf(indexFile(dataFolder));
 
 const keyOf = ({ dataFolder }: HomeContext, { first }: SearchScope): string =>
   [dataFolder, ...first.map(({ store }) => store.root)].join('\0');
@@ -79,7 +83,8 @@ class Preparation {
       store.unindexed = isWritten ? [] : await this.lackedAmong(id, documents);
       // After a Forget the listing is out of date, and after damage the index has started afresh.
       if (isWritten || this.failure !== undefined) return;
-      if (attempt === ATTEMPTS) this.failure = new Error(t`The index kept changing.`);
+      if (attempt === ATTEMPTS)
+        this.failure = new Error(t`Other processes kept changing the index. The next search tries again.`);
     }
   }
 
@@ -204,8 +209,10 @@ export async function prepareSearch(
       return [];
     }
   });
-  prepared = { scope: keyOf(home, scope), stores };
+  prepared = { scope: keyOf(home, scope), stores, hadIndex: false };
+  const listing = prepared;
   const state = await updateAll(home, stores, { isWhole: true });
+  listing.hadIndex = statOf(indexFile(home.dataFolder)) !== undefined;
   return { ...state, problems: [...problems, ...state.problems] };
 }
 

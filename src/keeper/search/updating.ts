@@ -21,7 +21,8 @@ const OPEN_PASSAGES = 2;
 type Reading = NonNullable<DocumentFacts['reading']>;
 
 export async function assertRoomToIndex(dataFolder: string): Promise<void> {
-  if (isLow(await volumeOf(dataFolder))) throw new KeeperError('low-disk', t`The disk is low.`);
+  if (isLow(await volumeOf(dataFolder)))
+    throw new KeeperError('low-disk', t`The disk is low. Indexing goes on once there is more room.`);
 }
 
 const signOf = (passage: Passage): string =>

@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { formatLocalTime } from '../../../../src/core/times';
 import { search } from '../../../../src/keeper/search';
+import { IndexDatabase } from '../../../../src/keeper/search/database';
 import { indexFile } from '../../../../src/keeper/search/index-files';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
 import { splitFilters } from '../../../../src/core/search-filters';
@@ -165,6 +166,11 @@ describe('search', () => {
       服务端: '{"output": "\\u670d\\u52a1\\u7aef"}',
       nested: JSON.stringify({ content: JSON.stringify({ log: 'a\nnested' }) }),
       lastword: JSON.stringify({ output: `${'line\n'.repeat(50_000)}lastword` }),
+      embedded: String.raw`Result: [1,"x\nembedded"]`,
+      returned: String.raw`{"o":"a\rreturned"}`,
+      erased: 'foo\x1b[2K\x1b[1Gerased',
+      report: JSON.stringify({ code: String.raw`x = {"a": 1}; open("C:\temp\report.txt")` }),
+      Acme: 'Acme™ widget',
       newfolder: String.raw`C:\newfolder`,
       كتب: 'قد كَتَبَ الدرس',
       שלום: 'אמר שָׁלוֹם לך',
@@ -180,6 +186,40 @@ describe('search', () => {
     const id = database.add({ messages: ['Build it'], calls: 1 });
     database.exec(`UPDATE session_tool_calls SET tool_output = printf('%.*c', 900000, '.') || ' finalerror'`);
     assert.deepEqual(idsOf(cli(database, 'search', 'finalerror').hits), [id]);
+  });
+
+  it('shows a whole output as whole, and a file as it is', () => {
+    const outputs = ['\x1b[31mred\x1b[0m', String.raw`  "test": "echo \"a\nb\"",`, String.raw`{"C:\temp\notes", 1},`];
+    const id = store.add({ turns: outputs.map((output) => ({ prompt: 'Go', command: 'cat', output })) });
+    const tools = cli(store, 'show', id).turns.map(({ entries }) => [entries[1].output, entries[1].rawAt ?? null]);
+    assert.deepEqual(tools, [
+      ['red', null],
+      [outputs[1], null],
+      [outputs[2], null],
+    ]);
+  });
+
+  it('notices an index that was deleted between an update and a query', async () => {
+    const id = about('walrus');
+    await prepare();
+    fs.rmSync(index());
+    assert.deepEqual(idsOf(await query('walrus')), [id]);
+  });
+
+  it('leaves no word of a forgotten session after a merge was cancelled', async () => {
+    const id = about('00qsecret');
+    const noise = (seed: number) => Array.from({ length: 25_000 }, (_, n) => `w${seed}x${n}`).join(' ');
+    for (let n = 0; n < 18; n++) about(noise(n));
+    await prepare();
+    about('one more piece');
+    await prepare();
+    const database = IndexDatabase.open(process.env.SESSION_KEEPER_HOME!)!;
+    let steps = 0;
+    const stopSoon = async () => assert.ok(steps++ < 1);
+    await assert.rejects(database.merge(jobCancelledAfter(Infinity), stopSoon)).finally(() => database.close());
+    assert.ok(fs.readFileSync(index()).includes('qsecret'));
+    cli(store, 'forget', id, '--apply');
+    assert.ok(!fs.readFileSync(index()).includes('qsecret'));
   });
 
   it('reaches every session although one has hundreds of hits, and says when the list is cut', () => {
