@@ -66,8 +66,8 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.page.keyboard.press('F1');
     await editor.quickPick.locator('.quick-input-box input').fill('>Session Keeper: ');
     await editor.pickRow('Protection').waitFor();
-    // Fourteen of ours, and the editor's own command that focuses the view.
-    assert.equal(await editor.pickRow('Protection').getAttribute('aria-setsize'), '15');
+    // Sixteen of ours, and the editor's own command that focuses the view.
+    assert.equal(await editor.pickRow('Protection').getAttribute('aria-setsize'), '17');
     await editor.screenshot('palette');
     await editor.page.keyboard.press('Escape');
 
