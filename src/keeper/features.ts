@@ -42,7 +42,7 @@ export const featuresOf = (store: Store): Features => ({
   completes: store.repairs?.complete !== undefined,
   cleans: store.leftovers !== undefined,
   trims: store.trim !== undefined,
-  compacts: (store.compacting ?? store.handover) !== undefined,
+  compacts: (store.compacting ?? store.handover?.compact) !== undefined,
   prunesItself: store.ownAutoPrune !== undefined,
   isDatabase: store.needsCompacting ?? false,
   parts: store.parts ?? [],

@@ -156,17 +156,18 @@ export interface Compacting {
   run(job: Job): Promise<{ before: number; after: number }>;
 }
 
-export type HandedAction = 'prune' | 'pin' | 'unpin' | 'repair' | 'compact';
+export type HandedAction = 'prune' | 'pin' | 'unpin' | 'compact';
 
-/** For a store that only its owner may change. We word the commands, and the user runs them. */
-export type Handover = (
-  action: HandedAction,
-  subject: { ids: readonly string[]; policy: Policy },
-) => {
+export interface OwnerCommands {
   /** A dry run, where there is one, comes first. */
   commands: Invocation[];
   caveats: string[];
-};
+}
+
+/** For a store that only its owner may change. We word the commands that the owner has, and the user runs them. */
+export type Handover = Partial<
+  Record<HandedAction, (subject: { ids: readonly string[]; policy: Policy }) => OwnerCommands>
+>;
 
 /** Limits from the agent's own settings, which replace ours. */
 export interface OwnSettings {

@@ -19,8 +19,9 @@ export const reindex = (program: Command) =>
         const report = await run.call('reindex', { ids: await namedOrAll(run, typed), metadataOnly });
         const { done: repaired, updated = [], pinned, indexedRows: searchRows, ownerIndexRows } = report;
         const json = { repaired, updated, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
-        const lines = (): string[] => (run.features.removes ? [] : [`Rebuilt our search index. Rows: ${searchRows}.`]);
-        return reported(report, describeReindex(report, run.owner), json, { named: typed.length > 0, lines });
+        // Scripts may read this field for a store that only its agent changes.
+        const handover = run.features.removes ? undefined : { commands: [], caveats: [] };
+        return reported(report, describeReindex(report, run.owner), { ...json, handover }, { named: typed.length > 0 });
       }),
     );
 

@@ -123,12 +123,17 @@ export function describeReindex(
     pinned: string[];
     indexedRows: number;
     indexSaved: boolean;
+    isOurIndexOnly?: boolean;
     ownerIndexRows?: number;
     updated?: string[];
   },
   owner: string,
 ): string {
-  const nothing = describeSetbacks(report) ? t`Nothing was repaired.` : t`Nothing needed repair.`;
+  const nothing = report.isOurIndexOnly
+    ? t`Rebuilt our search index, and left the files of ${owner} as they are.`
+    : describeSetbacks(report)
+      ? t`Nothing was repaired.`
+      : t`Nothing needed repair.`;
   const { ownerIndexRows, updated = [] } = report;
   if (ownerIndexRows !== undefined)
     return t`Rebuilt the index of ${owner}. Rows written: ${formatCount(ownerIndexRows)}.`;

@@ -20,12 +20,13 @@ export interface Handing {
 
 function handOver(context: Context, action: HandedAction, ids: readonly string[] | 'at-risk' = []): Handing {
   const { store, caller } = context;
-  if (!store.handover || ids === 'at-risk') throw onlyByOwner(store);
+  const word = store.handover?.[action];
+  if (!word || ids === 'at-risk') throw onlyByOwner(store);
   assertWritable(context);
   const unknown = ids.find((id) => !store.has({ id, kind: 'session' }));
   if (unknown !== undefined) throw new KeeperError('missing', t`${unknown} is not in the store.`);
   const policy = action === 'prune' ? policyOf(context) : fallbackPolicyOf(context);
-  const { commands, caveats } = store.handover(action, { ids, policy });
+  const { commands, caveats } = word({ ids, policy });
   const shell = caller.shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
   return { action, owner: store.owner, commands: commands.map((command) => commandLine(command, shell)), caveats };
 }
@@ -41,11 +42,8 @@ export const byOwner = {
     handover: handOver(context, 'unpin', ids),
   }),
   previewCompaction: (context: Context) => ({ handover: handOver(context, 'compact') }),
-  /** On the command line, our own search index is still rebuilt. */
-  reindex: async (context: Context, request: { ids?: string[] }) => ({
-    ...(context.caller.frontEnd === 'cli' && (await reindex(context, request))),
-    handover: handOver(context, 'repair', request.ids),
-  }),
+  /** Only our own search index is rebuilt. */
+  reindex,
   openPreview: async (context: Context, subject: Subject) => {
     const preview = await openPreview(context, subject);
     if (subject.of !== 'policy' || !subject.sessions || preview.count === 0) return preview;

@@ -17,6 +17,8 @@ import { strictSurvey, survey } from '../survey';
 export interface Reindexing extends Repaired {
   indexedRows: number;
   indexSaved: boolean;
+  /** The agent's own files were neither checked nor repaired. */
+  isOurIndexOnly?: boolean;
 }
 
 /** Repairs the agent's metadata, then rebuilds our search index. Without `ids`, covers every session. */
@@ -43,7 +45,7 @@ export async function reindex(
   if (metadataOnly) return { ...repaired, indexedRows: 0, indexSaved: true };
   try {
     const { rows, saved } = await rebuildIndex(context, ids);
-    return { ...repaired, indexedRows: rows, indexSaved: saved };
+    return { ...repaired, indexedRows: rows, indexSaved: saved, isOurIndexOnly: !context.store.repairs };
   } catch (error) {
     if (errorCode(error) !== 'cancelled') throw error;
     return { ...repaired, cancelled: true, indexedRows: 0, indexSaved: true };

@@ -123,13 +123,8 @@ describe('a Hermes store', () => {
         [...prune, '--yes'],
       ]);
       assert.deepEqual(commands('pin', '--', id), [[...start, 'pin', '--', id]]);
-      assert.deepEqual(
-        [...commands('reindex'), ...commands('compact')],
-        [
-          [...start, 'repair'],
-          [...start, 'optimize'],
-        ],
-      );
+      assert.deepEqual(commands('compact'), [[...start, 'optimize']]);
+      assert.deepEqual(commands('reindex'), [], "Hermes' repair does nothing to a database that opens");
       assert.match(cli(home, 'prune').handover.caveats.join(' '), /no undo.*ignore pins/);
     });
 
