@@ -8,6 +8,7 @@ const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64'];
 
 /** Few commands need these, and loading them would double the start of each. */
 const ON_DEMAND = [
+  'fzstd',
   'highlight.js/lib/common',
   'jsonc-parser',
   'markdown-it',

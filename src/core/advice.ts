@@ -78,6 +78,7 @@ export interface LowDiskFacts {
   /** `null` if the store could not be read. */
   estimate: Estimate | null;
   needsCompacting: boolean;
+  prunesByOwnRules?: boolean;
   sessionKind?: SessionKind;
   /** What auto-prune would do. `null` once the user has turned it on or off. */
   offer: string | null;
@@ -100,7 +101,9 @@ export function describeLowDisk(facts: LowDiskFacts): string {
   );
 }
 
-type Advised = Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'sessionKind'> & { disk: DiskSpace | null };
+type Advised = Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'prunesByOwnRules' | 'sessionKind'> & {
+  disk: DiskSpace | null;
+};
 
 /** Says what pruning and cleaning would free, or that they would not help. */
 export function describeEstimate(
@@ -120,10 +123,14 @@ export function describeEstimate(
   );
 }
 
+export const describeOwnRules = (): string =>
+  t`Only the agent knows what its cleanup would remove. Prune gives you its dry run.`;
+
 function describePruning(facts: Advised): string {
   const { estimate, disk, needsCompacting, sessionKind = 'session' } = facts;
   const count = (n: number): string => countOf(sessionKind, n);
   if (!estimate) return t`The store could not be read, so what pruning would free is unknown.`;
+  if (facts.prunesByOwnRules) return describeOwnRules();
   const { prunableSessions, prunableOthers, totalSessions, reclaimBytes } = estimate;
   const size = formatSize(reclaimBytes);
   const compacting = needsCompacting && t`To get the space back, close the agent and compact the store.`;

@@ -11,6 +11,7 @@ export interface Features {
   reads: boolean;
   locksSessions: boolean;
   removes: boolean;
+  pins: boolean;
   archives: boolean;
   resumes: boolean;
   /** Pins are files that the agent can see, so they can save work that it would delete. */
@@ -22,6 +23,8 @@ export interface Features {
   compacts: boolean;
   /** The agent prunes by itself, and holds the auto-prune answer in its own settings. */
   prunesItself: boolean;
+  /** The agent has a backfill of its own, which we can hand over. */
+  backfillsItself: boolean;
   isDatabase: boolean;
   parts: readonly Part[];
   configures: boolean;
@@ -35,6 +38,7 @@ export const featuresOf = (store: Store): Features => ({
   reads: store.transcripts !== undefined,
   locksSessions: store.locksSessions ?? false,
   removes: store.remove !== undefined,
+  pins: (store.remove ?? store.handover?.pin) !== undefined,
   archives: store.archiving !== undefined,
   resumes: store.transcripts?.resumeCommand !== undefined,
   marksPins: store.pinMarkers !== undefined,
@@ -44,6 +48,7 @@ export const featuresOf = (store: Store): Features => ({
   trims: store.trim !== undefined,
   compacts: (store.compacting ?? store.handover?.compact) !== undefined,
   prunesItself: store.ownAutoPrune !== undefined,
+  backfillsItself: store.handover?.backfill !== undefined,
   isDatabase: store.needsCompacting ?? false,
   parts: store.parts ?? [],
   remembers: store.rulesFile !== undefined,

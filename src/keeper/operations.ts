@@ -10,6 +10,7 @@ import { answer } from './auto-prune/approval';
 import { previewSweep, scheduledSweep, sweep, sweepAmongAll } from './auto-prune/sweep';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
+import { storeForFiles } from './backfill/named-files';
 import { openContext, openHome, type Caller, type Context, type HomeContext, type Target } from './context';
 import { describeStore } from './features';
 import { declineRelink, markStore, relink } from './identity/relink';
@@ -22,7 +23,7 @@ import { answerForMachine, copyOtherStores } from './machine/keeping';
 import { dropFromList, storesToServe } from './machine/listing';
 import { measureMachine, recallMachine } from './machine/sizes';
 import { compact, previewCompaction } from './maintenance/compaction';
-import { byOwner, type Handing } from './maintenance/owner-commands';
+import { byOwner, ownersBackfill, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
 import { surveyAndRestorePins } from './pins/markers';
 import { pin, setOwnerMayDelete, unpin } from './pins/pins';
@@ -170,6 +171,8 @@ const operations = {
   compact: { run: compact, changesStore },
 
   backfill: { run: backfill },
+  ownersBackfill: { run: ownersBackfill },
+  storeForFiles: { run: storeForFiles },
   lostSources: { run: lostSources },
   rollBack: { run: rollBack },
   stagedMemories: { run: stagedMemories },

@@ -156,7 +156,7 @@ export interface Compacting {
   run(job: Job): Promise<{ before: number; after: number }>;
 }
 
-export type HandedAction = 'prune' | 'pin' | 'unpin' | 'compact';
+export type HandedAction = 'prune' | 'pin' | 'unpin' | 'compact' | 'backfill';
 
 export interface OwnerCommands {
   /** A dry run, where there is one, comes first. */

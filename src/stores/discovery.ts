@@ -1,12 +1,13 @@
 import { realOrSame } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
 import { hermesLocator } from './hermes/locator';
+import { openclawLocator } from './openclaw/locator';
 import type { Locator, StoreRef } from './store';
 import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
 // Apart from the registry, so that the extension host loads no store's code.
-export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, agentZeroLocator];
+export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, openclawLocator, agentZeroLocator];
 
 export const watchPatterns = locators.map(({ watch }) => watch);
 

@@ -10,7 +10,7 @@ import { bytesAsText, headOf } from '../system/sqlite/values';
 import type { Reader } from './abilities';
 
 /** The same size as a log's passages, so that pages and search treat all stores alike. */
-const PASSAGE_ENTRIES = 60;
+export const PASSAGE_ENTRIES = 60;
 
 /** A session that a database holds as a list of records. */
 export interface Records<Key> {

@@ -2,17 +2,19 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import { AgentZeroStore } from './agent-zero';
 import { HermesStore } from './hermes';
+import { OpenClawStore } from './openclaw';
 import type { Memo, Store, StoreRef } from './store';
 import { TinyagentsStore } from './tinyagents';
 import { VtcodeStore } from './vtcode';
 
-export { readOwnersWords, type FileReading } from './openclaw/transcript-file';
+export { transcriptsAt, type NamedTranscript } from './openclaw/named-files';
 export { writeSample } from './vtcode/sample';
 
 const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['vtcode', VtcodeStore],
   ['tinyagents', TinyagentsStore],
   ['hermes', HermesStore],
+  ['openclaw', OpenClawStore],
   ['agent-zero', AgentZeroStore],
 ]);
 

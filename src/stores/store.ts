@@ -142,6 +142,8 @@ export interface Store {
   readonly rulesFile?: readonly string[];
   readonly ownSettings?: OwnSettings;
   readonly ownAutoPrune?: OwnAutoPrune;
+  /** The agent's cleanup follows rules that we cannot preview, so our plan is empty and Prune hands it over. */
+  readonly prunesByOwnRules?: boolean;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
   /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */

@@ -70,6 +70,12 @@ export function* readLines(file: string, from = 0, to = Infinity): Generator<Lin
   }
 }
 
+export function* linesOf(chunks: Iterable<Buffer>): Generator<Line> {
+  const splitter = new LineSplitter(0);
+  for (const chunk of chunks) yield* splitter.push(chunk);
+  yield* splitter.finish();
+}
+
 /** The lines of a stream that starts at byte `from`, in runs, since awaiting each line would be slow. */
 export async function* lineRuns(chunks: AsyncIterable<Buffer>, from: number): AsyncGenerator<Iterable<Line>> {
   const splitter = new LineSplitter(from);

@@ -37,6 +37,8 @@ export function scratchEnvironment(home: string): Record<string, string> {
     SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
     HERMES_HOME: '',
     HERMES_MANAGED_DIR: path.join(home, 'etc/hermes'),
+    OPENCLAW_HOME: '',
+    OPENCLAW_STATE_DIR: '',
     OPENHUMAN_WORKSPACE: '',
     VTCODE_HOME: '',
     VT_SESSION_DIR: path.join(home, 'resume'),

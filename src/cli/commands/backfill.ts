@@ -1,21 +1,25 @@
 import type { Command } from '@commander-js/extra-typings';
 import { calendarOf } from '../../core/backfill/calendar';
 import {
+  countUnmarked,
   describeBackfill,
+  describeDistrust,
   describeMissingSources,
   describeRollback,
   needsExplaining,
 } from '../../core/backfill/outcomes';
-import { cancellation, KeeperError } from '../../core/errors';
+import { cancellation, errorCode, KeeperError } from '../../core/errors';
 import { matchesOf, onlyMatch } from '../../core/id-matching';
 import { oneLine } from '../../core/text';
 import { parseTime } from '../../core/times';
 import type { Backfill } from '../../keeper/backfill';
+import { perform } from '../../keeper/operations';
 import { canAsk, confirm } from '../confirm';
 import { inUnit, parseDuration } from '../durations';
+import { targetFor, targetOf } from '../find-store';
 import { countArgument, usageError } from '../flags';
 import type { Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { anywhere, callHome, runOn, type StoreRun } from '../running';
 import { table } from '../tables';
 
 export const backfill = (program: Command) =>
@@ -28,15 +32,16 @@ export const backfill = (program: Command) =>
       countArgument(inUnit('days', text)),
     )
     .option('--timezone <zone>', "such as Europe/Paris (default: this machine's)")
-    .option('--file <file...>', 'also read these OpenClaw transcripts')
+    .option('--file <file...>', 'also read these OpenClaw transcripts, archives, databases or folders')
     .option('--trust', 'believe those files where they mark a message as yours')
+    .option('--all-mine', 'count every unmarked user message as yours: in those files, or else in the store')
     .option('--digest', 'write only the diary, with facts, reflections and likely rules')
     .option('--apply', 'keep the lines, write the diary, and suggest memories')
     .option('--one-batch', 'with --apply: stop after one batch')
     .option('--rollback', 'remove all that backfill wrote')
     .action(
-      inStore(async (run, flags) => {
-        const { limitDays, timezone, file: files, trust: vouched, oneBatch, digest, apply = false } = flags;
+      inBackfillStore(async (run, flags) => {
+        const { limitDays, timezone, file: files, trust: vouched, allMine, oneBatch, digest, apply = false } = flags;
         if (digest && apply) throw usageError('Give either --digest or --apply.');
         if (flags.rollback) return rollBack(run);
         const [from, to] = [flags.from, flags.to].map((day) => {
@@ -44,13 +49,45 @@ export const backfill = (program: Command) =>
           return age === undefined ? day : calendarOf({ timezone }).dayOf((run.flags.now ?? Date.now()) - age);
         });
         const mode = apply ? 'apply' : digest ? 'digest' : 'preview';
-        const result = await run.call('backfill', { mode, from, to, limitDays, timezone, files, vouched, oneBatch });
+        const request = { from, to, limitDays, timezone, files, vouched, allMine, oneBatch };
+        const result = await run.call('backfill', { mode, ...request });
         const troubled = result.cancelled || (apply && result.outcomes.unreadable > 0);
-        return { json: { ...result, applied: apply }, lines: () => backfillLines(result), troubled };
+        const handover = await ownersBackfill(run);
+        const offer = handover && [
+          `To fill ${run.owner}'s own diary and short-term memory, run these in turn:`,
+          ...handover.commands.map((command) => `  ${command}`),
+          ...handover.caveats,
+        ];
+        return {
+          json: { ...result, applied: apply, handover },
+          lines: () => [...backfillLines(result), ...(offer ?? [])],
+          troubled,
+        };
       }),
     );
 
+/** Only an offer beside our own backfill, so a store that the agent cannot be pointed at simply gets none. */
+async function ownersBackfill({ features, target, job }: StoreRun) {
+  if (!features.backfillsItself) return undefined;
+  const result = await perform('ownersBackfill', target, undefined, { job }).catch(() => undefined);
+  return result && { commands: result.handover.commands, caveats: result.handover.caveats };
+}
+
+/** Named files need no store. Where there is none, their backfill has a place in the data folder. */
+const inBackfillStore = <F extends object>(handler: (run: StoreRun, flags: F) => Promise<Outcome>) =>
+  anywhere(async (run, flags: F) => {
+    const target = await targetFor(run.flags, run.job).catch(async (error: unknown) => {
+      const { store, hasBackfill } = await callHome(run, 'storeForFiles', undefined);
+      if (errorCode(error) !== 'no-store' || !('file' in flags || hasBackfill)) throw error;
+      if (!('file' in flags)) process.stderr.write('There is no store here. Using the backfill of OpenClaw files.\n');
+      return targetOf(store, run.flags);
+    });
+    return runOn(target, run, (storeRun) => handler(storeRun, flags));
+  });
+
 function backfillLines(result: Backfill): string[] {
+  const unmarked = countUnmarked(result.sources);
+  const isUnvouched = result.sources.some(({ why }) => why === describeDistrust('unvouched'));
   const next =
     result.mode === 'preview'
       ? 'Add --apply to keep them, or --digest for the diary alone.'
@@ -62,6 +99,10 @@ function backfillLines(result: Backfill): string[] {
     ]),
     ...result.sources.filter(needsExplaining).map(({ id, why }) => oneLine(`${id}: ${why ?? ''}`)),
     describeBackfill(result),
+    ...(isUnvouched ? ['If your own OpenClaw wrote these files, add --trust.'] : []),
+    ...(unmarked > 0
+      ? [`Transcripts without owner marks: ${unmarked}. If every user message in them is yours, add --all-mine.`]
+      : []),
     ...(result.candidateCount === 0 ? [] : [next]),
   ];
 }
@@ -87,7 +128,9 @@ export const memories = (program: Command) =>
     .description('list the memories that backfill suggests, best first')
     .option('--limit <count>', 'how many to show', countArgument, 30)
     .option('--accept <id...>', "add these to the project's instructions")
-    .action(inStore((run, { accept, limit }) => (accept ? acceptMemories(run, accept) : listMemories(run, limit))));
+    .action(
+      inBackfillStore((run, { accept, limit }) => (accept ? acceptMemories(run, accept) : listMemories(run, limit))),
+    );
 
 const suggested = async ({ call }: StoreRun) =>
   (await call('stagedMemories', undefined)).map(({ hash, ...memory }) => ({ id: hash.slice(0, 10), ...memory }));

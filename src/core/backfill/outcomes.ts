@@ -9,7 +9,7 @@ export type Outcome = (typeof OUTCOMES)[number];
 export type OutcomeCounts = Record<Outcome, number>;
 
 /** Why a source is not trusted to be the user's own words. */
-export type Distrust = 'subagent' | 'scheduled' | 'shared' | 'unvouched' | 'no-owner';
+export type Distrust = 'subagent' | 'scheduled' | 'shared' | 'unvouched' | 'unmarked' | 'no-owner';
 
 export function describeDistrust(why: Distrust): string {
   return {
@@ -17,6 +17,7 @@ export function describeDistrust(why: Distrust): string {
     scheduled: t`A schedule started it, not you.`,
     shared: t`It came through a channel where others may write, and nothing marks your own words.`,
     unvouched: t`Anyone could have written this file, so it is skipped unless you vouch for it.`,
+    unmarked: t`It does not mark which messages are yours, so none counts unless you say that all are.`,
     'no-owner': t`It has no message known to be yours, and no reply to you that is free of outside content.`,
   }[why];
 }
@@ -24,6 +25,9 @@ export function describeDistrust(why: Distrust): string {
 /** Whether to list this source by itself. Skipped subagents are only counted. */
 export const needsExplaining = ({ id, outcome }: { id: string; outcome: Outcome }): boolean =>
   outcome === 'unreadable' || (outcome === 'untrusted' && isFileSource(id));
+
+export const countUnmarked = (sources: readonly { why: string | null }[]): number =>
+  sources.filter(({ why }) => why === describeDistrust('unmarked')).length;
 
 export function describeOutcomes(counts: OutcomeCounts): string {
   const labels: Record<Outcome, string> = {

@@ -15,6 +15,8 @@ export interface Entry {
   failed?: boolean;
   /** May come from someone other than the user or the agent, such as a server or another agent. */
   untrusted?: boolean;
+  /** It is untrusted only because nothing says who wrote it, so the user may claim it. */
+  isUnmarked?: boolean;
   /** What a correction gave as its turn's goal. It may only repeat an earlier prompt. */
   goal?: string;
   /** Taken from a file beside the log, and placed by a guess. */

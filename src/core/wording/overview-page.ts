@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { describeOwnRules } from '../advice';
 import { escapeHtml } from '../html';
 import { countsAny, type KindCounts, type Plan, type SessionKind } from '../items';
 import type { Policy } from '../policy';
@@ -21,6 +22,7 @@ interface Revealable {
 export interface Storage extends Pick<Plan, 'sizeOutOfReach'> {
   sessionKind: SessionKind;
   isDatabase: boolean;
+  prunesByOwnRules?: boolean;
   removes: boolean;
   reads: boolean;
   policy: Policy;
@@ -84,6 +86,7 @@ export function largestHtml({ largest, reads }: Storage, now: number): string {
 
 export function outcomeHtml(storage: Storage): string {
   const { going, isDatabase, removes, cautions } = storage;
+  if (storage.prunesByOwnRules) return text(describeOwnRules());
   const [what, size] = [describeKinds(going.counts), formatSize(going.bytes)];
   const frees = !isDatabase
     ? t`That frees ${size} once the trash is emptied.`

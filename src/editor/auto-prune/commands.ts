@@ -53,6 +53,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
 /** For an agent that prunes by itself: the answer is saved in the agent's own settings. */
 async function turnOnOwners({ store, messages, overview }: Invocation): Promise<void> {
   const { owner, auto, advice, features } = overview;
+  if (auto.problem !== undefined) return messages.info(auto.problem);
   const detail = sentences(
     auto.description,
     t`Today that would remove ${sessionCount(advice.prunableSessions)}.`,

@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { calendarOf } from '../../core/backfill/calendar';
 import { isFileSource } from '../../core/backfill/links';
 import {
+  countUnmarked,
   describeBackfill,
   describeMissingSources,
   describeOutcomes,
@@ -70,6 +71,18 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
     detail: t`Saves the lines and a diary outside the project, and suggests memories for you to review.`,
     run: () => write(invocation, { ...selection, mode: 'apply' }),
   };
+  const unmarked = countUnmarked(preview.sources);
+  const claim: Row = {
+    label: `$(person) ${t`Count Unmarked Messages as Mine…`}`,
+    detail: t`Transcripts that do not mark which messages are yours: ${formatCount(unmarked)}.`,
+    run: () => claimMessages(invocation, selection),
+  };
+  const { owner, features } = invocation.overview;
+  const handOver: Row = {
+    label: `$(terminal) ${t`Fill ${owner}'s Own Memory…`}`,
+    detail: t`Its own backfill writes its diary and short-term memory. You send the command.`,
+    run: async () => void (await callWithProgress(invocation.store, owner, 'ownersBackfill', undefined)),
+  };
   const troubled = preview.sources.filter(needsExplaining);
   return [
     ...(preview.candidateCount > 0 ? [keep] : []),
@@ -88,6 +101,8 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
       description: files.length > 0 ? t`${files.length} added` : undefined,
       run: () => addFiles(invocation, selection),
     },
+    ...(unmarked > 0 && !selection.allMine ? [claim] : []),
+    ...(features.backfillsItself ? [handOver] : []),
     separator(t`left out`),
     ...troubled.slice(0, 20).map(({ id, why }) => ({
       label: `$(warning) ${withoutIcons(isFileSource(id) ? vscode.Uri.parse(id).fsPath : id)}`,
@@ -136,7 +151,16 @@ async function addFiles({ messages }: Invocation, selection: Selection): Promise
   if (!chosen) return selection;
   const detail = t`These files mark which messages are yours, and anyone could have written those marks. Backfill reads the files only if you trust them.`;
   const vouched = await messages.confirm(t`Did your own OpenClaw write these files?`, detail, t`Vouch for Them`);
-  return { ...selection, files: chosen.map(({ fsPath }) => fsPath), vouched };
+  return { ...selection, files: chosen.map(({ fsPath }) => fsPath), vouched, allMine: false };
+}
+
+async function claimMessages({ messages }: Invocation, selection: Selection): Promise<Selection> {
+  const detail = sentences(
+    selection.files && t`This covers the files that you added, and you vouch for them.`,
+    t`If anyone else could write to this agent, their words may be suggested as your rules. Group chats stay out.`,
+  );
+  const allMine = await messages.confirm(t`Did you write every message to this agent?`, detail, t`They Are All Mine`);
+  return { ...selection, allMine };
 }
 
 async function write(invocation: Invocation, request: BackfillRequest): Promise<undefined> {

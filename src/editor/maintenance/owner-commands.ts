@@ -26,6 +26,7 @@ export async function showingOwnerCommands(messages: Messages, command: () => un
     if (!(error instanceof HandedOver)) throw error;
     const { action, owner, commands, caveats } = error.handover;
     if (action === 'prune') return offerPrune(error, messages);
+    if (action === 'backfill') return offerBackfill(error, messages);
     for (const each of commands) typeInTerminal(owner, each);
     messages.info(
       sentences(
@@ -34,6 +35,14 @@ export async function showingOwnerCommands(messages: Messages, command: () => un
       ),
     );
   }
+}
+
+function offerBackfill({ handover: { owner, commands, caveats } }: HandedOver, messages: Messages): void {
+  const [preview = '', real = ''] = commands;
+  typeInTerminal(t`${owner} preview`, preview);
+  messages.info(sentences(t`Press Enter in the terminal to see what ${owner} would remember.`, ...caveats), {
+    [t`Prepare the Real Backfill`]: () => typeInTerminal(t`${owner} backfill`, real),
+  });
 }
 
 /** The real command is offered only after its dry run. */
@@ -45,9 +54,10 @@ async function offerPrune(
 ): Promise<void> {
   const [dryRun = '', real = ''] = commands;
   const loss = await store.call('lossOf', { of: 'due' });
-  const question = t`Let ${owner} prune ${sessionCount(loss.count)}?`;
+  // With nothing in our plan, the agent goes by rules that only it knows.
+  const question = loss.count > 0 ? t`Let ${owner} prune ${sessionCount(loss.count)}?` : t`Let ${owner} clean up?`;
   const detail = [
-    describeLoss(loss).join('\n'),
+    ...(loss.count > 0 ? [describeLoss(loss).join('\n')] : []),
     t`You send ${owner}'s own command from a terminal, as a dry run first.`,
     ...caveats,
   ].join('\n\n');

@@ -133,9 +133,9 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
   item.contextValue = abilities('session', {
     writable,
     readable: features.reads,
-    pinnable: writable && (!row.pin || needsMarker),
+    pinnable: writable && features.pins && (!row.pin || needsMarker),
     annotatable: writable && features.removes,
-    unpinnable: writable && row.pin !== null && !needsMarker,
+    unpinnable: writable && features.pins && row.pin !== null && !needsMarker,
     deletable: isRemovable,
     forgettable: writable && protectionOf(row) === 'resume-only',
     archivable: isRemovable && features.archives,

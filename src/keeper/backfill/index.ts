@@ -16,13 +16,11 @@ import { assertTrusted, withFolderLock } from '../locking';
 import { makePrivateFolder } from '../records/record-file';
 import { BackfillFiles, type Cursor } from './files';
 import type { Ledger } from './ledger';
-import { failedReading, fileSources, readSource, sessionSources, type Source } from './sources';
+import { sourcesFor, type Vouching } from './named-files';
+import { failedReading, readSource, type Source } from './sources';
 
-export interface BackfillRequest extends Range {
+export interface BackfillRequest extends Range, Vouching {
   mode: 'preview' | 'digest' | 'apply';
-  /** OpenClaw transcripts. `vouched` means that the user trusts their marks of who wrote each message. */
-  files?: string[];
-  vouched?: boolean;
   oneBatch?: boolean;
   ids?: string[];
 }
@@ -86,10 +84,9 @@ async function run(
   const stored = state?.rollingBack ? [] : ledger.batches.flat();
   const cursors = new Map(state?.cursors.map((cursor) => [cursor.key, cursor]));
   const named = ids && new Set(ids);
-  const sources = [
-    ...(await sessionSources(context)).filter(({ id }) => named?.has(id) ?? true),
-    ...fileSources(context, request.files ?? [], request.vouched ?? false),
-  ].sort((a, b) => compareText(a.key, b.key));
+  const sources = (await sourcesFor(context, request))
+    .filter(({ id }) => named?.has(id) ?? true)
+    .sort((a, b) => compareText(a.key, b.key));
   const examined = await examine(context, sources, calendar, cursors, stored);
   const waiting = examined.map(({ unstored }) => unstored.filter(({ day }) => calendar.includes(day)));
   const result = { batchCount: 0, stagedEntries: 0, writtenDiaryEntries: 0, cancelled: false };

@@ -1,15 +1,11 @@
 import { createHash } from 'node:crypto';
-import * as fs from 'node:fs';
-import * as path from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { t } from '@vscode/l10n';
 import type { Calendar } from '../../core/backfill/calendar';
 import { piecesOf, type Pending } from '../../core/backfill/candidates';
 import { describeDistrust, type Distrust, type Outcome } from '../../core/backfill/outcomes';
 import { OwnersWords, type Utterance } from '../../core/backfill/utterances';
 import { errorCode, errorSentence } from '../../core/errors';
-import { readOwnersWords, type FileReading } from '../../stores/registry';
-import { realPathOf, stampOf } from '../../system/files';
+import type { Passage } from '../../core/transcript/model';
 import type { Context } from '../context';
 import { documentsOf, keyOf, type Document } from '../views/documents';
 
@@ -20,7 +16,33 @@ export interface Source {
   /** Changes whenever the content does. `null` if the source must be read every time. */
   stamp(): string | null;
   distrust(): Distrust | null;
-  read(take: (utterance: Utterance) => void): Promise<FileReading & { fallbackTime: number | null }>;
+  read(take: (utterance: Utterance) => void): Promise<{
+    /** Why some of it was left out, if any was. */
+    doubt: Distrust | null;
+    badLines: number;
+    fallbackTime: number | null;
+  }>;
+}
+
+/** Reads passages for the user's words. With `allMine`, the user has said that the unmarked messages are theirs. */
+export class Sifting {
+  badLines = 0;
+  private readonly words = new OwnersWords();
+  private hasUnmarked = false;
+
+  constructor(private readonly allMine: boolean) {}
+
+  from(passage: Passage): Iterable<Utterance> {
+    this.badLines += passage.badLines;
+    if (!passage.entries.some(({ isUnmarked }) => isUnmarked)) return this.words.from(passage);
+    this.hasUnmarked = !this.allMine;
+    const entries = passage.entries.map((entry) => (entry.isUnmarked ? { ...entry, untrusted: !this.allMine } : entry));
+    return this.words.from({ ...passage, entries });
+  }
+
+  get doubt(): Distrust | null {
+    return this.hasUnmarked ? 'unmarked' : this.words.hasDistrusted ? 'no-owner' : null;
+  }
 }
 
 export interface Reading {
@@ -29,25 +51,30 @@ export interface Reading {
   lines: Pending[];
 }
 
-export async function sessionSources(context: Context): Promise<Source[]> {
+export async function sessionSources(
+  context: Context,
+  isAllMine: (id: string) => boolean = () => false,
+): Promise<Source[]> {
   return (await documentsOf(context)).map((document) => ({
     id: document.id,
     key: keyOf(document),
-    stamp: () => (document.isLive || document.problem !== null ? null : document.stamp),
+    stamp: () =>
+      document.isLive || document.problem !== null ? null : document.stamp + (isAllMine(document.id) ? ',mine' : ''),
     distrust: () => context.store.transcripts?.distrustOf(document.id) ?? null,
-    read: (take) => readSession(document, take),
+    read: (take) => readSession(document, new Sifting(isAllMine(document.id)), take),
   }));
 }
 
-async function readSession(document: Document, take: (utterance: Utterance) => void): ReturnType<Source['read']> {
+async function readSession(
+  document: Document,
+  sifting: Sifting,
+  take: (utterance: Utterance) => void,
+): ReturnType<Source['read']> {
   if (document.problem !== null) throw new Error(document.problem);
   const reader = document.open();
-  const words = new OwnersWords();
-  let badLines = 0;
   let held: Utterance[] = [];
   for await (const passage of reader.read()) {
-    badLines += passage.badLines;
-    for (const utterance of words.from(passage)) {
+    for (const utterance of sifting.from(passage)) {
       held.forEach(take);
       held = [utterance];
     }
@@ -56,20 +83,10 @@ async function readSession(document: Document, take: (utterance: Utterance) => v
   held.filter(({ role }) => role === 'user' || !document.isLive).forEach(take);
   const { startedAt, updatedAt } = await reader.facts();
   return {
-    hasDistrusted: words.hasDistrusted,
-    badLines: document.isLive ? 0 : badLines,
+    doubt: sifting.doubt,
+    badLines: document.isLive ? 0 : sifting.badLines,
     fallbackTime: startedAt ?? updatedAt,
   };
-}
-
-export function fileSources({ job }: Context, files: readonly string[], vouched: boolean): Source[] {
-  return [...new Set(files.map((file) => realPathOf(path.resolve(file))))].map((file) => ({
-    id: pathToFileURL(file).href,
-    key: pathToFileURL(file).href,
-    stamp: () => [stampOf(fs.statSync(file)), vouched].join(),
-    distrust: () => (vouched ? null : 'unvouched'),
-    read: async (take) => ({ ...(await readOwnersWords(file, job, take)), fallbackTime: fs.statSync(file).mtimeMs }),
-  }));
 }
 
 /** Keeps the readable lines of a damaged source, but reports the source as unreadable. */
@@ -77,7 +94,7 @@ export async function readSource(source: Source, calendar: Calendar): Promise<Re
   const distrust = source.distrust();
   if (distrust) return { outcome: 'untrusted', why: describeDistrust(distrust), lines: [] };
   const pieces: Utterance[] = [];
-  const { hasDistrusted, badLines, fallbackTime } = await source.read((utterance) => {
+  const { doubt, badLines, fallbackTime } = await source.read((utterance) => {
     // Copied, since a slice would keep its whole message in memory.
     for (const text of piecesOf(utterance)) pieces.push({ ...utterance, text: Buffer.from(text).toString() });
   });
@@ -94,8 +111,8 @@ export async function readSource(source: Source, calendar: Calendar): Promise<Re
   });
   if (badLines > 0) return { outcome: 'unreadable', why: t`Lines that cannot be read: ${badLines}.`, lines };
   if (lines.length > 0) return { outcome: 'captured', why: null, lines };
-  return hasDistrusted
-    ? { outcome: 'untrusted', why: describeDistrust('no-owner'), lines }
+  return doubt
+    ? { outcome: 'untrusted', why: describeDistrust(doubt), lines }
     : { outcome: 'nothing', why: null, lines };
 }
 

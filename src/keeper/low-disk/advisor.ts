@@ -64,6 +64,7 @@ export async function dueNotice(
     stale: known?.stale ?? false,
     sessionKind: store.sessionKind,
     needsCompacting: store.needsCompacting ?? false,
+    prunesByOwnRules: store.prunesByOwnRules,
   };
 }
 

@@ -31,6 +31,11 @@ function handOver(context: Context, action: HandedAction, ids: readonly string[]
   return { action, owner: store.owner, commands: commands.map((command) => commandLine(command, shell)), caveats };
 }
 
+/** The agent's own backfill fills its own memory, which ours never touches. */
+export const ownersBackfill = (context: Context): { handover: Handing } => ({
+  handover: handOver(context, 'backfill'),
+});
+
 /** These replace the usual operations for a store that only its agent may change. */
 export const byOwner = {
   pin: (context: Context, { ids }: { ids: string[] | 'at-risk' }) => ({
@@ -46,7 +51,8 @@ export const byOwner = {
   reindex,
   openPreview: async (context: Context, subject: Subject) => {
     const preview = await openPreview(context, subject);
-    if (subject.of !== 'policy' || !subject.sessions || preview.count === 0) return preview;
+    if (subject.of !== 'policy' || !subject.sessions || (preview.count === 0 && !context.store.prunesByOwnRules))
+      return preview;
     if (subject.keep?.length)
       throw new KeeperError('usage', t`${context.store.owner} can keep a session only if it is pinned.`);
     // The command line goes on to print the plan, while the editor shows only the agent's command.

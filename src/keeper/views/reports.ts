@@ -91,6 +91,7 @@ export function statusFacts(
           disk,
           sessionKind: store.sessionKind,
           needsCompacting: store.needsCompacting ?? false,
+          prunesByOwnRules: store.prunesByOwnRules,
         },
         cleanable,
       ),

@@ -51,6 +51,7 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const { history, sweptBytes } = summariseJournal(context);
   return {
     ...{ sessionKind, isDatabase, removes, reads, policy, history },
+    prunesByOwnRules: store.prunesByOwnRules,
     facts: trial
       ? null
       : statusFacts(

@@ -1,0 +1,48 @@
+import * as path from 'node:path';
+import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
+import { DatabaseFile } from '../../system/sqlite/database-file';
+import { sourcesInDatabase } from './database-sources';
+import { listingsIn, sourceOfFile, sourcesInFolder } from './file-sources';
+import { DATABASE, SESSION_LIST, SESSIONS } from './locator';
+import type { Source } from './sources';
+
+const COLD = 'cold';
+
+/** All the places in which one agent's transcripts lie. */
+export class AgentFolder {
+  readonly database: DatabaseFile;
+  readonly sessions: string;
+  private listed: { stamp: string; listings: ReturnType<typeof listingsIn> } | undefined;
+
+  constructor(
+    private readonly root: string,
+    databaseFile = childPath(root, DATABASE),
+  ) {
+    this.database = new DatabaseFile(databaseFile);
+    this.sessions = childPath(root, SESSIONS);
+  }
+
+  get hasDatabase(): boolean {
+    return statOf(this.database.path) !== undefined;
+  }
+
+  /** Differs once a transcript has come or gone. */
+  stamp(): string {
+    return `${this.hasDatabase ? this.database.stamp() : ''}/${stampOf(statOf(this.sessions))}`;
+  }
+
+  inDatabase(): Source[] {
+    const cold = path.join(this.sessions, COLD);
+    // The name comes from the database, so it is only compared with the names that are really there.
+    const names = new Set(isRealFolder(this.root, [SESSIONS, COLD]) ? entriesOf(cold).map(({ name }) => name) : []);
+    const coldFile = (name: string) => (names.has(name) ? sourceOfFile(childPath(cold, name), new Map()) : undefined);
+    return this.hasDatabase ? sourcesInDatabase(this.database, coldFile) : [];
+  }
+
+  inFiles(): Source[] {
+    if (!isRealFolder(this.root, [SESSIONS])) return [];
+    const stamp = stampOf(statOf(childPath(this.sessions, SESSION_LIST)));
+    if (this.listed?.stamp !== stamp) this.listed = { stamp, listings: listingsIn(this.sessions) };
+    return sourcesInFolder(this.sessions, this.listed.listings);
+  }
+}

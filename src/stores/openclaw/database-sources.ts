@@ -1,0 +1,127 @@
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { KeeperError } from '../../core/errors';
+import { decodeText } from '../../system/files';
+import { linesOf, MAX_LINE_BYTES } from '../../system/lines';
+import type { Connection } from '../../system/sqlite/connection';
+import type { DatabaseFile } from '../../system/sqlite/database-file';
+import { headOf, maybeNumber, maybeText, weightOf } from '../../system/sqlite/values';
+import { unzstd } from '../../system/zstd';
+import { MAX_ARCHIVE_BYTES, recordsOfArchive, type Listing, type Source, type StoredRecord } from './sources';
+
+// This database also holds the agent's credentials and memory. Only the tables named here are ever read.
+
+const REQUIRED = {
+  session_nodes: ['session_key', 'current_session_id'],
+  session_windows: ['session_id', 'session_key'],
+  transcript_events: ['session_id', 'seq', 'event_json'],
+};
+const EVENTS_AT_A_TIME = 32;
+
+const flag = z.unknown().transform(Boolean);
+const blob = z.instanceof(Uint8Array).nullable().catch(null);
+const windowSchema = z.object({
+  ...{ id: z.string(), key: z.string(), changedAt: maybeNumber, count: z.number(), last: maybeNumber },
+  ...{ label: maybeText, displayName: maybeText, spawnedBy: maybeText, parentKey: maybeText },
+  ...{ isCurrent: flag, isPinned: flag, isRunning: flag, isGroup: flag, isDriven: flag },
+});
+const archiveSchema = z.object({
+  ...{ id: z.string(), name: z.string(), key: maybeText, reason: maybeText, encoding: maybeText },
+  ...{ changedAt: maybeNumber, bytes: maybeNumber },
+});
+const eventSchema = z.object({ seq: z.number(), plain: blob, packed: blob });
+
+/** OpenClaw adds columns from one version to the next. This gives SQL for a column, or NULL where it is absent. */
+function columnsOf(connection: Connection, table: string): (name: string) => string {
+  const names = new Set(connection.columnsOf(table).map(({ name }) => name));
+  return (name) => (names.has(name) ? `${table}.${name}` : 'NULL');
+}
+
+/** Lists what the database holds, in one snapshot. `coldFile` gives the file that has a transcript in cold storage. */
+export const sourcesInDatabase = (database: DatabaseFile, coldFile: (name: string) => Source | undefined): Source[] =>
+  database.read((connection) =>
+    connection.transaction(() => {
+      const lacks = ([table, names]: [string, string[]]) => names.map(columnsOf(connection, table)).includes('NULL');
+      if (Object.entries(REQUIRED).some(lacks))
+        throw new KeeperError('foreign', t`${database.path} has no OpenClaw sessions in a layout that we know.`);
+      const windows = windowsIn(database, connection);
+      const listings = new Map(windows.map(({ id, listing }) => [id, listing]));
+      const cold = archivesIn(database, connection, 'session_transcript_cold_archives').map((inside): Source => {
+        const { id, name, stamp } = inside;
+        const source = inside.weigh() > 0 ? inside : (coldFile(name) ?? inside);
+        return { ...source, id, stamp: `${stamp},${source.stamp}`, form: 'cold', listing: listings.get(id) ?? {} };
+      });
+      const isCold = new Set(cold.map(({ id }) => id));
+      const archives = archivesIn(database, connection, 'session_transcript_archives');
+      return [...windows.filter(({ id }) => !isCold.has(id)), ...cold, ...archives];
+    }, 'BEGIN'),
+  );
+
+/** OpenClaw calls each transcript of a session key a window. */
+function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
+  const [window, node, event] = [
+    columnsOf(connection, 'session_windows'),
+    columnsOf(connection, 'session_nodes'),
+    columnsOf(connection, 'transcript_events'),
+  ];
+  const events = 'FROM transcript_events WHERE session_id =';
+  const sql = `SELECT session_windows.session_id AS id, session_key AS key,
+      coalesce(${window('transcript_updated_at')}, ${window('updated_at')}, NULL) AS changedAt,
+      (SELECT count(*) ${events} session_windows.session_id) AS count,
+      (SELECT max(seq) ${events} session_windows.session_id) AS last,
+      ${node('label')} AS label, ${node('display_name')} AS displayName,
+      coalesce(${window('spawned_by')}, ${node('spawned_by')}) AS spawnedBy, ${node('parent_session_key')} AS parentKey,
+      current_session_id = session_windows.session_id AS isCurrent, ${node('pinned_at')} AS isPinned,
+      ${node('status')} = 'running' AS isRunning, ${window('chat_type')} != 'direct' AS isGroup,
+      ${window('acp_owned')} OR coalesce(${window('plugin_owner_id')}, ${window('hook_external_content_source')}) NOTNULL AS isDriven
+    FROM session_windows LEFT JOIN session_nodes USING (session_key)`;
+  const packed = event('event_zstd');
+  return connection.all(windowSchema, sql).map(({ id, changedAt, count, last, ...row }): Source => {
+    const listing: Listing = { ...row, isRunning: row.isRunning && row.isCurrent };
+    const number = (query: string): number => database.read((open) => open.number(query, id));
+    return {
+      ...{ id, name: id, form: 'database', file: database.path, isInDatabase: true, changedAt, listing },
+      stamp: [count, last, changedAt].join(),
+      weigh: () => number(`SELECT total(${weightOf(['event_json', packed, event('navigation_json')])}) ${events} ?`),
+      end: () => number(`SELECT max(seq) + 1 ${events} ?`) || undefined,
+      *records(from) {
+        const select = `SELECT seq, ${headOf('event_json', MAX_LINE_BYTES)} AS plain, ${packed} AS packed
+          ${events} ? AND seq >= ? ORDER BY seq LIMIT ${EVENTS_AT_A_TIME}`;
+        for (let next = from, rows; (rows = database.read((open) => open.all(eventSchema, select, id, next))).length;)
+          for (const stored of rows)
+            yield { position: stored.seq, next: (next = stored.seq + 1), text: textOf(stored) };
+      },
+    };
+  });
+}
+
+function textOf({ plain, packed }: z.infer<typeof eventSchema>): StoredRecord['text'] {
+  if (plain) return decodeText(Buffer.from(plain));
+  try {
+    const [line] = packed ? linesOf(unzstd(packed)) : [];
+    return line && decodeText(line.bytes);
+  } catch {
+    // One record that cannot be unpacked counts as an unreadable line, and the rest are still read.
+    return undefined;
+  }
+}
+
+function archivesIn(database: DatabaseFile, connection: Connection, table: string): Source[] {
+  const column = columnsOf(connection, table);
+  if (['session_id', 'archive_name', 'archive_blob'].map(column).includes('NULL')) return [];
+  const sql = `SELECT session_id AS id, archive_name AS name, ${column('session_key')} AS key, ${column('reason')} AS reason,
+      ${column('encoding')} AS encoding, coalesce(${column('created_at')}, ${column('archived_at')}) AS changedAt,
+      octet_length(archive_blob) AS bytes FROM ${table}`;
+  const select = `SELECT ${headOf('archive_blob', MAX_ARCHIVE_BYTES)} FROM ${table} WHERE archive_name = ?`;
+  return connection.all(archiveSchema, sql).map(({ id, name, key, reason, encoding, changedAt, bytes }) => ({
+    ...{ id, name, file: database.path, isInDatabase: true, changedAt, listing: { key: key ?? undefined } },
+    form: reason === 'reset' ? 'reset' : 'deleted',
+    stamp: [bytes, changedAt].join(),
+    weigh: () => bytes ?? 0,
+    records(from) {
+      const [stored] = database.read((open) => open.column(blob, select, name));
+      if (!stored) throw new KeeperError('missing', t`OpenClaw's archive ${name} is missing.`);
+      return recordsOfArchive(stored, encoding !== 'identity', from);
+    },
+  }));
+}

@@ -1,0 +1,67 @@
+import * as path from 'node:path';
+import * as z from 'zod';
+import { MIB } from '../../core/sizes';
+import { childPath, entriesOf, peekJson, readBytes, stampOf, statOf } from '../../system/files';
+import { readLines } from '../../system/lines';
+import { SESSION_LIST } from './locator';
+import { MAX_ARCHIVE_BYTES, recordsOfArchive, recordsOfLines, type Listing, type Source } from './sources';
+
+const MAX_LIST_BYTES = 128 * MIB;
+const TRANSCRIPT_NAME = /^(.+)\.jsonl(?:\.(reset|deleted)\.[^/]+?)?(?:\.zst)?$/;
+/** A checkpoint repeats a transcript's beginning, and a trajectory is a trace of another shape. */
+const SIDE_FILE = /\.(checkpoint\.[^.]+|trajectory)\.jsonl/;
+
+const text = z.string().optional().catch(undefined);
+const listSchema = z.record(
+  z.string(),
+  z
+    .object({
+      sessionId: text,
+      label: text,
+      displayName: text,
+      spawnedBy: text,
+      parentSessionKey: text,
+      chatType: text,
+    })
+    .catch({}),
+);
+
+/** Earlier versions list their sessions in a file beside the transcripts. The result is by session id. */
+export function listingsIn(folder: string): Map<string | undefined, Listing> {
+  const list = listSchema.safeParse(peekJson(childPath(folder, SESSION_LIST), MAX_LIST_BYTES)).data ?? {};
+  return new Map(
+    Object.entries(list).map(([key, { sessionId, chatType = 'direct', parentSessionKey: parentKey, ...names }]) => [
+      sessionId,
+      { ...names, key, parentKey, isCurrent: true, isGroup: chatType !== 'direct' },
+    ]),
+  );
+}
+
+/** It may have any name, and whether it holds a transcript shows only on reading. */
+export function sourceOfFile(file: string, listings: ReadonlyMap<string | undefined, Listing>): Source {
+  const [name, stats] = [path.basename(file), statOf(file)];
+  const [, id = name, archived] = TRANSCRIPT_NAME.exec(name) ?? [];
+  const isPacked = name.endsWith('.zst');
+  return {
+    id,
+    file,
+    name,
+    form: archived === 'reset' || archived === 'deleted' ? archived : 'file',
+    isInDatabase: false,
+    stamp: stampOf(stats),
+    changedAt: stats ? Math.floor(stats.mtimeMs) : null,
+    listing: listings.get(id.replace(/-topic-.*/, '')) ?? {},
+    weigh: () => stats?.size ?? 0,
+    end: isPacked ? undefined : () => statOf(file)?.size,
+    records: (from) =>
+      isPacked
+        ? recordsOfArchive(readBytes(file, MAX_ARCHIVE_BYTES), true, from)
+        : recordsOfLines(readLines(file, from), from),
+  };
+}
+
+/** The transcripts and archives directly in a folder. No link is followed. */
+export const sourcesInFolder = (folder: string, listings = listingsIn(folder)): Source[] =>
+  entriesOf(folder)
+    .filter((entry) => entry.isFile() && TRANSCRIPT_NAME.test(entry.name) && !SIDE_FILE.test(entry.name))
+    .map(({ name }) => sourceOfFile(childPath(folder, name), listings));

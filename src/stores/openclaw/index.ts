@@ -1,0 +1,172 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { indexById, totalBytes, type Item, type Plan, type Session } from '../../core/items';
+import { uncancellable, type Job } from '../../core/job';
+import { planByCutoff } from '../../core/plan';
+import type { Policy, PolicyInput } from '../../core/policy';
+import { DAY, MINUTE } from '../../core/times';
+import { firstTitle } from '../../core/titles';
+import { refusal } from '../../core/wording/refusals';
+import { statOf } from '../../system/files';
+import type { Handover, Moment, OwnAutoPrune, OwnSettings, Transcripts } from '../abilities';
+import { onlyLimits } from '../limits';
+import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
+import { AgentFolder } from './agent-folder';
+import { finishNow, finishWith, liveCopyOf, placeOf, summarySchema, takeCensus, type Transcript } from './census';
+import { handoverFor } from './commands';
+import { CONFIG, stateFolderOf } from './locator';
+import { distrustOf, type Source } from './sources';
+import { readerOf } from './transcripts';
+import { usageOf } from './usage';
+
+/** Earlier versions do not say which session is running, so a recent write counts as use. */
+const LIVE_MS = 10 * MINUTE;
+/** A crash leaves a session marked as running. */
+const RUNNING_MS = DAY;
+
+const memoSchema = z.object({ summaries: z.array(z.tuple([z.string(), summarySchema])) });
+
+/** One agent of OpenClaw. We only read it, and hand every change to the `openclaw` command. */
+export class OpenClawStore implements Store {
+  readonly owner = 'OpenClaw';
+  readonly needsCompacting = true;
+  readonly prunesByOwnRules = true;
+  readonly trash = NO_TRASH;
+  readonly handover: Handover;
+  readonly ownSettings: OwnSettings;
+  readonly ownAutoPrune: OwnAutoPrune;
+  readonly transcripts: Transcripts = {
+    open: (id, job) => readerOf(this.transcriptOf(id), job),
+    distrustOf: (id) => distrustOf(liveCopyOf(this.transcriptOf(id)).listing),
+  };
+
+  private readonly folder: AgentFolder;
+  private census: { stamp: string; transcripts: Map<string, Transcript>; databaseProblem?: string } | undefined;
+
+  constructor(
+    readonly ref: StoreRef,
+    private readonly memo: Memo,
+  ) {
+    this.folder = new AgentFolder(ref.root);
+    this.handover = handoverFor(ref.root);
+    // That file holds credentials too, so it is named and never read.
+    const file = path.join(stateFolderOf(ref.root) ?? ref.root, CONFIG);
+    const problem = t`OpenClaw cleans up by itself, under session.maintenance in ${file}. Change it there.`;
+    const refuse = (): never => {
+      throw new KeeperError('handed-over', problem);
+    };
+    this.ownSettings = { file, read: () => ({ limits: {}, problem: null }) };
+    this.ownAutoPrune = {
+      read: () => ({ on: false, origin: 'default', undecided: false, snoozedUntil: null, problem }),
+      ...{ save: refuse, snooze: refuse, describe: () => problem },
+    };
+  }
+
+  parsePolicy(input: PolicyInput): Policy {
+    onlyLimits(input, [], this.owner);
+    return {};
+  }
+
+  describePolicy = (): string => t`OpenClaw's own`;
+
+  readOnlyCause = (): null => null;
+
+  async scan({ now, job }: Moment): Promise<Scan> {
+    const { transcripts, databaseProblem } = await finishWith(job, this.count(job));
+    const all = [...transcripts.values()];
+    const current = all.filter((each) => liveCopyOf(each).listing.isCurrent);
+    const idsByKey = new Map(current.map((each) => [liveCopyOf(each).listing.key, each.id]));
+    const copies = all.flatMap((each) => each.copies);
+    const usage = await usageOf(this.folder, this.folder.hasDatabase && !databaseProblem, copies, job);
+    return {
+      ...usage,
+      sessions: all.map((each) => sessionOf(each, idsByKey, now)),
+      notes: databaseProblem ? [{ text: t`Its database cannot be read`, detail: databaseProblem }] : usage.notes,
+    };
+  }
+
+  forget(): void {
+    this.census = undefined;
+  }
+
+  plan = ({ sessions }: Contents): Plan => planByCutoff(sessions, -Infinity, 'age');
+
+  has = ({ id }: Pick<Item, 'id'>): boolean => this.find(id) !== undefined;
+
+  titleOf(id: string): string {
+    const transcript = this.find(id);
+    return transcript ? titleOf(transcript) : id;
+  }
+
+  pathOf = ({ id }: Pick<Item, 'id'>): string => this.find(id)?.source.file ?? this.ref.root;
+
+  private transcriptOf(id: string): Transcript {
+    const transcript = this.find(id);
+    if (!transcript) throw refusal('missing');
+    return transcript;
+  }
+
+  /** Counts again only if the transcript is unknown, or has moved, as into an archive. */
+  private find(id: string): Transcript | undefined {
+    const known = this.census?.transcripts.get(id);
+    const isThere = known && (known.source.end ? known.source.end() !== undefined : statOf(known.source.file));
+    if (isThere || this.census?.stamp === this.folder.stamp()) return known;
+    return statOf(this.ref.root) && finishNow(this.count(uncancellable)).transcripts.get(id);
+  }
+
+  private *count(job: Job) {
+    if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
+    const stamp = this.folder.stamp();
+    const sources: Source[] = this.folder.inFiles();
+    let databaseProblem: string | undefined;
+    try {
+      sources.push(...this.folder.inDatabase());
+    } catch (error) {
+      // What a busy database holds is unknown, whereas beside a damaged or foreign one the files are all that there is.
+      if (sources.length === 0 || !['damaged', 'foreign', 'no-sqlite'].includes(errorCode(error))) throw error;
+      databaseProblem = errorSentence(error);
+    }
+    const summariesOf = (all: Iterable<Transcript>) =>
+      [...all].flatMap(({ copies }) => copies.map(({ source, summary }) => [placeOf(source), summary] as const));
+    const known = new Map(
+      this.census ? summariesOf(this.census.transcripts.values()) : this.memo.read(memoSchema)?.summaries,
+    );
+    const transcripts = yield* takeCensus(sources, known, (done, total) => job.progress(done, total));
+    const summaries = summariesOf(transcripts);
+    if (summaries.length !== known.size || summaries.some(([place, summary]) => known.get(place) !== summary))
+      this.memo.write(memoSchema, { summaries: summaries.map((pair) => [...pair]) });
+    return (this.census = { stamp, databaseProblem, transcripts: indexById(transcripts) });
+  }
+}
+
+function titleOf(transcript: Transcript): string {
+  const { listing, form } = liveCopyOf(transcript);
+  const title = firstTitle(listing.label, transcript.summary.title, listing.displayName, listing.key) ?? transcript.id;
+  return form === 'deleted' ? t`Deleted: ${title}` : title;
+}
+
+function sessionOf(transcript: Transcript, idsByKey: ReadonlyMap<string | undefined, string>, now: number): Session {
+  const { id, source, summary, copies } = transcript;
+  const { listing, form, changedAt } = liveCopyOf(transcript);
+  const idle = Math.abs(now - (changedAt ?? 0));
+  const isLive = form === 'file' ? idle < LIVE_MS : listing.isRunning === true && idle < RUNNING_MS;
+  const isUnreadable = summary.problem !== undefined;
+  const holdsWork = summary.beginning !== undefined || isUnreadable;
+  const stamp = [source.name, summary.stamp, titleOf(transcript)].join();
+  return {
+    id,
+    parentId: listing.spawnedBy ? (idsByKey.get(listing.spawnedBy) ?? null) : null,
+    state: isUnreadable ? 'unreadable' : isLive ? 'live' : holdsWork ? 'completed' : 'empty',
+    bytes: totalBytes(copies.map((copy) => copy.summary)),
+    turns: isUnreadable ? null : summary.turns,
+    updatedAt: summary.updatedAt,
+    holdsWork,
+    pin: listing.isPinned ? { by: 'owner', reason: null } : null,
+    risk: null,
+    problem: summary.problem ?? null,
+    fingerprint: [stamp, listing.isPinned, copies.length].join(),
+    contentStamp: isUnreadable && summary.beginning === undefined ? '' : stamp,
+  };
+}

@@ -1,0 +1,97 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import type { Distrust } from '../../core/backfill/outcomes';
+import { KeeperError } from '../../core/errors';
+import type { Job } from '../../core/job';
+import type { Passage } from '../../core/transcript/model';
+import { childPath, statOf, subfoldersOf } from '../../system/files';
+import { AgentFolder } from './agent-folder';
+import { finishWith, liveCopyOf, takeCensus } from './census';
+import { listingsIn, sourceOfFile, sourcesInFolder } from './file-sources';
+import { parseRecord } from './records';
+import { distrustOf, isShared, type Source } from './sources';
+
+// Transcripts that the user names for backfill. They need not lie in a store.
+
+export interface NamedTranscript {
+  file: string;
+  /** Its id, as a store would list it. */
+  id: string;
+  isInDatabase: boolean;
+  stamp: string;
+  changedAt: number | null;
+  distrust: Distrust | null;
+  /** A passage for each line, whose `turn` is the line's number. It throws if this is no transcript. */
+  read(): AsyncIterable<Passage>;
+}
+
+function sourcesAt(place: string, listingsOf: typeof listingsIn): Source[] {
+  const folder = path.dirname(place);
+  if (!fs.statSync(place).isDirectory())
+    return /\.(sqlite3?|db)$/i.test(place)
+      ? new AgentFolder(path.dirname(folder), place).inDatabase()
+      : [sourceOfFile(place, listingsOf(folder))];
+  const agents = subfoldersOf(childPath(place, 'agents')).map((name) => path.join(place, 'agents', name));
+  const sources = [
+    ...sourcesInFolder(place),
+    ...[place, ...agents]
+      .map((root) => new AgentFolder(root))
+      .flatMap((agent) => [...agent.inDatabase(), ...agent.inFiles()]),
+  ];
+  if (sources.length === 0) throw new KeeperError('foreign', t`This folder has no OpenClaw transcript.`);
+  return sources;
+}
+
+/** Takes transcripts, archives, databases and folders of them. The copies of one transcript count once. */
+export async function transcriptsAt(
+  places: readonly string[],
+  job: Job,
+): Promise<{ transcripts: NamedTranscript[]; failures: Map<string, unknown> }> {
+  const listings = new Map<string, ReturnType<typeof listingsIn>>();
+  const listingsOf = (folder: string) =>
+    listings.set(folder, listings.get(folder) ?? listingsIn(folder)).get(folder) ?? new Map();
+  const failures = new Map<string, unknown>();
+  const sources = places.flatMap((place) => {
+    try {
+      return sourcesAt(place, listingsOf);
+    } catch (error) {
+      failures.set(place, error);
+      return [];
+    }
+  });
+  const census = await finishWith(
+    job,
+    takeCensus(sources, new Map(), (done, total) => job.progress(done, total)),
+  );
+  const transcripts = census.map((transcript): NamedTranscript => {
+    const { id, source, summary } = transcript;
+    const { listing } = liveCopyOf(transcript);
+    return {
+      ...{ id, file: source.file, isInDatabase: source.isInDatabase, stamp: source.stamp },
+      changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
+      distrust: distrustOf(listing),
+      async *read() {
+        if (summary.problem !== undefined) throw new KeeperError('damaged', summary.problem);
+        let turn = 0;
+        for (const { position, text = '?' } of source.records(0)) {
+          await job.pause();
+          turn++;
+          if (text.trim() === '') continue;
+          const record = parseRecord(text, isShared(listing));
+          const { at: startedAt = null, entries = [] } = record ?? {};
+          const opensTurn = entries[0]?.kind === 'prompt';
+          yield {
+            cursor: { offset: position, state: [] },
+            turn,
+            opensTurn,
+            startedAt,
+            entries,
+            badLines: Number(!record),
+          };
+        }
+      },
+    };
+  });
+  return { transcripts, failures };
+}

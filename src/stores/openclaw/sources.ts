@@ -1,0 +1,82 @@
+import * as z from 'zod';
+import type { Distrust } from '../../core/backfill/outcomes';
+import { MIB } from '../../core/sizes';
+import { decodeText, parseJson } from '../../system/files';
+import { linesOf, type Line } from '../../system/lines';
+import { unzstd } from '../../system/zstd';
+
+/** An archive is read into memory as it is stored, and unpacked from there. */
+export const MAX_ARCHIVE_BYTES = 256 * MIB;
+
+/** Where a transcript is kept, from the one that OpenClaw writes to down to the one that it has let go of. */
+export const FORMS = ['database', 'cold', 'file', 'reset', 'deleted'] as const;
+
+/** One record as it is stored. Reading can resume at a `position`. `text` is absent if it cannot be unpacked. */
+export interface StoredRecord {
+  position: number;
+  next: number;
+  text?: string;
+}
+
+/** What OpenClaw's list of sessions says about a transcript. */
+export interface Listing {
+  key?: string;
+  label?: string | null;
+  displayName?: string | null;
+  /** The key of the session that started it as a subagent. */
+  spawnedBy?: string | null;
+  parentKey?: string | null;
+  isCurrent?: boolean;
+  isPinned?: boolean;
+  isRunning?: boolean;
+  isGroup?: boolean;
+  /** A plugin, a hook or another program drives it. */
+  isDriven?: boolean;
+}
+
+/** One place that holds a transcript. Several can hold the same one. */
+export interface Source {
+  /** Sources of one name have the same bytes. */
+  name: string;
+  id: string;
+  form: (typeof FORMS)[number];
+  file: string;
+  isInDatabase: boolean;
+  /** Changes with the content. */
+  stamp: string;
+  changedAt: number | null;
+  listing: Listing;
+  /** The room that it takes. */
+  weigh(): number;
+  /** For one that can grow: the position after its last record now, or `undefined` if it is there no longer. */
+  end?(): number | undefined;
+  records(from: number): Iterable<StoredRecord>;
+}
+
+export function distrustOf({ key = '', spawnedBy, parentKey, isDriven }: Listing): Distrust | null {
+  if ([key, parentKey ?? ''].some((each) => /(^|:)(cron:|heartbeat$)/.test(each))) return 'scheduled';
+  if (spawnedBy || /(^|:)(subagent:|dreaming-narrative-)/.test(key)) return 'subagent';
+  return isDriven || /(^|:)hook:/.test(key) ? 'shared' : null;
+}
+
+export const isShared = ({ key = '', isGroup = false }: Listing): boolean => isGroup || /:(group|channel):/.test(key);
+
+/** Cold storage wraps each record in a row, among rows of its indexes. */
+const coldRowSchema = z.union([
+  z
+    .object({ kind: z.literal('event'), row: z.object({ event_json: z.string() }) })
+    .transform(({ row }) => row.event_json),
+  z.object({ kind: z.enum(['header', 'identity', 'active', 'index', 'fts']) }).transform(() => ''),
+]);
+
+export function* recordsOfLines(lines: Iterable<Line>, from: number): Generator<StoredRecord> {
+  for (const { bytes, start, end, cut } of lines) {
+    if (start < from) continue;
+    const line = decodeText(bytes);
+    const text = line.startsWith('{"kind":') ? (coldRowSchema.safeParse(parseJson(line)).data ?? line) : line;
+    yield { position: start, next: end, text: cut ? undefined : text };
+  }
+}
+
+export const recordsOfArchive = (bytes: Uint8Array, isPacked: boolean, from: number): Iterable<StoredRecord> =>
+  recordsOfLines(linesOf(isPacked ? unzstd(bytes) : [Buffer.from(bytes)]), from);

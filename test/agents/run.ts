@@ -1,0 +1,31 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import { PROJECT } from '../support/scratch';
+
+// Installs the real agents into a folder of their own, then runs their tests in a network that has only loopback.
+
+const NODE = 'nodejs=24';
+const OPENCLAW = 'openclaw@2026.9.6';
+
+const prefix = process.env.AGENTS_PREFIX ?? path.join(homedir(), '.cache/session-keeper/agents');
+const installed = path.join(prefix, `${NODE} ${OPENCLAW}`);
+if (!fs.existsSync(installed)) {
+  const node = path.join(prefix, 'node');
+  execFileSync('micromamba', ['create', '-y', '-q', '-p', node, '-c', 'conda-forge', NODE], { stdio: 'inherit' });
+  execFileSync('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--prefix', prefix, OPENCLAW], {
+    stdio: 'inherit',
+    env: { ...process.env, PATH: [path.join(node, 'bin'), process.env.PATH].join(path.delimiter) },
+  });
+  fs.writeFileSync(installed, '');
+}
+
+const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
+const mocha = [process.execPath, require.resolve('mocha/bin/mocha.js'), 'test/agents/*.test.ts'];
+const { status } = spawnSync(
+  'unshare',
+  [...isolate, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...mocha, ...process.argv.slice(2)],
+  { cwd: PROJECT, stdio: 'inherit', env: { ...process.env, AGENTS_PREFIX: prefix } },
+);
+process.exit(status ?? 1);
