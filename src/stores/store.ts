@@ -39,6 +39,8 @@ export interface Locator {
   watch: string;
   /** The name of the file or folder that gives a store away in a search through folders. */
   sign: string;
+  /** The sign stands above several stores, as an agent's settings do above its agents. */
+  isSignOfMany?: boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */
   projectsFolder?: string;
   /** Nearest first. `folder` is a real path. If the user `named` it, weaker signs of a store are enough. */

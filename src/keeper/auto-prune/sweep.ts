@@ -48,6 +48,7 @@ export function describeHold(hold: Hold): string {
 }
 
 export function standingHold(context: Context, policy: Policy): Hold | null {
+  if (context.store.prunesByOwnRules) return 'by-owner';
   if (!autoPruneOf(context).on) return 'off';
   if (context.store.ownAutoPrune) return 'by-owner';
   if (context.store.ownSettings?.read().sweeps?.isOff) return 'retention-off';

@@ -28,7 +28,7 @@ export interface OpenOffer extends Offer, Pick<StoreOffer, 'batches' | 'copies'>
 /** The previews of the last listing that could be taken. The next such listing replaces them. */
 const tokens: string[] = [];
 
-function heldIn(category: Category): Omit<Held, 'root' | 'name'>[] {
+function heldIn(category: Category, { store }: Context): Omit<Held, 'root' | 'name'>[] {
   const { id, label, why, bytes, places, itemised } = category;
   if (itemised) return places.map((place) => ({ ...place, why, label: `${label} / ${path.basename(place.path)}` }));
   const reasons: Record<string, string> = {
@@ -36,7 +36,7 @@ function heldIn(category: Category): Omit<Held, 'root' | 'name'>[] {
     trash: t`Our own small files in the store.`,
     indexes: t`The database needs them for what stays.`,
   };
-  const reason = reasons[id] ?? why;
+  const reason = store.prunesByOwnRules ? why : (reasons[id] ?? why);
   return [{ label, why: reason, bytes, path: placeOf(category) }];
 }
 
@@ -77,7 +77,11 @@ export async function spaceOn(
       });
     }
     if (!isHere) return;
-    space.held.push(...categories.flatMap(heldIn).map((held) => ({ ...held, root, name, why: readOnly ?? held.why })));
+    space.held.push(
+      ...categories
+        .flatMap((category) => heldIn(category, context))
+        .map((held) => ({ ...held, root, name, why: readOnly ?? held.why })),
+    );
     const problem = surveyed.blocker ? errorSentence(surveyed.blocker) : (surveyed.gitProblem ?? surveyed.unmeasured);
     if (problem !== null) space.problems.push(`${name}: ${problem}`);
   });

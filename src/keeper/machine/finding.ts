@@ -89,7 +89,7 @@ async function searchUnder(home: HomeContext, folders: readonly string[]): Promi
     async onMatch(folder: string, name: string): Promise<string[]> {
       const locator = locators.find(({ sign }) => sign === name) as Locator;
       const found = (await locator.find(folder, false)).filter(
-        ({ root, unsure }) => !unsure && [folder, path.join(folder, name)].includes(root),
+        ({ root, unsure }) => !unsure && ([folder, path.join(folder, name)].includes(root) || locator.isSignOfMany),
       );
       for (const ref of found) refs.set(ref.root, ref);
       return found.flatMap(({ root }) => (locator.projectsFolder ? path.join(root, locator.projectsFolder) : []));

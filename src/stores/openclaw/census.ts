@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorSentence } from '../../core/errors';
 import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
 import { firstTitle, OPENING_PROMPTS } from '../../core/titles';
@@ -57,9 +57,10 @@ function* summarise(source: Source): Steps<Summary> {
   let last: string | undefined;
   try {
     summary.bytes = source.weigh();
-    for (const { text = '?', next } of source.records(0)) {
+    for (const { text = '?', next, damage } of source.records(0)) {
       yield;
       summary.end = next;
+      summary.problem = damage;
       if (text.trim() === '') continue;
       last = text;
       // Parsing is the slow part, and once the model is known only prompts add anything.
@@ -74,11 +75,11 @@ function* summarise(source: Source): Steps<Summary> {
       if (prompt && ++summary.turns <= OPENING_PROMPTS) summary.title ??= firstTitle(prompt.text);
     }
     if (last !== undefined && (summary.sessionId ?? summary.beginning) === undefined)
-      summary.problem = t`It is not an OpenClaw transcript: no line is a session's header or a message.`;
+      summary.problem ??= t`It is not an OpenClaw transcript: no line is a session's header or a message.`;
   } catch (error) {
     summary.problem = errorSentence(error);
-    // Damage stays, but a busy database or a refused file may be readable next time.
-    if (errorCode(error) !== 'damaged') summary.stamp = '';
+    // A busy database or a refused file may be readable next time.
+    summary.stamp = '';
   }
   return { ...summary, updatedAt: parseRecord(last ?? '')?.at ?? source.changedAt };
 }

@@ -27,6 +27,7 @@ async function isAgent(root: string): Promise<boolean> {
 export const openclawLocator: Locator = {
   watch: `{,${AGENTS}/*/,.openclaw/${AGENTS}/*/}{agent/openclaw-agent.sqlite*,${SESSIONS}/*.jsonl*}`,
   sign: CONFIG,
+  isSignOfMany: true,
   async find(folder, named) {
     // A workspace that only contains OpenClaw's home, as the user's own folder does, is no permission to read it.
     const states = named ? [folder, await realOrSame(path.join(folder, '.openclaw'))] : [folder];

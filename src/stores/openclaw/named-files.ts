@@ -72,8 +72,9 @@ export async function transcriptsAt(
       changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
       distrust: distrustOf(listing),
       async *read() {
-        if (summary.problem !== undefined) throw new KeeperError('damaged', summary.problem);
-        let turn = 0;
+        if (summary.problem !== undefined && summary.beginning === undefined)
+          throw new KeeperError('damaged', summary.problem);
+        let [turn, wasAsked] = [0, false];
         for (const { position, text = '?' } of source.records(0)) {
           await job.pause();
           turn++;
@@ -81,12 +82,14 @@ export async function transcriptsAt(
           const record = parseRecord(text, isShared(listing));
           const { at: startedAt = null, entries = [] } = record ?? {};
           const opensTurn = entries[0]?.kind === 'prompt';
+          wasAsked ||= opensTurn;
           yield {
             cursor: { offset: position, state: [] },
             turn,
             opensTurn,
             startedAt,
-            entries,
+            // What comes before the first prompt answers nobody that we know.
+            entries: wasAsked ? entries : entries.map((entry) => ({ ...entry, untrusted: true })),
             badLines: Number(!record),
           };
         }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Distrust } from '../../core/backfill/outcomes';
+import { errorSentence } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { decodeText, parseJson } from '../../system/files';
 import { linesOf, type Line } from '../../system/lines';
@@ -16,6 +17,8 @@ export interface StoredRecord {
   position: number;
   next: number;
   text?: string;
+  /** Why nothing after this can be read. */
+  damage?: string;
 }
 
 /** What OpenClaw's list of sessions says about a transcript. */
@@ -78,5 +81,14 @@ export function* recordsOfLines(lines: Iterable<Line>, from: number): Generator<
   }
 }
 
-export const recordsOfArchive = (bytes: Uint8Array, isPacked: boolean, from: number): Iterable<StoredRecord> =>
-  recordsOfLines(linesOf(isPacked ? unzstd(bytes) : [Buffer.from(bytes)]), from);
+export function* recordsOfArchive(bytes: Uint8Array, isPacked: boolean, from: number): Generator<StoredRecord> {
+  let position = from;
+  try {
+    for (const record of recordsOfLines(linesOf(isPacked ? unzstd(bytes) : [Buffer.from(bytes)]), from)) {
+      position = record.next;
+      yield record;
+    }
+  } catch (error) {
+    yield { position, next: position + 1, damage: errorSentence(error) };
+  }
+}
