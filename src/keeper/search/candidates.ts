@@ -1,13 +1,15 @@
 import type { Filters } from '../../core/search-filters';
 import { indexTerms, type Query } from '../../core/search-text';
+import type { Cursor } from '../../core/transcript/model';
 import type { IndexDatabase, IndexedDocument } from './database';
 import { changedWord } from './documents';
 
-/** A document that may have a hit, and the rows to check: those with a matching prompt first, then the latest. */
+/** A document that may have a hit, and the rows to check, each in rising order. */
 export interface Candidate {
   document: IndexedDocument;
-  rows: number[];
-  isInPrompt: boolean;
+  /** The rows whose prompt has the words. */
+  prompts: number[];
+  others: number[];
 }
 
 type Layout = ReturnType<IndexDatabase['passages']> & { revision: string; byNumber: Map<number, IndexedDocument> };
@@ -33,22 +35,30 @@ export function candidatesIn(index: IndexDatabase, query: Query, filters: Filter
   const { rows, documents, times, byNumber } = layoutOf(index);
   const terms = indexTerms(query);
   const all = [...terms, ...(filters.changed ? [changedWord(filters.changed)] : [])];
-  const inPrompts = new Set(terms.length > 0 ? index.matches('prompts', terms) : []);
-  const found = new Map<number, { prompts: number[]; others: number[] }>();
-  let place = 0;
+  const inPrompts = terms.length > 0 ? index.matches('prompts', terms) : [];
+  const needsPrompt = filters.mine === true && terms.length > 0;
+  const found = new Map<number, Candidate>();
+  let [place, promptPlace] = [0, 0];
+  let last: Candidate | undefined;
   for (const row of all.length > 0 ? index.matches('words', all) : rows) {
-    // Both lists rise, so one pass pairs them. A row that is not in the layout has only just been added.
+    // All three lists rise, so one pass pairs them. A row that is not in the layout has only just been added.
     while ((rows[place] ?? Infinity) < row) place++;
-    const number = documents[place] ?? 0;
-    const isInPrompt = inPrompts.has(row);
-    if (rows[place] !== row || (filters.mine && terms.length > 0 && !isInPrompt)) continue;
-    if (!isInRange(times[place] || (byNumber.get(number)?.facts.updatedAt ?? null), filters)) continue;
-    const lists = found.get(number) ?? { prompts: [], others: [] };
-    found.set(number, lists);
-    (isInPrompt ? lists.prompts : lists.others).push(row);
+    while ((inPrompts[promptPlace] ?? Infinity) < row) promptPlace++;
+    const [number, isInPrompt] = [documents[place] ?? 0, inPrompts[promptPlace] === row];
+    const document = last?.document.number === number ? last.document : byNumber.get(number);
+    if (!document || rows[place] !== row || (needsPrompt && !isInPrompt)) continue;
+    if (!isInRange(times[place] || document.facts.updatedAt, filters)) continue;
+    if (last?.document !== document)
+      found.set(number, (last = found.get(number) ?? { document, prompts: [], others: [] }));
+    (isInPrompt ? last.prompts : last.others).push(row);
   }
-  return [...found].flatMap(([number, { prompts, others }]) => {
-    const document = byNumber.get(number);
-    return document ? { document, rows: others.concat(prompts).reverse(), isInPrompt: prompts.length > 0 } : [];
-  });
+  return [...found.values()];
+}
+
+/** Where to read: the passages with a matching prompt first, and the latest of each kind first. */
+export function* cursorsOf(index: IndexDatabase, { prompts, others }: Candidate): Generator<Cursor> {
+  for (const row of others.concat(prompts).reverse()) {
+    const cursor = index.cursorOf(row);
+    if (cursor) yield cursor;
+  }
 }

@@ -8,7 +8,7 @@ import { realPathOf } from '../../system/files';
 import { isWithin } from '../../system/probes';
 import type { Context, HomeContext, Target } from '../context';
 import { openTranscript, type Transcript } from '../views/transcripts';
-import { candidatesIn, isInRange } from './candidates';
+import { candidatesIn, cursorsOf, isInRange } from './candidates';
 import { IndexDatabase, isIndexDamaged } from './database';
 import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
 import { deleteIndex } from './index-files';
@@ -152,15 +152,18 @@ function leadsIn(
       { store, lacked: new Set(store.unindexed.map(({ key }) => key)) },
     ]),
   );
-  const indexed = (index ? candidatesIn(index, query, filters) : []).flatMap(
-    ({ document, rows, isInPrompt }): Lead | [] => {
-      const { store, lacked } = byId.get(document.store) ?? {};
-      function* cursors(): Generator<Cursor> {
-        for (const row of rows) yield* [index?.cursorOf(row) ?? []].flat();
-      }
-      return store && !lacked?.has(document.key) ? { store, document: document.facts, isInPrompt, cursors } : [];
-    },
-  );
+  const indexed: Lead[] = [];
+  for (const candidate of index ? candidatesIn(index, query, filters) : []) {
+    const { document, prompts } = candidate;
+    const { store, lacked } = byId.get(document.store) ?? {};
+    if (index && store && !lacked?.has(document.key))
+      indexed.push({
+        store,
+        document: document.facts,
+        isInPrompt: prompts.length > 0,
+        cursors: () => cursorsOf(index, candidate),
+      });
+  }
   return [
     ...indexed,
     ...stores.flatMap((store) => store.unindexed.map((document) => ({ store, document, isInPrompt: false }))),
