@@ -1,4 +1,7 @@
-import type { Entry, Passage } from '../transcript/model';
+import type { Passage } from '../transcript/model';
+import { isFromNetwork } from './network';
+
+export { isNetworkTool } from './network';
 
 export type Role = 'user' | 'assistant';
 
@@ -14,14 +17,6 @@ export interface Utterance {
   isRecalled?: boolean;
 }
 
-const NETWORK_TOOL = /(^|[\W_])(web|fetch|browser?|mcp|https?|url|crawl|scrape)($|[\W_])|web(search|fetch)/i;
-const NETWORK_CALL = /^action: web\b|^url: https?:|(^|[\s;|&("'`/])(curl|wget)(\.exe)?\s/m;
-
-export const isNetworkTool = (name: string): boolean => NETWORK_TOOL.test(name.replace(/([a-z])([A-Z])/g, '$1_$2'));
-
-const isFromNetwork = ({ kind, label = '', text, untrusted }: Entry): boolean =>
-  kind === 'tool' && (untrusted === true || isNetworkTool(label) || NETWORK_CALL.test(text));
-
 /** The last word of a text that was cut could be half a secret, which no pattern would know. */
 const withoutLastWord = (text: string): string => text.slice(0, text.search(/(?<![!-~])[!-~]*$/));
 
@@ -36,7 +31,12 @@ export class OwnersWords {
   *from({ turn, opensTurn, startedAt, entries, badLines }: Passage): Generator<Utterance> {
     // After a crash the next prompt shares its turn's number, but has a time of its own.
     const isAsked = startedAt !== null && entries.some(({ kind, goal }) => kind === 'prompt' || goal !== undefined);
-    if (opensTurn || isAsked) [this.at, this.isTainted] = [startedAt, false];
+    if (opensTurn || isAsked) {
+      this.at = startedAt;
+      // A turn that the agent starts by itself goes on from what it has just read.
+      const opening = entries.find(({ kind, goal, isAutomatic }) => kind === 'prompt' || goal || isAutomatic);
+      this.isTainted &&= opening?.isAutomatic === true;
+    }
     // A line that cannot be read may have been a web result.
     this.isTainted ||= badLines > 0;
     for (const entry of entries) {

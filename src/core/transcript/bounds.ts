@@ -34,6 +34,10 @@ function visibleOutput(output: string, show: (text: string) => string): { text: 
   return { text: `${firstBytes(text, OUTPUT_END_BYTES)}\n…\n${lastBytes(text, OUTPUT_END_BYTES)}`, isCut: true };
 }
 
+/** Whether `bounded` may have cut a tool's command. A cut falls between characters, which take up to 4 bytes. */
+export const isCommandCut = ({ text, rawAt }: Entry): boolean =>
+  rawAt !== undefined && firstBytes(text, MAX_COMMAND_BYTES - 4) !== text;
+
 /** Makes a tool's output readable. It cuts a long entry, and then notes where the full text is. */
 export function bounded(entry: Entry, rawAt: number | undefined, lineWasCut = false): Entry {
   const isTool = entry.kind === 'tool';

@@ -17,6 +17,8 @@ export interface Entry {
   untrusted?: boolean;
   /** What a correction gave as its turn's goal. It may only repeat an earlier prompt. */
   goal?: string;
+  /** The agent, not the user, asked for what follows. */
+  isAutomatic?: boolean;
   /** Taken from a file beside the log, and placed by a guess. */
   isRecalled?: boolean;
   /** Where the source has all of it, if `text` or `output` was cut. */

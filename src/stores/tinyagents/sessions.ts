@@ -6,6 +6,7 @@ import { MINUTE } from '../../core/times';
 import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import type { Connection, Parameter } from '../../system/sqlite/connection';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { IS_PROMPT } from './injected';
 import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
 
 const IN_USE_MS = 10 * MINUTE;
@@ -57,12 +58,12 @@ export function readSessions(
       'lastAt', CAST(max(created_at) AS TEXT), 'prompts', ${promptCount})
     FROM ${table} WHERE session_id = sessions.id)`;
   const prompts = (id: string, count: number): string => `SELECT ${headOf('content', 10 * TITLE_LENGTH)}
-    FROM session_messages WHERE session_id = ${id} AND role = 'user' ORDER BY id LIMIT ${count}`;
+    FROM session_messages WHERE session_id = ${id} AND ${IS_PROMPT} ORDER BY id LIMIT ${count}`;
   const sql = `
     SELECT id, parent_session_id AS parentId, status, agent_definition_name AS agent, turn_count AS turns,
       started_at AS startedAt, ended_at AS endedAt, ${rowWeight(schema, 'sessions')} AS bytes,
       (${prompts('sessions.id', 1)}) AS prompt,
-      ${summarise('session_messages', "total(role = 'user')")} AS messages,
+      ${summarise('session_messages', `total(CASE WHEN sessions.turn_count THEN 0 ELSE ${IS_PROMPT} END)`)} AS messages,
       ${summarise('session_tool_calls', '0')} AS calls
     FROM sessions WHERE ${condition}`;
   return connection.all(rowSchema, sql, ...parameters).flatMap((row) => {

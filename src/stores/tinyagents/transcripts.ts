@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { isFromNetwork } from '../../core/backfill/network';
 import type { Distrust } from '../../core/backfill/outcomes';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
+import { bounded, MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
@@ -11,6 +12,7 @@ import { bytesAsText, endsOf, maybeNumber, maybeText } from '../../system/sqlite
 import type { Reader } from '../abilities';
 import { describeRow, distrustOfChannel, entriesOfMessage, readerOfRecords } from '../record-reader';
 import { describeArguments } from '../tool-arguments';
+import { injectedEntry } from './injected';
 import { instantOf, type Schema } from './schema';
 
 /** A few bytes more than is shown, so that a cut is noticed. */
@@ -32,6 +34,8 @@ interface Key {
   table: 'session_messages' | 'session_tool_calls';
   id: number;
   at: number | null;
+  /** A message's own calls that are shown after it. */
+  laterCalls?: number[];
 }
 
 export function openTranscript(database: DatabaseFile, schema: Schema, id: string, job: Job): Reader {
@@ -52,16 +56,20 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
 
   // A call goes after its message (before it, if older). One without a message goes after the last earlier one.
   const places = new Map(messages.map((message, place) => [message.id, place]));
+  const laterCalls = new Map<number | null, number[]>();
   let byTime = -1;
   const placed = calls.map((call) => {
     while ((messages[byTime + 1]?.at ?? Infinity) <= (call.at ?? -Infinity)) byTime++;
     const own = places.get(call.message ?? NaN);
     const isEarlier = own !== undefined && (call.at ?? Infinity) < (messages[own]?.at ?? -Infinity);
+    if (own !== undefined && !isEarlier)
+      laterCalls.set(call.message, [...(laterCalls.get(call.message) ?? []), call.id]);
     return { ...call, place: (own ?? byTime) + (isEarlier ? -0.5 : 0.5) };
   });
-  const keys = [...messages.map((message, place) => ({ ...message, place })), ...placed].sort(
-    (a, b) => a.place - b.place,
-  );
+  const keys = [
+    ...messages.map((message, place) => ({ ...message, place, laterCalls: laterCalls.get(message.id) })),
+    ...placed,
+  ].sort((a, b) => a.place - b.place);
   return readerOfRecords<Key>(
     {
       keys,
@@ -83,20 +91,31 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
   );
 }
 
-function entriesOf(connection: Connection, { tables }: Schema, { table, id }: Key): Entry[] {
-  if (table === 'session_tool_calls') {
-    const sql = `SELECT tool_name AS name, ${ends('tool_input')} AS input, ${ends('tool_output')} AS output, status FROM ${table} WHERE id = ?`;
-    return connection.all(callSchema, sql, id).map(({ name, input, output, status }) => ({
-      kind: 'tool',
-      label: name ?? undefined,
-      text: describeArguments(parseJson(input) ?? input),
-      output,
-      failed: /^(fail|error)/i.test(status ?? '') || undefined,
-    }));
-  }
+function callEntries(connection: Connection, id: number, output: string): Entry[] {
+  const sql = `SELECT tool_name AS name, ${ends('tool_input')} AS input, ${output} AS output, status FROM session_tool_calls WHERE id = ?`;
+  return connection.all(callSchema, sql, id).map(({ name, input, output, status }) => ({
+    kind: 'tool',
+    label: name ?? undefined,
+    text: describeArguments(parseJson(input) ?? input),
+    output,
+    failed: /^(fail|error)/i.test(status ?? '') || undefined,
+  }));
+}
+
+function entriesOf(connection: Connection, { tables }: Schema, { table, id, laterCalls = [] }: Key): Entry[] {
+  if (table === 'session_tool_calls') return callEntries(connection, id, ends('tool_output'));
   const reasoning = tables.get(table)?.includes('reasoning_content') ? ends('reasoning_content') : 'NULL';
   const sql = `SELECT role, ${ends('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
-  return connection.all(messageSchema, sql, id).flatMap(entriesOfMessage);
+  // A call's row names its message, so a host may save it after the reply that used its result.
+  const hasFetched = () =>
+    laterCalls.some((call) => callEntries(connection, call, 'NULL').some((entry) => isFromNetwork(bounded(entry, 0))));
+  return connection
+    .all(messageSchema, sql, id)
+    .flatMap(entriesOfMessage)
+    .map((entry) => {
+      if (entry.kind === 'prompt') return injectedEntry(entry.text) ?? entry;
+      return entry.kind === 'reply' && hasFetched() ? { ...entry, untrusted: true } : entry;
+    });
 }
 
 export function distrustOf(database: DatabaseFile, id: string): Distrust | null {

@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Entry } from '../../core/transcript/model';
 import { asText, describeArguments } from '../tool-arguments';
+import { typedInLog } from './typed-text';
 
 // Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
 
@@ -103,28 +104,35 @@ const eventSchema = z.object({
   context: z.object({ origin: text, goal: text, parent_actor_id: text }).optional().catch(undefined),
 });
 
+/** What VT Code itself said in the user's role. */
+export const automaticNote = (text: string): Entry => ({ kind: 'note', label: 'VT Code', text, isAutomatic: true });
+
+function entryOfPrompt(message: string): Entry {
+  const text = typedInLog(message);
+  return text === null ? automaticNote(message) : { kind: 'prompt', text };
+}
+
 export function entryOfEvent(type: string, fields: unknown): Entry | null {
   const event = eventSchema.safeParse(fields).data ?? {};
   switch (type) {
     case 'turn.started': {
       const { origin = 'user', goal, parent_actor_id: parent } = event.context ?? {};
       const trust = parent === undefined ? {} : { untrusted: true };
-      if (origin === 'user') return goal ? { kind: 'prompt', text: goal, ...trust } : null;
+      if (origin === 'user') return goal ? { ...entryOfPrompt(goal), ...trust } : null;
       // Other origins only repeat the task's first goal.
       return {
         kind: 'note',
         label: t`Started by`,
         text: origin.replaceAll('_', ' '),
         ...trust,
-        ...(origin === 'correction' && { goal }),
+        ...(origin === 'correction' ? { goal: typedInLog(goal ?? '') ?? undefined } : { isAutomatic: true }),
       };
     }
-    case 'interjected': {
-      const isOthers = /agent|mail|peer|schedul|system|hook/i.test(event.source ?? '');
-      return event.text
-        ? { kind: 'prompt', label: t`mid-turn`, text: event.text, ...(isOthers && { untrusted: true }) }
-        : null;
-    }
+    case 'interjected':
+      if (!event.text) return null;
+      return /agent|mail|peer|schedul|system|hook/i.test(event.source ?? '')
+        ? { kind: 'note', label: event.source, text: event.text, untrusted: true }
+        : { label: t`mid-turn`, ...entryOfPrompt(event.text) };
     case 'turn.failed':
       return { kind: 'error', label: t`Turn failed`, text: event.message ?? '' };
     case 'error':

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
+import { isFromNetwork } from '../../core/backfill/network';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { parseTime } from '../../core/times';
@@ -8,7 +9,7 @@ import { bounded } from '../../core/transcript/bounds';
 import type { Cursor, Entry, Passage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
-import { entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
+import { automaticNote, entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import type { Conversation } from './resume-archive';
 
@@ -107,10 +108,10 @@ export class PassageBuilder {
   *finish(offset: number): Generator<Passage> {
     const last = this.close(offset);
     if (last) yield last;
-    const rest = this.exchanges.slice(this.placed).flatMap(({ prompt, replies }): Entry[] => [
-      { kind: 'prompt', text: prompt },
+    const rest = this.exchanges.slice(this.placed).flatMap((exchange): Entry[] => [
+      openingOf(exchange),
       // Untrusted, since we do not read what came before these replies, such as a web page.
-      ...replies.map((text): Entry => ({ kind: 'reply', text, untrusted: true })),
+      ...exchange.replies.map((text): Entry => ({ kind: 'reply', text, untrusted: true })),
     ]);
     if (rest.length > 0) yield { ...this.passage, entries: rest.map(fromResumeFile) };
   }
@@ -149,7 +150,11 @@ export class PassageBuilder {
     const slot = this.byId.get(item.id);
     if (slot && !slot.completed) {
       this.characters += sizeOf(entry) - sizeOf(slot.entry);
-      Object.assign(slot, { entry, completed });
+      // A reply keeps the place where it began, so its place does not show that it went on after a fetch.
+      const followsFetch = () => this.slots.slice(this.slots.indexOf(slot)).some((later) => isFromNetwork(later.entry));
+      const untrusted =
+        entry.kind === 'reply' && (slot.entry.untrusted || (entry.text !== slot.entry.text && followsFetch()));
+      Object.assign(slot, { entry: untrusted ? { ...entry, untrusted } : entry, completed });
       return;
     }
     // Ids are reused: a completed one that comes again is a new item, unless it says the same.
@@ -214,10 +219,17 @@ export class PassageBuilder {
               prompts.has(gist(exchange.prompt)) || exchange.replies.some((reply) => replies.has(gist(reply))),
           );
     this.placed += match + 1;
-    const missing = unplaced.slice(0, match + 1).filter(({ prompt }) => !prompts.has(gist(prompt)));
-    return missing.map(({ prompt }) => fromResumeFile({ kind: 'prompt', text: prompt }));
+    // Where the log tells how this turn began, other words for it are VT Code's: it can have a model rewrite a prompt.
+    const isOpened = entries.some(({ kind, label, isAutomatic }) => (kind === 'prompt' && !label) || isAutomatic);
+    const missing = unplaced
+      .slice(0, Math.max(0, match + Number(!isOpened)))
+      .filter(({ prompt }) => !prompts.has(gist(prompt)));
+    return missing.map(openingOf).map(fromResumeFile);
   }
 }
 
+const openingOf = ({ prompt, isAutomatic }: Conversation['exchanges'][number]): Entry =>
+  isAutomatic ? automaticNote(prompt) : { kind: 'prompt', text: prompt };
+
 const fromResumeFile = (entry: Entry): Entry =>
-  bounded({ ...entry, label: t`from the resume file`, isRecalled: true }, undefined);
+  bounded({ label: t`from the resume file`, ...entry, isRecalled: true }, undefined);

@@ -5,13 +5,20 @@ import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { decodeText, entriesOf, parseJson, readBytes, stampOf, statOf } from '../../system/files';
 import { isSessionName } from './layout';
+import { typedText } from './typed-text';
 
 const MAX_RESUME_BYTES = 32 * MIB;
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
 const content = z.union([z.string(), z.array(textPart).transform((parts) => parts.map(({ text }) => text).join('\n'))]);
-const message = z.object({ role: z.string().toLowerCase(), content }).catch({ role: '', content: '' });
 const optionalText = z.string().optional().catch(undefined);
+const message = z
+  .object({
+    role: z.string().toLowerCase(),
+    content,
+    metadata: z.object({ source: optionalText }).optional().catch(undefined),
+  })
+  .catch({ role: '', content: '' });
 const resumeSchema = z.object({
   metadata: z.object({ model: optionalText, workspace_path: optionalText }).optional().catch(undefined),
   messages: z.array(message).catch([]),
@@ -20,7 +27,8 @@ const resumeSchema = z.object({
 export interface Conversation {
   model: string | null;
   workspace: string | null;
-  exchanges: { prompt: string; replies: string[] }[];
+  /** `prompt` is what the user typed, or with `isAutomatic`, what VT Code said in the user's role. */
+  exchanges: { prompt: string; isAutomatic: boolean; replies: string[] }[];
 }
 
 function stateFolder(): string {
@@ -91,9 +99,12 @@ export function readResumeFile(id: string): Buffer | undefined {
 export function parseConversation(bytes: Buffer | undefined): Conversation {
   const archive = bytes && resumeSchema.safeParse(parseJson(decodeText(bytes))).data;
   const exchanges: Conversation['exchanges'] = [];
-  for (const { role, content } of archive?.messages ?? []) {
+  for (const { role, content, metadata } of archive?.messages ?? []) {
     if (content.trim() === '') continue;
-    if (role === 'user') exchanges.push({ prompt: content, replies: [] });
+    if (role === 'user') {
+      const typed = typedText(content, metadata?.source);
+      exchanges.push({ prompt: typed ?? content, isAutomatic: typed === null, replies: [] });
+    }
     if (role === 'assistant') exchanges.at(-1)?.replies.push(content);
   }
   return { model: archive?.metadata?.model || null, workspace: archive?.metadata?.workspace_path || null, exchanges };

@@ -11,11 +11,12 @@ import { entryOfItem, itemSchema } from './entries';
 import { readEvent } from './events';
 import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, startStampOf } from './layout';
 import { parseConversation, readResumeFile } from './resume-archive';
+import { typedInLog } from './typed-text';
 
 const LOG_HEAD_BYTES = 512 * KIB;
 
 const words = z.string().trim().min(1);
-const promptSchema = z.object({ context: z.object({ goal: words }) });
+const promptSchema = z.object({ context: z.object({ goal: words.transform(typedInLog) }) });
 const memorySchema = z.object({
   session_id: z.string().optional(),
   objective: words.optional().catch(undefined),
@@ -32,7 +33,12 @@ export function titleOf(root: string, folder: string, id: string): string {
 }
 
 function bestTitle(root: string, folder: string, id: string): string {
-  const resumeTitle = () => firstTitle(...parseConversation(readResumeFile(id)).exchanges.map(({ prompt }) => prompt));
+  const resumeTitle = () =>
+    firstTitle(
+      ...parseConversation(readResumeFile(id)).exchanges.flatMap(({ prompt, isAutomatic }) =>
+        isAutomatic ? [] : prompt,
+      ),
+    );
   if (!isSessionName(id) || !isRealFolder(path.dirname(folder), [id]))
     return resumeTitle() ?? (oneLine(id, TITLE_LENGTH) || JSON.stringify(id));
   const opening = readOpening(path.join(folder, LOG));
@@ -83,5 +89,5 @@ function rememberedTitle(root: string, folder: string, id: string): string | und
   // Sessions share an envelope's name when their ids begin alike.
   const envelope = read(root, 'history', `${id.slice(0, ID_PREFIX_LENGTH)}.memory.json`);
   const memory = envelope?.session_id === id ? envelope : read(folder, DERIVED, 'memory.json');
-  return memory?.objective ?? memory?.summary;
+  return typedInLog(memory?.objective ?? '') ?? memory?.summary;
 }
