@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type * as z from 'zod';
+import type { InstructionSpace } from '../core/backfill/rules';
 import type { Item, ItemKind, Plan, Session, SessionKind } from '../core/items';
 import { emptyReport, type Job, type Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
@@ -140,6 +141,8 @@ export interface Store {
   readonly handover?: Handover;
   /** A file of ours, by its path inside the store, that the agent loads as project instructions. */
   readonly rulesFile?: readonly string[];
+  /** The room that the rules file shares with the agent's other instructions. */
+  instructionSpace?(): InstructionSpace;
   readonly ownSettings?: OwnSettings;
   readonly ownAutoPrune?: OwnAutoPrune;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */

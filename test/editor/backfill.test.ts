@@ -19,6 +19,7 @@ describe('backfill, in the installed VSIX', () => {
     const old = store.add({ daysOld: 45, turns });
     store.add({ daysOld: 45, parent: old });
     store.add({ daysOld: 2, turns: [{ prompt: 'Add a coupon field', reply: 'Added it, with a test.' }] });
+    fs.writeFileSync(path.join(store.workspace, 'AGENTS.md'), 'x'.repeat(16_350));
     const editor = await open(store.workspace, { home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
     const { page } = editor;
     await editor.showSidebar();
@@ -36,6 +37,8 @@ describe('backfill, in the installed VSIX', () => {
     await editor.screenshot('review memories');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.dialog.getByText('It may be committed').waitFor();
+    await editor.dialog.getByText('come to 16,426 with these rules. It will not see the last rules.').waitFor();
+    await editor.screenshot('add memories');
     await editor.dialog.getByRole('button', { name: 'Add' }).click();
     await page.locator('.view-line').getByText('integer').waitFor();
     const rules = fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8');

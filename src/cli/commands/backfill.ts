@@ -98,9 +98,10 @@ async function listMemories(run: StoreRun, limit: number): Promise<Outcome> {
   const open = new Set(run.features.remembers ? (await run.call('unremembered', { texts })).texts : texts);
   const shown = all.filter(({ text }) => open.has(text)).slice(0, limit);
   const rows = shown.map(({ id, isLasting, day, text }) => [id, isLasting ? 'likely' : '', day, text]);
+  const warning = run.features.remembers ? (await run.call('unremembered', { texts: [] })).warning : null;
   return {
-    json: { memories: shown },
-    lines: () => table(['ID', 'LASTING', 'DAY', 'TEXT'], rows),
+    json: { memories: shown, warning },
+    lines: () => [...table(['ID', 'LASTING', 'DAY', 'TEXT'], rows), ...(warning === null ? [] : [warning])],
     summary:
       shown.length === 0 ? 'No memory is suggested.' : 'Add --accept with ids to make them project instructions.',
   };
@@ -117,9 +118,11 @@ async function acceptMemories(run: StoreRun, typed: string[]): Promise<Outcome> 
     if (!memory) throw new KeeperError('missing', `${id} is not a suggested memory, so nothing was added.`);
     return memory.title();
   });
-  const { file, added } = await run.call('remember', { texts });
+  const { file, added, warning } = await run.call('remember', { texts });
   return {
-    json: { file, added },
+    json: { file, added, warning },
+    lines: () => (warning === null ? [] : [warning]),
+    complaint: warning ?? undefined,
     summary: oneLine(`Added ${added} to ${file}. That file may be committed with the project.`),
   };
 }

@@ -50,13 +50,16 @@ export async function reviewMemories(invocation: Invocation): Promise<void> {
   );
   if (!ticked?.length) return;
 
+  const chosen = { texts: ticked.map(({ text }) => text) };
+  const { warning } = await project.call('unremembered', chosen);
   // The picker may have cut long lines short, so the question quotes the first ten in full.
   const detail = [
+    ...(warning === null ? [] : [warning]),
     t`The agent loads this file as project instructions. It may be committed, and others may then read it.`,
     ...ticked.slice(0, 10).map(({ text }) => `• ${text}`),
   ];
   if (ticked.length > 10) detail.push(t`…and ${formatCount(ticked.length - 10)} more`);
   if (!(await messages.confirm(t`Add to ${name}?`, detail.join('\n\n'), t`Add`))) return;
-  await project.call('remember', { texts: ticked.map(({ text }) => text) });
+  await project.call('remember', chosen);
   await vscode.window.showTextDocument(uri);
 }

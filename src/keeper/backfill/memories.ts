@@ -1,9 +1,9 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { claimKey } from '../../core/backfill/scoring';
+import { asRule, endsInComment, ruleKey, rulesIn, spaceWarning, withMendedRules } from '../../core/backfill/rules';
+import { maskSecrets } from '../../core/backfill/secrets';
 import { KeeperError } from '../../core/errors';
 import { MIB } from '../../core/sizes';
-import { oneLine } from '../../core/text';
 import { decodeForEditing, decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import type { Context } from '../context';
@@ -14,9 +14,6 @@ import { BackfillFiles, type Staged } from './files';
 const MAX_RULES = 100;
 const HEADING = '# Lessons from earlier sessions\n\n';
 
-/** Escapes the text so that it cannot become a link, a comment or an `@file` import. */
-const asRule = (text: string): string => `- ${oneLine(text).replace(/(\\*)([<[@])/g, '$1$1\\$2')}`;
-
 function rulesFileOf({ store }: Context): { file: string; bytes: Buffer; folders: string[] } {
   if (!store.rulesFile) throw new KeeperError('unsupported', t`${store.owner} has no file for project instructions.`);
   const folders = store.rulesFile.slice(0, -1);
@@ -25,38 +22,61 @@ function rulesFileOf({ store }: Context): { file: string; bytes: Buffer; folders
   return { file, folders, bytes: bytes ?? Buffer.alloc(0) };
 }
 
-const rulesIn = (text: string): string[] => text.split('\n').filter((row) => row.startsWith('- '));
+const stagedEntries = ({ records }: Context): Staged[] => new BackfillFiles(records).staged.read()?.entries ?? [];
 
-export const stagedMemories = ({ records }: Context): Staged[] =>
-  new BackfillFiles(records).staged.read()?.entries ?? [];
+/** Masked again, since the release that staged a line may have known fewer kinds of secret. */
+export const stagedMemories = (context: Context): Staged[] =>
+  stagedEntries(context).map((entry) => ({ ...entry, text: maskSecrets(entry.text) }));
 
-/** Returns the rules file, and those of `texts` that it does not hold yet. */
-export function unremembered(context: Context, { texts }: { texts: string[] }): { file: string; texts: string[] } {
+interface Outlook {
+  file: string;
+  /** Set if the agent would be close to, or over, the size of instructions that it reads. */
+  warning: string | null;
+}
+
+/** What the file would be with those of `texts` that it lacks. */
+function withRules({ store }: Context, text: string, texts: string[]) {
+  const known = new Set(rulesIn(text).map(ruleKey));
+  const fresh = texts.filter((each) => {
+    const key = ruleKey(asRule(each));
+    return !known.has(key) && known.add(key);
+  });
+  const newline = text.includes('\r\n') ? '\r\n' : '\n';
+  const start = text === '' ? HEADING : text.endsWith('\n') ? text : text + newline;
+  const after = fresh.length === 0 ? text : start + fresh.map((each) => asRule(each) + newline).join('');
+  const space = store.instructionSpace?.();
+  return { fresh, after, warning: space ? spaceWarning(store.owner, space, Buffer.byteLength(after)) : null };
+}
+
+/** Returns the rules file, and those of `texts` that it does not hold yet. Writes nothing. */
+export function unremembered(context: Context, { texts }: { texts: string[] }): Outlook & { texts: string[] } {
   const { file, bytes } = rulesFileOf(context);
-  const known = new Set(rulesIn(decodeText(bytes)).map(claimKey));
-  return {
-    file,
-    texts: texts.filter((each) => !known.has(claimKey(asRule(each))) && known.add(claimKey(asRule(each)))),
-  };
+  const { fresh, warning } = withRules(context, decodeText(bytes), texts);
+  return { file, texts: fresh, warning };
 }
 
 /** Appends to the rules file, and leaves the user's own text as it is. */
-export function remember(context: Context, request: { texts: string[] }): Promise<{ file: string; added: number }> {
+export function remember(context: Context, { texts }: { texts: string[] }): Promise<Outlook & { added: number }> {
   return changeStore(context, () => {
     const { file, folders, bytes } = rulesFileOf(context);
-    const added = unremembered(context, request).texts.map(asRule);
-    if (added.length === 0) return { file, added: 0 };
-    const text = decodeForEditing(bytes, file);
-    if (rulesIn(text).length + added.length > MAX_RULES)
+    const before = decodeForEditing(bytes, file);
+    const mended = withMendedRules(before, [...texts, ...stagedEntries(context).map(({ text }) => text)]);
+    const { fresh, after, warning } = withRules(context, mended, texts);
+    if (fresh.length > 0 && rulesIn(after).length > MAX_RULES)
       throw new KeeperError(
         'too-long',
         t`${file} would have over ${MAX_RULES} lines, and the agent reads them all at every start. Choose fewer memories, or shorten the file.`,
       );
-    const newline = text.includes('\r\n') ? '\r\n' : '\n';
-    ensureFolders(context.store.ref.root, folders);
-    const start = text === '' ? HEADING : text.endsWith('\n') ? text : text + newline;
-    writeAtomically(file, start + added.map((rule) => rule + newline).join(''), statOf(file));
-    return { file, added: added.length };
+    if (fresh.length > 0 && endsInComment(mended))
+      throw new KeeperError(
+        'open-comment',
+        t`${file} has a comment that is never closed, which would hide new rules from the agent. Close it with --> first.`,
+      );
+    if (after !== before) {
+      ensureFolders(context.store.ref.root, folders);
+      writeAtomically(file, after, statOf(file));
+    }
+    return { file, added: fresh.length, warning };
   });
 }
 

@@ -13,6 +13,7 @@ import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abi
 import type { Contents, Disposal, LeftoverSearch, Memo, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
+import { instructionSpace, RULES_FILE } from './instructions';
 import { possibleParents, sessionPath, SESSIONS } from './layout';
 import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
@@ -29,7 +30,8 @@ import { categorise, partsOf } from './usage';
 /** A workspace's `.vtcode` folder, as VT Code 0.147 and later write it. */
 export class VtcodeStore implements Store {
   readonly owner = 'VT Code';
-  readonly rulesFile = ['rules', 'session-keeper.md'];
+  readonly rulesFile = RULES_FILE;
+  readonly instructionSpace = () => instructionSpace(this.root);
   readonly locksSessions = true;
   readonly parsePolicy = parsePolicy;
   readonly trash: Trash;

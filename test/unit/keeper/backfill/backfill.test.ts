@@ -359,7 +359,7 @@ describe('backfill', () => {
       for (const name of ['batches.jsonl', 'diary.md', 'staged.json', 'corpus/2026-03-01.txt'])
         assert.doesNotMatch(read(name), /a1B2|sk-/);
       cli(store, 'memories', '--accept', ...idsOf(cli(store, 'memories').memories));
-      assert.doesNotMatch(fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8'), /(?<!\\)[[<@]/);
+      assert.doesNotMatch(fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8'), /<!--|\s@/);
       assert.equal(run('--rollback').rollback.removedDiaryEntries, 2);
       assert.deepEqual(fs.readdirSync(folder()), []);
     });
@@ -388,11 +388,9 @@ describe('backfill', () => {
     assert.equal(run().outcomes.pending, 1);
   });
 
-  it('takes no quoted marker for that of a newer release, and no backslash undoes an escape in a rule', () => {
-    said(day('2026-01-01', 1), () => 'Always write `<!-- session-keeper:backfill 2 x -->` and \\@notes');
+  it('takes no quoted marker for that of a newer release', () => {
+    said(day('2026-01-01', 1), () => 'Always write `<!-- session-keeper:backfill 2 x -->`');
     run('--apply');
-    cli(store, 'memories', '--accept', ...idsOf(cli(store, 'memories').memories));
-    assert.match(fs.readFileSync(path.join(store.root, 'rules/session-keeper.md'), 'utf8'), / \\{3}@notes/);
     assert.equal(run('--rollback').rollback.removedDiaryEntries, 1);
   });
 
