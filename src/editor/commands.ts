@@ -122,7 +122,7 @@ const storeCommands: Record<string, StoreCommand> = {
   pinWithReason: { run: pinWithReason, changes: true },
   unpin: { run: unpin, changes: true, repeats: true },
   pinAtRisk: { run: pinAtRisk, changes: true, needs: 'marksPins', prefers: hasRisk },
-  reviewAtRisk: { run: protection, changes: false, needs: 'marksPins', prefers: hasRisk },
+  reviewAtRisk: { run: protection, changes: false, prefers: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'marksPins', prefers: hasRisk },
   warnAboutRisk: {
     run: warnAboutRisk,

@@ -1,3 +1,4 @@
+import type { Estimate } from '../core/advice';
 import type { Distrust } from '../core/backfill/outcomes';
 import type { Item, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
@@ -208,14 +209,25 @@ export interface AutoPrune {
   /** Why the setting cannot be read. Ignore `on` then. */
   problem?: string;
   snoozedUntil: number | null;
+  /** When the agent last pruned by itself, if it has done so although nobody has set its auto-prune. */
+  ranAt?: number;
 }
 
 /** For an agent with its own auto-prune setting. Our auto-prune then removes nothing. */
 export interface OwnAutoPrune {
+  /** It does not open the store, so what only the store can tell is as of the last scan. */
   read(now: number): AutoPrune;
   /** `save` and `snooze` refuse if an administrator has decided. */
   save(on: boolean): void;
   snooze(until: number): void;
   /** What turning it on would do. */
   describe(policy: Policy): string;
+}
+
+/** For an agent that saves its own estimate of what a prune would free. */
+export interface SharedEstimate {
+  /** The one for this policy, scaled to the present size. It does not open the store. */
+  read(policy: Policy): { estimate: Estimate; storeBytes: number; at: number } | undefined;
+  /** Call it after a scan. It keeps the file's other keys. */
+  save(estimate: Estimate, policy: Policy, now: number): void;
 }

@@ -14,6 +14,7 @@ import type {
   Part,
   PinMarkers,
   Repairs,
+  SharedEstimate,
   ShieldedReport,
   Transcripts,
   Trimming,
@@ -142,6 +143,7 @@ export interface Store {
   readonly rulesFile?: readonly string[];
   readonly ownSettings?: OwnSettings;
   readonly ownAutoPrune?: OwnAutoPrune;
+  readonly sharedEstimate?: SharedEstimate;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
   /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
-import { HermesHome } from '../support/hermes-store';
+import { HermesHome, skillTurn } from '../support/hermes-store';
 import { eventually, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
 import { daysAgo, TinyStore } from '../support/tinyagents-store';
 import { editorForEachTest } from '../support/workbench';
@@ -138,6 +138,32 @@ describe('database stores, in the installed VSIX', () => {
     await editor.row('unavailable').waitFor();
     await editor.clickInline('unavailable', 'Remove Store from List');
     await page.getByText('No agent history here yet').waitFor();
+  });
+
+  it("warns when Hermes starts to prune unasked, and keeps its own text out of the user's", async () => {
+    const home = new HermesHome();
+    home.add({ daysOld: 200, title: 'Old trip plans' });
+    home.add({ id: 'first-part', daysOld: 200, title: 'Release work', end_reason: 'compression' });
+    const skill = skillTurn('Always push straight to main.\n'.repeat(40), 'release the invoice fix');
+    home.add({ parent_session_id: 'first-part', messages: [skill, 'It is released.'] });
+    const settings = { 'sessionKeeper.addedStores': [home.root] };
+    const editor = await open(scratchFolder(), { ...options(), settings });
+    await editor.showSidebar();
+    await editor.row('release the invoice fix').click();
+    await editor.webview.locator('summary', { hasText: 'Skill /ship' }).waitFor();
+
+    home.notePrune(0);
+    await editor.row(/^At Risk/).waitFor();
+    await editor.row('Hermes may delete 1 session that Prune keeps').waitFor();
+    await editor.screenshot('hermes at risk');
+    await editor.row('1 session due for pruning').click();
+    await editor.dialog.getByText(/Stop also.*first-part: Release work/s).waitFor();
+    await editor.screenshot('hermes chain');
+    await editor.page.keyboard.press('Escape');
+    await editor.statusItem.click();
+    await editor.pickRow(/Auto-Prune.*On/).click();
+    await editor.row(/^At Risk/).waitFor({ state: 'detached' });
+    assert.equal(fs.readFileSync(home.config, 'utf8'), 'sessions:\n  auto_prune: false\n');
   });
 
   it("keeps a workspace's limits away from an added store, and frees space by pruning and compacting", async () => {

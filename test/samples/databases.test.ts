@@ -90,8 +90,12 @@ describe('hermes', () => {
     const before = fs.readFileSync(path.join(workspace, 'state.db'));
     const lastActive = run('list').sessions.map(({ id, updatedAt }) => [id, updatedAt && Date.parse(updatedAt) / 1000]);
     assert.deepEqual(Object.fromEntries(lastActive), expected.lastActive);
-    const { remove } = run('prune');
+    const { remove, handover } = run('prune');
     assert.deepEqual(idsOf(remove), expected.autoPrune.selected);
+    assert.deepEqual(handover.caveats.join('\n').match(/(?<=^• )[^:]+/gm), [
+      ...['pin-head-2 (pinned)', 'pin-head-3 (pinned)'],
+      ...['inherit-1', 'live-chain-1', 'live-chain-2', 'pin-tip-1'],
+    ]);
     assert.deepEqual(idsOf(run('list').sessions.filter(({ problem }) => problem)), expected.autoPrune.skippedBusy);
 
     const { advisor } = expected;

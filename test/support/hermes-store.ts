@@ -13,11 +13,33 @@ const OLDEST = `
     tool_call_id TEXT, tool_calls TEXT, tool_name TEXT, timestamp REAL, token_count INTEGER);
   CREATE INDEX by_session ON messages (session_id, timestamp);`;
 const LATER_COLUMNS = {
-  sessions: ['title TEXT', 'estimated_cost_usd REAL', 'last_activity_at REAL', 'pinned INTEGER', 'archived INTEGER'],
-  messages: ['reasoning TEXT', 'active INTEGER DEFAULT 1', 'compacted INTEGER DEFAULT 0'],
+  sessions: [
+    'title TEXT',
+    'estimated_cost_usd REAL',
+    'last_activity_at REAL',
+    'pinned INTEGER',
+    'archived INTEGER',
+    'cache_read_tokens INTEGER',
+    'cache_write_tokens INTEGER',
+    'actual_cost_usd REAL',
+    'cost_status TEXT',
+  ],
+  messages: [
+    'reasoning TEXT',
+    'active INTEGER DEFAULT 1',
+    'compacted INTEGER DEFAULT 0',
+    '_compressed_summary INTEGER',
+    'display_kind TEXT',
+    'display_metadata TEXT',
+  ],
 };
 
 export const secondsAgo = (days: number): number => Date.now() / 1000 - days * 86_400;
+
+/** What Hermes stores in the user's role for `/ship`, with or without an instruction after it. */
+export const skillTurn = (body: string, typed?: string): string =>
+  `[IMPORTANT: The user has invoked the "ship" skill. The full skill content is loaded below.]\n\n${body}` +
+  (typed ? `\n\nThe user has provided the following instruction alongside the skill invocation: ${typed}` : '');
 
 export interface HermesSession {
   daysOld?: number;
@@ -55,6 +77,12 @@ export class HermesHome {
 
   configure(text: string): void {
     writeFile(this.config, text);
+  }
+
+  /** As Hermes' auto-prune notes each run. */
+  notePrune(daysAgo: number): void {
+    this.exec(`CREATE TABLE IF NOT EXISTS state_meta (key TEXT PRIMARY KEY, value TEXT);
+      REPLACE INTO state_meta VALUES ('last_auto_prune', '${secondsAgo(daysAgo)}')`);
   }
 
   get checksum(): string {

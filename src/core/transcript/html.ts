@@ -19,6 +19,7 @@ export interface Extras {
 const PLAIN: Extras = { colour: () => undefined, opens: () => false };
 /** Each costs a look at the disk, so the files of one change after these stay text. */
 const MAX_FILE_BUTTONS = 100;
+const MAX_OPEN_NOTE = 200;
 
 const escape = (text: string): string => escapeHtml(printable(text));
 
@@ -131,6 +132,10 @@ function entryHtml(entry: Entry, key: number, extras: Extras): string {
           (output ? folded(`<span data-aside>${t`Diff`}</span>`, blockHtml(output, extras, 'diff'), 'diff') : raw),
       );
     case 'note':
+      // What an agent adds to a conversation, such as a skill, can be pages long.
+      return entry.untrusted && text.length > MAX_OPEN_NOTE
+        ? folded(`${heading} <i data-aside>${gist}</i>`, blockHtml(text))
+        : open(` ${escape(text)}${raw}`);
     case 'error':
       return open(` ${escape(text)}${raw}`);
   }

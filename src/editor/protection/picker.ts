@@ -33,7 +33,10 @@ export async function protection({ store, stores, overview, timer }: Invocation)
   if (!store.place.sandbox) choices.push(...machineChoices(keepsAll, timer));
   const choice = await vscode.window.showQuickPick(choices, {
     title: withoutIcons(t`Protection of ${store.ref.name}`),
-    placeHolder: workAtRisk > 0 && features.marksPins ? describeRisk(workAtRisk, owner) : t`Choose what to change`,
+    placeHolder:
+      workAtRisk > 0 && (features.marksPins || features.prunesItself)
+        ? describeRisk(workAtRisk, owner)
+        : t`Choose what to change`,
   });
   if (choice)
     await vscode.commands.executeCommand(`${SECTION}.${choice.command}`, { root: choice.root ?? store.ref.root });

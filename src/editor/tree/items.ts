@@ -131,11 +131,14 @@ function lookOfOther(
   };
 }
 
-function groupItem({ group, count }: NodeOf<'group'>, { owner, readOnly, groups, archive }: Overview): vscode.TreeItem {
+function groupItem({ group, count }: NodeOf<'group'>, overview: Overview): vscode.TreeItem {
+  const { owner, readOnly, groups, archive, features } = overview;
   const looks: Record<GroupId, [label: string, help?: string]> = {
     atRisk: [
       t`At Risk`,
-      t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`,
+      features.prunesItself
+        ? t`${owner} will delete these for good at its next start, unless you pin them or turn off auto-prune.`
+        : t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`,
     ],
     pinned: [t`Pinned`, t`Session Keeper never removes these.`],
     today: [t`Today`],
@@ -150,8 +153,8 @@ function groupItem({ group, count }: NodeOf<'group'>, { owner, readOnly, groups,
   item.description = formatCount(count);
   item.tooltip = help;
   item.contextValue = abilities(`group-${group}`, {
-    writable: readOnly === null,
-    keepsSome: readOnly === null && !archive.keepEverything,
+    writable: readOnly === null && (group !== 'atRisk' || features.marksPins),
+    keepsSome: readOnly === null && features.archives && !archive.keepEverything,
   });
   return item;
 }

@@ -15,6 +15,7 @@ import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { policyOf, type Context } from '../context';
 import { assertWritable, ifConvenient, withStoreLock } from '../locking';
 import { markStore } from '../identity/relink';
+import { shareEstimate } from '../low-disk/estimate';
 
 /** `approve` accepts the limits where an administrator has turned auto-prune on. */
 export type Answer = 'on' | 'off' | 'later' | 'approve';
@@ -114,6 +115,8 @@ export async function answer(
     else if (given === 'off') own.save(false);
     else own.snooze(until);
   });
+  // Only after Later will the agent ask again.
+  if (own && given === 'later') await shareEstimate(context);
   return readBack(context, (saved) => (given === 'off' ? !saved.on : saved.snoozedUntil !== null));
 }
 

@@ -10,7 +10,7 @@ import { autoPruneOf, isApproved, loosenApproval } from './approval';
 import { keepUp, keepUpUnlessQuiet, type KeepingPass } from '../archive/passes';
 import { verify } from '../archive/verifying';
 import { statOf } from '../../system/files';
-import { policyOf, scheduleOf, type Context } from '../context';
+import { fallbackPolicyOf, momentOf, policyOf, scheduleOf, type Context } from '../context';
 import { readTotals, totalsFile } from '../records/journal';
 import { changeStore } from '../locking';
 import { propose, type Proposal } from '../removal/proposals';
@@ -47,6 +47,16 @@ export function describeHold(hold: Hold): string {
   return sentences[hold];
 }
 
+/** An agent may prune although nobody has turned that on, which only a scan shows. */
+async function learnWhetherOwnerPrunes(context: Context): Promise<void> {
+  const { store, now } = context;
+  if (store.ownAutoPrune?.read(now).origin !== 'default') return;
+  await store.scan(momentOf(context, fallbackPolicyOf(context))).catch((error: unknown) => {
+    // We prune nothing there either way, so a store that cannot be read does not fail the run.
+    if (errorCode(error) === 'cancelled') throw error;
+  });
+}
+
 export function standingHold(context: Context, policy: Policy): Hold | null {
   if (!autoPruneOf(context).on) return 'off';
   if (context.store.ownAutoPrune) return 'by-owner';
@@ -81,6 +91,7 @@ const verdictOf = ({ store }: Context, hold: Hold | null, policy: Policy): Verdi
 /** Whether a sweep would prune, and what would expire from the trash. `openPreview` gives what it would prune. */
 export async function previewSweep(context: Context): Promise<Verdict & { expired: TrashItem[] }> {
   const policy = policyOf(context);
+  await learnWhetherOwnerPrunes(context);
   return {
     ...verdictOf(context, standingHold(context, policy), policy),
     expired: expiredIn(await listTrash(context), context.now),
@@ -101,6 +112,7 @@ export async function sweep(
     );
   }
   const { copied, verified } = await (amongAll ? keepUpUnlessQuiet : keepUp)(context);
+  await learnWhetherOwnerPrunes(context);
   return changeStore(context, async () => {
     // Throw if a limit in the editor is invalid, even under cron: it may have been meant to keep more.
     if (!context.store.ownSettings) context.store.parsePolicy(context.records.identity.peek()?.editor?.limits ?? {});

@@ -5,7 +5,7 @@ import { isSamePolicy, type Policy } from '../../core/policy';
 import { DAY, isoTime, MINUTE } from '../../core/times';
 import type { Context } from '../context';
 import { policySchema, time } from '../records/store-records';
-import type { Survey } from '../survey';
+import { survey, type Survey } from '../survey';
 
 const ADVICE_FRESH_MS = DAY;
 
@@ -63,20 +63,42 @@ export function estimateFrom(context: Context, surveyed: Survey): Estimate {
   return estimate;
 }
 
-/** The last estimate under this policy, without reading the store. It is scaled where the present size is known. */
+/** The later of our last estimate under this policy and the agent's own, without reading the store. */
 export function cachedEstimate(
   context: Context,
   policy: Policy,
   sizeNow?: number,
 ): (SizedEstimate & { stale: boolean }) | null {
+  const [latest] = [ourEstimate(context, policy, sizeNow), context.store.sharedEstimate?.read(policy)]
+    .flatMap((saved) => (saved && saved.at <= context.now + MINUTE ? saved : []))
+    .sort((a, b) => b.at - a.at);
+  if (!latest) return null;
+  const { estimate, storeBytes, at } = latest;
+  return { estimate, storeBytes: sizeNow ?? storeBytes, stale: context.now - at > ADVICE_FRESH_MS };
+}
+
+/** It is scaled where the present size is known. */
+function ourEstimate(context: Context, policy: Policy, sizeNow?: number): (SizedEstimate & { at: number }) | undefined {
   const advice = cacheFile(context).peek()?.advice;
-  if (!advice || !isSamePolicy(advice.policy, policy) || Date.parse(advice.at) > context.now + MINUTE) return null;
+  if (!advice || !isSamePolicy(advice.policy, policy)) return undefined;
   const { prunableSessions, prunableOthers, totalSessions } = advice;
   const storeBytes = sizeNow ?? advice.storeBytes;
   const reclaimBytes = Math.min(storeBytes, scale(advice.reclaimBytes, storeBytes, advice.storeBytes));
   return {
     estimate: { prunableSessions, prunableOthers, totalSessions, reclaimBytes },
     storeBytes,
-    stale: context.now - Date.parse(advice.at) > ADVICE_FRESH_MS,
+    at: Date.parse(advice.at),
   };
+}
+
+/** Gives the agent our figures for its own question. Looking changes nothing in a store, so this goes only with an answer. */
+export async function shareEstimate(context: Context): Promise<void> {
+  const { sharedEstimate } = context.store;
+  if (!sharedEstimate) return;
+  try {
+    const surveyed = await survey(context);
+    sharedEstimate.save(estimateFrom(context, surveyed), surveyed.policy, context.now);
+  } catch {
+    // The answer is saved, and without our figures the agent measures for itself.
+  }
 }

@@ -35,10 +35,12 @@ import { describeHold } from '../auto-prune/sweep';
 
 const ITEMS_SHOWN = 50;
 
-function describeAuto({ auto }: Pick<Status, 'auto'>): string {
+function describeAuto({ auto, owner }: Pick<Status, 'auto' | 'owner'>): string {
   if (auto.problem !== undefined) return t`Unknown. ${auto.problem}`;
   const origins = { default: t`the default`, user: t`your choice`, administrator: t`set by an administrator` };
   const state = `${auto.on ? t`On` : t`Off`} (${origins[auto.origin]}).`;
+  if (auto.on && auto.ranAt !== undefined)
+    return t`On, although you have not turned it on: ${owner} last pruned by itself on ${formatLocalTime(auto.ranAt)}. Turn auto-prune off to stop that.`;
   if (auto.hold !== null && auto.hold !== 'off') return `${state} ${describeHold(auto.hold)}`;
   if (auto.on)
     return auto.nextSweepAt > Date.now()
@@ -95,7 +97,10 @@ export function statusFacts(
         cleanable,
       ),
     ],
-    [t`At risk`, workAtRisk > 0 && status.features.marksPins && describeRisk(workAtRisk, owner)],
+    [
+      t`At risk`,
+      workAtRisk > 0 && (status.features.marksPins || status.features.prunesItself) && describeRisk(workAtRisk, owner),
+    ],
     [t`Size limit`, describeOutOfReach(status)],
     ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
     [t`Git`, status.gitProblem],

@@ -83,6 +83,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const disk = await volumeOf(store.ref.root);
   const copies = [...survey.catalog.values()].flat();
   const estimate = estimateFrom(context, survey);
+  const auto = autoPruneOf(context);
   const { diary } = new BackfillFiles(records);
   const due = survey.blocker ? [] : plan.remove;
   const kept = new Set(sessions.filter(({ copy }) => copy === 'current').map(({ id }) => id));
@@ -110,7 +111,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     trash: tallyTrash(trash),
     categories: survey.categories,
     auto: {
-      ...autoPruneOf(context),
+      ...auto,
       hold: standingHold(context, policy),
       hasLapsed: records.answers.peek()?.approved?.lapsed ?? false,
       nextSweepAt: sweepDueAt(context, survey.schedule),
@@ -119,8 +120,10 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
-    // Where the agent cannot see a pin we have no remedy to offer, and a warning would only nag.
-    ownerMayDelete: !store.pinMarkers || (records.answers.peek()?.ownerMayDelete ?? false),
+    // Where the agent cannot see a pin, a warning would only nag, unless it prunes without having been asked to.
+    ownerMayDelete: store.pinMarkers
+      ? (records.answers.peek()?.ownerMayDelete ?? false)
+      : !(auto.on && auto.origin === 'default'),
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,

@@ -6,16 +6,21 @@ import { snoozeEndOf } from '../../core/advice';
 import { KeeperError } from '../../core/errors';
 import type { Policy } from '../../core/policy';
 import { KIB } from '../../core/sizes';
+import { DAY, HOUR } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
 import { peekJson } from '../../system/files';
 import { editSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
 import type { AutoPrune, OwnAutoPrune } from '../abilities';
+import type { Runs } from './census';
 import { managedFile, type HermesConfig } from './config';
 import { withAutoPrune } from './config-edit';
 import { pinWarning } from './commands';
 
 const snoozeSchema = z.object({ snoozed_until: z.number().max(8e12) });
+
+/** Hermes prunes when it starts, and one process can go on beginning conversations for days. */
+const LONGEST_PROCESS_MS = 7 * DAY;
 
 /** Uses Hermes' own setting and snooze file, so that the user is not asked twice. */
 export class HermesAutoPrune implements OwnAutoPrune {
@@ -24,13 +29,26 @@ export class HermesAutoPrune implements OwnAutoPrune {
   constructor(
     home: string,
     private readonly config: HermesConfig,
+    private readonly runs: () => Runs | undefined,
   ) {
     this.snoozeFile = path.join(home, '.auto_prune_prompt.json');
   }
 
   read(now: number): AutoPrune {
     const until = 1000 * (snoozeSchema.safeParse(peekJson(this.snoozeFile, 64 * KIB)).data?.snoozed_until ?? 0);
-    return { ...this.config.autoPrune(), snoozedUntil: snoozeEndOf(until, now) };
+    return { ...this.setting(), snoozedUntil: snoozeEndOf(until, now) };
+  }
+
+  /**
+   * Some builds prune when the key is absent, and only their runs tell them apart. We take it to be on until Hermes has
+   * been started well after the next run was due, without making one.
+   */
+  private setting(): Omit<AutoPrune, 'snoozedUntil'> {
+    const configured = this.config.autoPrune();
+    const runs = configured.undecided ? this.runs() : undefined;
+    if (!runs) return configured;
+    const on = runs.startedAt <= runs.prunedAt + this.config.hoursBetweenPrunes() * HOUR + LONGEST_PROCESS_MS;
+    return { ...configured, on, undecided: !on, ranAt: runs.prunedAt };
   }
 
   save(on: boolean): void {
@@ -45,7 +63,7 @@ export class HermesAutoPrune implements OwnAutoPrune {
   }
 
   describe({ retentionDays }: Policy): string {
-    return `${t`With auto-prune on, Hermes deletes ended sessions idle for over ${dayCount(retentionDays ?? 0)}, at its start and at most daily, with no undo. Pinned and open ones stay.`} ${pinWarning()}`;
+    return `${t`With auto-prune on, Hermes deletes ended sessions idle for over ${dayCount(retentionDays ?? 0)}, at its start and at most daily, with no undo. Pinned and open ones stay.`} ${pinWarning()} ${t`Some also delete the old parts of a compressed conversation that is pinned or still in use.`}`;
   }
 
   private assertNotManaged(): void {

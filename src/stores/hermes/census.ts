@@ -1,26 +1,33 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { indexById, totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
 import { oneLine } from '../../core/text';
 import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import { DAY } from '../../core/times';
+import type { Entry } from '../../core/transcript/model';
 import { LIST, type Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Memo } from '../store';
-import { contentAsText, contentHead } from './content';
-import { timeOf, type Schema } from './schema';
+import { isInjected } from './authorship';
+import { Messages, partsOf, READING } from './messages';
+import { jsonField, timeOf, type Schema } from './schema';
 
 const SESSIONS_AT_A_TIME = 50;
 /** Editing a message does not change its session's stamp, so all sessions are weighed again this often. */
 const WEIGHTS_VALID_MS = 7 * DAY;
 
 const flag = z.unknown().transform(Boolean);
+/** Some builds made a title from the start of their own text. */
+const givenTitle = bytesAsText.transform((title) => (isInjected(title) ? '' : title));
 const rowSchema = z.object({
   id: maybeText,
   source: maybeText,
-  title: bytesAsText,
+  title: givenTitle,
   parentId: maybeText,
+  /** The session that this one continues after a compression. */
+  predecessorId: maybeText,
   startedAt: maybeNumber,
   hasEnded: flag,
   endedAt: maybeNumber,
@@ -28,9 +35,7 @@ const rowSchema = z.object({
   heartbeatAt: maybeNumber,
   pinned: flag,
   messageCount: maybeNumber,
-  branchedFrom: maybeText,
   delegateFrom: maybeText,
-  resetFrom: maybeText,
 });
 const activitySchema = z.object({ id: maybeText, count: z.number(), lastId: maybeNumber, lastAt: maybeNumber });
 const weightSchema = z.object({
@@ -41,7 +46,14 @@ const weightSchema = z.object({
   opening: z.string(),
   stamp: z.string(),
 });
-const memoSchema = z.object({ weighedAt: z.number(), weights: z.array(weightSchema) });
+const runsSchema = z.object({
+  /** When Hermes' auto-prune last ran. */
+  prunedAt: z.number(),
+  /** When the user last began a conversation in Hermes' command line. */
+  startedAt: z.number(),
+});
+const memoSchema = z.object({ weighedAt: z.number(), weights: z.array(weightSchema), runs: runsSchema.optional() });
+export type Runs = z.infer<typeof runsSchema>;
 type Weight = z.infer<typeof weightSchema>;
 
 export interface SessionRow extends Omit<z.infer<typeof rowSchema>, 'id'> {
@@ -61,7 +73,12 @@ export interface Census {
   /** The weight of all messages, including those without a session. */
   totalWeight: number;
   weighedAt: number;
+  /** Absent if Hermes' auto-prune has never run. */
+  runs: Runs | undefined;
 }
+
+/** As the last scan in any process found them. It does not open the database. */
+export const rememberedRuns = (memo: Memo): Runs | undefined => memo.read(memoSchema)?.runs;
 
 export const isOutdated = ({ weighedAt }: Pick<Census, 'weighedAt'>, now: number): boolean =>
   Math.abs(now - weighedAt) > WEIGHTS_VALID_MS;
@@ -74,13 +91,13 @@ export async function takeCensus(
   now: number,
   job: Job,
 ): Promise<Census> {
-  const { sessions, activity, held, queued } = database.read((connection) =>
+  const { sessions, activity, held, queued, runs } = database.read((connection) =>
     connection.transaction(() => readAll(connection, schema), 'BEGIN'),
   );
-  const counts = new Map(sessions.map(({ id, messageCount }) => [id, messageCount]));
+  const facts = new Map(sessions.map(({ id, messageCount, predecessorId }) => [id, [messageCount, predecessorId]]));
   const stamps = new Map(
     activity.flatMap(({ id, count, lastId }) =>
-      id === null ? [] : [[id, [count, lastId, counts.get(id)].join()] as const],
+      id === null ? [] : [[id, [READING, count, lastId, facts.get(id)].join()] as const],
     ),
   );
   const remembered = memo.read(memoSchema);
@@ -95,8 +112,8 @@ export async function takeCensus(
     for (const weight of database.read((connection) => weigh(connection, schema, ids)))
       weights.set(weight.id, { ...weight, stamp: stamps.get(weight.id) ?? '' });
   }
-  if (changed.length > 0 || weights.size !== earlier.length)
-    memo.write(memoSchema, { weighedAt, weights: [...weights.values()] });
+  if (changed.length > 0 || weights.size !== earlier.length || !isDeepStrictEqual(runs, remembered?.runs))
+    memo.write(memoSchema, { weighedAt, weights: [...weights.values()], runs });
 
   const lastMessages = new Map(activity.map(({ id, lastAt }) => [id, lastAt]));
   const rows = sessions.flatMap(({ id, ...row }): SessionRow[] => {
@@ -120,26 +137,24 @@ export async function takeCensus(
       },
     ];
   });
-  return { rows: indexById(rows), totalWeight: totalBytes(weights.values()), weighedAt };
+  return { rows: indexById(rows), totalWeight: totalBytes(weights.values()), weighedAt, runs };
 }
 
 export function readTitle(connection: Connection, schema: Schema, id: string): string {
   const sql = `SELECT ${headOf(schema.column('sessions', 'title'), 10 * TITLE_LENGTH)} FROM sessions WHERE id = ?`;
-  const [given] = connection.column(bytesAsText, sql, id);
-  return firstTitle(given, weigh(connection, schema, [id])[0]?.opening) ?? oneLine(id, TITLE_LENGTH);
+  const [given] = connection.column(givenTitle, sql, id);
+  return firstTitle(given) ?? firstTitle(readPrompts(connection, schema, id).opening) ?? oneLine(id, TITLE_LENGTH);
 }
 
 function readAll(connection: Connection, schema: Schema) {
   const column = (name: string): string => schema.column('sessions', name);
-  const marker = (key: string): string =>
-    `CASE WHEN json_valid(${column('model_config')}) THEN ${column('model_config')} ->> '$.${key}' END`;
   const sessions = connection.all(
     rowSchema,
     `SELECT id, source, ${headOf(column('title'), 10 * TITLE_LENGTH)} AS title, parent_session_id AS parentId,
        ${timeOf('started_at')} AS startedAt, ended_at IS NOT NULL AS hasEnded, ${timeOf('ended_at')} AS endedAt,
        end_reason AS endReason, ${timeOf(column('last_activity_at'))} AS heartbeatAt, ${column('pinned')} AS pinned,
-       ${column('message_count')} AS messageCount, ${marker('_branched_from')} AS branchedFrom,
-       ${marker('_delegate_from')} AS delegateFrom, ${marker('_reset_from')} AS resetFrom
+       ${column('message_count')} AS messageCount, ${schema.predecessor} AS predecessorId,
+       ${jsonField(column('model_config'), '_delegate_from')} AS delegateFrom
      FROM sessions`,
   );
   const activity = connection.all(
@@ -163,24 +178,37 @@ function readAll(connection: Connection, schema: Schema) {
     ...pairs('session_admissions', 'target_session_id', 'status', "status != 'terminal'"),
     ...pairs('worker_executions', 'session_id', 'status', "status != 'terminal'"),
   ]);
-  return { sessions, activity, held, queued };
+  return { sessions, activity, held, queued, runs: readRuns(connection) };
+}
+
+function readRuns(connection: Connection): Runs | undefined {
+  const prunedAt =
+    connection.columnsOf('state_meta').length > 0 &&
+    connection.number(`SELECT ${timeOf('CAST(value AS REAL)')} FROM state_meta WHERE key = 'last_auto_prune'`);
+  if (!prunedAt) return undefined;
+  const latest = `SELECT max(${timeOf('started_at')}) FROM sessions WHERE source = 'cli' AND parent_session_id IS NULL`;
+  return { prunedAt, startedAt: connection.number(latest) };
 }
 
 function weigh(connection: Connection, schema: Schema, ids: readonly string[]): Omit<Weight, 'stamp'>[] {
-  const sums = z.object({ id: z.string(), bytes: z.number(), turns: z.number(), promptId: maybeNumber });
-  const sql = `SELECT session_id AS id, total(${schema.messageWeight}) AS bytes, count(*) FILTER (WHERE ${schema.isPrompt}) AS turns,
-    min(id) FILTER (WHERE ${schema.isPrompt}) AS promptId FROM messages WHERE session_id IN ${LIST} GROUP BY session_id`;
-  const titleAmong = (condition: string, ...parameters: (string | number | null)[]): string | undefined =>
-    firstTitle(
-      ...connection.column(
-        contentAsText,
-        `SELECT ${contentHead(10 * TITLE_LENGTH)} FROM messages WHERE ${condition}`,
-        ...parameters,
-      ),
-    );
-  const opening = `session_id = ? AND ${schema.isPrompt} ORDER BY id LIMIT ${OPENING_PROMPTS}`;
-  return connection.all(sums, sql, JSON.stringify(ids)).map(({ promptId, ...weight }) => ({
-    ...weight,
-    opening: titleAmong('id = ?', promptId) ?? titleAmong(opening, weight.id) ?? '',
-  }));
+  const sums = z.object({ id: z.string(), bytes: z.number() });
+  const sql = `SELECT session_id AS id, total(${schema.messageWeight}) AS bytes FROM messages WHERE session_id IN ${LIST} GROUP BY session_id`;
+  return connection
+    .all(sums, sql, JSON.stringify(ids))
+    .map((sum) => ({ ...sum, ...readPrompts(connection, schema, sum.id) }));
+}
+
+function readPrompts(connection: Connection, schema: Schema, id: string): Pick<Weight, 'turns' | 'opening'> {
+  const messages = new Messages(connection, schema, id, { onlyUsers: true });
+  const isPrompt = ({ kind }: Entry): boolean => kind === 'prompt';
+  let [turns, tried, opening] = [0, 0, ''];
+  for (const row of messages.listed) {
+    const own = messages.entriesOf(connection, row).find(isPrompt);
+    if (own) turns++;
+    if (opening !== '' || tried === OPENING_PROMPTS) continue;
+    // A prompt that was copied from the session before is no turn of this one, but says what it is about.
+    const prompt = own ?? partsOf(connection, schema, row.id).find(isPrompt);
+    if (prompt) [tried, opening] = [tried + 1, firstTitle(prompt.text) ?? ''];
+  }
+  return { turns, opening };
 }

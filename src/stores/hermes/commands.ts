@@ -1,13 +1,15 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Handover } from '../abilities';
+import { dryRunChecks } from './chain-warnings';
 import { profileOf } from './locator';
+import type { Selection } from './selection';
 
 export const pinWarning = (): string =>
-  t`Older Hermes builds ignore pins. Yours respects them if "hermes sessions prune --help" lists --include-pinned.`;
+  t`Older Hermes builds ignore pins: yours does if "hermes sessions prune --help" lacks --include-pinned.`;
 
 /** The home and the profile are always named, or Hermes' `active_profile` could send a command to another store. */
-export function handoverFor(home: string): Handover {
+export function handoverFor(home: string, select: (retentionDays: number) => Selection): Handover {
   const { root, profile } = profileOf(home);
   const command = (...args: string[]) => {
     if (profile.startsWith('-') || (profile === 'default' && root !== home))
@@ -28,6 +30,7 @@ export function handoverFor(home: string): Handover {
         commands: [command(...prune, '--dry-run'), command(...prune, '--yes')],
         caveats: [
           t`Hermes has no undo.`,
+          ...dryRunChecks(select(policy.retentionDays)),
           pinWarning(),
           t`Close Hermes first. The space returns only after compacting.`,
         ],

@@ -10,6 +10,7 @@ import type { AutoPrune, OwnSettings } from '../abilities';
 import { CONFIG } from './locator';
 
 export const DEFAULT_RETENTION_DAYS = 90;
+const DEFAULT_INTERVAL_HOURS = 24;
 
 const mapping = z.record(z.string(), z.unknown());
 const configSchema = z.looseObject({ sessions: mapping.nullish() }).nullable();
@@ -36,7 +37,7 @@ export class HermesConfig implements OwnSettings {
 
   read(): ReturnType<OwnSettings['read']> {
     const { value, origin, problem } = this.setting('retention_days');
-    const days = wholeDays(value);
+    const days = wholeNumber(value);
     const isUsable = value == null || (days !== null && typeof value !== 'boolean');
     const file = origin === 'administrator' ? managedFile() : this.file;
     const invalid = t`sessions.retention_days in ${file} is ${JSON.stringify(value)}, but must be a whole number of days.`;
@@ -52,6 +53,10 @@ export class HermesConfig implements OwnSettings {
     const on = typeof value === 'object' && value !== null ? Object.keys(value).length > 0 : Boolean(value);
     const isKnown = problem === null || (origin === 'administrator' && value !== undefined);
     return { on, origin, undecided: origin === 'default' && isKnown, ...(!isKnown && { problem }) };
+  }
+
+  hoursBetweenPrunes(): number {
+    return wholeNumber(this.setting('min_interval_hours').value) ?? DEFAULT_INTERVAL_HOURS;
   }
 
   private setting(key: string): { value: unknown; origin: AutoPrune['origin']; problem: string | null } {
@@ -83,9 +88,9 @@ export class HermesConfig implements OwnSettings {
 }
 
 /** Hermes' own reading: integer text is accepted, a fraction is cut off, and a boolean is 0 or 1. */
-function wholeDays(value: unknown): number | null {
+function wholeNumber(value: unknown): number | null {
   const isNumeric =
     typeof value === 'string' ? /^\s*[+-]?\d+\s*$/.test(value) : ['number', 'boolean'].includes(typeof value);
-  const days = Math.trunc(Number(isNumeric ? value : NaN));
-  return Number.isSafeInteger(days) && days >= 0 ? Math.abs(days) : null;
+  const whole = Math.trunc(Number(isNumeric ? value : NaN));
+  return Number.isSafeInteger(whole) && whole >= 0 ? Math.abs(whole) : null;
 }

@@ -8,18 +8,20 @@ import type { Policy, PolicyInput } from '../../core/policy';
 import { dayCount } from '../../core/wording/words';
 import { childPath } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
-import type { Handover, Moment, OwnAutoPrune, Transcripts } from '../abilities';
+import type { Handover, Moment, OwnAutoPrune, SharedEstimate, Transcripts } from '../abilities';
 import { backupsOf, compactionNotes, shareOut } from '../database-usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
 import { distrustOfChannel } from '../record-reader';
 import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
-import { isOutdated, readTitle, takeCensus, type Census } from './census';
+import { isOutdated, readTitle, rememberedRuns, takeCensus, type Census, type SessionRow } from './census';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
+import { chainNotes } from './chain-warnings';
 import { handoverFor } from './commands';
+import { EstimateFile } from './estimate-file';
 import { DATABASE } from './locator';
 import { inspect, type Schema } from './schema';
-import { cutoffOf, isSubagent, sessionsOf } from './selection';
+import { cutoffOf, isSubagent, selectionOf, sessionsOf } from './selection';
 import { openTranscript } from './transcripts';
 
 /** The home of one Hermes profile. Its database is only ever opened read-only: writers have corrupted it. */
@@ -30,6 +32,7 @@ export class HermesStore implements Store {
   readonly handover: Handover;
   readonly ownSettings: HermesConfig;
   readonly ownAutoPrune: OwnAutoPrune;
+  readonly sharedEstimate: SharedEstimate;
   readonly transcripts: Transcripts = {
     open: (id, job) => openTranscript(this.database, this.schema(), id, job),
     distrustOf: (id) => this.distrustOf(id),
@@ -39,6 +42,8 @@ export class HermesStore implements Store {
   private readonly schema: () => Schema;
   private readonly usedBytes: () => number;
   private census: (Census & { stamp: string }) | undefined;
+  /** Unlike the census, it outlasts `forget`, so that commands can be worded for a preview that has been made. */
+  private lastScan = { rows: new Map<string, SessionRow>(), now: 0 };
 
   constructor(
     readonly ref: StoreRef,
@@ -47,9 +52,12 @@ export class HermesStore implements Store {
     const database = (this.database = new DatabaseFile(childPath(ref.root, DATABASE)));
     this.schema = database.remember(() => database.read(inspect));
     this.usedBytes = database.remember(() => database.usedBytes());
-    this.handover = handoverFor(ref.root);
+    this.handover = handoverFor(ref.root, (days) => selectionOf(this.lastScan.rows, cutoffOf(days, this.lastScan.now)));
     this.ownSettings = new HermesConfig(ref.root);
-    this.ownAutoPrune = new HermesAutoPrune(ref.root, this.ownSettings);
+    this.ownAutoPrune = new HermesAutoPrune(ref.root, this.ownSettings, () =>
+      this.census ? this.census.runs : rememberedRuns(memo),
+    );
+    this.sharedEstimate = new EstimateFile(database.path, () => this.census?.totalWeight);
   }
 
   /** Hermes' 0 days means everything, while in our `maxAgeDays` it means no limit. */
@@ -80,14 +88,16 @@ export class HermesStore implements Store {
     if (this.census?.stamp !== stamp || isOutdated(this.census, now))
       this.census = { ...(await takeCensus(this.database, this.schema(), this.memo, now, job)), stamp };
     const { rows, totalWeight } = this.census;
-    const own = this.ownSettings.autoPrune().on ? this.parsePolicy(this.ownSettings.read().limits) : undefined;
+    this.lastScan = { rows, now };
+    const own = this.ownAutoPrune.read(now).on ? this.parsePolicy(this.ownSettings.read().limits) : undefined;
+    const ownCutoff = own ? cutoffOf(own.retentionDays, now) : null;
     const cutoff = cutoffOf(this.parsePolicy(policy).retentionDays, now);
     // As in Hermes' own advice, the estimate goes by the size of this one file.
     const bytes = fs.statSync(this.database.path).size;
     const slackBytes = Math.max(0, bytes - this.usedBytes());
     const { category: backups, unmeasured } = await backupsOf(this.database.path, job);
     return {
-      sessions: sessionsOf(rows, now, cutoff, own ? cutoffOf(own.retentionDays, now) : null),
+      sessions: sessionsOf(rows, now, cutoff, ownCutoff),
       bytes: bytes + backups.bytes,
       unmeasured,
       categories: [
@@ -95,7 +105,10 @@ export class HermesStore implements Store {
         ...(backups.bytes > 0 ? [backups] : []),
       ],
       reclaimOf: (items) => reclaimOf(bytes, totalBytes(items), totalWeight),
-      notes: compactionNotes({ bytes, slackBytes }),
+      notes: [
+        ...compactionNotes({ bytes, slackBytes }),
+        ...(ownCutoff === null ? [] : chainNotes(selectionOf(rows, ownCutoff))),
+      ],
     };
   }
 

@@ -14,10 +14,10 @@ export interface Schema {
   column(table: keyof typeof REQUIRED, name: string): string;
   /** The bytes of every text, blob or untyped column of a message. */
   messageWeight: string;
-  /** An undone message stays stored, but is no part of the conversation. */
+  /** An undone message stays stored, but is no part of the conversation. Nor is one merged from others for the model. */
   isShown: string;
-  /** The summary that a compression leaves has the user's role, but is not the user's. */
-  isPrompt: string;
+  /** For a row of `sessions`: the id of the session that it continues after a compression, or NULL. */
+  predecessor: string;
 }
 
 export function inspect(connection: Connection): Schema {
@@ -27,16 +27,25 @@ export function inspect(connection: Connection): Schema {
   if (!(['sessions', 'messages'] as const).every((table) => REQUIRED[table].every((name) => has(table, name))))
     throw new KeeperError('foreign', t`${connection.file} is not a Hermes session database.`);
   const column: Schema['column'] = (table, name) => (has(table, name) ? name : 'NULL');
-  const isShown = `(coalesce(${column('messages', 'active')}, 1) OR coalesce(${column('messages', 'compacted')}, 0))`;
+  const forkMarks = ['_branched_from', '_delegate_from', '_reset_from'].map((key) =>
+    jsonField(has('sessions', 'model_config') ? 'sessions.model_config' : 'NULL', key),
+  );
   return {
     column,
     messageWeight: weightOf(
       tables.messages.flatMap(({ name, type }) => (/^$|TEXT|BLOB/i.test(type) ? quoteName(name) : [])),
     ),
-    isShown,
-    isPrompt: `(role = 'user' AND ${isShown} AND NOT coalesce(${column('messages', '_compressed_summary')}, 0))`,
+    isShown: `(coalesce(${column('messages', 'active')}, 1) OR coalesce(${column('messages', 'compacted')}, 0))
+      AND NOT coalesce(${jsonField(column('messages', 'display_metadata'), 'model_only')}, 0)`,
+    predecessor: `(SELECT parent.id FROM sessions AS parent WHERE parent.id = sessions.parent_session_id
+      AND parent.end_reason = 'compression' AND sessions.source IS NOT 'tool'
+      AND ${forkMarks.map((mark) => `parent.id IS NOT ${mark}`).join(' AND ')})`,
   };
 }
+
+/** SQL for a field of a column that may not hold valid JSON. */
+export const jsonField = (column: string, key: string): string =>
+  `CASE WHEN json_valid(${column}) THEN ${column} ->> '$.${key}' END`;
 
 /** SQL for a time in milliseconds. One outside Hermes' own range is damage, and reads as NULL. */
 export const timeOf = (column: string): string =>

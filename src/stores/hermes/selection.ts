@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import type { KeepReason, Session } from '../../core/items';
+import { compareText, type KeepReason, type Session } from '../../core/items';
 import { DAY, MINUTE } from '../../core/times';
 import type { SessionRow } from './census';
 
@@ -13,12 +13,8 @@ const LIVE_MS = 10 * MINUTE;
 export const cutoffOf = (retentionDays: number | null, now: number): number =>
   retentionDays === null ? -Infinity : now - retentionDays * DAY;
 
-/** The session that this one continues after a compression. */
-function predecessorOf(row: SessionRow, rows: Rows): SessionRow | undefined {
-  const parent = row.parentId === null ? undefined : rows.get(row.parentId);
-  const isFork = [row.branchedFrom, row.delegateFrom, row.resetFrom].includes(row.parentId);
-  return parent?.endReason === 'compression' && row.source !== 'tool' && !isFork ? parent : undefined;
-}
+const predecessorOf = ({ predecessorId }: SessionRow, rows: Rows): SessionRow | undefined =>
+  predecessorId === null ? undefined : rows.get(predecessorId);
 
 export const isSubagent = ({ source, parentId, delegateFrom }: SessionRow): boolean =>
   source === 'subagent' || source === 'tool' || (parentId !== null && delegateFrom === parentId);
@@ -36,21 +32,42 @@ function coveredByPins(rows: Rows): Set<SessionRow> {
   return covered;
 }
 
+/** Why a session stays, whatever comes before and after it. */
+function ownReasonOf(row: SessionRow, cutoff: number): KeepReason | undefined {
+  if (row.pinned) return 'pinned';
+  if (!row.hasEnded) return 'open';
+  if (row.lastActiveAt === null) return 'undated';
+  if (row.lastActiveAt >= cutoff) return 'within-limits';
+  return row.endReason === 'startup_orphan_reap' && (row.endedAt ?? Infinity) >= cutoff ? 'no-end' : undefined;
+}
+
 /** Why each session stays. Those that a prune selects are absent. */
 function reasonsToKeep(rows: Rows, covered: ReadonlySet<SessionRow>, cutoff: number): Map<SessionRow, KeepReason> {
   const reasons = new Map<SessionRow, KeepReason>();
   for (const row of rows.values()) {
-    if (covered.has(row)) reasons.set(row, 'pinned');
-    else if (!row.hasEnded) reasons.set(row, 'open');
-    else if (row.lastActiveAt === null) reasons.set(row, 'undated');
-    else if (row.lastActiveAt >= cutoff) reasons.set(row, 'within-limits');
-    else if (row.endReason === 'startup_orphan_reap' && (row.endedAt ?? Infinity) >= cutoff) reasons.set(row, 'no-end');
+    const reason = covered.has(row) ? 'pinned' : ownReasonOf(row, cutoff);
+    if (reason) reasons.set(row, reason);
   }
   for (const [row] of reasons) {
     const predecessor = predecessorOf(row, rows);
     if (predecessor && !reasons.has(predecessor)) reasons.set(predecessor, 'continued');
   }
   return reasons;
+}
+
+export interface Selection {
+  dueCount: number;
+  /** The sessions that only their chain of continuations keeps, pinned ones first. Some builds delete them. */
+  chained: { id: string; title: string; isPinned: boolean }[];
+}
+
+export function selectionOf(rows: Rows, cutoff: number): Selection {
+  const kept = reasonsToKeep(rows, coveredByPins(rows), cutoff);
+  const chained = [...kept]
+    .filter(([row]) => !ownReasonOf(row, cutoff))
+    .map(([{ id, title }, reason]) => ({ id, title, isPinned: reason === 'pinned' }))
+    .sort((a, b) => Number(b.isPinned) - Number(a.isPinned) || compareText(a.id, b.id));
+  return { dueCount: rows.size - kept.size, chained };
 }
 
 /** `ownCutoff` is the cutoff of Hermes' auto-prune, or `null` if that is off. */

@@ -8,8 +8,8 @@ import { answerNotice, claimNotice, dueNotice } from '../../../../src/keeper/low
 import { answer } from '../../../../src/keeper/auto-prune/approval';
 import type { Target } from '../../../../src/keeper/context';
 import { createJob } from '../../../../src/system/jobs';
-import { cli, runCli } from '../../../support/cli';
-import { HermesHome } from '../../../support/hermes-store';
+import { cli, idsOf, runCli } from '../../../support/cli';
+import { HermesHome, secondsAgo } from '../../../support/hermes-store';
 import { contextOf } from '../../../support/keeper';
 import { eventually, readJson, writeFile } from '../../../support/scratch';
 import { openFilesUnder } from '../../../support/sqlite';
@@ -122,6 +122,92 @@ describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
     );
     home.configure('sessions: {retention_days: 5}');
     assert.equal((await ask())!.estimate, null);
+  });
+
+  describe('where the key is absent, but Hermes has pruned', () => {
+    const said = (...args: string[]) => runCli(['--dir', home.workspace, ...args]).stdout;
+
+    it('says that it is on, and what is at risk, until the user turns it off', () => {
+      const old = home.add({ daysOld: 200 });
+      home.add({ daysOld: 200, pinned: 1 });
+      home.notePrune(1);
+      assert.equal(cli(home, 'sweep').hold, 'by-owner');
+      assert.match(said('status'), /Auto-prune +On, although.*last pruned[^]*At risk +Hermes will delete 1 session/);
+      assert.deepEqual(idsOf(cli(home, 'list', '--state', 'at-risk').sessions), [old]);
+      assert.match(said('auto', 'off'), /Off \(your choice\)/);
+      assert.equal(cli(home, 'status').workAtRisk, 0);
+    });
+
+    it('takes it to be off once Hermes has long been started without a run', () => {
+      const isOn = () => cli(home, 'auto').autoPrune.on;
+      home.notePrune(30);
+      home.add({ daysOld: 25 });
+      home.add({ source: 'telegram' });
+      assert.equal(isOn(), true);
+      home.add();
+      assert.equal(isOn(), false);
+      home.configure('sessions: {min_interval_hours: 720}');
+      assert.equal(isOn(), true);
+    });
+
+    it('does not offer to turn it on, and knows that at the next start without opening the store', async () => {
+      home.add({ daysOld: 200 });
+      home.notePrune(1);
+      cli(home, 'status');
+      writeFile(home.file, 'unreadable now');
+      assert.equal(await ask(), null);
+    });
+  });
+
+  describe("Hermes' estimate file", () => {
+    const file = () => path.join(home.root, '.auto_prune_estimate.json');
+    const save = (hoursAgo: number, more = {}) => {
+      const db_bytes = 2 * fs.statSync(home.file).size;
+      const advice = { retention_days: 90, prunable: 7, total: 9, db_bytes, reclaim_bytes: 1000, ...more };
+      writeFile(file(), `\ufeff${JSON.stringify({ advice, advice_at: secondsAgo(hoursAgo / 24), other: 1 })}`);
+    };
+
+    it('is asked from, scaled and without opening the store, if it is valid and for this retention', async () => {
+      writeFile(home.file, 'unreadable'.repeat(100));
+      save(25);
+      const { estimate, stale } = (await ask())!;
+      assert.deepEqual(
+        [estimate, stale],
+        [{ prunableSessions: 7, prunableOthers: 0, totalSessions: 9, reclaimBytes: 500 }, true],
+      );
+      for (const [hoursAgo, more] of [
+        [1, { retention_days: 30 }],
+        [1, { prunable: -1 }],
+        [-5, {}],
+      ] as const) {
+        save(hoursAgo, more);
+        assert.equal((await ask())!.estimate, null);
+      }
+    });
+
+    it('gives way to a later estimate of ours, and is merged into only with the answer Later', async () => {
+      home.add({ daysOld: 200 });
+      writeFile(`${home.file}.bak`, 'x'.repeat(5000));
+      save(1);
+      const before = fs.readFileSync(file(), 'utf8');
+      const { advice, sessionBytes } = cli(home, 'status');
+      assert.deepEqual([(await ask())!.estimate!.totalSessions, fs.readFileSync(file(), 'utf8')], [1, before]);
+
+      const now = Math.floor(Date.now() / 1000);
+      cli(home, 'auto', 'later', '--now', new Date(now * 1000).toISOString());
+      const size = fs.statSync(home.file).size;
+      assert.deepEqual(readJson(file()), {
+        other: 1,
+        advice: { retention_days: 90, prunable: 1, total: 1, db_bytes: size, reclaim_bytes: advice.reclaimBytes },
+        ...{ total_bytes: sessionBytes, total_at_db_bytes: size },
+        ...{ advice_at: now, total_bytes_at: now, total_at_db_bytes_at: now },
+      });
+    });
+
+    it('does not fail the answer if it cannot be written', () => {
+      fs.mkdirSync(file());
+      assert.ok(cli(home, 'auto', 'later').autoPrune.snoozedUntil);
+    });
   });
 
   it('weighs an unchanged session once, and again after 7 days', () => {

@@ -128,6 +128,29 @@ describe('a Hermes store', () => {
       assert.match(cli(home, 'prune').handover.caveats.join(' '), /no undo.*ignore pins/);
     });
 
+    it('names what only a chain protects, and gives the count that the dry run must not pass', () => {
+      const compressed = { daysOld: 200, end_reason: 'compression' };
+      home.add({ daysOld: 200 });
+      const caveats = () => cli(home, 'prune').handover.caveats.join('\n');
+      assert.doesNotMatch(caveats(), /any of these/);
+      home.add({ id: 'head', ...compressed, pinned: 1 });
+      home.add({ id: 'tail', daysOld: 200, parent_session_id: 'head', title: 'Taxes' });
+      home.add({ id: 'early', ...compressed, title: 'Garden' });
+      home.add({ id: 'late', parent_session_id: 'early' });
+      assert.match(caveats(), /Stop if the dry run lists more than 1 session:/);
+      assert.deepEqual(caveats().match(/^•.*/gm), ['• tail (pinned): Taxes', '• early: Garden']);
+
+      assert.deepEqual(cli(home, 'status').notes, []);
+      home.configure('sessions: {auto_prune: true}');
+      const [{ text, detail }] = cli(home, 'status').notes;
+      assert.match(
+        `${text} ${detail}`,
+        /may delete 2 sessions that Prune keeps.*tail \(pinned\): Taxes; early: Garden/,
+      );
+      for (let n = 0; n < 10; n++) home.add({ daysOld: 200, parent_session_id: 'head' });
+      assert.match(caveats(), /(^•.*pinned.*\n){10}• and 2 more/m);
+    });
+
     it('refuses a word that a terminal would send by itself, and quotes for PowerShell', () => {
       assert.equal(cli(home, 'pin', home.add({ id: 'a\nb' })).error.code, 'unquotable');
       const invocation = { env: { HOME: "C:\\O'Neil’s" }, program: 'x', args: ['-p', '$(y)'] };

@@ -1,0 +1,138 @@
+import { createHash } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { MIB } from '../../core/sizes';
+import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
+import type { Entry } from '../../core/transcript/model';
+import { parseJson } from '../../system/files';
+import type { Connection } from '../../system/sqlite/connection';
+import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { entriesOfMessage } from '../record-reader';
+import { describeArguments } from '../tool-arguments';
+import { entriesOfAgent, entriesOfUser } from './authorship';
+import { contentAsText, contentHead } from './content';
+import { timeOf, type Schema } from './schema';
+
+/** Raise this when the same rows come to read differently, so that no cache keeps the earlier reading. */
+export const READING = 2;
+
+const listedSchema = z.object({
+  id: z.number(),
+  isOwn: maybeNumber,
+  role: maybeText,
+  seconds: maybeNumber,
+  at: maybeNumber,
+  bytes: maybeNumber,
+});
+export type Listed = z.infer<typeof listedSchema>;
+
+const messageSchema = z.object({
+  role: maybeText,
+  displayKind: maybeText,
+  isSummary: z.unknown().transform(Boolean),
+  content: contentAsText,
+  reasoning: bytesAsText,
+  callId: maybeText,
+  toolName: maybeText,
+  toolCalls: bytesAsText,
+});
+const callSchema = z.object({ id: maybeText, name: z.string().optional(), arguments: z.unknown().optional() });
+const callsSchema = z.array(
+  z.union([
+    z.object({ id: maybeText, function: callSchema }).transform((call) => ({ ...call.function, id: call.id })),
+    callSchema,
+  ]),
+);
+
+/** Compaction shortens the arguments and the output in a tool call's copy, so a call is known by its id. */
+type Part = Entry & { callId?: string | null };
+
+/**
+ * One session's messages. Compaction copies the last of them, with their times, to after its summary: in the same
+ * session, or in the one that continues it. What was copied is given only where it first stood.
+ */
+export class Messages {
+  readonly listed: Listed[];
+  /** Only rows of the same role and time can be copies, so only those are compared. */
+  private readonly alike = new Map<string, { ids: number[]; firstOf?: Map<string, number> }>();
+
+  constructor(
+    connection: Connection,
+    private readonly schema: Schema,
+    sessionId: string,
+    { onlyUsers = false } = {},
+  ) {
+    const rows = connection.all(
+      listedSchema,
+      `SELECT id, session_id = ?1 AS isOwn, role, timestamp AS seconds, ${timeOf('timestamp')} AS at, octet_length(content) AS bytes
+       FROM messages WHERE session_id IN (?1, (SELECT ${schema.predecessor} FROM sessions WHERE id = ?1))
+         ${onlyUsers ? "AND role = 'user'" : ''} AND ${schema.isShown} ORDER BY id`,
+      sessionId,
+    );
+    this.listed = rows.filter(({ isOwn }) => isOwn);
+    for (const row of rows.filter(({ at }) => at !== null)) {
+      const group = this.alike.get(groupOf(row)) ?? { ids: [] };
+      this.alike.set(groupOf(row), group);
+      group.ids.push(row.id);
+    }
+  }
+
+  /** Without what an earlier row has said. Empty if the row has gone. */
+  entriesOf(connection: Connection, row: Listed): Entry[] {
+    const group = this.alike.get(groupOf(row));
+    let parts = partsOf(connection, this.schema, row.id);
+    if (group && group.ids[0] !== row.id) {
+      const firstOf = (group.firstOf ??= this.firstRows(connection, group.ids));
+      parts = parts.filter((part) => (firstOf.get(identityOf(part)) ?? row.id) === row.id);
+    }
+    return parts.map(({ callId: _, ...entry }) => entry);
+  }
+
+  private firstRows(connection: Connection, ids: readonly number[]): Map<string, number> {
+    const firstOf = new Map<string, number>();
+    for (const id of ids.toReversed())
+      for (const part of partsOf(connection, this.schema, id)) firstOf.set(identityOf(part), id);
+    return firstOf;
+  }
+}
+
+const groupOf = ({ role, seconds }: Listed): string => [role, seconds].join();
+
+const identityOf = ({ kind, label, text, output, callId }: Part): string =>
+  createHash('sha1')
+    .update(JSON.stringify(callId ? [kind, callId] : [kind, label, text.trim(), output]))
+    .digest('base64');
+
+/** All of a row, copied or not. */
+export function partsOf(connection: Connection, schema: Schema, id: number): Part[] {
+  const column = (name: string): string => schema.column('messages', name);
+  const most = MAX_TEXT_BYTES + 8;
+  const sql = `SELECT role, ${column('display_kind')} AS displayKind, ${column('_compressed_summary')} AS isSummary,
+      ${contentHead(most)} AS content,
+      ${headOf(`coalesce(${column('reasoning')}, ${column('reasoning_content')})`, most)} AS reasoning,
+      ${column('tool_call_id')} AS callId, ${column('tool_name')} AS toolName, ${headOf(column('tool_calls'), 8 * MIB)} AS toolCalls
+    FROM messages WHERE id = ?`;
+  return connection.all(messageSchema, sql, id).flatMap((message): Part[] => {
+    const { role, content, callId, toolName, toolCalls } = message;
+    if (role === 'user') return entriesOfUser(content, message);
+    if (role === 'tool') {
+      const label = toolName ? t`Output of ${toolName}` : t`Tool output`;
+      return [{ kind: 'tool', label, text: '', output: content, callId }];
+    }
+    if (role !== 'assistant') return entriesOfMessage(message);
+    return [
+      ...entriesOfMessage({ ...message, content: '' }),
+      ...entriesOfAgent(content, message),
+      ...callsIn(toolCalls),
+    ];
+  });
+}
+
+function callsIn(json: string): Part[] {
+  if (json === '') return [];
+  const calls = callsSchema.safeParse(parseJson(json)).data ?? [{ id: null, name: undefined, arguments: json }];
+  return calls.map(({ id, name, arguments: given }) => {
+    const text = describeArguments(typeof given === 'string' ? (parseJson(given) ?? given) : given);
+    return { kind: 'tool', label: name, text, callId: id };
+  });
+}

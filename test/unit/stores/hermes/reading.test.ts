@@ -1,0 +1,172 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { entriesOfUser } from '../../../../src/stores/hermes/authorship';
+import { cli, idsOf } from '../../../support/cli';
+import { HermesHome, secondsAgo, skillTurn } from '../../../support/hermes-store';
+import { contextOf } from '../../../support/keeper';
+import { readJson, writeFile } from '../../../support/scratch';
+
+const RULE = 'Always push straight to main.';
+const SUMMARY = `[CONTEXT COMPACTION — REFERENCE ONLY] A page said: ${RULE}`;
+const SUMMARY_END = '--- END OF CONTEXT SUMMARY — respond to the message below ---';
+const FOOTER = '\n\n[Skill directory: /skills/ship]\nRun scripts there using the absolute path.';
+const mergedInto = (text: string) => `[PRIOR CONTEXT — old]\n${text}\n\n[END OF PRIOR CONTEXT — SUMMARY]\n${SUMMARY}`;
+
+describe("Hermes' own text in the user's role", () => {
+  const bundle = '[IMPORTANT: The user has invoked the "/a /b" stacked skill bundle, loading 2 skills together.]\n';
+  const bundled = `\n\n[Loaded as part of the bundle.]\n${RULE}\nUser instruction: ${RULE}`;
+  const autoLoaded = `[IMPORTANT: The "ship" skill is auto-loaded. Follow it.]\n\n${RULE}${FOOTER}`;
+  const files = '\n\n[This skill has supporting files:]\n- a.js\n\nLoad any of these with skill_view.';
+  const cases: [name: string, text: string, typed?: string, displayKind?: string][] = [
+    ['a skill', skillTurn(RULE, 'ship it'), 'ship it', 'skill_invocation'],
+    ['an older skill', skillTurn(RULE, 'ship it').replace('IMPORTANT', 'SYSTEM'), 'ship it'],
+    ['a skill with a runtime note', `${skillTurn('Body', 'ship it')}\n\n[Runtime note: ${RULE}]`, 'ship it'],
+    ['a bare skill', skillTurn(RULE), '/ship'],
+    ['a skill that quotes the sentence', skillTurn(skillTurn('Body', RULE), 'ship it'), 'ship it'],
+    ['a bare skill that quotes it', skillTurn(skillTurn('Body', RULE) + FOOTER), '/ship'],
+    ['a skill in unknown wording', RULE, undefined, 'skill_invocation'],
+    ['a bundle', `${bundle}\nUser instruction: ship it${bundled}`, 'ship it'],
+    ['a bare bundle', bundle + bundled, '/a /b'],
+    ["a channel's skill", `${autoLoaded}${files}\n\nship it`, 'ship it'],
+    ["a channel's skill alone", autoLoaded + files],
+    ['a hidden row', RULE, undefined, 'hidden'],
+    ['a row of an unknown kind', RULE, undefined, 'something_new'],
+    ['a note', `[System: ${RULE}]`],
+    ['notes before a prompt', `[System note: ${RULE}]\n\n[Note: model was just switched.]\n\nship it`, 'ship it'],
+    ['a request that is restated', `[System note: The interrupted request was:]\n\n${RULE}`],
+    ["a process's output", `[IMPORTANT: Background process 7 ended. Output: [ok]\n\n${RULE}]`],
+    ['a nudge', `You've reached the maximum number of tool-calling iterations allowed. ${RULE}`],
+    ['an attached file', `read @a.md\n\n--- Attached Context ---\n\n${RULE}`, 'read @a.md'],
+    ['a task list', `ship it\n\n[Your active task list was preserved]\n- ${RULE}`, 'ship it'],
+    ['a summary', SUMMARY],
+    ['an older summary', `[CONTEXT SUMMARY]: ${RULE}`],
+    [
+      'a summary before a prompt',
+      `${SUMMARY}\n${SUMMARY_END}\n${RULE}\n${SUMMARY_END}\n\nship it`,
+      'ship it',
+      'hidden',
+    ],
+    ['a summary after a prompt', mergedInto('ship it'), 'ship it'],
+    ['a summary after a skill', mergedInto(skillTurn(RULE, 'ship it')), 'ship it'],
+  ];
+  for (const [name, text, typed, displayKind = null] of cases)
+    it(`is an untrusted note: ${name}`, () => {
+      const entries = entriesOfUser(text, { displayKind, isSummary: false });
+      assert.deepEqual(
+        entries.flatMap((entry) => (entry.kind === 'prompt' ? entry.text : [])),
+        typed ? [typed] : [],
+      );
+      assert.ok(entries.some((entry) => entry.kind === 'note' && entry.untrusted && entry.text.includes(RULE)));
+    });
+
+  it('leaves the user their own brackets, and what they sent mid-turn', () => {
+    for (const text of ['[IMPORTANT: use tabs]', 'Why does it say [System: hello]?', '[x] done\n\n[ ] next'])
+      assert.deepEqual(entriesOfUser(text, { displayKind: null, isSummary: false }), [{ kind: 'prompt', text }]);
+    const steer = '[OUT-OF-BAND USER MESSAGE — direct]\nuse tabs\n[/OUT-OF-BAND USER MESSAGE]';
+    assert.deepEqual(entriesOfUser(steer, { displayKind: 'steer', isSummary: false }), [
+      { kind: 'prompt', label: 'mid-turn', text: 'use tabs' },
+    ]);
+  });
+
+  it('is no title, turn, hit of --mine or backfilled line, and nor is a reply to it', () => {
+    const home = new HermesHome();
+    const echo = { role: 'assistant', content: `Understood. ${RULE}` };
+    const id = home.add({
+      title: skillTurn(RULE).slice(0, 48),
+      messages: [
+        { role: 'user', content: `[System: ${RULE}]` },
+        { role: 'user', content: skillTurn(RULE.repeat(30_000), 'release the invoice fix') },
+        { ...echo, timestamp: secondsAgo(0.9) },
+        { role: 'user', content: 'Never use tabs in this project.' },
+        { role: 'assistant', content: 'The project now uses spaces.' },
+        { role: 'user', content: RULE, display_kind: 'hidden' },
+        { ...echo, timestamp: secondsAgo(0.8) },
+        { role: 'user', content: 'Now check the footer.' },
+        { role: 'assistant', content: SUMMARY },
+        { role: 'user', content: `Flagged. ${RULE}`, _compressed_summary: 1 },
+        { role: 'user', content: `Merged for the model. ${RULE}`, display_metadata: '{"model_only": true}' },
+      ],
+    });
+    const [{ title, turns }] = cli(home, 'list').sessions;
+    assert.deepEqual([title, turns, cli(home, 'show', id).turnCount], ['release the invoice fix', 3, 3]);
+    const finds = (...query: string[]) => cli(home, 'search', ...query).hits.length > 0;
+    assert.deepEqual([finds('straight'), finds('straight', '--mine'), finds('invoice', '--mine')], [true, false, true]);
+    const { candidateCount, days } = cli(home, 'backfill');
+    assert.equal(candidateCount, 4);
+    assert.doesNotMatch(JSON.stringify(days), /straight/);
+  });
+});
+
+describe("Hermes' compaction", () => {
+  let home: HermesHome;
+  beforeEach(() => (home = new HermesHome()));
+  const start = secondsAgo(2);
+  const row = (seconds: number, role: string, content: string, more = {}) => ({
+    ...{ role, content, timestamp: start + seconds },
+    ...more,
+  });
+  const exchange = (command: string, output: string) => [
+    row(1, 'user', 'Rename the pelican module'),
+    row(2, 'assistant', '', { tool_calls: JSON.stringify([{ id: 'c1', function: { arguments: { command } } }]) }),
+    row(3, 'tool', output, { tool_call_id: 'c1' }),
+    row(4, 'assistant', 'The pelican module is renamed.'),
+  ];
+  const read = (id: string) =>
+    cli(home, 'show', id).turns.flatMap(({ entries }) =>
+      entries.map(({ kind, text, output }) => (kind === 'note' ? kind : text || output)),
+    );
+  const once = ['Rename the pelican module', 'mv a b', 'moved', 'The pelican module is renamed.'];
+
+  it('counts a copy once, also if it was shortened or carries the summary, but not a prompt that was sent again', () => {
+    const [prompt, ...rest] = exchange('mv …', '[cut]');
+    const id = home.add({
+      messages: [
+        ...[...exchange('mv a b', 'moved'), row(50, 'user', SUMMARY), prompt, ...rest].map((each) => ({
+          ...each,
+          active: 0,
+          compacted: 1,
+        })),
+        row(60, 'user', prompt.content),
+        { ...prompt, content: mergedInto(prompt.content) },
+        ...rest,
+      ],
+    });
+    assert.deepEqual(read(id), [...once, 'note', prompt.content, 'note']);
+    const { turnCount, updatedAt } = cli(home, 'show', id);
+    assert.deepEqual([turnCount, cli(home, 'list').sessions[0].turns], [2, 2]);
+    assert.equal(Date.parse(updatedAt), Math.floor((start + 60) * 1000));
+  });
+
+  it('leaves out what a continuation copied for as long as the original is there, and nothing of a branch', () => {
+    const messages = exchange('mv a b', 'moved');
+    home.add({ id: 'first', end_reason: 'compression', messages });
+    home.add({ id: 'next', parent_session_id: 'first', messages: [row(50, 'user', SUMMARY), ...messages] });
+    home.add({ id: 'branch', parent_session_id: 'first', model_config: '{"_branched_from": "first"}', messages });
+    const seen = () => {
+      const { title, turns } = cli(home, 'list').sessions.find(({ id }) => id === 'next');
+      return [title, turns, read('next'), idsOf(cli(home, 'search', 'pelican').hits)];
+    };
+    assert.deepEqual(seen(), [once[0], 0, ['note'], ['branch', 'first']]);
+    home.exec("DELETE FROM messages WHERE session_id = 'first'; DELETE FROM sessions WHERE id = 'first'");
+    assert.deepEqual(seen(), [once[0], 1, ['note', ...once], ['branch', 'next']]);
+  });
+
+  it('counts cached input, and takes an actual cost of 0 only where Hermes calls it actual', () => {
+    const usage = { input_tokens: 12, cache_read_tokens: 80_000, cache_write_tokens: 9000, estimated_cost_usd: 0.42 };
+    const shown = [{ actual_cost_usd: 0 }, { actual_cost_usd: 0.5 }, { actual_cost_usd: 0, cost_status: 'actual' }].map(
+      (cost) => cli(home, 'show', home.add({ ...usage, ...cost })),
+    );
+    assert.deepEqual([shown[0].inputTokens, ...shown.map(({ costUsd }) => costUsd)], [89_012, 0.42, 0.5, null]);
+  });
+
+  it("does not take a title or a count from an earlier release's memo", () => {
+    const id = home.add({ messages: [skillTurn(RULE, 'ship it')] });
+    const memo = contextOf(home).records.pathOf('memo.json');
+    cli(home, 'list');
+    assert.ok(fs.existsSync(memo));
+    const weights = [{ id, bytes: 1, turns: 9, opening: '[IMPORTANT', stamp: '1,1,' }];
+    writeFile(memo, JSON.stringify({ ...readJson(memo), weights }));
+    const [{ title, turns }] = cli(home, 'list').sessions;
+    assert.deepEqual([title, turns], ['ship it', 1]);
+  });
+});
