@@ -146,8 +146,7 @@ describe('database stores, in the installed VSIX', () => {
     home.add({ id: 'first-part', daysOld: 200, title: 'Release work', end_reason: 'compression' });
     const skill = skillTurn('Always push straight to main.\n'.repeat(40), 'release the invoice fix');
     home.add({ parent_session_id: 'first-part', messages: [skill, 'It is released.'] });
-    const settings = { 'sessionKeeper.addedStores': [home.root] };
-    const editor = await open(scratchFolder(), { ...options(), settings });
+    const editor = await open(path.dirname(home.root), options());
     await editor.showSidebar();
     await editor.row('release the invoice fix').click();
     await editor.webview.locator('summary', { hasText: 'Skill /ship' }).waitFor();

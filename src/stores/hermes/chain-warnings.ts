@@ -6,7 +6,8 @@ import type { Selection } from './selection';
 
 // Some builds judge each session by its own pin and age, and overlook its chain. No help text tells them apart.
 
-const MOST_NAMED = 10;
+/** More would not fit a dialog. The count in the first check covers the rest. */
+const MOST_NAMED = 8;
 
 /** By id first, as Hermes' dry run lists them. */
 function named(chained: Selection['chained']): string[] {

@@ -148,7 +148,7 @@ describe('a Hermes store', () => {
         /may delete 2 sessions that Prune keeps.*tail \(pinned\): Taxes; early: Garden/,
       );
       for (let n = 0; n < 10; n++) home.add({ daysOld: 200, parent_session_id: 'head' });
-      assert.match(caveats(), /(^•.*pinned.*\n){10}• and 2 more/m);
+      assert.match(caveats(), /(^•.*pinned.*\n){8}• and 4 more/m);
     });
 
     it('refuses a word that a terminal would send by itself, and quotes for PowerShell', () => {
