@@ -59,5 +59,5 @@ export const autoPruneJson = ({ auto }: Status) => ({
   problem: auto.problem,
   approved: auto.hold === null,
   snoozedUntil: timeOrNull(auto.snoozedUntil),
-  ranAt: timeOrNull(auto.ranAt ?? null),
+  ranAt: auto.ranAt && timeOrNull(auto.ranAt),
 });

@@ -6,6 +6,7 @@ import type { Locator } from '../store';
 export const DATABASE = 'state.db';
 export const CONFIG = 'config.yaml';
 const PROFILES = 'profiles';
+const WATCHED_HOMES = ['', `${PROFILES}/*/`, '.hermes/', `.hermes/${PROFILES}/*/`];
 
 /** Each profile has a home. That of `default` is the root itself. */
 export function profileOf(home: string): { root: string; profile: string } {
@@ -33,7 +34,8 @@ function usualRoot(): string {
 }
 
 export const hermesLocator: Locator = {
-  watch: `{,.hermes/}{,${PROFILES}/*/}{${DATABASE},${DATABASE}-wal}`,
+  // VS Code drops a slash that ends an alternative, so each one is a whole path.
+  watch: `{${WATCHED_HOMES.flatMap((home) => [`${home}${DATABASE}`, `${home}${DATABASE}-wal`]).join()}}`,
   sign: DATABASE,
   async find(folder, named) {
     const roots = [folder, await realOrSame(path.join(folder, '.hermes'))];

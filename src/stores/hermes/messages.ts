@@ -85,7 +85,8 @@ export class Messages {
       const firstOf = (group.firstOf ??= this.firstRows(connection, group.ids));
       parts = parts.filter((part) => (firstOf.get(identityOf(part)) ?? row.id) === row.id);
     }
-    return parts.map(({ callId: _, ...entry }) => entry);
+    for (const part of parts) delete part.callId;
+    return parts;
   }
 
   private firstRows(connection: Connection, ids: readonly number[]): Map<string, number> {

@@ -132,6 +132,7 @@ describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
       home.add({ daysOld: 200, pinned: 1 });
       home.notePrune(1);
       assert.equal(cli(home, 'sweep').hold, 'by-owner');
+      assert.match(cli(home, 'auto').autoPrune.ranAt, /^\d{4}-/);
       assert.match(said('status'), /Auto-prune +On, although.*last pruned[^]*At risk +Hermes will delete 1 session/);
       assert.deepEqual(idsOf(cli(home, 'list', '--state', 'at-risk').sessions), [old]);
       assert.match(said('auto', 'off'), /Off \(your choice\)/);
