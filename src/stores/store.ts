@@ -15,6 +15,7 @@ import type {
   Part,
   PinMarkers,
   Repairs,
+  SharedEstimate,
   ShieldedReport,
   Transcripts,
   Trimming,
@@ -149,6 +150,7 @@ export interface Store {
   readonly ownAutoPrune?: OwnAutoPrune;
   /** The agent's cleanup follows rules that we cannot preview, so our plan is empty and Prune hands it over. */
   readonly prunesByOwnRules?: boolean;
+  readonly sharedEstimate?: SharedEstimate;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
   /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */
