@@ -82,7 +82,8 @@ export type KeepReason =
   | 'attached'
   | 'grace'
   | 'doubt'
-  | 'retention-off';
+  | 'retention-off'
+  | 'owners-rules';
 export type Reason = RemoveReason | KeepReason;
 
 export const ITEM_KINDS = ['session', 'history', 'leftover', 'lock', 'rows'] as const;

@@ -11,6 +11,9 @@ export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLoca
 
 export const watchPatterns = locators.map(({ watch }) => watch);
 
+export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
+  locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];
+
 /** `named` where the user pointed at the folder as one that holds a store. */
 export async function findStores(folder: string, { named = false } = {}): Promise<StoreRef[]> {
   const real = await realOrSame(folder);

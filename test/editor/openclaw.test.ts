@@ -24,7 +24,7 @@ describe('an OpenClaw store, in the installed VSIX', () => {
       page.locator('.terminal-wrapper.active .xterm-rows').getByText(text).first().waitFor();
     await editor.showSidebar();
     await page.getByText('add a store').click();
-    await editor.pickRow('OpenClaw main').click();
+    await editor.pickRow('openclaw: main').click();
     await editor.row('Always use tabs').click();
     await editor.webview.getByText('Tabs it is.').waitFor();
     agent.append(id, [said('And which pears?'), replied('The ripe ones.')]);
@@ -51,6 +51,7 @@ describe('an OpenClaw store, in the installed VSIX', () => {
     await editor.screenshot('openclaw cleanup');
     await editor.dialog.getByRole('button', { name: 'Prepare Dry Run' }).click();
     await editor.toast('what OpenClaw would delete').waitFor();
+    await editor.runCommand('View: Close All Editors');
     await editor.runCommand('Session Keeper: Storage Overview');
     await editor.webview.getByText('Only the agent knows').first().waitFor();
     await editor.screenshot('openclaw overview');

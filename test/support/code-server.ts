@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import which from 'which';
-import { PROJECT, scratchEnvironment, writeFile } from './scratch';
+import { PROJECT, readJson, scratchEnvironment, writeFile } from './scratch';
 
 export const VSIX = path.join(PROJECT, 'session-keeper.vsix');
 const DEFAULT_PREFIX = '.cache/session-keeper/code-server';
@@ -45,6 +45,10 @@ export const QUIET_SETTINGS = {
   'telemetry.telemetryLevel': 'off',
 };
 
+const MACHINE_SETTINGS = [readJson(path.join(PROJECT, 'package.json')).contributes.configuration]
+  .flat()
+  .flatMap(({ properties }) => Object.keys(properties).filter((name) => properties[name].scope === 'machine'));
+
 /** Serves a real VS Code on loopback, with our VSIX installed. */
 export async function startCodeServer({ home, settings, env, askForTrust }: EditorOptions) {
   const [program, ...entry] = codeServerCommand!;
@@ -56,6 +60,9 @@ export async function startCodeServer({ home, settings, env, askForTrust }: Edit
     env: { ...Object.fromEntries(inherited), ...scratchEnvironment(home), EXTENSIONS_GALLERY: '{}', ...env },
   };
   writeFile(path.join(userData, 'User/settings.json'), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
+  // In a remote window, the user's own file counts for these only until the editor has learnt their scope.
+  const forMachine = Object.entries(settings ?? {}).filter(([name]) => MACHINE_SETTINGS.includes(name));
+  writeFile(path.join(userData, 'Machine/settings.json'), JSON.stringify(Object.fromEntries(forMachine)));
   execFileSync(program, [...common, '--install-extension', VSIX], { ...options, stdio: 'pipe' });
 
   const serve = ['--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-proxy'];

@@ -48,7 +48,7 @@ const asTyped = (text: string): string =>
     .replace(/\\{1,8}(?<!\b[A-Z]:\\\S{0,80})[nrt]/g, '\n')
     .replace(/\\{1,8}\//g, '/');
 
-export const isNetworkTool = (name: string): boolean => NETWORK_TOOL.test(name.replace(/([a-z])([A-Z])/g, '$1_$2'));
+const isNetworkTool = (name: string): boolean => NETWORK_TOOL.test(name.replace(/([a-z])([A-Z])/g, '$1_$2'));
 
 /** Whether this is a call whose result someone else may have written. */
 export function isFromNetwork(entry: Entry): boolean {

@@ -1,8 +1,6 @@
 import type { Passage } from '../transcript/model';
 import { isFromNetwork } from './network';
 
-export { isNetworkTool } from './network';
-
 export type Role = 'user' | 'assistant';
 
 /** Something that the user said, or that the agent replied. */

@@ -79,7 +79,8 @@ async function offerPrune(
   }
   typeInTerminal(t`${owner} dry run`, dryRun);
   dryRunsTyped.add(dryRun);
-  messages.info(t`Press Enter in the terminal to see what ${owner} would delete. Then run Prune again, or:`, {
-    [pruning]: typeReal,
+  // The user is asked again, so that the caveats are in view beside the dry run's output.
+  messages.info(t`Press Enter in the terminal to see what ${owner} would delete.`, {
+    [t`Continue…`]: () => vscode.commands.executeCommand('sessionKeeper.prune', { root: store.ref.root }),
   });
 }

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { watchPatterns } from '../../stores/discovery';
+import { historyFoldersOf, watchPatterns } from '../../stores/discovery';
 import type { StoreModel } from './store-model';
 
 type Affects = (model: StoreModel) => boolean;
@@ -18,11 +18,13 @@ export class StoreWatchers implements vscode.Disposable {
     );
   }
 
-  /** Watches only the top folder, since an agent's home can hold a great many files. */
+  /** Watches no folder's depths, since an agent's home can hold a great many files. */
   watchOutside(model: StoreModel): void {
+    const top = vscode.Uri.file(model.ref.root);
+    const folders = [top, ...historyFoldersOf(model.ref).map((name) => vscode.Uri.joinPath(top, name))];
     this.outside.set(
       model,
-      this.watch(vscode.Uri.file(model.ref.root), '*', (each) => each === model),
+      vscode.Disposable.from(...folders.map((folder) => this.watch(folder, '*', (each) => each === model))),
     );
   }
 
@@ -38,7 +40,8 @@ export class StoreWatchers implements vscode.Disposable {
   private watch(folder: vscode.Uri, pattern: string, affects: Affects): vscode.Disposable {
     const watcher = vscode.workspace.createFileSystemWatcher(new vscode.RelativePattern(folder, pattern));
     for (const event of [watcher.onDidCreate, watcher.onDidChange, watcher.onDidDelete])
-      event((file) => this.onEvent(file, affects));
+      // Our own reading of a database touches its shared-memory file, and must not start another reading.
+      event((file) => file.path.endsWith('-shm') || this.onEvent(file, affects));
     return watcher;
   }
 }

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { describeOwnRules } from '../../core/advice';
 import type { Condition, SessionState } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
@@ -114,7 +115,9 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
         ? t`Nothing is pruned: ${overview.blocked}`
         : row.due
           ? t`Due for pruning: ${reasons}.`
-          : t`Prune keeps it: ${reasons}.`,
+          : row.exemption === 'owners-rules' && !row.pin
+            ? describeOwnRules()
+            : t`Prune keeps it: ${reasons}.`,
       describePin(row, overview.owner),
       row.condition === 'blocked' &&
         t`A stale lock stops its snapshots from being saved. Prune or Clean Unused Files removes the lock.`,

@@ -1,5 +1,6 @@
 import { pickCopy, readCopies } from '../archive/catalog';
 import type { Context } from '../context';
+import { featuresOf } from '../features';
 import { readOnlyCause } from '../locking';
 import { sidebarRows } from './browse';
 import { isResumeOnly, resumeCommand, type TranscriptRef } from './transcripts';
@@ -33,7 +34,7 @@ export async function transcriptState(context: Context, ref: TranscriptRef): Pro
       stamp: generation == null ? [reader?.end, reader?.bytes, row?.fingerprint].join() : copyStamp,
       place: 'store',
       isGrowing: row?.isGrowing ?? false,
-      pinning: isWritable ? (isPinned ? 'unpin' : 'pin') : null,
+      pinning: isWritable && featuresOf(store).pins ? (isPinned ? 'unpin' : 'pin') : null,
       restores: null,
       resumes: resumeCommand(context, ref) !== null,
     };

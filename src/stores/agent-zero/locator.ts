@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { foldersIn, isFolder, realOrSame, those } from '../../system/probes';
+import { globOf } from '../glob';
 import type { Locator } from '../store';
 
 const STORE_FOLDER = '.time_travel';
@@ -19,7 +20,11 @@ function enclosing(folder: string): string[] {
 }
 
 export const agentZeroLocator: Locator = {
-  watch: `{,*/}${STORE_FOLDER}/{${SHADOW_ROOT}/*,${SHADOW_ROOT}/*/repo.git/index.lock,.keeper/trash/*}`,
+  kind: 'agent-zero',
+  watch: globOf(
+    [`${STORE_FOLDER}/`, `*/${STORE_FOLDER}/`],
+    [`${SHADOW_ROOT}/*`, `${SHADOW_ROOT}/*/repo.git/index.lock`, '.keeper/trash/*'],
+  ),
   sign: STORE_FOLDER,
   async find(folder) {
     const children = (await foldersIn(folder)).slice(0, MAX_CHILDREN);

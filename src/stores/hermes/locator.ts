@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { foldersIn, isFile, realOrSame, those, withHome } from '../../system/probes';
+import { globOf } from '../glob';
 import type { Locator } from '../store';
 
 export const DATABASE = 'state.db';
@@ -34,8 +35,8 @@ function usualRoot(): string {
 }
 
 export const hermesLocator: Locator = {
-  // VS Code drops a slash that ends an alternative, so each one is a whole path.
-  watch: `{${WATCHED_HOMES.flatMap((home) => [`${home}${DATABASE}`, `${home}${DATABASE}-wal`]).join()}}`,
+  kind: 'hermes',
+  watch: globOf(WATCHED_HOMES, [DATABASE, `${DATABASE}-wal`]),
   sign: DATABASE,
   async find(folder, named) {
     const roots = [folder, await realOrSame(path.join(folder, '.hermes'))];

@@ -165,6 +165,7 @@ function sessionOf(transcript: Transcript, idsByKey: ReadonlyMap<string | undefi
     holdsWork,
     pin: listing.isPinned ? { by: 'owner', reason: null } : null,
     risk: null,
+    exemption: 'owners-rules',
     problem: summary.problem ?? null,
     fingerprint: [stamp, listing.isPinned, copies.length].join(),
     contentStamp: isUnreadable && summary.beginning === undefined ? '' : stamp,

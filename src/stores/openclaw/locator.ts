@@ -2,6 +2,7 @@ import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { foldersIn, isFile, isFolder, realOrSame, those, withHome } from '../../system/probes';
+import { globOf } from '../glob';
 import type { Locator } from '../store';
 
 export const DATABASE = path.join('agent', 'openclaw-agent.sqlite');
@@ -25,7 +26,12 @@ async function isAgent(root: string): Promise<boolean> {
 }
 
 export const openclawLocator: Locator = {
-  watch: `{,${AGENTS}/*/,.openclaw/${AGENTS}/*/}{agent/openclaw-agent.sqlite*,${SESSIONS}/*.jsonl*}`,
+  kind: 'openclaw',
+  watch: globOf(
+    ['', `${AGENTS}/*/`, `.openclaw/${AGENTS}/*/`],
+    ['agent/openclaw-agent.sqlite*', `${SESSIONS}/*.jsonl*`],
+  ),
+  historyFolders: ['agent', SESSIONS],
   sign: CONFIG,
   isSignOfMany: true,
   async find(folder, named) {
@@ -36,7 +42,7 @@ export const openclawLocator: Locator = {
     return (await those([isInside ? path.dirname(folder) : folder, ...agents.flat()], isAgent)).map((root) => ({
       kind: 'openclaw',
       root,
-      name: `OpenClaw ${path.basename(root)}`,
+      name: path.basename(root),
     }));
   },
   async usualFolders() {

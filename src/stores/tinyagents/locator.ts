@@ -33,6 +33,7 @@ function nameOf(workspace: string): string {
 }
 
 export const tinyagentsLocator: Locator = {
+  kind: 'tinyagents',
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/${DATABASE},${STORE_FOLDER}/${DATABASE}-wal,${STORE_FOLDER}/.keeper/**}`,
   sign: STORE_FOLDER,
   async find(folder, named) {

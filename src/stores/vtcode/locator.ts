@@ -14,6 +14,7 @@ async function isUserState(root: string): Promise<boolean> {
 }
 
 export const vtcodeLocator: Locator = {
+  kind: 'vtcode',
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
   sign: STORE_FOLDER,
   projectsFolder: 'worktrees',
