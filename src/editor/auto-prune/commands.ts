@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
 import { describeRemoval } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
 import { describeOutOfReach, sessionCount } from '../../core/wording/words';
@@ -53,7 +54,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
 /** For an agent that prunes by itself: the answer is saved in the agent's own settings. */
 async function turnOnOwners({ store, messages, overview }: Invocation): Promise<void> {
   const { owner, auto, advice, features } = overview;
-  if (auto.problem !== undefined) return messages.info(auto.problem);
+  if (auto.problem !== undefined) throw new KeeperError('handed-over', auto.problem);
   const detail = sentences(
     auto.description,
     t`Today that would remove ${sessionCount(advice.prunableSessions)}.`,

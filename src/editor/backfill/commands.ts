@@ -81,7 +81,7 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
   const handOver: Row = {
     label: `$(terminal) ${t`Fill ${owner}'s Own Memory…`}`,
     detail: t`Its own backfill writes its diary and short-term memory. You send the command.`,
-    run: async () => void (await callWithProgress(invocation.store, owner, 'ownersBackfill', undefined)),
+    run: () => callWithProgress(invocation.store, owner, 'ownersBackfill', undefined).then(() => undefined),
   };
   const troubled = preview.sources.filter(needsExplaining);
   return [

@@ -26,7 +26,10 @@ export async function showingOwnerCommands(messages: Messages, command: () => un
     if (!(error instanceof HandedOver)) throw error;
     const { action, owner, commands, caveats } = error.handover;
     if (action === 'prune') return offerPrune(error, messages);
-    if (action === 'backfill') return offerBackfill(error, messages);
+    if (action === 'backfill') {
+      offerBackfill(error, messages);
+      return;
+    }
     for (const each of commands) typeInTerminal(owner, each);
     messages.info(
       sentences(
