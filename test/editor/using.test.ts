@@ -39,7 +39,7 @@ describe('using a session elsewhere, in the installed VSIX', () => {
     fs.rmSync(resumeFile);
     await resume.click();
     const offer = editor
-      .toast('VT Code no longer has its resume file')
+      .toast('VT Code would not find its resume file')
       .getByRole('button', { name: 'Copy as Context' });
     await offer.waitFor();
     await editor.screenshot('cannot resume');

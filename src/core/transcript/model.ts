@@ -45,7 +45,7 @@ export interface Passage {
   badLines: number;
   /** The usage of the turns that ended in this passage. */
   usage?: Usage;
-  /** The agent's own total for its run, which must not be added to `usage`. */
+  /** The agent's own total for the runs that ended in this passage, which must not be added to `usage`. */
   total?: Partial<Usage> & { costUsd?: number };
 }
 
@@ -87,9 +87,9 @@ export class TotalsCounter {
     this.counts.turns += Number(opensTurn);
     this.counts.badLines += badLines;
     for (const name of ['inputTokens', 'outputTokens'] as const) this.counts.summed[name] += usage?.[name] ?? 0;
-    // A resumed session may or may not restart its total, so take the largest instead of adding.
+    // Each run of a resumed session counts from zero.
     for (const name of ['inputTokens', 'outputTokens', 'costUsd'] as const)
-      this.counts.reported[name] = Math.max(this.counts.reported[name], total?.[name] ?? 0);
+      this.counts.reported[name] += total?.[name] ?? 0;
   }
 
   get totals(): Totals {

@@ -93,8 +93,7 @@ export async function restoreItems(
       await stores.refresh();
     };
   }
-  const offer =
-    report.resumable.length > 0 && t`To resume, ${overview.owner} needs a file that only the archive still has.`;
+  const offer = report.resumable.length > 0 && t`To resume, ${overview.owner} needs a file that the archive still has.`;
   messages.report(sentences(describeRestore(report, overview.owner), offer), report, { actions });
   await stores.refresh();
 }

@@ -70,7 +70,7 @@ async function wayToResume(store: StoreHandle, ref: TranscriptRef): Promise<{ co
   const { owner, features } = await store.call('describeStore', undefined);
   return {
     why: features.resumes
-      ? t`This session cannot be resumed, because ${owner} no longer has its resume file.`
+      ? t`This session cannot be resumed, because ${owner} would not find its resume file.`
       : t`Session Keeper cannot resume the sessions of ${owner}.`,
   };
 }

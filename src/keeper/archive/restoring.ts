@@ -43,7 +43,7 @@ export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
 }
 
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
-  /** Restored sessions whose resume file only the archive has now. */
+  /** Restored sessions whose resume file is in the archive, and not where the agent looks for it. */
   resumable: string[];
   /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
   withEarlierTurns: string[];
@@ -102,7 +102,9 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     for (const { id } of choice.items.filter((item) => !answered.has(item.id)))
       noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
     recordShieldingPins(context, report.pinned, reason);
-    const resumable = report.done.filter((id) => copies.get(id)?.label?.companionStamp && !archiving.findCompanion(id));
+    const resumable = report.done.filter(
+      (id) => copies.get(id)?.label?.companionStamp && archiving.findCompanion(id) !== archiving.companionPlace(id),
+    );
     return {
       ...report,
       counts: countKinds([...moved, ...resumed.done.map((id) => ({ id, kind: 'session' as const }))]),
@@ -141,10 +143,9 @@ export function restoreCompanions(context: Context, choice: ArchiveChoice): Prom
     };
   });
   return changeEach(chooseCopies(context, { ...choice, items }), context.job, async (copy) => {
-    const bytes =
-      archiving.accepts(copy.id) && !archiving.findCompanion(copy.id) && (await readCompanion(copy, context.job));
-    if (!bytes) return false;
     const file = archiving.companionPlace(copy.id);
+    const bytes = archiving.accepts(copy.id) && !statOf(file) && (await readCompanion(copy, context.job));
+    if (!bytes) return false;
     makePrivateFolder(path.dirname(file));
     writeAtomically(file, bytes);
     return true;

@@ -128,10 +128,16 @@ export class PassageBuilder {
   }
 
   private countUsage(type: string, fields: unknown): void {
-    const { usage, total_cost_usd: costUsd } = usageSchema.safeParse(fields).data ?? {};
+    const { usage, total_cost_usd: costUsd = 0 } = usageSchema.safeParse(fields).data ?? {};
     const { input_tokens: inputTokens = 0, output_tokens: outputTokens = 0 } = usage ?? {};
     if (type === 'thread.completed') {
-      this.passage.total = { inputTokens, outputTokens, costUsd };
+      // A resumed run that has no turn ends in the same passage as the run before it.
+      const { total } = this.passage;
+      this.passage.total = {
+        inputTokens: inputTokens + (total?.inputTokens ?? 0),
+        outputTokens: outputTokens + (total?.outputTokens ?? 0),
+        costUsd: costUsd + (total?.costUsd ?? 0),
+      };
       return;
     }
     const before = this.passage.usage;

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
@@ -24,10 +25,10 @@ export interface Conversation {
 }
 
 function stateFolder(): string {
-  const { XDG_STATE_HOME, APPDATA } = process.env;
+  const { XDG_STATE_HOME = '', APPDATA } = process.env;
   if (process.platform === 'darwin') return path.join(homedir(), 'Library/Application Support/com.vinhnx.vtcode/state');
   if (process.platform === 'win32') return path.join(APPDATA ?? homedir(), 'vinhnx/vtcode/state');
-  return path.join(XDG_STATE_HOME || path.join(homedir(), '.local/state'), 'vtcode');
+  return path.join(path.isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : path.join(homedir(), '.local/state'), 'vtcode');
 }
 
 /** Today's place first, then that of earlier builds. */
@@ -37,7 +38,7 @@ function resumeFolders(): string[] {
   return [stateFolder(), VTCODE_HOME || path.join(homedir(), '.vtcode')].map((home) => path.join(home, 'sessions'));
 }
 
-/** VT Code resumes from this file, outside the workspace. Logs before schema 0.17 have no other copy of the prompts. */
+/** In either place, even one that VT Code no longer reads. Logs before schema 0.17 have no other copy of the prompts. */
 export function findResumeFile(id: string): string | undefined {
   try {
     return isSessionName(id)
@@ -73,10 +74,14 @@ export function resumeFilesStamp(job: Job): string {
   return stamp;
 }
 
-/** Where the VT Code on this machine would look for it. */
+/**
+ * The one place where the VT Code on this machine looks for it. A current build makes its state folder at its first start,
+ * copies the earlier files there, and never reads those again.
+ */
 export function resumePlaceFor(id: string): string {
-  const folders = resumeFolders();
-  return path.join(folders.find((folder) => statOf(folder)) ?? folders[0] ?? '', `${id}.json`);
+  const [current = '', earlier] = resumeFolders();
+  const isUnmigrated = earlier !== undefined && !existsSync(stateFolder()) && existsSync(earlier);
+  return path.join(isUnmigrated ? earlier : current, `${id}.json`);
 }
 
 export function readResumeFile(id: string): Buffer | undefined {
