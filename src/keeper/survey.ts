@@ -70,7 +70,10 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   const sessions = (store.remove ? applyPins(all, pins) : all).map((session) => withCopy(session, catalog));
   // Resume files lie outside the store, so they count towards none of its limits.
   const inStore = sessions.slice(0, scan.sessions.length);
-  const sorted = await setTrackedAside(context, store.plan({ ...scan, sessions: inStore }, momentOf(context, policy)));
+  const plan = store.plan({ ...scan, sessions: inStore }, momentOf(context, policy));
+  // A pin outlives its session, and protects the rows that are left of it.
+  const pinnedRows = plan.remove.filter(({ kind, holder = '' }) => kind === 'rows' && pins.has(holder));
+  const sorted = await setTrackedAside(context, spare(plan, new Set(pinnedRows.map(({ id }) => id)), 'pinned'));
   sorted.plan.keep.push(...resumeOnly.map((session) => sessionItem(session, ['resume-only'])));
   return { ...scan, ...sorted, sessions, asScanned: scan.sessions, policy, schedule, catalog, blocker };
 }

@@ -100,6 +100,7 @@ export interface Archiving {
   accepts(id: string): boolean;
   folderOf(id: string): string;
   findCompanion(id: string): string | undefined;
+  /** Where the agent looks for it. `findCompanion` also finds one that an earlier build left elsewhere. */
   companionPlace(id: string): string;
   /** The conversations of these projects that have a resume file, but are not among `inStore`. */
   resumeOnly(
@@ -148,12 +149,20 @@ export interface CompactionPreview {
   roomNeeded: number;
 }
 
+/** Real sizes, with the write-ahead log. */
+export interface Compacted {
+  before: number;
+  after: number;
+  /** The part of `after` that returns once a reader, which began meanwhile, has closed the database. */
+  pendingBytes: number;
+}
+
 export interface Compacting {
   preview(): CompactionPreview;
   /** The size of the database with its log, and of the trash's files. It opens none of them. */
   sizes(): { database: number; trash: number };
-  /** Refuses without room, or while the owner is writing. Gives the real sizes. */
-  run(job: Job): Promise<{ before: number; after: number }>;
+  /** Refuses without room, on a damaged file, or while another program writes or reads. */
+  run(job: Job): Promise<Compacted>;
 }
 
 export type HandedAction = 'prune' | 'pin' | 'unpin' | 'repair' | 'compact';

@@ -76,7 +76,7 @@ export interface Scan extends Contents {
 export interface Note {
   text: string;
   detail: string;
-  remedy?: 'reindex' | 'compact' | 'configureRetention';
+  remedy?: 'reindex' | 'compact' | 'prune' | 'configureRetention';
 }
 
 export interface Category {

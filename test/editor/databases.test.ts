@@ -71,8 +71,23 @@ describe('database stores, in the installed VSIX', () => {
     await editor.screenshot('tinyagents compact');
     await editor.dialog.getByRole('button', { name: 'Compact' }).click();
     await editor.toast(/Compact(ed|ing freed)/).waitFor();
-    store.add({ status: 'running', messages: ['Started just now'] });
-    await editor.row('Started just now').waitFor();
+
+    store.exec('UPDATE sessions_fts_data SET block = zeroblob(length(block)) WHERE id > 10');
+    await editor.row('Index is damaged').click();
+    await editor.row('Index is damaged').waitFor({ state: 'detached' });
+
+    const stop = await store.startOwner(store.add({ status: 'running', messages: ['Started just now'] }));
+    try {
+      await editor.row('Started just now').waitFor();
+      store.orphan(long);
+      await editor.row('Rows without a session').click();
+      await editor.pickRow(/Messages of session-3.*its session is gone/).waitFor();
+      await editor.screenshot('tinyagents rows without a session');
+      await page.keyboard.press('Enter');
+      await editor.row('Rows without a session').waitFor({ state: 'detached' });
+    } finally {
+      assert.deepEqual((await stop()).errors, []);
+    }
   });
 
   it('adds Hermes from its usual place, types its commands without sending them, and shows it missing', async () => {

@@ -21,7 +21,7 @@ export function withDatabase<T>(file: string, work: (database: DatabaseSyncInsta
 
 /** Without statements, an ordinary connection closes at once. */
 export function execIn(file: string, sql: string): void {
-  const database = new DatabaseSync(file, { timeout: 5000 });
+  const database = new DatabaseSync(file, { timeout: 5000, defensive: false });
   try {
     database.exec(sql);
   } finally {
@@ -63,6 +63,14 @@ export async function otherProcess(file: string, script: string) {
     return JSON.parse(last);
   };
 }
+
+/** Keeps a snapshot, as a database browser in the middle of a query does. */
+export const holdSnapshot = (file: string) =>
+  otherProcess(
+    file,
+    `const db = open(); db.exec('BEGIN; SELECT count(*) FROM sqlite_master'); say('held');
+     process.stdin.on('end', () => db.close());`,
+  );
 
 export const holdWriteLock = (file: string, ms = Infinity) =>
   otherProcess(

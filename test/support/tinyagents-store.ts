@@ -5,6 +5,7 @@ import type { DatabaseSyncInstance } from '@photostructure/sqlite';
 import { scratchFolder } from './scratch';
 import { execIn, insert, otherProcess, withDatabase } from './sqlite';
 
+export const PAGE_BYTES = 4096;
 const DAY = 86_400_000;
 export const spelled = (time: number): string => new Date(time).toISOString().replace(/(\.000)?Z/, '+00:00');
 export const daysAgo = (days: number): string => spelled(Date.now() - days * DAY);
@@ -140,6 +141,18 @@ export class TinyStore {
     assert.deepEqual(this.column('PRAGMA db.integrity_check'), ['ok']);
     assert.deepEqual(this.column('PRAGMA db.foreign_key_check'), []);
     assert.deepEqual(this.column('SELECT session_id FROM sessions_fts EXCEPT SELECT id FROM sessions'), strayIndexRows);
+  }
+
+  /** Deletes sessions as the sqlite3 shell does, with foreign keys off, so that their other rows stay. */
+  orphan(...ids: string[]): void {
+    this.exec(`PRAGMA foreign_keys = OFF; DELETE FROM sessions WHERE id IN ('${ids.join("', '")}')`);
+  }
+
+  /** Overwrites a page in the middle of a table or an index. */
+  spoilPage(tree: string): void {
+    const pages = this.column("SELECT pageno FROM dbstat('db') WHERE name = ? AND pagetype = 'leaf'", tree);
+    const start = ((pages[pages.length >> 1] as number) - 1) * PAGE_BYTES;
+    fs.writeFileSync(this.file, fs.readFileSync(this.file).fill(0xff, start, start + PAGE_BYTES));
   }
 
   /** Commits a message with its index row every few milliseconds. Ending it gives `{commits, errors}`. */

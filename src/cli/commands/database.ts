@@ -42,9 +42,10 @@ export const compact = (program: Command) =>
     .action(
       inStore(async ({ call, features }, { apply }) => {
         if (apply && features.removes) {
-          const { before, after, freedBytes, unrecorded } = await call('compact', undefined);
-          const json = { applied: true, bytesBefore: before, bytesAfter: after, freedBytes };
-          return reported({ ...emptyReport(), unrecorded }, describeCompaction({ before, after }), json);
+          const result = await call('compact', undefined);
+          const { before, after, freedBytes, pendingBytes } = result;
+          const json = { applied: true, bytesBefore: before, bytesAfter: after, freedBytes, pendingBytes };
+          return reported(result, describeCompaction(result), json);
         }
         const { bytes, slackBytes, roomNeeded } = await call('previewCompaction', undefined);
         return {

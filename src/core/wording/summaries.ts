@@ -73,7 +73,13 @@ function describeFate({
   return sentences(archived, counts.leftover > 0 && t`Deleted ${describeKinds({ ...counts, session: 0 })}.`);
 }
 
-export function describeCompaction({ before, after }: { before: number; after: number }): string {
+export function describeCompaction({
+  before,
+  after,
+  pendingBytes,
+}: Record<'before' | 'after' | 'pendingBytes', number>): string {
+  if (pendingBytes > 0)
+    return t`Compacted to ${formatSize(after - pendingBytes)}, but the database takes ${formatSize(after)} for now.`;
   return after < before
     ? t`Compacted from ${formatSize(before)} to ${formatSize(after)}, freeing ${formatSize(before - after)}.`
     : t`Compacting freed nothing. The database takes ${formatSize(after)}.`;

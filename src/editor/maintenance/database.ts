@@ -90,5 +90,5 @@ export async function compact(invocation: Invocation): Promise<void> {
   );
   if (!(await messages.confirm(t`Compact the database of ${store.ref.name}?`, detail, t`Compact`))) return;
   const result = await callWithProgress(store, t`Compacting ${store.ref.name}`, 'compact', undefined);
-  messages.report(describeCompaction(result), { ...emptyReport(), ...result });
+  messages.report(describeCompaction(result), result);
 }

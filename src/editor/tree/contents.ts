@@ -169,7 +169,9 @@ function sessionNode(root: string, row: SidebarRow): TreeNode {
 }
 
 const note = (root: string, text: string, detail: string | null, icon: string, command?: string): TreeNode[] =>
-  detail === null ? [] : [{ type: 'note', root, key: `${root}//${command ?? text}`, text, detail, icon, command }];
+  detail === null
+    ? []
+    : [{ type: 'note', root, key: `${root}//${icon}/${command ?? text}`, text, detail, icon, command }];
 
 function notesOn(root: string, overview: Overview): TreeNode[] {
   const { readOnly, blocked, auto, notes, features, groups, due } = overview;

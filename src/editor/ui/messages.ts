@@ -50,6 +50,7 @@ export class Messages {
     this.log.error(oneLine(text), (error instanceof Error && (error.cause ?? error.stack)) || '');
     const remedy: Actions = {};
     if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
+    if (code === 'damaged-index') remedy[t`Reindex`] = () => vscode.commands.executeCommand('sessionKeeper.reindex');
     if (meansDiskFull(code)) Object.assign(remedy, this.freeUpSpace());
     if (code === 'read-only' && !vscode.workspace.isTrusted) {
       remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');

@@ -66,10 +66,10 @@ export async function proposeSweep(context: Context): Promise<Proposal> {
   const { remove, sizeOutOfReach } = proposal.plan;
   // Remove nothing for a size limit that cannot be met, or an unattended sweep would take every session in vain.
   const futile = sizeOutOfReach ? remove.filter(({ reasons }) => reasons.includes('size')).map(({ id }) => id) : [];
-  return {
-    ...proposal,
-    plan: spare(spare(proposal.plan, sparedAmong(context, remove)), new Set(futile), 'out-of-reach'),
-  };
+  // The approved policy covers rows by their age alone, even where their session is gone.
+  const young = remove.filter(({ kind, reasons }) => kind === 'rows' && !reasons.includes('age')).map(({ id }) => id);
+  const plan = spare(spare(proposal.plan, sparedAmong(context, remove)), new Set(futile), 'out-of-reach');
+  return { ...proposal, plan: spare(plan, new Set(young), 'within-limits') };
 }
 
 const verdictOf = ({ store }: Context, hold: Hold | null, policy: Policy): Verdict => ({

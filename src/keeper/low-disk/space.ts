@@ -105,7 +105,7 @@ export async function takeOffer(
 ): Promise<Freed> {
   if (kind === 'trash') return emptyTrash(context, { batches });
   if (kind === 'archives') return deleteArchived(context, { items: copies });
-  if (kind === 'compact') return { ...emptyReport(), done: [kind], ...(await compact(context)) };
+  if (kind === 'compact') return { ...(await compact(context)), done: [kind] };
   const archive = tierOf({ kind }) === 1;
   const removal = await applyPreview(context, {
     token: preview?.token ?? '',
@@ -120,7 +120,7 @@ export async function takeOffer(
   const compacted = await compact(context).catch((error: unknown) =>
     noteSetback(setback, context.store.ref.name, error),
   );
-  return { ...removal, ...mergeReports(removal, setback), freedBytes: compacted?.freedBytes ?? 0 };
+  return { ...removal, ...mergeReports(removal, compacted ?? setback), freedBytes: compacted?.freedBytes ?? 0 };
 }
 
 /** The index belongs to no store, so a store that cannot be changed does not stand in the way. */

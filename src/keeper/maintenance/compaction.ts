@@ -1,7 +1,9 @@
 import { t } from '@vscode/l10n';
-import { errorSentence } from '../../core/errors';
+import { errorSentence, Refusal } from '../../core/errors';
+import { emptyReport, noteSetback, type Report } from '../../core/job';
+import { formatSize } from '../../core/sizes';
 import { isoTime } from '../../core/times';
-import type { Compacting, CompactionPreview } from '../../stores/abilities';
+import type { Compacted, Compacting, CompactionPreview } from '../../stores/abilities';
 import type { Context } from '../context';
 import { unsupported } from '../features';
 import { countingSpace, type Journaled } from '../records/intent';
@@ -15,9 +17,8 @@ function compactingOf({ store }: Context): Compacting {
 
 export const previewCompaction = (context: Context): CompactionPreview => compactingOf(context).preview();
 
-export interface Compaction extends Journaled {
-  before: number;
-  after: number;
+/** Space that is still pending counts as skipped, so that every route reports it. */
+export interface Compaction extends Compacted, Report, Journaled {
   freedBytes: number;
 }
 
@@ -25,12 +26,17 @@ export function compact(context: Context): Promise<Compaction> {
   return changeStore(context, async () => {
     const sizes = await countingSpace(context, () => compactingOf(context).run(context.job));
     const freedBytes = Math.max(0, sizes.before - sizes.after);
+    const result = { ...emptyReport(), ...sizes, freedBytes };
+    if (sizes.pendingBytes > 0) {
+      const message = t`Another program began to read the database, which holds back ${formatSize(sizes.pendingBytes)}. Close that program, and compact again if the space does not return.`;
+      noteSetback(result, context.store.ref.name, new Refusal('pending', message));
+    }
     const entry: JournalEntry = { at: isoTime(Date.now()), operation: 'compact', to: 'nowhere', items: [], freedBytes };
     try {
       appendToJournal(context.records, entry);
-      return { ...sizes, freedBytes, unrecorded: null };
+      return { ...result, unrecorded: null };
     } catch (error) {
-      return { ...sizes, freedBytes, unrecorded: errorSentence(error) };
+      return { ...result, unrecorded: errorSentence(error) };
     }
   });
 }

@@ -8,6 +8,7 @@ import { oneLine } from '../../core/text';
 import { PRIVATE_FILE } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
 import { keepOwnership, syncFolder } from '../../system/writing';
+import { isOrphaned } from './orphans';
 import { INDEX, isTable, TABLES } from './schema';
 
 // One removal's rows, in a SQLite file of our own: `items`, `links`, and `kept_<table>` for each table of the store.
@@ -204,7 +205,8 @@ export class BatchWriter extends BatchFile {
           item.id,
           item.kind,
           title,
-          item.holder ?? null,
+          // A restore waits for the holder to be in the store, and an orphan's never will be.
+          isOrphaned(item) ? null : (item.holder ?? null),
           item.bytes,
           count,
         );

@@ -7,17 +7,18 @@ import { childPath, statOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import type { Compacting, Moment, Repairs, Transcripts, Trimming } from '../abilities';
 import type { Disposal, Scan, Store, StoreRef } from '../store';
+import { compact, previewCompaction } from './compacting';
 import { DATABASE } from './locator';
 import { earlyMessages, rangeOf } from './old-rows';
-import { parsePolicy, parts, plan } from './policy';
+import { orphansDue, parsePolicy, parts, plan } from './policy';
 import { reclaimOf, treesOf, type Tree } from './reclaim';
+import { reindex } from './reindexing';
 import { removeItems } from './remove-rows';
 import { Scanner } from './scanner';
 import { inspect, isTable, type Schema } from './schema';
 import { judgedAt, readSession } from './sessions';
 import { distrustOf, openTranscript } from './transcripts';
 import { RowTrash } from './trash';
-import { compact, previewCompaction, reindex } from './upkeep';
 import { notesOn, usageOf } from './usage';
 
 /** A host's `session_db` folder. We never create or migrate its database. */
@@ -33,7 +34,7 @@ export class TinyagentsStore implements Store {
     distrustOf: (id) => distrustOf(this.database, id),
   };
   readonly repairs: Repairs = {
-    reindex: (ids, named, _, moment) => reindex(this.database.path, named ? ids : undefined, moment),
+    reindex: (ids, named, _, moment) => reindex(this.database, named ? ids : undefined, moment),
   };
   readonly compacting: Compacting = {
     preview: () => this.compaction(),
@@ -77,12 +78,13 @@ export class TinyagentsStore implements Store {
     const census = await this.scanner.takeCensus(moment.job);
     const sessions = [...census.sessions.values()].map((each) => judgedAt(each, moment.now));
     const compaction = this.compaction();
+    const orphans = orphansDue(census.orphans, moment);
     return {
       sessions,
-      parts: await this.scanner.findOldRows(census, moment),
+      parts: [...orphans, ...(await this.scanner.findOldRows(census, moment))],
       ...(await usageOf(this.database.path, census, compaction, moment.job)),
       reclaimOf: (items) => (items.length === 0 ? 0 : reclaimOf(items, census, this.trees())),
-      notes: notesOn(census, compaction),
+      notes: notesOn(census, orphans, compaction),
     };
   }
 

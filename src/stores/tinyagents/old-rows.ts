@@ -15,7 +15,7 @@ const MAX_SET_BYTES = 8 * MIB;
 
 export type LedgerTable = 'run_events' | 'run_telemetry';
 
-const setSchema = z.object({
+export const setSchema = z.object({
   count: z.number(),
   first: maybeNumber,
   last: maybeNumber,
@@ -26,7 +26,7 @@ const setSchema = z.object({
 });
 type RowSet = z.infer<typeof setSchema>;
 
-const summaryOf = (schema: Schema, table: keyof typeof TABLES): string =>
+export const summaryOf = (schema: Schema, table: keyof typeof TABLES): string =>
   `count(*) AS count, min(rowid) AS first, max(rowid) AS last, total(rowid) AS sum, total(${rowWeight(schema, table)}) AS bytes,
    min(${TABLES[table].time}) AS earliest, max(${TABLES[table].time}) AS latest`;
 
@@ -39,7 +39,12 @@ function isOld(connection: Connection, table: LedgerTable | 'session_tool_calls'
   return `${isBefore(connection, TABLES[table].time, cutoff)} AND ${isFinished}`;
 }
 
-const itemOf = (table: string, { first, last, count, bytes }: RowSet, fingerprint: string, title: string): Item => ({
+export const itemOf = (
+  table: string,
+  { first, last, count, bytes }: RowSet,
+  fingerprint: string,
+  title: string,
+): Item => ({
   id: `${table}#${first ?? 0}-${last ?? 0}`,
   kind: 'rows',
   bytes,

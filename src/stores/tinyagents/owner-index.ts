@@ -24,7 +24,7 @@ function snippet(maxBytes: number): string {
 /** In the order in which the owner indexes them. */
 export const INDEXED = ['sessions', 'session_messages', 'session_tool_calls'] as const;
 
-/** Indexes the rows of one table that match a condition, and returns how many. */
+/** Indexes the rows of one table that match a condition, and returns how many. Those whose session is gone are left out. */
 export function indexRows(
   connection: Connection,
   table: (typeof INDEXED)[number],
@@ -37,10 +37,14 @@ export function indexRows(
     session_messages: `session_id, '', ${snippet(snippetBytes)}, ''`,
     session_tool_calls: "session_id, '', '', tool_name",
   };
+  const hasSession = table === 'sessions' || 'EXISTS (SELECT 1 FROM db.sessions WHERE sessions.id = session_id)';
   const sql = `INSERT INTO ${INDEX} (session_id, agent_definition_name, content, tool_name)
-    SELECT ${columns[table]} FROM db.${table} WHERE ${condition} ORDER BY rowid`;
+    SELECT ${columns[table]} FROM db.${table} WHERE ${condition} AND ${hasSession} ORDER BY rowid`;
   return connection.run(sql, ...parameters);
 }
+
+/** The search for a session's index rows. */
+export const phraseOf = (id: string): string => `session_id : "${id.replaceAll('"', '""')}"`;
 
 /**
  * The rowids of a session's index rows. A match on its id finds them without the full scan that makes the owner's
@@ -49,8 +53,7 @@ export function indexRows(
 function indexRowsOf(connection: Connection, { tables }: Schema, id: string, expected?: number): number[] {
   if (!tables.has(INDEX)) return [];
   const select = `SELECT rowid FROM ${INDEX} WHERE session_id = ?`;
-  const phrase = `session_id : "${id.replaceAll('"', '""')}"`;
-  const matched = connection.column(z.number(), `${select} AND ${INDEX} MATCH ?`, id, phrase);
+  const matched = connection.column(z.number(), `${select} AND ${INDEX} MATCH ?`, id, phraseOf(id));
   return matched.length >= (expected ?? 1) ? matched : connection.column(z.number(), select, id);
 }
 

@@ -41,12 +41,14 @@ export async function writingTo<T>(file: string, work: (connection: Connection) 
   }
 }
 
-/** Truncates the write-ahead log. Only the quick last step locks the agent out, and it never waits. */
-function shrinkLog(connection: Connection): void {
+/** Empties the write-ahead log, and says whether it could. Only the quick last step locks the agent out, and it never waits. */
+export function shrinkLog(connection: Connection): boolean {
   try {
-    connection.exec('PRAGMA db.wal_checkpoint(PASSIVE); PRAGMA busy_timeout = 0; PRAGMA db.wal_checkpoint(TRUNCATE)');
+    connection.exec('PRAGMA db.wal_checkpoint(PASSIVE)');
+    return connection.withoutWaiting(() => connection.number('PRAGMA db.wal_checkpoint(TRUNCATE)') === 0);
   } catch {
     // The work is committed, and the owner's next checkpoint does the same.
+    return false;
   }
 }
 

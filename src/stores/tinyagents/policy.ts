@@ -1,12 +1,14 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import { sessionItem, type Plan } from '../../core/items';
+import { sessionItem, type Item, type Plan, type RemoveReason } from '../../core/items';
 import { emptyPlan, planByCutoff, planByLimits, withParts } from '../../core/plan';
 import type { PolicyInput, SessionLimits } from '../../core/policy';
 import { DAY } from '../../core/times';
 import type { Moment, Part } from '../abilities';
 import { countLimit, readLimit, sizeLimit } from '../limits';
 import type { Contents } from '../store';
+import { isOrphaned, type Orphans } from './orphans';
+import { IN_USE_MS } from './sessions';
 
 export const parsePolicy = (input: PolicyInput): SessionLimits => ({
   maxSessions: readLimit(input, 'maxSessions', countLimit, null),
@@ -23,6 +25,12 @@ export const parts = (): Part[] => [
   },
   { id: 'run-events', usual: true, label: t`Run events`, detail: t`From finished runs only` },
   { id: 'telemetry', usual: true, label: t`Run telemetry`, detail: t`From finished runs only` },
+  {
+    id: 'orphans',
+    usual: true,
+    label: t`Rows without a session`,
+    detail: t`Messages and tool calls whose session is gone`,
+  },
   {
     id: 'tool-calls',
     usual: false,
@@ -41,6 +49,21 @@ export function scopeOf({ policy, now, choices }: Omit<Moment, 'job'>): { only: 
   return { only, cutoff: choices?.before ?? (maxAgeDays === null ? null : now - maxAgeDays * DAY) };
 }
 
+/** Those past the age limit also have that as a reason. Auto-prune takes no others. */
+export function orphansDue(orphans: readonly Orphans[], moment: Omit<Moment, 'job'>): Item[] {
+  const { only, cutoff } = scopeOf(moment);
+  if (!only.includes('orphans')) return [];
+  return orphans.flatMap(({ item, latestAt }) => {
+    if (latestAt !== null && Math.abs(moment.now - latestAt) < IN_USE_MS) return [];
+    const isOld = latestAt !== null && cutoff !== null && latestAt < cutoff;
+    if (isOld) return { ...item, reasons: [...item.reasons, ageReason(moment)] };
+    return moment.choices?.before === undefined ? item : [];
+  });
+}
+
+const ageReason = ({ choices }: Pick<Moment, 'choices'>): RemoveReason =>
+  choices?.before === undefined ? 'age' : 'before';
+
 export function plan({ sessions, parts: oldRows = [] }: Contents, moment: Omit<Moment, 'job'>): Plan {
   const { policy, now, choices } = moment;
   // An empty session goes by age like any other, as under the owner's own rule.
@@ -50,10 +73,9 @@ export function plan({ sessions, parts: oldRows = [] }: Contents, moment: Omit<M
     : choices?.before === undefined
       ? planByLimits(alike, parsePolicy(policy), now)
       : planByCutoff(alike, choices.before, 'before');
-  const reasons = [choices?.before === undefined ? 'age' : 'before'] as const;
   return withParts(
     ofSessions,
-    oldRows.map((item) => ({ ...item, reasons: [...reasons] })),
+    oldRows.map((item) => (isOrphaned(item) ? item : { ...item, reasons: [ageReason(moment)] })),
     sessions,
   );
 }

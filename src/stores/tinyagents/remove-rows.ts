@@ -6,7 +6,9 @@ import { LIST, type Connection } from '../../system/sqlite/connection';
 import { assertRoom } from '../../system/sqlite/errors';
 import type { Moment } from '../abilities';
 import type { BatchWriter, Doomed, Link } from './batch-file';
+import { assertSound } from './damage';
 import { rowidsOf } from './old-rows';
+import { isOrphaned, rowidsOfOrphans } from './orphans';
 import { inTurns, writingTo, roomForTurns } from './owner';
 import { indexRowsOfAll, indexRowsOfCalls, reindexSession, snippetBytesOf } from './owner-index';
 import { assertKnown, INDEX, LINKS, TABLES, type Schema } from './schema';
@@ -26,12 +28,13 @@ export function removeItems(
 ): Promise<Report> {
   const snippetBytes = snippetBytesOf(choices);
   assertRoom(file, roomForTurns(items) + (openBatch ? COPY_OVERHEAD * totalBytes(items) : 0));
+  assertSound(file);
   return writingTo(file, async (connection) => {
     const strays = new StrayCalls(connection);
     const indexRowsOf = indexRowsOfAll(
       connection,
       assertKnown(connection),
-      items.filter(isSession).map(({ id }) => id),
+      items.flatMap((item) => (isSession(item) || isOrphaned(item) ? (item.holder ?? item.id) : [])),
     );
     let batch: BatchWriter | undefined;
     try {
@@ -49,7 +52,7 @@ export function removeItems(
           (batch ??= openBatch?.())?.add(doomed, links);
           deleteRows(connection, doomed, links);
           for (const { item } of doomed)
-            if (item.kind === 'rows' && tableOf(item) === 'session_messages')
+            if (item.kind === 'rows' && tableOf(item) === 'session_messages' && !isOrphaned(item))
               reindexSession(connection, schema, item.holder ?? '', snippetBytes);
         });
         batch?.confirm();
@@ -80,6 +83,10 @@ function select(
     rowids.session_messages = own('session_messages', 'session_id');
     rowids.session_tool_calls = own('session_tool_calls', 'session_id');
     rowids[INDEX] = indexRowsOf(item.id, item.rows?.[INDEX]);
+  } else if (isOrphaned(item)) {
+    const found = rowidsOfOrphans(connection, schema, item, indexRowsOf(item.holder ?? '', item.rows?.[INDEX] ?? 0));
+    if (!found) return undefined;
+    Object.assign(rowids, found);
   } else {
     const found = rowidsOf(connection, schema, item);
     if (!found) return undefined;

@@ -1,12 +1,15 @@
 import * as z from 'zod';
-import type { Item } from '../../core/items';
+import { errorCode } from '../../core/errors';
+import { tableOf, type Item } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MINUTE } from '../../core/times';
 import { quoteName, type Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeText, weightOf } from '../../system/sqlite/values';
 import type { Moment } from '../abilities';
+import { assertTablesSound, indexSeemsToWork, meansDamagedIndex } from './damage';
 import { oldLedgerRows, oldToolCalls, type LedgerTable } from './old-rows';
+import { goneSessions, IS_CALLS_ROW, ORPHAN_TABLES, orphansOf, type Orphans } from './orphans';
 import type { Load } from './owner';
 import { scopeOf } from './policy';
 import { BEFORE_FIRST_ROW, INDEX, nextBound, rowWeight, type Schema } from './schema';
@@ -19,12 +22,13 @@ export interface Census {
   sessions: Map<string, TitledSession>;
   /** The rows of each table, and the size of their content. */
   tables: Map<string, Load>;
+  orphans: Orphans[];
   /** Rows missing from the agent's index, and index rows whose source is gone. */
-  index: { missing: number; stale: number };
+  index: { missing: number; stale: number } | 'damaged';
 }
 
 const loadSchema = z.object({ rows: z.number(), bytes: z.number() });
-const indexSchema = z.object({ id: maybeText, count: z.number(), bytes: z.number() });
+const indexSchema = z.object({ id: maybeText, count: z.number(), calls: z.number(), bytes: z.number() });
 
 export function addLoad(loads: Map<string, Load>, table: string, more: Load): void {
   const { rows = 0, bytes = 0 } = loads.get(table) ?? {};
@@ -51,7 +55,17 @@ export class Scanner {
 
   async takeCensus(job: Job): Promise<Census> {
     const stamp = this.database.stamp();
-    if (this.census?.stamp === stamp) return this.census.value;
+    try {
+      if (this.census?.stamp !== stamp) this.census = { stamp, value: await this.count(job) };
+      return this.census.value;
+    } catch (error) {
+      // SQLite's own error does not say where the damage is.
+      if (errorCode(error) === 'damaged') assertTablesSound(this.database.path);
+      throw error;
+    }
+  }
+
+  private async count(job: Job): Promise<Census> {
     const schema = this.schema();
     const sessions = new Map<string, TitledSession>();
     await this.inRanges('sessions', SESSIONS_AT_A_TIME, job, (connection, range) => {
@@ -62,8 +76,23 @@ export class Scanner {
     for (const { session, weights } of sessions.values())
       for (const [table, bytes] of Object.entries(weights))
         addLoad(tables, table, { rows: session.rows?.[table] ?? 0, bytes });
+    const orphans: Orphans[] = [];
+    for (const table of ORPHAN_TABLES) {
+      for (const id of this.database.read((connection) => goneSessions(connection, table))) {
+        await job.pause();
+        const found = this.database.read((connection) => orphansOf(connection, schema, table, id));
+        if (!found) continue;
+        orphans.push(found);
+        addLoad(tables, table, { rows: found.item.rows?.[table] ?? 0, bytes: found.item.bytes ?? 0 });
+      }
+    }
     // Count after the sessions, so that a message written meanwhile does not look unindexed.
-    const index = schema.tables.has(INDEX) ? await this.addIndexRows(sessions, tables, job) : { missing: 0, stale: 0 };
+    const index = schema.tables.has(INDEX)
+      ? await this.addIndexRows({ sessions, tables, orphans }, job).catch((error: unknown) => {
+          if (meansDamagedIndex(error)) return 'damaged' as const;
+          throw error;
+        })
+      : { missing: 0, stale: 0 };
 
     for (const table of ['run_events', 'run_telemetry', 'agent_runs', 'workflow_runs']) {
       if (!schema.tables.has(table)) continue;
@@ -73,8 +102,7 @@ export class Scanner {
         for (const load of connection.all(loadSchema, sql, ...range)) addLoad(tables, table, load);
       });
     }
-    this.census = { stamp, value: { sessions, tables, index } };
-    return this.census.value;
+    return { sessions, tables, orphans, index };
   }
 
   async findOldRows({ sessions }: Census, moment: Moment): Promise<Item[]> {
@@ -104,18 +132,17 @@ export class Scanner {
     return items;
   }
 
-  private async addIndexRows(
-    sessions: Census['sessions'],
-    tables: Census['tables'],
-    job: Job,
-  ): Promise<Census['index']> {
+  private async addIndexRows({ sessions, tables, orphans }: Omit<Census, 'index'>, job: Job): Promise<Census['index']> {
     const counts = new Map<string | null, number>();
+    const callCounts = new Map<string | null, number>();
     // Through the table behind the index, whose text need not be loaded to be measured.
     await this.inRanges(`${INDEX}_content`, ROWS_AT_A_TIME, job, (connection, range) => {
-      const sql = `SELECT c0 AS id, count(*) AS count, total(${weightOf(['c0', 'c1', 'c2', 'c3'])}) AS bytes
+      const sql = `SELECT c0 AS id, count(*) AS count, total(${IS_CALLS_ROW}) AS calls,
+          total(${weightOf(['c0', 'c1', 'c2', 'c3'])}) AS bytes
         FROM ${INDEX}_content WHERE rowid BETWEEN ? AND ? GROUP BY c0`;
-      for (const { id, count, bytes } of connection.all(indexSchema, sql, ...range)) {
+      for (const { id, count, calls, bytes } of connection.all(indexSchema, sql, ...range)) {
         counts.set(id, (counts.get(id) ?? 0) + count);
+        callCounts.set(id, (callCounts.get(id) ?? 0) + calls);
         addLoad(tables, INDEX, { rows: count, bytes });
         const found = id === null ? undefined : sessions.get(id);
         if (!found) continue;
@@ -132,7 +159,15 @@ export class Scanner {
       session.rows = { ...session.rows, [INDEX]: count };
     }
     for (const [id, count] of counts) if (id === null || !sessions.has(id)) index.stale += count;
-    return index;
+    for (const { item } of orphans) {
+      const { holder = '' } = item;
+      const calls = callCounts.get(holder) ?? 0;
+      const own = tableOf(item) === 'session_tool_calls' ? calls : (counts.get(holder) ?? 0) - calls;
+      item.rows = { ...item.rows, [INDEX]: own };
+      // They go with their rows, and need no note of their own.
+      index.stale -= own;
+    }
+    return this.database.read(indexSeemsToWork) ? index : 'damaged';
   }
 
   private async inRanges(

@@ -8,6 +8,8 @@ import { weightOf } from '../../system/sqlite/values';
 const NEWEST_VERSION = 7;
 
 export const INDEX = 'sessions_fts';
+/** With the tables in which FTS5 keeps it. */
+export const INDEX_TABLES = ['', '_data', '_idx', '_content', '_docsize', '_config'].map((part) => INDEX + part);
 export const FINISHED_SESSION = ['completed', 'failed', 'interrupted'];
 export const IS_FINISHED_SESSION = `status IN ('${FINISHED_SESSION.join("', '")}')`;
 export const IS_FINISHED_RUN = "status IN ('completed', 'failed', 'cancelled', 'interrupted')";
@@ -36,17 +38,21 @@ const REQUIRED: Record<string, string[]> = {
 };
 
 export interface Schema {
-  /** The columns of each ordinary table, and of the index. */
+  /** The columns of each ordinary table. The index is listed with none, since a damaged one cannot be opened. */
   tables: Map<string, string[]>;
   readOnlyCause: string | null;
 }
 
+export const hasIndex = (connection: Connection): boolean =>
+  connection.number('SELECT count(*) FROM db.sqlite_master WHERE name = ?', INDEX) > 0;
+
 export function inspect(connection: Connection): Schema {
   const names = connection.column(
     z.string(),
-    `SELECT name FROM pragma_table_list WHERE schema = 'db' AND name NOT LIKE 'sqlite_%' AND (type = 'table' OR name = '${INDEX}')`,
+    `SELECT name FROM pragma_table_list WHERE schema = 'db' AND name NOT LIKE 'sqlite_%' AND type = 'table'`,
   );
   const tables = new Map(names.map((name) => [name, connection.columnsOf(name).map((column) => column.name)]));
+  if (hasIndex(connection)) tables.set(INDEX, []);
   const hasMarker = ['id', 'version'].every((column) => tables.get('schema_version')?.includes(column));
   const version = hasMarker ? connection.number('SELECT version FROM schema_version WHERE id = 1') : 0;
   const newer =

@@ -8,7 +8,7 @@ import type { Connection, Parameter } from '../../system/sqlite/connection';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
 
-const IN_USE_MS = 10 * MINUTE;
+export const IN_USE_MS = 10 * MINUTE;
 
 const summary = z
   .string()

@@ -9,6 +9,7 @@ import type { Moment } from '../abilities';
 import { makeTrashFolder, removeTrashFolder, TRASH } from '../folder-trash';
 import type { Returned, Trash, TrashEntry } from '../store';
 import { BatchFile, BatchWriter, type KeptItem } from './batch-file';
+import { assertSound } from './damage';
 import { bringBack } from './returning';
 
 const SUFFIX = '.db';
@@ -66,6 +67,7 @@ export class RowTrash implements Trash {
   }
 
   async restore(entries: readonly TrashEntry[], _: string, moment: Moment): Promise<Returned> {
+    if (entries.length > 0) assertSound(this.storeFile);
     let rowsLeft = 0;
     const report = await this.eachBatch(entries, moment.job, async (batch, items) => {
       const file = new BatchFile(this.pathOf({ batch }), this.storeFile);

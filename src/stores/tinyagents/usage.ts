@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { totalBytes } from '../../core/items';
+import { countKinds, totalBytes, type Item } from '../../core/items';
 import type { Job } from '../../core/job';
 import { formatCount } from '../../core/wording/words';
 import { childPath, entriesOf } from '../../system/files';
@@ -67,9 +67,16 @@ export async function usageOf(
   };
 }
 
-export function notesOn({ index }: Census, database: CompactionPreview): Note[] {
+export function notesOn({ index }: Census, orphans: readonly Item[], database: CompactionPreview): Note[] {
   const notes: Note[] = [];
-  if (index.missing > 0) {
+  if (orphans.length > 0) {
+    const detail = t`Messages and tool calls whose session is gone: ${formatCount(countKinds(orphans).rows)}. Prune moves them to the trash.`;
+    notes.push({ text: t`Rows without a session`, detail, remedy: 'prune' });
+  }
+  if (index === 'damaged') {
+    const detail = t`The agent's search fails or misses sessions, and nothing can be removed or restored. Reindex builds the index anew.`;
+    notes.push({ text: t`Index is damaged`, detail, remedy: 'reindex' });
+  } else if (index.missing > 0) {
     const detail = t`Rows missing from the agent's search index: ${formatCount(index.missing)}. Reindex adds them.`;
     notes.push({ text: t`Index is incomplete`, detail, remedy: 'reindex' });
   } else if (index.stale > 0) {

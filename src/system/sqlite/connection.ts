@@ -109,6 +109,32 @@ export class Connection {
     }
   }
 
+  /** Fails at once, instead of waiting, where another program has a lock. */
+  withoutWaiting<T>(work: () => T): T {
+    this.exec('PRAGMA busy_timeout = 0');
+    try {
+      return work();
+    } finally {
+      this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    }
+  }
+
+  /**
+   * Takes tables out of the schema, and leaves their pages unused until a `VACUUM`. `DROP` would fail on a damaged page,
+   * or follow it and free the pages of another table. A transaction that commits this must also create a table, since only that
+   * makes other connections read the schema again.
+   */
+  abandon(tables: readonly string[]): void {
+    this.database.enableDefensive(false);
+    try {
+      this.exec('PRAGMA writable_schema = ON');
+      this.run(`DELETE FROM db.sqlite_master WHERE tbl_name IN ${LIST}`, JSON.stringify(tables));
+    } finally {
+      this.exec('PRAGMA writable_schema = RESET');
+      this.database.enableDefensive(true);
+    }
+  }
+
   /** Rolls back an open transaction. */
   close(): void {
     if (this.database.isTransaction) this.exec('ROLLBACK');

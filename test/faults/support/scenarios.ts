@@ -58,6 +58,13 @@ function tinyagents(workspace: string, unit: 'session' | 'message' = 'session') 
   return { store, census: () => rowCensus(store.root, unit), outcome: () => store.dump() };
 }
 
+function orphans(workspace: string) {
+  const store = new TinyStore(workspace);
+  store.add({ id: 'recent', daysOld: 5 });
+  store.orphan(store.add({ daysOld: 100, calls: 2 }));
+  return { census: () => rowCensus(store.root, 'message'), outcome: () => store.dump() };
+}
+
 function agentZero(workspace: string) {
   const home = new AgentZeroHome(workspace);
   home.attached('projects/anchor');
@@ -287,6 +294,8 @@ export const SCENARIOS: Record<string, Scenario> = {
   'tinyagents prune': after(tinyagents, PRUNE),
   'tinyagents prune --permanent': after(tinyagents, [...PRUNE, '--permanent']),
   'tinyagents undo': after(tinyagents, PRUNE, ['undo']),
+  'tinyagents prune of rows without a session': after(orphans, PRUNE),
+  'tinyagents undo of rows without a session': after(orphans, PRUNE, ['undo']),
   'tinyagents trim': after((workspace) => tinyagents(workspace, 'message'), TRIM),
   'tinyagents reindex': after(
     (workspace) => {

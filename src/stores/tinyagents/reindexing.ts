@@ -1,20 +1,35 @@
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { emptyReport, type Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { assertRoom } from '../../system/sqlite/errors';
-import type { CompactionPreview, Moment, Repaired } from '../abilities';
-import { assertQuiet, isLong, writingTo } from './owner';
+import { isSound } from '../../system/sqlite/integrity';
+import type { Moment, Repaired } from '../abilities';
+import { assertUnread, compactAfter } from './compacting';
+import { beyondReindex, hasDamagedIndex } from './damage';
+import { assertQuiet, isLong, shrinkLog, writingTo } from './owner';
 import { INDEXED, indexRows, reindexSession, snippetBytesOf } from './owner-index';
-import { assertKnown, BEFORE_FIRST_ROW, INDEX, nextBound } from './schema';
+import { assertKnown, BEFORE_FIRST_ROW, INDEX, INDEX_TABLES, nextBound } from './schema';
 
 const ROWS_AT_A_TIME = 2000;
 
-/** In one transaction, so that a kill or Cancel leaves the old index. With `ids`, only those sessions' rows. */
-export function reindex(file: string, ids: readonly string[] | undefined, { job, choices }: Moment): Promise<Repaired> {
+/** In one transaction, so that a kill or Cancel leaves the old index. With `ids`, only those sessions' rows, unless it is damaged. */
+export async function reindex(
+  database: DatabaseFile,
+  ids: readonly string[] | undefined,
+  { job, choices }: Moment,
+): Promise<Repaired> {
   const snippetBytes = snippetBytesOf(choices);
+  const ownerIndexRows = hasDamagedIndex(database.path)
+    ? await replace(database, snippetBytes, job)
+    : await rewrite(database.path, ids, snippetBytes, job);
+  return { ...emptyReport(), pinned: [], ownerIndexRows };
+}
+
+function rewrite(file: string, ids: readonly string[] | undefined, snippetBytes: number, job: Job): Promise<number> {
   return writingTo(file, async (connection) => {
     const schema = assertKnown(connection);
     if (!schema.tables.has(INDEX))
@@ -39,8 +54,32 @@ export function reindex(file: string, ids: readonly string[] | undefined, { job,
       ? ids.reduce((sum, id) => sum + reindexSession(connection, schema, id, snippetBytes), 0)
       : await rebuild(connection, snippetBytes, rows, job);
     connection.exec('COMMIT');
-    return { ...emptyReport(), pinned: [], ownerIndexRows: written };
+    return written;
   });
+}
+
+/** No row can be deleted from a damaged index, so a new one takes its place. Compacting then drops the old one's pages. */
+async function replace(database: DatabaseFile, snippetBytes: number, job: Job): Promise<number> {
+  let written = 0;
+  await compactAfter(database, job, async (connection) => {
+    const definition = `SELECT substr(sql, instr(upper(sql), 'USING')) FROM db.sqlite_master WHERE name = ?`;
+    const [using = ''] = connection.column(z.string(), definition, INDEX);
+    const rows = INDEXED.reduce((sum, table) => sum + connection.number(`SELECT count(*) FROM ${table}`), 0);
+    // A trial, since the index's damage could hide other damage, such as a page in use that is also listed as free.
+    connection.exec('BEGIN IMMEDIATE');
+    connection.abandon(INDEX_TABLES);
+    if (!isSound(connection)) throw beyondReindex(database.path);
+    connection.exec('ROLLBACK');
+
+    await assertUnread(connection);
+    connection.exec('BEGIN IMMEDIATE');
+    connection.abandon(INDEX_TABLES);
+    connection.run(`CREATE VIRTUAL TABLE db.${INDEX} ${using}`);
+    written = await rebuild(connection, snippetBytes, rows, job);
+    connection.exec('COMMIT');
+    shrinkLog(connection);
+  });
+  return written;
 }
 
 async function rebuild(connection: Connection, snippetBytes: number, expected: number, job: Job): Promise<number> {
@@ -60,35 +99,10 @@ async function rebuild(connection: Connection, snippetBytes: number, expected: n
   };
   const range = 'rowid > ? AND rowid <= ?';
   await inSteps(`${INDEX}_content`, (...bounds) => connection.run(`DELETE FROM ${INDEX} WHERE ${range}`, ...bounds));
-  // With no text left, this clears whatever deleting left behind, or an index that had drifted from its text.
+  // With no text left, this clears whatever deleting left behind.
   connection.exec(`INSERT INTO ${INDEX} (${INDEX}) VALUES ('rebuild')`);
   let written = 0;
   for (const table of INDEXED)
     written += await inSteps(table, (...bounds) => indexRows(connection, table, snippetBytes, range, ...bounds));
   return written;
-}
-
-/** `VACUUM` writes what is in use twice: to a temporary file, and through the log. */
-export function previewCompaction(database: DatabaseFile): CompactionPreview {
-  const used = database.usedBytes();
-  const { bytes } = database;
-  return { bytes, slackBytes: Math.max(0, bytes - used), roomNeeded: 2 * used + MIB };
-}
-
-export async function compact(database: DatabaseFile, job: Job): Promise<{ before: number; after: number }> {
-  const { bytes: before, roomNeeded } = previewCompaction(database);
-  database.close();
-  assertRoom(database.path, roomNeeded);
-  await writingTo(database.path, async (connection) => {
-    const schema = assertKnown(connection);
-    await assertQuiet(connection, schema, job);
-    const steps = ['VACUUM db'];
-    if (schema.tables.has(INDEX)) steps.unshift(`INSERT INTO ${INDEX} (${INDEX}) VALUES ('optimize')`);
-    for (const [position, step] of steps.entries()) {
-      job.progress(position, steps.length);
-      await job.pause();
-      connection.exec(`${step}; PRAGMA db.wal_checkpoint(TRUNCATE)`);
-    }
-  });
-  return { before, after: database.bytes };
 }
