@@ -16,6 +16,12 @@ export interface Session {
   id: string;
   kind?: SessionKind;
   parentId: string | null;
+  /** In a store that all of an agent's projects share: the folder that it worked in. */
+  project?: string | null;
+  /** The sessions whose files it points into. They stay for as long as it does. */
+  needs?: string[];
+  /** When the agent will delete it, where that follows from its age alone. */
+  deletesAt?: number | null;
   state: SessionState;
   condition?: Condition;
   bytes: number | null;
@@ -83,6 +89,7 @@ export type KeepReason =
   | 'grace'
   | 'doubt'
   | 'retention-off'
+  | 'needed'
   | 'owners-rules';
 export type Reason = RemoveReason | KeepReason;
 

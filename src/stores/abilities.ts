@@ -89,9 +89,14 @@ export interface LogSource extends Omit<Facts, 'model'> {
   log(from: number): Chunks;
   /** What the owner keeps about the session outside the store. */
   companion(): Promise<Buffer | undefined>;
+  /** The session's files besides the log, by their names as members. */
+  others?: { id: string; isEmpty: boolean; names(): Promise<string[]>; read(name: string): Chunks };
 }
 
-/** For stores whose sessions are folders, each with a log that grows at its end and may be cut at its front. */
+/** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */
+export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
+
+/** For stores whose sessions are lists of files, each with a log that grows at its end and may be cut at its front. */
 export interface Archiving {
   readonly logName: string;
   sourceOf(id: string, job: Job): LogSource;
@@ -99,7 +104,11 @@ export interface Archiving {
   /** Differs once a session or a resume file has changed. It costs much less than a scan. */
   changeStamp(job: Job): Promise<string>;
   accepts(id: string): boolean;
-  folderOf(id: string): string;
+  /** Each folder comes before what is in it. Links are listed, never followed. */
+  membersOf(id: string): Member[];
+  logPathOf(id: string): string;
+  /** The agent deletes some of a session's files early, so a new copy takes over those that only the last one has. */
+  readonly carriesOver?: boolean;
   findCompanion(id: string): string | undefined;
   /** Where the agent looks for it. `findCompanion` also finds one that an earlier build left elsewhere. */
   companionPlace(id: string): string;

@@ -11,6 +11,7 @@ import type {
   Handover,
   Moment,
   OwnAutoPrune,
+  OwnerCommands,
   OwnSettings,
   Part,
   PinMarkers,
@@ -77,6 +78,8 @@ export interface Scan extends Contents {
   /** For databases: about what removing these items and then compacting frees, beside a compaction's `slackBytes`. */
   reclaimOf?: (items: readonly Item[]) => number;
   notes?: Note[];
+  /** Something that we cannot read could protect any session, so nothing may be removed. */
+  blocker?: Error;
 }
 
 /** Something about the whole store that the user should see. */
@@ -154,6 +157,12 @@ export interface Store {
   /** The agent's cleanup follows rules that we cannot preview, so our plan is empty and Prune hands it over. */
   readonly prunesByOwnRules?: boolean;
   readonly sharedEstimate?: SharedEstimate;
+  /** All of an agent's projects share it. Each session names its own, and limits apply to each project. */
+  readonly spansProjects?: boolean;
+  /** How the user can make the agent keep sessions for longer, in a sentence, and the line for its settings file. */
+  readonly retentionHint?: { text: string; line: string; file: string };
+  /** The agent's own commands that erase what it keeps of sessions that we have removed. */
+  readonly erasing?: (ids: readonly string[]) => OwnerCommands;
   /** Whether space returns to the disk only when the store is compacted, as with a database. */
   readonly needsCompacting?: boolean;
   /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */
@@ -190,6 +199,8 @@ export interface Store {
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report>;
   recordDeparture?(departure: Departure): void;
+  /** Whether a kill has left a session's files half moved, so that even a list needs `recover` first. */
+  isInterrupted?(): boolean;
   /** Finishes, or takes back, what a kill interrupted. */
   recover?(): void;
 }
@@ -206,6 +217,8 @@ export interface Trash {
   readonly unreadable: ReadonlyMap<string, unknown>;
   pathOf(entry: TrashEntry): string;
   sizeOf(entry: TrashEntry, job: Job): Promise<number | null>;
+  /** The sessions that this one cannot be resumed without. */
+  needsOf?(entry: TrashEntry): string[];
   /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
   restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<Returned>;
   /** Returns `freedBytes` if that differs from the sum of the items. */

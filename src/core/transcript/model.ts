@@ -47,6 +47,8 @@ export interface Passage {
   startedAt: number | null;
   entries: Entry[];
   badLines: number;
+  /** Records of a type that we do not know. */
+  unknownLines?: number;
   /** The usage of the turns that ended in this passage. */
   usage?: Usage;
   /** The agent's own total for the runs that ended in this passage, which must not be added to `usage`. */
@@ -65,6 +67,7 @@ export interface Totals {
   outputTokens: number | null;
   costUsd: number | null;
   badLines: number;
+  unknownLines?: number;
 }
 
 export interface Header extends Facts {
@@ -82,14 +85,16 @@ export class TotalsCounter {
     readonly counts = {
       turns: 0,
       badLines: 0,
+      unknownLines: 0,
       summed: { inputTokens: 0, outputTokens: 0 },
       reported: { inputTokens: 0, outputTokens: 0, costUsd: 0 },
     },
   ) {}
 
-  add({ opensTurn, badLines, usage, total }: Passage): void {
+  add({ opensTurn, badLines, unknownLines = 0, usage, total }: Passage): void {
     this.counts.turns += Number(opensTurn);
     this.counts.badLines += badLines;
+    this.counts.unknownLines += unknownLines;
     for (const name of ['inputTokens', 'outputTokens'] as const) this.counts.summed[name] += usage?.[name] ?? 0;
     // Each run of a resumed session counts from zero.
     for (const name of ['inputTokens', 'outputTokens', 'costUsd'] as const)
@@ -99,10 +104,11 @@ export class TotalsCounter {
   get totals(): Totals {
     const tokens = (name: keyof Usage): number | null =>
       Math.max(this.counts.summed[name], this.counts.reported[name]) || null;
-    const { turns, badLines } = this.counts;
+    const { turns, badLines, unknownLines } = this.counts;
     return {
       turns,
       badLines,
+      ...(unknownLines > 0 && { unknownLines }),
       inputTokens: tokens('inputTokens'),
       outputTokens: tokens('outputTokens'),
       costUsd: this.counts.reported.costUsd || null,
@@ -123,6 +129,7 @@ export function headerFacts({ project, archived, startedAt, updatedAt, model, to
     totals?.costUsd && t`about $${totals.costUsd.toFixed(totals.costUsd < 0.01 ? 4 : 2)}`,
     model,
     totals?.badLines && t`unreadable lines skipped: ${formatCount(totals.badLines)}`,
+    totals?.unknownLines && t`records of unknown kinds skipped: ${formatCount(totals.unknownLines)}`,
   ].filter((fact) => typeof fact === 'string');
 }
 

@@ -2,7 +2,7 @@ import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
-import { KEEPER_FOLDER, makeKeeperFolder } from '../../stores/folder-trash';
+import { KEEPER_FOLDER, makeKeeperFolder } from '../../stores/files/folder-trash';
 import { isRealFolder, realPathOf } from '../../system/files';
 import { remoteOf } from '../../system/git';
 import { removeStaleTemporaries } from '../../system/writing';

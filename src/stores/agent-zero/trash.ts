@@ -5,7 +5,7 @@ import { Refusal } from '../../core/errors';
 import { changeEach } from '../../core/job';
 import { isRealFolder } from '../../system/files';
 import type { Moment, ShieldedReport } from '../abilities';
-import { moveInto, ShelvedTrash } from '../folder-trash';
+import { moveInto, ShelvedTrash } from '../files/folder-trash';
 import type { Trash, TrashEntry } from '../store';
 import { withoutActivity } from './guard';
 import { isHistoryId, isSetAside, LOCK, REPOSITORY } from './histories';

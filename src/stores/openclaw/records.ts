@@ -1,8 +1,9 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { parseTime } from '../../core/times';
-import type { Entry, Usage } from '../../core/transcript/model';
+import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
+import type { LogRecord } from '../files/passages';
 import { describeArguments } from '../tool-arguments';
 import { isSilentReply, typedIn, withoutInternalContext } from './injected-text';
 
@@ -48,15 +49,11 @@ const recordSchema = z.object({ type: text, id: text, timestamp: time, summary: 
 type Message = z.infer<typeof messageSchema>;
 
 /** What one line of a transcript says. */
-export interface TranscriptRecord {
+export interface TranscriptRecord extends LogRecord {
   /** Only the record at a transcript's top has it. */
   sessionId?: string;
   role?: string;
-  at: number | null;
-  /** A tool's call and its result share a `callId`. */
-  entries: (Entry & { callId?: string })[];
   model?: string;
-  usage?: Usage & { costUsd: number };
 }
 
 /** `undefined` if the line is no JSON object. In a chat that others `share`, the user cannot claim unmarked messages. */

@@ -6,7 +6,7 @@ import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '.
 import { errorCode, Refusal, unlessDiskFails } from '../../core/errors';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
-import { makeTrashFolder, removeTrashFolder, TRASH } from '../folder-trash';
+import { makeTrashFolder, removeTrashFolder, TRASH } from '../files/folder-trash';
 import type { Returned, Trash, TrashEntry } from '../store';
 import { BatchFile, BatchWriter, type KeptItem } from './batch-file';
 import { assertSound } from './damage';

@@ -6,7 +6,7 @@ import { formatCount } from '../../core/wording/words';
 import { childPath, entriesOf } from '../../system/files';
 import type { CompactionPreview } from '../abilities';
 import { backupsOf, compactionNotes, measurePlaces, shareOut } from '../database-usage';
-import { KEEPER_FOLDER, trashCategory } from '../folder-trash';
+import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
 import type { Note, Scan } from '../store';
 import type { Census } from './scanner';
 

@@ -7,7 +7,7 @@ import { refusal } from '../../core/wording/refusals';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';
-import { doomedPath, eraseDoomed } from '../eraser';
+import { doomedPath, eraseDoomed } from '../files/eraser';
 import type { Memo } from '../store';
 import { readEvent } from './events';
 import { fingerprintOf } from './footprint';

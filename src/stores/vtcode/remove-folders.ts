@@ -3,7 +3,7 @@ import { isCheckpoints, type Item } from '../../core/items';
 import type { Job, Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
-import type { Dispose, FolderTrash } from '../folder-trash';
+import type { Dispose, FolderTrash } from '../files/folder-trash';
 import type { Disposal } from '../store';
 import { checkpointSet, isAnyReallyLive, isRewinding } from './checkpoints';
 import { isWrittenWithoutLock, whileIdle } from './guard';

@@ -1,7 +1,7 @@
 import { changeEach, emptyReport } from '../../core/job';
 import { errorCode } from '../../core/errors';
 import type { Moment, ShieldedReport } from '../abilities';
-import { moveInto } from '../folder-trash';
+import { moveInto } from '../files/folder-trash';
 import { readFolder, type Folder } from './folder';
 import { lockGuard } from './guard';
 import { sessionPath } from './layout';

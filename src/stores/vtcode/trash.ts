@@ -1,6 +1,6 @@
 import { CHECKPOINTS, isCheckpoints } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
-import { moveInto, removeIfEmpty, ShelvedTrash, type FolderTrash } from '../folder-trash';
+import { moveInto, removeIfEmpty, ShelvedTrash, type FolderTrash } from '../files/folder-trash';
 import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';

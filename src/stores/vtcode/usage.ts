@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { t } from '@vscode/l10n';
 import { totalBytes } from '../../core/items';
 import { childPath, entriesOf } from '../../system/files';
-import { KEEPER_FOLDER, trashCategory } from '../folder-trash';
+import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
 import type { Category } from '../store';
 import { GUARDS, SESSIONS } from './layout';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { isDiskFull } from '../core/errors';
-import { noteSetback, type Report } from '../core/job';
-import { childPath, entriesOf, PRIVATE_FOLDER, statOf, subfoldersOf } from '../system/files';
+import { isDiskFull } from '../../core/errors';
+import { noteSetback, type Report } from '../../core/job';
+import { childPath, entriesOf, PRIVATE_FOLDER, statOf, subfoldersOf } from '../../system/files';
 
 /** Items being deleted lie directly in the store's folder, since a subfolder would need free space. */
 const DOOMED_PREFIX = '.keeper-deleting-';

@@ -1,14 +1,14 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { CHECKPOINTS, totalBytes, type ItemKind } from '../core/items';
-import { changeEach, type Job, type Report } from '../core/job';
-import { refusal } from '../core/wording/refusals';
-import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../system/files';
-import { measure } from '../system/measure';
-import { ensureFolders, writeAtomically } from '../system/writing';
+import { CHECKPOINTS, totalBytes, type ItemKind } from '../../core/items';
+import { changeEach, type Job, type Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../../system/files';
+import { measure } from '../../system/measure';
+import { ensureFolders, writeAtomically } from '../../system/writing';
 import { Eraser } from './eraser';
-import type { Category, Disposal, TrashEntry } from './store';
+import type { Category, Disposal, TrashEntry } from '../store';
 
 export const KEEPER_FOLDER = '.keeper';
 export const TRASH = [KEEPER_FOLDER, 'trash'];

@@ -1,0 +1,114 @@
+import type { Distrust } from '../../core/backfill/outcomes';
+import type { RemoveReason } from '../../core/items';
+import type { Job } from '../../core/job';
+import type { Chunks } from '../../system/chunks';
+import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
+import type { Category, LeftoverSearch, Note, Store } from '../store';
+
+// What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
+// A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
+
+/** A session is a list of files. */
+export interface SessionFiles {
+  id: string;
+  /** The log in plain text, which grows at its end. `null` if there is none, as when it is compressed. */
+  log: string | null;
+  /** Its other files and folders. One that does not exist is passed over, so likely places can be named unchecked. */
+  others: string[];
+}
+
+/** What a session's own files say. It is remembered until one of them changes. */
+export interface Description {
+  title: string | null;
+  /** The folder that the agent worked in. */
+  project: string | null;
+  /** `null` where counting would take a whole reading. */
+  turns: number | null;
+  startedAt: number | null;
+  /** By the times in its records, since a restore changes the files' own. */
+  updatedAt: number | null;
+  holdsWork: boolean;
+  /** The session that started it as a subagent. They are pruned, pinned and restored together. */
+  parentId: string | null;
+  /** The sessions whose files it points into, and without which the agent cannot resume it. */
+  needs: string[];
+  distrust: Distrust | null;
+  /** If set, the session is unreadable, and so is never removed. */
+  problem: string | null;
+}
+
+export interface Found extends SessionFiles {
+  description: Description;
+  /** The latest modification time among its files. */
+  modifiedAt: number;
+  /** The log's own, or `null` without one. */
+  logModifiedAt: number | null;
+  /** Whether `modifiedAt` only dates from our own restore, and so is no sign of use. */
+  isJustRestored: boolean;
+}
+
+/** What the agent keeps about a session outside its files. */
+export interface Standing {
+  isLive: boolean;
+  /** A name that the user gave it. It is saved with each copy, like the agent's pin. */
+  name?: string | undefined;
+  isPinned?: boolean;
+  /** When the agent will delete it, if it will. */
+  deletesAt?: number | null;
+  /** Set once that time is near. It completes "its own cleanup will delete it: …". */
+  risk?: string | null;
+}
+
+/** A session's files for reading, whether they lie in the store or in an archive. */
+export interface SessionSource extends Pick<LogSource, 'logBytes' | 'log' | 'startedAt' | 'updatedAt'> {
+  id: string;
+  /** False if the log is all that there is. */
+  hasOthers: boolean;
+  /** The names of its other files, sorted. Folders are listed by the files in them. */
+  others(): Promise<string[]>;
+  /** Yields nothing for a name that is not among them. */
+  read(name: string): Chunks;
+}
+
+export interface Layout {
+  /** The agent's name, for messages. */
+  readonly owner: string;
+  /** The agent deletes by modification time, so whatever comes back gets the present one. */
+  readonly renewsOnReturn?: boolean;
+  /** Why nothing may be changed, as in a layout that we do not know. It costs only a few `stat` calls. */
+  readOnlyCause(): string | null;
+
+  /** From directory entries. No link is followed, and no name belongs to two sessions. */
+  list(): SessionFiles[];
+  isId(id: string): boolean;
+  /** Whether a file of this name can be one of that session's. A restore writes nowhere else. */
+  owns(id: string, name: string): boolean;
+  /** Reads only the ends of a long log. It may throw, which makes the session unreadable. */
+  describe(files: SessionFiles): Description;
+  /** Called once for each scan, and it disturbs the agent as little as it can. `blocker` stops all removal. */
+  standings(
+    sessions: readonly Found[],
+    moment: Pick<Moment, 'now' | 'job'>,
+  ): Promise<{ of(session: Found): Standing; notes?: Note[]; blocker?: Error }>;
+  /**
+   * Runs a short change under the agent's locks. It throws `refusal('live')` if the session is in use now, and on a
+   * removal `refusal('pinned')` if the agent pins it. `session` is absent when one is being restored.
+   */
+  whileIdle(id: string, session: Found | undefined, change: () => void): void | Promise<void>;
+
+  readerOf(source: SessionSource, job: Job): Reader;
+  /** The shell command that reopens it. */
+  resumeCommand(session: Found): string | null;
+
+  /** For a file or folder that belongs to no session. It may lie at any depth. */
+  categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>;
+  /** Single files that nothing needs any more. With `forRemoval`, it checks for real that none is in use. */
+  leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string }[];
+  /** Whether `leftovers` could give this name. A restore writes nowhere else. */
+  isLeftoverPlace(name: string): boolean;
+  /** The agent's own files, by absolute path, that may still hold the text of sessions that were removed. */
+  traces(): string[];
+  /** The agent's commands that erase these sessions from those files. */
+  readonly erasing?: (ids: readonly string[]) => OwnerCommands;
+  readonly retentionHint?: Store['retentionHint'];
+}
