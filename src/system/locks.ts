@@ -19,9 +19,11 @@ const WINDOWS_NO_SHARING = 0x10000000;
 const cannotLock = (cause: string): KeeperError =>
   new KeeperError('no-locks', t`File locks do not work here (${cause}), so nothing can be changed safely.`);
 
+// eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded on first use, and may be missing
+const loadKoffi = () => require('koffi') as typeof import('koffi');
+
 function flockThroughLibc(): Flock {
-  // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded on first use, and may be missing
-  const koffi = require('koffi') as typeof import('koffi');
+  const koffi = loadKoffi();
   const flock = koffi.load(null).func('int flock(int fd, int operation)') as (fd: number, operation: number) => number;
   return (fd, mode) => {
     if (flock(fd, LOCK_FLAGS[mode] | LOCK_FLAGS.nonBlocking) === 0) return true;
@@ -102,5 +104,31 @@ export function isLocked(file: string): boolean {
     return release === null;
   } catch (error) {
     return errorCode(error) !== 'ENOENT';
+  }
+}
+
+/** `F_GETLK`, `F_WRLCK`, and the place of `l_type` in `struct flock`, whose other fields at zero mean the whole file. */
+const LOCK_QUERY =
+  process.platform === 'darwin' ? { command: 7, write: 3, typeAt: 20 } : { command: 5, write: 1, typeAt: 0 };
+const UNLOCKED = 2;
+
+/**
+ * Whether another process has this SQLite database open, which in WAL mode always holds a lock on it. Asking takes no lock,
+ * and unlike the system's list it sees into other containers. If it cannot be asked, the answer is yes.
+ * This process must have no connection to the file.
+ */
+export function isDatabaseOpen(file: string): boolean {
+  let fd: number | undefined;
+  try {
+    fd = fs.openSync(file, process.platform === 'win32' ? WINDOWS_NO_SHARING : SAFE_OPEN);
+    if (process.platform === 'win32') return false;
+    const query = Buffer.alloc(32);
+    query.writeInt16LE(LOCK_QUERY.write, LOCK_QUERY.typeAt);
+    const fcntl = loadKoffi().load(null).func('int fcntl(int fd, int command, ...)');
+    return fcntl(fd, LOCK_QUERY.command, 'void *', query) !== 0 || query.readInt16LE(LOCK_QUERY.typeAt) !== UNLOCKED;
+  } catch (error) {
+    return errorCode(error) !== 'ENOENT';
+  } finally {
+    if (fd !== undefined) fs.closeSync(fd);
   }
 }
