@@ -65,6 +65,7 @@ export type RemoveReason =
   | 'copied'
   | 'spool'
   | 'temporary'
+  | 'remade'
   | 'checkpoints'
   | 'orphaned'
   | 'stale-lock'

@@ -58,6 +58,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   copied: () => t`a pinned or archived session has a verified copy`,
   spool: () => t`tool output that nothing is using`,
   temporary: () => t`left by an interrupted write`,
+  remade: () => t`the agent makes it again when it needs it`,
   checkpoints: () => t`all are past the age limit; rewind will no longer work`,
   orphaned: () => t`its workspace is gone`,
   'stale-lock': () => t`stale lock that blocks snapshots; removing it cannot be undone`,
