@@ -35,6 +35,7 @@ export function scratchEnvironment(home: string): Record<string, string> {
     XDG_STATE_HOME: path.join(home, '.local/state'),
     SESSION_KEEPER_HOME: path.join(home, 'data'),
     SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
+    CODEX_HOME: '',
     HERMES_HOME: '',
     HERMES_MANAGED_DIR: path.join(home, 'etc/hermes'),
     OPENCLAW_HOME: '',

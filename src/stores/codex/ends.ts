@@ -1,0 +1,95 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { KIB, MIB } from '../../core/sizes';
+import { parseTime } from '../../core/times';
+import { firstTitle } from '../../core/titles';
+import { openFile } from '../../system/files';
+import { linesOf, readLines, type Line } from '../../system/lines';
+import { unpacker } from '../../system/zstd';
+import type { Log } from './logs';
+import { parseRecord, type Header } from './records';
+
+/** A first prompt usually lies within one step, after about 40 KB of instructions. */
+const STEP_BYTES = 64 * KIB;
+const WHOLE_BYTES = { plain: 256 * KIB, packed: 64 * KIB };
+/** The most that is read, or unpacked, from either end. */
+const END_BYTES = MIB;
+const MAY_BE_PROMPT = /"(UserMessage|user_message|user)"/;
+const TIME = /^\{ ?"timestamp": ?"([^"]+)"/;
+
+/** What the ends of one log say. */
+export interface Ends {
+  /** Absent if the first line is damaged, or of a kind that we do not know. */
+  header?: Header;
+  /** It has no header, and its numbering does not rule out that it continues another log. */
+  mayNeedAny: boolean;
+  /** It was begun by a version that takes no locks. */
+  isLegacy: boolean;
+  title?: string;
+  turns: number | null;
+  lastAt: number | null;
+  isEmpty: boolean;
+}
+
+export function readEnds(root: string, log: Log): Ends {
+  const file = path.join(root, log.name);
+  const { fd, stats } = openFile(file);
+  try {
+    const isSmall = stats.size <= WHOLE_BYTES[log.isPacked ? 'packed' : 'plain'];
+    const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall);
+    if (ends.turns !== null) return ends;
+    return { ...ends, isEmpty: false, lastAt: log.isPacked ? null : lastTimeIn(file, stats.size) };
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function* chunksOf(fd: number, { isPacked }: Log): Generator<Buffer> {
+  const unpack = isPacked ? unpacker() : (chunk: Buffer) => [chunk];
+  let given = 0;
+  for (let count = 1; count > 0;) {
+    const buffer = Buffer.allocUnsafe(STEP_BYTES);
+    count = fs.readSync(fd, buffer);
+    for (const chunk of unpack(buffer.subarray(0, count))) {
+      yield chunk;
+      if ((given += chunk.length) >= END_BYTES) return;
+    }
+  }
+}
+
+const startOf = ({ bytes }: Line): string => bytes.toString('latin1', 0, 400);
+const timeOf = (line: Line): number | null => parseTime(TIME.exec(startOf(line))?.[1] ?? '');
+
+/** Stops at the title, unless the log `isSmall`. `turns` is known only if it was read to its end. */
+function readBeginning(lines: Iterable<Line>, isSmall: boolean): Ends {
+  const ends: Ends = { mayNeedAny: false, isLegacy: true, turns: null, lastAt: null, isEmpty: true };
+  let [turns, index, end] = [0, -1, 0];
+  for (const line of lines) {
+    [index, end] = [index + 1, line.end];
+    ends.lastAt = timeOf(line) ?? ends.lastAt;
+    if (ends.title !== undefined && !MAY_BE_PROMPT.test(startOf(line))) continue;
+    const record = parseRecord(line);
+    const { header, ordinal, entries = [] } = record ?? {};
+    if (index === 0 && header !== 'unknown') ends.header = header;
+    // A log that continues another also continues its numbering.
+    ends.mayNeedAny ||= !ends.header && (header === 'unknown' || (ordinal ?? 0) > index);
+    ends.isLegacy &&= ordinal === undefined;
+    ends.isEmpty &&= record?.isUnknown === false && entries.length === 0;
+    const prompt = entries.find(({ kind }) => kind === 'prompt');
+    turns += Number(prompt !== undefined);
+    ends.title ??= firstTitle(prompt?.text);
+    if (ends.title !== undefined && !isSmall) return ends;
+  }
+  // The oldest logs have a time in their header only.
+  return { ...ends, turns: end < END_BYTES ? turns : null, lastAt: ends.header?.project ? ends.lastAt : null };
+}
+
+function lastTimeIn(file: string, size: number): number | null {
+  for (const reach of [STEP_BYTES / 4, END_BYTES]) {
+    let last: number | null = null;
+    for (const line of readLines(file, Math.max(1, size - reach)))
+      if (line.start > size - reach) last = timeOf(line) ?? last;
+    if (last !== null) return last;
+  }
+  return null;
+}

@@ -1,0 +1,99 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorSentence, KeeperError } from '../../core/errors';
+import { refusal } from '../../core/wording/refusals';
+import { statOf } from '../../system/files';
+import type { Moment, OwnerCommands } from '../abilities';
+import type { Description, Found, Layout, SessionFiles } from '../files/layout';
+import type { LeftoverSearch } from '../store';
+import { describeSession, unknownNeeds } from './description';
+import { isWrittenWithoutLock, lockedSessions, whileLocked } from './in-use';
+import { Labels } from './labels';
+import { ARCHIVED, SESSIONS } from './locator';
+import { ID, listLogs, logNamed, type Listing } from './logs';
+import { categoryOf, isLeftoverPlace, leftovers, tracesIn } from './other-files';
+import { readerOf } from './reader';
+
+/** Codex's home folder. It deletes no session by itself, so none is ever at risk. */
+export class CodexLayout implements Layout {
+  readonly owner = 'Codex';
+  readonly readerOf = readerOf;
+  readonly categoryOf = categoryOf;
+  readonly isLeftoverPlace = isLeftoverPlace;
+  private readonly labels: Labels;
+  private listing: Listing | undefined;
+
+  constructor(private readonly root: string) {
+    this.labels = new Labels(root);
+  }
+
+  readOnlyCause(): string | null {
+    const folders = [SESSIONS, ARCHIVED].map((name) => path.join(this.root, name));
+    const odd = folders.find((folder) => statOf(folder)?.isDirectory() === false);
+    return odd === undefined ? null : t`${odd} is a link or a file, and links are not followed.`;
+  }
+
+  list(): SessionFiles[] {
+    return (this.listing = listLogs(this.root)).sessions;
+  }
+
+  isId = (id: string): boolean => ID.test(id);
+
+  owns = (id: string, name: string): boolean => logNamed(name)?.id === id;
+
+  describe(files: SessionFiles): Description {
+    return describeSession(this.root, files, (this.listing ??= listLogs(this.root)));
+  }
+
+  async standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {
+    const { root } = this;
+    const [locked, names] = [await lockedSessions(root), this.labels.inList()];
+    const unreadable = sessions.filter(({ description }) => description.problem !== null);
+    let blocker = unknownNeeds(root, unreadable, (this.listing ??= listLogs(root)));
+    let threads: ReturnType<Labels['inDatabase']> | undefined;
+    try {
+      threads = this.labels.inDatabase();
+    } catch (error) {
+      blocker = new KeeperError(
+        'unknown-pins',
+        t`Nothing is removed while Codex's pins are unknown. ${errorSentence(error)}`,
+      );
+    }
+    return {
+      blocker,
+      of: (session) => ({
+        isLive: locked.has(session.id) || isWrittenWithoutLock(root, session, now),
+        name: (names.get(session.id) ?? threads?.get(session.id)?.name) || undefined,
+        isPinned: !!threads?.get(session.id)?.pinned,
+      }),
+    };
+  }
+
+  whileIdle(id: string, session: Found | undefined, change: () => void): Promise<void> {
+    return whileLocked(this.root, id, () => {
+      if (session && isWrittenWithoutLock(this.root, session, Date.now())) throw refusal('live');
+      if (session && this.labels.inDatabase().get(id)?.pinned) throw refusal('pinned');
+      change();
+    });
+  }
+
+  /** Codex no longer opens its oldest logs, which name no project. */
+  resumeCommand({ id, description }: Found): string | null {
+    return description.project === null ? null : `codex resume ${id}`;
+  }
+
+  leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);
+
+  traces = (): string[] => tracesIn(this.root);
+
+  /** The home is always named, or the command could reach another one than that on show. */
+  readonly erasing = (ids: readonly string[]): OwnerCommands => ({
+    commands: ids
+      .filter(this.isId)
+      .map((id) => ({ env: { CODEX_HOME: this.root }, program: 'codex', args: ['delete', id, '--force'] })),
+    caveats: [
+      t`Codex's database keeps a second copy of each session's text, which only Codex can delete.`,
+      t`This cannot be undone, and it deletes the session's subagents too. Text can linger in the database's unused pages.`,
+    ],
+  });
+}

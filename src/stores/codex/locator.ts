@@ -1,0 +1,41 @@
+import { readdir } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import * as path from 'node:path';
+import { realOrSame, those, withHome } from '../../system/probes';
+import type { Locator } from '../store';
+
+const HOME = '.codex';
+export const SESSIONS = 'sessions';
+export const ARCHIVED = 'archived_sessions';
+export const LOCKS = 'thread-writer-locks';
+export const NAME_LIST = 'session_index.jsonl';
+/** The number changes with Codex's versions. */
+export const STATE_DATABASE = /^state_(\d+)\.sqlite$/;
+
+const namesIn = (...parts: string[]): Promise<string[]> => readdir(path.join(...parts)).catch(() => []);
+
+/** A project's own `.codex` has settings but no history, and other programs have a `sessions` folder too. */
+async function isRoot(root: string): Promise<boolean> {
+  const names = await namesIn(root);
+  if (names.some((name) => STATE_DATABASE.test(name) || name === LOCKS)) return true;
+  if (path.basename(root) === HOME) return names.includes(SESSIONS) || names.includes(ARCHIVED);
+  const hasSign = ['config.toml', 'history.jsonl', NAME_LIST].some((name) => names.includes(name));
+  return hasSign && (await namesIn(root, SESSIONS)).some((name) => /^\d{4}$/.test(name));
+}
+
+export const codexLocator: Locator = {
+  kind: 'codex',
+  watch: `${HOME}/${NAME_LIST}`,
+  // The logs lie too deep to watch. But a lock comes and goes with each session, and each turn writes to a database at the top.
+  historyFolders: [LOCKS, ARCHIVED],
+  sign: HOME,
+  async find(folder, named) {
+    if (!named) return [];
+    const [root] = await those([folder, path.join(folder, HOME)], isRoot);
+    return root === undefined ? [] : [{ kind: 'codex', root: await realOrSame(root), name: 'Codex' }];
+  },
+  usualFolders() {
+    const given = withHome(process.env.CODEX_HOME?.trim() ?? '');
+    return Promise.resolve([...(given ? [given] : []), path.join(homedir(), HOME)]);
+  },
+};
