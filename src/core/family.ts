@@ -54,6 +54,13 @@ export function withSubagents<T extends Member>(sessions: readonly T[], ids: Rea
   return sessions.filter((_, position) => included[position]);
 }
 
+/** These ids, and all that they need, at any remove. */
+export function withNeeded(ids: Iterable<string>, needsOf: (id: string) => Iterable<string> | undefined): Set<string> {
+  const all = new Set(ids);
+  for (const id of all) for (const needed of needsOf(id) ?? []) all.add(needed);
+  return all;
+}
+
 /** Adds the user's recorded pins to those found in the store, and lets each pin cover its subagents. */
 export function applyPins(
   sessions: readonly Session[],

@@ -90,6 +90,7 @@ export type KeepReason =
   | 'doubt'
   | 'retention-off'
   | 'needed'
+  | 'no-limit'
   | 'owners-rules';
 export type Reason = RemoveReason | KeepReason;
 

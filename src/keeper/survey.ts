@@ -13,6 +13,7 @@ import { loadCatalog } from './archive/saved-catalog';
 import { saveLabels } from './archive/saving';
 import { resumeOnlyIn } from './resume-only';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from './context';
+import { ifConvenient } from './locking';
 import { machineFile } from './records/machine-record';
 import type { PinRecord } from './records/store-records';
 import { noteVanished } from './records/vanished';
@@ -27,7 +28,7 @@ export interface SortedPlan {
 }
 
 /** A store as it is now: its sessions with all pins applied, and the plan for them. */
-export interface Survey extends Scan, SortedPlan {
+export interface Survey extends Omit<Scan, 'blocker'>, SortedPlan {
   /** The sessions in the store's folder, with only the store's own pins and not those from our records. */
   asScanned: Session[];
   policy: Policy;
@@ -54,7 +55,10 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
   orBlock(() => machineFile(context.dataFolder).read(), undefined);
 
+  // A half-moved session would be missing from every list, so our own unfinished change is completed first.
+  if (context.target.trusted && store.isInterrupted?.()) await ifConvenient(context, () => store.recover?.());
   const scan = await store.scan({ ...momentOf(context, policy), changed });
+  if (scan.blocker) blocker = scan.blocker;
   register(context);
   await loadCatalog(records);
   const catalog = orBlock<Catalog>(() => readCatalog(records), new Map());

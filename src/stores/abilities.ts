@@ -90,7 +90,7 @@ export interface LogSource extends Omit<Facts, 'model'> {
   /** What the owner keeps about the session outside the store. */
   companion(): Promise<Buffer | undefined>;
   /** The session's files besides the log, by their names as members. */
-  others?: { id: string; isEmpty: boolean; names(): Promise<string[]>; read(name: string): Chunks };
+  others?: { id: string; job: Job; isEmpty: boolean; names(): Promise<string[]>; read(name: string): Chunks };
 }
 
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */

@@ -20,15 +20,17 @@ export interface TarEntry {
   body: Chunks;
 }
 
+export type TarEntries = Iterable<TarEntry> | AsyncIterable<TarEntry>;
+
 const BLOCK = 512;
 
 /** Writes a new `.tar.gz` and flushes it to the disk. Each body must be exactly as long as its entry says. */
-export async function writeTar(file: string, entries: Iterable<TarEntry>): Promise<void> {
+export async function writeTar(file: string, entries: TarEntries): Promise<void> {
   const pack = tar.pack();
   const output = fs.createWriteStream(file, { flags: 'wx', mode: PRIVATE_FILE, flush: true });
   const written = pipeline(Readable.from(pack), zlib.createGzip(), output);
   const add = async (): Promise<void> => {
-    for (const { name, type, size, mode, modifiedAt, body } of entries) {
+    for await (const { name, type, size, mode, modifiedAt, body } of entries) {
       const header = { name, mode, mtime: new Date(Math.max(0, modifiedAt)) };
       if (type === 'directory') pack.entry({ ...header, type });
       else await pipeline(body, pack.entry({ ...header, size }) as unknown as Writable);

@@ -8,6 +8,7 @@ const sentences = {
   'resume-only': () => t`It exists only as the agent's resume file, which Session Keeper never removes.`,
   changed: () => t`It changed after the preview.`,
   needed: () => t`It has changed or is needed again.`,
+  'depended-on': () => t`A session that stays depends on it, as a fork does on its parent.`,
   missing: () => t`It is not in the store.`,
   exists: () => t`The store already has an item of that name, and restoring never overwrites.`,
   'pinned-by-parent': () => t`It is pinned through its parent session. Unpin the parent instead.`,

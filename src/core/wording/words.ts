@@ -65,6 +65,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   attached: () => t`its workspace exists`,
   grace: () => t`its workspace is gone, but it is within the grace period`,
   doubt: () => t`it is unknown which workspaces still exist`,
+  'no-limit': () => t`no limit is set`,
   needed: () => t`a session that stays depends on it`,
   'owners-rules': () => t`only the agent knows what its cleanup takes`,
   'retention-off': () => t`retention is off`,

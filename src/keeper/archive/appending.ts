@@ -3,7 +3,7 @@ import type { Job } from '../../core/job';
 import { KIB, MIB } from '../../core/sizes';
 import type { Archiving } from '../../stores/abilities';
 import { hashChunks, readChunks, readOpenFile, sliceChunks } from '../../system/chunks';
-import { childPath, openFile } from '../../system/files';
+import { openFile } from '../../system/files';
 import type { Label } from './archive-file';
 import { logLengthOf, type Copy } from './catalog';
 import { logEntry, logOf, unlessDamaged } from './contents';
@@ -13,12 +13,10 @@ import { logEntry, logOf, unlessDamaged } from './contents';
 const LARGE_LOG_BYTES = MIB;
 const END_BYTES = 64 * KIB;
 
-const logPath = (archiving: Archiving, id: string): string => childPath(archiving.folderOf(id), archiving.logName);
-
 /** The log's inode, with hashes of both ends of its first `length` bytes. An agent that cuts a log changes all three. */
 export async function logSignOf(archiving: Archiving, id: string, length: number, job: Job): Promise<Label['logSign']> {
   if (length < LARGE_LOG_BYTES) return undefined;
-  const { fd, stats } = openFile(logPath(archiving, id));
+  const { fd, stats } = openFile(archiving.logPathOf(id));
   try {
     const hashAt = (start: number): Promise<string> => hashChunks(readOpenFile(fd, job, start, start + END_BYTES));
     return {
@@ -57,7 +55,7 @@ export async function startOfNextPiece(archiving: Archiving, latest: Copy, next:
   if (start === 0 || start === label.logBytes) return start;
   const kept = await unlessDamaged(hashChunks(logOf(absorbed, logEntry(archiving, id), job)));
   const present = await hashChunks(
-    sliceChunks(readChunks(logPath(archiving, id), job, start), 0, label.logBytes - start),
+    sliceChunks(readChunks(archiving.logPathOf(id), job, start), 0, label.logBytes - start),
   );
   return kept === present ? start : 0;
 }

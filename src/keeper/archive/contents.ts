@@ -64,6 +64,20 @@ export async function hashEntries(path: string, job: Job, upTo?: string): Promis
   return hashes;
 }
 
+/** The sizes of the files that come before the log, which is always last. */
+export async function filesBeforeLog(archiving: Archiving, copy: Copy, job: Job): Promise<Map<string, number>> {
+  const [path, sizes] = [newestPathOf(copy), new Map<string, number>()];
+  try {
+    for await (const { name, type, size } of readTar(path, job)) {
+      if (name === logEntry(archiving, copy.id)) break;
+      if (type === 'file' && name.startsWith(`${folderEntry(copy.id)}/`)) sizes.set(name, size);
+    }
+  } catch (error) {
+    throw asDamage(error, path);
+  }
+  return sizes;
+}
+
 export async function readCompanion(copy: Copy, job: Job): Promise<Buffer | undefined> {
   if (copy.label?.companionStamp === null) return undefined;
   const chunks = entryChunks(newestPathOf(copy), companionEntry(copy.id), job, Boolean(copy.label?.logSign));
@@ -74,13 +88,21 @@ export async function readCompanion(copy: Copy, job: Job): Promise<Buffer | unde
 /** The earlier parts and the copy's own log, read as one log. */
 export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): LogSource {
   if (copy.isNewer) throw newerFormat(copy.path);
-  const files = [...copy.earlier, ...copy.pieces];
+  const [files, folder] = [[...copy.earlier, ...copy.pieces], `${folderEntry(copy.id)}/`];
   return {
     logBytes: files.reduce((sum, file) => sum + logLengthOf(file), 0),
     firstTurn: files[0]?.label?.firstTurn ?? 1,
     startedAt: copy.label?.startedAt ?? null,
     updatedAt: copy.label?.updatedAt ?? null,
     companion: () => readCompanion(copy, job),
+    others: {
+      id: copy.id,
+      job,
+      isEmpty: copy.label?.bytes === copy.label?.logBytes,
+      names: async () =>
+        [...(await filesBeforeLog(archiving, copy, job)).keys()].map((name) => name.slice(folder.length)),
+      read: (name) => entryChunks(newestPathOf(copy), folder + name, job, true),
+    },
     async *log(from) {
       let skip = from;
       for (const file of files) {

@@ -21,9 +21,9 @@ import {
   setFileDate,
   type Label,
 } from './archive-file';
-import { isCurrent, type Copy } from './catalog';
-import { hashEntries, MAX_COMPANION_BYTES, readCompanion, unlessDamaged } from './contents';
-import { firstDifference, packVerified, sessionEntries } from './packing';
+import { isCurrent, newestPathOf, type Copy } from './catalog';
+import { filesBeforeLog, hashEntries, MAX_COMPANION_BYTES, readCompanion, unlessDamaged } from './contents';
+import { firstDifference, membersOf, packVerified, sessionEntries, type Carried } from './packing';
 import { losesFiles, makeReplaceable, removeSuperseded, type Packed } from './replacing';
 
 // Every function here expects the store's lock to be held. `copies` are those of the session, the latest first.
@@ -84,11 +84,13 @@ export async function copySession(
   const label = await labelFor(context, session, companion?.stamp ?? null, latest);
   const logFrom = old && !whole ? await startOfNextPiece(archiving, old, label, job) : 0;
   if (logFrom > 0) label.logFrom = logFrom;
+  const carried = old && (await unlessDamaged(carriedFrom(context, old, label)));
+  if (carried) label.bytes = (label.bytes ?? 0) + carried.bytes;
 
   makePrivateFolder(archiveFolder(records));
   const temporary = temporaryNameFor(childPath(archiveFolder(records), 'copy'));
   try {
-    const hashes = await packVerified(temporary, sessionEntries(archiving, label, companion?.bytes, job), job);
+    const hashes = await packVerified(temporary, sessionEntries(archiving, label, companion?.bytes, carried, job), job);
     const next = { path: temporary, label, hashes };
     if (old && logFrom > 0 && !(await continues(context, old, next)))
       return await copySession(context, session, copies, { whole: true });
@@ -109,6 +111,26 @@ export async function copySession(
   }
 }
 
+/** The files that the agent has deleted early, and that only the last copy of this same session still has. */
+async function carriedFrom(
+  context: Context,
+  old: Copy,
+  { id, startedAt }: Label,
+): Promise<(Carried & { bytes: number }) | undefined> {
+  const archiving = archivingOf(context);
+  if (!archiving.carriesOver || old.problem !== null || old.label?.startedAt !== startedAt) return undefined;
+  const sizes = await filesBeforeLog(archiving, old, context.job);
+  for (const { name } of membersOf(archiving, id)) sizes.delete(name);
+  if (sizes.size === 0) return undefined;
+  // Damage would pass into the new copy unnoticed, so the old one must prove sound first.
+  await hashEntries(newestPathOf(old), context.job);
+  return {
+    path: newestPathOf(old),
+    names: new Set(sizes.keys()),
+    bytes: [...sizes.values()].reduce((sum, size) => sum + size),
+  };
+}
+
 /** The log is checked again, since the agent may have cut it while the piece was being packed. */
 async function continues(context: Context, old: Copy, next: Packed): Promise<boolean> {
   const archiving = archivingOf(context);
@@ -127,7 +149,7 @@ async function labelFor(
 ): Promise<Label> {
   const { store, job } = context;
   const archiving = archivingOf(context);
-  const { id, state, turns, updatedAt, bytes, contentStamp, isResumeOnly } = session;
+  const { id, state, turns, updatedAt, bytes, contentStamp, isResumeOnly, project, parentId, needs } = session;
   const { firstTurn, startedAt, logBytes } = archiving.sourceOf(id, job);
   // A copy's parts are told apart by this time, so it never repeats.
   const archivedAt = isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1));
@@ -135,6 +157,7 @@ async function labelFor(
     version: FORMAT_VERSION,
     ...{ id, archivedAt, title: maskSecrets(store.titleOf(id)), state, turns, firstTurn, startedAt, updatedAt },
     ...{ bytes, logBytes, contentStamp, companionStamp, isResumeOnly },
+    ...(store.spansProjects && { project: project ?? undefined, parentId: parentId ?? undefined, needs }),
     logSign: await logSignOf(archiving, id, logBytes, job),
   };
 }
@@ -164,8 +187,7 @@ export async function secureSession(context: Context, session: Session, copies: 
   const { job, records } = context;
   const archiving = archivingOf(context);
   const [latest] = copies;
-  const differs = (hashes: Map<string, string>) =>
-    firstDifference(archiving.folderOf(session.id), session.id, hashes, job);
+  const differs = (hashes: Map<string, string>) => firstDifference(archiving, session.id, hashes, job);
   if (latest?.pieces.length === 1 && isUpToDate(archiving, session, latest)) {
     const hashes = await unlessDamaged(hashEntries(latest.path, job));
     if (hashes && (await differs(hashes)) === undefined) return latest.bytes;

@@ -8,6 +8,7 @@ import { changeStore } from '../locking';
 import type { Purge } from '../removal/trash';
 import { removeArchiveFile } from './archive-file';
 import { distrustListing, filesOf, readCatalog, sizeOfCopy, type Copy } from './catalog';
+import { neededByOtherCopies } from './kin';
 import { saveLabels } from './saving';
 import { chooseCopies, type ArchiveChoice } from './restoring';
 
@@ -29,6 +30,12 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
         (seen.inStore && !context.store.has({ id, kind: 'session' }))
       );
     };
+    const [catalog, doomed] = [readCatalog(context.records), new Set(copies.map(({ path }) => path))];
+    const losesAllCopies = (id: string): boolean => catalog.get(id)?.every(({ path }) => doomed.has(path)) ?? true;
+    const needed = neededByOtherCopies(
+      catalog,
+      new Set(copies.map(({ id }) => id).filter((id) => losesAllCopies(id) && !pins.has(id))),
+    );
     const deleted: Copy[] = [];
     const recorded = (copy: Copy): Intent['items'][number] => ({
       id: copy.id,
@@ -41,6 +48,7 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
     const { moved, ...report } = await journaled(context, intent, () =>
       changeEach(copies, context.job, (copy) => {
         if (pins.has(copy.id) && copy.problem === null) throw refusal('pinned');
+        if (needed.has(copy.id) && copy.problem === null) throw refusal('depended-on');
         if (hasChanged(copy)) throw refusal('changed');
         if (copy.isNewer) throw newerFormat(copy.path);
         for (const { path } of filesOf(copy)) removeArchiveFile(path);

@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { totalBytes, type Session } from '../../core/items';
 import { KIB } from '../../core/sizes';
 import type { Archiving } from '../../stores/abilities';
-import { childPath, openFile, statOf } from '../../system/files';
+import { openFile, statOf } from '../../system/files';
 
 const SAMPLES = 8;
 const SAMPLE_BYTES = 256 * KIB;
@@ -11,7 +11,7 @@ const SAMPLE_BYTES = 256 * KIB;
 /** An archive's size as a share of its session's. All but the log and the resume file counts as not shrinking. */
 function ratioOf(archiving: Archiving, { id, bytes }: Session): number {
   try {
-    const { fd, stats } = openFile(childPath(archiving.folderOf(id), archiving.logName));
+    const { fd, stats } = openFile(archiving.logPathOf(id));
     const sample = Buffer.alloc(Math.min(stats.size, SAMPLE_BYTES));
     try {
       fs.readSync(fd, sample, { position: Math.floor((stats.size - sample.length) / 2) });

@@ -1,36 +1,35 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
+import { dirname } from 'node:path';
 import { Readable } from 'node:stream';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
-import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
-import type { Archiving } from '../../stores/abilities';
-import { hashFile, readOpenFile } from '../../system/chunks';
-import { childPath, entriesOf, openFile, PRIVATE_FILE, unlessMissing } from '../../system/files';
-import { writeTar, type TarEntry } from '../../system/tar';
+import type { Archiving, Member } from '../../stores/abilities';
+import { hashChunks, hashFile, readOpenFile } from '../../system/chunks';
+import { openFile, PRIVATE_FILE, unlessMissing } from '../../system/files';
+import { readTar, writeTar, type TarEntries, type TarEntry } from '../../system/tar';
 import { companionEntry, folderEntry, LABEL_ENTRY, type Label } from './archive-file';
 import { hashEntries, logEntry } from './contents';
 
-interface Member {
-  /** Its name in the archive. */
-  name: string;
+/** The session's files, under their names in an archive. */
+export const membersOf = (archiving: Archiving, id: string): Member[] =>
+  archiving.membersOf(id).map((member) => ({ ...member, name: [folderEntry(id), member.name || []].flat().join('/') }));
+
+/** The files of an earlier copy that a new one takes over. */
+export interface Carried {
   path: string;
-  type: TarEntry['type'];
+  names: ReadonlySet<string>;
 }
 
-/** Links are listed, never followed. */
-function membersOf(path: string, name: string): Member[] {
-  const inside = entriesOf(path)
-    .sort((a, b) => compareText(a.name, b.name))
-    .flatMap((entry): Member[] => {
-      const [childName, child] = [`${name}/${entry.name}`, childPath(path, entry.name)];
-      return entry.isDirectory()
-        ? membersOf(child, childName)
-        : [{ name: childName, path: child, type: entry.isFile() ? 'file' : 'other' }];
-    });
-  return [{ name, path, type: 'directory' }, ...inside];
+async function* carriedEntries({ path, names }: Carried, job: Job): AsyncGenerator<TarEntry> {
+  let left = names.size;
+  for await (const entry of readTar(path, job)) {
+    if (!names.has(entry.name)) continue;
+    yield entry;
+    if (--left === 0) return;
+  }
 }
 
 export const bufferEntry = (name: string, content: Buffer): TarEntry => ({
@@ -56,12 +55,13 @@ export function sizeCheck(label: Label | null): (isLog: boolean, size: number) =
 }
 
 /** The label, the resume file and the session's folder, with the log last and exactly as long as the label says. */
-export function* sessionEntries(
+export async function* sessionEntries(
   archiving: Archiving,
   label: Label,
   companion: Buffer | undefined,
+  carried: Carried | undefined,
   job: Job,
-): Generator<TarEntry> {
+): AsyncGenerator<TarEntry> {
   const { id, logBytes, logFrom = 0, isResumeOnly } = label;
   const changed = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
   if (isResumeOnly && !companion) throw changed();
@@ -69,9 +69,14 @@ export function* sessionEntries(
   if (companion) yield bufferEntry(companionEntry(id), companion);
   const isLog = ({ name }: Member): boolean => name === logEntry(archiving, id);
   const fits = sizeCheck(label);
-  const members = isResumeOnly ? [] : membersOf(archiving.folderOf(id), folderEntry(id));
+  const members = isResumeOnly ? [] : membersOf(archiving, id);
   if (logBytes > 0 && !members.some(isLog)) throw changed();
+  if (carried) yield* carriedEntries(carried, job);
   for (const member of members.sort((a, b) => Number(isLog(a)) - Number(isLog(b)))) {
+    if ('content' in member) {
+      yield bufferEntry(member.name, member.content);
+      continue;
+    }
     const { name, path, type } = member;
     if (type === 'directory') {
       const { mode, mtimeMs } = fs.lstatSync(path);
@@ -93,7 +98,7 @@ export function* sessionEntries(
 }
 
 /** Writes an archive, then reads it back and compares each entry with what went in. Returns their hashes. */
-export async function packVerified(path: string, entries: Iterable<TarEntry>, job: Job): Promise<Map<string, string>> {
+export async function packVerified(path: string, entries: TarEntries, job: Job): Promise<Map<string, string>> {
   const written = new Map<string, string>();
   async function* hashing({ name, body }: TarEntry): AsyncGenerator<Buffer> {
     const hash = createHash('sha256');
@@ -103,8 +108,8 @@ export async function packVerified(path: string, entries: Iterable<TarEntry>, jo
     }
     written.set(name, hash.digest('hex'));
   }
-  function* watched(): Generator<TarEntry> {
-    for (const entry of entries) {
+  async function* watched(): AsyncGenerator<TarEntry> {
+    for await (const entry of entries) {
       written.set(entry.name, entry.type);
       yield { ...entry, body: hashing(entry) };
     }
@@ -117,16 +122,24 @@ export async function packVerified(path: string, entries: Iterable<TarEntry>, jo
   return read;
 }
 
+/** Names the first of the session's files that the archive with these hashes does not match. */
 export async function firstDifference(
-  folder: string,
+  archiving: Archiving,
   id: string,
   hashes: ReadonlyMap<string, string>,
   job: Job,
 ): Promise<string | undefined> {
-  const members = membersOf(folder, folderEntry(id));
-  for (const { name, path, type } of members) {
-    if (hashes.get(name) !== (type === 'file' ? await hashFile(path, job) : type)) return path;
+  const members = membersOf(archiving, id);
+  for (const member of members) {
+    const place = 'path' in member ? member.path : member.name;
+    const hash =
+      'content' in member
+        ? hashChunks(Readable.from([member.content]))
+        : member.type === 'file'
+          ? hashFile(place, job)
+          : member.type;
+    if (hashes.get(member.name) !== (await hash)) return place;
   }
   const archived = [...hashes.keys()].filter((name) => `${name}/`.startsWith(`${folderEntry(id)}/`));
-  return archived.length === members.length ? undefined : folder;
+  return archiving.carriesOver || archived.length === members.length ? undefined : dirname(archiving.logPathOf(id));
 }

@@ -27,9 +27,9 @@ export async function losesFiles(archiving: Archiving, old: Copy, next: Packed, 
   // Without a log, nothing shows that a changed file is a later state of the same session.
   const isKept = (name: string): boolean =>
     label?.logBytes ? next.hashes.has(name) : next.hashes.get(name) === held.get(name);
-  return [...held.keys()].some(
-    (name) => archiving.isIrreplaceable(name.slice(folderEntry(id).length + 1)) && !isKept(name),
-  );
+  // A folder that the agent has emptied is no loss where its files were carried over.
+  const names = [...held.keys()].filter((name) => !archiving.carriesOver || held.get(name) !== 'directory');
+  return names.some((name) => archiving.isIrreplaceable(name.slice(folderEntry(id).length + 1)) && !isKept(name));
 }
 
 /** A damaged copy cannot be compared, so its label must show that it held the same history, and no more. */

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
+import { withNeeded } from '../../core/family';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
@@ -19,6 +20,7 @@ import type { Restoration } from '../removal/trash';
 import { isDamaged, pickCopy, readCatalog, type Copy } from './catalog';
 import { readCompanion } from './contents';
 import { archivingOf } from './copying';
+import { needsOfCopies, parentsOf } from './kin';
 import { unpack } from './unpacking';
 
 export interface ArchiveChoice {
@@ -53,7 +55,7 @@ export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   withOldPin: string[];
 }
 
-/** Puts sessions and their subagents back into the store. Their archives stay. */
+/** Puts sessions back into the store, with their subagents and the sessions that they need. Their archives stay. */
 export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
   const { store, job } = context;
   const archiving = archivingOf(context);
@@ -65,11 +67,13 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     );
   const copies = indexById(chooseCopies(context, choice));
   const catalog = catalogFor(context, choice);
-  const subagents = [...catalog.keys()]
-    .filter((id) => !copies.has(id) && archiving.parentsOf(id).some((parent) => copies.has(parent)))
-    .filter((id) => !store.has({ id, kind: 'session' }))
+  const subagents = [...catalog.keys()].filter((id) =>
+    parentsOf(context, catalog, id).some((parent) => copies.has(parent)),
+  );
+  const related = [...withNeeded([...copies.keys(), ...subagents], (id) => needsOfCopies(catalog, id))]
+    .filter((id) => !copies.has(id) && !store.has({ id, kind: 'session' }))
     .sort();
-  for (const copy of chooseCopies(context, { ...choice, items: subagents.map((id) => ({ id })) }))
+  for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
     copies.set(copy.id, copy);
   const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
   for (const { id } of resumeOnly) copies.delete(id);

@@ -1,7 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { unlessDiskFails } from '../../core/errors';
-import type { Session } from '../../core/items';
+import { withNeeded } from '../../core/family';
+import { indexById, type Session } from '../../core/items';
 import { changeEach, emptyReport, noteSetback, type Report, type Setback } from '../../core/job';
 import { sentences } from '../../core/text';
 import { syncFolder } from '../../system/writing';
@@ -50,8 +51,14 @@ export function uncopyableAmong(context: Context, sessions: readonly Session[]):
 export function dueForCopy(context: Context, sessions: readonly Session[], catalog: Catalog): Session[] {
   const { archiving } = context.store;
   if (!archiving) return [];
+  // A copy is of no use to the agent without the sessions that it points into.
+  const byId = indexById(sessions);
+  const kept = withNeeded(
+    sessions.filter(isKeptCopied(context)).map(({ id }) => id),
+    (id) => byId.get(id)?.needs,
+  );
   return sessions
-    .filter(isKeptCopied(context))
+    .filter((session) => kept.has(session.id) && canBeCopied(context, session))
     .filter((session) => !isUpToDate(archiving, session, catalog.get(session.id)?.[0]));
 }
 

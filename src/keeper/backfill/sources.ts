@@ -60,7 +60,7 @@ export async function sessionSources(
     key: keyOf(document),
     stamp: () =>
       document.isLive || document.problem !== null ? null : document.stamp + (isAllMine(document.id) ? ',mine' : ''),
-    distrust: () => context.store.transcripts?.distrustOf(document.id) ?? null,
+    distrust: () => context.store.transcripts?.distrustOf(document.id) ?? (document.isSubagent ? 'subagent' : null),
     read: (take) => readSession(document, new Sifting(isAllMine(document.id)), take),
   }));
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import type { OutcomeCounts } from '../../core/backfill/outcomes';
 import { isDiskFull, KeeperError } from '../../core/errors';
-import { applyPins } from '../../core/family';
+import { applyPins, withNeeded } from '../../core/family';
 import {
   countKinds,
   countRows,
@@ -19,7 +19,7 @@ import { protectionOf, protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
 import { DAY, isoTime, parseTime } from '../../core/times';
 import { listCatalog } from '../archive/catalog';
-import { secureSession } from '../archive/copying';
+import { copySession, secureSession } from '../archive/copying';
 import { backfillFirst } from '../backfill/before-removal';
 import { momentOf, scheduleOf, type Context } from '../context';
 import { onlyByOwner, unsupported } from '../features';
@@ -127,16 +127,28 @@ export function applyProposal(
 function archiverFor(context: Context, { sessions }: Proposal) {
   const [byId, catalog] = [indexById(sessions), listCatalog(context.records)];
   const sizes = new Map<string, { bytes: number; added: number }>();
+  const copiedAlong = new Map<string, number>();
   const secure = async ({ id }: Item): Promise<void> => {
-    const [session, copies] = [byId.get(id), catalog.get(id) ?? []];
+    const session = byId.get(id);
     if (!session) throw refusal('missing');
+    // Its copy is of no use to the agent without those of the sessions that it points into.
+    for (const neededId of withNeeded(session.needs ?? [], (each) => byId.get(each)?.needs)) {
+      const needed = byId.get(neededId);
+      if (!needed || needed === session || needed.copy === 'current' || copiedAlong.has(neededId)) continue;
+      copiedAlong.set(
+        neededId,
+        (await copySession(context, needed, catalog.get(neededId) ?? [], { whole: true })).bytes,
+      );
+    }
+    const copies = (copiedAlong.has(id) ? listCatalog(context.records, new Set([id])) : catalog).get(id) ?? [];
     const bytes = await secureSession(context, session, copies);
     sizes.set(id, { bytes, added: bytes === copies[0]?.bytes ? 0 : bytes });
   };
   const freedBy = (items: readonly Item[], done: readonly string[]): number => {
     const gone = new Set(done);
     const added = done.reduce((sum, id) => sum + (sizes.get(id)?.added ?? 0), 0);
-    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - added);
+    const along = [...copiedAlong.values()].reduce((sum, bytes) => sum + bytes, 0);
+    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - added - along);
   };
   return { secure, sizes, freedBy };
 }

@@ -3,6 +3,7 @@ import { countKinds } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { listCatalog } from '../archive/catalog';
+import { parentsOf } from '../archive/kin';
 import { forgetInCatalog } from '../archive/saved-catalog';
 import { deleteArchived } from '../archive/deleting';
 import { forgetInBackfill } from '../backfill';
@@ -33,14 +34,14 @@ export interface Forgetting extends Purge {
 async function planForgetting(context: Context, ids: string[]) {
   const { store, records } = context;
   const held = emptyReport();
-  const pins = records.pins();
+  const [pins, catalog] = [records.pins(), listCatalog(records)];
   const unpinned = [...new Set(ids)].filter((id) => {
     if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
     return !pins.has(id);
   });
   const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
   const subagentsOf = (parents: ReadonlySet<string>, among: Iterable<string>): string[] =>
-    [...among].filter((id) => store.archiving?.parentsOf(id).some((parent) => parents.has(parent)));
+    [...among].filter((id) => parentsOf(context, catalog, id).some((parent) => parents.has(parent)));
 
   const remembered = new Set((await candidatesIn(context, ['store', 'archive', 'past'])).map(({ id }) => id));
   const absent = unpinned.filter((id) => !isInStore(id));

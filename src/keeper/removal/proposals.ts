@@ -1,7 +1,8 @@
 import { t } from '@vscode/l10n';
-import { withSubagents } from '../../core/family';
+import { withNeeded, withSubagents } from '../../core/family';
 import {
   CHECKPOINTS,
+  indexById,
   isCheckpoints,
   oldestFirst,
   sessionItem,
@@ -118,8 +119,18 @@ export async function proposeDelete(context: Context, { ids }: { ids: string[] }
   };
   const parents = new Set(chosen.filter(removable).map(({ id }) => id));
   const named = new Set(ids);
-  const remove = withSubagents(sessions, parents)
-    .filter((session) => parents.has(session.id) || (!named.has(session.id) && removable(session)))
+  const wanted = withSubagents(sessions, parents).filter(
+    (session) => parents.has(session.id) || (!named.has(session.id) && removable(session)),
+  );
+  const [going, byId] = [indexById(wanted), indexById(sessions)];
+  const staying = withNeeded(
+    sessions.flatMap(({ id }) => (going.has(id) ? [] : id)),
+    (id) => byId.get(id)?.needs,
+  );
+  const needed = indexById(withSubagents(wanted, staying));
+  for (const id of needed.keys()) noteSetback(report, id, refusal('depended-on'));
+  const remove = wanted
+    .filter(({ id }) => !needed.has(id))
     .sort(oldestFirst)
     .map((session) => sessionItem(session, ['chosen']));
   const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });

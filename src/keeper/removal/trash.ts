@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { withNeeded } from '../../core/family';
 import { compareText, countKinds, indexById, totalBytes, type Item, type KindCounts } from '../../core/items';
 import { noteSetback, type Report } from '../../core/job';
 import { Refusal, unlessDiskFails } from '../../core/errors';
@@ -119,7 +120,7 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     );
     if (choice === 'last' && blocked) throw blocked[1];
     const wanted = choice === 'last' ? { batches: latest } : choice;
-    const chosen = chooseTrash(trash, wanted);
+    const { chosen, lacking } = withNeededFrom(context, trash, chooseTrash(trash, wanted));
     spareFromSweeps(
       context,
       chosen.map(({ id }) => id),
@@ -131,6 +132,15 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
       store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),
     );
     noteAbsent(report, chosen, wanted);
+    for (const id of lacking)
+      noteSetback(
+        report,
+        id,
+        new Refusal(
+          'missing',
+          t`A restored session depends on it, and it is not in the trash. Restore it from the archive, if it is there.`,
+        ),
+      );
     dropSpentRecords(context);
     recordShieldingPins(context, report.pinned, reason);
     const counts = countKinds(moved);
@@ -139,6 +149,21 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
   });
   await coverSubagents(context, result.pinned);
   return { ...result, stillAtRisk: await countAtRisk(context, result.done) };
+}
+
+/** Adds the sessions that the chosen ones point into. `lacking` are those that neither the store nor the trash has. */
+function withNeededFrom({ store }: Context, trash: readonly TrashItem[], named: TrashItem[]) {
+  const latest = indexById([...trash.toReversed(), ...named]);
+  const ids = new Set(named.map(({ id }) => id));
+  const all = withNeeded(ids, (id) => {
+    const item = latest.get(id);
+    return item && store.trash.needsOf?.(item).filter((needed) => !store.has({ id: needed, kind: 'session' }));
+  });
+  const needed = [...all].filter((id) => !ids.has(id));
+  return {
+    chosen: [...needed.flatMap((id) => latest.get(id) ?? []), ...named],
+    lacking: needed.filter((id) => !latest.has(id)),
+  };
 }
 
 function explainNothingToUndo({ records }: Context, trash: readonly TrashItem[], choice: TrashChoice | 'last'): string {

@@ -73,13 +73,13 @@ export async function* passagesOf(
   }
 }
 
-/** The user's words, the agent's replies, and the rest. Reasoning is left out: it is long, and mostly restates the rest. */
+/** The user's words, the agent's replies, and the rest. */
 export function textsOf({ entries }: Passage): [prompts: string, replies: string, others: string] {
   const columns: [string[], string[], string[]] = [[], [], []];
   for (const { kind, label, text, output, untrusted } of entries) {
     if (kind === 'prompt' && !untrusted) columns[0].push(text);
     else if (kind === 'reply') columns[1].push(text);
-    else if (kind !== 'reasoning') columns[2].push([kind === 'tool' && label, text, output].filter(Boolean).join(' '));
+    else columns[2].push([kind === 'tool' && label, text, output].filter(Boolean).join(' '));
   }
   // Escaped text can stand anywhere in a command or an output, and `C:\new` looks the same. So both readings count.
   columns[2].push(...columns[2].map(withoutEscapes).filter((text, position) => text !== columns[2][position]));

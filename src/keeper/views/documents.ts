@@ -15,6 +15,8 @@ export interface Document {
   stamp: string;
   updatedAt: number | null;
   isLive: boolean;
+  /** Set for a copy whose label names a parent. */
+  isSubagent?: boolean;
   /** If set, the document cannot be read at all. */
   problem: string | null;
   title(): string;
@@ -65,6 +67,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
       title: () => copy.label?.title ?? copy.id,
       isLive: false,
+      isSubagent: copy.label?.parentId !== undefined,
       problem: null,
       open: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)),
     })),

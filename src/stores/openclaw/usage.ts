@@ -2,20 +2,11 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
-import { childPath, entriesOf } from '../../system/files';
 import { backupsOf, compactionNotes, measurePlaces, shareOut } from '../database-usage';
+import { uncountedIn } from '../files/usage';
 import type { Category, Scan } from '../store';
 import type { AgentFolder } from './agent-folder';
 import type { Copy } from './census';
-
-/** The paths under `folder` that are not `counted`. A folder is entered only if something in it is. */
-function uncounted(folder: string, counted: ReadonlySet<string>, holders: ReadonlySet<string>): string[] {
-  return entriesOf(folder).flatMap((entry) => {
-    const place = childPath(folder, entry.name);
-    if (counted.has(place)) return [];
-    return entry.isDirectory() && holders.has(place) ? uncounted(place, counted, holders) : place;
-  });
-}
 
 /** Accounts for every byte of the agent's folder. `isReadable` is false if its database is absent or cannot be read. */
 export async function usageOf(
@@ -35,8 +26,7 @@ export async function usageOf(
     ...['', '-wal', '-journal'].map((suffix) => database.path + suffix),
     ...[...files, ...backups.category.places].map((place) => place.path),
   ];
-  const holders = new Set([sessions, ...counted.map((place) => path.dirname(place))]);
-  const other = await measurePlaces(uncounted(path.dirname(sessions), new Set(counted), holders), job);
+  const other = await measurePlaces(uncountedIn(path.dirname(sessions), counted), job);
   const category = (id: string, label: string, why: string, places: Category['places']): Category => ({
     ...{ id, label, why, places },
     bytes: totalBytes(places),

@@ -6,8 +6,9 @@ import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
 import type { Line } from '../../system/lines';
-import type { Archiving, LogSource, Moment, ShieldedReport } from '../abilities';
+import type { Archiving, LogSource, Member, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
+import { membersAt } from '../files/members';
 import type { Memo } from '../store';
 import { readEvent } from './events';
 import { fingerprintOf } from './footprint';
@@ -58,8 +59,12 @@ export class VtcodeArchiving implements Archiving {
     return sourceOf(this.root, id, job);
   }
 
-  folderOf(id: string): string {
-    return realFolder(this.root, id);
+  membersOf(id: string): Member[] {
+    return membersAt(realFolder(this.root, id), '');
+  }
+
+  logPathOf(id: string): string {
+    return childPath(realFolder(this.root, id), LOG);
   }
 
   compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {

@@ -1,0 +1,165 @@
+import { createHash } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import type { Item, Plan, Session } from '../../core/items';
+import type { Report } from '../../core/job';
+import type { Policy } from '../../core/policy';
+import { describeLimits } from '../../core/wording/words';
+import { stampOf, statOf } from '../../system/files';
+import { MeasurementCache } from '../../system/measure';
+import type { Moment, Transcripts } from '../abilities';
+import type { Contents, Disposal, LeftoverSearch, Memo, Note, Scan, Store, StoreRef } from '../store';
+import { BundleArchiving } from './archiving';
+import { peekNote } from './bundle';
+import { eraseDoomed } from './eraser';
+import type { Layout, Standing } from './layout';
+import { placeOf } from './moving';
+import { Parts } from './parts';
+import { parsePolicy, planByProject } from './plan';
+import { removeItems } from './removing';
+import type { Scanned } from './scanner';
+import { BundleTrash } from './trash';
+import { usageOf } from './usage';
+
+/** An agent's home, which all of its projects share, and in which a session is a list of files. */
+class FileStore implements Store {
+  readonly spansProjects = true;
+  readonly parsePolicy = parsePolicy;
+  readonly owner: string;
+  readonly retentionHint: Store['retentionHint'];
+  readonly erasing: Store['erasing'];
+  readonly trash: BundleTrash;
+  readonly archiving: BundleArchiving;
+  readonly transcripts: Transcripts = {
+    open: (id, job) => this.archiving.readerOf(this.archiving.sourceOf(id, job)),
+    distrustOf: (id) => this.shared.scanner.find(id)?.description.distrust ?? null,
+    resumeCommand: (id) => {
+      const session = this.shared.scanner.find(id);
+      return session ? this.layout.resumeCommand(session) : null;
+    },
+  };
+
+  private readonly shared: Parts;
+  private readonly sizes = new MeasurementCache();
+
+  constructor(
+    readonly ref: StoreRef,
+    memo: Memo,
+    private readonly layout: Layout,
+  ) {
+    ({ owner: this.owner, retentionHint: this.retentionHint, erasing: this.erasing } = layout);
+    this.shared = new Parts(ref.root, layout, memo);
+    this.trash = new BundleTrash(this.shared);
+    this.archiving = new BundleArchiving(this.shared);
+  }
+
+  describePolicy(policy: Policy): string {
+    const limits = describeLimits(parsePolicy(policy), '');
+    return limits === '' ? t`keep everything, since no limit is set` : t`${limits} in each project`;
+  }
+
+  readOnlyCause(): string | null {
+    const { root } = this.ref;
+    return statOf(root)?.isSymbolicLink()
+      ? t`This store is read-only because ${root} is a link.`
+      : this.layout.readOnlyCause();
+  }
+
+  async scan({ now, job }: Moment): Promise<Scan> {
+    if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
+    const { sessions, standingOf, notes, blocker } = await this.shared.survey({ now, job });
+    const unfinished = this.shared.mover.unfinished().map((bundle): Note => ({
+      text: t`A session is half moved`,
+      detail: t`Its files are safe in ${bundle}, and go back into the store as soon as they can.`,
+    }));
+    return {
+      ...(await usageOf(this.shared, sessions, this.sizes, job)),
+      sessions: sessions.map((session) => this.sessionOf(session, standingOf(session))),
+      notes: [...notes, ...unfinished],
+      blocker,
+    };
+  }
+
+  forget(): void {
+    this.shared.scanner.forget();
+    this.sizes.clear();
+  }
+
+  plan({ sessions }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
+    return planByProject(sessions, parsePolicy(policy), now);
+  }
+
+  leftovers(search: LeftoverSearch): Promise<Item[]> {
+    const items = this.layout.leftovers(search).flatMap(({ name: id, reason, title }): Item | [] => {
+      const stats = statOf(placeOf(this.ref.root, id));
+      if (!stats?.isFile()) return [];
+      return { id, kind: 'leftover', bytes: stats.size, reasons: [reason], fingerprint: stampOf(stats), title };
+    });
+    return Promise.resolve(items);
+  }
+
+  has({ id, kind }: Pick<Item, 'id' | 'kind'>): boolean {
+    return (kind === 'session' ? this.shared.scanner.filesOf(id) : statOf(placeOf(this.ref.root, id))) !== undefined;
+  }
+
+  sessionIds(): Set<string> {
+    return new Set(this.shared.scanner.files({ fresh: true }).keys());
+  }
+
+  titleOf(id: string, batch?: string): string {
+    if (batch !== undefined) return peekNote(this.trash.pathOf({ batch, kind: 'session', id }))?.title ?? id;
+    const session = this.shared.scanner.find(id);
+    return session ? this.shared.titleOf(session) : id;
+  }
+
+  pathOf({ id, kind }: Pick<Item, 'id' | 'kind'>): string {
+    if (kind !== 'session') return placeOf(this.ref.root, id);
+    const files = this.shared.scanner.filesOf(id);
+    return placeOf(this.ref.root, files?.log ?? files?.others[0] ?? '');
+  }
+
+  remove(
+    items: readonly Item[],
+    disposal: Disposal,
+    { job }: Moment,
+    secure?: (item: Item) => Promise<void>,
+  ): Promise<Report> {
+    return removeItems(this.shared, items, disposal, job, secure).finally(() => this.sizes.clear());
+  }
+
+  isInterrupted(): boolean {
+    return this.shared.mover.unfinished().length > 0;
+  }
+
+  recover(): void {
+    this.sizes.clear();
+    this.shared.mover.recover();
+    eraseDoomed(this.ref.root);
+    this.shared.scanner.relistNextTime();
+    this.shared.forgetReturnsOfAbsent();
+  }
+
+  private sessionOf(session: Scanned, { isLive, isPinned = false, deletesAt = null, risk = null }: Standing): Session {
+    const { id, bytes, unmeasured, fingerprint, sign, description } = session;
+    const { project, parentId, needs, turns, holdsWork, updatedAt } = description;
+    const problem = description.problem ?? unmeasured;
+    // The agent's name and pin are saved with a copy, so a copy without them is behind.
+    const content = [sign, updatedAt, this.shared.nameOf(session), isPinned].join();
+    return {
+      ...{ id, project, parentId, needs, turns, holdsWork, deletesAt, risk, problem, fingerprint },
+      state: isLive ? 'live' : problem !== null ? 'unreadable' : holdsWork ? 'completed' : 'empty',
+      bytes: unmeasured === null ? bytes : null,
+      updatedAt: updatedAt ?? Math.floor(session.modifiedAt),
+      pin: isPinned ? { by: 'owner', reason: null } : null,
+      contentStamp: unmeasured === null ? createHash('sha1').update(content).digest('base64url') : '',
+    };
+  }
+}
+
+/** Makes a kind of store from its layout. */
+export const fileStore = (layoutOf: (root: string) => Layout): new (ref: StoreRef, memo: Memo) => Store =>
+  class extends FileStore {
+    constructor(ref: StoreRef, memo: Memo) {
+      super(ref, memo, layoutOf(ref.root));
+    }
+  };

@@ -1,0 +1,138 @@
+import { randomBytes } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorCode, isDiskFull, Refusal, unlessDiskFails } from '../../core/errors';
+import { refusal } from '../../core/wording/refusals';
+import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
+import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
+import { FILES, LOG, NOTE, noteBytes, readNote, type BundleNote } from './bundle';
+import { makeTrashFolder, TRASH, type Dispose } from './folder-trash';
+import type { Layout, SessionFiles } from './layout';
+import { membersAt } from './members';
+
+// Several renames cannot be one step. So a session passes through a bundle with a telling name, and whatever a kill
+// or a failure leaves in such a bundle goes into the store. That takes back a removal, and finishes a restore.
+
+const MOVING_PREFIX = '.keeper-moving-';
+
+export const placeOf = (root: string, name: string): string => path.join(root, ...name.split('/'));
+const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
+const isPlain = (name: string): boolean =>
+  name.split('/').every((part) => part !== '' && part !== '.' && part !== '..' && path.win32.basename(part) === part);
+
+/** The names of a session's files and folders that exist, without passing a link. The log comes first. */
+export const presentNames = (root: string, { log, others }: SessionFiles): string[] =>
+  [log ?? [], others].flat().filter((name) => statOf(placeOf(root, name)) && isRealFolder(root, foldersAbove(name)));
+
+export class Mover {
+  constructor(
+    private readonly root: string,
+    private readonly layout: Pick<Layout, 'owns' | 'isId'>,
+  ) {}
+
+  unfinished(): string[] {
+    return entriesOf(this.root).flatMap((entry) =>
+      entry.isDirectory() && entry.name.startsWith(MOVING_PREFIX) ? childPath(this.root, entry.name) : [],
+    );
+  }
+
+  /** Takes all of a session's files out of the store, or none. */
+  takeOut(files: SessionFiles, note: Omit<BundleNote, 'version'>, dispose: Dispose, isForGood: boolean): void {
+    const { root } = this;
+    const [names, item] = [presentNames(root, files), { kind: 'session', id: files.id } as const];
+    const bundle = this.newBundlePath();
+    try {
+      ensureFolders(root, [path.basename(bundle)]);
+      writeAtomically(childPath(bundle, NOTE), noteBytes(note));
+      for (const name of names) {
+        const inside = name === files.log ? LOG : `${FILES}/${name}`;
+        ensureFolders(bundle, foldersAbove(inside));
+        fs.renameSync(placeOf(root, name), placeOf(bundle, inside));
+      }
+      dispose(bundle, item);
+    } catch (error) {
+      this.settle(bundle);
+      if (!isForGood || !isDiskFull(error)) throw error;
+      // A deletion must work without room for a bundle. The log goes last, so that a kill leaves the rest listed.
+      for (const name of presentNames(root, files).toReversed()) dispose(placeOf(root, name), item);
+    }
+  }
+
+  /** Throws unless the bundle is this session's, and each of its files has a free place that the session could own. */
+  check(bundle: string, id: string): BundleNote {
+    const note = readNote(bundle);
+    const others = membersAt(childPath(bundle, FILES), '').slice(1);
+    const isLeaf = (place: number): boolean => !others[place + 1]?.name.startsWith(`${others[place]?.name ?? ''}/`);
+    const leaves = others.filter((_, place) => isLeaf(place));
+    const log = statOf(childPath(bundle, LOG));
+    if (log) leaves.push({ name: note.log ?? '', path: '', type: 'file' });
+    const isOwn = ({ name, type }: (typeof leaves)[number]): boolean =>
+      isPlain(name) && (type === 'directory' || this.layout.owns(id, name));
+    const stray = leaves.find((leaf) => !isOwn(leaf))?.name ?? (log?.isFile() === false ? LOG : undefined);
+    if (note.id !== id || !this.layout.isId(id) || stray !== undefined)
+      throw new Refusal('unsafe-archive', t`It is not restored, since "${stray ?? note.id}" does not belong to it.`);
+    if (leaves.some(({ name, type }) => type !== 'directory' && statOf(placeOf(this.root, name))))
+      throw refusal('exists');
+    return note;
+  }
+
+  /** Puts a checked bundle's files in their places. If that fails half way, the next `recover` finishes it. */
+  putBack(bundle: string): void {
+    const moving = this.newBundlePath();
+    fs.renameSync(bundle, moving);
+    this.unbundle(moving);
+  }
+
+  recover(): void {
+    for (const bundle of this.unfinished()) this.settle(bundle);
+  }
+
+  private newBundlePath(): string {
+    return childPath(this.root, MOVING_PREFIX + randomBytes(4).toString('hex'));
+  }
+
+  /** What cannot be settled now stays where it is, and the scan reports it. */
+  private settle(bundle: string): void {
+    try {
+      // The note is written before any file moves in, and deleted after the last has left.
+      if (entriesOf(bundle).every(({ name }) => writerOf(name) !== undefined)) {
+        fs.rmSync(bundle, { recursive: true, force: true });
+        return;
+      }
+      this.check(bundle, readNote(bundle).id);
+      this.unbundle(bundle);
+    } catch (error) {
+      if (errorCode(error) === 'exists') unlessDiskFails(() => this.shelve(bundle));
+    }
+  }
+
+  /** The agent has made a file of the same name meanwhile. Trash that has no record never expires. */
+  private shelve(bundle: string): void {
+    makeTrashFolder(this.root);
+    const batch = `interrupted-${path.basename(bundle).slice(MOVING_PREFIX.length)}`;
+    fs.renameSync(bundle, childPath(ensureFolders(this.root, [...TRASH, batch, 'sessions']), readNote(bundle).id));
+  }
+
+  /** The log goes last, so the agent never finds a session whose other files are still on their way. */
+  private unbundle(bundle: string): void {
+    const { log } = readNote(bundle);
+    const move = (from: string, name: string): void => {
+      const target = placeOf(this.root, name);
+      ensureFolders(this.root, foldersAbove(name));
+      const there = statOf(target);
+      if (!there) return fs.renameSync(from, target);
+      if (!there.isDirectory() || !statOf(from)?.isDirectory()) throw refusal('exists');
+      for (const entry of entriesOf(from)) move(childPath(from, entry.name), `${name}/${entry.name}`);
+      fs.rmdirSync(from);
+    };
+    const others = childPath(bundle, FILES);
+    if (statOf(others)?.isDirectory()) {
+      for (const { name } of entriesOf(others)) move(childPath(others, name), name);
+      fs.rmdirSync(others);
+    }
+    if (log !== null && statOf(childPath(bundle, LOG))) move(childPath(bundle, LOG), log);
+    fs.rmSync(childPath(bundle, NOTE));
+    fs.rmdirSync(bundle);
+  }
+}

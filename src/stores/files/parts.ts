@@ -1,0 +1,74 @@
+import { t } from '@vscode/l10n';
+import { maskSecrets } from '../../core/backfill/secrets';
+import { isoTime } from '../../core/times';
+import { firstTitle } from '../../core/titles';
+import { refusal } from '../../core/wording/refusals';
+import type { Moment } from '../abilities';
+import type { Memo } from '../store';
+import type { BundleNote } from './bundle';
+import { FolderTrash } from './folder-trash';
+import type { Layout, Standing } from './layout';
+import { Mover } from './moving';
+import { renew, Returns } from './returns';
+import { Scanner, type Scanned } from './scanner';
+
+/** What a file store's scan, trash and archive share. */
+export class Parts {
+  readonly scanner: Scanner;
+  readonly mover: Mover;
+  readonly files: FolderTrash;
+  readonly returns: Returns;
+  /** As of the last scan. */
+  private standings = new Map<string, Standing>();
+
+  constructor(
+    readonly root: string,
+    readonly layout: Layout,
+    memo: Memo,
+  ) {
+    this.returns = new Returns(root);
+    this.scanner = new Scanner(root, layout, this.returns, memo);
+    this.mover = new Mover(root, layout);
+    this.files = new FolderTrash(root);
+  }
+
+  async survey(moment: Pick<Moment, 'job' | 'now'>) {
+    const sessions = await this.scanner.all(moment.job);
+    const standings = await this.layout.standings(sessions, moment);
+    const byId = new Map(sessions.map((session) => [session.id, standings.of(session)]));
+    this.standings = byId;
+    const standingOf = (session: Scanned): Standing => byId.get(session.id) ?? standings.of(session);
+    return { sessions, standingOf, notes: standings.notes ?? [], blocker: standings.blocker };
+  }
+
+  nameOf = ({ id, savedName }: Scanned): string | undefined => this.standings.get(id)?.name ?? savedName;
+
+  titleOf(session: Scanned): string {
+    const { title, startedAt } = session.description;
+    const untitled = startedAt === null ? session.id : t`Untitled, ${isoTime(startedAt).slice(0, 10)}`;
+    return firstTitle(this.nameOf(session)) ?? title ?? untitled;
+  }
+
+  noteOf(session: Scanned): Omit<BundleNote, 'version'> {
+    const { id, log, description } = session;
+    const [title, name] = [maskSecrets(this.titleOf(session)), this.nameOf(session)];
+    return { id, log, title, needs: description.needs, name, isPinned: this.standings.get(id)?.isPinned };
+  }
+
+  /** Moves a bundle from the trash or an archive into the store. Returns whether the agent had pinned it. */
+  async bringBack(id: string, bundle: string): Promise<boolean> {
+    const { layout, mover, returns, scanner } = this;
+    if (scanner.filesOf(id)) throw refusal('exists');
+    const { name, isPinned = false } = mover.check(bundle, id);
+    await layout.whileIdle(id, undefined, () => {
+      const renewed = layout.renewsOnReturn ? renew(bundle) : undefined;
+      if (renewed ?? name) returns.write(id, { renewed, name });
+      mover.putBack(bundle);
+    });
+    return isPinned;
+  }
+
+  forgetReturnsOfAbsent(): void {
+    this.returns.keepOnly((id) => this.scanner.files().has(id));
+  }
+}

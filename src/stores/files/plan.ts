@@ -1,0 +1,79 @@
+import { passDown, withNeeded } from '../../core/family';
+import {
+  indexById,
+  oldestFirst,
+  sessionItem,
+  totalBytes,
+  type Plan,
+  type Reason,
+  type Session,
+} from '../../core/items';
+import { emptyPlan, planByLimits, protectionOf } from '../../core/plan';
+import type { LeftoverLimits, PolicyInput, SessionLimits } from '../../core/policy';
+import { atLeast, countLimit, readLimit, sizeLimit } from '../limits';
+
+/** No limit is set until the user chooses one. */
+export const parsePolicy = (input: PolicyInput): SessionLimits & LeftoverLimits => ({
+  maxSessions: readLimit(input, 'maxSessions', countLimit, null),
+  maxAgeDays: readLimit(input, 'maxAgeDays', countLimit, null),
+  maxSize: readLimit(input, 'maxSize', sizeLimit, null),
+  orphanGraceHours: readLimit(input, 'orphanGraceHours', atLeast(1), 24),
+  staleMinutes: readLimit(input, 'staleMinutes', atLeast(5), 30),
+});
+
+function groupBy<T, K>(things: readonly T[], keyOf: (thing: T, place: number) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const [place, thing] of things.entries()) {
+    const key = keyOf(thing, place);
+    if (!groups.get(key)?.push(thing)) groups.set(key, [thing]);
+  }
+  return groups;
+}
+
+/** A session and its subagents as one, which is as protected and as recent as any of them. */
+function asOne(head: Session, members: readonly Session[]): Session {
+  const guarded = members.find((member) => protectionOf(member) !== null);
+  const times = members.map(({ updatedAt }) => updatedAt ?? -Infinity);
+  const updatedAt = times.reduce((latest, time) => Math.max(latest, time));
+  return {
+    ...head,
+    state: guarded?.state ?? (members.some(({ holdsWork }) => holdsWork) ? 'completed' : head.state),
+    pin: guarded?.pin ?? null,
+    bytes: totalBytes(members),
+    updatedAt: Number.isFinite(updatedAt) ? updatedAt : null,
+  };
+}
+
+/** Applies the limits to each project. Subagents go with their parent, and what a kept session needs stays. */
+export function planByProject(sessions: readonly Session[], limits: SessionLimits, now: number): Plan {
+  const plan = emptyPlan();
+  const isUnlimited = (limits.maxSessions ?? limits.maxAgeDays ?? limits.maxSize) === null;
+  if (isUnlimited)
+    return { ...plan, keep: sessions.map((each) => sessionItem(each, [protectionOf(each) ?? 'no-limit'])) };
+
+  const heads = passDown<Session, Session>(sessions, (session, above) => above ?? session);
+  const families = groupBy(sessions, (session, place) => heads[place] ?? session);
+  const asOnes = Array.from(families, ([head, members]) => asOne(head, members));
+  const projects = [...groupBy(asOnes, ({ project }) => project).values()];
+  const plans = projects.map((project) => planByLimits(project, limits, now));
+  const [going, staying] = [
+    indexById(plans.flatMap(({ remove }) => remove)),
+    indexById(plans.flatMap(({ keep }) => keep)),
+  ];
+  const headIds = new Map(sessions.map(({ id }, place) => [id, heads[place]?.id ?? id]));
+  const headOf = (id: string): string => headIds.get(id) ?? id;
+  const needsByHead = new Map(
+    Array.from(families, ([head, members]) => [head.id, members.flatMap(({ needs = [] }) => needs.map(headOf))]),
+  );
+  const kept = withNeeded(staying.keys(), (id) => needsByHead.get(id));
+
+  for (const session of sessions.toSorted(oldestFirst)) {
+    const head = headOf(session.id);
+    const [reason = 'needed'] = staying.get(head)?.reasons ?? [];
+    const isForAnother = ['live', 'pinned', 'unreadable'].includes(reason) && session.updatedAt !== null;
+    const why: Reason = protectionOf(session) ?? (isForAnother ? 'needed' : reason);
+    if (kept.has(head)) plan.keep.push(sessionItem(session, [why]));
+    else plan.remove.push(sessionItem(session, going.get(head)?.reasons ?? []));
+  }
+  return { ...plan, sizeOutOfReach: plans.find(({ sizeOutOfReach }) => sizeOutOfReach)?.sizeOutOfReach ?? null };
+}

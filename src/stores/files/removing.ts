@@ -1,0 +1,123 @@
+import { unlessDiskFails } from '../../core/errors';
+import { withNeeded } from '../../core/family';
+import { indexById, type Item } from '../../core/items';
+import type { Job, Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import { isRealFolder, stampOf, statOf } from '../../system/files';
+import type { Disposal } from '../store';
+import type { Dispose } from './folder-trash';
+import { placeOf } from './moving';
+import type { Parts } from './parts';
+import type { Scanned } from './scanner';
+
+/** Knows which sessions point into which, and notices those that the agent starts during a removal. */
+class Dependents {
+  private readonly byNeeded = new Map<string, string[]>();
+  private readonly seen = new Set<string>();
+  private listing: unknown;
+
+  constructor(private readonly scanner: Parts['scanner']) {}
+
+  add({ id, description }: Scanned): void {
+    this.seen.add(id);
+    for (const needed of description.needs)
+      if (needed !== id && !this.byNeeded.get(needed)?.push(id)) this.byNeeded.set(needed, [id]);
+  }
+
+  /** Those that are in the store now. */
+  of(id: string): string[] {
+    const files = this.scanner.files();
+    if (files !== this.listing)
+      for (const each of files.values()) if (!this.seen.has(each.id)) this.add(this.scanner.read(each));
+    this.listing = files;
+    return (this.byNeeded.get(id) ?? []).filter((dependent) => files.has(dependent));
+  }
+}
+
+/** Each session comes after those that need it, and after its subagents. */
+function inOrder(items: readonly Item[], sessions: ReadonlyMap<string, Scanned>): Item[] {
+  const depths = new Map<string, number>();
+  const depthOf = (id: string): number => {
+    const known = depths.get(id);
+    if (known !== undefined) return known;
+    // This also ends a loop in stored data.
+    depths.set(id, 0);
+    const { needs = [], parentId = null } = sessions.get(id)?.description ?? {};
+    const depth = Math.max(0, ...[...needs, parentId ?? []].flat().map((above) => depthOf(above) + 1));
+    return depths.set(id, depth).get(id) ?? 0;
+  };
+  return items
+    .map((item) => ({ item, depth: depthOf(item.id) }))
+    .sort((a, b) => b.depth - a.depth)
+    .map(({ item }) => item);
+}
+
+/** Moves each item out under the agent's locks, after a last look at it. */
+export async function removeItems(
+  parts: Parts,
+  items: readonly Item[],
+  disposal: Disposal,
+  job: Job,
+  secure?: (item: Item) => Promise<void>,
+): Promise<Report> {
+  const { root, layout, scanner, mover, files } = parts;
+  const { sessions: all, standingOf, blocker } = await parts.survey({ job, now: Date.now() });
+  if (blocker) throw blocker;
+  const [sessions, asked, dependents] = [indexById(all), indexById(items), new Dependents(scanner)];
+  const subagents = new Map<string | null, string[]>();
+  for (const session of all) {
+    const { id, description } = session;
+    dependents.add(session);
+    if (!subagents.get(description.parentId)?.push(id)) subagents.set(description.parentId, [id]);
+  }
+  // What cannot go keeps its whole family and all that it needs, so that no family is left half removed.
+  const cannotGo = (session: Scanned): boolean =>
+    asked.get(session.id)?.fingerprint !== session.fingerprint || standingOf(session).isLive;
+  const staying = withNeeded(
+    all.filter(cannotGo).map(({ id }) => id),
+    (id) => {
+      const { needs = [], parentId = null } = sessions.get(id)?.description ?? {};
+      return asked.has(id) ? [...needs, ...(subagents.get(id) ?? []), parentId ?? []].flat() : needs;
+    },
+  );
+
+  const whileAsShown = async (item: Item, change: (session: Scanned) => void): Promise<void> => {
+    const look = (): Scanned => {
+      const session = scanner.find(item.id);
+      if (!session) throw refusal('missing');
+      if (session.fingerprint !== item.fingerprint) throw refusal('changed');
+      if ((session.description.problem ?? session.unmeasured) !== null) throw refusal('unreadable');
+      return session;
+    };
+    await layout.whileIdle(item.id, look(), () => {
+      const session = look();
+      if (standingOf(session).isLive) throw refusal('live');
+      const hasSubagentLeft = subagents.get(item.id)?.some((id) => asked.has(id) && scanner.files().has(id));
+      if (staying.has(item.id) || hasSubagentLeft || dependents.of(item.id).length > 0) throw refusal('depended-on');
+      change(session);
+    });
+  };
+  const removeSession = async (item: Item, dispose: Dispose): Promise<void> => {
+    // The agent's locks are held only briefly, so the copy is made between two looks.
+    if (secure) await whileAsShown(item, () => undefined).then(() => secure(item));
+    await whileAsShown(item, (session) => {
+      mover.takeOut(session, parts.noteOf(session), dispose, disposal === 'permanent');
+      scanner.unlist(item.id);
+    });
+  };
+  const removeFile = (item: Item, dispose: Dispose): void => {
+    const isInPlace = layout.isLeftoverPlace(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
+    if (!isInPlace || stampOf(statOf(placeOf(root, item.id))) !== item.fingerprint) throw refusal('changed');
+    dispose(placeOf(root, item.id), item);
+  };
+
+  const report = await files.disposeEach(inOrder(items, sessions), disposal, job, (item, dispose) =>
+    item.kind === 'session' ? removeSession(item, dispose) : removeFile(item, dispose),
+  );
+  // A deletion that failed in the background has left its files in a bundle.
+  mover.recover();
+  scanner.relistNextTime();
+  scanner.drop(report.done);
+  unlessDiskFails(() => parts.forgetReturnsOfAbsent());
+  return report;
+}

@@ -1,0 +1,47 @@
+import { changeEach } from '../../core/job';
+import type { Moment, ShieldedReport } from '../abilities';
+import type { Trash, TrashEntry } from '../store';
+import { peekNote } from './bundle';
+import { moveInto, ShelvedTrash } from './folder-trash';
+import { placeOf } from './moving';
+import type { Parts } from './parts';
+
+/** A session lies in the trash as a bundle. */
+export class BundleTrash extends ShelvedTrash implements Trash {
+  constructor(private readonly parts: Parts) {
+    super(parts.root, parts.files);
+  }
+
+  list(): TrashEntry[] {
+    const { layout } = this.parts;
+    return this.files
+      .list()
+      .filter(({ id, kind }) => (kind === 'session' ? layout.isId(id) : layout.isLeftoverPlace(id)));
+  }
+
+  pathOf(entry: TrashEntry): string {
+    return this.files.pathOf(entry);
+  }
+
+  needsOf(entry: TrashEntry): string[] {
+    return entry.kind === 'session' ? (peekNote(this.pathOf(entry))?.needs ?? []) : [];
+  }
+
+  /** A pinned session never reaches the trash, so none comes back pinned. */
+  async restore(entries: readonly TrashEntry[], _pinReason: string, { job }: Moment): Promise<ShieldedReport> {
+    const { root, parts } = this;
+    parts.scanner.relistNextTime();
+    const report = await changeEach(entries, job, async (entry) => {
+      if (entry.kind === 'session') await parts.bringBack(entry.id, this.pathOf(entry));
+      else moveInto(root, this.pathOf(entry), placeOf(root, entry.id));
+    });
+    parts.scanner.relistNextTime();
+    this.files.tidy(entries.map(({ batch }) => batch));
+    return { ...report, pinned: [] };
+  }
+
+  override dismantle(): void {
+    this.parts.returns.keepOnly(() => false);
+    super.dismantle();
+  }
+}
