@@ -8,7 +8,7 @@ import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { assertRoom } from '../../system/sqlite/errors';
 import type { Compacted, CompactionPreview } from '../abilities';
 import { assertSound } from './damage';
-import { assertQuiet, shrinkLog, writingTo } from './owner';
+import { assertQuiet, emptyLog, writingTo } from './owner';
 import { assertKnown, INDEX, type Schema } from './schema';
 
 const READER_PATIENCE_MS = 2000;
@@ -28,7 +28,7 @@ export function compact(database: DatabaseFile, job: Job): Promise<Compacted> {
     job.progress(0, 2);
     await job.pause();
     if (schema.tables.has(INDEX)) connection.exec(`INSERT INTO ${INDEX} (${INDEX}) VALUES ('optimize')`);
-    shrinkLog(connection);
+    emptyLog(connection);
     job.progress(1, 2);
     await job.pause();
   });
@@ -48,16 +48,16 @@ export async function compactAfter(
     await assertQuiet(connection, schema, job);
     await firstStep(connection, schema);
     connection.exec('VACUUM db');
-    if (await emptyLog(connection)) return 0;
+    if (await outwaitReaders(connection)) return 0;
     const compacted = connection.number('PRAGMA db.page_count') * connection.number('PRAGMA db.page_size');
     return Math.max(0, database.bytes - compacted);
   });
   return { before, after: database.bytes, pendingBytes };
 }
 
-/** False if a reader still needs the pages that the log replaces. */
-async function emptyLog(connection: Connection): Promise<boolean> {
-  for (let waited = 0; !shrinkLog(connection); waited += READER_POLL_MS) {
+/** Empties the log. False if a reader still needs the pages that the log replaces. */
+async function outwaitReaders(connection: Connection): Promise<boolean> {
+  for (let waited = 0; !emptyLog(connection); waited += READER_POLL_MS) {
     if (waited >= READER_PATIENCE_MS) return false;
     await setTimeout(READER_POLL_MS);
   }
@@ -66,12 +66,12 @@ async function emptyLog(connection: Connection): Promise<boolean> {
 
 /** Beside a reader, the new file would stay in the log, on top of the old one. */
 export async function assertUnread(connection: Connection): Promise<void> {
-  if (await emptyLog(connection)) {
+  if (await outwaitReaders(connection)) {
     // A reader shows only by holding back a write, so write one page as it is.
     connection.transaction(() =>
       connection.exec(`PRAGMA db.user_version = ${connection.number('PRAGMA db.user_version')}`),
     );
-    if (await emptyLog(connection)) return;
+    if (await outwaitReaders(connection)) return;
   }
   throw new KeeperError(
     'reader-open',

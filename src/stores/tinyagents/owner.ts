@@ -34,22 +34,21 @@ export async function writingTo<T>(file: string, work: (connection: Connection) 
     // A removal that we report, and above all a restore, must last through a power cut.
     connection.exec('PRAGMA db.synchronous = FULL; PRAGMA db.cache_size = -32000');
     const result = await work(connection);
-    shrinkLog(connection);
+    try {
+      emptyLog(connection);
+    } catch {
+      // The work is committed, and the owner's next checkpoint does the same.
+    }
     return result;
   } finally {
     connection.close();
   }
 }
 
-/** Empties the write-ahead log, and says whether it could. Only the quick last step locks the agent out, and it never waits. */
-export function shrinkLog(connection: Connection): boolean {
-  try {
-    connection.exec('PRAGMA db.wal_checkpoint(PASSIVE)');
-    return connection.withoutWaiting(() => connection.number('PRAGMA db.wal_checkpoint(TRUNCATE)') === 0);
-  } catch {
-    // The work is committed, and the owner's next checkpoint does the same.
-    return false;
-  }
+/** False if a reader or writer is in the way. Only the quick last step locks the agent out, and it never waits. */
+export function emptyLog(connection: Connection): boolean {
+  connection.exec('PRAGMA db.wal_checkpoint(PASSIVE)');
+  return connection.withoutWaiting(() => connection.number('PRAGMA db.wal_checkpoint(TRUNCATE)') === 0);
 }
 
 /** The agent has no lock. It counts as writing if unfinished work has a recent row, or it commits as we watch. */

@@ -10,7 +10,7 @@ import { isSound } from '../../system/sqlite/integrity';
 import type { Moment, Repaired } from '../abilities';
 import { assertUnread, compactAfter } from './compacting';
 import { beyondReindex, hasDamagedIndex } from './damage';
-import { assertQuiet, isLong, shrinkLog, writingTo } from './owner';
+import { assertQuiet, isLong, emptyLog, writingTo } from './owner';
 import { INDEXED, indexRows, reindexSession, snippetBytesOf } from './owner-index';
 import { assertKnown, BEFORE_FIRST_ROW, INDEX, INDEX_TABLES, nextBound } from './schema';
 
@@ -77,7 +77,7 @@ async function replace(database: DatabaseFile, snippetBytes: number, job: Job): 
     connection.run(`CREATE VIRTUAL TABLE db.${INDEX} ${using}`);
     written = await rebuild(connection, snippetBytes, rows, job);
     connection.exec('COMMIT');
-    shrinkLog(connection);
+    emptyLog(connection);
   });
   return written;
 }

@@ -123,7 +123,11 @@ export function fileCensus(root: string, folder: string): Sighting[] {
   ];
 }
 
-/** What a session or a message consists of. Links are left out, since the trash keeps them apart. */
+/** The id under which one session's rows in a table are removed. */
+const setIn = (table: string): string =>
+  `'${table}#' || min(id) OVER (PARTITION BY session_id) || '-' || max(id) OVER (PARTITION BY session_id)`;
+
+/** What a session, a message or a set of rows consists of. Links are left out, since the trash keeps them apart. */
 const UNITS = {
   session: [
     ['sessions', 'id', 'status, started_at, ended_at'],
@@ -131,6 +135,10 @@ const UNITS = {
     ['session_tool_calls', 'session_id', 'id, tool_input, tool_output, created_at'],
   ],
   message: [['session_messages', 'id', 'session_id, role, content, created_at']],
+  set: [
+    ['session_messages', setIn('session_messages'), 'id, session_id, role, content, created_at'],
+    ['session_tool_calls', setIn('session_tool_calls'), 'id, session_id, tool_input, tool_output, created_at'],
+  ],
 };
 
 /** Reads a copy, since opening a database would roll back or replay what a kill left, and so help the next run. */

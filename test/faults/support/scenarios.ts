@@ -62,7 +62,7 @@ function orphans(workspace: string) {
   const store = new TinyStore(workspace);
   store.add({ id: 'recent', daysOld: 5 });
   store.orphan(store.add({ daysOld: 100, calls: 2 }));
-  return { census: () => rowCensus(store.root, 'message'), outcome: () => store.dump() };
+  return { census: () => rowCensus(store.root, 'set'), outcome: () => store.dump() };
 }
 
 function agentZero(workspace: string) {
