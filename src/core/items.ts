@@ -91,6 +91,7 @@ export type KeepReason =
   | 'doubt'
   | 'retention-off'
   | 'needed'
+  | 'no-limit'
   | 'owners-rules';
 export type Reason = RemoveReason | KeepReason;
 
