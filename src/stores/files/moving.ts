@@ -17,6 +17,8 @@ import { membersAt } from './members';
 const MOVING_PREFIX = '.keeper-moving-';
 
 export const placeOf = (root: string, name: string): string => path.join(root, ...name.split('/'));
+/** The database that a side file belongs to. It is damaged by losing its own, and by getting another one's. */
+export const databaseOf = (name: string): string | undefined => /^(.+\.sqlite)-(wal|shm)$/.exec(name)?.[1];
 const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
 const isPlain = (name: string): boolean =>
   name.split('/').every((part) => part !== '' && part !== '.' && part !== '..' && path.win32.basename(part) === part);

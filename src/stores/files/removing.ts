@@ -6,7 +6,7 @@ import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Disposal } from '../store';
 import type { Dispose } from './folder-trash';
-import { placeOf } from './moving';
+import { databaseOf, placeOf } from './moving';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 
@@ -108,6 +108,8 @@ export async function removeItems(
   const removeFile = (item: Item, dispose: Dispose): void => {
     const isInPlace = layout.isLeftoverPlace(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
     if (!isInPlace || stampOf(statOf(placeOf(root, item.id))) !== item.fingerprint) throw refusal('changed');
+    const database = databaseOf(item.id);
+    if (database !== undefined && statOf(placeOf(root, database))) throw refusal('needed');
     dispose(placeOf(root, item.id), item);
   };
 

@@ -1,9 +1,11 @@
 import { changeEach } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import { statOf } from '../../system/files';
 import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { peekNote } from './bundle';
 import { moveInto, ShelvedTrash } from './folder-trash';
-import { placeOf } from './moving';
+import { databaseOf, placeOf } from './moving';
 import type { Parts } from './parts';
 
 /** A session lies in the trash as a bundle. */
@@ -31,9 +33,14 @@ export class BundleTrash extends ShelvedTrash implements Trash {
   async restore(entries: readonly TrashEntry[], _pinReason: string, { job }: Moment): Promise<ShieldedReport> {
     const { root, parts } = this;
     parts.scanner.relistNextTime();
+    const returned = new Map<string, string>();
     const report = await changeEach(entries, job, async (entry) => {
-      if (entry.kind === 'session') await parts.bringBack(entry.id, this.pathOf(entry));
-      else moveInto(root, this.pathOf(entry), placeOf(root, entry.id));
+      if (entry.kind === 'session') return parts.bringBack(entry.id, this.pathOf(entry));
+      const database = databaseOf(entry.id);
+      if (database !== undefined && returned.get(database) !== entry.batch && statOf(placeOf(root, database)))
+        throw refusal('exists');
+      moveInto(root, this.pathOf(entry), placeOf(root, entry.id));
+      return returned.set(entry.id, entry.batch);
     });
     parts.scanner.relistNextTime();
     this.files.tidy(entries.map(({ batch }) => batch));
