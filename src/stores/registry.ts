@@ -1,6 +1,8 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import { AgentZeroStore } from './agent-zero';
+import { CodexLayout } from './codex';
+import { fileStore } from './files';
 import { HermesStore } from './hermes';
 import { OpenClawStore } from './openclaw';
 import type { Memo, Store, StoreRef } from './store';
@@ -16,6 +18,7 @@ const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['hermes', HermesStore],
   ['openclaw', OpenClawStore],
   ['agent-zero', AgentZeroStore],
+  ['codex', fileStore((root) => new CodexLayout(root))],
 ]);
 
 export function openStore(ref: StoreRef, memo: Memo): Store {

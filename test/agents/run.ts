@@ -8,6 +8,7 @@ import { PROJECT } from '../support/scratch';
 
 const NODE = 'nodejs=24';
 const OPENCLAW = 'openclaw@2026.9.6';
+const CODEX = '@openai/codex@0.177.3';
 
 const prefix = process.env.AGENTS_PREFIX ?? path.join(homedir(), '.cache/session-keeper/agents');
 const installed = path.join(prefix, `${NODE} ${OPENCLAW}`);
@@ -19,6 +20,15 @@ if (!fs.existsSync(installed)) {
     env: { ...process.env, PATH: [path.join(node, 'bin'), process.env.PATH].join(path.delimiter) },
   });
   fs.writeFileSync(installed, '');
+}
+
+const codex = path.join(prefix, 'codex');
+const codexInstalled = path.join(codex, path.basename(CODEX));
+if (!fs.existsSync(codexInstalled)) {
+  execFileSync('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--prefix', codex, CODEX], {
+    stdio: 'inherit',
+  });
+  fs.writeFileSync(codexInstalled, '');
 }
 
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];

@@ -90,6 +90,9 @@ export class CodexLayout implements Layout {
   readonly erasing = (ids: readonly string[]): OwnerCommands => ({
     commands: ids
       .filter(this.isId)
+      // Ids begin with their time. Codex refuses a parent before its forks, so the newest go first.
+      .sort()
+      .reverse()
       .map((id) => ({ env: { CODEX_HOME: this.root }, program: 'codex', args: ['delete', id, '--force'] })),
     caveats: [
       t`Codex's database keeps a second copy of each session's text, which only Codex can delete.`,
