@@ -11,6 +11,7 @@ export const { values } = parseArgs({
     samples: { type: 'string' },
     only: { type: 'string' },
     release: { type: 'string' },
+    ccusage: { type: 'string' },
     slow: { type: 'boolean' },
   },
 });

@@ -7,6 +7,7 @@ import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } f
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
 import { backfill, grep, prune, reindex, scale, scan } from './baselines';
+import { homes } from './homes';
 import { keeping } from './keeping';
 import { limits } from './limits';
 import { machine } from './machine';
@@ -16,7 +17,7 @@ import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
 
-// `npm run bench -- [--samples <folder>] [--release <folder>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
+// `npm run bench -- [--samples <folder>] [--release <folder>] [--ccusage <command>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
   activation,
@@ -27,6 +28,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   scale,
   keeping,
   machine,
+  homes,
   limits,
   tinyagents,
   backfill,
