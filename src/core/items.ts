@@ -62,6 +62,7 @@ export type RemoveReason =
   | 'size'
   | 'chosen'
   | 'orphan'
+  | 'cache'
   | 'copied'
   | 'spool'
   | 'temporary'

@@ -9,7 +9,7 @@ import { vtcodeLocator } from './vtcode/locator';
 // Apart from the registry, so that the extension host loads no store's code.
 export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, openclawLocator, agentZeroLocator];
 
-export const watchPatterns = locators.map(({ watch }) => watch);
+export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
 export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
   locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];

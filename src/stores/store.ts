@@ -39,12 +39,12 @@ export interface StoreRef {
 /** How to find a kind of store. It runs in the extension host, so it may cost only a few `stat` calls. */
 export interface Locator {
   kind: string;
-  /** A glob, relative to a workspace folder, of the files whose changes matter. */
-  watch: string;
+  /** A glob, relative to a workspace folder, of the files whose changes matter. Absent if no workspace holds one. */
+  watch?: string;
   /** Outside a workspace only a store's top is watched, and these folders directly in it. */
   historyFolders?: string[];
-  /** The name of the file or folder that gives a store away in a search through folders. */
-  sign: string;
+  /** The name of the file or folder that gives a store away in a search through folders. Absent if it must be named. */
+  sign?: string;
   /** The sign stands above several stores, as an agent's settings do above its agents. */
   isSignOfMany?: boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */

@@ -55,6 +55,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   size: ({ maxSize }) => t`over the ${formatSize(maxSize ?? 0)} size limit`,
   chosen: () => t`you chose it`,
   orphan: () => t`its session is gone`,
+  cache: () => t`a cached file that nothing is using`,
   copied: () => t`a pinned or archived session has a verified copy`,
   spool: () => t`tool output that nothing is using`,
   temporary: () => t`left by an interrupted write`,

@@ -82,7 +82,7 @@ async function searchUnder(home: HomeContext, folders: readonly string[]): Promi
   const closedNames = new Set([...closed].map((folder) => path.basename(folder)));
   const refs = new Map<string, StoreRef>();
   const search = {
-    names: new Set(locators.map(({ sign }) => sign)),
+    names: new Set(locators.flatMap(({ sign }) => sign ?? [])),
     enters: (folder: string, name: string): boolean =>
       !(folder === userHome && /^(\.|Library$|AppData$)/.test(name)) &&
       !(closedNames.has(name) && closed.has(path.join(folder, name))),

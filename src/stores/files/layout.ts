@@ -28,6 +28,8 @@ export interface Description {
   /** By the times in its records, since a restore changes the files' own. */
   updatedAt: number | null;
   holdsWork: boolean;
+  /** The agent's own cleanup passes it over. */
+  neverExpires?: boolean | undefined;
   /** The session that started it as a subagent. They are pruned, pinned and restored together. */
   parentId: string | null;
   /** The sessions whose files it points into, and without which the agent cannot resume it. */

@@ -12,6 +12,8 @@ export interface LogRecord {
   usage?: Usage & { costUsd?: number; key?: string };
   /** Its type is one that we do not know. It is counted, and otherwise passed over. */
   isUnknown?: boolean;
+  /** A fork took it over from its parent, so a prompt in it opens no turn. */
+  isInherited?: boolean;
 }
 
 /** `record` is absent for a line that cannot be read. Reading can resume at a `position`. */
@@ -45,7 +47,7 @@ export async function* passagesOfRecords(
     const { at = null, entries = [], usage, isUnknown = false } = record ?? {};
     if (record && entries.length === 0 && !usage && !isUnknown) continue;
 
-    const opensTurn = entries.some(({ kind }) => kind === 'prompt');
+    const opensTurn = !record?.isInherited && entries.some(({ kind }) => kind === 'prompt');
     // A call stays with its result, and the lines of one reply with each other.
     const belongsHere = waiting.has(entries[0]?.callId) || spent.has(usage?.key);
     const isFull = (passage?.entries.length ?? 0) >= (belongsHere ? 4 : 1) * PASSAGE_ENTRIES;

@@ -17,6 +17,7 @@ const descriptionSchema = z.object({
   ...{ title: maybeText, project: maybeText, parentId: maybeText, problem: maybeText },
   ...{ turns: maybeNumber, startedAt: maybeNumber, updatedAt: maybeNumber },
   holdsWork: z.boolean(),
+  neverExpires: z.boolean().optional(),
   needs: z.array(z.string()),
   distrust: z.enum(['subagent', 'scheduled', 'shared', 'unvouched', 'unmarked', 'no-owner']).nullable(),
 });
