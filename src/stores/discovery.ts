@@ -1,5 +1,6 @@
 import { realOrSame } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
+import { claudeCodeLocator } from './claude-code/locator';
 import { hermesLocator } from './hermes/locator';
 import { openclawLocator } from './openclaw/locator';
 import type { Locator, StoreRef } from './store';
@@ -7,7 +8,14 @@ import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
 // Apart from the registry, so that the extension host loads no store's code.
-export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, openclawLocator, agentZeroLocator];
+export const locators: Locator[] = [
+  vtcodeLocator,
+  tinyagentsLocator,
+  hermesLocator,
+  openclawLocator,
+  claudeCodeLocator,
+  agentZeroLocator,
+];
 
 export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 

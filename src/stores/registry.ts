@@ -1,6 +1,8 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import { AgentZeroStore } from './agent-zero';
+import { ClaudeCodeLayout } from './claude-code';
+import { fileStore } from './files';
 import { HermesStore } from './hermes';
 import { OpenClawStore } from './openclaw';
 import type { Memo, Store, StoreRef } from './store';
@@ -15,6 +17,7 @@ const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['tinyagents', TinyagentsStore],
   ['hermes', HermesStore],
   ['openclaw', OpenClawStore],
+  ['claude-code', fileStore((root) => new ClaudeCodeLayout(root))],
   ['agent-zero', AgentZeroStore],
 ]);
 

@@ -35,6 +35,8 @@ export function scratchEnvironment(home: string): Record<string, string> {
     XDG_STATE_HOME: path.join(home, '.local/state'),
     SESSION_KEEPER_HOME: path.join(home, 'data'),
     SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
+    SESSION_KEEPER_CLAUDE_MANAGED_DIR: path.join(home, 'etc/claude-code'),
+    CLAUDE_CONFIG_DIR: '',
     HERMES_HOME: '',
     HERMES_MANAGED_DIR: path.join(home, 'etc/hermes'),
     OPENCLAW_HOME: '',

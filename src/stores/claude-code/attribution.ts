@@ -1,0 +1,55 @@
+import { t } from '@vscode/l10n';
+import { MAX_LINE_BYTES } from '../../system/lines';
+import type { ClaudeRecord } from './records';
+
+export interface Placed {
+  position: number;
+  record: ClaudeRecord | undefined;
+}
+
+/**
+ * Holds records back until the next line of a reply, which tells two things about them: whether a fork inherited them,
+ * since only replies are marked, and whether a reply goes on. Looking only ahead gives the same result from any cursor.
+ */
+export class Attribution {
+  private held: Placed[] = [];
+
+  /** Returns the records that are now settled. */
+  push(next: Placed): Placed[] {
+    const { record, position } = next;
+    if (record?.entries.length === 0 && record.model === undefined && !record.isUnknown) return [];
+    // What has waited this long is taken as it is, so that memory stays bounded.
+    const recent = this.held.findIndex((each) => position - each.position <= MAX_LINE_BYTES);
+    const settled = this.held.splice(0, recent === -1 ? Infinity : recent);
+    if (record?.model !== undefined) {
+      for (const earlier of this.held) if (earlier.record) settle(earlier.record, record);
+      for (const earlier of this.held.splice(0)) settled.push(earlier);
+    }
+    this.held.push(next);
+    return settled.map(marked);
+  }
+
+  finish(): Placed[] {
+    return this.held.splice(0).map(marked);
+  }
+}
+
+function settle(earlier: ClaudeRecord, reply: ClaudeRecord): void {
+  earlier.isInherited ||= reply.isInherited;
+  const { usage } = earlier;
+  if (usage?.key === undefined || usage.key !== reply.usage?.key) return;
+  // Each line of a reply repeats its usage. Only the last one keeps it, in case a passage ends between them.
+  if (usage.outputTokens > reply.usage.outputTokens) reply.usage = usage;
+  earlier.usage = { key: usage.key, inputTokens: 0, outputTokens: 0 };
+}
+
+/** The words and tokens of an inherited turn count in the session where it took place. */
+function marked({ position, record }: Placed): Placed {
+  if (!record?.isInherited) return { position, record };
+  const entries = record.entries.map((entry) =>
+    entry.kind === 'prompt' || entry.kind === 'reply'
+      ? { ...entry, label: t`before the fork`, untrusted: true }
+      : entry,
+  );
+  return { position, record: { ...record, entries, usage: undefined } };
+}

@@ -1,0 +1,98 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { refusal } from '../../core/wording/refusals';
+import { isRealFolder, statOf, subfoldersOf } from '../../system/files';
+import type { Moment } from '../abilities';
+import type { Description, Found, Layout, SessionFiles } from '../files/layout';
+import type { LeftoverSearch, Note } from '../store';
+import { describeLog } from './description';
+import { findLeftovers, isLeftoverPlace } from './leftovers';
+import { Lister } from './listing';
+import { isJustWritten, readProcesses } from './liveness';
+import { PROJECTS } from './locator';
+import { categoryOf, idIn, isId, isLooseSubagent } from './names';
+import { readerOf } from './reader';
+import { resumeCommand } from './resume';
+import { Retention, retentionHint } from './retention';
+
+/** Claude Code's config folder, which holds the sessions of all projects. */
+export class ClaudeCodeLayout implements Layout {
+  readonly owner = 'Claude Code';
+  readonly renewsOnReturn = true;
+  readonly retentionHint;
+  readonly isId = isId;
+  readonly readerOf = readerOf;
+  readonly categoryOf = categoryOf;
+  readonly isLeftoverPlace = isLeftoverPlace;
+  private readonly lister;
+
+  constructor(private readonly root: string) {
+    this.retentionHint = retentionHint(root);
+    this.lister = new Lister(root);
+  }
+
+  readOnlyCause(): string | null {
+    const projects = path.join(this.root, PROJECTS);
+    return statOf(projects)?.isDirectory() === false
+      ? t`${projects} is a link or a file, so its sessions are not listed and nothing is changed.`
+      : null;
+  }
+
+  list(): SessionFiles[] {
+    return this.lister.list().sessions;
+  }
+
+  owns(id: string, name: string): boolean {
+    return idIn(name) === id || isLooseSubagent(name);
+  }
+
+  describe({ log }: SessionFiles): Description {
+    if (log === null) throw refusal('missing');
+    return describeLog(this.root, log);
+  }
+
+  standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {
+    const { open, foreign, unreadable } = readProcesses(this.root);
+    const retention = new Retention(this.root, sessions);
+    const elsewhere: Note = {
+      text: t`Claude Code may be running elsewhere`,
+      detail: t`Session Keeper cannot see whether these processes have ended, so their sessions count as in use. Delete the file of one that has: ${foreign.join(', ')}`,
+    };
+    return Promise.resolve({
+      of: (session) => ({
+        isLive: open.has(session.id) || isJustWritten(session, now),
+        ...retention.of(session, open.has(session.id), now),
+      }),
+      notes: [...retention.notes, ...(foreign.length > 0 ? [elsewhere] : [])],
+      blocker:
+        unreadable === undefined
+          ? undefined
+          : new KeeperError('unreadable', t`${unreadable} cannot be read, so it is unknown which sessions are in use.`),
+    });
+  }
+
+  /** Claude Code would silently begin a moved log again, and forget the rest. So this is asked just before the move. */
+  whileIdle(id: string, session: Found | undefined, change: () => void): void {
+    const { open, unreadable } = readProcesses(this.root);
+    if (open.has(id) || unreadable !== undefined || (session && isJustWritten(session, Date.now())))
+      throw refusal('live');
+    change();
+  }
+
+  resumeCommand(session: Found): string | null {
+    return resumeCommand(this.root, session);
+  }
+
+  leftovers(search: LeftoverSearch): ReturnType<Layout['leftovers']> {
+    return findLeftovers(this.root, this.lister.list(), search);
+  }
+
+  traces(): string[] {
+    const projects = isRealFolder(this.root, [PROJECTS]) ? subfoldersOf(path.join(this.root, PROJECTS)) : [];
+    const indexes = projects.map((name) => path.join(PROJECTS, name, 'sessions-index.json'));
+    return ['history.jsonl', 'paste-cache', 'plans', ...indexes]
+      .map((name) => path.join(this.root, name))
+      .filter(statOf);
+  }
+}

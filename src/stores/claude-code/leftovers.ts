@@ -1,0 +1,47 @@
+import * as path from 'node:path';
+import { isOlderThan } from '../../core/times';
+import { entriesOf, statOf } from '../../system/files';
+import type { Layout } from '../files/layout';
+import type { LeftoverSearch } from '../store';
+import type { Listing } from './listing';
+import { readProcesses } from './liveness';
+import { CACHES, isCache, isSideFile } from './names';
+
+/** A session that is starting has side files before it has a log. */
+const IDLE_DAYS = 1;
+
+export const isLeftoverPlace = (name: string): boolean => isCache(name) || isSideFile(name);
+
+/** The side files of sessions that are gone, and caches. Any doubt keeps a file. */
+export function findLeftovers(
+  root: string,
+  { orphans }: Listing,
+  { sessions, keptElsewhere, now }: LeftoverSearch,
+): ReturnType<Layout['leftovers']> {
+  const { open, unreadable } = readProcesses(root);
+  if (unreadable !== undefined) return [];
+  const filesAt = (name: string): { name: string; isIdle: boolean }[] => {
+    try {
+      const stats = statOf(path.join(root, name));
+      if (stats?.isDirectory())
+        return entriesOf(path.join(root, name)).flatMap((entry) => filesAt(`${name}/${entry.name}`));
+      return stats?.isFile() && isLeftoverPlace(name)
+        ? [{ name, isIdle: isOlderThan(stats.mtimeMs, IDLE_DAYS, now) }]
+        : [];
+    } catch {
+      return [{ name, isIdle: false }];
+    }
+  };
+  const kept = new Set([...keptElsewhere, ...open]);
+  const orphaned = [...orphans].flatMap(([id, names]) => {
+    const files = kept.has(id) ? [] : names.flatMap(filesAt);
+    return files.every(({ isIdle }) => isIdle) ? files : [];
+  });
+  // Nothing says which session uses a cached file.
+  const isAnyLive = open.size > 0 || sessions.some(({ state }) => state === 'live');
+  const cached = isAnyLive ? [] : CACHES.flatMap(filesAt).filter(({ isIdle }) => isIdle);
+  return [
+    ...orphaned.map(({ name }) => ({ name, reason: 'orphan' as const })),
+    ...cached.map(({ name }) => ({ name, reason: 'cache' as const })),
+  ];
+}

@@ -1,0 +1,76 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import * as z from 'zod';
+import { KIB } from '../../core/sizes';
+import { DAY, MINUTE } from '../../core/times';
+import { entriesOf, peekJson, statOf } from '../../system/files';
+import { isRunning } from '../../system/processes';
+import type { Found } from '../files/layout';
+import { PROCESSES } from './locator';
+
+/** Claude Code takes no lock, and earlier versions leave no sign of a process, so a recent write counts as use. */
+const QUIET_MS = 10 * MINUTE;
+
+const processSchema = z.object({
+  sessionId: z.string(),
+  procStart: z.union([z.string(), z.number()]).nullish(),
+  pidDomain: z.string().nullish(),
+});
+
+export interface Processes {
+  /** The sessions that are open. */
+  open: Set<string>;
+  /** The files of processes on another machine or in a container. We cannot see whether those have ended. */
+  foreign: string[];
+  /** What cannot be read and may stand for a running process, which could have any session open. */
+  unreadable: string | undefined;
+}
+
+function attempt(read: () => string): string | undefined {
+  try {
+    return read().trim();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Where a process id means the same as it does to us. Its form is known only for Linux. */
+function ownDomain(): string {
+  const machine = attempt(() => fs.readFileSync('/etc/machine-id', 'utf8')) ?? '';
+  return `${process.platform}:${machine}:${attempt(() => fs.readlinkSync('/proc/self/ns/pid')) ?? ''}`;
+}
+
+/** Field 22 of the process's status. The second field is its name, which can hold anything. */
+function startOf(pid: number): string | undefined {
+  const status = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  return status?.slice(status.lastIndexOf(')') + 2).split(' ')[19];
+}
+
+/** A process's file stays after a kill, and its id may since have gone to another process. */
+export function readProcesses(root: string): Processes {
+  const folder = path.join(root, PROCESSES);
+  const found: Processes = { open: new Set(), foreign: [], unreadable: undefined };
+  try {
+    for (const { name } of entriesOf(folder)) {
+      if (!/^[1-9]\d*\.json$/.test(name)) continue;
+      const [file, pid] = [path.join(folder, name), parseInt(name, 10)];
+      const told = processSchema.safeParse(peekJson(file, 256 * KIB)).data;
+      if (!told) {
+        if (isRunning(pid) && statOf(file)) found.unreadable = file;
+        continue;
+      }
+      const isForeign = told.pidDomain != null && told.pidDomain !== ownDomain();
+      const start = startOf(pid);
+      const isAnother = start !== undefined && told.procStart != null && String(told.procStart) !== start;
+      if (isForeign) found.foreign.push(file);
+      if (isForeign || (isRunning(pid) && !isAnother)) found.open.add(told.sessionId);
+    }
+  } catch {
+    found.unreadable = folder;
+  }
+  return found;
+}
+
+/** The writer's clock may be ahead of ours, but a date far in the future is a mistake and no sign of use. */
+export const isJustWritten = ({ modifiedAt, isJustRestored }: Found, now: number): boolean =>
+  !isJustRestored && modifiedAt > now - QUIET_MS && modifiedAt < now + DAY;
