@@ -7,6 +7,7 @@ import { PROJECT } from '../support/scratch';
 // Installs the real agents into a folder of their own, then runs their tests in a network that has only loopback.
 
 const NODE = 'nodejs=24';
+const CLAUDE_CODE = '@anthropic-ai/claude-code@2.1.358';
 const OPENCLAW = 'openclaw@2026.9.6';
 
 const prefix = process.env.AGENTS_PREFIX ?? path.join(homedir(), '.cache/session-keeper/agents');
@@ -19,6 +20,14 @@ if (!fs.existsSync(installed)) {
     env: { ...process.env, PATH: [path.join(node, 'bin'), process.env.PATH].join(path.delimiter) },
   });
   fs.writeFileSync(installed, '');
+}
+
+const claudePrefix = path.join(prefix, 'claude-code');
+const claudeInstalled = path.join(claudePrefix, path.basename(CLAUDE_CODE));
+if (!fs.existsSync(claudeInstalled)) {
+  const flags = ['--ignore-scripts', '--no-audit', '--no-fund', '--prefix', claudePrefix];
+  execFileSync('npm', ['install', ...flags, CLAUDE_CODE], { stdio: 'inherit' });
+  fs.writeFileSync(claudeInstalled, '');
 }
 
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
