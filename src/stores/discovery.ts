@@ -17,7 +17,7 @@ export const locators: Locator[] = [
   codexLocator,
 ];
 
-export const watchPatterns = locators.map(({ watch }) => watch);
+export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
 export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
   locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];
