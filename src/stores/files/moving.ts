@@ -79,11 +79,22 @@ export class Mover {
     return note;
   }
 
-  /** Puts a checked bundle's files in their places. If that fails half way, the next `recover` finishes it. */
+  /** Puts all of a checked bundle's files in their places, or none. */
   putBack(bundle: string): void {
+    const renames: [from: string, to: string][] = [];
+    const rename = (from: string, to: string): void => {
+      fs.renameSync(from, to);
+      renames.unshift([from, to]);
+    };
     const moving = this.newBundlePath();
-    fs.renameSync(bundle, moving);
-    this.unbundle(moving);
+    try {
+      rename(bundle, moving);
+      this.unbundle(moving, rename);
+    } catch (error) {
+      unlessDiskFails(() => renames.forEach(([from, to]) => fs.renameSync(to, from)));
+      throw error;
+    }
+    this.settle(moving);
   }
 
   recover(): void {
@@ -97,13 +108,12 @@ export class Mover {
   /** What cannot be settled now stays where it is, and the scan reports it. */
   private settle(bundle: string): void {
     try {
-      // The note is written before any file moves in, and deleted after the last has left.
-      if (entriesOf(bundle).every(({ name }) => writerOf(name) !== undefined)) {
-        fs.rmSync(bundle, { recursive: true, force: true });
-        return;
+      const isOurs = (name: string): boolean => name === NOTE || writerOf(name) !== undefined;
+      if (membersAt(bundle, '').some(({ name, type }) => type !== 'directory' && !isOurs(name))) {
+        this.check(bundle, readNote(bundle).id);
+        this.unbundle(bundle, fs.renameSync);
       }
-      this.check(bundle, readNote(bundle).id);
-      this.unbundle(bundle);
+      fs.rmSync(bundle, { recursive: true, force: true });
     } catch (error) {
       if (errorCode(error) === 'exists') unlessDiskFails(() => this.shelve(bundle));
     }
@@ -117,24 +127,20 @@ export class Mover {
   }
 
   /** The log goes last, so the agent never finds a session whose other files are still on their way. */
-  private unbundle(bundle: string): void {
+  private unbundle(bundle: string, rename: (from: string, to: string) => void): void {
     const { log } = readNote(bundle);
-    const move = (from: string, name: string): void => {
-      const target = placeOf(this.root, name);
-      ensureFolders(this.root, foldersAbove(name));
-      const there = statOf(target);
-      if (!there) return fs.renameSync(from, target);
-      if (!there.isDirectory() || !statOf(from)?.isDirectory()) throw refusal('exists');
-      for (const entry of entriesOf(from)) move(childPath(from, entry.name), `${name}/${entry.name}`);
-      fs.rmdirSync(from);
+    const moveFrom = (folder: string, above: string[]): void => {
+      for (const { name } of statOf(folder)?.isDirectory() ? entriesOf(folder) : [])
+        move(childPath(folder, name), [...above, name]);
     };
-    const others = childPath(bundle, FILES);
-    if (statOf(others)?.isDirectory()) {
-      for (const { name } of entriesOf(others)) move(childPath(others, name), name);
-      fs.rmdirSync(others);
-    }
-    if (log !== null && statOf(childPath(bundle, LOG))) move(childPath(bundle, LOG), log);
-    fs.rmSync(childPath(bundle, NOTE));
-    fs.rmdirSync(bundle);
+    const move = (from: string, names: string[]): void => {
+      const target = path.join(ensureFolders(this.root, names.slice(0, -1)), ...names.slice(-1));
+      const there = statOf(target);
+      if (!there) rename(from, target);
+      else if (there.isDirectory() && statOf(from)?.isDirectory()) moveFrom(from, names);
+      else throw refusal('exists');
+    };
+    moveFrom(childPath(bundle, FILES), []);
+    if (log !== null && statOf(childPath(bundle, LOG))) move(childPath(bundle, LOG), log.split('/'));
   }
 }

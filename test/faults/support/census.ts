@@ -188,3 +188,40 @@ export function wholeFolderCensus(root: string, id: string): Sighting[] {
     fs.existsSync(path.join(top, id)) ? { id, place, digest: digestOfFolder(path.join(top, id)) } : [],
   );
 }
+
+/** For sessions that are lists of files. `owners` gives each file's session, by its path in the store. */
+export async function bundleCensus(root: string, owners: Map<string, string>): Promise<Sighting[]> {
+  const unbundled = (files: Files): Files => {
+    const note = new Map(files).get('session.json')?.toString() || '{}';
+    return files.flatMap(([name, content]): Files => {
+      const place = name === 'log.jsonl' ? JSON.parse(note).log : name.replace(/^files\//, '');
+      return owners.has(place) ? [[place, content]] : [];
+    });
+  };
+  const sightings = (files: Files, place: Place): Sighting[] =>
+    [...new Set(files.map(([name]) => owners.get(name)!))].map((id) => ({
+      id,
+      place,
+      ...contentOf(
+        files.filter(([name]) => owners.get(name) === id),
+        PIN,
+      ),
+    }));
+  // A bundle that is on its way belongs to the store, where the next command puts its files.
+  const moving = namesIn(root).filter((name) => name.startsWith('.keeper-moving-'));
+  const inStore = [
+    ...readFolder(root).filter(([name]) => owners.has(name)),
+    ...moving.flatMap((name) => unbundled(readFolder(path.join(root, name)))),
+  ];
+  const [trash, archive] = [path.join(root, '.keeper/trash'), path.join(recordsFolder(root), 'archive')];
+  const trashed = namesIn(trash).flatMap((batch) =>
+    namesIn(path.join(trash, batch, 'sessions')).map((id) => path.join(trash, batch, 'sessions', id)),
+  );
+  const copies = namesIn(archive).filter((name) => /@\d+\.tar\.gz$/.test(name));
+  const archived = await Promise.all(copies.map((name) => readArchive(path.join(archive, name))));
+  return [
+    ...sightings(inStore, 'store'),
+    ...trashed.flatMap((bundle) => sightings(unbundled(readFolder(bundle)), 'trash')),
+    ...archived.flatMap(({ files }) => sightings(unbundled(files), 'archive')),
+  ];
+}

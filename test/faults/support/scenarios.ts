@@ -18,6 +18,7 @@ import {
   wholeFolderCensus,
   type Sighting,
 } from './census';
+import { claudeCode, codex, OLD_SESSION } from './homes';
 
 type Keeper = (...args: string[]) => Promise<void>;
 
@@ -95,6 +96,20 @@ const BACKFILL = ['backfill', '--timezone', 'UTC', '--limit-days', '2', '--apply
 const TRIM = ['trim', 'recent', '--keep-last', '1', '--apply'];
 const EMPTY_TRASH = ['trash', '--empty'];
 const SWEEP = ['sweep', '--apply'];
+
+function inHome(kind: string, build: Parameters<typeof after>[0]): Record<string, Scenario> {
+  const [prune, archive] = [
+    [...PRUNE, '--max-age-days', '10'],
+    ['archive', OLD_SESSION],
+  ];
+  return {
+    [`${kind} prune`]: after(build, prune),
+    [`${kind} prune --permanent`]: after(build, [...prune, '--permanent']),
+    [`${kind} undo`]: after(build, prune, ['undo']),
+    [`${kind} archive`]: after(build, [...prune, '--archive']),
+    [`${kind} restore`]: after(build, archive, ['restore', OLD_SESSION]),
+  };
+}
 
 function checkpoints(workspace: string) {
   const { store } = vtcode(workspace);
@@ -318,6 +333,8 @@ export const SCENARIOS: Record<string, Scenario> = {
     ['compact', '--apply'],
   ),
   'tinyagents backfill': after((workspace) => ({ ...tinyagents(workspace), outcome: backfilled }), BACKFILL),
+  ...inHome('claude-code', claudeCode),
+  ...inHome('codex', codex),
   'agent-zero prune': after(agentZero, PRUNE),
   'agent-zero prune --permanent': after(agentZero, [...PRUNE, '--permanent']),
   'agent-zero undo': after(agentZero, PRUNE, ['undo']),
