@@ -66,6 +66,7 @@ export type RemoveReason =
   | 'copied'
   | 'spool'
   | 'temporary'
+  | 'remade'
   | 'checkpoints'
   | 'orphaned'
   | 'stale-lock'

@@ -1,6 +1,7 @@
 import { realOrSame } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
 import { claudeCodeLocator } from './claude-code/locator';
+import { codexLocator } from './codex/locator';
 import { hermesLocator } from './hermes/locator';
 import { openclawLocator } from './openclaw/locator';
 import type { Locator, StoreRef } from './store';
@@ -13,8 +14,9 @@ export const locators: Locator[] = [
   tinyagentsLocator,
   hermesLocator,
   openclawLocator,
-  claudeCodeLocator,
   agentZeroLocator,
+  claudeCodeLocator,
+  codexLocator,
 ];
 
 export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);

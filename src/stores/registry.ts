@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import { AgentZeroStore } from './agent-zero';
 import { ClaudeCodeLayout } from './claude-code';
+import { CodexLayout } from './codex';
 import { fileStore } from './files';
 import { HermesStore } from './hermes';
 import { OpenClawStore } from './openclaw';
@@ -19,6 +20,7 @@ const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['openclaw', OpenClawStore],
   ['claude-code', fileStore((root) => new ClaudeCodeLayout(root))],
   ['agent-zero', AgentZeroStore],
+  ['codex', fileStore((root) => new CodexLayout(root))],
 ]);
 
 export function openStore(ref: StoreRef, memo: Memo): Store {

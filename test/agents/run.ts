@@ -9,6 +9,7 @@ import { PROJECT } from '../support/scratch';
 const NODE = 'nodejs=24';
 const CLAUDE_CODE = '@anthropic-ai/claude-code@2.1.358';
 const OPENCLAW = 'openclaw@2026.9.6';
+const CODEX = '@openai/codex@0.177.3';
 
 const prefix = process.env.AGENTS_PREFIX ?? path.join(homedir(), '.cache/session-keeper/agents');
 const installed = path.join(prefix, `${NODE} ${OPENCLAW}`);
@@ -22,12 +23,14 @@ if (!fs.existsSync(installed)) {
   fs.writeFileSync(installed, '');
 }
 
-const claudePrefix = path.join(prefix, 'claude-code');
-const claudeInstalled = path.join(claudePrefix, path.basename(CLAUDE_CODE));
-if (!fs.existsSync(claudeInstalled)) {
-  const flags = ['--ignore-scripts', '--no-audit', '--no-fund', '--prefix', claudePrefix];
-  execFileSync('npm', ['install', ...flags, CLAUDE_CODE], { stdio: 'inherit' });
-  fs.writeFileSync(claudeInstalled, '');
+for (const [name, spec] of Object.entries({ 'claude-code': CLAUDE_CODE, codex: CODEX })) {
+  const folder = path.join(prefix, name);
+  const marker = path.join(folder, path.basename(spec));
+  if (fs.existsSync(marker)) continue;
+  execFileSync('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--prefix', folder, spec], {
+    stdio: 'inherit',
+  });
+  fs.writeFileSync(marker, '');
 }
 
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
