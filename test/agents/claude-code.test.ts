@@ -84,9 +84,9 @@ describe('the real Claude Code', function () {
       for (const route of ['delete', 'archive'] as const)
         assert.deepEqual(reasonsOf((await takeAway(claude, route, id)).skipped), { [id]: 'live' });
       assert.deepEqual(reasonsOf((await ask(claude, 'forget', { ids: [id] })).skipped), { [id]: 'live' });
-      const [swept] = [await claude.say('Nor this'), await claude.say('The newest one')];
+      const [swept, newest] = [await claude.say('Nor this'), await claude.say('The newest one')];
       const sweptLog = logOf(swept);
-      age(swept, 2);
+      for (const each of [swept, newest]) age(each, 2);
       assert.equal(ours('auto', 'on', '--max-sessions', '1').exit, 0);
       assert.equal(ours('sweep', '--apply').exit, 0);
       assert.ok(!fs.existsSync(sweptLog));
