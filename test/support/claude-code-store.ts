@@ -43,14 +43,14 @@ export const padding = (bytes: number): Line[] =>
 
 export class ClaudeHome {
   readonly kind = 'claude-code';
-  /** The user's home folder. */
-  readonly workspace = scratchFolder();
-  readonly root = path.join(this.workspace, '.claude');
-  readonly project = path.join(this.workspace, 'shop');
+  readonly root: string;
+  readonly project: string;
   private readonly logs = new Map<string, string>();
 
-  constructor() {
-    fs.mkdirSync(this.project);
+  /** `workspace` is the user's home folder. */
+  constructor(readonly workspace = scratchFolder()) {
+    [this.root, this.project] = [path.join(workspace, '.claude'), path.join(workspace, 'shop')];
+    fs.mkdirSync(this.project, { recursive: true });
     fs.mkdirSync(path.join(this.root, 'projects'), { recursive: true });
     fs.mkdirSync(path.join(this.root, 'shell-snapshots'));
   }
