@@ -1,5 +1,6 @@
 import { realOrSame } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
+import { claudeCodeLocator } from './claude-code/locator';
 import { codexLocator } from './codex/locator';
 import { hermesLocator } from './hermes/locator';
 import { openclawLocator } from './openclaw/locator';
@@ -14,10 +15,11 @@ export const locators: Locator[] = [
   hermesLocator,
   openclawLocator,
   agentZeroLocator,
+  claudeCodeLocator,
   codexLocator,
 ];
 
-export const watchPatterns = locators.map(({ watch }) => watch);
+export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
 export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
   locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];
