@@ -128,18 +128,17 @@ describe('the real Codex', function () {
     await assertResumes({ [lone]: 'Sweep the yard.' });
   });
 
-  it('runs the deletion that we hand over, which clears its second copy', async () => {
+  it('runs the deletion that we hand over, which clears its second copy up to a revert', async () => {
     const history = fs.readdirSync(codex.root).find((name) => /^thread_history_\d+\.sqlite$/.test(name))!;
-    const copied = () =>
-      withDatabase(path.join(codex.root, history), (database) =>
-        database
-          .prepare('SELECT * FROM db.thread_items')
-          .all()
-          .filter((row) => /quinces|medlars|pears/.test(JSON.stringify(row))),
-      );
-    assert.notDeepEqual(copied(), []);
+    const stillCopied = () =>
+      withDatabase(path.join(codex.root, history), (database) => {
+        const items = JSON.stringify(database.prepare('SELECT item_json FROM db.thread_items').all());
+        return ['Plant quinces.', 'Try medlars.', DELEGATE].filter((prompt) => items.includes(prompt));
+      });
+    assert.equal(stillCopied().length, 3);
     for (const command of contextOf(store).store.erasing!([parent, subagent, fork]).commands)
       await codex.shell(commandLine(command, 'posix'));
-    assert.deepEqual(copied(), []);
+    // The logs are gone, and only a revert's own file tells Codex the id of the rows that came after it. A caveat says so.
+    assert.deepEqual(stillCopied(), [DELEGATE]);
   });
 });

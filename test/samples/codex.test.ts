@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { TotalsCounter } from '../../src/core/transcript/model';
 import { survey } from '../../src/keeper/survey';
 import { cli, idsOf } from '../support/cli';
-import { ask, contextOf, pruneNow } from '../support/keeper';
+import { ask, contextOf, pruneNow, targetOf } from '../support/keeper';
 import { passagesOf, removeNow, tryEveryRoute } from '../support/routes';
 import { bytesUnder, snapshot } from '../support/scratch';
 import { unpackSample } from './unpack';
@@ -53,7 +53,7 @@ describe('Codex', () => {
 
   it('finds the expected words, and keeps no injected text', async () => {
     const { store, expected } = unpack();
-    const scope = { stores: [contextOf(store).store.ref] };
+    const scope = { first: [targetOf(store)] };
     await ask(store, 'prepareSearch', scope);
     const hitsFor = async (text: string) => idsOf((await ask(store, 'search', { ...scope, text, limit: 50 })).hits);
     for (const { id, search } of expected.sessions)

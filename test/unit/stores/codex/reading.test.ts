@@ -8,7 +8,7 @@ import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
 import { createJob } from '../../../../src/system/jobs';
 import { idsOf } from '../../../support/cli';
 import { CodexHome, event, idOf, item, legacyTurn, response, runningTotal, turn } from '../../../support/codex-store';
-import { ask, contextOf, sessionOf } from '../../../support/keeper';
+import { ask, contextOf, sessionOf, targetOf } from '../../../support/keeper';
 import { passagesOf, removeNow } from '../../../support/routes';
 import { bytesUnder, scratchFolder, writeFile } from '../../../support/scratch';
 
@@ -29,7 +29,7 @@ describe('reading Codex', () => {
   };
   const hitsFor = async (text: string) => {
     await survey(contextOf(home));
-    const scope = { stores: [contextOf(home).store.ref] };
+    const scope = { first: [targetOf(home)] };
     await ask(home, 'prepareSearch', scope);
     return [...new Set(idsOf((await ask(home, 'search', { ...scope, text, limit: 20 })).hits))];
   };
