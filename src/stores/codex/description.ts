@@ -24,7 +24,10 @@ export function describeSession(root: string, files: SessionFiles, { parts }: Li
     parentId: first?.parentId ?? null,
     needs,
     distrust: first?.isSubagent ? 'subagent' : null,
-    problem: headers.length < all.length ? t`The first line of its log is damaged, or in an unknown format.` : null,
+    problem:
+      headers.length < all.length
+        ? t`The first line of its log is damaged, or in an unknown format.`
+        : (all.find(({ damage }) => damage)?.damage ?? null),
   };
 }
 
@@ -48,7 +51,7 @@ function inheritedTitle(root: string, header: Header | undefined, parts: Listing
 }
 
 /** The log's own session shows why it cannot be read. */
-export function peek(read: () => Ends): Ends | undefined {
+function peek(read: () => Ends): Ends | undefined {
   try {
     return read();
   } catch {

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { errorCode, errorSentence } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
@@ -14,6 +15,8 @@ const STEP_BYTES = 64 * KIB;
 const WHOLE_BYTES = { plain: 256 * KIB, packed: 64 * KIB };
 /** The most that is read, or unpacked, from either end. */
 const END_BYTES = MIB;
+/** A line's time, number and types come before its text. */
+const START_BYTES = 400;
 const MAY_BE_PROMPT = /"(UserMessage|user_message|user)"/;
 const TIME = /^\{ ?"timestamp": ?"([^"]+)"/;
 
@@ -23,8 +26,8 @@ export interface Ends {
   header?: Header;
   /** It has no header, and its numbering does not rule out that it continues another log. */
   mayNeedAny: boolean;
-  /** It was begun by a version that takes no locks. */
-  isLegacy: boolean;
+  /** Why a compressed log cannot be read past some point after its header. */
+  damage?: string;
   title?: string;
   turns: number | null;
   lastAt: number | null;
@@ -34,13 +37,28 @@ export interface Ends {
 export function readEnds(root: string, log: Log): Ends {
   const file = path.join(root, log.name);
   const { fd, stats } = openFile(file);
+  const read: Ends = { mayNeedAny: false, turns: null, lastAt: null, isEmpty: true };
   try {
     const isSmall = stats.size <= WHOLE_BYTES[log.isPacked ? 'packed' : 'plain'];
-    const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall);
+    const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall, read);
     if (ends.turns !== null) return ends;
     return { ...ends, isEmpty: false, lastAt: log.isPacked ? null : lastTimeIn(file, stats.size) };
+  } catch (error) {
+    if (errorCode(error) !== 'damaged' || !read.header) throw error;
+    return { ...read, lastAt: null, isEmpty: false, damage: errorSentence(error) };
   } finally {
     fs.closeSync(fd);
+  }
+}
+
+/** Whether a version that takes no locks began it. Those number no lines, and compress nothing. */
+export function isLegacy(root: string, log: Log): boolean {
+  if (log.isPacked) return false;
+  try {
+    const [first] = readLines(path.join(root, log.name), 0, START_BYTES);
+    return !first?.bytes.includes('"ordinal"');
+  } catch {
+    return true;
   }
 }
 
@@ -57,12 +75,11 @@ function* chunksOf(fd: number, { isPacked }: Log): Generator<Buffer> {
   }
 }
 
-const startOf = ({ bytes }: Line): string => bytes.toString('latin1', 0, 400);
+const startOf = ({ bytes }: Line): string => bytes.toString('latin1', 0, START_BYTES);
 const timeOf = (line: Line): number | null => parseTime(TIME.exec(startOf(line))?.[1] ?? '');
 
-/** Stops at the title, unless the log `isSmall`. `turns` is known only if it was read to its end. */
-function readBeginning(lines: Iterable<Line>, isSmall: boolean): Ends {
-  const ends: Ends = { mayNeedAny: false, isLegacy: true, turns: null, lastAt: null, isEmpty: true };
+/** Fills in `ends` as it goes. It stops at the title, unless the log `isSmall`. `turns` is known only if it was read to its end. */
+function readBeginning(lines: Iterable<Line>, isSmall: boolean, ends: Ends): Ends {
   let [turns, index, end] = [0, -1, 0];
   for (const line of lines) {
     [index, end] = [index + 1, line.end];
@@ -73,7 +90,6 @@ function readBeginning(lines: Iterable<Line>, isSmall: boolean): Ends {
     if (index === 0 && header !== 'unknown') ends.header = header;
     // A log that continues another also continues its numbering.
     ends.mayNeedAny ||= !ends.header && (header === 'unknown' || (ordinal ?? 0) > index);
-    ends.isLegacy &&= ordinal === undefined;
     ends.isEmpty &&= record?.isUnknown === false && entries.length === 0;
     const prompt = entries.find(({ kind }) => kind === 'prompt');
     turns += Number(prompt !== undefined);

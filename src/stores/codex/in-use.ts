@@ -6,8 +6,7 @@ import { entriesOf, statOf, unlessMissing } from '../../system/files';
 import { lockedInodes } from '../../system/lock-list';
 import { isLocked, tryLock, type Release } from '../../system/locks';
 import type { Found } from '../files/layout';
-import { peek } from './description';
-import { readEnds } from './ends';
+import { isLegacy } from './ends';
 import { LOCKS } from './locator';
 import { logsOf } from './logs';
 
@@ -30,7 +29,7 @@ export const sessionLocks = (root: string): string[] =>
 /** Earlier versions take no lock, so their logs count as in use for a while after each write. */
 export function isWrittenWithoutLock(root: string, session: Found, now: number): boolean {
   if (session.isJustRestored || Math.abs(now - session.modifiedAt) >= RECENT_WRITE) return false;
-  return logsOf(session).some((log) => !log.isPacked && peek(() => readEnds(root, log))?.isLegacy);
+  return logsOf(session).some((log) => isLegacy(root, log));
 }
 
 /**

@@ -94,7 +94,9 @@ describe('removing from Codex', () => {
       home.add(2, { edit: spoil });
       home.add(3, { edit: () => '' });
       home.add(4, { edit: (text) => text.slice(0, 50) });
-      assert.deepEqual([await pruneOld(), await listed()], [ids(1), ids(2, 3, 4)]);
+      const cut = home.add(5, { packed: true });
+      fs.truncateSync(cut, fs.statSync(cut).size - 250);
+      assert.deepEqual([await pruneOld(), await listed()], [ids(1), ids(2, 3, 4, 5)]);
     });
   });
 
