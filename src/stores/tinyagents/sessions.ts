@@ -9,7 +9,7 @@ import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite
 import { IS_PROMPT } from './injected';
 import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
 
-const IN_USE_MS = 10 * MINUTE;
+export const IN_USE_MS = 10 * MINUTE;
 
 const summary = z
   .string()
