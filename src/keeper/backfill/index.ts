@@ -17,7 +17,7 @@ import { makePrivateFolder } from '../records/record-file';
 import { BackfillFiles, type Cursor } from './files';
 import type { Ledger } from './ledger';
 import { sourcesFor, type Vouching } from './named-files';
-import { failedReading, readSource, type Source } from './sources';
+import { failedReading, readSource, withoutReworded, type Source } from './sources';
 
 export interface BackfillRequest extends Range, Vouching {
   mode: 'preview' | 'digest' | 'apply';
@@ -158,6 +158,8 @@ async function examine(
   const [isStored, met] = [new Set(stored.map(({ hash }) => hash)), new Set<string>()];
   const wording = ({ source, text }: Candidate): string => `${source}\n${text}`;
   const said = new Set(stored.filter(({ role }) => role === 'user').map(wording));
+  const ofFiles = new Map(sources.flatMap(({ id }) => (isFileSource(id) ? [[id, [] as Candidate[]]] : [])));
+  for (const line of stored) ofFiles.get(line.source)?.push(line);
   const examined: Examined[] = [];
   for (const [position, source] of sources.entries()) {
     job.progress(position, sources.length);
@@ -171,7 +173,9 @@ async function examine(
     };
     const { outcome, why, lines: all } = await read().catch(failedReading);
     // A prompt from the resume file gets a new hash when the log grows or is cut, so compare it by text.
-    const lines = all.filter((line) => !(line.isRecalled && said.has(wording(line))));
+    const lines = withoutReworded(all, ofFiles.get(id) ?? []).filter(
+      (line) => !(line.isRecalled && said.has(wording(line))),
+    );
     const unstored = lines.filter(({ hash }) => !isStored.has(hash) && !met.has(hash) && met.add(hash));
     const own = new Set(unstored.map(({ hash }) => hash));
     // If a line is waiting under another copy of this session, this source must not be marked as finished.

@@ -30,12 +30,12 @@ export async function sourcesFor(context: Context, vouching: Vouching): Promise<
   const { files = [], allMine = false } = vouching;
   const places = [...new Set(files.map((file) => realPathOf(path.resolve(file))))];
   const { transcripts, failures } = await transcriptsAt(places, job);
-  const isInStore = ({ file, id }: NamedTranscript): boolean =>
-    isWithin(file, store.ref.root) && store.has({ id, kind: 'session' });
-  const named = new Set(transcripts.filter(isInStore).map(({ id }) => id));
+  const idInStore = ({ file, idsInStore }: NamedTranscript): string | undefined =>
+    isWithin(file, store.ref.root) ? idsInStore.find((id) => store.has({ id, kind: 'session' })) : undefined;
+  const named = new Set(transcripts.map(idInStore));
   return [
     ...(await sessionSources(context, (id) => allMine && (files.length === 0 || named.has(id)))),
-    ...transcripts.filter((each) => !isInStore(each)).map((each) => sourceOf(each, vouching)),
+    ...transcripts.filter((each) => idInStore(each) === undefined).map((each) => sourceOf(each, vouching)),
     ...Array.from(failures, ([place, error]): Source => {
       const id = pathToFileURL(place).href;
       return { id, key: id, stamp: () => null, distrust: () => null, read: () => Promise.reject(error as Error) };

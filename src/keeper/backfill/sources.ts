@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import type { Calendar } from '../../core/backfill/calendar';
-import { piecesOf, type Pending } from '../../core/backfill/candidates';
+import { piecesOf, type Candidate, type Pending } from '../../core/backfill/candidates';
 import { describeDistrust, type Distrust, type Outcome } from '../../core/backfill/outcomes';
 import { OwnersWords, type Utterance } from '../../core/backfill/utterances';
 import { errorCode, errorSentence } from '../../core/errors';
@@ -89,6 +89,26 @@ async function readSession(
   };
 }
 
+const hashOf = ({ source, place, role, text }: Omit<Candidate, 'day' | 'hash'>, at: number | null): string =>
+  createHash('sha256')
+    .update([source, at ?? `#${place}`, role, text].join('\n'))
+    .digest('hex')
+    .slice(0, 20);
+
+/**
+ * Leaves out the messages of a file that are stored in other words, and so under other hashes. Release 0.1.0 masked
+ * less, and left more of OpenClaw's text around a prompt.
+ */
+export function withoutReworded(lines: readonly Pending[], stored: readonly Candidate[]): readonly Pending[] {
+  const hashes = new Set(lines.map(({ hash }) => hash));
+  const times = new Map(lines.map(({ place, at }) => [place, at]));
+  // The time tells the same message from another one that has since come to its line.
+  const isReworded = (line: Candidate): boolean =>
+    !hashes.has(line.hash) && line.hash === hashOf(line, times.get(line.place) ?? null);
+  const places = new Set(stored.filter(isReworded).map(({ place }) => place));
+  return lines.filter(({ place }) => !places.has(place));
+}
+
 /** Keeps the readable lines of a damaged source, but reports the source as unreadable. */
 export async function readSource(source: Source, calendar: Calendar): Promise<Reading> {
   const distrust = source.distrust();
@@ -103,10 +123,7 @@ export async function readSource(source: Source, calendar: Calendar): Promise<Re
     const at = stated ?? fallbackTime ?? 0;
     const day = days.get(at) ?? calendar.dayOf(at);
     days.set(at, day);
-    const hash = createHash('sha256')
-      .update([source.id, stated ?? `#${place}`, role, text].join('\n'))
-      .digest('hex')
-      .slice(0, 20);
+    const hash = hashOf({ source: source.id, role, text, place }, stated);
     return { source: source.id, role, text, place, day, hash, at, position, isRecalled };
   });
   if (badLines > 0) return { outcome: 'unreadable', why: t`Lines that cannot be read: ${badLines}.`, lines };

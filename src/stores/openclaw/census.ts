@@ -96,6 +96,12 @@ const liveFirst = (a: Copy, b: Copy): number =>
   compareText(b.source.name, a.source.name) ||
   compareText(a.source.file, b.source.file);
 
+/** After a reset, an archive and the live transcript can be two conversations under one id. The archive then gets this one. */
+export function longIdOf({ source, summary }: Copy): string {
+  const suffix = summary.beginning ?? createHash('sha1').update(placeOf(source)).digest('hex');
+  return `${source.id}-${suffix.slice(0, 8)}`;
+}
+
 /** Reads the sources that `known` has no current summary of, and puts the copies of each transcript together. */
 export function* takeCensus(
   sources: readonly Source[],
@@ -122,10 +128,8 @@ export function* takeCensus(
   }
   const taken = new Set<string>();
   return [...new Set(groups.values())].map((group) => {
-    const [{ source, summary }] = group as [Copy];
-    // After a reset, an archive and the live transcript can be two conversations under one id.
-    const suffix = summary.beginning ?? createHash('sha1').update(placeOf(source)).digest('hex');
-    const id = taken.has(source.id) ? `${source.id}-${suffix.slice(0, 8)}` : source.id;
+    const [live] = group as [Copy];
+    const id = taken.has(live.source.id) ? longIdOf(live) : live.source.id;
     taken.add(id);
     return { ...(group.toSorted(fullestFirst)[0] as Copy), id, copies: group };
   });

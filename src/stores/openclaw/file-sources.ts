@@ -8,8 +8,10 @@ import { MAX_ARCHIVE_BYTES, recordsOfArchive, recordsOfLines, type Listing, type
 
 const MAX_LIST_BYTES = 128 * MIB;
 const TRANSCRIPT_NAME = /^(.+)\.jsonl(?:\.(reset|deleted)\.[^/]+?)?(?:\.zst)?$/;
-/** A checkpoint repeats a transcript's beginning, and a trajectory is a trace of another shape. */
-const SIDE_FILE = /\.(checkpoint\.[^.]+|trajectory)\.jsonl/;
+/** A checkpoint or a backup repeats a transcript's beginning, and a trajectory is a trace of another shape. */
+export const SIDE_FILE = /\.(checkpoint\.[^.]+|trajectory)\.jsonl|\.jsonl\.bak\./;
+/** A fork's file has a time before its session's id, and a forum topic's has the topic after it. */
+const AROUND_ID = /^\d{4}-[\dT-]+Z_|-topic-.*/g;
 
 const text = z.string().optional().catch(undefined);
 const listSchema = z.record(
@@ -50,7 +52,7 @@ export function sourceOfFile(file: string, listings: ReadonlyMap<string | undefi
     isInDatabase: false,
     stamp: stampOf(stats),
     changedAt: stats ? Math.floor(stats.mtimeMs) : null,
-    listing: listings.get(id.replace(/-topic-.*/, '')) ?? {},
+    listing: listings.get(id.replace(AROUND_ID, '')) ?? {},
     weigh: () => stats?.size ?? 0,
     end: isPacked ? undefined : () => statOf(file)?.size,
     records: (from) =>

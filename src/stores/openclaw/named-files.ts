@@ -7,8 +7,9 @@ import type { Job } from '../../core/job';
 import type { Passage } from '../../core/transcript/model';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
 import { AgentFolder } from './agent-folder';
-import { finishWith, liveCopyOf, takeCensus } from './census';
-import { listingsIn, sourceOfFile, sourcesInFolder } from './file-sources';
+import { finishWith, liveCopyOf, longIdOf, takeCensus } from './census';
+import { listingsIn, SIDE_FILE, sourceOfFile, sourcesInFolder } from './file-sources';
+import { DATABASE } from './locator';
 import { parseRecord } from './records';
 import { distrustOf, isShared, type Source } from './sources';
 
@@ -16,8 +17,9 @@ import { distrustOf, isShared, type Source } from './sources';
 
 export interface NamedTranscript {
   file: string;
-  /** Its id, as a store would list it. */
   id: string;
+  /** A store that holds it lists it under the first of these ids that it has. */
+  idsInStore: string[];
   isInDatabase: boolean;
   stamp: string;
   changedAt: number | null;
@@ -26,20 +28,30 @@ export interface NamedTranscript {
   read(): AsyncIterable<Passage>;
 }
 
-function sourcesAt(place: string, listingsOf: typeof listingsIn): Source[] {
-  const folder = path.dirname(place);
-  if (!fs.statSync(place).isDirectory())
-    return /\.(sqlite3?|db)$/i.test(place)
-      ? new AgentFolder(path.dirname(folder), place).inDatabase()
-      : [sourceOfFile(place, listingsOf(folder))];
+/** Notes a place that cannot be read, so that it spoils no other. */
+type Attempt = (place: string, list: () => Source[]) => Source[];
+
+function sourcesAt(place: string, listingsOf: typeof listingsIn, attempt: Attempt): Source[] {
+  if (!fs.statSync(place).isDirectory()) {
+    const folder = path.dirname(place);
+    if (/\.(sqlite3?|db)$/i.test(place)) return new AgentFolder(path.dirname(folder), place).inDatabase();
+    const source = sourceOfFile(place, listingsOf(folder));
+    // A pattern such as *.jsonl names these too.
+    return [SIDE_FILE.test(source.name) ? { ...source, records: () => [] } : source];
+  }
   const agents = subfoldersOf(childPath(place, 'agents')).map((name) => path.join(place, 'agents', name));
+  const folders = [
+    new AgentFolder(path.dirname(place), childPath(place, path.basename(DATABASE))),
+    ...[place, ...agents].map((root) => new AgentFolder(root)),
+  ];
+  const databases = folders.filter(({ hasDatabase }) => hasDatabase);
   const sources = [
     ...sourcesInFolder(place),
-    ...[place, ...agents]
-      .map((root) => new AgentFolder(root))
-      .flatMap((agent) => [...agent.inDatabase(), ...agent.inFiles()]),
+    ...databases.flatMap((agent) => attempt(agent.database.path, () => agent.inDatabase())),
+    ...folders.slice(1).flatMap((agent) => attempt(agent.sessions, () => agent.inFiles())),
   ];
-  if (sources.length === 0) throw new KeeperError('foreign', t`This folder has no OpenClaw transcript.`);
+  if (sources.length + databases.length === 0)
+    throw new KeeperError('foreign', t`This folder has no OpenClaw transcript.`);
   return sources;
 }
 
@@ -52,14 +64,15 @@ export async function transcriptsAt(
   const listingsOf = (folder: string) =>
     listings.set(folder, listings.get(folder) ?? listingsIn(folder)).get(folder) ?? new Map();
   const failures = new Map<string, unknown>();
-  const sources = places.flatMap((place) => {
+  const attempt: Attempt = (place, list) => {
     try {
-      return sourcesAt(place, listingsOf);
+      return list();
     } catch (error) {
       failures.set(place, error);
       return [];
     }
-  });
+  };
+  const sources = places.flatMap((place) => attempt(place, () => sourcesAt(place, listingsOf, attempt)));
   const census = await finishWith(
     job,
     takeCensus(sources, new Map(), (done, total) => job.progress(done, total)),
@@ -69,6 +82,7 @@ export async function transcriptsAt(
     const { listing } = liveCopyOf(transcript);
     return {
       ...{ id, file: source.file, isInDatabase: source.isInDatabase, stamp: source.stamp },
+      idsInStore: [longIdOf(transcript), liveCopyOf(transcript).id],
       changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
       distrust: distrustOf(listing),
       async *read() {

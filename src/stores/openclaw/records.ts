@@ -4,7 +4,7 @@ import { parseTime } from '../../core/times';
 import type { Entry, Usage } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import { describeArguments } from '../tool-arguments';
-import { isSilentReply, typedIn, withoutInternalContext } from './injected-text';
+import { isFromGroup, isSilentReply, quotedIn, typedIn, withoutInternalContext } from './injected-text';
 
 const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
 const text = maybe(z.string());
@@ -86,7 +86,11 @@ export function parseRecord(line: string, isShared = false): TranscriptRecord | 
 function entriesOf(message: Message, isShared: boolean): TranscriptRecord['entries'] {
   const { role, content, toolCallId, toolName, isError, errorMessage } = message;
   const said = content.flatMap((block) => (block.type === 'text' ? (block.text ?? []) : [])).join('\n');
-  if (role === 'user') return [entryOfUser(message, said, isShared)];
+  if (role === 'user') {
+    const [entry, quoted] = [entryOfUser(message, said, isShared || isFromGroup(said)), quotedIn(said)];
+    if (quoted === '' || entry.text === said) return [entry];
+    return [entry, { kind: 'note', label: t`Quoted from others`, text: quoted, untrusted: true }];
+  }
   if (role === 'toolResult')
     return [{ kind: 'tool', label: toolName, text: '', output: said, failed: isError, callId: toolCallId }];
   if (role !== 'assistant') return [];

@@ -1,3 +1,4 @@
+import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Distrust } from '../../core/backfill/outcomes';
 import { errorSentence } from '../../core/errors';
@@ -75,6 +76,8 @@ const coldRowSchema = z.union([
 export function* recordsOfLines(lines: Iterable<Line>, from: number): Generator<StoredRecord> {
   for (const { bytes, start, end, cut } of lines) {
     if (start < from) continue;
+    if (start === 0 && /^(?:fffe|feff)$/.test(bytes.toString('hex', 0, 2)))
+      return yield { position: start, next: end, damage: t`It is UTF-16. Save it as UTF-8, as OpenClaw writes it.` };
     const line = decodeText(bytes);
     const text = line.startsWith('{"kind":') ? (coldRowSchema.safeParse(parseJson(line)).data ?? line) : line;
     yield { position: start, next: end, text: cut ? undefined : text };
