@@ -50,7 +50,7 @@ function sourceOf(transcript: NamedTranscript, { vouched = false, allMine = fals
     id: url.href,
     key: url.href,
     stamp: () => [transcript.stamp, vouched, allMine].join(),
-    distrust: () => transcript.distrust,
+    distrust: () => transcript.distrust(),
     // A file that nobody vouches for is read all the same, to tell the user what kind of file it is.
     async read(take) {
       const sifting = new Sifting(allMine);

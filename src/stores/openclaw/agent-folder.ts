@@ -35,7 +35,7 @@ export class AgentFolder {
     const cold = path.join(this.sessions, COLD);
     // The name comes from the database, so it is only compared with the names that are really there.
     const names = new Set(isRealFolder(this.root, [SESSIONS, COLD]) ? entriesOf(cold).map(({ name }) => name) : []);
-    const coldFile = (name: string) => (names.has(name) ? sourceOfFile(childPath(cold, name), new Map()) : undefined);
+    const coldFile = (name: string) => (names.has(name) ? sourceOfFile(childPath(cold, name), () => ({})) : undefined);
     return this.hasDatabase ? sourcesInDatabase(this.database, coldFile) : [];
   }
 

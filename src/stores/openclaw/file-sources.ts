@@ -28,19 +28,23 @@ const listSchema = z.record(
     .catch({}),
 );
 
-/** Earlier versions list their sessions in a file beside the transcripts. The result is by session id. */
-export function listingsIn(folder: string): Map<string | undefined, Listing> {
-  const list = listSchema.safeParse(peekJson(childPath(folder, SESSION_LIST), MAX_LIST_BYTES)).data ?? {};
-  return new Map(
-    Object.entries(list).map(([key, { sessionId, chatType = 'direct', parentSessionKey: parentKey, ...names }]) => [
+/** Earlier versions list their sessions in a file beside the transcripts. The result looks up a session's id. */
+export function listingsIn(folder: string): (id: string) => Listing {
+  const file = childPath(folder, SESSION_LIST);
+  const json = peekJson(file, MAX_LIST_BYTES);
+  if (json === undefined && statOf(file)) return () => ({ unreadableList: file });
+  const entries = Object.entries(listSchema.safeParse(json).data ?? {});
+  const listings = new Map(
+    entries.map(([key, { sessionId, chatType = 'direct', parentSessionKey: parentKey, ...names }]) => [
       sessionId,
       { ...names, key, parentKey, isCurrent: true, isGroup: chatType !== 'direct' },
     ]),
   );
+  return (id) => listings.get(id) ?? {};
 }
 
 /** It may have any name, and whether it holds a transcript shows only on reading. */
-export function sourceOfFile(file: string, listings: ReadonlyMap<string | undefined, Listing>): Source {
+export function sourceOfFile(file: string, listingOf: (id: string) => Listing): Source {
   const [name, stats] = [path.basename(file), statOf(file)];
   const [, id = name, archived] = TRANSCRIPT_NAME.exec(name) ?? [];
   const isPacked = name.endsWith('.zst');
@@ -52,7 +56,7 @@ export function sourceOfFile(file: string, listings: ReadonlyMap<string | undefi
     isInDatabase: false,
     stamp: stampOf(stats),
     changedAt: stats ? Math.floor(stats.mtimeMs) : null,
-    listing: listings.get(id.replace(AROUND_ID, '')) ?? {},
+    listing: listingOf(id.replace(AROUND_ID, '')),
     weigh: () => stats?.size ?? 0,
     end: isPacked ? undefined : () => statOf(file)?.size,
     records: (from) =>

@@ -23,7 +23,7 @@ export interface NamedTranscript {
   isInDatabase: boolean;
   stamp: string;
   changedAt: number | null;
-  distrust: Distrust | null;
+  distrust(): Distrust | null;
   /** A passage for each line, whose `turn` is the line's number. It throws if this is no transcript. */
   read(): AsyncIterable<Passage>;
 }
@@ -61,8 +61,11 @@ export async function transcriptsAt(
   job: Job,
 ): Promise<{ transcripts: NamedTranscript[]; failures: Map<string, unknown> }> {
   const listings = new Map<string, ReturnType<typeof listingsIn>>();
-  const listingsOf = (folder: string) =>
-    listings.set(folder, listings.get(folder) ?? listingsIn(folder)).get(folder) ?? new Map();
+  const listingsOf = (folder: string) => {
+    const listingOf = listings.get(folder) ?? listingsIn(folder);
+    listings.set(folder, listingOf);
+    return listingOf;
+  };
   const failures = new Map<string, unknown>();
   const attempt: Attempt = (place, list) => {
     try {
@@ -84,7 +87,7 @@ export async function transcriptsAt(
       ...{ id, file: source.file, isInDatabase: source.isInDatabase, stamp: source.stamp },
       idsInStore: [longIdOf(transcript), liveCopyOf(transcript).id],
       changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
-      distrust: distrustOf(listing),
+      distrust: () => distrustOf(listing),
       async *read() {
         if (summary.problem !== undefined && summary.beginning === undefined)
           throw new KeeperError('damaged', summary.problem);

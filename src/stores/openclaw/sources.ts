@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Distrust } from '../../core/backfill/outcomes';
-import { errorSentence } from '../../core/errors';
+import { errorSentence, KeeperError } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { decodeText, parseJson } from '../../system/files';
 import { linesOf, type Line } from '../../system/lines';
@@ -36,6 +36,8 @@ export interface Listing {
   isGroup?: boolean;
   /** A plugin, a hook or another program drives it. */
   isDriven?: boolean;
+  /** The list itself, if it cannot be read. */
+  unreadableList?: string;
 }
 
 /** One place that holds a transcript. Several can hold the same one. */
@@ -57,7 +59,12 @@ export interface Source {
   records(from: number): Iterable<StoredRecord>;
 }
 
-export function distrustOf({ key = '', spawnedBy, parentKey, isDriven }: Listing): Distrust | null {
+export function distrustOf({ key = '', spawnedBy, parentKey, isDriven, unreadableList }: Listing): Distrust | null {
+  if (unreadableList !== undefined)
+    throw new KeeperError(
+      'damaged',
+      t`${unreadableList} cannot be read as JSON, so this may be a group chat or a schedule. Mend or move that file.`,
+    );
   if ([key, parentKey ?? ''].some((each) => /(^|:)(cron:|heartbeat$)/.test(each))) return 'scheduled';
   if (spawnedBy || /(^|:)(subagent:|dreaming-narrative-)/.test(key)) return 'subagent';
   return isDriven || /(^|:)hook:/.test(key) ? 'shared' : null;
@@ -76,8 +83,10 @@ const coldRowSchema = z.union([
 export function* recordsOfLines(lines: Iterable<Line>, from: number): Generator<StoredRecord> {
   for (const { bytes, start, end, cut } of lines) {
     if (start < from) continue;
-    if (start === 0 && /^(?:fffe|feff)$/.test(bytes.toString('hex', 0, 2)))
-      return yield { position: start, next: end, damage: t`It is UTF-16. Save it as UTF-8, as OpenClaw writes it.` };
+    if (start === 0 && /^(?:fffe|feff)$/.test(bytes.toString('hex', 0, 2))) {
+      yield { position: start, next: end, damage: t`It is UTF-16. Save it as UTF-8, as OpenClaw writes it.` };
+      return;
+    }
     const line = decodeText(bytes);
     const text = line.startsWith('{"kind":') ? (coldRowSchema.safeParse(parseJson(line)).data ?? line) : line;
     yield { position: start, next: end, text: cut ? undefined : text };

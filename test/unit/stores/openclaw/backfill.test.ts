@@ -205,6 +205,20 @@ describe('backfill from OpenClaw', () => {
       assert.deepEqual(linesOf(cli(agent, 'backfill', '--all-mine')), []);
     });
 
+    it('takes nothing while the list of sessions is damaged, and goes on once it is mended', () => {
+      const file = agent.addFile('old.jsonl', transcriptOf('old', records));
+      agent.addFile('sessions.json', '{"agent:main:telegram:gro');
+      for (const result of [
+        cli(agent, 'backfill', '--all-mine', '--apply'),
+        cli(nowhere, 'backfill', '--all-mine', '--file', file),
+      ]) {
+        assert.equal(result.candidateCount, 0);
+        assert.match(result.sources[0].why, /sessions\.json cannot be read as JSON/);
+      }
+      agent.addFile('sessions.json', '{}');
+      assert.deepEqual(linesOf(cli(agent, 'backfill', '--all-mine')), mine);
+    });
+
     it("lets a claim cover the named files alone, and never a group chat or a subagent's prompts", () => {
       const file = agent.addFile('old.jsonl', transcriptOf('old', records));
       agent.add([said('In the database', {})]);
