@@ -8,11 +8,22 @@ export function parentsOf({ store }: Context, catalog: Catalog, id: string): str
   return labelled === undefined ? (store.archiving?.parentsOf(id) ?? []) : [labelled];
 }
 
-export const needsOfCopies = (catalog: Catalog, id: string): string[] =>
+const needsOfCopies = (catalog: Catalog, id: string): string[] =>
   (catalog.get(id) ?? []).flatMap(({ label }) => label?.needs ?? []);
 
 /** Of these sessions, those that some copy which stays points into. */
 export function neededByOtherCopies(catalog: Catalog, going: ReadonlySet<string>): Set<string> {
   const staying = [...catalog.keys()].filter((id) => !going.has(id));
   return new Set([...withNeeded(staying, (id) => needsOfCopies(catalog, id))].filter((id) => going.has(id)));
+}
+
+/** The archived subagents of these sessions and the sessions that they need, at any remove, that the store lacks. */
+export function absentKinOf(context: Context, catalog: Catalog, ids: readonly string[]): string[] {
+  const subagents = new Map<string, string[]>();
+  for (const id of catalog.keys())
+    for (const parent of parentsOf(context, catalog, id))
+      if (!subagents.get(parent)?.push(id)) subagents.set(parent, [id]);
+  const isAbsent = (id: string): boolean => !context.store.has({ id, kind: 'session' });
+  const all = withNeeded(ids, (id) => [...needsOfCopies(catalog, id), ...(subagents.get(id) ?? [])].filter(isAbsent));
+  return [...all].slice(ids.length).sort();
 }

@@ -1,7 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
-import { withNeeded } from '../../core/family';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
@@ -20,7 +19,7 @@ import type { Restoration } from '../removal/trash';
 import { isDamaged, pickCopy, readCatalog, type Copy } from './catalog';
 import { readCompanion } from './contents';
 import { archivingOf } from './copying';
-import { needsOfCopies, parentsOf } from './kin';
+import { absentKinOf } from './kin';
 import { unpack } from './unpacking';
 
 export interface ArchiveChoice {
@@ -67,12 +66,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     );
   const copies = indexById(chooseCopies(context, choice));
   const catalog = catalogFor(context, choice);
-  const subagents = [...catalog.keys()].filter((id) =>
-    parentsOf(context, catalog, id).some((parent) => copies.has(parent)),
-  );
-  const related = [...withNeeded([...copies.keys(), ...subagents], (id) => needsOfCopies(catalog, id))]
-    .filter((id) => !copies.has(id) && !store.has({ id, kind: 'session' }))
-    .sort();
+  const related = absentKinOf(context, catalog, [...copies.keys()]);
   for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
     copies.set(copy.id, copy);
   const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);

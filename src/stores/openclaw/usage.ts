@@ -35,7 +35,11 @@ export async function usageOf(
   const ownCleanup = t`OpenClaw's own cleanup decides when they go.`;
   const wording: Record<string, Partial<Category>> = {
     sessions: { why: ownCleanup },
-    indexes: { label: t`Indexes, memory and the rest`, why: t`OpenClaw keeps these in the same database.` },
+    indexes: {
+      why: isReadable
+        ? t`OpenClaw keeps its memory in the same database.`
+        : t`The database cannot be read, so its parts are unknown.`,
+    },
   };
   const categories = [
     ...shareOut(database.path, size, totalBytes(inDatabase)).map((each) => ({ ...each, ...wording[each.id] })),
