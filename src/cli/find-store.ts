@@ -5,7 +5,7 @@ import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
 import type { Caller, Target } from '../keeper/context';
 import { perform } from '../keeper/operations';
-import { findStores, findUsualFolders } from '../stores/discovery';
+import { findStores, findUsualFolders, isSharedHome } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { realPathOf } from '../system/files';
 import { cutoffOf } from './durations';
@@ -31,7 +31,9 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
     ofKind(await findStores(folder)).filter(({ unsure }) => !unsure);
   const sure = await sureIn(start);
   if (sure.length > 0) return sure;
-  const named = ofKind(await findStores(start, { named: true }));
+  // Only `--dir` is a yes to reading a home that all projects share.
+  const isAllowed = (store: StoreRef): boolean => flags.dir !== undefined || !isSharedHome(store);
+  const named = ofKind(await findStores(start, { named: true })).filter(isAllowed);
   if (named.length > 0) return named;
 
   const lost = ofKind(
@@ -59,7 +61,9 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
 /** The stores in `--dir` or the current folder, for a command that spans the machine. An agent's home must be named. */
 export async function storesAtStart(flags: StoreFlags): Promise<StoreRef[]> {
   const found = (await findStores(startOf(flags))).filter((store) => !store.unsure);
-  if (flags.dir !== undefined || found.length === 0) return found;
+  if (flags.dir !== undefined)
+    return [...found, ...(await findStores(startOf(flags), { named: true })).filter(isSharedHome)];
+  if (found.length === 0) return found;
   const homes = await agentHomes();
   return found.filter(({ root }) => !homes.has(root));
 }

@@ -4,9 +4,9 @@ import type { StoreRun } from './running';
 
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */
-const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING', 'WHAT', 'LOSES'];
+const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING', 'WHAT', 'LOSES', 'PROJECT'];
 /** The columns that a narrow terminal drops, in that order. */
-const OPTIONAL = ['TURNS>', 'REMOVED', 'DAY', 'STATE', 'SIZE>', 'FLAGS', 'COPY>', 'AGE>', 'EXPIRES', 'WHY'];
+const OPTIONAL = ['TURNS>', 'REMOVED', 'DAY', 'STATE', 'SIZE>', 'FLAGS', 'COPY>', 'AGE>', 'EXPIRES', 'RISK', 'WHY'];
 
 interface Column {
   heading: string;

@@ -30,3 +30,6 @@ export const isTighter = (policy: Policy, approved: Policy): boolean =>
   Object.entries(policy).some(([name, value]) => (value ?? Infinity) < (approved[name] ?? Infinity));
 
 export const isSamePolicy = (a: Policy, b: Policy): boolean => !isTighter(a, b) && !isTighter(b, a);
+
+export const hasSessionLimit = ({ maxSessions, maxAgeDays, maxSize }: Policy): boolean =>
+  (maxSessions ?? maxAgeDays ?? maxSize ?? null) !== null;

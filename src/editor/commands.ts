@@ -5,7 +5,7 @@ import type { Overview } from '../keeper/views/browse';
 import { openSettings, SECTION } from './settings';
 import { unacceptedRisk } from './status-bar';
 import { ShownRow } from './tree/shown-rows';
-import { addStore, removeStore, rootOf } from './stores/add-and-remove';
+import { addStore, declineOffered, removeStore, rootOf } from './stores/add-and-remove';
 import {
   deleteArchived,
   forget,
@@ -121,13 +121,13 @@ const storeCommands: Record<string, StoreCommand> = {
   pin: { run: pin, changes: true, needs: 'pins', repeats: true },
   pinWithReason: { run: pinWithReason, changes: true },
   unpin: { run: unpin, changes: true, needs: 'pins', repeats: true },
-  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'marksPins', prefers: hasRisk },
+  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
   reviewAtRisk: { run: protection, changes: false, prefers: hasRisk },
-  letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'marksPins', prefers: hasRisk },
+  letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
   warnAboutRisk: {
     run: warnAboutRisk,
     changes: true,
-    needs: 'marksPins',
+    needs: 'savesAtRisk',
     prefers: ({ ownerMayDelete }) => ownerMayDelete,
   },
   reindex: { run: reindex, changes: true, needs: 'reindexes' },
@@ -145,6 +145,8 @@ export function registerCommands(services: Services): vscode.Disposable {
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : undefined),
     searchChanges: ([file]) => searchChanges(services, file),
     addStore: ([folder]) => addStore(services, folder),
+    addOffered: ([row]) => addStore(services, rootOf(row)),
+    declineOffered: ([row]) => declineOffered(services, row),
     findProjects: ([folder]) => findProjects(services, folder),
     freeUpSpace: ([row]) => freeUpSpace(services, rootOf(row)),
     keepOnMachine: () => keepOnMachine(services, true),

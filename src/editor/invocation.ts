@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { cancellation, KeeperError } from '../core/errors';
 import { formatSize } from '../core/sizes';
+import { projectName } from '../core/wording/agents';
 import { formatAge, stateWord } from '../core/wording/words';
 import type { Overview, SessionFilter } from '../keeper/views/browse';
 import type { Features } from '../keeper/features';
@@ -36,6 +37,8 @@ const subjectSchema = z.object({
   turn: z.optional(z.number()),
   /** Limits that a prune uses in place of the saved ones. */
   limits: z.optional(z.record(z.string(), z.unknown())),
+  /** Pinning what is at risk reaches beyond this workspace. */
+  inAllProjects: z.optional(z.boolean()),
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
   isEarlier: z.optional(z.boolean()),
@@ -147,7 +150,13 @@ export function pickSessions({ store, tree }: Invocation, title: string, filter:
     },
     look: (row) => ({
       label: row.title,
-      description: [formatAge(row.updatedAt, Date.now()), formatSize(row.bytes), stateWord(row), row.pin && t`pinned`]
+      description: [
+        row.project !== undefined && projectName(row.project),
+        formatAge(row.updatedAt, Date.now()),
+        formatSize(row.bytes),
+        stateWord(row),
+        row.pin && t`pinned`,
+      ]
         .filter(Boolean)
         .join(' · '),
       detail: row.id,

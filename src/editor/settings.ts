@@ -5,11 +5,13 @@ import { KeeperError } from '../core/errors';
 import { formatSize, parseSize } from '../core/sizes';
 import { sentences } from '../core/text';
 import type { Caller, Target } from '../keeper/context';
+import { isSharedHome } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { withoutIcons } from './ui/plain-text';
 
 export const SECTION = 'sessionKeeper';
-const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', 'orphanGraceHours', 'staleMinutes'];
+const CLEANING = ['orphanGraceHours', 'staleMinutes'];
+const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', ...CLEANING];
 const SCHEDULE = ['sweepIntervalHours', 'trashDays', 'archiveOnSweep'];
 
 /** Values go to the keeper as the user wrote them. It checks them, and each kind of store has its own defaults. */
@@ -53,10 +55,12 @@ function ownLimits({ root }: StoreRef): Record<string, unknown> {
   return parsed.success ? { ...parsed.data[root] } : { maxSessions: { storeLimits } };
 }
 
+/** The general limits on sessions were chosen for one project's store, so a store that spans projects never gets them. */
 export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Target => ({
   ...callerFromSettings(),
   store,
-  limits: { ...valuesSet(LIMITS, folder), ...ownLimits(store) },
+  limits: { ...valuesSet(isSharedHome(store) ? CLEANING : LIMITS, folder), ...ownLimits(store) },
+  folders: vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath),
   schedule: valuesSet(SCHEDULE),
   choices: valuesSet(['snippetBytes']),
   trusted: vscode.workspace.isTrusted,
@@ -67,7 +71,9 @@ export function targetForKnown(known: Target): Target {
   const { store, limits, frontEnd, trusted, isOnlyFound } = known;
   const hasHadWindow = frontEnd === 'editor';
   return {
-    ...(hasHadWindow ? { ...known, limits: { ...limits, ...ownLimits(store) } } : targetFor(store, undefined)),
+    ...(hasHadWindow && !isSharedHome(store)
+      ? { ...known, limits: { ...limits, ...ownLimits(store) } }
+      : targetFor(store, undefined)),
     trusted: trusted && vscode.workspace.isTrusted,
     isOnlyFound: isOnlyFound ?? !(hasHadWindow && vscode.workspace.isTrusted),
   };
@@ -92,7 +98,10 @@ export async function saveLimits(
     },
     { label: t`For All Projects`, detail: t`In your user settings. A project's own limits still win.`, scope: 'all' },
   ];
-  const { scope } = (await vscode.window.showQuickPick(places, { title: t`Save Policy` })) ?? {};
+  const { scope } =
+    (isSharedHome(store)
+      ? { scope: 'store' as const }
+      : await vscode.window.showQuickPick(places, { title: t`Save Policy` })) ?? {};
   const { Global, WorkspaceFolder } = vscode.ConfigurationTarget;
   const settings = vscode.workspace.getConfiguration(SECTION, folder);
   const values = Object.entries(limits).flatMap(([name, value]) =>
@@ -122,6 +131,7 @@ export function describeOverrides(
   folder: vscode.Uri | undefined,
   { scope, names }: { scope: LimitScope; names: readonly string[] } = { scope: 'all', names: LIMITS },
 ): string | undefined {
+  if (isSharedHome(store)) return undefined;
   const settings = vscode.workspace.getConfiguration(SECTION, folder);
   const own = scope === 'store' ? [] : names.filter((name) => name in ownLimits(store));
   const inWorkspace = names.filter((name) => {

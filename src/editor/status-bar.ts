@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { isCritical, isLow } from '../core/advice';
 import { formatSize } from '../core/sizes';
-import { describeRisk } from '../core/wording/summaries';
+import { describeRisk } from '../core/wording/agents';
 import { countOf, describeDisk, formatCount } from '../core/wording/words';
 import type { Overview } from '../keeper/views/browse';
 import { keepingTroubles } from './protection/troubles';
@@ -11,7 +11,14 @@ import { withoutIcons } from './ui/plain-text';
 import type { WorkspaceStores } from './stores/workspace-stores';
 
 export const unacceptedRisk = (overview: Overview | undefined): number =>
-  overview && !overview.ownerMayDelete ? overview.workAtRisk : 0;
+  overview && !overview.ownerMayDelete ? overview.here.workAtRisk : 0;
+
+function describeStore(name: string, { owner, features, here, storeBytes }: Overview): string {
+  const [size, count] = [formatSize(here.bytes), countOf(features.sessionKind, here.count)];
+  return features.spansProjects
+    ? t`${owner} history of this workspace: ${size}, ${count}. Its whole folder takes ${formatSize(storeBytes)}.`
+    : t`${owner} history of ${name}: ${size}, ${count}.`;
+}
 
 export class StatusBar implements vscode.Disposable {
   readonly item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
@@ -44,7 +51,7 @@ export class StatusBar implements vscode.Disposable {
     const size =
       scanned.length === 0
         ? t`History unreadable`
-        : `${formatSize(sum(({ storeBytes }) => storeBytes))}${isPartial ? '+' : ''}`;
+        : `${formatSize(sum(({ here }) => here.bytes))}${isPartial ? '+' : ''}`;
     const low = this.stores.all.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
     const troubles = [
@@ -71,8 +78,8 @@ export class StatusBar implements vscode.Disposable {
     // A command without arguments still works if it is clicked while the item is being updated.
     item.command = `sessionKeeper.${remedy}`;
     const lines = scanned.flatMap(({ ref, overview }) => [
-      t`${overview.owner} history of ${ref.name}: ${formatSize(overview.storeBytes)}, ${countOf(overview.features.sessionKind, overview.sessions.count)}.`,
-      ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.workAtRisk, overview.owner)] : []),
+      describeStore(ref.name, overview),
+      ...(unacceptedRisk(overview) > 0 ? [describeRisk(overview.here.workAtRisk, overview)] : []),
     ]);
     if (low?.disk) lines.unshift(t`The disk is low: ${describeDisk(low.disk)}.`);
     item.tooltip = [...lines, ...troubles, ...failures].map(withoutIcons).join('\n');

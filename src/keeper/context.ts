@@ -29,6 +29,8 @@ export interface Target extends Caller {
   limits: PolicyInput;
   schedule?: PolicyInput;
   choices?: Choices;
+  /** The workspace's folders. In a store that spans projects, the sidebar lists their sessions and sets the rest apart. */
+  folders?: string[];
   /** Limits that the user is trying out. They override all others, and are never saved. */
   trial?: PolicyInput;
   /** False in an untrusted workspace, where nothing may be changed. */

@@ -16,6 +16,13 @@ export interface Features {
   resumes: boolean;
   /** Pins are files that the agent can see, so they can save work that it would delete. */
   marksPins: boolean;
+  /** Work that the agent would delete can be saved, by such a pin or by a copy. */
+  savesAtRisk: boolean;
+  spansProjects: boolean;
+  /** Set where the agent deletes by the age of its files, which a restore therefore renews. */
+  retentionHint: NonNullable<Store['retentionHint']> | null;
+  /** The agent's own database keeps the text of what we remove, until its own command erases that. */
+  keepsSecondCopy: boolean;
   reindexes: boolean;
   completes: boolean;
   cleans: boolean;
@@ -42,6 +49,10 @@ export const featuresOf = (store: Store): Features => ({
   archives: store.archiving !== undefined,
   resumes: store.transcripts?.resumeCommand !== undefined,
   marksPins: store.pinMarkers !== undefined,
+  savesAtRisk: (store.pinMarkers ?? store.retentionHint) !== undefined,
+  spansProjects: store.spansProjects ?? false,
+  retentionHint: store.retentionHint ?? null,
+  keepsSecondCopy: store.erasing !== undefined,
   reindexes: (store.repairs ?? store.handover) !== undefined,
   completes: store.repairs?.complete !== undefined,
   cleans: store.leftovers !== undefined,

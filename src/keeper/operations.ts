@@ -23,7 +23,7 @@ import { answerForMachine, copyOtherStores } from './machine/keeping';
 import { dropFromList, storesToServe } from './machine/listing';
 import { measureMachine, recallMachine } from './machine/sizes';
 import { compact, previewCompaction } from './maintenance/compaction';
-import { byOwner, ownersBackfill, type Handing } from './maintenance/owner-commands';
+import { byOwner, erasingCommands, ownersBackfill, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
 import { surveyAndRestorePins } from './pins/markers';
 import { pin, setOwnerMayDelete, unpin } from './pins/pins';
@@ -38,6 +38,7 @@ import { prepareSearch } from './search/preparing';
 import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
 import { archiveRows, overview, rows, sidebarRows, trashRows } from './views/browse';
 import { changedFile } from './views/changed-files';
+import { projectOf } from './views/projects';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
 import { storage } from './views/storage';
@@ -92,6 +93,7 @@ const operations = {
 
   transcriptState: { run: transcriptState },
   findInTranscript: { run: findInTranscript },
+  projectOf: { run: projectOf },
   changedFile: { run: changedFile },
   transcriptPage: { run: transcripts.transcriptPage },
   transcriptOutline: { run: transcripts.transcriptOutline },
@@ -132,6 +134,7 @@ const operations = {
   emptyTrash: { run: emptyTrash, changesStore },
   previewForgetting: { run: previewForgetting },
   forget: { run: forget, changesStore, restoresPins },
+  erasingCommands: { run: erasingCommands },
   previewLeaving: { run: previewLeaving },
   leave: { run: leave, changesStore },
 

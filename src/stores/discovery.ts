@@ -9,7 +9,13 @@ import { vtcodeLocator } from './vtcode/locator';
 // Apart from the registry, so that the extension host loads no store's code.
 export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, openclawLocator, agentZeroLocator];
 
-export const watchPatterns = locators.map(({ watch }) => watch);
+/** The kinds that can be come across in a workspace or a search, without the user naming them. */
+export const openLocators = locators.filter(({ isSharedHome }) => !isSharedHome);
+
+export const watchPatterns = openLocators.map(({ watch }) => watch);
+
+export const isSharedHome = ({ kind }: StoreRef): boolean =>
+  locators.some((locator) => locator.kind === kind && locator.isSharedHome);
 
 export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
   locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];
@@ -17,14 +23,22 @@ export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
 /** `named` where the user pointed at the folder as one that holds a store. */
 export async function findStores(folder: string, { named = false } = {}): Promise<StoreRef[]> {
   const real = await realOrSame(folder);
-  return (await Promise.all(locators.map((locator) => locator.find(real, named)))).flat();
+  const found = await Promise.all((named ? locators : openLocators).map((locator) => locator.find(real, named)));
+  return found.flat().filter((store) => !isSharedHome(store) || store.root === real);
 }
 
 /** The folders outside any workspace that hold stores, by the owners' own conventions. */
-export async function findUsualFolders(): Promise<{ folder: string; stores: StoreRef[] }[]> {
-  const folders = (await Promise.all(locators.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
+export async function findUsualFolders(among = locators): Promise<{ folder: string; stores: StoreRef[] }[]> {
+  const folders = (await Promise.all(among.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
   const found = await Promise.all(
     [...new Set(folders)].map(async (folder) => ({ folder, stores: await findStores(folder, { named: true }) })),
   );
   return found.filter(({ stores }) => stores.length > 0);
+}
+
+/** The homes that span projects and lie in their usual places. */
+export async function findSharedHomes(): Promise<StoreRef[]> {
+  const usual = await findUsualFolders(locators.filter((locator) => locator.isSharedHome));
+  const homes = usual.flatMap(({ stores }) => stores.filter(isSharedHome));
+  return [...new Map(homes.map((home) => [home.root, home])).values()];
 }

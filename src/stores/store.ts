@@ -47,6 +47,8 @@ export interface Locator {
   sign: string;
   /** The sign stands above several stores, as an agent's settings do above its agents. */
   isSignOfMany?: boolean;
+  /** Its stores span projects. One is found only where the user names its very folder, and has only its own limits. */
+  isSharedHome?: boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */
   projectsFolder?: string;
   /** Nearest first. `folder` is a real path. If the user `named` it, weaker signs of a store are enough. */

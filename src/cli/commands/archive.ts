@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { emptyReport, mergeReports } from '../../core/job';
-import { sentences } from '../../core/text';
+import { oneLine, sentences } from '../../core/text';
 import {
   describeKeepEverything,
   describeMachineKeeping,
@@ -26,12 +26,14 @@ export const keepEverything = (program: Command) =>
       }),
     );
 
-async function keepInStore({ call }: StoreRun, on: boolean): Promise<Outcome> {
+async function keepInStore({ call, features: { retentionHint } }: StoreRun, on: boolean): Promise<Outcome> {
   const report = await call('setKeepEverything', { on });
   const summary = on
     ? describeKeepEverything(report.done.length)
     : 'Keep Everything is off. The copies made so far stay.';
-  return reported(report, summary, { keepEverything: on, copied: report.done }, { named: false });
+  const json = { keepEverything: on, copied: report.done, retentionHint: retentionHint ?? undefined };
+  const lines = (): string[] => (retentionHint ? [oneLine(retentionHint.text), `  ${retentionHint.line}`] : []);
+  return reported(report, summary, json, { named: false, lines });
 }
 
 async function keepOnMachine(run: Run, on: boolean): Promise<Outcome> {
@@ -77,13 +79,13 @@ export const restore = (program: Command) =>
     .option('--with-resume', "also put back the agent's resume file")
     .option('--generation <number>', 'this archived copy', countArgument)
     .action(
-      inStore(async ({ call, owner }, typed, { withResume, generation }) => {
+      inStore(async ({ call, owner, features }, typed, { withResume, generation }) => {
         const choice = await call('findArchived', { typed, generation });
         const report = await call('restoreArchived', choice);
         const items = [...choice.items, ...report.resumable.map((id) => ({ id }))];
         const resumeFiles = withResume ? await call('restoreCompanions', { ...choice, items }) : emptyReport();
         const summary = sentences(
-          describeRestore(report, owner),
+          describeRestore(report, { owner, features }),
           resumeFiles.done.length > 0 && `Put back the resume file of ${sessionCount(resumeFiles.done.length)}.`,
           !withResume &&
             report.resumable.length > 0 &&

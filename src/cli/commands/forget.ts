@@ -1,6 +1,7 @@
 import type { Command } from '@commander-js/extra-typings';
 import { LATEST } from '../../core/id-matching';
-import { oneLine } from '../../core/text';
+import { oneLine, sentences } from '../../core/text';
+import { describeSecondCopy } from '../../core/wording/agents';
 import { describeForgetting } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { usageError } from '../flags';
@@ -25,7 +26,16 @@ export const forget = (program: Command) =>
         const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
         const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes };
         const lines = (): string[] => forgotten.map((id) => oneLine(`Forgot ${id}`));
-        return reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
+        const outcome = reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
+        const handover = await run.call('erasingCommands', { ids: [...forgotten, ...partlyForgotten] });
+        if (!handover) return outcome;
+        const summary = [
+          outcome.summary,
+          `${run.owner}'s own database keeps a second copy of the text. To erase that, run:`,
+          ...handover.commands.map((command) => `  ${command}`),
+          ...handover.caveats,
+        ].join('\n');
+        return { ...outcome, json: { ...outcome.json, handover }, summary };
       }),
     );
 
@@ -37,7 +47,10 @@ async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
   const summary =
     sessions.length === 0
       ? 'Nothing to forget.'
-      : `Add --apply to delete ${amount} for good, with archived copies, trash and index entries.`;
+      : sentences(
+          `Add --apply to delete ${amount} for good, with archived copies, trash and index entries.`,
+          describeSecondCopy(run),
+        );
   const rows = sessions.map(({ id, title }) => [id, ids.includes(id) ? '' : 'subagent', title ?? '']);
   const lines = () => tableOfIds(run, ['ID', 'FLAGS', 'TITLE'], rows);
   return reported(report, summary, { applied: false, forgotten: [], sessions }, { lines });

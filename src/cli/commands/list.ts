@@ -3,6 +3,7 @@ import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { timeOrNull } from '../../core/times';
+import { formatTimeLeft, projectName } from '../../core/wording/agents';
 import { countOf, formatAge, formatCount, sessionCount } from '../../core/wording/words';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { Row } from '../../keeper/views/browse';
@@ -45,6 +46,10 @@ function narrowed<T>(all: T[], { state, limit }: Narrowing, statesOf: (row: T) =
 
 const outOf = (shown: number, total: number): string => (shown < total ? `${formatCount(shown)} of ` : '');
 
+const projectHeading = ({ features }: StoreRun): string[] => (features.spansProjects ? ['PROJECT'] : []);
+const projectCell = ({ features }: StoreRun, { project = null }: { project?: string | null }): string[] =>
+  features.spansProjects ? [projectName(project)] : [];
+
 async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
   const marksOf = ({ pin, risk, due, copy, copyProblem, isResumeOnly }: Row): string[] =>
     [
@@ -55,6 +60,8 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
       copyProblem && 'damaged',
       isResumeOnly && 'resume-only',
     ].filter((mark) => typeof mark === 'string');
+  const { spansProjects, retentionHint } = run.features;
+  const now = run.flags.now ?? Date.now();
   const { policy, readOnly, blocked, notes } = await run.call('overview', {});
   // Each row costs a read for its title, so no more are fetched than can be shown.
   const limit = narrowing.state ? Infinity : (narrowing.limit ?? Infinity);
@@ -70,7 +77,8 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
     turns: row.turns,
     updatedAt: timeOrNull(row.updatedAt),
     title: row.title,
-    project: run.target.store.name,
+    project: spansProjects ? (row.project ?? null) : run.target.store.name,
+    deletesAt: timeOrNull(row.deletesAt ?? null),
     archived: row.copy !== undefined,
     kept: row.copy === 'current',
     resumeOnly: row.isResumeOnly ?? false,
@@ -87,15 +95,18 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
     row.id,
     row.state === 'active' || row.state === 'abandoned' ? (row.condition ?? row.state) : row.state,
     marksOf(row).join(','),
-    formatAge(row.updatedAt, run.flags.now ?? Date.now()),
+    formatAge(row.updatedAt, now),
     formatSize(row.bytes),
     String(row.turns ?? '?'),
+    ...(retentionHint ? [row.risk !== null && row.deletesAt != null ? formatTimeLeft(row.deletesAt, now) : ''] : []),
+    ...projectCell(run, row),
     row.title,
   ];
+  const headings = ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', ...(retentionHint ? ['RISK'] : [])];
   return {
     json: { policy, readOnly, blocked, notes, sessions },
     lines: async () => [
-      ...(await tableOfIds(run, ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'TITLE'], shown.map(cellsOf))),
+      ...(await tableOfIds(run, [...headings, ...projectHeading(run), 'TITLE'], shown.map(cellsOf))),
       ...shown.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
       ...[readOnly, blocked].filter((note) => note !== null),
       ...notes.map(({ text, detail }) => oneLine(`${text}. ${detail}`)),
@@ -113,6 +124,8 @@ async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome
     ...row,
     archived: true,
     atRisk: false,
+    project: run.features.spansProjects ? row.project : run.target.store.name,
+    deletesAt: null,
     updatedAt: timeOrNull(row.updatedAt),
     archivedAt: timeOrNull(row.archivedAt),
   }));
@@ -122,11 +135,13 @@ async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome
     marksOf(row).join(','),
     formatAge(row.updatedAt, run.flags.now ?? Date.now()),
     formatSize(row.bytes),
+    ...projectCell(run, row),
     row.problem ?? row.title,
   ];
   return {
     json: { sessions },
-    lines: () => tableOfIds(run, ['ID', 'COPY>', 'FLAGS', 'AGE>', 'SIZE>', 'TITLE'], rows.map(cellsOf)),
+    lines: () =>
+      tableOfIds(run, ['ID', 'COPY>', 'FLAGS', 'AGE>', 'SIZE>', ...projectHeading(run), 'TITLE'], rows.map(cellsOf)),
     summary: `${outOf(rows.length, all.total)}${sessionCount(all.total)}, ${formatSize(totalBytes(rows))}.`,
   };
 }

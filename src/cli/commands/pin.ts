@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { sentences } from '../../core/text';
-import { describeUnseenPin } from '../../core/wording/summaries';
+import { describeUnseenPin } from '../../core/wording/agents';
 import { countOf } from '../../core/wording/words';
 import { usageError } from '../flags';
 import { reported } from '../output';
@@ -11,7 +11,7 @@ export const pin = (program: Command) =>
     .command('pin [id...]')
     .description('protect sessions from every removal')
     .option('--reason <text>', 'why')
-    .option('--at-risk', 'all work that the agent would delete at its next start')
+    .option('--at-risk', 'all work that the agent is about to delete')
     .action(
       inStore(async ({ call, owner, features }, typed, { atRisk = false, reason }) => {
         if (atRisk === typed.length > 0) throw usageError('Give either session ids or --at-risk.');
@@ -21,7 +21,7 @@ export const pin = (program: Command) =>
         report.cancelled ||= copies?.cancelled ?? false;
         const summary = sentences(
           `Pinned ${countOf(features.sessionKind, report.done.length)}.`,
-          !features.marksPins && describeUnseenPin(owner),
+          describeUnseenPin({ owner, features }),
         );
         return reported(report, summary, { pinned: report.done, copied: copies?.done ?? [] });
       }),
@@ -38,7 +38,9 @@ export const unpin = (program: Command) =>
         const report = await call('unpin', { ids, evenOwners: force });
         const summary = sentences(
           `Unpinned ${countOf(features.sessionKind, report.done.length)}.`,
-          report.skipped.some(({ reason }) => reason === 'owner-pin') && "Add --force to remove the agent's own pin.",
+          features.marksPins &&
+            report.skipped.some(({ reason }) => reason === 'owner-pin') &&
+            "Add --force to remove the agent's own pin.",
         );
         return reported(report, summary, { unpinned: report.done });
       }),

@@ -1,7 +1,9 @@
 import { Option, type Command } from '@commander-js/extra-typings';
 import { isCheckpoints, type Item } from '../../core/items';
+import { hasSessionLimit } from '../../core/policy';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
+import { describeNoLimit, describeSecondCopy } from '../../core/wording/agents';
 import { describeRemoval } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, describeReasons, describeRows, itemCount } from '../../core/wording/words';
 import type { Preview } from '../../keeper/removal/previews';
@@ -61,7 +63,8 @@ type Flags = { keep?: string[] } & Partial<
 async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags: Flags): Promise<Outcome> {
   const { apply, permanent = false, includeTracked, archive = false, backfill, checkpoints } = flags;
   const keep = flags.keep && (await run.call('wholeIds', { typed: flags.keep, among: ['store'] }));
-  const scope = { sessions: operation === 'prune', leftovers: operation === 'clean', choices: run.target.choices };
+  const isPrune = operation === 'prune';
+  const scope = { sessions: isPrune, leftovers: !isPrune, choices: run.target.choices };
   const preview = await run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked });
   const { token, policy, rows, sizeOutOfReach, gitProblem, cautions, tracked } = preview;
   const plan = await run.call('previewPlan', { token });
@@ -78,6 +81,10 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
   };
   const heading = [
     `Policy: ${preview.policyText}.`,
+    isPrune && run.features.spansProjects && !hasSessionLimit(policy)
+      ? `${describeNoLimit(run.owner)} Choose one with --max-age-days, --max-sessions or --max-size.`
+      : [],
+    (preview.counts.session > 0 && describeSecondCopy(run)) || [],
     describeOutOfReach(preview) ?? [],
     cautions,
     checkpoints && ![...plan.remove, ...plan.tracked].some(isCheckpoints)

@@ -6,7 +6,7 @@ import { formatLocalTime, timeOrNull } from '../../core/times';
 import type { Hit } from '../../keeper/search';
 import { realPathOf, statOf } from '../../system/files';
 import { cutoffOf } from '../durations';
-import { storesFor } from '../find-store';
+import { startOf, storesFor } from '../find-store';
 import { countArgument, usageError } from '../flags';
 import { anywhere, callHome } from '../running';
 import { targetsOf } from './show';
@@ -48,6 +48,7 @@ export const search = (program: Command) =>
           text: phrase ? '' : text,
           filters,
           limit,
+          folders: [startOf(flags)],
         });
         return {
           json: { hits: hits.map(hitJson), hasMore, problems, indexSaved: saved, whyUnsaved },
@@ -62,13 +63,13 @@ export const search = (program: Command) =>
       }),
     );
 
-const hitJson = ({ id, turn, snippet, archived, generation, title, updatedAt, target: { store } }: Hit) => ({
+const hitJson = ({ id, turn, snippet, archived, generation, title, updatedAt, project, target: { store } }: Hit) => ({
   ...{ id, turn, snippet, archived, generation, title },
-  ...{ updatedAt: timeOrNull(updatedAt), project: store.name, root: store.root },
+  ...{ updatedAt: timeOrNull(updatedAt), project, root: store.root },
 });
 
-function hitLines({ id, turn, snippet, archived, title, updatedAt, target }: Hit): string[] {
+function hitLines({ id, turn, snippet, archived, title, updatedAt, project }: Hit): string[] {
   const day = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
-  const facts = [target.store.name, day, `turn ${turn}`, archived && 'archived'].filter(Boolean);
+  const facts = [project, day, `turn ${turn}`, archived && 'archived'].filter(Boolean);
   return [oneLine(`${title} (${facts.join(', ')})`), `  ${snippet}`, `  ${oneLine(id)}`, ''];
 }

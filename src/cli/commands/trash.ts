@@ -33,10 +33,10 @@ export const trash = (program: Command) =>
       }),
     );
 
-async function putBack({ call, owner }: StoreRun, choice: TrashChoice | 'last'): Promise<Outcome> {
-  const report = await call('restoreFromTrash', choice);
+async function putBack(run: StoreRun, choice: TrashChoice | 'last'): Promise<Outcome> {
+  const report = await run.call('restoreFromTrash', choice);
   const { done: restored, pinned, stillAtRisk } = report;
-  return reported(report, describeRestore(report, owner), { restored, pinned, stillAtRisk });
+  return reported(report, describeRestore(report, run), { restored, pinned, stillAtRisk });
 }
 
 async function listTrash(run: StoreRun): Promise<Outcome> {

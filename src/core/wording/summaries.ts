@@ -5,6 +5,7 @@ import type { Report } from '../job';
 import { formatSize } from '../sizes';
 import { sentences } from '../text';
 import { formatLocalTime } from '../times';
+import { describeRenewal, type Agent } from './agents';
 import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
@@ -49,10 +50,6 @@ export function describeRemoval(removal: Removed): string {
     removal.backfilled && t`Backfilled first. ${describeOutcomes(removal.backfilled)}`,
   );
 }
-
-/** For stores whose agent cannot see our pins. */
-export const describeUnseenPin = (owner: string): string =>
-  t`Only Session Keeper respects this pin. ${owner}'s own cleanup does not know of it.`;
 
 function describeFate({
   batch,
@@ -104,11 +101,13 @@ export function describeRestore(
     stillAtRisk?: number;
     whyNothing?: string;
   },
-  owner: string,
+  agent: Agent,
 ): string {
+  const { owner } = agent;
   if (done.length === 0) return whyNothing ?? t`Nothing was restored.`;
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
+    describeRenewal(agent),
     describePinned(pinned, owner),
     withOldPin.length > 0 && t`Restored the earlier pin of ${sessionCount(withOldPin.length)}.`,
     stillAtRisk > 0 &&
@@ -154,9 +153,6 @@ export function describeReindex(
 
 export const describeCompletion = ({ done, pinned }: Report & { pinned: string[] }, owner: string): string =>
   sentences(t`Marked ${sessionCount(done.length)} as completed.`, describePinned(pinned, owner));
-
-export const describeRisk = (count: number, owner: string): string =>
-  t`${owner} will delete ${sessionCount(count)} with work in ${count === 1 ? t`it` : t`them`} at its next start.`;
 
 export function describeForgetting(
   {

@@ -1,11 +1,13 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { describeSecondCopy } from '../../core/wording/agents';
 import { describeRemoval } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
 import { describeOutOfReach, sessionCount } from '../../core/wording/words';
 import type { Ticks } from '../../keeper/removal/previews';
 import { callWithProgress } from '../ui/progress';
 import type { Invocation } from '../invocation';
+import { ensureLimit } from './limits';
 import { review, withPreview } from '../removal/review';
 import { undoAction } from '../removal/trash';
 
@@ -15,6 +17,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
   // This call throws an error that names the administrator's file.
   if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
   if (overview.features.prunesItself) return turnOnOwners(invocation);
+  if (!(await ensureLimit(invocation))) return;
   const isPaused = overview.auto.hold === 'needs-approval';
   await withPreview(client, store, { of: 'sweep' }, async (preview) => {
     let ticks: Ticks = { listed: 0, unticked: [], rest: false };
@@ -30,6 +33,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
     const detail = sentences(
       preview.scheduleText,
       overview.features.cleans && t`It also removes unused files.`,
+      describeSecondCopy(overview),
       describeOutOfReach(preview),
       preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
       ticks.unticked.length > 0 &&

@@ -9,7 +9,7 @@ import type { Messages } from '../ui/messages';
 import { callWithProgress, HandedOver } from '../ui/progress';
 
 /** Uses a new terminal, so that the text cannot join an unsent line. The user presses Enter. */
-function typeInTerminal(name: string, command: string): void {
+export function typeInTerminal(name: string, command: string): void {
   const terminal = vscode.window.createTerminal({
     name,
     shellPath: process.platform === 'win32' ? 'powershell.exe' : undefined,

@@ -159,7 +159,11 @@ export class StorageView implements vscode.Disposable {
         history: page.historyHtml(storage),
         ...(storage.facts && { status: page.factsHtml(storage.facts) }),
         overrides: escapeHtml(
-          hasOwnLimits || store.place.sandbox ? '' : (describeOverrides(store.ref, store.place.workspace?.uri) ?? ''),
+          store.overview?.features.spansProjects
+            ? t`These limits apply to each project of ${name} separately.`
+            : hasOwnLimits || store.place.sandbox
+              ? ''
+              : (describeOverrides(store.ref, store.place.workspace?.uri) ?? ''),
         ),
       };
       return { root, hasDetails: true, html };

@@ -2,6 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
+import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
 import { formatSize } from '../../core/sizes';
 import {
@@ -16,6 +17,7 @@ import { countOf, formatAge, sessionCount } from '../../core/wording/words';
 import type { Doomed } from '../../keeper/archive/deleting';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { ArchiveChoice } from '../../keeper/archive/restoring';
+import { typeInTerminal } from '../maintenance/owner-commands';
 import { SECTION } from '../settings';
 import type { Actions } from '../ui/messages';
 import { pickFromPages } from '../ui/paged-pick';
@@ -94,7 +96,7 @@ export async function restoreItems(
     };
   }
   const offer = report.resumable.length > 0 && t`To resume, ${overview.owner} needs a file that the archive still has.`;
-  messages.report(sentences(describeRestore(report, overview.owner), offer), report, { actions });
+  messages.report(sentences(describeRestore(report, overview), offer), report, { actions });
   await stores.refresh();
 }
 
@@ -141,10 +143,26 @@ export async function forgetSessions(
   }
   const traces = t`Archived copies, trash, search entries and backfilled lines are deleted too.`;
   const question = t`Forget ${countOf(overview.features.sessionKind, loss.count)} everywhere?`;
-  if (!(await messages.confirmDeletion(question, [...describeLoss(loss), '', traces], t`Forget`))) return;
+  if (
+    !(await messages.confirmDeletion(
+      question,
+      [...describeLoss(loss), '', sentences(traces, describeSecondCopy(overview))],
+      t`Forget`,
+    ))
+  )
+    return;
   const report = await callWithProgress(store, t`Forgetting`, 'forget', { ids });
-  transcripts.closeIfShowing([...report.done, ...report.partlyForgotten]);
-  messages.report(describeForgetting(report, overview.owner), report);
+  const gone = [...report.done, ...report.partlyForgotten];
+  transcripts.closeIfShowing(gone);
+  const erasing = await store.call('erasingCommands', { ids: gone });
+  if (erasing) typeInTerminal(overview.owner, erasing.commands.join('; '));
+  const handedOver =
+    erasing &&
+    sentences(
+      t`The command that erases ${overview.owner}'s second copy is in the terminal: press Enter to send it.`,
+      ...erasing.caveats,
+    );
+  messages.report(sentences(describeForgetting(report, overview.owner), handedOver), report);
 }
 
 export async function keepEverything({ store, stores, messages }: Invocation): Promise<void> {

@@ -1,29 +1,41 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
-import { describeProof, describeRisk } from '../../core/wording/summaries';
+import { sentences } from '../../core/text';
+import { describeRisk } from '../../core/wording/agents';
+import { describeProof } from '../../core/wording/summaries';
 import { describeTimer } from '../../core/wording/timer';
 import { describeDisk, sessionCount } from '../../core/wording/words';
+import type { Features } from '../../keeper/features';
+import { isFile } from '../../system/probes';
+import type { Messages } from '../ui/messages';
 import type { Overview } from '../../keeper/views/browse';
 import { withoutIcons } from '../ui/plain-text';
 import { SECTION } from '../settings';
 import type { Invocation } from '../invocation';
 import type { TimerWatch } from '../timer/watch';
 
-type Choice = vscode.QuickPickItem & { command: string; root?: string };
+type Choice = vscode.QuickPickItem & { command?: string; root?: string; inAllProjects?: boolean };
 
 const onOrOff = (on: boolean): string => (on ? t`On` : t`Off`);
 
-export async function protection({ store, stores, overview, timer }: Invocation): Promise<void> {
+export async function protection({ store, stores, overview, timer, messages }: Invocation): Promise<void> {
   stores.others.forget();
   await Promise.all([stores.others.list(), timer.refresh()]);
   const keepsAll = stores.others.machine?.keepEverything ?? false;
-  const { owner, workAtRisk, features } = overview;
+  const { workAtRisk, features } = overview;
+  const hint = features.retentionHint;
   const low = [store, ...stores.all].find(({ disk }) => isLow(disk));
+  const hintChoice = {
+    label: `$(copy) ${t`Make ${overview.owner} Keep Sessions Longer`}`,
+    description: hint?.line,
+    detail: withoutIcons(t`Copy this line, for ${hint?.file ?? ''}.`),
+  };
   const choices: Choice[] = [
     ...(features.archives ? [keepingChoice(overview, keepsAll)] : []),
+    ...(hint ? [hintChoice] : []),
     ...(overview.archive.count > 0 ? [verifyingChoice(overview)] : []),
-    ...(features.marksPins ? riskChoices(overview) : []),
+    ...(features.savesAtRisk ? riskChoices(overview) : []),
     ...autoPruneChoices(overview),
   ];
   if (low?.disk) {
@@ -34,20 +46,33 @@ export async function protection({ store, stores, overview, timer }: Invocation)
   const choice = await vscode.window.showQuickPick(choices, {
     title: withoutIcons(t`Protection of ${store.ref.name}`),
     placeHolder:
-      workAtRisk > 0 && (features.marksPins || features.prunesItself)
-        ? describeRisk(workAtRisk, owner)
+      workAtRisk > 0 && (features.savesAtRisk || features.prunesItself)
+        ? describeRisk(workAtRisk, overview)
         : t`Choose what to change`,
   });
-  if (choice)
-    await vscode.commands.executeCommand(`${SECTION}.${choice.command}`, { root: choice.root ?? store.ref.root });
+  if (hint && choice === hintChoice) return copyRetentionLine(hint, messages);
+  const { command, root = store.ref.root, inAllProjects } = choice ?? {};
+  if (command) await vscode.commands.executeCommand(`${SECTION}.${command}`, { root, inAllProjects });
 }
 
-const keepingChoice = ({ archive: { keepEverything } }: Overview, keepsAll: boolean): Choice => ({
+async function copyRetentionLine(
+  { text, line, file }: NonNullable<Features['retentionHint']>,
+  messages: Messages,
+): Promise<void> {
+  await vscode.env.clipboard.writeText(line);
+  const open = { [t`Open the File`]: () => vscode.commands.executeCommand('vscode.open', vscode.Uri.file(file)) };
+  messages.info(sentences(text, t`Copied: ${line}`), (await isFile(file)) ? open : {});
+}
+
+const keepingChoice = ({ archive: { keepEverything }, features }: Overview, keepsAll: boolean): Choice => ({
   label: `$(shield) ${t`Keep Everything`}`,
-  description: keepsAll && !keepEverything ? t`Off for this project` : onOrOff(keepEverything),
+  description:
+    keepsAll && !keepEverything && !features.spansProjects ? t`Off for this project` : onOrOff(keepEverything),
   detail: keepEverything
-    ? t`Turn off for this project: only pinned sessions are copied. The copies made so far stay.`
-    : t`Turn on: keep a compressed, searchable copy of every session.`,
+    ? t`Turn off for this store: only pinned sessions are copied. The copies made so far stay.`
+    : features.spansProjects
+      ? t`Turn on: keep a compressed, searchable copy of every session, in all projects.`
+      : t`Turn on: keep a compressed, searchable copy of every session.`,
   command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
 });
 
@@ -81,14 +106,20 @@ const verifyingChoice = ({ archive }: Overview): Choice => ({
   command: 'verify',
 });
 
-function riskChoices({ owner, workAtRisk, ownerMayDelete }: Overview): Choice[] {
-  const pin = {
-    label: `$(pin) ${t`Pin the ${sessionCount(workAtRisk)} at risk`}`,
-    detail: t`A pinned session stays in the store and gets a copy. Others will be at risk later.`,
+function riskChoices(overview: Overview): Choice[] {
+  const { owner, workAtRisk, here, ownerMayDelete, features } = overview;
+  const pin = (count: number, inAllProjects: boolean): Choice => ({
+    label: `$(pin) ${t`Pin the ${sessionCount(count)} at risk`}`,
+    description: inAllProjects ? t`in all projects` : features.spansProjects ? t`in this workspace` : undefined,
+    detail: features.marksPins
+      ? t`A pinned session stays in the store and gets a copy. Others will be at risk later.`
+      : t`Each gets a copy that outlives ${owner}'s cleanup. Others will be at risk later.`,
     command: 'pinAtRisk',
-  };
+    inAllProjects,
+  });
   return [
-    ...(workAtRisk > 0 ? [pin] : []),
+    ...(here.workAtRisk > 0 ? [pin(here.workAtRisk, false)] : []),
+    ...(workAtRisk > here.workAtRisk ? [pin(workAtRisk, true)] : []),
     {
       label: `$(bell) ${t`At-Risk Warning`}`,
       description: onOrOff(!ownerMayDelete),

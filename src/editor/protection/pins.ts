@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { mergeReports } from '../../core/job';
-import { describeUnseenPin } from '../../core/wording/summaries';
+import { describeUnseenPin } from '../../core/wording/agents';
 import { sentences } from '../../core/text';
 import { countOf, sessionCount } from '../../core/wording/words';
 import { callWithProgress } from '../ui/progress';
@@ -11,10 +11,7 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
   const { store, messages, overview } = invocation;
   const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
   const { marksPins, sessionKind } = overview.features;
-  const summary = sentences(
-    t`Pinned ${countOf(sessionKind, report.done.length)}.`,
-    !marksPins && describeUnseenPin(overview.owner),
-  );
+  const summary = sentences(t`Pinned ${countOf(sessionKind, report.done.length)}.`, describeUnseenPin(overview));
   messages.report(summary, report, { quiet: marksPins && ids !== 'at-risk' });
   if (report.copies && (report.copies.cancelled || report.copies.failed.length > 0))
     messages.report(t`Not every pinned session has an archived copy yet.`, { ...report.copies, skipped: [] });
@@ -44,7 +41,7 @@ export async function unpin(invocation: Invocation): Promise<void> {
   const ids = named.length > 0 ? named : await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
   let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
   const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
-  if (owners.length > 0) {
+  if (owners.length > 0 && overview.features.marksPins) {
     report.skipped = report.skipped.filter(({ reason }) => reason !== 'owner-pin');
     const question = t`Remove ${overview.owner}'s own pin from ${sessionCount(owners.length)}?`;
     const detail = t`${overview.owner} pins a session while it has an unresolved blocker. Without the pin, it may delete the session at its next start.`;
@@ -55,20 +52,38 @@ export async function unpin(invocation: Invocation): Promise<void> {
   messages.report(t`Unpinned ${countOf(overview.features.sessionKind, report.done.length)}.`, report, { quiet: true });
 }
 
-export const pinAtRisk = (invocation: Invocation): Promise<void> => pinIds(invocation, 'at-risk');
+/** In a store that spans projects, it pins those that the At Risk group shows, unless it is asked for all. */
+export async function pinAtRisk(invocation: Invocation): Promise<void> {
+  const { store, overview, subjects } = invocation;
+  if (!overview.features.spansProjects || subjects[0]?.inAllProjects) return pinIds(invocation, 'at-risk');
+  const { rows } = await store.call('rows', {
+    source: { filter: 'atRiskHere' },
+    order: 'age',
+    offset: 0,
+    limit: Infinity,
+  });
+  await pinIds(
+    invocation,
+    rows.map(({ id }) => id),
+  );
+}
+
+const placeOf = ({ store, overview }: Invocation): string =>
+  overview.features.spansProjects ? t`any project` : store.ref.name;
 
 export async function letOwnerDelete(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;
   await store.call('setOwnerMayDelete', { accepted: true });
   messages.info(
-    t`You will not be warned again when ${overview.owner} is about to delete sessions of ${store.ref.name}.`,
+    t`You will not be warned again when ${overview.owner} is about to delete sessions of ${placeOf(invocation)}.`,
     {
       [t`Undo`]: () => warnAboutRisk(invocation).finally(() => store.refreshSoon(0)),
     },
   );
 }
 
-export async function warnAboutRisk({ store, messages, overview }: Invocation): Promise<void> {
+export async function warnAboutRisk(invocation: Invocation): Promise<void> {
+  const { store, messages, overview } = invocation;
   await store.call('setOwnerMayDelete', { accepted: false });
-  messages.info(t`You will be warned before ${overview.owner} deletes sessions of ${store.ref.name}.`);
+  messages.info(t`You will be warned before ${overview.owner} deletes sessions of ${placeOf(invocation)}.`);
 }

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { countsAny } from '../../core/items';
 import { emptyReport } from '../../core/job';
+import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
 import { describeRemoval } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
@@ -11,7 +12,7 @@ import type { Choices } from '../../stores/abilities';
 import { callWithProgress } from '../ui/progress';
 import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
-import { changeLimits } from '../auto-prune/limits';
+import { changeLimits, ensureLimit } from '../auto-prune/limits';
 import { review, withPreview } from './review';
 import { undoAction } from './trash';
 
@@ -20,12 +21,14 @@ const TO_ARCHIVE: Manner = { operation: 'archive', permanent: true, archive: tru
 
 const isEmpty = ({ count, tracked }: Preview): boolean => count + tracked === 0;
 
-export function prune(invocation: Invocation, choices?: Choices): Promise<void> {
+export async function prune(invocation: Invocation, choices?: Choices): Promise<void> {
   const { client, messages, store, overview } = invocation;
+  const trial = invocation.subjects[0]?.limits;
+  if (!trial && !(await ensureLimit(invocation))) return;
   return withPreview(
     client,
     store,
-    { of: 'policy', sessions: true, leftovers: false, choices, trial: invocation.subjects[0]?.limits },
+    { of: 'policy', sessions: true, leftovers: false, choices, trial },
     async (preview) => {
       const outOfReach = describeOutOfReach(preview);
       const limits = { [t`Change Limits`]: () => changeLimits(store, overview.features) };
@@ -73,7 +76,11 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
     const explanation = t`From the trash you can restore it. Forget Everywhere deletes it for good, with every copy that Session Keeper has.`;
     const chosen = await messages.ask(
       t`Delete ${countOf(preview.features.sessionKind, loss.count)}?`,
-      [...describeLoss({ ...loss, withoutCopy: 0 }), '', explanation].join('\n'),
+      [
+        ...describeLoss({ ...loss, withoutCopy: 0 }),
+        '',
+        sentences(explanation, describeSecondCopy(invocation.overview)),
+      ].join('\n'),
       trashing,
       forgetting,
     );
@@ -138,5 +145,6 @@ export async function apply(
       ),
   };
   const actions = removal.archivedBytes === null ? undoAction(invocation, removal.batch) : unarchive;
-  invocation.messages.report(describeRemoval(removal), report, { actions });
+  const secondCopy = removal.counts.session > 0 && describeSecondCopy(invocation.overview);
+  invocation.messages.report(sentences(describeRemoval(removal), secondCopy), report, { actions });
 }

@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { countKinds, isCheckpoints, isSession, COUNTED_KINDS, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
+import { projectName } from '../../core/wording/agents';
 import { describeAmount, describeReasons, describeRows, formatAge } from '../../core/wording/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/removal/previews';
 import type { KeeperClient } from '../../worker/client';
@@ -66,6 +67,7 @@ export async function review(
     look: (row) => ({
       label: row.title,
       description: [
+        row.project !== undefined && projectName(row.project),
         isSession(row) && formatAge(row.updatedAt, Date.now()),
         formatSize(row.bytes),
         row.kept !== null && (row.kept ? t`kept` : t`no copy`),

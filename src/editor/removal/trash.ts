@@ -18,7 +18,7 @@ const trashIsEmpty = (): KeeperError => new KeeperError('nothing-to-do', t`The t
 
 async function restoreChoice({ store, messages, overview }: Scope, choice: TrashChoice | 'last'): Promise<void> {
   const report = await callWithProgress(store, t`Restoring`, 'restoreFromTrash', choice);
-  messages.report(describeRestore(report, overview.owner), report);
+  messages.report(describeRestore(report, overview), report);
 }
 
 /** The button undoes this particular removal, even if others have followed it. */

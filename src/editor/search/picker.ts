@@ -5,6 +5,7 @@ import { oneLine } from '../../core/text';
 import { formatCount } from '../../core/wording/words';
 import type { Target } from '../../keeper/context';
 import type { Found, Hit } from '../../keeper/search';
+import { isSharedHome } from '../../stores/discovery';
 import type { Services } from '../invocation';
 import { callerFromSettings } from '../settings';
 import { trySample } from '../stores/sample';
@@ -85,7 +86,12 @@ class SearchPicker {
     const found = await this.services.client.call(
       'search',
       callerFromSettings(),
-      { first, limit, ...splitFilters(pick.value) },
+      {
+        first,
+        limit,
+        folders: vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath),
+        ...splitFilters(pick.value),
+      },
       { signal },
     );
     if (signal.aborted) return;
@@ -102,7 +108,9 @@ class SearchPicker {
 
   private rowsFor({ hits, hasMore, hasNoStore }: Found): Row[] {
     const sample = this.first.length === 0 ? [sampleRow()] : [];
-    if (this.pick.value.trim() === '') return [...sample, ...filterRows(this.first[0]?.store.name)];
+    const project = this.first.find(({ store }) => !isSharedHome(store))?.store.name;
+    if (this.pick.value.trim() === '')
+      return [...sample, ...filterRows(project ?? vscode.workspace.workspaceFolders?.[0]?.name)];
     if (hits.length > 0) return [...hits.map(hitRow), ...(hasMore ? [moreRow()] : []), ...this.warnings];
     return [
       ...(this.pick.busy

@@ -13,12 +13,12 @@ export type Row = vscode.QuickPickItem & {
 };
 
 export function hitRow(hit: Hit): Row {
-  const { title, snippet, target, updatedAt, turn, archived } = hit;
+  const { title, snippet, project, updatedAt, turn, archived } = hit;
   const date = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
   return {
     label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
     description: withoutIcons(
-      [target.store.name, date, turn > 0 && t`turn ${turn}`, archived && t`archived`].filter(Boolean).join(' · '),
+      [project, date, turn > 0 && t`turn ${turn}`, archived && t`archived`].filter(Boolean).join(' · '),
     ),
     detail: withoutIcons(snippet),
     hit,
@@ -36,7 +36,7 @@ export function filterRows(project: string | undefined): Row[] {
     [`since:${day(7)} `, t`From a day on`],
     [`until:${day(1)} `, t`Up to a day`],
     ['changed:', t`Turns that changed a file`],
-    ['agent:', t`One agent, such as vtcode or hermes`],
+    ['agent:', t`One agent, such as vtcode or codex`],
   ];
   return filters.map(([filter, description]) => ({ label: `$(filter) ${withoutIcons(filter)}`, description, filter }));
 }

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { KeeperError } from '../../core/errors';
-import { findStores, findUsualFolders } from '../../stores/discovery';
+import { findStores, findUsualFolders, isSharedHome } from '../../stores/discovery';
 import { isWithin, withHome } from '../../system/probes';
 import { withoutIcons } from '../ui/plain-text';
 import { addedFolders, callerFromSettings, saveAddedFolders } from '../settings';
@@ -18,7 +18,9 @@ async function chooseFolder({ stores }: Services): Promise<string | undefined> {
     .filter(({ stores: found }) => found.some(({ root }) => !stores.byRoot(root)))
     .map(({ folder, stores: found }) => ({
       label: `$(database) ${withoutIcons(folder)}`,
-      description: withoutIcons(found.map(({ kind, name }) => `${kind}: ${name}`).join(', ')),
+      description: withoutIcons(
+        found.map((ref) => (isSharedHome(ref) ? ref.name : `${ref.kind}: ${ref.name}`)).join(', '),
+      ),
       folder,
     }));
   const browse = { label: `$(folder-opened) ${t`Browse…`}`, folder: undefined };
@@ -42,7 +44,15 @@ export async function addStore(services: Services, given: unknown): Promise<void
     throw new KeeperError('no-store', t`${folder} holds no store that Session Keeper knows.`);
   await saveAddedFolders([...new Set([...addedFolders(), folder])]);
   await services.stores.discover();
+  await services.tree.catchUp();
   await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+}
+
+/** Without a row, as from the view's welcome, it declines all that are on offer. */
+export async function declineOffered({ stores, tree }: Services, row: unknown): Promise<void> {
+  const named = rootOf(row);
+  await stores.decline(named === undefined ? stores.offered.map(({ root }) => root) : [named]);
+  await tree.catchUp();
 }
 
 /** Only removes the store from the list. Its files, its trash and our records of it stay. */

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { historyFoldersOf, watchPatterns } from '../../stores/discovery';
+import { historyFoldersOf, isSharedHome, watchPatterns } from '../../stores/discovery';
 import type { StoreModel } from './store-model';
 
 type Affects = (model: StoreModel) => boolean;
@@ -18,14 +18,14 @@ export class StoreWatchers implements vscode.Disposable {
     );
   }
 
-  /** Watches no folder's depths, since an agent's home can hold a great many files. */
+  /** An agent's home can hold a great many files, so only a shared home's history is watched in depth. */
   watchOutside(model: StoreModel): void {
     const top = vscode.Uri.file(model.ref.root);
-    const folders = [top, ...historyFoldersOf(model.ref).map((name) => vscode.Uri.joinPath(top, name))];
-    this.outside.set(
-      model,
-      vscode.Disposable.from(...folders.map((folder) => this.watch(folder, '*', (each) => each === model))),
+    const affects: Affects = (each) => each === model;
+    const history = historyFoldersOf(model.ref).map((name) =>
+      this.watch(vscode.Uri.joinPath(top, name), isSharedHome(model.ref) ? '**' : '*', affects),
     );
+    this.outside.set(model, vscode.Disposable.from(this.watch(top, '*', affects), ...history));
   }
 
   forget(model: StoreModel): void {

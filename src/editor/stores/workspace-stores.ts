@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
-import { findStores } from '../../stores/discovery';
+import { findSharedHomes, findStores } from '../../stores/discovery';
 import type { StoreRef } from '../../stores/store';
 import { isWithin, realOrSame, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
@@ -18,6 +18,7 @@ import { StoreWatchers } from './file-watchers';
 const RECHECK_MS = 5 * MINUTE;
 const DISCOVERY_DELAY_MS = 300;
 const UNMANAGED_KEY = 'unmanaged';
+const DECLINED_KEY = 'declinedHomes';
 
 /** Finds the stores of every workspace folder and those that the user has added, and keeps each one's model current. */
 export class WorkspaceStores implements vscode.Disposable {
@@ -29,6 +30,9 @@ export class WorkspaceStores implements vscode.Disposable {
 
   /** Stores that the user has stopped managing. We do not read them. */
   unmanaged: StoreRef[] = [];
+
+  /** Agents' homes that the user has neither added nor declined. We do not read them. */
+  offered: StoreRef[] = [];
 
   readonly others: OtherStores;
 
@@ -125,6 +129,11 @@ export class WorkspaceStores implements vscode.Disposable {
     await this.discover();
   }
 
+  async decline(roots: readonly string[]): Promise<void> {
+    await this.state.update(DECLINED_KEY, [...this.state.get<string[]>(DECLINED_KEY, []), ...roots]);
+    await this.discover();
+  }
+
   /** Removes any old sample store, and creates a new one if `wanted`. */
   async setSample(wanted: boolean): Promise<void> {
     const old = this.sample;
@@ -163,6 +172,11 @@ export class WorkspaceStores implements vscode.Disposable {
     }
     if (this.sample) include(this.sample.store, { sandbox: this.sample.sandbox });
 
+    const declined = this.state.get<string[]>(DECLINED_KEY, []);
+    const offered = (await findSharedHomes()).filter(
+      ({ root }) => !models.has(root) && !left.has(root) && !declined.includes(root),
+    );
+
     for (const ref of withDistinctNames(found)) (models.get(ref.root) as StoreModel).ref = ref;
 
     const gone = this.models.filter((model) => models.get(model.ref.root) !== model);
@@ -170,7 +184,9 @@ export class WorkspaceStores implements vscode.Disposable {
     const isSame =
       gone.length + fresh.length === 0 &&
       unavailable.join() === this.unavailable.join() &&
-      unmanaged.size === this.unmanaged.length;
+      unmanaged.size === this.unmanaged.length &&
+      offered.length === this.offered.length;
+    this.offered = offered;
     this.unmanaged = [...unmanaged.values()];
     this.models = [...models.values()];
     this.unavailable = unavailable;
@@ -198,6 +214,7 @@ export class WorkspaceStores implements vscode.Disposable {
     );
     const keys = {
       stores: this.all.length > 0 ? 'some' : 'none',
+      hasOffer: this.offered.length > 0,
       hasLost: this.others.lost.length > 0,
       hasOthers: this.others.listed.length > 0,
       features: [...new Set(features)].join(' '),

@@ -5,6 +5,7 @@ import { cancellation, KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { formatCount } from '../../core/wording/words';
 import type { TranscriptRef } from '../../keeper/views/transcripts';
+import { isFolder } from '../../system/probes';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import type { StoreHandle } from '../stores/store-model';
@@ -69,9 +70,11 @@ async function wayToResume(store: StoreHandle, ref: TranscriptRef): Promise<{ co
   if (command !== null) return { command };
   const { owner, features } = await store.call('describeStore', undefined);
   return {
-    why: features.resumes
-      ? t`This session cannot be resumed, because ${owner} would not find its resume file.`
-      : t`Session Keeper cannot resume the sessions of ${owner}.`,
+    why: features.spansProjects
+      ? t`${owner} can resume this session only while it is in the store. Restore it first.`
+      : features.resumes
+        ? t`This session cannot be resumed, because ${owner} would not find its resume file.`
+        : t`Session Keeper cannot resume the sessions of ${owner}.`,
   };
 }
 
@@ -94,7 +97,10 @@ export async function resumeInTerminal(store: StoreHandle, ref: TranscriptRef): 
     void offerCopy(way.why, { root: store.ref.root, id: ref.id, generation: ref.generation ?? undefined });
     return;
   }
-  const terminal = vscode.window.createTerminal({ name: t`Resume`, cwd: path.dirname(store.ref.root) });
+  const project = await store.call('projectOf', ref);
+  // A terminal does not start in a folder that is gone, while the agent can resume from any.
+  const cwd = project !== null && (await isFolder(project)) ? project : undefined;
+  const terminal = vscode.window.createTerminal({ name: t`Resume`, cwd });
   terminal.show();
   terminal.sendText(way.command);
 }

@@ -148,7 +148,7 @@ export class TranscriptView implements vscode.Disposable {
         return this.reports.showText(t`Raw record ${message.at}`, text);
       }
       case 'file': {
-        const file = await store.call('changedFile', { file: message.file, folders: workspacePaths() });
+        const file = await store.call('changedFile', { ...ref, file: message.file, folders: workspacePaths() });
         if (file === null) throw new KeeperError('missing', t`That file is no longer in the workspace.`);
         return vscode.commands.executeCommand('vscode.open', vscode.Uri.file(file));
       }

@@ -71,11 +71,21 @@ export class TreeContents {
             .filter(isHeading)
             .map(({ id, count }): TreeNode => ({ type: 'group', root, key: `${root}//${id}`, group: id, count })),
           ...(flat.length > 0 ? await sessions({ groups: flat }) : []),
+          ...otherProjects(root, overview),
           ...filesAndTrash(root, overview),
         ];
       }
       case 'group':
         return sessions({ groups: [parent.group] });
+      case 'projects':
+        return overview.otherProjects
+          .toSorted((a, b) => (order === 'size' ? b.bytes - a.bytes : 0))
+          .map(({ folder, count, atRisk, bytes, updatedAt }) => ({
+            ...{ type: 'project', root, key: `${root}//project/${folder ?? ''}`, folder, count, atRisk, bytes },
+            isGrowing: overview.isBeingWritten && Date.now() - updatedAt < MINUTE,
+          }));
+      case 'project':
+        return sessions({ project: parent.folder });
       case 'session':
       case 'archived':
         return sessions({ parent: parent.id });
@@ -176,6 +186,7 @@ const note = (root: string, text: string, detail: string | null, icon: string, c
 function notesOn(root: string, overview: Overview): TreeNode[] {
   const { readOnly, blocked, auto, notes, features, groups, due } = overview;
   const dueDetail = due.kept > 0 ? t`${formatSize(due.bytes)} · ${formatCount(due.kept)} kept` : formatSize(due.bytes);
+  const dueWhere = features.spansProjects ? t`in all projects · ${dueDetail}` : dueDetail;
   const approval = auto.hold === 'needs-approval' ? t`Select this to review and approve its limits.` : null;
   return [
     ...note(root, t`Read-only`, readOnly, 'lock'),
@@ -187,18 +198,29 @@ function notesOn(root: string, overview: Overview): TreeNode[] {
     ),
     ...note(
       root,
-      features.sessionKind === 'history' ? t`No histories` : t`No sessions`,
+      features.spansProjects
+        ? t`No sessions in this workspace`
+        : features.sessionKind === 'history'
+          ? t`No histories`
+          : t`No sessions`,
       groups.length === 0 ? '' : null,
       'info',
     ),
     ...note(
       root,
       t`${describeKinds(due.counts)} due for pruning`,
-      due.count > 0 ? dueDetail : null,
+      due.count > 0 ? dueWhere : null,
       'clear-all',
       'prune',
     ),
   ];
+}
+
+function otherProjects(root: string, { otherProjects: projects }: Overview): TreeNode[] {
+  const atRisk = projects.reduce((sum, project) => sum + project.atRisk, 0);
+  return projects.length > 0
+    ? [{ type: 'projects', root, key: `${root}//projects`, count: projects.length, atRisk }]
+    : [];
 }
 
 function categoryNode({ root, key }: TreeNode, category: Category, isGrowing: boolean): TreeNode {

@@ -4,14 +4,24 @@ import type { GroupId } from '../../core/groups';
 import { CHECKPOINTS } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
+import { projectName } from '../../core/wording/agents';
 import { describeProof } from '../../core/wording/summaries';
-import { formatCount } from '../../core/wording/words';
+import { formatCount, sessionCount } from '../../core/wording/words';
 import type { SizedStore } from '../../keeper/machine/sizes';
 import type { Overview } from '../../keeper/views/browse';
 import type { StoreModel } from '../stores/store-model';
 import { icon } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
-import { abilities, archivedItem, recalledItem, sessionItem, sizeOf, tooltip, trashedItem } from './session-item';
+import {
+  abilities,
+  archivedItem,
+  facts,
+  recalledItem,
+  sessionItem,
+  sizeOf,
+  tooltip,
+  trashedItem,
+} from './session-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
@@ -28,12 +38,17 @@ function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem 
   if (node.type === 'unavailable') return unavailableItem(node);
   if (node.type === 'others') return othersItem(node);
   if (node.type === 'unmanaged') return unmanagedItem(node);
+  if (node.type === 'offer') return offerItem(node);
   if (node.type === 'store' && store) return storeItem(node, store);
   // The store has gone or failed since this node was made, and a redraw is on its way.
   if (!overview || node.type === 'store') return new vscode.TreeItem('');
   switch (node.type) {
     case 'group':
       return groupItem(node, overview);
+    case 'projects':
+      return projectsItem(node, overview);
+    case 'project':
+      return projectItem(node);
     case 'session':
       return sessionItem(node, overview);
     case 'files':
@@ -85,6 +100,32 @@ function unmanagedItem({ root, name }: NodeOf<'unmanaged'>): vscode.TreeItem {
   return item;
 }
 
+function offerItem({ root, name }: NodeOf<'offer'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(name));
+  item.description = t`found, not added`;
+  item.tooltip = tooltip([root], [t`Add this store to see and keep its sessions. Nothing in it is read until then.`]);
+  item.iconPath = icon('database', 'list.deemphasizedForeground');
+  item.contextValue = 'offer';
+  return item;
+}
+
+const countAtRisk = (count: number): string | false => count > 0 && t`${formatCount(count)} at risk`;
+
+function projectsItem({ count, atRisk }: NodeOf<'projects'>, { owner }: Overview): vscode.TreeItem {
+  const item = new vscode.TreeItem(t`In Other Projects`, Collapsed);
+  item.description = facts(formatCount(count), countAtRisk(atRisk));
+  item.tooltip = t`The projects outside this workspace that ${owner} has worked in.`;
+  return item;
+}
+
+function projectItem(node: NodeOf<'project'>): vscode.TreeItem {
+  const item = new vscode.TreeItem(oneLine(projectName(node.folder)), Collapsed);
+  item.description = facts(countAtRisk(node.atRisk), sessionCount(node.count), sizeOf(node));
+  item.tooltip = tooltip([node.folder ?? t`These sessions do not say which folder they worked in.`]);
+  item.iconPath = node.atRisk > 0 ? icon('warning', 'list.warningForeground') : icon('repo');
+  return item;
+}
+
 function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), node.listed ? Collapsed : Expanded);
   item.iconPath = node.failure === undefined ? icon('database') : icon('warning', 'list.warningForeground');
@@ -104,7 +145,10 @@ function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel):
   if (node.listed) return Object.assign(item, lookOfOther(node.listed, node.failure));
   if (!overview) return item;
   const size = sizeOf(node);
-  item.description = `${overview.owner} · ${size}${overview.unmeasured === null || node.isGrowing ? '' : '+'}`;
+  item.description = facts(
+    overview.owner !== ref.name && overview.owner,
+    `${size}${overview.unmeasured === null || node.isGrowing ? '' : '+'}`,
+  );
   item.tooltip = tooltip(
     [ref.root],
     [
@@ -126,20 +170,20 @@ function lookOfOther(
   const trouble =
     failure !== undefined ? t`copying failed` : figures?.workAtRisk && t`${formatCount(figures.workAtRisk)} at risk`;
   return {
-    description: [size, trouble, owner].filter(Boolean).join(' · '),
+    description: [size, trouble, owner !== target.store.name && owner].filter(Boolean).join(' · '),
     tooltip: tooltip([target.store.root], [problem ?? failure ?? false, keepEverything && t`Keep Everything is on`]),
   };
 }
 
 function groupItem({ group, count }: NodeOf<'group'>, overview: Overview): vscode.TreeItem {
   const { owner, readOnly, groups, archive, features } = overview;
+  const fate = features.retentionHint
+    ? t`${owner} will delete these for good within a week. Pin them or turn on Keep Everything to keep a copy.`
+    : features.prunesItself
+      ? t`${owner} will delete these for good at its next start, unless you pin them or turn off auto-prune.`
+      : t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`;
   const looks: Record<GroupId, [label: string, help?: string]> = {
-    atRisk: [
-      t`At Risk`,
-      features.prunesItself
-        ? t`${owner} will delete these for good at its next start, unless you pin them or turn off auto-prune.`
-        : t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`,
-    ],
+    atRisk: [t`At Risk`, fate],
     pinned: [t`Pinned`, t`Session Keeper never removes these.`],
     today: [t`Today`],
     yesterday: [t`Yesterday`],
@@ -153,7 +197,7 @@ function groupItem({ group, count }: NodeOf<'group'>, overview: Overview): vscod
   item.description = formatCount(count);
   item.tooltip = help;
   item.contextValue = abilities(`group-${group}`, {
-    writable: readOnly === null && (group !== 'atRisk' || features.marksPins),
+    writable: readOnly === null && (group !== 'atRisk' || features.savesAtRisk),
     keepsSome: readOnly === null && features.archives && !archive.keepEverything,
   });
   return item;

@@ -23,8 +23,13 @@ export type TreeNode = {
     | { type: 'lost' }
     | { type: 'unavailable'; name: string }
     | { type: 'unmanaged'; name: string }
+    /** An agent's home that is not read until the user adds it. */
+    | { type: 'offer'; name: string }
     | { type: 'note'; text: string; detail: string; icon: string; command?: string }
     | { type: 'group'; group: GroupId; count: number }
+    /** In a store that spans projects: all projects outside the workspace, and one of them. */
+    | { type: 'projects'; count: number; atRisk: number }
+    | { type: 'project'; folder: string | null; count: number; atRisk: number }
     | { type: 'session'; id: string; row: Row; children: number }
     | { type: 'archived'; id: string; generation: number; seen: ArchivedRow; isEarlier: boolean; children: number }
     /** A session from the catalog, shown while the first scan runs. */

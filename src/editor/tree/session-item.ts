@@ -6,6 +6,7 @@ import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
+import { describeUnseenPin, formatTimeLeft } from '../../core/wording/agents';
 import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/wording/words';
 import type { Overview, Row } from '../../keeper/views/browse';
 import { describeMarks, icon, iconOfMark, marksOf, uriOfMarks, type Mark } from './marks';
@@ -47,7 +48,7 @@ function iconOf(row: Row, [mark]: readonly Mark[]): vscode.ThemeIcon {
 export const sizeOf = ({ bytes = null, isGrowing }: TreeNode): string =>
   formatSize(bytes) + (isGrowing && bytes !== null ? '+' : '');
 
-const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
+export const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
 function markedItem(title: string, description: string, marks: readonly Mark[], children = 0): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(title), children > 0 ? Collapsed : None);
@@ -91,10 +92,9 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
   ]
     .filter(Boolean)
     .join(', ');
-  const description =
-    row.state === 'unreadable'
-      ? facts(states, row.problem)
-      : facts(!isLive && formatAge(row.updatedAt, Date.now()), size, states);
+  const when =
+    atRisk && row.deletesAt != null ? formatTimeLeft(row.deletesAt, Date.now()) : formatAge(row.updatedAt, Date.now());
+  const description = row.state === 'unreadable' ? facts(states, row.problem) : facts(!isLive && when, size, states);
   const item = markedItem(row.title, description, marks, children);
   const reasons = describeReasons(row.reasons, overview.policy);
   item.iconPath = iconOf(row, marks);
@@ -119,9 +119,11 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
             ? describeOwnRules()
             : t`Prune keeps it: ${reasons}.`,
       describePin(row, overview.owner),
+      row.pin?.by === 'user' && overview.features.spansProjects && describeUnseenPin(overview),
       row.condition === 'blocked' &&
         t`A stale lock stops its snapshots from being saved. Prune or Clean Unused Files removes the lock.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
+      !row.isGrowing && row.deletesAt != null && t`${overview.owner} keeps it until ${formatLocalTime(row.deletesAt)}.`,
       row.copy && (row.kept ? t`The archive keeps a copy of it.` : t`The archive has an earlier copy.`),
       row.copyProblem,
       row.problem,

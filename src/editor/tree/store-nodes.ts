@@ -54,8 +54,12 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
     })),
     ...here.map((each) => nodeOf(stores, each)),
   ];
-  if (elsewhere.length === 0) return own;
-  // The view shows its welcome only while it has no rows at all.
+  // The view shows its welcome, which has an offer of its own, only while it has no rows at all.
+  if (own.length + elsewhere.length === 0) return [];
+  const offers = stores.offered
+    .filter(({ root }) => !stores.byRoot(root))
+    .map(({ root, name }): TreeNode => ({ type: 'offer', root, name, key: `${root}//offer` }));
+  if (elsewhere.length === 0) return [...own, ...offers];
   const none: TreeNode = {
     type: 'note',
     root: '',
@@ -70,7 +74,7 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
     hasTrouble:
       stores.others.copyFailures.length > 0 || stores.others.lost.some((store) => keepingTroubles(store).length > 0),
   };
-  return [...(own.length > 0 ? own : [none]), others];
+  return [...(own.length > 0 ? own : [none]), ...offers, others];
 }
 
 export async function otherNodes(stores: WorkspaceStores): Promise<TreeNode[]> {

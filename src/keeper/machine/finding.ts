@@ -4,7 +4,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError, unlessDiskFails } from '../../core/errors';
 import { HOUR } from '../../core/times';
-import { findUsualFolders, locators } from '../../stores/discovery';
+import { findUsualFolders, openLocators } from '../../stores/discovery';
 import type { Locator, StoreRef } from '../../stores/store';
 import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { searchFolders } from '../../system/folder-search';
@@ -63,7 +63,7 @@ function projectsIn({ projectsFolder }: Locator, root: string): string[] {
 
 /** The stores of the projects that lie inside this store, such as its worktrees. */
 export async function storesInside({ kind, root }: StoreRef): Promise<StoreRef[]> {
-  const locator = locators.find(({ sign }) => sign === path.basename(root));
+  const locator = openLocators.find(({ sign }) => sign === path.basename(root));
   try {
     const projects = locator && statOf(root)?.isDirectory() ? projectsIn(locator, root) : [];
     const found = await Promise.all(projects.map(async (project) => (await locator?.find(project, false)) ?? []));
@@ -82,12 +82,12 @@ async function searchUnder(home: HomeContext, folders: readonly string[]): Promi
   const closedNames = new Set([...closed].map((folder) => path.basename(folder)));
   const refs = new Map<string, StoreRef>();
   const search = {
-    names: new Set(locators.map(({ sign }) => sign)),
+    names: new Set(openLocators.map(({ sign }) => sign)),
     enters: (folder: string, name: string): boolean =>
       !(folder === userHome && /^(\.|Library$|AppData$)/.test(name)) &&
       !(closedNames.has(name) && closed.has(path.join(folder, name))),
     async onMatch(folder: string, name: string): Promise<string[]> {
-      const locator = locators.find(({ sign }) => sign === name) as Locator;
+      const locator = openLocators.find(({ sign }) => sign === name) as Locator;
       const found = (await locator.find(folder, false)).filter(
         ({ root, unsure }) => !unsure && ([folder, path.join(folder, name)].includes(root) || locator.isSignOfMany),
       );

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { emptyReport } from '../../core/job';
 import { commandLine } from '../../core/shell';
-import type { HandedAction } from '../../stores/abilities';
+import type { HandedAction, OwnerCommands } from '../../stores/abilities';
 import { fallbackPolicyOf, policyOf, type Context } from '../context';
 import { onlyByOwner } from '../features';
 import { assertWritable } from '../locking';
@@ -19,17 +19,24 @@ export interface Handing {
 }
 
 function handOver(context: Context, action: HandedAction, ids: readonly string[] | 'at-risk' = []): Handing {
-  const { store, caller } = context;
+  const { store } = context;
   const word = store.handover?.[action];
   if (!word || ids === 'at-risk') throw onlyByOwner(store);
   assertWritable(context);
   const unknown = ids.find((id) => !store.has({ id, kind: 'session' }));
   if (unknown !== undefined) throw new KeeperError('missing', t`${unknown} is not in the store.`);
   const policy = action === 'prune' ? policyOf(context) : fallbackPolicyOf(context);
-  const { commands, caveats } = word({ ids, policy });
-  const shell = caller.shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
-  return { action, owner: store.owner, commands: commands.map((command) => commandLine(command, shell)), caveats };
+  return { action, owner: store.owner, ...inShell(context, word({ ids, policy })) };
 }
+
+function inShell({ caller }: Context, { commands, caveats }: OwnerCommands): Pick<Handing, 'commands' | 'caveats'> {
+  const shell = caller.shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
+  return { commands: commands.map((command) => commandLine(command, shell)), caveats };
+}
+
+/** What erases the agent's own second copy of sessions that we have forgotten, if it keeps one. */
+export const erasingCommands = (context: Context, { ids }: { ids: string[] }): ReturnType<typeof inShell> | null =>
+  context.store.erasing && ids.length > 0 ? inShell(context, context.store.erasing(ids)) : null;
 
 /** The agent's own backfill fills its own memory, which ours never touches. */
 export const ownersBackfill = (context: Context): { handover: Handing } => ({

@@ -64,6 +64,8 @@ export interface PreviewRow extends Item {
   /** The sessions that it is a subagent of, the nearest first. */
   ancestors: string[];
   parentTitle: string | null;
+  /** Only in a store that spans projects. */
+  project?: string | null;
 }
 
 /** The user's ticks: the listed rows by id, and whether all that were not listed yet go too. */
@@ -197,6 +199,7 @@ export function previewRows(context: Context, request: PageRequest & { token: st
       tracked: tracked.has(item),
       kept: session?.holdsWork ? session.copy === 'current' : null,
       ancestors,
+      project: session?.project,
       parentTitle: ancestors[0] === undefined ? null : context.store.titleOf(ancestors[0]),
     };
   });

@@ -5,13 +5,13 @@ import { matcherOf, parseQuery, snippetFinder, type Query } from '../../core/sea
 import { DAY } from '../../core/times';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { realPathOf } from '../../system/files';
-import { isWithin } from '../../system/probes';
-import type { Context, HomeContext, Target } from '../context';
+import type { HomeContext, Target } from '../context';
 import { openTranscript, type Transcript } from '../views/transcripts';
 import { candidatesIn, cursorsOf, isInRange } from './candidates';
 import { IndexDatabase, isIndexDamaged } from './database';
 import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
 import { deleteIndex } from './index-files';
+import { isChangedFile, reachOf, type Reach } from './narrowing';
 import { hasLostIndex, preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
 
 const HITS_PER_SESSION = 3;
@@ -23,6 +23,8 @@ export interface Hit {
   archived: boolean;
   generation: number | null;
   title: string;
+  /** The project's name. */
+  project: string;
   updatedAt: number | null;
   cursor: Cursor;
   target: Target;
@@ -32,6 +34,8 @@ export interface SearchRequest extends SearchScope {
   text: string;
   filters?: Filters;
   limit: number;
+  /** The workspace's folders. In a store that spans projects, their sessions come first. */
+  folders?: string[];
 }
 
 export interface Found {
@@ -49,47 +53,22 @@ interface Lead {
   store: PreparedStore;
   document: Pick<Searchable, 'id' | 'generation' | 'updatedAt' | 'endsAtTurn'>;
   isInPrompt: boolean;
+  isInWorkspace?: boolean;
   cursors?: () => Iterable<Cursor>;
 }
 
 type Scored = { hit: Hit; score: number };
 type Judge = (passage: Passage, lead: Lead) => { snippet: string; score: number } | undefined;
 
-/** A project is named by its folder, its name, or failing that a part of its name. Its worktrees count too. */
-function chooseStores(stores: readonly PreparedStore[], { project, agent }: Filters): PreparedStore[] {
-  const plain = (text: string): string => text.toLowerCase().replace(/[\s-]/g, '');
-  const refs = stores.map(({ context }) => context.store.ref);
-  const wanted = project?.toLowerCase() ?? '';
-  const exact = refs.filter(
-    ({ name, root }) => name.toLowerCase() === wanted || [root, path.dirname(root)].includes(project ?? ''),
-  );
-  const projects = exact.length > 0 ? exact : refs.filter(({ name }) => name.toLowerCase().includes(wanted));
-  return stores.filter(
-    ({ context: { store } }) =>
-      (project === undefined || projects.some(({ root }) => isWithin(store.ref.root, root))) &&
-      [store.ref.kind, store.owner].some((name) => plain(name).startsWith(plain(agent ?? ''))),
-  );
-}
-
-function isChangedFile({ store, records }: Context, named: string, wanted: string): boolean {
-  if (!path.isAbsolute(wanted)) return `/${named}`.endsWith(`/${wanted}`);
-  // A project that has moved has its earlier places in its logs.
-  const projects = [store.ref.root, ...(records.identity.peek()?.formerRoots ?? [])].map((root) => path.dirname(root));
-  const [here = ''] = projects;
-  return projects.some(
-    (project) => path.resolve(here, path.relative(project, path.resolve(project, named))) === path.resolve(wanted),
-  );
-}
-
 function judgeBy(query: Query, filters: Filters): Judge {
   const [matches, findSnippet, { changed, mine }] = [matcherOf(query), snippetFinder(query), filters];
-  return (passage, { store: { context }, document, cursors }) => {
+  return (passage, { store, document, cursors }) => {
     const texts = textsOf(passage).slice(0, mine ? 1 : undefined);
     const isHit =
       texts.some(Boolean) &&
       // The index has applied the dates to its own rows.
       (cursors !== undefined || isInRange(passage.startedAt ?? document.updatedAt, filters)) &&
-      (!changed || changedIn(passage).some((named) => isChangedFile(context, named, changed))) &&
+      (!changed || changedIn(passage).some((named) => isChangedFile(store, document.id, named, changed))) &&
       matches(texts.join('\n'));
     if (!isHit) return undefined;
     const { snippet, exactness, position } = findSnippet(texts);
@@ -112,11 +91,11 @@ async function* hitsOf({ job, now }: HomeContext, lead: Lead, judge: Judge): Asy
   const { store, document, cursors } = lead;
   const { id, generation, updatedAt } = document;
   // Recent work wins a tie, and this workspace comes before all others.
-  const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (store.isFirst ? 1000 : 0);
+  const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (lead.isInWorkspace ? 1000 : 0);
   try {
     await job.pause();
     const transcript = await openTranscript({ ...store.context, job }, document);
-    const { title, archived } = transcript.header;
+    const { title, archived, project } = transcript.header;
     if (archived && generation === null) return;
     for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript, document)) {
       const { turn, cursor } = passage;
@@ -128,6 +107,7 @@ async function* hitsOf({ job, now }: HomeContext, lead: Lead, judge: Judge): Asy
         archived,
         generation,
         title,
+        project: store.projects ? project : store.context.target.store.name,
         updatedAt,
         cursor,
         target: store.context.target,
@@ -209,22 +189,18 @@ async function collect(
   return { hits: scored.sort((a, b) => b.score - a.score).map(({ hit }) => hit), hasMore };
 }
 
-async function searchOnce(
-  home: HomeContext,
-  stores: readonly PreparedStore[],
-  query: Query,
-  filters: Filters,
-  limit: number,
-) {
+async function searchOnce(home: HomeContext, reach: Reach, query: Query, filters: Filters, limit: number) {
+  const { stores } = reach;
   const indexes: IndexDatabase[] = [];
   try {
     const leads = [...new Set(stores.map(({ context }) => context.dataFolder))].flatMap((dataFolder) => {
       const sharing = stores.filter(({ context }) => context.dataFolder === dataFolder);
       const index = openIfUsable(dataFolder, sharing);
       if (index) indexes.push(index);
-      return leadsIn(sharing, index, query, filters);
+      return leadsIn(sharing, index, query, filters).filter(({ store, document }) => reach.covers(store, document.id));
     });
-    const rank = ({ store, isInPrompt }: Lead): number => 2 * Number(store.isFirst) + Number(isInPrompt);
+    for (const lead of leads) lead.isInWorkspace = reach.isInWorkspace(lead.store, lead.document.id);
+    const rank = ({ isInWorkspace, isInPrompt }: Lead): number => 2 * Number(isInWorkspace) + Number(isInPrompt);
     leads.sort((a, b) => rank(b) - rank(a) || (b.document.updatedAt ?? 0) - (a.document.updatedAt ?? 0));
     return await collect(home, leads, judgeBy(query, filters), limit, query.terms.length > 0 ? HITS_PER_SESSION : 1);
   } finally {
@@ -249,7 +225,7 @@ function openIfUsable(dataFolder: string, stores: readonly PreparedStore[]): Ind
 /** Follows `prepareSearch`, and uses what that has indexed so far. Each hit is checked against its source. */
 export async function search(
   home: HomeContext,
-  { text, filters: given = {}, limit, ...scope }: SearchRequest,
+  { text, filters: given = {}, limit, folders = [], ...scope }: SearchRequest,
 ): Promise<Found> {
   const changed = given.changed?.replaceAll('\\', '/').replace(/^\.\//, '');
   const filters = {
@@ -261,9 +237,9 @@ export async function search(
   const narrows = [filters.project, filters.agent, filters.since, filters.until, filters.mine, changed].some(Boolean);
   if (query.terms.length === 0 && !narrows) return { hits: [], hasMore: false, words };
   const run = async (): Promise<Found> => {
-    const stores = chooseStores(preparedFor(home, scope) ?? [], filters);
-    const hasNoStore = stores.length === 0 && (filters.project ?? filters.agent) !== undefined;
-    return { ...(await searchOnce(home, stores, query, filters, limit)), words, hasNoStore };
+    const reach = reachOf(preparedFor(home, scope) ?? [], filters, folders);
+    const hasNoStore = reach.stores.length === 0 && (filters.project ?? filters.agent) !== undefined;
+    return { ...(await searchOnce(home, reach, query, filters, limit)), words, hasNoStore };
   };
   if (hasLostIndex(home)) await prepareSearch(home, scope);
   return run().catch(async (error: unknown) => {

@@ -2,12 +2,14 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, unlessDiskFails } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeUnavailable } from '../../core/wording/summaries';
+import type { Store } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import { archiveFolder } from '../archive/archive-file';
 import { openContext, type Context, type HomeContext, type Target } from '../context';
 import { withFolderLock } from '../locking';
 import { listStores } from '../machine/listing';
 import { makePrivateFolder } from '../records/record-file';
+import { documentsOf } from '../views/documents';
 import { IndexDatabase, isIndexDamaged, withIndex } from './database';
 import { searchablesOf, type Searchable } from './documents';
 import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from './index-files';
@@ -35,6 +37,8 @@ export interface PreparedStore {
   isFirst: boolean;
   /** The documents that the index lacks, or has only an old reading of. */
   unindexed: Searchable[];
+  /** In a store that spans projects, the folder of each session by its id. */
+  projects?: ReadonlyMap<string, string | null>;
 }
 
 /** The stores of the last `prepareSearch`. Listing them at each keystroke would take longer than the search. */
@@ -55,6 +59,18 @@ async function stampOfStore({ store, records, job }: Context): Promise<string> {
   return store.archiving ? `${await store.archiving.changeStamp(job)} ${stampOf(statOf(archiveFolder(records)))}` : '';
 }
 
+const knownProjects = new WeakMap<Store, { stamp: string; projects: Map<string, string | null> }>();
+
+async function projectsIn(context: Context, stamp: string): Promise<PreparedStore['projects']> {
+  const known = knownProjects.get(context.store);
+  if (known?.stamp === stamp) return known.projects;
+  // A session in the store is listed before its copies, and has the last word.
+  const documents = (await documentsOf(context)).reverse();
+  const projects = new Map(documents.map(({ id, project = null }) => [id, project]));
+  knownProjects.set(context.store, { stamp, projects });
+  return projects;
+}
+
 /** One run over the stores that share an index. It goes on without the index once that has failed. */
 class Preparation {
   readonly problems: string[] = [];
@@ -72,6 +88,7 @@ class Preparation {
     const { id } = context.records;
     unlessDiskFails(() => deleteOldIndex(context.records));
     const stamp = await stampOfStore(context);
+    if (context.store.spansProjects) store.projects = await projectsIn(context, stamp);
     for (let attempt = 1; ; attempt++) {
       const seen = await this.tryIndex((index) => ({
         isCurrent: stamp !== '' && index.stampOf(id) === stamp,

@@ -18,7 +18,8 @@ import { distrustListing } from '../archive/catalog';
 import { saveSessions } from '../archive/saving';
 import { isKeptCopied } from '../archive/upkeep';
 import type { Context } from '../context';
-import { statusOf, type Status } from './status';
+import { projectRows, splitByProject, type ProjectRow } from './other-projects';
+import { statusOf, tally, type Status, type Tally } from './status';
 import { surveyAndRestorePins } from '../pins/markers';
 import type { Survey } from '../survey';
 import { isKeptElsewhere, listTrash, type TrashItem } from '../removal/trash';
@@ -28,6 +29,9 @@ const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =>
 
 export interface Overview extends Status {
   groups: { id: GroupId; count: number }[];
+  /** The workspace's share of a store that spans projects. For any other store, all of it. */
+  here: Tally & { workAtRisk: number };
+  otherProjects: ProjectRow[];
   /** An agent is at work, so sizes and the order of rows keep changing. */
   isBeingWritten: boolean;
   /** Changes whenever any row changes. */
@@ -64,12 +68,14 @@ export interface Page<T> {
   total: number;
 }
 
-type Member = Placeable & ({ session: Session } | { copy: ArchivedRow });
+type Member = Placeable & { project: string | null } & ({ session: Session } | { copy: ArchivedRow });
 
 /** The lists from the last overview, which later requests page through. */
 interface Listing {
   sessions: Session[];
-  /** By group id for top rows, and by `/` and the parent's id for nested ones. */
+  /** Those of this workspace. */
+  sessionsHere: Set<Session>;
+  /** By group id or `projectKey` for top rows, and by `/` and the parent's id for nested ones. */
   members: Map<string, Member[]>;
   /** By session id, the copies that hold history which the session's own row lacks. */
   earlier: Map<string, ArchivedRow[]>;
@@ -84,6 +90,8 @@ interface Listing {
 }
 
 const listings = new WeakMap<Store, Listing>();
+
+const projectKey = (folder: string | null): string => `@${folder ?? ''}`;
 
 function addTo<T>(lists: Map<string, T[]>, key: string, member: T): void {
   const list = lists.get(key) ?? [];
@@ -109,26 +117,53 @@ export async function overview(
   const { listed, earlier } = oneRowEach(context, { sessions, archive, trash }, !status.ownerMayDelete);
   const placements = placeSessions(listed, now);
   const members = new Map<string, Member[]>();
-  for (const { member, group, under } of placements) addTo(members, under === null ? group : `/${under}`, member);
+  const { here, elsewhere } = splitByProject(context, placements);
+  for (const { member, group, under } of here) addTo(members, under === null ? group : `/${under}`, member);
+  for (const [folder, placed] of elsewhere)
+    for (const { member, under } of placed) addTo(members, under === null ? projectKey(folder) : `/${under}`, member);
+  const own = here.flatMap(({ member }) => ('session' in member ? member.session : []));
   const titles = (fresh ? undefined : listings.get(store)?.titles) ?? new Map<string, never>();
-  listings.set(store, { sessions, members, earlier, plan, due, trash, archive, catalog, titles });
+  listings.set(store, {
+    sessions,
+    sessionsHere: new Set(own),
+    members,
+    earlier,
+    plan,
+    due,
+    trash,
+    archive,
+    catalog,
+    titles,
+  });
 
   const revision = createHash('sha1')
     .update(JSON.stringify([status.policy, status.readOnly, status.blocked, status.trash, status.archive]))
     .update([...context.records.pinsForDisplay().keys()].join())
-    .update(placements.map(({ group }) => group).join())
+    .update(here.map(({ group }) => group).join())
+    .update([...elsewhere.keys()].join())
     .update(
       sessions
         .map(
-          ({ id, fingerprint, state, copy, copyProblem, pin }) =>
-            `${fingerprint}${state}${copy ?? ''}${copyProblem ?? ''}${pin?.reason ?? ''}${due.has(id) ? '!' : ''}`,
+          ({ id, fingerprint, state, copy, copyProblem, pin, deletesAt, risk }) =>
+            `${fingerprint}${state}${copy ?? ''}${copyProblem ?? ''}${pin?.by ?? ''}${pin?.reason ?? ''}${deletesAt ?? ''}${risk ?? ''}${due.has(id) ? '!' : ''}`,
         )
         .join(),
     )
     .digest('hex');
   context.afterAnswer?.(() => saveSessions(context, surveyed.asScanned, revision));
   const isBeingWritten = sessions.some((session) => isGrowing(session, now));
-  return { ...status, groups: countGroups(placements), isBeingWritten, revision };
+  return {
+    ...status,
+    groups: countGroups(here),
+    here: {
+      ...tally(own),
+      ...(!store.spansProjects && { bytes: status.storeBytes }),
+      workAtRisk: own.filter(isWorkAtRisk).length,
+    },
+    otherProjects: projectRows(elsewhere),
+    isBeingWritten,
+    revision,
+  };
 }
 
 /** Gives each session one row. It is listed as archived only if it is in neither the store nor the trash. */
@@ -154,13 +189,22 @@ function oneRowEach(
       : (store.archiving?.parentsOf(id).find((each) => present.has(each) || onlyArchived.has(each)) ?? null);
   const listed = [
     ...sessions.map((session): Member => {
-      const { id, parentId, updatedAt, bytes, pin } = session;
+      const { id, parentId, updatedAt, bytes, pin, project = null } = session;
       const isAtRisk = warnsOfRisk && isWorkAtRisk(session);
-      return { id, parentId: parentId ?? parentOf(id), updatedAt, bytes, isAtRisk, isPinned: pin !== null, session };
+      return {
+        id,
+        parentId: parentId ?? parentOf(id),
+        updatedAt,
+        bytes,
+        isAtRisk,
+        isPinned: pin !== null,
+        project,
+        session,
+      };
     }),
     ...Array.from(onlyArchived.values(), (copy): Member => {
-      const { id, updatedAt, bytes, pinned } = copy;
-      return { id, parentId: parentOf(id), updatedAt, bytes, isAtRisk: false, isPinned: pinned, copy };
+      const { id, updatedAt, bytes, pinned, project } = copy;
+      return { id, parentId: parentOf(id), updatedAt, bytes, isAtRisk: false, isPinned: pinned, project, copy };
     }),
   ];
   return { listed, earlier };
@@ -185,6 +229,7 @@ const filters = {
   removable: (session: Session) => protectionOf(session) === null,
   forgettable: (session: Session) => (protectionOf(session) ?? 'resume-only') === 'resume-only',
   abandoned: ({ state }: Session) => state === 'abandoned',
+  atRiskHere: (session: Session, { sessionsHere }: Listing) => sessionsHere.has(session) && isWorkAtRisk(session),
 };
 
 export type SessionFilter = keyof typeof filters;
@@ -194,11 +239,17 @@ export async function rows(
   request: PageRequest & { source: { filter: SessionFilter }; order: SortOrder },
 ): Promise<Page<Row>> {
   const listing = await listingOf(context);
-  const sessions = listing.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
+  const passes = filters[request.source.filter];
+  const sessions = listing.sessions.filter((session) => passes(session, listing)).sort(sessionOrder(request.order));
   return pageOf(context, sessions, request, rowMaker(context, listing));
 }
 
-export type SidebarSource = { groups: GroupId[] } | { parent: string } | { ids: string[] };
+export type SidebarSource = { groups: GroupId[] } | { project: string | null } | { parent: string } | { ids: string[] };
+
+function keysOf(source: Exclude<SidebarSource, { ids: string[] }>): string[] {
+  if ('groups' in source) return source.groups;
+  return ['parent' in source ? `/${source.parent}` : projectKey(source.project)];
+}
 
 /** Sessions named in `selected` are included even if they lie beyond the page. */
 export async function sidebarRows(
@@ -213,7 +264,7 @@ export async function sidebarRows(
   const listing = await listingOf(context);
   const { members, earlier } = listing;
   const rowOf = rowMaker(context, listing);
-  const keys = 'groups' in source ? source.groups : 'parent' in source ? [`/${source.parent}`] : [...members.keys()];
+  const keys = 'ids' in source ? [...members.keys()] : keysOf(source);
   const named = new Set('ids' in source ? source.ids : selected);
   const sorted = keys
     .flatMap((key) => members.get(key) ?? [])

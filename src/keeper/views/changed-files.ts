@@ -2,13 +2,19 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { isWithin } from '../../system/probes';
 import type { Context } from '../context';
+import { projectOf } from './projects';
 
 /**
  * Where a file that a session changed lies in the workspace's `folders`, as the editor knows it. `null` if it is not
  * there, or if a link leads out of the folder.
  */
-export function changedFile({ store }: Context, { file, folders }: { file: string; folders: string[] }): string | null {
-  const named = path.resolve(path.dirname(store.ref.root), file);
+export function changedFile(
+  context: Context,
+  { file, folders, ...ref }: { file: string; folders: string[]; id: string; generation?: number | null },
+): string | null {
+  const project = projectOf(context, ref);
+  if (project === null && !path.isAbsolute(file)) return null;
+  const named = path.resolve(project ?? '', file);
   for (const folder of folders) {
     try {
       const realFolder = fs.realpathSync(folder);

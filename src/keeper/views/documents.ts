@@ -15,6 +15,8 @@ export interface Document {
   stamp: string;
   updatedAt: number | null;
   isLive: boolean;
+  /** Only in a store that spans projects. */
+  project?: string | null;
   /** If set, the document cannot be read at all. */
   problem: string | null;
   title(): string;
@@ -39,8 +41,9 @@ export async function documentsOf(context: Context): Promise<Document[]> {
   await loadCatalog(records);
   const [scanned, catalog] = [await sessionsOf(context), readCatalog(records)];
   const sessions = [...scanned, ...(await resumeOnlyIn(context, scanned, catalog))];
-  const inStore = sessions.map(({ id, state, problem, contentStamp, updatedAt }): Document => ({
+  const inStore = sessions.map(({ id, state, problem, contentStamp, updatedAt, project }): Document => ({
     id,
+    project,
     generation: null,
     updatedAt,
     stamp: `${contentStamp}/${(archiving && companionStampOf(archiving, id)) ?? ''}`,
@@ -65,6 +68,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
       title: () => copy.label?.title ?? copy.id,
       isLive: false,
+      project: copy.label?.project,
       problem: null,
       open: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)),
     })),

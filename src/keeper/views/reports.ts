@@ -4,7 +4,8 @@ import { describeEstimate, type Cleanable } from '../../core/advice';
 import { countKinds, isSession, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { largestFirst } from '../../core/space';
-import { describeProof, describeRisk } from '../../core/wording/summaries';
+import { describeRisk } from '../../core/wording/agents';
+import { describeProof } from '../../core/wording/summaries';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import {
@@ -55,6 +56,7 @@ export function statusFacts(
   cleanable: Cleanable,
 ): [label: string, value: string][] {
   const { disk, storeBytes, unmeasured, sessions, trash, workAtRisk, owner, archive, relinkOffer } = status;
+  const hint = status.features.retentionHint;
   const index = statOf(indexFile(records.dataFolder));
   const facts: [string, string | false | null][] = [
     [t`Store`, `${store.ref.formerRoot ?? store.ref.root} (${owner})`],
@@ -100,8 +102,11 @@ export function statusFacts(
     ],
     [
       t`At risk`,
-      workAtRisk > 0 && (status.features.marksPins || status.features.prunesItself) && describeRisk(workAtRisk, owner),
+      workAtRisk > 0 &&
+        (status.features.savesAtRisk || status.features.prunesItself) &&
+        describeRisk(workAtRisk, status),
     ],
+    [t`Retention`, hint && `${hint.text} ${hint.line}`],
     [t`Size limit`, describeOutOfReach(status)],
     ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
     [t`Git`, status.gitProblem],
@@ -212,7 +217,7 @@ function historyLines({ store }: Context, { journal, totals, entries, unreadable
     return ['', heading, ...lines];
   };
   return [
-    oneLine(t`History of ${store.ref.name} (${store.owner})`),
+    oneLine(store.spansProjects ? t`History of ${store.ref.name}` : t`History of ${store.ref.name} (${store.owner})`),
     '',
     t`Removed   ${removed}; ${formatCount(totals.restored)} restored since`,
     t`Freed     ${formatSize(totals.freedBytes)}`,

@@ -83,13 +83,14 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const disk = await volumeOf(store.ref.root);
   const copies = [...survey.catalog.values()].flat();
   const estimate = estimateFrom(context, survey);
+  const features = featuresOf(store);
   const auto = autoPruneOf(context);
   const { diary } = new BackfillFiles(records);
   const due = survey.blocker ? [] : plan.remove;
   const kept = new Set(sessions.filter(({ copy }) => copy === 'current').map(({ id }) => id));
   return {
     owner: store.owner,
-    features: featuresOf(store),
+    features,
     diary: statOf(diary) ? diary : null,
     notes: [
       ...(survey.notes ?? []),
@@ -120,8 +121,8 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
-    // Where the agent cannot see a pin, a warning would only nag, unless it prunes without having been asked to.
-    ownerMayDelete: store.pinMarkers
+    // Where nothing can save the work, a warning would only nag, unless it prunes without having been asked to.
+    ownerMayDelete: features.savesAtRisk
       ? (records.answers.peek()?.ownerMayDelete ?? false)
       : !(auto.on && auto.origin === 'default'),
     gitProblem: survey.gitProblem,

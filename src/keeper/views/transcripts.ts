@@ -5,6 +5,7 @@ import { KIB, MIB } from '../../core/sizes';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
 import { markWords, patternsOf, type Sought } from '../../core/transcript/marks';
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
+import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { pickCopy, readCatalog, readCopies } from '../archive/catalog';
 import { readCompanion, sourceOfCopy } from '../archive/contents';
@@ -13,6 +14,7 @@ import { resumeOnlyIn } from '../resume-only';
 import { readJournal } from '../records/journal';
 import { changedFile } from './changed-files';
 import { pageColourer } from './colouring';
+import { projectOf } from './projects';
 
 const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
@@ -47,7 +49,7 @@ export async function openTranscript(context: Context, { id, generation }: Trans
     ...(await reader.facts()),
     id,
     title,
-    project: ref.name,
+    project: store.spansProjects ? projectName(projectOf(context, { id, generation })) : ref.name,
     archived: !inStore,
     totals: null,
   };
@@ -177,7 +179,10 @@ export async function transcriptPage(
   const { header, bytes } = transcript;
   const startsPage = pageBreaker();
   const patterns = sought ? patternsOf(sought) : [];
-  const extras = { colour: pageColourer(), opens: (file: string) => changedFile(context, { file, folders }) !== null };
+  const extras = {
+    colour: pageColourer(),
+    opens: (file: string) => changedFile(context, { ...ref, file, folders }) !== null,
+  };
   let html = '';
   let next: Cursor | null = null;
   for await (const passage of transcript.read(from)) {

@@ -1,0 +1,51 @@
+import type { Placeable, Placement } from '../../core/groups';
+import { compareText, totalBytes } from '../../core/items';
+import type { Context } from '../context';
+import { insideAny } from './projects';
+
+/** A row of the sidebar, for a project outside the workspace that has sessions in a shared store. */
+export interface ProjectRow {
+  /** `null` stands for all sessions that name no project. */
+  folder: string | null;
+  count: number;
+  bytes: number;
+  atRisk: number;
+  updatedAt: number;
+}
+
+type Placed = Placeable & { project: string | null };
+
+/** Sets apart the sessions of other projects. A subagent counts towards the project of the row that it is under. */
+export function splitByProject<T extends Placed>(
+  { store, target }: Context,
+  placements: Placement<T>[],
+): { here: Placement<T>[]; elsewhere: Map<string | null, Placement<T>[]> } {
+  const elsewhere = new Map<string | null, Placement<T>[]>();
+  if (!store.spansProjects) return { here: placements, elsewhere };
+  const isHere = insideAny(target.folders);
+  const byId = new Map(placements.map((placement) => [placement.member.id, placement]));
+  const projectOf = ({ member, under }: Placement<T>): string | null => {
+    const above = under === null ? undefined : byId.get(under);
+    return above ? projectOf(above) : member.project;
+  };
+  const here: Placement<T>[] = [];
+  for (const placement of placements) {
+    const project = projectOf(placement);
+    if (isHere(project)) here.push(placement);
+    else if (!elsewhere.get(project)?.push(placement)) elsewhere.set(project, [placement]);
+  }
+  return { here, elsewhere };
+}
+
+/** The project that was last worked in comes first. */
+export const projectRows = (elsewhere: ReadonlyMap<string | null, Placement<Placed>[]>): ProjectRow[] =>
+  Array.from(elsewhere, ([folder, placements]) => {
+    const members = placements.map(({ member }) => member);
+    return {
+      folder,
+      count: members.length,
+      bytes: totalBytes(members),
+      atRisk: members.filter(({ isAtRisk }) => isAtRisk).length,
+      updatedAt: members.reduce((latest, { updatedAt }) => Math.max(latest, updatedAt ?? 0), 0),
+    };
+  }).sort((a, b) => b.updatedAt - a.updatedAt || compareText(a.folder ?? '', b.folder ?? ''));
