@@ -17,6 +17,8 @@ export interface Document {
   isLive: boolean;
   /** Only in a store that spans projects. */
   project?: string | null;
+  /** Set for a copy whose label names a parent. */
+  isSubagent?: boolean;
   /** If set, the document cannot be read at all. */
   problem: string | null;
   title(): string;
@@ -69,6 +71,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       title: () => copy.label?.title ?? copy.id,
       isLive: false,
       project: copy.label?.project,
+      isSubagent: copy.label?.parentId !== undefined,
       problem: null,
       open: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)),
     })),
