@@ -188,6 +188,8 @@ export interface Store {
   /** Whether unrelated stores can have a session of this id, so that sharing it does not show a move or a copy. */
   isCommonId?(id: string): boolean;
   titleOf(id: string, trashBatch?: string): string;
+  /** Where it spans projects: the folder that this session worked in. */
+  projectOf?(id: string): string | null;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 
   /**

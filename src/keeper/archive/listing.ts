@@ -10,6 +10,8 @@ export interface ArchivedRow {
   id: string;
   generation: number;
   title: string;
+  /** Only a store that spans projects records it. */
+  project: string | null;
   state: string;
   turns: number | null;
   updatedAt: number | null;
@@ -50,6 +52,7 @@ export function listArchive(context: Context, sessions: readonly Session[], cata
         isDamaged: isDamaged(copy),
         isFullest: copies.length === 1 || copy === pickCopy(copies),
         title: label?.title ?? id,
+        project: label?.project ?? null,
         state: label?.state ?? 'unreadable',
         turns: label?.turns ?? null,
         updatedAt: label?.updatedAt ?? null,

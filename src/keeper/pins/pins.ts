@@ -1,3 +1,5 @@
+import { t } from '@vscode/l10n';
+import { Refusal } from '../../core/errors';
 import { ancestorsOf, withSubagents } from '../../core/family';
 import { indexById, type Session } from '../../core/items';
 import { changeEach, mergeReports, noteSetback, type Report } from '../../core/job';
@@ -59,6 +61,8 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
         const session = byId.get(id);
         if (!session && !forgotten.has(id)) throw refusal('missing');
         if (stillCovered(session)) throw refusal('pinned-by-parent');
+        if (session?.pin?.by === 'owner' && !store.pinMarkers)
+          throw new Refusal('owner-pin', t`It is pinned in ${store.owner}, so unpin it there.`);
         if (session?.pin && !session.isResumeOnly) store.pinMarkers?.lift(id, request.evenOwners ?? false);
         return forgotten.has(id) || Boolean(session?.pin);
       },

@@ -2,6 +2,7 @@ import { indexById, isSession, type Item, type Session } from '../../core/items'
 import type { Loss } from '../../core/wording/losses';
 import { isWorkWithoutCopy } from '../../core/plan';
 import { readCatalog } from '../archive/catalog';
+import { parentsOf } from '../archive/kin';
 import { chooseCopies, type ArchiveChoice } from '../archive/restoring';
 import { titleOfItem } from '../views/browse';
 import type { Context } from '../context';
@@ -46,13 +47,12 @@ export async function lossOf(context: Context, deletion: Deletion & { copiesGoin
 
 async function doomedBy(context: Context, deletion: Deletion): Promise<Doomed[]> {
   const { store, records } = context;
-  const parentsOf = (id: string): string[] => store.archiving?.parentsOf(id) ?? [];
+  const catalog = readCatalog(records);
   if (deletion.of === 'archive') {
-    const catalog = readCatalog(records);
     return chooseCopies(context, deletion).map(({ id, label, generation, earlier }) => ({
       id,
       isSession: true,
-      parents: parentsOf(id),
+      parents: parentsOf(context, catalog, id),
       isLastCopy:
         earlier.length > 0 || generation !== catalog.get(id)?.[0]?.generation || !store.has({ id, kind: 'session' }),
       title: () => label?.title ?? id,
@@ -63,17 +63,16 @@ async function doomedBy(context: Context, deletion: Deletion): Promise<Doomed[]>
     return sessions.map(({ id, title }) => ({
       id,
       isSession: true,
-      parents: parentsOf(id),
+      parents: parentsOf(context, catalog, id),
       isLastCopy: false,
       title: () => title ?? id,
     }));
   }
   if (deletion.of === 'trash') {
-    const catalog = readCatalog(records);
     return chooseTrash(await listTrash(context), deletion).map((item) => ({
       id: item.id,
       isSession: isSession(item),
-      parents: parentsOf(item.id),
+      parents: parentsOf(context, catalog, item.id),
       isLastCopy: isSession(item) && !item.reasons.includes('empty') && !isKeptElsewhere(item, catalog),
       title: () => titleOfItem(context, item),
     }));

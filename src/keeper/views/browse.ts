@@ -15,6 +15,7 @@ import type { Store } from '../../stores/store';
 import { loosenApproval } from '../auto-prune/approval';
 import { listArchive, type ArchivedRow } from '../archive/listing';
 import { distrustListing } from '../archive/catalog';
+import { parentsOf } from '../archive/kin';
 import { saveSessions } from '../archive/saving';
 import { isKeptCopied } from '../archive/upkeep';
 import type { Context } from '../context';
@@ -114,7 +115,7 @@ export async function overview(
   const archive = listArchive(context, sessions, catalog);
 
   const due = new Set(status.blocked === null ? plan.remove.map(({ id }) => id) : []);
-  const { listed, earlier } = oneRowEach(context, { sessions, archive, trash }, !status.ownerMayDelete);
+  const { listed, earlier } = oneRowEach(context, { sessions, archive, trash, catalog }, !status.ownerMayDelete);
   const placements = placeSessions(listed, now);
   const members = new Map<string, Member[]>();
   const { here, elsewhere } = splitByProject(context, placements);
@@ -168,8 +169,8 @@ export async function overview(
 
 /** Gives each session one row. It is listed as archived only if it is in neither the store nor the trash. */
 function oneRowEach(
-  { store }: Context,
-  { sessions, archive, trash }: Pick<Listing, 'sessions' | 'archive' | 'trash'>,
+  context: Context,
+  { sessions, archive, trash, catalog }: Pick<Listing, 'sessions' | 'archive' | 'trash' | 'catalog'>,
   warnsOfRisk: boolean,
 ): { listed: Member[]; earlier: Listing['earlier'] } {
   const present = new Set(sessions.map(({ id }) => id));
@@ -186,7 +187,7 @@ function oneRowEach(
   const parentOf = (id: string): string | null =>
     onlyArchived.size === 0
       ? null
-      : (store.archiving?.parentsOf(id).find((each) => present.has(each) || onlyArchived.has(each)) ?? null);
+      : (parentsOf(context, catalog, id).find((each) => present.has(each) || onlyArchived.has(each)) ?? null);
   const listed = [
     ...sessions.map((session): Member => {
       const { id, parentId, updatedAt, bytes, pin, project = null } = session;

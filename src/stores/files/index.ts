@@ -112,6 +112,10 @@ class FileStore implements Store {
     return session ? this.shared.titleOf(session) : id;
   }
 
+  projectOf(id: string): string | null {
+    return this.shared.scanner.find(id)?.description.project ?? null;
+  }
+
   pathOf({ id, kind }: Pick<Item, 'id' | 'kind'>): string {
     if (kind !== 'session') return placeOf(this.ref.root, id);
     const files = this.shared.scanner.filesOf(id);
