@@ -1,5 +1,6 @@
 import { realOrSame } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
+import { codexLocator } from './codex/locator';
 import { hermesLocator } from './hermes/locator';
 import { openclawLocator } from './openclaw/locator';
 import type { Locator, StoreRef } from './store';
@@ -7,12 +8,16 @@ import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
 // Apart from the registry, so that the extension host loads no store's code.
-export const locators: Locator[] = [vtcodeLocator, tinyagentsLocator, hermesLocator, openclawLocator, agentZeroLocator];
+export const locators: Locator[] = [
+  vtcodeLocator,
+  tinyagentsLocator,
+  hermesLocator,
+  openclawLocator,
+  agentZeroLocator,
+  codexLocator,
+];
 
-/** The kinds that can be come across in a workspace or a search, without the user naming them. */
-export const openLocators = locators.filter(({ isSharedHome }) => !isSharedHome);
-
-export const watchPatterns = openLocators.map(({ watch }) => watch);
+export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
 export const isSharedHome = ({ kind }: StoreRef): boolean =>
   locators.some((locator) => locator.kind === kind && locator.isSharedHome);
@@ -23,8 +28,8 @@ export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
 /** `named` where the user pointed at the folder as one that holds a store. */
 export async function findStores(folder: string, { named = false } = {}): Promise<StoreRef[]> {
   const real = await realOrSame(folder);
-  const found = await Promise.all((named ? locators : openLocators).map((locator) => locator.find(real, named)));
-  return found.flat().filter((store) => !isSharedHome(store) || store.root === real);
+  const found = await Promise.all(locators.map((locator) => locator.find(real, named)));
+  return found.flat().filter((store) => !isSharedHome(store) || (named && store.root === real));
 }
 
 /** The folders outside any workspace that hold stores, by the owners' own conventions. */
