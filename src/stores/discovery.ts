@@ -1,5 +1,6 @@
 import { realOrSame } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
+import { claudeCodeLocator } from './claude-code/locator';
 import { codexLocator } from './codex/locator';
 import { hermesLocator } from './hermes/locator';
 import { openclawLocator } from './openclaw/locator';
@@ -14,6 +15,7 @@ export const locators: Locator[] = [
   hermesLocator,
   openclawLocator,
   agentZeroLocator,
+  claudeCodeLocator,
   codexLocator,
 ];
 

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import { AgentZeroStore } from './agent-zero';
+import { ClaudeCodeLayout } from './claude-code';
 import { CodexLayout } from './codex';
 import { fileStore } from './files';
 import { HermesStore } from './hermes';
@@ -17,6 +18,7 @@ const kinds = new Map<string, new (ref: StoreRef, memo: Memo) => Store>([
   ['tinyagents', TinyagentsStore],
   ['hermes', HermesStore],
   ['openclaw', OpenClawStore],
+  ['claude-code', fileStore((root) => new ClaudeCodeLayout(root))],
   ['agent-zero', AgentZeroStore],
   ['codex', fileStore((root) => new CodexLayout(root))],
 ]);

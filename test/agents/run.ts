@@ -7,6 +7,7 @@ import { PROJECT } from '../support/scratch';
 // Installs the real agents into a folder of their own, then runs their tests in a network that has only loopback.
 
 const NODE = 'nodejs=24';
+const CLAUDE_CODE = '@anthropic-ai/claude-code@2.1.358';
 const OPENCLAW = 'openclaw@2026.9.6';
 const CODEX = '@openai/codex@0.177.3';
 
@@ -22,13 +23,14 @@ if (!fs.existsSync(installed)) {
   fs.writeFileSync(installed, '');
 }
 
-const codex = path.join(prefix, 'codex');
-const codexInstalled = path.join(codex, path.basename(CODEX));
-if (!fs.existsSync(codexInstalled)) {
-  execFileSync('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--prefix', codex, CODEX], {
+for (const [name, spec] of Object.entries({ 'claude-code': CLAUDE_CODE, codex: CODEX })) {
+  const folder = path.join(prefix, name);
+  const marker = path.join(folder, path.basename(spec));
+  if (fs.existsSync(marker)) continue;
+  execFileSync('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--prefix', folder, spec], {
     stdio: 'inherit',
   });
-  fs.writeFileSync(codexInstalled, '');
+  fs.writeFileSync(marker, '');
 }
 
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
