@@ -61,8 +61,10 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
 /** The stores in `--dir` or the current folder, for a command that spans the machine. An agent's home must be named. */
 export async function storesAtStart(flags: StoreFlags): Promise<StoreRef[]> {
   const found = (await findStores(startOf(flags))).filter((store) => !store.unsure);
-  if (flags.dir !== undefined)
-    return [...found, ...(await findStores(startOf(flags), { named: true })).filter(isSharedHome)];
+  if (flags.dir !== undefined) {
+    const named = await findStores(startOf(flags), { named: true });
+    return [...found, ...named.filter((store) => isSharedHome(store) && store.root === startOf(flags))];
+  }
   if (found.length === 0) return found;
   const homes = await agentHomes();
   return found.filter(({ root }) => !homes.has(root));

@@ -30,8 +30,7 @@ export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
 /** `named` where the user pointed at the folder as one that holds a store. */
 export async function findStores(folder: string, { named = false } = {}): Promise<StoreRef[]> {
   const real = await realOrSame(folder);
-  const found = await Promise.all(locators.map((locator) => locator.find(real, named)));
-  return found.flat().filter((store) => !isSharedHome(store) || (named && store.root === real));
+  return (await Promise.all(locators.map((locator) => locator.find(real, named)))).flat();
 }
 
 /** The folders outside any workspace that hold stores, by the owners' own conventions. */

@@ -41,13 +41,13 @@ export interface Locator {
   kind: string;
   /** A glob, relative to a workspace folder, of the files whose changes matter. Absent if no workspace holds one. */
   watch?: string;
-  /** Outside a workspace only a store's top is watched, and these folders directly in it. */
+  /** Outside a workspace only a store's top is watched, and these folders directly in it: in depth, for a shared home. */
   historyFolders?: string[];
   /** The name of the file or folder that gives a store away in a search through folders. Absent if it must be named. */
   sign?: string;
   /** The sign stands above several stores, as an agent's settings do above its agents. */
   isSignOfMany?: boolean;
-  /** Its stores span projects. One is found only where the user names its very folder, and has only its own limits. */
+  /** Its stores span projects. `find` gives one only if it is `named`, and the general limits never apply to it. */
   isSharedHome?: boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */
   projectsFolder?: string;

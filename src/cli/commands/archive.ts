@@ -32,7 +32,8 @@ async function keepInStore({ call, features: { retentionHint } }: StoreRun, on: 
     ? describeKeepEverything(report.done.length)
     : 'Keep Everything is off. The copies made so far stay.';
   const json = { keepEverything: on, copied: report.done, retentionHint: retentionHint ?? undefined };
-  const lines = (): string[] => (retentionHint ? [oneLine(retentionHint.text), `  ${retentionHint.line}`] : []);
+  const lines = (): string[] =>
+    retentionHint ? [oneLine(retentionHint.text), oneLine(`In ${retentionHint.file}:`), `  ${retentionHint.line}`] : [];
   return reported(report, summary, json, { named: false, lines });
 }
 

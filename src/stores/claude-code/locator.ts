@@ -19,7 +19,7 @@ async function isRoot(root: string): Promise<boolean> {
 
 export const claudeCodeLocator: Locator = {
   kind: 'claude-code',
-  // The logs lie too deep for these watches, but a process rewrites its own file whenever it starts or ends a turn.
+  isSharedHome: true,
   historyFolders: [PROJECTS, PROCESSES, 'todos'],
   async find(folder, named) {
     if (!named) return [];

@@ -25,10 +25,8 @@ async function isRoot(root: string): Promise<boolean> {
 
 export const codexLocator: Locator = {
   kind: 'codex',
-  watch: `${HOME}/${NAME_LIST}`,
-  // The logs lie too deep to watch. But a lock comes and goes with each session, and each turn writes to a database at the top.
-  historyFolders: [LOCKS, ARCHIVED],
-  sign: HOME,
+  isSharedHome: true,
+  historyFolders: [SESSIONS, LOCKS, ARCHIVED],
   async find(folder, named) {
     if (!named) return [];
     const [root] = await those([folder, path.join(folder, HOME)], isRoot);
