@@ -121,7 +121,8 @@ async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promis
     label: withoutIcons(ref.name),
     description: lost.some((model) => model.ref === ref)
       ? t`archive only`
-      : overview && `${overview.owner} · ${formatSize(overview.storeBytes)}`,
+      : overview &&
+        [overview.owner !== ref.name && overview.owner, formatSize(overview.storeBytes)].filter(Boolean).join(' · '),
     detail: withoutIcons(ref.root),
     root: ref.root,
   }));

@@ -31,9 +31,9 @@ export const forget = (program: Command) =>
         if (!handover) return outcome;
         const summary = [
           outcome.summary,
-          `${run.owner}'s own database keeps a second copy of the text. To erase that, run:`,
-          ...handover.commands.map((command) => `  ${command}`),
           ...handover.caveats,
+          'To erase it, run:',
+          ...handover.commands.map((command) => `  ${command}`),
         ].join('\n');
         return { ...outcome, json: { ...outcome.json, handover }, summary };
       }),

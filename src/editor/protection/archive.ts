@@ -157,12 +157,9 @@ export async function forgetSessions(
   const erasing = await store.call('erasingCommands', { ids: gone });
   if (erasing) typeInTerminal(overview.owner, erasing.commands.join('; '));
   const handedOver =
-    erasing &&
-    sentences(
-      t`The command that erases ${overview.owner}'s second copy is in the terminal: press Enter to send it.`,
-      ...erasing.caveats,
-    );
-  messages.report(sentences(describeForgetting(report, overview.owner), handedOver), report);
+    erasing && sentences(...erasing.caveats, t`Its command is in the terminal: press Enter to send it.`);
+  messages.report(describeForgetting(report, overview.owner), report);
+  if (handedOver) messages.info(handedOver);
 }
 
 export async function keepEverything({ store, stores, messages }: Invocation): Promise<void> {

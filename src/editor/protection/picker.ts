@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
+import { hasSessionLimit } from '../../core/policy';
 import { sentences } from '../../core/text';
 import { describeRisk } from '../../core/wording/agents';
 import { describeProof } from '../../core/wording/summaries';
@@ -131,13 +132,16 @@ function riskChoices(overview: Overview): Choice[] {
   ];
 }
 
-function autoPruneChoices({ auto, policyText }: Overview): Choice[] {
+function autoPruneChoices({ auto, policy, policyText, features }: Overview): Choice[] {
   const label = `$(sync) ${t`Auto-Prune`}`;
   const state = auto.origin === 'administrator' ? t`${onOrOff(auto.on)}, set by an administrator` : onOrOff(auto.on);
   const turnOn = {
     label,
     description: state,
-    detail: t`Turn on, after a preview: ${policyText}.`,
+    detail:
+      features.spansProjects && !hasSessionLimit(policy)
+        ? t`Turn on, after you choose a limit and see a preview.`
+        : t`Turn on, after a preview: ${policyText}.`,
     command: 'turnOnAutoPrune',
   };
   const turnOff = {

@@ -60,7 +60,7 @@ export async function pinAtRisk(invocation: Invocation): Promise<void> {
     source: { filter: 'atRiskHere' },
     order: 'age',
     offset: 0,
-    limit: Infinity,
+    limit: Number.MAX_SAFE_INTEGER,
   });
   await pinIds(
     invocation,

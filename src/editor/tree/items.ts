@@ -113,7 +113,7 @@ const countAtRisk = (count: number): string | false => count > 0 && t`${formatCo
 
 function projectsItem({ count, atRisk }: NodeOf<'projects'>, { owner }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(t`In Other Projects`, Collapsed);
-  item.description = facts(formatCount(count), countAtRisk(atRisk));
+  item.description = facts(countAtRisk(atRisk), count === 1 ? t`1 project` : t`${formatCount(count)} projects`);
   item.tooltip = t`The projects outside this workspace that ${owner} has worked in.`;
   return item;
 }

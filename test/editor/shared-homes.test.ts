@@ -1,0 +1,91 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { ClaudeHome, turn } from '../support/claude-code-store';
+import { CodexHome, idOf } from '../support/codex-store';
+import { eventually, scratchEnvironment, scratchFolder } from '../support/scratch';
+import { editorForEachTest } from '../support/workbench';
+
+describe('homes that all projects share, in the installed VSIX', () => {
+  const open = editorForEachTest();
+  let agent: NodeJS.Timeout | undefined;
+  afterEach(() => clearInterval(agent));
+
+  it('are offered, added, followed, kept, pruned and forgotten', async function () {
+    this.timeout(240_000);
+    const claude = new ClaudeHome();
+    const { workspace: home, project } = claude;
+    claude.add(turn('Fix the cart'), { daysOld: 27 });
+    claude.add(turn('Write the post'), { daysOld: 28, project: '/work/blog' });
+    const busy = claude.add(turn('Tidy the checkout'), { daysOld: 0 });
+    const codex = new CodexHome(home);
+    codex.add(1, { project, ageDays: 100 });
+    codex.add(2, { project, ageDays: 3 });
+    codex.add(3, { project, ageDays: 5 });
+    codex.label(3, { section: 'Pinned' });
+    const settings = { 'terminal.integrated.gpuAcceleration': 'off', 'sessionKeeper.maxSessions': 1 };
+    const editor = await open(project, { home: scratchFolder(), env: scratchEnvironment(home), settings, height: 900 });
+    const { page } = editor;
+
+    await editor.showSidebar();
+    await page.getByText('Nothing in it is read until you add it').waitFor();
+    await editor.screenshot('shared offer');
+    assert.equal(fs.existsSync(path.join(home, 'data/stores')), false);
+    await page.getByText('add it', { exact: true }).click();
+    await editor.pickRow('Claude Code').click();
+    await editor.row(/Fix the cart.*goes in 3 days/).waitFor();
+    agent = setInterval(
+      () => fs.appendFileSync(claude.logOf(busy), claude.textOf(busy, turn('Go on'), { daysOld: 0 })),
+      300,
+    );
+    await editor.statusItem.getByText('1 at risk').waitFor();
+    assert.equal(await editor.row('Write the post').count(), 0);
+    await editor.row('In Other Projects').click();
+    await editor.row('blog').click();
+    await editor.row('Write the post').waitFor();
+    claude.add(turn('Written meanwhile'), { daysOld: 0 });
+    await editor.row('Written meanwhile').waitFor();
+    await editor.row('found, not added').hover();
+    await editor.screenshot('shared sidebar');
+
+    await editor.statusItem.click();
+    await editor.pickRow('in all projects').first().waitFor();
+    await editor.screenshot('shared protection');
+    await editor.pickRow('Keep Sessions Longer').click();
+    await editor.toast('Copied: "cleanupPeriodDays"').waitFor();
+    await editor.clickInline(/^At Risk/, 'Pin Sessions at Risk');
+    await editor.toast("Pinned 1 session. A pin is Session Keeper's record and a copy").waitFor();
+    await editor.waitForRowIn('Pinned', 'Fix the cart');
+    await editor.screenshot('shared pinned');
+    await editor.runCommand('Notifications: Clear All Notifications');
+
+    await editor.clickInline('found, not added', 'Add This Store');
+    await editor.clickInline('Task 3', 'Unpin');
+    await editor.toast('pinned in Codex, so unpin it there').waitFor();
+    assert.equal(await editor.row('due for pruning').count(), 0);
+    await editor.clickInMenu(/^Codex/, 'Prune Sessions');
+    await editor.pickRow('Keep the last 90 days').waitFor();
+    await editor.screenshot('shared limit');
+    await editor.pickRow('Keep the last 90 days').click();
+    await editor.pickRow('Task 1').waitFor();
+    await editor.screenshot('shared prune');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.toast(/Moved 1 session.*second copy/).waitFor();
+    await editor.runCommand('Notifications: Clear All Notifications');
+
+    await editor.clickInline('Task 2', 'Delete');
+    await editor.dialog.getByRole('button', { name: 'Forget Everywhere' }).click();
+    await editor.dialog.getByRole('button', { name: 'Forget', exact: true }).click();
+    const terminal = page.locator('.terminal-wrapper.active .xterm-rows');
+    await eventually(async () => (await terminal.innerText()).replace(/\s/g, '').includes(`delete${idOf(2)}`), 20_000);
+    await editor.screenshot('shared forget');
+
+    await editor.runCommand('Notifications: Clear All Notifications');
+    await editor.runCommand('View: Toggle Panel Visibility');
+    await editor.clickInMenu(/^Claude Code/, 'Storage Overview');
+    await editor.webview.getByText('apply to each project').waitFor();
+    await editor.screenshot('shared overview');
+    await editor.webview.getByText('Retention').scrollIntoViewIfNeeded();
+    await editor.screenshot('shared overview status');
+  });
+});
