@@ -24,7 +24,7 @@ export interface StoreShare {
 function nameCell({ root, name, owner }: StoreShare, shown: string | undefined): string {
   return owner === ''
     ? `${text(name)} ${link('reveal-data', { reveal: root }, t`Reveal`, `aria-label="${text(t`Reveal ${name}`)}"`)}`
-    : `${link(`store-${root}`, { store: root }, name, `aria-pressed="${String(root === shown)}"`)} <span class="dim">${text(owner)}</span>`;
+    : `${link(`store-${root}`, { store: root }, name, `aria-pressed="${String(root === shown)}"`)} <span class="dim">${text(owner === name ? '' : owner)}</span>`;
 }
 
 function diskHtml(here: StoreShare[], shown: string | undefined, showsAll: boolean): string {

@@ -4,9 +4,9 @@ import { hasSessionLimit } from '../../core/policy';
 import { formatSize, GIB } from '../../core/sizes';
 import { dayCount, sessionCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/features';
+import type { Overview } from '../../keeper/views/browse';
 import type { SettingsField } from '../../stores/abilities';
 import { withoutIcons } from '../ui/plain-text';
-import type { Invocation } from '../invocation';
 import { openSettings, saveLimits } from '../settings';
 import { StoreModel, type StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
@@ -26,7 +26,7 @@ export function changeLimits(
 }
 
 /** A store that spans projects has no limit until the user chooses one. Returns whether pruning can go ahead. */
-export async function ensureLimit({ store, overview }: Invocation): Promise<boolean> {
+export async function ensureLimit({ store, overview }: { store: StoreHandle; overview: Overview }): Promise<boolean> {
   const { features, policy, blocked, owner } = overview;
   if (!features.spansProjects || blocked !== null || hasSessionLimit(policy)) return true;
   const choices: { label: string; description?: string; limits?: Record<string, number> }[] = [

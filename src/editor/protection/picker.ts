@@ -70,7 +70,9 @@ const keepingChoice = ({ archive: { keepEverything }, features }: Overview, keep
   description:
     keepsAll && !keepEverything && !features.spansProjects ? t`Off for this project` : onOrOff(keepEverything),
   detail: keepEverything
-    ? t`Turn off for this store: only pinned sessions are copied. The copies made so far stay.`
+    ? features.spansProjects
+      ? t`Turn off for all its projects: only pinned sessions are copied. The copies made so far stay.`
+      : t`Turn off for this project: only pinned sessions are copied. The copies made so far stay.`
     : features.spansProjects
       ? t`Turn on: keep a compressed, searchable copy of every session, in all projects.`
       : t`Turn on: keep a compressed, searchable copy of every session.`,
