@@ -11,6 +11,19 @@ describe('homes that all projects share, in the installed VSIX', () => {
   let agent: NodeJS.Timeout | undefined;
   afterEach(() => clearInterval(agent));
 
+  it('are not read in a workspace at the home folder, and the offer can be dismissed', async () => {
+    const claude = new ClaudeHome();
+    claude.add();
+    const home = claude.workspace;
+    new CodexHome(home).add(1);
+    const editor = await open(home, { home: scratchFolder(), env: scratchEnvironment(home) });
+    await editor.showSidebar();
+    await editor.page.getByText('dismiss this').click();
+    await editor.page.getByText('dismiss this').waitFor({ state: 'detached' });
+    await editor.page.getByText('No agent history here yet').waitFor();
+    assert.equal(fs.existsSync(path.join(home, 'data/stores')), false);
+  });
+
   it('are offered, added, followed, kept, pruned and forgotten', async function () {
     this.timeout(240_000);
     const claude = new ClaudeHome();
