@@ -21,6 +21,9 @@ export const locators: Locator[] = [
 
 export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
+export const isSharedHome = ({ kind }: StoreRef): boolean =>
+  locators.some((locator) => locator.kind === kind && locator.isSharedHome);
+
 export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
   locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];
 
@@ -31,10 +34,17 @@ export async function findStores(folder: string, { named = false } = {}): Promis
 }
 
 /** The folders outside any workspace that hold stores, by the owners' own conventions. */
-export async function findUsualFolders(): Promise<{ folder: string; stores: StoreRef[] }[]> {
-  const folders = (await Promise.all(locators.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
+export async function findUsualFolders(among = locators): Promise<{ folder: string; stores: StoreRef[] }[]> {
+  const folders = (await Promise.all(among.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
   const found = await Promise.all(
     [...new Set(folders)].map(async (folder) => ({ folder, stores: await findStores(folder, { named: true }) })),
   );
   return found.filter(({ stores }) => stores.length > 0);
+}
+
+/** The homes that span projects and lie in their usual places. */
+export async function findSharedHomes(): Promise<StoreRef[]> {
+  const usual = await findUsualFolders(locators.filter((locator) => locator.isSharedHome));
+  const homes = usual.flatMap(({ stores }) => stores.filter(isSharedHome));
+  return [...new Map(homes.map((home) => [home.root, home])).values()];
 }

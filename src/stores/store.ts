@@ -41,12 +41,14 @@ export interface Locator {
   kind: string;
   /** A glob, relative to a workspace folder, of the files whose changes matter. Absent if no workspace holds one. */
   watch?: string;
-  /** Outside a workspace only a store's top is watched, and these folders directly in it. */
+  /** Outside a workspace only a store's top is watched, and these folders directly in it: in depth, for a shared home. */
   historyFolders?: string[];
   /** The name of the file or folder that gives a store away in a search through folders. Absent if it must be named. */
   sign?: string;
   /** The sign stands above several stores, as an agent's settings do above its agents. */
   isSignOfMany?: boolean;
+  /** Its stores span projects. `find` gives one only if it is `named`, and the general limits never apply to it. */
+  isSharedHome?: boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */
   projectsFolder?: string;
   /** Nearest first. `folder` is a real path. If the user `named` it, weaker signs of a store are enough. */
@@ -186,6 +188,8 @@ export interface Store {
   /** Whether unrelated stores can have a session of this id, so that sharing it does not show a move or a copy. */
   isCommonId?(id: string): boolean;
   titleOf(id: string, trashBatch?: string): string;
+  /** Where it spans projects: the folder that this session worked in. */
+  projectOf?(id: string): string | null;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
 
   /**
