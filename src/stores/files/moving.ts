@@ -27,6 +27,10 @@ const isPlain = (name: string): boolean =>
 export const presentNames = (root: string, { log, others }: SessionFiles): string[] =>
   [log ?? [], others].flat().filter((name) => statOf(placeOf(root, name)) && isRealFolder(root, foldersAbove(name)));
 
+/** Whether any of a session's own files is in it. */
+export const holdsFiles = (bundle: string): boolean =>
+  membersAt(bundle, '').some(({ name, type }) => type !== 'directory' && name !== NOTE && writerOf(name) === undefined);
+
 export class Mover {
   constructor(
     private readonly root: string,
@@ -108,8 +112,7 @@ export class Mover {
   /** What cannot be settled now stays where it is, and the scan reports it. */
   private settle(bundle: string): void {
     try {
-      const isOurs = (name: string): boolean => name === NOTE || writerOf(name) !== undefined;
-      if (membersAt(bundle, '').some(({ name, type }) => type !== 'directory' && !isOurs(name))) {
+      if (holdsFiles(bundle)) {
         this.check(bundle, readNote(bundle).id);
         this.unbundle(bundle, fs.renameSync);
       }

@@ -6,7 +6,7 @@ import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Disposal } from '../store';
 import type { Dispose } from './folder-trash';
-import { databaseOf, placeOf } from './moving';
+import { databaseOf, holdsFiles, placeOf } from './moving';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 
@@ -118,6 +118,12 @@ export async function removeItems(
   );
   // A deletion that failed in the background has left its files in a bundle.
   mover.recover();
+  if (disposal === 'permanent' && !mover.unfinished().some(holdsFiles)) {
+    // Where only the emptied bundle could not be deleted, the session is gone all the same.
+    const isGone = ({ id }: { id: string }): boolean => sessions.get(id)?.paths.every((path) => !statOf(path)) ?? false;
+    report.done.push(...report.failed.filter(isGone).map(({ id }) => id));
+    report.failed = report.failed.filter((failure) => !isGone(failure));
+  }
   scanner.relistNextTime();
   scanner.drop(report.done);
   unlessDiskFails(() => parts.forgetReturnsOfAbsent());
