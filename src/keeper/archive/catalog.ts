@@ -52,9 +52,16 @@ export function pickCopy(copies: readonly Copy[] = [], generation?: number): Cop
   const [latest] = rivals;
   const logLength = ({ earlier, pieces }: Copy): number =>
     [...earlier, ...pieces].reduce((sum, file) => sum + logLengthOf(file), 0);
-  const [fullest] = rivals
-    .filter(({ problem, label }) => problem === null && label?.startedAt === latest?.label?.startedAt)
-    .sort((a, b) => (b.label?.turns ?? 0) - (a.label?.turns ?? 0) || logLength(b) - logLength(a));
+  const sound = rivals.filter(
+    ({ problem, label }) => problem === null && label?.startedAt === latest?.label?.startedAt,
+  );
+  // A bundle's label has `needs`. It may lack a count of turns, and its history may lie outside its log.
+  const isBundle = sound.some(({ label }) => label?.needs);
+  const [fullest] = sound.sort((a, b) =>
+    isBundle
+      ? (b.label?.updatedAt ?? 0) - (a.label?.updatedAt ?? 0)
+      : (b.label?.turns ?? 0) - (a.label?.turns ?? 0) || logLength(b) - logLength(a),
+  );
   return fullest ?? latest;
 }
 

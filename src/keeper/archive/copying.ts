@@ -118,7 +118,9 @@ async function carriedFrom(
   { id, startedAt }: Label,
 ): Promise<(Carried & { bytes: number }) | undefined> {
   const archiving = archivingOf(context);
-  if (!archiving.carriesOver || old.problem !== null || old.label?.startedAt !== startedAt) return undefined;
+  // The newest piece holds all of these files, so damage to an earlier one does not matter.
+  const isSound = old.pieces.at(-1)?.problem === null;
+  if (!archiving.carriesOver || !isSound || old.label?.startedAt !== startedAt) return undefined;
   const sizes = await filesBeforeLog(archiving, old, context.job);
   for (const { name } of membersOf(archiving, id)) sizes.delete(name);
   if (sizes.size === 0) return undefined;
