@@ -3,10 +3,10 @@ import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
 import { totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
-import { childPath, entriesOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder } from '../../system/files';
 import type { MeasurementCache } from '../../system/measure';
 import type { Category, Scan } from '../store';
-import { KEEPER_FOLDER, trashCategory } from './folder-trash';
+import { KEEPER_FOLDER, TRASH, trashCategory } from './folder-trash';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 
@@ -35,15 +35,20 @@ export async function usageOf(
   const places = sessions.map(({ paths: [first = root], bytes }) => ({ path: first, bytes }));
   const listed = { id: 'sessions', label: t`Sessions`, why: t`Pruned by your limits.`, listed: true };
   const categories = new Map<string, Category>([['sessions', { ...listed, places, bytes: totalBytes(places) }]]);
-  for (const place of uncountedIn(
-    root,
-    sessions.flatMap(({ paths }) => paths),
-  )) {
+  const trash = isRealFolder(root, TRASH) ? [path.join(root, ...TRASH)] : [];
+  const ours = {
+    id: 'keeper',
+    label: t`Session Keeper's own files`,
+    why: t`Its notes on this store, and unfinished moves.`,
+  };
+  for (const place of [...trash, ...uncountedIn(root, [...trash, ...sessions.flatMap(({ paths }) => paths)])]) {
     await job.pause();
     const { bytes, error } = await sizes.measure(place, job);
     if (error) unmeasured ??= errorSentence(error);
     const name = path.relative(root, place).split(path.sep).join('/');
-    const kind = name.startsWith(KEEPER_FOLDER) ? trashCategory([]) : { ...layout.categoryOf(name), listed: false };
+    const kind = trash.includes(place)
+      ? trashCategory([])
+      : { ...(name.startsWith(KEEPER_FOLDER) ? ours : layout.categoryOf(name)), listed: false };
     const category = categories.get(kind.id) ?? { ...kind, bytes: 0, places: [] };
     categories.set(kind.id, category);
     category.bytes += bytes;
