@@ -61,7 +61,10 @@ export class Eraser {
   async settle(report: Report): Promise<Report> {
     await Promise.all(this.running);
     for (const { id, error } of this.failures) {
-      report.done.splice(report.done.indexOf(id), 1);
+      // On a full disk a session goes file by file, so it can fail more than once.
+      const place = report.done.indexOf(id);
+      if (place < 0) continue;
+      report.done.splice(place, 1);
       noteSetback(report, id, error);
     }
     return report;
