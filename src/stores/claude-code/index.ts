@@ -88,10 +88,11 @@ export class ClaudeCodeLayout implements Layout {
     return findLeftovers(this.root, this.lister.list(), search);
   }
 
-  traces(): string[] {
+  traces(ids: readonly string[]): string[] {
+    const { orphans } = this.lister.list();
     const projects = isRealFolder(this.root, [PROJECTS]) ? subfoldersOf(path.join(this.root, PROJECTS)) : [];
     const indexes = projects.map((name) => path.join(PROJECTS, name, 'sessions-index.json'));
-    return ['history.jsonl', 'paste-cache', 'plans', ...indexes]
+    return ['history.jsonl', 'paste-cache', 'plans', ...indexes, ...ids.flatMap((id) => orphans.get(id) ?? [])]
       .map((name) => path.join(this.root, name))
       .filter(statOf);
   }

@@ -7,7 +7,7 @@ import type { Moment, OwnerCommands } from '../abilities';
 import type { Description, Found, Layout, SessionFiles } from '../files/layout';
 import type { LeftoverSearch } from '../store';
 import { describeSession, unknownNeeds } from './description';
-import { isWrittenWithoutLock, lockedSessions, whileLocked } from './in-use';
+import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
 import { ARCHIVED, SESSIONS } from './locator';
 import { ID, listLogs, logNamed, type Listing } from './logs';
@@ -36,6 +36,8 @@ export class CodexLayout implements Layout {
   list(): SessionFiles[] {
     return (this.listing = listLogs(this.root)).sessions;
   }
+
+  startSign = (): string => sessionLocks(this.root).join();
 
   isId = (id: string): boolean => ID.test(id);
 

@@ -40,7 +40,7 @@ export class BundleArchiving implements Archiving {
   }
 
   tracesOf(ids: readonly string[]): string[] {
-    return ids.length > 0 ? this.parts.layout.traces() : [];
+    return ids.length > 0 ? this.parts.layout.traces(ids) : [];
   }
 
   async changeStamp(job: Job): Promise<string> {

@@ -82,6 +82,8 @@ export interface Layout {
 
   /** From directory entries. No link is followed, and no name belongs to two sessions. */
   list(): SessionFiles[];
+  /** A cheap sign that changes when the agent starts a session, which may point into another. */
+  startSign?(): string;
   isId(id: string): boolean;
   /** Whether a file of this name can be one of that session's. A restore writes nowhere else. */
   owns(id: string, name: string): boolean;
@@ -108,8 +110,8 @@ export interface Layout {
   leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string }[];
   /** Whether `leftovers` could give this name. A restore writes nowhere else. */
   isLeftoverPlace(name: string): boolean;
-  /** The agent's own files, by absolute path, that may still hold the text of sessions that were removed. */
-  traces(): string[];
+  /** The agent's own files, by absolute path, that may still hold the text of these removed sessions. */
+  traces(ids: readonly string[]): string[];
   /** The agent's commands that erase these sessions from those files. */
   readonly erasing?: (ids: readonly string[]) => OwnerCommands;
   readonly retentionHint?: Store['retentionHint'];

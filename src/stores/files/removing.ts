@@ -15,20 +15,25 @@ class Dependents {
   private readonly byNeeded = new Map<string, string[]>();
   private readonly seen = new Set<string>();
   private listing: unknown;
+  private startSign: string | undefined;
 
-  constructor(private readonly scanner: Parts['scanner']) {}
+  constructor(private readonly parts: Parts) {}
 
   add({ id, description }: Scanned): void {
-    this.seen.add(id);
+    // A log that has only just been made may still lack its first line.
+    if (description.problem === null) this.seen.add(id);
     for (const needed of description.needs)
       if (needed !== id && !this.byNeeded.get(needed)?.push(id)) this.byNeeded.set(needed, [id]);
   }
 
   /** Those that are in the store now. */
   of(id: string): string[] {
-    const files = this.scanner.files();
+    const { scanner, layout } = this.parts;
+    const startSign = layout.startSign?.();
+    const files = scanner.files({ fresh: startSign !== this.startSign });
+    this.startSign = startSign;
     if (files !== this.listing)
-      for (const each of files.values()) if (!this.seen.has(each.id)) this.add(this.scanner.read(each));
+      for (const each of files.values()) if (!this.seen.has(each.id)) this.add(scanner.read(each));
     this.listing = files;
     return (this.byNeeded.get(id) ?? []).filter((dependent) => files.has(dependent));
   }
@@ -63,7 +68,7 @@ export async function removeItems(
   const { root, layout, scanner, mover, files } = parts;
   const { sessions: all, standingOf, blocker } = await parts.survey({ job, now: Date.now() });
   if (blocker) throw blocker;
-  const [sessions, asked, dependents] = [indexById(all), indexById(items), new Dependents(scanner)];
+  const [sessions, asked, dependents] = [indexById(all), indexById(items), new Dependents(parts)];
   const subagents = new Map<string | null, string[]>();
   for (const session of all) {
     const { id, description } = session;
