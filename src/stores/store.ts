@@ -221,8 +221,8 @@ export interface Trash {
   readonly unreadable: ReadonlyMap<string, unknown>;
   pathOf(entry: TrashEntry): string;
   sizeOf(entry: TrashEntry, job: Job): Promise<number | null>;
-  /** The sessions that this one cannot be resumed without. */
-  needsOf?(entry: TrashEntry): string[];
+  /** The sessions that this one cannot be resumed without, and the one that started it as a subagent. */
+  kinOf?(entry: TrashEntry): { needs: string[]; parentId?: string } | undefined;
   /** Never overwrites. Pins, with `pinReason`, work that the owner would delete again. */
   restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<Returned>;
   /** Returns `freedBytes` if that differs from the sum of the items. */

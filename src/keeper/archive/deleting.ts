@@ -1,4 +1,5 @@
 import { newerFormat } from '../../core/errors';
+import { withNeeded } from '../../core/family';
 import { countKinds } from '../../core/items';
 import { changeEach } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
@@ -7,8 +8,8 @@ import { journaled, type Intent } from '../records/intent';
 import { changeStore } from '../locking';
 import type { Purge } from '../removal/trash';
 import { removeArchiveFile } from './archive-file';
-import { distrustListing, filesOf, readCatalog, sizeOfCopy, type Copy } from './catalog';
-import { neededByOtherCopies } from './kin';
+import { distrustListing, filesOf, pickCopy, readCatalog, sizeOfCopy, type Copy } from './catalog';
+import { kinInArchive, kinInTrash } from './kin';
 import { saveLabels } from './saving';
 import { chooseCopies, type ArchiveChoice } from './restoring';
 
@@ -30,11 +31,19 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
         (seen.inStore && !context.store.has({ id, kind: 'session' }))
       );
     };
-    const [catalog, doomed] = [readCatalog(context.records), new Set(copies.map(({ path }) => path))];
+    const catalog = readCatalog(context.records);
+    const doomed = new Set(copies.flatMap((copy) => (pins.has(copy.id) || hasChanged(copy) ? [] : copy.path)));
     const losesAllCopies = (id: string): boolean => catalog.get(id)?.every(({ path }) => doomed.has(path)) ?? true;
-    const needed = neededByOtherCopies(
-      catalog,
-      new Set(copies.map(({ id }) => id).filter((id) => losesAllCopies(id) && !pins.has(id))),
+    // An earlier copy may end before the place that a fork points to.
+    const losesFullest = (id: string): boolean => doomed.has(pickCopy(catalog.get(id))?.path ?? '');
+    const going = new Set(copies.map(({ id }) => id).filter(losesAllCopies));
+    const kin = kinInArchive(catalog);
+    // A fork in the trash needs no copy of a session that is still in the store.
+    const isAbsent = (id: string): boolean => !context.store.has({ id, kind: 'session' });
+    const wantedByTrash = kinInTrash(context).flatMap(({ needs }) => needs.filter(isAbsent));
+    const needed = withNeeded(
+      [...wantedByTrash, ...kin.flatMap(({ id, needs = [] }) => (going.has(id) ? [] : needs))],
+      (id) => catalog.get(id)?.flatMap(({ label }) => label?.needs ?? []),
     );
     const deleted: Copy[] = [];
     const recorded = (copy: Copy): Intent['items'][number] => ({
@@ -48,7 +57,7 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
     const { moved, ...report } = await journaled(context, intent, () =>
       changeEach(copies, context.job, (copy) => {
         if (pins.has(copy.id) && copy.problem === null) throw refusal('pinned');
-        if (needed.has(copy.id) && copy.problem === null) throw refusal('depended-on');
+        if (needed.has(copy.id) && losesFullest(copy.id) && copy.problem === null) throw refusal('depended-on');
         if (hasChanged(copy)) throw refusal('changed');
         if (copy.isNewer) throw newerFormat(copy.path);
         for (const { path } of filesOf(copy)) removeArchiveFile(path);

@@ -11,19 +11,48 @@ export function parentsOf({ store }: Context, catalog: Catalog, id: string): str
 const needsOfCopies = (catalog: Catalog, id: string): string[] =>
   (catalog.get(id) ?? []).flatMap(({ label }) => label?.needs ?? []);
 
-/** Of these sessions, those that some copy which stays points into. */
-export function neededByOtherCopies(catalog: Catalog, going: ReadonlySet<string>): Set<string> {
-  const staying = [...catalog.keys()].filter((id) => !going.has(id));
-  return new Set([...withNeeded(staying, (id) => needsOfCopies(catalog, id))].filter((id) => going.has(id)));
+/** A session somewhere, and those that it points into. */
+interface Needy {
+  id: string;
+  needs?: readonly string[];
+}
+
+export const kinInArchive = (catalog: Catalog): Needy[] =>
+  [...catalog.keys()].map((id) => ({ id, needs: needsOfCopies(catalog, id) }));
+
+export const kinInTrash = ({ store: { trash } }: Context) =>
+  (trash.kinOf ? trash.list() : []).map((entry) => {
+    const { needs = [], parentId } = trash.kinOf?.(entry) ?? {};
+    return { ...entry, needs, parentId };
+  });
+
+/** Of the sessions that are `going`, those that one which stays points into, at any remove. */
+export function neededAmong(going: ReadonlySet<string>, all: readonly Needy[]): Set<string> {
+  const needsById = new Map<string, string[]>();
+  for (const { id, needs = [] } of all) needsById.set(id, [...(needsById.get(id) ?? []), ...needs]);
+  const staying = [...needsById.keys()].filter((id) => !going.has(id));
+  return new Set([...withNeeded(staying, (id) => needsById.get(id))].filter((id) => going.has(id)));
+}
+
+/** Returns a function that gives the subagents of some sessions, at any depth. */
+export function subagentFinder(
+  ids: Iterable<string>,
+  parentsOf: (id: string) => string[],
+): (parents: Iterable<string>) => Set<string> {
+  const subagents = new Map<string, string[]>();
+  for (const id of ids)
+    for (const parent of parentsOf(id)) if (!subagents.get(parent)?.push(id)) subagents.set(parent, [id]);
+  return (parents) =>
+    withNeeded(
+      [...parents].flatMap((id) => subagents.get(id) ?? []),
+      (id) => subagents.get(id),
+    );
 }
 
 /** The archived subagents of these sessions and the sessions that they need, at any remove, that the store lacks. */
 export function absentKinOf(context: Context, catalog: Catalog, ids: readonly string[]): string[] {
-  const subagents = new Map<string, string[]>();
-  for (const id of catalog.keys())
-    for (const parent of parentsOf(context, catalog, id))
-      if (!subagents.get(parent)?.push(id)) subagents.set(parent, [id]);
+  const subagentsOf = subagentFinder(catalog.keys(), (id) => parentsOf(context, catalog, id));
   const isAbsent = (id: string): boolean => !context.store.has({ id, kind: 'session' });
-  const all = withNeeded(ids, (id) => [...needsOfCopies(catalog, id), ...(subagents.get(id) ?? [])].filter(isAbsent));
+  const all = withNeeded(ids, (id) => [...needsOfCopies(catalog, id), ...subagentsOf([id])].filter(isAbsent));
   return [...all].slice(ids.length).sort();
 }

@@ -13,13 +13,15 @@ import {
   type Item,
   type KindCounts,
   type RowCounts,
+  type Session,
 } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { protectionOf, protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
 import { DAY, isoTime, parseTime } from '../../core/times';
-import { listCatalog } from '../archive/catalog';
+import { listCatalog, readCatalog } from '../archive/catalog';
 import { copySession, secureSession } from '../archive/copying';
+import { kinInArchive, kinInTrash } from '../archive/kin';
 import { backfillFirst } from '../backfill/before-removal';
 import { momentOf, scheduleOf, type Context } from '../context';
 import { onlyByOwner, unsupported } from '../features';
@@ -66,7 +68,7 @@ export function applyProposal(
     const remove = store.remove?.bind(store);
     if (!remove) throw onlyByOwner(store);
     if (archive && !store.archiving) throw unsupported(store, t`archived`);
-    const { items: allowed, held } = await recheck(context, proposal);
+    const { items: allowed, held } = await recheck(context, proposal, { operation, permanent, archive });
     const { items, backfilled } = backfill
       ? await backfillFirst(context, allowed, held)
       : { items: allowed, backfilled: null };
@@ -153,8 +155,21 @@ function archiverFor(context: Context, { sessions }: Proposal) {
   return { secure, sizes, freedBy };
 }
 
-/** Drops the items that were pinned since the preview, and the leftovers that are needed again. */
-async function recheck(context: Context, { plan, sessions }: Proposal): Promise<{ items: Item[]; held: Report }> {
+/** Returns a test for the sessions that a fork in the archive or the trash points into, and that have no copy to serve it. */
+function lastSourceTest(context: Context, { operation, permanent, archive }: Manner): (session: Session) => boolean {
+  // Forget has checked this itself, since it may delete those forks too.
+  if (!context.store.trash.kinOf || archive || operation === 'forget') return () => false;
+  const byArchive = new Set(kinInArchive(readCatalog(context.records)).flatMap(({ needs = [] }) => needs));
+  const byTrash = new Set(permanent ? kinInTrash(context).flatMap(({ needs }) => needs) : []);
+  return ({ id, copy }) => (byArchive.has(id) && copy === undefined) || (byTrash.has(id) && copy !== 'current');
+}
+
+/** Drops the items that were pinned since the preview, and those that are needed. */
+async function recheck(
+  context: Context,
+  { plan, sessions }: Proposal,
+  manner: Manner,
+): Promise<{ items: Item[]; held: Report }> {
   const held = emptyReport();
   const current = indexById(applyPins(sessions, context.records.pins()));
   const isLeftover = ({ kind }: Item): boolean => kind === 'leftover' && context.store.leftovers !== undefined;
@@ -166,13 +181,14 @@ async function recheck(context: Context, { plan, sessions }: Proposal): Promise<
         })
       : [],
   );
+  const isLastSource = lastSourceTest(context, manner);
   const items = plan.remove.filter((item) => {
     const { id } = item;
     const session = isSession(item) ? current.get(id) : undefined;
     const objection = isLeftover(item)
       ? !dead.has(id) && 'needed'
       : session
-        ? protectionOf(session)
+        ? (protectionOf(session) ?? (isLastSource(session) && 'depended-on'))
         : protectionOfPart(item, current);
     if (objection) noteSetback(held, id, refusal(objection));
     return !objection;

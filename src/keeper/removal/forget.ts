@@ -1,9 +1,9 @@
 import { KeeperError } from '../../core/errors';
-import { countKinds } from '../../core/items';
+import { countKinds, indexById } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { listCatalog } from '../archive/catalog';
-import { parentsOf } from '../archive/kin';
+import { kinInArchive, kinInTrash, neededAmong, parentsOf, subagentFinder } from '../archive/kin';
 import { forgetInCatalog } from '../archive/saved-catalog';
 import { deleteArchived } from '../archive/deleting';
 import { forgetInBackfill } from '../backfill';
@@ -31,7 +31,18 @@ export interface Forgetting extends Purge {
   otherFiles: string[];
 }
 
+/** Passes over each session that a fork which stays points into, or whose subagent it does. */
 async function planForgetting(context: Context, ids: string[]) {
+  const held = emptyReport();
+  for (let left = ids; ;) {
+    const plan = await planRegardless(context, left);
+    if (plan.blocked.size === 0) return { ...plan, held: mergeReports(plan.held, held) };
+    for (const id of plan.blocked) noteSetback(held, id, refusal('depended-on'));
+    left = left.filter((id) => !plan.blocked.has(id));
+  }
+}
+
+async function planRegardless(context: Context, ids: string[]) {
   const { store, records } = context;
   const held = emptyReport();
   const [pins, catalog] = [records.pins(), listCatalog(records)];
@@ -40,23 +51,27 @@ async function planForgetting(context: Context, ids: string[]) {
     return !pins.has(id);
   });
   const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
-  const subagentsOf = (parents: ReadonlySet<string>, among: Iterable<string>): string[] =>
-    [...among].filter((id) => parentsOf(context, catalog, id).some((parent) => parents.has(parent)));
-
   const remembered = new Set((await candidatesIn(context, ['store', 'archive', 'past'])).map(({ id }) => id));
+  const trashed = indexById(kinInTrash(context));
+  const subagentsOf = subagentFinder(new Set([...remembered, ...(store.sessionIds?.() ?? [])]), (id) =>
+    [trashed.get(id)?.parentId ?? parentsOf(context, catalog, id)].flat(),
+  );
   const absent = unpinned.filter((id) => !isInStore(id));
   // Look for subagents only of known ids, since a partial id could be mistaken for a parent's.
   const departed = new Set(absent.filter((id) => remembered.has(id)));
   const unknown = absent.filter((id) => !departed.has(id));
-  const inStore = new Set([...unpinned.filter(isInStore), ...subagentsOf(departed, store.sessionIds?.() ?? [])]);
+  const inStore = new Set([...unpinned, ...subagentsOf(departed)].filter(isInStore));
   const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
   held.skipped.push(...proposal.refused.filter(({ reason }) => reason !== 'resume-only'));
   for (const id of unknown) noteSetback(held, id, refusal('missing'));
 
   // A subagent that is still in the store keeps its copies.
   const withDepartedSubagents = (reached: ReadonlySet<string>): Set<string> =>
-    new Set([...reached, ...subagentsOf(reached, remembered).filter((id) => !isInStore(id))]);
-  return { held, departed, unknown, proposal, withDepartedSubagents };
+    new Set([...reached, ...[...subagentsOf(reached)].filter((id) => !isInStore(id))]);
+  const going = withDepartedSubagents(new Set([...departed, ...proposal.plan.remove.map(({ id }) => id)]));
+  const needed = neededAmong(going, [...proposal.sessions, ...kinInArchive(catalog), ...trashed.values()]);
+  const blocked = new Set(unpinned.filter((id) => [id, ...subagentsOf([id])].some((each) => needed.has(each))));
+  return { held, departed, unknown, proposal, withDepartedSubagents, going, blocked };
 }
 
 /** The sessions that `forget` would delete, subagents included, and those that it would skip. */
@@ -64,8 +79,7 @@ export async function previewForgetting(
   context: Context,
   { ids }: { ids: string[] },
 ): Promise<Report & { sessions: { id: string; title: string | null }[] }> {
-  const { held, departed, proposal, withDepartedSubagents } = await planForgetting(context, ids);
-  const going = withDepartedSubagents(new Set([...departed, ...proposal.plan.remove.map(({ id }) => id)]));
+  const { held, going } = await planForgetting(context, ids);
   const titles = new Map<string, string | undefined>();
   for (const { id, title } of await candidatesIn(context, ['store', 'archive', 'past']))
     if (going.has(id)) titles.set(id, titles.get(id) ?? title());

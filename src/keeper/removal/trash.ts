@@ -3,9 +3,11 @@ import { withNeeded } from '../../core/family';
 import { compareText, countKinds, indexById, totalBytes, type Item, type KindCounts } from '../../core/items';
 import { noteSetback, type Report } from '../../core/job';
 import { Refusal, unlessDiskFails } from '../../core/errors';
+import { refusal } from '../../core/wording/refusals';
 import type { ShieldedReport } from '../../stores/abilities';
 import type { TrashEntry } from '../../stores/store';
 import type { Catalog } from '../archive/catalog';
+import { kinInTrash, neededAmong, subagentFinder } from '../archive/kin';
 import { momentOf, type Context } from '../context';
 import { journaled, type Intent, type Journaled } from '../records/intent';
 import { readJournal } from '../records/journal';
@@ -151,14 +153,19 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
   return { ...result, stillAtRisk: await countAtRisk(context, result.done) };
 }
 
-/** Adds the sessions that the chosen ones point into. `lacking` are those that neither the store nor the trash has. */
+/** Adds their subagents, and the sessions that they point into. `lacking` are those that neither the store nor the trash has. */
 function withNeededFrom({ store }: Context, trash: readonly TrashItem[], named: TrashItem[]) {
   const latest = indexById([...trash.toReversed(), ...named]);
-  const ids = new Set(named.map(({ id }) => id));
-  const all = withNeeded(ids, (id) => {
-    const item = latest.get(id);
-    return item && store.trash.needsOf?.(item).filter((needed) => !store.has({ id: needed, kind: 'session' }));
+  const kin = new Map([...latest].map(([id, item]) => [id, store.trash.kinOf?.(item)]));
+  // A subagent that was removed by itself, at another time, stays in the trash.
+  const subagentsOf = subagentFinder(latest.keys(), (id) => {
+    const parentId = kin.get(id)?.parentId;
+    return parentId !== undefined && latest.get(parentId)?.batch === latest.get(id)?.batch ? [parentId] : [];
   });
+  const ids = new Set(named.map(({ id }) => id));
+  const all = withNeeded(ids, (id) =>
+    [...(kin.get(id)?.needs ?? []), ...subagentsOf([id])].filter((each) => !store.has({ id: each, kind: 'session' })),
+  );
   const needed = [...all].filter((id) => !ids.has(id));
   return {
     chosen: [...needed.flatMap((id) => latest.get(id) ?? []), ...named],
@@ -217,12 +224,17 @@ export function expireTrash(context: Context): Promise<Purge> {
 
 async function purge(
   context: Context,
-  chosen: readonly TrashItem[],
+  wanted: readonly TrashItem[],
   operation: Intent['operation'],
   reason: string,
 ): Promise<Purge> {
+  // A fork that stays in the trash cannot be restored without what it points into.
+  const going = new Set(wanted.map(({ id }) => id));
+  const needed = neededAmong(going, wanted.length > 0 ? kinInTrash(context) : []);
+  const chosen = wanted.filter(({ id }) => !needed.has(id));
   const intent: Intent = { operation, to: 'nowhere', items: leaving(context, chosen, [reason]) };
   const { moved, ...report } = await journaled(context, intent, () => context.store.trash.purge(chosen, context.job));
+  for (const id of needed) noteSetback(report, id, refusal('depended-on'));
   dropSpentRecords(context);
   return { ...report, counts: countKinds(moved), freedBytes: report.freedBytes ?? totalBytes(moved) };
 }

@@ -19,6 +19,7 @@ const noteSchema = z.object({
   log: z.string().nullable(),
   title: z.string(),
   needs: z.array(z.string()),
+  parentId: z.string().optional(),
   /** These two are the agent's, which keeps them outside the session's files. */
   name: z.string().optional(),
   isPinned: z.boolean().optional(),

@@ -52,7 +52,15 @@ export class Parts {
   noteOf(session: Scanned): Omit<BundleNote, 'version'> {
     const { id, log, description } = session;
     const [title, name] = [maskSecrets(this.titleOf(session)), this.nameOf(session)];
-    return { id, log, title, needs: description.needs, name, isPinned: this.standings.get(id)?.isPinned };
+    return {
+      id,
+      log,
+      title,
+      needs: description.needs,
+      parentId: description.parentId ?? undefined,
+      name,
+      isPinned: this.standings.get(id)?.isPinned,
+    };
   }
 
   /** Moves a bundle from the trash or an archive into the store. Returns whether the agent had pinned it. */

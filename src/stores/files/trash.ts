@@ -25,8 +25,8 @@ export class BundleTrash extends ShelvedTrash implements Trash {
     return this.files.pathOf(entry);
   }
 
-  needsOf(entry: TrashEntry): string[] {
-    return entry.kind === 'session' ? (peekNote(this.pathOf(entry))?.needs ?? []) : [];
+  kinOf(entry: TrashEntry): { needs: string[]; parentId?: string } | undefined {
+    return entry.kind === 'session' ? peekNote(this.pathOf(entry)) : undefined;
   }
 
   /** A pinned session never reaches the trash, so none comes back pinned. */
