@@ -64,6 +64,14 @@ describe('copies of a session that is a list of files', () => {
     assert.deepEqual((await ask(home, 'forget', { ids: [id] })).otherFiles, [path.dirname(edited)]);
   });
 
+  it('reports what Undo has restored', async () => {
+    const home = new ClaudeHome();
+    const id = home.add();
+    await removeNow(home, [id]);
+    const { done, counts } = await ask(home, 'restoreFromTrash', 'last');
+    assert.deepEqual([done, counts.session], [[id], 1]);
+  });
+
   it('counts as trash only what is in the trash', async () => {
     const home = new ClaudeHome();
     const id = home.add();
