@@ -28,7 +28,7 @@ export class Labels {
     if (this.state?.file !== file) {
       const database = new DatabaseFile(file);
       const read = database.remember(() => {
-        const threads = database.read(readThreads);
+        const threads = database.readEvenIfFull(readThreads);
         // The check whether Codex runs opens this file too, which would drop an open connection's locks.
         database.close();
         return threads;

@@ -35,7 +35,7 @@ export class BundleTrash extends ShelvedTrash implements Trash {
     parts.scanner.relistNextTime();
     const returned = new Map<string, string>();
     const report = await changeEach(entries, job, async (entry) => {
-      if (entry.kind === 'session') return void (await parts.bringBack(entry.id, this.pathOf(entry)));
+      if (entry.kind === 'session') return parts.bringBack(entry.id, this.pathOf(entry)).then(() => true);
       const database = databaseOf(entry.id);
       if (database !== undefined && returned.get(database) !== entry.batch && statOf(placeOf(root, database)))
         throw refusal('exists');

@@ -12,7 +12,8 @@ import { explain } from './errors';
 const BUSY_TIMEOUT_MS = 5000;
 
 export type Parameter = string | number | null;
-type Mode = 'ro' | 'rw';
+/** `frozen` takes no lock and makes no file, and does not see the write-ahead log. */
+type Mode = 'ro' | 'rw' | 'frozen';
 
 function loadSqlite(): typeof Sqlite {
   try {
@@ -27,7 +28,8 @@ function loadSqlite(): typeof Sqlite {
   }
 }
 
-const uriOf = (file: string, mode: Mode): string => `${pathToFileURL(file).href}?mode=${mode}`;
+const uriOf = (file: string, mode: Mode): string =>
+  `${pathToFileURL(file).href}?mode=${mode === 'frozen' ? 'ro&immutable=1' : mode}`;
 export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 /** Follows `IN`, with a JSON array as its parameter. */
 export const LIST = '(SELECT value FROM json_each(?))';

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../../core/errors';
+import { errorCode, isDiskFull, KeeperError } from '../../core/errors';
 import { stampOf, statOf, unlessMissing } from '../files';
 import { Connection } from './connection';
 
@@ -54,6 +54,24 @@ export class DatabaseFile {
         // A reader can meet an I/O error while the owner resets its log.
         if (errorCode(error) !== 'EIO' || retries === IO_RETRIES) throw error;
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, IO_RETRY_MS);
+      }
+    }
+  }
+
+  /** A reader makes files beside the database. Without room for them, one that holds all commits and stays unchanged is read as it lies. */
+  readEvenIfFull<T>(query: (connection: Connection) => T): T {
+    try {
+      return this.read(query);
+    } catch (error) {
+      const stamp = this.stamp();
+      if (!isDiskFull(error) || this.bytes !== this.statOf('')?.size) throw error;
+      const connection = new Connection(this.path, 'frozen');
+      try {
+        const result = query(connection);
+        if (this.stamp() !== stamp) throw error;
+        return result;
+      } finally {
+        connection.close();
       }
     }
   }
