@@ -52,11 +52,13 @@ describe('database stores, in the installed VSIX', () => {
     await editor.quickPick.locator('.quick-input-box input').fill('170');
     await page.keyboard.press('Enter');
     await editor.quickPick.getByText('move 1 record').waitFor();
-    await page.keyboard.press('Enter');
+    // Between two pickers the editor hands the focus back to the open transcript, which can take it late.
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast('Moved 1 record').waitFor();
     assert.deepEqual([store.counts().run_events, store.counts().sessions], [2, 3]);
 
     await editor.row('2 sessions and 1 record due').waitFor();
+    assert.equal(await editor.row('Other Projects').count(), 0);
     await editor.row('Index is incomplete').click();
     await editor.toast('Rows written: 14').waitFor();
     await editor.row('Index is incomplete').waitFor({ state: 'detached' });

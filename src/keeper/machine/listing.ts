@@ -51,8 +51,9 @@ export async function listStores(
   const known = knownTargets(home);
   undropReturned(home, known);
   const roots = new Set(known.map(({ store }) => store.root));
+  // One that may be another program's file joins the list only once a scan has read it.
   const real = first.flatMap(({ store, sandbox }) =>
-    sandbox === home.caller.sandbox && store.recordsId === undefined ? store : [],
+    sandbox === home.caller.sandbox && !store.unsure && store.recordsId === undefined ? store : [],
   );
   const outer = new Map([...real, ...found, ...known.map(({ store }) => store)].map((store) => [store.root, store]));
   const inner = await Promise.all([...outer.values()].map(storesInside));
