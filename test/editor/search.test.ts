@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { scratchFolder, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { eventLine, TestStore } from '../support/vtcode-store';
 import { editorForEachTest } from '../support/workbench';
 
@@ -27,6 +27,7 @@ describe('search, in the installed VSIX', () => {
     await editor.pickRow('Only your own words').waitFor();
     await editor.screenshot('search-filters');
     await editor.pickRow('Only your own words').click();
+    await eventually(async () => (await input.inputValue()) === 'is:mine ');
     await input.focus();
     await keyboard.type('deploy');
     await editor.pickRow('Please deploy the cart').waitFor();
