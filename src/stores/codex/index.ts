@@ -99,7 +99,7 @@ export class CodexLayout implements Layout {
     caveats: [
       t`Codex's database keeps a second copy of each session's text, which only Codex can delete.`,
       t`This cannot be undone, and it deletes the session's subagents too. Text can linger in the database's unused pages.`,
-      t`If a session was ever reverted, restore it first. Without its files, Codex leaves the turns after the revert in its database.`,
+      t`If a session was ever reverted, the turns after that stay in the database once its files are gone.`,
     ],
   });
 }
