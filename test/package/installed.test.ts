@@ -59,7 +59,7 @@ describe('the packages', () => {
     return { run, dist: path.join(folder, 'node_modules/session-keeper/dist') };
   }
 
-  async function assertMainJob(run: ReturnType<typeof install>['run']): Promise<void> {
+  async function assertMainJob(run: ReturnType<typeof install>['run'], indexedRows = 3): Promise<void> {
     const store = new TestStore();
     const [old, pinned, live] = [1, 2, 3].map(() => store.add({ daysOld: 40 }));
     await holdLock(store.file(live, 'session.lock'));
@@ -67,7 +67,7 @@ describe('the packages', () => {
     assert.deepEqual([run(store, 'prune', '--apply').removed, run(store, 'undo').restored], [[old], [old]]);
     assert.deepEqual(
       [run(store, 'reindex').indexedRows, idsOf(run(store, 'search', 'cart').hits).includes(old)],
-      [3, true],
+      [indexedRows, true],
     );
   }
 
@@ -84,7 +84,8 @@ describe('the packages', () => {
     await assertMainJob(run);
     assert.equal(pruneDatabase(run).removed.length, 1);
     fs.rmSync(path.join(dist, 'native'), { recursive: true });
-    await assertMainJob(run);
+    // Without the native SQLite there is no index, and a search reads the sessions themselves.
+    await assertMainJob(run, 0);
     assert.match(pruneDatabase(run).error.message, /native SQLite did not load.*Other stores still work/);
   });
 
