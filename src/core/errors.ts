@@ -46,6 +46,7 @@ function systemCause(code: string): string | undefined {
     ENOENT: t`No such file or folder`,
     ENOTDIR: t`Not a folder`,
     EISDIR: t`A folder is in the way`,
+    ENXIO: t`Not a regular file`,
     EEXIST: t`Something is already there`,
     ELOOP: t`Links are not followed`,
     EBUSY: t`Another program is using it`,

@@ -12,8 +12,11 @@ export const DATABASE = 'sessions.db';
 const pointerSchema = z.object({ config_dir: z.string() });
 
 async function pointedWorkspace(home: string): Promise<string[]> {
+  const pointer = path.join(home, 'active_workspace.toml');
+  // Reading a named pipe would never end.
+  if (!(await isFile(pointer))) return [];
   try {
-    const text = await readFile(path.join(home, 'active_workspace.toml'), 'utf8');
+    const text = await readFile(pointer, 'utf8');
     return [path.resolve(home, pointerSchema.parse(parse(text.replace(/^\ufeff/, ''))).config_dir, 'workspace')];
   } catch {
     return [];

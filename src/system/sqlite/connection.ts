@@ -1,10 +1,7 @@
-import { pathToFileURL } from 'node:url';
 import type * as Sqlite from '@photostructure/sqlite';
-import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorSentence, KeeperError } from '../../core/errors';
-import { oneLine } from '../../core/text';
 import { explain } from './errors';
+import { loadSqlite, uriOf, type Mode } from './opening';
 
 // Other programs' databases and our search index, through a SQLite that takes real file locks. While one is open, this process must touch
 // its file with `stat` only: closing any other handle on it would drop those locks.
@@ -12,24 +9,7 @@ import { explain } from './errors';
 const BUSY_TIMEOUT_MS = 5000;
 
 export type Parameter = string | number | null;
-/** `frozen` takes no lock and makes no file, and does not see the write-ahead log. */
-type Mode = 'ro' | 'rw' | 'frozen';
 
-function loadSqlite(): typeof Sqlite {
-  try {
-    // eslint-disable-next-line @typescript-eslint/no-require-imports -- loaded on first use, and may be missing
-    return require('@photostructure/sqlite') as typeof Sqlite;
-  } catch (error) {
-    const cause = oneLine(errorSentence(error), 200);
-    throw new KeeperError(
-      'no-sqlite',
-      t`Databases cannot be opened here, since the native SQLite did not load (${cause}). Other stores still work.`,
-    );
-  }
-}
-
-const uriOf = (file: string, mode: Mode): string =>
-  `${pathToFileURL(file).href}?mode=${mode === 'frozen' ? 'ro&immutable=1' : mode}`;
 export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 /** Follows `IN`, with a JSON array as its parameter. */
 export const LIST = '(SELECT value FROM json_each(?))';
