@@ -3,8 +3,8 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, write
 import * as esbuild from 'esbuild';
 
 const SQLITE = 'node_modules/@photostructure/sqlite';
-/** Only Linux needs koffi, for `flock`. SQLite's package has every platform's binary. */
-const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64'];
+/** Linux and macOS need koffi, for `flock` and `fcntl`. SQLite's package has every platform's binary. */
+const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64', 'koffi-darwin-x64', 'koffi-darwin-arm64'];
 
 /** Few commands need these, and loading them would double the start of each. */
 const ON_DEMAND = [

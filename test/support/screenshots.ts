@@ -7,6 +7,25 @@ import { Workbench } from './workbench';
 
 // `npm run screenshots`: the README's picture from the installed VSIX, and the icon from its drawing.
 
+/** The first rows, which stand in for the picture on the extension's page, where that cannot be loaded. */
+async function sidebarAsText({ page }: Workbench): Promise<string> {
+  const rows = await page.locator('.sidebar .monaco-list-row').evaluateAll((rows) =>
+    rows
+      .sort((a, b) => Number(a.dataset.index) - Number(b.dataset.index))
+      .map((row) => ({
+        depth: Number(row.ariaLevel) - 1,
+        isOpen: row.ariaExpanded,
+        label: row.querySelector('.label-name')!.textContent!.trim(),
+        description: row.querySelector('.label-description')?.textContent?.trim() ?? '',
+      })),
+  );
+  const lines = rows.slice(0, 11).map(({ depth, isOpen, label, description }) => {
+    const twisty = isOpen === null ? ' ' : isOpen === 'true' ? '▾' : '▸';
+    return `${`${'  '.repeat(depth)}${twisty} ${label}`.slice(0, 44).padEnd(46)}${description}`.trimEnd();
+  });
+  return `${lines.join('\n')}\n`;
+}
+
 async function main(): Promise<void> {
   const { store, live } = makeDemo(path.join(scratchFolder(), 'shop'));
   await holdLock(store.file(live, 'session.lock'));
@@ -28,6 +47,7 @@ async function main(): Promise<void> {
     await page.mouse.move(900, 100);
     await page.waitForTimeout(1500);
     await page.screenshot({ path: path.join(PROJECT, 'docs/images/overview.png') });
+    fs.writeFileSync(path.join(PROJECT, 'docs/images/overview.txt'), await sidebarAsText(editor));
 
     await page.goto('about:blank');
     await page.setContent(fs.readFileSync(path.join(PROJECT, 'docs/images/icon.svg'), 'utf8'));
