@@ -1,15 +1,50 @@
+import { spawnSync } from 'node:child_process';
+import { statfsSync, type StatsFs } from 'node:fs';
 import { stat, statfs } from 'node:fs/promises';
-import type { DiskSpace } from '../core/sizes';
+import { KIB, type DiskSpace } from '../core/sizes';
+import { findProgram, runProgram } from './programs';
 
 export interface Volume extends DiskSpace {
   /** The same for all folders on one volume. */
   id: string;
 }
 
+/**
+ * Linux counts a volume's blocks in `frsize`, but Node gives only `bsize`, the best size for a transfer. Where that is
+ * large it can be a multiple, 256 on virtiofs, so there we ask `df`.
+ */
+const needsDf = ({ bsize }: StatsFs): boolean => process.platform === 'linux' && bsize > 4 * KIB;
+
+const fromBlocks = ({ bavail, blocks, bsize }: StatsFs): DiskSpace => ({
+  freeBytes: bavail * bsize,
+  totalBytes: blocks * bsize,
+});
+
+let df: string | undefined;
+const dfOf = (folder: string): [string, string[]] => [(df ??= findProgram('df') ?? '/bin/df'), ['-Pk', folder]];
+
+function fromDf(output: Buffer): DiskSpace {
+  const [, total, free] = / (\d+) +\d+ +(-?\d+) +(?:\d+%|-) +\//.exec(output.toString()) ?? [];
+  if (total === undefined) throw new Error('df gave no figures.');
+  return { freeBytes: Math.max(0, Number(free)) * KIB, totalBytes: Number(total) * KIB };
+}
+
+/** `null` if it is unknown. */
 export async function volumeOf(folder: string): Promise<Volume | null> {
   try {
-    const [{ bavail, blocks, bsize }, { dev }] = await Promise.all([statfs(folder), stat(folder)]);
-    return { id: String(dev), freeBytes: bavail * bsize, totalBytes: blocks * bsize };
+    const [counts, { dev }] = await Promise.all([statfs(folder), stat(folder)]);
+    const space = needsDf(counts) ? fromDf((await runProgram(...dfOf(folder))).output) : fromBlocks(counts);
+    return { id: String(dev), ...space };
+  } catch {
+    return null;
+  }
+}
+
+/** For work on a database, which cannot wait. It blocks, so it is not for the extension host. */
+export function freeBytesNow(folder: string): number | null {
+  try {
+    const counts = statfsSync(folder);
+    return (needsDf(counts) ? fromDf(spawnSync(...dfOf(folder)).stdout) : fromBlocks(counts)).freeBytes;
   } catch {
     return null;
   }

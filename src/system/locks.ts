@@ -4,6 +4,7 @@ import { constants as os } from 'node:os';
 import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
 import { PRIVATE_FILE, SAFE_OPEN } from './files';
+import { findProgram } from './programs';
 
 export type LockMode = 'exclusive' | 'shared';
 /** Lets go of the lock. The system does the same when we are killed, so none is ever stranded. */
@@ -28,17 +29,22 @@ function flockThroughLibc(): Flock {
   return (fd, mode) => {
     if (flock(fd, LOCK_FLAGS[mode] | LOCK_FLAGS.nonBlocking) === 0) return true;
     if (koffi.errno() === os.errno.EWOULDBLOCK) return false;
+    if (koffi.errno() === os.errno.EBADF) throw cannotLock(t`this volume locks only files that we may write to`);
     throw cannotLock(`flock, errno ${koffi.errno()}`);
   };
 }
 
+let flockProgram: string | undefined;
+
 /** The lock belongs to the open file, so it outlives the program that took it for us. */
 export const flockThroughProgram: Flock = (fd, mode) => {
-  const { status, error } = spawnSync('flock', ['-n', mode === 'shared' ? '-s' : '-x', '3'], {
+  flockProgram ??= findProgram('flock');
+  if (flockProgram === undefined) throw cannotLock(t`neither the native module nor the flock program is available`);
+  const { status, error } = spawnSync(flockProgram, ['-n', mode === 'shared' ? '-s' : '-x', '3'], {
     stdio: ['ignore', 'ignore', 'ignore', fd],
   });
   if (status === 0 || status === 1) return status === 0;
-  throw cannotLock(error ? t`neither the native module nor the flock program is available` : `flock, exit ${status}`);
+  throw cannotLock(error?.message ?? `flock, exit ${status}`);
 };
 
 let chosenFlock: Flock | undefined;
@@ -52,11 +58,24 @@ function flock(fd: number, mode: LockMode): boolean {
   return chosenFlock(fd, mode);
 }
 
+/**
+ * NFS gives an exclusive lock only on a file that is open for writing. Opening it so changes neither its bytes nor its
+ * times. A folder cannot be opened so, and need not be: NFS locks it on this machine only.
+ */
+function openToLock(file: string, mode: LockMode): number {
+  try {
+    return fs.openSync(file, SAFE_OPEN | (mode === 'exclusive' ? fs.constants.O_RDWR : fs.constants.O_RDONLY));
+  } catch (error) {
+    if (!['EISDIR', 'EACCES', 'EPERM', 'EROFS'].includes(errorCode(error))) throw error;
+    return fs.openSync(file, SAFE_OPEN);
+  }
+}
+
 /** Takes `flock(2)` on an existing file or folder without waiting. `null` if someone else holds it. */
 export function tryLock(file: string, mode: LockMode): Release | null {
   if (process.platform === 'win32') return isReadableOnWindows(file) ? () => undefined : null;
   if (process.platform === 'darwin') return tryOpen(file, SAFE_OPEN | BSD_OPEN_FLAGS[mode], 'EAGAIN');
-  const fd = fs.openSync(file, SAFE_OPEN);
+  const fd = openToLock(file, mode);
   let held = false;
   try {
     held = flock(fd, mode);
@@ -81,7 +100,7 @@ function tryOpen(file: string, flags: number, heldCode: string): Release | null 
     return () => fs.closeSync(fd);
   } catch (error) {
     if (errorCode(error) === heldCode) return null;
-    throw error;
+    throw errorCode(error) === 'ENOTSUP' ? cannotLock(t`this volume has none`) : error;
   }
 }
 

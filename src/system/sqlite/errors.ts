@@ -1,9 +1,9 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { formatSize, MIB } from '../../core/sizes';
+import { freeBytesNow } from '../disk';
 
 const CODES = { busy: 5, locked: 6, readOnly: 8, io: 10, corrupt: 11, full: 13, cannotOpen: 14, notDatabase: 26 };
 /** Even a reader makes a 32 KB file beside the database, and a writer its log. */
@@ -25,17 +25,10 @@ const WORDINGS: [RegExp, number][] = [
   [/unable to open|readonly database/, CODES.cannotOpen],
 ];
 
-function freeBytesIn(folder: string): number {
-  try {
-    const { bavail, bsize } = fs.statfsSync(folder);
-    return bavail * bsize;
-  } catch {
-    return Infinity;
-  }
-}
-
-function noRoom(file: string, needed: number): KeeperError {
-  const free = freeBytesIn(path.dirname(file));
+/** `undefined` if there is room, or if that is unknown. */
+function lackOfRoom(file: string, needed: number): KeeperError | undefined {
+  const free = freeBytesNow(path.dirname(file));
+  if (free === null || free >= needed) return undefined;
   return new KeeperError(
     'disk-full',
     t`Work on ${file} needs about ${formatSize(needed)} of free space, and its disk has ${formatSize(free)}.`,
@@ -43,7 +36,8 @@ function noRoom(file: string, needed: number): KeeperError {
 }
 
 export function assertRoom(file: string, needed: number): void {
-  if (freeBytesIn(path.dirname(file)) < needed) throw noRoom(file, needed);
+  const lack = lackOfRoom(file, needed);
+  if (lack) throw lack;
 }
 
 /** SQLite's errors as sentences that name the file. */
@@ -53,8 +47,8 @@ export function explain(error: unknown, file: string): unknown {
   const { errcode, message } = sqliteError.safeParse(error).data ?? {};
   if (message === undefined) return error;
   const code = errcode === undefined ? (WORDINGS.find(([wording]) => wording.test(message))?.[1] ?? 0) : errcode & 0xff;
-  const free = freeBytesIn(path.dirname(file));
-  if ([CODES.full, CODES.io, CODES.cannotOpen].includes(code) && free < LEAST_ROOM) return noRoom(file, LEAST_ROOM);
+  const lack = [CODES.full, CODES.io, CODES.cannotOpen].includes(code) && lackOfRoom(file, LEAST_ROOM);
+  if (lack) return lack;
   switch (code) {
     case CODES.busy:
     case CODES.locked:

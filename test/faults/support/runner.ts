@@ -29,9 +29,9 @@ export interface Run {
 const RUNS_PER_PROCESS = 150;
 
 /** The shim needs Linux and a C compiler. Elsewhere the test is skipped, unless CI requires it. */
-export function buildShim(test: Mocha.Context): string {
+export function buildShim(test: Mocha.Context, source = path.join(__dirname, 'shim.c')): string {
   const file = path.join(scratchFolder(), 'shim.so');
-  const args = ['-shared', '-fPIC', '-U_FORTIFY_SOURCE', '-o', file, path.join(__dirname, 'shim.c'), '-ldl'];
+  const args = ['-shared', '-fPIC', '-U_FORTIFY_SOURCE', '-o', file, source, '-ldl'];
   const built = process.platform === 'linux' && spawnSync('cc', args, { encoding: 'utf8' });
   if (built && built.status === 0) return file;
   if (built && (!built.error || process.env.REQUIRE_FAULTS === '1'))
