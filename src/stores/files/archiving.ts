@@ -7,7 +7,7 @@ import { childPath, statOf } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, Reader, ShieldedReport } from '../abilities';
 import { FILES, LOG, NOTE, noteBytes } from './bundle';
 import { doomedPath, eraseDoomed } from './eraser';
-import { membersAt } from './members';
+import { listMembers, membersAt } from './members';
 import { placeOf, presentNames } from './moving';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
@@ -149,8 +149,7 @@ export class BundleArchiving implements Archiving {
 
   private othersOf({ id, others }: Scanned) {
     const { root } = this.parts;
-    return presentNames(root, { id, others, log: null }).flatMap((name) =>
-      membersAt(placeOf(root, name), `${FILES}/${name}`),
-    );
+    const names = presentNames(root, { id, others, log: null });
+    return listMembers(names.map((name) => [placeOf(root, name), `${FILES}/${name}`]));
   }
 }

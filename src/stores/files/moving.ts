@@ -28,8 +28,11 @@ export const presentNames = (root: string, { log, others }: SessionFiles): strin
   [log ?? [], others].flat().filter((name) => statOf(placeOf(root, name)) && isRealFolder(root, foldersAbove(name)));
 
 /** Whether any of a session's own files is in it. */
-export const holdsFiles = (bundle: string): boolean =>
-  membersAt(bundle, '').some(({ name, type }) => type !== 'directory' && name !== NOTE && writerOf(name) === undefined);
+export function holdsFiles(bundle: string): boolean {
+  for (const { name, type } of membersAt(bundle, ''))
+    if (type !== 'directory' && name !== NOTE && writerOf(name) === undefined) return true;
+  return false;
+}
 
 export class Mover {
   constructor(
@@ -68,18 +71,20 @@ export class Mover {
   /** Throws unless the bundle is this session's, and each of its files has a free place that the session could own. */
   check(bundle: string, id: string): BundleNote {
     const note = readNote(bundle);
-    const others = membersAt(childPath(bundle, FILES), '').slice(1);
-    const isLeaf = (place: number): boolean => !others[place + 1]?.name.startsWith(`${others[place]?.name ?? ''}/`);
-    const leaves = others.filter((_, place) => isLeaf(place));
+    const stray = (name: string): Refusal =>
+      new Refusal('unsafe-archive', t`It is not restored, since "${name}" does not belong to it.`);
+    const taken = (name: string, isFolder: boolean): boolean => {
+      if (!isPlain(name) || !(isFolder || this.layout.owns(id, name))) throw stray(name);
+      return !isFolder && statOf(placeOf(this.root, name)) !== undefined;
+    };
+    let isAnyTaken = false;
+    for (const { name, type } of membersAt(childPath(bundle, FILES), ''))
+      if (name !== '' && taken(name, type === 'directory')) isAnyTaken = true;
     const log = statOf(childPath(bundle, LOG));
-    if (log) leaves.push({ name: note.log ?? '', path: '', type: 'file' });
-    const isOwn = ({ name, type }: (typeof leaves)[number]): boolean =>
-      isPlain(name) && (type === 'directory' || this.layout.owns(id, name));
-    const stray = leaves.find((leaf) => !isOwn(leaf))?.name ?? (log?.isFile() === false ? LOG : undefined);
-    if (note.id !== id || !this.layout.isId(id) || stray !== undefined)
-      throw new Refusal('unsafe-archive', t`It is not restored, since "${stray ?? note.id}" does not belong to it.`);
-    if (leaves.some(({ name, type }) => type !== 'directory' && statOf(placeOf(this.root, name))))
-      throw refusal('exists');
+    if (log && taken(note.log ?? '', false)) isAnyTaken = true;
+    if (log?.isFile() === false) throw stray(LOG);
+    if (note.id !== id || !this.layout.isId(id)) throw stray(note.id);
+    if (isAnyTaken) throw refusal('exists');
     return note;
   }
 

@@ -8,7 +8,7 @@ import { childPath, statOf, subfoldersOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
-import { membersAt } from '../files/members';
+import { listMembers } from '../files/members';
 import type { Memo } from '../store';
 import { readEvent } from './events';
 import { fingerprintOf } from './footprint';
@@ -60,7 +60,7 @@ export class VtcodeArchiving implements Archiving {
   }
 
   membersOf(id: string): Member[] {
-    return membersAt(realFolder(this.root, id), '');
+    return listMembers([[realFolder(this.root, id), '']]);
   }
 
   logPathOf(id: string): string {
