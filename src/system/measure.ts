@@ -30,8 +30,9 @@ function assertNamable(file: string): void {
     throw new KeeperError('odd-name', t`A name is not valid text, so its size is unknown: ${file}`);
 }
 
-function entriesIn(folder: string): fs.Dirent[] {
-  const listed = unlessMissing(() => fs.readdirSync(folder, { withFileTypes: true }));
+/** Names alone are quicker to list than entries, and take less memory. */
+function namesIn(folder: string): string[] {
+  const listed = unlessMissing(() => fs.readdirSync(folder));
   if (!listed) assertNamable(folder);
   return listed ?? [];
 }
@@ -69,10 +70,7 @@ export class Walk {
   advance(): boolean {
     for (let read = 0, folder; read < FOLDERS_PER_STEP && (folder = this.folders.pop()) !== undefined; read++) {
       try {
-        for (const entry of entriesIn(folder)) {
-          if (entry.isDirectory()) this.enter(childPath(folder, entry.name));
-          else this.visit(childPath(folder, entry.name));
-        }
+        for (const name of namesIn(folder)) this.visit(childPath(folder, name));
       } catch (error) {
         this.result.error ??= error;
       }

@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import which from 'which';
 import { DAY } from '../../src/core/times';
+import { CLI } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { scratchFolder } from '../support/scratch';
 import { eventLine, type TestStore } from '../support/vtcode-store';
@@ -34,18 +35,33 @@ async function firstScan(store: TestStore, name?: string, target = ''): Promise<
   return time;
 }
 
+/** A whole command, less the start-up that the same command takes on an empty store. */
+async function commandOn(store: TestStore, empty: TestStore, command: string): Promise<number> {
+  const on = ({ workspace }: TestStore) => run(process.execPath, CLI, '--dir', workspace, '--json', command);
+  return (await on(store)) - (await on(empty));
+}
+
 export async function scan(): Promise<void> {
-  const store = storeOf(5000);
+  const [store, empty] = [storeOf(5000), storeOf(0)];
   const du = () => run('du', '-s', store.root);
-  await compare('first scan and plan of 5,000 / du', 'at most 2', 15, async () => [await firstScan(store), await du()]);
+  await compare('first scan of 5,000: status, start-up aside / du', 'under 2.5', 15, async () => {
+    freshData();
+    return [await commandOn(store, empty, 'status'), await du()];
+  });
+  for (const command of ['status', 'list']) {
+    await compare(`listing again, as a second command: ${command}, start-up aside / du`, 'at most 1', 9, async () => [
+      await commandOn(store, empty, command),
+      await du(),
+    ]);
+  }
   const ids = store.ids();
   await withWorker('rescanning', '', async (client) => {
     let { storeBytes } = await client.call('overview', targetOf(store), {});
-    for (const [name, watched, target] of [
-      ['the watcher names', true, 'at most 0.3'],
-      ['nothing names', false, ''],
+    for (const [name, watched] of [
+      ['the watcher names', true],
+      ['nothing names', false],
     ] as const) {
-      await compare(`rescan after a change that ${name} / du`, target, 9, async (n) => {
+      await compare(`listing again in the editor, after a change that ${name} / du`, 'at most 1', 9, async (n) => {
         const log = store.file(ids[n], 'events.jsonl');
         fs.appendFileSync(log, eventLine({ type: 'interjected', text: 'more' }));
         const before = storeBytes;

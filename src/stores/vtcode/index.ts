@@ -93,7 +93,9 @@ export class VtcodeStore implements Store {
   }
 
   async leftovers(search: LeftoverSearch): Promise<Item[]> {
-    return new LeftoverFinder(this.root, (await this.scanner.list(search.job)).folders, search).find();
+    // For display, the scan that found `search.sessions` is recent enough.
+    const { folders } = await this.scanner.list(search.job, search.forRemoval ? undefined : []);
+    return new LeftoverFinder(this.root, folders, search).find();
   }
 
   has(item: Pick<Item, 'id' | 'kind'>): boolean {
