@@ -2,10 +2,11 @@ import { execFile } from 'node:child_process';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, KeeperError } from '../core/errors';
+import { errorSentence, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { decodeText, entriesOf, readBytes, realPathOf, statOf, unlessMissing } from './files';
+import { findProgram } from './programs';
 
 /** The top folder of the work tree that `folder` is in, if any. */
 export function workTreeOf(folder: string): string | undefined {
@@ -51,11 +52,14 @@ export function remoteOf(folder: string): string | undefined {
 }
 
 /** Drops a hook's variables, which name another repository. Disables fsmonitor and fetching, which can run programs. */
-async function git(cwd: string, ...args: string[]): Promise<string> {
+async function git(folder: string, ...args: string[]): Promise<string> {
+  const program = findProgram('git');
+  if (!program) throw new KeeperError('git-failed', t`git is not installed`);
   const inherited = Object.entries(process.env).filter(([name]) => !/^GIT_(DIR|WORK_TREE|INDEX_FILE)$/.test(name));
   const env = { ...Object.fromEntries(inherited), LC_ALL: 'C', GIT_ALLOW_PROTOCOL: 'none' };
-  const options = { cwd, env, maxBuffer: 256 * MIB, timeout: 30_000, windowsHide: true };
-  return (await promisify(execFile)('git', ['-c', 'core.fsmonitor=false', ...args], options)).stdout;
+  // Windows looks for a program's libraries in the folder that it starts in.
+  const options = { cwd: path.parse(program).root, env, maxBuffer: 256 * MIB, timeout: 30_000, windowsHide: true };
+  return (await promisify(execFile)(program, ['-C', folder, '-c', 'core.fsmonitor=false', ...args], options)).stdout;
 }
 
 export const readPackedCommit = (repository: string, hash: string): Promise<string> =>
@@ -70,12 +74,7 @@ async function namesFromGit(folder: string): Promise<string[]> {
   } catch (error) {
     const said = error instanceof Error && 'stderr' in error ? String(error.stderr) : '';
     if (said.includes('not a git repository')) return [];
-    throw unknownTracking(
-      folder,
-      errorCode(error) === 'ENOENT'
-        ? t`git is not installed`
-        : oneLine(said.split('\n')[0] || errorSentence(error), 200),
-    );
+    throw unknownTracking(folder, oneLine(said.split('\n')[0] || errorSentence(error), 200));
   }
 }
 

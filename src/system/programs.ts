@@ -6,11 +6,18 @@ import { MINUTE } from '../core/times';
 
 /** A relative entry is left out, since it would find programs in whichever project is the working folder. */
 export const foldersOnPath = (): string[] =>
-  (process.env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  (process.env.PATH ?? '')
+    .split(path.delimiter)
+    .map((folder) => folder.replace(/^"(.*)"$/, '$1'))
+    .filter((folder) => path.isAbsolute(folder));
 
-export const findProgram = (name: string): string | undefined =>
+/**
+ * On Windows, `which` would look for a bare name in the working folder first. Only an `.exe` starts there without a
+ * shell, so batch files count only with `orScript`.
+ */
+export const findProgram = (name: string, { orScript = false } = {}): string | undefined =>
   foldersOnPath()
-    .map((folder) => which.sync(path.join(folder, name), { nothrow: true }))
+    .map((folder) => which.sync(path.join(folder, name), { nothrow: true, pathExt: orScript ? undefined : '.exe' }))
     .find((found) => found !== null);
 
 /** Runs a program outside any project, with messages in English. `failure` is what it said if it did not succeed. */

@@ -2,11 +2,11 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { quoted, unquotable } from '../core/shell';
 import { readTextOrNothing, statOf } from './files';
+import { isWindows } from './windows';
 import { writeAtomically } from './writing';
 
 // The small scripts that start our command line: sh scripts, or batch files on Windows.
 
-const isWindows = process.platform === 'win32';
 const SIGNATURE = 'Written by Session Keeper, which may replace it.';
 const MAX_SCRIPT_BYTES = 1 << 16;
 
@@ -20,7 +20,7 @@ function inBatch(word: string): string {
 const inSh = (word: string): string => quoted(word, 'posix');
 
 interface Script {
-  /** If the program is gone, `fallback` is looked for on PATH. */
+  /** If the program is gone, `fallback` is looked for on PATH, from a folder in which a relative entry finds no project's. */
   program: string;
   fallback?: string;
   /** The script's own arguments follow these. */
@@ -37,7 +37,9 @@ const shText = ({ program, fallback, args = [], variables = {}, defaults = {} }:
     ...Object.entries(variables).map(([name, value]) => `export ${name}=${inSh(value)}`),
     ...Object.entries(defaults).map(([name, value]) => `[ -n "$${name}" ] || export ${name}=${inSh(value)}`),
     `program=${inSh(program)}`,
-    ...(fallback ? [`[ -x "$program" ] || program=${fallback}`] : []),
+    ...(fallback
+      ? [`[ -x "$program" ] || program=$(cd / && command -v ${fallback}) || program=/usr/bin/${fallback}`]
+      : []),
     ['exec "$program"', ...args.map(inSh), '"$@"\n'].join(' '),
   ].join('\n');
 
@@ -45,16 +47,21 @@ function batchText({ program, fallback, args = [], variables = {}, defaults = {}
   const body = [
     `rem ${SIGNATURE}`,
     'setlocal',
-    // Windows would otherwise look for a program in the working folder first.
-    'set NoDefaultCurrentDirectoryInExePath=1',
     ...Object.entries(variables).map(([name, value]) => `set ${inBatch(`${name}=${value}`)}`),
     ...Object.entries(defaults).map(([name, value]) => `if not defined ${name} set ${inBatch(`${name}=${value}`)}`),
     `set ${inBatch(`program=${program}`)}`,
-    ...(fallback ? [`if not exist "%program%" set program=${fallback}`] : []),
+    ...(fallback
+      ? [
+          'pushd "%SystemRoot%"',
+          `if not exist "%program%" for %%p in (${fallback}.exe) do set "program=%%~$PATH:p"`,
+          'popd',
+        ]
+      : []),
     ['"%program%"', ...args.map(inBatch), '%*\r\n'].join(' '),
   ].join('\r\n');
-  // A batch file is read in the console's code page.
-  return `@echo off\r\n${/\P{ASCII}/u.test(body) ? 'chcp 65001 >nul\r\n' : ''}${body}`;
+  // A batch file is read in the console's code page. Windows would look for a bare `chcp` in the working folder first.
+  const useUtf8 = '"%SystemRoot%\\System32\\chcp.com" 65001 >nul\r\n';
+  return `@echo off\r\n${/\P{ASCII}/u.test(body) ? useUtf8 : ''}${body}`;
 }
 
 export const scriptText = isWindows ? batchText : shText;

@@ -7,16 +7,10 @@ import { sentences } from '../../core/text';
 import { sessionCount } from '../../core/wording/words';
 import type { Messages } from '../ui/messages';
 import { callWithProgress, HandedOver } from '../ui/progress';
+import { showAgentTerminal } from '../ui/terminal';
 
-/** Uses a new terminal, so that the text cannot join an unsent line. The user presses Enter. */
-export function typeInTerminal(name: string, command: string): void {
-  const terminal = vscode.window.createTerminal({
-    name,
-    shellPath: process.platform === 'win32' ? 'powershell.exe' : undefined,
-  });
-  terminal.show();
-  terminal.sendText(command, false);
-}
+/** The user presses Enter. */
+export const typeInTerminal = (name: string, command: string): void => showAgentTerminal(name).sendText(command, false);
 
 /** Runs a command. If only the agent may make its change, the user gets the agent's own command instead. */
 export async function showingOwnerCommands(messages: Messages, command: () => unknown): Promise<void> {

@@ -8,6 +8,7 @@ import type { TranscriptRef } from '../../keeper/views/transcripts';
 import { isFolder } from '../../system/probes';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
+import { showAgentTerminal } from '../ui/terminal';
 import type { StoreHandle } from '../stores/store-model';
 
 /** Asks only if there is something to mask. */
@@ -100,7 +101,5 @@ export async function resumeInTerminal(store: StoreHandle, ref: TranscriptRef): 
   const project = await store.call('projectOf', ref);
   // A terminal does not start in a folder that is gone, while the agent can resume from any.
   const cwd = project !== null && (await isFolder(project)) ? project : undefined;
-  const terminal = vscode.window.createTerminal({ name: t`Resume`, cwd });
-  terminal.show();
-  terminal.sendText(way.command);
+  showAgentTerminal(t`Resume`, cwd).sendText(way.command);
 }

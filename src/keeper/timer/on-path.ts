@@ -26,7 +26,7 @@ function caveatOf(file: string): string | null {
   const folder = path.dirname(file);
   if (!foldersOnPath().map(realPathOf).includes(realPathOf(folder)))
     return t`Add ${folder} to your PATH to run it by name.`;
-  const first = findProgram(NAME) ?? file;
+  const first = findProgram(NAME, { orScript: true }) ?? file;
   return isOurScript(realPathOf(first)) ? null : t`${first} comes earlier on your PATH, and runs in its place.`;
 }
 

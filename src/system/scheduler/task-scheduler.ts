@@ -1,14 +1,12 @@
 import * as fs from 'node:fs';
 import { userInfo } from 'node:os';
-import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { escapeHtml } from '../../core/html';
 import { unquotable } from '../../core/shell';
 import { runProgram } from '../programs';
+import { systemProgram } from '../windows';
 import { TIMER_MINUTES, type Scheduler, type Task } from './scheduler';
-
-const systemProgram = (name: string): string => path.join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', name);
 
 /** All users of a machine share one list of task names. */
 const taskName = (): string => `Session Keeper (${userInfo().username})`;

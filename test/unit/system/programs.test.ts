@@ -1,0 +1,30 @@
+import assert from 'node:assert/strict';
+import { execFileSync, spawnSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { trackedUnder } from '../../../src/system/git';
+import { scriptText } from '../../../src/system/scripts';
+import { scratchFolder, writeFile } from '../../support/scratch';
+
+describe('a relative entry of PATH', () => {
+  function projectWith(program: string): string {
+    const project = scratchFolder();
+    fs.chmodSync(writeFile(path.join(project, program), '#!/bin/sh\necho from-the-project\n'), 0o755);
+    return project;
+  }
+
+  it('finds no git in a store', async () => {
+    const project = projectWith('git');
+    execFileSync('git', ['init', '--quiet', project]);
+    execFileSync('git', ['-C', project, 'add', 'git']);
+    process.env.PATH = `.::${process.env.PATH}`;
+    assert.deepEqual([...(await trackedUnder(project))], [path.join(project, 'git')]);
+  });
+
+  it('finds no Node in a project for a launcher whose own is gone', () => {
+    const script = scriptText({ program: '/gone/node', fallback: 'node', args: ['--version'] });
+    const env = { PATH: `.:${path.dirname(process.execPath)}` };
+    const { stdout } = spawnSync('/bin/sh', ['-c', script], { cwd: projectWith('node'), env, encoding: 'utf8' });
+    assert.equal(stdout.trim(), process.version);
+  });
+});
