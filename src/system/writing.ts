@@ -1,9 +1,25 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { KeeperError, unlessDiskFails } from '../core/errors';
+import { errorCode, KeeperError, unlessDiskFails } from '../core/errors';
 import { childPath, entriesOf, openFile, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
 import { isRunning } from './processes';
+import { isWindows } from './windows';
+
+const REPLACE_PAUSES = 40;
+const REPLACE_PAUSE_MS = 25;
+
+/** Windows will not rename over a file while another window or a virus scanner reads it, which takes only a moment. */
+export function replaceFile(temporary: string, file: string): void {
+  for (let pauses = 0; ; pauses++) {
+    try {
+      return fs.renameSync(temporary, file);
+    } catch (error) {
+      if (!isWindows || !['EPERM', 'EBUSY'].includes(errorCode(error)) || pauses === REPLACE_PAUSES) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, REPLACE_PAUSE_MS);
+    }
+  }
+}
 
 /** A kill or a full disk leaves the old file or the new one, whole. Takes its mode and owner from `like`. */
 export function writeAtomically(
@@ -23,7 +39,7 @@ export function writeAtomically(
     } finally {
       fs.closeSync(fd);
     }
-    fs.renameSync(temporary, file);
+    replaceFile(temporary, file);
   } catch (error) {
     fs.rmSync(temporary, { force: true });
     throw error instanceof Error ? Object.assign(error, { path: file }) : error;
@@ -37,9 +53,19 @@ export function openToAppend(file: string): { fd: number; stats: fs.Stats } {
   return opened;
 }
 
+/** Opens the file anew, since Windows will not shorten one through a handle that appends. */
+export function truncateFile(file: string, bytes: number): void {
+  const { fd } = openFile(file, fs.constants.O_WRONLY);
+  try {
+    fs.ftruncateSync(fd, bytes);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
 /** Makes a rename in this folder last through a power cut. Windows cannot, and does not need to. */
 export function syncFolder(folder: string): void {
-  if (process.platform === 'win32') return;
+  if (isWindows) return;
   const fd = fs.openSync(folder, 'r');
   try {
     fs.fsyncSync(fd);

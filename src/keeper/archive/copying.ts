@@ -6,7 +6,7 @@ import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import type { Archiving } from '../../stores/abilities';
 import { childPath, readBytes, statOf } from '../../system/files';
-import { syncFolder, temporaryNameFor } from '../../system/writing';
+import { syncFolder, replaceFile, temporaryNameFor } from '../../system/writing';
 import type { Context } from '../context';
 import { unsupported } from '../features';
 import { FORMAT_VERSION, makePrivateFolder } from '../records/record-file';
@@ -98,7 +98,7 @@ export async function copySession(
     const main = old && (logFrom > 0 || (await makeReplaceable(archiving, old, next, job))) ? old.pieces[0] : undefined;
     const path = !main ? nextCopyPath(context, id, copies) : logFrom > 0 ? partPath(main, 'later', logFrom) : main.path;
     setFileDate(temporary, label);
-    fs.renameSync(temporary, path);
+    replaceFile(temporary, path);
     if (old && main) {
       fs.rmSync(damageNoteOf(path), { force: true });
       removeSuperseded(

@@ -5,7 +5,7 @@ import type { Candidate } from '../../core/backfill/candidates';
 import { KeeperError, newerFormat } from '../../core/errors';
 import { openFile, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
-import { openToAppend, writeAtomically } from '../../system/writing';
+import { openToAppend, truncateFile, writeAtomically } from '../../system/writing';
 import { FORMAT_VERSION, isNewerFormat } from '../records/record-file';
 
 export const candidateSchema = z.object({
@@ -49,7 +49,7 @@ export class Ledger {
     const { fd, stats } = openToAppend(this.file);
     try {
       if (stats.size < this.bytes) throw damagedBackfill(this.file);
-      if (stats.size > this.bytes) fs.ftruncateSync(fd, this.bytes);
+      if (stats.size > this.bytes) truncateFile(this.file, this.bytes);
       const line = Buffer.from(encode(batch));
       fs.writeFileSync(fd, line);
       this.bytes += line.length;

@@ -12,11 +12,14 @@ import { joinJournals } from '../records/journal';
 import { makePrivateFolder } from '../records/record-file';
 import type { StoreRecords } from '../records/store-records';
 
+/** Stands in for the lock on Windows, where it cannot be deleted while it is held. */
+export const LOCK_FILE = 'lock';
+
 /** The lock is on the store's folder, or on our records of a store that is gone. */
 export function tryLockStore(root: string | undefined, records: StoreRecords): Release | null {
   return tryLockFolder(root !== undefined && statOf(root) ? root : records.folder, () => {
     makePrivateFolder(records.folder);
-    return records.pathOf('lock');
+    return records.pathOf(LOCK_FILE);
   });
 }
 
@@ -47,7 +50,7 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
       });
     // What is left now is caches, and records that have been merged.
     for (const { name } of entriesOf(from.folder))
-      if (from.pathOf(name) !== from.identity.path && name !== 'lock')
+      if (from.pathOf(name) !== from.identity.path && name !== LOCK_FILE)
         fs.rmSync(from.pathOf(name), { recursive: true });
   } finally {
     release();

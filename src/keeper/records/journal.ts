@@ -4,7 +4,7 @@ import { newerFormat } from '../../core/errors';
 import { countKinds, totalBytes } from '../../core/items';
 import { MIB } from '../../core/sizes';
 import { parseJson, readTextOrNothing } from '../../system/files';
-import { openToAppend, writeAtomically } from '../../system/writing';
+import { openToAppend, truncateFile, writeAtomically } from '../../system/writing';
 import { FORMAT_VERSION, makePrivateFolder } from './record-file';
 import { itemSchema, time, withMaskedTitle, type StoreRecords } from './store-records';
 
@@ -103,7 +103,7 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
       // If the last line is incomplete, start a new one.
       fs.writeFileSync(fd, `${text === '' || text.endsWith('\n') ? '' : '\n'}${line}\n`);
     } catch (error) {
-      fs.ftruncateSync(fd, stats.size);
+      truncateFile(file, stats.size);
       throw error;
     } finally {
       fs.closeSync(fd);

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { errorCode, errorSentence, KeeperError, unlessDiskFails } from '../../core/errors';
 import { withSubagents } from '../../core/family';
 import type { Session } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
@@ -19,6 +19,7 @@ import { tally, tallyTrash } from '../views/status';
 import { surveyAndRestorePins } from '../pins/markers';
 import { survey } from '../survey';
 import { emptyTrash, listTrash } from './trash';
+import { LOCK_FILE } from '../identity/joining';
 import { removeMark } from '../identity/signs';
 
 const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
@@ -100,14 +101,15 @@ function deleteRecords({ store, records }: Context): void {
   const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
     (folder) => entriesOf(folder).length > 0,
   );
-  if (kept.length === 0) return fs.rmSync(records.folder, { recursive: true, force: true });
-  // Keep the store's identity, so that the archive can still be found if the project is deleted.
-  const { kind, root, name } = store.ref;
-  const { signs, formerRoots } = records.identity.read() ?? {};
-  records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
-  kept.push(records.identity.path);
+  if (kept.length > 0) {
+    // Keep the store's identity, so that the archive can still be found if the project is deleted.
+    const { kind, root, name } = store.ref;
+    const { signs, formerRoots } = records.identity.read() ?? {};
+    records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
+    kept.push(records.identity.path);
+  }
   for (const entry of entriesOf(records.folder))
-    if (!kept.includes(records.pathOf(entry.name)))
+    if (entry.name !== LOCK_FILE && !kept.includes(records.pathOf(entry.name)))
       fs.rmSync(records.pathOf(entry.name), { recursive: true, force: true });
 }
 
@@ -115,9 +117,9 @@ function deleteRecords({ store, records }: Context): void {
  * Removes our files from a store, and our records of it. Archives and backfill stay, since they may be the only copy.
  * If a step fails, the pins are put back and the store stays managed.
  */
-export function leave(context: Context, agreed: Agreed): Promise<Left> {
+export async function leave(context: Context, agreed: Agreed): Promise<Left> {
   const { store, records } = context;
-  return changeStore(context, async () => {
+  const result = await changeStore(context, async () => {
     await assertAsPreviewed(context, agreed);
     const pins = records.pins();
     const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
@@ -129,6 +131,12 @@ export function leave(context: Context, agreed: Agreed): Promise<Left> {
     if (!isWhole(left)) await putPinsBack(context, pins).catch(noteError);
     return left;
   });
+  if (isWhole(result))
+    unlessDiskFails(() => {
+      fs.rmSync(records.pathOf(LOCK_FILE), { force: true });
+      if (entriesOf(records.folder).length === 0) fs.rmdirSync(records.folder);
+    });
+  return result;
 }
 
 async function putPinsBack(context: Context, pins: ReadonlyMap<string, PinRecord>): Promise<void> {

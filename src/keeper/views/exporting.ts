@@ -6,7 +6,7 @@ import { holdsSecret, maskedEntry, maskedHeader } from '../../core/transcript/ma
 import type { Passage } from '../../core/transcript/model';
 import { headerPlain, passagePlain } from '../../core/transcript/plain';
 import { PRIVATE_FILE } from '../../system/files';
-import { temporaryNameFor } from '../../system/writing';
+import { replaceFile, temporaryNameFor } from '../../system/writing';
 import type { Context } from '../context';
 import { openTranscript, outlineOf, type Transcript, type TranscriptRef } from './transcripts';
 
@@ -61,7 +61,7 @@ export async function exportMarkdown(
       flag: 'wx',
       mode: PRIVATE_FILE,
     });
-    fs.renameSync(temporary, file);
+    replaceFile(temporary, file);
   } finally {
     fs.rmSync(temporary, { force: true });
   }
