@@ -3,6 +3,7 @@ import * as fs from 'node:fs';
 import { isDiskFull } from '../../core/errors';
 import { noteSetback, type Report } from '../../core/job';
 import { childPath, entriesOf, PRIVATE_FOLDER, statOf, subfoldersOf } from '../../system/files';
+import { assertNotOpen } from '../../system/open-files';
 
 /** Items being deleted lie directly in the store's folder, since a subfolder would need free space. */
 const DOOMED_PREFIX = '.keeper-deleting-';
@@ -39,6 +40,7 @@ export class Eraser {
 
   /** Renames first, so that a kill cannot leave half an item under its own name. */
   begin(source: string, id: string): void {
+    assertNotOpen(source);
     const doomed = doomedPath(this.root);
     try {
       fs.renameSync(source, doomed);

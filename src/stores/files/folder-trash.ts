@@ -6,6 +6,7 @@ import { changeEach, type Job, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../../system/files';
 import { measure } from '../../system/measure';
+import { assertNotOpen } from '../../system/open-files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { Eraser } from './eraser';
 import type { Category, Disposal, TrashEntry } from '../store';
@@ -77,6 +78,7 @@ export class FolderTrash {
   private shelver(batch: string): Dispose {
     const ready = new Set<string>();
     return (source, { kind, id }) => {
+      assertNotOpen(source);
       const target = this.pathOf({ batch, kind, id });
       const shelf = path.dirname(target);
       if (!ready.has(shelf)) {

@@ -4,6 +4,7 @@ import { indexById, type Item } from '../../core/items';
 import type { Job, Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
+import { assertNotOpen, openFileAt } from '../../system/open-files';
 import type { Disposal } from '../store';
 import type { Dispose } from './folder-trash';
 import { databaseOf, holdsFiles, placeOf } from './moving';
@@ -77,7 +78,9 @@ export async function removeItems(
   }
   // What cannot go keeps its whole family and all that it needs, so that no family is left half removed.
   const cannotGo = (session: Scanned): boolean =>
-    asked.get(session.id)?.fingerprint !== session.fingerprint || standingOf(session).isLive;
+    asked.get(session.id)?.fingerprint !== session.fingerprint ||
+    standingOf(session).isLive ||
+    session.paths.some(openFileAt);
   const staying = withNeeded(
     all.filter(cannotGo).map(({ id }) => id),
     (id) => {
@@ -97,6 +100,7 @@ export async function removeItems(
     await layout.whileIdle(item.id, look(), () => {
       const session = look();
       if (standingOf(session).isLive) throw refusal('live');
+      session.paths.forEach(assertNotOpen);
       const hasSubagentLeft = subagents.get(item.id)?.some((id) => asked.has(id) && scanner.files().has(id));
       if (staying.has(item.id) || hasSubagentLeft || dependents.of(item.id).length > 0) throw refusal('depended-on');
       change(session);
