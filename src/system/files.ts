@@ -5,9 +5,11 @@ import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import { isTooDeep } from './nesting';
+import { withCapitalDrive } from './probes';
+import { isWindows } from './windows';
 
 /** No link is followed, and a named pipe left in a file's place cannot hang us. Windows has neither flag. */
-export const SAFE_OPEN = process.platform === 'win32' ? 0 : fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+export const SAFE_OPEN = isWindows ? 0 : fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 export const PRIVATE_FILE = 0o600;
 export const PRIVATE_FOLDER = 0o700;
 
@@ -36,12 +38,12 @@ export const subfoldersOf = (folder: string): string[] =>
     .filter((entry) => entry.isDirectory())
     .map(({ name }) => name);
 
-/** For files of the user's own, outside any store, which may well be links. */
+/** For files of the user's own, outside any store, which may well be links. Only the native call corrects a path's case. */
 export function realPathOf(file: string): string {
   try {
-    return fs.realpathSync(file);
+    return fs.realpathSync.native(file);
   } catch {
-    return file;
+    return withCapitalDrive(file);
   }
 }
 
@@ -53,12 +55,15 @@ export const stampOf = (stats: fs.Stats | undefined): string =>
 
 /** Opens a regular file, never through a link. The caller closes it. */
 export function openFile(file: string, flags = fs.constants.O_RDONLY): { fd: number; stats: fs.Stats } {
+  if (isWindows && statOf(file)?.isSymbolicLink()) throw notAFile(file);
   const fd = fs.openSync(file, flags | SAFE_OPEN, PRIVATE_FILE);
   const stats = fs.fstatSync(fd);
   if (stats.isFile()) return { fd, stats };
   fs.closeSync(fd);
-  throw new KeeperError('not-a-file', t`Not a regular file: ${file}`);
+  throw notAFile(file);
 }
+
+const notAFile = (file: string): KeeperError => new KeeperError('not-a-file', t`Not a regular file: ${file}`);
 
 export function readBytes(file: string, maxBytes: number): Buffer {
   const { fd, stats } = openFile(file);

@@ -2,15 +2,27 @@ import type { Stats } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { isWindows } from './windows';
 
 // For the extension host, where no call may block. Whatever goes wrong, the answer is "not there".
 
 export const withHome = (file: string): string => file.replace(/^~(?=$|[\\/])/, () => homedir());
 
-export const isWithin = (file: string, folder: string): boolean =>
-  file.startsWith(folder) && (file.length === folder.length || file[folder.length] === path.sep);
+/** Windows ignores case, and takes either slash. VS Code writes `c:` where the system writes `C:`. */
+export const comparablePath = (file: string): string => (isWindows ? file.toLowerCase().replaceAll('/', '\\') : file);
 
-export const realOrSame = (file: string): Promise<string> => realpath(file).catch(() => path.resolve(file));
+export const isSamePath = (one: string, other: string): boolean => comparablePath(one) === comparablePath(other);
+
+export const isWithin = (file: string, folder: string): boolean =>
+  isSamePath(file.slice(0, folder.length), folder) &&
+  (file.length === folder.length || comparablePath(file.charAt(folder.length)) === path.sep);
+
+/** As the system spells a real path, for one that is gone and so cannot be asked about. */
+export const withCapitalDrive = (file: string): string =>
+  isWindows ? file.replace(/^[a-z]:/, (drive) => drive.toUpperCase()) : file;
+
+export const realOrSame = (file: string): Promise<string> =>
+  realpath(file).catch(() => withCapitalDrive(path.resolve(file)));
 
 const probe = (parts: string[]): Promise<Stats | undefined> => stat(path.join(...parts)).catch(() => undefined);
 export const isFile = async (...parts: string[]): Promise<boolean> => (await probe(parts))?.isFile() ?? false;

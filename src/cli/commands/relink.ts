@@ -6,7 +6,7 @@ import { describeRelink } from '../../core/wording/summaries';
 import { perform } from '../../keeper/operations';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
-import { withHome } from '../../system/probes';
+import { isSamePath, withHome } from '../../system/probes';
 import { callerFor, nearestOf, startOf, storesFor } from '../find-store';
 import { usageError, type StoreFlags } from '../flags';
 import { anywhere } from '../running';
@@ -21,7 +21,7 @@ export const relink = (program: Command) =>
         const spellings = [given, path.join(realPathOf(path.dirname(given)), path.basename(given))];
         const wasThere = ({ root, formerRoot = root, kind }: StoreRef): boolean =>
           (flags.kind ?? kind) === kind &&
-          spellings.some((each) => each === formerRoot || each === path.dirname(formerRoot));
+          spellings.some((each) => isSamePath(each, formerRoot) || isSamePath(each, path.dirname(formerRoot)));
         const gone = (await perform('goneStores', caller, undefined, { job }))
           .map(({ store }) => store)
           .filter(wasThere);

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import type { Filters } from '../../core/search-filters';
 import { projectName } from '../../core/wording/agents';
-import { isWithin } from '../../system/probes';
+import { comparablePath, isSamePath, isWithin } from '../../system/probes';
 import { insideAny } from '../views/projects';
 import type { PreparedStore } from './preparing';
 
@@ -28,7 +28,8 @@ function placesNamed(stores: readonly PreparedStore[], project: string): string[
   });
   const wanted = project.toLowerCase();
   const exact = known.filter(
-    ({ name, place, folder }) => name.toLowerCase() === wanted || [place, folder].includes(project),
+    ({ name, place, folder }) =>
+      name.toLowerCase() === wanted || isSamePath(place, project) || isSamePath(folder, project),
   );
   return (exact.length > 0 ? exact : known.filter(({ name }) => name.toLowerCase().includes(wanted))).map(
     ({ place }) => place,
@@ -54,18 +55,20 @@ export function reachOf(all: readonly PreparedStore[], { project, agent }: Filte
     stores,
     covers: (store, id) => !store.projects || isNamed(store, store.projects.get(id)),
     isInWorkspace: ({ projects, isFirst, context }, id) =>
-      projects ? folders.includes(context.store.ref.root) || isHere(projects.get(id)) : isFirst,
+      projects
+        ? folders.some((folder) => isSamePath(folder, context.store.ref.root)) || isHere(projects.get(id))
+        : isFirst,
   };
 }
 
 /** Whether a file that a session names as changed is the `wanted` one, which is an absolute path or the end of one. */
 export function isChangedFile(store: PreparedStore, id: string, named: string, wanted: string): boolean {
-  if (!path.isAbsolute(wanted)) return `/${named}`.endsWith(`/${wanted}`);
-  if (store.projects) return path.resolve(store.projects.get(id) ?? path.sep, named) === path.resolve(wanted);
+  if (!path.isAbsolute(wanted)) return comparablePath(`/${named}`).endsWith(comparablePath(`/${wanted}`));
+  if (store.projects) return isSamePath(path.resolve(store.projects.get(id) ?? path.sep, named), path.resolve(wanted));
   // A project that has moved has its earlier places in its logs.
   const former = store.context.records.identity.peek()?.formerRoots ?? [];
   const here = ownFolder(store);
-  return [here, ...former.map((root) => path.dirname(root))].some(
-    (project) => path.resolve(here, path.relative(project, path.resolve(project, named))) === path.resolve(wanted),
+  return [here, ...former.map((root) => path.dirname(root))].some((project) =>
+    isSamePath(path.resolve(here, path.relative(project, path.resolve(project, named))), path.resolve(wanted)),
   );
 }

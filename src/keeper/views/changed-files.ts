@@ -17,10 +17,10 @@ export function changedFile(
   const named = path.resolve(project ?? '', file);
   for (const folder of folders) {
     try {
-      const realFolder = fs.realpathSync(folder);
+      const realFolder = fs.realpathSync.native(folder);
       // The name is checked before the disk is, since a log could name a network share.
       if (!isWithin(named, folder) && !isWithin(named, realFolder)) continue;
-      const real = fs.realpathSync(named);
+      const real = fs.realpathSync.native(named);
       if (isWithin(real, realFolder) && fs.statSync(real).isFile())
         return path.join(folder, path.relative(realFolder, real));
     } catch {

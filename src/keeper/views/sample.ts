@@ -7,6 +7,6 @@ import type { HomeContext } from '../context';
 
 /** Creates a sample store. It and our records of it live in a new temporary folder, the sandbox. */
 export function makeSample({ now }: HomeContext): { store: StoreRef; sandbox: string } {
-  const sandbox = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), 'session-keeper-sample-')));
+  const sandbox = fs.realpathSync.native(fs.mkdtempSync(path.join(tmpdir(), 'session-keeper-sample-')));
   return { sandbox, store: writeSample(path.join(sandbox, 'sample'), now) };
 }

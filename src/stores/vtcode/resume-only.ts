@@ -5,6 +5,7 @@ import type { Session } from '../../core/items';
 import type { Job } from '../../core/job';
 import { isOlderThan } from '../../core/times';
 import { realPathOf, stampOf, statOf } from '../../system/files';
+import { isSamePath } from '../../system/probes';
 import type { Memo } from '../store';
 import { possibleParents } from './layout';
 import { findResumeFile, parseConversation, readResumeFile, resumableIds } from './resume-archive';
@@ -31,7 +32,10 @@ export async function resumeOnlySessions(
   const remembered = memo.read(memoSchema)?.resumeFiles ?? [];
   const known = new Map(remembered.map((facts) => [facts.id, facts]));
   const isOurs = (workspace: string | null): boolean =>
-    workspace !== null && [path.resolve(workspace), realPathOf(workspace)].some((each) => projects.includes(each));
+    workspace !== null &&
+    [path.resolve(workspace), realPathOf(workspace)].some((each) =>
+      projects.some((project) => isSamePath(each, project)),
+    );
   const seen: typeof remembered = [];
   const sessions: Session[] = [];
   for (const id of new Set(resumableIds())) {
