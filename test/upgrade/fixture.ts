@@ -23,14 +23,14 @@ export const recordsOf = (home: string, root: string): string =>
   path.join(home, 'data/stores', sha256(root).slice(0, 24));
 
 /** A new home with the fixture in it. Records are keyed by the store's path, so they are moved to the new one's key. */
-export function unpack(home = scratchFolder()): string {
+export function unpack(home = scratchFolder(), spelled = (file: string) => file): string {
   execFileSync('tar', ['-xpzf', FIXTURE, '--no-same-owner', '-C', home]);
   for (const key of fs.readdirSync(path.join(home, 'data/stores'))) {
     const file = path.join(home, 'data/stores', key, 'store.json');
     const text = fs.readFileSync(file, 'utf8');
     const { root } = readJson(file).store;
-    const moved = root.replace(/^.*\/session-keeper-\w+/, home);
-    fs.writeFileSync(file, text.replace(root, moved));
+    const moved = spelled(root.replace(/^.*\/session-keeper-\w+/, home));
+    fs.writeFileSync(file, text.replace(JSON.stringify(root), JSON.stringify(moved)));
     fs.renameSync(path.dirname(file), recordsOf(home, moved));
   }
   return home;

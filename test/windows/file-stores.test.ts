@@ -1,0 +1,49 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import { idsOf } from '../support/cli';
+import { contentOf, FILE_STORES, PRUNE, RULE } from './stores';
+import { commandsOn, describeOnWindows, inHome, spelled } from './wine';
+
+describeOnWindows('a store of files', () => {
+  for (const [kind, write] of Object.entries(FILE_STORES))
+    it(`does the main job for ${kind}, whatever the case of the drive letter`, () => {
+      const { folder, root, ids, log, other } = write();
+      const [[first, second, pinned], before, run] = [ids, contentOf(root), commandsOn(folder)];
+      const unpinned = [first, second].sort();
+
+      assert.ok(run('status').storeBytes > 0);
+      assert.deepEqual(run('pin', pinned).copied, [pinned]);
+      assert.deepEqual(idsOf(run(...PRUNE).remove), unpinned);
+      assert.deepEqual(run(...PRUNE, '--apply').removed.sort(), unpinned);
+      assert.deepEqual([log, other].filter(fs.existsSync), []);
+      assert.deepEqual(run('undo').restored.sort(), unpinned);
+      assert.deepEqual(contentOf(root), before);
+
+      assert.equal(run('keep-everything', 'on').keepEverything, true);
+      const kept = run('list').sessions.filter(({ kept }: { kept: boolean }) => kept);
+      assert.deepEqual(idsOf(kept), ids.toSorted());
+      run('unpin', first);
+      assert.deepEqual(run('archive', first).archived, [first]);
+      assert.deepEqual([log, other].filter(fs.existsSync), []);
+      assert.ok(run('reindex').indexedRows >= 3);
+      const [hit] = run('search', 'quokka').hits;
+      assert.deepEqual([hit.id, hit.archived], [first, true]);
+      assert.deepEqual(idsOf(run('search', 'КОРЗИНУ').hits), [second]);
+      run('backfill', '--apply');
+      assert.equal(run('memories').memories[0].text, RULE);
+      assert.deepEqual(run('restore', first).restored, [first]);
+      assert.deepEqual(contentOf(root), before);
+      const { checked, damaged } = run('verify');
+      assert.deepEqual([checked, damaged], [3, []]);
+
+      // VT Code would delete it again, so it has come back pinned.
+      if (kind === 'vtcode') run('unpin', first);
+      assert.deepEqual(run('forget', first, '--apply').forgotten, [first]);
+      assert.deepEqual(run('search', 'quokka').hits, []);
+      assert.deepEqual(
+        run('stores').stores.map((store: { root: string }) => store.root),
+        [spelled(root)],
+      );
+      assert.equal(fs.readdirSync(inHome('data/stores')).length, 1);
+    });
+});

@@ -1,0 +1,140 @@
+import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { called, ClaudeHome, returned, turn } from '../support/claude-code-store';
+import { idsOf } from '../support/cli';
+import { scratchFolder, writeFile } from '../support/scratch';
+import { TestStore } from '../support/vtcode-store';
+import { RULE } from './stores';
+import {
+  cli,
+  cliWith,
+  commandsOn,
+  describeOnWindows,
+  inHome,
+  inPrefix,
+  local,
+  runOnWindows,
+  spelled,
+  withSmallDrive,
+} from './wine';
+
+const shop = (): TestStore => new TestStore(inHome('Мой shop'));
+/** A program that refuses our arguments, so that the outcome shows whether it ran. */
+const standIn = (): Buffer => fs.readFileSync(inPrefix('drive_c/windows/system32/hostname.exe'));
+const inRecords = (name: string): string => inHome('data/stores', fs.readdirSync(inHome('data/stores'))[0], name);
+
+describeOnWindows('programs', () => {
+  it('takes git only from an absolute entry of PATH, and only as an .exe', () => {
+    const store = shop();
+    store.add({ daysOld: 40 });
+    fs.mkdirSync(path.join(store.workspace, '.git'));
+    for (const folder of [store.root, store.workspace, inHome('Git bin')])
+      writeFile(path.join(folder, 'git.exe'), standIn());
+    for (const name of ['git.cmd', 'git.bat', 'git.exe.cmd']) writeFile(inHome('scripts', name), '@exit 0\r\n');
+    const prune = (PATH: string): string =>
+      JSON.stringify(cliWith({ cwd: store.workspace, variables: { PATH } }, 'prune', '--apply'));
+
+    assert.match(prune(`.;.vtcode;;${spelled(inHome('scripts'))}`), /git is not installed/);
+    assert.match(prune(`"${spelled(inHome('Git bin'))}"`), /which files git tracks in [^(]*\((?!git is not installed)/);
+    assert.equal(store.ids().length, 1);
+  });
+
+  it("does a run through the timer's scripts, which start nothing from the working folder", () => {
+    const store = shop();
+    // Wine's cmd reads batch files in one code page only, so these must lie at a plain path.
+    const data = path.join(scratchFolder(), 'my data');
+    const start = { cwd: store.workspace, variables: { SESSION_KEEPER_HOME: spelled(data) } };
+    cliWith(start, 'keep-everything', 'on');
+    const script = spelled(path.join(data, 'timer/run.cmd'));
+    assert.equal(cliWith(start, 'timer', 'on').command, `"${script}" sweep --all --apply --if-due`);
+
+    // The Node that wrote the scripts is gone, as after an update.
+    const launcher = path.join(data, 'command-line/session-keeper.cmd');
+    fs.writeFileSync(launcher, fs.readFileSync(launcher, 'utf8').replace(/"program=[^"]*"/, '"program=C:\\gone.exe"'));
+    const task = local(script);
+    const PATH = `.;${spelled(path.dirname(process.env.WINDOWS_NODE!))}`;
+    fs.writeFileSync(task, fs.readFileSync(task, 'utf8').replace(/"PATH=[^"]*"/, `"PATH=${PATH}"`));
+    writeFile(path.join(store.workspace, 'chcp.bat'), '@echo > ran\r\n');
+    writeFile(path.join(store.workspace, 'node.exe'), standIn());
+    const id = store.add();
+    const { status, stderr } = runOnWindows(
+      'cmd',
+      ['/c', 'call', script, 'sweep', '--all', '--apply', '--if-due'],
+      start,
+    );
+    assert.equal(status, 0, stderr);
+    assert.ok(!fs.existsSync(path.join(store.workspace, 'ran')));
+    assert.deepEqual(idsOf(cliWith(start, 'list', '--archived').sessions), [id]);
+    assert.equal(cliWith(start, 'timer', 'off').exit, 0);
+    assert.deepEqual([task, launcher].filter(fs.existsSync), []);
+  });
+});
+
+describeOnWindows('our own records', () => {
+  it('repairs a backfill ledger whose last line is torn', () => {
+    const store = shop();
+    store.add({ daysOld: 3, turns: [{ prompt: RULE }] });
+    cli(store, 'backfill', '--apply');
+    const ledger = inRecords('backfill/batches.jsonl');
+    fs.appendFileSync(ledger, '{"version":1,"lines":[{"ha');
+    store.add({ daysOld: 2, turns: [{ prompt: 'Never push to the wombat branch.' }] });
+    assert.equal(cli(store, 'backfill', '--apply').exit, 0);
+    const batches = fs.readFileSync(ledger, 'utf8').trimEnd().split('\n');
+    assert.deepEqual(
+      batches.map((line) => JSON.parse(line).lines[0].text),
+      [RULE, 'Never push to the wombat branch.'],
+    );
+  });
+
+  it('leaves no torn line in the journal when the disk fills up', () => {
+    const store = shop();
+    const id = store.add({ daysOld: 40 });
+    cliWith({ cwd: store.workspace, variables: { FULL_DISK_AT: id } }, 'prune', '--apply');
+    assert.equal(fs.readFileSync(inRecords('journal.jsonl'), 'utf8'), '');
+    assert.deepEqual(cli(store, 'undo').restored, [id]);
+  });
+
+  it('removes them all on leaving a store', () => {
+    const store = shop();
+    store.add({ daysOld: 40 });
+    const run = commandsOn(store.workspace);
+    run('prune', '--apply');
+    run('leave', '--apply');
+    assert.deepEqual([fs.readdirSync(inHome('data/stores')), fs.readdirSync(store.root)], [[], ['sessions']]);
+  });
+});
+
+describeOnWindows('a path in another case', () => {
+  it('finds the archive of a project that is gone, and gives it to another', () => {
+    const store = shop();
+    const id = store.add();
+    cli(store, 'pin', id);
+    fs.rmSync(store.workspace, { recursive: true });
+    assert.deepEqual(idsOf(cliWith({}, '--dir', withSmallDrive(store.workspace), 'list', '--archived').sessions), [id]);
+    const clone = new TestStore(inHome('clone'));
+    assert.equal(cli(clone, 'relink', withSmallDrive(store.workspace).toLowerCase()).archived, 1);
+    assert.deepEqual(cliWith({}, '--dir', spelled(clone.workspace).toUpperCase(), 'restore', id).restored, [id]);
+  });
+
+  it('finds the sessions of a project, and those that changed a file', () => {
+    const home = new ClaudeHome(inHome());
+    const file = path.join(home.project, 'src/cart.ts');
+    const ids = [spelled, withSmallDrive]
+      .map((spell) =>
+        home.add(
+          [
+            ...turn('Fix the cart'),
+            called('c1', 'Edit', { file_path: spell(file) }),
+            returned('c1', 'Done', { filePath: spell(file), structuredPatch: [] }),
+          ],
+          { project: spell(home.project) },
+        ),
+      )
+      .sort();
+    const found = (...filter: string[]) => idsOf(cli({ workspace: home.root }, 'search', ...filter).hits);
+    assert.deepEqual(found('cart', '--project', withSmallDrive(home.project)), ids);
+    assert.deepEqual(found('--changed', withSmallDrive(file)), ids);
+    assert.deepEqual(found('--changed', 'src/cart.ts'), ids);
+  });
+});
