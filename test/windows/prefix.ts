@@ -7,7 +7,8 @@ import { PROJECT } from '../support/scratch';
 
 // One scratch Wine for a whole run. Mocha's workers learn of it through the environment.
 
-const VSIX = path.join(PROJECT, 'session-keeper.vsix');
+const VSIX = path.join(PROJECT, 'session-keeper-win32-x64.vsix');
+export const INSTALLED = 'Програми 程序';
 
 /** Wine links the Windows user's folders into HOME, and reads file names by the locale. */
 export const wineEnvironment = (scratch: string): NodeJS.ProcessEnv => ({
@@ -34,7 +35,7 @@ export function mochaGlobalSetup(): void {
   // It would otherwise start anew for each command.
   execFileSync('wineserver', ['--persistent=600'], options);
   execFileSync('wine', ['winecfg', '-v', 'win10'], options);
-  execFileSync('unzip', ['-q', VSIX, 'extension/dist/*', '-d', path.join(scratch, 'Програми 程序')]);
+  execFileSync('unzip', ['-q', VSIX, 'extension/dist/*', '-d', path.join(scratch, INSTALLED)]);
   Object.assign(process.env, { WINE_SCRATCH: scratch, WINDOWS_NODE: node });
 }
 

@@ -1,4 +1,4 @@
-// Loaded before the command line. It makes Wine refuse what Windows refuses, and sets what Wine would overwrite.
+// Loaded before the command line. It makes Wine act as Windows does where the two differ, and sets what Wine would overwrite.
 const fs = require('node:fs');
 const path = require('node:path');
 
@@ -41,6 +41,12 @@ fs.renameSync = (from, to) => {
   if (fs.existsSync(to) && !scanned.has(to) && scanned.add(to)) throw refused('rename', from);
   renameSync(from, to);
 };
+
+// Wine gives the local folder behind a UNC path, where Windows gives the path itself.
+const isUnc = (file) => file.startsWith('\\\\');
+const [{ native }, { realpath }] = [fs.realpathSync, fs.promises];
+fs.realpathSync.native = (file) => (isUnc(file) ? fs.realpathSync(file) : native(file));
+fs.promises.realpath = async (file) => (isUnc(file) ? fs.realpathSync(file) : realpath(file));
 
 // The disk fills up in the middle of appending a line that holds this text.
 const { FULL_DISK_AT } = process.env;

@@ -4,10 +4,10 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { eventually, scratchEnvironment, scratchFolder } from '../support/scratch';
-import { wineEnvironment } from './prefix';
+import { INSTALLED, wineEnvironment } from './prefix';
 
-const { WINE_SCRATCH: SCRATCH = '', WINDOWS_NODE: NODE = '' } = process.env;
-const CLI = path.join(SCRATCH, 'Програми 程序/extension/dist/cli.js');
+const scratch = (): string => process.env.WINE_SCRATCH!;
+const node = (): string => process.env.WINDOWS_NODE!;
 
 /** Wine's drive Z: is the root folder. */
 export const spelled = (file: string): string => `Z:${file.replaceAll('/', '\\')}`;
@@ -15,12 +15,15 @@ export const local = (file: string): string => file.slice(2).replaceAll('\\', '/
 /** As VS Code spells it. */
 export const withSmallDrive = (file: string): string => `z${spelled(file).slice(1)}`;
 
-export const inPrefix = (...names: string[]): string => path.join(SCRATCH, 'prefix', ...names);
+export const inPrefix = (...names: string[]): string => path.join(scratch(), 'prefix', ...names);
 export const inHome = (...names: string[]): string => path.join(process.env.HOME!, ...names);
 
 /** Its tests get a home, and so a data folder, with spaces and three scripts in its name. */
 export function describeOnWindows(title: string, tests: () => void): void {
-  (SCRATCH ? describe : describe.skip)(`on Windows, ${title}`, () => {
+  describe(`on Windows, ${title}`, () => {
+    before(function () {
+      if (!process.env.WINE_SCRATCH) this.skip();
+    });
     beforeEach(() => {
       const home = path.join(scratchFolder(), 'Zoë Петрова 山田');
       fs.mkdirSync(home);
@@ -39,7 +42,7 @@ export interface Start {
 export function runOnWindows(program: string, args: string[], { cwd = inHome(), variables }: Start = {}) {
   const own = Object.entries(scratchEnvironment(inHome())).filter(([, value]) => value.startsWith(inHome()));
   const all = { ...Object.fromEntries(own.map(([name, value]) => [name, spelled(value)])), ...variables };
-  const env = { ...wineEnvironment(SCRATCH), WINDOWS_VARIABLES: JSON.stringify(all) };
+  const env = { ...wineEnvironment(scratch()), WINDOWS_VARIABLES: JSON.stringify(all) };
   const files = ['out', 'err'].map((name) => path.join(scratchFolder(), name));
   const fds = files.map((file) => fs.openSync(file, 'w'));
   const { status } = spawnSync('wine', [program, ...args], { cwd, env, stdio: ['ignore', ...fds], timeout: 120_000 });
@@ -50,8 +53,9 @@ export function runOnWindows(program: string, args: string[], { cwd = inHome(), 
 
 /** Runs the packaged command line, and returns its JSON with the exit code as `exit`. */
 export function cliWith(start: Start, ...args: string[]) {
+  const script = spelled(path.join(scratch(), INSTALLED, 'extension/dist/cli.js'));
   const preload = ['--require', spelled(path.join(__dirname, 'stricter.cjs'))];
-  const { status, stdout, stderr } = runOnWindows(NODE, [...preload, spelled(CLI), '--json', ...args], start);
+  const { status, stdout, stderr } = runOnWindows(node(), [...preload, script, '--json', ...args], start);
   if (!stdout) throw new Error(`No output from ${args.join(' ')}, exit ${status}: ${stderr}`);
   return { ...JSON.parse(stdout), exit: status };
 }
@@ -87,8 +91,8 @@ const HOLDER = `const fs = require('fs'), [file, flags, sign] = process.argv.sli
 export async function whileOpen(file: string, sharing: Sharing, work: () => void): Promise<void> {
   const sign = path.join(scratchFolder(), 'held');
   const flags = String(fs.constants.O_RDWR | (sharing === 'shared' ? 0 : 0x10000000));
-  const holder = spawn('wine', [NODE, '-e', HOLDER, spelled(file), flags, spelled(sign)], {
-    env: wineEnvironment(SCRATCH),
+  const holder = spawn('wine', [node(), '-e', HOLDER, spelled(file), flags, spelled(sign)], {
+    env: wineEnvironment(scratch()),
     stdio: 'ignore',
   });
   const ended = once(holder, 'exit');
