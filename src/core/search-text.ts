@@ -1,4 +1,5 @@
 import { oneLine, withoutTerminalCodes } from './text';
+import { LETTERS_OF_SECOND, pairSignsIn } from './word-pairs';
 
 // How text becomes words, the same way for the index and for a query.
 
@@ -60,14 +61,21 @@ export function parseQuery(input: string, phrases: readonly string[] = []): Quer
   return { terms, phrases: terms.map(wordsOf), prefix: /[\p{L}\p{N}\p{M}]$/u.test(typed.at(-1) ?? '') };
 }
 
-/** The index knows no word order, so this asks for the words alone. A common letter begins too many to look up. */
-export function indexTerms({ phrases, prefix }: Query): string[] {
+/** What the index is asked for. */
+export interface IndexTerms {
+  words: string[];
+  /** The last word, if it may be the beginning of a longer one. */
+  beginning?: string;
+  /** The signs of the words that must stand together. */
+  pairs: string;
+}
+
+export function indexTerms({ phrases, prefix }: Query): IndexTerms {
   const words = phrases.flat();
-  const last = prefix ? words.pop() : undefined;
-  return [
-    ...new Set(words.map((word) => `"${word}"`)),
-    ...(last === undefined || /^[a-ik-pr-wy]$/.test(last) ? [] : [`"${last}"*`]),
-  ];
+  const beginning = prefix && words.at(-1)?.search(UNSPACED) === -1 ? words.pop() : undefined;
+  const isTooShort = beginning !== undefined && beginning.length < LETTERS_OF_SECOND;
+  const paired = isTooShort ? phrases.with(-1, phrases.at(-1)?.slice(0, -1) ?? []) : phrases;
+  return { words: [...new Set(words)], beginning, pairs: paired.map((each) => pairSignsIn(each.join(' '))).join('') };
 }
 
 /** Returns the test that decides whether a text is a hit. The index only narrows down where to apply it. */

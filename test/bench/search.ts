@@ -65,10 +65,11 @@ async function queries(megabytes: number, target: string): Promise<void> {
       'a middling word and two letters': `${word(5000)} te`,
       'a middling word and three letters': `${word(5000)} tee`,
       'a phrase of words that seldom stand together': `${word(3)}-${word(500)}`,
+      'a phrase of common words that is nowhere': `${word(100)}-${word(200)}-${word(150)}`,
     };
     for (const query of Object.values(kinds)) await search(query);
     for (const [name, query] of Object.entries(kinds)) {
-      assert.equal((await search(query)).length === 0, name === 'no match', name);
+      assert.equal((await search(query)).length === 0, /no match|nowhere/.test(name), name);
       print(`warm query at ${megabytes} MB: ${name}`, ms(await medianOf(9, () => timed(() => search(query)))), target);
     }
   });

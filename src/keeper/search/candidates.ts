@@ -1,5 +1,5 @@
 import type { Filters } from '../../core/search-filters';
-import { indexTerms, type Query } from '../../core/search-text';
+import type { IndexTerms } from '../../core/search-text';
 import type { Cursor } from '../../core/transcript/model';
 import type { IndexDatabase, IndexedDocument } from './database';
 import { changedWord } from './documents';
@@ -30,18 +30,33 @@ function layoutOf(index: IndexDatabase): Layout {
 export const isInRange = (time: number | null, { since, until }: Filters): boolean =>
   (since === undefined && until === undefined) || (time !== null && time >= (since ?? 0) && time < (until ?? Infinity));
 
-/** Every document in which the index finds all the words, however many rows one of them has. */
-export function candidatesIn(index: IndexDatabase, query: Query, filters: Filters): Candidate[] {
+/** A word is common if half of the first this many rows have it. */
+const SAMPLED_ROWS = 1000;
+
+/** Leaves out what most passages have. Reading a few passages finds that sooner than the index can list them all. */
+export function withoutCommon(index: IndexDatabase, terms: IndexTerms): IndexTerms {
+  const lastRow = layoutOf(index).rows[SAMPLED_ROWS];
+  const isRare = (word: string): boolean => lastRow === undefined || index.countOf(word, lastRow) < SAMPLED_ROWS / 2;
+  const { words, beginning, pairs } = terms;
+  const isTelling = beginning !== undefined && (lastRow === undefined || (beginning.length > 2 && isRare(beginning)));
+  return { words: words.filter(isRare), beginning: isTelling ? beginning : undefined, pairs };
+}
+
+/** Every document in which the index finds all the terms, however many rows one of them has. */
+export function candidatesIn(index: IndexDatabase, terms: IndexTerms, filters: Filters): Candidate[] {
   const { rows, documents, times, byNumber } = layoutOf(index);
-  const terms = indexTerms(query);
-  const all = [...terms, ...(filters.changed ? [changedWord(filters.changed)] : [])];
-  const inPrompts = terms.length > 0 ? index.matches('prompts', terms) : [];
-  const needsPrompt = filters.mine === true && terms.length > 0;
+  const words = [...terms.words, ...(filters.changed ? [changedWord(filters.changed)] : [])];
+  const withWords = index.matches('words', words, terms.beginning) ?? rows;
+  const withPairs = index.matches('pairs', terms.pairs.split(' ').filter(Boolean));
+  const withPrompt = index.matches('prompts', terms.words, terms.beginning);
+  const [inPrompts, needsPrompt] = [withPrompt ?? [], filters.mine === true && withPrompt !== undefined];
   const found = new Map<number, Candidate>();
-  let [place, promptPlace] = [0, 0];
+  let [place, promptPlace, pairPlace] = [0, 0, 0];
   let last: Candidate | undefined;
-  for (const row of all.length > 0 ? index.matches('words', all) : rows) {
-    // All three lists rise, so one pass pairs them. A row that is not in the layout has only just been added.
+  for (const row of withWords) {
+    // All the lists rise, so one pass joins them. A row that is not in the layout has only just been added.
+    while ((withPairs?.[pairPlace] ?? Infinity) < row) pairPlace++;
+    if (withPairs && withPairs[pairPlace] !== row) continue;
     while ((rows[place] ?? Infinity) < row) place++;
     while ((inPrompts[promptPlace] ?? Infinity) < row) promptPlace++;
     const [number, isInPrompt] = [documents[place] ?? 0, inPrompts[promptPlace] === row];

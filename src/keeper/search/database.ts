@@ -10,7 +10,7 @@ import { keepOwnership } from '../../system/writing';
 import { makePrivateFolder } from '../records/record-file';
 import { deleteIndex, indexFile, indexFolder } from './index-files';
 
-// The index holds words and cursors, and no text. A row is a passage, with the same rowid in `passages`, `words` and `prompts`.
+// The index holds words and cursors, and no text. A row is a passage, with the same rowid in `passages` and in each of `TABLES`.
 
 const WORDS = "USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii)";
 const SCHEMA = `
@@ -20,12 +20,15 @@ const SCHEMA = `
   CREATE TABLE db.passages (row INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, at INTEGER, cursor TEXT);
   CREATE INDEX db.passagesByDocument ON passages (document, position);
   CREATE VIRTUAL TABLE db.words ${WORDS};
+  CREATE VIRTUAL TABLE db.pairs ${WORDS};
   CREATE VIRTUAL TABLE db.prompts ${WORDS};
   INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
   INSERT INTO words (words, rank) VALUES ('automerge', 12);
+  INSERT INTO pairs (pairs, rank) VALUES ('hashsize', 16777216);
+  INSERT INTO pairs (pairs, rank) VALUES ('automerge', 12);
   INSERT INTO state VALUES ('', '');
   PRAGMA db.user_version = 1;`;
-const TABLES = ['words', 'prompts'] as const;
+const TABLES = ['words', 'pairs', 'prompts'] as const;
 
 const cursorSchema = z.object({ offset: z.number(), state: z.array(z.number()) });
 const json = <T>(schema: z.ZodType<T>) => z.string().transform(parseJson).pipe(schema);
@@ -51,6 +54,7 @@ export interface IndexRow {
   at: number | null;
   cursor: Cursor;
   words: string;
+  pairs: string;
   prompts: string;
 }
 
@@ -137,9 +141,17 @@ export class IndexDatabase {
     return this.connection.transaction(read, 'BEGIN');
   }
 
-  /** In rising order. */
-  matches(table: (typeof TABLES)[number], terms: readonly string[]): number[] {
-    return numbers(this.text(`SELECT json_group_array(rowid) FROM ${table} WHERE ${table} MATCH ?`, terms.join(' ')));
+  /** The rows that have all the terms, in rising order. `undefined` if there is no term, so that every row has. */
+  matches(table: (typeof TABLES)[number], words: readonly string[], beginning?: string): number[] | undefined {
+    const terms = [...words.map((word) => `"${word}"`), ...(beginning === undefined ? [] : [`"${beginning}"*`])];
+    const sql = `SELECT json_group_array(rowid) FROM ${table} WHERE ${table} MATCH ?`;
+    return terms.length > 0 ? numbers(this.text(sql, terms.join(' '))) : undefined;
+  }
+
+  /** How many rows up to `lastRow` have the word. */
+  countOf(word: string, lastRow: number): number {
+    const sql = 'SELECT count(*) FROM words WHERE words MATCH ? AND rowid <= CAST(? AS INTEGER)';
+    return this.connection.number(sql, `"${word}"`, lastRow);
   }
 
   cursorOf(row: number): Cursor | undefined {

@@ -1,13 +1,14 @@
 import * as path from 'node:path';
-import { errorCode } from '../../core/errors';
+import { isDeepStrictEqual } from 'node:util';
+import { errorCode, KeeperError } from '../../core/errors';
 import type { Filters } from '../../core/search-filters';
-import { matcherOf, parseQuery, snippetFinder, type Query } from '../../core/search-text';
+import { indexTerms, matcherOf, parseQuery, snippetFinder, type IndexTerms, type Query } from '../../core/search-text';
 import { DAY } from '../../core/times';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { realPathOf } from '../../system/files';
 import type { HomeContext, Target } from '../context';
 import { openTranscript, type Transcript } from '../views/transcripts';
-import { candidatesIn, cursorsOf, isInRange } from './candidates';
+import { candidatesIn, cursorsOf, isInRange, withoutCommon } from './candidates';
 import { IndexDatabase, isIndexDamaged } from './database';
 import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
 import { deleteIndex } from './index-files';
@@ -116,14 +117,14 @@ async function* hitsOf({ job, now }: HomeContext, lead: Lead, judge: Judge): Asy
     }
   } catch (error) {
     // A session that has gone or cannot be read gives no hit. `prepareSearch` reports what cannot be read.
-    if (errorCode(error) === 'cancelled') throw error;
+    if (['cancelled', 'too-few-hits'].includes(errorCode(error))) throw error;
   }
 }
 
 function leadsIn(
   stores: readonly PreparedStore[],
   index: IndexDatabase | undefined,
-  query: Query,
+  terms: IndexTerms,
   filters: Filters,
 ): Lead[] {
   const byId = new Map(
@@ -133,7 +134,7 @@ function leadsIn(
     ]),
   );
   const indexed: Lead[] = [];
-  for (const candidate of index ? candidatesIn(index, query, filters) : []) {
+  for (const candidate of index ? candidatesIn(index, terms, filters) : []) {
     const { document, prompts } = candidate;
     const { store, lacked } = byId.get(document.store) ?? {};
     if (index && store && !lacked?.has(document.key))
@@ -189,22 +190,43 @@ async function collect(
   return { hits: scored.sort((a, b) => b.score - a.score).map(({ hit }) => hit), hasMore };
 }
 
+/** Ends a search that has read many passages for few hits. */
+function impatient(judge: Judge): Judge {
+  let missesLeft = 10;
+  return (passage, lead) => {
+    const verdict = judge(passage, lead);
+    if (lead.cursors) missesLeft += verdict ? 2 : -1;
+    if (missesLeft < 0) throw new KeeperError('too-few-hits', '');
+    return verdict;
+  };
+}
+
 async function searchOnce(home: HomeContext, reach: Reach, query: Query, filters: Filters, limit: number) {
-  const { stores } = reach;
-  const indexes: IndexDatabase[] = [];
-  try {
-    const leads = [...new Set(stores.map(({ context }) => context.dataFolder))].flatMap((dataFolder) => {
-      const sharing = stores.filter(({ context }) => context.dataFolder === dataFolder);
-      const index = openIfUsable(dataFolder, sharing);
-      if (index) indexes.push(index);
-      return leadsIn(sharing, index, query, filters).filter(({ store, document }) => reach.covers(store, document.id));
-    });
+  const sources: { stores: PreparedStore[]; index: IndexDatabase | undefined }[] = [];
+  const find = (terms: IndexTerms, judge: Judge) => {
+    const leads = sources
+      .flatMap(({ stores, index }) => leadsIn(stores, index, terms, filters))
+      .filter(({ store, document }) => reach.covers(store, document.id));
     for (const lead of leads) lead.isInWorkspace = reach.isInWorkspace(lead.store, lead.document.id);
     const rank = ({ isInWorkspace, isInPrompt }: Lead): number => 2 * Number(isInWorkspace) + Number(isInPrompt);
     leads.sort((a, b) => rank(b) - rank(a) || (b.document.updatedAt ?? 0) - (a.document.updatedAt ?? 0));
-    return await collect(home, leads, judgeBy(query, filters), limit, query.terms.length > 0 ? HITS_PER_SESSION : 1);
+    return collect(home, leads, judge, limit, query.terms.length > 0 ? HITS_PER_SESSION : 1);
+  };
+  try {
+    for (const dataFolder of new Set(reach.stores.map(({ context }) => context.dataFolder))) {
+      const stores = reach.stores.filter(({ context }) => context.dataFolder === dataFolder);
+      sources.push({ stores, index: openIfUsable(dataFolder, stores) });
+    }
+    const [terms, judge] = [indexTerms(query), judgeBy(query, filters)];
+    const fewer = sources.reduce((left, { index }) => (index ? withoutCommon(index, left) : left), terms);
+    if (isDeepStrictEqual(fewer, terms)) return await find(terms, judge);
+    // A word can be common elsewhere and rare here. Then the index is asked for it after all.
+    return await find(fewer, impatient(judge)).catch((error: unknown) => {
+      if (errorCode(error) !== 'too-few-hits') throw error;
+      return find(terms, judge);
+    });
   } finally {
-    for (const index of indexes) index.close();
+    for (const { index } of sources) index?.close();
   }
 }
 

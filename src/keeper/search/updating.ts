@@ -5,6 +5,7 @@ import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { indexable } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Passage } from '../../core/transcript/model';
+import { pairSignsIn } from '../../core/word-pairs';
 import { volumeOf } from '../../system/disk';
 import type { Context } from '../context';
 import { openTranscript, type Transcript } from '../views/transcripts';
@@ -33,7 +34,8 @@ const signOf = (passage: Passage): string =>
 function rowOf(passage: Passage, position: number): IndexRow {
   const texts = textsOf(passage);
   const words = [indexable(texts.join('\n')), ...changedIn(passage).map(changedWord)].join(' ');
-  return { position, at: passage.startedAt, cursor: passage.cursor, words, prompts: indexable(texts[0]) };
+  const { startedAt: at, cursor } = passage;
+  return { position, at, cursor, words, pairs: pairSignsIn(words), prompts: indexable(texts[0]) };
 }
 
 /** Prompts that come from the resume file are placed by a guess, so a reading that has any holds only for that very file. */

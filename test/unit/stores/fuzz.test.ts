@@ -8,6 +8,7 @@ import { piecesOf, type Candidate } from '../../../src/core/backfill/candidates'
 import * as diary from '../../../src/core/backfill/diary';
 import { maskSecrets } from '../../../src/core/backfill/secrets';
 import { indexable, indexTerms, matcherOf, parseQuery, snippetFinder } from '../../../src/core/search-text';
+import { pairSignsIn } from '../../../src/core/word-pairs';
 import { commandLine } from '../../../src/core/shell';
 import { formatSize, parseSize } from '../../../src/core/sizes';
 import { parseTime } from '../../../src/core/times';
@@ -187,10 +188,13 @@ describe('fuzzing', () => {
     fc.assert(property, runs());
   });
 
-  it('turns any query into quoted words that its own text holds, and a short snippet of one line', () => {
+  it('turns any query into words and pairs that its own text holds, and a short snippet of one line', () => {
     const property = fc.property(anyText, anyText, (input, other) => {
       const query = parseQuery(input);
-      for (const term of indexTerms(query)) assert.match(term, /^"[a-z\d\u0080-\uffff]+"\*?$/);
+      const { words, beginning, pairs } = indexTerms(query);
+      for (const word of [...words, beginning ?? 'a']) assert.match(word, /^[a-z\d\u0080-\uffff]+$/);
+      const signs = pairSignsIn(indexable(input)).split(' ');
+      for (const sign of pairs.split(' ')) assert.ok(signs.includes(sign), sign);
       assert.ok(matcherOf(query)(input));
       const indexed = indexable(input)
         .toLowerCase()
