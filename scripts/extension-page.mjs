@@ -13,7 +13,8 @@ function withoutAddresses(file) {
     );
 }
 
-/** The README, made to stand alone as the extension's page. */
+/** The README and then the tasks, since a newcomer needs those and cannot follow a link to them. */
 export function pageWithoutRepository() {
-  return `${withoutAddresses('README.md')}\nThe pages under \`docs/\` are in this extension's folder.\n`;
+  const readme = withoutAddresses('README.md').replace('(`docs/tasks.md`)', '(below)');
+  return `${readme}\nThe pages under \`docs/\` are in this extension's folder.\n\n${withoutAddresses('docs/tasks.md')}`;
 }

@@ -79,6 +79,7 @@ describe('the VSIX packages', () => {
     const page = await text('readme.md');
     assert.deepEqual(addressesIn(page + (await text('changelog.md'))), []);
     assert.match(page, /```text\n[^`]*At Risk/);
+    assert.match(page, /^## My disk is full$/m);
     const named = page.match(/docs\/[\w-]+\.md/g)!;
     assert.deepEqual(
       named.filter((file) => !files.includes(file)),

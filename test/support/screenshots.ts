@@ -21,7 +21,7 @@ async function sidebarAsText({ page }: Workbench): Promise<string> {
   );
   const lines = rows.slice(0, 11).map(({ depth, isOpen, label, description }) => {
     const twisty = isOpen === null ? ' ' : isOpen === 'true' ? '▾' : '▸';
-    return `${`${'  '.repeat(depth)}${twisty} ${label}`.slice(0, 44).padEnd(46)}${description}`.trimEnd();
+    return `${`${'  '.repeat(depth)}${twisty} ${label}`.padEnd(34)}${description}`.trimEnd();
   });
   return `${lines.join('\n')}\n`;
 }

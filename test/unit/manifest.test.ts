@@ -40,6 +40,7 @@ describe('the manifest and the docs', () => {
   it('has no link that leads nowhere', () => {
     const pages = [
       'README.md',
+      'CHANGELOG.md',
       ...fs.readdirSync(path.join(PROJECT, 'docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : [])),
     ];
     const anchorsOf = (page: string) =>
