@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
@@ -52,5 +53,7 @@ const targets = positionals.length ? positionals.flatMap((name) => (name === 'al
 const unknown = targets.find((target) => !known.includes(target));
 if (unknown) throw new Error(`There is no package for ${unknown}. Choose from: all, ${known.join(', ')}.`);
 
+// Any other build, such as the one that `npm pack` makes, leaves only this machine's koffi in `dist`.
+execFileSync(process.execPath, ['esbuild.mjs', '--all-platforms'], { stdio: 'inherit' });
 const files = await listFiles({ packageManager: PackageManager.None });
 for (const target of targets) await pack(target, files, process.env.REPOSITORY_URL, values.out);
