@@ -38,7 +38,7 @@ async function askForTarget(): Promise<number | null> {
 /** What loses nothing starts ticked. With a `target`, the cheapest way to it does. */
 export async function chooseOffers(space: Space<OpenOffer>, target: number | null = null): Promise<OpenOffer[]> {
   const { offers, disk, held } = space;
-  const headings = [t`Loses nothing`, t`Moves to the archive`, t`Loses something`];
+  const headings = [t`Loses nothing`, t`Archives, and loses nothing`, t`Loses something`];
   const rows = headings.flatMap((label, tier): Row[] => [
     { label, kind: vscode.QuickPickItemKind.Separator },
     ...offers.filter((offer) => tierOf(offer) === tier).map(rowOf),

@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import fc from 'fast-check';
 import { MAX_LINE_BYTES, readLines } from '../../../src/system/lines';
+import { lockedInodes } from '../../../src/system/lock-list';
 import { flockThroughProgram, tryLock } from '../../../src/system/locks';
 import { holdLock } from '../../support/locks';
 import { scratchFolder, writeFile } from '../../support/scratch';
@@ -59,5 +60,21 @@ describe('locks', () => {
     assert.equal(spawnSync('flock', ['-n', file, 'true']).status, 1);
     fs.closeSync(fd);
     assert.equal(spawnSync('flock', ['-n', file, 'true']).status, 0);
+  });
+});
+
+describe('the list of locks', () => {
+  it('leaves out our own, so that a session that we are changing is not shown as live', async function () {
+    if (process.platform !== 'linux') this.skip();
+    const [theirs, ours] = ['theirs', 'ours'].map((name) => path.join(scratchFolder(), name));
+    await holdLock(theirs);
+    writeFile(ours, '');
+    const release = tryLock(ours, 'exclusive')!;
+    const listed = await lockedInodes();
+    release();
+    assert.deepEqual(
+      [theirs, ours].map((file) => listed!.has(fs.statSync(file).ino)),
+      [true, false],
+    );
   });
 });
