@@ -44,7 +44,8 @@ describeOnWindows('programs', () => {
     const store = shop();
     // Wine's cmd reads batch files in one code page only, so these must lie at a plain path.
     const data = path.join(scratchFolder(), 'my data');
-    const start = { cwd: store.workspace, variables: { SESSION_KEEPER_HOME: spelled(data) } };
+    // Wine's schtasks shows nothing, and can leave its output open for a minute, so it is hidden.
+    const start = { cwd: store.workspace, variables: { SESSION_KEEPER_HOME: spelled(data), SystemRoot: 'C:\\none' } };
     cliWith(start, 'keep-everything', 'on');
     const script = spelled(path.join(data, 'timer/run.cmd'));
     assert.equal(cliWith(start, 'timer', 'on').command, `"${script}" sweep --all --apply --if-due`);
