@@ -20,7 +20,7 @@ function inBatch(word: string): string {
 const inSh = (word: string): string => quoted(word, 'posix');
 
 interface Script {
-  /** If the program is gone, `fallback` is looked for on PATH, from a folder in which a relative entry finds no project's. */
+  /** If the program is gone, `fallback` is looked for on PATH. A relative entry there never leads into the project. */
   program: string;
   fallback?: string;
   /** The script's own arguments follow these. */
@@ -38,7 +38,7 @@ const shText = ({ program, fallback, args = [], variables = {}, defaults = {} }:
     ...Object.entries(defaults).map(([name, value]) => `[ -n "$${name}" ] || export ${name}=${inSh(value)}`),
     `program=${inSh(program)}`,
     ...(fallback
-      ? [`[ -x "$program" ] || program=$(cd / && command -v ${fallback}) || program=/usr/bin/${fallback}`]
+      ? [`[ -x "$program" ] || program=/$(cd / && command -v ${fallback}) || program=/usr/bin/${fallback}`]
       : []),
     ['exec "$program"', ...args.map(inSh), '"$@"\n'].join(' '),
   ].join('\n');

@@ -23,8 +23,12 @@ describe('a relative entry of PATH', () => {
 
   it('finds no Node in a project for a launcher whose own is gone', () => {
     const script = scriptText({ program: '/gone/node', fallback: 'node', args: ['--version'] });
-    const env = { PATH: `.:${path.dirname(process.execPath)}` };
-    const { stdout } = spawnSync('/bin/sh', ['-c', script], { cwd: projectWith('node'), env, encoding: 'utf8' });
-    assert.equal(stdout.trim(), process.version);
+    const folder = path.dirname(process.execPath);
+    // The second also leads to a real Node from the root folder, as `./bin` does on most systems.
+    for (const entry of ['.', `.${folder}`]) {
+      const [cwd, env] = [projectWith(path.join(entry, 'node')), { PATH: `${entry}:${folder}` }];
+      const { stdout } = spawnSync('/bin/sh', ['-c', script], { cwd, env, encoding: 'utf8' });
+      assert.equal(stdout.trim(), process.version, entry);
+    }
   });
 });
