@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { statfsSync, type StatsFs } from 'node:fs';
 import { stat, statfs } from 'node:fs/promises';
 import { KIB, type DiskSpace } from '../core/sizes';
-import { findProgram, runProgram } from './programs';
+import { runProgram } from './programs';
 
 export interface Volume extends DiskSpace {
   /** The same for all folders on one volume. */
@@ -20,8 +20,8 @@ const fromBlocks = ({ bavail, blocks, bsize }: StatsFs): DiskSpace => ({
   totalBytes: blocks * bsize,
 });
 
-let df: string | undefined;
-const dfOf = (folder: string): [string, string[]] => [(df ??= findProgram('df') ?? '/bin/df'), ['-Pk', folder]];
+/** Searching PATH ourselves would block the editor, so `env` does. It must start in `/`, and not in a project. */
+const dfOf = (folder: string): [string, string[]] => ['/usr/bin/env', ['df', '-Pk', folder]];
 
 function fromDf(output: Buffer): DiskSpace {
   const [, total, free] = / (\d+) +\d+ +(-?\d+) +(?:\d+%|-) +\//.exec(output.toString()) ?? [];
@@ -44,7 +44,7 @@ export async function volumeOf(folder: string): Promise<Volume | null> {
 export function freeBytesNow(folder: string): number | null {
   try {
     const counts = statfsSync(folder);
-    return (needsDf(counts) ? fromDf(spawnSync(...dfOf(folder)).stdout) : fromBlocks(counts)).freeBytes;
+    return (needsDf(counts) ? fromDf(spawnSync(...dfOf(folder), { cwd: '/' }).stdout) : fromBlocks(counts)).freeBytes;
   } catch {
     return null;
   }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { KIB, MIB } from '../../../src/core/sizes';
@@ -6,7 +7,7 @@ import { buildShim } from '../../faults/support/runner';
 import { cli } from '../../support/cli';
 import { CodexHome, idOf } from '../../support/codex-store';
 import { holdLock } from '../../support/locks';
-import { writeFile } from '../../support/scratch';
+import { scratchFolder, writeFile } from '../../support/scratch';
 import { freeBytes, mountSmallDisk } from '../../support/small-disk';
 import { TinyStore } from '../../support/tinyagents-store';
 import { TestStore } from '../../support/vtcode-store';
@@ -51,6 +52,17 @@ describe('on a volume like NFS or virtiofs', () => {
       '--permanent',
     );
     assert.deepEqual([exit, removed, hiddenIn(home.root)], [0, [idOf(1)], []]);
+  });
+
+  it('finds df without a search that would block the editor', () => {
+    const script = `
+      const [fs, { volumeOf }, blocking] = [require('node:fs'), require(process.argv[1]), new Set()];
+      for (const [name, call] of Object.entries(fs))
+        if (/(stat|access|exists).*Sync/.test(name)) fs[name] = (...args) => (blocking.add(name), call(...args));
+      volumeOf(process.argv[2]).then((volume) => console.log(JSON.stringify([volume !== null, ...blocking])));`;
+    const args = ['-r', 'tsx/cjs', '-e', script, require.resolve('../../../src/system/disk'), scratchFolder()];
+    const said = execFileSync(process.execPath, args, { env: { ...process.env, LD_PRELOAD: shim }, encoding: 'utf8' });
+    assert.deepEqual(JSON.parse(said), [true]);
   });
 
   it('gives the true free space, and refuses a compaction that lacks room', function () {
