@@ -136,6 +136,6 @@ describeOnWindows('a path in another case', () => {
     const found = (...filter: string[]) => idsOf(cli({ workspace: home.root }, 'search', ...filter).hits);
     assert.deepEqual(found('cart', '--project', withSmallDrive(home.project)), ids);
     assert.deepEqual(found('--changed', withSmallDrive(file)), ids);
-    assert.deepEqual(found('--changed', 'src/cart.ts'), ids);
+    for (const end of ['src/cart.ts', 'SRC/Cart.ts']) assert.deepEqual(found('--changed', end), ids, end);
   });
 });

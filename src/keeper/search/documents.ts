@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { pathsChangedBy } from '../../core/search-filters';
 import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
+import { comparablePath } from '../../system/probes';
 import { readCatalog, type Copy } from '../archive/catalog';
 import { companionStampOf } from '../archive/copying';
 import type { Context } from '../context';
@@ -89,5 +90,7 @@ export function textsOf({ entries }: Passage): [prompts: string, replies: string
 export const changedIn = ({ entries }: Passage): string[] => entries.flatMap(pathsChangedBy);
 
 /** The word under which the index lists the turns that changed a file of this name. */
-export const changedWord = (file: string): string =>
-  `changed${createHash('sha1').update(path.posix.basename(file)).digest('hex').slice(0, 10)}`;
+export function changedWord(file: string): string {
+  const name = comparablePath(path.posix.basename(file));
+  return `changed${createHash('sha1').update(name).digest('hex').slice(0, 10)}`;
+}
