@@ -5,6 +5,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, KeeperError } from '../core/errors';
 import { PRIVATE_FILE, SAFE_OPEN } from './files';
 import { findProgram } from './programs';
+import { NO_SHARING } from './windows';
 
 export type LockMode = 'exclusive' | 'shared';
 /** Lets go of the lock. The system does the same when we are killed, so none is ever stranded. */
@@ -15,7 +16,6 @@ type Flock = (fd: number, mode: LockMode) => boolean;
 
 const LOCK_FLAGS = { shared: 1, exclusive: 2, nonBlocking: 4 };
 const BSD_OPEN_FLAGS = { shared: 0x10, exclusive: 0x20 };
-const WINDOWS_NO_SHARING = 0x10000000;
 
 const cannotLock = (cause: string): KeeperError =>
   new KeeperError('no-locks', t`File locks do not work here (${cause}), so nothing can be changed safely.`);
@@ -91,7 +91,7 @@ export function tryLock(file: string, mode: LockMode): Release | null {
  */
 export function tryLockFolder(folder: string, standIn: () => string): Release | null {
   if (process.platform !== 'win32') return tryLock(fs.realpathSync(folder), 'exclusive');
-  return tryOpen(standIn(), fs.constants.O_CREAT | fs.constants.O_RDWR | WINDOWS_NO_SHARING, 'EBUSY');
+  return tryOpen(standIn(), fs.constants.O_CREAT | fs.constants.O_RDWR | NO_SHARING, 'EBUSY');
 }
 
 function tryOpen(file: string, flags: number, heldCode: string): Release | null {
@@ -139,7 +139,7 @@ const UNLOCKED = 2;
 export function isDatabaseOpen(file: string): boolean {
   let fd: number | undefined;
   try {
-    fd = fs.openSync(file, process.platform === 'win32' ? WINDOWS_NO_SHARING : SAFE_OPEN);
+    fd = fs.openSync(file, process.platform === 'win32' ? NO_SHARING : SAFE_OPEN);
     if (process.platform === 'win32') return false;
     const query = Buffer.alloc(32);
     query.writeInt16LE(LOCK_QUERY.write, LOCK_QUERY.typeAt);

@@ -2,12 +2,10 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { errorCode, Refusal } from '../core/errors';
 import { childPath, entriesOf, statOf } from './files';
-import { isWindows } from './windows';
+import { isWindows, NO_SHARING } from './windows';
 
 // Windows tells whether a file is open: it then cannot be opened without sharing. A rename is no such test. It moves a
 // file whose holder allows that, as Node and Rust do, and for a folder it fails without naming the file or the cause.
-
-const NO_SHARING = 0x10000000;
 
 function isOpen(file: string): boolean {
   try {

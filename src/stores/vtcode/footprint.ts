@@ -52,7 +52,7 @@ export async function footprintOf(folder: string, job: Job): Promise<Footprint> 
   for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
     const file = childPath(folder, entry.name);
     const walk = isBookkeeping(entry.name) ? bookkeeping : work;
-    // Nothing needs the index folder's own `stat`, so save that call. Nor is that of each work file kept: there may be a million.
+    // Nothing needs the index folder's own `stat`. Those of other files are not kept, since there may be a million.
     if (entry.name === INDEX && entry.isDirectory()) walk.enter(file);
     else if (walk === bookkeeping || entry.name === DERIVED) entries.set(entry.name, walk.visit(file));
     else walk.visit(file);
