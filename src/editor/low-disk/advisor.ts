@@ -14,7 +14,7 @@ import type { WorkspaceStores } from '../stores/workspace-stores';
 
 const GATE_EVERY_MS = 2 * MINUTE;
 
-/** Polls free space with one `statfs` per store, and calls the keeper only if a disk is low or has changed state. */
+/** Polls free space once for each store, and calls the keeper only if a disk is low or has changed state. */
 export class Advisor implements vscode.Disposable {
   private readonly subscriptions: vscode.Disposable[];
   /** The volumes that were fine when the keeper last heard of them. */
