@@ -17,8 +17,8 @@ const MEASURE_EVERY_MS = 5 * MINUTE;
 interface Window {
   /** The window's own stores, without a sample. */
   own(): readonly StoreModel[];
-  /** Whether the store has a row of its own already, as one that the user has stopped managing does. */
-  isListedApart(store: SizedStore): boolean;
+  /** Whether the store has a row of its own already, or turned out to be another program's file after it was listed. */
+  isLeftOut(store: SizedStore): boolean;
   modelOf(ref: StoreRef, place: Place): StoreModel;
   onChange(): void;
 }
@@ -41,7 +41,7 @@ export class OtherStores implements vscode.Disposable {
   get listed(): SizedStore[] {
     const here = new Set(this.window.own().map(({ ref }) => ref.root));
     return (this.machine?.stores ?? [])
-      .filter((store) => !here.has(store.target.store.root) && !this.window.isListedApart(store))
+      .filter((store) => !here.has(store.target.store.root) && !this.window.isLeftOut(store))
       .sort((a, b) => (b.figures?.bytes ?? -1) - (a.figures?.bytes ?? -1));
   }
 

@@ -57,8 +57,9 @@ export class WorkspaceStores implements vscode.Disposable {
   ) {
     this.others = new OtherStores(client, log, {
       own: () => this.all.filter(({ place }) => !place.sandbox),
-      isListedApart: ({ target: { store }, hasArchive }) =>
+      isLeftOut: ({ target: { store }, hasArchive }) =>
         this.unmanagedRoots.includes(store.root) ||
+        this.models.some(({ ref, isMistaken }) => isMistaken && ref.root === store.root) ||
         (!hasArchive && this.unavailable.some((added) => isWithin(store.root, withHome(added)))),
       modelOf: (ref, place) => this.modelOf(ref, place),
       onChange: () => this.announce(),
