@@ -22,6 +22,8 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     const { store, blocked, parent } = demo;
     const editor = await open(store.workspace, { home });
     await editor.showSidebar();
+    // The row is drawn anew when its first copy arrives, and a click at that moment would miss the button.
+    await editor.row(/Deploy to staging.*kept/).waitFor();
 
     await editor.clickInline('Deploy to staging', 'Unpin');
     await editor.dialog.getByRole('button', { name: 'Cancel' }).click();
