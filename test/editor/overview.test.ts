@@ -69,7 +69,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
           .first()
           .evaluate((rect) => getComputedStyle(rect).fill),
       );
-      await webview.getByText('Auto-prune has not run yet').scrollIntoViewIfNeeded();
+      await webview.locator('section', { hasText: 'Auto-prune has not run yet' }).scrollIntoViewIfNeeded();
       await editor.screenshot(`overview ${theme}`);
     }
     assert.ok(fills.size === 2 && !fills.has('rgb(0, 0, 0)'));

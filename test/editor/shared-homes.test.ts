@@ -98,7 +98,8 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.clickInMenu(/^Claude Code/, 'Storage Overview');
     await editor.webview.getByText('apply to each project').waitFor();
     await editor.screenshot('shared overview');
-    await editor.webview.getByText('Retention').scrollIntoViewIfNeeded();
+    // The agent's writes redraw the text, but not the section around it.
+    await editor.webview.locator('section', { hasText: 'Retention' }).scrollIntoViewIfNeeded();
     await editor.screenshot('shared overview status');
   });
 });
