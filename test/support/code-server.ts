@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import which from 'which';
-import { PROJECT, readJson, scratchEnvironment, writeFile } from './scratch';
+import { PROJECT, readJson, scratchEnvironment, scratchFolder, writeFile } from './scratch';
 
 export const VSIX = path.join(PROJECT, 'session-keeper.vsix');
 const DEFAULT_PREFIX = '.cache/session-keeper/code-server';
@@ -49,12 +49,15 @@ const MACHINE_SETTINGS = [readJson(path.join(PROJECT, 'package.json')).contribut
   .flat()
   .flatMap(({ properties }) => Object.keys(properties).filter((name) => properties[name].scope === 'machine'));
 
+/** The extensions folder as the editor's own installer left it. Installing takes seconds, so later editors get a copy. */
+let installed: string | undefined;
+
 /** Serves a real VS Code on loopback, with our VSIX installed. */
 export async function startCodeServer({ home, settings, env, askForTrust }: EditorOptions) {
   const [program, ...entry] = codeServerCommand!;
   const userData = path.join(home, 'user-data');
-  const common = [...entry, '--user-data-dir', userData, '--extensions-dir', path.join(home, 'extensions')];
-  common.push('--disable-telemetry', '--disable-update-check');
+  const extensions = path.join(home, 'extensions');
+  const common = [...entry, '--user-data-dir', userData, '--disable-telemetry', '--disable-update-check'];
   const inherited = Object.entries(process.env).filter(([name]) => !/^(VSCODE_|CODE_SERVER_|PORT$)/.test(name));
   const options = {
     env: { ...Object.fromEntries(inherited), ...scratchEnvironment(home), EXTENSIONS_GALLERY: '{}', ...env },
@@ -63,9 +66,14 @@ export async function startCodeServer({ home, settings, env, askForTrust }: Edit
   // In a remote window, the user's own file counts for these only until the editor has learnt their scope.
   const forMachine = Object.entries(settings ?? {}).filter(([name]) => MACHINE_SETTINGS.includes(name));
   writeFile(path.join(userData, 'Machine/settings.json'), JSON.stringify(Object.fromEntries(forMachine)));
-  execFileSync(program, [...common, '--install-extension', VSIX], { ...options, stdio: 'pipe' });
+  if (!installed || !fs.existsSync(installed)) {
+    installed = scratchFolder();
+    const install = ['--extensions-dir', installed, '--install-extension', VSIX];
+    execFileSync(program, [...common, ...install], { ...options, stdio: 'pipe' });
+  }
+  fs.cpSync(installed, extensions, { recursive: true });
 
-  const serve = ['--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-proxy'];
+  const serve = ['--extensions-dir', extensions, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-proxy'];
   if (!askForTrust) serve.push('--disable-workspace-trust');
   const server = spawn(program, [...common, ...serve], {
     ...options,
