@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { indexBytes } from '../../src/keeper/search/index-files';
 import { targetOf } from '../support/keeper';
 import { onMachine } from '../support/machine';
@@ -72,6 +73,16 @@ async function queries(megabytes: number, target: string): Promise<void> {
       assert.equal((await search(query)).length === 0, /no match|nowhere/.test(name), name);
       print(`warm query at ${megabytes} MB: ${name}`, ms(await medianOf(9, () => timed(() => search(query)))), target);
     }
+    if (megabytes > 200) return;
+    await timedCli(store.workspace, 'keep-everything', 'on');
+    await client.call('prepareSearch', caller, scope);
+    // After a minute, the listing of the archive is no longer trusted.
+    await setTimeout(61_000);
+    print(
+      'the commonest word, once every session has a copy',
+      ms(await medianOf(9, () => timed(() => search(word(0))))),
+      target,
+    );
   });
 }
 

@@ -6,6 +6,7 @@ import { indexTerms, matcherOf, parseQuery, snippetFinder, type IndexTerms, type
 import { DAY } from '../../core/times';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { realPathOf } from '../../system/files';
+import { readCatalog, type Catalog } from '../archive/catalog';
 import type { HomeContext, Target } from '../context';
 import { openTranscript, type Transcript } from '../views/transcripts';
 import { candidatesIn, cursorsOf, isInRange, withoutCommon } from './candidates';
@@ -88,14 +89,22 @@ async function* passagesAt(transcript: Transcript, cursors: Iterable<Cursor>): A
 }
 
 /** Reads only as far as the caller asks for hits. */
-async function* hitsOf({ job, now }: HomeContext, lead: Lead, judge: Judge): AsyncGenerator<Scored, void> {
+async function* hitsOf(
+  { job, now }: HomeContext,
+  lead: Lead,
+  judge: Judge,
+  catalogs: Map<PreparedStore, Catalog>,
+): AsyncGenerator<Scored, void> {
   const { store, document, cursors } = lead;
   const { id, generation, updatedAt } = document;
   // Recent work wins a tie, and this workspace comes before all others.
   const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (lead.isInWorkspace ? 1000 : 0);
   try {
     await job.pause();
-    const transcript = await openTranscript({ ...store.context, job }, document);
+    const transcript = await openTranscript({ ...store.context, job }, document, () => {
+      if (!catalogs.has(store)) catalogs.set(store, readCatalog(store.context.records));
+      return catalogs.get(store)?.get(id);
+    });
     const { title, archived, project } = transcript.header;
     if (archived && generation === null) return;
     for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript, document)) {
@@ -162,11 +171,12 @@ async function collect(
   const scored: Scored[] = [];
   const sessions = new Map<string, { said: Set<string>; sources: AsyncGenerator<Scored, void>[] }>();
   const opened: AsyncGenerator<Scored, void>[] = [];
+  const catalogs = new Map<PreparedStore, Catalog>();
   let hasMore = false;
   try {
     for (const lead of leads) {
       const key = `${lead.store.context.records.id}/${lead.document.id}`;
-      const source = hitsOf(home, lead, judge);
+      const source = hitsOf(home, lead, judge, catalogs);
       opened.push(source);
       if (sessions.get(key)?.sources.push(source)) continue;
       const { value: first } = await source.next();

@@ -16,11 +16,12 @@ export function insideAny(folders: readonly string[] = []): (project: string | n
 export function projectOf(
   { store, records }: Context,
   { id, generation }: { id: string; generation?: number | null },
+  copies = () => readCopies(records, id),
 ): string | null {
   if (!store.spansProjects) return path.dirname(store.ref.root);
   const project =
     generation == null && store.has({ id, kind: 'session' })
       ? store.projectOf?.(id)
-      : pickCopy(readCopies(records, id), generation ?? undefined)?.label?.project;
+      : pickCopy(copies(), generation ?? undefined)?.label?.project;
   return project != null && path.isAbsolute(project) ? project : null;
 }

@@ -7,7 +7,7 @@ import { markWords, patternsOf, type Sought } from '../../core/transcript/marks'
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
 import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
-import { pickCopy, readCatalog, readCopies } from '../archive/catalog';
+import { pickCopy, readCatalog, readCopies, type Copy } from '../archive/catalog';
 import { readCompanion, sourceOfCopy } from '../archive/contents';
 import type { Context } from '../context';
 import { resumeOnlyIn } from '../resume-only';
@@ -31,25 +31,30 @@ export interface Transcript extends Reader {
   header: Header;
 }
 
-export async function openTranscript(context: Context, { id, generation }: TranscriptRef): Promise<Transcript> {
-  const { store, records, job } = context;
+/** Finding a session's copies lists the archive. So a caller that opens many transcripts gives `copies` from one listing. */
+export async function openTranscript(
+  context: Context,
+  { id, generation }: TranscriptRef,
+  copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
+): Promise<Transcript> {
+  const { store, job } = context;
   const { transcripts, archiving, owner, ref } = store;
   if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
   const inStore = generation == null && (store.has({ id, kind: 'session' }) || (await isResumeOnly(context, id)));
-  const copy = inStore ? undefined : pickCopy(readCopies(records, id), generation ?? undefined);
+  const copy = inStore ? undefined : pickCopy(copies(), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
   const saved =
     copy && archiving
       ? { source: sourceOfCopy(archiving, copy, job), title: copy.label?.title ?? id }
-      : withSavedCompanion(context, id);
+      : withSavedCompanion(context, id, copies);
   const reader = saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job);
   const title = saved?.title ?? store.titleOf(id);
   const header = {
     ...(await reader.facts()),
     id,
     title,
-    project: store.spansProjects ? projectName(projectOf(context, { id, generation })) : ref.name,
+    project: store.spansProjects ? projectName(projectOf(context, { id, generation }, copies)) : ref.name,
     archived: !inStore,
     totals: null,
   };
@@ -63,13 +68,14 @@ export async function isResumeOnly(context: Context, id: string): Promise<boolea
 
 /** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */
 function withSavedCompanion(
-  { store, records, job }: Context,
+  { store, job }: Context,
   id: string,
+  copies: () => readonly Copy[] | undefined,
 ): { source: LogSource; title: string } | undefined {
   const { archiving } = store;
   if (!archiving || archiving.findCompanion(id)) return undefined;
   try {
-    const copy = readCopies(records, id)?.[0];
+    const copy = copies()?.[0];
     if (!copy?.label?.companionStamp) return undefined;
     const source = archiving.sourceOf(id, job);
     if (copy.label.startedAt !== source.startedAt) return undefined;
