@@ -21,6 +21,12 @@ export const wineEnvironment = (scratch: string): NodeJS.ProcessEnv => ({
   WINEDLLOVERRIDES: 'mscoree,mshtml,winemenubuilder.exe=',
 });
 
+/**
+ * Arguments for `setarch`. Linux puts a process's heap at a random address, and now and then on one that Debian's Wine
+ * needs, which then fails to start. So Wine and its children run with fixed addresses.
+ */
+export const WINE = ['--addr-no-randomize', 'wine'];
+
 let scratch: string | undefined;
 
 export function mochaGlobalSetup(): void {
@@ -34,7 +40,7 @@ export function mochaGlobalSetup(): void {
   fs.mkdirSync(path.join(scratch, 'prefix'));
   // It would otherwise start anew for each command.
   execFileSync('wineserver', ['--persistent=600'], options);
-  execFileSync('wine', ['winecfg', '-v', 'win10'], options);
+  execFileSync('setarch', [...WINE, 'winecfg', '-v', 'win10'], options);
   execFileSync('unzip', ['-q', VSIX, 'extension/dist/*', '-d', path.join(scratch, INSTALLED)]);
   Object.assign(process.env, { WINE_SCRATCH: scratch, WINDOWS_NODE: node });
 }

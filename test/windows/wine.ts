@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { eventually, scratchEnvironment, scratchFolder } from '../support/scratch';
-import { INSTALLED, wineEnvironment } from './prefix';
+import { INSTALLED, WINE, wineEnvironment } from './prefix';
 
 const scratch = (): string => process.env.WINE_SCRATCH!;
 const node = (): string => process.env.WINDOWS_NODE!;
@@ -45,7 +45,12 @@ export function runOnWindows(program: string, args: string[], { cwd = inHome(), 
   const env = { ...wineEnvironment(scratch()), WINDOWS_VARIABLES: JSON.stringify(all) };
   const files = ['out', 'err'].map((name) => path.join(scratchFolder(), name));
   const fds = files.map((file) => fs.openSync(file, 'w'));
-  const { status } = spawnSync('wine', [program, ...args], { cwd, env, stdio: ['ignore', ...fds], timeout: 120_000 });
+  const { status } = spawnSync('setarch', [...WINE, program, ...args], {
+    cwd,
+    env,
+    stdio: ['ignore', ...fds],
+    timeout: 120_000,
+  });
   fds.forEach((fd) => fs.closeSync(fd));
   const [stdout, stderr] = files.map((file) => fs.readFileSync(file, 'utf8'));
   return { status, stdout, stderr };
@@ -91,7 +96,7 @@ const HOLDER = `const fs = require('fs'), [file, flags, sign] = process.argv.sli
 export async function whileOpen(file: string, sharing: Sharing, work: () => void): Promise<void> {
   const sign = path.join(scratchFolder(), 'held');
   const flags = String(fs.constants.O_RDWR | (sharing === 'shared' ? 0 : 0x10000000));
-  const holder = spawn('wine', [node(), '-e', HOLDER, spelled(file), flags, spelled(sign)], {
+  const holder = spawn('setarch', [...WINE, node(), '-e', HOLDER, spelled(file), flags, spelled(sign)], {
     env: wineEnvironment(scratch()),
     stdio: 'ignore',
   });
