@@ -66,12 +66,19 @@ export async function startCodeServer({ home, settings, env, askForTrust }: Edit
   // In a remote window, the user's own file counts for these only until the editor has learnt their scope.
   const forMachine = Object.entries(settings ?? {}).filter(([name]) => MACHINE_SETTINGS.includes(name));
   writeFile(path.join(userData, 'Machine/settings.json'), JSON.stringify(Object.fromEntries(forMachine)));
-  if (!installed || !fs.existsSync(installed)) {
-    installed = scratchFolder();
-    const install = ['--extensions-dir', installed, '--install-extension', VSIX];
-    execFileSync(program, [...common, ...install], { ...options, stdio: 'pipe' });
+  const install = (folder: string): string => {
+    execFileSync(program, [...common, '--extensions-dir', folder, '--install-extension', VSIX], {
+      ...options,
+      stdio: 'pipe',
+    });
+    return folder;
+  };
+  // The installer also lists the extensions that a test has put in the folder, and a copy would not.
+  if (fs.existsSync(extensions)) install(extensions);
+  else {
+    if (!installed || !fs.existsSync(installed)) installed = install(scratchFolder());
+    fs.cpSync(installed, extensions, { recursive: true });
   }
-  fs.cpSync(installed, extensions, { recursive: true });
 
   const serve = ['--extensions-dir', extensions, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-proxy'];
   if (!askForTrust) serve.push('--disable-workspace-trust');
