@@ -43,6 +43,9 @@ describe('search, in the installed VSIX', () => {
     await keyboard.press('ArrowDown');
     await keyboard.press('Enter');
     await editor.webview.getByRole('heading', { name: 'Task 39:' }).waitFor();
+    // The editor gives the page the focus a moment after it shows, and that closes an open list.
+    await eventually(() => editor.webview.locator('body').evaluate(() => document.hasFocus()));
+    await editor.screenshot('search-hit');
     await editor.runCommand('Session Keeper: Search Sessions');
     const highlighted = editor.quickPick.locator('.monaco-list-row.focused').getByText('Task 39:');
     await highlighted.waitFor();
