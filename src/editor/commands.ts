@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
-import type { Overview } from '../keeper/views/browse';
+import type { Overview } from '../keeper/views/overview';
 import { openSettings, SECTION } from './settings';
 import { unacceptedRisk } from './status-bar';
 import { ShownRow } from './tree/shown-rows';

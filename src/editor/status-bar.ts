@@ -4,7 +4,7 @@ import { isCritical, isLow } from '../core/advice';
 import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/wording/agents';
 import { countOf, describeDisk, formatCount } from '../core/wording/words';
-import type { Overview } from '../keeper/views/browse';
+import type { Overview } from '../keeper/views/overview';
 import { keepingTroubles } from './protection/troubles';
 import type { TimerWatch } from './timer/watch';
 import { withoutIcons } from './ui/plain-text';

@@ -4,7 +4,7 @@ import { hasSessionLimit } from '../../core/policy';
 import { formatSize, GIB } from '../../core/sizes';
 import { dayCount, sessionCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/features';
-import type { Overview } from '../../keeper/views/browse';
+import type { Overview } from '../../keeper/views/overview';
 import type { SettingsField } from '../../stores/abilities';
 import { withoutIcons } from '../ui/plain-text';
 import { openSettings, saveLimits } from '../settings';

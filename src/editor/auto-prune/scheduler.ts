@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { errorCode, isDiskFull } from '../../core/errors';
 import { describeRemoval } from '../../core/wording/summaries';
 import { HOUR, MINUTE } from '../../core/times';
-import type { Overview } from '../../keeper/views/browse';
+import type { Overview } from '../../keeper/views/overview';
 import { undoAction } from '../removal/trash';
 import type { Messages } from '../ui/messages';
 import type { StoreModel } from '../stores/store-model';

@@ -10,7 +10,7 @@ import { describeDisk, sessionCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/features';
 import { isFile } from '../../system/probes';
 import type { Messages } from '../ui/messages';
-import type { Overview } from '../../keeper/views/browse';
+import type { Overview } from '../../keeper/views/overview';
 import { withoutIcons } from '../ui/plain-text';
 import { SECTION } from '../settings';
 import type { Invocation } from '../invocation';

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
 import { errorCode, errorSentence } from '../../core/errors';
 import type { RecalledSession } from '../../keeper/archive/saved-catalog';
-import type { Overview } from '../../keeper/views/browse';
+import type { Overview } from '../../keeper/views/overview';
 import type { Target } from '../../keeper/context';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import type { StoreRef } from '../../stores/store';

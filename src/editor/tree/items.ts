@@ -8,7 +8,7 @@ import { projectName } from '../../core/wording/agents';
 import { describeProof } from '../../core/wording/summaries';
 import { formatCount, sessionCount } from '../../core/wording/words';
 import type { SizedStore } from '../../keeper/machine/sizes';
-import type { Overview } from '../../keeper/views/browse';
+import type { Overview } from '../../keeper/views/overview';
 import type { StoreModel } from '../stores/store-model';
 import { icon } from './marks';
 import type { NodeOf, TreeNode } from './nodes';

@@ -8,7 +8,8 @@ import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { describeUnseenPin, formatTimeLeft } from '../../core/wording/agents';
 import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/wording/words';
-import type { Overview, Row } from '../../keeper/views/browse';
+import type { Row } from '../../keeper/views/browse';
+import type { Overview } from '../../keeper/views/overview';
 import { describeMarks, icon, iconOfMark, marksOf, uriOfMarks, type Mark } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
 

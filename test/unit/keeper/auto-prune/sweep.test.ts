@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import { answer } from '../../../../src/keeper/auto-prune/approval';
-import { overview } from '../../../../src/keeper/views/browse';
+import { overview } from '../../../../src/keeper/views/overview';
 import type { Target } from '../../../../src/keeper/context';
 import { appendToJournal, journalPath, readJournal } from '../../../../src/keeper/records/journal';
 import { approvePreview, openPreview } from '../../../../src/keeper/removal/previews';

@@ -6,7 +6,7 @@ import { describeEstimate, describeLowDisk, reclaimOf } from '../../../../src/co
 import { GIB, MIB } from '../../../../src/core/sizes';
 import { answerNotice, claimNotice, dueNotice } from '../../../../src/keeper/low-disk/advisor';
 import { answer, autoPruneOf } from '../../../../src/keeper/auto-prune/approval';
-import { overview } from '../../../../src/keeper/views/browse';
+import { overview } from '../../../../src/keeper/views/overview';
 import type { Context, Target } from '../../../../src/keeper/context';
 import { volumeOf } from '../../../../src/system/disk';
 import { cli, runCli } from '../../../support/cli';

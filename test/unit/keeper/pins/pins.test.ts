@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { overview } from '../../../../src/keeper/views/browse';
+import { overview } from '../../../../src/keeper/views/overview';
 import { pin, unpin } from '../../../../src/keeper/pins/pins';
 import { cli } from '../../../support/cli';
 import { ask, contextOf, pruneNow, reasonsOf, sessionOf } from '../../../support/keeper';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { HOUR } from '../../../../src/core/times';
-import { overview } from '../../../../src/keeper/views/browse';
+import { overview } from '../../../../src/keeper/views/overview';
 import { applyProposal } from '../../../../src/keeper/removal/apply';
 import { idsOf as idsOfPath } from '../../../../src/stores/agent-zero/container';
 import { findStores } from '../../../../src/stores/discovery';

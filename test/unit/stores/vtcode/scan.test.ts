@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { overview } from '../../../../src/keeper/views/browse';
+import { overview } from '../../../../src/keeper/views/overview';
 import { survey } from '../../../../src/keeper/survey';
 import { findStores } from '../../../../src/stores/discovery';
 import { contextOf, pruneNow, sessionOf } from '../../../support/keeper';
