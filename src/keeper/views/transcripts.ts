@@ -7,7 +7,7 @@ import { markWords, patternsOf, type Sought } from '../../core/transcript/marks'
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
 import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
-import { pickCopy, readCatalog, readCopies, type Copy } from '../archive/catalog';
+import { pickCopy, readCopies, type Copy } from '../archive/catalog';
 import { readCompanion, sourceOfCopy } from '../archive/contents';
 import type { Context } from '../context';
 import { resumeOnlyIn } from '../resume-only';
@@ -40,7 +40,8 @@ export async function openTranscript(
   const { store, job } = context;
   const { transcripts, archiving, owner, ref } = store;
   if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
-  const inStore = generation == null && (store.has({ id, kind: 'session' }) || (await isResumeOnly(context, id)));
+  const inStore =
+    generation == null && (store.has({ id, kind: 'session' }) || (await isResumeOnly(context, id, copies)));
   const copy = inStore ? undefined : pickCopy(copies(), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
@@ -61,9 +62,13 @@ export async function openTranscript(
   return { ...reader, header };
 }
 
-export async function isResumeOnly(context: Context, id: string): Promise<boolean> {
+export async function isResumeOnly(
+  context: Context,
+  id: string,
+  copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
+): Promise<boolean> {
   if (context.store.archiving?.findCompanion(id) === undefined) return false;
-  return (await resumeOnlyIn(context, [], readCatalog(context.records, new Set([id])))).some((each) => each.id === id);
+  return (await resumeOnlyIn(context, [], new Map([[id, copies() ?? []]]))).some((each) => each.id === id);
 }
 
 /** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */
