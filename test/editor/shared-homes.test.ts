@@ -84,6 +84,7 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.screenshot('shared prune');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast(/Moved 1 session.*second copy/).waitFor();
+    await editor.row(/^Trash/).waitFor();
     await editor.runCommand('Notifications: Clear All Notifications');
 
     await editor.clickInline('Task 2', 'Delete');

@@ -38,7 +38,7 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     startAgent(stores[1], 'three', 11);
 
     let clicks = 0;
-    const togglePin = async (by: 'clickInline' | 'clickInMenu'): Promise<void> => {
+    const togglePin = async (by: 'pressInline' | 'clickInMenu'): Promise<void> => {
       const { store, title, id } = targets[(clicks++ * 5) % targets.length];
       const wasPinned = store.has(id, 'retention-pin.json');
       await editor[by](title, wasPinned ? 'Unpin' : by === 'clickInMenu' ? /^Pin$/ : 'Pin');
@@ -51,7 +51,7 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
       // Between rounds, the lists catch up with the clicks and with the agents.
       const before = await addedRows();
       await eventually(async () => (await addedRows()) > before);
-      for (let n = 0; n < 7; n++) await togglePin(n === 2 || n === 5 ? 'clickInMenu' : 'clickInline');
+      for (let n = 0; n < 7; n++) await togglePin(n === 2 || n === 5 ? 'clickInMenu' : 'pressInline');
     }
 
     assert.equal(await editor.page.locator('.notification-toast').count(), 0);
@@ -91,7 +91,7 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
 
     await editor.row('Second one').click();
     await editor.row('Third one').click({ modifiers: ['Control'] });
-    await editor.clickInline('Third one', 'Pin');
+    await editor.pressInline('Third one', 'Pin');
     for (const title of ['Second one', 'Third one']) {
       await editor.waitForRowIn('Pinned', title);
       assert.equal(await editor.row(title).getAttribute('aria-selected'), 'true');

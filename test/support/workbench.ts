@@ -77,8 +77,16 @@ export class Workbench {
     return this.page.locator('.sidebar').getByRole('treeitem').filter({ hasText: text });
   }
 
-  /** The button is held down for as long as a person holds it. */
+  /** A row shows its buttons only under the pointer. All are shown here, so that the pointer can follow a row that moves. */
   async clickInline(text: string | RegExp, action: string | RegExp): Promise<void> {
+    const content = '.sidebar .custom-view-tree-node-item .actions { display: block !important }';
+    const style = await this.page.addStyleTag({ content });
+    await this.row(text).getByRole('button', { name: action }).click();
+    await style.evaluate((element) => element.remove());
+  }
+
+  /** Points at the row, then holds the button down for as long as a person does. It fails if the row moves meanwhile. */
+  async pressInline(text: string | RegExp, action: string | RegExp): Promise<void> {
     await this.row(text).hover({ position: { x: 60, y: 10 } });
     await this.row(text).getByRole('button', { name: action }).click({ delay: 60 });
   }
