@@ -13,8 +13,19 @@ document.addEventListener('input', ({ target: slider }) => {
   vscode.postMessage({ limits: { [slider.id]: value } });
 });
 
+// A control that is replaced between press and release loses the click, so drawing waits until the click is over.
+let clickIsOver;
+document.addEventListener('pointerdown', ({ target, button }) => {
+  if (button !== 0 || !target.closest('button, summary')) return;
+  clickIsOver = new Promise((resolve) => {
+    for (const end of ['pointerup', 'pointercancel', 'blur'])
+      window.addEventListener(end, () => setTimeout(resolve), { once: true });
+  });
+});
+
 // All stored text in these regions is escaped. One that is unchanged is left alone, or a screen reader would repeat it.
-window.addEventListener('message', ({ data: { html, hasDetails, scrollTo } }) => {
+window.addEventListener('message', async ({ data: { html, hasDetails, scrollTo } }) => {
+  await clickIsOver;
   for (const [id, content] of Object.entries(html)) {
     if (shown.get(id) !== content) redraw(document.getElementById(id), content);
     shown.set(id, content);

@@ -100,6 +100,23 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.toast('For shop, its entry in the storeLimits setting overrides maxAgeDays').waitFor();
   });
 
+  it('keeps a click on a session while the list around it changes', async () => {
+    const store = new TestStore();
+    const add = (prompt: string, bytes: number) =>
+      store.add({ turns: [{ prompt, command: 'x', output: 'x'.repeat(bytes) }] });
+    add('The first one', 100_000);
+    const editor = await open(store.workspace, { home: scratchFolder() });
+    await editor.showSidebar();
+    await editor.page.locator('.sidebar').getByRole('button', { name: 'Storage Overview' }).click();
+    await editor.webview.getByRole('button', { name: 'The first one' }).hover();
+    await editor.page.mouse.down();
+    add('The second one', 10);
+    await editor.row('The second one').waitFor();
+    await editor.page.waitForTimeout(3000);
+    await editor.page.mouse.up();
+    await editor.page.getByRole('tab', { name: /The first one/ }).waitFor();
+  });
+
   it('offers the sample from a walkthrough step that needs a store, and goes on with that step', async () => {
     const editor = await open(scratchFolder(), { home: scratchFolder() });
     await editor.showSidebar();

@@ -13,7 +13,7 @@ export const VIEW_ID = 'sessionKeeper.sessions';
 const SORT_KEY = 'sortOrder';
 
 // While the editor redraws a list, it cannot tell us which of its rows was clicked. A moving row can also slip from
-// under the pointer. So single rows change at once, but lists wait this long after a click, and after each other.
+// under the pointer. So a row's actions change at once, but all else waits this long after a click or a list's change.
 const STILL_MS = 4000;
 
 const grewSlightly = (before: number, after: number): boolean =>

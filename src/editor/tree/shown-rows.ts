@@ -29,7 +29,7 @@ export class ShownRow implements Draft {
 interface Changes {
   /** The rows to redraw. `undefined` stands for the whole tree. */
   redraw: (ShownRow | undefined)[];
-  /** Whether a whole list has changed. Such a change was made only if lists may change. */
+  /** Whether a whole list has changed, or a row is waiting. Such a change was made only if lists may change. */
   listChanged: boolean;
 }
 
@@ -52,8 +52,11 @@ export class ShownRows {
       const looksDifferent = differ(row.item, draft.item);
       const changesList =
         (isHeading && looksDifferent) || (row.children !== undefined && differ(row.children, draft.children));
-      listChanged ||= changesList;
-      if (isHeading && changesList && !listsMayChange) continue;
+      // A redrawn row loses a click that is under way on its buttons, so it waits too unless its actions have changed.
+      const canWait = isHeading ? changesList : looksDifferent && row.item.contextValue === draft.item.contextValue;
+      const waits = canWait && !listsMayChange;
+      listChanged ||= changesList || waits;
+      if (waits) continue;
       if (looksDifferent || (changesList && listsMayChange)) redraw.push(row);
       row.node = draft.node;
       row.item = draft.item;
