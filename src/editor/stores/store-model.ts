@@ -160,7 +160,11 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
       if (this.recalled.length > 0) this.onRefreshed();
     }
     try {
-      this.overview = await this.call('overview', { fresh, changed });
+      // If the worker dies in a scan, the store is not at fault, and a new worker gets one try.
+      this.overview = await this.call('overview', { fresh, changed }).catch((error: unknown) => {
+        if (errorCode(error) !== 'worker-stopped') throw error;
+        return this.call('overview', { fresh });
+      });
       this.error = undefined;
       this.isMistaken = false;
     } catch (error) {

@@ -173,15 +173,20 @@ export function defineSuite(): void {
       assert.equal((await under('blog', 'Previous 30 Days')).length, 201);
     });
 
-    it('prunes more than the preview lists, and undoes it after the worker has died', async () => {
+    it('prunes more than the preview lists, and undoes it after the worker has died in a scan', async () => {
       const pruned = command('prune', await nodeAt('blog'));
       const accept = setInterval(() => vscode.commands.executeCommand('quickInput.accept'), 700);
       await Promise.resolve(pruned).finally(() => clearInterval(accept));
       assert.equal(blog.ids().length, 10);
 
-      const { pid } = parts.client;
+      const [{ pid }, model] = [parts.client, parts.stores.all[1]];
+      process.kill(pid!, 'SIGSTOP');
+      const errors: unknown[] = [];
+      const watching = parts.stores.onDidChange(() => model.error && errors.push(model.error));
+      const scanned = model.refresh();
       process.kill(pid!, 'SIGKILL');
-      await eventually(() => parts.client.pid !== pid);
+      await scanned.finally(() => watching.dispose());
+      assert.deepEqual([errors, model.overview?.trash.count], [[], 610]);
       await command('undo');
       assert.equal(blog.ids().length, 620);
     });
