@@ -16,6 +16,7 @@ import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type C
 import { ifConvenient } from './locking';
 import { machineFile } from './records/machine-record';
 import type { PinRecord } from './records/store-records';
+import { hasOpenIntent } from './records/intent';
 import { noteVanished } from './records/vanished';
 import { noteArrival } from './identity/locate';
 
@@ -55,8 +56,9 @@ export async function survey(context: Context, changed?: readonly string[]): Pro
   const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
   orBlock(() => machineFile(context.dataFolder).read(), undefined);
 
-  // A half-moved session would be missing from every list, so our own unfinished change is completed first.
-  if (context.target.trusted && store.isInterrupted?.()) await ifConvenient(context, () => store.recover?.());
+  // A killed change is completed first. A half-moved session would be in no list, and a half-deleted one would keep its space.
+  const wasKilled = store.isInterrupted?.() === true || (!context.holdsLock && hasOpenIntent(context));
+  if (context.target.trusted && wasKilled) await ifConvenient(context, () => store.recover?.());
   const scan = await store.scan({ ...momentOf(context, policy), changed });
   if (scan.blocker) blocker = scan.blocker;
   register(context);

@@ -276,15 +276,17 @@ describe('removal', () => {
       assert.ok(store.ids().length < 580);
 
       const gone = ids.filter((id) => !store.has(id));
+      // Not every kill leaves a half-deleted session.
+      writeFile(path.join(store.root, '.keeper-deleting-0/events.jsonl'), '');
       const { entries } = cli(store, 'history');
-      assert.deepEqual([entries.length, entries[0].operation, idsOf(entries[0].items)], [1, 'prune', gone.sort()]);
-      assert.equal(cli(store, 'undo').exit, 0);
-      if (flags.length === 0) assert.equal(store.ids().length, 600);
-      for (const id of store.ids()) assert.deepEqual(snapshot(store.file(id), /retention-pin/), whole.get(id));
       assert.deepEqual(
         fs.readdirSync(store.root).filter((name) => name.includes('deleting')),
         [],
       );
+      assert.deepEqual([entries.length, entries[0].operation, idsOf(entries[0].items)], [1, 'prune', gone.sort()]);
+      assert.equal(cli(store, 'undo').exit, 0);
+      if (flags.length === 0) assert.equal(store.ids().length, 600);
+      for (const id of store.ids()) assert.deepEqual(snapshot(store.file(id), /retention-pin/), whole.get(id));
     });
   }
 });
