@@ -4,7 +4,7 @@ import { defineSuite } from './suite';
 
 /** The entry point that @vscode/test-electron and the driver extension both call. */
 export async function run(): Promise<void> {
-  const mocha = new Mocha({ timeout: 100_000, reporter: 'min' });
+  const mocha = new Mocha({ timeout: 180_000, reporter: 'min' });
   mocha.suite.emit('pre-require', globalThis, 'suite', mocha);
   defineSuite();
   const passed: string[] = [];

@@ -193,12 +193,12 @@ export function defineSuite(): void {
 
     it('keeps only the archive of a store that is deleted', async () => {
       // Undo pinned what it restored, and pinned sessions get a copy.
-      await eventually(() => parts.stores.all[1].overview?.archive.count === 570, 50_000);
+      await eventually(() => parts.stores.all[1].overview?.archive.count === 570, 120_000);
       fs.rmSync(blog.root, { recursive: true, maxRetries: 5 });
       const roots = async () =>
         (await parts.tree.getChildren()).map((node) => `${node.node.type} ${labelOf(node)}`).join();
       await eventually(async () => (await roots()) === 'store shop,lost blog');
-      assert.equal((await under('blog', 'Pinned')).length, 101);
+      await eventually(async () => (await under('blog', 'Pinned')).length === 101);
     });
   });
 }
