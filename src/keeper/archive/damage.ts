@@ -4,7 +4,7 @@ import type { Setback } from '../../core/job';
 import type { Context } from '../context';
 import { withStoreLock } from '../locking';
 import { removeArchiveFile, type ArchiveFile } from './archive-file';
-import { problemOf, type Catalog, type Copy } from './catalog';
+import { isDamaged, listCatalog, problemOf, type Catalog, type Copy } from './catalog';
 import { deleteArchived } from './deleting';
 
 // What the user is told, and can do, about damage that we cannot repair.
@@ -29,8 +29,13 @@ function filesToDelete(copy: Copy): ArchiveFile[] {
 }
 
 /** Returns the ids of the sessions that lost a file. */
-export function deleteDamage(context: Context, copies: readonly Copy[]): Promise<string[]> {
+export function deleteDamage(context: Context, found: readonly Copy[]): Promise<string[]> {
   return withStoreLock(context, async () => {
+    // Another process may have made a copy again since it was found damaged.
+    const paths = new Set(found.map(({ path }) => path));
+    const copies = [...listCatalog(context.records).values()]
+      .flat()
+      .filter((copy) => paths.has(copy.path) && isDamaged(copy));
     const goesWhole = (copy: Copy): boolean => filesToDelete(copy).length === copy.earlier.length + copy.pieces.length;
     const partial = copies.filter((copy) => !goesWhole(copy));
     for (const { path } of partial.flatMap(filesToDelete)) removeArchiveFile(path);

@@ -43,6 +43,18 @@ export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
   );
 }
 
+/** The chosen copies and those of their kin. A copy of a resume file alone puts nothing into the store. */
+function copiesToRestore(context: Context, choice: ArchiveChoice) {
+  const copies = indexById(chooseCopies(context, choice));
+  const catalog = catalogFor(context, choice);
+  const related = absentKinOf(context, catalog, [...copies.keys()]);
+  for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
+    copies.set(copy.id, copy);
+  const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
+  for (const { id } of resumeOnly) copies.delete(id);
+  return { catalog, copies, resumeOnly };
+}
+
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   /** Restored sessions whose resume file is in the archive, and not where the agent looks for it. */
   resumable: string[];
@@ -64,16 +76,12 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       'no-project',
       t`${path.dirname(store.ref.formerRoot ?? store.ref.root)} is gone. Open the project where it is now, and restore into that.`,
     );
-  const copies = indexById(chooseCopies(context, choice));
-  const catalog = catalogFor(context, choice);
-  const related = absentKinOf(context, catalog, [...copies.keys()]);
-  for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
-    copies.set(copy.id, copy);
-  const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
-  for (const { id } of resumeOnly) copies.delete(id);
-  if (copies.size > 0 && !statOf(store.ref.root)) ensureFolders(project, [path.basename(store.ref.root)]);
+  if (!statOf(store.ref.root) && copiesToRestore(context, choice).copies.size > 0)
+    ensureFolders(project, [path.basename(store.ref.root)]);
 
   return changeStore(context, async () => {
+    // These are chosen under the lock, since another process may replace a copy while we wait for it.
+    const { catalog, copies, resumeOnly } = copiesToRestore(context, choice);
     const ids = [...copies.keys()];
     spareFromSweeps(context, ids);
     const reason = t`${store.owner} would have deleted it after it was restored from the archive`;

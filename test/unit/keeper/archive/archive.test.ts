@@ -7,8 +7,12 @@ import { buffer } from 'node:stream/consumers';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { pack } from 'tar-stream';
+import { listCatalog } from '../../../../src/keeper/archive/catalog';
+import { deleteDamage } from '../../../../src/keeper/archive/damage';
 import { deleteArchived } from '../../../../src/keeper/archive/deleting';
+import { restoreArchived } from '../../../../src/keeper/archive/restoring';
 import { refreshCopies, setKeepEverything } from '../../../../src/keeper/archive/upkeep';
+import { withStoreLock } from '../../../../src/keeper/locking';
 import { forget } from '../../../../src/keeper/removal/forget';
 import { appendToJournal } from '../../../../src/keeper/records/journal';
 import { cli, idsOf, runCli } from '../../../support/cli';
@@ -323,6 +327,38 @@ describe('the archive', () => {
     );
     const { badLines, turns } = cli(store, 'show', id, '--generation', '1');
     assert.deepEqual([badLines, turns.at(-1).entries[0].text], [1, 'Second']);
+  });
+
+  it('restores the copy as it is once the lock is free, though another process replaced it meanwhile', async () => {
+    const id = store.add();
+    await setKeepEverything(contextOf(store), { on: true });
+    const other = contextOf(store);
+    const [restoring, log] = await withStoreLock(other, async () => {
+      const waiting = restoreArchived(contextOf(store), { items: [{ id }] });
+      fs.appendFileSync(store.file(id, 'events.jsonl'), turnLines('One more turn', 9));
+      const longer = fs.readFileSync(store.file(id, 'events.jsonl'), 'utf8');
+      await refreshCopies(other);
+      fs.rmSync(store.file(id), { recursive: true });
+      return [waiting, longer] as const;
+    });
+    const { done, failed } = await restoring;
+    assert.deepEqual([done, failed, archived()[0].problem], [[id], [], null]);
+    assert.equal(fs.readFileSync(store.file(id, 'events.jsonl'), 'utf8'), log);
+  });
+
+  it('deletes no copy as damaged that another process has made again meanwhile', async () => {
+    const id = store.add();
+    await setKeepEverything(contextOf(store), { on: true });
+    fs.truncateSync(archiveFiles()[0], fs.statSync(archiveFiles()[0]).size - 20);
+    const moved = path.join(scratchFolder(), id);
+    fs.renameSync(store.file(id), moved);
+    assert.deepEqual(cli(store, 'verify').damaged, [id]);
+    const damaged = listCatalog(contextOf(store).records).get(id)!;
+
+    fs.renameSync(moved, store.file(id));
+    assert.deepEqual(cli(store, 'verify').repaired, [id]);
+    fs.rmSync(store.file(id), { recursive: true });
+    assert.deepEqual([await deleteDamage(contextOf(store), damaged), idsOf(archived())], [[], [id]]);
   });
 
   it('deletes no copy that has become the only one since it was picked', async () => {
