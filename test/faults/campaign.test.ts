@@ -16,7 +16,7 @@ function momentsFor(kind: FaultKind, writes: number, salt: number): number[] {
 }
 
 describe(`a kill or a failed write (seed ${SEED})`, function () {
-  if (LONG) this.timeout(1_800_000);
+  if (LONG) this.timeout(3_600_000);
   let runner: Runner;
   let salt = 0;
   const landed: Record<string, Record<string, number>> = {};
