@@ -33,7 +33,7 @@ export function deleteDamage(context: Context, found: readonly Copy[]): Promise<
   return withStoreLock(context, async () => {
     // Another process may have made a copy again since it was found damaged.
     const paths = new Set(found.map(({ path }) => path));
-    const copies = [...listCatalog(context.records).values()]
+    const copies = [...listCatalog(context.records, new Set(found.map(({ id }) => id))).values()]
       .flat()
       .filter((copy) => paths.has(copy.path) && isDamaged(copy));
     const goesWhole = (copy: Copy): boolean => filesToDelete(copy).length === copy.earlier.length + copy.pieces.length;
