@@ -4,16 +4,30 @@ import * as path from 'node:path';
 import type { cli as nativeCli } from '../support/cli';
 import { readJson } from '../support/scratch';
 import { TinyStore } from '../support/tinyagents-store';
-import { filesIn, FOLDERS, NOW, ORIGINALS, recordsOf, sha256, unpack, type Kind } from './fixture';
+import { filesIn, FOLDERS, NOW, originalsOf, recordsOf, sha256, unpack, type Kind } from './fixture';
 
-type Row = Record<string, unknown>;
-type Files = Record<string, string>;
+export type Row = Record<string, unknown>;
+export type Files = Record<string, string>;
 
-const originals = readJson(ORIGINALS);
 const SUBAGENT = 'session-pinned-agent-explorer00002-20250215T115900000Z';
 const LEFTOVER = 'logs/trajectory-20250110T000000Z.jsonl';
 
-const columns = (rows: Row[], ...names: string[]) => rows.map((row) => names.map((name) => row[name]));
+/** The recorder saves these with the originals of later releases. */
+const OF_FIRST_RELEASE = {
+  times: {
+    removed: ['2025-03-01T12:00:04.454Z', '2025-03-01T12:00:03.489Z'],
+    journal: [
+      '2025-03-01T12:00:04.879Z',
+      '2025-03-01T12:00:04.457Z',
+      '2025-03-01T12:00:03.493Z',
+      '2025-03-01T12:00:02.818Z',
+    ],
+    lastSweepAt: '2025-03-01T12:00:04.467Z',
+  },
+  freedBytes: 2455,
+};
+
+export const columns = (rows: Row[], ...names: string[]) => rows.map((row) => names.map((name) => row[name]));
 
 /** The system that the command line runs on. */
 export interface System {
@@ -24,26 +38,41 @@ export interface System {
   hasModes: boolean;
 }
 
-export function testWhatWasStored({ cli, spelled, local, hasModes }: System): void {
+/** Call inside `describe`. Each test gets the release's fixture in its scratch home. */
+export function withFixture(release: string, { cli, spelled, hasModes }: System) {
+  beforeEach(() => void unpack(release, process.env.HOME, spelled));
+  const inHome = (...names: string[]): string => path.join(process.env.HOME!, ...names);
+
+  /** A later `--now` among the arguments wins. */
+  const attempt = (folder: string, ...args: string[]) => cli({ workspace: inHome(folder) }, '--now', NOW, ...args);
+  function runIn(folder: string, ...args: string[]) {
+    const result = attempt(folder, ...args);
+    assert.equal(result.exit, 0, JSON.stringify(result));
+    return result;
+  }
+
   function assertSame(actual: Files, expected: Files): void {
     const comparable = (files: Files) =>
       Object.entries(files).map(([name, facts]) => [name, hasModes ? facts : facts.slice(4)]);
     assert.deepEqual(comparable(actual), comparable(expected));
   }
 
-  let home: string;
-  beforeEach(() => {
-    home = unpack(process.env.HOME, spelled);
-  });
+  return { originals: readJson(originalsOf(release)), inHome, attempt, runIn, assertSame };
+}
 
-  /** A later `--now` among the arguments wins. */
-  function run(kind: Kind, ...args: string[]) {
-    const result = cli({ workspace: path.join(home, FOLDERS[kind]) }, '--now', NOW, ...args);
-    assert.equal(result.exit, 0, JSON.stringify(result));
-    return result;
-  }
+/** Only the content of a resume file is promised. */
+export const digestOf = (file: Files) => file[''].split(' ').at(-1);
+
+/** Tests what every release's fixture holds: see writing-0.1.0.ts. */
+export function testWhatWasStored(release: string, system: System): void {
+  const { spelled, local } = system;
+  const { originals, inHome, attempt, runIn, assertSame } = withFixture(release, system);
+  const isFirst = release === '0.1.0';
+  const { times, freedBytes } = isFirst ? OF_FIRST_RELEASE : originals;
+
+  const run = (kind: Kind, ...args: string[]) => runIn(FOLDERS[kind], ...args);
   const shop = (...args: string[]) => run('vtcode', ...args);
-  const inShop = (...names: string[]): string => path.join(home, FOLDERS.vtcode, '.vtcode', ...names);
+  const inShop = (...names: string[]): string => inHome(FOLDERS.vtcode, '.vtcode', ...names);
   const assertWhole = (id: string, original = id): void =>
     assertSame(filesIn(inShop('sessions', id)), originals[original]);
   const pinsOf = (kind: Kind) =>
@@ -60,9 +89,10 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
   });
 
   it('lists the trash with its dates, and restores a session and a leftover', () => {
+    const [swept, cleaned] = times.removed.map((at: string) => [at, at.replace('03-01', '03-22')]);
     assert.deepEqual(columns(shop('trash').items, 'id', 'kind', 'bytes', 'reasons', 'removedAt', 'expiresAt'), [
-      ['session-trashed', 'session', 1741, ['age'], '2025-03-01T12:00:04.454Z', '2025-03-22T12:00:04.454Z'],
-      [LEFTOVER, 'leftover', 17, ['age'], '2025-03-01T12:00:03.489Z', '2025-03-22T12:00:03.489Z'],
+      ['session-trashed', 'session', 1741, ['age'], ...swept],
+      [LEFTOVER, 'leftover', 17, ['age'], ...cleaned],
     ]);
     assert.deepEqual(shop('undo').restored, ['session-trashed']);
     assertWhole('session-trashed');
@@ -81,17 +111,17 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
         ...columns(items as Row[], 'id', 'bytes', 'title'),
       ]),
       [
-        ['2025-03-01T12:00:04.879Z', 'restore', 'store', ['session-spared', 1737, 'Draft the invoice']],
+        [times.journal[0], 'restore', 'store', ['session-spared', 1737, 'Draft the invoice']],
         [
-          '2025-03-01T12:00:04.457Z',
+          times.journal[1],
           'sweep',
           'trash',
           ['session-trashed', 1741, 'Tidy the checkout'],
           ['session-spared', 1737, 'Draft the invoice'],
         ],
-        ['2025-03-01T12:00:03.493Z', 'clean', 'trash', [LEFTOVER, 17, undefined]],
+        [times.journal[2], 'clean', 'trash', [LEFTOVER, 17, undefined]],
         [
-          '2025-03-01T12:00:02.818Z',
+          times.journal[3],
           'archive',
           'archive',
           ['session-resumable', 1750, 'Rename the basket'],
@@ -100,13 +130,13 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
       ],
     );
     const counted = {
-      lastSweepAt: '2025-03-01T12:00:04.467Z',
+      lastSweepAt: times.lastSweepAt,
       sweeps: 1,
       removedSessions: 4,
       removedLeftovers: 1,
       restored: 1,
       trashedBytes: 3495,
-      freedBytes: 2455,
+      freedBytes,
     };
     assert.deepEqual(totals, { ...totals, ...counted });
   });
@@ -156,9 +186,7 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
     shop('restore', 'session-shelved', 'session-resumable', '--with-resume');
     assertWhole('session-shelved');
     assertWhole('session-resumable');
-    // Only the content of a resume file is promised.
-    const digest = (files: Files) => files[''].split(' ').at(-1);
-    assert.equal(digest(filesIn(path.join(home, 'resume/session-resumable.json'))), digest(originals['resume file']));
+    assert.equal(digestOf(filesIn(inHome('resume/session-resumable.json'))), digestOf(originals['resume file']));
   });
 
   it('restores each generation, and reads the turns that were cut from a log', () => {
@@ -182,18 +210,20 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
   });
 
   it('follows a project that was renamed before this release first saw it, and verifies its copies', () => {
-    const renamed = { workspace: path.join(home, 'shop-v2') };
-    fs.renameSync(path.join(home, FOLDERS.vtcode), renamed.workspace);
-    const there = (...args: string[]) => cli(renamed, '--now', NOW, ...args);
+    fs.renameSync(inHome(FOLDERS.vtcode), inHome('shop-v2'));
+    const there = (...args: string[]) => attempt('shop-v2', ...args);
     const { exit, checked, damaged } = there('verify');
     assert.deepEqual([exit, checked, damaged], [0, 8, []]);
     assert.deepEqual(there('undo').restored, ['session-trashed']);
     there('restore', 'session-shelved');
     for (const id of ['session-trashed', 'session-shelved'])
-      assertSame(filesIn(path.join(renamed.workspace, '.vtcode/sessions', id)), originals[id]);
-    // Keep Everything goes on, but only shared sessions show the move, so the approval has lapsed.
-    assert.deepEqual(there('sweep', '--apply', '--now', '2025-03-02T01:00:00Z').removed, []);
-    assert.equal(there('list').sessions.find(({ id }: Row) => id === 'session-due').kept, true);
+      assertSame(filesIn(inHome('shop-v2/.vtcode/sessions', id)), originals[id]);
+    // Keep Everything goes on. But 0.1.0 noted no signs, and where only shared sessions show a move, the approval lapses.
+    const { removed } = there('sweep', '--apply', '--now', '2025-03-02T01:00:00Z');
+    if (isFirst) {
+      assert.deepEqual(removed, []);
+      assert.equal(there('list').sessions.find(({ id }: Row) => id === 'session-due').kept, true);
+    } else assert.deepEqual(removed.sort(), ['logs/trajectory-20250111T000000Z.jsonl', 'session-due']);
   });
 
   it('offers the staged memories, and adds to the diary without repeating a line', () => {
@@ -201,7 +231,7 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
       ['8705f01222', '2025-02-15', 'session-pinned', 'Always use pnpm in this repository, never npm.', true],
       ['7277df8c9a', '2025-02-26', 'session-shelved', 'Remember that we deploy from the quokka branch.', true],
     ]);
-    const before = fs.readFileSync(path.join(recordsOf(home, spelled(inShop())), 'backfill/diary.md'), 'utf8');
+    const before = fs.readFileSync(path.join(recordsOf(inHome(), spelled(inShop())), 'backfill/diary.md'), 'utf8');
     const blocks = before.match(/<!-- session-keeper:backfill 1 [^]*?backfill end -->/g)!;
     assert.equal(blocks.length, 5);
 
@@ -222,7 +252,7 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
       'run_events#1-2',
       'run_telemetry#1-1',
     ]);
-    const store = new TinyStore(path.join(home, FOLDERS.tinyagents));
+    const store = new TinyStore(inHome(FOLDERS.tinyagents));
     assert.equal(sha256(JSON.stringify(store.dump())), originals.rows);
     assert.deepEqual(store.hits('wombat'), ['old']);
     store.assertSound();
@@ -233,6 +263,6 @@ export function testWhatWasStored({ cli, spelled, local, hasModes }: System): vo
     assert.deepEqual(pinsOf('agent-zero'), [['9d505506bf80f2c1183f56638262c5f5', 'user', 'May come back']]);
     assert.deepEqual(run('agent-zero', 'undo').restored.sort(), [`${kept}/repo.git.invalid-20260101000000`, gone]);
     for (const id of [kept, gone])
-      assertSame(filesIn(path.join(home, FOLDERS['agent-zero'], '.time_travel/workspaces', id)), originals[id]);
+      assertSame(filesIn(inHome(FOLDERS['agent-zero'], '.time_travel/workspaces', id)), originals[id]);
   });
 }
