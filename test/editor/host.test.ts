@@ -5,6 +5,7 @@ import { downloadAndUnzipVSCode, runTests } from '@vscode/test-electron';
 import { buildSync } from 'esbuild';
 import { eventually, PROJECT, readJson, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
 import { canDriveEditor, skipWithoutEditor, Workbench } from '../support/workbench';
+import { actAsUser } from './host/user';
 
 const SUITE = path.join(PROJECT, 'out/host/index.js');
 
@@ -36,8 +37,9 @@ describe('in a real extension host', () => {
 
     if (canDriveEditor) {
       installDriver(home);
-      const editor = await Workbench.open(workspace, { home, env });
-      await eventually(() => fs.existsSync(resultFile), 300_000).finally(editor.close);
+      const requests = scratchFolder();
+      const editor = await Workbench.open(workspace, { home, env: { ...env, SUITE_USER: requests } });
+      await eventually(() => fs.existsSync(resultFile) || actAsUser(editor, requests), 300_000).finally(editor.close);
     } else {
       const vscodeExecutablePath = await downloadAndUnzipVSCode().catch(() => skipWithoutEditor(this));
       const launchArgs = [workspace, '--disable-extensions', `--user-data-dir=${path.join(home, 'user-data')}`];

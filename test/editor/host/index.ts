@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import Mocha from 'mocha';
+import { defineArguments } from './arguments';
 import { defineSuite } from './suite';
 
 /** The entry point that @vscode/test-electron and the driver extension both call. */
@@ -7,6 +8,7 @@ export async function run(): Promise<void> {
   const mocha = new Mocha({ timeout: 180_000, reporter: 'min' });
   mocha.suite.emit('pre-require', globalThis, 'suite', mocha);
   defineSuite();
+  defineArguments();
   const passed: string[] = [];
   const failed: string[] = [];
   await new Promise((resolve) => {
