@@ -2,6 +2,7 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_threads';
 import { PROJECT } from './scratch';
 
 export const CLI = path.join(PROJECT, 'dist/cli.js');
@@ -12,7 +13,31 @@ function copyOfCli(): string {
   return path.join(process.env.HOME!, 'dist/cli.js');
 }
 
-export function runCli(args: string[], uid?: number) {
+type Printed = { status: number | null; stdout: string; stderr: string };
+
+/** See `resident-cli.cjs`. */
+function startResident(): (args: string[]) => Printed {
+  const { port1: answers, port2: port } = new MessageChannel();
+  const signal = new Int32Array(new SharedArrayBuffer(4));
+  const options = { workerData: { cli: CLI, port, signal }, transferList: [port], execArgv: [] };
+  const relay = new Worker(path.join(__dirname, 'resident-cli.cjs'), options);
+  relay.unref();
+  return (args) => {
+    Atomics.store(signal, 0, 0);
+    relay.postMessage({ args, env: { ...process.env }, cwd: process.cwd() });
+    Atomics.wait(signal, 0, 0);
+    const { status, stdout, stderr } = receiveMessageOnPort(answers)!.message;
+    return { status, stdout, stderr };
+  };
+}
+
+let resident: ReturnType<typeof startResident> | undefined;
+
+/** A command gets a process of its own only where that is the point: as another user, or with something preloaded. */
+export function runCli(args: string[], uid?: number): Printed {
+  const { OWN_PROCESSES, LD_PRELOAD, NODE_OPTIONS } = process.env;
+  if (uid === undefined && process.platform === 'linux' && !OWN_PROCESSES && !LD_PRELOAD && !NODE_OPTIONS)
+    return (resident ??= startResident())(args);
   const { status, stdout, stderr } = spawnSync(process.execPath, [uid === undefined ? CLI : copyOfCli(), ...args], {
     uid,
     encoding: 'utf8',

@@ -26,14 +26,17 @@ export const codeServerCommand: string[] | undefined = (() => {
   return onPath ? [onPath] : undefined;
 })();
 
-export interface EditorOptions {
-  /** A scratch folder for the editor's home, settings and extensions. */
+export interface ServerOptions {
+  /** A scratch folder for the editor's settings and extensions. */
   home: string;
+  askForTrust?: boolean;
+}
+
+export interface WindowOptions {
+  /** The scratch home of the window's extensions and terminals. */
+  home?: string;
   settings?: object;
   env?: Record<string, string>;
-  askForTrust?: boolean;
-  /** Of the window, in pixels. */
-  height?: number;
 }
 
 export const QUIET_SETTINGS = {
@@ -52,20 +55,37 @@ const MACHINE_SETTINGS = [readJson(path.join(PROJECT, 'package.json')).contribut
 /** The extensions folder as the editor's own installer left it. Installing takes seconds, so later editors get a copy. */
 let installed: string | undefined;
 
+/** The server hands its own environment to each new window's extensions. This reads it anew at every connection. */
+const followEnvironment = (file: string): string => `
+  require('node:diagnostics_channel').subscribe('net.server.socket', () => {
+    const { set, unset } = JSON.parse(require('node:fs').readFileSync(${JSON.stringify(file)}, 'utf8'));
+    for (const name of unset) delete process.env[name];
+    Object.assign(process.env, set);
+  });`;
+
+export type CodeServer = Awaited<ReturnType<typeof startCodeServer>>;
+
 /** Serves a real VS Code on loopback, with our VSIX installed. */
-export async function startCodeServer({ home, settings, env, askForTrust }: EditorOptions) {
+export async function startCodeServer({ home, askForTrust }: ServerOptions) {
   const [program, ...entry] = codeServerCommand!;
   const userData = path.join(home, 'user-data');
   const extensions = path.join(home, 'extensions');
   const common = [...entry, '--user-data-dir', userData, '--disable-telemetry', '--disable-update-check'];
   const inherited = Object.entries(process.env).filter(([name]) => !/^(VSCODE_|CODE_SERVER_|PORT$)/.test(name));
-  const options = {
-    env: { ...Object.fromEntries(inherited), ...scratchEnvironment(home), EXTENSIONS_GALLERY: '{}', ...env },
-  };
-  writeFile(path.join(userData, 'User/settings.json'), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
-  // In a remote window, the user's own file counts for these only until the editor has learnt their scope.
-  const forMachine = Object.entries(settings ?? {}).filter(([name]) => MACHINE_SETTINGS.includes(name));
-  writeFile(path.join(userData, 'Machine/settings.json'), JSON.stringify(Object.fromEntries(forMachine)));
+  const options = { env: { ...Object.fromEntries(inherited), ...scratchEnvironment(home), EXTENSIONS_GALLERY: '{}' } };
+  const environmentFile = path.join(userData, 'environment.json');
+  let earlierVariables: string[] = [];
+
+  function prepareWindow({ home: windowHome = home, settings, env }: WindowOptions): void {
+    const set = { ...scratchEnvironment(windowHome), ...env };
+    writeFile(environmentFile, JSON.stringify({ set, unset: earlierVariables }));
+    earlierVariables = Object.keys(set);
+    writeFile(path.join(userData, 'User/settings.json'), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
+    // In a remote window, the user's own file counts for these only until the editor has learnt their scope.
+    const forMachine = Object.entries(settings ?? {}).filter(([name]) => MACHINE_SETTINGS.includes(name));
+    writeFile(path.join(userData, 'Machine/settings.json'), JSON.stringify(Object.fromEntries(forMachine)));
+  }
+  prepareWindow({});
   const install = (folder: string): string => {
     execFileSync(program, [...common, '--extensions-dir', folder, '--install-extension', VSIX], {
       ...options,
@@ -82,8 +102,9 @@ export async function startCodeServer({ home, settings, env, askForTrust }: Edit
 
   const serve = ['--extensions-dir', extensions, '--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-proxy'];
   if (!askForTrust) serve.push('--disable-workspace-trust');
+  const preload = writeFile(path.join(userData, 'environment.cjs'), followEnvironment(environmentFile));
   const server = spawn(program, [...common, ...serve], {
-    ...options,
+    env: { ...options.env, NODE_OPTIONS: `--require ${JSON.stringify(preload)}` },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
@@ -100,6 +121,10 @@ export async function startCodeServer({ home, settings, env, askForTrust }: Edit
   });
 
   return {
+    origin,
+    userData,
+    extensions,
+    prepareWindow,
     urlOf: (opened: string) =>
       `${origin}/?${opened.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${encodeURIComponent(opened)}`,
     async stop() {

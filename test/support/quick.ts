@@ -1,6 +1,8 @@
 // Loaded by `npm run test:quick`. A test is skipped at the moment when it would start our built command line or worker.
 import childProcess from 'node:child_process';
 
+process.env.OWN_PROCESSES = '1';
+
 let currentTest: Mocha.Test | undefined;
 
 function skipInsteadOfStarting(owner, method: string): void {

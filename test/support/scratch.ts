@@ -44,6 +44,7 @@ export function scratchEnvironment(home: string): Record<string, string> {
     OPENCLAW_STATE_DIR: '',
     OPENHUMAN_WORKSPACE: '',
     VTCODE_HOME: '',
+    VTCODE_CONFIG: '',
     VT_SESSION_DIR: path.join(home, 'resume'),
   };
 }

@@ -112,7 +112,7 @@ export class TestStore {
     const stamp = new Date(updated - 60_000).toISOString().replace(/[-:.]/g, '');
     const serial = String(++this.serial).padStart(5, '0');
     id ??= parent
-      ? `${parent}-agent-explorer${serial}-${stamp}`
+      ? `${parent}-agent-explorer-${old ? stamp.replace(/\d{3}Z/, `${serial.slice(2)}Z`) : `00000000-0000-4000-8000-0000000${serial}`}`
       : `session-shop-${stamp.slice(0, 15)}Z_${this.micros}-${serial}`;
     const timestamp = old ? undefined : ownerTime(updated);
     const version = old ? '0.11.0' : '0.22.0';

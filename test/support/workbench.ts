@@ -1,8 +1,15 @@
 import * as path from 'node:path';
 import { chromium, type FrameLocator, type Locator, type Page } from 'playwright-core';
 import which from 'which';
-import { codeServerCommand, INSTALL_CODE_SERVER, startCodeServer, type EditorOptions } from './code-server';
-import { eventually, PROJECT } from './scratch';
+import {
+  codeServerCommand,
+  INSTALL_CODE_SERVER,
+  startCodeServer,
+  type CodeServer,
+  type ServerOptions,
+  type WindowOptions,
+} from './code-server';
+import { eventually, PROJECT, scratchFolder, writeFile } from './scratch';
 
 const browserPath =
   process.env.CHROMIUM_PATH ??
@@ -20,14 +27,20 @@ export function skipWithoutEditor(context: Mocha.Context): never {
   return context.skip();
 }
 
+type Options = WindowOptions & { askForTrust?: boolean; height?: number; keybindings?: object[] };
+
 /** The editor's window, as a user sees it. */
 export class Workbench {
-  constructor(
+  private tabClickedAt = 0;
+
+  private constructor(
     readonly page: Page,
+    readonly server: CodeServer,
     readonly close: () => Promise<void>,
   ) {}
 
-  static async open(opened: string, options: EditorOptions): Promise<Workbench> {
+  /** Starts a server and a browser, with nothing open yet. */
+  static async start(options: ServerOptions): Promise<Workbench> {
     const server = await startCodeServer(options);
     try {
       const browser = await chromium.launch({
@@ -37,17 +50,40 @@ export class Workbench {
           ...['--no-first-run', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
         ],
       });
-      const page = await browser.newPage({
-        viewport: { width: 1200, height: options.height ?? 760 },
-        locale: 'en-US',
-        permissions: ['clipboard-read', 'clipboard-write'],
-      });
-      await page.goto(server.urlOf(opened));
-      return new Workbench(page, () => browser.close().finally(server.stop));
+      const page = await browser.newPage({ locale: 'en-US', permissions: ['clipboard-read', 'clipboard-write'] });
+      return new Workbench(page, server, () => browser.close().finally(server.stop));
     } catch (error) {
       await server.stop();
       throw error;
     }
+  }
+
+  static async open(opened: string, options: Options & ServerOptions): Promise<Workbench> {
+    const editor = await Workbench.start(options);
+    return editor.openWindow(opened, options).catch(async (error) => {
+      await editor.close();
+      throw error;
+    });
+  }
+
+  async openWindow(opened: string, options: Options): Promise<this> {
+    this.server.prepareWindow(options);
+    writeFile(path.join(this.server.userData, 'User/keybindings.json'), JSON.stringify(options.keybindings ?? []));
+    await this.page.setViewportSize({ width: 1200, height: options.height ?? 760 });
+    await this.page.goto(this.server.urlOf(opened));
+    return this;
+  }
+
+  /** Ends the window's extensions, and forgets all that the browser knew of it but the editor's own code. */
+  async closeWindow(): Promise<void> {
+    await this.page.goto('about:blank');
+    const browser = await this.page.context().newCDPSession(this.page);
+    await browser.send('Storage.clearDataForOrigin', {
+      origin: this.server.origin,
+      storageTypes: 'indexeddb,local_storage',
+    });
+    await browser.detach();
+    await this.page.mouse.move(0, 0);
   }
 
   get statusItem(): Locator {
@@ -66,29 +102,36 @@ export class Workbench {
     return this.page.locator('.monaco-dialog-box');
   }
 
-  async showSidebar(): Promise<void> {
+  async showSidebar(isShown = true): Promise<void> {
     const tab = this.page.locator('.activitybar .action-item', {
       has: this.page.locator('a[aria-label^="Session Keeper"]'),
     });
-    if ((await tab.getAttribute('aria-expanded')) !== 'true') await tab.click();
+    if (((await tab.getAttribute('aria-expanded')) === 'true') === isShown) return;
+    // The editor takes two clicks on a tab within 300 ms for a double click, and ignores the second.
+    await this.page.waitForTimeout(Math.max(0, this.tabClickedAt + 350 - Date.now()));
+    await tab.click();
+    this.tabClickedAt = Date.now();
+  }
+
+  /** What others have changed waits until the view is shown, so this shows it anew until the row is there, or gone. */
+  async catchUpTo(text: string | RegExp, state: 'visible' | 'detached' = 'visible'): Promise<void> {
+    await eventually(async () => {
+      await this.showSidebar(false);
+      await this.showSidebar();
+      await this.row(/./).first().waitFor();
+      await this.row(text).first().waitFor({ state, timeout: 1000 });
+      return true;
+    });
   }
 
   row(text: string | RegExp): Locator {
     return this.page.locator('.sidebar').getByRole('treeitem').filter({ hasText: text });
   }
 
-  /** A row shows its buttons only under the pointer. All are shown here, so that the pointer can follow a row that moves. */
+  /** Points at the row, which shows its buttons, and holds one down for as long as a person does. */
   async clickInline(text: string | RegExp, action: string | RegExp): Promise<void> {
-    const content = '.sidebar .custom-view-tree-node-item .actions { display: block !important }';
-    const style = await this.page.addStyleTag({ content });
-    await this.row(text).getByRole('button', { name: action }).click();
-    await style.evaluate((element) => element.remove());
-  }
-
-  /** Points at the row, then holds the button down for as long as a person does. It fails if the row moves meanwhile. */
-  async pressInline(text: string | RegExp, action: string | RegExp): Promise<void> {
     await this.row(text).hover({ position: { x: 60, y: 10 } });
-    await this.row(text).getByRole('button', { name: action }).click({ delay: 60 });
+    await this.row(text).getByRole('button', { name: action }).click({ delay: 70 });
   }
 
   async clickInMenu(text: string | RegExp, action: string | RegExp): Promise<void> {
@@ -114,14 +157,12 @@ export class Workbench {
       );
   }
 
-  /** Waits until a row has moved below a group's heading. */
-  async waitForRowIn(group: string | RegExp, label: string): Promise<void> {
-    const isHeading = (text: string) => /^(At Risk|Pinned|Today|Yesterday|Previous \d+ Days|Older|Trash)$/.test(text);
-    await eventually(async () => {
-      const labels = await this.labels();
-      const position = labels.findIndex((each) => each.startsWith(label));
-      return position > 0 && labels.slice(0, position).findLast(isHeading)?.match(group);
-    });
+  /** The same for the rows of sessions alone, which are those with a size. */
+  async sessionTitles(): Promise<string[]> {
+    return this.row(/· \d+ K?B/)
+      .filter({ hasNotText: 'VT Code' })
+      .locator('.label-name')
+      .allInnerTexts();
   }
 
   toast(text: string | RegExp): Locator {
@@ -149,22 +190,31 @@ export class Workbench {
 
   /** Saved for a person to look at. */
   async screenshot(name: string): Promise<void> {
-    await this.page.waitForTimeout(400);
-    await this.page.screenshot({ path: path.join(PROJECT, 'out/screenshots', `${name}.png`) });
+    await this.page.screenshot({ path: path.join(PROJECT, 'out/screenshots', `${name}.png`), animations: 'disabled' });
   }
 }
 
-/** Call inside `describe`. Gives the way to open an editor, which is closed after each test. */
-export function editorForEachTest(): typeof Workbench.open {
+/** Call inside `describe`. Its tests share one editor, and this gives each the way to open a new window in it. */
+export function sharedEditor(): (opened: string, options?: Options) => Promise<Workbench> {
   let editor: Workbench | undefined;
+  let asksForTrust: boolean | undefined;
   before(function () {
     if (!canDriveEditor) skipWithoutEditor(this);
   });
   afterEach(async function () {
     if (this.currentTest?.state === 'failed')
       await editor?.screenshot(`failed ${this.currentTest.title.replace(/\W+/g, ' ')}`);
-    await editor?.close();
-    editor = undefined;
+    await editor?.closeWindow();
   });
-  return async (opened, options) => (editor = await Workbench.open(opened, options));
+  after(() => editor?.close());
+  return async (opened, { askForTrust, ...options } = {}) => {
+    // Only a server's own flag turns trust on or off.
+    if (!editor || asksForTrust !== askForTrust) {
+      await editor?.close();
+      [editor, asksForTrust] = [await Workbench.start({ home: scratchFolder(), askForTrust }), askForTrust];
+    }
+    // Unless it is given a home, the window shares that of the test's command line, and its data folder.
+    const env = options.home ? options.env : { SESSION_KEEPER_HOME: process.env.SESSION_KEEPER_HOME!, ...options.env };
+    return editor.openWindow(opened, { ...options, home: options.home ?? process.env.HOME, env });
+  };
 }
