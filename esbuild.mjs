@@ -10,6 +10,7 @@ const KOFFI_TARGETS = ['koffi-linux-x64', 'koffi-linux-arm64', 'koffi-darwin-x64
 const ON_DEMAND = [
   'fzstd',
   'highlight.js/lib/common',
+  'ignore',
   'jsonc-parser',
   'markdown-it',
   'smol-toml',

@@ -15,6 +15,7 @@ import { list } from './commands/list';
 import { pin, unpin } from './commands/pin';
 import { clean, prune } from './commands/prune';
 import { complete, reindex } from './commands/repair';
+import { resume } from './commands/resume';
 import { search } from './commands/search';
 import { show } from './commands/show';
 import { history, status } from './commands/status';
@@ -27,7 +28,7 @@ import { verify } from './commands/verify';
 import { timeArgument } from './flags';
 
 const COMMANDS = {
-  'Look at history:': [stores, list, status, search, show, history],
+  'Look at history:': [stores, list, status, search, show, resume, history],
   'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
   'Free space:': [free, prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],

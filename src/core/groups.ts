@@ -3,15 +3,12 @@ import { compareText, type Session } from './items';
 import { DAY } from './times';
 
 /** In the sidebar's order. */
-export const GROUPS = ['atRisk', 'pinned', 'today', 'yesterday', 'week', 'month', 'older'] as const;
+export const GROUPS = ['today', 'yesterday', 'week', 'month', 'older'] as const;
 export type GroupId = (typeof GROUPS)[number];
 export type SortOrder = 'age' | 'size';
 
-/** The fields that decide a session's place in the sidebar, archived or not. */
-export interface Placeable extends Pick<Session, 'id' | 'parentId' | 'updatedAt' | 'bytes'> {
-  isAtRisk: boolean;
-  isPinned: boolean;
-}
+/** All that decides a session's place in the sidebar. Its state does not, so that a pin moves no row. */
+export type Placeable = Pick<Session, 'id' | 'parentId' | 'updatedAt' | 'bytes'>;
 
 export interface Placement<T> {
   member: T;
@@ -32,16 +29,14 @@ function dateGrouper(now: number): (time: number | null) => GroupId {
   return (time) => starts.find(([, start]) => time !== null && time >= start)?.[0] ?? 'older';
 }
 
-/** Gives each session one place. A subagent stays under its parent, unless that would hide that it is at risk or pinned. */
+/** Gives each session one place: under its parent if it is a subagent, and otherwise in the group of its date. */
 export function placeSessions<T extends Placeable>(members: readonly T[], now: number): Placement<T>[] {
   const groupOfDate = dateGrouper(now);
-  return passDown<T, Placement<T>>(members, (member, above) => {
-    // At risk comes before pinned, since a pin that the agent cannot see does not stop it.
-    const special = member.isAtRisk ? 'atRisk' : member.isPinned ? 'pinned' : undefined;
-    return above && (special === undefined || special === above.group)
-      ? { member, group: above.group, under: above.member.id }
-      : { member, group: special ?? groupOfDate(member.updatedAt), under: null };
-  });
+  return passDown<T, Placement<T>>(members, (member, above) => ({
+    member,
+    group: above?.group ?? groupOfDate(member.updatedAt),
+    under: above?.member.id ?? null,
+  }));
 }
 
 type Sortable = Pick<Session, 'id' | 'updatedAt' | 'bytes'>;

@@ -35,7 +35,9 @@ export function commandLine({ env, program, args }: Invocation, shell: Shell): s
   const quote = (word: string): string => quoted(word, shell);
   const words = [program, ...args.map((arg) => (/^(--?)?[a-z][a-z-]*$/.test(arg) ? arg : quote(arg)))].join(' ');
   const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)}`);
-  return shell === 'posix'
-    ? ['env', ...variables, words].join(' ')
-    : [...variables.map((variable) => `$env:${variable}`), words].join('; ');
+  if (shell === 'powershell') return [...variables.map((variable) => `$env:${variable}`), words].join('; ');
+  return variables.length === 0 ? words : ['env', ...variables, words].join(' ');
 }
+
+export const inFolder = (folder: string, line: string, shell: Shell): string =>
+  shell === 'posix' ? `cd ${quoted(folder, shell)} && ${line}` : `cd -LiteralPath ${quoted(folder, shell)}; ${line}`;

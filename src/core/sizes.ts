@@ -18,10 +18,13 @@ export function formatSize(bytes: number | null): string {
   return `${Math.max(0, Math.round(bytes))} B`;
 }
 
-/** Reads `2GB`, `1.5 gib`, `500M` or a bare number of bytes, in binary units. */
+/** A smaller number without a unit, such as 500, is more likely meant as megabytes. */
+const FEWEST_BARE_BYTES = 1_000_000;
+
+/** Reads `2GB`, `1.5 gib` or `500M`, in binary units. Only 0 and a large number of bytes need no unit. */
 export function parseSize(text: string): number | null {
   const match = /^(\d+(?:\.\d+)?)\s*(?:([KMGT])(?:i?B)?|B)?$/i.exec(text.trim());
-  if (!match) return null;
+  if (!match || (Number(text) > 0 && Number(text) < FEWEST_BARE_BYTES)) return null;
   const power = match[2] ? 'KMGT'.indexOf(match[2].toUpperCase()) + 1 : 0;
   const bytes = Math.ceil(Number(match[1]) * KIB ** power);
   return Number.isSafeInteger(bytes) ? bytes : null;

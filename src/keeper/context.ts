@@ -59,6 +59,8 @@ export interface Context extends HomeContext {
   holdsLock: boolean;
 }
 
+export const shellOf = ({ shell }: Caller): Shell => shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
+
 const opened = new Map<string, Located & { store: Store; sign: string | undefined }>();
 
 export function openHome({ frontEnd, dataFolder, sandbox, now, shell }: Caller, job: Job): HomeContext {

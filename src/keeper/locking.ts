@@ -114,7 +114,7 @@ export async function changeStore<T>(context: Context, change: () => T | Promise
     store.recover?.();
     tidyArchive(records);
     removeStaleTemporaries(records.pathOf('removals'));
-    unlessDiskFails(() => deleteOldIndex(records));
+    unlessDiskFails(() => deleteOldIndex(context.dataFolder, records));
     settleIntent(context);
     return change();
   });

@@ -1,7 +1,7 @@
 import type { Job, Report } from '../core/job';
 import { deleteArchived } from './archive/deleting';
 import { lostStores } from './archive/listing';
-import { restoreArchived, restoreCompanions } from './archive/restoring';
+import { restoreArchived } from './archive/restoring';
 import { copyIfKept, copyPinned, refreshCopies, setKeepEverything } from './archive/upkeep';
 import { recalledSessions } from './archive/saving';
 import { verify } from './archive/verifying';
@@ -32,7 +32,9 @@ import { forget, previewForgetting } from './removal/forget';
 import { lossOf } from './removal/losses';
 import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './removal/previews';
 import { leave, previewLeaving } from './removal/stop-managing';
-import { emptyTrash, restoreFromTrash } from './removal/trash';
+import { emptyTrash } from './removal/trash';
+import { restoreNamed, undo } from './removal/undo';
+import { prepareResume } from './resuming';
 import { search } from './search';
 import { prepareSearch } from './search/preparing';
 import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
@@ -104,7 +106,7 @@ const operations = {
   exportMarkdown: { run: exporting.exportMarkdown },
   firstSecret: { run: exporting.firstSecret },
   brief: { run: exporting.brief },
-  resumeCommand: { run: transcripts.resumeCommand },
+  prepareResume: { run: prepareResume },
   isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },
   search: { run: search },
@@ -116,7 +118,6 @@ const operations = {
   copyIfKept: { run: copyIfKept },
   refreshCopies: { run: refreshCopies, changesStore, unasked },
   restoreArchived: { run: restoreArchived, ...mayPin },
-  restoreCompanions: { run: restoreCompanions, ...mayPin },
   deleteArchived: { run: deleteArchived, changesStore },
   verify: { run: verify },
   lostStores: { run: lostStores },
@@ -131,7 +132,8 @@ const operations = {
   applyPreview: { run: applyPreview, changesStore, restoresPins },
   closePreview: { run: closePreview },
   lossOf: { run: lossOf },
-  restoreFromTrash: { run: restoreFromTrash, ...mayPin },
+  undo: { run: undo, ...mayPin },
+  restoreFromTrash: { run: restoreNamed, ...mayPin },
   emptyTrash: { run: emptyTrash, changesStore },
   previewForgetting: { run: previewForgetting },
   forget: { run: forget, changesStore, restoresPins },

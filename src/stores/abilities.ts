@@ -4,6 +4,7 @@ import type { Item, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type { Invocation } from '../core/shell';
+import type { Message } from '../core/transcript/brief';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
 import type { Line } from '../system/lines';
@@ -78,8 +79,19 @@ export interface Transcripts {
   open(id: string, job: Job): Reader;
   /** Why a session's prompts are not the user's own words. Works for archived sessions too. */
   distrustOf(id: string): Distrust | null;
-  /** A shell command that reopens the session, where the owner still can. */
-  resumeCommand?(id: string): string | null;
+  /** What reopens a session in the store, when run in its project. `null` if the agent never could. */
+  resumeCommand?(id: string): Invocation | null;
+}
+
+/** For an agent that resumes from a file outside the store, which it deletes whether or not the session is pinned. */
+export interface ResumeFiles {
+  /** Where the agent looks for it. `findCompanion` also finds one that an earlier build left elsewhere. */
+  pathOf(id: string): string;
+  /** Whether one more file of this size fits, without making the agent delete another conversation's. */
+  hasRoomFor(bytes: number): boolean;
+  holds(file: Buffer, prompt: string): boolean;
+  /** A file from which the agent goes on with this conversation. */
+  rebuild(facts: Facts, messages: readonly Message[]): Buffer;
 }
 
 /** A session's log, in the store or in an archive. */
@@ -110,8 +122,6 @@ export interface Archiving {
   /** The agent deletes some of a session's files early, so a new copy takes over those that only the last one has. */
   readonly carriesOver?: boolean;
   findCompanion(id: string): string | undefined;
-  /** Where the agent looks for it. `findCompanion` also finds one that an earlier build left elsewhere. */
-  companionPlace(id: string): string;
   /** The conversations of these projects that have a resume file, but are not among `inStore`. */
   resumeOnly(
     projects: readonly string[],

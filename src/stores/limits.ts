@@ -37,7 +37,7 @@ export const toggle: Limit<boolean> = { schema: z.boolean(), expected: () => t`t
 
 export const sizeLimit: Limit = {
   schema: z.union([z.number(), sizeText]).pipe(z.int().min(0)).nullable().transform(zeroIsNone),
-  expected: () => t`a size such as 500MB or 2GB, or 0 for no limit`,
+  expected: () => t`a size with a unit, such as 500MB or 2GB, or 0 for no limit`,
 };
 
 export function readLimit<T>(input: PolicyInput, name: string, limit: Limit<T>, fallback: T): T {

@@ -16,6 +16,7 @@ import type {
   Part,
   PinMarkers,
   Repairs,
+  ResumeFiles,
   SharedEstimate,
   ShieldedReport,
   Transcripts,
@@ -146,6 +147,7 @@ export interface Store {
   readonly repairs?: Repairs;
   readonly transcripts?: Transcripts;
   readonly archiving?: Archiving;
+  readonly resumeFiles?: ResumeFiles;
   readonly parts?: readonly Part[];
   readonly trim?: Trimming;
   readonly compacting?: Compacting;
@@ -188,6 +190,8 @@ export interface Store {
   /** Whether unrelated stores can have a session of this id, so that sharing it does not show a move or a copy. */
   isCommonId?(id: string): boolean;
   titleOf(id: string, trashBatch?: string): string;
+  /** Whether it branched off another session, whose title it often has. */
+  isFork?(id: string): boolean;
   /** Where it spans projects: the folder that this session worked in. */
   projectOf?(id: string): string | null;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;

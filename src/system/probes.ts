@@ -13,6 +13,9 @@ export const comparablePath = (file: string): string => (isWindows ? file.toLowe
 
 export const isSamePath = (one: string, other: string): boolean => comparablePath(one) === comparablePath(other);
 
+/** A log can name a folder on a network share, and even a `stat` of that would use the network. */
+export const isLocal = (folder: string): boolean => path.isAbsolute(folder) && !/^[\\/]{2}/.test(folder);
+
 export const isWithin = (file: string, folder: string): boolean =>
   isSamePath(file.slice(0, folder.length), folder) &&
   (file.length === folder.length || comparablePath(file.charAt(folder.length)) === path.sep);

@@ -77,7 +77,7 @@ async function undo(): Promise<[undo: number, prune: number]> {
       await client.call('applyPreview', targetOf(store), { token, operation: 'prune', permanent: false });
     });
     assert.equal(store.ids().length, 50);
-    times[0] = await timed(() => client.call('restoreFromTrash', targetOf(store), 'last'));
+    times[0] = await timed(() => client.call('undo', targetOf(store)));
     assert.equal(store.ids().length, 5000);
   });
   return times;

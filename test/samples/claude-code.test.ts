@@ -70,7 +70,7 @@ describe('Claude Code', () => {
   for (const route of ['prune', 'archive']) {
     it(`gives every file back byte for byte after ${route}`, () => {
       const ids = idsOf(expected.sessions);
-      const [away, back] = route === 'prune' ? [['--max-size', '1', '--apply'], ['undo']] : [ids, ['restore', ...ids]];
+      const [away, back] = route === 'prune' ? [['--max-size', '1B', '--apply'], ['undo']] : [ids, ['restore', ...ids]];
       const before = contentsOf(store.root);
       const untouched = () => expected.neverTouch.map((file) => snapshot(path.join(workspace, file)));
       const settings = untouched();

@@ -75,7 +75,7 @@ describe('Codex', () => {
     const files = () => snapshot(store.root, /^\.keeper|-(wal|shm)$/);
     const before = files();
     assert.equal((await pruneNow(store, { limits: { maxSessions: 1 } })).done.length > 3, true);
-    await ask(store, 'restoreFromTrash', 'last');
+    await ask(store, 'undo');
     assert.deepEqual(files(), before);
 
     const all = idsOf(expected.sessions);

@@ -1,5 +1,4 @@
 import type { Command } from '@commander-js/extra-typings';
-import { emptyReport, mergeReports } from '../../core/job';
 import { oneLine, sentences } from '../../core/text';
 import {
   describeKeepEverything,
@@ -77,24 +76,14 @@ export const restore = (program: Command) =>
   program
     .command('restore <id...>')
     .description('put archived sessions back')
-    .option('--with-resume', "also put back the agent's resume file")
+    .option('--with-resume', "put back VT Code's resume file even if that pushes out another")
     .option('--generation <number>', 'this archived copy', countArgument)
     .action(
       inStore(async ({ call, owner, features }, typed, { withResume, generation }) => {
         const choice = await call('findArchived', { typed, generation });
-        const report = await call('restoreArchived', choice);
-        const items = [...choice.items, ...report.resumable.map((id) => ({ id }))];
-        const resumeFiles = withResume ? await call('restoreCompanions', { ...choice, items }) : emptyReport();
-        const summary = sentences(
-          describeRestore(report, { owner, features }),
-          resumeFiles.done.length > 0 && `Put back the resume file of ${sessionCount(resumeFiles.done.length)}.`,
-          !withResume &&
-            report.resumable.length > 0 &&
-            `Run it again with --with-resume to put back ${owner}'s resume file too.`,
-        );
-        const skipped = report.skipped.filter(({ id }) => !resumeFiles.done.includes(id));
-        const { done: restored, pinned, withOldPin } = report;
-        const json = { restored, pinned, withOldPin, resumeFilesRestored: resumeFiles.done };
-        return reported({ ...report, ...mergeReports({ ...report, skipped }, resumeFiles) }, summary, json);
+        const report = await call('restoreArchived', { ...choice, withResumeFiles: true, evenIfCrowded: withResume });
+        const { done: restored, pinned, withOldPin, resumeFiles } = report;
+        const json = { restored, pinned, withOldPin, resumeFilesRestored: resumeFiles?.restored ?? [] };
+        return reported(report, describeRestore(report, { owner, features }), json);
       }),
     );

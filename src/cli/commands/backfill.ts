@@ -10,8 +10,9 @@ import {
 } from '../../core/backfill/outcomes';
 import { cancellation, errorCode, KeeperError } from '../../core/errors';
 import { matchesOf, onlyMatch } from '../../core/id-matching';
-import { oneLine } from '../../core/text';
+import { oneLine, sentences } from '../../core/text';
 import { parseTime } from '../../core/times';
+import { lineCount, sessionCount } from '../../core/wording/words';
 import type { Backfill } from '../../keeper/backfill';
 import { perform } from '../../keeper/operations';
 import { canAsk, confirm } from '../confirm';
@@ -101,7 +102,7 @@ function backfillLines(result: Backfill): string[] {
     describeBackfill(result),
     ...(isUnvouched ? ['If your own OpenClaw wrote these files, add --trust.'] : []),
     ...(unmarked > 0
-      ? [`Transcripts without owner marks: ${unmarked}. If every user message in them is yours, add --all-mine.`]
+      ? [`In ${sessionCount(unmarked)}, nothing marks which messages are yours. If all are, add --all-mine.`]
       : []),
     ...(result.candidateCount === 0 ? [] : [next]),
   ];
@@ -161,11 +162,16 @@ async function acceptMemories(run: StoreRun, typed: string[]): Promise<Outcome> 
     if (!memory) throw new KeeperError('missing', `${id} is not a suggested memory, so nothing was added.`);
     return memory.title();
   });
-  const { file, added, warning } = await run.call('remember', { texts });
+  const { file, added, warning, importer } = await run.call('remember', { texts });
   return {
-    json: { file, added, warning },
+    json: { file, added, warning, importedBy: importer?.file ?? null },
     lines: () => (warning === null ? [] : [warning]),
     complaint: warning ?? undefined,
-    summary: oneLine(`Added ${added} to ${file}. That file may be committed with the project.`),
+    summary: oneLine(
+      sentences(
+        `Added ${lineCount(added)} to ${file}. That file may be committed with the project.`,
+        importer && `${run.owner} does not find it by itself here, so a new ${importer.file} points to it.`,
+      ),
+    ),
   };
 }

@@ -1,7 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { sentences } from '../../core/text';
-import { describeUnseenPin } from '../../core/wording/agents';
-import { countOf } from '../../core/wording/words';
+import { describePinning, describeUnpinning } from '../../core/wording/summaries';
 import { usageError } from '../flags';
 import { reported } from '../output';
 import { inStore } from '../running';
@@ -19,10 +18,7 @@ export const pin = (program: Command) =>
         const { copies, ...report } = await call('pin', { ids, reason });
         report.failed.push(...(copies?.failed ?? []));
         report.cancelled ||= copies?.cancelled ?? false;
-        const summary = sentences(
-          `Pinned ${countOf(features.sessionKind, report.done.length)}.`,
-          describeUnseenPin({ owner, features }),
-        );
+        const summary = describePinning(report.done.length, features.sessionKind, { owner, features });
         return reported(report, summary, { pinned: report.done, copied: copies?.done ?? [] });
       }),
     );
@@ -37,7 +33,7 @@ export const unpin = (program: Command) =>
         const ids = await call('wholeIds', { typed, among: ['store', 'pins'] });
         const report = await call('unpin', { ids, evenOwners: force });
         const summary = sentences(
-          `Unpinned ${countOf(features.sessionKind, report.done.length)}.`,
+          describeUnpinning(report, features.sessionKind),
           features.marksPins &&
             report.skipped.some(({ reason }) => reason === 'owner-pin') &&
             "Add --force to remove the agent's own pin.",

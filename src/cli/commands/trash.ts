@@ -4,7 +4,7 @@ import { formatSize } from '../../core/sizes';
 import { timeOrNull } from '../../core/times';
 import { describeRemoval, describeRestore } from '../../core/wording/summaries';
 import { itemCount } from '../../core/wording/words';
-import type { TrashChoice } from '../../keeper/removal/trash';
+import type { Restoration } from '../../keeper/removal/trash';
 import { usageError } from '../flags';
 import { reported, type Outcome } from '../output';
 import { inStore, type StoreRun } from '../running';
@@ -14,7 +14,7 @@ export const undo = (program: Command) =>
   program
     .command('undo')
     .description('restore the last removal')
-    .action(inStore((run) => putBack(run, 'last')));
+    .action(inStore(async (run) => restoredOutcome(run, await run.call('undo', undefined))));
 
 export const trash = (program: Command) =>
   program
@@ -26,15 +26,14 @@ export const trash = (program: Command) =>
       inStore(async (run, { empty, restore }) => {
         if (empty && restore) throw usageError('Give either --empty or --restore.');
         const ids = restore && (await run.call('wholeIds', { typed: restore, among: ['trash'] }));
-        if (ids) return putBack(run, { items: ids.map((id) => ({ id })) });
+        if (ids) return restoredOutcome(run, await run.call('restoreFromTrash', { items: ids.map((id) => ({ id })) }));
         if (!empty) return listTrash(run);
         const purge = await run.call('emptyTrash', {});
         return reported(purge, describeRemoval(purge), { removed: purge.done, freedBytes: purge.freedBytes });
       }),
     );
 
-async function putBack(run: StoreRun, choice: TrashChoice | 'last'): Promise<Outcome> {
-  const report = await run.call('restoreFromTrash', choice);
+function restoredOutcome(run: StoreRun, report: Restoration): Outcome {
   const { done: restored, pinned, stillAtRisk } = report;
   return reported(report, describeRestore(report, run), { restored, pinned, stillAtRisk });
 }

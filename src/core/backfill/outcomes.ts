@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
-import { dayCount, formatCount, lineCount } from '../wording/words';
+import { dayCount, formatCount, lineCount, listOf, sessionCount } from '../wording/words';
 import { isFileSource } from './links';
 
 export const OUTCOMES = ['captured', 'nothing', 'untrusted', 'unreadable', 'pending'] as const;
@@ -30,17 +30,15 @@ export const countUnmarked = (sources: readonly { why: string | null }[]): numbe
   sources.filter(({ why }) => why === describeDistrust('unmarked')).length;
 
 export function describeOutcomes(counts: OutcomeCounts): string {
-  const labels: Record<Outcome, string> = {
-    captured: t`captured`,
-    nothing: t`with nothing to capture`,
-    untrusted: t`untrusted`,
-    unreadable: t`unreadable`,
-    pending: t`not captured yet`,
+  const phrases: Record<Outcome, (sessions: string) => string> = {
+    captured: (sessions) => t`Backfill has the lines of ${sessions}.`,
+    nothing: (sessions) => t`Nothing in ${sessions} is worth keeping.`,
+    untrusted: (sessions) => t`Backfill left out ${sessions} whose words may not be yours.`,
+    unreadable: (sessions) => t`${sessions} could not be read.`,
+    pending: (sessions) => t`Lines of ${sessions} are still to be kept.`,
   };
-  const parts = OUTCOMES.flatMap((outcome) =>
-    counts[outcome] > 0 ? `${formatCount(counts[outcome])} ${labels[outcome]}` : [],
-  );
-  return parts.length === 0 ? t`There was nothing to read.` : t`Sources: ${parts.join(', ')}.`;
+  const parts = OUTCOMES.map((outcome) => counts[outcome] > 0 && phrases[outcome](sessionCount(counts[outcome])));
+  return sentences(...parts) || t`There was nothing to read.`;
 }
 
 export function describeBackfill(result: {
@@ -70,11 +68,14 @@ export function describeRollback(rolled: {
   removedDiaryEntries: number;
   removedStagedEntries: number;
 }): string {
-  const lines = formatCount(rolled.removedCorpusLines);
-  const entries = formatCount(rolled.removedDiaryEntries);
-  const staged = formatCount(rolled.removedStagedEntries);
-  return t`Removed backfilled lines: ${lines}; diary entries: ${entries}; suggested memories: ${staged}.`;
+  const { removedCorpusLines: lines, removedDiaryEntries: entries, removedStagedEntries: staged } = rolled;
+  const removed = listOf([
+    lines === 1 ? t`1 backfilled line` : t`${formatCount(lines)} backfilled lines`,
+    entries === 1 ? t`1 diary entry` : t`${formatCount(entries)} diary entries`,
+    staged === 1 ? t`1 suggested memory` : t`${formatCount(staged)} suggested memories`,
+  ]);
+  return t`Removed ${removed}.`;
 }
 
 export const describeMissingSources = (count: number): string =>
-  t`Sources in neither the store nor the archive: ${formatCount(count)}. Their lines can be backfilled again only if they are restored.`;
+  t`The lines of ${sessionCount(count)} cannot be backfilled again, since neither the store nor the archive has them now.`;

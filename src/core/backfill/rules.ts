@@ -56,6 +56,8 @@ export interface InstructionSpace {
   othersBytes: number;
   /** The agent's setting for the limit. */
   setting: string;
+  /** Set if the agent reads our file only once `file` has this line. */
+  missingImport: { why: string; file: string; line: string } | null;
 }
 
 const NEARLY_FULL = 0.9;

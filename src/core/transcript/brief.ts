@@ -11,7 +11,7 @@ const HEADING_LENGTH = 20;
 /** The first prompt and the last message always fit together. */
 const MAX_MESSAGE_LENGTH = MAX_LENGTH / 2 - HEADING_LENGTH;
 
-interface Message {
+export interface Message {
   turn: number;
   kind: 'prompt' | 'reply';
   label?: string;
@@ -34,7 +34,7 @@ export interface Brief {
 const lengthOf = ({ text }: Message): number => Math.min(text.length, MAX_MESSAGE_LENGTH) + HEADING_LENGTH;
 
 /** Keeps the first prompt and as much of the end as fits, and holds no more than that while it reads. */
-async function select(passages: AsyncIterable<Passage>) {
+export async function selectMessages(passages: AsyncIterable<Passage>) {
   let first: Message | undefined;
   const latest: Message[] = [];
   let [length, leftOut, beforeFirst] = [0, 0, 0];
@@ -67,7 +67,7 @@ function messageText({ kind, label, text }: Message): string {
 }
 
 export async function briefOf(header: Header, passages: AsyncIterable<Passage>): Promise<Brief> {
-  const { kept, leftOut, gapAt } = await select(passages);
+  const { kept, leftOut, gapAt } = await selectMessages(passages);
   const title = oneLine(masked(header.title));
   // Masking comes before cutting, which could part a secret from the name that gives it away.
   const whole = kept.map((each) => ({ ...each, label: each.label && masked(each.label), text: masked(each.text) }));
@@ -78,7 +78,7 @@ export async function briefOf(header: Header, passages: AsyncIterable<Passage>):
     blocks.splice(
       gapAt,
       0,
-      `[${t`The conversation is too long to give whole. Messages left out here: ${formatCount(leftOut)}.`}]`,
+      `[${t`The conversation is too long to give whole, so this leaves out ${formatCount(leftOut)} of its messages.`}]`,
     );
   const introduction = sentences(
     t`This is an earlier conversation with a coding agent (${oneLine(headerFacts(header).join(', '))}), without its tool calls and their output.`,

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { formatLocalTime } from '../times';
-import { formatCount, turnCount } from '../wording/words';
+import { formatCount, lineCount, turnCount } from '../wording/words';
 
 export type EntryKind = 'prompt' | 'reply' | 'reasoning' | 'tool' | 'change' | 'note' | 'error';
 
@@ -128,8 +128,8 @@ export function headerFacts({ project, archived, startedAt, updatedAt, model, to
       t`${formatCount(totals.inputTokens)} tokens in, ${formatCount(totals.outputTokens ?? 0)} out`,
     totals?.costUsd && t`about $${totals.costUsd.toFixed(totals.costUsd < 0.01 ? 4 : 2)}`,
     model,
-    totals?.badLines && t`unreadable lines skipped: ${formatCount(totals.badLines)}`,
-    totals?.unknownLines && t`records of unknown kinds skipped: ${formatCount(totals.unknownLines)}`,
+    totals?.badLines && t`${lineCount(totals.badLines)} could not be read`,
+    totals?.unknownLines && t`${lineCount(totals.unknownLines)} of an unknown kind skipped`,
   ].filter((fact) => typeof fact === 'string');
 }
 

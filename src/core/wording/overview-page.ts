@@ -103,7 +103,7 @@ export function reclaimedHtml({ reclaimed: { sweeps, sweptBytes, freedBytes } }:
   const swept =
     sweeps === 0
       ? t`Auto-prune has not run yet.`
-      : t`Auto-prune runs so far: ${formatCount(sweeps)}. Those in the history moved ${formatSize(sweptBytes)} to the trash.`;
+      : t`Auto-prune has run ${sweeps === 1 ? t`once` : t`${formatCount(sweeps)} times`}. The runs in the history moved ${formatSize(sweptBytes)} to the trash.`;
   return `${swept} ${t`Permanent deletion, expiry and compacting have freed ${formatSize(freedBytes)}.`}`;
 }
 

@@ -3,6 +3,7 @@ import { totalBytes } from '../items';
 import { formatSize, type DiskSpace } from '../sizes';
 import { tierOf, withoutRivals, type Held, type Offer, type OfferKind, type Space } from '../space';
 import { sentences } from '../text';
+import { listOf } from './words';
 
 const HELD_NAMED = 3;
 
@@ -33,7 +34,8 @@ export function describeHeld(held: readonly Held[]): string | false {
   const named = held
     .slice(0, HELD_NAMED)
     .map(({ name, label, bytes }) => t`${label} in ${name} (${formatSize(bytes)})`);
-  return held.length > 0 && t`${formatSize(totalBytes(held))} stays, above all: ${named.join(', ')}.`;
+  const where = held.length > HELD_NAMED ? t`The largest parts are ${listOf(named)}.` : t`That is ${listOf(named)}.`;
+  return held.length > 0 && sentences(t`${formatSize(totalBytes(held))} cannot be freed.`, where);
 }
 
 /** What Free Up Space can do about a low disk. `isEnough` tells whether the disk would then no longer be low. */

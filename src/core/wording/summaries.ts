@@ -1,12 +1,12 @@
 import { t } from '@vscode/l10n';
 import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
-import { countsAny, type KindCounts, type RowCounts } from '../items';
+import { countsAny, type KindCounts, type RowCounts, type SessionKind } from '../items';
 import type { Report } from '../job';
 import { formatSize } from '../sizes';
 import { sentences } from '../text';
 import { formatLocalTime } from '../times';
-import { describeRenewal, type Agent } from './agents';
-import { countOf, describeKinds, describeRows, formatCount, sessionCount } from './words';
+import { describeRenewal, describeUnseenPin, type Agent } from './agents';
+import { countOf, describeKinds, describeRows, formatCount, itemCount, rowCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
 
@@ -16,14 +16,15 @@ export function describeSetbacks({
   cancelled,
   unrecorded,
 }: Report & { unrecorded?: string | null }): string {
-  const describe = (label: string, setbacks: Report['failed']): string | false => {
+  const describe = (one: string, many: string, setbacks: Report['failed']): string | false => {
     const messages = new Set(setbacks.map(({ message }) => message));
-    return setbacks.length > 0 && (messages.size === 1 ? `${label}: ${[...messages].join()}` : `${label}.`);
+    const count = setbacks.length === 1 ? one : many;
+    return setbacks.length > 0 && (messages.size === 1 ? `${count}. ${[...messages].join()}` : `${count}.`);
   };
   return sentences(
     cancelled && t`Cancelled before the end.`,
-    describe(t`${formatCount(skipped.length)} skipped`, skipped),
-    describe(t`${formatCount(failed.length)} failed`, failed),
+    describe(t`1 item was skipped`, t`${itemCount(skipped.length)} were skipped`, skipped),
+    describe(t`1 item failed`, t`${itemCount(failed.length)} failed`, failed),
     unrecorded && t`The journal could not be updated. ${unrecorded}`,
   );
 }
@@ -92,6 +93,7 @@ export function describeRestore(
     withOldPin = [],
     stillAtRisk = 0,
     whyNothing,
+    resumeFiles: { restored, left } = { restored: [], left: [] },
   }: Report & {
     pinned: string[];
     counts: KindCounts;
@@ -100,15 +102,20 @@ export function describeRestore(
     withOldPin?: string[];
     stillAtRisk?: number;
     whyNothing?: string;
+    resumeFiles?: { restored: string[]; left: string[] };
   },
   agent: Agent,
 ): string {
   const { owner } = agent;
-  if (done.length === 0) return whyNothing ?? t`Nothing was restored.`;
+  const resumable = restored.length > 0 && t`${owner} can resume ${sessionCount(restored.length)} again.`;
+  if (done.length === 0) return resumable || (whyNothing ?? t`Nothing was restored.`);
   return sentences(
     t`Restored ${describeKinds(counts)}.`,
     describeRenewal(agent),
     describePinned(pinned, owner),
+    resumable,
+    left.some((id) => done.includes(id)) &&
+      t`${owner} has no room for more resume files, so use Session Keeper's Resume to go on with a restored session.`,
     withOldPin.length > 0 && t`Restored the earlier pin of ${sessionCount(withOldPin.length)}.`,
     stillAtRisk > 0 &&
       t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} of them for good, unless its retention settings change or the workspace comes back.`,
@@ -119,9 +126,30 @@ export function describeRestore(
   );
 }
 
+/** What had to be done before the agent could resume a session. Empty if nothing was. */
+export const describeResumption = (
+  { restored, pinned, resumeFile }: { restored: string[]; pinned: string[]; resumeFile: string | null },
+  owner: string,
+): string =>
+  sentences(
+    restored.length > 0 && t`Restored ${sessionCount(restored.length)} first.`,
+    describePinned(pinned, owner),
+    resumeFile === 'restored' && t`Put back the file that ${owner} resumes from.`,
+    resumeFile === 'rebuilt' &&
+      t`${owner} had deleted the file that it resumes from, so it gets the prompts and replies from the log, without the tool calls.`,
+  );
+
 const describePinned = (pinned: readonly string[], owner: string): string | false =>
   pinned.length > 0 &&
   t`Pinned ${sessionCount(pinned.length)} so that ${owner} does not delete ${pinned.length === 1 ? t`it` : t`them`}.`;
+
+export const describePinning = (count: number, kind: SessionKind, agent: Agent): string =>
+  count === 0 ? t`Nothing was pinned.` : sentences(t`Pinned ${countOf(kind, count)}.`, describeUnseenPin(agent));
+
+export function describeUnpinning(report: Report, kind: SessionKind): string {
+  if (report.done.length > 0) return t`Unpinned ${countOf(kind, report.done.length)}.`;
+  return describeSetbacks(report) ? t`Nothing was unpinned.` : t`Nothing was unpinned, because there was no pin.`;
+}
 
 export function describeReindex(
   report: Report & {
@@ -140,13 +168,12 @@ export function describeReindex(
       ? t`Nothing was repaired.`
       : t`Nothing needed repair.`;
   const { ownerIndexRows, updated = [] } = report;
-  if (ownerIndexRows !== undefined)
-    return t`Rebuilt the index of ${owner}. Rows written: ${formatCount(ownerIndexRows)}.`;
+  if (ownerIndexRows !== undefined) return t`Rebuilt the index of ${owner}, with ${rowCount(ownerIndexRows)}.`;
   return sentences(
     report.done.length > 0 ? t`Repaired ${sessionCount(report.done.length)}.` : nothing,
     updated.length > 0 && t`Brought ${sessionCount(updated.length)} up to date.`,
     describePinned(report.pinned, owner),
-    !report.cancelled && report.indexedRows > 0 && t`Rows in the search index: ${formatCount(report.indexedRows)}.`,
+    !report.cancelled && report.indexedRows > 0 && t`The search index is up to date.`,
     !report.indexSaved && t`The search index could not be saved, so searching reads the sessions themselves.`,
   );
 }
@@ -193,6 +220,8 @@ export const describeUnavailable = ({
   formerRoot?: string;
 }): string => t`${name} is unavailable: ${formerRoot} has moved, was deleted, or is on a drive that is not connected.`;
 
+export const projectCount = (count: number): string => (count === 1 ? t`1 project` : t`${formatCount(count)} projects`);
+
 export function describeFinding({
   count,
   added,
@@ -203,10 +232,16 @@ export function describeFinding({
   unreadable: string[];
 }): string {
   return sentences(
-    count === 1 ? t`Found 1 store.` : t`Found ${formatCount(count)} stores.`,
-    count > 0 && t`New on the list: ${formatCount(added.length)}.`,
-    unreadable.length > 0 &&
-      t`Folders that could not be read: ${formatCount(unreadable.length)}, such as ${unreadable[0] ?? ''}.`,
+    count === 0
+      ? t`Found no project with agent history.`
+      : added.length === 0
+        ? t`Found ${projectCount(count)}, and none is new.`
+        : added.length === count
+          ? t`Found ${count === 1 ? t`1 new project` : t`${formatCount(count)} new projects`}.`
+          : t`Found ${projectCount(count)}, ${formatCount(added.length)} of them new.`,
+    unreadable.length === 1 && t`${unreadable[0] ?? ''} could not be read.`,
+    unreadable.length > 1 &&
+      t`${formatCount(unreadable.length)} folders could not be read, such as ${unreadable[0] ?? ''}.`,
   );
 }
 

@@ -19,6 +19,7 @@ export const sessionCount = (n: number): string => (n === 1 ? t`1 session` : t`$
 export const itemCount = (n: number): string => (n === 1 ? t`1 item` : t`${formatCount(n)} items`);
 export const turnCount = (n: number): string => (n === 1 ? t`1 turn` : t`${formatCount(n)} turns`);
 export const lineCount = (n: number): string => (n === 1 ? t`1 line` : t`${formatCount(n)} lines`);
+export const rowCount = (n: number): string => (n === 1 ? t`1 row` : t`${formatCount(n)} rows`);
 export const dayCount = (n: number): string => (n === 1 ? t`1 day` : t`${formatCount(n)} days`);
 
 /** Short enough for a row in the sidebar. */
@@ -30,6 +31,17 @@ export function formatAge(time: number | null, now: number): string {
   if (age < HOUR) return t`${Math.floor(age / MINUTE)}m`;
   return age < DAY ? t`${Math.floor(age / HOUR)}h` : t`${Math.floor(age / DAY)}d`;
 }
+
+/** A fork or a subagent often has its parent's title. The mark goes in front, where a narrow list still shows it. */
+export const titleWithKin = ({
+  title,
+  isFork,
+  isSubagent,
+}: {
+  title: string;
+  isFork: boolean;
+  isSubagent: boolean;
+}): string => (isSubagent ? t`Subagent: ${title}` : isFork ? t`Fork: ${title}` : title);
 
 export function stateWord({ state, condition }: Pick<Session, 'state' | 'condition'>): string {
   if (condition && state !== 'unreadable' && (state !== 'live' || condition === 'blocked'))
@@ -130,15 +142,16 @@ const kindCounts: Record<keyof KindCounts, (count: number) => string> = {
 
 export const countOf = (kind: ItemKind, count: number): string => kindCounts[kind](count);
 
+export const listOf = (parts: readonly string[]): string =>
+  parts.length < 2 ? parts.join() : t`${parts.slice(0, -1).join(', ')} and ${parts.at(-1) ?? ''}`;
+
 export function describeKinds(counts: Partial<KindCounts>): string {
-  const parts = COUNTED_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []));
-  const last = parts.pop() ?? t`nothing`;
-  return parts.length === 0 ? last : t`${parts.join(', ')} and ${last}`;
+  return listOf(COUNTED_KINDS.flatMap((kind) => (counts[kind] ? kindCounts[kind](counts[kind]) : []))) || t`nothing`;
 }
 
 export function describeRows(rows: RowCounts): string | null {
-  const tables = Object.entries(rows).flatMap(([table, count]) => (count > 0 ? `${table} ${formatCount(count)}` : []));
-  return tables.length === 0 ? null : t`Rows: ${tables.join(', ')}.`;
+  const tables = Object.entries(rows).flatMap(([table, count]) => (count > 0 ? t`${rowCount(count)} of ${table}` : []));
+  return tables.length === 0 ? null : t`That is ${listOf(tables)}.`;
 }
 
 export function describeLimits({ maxSessions, maxAgeDays, maxSize }: SessionLimits, unlimited: string): string {

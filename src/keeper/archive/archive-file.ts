@@ -37,6 +37,7 @@ export const labelSchema = z.object({
   companionStamp: z.string().nullable(),
   /** The session had no folder, so the resume file is all of it. */
   isResumeOnly: z.boolean().optional(),
+  isFork: z.boolean().optional(),
   /** These three are for stores that span projects, where an id does not tell them. */
   project: z.string().optional(),
   parentId: z.string().optional(),

@@ -159,6 +159,8 @@ async function labelFor(
     version: FORMAT_VERSION,
     ...{ id, archivedAt, title: maskSecrets(store.titleOf(id)), state, turns, firstTurn, startedAt, updatedAt },
     ...{ bytes, logBytes, contentStamp, companionStamp, isResumeOnly },
+    // The file that shows a fork may have expired since the last copy.
+    isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
     ...(store.spansProjects && { project: project ?? undefined, parentId: parentId ?? undefined, needs }),
     logSign: await logSignOf(archiving, id, logBytes, job),
   };

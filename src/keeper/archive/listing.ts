@@ -4,6 +4,7 @@ import { followMoves, goneStores } from '../records/known-stores';
 import { recordsOf } from '../records/store-records';
 import { archivedIds } from './archive-file';
 import { isDamaged, pickCopy, problemOf, sizeOfCopy, type Catalog } from './catalog';
+import { parentsOf } from './kin';
 import { isKeptCopied } from './upkeep';
 
 export interface ArchivedRow {
@@ -13,6 +14,8 @@ export interface ArchivedRow {
   /** Only a store that spans projects records it. */
   project: string | null;
   state: string;
+  isFork: boolean;
+  isSubagent: boolean;
   turns: number | null;
   updatedAt: number | null;
   archivedAt: number | null;
@@ -54,6 +57,8 @@ export function listArchive(context: Context, sessions: readonly Session[], cata
         title: label?.title ?? id,
         project: label?.project ?? null,
         state: label?.state ?? 'unreadable',
+        isFork: label?.isFork ?? false,
+        isSubagent: parentsOf(context, catalog, id).length > 0,
         turns: label?.turns ?? null,
         updatedAt: label?.updatedAt ?? null,
         archivedAt: label && Date.parse(label.archivedAt),

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
-import { changeEach, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { changeEach, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { ShieldedReport } from '../../stores/abilities';
 import type { StoreRef } from '../../stores/store';
@@ -29,6 +29,10 @@ export interface ArchiveChoice {
   latest?: boolean;
   /** The store whose archive holds the items, if that store is gone. */
   from?: StoreRef;
+  /** Also put back the items' resume files. A copy that holds nothing else always does. */
+  withResumeFiles?: boolean;
+  /** Put a resume file back even if the agent will then delete another to make room. */
+  evenIfCrowded?: boolean;
 }
 
 const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
@@ -56,8 +60,6 @@ function copiesToRestore(context: Context, choice: ArchiveChoice) {
 }
 
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
-  /** Restored sessions whose resume file is in the archive, and not where the agent looks for it. */
-  resumable: string[];
   /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
   withEarlierTurns: string[];
   /** Restored sessions that have a damaged copy which may hold more. */
@@ -102,19 +104,27 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
         momentOf(context, store.parsePolicy({})),
       ),
     );
-    const resumed = await restoreCompanions(context, { ...choice, items: resumeOnly });
-    Object.assign(report, mergeReports(report, resumed));
+    // Asking again for a session that is already back still brings its resume file.
+    const withFile = ({ id }: { id: string }): boolean =>
+      copies.has(id) ? choice.withResumeFiles === true && store.has({ id, kind: 'session' }) : true;
+    const files = await restoreResumeFiles(context, { ...choice, items: choice.items.filter(withFile) });
+    // Where the resume file is all that a copy holds, what became of that file is what became of the session.
+    const alone = files.done.filter((id) => !copies.has(id));
+    report.done.push(...alone);
+    report.skipped = [
+      ...report.skipped.filter(({ id }) => !files.done.includes(id)),
+      ...files.skipped.filter(({ id }) => !report.done.includes(id)),
+    ];
+    report.failed.push(...files.failed);
+    report.cancelled ||= files.cancelled;
     const answered = new Set([...report.done, ...[...report.skipped, ...report.failed].map(({ id }) => id), ...ids]);
     for (const { id } of choice.items.filter((item) => !answered.has(item.id)))
       noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
     recordShieldingPins(context, report.pinned, reason);
-    const resumable = report.done.filter(
-      (id) => copies.get(id)?.label?.companionStamp && archiving.findCompanion(id) !== archiving.companionPlace(id),
-    );
     return {
       ...report,
-      counts: countKinds([...moved, ...resumed.done.map((id) => ({ id, kind: 'session' as const }))]),
-      resumable,
+      counts: countKinds([...moved, ...alone.map((id) => ({ id, kind: 'session' as const }))]),
+      resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
       withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
       withDamagedCopy: report.done.filter((id) =>
         catalog
@@ -136,24 +146,33 @@ async function withOldPin(context: Context, { done, pinned }: ShieldedReport): P
   return sessions.filter(({ id, pin }) => pin?.by === 'user' && unknown.has(id)).map(({ id }) => id);
 }
 
-/** Restores the agent's resume files, which live outside the store. Never overwrites one. */
-export function restoreCompanions(context: Context, choice: ArchiveChoice): Promise<Report> {
-  const archiving = archivingOf(context);
+/** A conversation can go on in its resume file after its log was last copied, so a later copy of that file alone wins. */
+export function copyWithResumeFile(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
+  const [latest] = copies;
+  const goesOn = generation === undefined && latest?.label?.isResumeOnly && !latest.problem;
+  const copy = goesOn ? latest : pickCopy(copies, generation);
+  return copy?.label?.companionStamp ? copy : undefined;
+}
+
+export function writeResumeFile(file: string, bytes: Buffer): void {
+  makePrivateFolder(path.dirname(file));
+  writeAtomically(file, bytes);
+}
+
+/** Puts back the agent's resume files, which live outside the store. Never overwrites one. */
+export function restoreResumeFiles(context: Context, choice: ArchiveChoice): Promise<Report> {
+  const { resumeFiles, archiving, owner } = context.store;
   const catalog = catalogFor(context, choice);
-  // A conversation can go on in its resume file after its log was last copied.
-  const items = choice.items.map(({ id, generation }) => {
-    const [latest] = catalog.get(id) ?? [];
-    return {
-      id,
-      generation: generation ?? (latest?.label?.isResumeOnly && !latest.problem ? latest.generation : undefined),
-    };
-  });
-  return changeEach(chooseCopies(context, { ...choice, items }), context.job, async (copy) => {
-    const file = archiving.companionPlace(copy.id);
-    const bytes = archiving.accepts(copy.id) && !statOf(file) && (await readCompanion(copy, context.job));
+  return changeEach(choice.items, context.job, async ({ id, generation }) => {
+    const copy = archiving?.accepts(id) && copyWithResumeFile(catalog.get(id), generation);
+    const bytes = resumeFiles && copy && !statOf(resumeFiles.pathOf(id)) && (await readCompanion(copy, context.job));
     if (!bytes) return false;
-    makePrivateFolder(path.dirname(file));
-    writeAtomically(file, bytes);
+    if (!choice.evenIfCrowded && !resumeFiles.hasRoomFor(bytes.length))
+      throw new Refusal(
+        'no-room',
+        t`${owner} would delete another conversation's resume file to make room for this one. Resume puts it back when you need it.`,
+      );
+    writeResumeFile(resumeFiles.pathOf(id), bytes);
     return true;
   });
 }

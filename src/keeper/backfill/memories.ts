@@ -1,11 +1,13 @@
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { asRule, endsInComment, ruleKey, rulesIn, spaceWarning, withMendedRules } from '../../core/backfill/rules';
 import { maskSecrets } from '../../core/backfill/secrets';
 import { KeeperError } from '../../core/errors';
 import { MIB } from '../../core/sizes';
+import { sentences } from '../../core/text';
 import { decodeForEditing, decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
-import { ensureFolders, writeAtomically } from '../../system/writing';
+import { ensureFolders, keepOwnership, writeAtomically } from '../../system/writing';
 import type { Context } from '../context';
 import { changeStore } from '../locking';
 import { BackfillFiles, type Staged } from './files';
@@ -30,8 +32,10 @@ export const stagedMemories = (context: Context): Staged[] =>
 
 interface Outlook {
   file: string;
-  /** Set if the agent would be close to, or over, the size of instructions that it reads. */
+  /** Set if the agent would not read the rules, or would be close to the size of instructions that it reads. */
   warning: string | null;
+  /** A new instruction file, whose one line makes the agent read the rules. */
+  importer: { file: string; line: string } | null;
 }
 
 /** What the file would be with those of `texts` that it lacks. */
@@ -45,14 +49,23 @@ function withRules({ store }: Context, text: string, texts: string[]) {
   const start = text === '' ? HEADING : text.endsWith('\n') ? text : text + newline;
   const after = fresh.length === 0 ? text : start + fresh.map((each) => asRule(each) + newline).join('');
   const space = store.instructionSpace?.();
-  return { fresh, after, warning: space ? spaceWarning(store.owner, space, Buffer.byteLength(after)) : null };
+  const missing = after === '' ? null : space?.missingImport;
+  // An instruction file that already exists is the user's own, so we only say what to add to it.
+  const importer = missing && texts.length > 0 && !statOf(missing.file) ? missing : null;
+  const warning = sentences(
+    missing &&
+      !importer &&
+      t`${store.owner} will not read these rules, because ${missing.why}. To make it read them, add the line ${missing.line} to ${missing.file}.`,
+    space && spaceWarning(store.owner, space, Buffer.byteLength(after)),
+  );
+  return { fresh, after, importer, warning: warning || null };
 }
 
 /** Returns the rules file, and those of `texts` that it does not hold yet. Writes nothing. */
 export function unremembered(context: Context, { texts }: { texts: string[] }): Outlook & { texts: string[] } {
   const { file, bytes } = rulesFileOf(context);
-  const { fresh, warning } = withRules(context, decodeText(bytes), texts);
-  return { file, texts: fresh, warning };
+  const { fresh, warning, importer } = withRules(context, decodeText(bytes), texts);
+  return { file, texts: fresh, warning, importer };
 }
 
 /** Appends to the rules file, and leaves the user's own text as it is. */
@@ -61,7 +74,7 @@ export function remember(context: Context, { texts }: { texts: string[] }): Prom
     const { file, folders, bytes } = rulesFileOf(context);
     const before = decodeForEditing(bytes, file);
     const mended = withMendedRules(before, [...texts, ...stagedEntries(context).map(({ text }) => text)]);
-    const { fresh, after, warning } = withRules(context, mended, texts);
+    const { fresh, after, warning, importer } = withRules(context, mended, texts);
     if (fresh.length > 0 && rulesIn(after).length > MAX_RULES)
       throw new KeeperError(
         'too-long',
@@ -76,7 +89,11 @@ export function remember(context: Context, { texts }: { texts: string[] }): Prom
       ensureFolders(context.store.ref.root, folders);
       writeAtomically(file, after, statOf(file));
     }
-    return { file, added: fresh.length, warning };
+    if (importer) {
+      fs.writeFileSync(importer.file, `${importer.line}\n`, { flag: 'wx' });
+      keepOwnership(importer.file, path.dirname(importer.file));
+    }
+    return { file, added: fresh.length, warning, importer };
   });
 }
 

@@ -115,7 +115,7 @@ export async function dropFromList(home: HomeContext, { place }: { place: string
     const { records } = context;
     await withStoreLock(context, () => {
       const identity = records.identity.read();
-      deleteOldIndex(records);
+      deleteOldIndex(home.dataFolder, records);
       if (identity) records.identity.write({ ...identity, dropped: true });
     });
     if (archivedIds(records).length > 0) archive = archiveFolder(records);

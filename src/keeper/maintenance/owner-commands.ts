@@ -3,7 +3,7 @@ import { KeeperError } from '../../core/errors';
 import { emptyReport } from '../../core/job';
 import { commandLine } from '../../core/shell';
 import type { HandedAction, OwnerCommands } from '../../stores/abilities';
-import { fallbackPolicyOf, policyOf, type Context } from '../context';
+import { fallbackPolicyOf, policyOf, shellOf, type Context } from '../context';
 import { onlyByOwner } from '../features';
 import { assertWritable } from '../locking';
 import { closePreview, openPreview, type Subject } from '../removal/previews';
@@ -30,8 +30,7 @@ function handOver(context: Context, action: HandedAction, ids: readonly string[]
 }
 
 function inShell({ caller }: Context, { commands, caveats }: OwnerCommands): Pick<Handing, 'commands' | 'caveats'> {
-  const shell = caller.shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
-  return { commands: commands.map((command) => commandLine(command, shell)), caveats };
+  return { commands: commands.map((command) => commandLine(command, shellOf(caller))), caveats };
 }
 
 /** What erases the agent's own second copy of sessions that we have forgotten, if it keeps one. */

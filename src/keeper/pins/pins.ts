@@ -9,6 +9,7 @@ import type { Context } from '../context';
 import { changeStore, withStoreLock } from '../locking';
 import { coverSubagents, recordPins } from './markers';
 import { select } from '../ids/select';
+import type { PinRecord } from '../records/store-records';
 import { survey } from '../survey';
 
 export async function pin(context: Context, request: { ids: string[] | 'at-risk'; reason?: string }): Promise<Report> {
@@ -39,6 +40,15 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
   return mergeReports(report, unknown);
 }
 
+/**
+ * The subagents that got pins of their own in the same step as one of these sessions, as when Undo or Pin Sessions at
+ * Risk pins a whole family. The user did not single them out, so they are unpinned with it.
+ */
+function pinnedAlongWith(ids: string[], sessions: readonly Session[], pins: ReadonlyMap<string, PinRecord>): string[] {
+  const times = new Set(ids.flatMap((id) => pins.get(id)?.pinnedAt ?? []));
+  return withSubagents(sessions, new Set(ids)).flatMap(({ id }) => (times.has(pins.get(id)?.pinnedAt ?? '') ? id : []));
+}
+
 export async function unpin(context: Context, request: { ids: string[]; evenOwners?: boolean }): Promise<Report> {
   const { store, records, job } = context;
   const { sessions } = await survey(context);
@@ -46,12 +56,12 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
 
   return changeStore(context, async () => {
     const pins = records.pins();
-    const named = new Set(request.ids);
+    const named = new Set([...request.ids, ...pinnedAlongWith(request.ids, sessions, pins)]);
     const stillCovered = (session: Session | undefined): boolean =>
       session !== undefined &&
       ancestorsOf(session, byId).some(({ id, pin }) => !named.has(id) && pin !== null && pin.by !== 'parent');
     // Delete the record first, or the next survey would put the marker back.
-    const forgotten = new Set(request.ids.filter((id) => !stillCovered(byId.get(id)) && pins.delete(id)));
+    const forgotten = new Set([...named].filter((id) => !stillCovered(byId.get(id)) && pins.delete(id)));
     if (forgotten.size > 0) records.savePins(pins);
 
     const report = await changeEach(

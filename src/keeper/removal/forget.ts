@@ -139,7 +139,7 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
     },
     () => hideResumeFiles(context, known),
     () => forgetInCatalog(records),
-    () => deleteOldIndex(records),
+    () => deleteOldIndex(context.dataFolder, records),
     () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
     () => forgetInBackfill(context, ids),
     () => {

@@ -10,7 +10,6 @@ import type { Catalog } from '../archive/catalog';
 import { kinInTrash, neededAmong, subagentFinder } from '../archive/kin';
 import { momentOf, type Context } from '../context';
 import { journaled, type Intent, type Journaled } from '../records/intent';
-import { readJournal } from '../records/journal';
 import { changeStore } from '../locking';
 import { coverSubagents, recordShieldingPins } from '../pins/markers';
 import type { RemovalRecord } from '../records/store-records';
@@ -107,22 +106,16 @@ export interface Restoration extends ShieldedReport, Journaled {
   stillAtRisk: number;
   /** Why Undo found nothing to put back. */
   whyNothing?: string;
+  /** The sessions whose resume file came back, and those for which the agent had no room. */
+  resumeFiles?: { restored: string[]; left: string[] };
   counts: KindCounts;
 }
 
-/** `last` means Undo: it restores the latest removal that still has items in the trash. */
-export async function restoreFromTrash(context: Context, choice: TrashChoice | 'last'): Promise<Restoration> {
+export async function restoreFromTrash(context: Context, choice: TrashChoice): Promise<Restoration> {
   const { store } = context;
   const result = await changeStore(context, async () => {
     const trash = await listTrash(context);
-    const latest = trash[0]?.removedAt == null ? [] : [trash[0].batch];
-    // Undo must not pass over the latest removal and restore an earlier one.
-    const [blocked] = [...store.trash.unreadable].filter(
-      ([batch]) => batch > (latest[0] ?? '') && context.records.removal(batch).peek(),
-    );
-    if (choice === 'last' && blocked) throw blocked[1];
-    const wanted = choice === 'last' ? { batches: latest } : choice;
-    const { chosen, lacking } = withNeededFrom(context, trash, chooseTrash(trash, wanted));
+    const { chosen, lacking } = withNeededFrom(context, trash, chooseTrash(trash, choice));
     spareFromSweeps(
       context,
       chosen.map(({ id }) => id),
@@ -133,7 +126,7 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     const { moved, ...report } = await journaled(context, intent, () =>
       store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),
     );
-    noteAbsent(report, chosen, wanted);
+    noteAbsent(report, chosen, choice);
     for (const id of lacking)
       noteSetback(
         report,
@@ -146,7 +139,10 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice | '
     dropSpentRecords(context);
     recordShieldingPins(context, report.pinned, reason);
     const counts = countKinds(moved);
-    const whyNothing = chosen.length === 0 && wanted.batches ? explainNothingToUndo(context, trash, choice) : undefined;
+    const whyNothing =
+      chosen.length === 0 && choice.batches
+        ? t`There is nothing to undo: those items have since been restored, or deleted from the trash.`
+        : undefined;
     return { ...report, whyNothing, counts: { ...counts, rows: counts.rows - (report.rowsLeft ?? 0) } };
   });
   await coverSubagents(context, result.pinned);
@@ -171,25 +167,6 @@ function withNeededFrom({ store }: Context, trash: readonly TrashItem[], named: 
     chosen: [...needed.flatMap((id) => latest.get(id) ?? []), ...named],
     lacking: needed.filter((id) => !latest.has(id)),
   };
-}
-
-function explainNothingToUndo({ records }: Context, trash: readonly TrashItem[], choice: TrashChoice | 'last'): string {
-  if (choice !== 'last')
-    return t`There is nothing to undo: those items have since been restored, or deleted from the trash.`;
-  if (trash.length > 0)
-    return t`There is nothing to undo: Session Keeper has no record of removing what is in the trash. You can restore those items one by one.`;
-  const last = readJournal(records).entries.find(
-    ({ operation }) => operation !== 'compact' && operation !== 'vanished',
-  );
-  if (!last) return t`There is nothing to undo: Session Keeper has removed nothing from this store.`;
-  if (last.operation === 'expire') return t`There is nothing to undo: the last removal has expired from the trash.`;
-  if (last.operation === 'empty-trash') return t`There is nothing to undo: the trash was emptied.`;
-  if (last.to === 'store') return t`There is nothing to undo: what was in the trash has already been restored.`;
-  if (last.to === 'archive')
-    return t`There is nothing to undo: the last removal went to the archive. You can restore it from there.`;
-  return last.to === 'trash' && last.items.some(({ kind }) => kind !== 'lock')
-    ? t`There is nothing to undo: something else has emptied the trash.`
-    : t`There is nothing to undo: the last removal was permanent.`;
 }
 
 /** If the agent cannot see pins, we cannot protect restored sessions, so count those at risk for a warning. */

@@ -86,7 +86,7 @@ class Preparation {
   async update(store: PreparedStore): Promise<void> {
     const { context } = store;
     const { id } = context.records;
-    unlessDiskFails(() => deleteOldIndex(context.records));
+    unlessDiskFails(() => deleteOldIndex(context.dataFolder, context.records));
     const stamp = await stampOfStore(context);
     if (context.store.spansProjects) store.projects = await projectsIn(context, stamp);
     for (let attempt = 1; ; attempt++) {

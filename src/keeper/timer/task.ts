@@ -12,7 +12,7 @@ import { launcherOf } from './launcher';
 import { timerFolder } from './records';
 
 /** Git finds its settings through the first two. */
-const CARRIED = ['HOME', 'XDG_CONFIG_HOME', 'SESSION_KEEPER_MANAGED_DIR', ...STORE_VARIABLES];
+const CARRIED = ['HOME', 'SESSION_KEEPER_MANAGED_DIR', ...STORE_VARIABLES];
 
 export const scheduler = process.platform === 'win32' ? taskScheduler : crontab;
 

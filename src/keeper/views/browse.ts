@@ -5,10 +5,11 @@ import type { ArchivedRow } from '../archive/listing';
 import { isKeptCopied } from '../archive/upkeep';
 import type { Context } from '../context';
 import { isKeptElsewhere, type TrashItem } from '../removal/trash';
-import { isGrowing, listingOf, projectKey, type Listing } from './overview';
+import { isGrowing, listingOf, projectKey, type Listing, type Member } from './overview';
 
 export interface Row extends Session {
   title: string;
+  isFork: boolean;
   path: string;
   due: boolean;
   /** The archive has a current copy, or the session is live and its copy is kept up to date. */
@@ -30,6 +31,8 @@ export interface TrashRow extends TrashItem {
 export interface PageRequest {
   offset: number;
   limit: number;
+  /** Only rows whose title or id has all of these words. Those with the words in their title come first. */
+  text?: string;
 }
 
 export interface Page<T> {
@@ -43,7 +46,6 @@ const filters = {
   removable: (session: Session) => protectionOf(session) === null,
   forgettable: (session: Session) => (protectionOf(session) ?? 'resume-only') === 'resume-only',
   abandoned: ({ state }: Session) => state === 'abandoned',
-  atRiskHere: (session: Session, { sessionsHere }: Listing) => sessionsHere.has(session) && isWorkAtRisk(session),
 };
 
 export type SessionFilter = keyof typeof filters;
@@ -53,16 +55,32 @@ export async function rows(
   request: PageRequest & { source: { filter: SessionFilter }; order: SortOrder },
 ): Promise<Page<Row>> {
   const listing = await listingOf(context);
-  const passes = filters[request.source.filter];
-  const sessions = listing.sessions.filter((session) => passes(session, listing)).sort(sessionOrder(request.order));
-  return pageOf(context, sessions, request, rowMaker(context, listing));
+  const sessions = listing.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
+  return searchedPageOf(context, sessions, request, rowMaker(context, listing));
 }
 
-export type SidebarSource = { groups: GroupId[] } | { project: string | null } | { parent: string } | { ids: string[] };
+const sidebarFilters = {
+  atRisk: (member: Member) => 'session' in member && isWorkAtRisk(member.session),
+  pinned: ({ isPinned }: Member) => isPinned,
+};
 
-function keysOf(source: Exclude<SidebarSource, { ids: string[] }>): string[] {
-  if ('groups' in source) return source.groups;
-  return ['parent' in source ? `/${source.parent}` : projectKey(source.project)];
+export type SidebarFilter = keyof typeof sidebarFilters;
+
+export type SidebarSource =
+  | { groups: GroupId[] }
+  | { project: string | null }
+  | { parent: string }
+  | { ids: string[] }
+  /** One flat list, so that no subagent that passes is hidden under a parent that does not. */
+  | { filter: SidebarFilter };
+
+function membersOf({ members, here }: Listing, source: SidebarSource): Member[] {
+  if ('filter' in source) return here.filter(sidebarFilters[source.filter]);
+  if ('groups' in source) return source.groups.flatMap((group) => members.get(group) ?? []);
+  if (!('ids' in source))
+    return members.get('parent' in source ? `/${source.parent}` : projectKey(source.project)) ?? [];
+  const ids = new Set(source.ids);
+  return [...members.values()].flat().filter(({ id }) => ids.has(id));
 }
 
 /** Sessions named in `selected` are included even if they lie beyond the page. */
@@ -78,17 +96,14 @@ export async function sidebarRows(
   const listing = await listingOf(context);
   const { members, earlier } = listing;
   const rowOf = rowMaker(context, listing);
-  const keys = 'ids' in source ? [...members.keys()] : keysOf(source);
   const named = new Set('ids' in source ? source.ids : selected);
-  const sorted = keys
-    .flatMap((key) => members.get(key) ?? [])
-    .filter(({ id }) => !('ids' in source) || named.has(id))
-    .sort(sessionOrder(order));
+  const sorted = membersOf(listing, source).toSorted(sessionOrder(order));
   const all = [...sorted, ...('parent' in source ? (earlier.get(source.parent) ?? []) : [])];
   const shown = all.filter(({ id }, position) => position < limit || named.has(id));
   const page = await pageOf(context, shown, { offset: 0, limit: Infinity }, (member): SidebarRow => {
     if ('generation' in member) return { copy: member, isEarlier: true, children: 0 };
-    const children = (members.get(`/${member.id}`)?.length ?? 0) + (earlier.get(member.id)?.length ?? 0);
+    const nested = (members.get(`/${member.id}`)?.length ?? 0) + (earlier.get(member.id)?.length ?? 0);
+    const children = 'filter' in source ? 0 : nested;
     return 'session' in member
       ? { session: rowOf(member.session), children }
       : { copy: member.copy, isEarlier: false, children };
@@ -103,16 +118,19 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
   const isCopiedAgain = isKeptCopied(context);
   return (session) => {
     const { id, fingerprint, copy, state } = session;
-    const known = titles.get(id);
-    const title = known?.fingerprint === fingerprint ? known.title : store.titleOf(id);
-    titles.set(id, { fingerprint, title });
+    let known = titles.get(id);
+    if (known?.fingerprint !== fingerprint)
+      titles.set(id, (known = { fingerprint, title: store.titleOf(id), isFork: store.isFork?.(id) ?? false }));
     return {
       ...session,
-      title,
+      ...known,
       path:
         (session.isResumeOnly ? store.archiving?.findCompanion(id) : undefined) ??
         store.pathOf({ id, kind: 'session' }),
-      resumable: Boolean(store.transcripts?.resumeCommand?.(id)),
+      resumable:
+        session.holdsWork &&
+        !(state === 'live' && store.locksSessions) &&
+        Boolean(store.transcripts?.resumeCommand?.(id)),
       due: due.has(id),
       isGrowing: isGrowing(session, context.now),
       kept: copy === 'current' || (copy === 'behind' && state === 'live' && isCopiedAgain(session)),
@@ -123,7 +141,7 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
 
 export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
   const { trash, catalog } = await listingOf(context);
-  return pageOf(context, trash, request, (item) => ({
+  return searchedPageOf(context, trash, request, (item) => ({
     ...item,
     title: titleOfItem(context, item),
     path: context.store.trash.pathOf(item),
@@ -139,7 +157,7 @@ export async function archiveRows(
   const all = (await listingOf(context)).archive.filter(
     (row) => !only || (only === 'deletable' ? row.deletable : !row.inStore),
   );
-  return pageOf(context, all, request, (row) => row);
+  return searchedPageOf(context, all, request, (row) => row);
 }
 
 export function titleOfItem(
@@ -162,4 +180,25 @@ export async function pageOf<T, R>(
     page.push(toRow(member));
   }
   return { rows: page, total: all.length };
+}
+
+/** Like `pageOf`, but with `text` it looks through all of the list. `total` is then still that of the whole list. */
+async function searchedPageOf<T, R extends { id: string; title: string }>(
+  context: Context,
+  all: readonly T[],
+  request: PageRequest,
+  toRow: (member: T) => R,
+): Promise<Page<R>> {
+  const words = request.text?.toLowerCase().match(/\S+/g);
+  if (!words) return pageOf(context, all, request, toRow);
+  const hasWords = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
+  const [byTitle, byId]: [R[], R[]] = [[], []];
+  for (const member of all) {
+    await context.job.pause();
+    const row = toRow(member);
+    if (hasWords(row.title)) byTitle.push(row);
+    else if (hasWords(row.id)) byId.push(row);
+    if (byTitle.length === request.limit) break;
+  }
+  return { rows: [...byTitle, ...byId].slice(0, request.limit), total: all.length };
 }

@@ -13,7 +13,7 @@ export interface ProjectRow {
   updatedAt: number;
 }
 
-type Placed = Placeable & { project: string | null };
+type Placed = Placeable & { project: string | null; isAtRisk: boolean };
 
 /** Sets apart the sessions of other projects. A subagent counts towards the project of the row that it is under. */
 export function splitByProject<T extends Placed>(

@@ -22,7 +22,7 @@ export const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =
 export interface Overview extends Status {
   groups: { id: GroupId; count: number }[];
   /** The workspace's share of a store that spans projects. For any other store, all of it. */
-  here: Tally & { workAtRisk: number };
+  here: Tally & { workAtRisk: number; pinned: number };
   otherProjects: ProjectRow[];
   /** An agent is at work, so sizes and the order of rows keep changing. */
   isBeingWritten: boolean;
@@ -30,13 +30,15 @@ export interface Overview extends Status {
   revision: string;
 }
 
-type Member = Placeable & { project: string | null } & ({ session: Session } | { copy: ArchivedRow });
+export type Member = Placeable & { project: string | null; isAtRisk: boolean; isPinned: boolean } & (
+    { session: Session } | { copy: ArchivedRow }
+  );
 
 /** The lists from the last overview, which later requests page through. */
 export interface Listing {
   sessions: Session[];
-  /** Those of this workspace. */
-  sessionsHere: Set<Session>;
+  /** The rows of this workspace, nested ones included. */
+  here: Member[];
   /** By group id or `projectKey` for top rows, and by `/` and the parent's id for nested ones. */
   members: Map<string, Member[]>;
   /** By session id, the copies that hold history which the session's own row lacks. */
@@ -48,7 +50,7 @@ export interface Listing {
   archive: ArchivedRow[];
   catalog: Survey['catalog'];
   /** A title costs a read of the log, so it is remembered until the session changes. */
-  titles: Map<string, { fingerprint: string; title: string }>;
+  titles: Map<string, { fingerprint: string; title: string; isFork: boolean }>;
 }
 
 const listings = new WeakMap<Store, Listing>();
@@ -87,7 +89,7 @@ export async function overview(
   const titles = (fresh ? undefined : listings.get(store)?.titles) ?? new Map<string, never>();
   listings.set(store, {
     sessions,
-    sessionsHere: new Set(own),
+    here: here.map(({ member }) => member),
     members,
     earlier,
     plan,
@@ -121,6 +123,7 @@ export async function overview(
       ...tally(own),
       ...(!store.spansProjects && { bytes: status.storeBytes }),
       workAtRisk: own.filter(isWorkAtRisk).length,
+      pinned: here.filter(({ member }) => member.isPinned).length,
     },
     otherProjects: projectRows(elsewhere),
     isBeingWritten,
@@ -174,8 +177,7 @@ function oneRowEach(
 
 function countGroups(placements: readonly Placement<Member>[]): Overview['groups'] {
   return GROUPS.flatMap((id) => {
-    // A subagent that is safe is shown under a parent at risk, but is not counted as at risk.
-    const count = placements.filter(({ group, member }) => group === id && (id !== 'atRisk' || member.isAtRisk)).length;
+    const count = placements.filter(({ group }) => group === id).length;
     return count > 0 ? { id, count } : [];
   });
 }

@@ -16,6 +16,7 @@ import {
   describeOutOfReach,
   describePastReasons,
   formatCount,
+  lineCount,
   itemCount,
   sessionCount,
 } from '../../core/wording/words';
@@ -224,7 +225,7 @@ function historyLines({ store }: Context, { journal, totals, entries, unreadable
     t`Runs      ${formatCount(totals.sweeps)} of auto-prune`,
     t`Vanished  ${countOf(store.sessionKind ?? 'session', totals.vanished)}`,
     t`Journal   ${oneLine(journal)}`,
-    ...(unreadableLines > 0 ? [t`          Lines that could not be read: ${formatCount(unreadableLines)}`] : []),
+    ...(unreadableLines > 0 ? [t`          ${lineCount(unreadableLines)} of the journal could not be read.`] : []),
     ...(entries.length === 0 ? ['', t`Nothing has been removed or restored yet.`] : entries.flatMap(entryLines)),
   ];
 }

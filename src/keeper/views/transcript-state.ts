@@ -3,7 +3,7 @@ import type { Context } from '../context';
 import { featuresOf } from '../features';
 import { readOnlyCause } from '../locking';
 import { sidebarRows } from './browse';
-import { isResumeOnly, resumeCommand, type TranscriptRef } from './transcripts';
+import { isResumeOnly, type TranscriptRef } from './transcripts';
 
 /** What an open transcript needs to know to follow its session. None of it costs a read of the log. */
 export interface TranscriptState {
@@ -36,7 +36,7 @@ export async function transcriptState(context: Context, ref: TranscriptRef): Pro
       isGrowing: row?.isGrowing ?? false,
       pinning: isWritable && featuresOf(store).pins ? (isPinned ? 'unpin' : 'pin') : null,
       restores: null,
-      resumes: resumeCommand(context, ref) !== null,
+      resumes: row?.resumable ?? false,
     };
   }
 
@@ -53,6 +53,6 @@ export async function transcriptState(context: Context, ref: TranscriptRef): Pro
     isGrowing: false,
     pinning: isWritable && copy && records.pinsForDisplay().has(id) ? 'unpin' : null,
     restores: isWritable ? restores : null,
-    resumes: copy !== undefined && resumeCommand(context, ref) !== null,
+    resumes: restores !== null && isWritable && featuresOf(store).resumes,
   };
 }

@@ -220,9 +220,6 @@ export async function cursorOfTurn(
   return null;
 }
 
-export const resumeCommand = ({ store }: Context, { id }: TranscriptRef): string | null =>
-  store.transcripts?.resumeCommand?.(id) ?? null;
-
 export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>
   (await openTranscript(context, ref)).raw(at);
 

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, statOf, subfoldersOf } from '../../system/files';
 import type { Moment } from '../abilities';
@@ -80,8 +81,8 @@ export class ClaudeCodeLayout implements Layout {
     change();
   }
 
-  resumeCommand(session: Found): string | null {
-    return resumeCommand(this.root, session);
+  resumeCommand({ id }: Found): Invocation {
+    return resumeCommand(this.root, id);
   }
 
   leftovers(search: LeftoverSearch): ReturnType<Layout['leftovers']> {

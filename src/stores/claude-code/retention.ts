@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { DAY } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
 import { parseJson } from '../../system/files';
+import { isLocal } from '../../system/probes';
 import { readSettingsText } from '../../system/settings-files';
 import type { Found, Standing } from '../files/layout';
 import type { Note, Store } from '../store';
@@ -43,9 +44,6 @@ function managedFile(): string {
   const given = process.env.SESSION_KEEPER_CLAUDE_MANAGED_DIR?.trim();
   return path.join(given || (usual[process.platform] ?? '/etc/claude-code'), 'managed-settings.json');
 }
-
-/** A project's path comes from a log, and looking at a network share would contact its host. */
-export const isLocal = (project: string): boolean => path.isAbsolute(project) && !/^[\\/]{2}/.test(project);
 
 /** Each start of Claude Code cleans up all projects, by the limit that holds where it started. So the lowest one counts. */
 export class Retention {

@@ -70,6 +70,6 @@ async function stepsOf(chunks: Chunks): Promise<Entries> {
       }
     }
   }
-  const gap = t`Steps of the subagent that are left out here: ${formatCount(omitted)}`;
+  const gap = t`${formatCount(omitted)} of the subagent's steps are left out here.`;
   return omitted === 0 ? steps : steps.toSpliced(FIRST_STEPS, 0, { kind: 'note', text: gap });
 }

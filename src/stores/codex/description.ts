@@ -22,6 +22,7 @@ export function describeSession(root: string, files: SessionFiles, { parts }: Li
     updatedAt: all.at(-1)?.lastAt ?? null,
     holdsWork: needs.length > 0 || all.some(({ isEmpty }) => !isEmpty),
     parentId: first?.parentId ?? null,
+    isFork: first?.forkOf !== undefined && !first.isSubagent,
     needs,
     distrust: first?.isSubagent ? 'subagent' : null,
     problem:

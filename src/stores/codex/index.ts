@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../../core/errors';
+import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Moment, OwnerCommands } from '../abilities';
@@ -80,8 +81,8 @@ export class CodexLayout implements Layout {
   }
 
   /** Codex no longer opens its oldest logs, which name no project. */
-  resumeCommand({ id, description }: Found): string | null {
-    return description.project === null ? null : `codex resume ${id}`;
+  resumeCommand({ id, description }: Found): Invocation | null {
+    return description.project === null ? null : { env: {}, program: 'codex', args: ['resume', id] };
   }
 
   leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);

@@ -19,7 +19,6 @@ export class BundleArchiving implements Archiving {
   readonly logName = LOG;
   readonly carriesOver: boolean;
   readonly findCompanion = (): undefined => undefined;
-  readonly companionPlace = (): string => '';
   readonly resumeOnly = () => Promise.resolve([]);
   readonly compareCompanions = () => 'continues' as const;
   readonly isTraceOf = (file: string, id: string): boolean => file.includes(id);

@@ -112,6 +112,10 @@ class FileStore implements Store {
     return session ? this.shared.titleOf(session) : id;
   }
 
+  isFork(id: string): boolean {
+    return this.shared.scanner.find(id)?.description.isFork ?? false;
+  }
+
   projectOf(id: string): string | null {
     return this.shared.scanner.find(id)?.description.project ?? null;
   }

@@ -1,6 +1,7 @@
 import type { Distrust } from '../../core/backfill/outcomes';
 import type { RemoveReason } from '../../core/items';
 import type { Job } from '../../core/job';
+import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
 import type { Category, LeftoverSearch, Note, Store } from '../store';
@@ -32,6 +33,7 @@ export interface Description {
   neverExpires?: boolean | undefined;
   /** The session that started it as a subagent. They are pruned, pinned and restored together. */
   parentId: string | null;
+  isFork: boolean;
   /** The sessions whose files it points into, and without which the agent cannot resume it. */
   needs: string[];
   distrust: Distrust | null;
@@ -101,8 +103,7 @@ export interface Layout {
   whileIdle(id: string, session: Found | undefined, change: () => void): void | Promise<void>;
 
   readerOf(source: SessionSource, job: Job): Reader;
-  /** The shell command that reopens it. */
-  resumeCommand(session: Found): string | null;
+  resumeCommand(session: Found): Invocation | null;
 
   /** For a file or folder that belongs to no session. It may lie at any depth. */
   categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>;

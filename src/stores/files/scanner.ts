@@ -17,6 +17,7 @@ const descriptionSchema = z.object({
   ...{ title: maybeText, project: maybeText, parentId: maybeText, problem: maybeText },
   ...{ turns: maybeNumber, startedAt: maybeNumber, updatedAt: maybeNumber },
   holdsWork: z.boolean(),
+  isFork: z.boolean(),
   neverExpires: z.boolean().optional(),
   needs: z.array(z.string()),
   distrust: z.enum(['subagent', 'scheduled', 'shared', 'unvouched', 'unmarked', 'no-owner']).nullable(),
@@ -26,7 +27,7 @@ const memoSchema = z.object({ described: z.array(describedSchema) });
 
 const undescribed = (error: unknown): Description => ({
   ...{ title: null, project: null, parentId: null, turns: null, startedAt: null, updatedAt: null },
-  ...{ holdsWork: true, needs: [], distrust: null, problem: errorSentence(error) },
+  ...{ holdsWork: true, isFork: false, needs: [], distrust: null, problem: errorSentence(error) },
 });
 
 export interface Scanned extends Found {

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { countKinds, totalBytes, type Item } from '../../core/items';
 import type { Job } from '../../core/job';
-import { formatCount } from '../../core/wording/words';
+import { rowCount } from '../../core/wording/words';
 import { childPath, entriesOf } from '../../system/files';
 import type { CompactionPreview } from '../abilities';
 import { backupsOf, compactionNotes, measurePlaces, shareOut } from '../database-usage';
@@ -70,17 +70,17 @@ export async function usageOf(
 export function notesOn({ index }: Census, orphans: readonly Item[], database: CompactionPreview): Note[] {
   const notes: Note[] = [];
   if (orphans.length > 0) {
-    const detail = t`Messages and tool calls whose session is gone: ${formatCount(countKinds(orphans).rows)}. Prune moves them to the trash.`;
+    const detail = t`Prune moves ${rowCount(countKinds(orphans).rows)} to the trash: messages and tool calls whose session is gone.`;
     notes.push({ text: t`Rows without a session`, detail, remedy: 'prune' });
   }
   if (index === 'damaged') {
     const detail = t`The agent's search fails or misses sessions, and nothing can be removed or restored. Reindex builds the index anew.`;
     notes.push({ text: t`Index is damaged`, detail, remedy: 'reindex' });
   } else if (index.missing > 0) {
-    const detail = t`Rows missing from the agent's search index: ${formatCount(index.missing)}. Reindex adds them.`;
+    const detail = t`The agent's search index lacks ${rowCount(index.missing)}, which Reindex adds.`;
     notes.push({ text: t`Index is incomplete`, detail, remedy: 'reindex' });
   } else if (index.stale > 0) {
-    const detail = t`Rows in the agent's search index that refer to deleted content: ${formatCount(index.stale)}. Reindex removes them.`;
+    const detail = t`The agent's search index has ${rowCount(index.stale)} of deleted content, which Reindex removes.`;
     notes.push({ text: t`Index is outdated`, detail, remedy: 'reindex' });
   }
   return [...notes, ...compactionNotes(database)];

@@ -14,7 +14,7 @@ import { readEvent } from './events';
 import { fingerprintOf } from './footprint';
 import { realFolder } from './guard';
 import { DERIVED, isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
-import { findResumeFile, parseConversation, resumeFilesStamp, resumePlaceFor } from './resume-archive';
+import { findResumeFile, parseConversation, resumeFilesStamp } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
 import type { Scanner } from './scanner';
@@ -28,7 +28,6 @@ export class VtcodeArchiving implements Archiving {
   readonly parentsOf = possibleParents;
   readonly isTraceOf = isHistoryOf;
   readonly findCompanion = findResumeFile;
-  readonly companionPlace = resumePlaceFor;
 
   constructor(
     private readonly root: string,

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Entry } from '../../core/transcript/model';
 import { asText, describeArguments } from '../tool-arguments';
-import { typedInLog } from './typed-text';
+import { isCommand, typedInLog } from './typed-text';
 
 // Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
 
@@ -130,9 +130,11 @@ export function entryOfEvent(type: string, fields: unknown): Entry | null {
     }
     case 'interjected':
       if (!event.text) return null;
-      return /agent|mail|peer|schedul|system|hook/i.test(event.source ?? '')
-        ? { kind: 'note', label: event.source, text: event.text, untrusted: true }
-        : { label: t`mid-turn`, ...entryOfPrompt(event.text) };
+      if (/agent|mail|peer|schedul|system|hook/i.test(event.source ?? ''))
+        return { kind: 'note', label: event.source, text: event.text, untrusted: true };
+      return isCommand(event.text)
+        ? { kind: 'note', label: t`Your command`, text: event.text }
+        : entryOfPrompt(event.text);
     case 'turn.failed':
       return { kind: 'error', label: t`Turn failed`, text: event.message ?? '' };
     case 'error':

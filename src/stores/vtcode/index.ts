@@ -9,7 +9,7 @@ import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import { eraseDoomed } from '../files/eraser';
 import { FolderTrash } from '../files/folder-trash';
-import type { Archiving, Moment, PinMarkers, Repairs, Transcripts } from '../abilities';
+import type { Archiving, Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import type { Contents, Disposal, LeftoverSearch, Memo, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
@@ -21,9 +21,11 @@ import { judgeAsOwner } from './owner-retention';
 import { parsePolicy } from './policy';
 import { itemPath, removeItems } from './remove-folders';
 import { VtcodeRepairs } from './repairs';
+import { isFork } from './resume-archive';
+import { resumeCommand, resumeFilesOf } from './resuming';
 import { exposedIn, Scanner, sessionsOf } from './scanner';
 import { titleOf } from './titles';
-import { readerOf, resumeCommand, sourceOf } from './transcripts';
+import { readerOf, sourceOf } from './transcripts';
 import { VtcodeTrash } from './trash';
 import { categorise, partsOf } from './usage';
 
@@ -38,6 +40,8 @@ export class VtcodeStore implements Store {
   readonly repairs: Repairs;
   readonly transcripts: Transcripts;
   readonly archiving: Archiving;
+  readonly resumeFiles: ResumeFiles;
+  readonly isFork = isFork;
   readonly pinMarkers: PinMarkers = {
     place: (id, pin) => whileGuarded(this.root, id, (folder) => placeMarker(folder, pin)),
     lift: (id, evenOwners) => whileGuarded(this.root, id, (folder) => liftMarker(folder, evenOwners)),
@@ -67,6 +71,7 @@ export class VtcodeStore implements Store {
       resumeCommand,
     };
     this.archiving = new VtcodeArchiving(ref.root, this.scanner, memo);
+    this.resumeFiles = resumeFilesOf(ref.root);
     this.repairs = new VtcodeRepairs(ref.root, this.scanner);
   }
 

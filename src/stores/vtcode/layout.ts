@@ -21,12 +21,24 @@ export const sessionPath = (root: string, id: string): string => childPath(child
 /** Whether VT Code could have given a folder this name. */
 export const isSessionName = (name: string): boolean => /^[\w-][\w.-]*$/.test(name);
 
-/** The ids that a subagent's parent could have, nearest first. Project and agent names may contain `-agent-` too. */
+const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`;
+/** VT Code 0.147 ended a subagent's id with a time. */
+const SUBAGENT_END = new RegExp(String.raw`-(?:${UUID}|\d{8}T\d{9}Z)$`);
+const MATRIX_WORKER = new RegExp(`^matrix-(.+)-${UUID}$`);
+const SKILL_END = /-\d{8}T\d{6}Z$/;
+
+/** The ids that a subagent's parent could have, nearest first. There are several if an agent's name has `-agent-` in it. */
 export function possibleParents(id: string): string[] {
-  if (!/-\d{8}T\d{9}Z$/.test(id)) return [];
-  return Array.from(id.matchAll(/(?=-agent-)/g), ({ index }) => id.slice(0, index))
-    .filter(isSessionName)
-    .reverse();
+  const before = (mark: RegExp): string[] => Array.from(id.matchAll(mark), ({ index }) => id.slice(0, index)).reverse();
+  // A mark before the parent's start time is a part of the project's name.
+  if (SUBAGENT_END.test(id))
+    return [MATRIX_WORKER.exec(id)?.[1] ?? '', ...before(/(?=-(?:agent|background)-)(?!.*-\d{8}T\d{6}Z)/g)].filter(
+      isSessionName,
+    );
+  // A skill's id has its parent's in lower case, which changes only the letters of the times in it.
+  return (SKILL_END.test(id) ? before(/(?=-skill-)(?!.*-\d{8}t\d{6}z)/g) : [])
+    .map((parent) => parent.replace(/\d{8}t\d{6,9}z/g, (time) => time.toUpperCase()))
+    .filter(isSessionName);
 }
 
 /** The start time in an id, in ISO 8601's basic form. */

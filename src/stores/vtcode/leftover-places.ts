@@ -11,7 +11,9 @@ const PLACES = {
   envelope: /^history\/[\w.-]+\.memory\.json$/,
   rotatedLog: /^logs\/trajectory-\d[\w.:-]*\.jsonl$/,
   spool:
-    /^(context\/tool_outputs\/([\w.-]+_\d+|write_stdin_[\w.-]+-[\da-f]{8})\.txt|tool-output\/[\w.-]+-\d+\.log|terminals\/([\w.-]+\.txt|INDEX\.md))$/,
+    /^(context\/tool_outputs\/([\w.-]+_\d+|write_stdin_[\w.-]+-[\da-f]{8})\.txt|tool-output\/[\w.-]+-\d+\.log|terminals\/[\w.-]+\.txt)$/,
+  /** VT Code writes it anew at each start, so it is no longer cleaned. The trash of an earlier release can hold it. */
+  terminalIndex: /^terminals\/INDEX\.md$/,
   temporary: new RegExp(
     String.raw`^(history|${SESSIONS}/[\w-][\w.-]*(/${INDEX}|/${DERIVED})?)/\.[\w.-]+\.\d+\.\d+\.\d{1,2}\.tmp$`,
   ),

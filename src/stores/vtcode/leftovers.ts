@@ -118,6 +118,8 @@ export class LeftoverFinder {
         const inUse = isStale ? await (this.spoolsInUse ??= this.findSpoolsInUse()) : 'all';
         return inUse === 'all' || inUse.has(candidate.name) ? null : 'spool';
       }
+      case 'terminalIndex':
+        return null;
       case 'temporary':
         return isStale && this.isAbandonedWrite(candidate) ? 'temporary' : null;
     }

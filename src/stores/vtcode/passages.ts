@@ -12,6 +12,7 @@ import { isTooDeep } from '../../system/nesting';
 import { automaticNote, entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import type { Conversation } from './resume-archive';
+import { isCommand } from './typed-text';
 
 /** A long turn is split where no item is unfinished, or failing that at four times these sizes. */
 const PASSAGE_ENTRIES = 60;
@@ -23,6 +24,8 @@ const usageSchema = z.object({
   total_cost_usd: z.number().optional().catch(undefined),
 });
 const itemIdSchema = z.object({ id: z.string() });
+const harnessSchema = z.object({ type: z.literal('harness') });
+const isHarnessItem = (item: unknown): boolean => harnessSchema.safeParse(item).success;
 const headSchema = z.object({ event: z.record(z.string(), z.unknown()) });
 
 /** What can be read from the beginning of a line that was too long. */
@@ -57,6 +60,8 @@ export class PassageBuilder {
   private slots: Slot[] = [];
   private byId = new Map<string, Slot>();
   private characters = 0;
+  /** The passage began with a submitted line, and only VT Code's notices have followed. */
+  private awaitsTurn = false;
 
   /** At the log's beginning, `from.state` is `[firstTurn - 1, 0, 0]`. */
   constructor(
@@ -79,7 +84,9 @@ export class PassageBuilder {
     }
     const { type } = event;
     const fields = event.fields ?? fieldsInHead(line.bytes.toString());
-    const ended = type === 'turn.started' || this.isFull(fields.item) ? this.close(line.start) : undefined;
+    // The terminal UI logs each submitted line before the turn that it starts, so the two share a passage.
+    const begins = type === 'interjected' || (type === 'turn.started' && !this.awaitsTurn);
+    const ended = begins || this.isFull(fields.item) ? this.close(line.start) : undefined;
 
     if (type === 'turn.started') {
       // A turn that never closed shares its number with the next, as in VT Code's index.
@@ -99,8 +106,9 @@ export class PassageBuilder {
       else this.passage.badLines += 1;
     } else {
       const entry = entryOfEvent(type, fields);
-      if (entry) this.push({ entry: bounded(entry, line.start, line.cut), completed: true });
+      if (entry) this.addEvent(type, bounded(entry, line.start, line.cut));
     }
+    this.awaitsTurn = type === 'interjected' || (this.awaitsTurn && isHarnessItem(fields.item));
     return ended;
   }
 
@@ -147,6 +155,15 @@ export class PassageBuilder {
       outputTokens: outputTokens + (before?.outputTokens ?? 0),
     };
     this.inTurn = false;
+  }
+
+  /** A turn repeats the line that started it, or the part of it that follows a command such as `/plan`. */
+  private addEvent(type: string, entry: Entry): void {
+    const submitted = type === 'turn.started' && this.awaitsTurn ? this.slots[0]?.entry : undefined;
+    const goal = entry.kind === 'prompt' ? entry.text.trim() : undefined;
+    if (submitted && goal && submitted.text.trim().endsWith(goal))
+      submitted.text = submitted.text.trim().slice(0, -goal.length).trimEnd();
+    this.push({ entry, completed: true });
   }
 
   private addItem(item: LogItem, completed: boolean, line: Line): void {
@@ -201,6 +218,7 @@ export class PassageBuilder {
     this.slots = [];
     this.byId = new Map();
     this.characters = 0;
+    this.awaitsTurn = false;
     this.passage = this.open(offset);
     return passage.entries.length > 0 || passage.opensTurn || passage.badLines > 0 || passage.usage || passage.total
       ? passage
@@ -210,9 +228,10 @@ export class PassageBuilder {
   /** Older logs have no prompts. Those in the resume file are placed by matching a prompt, or else a reply. */
   private promptsFor(entries: readonly Entry[]): Entry[] {
     if (this.placed >= this.exchanges.length) return [];
-    const gistsOf = (kind: Entry['kind']): Set<string> =>
-      new Set(entries.filter((entry) => entry.kind === kind).map(({ text }) => gist(text)));
-    const [prompts, replies] = [gistsOf('prompt'), gistsOf('reply')];
+    const gistsOf = (test: (entry: Entry) => boolean): Set<string> =>
+      new Set(entries.filter(test).map(({ text }) => gist(text)));
+    const prompts = gistsOf(({ kind, text }) => kind === 'prompt' || (kind === 'note' && isCommand(text)));
+    const replies = gistsOf(({ kind }) => kind === 'reply');
     const unplaced = this.exchanges.slice(this.placed);
     const lastOwn = unplaced.findLastIndex(
       ({ prompt }, position) => position < prompts.size && prompts.has(gist(prompt)),

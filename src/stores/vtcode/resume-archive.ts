@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Job } from '../../core/job';
-import { MIB } from '../../core/sizes';
+import { KIB, MIB } from '../../core/sizes';
 import { decodeText, entriesOf, parseJson, readBytes, stampOf, statOf } from '../../system/files';
-import { isSessionName } from './layout';
-import { typedText } from './typed-text';
+import { readLines } from '../../system/lines';
+import { isSessionName, possibleParents } from './layout';
+import { isCommand, typedText } from './typed-text';
+import { earlierFolder, stateFolder } from './user-folders';
 
 const MAX_RESUME_BYTES = 32 * MIB;
 
@@ -28,22 +30,15 @@ const resumeSchema = z.object({
 export interface Conversation {
   model: string | null;
   workspace: string | null;
-  /** `prompt` is what the user typed, or with `isAutomatic`, what VT Code said in the user's role. */
+  /** `prompt` is what the user typed, or with `isAutomatic`, what VT Code said in the user's role, such as a command that it ran. */
   exchanges: { prompt: string; isAutomatic: boolean; replies: string[] }[];
-}
-
-function stateFolder(): string {
-  const { XDG_STATE_HOME = '', APPDATA } = process.env;
-  if (process.platform === 'darwin') return path.join(homedir(), 'Library/Application Support/com.vinhnx.vtcode/state');
-  if (process.platform === 'win32') return path.join(APPDATA ?? homedir(), 'vinhnx/vtcode/state');
-  return path.join(path.isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : path.join(homedir(), '.local/state'), 'vtcode');
 }
 
 /** Today's place first, then that of earlier builds. */
 function resumeFolders(): string[] {
-  const { VT_SESSION_DIR, VTCODE_HOME } = process.env;
+  const { VT_SESSION_DIR } = process.env;
   if (VT_SESSION_DIR) return [VT_SESSION_DIR];
-  return [stateFolder(), VTCODE_HOME || path.join(homedir(), '.vtcode')].map((home) => path.join(home, 'sessions'));
+  return [stateFolder(), earlierFolder()].map((home) => path.join(home, 'sessions'));
 }
 
 /** In either place, even one that VT Code no longer reads. Logs before schema 0.17 have no other copy of the prompts. */
@@ -101,6 +96,19 @@ export function readResumeFile(id: string): Buffer | undefined {
   }
 }
 
+const forkSchema = z.object({ metadata: z.object({ fork_mode: z.string() }) });
+
+/** Only the metadata, at the top of its resume file, shows a fork. A subagent has the same mark. */
+export function isFork(id: string): boolean {
+  const file = possibleParents(id).length === 0 ? findResumeFile(id) : undefined;
+  try {
+    const top = file ? Array.from(readLines(file, 0, 4 * KIB), ({ bytes }) => bytes.toString()).join('\n') : '';
+    return top.includes('"fork_mode"') && forkSchema.safeParse(parseLeniently(top)).success;
+  } catch {
+    return false;
+  }
+}
+
 export function parseConversation(bytes: Buffer | undefined): Conversation {
   const archive = bytes && resumeSchema.safeParse(parseJson(decodeText(bytes))).data;
   const exchanges: Conversation['exchanges'] = [];
@@ -108,7 +116,7 @@ export function parseConversation(bytes: Buffer | undefined): Conversation {
     if (content.trim() === '') continue;
     if (role === 'user') {
       const typed = typedText(content, metadata?.source);
-      exchanges.push({ prompt: typed ?? content, isAutomatic: typed === null, replies: [] });
+      exchanges.push({ prompt: typed ?? content, isAutomatic: typed === null || isCommand(typed), replies: [] });
     }
     if (role === 'assistant') exchanges.at(-1)?.replies.push(content);
   }

@@ -9,9 +9,7 @@ import { isSamePath } from '../../system/probes';
 import type { Memo } from '../store';
 import { possibleParents } from './layout';
 import { findResumeFile, parseConversation, readResumeFile, resumableIds } from './resume-archive';
-
-/** VT Code's default. All workspaces also share a limit of 100 files, so a file can go sooner. */
-const RESUME_DAYS = 14;
+import { resumeLimits } from './resuming';
 
 /** What each resume file was found to hold. Those of all workspaces lie in one folder, and must be read to be told apart. */
 const factsSchema = z.object({
@@ -36,6 +34,7 @@ export async function resumeOnlySessions(
     [path.resolve(workspace), realPathOf(workspace)].some((each) =>
       projects.some((project) => isSamePath(each, project)),
     );
+  const { days } = resumeLimits();
   const seen: typeof remembered = [];
   const sessions: Session[] = [];
   for (const id of new Set(resumableIds())) {
@@ -56,7 +55,7 @@ export async function resumeOnlySessions(
       ...{ id, state: 'completed', bytes: stats.size, turns: facts.turns, updatedAt, holdsWork: true },
       ...{ isResumeOnly: true, pin: null, problem: null, fingerprint: facts.stamp },
       parentId: possibleParents(id).find((parent) => present.has(parent)) ?? null,
-      risk: isOlderThan(updatedAt, RESUME_DAYS, now) ? t`its resume file is older than ${RESUME_DAYS} days` : null,
+      risk: isOlderThan(updatedAt, days, now) ? t`its resume file is older than ${days} days` : null,
       contentStamp: `resume ${stats.size}:${updatedAt}`,
     });
   }

@@ -14,7 +14,7 @@ import { realFolder } from './guard';
 import { LOG, sessionPath, startStampOf } from './layout';
 import { lagsBehind, readManifest } from './manifest';
 import { PassageBuilder } from './passages';
-import { findResumeFile, parseConversation, readResumeFile, resumePlaceFor } from './resume-archive';
+import { findResumeFile, parseConversation, readResumeFile } from './resume-archive';
 import { firstTurnNumber, readTurnIndex } from './turn-index';
 
 export function sourceOf(root: string, id: string, job: Job): LogSource {
@@ -77,7 +77,3 @@ async function lineAt(source: LogSource, at: number): Promise<string> {
   }
   throw new KeeperError('missing', t`The log has no line at byte ${at}.`);
 }
-
-/** VT Code refuses an id with any other character, such as a dot. A shell interprets none of these, and none begins an option. */
-export const resumeCommand = (id: string): string | null =>
-  /^\w[\w-]*$/.test(id) && findResumeFile(id) === resumePlaceFor(id) ? `vtcode --resume ${id}` : null;

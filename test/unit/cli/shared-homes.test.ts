@@ -56,16 +56,21 @@ describe('homes that all projects share', () => {
     const overview = await ask(claude, 'overview', {}, window);
     assert.deepEqual(
       [overview.groups, overview.here.workAtRisk, overview.workAtRisk],
-      [[{ id: 'atRisk', count: 1 }], 1, 2],
+      [[{ id: 'month', count: 1 }], 1, 2],
     );
     assert.deepEqual(
       overview.otherProjects.map(({ folder, count, atRisk }) => [folder, count, atRisk]),
       [[`${claude.project}-2`, 2, 1]],
     );
     const page = { offset: 0, limit: 9, order: 'age' } as const;
-    assert.deepEqual(idsOf((await ask(claude, 'rows', { ...page, source: { filter: 'atRiskHere' } }, window)).rows), [
-      here,
-    ]);
+    assert.deepEqual(
+      idsOf(
+        (await ask(claude, 'sidebarRows', { ...page, source: { filter: 'atRisk' } }, window)).rows.map(
+          ({ session }) => session,
+        ),
+      ),
+      [here],
+    );
   });
 
   it("are searched by each session's own project", async () => {

@@ -127,7 +127,7 @@ describe('a session for use elsewhere', () => {
     const id = store.add({ turns });
     const { stdout, stderr } = show(id, '--brief');
     const { messages, leftOut } = cli(store, 'show', id, '--brief');
-    assert.match(stdout, new RegExp(`## User\n\nStep 0\\.\n\n\\[.*left out here: ${leftOut}\\.\\]\n\n## `));
+    assert.match(stdout, new RegExp(`## User\n\nStep 0\\.\n\n\\[.*leaves out ${leftOut} of its messages\\.\\]\n\n## `));
     assert.ok(stdout.endsWith('word 299\n') && stdout.length < 201_000);
     assert.equal(messages.length + leftOut, 600);
     assert.match(stderr, /middle is left out/);

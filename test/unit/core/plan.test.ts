@@ -109,35 +109,25 @@ describe('the plan', () => {
 describe('groups', () => {
   const noon = new Date(2026, 5, 15, 12).getTime();
   const member = (id: string, hoursOld: number | null, more = {}) => ({
-    ...{ id, parentId: null, bytes: 0, isAtRisk: false, isPinned: false },
+    ...{ id, parentId: null, bytes: 0 },
     updatedAt: hoursOld === null ? null : noon - hoursOld * 3_600_000,
     ...more,
   });
   const place = (...members) => placeSessions(members, noon).map(({ group, under }) => under ?? group);
 
-  it('go by the local date, after what is at risk or pinned', () => {
+  it('go by the local date', () => {
     const ages = [-5, 12, 12.1, 36, 36.1, 180, 181, 732, 733, null];
     assert.equal(
       place(...ages.map((hours) => member(String(hours), hours))).join(),
       'today,today,yesterday,yesterday,week,week,month,month,older,older',
     );
-    assert.deepEqual(place(member('a', 1, { isPinned: true }), member('b', 1, { isPinned: true, isAtRisk: true })), [
-      'pinned',
-      'atRisk',
-    ]);
   });
 
-  it('nest a subagent under its parent, unless it alone is at risk or pinned', () => {
-    const child = (id: string, more = {}) => member(id, 900, { parentId: 'parent', ...more });
+  it('nest a subagent under its parent, whatever its own date', () => {
+    const child = (id: string, parentId: string) => member(id, 900, { parentId });
     assert.deepEqual(
-      place(
-        member('parent', 0),
-        child('done'),
-        child('deeper', { parentId: 'done' }),
-        child('a', { isAtRisk: true }),
-        child('b', { isPinned: true }),
-      ),
-      ['today', 'parent', 'done', 'atRisk', 'pinned'],
+      place(member('parent', 0), child('done', 'parent'), child('deeper', 'done'), child('lost', 'gone')),
+      ['today', 'parent', 'done', 'older'],
     );
   });
 });

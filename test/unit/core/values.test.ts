@@ -21,7 +21,8 @@ describe('sizes', () => {
   });
 
   it('reads the usual spellings, and guesses at no other', () => {
-    assert.deepEqual(['2GB', '1.5 gib', '500m', '4096'].map(parseSize), [2 * GIB, 1.5 * GIB, 500 * MIB, 4096]);
+    assert.deepEqual(['2GB', '1.5 gib', '500m', '4096B'].map(parseSize), [2 * GIB, 1.5 * GIB, 500 * MIB, 4096]);
+    assert.deepEqual(['500', '0', '5000000'].map(parseSize), [null, 0, 5_000_000], 'a small number needs a unit');
     assert.deepEqual(['1,5GB', '-1GB', 'GB', '2 GBs'].map(parseSize), [null, null, null, null]);
   });
 });

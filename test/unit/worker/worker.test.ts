@@ -94,7 +94,7 @@ describe('the worker', () => {
     const moved = ids.filter((id) => !store.has(id));
     assert.ok(moved.length > 0 && moved.length < ids.length, `${moved.length} were moved`);
 
-    const { done } = await client.call('restoreFromTrash', targetOf(store), 'last');
+    const { done } = await client.call('undo', targetOf(store));
     assert.deepEqual(done.sort(), moved);
     assert.deepEqual(snapshot(path.join(store.root, 'sessions'), /retention-pin/), before);
   });

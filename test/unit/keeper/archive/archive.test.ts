@@ -106,7 +106,7 @@ describe('the archive', () => {
     assert.deepEqual(contents(store.file('')), before);
   });
 
-  it('holds the resume file past its expiry, reads and indexes it, and puts it back only when asked', () => {
+  it('holds the resume file past its expiry, reads and indexes it, and puts it back with the session', () => {
     const id = store.add({ old: true, turns: [{ prompt: '', reply: 'An answer' }] });
     const file = writeResumeFile(id, [['What about zebras?', 'An answer']]);
     const original = fs.readFileSync(file);
@@ -118,9 +118,7 @@ describe('the archive', () => {
     fs.rmSync(store.file(id), { recursive: true });
 
     assert.deepEqual([prompts(id), idsOf(cli(store, 'search', 'zebras').hits)], [['1 What about zebras?'], [id]]);
-    assert.deepEqual([cli(store, 'restore', id).restored, fs.existsSync(file)], [[id], false]);
-    assert.equal(cli(store, 'restore', id, '--with-resume').exit, 0);
-    assert.deepEqual(fs.readFileSync(file), original);
+    assert.deepEqual([cli(store, 'restore', id).restored, fs.readFileSync(file)], [[id], original]);
   });
 
   it('copies what an undo or a repair pins by itself', () => {
@@ -465,7 +463,7 @@ describe('the archive', () => {
     await ask(store, 'overview', {}, context.target);
     assert.equal(cli(store, 'free').offers.find(({ kind }) => kind === 'archives').count, 1);
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, [swept]);
-    cli(store, 'prune', '--apply', '--permanent', '--max-size', '1');
+    cli(store, 'prune', '--apply', '--permanent', '--max-size', '1B');
     assert.deepEqual(idsOf(archived()), [swept, pruned, pinned]);
     const { done, skipped } = await deleteArchived(context, { items: [{ id: swept }, { id: pinned }] });
     assert.deepEqual([done, reasonsOf(skipped)], [[swept], { [pinned]: 'pinned' }]);

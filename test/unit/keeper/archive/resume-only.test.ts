@@ -49,7 +49,7 @@ describe('a conversation that has only a resume file', () => {
 
   it('is never removed, and Forget names its file and copies it no more', () => {
     fs.utimesSync(file, new Date(Date.now() - 90 * DAY), new Date(Date.now() - 90 * DAY));
-    assert.deepEqual(cli(store, 'prune', '--apply', '--permanent', '--max-size', '1').removed, []);
+    assert.deepEqual(cli(store, 'prune', '--apply', '--permanent', '--max-size', '1B').removed, []);
     assert.deepEqual(reasonsOf(cli(store, 'archive', id).skipped), { [id]: 'resume-only' });
     assert.deepEqual([cli(store, 'pin', id).exit, listed()[0].kept, cli(store, 'reindex').exit], [0, true, 0]);
     assert.match(cli(store, 'forget', id, '--apply').skipped[0].message, /Unpin it first/);

@@ -126,7 +126,7 @@ describe('sweeps', () => {
   it('takes nothing for a size limit that is out of reach, and says so', () => {
     store.pinAsBlocker(store.add());
     const [, old] = [store.add(), store.add({ daysOld: 90 })];
-    cli(store, 'auto', 'on', '--max-size', '100');
+    cli(store, 'auto', 'on', '--max-size', '100B');
     const { removed, sizeOutOfReach } = cli(store, 'sweep', '--apply');
     assert.deepEqual([removed, sizeOutOfReach.limitBytes], [[old], 100]);
   });

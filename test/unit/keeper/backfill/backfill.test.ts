@@ -533,7 +533,7 @@ describe('backfill', () => {
     const before = snapshot(folder());
     for (const no of ['n\r', '\r', '\x03', '\x04']) {
       const { status, shown } = await rollBack(no);
-      assert.match(shown, /neither the store nor the archive: 1\..*Roll back\?.*Cancelled/s);
+      assert.match(shown, /lines of 1 session cannot be backfilled again.*Roll back\?.*Cancelled/s);
       assert.deepEqual([status, snapshot(folder())], [1, before]);
     }
     assert.deepEqual([(await rollBack('y\r')).status, fs.readdirSync(folder())], [0, []]);

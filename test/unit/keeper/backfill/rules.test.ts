@@ -82,8 +82,48 @@ describe('the rules file', () => {
     assert.deepEqual([read().split('\n')[2], suggested()], ['- Immer so anmelden, Passwort: ***', []]);
   });
 
+  describe('where VT Code would not look', () => {
+    const IMPORT = '@.vtcode/rules/session-keeper.md';
+    const agentsFile = () => path.join(store.workspace, 'AGENTS.md');
+    const makeRepository = (folder: string) => writeFile(path.join(folder, '.git/HEAD'), 'ref: refs/heads/main\n');
+    const places = {
+      'outside a repository': () => {},
+      'below the top of a repository': () => makeRepository(path.dirname(store.workspace)),
+      'behind an ignore file': () => {
+        makeRepository(store.workspace);
+        writeFile(path.join(store.workspace, '.gitignore'), '\ufeff# mine\r\n.vtcode/**\r\n');
+      },
+    };
+    beforeEach(() => stage('Never push to main.'));
+
+    for (const [place, arrange] of Object.entries(places))
+      it(`is imported by a new AGENTS.md ${place}`, () => {
+        arrange();
+        const { importedBy, warning } = acceptAll();
+        assert.deepEqual(
+          [importedBy, warning, fs.readFileSync(agentsFile(), 'utf8')],
+          [agentsFile(), null, `${IMPORT}\n`],
+        );
+      });
+
+    it("names the line that the user's own AGENTS.md needs, and leaves that file alone", () => {
+      writeFile(agentsFile(), 'Mine.\n');
+      assert.match(acceptAll().warning, /VT Code will not read these rules.*add the line @\.vtcode\S+ to .*AGENTS\.md/);
+      assert.equal(fs.readFileSync(agentsFile(), 'utf8'), 'Mine.\n');
+      fs.appendFileSync(agentsFile(), IMPORT);
+      assert.equal(cli(store, 'memories').warning, null);
+    });
+
+    it('needs no import at the top of a repository, even one that ignores the folder', () => {
+      makeRepository(store.workspace);
+      writeFile(path.join(store.workspace, '.gitignore'), '.vtcode/\n');
+      assert.deepEqual([acceptAll().warning, fs.existsSync(agentsFile())], [null, false]);
+    });
+  });
+
   it('warns as the instruction files near the size that VT Code reads, and once they pass it', () => {
     stage('Never push to main.');
+    writeFile(path.join(store.workspace, '.git/HEAD'), '');
     const fill = (bytes: number, ...names: string[]) => writeFile(path.join(...names), 'x'.repeat(bytes));
     const warning = () => cli(store, 'memories').warning;
     fs.symlinkSync(fill(14_000, store.workspace, 'AGENTS.md'), path.join(store.workspace, 'CLAUDE.md'));

@@ -266,8 +266,9 @@ describe('a store that changes its place', () => {
     assert.deepEqual([others, idsOf(readJson(path.join(joined, 'pins.json')).pins)], [[], [ids.pinned, later].sort()]);
     assert.match(fs.readFileSync(path.join(joined, 'backfill/diary.md'), 'utf8'), /tapir[^]*My own note[^]*llama/);
     assert.deepEqual([cli(moved, 'status').keepEverything, cli(moved, 'status').autoPrune.approved], [true, false]);
-    assert.deepEqual([cli(moved, 'history').totals.removedSessions, cli(moved, 'undo').restored], [4, [ids.trashed]]);
+    assert.equal(cli(moved, 'history').totals.removedSessions, 4);
     cli(moved, 'restore', ids.archived);
+    assert.deepEqual(cli(moved, 'undo').restored, [ids.trashed]);
     assert.equal(readJson(moved.file(ids.archived, 'manifest.json')).turn_count, 3);
   });
 });

@@ -65,7 +65,8 @@ describe('pins', () => {
 
   it("covers subagents, later ones too, and leaves a subagent's own pin on unpinning", async () => {
     const [early, own] = [store.add({ parent: id, daysOld: 90 }), store.add({ parent: id, daysOld: 90 })];
-    await pin(contextOf(store), { ids: [id, own] });
+    await pin(contextOf(store), { ids: [own] });
+    await pin(contextOf(store, { now: Date.now() + 1000 }), { ids: [id] });
     assert.ok(fs.existsSync(marker(early)));
     const late = store.add({ parent: early, daysOld: 90 });
     await ask(store, 'overview', {});
@@ -76,6 +77,14 @@ describe('pins', () => {
 
     await unpin(contextOf(store), { ids: [id] });
     assert.deepEqual((await pruneNow(store)).done.sort(), [id, early, late].sort());
+  });
+
+  it('lifts with a parent the pins that its subagents got from the same undo', async () => {
+    const child = store.add({ parent: id, daysOld: 90 });
+    await pruneNow(store);
+    assert.deepEqual((await ask(store, 'undo', undefined)).pinned.sort(), [id, child]);
+    await unpin(contextOf(store), { ids: [id] });
+    assert.deepEqual([(await sessionOf(store, child)).pin, fs.existsSync(marker(child))], [null, false]);
   });
 
   it('leaves the marker of a subagent whose unpinning it refuses, and counts no unpinning of what was not pinned', async () => {

@@ -7,6 +7,7 @@ import { proposeDelete } from '../../../../src/keeper/removal/proposals';
 import { applyProposal } from '../../../../src/keeper/removal/apply';
 import { markCompleted, reindex } from '../../../../src/keeper/maintenance/repairs';
 import { emptyTrash, listTrash, restoreFromTrash } from '../../../../src/keeper/removal/trash';
+import { undo } from '../../../../src/keeper/removal/undo';
 import { CLI, cli, idsOf } from '../../../support/cli';
 import {
   ask,
@@ -67,7 +68,7 @@ describe('removal', () => {
     addOld(2);
     const { trashedBytes } = await pruneNow(store);
     assert.equal((await emptyTrash(contextOf(store), {})).freedBytes, trashedBytes);
-    assert.deepEqual((await restoreFromTrash(contextOf(store), 'last')).done, []);
+    assert.deepEqual((await undo(contextOf(store))).done, []);
   });
 
   for (const permanent of [false, true]) {
@@ -105,7 +106,7 @@ describe('removal', () => {
     const before = snapshot(store.root);
     const context = contextOf(store);
 
-    assert.deepEqual(cli(store, 'prune', '--max-size', '1', '--apply', '--permanent').removed, []);
+    assert.deepEqual(cli(store, 'prune', '--max-size', '1B', '--apply', '--permanent').removed, []);
     assert.deepEqual(reasonsOf((await proposeDelete(context, { ids: [id] })).refused), { [id]: 'live' });
     assert.deepEqual(reasonsOf((await reindex(context, {})).skipped), { [id]: 'live' });
     assert.deepEqual(reasonsOf((await markCompleted(context, { ids: [id] })).skipped), { [id]: 'live' });
@@ -133,7 +134,7 @@ describe('removal', () => {
       { operation: 'prune', permanent: false },
     );
     assert.deepEqual([removal.cancelled, removal.done], [true, ids.slice(0, 2)]);
-    assert.deepEqual((await restoreFromTrash(contextOf(store), 'last')).done.sort(), ids.slice(0, 2));
+    assert.deepEqual((await undo(contextOf(store))).done.sort(), ids.slice(0, 2));
   });
 
   it('reports exactly what a cancelled permanent deletion took, and leaves nothing half gone', async () => {
@@ -203,7 +204,7 @@ describe('removal', () => {
     await pruneNow(store);
     fs.mkdirSync(store.file(id));
     const before = snapshot(store.root);
-    assert.deepEqual(reasonsOf((await restoreFromTrash(contextOf(store), 'last')).skipped), { [id]: 'exists' });
+    assert.deepEqual(reasonsOf((await undo(contextOf(store))).skipped), { [id]: 'exists' });
     assert.deepEqual(snapshot(store.root), before);
   });
 
@@ -218,7 +219,7 @@ describe('removal', () => {
       (await listTrash(context)).map(({ id, expiresAt }) => [id, expiresAt]),
       [['brought', null]],
     );
-    assert.deepEqual((await restoreFromTrash(context, 'last')).done, []);
+    assert.deepEqual((await undo(context)).done, []);
     await restoreFromTrash(context, {});
     await emptyTrash(context, {});
     assert.deepEqual(

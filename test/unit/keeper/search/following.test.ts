@@ -81,7 +81,7 @@ describe('the search index, as logs change', () => {
           const [id, log] = [ids[session], store.file(ids[session], 'events.jsonl')];
           if (action === 'copy') await ask(store, 'setKeepEverything', { on: true });
           else if (action === 'prune') await pruneNow(store);
-          else if (action === 'undo') await ask(store, 'restoreFromTrash', 'last');
+          else if (action === 'undo') await ask(store, 'undo');
           else if (action === 'remove') fs.rmSync(store.file(id), { recursive: true, force: true });
           else if (store.has(id)) {
             const text = fs.readFileSync(log, 'utf8');
@@ -123,8 +123,8 @@ describe('the search index, as logs change', () => {
               `word${n}x`,
             );
         // With a file in the place of its folder there can be no index, and every source is read.
-        fs.rmSync(`${dataFolder}/search-2`, { recursive: true });
-        writeFile(`${dataFolder}/search-2`, '');
+        fs.rmSync(`${dataFolder}/search-3`, { recursive: true });
+        writeFile(`${dataFolder}/search-3`, '');
         assert.equal((await prepare(store)).saved, store.ids().length + indexed.length === 0);
         assert.deepEqual(indexed, await everyWord());
       }),

@@ -150,7 +150,7 @@ describe('search', () => {
     fs.utimesSync(log, mtime, mtime);
     fs.appendFileSync(store.file(growing, 'events.jsonl'), eventLine({ type: 'interjected', text: 'echo' }));
     assert.deepEqual([await find('echo'), await find('alpha'), await find('delta')], [[growing], [growing], []]);
-    assert.deepEqual([cli(store, 'reindex').indexedRows, await find('delta')], [4, [settled]]);
+    assert.deepEqual([cli(store, 'reindex').indexedRows, await find('delta')], [5, [settled]]);
 
     assert.deepEqual([cli(store, 'prune', '--apply').removed, await find('qsecret')], [[removed], []]);
     assert.deepEqual(await find('zhidden'), [vanishing]);

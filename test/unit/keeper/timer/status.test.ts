@@ -66,6 +66,7 @@ describe("the timer's status", () => {
   it('does not fail a run that cannot be noted on a full disk', async function () {
     process.env.SESSION_KEEPER_HOME = mountSmallDisk(this, '1m');
     fillDisk(process.env.SESSION_KEEPER_HOME);
-    await noteRun(null);
+    await assert.doesNotReject(noteRun(null));
+    assert.equal(fs.existsSync(timerFile('last-run.json')), false);
   });
 });

@@ -43,8 +43,8 @@ describe('what the sidebar and the previews are given', () => {
     add('Old', 40);
     cli(store, 'pin', pinned);
     cli(store, 'archive', shelved);
-    const week = ['Shelved archived [Helper archived]', 'Recent'];
-    assert.deepEqual(await sidebar(), { atRisk: ['Old due', 'Deleted due'], pinned: ['Dear kept'], week });
+    const week = ['Shelved archived [Helper archived]', 'Recent', 'Dear kept'];
+    assert.deepEqual(await sidebar(), { week, older: ['Old due', 'Deleted due'] });
 
     cli(store, 'keep-everything', 'on');
     assert.deepEqual((await sidebar()).older, ['Old kept due', 'Deleted kept due']);
@@ -149,7 +149,6 @@ describe('what the sidebar and the previews are given', () => {
     assert.match(undo(), /has removed nothing from this store/);
     for (const [commands, cause] of [
       [[['prune', '--apply', '--permanent']], /the last removal was permanent/],
-      [[['prune', '--apply', '--archive']], /went to the archive/],
       [
         [
           ['prune', '--apply'],

@@ -7,7 +7,7 @@ import { passageHtml } from '../../../../src/core/transcript/html';
 import { passageMarkdown } from '../../../../src/core/transcript/markdown';
 import { passagePlain } from '../../../../src/core/transcript/plain';
 import { exportMarkdown } from '../../../../src/keeper/views/exporting';
-import { rawLine, resumeCommand, transcriptOutline, transcriptPage } from '../../../../src/keeper/views/transcripts';
+import { rawLine, transcriptOutline, transcriptPage } from '../../../../src/keeper/views/transcripts';
 import { cli, runCli } from '../../../support/cli';
 import { contextOf } from '../../../support/keeper';
 import { scratchFolder, writeFile } from '../../../support/scratch';
@@ -89,7 +89,7 @@ describe('transcripts', () => {
     assert.deepEqual([cli(store, 'show', id).badLines, cli(store, 'show', id).turns], [2, clean.turns]);
   });
 
-  it('places the prompts of an older log from the resume file, which also makes it resumable', () => {
+  it('places the prompts of an older log from the resume file', () => {
     const id = store.add({
       old: true,
       turns: [
@@ -97,7 +97,6 @@ describe('transcripts', () => {
         { prompt: '', reply: 'Second answer' },
       ],
     });
-    assert.equal(resumeCommand(contextOf(store), { id }), null);
     writeResumeFile(id, [
       ['One?', 'First answer'],
       ['Two?', 'Second answer'],
@@ -111,7 +110,6 @@ describe('transcripts', () => {
       '2 prompt Three?',
       '2 reply Never logged',
     ]);
-    assert.equal(resumeCommand(contextOf(store), { id }), `vtcode --resume ${id}`);
   });
 
   it('cuts long output, with a way to the raw line, also past the longest line that it holds', async () => {

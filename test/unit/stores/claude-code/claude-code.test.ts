@@ -249,7 +249,7 @@ describe('a Claude Code store', () => {
           Object.keys(contentsOf(home.root)).filter((name) => name.includes(id)),
           [],
         );
-        await (route === 'delete' ? ask(home, 'restoreFromTrash', 'last') : bringBack(home, id));
+        await (route === 'delete' ? ask(home, 'undo') : bringBack(home, id));
         assert.deepEqual(contentsOf(home.root), before);
         for (const file of files.flatMap((each) =>
           path.dirname(each).includes(id) ? [each, path.dirname(each)] : each,
@@ -264,7 +264,7 @@ describe('a Claude Code store', () => {
       const id = home.add();
       await takeAway(home, 'delete', id);
       home.add(turn('Begun again'), { id });
-      assert.deepEqual(reasonsOf((await ask(home, 'restoreFromTrash', 'last')).skipped), { [id]: 'exists' });
+      assert.deepEqual(reasonsOf((await ask(home, 'undo')).skipped), { [id]: 'exists' });
       assert.match(fs.readFileSync(home.logOf(id), 'utf8'), /Begun again/);
     });
 
@@ -321,7 +321,8 @@ describe('a Claude Code store', () => {
     const fake = writeFile(path.join(scratchFolder(), 'claude'), '#!/bin/sh\necho "$PWD|$CLAUDE_CONFIG_DIR|$*"');
     fs.chmodSync(fake, 0o755);
     const env = { PATH: `${path.dirname(fake)}:/usr/bin:/bin` };
-    const run = async () => execFileSync('sh', ['-c', (await ask(home, 'resumeCommand', { id }))!], { env }).toString();
+    const run = async () =>
+      execFileSync('sh', ['-c', (await ask(home, 'prepareResume', { id })).commandInFolder], { env }).toString();
     assert.equal(await run(), `${project}|${home.root}|--resume ${id}\n`);
     process.env.HOME = home.workspace;
     assert.equal(await run(), `${project}||--resume ${id}\n`);

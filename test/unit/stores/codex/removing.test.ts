@@ -19,7 +19,7 @@ describe('removing from Codex', () => {
   const listed = async () => idsOf((await survey(contextOf(home))).sessions);
   const files = () => Object.entries(snapshot(home.root, /^\.keeper/)).filter(([, what]) => !what.startsWith('folder'));
   const pruneOld = async () => (await pruneNow(home, { limits: { maxAgeDays: 30 } })).done.sort();
-  const undo = () => ask(home, 'restoreFromTrash', 'last');
+  const undo = () => ask(home, 'undo');
 
   it('prunes nothing until a limit is set', async () => {
     home.add(1, { ageDays: 400 });

@@ -68,7 +68,7 @@ describe('copies of a session that is a list of files', () => {
     const home = new ClaudeHome();
     const id = home.add();
     await removeNow(home, [id]);
-    const { done, counts } = await ask(home, 'restoreFromTrash', 'last');
+    const { done, counts } = await ask(home, 'undo');
     assert.deepEqual([done, counts.session], [[id], 1]);
   });
 
@@ -81,7 +81,7 @@ describe('copies of a session that is a list of files', () => {
     };
     await removeNow(home, [id]);
     assert.deepEqual(await sizes(), [true, true]);
-    await ask(home, 'restoreFromTrash', 'last');
+    await ask(home, 'undo');
     assert.deepEqual(await sizes(), [false, true]);
   });
 });

@@ -168,7 +168,7 @@ describe('an OpenClaw store', () => {
     assert.deepEqual([found[good], found.mended], ['completed: null', 'completed: null']);
     assert.match(found.other, /^unreadable: It is not an OpenClaw transcript/);
     assert.match(found.cut, /^unreadable: Its zstd data cannot be unpacked/);
-    assert.match(show(good), /unreadable lines skipped: 1/);
+    assert.match(show(good), /1 line could not be read/);
     assert.match(show('cut'), /Before the cut/);
   });
 

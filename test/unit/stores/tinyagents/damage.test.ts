@@ -4,7 +4,7 @@ import { compact } from '../../../../src/keeper/maintenance/compaction';
 import { reindex } from '../../../../src/keeper/maintenance/repairs';
 import { readJournal } from '../../../../src/keeper/records/journal';
 import { applyProposal } from '../../../../src/keeper/removal/apply';
-import { restoreFromTrash } from '../../../../src/keeper/removal/trash';
+import { undo } from '../../../../src/keeper/removal/undo';
 import { cli } from '../../../support/cli';
 import { contextOf, jobCancelledAfter, proposePrune } from '../../../support/keeper';
 import { PAGE_BYTES, TinyStore } from '../../../support/tinyagents-store';
@@ -38,7 +38,7 @@ describe('a damaged tinyagents database', () => {
     const before = written();
     for (const permanent of [false, true])
       await assert.rejects(applyProposal(contextOf(store), proposal, { operation: 'prune', permanent }), refusal);
-    await assert.rejects(restoreFromTrash(contextOf(store), 'last'), refusal);
+    await assert.rejects(undo(contextOf(store)), refusal);
     await assert.rejects(compact(contextOf(store)), refusal);
     if (alsoReindex) await assert.rejects(reindex(contextOf(store), {}), refusal);
     assert.deepEqual(written(), before);

@@ -20,7 +20,7 @@ describe('tinyagents rows whose session is gone', () => {
       const before = store.dump();
       const [note, ...others] = cli(store, 'status').notes;
       assert.deepEqual([note.remedy, others], ['prune', []]);
-      assert.match(note.detail, new RegExp(`gone: ${5 * count}\\. Prune`));
+      assert.match(note.detail, new RegExp(`Prune moves ${5 * count} rows to the trash`));
       const rows = { session_messages: 3 * count, session_tool_calls: 2 * count, sessions_fts: 6 * count };
       const preview = cli(store, 'prune');
       assert.deepEqual([preview.rows, preview.remove[0].reasons], [rows, ['orphan']]);

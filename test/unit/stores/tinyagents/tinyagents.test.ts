@@ -129,7 +129,10 @@ describe('a tinyagents store', () => {
         run_telemetry: 5,
       };
       assert.deepEqual(cli(store, 'prune').rows, rows);
-      assert.match(runCli(['--dir', store.workspace, 'prune']).stdout, /run_events 6, .*1 session and 11 records/);
+      assert.match(
+        runCli(['--dir', store.workspace, 'prune']).stdout,
+        /6 rows of run_events, .*1 session and 11 records/,
+      );
       assert.deepEqual(cli(store, 'prune', '--apply').removedRows, rows);
       assert.deepEqual(Object.assign({}, ...cli(store, 'history').entries[0].items.map((item) => item.rows)), rows);
     });
@@ -138,7 +141,7 @@ describe('a tinyagents store', () => {
       const id = store.add({ messages: ['zeppelin'], calls: 0 });
       assert.deepEqual([store.hits('zeppelin'), cli(store, 'status').notes], [[id], []]);
       store.exec('DELETE FROM sessions_fts');
-      assert.match(cli(store, 'status').notes[0].detail, /missing .*: 2\./);
+      assert.match(cli(store, 'status').notes[0].detail, /lacks 2 rows/);
       assert.equal(cli(store, 'reindex').indexedRows, 2);
       assert.deepEqual([store.hits('zeppelin'), cli(store, 'status').notes], [[id], []]);
     });
@@ -239,7 +242,9 @@ describe('a tinyagents store', () => {
       const file = cli(store, 'trash').items[0].path;
       const whole = fs.readFileSync(file);
       writeFile(file, Buffer.from(whole).fill(0, 0, 16));
-      assert.match(cli(store, 'undo').error.message, /not a SQLite database/);
+      const { exit, failed } = cli(store, 'undo');
+      assert.equal(exit, 1);
+      assert.match(failed[0].message, /not a SQLite database/);
       cli(store, 'sweep', '--apply');
       writeFile(file, whole);
       assert.deepEqual(cli(store, 'undo').restored, [id]);

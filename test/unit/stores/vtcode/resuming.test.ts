@@ -1,51 +1,106 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { resumeCommand } from '../../../../src/keeper/views/transcripts';
 import { cli, runCli } from '../../../support/cli';
-import { contextOf } from '../../../support/keeper';
-import { writeFile } from '../../../support/scratch';
+import { holdLock } from '../../../support/locks';
+import { readJson, scratchFolder, writeFile } from '../../../support/scratch';
 import { eventLine, TestStore, writeResumeFile } from '../../../support/vtcode-store';
 
 describe('resuming a VT Code session', () => {
   let store: TestStore;
   beforeEach(() => void (store = new TestStore()));
-  const resumes = (id: string): boolean => resumeCommand(contextOf(store), { id }) !== null;
+  const fileOf = (id: string): string => path.join(process.env.VT_SESSION_DIR!, `${id}.json`);
+  const saidIn = (id: string): string[] =>
+    readJson(fileOf(id)).messages.map(({ role, content }) => `${role}: ${content}`);
+  /** A session whose resume file we have copied, and which VT Code has then deleted. */
+  function addForgotten(route: 'pin' | 'archive') {
+    const id = store.add({ daysOld: 40 });
+    const bytes = fs.readFileSync(writeResumeFile(id, [['Fix the cart', 'Done, with tools.']]));
+    cli(store, route, id);
+    fs.rmSync(fileOf(id));
+    return { id, bytes };
+  }
 
-  describe('after a migration from ~/.vtcode', () => {
-    let id: string, earlier: string, current: string;
-    beforeEach(function () {
-      if (process.platform !== 'linux') this.skip();
-      id = store.add({ old: true });
-      process.env.VT_SESSION_DIR = path.join(process.env.HOME!, '.vtcode/sessions');
-      earlier = writeResumeFile(id, [['Rename the basket', 'Done.']]);
-      current = path.join(process.env.XDG_STATE_HOME!, 'vtcode/sessions', `${id}.json`);
-      process.env.VT_SESSION_DIR = '';
-    });
-    const migrate = () => fs.mkdirSync(path.join(process.env.XDG_STATE_HOME!, 'vtcode'), { recursive: true });
-
-    it('is offered only for a file in the state folder, while the earlier one is still read', () => {
-      assert.equal(resumes(id), true);
-      migrate();
-      assert.deepEqual([resumes(id), cli(store, 'show', id).title], [false, 'Rename the basket']);
-      writeFile(current, fs.readFileSync(earlier));
-      assert.equal(resumes(id), true);
-      process.env.XDG_STATE_HOME = 'relative, and so ignored';
-      assert.equal(resumes(id), true);
+  for (const route of ['pin', 'archive'] as const)
+    it(`puts back what is missing after ${route}, and nothing the second time`, () => {
+      const { id, bytes } = addForgotten(route);
+      const { command, cwd, restored, resumeFile } = cli(store, 'resume', id);
+      assert.deepEqual(
+        [command, cwd, restored, resumeFile],
+        [`vtcode --resume ${id}`, store.workspace, route === 'pin' ? [] : [id], 'restored'],
+      );
+      assert.deepEqual([store.has(id, 'events.jsonl'), fs.readFileSync(fileOf(id))], [true, bytes]);
+      const again = cli(store, 'resume', id);
+      assert.deepEqual([again.restored, again.resumeFile], [[], null]);
     });
 
-    it('works again once the archive has put the file where VT Code looks', () => {
-      migrate();
-      cli(store, 'archive', id);
-      assert.match(runCli(['--dir', store.workspace, 'restore', id]).stdout, /--with-resume/);
-      assert.deepEqual(cli(store, 'restore', id, '--with-resume').resumeFilesRestored, [id]);
-      assert.deepEqual([resumes(id), fs.readFileSync(current)], [true, fs.readFileSync(earlier)]);
+  it('takes a session from the trash, and builds the file from its log if no copy has one', () => {
+    const id = store.add({
+      daysOld: 40,
+      turns: [{ prompt: 'One?', command: 'ls', reply: 'First' }, { prompt: 'Two?' }],
     });
+    cli(store, 'prune', '--apply');
+    const { restored, resumeFile } = cli(store, 'resume', id);
+    assert.deepEqual([restored, resumeFile], [[id], 'rebuilt']);
+    assert.deepEqual(saidIn(id), ['User: One?', 'Assistant: First', 'User: Two?', 'Assistant: Done.']);
   });
 
-  it('is not offered for an id that VT Code refuses', () => {
-    writeResumeFile('session-v1.2', [['Hello', 'Hi']]);
-    assert.equal(resumes('session-v1.2'), false);
+  it('passes over a copy that lacks the last prompt', () => {
+    const id = store.add({ turns: [{ prompt: 'One?' }, { prompt: 'Two?' }] });
+    writeResumeFile(id, [['One?', 'Done.']]);
+    cli(store, 'pin', id);
+    fs.rmSync(fileOf(id));
+    assert.deepEqual([cli(store, 'resume', id).resumeFile, saidIn(id).at(-2)], ['rebuilt', 'User: Two?']);
+  });
+
+  it('starts the agent in the workspace, or prints the command alone', function () {
+    if (process.platform === 'win32') this.skip();
+    const { id } = addForgotten('archive');
+    const { stdout, stderr } = runCli(['--dir', store.workspace, 'resume', id, '--print']);
+    assert.equal(stdout, `cd ${store.workspace} && vtcode --resume ${id}\n`);
+    assert.match(stderr, /Put back the file that VT Code resumes from/);
+    const agent = writeFile(path.join(scratchFolder(), 'vtcode'), '#!/bin/sh\necho "$*" > started');
+    fs.chmodSync(agent, 0o755);
+    process.env.PATH = `${path.dirname(agent)}:${process.env.PATH}`;
+    assert.equal(runCli(['--dir', store.workspace, 'resume', id]).status, 0);
+    assert.equal(fs.readFileSync(path.join(store.workspace, 'started'), 'utf8'), `--resume ${id}\n`);
+  });
+
+  it('refuses a running session, an id that VT Code refuses, and a log without prompts', async () => {
+    const [live, dotted, mute] = [store.add(), store.add({ id: 'session-v1.2' }), store.add({ old: true })];
+    const release = await holdLock(store.file(live, 'session.lock'));
+    const refusals = [live, dotted, mute].map((id) => runCli(['--dir', store.workspace, 'resume', id, '--print']));
+    await release();
+    for (const [n, why] of [/open in VT Code right now/, /cannot reopen/, /no prompt to go on from/].entries()) {
+      assert.deepEqual([refusals[n].status, refusals[n].stdout], [1, '']);
+      assert.match(refusals[n].stderr, why);
+    }
+    assert.equal(fs.existsSync(process.env.VT_SESSION_DIR!), false);
+  });
+
+  it("restores a named session's file too, unless that would push out another's", () => {
+    const [first, second] = [addForgotten('archive'), addForgotten('archive')];
+    process.env.VT_SESSION_MAX_FILES = '3';
+    writeResumeFile('session-of-another-project', [['Hello', 'Hi']]);
+    assert.deepEqual(cli(store, 'restore', first.id).resumeFilesRestored, [first.id]);
+    assert.match(runCli(['--dir', store.workspace, 'restore', second.id]).stdout, /Resume/i);
+    assert.deepEqual([store.has(second.id), fs.existsSync(fileOf(second.id))], [true, false]);
+    assert.deepEqual(cli(store, 'restore', second.id, '--with-resume').resumeFilesRestored, [second.id]);
+  });
+
+  it('copies the file to the state folder after a migration from ~/.vtcode, where VT Code now looks', function () {
+    if (process.platform !== 'linux') this.skip();
+    const id = store.add({ old: true });
+    process.env.VT_SESSION_DIR = path.join(process.env.HOME!, '.vtcode/sessions');
+    const earlier = writeResumeFile(id, [['Rename the basket', 'Done.']]);
+    const current = path.join(process.env.XDG_STATE_HOME!, 'vtcode/sessions', `${id}.json`);
+    process.env.VT_SESSION_DIR = '';
+    assert.equal(cli(store, 'resume', id).resumeFile, null);
+    fs.mkdirSync(path.join(process.env.XDG_STATE_HOME!, 'vtcode'), { recursive: true });
+    assert.equal(cli(store, 'resume', id).resumeFile, 'restored');
+    assert.deepEqual(fs.readFileSync(current), fs.readFileSync(earlier));
+    process.env.XDG_STATE_HOME = 'relative, and so ignored';
+    assert.equal(cli(store, 'resume', id).resumeFile, null);
   });
 
   it('adds up the cost of its runs as it does their tokens, also after a run with no turn', () => {

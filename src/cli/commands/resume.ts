@@ -1,0 +1,24 @@
+import { spawnSync } from 'node:child_process';
+import type { Command } from '@commander-js/extra-typings';
+import { describeResumption } from '../../core/wording/summaries';
+import { agentShell } from '../../system/windows';
+import { inStore } from '../running';
+
+export const resume = (program: Command) =>
+  program
+    .command('resume <id>')
+    .description('go on with a session in its agent, after putting back whatever is missing')
+    .option('--print', 'print the command instead of running it, as --json does too')
+    .action(
+      inStore(async ({ call, owner, flags }, typed, { print }) => {
+        const [id = ''] = await call('wholeIds', { typed: [typed], among: ['store', 'trash', 'archive'] });
+        const { commandInFolder, ...json } = await call('prepareResume', { id });
+        // Standard output holds the command alone, so that a shell can run it.
+        const note = describeResumption(json, owner);
+        if (note && !flags.json) process.stderr.write(`${note}\n`);
+        if (print ?? flags.json) return { json, summary: commandInFolder };
+        const { status, error } = spawnSync(commandInFolder, { shell: agentShell() ?? true, stdio: 'inherit' });
+        if (error) throw error;
+        return { json, troubled: status !== 0 };
+      }),
+    );
