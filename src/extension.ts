@@ -31,7 +31,7 @@ export interface Parts {
 export function activate(context: vscode.ExtensionContext): Parts & { extendMarkdownIt: typeof extendMarkdownIt } {
   if (vscode.l10n.bundle) config({ contents: vscode.l10n.bundle });
   const log = createLog();
-  const messages = new Messages(log);
+  const messages = new Messages(log, (): Promise<void> => stores.refresh().then(() => tree.catchUp()));
   const client = new KeeperClient(
     context.asAbsolutePath('dist/worker.js'),
     (output) => log.error(output),

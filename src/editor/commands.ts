@@ -49,6 +49,9 @@ const IN_VIEW_TITLE = new Set([
   'showStorage',
   'sortByAge',
   'sortBySize',
+  'showAtRisk',
+  'showPinned',
+  'showAll',
   'refresh',
   'undo',
   'freeUpSpace',
@@ -113,14 +116,13 @@ const storeCommands: Record<string, StoreCommand> = {
     changes: true,
     needs: 'removes',
     servesLost: true,
-    repeats: true,
     prefers: (overview) => hasTrash(overview) || hasArchive(overview),
   },
   deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes', prefers: hasTrash },
   emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
-  pin: { run: pin, changes: true, needs: 'pins', repeats: true },
-  pinWithReason: { run: pinWithReason, changes: true },
-  unpin: { run: unpin, changes: true, needs: 'pins', repeats: true },
+  pin: { run: pin, changes: true, needs: 'pins', movesNothing: true },
+  pinWithReason: { run: pinWithReason, changes: true, movesNothing: true },
+  unpin: { run: unpin, changes: true, needs: 'pins', movesNothing: true },
   pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
   reviewAtRisk: { run: protection, changes: false, prefers: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
@@ -141,7 +143,7 @@ const storeCommands: Record<string, StoreCommand> = {
 export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
   const handlers: Record<string, (args: unknown[]) => unknown> = {
-    refresh: () => stores.refresh({ fresh: true }).then(() => tree.catchUp()),
+    refresh: () => stores.refresh({ fresh: true }).then(() => messages.note(t`The sessions are up to date.`)),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : undefined),
     searchChanges: ([file]) => searchChanges(services, file),
     addStore: ([folder]) => addStore(services, folder),
@@ -165,6 +167,9 @@ export function registerCommands(services: Services): vscode.Disposable {
     },
     sortByAge: () => tree.sortBy('age'),
     sortBySize: () => tree.sortBy('size'),
+    showAtRisk: () => tree.filterBy('atRisk'),
+    showPinned: () => tree.filterBy('pinned'),
+    showAll: () => tree.filterBy(undefined),
     showMore: ([parentKey]) => tree.showMore(String(parentKey)),
     showLog: () => messages.log.show(),
     openSettings,
@@ -174,6 +179,10 @@ export function registerCommands(services: Services): vscode.Disposable {
 
   const run = async (name: string, given: unknown[]): Promise<void> => {
     try {
+      // A key gives only the row that has the focus, without the selection that it is in.
+      const [clicked] = given;
+      if (clicked instanceof ShownRow && !IN_VIEW_TITLE.has(name))
+        given = [clicked, given[1] ?? tree.selectionWith(clicked)];
       const rows = given.slice(0, 1).concat(Array.isArray(given[1]) ? given[1] : []);
       if (rows.some((row) => row instanceof ShownRow)) tree.holdStill();
       // The editor passes an empty argument for a row that has gone, or that it is just redrawing.
@@ -183,6 +192,8 @@ export function registerCommands(services: Services): vscode.Disposable {
           t`Nothing was done, because that row changed just as you clicked. Please try again.`,
         );
       await handlers[name]?.(given.map(withNodes));
+      // A command on a store decides for itself what must be redrawn.
+      if (!(name in storeCommands)) await tree.catchUp();
     } catch (error) {
       const code = errorCode(error);
       const trySampleFirst = () => trySample(services).then(() => run(name, given));

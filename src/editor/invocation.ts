@@ -4,14 +4,14 @@ import * as z from 'zod/mini';
 import { cancellation, KeeperError } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import { projectName } from '../core/wording/agents';
-import { formatAge, stateWord } from '../core/wording/words';
+import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
 import type { SessionFilter } from '../keeper/views/browse';
 import type { Overview } from '../keeper/views/overview';
 import type { Features } from '../keeper/features';
 import type { KeeperClient } from '../worker/client';
 import { showingOwnerCommands } from './maintenance/owner-commands';
 import type { Messages } from './ui/messages';
-import { pickFromPages } from './ui/paged-pick';
+import { pickByName } from './ui/name-pick';
 import { withoutIcons } from './ui/plain-text';
 import type { StorageView } from './overview/view';
 import type { StoreModel } from './stores/store-model';
@@ -62,8 +62,8 @@ export interface StoreCommand {
   needs?: keyof Features;
   /** The command also works on a store that is gone but has an archive. */
   servesLost?: boolean;
-  /** Users run this on one row after another, so the tree delays reordering afterwards. */
-  repeats?: boolean;
+  /** Users run this on one row after another, so only the rows that it was run on are redrawn. */
+  movesNothing?: boolean;
   /** If any stores pass this test, the picker offers only those. */
   prefers?(overview: Overview): boolean;
 }
@@ -102,7 +102,8 @@ export async function invoke(services: Services, command: StoreCommand, args: un
       await showingOwnerCommands(services.messages, () => command.run({ ...services, store, overview, subjects }));
     } finally {
       if (command.changes) await store.refresh();
-      if (command.repeats && all.some(({ type }) => type)) services.tree.holdStill();
+      if (command.movesNothing && all.some(({ type }) => type))
+        await services.tree.redraw(all.flatMap(({ id }) => id ?? []));
       else if (command.changes) await services.tree.catchUp();
     }
   }
@@ -141,31 +142,30 @@ export const namedSessions = ({ subjects }: Invocation): string[] =>
   );
 
 export function pickSessions({ store, tree }: Invocation, title: string, filter: SessionFilter, single = false) {
-  return pickFromPages({
+  const none: Record<SessionFilter, string> = {
+    all: t`${store.ref.name} has no sessions.`,
+    pinned: t`No session is pinned.`,
+    removable: t`No session can be removed: each is pinned, in use or unreadable.`,
+    forgettable: t`No session can be forgotten: each is pinned, in use or unreadable.`,
+    abandoned: t`No session is abandoned.`,
+  };
+  return pickByName({
     single,
-    title: () => title,
-    placeholder: t`Choose by title or id`,
-    load: async (page) => {
-      const loaded = await store.call('rows', { ...page, source: { filter }, order: tree.order });
-      if (loaded.total === 0) throw new KeeperError('nothing-to-do', t`${title}: there is no session to choose.`);
-      return loaded;
-    },
+    title,
+    whenEmpty: store.overview?.sessions.count === 0 ? none.all : none[filter],
+    load: (page, options) => store.call('rows', { ...page, source: { filter }, order: tree.order }, options),
     look: (row) => ({
-      label: row.title,
+      label: titleWithKin({ ...row, isSubagent: row.parentId !== null }),
       description: [
+        row.pin && t`pinned`,
         row.project !== undefined && projectName(row.project),
         formatAge(row.updatedAt, Date.now()),
         formatSize(row.bytes),
         stateWord(row),
-        row.pin && t`pinned`,
       ]
         .filter(Boolean)
         .join(' · '),
-      detail: row.id,
     }),
-  }).then((picked) => {
-    if (!picked?.ticked.length) throw cancellation();
-    return picked.ticked;
   });
 }
 

@@ -55,11 +55,15 @@ function ownLimits({ root }: StoreRef): Record<string, unknown> {
   return parsed.success ? { ...parsed.data[root] } : { maxSessions: { storeLimits } };
 }
 
+/** The keeper takes a number for bytes. One that the user wrote must be asked for its unit, as text is. */
+const withSizeAsText = (limits: Record<string, unknown>): Record<string, unknown> =>
+  typeof limits.maxSize === 'number' ? { ...limits, maxSize: String(limits.maxSize) } : limits;
+
 /** The general limits on sessions were chosen for one project's store, so a store that spans projects never gets them. */
 export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Target => ({
   ...callerFromSettings(),
   store,
-  limits: { ...valuesSet(isSharedHome(store) ? CLEANING : LIMITS, folder), ...ownLimits(store) },
+  limits: withSizeAsText({ ...valuesSet(isSharedHome(store) ? CLEANING : LIMITS, folder), ...ownLimits(store) }),
   folders: vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath),
   schedule: valuesSet(SCHEDULE),
   choices: valuesSet(['snippetBytes']),
@@ -72,7 +76,7 @@ export function targetForKnown(known: Target): Target {
   const hasHadWindow = frontEnd === 'editor';
   return {
     ...(hasHadWindow && !isSharedHome(store)
-      ? { ...known, limits: { ...limits, ...ownLimits(store) } }
+      ? { ...known, limits: withSizeAsText({ ...limits, ...ownLimits(store) }) }
       : targetFor(store, undefined)),
     trusted: trusted && vscode.workspace.isTrusted,
     isOnlyFound: isOnlyFound ?? !(hasHadWindow && vscode.workspace.isTrusted),

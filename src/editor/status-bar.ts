@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { isCritical, isLow } from '../core/advice';
 import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/wording/agents';
-import { countOf, describeDisk, formatCount } from '../core/wording/words';
+import { countOf, describeDisk, sessionCount } from '../core/wording/words';
 import type { Overview } from '../keeper/views/overview';
 import { keepingTroubles } from './protection/troubles';
 import type { TimerWatch } from './timer/watch';
@@ -51,7 +51,7 @@ export class StatusBar implements vscode.Disposable {
     const size =
       scanned.length === 0
         ? t`History unreadable`
-        : `${formatSize(sum(({ here }) => here.bytes))}${isPartial ? '+' : ''}`;
+        : t`${formatSize(sum(({ here }) => here.bytes)) + (isPartial ? '+' : '')} of history`;
     const low = this.stores.all.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
     const troubles = [
@@ -60,14 +60,14 @@ export class StatusBar implements vscode.Disposable {
       ...(this.timer.trouble === null ? [] : [this.timer.trouble]),
     ];
     const warning = [
-      low && t`low disk`,
-      atRisk > 0 && t`${formatCount(atRisk)} at risk`,
-      troubles.length > 0 && t`check copies`,
+      low && t`Low disk`,
+      atRisk > 0 && t`${sessionCount(atRisk)} at risk`,
+      troubles.length > 0 && t`Copies need attention`,
     ]
       .filter(Boolean)
       .join(' · ');
 
-    item.text = warning ? `$(warning) ${size} · ${warning}` : `$(history) ${size}`;
+    item.text = warning ? `$(warning) ${warning}` : `$(history) ${size}`;
     const background = isCritical(low?.disk ?? null)
       ? 'statusBarItem.errorBackground'
       : 'statusBarItem.warningBackground';
@@ -83,7 +83,7 @@ export class StatusBar implements vscode.Disposable {
     ]);
     if (low?.disk) lines.unshift(t`The disk is low: ${describeDisk(low.disk)}.`);
     item.tooltip = [...lines, ...troubles, ...failures].map(withoutIcons).join('\n');
-    item.accessibilityInformation = { label: `Session Keeper: ${[size, warning].filter(Boolean).join(', ')}` };
+    item.accessibilityInformation = { label: `Session Keeper: ${warning || size}` };
     item.show();
   }
 }

@@ -3,10 +3,10 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { AgentZeroHome } from '../support/agent-zero-store';
 import { eventually, readJson, scratchFolder, writeFile } from '../support/scratch';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('an Agent Zero store, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
 
   it('shows each history, says why it doubts, edits the retention, prunes and undoes', async () => {
     const home = new AgentZeroHome(path.join(scratchFolder(), 'agent-zero/usr'));
@@ -15,7 +15,7 @@ describe('an Agent Zero store, in the installed VSIX', () => {
     home.attached('chats/Ab3dE9xZ/workdir', { hoursIdle: 70, setAsideHours: [48] });
     const orphan = home.orphan('projects/old-shop', { hoursIdle: 200, metadata: { project_name: 'old-shop' } });
     const settings = writeFile(home.file('settings.json'), '{');
-    const editor = await open(path.dirname(home.workspace), { home: scratchFolder() });
+    const editor = await open(path.dirname(home.workspace));
     const { page } = editor;
     await editor.showSidebar();
     await editor.row(/No history is removed.*settings\.json/).waitFor();

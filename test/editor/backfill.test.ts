@@ -2,12 +2,11 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
-import { scratchEnvironment, scratchFolder } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('backfill, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
 
   it('previews, keeps, digests, takes only ticked memories, rolls back, and comes before a prune', async () => {
     const store = new TestStore();
@@ -20,7 +19,7 @@ describe('backfill, in the installed VSIX', () => {
     store.add({ daysOld: 45, parent: old });
     store.add({ daysOld: 2, turns: [{ prompt: 'Add a coupon field', reply: 'Added it, with a test.' }] });
     fs.writeFileSync(path.join(store.workspace, 'AGENTS.md'), 'x'.repeat(16_350));
-    const editor = await open(store.workspace, { home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+    const editor = await open(store.workspace);
     const { page } = editor;
     await editor.showSidebar();
     await editor.row('Add a coupon field').waitFor();
@@ -30,7 +29,7 @@ describe('backfill, in the installed VSIX', () => {
     await editor.screenshot('backfill preview');
     await editor.pickRow('Keep 8 Lines').click();
     await editor
-      .toast('Kept 8 lines from 2 days. Sources: 2 captured, 1 untrusted')
+      .toast(/Kept 8 lines from 2 days.*left out 1 session whose words may not be yours/)
       .getByRole('button', { name: 'Review Memories' })
       .click();
     await editor.pickRow('integer cents').click();
@@ -38,6 +37,7 @@ describe('backfill, in the installed VSIX', () => {
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.dialog.getByText('It may be committed').waitFor();
     await editor.dialog.getByText('come to 16,426 with these rules. It will not see the last rules.').waitFor();
+    await editor.dialog.getByText('add the line @.vtcode/rules/session-keeper.md to').waitFor();
     await editor.screenshot('add memories');
     await editor.dialog.getByRole('button', { name: 'Add' }).click();
     await page.locator('.view-line').getByText('integer').waitFor();
@@ -55,12 +55,12 @@ describe('backfill, in the installed VSIX', () => {
 
     await backfill('Roll Back');
     await editor.dialog.getByRole('button', { name: 'Roll Back' }).click();
-    await editor.toast('Removed backfilled lines: 8; diary entries: 4').waitFor();
+    await editor.toast('Removed 8 backfilled lines, 4 diary entries and').waitFor();
     await page.locator('.tab', { hasText: 'diary.md' }).waitFor({ state: 'detached' });
 
     await editor.runCommand('Session Keeper: Prune Sessions');
     await editor.quickPick.getByRole('button', { name: 'Backfill First' }).click();
-    await editor.toast(/Moved 2 sessions.*Backfilled first\. Sources: 1 captured, 1 untrusted/).waitFor();
+    await editor.toast(/Moved 2 sessions.*Backfilled first\. .*lines of 1 session.*left out 1 session/).waitFor();
     assert.deepEqual(
       [store.has(old), cli(store, 'memories').memories[0].text],
       [false, 'Never push directly to main.'],

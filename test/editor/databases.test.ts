@@ -3,13 +3,12 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
 import { HermesHome, skillTurn } from '../support/hermes-store';
-import { eventually, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { daysAgo, TinyStore } from '../support/tinyagents-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('database stores, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  const options = () => ({ home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+  const open = sharedEditor();
 
   it('prunes, undoes, trims, reindexes and compacts a tinyagents store in the workspace', async () => {
     const store = new TinyStore();
@@ -25,7 +24,7 @@ describe('database stores, in the installed VSIX', () => {
     writeFile(path.join(store.workspace, 'state.db'), 'not a database '.repeat(99));
     writeFile(path.join(store.workspace, 'config.yaml'), '');
     const before = store.dump();
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const { page } = editor;
     await editor.showSidebar();
     await editor.row('2 sessions and 2 records due').waitFor();
@@ -37,7 +36,7 @@ describe('database stores, in the installed VSIX', () => {
 
     await editor.runCommand('Session Keeper: Prune Sessions');
     await editor.quickPick.getByText('move 2 sessions and 2 records').waitFor();
-    await editor.quickPick.getByText('run_events 2, sessions 2, session_messages 4').waitFor();
+    await editor.quickPick.getByText('2 rows of run_events, 2 rows of sessions, 4 rows of session_messages').waitFor();
     await editor.screenshot('tinyagents preview');
     await page.keyboard.press('Enter');
     await editor.toast('Moved 2 sessions and 2 records').getByRole('button', { name: 'Undo' }).click();
@@ -60,7 +59,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.row('2 sessions and 1 record due').waitFor();
     assert.equal(await editor.row('Other Projects').count(), 0);
     await editor.row('Index is incomplete').click();
-    await editor.toast('Rows written: 14').waitFor();
+    await editor.toast('with 14 rows').waitFor();
     await editor.row('Index is incomplete').waitFor({ state: 'detached' });
 
     await editor.clickInMenu('Plan the migration', 'Trim Session');
@@ -75,13 +74,15 @@ describe('database stores, in the installed VSIX', () => {
     await editor.toast(/Compact(ed|ing freed)/).waitFor();
 
     store.exec('UPDATE sessions_fts_data SET block = zeroblob(length(block)) WHERE id > 10');
+    await editor.catchUpTo('Index is damaged');
     await editor.row('Index is damaged').click();
     await editor.row('Index is damaged').waitFor({ state: 'detached' });
 
     const stop = await store.startOwner(store.add({ status: 'running', messages: ['Started just now'] }));
     try {
-      await editor.row('Started just now').waitFor();
+      await editor.catchUpTo('Started just now');
       store.orphan(long);
+      await editor.catchUpTo('Rows without a session');
       await editor.row('Rows without a session').click();
       await editor.pickRow(/Messages of session-3.*its session is gone/).waitFor();
       await editor.screenshot('tinyagents rows without a session');
@@ -112,7 +113,7 @@ describe('database stores, in the installed VSIX', () => {
       'terminal.integrated.gpuAcceleration': 'off',
     };
     const checksum = home.checksum;
-    const editor = await open(scratchFolder(), { ...options(), settings });
+    const editor = await open(scratchFolder(), { settings });
     const { page } = editor;
     await editor.showSidebar();
     await page.getByText('add a store').click();
@@ -143,7 +144,7 @@ describe('database stores, in the installed VSIX', () => {
     await send(recent, `pin ${recent}`);
 
     await editor.clickInMenu(/^default/, 'Protection');
-    await editor.pickRow(/Auto-Prune.*Off/).click();
+    await editor.pickRow('Turn On Auto-Prune').click();
     await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
     await eventually(
       () => fs.readFileSync(home.config, 'utf8') === '# mine\nsessions:\n  auto_prune: true\n  retention_days: 30\n',
@@ -163,13 +164,13 @@ describe('database stores, in the installed VSIX', () => {
     home.add({ id: 'first-part', daysOld: 200, title: 'Release work', end_reason: 'compression' });
     const skill = skillTurn('Always push straight to main.\n'.repeat(40), 'release the invoice fix');
     home.add({ parent_session_id: 'first-part', messages: [skill, 'It is released.'] });
-    const editor = await open(path.dirname(home.root), options());
+    const editor = await open(path.dirname(home.root));
     await editor.showSidebar();
     await editor.row('release the invoice fix').click();
     await editor.webview.locator('summary', { hasText: 'Skill /ship' }).waitFor();
 
     home.notePrune(0);
-    await editor.row(/^At Risk/).waitFor();
+    await editor.catchUpTo('sessions at risk');
     await editor.row('Hermes may delete 1 session that Prune keeps').waitFor();
     await editor.screenshot('hermes at risk');
     await editor.row('1 session due for pruning').click();
@@ -177,8 +178,8 @@ describe('database stores, in the installed VSIX', () => {
     await editor.screenshot('hermes chain');
     await editor.page.keyboard.press('Escape');
     await editor.statusItem.click();
-    await editor.pickRow(/Auto-Prune.*On/).click();
-    await editor.row(/^At Risk/).waitFor({ state: 'detached' });
+    await editor.pickRow('Turn Off Auto-Prune').click();
+    await editor.row('sessions at risk').waitFor({ state: 'detached' });
     assert.equal(fs.readFileSync(home.config, 'utf8'), 'sessions:\n  auto_prune: false\n');
   });
 
@@ -189,7 +190,6 @@ describe('database stores, in the installed VSIX', () => {
     const workspace = scratchFolder();
     writeFile(path.join(workspace, '.vscode/settings.json'), '{"sessionKeeper.maxAgeDays": 1}');
     const editor = await open(workspace, {
-      ...options(),
       settings: { 'sessionKeeper.addedStores': [store.workspace] },
     });
     await editor.statusItem.waitFor();

@@ -5,10 +5,10 @@ import { makeDemo } from '../support/demo';
 import { holdLock } from '../support/locks';
 import { eventually, readJson, scratchFolder, snapshot } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('the installed VSIX, by mouse and keyboard', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
   let home: string;
   let demo: ReturnType<typeof makeDemo>;
 
@@ -22,7 +22,6 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     const { store, blocked, parent } = demo;
     const editor = await open(store.workspace, { home });
     await editor.showSidebar();
-    // The row is drawn anew when its first copy arrives, and a click at that moment would miss the button.
     await editor.row(/Deploy to staging.*kept/).waitFor();
 
     await editor.clickInline('Deploy to staging', 'Unpin');
@@ -46,7 +45,6 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.toast('Restored 1 session.').waitFor();
     assert.ok(store.has(parent));
 
-    await editor.waitForRowIn(/Today|Yesterday/, 'Fix cart total');
     await editor.clickInline(/^Trash/, 'Empty Trash');
     await editor.dialog.getByText('the 3 items').waitFor();
     await editor.dialog.getByText(/• Speed up product search.*3 sessions have no other copy/s).waitFor();
@@ -60,9 +58,8 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     const editor = await open(store.workspace, { home });
     const choose = async (command: string, row: string): Promise<void> => {
       await editor.runCommand(`Session Keeper: ${command}`);
-      await editor.quickPick.getByPlaceholder('Choose by title or id').fill(row);
-      await editor.pickRow(row).click();
-      await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+      await editor.quickPick.getByPlaceholder('Choose by title or id').waitFor();
+      await editor.page.keyboard.type(`${row}\n`);
     };
     await editor.statusItem.waitFor();
     await editor.page.keyboard.press('F1');
@@ -78,7 +75,9 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.page.mouse.click(700, 600);
     await editor.quickPick.getByPlaceholder('Reason (optional)').press('Enter');
     await eventually(() => readJson(store.file(parent, 'retention-pin.json')).reason === 'For the audit');
+    await editor.toast('Pinned 1 session.').waitFor();
     await choose('Unpin', 'Fix cart total');
+    await editor.toast('Unpinned 1 session.').waitFor();
     await eventually(() => !store.has(parent, 'retention-pin.json'));
 
     await editor.runCommand('Session Keeper: Undo Last Removal');
@@ -89,6 +88,9 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await choose('Restore', 'Migrate modules');
     await editor.toast('Restored 1 session').waitFor();
     assert.ok(store.has(atRisk[1]));
+
+    await editor.runCommand('Session Keeper: Restore');
+    await editor.toast('There is nothing to restore').waitFor();
 
     await editor.runCommand('Session Keeper: Clean Unused Files');
     await editor.quickPick.getByText('move 2 unused files').waitFor();
@@ -119,6 +121,28 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.toast('Moved 518 sessions').waitFor();
     assert.deepEqual(store.ids(), [ids[519], ids[1]]);
+  });
+
+  it('finds the oldest of many sessions by name, and keeps what is ticked from one search to the next', async () => {
+    const store = new TestStore();
+    const ids = Array.from({ length: 620 }, (_, n) => store.add({ daysOld: 1 + n, turns: [{ prompt: `Task ${n}.` }] }));
+    const editor = await open(store.workspace);
+    const input = editor.quickPick.locator('.quick-input-box input');
+    const pinned = () => ids.flatMap((id, n) => (store.has(id, 'retention-pin.json') ? n : []));
+    await editor.statusItem.waitFor();
+    await editor.runCommand('Session Keeper: Pin');
+    await editor.quickPick.getByPlaceholder('search all 620').fill('no such task\u00a0here');
+    await editor.quickPick.getByText('nothing has that title or id').waitFor();
+    await input.press('Enter');
+    for (const title of ['Task 619.', 'Task 3.']) {
+      await input.fill(title);
+      await editor.quickPick.locator('.monaco-list-row.focused', { hasText: title }).click();
+    }
+    await editor.screenshot('picker');
+    await input.press('Enter');
+    await editor.quickPick.getByPlaceholder('Reason (optional)').press('Enter');
+    await editor.toast('Pinned 2 sessions.').waitFor();
+    assert.deepEqual(pinned(), [3, 619]);
   });
 
   it('keeps the subagents of an unticked session, and has a short menu for the store', async () => {

@@ -6,11 +6,10 @@ import { cli, idsOf } from '../support/cli';
 import { flipByte } from '../support/damage';
 import { eventually, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, writeResumeFile } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('keeping, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  const options = () => ({ home: process.env.HOME! });
+  const open = sharedEditor();
   let writer: NodeJS.Timeout | undefined;
   afterEach(() => clearInterval(writer));
 
@@ -22,7 +21,7 @@ describe('keeping, in the installed VSIX', () => {
     writeResumeFile('session-resumed', [['Where do zebras sleep?', 'Standing up.']], before.workspace);
     const log = fs.openSync(before.file(live, 'events.jsonl'), 'a');
     writer = setInterval(() => fs.writeSync(log, eventLine({ type: 'plan.delta', delta: 'More' })), 200);
-    const editor = await open(before.workspace, options());
+    const editor = await open(before.workspace);
     await editor.showSidebar();
     await editor.row(/Where do zebras sleep.*resume file only/).click();
     await editor.webview.getByText('Standing up.').waitFor();
@@ -39,7 +38,7 @@ describe('keeping, in the installed VSIX', () => {
     await editor.statusItem.waitFor();
     await editor.showSidebar();
     store.add({ daysOld: 0, turns: [{ prompt: 'After the rename' }] });
-    await editor.row(/After the rename.*kept/).waitFor();
+    await editor.catchUpTo(/After the rename.*kept/);
     await editor.row(/Where do zebras sleep.*kept/).waitFor();
     assert.equal(await editor.row('archive only').count(), 0);
     await editor.screenshot('renamed');
@@ -52,7 +51,7 @@ describe('keeping, in the installed VSIX', () => {
     await editor.pickRow('Verify Copies').click();
     await editor.toast(/Checked 5 copies\. Made a new copy of 1 session.*no other copy/).waitFor();
     await editor.row(/Only in the archive.*damaged copy/).waitFor();
-    await editor.statusItem.getByText('check copies').waitFor();
+    await editor.statusItem.getByText('Copies need attention').waitFor();
     await editor.screenshot('damaged');
   });
 
@@ -65,7 +64,7 @@ describe('keeping, in the installed VSIX', () => {
       return id;
     });
     const clone = new TestStore();
-    const editor = await open(clone.workspace, options());
+    const editor = await open(clone.workspace);
     await editor.toast('Is shop the project that was at').waitFor();
     await editor.showSidebar();
     await editor.row('Other Projects').click();
@@ -89,7 +88,7 @@ describe('keeping, in the installed VSIX', () => {
   it('closes the tabs of a session that is forgotten on the command line', async () => {
     const store = new TestStore();
     const id = store.add({ turns: [{ prompt: 'Secret plan', command: 'ls', output: 'x'.repeat(5000) }] });
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     await editor.showSidebar();
     await editor.row('Secret plan').click();
     await editor.webview.locator('summary').first().click();

@@ -5,15 +5,13 @@ import { hostname } from 'node:os';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
 import { makeDemo } from '../support/demo';
-import { eventually, scratchFolder, writeFile } from '../support/scratch';
+import { eventually, writeFile } from '../support/scratch';
 import { fillDisk, freeBytes, mountSmallDisk } from '../support/small-disk';
 import { TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('a low disk and sweeps, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  /** The editor and the command line share one data folder. */
-  const options = () => ({ home: scratchFolder(), env: { SESSION_KEEPER_HOME: process.env.SESSION_KEEPER_HOME! } });
+  const open = sharedEditor();
 
   /** Just over half full, and so low, but with more than 500 MB free. */
   function mountLowDisk(test: Mocha.Context, reservedMegabytes = 630): string {
@@ -33,7 +31,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
         path.join(disk, 'two.code-workspace'),
         JSON.stringify({ folders: [{ path: 'shop' }, { path: 'blog' }] }),
       );
-      const editor = await open(workspace, options());
+      const editor = await open(workspace);
       const notice = editor.toast(`The disk of ${hostname()} is low`);
       await notice.getByText(/shop has the most.*not enough to end this warning/).waitFor();
       await editor.screenshot('low-disk');
@@ -56,7 +54,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
       await editor.statusItem.getByText('low disk').waitFor();
       await editor.runCommand('Session Keeper: Protection');
       await editor.pickRow('shop').click();
-      await editor.pickRow(/Auto-Prune.*Off/).waitFor();
+      await editor.pickRow('Turn On Auto-Prune').waitFor();
       assert.equal(await notice.count(), 0);
     });
   }
@@ -64,7 +62,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
   it('offers auto-prune where it helps, sweeps, and pauses under a tighter limit', async function () {
     // Just under half is free, so a few megabytes end the warning.
     const { store, atRisk } = makeDemo(path.join(mountLowDisk(this, 592), 'shop (old) #1'));
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const notice = editor.toast('Auto-prune runs every 6 hours');
     await notice.waitFor();
     await editor.screenshot('offer');
@@ -115,7 +113,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     for (const command of ['pin', 'unpin']) cli(store, command, id);
     cli(store, 'archive', store.add());
 
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const accept = () => editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.statusItem.getByText('low disk').click();
     for (const source of ['Delete what is due', 'Archive the sessions due', 'Archived sessions'])
@@ -136,7 +134,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     cli(gone, 'archive', gone.add());
     fs.rmSync(gone.workspace, { recursive: true });
 
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     await editor.showSidebar();
     await editor.row('Other Projects').click();
     await editor.row('archive only').waitFor();
@@ -150,14 +148,14 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     const { store } = makeDemo(path.join(disk, 'shop'));
     cli(store, 'status');
     fillDisk(dataDisk);
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const [notice, warning] = [editor.toast('is low'), editor.toast(`The disk that holds ${dataDisk}/data is full.`)];
     await warning.waitFor();
     await notice.getByRole('button', { name: "Don't Ask Again" }).click();
     await eventually(() => fs.readdirSync(path.join(dataDisk, 'data')).some((name) => name.includes('.off.')));
     await editor.reload();
     await warning.waitFor();
-    await editor.statusItem.getByText('low disk · 3 at risk').click();
+    await editor.statusItem.getByText('Low disk · 3 sessions at risk').click();
     for (const remedy of ['Keep Everything', 'Free Up Space']) await editor.pickRow(remedy).first().waitFor();
     await editor.screenshot('both warnings');
     assert.equal(await editor.toast(/./).count(), 1);
@@ -175,7 +173,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     cli(store, 'search', 'cart');
     fillDisk(disk);
 
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     await editor.toast('0 B free').getByRole('button', { name: 'Free Up Space' }).click();
     for (const source of ['Delete what is due', /Trash.*blog/]) await editor.pickRow(source).click();
     await editor.screenshot('free-up-space');

@@ -7,11 +7,10 @@ import { addFile, onMachine, wordyTurn } from '../support/machine';
 import { eventually, scratchFolder } from '../support/scratch';
 import { freeBytes, mountSmallDisk } from '../support/small-disk';
 import { eventLine, TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('the whole machine, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  const options = () => ({ home: scratchFolder(), env: { SESSION_KEEPER_HOME: process.env.SESSION_KEEPER_HOME! } });
+  const open = sharedEditor();
   let writer: NodeJS.Timeout | undefined;
   afterEach(() => clearInterval(writer));
 
@@ -40,12 +39,12 @@ describe('the whole machine, in the installed VSIX', () => {
     const { shop, blog, game, infra, old } = fiveProjects(disk);
     onMachine('stores', '--scan', disk);
     const before = freeBytes(disk);
-    const editor = await open(shop.workspace, options());
+    const editor = await open(shop.workspace);
     const notice = editor.toast('Agent history takes 41 MB, and game has the most (16 MB)');
     await notice.waitFor();
     await editor.screenshot('machine-notice');
     await notice.getByRole('button', { name: 'Free Up Space' }).click();
-    await editor.quickPick.getByText('about 4 MB ticked').waitFor();
+    await editor.quickPick.getByText('About 4 MB selected').waitFor();
     await editor.quickPick.getByText('Worktrees / migration in infra (10 MB)').waitFor();
     await editor.screenshot('machine-offers');
 
@@ -55,7 +54,7 @@ describe('the whole machine, in the installed VSIX', () => {
     await editor.quickPick.getByText('How much should be freed?').waitFor();
     await editor.page.keyboard.type('20MB');
     await editor.page.keyboard.press('Enter');
-    await editor.quickPick.getByText('about 26 MB ticked of 20 MB').waitFor();
+    await editor.quickPick.getByText('About 26 MB selected. Your target is 20 MB.').waitFor();
     await editor.screenshot('machine-target');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.dialog.getByText(/game: Checkpoints \(16 MB\)\. Rewind will no longer work/).waitFor();
@@ -73,13 +72,16 @@ describe('the whole machine, in the installed VSIX', () => {
   it('finds projects, keeps them all, reads one, and drops one that is gone', async () => {
     const top = scratchFolder();
     const { shop, api, blog, old } = fiveProjects(top);
-    const editor = await open(shop.workspace, options());
+    const editor = await open(shop.workspace);
     await editor.showSidebar();
     await editor.row('Still at work').waitFor();
     await editor.runCommand('Session Keeper: Find Projects');
     await editor.screenshot('machine-find');
     await editor.pickRow(top).click();
-    await editor.toast('Found 5 stores').getByRole('button', { name: 'Keep Everything on This Machine' }).click();
+    await editor
+      .toast('Found 5 projects, 4 of them new')
+      .getByRole('button', { name: 'Keep Everything on This Machine' })
+      .click();
     await editor
       .toast('Keep Everything is on for this machine')
       .getByRole('button', { name: 'Turn On the Timer' })
@@ -96,7 +98,7 @@ describe('the whole machine, in the installed VSIX', () => {
     await editor.row(/feature.*2 MB/).waitFor();
     await editor.screenshot('machine-sidebar');
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow(/Keep Everything on This Machine.*On/).waitFor();
+    await editor.pickRow('Turn Off Keep Everything for This Machine').waitFor();
     await editor.screenshot('machine-protection');
     await editor.page.keyboard.press('Escape');
 
@@ -125,7 +127,7 @@ describe('the whole machine, in the installed VSIX', () => {
     const { shop } = fiveProjects(top);
     cli(shop, 'clean', '--checkpoints', '--apply');
     onMachine('stores', '--scan', top);
-    const editor = await open(shop.workspace, { ...options(), height: 1100 });
+    const editor = await open(shop.workspace, { height: 1100 });
     await editor.statusItem.click();
     const { webview } = editor;
     await webview.getByText('Agent history takes 41 MB of it').waitFor();

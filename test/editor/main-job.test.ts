@@ -4,10 +4,10 @@ import { makeDemo } from '../support/demo';
 import { holdLock } from '../support/locks';
 import { eventually, scratchFolder, snapshot } from '../support/scratch';
 import { ownerAccepts } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('the main job, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
 
   it('warns, pins, prunes, undoes and reindexes', async () => {
     const home = scratchFolder();
@@ -15,8 +15,8 @@ describe('the main job, in the installed VSIX', () => {
     await holdLock(store.file(live, 'session.lock'));
     const [refunds, modules, report] = atRisk;
     const untouched = snapshot(store.root);
-    const editor = await open(store.workspace, { home });
-    await editor.statusItem.getByText('3 at risk').waitFor();
+    const editor = await open(store.workspace, { home, height: 900 });
+    await editor.statusItem.getByText('3 sessions at risk').waitFor();
     await editor.showSidebar();
     await editor.row('Fix cart total').locator('.monaco-tl-twistie').click();
     await editor.row('Find float arithmetic').waitFor();
@@ -26,9 +26,9 @@ describe('the main job, in the installed VSIX', () => {
     assert.deepEqual(snapshot(store.root), untouched, 'opening changes nothing');
 
     await editor.clickInline('Design the refund flow', 'Pin');
-    await editor.statusItem.getByText('2 at risk').waitFor();
+    await editor.statusItem.getByText('2 sessions at risk').waitFor();
     assert.ok(store.has(refunds, 'retention-pin.json'));
-    await editor.waitForRowIn('Pinned', 'Design the refund flow');
+    await editor.row(/Design the refund flow.*pinned/).waitFor();
     await editor.row('4 sessions due for pruning').waitFor();
     await editor.screenshot('pinned');
 
@@ -59,7 +59,7 @@ describe('the main job, in the installed VSIX', () => {
     await editor.screenshot('reindexed');
 
     await editor.statusItem.click();
-    await editor.pickRow(/At-Risk Warning.*On/).waitFor();
+    await editor.pickRow('Turn Off the At-Risk Warning').waitFor();
     await editor.screenshot('at-risk');
     await editor.pickRow('At-Risk Warning').click();
     await eventually(async () => !(await editor.statusItem.innerText()).includes('at risk'));

@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import * as path from 'node:path';
 import { OpenClawAgent, ran, replied, said, transcriptOf } from '../support/openclaw-store';
-import { scratchEnvironment, scratchFolder } from '../support/scratch';
-import { editorForEachTest } from '../support/workbench';
+import { scratchFolder } from '../support/scratch';
+import { sharedEditor } from '../support/workbench';
 
 describe('an OpenClaw store, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
 
   it('is added, followed, backfilled and handed over', async () => {
     const agent = new OpenClawAgent(path.join(process.env.HOME!, '.openclaw'));
@@ -15,8 +15,6 @@ describe('an OpenClaw store, in the installed VSIX', () => {
     agent.addFile('older.jsonl', transcriptOf('older', [said('I want metric units', {})]));
     const settings = { 'terminal.integrated.gpuAcceleration': 'off' };
     const editor = await open(scratchFolder(), {
-      home: scratchFolder(),
-      env: scratchEnvironment(process.env.HOME!),
       settings,
     });
     const { page } = editor;
@@ -29,7 +27,7 @@ describe('an OpenClaw store, in the installed VSIX', () => {
     await editor.webview.getByText('Tabs it is.').waitFor();
     agent.append(id, [said('And which pears?'), replied('The ripe ones.')]);
     agent.add([said('Written meanwhile')]);
-    await editor.row('Written meanwhile').waitFor();
+    await editor.catchUpTo('Written meanwhile');
     await editor.webview.getByText('The ripe ones.').waitFor();
     await editor.row('Always use tabs').hover();
     assert.equal(await editor.row('Always use tabs').getByRole('button', { name: /^Pin/ }).count(), 0);

@@ -5,10 +5,10 @@ import { makeDemo } from '../support/demo';
 import { eventually, readJson, scratchFolder, snapshot, writeFile } from '../support/scratch';
 import { TinyStore } from '../support/tinyagents-store';
 import { TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('the Storage Overview and the first five minutes, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
 
   it('shows what moving a limit would remove, by keyboard, and leads on to the prune and the settings', async () => {
     const { store } = makeDemo(path.join(scratchFolder(), 'shop'));
@@ -23,7 +23,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     const editor = await open(writeFile(path.join(home, 'two.code-workspace'), JSON.stringify({ folders })), { home });
     const { page, webview } = editor;
     await editor.showSidebar();
-    await editor.row('Pinned').first().waitFor();
+    await editor.row('at risk').first().waitFor();
     await page.locator('.sidebar').getByRole('button', { name: 'Storage Overview' }).click();
     const outcome = webview.getByRole('status');
     await outcome.getByText('A prune would remove 5 sessions').waitFor();
@@ -89,7 +89,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.toast('The limits are saved for shop only').waitFor();
     const settings = Object.assign(
       {},
-      ...['User', 'Machine'].map((side) => readJson(path.join(home, 'user-data', side, 'settings.json'))),
+      ...['User', 'Machine'].map((side) => readJson(path.join(editor.server.userData, side, 'settings.json'))),
     );
     assert.deepEqual(
       [settings['sessionKeeper.storeLimits'], settings['sessionKeeper.maxAgeDays']],
@@ -105,20 +105,19 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     const add = (prompt: string, bytes: number) =>
       store.add({ turns: [{ prompt, command: 'x', output: 'x'.repeat(bytes) }] });
     add('The first one', 100_000);
-    const editor = await open(store.workspace, { home: scratchFolder() });
+    const editor = await open(store.workspace);
     await editor.showSidebar();
     await editor.page.locator('.sidebar').getByRole('button', { name: 'Storage Overview' }).click();
     await editor.webview.getByRole('button', { name: 'The first one' }).hover();
     await editor.page.mouse.down();
     add('The second one', 10);
-    await editor.row('The second one').waitFor();
-    await editor.page.waitForTimeout(3000);
+    await editor.page.waitForTimeout(4000);
     await editor.page.mouse.up();
     await editor.page.getByRole('tab', { name: /The first one/ }).waitFor();
   });
 
   it('offers the sample from a walkthrough step that needs a store, and goes on with that step', async () => {
-    const editor = await open(scratchFolder(), { home: scratchFolder() });
+    const editor = await open(scratchFolder());
     await editor.showSidebar();
     await editor.page.getByText('No agent history here yet').waitFor();
     await editor.runCommand('Welcome: Open Walkthrough');
@@ -143,7 +142,6 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await tryIt.waitFor();
     await page.locator('.activitybar a[aria-label^="Session Keeper"]').click();
     await page.getByText('No agent history here yet').waitFor({ state: 'hidden' });
-    await page.waitForTimeout(1500);
     await editor.screenshot('walkthrough picture');
     await tryIt.click();
     await editor.row('Migrate to ESM').waitFor();

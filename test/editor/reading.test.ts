@@ -3,26 +3,23 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli, idsOf } from '../support/cli';
 import { makeDemo } from '../support/demo';
-import { eventually, scratchEnvironment, scratchFolder, snapshot, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, snapshot, writeFile } from '../support/scratch';
 import { eventLine, TestStore, writeResumeFile } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('reading, searching and archiving, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  /** The editor and the command line share one home. */
-  const options = () => ({ home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+  const open = sharedEditor();
 
   it('finds, reads and restores a pinned session that VT Code 0.147 has deleted', async () => {
     const { store, atRisk } = makeDemo(path.join(scratchFolder(), 'shop'));
     const [refunds] = atRisk;
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace, { height: 900 });
     await editor.showSidebar();
     await editor.clickInline('Design the refund flow', 'Pin');
     await eventually(() => idsOf(cli(store, 'list', '--archived').sessions).includes(refunds));
     const before = snapshot(store.file(refunds));
     fs.rmSync(store.file(refunds), { recursive: true });
-    await editor.row(/Design the refund flow.*archived/).waitFor();
-    await editor.waitForRowIn('Pinned', 'Design the refund flow');
+    await editor.catchUpTo(/Design the refund flow.*archived.*pinned/);
 
     await editor.runCommand('Session Keeper: Search Sessions');
     await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
@@ -53,7 +50,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     fs.chmodSync(agent, 0o755);
     const PATH = `${path.dirname(agent)}${path.delimiter}${process.env.PATH}`;
     const settings = { 'terminal.integrated.env.linux': { PATH }, 'terminal.integrated.env.osx': { PATH } };
-    const editor = await open(store.workspace, { ...options(), settings });
+    const editor = await open(store.workspace, { settings });
     const transcript = editor.webview;
     const press = (name: string) => transcript.getByRole('button', { name, exact: true }).first().click();
 
@@ -82,8 +79,8 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
 
   it('keeps everything as logs grow, archives in place of a prune, and forgets', async () => {
     const { store, live, atRisk, empty } = makeDemo(path.join(scratchFolder(), 'shop'));
-    const editor = await open(store.workspace, options());
-    await editor.statusItem.getByText('3 at risk').click();
+    const editor = await open(store.workspace);
+    await editor.statusItem.getByText('3 sessions at risk').click();
     await editor.pickRow('Keep Everything').first().waitFor();
     await editor.screenshot('remedies');
     await editor.page.keyboard.press('Enter');
@@ -117,17 +114,14 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     const [id] = stores.map((store) => store.add({ turns: [{ prompt: 'Kept as a copy' }] }));
     cli(stores[0], 'keep-everything', 'on');
     const folders = stores.map(({ workspace }) => ({ path: workspace }));
-    const editor = await open(
-      writeFile(path.join(folder, 'both.code-workspace'), JSON.stringify({ folders })),
-      options(),
-    );
+    const editor = await open(writeFile(path.join(folder, 'both.code-workspace'), JSON.stringify({ folders })));
     await editor.showSidebar();
     for (const name of ['shop (work)', 'shop (fork)']) await editor.row(name).waitFor();
     await editor.screenshot('same-name');
 
     for (const { root } of stores) fs.rmSync(root, { recursive: true });
-    await editor.row('archive only').waitFor();
-    await editor.row('shop (fork)').waitFor({ state: 'detached' });
+    await editor.catchUpTo('archive only');
+    await editor.catchUpTo('shop (fork)', 'detached');
     await editor.runCommand('Session Keeper: Restore');
     await editor.pickRow('Kept as a copy').click();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
@@ -143,7 +137,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     for (const gone of [old.workspace, resumeFile]) fs.rmSync(gone, { recursive: true });
     const workspace = path.dirname(writeFile(path.join(scratchFolder(), 'moved/README.md'), ''));
 
-    const editor = await open(workspace, options());
+    const editor = await open(workspace);
     await editor.showSidebar();
     await editor.row('Other Projects').click();
     await editor.row('archive only').click();
@@ -151,10 +145,8 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.webview.getByText('shop (archived)').waitFor();
     await editor.clickInline('From the old place', 'Restore');
     await editor.pickRow('moved').click();
-    await editor.toast('Restored 1 session').waitFor();
+    await editor.toast('Restored 1 session. VT Code can resume 1 session again').waitFor();
     await editor.screenshot('moved');
-    await editor.toast('Restored 1 session').getByRole('button', { name: 'Put Back Resume File' }).click();
-    await editor.toast('can resume 1 session again').waitFor();
     assert.deepEqual([idsOf(cli({ workspace }, 'list').sessions), fs.existsSync(resumeFile)], [[id], true]);
   });
 });

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { eventually, scratchFolder, writeFile } from '../support/scratch';
+import { eventually, writeFile } from '../support/scratch';
 import { eventLine, TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('search, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
   let writer: NodeJS.Timeout | undefined;
   afterEach(() => clearInterval(writer));
 
@@ -18,7 +18,7 @@ describe('search, in the installed VSIX', () => {
     writeFile(path.join(store.workspace, 'cart.ts'), '');
     const log = store.file(store.add({ daysOld: 0, closed: false }), 'events.jsonl');
     writer = setInterval(() => fs.appendFileSync(log, eventLine({ type: 'interjected', text: 'Go on' })), 300);
-    const editor = await open(store.workspace, { home: scratchFolder() });
+    const editor = await open(store.workspace);
     const { keyboard } = editor.page;
     const input = editor.quickPick.locator('input[type=text]');
     await editor.statusItem.waitFor();

@@ -4,10 +4,10 @@ import * as path from 'node:path';
 import { ClaudeHome, turn } from '../support/claude-code-store';
 import { CodexHome, idOf } from '../support/codex-store';
 import { eventually, scratchEnvironment, scratchFolder } from '../support/scratch';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('homes that all projects share, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
   let agent: NodeJS.Timeout | undefined;
   afterEach(() => clearInterval(agent));
 
@@ -51,13 +51,13 @@ describe('homes that all projects share, in the installed VSIX', () => {
       () => fs.appendFileSync(claude.logOf(busy), claude.textOf(busy, turn('Go on'), { daysOld: 0 })),
       300,
     );
-    await editor.statusItem.getByText('1 at risk').waitFor();
+    await editor.statusItem.getByText('1 session at risk').waitFor();
     assert.equal(await editor.row('Write the post').count(), 0);
     await editor.row('In Other Projects').click();
     await editor.row('blog').click();
     await editor.row('Write the post').waitFor();
     claude.add(turn('Written meanwhile'), { daysOld: 0 });
-    await editor.row('Written meanwhile').waitFor();
+    await editor.catchUpTo('Written meanwhile');
     await editor.row('found, not added').hover();
     await editor.screenshot('shared sidebar');
 
@@ -66,9 +66,9 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.screenshot('shared protection');
     await editor.pickRow('Keep Sessions Longer').click();
     await editor.toast('Copied: "cleanupPeriodDays"').waitFor();
-    await editor.clickInline(/^At Risk/, 'Pin Sessions at Risk');
+    await editor.clickInline(/^1 session at risk/, 'Pin Sessions at Risk');
     await editor.toast("Pinned 1 session. A pin is Session Keeper's record and a copy").waitFor();
-    await editor.waitForRowIn('Pinned', 'Fix the cart');
+    await editor.row(/Fix the cart.*pinned/).waitFor();
     await editor.screenshot('shared pinned');
     await editor.runCommand('Notifications: Clear All Notifications');
 

@@ -3,22 +3,19 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cronUserForEachTest, noteRun } from '../support/cron';
-import { writeFile } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { sharedEditor } from '../support/workbench';
 
 describe('the timer, in the installed VSIX', () => {
-  const open = editorForEachTest();
+  const open = sharedEditor();
   const user = cronUserForEachTest();
 
   /** The palette does not list the command that turns the timer on, so it gets a key. */
   async function openWithKey(env: Record<string, string>, settings = {}) {
-    const home = process.env.HOME!;
-    const keys = [{ key: 'f9', command: 'sessionKeeper.turnOnTimer' }];
-    writeFile(path.join(home, 'user-data/User/keybindings.json'), JSON.stringify(keys));
+    const keybindings = [{ key: 'f9', command: 'sessionKeeper.turnOnTimer' }];
     const store = new TestStore();
     store.add({});
-    const editor = await open(store.workspace, { home, env, settings });
+    const editor = await open(store.workspace, { env, settings, keybindings });
     await editor.statusItem.waitFor();
     return editor;
   }
@@ -67,7 +64,7 @@ describe('the timer, in the installed VSIX', () => {
     await editor.screenshot('command-installed');
     await editor.page.goto('about:blank');
     const home = process.env.HOME!;
-    fs.rmSync(path.join(home, 'extensions'), { recursive: true });
+    fs.rmSync(editor.server.extensions, { recursive: true });
     const help = execFileSync(path.join(home, '.local/bin/session-keeper'), ['--help'], { env: {}, encoding: 'utf8' });
     assert.match(help, /^Usage: session-keeper/);
   });

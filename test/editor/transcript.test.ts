@@ -3,13 +3,12 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Locator } from 'playwright-core';
 import { cli } from '../support/cli';
-import { eventually, scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { eventLine, TestStore, turnEvents, type TurnSpec } from '../support/vtcode-store';
-import { editorForEachTest, type Workbench } from '../support/workbench';
+import { sharedEditor, type Workbench } from '../support/workbench';
 
 describe('a transcript, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  const options = () => ({ home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+  const open = sharedEditor();
   const steps = (from: number, to: number): TurnSpec[] =>
     Array.from({ length: to - from + 1 }, (_, n) => ({ prompt: `Step ${from + n}.` }));
   const append = (store: TestStore, id: string, events: object[]) =>
@@ -36,7 +35,7 @@ describe('a transcript, in the installed VSIX', () => {
     const id = store.add({ turns: [{ prompt: 'Long one' }, ...steps(2, 400)], closed: false });
     const long = { prompt: 'Deploy', reply: 'A paragraph.\n\n'.repeat(150), open: true };
     append(store, id, [...eventsOf([long]), command('build', 'ok'), command('ship', 'No Zéppelin at step 7.', 1)]);
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const { webview, page } = editor;
     const current = webview.locator('mark.current');
 
@@ -77,7 +76,7 @@ describe('a transcript, in the installed VSIX', () => {
     const reply = `~~~ts\n${code}\n~~~`;
     store.add({ turns: [{ prompt: 'Edit it', command: 'ls', output: 'listed', changedFile: 'src/cart.ts', reply }] });
     const settings = { 'workbench.colorTheme': 'Default High Contrast' };
-    const editor = await open(store.workspace, { ...options(), settings });
+    const editor = await open(store.workspace, { settings });
     const block = editor.webview.locator('.reply .block');
 
     await editor.showSidebar();
@@ -100,7 +99,7 @@ describe('a transcript, in the installed VSIX', () => {
     const store = new TestStore();
     const id = store.add({ turns: [{ prompt: 'Live one' }, ...steps(2, 140)], closed: false, daysOld: 0 });
     append(store, id, [...eventsOf([{ prompt: 'Run', open: true }]), command('first', 'first output')]);
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const { webview } = editor;
     const scrollTo = (text: string) =>
       webview.getByText(text).evaluate((each) => each.scrollIntoView({ block: 'center' }));
@@ -139,10 +138,10 @@ describe('a transcript, in the installed VSIX', () => {
     here.add();
     const id = other.add({ turns: [{ prompt: 'Far away' }], closed: false, daysOld: 0 });
     cli(other, 'keep-everything', 'on');
-    const editor = await open(here.workspace, options());
+    const editor = await open(here.workspace);
     const offers = (...names: string[]) =>
       eventually(async () => (await editor.webview.locator('.actions button').allInnerTexts()).join() === names.join());
-    const always = ['Export as Markdown', 'Copy as Context'];
+    const always = ['Resume in Terminal', 'Export as Markdown', 'Copy as Context'];
 
     await editor.showSidebar();
     await editor.row('Other Projects').click();
@@ -166,7 +165,7 @@ describe('a transcript, in the installed VSIX', () => {
   it('says when a session is in the trash or removed, and restores it from there', async () => {
     const store = new TestStore();
     const id = store.add({ turns: [{ prompt: 'Going soon' }] });
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     await editor.showSidebar();
     await editor.row('Going soon').click();
     await button(editor, 'Pin').waitFor();

@@ -2,14 +2,13 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli, runCli } from '../support/cli';
-import { scratchEnvironment, scratchFolder, writeFile } from '../support/scratch';
-import { TestStore, writeResumeFile } from '../support/vtcode-store';
-import { editorForEachTest } from '../support/workbench';
+import { holdLock } from '../support/locks';
+import { scratchFolder, writeFile } from '../support/scratch';
+import { TestStore } from '../support/vtcode-store';
+import { sharedEditor } from '../support/workbench';
 
 describe('using a session elsewhere, in the installed VSIX', () => {
-  const open = editorForEachTest();
-  /** The editor and the command line share one home. */
-  const options = () => ({ home: scratchFolder(), env: scratchEnvironment(process.env.HOME!) });
+  const open = sharedEditor();
 
   it('copies a conversation, offers that when Resume cannot work, and asks before it exports a secret', async () => {
     const store = new TestStore();
@@ -19,8 +18,7 @@ describe('using a session elsewhere, in the installed VSIX', () => {
       { prompt: `Use ${key}`, reply: 'Published:\n\n```c#\nvar a = b[0];\n```' },
     ];
     const id = store.add({ turns });
-    const resumeFile = writeResumeFile(id, []);
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const clipboard = () => editor.page.evaluate(() => navigator.clipboard.readText());
     const brief = runCli(['show', id, '--brief', '--dir', store.workspace]).stdout;
     await editor.showSidebar();
@@ -33,14 +31,10 @@ describe('using a session elsewhere, in the installed VSIX', () => {
     await copied.getByRole('button', { name: 'OK' }).click();
 
     await editor.page.evaluate(() => navigator.clipboard.writeText(''));
-    await editor.row('Publish the package').click();
-    const resume = editor.webview.getByRole('button', { name: 'Resume' }).first();
-    await resume.waitFor();
-    fs.rmSync(resumeFile);
-    await resume.click();
-    const offer = editor
-      .toast('VT Code would not find its resume file')
-      .getByRole('button', { name: 'Copy as Context' });
+    // While the user is at work on rows, the row keeps its Resume although the session has been opened since.
+    await holdLock(store.file(id, 'session.lock'));
+    await editor.clickInline('Publish the package', 'Resume');
+    const offer = editor.toast('open in VT Code right now').getByRole('button', { name: 'Copy as Context' });
     await offer.waitFor();
     await editor.screenshot('cannot resume');
     await offer.click();
@@ -85,7 +79,7 @@ describe('using a session elsewhere, in the installed VSIX', () => {
       '\nMy own note.\n',
     ].join('');
     writeFile(diary, text);
-    const editor = await open(store.workspace, options());
+    const editor = await open(store.workspace);
     const { page, webview } = editor;
     const activeTab = (name: string) => page.locator('.tab.active', { hasText: name });
     const openDiary = async () => {

@@ -12,7 +12,7 @@ import {
 } from '../../core/backfill/outcomes';
 import { cancellation, errorSentence, KeeperError } from '../../core/errors';
 import { oneLine, sentences } from '../../core/text';
-import { formatCount, lineCount } from '../../core/wording/words';
+import { formatCount, lineCount, sessionCount } from '../../core/wording/words';
 import type { Backfill, BackfillRequest } from '../../keeper/backfill';
 import { withoutIcons } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
@@ -74,7 +74,7 @@ function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill
   const unmarked = countUnmarked(preview.sources);
   const claim: Row = {
     label: `$(person) ${t`Count Unmarked Messages as Mine…`}`,
-    detail: t`Transcripts that do not mark which messages are yours: ${formatCount(unmarked)}.`,
+    detail: t`In ${sessionCount(unmarked)}, nothing marks which messages are yours.`,
     run: () => claimMessages(invocation, selection),
   };
   const { owner, features } = invocation.overview;

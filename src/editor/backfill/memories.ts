@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
 import { formatCount } from '../../core/wording/words';
+import { nothingTicked } from '../ui/messages';
 import { withoutIcons } from '../ui/plain-text';
 import type { StoreModel } from '../stores/store-model';
 import type { Invocation } from '../invocation';
@@ -48,13 +49,19 @@ export async function reviewMemories(invocation: Invocation): Promise<void> {
       ignoreFocusOut: true,
     },
   );
-  if (!ticked?.length) return;
+  if (!ticked) return;
+  if (ticked.length === 0) throw nothingTicked();
 
   const chosen = { texts: ticked.map(({ text }) => text) };
-  const { warning } = await project.call('unremembered', chosen);
+  const { warning, importer } = await project.call('unremembered', chosen);
   // The picker may have cut long lines short, so the question quotes the first ten in full.
   const detail = [
     ...(warning === null ? [] : [warning]),
+    ...(importer
+      ? [
+          t`The agent does not find this file by itself here, so a new ${project.uriOf(importer.file).fsPath} will point to it.`,
+        ]
+      : []),
     t`The agent loads this file as project instructions. It may be committed, and others may then read it.`,
     ...ticked.slice(0, 10).map(({ text }) => `• ${text}`),
   ];

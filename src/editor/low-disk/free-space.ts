@@ -11,6 +11,7 @@ import { assertTrusted, noHistory, type Services } from '../invocation';
 import { showingOwnerCommands } from '../maintenance/owner-commands';
 import { callerFromSettings } from '../settings';
 import { handleFor } from '../stores/store-model';
+import { nothingTicked } from '../ui/messages';
 import { withoutIcons } from '../ui/plain-text';
 import { callWithProgress, withProgress } from '../ui/progress';
 import { chooseOffers } from './offers';
@@ -64,6 +65,7 @@ export async function freeUpSpace(services: Services, root: string | undefined):
       offers.filter(({ isForOwner }) => !isForOwner),
     );
     if (steps.length > 0) await confirmAndTake(services, steps, folder);
+    else if (!offers.some(({ isForOwner }) => isForOwner)) throw nothingTicked();
     const subject = { of: 'policy', sessions: true, leftovers: false } as const;
     for (const { target, name } of offers.filter(({ isForOwner }) => isForOwner))
       await showingOwnerCommands(messages, () =>

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { totalBytes } from '../../core/items';
+import { cancellation } from '../../core/errors';
 import { formatSize, parseSize } from '../../core/sizes';
 import { areRivals, cheapestWay, tierOf, type Space } from '../../core/space';
 import { sentences } from '../../core/text';
@@ -30,7 +31,7 @@ async function askForTarget(): Promise<number | null> {
     prompt: t`How much should be freed? The cheapest way there is then ticked.`,
     placeHolder: '5GB',
     ignoreFocusOut: true,
-    validateInput: (text) => (text === '' || parseSize(text) ? undefined : t`Give a size such as 5GB.`),
+    validateInput: (text) => (text === '' || parseSize(text) ? undefined : t`Give a size with a unit, such as 5GB.`),
   });
   return parseSize(typed ?? '');
 }
@@ -55,8 +56,8 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
     const after = formatSize(disk.freeBytes + bytes);
     pick.title =
       target === null
-        ? t`Free Up Space: about ${formatSize(bytes)} ticked, leaving ${after} free`
-        : t`Free Up Space: about ${formatSize(bytes)} ticked of ${goal}, leaving ${after} free`;
+        ? t`About ${formatSize(bytes)} selected. The disk will have ${after} free.`
+        : t`About ${formatSize(bytes)} selected. Your target is ${goal}.`;
   };
   const tick = (): void => void (pick.selectedItems = rows.filter(({ offer }) => offer && ticked.includes(offer)));
   pick.canSelectMany = pick.ignoreFocusOut = pick.matchOnDescription = true;
@@ -88,5 +89,6 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
 
   if (pressed === setTarget) return chooseOffers(space, (await askForTarget()) ?? target);
   if (pressed === overview) await vscode.commands.executeCommand(`${SECTION}.showStorage`);
-  return pressed === 'accept' ? offers.filter((offer) => ticked.includes(offer)) : [];
+  if (pressed !== 'accept') throw cancellation();
+  return offers.filter((offer) => ticked.includes(offer));
 }

@@ -7,6 +7,7 @@ import { describeCompaction } from '../../core/wording/summaries';
 import { oneLine, sentences } from '../../core/text';
 import { DAY, parseTime } from '../../core/times';
 import { describeRows, formatCount } from '../../core/wording/words';
+import { nothingTicked } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import { namedSessions, pickSessions, type Invocation } from '../invocation';
 import { apply, prune } from '../removal/prune-and-delete';
@@ -22,7 +23,7 @@ export async function pruneParts(invocation: Invocation): Promise<void> {
     overview.features.parts.map((part) => ({ ...part, picked: part.usual })),
     { title, placeHolder: t`Choose what to prune`, canPickMany: true },
   );
-  if (!parts?.length) throw cancellation();
+  if (!parts?.length) throw parts ? nothingTicked() : cancellation();
   const cutoffOf = (text: string): number | null =>
     isCount(text) && Number(text) < 100_000 ? Date.now() - Number(text) * DAY : parseTime(text);
   const given = await vscode.window.showInputBox({

@@ -1,7 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../../core/errors';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
 import { formatSize } from '../../core/sizes';
@@ -13,43 +12,36 @@ import {
   describeVerification,
 } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
-import { countOf, formatAge, sessionCount } from '../../core/wording/words';
+import { countOf, formatAge, sessionCount, titleWithKin } from '../../core/wording/words';
 import type { Doomed } from '../../keeper/archive/deleting';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { ArchiveChoice } from '../../keeper/archive/restoring';
 import { typeInTerminal } from '../maintenance/owner-commands';
 import { SECTION } from '../settings';
-import type { Actions } from '../ui/messages';
-import { pickFromPages } from '../ui/paged-pick';
-import { withoutIcons } from '../ui/plain-text';
+import { pickByName } from '../ui/name-pick';
 import { callWithProgress } from '../ui/progress';
 import { pickNewHome } from './relink';
 import { isFolder } from '../../system/probes';
 import type { StoreHandle } from '../stores/store-model';
 import { sessionIds, type Invocation } from '../invocation';
 
-export async function pickArchived(
+export const pickArchived = (
   store: StoreHandle,
   title: string,
   only: 'deletable' | 'restorable',
-): Promise<ArchivedRow[]> {
-  const picked = await pickFromPages<ArchivedRow>({
-    title: () => withoutIcons(title),
-    placeholder: t`Choose by title or id`,
-    load: async (page) => {
-      const loaded = await store.call('archiveRows', { ...page, only });
-      if (loaded.total === 0) throw new KeeperError('nothing-to-do', t`${title}: there is no session to choose.`);
-      return loaded;
-    },
-    look: ({ title: label, id, updatedAt, bytes, inStore }) => ({
-      label,
-      description: `${formatAge(updatedAt, Date.now())} · ${formatSize(bytes)} · ${inStore ? t`also in the store` : t`only in the archive`}`,
-      detail: id,
+): Promise<ArchivedRow[]> =>
+  pickByName({
+    title,
+    whenEmpty:
+      only === 'restorable'
+        ? t`There is nothing to restore: the archive has no session that the store lacks.`
+        : t`The archive has no copy that can be deleted. Those of pinned and kept sessions stay.`,
+    load: (page, options) => store.call('archiveRows', { ...page, only }, options),
+    look: (row) => ({
+      label: titleWithKin(row),
+      description: `${formatAge(row.updatedAt, Date.now())} · ${formatSize(row.bytes)} · ${row.inStore ? t`also in the store` : t`only in the archive`}`,
     }),
   });
-  if (!picked?.ticked.length) throw cancellation();
-  return picked.ticked;
-}
 
 export const asSeen = ({ id, generation, archivedAt, inStore }: ArchivedRow): Doomed => ({
   id,
@@ -75,28 +67,15 @@ export async function restoreArchived(invocation: Invocation): Promise<void> {
 export async function restoreItems(
   invocation: Invocation,
   items: ArchiveChoice['items'],
-  latest = false,
+  isUndo = false,
 ): Promise<void> {
   const { store, stores, messages, overview } = invocation;
-  const choice = { items, latest, from: store.ref };
+  const choice = { items, latest: isUndo, withResumeFiles: !isUndo, from: store.ref };
   const into = (await isFolder(path.dirname(store.ref.root)))
     ? store
     : await pickNewHome(invocation, t`Restore into which folder?`);
   const report = await callWithProgress(into, t`Restoring`, 'restoreArchived', choice);
-
-  const actions: Actions = {};
-  if (report.resumable.length > 0) {
-    actions[t`Put Back Resume File`] = async () => {
-      const putBack = await into.call('restoreCompanions', {
-        ...choice,
-        items: report.resumable.map((id) => items.find((item) => item.id === id) ?? { id }),
-      });
-      messages.report(t`${overview.owner} can resume ${sessionCount(putBack.done.length)} again.`, putBack);
-      await stores.refresh();
-    };
-  }
-  const offer = report.resumable.length > 0 && t`To resume, ${overview.owner} needs a file that the archive still has.`;
-  messages.report(sentences(describeRestore(report, overview), offer), report, { actions });
+  messages.report(describeRestore(report, overview), report);
   await stores.refresh();
 }
 

@@ -6,7 +6,7 @@ import { sentences } from '../../core/text';
 import { describeRisk } from '../../core/wording/agents';
 import { describeProof } from '../../core/wording/summaries';
 import { describeTimer } from '../../core/wording/timer';
-import { describeDisk, sessionCount } from '../../core/wording/words';
+import { describeDisk, formatCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/features';
 import { isFile } from '../../system/probes';
 import type { Messages } from '../ui/messages';
@@ -18,7 +18,8 @@ import type { TimerWatch } from '../timer/watch';
 
 type Choice = vscode.QuickPickItem & { command?: string; root?: string; inAllProjects?: boolean };
 
-const onOrOff = (on: boolean): string => (on ? t`On` : t`Off`);
+/** A row is named after what choosing it does. */
+const switchLabel = (name: string, isOn: boolean): string => (isOn ? t`Turn Off ${name}` : t`Turn On ${name}`);
 
 export async function protection({ store, stores, overview, timer, messages }: Invocation): Promise<void> {
   stores.others.forget();
@@ -66,37 +67,35 @@ async function copyRetentionLine(
 }
 
 const keepingChoice = ({ archive: { keepEverything }, features }: Overview, keepsAll: boolean): Choice => ({
-  label: `$(shield) ${t`Keep Everything`}`,
-  description:
-    keepsAll && !keepEverything && !features.spansProjects ? t`Off for this project` : onOrOff(keepEverything),
+  label: `$(shield) ${switchLabel(t`Keep Everything`, keepEverything)}`,
+  description: keepsAll && !keepEverything && !features.spansProjects ? t`Off for this project` : undefined,
   detail: keepEverything
     ? features.spansProjects
-      ? t`Turn off for all its projects: only pinned sessions are copied. The copies made so far stay.`
-      : t`Turn off for this project: only pinned sessions are copied. The copies made so far stay.`
+      ? t`In all its projects, only pinned sessions will be copied. The copies made so far stay.`
+      : t`In this project, only pinned sessions will be copied. The copies made so far stay.`
     : features.spansProjects
-      ? t`Turn on: keep a compressed, searchable copy of every session, in all projects.`
-      : t`Turn on: keep a compressed, searchable copy of every session.`,
+      ? t`Keep a compressed, searchable copy of every session, in all projects.`
+      : t`Keep a compressed, searchable copy of every session.`,
   command: keepEverything ? 'stopKeepingEverything' : 'keepEverything',
 });
 
 const machineChoices = (keepsAll: boolean, { status, trouble }: TimerWatch): Choice[] => [
   { label: t`This machine`, kind: vscode.QuickPickItemKind.Separator, command: '' },
   {
-    label: `$(vm) ${t`Keep Everything on This Machine`}`,
-    description: onOrOff(keepsAll),
+    label: `$(vm) ${switchLabel(t`Keep Everything for This Machine`, keepsAll)}`,
     detail: keepsAll
-      ? t`Turn off for every project. The copies made so far stay.`
-      : t`Turn on for every project, future ones too. A project can opt out.`,
+      ? t`This covers every project. The copies made so far stay.`
+      : t`This covers every project, future ones too. A project can opt out.`,
     command: keepsAll ? 'stopKeepingOnMachine' : 'keepOnMachine',
   },
   {
-    label: `$(watch) ${t`Timer`}`,
-    description: status ? describeTimer(status) : onOrOff(false),
+    label: `$(watch) ${switchLabel(t`the Timer`, status?.installed ?? false)}`,
+    description: status?.installed ? describeTimer(status) : undefined,
     detail: withoutIcons(
       trouble ??
         (status?.installed
-          ? t`Turn off: copy and auto-prune only while the editor is open.`
-          : t`Turn on: copy and auto-prune while the editor is closed too.`),
+          ? t`Copy and auto-prune only while the editor is open.`
+          : t`Copy and auto-prune while the editor is closed too.`),
     ),
     command: status?.installed ? 'turnOffTimer' : 'turnOnTimer',
   },
@@ -112,7 +111,7 @@ const verifyingChoice = ({ archive }: Overview): Choice => ({
 function riskChoices(overview: Overview): Choice[] {
   const { owner, workAtRisk, here, ownerMayDelete, features } = overview;
   const pin = (count: number, inAllProjects: boolean): Choice => ({
-    label: `$(pin) ${t`Pin the ${sessionCount(count)} at risk`}`,
+    label: `$(pin) ${count === 1 ? t`Pin the Session at Risk` : t`Pin the ${formatCount(count)} Sessions at Risk`}`,
     description: inAllProjects ? t`in all projects` : features.spansProjects ? t`in this workspace` : undefined,
     detail: features.marksPins
       ? t`A pinned session stays in the store and gets a copy. Others will be at risk later.`
@@ -124,38 +123,36 @@ function riskChoices(overview: Overview): Choice[] {
     ...(here.workAtRisk > 0 ? [pin(here.workAtRisk, false)] : []),
     ...(workAtRisk > here.workAtRisk ? [pin(workAtRisk, true)] : []),
     {
-      label: `$(bell) ${t`At-Risk Warning`}`,
-      description: onOrOff(!ownerMayDelete),
+      label: `$(bell) ${switchLabel(t`the At-Risk Warning`, !ownerMayDelete)}`,
       detail: ownerMayDelete
-        ? t`Turn on: warn before ${owner} deletes work that has no copy.`
-        : t`Turn off: let ${owner} delete old sessions without a warning.`,
+        ? t`Warn before ${owner} deletes work that has no copy.`
+        : t`Let ${owner} delete old sessions without a warning.`,
       command: ownerMayDelete ? 'warnAboutRisk' : 'letOwnerDelete',
     },
   ];
 }
 
 function autoPruneChoices({ auto, policy, policyText, features }: Overview): Choice[] {
-  const label = `$(sync) ${t`Auto-Prune`}`;
-  const state = auto.origin === 'administrator' ? t`${onOrOff(auto.on)}, set by an administrator` : onOrOff(auto.on);
+  const description = auto.origin === 'administrator' ? t`set by an administrator` : undefined;
   const turnOn = {
-    label,
-    description: state,
+    label: `$(sync) ${switchLabel(t`Auto-Prune`, false)}`,
+    description,
     detail:
       features.spansProjects && !hasSessionLimit(policy)
-        ? t`Turn on, after you choose a limit and see a preview.`
-        : t`Turn on, after a preview: ${policyText}.`,
+        ? t`You choose a limit and see a preview first.`
+        : t`You see a preview first. Its policy: ${policyText}.`,
     command: 'turnOnAutoPrune',
   };
   const turnOff = {
-    label,
-    description: state,
-    detail: t`Turn off: remove sessions only when you say so.`,
+    label: `$(sync-ignored) ${switchLabel(t`Auto-Prune`, true)}`,
+    description,
+    detail: t`Remove sessions only when you say so.`,
     command: 'turnOffAutoPrune',
   };
-  if (auto.problem !== undefined) return [{ ...turnOn, description: t`Unknown`, detail: withoutIcons(auto.problem) }];
+  if (auto.problem !== undefined) return [{ ...turnOn, detail: withoutIcons(auto.problem) }];
   if (auto.hold !== 'needs-approval') return [auto.on ? turnOff : turnOn];
   return [
-    { ...turnOn, description: t`Paused`, detail: t`Approve its limits, after a preview: ${policyText}.` },
-    { ...turnOff, label: `$(sync-ignored) ${t`Turn Off Auto-Prune`}`, description: undefined },
+    { ...turnOn, label: `$(sync) ${t`Approve the Limits of Auto-Prune`}`, description: t`It is paused until then` },
+    turnOff,
   ];
 }

@@ -1,18 +1,21 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { KeeperError } from '../../core/errors';
 import { mergeReports } from '../../core/job';
-import { describeUnseenPin } from '../../core/wording/agents';
-import { sentences } from '../../core/text';
+import { describePinning, describeUnpinning } from '../../core/wording/summaries';
 import { countOf, sessionCount } from '../../core/wording/words';
 import { callWithProgress } from '../ui/progress';
 import { sessionIds, type Invocation } from '../invocation';
+
+/** A row shows its own pin, so a notification would only get in the way of the next click. */
+const isOnRows = ({ subjects }: Invocation): boolean => subjects.some(({ id }) => id !== undefined);
 
 async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
   const { store, messages, overview } = invocation;
   const report = await callWithProgress(store, t`Pinning`, 'pin', { ids, reason });
   const { marksPins, sessionKind } = overview.features;
-  const summary = sentences(t`Pinned ${countOf(sessionKind, report.done.length)}.`, describeUnseenPin(overview));
-  messages.report(summary, report, { quiet: marksPins && ids !== 'at-risk' });
+  const summary = describePinning(report.done.length, sessionKind, overview);
+  messages.report(summary, report, { quiet: marksPins && isOnRows(invocation) });
   if (report.copies && (report.copies.cancelled || report.copies.failed.length > 0))
     messages.report(t`Not every pinned session has an archived copy yet.`, { ...report.copies, skipped: [] });
 }
@@ -49,22 +52,22 @@ export async function unpin(invocation: Invocation): Promise<void> {
       report = mergeReports(report, await store.call('unpin', { ids: owners.map(({ id }) => id), evenOwners: true }));
     }
   }
-  messages.report(t`Unpinned ${countOf(overview.features.sessionKind, report.done.length)}.`, report, { quiet: true });
+  messages.report(describeUnpinning(report, overview.features.sessionKind), report, { quiet: isOnRows(invocation) });
 }
 
-/** In a store that spans projects, it pins those that the At Risk group shows, unless it is asked for all. */
+/** In a store that spans projects, it pins those of this workspace, unless it is asked for all. */
 export async function pinAtRisk(invocation: Invocation): Promise<void> {
   const { store, overview, subjects } = invocation;
+  if (overview.workAtRisk === 0) throw new KeeperError('nothing-to-do', t`No session is at risk.`);
   if (!overview.features.spansProjects || subjects[0]?.inAllProjects) return pinIds(invocation, 'at-risk');
-  const { rows } = await store.call('rows', {
-    source: { filter: 'atRiskHere' },
+  const { rows } = await store.call('sidebarRows', {
+    source: { filter: 'atRisk' },
     order: 'age',
-    offset: 0,
     limit: Number.MAX_SAFE_INTEGER,
   });
   await pinIds(
     invocation,
-    rows.map(({ id }) => id),
+    rows.flatMap((row) => ('session' in row ? row.session.id : [])),
   );
 }
 
@@ -77,7 +80,7 @@ export async function letOwnerDelete(invocation: Invocation): Promise<void> {
   messages.info(
     t`You will not be warned again when ${overview.owner} is about to delete sessions of ${placeOf(invocation)}.`,
     {
-      [t`Undo`]: () => warnAboutRisk(invocation).finally(() => store.refreshSoon(0)),
+      [t`Undo`]: () => warnAboutRisk(invocation),
     },
   );
 }

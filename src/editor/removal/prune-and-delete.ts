@@ -9,12 +9,13 @@ import { countOf, describeOutOfReach } from '../../core/wording/words';
 import type { Preview, Ticks } from '../../keeper/removal/previews';
 import type { Manner } from '../../keeper/removal/apply';
 import type { Choices } from '../../stores/abilities';
+import { nothingTicked } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
 import { changeLimits, ensureLimit } from '../auto-prune/limits';
 import { review, withPreview } from './review';
-import { undoAction } from './trash';
+import { deleteFromTrash, undoAction } from './trash';
 
 const ALL_TICKED: Ticks = { listed: 0, unticked: [], rest: true };
 const TO_ARCHIVE: Manner = { operation: 'archive', permanent: true, archive: true };
@@ -60,10 +61,14 @@ export function clean(invocation: Invocation): Promise<void> {
 
 export async function deleteSessions(invocation: Invocation): Promise<void> {
   const { client, messages, store, subjects } = invocation;
-  if (subjects.some(({ generation }) => generation !== undefined)) {
-    await deleteArchived(invocation);
-    if (namedSessions(invocation).length === 0) return;
-  }
+  // A selection can hold rows of the trash and the archive too. Each kind has its own question.
+  const [hasTrashed, hasArchived] = [
+    subjects.some(({ batch }) => batch),
+    subjects.some(({ generation }) => generation),
+  ];
+  if (hasTrashed) await deleteFromTrash(invocation);
+  if (hasArchived) await deleteArchived(invocation);
+  if ((hasTrashed || hasArchived) && namedSessions(invocation).length === 0) return;
   const ids = await sessionIds(invocation, t`Delete Sessions`, 'removable');
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
     if (isEmpty(preview)) {
@@ -118,7 +123,8 @@ async function reviewAndTrash(
     (amount) => t`${heading}: move ${amount} to the trash`,
     operation === 'prune',
   );
-  if (choice && countsAny(choice.counts))
+  if (choice && !countsAny(choice.counts)) throw nothingTicked();
+  if (choice)
     await apply(
       invocation,
       preview,

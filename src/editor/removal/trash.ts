@@ -1,13 +1,13 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { describeLoss } from '../../core/wording/losses';
 import { formatSize } from '../../core/sizes';
 import { describeRemoval, describeRestore } from '../../core/wording/summaries';
 import { itemCount } from '../../core/wording/words';
 import type { TrashChoice } from '../../keeper/removal/trash';
 import type { Actions } from '../ui/messages';
-import { pickFromPages } from '../ui/paged-pick';
+import { pickByName } from '../ui/name-pick';
 import { callWithProgress } from '../ui/progress';
 import { restoreArchived } from '../protection/archive';
 import type { Invocation } from '../invocation';
@@ -16,7 +16,7 @@ type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
 
 const trashIsEmpty = (): KeeperError => new KeeperError('nothing-to-do', t`The trash is empty.`);
 
-async function restoreChoice({ store, messages, overview }: Scope, choice: TrashChoice | 'last'): Promise<void> {
+async function restoreChoice({ store, messages, overview }: Scope, choice: TrashChoice): Promise<void> {
   const report = await callWithProgress(store, t`Restoring`, 'restoreFromTrash', choice);
   messages.report(describeRestore(report, overview), report);
 }
@@ -24,10 +24,13 @@ async function restoreChoice({ store, messages, overview }: Scope, choice: Trash
 /** The button undoes this particular removal, even if others have followed it. */
 export function undoAction(scope: Scope, batch: string | null): Actions {
   if (batch === null) return {};
-  return { [t`Undo`]: () => restoreChoice(scope, { batches: [batch] }).finally(() => scope.store.refreshSoon(0)) };
+  return { [t`Undo`]: () => restoreChoice(scope, { batches: [batch] }) };
 }
 
-export const undo = (invocation: Invocation): Promise<void> => restoreChoice(invocation, 'last');
+export async function undo({ store, messages, overview }: Invocation): Promise<void> {
+  const report = await callWithProgress(store, t`Restoring`, 'undo', undefined);
+  messages.report(describeRestore(report, overview), report);
+}
 
 const restoreFromTrash = async (invocation: Invocation): Promise<void> =>
   restoreChoice(invocation, { items: await trashItems(invocation, t`Restore from Trash`) });
@@ -52,21 +55,16 @@ export async function restore(invocation: Invocation): Promise<void> {
   );
 }
 
-async function trashItems(
-  { subjects, store, overview }: Invocation,
-  title: string,
-): Promise<{ id: string; batch: string }[]> {
+async function trashItems({ subjects, store }: Invocation, title: string): Promise<{ id: string; batch: string }[]> {
   const named = subjects.flatMap(({ id, batch }) => (id !== undefined && batch !== undefined ? { id, batch } : []));
   if (named.length > 0) return named;
-  if (overview.trash.count === 0) throw trashIsEmpty();
-  const picked = await pickFromPages({
-    title: () => title,
-    placeholder: t`Choose by title or id`,
-    load: (page) => store.call('trashRows', page),
-    look: (row) => ({ label: row.title, description: formatSize(row.bytes), detail: row.id }),
+  const picked = await pickByName({
+    title,
+    whenEmpty: trashIsEmpty().message,
+    load: (page, options) => store.call('trashRows', page, options),
+    look: (row) => ({ label: row.title, description: formatSize(row.bytes) }),
   });
-  if (!picked?.ticked.length) throw cancellation();
-  return picked.ticked.map(({ id, batch }) => ({ id, batch }));
+  return picked.map(({ id, batch }) => ({ id, batch }));
 }
 
 export async function deleteFromTrash(invocation: Invocation): Promise<void> {

@@ -44,15 +44,14 @@ export async function addStore(services: Services, given: unknown): Promise<void
     throw new KeeperError('no-store', t`${folder} holds no store that Session Keeper knows.`);
   await saveAddedFolders([...new Set([...addedFolders(), folder])]);
   await services.stores.discover();
-  await services.tree.catchUp();
   await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
 }
 
 /** Without a row, as from the view's welcome, it declines all that are on offer. */
-export async function declineOffered({ stores, tree }: Services, row: unknown): Promise<void> {
+export async function declineOffered({ stores, messages }: Services, row: unknown): Promise<void> {
   const named = rootOf(row);
   await stores.decline(named === undefined ? stores.offered.map(({ root }) => root) : [named]);
-  await tree.catchUp();
+  messages.note(t`This will not be offered again. Add Store still adds it.`);
 }
 
 /** Only removes the store from the list. Its files, its trash and our records of it stay. */
@@ -71,10 +70,12 @@ export async function removeStore(services: Services, given: unknown): Promise<v
     root === undefined
       ? (await vscode.window.showQuickPick(choices, { title: t`Remove Store from List` }))?.folder
       : (stores.byRoot(root)?.place.added ?? root);
+  if (folder === undefined) return;
   // The missing stores of that folder would otherwise come back under Other Projects.
   for (const { available, target } of stores.others.machine?.stores ?? [])
-    if (!available && folder !== undefined && isWithin(target.store.root, withHome(folder)))
+    if (!available && isWithin(target.store.root, withHome(folder)))
       await services.client.call('dropFromList', callerFromSettings(), { place: target.store.root });
   await saveAddedFolders(all.filter((each) => each !== folder));
   await stores.discover();
+  services.messages.info(t`${folder} is off the list. Nothing in it was changed.`);
 }

@@ -24,6 +24,9 @@ const DECLINED_KEY = 'declinedHomes';
 export class WorkspaceStores implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
+  private readonly setupChanged = new vscode.EventEmitter<void>();
+  /** Fires once the stores reflect a change that the user made to the settings, the folders or their trust. */
+  readonly onDidChangeSetup = this.setupChanged.event;
 
   /** Added folders that hold no store now, such as on a drive that is not connected. */
   unavailable: string[] = [];
@@ -68,17 +71,19 @@ export class WorkspaceStores implements vscode.Disposable {
       if (vscode.window.state.focused) void this.refresh();
     };
     const timer = setInterval(recheck, RECHECK_MS);
+    const followSetup = () => this.refresh().then(() => this.setupChanged.fire());
     this.subscriptions = [
       this.changed,
+      this.setupChanged,
       { dispose: () => clearInterval(timer) },
       vscode.window.onDidChangeWindowState(({ focused }) => {
         if (focused) this.models.forEach((model) => model.refreshSoon());
       }),
-      vscode.workspace.onDidGrantWorkspaceTrust(() => this.refresh()),
-      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && this.refresh()),
+      vscode.workspace.onDidGrantWorkspaceTrust(followSetup),
+      vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && followSetup()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => {
         this.watchers.watchFolders(localFolders());
-        void this.discover();
+        void followSetup();
       }),
     ];
   }

@@ -1,12 +1,14 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../../core/errors';
+import { cancellation, errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
+import { describeResumption } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
 import type { TranscriptRef } from '../../keeper/views/transcripts';
-import { isFolder } from '../../system/probes';
+import type { Invocation } from '../invocation';
 import type { Messages } from '../ui/messages';
+import { withoutLinks } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
 import { showAgentTerminal } from '../ui/terminal';
 import type { StoreHandle } from '../stores/store-model';
@@ -64,23 +66,8 @@ export async function copyConversation(store: StoreHandle, ref: TranscriptRef, m
   );
 }
 
-/** The command that resumes the session, or why there is none. */
-async function wayToResume(store: StoreHandle, ref: TranscriptRef): Promise<{ command: string } | { why: string }> {
-  if (!vscode.workspace.isTrusted) return { why: t`No agent is started until you trust this workspace.` };
-  const command = await store.call('resumeCommand', ref);
-  if (command !== null) return { command };
-  const { owner, features } = await store.call('describeStore', undefined);
-  return {
-    why: features.spansProjects
-      ? t`${owner} can resume this session only while it is in the store. Restore it first.`
-      : features.resumes
-        ? t`This session cannot be resumed, because ${owner} would not find its resume file.`
-        : t`Session Keeper cannot resume the sessions of ${owner}.`,
-  };
-}
-
 async function offerCopy(why: string, subject: TranscriptRef & { root: string }): Promise<void> {
-  const text = sentences(why, t`You can copy the conversation and paste it into any agent.`);
+  const text = withoutLinks(sentences(why, t`You can copy the conversation and paste it into any agent.`));
   const copy = t`Copy as Context`;
   const choice = await vscode.window.showInformationMessage(
     text,
@@ -91,15 +78,21 @@ async function offerCopy(why: string, subject: TranscriptRef & { root: string })
   else if (choice) await vscode.commands.executeCommand('workbench.trust.manage');
 }
 
-export async function resumeInTerminal(store: StoreHandle, ref: TranscriptRef): Promise<void> {
-  const way = await wayToResume(store, ref);
-  if ('why' in way) {
+export async function resumeInTerminal(
+  { store, overview, messages, tree }: Invocation,
+  ref: TranscriptRef,
+): Promise<void> {
+  try {
+    if (!vscode.workspace.isTrusted)
+      throw new KeeperError('cannot-resume', t`No agent is started until you trust this workspace.`);
+    const resumption = await callWithProgress(store, t`Getting the session ready`, 'prepareResume', ref);
+    showAgentTerminal(t`Resume`, resumption.cwd ?? undefined).sendText(resumption.command);
+    const done = describeResumption(resumption, overview.owner);
+    if (done) messages.info(done);
+    if (resumption.restored.length > 0) await store.refresh().then(() => tree.catchUp());
+  } catch (error) {
+    if (errorCode(error) !== 'cannot-resume') throw error;
     // The command must not wait for the notification to close.
-    void offerCopy(way.why, { root: store.ref.root, id: ref.id, generation: ref.generation ?? undefined });
-    return;
+    void offerCopy(errorSentence(error), { root: store.ref.root, id: ref.id, generation: ref.generation ?? undefined });
   }
-  const project = await store.call('projectOf', ref);
-  // A terminal does not start in a folder that is gone, while the agent can resume from any.
-  const cwd = project !== null && (await isFolder(project)) ? project : undefined;
-  showAgentTerminal(t`Resume`, cwd).sendText(way.command);
 }

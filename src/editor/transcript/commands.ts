@@ -31,5 +31,5 @@ export async function copyAsContext(invocation: Invocation): Promise<void> {
 }
 
 export async function resume(invocation: Invocation): Promise<void> {
-  await resumeInTerminal(invocation.store, await transcriptRef(invocation, t`Resume in Terminal`));
+  await resumeInTerminal(invocation, await transcriptRef(invocation, t`Resume in Terminal`));
 }

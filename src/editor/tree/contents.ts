@@ -1,22 +1,29 @@
 import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
-import type { GroupId, SortOrder } from '../../core/groups';
+import type { SortOrder } from '../../core/groups';
 import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
-import type { Page, PageRequest, SidebarRow, SidebarSource } from '../../keeper/views/browse';
+import type { Page, PageRequest, SidebarFilter, SidebarRow, SidebarSource } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
 import { placeOf, type Category } from '../../stores/store';
 import { keepingTroubles } from '../protection/troubles';
+import { unacceptedRisk } from '../status-bar';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
-import type { TreeNode } from './nodes';
+import type { NodeOf, TreeNode } from './nodes';
 import { otherNodes, topNodes } from './store-nodes';
 
 const PAGE_SIZE = 100;
-const GROUPS_IN_EVERY_ORDER: readonly GroupId[] = ['atRisk', 'pinned'];
+
+/** How the user has set the view up. A `selected` session is listed even if it lies beyond the pages on show. */
+export interface Choices {
+  order: SortOrder;
+  filter: SidebarFilter | undefined;
+  selected: string[];
+}
 
 /** What belongs under each row of the sidebar. Long lists come from the keeper a page at a time. */
 export class TreeContents {
@@ -29,7 +36,7 @@ export class TreeContents {
     this.pagesShown.set(parentKey, (this.pagesShown.get(parentKey) ?? 1) + 1);
   }
 
-  async childrenOf(parent: TreeNode | undefined, order: SortOrder, selected: string[]): Promise<TreeNode[]> {
+  async childrenOf(parent: TreeNode | undefined, { order, filter, selected }: Choices): Promise<TreeNode[]> {
     if (!parent) return topNodes(this.stores);
     if (parent.type === 'others') return otherNodes(this.stores);
     const { root, key } = parent;
@@ -38,7 +45,7 @@ export class TreeContents {
     if (store?.place.known && !store.overview) await store.refresh();
     if (!store?.overview)
       return [
-        ...note(root, t`Reading…`, '', 'loading~spin'),
+        { type: 'reading', root, key: `${root}//reading` },
         ...(store?.recalled ?? []).map((row): TreeNode => ({
           type: 'recalled',
           root,
@@ -52,7 +59,7 @@ export class TreeContents {
     const sessions = (source: SidebarSource): Promise<TreeNode[]> =>
       this.paged(
         store,
-        `${order} ${key} ${selected.join()}`,
+        JSON.stringify([order, source, selected]),
         parent,
         ({ limit }) => store.call('sidebarRows', { limit, source, order, selected }),
         (row) => sessionNode(root, row),
@@ -61,20 +68,25 @@ export class TreeContents {
     switch (parent.type) {
       case 'store':
       case 'lost': {
-        const isHeading = ({ id }: { id: GroupId }): boolean => order === 'age' || GROUPS_IN_EVERY_ORDER.includes(id);
-        const flat = overview.groups.filter((group) => !isHeading(group)).map(({ id }) => id);
-        return [
+        const notes = [
           ...keepingTroubles(store).flatMap(({ text, detail, command }) =>
             note(root, text, detail, 'warning', command),
           ),
+          ...summaryOf(root, overview, filter),
           ...(parent.type === 'store' ? notesOn(root, overview) : []),
-          ...overview.groups
-            .filter(isHeading)
-            .map(({ id, count }): TreeNode => ({ type: 'group', root, key: `${root}//${id}`, group: id, count })),
-          ...(flat.length > 0 ? await sessions({ groups: flat }) : []),
-          ...otherProjects(root, overview),
-          ...filesAndTrash(root, overview),
         ];
+        if (filter) return [...notes, ...(await sessions({ filter }))];
+        const listed =
+          order === 'size'
+            ? await sessions({ groups: overview.groups.map(({ id }) => id) })
+            : overview.groups.map(({ id, count }): TreeNode => ({
+                type: 'group',
+                root,
+                key: `${root}//${id}`,
+                group: id,
+                count,
+              }));
+        return [...notes, ...listed, ...otherProjects(root, overview), ...filesAndTrash(root, overview)];
       }
       case 'group':
         return sessions({ groups: [parent.group] });
@@ -121,7 +133,7 @@ export class TreeContents {
   }
 
   /** These sessions as they are now, wherever they belong. */
-  async sessionsById(store: StoreModel, ids: string[]): Promise<TreeNode[]> {
+  async sessionsById(store: StoreModel, ids: string[]): Promise<NodeOf<'session' | 'archived'>[]> {
     const { rows } = await store
       .call('sidebarRows', { source: { ids }, order: 'age', limit: ids.length })
       .catch(() => ({ rows: [] }));
@@ -165,7 +177,7 @@ export class TreeContents {
   }
 }
 
-function sessionNode(root: string, row: SidebarRow): TreeNode {
+function sessionNode(root: string, row: SidebarRow): NodeOf<'session' | 'archived'> {
   const { children } = row;
   // A session keeps its key when it is archived or restored, and so stays selected.
   const keyOf = (id: string): string => `${root}//session/${id}`;
@@ -183,6 +195,14 @@ const note = (root: string, text: string, detail: string | null, icon: string, c
   detail === null
     ? []
     : [{ type: 'note', root, key: `${root}//${icon}/${command ?? text}`, text, detail, icon, command }];
+
+/** Where an agent deletes, the row is there even with nothing at risk, so that pinning the last session moves no row. */
+function summaryOf(root: string, overview: Overview, filter: Choices['filter']): TreeNode[] {
+  const { here, features } = overview;
+  const isNeeded =
+    unacceptedRisk(overview) + here.pinned > 0 || (features.savesAtRisk && here.count > 0 && here.workAtRisk === 0);
+  return isNeeded ? [{ type: 'summary', root, key: `${root}//summary`, filter }] : [];
+}
 
 function notesOn(root: string, overview: Overview): TreeNode[] {
   const { readOnly, blocked, auto, notes, features, groups, due } = overview;

@@ -1,37 +1,43 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { withSubagents } from '../../core/family';
 import type { SortOrder } from '../../core/groups';
-import { MIB } from '../../core/sizes';
+import type { SidebarFilter } from '../../keeper/views/browse';
 import { SECTION } from '../settings';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import { TreeContents } from './contents';
-import { itemFor } from './items';
+import { Drafter } from './drafter';
 import { registerMarks } from './marks';
 import type { TreeNode } from './nodes';
-import { ShownRows, type Draft, type Drafts, type ShownRow } from './shown-rows';
+import { ShownRow, ShownRows, type Drafts } from './shown-rows';
+import { Stillness } from './stillness';
 
 export const VIEW_ID = 'sessionKeeper.sessions';
 const SORT_KEY = 'sortOrder';
 
-// While the editor redraws a list, it cannot tell us which of its rows was clicked. A moving row can also slip from
-// under the pointer. So a row's actions change at once, but all else waits this long after a click or a list's change.
-const STILL_MS = 4000;
+/** The click that focuses the window may be on one of our buttons. By this time it has reached us. */
+const FOCUSING_CLICK_MS = 500;
 
-const grewSlightly = (before: number, after: number): boolean =>
-  after > before && after - before < Math.max(MIB, before / 20);
+/** What the user is waiting to see: every change, or only those of the sessions with these ids. */
+interface Asked {
+  all: boolean;
+  ids: Set<string>;
+}
 
-/** The sidebar. It redraws only the rows that have changed. */
+/** The sidebar. It redraws only the rows that have changed, and only when `Stillness` allows it or the user asks. */
 export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<ShownRow[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
 
   private readonly contents: TreeContents;
   private readonly shown = new ShownRows();
-  /** The keys of the rows whose children the editor has asked for. */
-  private readonly opened = new Set<string>();
+  private readonly drafter: Drafter;
+  private readonly stillness = new Stillness();
   private readonly view: vscode.TreeView<ShownRow>;
   private readonly subscriptions: vscode.Disposable[];
-  private shownOrder: SortOrder | undefined;
-  private stillUntil = 0;
+  private filter: SidebarFilter | undefined;
+  private asked: Asked = { all: false, ids: new Set() };
   private timer: NodeJS.Timeout | undefined;
   private running: Promise<unknown> = Promise.resolve();
   private queued: Promise<void> | undefined;
@@ -41,24 +47,26 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     private readonly state: vscode.Memento,
   ) {
     this.contents = new TreeContents(stores);
+    this.drafter = new Drafter(stores, this.contents, this.shown);
     const view = vscode.window.createTreeView(VIEW_ID, {
       treeDataProvider: this,
       canSelectMany: true,
       showCollapseAll: true,
     });
-    const updateIfVisible = (): unknown => view.visible && this.update();
     this.view = view;
     this.subscriptions = [
       view,
       this.changed,
       registerMarks(),
-      stores.onDidChange(updateIfVisible),
-      view.onDidChangeVisibility(updateIfVisible),
+      stores.onDidChange(() => view.visible && this.update()),
+      stores.onDidChangeSetup(() => this.catchUp()),
+      view.onDidChangeVisibility(() => this.catchUp()),
+      this.catchUpOnFocus(),
       ...[view.onDidChangeSelection, view.onDidExpandElement, view.onDidCollapseElement].map((event) =>
-        event(() => this.holdStill()),
+        event(() => this.stillness.holdLists()),
       ),
     ];
-    void stores.found.then(() => this.showOrder());
+    void stores.found.then(() => this.showChoices());
   }
 
   get order(): SortOrder {
@@ -67,33 +75,56 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
 
   async sortBy(order: SortOrder): Promise<void> {
     await this.state.update(SORT_KEY, order);
-    await this.showOrder();
-    await this.catchUp();
+    await this.showChoices();
   }
 
-  showMore(parentKey: string): Promise<void> {
+  async filterBy(filter: SidebarFilter | undefined): Promise<void> {
+    this.filter = filter;
+    await this.showChoices();
+  }
+
+  /** The row that was pressed makes way for the next session, which takes over the keyboard's focus. */
+  async showMore(parentKey: string): Promise<void> {
+    const position = (this.shown.rows.get(parentKey)?.children?.length ?? 0) - 1;
     this.contents.showMore(parentKey);
-    return this.catchUp();
+    await this.catchUp();
+    const next = this.shown.rows.get(this.shown.rows.get(parentKey)?.children?.[position] ?? '');
+    if (next) await this.view.reveal(next, { focus: true, select: true });
   }
 
-  /** The user is at work in the tree, and may be about to click again. */
+  selectionWith(row: ShownRow): readonly ShownRow[] {
+    return this.view.selection.includes(row) ? this.view.selection : [row];
+  }
+
+  /** Call when a command is run on a row. */
   holdStill(): void {
-    this.stillUntil = Date.now() + STILL_MS;
+    this.stillness.holdRows();
   }
 
-  /** The user is waiting to see a result. */
+  /** Shows every change, since the user is waiting to see a result. */
   async catchUp(): Promise<void> {
-    this.stillUntil = 0;
-    if (this.view.visible) await this.update();
+    if (!this.view.visible) return;
+    this.asked.all = true;
+    await this.update();
+  }
+
+  /** Shows what has become of these sessions and their subagents, and moves no row. */
+  async redraw(ids: readonly string[]): Promise<void> {
+    for (const id of ids) this.asked.ids.add(id);
+    await this.update();
   }
 
   getTreeItem({ item }: ShownRow): vscode.TreeItem {
     return item;
   }
 
+  getParent(row: ShownRow): ShownRow | undefined {
+    return this.shown.parentOf(row);
+  }
+
   async getChildren(parent?: ShownRow): Promise<ShownRow[]> {
     const keys = (): string[] | undefined => (parent ? parent.children : this.shown.top);
-    if (parent) this.opened.add(parent.node.key);
+    if (parent) this.drafter.opened.add(parent.node.key);
     if (!keys()) await this.update();
     return keys()?.flatMap((key) => this.shown.rows.get(key) ?? []) ?? [];
   }
@@ -103,87 +134,67 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     vscode.Disposable.from(...this.subscriptions).dispose();
   }
 
-  private showOrder(): Thenable<unknown> {
-    return vscode.commands.executeCommand('setContext', `${SECTION}.sortOrder`, this.order);
+  /** The editor tells an extension when the window gets the focus, but not when a view does. */
+  private catchUpOnFocus(): vscode.Disposable {
+    let wasFocused = vscode.window.state.focused;
+    return vscode.window.onDidChangeWindowState(async ({ focused }) => {
+      const [hasGained, { endsAt }] = [focused && !wasFocused, this.stillness];
+      wasFocused = focused;
+      if (!hasGained) return;
+      await sleep(FOCUSING_CLICK_MS);
+      if (this.stillness.endsAt === endsAt) await this.catchUp();
+    });
+  }
+
+  private async showChoices(): Promise<void> {
+    const { order: sortOrder, filter } = this;
+    this.view.message =
+      filter && { atRisk: t`Only sessions at risk are shown.`, pinned: t`Only pinned sessions are shown.` }[filter];
+    for (const [name, value] of Object.entries({ sortOrder, filter }))
+      await vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
   }
 
   /** One update runs, and at most one waits. */
   private update(): Promise<void> {
     this.queued ??= this.running.then(async () => {
-      this.queued = undefined;
-      const { order } = this;
-      this.apply(await this.draftAll(order), order);
+      const { asked, order, filter } = this;
+      [this.queued, this.asked] = [undefined, { all: false, ids: new Set() }];
+      const selected = this.view.selection.flatMap(({ node }) => (node.type === 'session' ? node.id : []));
+      this.apply(await this.drafter.draftAll({ order, filter, selected }), asked);
     });
     this.running = this.queued.catch(() => undefined);
     return this.queued;
   }
 
-  /** If a session changes group meanwhile, it could be in two lists or in none, so the draft is made again. */
-  private async draftAll(order: SortOrder): Promise<Drafts> {
-    const groups = (): string => JSON.stringify(this.stores.all.map(({ overview }) => overview?.groups));
-    const before = groups();
-    const rows = new Map<string, Draft>();
-    const top = await this.draft(undefined, order, rows);
-    const leaving = await this.draftLeaving(rows);
-    return groups() === before ? { top, rows, leaving } : this.draftAll(order);
-  }
-
-  /** Adds the rows under `parent` to `drafts`, and gives their keys. */
-  private async draft(parent: TreeNode | undefined, order: SortOrder, drafts: Drafts['rows']): Promise<string[]> {
-    const selected = this.view.selection.flatMap(({ node }) => (node.type === 'session' ? node.id : []));
-    // The store can change between two lists, which could then both name one session.
-    const nodes = (await this.contents.childrenOf(parent, order, selected)).filter(({ key }) => !drafts.has(key));
-    for (const current of nodes) {
-      const before = this.shown.rows.get(current.key);
-      const bytes = before?.node.bytes;
-      const node =
-        bytes && current.isGrowing && grewSlightly(bytes, current.bytes ?? 0) ? { ...current, bytes } : current;
-      const draft: Draft = { node, item: itemFor(node, this.stores.byRoot(node.root)) };
-      drafts.set(node.key, draft);
-      const { collapsibleState: state } = draft.item;
-      if (
-        state === vscode.TreeItemCollapsibleState.Expanded ||
-        (state && (before?.children || this.opened.has(node.key)))
-      )
-        draft.children = await this.draft(node, order, drafts);
-    }
-    // Sessions that are being written keep overtaking each other, which is no reason to move them.
-    const keys = new Set(nodes.map(({ key }) => key));
-    const isBeingWritten = parent && this.stores.byRoot(parent.root)?.overview?.isBeingWritten;
-    const shown = isBeingWritten && order === this.shownOrder ? this.shown.rows.get(parent.key)?.children : undefined;
-    return shown?.length === keys.size && shown.every((key) => keys.has(key)) ? shown : [...keys];
-  }
-
-  private async draftLeaving(drafts: Drafts['rows']): Promise<Drafts['leaving']> {
-    const leaving: Drafts['leaving'] = new Map();
-    const nodes = [...this.shown.rows.values()].flatMap(({ node }) =>
-      node.type === 'session' && !drafts.has(node.key) ? node : [],
-    );
-    for (const store of this.stores.all) {
-      const ids = nodes.filter(({ root }) => root === store.ref.root).map(({ id }) => id);
-      for (const node of ids.length > 0 ? await this.contents.sessionsById(store, ids) : [])
-        leaving.set(node.key, { node, item: itemFor(node, store), children: this.shown.rows.get(node.key)?.children });
-    }
-    return leaving;
-  }
-
-  private apply(drafts: Drafts, order: SortOrder): void {
-    const waitMs = this.stillUntil - Date.now();
-    const { redraw, listChanged } = this.shown.catchUp(drafts, waitMs <= 0);
+  private apply(drafts: Drafts, asked: Asked): void {
     clearTimeout(this.timer);
-    if (waitMs <= 0) this.shownOrder = order;
-    if (listChanged && waitMs > 0) this.timer = setTimeout(() => void this.update(), waitMs);
-    const isStarting = this.stores.all.some(({ overview, error }) => !overview && error === undefined);
-    if (listChanged && waitMs <= 0 && !isStarting) this.holdStill();
+    if (asked.all || this.stillness.mayMoveRows() || this.isFilling()) return this.applyAll(drafts, asked.all);
+    // A subagent shares its parent's pin, and the notes above the list count the pins.
+    const sessions = [...this.shown.rows.values()].flatMap(({ node }) => (node.type === 'session' ? node.row : []));
+    const ids = new Set([...asked.ids, ...withSubagents(sessions, asked.ids).map(({ id }) => id)]);
+    const isAsked = (node: TreeNode): boolean =>
+      'id' in node ? ids.has(node.id) : ids.size > 0 && (node.type === 'note' || node.type === 'summary');
+    const redraw = this.shown.takeInPlace(drafts, (node) => this.stillness.mayRedrawRows() || isAsked(node));
+    if (redraw.length > 0) this.changed.fire(redraw);
+    if (this.shown.isBehind(drafts))
+      this.timer = setTimeout(() => void this.update(), this.stillness.endsAt - Date.now());
+  }
 
-    const rows = redraw.filter((row) => row !== undefined);
+  /** Whether the tree is still waiting for a store to be read, or has no session that the user could be pressing. */
+  private isFilling(): boolean {
+    const nodes = Array.from(this.shown.rows.values(), ({ node }) => node);
+    return nodes.some(({ type }) => type === 'reading') || !nodes.some((node) => 'id' in node);
+  }
+
+  private applyAll(drafts: Drafts, isAsked: boolean): void {
+    const redraw = this.shown.takeAll(drafts);
+    const lists = redraw.filter((row) => !row || row.children);
+    if (isAsked || lists.length > 0 || this.stillness.endsAt === 0) this.stillness.holdLists();
     // The editor keeps a row selected on its way to another list only if both lists are redrawn as one.
     const storesOfSelection = this.view.selection.flatMap(({ node: { root } }) =>
-      rows.filter(({ node, children }) => node.root === root && children).length > 1
-        ? (this.shown.rows.get(root) ?? [])
-        : [],
+      lists.filter((row) => row?.node.root === root).length > 1 ? (this.shown.rows.get(root) ?? []) : [],
     );
-    if (redraw.includes(undefined)) this.changed.fire(undefined);
-    else if (rows.length > 0) this.changed.fire([...new Set([...rows, ...(waitMs <= 0 ? storesOfSelection : [])])]);
+    const rows = [...new Set([...redraw, ...storesOfSelection])];
+    if (rows.length > 0) this.changed.fire(rows.every((row) => row instanceof ShownRow) ? rows : undefined);
   }
 }

@@ -5,8 +5,8 @@ import { CHECKPOINTS } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
-import { describeProof } from '../../core/wording/summaries';
-import { formatCount, sessionCount } from '../../core/wording/words';
+import { copyCount, describeProof, projectCount } from '../../core/wording/summaries';
+import { formatCount, itemCount, sessionCount } from '../../core/wording/words';
 import type { SizedStore } from '../../keeper/machine/sizes';
 import type { Overview } from '../../keeper/views/overview';
 import type { StoreModel } from '../stores/store-model';
@@ -22,18 +22,38 @@ import {
   tooltip,
   trashedItem,
 } from './session-item';
+import type { Draft } from './shown-rows';
+import { summaryItem } from './summary-item';
 
 const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
-const SHORT_GROUP = 20;
+export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
+  return withIdentity(node, lookOf(node, store));
+}
 
-/** The id keeps a row selected and expanded across redraws. */
-export const itemFor = (node: TreeNode, store: StoreModel | undefined): vscode.TreeItem =>
-  Object.assign(lookOf(node, store), { id: node.key });
+/** The id keeps a row selected and expanded across redraws. A screen reader would otherwise get the tooltip for a name. */
+function withIdentity({ key }: TreeNode, item: vscode.TreeItem): vscode.TreeItem {
+  const label = [item.label, item.description]
+    .flatMap((part) => (typeof part === 'string' && part !== '' ? part : []))
+    .join(', ');
+  return Object.assign(item, { id: key, accessibilityInformation: { label } });
+}
+
+/** For a row that stands for nothing any more, and keeps its place only so that the rows below it hold still. */
+export function goneItem({ node, item: { label, collapsibleState } }: Draft): vscode.TreeItem {
+  const isDue = node.type === 'note' && node.command === 'prune';
+  return withIdentity(node, {
+    label: isDue ? t`Nothing is due for pruning` : label,
+    description: isDue ? '' : node.type === 'note' || node.type === 'summary' ? t`no longer applies` : t`gone`,
+    iconPath: icon('dash', 'list.deemphasizedForeground'),
+    collapsibleState,
+  });
+}
 
 function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
   const overview = store?.overview;
   if (node.type === 'note') return noteItem(node);
+  if (node.type === 'reading') return { label: t`Reading…`, iconPath: icon('loading~spin') };
   if (node.type === 'recalled') return recalledItem(node);
   if (node.type === 'unavailable') return unavailableItem(node);
   if (node.type === 'others') return othersItem(node);
@@ -43,8 +63,10 @@ function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem 
   // The store has gone or failed since this node was made, and a redraw is on its way.
   if (!overview || node.type === 'store') return new vscode.TreeItem('');
   switch (node.type) {
+    case 'summary':
+      return summaryItem(node, overview);
     case 'group':
-      return groupItem(node, overview);
+      return groupItem(node);
     case 'projects':
       return projectsItem(node, overview);
     case 'project':
@@ -82,7 +104,7 @@ function unavailableItem({ root, name }: NodeOf<'unavailable'>): vscode.TreeItem
 
 function othersItem({ count, unavailable, hasTrouble }: NodeOf<'others'>): vscode.TreeItem {
   const item = new vscode.TreeItem(t`Other Projects`, Collapsed);
-  item.description = [formatCount(count), unavailable > 0 && t`${formatCount(unavailable)} unavailable`]
+  item.description = [projectCount(count), unavailable > 0 && t`${formatCount(unavailable)} unavailable`]
     .filter(Boolean)
     .join(' · ');
   item.tooltip = t`The stores on this machine that are not in this workspace, the largest first.`;
@@ -109,11 +131,11 @@ function offerItem({ root, name }: NodeOf<'offer'>): vscode.TreeItem {
   return item;
 }
 
-const countAtRisk = (count: number): string | false => count > 0 && t`${formatCount(count)} at risk`;
+const countAtRisk = (count: number): string | false => count > 0 && t`${sessionCount(count)} at risk`;
 
 function projectsItem({ count, atRisk }: NodeOf<'projects'>, { owner }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(t`In Other Projects`, Collapsed);
-  item.description = facts(countAtRisk(atRisk), count === 1 ? t`1 project` : t`${formatCount(count)} projects`);
+  item.description = facts(countAtRisk(atRisk), projectCount(count));
   item.tooltip = t`The projects outside this workspace that ${owner} has worked in.`;
   return item;
 }
@@ -167,39 +189,23 @@ function lookOfOther(
   failure?: string,
 ): vscode.TreeItem {
   const size = problem === null ? figures && formatSize(figures.bytes) : t`cannot be read`;
-  const trouble =
-    failure !== undefined ? t`copying failed` : figures?.workAtRisk && t`${formatCount(figures.workAtRisk)} at risk`;
+  const trouble = failure !== undefined ? t`copying failed` : figures?.workAtRisk && countAtRisk(figures.workAtRisk);
   return {
     description: [size, trouble, owner !== target.store.name && owner].filter(Boolean).join(' · '),
     tooltip: tooltip([target.store.root], [problem ?? failure ?? false, keepEverything && t`Keep Everything is on`]),
   };
 }
 
-function groupItem({ group, count }: NodeOf<'group'>, overview: Overview): vscode.TreeItem {
-  const { owner, readOnly, groups, archive, features } = overview;
-  const fate = features.retentionHint
-    ? t`${owner} will delete these for good within a week. Pin them or turn on Keep Everything to keep a copy.`
-    : features.prunesItself
-      ? t`${owner} will delete these for good at its next start, unless you pin them or turn off auto-prune.`
-      : t`${owner} will delete these for good at its next start, unless you pin them or turn on Keep Everything.`;
-  const looks: Record<GroupId, [label: string, help?: string]> = {
-    atRisk: [t`At Risk`, fate],
-    pinned: [t`Pinned`, t`Session Keeper never removes these.`],
-    today: [t`Today`],
-    yesterday: [t`Yesterday`],
-    week: [t`Previous 7 Days`],
-    month: [t`Previous 30 Days`],
-    older: [t`Older`],
+function groupItem({ group, count }: NodeOf<'group'>): vscode.TreeItem {
+  const labels: Record<GroupId, string> = {
+    today: t`Today`,
+    yesterday: t`Yesterday`,
+    week: t`Previous 7 Days`,
+    month: t`Previous 30 Days`,
+    older: t`Older`,
   };
-  const [label, help] = looks[group];
-  const buriesOthers = count > SHORT_GROUP && (group === 'atRisk' || group === 'pinned') && groups.at(-1)?.id !== group;
-  const item = new vscode.TreeItem(label, buriesOthers ? Collapsed : Expanded);
-  item.description = formatCount(count);
-  item.tooltip = help;
-  item.contextValue = abilities(`group-${group}`, {
-    writable: readOnly === null && (group !== 'atRisk' || features.savesAtRisk),
-    keepsSome: readOnly === null && features.archives && !archive.keepEverything,
-  });
+  const item = new vscode.TreeItem(labels[group], Expanded);
+  item.description = sessionCount(count);
   return item;
 }
 
@@ -227,7 +233,7 @@ function categoryItem(node: NodeOf<'category'>, { readOnly }: Overview): vscode.
 
 function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Collapsed);
-  item.description = t`unavailable · archive only · ${formatCount(archive.count)} · ${formatSize(archive.bytes)}`;
+  item.description = facts(t`unavailable`, t`archive only`, copyCount(archive.count), formatSize(archive.bytes));
   item.iconPath = archive.damaged > 0 ? icon('warning', 'list.warningForeground') : icon('archive');
   item.tooltip = tooltip([
     t`${ref.formerRoot ?? ref.root} has moved, was deleted, or is on a drive that is not connected.`,
@@ -239,7 +245,7 @@ function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
 
 function trashItem(node: NodeOf<'trash'>, { readOnly }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(t`Trash`, Collapsed);
-  item.description = `${formatCount(node.count)} · ${sizeOf(node)}`;
+  item.description = facts(itemCount(node.count), sizeOf(node));
   item.tooltip = t`These can be restored. They take up space until they expire or you empty the trash.`;
   item.contextValue = abilities('trash', { writable: readOnly === null });
   return item;
@@ -255,9 +261,9 @@ function noteItem({ root, text, detail, icon: iconId, command }: NodeOf<'note'>)
 }
 
 function moreItem(node: NodeOf<'more'>): vscode.TreeItem {
-  const item = new vscode.TreeItem(t`Show more`);
+  const item = new vscode.TreeItem(t`Show More`);
   item.description = t`${formatCount(node.remaining)} left`;
   item.iconPath = icon('ellipsis');
-  item.command = { title: t`Show more`, command: 'sessionKeeper.showMore', arguments: [node.parentKey] };
+  item.command = { title: t`Show More`, command: 'sessionKeeper.showMore', arguments: [node.parentKey] };
   return item;
 }

@@ -3,15 +3,16 @@ import * as vscode from 'vscode';
 
 const SCHEME = 'session-keeper-row';
 
-/** A row's states, the most pressing first. Each has an icon, a letter and a word, so that none relies on colour. */
+/** A row's states, the most pressing first. Each has an icon and a word, so that none relies on colour. */
 const MARKS = {
-  live: { icon: 'pulse', letter: 'L', word: () => t`live`, color: 'charts.green' },
-  atRisk: { icon: 'warning', letter: '!', word: () => t`at risk`, color: 'list.warningForeground' },
-  unreadable: { icon: 'question', letter: '?', word: () => t`unreadable`, color: 'list.errorForeground' },
-  damaged: { icon: 'error', letter: 'X', word: () => t`damaged copy`, color: 'list.errorForeground' },
-  archived: { icon: 'archive', letter: 'A', word: () => t`archived`, color: 'list.deemphasizedForeground' },
-  kept: { icon: 'shield', letter: 'K', word: () => t`kept`, color: undefined },
-  due: { icon: 'watch', letter: 'D', word: () => t`due`, color: undefined },
+  atRisk: { icon: 'warning', word: () => t`at risk`, color: 'list.warningForeground' },
+  unreadable: { icon: 'question', word: () => t`unreadable`, color: 'list.errorForeground' },
+  damaged: { icon: 'error', word: () => t`damaged copy`, color: 'list.errorForeground' },
+  archived: { icon: 'archive', word: () => t`archived`, color: 'list.deemphasizedForeground' },
+  pinned: { icon: 'pinned', word: () => t`pinned`, color: undefined },
+  live: { icon: 'pulse', word: () => t`live`, color: 'charts.green' },
+  kept: { icon: 'shield', word: () => t`kept`, color: undefined },
+  due: { icon: 'watch', word: () => t`due for pruning`, color: undefined },
 };
 export type Mark = keyof typeof MARKS;
 
@@ -21,23 +22,16 @@ export const icon = (id: string, color?: string): vscode.ThemeIcon =>
 export const marksOf = (has: Partial<Record<Mark, boolean>>): Mark[] =>
   (Object.keys(MARKS) as Mark[]).filter((mark) => has[mark]);
 export const iconOfMark = (mark: Mark): vscode.ThemeIcon => icon(MARKS[mark].icon, MARKS[mark].color);
-export const describeMarks = (marks: readonly Mark[]): string => marks.map((mark) => MARKS[mark].word()).join(', ');
+export const wordsOfMarks = (marks: readonly Mark[]): string[] => marks.map((mark) => MARKS[mark].word());
 
-/** The address holds the marks themselves, so a decoration never needs to be updated. */
-export const uriOfMarks = (marks: readonly Mark[]): vscode.Uri | undefined =>
-  marks.length === 0 ? undefined : vscode.Uri.from({ scheme: SCHEME, path: `/${marks.join('/')}` });
+/** A row's text can take a colour only through an address. This one names the mark, so it never needs an update. */
+export const uriOfMark = (mark: Mark | undefined): vscode.Uri | undefined =>
+  mark && MARKS[mark].color?.startsWith('list.') ? vscode.Uri.from({ scheme: SCHEME, path: `/${mark}` }) : undefined;
 
 export const registerMarks = (): vscode.Disposable =>
   vscode.window.registerFileDecorationProvider({
     provideFileDecoration({ scheme, path }) {
-      if (scheme !== SCHEME) return undefined;
-      const marks = (Object.keys(MARKS) as Mark[]).filter((mark) => path.split('/').includes(mark));
-      // The editor shows at most two characters.
-      const badge = marks
-        .slice(0, 2)
-        .map((mark) => MARKS[mark].letter)
-        .join('');
-      const dimmed = marks.includes('archived') ? new vscode.ThemeColor(MARKS.archived.color) : undefined;
-      return { badge, tooltip: describeMarks(marks), color: dimmed };
+      const color = scheme === SCHEME && Object.entries(MARKS).find(([mark]) => path === `/${mark}`)?.[1].color;
+      return color ? { color: new vscode.ThemeColor(color) } : undefined;
     },
   });

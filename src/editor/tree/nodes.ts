@@ -2,7 +2,7 @@ import type { GroupId } from '../../core/groups';
 import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { RecalledSession } from '../../keeper/archive/saved-catalog';
 import type { SizedStore } from '../../keeper/machine/sizes';
-import type { Row, TrashRow } from '../../keeper/views/browse';
+import type { Row, SidebarFilter, TrashRow } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
 
 /** What a row stands for. A command that is run on the row gets this as its argument. */
@@ -26,6 +26,9 @@ export type TreeNode = {
     /** An agent's home that is not read until the user adds it. */
     | { type: 'offer'; name: string }
     | { type: 'note'; text: string; detail: string; icon: string; command?: string }
+    | { type: 'reading' }
+    /** How many sessions are at risk, and how many pinned. `filter` is the one that is on. */
+    | { type: 'summary'; filter: SidebarFilter | undefined }
     | { type: 'group'; group: GroupId; count: number }
     /** In a store that spans projects: all projects outside the workspace, and one of them. */
     | { type: 'projects'; count: number; atRisk: number }

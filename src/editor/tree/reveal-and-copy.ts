@@ -14,4 +14,5 @@ export async function copyId(invocation: Invocation): Promise<void> {
   const named = invocation.subjects.flatMap(({ id }) => id ?? []);
   const ids = named.length > 0 ? named : await sessionIds(invocation, t`Copy Id`, 'all');
   await vscode.env.clipboard.writeText(ids.join('\n'));
+  invocation.messages.note(ids.length === 1 ? t`Copied the id.` : t`Copied ${ids.length} ids.`);
 }

@@ -7,10 +7,17 @@ import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { describeUnseenPin, formatTimeLeft } from '../../core/wording/agents';
-import { describePastReasons, describeReasons, formatAge, stateWord, turnCount } from '../../core/wording/words';
+import {
+  describePastReasons,
+  describeReasons,
+  formatAge,
+  stateWord,
+  titleWithKin,
+  turnCount,
+} from '../../core/wording/words';
 import type { Row } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
-import { describeMarks, icon, iconOfMark, marksOf, uriOfMarks, type Mark } from './marks';
+import { icon, iconOfMark, marksOf, uriOfMark, wordsOfMarks, type Mark } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
 
 const { Collapsed, None } = vscode.TreeItemCollapsibleState;
@@ -41,9 +48,8 @@ export const abilities = (type: string, can: Record<string, boolean | undefined>
 
 function iconOf(row: Row, [mark]: readonly Mark[]): vscode.ThemeIcon {
   if (row.condition === 'blocked') return icon(CONDITION_ICONS.blocked, 'problemsWarningIcon.foreground');
-  if (row.pin && (mark === undefined || mark === 'kept')) return icon('pinned');
   if (mark) return iconOfMark(mark);
-  return icon(row.condition ? CONDITION_ICONS[row.condition] : (STATE_ICONS[row.state] ?? 'pass'));
+  return icon(row.condition ? CONDITION_ICONS[row.condition] : (STATE_ICONS[row.state] ?? 'comment-discussion'));
 }
 
 export const sizeOf = ({ bytes = null, isGrowing }: TreeNode): string =>
@@ -51,11 +57,12 @@ export const sizeOf = ({ bytes = null, isGrowing }: TreeNode): string =>
 
 export const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
-function markedItem(title: string, description: string, marks: readonly Mark[], children = 0): vscode.TreeItem {
+/** A narrow sidebar cuts a row's end, so its most pressing state comes first and the others come last. */
+function markedItem(title: string, marks: readonly Mark[], details: string, children = 0): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(title), children > 0 ? Collapsed : None);
-  item.description = oneLine(description);
-  item.resourceUri = uriOfMarks(marks);
-  item.accessibilityInformation = { label: oneLine(`${title}, ${description}`) };
+  const [first, ...others] = wordsOfMarks(marks);
+  item.description = oneLine(facts(first, details, ...others));
+  item.resourceUri = uriOfMark(marks[0]);
   return item;
 }
 
@@ -77,6 +84,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
   const isLive = row.state === 'live';
   const atRisk = isWorkAtRisk(row) && !overview.ownerMayDelete;
   const marks = marksOf({
+    pinned: row.pin !== null,
     live: isLive,
     atRisk,
     unreadable: row.state === 'unreadable',
@@ -85,30 +93,25 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
     due: row.due,
   });
   const size = sizeOf(node);
-  const states = [
-    row.pin && t`pinned`,
-    describeMarks(marks),
-    row.isResumeOnly && t`resume file only`,
-    row.condition && stateWord(row).toLowerCase(),
-  ]
-    .filter(Boolean)
-    .join(', ');
   const when =
     atRisk && row.deletesAt != null ? formatTimeLeft(row.deletesAt, Date.now()) : formatAge(row.updatedAt, Date.now());
-  const description = row.state === 'unreadable' ? facts(states, row.problem) : facts(!isLive && when, size, states);
-  const item = markedItem(row.title, description, marks, children);
+  const details =
+    row.state === 'unreadable'
+      ? facts(row.problem)
+      : facts(
+          row.condition && stateWord(row).toLowerCase(),
+          row.isResumeOnly && t`resume file only`,
+          !isLive && when,
+          size,
+        );
+  const item = markedItem(titleWithKin({ ...row, isSubagent: row.parentId !== null }), marks, details, children);
   const reasons = describeReasons(row.reasons, overview.policy);
   item.iconPath = iconOf(row, marks);
   if (overview.features.reads) item.command = opening({ root, id });
   item.tooltip = tooltip(
     [
       row.title,
-      facts(
-        stateWord(row),
-        row.parentId !== null && t`subagent`,
-        !row.isGrowing && row.turns !== null && turnCount(row.turns),
-        size,
-      ),
+      facts(stateWord(row), !row.isGrowing && row.turns !== null && turnCount(row.turns), size),
       !row.isGrowing && row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
     ],
     [
@@ -155,7 +158,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
 
 export function recalledItem(node: NodeOf<'recalled'>): vscode.TreeItem {
   const { root, id, row } = node;
-  const item = markedItem(row.title ?? id, facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)), []);
+  const item = markedItem(row.title ?? id, [], facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)));
   item.iconPath = icon('comment-discussion');
   item.command = opening({ root, id });
   item.contextValue = abilities('recalled', { readable: true });
@@ -164,7 +167,7 @@ export function recalledItem(node: NodeOf<'recalled'>): vscode.TreeItem {
 
 export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vscode.TreeItem {
   const marks = marksOf({ kept: row.kept });
-  const item = markedItem(row.title, facts(formatSize(row.bytes), describeMarks(marks)), marks);
+  const item = markedItem(row.title, marks, formatSize(row.bytes));
   item.iconPath = icon(
     { session: 'comment-discussion', history: 'repo', leftover: 'file', lock: 'lock', rows: 'table' }[row.kind],
   );
@@ -187,13 +190,15 @@ export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vsc
 export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vscode.TreeItem {
   const { root, id, generation, seen: row, isEarlier, children } = node;
   const size = sizeOf(node);
-  const marks = marksOf({ unreadable: row.problem !== null && !row.isDamaged, damaged: row.isDamaged, archived: true });
-  const title = !isEarlier ? row.title : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
-  const description =
-    row.problem === null
-      ? facts(!row.inStore && formatAge(row.updatedAt, Date.now()), size, describeMarks(marks))
-      : facts(describeMarks(marks), row.problem);
-  const item = markedItem(title, description, marks, children);
+  const marks = marksOf({
+    unreadable: row.problem !== null && !row.isDamaged,
+    damaged: row.isDamaged,
+    archived: true,
+    pinned: row.pinned && !isEarlier,
+  });
+  const title = !isEarlier ? titleWithKin(row) : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
+  const details = row.problem ?? facts(!row.inStore && formatAge(row.updatedAt, Date.now()), size);
+  const item = markedItem(title, marks, details, children);
   item.iconPath = iconOfMark(marks[0] ?? 'archived');
   item.command = opening({ root, id, generation });
   item.tooltip = tooltip(
@@ -214,7 +219,9 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vsco
   );
   const writable = overview.readOnly === null;
   item.contextValue = abilities('archived', {
+    writable,
     restorable: writable && !row.inStore,
+    resumable: writable && !isEarlier && overview.features.resumes,
     erasable: writable && row.deletable,
     held: writable && row.pinned && !row.inStore,
     forgettable: writable && !isEarlier && !row.deletable,

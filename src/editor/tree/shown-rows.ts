@@ -12,7 +12,7 @@ export interface Draft {
 export interface Drafts {
   top: string[];
   rows: Map<string, Draft>;
-  /** Sessions on show that now belong in a closed group or on a later page. Until they go, their rows must be true. */
+  /** Rows on show that now belong elsewhere, or nowhere. Until they go, what they say must be true. */
   leaving: Map<string, Draft>;
 }
 
@@ -26,51 +26,53 @@ export class ShownRow implements Draft {
   ) {}
 }
 
-interface Changes {
-  /** The rows to redraw. `undefined` stands for the whole tree. */
-  redraw: (ShownRow | undefined)[];
-  /** Whether a whole list has changed, or a row is waiting. Such a change was made only if lists may change. */
-  listChanged: boolean;
-}
-
 const differ = (a: unknown, b: unknown): boolean => JSON.stringify(a) !== JSON.stringify(b);
+
+/** Redrawing a store or a group redraws every row in it. */
+const isHeading = ({ node, children }: ShownRow): boolean => children !== undefined && !('id' in node);
 
 /** The rows that the editor has, and the least that it must redraw to catch up. */
 export class ShownRows {
   top: string[] | undefined;
   readonly rows = new Map<string, ShownRow>();
 
-  catchUp(drafts: Drafts, listsMayChange: boolean): Changes {
-    const redraw: Changes['redraw'] = [];
-    let listChanged = this.top !== undefined && differ(this.top, drafts.top);
-    if (listChanged && listsMayChange) redraw.push(undefined);
-    for (const [key, row] of this.rows) {
-      const draft = drafts.rows.get(key) ?? (listsMayChange ? undefined : drafts.leaving.get(key));
-      if (!draft) continue;
-      // Redrawing a store or a group redraws every row in it, so that counts as a change of its list.
-      const isHeading = row.children !== undefined && !('id' in row.node);
-      const looksDifferent = differ(row.item, draft.item);
-      const changesList =
-        (isHeading && looksDifferent) || (row.children !== undefined && differ(row.children, draft.children));
-      // A redrawn row loses a click that is under way on its buttons, so it waits too unless its actions have changed.
-      const canWait = isHeading ? changesList : looksDifferent && row.item.contextValue === draft.item.contextValue;
-      const waits = canWait && !listsMayChange;
-      listChanged ||= changesList || waits;
-      if (waits) continue;
-      if (looksDifferent || (changesList && listsMayChange)) redraw.push(row);
-      row.node = draft.node;
-      row.item = draft.item;
-    }
-    if (listsMayChange) this.takeAllLists(drafts);
-    else this.takeOpenedLists(drafts);
-    return { redraw, listChanged };
+  parentOf({ node: { key } }: ShownRow): ShownRow | undefined {
+    return [...this.rows.values()].find(({ children }) => children?.includes(key));
   }
 
-  private takeAllLists({ top, rows }: Drafts): void {
+  /** Takes every change. Returns the rows to redraw, where `undefined` stands for the whole tree. */
+  takeAll({ top, rows }: Drafts): (ShownRow | undefined)[] {
+    const redraw: (ShownRow | undefined)[] = this.top && differ(this.top, top) ? [undefined] : [];
     this.top = top;
     for (const key of this.rows.keys()) if (!rows.has(key)) this.rows.delete(key);
-    for (const [key, { node, item, children }] of rows)
-      this.rows.set(key, Object.assign(this.rows.get(key) ?? new ShownRow(node, item), { children }));
+    for (const [key, draft] of rows) {
+      const row = this.rows.get(key) ?? new ShownRow(draft.node, draft.item);
+      if (differ(row.item, draft.item) || (row.children && differ(row.children, draft.children))) redraw.push(row);
+      this.rows.set(key, Object.assign(row, { children: undefined }, draft));
+    }
+    return redraw;
+  }
+
+  /** Takes the changes of the rows that may be redrawn, and moves none. Returns the rows to redraw. */
+  takeInPlace(drafts: Drafts, mayRedraw: (node: TreeNode) => boolean): ShownRow[] {
+    const redraw: ShownRow[] = [];
+    for (const [key, row] of this.rows) {
+      const draft = drafts.rows.get(key) ?? drafts.leaving.get(key);
+      if (!draft) continue;
+      if (differ(row.item, draft.item)) {
+        if (isHeading(row) || !mayRedraw(row.node)) continue;
+        redraw.push(row);
+      }
+      Object.assign(row, { node: draft.node, item: draft.item });
+    }
+    this.takeOpenedLists(drafts);
+    return redraw;
+  }
+
+  isBehind({ top, rows }: Drafts): boolean {
+    const lags = ([key, { item, children }]: [string, ShownRow]): boolean =>
+      differ([item, children], [rows.get(key)?.item, rows.get(key)?.children]);
+    return differ(this.top, top) || [...this.rows].some(lags);
   }
 
   /** A row that the user has just opened cannot wait. A session that is still on show elsewhere moves here later. */

@@ -1,18 +1,19 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence, meansDiskFull } from '../../core/errors';
+import { errorCode, errorSentence, KeeperError, meansDiskFull } from '../../core/errors';
 import type { Report } from '../../core/job';
 import { describeSetbacks } from '../../core/wording/summaries';
 import { escapeBrackets, oneLine, sentences } from '../../core/text';
 import { resolveDataFolder } from '../../system/data-folder';
 import type { Log } from './log';
-import { withoutLinks } from './plain-text';
+import { withoutIcons, withoutLinks } from './plain-text';
 import { callerFromSettings, openSettings } from '../settings';
 
 export type Actions = Record<string, () => unknown>;
 
 /** A notification without a button is cut off after about this many characters. */
 const ONE_LINE = 55;
+const NOTE_MS = 5000;
 
 interface Extras {
   /** From `commandLink`, and the only link that a notification can hold. */
@@ -25,17 +26,30 @@ export function commandLink(label: string, command: string, argument: object): s
   return `[${label}](command:${command}?${query})`;
 }
 
+export const nothingTicked = (): KeeperError =>
+  new KeeperError('nothing-to-do', t`Nothing was done, because nothing was ticked.`);
+
 type Show = (message: string, ...labels: string[]) => Thenable<string | undefined>;
 
 /** Logs notifications, and escapes them so that text from a session cannot become a link. */
 export class Messages {
   private hasWarnedOfFullDisk = false;
 
-  constructor(readonly log: Log) {}
+  /** `afterAction` runs once the user has pressed a notification's button, and its work is done. */
+  constructor(
+    readonly log: Log,
+    private readonly afterAction: () => Promise<void>,
+  ) {}
 
   info(text: string, actions: Actions = {}): void {
     this.log.info(oneLine(text));
     void this.show(vscode.window.showInformationMessage, text, actions);
+  }
+
+  /** For what is too slight for a notification. */
+  note(text: string): void {
+    this.log.info(oneLine(text));
+    vscode.window.setStatusBarMessage(withoutIcons(text), NOTE_MS);
   }
 
   warn(text: string, actions: Actions = {}, extras: Extras = {}): void {
@@ -58,7 +72,7 @@ export class Messages {
     void this.show(vscode.window.showErrorMessage, text, { ...remedy, ...this.showLog() });
   }
 
-  /** Sums up a change. With `quiet`, success is not announced, since the tree already shows it. */
+  /** Sums up a change. With `quiet`, success gets only a line in the status bar, since the row already shows it. */
   report(
     summary: string,
     report: Report,
@@ -68,7 +82,7 @@ export class Messages {
     if (lines.length > 0) this.log.warn(lines.join('\n'));
     const setbacks = describeSetbacks(report);
     if (setbacks) this.warn(sentences(summary, setbacks), { ...actions, ...(lines.length > 0 && this.showLog()) });
-    else if (quiet) this.log.info(summary);
+    else if (quiet && report.done.length > 0) this.note(summary);
     else this.info(summary, actions);
   }
 
@@ -113,6 +127,7 @@ export class Messages {
     const choice = await show(sentences(withoutLinks(text), link), ...Object.keys(actions));
     try {
       await (choice === undefined ? onDismissed : actions[choice])?.();
+      if (choice !== undefined && choice in given) await this.afterAction();
     } catch (error) {
       this.error(error);
     }

@@ -22,19 +22,20 @@ export interface PagedPick<R> {
   placeholder: string;
   /** A line above the rows. */
   heading?: string;
-  /** Which rows start ticked. With this, one more row stands for all that are not listed yet. */
-  startsTicked?: (row: R) => boolean;
+  startsTicked(row: R): boolean;
   /** The ids of the rows that must be ticked for this one to be. */
-  parentsOf?: (row: R) => string[];
-  single?: boolean;
+  parentsOf(row: R): string[];
   /** Buttons that also accept the selection. */
-  alternatives?: (vscode.QuickInputButton & { id: string })[];
-  buttons?: (vscode.QuickInputButton & { run(): unknown })[];
+  alternatives: (vscode.QuickInputButton & { id: string })[];
+  buttons: (vscode.QuickInputButton & { run(): unknown })[];
 }
 
 type Entry<R> = vscode.QuickPickItem & { row?: R };
 
-/** A quick pick over a list of any length, loaded a page at a time. `undefined` if it was dismissed. */
+/**
+ * A preview of any length, loaded a page at a time. One more row stands for all that are not listed yet. `undefined` if
+ * it was dismissed.
+ */
 export async function pickFromPages<R extends { id: string }>(options: PagedPick<R>): Promise<Picked<R> | undefined> {
   const pick = vscode.window.createQuickPick<Entry<R>>();
   const more = { iconPath: new vscode.ThemeIcon('fold-down'), tooltip: t`List More`, run: () => loadPage() };
@@ -56,7 +57,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
     const [before, selected] = [unticked, new Set(pick.selectedItems)];
     unticked = new Set(picked().unticked.map(({ id }) => id));
     const strays = entries.filter((entry) => {
-      const parents = options.parentsOf?.(entry.row) ?? [];
+      const parents = options.parentsOf(entry.row);
       const mayGo = !parents.some((id) => unticked.has(id));
       return selected.has(entry) ? !mayGo : mayGo && parents.some((id) => before.has(id));
     });
@@ -67,7 +68,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
 
   /** A filter hides rows that are still ticked, so it is cleared first and the user accepts the whole list. */
   function clearsFilter(): boolean {
-    if (!options.startsTicked || pick.value === '') return false;
+    if (pick.value === '') return false;
     pick.value = '';
     pick.placeholder = t`The filter hid some rows. Check the whole list, then accept again`;
     return true;
@@ -93,7 +94,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
     entries.push(...added);
     const unlisted = total - entries.length;
     rest =
-      unlisted > 0 && options.startsTicked
+      unlisted > 0
         ? {
             label: t`${formatCount(unlisted)} older ones`,
             detail: t`Choose List More to see them`,
@@ -102,33 +103,25 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
           }
         : undefined;
     pick.items = rest ? [rest, ...entries] : [...entries];
-    pick.buttons = [...(unlisted > 0 ? [more] : []), ...(options.alternatives ?? []), ...(options.buttons ?? [])];
-    pick.placeholder = withoutIcons(
-      unlisted > 0 && !rest
-        ? t`${options.placeholder} (${formatCount(entries.length)} of ${formatCount(total)} listed)`
-        : options.placeholder,
-    );
-    if (options.startsTicked) {
-      const fresh = restTicked ? added.filter(({ row }) => options.startsTicked?.(row)) : [];
-      pick.selectedItems = [...selected, ...fresh, ...(rest && restTicked ? [rest] : [])];
-    } else if (!options.single) {
-      pick.selectedItems = selected;
-    }
+    pick.buttons = [...(unlisted > 0 ? [more] : []), ...options.alternatives, ...options.buttons];
+    pick.placeholder = withoutIcons(options.placeholder);
+    const fresh = restTicked ? added.filter(({ row }) => options.startsTicked(row)) : [];
+    pick.selectedItems = [...selected, ...fresh, ...(rest && restTicked ? [rest] : [])];
     tickFamiliesTogether();
   }
 
   // VS Code before 1.108 has no `prompt`, and ignores it.
   Object.assign(pick, { prompt: options.heading && withoutLinks(options.heading) });
-  pick.canSelectMany = !options.single;
+  pick.canSelectMany = true;
   pick.matchOnDescription = pick.matchOnDetail = pick.ignoreFocusOut = pick.keepScrollPosition = true;
   try {
     await loadPage();
     return await new Promise((resolve, reject) => {
       const press = (button: vscode.QuickInputButton): void => {
-        const alternative = options.alternatives?.find((each) => each === button)?.id;
+        const alternative = options.alternatives.find((each) => each === button)?.id;
         if (alternative !== undefined && clearsFilter()) return;
         if (alternative !== undefined) resolve({ ...picked(), alternative });
-        const pressed = [more, ...(options.buttons ?? [])].find((each) => each === button);
+        const pressed = [more, ...options.buttons].find((each) => each === button);
         Promise.resolve(pressed?.run()).catch(reject);
         if (pressed !== more) pick.hide();
       };
@@ -136,13 +129,7 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
       pick.onDidTriggerItemButton(({ button }) => press(button));
       pick.onDidChangeSelection(tickFamiliesTogether);
       pick.onDidHide(() => resolve(undefined));
-      pick.onDidAccept(() => {
-        if (clearsFilter()) return;
-        // With nothing ticked, Enter picks the highlighted row, except in a preview of a removal.
-        const highlighted =
-          !options.startsTicked && pick.selectedItems.length === 0 ? pick.activeItems[0]?.row : undefined;
-        resolve(highlighted === undefined ? picked() : { ticked: [highlighted], unticked: [], rest: false });
-      });
+      pick.onDidAccept(() => clearsFilter() || resolve(picked()));
       pick.show();
     });
   } finally {

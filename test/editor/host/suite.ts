@@ -37,6 +37,8 @@ export function defineSuite(): void {
       );
       return groups.flat().find((row) => labelOf(row).startsWith(title))!;
     }
+    /** What others have changed waits until the view is shown, or the user's own command ends. */
+    const onceCaughtUp = <T>(check: () => Promise<T>) => eventually(() => parts.tree.catchUp().then(check));
     const setLimit = (name: string, value: unknown) =>
       vscode.workspace
         .getConfiguration('sessionKeeper', blogFolder)
@@ -72,51 +74,56 @@ export function defineSuite(): void {
       blog = new TestStore(blogFolder.uri.fsPath);
       await holdLock(demo.store.file(demo.live, 'session.lock'));
       // Which sessions are from today depends on the time of day.
-      await eventually(async () =>
-        /^5 sessions due for pruning,At Risk,Pinned,(Today,|Yesterday,)+Previous 7 Days,Previous 30 Days,Other Files$/.test(
+      await onceCaughtUp(async () =>
+        /^3 sessions at risk,5 sessions due for pruning,(Today,|Yesterday,)+Previous 7 Days,Previous 30 Days,Older,Other Files$/.test(
           labelsOf(await under('shop')).join(),
         ),
       );
-      await eventually(() => nodeAt('blog', 'No sessions'));
-      assert.match(parts.statusBar.item.text, /^\$\(warning\) \d+ MB · 3 at risk$/);
+      await onceCaughtUp(() => nodeAt('blog', 'No sessions'));
+      assert.match(parts.statusBar.item.text, /^\$\(warning\) 3 sessions at risk$/);
       assert.equal(parts.statusBar.item.command, 'sessionKeeper.reviewAtRisk');
     });
 
     it('nests subagents, and says in a tooltip why a session goes', async () => {
       assert.deepEqual(labelsOf(await parts.tree.getChildren(await session('Fix cart'))), [
-        'Find float arithmetic',
-        'List the tax rules',
+        'Subagent: Find float arithmetic',
+        'Subagent: List the tax rules',
       ]);
-      const item = parts.tree.getTreeItem(await nodeAt('shop', 'At Risk', 'Draft the VAT'));
-      assert.match(String(item.description), /^58d · \d+ KB · at risk, due$/);
+      const item = parts.tree.getTreeItem(await session('Draft the VAT'));
+      assert.match(String(item.description), /^at risk · 58d · \d+ KB · due for pruning$/);
       assert.match(String(item.tooltip), /Due for pruning: older than 30 days, never closed\./);
     });
 
-    it('sorts by size or age', async () => {
+    it('sorts by size or age, and filters', async () => {
+      const listed = async () => labelsOf((await under('shop')).filter(({ node }) => 'id' in node));
       await command('sortBySize');
-      assert.deepEqual(labelsOf(await under('shop')).slice(1, 5), [
-        'At Risk',
-        'Pinned',
+      assert.deepEqual((await listed()).slice(0, 3), [
+        'Migrate modules to ESM',
+        'Design the refund flow',
         'Speed up product search',
-        'Upgrade the payment SDK',
       ]);
-      assert.equal(labelsOf(await under('shop', 'At Risk'))[0], 'Migrate modules to ESM');
+      await command('showAtRisk');
+      assert.deepEqual(await listed(), ['Migrate modules to ESM', 'Design the refund flow', 'Draft the VAT report']);
       await command('sortByAge');
-      assert.equal(labelsOf(await under('shop', 'At Risk'))[0], 'Design the refund flow');
+      assert.deepEqual(await listed(), ['Design the refund flow', 'Migrate modules to ESM', 'Draft the VAT report']);
+      await command('showPinned');
+      assert.deepEqual(await listed(), ['Deploy to staging']);
+      await command('showAll');
+      assert.deepEqual(await listed(), []);
     });
 
     it('pins a selection, copies its ids, and puts a removed marker back', async () => {
-      const selection = (await under('shop', 'At Risk')).slice(0, 2);
+      const selection = (await under('shop', 'Older')).slice(0, 2);
       await command('pin', selection[0], selection);
       await command('copyId', selection[0], selection);
       assert.equal(await vscode.env.clipboard.readText(), demo.atRisk.slice(0, 2).join('\n'));
-      assert.match(parts.statusBar.item.text, /1 at risk/);
+      assert.match(parts.statusBar.item.text, /1 session at risk/);
       fs.rmSync(demo.store.file(demo.atRisk[0], 'retention-pin.json'));
       await eventually(() => demo.store.has(demo.atRisk[0], 'retention-pin.json'));
     });
 
     it('changes nothing for a command whose row the editor has lost', async () => {
-      const row = await nodeAt('shop', 'At Risk', 'Draft the VAT');
+      const row = await session('Draft the VAT');
       // Were either to ask "Which store?", it would never return.
       await command('pin', undefined, undefined);
       await command('pin', row, [row, undefined]);
@@ -133,7 +140,7 @@ export function defineSuite(): void {
     });
 
     it('marks an abandoned session as completed, and reindexes a store', async () => {
-      await command('markCompleted', await nodeAt('shop', 'At Risk', 'Draft the VAT'));
+      await command('markCompleted', await session('Draft the VAT'));
       assert.equal(readJson(demo.store.file(demo.atRisk[2], 'manifest.json')).status, 'completed');
       await command('reindex', await nodeAt('shop'));
       assert.ok(ownerAccepts(demo.store.file(demo.torn)));
@@ -141,7 +148,7 @@ export function defineSuite(): void {
 
     it('stops warning once the sessions at risk are pinned, though empty ones remain', async () => {
       await command('pinAtRisk');
-      assert.match(parts.statusBar.item.text, /^\$\(history\) \d+ MB$/);
+      assert.match(parts.statusBar.item.text, /^\$\(history\) \d+ MB of history$/);
       await nodeAt('shop', '2 sessions due');
     });
 
@@ -149,14 +156,14 @@ export function defineSuite(): void {
       const isLive = async () => String((await session('Add gift cards')).item.description).includes('live');
       assert.ok(await isLive());
       await releaseLocks();
-      await eventually(async () => !(await isLive()));
+      await onceCaughtUp(async () => !(await isLive()));
     });
 
     it("follows a folder's own limits, removes nothing for them, and names an invalid one", async () => {
       for (let n = 0; n < 620; n++) blog.add({ daysOld: 10 + n / 100 });
       await command('letOwnerDelete', await nodeAt('blog'));
       await setLimit('maxSessions', 10);
-      await eventually(() => nodeAt('blog', '610 sessions due'));
+      await onceCaughtUp(() => nodeAt('blog', '610 sessions due'));
       await setLimit('maxSize', 'lots');
       const note = await eventually(() => nodeAt('blog', 'Removal is blocked'));
       assert.match(String(parts.tree.getTreeItem(note).tooltip), /maxSize is "lots"/);
@@ -197,8 +204,8 @@ export function defineSuite(): void {
       fs.rmSync(blog.root, { recursive: true, maxRetries: 5 });
       const roots = async () =>
         (await parts.tree.getChildren()).map((node) => `${node.node.type} ${labelOf(node)}`).join();
-      await eventually(async () => (await roots()) === 'store shop,lost blog');
-      await eventually(async () => (await under('blog', 'Pinned')).length === 101);
+      await onceCaughtUp(async () => (await roots()) === 'store shop,lost blog');
+      await onceCaughtUp(async () => (await under('blog', 'Previous 30 Days')).length === 201);
     });
   });
 }
