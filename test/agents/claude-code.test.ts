@@ -64,7 +64,10 @@ describe('the real Claude Code', function () {
     await claude.cleanUp(() => !fs.existsSync(witnessLog));
     assert.deepEqual(filesOf(id), before);
 
-    assert.equal(await claude.say('And the medlars?', (await ask(claude, 'resumeCommand', { id }))!), id);
+    assert.equal(
+      await claude.say('And the medlars?', (await ask(claude, 'prepareResume', { id })).commandInFolder),
+      id,
+    );
     assert.match(model.requests.at(-1)!, /Count the quinces.*quince1\b.*Understood, this is reply.*And the medlars/);
     assert.match(fs.readFileSync(log, 'utf8'), /And the medlars/);
   });

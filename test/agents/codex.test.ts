@@ -79,7 +79,7 @@ describe('the real Codex', function () {
   it('lists and resumes a session, its fork and its subagent after our prune and undo', async () => {
     assert.deepEqual(await pruneAllButOne(), [parent, subagent, fork].sort());
     assert.deepEqual(await its(), [lone]);
-    await ask(store, 'restoreFromTrash', 'last');
+    await ask(store, 'undo');
     await assertFamilyResumes();
   });
 
@@ -96,7 +96,7 @@ describe('the real Codex', function () {
     await codex.exec('resume', fork, 'Water the medlars.');
     assert.deepEqual(await pruneAllButOne(), [lone]);
     await assertResumes({ [fork]: 'Plant quinces.' });
-    await ask(store, 'restoreFromTrash', 'last');
+    await ask(store, 'undo');
   });
 
   it('keeps a session that it has open, and its log database, on every route', async () => {

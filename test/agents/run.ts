@@ -10,6 +10,7 @@ const NODE = 'nodejs=24';
 const CLAUDE_CODE = '@anthropic-ai/claude-code@2.1.358';
 const OPENCLAW = 'openclaw@2026.9.6';
 const CODEX = '@openai/codex@0.177.3';
+const VTCODE = 'vtcode@0.181.2';
 
 const prefix = process.env.AGENTS_PREFIX ?? path.join(homedir(), '.cache/session-keeper/agents');
 const installed = path.join(prefix, `${NODE} ${OPENCLAW}`);
@@ -31,6 +32,19 @@ for (const [name, spec] of Object.entries({ 'claude-code': CLAUDE_CODE, codex: C
     stdio: 'inherit',
   });
   fs.writeFileSync(marker, '');
+}
+
+const vtcode = path.join(prefix, 'vtcode');
+if (!fs.existsSync(path.join(vtcode, VTCODE))) {
+  // This takes about ten minutes. It asks for a newer Rust than it needs, and without optimising it builds much sooner.
+  const unoptimised = ['profile.dev.package."*"', 'profile.dev.build-override'].flatMap((part) => [
+    '--config',
+    `${part}.opt-level=0`,
+  ]);
+  const features = ['--no-default-features', '--features', 'tool-chat'];
+  const options = ['--quiet', '--debug', '--ignore-rust-version', '--root', vtcode, ...features, ...unoptimised];
+  execFileSync('cargo', ['install', VTCODE, ...options], { stdio: 'inherit' });
+  fs.writeFileSync(path.join(vtcode, VTCODE), '');
 }
 
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
