@@ -41,6 +41,7 @@ describe('the real VT Code', () => {
   describe('beside the installed VSIX', () => {
     const open = sharedEditor();
 
+    /** The prompt is in lower case, since Playwright types capitals without Shift, and VT Code goes by the keys. */
     async function resumeWithOneClick(editor: Workbench, title: string, prompt: string): Promise<string> {
       await editor.clickInline(title, 'Resume in Terminal');
       const terminal = editor.page.locator('.terminal-wrapper.active');
@@ -49,6 +50,9 @@ describe('the real VT Code', () => {
         await terminal.getByText(line).first().waitFor();
         await terminal.locator('textarea').press('Enter');
       };
+      await terminal.getByText('That was reply').last().waitFor();
+      // VT Code waits only 50 ms for the terminal's colours. A later answer ends up in its input, which this clears.
+      await terminal.locator('textarea').press('Control+u');
       await terminal.getByText('@files').waitFor();
       await submit(prompt);
       await terminal
@@ -56,7 +60,7 @@ describe('the real VT Code', () => {
         .waitFor();
       await editor.screenshot(`resumed ${title}`);
       await submit('/exit');
-      await terminal.getByText('@files').waitFor({ state: 'detached' });
+      await eventually(() => cli(store, 'list', '--state', 'live').sessions.length === 0);
       await editor.runCommand('Terminal: Kill All Terminals');
       return model.inputWith(prompt)!;
     }
@@ -69,9 +73,9 @@ describe('the real VT Code', () => {
       const kept = await vtcode.exec(store, 'Water the loquat');
       vtcode.age(store, [dear, subagent, ...lost], 40);
       const settings = {
-        'terminal.integrated.env.linux': { PATH: `${vtcode.bin}:/usr/bin:/bin` },
-        'terminal.integrated.defaultProfile.linux': 'sh',
+        'terminal.integrated.env.linux': { PATH: `${vtcode.bin}:/usr/bin:/bin`, HISTFILE: '/dev/null' },
         'terminal.integrated.gpuAcceleration': 'off',
+        'terminal.integrated.stickyScroll.enabled': false,
       };
       const editor = await open(store.workspace, { env: { VT_SESSION_DIR: '' }, settings });
 
@@ -91,7 +95,7 @@ describe('the real VT Code', () => {
       // The pinned session resumes, although VT Code has deleted its resume file.
       assert.equal(fs.existsSync(vtcode.resumeFile(dear)), false);
       assert.match(
-        await resumeWithOneClick(editor, 'Graft the pomelo', 'Where were we'),
+        await resumeWithOneClick(editor, 'Graft the pomelo', 'where were we'),
         /Graft the pomelo.*tool_calls/,
       );
       assert.equal(turnsOf(store, dear), 3);
@@ -103,7 +107,7 @@ describe('the real VT Code', () => {
       await editor.toast('Keep Everything is on').waitFor();
       assert.deepEqual([await cleanUp(), fs.existsSync(vtcode.resumeFile(kept))], [[kept], false]);
       await editor.catchUpTo(/Water the loquat.*archived/);
-      assert.match(await resumeWithOneClick(editor, 'Water the loquat', 'And the feijoa'), /Water the loquat/);
+      assert.match(await resumeWithOneClick(editor, 'Water the loquat', 'and the feijoa'), /Water the loquat/);
       assert.equal(turnsOf(store, kept), 2);
 
       // A running session survives a prune, and VT Code reads what Undo and Reindex leave.

@@ -170,7 +170,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.webview.locator('summary', { hasText: 'Skill /ship' }).waitFor();
 
     home.notePrune(0);
-    await editor.catchUpTo('sessions at risk');
+    await editor.catchUpTo('1 session at risk');
     await editor.row('Hermes may delete 1 session that Prune keeps').waitFor();
     await editor.screenshot('hermes at risk');
     await editor.row('1 session due for pruning').click();
@@ -179,7 +179,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.page.keyboard.press('Escape');
     await editor.statusItem.click();
     await editor.pickRow('Turn Off Auto-Prune').click();
-    await editor.row('sessions at risk').waitFor({ state: 'detached' });
+    await editor.row('1 session at risk').waitFor({ state: 'detached' });
     assert.equal(fs.readFileSync(home.config, 'utf8'), 'sessions:\n  auto_prune: false\n');
   });
 

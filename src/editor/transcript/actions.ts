@@ -89,7 +89,7 @@ export async function resumeInTerminal(
     showAgentTerminal(t`Resume`, resumption.cwd ?? undefined).sendText(resumption.command);
     const done = describeResumption(resumption, overview.owner);
     if (done) messages.info(done);
-    if (resumption.restored.length > 0) await store.refresh().then(() => tree.catchUp());
+    await store.refresh().then(() => tree.catchUp());
   } catch (error) {
     if (errorCode(error) !== 'cannot-resume') throw error;
     // The command must not wait for the notification to close.
