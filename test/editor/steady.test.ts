@@ -77,7 +77,8 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     assert.equal((await editor.labels()).length, rowsBefore, 'no row was added meanwhile');
     await editor.screenshot('steady');
 
-    await editor.catchUpTo('Work of three, part 9.');
+    await editor.catchUpTo('Work of one, part 9.');
+    await editor.row(/shop.*VT Code · \d{3} KB/).waitFor();
     const labels = (await editor.labels()).filter((label) => /^(Work of|Target)/.test(label));
     assert.equal(new Set(labels).size, labels.length, 'each session appears once');
   });

@@ -6,6 +6,9 @@ import { goneItem, itemFor } from './items';
 import type { TreeNode } from './nodes';
 import type { Draft, Drafts, ShownRows } from './shown-rows';
 
+/** Unless the user asked for it, a draft keeps the size on show while that is nearly right, which spares a redraw. */
+type Request = Choices & { isAsked: boolean };
+
 const grewSlightly = (before: number, after: number): boolean =>
   after > before && after - before < Math.max(MIB, before / 20);
 
@@ -21,7 +24,7 @@ export class Drafter {
   ) {}
 
   /** If a session changes group meanwhile, it could be in two lists or in none, so the draft is made again. */
-  async draftAll(choices: Choices): Promise<Drafts> {
+  async draftAll(choices: Request): Promise<Drafts> {
     const groups = (): string => JSON.stringify(this.stores.all.map(({ overview }) => overview?.groups));
     const before = groups();
     const rows = new Map<string, Draft>();
@@ -31,12 +34,12 @@ export class Drafter {
   }
 
   /** Adds the rows under `parent` to `drafts`, and gives their keys. */
-  private async draft(parent: TreeNode | undefined, choices: Choices, drafts: Drafts['rows']): Promise<string[]> {
+  private async draft(parent: TreeNode | undefined, choices: Request, drafts: Drafts['rows']): Promise<string[]> {
     // The store can change between two lists, which could then both name one session.
     const nodes = (await this.contents.childrenOf(parent, choices)).filter(({ key }) => !drafts.has(key));
     for (const current of nodes) {
       const before = this.shown.rows.get(current.key);
-      const bytes = before?.node.bytes;
+      const bytes = choices.isAsked ? undefined : before?.node.bytes;
       const node =
         bytes && current.isGrowing && grewSlightly(bytes, current.bytes ?? 0) ? { ...current, bytes } : current;
       const draft: Draft = { node, item: itemFor(node, this.stores.byRoot(node.root)) };

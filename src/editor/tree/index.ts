@@ -160,7 +160,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
       const { asked, order, filter } = this;
       [this.queued, this.asked] = [undefined, { all: false, ids: new Set() }];
       const selected = this.view.selection.flatMap(({ node }) => (node.type === 'session' ? node.id : []));
-      this.apply(await this.drafter.draftAll({ order, filter, selected }), asked);
+      this.apply(await this.drafter.draftAll({ order, filter, selected, isAsked: asked.all }), asked);
     });
     this.running = this.queued.catch(() => undefined);
     return this.queued;
