@@ -3,6 +3,7 @@ import { cancellation, KeeperError } from '../core/errors';
 import { commandLine, inFolder } from '../core/shell';
 import { sentences } from '../core/text';
 import { selectMessages } from '../core/transcript/brief';
+import type { Passage } from '../core/transcript/model';
 import { realPathOf, statOf } from '../system/files';
 import { isLocal } from '../system/probes';
 import { readCopies } from './archive/catalog';
@@ -26,6 +27,8 @@ export interface Resumption {
   pinned: string[];
   /** `null` if the agent still had it, or needs none. */
   resumeFile: 'restored' | 'rebuilt' | null;
+  /** How many messages a rebuilt file lacks, so that it fits the model. */
+  leftOut: number;
 }
 
 const cannotResume = (why: string): KeeperError => new KeeperError('cannot-resume', why);
@@ -47,8 +50,8 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   const refuse = (why: string) => cannotResume(sentences(why, restored.length > 0 && t`It is back in the store.`));
   const invocation = store.transcripts.resumeCommand(id);
   if (!invocation) throw refuse(t`${store.owner} cannot reopen this session.`);
-  const resumeFile = await provideResumeFile(context, id);
-  if (resumeFile === 'impossible')
+  const provided = await provideResumeFile(context, id);
+  if (!provided)
     throw refuse(t`${store.owner} has deleted this session's resume file, and its log holds no prompt to go on from.`);
 
   const project = projectOf(context, { id });
@@ -56,7 +59,7 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   const cwd = isReachable && statOf(realPathOf(project))?.isDirectory() ? project : null;
   const command = commandLine(invocation, shellOf(caller));
   const commandInFolder = cwd === null ? command : inFolder(cwd, command, shellOf(caller));
-  return { command, cwd, commandInFolder, restored, pinned, resumeFile };
+  return { command, cwd, commandInFolder, restored, pinned, ...provided };
 }
 
 /** Takes the session from the trash if it is there, since that is its latest state, and otherwise from the archive. */
@@ -74,22 +77,38 @@ async function bringBack(context: Context, { id, generation }: TranscriptRef) {
   return report;
 }
 
-/** Prefers a file that the agent wrote, which has the tool calls too, unless the conversation went on after it was saved. */
-async function provideResumeFile(context: Context, id: string): Promise<Resumption['resumeFile'] | 'impossible'> {
+/** What the log has of the turns that began after that time. */
+async function* turnsAfter(time: number, passages: AsyncIterable<Passage>): AsyncGenerator<Passage> {
+  let isLater = false;
+  for await (const passage of passages) {
+    isLater ||= (passage.startedAt ?? -Infinity) > time;
+    if (isLater) yield { ...passage, entries: passage.entries.filter(({ isRecalled }) => !isRecalled) };
+  }
+}
+
+/**
+ * Starts from the agent's own file where we have it, since only that knows the tool calls, what a fork took over and
+ * what was rewound. The log supplies the rest. Gives `undefined` if there is nothing to go on from.
+ */
+async function provideResumeFile(
+  context: Context,
+  id: string,
+): Promise<Pick<Resumption, 'resumeFile' | 'leftOut'> | undefined> {
   const { store, records, job } = context;
   const { resumeFiles, archiving } = store;
-  if (!resumeFiles || statOf(resumeFiles.pathOf(id))) return null;
+  if (!resumeFiles || statOf(resumeFiles.pathOf(id))) return { resumeFile: null, leftOut: 0 };
   const copy = copyWithResumeFile(readCopies(records, id));
   const saved =
     (await archiving?.sourceOf(id, job).companion()) ?? (copy && (await unlessDamaged(readCompanion(copy, job))));
+  const savedAt = saved ? resumeFiles.savedAt(saved) : null;
   const transcript = await openTranscript(context, { id });
-  const { kept: messages } = await selectMessages(transcript.read());
-  const lastPrompt = messages.findLast(({ kind }) => kind === 'prompt');
-  if (saved && (!lastPrompt || resumeFiles.holds(saved, lastPrompt.text))) {
-    writeResumeFile(resumeFiles.pathOf(id), saved);
-    return 'restored';
+  const passages = savedAt === null ? transcript.read() : turnsAfter(savedAt, transcript.read());
+  const { kept: messages, leftOut } = await selectMessages(passages);
+  if (messages.some(({ kind }) => kind === 'prompt')) {
+    writeResumeFile(resumeFiles.pathOf(id), resumeFiles.withMessages(saved, transcript.header, messages));
+    return { resumeFile: 'rebuilt', leftOut };
   }
-  if (!lastPrompt) return 'impossible';
-  writeResumeFile(resumeFiles.pathOf(id), resumeFiles.rebuild(transcript.header, messages));
-  return 'rebuilt';
+  if (!saved || savedAt === null) return undefined;
+  writeResumeFile(resumeFiles.pathOf(id), saved);
+  return { resumeFile: 'restored', leftOut: 0 };
 }

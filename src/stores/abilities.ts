@@ -89,9 +89,10 @@ export interface ResumeFiles {
   pathOf(id: string): string;
   /** Whether one more file of this size fits, without making the agent delete another conversation's. */
   hasRoomFor(bytes: number): boolean;
-  holds(file: Buffer, prompt: string): boolean;
-  /** A file from which the agent goes on with this conversation. */
-  rebuild(facts: Facts, messages: readonly Message[]): Buffer;
+  /** When the agent last wrote this file: `Infinity` if it does not say, and `null` if the file is of no use to the agent. */
+  savedAt(file: Buffer): number | null;
+  /** The file, or a new one, with these messages at its end. */
+  withMessages(file: Buffer | undefined, facts: Facts, messages: readonly Message[]): Buffer;
 }
 
 /** A session's log, in the store or in an archive. */

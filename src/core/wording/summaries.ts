@@ -52,6 +52,9 @@ export function describeRemoval(removal: Removed): string {
   );
 }
 
+export const describeExpiry = (expired: Removed): string =>
+  sentences(t`Some trash had expired.`, describeRemoval(expired));
+
 function describeFate({
   batch,
   trashedBytes = 0,
@@ -128,7 +131,12 @@ export function describeRestore(
 
 /** What had to be done before the agent could resume a session. Empty if nothing was. */
 export const describeResumption = (
-  { restored, pinned, resumeFile }: { restored: string[]; pinned: string[]; resumeFile: string | null },
+  {
+    restored,
+    pinned,
+    resumeFile,
+    leftOut,
+  }: { restored: string[]; pinned: string[]; resumeFile: string | null; leftOut: number },
   owner: string,
 ): string =>
   sentences(
@@ -136,7 +144,8 @@ export const describeResumption = (
     describePinned(pinned, owner),
     resumeFile === 'restored' && t`Put back the file that ${owner} resumes from.`,
     resumeFile === 'rebuilt' &&
-      t`${owner} had deleted the file that it resumes from, so it gets the prompts and replies from the log, without the tool calls.`,
+      t`${owner} had deleted the file that it resumes from, so turns that no copy has come from the log: prompts and replies, also rewound ones, but no tool calls.`,
+    leftOut > 0 && t`The conversation is very long, so its middle is left out.`,
   );
 
 const describePinned = (pinned: readonly string[], owner: string): string | false =>

@@ -33,15 +33,13 @@ export function formatAge(time: number | null, now: number): string {
 }
 
 /** A fork or a subagent often has its parent's title. The mark goes in front, where a narrow list still shows it. */
-export const titleWithKin = ({
-  title,
-  isFork,
-  isSubagent,
-}: {
+export const titleWithKin = (row: {
   title: string;
-  isFork: boolean;
-  isSubagent: boolean;
-}): string => (isSubagent ? t`Subagent: ${title}` : isFork ? t`Fork: ${title}` : title);
+  isFork?: boolean;
+  isSubagent?: boolean;
+  parentId?: string | null;
+}): string =>
+  (row.isSubagent ?? row.parentId) ? t`Subagent: ${row.title}` : row.isFork ? t`Fork: ${row.title}` : row.title;
 
 export function stateWord({ state, condition }: Pick<Session, 'state' | 'condition'>): string {
   if (condition && state !== 'unreadable' && (state !== 'live' || condition === 'blocked'))

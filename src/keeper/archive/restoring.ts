@@ -112,7 +112,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     const alone = files.done.filter((id) => !copies.has(id));
     report.done.push(...alone);
     report.skipped = [
-      ...report.skipped.filter(({ id }) => !files.done.includes(id)),
+      ...report.skipped.filter(({ id }) => !files.done.includes(id) && !files.skipped.some((each) => each.id === id)),
       ...files.skipped.filter(({ id }) => !report.done.includes(id)),
     ];
     report.failed.push(...files.failed);

@@ -1,11 +1,13 @@
 import * as path from 'node:path';
+import * as z from 'zod';
 import { totalBytes } from '../../core/items';
 import type { Invocation } from '../../core/shell';
 import { MIB } from '../../core/sizes';
-import { isOlderThan, isoTime } from '../../core/times';
-import { entriesOf, statOf } from '../../system/files';
+import { isOlderThan, isoTime, parseTime } from '../../core/times';
+import type { Facts } from '../../core/transcript/model';
+import { decodeText, entriesOf, parseJson, statOf } from '../../system/files';
 import type { ResumeFiles } from '../abilities';
-import { parseConversation, resumePlaceFor } from './resume-archive';
+import { resumePlaceFor } from './resume-archive';
 
 /** VT Code refuses an id with any other character, such as a dot. None of these begins an option. */
 export const resumeCommand = (id: string): Invocation | null =>
@@ -35,27 +37,41 @@ export const resumeFilesOf = (root: string): ResumeFiles => ({
     return counted.length + 2 <= limits.files && totalBytes(counted) + bytes <= limits.bytes;
   },
 
-  holds: (file, prompt) => parseConversation(file).exchanges.some((each) => each.prompt.includes(prompt.trim())),
-
-  rebuild({ startedAt, updatedAt }, messages) {
-    const workspace = path.dirname(root);
-    const file = {
-      // With no model named, VT Code takes the one in the user's settings.
-      metadata: {
-        workspace_label: path.basename(workspace),
-        workspace_path: workspace,
-        model: '',
-        provider: '',
-        theme: '',
-        reasoning_effort: '',
-      },
-      started_at: isoTime(startedAt ?? updatedAt ?? Date.now()),
-      ended_at: isoTime(updatedAt ?? Date.now()),
-      total_messages: messages.length,
-      distinct_tools: [],
-      transcript: [],
-      messages: messages.map(({ kind, text }) => ({ role: kind === 'prompt' ? 'User' : 'Assistant', content: text })),
-    };
-    return Buffer.from(JSON.stringify(file, null, 2));
+  savedAt(file) {
+    const saved = parseSaved(file);
+    return saved ? (parseTime(saved.ended_at ?? '') ?? Infinity) : null;
   },
+
+  withMessages(file, facts, added) {
+    const saved = (file && parseSaved(file)) ?? emptyFile(path.dirname(root), facts);
+    const messages = [
+      ...saved.messages,
+      ...added.map(({ kind, text }) => ({ role: kind === 'prompt' ? 'User' : 'Assistant', content: text })),
+    ];
+    const ended_at = isoTime(Date.now());
+    return Buffer.from(JSON.stringify({ ...saved, ended_at, total_messages: messages.length, messages }, null, 2));
+  },
+});
+
+const savedSchema = z.looseObject({
+  metadata: z.unknown(),
+  ended_at: z.string().optional(),
+  messages: z.array(z.unknown()),
+});
+const parseSaved = (file: Buffer) => savedSchema.safeParse(parseJson(decodeText(file))).data;
+
+/** With no model named, VT Code takes the one in the user's settings. */
+const emptyFile = (workspace: string, { startedAt }: Facts) => ({
+  metadata: {
+    workspace_label: path.basename(workspace),
+    workspace_path: workspace,
+    model: '',
+    provider: '',
+    theme: '',
+    reasoning_effort: '',
+  },
+  started_at: isoTime(startedAt ?? Date.now()),
+  distinct_tools: [],
+  transcript: [],
+  messages: [],
 });

@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { cli, runCli } from '../../../support/cli';
 import { holdLock } from '../../../support/locks';
 import { readJson, scratchFolder, writeFile } from '../../../support/scratch';
-import { eventLine, TestStore, writeResumeFile } from '../../../support/vtcode-store';
+import { DAY, eventLine, ownerTime, TestStore, turnEvents, writeResumeFile } from '../../../support/vtcode-store';
 
 describe('resuming a VT Code session', () => {
   let store: TestStore;
@@ -45,12 +45,51 @@ describe('resuming a VT Code session', () => {
     assert.deepEqual(saidIn(id), ['User: One?', 'Assistant: First', 'User: Two?', 'Assistant: Done.']);
   });
 
-  it('passes over a copy that lacks the last prompt', () => {
-    const id = store.add({ turns: [{ prompt: 'One?' }, { prompt: 'Two?' }] });
-    writeResumeFile(id, [['One?', 'Done.']]);
+  /** Pins a session whose log has two turns and whose resume file has the first, and lets VT Code delete that file. */
+  function addWithShortFile(savedAt: number) {
+    const id = store.add({ daysOld: 3, turns: [{ prompt: 'One?' }] });
+    const later = turnEvents({ prompt: 'Two?' }, 2, ownerTime(store.now - DAY));
+    fs.appendFileSync(store.file(id, 'events.jsonl'), later.map((event) => eventLine(event)).join(''));
+    const saved = readJson(
+      writeResumeFile(id, [
+        ['Inherited', 'Yes.'],
+        ['One?', 'Done.'],
+      ]),
+    );
+    saved.messages.push({ role: 'Tool', content: 'ls' });
+    const text = JSON.stringify({ ...saved, ended_at: ownerTime(savedAt) });
+    writeFile(fileOf(id), text);
     cli(store, 'pin', id);
     fs.rmSync(fileOf(id));
-    assert.deepEqual([cli(store, 'resume', id).resumeFile, saidIn(id).at(-2)], ['rebuilt', 'User: Two?']);
+    return { id, text };
+  }
+
+  it("adds to VT Code's own file the turns that came after it was copied", () => {
+    const { id } = addWithShortFile(store.now - 2 * DAY);
+    assert.deepEqual(
+      [cli(store, 'resume', id).resumeFile, readJson(fileOf(id)).metadata.model],
+      ['rebuilt', 'test-model'],
+    );
+    assert.deepEqual(saidIn(id), [
+      'User: Inherited',
+      'Assistant: Yes.',
+      'User: One?',
+      'Assistant: Done.',
+      'Tool: ls',
+      'User: Two?',
+      'Assistant: Done.',
+    ]);
+  });
+
+  it('does not bring back a turn that was rewound before the file was saved', () => {
+    const { id, text } = addWithShortFile(store.now);
+    assert.deepEqual([cli(store, 'resume', id).resumeFile, fs.readFileSync(fileOf(id), 'utf8')], ['restored', text]);
+  });
+
+  it('says when a conversation is too long to rebuild whole', () => {
+    const id = store.add({ turns: [1, 2, 3, 4].map((n) => ({ prompt: `Step ${n}`, reply: 'word '.repeat(15_000) })) });
+    assert.match(runCli(['--dir', store.workspace, 'resume', id, '--print']).stderr, /its middle is left out/);
+    assert.deepEqual([saidIn(id)[0], saidIn(id).at(-2)], ['User: Step 1', 'User: Step 4']);
   });
 
   it('starts the agent in the workspace, or prints the command alone', function () {
@@ -84,6 +123,7 @@ describe('resuming a VT Code session', () => {
     writeResumeFile('session-of-another-project', [['Hello', 'Hi']]);
     assert.deepEqual(cli(store, 'restore', first.id).resumeFilesRestored, [first.id]);
     assert.match(runCli(['--dir', store.workspace, 'restore', second.id]).stdout, /Resume/i);
+    assert.equal(cli(store, 'restore', second.id).skipped.length, 1);
     assert.deepEqual([store.has(second.id), fs.existsSync(fileOf(second.id))], [true, false]);
     assert.deepEqual(cli(store, 'restore', second.id, '--with-resume').resumeFilesRestored, [second.id]);
   });
