@@ -38,6 +38,7 @@ import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
 const hasArchive = ({ archive }: Overview): boolean => archive.count > 0;
+const hasAnythingToRestore = (overview: Overview): boolean => hasTrash(overview) || overview.archive.restorable > 0;
 const hasDiary = ({ diary }: Overview): boolean => diary !== null;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
@@ -110,13 +111,13 @@ const storeCommands: Record<string, StoreCommand> = {
     prefers: ({ archive }) => archive.keepEverything,
   },
   delete: { run: deleteSessions, changes: true, needs: 'removes' },
-  undo: { run: undo, changes: true, needs: 'removes', prefers: hasTrash },
+  undo: { run: undo, changes: true, needs: 'removes', prefers: hasAnythingToRestore },
   restore: {
     run: restore,
     changes: true,
     needs: 'removes',
     servesLost: true,
-    prefers: (overview) => hasTrash(overview) || hasArchive(overview),
+    prefers: hasAnythingToRestore,
   },
   deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes', prefers: hasTrash },
   emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },

@@ -5,7 +5,7 @@ import { cancellation, KeeperError } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import { projectName } from '../core/wording/agents';
 import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
-import type { SessionFilter } from '../keeper/views/browse';
+import type { Row, SessionFilter } from '../keeper/views/browse';
 import type { Overview } from '../keeper/views/overview';
 import type { Features } from '../keeper/features';
 import type { KeeperClient } from '../worker/client';
@@ -141,6 +141,19 @@ export const namedSessions = ({ subjects }: Invocation): string[] =>
     id !== undefined && batch === undefined && generation === undefined ? id : [],
   );
 
+export const lookOfSession = (row: Row) => ({
+  label: titleWithKin(row),
+  description: [
+    row.pin && t`pinned`,
+    row.project !== undefined && projectName(row.project),
+    formatAge(row.updatedAt, Date.now()),
+    formatSize(row.bytes),
+    stateWord(row),
+  ]
+    .filter(Boolean)
+    .join(' · '),
+});
+
 export function pickSessions({ store, tree }: Invocation, title: string, filter: SessionFilter, single = false) {
   const none: Record<SessionFilter, string> = {
     all: t`${store.ref.name} has no sessions.`,
@@ -154,18 +167,7 @@ export function pickSessions({ store, tree }: Invocation, title: string, filter:
     title,
     whenEmpty: store.overview?.sessions.count === 0 ? none.all : none[filter],
     load: (page, options) => store.call('rows', { ...page, source: { filter }, order: tree.order }, options),
-    look: (row) => ({
-      label: titleWithKin({ ...row, isSubagent: row.parentId !== null }),
-      description: [
-        row.pin && t`pinned`,
-        row.project !== undefined && projectName(row.project),
-        formatAge(row.updatedAt, Date.now()),
-        formatSize(row.bytes),
-        stateWord(row),
-      ]
-        .filter(Boolean)
-        .join(' · '),
-    }),
+    look: lookOfSession,
   });
 }
 

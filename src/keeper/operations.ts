@@ -41,7 +41,6 @@ import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus }
 import { archiveRows, rows, sidebarRows, trashRows } from './views/browse';
 import { overview } from './views/overview';
 import { changedFile } from './views/changed-files';
-import { projectOf } from './views/projects';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
 import { storage } from './views/storage';
@@ -96,7 +95,6 @@ const operations = {
 
   transcriptState: { run: transcriptState },
   findInTranscript: { run: findInTranscript },
-  projectOf: { run: projectOf },
   changedFile: { run: changedFile },
   transcriptPage: { run: transcripts.transcriptPage },
   transcriptOutline: { run: transcripts.transcriptOutline },

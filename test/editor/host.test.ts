@@ -39,7 +39,9 @@ describe('in a real extension host', () => {
       installDriver(home);
       const requests = scratchFolder();
       const editor = await Workbench.open(workspace, { home, env: { ...env, SUITE_USER: requests } });
-      await eventually(() => fs.existsSync(resultFile) || actAsUser(editor, requests), 300_000).finally(editor.close);
+      await eventually(() => fs.existsSync(resultFile) || actAsUser(editor, requests), 300_000)
+        .finally(() => editor.screenshot('host'))
+        .finally(editor.close);
     } else {
       const vscodeExecutablePath = await downloadAndUnzipVSCode().catch(() => skipWithoutEditor(this));
       const launchArgs = [workspace, '--disable-extensions', `--user-data-dir=${path.join(home, 'user-data')}`];

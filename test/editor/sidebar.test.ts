@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
-import { eventually, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
@@ -83,9 +83,13 @@ describe('the sidebar as a native view, in the installed VSIX', () => {
     assert.deepEqual([store.has(second), isPinned(first)], [true, true]);
   });
 
-  it('hands the focus from Show More to the next session, and undoes an archiving from the palette', async () => {
+  it('hands the focus from Show More to the next session, and undoes an archiving and resumes an archived one by name', async () => {
     const ids = Array.from({ length: 103 }, (_, n) => add(`Task ${n}.`, 10 + n / 100));
-    const editor = await open(store.workspace);
+    const settings = { 'terminal.integrated.env.linux': { PATH: scratchFolder(), HISTFILE: '/dev/null' } };
+    const editor = await open(store.workspace, {
+      settings,
+      keybindings: [{ key: 'f7', command: 'sessionKeeper.resume' }],
+    });
     const focused = editor.page.locator('.sidebar .monaco-list:focus .monaco-list-row.focused');
     await editor.showSidebar();
     await editor.row('Task 0.').click();
@@ -101,5 +105,15 @@ describe('the sidebar as a native view, in the installed VSIX', () => {
     await editor.runCommand('Session Keeper: Undo Last Removal');
     await editor.toast('Restored 1 session').waitFor();
     assert.ok(store.has(ids[99]));
+
+    await editor.clickInMenu('Task 98.', 'Archive');
+    await editor.row(/Task 98\..*archived/).waitFor();
+    await editor.page.keyboard.press('F7');
+    await editor.pickRow('Task 0.').waitFor();
+    await editor.page.keyboard.type('Task 98.');
+    await editor.pickRow(/Task 98\..*only in the archive/).waitFor();
+    await editor.page.keyboard.press('Enter');
+    await editor.toast('Restored 1 session first').waitFor();
+    assert.ok(store.has(ids[98]));
   });
 });

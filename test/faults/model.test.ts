@@ -34,8 +34,8 @@ class Model {
   private typedPath = this.store.workspace;
   private places = 0;
   private readonly sessions: Known[] = [];
-  /** Removals, the latest last. */
-  private trash: { session: Known; digest: string }[][] = [];
+  /** The latest last. */
+  private removals: { to: 'trash' | 'archive'; items: { session: Known; digest: string }[] }[] = [];
   private approved = false;
 
   constructor(private readonly runner: Runner) {
@@ -91,11 +91,9 @@ class Model {
     assert.deepEqual(said.removed.toSorted(), idsOf(due));
     assert.equal(said.trashedBytes, manner.length === 0 ? bytes : 0);
     if (manner[0] !== '--archive') assert.equal(said.freedBytes, manner.length === 0 ? 0 : bytes);
-    if (manner.length === 0) return this.toTrash(due);
-    for (const session of due) {
-      session.inStore = false;
-      if (manner[0] === '--archive') session.copy = session.digest;
-    }
+    if (manner.length === 0) return this.remove(due, 'trash');
+    if (manner[0] === '--archive') return this.remove(due, 'archive');
+    for (const session of due) session.inStore = false;
   }
 
   async sweep(n: number): Promise<void> {
@@ -107,24 +105,27 @@ class Model {
     const said = await this.run('sweep', '--apply');
     assert.deepEqual([said.removed.toSorted(), said.expired], [idsOf(due), []]);
     this.copyPinned();
-    this.toTrash(due);
+    this.remove(due, 'trash');
   }
 
+  /** It passes over removals of which nothing can come back. */
   async undo(): Promise<void> {
-    const batch = this.trash.pop() ?? [];
-    const [blocked, back] = [true, false].map((taken) => batch.filter(({ session }) => session.inStore === taken));
-    const said = await this.run('undo');
-    assert.deepEqual(said.restored.toSorted(), idsOf(back.map(({ session }) => session)));
-    if (blocked.length > 0) this.trash.push(blocked);
-    for (const { session } of blocked) session.spared = true;
-    for (const { session, digest } of back) this.comeBack(session, digest);
+    const restored: Known[] = [];
+    for (const removal of this.removals.toReversed()) {
+      const back = removal.items.filter(({ session }) => !session.inStore && (removal.to === 'trash' || session.copy));
+      for (const { session } of removal.items) if (session.inStore) session.spared = true;
+      removal.items = removal.items.filter((item) => !back.includes(item));
+      for (const { session, digest } of back) this.comeBack(session, digest);
+      if (restored.push(...back.map(({ session }) => session)) > 0) break;
+    }
+    assert.deepEqual((await this.run('undo')).restored.toSorted(), idsOf(restored));
     this.copyPinned();
   }
 
   async emptyTrash(): Promise<void> {
     const said = await this.run('trash', '--empty');
-    assert.deepEqual(said.removed.toSorted(), idsOf(this.trash.flat().map(({ session }) => session)));
-    this.trash = [];
+    assert.deepEqual(said.removed.toSorted(), idsOf(this.trash.map(({ session }) => session)));
+    this.strike('trash', () => true);
   }
 
   async archive(n: number): Promise<void> {
@@ -133,7 +134,7 @@ class Model {
     const goes = !session.pinned && !session.unlock;
     const said = await this.run('archive', session.id);
     assert.deepEqual(said.archived, goes ? [session.id] : []);
-    if (goes) Object.assign(session, { inStore: false, copy: session.digest });
+    if (goes) this.remove([session], 'archive');
     else if (said.skipped[0].reason === 'pinned') this.copyPinned();
   }
 
@@ -156,7 +157,7 @@ class Model {
     await this.run('forget', session.id, '--apply');
     if (session.inStore && (session.pinned || session.unlock)) return;
     Object.assign(session, { inStore: false, copy: undefined });
-    this.trash = this.trash.map((batch) => batch.filter((each) => each.session !== session)).filter((b) => b.length);
+    this.strike('trash', (each) => each === session);
   }
 
   /** A rename, a move to another disk, or a rename that leaves a link or a new clone at the old path. */
@@ -208,7 +209,7 @@ class Model {
     const present = this.sessions.filter(({ inStore }) => inStore);
     const at = (place: string) => seen.flatMap((each) => (each.place === place ? `${each.id} ${each.digest}` : []));
     assert.deepEqual(at('store').sort(), present.map(({ id, digest }) => `${id} ${digest}`).sort());
-    const trashed = this.trash.flat().map(({ session, digest }) => `${session.id} ${digest}`);
+    const trashed = this.trash.map(({ session, digest }) => `${session.id} ${digest}`);
     assert.deepEqual(at('trash').sort(), trashed.sort());
     for (const { id, copy } of this.sessions) {
       if (copy) assert.ok(at('archive').includes(`${id} ${copy}`), `${id} lacks its copy`);
@@ -231,14 +232,25 @@ class Model {
       .filter(({ daysOld }, rank) => rank >= limit || daysOld > AGE_LIMIT);
   }
 
-  private toTrash(sessions: Known[]): void {
-    for (const session of sessions) session.inStore = false;
-    if (sessions.length > 0) this.trash.push(sessions.map((session) => ({ session, digest: session.digest })));
+  private get trash() {
+    return this.removals.flatMap(({ to, items }) => (to === 'trash' ? items : []));
+  }
+
+  private remove(sessions: Known[], to: 'trash' | 'archive'): void {
+    for (const session of sessions)
+      Object.assign(session, { inStore: false }, to === 'archive' && { copy: session.digest });
+    this.removals.push({ to, items: sessions.map((session) => ({ session, digest: session.digest })) });
+  }
+
+  private strike(place: 'trash' | 'archive', goes: (session: Known) => boolean): void {
+    for (const removal of this.removals)
+      if (removal.to === place) removal.items = removal.items.filter(({ session }) => !goes(session));
   }
 
   /** What VT Code would delete again comes back pinned. */
   private comeBack(session: Known, digest: string): void {
     Object.assign(session, { inStore: true, digest, spared: true, pinned: session.daysOld > AGE_LIMIT });
+    this.strike('archive', (each) => each === session);
   }
 
   private copyPinned(): void {

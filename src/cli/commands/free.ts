@@ -96,7 +96,7 @@ async function freeSpace(
       (part) => (part.length > 0 ? ['', ...part] : []),
     ),
     '',
-    ...space.problems.map((problem) => oneLine(`Not counted in full: ${problem}`)),
+    ...space.problems.map((problem) => oneLine(`Some space could not be counted. ${problem}`)),
   ];
   const outOfReach =
     isInReach === false &&

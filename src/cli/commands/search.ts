@@ -52,7 +52,10 @@ export const search = (program: Command) =>
         });
         return {
           json: { hits: hits.map(hitJson), hasMore, problems, indexSaved: saved, whyUnsaved },
-          lines: () => [...hits.flatMap(hitLines), ...problems.map((each) => `Not searched in full: ${oneLine(each)}`)],
+          lines: () => [
+            ...hits.flatMap(hitLines),
+            ...problems.map((each) => `Some history could not be searched. ${oneLine(each)}`),
+          ],
           summary: sentences(
             hits.length === 1 ? '1 hit.' : `${hits.length} hits.`,
             hasNoStore && 'No known store has that project or agent. "session-keeper stores" lists them.',

@@ -4,7 +4,7 @@ import { totalBytes, type Plan } from '../../core/items';
 import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
-import { describeRemoval, describeSetbacks, describeVerification } from '../../core/wording/summaries';
+import { describeExpiry, describeRemoval, describeSetbacks, describeVerification } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
 import { inAllStores } from '../all-stores';
 import { allFlag } from '../flags';
@@ -65,7 +65,7 @@ async function applySweep({ call, flags }: StoreRun, ifDue: boolean): Promise<Ou
   const summary = sentences(
     verified.repaired.length + verified.damaged.length > 0 && describeVerification(verified),
     copied.done.length > 0 && `Copied ${sessionCount(copied.done.length)} to the archive.`,
-    expired.done.length > 0 && `Trash expiry: ${describeRemoval(expired)}`,
+    expired.done.length > 0 && describeExpiry(expired),
     swept.explanation,
     proposal && describeOutOfReach(proposal.plan),
     removal && describeRemoval(removal),
@@ -90,6 +90,10 @@ async function previewSweep(run: StoreRun): Promise<Outcome> {
   return {
     json: { policy, applied: false, hold, ...planJson(plan), expired: expired.map(({ id }) => id) },
     lines: async () => [explanation, preview ? await planTable(run, preview) : [], verdict ?? []].flat(),
-    summary: `Expired in the trash: ${itemCount(expired.length)} (${formatSize(totalBytes(expired))}). Add --apply to run it.`,
+    summary: sentences(
+      expired.length > 0 &&
+        `A sweep would delete ${itemCount(expired.length)} (${formatSize(totalBytes(expired))}) whose time in the trash is up.`,
+      'Add --apply to run it.',
+    ),
   };
 }

@@ -25,6 +25,11 @@ import { isFolder } from '../../system/probes';
 import type { StoreHandle } from '../stores/store-model';
 import { sessionIds, type Invocation } from '../invocation';
 
+export const lookOfArchived = (row: ArchivedRow) => ({
+  label: titleWithKin(row),
+  description: `${formatAge(row.updatedAt, Date.now())} · ${formatSize(row.bytes)} · ${row.inStore ? t`also in the store` : t`only in the archive`}`,
+});
+
 export const pickArchived = (
   store: StoreHandle,
   title: string,
@@ -37,10 +42,7 @@ export const pickArchived = (
         ? t`There is nothing to restore: the archive has no session that the store lacks.`
         : t`The archive has no copy that can be deleted. Those of pinned and kept sessions stay.`,
     load: (page, options) => store.call('archiveRows', { ...page, only }, options),
-    look: (row) => ({
-      label: titleWithKin(row),
-      description: `${formatAge(row.updatedAt, Date.now())} · ${formatSize(row.bytes)} · ${row.inStore ? t`also in the store` : t`only in the archive`}`,
-    }),
+    look: lookOfArchived,
   });
 
 export const asSeen = ({ id, generation, archivedAt, inStore }: ArchivedRow): Doomed => ({

@@ -1,14 +1,29 @@
 import { t } from '@vscode/l10n';
+import type { ArchivedRow } from '../../keeper/archive/listing';
+import type { Row } from '../../keeper/views/browse';
 import type { TranscriptRef } from '../../keeper/views/transcripts';
 import { callWithProgress } from '../ui/progress';
 import { copyConversation, exportTranscript, resumeInTerminal } from './actions';
-import { pickSessions, type Invocation } from '../invocation';
+import { lookOfSession, type Invocation } from '../invocation';
+import { lookOfArchived } from '../protection/archive';
+import { pickByName } from '../ui/name-pick';
 
-async function transcriptRef(invocation: Invocation, title: string): Promise<TranscriptRef> {
-  const { id, generation } = invocation.subjects[0] ?? {};
+/** The session that the command was run on, else one that the user picks from the store or the archive. */
+async function transcriptRef({ store, subjects, tree }: Invocation, title: string): Promise<TranscriptRef> {
+  const { id, generation } = subjects[0] ?? {};
   if (id !== undefined) return { id, generation };
-  const [picked] = await pickSessions(invocation, title, 'all', true);
-  return { id: picked?.id ?? '' };
+  const [picked] = await pickByName<Row | ArchivedRow>({
+    title,
+    single: true,
+    whenEmpty: t`${store.ref.name} has no sessions.`,
+    async load(page, options) {
+      const stored = await store.call('rows', { ...page, source: { filter: 'all' }, order: tree.order }, options);
+      const archived = await store.call('archiveRows', { ...page, only: 'restorable' }, options);
+      return { rows: [...stored.rows, ...archived.rows], total: stored.total + archived.total };
+    },
+    look: (row) => ('generation' in row ? lookOfArchived(row) : lookOfSession(row)),
+  });
+  return picked && 'generation' in picked ? { id: picked.id, generation: picked.generation } : { id: picked?.id ?? '' };
 }
 
 export async function openTranscript(invocation: Invocation): Promise<void> {

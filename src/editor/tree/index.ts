@@ -85,7 +85,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
 
   /** The row that was pressed makes way for the next session, which takes over the keyboard's focus. */
   async showMore(parentKey: string): Promise<void> {
-    const position = (this.shown.rows.get(parentKey)?.children?.length ?? 0) - 1;
+    const position = this.shown.rows.get(parentKey)?.children?.indexOf(`${parentKey}//more`) ?? 0;
     this.contents.showMore(parentKey);
     await this.catchUp();
     const next = this.shown.rows.get(this.shown.rows.get(parentKey)?.children?.[position] ?? '');

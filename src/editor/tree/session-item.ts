@@ -99,12 +99,12 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
     row.state === 'unreadable'
       ? facts(row.problem)
       : facts(
-          row.condition && stateWord(row).toLowerCase(),
+          (row.condition !== undefined || row.state in STATE_ICONS) && stateWord(row).toLowerCase(),
           row.isResumeOnly && t`resume file only`,
           !isLive && when,
           size,
         );
-  const item = markedItem(titleWithKin({ ...row, isSubagent: row.parentId !== null }), marks, details, children);
+  const item = markedItem(titleWithKin(row), marks, details, children);
   const reasons = describeReasons(row.reasons, overview.policy);
   item.iconPath = iconOf(row, marks);
   if (overview.features.reads) item.command = opening({ root, id });

@@ -59,14 +59,17 @@ export async function pickByName<R extends { id: string; path: string }>(options
       search.cancel.abort();
       const cancel = new AbortController();
       pick.busy = true;
-      const done = options.load({ offset: 0, limit: LISTED, text }, { signal: cancel.signal }).then(
-        ({ rows }) => {
-          if (!cancel.signal.aborted) show(rows);
-        },
-        (error: unknown) => {
-          if (errorCode(error) !== 'cancelled') reject(error as Error);
-        },
-      );
+      const done = options
+        .load({ offset: 0, limit: LISTED, text }, { signal: cancel.signal })
+        .then(
+          ({ rows }) => {
+            if (!cancel.signal.aborted) show(rows);
+          },
+          (error: unknown) => {
+            if (errorCode(error) !== 'cancelled') throw error;
+          },
+        )
+        .catch(reject);
       search = { cancel, done };
     });
     pick.onDidAccept(async () => {

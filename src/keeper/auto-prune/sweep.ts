@@ -3,7 +3,7 @@ import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { spare } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { nextSweepAt, type Schedule } from '../../core/schedule';
-import { describeRemoval } from '../../core/wording/summaries';
+import { describeExpiry } from '../../core/wording/summaries';
 import { sentences } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
 import { autoPruneOf, isApproved, loosenApproval } from './approval';
@@ -142,7 +142,7 @@ export async function sweep(
     } catch (error) {
       if (expired.done.length === 0) throw error;
       // Trash was already deleted, so the error must tell the user about that too.
-      const message = sentences(t`Trash expiry: ${describeRemoval(expired)}`, errorSentence(error));
+      const message = sentences(describeExpiry(expired), errorSentence(error));
       throw new KeeperError(errorCode(error), message, { cause: error });
     }
   });

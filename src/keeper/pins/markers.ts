@@ -35,15 +35,25 @@ export async function coverSubagents(context: Context, pinned: readonly string[]
 }
 
 /** The caller holds the store's lock. Without a reason, an existing record keeps the one it has. */
-export function recordPins({ records }: Context, ids: readonly string[], reason: string | null): void {
+export function recordPins(
+  { records }: Context,
+  ids: readonly string[],
+  reason: string | null,
+  isAutomatic?: true,
+): void {
   if (ids.length === 0) return;
   const pins = records.pins();
   const pinnedAt = isoTime(Date.now());
-  for (const id of ids) pins.set(id, { pinnedAt, ...pins.get(id), id, reason: reason ?? pins.get(id)?.reason ?? null });
+  for (const id of ids) {
+    const known = pins.get(id);
+    // A pin that the user has asked for by name never becomes an automatic one.
+    const origin = { isAutomatic: isAutomatic && (known ? known.isAutomatic : true) };
+    pins.set(id, { pinnedAt, ...known, id, reason: reason ?? known?.reason ?? null, ...origin });
+  }
   records.savePins(pins);
 }
 
 /** Records pins that a change added automatically. Their markers already exist, so disk errors are ignored. */
 export function recordShieldingPins(context: Context, ids: readonly string[], reason: string): void {
-  unlessDiskFails(() => recordPins(context, ids, reason));
+  unlessDiskFails(() => recordPins(context, ids, reason, true));
 }

@@ -9,7 +9,6 @@ import type { Context } from '../context';
 import { changeStore, withStoreLock } from '../locking';
 import { coverSubagents, recordPins } from './markers';
 import { select } from '../ids/select';
-import type { PinRecord } from '../records/store-records';
 import { survey } from '../survey';
 
 export async function pin(context: Context, request: { ids: string[] | 'at-risk'; reason?: string }): Promise<Report> {
@@ -34,19 +33,10 @@ export async function pin(context: Context, request: { ids: string[] | 'at-risk'
     );
     for (const id of gone) noteSetback(report, id, refusal('missing'));
     report.done = report.done.filter((id) => !gone.has(id));
-    recordPins(context, report.done, reason);
+    recordPins(context, report.done, reason, request.ids === 'at-risk' || undefined);
   });
   await coverSubagents(context, report.done);
   return mergeReports(report, unknown);
-}
-
-/**
- * The subagents that got pins of their own in the same step as one of these sessions, as when Undo or Pin Sessions at
- * Risk pins a whole family. The user did not single them out, so they are unpinned with it.
- */
-function pinnedAlongWith(ids: string[], sessions: readonly Session[], pins: ReadonlyMap<string, PinRecord>): string[] {
-  const times = new Set(ids.flatMap((id) => pins.get(id)?.pinnedAt ?? []));
-  return withSubagents(sessions, new Set(ids)).flatMap(({ id }) => (times.has(pins.get(id)?.pinnedAt ?? '') ? id : []));
 }
 
 export async function unpin(context: Context, request: { ids: string[]; evenOwners?: boolean }): Promise<Report> {
@@ -56,7 +46,9 @@ export async function unpin(context: Context, request: { ids: string[]; evenOwne
 
   return changeStore(context, async () => {
     const pins = records.pins();
-    const named = new Set([...request.ids, ...pinnedAlongWith(request.ids, sessions, pins)]);
+    // Undo and Pin Sessions at Risk pin a whole family. Subagents that the user never named are unpinned with their parent.
+    const unnamed = withSubagents(sessions, new Set(request.ids)).filter(({ id }) => pins.get(id)?.isAutomatic);
+    const named = new Set([...request.ids, ...unnamed.map(({ id }) => id)]);
     const stillCovered = (session: Session | undefined): boolean =>
       session !== undefined &&
       ancestorsOf(session, byId).some(({ id, pin }) => !named.has(id) && pin !== null && pin.by !== 'parent');

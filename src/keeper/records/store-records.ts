@@ -46,7 +46,14 @@ const identitySchema = z.object({
 /** People and scripts edit the pins file, so any unambiguous time format is accepted. */
 const anyClearTime = z.string().transform(parseTime).pipe(z.number()).transform(isoTime);
 const pinsSchema = z.object({
-  pins: z.array(z.object({ id: z.string(), reason: z.string().nullable(), pinnedAt: anyClearTime })),
+  pins: z.array(
+    z.object({
+      id: z.string(),
+      reason: z.string().nullable(),
+      pinnedAt: anyClearTime,
+      isAutomatic: z.boolean().optional(),
+    }),
+  ),
 });
 const answersSchema = z.looseObject({
   ownerMayDelete: z.boolean().optional(),

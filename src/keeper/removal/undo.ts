@@ -63,7 +63,7 @@ function trashedRemovals(context: Context, trash: readonly TrashItem[]): Undoabl
     });
 }
 
-/** The latest first, for as long as the trash would have kept them, and without sessions that have moved on since. */
+/** The latest first, for as long as the trash would have kept them, and without sessions that have come back since. */
 function archivedRemovals(context: Context): Undoable[] {
   const { store, records, now } = context;
   if (!store.archiving) return [];
@@ -72,9 +72,9 @@ function archivedRemovals(context: Context): Undoable[] {
   return readJournal(records).entries.flatMap(({ at, to, items }) => {
     const isRecent = to === 'archive' && now - Date.parse(at) < trashDaysOf(context) * DAY;
     const archived = (isRecent ? items : [])
-      .filter((item) => !movedOn.has(item.id) && catalog.has(item.id) && !store.has(item))
+      .filter((item) => !movedOn.has(item.id) && catalog.has(item.id))
       .map(({ id }) => ({ id }));
-    for (const { id } of items) movedOn.add(id);
+    if (to === 'store' || to === 'archive') for (const { id } of items) movedOn.add(id);
     const restore = async () => ({
       stillAtRisk: 0,
       ...(await restoreArchived(context, { items: archived, latest: true })),

@@ -1,6 +1,8 @@
+import * as path from 'node:path';
 import { sessionOrder, type GroupId, type SortOrder } from '../../core/groups';
 import { indexById, type Item, type Reason, type Session } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
+import { titleWithKin } from '../../core/wording/words';
 import type { ArchivedRow } from '../archive/listing';
 import { isKeptCopied } from '../archive/upkeep';
 import type { Context } from '../context';
@@ -183,12 +185,10 @@ export async function pageOf<T, R>(
 }
 
 /** Like `pageOf`, but with `text` it looks through all of the list. `total` is then still that of the whole list. */
-async function searchedPageOf<T, R extends { id: string; title: string }>(
-  context: Context,
-  all: readonly T[],
-  request: PageRequest,
-  toRow: (member: T) => R,
-): Promise<Page<R>> {
+async function searchedPageOf<
+  T,
+  R extends Parameters<typeof titleWithKin>[0] & { id: string; project?: string | null },
+>(context: Context, all: readonly T[], request: PageRequest, toRow: (member: T) => R): Promise<Page<R>> {
   const words = request.text?.toLowerCase().match(/\S+/g);
   if (!words) return pageOf(context, all, request, toRow);
   const hasWords = (text: string): boolean => words.every((word) => text.toLowerCase().includes(word));
@@ -197,7 +197,7 @@ async function searchedPageOf<T, R extends { id: string; title: string }>(
     await context.job.pause();
     const row = toRow(member);
     if (hasWords(row.title)) byTitle.push(row);
-    else if (hasWords(row.id)) byId.push(row);
+    else if (hasWords([titleWithKin(row), row.id, path.basename(row.project ?? '')].join(' '))) byId.push(row);
     if (byTitle.length === request.limit) break;
   }
   return { rows: [...byTitle, ...byId].slice(0, request.limit), total: all.length };

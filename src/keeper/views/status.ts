@@ -70,7 +70,8 @@ export interface Status {
   workAtRisk: number;
   ownerMayDelete: boolean;
   gitProblem: string | null;
-  archive: Tally & Proof & { keepEverything: boolean; copiesDue: number; uncopyable: number };
+  /** `restorable` counts the sessions that the archive has and the store lacks. */
+  archive: Tally & Proof & { restorable: number; keepEverything: boolean; copiesDue: number; uncopyable: number };
   /** A store that is gone and may be this one. */
   relinkOffer: StoreRef | null;
   advice: Estimate & { helps: boolean };
@@ -128,6 +129,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
+      restorable: survey.catalog.size - sessions.filter(({ id }) => survey.catalog.has(id)).length,
       bytes: totalBytes(copies.flatMap(filesOf)),
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.catalog).length,

@@ -5,7 +5,8 @@ import { defineSuite } from './suite';
 
 /** The entry point that @vscode/test-electron and the driver extension both call. */
 export async function run(): Promise<void> {
-  const mocha = new Mocha({ timeout: 180_000, reporter: 'min' });
+  // Each test goes on from the last one's state, so after a failure the rest would only wait for their time to end.
+  const mocha = new Mocha({ timeout: 180_000, reporter: 'min', bail: true });
   mocha.suite.emit('pre-require', globalThis, 'suite', mocha);
   defineSuite();
   defineArguments();

@@ -90,7 +90,7 @@ export function defineSuite(): void {
         'Subagent: List the tax rules',
       ]);
       const item = parts.tree.getTreeItem(await session('Draft the VAT'));
-      assert.match(String(item.description), /^at risk · 58d · \d+ KB · due for pruning$/);
+      assert.match(String(item.description), /^at risk · abandoned · 58d · \d+ KB · due for pruning$/);
       assert.match(String(item.tooltip), /Due for pruning: older than 30 days, never closed\./);
     });
 

@@ -173,7 +173,7 @@ export class Trials {
     assert.deepEqual(litter, [], 'Litter is left');
     // A lasting fault can keep an operation out of the books, if the command has told of it.
     const isLasting = kind === 'ENOSPC' || (kind === 'EACCES' && struck.hit.endsWith('journal.jsonl'));
-    const isTold = struck.json.unrecorded || struck.json.error?.message.startsWith('Trash expiry');
+    const isTold = struck.json.unrecorded || struck.json.error?.message.startsWith('Some trash had expired');
     if (!isLasting || !isTold) assert.deepEqual(readBooks(), this.expected.books, 'Books differ');
   }
 }

@@ -65,8 +65,7 @@ describe('pins', () => {
 
   it("covers subagents, later ones too, and leaves a subagent's own pin on unpinning", async () => {
     const [early, own] = [store.add({ parent: id, daysOld: 90 }), store.add({ parent: id, daysOld: 90 })];
-    await pin(contextOf(store), { ids: [own] });
-    await pin(contextOf(store, { now: Date.now() + 1000 }), { ids: [id] });
+    await pin(contextOf(store), { ids: [id, own] });
     assert.ok(fs.existsSync(marker(early)));
     const late = store.add({ parent: early, daysOld: 90 });
     await ask(store, 'overview', {});

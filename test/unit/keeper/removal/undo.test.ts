@@ -37,6 +37,14 @@ describe('undo', () => {
     assert.match((await ask(store, 'undo', undefined)).whyNothing!, /already been restored/);
   });
 
+  it('names an archived session whose id is in use again', async () => {
+    const id = store.add();
+    cli(store, 'archive', id);
+    store.add({ id });
+    const { done, skipped } = await ask(store, 'undo', undefined);
+    assert.deepEqual([done, skipped.map(({ reason }) => reason)], [[], ['exists']]);
+  });
+
   it('leaves an archiving alone once the trash would have let it go', () => {
     const id = store.add();
     cli(store, 'archive', id);
