@@ -46,6 +46,9 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     startAgent(stores[0], 'two', 7);
     startAgent(stores[1], 'three', 3);
     for (const name of ['one', 'two', 'three']) await editor.catchUpTo(`Work of ${name}`);
+    // Showing the view may still be adding a row. Updates go in order, so a list that is opened now comes after that.
+    await editor.row('Other Files').last().click();
+    await eventually(async () => (await editor.labels()).at(-1) !== 'Other Files');
     const places = [];
     for (const { title } of targets) places.push(await placeOfPin(editor, title));
     const rowsBefore = (await editor.labels()).length;

@@ -63,6 +63,17 @@ const followEnvironment = (file: string): string => `
     Object.assign(process.env, set);
   });`;
 
+/**
+ * The editor reads a workspace file and its own cache of that file at once, and opens no folder if an empty cache
+ * answers last. So the cache is filled first, as an earlier window would have. It goes by a hash of the file's address.
+ */
+function cacheWorkspaceFile(userData: string, origin: string, file: string): void {
+  const address = origin.replace('http', 'vscode-remote') + file;
+  const id = [...address].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) | 0, 149417).toString(16);
+  const cache = path.join(userData, 'User/caches/CachedConfigurations/workspaces', id, 'workspace.json');
+  writeFile(cache, JSON.stringify({ content: fs.readFileSync(file, 'utf8') }));
+}
+
 export type CodeServer = Awaited<ReturnType<typeof startCodeServer>>;
 
 /** Serves a real VS Code on loopback, with our VSIX installed. */
@@ -125,8 +136,11 @@ export async function startCodeServer({ home, askForTrust }: ServerOptions) {
     userData,
     extensions,
     prepareWindow,
-    urlOf: (opened: string) =>
-      `${origin}/?${opened.endsWith('.code-workspace') ? 'workspace' : 'folder'}=${encodeURIComponent(opened)}`,
+    urlOf(opened: string): string {
+      const isWorkspaceFile = opened.endsWith('.code-workspace');
+      if (isWorkspaceFile) cacheWorkspaceFile(userData, origin, opened);
+      return `${origin}/?${isWorkspaceFile ? 'workspace' : 'folder'}=${encodeURIComponent(opened)}`;
+    },
     async stop() {
       // It leads a process group of its own, which holds its extension hosts too.
       process.kill(-server.pid!, 'SIGKILL');
