@@ -78,7 +78,7 @@ describe('the VSIX packages', () => {
     const { files, text } = built['session-keeper.vsix'];
     const page = await text('readme.md');
     assert.deepEqual(addressesIn(page + (await text('changelog.md'))), []);
-    assert.match(page, /```text\n[^`]*At Risk/);
+    assert.match(page, /```text\n[^`]*sessions at risk/);
     assert.match(page, /^## My disk is full$/m);
     const named = page.match(/docs\/[\w-]+\.md/g)!;
     assert.deepEqual(
