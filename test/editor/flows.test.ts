@@ -45,7 +45,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.toast('Restored 1 session.').waitFor();
     assert.ok(store.has(parent));
 
-    await editor.clickInline(/^Trash/, 'Empty Trash');
+    await editor.clickInline(/^Trash.*3 items/, 'Empty Trash');
     await editor.dialog.getByText('the 3 items').waitFor();
     await editor.dialog.getByText(/• Speed up product search.*3 sessions have no other copy/s).waitFor();
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
@@ -164,6 +164,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.toast('Moved 1 session').waitFor();
     assert.deepEqual(store.ids(), [parent, child]);
 
+    await editor.row(/^Trash/).waitFor();
     await editor.row(/^shop/).click({ button: 'right' });
     await editor.page.getByRole('menuitem', { name: 'Protection' }).waitFor();
     assert.equal(await editor.page.locator('.monaco-menu').getByRole('menuitem').count(), 8);

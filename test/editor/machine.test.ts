@@ -117,6 +117,7 @@ describe('the whole machine, in the installed VSIX', () => {
     await editor.screenshot('machine-search');
     await editor.page.keyboard.press('Escape');
     await editor.clickInMenu(/blog.*unavailable/, 'Remove Store from List');
+    await editor.row(/Other Projects.*1 unavailable/).waitFor();
     await editor.clickInline(/api.*unavailable/, 'Remove Store from List');
     await eventually(() => onMachine('stores').stores.length === 3);
     assert.deepEqual(cli(shop, 'search', 'launch').hits, []);

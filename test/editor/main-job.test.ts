@@ -50,6 +50,7 @@ describe('the main job, in the installed VSIX', () => {
     await editor.toast('Moved 3 sessions').getByRole('button', { name: 'Undo' }).click();
     await editor.toast('Restored 3 sessions. Pinned 1').waitFor();
     assert.deepEqual(snapshot(store.file(modules), /retention-pin/), before);
+    await editor.row(/^Trash/).waitFor({ state: 'detached' });
     await editor.screenshot('restored');
 
     await editor.clickInMenu('Tidy the order emails', 'Reindex');

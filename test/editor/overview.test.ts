@@ -174,6 +174,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.row(/Keep me.*kept/).waitFor();
     await editor.clickInMenu('Shelve me', 'Archive');
     await editor.toast('Archived 1 session').waitFor();
+    await editor.row(/Shelve me.*archived/).waitFor();
     await editor.clickInMenu(/^shop/, 'Stop Managing This Store');
     await editor.dialog.getByText('1 session exists only in the archive').waitFor();
     await editor.screenshot('stop managing');

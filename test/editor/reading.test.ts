@@ -98,12 +98,13 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
       [],
     );
 
+    await editor.row(/Migrate modules.*archived/).waitFor();
     await editor.clickInMenu('Cache shipping quotes', 'Delete');
     await editor.dialog.getByRole('button', { name: 'Forget Everywhere' }).click();
     await editor.dialog.getByText(/• Cache shipping quotes.*cannot be undone/s).waitFor();
     await editor.dialog.getByRole('button', { name: 'Forget', exact: true }).click();
     await editor.toast('Forgot 1 session').waitFor();
-    await editor.row(/Migrate modules.*archived/).waitFor();
+    await editor.row('Cache shipping quotes').waitFor({ state: 'detached' });
     await editor.screenshot('archive');
     assert.deepEqual(cli(store, 'search', 'postcode').hits, []);
   });

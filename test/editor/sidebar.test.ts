@@ -106,6 +106,7 @@ describe('the sidebar as a native view, in the installed VSIX', () => {
     await editor.toast('Restored 1 session').waitFor();
     assert.ok(store.has(ids[99]));
 
+    await editor.row(/Task 99\..*archived/).waitFor({ state: 'detached' });
     await editor.clickInMenu('Task 98.', 'Archive');
     await editor.row(/Task 98\..*archived/).waitFor();
     await editor.page.keyboard.press('F7');

@@ -128,13 +128,30 @@ export class Workbench {
     return this.page.locator('.sidebar').getByRole('treeitem').filter({ hasText: text });
   }
 
+  /** A command's result is drawn a moment after its message. Like a person, this waits for the rows to stop moving. */
+  private async waitUntilStill(text: string | RegExp): Promise<void> {
+    await this.row(text).waitFor();
+    await this.page.locator('.part.sidebar').evaluate(
+      (sidebar) =>
+        new Promise((resolve) => {
+          let timer = setTimeout(resolve, 500);
+          new MutationObserver(() => {
+            clearTimeout(timer);
+            timer = setTimeout(resolve, 500);
+          }).observe(sidebar, { childList: true, subtree: true });
+        }),
+    );
+  }
+
   /** Points at the row, which shows its buttons, and holds one down for as long as a person does. */
   async clickInline(text: string | RegExp, action: string | RegExp): Promise<void> {
+    await this.waitUntilStill(text);
     await this.row(text).hover({ position: { x: 60, y: 10 } });
     await this.row(text).getByRole('button', { name: action }).click({ delay: 70 });
   }
 
   async clickInMenu(text: string | RegExp, action: string | RegExp): Promise<void> {
+    await this.waitUntilStill(text);
     await this.row(text).click({ button: 'right', position: { x: 60, y: 10 } });
     await this.page.getByRole('menuitem', { name: action }).hover();
     await this.page.keyboard.press('Enter');
