@@ -132,7 +132,11 @@ export class Chat {
 
   async close(): Promise<void> {
     await this.submit('/exit');
-    await eventually(() => this.tmux('display', '-p', '#{pane_dead}').trim() === '1' || assert.fail(this.screen));
+    await eventually(() => {
+      // On a busy machine VT Code can leave the command in its input, where it waits for another Enter.
+      this.tmux('send-keys', 'Enter');
+      return this.tmux('display', '-p', '#{pane_dead}').trim() === '1' || assert.fail(this.screen);
+    });
   }
 
   private get screen(): string {

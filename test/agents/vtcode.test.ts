@@ -60,7 +60,11 @@ describe('the real VT Code', () => {
         .waitFor();
       await editor.screenshot(`resumed ${title}`);
       await submit('/exit');
-      await eventually(() => cli(store, 'list', '--state', 'live').sessions.length === 0);
+      await eventually(async () => {
+        // See `Chat.close`.
+        await terminal.locator('textarea').press('Enter');
+        return cli(store, 'list', '--state', 'live').sessions.length === 0;
+      });
       await editor.runCommand('Terminal: Kill All Terminals');
       return model.inputWith(prompt)!;
     }

@@ -40,17 +40,21 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     );
     const folders = stores.map(({ workspace }) => ({ path: workspace }));
     const workspace = writeFile(path.join(home, 'two.code-workspace'), JSON.stringify({ folders }));
-    const editor = await open(workspace, { height: 1400 });
-    const { mouse } = editor.page;
     startAgent(stores[0], 'one', 5);
     startAgent(stores[0], 'two', 7);
     startAgent(stores[1], 'three', 3);
-    for (const name of ['one', 'two', 'three']) await editor.catchUpTo(`Work of ${name}`);
-    // Showing the view may still be adding a row. Updates go in order, so a list that is opened now comes after that.
-    await editor.row('Other Files').last().click();
-    await eventually(async () => (await editor.labels()).at(-1) !== 'Other Files');
-    const places = [];
-    for (const { title } of targets) places.push(await placeOfPin(editor, title));
+    const hasBegun = (name: string) => stores.some((store) => store.has(`session-${name}-001`, 'session.lock'));
+    await eventually(() => ['one', 'two', 'three'].every(hasBegun));
+    const editor = await open(workspace, { height: 1400 });
+    const { mouse } = editor.page;
+    await editor.showSidebar();
+    for (const name of ['one', 'two', 'three']) await editor.row(`Work of ${name}, part 1.`).waitFor();
+    // The view is still filling as it opens, so places count only if no row came while they were measured.
+    const places = await eventually(async () => {
+      const [before, found] = [(await editor.labels()).join(), []];
+      for (const { title } of targets) found.push(await placeOfPin(editor, title));
+      return (await editor.labels()).join() === before && found;
+    }, 60_000);
     const rowsBefore = (await editor.labels()).length;
 
     const seed = Number(process.env.SEED ?? 1);
