@@ -22,6 +22,8 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
 
   /** Where a row's last button is drawn. That is Pin or Unpin. */
   async function placeOfPin(editor: Workbench, title: string): Promise<{ x: number; y: number }> {
+    // The tooltip of whatever the pointer rests on could cover the row.
+    await editor.page.mouse.move(0, 0);
     await editor.row(title).hover({ position: { x: 60, y: 10 } });
     const { x, y, width, height } = (await editor.row(title).getByRole('button', { name: 'Pin' }).boundingBox())!;
     return { x: x + width / 2, y: y + height / 2 };

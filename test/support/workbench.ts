@@ -111,6 +111,8 @@ export class Workbench {
     await this.page.waitForTimeout(Math.max(0, this.tabClickedAt + 350 - Date.now()));
     await tab.click();
     this.tabClickedAt = Date.now();
+    // The tab's tooltip would cover a row.
+    await this.page.mouse.move(0, 0);
   }
 
   /** What others have changed waits until the view is shown, so this shows it anew until the row is there, or gone. */
