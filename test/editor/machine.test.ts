@@ -156,7 +156,11 @@ describe('the whole machine, in the installed VSIX', () => {
     await editor.page.keyboard.press('Control+B');
     await editor.page.setViewportSize({ width: 348, height: 1700 });
     const page = webview.locator('html');
-    await eventually(async () => (await page.evaluate(() => window.innerWidth)) <= 300);
+    await eventually(async () => {
+      // On a busy machine the editor can miss the one event that the browser sends.
+      await editor.page.evaluate(() => window.dispatchEvent(new Event('resize')));
+      return (await page.evaluate(() => window.innerWidth)) <= 300;
+    });
     assert.ok(await page.evaluate((html) => html.scrollWidth <= html.clientWidth));
     await editor.screenshot('machine-narrow');
   });

@@ -27,6 +27,13 @@ export function skipWithoutEditor(context: Mocha.Context): never {
   return context.skip();
 }
 
+/** A person's pointer closes a tooltip on its way to the next row. Playwright's jumps, and would wait for ever instead. */
+const SEE_THROUGH_TOOLTIPS = `{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync('.context-view:has(.hover-contents), .context-view:has(.hover-contents) * { pointer-events: none !important }');
+  document.adoptedStyleSheets.push(sheet);
+}`;
+
 type Options = WindowOptions & { askForTrust?: boolean; height?: number; keybindings?: object[] };
 
 /** The editor's window, as a user sees it. */
@@ -51,6 +58,7 @@ export class Workbench {
         ],
       });
       const page = await browser.newPage({ locale: 'en-US', permissions: ['clipboard-read', 'clipboard-write'] });
+      await page.addInitScript(SEE_THROUGH_TOOLTIPS);
       return new Workbench(page, server, () => browser.close().finally(server.stop));
     } catch (error) {
       await server.stop();
