@@ -18,7 +18,11 @@ function relay({ cli, port, signal }) {
   parentPort.on('message', (command) => {
     if (!resident) {
       let result;
-      resident = fork(__filename, [cli], { execArgv: ['--expose-gc'], env: command.env, stdio: ['ignore', 'ignore', 2, 'ipc'] });
+      resident = fork(__filename, [cli], {
+        execArgv: ['--expose-gc'],
+        env: command.env,
+        stdio: ['ignore', 'ignore', 2, 'ipc'],
+      });
       resident.on('message', (message) => (message.isLast ? (result = message) : answer(message)));
       resident.on('close', (status) => {
         resident = undefined;
@@ -31,7 +35,9 @@ function relay({ cli, port, signal }) {
 
 function serve(cli) {
   const code = fs.readFileSync(cli, 'utf8').replace(/^#!.*/, '');
-  const start = compileFunction(code, ['require', 'module', '__filename', '__dirname', 'setTimeout'], { filename: cli });
+  const start = compileFunction(code, ['require', 'module', '__filename', '__dirname', 'setTimeout'], {
+    filename: cli,
+  });
   const openFiles = () =>
     fs.readdirSync('/proc/self/fd').filter((fd) => {
       const stats = fs.statSync(`/proc/self/fd/${fd}`, { throwIfNoEntry: false });
