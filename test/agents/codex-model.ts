@@ -1,17 +1,16 @@
-import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { LoopbackModel } from './loopback-model';
 
 export const DELEGATE = 'Ask a subagent to count the pears.';
 export const DELEGATED = 'Count the pears in the north row.';
 export const USAGE = { input_tokens: 50, output_tokens: 9, total_tokens: 59 };
 
 /** Speaks OpenAI's streamed responses on loopback. Told to `DELEGATE`, it starts a subagent. */
-export class CodexModel {
+export class CodexModel extends LoopbackModel {
   /** The conversation that came with each request. */
   readonly inputs: string[] = [];
-  private readonly server: Server = createServer(async (request, response) => {
+  protected readonly server: Server = createServer(async (request, response) => {
     if (request.url !== '/v1/responses') return response.writeHead(404).end();
     const { input } = (await json(request)) as { input: object[] };
     const id = `r${this.inputs.push(JSON.stringify(input))}`;
@@ -23,19 +22,6 @@ export class CodexModel {
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     response.end(events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join(''));
   });
-
-  get url(): string {
-    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/v1`;
-  }
-
-  async start(): Promise<this> {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    return this;
-  }
-
-  stop(): void {
-    this.server.close().closeAllConnections();
-  }
 
   private answer(id: string, last: string): object {
     if (!last.includes(DELEGATE))

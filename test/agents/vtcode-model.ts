@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { LoopbackModel } from './loopback-model';
 
 export const DELEGATE = 'Ask a subagent to count the pears.';
 export const DELEGATED = 'Never count a pear twice. Count the north row.';
@@ -11,10 +10,10 @@ const FINISHED = 'The task is complete.';
 type Message = { role: string; content: unknown };
 
 /** Speaks OpenAI's chat completions on loopback. Told to `DELEGATE`, it starts a subagent and waits for it. */
-export class VtcodeModel {
+export class VtcodeModel extends LoopbackModel {
   /** The conversation that came with each request. */
   readonly inputs: string[] = [];
-  private readonly server: Server = createServer(async (request, response) => {
+  protected readonly server: Server = createServer(async (request, response) => {
     if (request.method !== 'POST') return response.writeHead(404).end();
     const { messages, stream } = (await json(request)) as { messages: Message[]; stream?: boolean };
     const message = { role: 'assistant', ...this.answer(messages, this.inputs.push(JSON.stringify(messages))) };
@@ -26,19 +25,6 @@ export class VtcodeModel {
     const events = [body({ delta: message }), body({ delta: {}, finish_reason }), '[DONE]'];
     response.end(stream ? events.map((event) => `data: ${event}\n\n`).join('') : body({ message, finish_reason }));
   });
-
-  get url(): string {
-    return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/v1`;
-  }
-
-  async start(): Promise<this> {
-    await once(this.server.listen(0, '127.0.0.1'), 'listening');
-    return this;
-  }
-
-  stop(): void {
-    this.server.close().closeAllConnections();
-  }
 
   /** The conversation that first brought this prompt. */
   inputWith(prompt: string): string | undefined {
