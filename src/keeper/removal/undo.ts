@@ -68,9 +68,9 @@ function archivedRemovals(context: Context): Undoable[] {
   const { store, records, now } = context;
   if (!store.archiving) return [];
   const catalog = readCatalog(records);
-  const movedOn = new Set<string>();
+  const [movedOn, trashDays] = [new Set<string>(), trashDaysOf(context)];
   return readJournal(records).entries.flatMap(({ at, to, items }) => {
-    const isRecent = to === 'archive' && now - Date.parse(at) < trashDaysOf(context) * DAY;
+    const isRecent = to === 'archive' && now - Date.parse(at) < trashDays * DAY;
     const archived = (isRecent ? items : [])
       .filter((item) => !movedOn.has(item.id) && catalog.has(item.id))
       .map(({ id }) => ({ id }));

@@ -11,7 +11,7 @@ import type { HomeContext } from '../context';
 import { launcherOf } from './launcher';
 import { timerFolder } from './records';
 
-/** Git finds its settings through the first two. */
+/** Git finds its settings through HOME and XDG_CONFIG_HOME, which is among the stores' variables. */
 const CARRIED = ['HOME', 'SESSION_KEEPER_MANAGED_DIR', ...STORE_VARIABLES];
 
 export const scheduler = process.platform === 'win32' ? taskScheduler : crontab;

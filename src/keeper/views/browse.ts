@@ -33,7 +33,7 @@ export interface TrashRow extends TrashItem {
 export interface PageRequest {
   offset: number;
   limit: number;
-  /** Only rows whose title or id has all of these words. Those with the words in their title come first. */
+  /** Only rows whose title, id or project has all of these words. Those with the words in their title come first. */
   text?: string;
 }
 
