@@ -6,6 +6,26 @@ import tseslint from 'typescript-eslint';
 // A layer may import only those before it. See docs/architecture.md.
 const layers = ['core', 'system', 'stores', 'keeper', 'worker', 'editor', 'cli'];
 
+// So may a folder of the keeper.
+const keeperFolders = [
+  'records',
+  'archive',
+  'identity',
+  'machine',
+  'library',
+  'transcripts',
+  'search',
+  'backfill',
+  'keeping',
+  'changes',
+  'maintenance',
+  'upkeep',
+  'space',
+  'views',
+  'timer',
+  'operations',
+];
+
 const ownerFormats = {
   regex: '(^|/)(vtcode|tinyagents|hermes|agent-zero)(/|$)',
   message: 'Only src/stores knows the kinds of store.',
@@ -41,6 +61,12 @@ const banImports = (files, patterns) => ({
   rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
 });
 
+const laterThan = (order, name) =>
+  order
+    .slice(order.indexOf(name) + 1)
+    .map((later) => ({ regex: `^(\\.\\./)+${later}(/|$)`, message: `${name} comes before ${later}.` }));
+const bansOf = (layer) => [...laterThan(layers, layer), ...extraBans[layer]];
+
 export default defineConfig(
   { ignores: ['dist', 'out', '.vscode-test'] },
   js.configs.recommended,
@@ -60,13 +86,9 @@ export default defineConfig(
       '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',
     },
   },
-  ...layers.map((layer, position) =>
-    banImports(`src/${layer}/**/*.ts`, [
-      ...layers
-        .slice(position + 1)
-        .map((later) => ({ regex: `^(\\.\\./)+${later}/`, message: `${layer} comes before ${later}.` })),
-      ...extraBans[layer],
-    ]),
+  ...layers.map((layer) => banImports(`src/${layer}/**/*.ts`, bansOf(layer))),
+  ...keeperFolders.map((folder) =>
+    banImports(`src/keeper/${folder}/*.ts`, [...bansOf('keeper'), ...laterThan(keeperFolders, folder)]),
   ),
   banImports('src/extension.ts', [keeperCode, ownerFormats]),
   {

@@ -16,6 +16,13 @@ export class Refusal extends KeeperError {}
 
 export const cancellation = (): KeeperError => new KeeperError('cancelled', t`Cancelled.`);
 
+export const isCancelled = (error: unknown): boolean => errorCode(error) === 'cancelled';
+
+/** For code that carries on after any failure but the user's Cancel. */
+export function throwIfCancelled(error: unknown): void {
+  if (isCancelled(error)) throw error;
+}
+
 export const newerFormat = (file: string): KeeperError =>
   new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
 

@@ -145,6 +145,17 @@ export function indexById<T extends { id: string }>(things: readonly T[]): Map<s
   return index;
 }
 
+/** Node 20 lacks `Map.groupBy`. */
+export function groupBy<T, K>(things: Iterable<T>, keyOf: (thing: T, place: number) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  let place = 0;
+  for (const thing of things) {
+    const key = keyOf(thing, place++);
+    if (!groups.get(key)?.push(thing)) groups.set(key, [thing]);
+  }
+  return groups;
+}
+
 export const compareText = (a: string, b: string): number => (a < b ? -1 : a > b ? 1 : 0);
 
 export const oldestFirst = (a: Session, b: Session): number =>
@@ -172,3 +183,13 @@ export function countKinds(items: readonly Pick<Item, 'id' | 'kind' | 'rows'>[])
 }
 
 export const countsAny = (counts: Partial<KindCounts>): boolean => Object.values(counts).some(Boolean);
+
+export interface Tally {
+  count: number;
+  bytes: number;
+}
+
+export const tally = (things: readonly { bytes: number | null }[]): Tally => ({
+  count: things.length,
+  bytes: totalBytes(things),
+});

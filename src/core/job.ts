@@ -1,4 +1,4 @@
-import { errorCode, errorSentence, Refusal } from './errors';
+import { errorCode, errorSentence, isCancelled, Refusal } from './errors';
 
 /** Lets long work report progress and notice cancellation. */
 export interface Job {
@@ -58,7 +58,7 @@ export async function changeEach<T extends { id: string }>(
       await job.pause();
       if ((await change(item)) !== false) report.done.push(item.id);
     } catch (error) {
-      if (errorCode(error) === 'cancelled') return { ...report, cancelled: true };
+      if (isCancelled(error)) return { ...report, cancelled: true };
       noteSetback(report, item.id, error);
     }
   }

@@ -1,5 +1,5 @@
 import { oneLine, withoutTerminalCodes } from './text';
-import { LETTERS_OF_SECOND, pairSignsIn } from './word-pairs';
+import { LETTERS_OF_SECOND, pairCodesIn } from './word-pairs';
 
 // How text becomes words, the same way for the index and for a query.
 
@@ -75,7 +75,7 @@ export function indexTerms({ phrases, prefix }: Query): IndexTerms {
   const beginning = prefix && words.at(-1)?.search(UNSPACED) === -1 ? words.pop() : undefined;
   const isTooShort = beginning !== undefined && beginning.length < LETTERS_OF_SECOND;
   const paired = isTooShort ? phrases.with(-1, phrases.at(-1)?.slice(0, -1) ?? []) : phrases;
-  return { words: [...new Set(words)], beginning, pairs: paired.map((each) => pairSignsIn(each.join(' '))).join('') };
+  return { words: [...new Set(words)], beginning, pairs: paired.map((each) => pairCodesIn(each.join(' '))).join('') };
 }
 
 /** Returns the test that decides whether a text is a hit. The index only narrows down where to apply it. */

@@ -1,4 +1,4 @@
-import { errorCode } from './errors';
+import { isCancelled } from './errors';
 import { totalBytes } from './items';
 import { emptyReport, mergeReports, noteSetback, type Report } from './job';
 import type { DiskSpace } from './sizes';
@@ -117,7 +117,7 @@ export async function takeInTurn<O extends Offer>(
         unrecorded: all.unrecorded ?? unrecorded,
       };
     } catch (error) {
-      if (errorCode(error) === 'cancelled') all.cancelled = true;
+      if (isCancelled(error)) all.cancelled = true;
       else noteSetback(all, offer.name, error);
     }
     if (all.cancelled) break;

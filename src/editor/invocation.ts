@@ -5,20 +5,20 @@ import { cancellation, KeeperError } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import { projectName } from '../core/wording/agents';
 import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
+import type { Features } from '../keeper/records/features';
 import type { Row, SessionFilter } from '../keeper/views/browse';
 import type { Overview } from '../keeper/views/overview';
-import type { Features } from '../keeper/features';
 import type { KeeperClient } from '../worker/client';
 import { showingOwnerCommands } from './maintenance/owner-commands';
-import type { Messages } from './ui/messages';
-import { pickByName } from './ui/name-pick';
-import { withoutIcons } from './ui/plain-text';
 import type { StorageView } from './overview/view';
 import type { StoreModel } from './stores/store-model';
+import type { WorkspaceStores } from './stores/workspace-stores';
 import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
-import type { WorkspaceStores } from './stores/workspace-stores';
+import type { Messages } from './ui/messages';
+import { pickByName } from './ui/name-pick';
+import { withoutIcons } from './ui/plain-text';
 
 export interface Services {
   client: KeeperClient;

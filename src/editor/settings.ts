@@ -4,7 +4,7 @@ import * as z from 'zod/mini';
 import { KeeperError } from '../core/errors';
 import { formatSize, parseSize } from '../core/sizes';
 import { sentences } from '../core/text';
-import type { Caller, Target } from '../keeper/context';
+import type { Caller, Target } from '../keeper/records/context';
 import { isSharedHome } from '../stores/discovery';
 import type { StoreRef } from '../stores/store';
 import { withoutIcons } from './ui/plain-text';

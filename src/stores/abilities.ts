@@ -85,7 +85,7 @@ export interface Transcripts {
 
 /** For an agent that resumes from a file outside the store, which it deletes whether or not the session is pinned. */
 export interface ResumeFiles {
-  /** Where the agent looks for it. `findCompanion` also finds one that an earlier build left elsewhere. */
+  /** Where the agent looks for it. `findResumeFile` also finds one that an earlier build left elsewhere. */
   pathOf(id: string): string;
   /** Whether one more file of this size fits, without making the agent delete another conversation's. */
   hasRoomFor(bytes: number): boolean;
@@ -101,7 +101,7 @@ export interface LogSource extends Omit<Facts, 'model'> {
   firstTurn: number;
   log(from: number): Chunks;
   /** What the owner keeps about the session outside the store. */
-  companion(): Promise<Buffer | undefined>;
+  resumeFile(): Promise<Buffer | undefined>;
   /** The session's files besides the log, by their names as members. */
   others?: { id: string; job: Job; isEmpty: boolean; names(): Promise<string[]>; read(name: string): Chunks };
 }
@@ -122,7 +122,7 @@ export interface Archiving {
   logPathOf(id: string): string;
   /** The agent deletes some of a session's files early, so a new copy takes over those that only the last one has. */
   readonly carriesOver?: boolean;
-  findCompanion(id: string): string | undefined;
+  findResumeFile(id: string): string | undefined;
   /** The conversations of these projects that have a resume file, but are not among `inStore`. */
   resumeOnly(
     projects: readonly string[],
@@ -130,7 +130,7 @@ export interface Archiving {
     moment: Pick<Moment, 'job' | 'now'>,
   ): Promise<Session[]>;
   /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
-  compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
+  compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
   /** The ids that this session's parent could have, whether or not they exist. */
   parentsOf(id: string): string[];
   /** Files in the store, outside the sessions' folders, that may hold parts of their conversations. */

@@ -45,9 +45,9 @@ export interface Locator {
   /** Outside a workspace only a store's top is watched, and these folders directly in it: in depth, for a shared home. */
   historyFolders?: string[];
   /** The name of the file or folder that gives a store away in a search through folders. Absent if it must be named. */
-  sign?: string;
-  /** The sign stands above several stores, as an agent's settings do above its agents. */
-  isSignOfMany?: boolean;
+  telltale?: string;
+  /** The telltale stands above several stores, as an agent's settings do above its agents. */
+  isTelltaleOfMany?: boolean;
   /** Its stores span projects. `find` gives one only if it is `named`, and the general limits never apply to it. */
   isSharedHome?: boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */
@@ -107,7 +107,7 @@ export interface Category {
 }
 
 /** Where to look for a category's files: the folder of its items, or else its largest place. */
-export function placeOf({ places, itemised }: Category): string {
+export function folderOfCategory({ places, itemised }: Category): string {
   const largest = places.toSorted((a, b) => b.bytes - a.bytes)[0]?.path ?? '';
   return itemised ? dirname(largest) : largest;
 }

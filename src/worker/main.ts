@@ -1,7 +1,7 @@
 import { config } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../core/errors';
-import type { Upkeep } from '../keeper/context';
 import { perform } from '../keeper/operations';
+import type { Upkeep } from '../keeper/records/context';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
 

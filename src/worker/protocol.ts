@@ -1,5 +1,5 @@
-import type { Caller, Target } from '../keeper/context';
 import type { Operation } from '../keeper/operations';
+import type { Caller, Target } from '../keeper/records/context';
 
 // Both ends are ours and ship together, so these messages are trusted as typed.
 

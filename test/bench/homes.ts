@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import * as path from 'node:path';
-import { openTranscript, outlineOf } from '../../src/keeper/views/transcripts';
+import { openTranscript, outlineOf } from '../../src/keeper/transcripts/transcripts';
 import { contextOf } from '../support/keeper';
 import { scratchFolder, writeFile } from '../support/scratch';
 import { compare, MB, print, timed, timedCli, values } from './measuring';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
-import { indexBytes } from '../../src/keeper/search/index-files';
+import { indexBytes } from '../../src/keeper/records/index-files';
 import { targetOf } from '../support/keeper';
 import { onMachine } from '../support/machine';
 import { PROJECT, scratchFolder } from '../support/scratch';

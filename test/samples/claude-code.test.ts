@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { survey } from '../../src/keeper/survey';
+import { survey } from '../../src/keeper/library/survey';
 import { contentsOf, hitsIn, passagesIn, textsOf, totalsOf } from '../support/claude-code-checks';
 import { cli, idsOf } from '../support/cli';
 import { contextOf, sessionOf } from '../support/keeper';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { TotalsCounter } from '../../src/core/transcript/model';
-import { survey } from '../../src/keeper/survey';
+import { survey } from '../../src/keeper/library/survey';
 import { cli, idsOf } from '../support/cli';
 import { ask, contextOf, pruneNow, targetOf } from '../support/keeper';
 import { passagesOf, removeNow, tryEveryRoute } from '../support/routes';

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import * as path from 'node:path';
-import { survey } from '../../src/keeper/survey';
+import { survey } from '../../src/keeper/library/survey';
 import { cli } from '../support/cli';
 import { contextOf } from '../support/keeper';
 import { passagesOf } from '../support/routes';

@@ -1,7 +1,7 @@
 import { uncancellable } from '../../src/core/job';
 import type { Filters } from '../../src/core/search-filters';
 import { TotalsCounter, type Cursor, type EntryKind, type Passage } from '../../src/core/transcript/model';
-import { openTranscript } from '../../src/keeper/views/transcripts';
+import { openTranscript } from '../../src/keeper/transcripts/transcripts';
 import { idsOf } from './cli';
 import { ask, contextOf, targetOf } from './keeper';
 import { snapshot } from './scratch';

@@ -1,10 +1,11 @@
 import * as path from 'node:path';
 import type { Job } from '../../src/core/job';
-import { openContext, type Context, type Target } from '../../src/keeper/context';
+import { applyProposal } from '../../src/keeper/changes/apply';
+import { propose } from '../../src/keeper/changes/proposals';
+import { openContext } from '../../src/keeper/identity/opening';
+import { survey } from '../../src/keeper/library/survey';
 import { perform, type Operation, type RequestOf } from '../../src/keeper/operations';
-import { propose } from '../../src/keeper/removal/proposals';
-import { applyProposal } from '../../src/keeper/removal/apply';
-import { survey } from '../../src/keeper/survey';
+import type { Context, Target } from '../../src/keeper/records/context';
 import { createJob } from '../../src/system/jobs';
 
 type AnyStore = { kind?: string; root: string; workspace: string };

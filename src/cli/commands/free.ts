@@ -14,8 +14,8 @@ import {
 import { oneLine, sentences } from '../../core/text';
 import { describeHolders, offerLabel } from '../../core/wording/space';
 import { describeDisk } from '../../core/wording/words';
-import type { OpenOffer } from '../../keeper/low-disk/space';
 import { perform } from '../../keeper/operations';
+import type { OpenOffer } from '../../keeper/space/space';
 import { volumeOf } from '../../system/disk';
 import { startOf, storesAtStart } from '../find-store';
 import { refuseFutureNow, usageError } from '../flags';
@@ -51,7 +51,11 @@ function kindsIn(words: readonly string[]): OfferKind[] {
 }
 
 const heldByOwner = ({ root, name, bytes }: OpenOffer): Held => ({
-  ...{ root, name, bytes, path: root, label: 'Due for pruning' },
+  root,
+  name,
+  bytes,
+  path: root,
+  label: 'Due for pruning',
   why: 'Only the agent removes these. "session-keeper prune" in this store gives its command.',
 });
 
@@ -76,7 +80,11 @@ async function freeSpace(
   const isInReach = target === undefined ? null : totalBytes(offers) >= target;
 
   const json = {
-    ...{ applied: apply ?? false, target: target ?? null, isInReach, freedBytes: 0, problems: space.problems },
+    applied: apply ?? false,
+    target: target ?? null,
+    isInReach,
+    freedBytes: 0,
+    problems: space.problems,
     offers: offers.map(({ root, name, kind, count, bytes, loses }) => ({ root, name, kind, count, bytes, loses })),
     held,
   };

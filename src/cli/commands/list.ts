@@ -5,7 +5,7 @@ import { oneLine } from '../../core/text';
 import { timeOrNull } from '../../core/times';
 import { formatTimeLeft, projectName } from '../../core/wording/agents';
 import { countOf, formatAge, formatCount, sessionCount } from '../../core/wording/words';
-import type { ArchivedRow } from '../../keeper/archive/listing';
+import type { ArchivedRow } from '../../keeper/library/archived';
 import type { Row } from '../../keeper/views/browse';
 import { inOneOrAll } from '../all-stores';
 import { allFlag, countArgument, usageError } from '../flags';

@@ -6,7 +6,7 @@ import { sentences } from '../../core/text';
 import { describeNoLimit, describeSecondCopy } from '../../core/wording/agents';
 import { describeRemoval } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, describeReasons, describeRows, itemCount } from '../../core/wording/words';
-import type { Preview } from '../../keeper/removal/previews';
+import type { Preview } from '../../keeper/changes/previews';
 import { includeTrackedFlag, withCleaningFlags, withPolicyFlags } from '../flags';
 import { reported, type Outcome } from '../output';
 import { inStore, type StoreRun } from '../running';
@@ -41,8 +41,12 @@ export const clean = (program: Command) =>
     .action(inStore((run, flags) => previewOrApply(run, 'clean', flags)));
 
 export const itemJson = ({ id, kind, reasons, bytes, rows }: Item) => ({
-  ...{ id, kind, ...((kind === 'leftover' || kind === 'lock') && { path: id }) },
-  ...{ reasons, bytes, rows },
+  id,
+  kind,
+  ...((kind === 'leftover' || kind === 'lock') && { path: id }),
+  reasons,
+  bytes,
+  rows,
 });
 
 export async function planTable(run: StoreRun, { token, policy }: Preview): Promise<string[]> {

@@ -67,8 +67,15 @@ export const search = (program: Command) =>
     );
 
 const hitJson = ({ id, turn, snippet, archived, generation, title, updatedAt, project, target: { store } }: Hit) => ({
-  ...{ id, turn, snippet, archived, generation, title },
-  ...{ updatedAt: timeOrNull(updatedAt), project, root: store.root },
+  id,
+  turn,
+  snippet,
+  archived,
+  generation,
+  title,
+  updatedAt: timeOrNull(updatedAt),
+  project,
+  root: store.root,
 });
 
 function hitLines({ id, turn, snippet, archived, title, updatedAt, project }: Hit): string[] {

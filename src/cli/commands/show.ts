@@ -1,7 +1,7 @@
 import type { Command } from '@commander-js/extra-typings';
 import { printable } from '../../core/text';
-import type { Target } from '../../keeper/context';
 import { perform } from '../../keeper/operations';
+import type { Target } from '../../keeper/records/context';
 import type { StoreRef } from '../../stores/store';
 import { callerFor, nearestOf, storesFor } from '../find-store';
 import { countArgument, usageError, type StoreFlags } from '../flags';

@@ -32,15 +32,13 @@ async function showStatus(run: StoreRun): Promise<Outcome> {
   const { kind, root } = run.target.store;
   const { count, verified, damaged, lastVerifiedAt } = found.archive;
   const json = {
-    ...{
-      kind,
-      root,
-      freeBytes: disk?.freeBytes ?? null,
-      totalBytes: disk?.totalBytes ?? null,
-      low,
-      storeBytes,
-      unmeasured,
-    },
+    kind,
+    root,
+    freeBytes: disk?.freeBytes ?? null,
+    totalBytes: disk?.totalBytes ?? null,
+    low,
+    storeBytes,
+    unmeasured,
     sessionBytes: found.sessions.bytes,
     trashBytes: found.trash.bytes,
     archiveBytes: found.archive.bytes,
@@ -48,7 +46,13 @@ async function showStatus(run: StoreRun): Promise<Outcome> {
     copies: { count, verified, damaged, lastVerifiedAt: timeOrNull(lastVerifiedAt) },
     relinkOffer: found.relinkOffer?.root ?? null,
     categories: found.categories.map(({ id, label, bytes, why, places }) => ({ id, label, bytes, why, places })),
-    ...{ workAtRisk, policy, autoPrune: autoPruneJson(found), advice, notes, readOnly, blocked },
+    workAtRisk,
+    policy,
+    autoPrune: autoPruneJson(found),
+    advice,
+    notes,
+    readOnly,
+    blocked,
   };
   return { json, lines: () => lines };
 }

@@ -25,13 +25,15 @@ async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop
   const machine = await callHome(run, 'measureMachine', { found: await storesAtStart(run.flags) });
   const rows = machine.stores
     .map(({ target: { store }, name, available, keepEverything, figures, problem }) => ({
-      ...{ kind: store.kind, root: store.formerRoot ?? store.root, name, available },
-      ...{
-        bytes: figures?.bytes ?? null,
-        sessions: figures?.sessions ?? null,
-        workAtRisk: figures?.workAtRisk ?? null,
-      },
-      ...{ keepEverything, problem },
+      kind: store.kind,
+      root: store.formerRoot ?? store.root,
+      name,
+      available,
+      bytes: figures?.bytes ?? null,
+      sessions: figures?.sessions ?? null,
+      workAtRisk: figures?.workAtRisk ?? null,
+      keepEverything,
+      problem,
     }))
     .filter(({ kind }) => (run.flags.kind ?? kind) === kind)
     .sort((a, b) => (b.bytes ?? -1) - (a.bytes ?? -1));

@@ -57,10 +57,19 @@ async function applySweep({ call, flags }: StoreRun, ifDue: boolean): Promise<Ou
   const swept = await call(flags.all ? 'sweepAmongAll' : 'sweep', ifDue ? {} : { since: performance.timeOrigin });
   const { copied, verified, expired, hold, policy, proposal, removal } = swept;
   const json = {
-    ...{ policy, applied: true, swept: hold === null, hold, ...planJson(proposal?.plan) },
-    ...{ removed: removal?.done ?? [], copied: copied.done, expired: expired.done },
-    ...{ checked: verified.checked, repaired: verified.repaired, damaged: verified.damaged },
-    ...{ trashedBytes: removal?.trashedBytes ?? 0, freedBytes: expired.freedBytes },
+    policy,
+    applied: true,
+    swept: hold === null,
+    hold,
+    ...planJson(proposal?.plan),
+    removed: removal?.done ?? [],
+    copied: copied.done,
+    expired: expired.done,
+    checked: verified.checked,
+    repaired: verified.repaired,
+    damaged: verified.damaged,
+    trashedBytes: removal?.trashedBytes ?? 0,
+    freedBytes: expired.freedBytes,
   };
   const summary = sentences(
     verified.repaired.length + verified.damaged.length > 0 && describeVerification(verified),

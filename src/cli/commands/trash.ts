@@ -4,7 +4,7 @@ import { formatSize } from '../../core/sizes';
 import { timeOrNull } from '../../core/times';
 import { describeRemoval, describeRestore } from '../../core/wording/summaries';
 import { itemCount } from '../../core/wording/words';
-import type { Restoration } from '../../keeper/removal/trash';
+import type { Restoration } from '../../keeper/changes/trash';
 import { usageError } from '../flags';
 import { reported, type Outcome } from '../output';
 import { inStore, type StoreRun } from '../running';

@@ -1,15 +1,15 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeRemoval } from '../../core/wording/summaries';
-import { sentences } from '../../core/text';
 import { describeOutOfReach, sessionCount } from '../../core/wording/words';
-import type { Ticks } from '../../keeper/removal/previews';
-import { callWithProgress } from '../ui/progress';
+import type { Ticks } from '../../keeper/changes/previews';
 import type { Invocation } from '../invocation';
-import { ensureLimit } from './limits';
 import { review, withPreview } from '../removal/review';
 import { undoAction } from '../removal/trash';
+import { callWithProgress } from '../ui/progress';
+import { ensureLimit } from './limits';
 
 /** Shows what the policy would remove now, then asks the user to approve the schedule. */
 export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {

@@ -3,13 +3,13 @@ import * as vscode from 'vscode';
 import { hasSessionLimit } from '../../core/policy';
 import { formatSize, GIB } from '../../core/sizes';
 import { dayCount, sessionCount } from '../../core/wording/words';
-import type { Features } from '../../keeper/features';
+import type { Features } from '../../keeper/records/features';
 import type { Overview } from '../../keeper/views/overview';
 import type { SettingsField } from '../../stores/abilities';
-import { withoutIcons } from '../ui/plain-text';
 import { openSettings, saveLimits } from '../settings';
 import { StoreModel, type StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
+import { withoutIcons } from '../ui/plain-text';
 
 export function changeLimits(
   store: StoreHandle,

@@ -5,12 +5,12 @@ import { describeLowDisk, helps, isLow } from '../../core/advice';
 import { errorSentence } from '../../core/errors';
 import type { Space } from '../../core/space';
 import { MINUTE } from '../../core/times';
-import type { Notice } from '../../keeper/low-disk/advisor';
+import type { Notice } from '../../keeper/space/advisor';
 import type { KeeperClient } from '../../worker/client';
 import { callerFromSettings } from '../settings';
-import { commandLink, type Actions, type Messages } from '../ui/messages';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
+import { commandLink, type Actions, type Messages } from '../ui/messages';
 
 const GATE_EVERY_MS = 2 * MINUTE;
 

@@ -1,11 +1,11 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../../core/errors';
 import { isLow } from '../../core/advice';
+import { cancellation, KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeHeld } from '../../core/wording/space';
 import { describeDisk } from '../../core/wording/words';
-import type { Target } from '../../keeper/context';
+import type { Target } from '../../keeper/records/context';
 import { volumeOf, type Volume } from '../../system/disk';
 import { assertTrusted, noHistory, type Services } from '../invocation';
 import { showingOwnerCommands } from '../maintenance/owner-commands';

@@ -1,13 +1,13 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { totalBytes } from '../../core/items';
 import { cancellation } from '../../core/errors';
+import { totalBytes } from '../../core/items';
 import { formatSize, parseSize } from '../../core/sizes';
 import { areRivals, cheapestWay, tierOf, type Space } from '../../core/space';
 import { sentences } from '../../core/text';
 import { describeHeld, describeHolders, offerLabel } from '../../core/wording/space';
 import { itemCount } from '../../core/wording/words';
-import type { OpenOffer } from '../../keeper/low-disk/space';
+import type { OpenOffer } from '../../keeper/space/space';
 import { SECTION } from '../settings';
 import { withoutIcons, withoutLinks } from '../ui/plain-text';
 

@@ -1,9 +1,10 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { formatSize } from '../../core/sizes';
+import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
-import { formatSize } from '../../core/sizes';
 import {
   describeForgetting,
   describeKeepEverything,
@@ -11,19 +12,18 @@ import {
   describeRestore,
   describeVerification,
 } from '../../core/wording/summaries';
-import { sentences } from '../../core/text';
 import { countOf, formatAge, sessionCount, titleWithKin } from '../../core/wording/words';
-import type { Doomed } from '../../keeper/archive/deleting';
-import type { ArchivedRow } from '../../keeper/archive/listing';
-import type { ArchiveChoice } from '../../keeper/archive/restoring';
+import type { Doomed } from '../../keeper/changes/deleting-copies';
+import type { ArchiveChoice } from '../../keeper/changes/restoring';
+import type { ArchivedRow } from '../../keeper/library/archived';
+import { isFolder } from '../../system/probes';
+import { sessionIds, type Invocation } from '../invocation';
 import { typeInTerminal } from '../maintenance/owner-commands';
 import { SECTION } from '../settings';
+import type { StoreHandle } from '../stores/store-model';
 import { pickByName } from '../ui/name-pick';
 import { callWithProgress } from '../ui/progress';
 import { pickNewHome } from './relink';
-import { isFolder } from '../../system/probes';
-import type { StoreHandle } from '../stores/store-model';
-import { sessionIds, type Invocation } from '../invocation';
 
 export const lookOfArchived = (row: ArchivedRow) => ({
   label: titleWithKin(row),

@@ -7,14 +7,14 @@ import { describeRisk } from '../../core/wording/agents';
 import { describeProof } from '../../core/wording/summaries';
 import { describeTimer } from '../../core/wording/timer';
 import { describeDisk, formatCount } from '../../core/wording/words';
-import type { Features } from '../../keeper/features';
-import { isFile } from '../../system/probes';
-import type { Messages } from '../ui/messages';
+import type { Features } from '../../keeper/records/features';
 import type { Overview } from '../../keeper/views/overview';
-import { withoutIcons } from '../ui/plain-text';
-import { SECTION } from '../settings';
+import { isFile } from '../../system/probes';
 import type { Invocation } from '../invocation';
+import { SECTION } from '../settings';
 import type { TimerWatch } from '../timer/watch';
+import type { Messages } from '../ui/messages';
+import { withoutIcons } from '../ui/plain-text';
 
 type Choice = vscode.QuickPickItem & { command?: string; root?: string; inAllProjects?: boolean };
 

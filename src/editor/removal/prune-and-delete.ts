@@ -1,19 +1,19 @@
 import { t } from '@vscode/l10n';
 import { countsAny } from '../../core/items';
 import { emptyReport } from '../../core/job';
+import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
 import { describeRemoval } from '../../core/wording/summaries';
-import { sentences } from '../../core/text';
 import { countOf, describeOutOfReach } from '../../core/wording/words';
-import type { Preview, Ticks } from '../../keeper/removal/previews';
-import type { Manner } from '../../keeper/removal/apply';
+import type { Manner } from '../../keeper/changes/apply';
+import type { Preview, Ticks } from '../../keeper/changes/previews';
 import type { Choices } from '../../stores/abilities';
+import { changeLimits, ensureLimit } from '../auto-prune/limits';
+import { namedSessions, sessionIds, type Invocation } from '../invocation';
+import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
 import { nothingTicked } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
-import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
-import { namedSessions, sessionIds, type Invocation } from '../invocation';
-import { changeLimits, ensureLimit } from '../auto-prune/limits';
 import { review, withPreview } from './review';
 import { deleteFromTrash, undoAction } from './trash';
 

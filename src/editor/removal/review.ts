@@ -1,16 +1,16 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { countKinds, isCheckpoints, isSession, COUNTED_KINDS, totalBytes, type KindCounts } from '../../core/items';
+import { COUNTED_KINDS, countKinds, isCheckpoints, isSession, totalBytes, type KindCounts } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
 import { describeAmount, describeReasons, describeRows, formatAge } from '../../core/wording/words';
-import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/removal/previews';
+import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/changes/previews';
 import type { KeeperClient } from '../../worker/client';
-import { pickFromPages, type Picked } from '../ui/paged-pick';
-import type { StoreHandle } from '../stores/store-model';
-import { callWithProgress } from '../ui/progress';
 import { changeLimits } from '../auto-prune/limits';
+import type { StoreHandle } from '../stores/store-model';
+import { pickFromPages, type Picked } from '../ui/paged-pick';
+import { callWithProgress } from '../ui/progress';
 
 export interface Choice {
   ticks: Ticks;

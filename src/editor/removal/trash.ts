@@ -1,16 +1,16 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { KeeperError } from '../../core/errors';
-import { describeLoss } from '../../core/wording/losses';
 import { formatSize } from '../../core/sizes';
+import { describeLoss } from '../../core/wording/losses';
 import { describeRemoval, describeRestore } from '../../core/wording/summaries';
 import { itemCount } from '../../core/wording/words';
-import type { TrashChoice } from '../../keeper/removal/trash';
+import type { TrashChoice } from '../../keeper/changes/trash';
+import type { Invocation } from '../invocation';
+import { restoreArchived } from '../protection/archive';
 import type { Actions } from '../ui/messages';
 import { pickByName } from '../ui/name-pick';
 import { callWithProgress } from '../ui/progress';
-import { restoreArchived } from '../protection/archive';
-import type { Invocation } from '../invocation';
 
 type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
 

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { splitFilters } from '../../core/search-filters';
 import { oneLine } from '../../core/text';
 import { formatCount } from '../../core/wording/words';
-import type { Target } from '../../keeper/context';
+import type { Target } from '../../keeper/records/context';
 import type { Found, Hit } from '../../keeper/search';
 import { isSharedHome } from '../../stores/discovery';
 import type { Services } from '../invocation';

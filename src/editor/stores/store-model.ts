@@ -1,16 +1,16 @@
 import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorCode, errorSentence, isCancelled } from '../../core/errors';
 import type { RecalledSession } from '../../keeper/archive/saved-catalog';
-import type { Overview } from '../../keeper/views/overview';
-import type { Target } from '../../keeper/context';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
+import type { Target } from '../../keeper/records/context';
+import type { Overview } from '../../keeper/views/overview';
 import type { StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import type { CallOptions, KeeperClient } from '../../worker/client';
-import type { Log } from '../ui/log';
 import { targetFor, targetForKnown } from '../settings';
+import type { Log } from '../ui/log';
 
 const SETTLE_MS = 400;
 /** While an agent writes without pause, scans take at most about a fifth of the time. */
@@ -169,7 +169,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
       this.isMistaken = false;
     } catch (error) {
       this.changed = undefined;
-      if (errorCode(error) === 'cancelled') return;
+      if (isCancelled(error)) return;
       this.overview = undefined;
       this.error = errorSentence(error);
       this.isMistaken = this.ref.unsure === true && errorCode(error) === 'foreign';

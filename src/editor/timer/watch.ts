@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorSentence, isCancelled } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import type { TimerStatus } from '../../core/wording/timer';
 import { resolveDataFolder, timerRecordIn } from '../../system/data-folder';
@@ -57,7 +57,7 @@ export class TimerWatch implements vscode.Disposable {
     return (this.looking = this.looking
       .then(() => this.look())
       .catch((error: unknown) => {
-        if (errorCode(error) !== 'cancelled') this.messages.log.warn(errorSentence(error));
+        if (!isCancelled(error)) this.messages.log.warn(errorSentence(error));
       }));
   }
 

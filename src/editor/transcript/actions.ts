@@ -5,13 +5,13 @@ import { cancellation, errorCode, errorSentence, KeeperError } from '../../core/
 import { sentences } from '../../core/text';
 import { describeResumption } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
-import type { TranscriptRef } from '../../keeper/views/transcripts';
+import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { Invocation } from '../invocation';
+import type { StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
 import { withoutLinks } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
 import { showAgentTerminal } from '../ui/terminal';
-import type { StoreHandle } from '../stores/store-model';
 
 /** Asks only if there is something to mask. */
 async function wantsMask(store: StoreHandle, ref: TranscriptRef, messages: Messages): Promise<boolean> {

@@ -1,12 +1,12 @@
 import { t } from '@vscode/l10n';
-import type { ArchivedRow } from '../../keeper/archive/listing';
+import type { ArchivedRow } from '../../keeper/library/archived';
+import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { Row } from '../../keeper/views/browse';
-import type { TranscriptRef } from '../../keeper/views/transcripts';
-import { callWithProgress } from '../ui/progress';
-import { copyConversation, exportTranscript, resumeInTerminal } from './actions';
 import { lookOfSession, type Invocation } from '../invocation';
 import { lookOfArchived } from '../protection/archive';
 import { pickByName } from '../ui/name-pick';
+import { callWithProgress } from '../ui/progress';
+import { copyConversation, exportTranscript, resumeInTerminal } from './actions';
 
 /** The session that the command was run on, else one that the user picks from the store or the archive. */
 async function transcriptRef({ store, subjects, tree }: Invocation, title: string): Promise<TranscriptRef> {

@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
 import type { Cursor } from '../../core/transcript/model';
 import { formatCount } from '../../core/wording/words';
-import type { Matches } from '../../keeper/views/transcript-find';
-import type { TranscriptRef } from '../../keeper/views/transcripts';
+import type { Matches } from '../../keeper/transcripts/finding';
+import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { StoreHandle } from '../stores/store-model';
 
 const sum = (passages: Matches['passages']): number => passages.reduce((total, { count }) => total + count, 0);

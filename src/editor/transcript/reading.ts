@@ -2,12 +2,12 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { MIB } from '../../core/sizes';
 import type { Cursor } from '../../core/transcript/model';
+import type { Outline, TranscriptPage, TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { TranscriptState } from '../../keeper/views/transcript-state';
-import type { Outline, TranscriptPage, TranscriptRef } from '../../keeper/views/transcripts';
 import type { StoreHandle } from '../stores/store-model';
 import { callWithProgress } from '../ui/progress';
 import { Finder } from './finder';
-import { actionsHtml, noticeOf, nothingHtml, pagerHtml } from './frame';
+import { actionsHtml, nothingHtml, noticeOf, pagerHtml } from './frame';
 import type { MOVES, Place, ToPage } from './page-messages';
 
 /** The pages of a log up to this size are counted before it is shown, since that is quick. */

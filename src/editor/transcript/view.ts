@@ -1,9 +1,9 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { errorSentence, isCancelled, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { MINUTE } from '../../core/times';
-import type { TranscriptRef } from '../../keeper/views/transcripts';
+import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import { SECTION } from '../settings';
 import type { StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
@@ -88,7 +88,7 @@ export class TranscriptView implements vscode.Disposable {
         if (await reading.follow()) this.changedAt = Date.now();
       } catch (error) {
         // The session may have moved while it was read. The change that moved it brings us here again.
-        if (errorCode(error) !== 'cancelled') this.messages.log.error(errorSentence(error));
+        if (!isCancelled(error)) this.messages.log.error(errorSentence(error));
       }
     }
     if (this.following !== following) return;

@@ -6,9 +6,10 @@ import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
-import type { Page, PageRequest, SidebarFilter, SidebarRow, SidebarSource } from '../../keeper/views/browse';
+import type { Page, PageRequest } from '../../keeper/library/pages';
+import type { SidebarFilter, SidebarRow, SidebarSource } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
-import { placeOf, type Category } from '../../stores/store';
+import { folderOfCategory, type Category } from '../../stores/store';
 import { keepingTroubles } from '../protection/troubles';
 import { unacceptedRisk } from '../status-bar';
 import type { StoreModel } from '../stores/store-model';
@@ -94,7 +95,13 @@ export class TreeContents {
         return overview.otherProjects
           .toSorted((a, b) => (order === 'size' ? b.bytes - a.bytes : 0))
           .map(({ folder, count, atRisk, bytes, updatedAt }) => ({
-            ...{ type: 'project', root, key: `${root}//project/${folder ?? ''}`, folder, count, atRisk, bytes },
+            type: 'project',
+            root,
+            key: `${root}//project/${folder ?? ''}`,
+            folder,
+            count,
+            atRisk,
+            bytes,
             isGrowing: overview.isBeingWritten && Date.now() - updatedAt < MINUTE,
           }));
       case 'project':
@@ -246,7 +253,15 @@ function otherProjects(root: string, { otherProjects: projects }: Overview): Tre
 
 function categoryNode({ root, key }: TreeNode, category: Category, isGrowing: boolean): TreeNode {
   const { id, bytes } = category;
-  return { type: 'category', root, key: `${key}/${id}`, bytes, isGrowing, category, row: { path: placeOf(category) } };
+  return {
+    type: 'category',
+    root,
+    key: `${key}/${id}`,
+    bytes,
+    isGrowing,
+    category,
+    row: { path: folderOfCategory(category) },
+  };
 }
 
 const otherFiles = ({ categories }: Overview): Category[] =>

@@ -7,7 +7,7 @@ import { oneLine } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
 import { copyCount, describeProof, projectCount } from '../../core/wording/summaries';
 import { formatCount, itemCount, sessionCount } from '../../core/wording/words';
-import type { SizedStore } from '../../keeper/machine/sizes';
+import type { SizedStore } from '../../keeper/space/sizes';
 import type { Overview } from '../../keeper/views/overview';
 import type { StoreModel } from '../stores/store-model';
 import { icon } from './marks';

@@ -1,7 +1,7 @@
 import type { GroupId } from '../../core/groups';
-import type { ArchivedRow } from '../../keeper/archive/listing';
 import type { RecalledSession } from '../../keeper/archive/saved-catalog';
-import type { SizedStore } from '../../keeper/machine/sizes';
+import type { ArchivedRow } from '../../keeper/library/archived';
+import type { SizedStore } from '../../keeper/space/sizes';
 import type { Row, SidebarFilter, TrashRow } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
 

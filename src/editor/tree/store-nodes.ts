@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import type { SizedStore } from '../../keeper/machine/sizes';
+import type { SizedStore } from '../../keeper/space/sizes';
 import { realOrSame } from '../../system/probes';
 import { keepingTroubles } from '../protection/troubles';
 import type { WorkspaceStores } from '../stores/workspace-stores';
@@ -69,7 +69,10 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
     icon: 'info',
   };
   const others: TreeNode = {
-    ...{ type: 'others', root: '', key: '//others', count: elsewhere.length },
+    type: 'others',
+    root: '',
+    key: '//others',
+    count: elsewhere.length,
     unavailable: elsewhere.filter(({ isMissed }) => isMissed).length,
     hasTrouble:
       stores.others.copyFailures.length > 0 || stores.others.lost.some((store) => keepingTroubles(store).length > 0),

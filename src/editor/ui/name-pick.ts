@@ -1,8 +1,8 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, errorCode, KeeperError } from '../../core/errors';
+import { cancellation, isCancelled, KeeperError } from '../../core/errors';
 import { formatCount } from '../../core/wording/words';
-import type { Page, PageRequest } from '../../keeper/views/browse';
+import type { Page, PageRequest } from '../../keeper/library/pages';
 import type { CallOptions } from '../../worker/client';
 import { withoutIcons } from './plain-text';
 
@@ -66,7 +66,7 @@ export async function pickByName<R extends { id: string; path: string }>(options
             if (!cancel.signal.aborted) show(rows);
           },
           (error: unknown) => {
-            if (errorCode(error) !== 'cancelled') throw error;
+            if (!isCancelled(error)) throw error;
           },
         )
         .catch(reject);

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { formatCount } from '../../core/wording/words';
-import type { Page, PageRequest } from '../../keeper/views/browse';
+import type { Page, PageRequest } from '../../keeper/library/pages';
 import { withoutIcons, withoutLinks } from './plain-text';
 
 const PAGE_SIZE = 500;

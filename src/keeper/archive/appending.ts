@@ -5,8 +5,8 @@ import type { Archiving } from '../../stores/abilities';
 import { hashChunks, readChunks, readOpenFile, sliceChunks } from '../../system/chunks';
 import { openFile } from '../../system/files';
 import type { Label } from './archive-file';
-import { logLengthOf, type Copy } from './catalog';
 import { logEntry, logOf, unlessDamaged } from './contents';
+import { logLengthOf, type Copy } from './copies';
 
 // A large log that has only grown is not compressed again: its copy gains a piece with the new end.
 

@@ -13,7 +13,7 @@ import { time, type StoreRecords } from '../records/store-records';
 
 export const LABEL_ENTRY = 'session-keeper.json';
 export const folderEntry = (id: string): string => `sessions/${id}`;
-export const companionEntry = (id: string): string => `resume/${id}.json`;
+export const resumeFileEntry = (id: string): string => `resume/${id}.json`;
 
 export const labelSchema = z.object({
   version: z.literal(FORMAT_VERSION),

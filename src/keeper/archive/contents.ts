@@ -6,10 +6,10 @@ import { MIB } from '../../core/sizes';
 import type { Archiving, LogSource } from '../../stores/abilities';
 import { hashChunks, sliceChunks } from '../../system/chunks';
 import { readTar } from '../../system/tar';
-import { companionEntry, folderEntry, noteDamage, type ArchiveFile } from './archive-file';
-import { logLengthOf, newestPathOf, type Copy } from './catalog';
+import { folderEntry, noteDamage, resumeFileEntry, type ArchiveFile } from './archive-file';
+import { logLengthOf, newestPathOf, type Copy } from './copies';
 
-export const MAX_COMPANION_BYTES = 128 * MIB;
+export const MAX_SAVED_RESUME_BYTES = 128 * MIB;
 
 /**
  * Passes on system errors and our own. Any other comes from gzip or tar, and means that the archive is damaged. That
@@ -78,10 +78,10 @@ export async function filesBeforeLog(archiving: Archiving, copy: Copy, job: Job)
   return sizes;
 }
 
-export async function readCompanion(copy: Copy, job: Job): Promise<Buffer | undefined> {
+export async function resumeFileInCopy(copy: Copy, job: Job): Promise<Buffer | undefined> {
   if (copy.label?.companionStamp === null) return undefined;
-  const chunks = entryChunks(newestPathOf(copy), companionEntry(copy.id), job, Boolean(copy.label?.logSign));
-  const bytes = await buffer(sliceChunks(chunks, 0, MAX_COMPANION_BYTES));
+  const chunks = entryChunks(newestPathOf(copy), resumeFileEntry(copy.id), job, Boolean(copy.label?.logSign));
+  const bytes = await buffer(sliceChunks(chunks, 0, MAX_SAVED_RESUME_BYTES));
   return bytes.length > 0 ? bytes : undefined;
 }
 
@@ -94,7 +94,7 @@ export function sourceOfCopy(archiving: Archiving, copy: Copy, job: Job): LogSou
     firstTurn: files[0]?.label?.firstTurn ?? 1,
     startedAt: copy.label?.startedAt ?? null,
     updatedAt: copy.label?.updatedAt ?? null,
-    companion: () => readCompanion(copy, job),
+    resumeFile: () => resumeFileInCopy(copy, job),
     others: {
       id: copy.id,
       job,

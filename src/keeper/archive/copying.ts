@@ -6,9 +6,9 @@ import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import type { Archiving } from '../../stores/abilities';
 import { childPath, readBytes, statOf } from '../../system/files';
-import { syncFolder, replaceFile, temporaryNameFor } from '../../system/writing';
-import type { Context } from '../context';
-import { unsupported } from '../features';
+import { replaceFile, syncFolder, temporaryNameFor } from '../../system/writing';
+import type { Context } from '../records/context';
+import { unsupported } from '../records/features';
 import { FORMAT_VERSION, makePrivateFolder } from '../records/record-file';
 import { logSignOf, startOfNextPiece, stillBeginsWith } from './appending';
 import {
@@ -21,8 +21,8 @@ import {
   setFileDate,
   type Label,
 } from './archive-file';
-import { isCurrent, newestPathOf, type Copy } from './catalog';
-import { filesBeforeLog, hashEntries, MAX_COMPANION_BYTES, readCompanion, unlessDamaged } from './contents';
+import { filesBeforeLog, hashEntries, MAX_SAVED_RESUME_BYTES, resumeFileInCopy, unlessDamaged } from './contents';
+import { isCurrent, newestPathOf, type Copy } from './copies';
 import { firstDifference, membersOf, packVerified, sessionEntries, type Carried } from './packing';
 import { losesFiles, makeReplaceable, removeSuperseded, type Packed } from './replacing';
 
@@ -33,16 +33,16 @@ export function archivingOf({ store }: Context): Archiving {
   return store.archiving;
 }
 
-export function companionStampOf(archiving: Archiving, id: string): string | null {
-  const file = archiving.findCompanion(id);
+export function resumeFileStampOf(archiving: Archiving, id: string): string | null {
+  const file = archiving.findResumeFile(id);
   const stats = file === undefined ? undefined : statOf(file);
-  return stats && stats.size <= MAX_COMPANION_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
+  return stats && stats.size <= MAX_SAVED_RESUME_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
 }
 
 /** A copy stays up to date when the agent's resume file expires. */
 export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | undefined): boolean {
   if (!copy || !isCurrent(copy, session)) return false;
-  const stamp = companionStampOf(archiving, session.id);
+  const stamp = resumeFileStampOf(archiving, session.id);
   return stamp === null || stamp === copy.label?.companionStamp;
 }
 
@@ -78,10 +78,10 @@ export async function copySession(
   const archiving = archivingOf(context);
   const [{ id }, [latest]] = [session, copies];
   if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
-  const companion = await companionFor(context, id, latest);
+  const resumeFile = await resumeFileFor(context, id, latest);
   const losesLog = session.isResumeOnly && !latest?.label?.isResumeOnly;
-  const old = companion?.losesPrompts || losesLog ? undefined : latest;
-  const label = await labelFor(context, session, companion?.stamp ?? null, latest);
+  const old = resumeFile?.losesPrompts || losesLog ? undefined : latest;
+  const label = await labelFor(context, session, resumeFile?.stamp ?? null, latest);
   const logFrom = old && !whole ? await startOfNextPiece(archiving, old, label, job) : 0;
   if (logFrom > 0) label.logFrom = logFrom;
   const carried = old && (await unlessDamaged(carriedFrom(context, old, label)));
@@ -90,7 +90,11 @@ export async function copySession(
   makePrivateFolder(archiveFolder(records));
   const temporary = temporaryNameFor(childPath(archiveFolder(records), 'copy'));
   try {
-    const hashes = await packVerified(temporary, sessionEntries(archiving, label, companion?.bytes, carried, job), job);
+    const hashes = await packVerified(
+      temporary,
+      sessionEntries(archiving, label, resumeFile?.bytes, carried, job),
+      job,
+    );
     const next = { path: temporary, label, hashes };
     if (old && logFrom > 0 && !(await continues(context, old, next)))
       return await copySession(context, session, copies, { whole: true });
@@ -157,8 +161,19 @@ async function labelFor(
   const archivedAt = isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1));
   return {
     version: FORMAT_VERSION,
-    ...{ id, archivedAt, title: maskSecrets(store.titleOf(id)), state, turns, firstTurn, startedAt, updatedAt },
-    ...{ bytes, logBytes, contentStamp, companionStamp, isResumeOnly },
+    id,
+    archivedAt,
+    title: maskSecrets(store.titleOf(id)),
+    state,
+    turns,
+    firstTurn,
+    startedAt,
+    updatedAt,
+    bytes,
+    logBytes,
+    contentStamp,
+    companionStamp,
+    isResumeOnly,
     // The file that shows a fork may have expired since the last copy.
     isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
     ...(store.spansProjects && { project: project ?? undefined, parentId: parentId ?? undefined, needs }),
@@ -166,7 +181,7 @@ async function labelFor(
   };
 }
 
-interface Companion {
+interface ResumeFile {
   bytes: Buffer;
   stamp: string;
   /** It lacks prompts that the last copy has, as after a compaction. */
@@ -174,15 +189,15 @@ interface Companion {
 }
 
 /** Returns the agent's resume file, or the one in the last copy if the agent's is missing or unusable. */
-async function companionFor(context: Context, id: string, latest: Copy | undefined): Promise<Companion | undefined> {
+async function resumeFileFor(context: Context, id: string, latest: Copy | undefined): Promise<ResumeFile | undefined> {
   const archiving = archivingOf(context);
   const savedStamp = latest?.pieces.length ? latest.label?.companionStamp : undefined;
-  const saved = latest && savedStamp ? await unlessDamaged(readCompanion(latest, context.job)) : undefined;
-  const [file, stamp] = [archiving.findCompanion(id), companionStampOf(archiving, id)];
+  const saved = latest && savedStamp ? await unlessDamaged(resumeFileInCopy(latest, context.job)) : undefined;
+  const [file, stamp] = [archiving.findResumeFile(id), resumeFileStampOf(archiving, id)];
   if (file === undefined || stamp === null)
     return saved && savedStamp ? { bytes: saved, stamp: savedStamp } : undefined;
-  const bytes = readBytes(file, MAX_COMPANION_BYTES);
-  const verdict = saved && archiving.compareCompanions(saved, bytes);
+  const bytes = readBytes(file, MAX_SAVED_RESUME_BYTES);
+  const verdict = saved && archiving.compareResumeFiles(saved, bytes);
   return { bytes: saved && verdict === 'unusable' ? saved : bytes, stamp, losesPrompts: verdict === 'differs' };
 }
 

@@ -18,7 +18,7 @@ function ratioOf(archiving: Archiving, { id, bytes }: Session): number {
     } finally {
       fs.closeSync(fd);
     }
-    const text = stats.size + (statOf(archiving.findCompanion(id) ?? '')?.size ?? 0);
+    const text = stats.size + (statOf(archiving.findResumeFile(id) ?? '')?.size ?? 0);
     const packed = (text * gzipSync(sample).length) / sample.length + (bytes ?? 0) - stats.size;
     return packed / (bytes ?? 0) || 1;
   } catch {

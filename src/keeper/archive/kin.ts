@@ -1,14 +1,14 @@
 import { withNeeded } from '../../core/family';
-import type { Context } from '../context';
-import type { Catalog } from './catalog';
+import type { Context } from '../records/context';
+import type { CopiesById } from './copies';
 
 /** The ids that this session's parent could have, whether the session is in the store or only in the archive. */
-export function parentsOf({ store }: Context, catalog: Catalog, id: string): string[] {
+export function parentsOf({ store }: Context, catalog: CopiesById, id: string): string[] {
   const labelled = catalog.get(id)?.[0]?.label?.parentId;
   return labelled === undefined ? (store.archiving?.parentsOf(id) ?? []) : [labelled];
 }
 
-const needsOfCopies = (catalog: Catalog, id: string): string[] =>
+const needsOfCopies = (catalog: CopiesById, id: string): string[] =>
   (catalog.get(id) ?? []).flatMap(({ label }) => label?.needs ?? []);
 
 /** A session somewhere, and those that it points into. */
@@ -17,7 +17,7 @@ interface Needy {
   needs?: readonly string[];
 }
 
-export const kinInArchive = (catalog: Catalog): Needy[] =>
+export const kinInArchive = (catalog: CopiesById): Needy[] =>
   [...catalog.keys()].map((id) => ({ id, needs: needsOfCopies(catalog, id) }));
 
 export const kinInTrash = ({ store: { trash } }: Context) =>
@@ -50,7 +50,7 @@ export function subagentFinder(
 }
 
 /** The archived subagents of these sessions and the sessions that they need, at any remove, that the store lacks. */
-export function absentKinOf(context: Context, catalog: Catalog, ids: readonly string[]): string[] {
+export function absentKinOf(context: Context, catalog: CopiesById, ids: readonly string[]): string[] {
   const subagentsOf = subagentFinder(catalog.keys(), (id) => parentsOf(context, catalog, id));
   const isAbsent = (id: string): boolean => !context.store.has({ id, kind: 'session' });
   const all = withNeeded(ids, (id) => [...needsOfCopies(catalog, id), ...subagentsOf([id])].filter(isAbsent));

@@ -10,7 +10,7 @@ import type { Archiving, Member } from '../../stores/abilities';
 import { hashChunks, hashFile, readOpenFile } from '../../system/chunks';
 import { openFile, PRIVATE_FILE, unlessMissing } from '../../system/files';
 import { readTar, writeTar, type TarEntries, type TarEntry } from '../../system/tar';
-import { companionEntry, folderEntry, LABEL_ENTRY, type Label } from './archive-file';
+import { resumeFileEntry, folderEntry, LABEL_ENTRY, type Label } from './archive-file';
 import { hashEntries, logEntry } from './contents';
 
 /** The session's files, under their names in an archive. */
@@ -58,15 +58,15 @@ export function sizeCheck(label: Label | null): (isLog: boolean, size: number) =
 export async function* sessionEntries(
   archiving: Archiving,
   label: Label,
-  companion: Buffer | undefined,
+  resumeFile: Buffer | undefined,
   carried: Carried | undefined,
   job: Job,
 ): AsyncGenerator<TarEntry> {
   const { id, logBytes, logFrom = 0, isResumeOnly } = label;
   const changed = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
-  if (isResumeOnly && !companion) throw changed();
+  if (isResumeOnly && !resumeFile) throw changed();
   yield labelEntry(label);
-  if (companion) yield bufferEntry(companionEntry(id), companion);
+  if (resumeFile) yield bufferEntry(resumeFileEntry(id), resumeFile);
   const isLog = ({ name }: Member): boolean => name === logEntry(archiving, id);
   const fits = sizeCheck(label);
   const members = isResumeOnly ? [] : membersOf(archiving, id);

@@ -5,9 +5,9 @@ import type { Archiving } from '../../stores/abilities';
 import { sliceChunks } from '../../system/chunks';
 import { syncFolder } from '../../system/writing';
 import { folderEntry, parseFileName, partPath, removeArchiveFile, setFileDate, type Label } from './archive-file';
-import { newestPathOf, type Copy } from './catalog';
 import { entryChunks, hashEntries, logEntry, logOf, unlessDamaged } from './contents';
 import { bytesCutFromFront } from './continuity';
+import { newestPathOf, type Copy } from './copies';
 import { bufferEntry, labelEntry, packVerified } from './packing';
 
 // A new copy takes the place of the last one only if that loses nothing.

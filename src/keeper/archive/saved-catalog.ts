@@ -10,7 +10,7 @@ import { loadSqlJs } from '../../system/sql-js';
 import { writeAtomically } from '../../system/writing';
 import type { StoreRecords } from '../records/store-records';
 import { archiveFolder, knownFiles, labelSchema, type ArchiveFile } from './archive-file';
-import { filesOf, listCatalog, type Catalog } from './catalog';
+import { filesOf, listCopies, type CopiesById } from './copies';
 
 // The catalog on disk, which saves a new process from opening every archive. It is a cache: a row about a file counts
 // only while the file's stamp is the same, and any failure here only makes the next start slower.
@@ -93,14 +93,14 @@ export function isSaveDue(records: StoreRecords, rows: number): boolean {
   return savedAt === undefined || Math.abs(Date.now() - savedAt) >= rows * 10;
 }
 
-const labelledFiles = (catalog: Catalog): ArchiveFile[] =>
+const labelledFiles = (catalog: CopiesById): ArchiveFile[] =>
   [...catalog.values()]
     .flat()
     .flatMap((copy) =>
       filesOf(copy).flatMap(({ path }) => (knownFiles.get(path)?.label && knownFiles.get(path)) ?? []),
     );
 
-export function hasUnsavedFiles(records: StoreRecords, catalog: Catalog): boolean {
+export function hasUnsavedFiles(records: StoreRecords, catalog: CopiesById): boolean {
   const [files, saved = new Set()] = [labelledFiles(catalog), synced.get(records)?.files];
   return files.length !== saved.size || files.some((file) => !saved.has(file));
 }
@@ -108,7 +108,7 @@ export function hasUnsavedFiles(records: StoreRecords, catalog: Catalog): boolea
 /** Replaces the rows of the archive, of the sessions, or of both. The caller holds the store's lock. */
 export async function saveCatalog(
   records: StoreRecords,
-  { catalog, sessions }: { catalog?: Catalog; sessions?: readonly RecalledSession[] },
+  { catalog, sessions }: { catalog?: CopiesById; sessions?: readonly RecalledSession[] },
 ): Promise<void> {
   await loadCatalog(records);
   const files = catalog && labelledFiles(catalog);
@@ -168,6 +168,6 @@ export async function recallSessions(
 export async function forgetInCatalog(records: StoreRecords): Promise<void> {
   await loadCatalog(records);
   deleteCatalog(records);
-  const catalog = listCatalog(records);
+  const catalog = listCopies(records);
   if (catalog.size > 0) await saveCatalog(records, { catalog });
 }

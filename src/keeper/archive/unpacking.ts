@@ -6,20 +6,20 @@ import type { Job } from '../../core/job';
 import type { Archiving } from '../../stores/abilities';
 import { readTar, type TarEntry } from '../../system/tar';
 import { ensureFolders, keepOwnership } from '../../system/writing';
-import { companionEntry, folderEntry, LABEL_ENTRY } from './archive-file';
-import { newestPathOf, type Copy } from './catalog';
+import { folderEntry, LABEL_ENTRY, resumeFileEntry } from './archive-file';
 import { asDamage, logEntry, logOf } from './contents';
+import { newestPathOf, type Copy } from './copies';
 import { sizeCheck } from './packing';
 
 /** Returns the entry's path in the session, or `null` for the label or resume file. Throws for unexpected entries. */
-function placeOf({ name, type }: TarEntry, { id, path: file }: Copy): string[] | null {
+function namesInSession({ name, type }: TarEntry, { id, path: file }: Copy): string[] | null {
   const names = name.split('/');
   const isPlain =
     type !== 'other' &&
     names.every((part) => part !== '' && part !== '.' && part !== '..' && path.basename(part) === part);
   if (isPlain && (name === folderEntry(id) ? type === 'directory' : name.startsWith(`${folderEntry(id)}/`)))
     return names.slice(2);
-  if (isPlain && [LABEL_ENTRY, companionEntry(id), 'sessions', 'resume'].includes(name)) return null;
+  if (isPlain && [LABEL_ENTRY, resumeFileEntry(id), 'sessions', 'resume'].includes(name)) return null;
   throw new KeeperError(
     'unsafe-archive',
     t`The archive is refused, since "${name}" is a link or leads outside its session: ${file}`,
@@ -46,7 +46,7 @@ export async function unpack(archiving: Archiving, copy: Copy, folder: string, j
   const unpacked: [file: string, entry: TarEntry][] = [];
   try {
     for await (const entry of readTar(newestPathOf(copy), job)) {
-      const names = placeOf(entry, copy);
+      const names = namesInSession(entry, copy);
       if (!names) continue;
       const holder = ensureFolders(parent, [own, ...(entry.type === 'directory' ? names : names.slice(0, -1))]);
       const target = path.join(folder, ...names);

@@ -3,8 +3,8 @@ import type { OutcomeCounts } from '../../core/backfill/outcomes';
 import { cancellation, KeeperError } from '../../core/errors';
 import { indexById, isSession, type Item } from '../../core/items';
 import { noteSetback, type Report } from '../../core/job';
-import type { Context } from '../context';
-import { backfill } from './index';
+import type { Context } from '../records/context';
+import { backfill } from '.';
 
 /** Returns the items that may still be removed. The removal itself skips a session that changes after this. */
 export async function backfillFirst(

@@ -7,15 +7,15 @@ import { digestBlock, TOP_LINES } from '../../core/backfill/diary';
 import { isFileSource } from '../../core/backfill/links';
 import { OUTCOMES, type Outcome, type OutcomeCounts } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
-import { errorCode, KeeperError } from '../../core/errors';
+import { isCancelled, KeeperError } from '../../core/errors';
 import { compareText } from '../../core/items';
 import { statOf } from '../../system/files';
-import { readCatalog } from '../archive/catalog';
-import type { Context } from '../context';
-import { assertTrusted, withFolderLock } from '../locking';
+import { copiesOf } from '../archive/copies';
+import { BackfillFiles, type Cursor } from '../records/backfill-files';
+import type { Ledger } from '../records/backfill-ledger';
+import type { Context } from '../records/context';
+import { assertTrusted, withFolderLock } from '../records/locking';
 import { makePrivateFolder } from '../records/record-file';
-import { BackfillFiles, type Cursor } from './files';
-import type { Ledger } from './ledger';
 import { sourcesFor, type Vouching } from './named-files';
 import { failedReading, readSource, withoutReworded, type Source } from './sources';
 
@@ -101,7 +101,7 @@ async function run(
       await context.job.pause();
       return ledger.append(batch) - before;
     }).catch((error: unknown) => {
-      if (errorCode(error) !== 'cancelled') throw error;
+      if (!isCancelled(error)) throw error;
       result.cancelled = true;
     });
     const kept = ledger.batches.slice(before).flat();
@@ -201,7 +201,7 @@ function outcomesOf(examined: readonly Examined[]): Pick<Backfill, 'sources' | '
 
 /** The sources of stored or quoted lines that are neither in the store nor in the archive. */
 export function lostSources({ store, records }: Context): string[] {
-  const catalog = readCatalog(records);
+  const catalog = copiesOf(records);
   const exists = (id: string): boolean =>
     isFileSource(id)
       ? statOf(fileURLToPath(id)) !== undefined

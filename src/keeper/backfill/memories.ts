@@ -8,9 +8,9 @@ import { MIB } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { decodeForEditing, decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, keepOwnership, writeAtomically } from '../../system/writing';
-import type { Context } from '../context';
-import { changeStore } from '../locking';
-import { BackfillFiles, type Staged } from './files';
+import { changeStore } from '../library/intent';
+import { BackfillFiles, type Staged } from '../records/backfill-files';
+import type { Context } from '../records/context';
 
 /** The agent reads the file at every start, so it must stay short. */
 const MAX_RULES = 100;

@@ -4,9 +4,9 @@ import { transcriptsAt, type NamedTranscript } from '../../stores/registry';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { isWithin } from '../../system/probes';
-import type { Context, HomeContext } from '../context';
 import { locate } from '../identity/locate';
-import { BackfillFiles } from './files';
+import { BackfillFiles } from '../records/backfill-files';
+import type { Context, HomeContext } from '../records/context';
 import { sessionSources, Sifting, type Source } from './sources';
 
 export interface Vouching {

@@ -4,10 +4,10 @@ import type { Calendar } from '../../core/backfill/calendar';
 import { piecesOf, type Candidate, type Pending } from '../../core/backfill/candidates';
 import { describeDistrust, type Distrust, type Outcome } from '../../core/backfill/outcomes';
 import { OwnersWords, type Utterance } from '../../core/backfill/utterances';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorSentence, throwIfCancelled } from '../../core/errors';
 import type { Passage } from '../../core/transcript/model';
-import type { Context } from '../context';
-import { documentsOf, keyOf, type Document } from '../views/documents';
+import { documentsOf, keyOf, type Document } from '../library/documents';
+import type { Context } from '../records/context';
 
 export interface Source {
   /** A session's id, which its archived copies share, or a file's URL. */
@@ -134,6 +134,6 @@ export async function readSource(source: Source, calendar: Calendar): Promise<Re
 }
 
 export function failedReading(error: unknown): Reading {
-  if (errorCode(error) === 'cancelled') throw error;
+  throwIfCancelled(error);
   return { outcome: 'unreadable', why: errorSentence(error), lines: [] };
 }

@@ -3,25 +3,14 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { entriesOf, statOf } from '../../system/files';
-import { tryLockFolder, type Release } from '../../system/locks';
 import { syncFolder } from '../../system/writing';
 import { archiveFolder, copyPath, damageNoteOf } from '../archive/archive-file';
-import { filesOf, listCatalog } from '../archive/catalog';
-import { BackfillFiles } from '../backfill/files';
+import { filesOf, listCopies } from '../archive/copies';
+import { BackfillFiles } from '../records/backfill-files';
 import { joinJournals } from '../records/journal';
+import { LOCK_FILE, tryLockStore } from '../records/locking';
 import { makePrivateFolder } from '../records/record-file';
 import type { StoreRecords } from '../records/store-records';
-
-/** Stands in for the lock on Windows, where it cannot be deleted while it is held. */
-export const LOCK_FILE = 'lock';
-
-/** The lock is on the store's folder, or on our records of a store that is gone. */
-export function tryLockStore(root: string | undefined, records: StoreRecords): Release | null {
-  return tryLockFolder(root !== undefined && statOf(root) ? root : records.folder, () => {
-    makePrivateFolder(records.folder);
-    return records.pathOf(LOCK_FILE);
-  });
-}
 
 /** Pauses auto-prune until the user approves its limits for the store's new place. */
 export function lapseApproval(records: StoreRecords): void {
@@ -76,7 +65,7 @@ function moveInto(target: string, source: string): void {
 
 /** A copy's main file moves last, and decides its new number, so that its parts never get separated from it. */
 function joinArchives(into: StoreRecords, from: StoreRecords): void {
-  for (const copy of [...listCatalog(from).values()].flat().reverse()) {
+  for (const copy of [...listCopies(from).values()].flat().reverse()) {
     let generation = 1;
     while (statOf(copyPath(into, copy.id, generation))) generation++;
     const stem = copyPath(into, copy.id, generation).replace(/\.tar\.gz$/, '');

@@ -4,6 +4,7 @@ import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { sameInMainWorkTree } from '../../system/git';
 import { removeStaleTemporaries } from '../../system/writing';
+import { tryLockStore } from '../records/locking';
 import {
   allRecords,
   knownStores,
@@ -12,9 +13,9 @@ import {
   type KnownStore,
   type StoreRecords,
 } from '../records/store-records';
-import { joinRecords, lapseApproval, tryLockStore } from './joining';
+import { joinRecords, lapseApproval } from './joining';
 import { isInPlace, isPresumedInPlace, kinshipTest, predatesSigns } from './kinship';
-import { hasMark, isSameFolder, signOf, signsAt } from './signs';
+import { folderSignOf, hasMark, isSameFolder, signsAt } from './signs';
 
 // Finds the records of a store by who it is, not by where it lies. The rules are in docs/keeping.md.
 
@@ -30,7 +31,7 @@ const idOf = (text: string): string => createHash('sha256').update(text).digest(
 export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]): Located {
   const { root, recordsId } = ref;
   const usual = recordsOf(dataFolder, recordsId ?? idOf(root));
-  const folder = signOf(root);
+  const folder = folderSignOf(root);
   const isUpToDate = (records: StoreRecords): boolean => {
     const identity = records.identity.peek();
     return identity?.store.root === root && identity.signs !== undefined && identity.signs.folder === folder;

@@ -3,8 +3,8 @@ import { KeeperError } from '../../core/errors';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { archivedIds } from '../archive/archive-file';
-import type { Context } from '../context';
-import { ifConvenient, withStoreLock } from '../locking';
+import type { Context } from '../records/context';
+import { tryUnderLock, withStoreLock } from '../records/locking';
 import { makePrivateFolder } from '../records/record-file';
 import { knownStores, type KnownStore } from '../records/store-records';
 import { joinRecords } from './joining';
@@ -72,7 +72,7 @@ export async function markStore(context: Context): Promise<void> {
   const known = records.identity.peek();
   if (!store.remove || !statOf(root) || known?.left || (known && hasMark(known, root)) || !holdsAnything(records))
     return;
-  await ifConvenient(context, () => {
+  await tryUnderLock(context, () => {
     noteArrival(records, store.ref);
     const identity = records.identity.read();
     if (!identity) return;

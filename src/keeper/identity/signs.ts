@@ -12,7 +12,7 @@ import type { Identity, Signs } from '../records/store-records';
 // What lets us recognise a store after its path has changed.
 
 /** A folder's device, inode and birth time. An inode alone is no proof, since a new folder often reuses one. */
-export function signOf(folder: string): string | undefined {
+export function folderSignOf(folder: string): string | undefined {
   try {
     const { dev, ino, birthtimeNs } = fs.lstatSync(folder, { bigint: true });
     return birthtimeNs > 0 ? `${dev}:${ino}:${birthtimeNs}` : undefined;
@@ -25,8 +25,8 @@ export function signsAt(root: string): Signs {
   const project = path.dirname(root);
   const remote = remoteOf(project);
   return {
-    folder: signOf(root),
-    project: signOf(project),
+    folder: folderSignOf(root),
+    project: folderSignOf(project),
     // Hashed, since a remote's address can hold a password.
     remote: remote && createHash('sha256').update(remote).digest('hex').slice(0, 24),
   };
@@ -37,9 +37,9 @@ export const isReachedByLink = (root: string): boolean => realPathOf(path.dirnam
 
 /** Whether the folder at `root` is the very one that this identity describes. A store made anew in its project counts. */
 export function isSameFolder({ signs, store }: Identity, root: string): boolean {
-  if (signs?.folder !== undefined && signs.folder === signOf(root)) return true;
+  if (signs?.folder !== undefined && signs.folder === folderSignOf(root)) return true;
   const hasSameName = path.basename(store.root) === path.basename(root);
-  return hasSameName && signs?.project !== undefined && signs.project === signOf(path.dirname(root));
+  return hasSameName && signs?.project !== undefined && signs.project === folderSignOf(path.dirname(root));
 }
 
 const markSchema = z.object({ id: z.string() });

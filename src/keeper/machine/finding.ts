@@ -8,12 +8,12 @@ import { findUsualFolders, locators } from '../../stores/discovery';
 import type { Locator, StoreRef } from '../../stores/store';
 import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { searchFolders } from '../../system/folder-search';
-import type { HomeContext } from '../context';
 import { lapseApproval } from '../identity/joining';
 import { isInPlace } from '../identity/kinship';
 import { locate, noteArrival } from '../identity/locate';
-import { isSameFolder, signOf } from '../identity/signs';
-import { changeMachine } from '../locking';
+import { folderSignOf, isSameFolder } from '../identity/signs';
+import type { HomeContext } from '../records/context';
+import { changeMachine } from '../records/locking';
 import { homeFile, readMachine } from '../records/machine-record';
 import { allRecords, knownStores } from '../records/store-records';
 
@@ -41,7 +41,7 @@ export function adopt({ dataFolder }: HomeContext, refs: readonly StoreRef[]): S
   const bySign = new Map(known.map((each) => [each.identity.signs?.folder ?? each.identity.store.root, each]));
   const unmanaged = new Set(readMachine(dataFolder).unmanaged);
   return refs.filter((ref) => {
-    const same = bySign.get(signOf(ref.root) ?? ref.root);
+    const same = bySign.get(folderSignOf(ref.root) ?? ref.root);
     if (unmanaged.has(ref.root) || (same && isInPlace(same))) return false;
     const { records } = locate(dataFolder, ref, earlier);
     const before = known.find((each) => each.records === records)?.identity;
@@ -63,7 +63,7 @@ function projectsIn({ projectsFolder }: Locator, root: string): string[] {
 
 /** The stores of the projects that lie inside this store, such as its worktrees. */
 export async function storesInside({ kind, root }: StoreRef): Promise<StoreRef[]> {
-  const locator = locators.find(({ sign }) => sign === path.basename(root));
+  const locator = locators.find(({ telltale }) => telltale === path.basename(root));
   try {
     const projects = locator && statOf(root)?.isDirectory() ? projectsIn(locator, root) : [];
     const found = await Promise.all(projects.map(async (project) => (await locator?.find(project, false)) ?? []));
@@ -82,14 +82,14 @@ async function searchUnder(home: HomeContext, folders: readonly string[]): Promi
   const closedNames = new Set([...closed].map((folder) => path.basename(folder)));
   const refs = new Map<string, StoreRef>();
   const search = {
-    names: new Set(locators.flatMap(({ sign }) => sign ?? [])),
+    names: new Set(locators.flatMap(({ telltale }) => telltale ?? [])),
     enters: (folder: string, name: string): boolean =>
       !(folder === userHome && /^(\.|Library$|AppData$)/.test(name)) &&
       !(closedNames.has(name) && closed.has(path.join(folder, name))),
     async onMatch(folder: string, name: string): Promise<string[]> {
-      const locator = locators.find(({ sign }) => sign === name) as Locator;
+      const locator = locators.find(({ telltale }) => telltale === name) as Locator;
       const found = (await locator.find(folder, false)).filter(
-        ({ root, unsure }) => !unsure && ([folder, path.join(folder, name)].includes(root) || locator.isSignOfMany),
+        ({ root, unsure }) => !unsure && ([folder, path.join(folder, name)].includes(root) || locator.isTelltaleOfMany),
       );
       for (const ref of found) refs.set(ref.root, ref);
       return found.flatMap(({ root }) => (locator.projectsFolder ? path.join(root, locator.projectsFolder) : []));

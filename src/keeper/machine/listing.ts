@@ -5,14 +5,15 @@ import type { StoreRef } from '../../stores/store';
 import { realPathOf } from '../../system/files';
 import { isWithin } from '../../system/probes';
 import { archivedIds, archiveFolder } from '../archive/archive-file';
-import { keepsEverything } from '../archive/upkeep';
-import { openContext, type HomeContext, type Target } from '../context';
+import { keepsEverything } from '../archive/wanted';
 import { holdsAnything, isInPlace } from '../identity/kinship';
-import { changeMachine, withStoreLock } from '../locking';
-import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../records/known-stores';
+import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
+import { openContext } from '../identity/opening';
+import type { HomeContext, Target } from '../records/context';
+import { deleteOldIndex } from '../records/index-files';
+import { changeMachine, withStoreLock } from '../records/locking';
 import { readMachine } from '../records/machine-record';
 import { knownStores, recordsOf } from '../records/store-records';
-import { deleteOldIndex } from '../search/index-files';
 import { adopt, storesInside } from './finding';
 
 export interface MachineScope {

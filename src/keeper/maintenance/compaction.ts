@@ -4,11 +4,10 @@ import { emptyReport, noteSetback, type Report } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { isoTime } from '../../core/times';
 import type { Compacted, Compacting, CompactionPreview } from '../../stores/abilities';
-import type { Context } from '../context';
-import { unsupported } from '../features';
-import { countingSpace, type Journaled } from '../records/intent';
+import { changeStore, countingSpace, type Journaled } from '../library/intent';
+import type { Context } from '../records/context';
+import { unsupported } from '../records/features';
 import { appendToJournal, type JournalEntry } from '../records/journal';
-import { changeStore } from '../locking';
 
 function compactingOf({ store }: Context): Compacting {
   if (!store.compacting) throw unsupported(store, t`compacted`);

@@ -3,10 +3,10 @@ import { KeeperError } from '../../core/errors';
 import { emptyReport } from '../../core/job';
 import { commandLine } from '../../core/shell';
 import type { HandedAction, OwnerCommands } from '../../stores/abilities';
-import { fallbackPolicyOf, policyOf, shellOf, type Context } from '../context';
-import { onlyByOwner } from '../features';
-import { assertWritable } from '../locking';
-import { closePreview, openPreview, type Subject } from '../removal/previews';
+import { closePreview, openPreview, type Subject } from '../changes/previews';
+import { fallbackPolicyOf, policyOf, shellOf, type Context } from '../records/context';
+import { onlyByOwner } from '../records/features';
+import { assertWritable } from '../records/locking';
 import { reindex } from './repairs';
 
 /** The agent's own commands for a change that we must not make. The user runs them, and we never do. */

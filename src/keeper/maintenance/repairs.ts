@@ -1,18 +1,17 @@
 import { t } from '@vscode/l10n';
-import { errorCode } from '../../core/errors';
+import { isCancelled } from '../../core/errors';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { Repaired, ShieldedReport } from '../../stores/abilities';
-import { distrustListing } from '../archive/catalog';
-import { rebuildCatalog } from '../archive/saving';
-import { momentOf, type Context } from '../context';
-import { unsupported } from '../features';
-import { changeStore } from '../locking';
-import { coverSubagents, recordShieldingPins } from '../pins/markers';
-import { countingSpace } from '../records/intent';
+import { distrustListing } from '../archive/copies';
+import { coverSubagents, recordShieldingPins } from '../keeping/markers';
+import { select } from '../library/ids';
+import { changeStore, countingSpace } from '../library/intent';
+import { rebuildCatalog } from '../library/saving';
+import { strictSurvey, survey } from '../library/survey';
+import { momentOf, type Context } from '../records/context';
+import { unsupported } from '../records/features';
 import { rebuildIndex } from '../search/preparing';
-import { select } from '../ids/select';
-import { strictSurvey, survey } from '../survey';
 
 export interface Reindexing extends Repaired {
   indexedRows: number;
@@ -47,7 +46,7 @@ export async function reindex(
     const { rows, saved } = await rebuildIndex(context, ids);
     return { ...repaired, indexedRows: rows, indexSaved: saved, isOurIndexOnly: !context.store.repairs };
   } catch (error) {
-    if (errorCode(error) !== 'cancelled') throw error;
+    if (!isCancelled(error)) throw error;
     return { ...repaired, cancelled: true, indexedRows: 0, indexSaved: true };
   }
 }

@@ -7,8 +7,8 @@ import type { Cursor } from '../../core/transcript/model';
 import { parseJson, PRIVATE_FILE, statOf } from '../../system/files';
 import { Connection, LIST } from '../../system/sqlite/connection';
 import { keepOwnership } from '../../system/writing';
+import { deleteIndex, indexFile, indexFolder } from '../records/index-files';
 import { makePrivateFolder } from '../records/record-file';
-import { deleteIndex, indexFile, indexFolder } from './index-files';
 
 // The index holds words and cursors, and no text. A row is a passage, with the same rowid in `passages` and in each of `TABLES`.
 

@@ -4,10 +4,10 @@ import { pathsChangedBy } from '../../core/search-filters';
 import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { comparablePath } from '../../system/probes';
-import { readCatalog, type Copy } from '../archive/catalog';
-import { companionStampOf } from '../archive/copying';
-import type { Context } from '../context';
-import { documentsOf } from '../views/documents';
+import { copiesOf, type Copy } from '../archive/copies';
+import { resumeFileStampOf } from '../archive/copying';
+import { documentsOf } from '../library/documents';
+import type { Context } from '../records/context';
 
 /** A conversation to search. A session and the copy that it continues are one. */
 export interface Searchable {
@@ -19,7 +19,7 @@ export interface Searchable {
   updatedAt: number | null;
   stamp: string;
   /** The stamp of the agent's resume file, or of the one in the archive. */
-  companion: string | null;
+  resumeFile: string | null;
   /** For a copy that also has turns which the agent has cut from the log: the first turn that the store still has. */
   endsAtTurn?: number;
 }
@@ -40,13 +40,13 @@ export async function searchablesOf(context: Context): Promise<Searchable[]> {
   const { archiving } = context.store;
   const documents = await documentsOf(context);
   const inStore = new Set(documents.flatMap(({ id, generation }) => (generation === null ? id : [])));
-  const catalog = readCatalog(context.records);
+  const catalog = copiesOf(context.records);
   return documents.flatMap(({ id, generation, stamp, updatedAt }): Searchable | [] => {
     const copies = catalog.get(id) ?? [];
     const copy = copies.find((each) => each.generation === generation);
     const saved = (copy ?? copies[0])?.label?.companionStamp ?? null;
-    const own = { key: id, id, generation, stamp, updatedAt, companion: saved };
-    if (!copy) return { ...own, companion: (archiving && companionStampOf(archiving, id)) ?? saved };
+    const own = { key: id, id, generation, stamp, updatedAt, resumeFile: saved };
+    if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
     if (copy === copies[0] && !inStore.has(id)) return own;
     const apart = { ...own, key: `${id}/${copy.generation}` };
     const lacked = copy === copies[0] ? lackedOf(context, copy) : 'all';
@@ -54,7 +54,7 @@ export async function searchablesOf(context: Context): Promise<Searchable[]> {
     return {
       ...apart,
       stamp: `${copy.label?.startedAt ?? ''} before ${lacked.beforeTurn}`,
-      companion: null,
+      resumeFile: null,
       endsAtTurn: lacked.beforeTurn,
     };
   });

@@ -6,13 +6,13 @@ import { indexTerms, matcherOf, parseQuery, snippetFinder, type IndexTerms, type
 import { DAY } from '../../core/times';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { realPathOf } from '../../system/files';
-import { readCatalog, type Catalog } from '../archive/catalog';
-import type { HomeContext, Target } from '../context';
-import { openTranscript, type Transcript } from '../views/transcripts';
+import { copiesOf, type CopiesById } from '../archive/copies';
+import type { HomeContext, Target } from '../records/context';
+import { deleteIndex } from '../records/index-files';
+import { openTranscript, type Transcript } from '../transcripts/transcripts';
 import { candidatesIn, cursorsOf, isInRange, withoutCommon } from './candidates';
 import { IndexDatabase, isIndexDamaged } from './database';
 import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
-import { deleteIndex } from './index-files';
 import { isChangedFile, reachOf, type Reach } from './narrowing';
 import { hasLostIndex, preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
 
@@ -93,7 +93,7 @@ async function* hitsOf(
   { job, now }: HomeContext,
   lead: Lead,
   judge: Judge,
-  catalogs: Map<PreparedStore, Catalog>,
+  catalogs: Map<PreparedStore, CopiesById>,
 ): AsyncGenerator<Scored, void> {
   const { store, document, cursors } = lead;
   const { id, generation, updatedAt } = document;
@@ -102,7 +102,7 @@ async function* hitsOf(
   try {
     await job.pause();
     const transcript = await openTranscript({ ...store.context, job }, document, () => {
-      if (!catalogs.has(store)) catalogs.set(store, readCatalog(store.context.records));
+      if (!catalogs.has(store)) catalogs.set(store, copiesOf(store.context.records));
       return catalogs.get(store)?.get(id);
     });
     const { title, archived, project } = transcript.header;
@@ -171,7 +171,7 @@ async function collect(
   const scored: Scored[] = [];
   const sessions = new Map<string, { said: Set<string>; sources: AsyncGenerator<Scored, void>[] }>();
   const opened: AsyncGenerator<Scored, void>[] = [];
-  const catalogs = new Map<PreparedStore, Catalog>();
+  const catalogs = new Map<PreparedStore, CopiesById>();
   let hasMore = false;
   try {
     for (const lead of leads) {

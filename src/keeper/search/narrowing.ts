@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import type { Filters } from '../../core/search-filters';
 import { projectName } from '../../core/wording/agents';
 import { comparablePath, isSamePath, isWithin } from '../../system/probes';
-import { insideAny } from '../views/projects';
+import { insideAny } from '../library/projects';
 import type { PreparedStore } from './preparing';
 
 // Which stores and sessions a search covers, and which of them come first.

@@ -1,18 +1,19 @@
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, unlessDiskFails } from '../../core/errors';
+import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeUnavailable } from '../../core/wording/summaries';
 import type { Store } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import { archiveFolder } from '../archive/archive-file';
-import { openContext, type Context, type HomeContext, type Target } from '../context';
-import { withFolderLock } from '../locking';
+import { openContext } from '../identity/opening';
+import { documentsOf } from '../library/documents';
 import { listStores } from '../machine/listing';
+import type { Context, HomeContext, Target } from '../records/context';
+import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from '../records/index-files';
+import { withFolderLock } from '../records/locking';
 import { makePrivateFolder } from '../records/record-file';
-import { documentsOf } from '../views/documents';
 import { IndexDatabase, isIndexDamaged, withIndex } from './database';
 import { searchablesOf, type Searchable } from './documents';
-import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from './index-files';
 import { assertRoomToIndex, StoreUpdate } from './updating';
 
 /** An update that adds this share of the index is followed by a merge. */
@@ -153,7 +154,7 @@ class Preparation {
         IndexDatabase.open(this.dataFolder) ?? (this.failure === undefined ? await this.create() : undefined);
       return this.index && (await use(this.index));
     } catch (error) {
-      if (errorCode(error) === 'cancelled') throw error;
+      throwIfCancelled(error);
       if (isIndexDamaged(error)) {
         this.close();
         unlessDiskFails(() => deleteIndex(this.dataFolder));
@@ -186,7 +187,7 @@ async function updateAll(
       for (const store of sharing) {
         store.context = { ...store.context, job: home.job, now: home.now };
         await run.update(store).catch((error: unknown) => {
-          if (errorCode(error) === 'cancelled') throw error;
+          throwIfCancelled(error);
           problems.push(errorSentence(error));
         });
       }

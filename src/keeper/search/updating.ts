@@ -1,14 +1,14 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { isLow } from '../../core/advice';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { errorSentence, KeeperError, throwIfCancelled } from '../../core/errors';
 import { indexable } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Passage } from '../../core/transcript/model';
-import { pairSignsIn } from '../../core/word-pairs';
+import { pairCodesIn } from '../../core/word-pairs';
 import { volumeOf } from '../../system/disk';
-import type { Context } from '../context';
-import { openTranscript, type Transcript } from '../views/transcripts';
+import type { Context } from '../records/context';
+import { openTranscript, type Transcript } from '../transcripts/transcripts';
 import type { Change, DocumentFacts, IndexDatabase, IndexRow } from './database';
 import { changedIn, changedWord, passagesOf, textsOf, type Searchable } from './documents';
 
@@ -26,7 +26,7 @@ export async function assertRoomToIndex(dataFolder: string): Promise<void> {
     throw new KeeperError('low-disk', t`The disk is low. Indexing goes on once there is more room.`);
 }
 
-const signOf = (passage: Passage): string =>
+const hashOf = (passage: Passage): string =>
   createHash('sha1')
     .update(JSON.stringify([passage.cursor, passage.turn, textsOf(passage)]))
     .digest('base64url');
@@ -35,24 +35,24 @@ function rowOf(passage: Passage, position: number): IndexRow {
   const texts = textsOf(passage);
   const words = [indexable(texts.join('\n')), ...changedIn(passage).map(changedWord)].join(' ');
   const { startedAt: at, cursor } = passage;
-  return { position, at, cursor, words, pairs: pairSignsIn(words), prompts: indexable(texts[0]) };
+  return { position, at, cursor, words, pairs: pairCodesIn(words), prompts: indexable(texts[0]) };
 }
 
 /** Prompts that come from the resume file are placed by a guess, so a reading that has any holds only for that very file. */
-const basisOf = ({ companion }: Searchable, hasRecalled: boolean): string =>
-  companion === null ? '' : hasRecalled ? `recalled ${companion}` : 'beside';
+const basisOf = ({ resumeFile }: Searchable, hasRecalled: boolean): string =>
+  resumeFile === null ? '' : hasRecalled ? `recalled ${resumeFile}` : 'beside';
 
 /** Whether the source still has the first and the last passage that were settled, in the same places. */
 async function stillBeginsWith(transcript: Transcript, document: Searchable, reading: Reading): Promise<boolean> {
-  const signAt = async (from?: Reading['cursor']): Promise<string | undefined> => {
-    for await (const passage of passagesOf(transcript, document, from)) return signOf(passage);
+  const hashAt = async (from?: Reading['cursor']): Promise<string | undefined> => {
+    for await (const passage of passagesOf(transcript, document, from)) return hashOf(passage);
     return undefined;
   };
   return (
     transcript.bytes >= READ_ON_FROM_BYTES &&
     [true, false].some((hasRecalled) => basisOf(document, hasRecalled) === reading.basis) &&
-    (await signAt()) === reading.first &&
-    (await signAt(reading.cursor)) === reading.last
+    (await hashAt()) === reading.first &&
+    (await hashAt(reading.cursor)) === reading.last
   );
 }
 
@@ -100,7 +100,7 @@ export class StoreUpdate {
     for (;;) {
       // A fault of the source spoils only this document, whereas one of the index ends the update.
       const next = await passages.next().catch((error: unknown) => {
-        if (errorCode(error) === 'cancelled') throw error;
+        throwIfCancelled(error);
         this.problems.push(errorSentence(error));
       });
       if (next?.done) facts.stamp = document.stamp;
@@ -132,7 +132,7 @@ export class StoreUpdate {
       if (position++ < from) continue;
       const settled = open.push(passage) > OPEN_PASSAGES ? open.shift() : undefined;
       if (settled && transcript.bytes >= READ_ON_FROM_BYTES) {
-        const last = signOf(settled);
+        const last = hashOf(settled);
         hasRecalled ||= settled.entries.some(({ isRecalled }) => isRecalled);
         const basis = basisOf(document, hasRecalled);
         reading = {

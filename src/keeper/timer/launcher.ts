@@ -6,8 +6,8 @@ import { DAY } from '../../core/times';
 import { entriesOf, realPathOf, subfoldersOf } from '../../system/files';
 import { scriptIn, scriptText, writeScript } from '../../system/scripts';
 import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
-import type { HomeContext } from '../context';
-import { withFolderLock } from '../locking';
+import type { HomeContext } from '../records/context';
+import { withFolderLock } from '../records/locking';
 import { makePrivateFolder, RecordFile } from '../records/record-file';
 
 // An update deletes the extension's folder. So the timer and the command on PATH start a copy of the command line in the

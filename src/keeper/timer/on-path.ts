@@ -6,7 +6,7 @@ import { KeeperError } from '../../core/errors';
 import { realPathOf, statOf } from '../../system/files';
 import { findProgram, foldersOnPath } from '../../system/programs';
 import { isOurScript, scriptIn, scriptText, writeScript } from '../../system/scripts';
-import type { HomeContext } from '../context';
+import type { HomeContext } from '../records/context';
 import { launcherOf, renewLauncher, withLauncherLock } from './launcher';
 import { timerRecord } from './records';
 

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import * as z from 'zod';
 import { timerRecordIn } from '../../system/data-folder';
-import type { HomeContext } from '../context';
+import type { HomeContext } from '../records/context';
 import { RecordFile } from '../records/record-file';
 
 const momentSchema = z.object({ at: z.number(), awakeMs: z.number() });

@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorSentence, throwIfCancelled } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { DAY, formatLocalTime, HOUR, timeOrNull } from '../../core/times';
 import type { TimerStatus } from '../../core/wording/timer';
-import type { HomeContext } from '../context';
+import type { HomeContext } from '../records/context';
 import { renewLauncher, withLauncherLock } from './launcher';
 import { awakeBetween, CLOCK_SKIPS_SLEEP, lastRunRecord, momentNow, timerRecord } from './records';
 import { isTaskRunning, scheduler, taskOf } from './task';
@@ -17,7 +17,7 @@ async function renewIfInstalled(home: HomeContext): Promise<void> {
   try {
     if (isInstalled()) await withLauncherLock(home, () => isInstalled() && renewLauncher(home));
   } catch (error) {
-    if (errorCode(error) === 'cancelled') throw error;
+    throwIfCancelled(error);
   }
 }
 

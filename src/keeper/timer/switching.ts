@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { errorCode } from '../../core/errors';
 import type { TimerStatus } from '../../core/wording/timer';
 import { isOurScript, writeScript } from '../../system/scripts';
-import type { HomeContext } from '../context';
+import type { HomeContext } from '../records/context';
 import { makePrivateFolder } from '../records/record-file';
 import { removeLauncher, renewLauncher, withLauncherLock } from './launcher';
 import { commandOnPath } from './on-path';

@@ -7,7 +7,7 @@ import { crontab } from '../../system/scheduler/crontab';
 import type { Task } from '../../system/scheduler/scheduler';
 import { taskScheduler } from '../../system/scheduler/task-scheduler';
 import { scriptIn, scriptText } from '../../system/scripts';
-import type { HomeContext } from '../context';
+import type { HomeContext } from '../records/context';
 import { launcherOf } from './launcher';
 import { timerFolder } from './records';
 

@@ -1,13 +1,14 @@
 import * as path from 'node:path';
 import { sessionOrder, type GroupId, type SortOrder } from '../../core/groups';
-import { indexById, type Item, type Reason, type Session } from '../../core/items';
+import { indexById, type Reason, type Session } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { titleWithKin } from '../../core/wording/words';
-import type { ArchivedRow } from '../archive/listing';
-import { isKeptCopied } from '../archive/upkeep';
-import type { Context } from '../context';
-import { isKeptElsewhere, type TrashItem } from '../removal/trash';
-import { isGrowing, listingOf, projectKey, type Listing, type Member } from './overview';
+import { isKeptCopied } from '../archive/wanted';
+import type { ArchivedRow } from '../library/archived';
+import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
+import { isKeptElsewhere, type TrashItem } from '../library/trash';
+import type { Context } from '../records/context';
+import { isGrowing, projectKey, sidebarOf, type Member, type Sidebar } from './overview';
 
 export interface Row extends Session {
   title: string;
@@ -30,18 +31,6 @@ export interface TrashRow extends TrashItem {
   kept: boolean;
 }
 
-export interface PageRequest {
-  offset: number;
-  limit: number;
-  /** Only rows whose title, id or project has all of these words. Those with the words in their title come first. */
-  text?: string;
-}
-
-export interface Page<T> {
-  rows: T[];
-  total: number;
-}
-
 const filters = {
   all: () => true,
   pinned: ({ pin }: Session) => pin !== null,
@@ -56,9 +45,9 @@ export async function rows(
   context: Context,
   request: PageRequest & { source: { filter: SessionFilter }; order: SortOrder },
 ): Promise<Page<Row>> {
-  const listing = await listingOf(context);
-  const sessions = listing.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
-  return searchedPageOf(context, sessions, request, rowMaker(context, listing));
+  const sidebar = await sidebarOf(context);
+  const sessions = sidebar.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
+  return searchedPageOf(context, sessions, request, rowMaker(context, sidebar));
 }
 
 const sidebarFilters = {
@@ -76,7 +65,7 @@ export type SidebarSource =
   /** One flat list, so that no subagent that passes is hidden under a parent that does not. */
   | { filter: SidebarFilter };
 
-function membersOf({ members, here }: Listing, source: SidebarSource): Member[] {
+function membersOf({ members, here }: Sidebar, source: SidebarSource): Member[] {
   if ('filter' in source) return here.filter(sidebarFilters[source.filter]);
   if ('groups' in source) return source.groups.flatMap((group) => members.get(group) ?? []);
   if (!('ids' in source))
@@ -95,11 +84,11 @@ export async function sidebarRows(
     selected = [],
   }: { source: SidebarSource; order: SortOrder; limit: number; selected?: string[] },
 ): Promise<Page<SidebarRow>> {
-  const listing = await listingOf(context);
-  const { members, earlier } = listing;
-  const rowOf = rowMaker(context, listing);
+  const sidebar = await sidebarOf(context);
+  const { members, earlier } = sidebar;
+  const rowOf = rowMaker(context, sidebar);
   const named = new Set('ids' in source ? source.ids : selected);
-  const sorted = membersOf(listing, source).toSorted(sessionOrder(order));
+  const sorted = membersOf(sidebar, source).toSorted(sessionOrder(order));
   const all = [...sorted, ...('parent' in source ? (earlier.get(source.parent) ?? []) : [])];
   const shown = all.filter(({ id }, position) => position < limit || named.has(id));
   const page = await pageOf(context, shown, { offset: 0, limit: Infinity }, (member): SidebarRow => {
@@ -113,10 +102,10 @@ export async function sidebarRows(
   return { ...page, total: all.length };
 }
 
-function rowMaker(context: Context, listing: Listing): (session: Session) => Row {
+function rowMaker(context: Context, sidebar: Sidebar): (session: Session) => Row {
   const { store } = context;
-  const { plan, due, titles } = listing;
-  const verdicts = (listing.verdicts ??= indexById([...plan.keep, ...plan.remove]));
+  const { plan, due, titles } = sidebar;
+  const verdicts = (sidebar.verdicts ??= indexById([...plan.keep, ...plan.remove]));
   const isCopiedAgain = isKeptCopied(context);
   return (session) => {
     const { id, fingerprint, copy, state } = session;
@@ -127,7 +116,7 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
       ...session,
       ...known,
       path:
-        (session.isResumeOnly ? store.archiving?.findCompanion(id) : undefined) ??
+        (session.isResumeOnly ? store.archiving?.findResumeFile(id) : undefined) ??
         store.pathOf({ id, kind: 'session' }),
       resumable:
         session.holdsWork &&
@@ -142,7 +131,7 @@ function rowMaker(context: Context, listing: Listing): (session: Session) => Row
 }
 
 export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
-  const { trash, catalog } = await listingOf(context);
+  const { trash, catalog } = await sidebarOf(context);
   return searchedPageOf(context, trash, request, (item) => ({
     ...item,
     title: titleOfItem(context, item),
@@ -156,32 +145,10 @@ export async function archiveRows(
   request: PageRequest & { only?: 'deletable' | 'restorable' },
 ): Promise<Page<ArchivedRow>> {
   const { only } = request;
-  const all = (await listingOf(context)).archive.filter(
+  const all = (await sidebarOf(context)).archive.filter(
     (row) => !only || (only === 'deletable' ? row.deletable : !row.inStore),
   );
   return searchedPageOf(context, all, request, (row) => row);
-}
-
-export function titleOfItem(
-  { store }: Context,
-  item: Pick<Item, 'id' | 'kind' | 'title'> & { batch?: string },
-): string {
-  return item.title ?? (item.kind === 'leftover' ? item.id : store.titleOf(item.id, item.batch));
-}
-
-/** Titles cost a read of each log, so only the rows of a page get one. */
-export async function pageOf<T, R>(
-  { job }: Context,
-  all: readonly T[],
-  { offset, limit }: PageRequest,
-  toRow: (member: T) => R,
-): Promise<Page<R>> {
-  const page: R[] = [];
-  for (const member of all.slice(offset, offset + limit)) {
-    await job.pause();
-    page.push(toRow(member));
-  }
-  return { rows: page, total: all.length };
 }
 
 /** Like `pageOf`, but with `text` it looks through all of the list. `total` is then still that of the whole list. */

@@ -1,7 +1,7 @@
 import type { Placeable, Placement } from '../../core/groups';
 import { compareText, totalBytes } from '../../core/items';
-import type { Context } from '../context';
-import { insideAny } from './projects';
+import { insideAny } from '../library/projects';
+import type { Context } from '../records/context';
 
 /** A row of the sidebar, for a project outside the workspace that has sessions in a shared store. */
 export interface ProjectRow {

@@ -1,20 +1,20 @@
 import { createHash } from 'node:crypto';
 import { GROUPS, placeSessions, type GroupId, type Placeable, type Placement } from '../../core/groups';
-import type { Item, Plan, Session } from '../../core/items';
+import { tally, type Item, type Plan, type Session, type Tally } from '../../core/items';
 import { isWorkAtRisk } from '../../core/plan';
 import { MINUTE } from '../../core/times';
 import type { Store } from '../../stores/store';
-import { loosenApproval } from '../auto-prune/approval';
-import { listArchive, type ArchivedRow } from '../archive/listing';
-import { distrustListing } from '../archive/catalog';
+import { distrustListing } from '../archive/copies';
 import { parentsOf } from '../archive/kin';
-import { saveSessions } from '../archive/saving';
-import type { Context } from '../context';
+import { loosenApproval } from '../changes/approval';
+import { surveyAndRestorePins } from '../keeping/markers';
+import { listArchive, type ArchivedRow } from '../library/archived';
+import { saveSessions } from '../library/saving';
+import type { Survey } from '../library/survey';
+import { listTrash, type TrashItem } from '../library/trash';
+import type { Context } from '../records/context';
 import { projectRows, splitByProject, type ProjectRow } from './other-projects';
-import { statusOf, tally, type Status, type Tally } from './status';
-import { surveyAndRestorePins } from '../pins/markers';
-import type { Survey } from '../survey';
-import { listTrash, type TrashItem } from '../removal/trash';
+import { statusOf, type Status } from './status';
 
 export const isGrowing = ({ state, updatedAt }: Session, now: number): boolean =>
   state === 'live' || Math.abs(now - (updatedAt ?? 0)) < MINUTE;
@@ -35,7 +35,7 @@ export type Member = Placeable & { project: string | null; isAtRisk: boolean; is
   );
 
 /** The lists from the last overview, which later requests page through. */
-export interface Listing {
+export interface Sidebar {
   sessions: Session[];
   /** The rows of this workspace, nested ones included. */
   here: Member[];
@@ -53,7 +53,7 @@ export interface Listing {
   titles: Map<string, { fingerprint: string; title: string; isFork: boolean }>;
 }
 
-const listings = new WeakMap<Store, Listing>();
+const listings = new WeakMap<Store, Sidebar>();
 
 export const projectKey = (folder: string | null): string => `@${folder ?? ''}`;
 
@@ -134,9 +134,9 @@ export async function overview(
 /** Gives each session one row. It is listed as archived only if it is in neither the store nor the trash. */
 function oneRowEach(
   context: Context,
-  { sessions, archive, trash, catalog }: Pick<Listing, 'sessions' | 'archive' | 'trash' | 'catalog'>,
+  { sessions, archive, trash, catalog }: Pick<Sidebar, 'sessions' | 'archive' | 'trash' | 'catalog'>,
   warnsOfRisk: boolean,
-): { listed: Member[]; earlier: Listing['earlier'] } {
+): { listed: Member[]; earlier: Sidebar['earlier'] } {
   const present = new Set(sessions.map(({ id }) => id));
   const trashed = new Set(trash.map(({ id }) => id));
   const onlyArchived = new Map<string, ArchivedRow>();
@@ -182,7 +182,7 @@ function countGroups(placements: readonly Placement<Member>[]): Overview['groups
   });
 }
 
-export async function listingOf(context: Context): Promise<Listing> {
+export async function sidebarOf(context: Context): Promise<Sidebar> {
   if (!listings.has(context.store)) await overview(context, {});
-  return listings.get(context.store) as Listing;
+  return listings.get(context.store) as Sidebar;
 }

@@ -4,10 +4,10 @@ import { describeEstimate, type Cleanable } from '../../core/advice';
 import { countKinds, isSession, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { largestFirst } from '../../core/space';
-import { describeRisk } from '../../core/wording/agents';
-import { describeProof } from '../../core/wording/summaries';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
+import { describeRisk } from '../../core/wording/agents';
+import { describeProof } from '../../core/wording/summaries';
 import {
   countOf,
   describeAmount,
@@ -16,22 +16,22 @@ import {
   describeOutOfReach,
   describePastReasons,
   formatCount,
-  lineCount,
   itemCount,
+  lineCount,
   sessionCount,
 } from '../../core/wording/words';
 import { statOf } from '../../system/files';
-import { managedProblem } from '../auto-prune/approval';
 import { archiveFolder } from '../archive/archive-file';
-import type { Context } from '../context';
+import { managedProblem } from '../changes/approval';
+import { describeHold } from '../changes/auto-prune';
+import { surveyAndRestorePins } from '../keeping/markers';
+import { survey, type Survey } from '../library/survey';
+import { listTrash } from '../library/trash';
+import type { Context } from '../records/context';
+import { indexFile } from '../records/index-files';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
-import { indexFile } from '../search/index-files';
-import { leftoverOffers } from '../low-disk/offers';
-import { surveyAndRestorePins } from '../pins/markers';
-import { listTrash } from '../removal/trash';
+import { leftoverOffers } from '../space/offers';
 import { statusOf, type Status } from './status';
-import { survey, type Survey } from '../survey';
-import { describeHold } from '../auto-prune/sweep';
 
 // Plain-text reports, the same in a terminal and in the editor.
 

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { writeSample } from '../../stores/registry';
 import type { StoreRef } from '../../stores/store';
-import type { HomeContext } from '../context';
+import type { HomeContext } from '../records/context';
 
 /** Creates a sample store. It and our records of it live in a new temporary folder, the sandbox. */
 export function makeSample({ now }: HomeContext): { store: StoreRef; sandbox: string } {

@@ -1,46 +1,27 @@
 import { t } from '@vscode/l10n';
 import { helps, isLow, type Estimate } from '../../core/advice';
 import { errorSentence } from '../../core/errors';
-import { countKinds, totalBytes, type KindCounts, type Plan } from '../../core/items';
+import { countKinds, tally, totalBytes, type KindCounts, type Plan, type Tally } from '../../core/items';
 import { isWorkAtRisk } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import type { AutoPrune } from '../../stores/abilities';
 import type { Category, Note, StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import { statOf } from '../../system/files';
-import { autoPruneOf, describeSchedule } from '../auto-prune/approval';
-import { filesOf } from '../archive/catalog';
-import { proofOf, type Proof } from '../archive/verifying';
+import { filesOf } from '../archive/copies';
+import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
+import { autoPruneOf, describeSchedule } from '../changes/approval';
+import { standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
 import { relinkOffer } from '../identity/relink';
-import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/upkeep';
-import { BackfillFiles } from '../backfill/files';
-import type { Context } from '../context';
-import { estimateFrom } from '../low-disk/estimate';
-import { featuresOf, type Features } from '../features';
-import { readOnlyCause } from '../locking';
-import { dataFolderWarnings } from '../records/data-folder-warnings';
-import type { Survey } from '../survey';
-import { standingHold, sweepDueAt, type Hold } from '../auto-prune/sweep';
-import type { TrashItem } from '../removal/trash';
-
-export interface Tally {
-  count: number;
-  bytes: number;
-}
-
-export const tally = (things: readonly { bytes: number | null }[]): Tally => ({
-  count: things.length,
-  bytes: totalBytes(things),
-});
-
-export const tallyTrash = (trash: readonly TrashItem[]): Status['trash'] => ({
-  ...tally(trash),
-  batches: [...new Set(trash.map(({ batch }) => batch))],
-  nextExpiry: trash.reduce<number | null>(
-    (first, { expiresAt }) => (expiresAt === null ? first : Math.min(first ?? expiresAt, expiresAt)),
-    null,
-  ),
-});
+import { estimateFrom } from '../library/estimate';
+import type { Survey } from '../library/survey';
+import { tallyTrash, type TrashItem, type TrashTally } from '../library/trash';
+import { BackfillFiles } from '../records/backfill-files';
+import type { Context } from '../records/context';
+import { featuresOf, type Features } from '../records/features';
+import { readOnlyCause } from '../records/locking';
+import { proofOf, type Proof } from '../upkeep/verifying';
+import { dataFolderWarnings } from './data-folder-warnings';
 
 export interface Status {
   owner: string;
@@ -61,7 +42,7 @@ export interface Status {
   /** Why nothing can be removed. If set, `policy` holds only the defaults. */
   blocked: string | null;
   sessions: Tally;
-  trash: Tally & { batches: string[]; nextExpiry: number | null };
+  trash: TrashTally;
   categories: Category[];
   auto: AutoPrune & { hold: Hold | null; hasLapsed: boolean; nextSweepAt: number; description: string };
   abandoned: number;

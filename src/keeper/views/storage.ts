@@ -1,22 +1,22 @@
 import { basename } from 'node:path';
+import { errorSentence } from '../../core/errors';
 import { sessionOrder } from '../../core/groups';
 import { countKinds, isSession, totalBytes, type Session } from '../../core/items';
 import type { PolicyInput } from '../../core/policy';
-import { AGE_BOUNDS, type Storage } from '../../core/wording/overview-page';
-import { DAY } from '../../core/times';
-import { errorSentence } from '../../core/errors';
 import { largestFirst } from '../../core/space';
-import { placeOf } from '../../stores/store';
+import { DAY } from '../../core/times';
+import { AGE_BOUNDS, type Storage } from '../../core/wording/overview-page';
+import { folderOfCategory } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
-import type { Context } from '../context';
-import { estimateOf } from '../low-disk/estimate';
-import { featuresOf } from '../features';
+import { cautionsOf } from '../changes/proposals';
+import { estimateOf } from '../library/estimate';
+import { survey } from '../library/survey';
+import { listTrash } from '../library/trash';
+import type { Context } from '../records/context';
+import { featuresOf } from '../records/features';
 import { journalPath, readJournal, totalsFile } from '../records/journal';
-import { cautionsOf } from '../removal/proposals';
 import { cleanableIn, describeEntry, statusFacts } from './reports';
 import { statusOf } from './status';
-import { survey } from '../survey';
-import { listTrash } from '../removal/trash';
 
 const LARGEST = 8;
 const LATEST_ENTRIES = 20;
@@ -50,7 +50,12 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
   const { sessionKind, isDatabase, removes, reads } = featuresOf(store);
   const { history, sweptBytes } = summariseJournal(context);
   return {
-    ...{ sessionKind, isDatabase, removes, reads, policy, history },
+    sessionKind,
+    isDatabase,
+    removes,
+    reads,
+    policy,
+    history,
     prunesByOwnRules: store.prunesByOwnRules,
     facts: trial
       ? null
@@ -67,7 +72,7 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
       .sort(largestFirst)
       .map((category) => ({
         ...category,
-        path: placeOf(category),
+        path: folderOfCategory(category),
         items: category.itemised ? category.places.map((place) => ({ ...place, label: basename(place.path) })) : [],
       })),
     ages: [...AGE_BOUNDS, null].map((_, band) => {

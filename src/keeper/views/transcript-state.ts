@@ -1,9 +1,9 @@
-import { pickCopy, readCopies } from '../archive/catalog';
-import type { Context } from '../context';
-import { featuresOf } from '../features';
-import { readOnlyCause } from '../locking';
+import { pickCopy, readCopies } from '../archive/copies';
+import type { Context } from '../records/context';
+import { featuresOf } from '../records/features';
+import { readOnlyCause } from '../records/locking';
+import { isResumeOnly, type TranscriptRef } from '../transcripts/transcripts';
 import { sidebarRows } from './browse';
-import { isResumeOnly, type TranscriptRef } from './transcripts';
 
 /** What an open transcript needs to know to follow its session. None of it costs a read of the log. */
 export interface TranscriptState {

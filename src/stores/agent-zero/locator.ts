@@ -25,7 +25,7 @@ export const agentZeroLocator: Locator = {
     [`${STORE_FOLDER}/`, `*/${STORE_FOLDER}/`],
     [`${SHADOW_ROOT}/*`, `${SHADOW_ROOT}/*/repo.git/index.lock`, '.keeper/trash/*'],
   ),
-  sign: STORE_FOLDER,
+  telltale: STORE_FOLDER,
   async find(folder) {
     const children = (await foldersIn(folder)).slice(0, MAX_CHILDREN);
     const candidates = new Set([folder, path.join(folder, 'usr'), ...children, ...enclosing(folder)]);

@@ -53,7 +53,9 @@ export function describeLog(root: string, log: string): Description {
       !whole || whole.some(isForeign) || head.some(({ entries }) => entries.some(({ kind }) => kind !== 'note')),
     isFork: head.some(({ isInherited }) => isInherited),
     neverExpires: head.find(({ entrypoint }) => entrypoint)?.entrypoint === 'claude-desktop',
-    ...{ parentId: null, needs: [], distrust: null },
+    parentId: null,
+    needs: [],
+    distrust: null,
     problem: isUnreadable ? t`Its log has no message in a format that Session Keeper knows.` : null,
   };
 }

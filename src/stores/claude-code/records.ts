@@ -17,22 +17,41 @@ const blocksOf = <T extends z.ZodType>(block: T) => z.preprocess(asBlocks, z.arr
 
 const partSchema = z.object({ type: text, text });
 const blockSchema = partSchema.extend({
-  ...{ thinking: text, id: text, name: text, input: z.unknown().optional() },
-  ...{ tool_use_id: text, is_error: flag, content: blocksOf(partSchema) },
+  thinking: text,
+  id: text,
+  name: text,
+  input: z.unknown().optional(),
+  tool_use_id: text,
+  is_error: flag,
+  content: blocksOf(partSchema),
 });
 const usageSchema = z.object({
-  ...{ input_tokens: count, output_tokens: count },
-  ...{ cache_creation_input_tokens: count, cache_read_input_tokens: count },
+  input_tokens: count,
+  output_tokens: count,
+  cache_creation_input_tokens: count,
+  cache_read_input_tokens: count,
 });
 const resultSchema = z.object({
-  ...{ type: text, agentId: text, filePath: text },
+  type: text,
+  agentId: text,
+  filePath: text,
   structuredPatch: maybe(z.array(z.object({ lines: z.array(z.string()) }))),
 });
 const recordSchema = z.object({
   type: z.string(),
-  ...{ subtype: text, timestamp: text, sessionId: text, cwd: text, entrypoint: text },
-  ...{ isMeta: flag, isCompactSummary: flag, isSidechain: flag, isApiErrorMessage: flag, promptSource: text },
-  ...{ customTitle: text, aiTitle: text, summary: text },
+  subtype: text,
+  timestamp: text,
+  sessionId: text,
+  cwd: text,
+  entrypoint: text,
+  isMeta: flag,
+  isCompactSummary: flag,
+  isSidechain: flag,
+  isApiErrorMessage: flag,
+  promptSource: text,
+  customTitle: text,
+  aiTitle: text,
+  summary: text,
   requestSessionId: text,
   forkedFrom: maybe(z.object({ sessionId: z.string() })),
   message: maybe(z.object({ id: text, model: text, content: blocksOf(blockSchema), usage: maybe(usageSchema) })),
@@ -82,7 +101,12 @@ export function parseRecord({ bytes, cut }: Line): ClaudeRecord | undefined {
   const isReply = type === 'assistant' && message?.model !== NO_MODEL;
   const usage = isReply ? message?.usage : undefined;
   return {
-    ...{ at, entries, cwd, entrypoint, customTitle, aiTitle },
+    at,
+    entries,
+    cwd,
+    entrypoint,
+    customTitle,
+    aiTitle,
     summary: type === 'summary' ? summary : undefined,
     model: isReply ? (message?.model ?? '') : undefined,
     command: type === 'user' ? commandIn(message?.content[0]?.text ?? '') : undefined,

@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode } from '../../core/errors';
+import { throwIfCancelled } from '../../core/errors';
 import { KIB } from '../../core/sizes';
 import { bounded } from '../../core/transcript/bounds';
 import { formatCount } from '../../core/wording/words';
@@ -42,7 +42,7 @@ export class SideFiles {
       const name = (await this.names).get(baseName);
       return name === undefined ? undefined : await take(this.source.read(name));
     } catch (error) {
-      if (errorCode(error) === 'cancelled') throw error;
+      throwIfCancelled(error);
       return undefined;
     }
   }

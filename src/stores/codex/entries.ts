@@ -30,8 +30,17 @@ const commandOf = (parts: string[]): string =>
 
 const changeSchema = z.object({ type: text, unified_diff: text, content: text, move_path: text }).catch({});
 const itemSchema = z.object({
-  ...{ type: text, status: text, text, aggregated_output: text, server: text, tool: text, prompt: text },
-  ...{ path: text, query: text, arguments: anything, error: maybe(z.object({ message: text })) },
+  type: text,
+  status: text,
+  text,
+  aggregated_output: text,
+  server: text,
+  tool: text,
+  prompt: text,
+  path: text,
+  query: text,
+  arguments: anything,
+  error: maybe(z.object({ message: text })),
   content: words,
   summary_text: words,
   command: z.array(z.string()).catch([]),
@@ -92,8 +101,15 @@ export function entriesOfItem(given: unknown): Entries | undefined {
 }
 
 const responseSchema = z.object({
-  ...{ type: text, role: text, name: text, namespace: text, call_id: text, input: text },
-  ...{ arguments: text, action: anything, output: anything },
+  type: text,
+  role: text,
+  name: text,
+  namespace: text,
+  call_id: text,
+  input: text,
+  arguments: text,
+  action: anything,
+  output: anything,
   content: z.array(block).catch([]),
   summary: words,
 });

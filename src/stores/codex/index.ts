@@ -38,7 +38,7 @@ export class CodexLayout implements Layout {
     return (this.listing = listLogs(this.root)).sessions;
   }
 
-  startSign = (): string => sessionLocks(this.root).join();
+  startStamp = (): string => sessionLocks(this.root).join();
 
   isId = (id: string): boolean => ID.test(id);
 

@@ -14,13 +14,19 @@ const usageSchema = z
   .object({ input_tokens: count, output_tokens: count })
   .transform((usage): Usage => ({ inputTokens: usage.input_tokens, outputTokens: usage.output_tokens }));
 const lineSchema = z.object({
-  ...{ timestamp: text, type: text, id: text, record_type: text },
+  timestamp: text,
+  type: text,
+  id: text,
+  record_type: text,
   ordinal: maybe(z.number()),
   payload: z.unknown().optional(),
 });
 const payloadSchema = z
   .object({
-    ...{ type: text, message: text, text, model: text },
+    type: text,
+    message: text,
+    text,
+    model: text,
     item: z.unknown().optional(),
     usage: maybe(usageSchema),
     info: maybe(z.object({ total_token_usage: usageSchema })),
@@ -29,7 +35,10 @@ const payloadSchema = z
 const spawnSchema = z.object({ thread_spawn: z.object({ parent_thread_id: text }) });
 /** It fails on a `history_base` of another shape, which must not pass for none. */
 const headerSchema = z.object({
-  ...{ timestamp: text, cwd: text, forked_from_id: text, parent_thread_id: text },
+  timestamp: text,
+  cwd: text,
+  forked_from_id: text,
+  parent_thread_id: text,
   source: maybe(z.object({ subagent: z.unknown().optional(), internal: z.unknown().optional() })),
   history_mode: z.enum(['paginated', 'legacy']).nullish(),
   history_base: z.object({ thread_id: z.string() }).nullish(),
@@ -71,7 +80,10 @@ export function parseRecord({ bytes }: Line): CodexRecord | undefined {
   const { type, ordinal } = line;
   const at = parseTime(line.timestamp ?? '');
   const record = (entries: LogRecord['entries'] | undefined, more?: Partial<CodexRecord>): CodexRecord => ({
-    ...{ at, ordinal, entries: entries ?? [], isUnknown: entries === undefined },
+    at,
+    ordinal,
+    entries: entries ?? [],
+    isUnknown: entries === undefined,
     ...more,
   });
 

@@ -8,7 +8,7 @@ import type { Archiving, LogSource, Member, Moment, Reader, ShieldedReport } fro
 import { FILES, LOG, NOTE, noteBytes } from './bundle';
 import { doomedPath, eraseDoomed } from './eraser';
 import { listMembers, membersAt } from './members';
-import { placeOf, presentNames } from './moving';
+import { pathInStore, presentNames } from './moving';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 
@@ -18,9 +18,9 @@ async function* nothing(): Chunks {}
 export class BundleArchiving implements Archiving {
   readonly logName = LOG;
   readonly carriesOver: boolean;
-  readonly findCompanion = (): undefined => undefined;
+  readonly findResumeFile = (): undefined => undefined;
   readonly resumeOnly = () => Promise.resolve([]);
-  readonly compareCompanions = () => 'continues' as const;
+  readonly compareResumeFiles = () => 'continues' as const;
   readonly isTraceOf = (file: string, id: string): boolean => file.includes(id);
   readonly isCarriedOver = (): boolean => false;
   readonly isIrreplaceable = (name: string): boolean => name.startsWith(`${FILES}/`);
@@ -54,7 +54,7 @@ export class BundleArchiving implements Archiving {
 
   membersOf(id: string): Member[] {
     const session = this.session(id);
-    const log = session.log === null ? [] : membersAt(placeOf(this.parts.root, session.log), LOG);
+    const log = session.log === null ? [] : membersAt(pathInStore(this.parts.root, session.log), LOG);
     return [
       { name: NOTE, type: 'file', content: noteBytes(this.parts.noteOf(session)) },
       ...this.othersOf(session),
@@ -64,7 +64,7 @@ export class BundleArchiving implements Archiving {
 
   logPathOf(id: string): string {
     const { log, others } = this.session(id);
-    return placeOf(this.parts.root, log ?? others[0] ?? '');
+    return pathInStore(this.parts.root, log ?? others[0] ?? '');
   }
 
   sourceOf(id: string, job: Job): LogSource {
@@ -80,8 +80,9 @@ export class BundleArchiving implements Archiving {
       firstTurn: 1,
       startedAt: description.startedAt,
       updatedAt: description.updatedAt,
-      log: (from) => (log !== null && logBytes > 0 ? readChunks(placeOf(this.parts.root, log), job, from) : nothing()),
-      companion: () => Promise.resolve(undefined),
+      log: (from) =>
+        log !== null && logBytes > 0 ? readChunks(pathInStore(this.parts.root, log), job, from) : nothing(),
+      resumeFile: () => Promise.resolve(undefined),
       others: {
         id,
         job,
@@ -131,7 +132,7 @@ export class BundleArchiving implements Archiving {
         await unpack(id, bundle);
         // Some of a session's files can outlive its log. Those stay as they are, and the archive keeps ours.
         for (const { name, path, type } of membersAt(childPath(bundle, FILES), ''))
-          if (type === 'file' && statOf(placeOf(root, name))) fs.rmSync(path);
+          if (type === 'file' && statOf(pathInStore(root, name))) fs.rmSync(path);
         if (await this.parts.bringBack(id, bundle)) pinned.push(id);
       },
     );
@@ -149,6 +150,6 @@ export class BundleArchiving implements Archiving {
   private othersOf({ id, others }: Scanned) {
     const { root } = this.parts;
     const names = presentNames(root, { id, others, log: null });
-    return listMembers(names.map((name) => [placeOf(root, name), `${FILES}/${name}`]));
+    return listMembers(names.map((name) => [pathInStore(root, name), `${FILES}/${name}`]));
   }
 }

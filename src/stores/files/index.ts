@@ -13,7 +13,7 @@ import { BundleArchiving } from './archiving';
 import { peekNote } from './bundle';
 import { eraseDoomed } from './eraser';
 import type { Layout, Standing } from './layout';
-import { placeOf } from './moving';
+import { pathInStore } from './moving';
 import { Parts } from './parts';
 import { parsePolicy, planByProject } from './plan';
 import { removeItems } from './removing';
@@ -91,7 +91,7 @@ class FileStore implements Store {
 
   leftovers(search: LeftoverSearch): Promise<Item[]> {
     const items = this.layout.leftovers(search).flatMap(({ name: id, reason, title }): Item | [] => {
-      const stats = statOf(placeOf(this.ref.root, id));
+      const stats = statOf(pathInStore(this.ref.root, id));
       if (!stats?.isFile()) return [];
       return { id, kind: 'leftover', bytes: stats.size, reasons: [reason], fingerprint: stampOf(stats), title };
     });
@@ -99,7 +99,9 @@ class FileStore implements Store {
   }
 
   has({ id, kind }: Pick<Item, 'id' | 'kind'>): boolean {
-    return (kind === 'session' ? this.shared.scanner.filesOf(id) : statOf(placeOf(this.ref.root, id))) !== undefined;
+    return (
+      (kind === 'session' ? this.shared.scanner.filesOf(id) : statOf(pathInStore(this.ref.root, id))) !== undefined
+    );
   }
 
   sessionIds(): Set<string> {
@@ -121,9 +123,9 @@ class FileStore implements Store {
   }
 
   pathOf({ id, kind }: Pick<Item, 'id' | 'kind'>): string {
-    if (kind !== 'session') return placeOf(this.ref.root, id);
+    if (kind !== 'session') return pathInStore(this.ref.root, id);
     const files = this.shared.scanner.filesOf(id);
-    return placeOf(this.ref.root, files?.log ?? files?.others[0] ?? '');
+    return pathInStore(this.ref.root, files?.log ?? files?.others[0] ?? '');
   }
 
   remove(
@@ -148,13 +150,22 @@ class FileStore implements Store {
   }
 
   private sessionOf(session: Scanned, { isLive, isPinned = false, deletesAt = null, risk = null }: Standing): Session {
-    const { id, bytes, unmeasured, fingerprint, sign, description } = session;
+    const { id, bytes, unmeasured, fingerprint, lastingStamp, description } = session;
     const { project, parentId, needs, turns, holdsWork, updatedAt } = description;
     const problem = description.problem ?? unmeasured;
     // The agent's name and pin are saved with a copy, so a copy without them is behind.
-    const content = [sign, updatedAt, this.shared.nameOf(session), isPinned].join();
+    const content = [lastingStamp, updatedAt, this.shared.nameOf(session), isPinned].join();
     return {
-      ...{ id, project, parentId, needs, turns, holdsWork, deletesAt, risk, problem, fingerprint },
+      id,
+      project,
+      parentId,
+      needs,
+      turns,
+      holdsWork,
+      deletesAt,
+      risk,
+      problem,
+      fingerprint,
       state: isLive ? 'live' : problem !== null ? 'unreadable' : holdsWork ? 'completed' : 'empty',
       bytes: unmeasured === null ? bytes : null,
       updatedAt: updatedAt ?? Math.floor(session.modifiedAt),

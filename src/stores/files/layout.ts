@@ -84,8 +84,8 @@ export interface Layout {
 
   /** From directory entries. No link is followed, and no name belongs to two sessions. */
   list(): SessionFiles[];
-  /** A cheap sign that changes when the agent starts a session, which may point into another. */
-  startSign?(): string;
+  /** A cheap stamp that changes when the agent starts a session, which may point into another. */
+  startStamp?(): string;
   isId(id: string): boolean;
   /** Whether a file of this name can be one of that session's. A restore writes nowhere else. */
   owns(id: string, name: string): boolean;

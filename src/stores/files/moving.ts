@@ -16,7 +16,7 @@ import { membersAt } from './members';
 
 const MOVING_PREFIX = '.keeper-moving-';
 
-export const placeOf = (root: string, name: string): string => path.join(root, ...name.split('/'));
+export const pathInStore = (root: string, name: string): string => path.join(root, ...name.split('/'));
 /** The database that a side file belongs to. It is damaged by losing its own, and by getting another one's. */
 export const databaseOf = (name: string): string | undefined => /^(.+\.sqlite)-(wal|shm)$/.exec(name)?.[1];
 const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
@@ -25,7 +25,9 @@ const isPlain = (name: string): boolean =>
 
 /** The names of a session's files and folders that exist, without passing a link. The log comes first. */
 export const presentNames = (root: string, { log, others }: SessionFiles): string[] =>
-  [log ?? [], others].flat().filter((name) => statOf(placeOf(root, name)) && isRealFolder(root, foldersAbove(name)));
+  [log ?? [], others]
+    .flat()
+    .filter((name) => statOf(pathInStore(root, name)) && isRealFolder(root, foldersAbove(name)));
 
 /** Whether any of a session's own files is in it. */
 export function holdsFiles(bundle: string): boolean {
@@ -57,14 +59,14 @@ export class Mover {
       for (const name of names) {
         const inside = name === files.log ? LOG : `${FILES}/${name}`;
         ensureFolders(bundle, foldersAbove(inside));
-        fs.renameSync(placeOf(root, name), placeOf(bundle, inside));
+        fs.renameSync(pathInStore(root, name), pathInStore(bundle, inside));
       }
       dispose(bundle, item);
     } catch (error) {
       this.settle(bundle);
       if (!isForGood || !isDiskFull(error)) throw error;
       // A deletion must work without room for a bundle. The log goes last, so that a kill leaves the rest listed.
-      for (const name of presentNames(root, files).toReversed()) dispose(placeOf(root, name), item);
+      for (const name of presentNames(root, files).toReversed()) dispose(pathInStore(root, name), item);
     }
   }
 
@@ -75,7 +77,7 @@ export class Mover {
       new Refusal('unsafe-archive', t`It is not restored, since "${name}" does not belong to it.`);
     const taken = (name: string, isFolder: boolean): boolean => {
       if (!isPlain(name) || !(isFolder || this.layout.owns(id, name))) throw stray(name);
-      return !isFolder && statOf(placeOf(this.root, name)) !== undefined;
+      return !isFolder && statOf(pathInStore(this.root, name)) !== undefined;
     };
     let isAnyTaken = false;
     for (const { name, type } of membersAt(childPath(bundle, FILES), ''))

@@ -1,5 +1,6 @@
 import { passDown, withNeeded } from '../../core/family';
 import {
+  groupBy,
   indexById,
   oldestFirst,
   sessionItem,
@@ -20,15 +21,6 @@ export const parsePolicy = (input: PolicyInput): SessionLimits & LeftoverLimits 
   orphanGraceHours: readLimit(input, 'orphanGraceHours', atLeast(1), 24),
   staleMinutes: readLimit(input, 'staleMinutes', atLeast(5), 30),
 });
-
-function groupBy<T, K>(things: readonly T[], keyOf: (thing: T, place: number) => K): Map<K, T[]> {
-  const groups = new Map<K, T[]>();
-  for (const [place, thing] of things.entries()) {
-    const key = keyOf(thing, place);
-    if (!groups.get(key)?.push(thing)) groups.set(key, [thing]);
-  }
-  return groups;
-}
 
 /** A session and its subagents as one, which is as protected and as recent as any of them. */
 function asOne(head: Session, members: readonly Session[]): Session {

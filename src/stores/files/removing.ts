@@ -7,7 +7,7 @@ import { isRealFolder, stampOf, statOf } from '../../system/files';
 import { assertNotOpen, openFileAt } from '../../system/open-files';
 import type { Disposal } from '../store';
 import type { Dispose } from './folder-trash';
-import { databaseOf, holdsFiles, placeOf } from './moving';
+import { databaseOf, holdsFiles, pathInStore } from './moving';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 
@@ -16,7 +16,7 @@ class Dependents {
   private readonly byNeeded = new Map<string, string[]>();
   private readonly seen = new Set<string>();
   private listing: unknown;
-  private startSign: string | undefined;
+  private startStamp: string | undefined;
 
   constructor(private readonly parts: Parts) {}
 
@@ -30,9 +30,9 @@ class Dependents {
   /** Those that are in the store now. */
   of(id: string): string[] {
     const { scanner, layout } = this.parts;
-    const startSign = layout.startSign?.();
-    const files = scanner.files({ fresh: startSign !== this.startSign });
-    this.startSign = startSign;
+    const startStamp = layout.startStamp?.();
+    const files = scanner.files({ fresh: startStamp !== this.startStamp });
+    this.startStamp = startStamp;
     if (files !== this.listing)
       for (const each of files.values()) if (!this.seen.has(each.id)) this.add(scanner.read(each));
     this.listing = files;
@@ -116,10 +116,10 @@ export async function removeItems(
   };
   const removeFile = (item: Item, dispose: Dispose): void => {
     const isInPlace = layout.isLeftoverPlace(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
-    if (!isInPlace || stampOf(statOf(placeOf(root, item.id))) !== item.fingerprint) throw refusal('changed');
+    if (!isInPlace || stampOf(statOf(pathInStore(root, item.id))) !== item.fingerprint) throw refusal('changed');
     const database = databaseOf(item.id);
-    if (database !== undefined && statOf(placeOf(root, database))) throw refusal('needed');
-    dispose(placeOf(root, item.id), item);
+    if (database !== undefined && statOf(pathInStore(root, database))) throw refusal('needed');
+    dispose(pathInStore(root, item.id), item);
   };
 
   const report = await files.disposeEach(inOrder(items, sessions), disposal, job, (item, dispose) =>

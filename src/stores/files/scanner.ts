@@ -6,7 +6,7 @@ import { stampOf, statOf } from '../../system/files';
 import { Walk } from '../../system/measure';
 import type { Memo } from '../store';
 import type { Description, Found, Layout, SessionFiles } from './layout';
-import { placeOf } from './moving';
+import { pathInStore } from './moving';
 import type { Returns } from './returns';
 
 /** A listing is trusted for this many times what it cost, so that asking about each session stays linear. */
@@ -14,8 +14,13 @@ const REUSE_FACTOR = 10;
 
 const [maybeText, maybeNumber] = [z.string().nullable(), z.number().nullable()];
 const descriptionSchema = z.object({
-  ...{ title: maybeText, project: maybeText, parentId: maybeText, problem: maybeText },
-  ...{ turns: maybeNumber, startedAt: maybeNumber, updatedAt: maybeNumber },
+  title: maybeText,
+  project: maybeText,
+  parentId: maybeText,
+  problem: maybeText,
+  turns: maybeNumber,
+  startedAt: maybeNumber,
+  updatedAt: maybeNumber,
   holdsWork: z.boolean(),
   isFork: z.boolean(),
   neverExpires: z.boolean().optional(),
@@ -26,8 +31,17 @@ const describedSchema = z.object({ id: z.string(), fingerprint: z.string(), desc
 const memoSchema = z.object({ described: z.array(describedSchema) });
 
 const undescribed = (error: unknown): Description => ({
-  ...{ title: null, project: null, parentId: null, turns: null, startedAt: null, updatedAt: null },
-  ...{ holdsWork: true, isFork: false, needs: [], distrust: null, problem: errorSentence(error) },
+  title: null,
+  project: null,
+  parentId: null,
+  turns: null,
+  startedAt: null,
+  updatedAt: null,
+  holdsWork: true,
+  isFork: false,
+  needs: [],
+  distrust: null,
+  problem: errorSentence(error),
 });
 
 export interface Scanned extends Found {
@@ -39,7 +53,7 @@ export interface Scanned extends Found {
   unmeasured: string | null;
   fingerprint: string;
   /** Like the fingerprint, but the same after a restore. */
-  sign: string;
+  lastingStamp: string;
   /** The name that it had when it was copied, if it has been restored. */
   savedName: string | undefined;
 }
@@ -71,7 +85,7 @@ export class Scanner {
   /** The agent may have moved or compressed a session since it was listed. */
   filesOf(id: string): SessionFiles | undefined {
     const files = this.files().get(id);
-    const isThere = (name: string): boolean => statOf(placeOf(this.root, name)) !== undefined;
+    const isThere = (name: string): boolean => statOf(pathInStore(this.root, name)) !== undefined;
     if (!files || (files.log === null ? files.others.some(isThere) : isThere(files.log))) return files;
     return this.files({ fresh: true }).get(id);
   }
@@ -117,22 +131,29 @@ export class Scanner {
   read(files: SessionFiles, mayHaveReturned = true): Scanned {
     const { id, log, others } = files;
     const walk = new Walk();
-    const logPath = log === null ? undefined : placeOf(this.root, log);
+    const logPath = log === null ? undefined : pathInStore(this.root, log);
     const logStats = logPath === undefined ? undefined : walk.visit(logPath);
-    const present = others.filter((name) => walk.visit(placeOf(this.root, name)));
+    const present = others.filter((name) => walk.visit(pathInStore(this.root, name)));
     while (!walk.advance());
     const { bytes, files: count, mtimeMs: modifiedAt, error } = walk.result;
     const fingerprint = [stampOf(logStats), bytes, count, modifiedAt, log, ...present].join();
     const { renewed, name: savedName } = (mayHaveReturned ? this.returns.read(id) : undefined) ?? {};
     const isJustRestored = renewed?.at === modifiedAt;
     return {
-      ...{ id, log, others, bytes, modifiedAt, fingerprint, isJustRestored, savedName },
-      paths: [logStats && logPath ? logPath : [], present.map((name) => placeOf(this.root, name))].flat(),
+      id,
+      log,
+      others,
+      bytes,
+      modifiedAt,
+      fingerprint,
+      isJustRestored,
+      savedName,
+      paths: [logStats && logPath ? logPath : [], present.map((name) => pathInStore(this.root, name))].flat(),
       logBytes: logStats?.isFile() ? logStats.size : 0,
       logModifiedAt: logStats?.mtimeMs ?? null,
       unmeasured: error === undefined ? null : errorSentence(error),
       // An archive keeps whole seconds.
-      sign: [bytes, count, Math.floor((isJustRestored ? renewed.from : modifiedAt) / 1000)].join(),
+      lastingStamp: [bytes, count, Math.floor((isJustRestored ? renewed.from : modifiedAt) / 1000)].join(),
       description: this.describe(files, fingerprint),
     };
   }

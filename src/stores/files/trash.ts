@@ -5,7 +5,7 @@ import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { peekNote } from './bundle';
 import { moveInto, ShelvedTrash } from './folder-trash';
-import { databaseOf, placeOf } from './moving';
+import { databaseOf, pathInStore } from './moving';
 import type { Parts } from './parts';
 
 /** A session lies in the trash as a bundle. */
@@ -37,9 +37,9 @@ export class BundleTrash extends ShelvedTrash implements Trash {
     const report = await changeEach(entries, job, async (entry) => {
       if (entry.kind === 'session') return parts.bringBack(entry.id, this.pathOf(entry)).then(() => true);
       const database = databaseOf(entry.id);
-      if (database !== undefined && returned.get(database) !== entry.batch && statOf(placeOf(root, database)))
+      if (database !== undefined && returned.get(database) !== entry.batch && statOf(pathInStore(root, database)))
         throw refusal('exists');
-      moveInto(root, this.pathOf(entry), placeOf(root, entry.id));
+      moveInto(root, this.pathOf(entry), pathInStore(root, entry.id));
       return returned.set(entry.id, entry.batch);
     });
     parts.scanner.relistNextTime();

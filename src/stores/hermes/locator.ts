@@ -37,7 +37,7 @@ function usualRoot(): string {
 export const hermesLocator: Locator = {
   kind: 'hermes',
   watch: globOf(WATCHED_HOMES, [DATABASE, `${DATABASE}-wal`]),
-  sign: DATABASE,
+  telltale: DATABASE,
   async find(folder, named) {
     const roots = [folder, await realOrSame(path.join(folder, '.hermes'))];
     const profiles = await Promise.all(roots.map((root) => foldersIn(path.join(root, PROFILES))));

@@ -21,13 +21,29 @@ const EVENTS_AT_A_TIME = 32;
 const flag = z.unknown().transform(Boolean);
 const blob = z.instanceof(Uint8Array).nullable().catch(null);
 const windowSchema = z.object({
-  ...{ id: z.string(), key: z.string(), changedAt: maybeNumber, count: z.number(), last: maybeNumber },
-  ...{ label: maybeText, displayName: maybeText, spawnedBy: maybeText, parentKey: maybeText },
-  ...{ isCurrent: flag, isPinned: flag, isRunning: flag, isGroup: flag, isDriven: flag },
+  id: z.string(),
+  key: z.string(),
+  changedAt: maybeNumber,
+  count: z.number(),
+  last: maybeNumber,
+  label: maybeText,
+  displayName: maybeText,
+  spawnedBy: maybeText,
+  parentKey: maybeText,
+  isCurrent: flag,
+  isPinned: flag,
+  isRunning: flag,
+  isGroup: flag,
+  isDriven: flag,
 });
 const archiveSchema = z.object({
-  ...{ id: z.string(), name: z.string(), key: maybeText, reason: maybeText, encoding: maybeText },
-  ...{ changedAt: maybeNumber, bytes: maybeNumber },
+  id: z.string(),
+  name: z.string(),
+  key: maybeText,
+  reason: maybeText,
+  encoding: maybeText,
+  changedAt: maybeNumber,
+  bytes: maybeNumber,
 });
 const eventSchema = z.object({ seq: z.number(), plain: blob, packed: blob });
 
@@ -80,7 +96,13 @@ function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
     const listing: Listing = { ...row, isRunning: row.isRunning && row.isCurrent };
     const number = (query: string): number => database.read((open) => open.number(query, id));
     return {
-      ...{ id, name: id, form: 'database', file: database.path, isInDatabase: true, changedAt, listing },
+      id,
+      name: id,
+      form: 'database',
+      file: database.path,
+      isInDatabase: true,
+      changedAt,
+      listing,
       stamp: [count, last, changedAt].join(),
       weigh: () => number(`SELECT total(${weightOf(['event_json', packed, event('navigation_json')])}) ${events} ?`),
       end: () => number(`SELECT max(seq) + 1 ${events} ?`) || undefined,
@@ -114,7 +136,12 @@ function archivesIn(database: DatabaseFile, connection: Connection, table: strin
       octet_length(archive_blob) AS bytes FROM ${table}`;
   const select = `SELECT ${headOf('archive_blob', MAX_ARCHIVE_BYTES)} FROM ${table} WHERE archive_name = ?`;
   return connection.all(archiveSchema, sql).map(({ id, name, key, reason, encoding, changedAt, bytes }) => ({
-    ...{ id, name, file: database.path, isInDatabase: true, changedAt, listing: { key: key ?? undefined } },
+    id,
+    name,
+    file: database.path,
+    isInDatabase: true,
+    changedAt,
+    listing: { key: key ?? undefined },
     form: reason === 'reset' ? 'reset' : 'deleted',
     stamp: [bytes, changedAt].join(),
     weigh: () => bytes ?? 0,

@@ -44,7 +44,7 @@ export function listingsIn(folder: string): (id: string) => Listing {
 }
 
 /** It may have any name, and whether it holds a transcript shows only on reading. */
-export function sourceOfFile(file: string, listingOf: (id: string) => Listing): Source {
+export function sourceOfFile(file: string, sidebarOf: (id: string) => Listing): Source {
   const [name, stats] = [path.basename(file), statOf(file)];
   const [, id = name, archived] = TRANSCRIPT_NAME.exec(name) ?? [];
   const isPacked = name.endsWith('.zst');
@@ -56,7 +56,7 @@ export function sourceOfFile(file: string, listingOf: (id: string) => Listing): 
     isInDatabase: false,
     stamp: stampOf(stats),
     changedAt: stats ? Math.floor(stats.mtimeMs) : null,
-    listing: listingOf(id.replace(AROUND_ID, '')),
+    listing: sidebarOf(id.replace(AROUND_ID, '')),
     weigh: () => stats?.size ?? 0,
     end: isPacked ? undefined : () => statOf(file)?.size,
     records: (from) =>

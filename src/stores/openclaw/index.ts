@@ -60,7 +60,9 @@ export class OpenClawStore implements Store {
     this.ownSettings = { file, read: () => ({ limits: {}, problem: null }) };
     this.ownAutoPrune = {
       read: () => ({ on: false, origin: 'default', undecided: false, snoozedUntil: null, problem }),
-      ...{ save: refuse, snooze: refuse, describe: () => problem },
+      save: refuse,
+      snooze: refuse,
+      describe: () => problem,
     };
   }
 

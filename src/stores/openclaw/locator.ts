@@ -32,8 +32,8 @@ export const openclawLocator: Locator = {
     ['agent/openclaw-agent.sqlite*', `${SESSIONS}/*.jsonl*`],
   ),
   historyFolders: ['agent', SESSIONS],
-  sign: CONFIG,
-  isSignOfMany: true,
+  telltale: CONFIG,
+  isTelltaleOfMany: true,
   async find(folder, named) {
     // A workspace that only contains OpenClaw's home, as the user's own folder does, is no permission to read it.
     const states = named ? [folder, await realOrSame(path.join(folder, '.openclaw'))] : [folder];

@@ -62,9 +62,9 @@ export async function transcriptsAt(
 ): Promise<{ transcripts: NamedTranscript[]; failures: Map<string, unknown> }> {
   const listings = new Map<string, ReturnType<typeof listingsIn>>();
   const listingsOf = (folder: string) => {
-    const listingOf = listings.get(folder) ?? listingsIn(folder);
-    listings.set(folder, listingOf);
-    return listingOf;
+    const sidebarOf = listings.get(folder) ?? listingsIn(folder);
+    listings.set(folder, sidebarOf);
+    return sidebarOf;
   };
   const failures = new Map<string, unknown>();
   const attempt: Attempt = (place, list) => {
@@ -84,7 +84,10 @@ export async function transcriptsAt(
     const { id, source, summary } = transcript;
     const { listing } = liveCopyOf(transcript);
     return {
-      ...{ id, file: source.file, isInDatabase: source.isInDatabase, stamp: source.stamp },
+      id,
+      file: source.file,
+      isInDatabase: source.isInDatabase,
+      stamp: source.stamp,
       idsInStore: [longIdOf(transcript), liveCopyOf(transcript).id],
       changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
       distrust: () => distrustOf(listing),

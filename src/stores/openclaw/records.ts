@@ -40,7 +40,10 @@ const messageSchema = z.object({
   model: text,
   usage: maybe(
     z.object({
-      ...{ input: count, output: count, cacheRead: count, cacheWrite: count },
+      input: count,
+      output: count,
+      cacheRead: count,
+      cacheWrite: count,
       cost: maybe(z.object({ total: count })),
     }),
   ),

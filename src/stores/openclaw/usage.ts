@@ -28,7 +28,10 @@ export async function usageOf(
   ];
   const other = await measurePlaces(uncountedIn(path.dirname(sessions), counted), job);
   const category = (id: string, label: string, why: string, places: Category['places']): Category => ({
-    ...{ id, label, why, places },
+    id,
+    label,
+    why,
+    places,
     bytes: totalBytes(places),
     listed: id === 'transcript-files',
   });

@@ -38,7 +38,7 @@ function nameOf(workspace: string): string {
 export const tinyagentsLocator: Locator = {
   kind: 'tinyagents',
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/${DATABASE},${STORE_FOLDER}/${DATABASE}-wal,${STORE_FOLDER}/.keeper/**}`,
-  sign: STORE_FOLDER,
+  telltale: STORE_FOLDER,
   async find(folder, named) {
     const workspaces = path.basename(folder) === STORE_FOLDER ? [path.dirname(folder)] : [folder];
     if (named) workspaces.push(path.join(folder, 'workspace'));

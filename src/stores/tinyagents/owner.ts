@@ -1,7 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, KeeperError } from '../../core/errors';
+import { errorCode, isCancelled, KeeperError } from '../../core/errors';
 import { totalBytes, type RowCounts } from '../../core/items';
 import { emptyReport, noteSetback, type Job, type Report } from '../../core/job';
 import { MIB } from '../../core/sizes';
@@ -144,7 +144,7 @@ export async function inTurns<T extends Weighed>(
       if (isLong(loadOf(turn))) await assertQuiet(connection, schema, job);
       refused = change(turn);
     } catch (error) {
-      if (errorCode(error) === 'cancelled') return { ...report, cancelled: true };
+      if (isCancelled(error)) return { ...report, cancelled: true };
       // A locked, full or damaged database would fail every later transaction too, so stop.
       if (errorCode(error) !== 'owner-writing') fatal = error;
       for (const item of turn) refused.set(item, error);

@@ -1,9 +1,9 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { isCancelled, Refusal, unlessDiskFails } from '../../core/errors';
 import { indexById, totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '../../core/job';
-import { errorCode, Refusal, unlessDiskFails } from '../../core/errors';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { makeTrashFolder, removeTrashFolder, TRASH } from '../files/folder-trash';
@@ -142,7 +142,7 @@ export class RowTrash implements Trash {
         await job.pause();
         report = mergeReports(report, await change(batch, items));
       } catch (error) {
-        if (errorCode(error) === 'cancelled') report.cancelled = true;
+        if (isCancelled(error)) report.cancelled = true;
         else for (const { id } of items) noteSetback(report, id, error);
       }
       this.known.delete(batch);

@@ -27,7 +27,7 @@ export class VtcodeArchiving implements Archiving {
   readonly accepts = isSessionName;
   readonly parentsOf = possibleParents;
   readonly isTraceOf = isHistoryOf;
-  readonly findCompanion = findResumeFile;
+  readonly findResumeFile = findResumeFile;
 
   constructor(
     private readonly root: string,
@@ -66,7 +66,7 @@ export class VtcodeArchiving implements Archiving {
     return childPath(realFolder(this.root, id), LOG);
   }
 
-  compareCompanions(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
+  compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
     const promptsOf = (bytes: Buffer): string[] => parseConversation(bytes).exchanges.map(({ prompt }) => prompt);
     const kept = new Set(promptsOf(later));
     if (promptsOf(earlier).every((prompt) => kept.has(prompt))) return 'continues';

@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorCode, errorSentence, throwIfCancelled } from '../../core/errors';
 import type { Pin } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
@@ -53,7 +53,7 @@ export async function readFolder(folder: string, id: string, job: Job): Promise<
   try {
     return await inspect(folder, id, await footprintOf(folder, job), job);
   } catch (error) {
-    if (errorCode(error) === 'cancelled') throw error;
+    throwIfCancelled(error);
     if (errorCode(error) !== 'ENOENT') return unreadableFolder(id, errorSentence(error));
     if (id.includes('\ufffd')) return unreadableFolder(id, t`Its folder's name is not valid text.`);
     return statOf(folder) ? unreadableFolder(id, errorSentence(error)) : null;

@@ -23,7 +23,7 @@ export type Place = keyof typeof PLACES;
 
 export const LEFTOVER_FOLDERS = ['history', 'logs', 'context/tool_outputs', 'tool-output', 'terminals'];
 
-export const placeOf = (relativePath: string): Place | undefined =>
+export const leftoverPlaceOf = (relativePath: string): Place | undefined =>
   (Object.keys(PLACES) as Place[]).find((place) => PLACES[place].test(relativePath));
 
 /** The session in whose folder the path lies, if any. */

@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import * as z from 'zod';
-import { errorCode } from '../../core/errors';
+import { throwIfCancelled } from '../../core/errors';
 import { indexById, type Item, type RemoveReason, type Session } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
@@ -12,7 +12,7 @@ import type { LeftoverSearch } from '../store';
 import { checkpointSet, isAnyReallyLive } from './checkpoints';
 import type { Folder } from './folder';
 import { DERIVED, ID_PREFIX_LENGTH, LOG, sessionPath, SESSIONS } from './layout';
-import { LEFTOVER_FOLDERS, placeOf, sessionHolding, TEMPORARY, type Place } from './leftover-places';
+import { LEFTOVER_FOLDERS, leftoverPlaceOf, sessionHolding, TEMPORARY, type Place } from './leftover-places';
 import { parsePolicy } from './policy';
 import { resumableIds } from './resume-archive';
 
@@ -55,7 +55,7 @@ export class LeftoverFinder {
     const items: Item[] = [];
     for (const id of this.candidateIds()) {
       await this.search.job.pause();
-      const place = placeOf(id);
+      const place = leftoverPlaceOf(id);
       const file = path.join(this.root, id);
       try {
         const stats = place && statOf(file);
@@ -64,7 +64,7 @@ export class LeftoverFinder {
         if (reason)
           items.push({ id, kind: 'leftover', bytes: stats.size, reasons: [reason], fingerprint: stampOf(stats) });
       } catch (error) {
-        if (errorCode(error) === 'cancelled') throw error;
+        throwIfCancelled(error);
         // What we cannot read, we keep.
       }
     }

@@ -16,7 +16,7 @@ async function isUserState(root: string): Promise<boolean> {
 export const vtcodeLocator: Locator = {
   kind: 'vtcode',
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
-  sign: STORE_FOLDER,
+  telltale: STORE_FOLDER,
   projectsFolder: 'worktrees',
   async find(given) {
     const project = path.basename(given) === STORE_FOLDER ? path.dirname(given) : given;

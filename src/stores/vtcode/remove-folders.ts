@@ -8,7 +8,7 @@ import type { Disposal } from '../store';
 import { checkpointSet, isAnyReallyLive, isRewinding } from './checkpoints';
 import { isWrittenWithoutLock, whileIdle } from './guard';
 import { possibleParents, sessionPath } from './layout';
-import { placeOf, sessionHolding } from './leftover-places';
+import { leftoverPlaceOf, sessionHolding } from './leftover-places';
 import { hasMarker } from './markers';
 import type { Scanner } from './scanner';
 
@@ -49,7 +49,7 @@ export function removeItems(
     dispose(itemPath(root, item), item);
   };
   const removeFile = (item: Item, dispose: Dispose): void => {
-    const inPlace = placeOf(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
+    const inPlace = leftoverPlaceOf(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
     if (!inPlace || stampOf(statOf(itemPath(root, item))) !== item.fingerprint) throw refusal('changed');
     dispose(itemPath(root, item), item);
   };

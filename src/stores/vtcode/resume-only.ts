@@ -52,8 +52,16 @@ export async function resumeOnlySessions(
     if (!isOurs(facts.workspace) || facts.turns === 0) continue;
     const updatedAt = Math.floor(stats.mtimeMs);
     sessions.push({
-      ...{ id, state: 'completed', bytes: stats.size, turns: facts.turns, updatedAt, holdsWork: true },
-      ...{ isResumeOnly: true, pin: null, problem: null, fingerprint: facts.stamp },
+      id,
+      state: 'completed',
+      bytes: stats.size,
+      turns: facts.turns,
+      updatedAt,
+      holdsWork: true,
+      isResumeOnly: true,
+      pin: null,
+      problem: null,
+      fingerprint: facts.stamp,
       parentId: possibleParents(id).find((parent) => present.has(parent)) ?? null,
       risk: isOlderThan(updatedAt, days, now) ? t`its resume file is older than ${days} days` : null,
       contentStamp: `resume ${stats.size}:${updatedAt}`,

@@ -1,5 +1,5 @@
+import { isCancelled } from '../../core/errors';
 import { changeEach, emptyReport } from '../../core/job';
-import { errorCode } from '../../core/errors';
 import type { Moment, ShieldedReport } from '../abilities';
 import { moveInto } from '../files/folder-trash';
 import { readFolder, type Folder } from './folder';
@@ -26,7 +26,7 @@ export async function bringBack(
   try {
     endangered = await endangeredOnReturn(scanner, sessions, moment);
   } catch (error) {
-    if (errorCode(error) !== 'cancelled') throw error;
+    if (!isCancelled(error)) throw error;
     return { ...emptyReport(), cancelled: true, pinned: [] };
   }
   const report = await changeEach(sessions, moment.job, ({ id, path }) => {

@@ -12,7 +12,7 @@ import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
 import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
 
-export interface Listing {
+export interface Folders {
   folders: Folder[];
   /** The ids of sessions whose lock is held. */
   locked: Set<string>;
@@ -34,9 +34,9 @@ export class Scanner {
    * With `changed`, a closed session that none of those paths lies in is not even looked at. A pinned one always is:
    * a watcher can lose an event, and its marker must come back.
    */
-  async list(job: Job, changed?: readonly string[]): Promise<Listing> {
+  async list(job: Job, changed?: readonly string[]): Promise<Folders> {
     const entries = entriesOf(childPath(this.root, SESSIONS));
-    // Listing the locks takes some 10 ms, so start it before reading the folders.
+    // Folders the locks takes some 10 ms, so start it before reading the folders.
     const listedLocks = lockedInodes();
     const touched = changed && this.sessionsHolding(changed);
     const found = new Map<string, Folder>();
@@ -96,7 +96,7 @@ export class Scanner {
   }
 }
 
-export function exposedIn({ folders, locked }: Pick<Listing, 'folders' | 'locked'>): Exposed[] {
+export function exposedIn({ folders, locked }: Pick<Folders, 'folders' | 'locked'>): Exposed[] {
   const exposed: Exposed[] = [];
   for (const { id, summary, marker } of folders) {
     if (summary && !marker && !locked.has(id))
@@ -105,7 +105,7 @@ export function exposedIn({ folders, locked }: Pick<Listing, 'folders' | 'locked
   return exposed;
 }
 
-export function sessionsOf(listing: Listing, maxAgeDays: number | null, now: number): Session[] {
+export function sessionsOf(listing: Folders, maxAgeDays: number | null, now: number): Session[] {
   const { doomed } = judgeAsOwner(exposedIn(listing), now);
   const risks = describeRisks();
   const ids = new Set(listing.folders.map(({ id }) => id));

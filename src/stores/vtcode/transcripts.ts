@@ -35,7 +35,7 @@ export function sourceOf(root: string, id: string, job: Job): LogSource {
     async *log(from) {
       if (logBytes > 0) yield* readChunks(childPath(folder, LOG), job, from);
     },
-    companion: () => Promise.resolve(readResumeFile(id)),
+    resumeFile: () => Promise.resolve(readResumeFile(id)),
   };
 }
 
@@ -44,14 +44,14 @@ export const readerOf = (source: LogSource): Reader => ({
   bytes: source.logBytes,
   async facts() {
     const { startedAt, updatedAt } = source;
-    return { startedAt, updatedAt, model: parseConversation(await source.companion()).model };
+    return { startedAt, updatedAt, model: parseConversation(await source.resumeFile()).model };
   },
   read: (from = { offset: 0, state: [source.firstTurn - 1] }) => passagesOf(source, from),
   raw: (at) => lineAt(source, at),
 });
 
 async function* passagesOf(source: LogSource, from: Cursor): AsyncGenerator<Passage> {
-  const builder = new PassageBuilder(from, parseConversation(await source.companion()).exchanges);
+  const builder = new PassageBuilder(from, parseConversation(await source.resumeFile()).exchanges);
   let offset = from.offset;
   for await (const lines of lineRuns(source.log(offset), offset)) {
     for (const line of lines) {

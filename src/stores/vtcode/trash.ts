@@ -5,7 +5,7 @@ import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
 import { isSessionName } from './layout';
-import { placeOf, sessionHolding } from './leftover-places';
+import { leftoverPlaceOf, sessionHolding } from './leftover-places';
 import { itemPath } from './remove-folders';
 import { bringBack } from './returning';
 import type { Scanner } from './scanner';
@@ -23,7 +23,7 @@ export class VtcodeTrash extends ShelvedTrash implements Trash {
     // A cloned repository can contain a forged trash.
     return this.files
       .list()
-      .filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : (placeOf(id) ?? id === CHECKPOINTS)));
+      .filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : (leftoverPlaceOf(id) ?? id === CHECKPOINTS)));
   }
 
   pathOf(entry: TrashEntry): string {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { cachedEstimate, estimateFrom } from '../../../src/keeper/low-disk/estimate';
-import { survey } from '../../../src/keeper/survey';
+import { cachedEstimate, estimateFrom } from '../../../src/keeper/library/estimate';
+import { survey } from '../../../src/keeper/library/survey';
 import { cli } from '../../support/cli';
 import { HermesHome } from '../../support/hermes-store';
 import { contextOf } from '../../support/keeper';

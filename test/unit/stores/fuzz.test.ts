@@ -8,7 +8,7 @@ import { piecesOf, type Candidate } from '../../../src/core/backfill/candidates'
 import * as diary from '../../../src/core/backfill/diary';
 import { maskSecrets } from '../../../src/core/backfill/secrets';
 import { indexable, indexTerms, matcherOf, parseQuery, snippetFinder } from '../../../src/core/search-text';
-import { pairSignsIn } from '../../../src/core/word-pairs';
+import { pairCodesIn } from '../../../src/core/word-pairs';
 import { commandLine } from '../../../src/core/shell';
 import { formatSize, parseSize } from '../../../src/core/sizes';
 import { parseTime } from '../../../src/core/times';
@@ -193,7 +193,7 @@ describe('fuzzing', () => {
       const query = parseQuery(input);
       const { words, beginning, pairs } = indexTerms(query);
       for (const word of [...words, beginning ?? 'a']) assert.match(word, /^[a-z\d\u0080-\uffff]+$/);
-      const signs = pairSignsIn(indexable(input)).split(' ');
+      const signs = pairCodesIn(indexable(input)).split(' ');
       for (const sign of pairs.split(' ')) assert.ok(signs.includes(sign), sign);
       assert.ok(matcherOf(query)(input));
       const indexed = indexable(input)

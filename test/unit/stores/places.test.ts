@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { totalBytes } from '../../../src/core/items';
-import { survey } from '../../../src/keeper/survey';
+import { survey } from '../../../src/keeper/library/survey';
 import { AgentZeroHome } from '../../support/agent-zero-store';
 import { HermesHome } from '../../support/hermes-store';
 import { contextOf } from '../../support/keeper';

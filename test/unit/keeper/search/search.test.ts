@@ -4,17 +4,17 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
+import { splitFilters } from '../../../../src/core/search-filters';
 import { formatLocalTime } from '../../../../src/core/times';
+import { indexFile } from '../../../../src/keeper/records/index-files';
 import { search } from '../../../../src/keeper/search';
 import { IndexDatabase } from '../../../../src/keeper/search/database';
-import { indexFile } from '../../../../src/keeper/search/index-files';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
-import { splitFilters } from '../../../../src/core/search-filters';
-import { CLI, cli, idsOf } from '../../../support/cli';
+import { cli, CLI, idsOf } from '../../../support/cli';
 import { contextOf, jobCancelledAfter, targetOf } from '../../../support/keeper';
 import { writeFile } from '../../../support/scratch';
-import { TinyStore } from '../../../support/tinyagents-store';
 import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
+import { TinyStore } from '../../../support/tinyagents-store';
 import { DAY, eventLine, TestStore } from '../../../support/vtcode-store';
 
 describe('search', () => {

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { pathsChangedBy } from '../../../../src/core/search-filters';
 import { TotalsCounter } from '../../../../src/core/transcript/model';
-import { survey } from '../../../../src/keeper/survey';
+import { survey } from '../../../../src/keeper/library/survey';
 import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
 import { createJob } from '../../../../src/system/jobs';
 import { idsOf } from '../../../support/cli';

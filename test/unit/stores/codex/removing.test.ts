@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { survey } from '../../../../src/keeper/survey';
+import { survey } from '../../../../src/keeper/library/survey';
 import { CodexLayout } from '../../../../src/stores/codex';
 import { isLocked } from '../../../../src/system/locks';
 import { idsOf } from '../../../support/cli';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { listCatalog } from '../../../../src/keeper/archive/catalog';
-import { survey } from '../../../../src/keeper/survey';
+import { listCopies } from '../../../../src/keeper/archive/copies';
+import { survey } from '../../../../src/keeper/library/survey';
 import { ClaudeHome, padding, turn } from '../../../support/claude-code-store';
 import * as codex from '../../../support/codex-store';
 import { ask, contextOf } from '../../../support/keeper';
@@ -40,7 +40,7 @@ describe('copies of a session that is a list of files', () => {
       await keep(home);
       await grow();
       fs.rmSync(path.dirname(output), { recursive: true });
-      const { pieces } = listCatalog(contextOf(home).records).get(id)![0]!;
+      const { pieces } = listCopies(contextOf(home).records).get(id)![0]!;
       assert.equal(pieces.length, 2);
       if (isDamaged) {
         fs.truncateSync(pieces[0]!.path, 1500);

@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import { listCatalog } from '../../../../src/keeper/archive/catalog';
-import { survey } from '../../../../src/keeper/survey';
-import { createJob } from '../../../../src/system/jobs';
 import { sessionItem } from '../../../../src/core/items';
+import { listCopies } from '../../../../src/keeper/archive/copies';
+import { survey } from '../../../../src/keeper/library/survey';
+import { createJob } from '../../../../src/system/jobs';
 import { idsOf } from '../../../support/cli';
 import { CodexHome, idOf, turn } from '../../../support/codex-store';
 import { ask, contextOf, reasonsOf } from '../../../support/keeper';
@@ -16,7 +16,7 @@ describe('sessions that depend on each other', () => {
   const ids = (...numbers: number[]) => numbers.map(idOf);
   const listed = async () => idsOf((await survey(contextOf(home))).sessions);
   const trashed = () => idsOf(contextOf(home).store.trash.list());
-  const archived = () => [...listCatalog(contextOf(home).records).keys()].sort();
+  const archived = () => [...listCopies(contextOf(home).records).keys()].sort();
   const parentIsNeeded = { [idOf(1)]: 'depended-on' };
   const addParentAndFork = () => [home.add(1), home.add(2, { base: 1, forkOf: 1 })] as const;
 
@@ -63,7 +63,7 @@ describe('sessions that depend on each other', () => {
     it('keeps a parent that has lost its copy', async () => {
       addParentAndFork();
       await removeNow(home, ids(2), 'archive');
-      fs.rmSync(listCatalog(contextOf(home).records).get(idOf(1))![0]!.path);
+      fs.rmSync(listCopies(contextOf(home).records).get(idOf(1))![0]!.path);
       assert.deepEqual(reasonsOf((await removeNow(home, ids(1))).skipped), parentIsNeeded);
     });
 

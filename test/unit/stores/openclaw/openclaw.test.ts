@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import fc from 'fast-check';
 import { uncancellable } from '../../../../src/core/job';
-import { survey } from '../../../../src/keeper/survey';
+import { survey } from '../../../../src/keeper/library/survey';
 import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { ask, contextOf } from '../../../support/keeper';

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { applyProposal } from '../../../../src/keeper/changes/apply';
+import { undo } from '../../../../src/keeper/changes/undo';
 import { compact } from '../../../../src/keeper/maintenance/compaction';
 import { reindex } from '../../../../src/keeper/maintenance/repairs';
 import { readJournal } from '../../../../src/keeper/records/journal';
-import { applyProposal } from '../../../../src/keeper/removal/apply';
-import { undo } from '../../../../src/keeper/removal/undo';
 import { cli } from '../../../support/cli';
 import { contextOf, jobCancelledAfter, proposePrune } from '../../../support/keeper';
 import { PAGE_BYTES, TinyStore } from '../../../support/tinyagents-store';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { applyProposal } from '../../../../src/keeper/removal/apply';
+import { applyProposal } from '../../../../src/keeper/changes/apply';
 import { cli } from '../../../support/cli';
 import { contextOf, proposePrune } from '../../../support/keeper';
 import { daysAgo, TinyStore } from '../../../support/tinyagents-store';

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { applyProposal } from '../../../../src/keeper/changes/apply';
+import { pin } from '../../../../src/keeper/keeping/pins';
 import { overview } from '../../../../src/keeper/views/overview';
-import { pin } from '../../../../src/keeper/pins/pins';
-import { applyProposal } from '../../../../src/keeper/removal/apply';
 import { findUsualFolders } from '../../../../src/stores/discovery';
 import { cli, idsOf, runCli } from '../../../support/cli';
-import { contextOf, reasonsOf, proposePrune } from '../../../support/keeper';
+import { contextOf, proposePrune, reasonsOf } from '../../../support/keeper';
 import { bytesUnder, snapshot, writeFile } from '../../../support/scratch';
 import { daysAgo, spelled, TinyStore } from '../../../support/tinyagents-store';
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { survey } from '../../../../src/keeper/library/survey';
 import { markCompleted, reindex } from '../../../../src/keeper/maintenance/repairs';
-import { survey } from '../../../../src/keeper/survey';
 import { readCountedEvent } from '../../../../src/stores/vtcode/events';
 import { contextOf, reasonsOf, sessionOf } from '../../../support/keeper';
 import { readJson, snapshot, writeFile } from '../../../support/scratch';

@@ -1,0 +1,250 @@
+import { randomUUID } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { ancestorsOf, withSubagents } from '../../core/family';
+import {
+  countKinds,
+  countRows,
+  indexById,
+  tally,
+  type Item,
+  type KindCounts,
+  type Plan,
+  type RowCounts,
+  type Tally,
+} from '../../core/items';
+import type { Setback } from '../../core/job';
+import { spare } from '../../core/plan';
+import type { Policy, PolicyInput } from '../../core/policy';
+import type { Choices } from '../../stores/abilities';
+import { copyPinned } from '../keeping/refreshing';
+import { select } from '../library/ids';
+import { changeStore } from '../library/intent';
+import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
+import { scheduleOf, type Context, type HomeContext } from '../records/context';
+import { featuresOf, type Features } from '../records/features';
+import { applyProposal, type Manner, type Removal } from './apply';
+import { approve, describeSchedule } from './approval';
+import { applySweep, proposeSweep } from './auto-prune';
+import {
+  cautionsOf,
+  describeScope,
+  includingTracked,
+  propose,
+  proposeDelete,
+  proposeTrim,
+  type Proposal,
+  type Scope,
+} from './proposals';
+import { spareFromSweeps } from './spared';
+
+/** The proposal stays in this process and the caller holds a token, so exactly what was shown is applied. */
+export interface Preview extends Tally {
+  token: string;
+  counts: KindCounts;
+  rows: RowCounts;
+  policy: Policy;
+  policyText: string;
+  scheduleText: string;
+  refused: Setback[];
+  gitProblem: string | null;
+  /** Why less is offered than the policy would take. */
+  cautions: string[];
+  features: Features;
+  sizeOutOfReach: Plan['sizeOutOfReach'];
+  /** How many items git tracks. They are listed first, start unticked, and are not part of the tally. */
+  tracked: number;
+}
+
+export interface PreviewRow extends Item {
+  title: string;
+  updatedAt: number | null;
+  tracked: boolean;
+  /** For a session that holds work: whether the archive has a current copy of it. */
+  kept: boolean | null;
+  /** The sessions that it is a subagent of, the nearest first. */
+  ancestors: string[];
+  parentTitle: string | null;
+  /** Only in a store that spans projects. */
+  project?: string | null;
+}
+
+/** The user's ticks: the listed rows by id, and whether all that were not listed yet go too. */
+export interface Ticks {
+  listed: number;
+  unticked: string[];
+  rest: boolean;
+}
+
+/** What to preview. `keep` and `includeTracked` do on the command line what ticks do in the editor. */
+export type Subject = { keep?: string[]; includeTracked?: boolean } & (
+  | ({ of: 'policy'; choices?: Choices; trial?: PolicyInput } & Scope)
+  | { of: 'delete'; ids: string[] }
+  | { of: 'trim'; id: string; keepLast: number }
+  | { of: 'sweep' }
+);
+
+const proposals = new Map<string, Proposal>();
+
+function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
+  switch (subject.of) {
+    case 'policy':
+      return propose(
+        { ...context, target: { ...context.target, choices: subject.choices, trial: subject.trial } },
+        subject,
+      );
+    case 'delete':
+      return proposeDelete(context, subject);
+    case 'trim':
+      return proposeTrim(context, subject);
+    case 'sweep':
+      return proposeSweep(context);
+  }
+}
+
+function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Proposal {
+  // A mistyped id would otherwise remove the very session that the user meant to keep.
+  const [unknown] = select(offered.sessions, keep).report.skipped;
+  if (unknown)
+    throw new KeeperError('missing', t`Nothing was removed, because there is no session ${unknown.id} to keep.`);
+  const proposal = includeTracked ? includingTracked(offered) : offered;
+  return {
+    ...proposal,
+    plan: spare(proposal.plan, new Set(withSubagents(offered.sessions, new Set(keep)).map(({ id }) => id))),
+  };
+}
+
+export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
+  const proposal = narrowed(await proposeFor(context, subject), subject);
+  // A sweep never takes what git tracks, so its preview does not offer that.
+  if (subject.of === 'sweep') proposal.tracked = [];
+  return previewOf(context, proposal, subject.of === 'policy' ? subject.choices : undefined);
+}
+
+export function previewOf(context: Context, proposal: Proposal, choices?: Choices): Preview {
+  const { policy, plan, refused, gitProblem, tracked } = proposal;
+  const policyText = describeScope(context, policy, choices);
+  const token = randomUUID();
+  proposals.set(token, proposal);
+  return {
+    ...tally(plan.remove),
+    counts: countKinds(plan.remove),
+    rows: countRows(plan.remove),
+    token,
+    policy,
+    policyText,
+    scheduleText: describeSchedule(context, scheduleOf(context), policy),
+    refused,
+    gitProblem,
+    cautions: cautionsOf(proposal),
+    features: featuresOf(context.store),
+    sizeOutOfReach: plan.sizeOutOfReach,
+    tracked: tracked.length,
+  };
+}
+
+export function closePreview(_: HomeContext, { token }: { token: string }): void {
+  proposals.delete(token);
+}
+
+function proposalFor(token: string): Proposal {
+  const proposal = proposals.get(token);
+  if (!proposal)
+    throw new KeeperError('expired', t`The preview is no longer valid, and nothing was removed. Open it again.`);
+  return proposal;
+}
+
+/** Returns the whole plan. Each title costs a read, so titles are included only on request. */
+export function previewPlan(
+  context: Context,
+  { token, titled }: { token: string; titled?: boolean },
+): Plan & { tracked: Item[] } {
+  const { plan, tracked } = proposalFor(token);
+  return {
+    ...plan,
+    tracked,
+    remove: titled ? plan.remove.map((item) => ({ ...item, title: titleOfItem(context, item) })) : plan.remove,
+  };
+}
+
+/** Newest first, since a user is likeliest to untick those, and each session just before its subagents. */
+function familiesIn({ plan, tracked, sessions }: Proposal): Item[][] {
+  const items = [...plan.remove, ...tracked].reverse();
+  const [offered, byId] = [indexById(items), indexById(sessions)];
+  const families = new Map<string, Item[]>();
+  for (const item of items) {
+    const session = byId.get(item.id);
+    const head = (session && ancestorsOf(session, byId).findLast(({ id }) => offered.has(id))?.id) ?? item.id;
+    const family = families.get(head) ?? [];
+    families.set(head, family);
+    if (head === item.id) family.unshift(item);
+    else family.push(item);
+  }
+  return [...families.values()];
+}
+
+/** Extends the page if needed, so that a session and its subagents are never split. */
+export function previewRows(context: Context, request: PageRequest & { token: string }): Promise<Page<PreviewRow>> {
+  const proposal = proposalFor(request.token);
+  const sessions = indexById(proposal.sessions);
+  const tracked = new Set(proposal.tracked);
+  const families = familiesIn(proposal);
+  const end = families.reduce((sum, { length }) => (sum < request.offset + request.limit ? sum + length : sum), 0);
+  return pageOf(context, families.flat(), { offset: request.offset, limit: end - request.offset }, (item) => {
+    const session = sessions.get(item.id);
+    const ancestors = session ? ancestorsOf(session, sessions).map(({ id }) => id) : [];
+    return {
+      ...item,
+      title: titleOfItem(context, item),
+      updatedAt: session?.updatedAt ?? null,
+      tracked: tracked.has(item),
+      kept: session?.holdsWork ? session.copy === 'current' : null,
+      ancestors,
+      project: session?.project,
+      parentTitle: ancestors[0] === undefined ? null : context.store.titleOf(ancestors[0]),
+    };
+  });
+}
+
+/** Applies the user's ticks. Unticking a session also keeps its subagents. */
+function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Proposal {
+  const tracked = new Set(proposal.tracked);
+  const unlisted = familiesIn(proposal)
+    .flat()
+    .slice(listed)
+    .filter((item) => !rest || tracked.has(item));
+  const staying = new Set([...unticked, ...unlisted.map(({ id }) => id)]);
+  for (const { id } of withSubagents(proposal.sessions, staying)) staying.add(id);
+  const all = includingTracked(proposal);
+  return { ...all, plan: spare(all.plan, staying) };
+}
+
+export const tickedIn = (token: string, ticks: Ticks): Proposal => asTicked(proposalFor(token), ticks);
+
+/** Without `ticks`, removes everything that the preview offered. */
+export async function applyPreview(
+  context: Context,
+  { token, ticks, ...manner }: { token: string; ticks?: Ticks } & Manner,
+): Promise<Removal> {
+  const proposal = ticks ? tickedIn(token, ticks) : proposalFor(token);
+  const removal = await applyProposal(context, proposal, manner);
+  // A pinned session that was to be archived stays in the store, but still gets its copy.
+  if (manner.operation === 'archive' && proposal.refused.some(({ reason }) => reason === 'pinned'))
+    await copyPinned(context);
+  return removal;
+}
+
+/** Turns auto-prune on under the policy that the preview showed, and runs it as the first sweep. */
+export function approvePreview(context: Context, { token, ticks }: { token: string; ticks: Ticks }): Promise<Removal> {
+  const shown = proposalFor(token);
+  const proposal = asTicked(shown, ticks);
+  return changeStore(context, async () => {
+    const going = new Set(proposal.plan.remove);
+    spareFromSweeps(
+      context,
+      shown.plan.remove.flatMap((item) => (going.has(item) ? [] : item.id)),
+    );
+    await approve(context, proposal.policy);
+    return applySweep(context, proposal);
+  });
+}

@@ -1,0 +1,176 @@
+import { t } from '@vscode/l10n';
+import { withNeeded, withSubagents } from '../../core/family';
+import {
+  CHECKPOINTS,
+  indexById,
+  isCheckpoints,
+  oldestFirst,
+  sessionItem,
+  type Item,
+  type Plan,
+  type Session,
+} from '../../core/items';
+import { noteSetback, type Setback } from '../../core/job';
+import { emptyPlan, protectionOf, spare } from '../../core/plan';
+import type { Policy } from '../../core/policy';
+import { oneLine } from '../../core/text';
+import { isoTime } from '../../core/times';
+import { refusal } from '../../core/wording/refusals';
+import type { Choices } from '../../stores/abilities';
+import type { Note } from '../../stores/store';
+import { folderEntry } from '../archive/archive-file';
+import { hashEntries } from '../archive/contents';
+import { newestPathOf } from '../archive/copies';
+import { select } from '../library/ids';
+import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from '../library/survey';
+import { momentOf, type Context } from '../records/context';
+import { onlyByOwner, unsupported } from '../records/features';
+
+/** A plan as it was shown to the user, with the sessions that it was made from. */
+export interface Proposal extends SortedPlan {
+  policy: Policy;
+  sessions: Session[];
+  /** Sessions that were asked for by name, but are protected or unknown. */
+  refused: Setback[];
+  notes?: Note[];
+}
+
+export interface Scope {
+  sessions: boolean;
+  leftovers: boolean;
+  /** Includes the checkpoints, where they may go. `unticked` lists them with what goes only if the user ticks it. */
+  checkpoints?: boolean | 'unticked';
+}
+
+export function findLeftovers(
+  context: Context,
+  { sessions, policy, catalog }: Survey,
+  { forRemoval = false, withCheckpoints = false } = {},
+): Promise<Item[]> {
+  const { store } = context;
+  const keptElsewhere = [
+    ...catalog.keys(),
+    ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
+  ];
+  const archivedHash = async (id: string, name: string): Promise<string | undefined> => {
+    const copy = catalog.get(id)?.[0];
+    return copy && (await hashEntries(newestPathOf(copy), context.job)).get(`${folderEntry(id)}/${name}`);
+  };
+  return (
+    store.leftovers?.({
+      ...momentOf(context, policy),
+      sessions,
+      keptElsewhere,
+      archivedHash,
+      forRemoval,
+      withCheckpoints,
+    }) ?? Promise.resolve([])
+  );
+}
+
+export async function propose(context: Context, scope: Scope): Promise<Proposal> {
+  return proposeFrom(context, await strictSurvey(context), scope);
+}
+
+/** The survey must have no blocker. */
+export async function proposeFrom(context: Context, surveyed: Survey, scope: Scope): Promise<Proposal> {
+  const { policy, sessions } = surveyed;
+  const nothing: SortedPlan = { plan: emptyPlan(), tracked: [], gitProblem: null };
+  const pruned = scope.sessions ? surveyed : nothing;
+
+  // Skip leftover files inside a session that is being removed anyway.
+  const going = new Set([...pruned.plan.remove, ...pruned.tracked].map(({ id }) => id));
+  const found = scope.leftovers
+    ? await findLeftovers(context, surveyed, { withCheckpoints: Boolean(scope.checkpoints) })
+    : [];
+  const remove = found.filter(({ id }) => !going.has(id) && !id.split('/').some((part) => going.has(part)));
+  const cleaned = await setTrackedAside(context, { ...nothing.plan, remove });
+  if (scope.checkpoints === 'unticked') {
+    cleaned.tracked = [
+      ...cleaned.tracked.filter((item) => !isCheckpoints(item)),
+      ...cleaned.plan.remove.filter(isCheckpoints),
+    ];
+    cleaned.plan = spare(cleaned.plan, new Set([CHECKPOINTS]), 'tracked');
+  }
+  return {
+    policy,
+    sessions,
+    refused: [],
+    notes: surveyed.notes,
+    plan: {
+      ...pruned.plan,
+      keep: [...pruned.plan.keep, ...cleaned.plan.keep],
+      remove: [...cleaned.plan.remove, ...pruned.plan.remove],
+    },
+    tracked: [...cleaned.tracked, ...pruned.tracked],
+    gitProblem: pruned.gitProblem ?? cleaned.gitProblem,
+  };
+}
+
+/** Proposes removing the named sessions and their subagents, whatever the policy says, unless they are protected. */
+export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
+  if (!context.store.remove) throw onlyByOwner(context.store);
+  const { policy, sessions } = await strictSurvey(context);
+  const { chosen, report } = select(sessions, ids);
+  const removable = (session: Session): boolean => {
+    const protection = protectionOf(session);
+    if (protection) noteSetback(report, session.id, refusal(protection));
+    return protection === null;
+  };
+  const parents = new Set(chosen.filter(removable).map(({ id }) => id));
+  const named = new Set(ids);
+  const wanted = withSubagents(sessions, parents).filter(
+    (session) => parents.has(session.id) || (!named.has(session.id) && removable(session)),
+  );
+  const [going, byId] = [indexById(wanted), indexById(sessions)];
+  const staying = withNeeded(
+    sessions.flatMap(({ id }) => (going.has(id) ? [] : id)),
+    (id) => byId.get(id)?.needs,
+  );
+  const needed = indexById(withSubagents(wanted, staying));
+  for (const id of needed.keys()) noteSetback(report, id, refusal('depended-on'));
+  const remove = wanted
+    .filter(({ id }) => !needed.has(id))
+    .sort(oldestFirst)
+    .map((session) => sessionItem(session, ['chosen']));
+  const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
+  return { ...sorted, policy, sessions, refused: report.skipped };
+}
+
+/** Proposes removing all but the last messages of one session, unless it is protected. */
+export async function proposeTrim(
+  context: Context,
+  { id, keepLast }: { id: string; keepLast: number },
+): Promise<Proposal> {
+  const { store } = context;
+  if (!store.trim) throw unsupported(store, t`trimmed`);
+  const { policy, sessions } = await strictSurvey(context);
+  const { chosen, report } = select(sessions, [id]);
+  const remove = chosen.flatMap((session) => {
+    const protection = protectionOf(session);
+    if (protection) noteSetback(report, id, refusal(protection));
+    return protection ? [] : (store.trim?.(id, keepLast) ?? []);
+  });
+  return { ...(await setTrackedAside(context, { ...emptyPlan(), remove })), policy, sessions, refused: report.skipped };
+}
+
+export function includingTracked(proposal: Proposal): Proposal {
+  const { plan, tracked } = proposal;
+  const keep = plan.keep.filter(({ reasons }) => !reasons.includes('tracked'));
+  return { ...proposal, tracked: [], plan: { ...plan, keep, remove: [...plan.remove, ...tracked] } };
+}
+
+/** Describes the policy, or the cutoff and parts that replace it for this prune. */
+export function describeScope({ store }: Context, policy: Policy, { before, only }: Choices = {}): string {
+  const limits = before === undefined ? store.describePolicy(policy) : t`keep what is from ${isoTime(before)} or later`;
+  const parts = store.parts?.filter(({ id }) => only?.includes(id)).map(({ label }) => label.toLowerCase());
+  return parts?.length ? t`${limits}; only ${parts.join(', ')}` : limits;
+}
+
+/** A note without a remedy explains why something is kept, so it is shown as a caution. */
+export const cautionsOf = ({ notes = [], plan }: { notes?: Note[]; plan: Plan }): string[] => [
+  ...notes.flatMap(({ text, detail, remedy }) => (remedy ? [] : oneLine(`${text}. ${detail}`))),
+  ...(plan.remove.some(({ kind }) => kind === 'lock')
+    ? [t`Stale locks are deleted at once, and Undo does not bring them back.`]
+    : []),
+];

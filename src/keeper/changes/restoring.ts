@@ -1,0 +1,177 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError, Refusal } from '../../core/errors';
+import { countKinds, indexById } from '../../core/items';
+import { changeEach, noteSetback, uncancellable, type Report } from '../../core/job';
+import { refusal } from '../../core/wording/refusals';
+import type { ShieldedReport } from '../../stores/abilities';
+import type { StoreRef } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { ensureFolders, writeAtomically } from '../../system/writing';
+import { resumeFileInCopy } from '../archive/contents';
+import { copiesOf, isDamaged, pickCopy, type Copy } from '../archive/copies';
+import { archivingOf } from '../archive/copying';
+import { absentKinOf } from '../archive/kin';
+import { unpack } from '../archive/unpacking';
+import { recordShieldingPins } from '../keeping/markers';
+import { changeStore, journaled, type Intent } from '../library/intent';
+import { momentOf, type Context } from '../records/context';
+import { makePrivateFolder } from '../records/record-file';
+import { recordsOf } from '../records/store-records';
+import { spareFromSweeps } from './spared';
+import type { Restoration } from './trash';
+
+export interface ArchiveChoice {
+  /** Without a generation, the copy with the most history is used. */
+  items: { id: string; generation?: number }[];
+  /** Use the latest copy instead, as Undo must. */
+  latest?: boolean;
+  /** The store whose archive holds the items, if that store is gone. */
+  from?: StoreRef;
+  /** Also put back the items' resume files. A copy that holds nothing else always does. */
+  withResumeFiles?: boolean;
+  /** Put a resume file back even if the agent will then delete another to make room. */
+  evenIfCrowded?: boolean;
+}
+
+const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
+
+const catalogFor = (context: Context, { from }: ArchiveChoice) =>
+  copiesOf(from?.recordsId === undefined ? context.records : recordsOf(context.dataFolder, from.recordsId));
+
+export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
+  const [{ items }, catalog] = [choice, catalogFor(context, choice)];
+  return items.flatMap(
+    ({ id, generation }) => pickCopy(catalog.get(id)?.slice(0, choice.latest ? 1 : Infinity), generation) ?? [],
+  );
+}
+
+/** The chosen copies and those of their kin. A copy of a resume file alone puts nothing into the store. */
+function copiesToRestore(context: Context, choice: ArchiveChoice) {
+  const copies = indexById(chooseCopies(context, choice));
+  const catalog = catalogFor(context, choice);
+  const related = absentKinOf(context, catalog, [...copies.keys()]);
+  for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
+    copies.set(copy.id, copy);
+  const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
+  for (const { id } of resumeOnly) copies.delete(id);
+  return { catalog, copies, resumeOnly };
+}
+
+export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
+  /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
+  withEarlierTurns: string[];
+  /** Restored sessions that have a damaged copy which may hold more. */
+  withDamagedCopy: string[];
+  /** Restored sessions that had been unpinned, but whose copy brought an old pin marker back. */
+  withOldPin: string[];
+}
+
+/** Puts sessions back into the store, with their subagents and the sessions that they need. Their archives stay. */
+export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
+  const { store, job } = context;
+  const archiving = archivingOf(context);
+  const project = path.dirname(store.ref.root);
+  if (!statOf(project))
+    throw new KeeperError(
+      'no-project',
+      t`${path.dirname(store.ref.formerRoot ?? store.ref.root)} is gone. Open the project where it is now, and restore into that.`,
+    );
+  if (!statOf(store.ref.root) && copiesToRestore(context, choice).copies.size > 0)
+    ensureFolders(project, [path.basename(store.ref.root)]);
+
+  return changeStore(context, async () => {
+    // These are chosen under the lock, since another process may replace a copy while we wait for it.
+    const { catalog, copies, resumeOnly } = copiesToRestore(context, choice);
+    const ids = [...copies.keys()];
+    spareFromSweeps(context, ids);
+    const reason = t`${store.owner} would have deleted it after it was restored from the archive`;
+    const items: Intent['items'] = [...copies.values()]
+      .filter(({ id }) => !store.has({ id, kind: 'session' }))
+      .map(({ id, label }) => ({
+        id,
+        kind: 'session',
+        bytes: label?.bytes ?? null,
+        reasons: ['chosen'],
+        title: label?.title,
+      }));
+    const { moved, ...report } = await journaled(context, { operation: 'restore', to: 'store', items }, () =>
+      archiving.receive(
+        ids,
+        (id, folder) => unpack(archiving, copies.get(id) as Copy, folder, job),
+        reason,
+        momentOf(context, store.parsePolicy({})),
+      ),
+    );
+    // Asking again for a session that is already back still brings its resume file.
+    const withFile = ({ id }: { id: string }): boolean =>
+      copies.has(id) ? choice.withResumeFiles === true && store.has({ id, kind: 'session' }) : true;
+    const files = await restoreResumeFiles(context, { ...choice, items: choice.items.filter(withFile) });
+    // Where the resume file is all that a copy holds, what became of that file is what became of the session.
+    const alone = files.done.filter((id) => !copies.has(id));
+    report.done.push(...alone);
+    report.skipped = [
+      ...report.skipped.filter(({ id }) => !files.done.includes(id) && !files.skipped.some((each) => each.id === id)),
+      ...files.skipped.filter(({ id }) => !report.done.includes(id)),
+    ];
+    report.failed.push(...files.failed);
+    report.cancelled ||= files.cancelled;
+    const answered = new Set([...report.done, ...[...report.skipped, ...report.failed].map(({ id }) => id), ...ids]);
+    for (const { id } of choice.items.filter((item) => !answered.has(item.id)))
+      noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
+    recordShieldingPins(context, report.pinned, reason);
+    return {
+      ...report,
+      counts: countKinds([...moved, ...alone.map((id) => ({ id, kind: 'session' as const }))]),
+      resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
+      withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
+      withDamagedCopy: report.done.filter((id) =>
+        catalog
+          .get(id)
+          ?.some((other) => isDamaged(other) && (other.label?.turns ?? Infinity) > (copies.get(id)?.label?.turns ?? 0)),
+      ),
+      withOldPin: await withOldPin(context, report),
+    };
+  });
+}
+
+async function withOldPin(context: Context, { done, pinned }: ShieldedReport): Promise<string[]> {
+  const known = new Set([...pinned, ...context.records.pinsForDisplay().keys()]);
+  const unknown = new Set(done.filter((id) => !known.has(id)));
+  if (unknown.size === 0) return [];
+  const { sessions } = await context.store.scan(
+    momentOf({ ...context, job: uncancellable }, context.store.parsePolicy({})),
+  );
+  return sessions.filter(({ id, pin }) => pin?.by === 'user' && unknown.has(id)).map(({ id }) => id);
+}
+
+/** A conversation can go on in its resume file after its log was last copied, so a later copy of that file alone wins. */
+export function copyWithResumeFile(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
+  const [latest] = copies;
+  const goesOn = generation === undefined && latest?.label?.isResumeOnly && !latest.problem;
+  const copy = goesOn ? latest : pickCopy(copies, generation);
+  return copy?.label?.companionStamp ? copy : undefined;
+}
+
+export function writeResumeFile(file: string, bytes: Buffer): void {
+  makePrivateFolder(path.dirname(file));
+  writeAtomically(file, bytes);
+}
+
+/** Puts back the agent's resume files, which live outside the store. Never overwrites one. */
+export function restoreResumeFiles(context: Context, choice: ArchiveChoice): Promise<Report> {
+  const { resumeFiles, archiving, owner } = context.store;
+  const catalog = catalogFor(context, choice);
+  return changeEach(choice.items, context.job, async ({ id, generation }) => {
+    const copy = archiving?.accepts(id) && copyWithResumeFile(catalog.get(id), generation);
+    const bytes = resumeFiles && copy && !statOf(resumeFiles.pathOf(id)) && (await resumeFileInCopy(copy, context.job));
+    if (!bytes) return false;
+    if (!choice.evenIfCrowded && !resumeFiles.hasRoomFor(bytes.length))
+      throw new Refusal(
+        'no-room',
+        t`${owner} would delete another conversation's resume file to make room for this one. Resume puts it back when you need it.`,
+      );
+    writeResumeFile(resumeFiles.pathOf(id), bytes);
+    return true;
+  });
+}

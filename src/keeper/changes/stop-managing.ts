@@ -1,0 +1,147 @@
+import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
+import { errorSentence, isCancelled, KeeperError, unlessDiskFails } from '../../core/errors';
+import { withSubagents } from '../../core/family';
+import { tally, type Session } from '../../core/items';
+import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { isWhole, type Leaving, type Left } from '../../core/wording/stop-managing';
+import { entriesOf } from '../../system/files';
+import { archiveFolder } from '../archive/archive-file';
+import { isKeptCopied, keepsEverything } from '../archive/wanted';
+import { removeMark } from '../identity/signs';
+import { surveyAndRestorePins } from '../keeping/markers';
+import { refreshCopies } from '../keeping/refreshing';
+import { listArchive } from '../library/archived';
+import { changeStore } from '../library/intent';
+import { survey } from '../library/survey';
+import { listTrash, tallyTrash } from '../library/trash';
+import { BackfillFiles } from '../records/backfill-files';
+import { momentOf, type Context } from '../records/context';
+import { changeMachine, LOCK_FILE } from '../records/locking';
+import type { PinRecord } from '../records/store-records';
+import { purgeFromIndex, shareOfIndex } from '../search/database';
+import { restoreArchived } from './restoring';
+import { emptyTrash } from './trash';
+
+const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
+  const pins = records.pins();
+  return withSubagents(sessions, new Set(pins.keys())).filter(
+    ({ id, pin, isResumeOnly }) => !isResumeOnly && (pins.has(id) ? pin?.by !== 'owner' : pin?.by === 'parent'),
+  );
+};
+
+export async function previewLeaving(context: Context): Promise<Leaving> {
+  const { store, records } = context;
+  const { sessions, catalog, policy } = await survey(context);
+  const archived = listArchive(context, sessions, catalog);
+  const present = new Set(sessions.map(({ id }) => id));
+  const marked = new Set(withOurMarkers(context, sessions).map(({ id }) => id));
+  const doomed = await store.pinMarkers?.atRiskWithout(marked, momentOf(context, policy));
+  const exposed = sessions.filter(({ id, holdsWork }) => holdsWork && doomed?.has(id));
+  const willBeCopied = isKeptCopied(context);
+  return {
+    trash: tallyTrash(await listTrash(context)),
+    indexBytes: shareOfIndex(context.dataFolder, records.id),
+    pins: [...records.pins().keys()],
+    atRisk: {
+      count: exposed.length,
+      copied: exposed.filter((session) => session.copy === 'current' || willBeCopied(session)).length,
+    },
+    keepsEverything: keepsEverything(context),
+    ownSettings: store.ownSettings?.file ?? null,
+    archive: { ...tally(archived), folder: archiveFolder(records) },
+    restorable: [...catalog.keys()].filter((id) => !present.has(id)),
+  };
+}
+
+/** What the user saw in the preview, and the archived sessions to bring back. */
+interface Agreed {
+  batches: string[];
+  pins: string[];
+  restore: string[];
+}
+
+async function assertAsPreviewed(context: Context, agreed: Agreed): Promise<void> {
+  const { batches } = tallyTrash(await listTrash(context));
+  const [seenPins, seenBatches] = [new Set(agreed.pins), new Set(agreed.batches)];
+  if (
+    batches.some((batch) => !seenBatches.has(batch)) ||
+    [...context.records.pins().keys()].some((id) => !seenPins.has(id))
+  )
+    throw new KeeperError('changed', t`The pins or the trash have changed since the preview. Nothing was done.`);
+  for (const [batch, cause] of context.store.trash.unreadable)
+    throw new KeeperError('unreadable', t`The trash batch ${batch} cannot be emptied: ${errorSentence(cause)}`);
+}
+
+/** Records progress in `left`, and stops at the first step that fails. Irreversible steps come last. */
+async function withdraw(context: Context, { batches, restore }: Agreed, left: Left): Promise<void> {
+  const { store, records, job } = context;
+  const stops = (step: Report): boolean => !isWhole(Object.assign(left, mergeReports(left, { ...step, done: [] })));
+
+  if (store.archiving && stops(await refreshCopies(context))) return;
+  const marked = withOurMarkers(context, (await survey(context)).sessions);
+  // Lift markers first, so that the restore sees what the agent would delete. Our record restores them after a kill.
+  if (stops(await changeEach(marked, job, ({ id }) => store.pinMarkers?.lift(id, false)))) return;
+  records.savePins(new Map());
+  if (restore.length > 0) {
+    const restored = await restoreArchived(context, { items: restore.map((id) => ({ id })) });
+    Object.assign(left, { done: restored.done, pinned: restored.pinned });
+    if (stops(restored)) return;
+  }
+  const emptied = await emptyTrash(context, { batches });
+  left.purged = emptied.done.length;
+  if (stops(emptied)) return;
+  await changeMachine(context, ({ unmanaged }) => ({ unmanaged: [...new Set([...unmanaged, store.ref.root])] }));
+  purgeFromIndex(context.dataFolder, records.id, () => true);
+  removeMark(store.ref.root);
+  store.trash.dismantle();
+  deleteRecords(context);
+}
+
+function deleteRecords({ store, records }: Context): void {
+  const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
+    (folder) => entriesOf(folder).length > 0,
+  );
+  if (kept.length > 0) {
+    // Keep the store's identity, so that the archive can still be found if the project is deleted.
+    const { kind, root, name } = store.ref;
+    const { signs, formerRoots } = records.identity.read() ?? {};
+    records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
+    kept.push(records.identity.path);
+  }
+  for (const entry of entriesOf(records.folder))
+    if (entry.name !== LOCK_FILE && !kept.includes(records.pathOf(entry.name)))
+      fs.rmSync(records.pathOf(entry.name), { recursive: true, force: true });
+}
+
+/**
+ * Removes our files from a store, and our records of it. Archives and backfill stay, since they may be the only copy.
+ * If a step fails, the pins are put back and the store stays managed.
+ */
+export async function leave(context: Context, agreed: Agreed): Promise<Left> {
+  const { store, records } = context;
+  const result = await changeStore(context, async () => {
+    await assertAsPreviewed(context, agreed);
+    const pins = records.pins();
+    const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
+    const noteError = (error: unknown): void => {
+      if (isCancelled(error)) left.cancelled = true;
+      else noteSetback(left, store.ref.name, error);
+    };
+    await withdraw(context, agreed, left).catch(noteError);
+    if (!isWhole(left)) await putPinsBack(context, pins).catch(noteError);
+    return left;
+  });
+  if (isWhole(result))
+    unlessDiskFails(() => {
+      fs.rmSync(records.pathOf(LOCK_FILE), { force: true });
+      if (entriesOf(records.folder).length === 0) fs.rmdirSync(records.folder);
+    });
+  return result;
+}
+
+async function putPinsBack(context: Context, pins: ReadonlyMap<string, PinRecord>): Promise<void> {
+  const present = context.records.pins();
+  if ([...pins.keys()].some((id) => !present.has(id))) context.records.savePins(new Map([...present, ...pins]));
+  await surveyAndRestorePins({ ...context, job: uncancellable });
+}

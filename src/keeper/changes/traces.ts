@@ -1,0 +1,76 @@
+import { isCheckpoints } from '../../core/items';
+import { openStore } from '../../stores/registry';
+import type { TrashEntry } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { archivedIds } from '../archive/archive-file';
+import { filesOf, listCopies } from '../archive/copies';
+import { BackfillFiles } from '../records/backfill-files';
+import type { Context } from '../records/context';
+import { journalPath, readJournal } from '../records/journal';
+import { rosterPath, viewRoster } from '../records/seen';
+import { knownStores, type StoreRecords } from '../records/store-records';
+
+// Where else the text of a forgotten session can be.
+
+/** Returns a test for trashed files that are named after one of these sessions, and after no session that stays. */
+export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<string>): (entry: TrashEntry) => boolean {
+  const { archiving } = store;
+  const sessions = (): string[] => [
+    ...(store.sessionIds?.() ?? []),
+    ...archivedIds(records),
+    ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
+  ];
+  let staying: string[] | undefined;
+  return ({ id: file, kind }) => {
+    const isNamedAfter = (id: string): boolean => archiving?.isTraceOf(file, id) ?? false;
+    if (kind !== 'leftover' || ![...ids].some(isNamedAfter)) return false;
+    return !(staying ??= sessions().filter((id) => !ids.has(id))).some(isNamedAfter);
+  };
+}
+
+/** The agent's files that are named after these sessions, in the store or in our trash, and any trashed checkpoints. */
+export function tracesInStore({ store }: Context, ids: ReadonlySet<string>): string[] {
+  const { archiving, trash } = store;
+  if (!archiving) return [];
+  const trashed = trash.list().filter(({ kind }) => kind === 'leftover');
+  return [
+    ...archiving.tracesOf([...ids]),
+    ...trashed
+      .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf(entry.id, id)))
+      .map((entry) => trash.pathOf(entry)),
+  ];
+}
+
+/** A copy of the project is another store, so Forget names what we hold for it and deletes none of that. */
+export function tracesInOtherRecords({ dataFolder, records, store }: Context, ids: ReadonlySet<string>): string[] {
+  const telling = new Set([...ids].filter((id) => !store.isCommonId?.(id)));
+  return knownStores(dataFolder)
+    .filter((other) => other.records !== records && other.identity.store.kind === store.ref.kind)
+    .flatMap((other) => {
+      try {
+        const { trash } = openStore(other.identity.store, other.records.memo);
+        const trashed = other.identity.store.root === store.ref.root ? [] : trash.list();
+        return [
+          ...filesHolding(other.records, telling),
+          ...trashed.filter(({ id }) => telling.has(id)).map((entry) => trash.pathOf(entry)),
+        ];
+      } catch {
+        return other.records.folder;
+      }
+    });
+}
+
+function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[] {
+  const backfill = new BackfillFiles(records);
+  const isTitled = ({ id, title }: { id: string; title?: string }): boolean => title !== undefined && ids.has(id);
+  const holders: [string, boolean][] = [
+    [rosterPath(records), [...viewRoster(records).values()].some(isTitled)],
+    [journalPath(records), readJournal(records).entries.some(({ items }) => items.some(isTitled))],
+    [backfill.folder, statOf(backfill.folder) !== undefined && [...backfill.sources()].some((id) => ids.has(id))],
+  ];
+  const copies = [...listCopies(records, ids).values()].flat();
+  return [
+    ...copies.flatMap((copy) => filesOf(copy).map(({ path }) => path)),
+    ...holders.flatMap(([file, holds]) => (holds ? file : [])),
+  ];
+}

@@ -1,0 +1,98 @@
+import { setTimeout } from 'node:timers/promises';
+import { t } from '@vscode/l10n';
+import { unlessDiskFails } from '../../core/errors';
+import type { Session } from '../../core/items';
+import { changeEach, emptyReport, noteSetback, type Report, type Setback } from '../../core/job';
+import { sentences } from '../../core/text';
+import { syncFolder } from '../../system/writing';
+import { archiveFolder, tidyArchive } from '../archive/archive-file';
+import { copiesOf, distrustListing, type CopiesById } from '../archive/copies';
+import { copySession, wasCopiedMeanwhile } from '../archive/copying';
+import { isSaveDue } from '../archive/saved-catalog';
+import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
+import { saveLabels } from '../library/saving';
+import type { Context } from '../records/context';
+import { unsupported } from '../records/features';
+import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../records/locking';
+import { surveyAndRestorePins } from './markers';
+
+/** Copying releases the store's lock this often, so that other work can take it. */
+const RUN_MS = 2000;
+/** A small session's copy mostly waits for the disk, so several are made at once. */
+const AT_ONCE = 8;
+
+/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work. */
+export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
+  const { records } = context;
+  distrustListing(records);
+  const { sessions, catalog } = await surveyAndRestorePins(context);
+  // Copy first the sessions that the agent is about to delete.
+  const due = dueForCopy(context, sessions, catalog).sort((a, b) => Number(b.risk !== null) - Number(a.risk !== null));
+  const report = await copyEach(context, due, catalog);
+  if (report.done.length > 0 && isSaveDue(records, catalog.size)) await saveLabels(context, copiesOf(records));
+  const uncopyable = uncopyableAmong(context, sessions).map(({ id, problem }) => ({
+    id,
+    reason: 'unreadable',
+    message: sentences(t`It cannot be copied.`, problem),
+  }));
+  return { ...report, uncopyable };
+}
+
+/** `catalog` may be out of date: a session that another process has copied since is passed over. */
+export async function copyEach(context: Context, sessions: readonly Session[], catalog: CopiesById): Promise<Report> {
+  const { records, job } = context;
+  const copy = (session: Session): Promise<Report> =>
+    changeEach([session], { ...job, progress: () => undefined }, ({ id }) => {
+      const copies = catalog.get(id) ?? [];
+      return !wasCopiedMeanwhile(context, id, copies) && copySession(context, session, copies);
+    });
+  const reports: Report[] = [];
+  let next = 0;
+  while (next < sessions.length && !job.signal.aborted) {
+    if (next > 0) await setTimeout(LOCK_POLL_MS * 2);
+    await withStoreLock(context, async () => {
+      if (next === 0) tidyArchive(records);
+      const runEnds = Date.now() + RUN_MS;
+      const work = async (): Promise<void> => {
+        while (next < sessions.length && Date.now() < runEnds && !job.signal.aborted) {
+          const position = next++;
+          job.progress(position, sessions.length);
+          reports[position] = await copy(sessions[position] as Session);
+        }
+      };
+      await Promise.all(Array.from({ length: AT_ONCE }, work));
+      // No original is removed on the strength of this flush: a removal makes its own.
+      unlessDiskFails(() => syncFolder(archiveFolder(records)));
+    });
+  }
+  const report = reports.reduce<Report>((all, { done, skipped, failed, cancelled }) => {
+    all.done.push(...done);
+    all.skipped.push(...skipped);
+    all.failed.push(...failed);
+    return Object.assign(all, { cancelled: all.cancelled || cancelled });
+  }, emptyReport());
+  return { ...report, cancelled: report.cancelled || next < sessions.length };
+}
+
+/** Runs after a change that may have pinned sessions. That change succeeded, so errors are reported, not thrown. */
+export async function copyPinned(context: Context): Promise<Report> {
+  const failure = emptyReport();
+  if (!context.store.archiving || context.job.signal.aborted) return failure;
+  return refreshCopies(context).catch((error: unknown) => {
+    noteSetback(failure, context.store.ref.name, error);
+    return failure;
+  });
+}
+
+export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {
+  if (!context.store.archiving) throw unsupported(context.store, t`archived`);
+  await withStoreLock(context, () => context.records.answer({ keepEverything: on }));
+  return copyIfKept(context);
+}
+
+export async function copyIfKept(context: Context): Promise<Report & { keepEverything: boolean }> {
+  if (!keepsEverything(context)) return { ...emptyReport(), keepEverything: false };
+  assertWritable(context);
+  const { uncopyable, ...report } = await refreshCopies(context);
+  return { ...report, failed: [...report.failed, ...uncopyable], keepEverything: true };
+}

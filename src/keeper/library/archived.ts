@@ -1,0 +1,73 @@
+import { indexById, type Session } from '../../core/items';
+import { isDamaged, pickCopy, problemOf, sizeOfCopy, type CopiesById } from '../archive/copies';
+import { parentsOf } from '../archive/kin';
+import { isKeptCopied } from '../archive/wanted';
+import type { Context } from '../records/context';
+
+export interface ArchivedRow {
+  id: string;
+  generation: number;
+  title: string;
+  /** Only a store that spans projects records it. */
+  project: string | null;
+  state: string;
+  isFork: boolean;
+  isSubagent: boolean;
+  turns: number | null;
+  updatedAt: number | null;
+  archivedAt: number | null;
+  /** On disk, compressed, with the earlier parts. */
+  bytes: number;
+  originalBytes: number | null;
+  earlierParts: number;
+  hasResumeFile: boolean;
+  pinned: boolean;
+  inStore: boolean;
+  /** False if the copy is pinned, is from a newer release, or would only be made again. */
+  deletable: boolean;
+  path: string;
+  problem: string | null;
+  isDamaged: boolean;
+  /** A restore takes this copy, unless it is told another. */
+  isFullest: boolean;
+}
+
+/** Lists sessions that exist only in the archive first, then sorts by newest. */
+export function listArchive(context: Context, sessions: readonly Session[], catalog: CopiesById): ArchivedRow[] {
+  if (catalog.size === 0) return [];
+  const present = indexById(sessions);
+  const pins = context.records.pinsForDisplay();
+  const isCopied = isKeptCopied(context);
+  const rows = [...catalog.values()].flatMap((copies) =>
+    copies.map((copy, position): ArchivedRow => {
+      const { id, generation, label, path, problem, earlier } = copy;
+      const found = position === 0 ? present.get(id) : undefined;
+      // A copy with a log holds more than a resume file does.
+      const session = found?.isResumeOnly && label && !label.isResumeOnly ? undefined : found;
+      return {
+        id,
+        generation,
+        path,
+        problem: problemOf(copy),
+        isDamaged: isDamaged(copy),
+        isFullest: copies.length === 1 || copy === pickCopy(copies),
+        title: label?.title ?? id,
+        project: label?.project ?? null,
+        state: label?.state ?? 'unreadable',
+        isFork: label?.isFork ?? false,
+        isSubagent: parentsOf(context, catalog, id).length > 0,
+        turns: label?.turns ?? null,
+        updatedAt: label?.updatedAt ?? null,
+        archivedAt: label && Date.parse(label.archivedAt),
+        bytes: sizeOfCopy(copy),
+        originalBytes: label?.bytes ?? null,
+        earlierParts: earlier.length,
+        hasResumeFile: Boolean(label?.companionStamp),
+        pinned: pins.has(id),
+        inStore: session !== undefined,
+        deletable: !copy.isNewer && (problem !== null || !(pins.has(id) || (session && isCopied(session)))),
+      };
+    }),
+  );
+  return rows.sort((a, b) => Number(a.inStore) - Number(b.inStore) || (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+}

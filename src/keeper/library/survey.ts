@@ -1,0 +1,132 @@
+import { isDeepStrictEqual } from 'node:util';
+import { errorSentence } from '../../core/errors';
+import { applyPins } from '../../core/family';
+import { sessionItem, type Item, type Plan, type Session } from '../../core/items';
+import { spare } from '../../core/plan';
+import type { Policy } from '../../core/policy';
+import type { Schedule } from '../../core/schedule';
+import type { Scan } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { trackedUnder } from '../../system/git';
+import { copiesOf, isCurrent, isDamaged, problemOf, type CopiesById } from '../archive/copies';
+import { loadCatalog } from '../archive/saved-catalog';
+import { noteArrival } from '../identity/locate';
+import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from '../records/context';
+import { tryUnderLock } from '../records/locking';
+import { machineFile } from '../records/machine-record';
+import type { PinRecord } from '../records/store-records';
+import { hasOpenIntent } from './intent';
+import { resumeOnlyIn } from './resume-only';
+import { saveLabels } from './saving';
+import { noteVanished } from './vanished';
+
+/** A plan, with the items that git tracks set aside. Those are removed only if the user ticks them. */
+export interface SortedPlan {
+  plan: Plan;
+  tracked: Item[];
+  /** Set if git could not be asked. Everything then counts as tracked. */
+  gitProblem: string | null;
+}
+
+/** A store as it is now: its sessions with all pins applied, and the plan for them. */
+export interface Survey extends Omit<Scan, 'blocker'>, SortedPlan {
+  /** The sessions in the store's folder, with only the store's own pins and not those from our records. */
+  asScanned: Session[];
+  policy: Policy;
+  schedule: Schedule;
+  catalog: CopiesById;
+  /** An error that blocks all removal, such as an invalid limit. Defaults are then used, for display only. */
+  blocker: Error | null;
+}
+
+/** It changes nothing in the store. `changed` lists the paths that a watcher saw change since the last survey. */
+export async function survey(context: Context, changed?: readonly string[]): Promise<Survey> {
+  const { store, records } = context;
+  let blocker: Error | null = null;
+  const orBlock = <T>(read: () => T, fallback: T): T => {
+    try {
+      return read();
+    } catch (error) {
+      blocker ??= error instanceof Error ? error : new Error(errorSentence(error));
+      return fallback;
+    }
+  };
+  const policy = orBlock(() => policyOf(context), fallbackPolicyOf(context));
+  const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
+  const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
+  orBlock(() => machineFile(context.dataFolder).read(), undefined);
+
+  // A killed change is completed first. A half-moved session would be in no list, and a half-deleted one would keep its space.
+  const wasKilled = store.isInterrupted?.() === true || (!context.holdsLock && hasOpenIntent(context));
+  if (context.target.trusted && wasKilled) await tryUnderLock(context, () => store.recover?.());
+  const scan = await store.scan({ ...momentOf(context, policy), changed });
+  if (scan.blocker) blocker = scan.blocker;
+  register(context);
+  await loadCatalog(records);
+  const catalog = orBlock<CopiesById>(() => copiesOf(records), new Map());
+  const updateRecords = async (): Promise<void> => {
+    await noteVanished(context, scan.sessions, catalog);
+    await saveLabels(context, catalog);
+  };
+  if (context.afterAnswer) context.afterAnswer(updateRecords);
+  else await updateRecords();
+  const resumeOnly = await resumeOnlyIn(context, scan.sessions, catalog);
+  const all = resumeOnly.length > 0 ? [...scan.sessions, ...resumeOnly] : scan.sessions;
+  // Our pins guard against our own removals. Where we remove nothing, only the agent's pins count.
+  const sessions = (store.remove ? applyPins(all, pins) : all).map((session) => withCopy(session, catalog));
+  // Resume files lie outside the store, so they count towards none of its limits.
+  const inStore = sessions.slice(0, scan.sessions.length);
+  const plan = store.plan({ ...scan, sessions: inStore }, momentOf(context, policy));
+  // A pin outlives its session, and protects the rows that are left of it.
+  const pinnedRows = plan.remove.filter(({ kind, holder = '' }) => kind === 'rows' && pins.has(holder));
+  const sorted = await setTrackedAside(context, spare(plan, new Set(pinnedRows.map(({ id }) => id)), 'pinned'));
+  sorted.plan.keep.push(...resumeOnly.map((session) => sessionItem(session, ['resume-only'])));
+  return { ...scan, ...sorted, sessions, asScanned: scan.sessions, policy, schedule, catalog, blocker };
+}
+
+function withCopy(session: Session, catalog: CopiesById): Session {
+  const copies = catalog.get(session.id);
+  if (!copies) return session;
+  const [[latest], damaged] = [copies, copies.find(isDamaged)];
+  return {
+    ...session,
+    ...(latest?.label && latest.problem === null && { copy: isCurrent(latest, session) ? 'current' : 'behind' }),
+    ...(damaged && { copyProblem: problemOf(damaged) ?? undefined }),
+  };
+}
+
+/** Throws the survey's blocker, for operations that must not act on default limits. */
+export async function strictSurvey(context: Context): Promise<Survey> {
+  const result = await survey(context);
+  if (result.blocker) throw result.blocker;
+  return result;
+}
+
+export async function setTrackedAside({ store, target }: Context, plan: Plan): Promise<SortedPlan> {
+  // Do not run git in an untrusted workspace.
+  if (plan.remove.length === 0 || !target.trusted || !store.remove) return { plan, tracked: [], gitProblem: null };
+  let tracked = plan.remove;
+  let gitProblem: string | null = null;
+  try {
+    const paths = await trackedUnder(store.ref.root, { mayRunGit: !target.isOnlyFound });
+    tracked = paths.size === 0 ? [] : plan.remove.filter((item) => paths.has(store.pathOf(item)));
+  } catch (error) {
+    gitProblem = errorSentence(error);
+  }
+  return { plan: spare(plan, new Set(tracked.map(({ id }) => id)), 'tracked'), tracked, gitProblem };
+}
+
+function register({ records, target }: Context): void {
+  try {
+    const { store, limits, schedule = {}, trusted, isOnlyFound } = target;
+    // A store that is gone is opened from other workspaces, whose settings must not be saved as its own.
+    if (!statOf(store.root) || isOnlyFound) return;
+    if (!records.identity.read()) noteArrival(records, store);
+    const known = records.identity.read();
+    const editor = target.frontEnd === 'editor' ? { limits, schedule, trusted } : known?.editor;
+    if (known && (known.left || known.found || known.dropped || !isDeepStrictEqual(known.editor, editor)))
+      records.identity.write({ ...known, left: undefined, found: undefined, dropped: undefined, editor });
+  } catch {
+    // Browsing must work on a full disk. The next survey tries again.
+  }
+}

@@ -1,0 +1,114 @@
+import { t } from '@vscode/l10n';
+import { cancellation, KeeperError } from '../../core/errors';
+import { commandLine, inFolder } from '../../core/shell';
+import { sentences } from '../../core/text';
+import { selectMessages } from '../../core/transcript/brief';
+import type { Passage } from '../../core/transcript/model';
+import { realPathOf, statOf } from '../../system/files';
+import { isLocal } from '../../system/probes';
+import { resumeFileInCopy, unlessDamaged } from '../archive/contents';
+import { readCopies } from '../archive/copies';
+import { copyWithResumeFile, restoreArchived, writeResumeFile } from '../changes/restoring';
+import { restoreFromTrash } from '../changes/trash';
+import { projectOf } from '../library/projects';
+import { survey } from '../library/survey';
+import { shellOf, type Context } from '../records/context';
+import { assertTrusted } from '../records/locking';
+import { openTranscript, type TranscriptRef } from '../transcripts/transcripts';
+
+export interface Resumption {
+  /** A line for the shell, to run in `cwd`. */
+  command: string;
+  /** `null` if the project is gone or unknown. The agent can resume from any folder. */
+  cwd: string | null;
+  /** The same line, which first changes to that folder. */
+  commandInFolder: string;
+  restored: string[];
+  pinned: string[];
+  /** `null` if the agent still had it, or needs none. */
+  resumeFile: 'restored' | 'rebuilt' | null;
+  /** How many messages a rebuilt file lacks, so that it fits the model. */
+  leftOut: number;
+}
+
+const cannotResume = (why: string): KeeperError => new KeeperError('cannot-resume', why);
+
+/** Puts back whatever the agent needs to go on with a session, and gives the command that starts it. */
+export async function prepareResume(context: Context, ref: TranscriptRef): Promise<Resumption> {
+  const { store, caller } = context;
+  const { id } = ref;
+  assertTrusted(context);
+  if (!store.transcripts?.resumeCommand)
+    throw cannotResume(t`Session Keeper cannot resume the sessions of ${store.owner}.`);
+  // The session comes back first, or the agent would begin a second log under the same name.
+  const { done: restored = [], pinned = [] } = (await bringBack(context, ref)) ?? {};
+  const session = (await survey(context)).sessions.find((each) => each.id === id);
+  if (!session) throw new KeeperError('missing', t`${id} is not in the store, the trash or the archive.`);
+  if (session.state === 'live' && store.locksSessions)
+    throw cannotResume(t`This session is open in ${store.owner} right now, so it cannot be resumed a second time.`);
+
+  const refuse = (why: string) => cannotResume(sentences(why, restored.length > 0 && t`It is back in the store.`));
+  const invocation = store.transcripts.resumeCommand(id);
+  if (!invocation) throw refuse(t`${store.owner} cannot reopen this session.`);
+  const provided = await provideResumeFile(context, id);
+  if (!provided)
+    throw refuse(t`${store.owner} has deleted this session's resume file, and its log holds no prompt to go on from.`);
+
+  const project = projectOf(context, { id });
+  const isReachable = project !== null && (!store.spansProjects || isLocal(project));
+  const cwd = isReachable && statOf(realPathOf(project))?.isDirectory() ? project : null;
+  const command = commandLine(invocation, shellOf(caller));
+  const commandInFolder = cwd === null ? command : inFolder(cwd, command, shellOf(caller));
+  return { command, cwd, commandInFolder, restored, pinned, ...provided };
+}
+
+/** Takes the session from the trash if it is there, since that is its latest state, and otherwise from the archive. */
+async function bringBack(context: Context, { id, generation }: TranscriptRef) {
+  const { store, records } = context;
+  if (store.has({ id, kind: 'session' })) return undefined;
+  const isTrashed = generation == null && store.trash.list().some((item) => item.id === id && item.kind === 'session');
+  if (!isTrashed && !readCopies(records, id)) return undefined;
+  const report = await (isTrashed
+    ? restoreFromTrash(context, { items: [{ id }] })
+    : restoreArchived(context, { items: [{ id, generation: generation ?? undefined }], evenIfCrowded: true }));
+  if (report.cancelled) throw cancellation();
+  const setback = [...report.failed, ...report.skipped].find((each) => each.id === id && each.reason !== 'exists');
+  if (setback) throw cannotResume(sentences(t`The session could not be restored.`, setback.message));
+  return report;
+}
+
+/** What the log has of the turns that began after that time. */
+async function* turnsAfter(time: number, passages: AsyncIterable<Passage>): AsyncGenerator<Passage> {
+  let isLater = false;
+  for await (const passage of passages) {
+    isLater ||= (passage.startedAt ?? -Infinity) > time;
+    if (isLater) yield { ...passage, entries: passage.entries.filter(({ isRecalled }) => !isRecalled) };
+  }
+}
+
+/**
+ * Starts from the agent's own file where we have it, since only that knows the tool calls, what a fork took over and
+ * what was rewound. The log supplies the rest. Gives `undefined` if there is nothing to go on from.
+ */
+async function provideResumeFile(
+  context: Context,
+  id: string,
+): Promise<Pick<Resumption, 'resumeFile' | 'leftOut'> | undefined> {
+  const { store, records, job } = context;
+  const { resumeFiles, archiving } = store;
+  if (!resumeFiles || statOf(resumeFiles.pathOf(id))) return { resumeFile: null, leftOut: 0 };
+  const copy = copyWithResumeFile(readCopies(records, id));
+  const saved =
+    (await archiving?.sourceOf(id, job).resumeFile()) ?? (copy && (await unlessDamaged(resumeFileInCopy(copy, job))));
+  const savedAt = saved ? resumeFiles.savedAt(saved) : null;
+  const transcript = await openTranscript(context, { id });
+  const passages = savedAt === null ? transcript.read() : turnsAfter(savedAt, transcript.read());
+  const { kept: messages, leftOut } = await selectMessages(passages);
+  if (messages.some(({ kind }) => kind === 'prompt')) {
+    writeResumeFile(resumeFiles.pathOf(id), resumeFiles.withMessages(saved, transcript.header, messages));
+    return { resumeFile: 'rebuilt', leftOut };
+  }
+  if (!saved || savedAt === null) return undefined;
+  writeResumeFile(resumeFiles.pathOf(id), saved);
+  return { resumeFile: 'restored', leftOut: 0 };
+}

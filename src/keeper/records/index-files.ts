@@ -1,0 +1,33 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { childPath, entriesOf, statOf } from '../../system/files';
+import { allRecords, type StoreRecords } from './store-records';
+
+// One index serves all stores. It is a cache, and its name has a version, which rises
+// whenever its format changes or logs are cut into passages differently.
+
+export const indexFolder = (dataFolder: string): string => path.join(dataFolder, 'search-3');
+export const indexFile = (dataFolder: string): string => path.join(indexFolder(dataFolder), 'index.db');
+
+/** Release 0.2.0 had one index too, and 0.1.0 one for each store. */
+const oldFolders = (dataFolder: string, stores: StoreRecords[]): string[] => [
+  path.join(dataFolder, 'search-2'),
+  ...stores.map((records) => records.pathOf('index-1')),
+];
+
+export function deleteOldIndex(dataFolder: string, ...stores: StoreRecords[]): void {
+  for (const folder of oldFolders(dataFolder, stores)) fs.rmSync(folder, { recursive: true, force: true });
+}
+
+const filesIn = (folder: string): string[] => entriesOf(folder).map(({ name }) => childPath(folder, name));
+
+export const indexBytes = (dataFolder: string): number =>
+  [indexFolder(dataFolder), ...oldFolders(dataFolder, allRecords(dataFolder))]
+    .flatMap(filesIn)
+    .reduce((sum, file) => sum + (statOf(file)?.size ?? 0), 0);
+
+/** A process that is writing to the index then gets an error, and so adds nothing. The folder stays, since it is the lock. */
+export function deleteIndex(dataFolder: string): void {
+  for (const file of filesIn(indexFolder(dataFolder))) fs.rmSync(file, { force: true });
+  deleteOldIndex(dataFolder, ...allRecords(dataFolder));
+}

@@ -1,0 +1,264 @@
+import { createHash } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import { errorCode, KeeperError } from '../../core/errors';
+import { KIB, MIB } from '../../core/sizes';
+import { headerHtml, passageHtml } from '../../core/transcript/html';
+import { markWords, patternsOf, type Sought } from '../../core/transcript/marks';
+import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
+import { projectName } from '../../core/wording/agents';
+import type { LogSource, Reader } from '../../stores/abilities';
+import { resumeFileInCopy, sourceOfCopy } from '../archive/contents';
+import { pickCopy, readCopies, type Copy } from '../archive/copies';
+import { knownTargets } from '../identity/known-stores';
+import { openContext } from '../identity/opening';
+import { resolveIds } from '../library/ids';
+import { projectOf } from '../library/projects';
+import { resumeOnlyIn } from '../library/resume-only';
+import type { Context, HomeContext, Target } from '../records/context';
+import { readJournal } from '../records/journal';
+import { presenceIn } from '../records/seen';
+import { changedFile } from './changed-files';
+import { pageColourer } from './colouring';
+
+const PAGE_ENTRIES = 300;
+const PAGE_CHARACTERS = 400 * KIB;
+/** A page also ends after this many log bytes, since a repetitive log can yield very few entries. */
+const PAGE_LOG_BYTES = 32 * MIB;
+
+/** Without a generation, this means the session in the store, or else its fullest archived copy. */
+export interface TranscriptRef {
+  id: string;
+  generation?: number | null;
+}
+
+export interface Transcript extends Reader {
+  header: Header;
+}
+
+/** Finding a session's copies lists the archive. So a caller that opens many transcripts gives `copies` from one listing. */
+export async function openTranscript(
+  context: Context,
+  { id, generation }: TranscriptRef,
+  copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
+): Promise<Transcript> {
+  const { store, job } = context;
+  const { transcripts, archiving, owner, ref } = store;
+  if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
+  const inStore =
+    generation == null && (store.has({ id, kind: 'session' }) || (await isResumeOnly(context, id, copies)));
+  const copy = inStore ? undefined : pickCopy(copies(), generation ?? undefined);
+  if (!inStore && !copy)
+    throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
+  const saved =
+    copy && archiving
+      ? { source: sourceOfCopy(archiving, copy, job), title: copy.label?.title ?? id }
+      : withSavedResumeFile(context, id, copies);
+  const reader = saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job);
+  const title = saved?.title ?? store.titleOf(id);
+  const header = {
+    ...(await reader.facts()),
+    id,
+    title,
+    project: store.spansProjects ? projectName(projectOf(context, { id, generation }, copies)) : ref.name,
+    archived: !inStore,
+    totals: null,
+  };
+  return { ...reader, header };
+}
+
+export async function isResumeOnly(
+  context: Context,
+  id: string,
+  copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
+): Promise<boolean> {
+  if (context.store.archiving?.findResumeFile(id) === undefined) return false;
+  return (await resumeOnlyIn(context, [], new Map([[id, copies() ?? []]]))).some((each) => each.id === id);
+}
+
+/** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */
+function withSavedResumeFile(
+  { store, job }: Context,
+  id: string,
+  copies: () => readonly Copy[] | undefined,
+): { source: LogSource; title: string } | undefined {
+  const { archiving } = store;
+  if (!archiving || archiving.findResumeFile(id)) return undefined;
+  try {
+    const copy = copies()?.[0];
+    if (!copy?.label?.companionStamp) return undefined;
+    const source = archiving.sourceOf(id, job);
+    if (copy.label.startedAt !== source.startedAt) return undefined;
+    const resumeFile = () => resumeFileInCopy(copy, job).catch(() => undefined);
+    return { source: { ...source, resumeFile }, title: copy.label.title };
+  } catch {
+    // The log is read without it.
+    return undefined;
+  }
+}
+
+/** Returns a function that is given each passage in turn, and says whether it starts a new page. */
+function pageBreaker(): (passage: Passage) => boolean {
+  let page: { entries: number; characters: number; offset: number } | undefined;
+  return ({ entries, cursor }) => {
+    const breaks =
+      page !== undefined &&
+      (page.entries >= PAGE_ENTRIES ||
+        page.characters >= PAGE_CHARACTERS ||
+        cursor.offset - page.offset >= PAGE_LOG_BYTES);
+    if (!page || breaks) page = { entries: 0, characters: 0, offset: cursor.offset };
+    page.entries += Math.max(1, entries.length);
+    for (const { text, output = '' } of entries) page.characters += text.length + output.length;
+    return breaks;
+  };
+}
+
+/** How far counting has got: where each page after the first begins, and the counts before the last of them. */
+interface Counted {
+  pages: Cursor[];
+  counts?: TotalsCounter['counts'];
+}
+
+/** One pass over the log, for the header's totals and its pages. With `earlier`, it reads from that count's last page. */
+export async function outlineOf(
+  { job }: Context,
+  transcript: Transcript,
+  earlier?: Counted,
+): Promise<{ header: Header } & Counted> {
+  const counter = new TotalsCounter(structuredClone(earlier?.counts));
+  const startsPage = pageBreaker();
+  const pages = [...(earlier?.pages ?? [])];
+  let counts = earlier?.counts;
+  for await (const passage of transcript.read(pages.at(-1))) {
+    job.progress(passage.cursor.offset, transcript.end);
+    // What only the resume file holds lies at the log's end, and moves as the log grows. It starts no page.
+    if (startsPage(passage) && passage.cursor.offset < transcript.end) {
+      pages.push(passage.cursor);
+      counts = structuredClone(counter.counts);
+    }
+    counter.add(passage);
+  }
+  return { header: { ...transcript.header, totals: counter.totals }, pages, counts };
+}
+
+export interface Outline extends Counted {
+  title: string;
+  headerHtml: string;
+  bytes: number;
+  startHash: string;
+  /** The log did more than grow since the earlier outline, so positions from before mean nothing now. */
+  isRewritten: boolean;
+}
+
+/** Stays the same while a log only grows: a hash of its first record, and of the one that begins the last page. */
+async function hashOfStart(transcript: Transcript, { pages }: Counted): Promise<string> {
+  const hash = createHash('sha1');
+  for (const at of new Set([0, pages.at(-1)?.offset ?? 0])) hash.update(await transcript.raw(at).catch(() => ''));
+  return hash.digest('hex');
+}
+
+export async function transcriptOutline(
+  context: Context,
+  { earlier, ...ref }: TranscriptRef & { earlier?: Outline },
+): Promise<Outline> {
+  const transcript = await openTranscript(context, ref);
+  const { bytes } = transcript;
+  const isRewritten =
+    earlier !== undefined && (bytes < earlier.bytes || earlier.startHash !== (await hashOfStart(transcript, earlier)));
+  const { header, ...counted } = await outlineOf(context, transcript, isRewritten ? undefined : earlier);
+  const startHash = await hashOfStart(transcript, counted);
+  return { ...counted, title: header.title, headerHtml: headerHtml(header), bytes, startHash, isRewritten };
+}
+
+export interface TranscriptPage {
+  title: string;
+  headerHtml: string;
+  html: string;
+  next: Cursor | null;
+  bytes: number;
+}
+
+interface PageRequest extends TranscriptRef {
+  from?: Cursor;
+  /** What to mark, in the passage at `at` or else in all. */
+  sought?: Sought & { at?: number };
+  /** The workspace's folders. Changed files inside them become buttons. */
+  folders?: string[];
+}
+
+/** Rendered here, so that the extension host only passes it on. */
+export async function transcriptPage(
+  context: Context,
+  { from, sought, folders = [], ...ref }: PageRequest,
+): Promise<TranscriptPage> {
+  const transcript = await openTranscript(context, ref);
+  const { header, bytes } = transcript;
+  const startsPage = pageBreaker();
+  const patterns = sought ? patternsOf(sought) : [];
+  const extras = {
+    colour: pageColourer(),
+    opens: (file: string) => changedFile(context, { ...ref, file, folders }) !== null,
+  };
+  let html = '';
+  let next: Cursor | null = null;
+  for await (const passage of transcript.read(from)) {
+    const { cursor, opensTurn, entries } = passage;
+    if (startsPage(passage) && cursor.offset < transcript.end) {
+      next = cursor;
+      break;
+    }
+    if (!opensTurn && entries.length === 0) continue;
+    const isSought = (sought?.at ?? cursor.offset) === cursor.offset;
+    html += markWords(passageHtml(passage, extras), isSought ? patterns : []).html;
+    await context.job.pause();
+  }
+  return { title: header.title, headerHtml: headerHtml(header), html, next, bytes };
+}
+
+/** `null` if the session has no such turn any more. */
+export async function cursorOfTurn(
+  context: Context,
+  { turn, ...ref }: TranscriptRef & { turn: number },
+): Promise<Cursor | null> {
+  for await (const passage of (await openTranscript(context, ref)).read())
+    if (passage.turn === turn) return passage.cursor;
+  return null;
+}
+
+export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>
+  (await openTranscript(context, ref)).raw(at);
+
+/** Whether the user has deleted the session for good, by any route, so that it must not stay on the screen. */
+export function isDeleted({ store, records }: Context, { id }: TranscriptRef): boolean {
+  if (store.has({ id, kind: 'session' }) || readCopies(records, id)) return false;
+  return readJournal(records).entries.find(({ items }) => items.some((item) => item.id === id))?.to === 'nowhere';
+}
+
+/** A search finds sessions of other projects too, so after the `nearest` stores this looks in all that we know. */
+export async function findTranscript(
+  home: HomeContext,
+  { nearest, others, typed, generation }: { nearest: Target[]; others: Target[]; typed: string; generation?: number },
+): Promise<{ target: Target; id: string }> {
+  const open = (target: Target): Context[] => {
+    try {
+      return [openContext(target, home.job)];
+    } catch {
+      // A kind of store that only a newer release knows.
+      return [];
+    }
+  };
+  const here = nearest.flatMap(open);
+  const elsewhere = [...others, ...knownTargets(home)].flatMap(open).filter(({ store }) => store.transcripts);
+  const [id = ''] = await resolveIds(here, [typed], ['store', 'archive'], elsewhere);
+  for (const context of [...here, ...elsewhere]) {
+    try {
+      // A store of folders would take an empty id, or a path, for one of its folders.
+      if (!presenceIn(context.store)(id) && !readCopies(context.records, id) && !(await isResumeOnly(context, id)))
+        continue;
+      await openTranscript(context, { id, generation });
+      return { target: context.target, id };
+    } catch (error) {
+      if (!['missing', 'unsupported', 'unavailable'].includes(errorCode(error))) throw error;
+    }
+  }
+  throw new KeeperError('missing', t`No known store or archive has "${id}".`);
+}
