@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
@@ -26,8 +27,12 @@ const keeperFolders = [
   'operations',
 ];
 
+const stores = `${import.meta.dirname}/src/stores`;
+const kinds = readdirSync(stores).filter((name) => existsSync(`${stores}/${name}/locator.ts`));
+
+// The sample store is VT Code's, and the files that the user names for backfill are OpenClaw's.
 const ownerFormats = {
-  regex: '(^|/)(vtcode|tinyagents|hermes|agent-zero)(/|$)',
+  regex: `(^|/)(?!vtcode/sample$|openclaw/named-files$)(${kinds.join('|')})(/|$)`,
   message: 'Only src/stores knows the kinds of store.',
 };
 const editorApi = { regex: '^vscode$', message: 'Only src/editor and extension.ts use vscode.' };

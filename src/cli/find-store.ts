@@ -5,7 +5,7 @@ import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
 import { perform } from '../keeper/operations';
 import type { Caller, Target } from '../keeper/records/context';
-import { findStores, findUsualFolders, isSharedHome } from '../stores/discovery';
+import { findStores, findUsualFolders, isSharedHome } from '../stores/agents';
 import type { StoreRef } from '../stores/store';
 import { realPathOf } from '../system/files';
 import { cutoffOf } from './durations';

@@ -5,7 +5,7 @@ import { KeeperError } from '../core/errors';
 import { formatSize, parseSize } from '../core/sizes';
 import { sentences } from '../core/text';
 import type { Caller, Target } from '../keeper/records/context';
-import { isSharedHome } from '../stores/discovery';
+import { isSharedHome } from '../stores/agents';
 import type { StoreRef } from '../stores/store';
 import { withoutIcons } from './ui/plain-text';
 

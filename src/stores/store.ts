@@ -40,6 +40,8 @@ export interface StoreRef {
 /** How to find a kind of store. It runs in the extension host, so it may cost only a few `stat` calls. */
 export interface Locator {
   kind: string;
+  /** The environment variables that tell where the agent keeps its files. */
+  variables?: string[];
   /** A glob, relative to a workspace folder, of the files whose changes matter. Absent if no workspace holds one. */
   watch?: string;
   /** Outside a workspace only a store's top is watched, and these folders directly in it: in depth, for a shared home. */

@@ -5,7 +5,7 @@ import { oneLine } from '../../core/text';
 import { formatCount } from '../../core/wording/words';
 import type { Target } from '../../keeper/records/context';
 import type { Found, Hit } from '../../keeper/search';
-import { isSharedHome } from '../../stores/discovery';
+import { isSharedHome } from '../../stores/agents';
 import type { Services } from '../invocation';
 import { callerFromSettings } from '../settings';
 import { trySample } from '../stores/sample';

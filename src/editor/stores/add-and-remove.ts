@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { KeeperError } from '../../core/errors';
-import { findStores, findUsualFolders, isSharedHome } from '../../stores/discovery';
+import { findStores, findUsualFolders, isSharedHome } from '../../stores/agents';
 import { isWithin, withHome } from '../../system/probes';
 import { withoutIcons } from '../ui/plain-text';
 import { addedFolders, callerFromSettings, saveAddedFolders } from '../settings';

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { historyFoldersOf, isSharedHome, watchPatterns } from '../../stores/discovery';
+import { historyFoldersOf, isSharedHome, watchPatterns } from '../../stores/agents';
 import type { StoreModel } from './store-model';
 
 type Affects = (model: StoreModel) => boolean;

@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
-import { findSharedHomes, findStores } from '../../stores/discovery';
+import { findSharedHomes, findStores } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { isWithin, realOrSame, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';

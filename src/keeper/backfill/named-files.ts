@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { transcriptsAt, type NamedTranscript } from '../../stores/registry';
+import { transcriptsAt, type NamedTranscript } from '../../stores/openclaw/named-files';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { isWithin } from '../../system/probes';

@@ -1,5 +1,5 @@
 import { isCheckpoints } from '../../core/items';
-import { openStore } from '../../stores/registry';
+import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { archivedIds } from '../archive/archive-file';

@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import { openStore } from '../../stores/registry';
+import { openStore } from '../../stores/open-store';
 import type { Store, StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { archivedIds } from '../archive/archive-file';

@@ -1,5 +1,5 @@
 import type { Job } from '../../core/job';
-import { openStore } from '../../stores/registry';
+import { openStore } from '../../stores/open-store';
 import type { Store } from '../../stores/store';
 import { resolveDataFolder } from '../../system/data-folder';
 import type { Caller, Context, HomeContext, Target } from '../records/context';

@@ -4,7 +4,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError, unlessDiskFails } from '../../core/errors';
 import { HOUR } from '../../core/times';
-import { findUsualFolders, locators } from '../../stores/discovery';
+import { findUsualFolders, locators } from '../../stores/agents';
 import type { Locator, StoreRef } from '../../stores/store';
 import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { searchFolders } from '../../system/folder-search';

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { STORE_VARIABLES } from '../../stores/variables';
+import { storeVariables } from '../../stores/agents';
 import { tryLockFolder } from '../../system/locks';
 import { foldersOnPath } from '../../system/programs';
 import { crontab } from '../../system/scheduler/crontab';
@@ -12,7 +12,7 @@ import { launcherOf } from './launcher';
 import { timerFolder } from './records';
 
 /** Git finds its settings through HOME and XDG_CONFIG_HOME, which is among the stores' variables. */
-const CARRIED = ['HOME', 'SESSION_KEEPER_MANAGED_DIR', ...STORE_VARIABLES];
+const CARRIED = ['HOME', 'SESSION_KEEPER_MANAGED_DIR', ...storeVariables()];
 
 export const scheduler = process.platform === 'win32' ? taskScheduler : crontab;
 

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
-import { writeSample } from '../../stores/registry';
+import { writeSample } from '../../stores/vtcode/sample';
 import type { StoreRef } from '../../stores/store';
 import type { HomeContext } from '../records/context';
 

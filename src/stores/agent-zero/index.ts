@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../../core/errors';
 import { indexById, totalBytes, type Item } from '../../core/items';
-import { type Report } from '../../core/job';
+import type { Report } from '../../core/job';
 import { protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
 import { childPath, entriesOf, statOf } from '../../system/files';
@@ -26,7 +26,7 @@ import { findWorkspaces, type Workspaces } from './workspaces';
 const RELIST_MS = 100;
 
 /** Agent Zero's `.time_travel` folder, seen from the host. */
-export class AgentZeroStore implements Store {
+export default class AgentZeroStore implements Store {
   readonly owner = 'Agent Zero';
   readonly sessionKind = 'history';
   readonly parsePolicy = parsePolicy;

@@ -5,6 +5,7 @@ import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, statOf, subfoldersOf } from '../../system/files';
 import type { Moment } from '../abilities';
+import { fileStore } from '../files';
 import type { Description, Found, Layout, SessionFiles } from '../files/layout';
 import type { LeftoverSearch, Note } from '../store';
 import { describeLog } from './description';
@@ -98,3 +99,5 @@ export class ClaudeCodeLayout implements Layout {
       .filter(statOf);
   }
 }
+
+export default fileStore((root) => new ClaudeCodeLayout(root));

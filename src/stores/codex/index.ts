@@ -5,6 +5,7 @@ import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Moment, OwnerCommands } from '../abilities';
+import { fileStore } from '../files';
 import type { Description, Found, Layout, SessionFiles } from '../files/layout';
 import type { LeftoverSearch } from '../store';
 import { describeSession, unknownNeeds } from './description';
@@ -104,3 +105,5 @@ export class CodexLayout implements Layout {
     ],
   });
 }
+
+export default fileStore((root) => new CodexLayout(root));

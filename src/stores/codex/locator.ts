@@ -25,6 +25,7 @@ async function isRoot(root: string): Promise<boolean> {
 
 export const codexLocator: Locator = {
   kind: 'codex',
+  variables: ['CODEX_HOME'],
   isSharedHome: true,
   historyFolders: [SESSIONS, LOCKS, ARCHIVED],
   async find(folder, named) {

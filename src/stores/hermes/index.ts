@@ -15,9 +15,9 @@ import { distrustOfChannel } from '../record-reader';
 import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
 import { isOutdated, readTitle, rememberedRuns, takeCensus, type Census, type SessionRow } from './census';
-import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { chainNotes } from './chain-warnings';
 import { handoverFor } from './commands';
+import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { EstimateFile } from './estimate-file';
 import { DATABASE } from './locator';
 import { inspect, type Schema } from './schema';
@@ -25,7 +25,7 @@ import { cutoffOf, isSubagent, selectionOf, sessionsOf } from './selection';
 import { openTranscript } from './transcripts';
 
 /** The home of one Hermes profile. Its database is only ever opened read-only: writers have corrupted it. */
-export class HermesStore implements Store {
+export default class HermesStore implements Store {
   readonly owner = 'Hermes';
   readonly needsCompacting = true;
   readonly trash = NO_TRASH;

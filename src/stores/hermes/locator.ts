@@ -36,6 +36,7 @@ function usualRoot(): string {
 
 export const hermesLocator: Locator = {
   kind: 'hermes',
+  variables: ['HERMES_HOME', 'HERMES_DATA_DIR_SUFFIX', 'HERMES_MANAGED_DIR', 'LOCALAPPDATA'],
   watch: globOf(WATCHED_HOMES, [DATABASE, `${DATABASE}-wal`]),
   telltale: DATABASE,
   async find(folder, named) {

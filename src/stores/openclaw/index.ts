@@ -29,7 +29,7 @@ const RUNNING_MS = DAY;
 const memoSchema = z.object({ summaries: z.array(z.tuple([z.string(), summarySchema])) });
 
 /** One agent of OpenClaw. We only read it, and hand every change to the `openclaw` command. */
-export class OpenClawStore implements Store {
+export default class OpenClawStore implements Store {
   readonly owner = 'OpenClaw';
   readonly needsCompacting = true;
   readonly prunesByOwnRules = true;

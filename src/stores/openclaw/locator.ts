@@ -27,6 +27,7 @@ async function isAgent(root: string): Promise<boolean> {
 
 export const openclawLocator: Locator = {
   kind: 'openclaw',
+  variables: ['OPENCLAW_HOME', 'OPENCLAW_STATE_DIR'],
   watch: globOf(
     ['', `${AGENTS}/*/`, `.openclaw/${AGENTS}/*/`],
     ['agent/openclaw-agent.sqlite*', `${SESSIONS}/*.jsonl*`],

@@ -22,7 +22,7 @@ import { RowTrash } from './trash';
 import { notesOn, usageOf } from './usage';
 
 /** A host's `session_db` folder. We never create or migrate its database. */
-export class TinyagentsStore implements Store {
+export default class TinyagentsStore implements Store {
   readonly owner = 'tinyagents';
   readonly needsCompacting = true;
   readonly parsePolicy = parsePolicy;

@@ -37,6 +37,7 @@ function nameOf(workspace: string): string {
 
 export const tinyagentsLocator: Locator = {
   kind: 'tinyagents',
+  variables: ['OPENHUMAN_WORKSPACE'],
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/${DATABASE},${STORE_FOLDER}/${DATABASE}-wal,${STORE_FOLDER}/.keeper/**}`,
   telltale: STORE_FOLDER,
   async find(folder, named) {

@@ -7,9 +7,9 @@ import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
+import type { Archiving, Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { FolderTrash } from '../files/folder-trash';
-import type { Archiving, Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import type { Contents, Disposal, LeftoverSearch, Memo, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
@@ -30,7 +30,7 @@ import { VtcodeTrash } from './trash';
 import { categorise, partsOf } from './usage';
 
 /** A workspace's `.vtcode` folder, as VT Code 0.147 and later write it. */
-export class VtcodeStore implements Store {
+export default class VtcodeStore implements Store {
   readonly owner = 'VT Code';
   readonly rulesFile = RULES_FILE;
   readonly instructionSpace = () => instructionSpace(this.root);

@@ -15,6 +15,15 @@ async function isUserState(root: string): Promise<boolean> {
 
 export const vtcodeLocator: Locator = {
   kind: 'vtcode',
+  variables: [
+    'VTCODE_HOME',
+    'VTCODE_CONFIG',
+    'VT_SESSION_DIR',
+    'VT_SESSION_MAX_AGE_DAYS',
+    'APPDATA',
+    'XDG_CONFIG_HOME',
+    'XDG_STATE_HOME',
+  ],
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
   telltale: STORE_FOLDER,
   projectsFolder: 'worktrees',

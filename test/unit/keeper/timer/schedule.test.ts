@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { STORE_VARIABLES } from '../../../../src/stores/variables';
+import { storeVariables } from '../../../../src/stores/agents';
 import { tryLockFolder } from '../../../../src/system/locks';
 import { runCli } from '../../../support/cli';
 import { cronUserForEachTest, folderWithCrontab } from '../../../support/cron';
@@ -122,7 +122,7 @@ describe('the timer, for any user', () => {
       )
       .flatMap((use) => use.match(/\b[A-Z][A-Z_]+\b/g) ?? []);
     assert.deepEqual(
-      read.filter((name) => !STORE_VARIABLES.includes(name)),
+      read.filter((name) => !storeVariables().includes(name)),
       [],
     );
   });

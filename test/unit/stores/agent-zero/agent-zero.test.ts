@@ -5,7 +5,7 @@ import { HOUR } from '../../../../src/core/times';
 import { applyProposal } from '../../../../src/keeper/changes/apply';
 import { overview } from '../../../../src/keeper/views/overview';
 import { idsOf as idsOfPath } from '../../../../src/stores/agent-zero/container';
-import { findStores } from '../../../../src/stores/discovery';
+import { findStores } from '../../../../src/stores/agents';
 import { AgentZeroHome } from '../../../support/agent-zero-store';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { contextOf, proposePrune, pruneNow, reasonsOf } from '../../../support/keeper';

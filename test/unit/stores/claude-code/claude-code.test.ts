@@ -6,7 +6,7 @@ import * as path from 'node:path';
 import { propose } from '../../../../src/keeper/changes/proposals';
 import { survey } from '../../../../src/keeper/library/survey';
 import { ClaudeCodeLayout } from '../../../../src/stores/claude-code';
-import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
+import { findStores, findUsualFolders } from '../../../../src/stores/agents';
 import { bringBack, contentsOf, takeAway } from '../../../support/claude-code-checks';
 import { ClaudeHome, DAY, replied, turn, typed } from '../../../support/claude-code-store';
 import { idsOf } from '../../../support/cli';

@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { pathsChangedBy } from '../../../../src/core/search-filters';
 import { TotalsCounter } from '../../../../src/core/transcript/model';
 import { survey } from '../../../../src/keeper/library/survey';
-import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
+import { findStores, findUsualFolders } from '../../../../src/stores/agents';
 import { createJob } from '../../../../src/system/jobs';
 import { idsOf } from '../../../support/cli';
 import { CodexHome, event, idOf, item, legacyTurn, response, runningTotal, turn } from '../../../support/codex-store';

@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { commandLine } from '../../../../src/core/shell';
-import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
+import { findStores, findUsualFolders } from '../../../../src/stores/agents';
 import { withAutoPrune } from '../../../../src/stores/hermes/config-edit';
 import { cli, idsOf } from '../../../support/cli';
 import { HermesHome, secondsAgo } from '../../../support/hermes-store';

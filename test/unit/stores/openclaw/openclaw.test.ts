@@ -5,7 +5,7 @@ import * as path from 'node:path';
 import fc from 'fast-check';
 import { uncancellable } from '../../../../src/core/job';
 import { survey } from '../../../../src/keeper/library/survey';
-import { findStores, findUsualFolders } from '../../../../src/stores/discovery';
+import { findStores, findUsualFolders } from '../../../../src/stores/agents';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { ask, contextOf } from '../../../support/keeper';
 import { onMachine } from '../../../support/machine';

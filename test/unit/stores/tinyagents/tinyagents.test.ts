@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { applyProposal } from '../../../../src/keeper/changes/apply';
 import { pin } from '../../../../src/keeper/keeping/pins';
 import { overview } from '../../../../src/keeper/views/overview';
-import { findUsualFolders } from '../../../../src/stores/discovery';
+import { findUsualFolders } from '../../../../src/stores/agents';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { contextOf, proposePrune, reasonsOf } from '../../../support/keeper';
 import { bytesUnder, snapshot, writeFile } from '../../../support/scratch';

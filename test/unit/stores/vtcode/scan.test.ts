@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { survey } from '../../../../src/keeper/library/survey';
 import { overview } from '../../../../src/keeper/views/overview';
-import { findStores } from '../../../../src/stores/discovery';
+import { findStores } from '../../../../src/stores/agents';
 import { contextOf, pruneNow, sessionOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
 import { bytesUnder, readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';

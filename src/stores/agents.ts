@@ -8,7 +8,7 @@ import type { Locator, StoreRef } from './store';
 import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
-// Apart from the registry, so that the extension host loads no store's code.
+/** Every agent. Its folder is named after its `kind`, and the `index.ts` there has its `Store` class as the default export. */
 export const locators: Locator[] = [
   vtcodeLocator,
   tinyagentsLocator,
@@ -19,13 +19,16 @@ export const locators: Locator[] = [
   codexLocator,
 ];
 
+export const locatorOf = ({ kind }: StoreRef): Locator | undefined => locators.find((locator) => locator.kind === kind);
+
+/** The timer carries them, since cron sets none. */
+export const storeVariables = (): string[] => [...new Set(locators.flatMap(({ variables = [] }) => variables))].sort();
+
 export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
-export const isSharedHome = ({ kind }: StoreRef): boolean =>
-  locators.some((locator) => locator.kind === kind && locator.isSharedHome);
+export const isSharedHome = (ref: StoreRef): boolean => locatorOf(ref)?.isSharedHome ?? false;
 
-export const historyFoldersOf = ({ kind }: StoreRef): readonly string[] =>
-  locators.find((locator) => locator.kind === kind)?.historyFolders ?? [];
+export const historyFoldersOf = (ref: StoreRef): readonly string[] => locatorOf(ref)?.historyFolders ?? [];
 
 /** `named` where the user pointed at the folder as one that holds a store. */
 export async function findStores(folder: string, { named = false } = {}): Promise<StoreRef[]> {
