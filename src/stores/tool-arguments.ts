@@ -1,8 +1,7 @@
-import * as z from 'zod';
+import { anyFields } from './fields';
 
 export const asText = (value: unknown): string =>
   typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value);
-const argumentsSchema = z.record(z.string(), z.unknown());
 const isBlank = (value: unknown): boolean => ['', '[]', '{}', 'false', '0'].includes(asText(value));
 /** The arguments that best tell calls apart are shown first. */
 const LEADING_ARGUMENTS = ['action', 'pattern', 'query', 'path'];
@@ -11,7 +10,7 @@ const COMMAND_INPUTS = ['arguments', 'input', 'stdin', 'chars', 'script', 'code'
 
 /** Some models fill in every parameter of a tool, so blank ones are left out. */
 export function describeArguments(given: unknown): string {
-  const fields = argumentsSchema.safeParse(given).data;
+  const fields = anyFields.safeParse(given).data;
   if (!fields) return asText(given);
   const words = (names: string[]): string[] =>
     [names.map((name) => fields[name]).find((value) => !isBlank(value)) ?? []].flat().map(asText);

@@ -2,13 +2,13 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { applyEdits, modify } from 'jsonc-parser';
-import * as z from 'zod';
 import { errorSentence, KeeperError } from '../../core/errors';
 import { parseJson, statOf } from '../../system/files';
 import { parsePythonYaml, unreadableYaml } from '../../system/python-yaml';
 import { editSettingsText, readSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
 import type { OwnSettings, SettingsField } from '../abilities';
+import { anyFields } from '../fields';
 import { atLeast, readLimit, toggle } from '../limits';
 import { presetOf, readJsonObject } from './environment';
 import { lastSweepAt } from './ledger';
@@ -108,10 +108,7 @@ export class RetentionConfig implements OwnSettings {
   private defaults(): Record<string, unknown> {
     const file = path.join(this.usr, '..', PLUGIN, 'default_config.yaml');
     const text = path.basename(this.usr) === 'usr' ? readSettingsText(file) : undefined;
-    const shipped = z
-      .record(z.string(), z.unknown())
-      .nullable()
-      .safeParse(parsePythonYaml(text ?? '', file).data);
+    const shipped = anyFields.nullable().safeParse(parsePythonYaml(text ?? '', file).data);
     if (!shipped.success) throw unreadableYaml(file, t`it is not a mapping`);
     const presets = [ENABLED, ...NUMBER_KEYS].flatMap((key) => {
       const preset = presetOf(this.usr, `_time_travel__${key}`);

@@ -1,20 +1,18 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { parse as parseLeniently, type ParseError } from 'jsonc-parser';
-import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { readEnvFile } from '../../system/env-file';
 import { parseJson } from '../../system/files';
 import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { readSettingsText } from '../../system/settings-files';
-
-const objectSchema = z.record(z.string(), z.unknown());
+import { anyFields } from '../fields';
 
 /** `undefined` if there is no such file. */
 export function readJsonObject(file: string): Record<string, unknown> | undefined {
   const text = readSettingsText(file);
   if (text === undefined) return undefined;
-  const object = objectSchema.safeParse(parseJson(text)).data;
+  const object = anyFields.safeParse(parseJson(text)).data;
   if (!object) {
     if (isTooDeep(text)) throw nestedTooDeeply(file);
     const errors: ParseError[] = [];

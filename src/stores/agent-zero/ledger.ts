@@ -1,11 +1,11 @@
 import * as path from 'node:path';
-import * as z from 'zod';
 import { compareText } from '../../core/items';
 import { MIB } from '../../core/sizes';
 import { isoTime } from '../../core/times';
 import { parseJson, peekJson, readTextOrNothing, statOf } from '../../system/files';
 import { writeAtomically } from '../../system/writing';
 import type { Departure } from '../abilities';
+import { anyFields } from '../fields';
 
 // Agent Zero's own state files: running totals, and a line for each sweep.
 
@@ -22,7 +22,7 @@ const KINDS = {
   'set-aside': ['invalid_backups_removed', 'invalid'],
 } as const;
 
-const totalsSchema = z.record(z.string(), z.unknown()).catch({});
+const totalsSchema = anyFields.catch({});
 
 export function lastSweepAt(root: string): string | undefined {
   const stamp = totalsSchema.parse(peekJson(path.join(root, TOTALS), MAX_BYTES)).last_sweep_at;

@@ -6,13 +6,14 @@ import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { parseJson, readBytes, unlessMissing } from '../../system/files';
 import { readPackedCommit } from '../../system/git';
+import { maybe } from '../fields';
 import { idsOf, USR } from './container';
 import { CHATS, PROJECTS } from './workspaces';
 
 const BRANCH = 'refs/heads/current';
 const MAX_COMMIT_BYTES = 4 * MIB;
 
-const name = z.string().min(1).optional().catch(undefined);
+const name = maybe(z.string().min(1));
 const metadataSchema = z.object({
   project_name: name,
   context_id: name,

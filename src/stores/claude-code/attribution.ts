@@ -1,11 +1,9 @@
 import { t } from '@vscode/l10n';
 import { MAX_LINE_BYTES } from '../../system/lines';
+import type { PlacedRecord } from '../reader';
 import type { ClaudeRecord } from './records';
 
-export interface Placed {
-  position: number;
-  record: ClaudeRecord | undefined;
-}
+export type Placed = PlacedRecord<ClaudeRecord>;
 
 /**
  * Holds records back until the next line of a reply, which tells two things about them: whether a fork inherited them,

@@ -1,13 +1,11 @@
-import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import { sliceChunks } from '../../system/chunks';
-import { lineRuns } from '../../system/lines';
+import { lineRuns, type Line } from '../../system/lines';
 import type { Reader } from '../abilities';
 import type { SessionSource } from '../files/layout';
-import { passagesOfRecords } from '../files/passages';
+import { firstLineOf, firstModelOf, readerOfRecords } from '../reader';
 import { Attribution, type Placed } from './attribution';
 import { parseRecord } from './records';
 import { SideFiles } from './side-files';
@@ -15,36 +13,24 @@ import { SideFiles } from './side-files';
 export function readerOf(source: SessionSource, job: Job): Reader {
   const { logBytes, startedAt, updatedAt } = source;
   const sideFiles = new SideFiles(source);
-  async function* completed(from: number): AsyncGenerator<Placed> {
-    for await (const { position, record } of recordsOf(source, from))
-      yield { position, record: record && (await sideFiles.complete(record)) };
-  }
-  return {
+  const linesAt = (from: number, maxBytes: number) => lineRuns(sliceChunks(source.log(from), 0, maxBytes), from);
+  return readerOfRecords(job, {
     end: logBytes,
     bytes: logBytes,
-    facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(source) }),
-    read: (from = { offset: 0, state: [] }) => passagesOfRecords(completed(from.offset), from, job),
-    async raw(at) {
-      for await (const lines of lineRuns(sliceChunks(source.log(at), 0, MAX_RAW_BYTES), at))
-        for (const { bytes } of lines) return bytes.toString();
-      throw new KeeperError('missing', t`The session has no record ${at}.`);
+    facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(linesAt(0, MIB), modelIn) }),
+    async *from(first) {
+      for await (const { position, record } of recordsOf(source, first))
+        yield { position, record: record && (await sideFiles.complete(record)) };
     },
-  };
+    raw: (position) => firstLineOf(linesAt(position, MAX_RAW_BYTES)),
+  });
 }
+
+const modelIn = (line: Line) => (line.bytes.includes('"assistant"') ? parseRecord(line)?.model : undefined);
 
 async function* recordsOf(source: SessionSource, from: number): AsyncGenerator<Placed> {
   const attribution = new Attribution();
   for await (const lines of lineRuns(source.log(from), from))
     for (const line of lines) yield* attribution.push({ position: line.start, record: parseRecord(line) });
   yield* attribution.finish();
-}
-
-async function firstModelOf(source: SessionSource): Promise<string | null> {
-  for await (const lines of lineRuns(sliceChunks(source.log(0), 0, MIB), 0)) {
-    for (const line of lines) {
-      const model = line.bytes.includes('"assistant"') && parseRecord(line)?.model;
-      if (model) return model;
-    }
-  }
-  return null;
 }

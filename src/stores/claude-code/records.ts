@@ -3,14 +3,12 @@ import * as z from 'zod';
 import { parseTime } from '../../core/times';
 import { parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
-import type { LogRecord } from '../files/passages';
+import { anything, count, maybe, text } from '../fields';
+import type { LogRecord } from '../reader';
 import { describeArguments } from '../tool-arguments';
 import { commandIn, isOwnText, withoutWrappers } from './typed-text';
 
-const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
-const text = maybe(z.string());
 const flag = maybe(z.boolean());
-const count = z.number().min(0).default(0).catch(0);
 const asBlocks = (content: unknown): unknown =>
   typeof content === 'string' ? [{ type: 'text', text: content }] : (content ?? []);
 const blocksOf = <T extends z.ZodType>(block: T) => z.preprocess(asBlocks, z.array(block)).default([]).catch([]);
@@ -20,7 +18,7 @@ const blockSchema = partSchema.extend({
   thinking: text,
   id: text,
   name: text,
-  input: z.unknown().optional(),
+  input: anything,
   tool_use_id: text,
   is_error: flag,
   content: blocksOf(partSchema),

@@ -1,16 +1,14 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { parseJson } from '../../system/files';
-import type { LogRecord } from '../files/passages';
+import { anything, maybe, text } from '../fields';
+import type { LogRecord } from '../reader';
 import { asText, describeArguments } from '../tool-arguments';
 
 // What was said and done, in the shapes that Codex's generations give it. `undefined` stands for a type that we do not know.
 
 type Entries = LogRecord['entries'];
 
-export const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
-export const text = maybe(z.string());
-const anything = z.unknown().optional();
 const block = z.union([z.string(), z.object({ text: z.string() }).transform((each) => each.text)]).catch('');
 /** A string, or a list of strings or blocks. Images have no text. */
 const words = z.union([z.string(), z.array(block).transform((all) => all.filter(Boolean).join('\n'))]).catch('');

@@ -1,15 +1,13 @@
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../../core/errors';
+import { errorCode } from '../../core/errors';
 import type { Job } from '../../core/job';
-import { MIB } from '../../core/sizes';
-import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
-import type { Cursor, Entry, Passage } from '../../core/transcript/model';
+import type { Entry } from '../../core/transcript/model';
 import type { Chunks } from '../../system/chunks';
 import { lineRuns, type Line } from '../../system/lines';
 import { unzstdChunks } from '../../system/zstd';
 import type { Reader } from '../abilities';
 import type { SessionSource } from '../files/layout';
-import { passagesOfRecords, type PlacedRecord } from '../files/passages';
+import { firstLineOf, firstModelOf, readerOfRecords, type PlacedRecord } from '../reader';
 import { inReadingOrder } from './logs';
 import { parseRecord, type CodexRecord } from './records';
 
@@ -19,27 +17,21 @@ const NO_TOTALS = [-1, -1];
 /** A position counts the bytes of all of the session's files, unpacked and in order. */
 export function readerOf(source: SessionSource, job: Job): Reader {
   const { startedAt, updatedAt, logBytes, hasOthers } = source;
-  return {
+  return readerOfRecords(job, {
     end: hasOthers ? Infinity : logBytes,
     bytes: logBytes,
-    facts: async () => ({ startedAt, updatedAt, model: await firstModel(source) }),
-    read: (from = { offset: 0, state: [] }) => passagesOf(source, from, job),
-    async raw(at) {
-      for await (const { lines } of runsOf(source, at))
-        for (const { bytes } of lines) return bytes.toString('utf8', 0, MAX_RAW_BYTES);
-      throw new KeeperError('missing', t`The session has no record ${at}.`);
-    },
-  };
+    facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(runsOf(source, 0), modelIn) }),
+    from: (position, totals) => recordsOf(source, position, totals),
+    raw: (position) => firstLineOf(runsOf(source, position)),
+  });
 }
 
+const modelIn = (line: Line) => (line.bytes.includes('"turn_context"') ? parseRecord(line)?.model : undefined);
+
 /** The lines from a position on. A file's last line never runs into the next file's first. */
-async function* runsOf(
-  source: SessionSource,
-  from: number,
-): AsyncGenerator<{ lines: Iterable<Line>; isRevert: boolean }> {
+async function* runsOf(source: SessionSource, from: number): AsyncGenerator<Iterable<Line> & { isRevert?: boolean }> {
   let position = source.logBytes;
-  if (from < position || !source.hasOthers)
-    for await (const lines of lineRuns(source.log(from), from)) yield { lines, isRevert: false };
+  if (from < position || !source.hasOthers) yield* lineRuns(source.log(from), from);
 
   async function* unread(chunks: Chunks): Chunks {
     for await (const chunk of chunks) {
@@ -52,24 +44,12 @@ async function* runsOf(
     if (part === id && source.logBytes > 0) continue;
     const chunks = isPacked ? unzstdChunks(source.read(name)) : source.read(name);
     for await (const lines of lineRuns(unread(chunks), Math.max(from, position)))
-      yield { lines, isRevert: part !== id };
+      yield Object.assign(lines, { isRevert: part !== id });
   }
 }
 
-async function firstModel(source: SessionSource): Promise<string | null> {
-  for await (const { lines } of runsOf(source, 0))
-    for (const line of lines) {
-      const model = line.bytes.includes('"turn_context"') ? parseRecord(line)?.model : undefined;
-      if (model !== undefined || line.end > MIB) return model ?? null;
-    }
-  return null;
-}
-
-/** A cursor's state is the turn, and then the running totals of tokens as they were before its line. */
-async function* passagesOf(source: SessionSource, from: Cursor, job: Job): AsyncGenerator<Passage> {
-  const totalsBefore = new Map<number, number[]>();
-  let totals = from.state.slice(1);
-
+/** `totals` are the running totals of tokens as they were before the first line. */
+async function* recordsOf(source: SessionSource, from: number, totals: number[]): AsyncGenerator<PlacedRecord> {
   /** Where each response has a record of its usage, the running totals repeat it. In a fork they include its parent's. */
   function usageOf({ usage, runningTotal: total, header }: CodexRecord): CodexRecord['usage'] {
     if (usage || (typeof header === 'object' && header.base !== undefined)) totals = NO_TOTALS;
@@ -81,36 +61,24 @@ async function* passagesOf(source: SessionSource, from: Cursor, job: Job): Async
     return { inputTokens: total.inputTokens - input, outputTokens: total.outputTokens - output };
   }
 
-  async function* records(): AsyncGenerator<PlacedRecord> {
-    let position = from.offset;
-    try {
-      for await (const { lines, isRevert } of runsOf(source, from.offset))
-        for (const line of lines) {
-          position = line.end;
-          if (line.bytes.length < 3 && line.bytes.toString().trim() === '') continue;
-          totalsBefore.set(line.start, totals);
-          const record = parseRecord(line);
-          const entries = record ? [...notesOf(record, isRevert), ...record.entries] : [];
-          yield { position: line.start, record: record && { ...record, entries, usage: usageOf(record) } };
-        }
-    } catch (error) {
-      // What came before the damage in a compressed log is still worth reading.
-      if (errorCode(error) !== 'damaged' || position === 0) throw error;
-      yield { position, record: undefined };
-    }
-  }
-
-  for await (const passage of passagesOfRecords(records(), from, job)) {
-    const { offset, state } = passage.cursor;
-    for (const position of totalsBefore.keys()) {
-      if (position >= offset) break;
-      totalsBefore.delete(position);
-    }
-    yield { ...passage, cursor: { offset, state: [...state, ...(totalsBefore.get(offset) ?? [])] } };
+  let position = from;
+  try {
+    for await (const lines of runsOf(source, from))
+      for (const line of lines) {
+        position = line.end;
+        if (line.bytes.length < 3 && line.bytes.toString().trim() === '') continue;
+        const [state, record] = [totals, parseRecord(line)];
+        const entries = record ? [...notesOf(record, lines.isRevert), ...record.entries] : [];
+        yield { position: line.start, state, record: record && { ...record, entries, usage: usageOf(record) } };
+      }
+  } catch (error) {
+    // What came before the damage in a compressed log is still worth reading.
+    if (errorCode(error) !== 'damaged' || position === 0) throw error;
+    yield { position, record: undefined };
   }
 }
 
-function notesOf({ header }: CodexRecord, isRevert: boolean): Entry[] {
+function notesOf({ header }: CodexRecord, isRevert = false): Entry[] {
   if (typeof header !== 'object') return [];
   if (isRevert)
     return [{ kind: 'note', text: t`The session was taken back to an earlier turn, and goes on from there.` }];

@@ -3,13 +3,13 @@ import { parseTime } from '../../core/times';
 import type { Usage } from '../../core/transcript/model';
 import { decodeText, parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
-import type { LogRecord } from '../files/passages';
-import { compaction, entriesOfItem, entriesOfResponse, maybe, prompt, said, text } from './entries';
+import { anything, count, maybe, text } from '../fields';
+import type { LogRecord } from '../reader';
+import { compaction, entriesOfItem, entriesOfResponse, prompt, said } from './entries';
 
 // Each line shows its own generation, so reading can begin anywhere: a current one has an `ordinal`, a legacy one
 // only a `payload`, and the oldest have neither.
 
-const count = z.number().min(0).catch(0);
 const usageSchema = z
   .object({ input_tokens: count, output_tokens: count })
   .transform((usage): Usage => ({ inputTokens: usage.input_tokens, outputTokens: usage.output_tokens }));
@@ -19,7 +19,7 @@ const lineSchema = z.object({
   id: text,
   record_type: text,
   ordinal: maybe(z.number()),
-  payload: z.unknown().optional(),
+  payload: anything,
 });
 const payloadSchema = z
   .object({
@@ -27,7 +27,7 @@ const payloadSchema = z
     message: text,
     text,
     model: text,
-    item: z.unknown().optional(),
+    item: anything,
     usage: maybe(usageSchema),
     info: maybe(z.object({ total_token_usage: usageSchema })),
   })
@@ -39,7 +39,7 @@ const headerSchema = z.object({
   cwd: text,
   forked_from_id: text,
   parent_thread_id: text,
-  source: maybe(z.object({ subagent: z.unknown().optional(), internal: z.unknown().optional() })),
+  source: maybe(z.object({ subagent: anything, internal: anything })),
   history_mode: z.enum(['paginated', 'legacy']).nullish(),
   history_base: z.object({ thread_id: z.string() }).nullish(),
 });

@@ -7,13 +7,13 @@ import { readEnvFile } from '../../system/env-file';
 import { parsePythonYaml, unreadableYaml } from '../../system/python-yaml';
 import { readSettingsText } from '../../system/settings-files';
 import type { AutoPrune, OwnSettings } from '../abilities';
+import { anyFields } from '../fields';
 import { CONFIG } from './locator';
 
 export const DEFAULT_RETENTION_DAYS = 90;
 const DEFAULT_INTERVAL_HOURS = 24;
 
-const mapping = z.record(z.string(), z.unknown());
-const configSchema = z.looseObject({ sessions: mapping.nullish() }).nullable();
+const configSchema = z.looseObject({ sessions: anyFields.nullish() }).nullable();
 type Section = Record<string, unknown>;
 
 export const managedFile = (): string => path.join(process.env.HERMES_MANAGED_DIR?.trim() || '/etc/hermes', CONFIG);

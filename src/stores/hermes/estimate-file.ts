@@ -7,13 +7,13 @@ import { KIB } from '../../core/sizes';
 import { peekJson } from '../../system/files';
 import { writeAtomically } from '../../system/writing';
 import type { SharedEstimate } from '../abilities';
+import { anyFields } from '../fields';
 
 const whole = z.int().min(0);
 const adviceSchema = z.object({
   advice: z.object({ retention_days: whole, prunable: whole, total: whole, db_bytes: whole, reclaim_bytes: whole }),
   advice_at: z.number(),
 });
-const anyFields = z.record(z.string(), z.unknown()).catch({});
 
 /** Where Hermes keeps what a prune would free, so that its own question needs no scan of the database. */
 export class EstimateFile implements SharedEstimate {
@@ -56,7 +56,7 @@ export class EstimateFile implements SharedEstimate {
     const times = Object.fromEntries(Object.keys(fields).map((key) => [`${key}_at`, now / 1000]));
     writeAtomically(
       this.file,
-      JSON.stringify({ ...anyFields.parse(peekJson(this.file, 64 * KIB)), ...fields, ...times }),
+      JSON.stringify({ ...anyFields.safeParse(peekJson(this.file, 64 * KIB)).data, ...fields, ...times }),
     );
   }
 }

@@ -7,7 +7,7 @@ import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
-import { entriesOfMessage } from '../record-reader';
+import { entriesOfMessage } from '../database/rows';
 import { describeArguments } from '../tool-arguments';
 import { entriesOfAgent, entriesOfUser } from './authorship';
 import { contentAsText, contentHead } from './content';

@@ -4,7 +4,7 @@ import { refusal } from '../../core/wording/refusals';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
-import { describeRow, readerOfRecords } from '../record-reader';
+import { readerOfRows } from '../database/rows';
 import { Messages, READING } from './messages';
 import { timeOf, type Schema } from './schema';
 
@@ -37,31 +37,20 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
   }));
   if (!session) throw refusal('missing');
   const { startedAt, model, input, cacheRead, cacheWrite, output, actualCost, estimatedCost, costStatus } = session;
-  const keys = messages.listed;
+  const rows = messages.listed.map((row) => ({ ...row, table: 'messages' }));
   // The last row may be a copy, with the time of its original.
-  const updatedAt = keys.reduce((latest, { at }) => Math.max(latest, at ?? 0), 0) || null;
-  const reader = readerOfRecords(
-    {
-      keys,
-      bytes: keys.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0),
-      facts: { startedAt, updatedAt, model },
-      total: {
-        inputTokens: input + cacheRead + cacheWrite,
-        outputTokens: output,
-        // The actual cost is 0 also where the provider has not reported one.
-        costUsd: costStatus === 'actual' ? actualCost : actualCost || estimatedCost,
-      },
-      load: (key) => ({ at: key.at, entries: database.read((connection) => messages.entriesOf(connection, key)) }),
-      raw: (key) => database.read((connection) => describeRow(connection, 'messages', key.id)),
+  const updatedAt = rows.reduce((latest, { at }) => Math.max(latest, at ?? 0), 0) || null;
+  return readerOfRows(database, job, {
+    rows,
+    facts: { startedAt, updatedAt, model },
+    total: {
+      inputTokens: input + cacheRead + cacheWrite,
+      outputTokens: output,
+      // The actual cost is 0 also where the provider has not reported one.
+      costUsd: costStatus === 'actual' ? actualCost : actualCost || estimatedCost,
     },
-    job,
-  );
-  return {
-    ...reader,
+    entriesOf: (connection, row) => messages.entriesOf(connection, row),
     // The search index reads on from a passage that it recognises, and must not recognise one of an earlier reading.
-    async *read(from) {
-      for await (const { cursor, ...passage } of reader.read(from))
-        yield { ...passage, cursor: { ...cursor, state: [...cursor.state, READING] } };
-    },
-  };
+    state: [READING],
+  });
 }

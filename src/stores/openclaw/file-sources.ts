@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { MIB } from '../../core/sizes';
 import { childPath, entriesOf, peekJson, readBytes, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
+import { text } from '../fields';
 import { SESSION_LIST } from './locator';
 import { MAX_ARCHIVE_BYTES, recordsOfArchive, recordsOfLines, type Listing, type Source } from './sources';
 
@@ -13,7 +14,6 @@ export const SIDE_FILE = /\.(checkpoint\.[^.]+|trajectory)\.jsonl|\.jsonl\.bak\.
 /** A fork's file has a time before its session's id, and a forum topic's has the topic after it. */
 const AROUND_ID = /^\d{4}-[\dT-]+Z_|-topic-.*/g;
 
-const text = z.string().optional().catch(undefined);
 const listSchema = z.record(
   z.string(),
   z

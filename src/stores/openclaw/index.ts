@@ -6,19 +6,22 @@ import { indexById, totalBytes, type Item, type Plan, type Session } from '../..
 import { uncancellable, type Job } from '../../core/job';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
+import { firstBytes } from '../../core/text';
 import { DAY, MINUTE } from '../../core/times';
 import { firstTitle } from '../../core/titles';
+import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Handover, Moment, OwnAutoPrune, OwnSettings, Transcripts } from '../abilities';
 import { onlyLimits } from '../limits';
+import { readerOfRecords, type Records } from '../reader';
 import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
 import { finishNow, finishWith, liveCopyOf, placeOf, summarySchema, takeCensus, type Transcript } from './census';
 import { handoverFor } from './commands';
 import { CONFIG, stateFolderOf } from './locator';
-import { distrustOf, type Source } from './sources';
-import { readerOf } from './transcripts';
+import { parseRecord } from './records';
+import { distrustOf, isShared, type Source } from './sources';
 import { usageOf } from './usage';
 
 /** Earlier versions do not say which session is running, so a recent write counts as use. */
@@ -38,7 +41,7 @@ export default class OpenClawStore implements Store {
   readonly ownSettings: OwnSettings;
   readonly ownAutoPrune: OwnAutoPrune;
   readonly transcripts: Transcripts = {
-    open: (id, job) => readerOf(this.transcriptOf(id), job),
+    open: (id, job) => readerOfRecords(job, recordsOf(this.transcriptOf(id))),
     distrustOf: (id) => distrustOf(liveCopyOf(this.transcriptOf(id)).listing),
   };
 
@@ -141,6 +144,25 @@ export default class OpenClawStore implements Store {
       this.memo.write(memoSchema, { summaries: summaries.map((pair) => [...pair]) });
     return (this.census = { stamp, databaseProblem, transcripts: indexById(transcripts) });
   }
+}
+
+function recordsOf(transcript: Transcript): Records {
+  const { source, summary } = transcript;
+  const { startedAt, updatedAt, model = null } = summary;
+  const shared = isShared(liveCopyOf(transcript).listing);
+  return {
+    end: source.end?.() ?? summary.end,
+    bytes: summary.bytes,
+    facts: () => ({ startedAt, updatedAt, model }),
+    *from(first) {
+      for (const { position, text = '?' } of source.records(first))
+        if (text.trim() !== '') yield { position, record: parseRecord(text, shared) };
+    },
+    raw(position) {
+      const [record] = source.records(position);
+      return record?.text && firstBytes(record.text, MAX_RAW_BYTES);
+    },
+  };
 }
 
 function titleOf(transcript: Transcript): string {

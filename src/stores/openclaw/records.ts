@@ -3,13 +3,11 @@ import * as z from 'zod';
 import { parseTime } from '../../core/times';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
-import type { LogRecord } from '../files/passages';
+import { anything, count, maybe, text } from '../fields';
+import type { LogRecord } from '../reader';
 import { describeArguments } from '../tool-arguments';
 import { isFromGroup, isSilentReply, quotedIn, typedIn, withoutInternalContext } from './injected-text';
 
-const maybe = <T extends z.ZodType>(schema: T) => schema.optional().catch(undefined);
-const text = maybe(z.string());
-const count = z.number().min(0).catch(0);
 const time = maybe(
   z
     .union([
@@ -21,9 +19,7 @@ const time = maybe(
     ])
     .pipe(z.number().max(8e15)),
 );
-const blockSchema = z
-  .object({ type: text, text, thinking: text, id: text, name: text, arguments: z.unknown().optional() })
-  .catch({});
+const blockSchema = z.object({ type: text, text, thinking: text, id: text, name: text, arguments: anything }).catch({});
 const messageSchema = z.object({
   role: z.string(),
   content: z
@@ -32,7 +28,7 @@ const messageSchema = z.object({
     .catch([]),
   timestamp: time,
   provenance: maybe(z.object({ kind: text })),
-  __openclaw: maybe(z.object({ senderIsOwner: z.unknown().optional(), turnTainted: z.unknown().optional() })),
+  __openclaw: maybe(z.object({ senderIsOwner: anything, turnTainted: anything })),
   toolCallId: text,
   toolName: text,
   isError: maybe(z.boolean()),

@@ -2,15 +2,15 @@ import * as z from 'zod';
 import { isFromNetwork } from '../../core/backfill/network';
 import type { Distrust } from '../../core/backfill/outcomes';
 import type { Job } from '../../core/job';
-import { refusal } from '../../core/wording/refusals';
 import { bounded, MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
+import { refusal } from '../../core/wording/refusals';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { bytesAsText, endsOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
-import { describeRow, distrustOfChannel, entriesOfMessage, readerOfRecords } from '../record-reader';
+import { distrustOfChannel, entriesOfMessage, readerOfRows } from '../database/rows';
 import { describeArguments } from '../tool-arguments';
 import { injectedEntry } from './injected';
 import { instantOf, type Schema } from './schema';
@@ -30,16 +30,15 @@ const listedSchema = z.object({ id: z.number(), message: maybeNumber, at: maybeT
 const messageSchema = z.object({ role: maybeText, content: bytesAsText, reasoning: bytesAsText });
 const callSchema = z.object({ name: maybeText, input: bytesAsText, output: bytesAsText, status: maybeText });
 
-interface Key {
+interface Row {
   table: 'session_messages' | 'session_tool_calls';
   id: number;
-  at: number | null;
   /** A message's own calls that are shown after it. */
   laterCalls?: number[];
 }
 
 export function openTranscript(database: DatabaseFile, schema: Schema, id: string, job: Job): Reader {
-  const list = (connection: Connection, table: Key['table'], message: string, text: string) =>
+  const list = (connection: Connection, table: Row['table'], message: string, text: string) =>
     connection
       .all(
         listedSchema,
@@ -66,29 +65,24 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
       laterCalls.set(call.message, [...(laterCalls.get(call.message) ?? []), call.id]);
     return { ...call, place: (own ?? byTime) + (isEarlier ? -0.5 : 0.5) };
   });
-  const keys = [
+  const rows = [
     ...messages.map((message, place) => ({ ...message, place, laterCalls: laterCalls.get(message.id) })),
     ...placed,
   ].sort((a, b) => a.place - b.place);
-  return readerOfRecords<Key>(
-    {
-      keys,
-      bytes: keys.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0),
-      facts: {
-        startedAt: instantOf(session.started_at),
-        updatedAt: instantOf(session.ended_at) ?? keys.at(-1)?.at ?? null,
-        model: session.model,
-      },
-      total: {
-        inputTokens: session.input_tokens ?? 0,
-        outputTokens: session.output_tokens ?? 0,
-        costUsd: session.cost_usd ?? 0,
-      },
-      load: (key) => ({ at: key.at, entries: database.read((connection) => entriesOf(connection, schema, key)) }),
-      raw: (key) => database.read((connection) => describeRow(connection, key.table, key.id)),
+  return readerOfRows(database, job, {
+    rows,
+    facts: {
+      startedAt: instantOf(session.started_at),
+      updatedAt: instantOf(session.ended_at) ?? rows.at(-1)?.at ?? null,
+      model: session.model,
     },
-    job,
-  );
+    total: {
+      inputTokens: session.input_tokens ?? 0,
+      outputTokens: session.output_tokens ?? 0,
+      costUsd: session.cost_usd ?? 0,
+    },
+    entriesOf: (connection, row) => entriesOf(connection, schema, row),
+  });
 }
 
 function callEntries(connection: Connection, id: number, output: string): Entry[] {
@@ -102,7 +96,7 @@ function callEntries(connection: Connection, id: number, output: string): Entry[
   }));
 }
 
-function entriesOf(connection: Connection, { tables }: Schema, { table, id, laterCalls = [] }: Key): Entry[] {
+function entriesOf(connection: Connection, { tables }: Schema, { table, id, laterCalls = [] }: Row): Entry[] {
   if (table === 'session_tool_calls') return callEntries(connection, id, ends('tool_output'));
   const reasoning = tables.get(table)?.includes('reasoning_content') ? ends('reasoning_content') : 'NULL';
   const sql = `SELECT role, ${ends('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;

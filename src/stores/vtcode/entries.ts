@@ -1,18 +1,18 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Entry } from '../../core/transcript/model';
+import { anything, maybe, text } from '../fields';
 import { asText, describeArguments } from '../tool-arguments';
 import { isCommand, typedInLog } from './typed-text';
 
 // Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
 
-const text = z.string().optional().catch(undefined);
-const number = z.number().optional().catch(undefined);
+const number = maybe(z.number());
 
 export const itemSchema = z.object({
   id: z.string().catch(''),
   type: z.string(),
-  context: z.object({ parent_actor_id: text }).optional().catch(undefined),
+  context: maybe(z.object({ parent_actor_id: text })),
   call_id: text,
   text,
   summary: text,
@@ -22,17 +22,14 @@ export const itemSchema = z.object({
   query: text,
   tool_name: text,
   command: text,
-  arguments: z.unknown().optional(),
+  arguments: anything,
   output: text,
   aggregated_output: text,
   spool_path: text,
   unified_diff: text,
-  result: z.unknown().optional(),
-  results: z.array(z.string()).optional().catch(undefined),
-  changes: z
-    .array(z.object({ path: z.string(), kind: text }))
-    .optional()
-    .catch(undefined),
+  result: anything,
+  results: maybe(z.array(z.string())),
+  changes: maybe(z.array(z.object({ path: z.string(), kind: text }))),
   additions: number,
   deletions: number,
   exit_code: number,
@@ -101,7 +98,7 @@ const eventSchema = z.object({
   tool_name: text,
   decision: text,
   source: text,
-  context: z.object({ origin: text, goal: text, parent_actor_id: text }).optional().catch(undefined),
+  context: maybe(z.object({ origin: text, goal: text, parent_actor_id: text })),
 });
 
 /** What VT Code itself said in the user's role. */

@@ -3,6 +3,7 @@ import { createScanner } from 'jsonc-parser';
 import * as z from 'zod';
 import { parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
+import { maybe } from '../fields';
 import { counter } from './manifest';
 
 export interface LogEvent {
@@ -140,11 +141,11 @@ const lifecycleSchemas = new Map<string, z.ZodType>([
   ['turn.failed', z.object({ message: text, usage: usage.nullish(), completed_at: text.nullish() })],
 ]);
 
-const stamped = z.object({ timestamp: text }).optional().catch(undefined);
+const stamped = maybe(z.object({ timestamp: text }));
 const timesSchema = z.object({
-  completed_at: text.optional().catch(undefined),
+  completed_at: maybe(text),
   context: stamped,
-  item: z.object({ context: stamped }).optional().catch(undefined),
+  item: maybe(z.object({ context: stamped })),
 });
 
 /** Events carry a time only from schema 0.17 on. */

@@ -9,24 +9,25 @@ import { bounded } from '../../core/transcript/bounds';
 import type { Cursor, Entry, Passage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
+import { anyFields, maybe } from '../fields';
+import { PASSAGE_ENTRIES } from '../reader';
 import { automaticNote, entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import type { Conversation } from './resume-archive';
 import { isCommand } from './typed-text';
 
-/** A long turn is split where no item is unfinished, or failing that at four times these sizes. */
-const PASSAGE_ENTRIES = 60;
+/** A long turn is split where no item is unfinished, or failing that at four times this size or `PASSAGE_ENTRIES`. */
 const PASSAGE_CHARACTERS = MIB / 4;
 
 const tokens = z.number().catch(0);
 const usageSchema = z.object({
   usage: z.object({ input_tokens: tokens, output_tokens: tokens }).nullish().catch(undefined),
-  total_cost_usd: z.number().optional().catch(undefined),
+  total_cost_usd: maybe(z.number()),
 });
 const itemIdSchema = z.object({ id: z.string() });
 const harnessSchema = z.object({ type: z.literal('harness') });
 const isHarnessItem = (item: unknown): boolean => harnessSchema.safeParse(item).success;
-const headSchema = z.object({ event: z.record(z.string(), z.unknown()) });
+const headSchema = z.object({ event: anyFields });
 
 /** What can be read from the beginning of a line that was too long. */
 const fieldsInHead = (head: string): Record<string, unknown> =>
