@@ -10,6 +10,7 @@ import type { KeeperClient } from '../../worker/client';
 import { callerFromSettings } from '../settings';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
+import { Queue } from '../queue';
 import { commandLink, type Actions, type Messages } from '../ui/messages';
 
 const GATE_EVERY_MS = 2 * MINUTE;
@@ -20,7 +21,7 @@ export class Advisor implements vscode.Disposable {
   /** The volumes that were fine when the keeper last heard of them. */
   private readonly fine = new Set<string>();
   private readonly checked = new WeakSet<StoreModel>();
-  private checking = Promise.resolve();
+  private readonly checks = new Queue();
 
   constructor(
     private readonly client: KeeperClient,
@@ -37,10 +38,9 @@ export class Advisor implements vscode.Disposable {
 
   check(): Promise<void> {
     for (const store of this.stores.all) this.checked.add(store);
-    this.checking = this.checking
-      .then(() => this.checkVolumes())
+    return this.checks
+      .request(() => this.checkVolumes())
       .catch((error: unknown) => this.messages.log.error(errorSentence(error)));
-    return this.checking;
   }
 
   dispose(): void {

@@ -9,6 +9,7 @@ import { oneLine, sentences } from '../../core/text';
 import { changeLimits } from '../auto-prune/limits';
 import type { Messages } from '../ui/messages';
 import type { Reports } from '../ui/text-documents';
+import { Queue } from '../queue';
 import { describeOverrides, saveLimits, SECTION } from '../settings';
 import type { StoreModel } from '../stores/store-model';
 import type { TimerWatch } from '../timer/watch';
@@ -35,8 +36,7 @@ export class StorageView implements vscode.Disposable {
   private root: string | undefined;
   /** The limits on the sliders, while they differ from the saved ones. */
   private tried: { root: string | undefined; limits: Record<string, number> } | undefined;
-  private drawing = Promise.resolve();
-  private isWaiting = false;
+  private readonly drawing = new Queue();
   private isLoaded = false;
   private showsAll = false;
   private scrollTo: Section | undefined;
@@ -105,10 +105,8 @@ export class StorageView implements vscode.Disposable {
 
   /** At most one redraw runs and one waits, however fast a slider moves. */
   private redraw(): void {
-    if (!this.panel?.visible || !this.isLoaded || this.isWaiting) return;
-    this.isWaiting = true;
-    this.drawing = this.drawing.then(async () => {
-      this.isWaiting = false;
+    if (!this.panel?.visible || !this.isLoaded) return;
+    void this.drawing.request(async () => {
       // The machine's totals come first, since the details need a scan of the store.
       await this.stores.others.listAndMeasure();
       await this.panel?.webview.postMessage({

@@ -10,6 +10,7 @@ import type { StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import type { CallOptions, KeeperClient } from '../../worker/client';
 import { targetFor, targetForKnown } from '../settings';
+import { Queue } from '../queue';
 import type { Log } from '../ui/log';
 
 const SETTLE_MS = 400;
@@ -55,8 +56,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   /** A large store's latest sessions as the catalog has them, to show until the first scan ends. */
   recalled: RecalledSession[] | undefined;
 
-  private running: Promise<void> | undefined;
-  private queued: Promise<void> | undefined;
+  private readonly scans = new Queue();
   private wantsFresh = false;
   /** Paths that changed since the last scan began. `undefined` means that the next scan must check everything. */
   private changed: Set<string> | undefined;
@@ -110,12 +110,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   }
 
   private queueScan(): Promise<void> {
-    if (this.disposed) return Promise.resolve();
-    if (!this.running) return (this.running = this.scan().finally(() => (this.running = undefined)));
-    return (this.queued ??= this.running.then(() => {
-      this.queued = undefined;
-      return this.queueScan();
-    }));
+    return this.scans.request(async () => (this.disposed ? undefined : this.scan()));
   }
 
   private scanSoon(delayMs: number): void {

@@ -8,6 +8,7 @@ import { findSharedHomes, findStores } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { isWithin, realOrSame, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
+import { Queue } from '../queue';
 import type { Log } from '../ui/log';
 import { addedFolders, SECTION } from '../settings';
 import { OtherStores } from './other-stores';
@@ -48,8 +49,7 @@ export class WorkspaceStores implements vscode.Disposable {
       void this.discover();
     }, DISCOVERY_DELAY_MS);
   });
-  /** Discovery starts only after activation has returned. */
-  private discovery = setImmediate().then(() => this.watchers.watchFolders(localFolders()));
+  private readonly discovery = new Queue();
   private discoveryTimer: NodeJS.Timeout | undefined;
   private readonly subscriptions: vscode.Disposable[];
 
@@ -67,6 +67,8 @@ export class WorkspaceStores implements vscode.Disposable {
       modelOf: (ref, place) => this.modelOf(ref, place),
       onChange: () => this.announce(),
     });
+    // Discovery starts only after activation has returned.
+    void this.discovery.add(() => setImmediate().then(() => this.watchers.watchFolders(localFolders())));
     const recheck = (): void => {
       if (vscode.window.state.focused) void this.refresh();
     };
@@ -112,12 +114,12 @@ export class WorkspaceStores implements vscode.Disposable {
   }
 
   /** Resolves once every discovery started so far has finished. */
-  get found(): Promise<void> {
-    return this.discovery;
+  get found(): Promise<unknown> {
+    return this.discovery.drained;
   }
 
   discover(): Promise<void> {
-    return (this.discovery = this.discovery.then(() => this.findAll()));
+    return this.discovery.request(() => this.findAll());
   }
 
   async refresh(options?: { fresh: boolean }): Promise<void> {

@@ -6,6 +6,7 @@ import { MINUTE } from '../../core/times';
 import type { TimerStatus } from '../../core/wording/timer';
 import { resolveDataFolder, timerRecordIn } from '../../system/data-folder';
 import type { KeeperClient } from '../../worker/client';
+import { Queue } from '../queue';
 import { callerFromSettings } from '../settings';
 import type { Actions, Messages } from '../ui/messages';
 
@@ -39,7 +40,7 @@ export class TimerWatch implements vscode.Disposable {
     setTimeout(() => void this.refresh(), FIRST_LOOK_MS),
     setInterval(() => this.tick(), TICK_MS),
   ];
-  private looking = Promise.resolve();
+  private readonly looks = new Queue();
   private recordTime: number | undefined;
   private lateTicks = 0;
 
@@ -54,11 +55,11 @@ export class TimerWatch implements vscode.Disposable {
 
   /** Looks happen in turn, so that an older answer never replaces a newer one. It never rejects. */
   refresh(): Promise<void> {
-    return (this.looking = this.looking
-      .then(() => this.look())
+    return this.looks
+      .request(() => this.look())
       .catch((error: unknown) => {
         if (!isCancelled(error)) this.messages.log.warn(errorSentence(error));
-      }));
+      });
   }
 
   dispose(): void {

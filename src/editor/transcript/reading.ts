@@ -4,6 +4,7 @@ import { MIB } from '../../core/sizes';
 import type { Cursor } from '../../core/transcript/model';
 import type { Outline, TranscriptPage, TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { TranscriptState } from '../../keeper/views/transcript-state';
+import { Queue } from '../queue';
 import type { StoreHandle } from '../stores/store-model';
 import { callWithProgress } from '../ui/progress';
 import { Finder } from './finder';
@@ -32,7 +33,8 @@ export class Reading {
   private stamp: string | undefined;
   private wasTrimmed = false;
   private finder: Finder | undefined;
-  private turns: Promise<unknown> = Promise.resolve();
+  /** Pages load one after another, so that a write to the log cannot undo a click on Next. */
+  private readonly loads = new Queue();
   private readonly closed = new AbortController();
 
   constructor(
@@ -60,7 +62,7 @@ export class Reading {
   }
 
   move(to: (typeof MOVES)[number]): Promise<void> {
-    return this.inTurn(async () => {
+    return this.loads.add(async () => {
       const pages = this.outline?.pages ?? [];
       const previous = pages.findLast(({ offset }) => offset < this.offset);
       await this.load({ first: undefined, previous, next: this.page?.next ?? this.from, last: pages.at(-1) }[to]);
@@ -72,7 +74,7 @@ export class Reading {
   async find(text: string): Promise<void> {
     const finder = this.setFinder(text);
     this.found = undefined;
-    await this.inTurn(async () => {
+    await this.loads.add(async () => {
       if (this.finder !== finder) return;
       await this.load(this.from);
       this.showPage();
@@ -82,7 +84,7 @@ export class Reading {
   }
 
   step(by: 1 | -1): Promise<void> {
-    return this.inTurn(async () => {
+    return this.loads.add(async () => {
       const { cursor, number = 0 } = this.finder?.step(by, this.place.at) ?? {};
       const match = cursor && { at: cursor.offset, number };
       if (!cursor || (cursor.offset >= this.offset && cursor.offset < (this.page?.next?.offset ?? Infinity))) {
@@ -109,7 +111,7 @@ export class Reading {
     const [earlier, isFirst] = [this.outline, this.stamp === undefined];
     const outline = await this.store.call('transcriptOutline', { ...this.ref, earlier }, this.closed);
     if (outline.isRewritten) this.wasTrimmed = outline.bytes < (earlier?.bytes ?? 0);
-    await this.inTurn(() => this.adopt(outline));
+    await this.loads.add(() => this.adopt(outline));
     this.stamp = state.stamp;
     if (this.finder?.isReady) await this.finder.search(this.store, this.ref, outline.isRewritten);
     this.show();
@@ -146,13 +148,6 @@ export class Reading {
   private setFinder(text: string): Finder | undefined {
     this.finder?.stop();
     return (this.finder = text.trim() ? new Finder(text, this.closed.signal) : undefined);
-  }
-
-  /** Pages load one after another, so that a write to the log cannot undo a click on Next. */
-  private inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.turns.then(work);
-    this.turns = done.catch(() => undefined);
-    return done;
   }
 
   private pageOf(cursor: Cursor): Cursor | undefined {

@@ -4,6 +4,7 @@ import * as vscode from 'vscode';
 import { withSubagents } from '../../core/family';
 import type { SortOrder } from '../../core/groups';
 import type { SidebarFilter } from '../../keeper/views/browse';
+import { Queue } from '../queue';
 import { SECTION } from '../settings';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import { TreeContents } from './contents';
@@ -39,8 +40,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   private filter: SidebarFilter | undefined;
   private asked: Asked = { all: false, ids: new Set() };
   private timer: NodeJS.Timeout | undefined;
-  private running: Promise<unknown> = Promise.resolve();
-  private queued: Promise<void> | undefined;
+  private readonly updates = new Queue();
 
   constructor(
     private readonly stores: WorkspaceStores,
@@ -154,16 +154,13 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
       await vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
   }
 
-  /** One update runs, and at most one waits. */
   private update(): Promise<void> {
-    this.queued ??= this.running.then(async () => {
+    return this.updates.request(async () => {
       const { asked, order, filter } = this;
-      [this.queued, this.asked] = [undefined, { all: false, ids: new Set() }];
+      this.asked = { all: false, ids: new Set() };
       const selected = this.view.selection.flatMap(({ node }) => (node.type === 'session' ? node.id : []));
       this.apply(await this.drafter.draftAll({ order, filter, selected, isAsked: asked.all }), asked);
     });
-    this.running = this.queued.catch(() => undefined);
-    return this.queued;
   }
 
   private apply(drafts: Drafts, asked: Asked): void {
