@@ -3,7 +3,8 @@ import * as vscode from 'vscode';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import type { Overview } from '../keeper/views/overview';
 import { openSettings, SECTION } from './settings';
-import { unacceptedRisk } from './status-bar';
+import { unacceptedRisk } from './protection/troubles';
+import type { SessionPick } from './session-pick';
 import { ShownRow } from './tree/shown-rows';
 import { addStore, declineOffered, removeStore, rootOf } from './stores/add-and-remove';
 import {
@@ -62,7 +63,10 @@ const IN_VIEW_TITLE = new Set([
   'showLog',
 ]);
 
-const storeCommands: Record<string, StoreCommand> = {
+const toRead = (title: string): SessionPick => ({ title, sessions: 'all', archive: 'restorable', single: true });
+
+/** A function, since its titles can be translated only after activation has begun. */
+const describeStoreCommands = (): Record<string, StoreCommand> => ({
   prune: { run: prune, changes: true },
   pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
   configureRetention: {
@@ -75,7 +79,12 @@ const storeCommands: Record<string, StoreCommand> = {
   reviewMemories: { run: reviewMemories, changes: false, needs: 'reads', prefers: hasDiary },
   rollBackBackfill: { run: rollBackBackfill, changes: false, needs: 'reads', prefers: hasDiary },
   stopManaging: { run: stopManaging, changes: true },
-  trim: { run: trim, changes: true, needs: 'trims' },
+  trim: {
+    run: trim,
+    changes: true,
+    needs: 'trims',
+    picks: { title: t`Trim Session`, sessions: 'removable', single: true },
+  },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },
   protection: { run: protection, changes: false },
@@ -88,21 +97,43 @@ const storeCommands: Record<string, StoreCommand> = {
     changes: false,
     servesLost: true,
   },
-  open: { run: openTranscript, changes: false, needs: 'reads' },
-  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
-  copyAsContext: { run: copyAsContext, changes: false, needs: 'reads' },
-  resume: { run: resume, changes: false, needs: 'reads' },
-  archive: { run: archiveSessions, changes: true, needs: 'archives' },
-  restoreArchived: { run: restoreArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
-  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  open: { run: openTranscript, changes: false, needs: 'reads', picks: toRead(t`Open Transcript`) },
+  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads', picks: toRead(t`Export as Markdown`) },
+  copyAsContext: { run: copyAsContext, changes: false, needs: 'reads', picks: toRead(t`Copy as Context`) },
+  resume: { run: resume, changes: false, needs: 'reads', picks: toRead(t`Resume in Terminal`) },
+  archive: {
+    run: archiveSessions,
+    changes: true,
+    needs: 'archives',
+    picks: { title: t`Archive Sessions`, sessions: 'removable' },
+  },
+  restoreArchived: {
+    run: restoreArchived,
+    changes: true,
+    needs: 'archives',
+    picks: { title: t`Restore from Archive`, archive: 'restorable', reachesAll: true },
+  },
+  deleteArchived: {
+    run: deleteArchived,
+    changes: true,
+    needs: 'archives',
+    servesLost: true,
+    picks: { title: t`Delete from Archive`, archive: 'deletable' },
+  },
   verify: { run: verify, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
   relink: { run: relink, changes: true, servesLost: true, prefers: () => false },
-  forget: { run: forget, changes: true, needs: 'removes' },
+  forget: {
+    run: forget,
+    changes: true,
+    needs: 'removes',
+    picks: { title: t`Forget Sessions`, sessions: 'forgettable' },
+  },
   keepEverything: {
     run: keepEverything,
     changes: true,
     needs: 'archives',
     prefers: ({ archive }) => !archive.keepEverything,
+    servesEach: hasRisk,
   },
   stopKeepingEverything: {
     run: stopKeepingEverything,
@@ -110,21 +141,47 @@ const storeCommands: Record<string, StoreCommand> = {
     needs: 'archives',
     prefers: ({ archive }) => archive.keepEverything,
   },
-  delete: { run: deleteSessions, changes: true, needs: 'removes' },
+  delete: {
+    run: deleteSessions,
+    changes: true,
+    needs: 'removes',
+    picks: { title: t`Delete Sessions`, sessions: 'removable' },
+  },
   undo: { run: undo, changes: true, needs: 'removes', prefers: hasAnythingToRestore },
   restore: {
     run: restore,
     changes: true,
     needs: 'removes',
-    servesLost: true,
-    prefers: hasAnythingToRestore,
+    picks: { title: t`Restore`, trash: true, archive: 'restorable', reachesAll: true },
   },
-  deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes', prefers: hasTrash },
+  deleteFromTrash: {
+    run: deleteFromTrash,
+    changes: true,
+    needs: 'removes',
+    picks: { title: t`Delete from Trash`, trash: true },
+  },
   emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
-  pin: { run: pin, changes: true, needs: 'pins', movesNothing: true },
-  pinWithReason: { run: pinWithReason, changes: true, movesNothing: true },
-  unpin: { run: unpin, changes: true, needs: 'pins', movesNothing: true },
-  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
+  pin: {
+    run: pin,
+    changes: true,
+    needs: 'pins',
+    movesNothing: true,
+    picks: { title: t`Pin Sessions`, sessions: 'all' },
+  },
+  pinWithReason: {
+    run: pinWithReason,
+    changes: true,
+    movesNothing: true,
+    picks: { title: t`Pin Sessions`, sessions: 'all' },
+  },
+  unpin: {
+    run: unpin,
+    changes: true,
+    needs: 'pins',
+    movesNothing: true,
+    picks: { title: t`Unpin Sessions`, sessions: 'pinned' },
+  },
+  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk, servesEach: hasRisk },
   reviewAtRisk: { run: protection, changes: false, prefers: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
   warnAboutRisk: {
@@ -134,15 +191,25 @@ const storeCommands: Record<string, StoreCommand> = {
     prefers: ({ ownerMayDelete }) => ownerMayDelete,
   },
   reindex: { run: reindex, changes: true, needs: 'reindexes' },
-  markCompleted: { run: markCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
+  markCompleted: {
+    run: markCompleted,
+    changes: true,
+    needs: 'completes',
+    picks: { title: t`Mark as Completed`, sessions: 'abandoned' },
+  },
   markAllCompleted: { run: markAllCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
-  reveal: { run: reveal, changes: false },
-  copyId: { run: copyId, changes: false },
-};
+  reveal: {
+    run: reveal,
+    changes: false,
+    picks: { title: t`Reveal in Explorer`, sessions: 'all', single: true, takesAnyRow: true },
+  },
+  copyId: { run: copyId, changes: false, picks: { title: t`Copy Id`, sessions: 'all' } },
+});
 
 /** Registers every command with a wrapper that shows errors as plain messages. */
 export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
+  const storeCommands = describeStoreCommands();
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }).then(() => messages.note(t`The sessions are up to date.`)),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : undefined),

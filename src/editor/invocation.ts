@@ -2,11 +2,9 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
 import { cancellation, KeeperError } from '../core/errors';
+import { groupBy } from '../core/items';
 import { formatSize } from '../core/sizes';
-import { projectName } from '../core/wording/agents';
-import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
 import type { Features } from '../keeper/records/features';
-import type { Row, SessionFilter } from '../keeper/views/browse';
 import type { Overview } from '../keeper/views/overview';
 import type { KeeperClient } from '../worker/client';
 import { showingOwnerCommands } from './maintenance/owner-commands';
@@ -17,8 +15,8 @@ import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
 import type { Messages } from './ui/messages';
-import { pickByName } from './ui/name-pick';
-import { withoutIcons } from './ui/plain-text';
+import { pickSessions, suits, type SessionPick } from './session-pick';
+import { facts, withoutIcons } from './ui/plain-text';
 
 export interface Services {
   client: KeeperClient;
@@ -33,6 +31,8 @@ export interface Services {
 /** A tree node, or the same fields from a keybinding or another extension. */
 const subjectSchema = z.object({
   root: z.string(),
+  /** A row of the project's timeline can stand for several stores. */
+  roots: z.optional(z.array(z.string())),
   type: z.optional(z.string()),
   id: z.optional(z.string()),
   turn: z.optional(z.number()),
@@ -51,8 +51,13 @@ export type Subject = z.infer<typeof subjectSchema>;
 export interface Invocation extends Services {
   store: StoreModel;
   overview: Overview;
-  /** The rows that it was run on. Empty from the palette. */
+  /** The rows that it was run on, or the sessions that the user picked. */
+  selection: Subject[];
+  /** This store's share of those. */
   subjects: Subject[];
+  wasPicked: boolean;
+  /** What the user has answered, which also holds for the stores that follow. */
+  answers: { reason?: string };
 }
 
 export interface StoreCommand {
@@ -60,6 +65,9 @@ export interface StoreCommand {
   /** Whether it changes the store. A hidden command can still be invoked, so `invoke` and the keeper both check. */
   changes: boolean;
   needs?: keyof Features;
+  picks?: SessionPick;
+  /** On a row for several stores, it runs on each that passes this test too, and asks for none. */
+  servesEach?(overview: Overview): boolean;
   /** The command also works on a store that is gone but has an archive. */
   servesLost?: boolean;
   /** Users run this on one row after another, so only the rows that it was run on are redrawn. */
@@ -82,49 +90,87 @@ function subjectsOf([clicked, selection]: unknown[]): Subject[] {
   return given.flatMap((each) => subjectSchema.safeParse(each).data ?? []);
 }
 
-/** Runs a command on the stores of its arguments, else on the only store, else on the one that the user picks. */
+/** Runs a command on each store of its arguments, or else of what the user picks. */
 export async function invoke(services: Services, command: StoreCommand, args: unknown[]): Promise<void> {
-  await services.stores.found;
-  const all = subjectsOf(args);
-  const roots = all.length > 0 ? new Set(all.map(({ root }) => root)) : [await pickStore(services.stores, command)];
-  for (const root of roots) {
-    if (!services.stores.byRoot(root)) await services.stores.others.list();
-    const store = services.stores.byRoot(root);
-    if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
+  const { stores, tree, messages } = services;
+  await stores.found;
+  const given = subjectsOf(args).filter(({ root, roots }) => root !== '' || roots);
+  if (given.length === 0 || given.some(({ root }) => !stores.byRoot(root))) await stores.others.list();
+  const { picks } = command;
+  const wasPicked = picks !== undefined && !given.some((subject) => picks.takesAnyRow ?? suits(picks, subject));
+  const all = wasPicked ? await pickAmong(services, command, picks, given) : await withStores(stores, command, given);
+  const answers = {};
+  for (const [root, subjects] of groupBy(all, (subject) => subject.root)) {
+    const store = storeAt(stores, root);
     if (!store.overview) await store.refresh();
     const { overview } = store;
     if (!overview) throw new KeeperError('unreadable', store.error ?? '');
-    if (!applies(command, overview))
-      throw new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
-    if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
+    assertUsable(command, overview);
     try {
-      const subjects = all.filter((subject) => subject.root === root);
-      await showingOwnerCommands(services.messages, () => command.run({ ...services, store, overview, subjects }));
+      const invocation = { ...services, store, overview, selection: all, subjects, wasPicked, answers };
+      await showingOwnerCommands(messages, () => command.run(invocation));
     } finally {
       if (command.changes) await store.refresh();
-      if (command.movesNothing && all.some(({ type }) => type))
-        await services.tree.redraw(all.flatMap(({ id }) => id ?? []));
-      else if (command.changes) await services.tree.catchUp();
+      if (command.movesNothing && all.some(({ type }) => type)) await tree.redraw(all.flatMap(({ id }) => id ?? []));
+      else if (command.changes) await tree.catchUp();
     }
   }
+}
+
+function storeAt(stores: WorkspaceStores, root: string): StoreModel {
+  const store = stores.byRoot(root);
+  if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
+  return store;
+}
+
+function assertUsable(command: StoreCommand, overview: Overview): void {
+  if (!applies(command, overview))
+    throw new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
+  if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
+}
+
+/** Lets the user pick from the stores of the rows that were given, or else from all that the sidebar lists. */
+async function pickAmong(services: Services, command: StoreCommand, picks: SessionPick, given: Subject[]) {
+  const { stores } = services;
+  const named = given.flatMap(({ root, roots = [root] }) => roots.map((each) => storeAt(stores, each)));
+  const more = picks.reachesAll ? await stores.others.readable() : command.servesLost ? stores.others.lost : [];
+  const among = [...new Set(named.length > 0 ? named : [...stores.all, ...stores.others.inProject, ...more])];
+  const [first] = among;
+  if (!first) throw noHistory();
+  // If no store would take the choice, that is said before the user makes one.
+  const refuses = ({ overview }: StoreModel): boolean =>
+    overview !== undefined && (!applies(command, overview) || (command.changes && overview.readOnly !== null));
+  if (first.overview && among.every(refuses)) assertUsable(command, first.overview);
+  return pickSessions(services, picks, among, (overview) => applies(command, overview));
+}
+
+/** Gives subjects that each name one store. A heading that is selected with such rows is passed over. */
+async function withStores(stores: WorkspaceStores, command: StoreCommand, given: Subject[]): Promise<Subject[]> {
+  const named = given.filter(({ root }) => root !== '');
+  if (named.length > 0) return named.some(({ id }) => id) ? named.filter(({ id }) => id) : named;
+  const among = given[0] ? stores.behind(given[0]) : stores.here;
+  const able = among.filter(({ overview }) => !overview || applies(command, overview));
+  const preferred = able.filter(({ overview }) => overview && command.prefers?.(overview));
+  const served = given[0] ? preferred.filter(({ overview }) => overview && command.servesEach?.(overview)) : [];
+  if (served.length > 0) return served.map(({ ref: { root } }) => ({ root }));
+  const lost = command.servesLost ? stores.others.lost : [];
+  const suitable = command.prefers ? [...preferred, ...lost] : [];
+  return [{ root: await pickStore([suitable, able, lost].find(({ length }) => length > 0) ?? among) }];
 }
 
 function applies({ needs }: StoreCommand, { features }: Overview): boolean {
   return needs === undefined || (needs === 'parts' ? features.parts.length > 0 : Boolean(features[needs]));
 }
 
-async function pickStore(stores: WorkspaceStores, command: StoreCommand): Promise<string> {
-  const able = stores.all.filter(({ overview }) => !overview || applies(command, overview));
-  const preferred = able.filter(({ overview }) => overview && command.prefers?.(overview));
-  if (command.servesLost) await stores.others.list();
-  const lost = command.servesLost ? stores.others.lost : [];
-  const suitable = command.prefers ? [...preferred, ...lost] : preferred;
-  const choices = ([suitable, able, lost].find(({ length }) => length > 0) ?? stores.all).map(({ ref, overview }) => ({
+async function pickStore(among: readonly StoreModel[]): Promise<string> {
+  const choices = among.map(({ ref, overview }) => ({
     label: withoutIcons(ref.name),
-    description: lost.some((model) => model.ref === ref)
-      ? t`archive only`
-      : overview &&
-        [overview.owner !== ref.name && overview.owner, formatSize(overview.storeBytes)].filter(Boolean).join(' · '),
+    description:
+      overview &&
+      facts(
+        overview.owner !== ref.name && overview.owner,
+        ref.recordsId === undefined ? formatSize(overview.storeBytes) : t`archive only`,
+      ),
     detail: withoutIcons(ref.root),
     root: ref.root,
   }));
@@ -141,40 +187,11 @@ export const namedSessions = ({ subjects }: Invocation): string[] =>
     id !== undefined && batch === undefined && generation === undefined ? id : [],
   );
 
-export const lookOfSession = (row: Row) => ({
-  label: titleWithKin(row),
-  description: [
-    row.pin && t`pinned`,
-    row.project !== undefined && projectName(row.project),
-    formatAge(row.updatedAt, Date.now()),
-    formatSize(row.bytes),
-    stateWord(row),
-  ]
-    .filter(Boolean)
-    .join(' · '),
-});
+export const idsOf = ({ subjects }: Invocation): string[] => subjects.flatMap(({ id }) => id ?? []);
 
-export function pickSessions({ store, tree }: Invocation, title: string, filter: SessionFilter, single = false) {
-  const none: Record<SessionFilter, string> = {
-    all: t`${store.ref.name} has no sessions.`,
-    pinned: t`No session is pinned.`,
-    removable: t`No session can be removed: each is pinned, in use or unreadable.`,
-    forgettable: t`No session can be forgotten: each is pinned, in use or unreadable.`,
-    abandoned: t`No session is abandoned.`,
-  };
-  return pickByName({
-    single,
-    title,
-    whenEmpty: store.overview?.sessions.count === 0 ? none.all : none[filter],
-    load: (page, options) => store.call('rows', { ...page, source: { filter }, order: tree.order }, options),
-    look: lookOfSession,
-  });
-}
-
-/** The sessions that the command was run on, else those that the user picks. */
-export async function sessionIds(invocation: Invocation, title: string, filter: SessionFilter): Promise<string[]> {
-  const named = namedSessions(invocation);
-  if (named.length === 0 && invocation.subjects.some(({ id }) => id !== undefined))
+export function sessionIds(invocation: Invocation): [string, ...string[]] {
+  const [first, ...others] = namedSessions(invocation);
+  if (first === undefined)
     throw new KeeperError('missing', t`Nothing was done, because that session is no longer in the store.`);
-  return named.length > 0 ? named : (await pickSessions(invocation, title, filter)).map(({ id }) => id);
+  return [first, ...others];
 }

@@ -5,13 +5,10 @@ import { formatSize } from '../core/sizes';
 import { describeRisk } from '../core/wording/agents';
 import { countOf, describeDisk, sessionCount } from '../core/wording/words';
 import type { Overview } from '../keeper/views/overview';
-import { keepingTroubles } from './protection/troubles';
+import { keepingTroubles, unacceptedRisk } from './protection/troubles';
 import type { TimerWatch } from './timer/watch';
 import { withoutIcons } from './ui/plain-text';
 import type { WorkspaceStores } from './stores/workspace-stores';
-
-export const unacceptedRisk = (overview: Overview | undefined): number =>
-  overview && !overview.ownerMayDelete ? overview.here.workAtRisk : 0;
 
 function describeStore(name: string, { owner, features, here, storeBytes }: Overview): string {
   const [size, count] = [formatSize(here.bytes), countOf(features.sessionKind, here.count)];
@@ -41,8 +38,8 @@ export class StatusBar implements vscode.Disposable {
 
   private update(): void {
     const { item } = this;
-    const scanned = this.stores.all.flatMap(({ ref, overview }) => (overview ? { ref, overview } : []));
-    const failures = this.stores.all.flatMap(({ error }) => error ?? []);
+    const scanned = this.stores.here.flatMap(({ ref, overview }) => (overview ? { ref, overview } : []));
+    const failures = this.stores.here.flatMap(({ error }) => error ?? []);
     if (scanned.length + failures.length === 0) return item.hide();
 
     const sum = (count: (overview: Overview) => number): number =>
@@ -52,10 +49,10 @@ export class StatusBar implements vscode.Disposable {
       scanned.length === 0
         ? t`History unreadable`
         : t`${formatSize(sum(({ here }) => here.bytes)) + (isPartial ? '+' : '')} of history`;
-    const low = this.stores.all.find(({ disk }) => isLow(disk));
+    const low = this.stores.here.find(({ disk }) => isLow(disk));
     const atRisk = sum(unacceptedRisk);
     const troubles = [
-      ...this.stores.all.flatMap((store) => keepingTroubles(store).map(({ text }) => `${store.ref.name}: ${text}.`)),
+      ...this.stores.here.flatMap((store) => keepingTroubles(store).map(({ text }) => `${store.ref.name}: ${text}.`)),
       ...this.stores.others.copyFailures.map(({ name, message }) => `${name}: ${message}`),
       ...(this.timer.trouble === null ? [] : [this.timer.trouble]),
     ];

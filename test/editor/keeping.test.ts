@@ -55,7 +55,7 @@ describe('keeping, in the installed VSIX', () => {
     await editor.screenshot('damaged');
   });
 
-  it('asks once about a fresh clone, relinks an archive from its menu, and says when a store goes missing', async () => {
+  it('asks once about a fresh clone, relinks an archive from its menu, and takes a deleted store as ordinary', async () => {
     const [namesake, other] = [new TestStore(), new TestStore(path.join(scratchFolder(), 'blog'), Date.now() - 9000)];
     const archived = [namesake, other].map((old, n) => {
       const id = old.add({ turns: [{ prompt: `From project ${n}` }] });
@@ -69,7 +69,8 @@ describe('keeping, in the installed VSIX', () => {
     await editor.showSidebar();
     await editor.row('Other Projects').click();
     await editor.row(/blog.*archive only/).click();
-    await editor.row('Keeping has stopped').waitFor();
+    await editor.row('From project 1').waitFor();
+    assert.equal(await editor.page.locator('.sidebar .codicon-warning').count(), 0);
     await editor.screenshot('relink');
     await editor.toast('Is shop the project').getByRole('button', { name: 'Relink' }).click();
     await editor.toast('with 1 session in the archive. Keep Everything is on.').waitFor();
@@ -81,8 +82,13 @@ describe('keeping, in the installed VSIX', () => {
     await editor.toast('with 2 sessions in the archive').waitFor();
     assert.deepEqual(idsOf(cli(clone, 'list', '--archived').sessions), archived.sort());
 
+    await editor.runCommand('Notifications: Clear All Notifications');
     fs.rmSync(clone.root, { recursive: true });
-    await editor.toast('is missing, so nothing is being kept').waitFor();
+    await editor.catchUpTo(/shop.*archive only/);
+    assert.equal(
+      await editor.page.locator('.notification-toast .codicon-warning, .sidebar .codicon-warning').count(),
+      0,
+    );
   });
 
   it('closes the tabs of a session that is forgotten on the command line', async () => {

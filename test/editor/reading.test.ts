@@ -117,7 +117,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     const folders = stores.map(({ workspace }) => ({ path: workspace }));
     const editor = await open(writeFile(path.join(folder, 'both.code-workspace'), JSON.stringify({ folders })));
     await editor.showSidebar();
-    for (const name of ['shop (work)', 'shop (fork)']) await editor.row(name).waitFor();
+    for (const name of ['shop (work)', 'shop (fork)']) await editor.row(`VT Code in ${name}`).waitFor();
     await editor.screenshot('same-name');
 
     for (const { root } of stores) fs.rmSync(root, { recursive: true });

@@ -76,6 +76,7 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.clickInline('Task 3', 'Unpin');
     await editor.toast('pinned in Codex, so unpin it there').waitFor();
     assert.equal(await editor.row('due for pruning').count(), 0);
+    await editor.row(/^Stores/).click();
     await editor.clickInMenu(/^Codex/, 'Prune Sessions');
     await editor.pickRow('Keep the last 90 days').waitFor();
     await editor.screenshot('shared limit');

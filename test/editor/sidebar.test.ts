@@ -28,7 +28,7 @@ describe('the sidebar as a native view, in the installed VSIX', () => {
     await editor.row('Fork: Plan the shop').waitFor();
     assert.deepEqual(await Promise.all(['Previous 7 Days', 'Dear one', 'at risk'].map(nameOf)), [
       'Previous 7 Days, 4 sessions',
-      'Dear one, pinned · 5d · 2 KB · kept',
+      'Dear one, pinned · 5d · 2 KB · kept · VT Code',
       '1 session at risk, 1 pinned',
     ]);
     const title = sidebar.locator('.composite.title h2');

@@ -87,7 +87,8 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     await editor.screenshot('steady');
 
     await editor.catchUpTo('Work of one, part 9.');
-    await editor.row(/shop.*VT Code · \d{3} KB/).waitFor();
+    await editor.row(/^Stores/).click();
+    await editor.row(/^VT Code in shop.*\d{3} KB/).waitFor();
     const labels = (await editor.labels()).filter((label) => /^(Work of|Target)/.test(label));
     assert.equal(new Set(labels).size, labels.length, 'each session appears once');
   });

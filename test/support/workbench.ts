@@ -186,10 +186,10 @@ export class Workbench {
       );
   }
 
-  /** The same for the rows of sessions alone, which are those with a size. */
+  /** The same for the rows of sessions alone, which are those with an age or a state before their size. */
   async sessionTitles(): Promise<string[]> {
-    return this.row(/· \d+ K?B/)
-      .filter({ hasNotText: 'VT Code' })
+    return this.row(/(now|\d[mhdy]|days?|live|VT Code) · \d+ K?B/)
+      .filter({ hasNot: this.page.locator('.codicon-database') })
       .locator('.label-name')
       .allInnerTexts();
   }

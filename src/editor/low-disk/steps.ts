@@ -6,16 +6,19 @@ import { takeInTurn, tierOf } from '../../core/space';
 import { oneLine, sentences } from '../../core/text';
 import { describeLoss } from '../../core/wording/losses';
 import { offerLabel } from '../../core/wording/space';
-import { describeDisk, formatCount } from '../../core/wording/words';
+import { describeDisk, formatAge, formatCount, titleWithKin } from '../../core/wording/words';
 import type { Deletion } from '../../keeper/changes/losses';
 import type { Ticks } from '../../keeper/changes/previews';
+import type { ArchivedRow } from '../../keeper/library/archived';
 import type { OpenOffer } from '../../keeper/space/space';
 import { volumeOf } from '../../system/disk';
 import type { KeeperClient } from '../../worker/client';
 import type { Services } from '../invocation';
-import { asSeen, pickArchived } from '../protection/archive';
 import { review } from '../removal/review';
+import { describeCopy } from '../session-pick';
 import { handleFor } from '../stores/store-model';
+import { pickByName } from '../ui/name-pick';
+import { facts } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
 
 /** The question names this many of the steps that lose nothing. */
@@ -38,8 +41,23 @@ export async function reviewOffers(client: KeeperClient, offers: readonly OpenOf
       if (countsAny(choice.counts))
         steps.push({ ...offer, bytes, ticks, deletion: { of: 'preview', token: preview.token, ticks } });
     } else if (kind === 'archives') {
-      const rows = await pickArchived(store, t`${name}: permanently delete from the archive`, 'deletable');
-      const copies = rows.map(asSeen);
+      const rows = await pickByName({
+        title: t`${name}: permanently delete from the archive`,
+        whenEmpty: t`The archive has no copy that can be deleted. Those of pinned and kept sessions stay.`,
+        async load(page, options) {
+          const { rows, total } = await store.call('archiveRows', { ...page, only: 'deletable' }, options);
+          const lookOf = (row: ArchivedRow) => ({
+            label: titleWithKin(row),
+            description: facts(formatAge(row.updatedAt, Date.now()), formatSize(row.bytes), describeCopy(row)),
+          });
+          return { rows: rows.map((row) => ({ ...row, ...lookOf(row) })), total };
+        },
+      });
+      const copies = rows.map(({ id, generation, archivedAt, inStore }) => ({
+        id,
+        generation,
+        seen: { archivedAt, inStore },
+      }));
       steps.push({ ...offer, bytes: totalBytes(rows), copies, deletion: { of: 'archive', items: copies } });
     } else {
       steps.push({ ...offer, deletion: batches && { of: 'trash', batches } });

@@ -9,7 +9,7 @@ import { DAY, parseTime } from '../../core/times';
 import { describeRows, formatCount } from '../../core/wording/words';
 import { nothingTicked } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
-import { namedSessions, pickSessions, type Invocation } from '../invocation';
+import { sessionIds, type Invocation } from '../invocation';
 import { apply, prune } from '../removal/prune-and-delete';
 import { withPreview } from '../removal/review';
 
@@ -40,8 +40,7 @@ export async function pruneParts(invocation: Invocation): Promise<void> {
 
 export async function trim(invocation: Invocation): Promise<void> {
   const { client, store, messages } = invocation;
-  const id =
-    namedSessions(invocation)[0] ?? (await pickSessions(invocation, t`Trim Session`, 'removable', true))[0]?.id ?? '';
+  const [id] = sessionIds(invocation);
   const given = await vscode.window.showInputBox({
     ignoreFocusOut: true,
     title: t`Trim Session`,

@@ -18,7 +18,7 @@ export async function reindex(invocation: Invocation): Promise<void> {
 }
 
 export async function markCompleted(invocation: Invocation): Promise<void> {
-  await complete(invocation, await sessionIds(invocation, t`Mark as Completed`, 'abandoned'));
+  await complete(invocation, sessionIds(invocation));
 }
 
 export async function markAllCompleted(invocation: Invocation): Promise<void> {

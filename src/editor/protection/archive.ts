@@ -1,7 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
@@ -12,59 +11,23 @@ import {
   describeRestore,
   describeVerification,
 } from '../../core/wording/summaries';
-import { countOf, formatAge, sessionCount, titleWithKin } from '../../core/wording/words';
+import { countOf, sessionCount } from '../../core/wording/words';
 import type { Doomed } from '../../keeper/changes/deleting-copies';
 import type { ArchiveChoice } from '../../keeper/changes/restoring';
-import type { ArchivedRow } from '../../keeper/library/archived';
 import { isFolder } from '../../system/probes';
-import { sessionIds, type Invocation } from '../invocation';
+import { idsOf, type Invocation } from '../invocation';
 import { typeInTerminal } from '../maintenance/owner-commands';
 import { SECTION } from '../settings';
-import type { StoreHandle } from '../stores/store-model';
-import { pickByName } from '../ui/name-pick';
 import { callWithProgress } from '../ui/progress';
 import { pickNewHome } from './relink';
 
-export const lookOfArchived = (row: ArchivedRow) => ({
-  label: titleWithKin(row),
-  description: `${formatAge(row.updatedAt, Date.now())} · ${formatSize(row.bytes)} · ${row.inStore ? t`also in the store` : t`only in the archive`}`,
-});
-
-export const pickArchived = (
-  store: StoreHandle,
-  title: string,
-  only: 'deletable' | 'restorable',
-): Promise<ArchivedRow[]> =>
-  pickByName({
-    title,
-    whenEmpty:
-      only === 'restorable'
-        ? t`There is nothing to restore: the archive has no session that the store lacks.`
-        : t`The archive has no copy that can be deleted. Those of pinned and kept sessions stay.`,
-    load: (page, options) => store.call('archiveRows', { ...page, only }, options),
-    look: lookOfArchived,
-  });
-
-export const asSeen = ({ id, generation, archivedAt, inStore }: ArchivedRow): Doomed => ({
-  id,
-  generation,
-  seen: { archivedAt, inStore },
-});
-
-async function archivedItems(
-  { subjects, store }: Invocation,
-  title: string,
-  only: 'deletable' | 'restorable',
-): Promise<Doomed[]> {
-  const named = subjects.flatMap(({ id, generation, seen }) =>
+const archivedItems = ({ subjects }: Invocation): Doomed[] =>
+  subjects.flatMap(({ id, generation, seen }) =>
     id !== undefined && generation !== undefined ? { id, generation, seen } : [],
   );
-  return named.length > 0 ? named : (await pickArchived(store, title, only)).map(asSeen);
-}
 
-export async function restoreArchived(invocation: Invocation): Promise<void> {
-  await restoreItems(invocation, await archivedItems(invocation, t`Restore from Archive`, 'restorable'));
-}
+export const restoreArchived = (invocation: Invocation): Promise<void> =>
+  restoreItems(invocation, archivedItems(invocation));
 
 export async function restoreItems(
   invocation: Invocation,
@@ -82,13 +45,12 @@ export async function restoreItems(
 }
 
 export async function deleteArchived(invocation: Invocation): Promise<void> {
-  const { store, messages, subjects } = invocation;
-  const items = await archivedItems(invocation, t`Delete from Archive`, 'deletable');
+  const { store, messages, subjects, wasPicked } = invocation;
+  const items = archivedItems(invocation);
   const loss = await store.call('lossOf', { of: 'archive', items });
   const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
   // Forget is not offered for an earlier copy, since it would also delete the current session.
-  const buttons =
-    subjects.length > 0 && !subjects.some(({ isEarlier }) => isEarlier) ? [deleting, forgetting] : [deleting];
+  const buttons = wasPicked || subjects.some(({ isEarlier }) => isEarlier) ? [deleting] : [deleting, forgetting];
   const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;
   const chosen = await messages.ask(
     question,
@@ -105,13 +67,7 @@ export async function deleteArchived(invocation: Invocation): Promise<void> {
   messages.report(describeRemoval(report), report);
 }
 
-export async function forget(invocation: Invocation): Promise<void> {
-  const named = invocation.subjects.flatMap(({ id }) => id ?? []);
-  await forgetSessions(
-    invocation,
-    named.length > 0 ? named : await sessionIds(invocation, t`Forget Sessions`, 'forgettable'),
-  );
-}
+export const forget = (invocation: Invocation): Promise<void> => forgetSessions(invocation, idsOf(invocation));
 
 export async function forgetSessions(
   { store, messages, overview, transcripts }: Invocation,

@@ -3,7 +3,6 @@ import * as vscode from 'vscode';
 import { errorCode, errorSentence, meansDiskFull } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import { describeVerification } from '../../core/wording/summaries';
-import { isFolder } from '../../system/probes';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import type { StoreModel } from '../stores/store-model';
@@ -35,7 +34,6 @@ export class Copier implements vscode.Disposable {
         if (stores.shown.includes(store)) continue;
         clearTimeout(timer);
         this.paces.delete(store);
-        void this.warnIfMissing(store);
       }
       for (const store of stores.shown) this.schedule(store);
     });
@@ -44,18 +42,6 @@ export class Copier implements vscode.Disposable {
   dispose(): void {
     this.subscription.dispose();
     for (const { timer } of this.paces.values()) clearTimeout(timer);
-  }
-
-  private async warnIfMissing({ ref, place, overview }: StoreModel): Promise<void> {
-    if (
-      ref.recordsId === undefined &&
-      !place.sandbox &&
-      overview?.archive.keepEverything &&
-      !(await isFolder(ref.root))
-    )
-      this.messages.warn(
-        t`${ref.root} is missing, so nothing is being kept. If the project has moved, open it in its new place.`,
-      );
   }
 
   private schedule(store: StoreModel): void {

@@ -22,8 +22,7 @@ type Choice = vscode.QuickPickItem & { command?: string; root?: string; inAllPro
 const switchLabel = (name: string, isOn: boolean): string => (isOn ? t`Turn Off ${name}` : t`Turn On ${name}`);
 
 export async function protection({ store, stores, overview, timer, messages }: Invocation): Promise<void> {
-  stores.others.forget();
-  await Promise.all([stores.others.list(), timer.refresh()]);
+  await Promise.all([stores.others.listAgain(), timer.refresh()]);
   const keepsAll = stores.others.machine?.keepEverything ?? false;
   const { workAtRisk, features } = overview;
   const hint = features.retentionHint;

@@ -1,14 +1,15 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { KeeperError } from '../../core/errors';
+import { cancellation, KeeperError } from '../../core/errors';
 import { mergeReports } from '../../core/job';
 import { describePinning, describeUnpinning } from '../../core/wording/summaries';
 import { countOf, sessionCount } from '../../core/wording/words';
 import { callWithProgress } from '../ui/progress';
-import { sessionIds, type Invocation } from '../invocation';
+import { idsOf, type Invocation } from '../invocation';
 
 /** A row shows its own pin, so a notification would only get in the way of the next click. */
-const isOnRows = ({ subjects }: Invocation): boolean => subjects.some(({ id }) => id !== undefined);
+const isOnRows = ({ subjects, wasPicked }: Invocation): boolean =>
+  !wasPicked && subjects.some(({ id }) => id !== undefined);
 
 async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?: string): Promise<void> {
   const { store, messages, overview } = invocation;
@@ -21,28 +22,25 @@ async function pinIds(invocation: Invocation, ids: string[] | 'at-risk', reason?
 }
 
 /** Pins tree rows at once. From the palette, asks for the sessions and a reason. */
-export function pin(invocation: Invocation): Promise<void> {
-  const ids = invocation.subjects.flatMap(({ id }) => id ?? []);
-  return ids.length > 0 ? pinIds(invocation, ids) : pinWithReason(invocation);
-}
+export const pin = (invocation: Invocation): Promise<void> =>
+  invocation.wasPicked ? pinWithReason(invocation) : pinIds(invocation, idsOf(invocation));
 
 export async function pinWithReason(invocation: Invocation): Promise<void> {
-  const ids = await sessionIds(invocation, t`Pin Sessions`, 'all');
-  if (!invocation.overview.features.removes) return pinIds(invocation, ids);
-  const reason = await vscode.window.showInputBox({
-    title: t`Pin ${countOf(invocation.overview.features.sessionKind, ids.length)}`,
+  const { overview, selection, answers } = invocation;
+  if (!overview.features.removes) return pinIds(invocation, idsOf(invocation));
+  answers.reason ??= await vscode.window.showInputBox({
+    title: t`Pin ${countOf(overview.features.sessionKind, selection.length)}`,
     placeHolder: t`Reason (optional)`,
     ignoreFocusOut: true,
   });
-  if (reason !== undefined) await pinIds(invocation, ids, reason);
+  if (answers.reason === undefined) throw cancellation();
+  await pinIds(invocation, idsOf(invocation), answers.reason);
 }
 
 export async function unpin(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;
   // A pin outlives its session's folder, and then protects the archived copy.
-  const named = invocation.subjects.flatMap(({ id }) => id ?? []);
-  const ids = named.length > 0 ? named : await sessionIds(invocation, t`Unpin Sessions`, 'pinned');
-  let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids });
+  let report = await callWithProgress(store, t`Unpinning`, 'unpin', { ids: idsOf(invocation) });
   const owners = report.skipped.filter(({ reason }) => reason === 'owner-pin');
   if (owners.length > 0 && overview.features.marksPins) {
     report.skipped = report.skipped.filter(({ reason }) => reason !== 'owner-pin');

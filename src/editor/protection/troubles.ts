@@ -1,7 +1,14 @@
 import { t } from '@vscode/l10n';
 import { copyCount } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
+import type { Overview } from '../../keeper/views/overview';
 import type { StoreModel } from '../stores/store-model';
+
+export const unacceptedRisk = (overview: Overview | undefined): number =>
+  overview && !overview.ownerMayDelete ? overview.here.workAtRisk : 0;
+
+/** Its agent deletes sessions, and none of them is at risk now. */
+export const isSafe = ({ features, here }: Overview): boolean => features.savesAtRisk && here.workAtRisk === 0;
 
 export interface Trouble {
   text: string;
@@ -10,14 +17,14 @@ export interface Trouble {
 }
 
 /** What keeps a store's sessions from having good copies, for the sidebar and the status bar. */
-export function keepingTroubles({ overview, copyFailure, ref }: StoreModel): Trouble[] {
+export function keepingTroubles({ overview, copyFailure, place }: StoreModel): Trouble[] {
   if (!overview) return [];
   const { copiesDue, uncopyable, damaged, keepEverything } = overview.archive;
   const troubles: (Trouble | false)[] = [
-    ref.recordsId !== undefined &&
+    place.isMissed === true &&
       keepEverything && {
         text: t`Keeping has stopped`,
-        detail: t`The store is missing. Open it where it is now, or relink it.`,
+        detail: t`Its drive is not connected. If the project has moved, relink it.`,
         command: 'relink',
       },
     copiesDue > 0 && copyFailure !== undefined && { text: t`Copying failed`, detail: copyFailure },

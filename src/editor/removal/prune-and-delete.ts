@@ -69,7 +69,7 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
   if (hasTrashed) await deleteFromTrash(invocation);
   if (hasArchived) await deleteArchived(invocation);
   if ((hasTrashed || hasArchived) && namedSessions(invocation).length === 0) return;
-  const ids = await sessionIds(invocation, t`Delete Sessions`, 'removable');
+  const ids = sessionIds(invocation);
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
     if (isEmpty(preview)) {
       messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
@@ -98,7 +98,7 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
 
 export async function archiveSessions(invocation: Invocation): Promise<void> {
   const { client, messages, store } = invocation;
-  const ids = await sessionIds(invocation, t`Archive Sessions`, 'removable');
+  const ids = sessionIds(invocation);
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
     if (isEmpty(preview)) {
       messages.report(t`Nothing was archived.`, { ...emptyReport(), skipped: preview.refused });

@@ -75,7 +75,9 @@ export async function removeStore(services: Services, given: unknown): Promise<v
   for (const { available, target } of stores.others.machine?.stores ?? [])
     if (!available && isWithin(target.store.root, withHome(folder)))
       await services.client.call('dropFromList', callerFromSettings(), { place: target.store.root });
+  const homes = stores.all.filter(({ ref, place }) => place.added === folder && isSharedHome(ref));
   await saveAddedFolders(all.filter((each) => each !== folder));
-  await stores.discover();
+  // Our records still know an agent's home, which would otherwise stay in the project's timeline.
+  await stores.decline(homes.map(({ ref }) => ref.root));
   services.messages.info(t`${folder} is off the list. Nothing in it was changed.`);
 }

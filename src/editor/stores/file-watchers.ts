@@ -18,23 +18,30 @@ export class StoreWatchers implements vscode.Disposable {
     );
   }
 
+  /** Watches just these stores, besides the folders. Returns those that are new to it. */
+  watchOutside(models: readonly StoreModel[]): StoreModel[] {
+    for (const [model, watcher] of this.outside) {
+      if (models.includes(model)) continue;
+      watcher.dispose();
+      this.outside.delete(model);
+    }
+    const fresh = models.filter((model) => !this.outside.has(model));
+    for (const model of fresh) this.outside.set(model, this.watchStore(model));
+    return fresh;
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(...this.inFolders, ...this.outside.values()).dispose();
+  }
+
   /** An agent's home can hold a great many files, so only a shared home's history is watched in depth. */
-  watchOutside(model: StoreModel): void {
+  private watchStore(model: StoreModel): vscode.Disposable {
     const top = vscode.Uri.file(model.ref.root);
     const affects: Affects = (each) => each === model;
     const history = historyFoldersOf(model.ref).map((name) =>
       this.watch(vscode.Uri.joinPath(top, name), isSharedHome(model.ref) ? '**' : '*', affects),
     );
-    this.outside.set(model, vscode.Disposable.from(this.watch(top, '*', affects), ...history));
-  }
-
-  forget(model: StoreModel): void {
-    this.outside.get(model)?.dispose();
-    this.outside.delete(model);
-  }
-
-  dispose(): void {
-    vscode.Disposable.from(...this.inFolders, ...this.outside.values()).dispose();
+    return vscode.Disposable.from(this.watch(top, '*', affects), ...history);
   }
 
   private watch(folder: vscode.Uri, pattern: string, affects: Affects): vscode.Disposable {

@@ -18,8 +18,7 @@ export async function dropFromList({ client, stores, messages }: Services, place
 
 async function chooseFolder(services: Services): Promise<string | undefined> {
   const { stores } = services;
-  stores.others.forget();
-  await stores.others.list();
+  await stores.others.listAgain();
   const remembered = stores.others.machine?.folders ?? [];
   const nearby = vscode.workspace.workspaceFolders?.map(({ uri }) => path.dirname(uri.fsPath)) ?? [];
   const stop = { iconPath: new vscode.ThemeIcon('close'), tooltip: t`Stop Looking Here` };

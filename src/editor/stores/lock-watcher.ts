@@ -8,7 +8,7 @@ const POLL_MS = 2000;
 export function watchLocks(stores: WorkspaceStores): vscode.Disposable {
   let listed: string | undefined;
   const poll = async (): Promise<void> => {
-    const locking = stores.all.filter(({ overview }) => overview?.features.locksSessions);
+    const locking = stores.here.filter(({ overview }) => overview?.features.locksSessions);
     if (locking.length === 0) return;
     const [before, inodes] = [listed, await lockedInodes()];
     listed = inodes ? [...inodes].sort().join() : undefined;

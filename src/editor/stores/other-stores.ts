@@ -1,4 +1,5 @@
 import { access } from 'node:fs/promises';
+import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence } from '../../core/errors';
 import { MINUTE } from '../../core/times';
@@ -7,6 +8,7 @@ import type { Machine, SizedStore } from '../../keeper/space/sizes';
 import type { OtherCopies } from '../../keeper/upkeep/machine';
 import type { StoreRef } from '../../stores/store';
 import { resolveDataFolder } from '../../system/data-folder';
+import { realOrSame } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import { callerFromSettings, targetForKnown } from '../settings';
 import type { Log } from '../ui/log';
@@ -20,13 +22,17 @@ interface Window {
   /** Whether the store has a row of its own already, or turned out to be another program's file after it was listed. */
   isLeftOut(store: SizedStore): boolean;
   modelOf(ref: StoreRef, place: Place): StoreModel;
-  onChange(): void;
+  /** The user does not want this agent's home in the sidebar. */
+  isDeclined(ref: StoreRef): boolean;
+  onListed(): void;
 }
 
 /** The known stores that are not in this window. Nothing is read until a view asks, and each store only when it is opened. */
 export class OtherStores implements vscode.Disposable {
   machine: Machine | undefined;
   copyFailures: OtherCopies['failures'] = [];
+  /** The roots of all stores of the open project, wherever they lie. */
+  projectRoots = new Set<string>();
   private readonly models = new Map<string, StoreModel>();
   private listing: Promise<void> | undefined;
   private measuredAt = 0;
@@ -51,6 +57,12 @@ export class OtherStores implements vscode.Disposable {
     return [...this.models.values()].filter(({ overview, error, ref }) => (overview ?? error) && !own.has(ref.root));
   }
 
+  /** Those of the open project: its worktrees' stores, agents' homes, and the archives of what is gone. */
+  get inProject(): StoreModel[] {
+    const own = new Set(this.window.own().map(({ ref }) => ref.root));
+    return [...this.projectRoots].flatMap((root) => (own.has(root) ? [] : (this.models.get(root) ?? [])));
+  }
+
   /** Stores that were moved or deleted, and have an archive. */
   get lost(): StoreModel[] {
     return this.opened.filter(({ ref }) => ref.recordsId !== undefined);
@@ -60,10 +72,15 @@ export class OtherStores implements vscode.Disposable {
     return this.models.get(root);
   }
 
+  /** All that can be read now, whether they have been or not. */
+  async readable(): Promise<StoreModel[]> {
+    await this.listAgain();
+    return this.listed.flatMap(({ target }) => this.models.get(target.store.root) ?? []);
+  }
+
   /** The window's stores and then all others, each with the settings that apply to it. */
   async targets(): Promise<Target[]> {
-    this.forget();
-    await this.list();
+    await this.listAgain();
     return [
       ...this.window.own().map(({ target }) => target),
       ...this.listed.map(({ target }) => targetForKnown(target)),
@@ -81,12 +98,17 @@ export class OtherStores implements vscode.Disposable {
     return (this.listing ??= this.load('recallMachine'));
   }
 
+  listAgain(): Promise<void> {
+    this.forget();
+    return this.list();
+  }
+
   /** Lists them, and then brings old sizes up to date in the background. */
   async listAndMeasure(): Promise<void> {
     await this.list();
     if (Date.now() - this.measuredAt < MEASURE_EVERY_MS) return;
     this.measuredAt = Date.now();
-    void this.load('measureMachine').then(() => this.window.onChange());
+    void this.load('measureMachine');
   }
 
   dispose(): void {
@@ -100,7 +122,12 @@ export class OtherStores implements vscode.Disposable {
       if (first.length === 0) await access(resolveDataFolder(caller.dataFolder));
       const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
       this.machine = await this.client.call(operation, caller, { first, folders });
+      const real = await Promise.all(folders?.map(realOrSame) ?? []);
+      this.projectRoots = new Set(
+        this.listed.map(({ target }) => target.store.root).filter((root) => real.includes(path.dirname(root))),
+      );
       await this.followListing();
+      this.window.onListed();
     } catch (error) {
       if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.log.error(errorSentence(error));
     }
@@ -114,10 +141,10 @@ export class OtherStores implements vscode.Disposable {
       model.dispose();
       this.models.delete(root);
     }
-    for (const [root, { target, name, available }] of wanted) {
+    for (const [root, { target, name, available, isMissed }] of wanted) {
       const model = this.models.get(root) ?? this.window.modelOf(target.store, {});
       // A store that is gone is restored into this window's projects, and so has this window's trust.
-      if (available) Object.assign(model.place, { known: target });
+      Object.assign(model.place, available ? { known: target } : { isMissed });
       model.ref = { ...target.store, name };
       this.models.set(root, model);
     }

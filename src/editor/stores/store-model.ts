@@ -32,7 +32,7 @@ export const handleFor = (client: KeeperClient, target: Target): StoreHandle => 
   call: (operation, request, options) => client.call(operation, target, request, options),
 });
 
-/** How a store was found. If no field is set, the store is gone and only its archive is left. */
+/** How a store was found. Without one of the first four fields, the store is gone and only its archive is left. */
 export interface Place {
   /** The workspace folder that it was found from, and that folder's real path. */
   workspace?: { uri: vscode.Uri; real: string };
@@ -42,6 +42,8 @@ export interface Place {
   sandbox?: string;
   /** It is not in this window, and only our records know it. */
   known?: Target;
+  /** It is gone because its drive is away. Any other store that is gone was deleted or moved, which is ordinary. */
+  isMissed?: boolean;
 }
 
 export class StoreModel implements StoreHandle, vscode.Disposable {

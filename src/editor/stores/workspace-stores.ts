@@ -4,9 +4,9 @@ import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
-import { findSharedHomes, findStores } from '../../stores/agents';
+import { findSharedHomes, findStores, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
-import { isWithin, realOrSame, withHome } from '../../system/probes';
+import { isFolder, isWithin, realOrSame, those, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import { Queue } from '../queue';
 import type { Log } from '../ui/log';
@@ -38,12 +38,15 @@ export class WorkspaceStores implements vscode.Disposable {
   /** Agents' homes that the user has neither added nor declined. We do not read them. */
   offered: StoreRef[] = [];
 
+  /** The workspace's folders, each with its real path. */
+  folders: NonNullable<Place['workspace']>[] = [];
+
   readonly others: OtherStores;
 
   private models: StoreModel[] = [];
   private sample: { store: StoreRef; sandbox: string } | undefined;
   private readonly watchers = new StoreWatchers((file, affects) => {
-    for (const model of this.models.filter(affects)) model.noteChange(file);
+    for (const model of [...this.models, ...this.others.inProject].filter(affects)) model.noteChange(file);
     this.discoveryTimer ??= setTimeout(() => {
       this.discoveryTimer = undefined;
       void this.discover();
@@ -64,8 +67,12 @@ export class WorkspaceStores implements vscode.Disposable {
         this.unmanagedRoots.includes(store.root) ||
         this.models.some(({ ref, isMistaken }) => isMistaken && ref.root === store.root) ||
         (!hasArchive && this.unavailable.some((added) => isWithin(store.root, withHome(added)))),
+      isDeclined: ({ root }) => this.state.get<string[]>(DECLINED_KEY, []).includes(root),
       modelOf: (ref, place) => this.modelOf(ref, place),
-      onChange: () => this.announce(),
+      onListed: () => {
+        this.watchOutside();
+        this.announce();
+      },
     });
     // Discovery starts only after activation has returned.
     void this.discovery.add(() => setImmediate().then(() => this.watchers.watchFolders(localFolders())));
@@ -79,7 +86,10 @@ export class WorkspaceStores implements vscode.Disposable {
       this.setupChanged,
       { dispose: () => clearInterval(timer) },
       vscode.window.onDidChangeWindowState(({ focused }) => {
-        if (focused) this.models.forEach((model) => model.refreshSoon());
+        if (!focused) return;
+        for (const model of this.here) model.refreshSoon();
+        // A worktree may have come or gone meanwhile.
+        if (this.others.machine) void this.others.listAgain();
       }),
       vscode.workspace.onDidGrantWorkspaceTrust(followSetup),
       vscode.workspace.onDidChangeConfiguration((event) => event.affectsConfiguration(SECTION) && followSetup()),
@@ -94,8 +104,27 @@ export class WorkspaceStores implements vscode.Disposable {
     return this.models.filter(({ isMistaken }) => !isMistaken);
   }
 
+  /** The stores that make up the open project's timeline. */
+  get project(): StoreModel[] {
+    const belongs = ({ ref, place }: StoreModel): boolean =>
+      place.workspace !== undefined ||
+      this.others.projectRoots.has(ref.root) ||
+      (isSharedHome(ref) && this.folders.length > 0);
+    return [...this.all.filter(belongs), ...this.others.inProject];
+  }
+
+  /** The window's own stores, and the rest of the project's that are not gone. */
+  get here(): StoreModel[] {
+    return [...this.all, ...this.others.inProject.filter(({ place }) => place.known)];
+  }
+
   byRoot(root: string): StoreModel | undefined {
     return this.all.find(({ ref }) => ref.root === root) ?? this.others.byRoot(root);
+  }
+
+  /** The stores that a row stands for. */
+  behind({ root, roots = [root] }: { root: string; roots?: string[] }): StoreModel[] {
+    return roots.flatMap((each) => this.byRoot(each) ?? []);
   }
 
   /** Includes the stores of other projects that have been read so far. */
@@ -168,10 +197,11 @@ export class WorkspaceStores implements vscode.Disposable {
       models.set(ref.root, known ?? this.modelOf(ref, place));
       found.push(ref);
     };
-    for (const { uri } of localFolders()) {
-      const real = await realOrSame(uri.fsPath);
-      for (const ref of await findStores(real)) include(ref, { workspace: { uri, real } });
-    }
+    this.folders = await Promise.all(
+      localFolders().map(async ({ uri }) => ({ uri, real: await realOrSame(uri.fsPath) })),
+    );
+    for (const workspace of this.folders)
+      for (const ref of await findStores(workspace.real)) include(ref, { workspace });
     const unavailable: string[] = [];
     for (const added of addedFolders()) {
       const refs = await findStores(withHome(added), { named: true });
@@ -198,32 +228,34 @@ export class WorkspaceStores implements vscode.Disposable {
     this.unmanaged = [...unmanaged.values()];
     this.models = [...models.values()];
     this.unavailable = unavailable;
-    for (const model of gone) {
-      model.dispose();
-      this.watchers.forget(model);
-    }
-    for (const model of fresh) {
-      if (!model.place.workspace) this.watchers.watchOutside(model);
-      void model.refresh();
-    }
+    for (const model of gone) model.dispose();
+    for (const model of fresh) if (model.place.workspace) void model.refresh();
+    this.watchOutside();
     this.setContextKeys();
-    if (isSame) return;
+    const related = this.others.inProject.filter(({ place }) => place.known);
+    if (isSame && (await those(related, ({ ref }) => isFolder(ref.root))).length === related.length) return;
     this.others.forget();
-    if (gone.length > 0) void this.others.list();
+    // The worker runs for these stores anyway, and the status bar counts the rest of the project too.
+    if (gone.length + fresh.length + related.length > 0) void this.others.list();
     this.changed.fire();
+  }
+
+  /** Reads and follows the stores that lie in no workspace folder. */
+  private watchOutside(): void {
+    const outside = [...this.models, ...this.here].filter(({ place }) => !place.workspace);
+    for (const model of this.watchers.watchOutside([...new Set(outside)])) void model.refresh();
   }
 
   /** What the `when` clauses in package.json test. */
   private setContextKeys(): void {
-    const features = this.all.flatMap(({ overview }) =>
+    const features = this.here.flatMap(({ overview }) =>
       Object.entries(overview?.features ?? {}).flatMap(([name, has]) =>
         (Array.isArray(has) ? has.length : has) ? name : [],
       ),
     );
     const keys = {
-      stores: this.all.length > 0 ? 'some' : 'none',
+      stores: this.here.length > 0 ? 'some' : 'none',
       hasOffer: this.offered.length > 0,
-      hasLost: this.others.lost.length > 0,
       hasOthers: this.others.listed.length > 0,
       features: [...new Set(features)].join(' '),
     };

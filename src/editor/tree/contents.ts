@@ -1,23 +1,20 @@
 import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorSentence } from '../../core/errors';
-import type { SortOrder } from '../../core/groups';
-import { totalBytes } from '../../core/items';
+import { GROUPS, sessionOrder, type SortOrder } from '../../core/groups';
+import { groupBy, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
-import type { Page, PageRequest } from '../../keeper/library/pages';
 import type { SidebarFilter, SidebarRow, SidebarSource } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
 import { folderOfCategory, type Category } from '../../stores/store';
-import { keepingTroubles } from '../protection/troubles';
-import { unacceptedRisk } from '../status-bar';
+import { isSafe, keepingTroubles, unacceptedRisk } from '../protection/troubles';
+import { originOf } from '../stores/origin';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { NodeOf, TreeNode } from './nodes';
-import { otherNodes, topNodes } from './store-nodes';
-
-const PAGE_SIZE = 100;
+import { Pages } from './pages';
+import { otherNodes, storeNode, topNodes } from './store-nodes';
 
 /** How the user has set the view up. A `selected` session is listed even if it lies beyond the pages on show. */
 export interface Choices {
@@ -26,116 +23,39 @@ export interface Choices {
   selected: string[];
 }
 
-/** What belongs under each row of the sidebar. Long lists come from the keeper a page at a time. */
+type Read = StoreModel & { overview: Overview };
+
+const isRead = (store: StoreModel): store is Read => store.overview !== undefined;
+
+/** What belongs under each row of the sidebar. */
 export class TreeContents {
-  private readonly pagesShown = new Map<string, number>();
-  private readonly loaded = new WeakMap<StoreModel, { stamp: string; lists: Map<string, TreeNode[]> }>();
+  readonly pages = new Pages();
 
   constructor(private readonly stores: WorkspaceStores) {}
 
-  showMore(parentKey: string): void {
-    this.pagesShown.set(parentKey, (this.pagesShown.get(parentKey) ?? 1) + 1);
-  }
-
-  async childrenOf(parent: TreeNode | undefined, { order, filter, selected }: Choices): Promise<TreeNode[]> {
+  async childrenOf(parent: TreeNode | undefined, choices: Choices): Promise<TreeNode[]> {
     if (!parent) return topNodes(this.stores);
-    if (parent.type === 'others') return otherNodes(this.stores);
-    const { root, key } = parent;
-    const store = this.stores.byRoot(root);
-    if (store?.error !== undefined) return note(root, t`Cannot be read`, store.error, 'error');
-    if (store?.place.known && !store.overview) await store.refresh();
-    if (!store?.overview)
-      return [
-        { type: 'reading', root, key: `${root}//reading` },
-        ...(store?.recalled ?? []).map((row): TreeNode => ({
-          type: 'recalled',
-          root,
-          key: `${root}//recalled/${row.id}`,
-          id: row.id,
-          bytes: row.bytes,
-          row,
-        })),
-      ];
-    const { overview } = store;
-    const sessions = (source: SidebarSource): Promise<TreeNode[]> =>
-      this.paged(
-        store,
-        JSON.stringify([order, source, selected]),
-        parent,
-        ({ limit }) => store.call('sidebarRows', { limit, source, order, selected }),
-        (row) => sessionNode(root, row),
-      );
-
+    const all = this.stores.behind(parent);
     switch (parent.type) {
+      case 'others':
+        return otherNodes(this.stores);
       case 'store':
-      case 'lost': {
-        const notes = [
-          ...keepingTroubles(store).flatMap(({ text, detail, command }) =>
-            note(root, text, detail, 'warning', command),
-          ),
-          ...summaryOf(root, overview, filter),
-          ...(parent.type === 'store' ? notesOn(root, overview) : []),
-        ];
-        if (filter) return [...notes, ...(await sessions({ filter }))];
-        const listed =
-          order === 'size'
-            ? await sessions({ groups: overview.groups.map(({ id }) => id) })
-            : overview.groups.map(({ id, count }): TreeNode => ({
-                type: 'group',
-                root,
-                key: `${root}//${id}`,
-                group: id,
-                count,
-              }));
-        return [...notes, ...listed, ...otherProjects(root, overview), ...filesAndTrash(root, overview)];
-      }
+      case 'lost':
+      case 'timeline':
+        return this.timeline(parent, all, choices);
+      case 'stores':
+        return all.map((store) => ({ ...storeNode(store), type: 'share', key: `${store.ref.root}//share` }));
       case 'group':
-        return sessions({ groups: [parent.group] });
-      case 'projects':
-        return overview.otherProjects
-          .toSorted((a, b) => (order === 'size' ? b.bytes - a.bytes : 0))
-          .map(({ folder, count, atRisk, bytes, updatedAt }) => ({
-            type: 'project',
-            root,
-            key: `${root}//project/${folder ?? ''}`,
-            folder,
-            count,
-            atRisk,
-            bytes,
-            isGrowing: overview.isBeingWritten && Date.now() - updatedAt < MINUTE,
-          }));
+        return this.sessions(parent, all, { groups: [parent.group] }, choices);
       case 'project':
-        return sessions({ project: parent.folder });
+        return this.sessions(parent, all, { project: parent.folder }, choices);
       case 'session':
       case 'archived':
-        return sessions({ parent: parent.id });
-      case 'files':
-        return otherFiles(overview).map((category) => categoryNode(parent, category, overview.isBeingWritten));
-      case 'category':
-        return parent.category.places.map((place) =>
-          categoryNode(
-            parent,
-            {
-              ...parent.category,
-              ...place,
-              id: place.path,
-              label: basename(place.path),
-              places: [place],
-              itemised: false,
-            },
-            overview.isBeingWritten,
-          ),
-        );
+        return this.sessions(parent, all, { parent: parent.id }, choices);
       case 'trash':
-        return this.paged(
-          store,
-          key,
-          parent,
-          (page) => store.call('trashRows', page),
-          (row) => ({ type: 'trashed', root, key: `${key}/${row.batch}/${row.id}`, id: row.id, batch: row.batch, row }),
-        );
+        return this.trash(parent, all);
       default:
-        return [];
+        return all.filter(isRead).flatMap(({ overview }) => partsOf(parent, overview, choices.order));
     }
   }
 
@@ -147,40 +67,79 @@ export class TreeContents {
     return rows.map((row) => sessionNode(store.ref.root, row));
   }
 
-  /** A list is asked for again only when its store has changed, or after a minute. */
-  private async paged<R>(
-    store: StoreModel,
-    name: string,
-    { root, key }: TreeNode,
-    load: (request: PageRequest) => Promise<Page<R>>,
-    toNode: (row: R) => TreeNode,
-  ): Promise<TreeNode[]> {
-    const stamp = `${store.overview?.revision ?? ''} ${Math.floor(Date.now() / MINUTE)}`;
-    const known = this.loaded.get(store);
-    const lists = known?.stamp === stamp ? known.lists : new Map<string, TreeNode[]>();
-    this.loaded.set(store, { stamp, lists });
-    const limit = PAGE_SIZE * (this.pagesShown.get(key) ?? 1);
-    const listed = lists.get(`${limit} ${name}`);
-    if (listed) return listed;
-    try {
-      const { rows, total } = await load({ offset: 0, limit });
-      const nodes = rows.map(toNode);
-      if (total > rows.length)
-        nodes.push({ type: 'more', root, key: `${key}//more`, parentKey: key, remaining: total - rows.length });
-      lists.set(`${limit} ${name}`, nodes);
-      return nodes;
-    } catch (error) {
-      return [
-        {
-          type: 'note',
-          root,
-          key: `${key}//error`,
-          text: t`Cannot be read`,
-          detail: errorSentence(error),
-          icon: 'error',
-        },
-      ];
-    }
+  /** What needs attention in these stores, and then their sessions as one list. */
+  private async timeline(parent: TreeNode, all: StoreModel[], choices: Choices): Promise<TreeNode[]> {
+    const { root, key } = parent;
+    const [only] = all;
+    if (parent.type === 'store' && parent.listed && only && !only.overview && !only.error) await only.refresh();
+    const read = all.filter(isRead);
+    const isMerged = parent.type === 'timeline';
+    const notes = (notesOf: (store: StoreModel) => Note[]): TreeNode[] =>
+      isMerged ? this.mergedNotes(all, notesOf) : all.flatMap(notesOf);
+    const top = [
+      ...notes(troublesOf),
+      ...summaryOf(parent, read, choices.filter),
+      ...notes(notesOn),
+      ...(isMerged ? [{ ...parent, type: 'stores' as const, key: `${key}//stores` }] : []),
+      ...all.flatMap(readingOf),
+    ];
+    if (choices.filter) return [...top, ...(await this.sessions(parent, read, { filter: choices.filter }, choices))];
+    const groups = groupsOf(parent, read);
+    const none = groups.length === 0 && read.length === all.length ? note(root, noSessions(read), '', 'info') : [];
+    return [
+      ...top,
+      ...none,
+      ...(choices.order === 'size' ? await this.sessions(parent, read, { groups: [...GROUPS] }, choices) : groups),
+      ...(isMerged ? [] : read.flatMap(({ overview }) => restOf(root, overview))),
+      ...read.flatMap((store) => trashOf(store, isMerged ? originOf(this.stores, store) : undefined)),
+    ];
+  }
+
+  /** What several stores say alike, such as that the workspace is not trusted, is said once. */
+  private mergedNotes(all: StoreModel[], notesOf: (store: StoreModel) => Note[]): Note[] {
+    const notes = all.flatMap((store) =>
+      notesOf(store).map((each) => ({ ...each, origin: originOf(this.stores, store) })),
+    );
+    const alike = groupBy(notes, ({ key, text, detail, command }) => (command ? key : text + detail));
+    return [...alike.values()].flatMap(([first, ...others]) =>
+      first ? { ...first, origin: others.length > 0 ? undefined : first.origin } : [],
+    );
+  }
+
+  private sessions(parent: TreeNode, stores: StoreModel[], source: SidebarSource, { order, selected }: Choices) {
+    const compare = sessionOrder(order);
+    return this.pages.under(parent, {
+      name: JSON.stringify([order, source, selected]),
+      stores,
+      async load(store, limit) {
+        const { rows, total } = await store.call('sidebarRows', { limit, source, order, selected });
+        return { rows: rows.map((row) => sessionNode(store.ref.root, row)), total };
+      },
+      // Each store gives its own first rows in order, so the first of all are among them.
+      merge: (nodes, limit) =>
+        stores.length === 1
+          ? nodes
+          : nodes
+              .flatMap((node) => (node.type === 'session' || node.type === 'archived' ? node : []))
+              .sort((a, b) => compare(a.type === 'session' ? a.row : a.seen, b.type === 'session' ? b.row : b.seen))
+              .filter(({ id }, position) => position < limit || selected.includes(id)),
+    });
+  }
+
+  private trash(parent: TreeNode, stores: StoreModel[]): Promise<TreeNode[]> {
+    const { root, key } = parent;
+    return this.pages.under(parent, {
+      name: key,
+      stores,
+      async load(store, limit) {
+        const { rows, total } = await store.call('trashRows', { offset: 0, limit });
+        const nodes = rows.map((row): TreeNode => {
+          const { id, batch } = row;
+          return { type: 'trashed', root, key: `${key}/${batch}/${id}`, id, batch, row };
+        });
+        return { rows: nodes, total };
+      },
+    });
   }
 }
 
@@ -198,21 +157,57 @@ function sessionNode(root: string, row: SidebarRow): NodeOf<'session' | 'archive
   return { type: 'archived', root, key, id, generation, bytes: seen.bytes, seen, isEarlier, children };
 }
 
-const note = (root: string, text: string, detail: string | null, icon: string, command?: string): TreeNode[] =>
+function groupsOf({ root, key }: TreeNode, stores: Read[]): TreeNode[] {
+  return GROUPS.flatMap((group) => {
+    const countIn = ({ overview }: Read): number => overview.groups.find(({ id }) => id === group)?.count ?? 0;
+    const roots = stores.filter((store) => countIn(store) > 0).map(({ ref }) => ref.root);
+    const count = stores.reduce((sum, store) => sum + countIn(store), 0);
+    return count > 0 ? { type: 'group', root, roots, key: `${key}//${group}`, group, count } : [];
+  });
+}
+
+function readingOf({ ref: { root }, overview, error, recalled = [] }: StoreModel): TreeNode[] {
+  if (overview ?? error) return [];
+  return [
+    { type: 'reading', root, key: `${root}//reading` },
+    ...recalled.map((row): TreeNode => {
+      const { id, bytes } = row;
+      return { type: 'recalled', root, key: `${root}//recalled/${id}`, id, bytes, row };
+    }),
+  ];
+}
+
+type Note = NodeOf<'note'>;
+
+const note = (root: string, text: string, detail: string | null, icon: string, command?: string): Note[] =>
   detail === null
     ? []
     : [{ type: 'note', root, key: `${root}//${icon}/${command ?? text}`, text, detail, icon, command }];
 
 /** Where an agent deletes, the row is there even with nothing at risk, so that pinning the last session moves no row. */
-function summaryOf(root: string, overview: Overview, filter: Choices['filter']): TreeNode[] {
-  const { here, features } = overview;
-  const isNeeded =
-    unacceptedRisk(overview) + here.pinned > 0 || (features.savesAtRisk && here.count > 0 && here.workAtRisk === 0);
-  return isNeeded ? [{ type: 'summary', root, key: `${root}//summary`, filter }] : [];
+function summaryOf({ root, roots, key }: TreeNode, stores: Read[], filter: Choices['filter']): TreeNode[] {
+  const isNeeded = stores.some(
+    ({ overview }) =>
+      unacceptedRisk(overview) + overview.here.pinned > 0 || (isSafe(overview) && overview.here.count > 0),
+  );
+  return isNeeded ? [{ type: 'summary', root, roots, key: `${key}//summary`, filter }] : [];
 }
 
-function notesOn(root: string, overview: Overview): TreeNode[] {
-  const { readOnly, blocked, auto, notes, features, groups, due } = overview;
+function noSessions(stores: Read[]): string {
+  if (stores.some(({ overview }) => overview.features.spansProjects)) return t`No sessions in this workspace`;
+  return stores[0]?.overview.features.sessionKind === 'history' ? t`No histories` : t`No sessions`;
+}
+
+const troublesOf = (store: StoreModel): Note[] => [
+  ...note(store.ref.root, t`Cannot be read`, store.error ?? null, 'error'),
+  ...keepingTroubles(store).flatMap(({ text, detail, command }) =>
+    note(store.ref.root, text, detail, 'warning', command),
+  ),
+];
+
+function notesOn({ ref: { root, recordsId }, overview }: StoreModel): Note[] {
+  if (!overview || recordsId !== undefined) return [];
+  const { readOnly, blocked, auto, notes, features, due } = overview;
   const dueDetail = due.kept > 0 ? t`${formatSize(due.bytes)} · ${formatCount(due.kept)} kept` : formatSize(due.bytes);
   const dueWhere = features.spansProjects ? t`in all projects · ${dueDetail}` : dueDetail;
   const approval = auto.hold === 'needs-approval' ? t`Select this to review and approve its limits.` : null;
@@ -226,16 +221,6 @@ function notesOn(root: string, overview: Overview): TreeNode[] {
     ),
     ...note(
       root,
-      features.spansProjects
-        ? t`No sessions in this workspace`
-        : features.sessionKind === 'history'
-          ? t`No histories`
-          : t`No sessions`,
-      groups.length === 0 ? '' : null,
-      'info',
-    ),
-    ...note(
-      root,
       t`${describeKinds(due.counts)} due for pruning`,
       due.count > 0 ? dueWhere : null,
       'clear-all',
@@ -244,11 +229,44 @@ function notesOn(root: string, overview: Overview): TreeNode[] {
   ];
 }
 
-function otherProjects(root: string, { otherProjects: projects }: Overview): TreeNode[] {
+/** What a store holds besides this project's sessions and the trash. */
+export function restOf(root: string, overview: Overview): TreeNode[] {
+  const { otherProjects: projects, isBeingWritten: isGrowing } = overview;
   const atRisk = projects.reduce((sum, project) => sum + project.atRisk, 0);
-  return projects.length > 0
-    ? [{ type: 'projects', root, key: `${root}//projects`, count: projects.length, atRisk }]
-    : [];
+  const bytes = totalBytes(otherFiles(overview));
+  const nodes: TreeNode[] = [];
+  if (projects.length > 0)
+    nodes.push({ type: 'projects', root, key: `${root}//projects`, count: projects.length, atRisk });
+  if (bytes > 0) nodes.push({ type: 'files', root, key: `${root}//files`, bytes, isGrowing });
+  return nodes;
+}
+
+/** The rows under those of `restOf`, and under a store's own row in a project that has several. */
+function partsOf(parent: TreeNode, overview: Overview, order: SortOrder): TreeNode[] {
+  const { root } = parent;
+  switch (parent.type) {
+    case 'share':
+      return restOf(root, overview);
+    case 'projects':
+      return overview.otherProjects
+        .toSorted((a, b) => (order === 'size' ? b.bytes - a.bytes : 0))
+        .map(({ updatedAt, ...project }) => ({
+          ...project,
+          type: 'project',
+          root,
+          key: `${root}//project/${project.folder ?? ''}`,
+          isGrowing: overview.isBeingWritten && Date.now() - updatedAt < MINUTE,
+        }));
+    case 'files':
+      return otherFiles(overview).map((category) => categoryNode(parent, category, overview.isBeingWritten));
+    case 'category':
+      return parent.category.places.map((place) => {
+        const alone = { ...place, id: place.path, label: basename(place.path), places: [place], itemised: false };
+        return categoryNode(parent, { ...parent.category, ...alone }, overview.isBeingWritten);
+      });
+    default:
+      return [];
+  }
 }
 
 function categoryNode({ root, key }: TreeNode, category: Category, isGrowing: boolean): TreeNode {
@@ -267,11 +285,7 @@ function categoryNode({ root, key }: TreeNode, category: Category, isGrowing: bo
 const otherFiles = ({ categories }: Overview): Category[] =>
   categories.filter(({ listed, bytes }) => !listed && bytes > 0).sort((a, b) => b.bytes - a.bytes);
 
-function filesAndTrash(root: string, overview: Overview): TreeNode[] {
-  const [otherBytes, { count, bytes }] = [totalBytes(otherFiles(overview)), overview.trash];
-  const nodes: TreeNode[] = [];
-  if (otherBytes > 0)
-    nodes.push({ type: 'files', root, key: `${root}//files`, bytes: otherBytes, isGrowing: overview.isBeingWritten });
-  if (count > 0) nodes.push({ type: 'trash', root, key: `${root}//trash`, count, bytes });
-  return nodes;
+function trashOf({ ref: { root }, overview }: Read, origin: string | undefined): TreeNode[] {
+  const { count, bytes } = overview.trash;
+  return count > 0 ? [{ type: 'trash', root, key: `${root}//trash`, count, bytes, origin }] : [];
 }

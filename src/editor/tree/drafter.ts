@@ -25,7 +25,7 @@ export class Drafter {
 
   /** If a session changes group meanwhile, it could be in two lists or in none, so the draft is made again. */
   async draftAll(choices: Request): Promise<Drafts> {
-    const groups = (): string => JSON.stringify(this.stores.all.map(({ overview }) => overview?.groups));
+    const groups = (): string => JSON.stringify(this.stores.shown.map(({ overview }) => overview?.groups));
     const before = groups();
     const rows = new Map<string, Draft>();
     const top = await this.draft(undefined, choices, rows);
@@ -42,7 +42,7 @@ export class Drafter {
       const bytes = choices.isAsked ? undefined : before?.node.bytes;
       const node =
         bytes && current.isGrowing && grewSlightly(bytes, current.bytes ?? 0) ? { ...current, bytes } : current;
-      const draft: Draft = { node, item: itemFor(node, this.stores.byRoot(node.root)) };
+      const draft: Draft = { node, item: itemFor(node, this.stores) };
       drafts.set(node.key, draft);
       const { collapsibleState: state } = draft.item;
       if (
@@ -63,7 +63,7 @@ export class Drafter {
       const ids = rows.flatMap(({ node }) => (node.root === store.ref.root && 'id' in node ? node.id : []));
       for (const found of ids.length > 0 ? await this.contents.sessionsById(store, ids) : []) {
         const node = filter ? { ...found, children: 0 } : found;
-        leaving.set(node.key, { node, item: itemFor(node, store) });
+        leaving.set(node.key, { node, item: itemFor(node, this.stores) });
       }
     }
     return leaving;

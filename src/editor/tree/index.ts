@@ -3,6 +3,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { withSubagents } from '../../core/family';
 import type { SortOrder } from '../../core/groups';
+import { groupBy } from '../../core/items';
 import type { SidebarFilter } from '../../keeper/views/browse';
 import { Queue } from '../queue';
 import { SECTION } from '../settings';
@@ -60,7 +61,11 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
       registerMarks(),
       stores.onDidChange(() => view.visible && this.update()),
       stores.onDidChangeSetup(() => this.catchUp()),
-      view.onDidChangeVisibility(() => this.catchUp()),
+      view.onDidChangeVisibility(({ visible }) => {
+        // A worktree may have come or gone meanwhile.
+        if (visible) stores.others.forget();
+        return this.catchUp();
+      }),
       this.catchUpOnFocus(),
       ...[view.onDidChangeSelection, view.onDidExpandElement, view.onDidCollapseElement].map((event) =>
         event(() => this.stillness.holdLists()),
@@ -86,7 +91,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   /** The row that was pressed makes way for the next session, which takes over the keyboard's focus. */
   async showMore(parentKey: string): Promise<void> {
     const position = this.shown.rows.get(parentKey)?.children?.indexOf(`${parentKey}//more`) ?? 0;
-    this.contents.showMore(parentKey);
+    this.contents.pages.showMore(parentKey);
     await this.catchUp();
     const next = this.shown.rows.get(this.shown.rows.get(parentKey)?.children?.[position] ?? '');
     if (next) await this.view.reveal(next, { focus: true, select: true });
@@ -188,10 +193,9 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     const lists = redraw.filter((row) => !row || row.children);
     if (isAsked || lists.length > 0 || this.stillness.endsAt === 0) this.stillness.holdLists();
     // The editor keeps a row selected on its way to another list only if both lists are redrawn as one.
-    const storesOfSelection = this.view.selection.flatMap(({ node: { root } }) =>
-      lists.filter((row) => row?.node.root === root).length > 1 ? (this.shown.rows.get(root) ?? []) : [],
-    );
-    const rows = [...new Set([...redraw, ...storesOfSelection])];
+    const listsByTop = groupBy(lists, (row) => row && this.shown.topOf(row));
+    const tops = this.view.selection.map((row) => this.shown.topOf(row));
+    const rows = [...new Set([...redraw, ...tops.filter((top) => (listsByTop.get(top)?.length ?? 0) > 1)])];
     if (rows.length > 0) this.changed.fire(rows.every((row) => row instanceof ShownRow) ? rows : undefined);
   }
 }

@@ -9,26 +9,30 @@ import { copyCount, describeProof, projectCount } from '../../core/wording/summa
 import { formatCount, itemCount, sessionCount } from '../../core/wording/words';
 import type { SizedStore } from '../../keeper/space/sizes';
 import type { Overview } from '../../keeper/views/overview';
+import { agentOf, originOf } from '../stores/origin';
 import type { StoreModel } from '../stores/store-model';
-import { icon } from './marks';
+import type { WorkspaceStores } from '../stores/workspace-stores';
+import { facts } from '../ui/plain-text';
+import { restOf } from './contents';
+import { badgeOf, decorationOf, icon } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
 import {
   abilities,
   archivedItem,
-  facts,
   recalledItem,
   sessionItem,
   sizeOf,
   tooltip,
   trashedItem,
+  type Byline,
 } from './session-item';
 import type { Draft } from './shown-rows';
 import { summaryItem } from './summary-item';
 
-const { Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
 
-export function itemFor(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
-  return withIdentity(node, lookOf(node, store));
+export function itemFor(node: TreeNode, stores: WorkspaceStores): vscode.TreeItem {
+  return withIdentity(node, lookOf(node, stores));
 }
 
 /** The id keeps a row selected and expanded across redraws. A screen reader would otherwise get the tooltip for a name. */
@@ -50,29 +54,51 @@ export function goneItem({ node, item: { label, collapsibleState } }: Draft): vs
   });
 }
 
-function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem {
-  const overview = store?.overview;
-  if (node.type === 'note') return noteItem(node);
-  if (node.type === 'reading') return { label: t`Reading…`, iconPath: icon('loading~spin') };
-  if (node.type === 'recalled') return recalledItem(node);
-  if (node.type === 'unavailable') return unavailableItem(node);
-  if (node.type === 'others') return othersItem(node);
-  if (node.type === 'unmanaged') return unmanagedItem(node);
-  if (node.type === 'offer') return offerItem(node);
-  if (node.type === 'store' && store) return storeItem(node, store);
-  // The store has gone or failed since this node was made, and a redraw is on its way.
-  if (!overview || node.type === 'store') return new vscode.TreeItem('');
+function lookOf(node: TreeNode, stores: WorkspaceStores): vscode.TreeItem {
+  const all = stores.behind(node);
   switch (node.type) {
+    case 'note':
+      return noteItem(node);
+    case 'unavailable':
+      return unavailableItem(node);
+    case 'others':
+      return othersItem(node);
+    case 'unmanaged':
+      return unmanagedItem(node);
+    case 'offer':
+      return offerItem(node);
+    case 'timeline':
+      return timelineItem(stores, all);
+    case 'stores':
+      return storesItem(all);
     case 'summary':
-      return summaryItem(node, overview);
+      return summaryItem(
+        node,
+        all.flatMap(({ overview }) => overview ?? []),
+      );
     case 'group':
       return groupItem(node);
+    case 'more':
+      return moreItem(node);
+  }
+  // If the store has gone or failed since this node was made, a redraw is on its way.
+  const [store] = all;
+  if (!store) return new vscode.TreeItem('');
+  const { overview } = store;
+  const byline = (folder?: string | null): Byline => bylineOf(stores, store, folder);
+  if (node.type === 'reading')
+    return { label: t`Reading…`, description: byline().origin, iconPath: icon('loading~spin') };
+  if (node.type === 'recalled') return recalledItem(node, byline());
+  if (node.type === 'store') return storeItem(node, store);
+  if (node.type === 'share') return shareItem(node, store, byline());
+  if (!overview) return new vscode.TreeItem('');
+  switch (node.type) {
     case 'projects':
       return projectsItem(node, overview);
     case 'project':
       return projectItem(node);
     case 'session':
-      return sessionItem(node, overview);
+      return sessionItem(node, overview, byline(node.row.project));
     case 'files':
       return filesItem(node, overview);
     case 'category':
@@ -80,14 +106,50 @@ function lookOf(node: TreeNode, store: StoreModel | undefined): vscode.TreeItem 
     case 'lost':
       return lostItem(store, overview);
     case 'archived':
-      return archivedItem(node, overview);
+      return archivedItem(node, overview, byline(node.seen.project));
     case 'trash':
       return trashItem(node, overview);
     case 'trashed':
       return trashedItem(node, overview);
-    case 'more':
-      return moreItem(node);
   }
+}
+
+/** Outside the project's timeline, the row above a session names its store. */
+function bylineOf(stores: WorkspaceStores, store: StoreModel, folder: string | null | undefined): Byline {
+  const [{ project }, agent] = [stores, agentOf(stores, store)];
+  if (!project.includes(store)) return { origin: agent, differs: false };
+  const origin = originOf(stores, store, folder);
+  const isMixed = project.some(({ ref }) => ref.kind !== store.ref.kind);
+  return { origin, badge: isMixed ? badgeOf(agent) : undefined, differs: isMixed || origin !== agent };
+}
+
+function timelineItem(stores: WorkspaceStores, all: StoreModel[]): vscode.TreeItem {
+  const item = new vscode.TreeItem(
+    oneLine(stores.folders.map(({ uri }) => projectName(uri.fsPath)).join(', ')),
+    Expanded,
+  );
+  item.description = [...new Set(all.map((store) => agentOf(stores, store)))].join(', ');
+  item.tooltip = t`The sessions of this project, from all its agents and worktrees.`;
+  item.iconPath = icon('repo');
+  item.contextValue = abilities('timeline', { writable: all.some(({ overview }) => overview?.readOnly === null) });
+  return item;
+}
+
+function storesItem(all: StoreModel[]): vscode.TreeItem {
+  const item = new vscode.TreeItem(t`Stores`, Collapsed);
+  item.description = formatCount(all.length);
+  item.tooltip = t`Where these sessions lie. Each store has its own size, limits and protection.`;
+  item.iconPath = icon('database');
+  return item;
+}
+
+function shareItem(node: TreeNode, store: StoreModel, { origin, badge }: Byline): vscode.TreeItem {
+  const { overview, ref } = store;
+  const item = overview && ref.recordsId !== undefined ? lostItem(store, overview) : storeItem(node, store, origin);
+  item.label = oneLine(origin);
+  item.collapsibleState = overview && restOf(ref.root, overview).length > 0 ? Collapsed : None;
+  item.resourceUri = decorationOf(undefined, badge);
+  return item;
 }
 
 function unavailableItem({ root, name }: NodeOf<'unavailable'>): vscode.TreeItem {
@@ -148,9 +210,10 @@ function projectItem(node: NodeOf<'project'>): vscode.TreeItem {
   return item;
 }
 
-function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel): vscode.TreeItem {
-  const item = new vscode.TreeItem(oneLine(ref.name), node.listed ? Collapsed : Expanded);
-  item.iconPath = node.failure === undefined ? icon('database') : icon('warning', 'list.warningForeground');
+function storeItem(node: TreeNode, { ref, place, overview }: StoreModel, name = ref.name): vscode.TreeItem {
+  const { listed, failure } = node.type === 'store' ? node : {};
+  const item = new vscode.TreeItem(oneLine(name), listed ? Collapsed : Expanded);
+  item.iconPath = failure === undefined ? icon('database') : icon('warning', 'list.warningForeground');
   const can = overview?.readOnly === null ? overview.features : undefined;
   item.contextValue = abilities('store', {
     writable: can !== undefined,
@@ -164,11 +227,11 @@ function storeItem(node: NodeOf<'store'>, { ref, place, overview }: StoreModel):
     added: (place.added ?? place.sandbox) !== undefined,
     leavable: can !== undefined && place.sandbox === undefined,
   });
-  if (node.listed) return Object.assign(item, lookOfOther(node.listed, node.failure));
+  if (listed) return Object.assign(item, lookOfOther(listed, failure));
   if (!overview) return item;
   const size = sizeOf(node);
   item.description = facts(
-    overview.owner !== ref.name && overview.owner,
+    !name.startsWith(overview.owner) && overview.owner,
     `${size}${overview.unmeasured === null || node.isGrowing ? '' : '+'}`,
   );
   item.tooltip = tooltip(
@@ -231,12 +294,19 @@ function categoryItem(node: NodeOf<'category'>, { readOnly }: Overview): vscode.
   return item;
 }
 
-function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
+function lostItem({ ref, place }: StoreModel, { archive }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Collapsed);
-  item.description = facts(t`unavailable`, t`archive only`, copyCount(archive.count), formatSize(archive.bytes));
+  item.description = facts(
+    place.isMissed && t`unavailable`,
+    t`archive only`,
+    copyCount(archive.count),
+    formatSize(archive.bytes),
+  );
   item.iconPath = archive.damaged > 0 ? icon('warning', 'list.warningForeground') : icon('archive');
   item.tooltip = tooltip([
-    t`${ref.formerRoot ?? ref.root} has moved, was deleted, or is on a drive that is not connected.`,
+    place.isMissed
+      ? t`${ref.formerRoot ?? ref.root} is on a drive that is not connected.`
+      : t`${ref.formerRoot ?? ref.root} was deleted, or has moved.`,
     t`Its archived sessions can still be read and restored.`,
   ]);
   item.contextValue = 'lost';
@@ -245,16 +315,16 @@ function lostItem({ ref }: StoreModel, { archive }: Overview): vscode.TreeItem {
 
 function trashItem(node: NodeOf<'trash'>, { readOnly }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(t`Trash`, Collapsed);
-  item.description = facts(itemCount(node.count), sizeOf(node));
+  item.description = oneLine(facts(node.origin, itemCount(node.count), sizeOf(node)));
   item.tooltip = t`These can be restored. They take up space until they expire or you empty the trash.`;
   item.contextValue = abilities('trash', { writable: readOnly === null });
   return item;
 }
 
-function noteItem({ root, text, detail, icon: iconId, command }: NodeOf<'note'>): vscode.TreeItem {
+function noteItem({ root, origin, text, detail, icon: iconId, command }: NodeOf<'note'>): vscode.TreeItem {
   const item = new vscode.TreeItem(text);
-  item.description = oneLine(detail);
-  item.tooltip = tooltip([text, detail]);
+  item.description = oneLine(facts(origin, detail));
+  item.tooltip = tooltip([text, facts(origin, detail)]);
   item.iconPath = icon(iconId);
   if (command) item.command = { title: text, command: `sessionKeeper.${command}`, arguments: [{ root }] };
   return item;

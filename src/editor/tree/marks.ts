@@ -24,14 +24,20 @@ export const marksOf = (has: Partial<Record<Mark, boolean>>): Mark[] =>
 export const iconOfMark = (mark: Mark): vscode.ThemeIcon => icon(MARKS[mark].icon, MARKS[mark].color);
 export const wordsOfMarks = (marks: readonly Mark[]): string[] => marks.map((mark) => MARKS[mark].word());
 
-/** A row's text can take a colour only through an address. This one names the mark, so it never needs an update. */
-export const uriOfMark = (mark: Mark | undefined): vscode.Uri | undefined =>
-  mark && MARKS[mark].color?.startsWith('list.') ? vscode.Uri.from({ scheme: SCHEME, path: `/${mark}` }) : undefined;
+/** The first two capitals of a name such as "Claude Code", or else its first two letters. */
+export const badgeOf = (agent: string): string =>
+  /^(\p{Lu}).*?(\p{Lu})/u.exec(agent)?.slice(1).join('') ?? agent.slice(0, 2);
+
+/** A row can take a colour and a badge only through an address. This one names both, so it never needs an update. */
+export function decorationOf(mark: Mark | undefined, badge = ''): vscode.Uri | undefined {
+  const color = mark && MARKS[mark].color?.startsWith('list.') ? MARKS[mark].color : '';
+  return color || badge ? vscode.Uri.from({ scheme: SCHEME, path: `/${color}`, query: badge }) : undefined;
+}
 
 export const registerMarks = (): vscode.Disposable =>
   vscode.window.registerFileDecorationProvider({
-    provideFileDecoration({ scheme, path }) {
-      const color = scheme === SCHEME && Object.entries(MARKS).find(([mark]) => path === `/${mark}`)?.[1].color;
-      return color ? { color: new vscode.ThemeColor(color) } : undefined;
-    },
+    provideFileDecoration: ({ scheme, path, query }) =>
+      scheme === SCHEME
+        ? { color: path === '/' ? undefined : new vscode.ThemeColor(path.slice(1)), badge: query || undefined }
+        : undefined,
   });

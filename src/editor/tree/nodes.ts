@@ -7,8 +7,12 @@ import type { Category } from '../../stores/store';
 
 /** What a row stands for. A command that is run on the row gets this as its argument. */
 export type TreeNode = {
-  /** The store's folder. */
+  /** The store's folder. It is empty for a row that is not one store's. */
   root: string;
+  /** The stores of a row that may stand for several. */
+  roots?: string[];
+  /** Whose it is, where the rows above it do not say. */
+  origin?: string;
   /** The same for as long as the thing exists, wherever its row moves. */
   key: string;
   bytes?: number | null;
@@ -18,6 +22,10 @@ export type TreeNode = {
   /** `listed` is set for a store of another project, which is read only once its row is opened. */
   (
     | { type: 'store'; listed?: SizedStore; failure?: string }
+    /** The open project, once it has several stores. Its `stores` row has a `share` for each, without the sessions. */
+    | { type: 'timeline' }
+    | { type: 'stores' }
+    | { type: 'share' }
     | { type: 'others'; count: number; unavailable: number; hasTrouble: boolean }
     /** A store that was moved or deleted, and of which only the archive is left. */
     | { type: 'lost' }

@@ -17,7 +17,8 @@ import {
 } from '../../core/wording/words';
 import type { Row } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
-import { icon, iconOfMark, marksOf, uriOfMark, wordsOfMarks, type Mark } from './marks';
+import { facts } from '../ui/plain-text';
+import { decorationOf, icon, iconOfMark, marksOf, wordsOfMarks, type Mark } from './marks';
 import type { NodeOf, TreeNode } from './nodes';
 
 const { Collapsed, None } = vscode.TreeItemCollapsibleState;
@@ -55,14 +56,21 @@ function iconOf(row: Row, [mark]: readonly Mark[]): vscode.ThemeIcon {
 export const sizeOf = ({ bytes = null, isGrowing }: TreeNode): string =>
   formatSize(bytes) + (isGrowing && bytes !== null ? '+' : '');
 
-export const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');
+/** Whose session a row is. It has a badge among the sessions of other agents, since a long title hides the words. */
+export interface Byline {
+  origin: string;
+  badge?: string;
+  /** Other rows of its list may have another origin. */
+  differs: boolean;
+}
 
-/** A narrow sidebar cuts a row's end, so its most pressing state comes first and the others come last. */
-function markedItem(title: string, marks: readonly Mark[], details: string, children = 0): vscode.TreeItem {
+/** A narrow sidebar cuts a row's end, so what is most pressing, or tells it from its neighbours, comes first. */
+function markedItem(title: string, marks: readonly Mark[], details: string, byline?: Byline, children = 0) {
   const item = new vscode.TreeItem(oneLine(title), children > 0 ? Collapsed : None);
   const [first, ...others] = wordsOfMarks(marks);
-  item.description = oneLine(facts(first, details, ...others));
-  item.resourceUri = uriOfMark(marks[0]);
+  const { origin, badge, differs } = byline ?? {};
+  item.description = oneLine(facts(first, differs && origin, details, ...others, !differs && origin));
+  item.resourceUri = decorationOf(marks[0], badge);
   return item;
 }
 
@@ -79,7 +87,7 @@ function describePin({ pin }: Row, owner: string): string | null {
   return pin.reason && t`Pinned: ${pin.reason}`;
 }
 
-export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode.TreeItem {
+export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline: Byline): vscode.TreeItem {
   const { root, id, row, children } = node;
   const isLive = row.state === 'live';
   const atRisk = isWorkAtRisk(row) && !overview.ownerMayDelete;
@@ -104,14 +112,14 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
           !isLive && when,
           size,
         );
-  const item = markedItem(titleWithKin(row), marks, details, children);
+  const item = markedItem(titleWithKin(row), marks, details, byline, children);
   const reasons = describeReasons(row.reasons, overview.policy);
   item.iconPath = iconOf(row, marks);
   if (overview.features.reads) item.command = opening({ root, id });
   item.tooltip = tooltip(
     [
       row.title,
-      facts(stateWord(row), !row.isGrowing && row.turns !== null && turnCount(row.turns), size),
+      facts(byline.origin, stateWord(row), !row.isGrowing && row.turns !== null && turnCount(row.turns), size),
       !row.isGrowing && row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
     ],
     [
@@ -156,9 +164,9 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview): vscode
   return item;
 }
 
-export function recalledItem(node: NodeOf<'recalled'>): vscode.TreeItem {
+export function recalledItem(node: NodeOf<'recalled'>, byline: Byline): vscode.TreeItem {
   const { root, id, row } = node;
-  const item = markedItem(row.title ?? id, [], facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)));
+  const item = markedItem(row.title ?? id, [], facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)), byline);
   item.iconPath = icon('comment-discussion');
   item.command = opening({ root, id });
   item.contextValue = abilities('recalled', { readable: true });
@@ -187,7 +195,7 @@ export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vsc
   return item;
 }
 
-export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vscode.TreeItem {
+export function archivedItem(node: NodeOf<'archived'>, overview: Overview, byline: Byline): vscode.TreeItem {
   const { root, id, generation, seen: row, isEarlier, children } = node;
   const size = sizeOf(node);
   const marks = marksOf({
@@ -198,13 +206,13 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview): vsco
   });
   const title = !isEarlier ? titleWithKin(row) : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
   const details = row.problem ?? facts(!row.inStore && formatAge(row.updatedAt, Date.now()), size);
-  const item = markedItem(title, marks, details, children);
+  const item = markedItem(title, marks, details, byline, children);
   item.iconPath = iconOfMark(marks[0] ?? 'archived');
   item.command = opening({ root, id, generation });
   item.tooltip = tooltip(
     [
       row.title,
-      t`${size}, compressed from ${formatSize(row.originalBytes)}`,
+      facts(byline.origin, t`${size}, compressed from ${formatSize(row.originalBytes)}`),
       row.updatedAt !== null && t`Last updated ${formatLocalTime(row.updatedAt)}`,
       row.archivedAt !== null && t`Archived ${formatLocalTime(row.archivedAt)}`,
     ],

@@ -40,6 +40,11 @@ export class ShownRows {
     return [...this.rows.values()].find(({ children }) => children?.includes(key));
   }
 
+  topOf(row: ShownRow): ShownRow {
+    const parent = this.parentOf(row);
+    return parent ? this.topOf(parent) : row;
+  }
+
   /** Takes every change. Returns the rows to redraw, where `undefined` stands for the whole tree. */
   takeAll({ top, rows }: Drafts): (ShownRow | undefined)[] {
     const redraw: (ShownRow | undefined)[] = this.top && differ(this.top, top) ? [undefined] : [];

@@ -1,13 +1,12 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import type { SizedStore } from '../../keeper/space/sizes';
-import { realOrSame } from '../../system/probes';
 import { keepingTroubles } from '../protection/troubles';
+import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { TreeNode } from './nodes';
 
-// The rows that stand for stores: this workspace's at the top, and all others under one row.
+// The rows that stand for stores: the open project's and the added ones at the top, and all others under one row.
 
 function nodeOf(stores: WorkspaceStores, listed: SizedStore): TreeNode {
   const { target, available, name, figures, hasArchive } = listed;
@@ -19,27 +18,29 @@ function nodeOf(stores: WorkspaceStores, listed: SizedStore): TreeNode {
     : { type: 'unavailable', root: formerRoot, name, key: `${root}//gone` };
 }
 
-/** A store that is gone from a folder of this workspace still belongs to it. */
-async function sortOthers(stores: WorkspaceStores): Promise<Record<'here' | 'elsewhere', SizedStore[]>> {
-  const folders = await Promise.all(vscode.workspace.workspaceFolders?.map(({ uri }) => realOrSame(uri.fsPath)) ?? []);
-  const isHere = ({ target, hasArchive }: SizedStore): boolean =>
-    hasArchive && folders.includes(path.dirname(target.store.root));
-  const { listed } = stores.others;
-  return { here: listed.filter(isHere), elsewhere: listed.filter((each) => !isHere(each)) };
+export const storeNode = ({ ref: { root, recordsId }, overview }: StoreModel): TreeNode =>
+  recordsId === undefined
+    ? { type: 'store', root, key: root, bytes: overview?.storeBytes, isGrowing: overview?.isBeingWritten }
+    : { type: 'lost', root, key: `${root}//lost` };
+
+function elsewhereOf({ others }: WorkspaceStores): SizedStore[] {
+  const here = new Set(others.inProject.map(({ ref }) => ref.root));
+  return others.listed.filter(({ target }) => !here.has(target.store.root));
 }
+
+/** A project with one store needs no row of its own. */
+const projectNodes = (project: StoreModel[]): TreeNode[] =>
+  project.length > 1
+    ? [{ type: 'timeline', root: '', roots: project.map(({ ref }) => ref.root), key: '//project' }]
+    : project.map(storeNode);
 
 export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
   await stores.found;
   await stores.others.list();
-  const { here, elsewhere } = await sortOthers(stores);
+  const [{ project }, elsewhere] = [stores, elsewhereOf(stores)];
   const own = [
-    ...stores.all.map(({ ref: { root }, overview }): TreeNode => ({
-      type: 'store',
-      root,
-      key: root,
-      bytes: overview?.storeBytes,
-      isGrowing: overview?.isBeingWritten,
-    })),
+    ...projectNodes(project),
+    ...stores.all.filter((store) => !project.includes(store)).map(storeNode),
     ...stores.unavailable.map((root): TreeNode => ({
       type: 'unavailable',
       root,
@@ -52,7 +53,6 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
       name,
       key: `${root}//unmanaged`,
     })),
-    ...here.map((each) => nodeOf(stores, each)),
   ];
   // The view shows its welcome, which has an offer of its own, only while it has no rows at all.
   if (own.length + elsewhere.length === 0) return [];
@@ -75,12 +75,13 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
     count: elsewhere.length,
     unavailable: elsewhere.filter(({ isMissed }) => isMissed).length,
     hasTrouble:
-      stores.others.copyFailures.length > 0 || stores.others.lost.some((store) => keepingTroubles(store).length > 0),
+      stores.others.copyFailures.length > 0 ||
+      stores.others.lost.some((store) => !project.includes(store) && keepingTroubles(store).length > 0),
   };
   return [...(own.length > 0 ? own : [none]), ...offers, others];
 }
 
 export async function otherNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
   await stores.others.listAndMeasure();
-  return (await sortOthers(stores)).elsewhere.map((each) => nodeOf(stores, each));
+  return elsewhereOf(stores).map((each) => nodeOf(stores, each));
 }

@@ -14,7 +14,6 @@ interface NamePick<R> {
   whenEmpty: string;
   single?: boolean;
   load(request: PageRequest, options: CallOptions): Promise<Page<R>>;
-  look(row: R): { label: string; description: string };
 }
 
 type Entry<R> = vscode.QuickPickItem & { row: R };
@@ -23,7 +22,9 @@ type Entry<R> = vscode.QuickPickItem & { row: R };
  * Lets the user choose from a list of any length, all of which the keeper searches for what they type. Enter takes the
  * ticked rows, or else the highlighted one. It throws a cancellation if the list is dismissed.
  */
-export async function pickByName<R extends { id: string; path: string }>(options: NamePick<R>): Promise<R[]> {
+export async function pickByName<R extends Record<'id' | 'path' | 'label' | 'description', string>>(
+  options: NamePick<R>,
+): Promise<R[]> {
   const first = await options.load({ offset: 0, limit: LISTED }, {});
   if (first.total === 0) throw new KeeperError('nothing-to-do', options.whenEmpty);
   const pick = vscode.window.createQuickPick<Entry<R>>();
@@ -33,10 +34,9 @@ export async function pickByName<R extends { id: string; path: string }>(options
   function show(rows: R[]): void {
     const ticked = pick.canSelectMany ? pick.selectedItems : [];
     matches = rows.map((row) => {
-      const { label, description } = options.look(row);
       const texts = {
-        label: withoutIcons(label),
-        description: withoutIcons(description),
+        label: withoutIcons(row.label),
+        description: withoutIcons(row.description),
         detail: withoutIcons(row.id),
       };
       return ticked.find((entry) => entry.row.path === row.path) ?? { ...texts, row, alwaysShow: true };

@@ -7,3 +7,5 @@ export const withoutIcons = (text: string): string => oneLine(text).replaceAll('
 
 /** Notifications turn `[label](command:…)` into a link that runs a command. */
 export const withoutLinks = (text: string): string => oneLine(text).replaceAll('](', `]${ZERO_WIDTH_SPACE}(`);
+
+export const facts = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' · ');

@@ -25,6 +25,7 @@ export const vtcodeLocator: Locator = {
     'XDG_STATE_HOME',
   ],
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/**}`,
+  historyFolders: ['sessions'],
   telltale: STORE_FOLDER,
   projectsFolder: 'worktrees',
   async find(given) {

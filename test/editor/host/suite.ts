@@ -31,9 +31,12 @@ export function defineSuite(): void {
       return node!;
     }
     const under = async (...labels: string[]) => parts.tree.getChildren(await nodeAt(...labels));
+    /** The window's two folders share one timeline. */
+    const TOP = 'shop, blog';
+    const storeRow = (name: string) => nodeAt(TOP, 'Stores', `VT Code in ${name}`);
     async function session(title: string): Promise<ShownRow> {
       const groups = await Promise.all(
-        (await under('shop')).map((row) => (row.node.type === 'group' ? parts.tree.getChildren(row) : [])),
+        (await under(TOP)).map((row) => (row.node.type === 'group' ? parts.tree.getChildren(row) : [])),
       );
       return groups.flat().find((row) => labelOf(row).startsWith(title))!;
     }
@@ -75,11 +78,12 @@ export function defineSuite(): void {
       await holdLock(demo.store.file(demo.live, 'session.lock'));
       // Which sessions are from today depends on the time of day.
       await onceCaughtUp(async () =>
-        /^3 sessions at risk,5 sessions due for pruning,(Today,|Yesterday,)+Previous 7 Days,Previous 30 Days,Older,Other Files$/.test(
-          labelsOf(await under('shop')).join(),
+        /^3 sessions at risk,5 sessions due for pruning,Stores,(Today,|Yesterday,)+Previous 7 Days,Previous 30 Days,Older$/.test(
+          labelsOf(await under(TOP)).join(),
         ),
       );
-      await onceCaughtUp(() => nodeAt('blog', 'No sessions'));
+      await nodeAt(TOP, 'Stores', 'VT Code in shop', 'Other Files');
+      await storeRow('blog');
       assert.match(parts.statusBar.item.text, /^\$\(warning\) 3 sessions at risk$/);
       assert.equal(parts.statusBar.item.command, 'sessionKeeper.reviewAtRisk');
     });
@@ -90,12 +94,15 @@ export function defineSuite(): void {
         'Subagent: List the tax rules',
       ]);
       const item = parts.tree.getTreeItem(await session('Draft the VAT'));
-      assert.match(String(item.description), /^at risk · abandoned · 58d · \d+ KB · due for pruning$/);
+      assert.match(
+        String(item.description),
+        /^at risk · VT Code in shop · abandoned · 58d · \d+ KB · due for pruning$/,
+      );
       assert.match(String(item.tooltip), /Due for pruning: older than 30 days, never closed\./);
     });
 
     it('sorts by size or age, and filters', async () => {
-      const listed = async () => labelsOf((await under('shop')).filter(({ node }) => 'id' in node));
+      const listed = async () => labelsOf((await under(TOP)).filter(({ node }) => 'id' in node));
       await command('sortBySize');
       assert.deepEqual((await listed()).slice(0, 3), [
         'Migrate modules to ESM',
@@ -113,7 +120,7 @@ export function defineSuite(): void {
     });
 
     it('pins a selection, copies its ids, and puts a removed marker back', async () => {
-      const selection = (await under('shop', 'Older')).slice(0, 2);
+      const selection = (await under(TOP, 'Older')).slice(0, 2);
       await command('pin', selection[0], selection);
       await command('copyId', selection[0], selection);
       assert.equal(await vscode.env.clipboard.readText(), demo.atRisk.slice(0, 2).join('\n'));
@@ -142,14 +149,14 @@ export function defineSuite(): void {
     it('marks an abandoned session as completed, and reindexes a store', async () => {
       await command('markCompleted', await session('Draft the VAT'));
       assert.equal(readJson(demo.store.file(demo.atRisk[2], 'manifest.json')).status, 'completed');
-      await command('reindex', await nodeAt('shop'));
+      await command('reindex', await storeRow('shop'));
       assert.ok(ownerAccepts(demo.store.file(demo.torn)));
     });
 
     it('stops warning once the sessions at risk are pinned, though empty ones remain', async () => {
       await command('pinAtRisk');
       assert.match(parts.statusBar.item.text, /^\$\(history\) \d+ MB of history$/);
-      await nodeAt('shop', '2 sessions due');
+      await nodeAt(TOP, '2 sessions due');
     });
 
     it('notices that a lock was let go, which raises no file event', async () => {
@@ -161,27 +168,27 @@ export function defineSuite(): void {
 
     it("follows a folder's own limits, removes nothing for them, and names an invalid one", async () => {
       for (let n = 0; n < 620; n++) blog.add({ daysOld: 10 + n / 100 });
-      await command('letOwnerDelete', await nodeAt('blog'));
+      await command('letOwnerDelete', await storeRow('blog'));
       await setLimit('maxSessions', 10);
-      await onceCaughtUp(() => nodeAt('blog', '610 sessions due'));
+      await onceCaughtUp(() => nodeAt(TOP, '610 sessions due'));
       await setLimit('maxSize', 'lots');
-      const note = await eventually(() => nodeAt('blog', 'Removal is blocked'));
+      const note = await eventually(() => nodeAt(TOP, 'Removal is blocked'));
       assert.match(String(parts.tree.getTreeItem(note).tooltip), /maxSize is "lots"/);
-      await command('prune', await nodeAt('blog'));
+      await command('prune', await storeRow('blog'));
       assert.equal(blog.ids().length, 620);
       await setLimit('maxSize', undefined);
     });
 
     it('shows a long group a page at a time', async () => {
-      const firstPage = await eventually(() => under('blog', 'Previous 30 Days'));
+      const firstPage = await eventually(() => under(TOP, 'Previous 30 Days'));
       assert.equal(firstPage.length, 101);
       const { command: showMore, arguments: args } = parts.tree.getTreeItem(firstPage[100]).command!;
       await vscode.commands.executeCommand(showMore, ...args!);
-      assert.equal((await under('blog', 'Previous 30 Days')).length, 201);
+      assert.equal((await under(TOP, 'Previous 30 Days')).length, 201);
     });
 
     it('prunes more than the preview lists, and undoes it after the worker has died in a scan', async () => {
-      const pruned = command('prune', await nodeAt('blog'));
+      const pruned = command('prune', await storeRow('blog'));
       const accept = setInterval(() => vscode.commands.executeCommand('quickInput.accept'), 700);
       await Promise.resolve(pruned).finally(() => clearInterval(accept));
       assert.equal(blog.ids().length, 10);
@@ -202,10 +209,8 @@ export function defineSuite(): void {
       // Undo pinned what it restored, and pinned sessions get a copy.
       await eventually(() => parts.stores.all[1].overview?.archive.count === 570, 120_000);
       fs.rmSync(blog.root, { recursive: true, maxRetries: 5 });
-      const roots = async () =>
-        (await parts.tree.getChildren()).map((node) => `${node.node.type} ${labelOf(node)}`).join();
-      await onceCaughtUp(async () => (await roots()) === 'store shop,lost blog');
-      await onceCaughtUp(async () => (await under('blog', 'Previous 30 Days')).length === 201);
+      await onceCaughtUp(async () => (await storeRow('blog')).item.contextValue === 'lost');
+      await onceCaughtUp(async () => (await under(TOP, 'Previous 30 Days')).length === 201);
     });
   });
 }
