@@ -59,8 +59,8 @@ export class Labels {
 
 /** Earlier versions have neither names nor sections. */
 function readThreads(connection: Connection): Map<string | null, z.infer<typeof rowSchema>> {
-  const columns = new Set(connection.columnsOf('threads').map(({ name }) => name));
-  const ifHas = (column: string, sql = column): string => (columns.has(column) ? sql : 'NULL');
+  const columns = connection.columnNames('threads');
+  const ifHas = (column: string, sql = column): string => (columns.includes(column) ? sql : 'NULL');
   const inSection = `thread_section_id IN (SELECT id FROM db.thread_sections WHERE name = 'Pinned')`;
   const rows = connection.all(
     rowSchema,

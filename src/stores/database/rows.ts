@@ -54,7 +54,7 @@ export function readerOfRows<T extends Row>(database: DatabaseFile, job: Job, se
 
 /** A row as indented JSON, each value as text. */
 function describeRow(connection: Connection, { table, id }: Row): string {
-  const columns = connection.columnsOf(table).map(({ name }) => quoteName(name));
+  const columns = connection.columnNames(table).map(quoteName);
   const selected = columns.map((column) => `${headOf(column, MAX_RAW_BYTES)} AS ${column}`).join();
   const values = z.record(z.string(), z.union([z.null(), bytesAsText]));
   const [row = {}] = connection.all(values, `SELECT ${selected} FROM ${table} WHERE rowid = ?`, id);

@@ -3,12 +3,12 @@ import * as z from 'zod';
 import { indexById, totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
 import { oneLine } from '../../core/text';
-import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import { DAY } from '../../core/times';
+import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import type { Entry } from '../../core/transcript/model';
 import { LIST, type Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
-import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { bytesAsText, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Memo } from '../store';
 import { isInjected } from './authorship';
 import { Messages, partsOf, READING } from './messages';
@@ -18,7 +18,6 @@ const SESSIONS_AT_A_TIME = 50;
 /** Editing a message does not change its session's stamp, so all sessions are weighed again this often. */
 const WEIGHTS_VALID_MS = 7 * DAY;
 
-const flag = z.unknown().transform(Boolean);
 /** Some builds made a title from the start of their own text. */
 const givenTitle = bytesAsText.transform((title) => (isInjected(title) ? '' : title));
 const rowSchema = z.object({
@@ -162,7 +161,7 @@ function readAll(connection: Connection, schema: Schema) {
     `SELECT session_id AS id, count(*) AS count, max(id) AS lastId, max(${timeOf('timestamp')}) AS lastAt FROM messages GROUP BY session_id`,
   );
   const pairs = (table: string, id: string, needed: string, value: string): [string | null, number][] => {
-    const names = connection.columnsOf(table).map(({ name }) => name);
+    const names = connection.columnNames(table);
     const pair = z.object({ id: maybeText, value: z.number().catch(0) });
     const rows =
       names.includes(id) && names.includes(needed)

@@ -6,7 +6,7 @@ import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
-import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { bytesAsText, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { entriesOfMessage } from '../database/rows';
 import { describeArguments } from '../tool-arguments';
 import { entriesOfAgent, entriesOfUser } from './authorship';
@@ -29,7 +29,7 @@ export type Listed = z.infer<typeof listedSchema>;
 const messageSchema = z.object({
   role: maybeText,
   displayKind: maybeText,
-  isSummary: z.unknown().transform(Boolean),
+  isSummary: flag,
   content: contentAsText,
   reasoning: bytesAsText,
   callId: maybeText,

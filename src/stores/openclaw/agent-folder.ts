@@ -10,15 +10,13 @@ const COLD = 'cold';
 
 /** All the places in which one agent's transcripts lie. */
 export class AgentFolder {
-  readonly database: DatabaseFile;
   readonly sessions: string;
   private listed: { stamp: string; listings: ReturnType<typeof listingsIn> } | undefined;
 
   constructor(
     private readonly root: string,
-    databaseFile = childPath(root, DATABASE),
+    readonly database = new DatabaseFile(childPath(root, DATABASE)),
   ) {
-    this.database = new DatabaseFile(databaseFile);
     this.sessions = childPath(root, SESSIONS);
   }
 

@@ -5,7 +5,7 @@ import { decodeText } from '../../system/files';
 import { linesOf, MAX_LINE_BYTES } from '../../system/lines';
 import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
-import { headOf, maybeNumber, maybeText, weightOf } from '../../system/sqlite/values';
+import { flag, headOf, maybeNumber, maybeText, weightOf } from '../../system/sqlite/values';
 import { unzstd } from '../../system/zstd';
 import { MAX_ARCHIVE_BYTES, recordsOfArchive, type Listing, type Source, type StoredRecord } from './sources';
 
@@ -18,7 +18,6 @@ const REQUIRED = {
 };
 const EVENTS_AT_A_TIME = 32;
 
-const flag = z.unknown().transform(Boolean);
 const blob = z.instanceof(Uint8Array).nullable().catch(null);
 const windowSchema = z.object({
   id: z.string(),
@@ -49,8 +48,8 @@ const eventSchema = z.object({ seq: z.number(), plain: blob, packed: blob });
 
 /** OpenClaw adds columns from one version to the next. This gives SQL for a column, or NULL where it is absent. */
 function columnsOf(connection: Connection, table: string): (name: string) => string {
-  const names = new Set(connection.columnsOf(table).map(({ name }) => name));
-  return (name) => (names.has(name) ? `${table}.${name}` : 'NULL');
+  const names = connection.columnNames(table);
+  return (name) => (names.includes(name) ? `${table}.${name}` : 'NULL');
 }
 
 /** Lists what the database holds, in one snapshot. `coldFile` gives the file that has a transcript in cold storage. */

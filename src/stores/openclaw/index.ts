@@ -13,13 +13,14 @@ import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Handover, Moment, OwnAutoPrune, OwnSettings, Transcripts } from '../abilities';
+import { DatabaseStore } from '../database/store';
 import { onlyLimits } from '../limits';
 import { readerOfRecords, type Records } from '../reader';
-import { NO_TRASH, type Contents, type Memo, type Scan, type Store, type StoreRef } from '../store';
+import type { Contents, Memo, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
 import { finishNow, finishWith, liveCopyOf, placeOf, summarySchema, takeCensus, type Transcript } from './census';
 import { handoverFor } from './commands';
-import { CONFIG, stateFolderOf } from './locator';
+import { CONFIG, DATABASE, stateFolderOf } from './locator';
 import { parseRecord } from './records';
 import { distrustOf, isShared, type Source } from './sources';
 import { usageOf } from './usage';
@@ -31,12 +32,15 @@ const RUNNING_MS = DAY;
 
 const memoSchema = z.object({ summaries: z.array(z.tuple([z.string(), summarySchema])) });
 
+interface Census {
+  transcripts: Map<string, Transcript>;
+  databaseProblem: string | undefined;
+}
+
 /** One agent of OpenClaw. We only read it, and hand every change to the `openclaw` command. */
-export default class OpenClawStore implements Store {
+export default class OpenClawStore extends DatabaseStore<Census> implements Store {
   readonly owner = 'OpenClaw';
-  readonly needsCompacting = true;
   readonly prunesByOwnRules = true;
-  readonly trash = NO_TRASH;
   readonly handover: Handover;
   readonly ownSettings: OwnSettings;
   readonly ownAutoPrune: OwnAutoPrune;
@@ -45,14 +49,13 @@ export default class OpenClawStore implements Store {
     distrustOf: (id) => distrustOf(liveCopyOf(this.transcriptOf(id)).listing),
   };
 
-  private readonly folder: AgentFolder;
-  private census: { stamp: string; transcripts: Map<string, Transcript>; databaseProblem?: string } | undefined;
+  private readonly folder = new AgentFolder(this.ref.root, this.database);
 
   constructor(
-    readonly ref: StoreRef,
+    ref: StoreRef,
     private readonly memo: Memo,
   ) {
-    this.folder = new AgentFolder(ref.root);
+    super(ref, DATABASE);
     this.handover = handoverFor(ref.root);
     // That file holds credentials too, so it is named and never read.
     const file = path.join(stateFolderOf(ref.root) ?? ref.root, CONFIG);
@@ -76,8 +79,6 @@ export default class OpenClawStore implements Store {
 
   describePolicy = (): string => t`OpenClaw's own`;
 
-  readOnlyCause = (): null => null;
-
   async scan({ now, job }: Moment): Promise<Scan> {
     const { transcripts, databaseProblem } = await finishWith(job, this.count(job));
     const all = [...transcripts.values()];
@@ -92,10 +93,6 @@ export default class OpenClawStore implements Store {
     };
   }
 
-  forget(): void {
-    this.census = undefined;
-  }
-
   plan = ({ sessions }: Contents): Plan => planByCutoff(sessions, -Infinity, 'age');
 
   has = ({ id }: Pick<Item, 'id'>): boolean => this.find(id) !== undefined;
@@ -105,7 +102,7 @@ export default class OpenClawStore implements Store {
     return transcript ? titleOf(transcript) : id;
   }
 
-  pathOf = ({ id }: Pick<Item, 'id'>): string => this.find(id)?.source.file ?? this.ref.root;
+  override readonly pathOf = ({ id }: Pick<Item, 'id'>): string => this.find(id)?.source.file ?? this.ref.root;
 
   private transcriptOf(id: string): Transcript {
     const transcript = this.find(id);

@@ -6,6 +6,7 @@ import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import type { Passage } from '../../core/transcript/model';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
+import { DatabaseFile } from '../../system/sqlite/database-file';
 import { AgentFolder } from './agent-folder';
 import { finishWith, liveCopyOf, longIdOf, takeCensus } from './census';
 import { listingsIn, SIDE_FILE, sourceOfFile, sourcesInFolder } from './file-sources';
@@ -34,14 +35,15 @@ type Attempt = (place: string, list: () => Source[]) => Source[];
 function sourcesAt(place: string, listingsOf: typeof listingsIn, attempt: Attempt): Source[] {
   if (!fs.statSync(place).isDirectory()) {
     const folder = path.dirname(place);
-    if (/\.(sqlite3?|db)$/i.test(place)) return new AgentFolder(path.dirname(folder), place).inDatabase();
+    if (/\.(sqlite3?|db)$/i.test(place))
+      return new AgentFolder(path.dirname(folder), new DatabaseFile(place)).inDatabase();
     const source = sourceOfFile(place, listingsOf(folder));
     // A pattern such as *.jsonl names these too.
     return [SIDE_FILE.test(source.name) ? { ...source, records: () => [] } : source];
   }
   const agents = subfoldersOf(childPath(place, 'agents')).map((name) => path.join(place, 'agents', name));
   const folders = [
-    new AgentFolder(path.dirname(place), childPath(place, path.basename(DATABASE))),
+    new AgentFolder(path.dirname(place), new DatabaseFile(childPath(place, path.basename(DATABASE)))),
     ...[place, ...agents].map((root) => new AgentFolder(root)),
   ];
   const databases = folders.filter(({ hasDatabase }) => hasDatabase);

@@ -9,7 +9,7 @@ import { PRIVATE_FILE } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
 import { keepOwnership, syncFolder } from '../../system/writing';
 import { isOrphaned } from './orphans';
-import { INDEX, isTable, TABLES } from './schema';
+import { agreeIn, INDEX, isTable, TABLES } from './schema';
 
 // One removal's rows, in a SQLite file of our own: `items`, `links`, and `kept_<table>` for each table of the store.
 // Two files cannot commit together, so an item is `settled` only while it is known to be here and not in the store.
@@ -93,9 +93,9 @@ export class BatchFile {
     const table = kind === 'session' ? 'sessions' : tableOf({ id });
     if (!isTable(table)) return false;
     this.attachStore();
-    const same = [...TABLES[table].key, TABLES[table].time].map((column) => `stored.${column} = kept.${column}`);
+    const same = agreeIn([...TABLES[table].key, TABLES[table].time]);
     const sql = `SELECT count(*) FROM (SELECT * FROM ${keptTable(table)} WHERE keeper_item = ? LIMIT 1) kept
-      JOIN store.${table} stored ON ${same.join(' AND ')}`;
+      JOIN store.${table} stored ON ${same}`;
     return this.connection.number(sql, id) > 0;
   }
 
@@ -108,7 +108,7 @@ export class BatchFile {
     if (kind !== 'rows' || (table !== 'run_events' && table !== 'run_telemetry')) return [];
     this.attachStore();
     const { connection } = this;
-    const same = TABLES[table].key.map((column) => `stored.${column} = kept.${column}`).join(' AND ');
+    const same = agreeIn(TABLES[table].key);
     const sql = `SELECT DISTINCT kept.run_id FROM ${keptTable(table)} kept JOIN store.${table} stored ON ${same} WHERE keeper_item = ?`;
     const runs = connection.column(z.string(), sql, id);
     const clashing = `FROM ${keptTable(table)} WHERE keeper_item = ? AND run_id IN ${LIST}`;
@@ -234,7 +234,7 @@ export class BatchWriter extends BatchFile {
   private copierOf(table: string): string {
     let sql = this.copiers.get(table);
     if (sql === undefined) {
-      const columns = this.connection.columnsOf(table, 'store').map(({ name }) => quoteName(name));
+      const columns = this.connection.columnNames(table, 'store').map(quoteName);
       this.connection
         .exec(`CREATE TABLE db.${keptTable(table)} (keeper_item TEXT, keeper_rowid INTEGER, ${columns.join()});
         CREATE INDEX db.${keptTable(table)}_by_item ON ${keptTable(table)} (keeper_item)`);

@@ -16,9 +16,7 @@ const READER_POLL_MS = 100;
 
 /** `VACUUM` writes what is in use twice: to a temporary file, and through the log. */
 export function previewCompaction(database: DatabaseFile): CompactionPreview {
-  const used = database.usedBytes();
-  const { bytes } = database;
-  return { bytes, slackBytes: Math.max(0, bytes - used), roomNeeded: 2 * used + MIB };
+  return { ...database.size(), roomNeeded: 2 * database.usedBytes() + MIB };
 }
 
 export function compact(database: DatabaseFile, job: Job): Promise<Compacted> {

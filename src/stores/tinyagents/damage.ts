@@ -2,13 +2,14 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorCode, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
-import { Connection } from '../../system/sqlite/connection';
+import { Connection, withConnection } from '../../system/sqlite/connection';
 import { isSound } from '../../system/sqlite/integrity';
 import { maybeText } from '../../system/sqlite/values';
 import { phraseOf } from './owner-index';
 import { hasIndex, INDEX, INDEX_TABLES } from './schema';
 
-// The search index can be made again from the tables, so its damage is told apart from theirs.
+// The search index can be made again from the tables, so its damage is told apart from theirs. The checks open the file
+// read-only, since even closing a writer can copy the log into it.
 
 const SAMPLES = 16;
 
@@ -24,16 +25,6 @@ function passes(check: () => boolean): boolean {
   }
 }
 
-/** Read-only, since even closing a writer can copy the log into the file. */
-function examining<T>(file: string, examine: (connection: Connection) => T): T {
-  const connection = new Connection(file, 'ro');
-  try {
-    return examine(connection);
-  } finally {
-    connection.close();
-  }
-}
-
 export function beyondReindex(file: string, table?: string): KeeperError {
   const where = table === undefined ? t`its structure` : t`its table ${oneLine(table, 80)}`;
   return new KeeperError(
@@ -44,7 +35,7 @@ export function beyondReindex(file: string, table?: string): KeeperError {
 
 /** Throws, naming the first damaged table outside the search index. */
 export function assertTablesSound(file: string): void {
-  const damaged = examining(file, (connection) =>
+  const damaged = withConnection(file, 'ro', (connection) =>
     connection
       .column(z.string(), "SELECT name FROM db.sqlite_master WHERE type = 'table'")
       .find((table) => !INDEX_TABLES.includes(table) && !isSound(connection, table)),
@@ -54,7 +45,7 @@ export function assertTablesSound(file: string): void {
 
 /** Reads the whole file. Throws if anything but the search index is damaged. */
 export function hasDamagedIndex(file: string): boolean {
-  return examining(file, (connection) => {
+  return withConnection(file, 'ro', (connection) => {
     if (passes(() => isSound(connection))) return false;
     assertTablesSound(file);
     const isIndexSound =

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { tableOf, type Item } from '../../core/items';
 import type { Connection } from '../../system/sqlite/connection';
+import { addLoad, type Census } from './census';
 import type { Load } from './owner';
-import { addLoad, type Census } from './scanner';
 import { INDEX, TABLES } from './schema';
 
 /** About what a row takes beside its values: its header, its rowid and its pointer in the page. */

@@ -10,9 +10,9 @@ import { isSound } from '../../system/sqlite/integrity';
 import type { Moment, Repaired } from '../abilities';
 import { assertUnread, compactAfter } from './compacting';
 import { beyondReindex, hasDamagedIndex } from './damage';
-import { assertQuiet, isLong, emptyLog, writingTo } from './owner';
+import { assertQuiet, emptyLog, isLong, writingTo } from './owner';
 import { INDEXED, indexRows, reindexSession, snippetBytesOf } from './owner-index';
-import { assertKnown, BEFORE_FIRST_ROW, INDEX, INDEX_TABLES, nextBound } from './schema';
+import { assertKnown, INDEX, INDEX_TABLES, inRanges } from './schema';
 
 const ROWS_AT_A_TIME = 2000;
 
@@ -84,20 +84,15 @@ async function replace(database: DatabaseFile, snippetBytes: number, job: Job): 
 
 async function rebuild(connection: Connection, snippetBytes: number, expected: number, job: Job): Promise<number> {
   let done = 0;
-  const inSteps = async (table: string, step: (after: number, bound: number) => number): Promise<number> => {
+  const inSteps = async (table: string, step: (first: number, last: number) => number): Promise<number> => {
     const before = done;
-    for (
-      let after = BEFORE_FIRST_ROW, bound;
-      (bound = nextBound(connection, table, after, ROWS_AT_A_TIME)) !== null;
-      after = bound
-    ) {
+    await inRanges({ read: (query) => query(connection) }, table, ROWS_AT_A_TIME, job, (_, bounds) => {
       job.progress(Math.min(done >> 1, expected), expected);
-      await job.pause();
-      done += step(after, bound);
-    }
+      done += step(...bounds);
+    });
     return done - before;
   };
-  const range = 'rowid > ? AND rowid <= ?';
+  const range = 'rowid BETWEEN ? AND ?';
   await inSteps(`${INDEX}_content`, (...bounds) => connection.run(`DELETE FROM ${INDEX} WHERE ${range}`, ...bounds));
   // With no text left, this clears whatever deleting left behind.
   connection.exec(`INSERT INTO ${INDEX} (${INDEX}) VALUES ('rebuild')`);

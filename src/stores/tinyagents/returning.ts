@@ -8,9 +8,9 @@ import { LIST, quoteName, type Connection } from '../../system/sqlite/connection
 import { assertRoom } from '../../system/sqlite/errors';
 import type { Moment } from '../abilities';
 import { keptTable, type BatchFile, type KeptItem } from './batch-file';
-import { inTurns, writingTo, roomForTurns } from './owner';
+import { inTurns, roomForTurns, writingTo } from './owner';
 import { reindexSession, snippetBytesOf } from './owner-index';
-import { assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
+import { agreeIn, assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
 
 /** Puts items back with their ids, links and index rows. The trash's `recover` then drops its copies. */
 export function bringBack(
@@ -58,10 +58,7 @@ export function bringBack(
 }
 
 const keptColumns = (connection: Connection, table: string): string[] =>
-  connection
-    .columnsOf(keptTable(table), 'trash')
-    .map(({ name }) => name)
-    .filter((name) => !name.startsWith('keeper_'));
+  connection.columnNames(keptTable(table), 'trash').filter((name) => !name.startsWith('keeper_'));
 
 function objectionTo(connection: Connection, { tables }: Schema, { id, holder }: KeptItem): Refusal | undefined {
   if (holder !== null && connection.number('SELECT count(*) FROM db.sessions WHERE id = ?', holder) === 0)
@@ -71,7 +68,7 @@ function objectionTo(connection: Connection, { tables }: Schema, { id, holder }:
     if (columns.length === 0) continue;
     if (columns.some((column) => !tables.get(table)?.includes(column)))
       return new Refusal('changed', t`The columns of the table ${table} have changed since these rows were removed.`);
-    const same = TABLES[table].key.map((column) => `stored.${column} = kept.${column}`).join(' AND ');
+    const same = agreeIn(TABLES[table].key);
     const sql = `SELECT count(*) FROM trash.${keptTable(table)} kept JOIN db.${table} stored ON ${same} WHERE keeper_item = ?`;
     if (connection.number(sql, id) > 0) return refusal('exists');
   }

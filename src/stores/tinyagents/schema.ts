@@ -1,8 +1,10 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
+import type { Job } from '../../core/job';
 import { isoTime, parseTime } from '../../core/times';
 import { quoteName, type Connection } from '../../system/sqlite/connection';
+import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { weightOf } from '../../system/sqlite/values';
 
 const NEWEST_VERSION = 7;
@@ -24,6 +26,10 @@ export const TABLES = {
 } as const;
 export type Table = keyof typeof TABLES;
 export const isTable = (name: string): name is Table => Object.hasOwn(TABLES, name);
+
+/** SQL for "the row `stored` and the row `kept` agree in these columns". */
+export const agreeIn = (columns: readonly string[]): string =>
+  columns.map((column) => `stored.${column} = kept.${column}`).join(' AND ');
 
 /** The references that become NULL when their target goes. */
 export const LINKS = [
@@ -51,7 +57,7 @@ export function inspect(connection: Connection): Schema {
     z.string(),
     `SELECT name FROM pragma_table_list WHERE schema = 'db' AND name NOT LIKE 'sqlite_%' AND type = 'table'`,
   );
-  const tables = new Map(names.map((name) => [name, connection.columnsOf(name).map((column) => column.name)]));
+  const tables = new Map(names.map((name) => [name, connection.columnNames(name)]));
   if (hasIndex(connection)) tables.set(INDEX, []);
   const hasMarker = ['id', 'version'].every((column) => tables.get('schema_version')?.includes(column));
   const version = hasMarker ? connection.number('SELECT version FROM schema_version WHERE id = 1') : 0;
@@ -98,10 +104,22 @@ export function isBefore(connection: Connection, column: string, cutoff: number)
   return `CASE WHEN ${isOwn} THEN ${column} < '${text}' ELSE instant(${column}) < ${bounded} END`;
 }
 
-/** The rowid that ends the next run of `size` rows, for work that must pause. */
-export function nextBound(connection: Connection, table: string, after: number, size: number): number | null {
+/** Visits a table in runs of `size` rows, by their first and last possible rowids, and pauses between them. */
+export async function inRanges(
+  database: Pick<DatabaseFile, 'read'>,
+  table: string,
+  size: number,
+  job: Job,
+  visit: (connection: Connection, range: [number, number]) => unknown,
+): Promise<void> {
   const sql = `SELECT max(rowid) FROM (SELECT rowid FROM ${quoteName(table)} WHERE rowid > ? ORDER BY rowid LIMIT ${size})`;
-  return connection.column(z.number().nullable(), sql, after)[0] ?? null;
+  for (let after: number | null = Number.MIN_SAFE_INTEGER; after !== null;) {
+    await job.pause();
+    const from: number = after;
+    after = database.read((connection) => {
+      const [last = null] = connection.column(z.number().nullable(), sql, from);
+      if (last !== null) visit(connection, [from + 1, last]);
+      return last;
+    });
+  }
 }
-
-export const BEFORE_FIRST_ROW = Number.MIN_SAFE_INTEGER;

@@ -3,23 +3,17 @@ import { t } from '@vscode/l10n';
 import { countKinds, totalBytes, type Item } from '../../core/items';
 import type { Job } from '../../core/job';
 import { rowCount } from '../../core/wording/words';
-import { childPath, entriesOf } from '../../system/files';
-import type { CompactionPreview } from '../abilities';
-import { backupsOf, compactionNotes, measurePlaces, shareOut } from '../database-usage';
+import { childPath } from '../../system/files';
+import { shareOut, Surroundings, type Size, type Usage } from '../database/usage';
 import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
-import type { Note, Scan } from '../store';
-import type { Census } from './scanner';
+import type { Note } from '../store';
+import type { Census } from './census';
 
 /** Every byte of the store's folder. */
-export async function usageOf(
-  file: string,
-  { tables, sessions }: Census,
-  database: CompactionPreview,
-  job: Job,
-): Promise<Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>> {
+export async function usageOf(file: string, { tables, sessions }: Census, size: Size, job: Job): Promise<Usage> {
   const weight = (...names: string[]): number => totalBytes(names.flatMap((name) => tables.get(name) ?? []));
   const why = t`Pruned past the age limit, once the run has finished.`;
-  const inDatabase = shareOut(file, database, totalBytes([...sessions.values()].map(({ session }) => session)), [
+  const inDatabase = shareOut(file, size, totalBytes([...sessions.values()].map(({ session }) => session)), [
     { id: 'run-events', bytes: weight('run_events'), label: t`Run events`, why },
     { id: 'telemetry', bytes: weight('run_telemetry'), label: t`Run telemetry`, why },
     {
@@ -29,45 +23,12 @@ export async function usageOf(
       why: t`Never pruned: the agent's own state.`,
     },
   ]);
-  const root = path.dirname(file);
-  const trashFolder = childPath(root, KEEPER_FOLDER);
-  const trash = await measurePlaces([trashFolder], job);
-  const backups = await backupsOf(file, job);
-  const copies = backups.category.places.map((place) => place.path);
-  const counted = new Set([
-    file,
-    `${file}-wal`,
-    `${file}-journal`,
-    trashFolder,
-    ...copies,
-    ...copies.map((copy) => path.dirname(copy)),
-  ]);
-  const rest = entriesOf(root).map(({ name }) => childPath(root, name));
-  const other = await measurePlaces(
-    rest.filter((each) => !counted.has(each)),
-    job,
-  );
-  const categories = [
-    ...inDatabase,
-    trashCategory(trash.places),
-    backups.category,
-    {
-      id: 'other',
-      label: t`Other files`,
-      why: t`Never cleaned: these are SQLite's files or your own.`,
-      bytes: totalBytes(other.places),
-      places: other.places,
-      listed: false,
-    },
-  ].filter((category) => category.bytes > 0);
-  return {
-    bytes: totalBytes(categories),
-    categories,
-    unmeasured: trash.unmeasured ?? backups.unmeasured ?? other.unmeasured,
-  };
+  const [folder, around] = [path.dirname(file), new Surroundings(file, job)];
+  const trash = trashCategory(await around.measure([childPath(folder, KEEPER_FOLDER)]));
+  return around.usage([...inDatabase, trash], { folder, why: t`Never cleaned: these are SQLite's files or your own.` });
 }
 
-export function notesOn({ index }: Census, orphans: readonly Item[], database: CompactionPreview): Note[] {
+export function notesOn({ index }: Census, orphans: readonly Item[]): Note[] {
   const notes: Note[] = [];
   if (orphans.length > 0) {
     const detail = t`Prune moves ${rowCount(countKinds(orphans).rows)} to the trash: messages and tool calls whose session is gone.`;
@@ -83,5 +44,5 @@ export function notesOn({ index }: Census, orphans: readonly Item[], database: C
     const detail = t`The agent's search index has ${rowCount(index.stale)} of deleted content, which Reindex removes.`;
     notes.push({ text: t`Index is outdated`, detail, remedy: 'reindex' });
   }
-  return [...notes, ...compactionNotes(database)];
+  return notes;
 }

@@ -74,6 +74,10 @@ export class Connection {
     return this.all(named, 'SELECT name, type FROM pragma_table_info(?, ?)', table, schema);
   }
 
+  columnNames(table: string, schema?: string): string[] {
+    return this.columnsOf(table, schema).map(({ name }) => name);
+  }
+
   define(name: string, compute: (value: unknown) => number | null): void {
     if (!this.defined.has(name)) this.database.function(name, { deterministic: true, directOnly: true }, compute);
     this.defined.add(name);
@@ -136,5 +140,14 @@ export class Connection {
     } catch (error) {
       throw explain(error, this.file);
     }
+  }
+}
+
+export function withConnection<T>(file: string, mode: Mode, work: (connection: Connection) => T): T {
+  const connection = new Connection(file, mode);
+  try {
+    return work(connection);
+  } finally {
+    connection.close();
   }
 }

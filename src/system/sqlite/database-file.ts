@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { errorCode, isDiskFull, KeeperError } from '../../core/errors';
 import { stampOf, statOf, unlessMissing } from '../files';
-import { Connection } from './connection';
+import { Connection, withConnection } from './connection';
 
 /** How long an idle connection stays open. Opening can be slow, but an open one may block the agent. */
 const IDLE_MS = 100;
@@ -10,6 +10,9 @@ const IO_RETRIES = 3;
 const IO_RETRY_MS = 50;
 /** File times are coarse, so a file this fresh may change again under the same stamp. */
 const SETTLED_MS = 50;
+
+/** The endings of the files that hold a database's content. */
+export const DATABASE_PARTS = ['', '-wal', '-journal'];
 
 /** Another program's database, read without ever holding it open for long. */
 export class DatabaseFile {
@@ -21,13 +24,18 @@ export class DatabaseFile {
 
   /** With its write-ahead log. */
   get bytes(): number {
-    return ['', '-wal', '-journal'].reduce((sum, suffix) => sum + (this.statOf(suffix)?.size ?? 0), 0);
+    return DATABASE_PARTS.reduce((sum, suffix) => sum + (this.statOf(suffix)?.size ?? 0), 0);
   }
 
   /** The pages that are not free. */
-  usedBytes(): number {
+  readonly usedBytes = this.remember(() => {
     const pragma = (name: string): number => this.read((connection) => connection.number(`PRAGMA db.${name}`));
     return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
+  });
+
+  /** `bytes`, and how much of that is unused. */
+  size(bytes = this.bytes): { bytes: number; slackBytes: number } {
+    return { bytes, slackBytes: Math.max(0, bytes - this.usedBytes()) };
   }
 
   /** Differs after any commit. Throws if the file is gone. */
@@ -65,14 +73,9 @@ export class DatabaseFile {
     } catch (error) {
       const stamp = this.stamp();
       if (!isDiskFull(error) || this.bytes !== this.statOf('')?.size) throw error;
-      const connection = new Connection(this.path, 'frozen');
-      try {
-        const result = query(connection);
-        if (this.stamp() !== stamp) throw error;
-        return result;
-      } finally {
-        connection.close();
-      }
+      const result = withConnection(this.path, 'frozen', query);
+      if (this.stamp() !== stamp) throw error;
+      return result;
     }
   }
 

@@ -4,6 +4,7 @@ import * as z from 'zod';
 
 export const maybeText = z.string().nullable().catch(null);
 export const maybeNumber = z.number().nullable().catch(null);
+export const flag = z.unknown().transform(Boolean);
 
 /** Selects the start of a text as bytes, for `bytesAsText`: as a string it would end at its first NUL. */
 export const headOf = (column: string, maxBytes: number): string => `substr(CAST(${column} AS BLOB), 1, ${maxBytes})`;

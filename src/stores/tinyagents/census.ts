@@ -1,0 +1,161 @@
+import * as z from 'zod';
+import { errorCode } from '../../core/errors';
+import { tableOf, type Item } from '../../core/items';
+import type { Job } from '../../core/job';
+import { MINUTE } from '../../core/times';
+import { quoteName } from '../../system/sqlite/connection';
+import type { DatabaseFile } from '../../system/sqlite/database-file';
+import { maybeText, weightOf } from '../../system/sqlite/values';
+import type { Moment } from '../abilities';
+import { assertTablesSound, indexSeemsToWork, meansDamagedIndex } from './damage';
+import { oldLedgerRows, oldToolCalls, type LedgerTable } from './old-rows';
+import { goneSessions, IS_CALLS_ROW, ORPHAN_TABLES, orphansOf, type Orphans } from './orphans';
+import type { Load } from './owner';
+import { scopeOf } from './policy';
+import { INDEX, inRanges, rowWeight, type Schema } from './schema';
+import { readSessions, type TitledSession } from './sessions';
+
+const SESSIONS_AT_A_TIME = 100;
+const ROWS_AT_A_TIME = 5000;
+
+export interface Census {
+  sessions: Map<string, TitledSession>;
+  /** The rows of each table, and the size of their content. */
+  tables: Map<string, Load>;
+  orphans: Orphans[];
+  /** Rows missing from the agent's index, and index rows whose source is gone. */
+  index: { missing: number; stale: number } | 'damaged';
+  /** What the last search of this same content found. */
+  oldRows?: { scope: string; cutoff: number; items: Item[] };
+}
+
+const loadSchema = z.object({ rows: z.number(), bytes: z.number() });
+const indexSchema = z.object({ id: maybeText, count: z.number(), calls: z.number(), bytes: z.number() });
+
+export function addLoad(loads: Map<string, Load>, table: string, more: Load): void {
+  const { rows = 0, bytes = 0 } = loads.get(table) ?? {};
+  loads.set(table, { rows: rows + more.rows, bytes: bytes + more.bytes });
+}
+
+/** Reads the database in short steps. */
+export async function takeCensus(database: DatabaseFile, schema: () => Schema, job: Job): Promise<Census> {
+  try {
+    return await count(database, schema(), job);
+  } catch (error) {
+    // SQLite's own error does not say where the damage is.
+    if (errorCode(error) === 'damaged') assertTablesSound(database.path);
+    throw error;
+  }
+}
+
+async function count(database: DatabaseFile, schema: Schema, job: Job): Promise<Census> {
+  const sessions = new Map<string, TitledSession>();
+  await inRanges(database, 'sessions', SESSIONS_AT_A_TIME, job, (connection, range) => {
+    for (const found of readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range))
+      sessions.set(found.session.id, found);
+  });
+  const tables = new Map<string, Load>();
+  for (const { session, weights } of sessions.values())
+    for (const [table, bytes] of Object.entries(weights))
+      addLoad(tables, table, { rows: session.rows?.[table] ?? 0, bytes });
+  const orphans: Orphans[] = [];
+  for (const table of ORPHAN_TABLES) {
+    for (const id of database.read((connection) => goneSessions(connection, table))) {
+      await job.pause();
+      const found = database.read((connection) => orphansOf(connection, schema, table, id));
+      if (!found) continue;
+      orphans.push(found);
+      addLoad(tables, table, { rows: found.item.rows?.[table] ?? 0, bytes: found.item.bytes ?? 0 });
+    }
+  }
+  // Count after the sessions, so that a message written meanwhile does not look unindexed.
+  const index = schema.tables.has(INDEX)
+    ? await addIndexRows(database, { sessions, tables, orphans }, job).catch((error: unknown) => {
+        if (meansDamagedIndex(error)) return 'damaged' as const;
+        throw error;
+      })
+    : { missing: 0, stale: 0 };
+
+  for (const table of ['run_events', 'run_telemetry', 'agent_runs', 'workflow_runs']) {
+    if (!schema.tables.has(table)) continue;
+    await inRanges(database, table, ROWS_AT_A_TIME, job, (connection, range) => {
+      const sql = `SELECT count(*) AS rows, total(${rowWeight(schema, table)}) AS bytes
+          FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
+      for (const load of connection.all(loadSchema, sql, ...range)) addLoad(tables, table, load);
+    });
+  }
+  return { sessions, tables, orphans, index };
+}
+
+export async function findOldRows(
+  database: DatabaseFile,
+  schema: Schema,
+  census: Census,
+  moment: Moment,
+): Promise<Item[]> {
+  const { only, cutoff } = scopeOf(moment);
+  if (cutoff === null) return [];
+  const [scope, known] = [[moment.choices?.before, ...only].join(), census.oldRows];
+  // An age limit's cutoff moves with the clock, and a slightly earlier one only keeps more.
+  if (known?.scope === scope && cutoff >= known.cutoff && cutoff - known.cutoff < MINUTE) return known.items;
+
+  const items: Item[] = [];
+  const ledger: [string, LedgerTable][] = [
+    ['run-events', 'run_events'],
+    ['telemetry', 'run_telemetry'],
+  ];
+  for (const [part, table] of ledger) {
+    if (!only.includes(part) || !schema.tables.has(table) || !schema.tables.has('agent_runs')) continue;
+    await inRanges(database, table, ROWS_AT_A_TIME, moment.job, (connection, range) =>
+      items.push(...oldLedgerRows(connection, schema, table, cutoff, range)),
+    );
+  }
+  for (const session of only.includes('tool-calls') ? census.sessions.values() : []) {
+    await moment.job.pause();
+    items.push(...database.read((connection) => oldToolCalls(connection, schema, cutoff, session)));
+  }
+  census.oldRows = { scope, cutoff, items };
+  return items;
+}
+
+async function addIndexRows(
+  database: DatabaseFile,
+  { sessions, tables, orphans }: Omit<Census, 'index'>,
+  job: Job,
+): Promise<Census['index']> {
+  const counts = new Map<string | null, number>();
+  const callCounts = new Map<string | null, number>();
+  // Through the table behind the index, whose text need not be loaded to be measured.
+  await inRanges(database, `${INDEX}_content`, ROWS_AT_A_TIME, job, (connection, range) => {
+    const sql = `SELECT c0 AS id, count(*) AS count, total(${IS_CALLS_ROW}) AS calls,
+          total(${weightOf(['c0', 'c1', 'c2', 'c3'])}) AS bytes
+        FROM ${INDEX}_content WHERE rowid BETWEEN ? AND ? GROUP BY c0`;
+    for (const { id, count, calls, bytes } of connection.all(indexSchema, sql, ...range)) {
+      counts.set(id, (counts.get(id) ?? 0) + count);
+      callCounts.set(id, (callCounts.get(id) ?? 0) + calls);
+      addLoad(tables, INDEX, { rows: count, bytes });
+      const found = id === null ? undefined : sessions.get(id);
+      if (!found) continue;
+      found.session.bytes = (found.session.bytes ?? 0) + bytes;
+      found.weights[INDEX] = (found.weights[INDEX] ?? 0) + bytes;
+    }
+  });
+  const index = { missing: 0, stale: 0 };
+  for (const { session } of sessions.values()) {
+    const count = counts.get(session.id) ?? 0;
+    const expected = Object.values(session.rows ?? {}).reduce((sum, rows) => sum + rows, 0);
+    index.missing += Math.max(0, expected - count);
+    if (session.state !== 'live') index.stale += Math.max(0, count - expected);
+    session.rows = { ...session.rows, [INDEX]: count };
+  }
+  for (const [id, count] of counts) if (id === null || !sessions.has(id)) index.stale += count;
+  for (const { item } of orphans) {
+    const { holder = '' } = item;
+    const calls = callCounts.get(holder) ?? 0;
+    const own = tableOf(item) === 'session_tool_calls' ? calls : (counts.get(holder) ?? 0) - calls;
+    item.rows = { ...item.rows, [INDEX]: own };
+    // They go with their rows, and need no note of their own.
+    index.stale -= own;
+  }
+  return database.read(indexSeemsToWork) ? index : 'damaged';
+}
