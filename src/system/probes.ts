@@ -44,3 +44,7 @@ export async function those<T>(things: readonly T[], test: (thing: T) => Promise
   const passed = await Promise.all(things.map(test));
   return things.filter((_, position) => passed[position]);
 }
+
+/** Matches each file in each folder. VS Code drops a slash that ends an alternative, so each one is a whole path. */
+export const globOf = (folders: readonly string[], files: readonly string[]): string =>
+  `{${folders.flatMap((folder) => files.map((file) => folder + file)).join()}}`;

@@ -148,14 +148,14 @@ export default class AgentZeroStore implements Store {
   }
 
   async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
-    let listing: { at: number; workspaces: Workspaces } | undefined;
+    let found: { at: number; workspaces: Workspaces } | undefined;
     const report = await this.files.disposeEach(items, disposal, moment.job, (item, dispose) =>
       whileIdle(this.shadowRoot, item.holder ?? item.id, async () => {
         if (!this.has(item)) throw refusal('changed');
         assertRemovable(this.pathOf(item));
-        if (!listing || Date.now() - listing.at > RELIST_MS)
-          listing = { at: Date.now(), workspaces: this.workspacesOf(this.histories.ids()) };
-        const { session, debris } = await this.histories.read(item.holder ?? item.id, listing.workspaces, moment);
+        if (!found || Date.now() - found.at > RELIST_MS)
+          found = { at: Date.now(), workspaces: this.workspacesOf(this.histories.ids()) };
+        const { session, debris } = await this.histories.read(item.holder ?? item.id, found.workspaces, moment);
         const present = item.holder === undefined ? session : debris.find(({ id }) => id === item.id);
         if (present?.fingerprint !== item.fingerprint) throw refusal('changed');
         const target = this.pathOf(item);

@@ -1,7 +1,6 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { foldersIn, isFolder, realOrSame, those } from '../../system/probes';
-import { globOf } from '../glob';
+import { foldersIn, globOf, isFolder, realOrSame, those } from '../../system/probes';
 import type { Locator } from '../store';
 
 const STORE_FOLDER = '.time_travel';

@@ -1,9 +1,10 @@
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
-import { isRealFolder, statOf, subfoldersOf } from '../../system/files';
+import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { fileStore } from '../files';
 import type { Description, Found, Layout, SessionFiles } from '../files/layout';
@@ -12,10 +13,9 @@ import { describeLog } from './description';
 import { findLeftovers, isLeftoverPlace } from './leftovers';
 import { Lister } from './listing';
 import { isJustWritten, readProcesses } from './liveness';
-import { PROJECTS } from './locator';
+import { PROJECTS, USUAL_NAME } from './locator';
 import { categoryOf, idIn, isId, isLooseSubagent } from './names';
 import { readerOf } from './reader';
-import { resumeCommand } from './resume';
 import { Retention, retentionHint } from './retention';
 
 /** Claude Code's config folder, which holds the sessions of all projects. */
@@ -83,7 +83,10 @@ export class ClaudeCodeLayout implements Layout {
   }
 
   resumeCommand({ id }: Found): Invocation {
-    return resumeCommand(this.root, id);
+    const { root } = this;
+    // Naming the usual folder would make Claude Code look for its login in another place.
+    const isUsual = !process.env.CLAUDE_CONFIG_DIR && root === realPathOf(path.join(homedir(), USUAL_NAME));
+    return { env: isUsual ? {} : { CLAUDE_CONFIG_DIR: root }, program: 'claude', args: ['--resume', id] };
   }
 
   leftovers(search: LeftoverSearch): ReturnType<Layout['leftovers']> {

@@ -3,7 +3,7 @@ import { isOlderThan } from '../../core/times';
 import { entriesOf, statOf } from '../../system/files';
 import type { Layout } from '../files/layout';
 import type { LeftoverSearch } from '../store';
-import type { Listing } from './listing';
+import type { NamedFiles } from './listing';
 import { readProcesses } from './liveness';
 import { CACHES, isCache, isSideFile } from './names';
 
@@ -15,7 +15,7 @@ export const isLeftoverPlace = (name: string): boolean => isCache(name) || isSid
 /** The side files of sessions that are gone, and caches. Any doubt keeps a file. */
 export function findLeftovers(
   root: string,
-  { orphans }: Listing,
+  { orphans }: NamedFiles,
   { sessions, keptElsewhere, now }: LeftoverSearch,
 ): ReturnType<Layout['leftovers']> {
   const { open, unreadable } = readProcesses(root);

@@ -8,7 +8,7 @@ import { PROJECTS } from './locator';
 import { idIn, isId, isLog, isLooseSubagent, SIDE_FOLDERS } from './names';
 
 /** Everything that is named after a session, whether or not that session still has a log. */
-export interface Listing {
+export interface NamedFiles {
   sessions: SessionFiles[];
   /** By session id, the files and folders of those that have no log here. */
   orphans: Map<string, string[]>;
@@ -20,7 +20,7 @@ export class Lister {
 
   constructor(private readonly root: string) {}
 
-  list(): Listing {
+  list(): NamedFiles {
     const names = new Map<string, string[]>();
     const doubts = { isAnyHidden: false, ids: new Set<string>() };
     const entriesIn = (folder: string): Dirent[] => {
@@ -49,13 +49,13 @@ export class Lister {
       }
     }
 
-    const listing: Listing = { sessions: [], orphans: new Map() };
+    const named: NamedFiles = { sessions: [], orphans: new Map() };
     for (const [id, files] of names) {
       const log = this.latestOf(files.filter(isLog));
-      if (log !== undefined) listing.sessions.push({ id, log, others: files.filter((name) => name !== log).sort() });
-      else if (!doubts.isAnyHidden && !doubts.ids.has(id)) listing.orphans.set(id, files);
+      if (log !== undefined) named.sessions.push({ id, log, others: files.filter((name) => name !== log).sort() });
+      else if (!doubts.isAnyHidden && !doubts.ids.has(id)) named.orphans.set(id, files);
     }
-    return listing;
+    return named;
   }
 
   /** Someone who moves a project may copy its logs to the new folder. The earlier one then goes with the later. */

@@ -17,7 +17,7 @@ const processSchema = z.object({
   pidDomain: z.string().nullish(),
 });
 
-export interface Processes {
+interface Processes {
   /** The sessions that are open. */
   open: Set<string>;
   /** The files of processes on another machine or in a container. We cannot see whether those have ended. */

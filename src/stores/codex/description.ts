@@ -2,13 +2,13 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Description, SessionFiles } from '../files/layout';
 import { readEnds, type Ends } from './ends';
-import { ID, logsOf, type Listing } from './logs';
+import { ID, logsOf, type LogIndex } from './logs';
 import type { Header } from './records';
 
 /** How many forks of forks are followed for a title. It also ends a circle. */
 const MOST_ANCESTORS = 8;
 
-export function describeSession(root: string, files: SessionFiles, { parts }: Listing): Description {
+export function describeSession(root: string, files: SessionFiles, { parts }: LogIndex): Description {
   const all = logsOf(files).map((log) => readEnds(root, log));
   const headers = all.flatMap(({ header }) => header ?? []);
   const [first] = headers;
@@ -33,14 +33,14 @@ export function describeSession(root: string, files: SessionFiles, { parts }: Li
 }
 
 /** While the log that it points into is away, its id could be a session's, or that of a revert of the session that was forked. */
-function needsOf({ base, forkOf = '' }: Header, parts: Listing['parts']): string[] {
+function needsOf({ base, forkOf = '' }: Header, parts: LogIndex['parts']): string[] {
   if (base === undefined) return [];
   const holder = parts.get(base)?.id;
   return holder === undefined ? [base, forkOf].filter((id) => ID.test(id)) : [holder];
 }
 
 /** Codex lists a fork under the first prompt of the conversation that it continues. */
-function inheritedTitle(root: string, header: Header | undefined, parts: Listing['parts']): string | undefined {
+function inheritedTitle(root: string, header: Header | undefined, parts: LogIndex['parts']): string | undefined {
   let title: string | undefined;
   for (let step = 0, base = header?.base; step < MOST_ANCESTORS; step++) {
     const log = parts.get(base ?? '');
@@ -61,7 +61,7 @@ function peek(read: () => Ends): Ends | undefined {
 }
 
 /** A log that we cannot read may be a fork of any other, and removing that one would break it. */
-export function unknownNeeds(root: string, unreadable: SessionFiles[], { strangers }: Listing): Error | undefined {
+export function unknownNeeds(root: string, unreadable: SessionFiles[], { strangers }: LogIndex): Error | undefined {
   const name =
     strangers[0] ?? unreadable.flatMap(logsOf).find((log) => peek(() => readEnds(root, log))?.mayNeedAny ?? true)?.name;
   if (name === undefined) return undefined;

@@ -12,7 +12,7 @@ import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
 import { ARCHIVED, SESSIONS } from './locator';
-import { ID, listLogs, logNamed, type Listing } from './logs';
+import { ID, indexLogs, logNamed, type LogIndex } from './logs';
 import { categoryOf, isLeftoverPlace, leftovers, tracesIn } from './other-files';
 import { readerOf } from './reader';
 
@@ -23,7 +23,7 @@ export class CodexLayout implements Layout {
   readonly categoryOf = categoryOf;
   readonly isLeftoverPlace = isLeftoverPlace;
   private readonly labels: Labels;
-  private listing: Listing | undefined;
+  private index: LogIndex | undefined;
 
   constructor(private readonly root: string) {
     this.labels = new Labels(root);
@@ -36,7 +36,7 @@ export class CodexLayout implements Layout {
   }
 
   list(): SessionFiles[] {
-    return (this.listing = listLogs(this.root)).sessions;
+    return (this.index = indexLogs(this.root)).sessions;
   }
 
   startStamp = (): string => sessionLocks(this.root).join();
@@ -46,14 +46,14 @@ export class CodexLayout implements Layout {
   owns = (id: string, name: string): boolean => logNamed(name)?.id === id;
 
   describe(files: SessionFiles): Description {
-    return describeSession(this.root, files, (this.listing ??= listLogs(this.root)));
+    return describeSession(this.root, files, (this.index ??= indexLogs(this.root)));
   }
 
   async standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {
     const { root } = this;
     const [locked, names] = [await lockedSessions(root), this.labels.inList()];
     const unreadable = sessions.filter(({ description }) => description.problem !== null);
-    let blocker = unknownNeeds(root, unreadable, (this.listing ??= listLogs(root)));
+    let blocker = unknownNeeds(root, unreadable, (this.index ??= indexLogs(root)));
     let threads: ReturnType<Labels['inDatabase']> | undefined;
     try {
       threads = this.labels.inDatabase();

@@ -19,8 +19,8 @@ async function isRoot(root: string): Promise<boolean> {
   const names = await namesIn(root);
   if (names.some((name) => STATE_DATABASE.test(name) || name === LOCKS)) return true;
   if (path.basename(root) === HOME) return names.includes(SESSIONS) || names.includes(ARCHIVED);
-  const hasSign = ['config.toml', 'history.jsonl', NAME_LIST].some((name) => names.includes(name));
-  return hasSign && (await namesIn(root, SESSIONS)).some((name) => /^\d{4}$/.test(name));
+  const hasCodexFile = ['config.toml', 'history.jsonl', NAME_LIST].some((name) => names.includes(name));
+  return hasCodexFile && (await namesIn(root, SESSIONS)).some((name) => /^\d{4}$/.test(name));
 }
 
 export const codexLocator: Locator = {

@@ -50,26 +50,26 @@ export function* entriesUnder(root: string, folder: string): Generator<{ name: s
   }
 }
 
-export interface Listing {
+export interface LogIndex {
   sessions: SessionFiles[];
   parts: Map<string, Log>;
   /** Links and oddly named logs, which Codex may read and we do not. */
   strangers: string[];
 }
 
-export function listLogs(root: string): Listing {
-  const listing: Listing = { sessions: [], parts: new Map(), strangers: [] };
+export function indexLogs(root: string): LogIndex {
+  const index: LogIndex = { sessions: [], parts: new Map(), strangers: [] };
   const namesById = new Map<string, string[]>();
   for (const { name, isFile } of [...entriesUnder(root, SESSIONS), ...entriesUnder(root, ARCHIVED)]) {
     const id = isFile ? logNamed(name)?.id : undefined;
     if (id !== undefined) namesById.set(id, [...(namesById.get(id) ?? []), name]);
-    else if (!isFile || LIKE_A_LOG.test(path.posix.basename(name))) listing.strangers.push(name);
+    else if (!isFile || LIKE_A_LOG.test(path.posix.basename(name))) index.strangers.push(name);
   }
   for (const [id, names] of namesById) {
     const logs = inReadingOrder(names);
-    for (const each of logs) listing.parts.set(each.part, each);
+    for (const each of logs) index.parts.set(each.part, each);
     const log = logs.find(({ part, isPacked }) => part === id && !isPacked)?.name ?? null;
-    listing.sessions.push({ id, log, others: names.filter((name) => name !== log).sort() });
+    index.sessions.push({ id, log, others: names.filter((name) => name !== log).sort() });
   }
-  return listing;
+  return index;
 }

@@ -1,7 +1,6 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { foldersIn, isFile, realOrSame, those, withHome } from '../../system/probes';
-import { globOf } from '../glob';
+import { foldersIn, globOf, isFile, realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
 export const DATABASE = 'state.db';

@@ -1,20 +1,44 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
+import { groupBy } from '../../core/items';
 import { MIB } from '../../core/sizes';
 import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
-import { bytesAsText, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
+import { bytesAsText, endsOf, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { entriesOfMessage } from '../database/rows';
 import { describeArguments } from '../tool-arguments';
 import { entriesOfAgent, entriesOfUser } from './authorship';
-import { contentAsText, contentHead } from './content';
 import { timeOf, type Schema } from './schema';
 
 /** Raise this when the same rows come to read differently, so that no cache keeps the earlier reading. */
 export const READING = 2;
+
+const PARTS_MARK = '\0json:';
+/** Multi-part content can contain images, and must be read whole to be parsed. */
+const MAX_PARTS_BYTES = 32 * MIB;
+
+const partSchema = z
+  .union([z.string(), z.object({ type: z.string().optional(), text: z.string().optional() })])
+  .catch('');
+const partsSchema = z.union([z.array(partSchema), partSchema.transform((part) => [part])]);
+
+/** Selects the start of a message's content, for `contentAsText`. */
+const contentHead = (maxBytes: number): string =>
+  `CASE WHEN ${headOf('content', 1)} = x'00' THEN ${headOf('content', MAX_PARTS_BYTES)} ELSE ${endsOf('content', maxBytes)} END`;
+
+const contentAsText = bytesAsText.transform((content) => {
+  if (!content.startsWith(PARTS_MARK)) return content;
+  const json = content.slice(PARTS_MARK.length);
+  const parsed = parseJson(json);
+  if (parsed === undefined) return json;
+  return partsSchema
+    .parse(parsed)
+    .map((part) => (typeof part === 'string' ? part : (part.text ?? `[${part.type ?? '?'}]`)))
+    .join('\n');
+});
 
 const listedSchema = z.object({
   id: z.number(),
@@ -24,7 +48,7 @@ const listedSchema = z.object({
   at: maybeNumber,
   bytes: maybeNumber,
 });
-export type Listed = z.infer<typeof listedSchema>;
+type Listed = z.infer<typeof listedSchema>;
 
 const messageSchema = z.object({
   role: maybeText,
@@ -54,7 +78,9 @@ type Part = Entry & { callId?: string | null };
 export class Messages {
   readonly listed: Listed[];
   /** Only rows of the same role and time can be copies, so only those are compared. */
-  private readonly alike = new Map<string, { ids: number[]; firstOf?: Map<string, number> }>();
+  private readonly alike: Map<string | null, Listed[]>;
+  /** For a group of such rows, the row in which each part first stood. */
+  private readonly firstRows = new Map<Listed[], Map<string, number>>();
 
   constructor(
     connection: Connection,
@@ -70,29 +96,26 @@ export class Messages {
       sessionId,
     );
     this.listed = rows.filter(({ isOwn }) => isOwn);
-    for (const row of rows.filter(({ at }) => at !== null)) {
-      const group = this.alike.get(groupOf(row)) ?? { ids: [] };
-      this.alike.set(groupOf(row), group);
-      group.ids.push(row.id);
-    }
+    this.alike = groupBy(rows, (row) => (row.at === null ? null : groupOf(row)));
   }
 
   /** Without what an earlier row has said. Empty if the row has gone. */
   entriesOf(connection: Connection, row: Listed): Entry[] {
     const group = this.alike.get(groupOf(row));
     let parts = partsOf(connection, this.schema, row.id);
-    if (group && group.ids[0] !== row.id) {
-      const firstOf = (group.firstOf ??= this.firstRows(connection, group.ids));
+    if (group && group[0]?.id !== row.id) {
+      const firstOf = this.firstRows.get(group) ?? this.compare(connection, group);
       parts = parts.filter((part) => (firstOf.get(identityOf(part)) ?? row.id) === row.id);
     }
     for (const part of parts) delete part.callId;
     return parts;
   }
 
-  private firstRows(connection: Connection, ids: readonly number[]): Map<string, number> {
+  private compare(connection: Connection, group: Listed[]): Map<string, number> {
     const firstOf = new Map<string, number>();
-    for (const id of ids.toReversed())
+    for (const { id } of group.toReversed())
       for (const part of partsOf(connection, this.schema, id)) firstOf.set(identityOf(part), id);
+    this.firstRows.set(group, firstOf);
     return firstOf;
   }
 }

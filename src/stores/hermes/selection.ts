@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { compareText, type KeepReason, type Session } from '../../core/items';
+import { compareText, groupBy, type KeepReason, type Session } from '../../core/items';
 import { DAY, MINUTE } from '../../core/times';
 import type { SessionRow } from './census';
 
@@ -21,12 +21,7 @@ export const isSubagent = ({ source, parentId, delegateFrom }: SessionRow): bool
 
 /** The pinned sessions, and all that continue them. */
 function coveredByPins(rows: Rows): Set<SessionRow> {
-  const successors = new Map<SessionRow | undefined, SessionRow[]>();
-  for (const row of rows.values()) {
-    const siblings = successors.get(predecessorOf(row, rows)) ?? [];
-    successors.set(predecessorOf(row, rows), siblings);
-    siblings.push(row);
-  }
+  const successors = groupBy(rows.values(), (row) => predecessorOf(row, rows));
   const covered = new Set([...rows.values()].filter(({ pinned }) => pinned));
   for (const row of covered) for (const successor of successors.get(row) ?? []) covered.add(successor);
   return covered;

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { sourcesInDatabase } from './database-sources';
-import { listingsIn, sourceOfFile, sourcesInFolder } from './file-sources';
+import { sessionListIn, sourceOfFile, sourcesInFolder, type SessionList } from './file-sources';
 import { DATABASE, SESSION_LIST, SESSIONS } from './locator';
 import type { Source } from './sources';
 
@@ -11,7 +11,7 @@ const COLD = 'cold';
 /** All the places in which one agent's transcripts lie. */
 export class AgentFolder {
   readonly sessions: string;
-  private listed: { stamp: string; listings: ReturnType<typeof listingsIn> } | undefined;
+  private listed: { stamp: string; infoOf: SessionList } | undefined;
 
   constructor(
     private readonly root: string,
@@ -40,7 +40,7 @@ export class AgentFolder {
   inFiles(): Source[] {
     if (!isRealFolder(this.root, [SESSIONS])) return [];
     const stamp = stampOf(statOf(childPath(this.sessions, SESSION_LIST)));
-    if (this.listed?.stamp !== stamp) this.listed = { stamp, listings: listingsIn(this.sessions) };
-    return sourcesInFolder(this.sessions, this.listed.listings);
+    if (this.listed?.stamp !== stamp) this.listed = { stamp, infoOf: sessionListIn(this.sessions) };
+    return sourcesInFolder(this.sessions, this.listed.infoOf);
   }
 }

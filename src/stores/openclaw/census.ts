@@ -36,7 +36,7 @@ export interface Transcript extends Copy {
   copies: Copy[];
 }
 
-export const placeOf = ({ file, name }: Source): string => `${file}#${name}`;
+export const addressOf = ({ file, name }: Source): string => `${file}#${name}`;
 
 /** Work that yields where it may pause, so that it can run with a job or all at once. */
 type Steps<T> = Generator<void, T>;
@@ -98,7 +98,7 @@ const liveFirst = (a: Copy, b: Copy): number =>
 
 /** After a reset, an archive and the live transcript can be two conversations under one id. The archive then gets this one. */
 export function longIdOf({ source, summary }: Copy): string {
-  const suffix = summary.beginning ?? createHash('sha1').update(placeOf(source)).digest('hex');
+  const suffix = summary.beginning ?? createHash('sha1').update(addressOf(source)).digest('hex');
   return `${source.id}-${suffix.slice(0, 8)}`;
 }
 
@@ -110,7 +110,7 @@ export function* takeCensus(
 ): Steps<Transcript[]> {
   const copies: Copy[] = [];
   for (const source of sources) {
-    const summary = known.get(placeOf(source));
+    const summary = known.get(addressOf(source));
     if (summary?.stamp !== source.stamp) progress(copies.length, sources.length);
     copies.push({ source, summary: summary?.stamp === source.stamp ? summary : yield* summarise(source) });
   }
@@ -118,11 +118,11 @@ export function* takeCensus(
   const groupsByName = new Map<string, Copy[]>();
   for (const copy of copies.sort(liveFirst)) {
     const { source, summary } = copy;
-    const sign = [summary.sessionId ?? placeOf(source), summary.beginning].join();
+    const identity = [summary.sessionId ?? addressOf(source), summary.beginning].join();
     // An archive's name is unique, so it also shows whose copy a damaged one is.
     const isArchive = source.form !== 'database' && source.form !== 'file';
-    const group = (isArchive ? groupsByName.get(source.name) : undefined) ?? groups.get(sign) ?? [];
-    if (group.length === 0 || !groups.has(sign)) groups.set(sign, group);
+    const group = (isArchive ? groupsByName.get(source.name) : undefined) ?? groups.get(identity) ?? [];
+    if (group.length === 0 || !groups.has(identity)) groups.set(identity, group);
     groupsByName.set(source.name, group);
     group.push(copy);
   }

@@ -7,7 +7,7 @@ import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { flag, headOf, maybeNumber, maybeText, weightOf } from '../../system/sqlite/values';
 import { unzstd } from '../../system/zstd';
-import { MAX_ARCHIVE_BYTES, recordsOfArchive, type Listing, type Source, type StoredRecord } from './sources';
+import { MAX_ARCHIVE_BYTES, recordsOfArchive, type SessionInfo, type Source, type StoredRecord } from './sources';
 
 // This database also holds the agent's credentials and memory. Only the tables named here are ever read.
 
@@ -60,11 +60,11 @@ export const sourcesInDatabase = (database: DatabaseFile, coldFile: (name: strin
       if (Object.entries(REQUIRED).some(lacks))
         throw new KeeperError('foreign', t`${database.path} has no OpenClaw sessions in a layout that we know.`);
       const windows = windowsIn(database, connection);
-      const listings = new Map(windows.map(({ id, listing }) => [id, listing]));
+      const infoById = new Map(windows.map(({ id, info }) => [id, info]));
       const cold = archivesIn(database, connection, 'session_transcript_cold_archives').map((inside): Source => {
         const { id, name, stamp } = inside;
         const source = inside.weigh() > 0 ? inside : (coldFile(name) ?? inside);
-        return { ...source, id, stamp: `${stamp},${source.stamp}`, form: 'cold', listing: listings.get(id) ?? {} };
+        return { ...source, id, stamp: `${stamp},${source.stamp}`, form: 'cold', info: infoById.get(id) ?? {} };
       });
       const isCold = new Set(cold.map(({ id }) => id));
       const archives = archivesIn(database, connection, 'session_transcript_archives');
@@ -92,7 +92,7 @@ function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
     FROM session_windows LEFT JOIN session_nodes USING (session_key)`;
   const packed = event('event_zstd');
   return connection.all(windowSchema, sql).map(({ id, changedAt, count, last, ...row }): Source => {
-    const listing: Listing = { ...row, isRunning: row.isRunning && row.isCurrent };
+    const info: SessionInfo = { ...row, isRunning: row.isRunning && row.isCurrent };
     const number = (query: string): number => database.read((open) => open.number(query, id));
     return {
       id,
@@ -101,7 +101,7 @@ function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
       file: database.path,
       isInDatabase: true,
       changedAt,
-      listing,
+      info,
       stamp: [count, last, changedAt].join(),
       weigh: () => number(`SELECT total(${weightOf(['event_json', packed, event('navigation_json')])}) ${events} ?`),
       end: () => number(`SELECT max(seq) + 1 ${events} ?`) || undefined,
@@ -140,7 +140,7 @@ function archivesIn(database: DatabaseFile, connection: Connection, table: strin
     file: database.path,
     isInDatabase: true,
     changedAt,
-    listing: { key: key ?? undefined },
+    info: { key: key ?? undefined },
     form: reason === 'reset' ? 'reset' : 'deleted',
     stamp: [bytes, changedAt].join(),
     weigh: () => bytes ?? 0,

@@ -5,7 +5,7 @@ import { childPath, entriesOf, peekJson, readBytes, stampOf, statOf } from '../.
 import { readLines } from '../../system/lines';
 import { text } from '../fields';
 import { SESSION_LIST } from './locator';
-import { MAX_ARCHIVE_BYTES, recordsOfArchive, recordsOfLines, type Listing, type Source } from './sources';
+import { MAX_ARCHIVE_BYTES, recordsOfArchive, recordsOfLines, type SessionInfo, type Source } from './sources';
 
 const MAX_LIST_BYTES = 128 * MIB;
 const TRANSCRIPT_NAME = /^(.+)\.jsonl(?:\.(reset|deleted)\.[^/]+?)?(?:\.zst)?$/;
@@ -28,23 +28,26 @@ const listSchema = z.record(
     .catch({}),
 );
 
-/** Earlier versions list their sessions in a file beside the transcripts. The result looks up a session's id. */
-export function listingsIn(folder: string): (id: string) => Listing {
+/** Looks up a session by its id. */
+export type SessionList = (id: string) => SessionInfo;
+
+/** Earlier versions list their sessions in a file beside the transcripts. */
+export function sessionListIn(folder: string): SessionList {
   const file = childPath(folder, SESSION_LIST);
   const json = peekJson(file, MAX_LIST_BYTES);
   if (json === undefined && statOf(file)) return () => ({ unreadableList: file });
   const entries = Object.entries(listSchema.safeParse(json).data ?? {});
-  const listings = new Map(
+  const byId = new Map(
     entries.map(([key, { sessionId, chatType = 'direct', parentSessionKey: parentKey, ...names }]) => [
       sessionId,
       { ...names, key, parentKey, isCurrent: true, isGroup: chatType !== 'direct' },
     ]),
   );
-  return (id) => listings.get(id) ?? {};
+  return (id) => byId.get(id) ?? {};
 }
 
 /** It may have any name, and whether it holds a transcript shows only on reading. */
-export function sourceOfFile(file: string, sidebarOf: (id: string) => Listing): Source {
+export function sourceOfFile(file: string, infoOf: SessionList): Source {
   const [name, stats] = [path.basename(file), statOf(file)];
   const [, id = name, archived] = TRANSCRIPT_NAME.exec(name) ?? [];
   const isPacked = name.endsWith('.zst');
@@ -56,7 +59,7 @@ export function sourceOfFile(file: string, sidebarOf: (id: string) => Listing): 
     isInDatabase: false,
     stamp: stampOf(stats),
     changedAt: stats ? Math.floor(stats.mtimeMs) : null,
-    listing: sidebarOf(id.replace(AROUND_ID, '')),
+    info: infoOf(id.replace(AROUND_ID, '')),
     weigh: () => stats?.size ?? 0,
     end: isPacked ? undefined : () => statOf(file)?.size,
     records: (from) =>
@@ -67,7 +70,7 @@ export function sourceOfFile(file: string, sidebarOf: (id: string) => Listing): 
 }
 
 /** The transcripts and archives directly in a folder. No link is followed. */
-export const sourcesInFolder = (folder: string, listings = listingsIn(folder)): Source[] =>
+export const sourcesInFolder = (folder: string, infoOf = sessionListIn(folder)): Source[] =>
   entriesOf(folder)
     .filter((entry) => entry.isFile() && TRANSCRIPT_NAME.test(entry.name) && !SIDE_FILE.test(entry.name))
-    .map(({ name }) => sourceOfFile(childPath(folder, name), listings));
+    .map(({ name }) => sourceOfFile(childPath(folder, name), infoOf));

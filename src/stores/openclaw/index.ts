@@ -18,7 +18,7 @@ import { onlyLimits } from '../limits';
 import { readerOfRecords, type Records } from '../reader';
 import type { Contents, Memo, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
-import { finishNow, finishWith, liveCopyOf, placeOf, summarySchema, takeCensus, type Transcript } from './census';
+import { addressOf, finishNow, finishWith, liveCopyOf, summarySchema, takeCensus, type Transcript } from './census';
 import { handoverFor } from './commands';
 import { CONFIG, DATABASE, stateFolderOf } from './locator';
 import { parseRecord } from './records';
@@ -46,7 +46,7 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   readonly ownAutoPrune: OwnAutoPrune;
   readonly transcripts: Transcripts = {
     open: (id, job) => readerOfRecords(job, recordsOf(this.transcriptOf(id))),
-    distrustOf: (id) => distrustOf(liveCopyOf(this.transcriptOf(id)).listing),
+    distrustOf: (id) => distrustOf(liveCopyOf(this.transcriptOf(id)).info),
   };
 
   private readonly folder = new AgentFolder(this.ref.root, this.database);
@@ -82,8 +82,8 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   async scan({ now, job }: Moment): Promise<Scan> {
     const { transcripts, databaseProblem } = await finishWith(job, this.count(job));
     const all = [...transcripts.values()];
-    const current = all.filter((each) => liveCopyOf(each).listing.isCurrent);
-    const idsByKey = new Map(current.map((each) => [liveCopyOf(each).listing.key, each.id]));
+    const current = all.filter((each) => liveCopyOf(each).info.isCurrent);
+    const idsByKey = new Map(current.map((each) => [liveCopyOf(each).info.key, each.id]));
     const copies = all.flatMap((each) => each.copies);
     const usage = await usageOf(this.folder, this.folder.hasDatabase && !databaseProblem, copies, job);
     return {
@@ -131,7 +131,7 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
       databaseProblem = errorSentence(error);
     }
     const summariesOf = (all: Iterable<Transcript>) =>
-      [...all].flatMap(({ copies }) => copies.map(({ source, summary }) => [placeOf(source), summary] as const));
+      [...all].flatMap(({ copies }) => copies.map(({ source, summary }) => [addressOf(source), summary] as const));
     const known = new Map(
       this.census ? summariesOf(this.census.transcripts.values()) : this.memo.read(memoSchema)?.summaries,
     );
@@ -146,7 +146,7 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
 function recordsOf(transcript: Transcript): Records {
   const { source, summary } = transcript;
   const { startedAt, updatedAt, model = null } = summary;
-  const shared = isShared(liveCopyOf(transcript).listing);
+  const shared = isShared(liveCopyOf(transcript).info);
   return {
     end: source.end?.() ?? summary.end,
     bytes: summary.bytes,
@@ -163,32 +163,32 @@ function recordsOf(transcript: Transcript): Records {
 }
 
 function titleOf(transcript: Transcript): string {
-  const { listing, form } = liveCopyOf(transcript);
-  const title = firstTitle(listing.label, transcript.summary.title, listing.displayName, listing.key) ?? transcript.id;
+  const { info, form } = liveCopyOf(transcript);
+  const title = firstTitle(info.label, transcript.summary.title, info.displayName, info.key) ?? transcript.id;
   return form === 'deleted' ? t`Deleted: ${title}` : title;
 }
 
 function sessionOf(transcript: Transcript, idsByKey: ReadonlyMap<string | undefined, string>, now: number): Session {
   const { id, source, summary, copies } = transcript;
-  const { listing, form, changedAt } = liveCopyOf(transcript);
+  const { info, form, changedAt } = liveCopyOf(transcript);
   const idle = Math.abs(now - (changedAt ?? 0));
-  const isLive = form === 'file' ? idle < LIVE_MS : listing.isRunning === true && idle < RUNNING_MS;
+  const isLive = form === 'file' ? idle < LIVE_MS : info.isRunning === true && idle < RUNNING_MS;
   const isUnreadable = summary.problem !== undefined;
   const holdsWork = summary.beginning !== undefined || isUnreadable;
   const stamp = [source.name, summary.stamp, titleOf(transcript)].join();
   return {
     id,
-    parentId: listing.spawnedBy ? (idsByKey.get(listing.spawnedBy) ?? null) : null,
+    parentId: info.spawnedBy ? (idsByKey.get(info.spawnedBy) ?? null) : null,
     state: isUnreadable ? 'unreadable' : isLive ? 'live' : holdsWork ? 'completed' : 'empty',
     bytes: totalBytes(copies.map((copy) => copy.summary)),
     turns: isUnreadable ? null : summary.turns,
     updatedAt: summary.updatedAt,
     holdsWork,
-    pin: listing.isPinned ? { by: 'owner', reason: null } : null,
+    pin: info.isPinned ? { by: 'owner', reason: null } : null,
     risk: null,
     exemption: 'owners-rules',
     problem: summary.problem ?? null,
-    fingerprint: [stamp, listing.isPinned, copies.length].join(),
+    fingerprint: [stamp, info.isPinned, copies.length].join(),
     contentStamp: isUnreadable && summary.beginning === undefined ? '' : stamp,
   };
 }

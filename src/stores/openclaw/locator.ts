@@ -1,8 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { foldersIn, isFile, isFolder, realOrSame, those, withHome } from '../../system/probes';
-import { globOf } from '../glob';
+import { foldersIn, globOf, isFile, isFolder, realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
 export const DATABASE = path.join('agent', 'openclaw-agent.sqlite');

@@ -9,7 +9,7 @@ import { childPath, statOf, subfoldersOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { AgentFolder } from './agent-folder';
 import { finishWith, liveCopyOf, longIdOf, takeCensus } from './census';
-import { listingsIn, SIDE_FILE, sourceOfFile, sourcesInFolder } from './file-sources';
+import { sessionListIn, SIDE_FILE, sourceOfFile, sourcesInFolder, type SessionList } from './file-sources';
 import { DATABASE } from './locator';
 import { parseRecord } from './records';
 import { distrustOf, isShared, type Source } from './sources';
@@ -32,12 +32,12 @@ export interface NamedTranscript {
 /** Notes a place that cannot be read, so that it spoils no other. */
 type Attempt = (place: string, list: () => Source[]) => Source[];
 
-function sourcesAt(place: string, listingsOf: typeof listingsIn, attempt: Attempt): Source[] {
+function sourcesAt(place: string, sessionListOf: (folder: string) => SessionList, attempt: Attempt): Source[] {
   if (!fs.statSync(place).isDirectory()) {
     const folder = path.dirname(place);
     if (/\.(sqlite3?|db)$/i.test(place))
       return new AgentFolder(path.dirname(folder), new DatabaseFile(place)).inDatabase();
-    const source = sourceOfFile(place, listingsOf(folder));
+    const source = sourceOfFile(place, sessionListOf(folder));
     // A pattern such as *.jsonl names these too.
     return [SIDE_FILE.test(source.name) ? { ...source, records: () => [] } : source];
   }
@@ -62,11 +62,11 @@ export async function transcriptsAt(
   places: readonly string[],
   job: Job,
 ): Promise<{ transcripts: NamedTranscript[]; failures: Map<string, unknown> }> {
-  const listings = new Map<string, ReturnType<typeof listingsIn>>();
-  const listingsOf = (folder: string) => {
-    const sidebarOf = listings.get(folder) ?? listingsIn(folder);
-    listings.set(folder, sidebarOf);
-    return sidebarOf;
+  const lists = new Map<string, SessionList>();
+  const sessionListOf = (folder: string) => {
+    const infoOf = lists.get(folder) ?? sessionListIn(folder);
+    lists.set(folder, infoOf);
+    return infoOf;
   };
   const failures = new Map<string, unknown>();
   const attempt: Attempt = (place, list) => {
@@ -77,14 +77,14 @@ export async function transcriptsAt(
       return [];
     }
   };
-  const sources = places.flatMap((place) => attempt(place, () => sourcesAt(place, listingsOf, attempt)));
+  const sources = places.flatMap((place) => attempt(place, () => sourcesAt(place, sessionListOf, attempt)));
   const census = await finishWith(
     job,
     takeCensus(sources, new Map(), (done, total) => job.progress(done, total)),
   );
   const transcripts = census.map((transcript): NamedTranscript => {
     const { id, source, summary } = transcript;
-    const { listing } = liveCopyOf(transcript);
+    const { info } = liveCopyOf(transcript);
     return {
       id,
       file: source.file,
@@ -92,7 +92,7 @@ export async function transcriptsAt(
       stamp: source.stamp,
       idsInStore: [longIdOf(transcript), liveCopyOf(transcript).id],
       changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
-      distrust: () => distrustOf(listing),
+      distrust: () => distrustOf(info),
       async *read() {
         if (summary.problem !== undefined && summary.beginning === undefined)
           throw new KeeperError('damaged', summary.problem);
@@ -101,7 +101,7 @@ export async function transcriptsAt(
           await job.pause();
           turn++;
           if (text.trim() === '') continue;
-          const record = parseRecord(text, isShared(listing));
+          const record = parseRecord(text, isShared(info));
           const { at: startedAt = null, entries = [] } = record ?? {};
           const opensTurn = entries[0]?.kind === 'prompt';
           wasAsked ||= opensTurn;

@@ -48,7 +48,7 @@ const recordSchema = z.object({ type: text, id: text, timestamp: time, summary: 
 type Message = z.infer<typeof messageSchema>;
 
 /** What one line of a transcript says. */
-export interface TranscriptRecord extends LogRecord {
+interface TranscriptRecord extends LogRecord {
   /** Only the record at a transcript's top has it. */
   sessionId?: string;
   role?: string;

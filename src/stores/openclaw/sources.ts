@@ -23,7 +23,7 @@ export interface StoredRecord {
 }
 
 /** What OpenClaw's list of sessions says about a transcript. */
-export interface Listing {
+export interface SessionInfo {
   key?: string;
   label?: string | null;
   displayName?: string | null;
@@ -51,7 +51,7 @@ export interface Source {
   /** Changes with the content. */
   stamp: string;
   changedAt: number | null;
-  listing: Listing;
+  info: SessionInfo;
   /** The room that it takes. */
   weigh(): number;
   /** For one that can grow: the position after its last record now, or `undefined` if it is there no longer. */
@@ -59,7 +59,7 @@ export interface Source {
   records(from: number): Iterable<StoredRecord>;
 }
 
-export function distrustOf({ key = '', spawnedBy, parentKey, isDriven, unreadableList }: Listing): Distrust | null {
+export function distrustOf({ key = '', spawnedBy, parentKey, isDriven, unreadableList }: SessionInfo): Distrust | null {
   if (unreadableList !== undefined)
     throw new KeeperError(
       'damaged',
@@ -70,7 +70,8 @@ export function distrustOf({ key = '', spawnedBy, parentKey, isDriven, unreadabl
   return isDriven || /(^|:)hook:/.test(key) ? 'shared' : null;
 }
 
-export const isShared = ({ key = '', isGroup = false }: Listing): boolean => isGroup || /:(group|channel):/.test(key);
+export const isShared = ({ key = '', isGroup = false }: SessionInfo): boolean =>
+  isGroup || /:(group|channel):/.test(key);
 
 /** Cold storage wraps each record in a row, among rows of its indexes. */
 const coldRowSchema = z.union([

@@ -15,7 +15,7 @@ const treeSchema = z.object({
   pages: z.number(),
   pageSize: z.number(),
 });
-export type Tree = z.infer<typeof treeSchema>;
+type Tree = z.infer<typeof treeSchema>;
 
 /** The pages of each table that a prune takes rows from, and of each of its indexes. */
 export const treesOf = (connection: Connection): Tree[] =>

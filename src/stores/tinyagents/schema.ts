@@ -24,7 +24,7 @@ export const TABLES = {
   run_events: { key: ['run_id', 'sequence'], time: 'timestamp' },
   run_telemetry: { key: ['run_id'], time: 'updated_at' },
 } as const;
-export type Table = keyof typeof TABLES;
+type Table = keyof typeof TABLES;
 export const isTable = (name: string): name is Table => Object.hasOwn(TABLES, name);
 
 /** SQL for "the row `stored` and the row `kept` agree in these columns". */

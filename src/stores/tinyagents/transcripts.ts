@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { isFromNetwork } from '../../core/backfill/network';
 import type { Distrust } from '../../core/backfill/outcomes';
+import { groupBy } from '../../core/items';
 import type { Job } from '../../core/job';
 import { bounded, MAX_TEXT_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
@@ -34,7 +35,7 @@ interface Row {
   table: 'session_messages' | 'session_tool_calls';
   id: number;
   /** A message's own calls that are shown after it. */
-  laterCalls?: number[];
+  laterCalls?: { id: number }[];
 }
 
 export function openTranscript(database: DatabaseFile, schema: Schema, id: string, job: Job): Reader {
@@ -55,16 +56,14 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
 
   // A call goes after its message (before it, if older). One without a message goes after the last earlier one.
   const places = new Map(messages.map((message, place) => [message.id, place]));
-  const laterCalls = new Map<number | null, number[]>();
   let byTime = -1;
   const placed = calls.map((call) => {
     while ((messages[byTime + 1]?.at ?? Infinity) <= (call.at ?? -Infinity)) byTime++;
     const own = places.get(call.message ?? NaN);
     const isEarlier = own !== undefined && (call.at ?? Infinity) < (messages[own]?.at ?? -Infinity);
-    if (own !== undefined && !isEarlier)
-      laterCalls.set(call.message, [...(laterCalls.get(call.message) ?? []), call.id]);
-    return { ...call, place: (own ?? byTime) + (isEarlier ? -0.5 : 0.5) };
+    return { ...call, place: (own ?? byTime) + (isEarlier ? -0.5 : 0.5), follows: isEarlier ? null : call.message };
   });
+  const laterCalls = groupBy(placed, ({ follows }) => follows);
   const rows = [
     ...messages.map((message, place) => ({ ...message, place, laterCalls: laterCalls.get(message.id) })),
     ...placed,
@@ -102,7 +101,9 @@ function entriesOf(connection: Connection, { tables }: Schema, { table, id, late
   const sql = `SELECT role, ${ends('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
   // A call's row names its message, so a host may save it after the reply that used its result.
   const hasFetched = () =>
-    laterCalls.some((call) => callEntries(connection, call, 'NULL').some((entry) => isFromNetwork(bounded(entry, 0))));
+    laterCalls.some((call) =>
+      callEntries(connection, call.id, 'NULL').some((entry) => isFromNetwork(bounded(entry, 0))),
+    );
   return connection
     .all(messageSchema, sql, id)
     .flatMap(entriesOfMessage)

@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { isCancelled, Refusal, unlessDiskFails } from '../../core/errors';
-import { indexById, totalBytes } from '../../core/items';
+import { compareText, groupBy, indexById, totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '../../core/job';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
@@ -135,9 +135,9 @@ export class RowTrash implements Trash {
     change: (batch: string, items: KeptItem[]) => Report | Promise<Report>,
   ): Promise<Report> {
     let report = emptyReport();
-    for (const batch of [...new Set(entries.map((entry) => entry.batch))].sort().reverse()) {
+    for (const [batch, own] of [...groupBy(entries, (entry) => entry.batch)].sort(([a], [b]) => compareText(b, a))) {
       const kept = this.itemsOf(batch);
-      const items = entries.flatMap((entry) => (entry.batch === batch ? (kept.get(entry.id) ?? []) : []));
+      const items = own.flatMap(({ id }) => kept.get(id) ?? []);
       try {
         await job.pause();
         report = mergeReports(report, await change(batch, items));
