@@ -7,6 +7,7 @@ import { sentences } from '../core/text';
 import type { Caller, Target } from '../keeper/records/context';
 import { isSharedHome } from '../stores/agents';
 import type { StoreRef } from '../stores/store';
+import { Queue } from './queue';
 import { withoutIcons } from './ui/plain-text';
 
 export const SECTION = 'sessionKeeper';
@@ -48,11 +49,44 @@ export function callerFromSettings(): Caller {
 
 const storeLimitsSchema = z.record(z.string(), z.record(z.string(), z.unknown()));
 
+type StoreLimits = z.infer<typeof storeLimitsSchema>;
+
+/** The setting as it should be, for as long as it is still the one that could not be rewritten. */
+let unsaved: { of: string; entries: StoreLimits } | undefined;
+let lastFollowed: string | undefined;
+const limitChanges = new Queue();
+
+const storeLimitsSetting = (): unknown => valuesSet(['storeLimits']).storeLimits ?? {};
+
+/** `undefined` if the setting is malformed. */
+function storeLimits(): StoreLimits | undefined {
+  const setting = storeLimitsSetting();
+  return unsaved?.of === JSON.stringify(setting) ? unsaved.entries : storeLimitsSchema.safeParse(setting).data;
+}
+
+async function saveStoreLimits(entries: StoreLimits): Promise<void> {
+  await vscode.workspace.getConfiguration(SECTION).update('storeLimits', entries, vscode.ConfigurationTarget.Global);
+  unsaved = undefined;
+}
+
+/** Moves each entry of `storeLimits` to the path where its store is now, which `claim` asks the keeper for. */
+export const followLimits = (claim: (entries: StoreLimits) => Promise<Record<string, string>>): Promise<void> =>
+  limitChanges.add(async () => {
+    const [of, before] = [JSON.stringify(storeLimitsSetting()), storeLimits()];
+    if (of === '{}' && lastFollowed === of) return;
+    const moves = before ? await claim(before) : {};
+    lastFollowed = of;
+    if (!before || Object.keys(moves).length === 0 || of !== JSON.stringify(storeLimitsSetting())) return;
+    const entries = Object.fromEntries(Object.entries(before).filter(([key]) => !(key in moves)));
+    for (const [from, to] of Object.entries(moves)) entries[to] = { ...before[from], ...entries[to] };
+    unsaved = { of, entries };
+    await saveStoreLimits(entries);
+  });
+
 /** A store's entry in `storeLimits`. A malformed setting is passed on as an invalid limit, so that it blocks removal. */
 function ownLimits({ root }: StoreRef): Record<string, unknown> {
-  const { storeLimits = {} } = valuesSet(['storeLimits']);
-  const parsed = storeLimitsSchema.safeParse(storeLimits);
-  return parsed.success ? { ...parsed.data[root] } : { maxSessions: { storeLimits } };
+  const entries = storeLimits();
+  return entries ? { ...entries[root] } : { maxSessions: { storeLimits: storeLimitsSetting() } };
 }
 
 /** The keeper takes a number for bytes. One that the user wrote must be asked for its unit, as text is. */
@@ -112,14 +146,10 @@ export async function saveLimits(
     LIMITS.includes(name) ? [[name, name === 'maxSize' ? sizeSetting(value) : value] as const] : [],
   );
   if (scope === 'store') {
-    const all = storeLimitsSchema.safeParse(settings.get('storeLimits')).data;
+    const all = storeLimits();
     if (!all)
       throw new KeeperError('invalid-setting', t`Nothing was saved, because the storeLimits setting is malformed.`);
-    await settings.update(
-      'storeLimits',
-      { ...all, [store.root]: { ...all[store.root], ...Object.fromEntries(values) } },
-      Global,
-    );
+    await saveStoreLimits({ ...all, [store.root]: { ...all[store.root], ...Object.fromEntries(values) } });
   } else if (scope) {
     for (const [name, value] of values) await settings.update(name, value, scope === 'all' ? Global : WorkspaceFolder);
   }

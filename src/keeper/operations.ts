@@ -13,6 +13,7 @@ import { emptyTrash } from './changes/trash';
 import { restoreNamed, undo } from './changes/undo';
 import { goneStores, lostStores, movedTo } from './identity/known-stores';
 import { openContext, openHome } from './identity/opening';
+import { claimLimits } from './identity/own-limits';
 import { declineRelink, markStore, relink } from './identity/relink';
 import { surveyAndRestorePins } from './keeping/markers';
 import { pin, setOwnerMayDelete, unpin } from './keeping/pins';
@@ -122,6 +123,7 @@ const operations = {
   lostStores: { run: lostStores },
   goneStores: { run: goneStores },
   movedTo: { run: movedTo },
+  claimLimits: { run: claimLimits },
   relink: { run: relink, changesStore },
   declineRelink: { run: declineRelink },
 

@@ -100,6 +100,29 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.toast('For shop, its entry in the storeLimits setting overrides maxAgeDays').waitFor();
   });
 
+  it("moves a store's limits along when it is renamed, and gives them to no store that takes its path", async () => {
+    const old = new TestStore();
+    const id = old.add({ daysOld: 20, turns: [{ prompt: 'From before' }] });
+    const editor = await open(old.workspace);
+    await editor.statusItem.waitFor();
+    const file = path.join(editor.server.userData, 'Machine/settings.json');
+    fs.writeFileSync(file, JSON.stringify({ 'sessionKeeper.storeLimits': { [old.root]: { maxAgeDays: 14 } } }));
+    const url = editor.page.url();
+    await editor.catchUpTo(/From before.*due for pruning/);
+    await editor.page.goto('about:blank');
+    fs.renameSync(old.workspace, `${old.workspace}-v2`);
+    const moved = new TestStore(`${old.workspace}-v2`);
+    new TestStore(old.workspace).add({ daysOld: 20, turns: [{ prompt: 'From the successor' }] });
+
+    await editor.page.goto(url);
+    await editor.catchUpTo('From the successor');
+    assert.equal(await editor.row('due for pruning').count(), 0);
+    await editor.page.goto(`${url}-v2`);
+    await editor.catchUpTo(/From before.*due for pruning/);
+    const saved = readJson(file)['sessionKeeper.storeLimits'];
+    assert.deepEqual([saved, moved.ids()], [{ [moved.root]: { maxAgeDays: 14 } }, [id]]);
+  });
+
   it('keeps a click on a session while the list around it changes', async () => {
     const store = new TestStore();
     const add = (prompt: string, bytes: number) =>

@@ -9,7 +9,7 @@ import type { Overview } from '../../keeper/views/overview';
 import type { StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import type { CallOptions, KeeperClient } from '../../worker/client';
-import { targetFor, targetForKnown } from '../settings';
+import { followLimits, targetFor, targetForKnown } from '../settings';
 import { Queue } from '../queue';
 import type { Log } from '../ui/log';
 
@@ -60,6 +60,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
 
   private readonly scans = new Queue();
   private wantsFresh = false;
+  private mayHaveMoved = true;
   /** Paths that changed since the last scan began. `undefined` means that the next scan must check everything. */
   private changed: Set<string> | undefined;
   private timer: { handle: NodeJS.Timeout; firesAt: number } | undefined;
@@ -90,6 +91,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   /** One scan runs, and at most one waits. Resolves after a scan that began after this call. */
   refresh({ fresh = false } = {}): Promise<void> {
     this.wantsFresh ||= fresh;
+    this.mayHaveMoved = true;
     this.changed = undefined;
     return this.queueScan();
   }
@@ -146,12 +148,21 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     clearTimeout(this.timer?.handle);
   }
 
+  /** This comes before a scan, which would take the limits at the store's path for its own. */
+  private async claimLimits(): Promise<void> {
+    this.mayHaveMoved = false;
+    await followLimits((entries) => this.call('claimLimits', { entries })).catch((error: unknown) => {
+      if (!isCancelled(error)) this.log.warn(errorSentence(error));
+    });
+  }
+
   private async scan(): Promise<void> {
     const started = Date.now();
     const fresh = this.wantsFresh;
     const changed = this.changed && [...this.changed];
     this.wantsFresh = false;
     this.changed = new Set();
+    if (this.mayHaveMoved && !this.place.sandbox) await this.claimLimits();
     if (!this.recalled) {
       this.recalled = await this.call('recalledSessions', undefined).catch(() => []);
       if (this.recalled.length > 0) this.onRefreshed();

@@ -66,10 +66,11 @@ export function isInPlace(known: KnownStore): boolean {
 
 /** Whether the records hold anything that the user chose or would miss. */
 export const holdsAnything = (records: StoreRecords): boolean => {
-  const { keepEverything, approved } = records.answers.peek() ?? {};
+  const { keepEverything, approved, limitsKey } = records.answers.peek() ?? {};
   return (
     keepEverything === true ||
     approved !== undefined ||
+    limitsKey !== undefined ||
     records.pinsForDisplay().size > 0 ||
     records.recordedBatches().length > 0 ||
     archivedIds(records).length > 0

@@ -65,6 +65,8 @@ const answersSchema = z.looseObject({
   approved: z
     .object({ policy: policySchema, by: z.enum(['editor', 'cli']), at: time, lapsed: z.boolean().optional() })
     .optional(),
+  /** The key of this store's entry in the editor's `storeLimits` setting. */
+  limitsKey: z.string().optional().catch(undefined),
   /** The records of stores that the user says are not this one. */
   notRelinked: z.array(z.string()).optional().catch(undefined),
 });
