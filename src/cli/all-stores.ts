@@ -1,7 +1,7 @@
 import { errorCode, errorSentence } from '../core/errors';
 import { oneLine } from '../core/text';
 import { describeUnavailable } from '../core/wording/summaries';
-import { storesAtStart, targetOf } from './find-store';
+import { asNamed, storesAtStart } from './find-store';
 import { linesOf, type Outcome } from './output';
 import { callHome, inNamedStore, runOn, type Handler, type Run } from './running';
 
@@ -11,14 +11,14 @@ export const inOneOrAll = (run: Run, handler: Handler): Promise<Outcome> =>
 
 /**
  * Tries every store, and fails if any did. With `upkeep`, a store that cannot be served is no failure if nothing is
- * being kept there, so that a long-deleted project does not fail the timer.
+ * being kept there, so that a drive with no kept store does not fail the timer. A deleted project never fails.
  */
 export async function inAllStores(run: Run, handler: Handler, { upkeep = false } = {}): Promise<Outcome> {
   const { flags, job } = run;
   const all = await callHome(run, 'storesToServe', { found: await storesAtStart(flags) });
   const stores = all.filter(({ target }) => (flags.kind ?? target.store.kind) === target.store.kind);
   const results: { json: object; lines: string[]; failure?: string }[] = [];
-  for (const [position, { target: known, available, hasArchive, isIdle }] of stores.entries()) {
+  for (const [position, { target: known, available, isMissed, hasArchive, isIdle }] of stores.entries()) {
     if (job.signal.aborted) break;
     job.progress(position, stores.length);
     const { name, root: place, formerRoot: root = place } = known.store;
@@ -27,7 +27,7 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
       ? []
       : [
           oneLine(
-            `${describeUnavailable(known.store)} "session-keeper stores --drop" with that path takes it off the list.`,
+            `${isMissed ? describeUnavailable(known.store) : `${root} is gone.`} "session-keeper stores --drop" with that path takes it off the list.`,
           ),
         ];
     const fail = (code: string, message: string) =>
@@ -36,12 +36,12 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
         lines: [heading, message],
         failure: available ? `${name}: ${message}` : message,
       });
-    if (upkeep && isIdle) {
+    if ((upkeep && isIdle) || (!available && !isMissed && !hasArchive)) {
       results.push({ json: { root, available }, lines: [heading, ...absence, 'Nothing is kept or pruned here.'] });
-    } else if (absence[0] !== undefined && (upkeep || !hasArchive)) {
+    } else if (isMissed && absence[0] !== undefined && (upkeep || !hasArchive)) {
       fail('no-store', absence[0]);
     } else {
-      const target = { ...targetOf(known.store, flags), isOnlyFound: known.isOnlyFound ?? !known.trusted };
+      const target = asNamed(known, flags);
       try {
         const outcome = await runOn(target, { flags, job: { ...job, progress: () => undefined } }, handler);
         results.push({

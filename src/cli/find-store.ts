@@ -77,25 +77,32 @@ export function nearestOf(found: StoreRef[], flags: StoreFlags): StoreRef[] {
 }
 
 export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
-  const { dir, kind } = flags;
   const stores = nearestOf(await storesFor(flags, job), flags);
-  const [store] = stores;
-  if (!store) {
-    const moved = await perform('movedTo', callerFor(flags), { folder: startOf(flags) }, { job });
-    if (moved !== null)
-      throw new KeeperError(
-        'no-store',
-        `The store that was in ${startOf(flags)} has moved to ${moved.root}. Give that with --dir.`,
-      );
-    const where = dir ?? "this folder or above it. Name a project, or an agent's home folder, with --dir";
-    throw new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`);
-  }
+  if (stores[0] && stores.length === 1) return targetOf(stores[0], flags);
+  throw await whyNoSingleStore(stores, flags, job);
+}
+
+export async function whyNoSingleStore(stores: readonly StoreRef[], flags: StoreFlags, job: Job): Promise<KeeperError> {
+  const { dir, kind } = flags;
   if (stores.length > 1)
-    throw usageError(
+    return usageError(
       `Choose a store with --kind or --dir: ${stores.map((each) => `${each.kind} in ${each.root}`).join(', ')}.`,
     );
-  return targetOf(store, flags);
+  const moved = await perform('movedTo', callerFor(flags), { folder: startOf(flags) }, { job });
+  if (moved !== null)
+    return new KeeperError(
+      'no-store',
+      `The store that was in ${startOf(flags)} has moved to ${moved.root}. Give that with --dir.`,
+    );
+  const where = dir ?? "this folder or above it. Name a project, or an agent's home folder, with --dir";
+  return new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`);
 }
+
+/** A known store, under this command's flags. No program is run in one that the user has not opened with trust. */
+export const asNamed = (known: Target, flags: StoreFlags): Target => ({
+  ...targetOf(known.store, flags),
+  isOnlyFound: known.isOnlyFound ?? !known.trusted,
+});
 
 export function targetOf(store: StoreRef, flags: StoreFlags): Target {
   const { limits, snippetBytes } = flags;

@@ -3,7 +3,14 @@ import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { errorCode, errorSentence } from '../core/errors';
 import type { Job } from '../core/job';
 import type { Handing } from '../keeper/maintenance/owner-commands';
-import { perform, type Operation, type RequestOf, type ResultOf, type TargetOf } from '../keeper/operations';
+import {
+  perform,
+  saveCatalogs,
+  type Operation,
+  type RequestOf,
+  type ResultOf,
+  type TargetOf,
+} from '../keeper/operations';
 import type { Target } from '../keeper/records/context';
 import { createJob } from '../system/jobs';
 import { callerFor, targetFor } from './find-store';
@@ -20,6 +27,10 @@ export interface StoreRun extends Run, ResultOf<'describeStore'> {
   call: <K extends Operation>(operation: K, request: RequestOf<K>) => Promise<ResultOf<K>>;
 }
 
+function showProgress(text: string): void {
+  if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
+}
+
 /** The action of a command that needs no store. It shows progress, takes Ctrl+C, and prints the outcome. */
 export const anywhere = <A extends unknown[]>(
   handler: (run: Run, ...given: A) => Promise<Outcome | AsyncIterable<string>>,
@@ -28,25 +39,30 @@ export const anywhere = <A extends unknown[]>(
     const cancel = new AbortController();
     // The first Ctrl+C stops at a safe point and reports. A second one kills.
     process.once('SIGINT', () => cancel.abort());
-    const showProgress = (text: string): void => {
-      if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
-    };
     const flags = storeFlagsOf(this);
     const job = createJob(cancel.signal, (done, total) => showProgress(`${done} of ${total}`));
-    const outcome = await handler({ flags, job }, ...given).finally(() => showProgress(''));
-    if (Symbol.asyncIterator in outcome) {
-      for await (const text of outcome) {
-        showProgress('');
-        if (!process.stdout.write(text)) await once(process.stdout, 'drain');
-      }
-      return;
+    try {
+      const outcome = await handler({ flags, job }, ...given).finally(() => showProgress(''));
+      await print(outcome, flags);
+    } finally {
+      saveCatalogs({ isLastChance: true });
     }
-    const lines = flags.json ? [JSON.stringify(outcome.json)] : await linesOf(outcome);
-    process.stdout.write(`${lines.join('\n')}\n`);
-    if (outcome.complaint !== undefined && !flags.json && !process.stdout.isTTY)
-      process.stderr.write(`session-keeper: ${outcome.complaint}\n`);
-    process.exitCode = outcome.troubled ? 1 : 0;
   };
+
+async function print(outcome: Outcome | AsyncIterable<string>, flags: StoreFlags): Promise<void> {
+  if (Symbol.asyncIterator in outcome) {
+    for await (const text of outcome) {
+      showProgress('');
+      if (!process.stdout.write(text)) await once(process.stdout, 'drain');
+    }
+    return;
+  }
+  const lines = flags.json ? [JSON.stringify(outcome.json)] : await linesOf(outcome);
+  process.stdout.write(`${lines.join('\n')}\n`);
+  if (outcome.complaint !== undefined && !flags.json && !process.stdout.isTTY)
+    process.stderr.write(`session-keeper: ${outcome.complaint}\n`);
+  process.exitCode = outcome.troubled ? 1 : 0;
+}
 
 /** The action of a command that works on the store that the flags name. */
 export const inStore = <A extends unknown[]>(handler: (run: StoreRun, ...given: A) => Promise<Outcome>) =>

@@ -1,10 +1,11 @@
 import stringWidth from 'string-width';
 import { oneLine } from '../core/text';
-import type { StoreRun } from './running';
+import type { Target } from '../keeper/records/context';
+import { callHome, type Run } from './running';
 
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */
-const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING', 'WHAT', 'LOSES', 'PROJECT'];
+const PROSE = ['TITLE', 'WHY', 'TEXT', 'MEANING', 'WHAT', 'LOSES', 'PROJECT', 'FOLDER'];
 /** The columns that a narrow terminal drops, in that order. */
 const OPTIONAL = ['TURNS>', 'REMOVED', 'DAY', 'STATE', 'SIZE>', 'FLAGS', 'COPY>', 'AGE>', 'EXPIRES', 'RISK', 'WHY'];
 
@@ -75,9 +76,16 @@ function cut(text: string, width: number): string {
  * For rows that begin with an id and end with a title. Piped output keeps that order, while a terminal gets the title
  * first and then a short id. A row without a title, such as a leftover file, shows its whole id.
  */
-export async function tableOfIds(run: StoreRun, headings: string[], rows: string[][]): Promise<string[]> {
+export async function tableOfIds(
+  run: Run & ({ target: Target } | { stores: Target[] }),
+  headings: string[],
+  rows: string[][],
+): Promise<string[]> {
   if (terminalWidth() === undefined) return table(headings, rows);
-  const shortIds = await run.call('shortIds', { ids: rows.map(([id = '']) => id) });
+  const shortIds = await callHome(run, 'shortIds', {
+    ids: rows.map(([id = '']) => id),
+    stores: 'stores' in run ? run.stores : [run.target],
+  });
   const titleFirst = ([id = '', ...rest]: string[], shortId = ''): string[] => [
     rest.at(-1) || id,
     shortId,

@@ -30,6 +30,8 @@ export function errorCode(error: unknown): string {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : 'error';
 }
 
+export const asError = (thrown: unknown): Error => (thrown instanceof Error ? thrown : new Error(String(thrown)));
+
 export function errorSentence(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (error instanceof KeeperError) return error.message;

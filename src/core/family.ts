@@ -1,4 +1,4 @@
-import { indexById, type Session } from './items';
+import { groupBy, indexById, type Session } from './items';
 
 type Member = Pick<Session, 'id' | 'parentId'>;
 
@@ -77,4 +77,36 @@ export function applyPins(
     },
     { roundLoops: true },
   );
+}
+
+/** The graph of subagents and forks among some sessions. */
+export class Family {
+  private subagents: Map<string, { id: string }[]> | undefined;
+
+  constructor(
+    private readonly ids: readonly string[],
+    private readonly parentsOf: (id: string) => readonly string[],
+    readonly needsOf: (id: string) => readonly string[],
+  ) {}
+
+  /** At any depth. */
+  subagentsOf(parents: Iterable<string>): Set<string> {
+    const links = () => this.ids.flatMap((id) => this.parentsOf(id).map((parent) => ({ id, parent })));
+    const subagents = (this.subagents ??= groupBy(links(), ({ parent }) => parent));
+    const under = (parent: string): string[] => subagents.get(parent)?.map(({ id }) => id) ?? [];
+    return withNeeded([...parents].flatMap(under), under);
+  }
+
+  /** The sessions that those which stay point into, at any remove. */
+  neededWithout(going: ReadonlySet<string> = new Set()): Set<string> {
+    return withNeeded(
+      this.ids.flatMap((id) => (going.has(id) ? [] : this.needsOf(id))),
+      this.needsOf,
+    );
+  }
+
+  /** These sessions, then the subagents and the needed sessions that must come back with them. */
+  withAbsentKin(ids: Iterable<string>, isAbsent: (id: string) => boolean): string[] {
+    return [...withNeeded(ids, (id) => [...this.needsOf(id), ...this.subagentsOf([id])].filter(isAbsent))];
+  }
 }

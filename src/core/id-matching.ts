@@ -11,7 +11,8 @@ export interface Candidate {
 }
 
 export const LATEST = 'latest';
-const SHORTEST = 8;
+/** No id that we print is shorter. */
+export const SHORTEST = 8;
 /** Needs no quotes in a shell, and cannot be taken for a flag. */
 const EASY_TO_TYPE = /^\w[\w.-]*$/;
 

@@ -40,6 +40,8 @@ export interface Session {
   fingerprint: string;
   /** Differs when its content has, but not after a pin or a restore. */
   contentStamp: string;
+  /** Set where the title costs a read. It differs once the title may have changed. */
+  titleStamp?: string;
   /** Whether the archive has a copy, and whether that holds all of it. The keeper fills this in. */
   copy?: 'current' | 'behind';
   /** What is wrong with one of its copies, if one is damaged. The keeper fills this in. */

@@ -1,4 +1,5 @@
 import type { Job, Report } from '../core/job';
+import { loadSqlJs } from '../system/sql-js';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { storeForFiles } from './backfill/named-files';
@@ -18,8 +19,9 @@ import { declineRelink, markStore, relink } from './identity/relink';
 import { surveyAndRestorePins } from './keeping/markers';
 import { pin, setOwnerMayDelete, unpin } from './keeping/pins';
 import { copyIfKept, copyPinned, refreshCopies, setKeepEverything } from './keeping/refreshing';
-import { findArchived, shortIds, wholeIds } from './library/ids';
-import { recalledSessions } from './library/saving';
+import { findIds, shortIds } from './library/ids';
+import { storesOfProject } from './library/projects';
+import { recalledSessions } from './library/vanished';
 import { findAgain, findProjects } from './machine/finding';
 import { dropFromList, storesToServe } from './machine/listing';
 import { configure } from './maintenance/agent-settings';
@@ -37,19 +39,21 @@ import { measureMachine, recallMachine } from './space/sizes';
 import { spaceOn, takeIndex, takeOffer } from './space/space';
 import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
 import { changedFile } from './transcripts/changed-files';
+import * as exporting from './transcripts/exporting';
 import { findInTranscript } from './transcripts/finding';
-import { findTranscript } from './transcripts/transcripts';
+import { transcriptState } from './transcripts/state';
+import * as transcripts from './transcripts/transcripts';
 import { answerForMachine, copyOtherStores } from './upkeep/machine';
-import { previewSweep, scheduledSweep, sweep, sweepAmongAll } from './upkeep/sweep';
+import { previewSweep, upkeep } from './upkeep/upkeep';
 import { verify } from './upkeep/verifying';
 import { archiveRows, rows, sidebarRows, trashRows } from './views/browse';
-import * as exporting from './transcripts/exporting';
+import { listProject, listStore } from './views/lists';
 import { overview } from './views/overview';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
 import { storage } from './views/storage';
-import { transcriptState } from './views/transcript-state';
-import * as transcripts from './transcripts/transcripts';
+
+export { saveCatalogs } from './records/locking';
 
 type Run = (context: never, request: never) => unknown;
 
@@ -67,8 +71,6 @@ interface Description {
    * command line, since the editor makes the copies in the background.
    */
   copies?: 'always' | 'withoutEditor';
-  /** The caller gets the result before our own records are updated. */
-  answersFirst?: true;
   /** Replaces `run` if only the agent may change the store. The result may hold little besides `handover`. */
   byOwner?: Run;
 }
@@ -79,9 +81,11 @@ const mayPin = { changesStore, copies: 'withoutEditor' } as const;
 /** All that the editor and the command line can ask for. Results are plain data, except that of `transcriptText`. */
 const operations = {
   describeStore: { run: describeStore },
-  overview: { run: overview, answersFirst: true },
+  overview: { run: overview },
   recalledSessions: { run: recalledSessions },
   rows: { run: rows },
+  listStore: { run: listStore },
+  listProject: { run: listProject },
   sidebarRows: { run: sidebarRows },
   trashRows: { run: trashRows },
   archiveRows: { run: archiveRows },
@@ -90,10 +94,8 @@ const operations = {
   history: { run: history },
   historyReport: { run: historyReport },
   makeSample: { run: makeSample },
-  wholeIds: { run: wholeIds },
+  findIds: { run: findIds },
   shortIds: { run: shortIds },
-  findArchived: { run: findArchived },
-  findTranscript: { run: findTranscript },
 
   transcriptState: { run: transcriptState },
   findInTranscript: { run: findInTranscript },
@@ -106,7 +108,7 @@ const operations = {
   exportMarkdown: { run: exporting.exportMarkdown },
   firstSecret: { run: exporting.firstSecret },
   brief: { run: exporting.brief },
-  prepareResume: { run: prepareResume },
+  prepareResume: { run: prepareResume, copies: 'withoutEditor' },
   isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },
   search: { run: search },
@@ -145,9 +147,7 @@ const operations = {
   answer: { run: answer },
   approvePreview: { run: approvePreview, changesStore },
   previewSweep: { run: previewSweep },
-  sweep: { run: sweep, changesStore },
-  sweepAmongAll: { run: sweepAmongAll, changesStore, unasked },
-  scheduledSweep: { run: scheduledSweep, changesStore, unasked },
+  upkeep: { run: upkeep, changesStore, unasked },
   configure: { run: configure },
 
   timerStatus: { run: timerStatus },
@@ -165,6 +165,7 @@ const operations = {
 
   recallMachine: { run: recallMachine },
   measureMachine: { run: measureMachine },
+  storesOfProject: { run: storesOfProject },
   storesToServe: { run: storesToServe },
   findProjects: { run: findProjects },
   findAgain: { run: findAgain },
@@ -201,14 +202,15 @@ export async function perform<K extends Operation>(
   name: K,
   target: TargetOf<K>,
   request: RequestOf<K>,
-  { job, afterAnswer }: { job: Job } & Pick<HomeContext, 'afterAnswer'>,
+  { job }: { job: Job },
 ): Promise<ResultOf<K>> {
+  await loadSqlJs();
   const operation: Description = operations[name];
   const call = async (run: Run, context: HomeContext) => (await run(context as never, request as never)) as ResultOf<K>;
   const addressed: Target | Caller = target;
   if (!('store' in addressed)) return call(operation.run, openHome(addressed, job));
 
-  const context = { ...openContext(addressed, job), afterAnswer: operation.answersFirst && afterAnswer };
+  const context = openContext(addressed, job);
   if (operation.changesStore) assertWritable(context);
   if (context.store.handover && operation.byOwner) return call(operation.byOwner, context);
   if (operation.restoresPins && context.records.pins().size > 0) await surveyAndRestorePins(context);

@@ -8,6 +8,7 @@ import type { Message } from '../core/transcript/brief';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
 import type { Line } from '../system/lines';
+import type { Learn } from './learning';
 
 // What only some kinds of store can do. The editor offers what a store has.
 
@@ -15,6 +16,7 @@ export interface Moment {
   policy: Policy;
   now: number;
   job: Job;
+  learn: Learn;
   choices?: Choices;
   /** For display only: the paths that a watcher saw change since the last scan. A store may then skip the rest. */
   changed?: readonly string[];
@@ -115,7 +117,7 @@ export interface Archiving {
   sourceOf(id: string, job: Job): LogSource;
   readerOf(source: LogSource): Reader;
   /** Differs once a session or a resume file has changed. It costs much less than a scan. */
-  changeStamp(job: Job): Promise<string>;
+  changeStamp(moment: Omit<Moment, 'policy'>): Promise<string>;
   accepts(id: string): boolean;
   /** Each folder comes before what is in it. Links are listed, never followed. */
   membersOf(id: string): Member[];
@@ -127,7 +129,7 @@ export interface Archiving {
   resumeOnly(
     projects: readonly string[],
     inStore: readonly Session[],
-    moment: Pick<Moment, 'job' | 'now'>,
+    moment: Omit<Moment, 'policy'>,
   ): Promise<Session[]>;
   /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
   compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';

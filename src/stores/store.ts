@@ -179,9 +179,9 @@ export interface Store {
   describePolicy(policy: Policy): string;
   readOnlyCause(): string | null;
 
-  /** May reuse what it has read before, until `forget`. */
   scan(moment: Moment): Promise<Scan>;
-  forget(): void;
+  /** Drops what it has measured, so that the next scan measures anew. */
+  dropMeasurements(): void;
   /** Pure. The sessions have all pins applied. */
   plan(contents: Contents, moment: Omit<Moment, 'job'>): Plan;
   /** Unused files outside the sessions. */

@@ -6,6 +6,7 @@ import { errorSentence, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { decodeText, entriesOf, readBytes, realPathOf, statOf, unlessMissing } from './files';
+import { isLocal } from './probes';
 import { findProgram } from './programs';
 
 /** The top folder of the work tree that `folder` is in, if any. */
@@ -40,6 +41,21 @@ function commonFolderOf(workTree: string): string {
 export function sameInMainWorkTree(file: string): string | undefined {
   const workTree = workTreeOf(path.dirname(file));
   return workTree && path.join(path.dirname(commonFolderOf(workTree)), path.relative(workTree, file));
+}
+
+/** The same folder in each work tree of its repository. Git lists a deleted work tree until it is pruned. */
+export function sameInAllWorkTrees(folder: string): string[] {
+  const workTree = workTreeOf(folder);
+  if (workTree === undefined) return [];
+  const common = commonFolderOf(workTree);
+  const linked = entriesOf(path.join(common, 'worktrees')).flatMap(({ name }) => {
+    const own = path.join(common, 'worktrees', name);
+    const link = readGitFile(path.join(own, 'gitdir')).trim();
+    return link === '' ? [] : path.dirname(path.resolve(own, link));
+  });
+  // The repository of a submodule, or a bare one, has no work tree around it.
+  const main = path.basename(common) === '.git' ? [path.dirname(common)] : [];
+  return [...main, ...linked].filter(isLocal).map((each) => path.join(each, path.relative(workTree, folder)));
 }
 
 /** The host and path of the first remote, the same for SSH and HTTPS, followed by the folder's place in the repository. */

@@ -8,17 +8,23 @@ import { isWindows } from './windows';
 
 export const withHome = (file: string): string => file.replace(/^~(?=$|[\\/])/, () => homedir());
 
-/** Windows ignores case, and takes either slash. VS Code writes `c:` where the system writes `C:`. */
-export const comparablePath = (file: string): string => (isWindows ? file.toLowerCase().replaceAll('/', '\\') : file);
+const ignoresCase = isWindows || process.platform === 'darwin';
 
+/**
+ * An accent can be spelt in two ways, and agents differ in which they record. Windows and macOS ignore case, and
+ * Windows takes either slash.
+ */
+export function comparablePath(file: string): string {
+  const composed = ignoresCase ? file.normalize().toLowerCase() : file.normalize();
+  return isWindows ? composed.replaceAll('/', '\\') : composed;
+}
 export const isSamePath = (one: string, other: string): boolean => comparablePath(one) === comparablePath(other);
 
 /** A log can name a folder on a network share, and even a `stat` of that would use the network. */
 export const isLocal = (folder: string): boolean => path.isAbsolute(folder) && !/^[\\/]{2}/.test(folder);
 
 export const isWithin = (file: string, folder: string): boolean =>
-  isSamePath(file.slice(0, folder.length), folder) &&
-  (file.length === folder.length || comparablePath(file.charAt(folder.length)) === path.sep);
+  comparablePath(file + path.sep).startsWith(comparablePath(folder + path.sep));
 
 /** As the system spells a real path, for one that is gone and so cannot be asked about. */
 export const withCapitalDrive = (file: string): string =>

@@ -1,14 +1,25 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import type { SqlJsStatic } from 'sql.js';
+import type { Database, SqlJsStatic } from 'sql.js';
 
-let engine: Promise<SqlJsStatic> | undefined;
+let loading: Promise<void> | undefined;
+let engine: SqlJsStatic | undefined;
 
-async function load(): Promise<SqlJsStatic> {
+async function load(): Promise<void> {
   const { default: init } = await import('sql.js');
   // The build puts the WebAssembly file beside the bundles. When run from source, sql.js finds its own.
   const bundled = path.join(__dirname, 'sql-wasm.wasm');
-  return init(fs.existsSync(bundled) ? { locateFile: () => bundled } : {});
+  engine = await init(fs.existsSync(bundled) ? { locateFile: () => bundled } : {});
 }
 
-export const loadSqlJs = (): Promise<SqlJsStatic> => (engine ??= load());
+export const loadSqlJs = (): Promise<void> => (loading ??= load());
+
+/** Opens these bytes, or an empty database, in memory. `loadSqlJs` must have finished. */
+export function withDatabase<T>(bytes: Uint8Array | undefined, use: (database: Database) => T): T {
+  const database = new (engine as SqlJsStatic).Database(bytes);
+  try {
+    return use(database);
+  } finally {
+    database.close();
+  }
+}

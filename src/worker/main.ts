@@ -1,7 +1,6 @@
 import { config } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../core/errors';
-import { perform } from '../keeper/operations';
-import type { Upkeep } from '../keeper/records/context';
+import { perform, saveCatalogs } from '../keeper/operations';
 import { createJob } from '../system/jobs';
 import type { FromWorker, ToWorker } from './protocol';
 
@@ -9,8 +8,6 @@ import type { FromWorker, ToWorker } from './protocol';
 if (process.argv[2]) config({ fsPath: process.argv[2] });
 
 const running = new Map<number, AbortController>();
-/** Upkeep deferred by earlier calls. A new call waits for it, and so never sees it half done. */
-let postponed: Promise<unknown> = Promise.resolve();
 
 function send(message: FromWorker): void {
   if (process.connected) process.send?.(message, () => undefined);
@@ -18,22 +15,17 @@ function send(message: FromWorker): void {
 
 async function serve({ id, operation, target, request }: Extract<ToWorker, { type: 'call' }>): Promise<void> {
   const cancel = new AbortController();
-  const upkeep: Upkeep[] = [];
   running.set(id, cancel);
   try {
-    await postponed;
     const job = createJob(cancel.signal, (done, total) => send({ type: 'progress', id, done, total }));
-    const result = await perform(operation, target, request as never, {
-      job,
-      afterAnswer: (work) => upkeep.push(work),
-    });
+    const result = await perform(operation, target, request as never, { job });
     send({ type: 'result', id, result });
-    for (const work of upkeep) await (postponed = postponed.then(work).catch(() => undefined));
   } catch (error) {
     const stack = error instanceof Error ? error.stack : undefined;
     send({ type: 'error', id, code: errorCode(error), message: errorSentence(error), stack });
   } finally {
     running.delete(id);
+    saveCatalogs({ isLastChance: false });
   }
 }
 
@@ -46,3 +38,4 @@ process.on('message', (message: ToWorker) => {
 process.on('disconnect', () => {
   for (const cancel of running.values()) cancel.abort();
 });
+process.once('beforeExit', () => saveCatalogs({ isLastChance: true }));

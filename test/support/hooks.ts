@@ -1,3 +1,4 @@
+import { loadSqlJs } from '../../src/system/sql-js';
 import { releaseLocks } from './locks';
 import { unmountSmallDisks } from './small-disk';
 import { removeScratchFolders, scratchEnvironment, scratchFolder } from './scratch';
@@ -6,6 +7,7 @@ import { removeScratchFolders, scratchEnvironment, scratchFolder } from './scrat
 delete process.env.NODE_EXTRA_CA_CERTS;
 
 export const mochaHooks = {
+  beforeAll: loadSqlJs,
   beforeEach() {
     Object.assign(process.env, scratchEnvironment(scratchFolder()));
   },

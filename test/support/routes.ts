@@ -27,7 +27,7 @@ export async function tryEveryRoute(store: AnyStore, ids: string[], afterEach: (
     forget: () => ask(store, 'forget', { ids }),
     async sweep() {
       await ask(store, 'answer', { given: 'on' }, target);
-      await ask(store, 'sweep', {}, target);
+      await ask(store, 'upkeep', { prunes: 'ifDue' }, target);
     },
     async free() {
       const { offers } = await ask(store, 'spaceOn', { folder: store.root, toTake: true }, target);

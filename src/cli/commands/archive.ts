@@ -9,8 +9,9 @@ import {
 import { sessionCount } from '../../core/wording/words';
 import { inAllStores } from '../all-stores';
 import { allFlag, countArgument, includeTrackedFlag, usageError } from '../flags';
+import { onSessions } from '../named-sessions';
 import { reported, trackedRefusal, type Outcome } from '../output';
-import { anywhere, callHome, inNamedStore, inStore, type Handler, type Run, type StoreRun } from '../running';
+import { anywhere, callHome, inNamedStore, type Handler, type Run, type StoreRun } from '../running';
 
 export const keepEverything = (program: Command) =>
   program
@@ -61,8 +62,7 @@ export const archive = (program: Command) =>
     .description('move sessions and their subagents into the archive')
     .addOption(includeTrackedFlag())
     .action(
-      inStore(async ({ call }, typed, { includeTracked }) => {
-        const ids = await call('wholeIds', { typed, among: ['store'] });
+      onSessions({ among: ['store'] }, async ({ call }, ids, { includeTracked }) => {
         const { token, refused, gitProblem } = await call('openPreview', { of: 'delete', ids, includeTracked });
         const { tracked } = await call('previewPlan', { token });
         const removal = await call('applyPreview', { token, operation: 'archive', permanent: true, archive: true });
@@ -79,11 +79,14 @@ export const restore = (program: Command) =>
     .option('--with-resume', "put back VT Code's resume file even if that pushes out another")
     .option('--generation <number>', 'this archived copy', countArgument)
     .action(
-      inStore(async ({ call, owner, features }, typed, { withResume, generation }) => {
-        const choice = await call('findArchived', { typed, generation });
-        const report = await call('restoreArchived', { ...choice, withResumeFiles: true, evenIfCrowded: withResume });
-        const { done: restored, pinned, withOldPin, resumeFiles } = report;
-        const json = { restored, pinned, withOldPin, resumeFilesRestored: resumeFiles?.restored ?? [] };
-        return reported(report, describeRestore(report, { owner, features }), json);
-      }),
+      onSessions(
+        { among: ['archive'], effect: 'restores' },
+        async ({ call, owner, features }, ids, { withResume, generation }, from) => {
+          const choice = { items: ids.map((id) => ({ id, generation })), from };
+          const report = await call('restoreArchived', { ...choice, withResumeFiles: true, evenIfCrowded: withResume });
+          const { done: restored, pinned, withOldPin, resumeFiles } = report;
+          const json = { restored, pinned, withOldPin, resumeFilesRestored: resumeFiles?.restored ?? [] };
+          return reported(report, describeRestore(report, { owner, features }), json);
+        },
+      ),
     );

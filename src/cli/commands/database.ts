@@ -4,6 +4,7 @@ import { formatSize } from '../../core/sizes';
 import { describeCompaction, describeRemoval } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
 import { countArgument, includeTrackedFlag, usageError } from '../flags';
+import { onSessions } from '../named-sessions';
 import { reported, trackedRefusal } from '../output';
 import { inStore } from '../running';
 
@@ -16,22 +17,29 @@ export const trim = (program: Command) =>
     .addOption(includeTrackedFlag())
     .option('--keep-last <count>', 'how many messages stay', countArgument)
     .action(
-      inStore(async ({ call }, typed, { keepLast, apply, permanent = false, includeTracked }) => {
-        if (keepLast === undefined) throw usageError('Give --keep-last.');
-        const [id = ''] = await call('wholeIds', { typed: [typed], among: ['store'] });
-        const preview = await call('openPreview', { of: 'trim', id, keepLast, includeTracked });
-        const skipped = [...preview.refused, ...(preview.tracked > 0 ? [trackedRefusal(id, preview.gitProblem)] : [])];
-        if (!apply) {
-          const count = preview.counts.rows;
-          const summary =
-            count === 0 ? 'Nothing to trim.' : `Add --apply to remove the first ${formatCount(count)} of its messages.`;
-          return reported({ ...emptyReport(), skipped }, summary, { applied: false, removedMessages: count });
-        }
-        const removal = await call('applyPreview', { token: preview.token, operation: 'trim', permanent });
-        const { counts, trashedBytes, freedBytes } = removal;
-        const json = { applied: true, removedMessages: counts.rows, trashedBytes, freedBytes };
-        return reported({ ...removal, skipped: [...removal.skipped, ...skipped] }, describeRemoval(removal), json);
-      }),
+      onSessions(
+        { among: ['store'] },
+        async ({ call }, [id = ''], { keepLast, apply, permanent = false, includeTracked }) => {
+          if (keepLast === undefined) throw usageError('Give --keep-last.');
+          const preview = await call('openPreview', { of: 'trim', id, keepLast, includeTracked });
+          const skipped = [
+            ...preview.refused,
+            ...(preview.tracked > 0 ? [trackedRefusal(id, preview.gitProblem)] : []),
+          ];
+          if (!apply) {
+            const count = preview.counts.rows;
+            const summary =
+              count === 0
+                ? 'Nothing to trim.'
+                : `Add --apply to remove the first ${formatCount(count)} of its messages.`;
+            return reported({ ...emptyReport(), skipped }, summary, { applied: false, removedMessages: count });
+          }
+          const removal = await call('applyPreview', { token: preview.token, operation: 'trim', permanent });
+          const { counts, trashedBytes, freedBytes } = removal;
+          const json = { applied: true, removedMessages: counts.rows, trashedBytes, freedBytes };
+          return reported({ ...removal, skipped: [...removal.skipped, ...skipped] }, describeRemoval(removal), json);
+        },
+      ),
     );
 
 export const compact = (program: Command) =>

@@ -5,8 +5,9 @@ import { describeSecondCopy } from '../../core/wording/agents';
 import { describeForgetting } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { usageError } from '../flags';
+import { inStoresOf } from '../named-sessions';
 import { reported, type Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { anywhere, type StoreRun } from '../running';
 import { tableOfIds } from '../tables';
 
 export const forget = (program: Command) =>
@@ -15,29 +16,31 @@ export const forget = (program: Command) =>
     .description('delete sessions with their copies and index entries')
     .option('--apply', 'delete them; this cannot be undone')
     .action(
-      inStore(async (run, typed, { apply }) => {
+      anywhere((run, typed, { apply }) => {
         if (apply && typed.includes(LATEST))
           throw usageError(
             '"latest" may now be another session than the one that you saw. Give its id, which "forget latest" shows.',
           );
-        const ids = await run.call('wholeIds', { typed });
-        if (!apply) return preview(run, ids);
-        const report = await run.call('forget', { ids });
-        const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
-        const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes };
-        const lines = (): string[] => forgotten.map((id) => oneLine(`Forgot ${id}`));
-        const outcome = reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
-        const handover = await run.call('erasingCommands', { ids: [...forgotten, ...partlyForgotten] });
-        if (!handover) return outcome;
-        const summary = [
-          outcome.summary,
-          ...handover.caveats,
-          'To erase it, run:',
-          ...handover.commands.map((command) => `  ${command}`),
-        ].join('\n');
-        return { ...outcome, json: { ...outcome.json, handover }, summary };
+        return inStoresOf(run, typed, {}, apply ? forgetNow : preview);
       }),
     );
+
+async function forgetNow(run: StoreRun, ids: string[]): Promise<Outcome> {
+  const report = await run.call('forget', { ids });
+  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
+  const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes };
+  const lines = (): string[] => forgotten.map((id) => oneLine(`Forgot ${id}`));
+  const outcome = reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
+  const handover = await run.call('erasingCommands', { ids: [...forgotten, ...partlyForgotten] });
+  if (!handover) return outcome;
+  const summary = [
+    outcome.summary,
+    ...handover.caveats,
+    'To erase it, run:',
+    ...handover.commands.map((command) => `  ${command}`),
+  ].join('\n');
+  return { ...outcome, json: { ...outcome.json, handover }, summary };
+}
 
 async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
   const { sessions, ...report } = await run.call('previewForgetting', { ids });

@@ -2,8 +2,8 @@ import type { Command } from '@commander-js/extra-typings';
 import { sentences } from '../../core/text';
 import { describePinning, describeUnpinning } from '../../core/wording/summaries';
 import { usageError } from '../flags';
+import { onSessions } from '../named-sessions';
 import { reported } from '../output';
-import { inStore } from '../running';
 
 export const pin = (program: Command) =>
   program
@@ -12,10 +12,9 @@ export const pin = (program: Command) =>
     .option('--reason <text>', 'why')
     .option('--at-risk', 'all work that the agent is about to delete')
     .action(
-      inStore(async ({ call, owner, features }, typed, { atRisk = false, reason }) => {
-        if (atRisk === typed.length > 0) throw usageError('Give either session ids or --at-risk.');
-        const ids = atRisk ? 'at-risk' : await call('wholeIds', { typed, among: ['store'] });
-        const { copies, ...report } = await call('pin', { ids, reason });
+      onSessions({ among: ['store'] }, async ({ call, owner, features }, ids, { atRisk = false, reason }) => {
+        if (atRisk === ids.length > 0) throw usageError('Give either session ids or --at-risk.');
+        const { copies, ...report } = await call('pin', { ids: atRisk ? 'at-risk' : ids, reason });
         report.failed.push(...(copies?.failed ?? []));
         report.cancelled ||= copies?.cancelled ?? false;
         const summary = describePinning(report.done.length, features.sessionKind, { owner, features });
@@ -29,8 +28,7 @@ export const unpin = (program: Command) =>
     .description('remove pins')
     .option('--force', "remove the agent's own blocker pin too")
     .action(
-      inStore(async ({ call, features }, typed, { force }) => {
-        const ids = await call('wholeIds', { typed, among: ['store', 'pins'] });
+      onSessions({ among: ['store', 'pins'] }, async ({ call, features }, ids, { force }) => {
         const report = await call('unpin', { ids, evenOwners: force });
         const summary = sentences(
           describeUnpinning(report, features.sessionKind),

@@ -9,7 +9,7 @@ import { describeAmount, describeOutOfReach, describeReasons, describeRows, item
 import type { Preview } from '../../keeper/changes/previews';
 import { includeTrackedFlag, withCleaningFlags, withPolicyFlags } from '../flags';
 import { reported, type Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { callHome, inStore, type StoreRun } from '../running';
 import { tableOfIds } from '../tables';
 
 export const prune = (program: Command) =>
@@ -66,7 +66,9 @@ type Flags = { keep?: string[] } & Partial<
 
 async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags: Flags): Promise<Outcome> {
   const { apply, permanent = false, includeTracked, archive = false, backfill, checkpoints } = flags;
-  const keep = flags.keep && (await run.call('wholeIds', { typed: flags.keep, among: ['store'] }));
+  const named =
+    flags.keep && (await callHome(run, 'findIds', { typed: flags.keep, among: ['store'], nearest: [run.target] }));
+  const keep = named?.map(({ id }) => id);
   const isPrune = operation === 'prune';
   const scope = { sessions: isPrune, leftovers: !isPrune, choices: run.target.choices };
   const preview = await run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked });

@@ -1,12 +1,11 @@
 import type { Command } from '@commander-js/extra-typings';
 import { describeCompletion, describeReindex } from '../../core/wording/summaries';
 import { countArgument, refuseFutureNow } from '../flags';
+import { onSessions } from '../named-sessions';
 import { reported } from '../output';
-import { inStore, type StoreRun } from '../running';
 
 /** `undefined` stands for every session. */
-const namedOrAll = async ({ call }: StoreRun, typed: string[]): Promise<string[] | undefined> =>
-  typed.length > 0 ? call('wholeIds', { typed, among: ['store'] }) : undefined;
+const namedOrAll = (ids: string[]): string[] | undefined => (ids.length > 0 ? ids : undefined);
 
 export const reindex = (program: Command) =>
   program
@@ -15,13 +14,13 @@ export const reindex = (program: Command) =>
     .option('--metadata-only', 'leave our search index to the next search')
     .option('--snippet-bytes <count>', 'tinyagents: how much of each message is indexed (2000)', countArgument)
     .action(
-      inStore(async (run, typed, { metadataOnly }) => {
-        const report = await run.call('reindex', { ids: await namedOrAll(run, typed), metadataOnly });
+      onSessions({ among: ['store'] }, async (run, ids, { metadataOnly }) => {
+        const report = await run.call('reindex', { ids: namedOrAll(ids), metadataOnly });
         const { done: repaired, updated = [], pinned, indexedRows: searchRows, ownerIndexRows } = report;
         const json = { repaired, updated, pinned, indexedRows: ownerIndexRows ?? searchRows, searchRows };
         // Scripts may read this field for a store that only its agent changes.
         const handover = run.features.removes ? undefined : { commands: [], caveats: [] };
-        return reported(report, describeReindex(report, run.owner), { ...json, handover }, { named: typed.length > 0 });
+        return reported(report, describeReindex(report, run.owner), { ...json, handover }, { named: ids.length > 0 });
       }),
     );
 
@@ -30,10 +29,10 @@ export const complete = (program: Command) =>
     .command('complete [id...]')
     .description('mark abandoned sessions as completed')
     .action(
-      inStore(async (run, typed) => {
+      onSessions({ among: ['store'] }, async (run, ids) => {
         refuseFutureNow(run.flags);
-        const report = await run.call('markCompleted', { ids: await namedOrAll(run, typed) });
+        const report = await run.call('markCompleted', { ids: namedOrAll(ids) });
         const json = { completed: report.done, pinned: report.pinned };
-        return reported(report, describeCompletion(report, run.owner), json, { named: typed.length > 0 });
+        return reported(report, describeCompletion(report, run.owner), json, { named: ids.length > 0 });
       }),
     );

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import type { Command } from '@commander-js/extra-typings';
 import { describeResumption } from '../../core/wording/summaries';
 import { agentShell } from '../../system/windows';
-import { inStore } from '../running';
+import { onSessions } from '../named-sessions';
 
 export const resume = (program: Command) =>
   program
@@ -10,8 +10,7 @@ export const resume = (program: Command) =>
     .description('go on with a session in its agent, after putting back whatever is missing')
     .option('--print', 'print the command instead of running it, as --json does too')
     .action(
-      inStore(async ({ call, owner, flags }, typed, { print }) => {
-        const [id = ''] = await call('wholeIds', { typed: [typed], among: ['store', 'trash', 'archive'] });
+      onSessions({ among: ['store', 'trash', 'archive'] }, async ({ call, owner, flags }, [id = ''], { print }) => {
         const { commandInFolder, ...json } = await call('prepareResume', { id });
         // Standard output holds the command alone, so that a shell can run it.
         const note = describeResumption(json, owner);

@@ -6,10 +6,9 @@ import { formatLocalTime, timeOrNull } from '../../core/times';
 import type { Hit } from '../../keeper/search';
 import { realPathOf, statOf } from '../../system/files';
 import { cutoffOf } from '../durations';
-import { startOf, storesFor } from '../find-store';
+import { startOf, storesFor, targetOf } from '../find-store';
 import { countArgument, usageError } from '../flags';
 import { anywhere, callHome } from '../running';
-import { targetsOf } from './show';
 
 export const search = (program: Command) =>
   program
@@ -41,7 +40,7 @@ export const search = (program: Command) =>
           since: since === undefined ? undefined : (dayOf(since)?.start ?? cutoffOf(since, flags.now)),
           until: until === undefined ? undefined : (dayOf(until)?.end ?? cutoffOf(until, flags.now)),
         };
-        const first = targetsOf(await storesFor(flags, job), flags);
+        const first = (await storesFor(flags, job)).map((store) => targetOf(store, flags));
         const { problems, saved, whyUnsaved } = await callHome(run, 'prepareSearch', { first });
         const { hits, hasMore, hasNoStore } = await callHome(run, 'search', {
           first,
@@ -75,11 +74,12 @@ const hitJson = ({ id, turn, snippet, archived, generation, title, updatedAt, pr
   title,
   updatedAt: timeOrNull(updatedAt),
   project,
+  agent: store.kind,
   root: store.root,
 });
 
-function hitLines({ id, turn, snippet, archived, title, updatedAt, project }: Hit): string[] {
+function hitLines({ id, turn, snippet, archived, title, updatedAt, project, owner }: Hit): string[] {
   const day = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
-  const facts = [project, day, `turn ${turn}`, archived && 'archived'].filter(Boolean);
+  const facts = [owner, project, day, `turn ${turn}`, archived && 'archived'].filter(Boolean);
   return [oneLine(`${title} (${facts.join(', ')})`), `  ${snippet}`, `  ${oneLine(id)}`, ''];
 }

@@ -1,14 +1,9 @@
 import type { Command } from '@commander-js/extra-typings';
 import { printable } from '../../core/text';
 import { perform } from '../../keeper/operations';
-import type { Target } from '../../keeper/records/context';
-import type { StoreRef } from '../../stores/store';
-import { callerFor, nearestOf, storesFor } from '../find-store';
-import { countArgument, usageError, type StoreFlags } from '../flags';
+import { countArgument, usageError } from '../flags';
+import { notFound, sessionsNamed } from '../named-sessions';
 import { anywhere } from '../running';
-
-export const targetsOf = (stores: StoreRef[], flags: StoreFlags): Target[] =>
-  stores.map((store) => ({ ...callerFor(flags), store, limits: {}, trusted: true }));
 
 export const show = (program: Command) =>
   program
@@ -23,14 +18,10 @@ export const show = (program: Command) =>
       anywhere(async ({ flags, job }, typed, { markdown, brief, mask, raw: at, generation }) => {
         // The patterns for secrets do not see through the escapes of a raw line.
         if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
-        const stores = await storesFor(flags, job);
-        const scope = { nearest: targetsOf(nearestOf(stores, flags), flags), others: targetsOf(stores, flags) };
-        const { target, id } = await perform(
-          'findTranscript',
-          callerFor(flags),
-          { ...scope, typed, generation },
-          { job },
-        );
+        const [{ id = typed, target } = {}] = (
+          await sessionsNamed({ flags, job }, [typed], { among: ['store', 'archive'], effect: 'reads' })
+        ).found;
+        if (!target) throw notFound(id);
         const ref = { id, generation };
         if (at !== undefined) {
           const raw = await perform('rawLine', target, { ...ref, at }, { job });

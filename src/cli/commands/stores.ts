@@ -24,11 +24,12 @@ async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop
   const finding = scan && (await callHome(run, 'findProjects', { folders: scan.map(withHome) }));
   const machine = await callHome(run, 'measureMachine', { found: await storesAtStart(run.flags) });
   const rows = machine.stores
-    .map(({ target: { store }, name, available, keepEverything, figures, problem }) => ({
+    .map(({ target: { store }, name, available, isMissed, keepEverything, figures, problem }) => ({
       kind: store.kind,
       root: store.formerRoot ?? store.root,
       name,
       available,
+      gone: !available && !isMissed,
       bytes: figures?.bytes ?? null,
       sessions: figures?.sessions ?? null,
       workAtRisk: figures?.workAtRisk ?? null,
@@ -37,10 +38,10 @@ async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop
     }))
     .filter(({ kind }) => (run.flags.kind ?? kind) === kind)
     .sort((a, b) => (b.bytes ?? -1) - (a.bytes ?? -1));
-  const cells = rows.map(({ name, kind, bytes, sessions, workAtRisk, keepEverything, available, root }) => [
+  const cells = rows.map(({ name, kind, bytes, sessions, workAtRisk, keepEverything, available, gone, root }) => [
     name,
     kind,
-    available ? formatSize(bytes) : 'unavailable',
+    available ? formatSize(bytes) : gone ? 'gone' : 'unavailable',
     sessions === null ? '' : formatCount(sessions),
     workAtRisk ? formatCount(workAtRisk) : '',
     keepEverything ? 'all' : '',

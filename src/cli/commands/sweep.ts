@@ -54,14 +54,14 @@ const planJson = (plan: Plan | undefined) => ({
 });
 
 async function applySweep({ call, flags }: StoreRun, ifDue: boolean): Promise<Outcome> {
-  const swept = await call(flags.all ? 'sweepAmongAll' : 'sweep', ifDue ? {} : { since: performance.timeOrigin });
-  const { copied, verified, expired, hold, policy, proposal, removal } = swept;
+  const swept = await call('upkeep', { prunes: ifDue ? 'ifDue' : 'now', skipsQuiet: flags.all });
+  const { copied, verified, expired, hold, policy, plan, removal } = swept;
   const json = {
     policy,
     applied: true,
     swept: hold === null,
     hold,
-    ...planJson(proposal?.plan),
+    ...planJson(plan),
     removed: removal?.done ?? [],
     copied: copied.done,
     expired: expired.done,
@@ -76,7 +76,7 @@ async function applySweep({ call, flags }: StoreRun, ifDue: boolean): Promise<Ou
     copied.done.length > 0 && `Copied ${sessionCount(copied.done.length)} to the archive.`,
     expired.done.length > 0 && describeExpiry(expired),
     swept.explanation,
-    proposal && describeOutOfReach(proposal.plan),
+    plan && describeOutOfReach(plan),
     removal && describeRemoval(removal),
   );
   const unrecorded = expired.unrecorded ?? removal?.unrecorded;

@@ -6,8 +6,9 @@ import { describeRemoval, describeRestore } from '../../core/wording/summaries';
 import { itemCount } from '../../core/wording/words';
 import type { Restoration } from '../../keeper/changes/trash';
 import { usageError } from '../flags';
+import { inStoresOf } from '../named-sessions';
 import { reported, type Outcome } from '../output';
-import { inStore, type StoreRun } from '../running';
+import { anywhere, inNamedStore, inStore, type StoreRun } from '../running';
 import { tableOfIds } from '../tables';
 
 export const undo = (program: Command) =>
@@ -23,15 +24,21 @@ export const trash = (program: Command) =>
     .option('--empty', 'delete all of it for good')
     .option('--restore <id...>', 'put these items back')
     .action(
-      inStore(async (run, { empty, restore }) => {
+      anywhere((run, { empty, restore }) => {
         if (empty && restore) throw usageError('Give either --empty or --restore.');
-        const ids = restore && (await run.call('wholeIds', { typed: restore, among: ['trash'] }));
-        if (ids) return restoredOutcome(run, await run.call('restoreFromTrash', { items: ids.map((id) => ({ id })) }));
-        if (!empty) return listTrash(run);
-        const purge = await run.call('emptyTrash', {});
-        return reported(purge, describeRemoval(purge), { removed: purge.done, freedBytes: purge.freedBytes });
+        return restore
+          ? inStoresOf(run, restore, { among: ['trash'] }, restoreItems)
+          : inNamedStore(run, empty ? emptyTrash : listTrash);
       }),
     );
+
+const restoreItems = async (run: StoreRun, ids: string[]): Promise<Outcome> =>
+  restoredOutcome(run, await run.call('restoreFromTrash', { items: ids.map((id) => ({ id })) }));
+
+async function emptyTrash({ call }: StoreRun): Promise<Outcome> {
+  const purge = await call('emptyTrash', {});
+  return reported(purge, describeRemoval(purge), { removed: purge.done, freedBytes: purge.freedBytes });
+}
 
 function restoredOutcome(run: StoreRun, report: Restoration): Outcome {
   const { done: restored, pinned, stillAtRisk } = report;

@@ -73,6 +73,8 @@ export interface Totals {
 export interface Header extends Facts {
   id: string;
   title: string;
+  /** The agent's name. */
+  agent: string;
   project: string;
   archived: boolean;
   /** `null` until the whole log has been read. */
@@ -117,10 +119,11 @@ export class TotalsCounter {
 }
 
 /** The header's facts in words, leaving out what is not known. */
-export function headerFacts({ project, archived, startedAt, updatedAt, model, totals }: Header): string[] {
+export function headerFacts({ agent, project, archived, startedAt, updatedAt, model, totals }: Header): string[] {
   const [start, end] = [startedAt, updatedAt].map((time) => (time === null ? undefined : formatLocalTime(time)));
   const sameDay = start?.slice(0, 10) === end?.slice(0, 10);
   return [
+    agent,
     archived ? t`${project} (archived)` : project,
     start && end && start !== end ? t`${start} to ${sameDay ? end.slice(11) : end}` : (start ?? end),
     totals && turnCount(totals.turns),

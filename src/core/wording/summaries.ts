@@ -227,7 +227,7 @@ export const describeUnavailable = ({
   name: string;
   root: string;
   formerRoot?: string;
-}): string => t`${name} is unavailable: ${formerRoot} has moved, was deleted, or is on a drive that is not connected.`;
+}): string => t`${name} is unavailable: ${formerRoot} may be on a drive that is not connected.`;
 
 export const projectCount = (count: number): string => (count === 1 ? t`1 project` : t`${formatCount(count)} projects`);
 

@@ -74,7 +74,7 @@ export class Sweeper implements vscode.Disposable {
     try {
       const progress = { location: vscode.ProgressLocation.Window, title: t`Auto-pruning agent history` };
       const { expired, removal } = await vscode.window.withProgress(progress, () =>
-        store.call('scheduledSweep', undefined),
+        store.call('upkeep', { prunes: 'ifDue' }),
       );
       if (expired.done.length + expired.failed.length > 0) {
         messages.report(t`Trash of ${store.ref.name}: ${describeRemoval(expired)}`, expired, { quiet: true });

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
 import { errorCode, errorSentence, isCancelled } from '../../core/errors';
-import type { RecalledSession } from '../../keeper/archive/saved-catalog';
+import type { RecalledSession } from '../../keeper/library/vanished';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import type { Target } from '../../keeper/records/context';
 import type { Overview } from '../../keeper/views/overview';

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import type { Cursor } from '../../core/transcript/model';
-import type { TranscriptState } from '../../keeper/views/transcript-state';
+import type { TranscriptState } from '../../keeper/transcripts/state';
 import type { FromPage } from './page-messages';
 
 // All that surrounds the conversation. None of it holds stored text.

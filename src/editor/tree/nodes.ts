@@ -1,8 +1,9 @@
 import type { GroupId } from '../../core/groups';
-import type { RecalledSession } from '../../keeper/archive/saved-catalog';
 import type { ArchivedRow } from '../../keeper/library/archived';
+import type { Row } from '../../keeper/library/rows';
+import type { RecalledSession } from '../../keeper/library/vanished';
 import type { SizedStore } from '../../keeper/space/sizes';
-import type { Row, SidebarFilter, TrashRow } from '../../keeper/views/browse';
+import type { SidebarFilter, TrashRow } from '../../keeper/views/browse';
 import type { Category } from '../../stores/store';
 
 /** What a row stands for. A command that is run on the row gets this as its argument. */

@@ -15,7 +15,7 @@ import {
   titleWithKin,
   turnCount,
 } from '../../core/wording/words';
-import type { Row } from '../../keeper/views/browse';
+import type { Row } from '../../keeper/library/rows';
 import type { Overview } from '../../keeper/views/overview';
 import { facts } from '../ui/plain-text';
 import { decorationOf, icon, iconOfMark, marksOf, wordsOfMarks, type Mark } from './marks';

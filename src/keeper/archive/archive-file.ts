@@ -6,8 +6,9 @@ import { percentDecoded } from '../../core/text';
 import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
 import { readFirstEntry } from '../../system/tar';
 import { openToAppend } from '../../system/writing';
+import type { TableKind } from '../records/catalog';
 import { FORMAT_VERSION, isNewerFormat } from '../records/record-file';
-import { time, type StoreRecords } from '../records/store-records';
+import { time, withMaskedTitle, type StoreRecords } from '../records/store-records';
 
 // The archive of a store is a folder of `.tar.gz` files that describe themselves. See docs/formats.md.
 
@@ -108,25 +109,43 @@ export const noteDamage = (path: string): void =>
 export function removeArchiveFile(path: string): void {
   fs.rmSync(path, { force: true });
   fs.rmSync(damageNoteOf(path), { force: true });
-  knownFiles.delete(path);
 }
 
-/** What we have read of each file, by its path. The saved catalog fills this at the start. */
-export const knownFiles = new Map<string, ArchiveFile>();
+/** What we have read of each file, by its name. A row counts only while the file's stamp is the same. */
+export const ARCHIVE_FILES: TableKind<Omit<ArchiveFile, 'path'>> = {
+  name: 'archive files',
+  schema: z.compile(
+    z.object({
+      bytes: z.number(),
+      stamp: z.string(),
+      label: labelSchema,
+      problem: z.null(),
+      isNewer: z.literal(false),
+      isAsWritten: z.boolean(),
+      verifiedAt: z.number().nullable(),
+    }),
+  ),
+  // A file with a problem keeps only the inode of its stamp, so that the next process reads it again.
+  toSave: ({ label, problem, stamp, ...file }) =>
+    label
+      ? { ...file, label: withMaskedTitle(label), problem: null, stamp: problem ? stamp.replace(/:.*/, ':') : stamp }
+      : undefined,
+};
 
 export const changeStampOf = (stats: fs.Stats): string => `${stampOf(stats)}:${Math.floor(stats.ctimeMs)}`;
 
-export function readArchiveFile(path: string): ArchiveFile | undefined {
+export function readArchiveFile(records: StoreRecords, name: string): ArchiveFile | undefined {
+  const [path, knownFiles] = [childPath(archiveFolder(records), name), records.catalog.table(ARCHIVE_FILES)];
   const stats = statOf(path);
   if (!stats?.isFile()) return undefined;
-  const [known, stamp] = [knownFiles.get(path), changeStampOf(stats)];
-  if (known?.stamp === stamp) return known;
+  const [known, stamp] = [knownFiles.get(name), changeStampOf(stats)];
+  if (known?.stamp === stamp) return { ...known, path };
 
   const unread = { label: null, problem: null, isNewer: false, isAsWritten: false, verifiedAt: null };
-  const file: ArchiveFile = { path, bytes: stats.size, stamp, ...unread };
+  const file: Omit<ArchiveFile, 'path'> = { bytes: stats.size, stamp, ...unread };
   try {
-    const { name, text, endsProperly } = readFirstEntry(path);
-    const data = name === LABEL_ENTRY ? parseJson(text) : undefined;
+    const { name: entry, text, endsProperly } = readFirstEntry(path);
+    const data = entry === LABEL_ENTRY ? parseJson(text) : undefined;
     file.isNewer = isNewerFormat(data);
     file.label = labelSchema.safeParse(data).data ?? null;
     if (!file.label)
@@ -142,8 +161,8 @@ export function readArchiveFile(path: string): ArchiveFile | undefined {
   if (file.isAsWritten && file.label) file.verifiedAt = Date.parse(file.label.archivedAt);
   // If damage has reached the label, the one that we read before still tells what the file held.
   if (!file.isNewer && known?.stamp.startsWith(`${stats.ino}:`)) file.label ??= known.label;
-  knownFiles.set(path, file);
-  return file;
+  knownFiles.set(name, file);
+  return { ...file, path };
 }
 
 /** Removes what a kill left half-written. The caller holds the store's lock. */

@@ -1,9 +1,10 @@
 import { t } from '@vscode/l10n';
-import { totalBytes, type Session } from '../../core/items';
+import { groupBy, totalBytes, type Session } from '../../core/items';
 import { MINUTE } from '../../core/times';
-import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
+import { entriesOf, stampOf, statOf } from '../../system/files';
 import type { StoreRecords } from '../records/store-records';
 import {
+  ARCHIVE_FILES,
   archiveFolder,
   copyPath,
   damageNoteOf,
@@ -104,57 +105,50 @@ function copyFrom(records: StoreRecords, found: Found[]): Copy {
 const timeOf = ({ label, isNewer }: Copy): number =>
   isNewer ? Number.MAX_SAFE_INTEGER : label ? Date.parse(label.archivedAt) : 0;
 
-interface ListedCopies {
-  catalog: CopiesById;
-  folderStamp: string;
+interface LastListing {
+  copies: CopiesById;
   trustedUntil: number;
 }
-
-const listings = new WeakMap<StoreRecords, ListedCopies>();
 
 /** Lists the folder now, for all sessions or for those in `only`. A deletion uses this, and never a cached listing. */
 export function listCopies(records: StoreRecords, only?: ReadonlySet<string>): CopiesById {
   const folder = archiveFolder(records);
   const [stats, now] = [statOf(folder), Date.now()];
   const names = new Set(entriesOf(folder).map(({ name }) => name));
-  const groups = new Map<string, Found[]>();
-  for (const name of names) {
+  const found = [...names].flatMap((name): Found | [] => {
     const parsed = parseFileName(name);
-    let file = parsed && (only?.has(parsed.id) ?? true) ? readArchiveFile(childPath(folder, name)) : undefined;
-    if (!parsed || !file) continue;
-    if (names.has(damageNoteOf(name)))
-      file = { ...file, isAsWritten: false, problem: file.problem ?? t`This archive is damaged: ${file.path}` };
-    const key = `${parsed.id}@${parsed.generation}`;
-    groups.set(key, [...(groups.get(key) ?? []), { ...parsed, file }]);
-  }
-
-  const catalog = new Map<string, Copy[]>();
-  for (const found of groups.values()) {
-    const copy = copyFrom(records, found);
-    const copies = [...(catalog.get(copy.id) ?? []), copy];
-    catalog.set(
-      copy.id,
-      copies.sort((a, b) => timeOf(b) - timeOf(a) || b.generation - a.generation),
-    );
-  }
+    const file = parsed && (only?.has(parsed.id) ?? true) ? readArchiveFile(records, name) : undefined;
+    if (!parsed || !file) return [];
+    if (!names.has(damageNoteOf(name))) return { ...parsed, file };
+    const problem = file.problem ?? t`This archive is damaged: ${file.path}`;
+    return { ...parsed, file: { ...file, isAsWritten: false, problem } };
+  });
+  const all = Array.from(groupBy(found, ({ id, generation }) => `${id}@${generation}`).values(), (files) =>
+    copyFrom(records, files),
+  );
+  const copies = groupBy(
+    all.sort((a, b) => timeOf(b) - timeOf(a) || b.generation - a.generation),
+    ({ id }) => id,
+  );
+  if (only) return copies;
+  if (stats) records.catalog.table(ARCHIVE_FILES).keepOnly((name) => names.has(name));
   // A folder that has only just changed could change again without getting a new time.
   const isQuiet = now - (stats?.mtimeMs ?? now) > 2000;
-  if (!only) listings.set(records, { catalog, folderStamp: stampOf(stats), trustedUntil: isQuiet ? now + MINUTE : 0 });
-  return catalog;
+  records.catalog.remember<LastListing>('copies', stampOf(stats), { copies, trustedUntil: isQuiet ? now + MINUTE : 0 });
+  return copies;
 }
 
 /** Like `listCopies`, but reuses the last listing while the folder has not changed, for up to a minute. */
 export function copiesOf(records: StoreRecords, only?: ReadonlySet<string>): CopiesById {
-  const last = listings.get(records);
-  if (!last || Date.now() > last.trustedUntil || last.folderStamp !== stampOf(statOf(archiveFolder(records))))
-    return listCopies(records, only);
+  const last = records.catalog.recall<LastListing>('copies', stampOf(statOf(archiveFolder(records))));
+  if (!last || Date.now() > last.trustedUntil) return listCopies(records, only);
   return only
-    ? new Map([...only].flatMap((id) => (last.catalog.has(id) ? [[id, last.catalog.get(id) ?? []]] : [])))
-    : last.catalog;
+    ? new Map([...only].flatMap((id) => (last.copies.has(id) ? [[id, last.copies.get(id) ?? []]] : [])))
+    : last.copies;
 }
 
 /** Makes the next `copiesOf` look at every file, and so notice one that was changed in place. */
-export const distrustListing = (records: StoreRecords): void => void listings.delete(records);
+export const distrustListing = (records: StoreRecords): void => records.catalog.remember('copies', '', undefined);
 
 export const readCopies = (records: StoreRecords, id: string): readonly Copy[] | undefined =>
   copiesOf(records, new Set([id])).get(id);

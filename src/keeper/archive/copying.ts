@@ -17,7 +17,6 @@ import {
   copyPath,
   damageNoteOf,
   partPath,
-  readArchiveFile,
   setFileDate,
   type Label,
 } from './archive-file';
@@ -109,7 +108,7 @@ export async function copySession(
         old.pieces.slice(1).filter((piece) => piece.path !== path && (piece.label?.logFrom ?? 0) >= logFrom),
       );
     }
-    return { bytes: readArchiveFile(path)?.bytes ?? 0, hashes };
+    return { bytes: statOf(path)?.size ?? 0, hashes };
   } finally {
     fs.rmSync(temporary, { force: true });
   }

@@ -31,7 +31,7 @@ export function uncopyableAmong(context: Context, sessions: readonly Session[]):
     : [];
 }
 
-export function dueForCopy(context: Context, sessions: readonly Session[], catalog: CopiesById): Session[] {
+export function dueForCopy(context: Context, sessions: readonly Session[], copiesById: CopiesById): Session[] {
   const { archiving } = context.store;
   if (!archiving) return [];
   // A copy is of no use to the agent without the sessions that it points into.
@@ -42,5 +42,5 @@ export function dueForCopy(context: Context, sessions: readonly Session[], catal
   );
   return sessions
     .filter((session) => kept.has(session.id) && canBeCopied(context, session))
-    .filter((session) => !isUpToDate(archiving, session, catalog.get(session.id)?.[0]));
+    .filter((session) => !isUpToDate(archiving, session, copiesById.get(session.id)?.[0]));
 }

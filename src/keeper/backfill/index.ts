@@ -201,11 +201,11 @@ function outcomesOf(examined: readonly Examined[]): Pick<Backfill, 'sources' | '
 
 /** The sources of stored or quoted lines that are neither in the store nor in the archive. */
 export function lostSources({ store, records }: Context): string[] {
-  const catalog = copiesOf(records);
+  const copiesById = copiesOf(records);
   const exists = (id: string): boolean =>
     isFileSource(id)
       ? statOf(fileURLToPath(id)) !== undefined
-      : catalog.has(id) || (statOf(store.ref.root) !== undefined && store.has({ id, kind: 'session' }));
+      : copiesById.has(id) || (statOf(store.ref.root) !== undefined && store.has({ id, kind: 'session' }));
   return [...new BackfillFiles(records).sources()].filter((id) => !exists(id));
 }
 

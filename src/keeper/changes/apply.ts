@@ -19,11 +19,11 @@ import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/
 import { protectionOf, protectionOfPart } from '../../core/plan';
 import { DAY, isoTime, parseTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
-import { copiesOf, listCopies } from '../archive/copies';
+import { listCopies } from '../archive/copies';
 import { copySession, secureSession } from '../archive/copying';
-import { kinInArchive, kinInTrash } from '../archive/kin';
 import { backfillFirst } from '../backfill/before-removal';
 import { changeStore, journaled, type Journaled } from '../library/intent';
+import { Library } from '../library/library';
 import { strictSurvey } from '../library/survey';
 import { momentOf, scheduleOf, type Context } from '../records/context';
 import { onlyByOwner, unsupported } from '../records/features';
@@ -126,7 +126,7 @@ export function applyProposal(
 }
 
 function archiverFor(context: Context, { sessions }: Proposal) {
-  const [byId, catalog] = [indexById(sessions), listCopies(context.records)];
+  const [byId, copiesById] = [indexById(sessions), listCopies(context.records)];
   const sizes = new Map<string, { bytes: number; added: number }>();
   const copiedAlong = new Map<string, number>();
   const secure = async ({ id }: Item): Promise<void> => {
@@ -138,10 +138,10 @@ function archiverFor(context: Context, { sessions }: Proposal) {
       if (!needed || needed === session || needed.copy === 'current' || copiedAlong.has(neededId)) continue;
       copiedAlong.set(
         neededId,
-        (await copySession(context, needed, catalog.get(neededId) ?? [], { whole: true })).bytes,
+        (await copySession(context, needed, copiesById.get(neededId) ?? [], { whole: true })).bytes,
       );
     }
-    const copies = (copiedAlong.has(id) ? listCopies(context.records, new Set([id])) : catalog).get(id) ?? [];
+    const copies = (copiedAlong.has(id) ? listCopies(context.records, new Set([id])) : copiesById).get(id) ?? [];
     const bytes = await secureSession(context, session, copies);
     sizes.set(id, { bytes, added: bytes === copies[0]?.bytes ? 0 : bytes });
   };
@@ -158,8 +158,9 @@ function archiverFor(context: Context, { sessions }: Proposal) {
 function lastSourceTest(context: Context, { operation, permanent, archive }: Manner): (session: Session) => boolean {
   // Forget has checked this itself, since it may delete those forks too.
   if (!context.store.trash.kinOf || archive || operation === 'forget') return () => false;
-  const byArchive = new Set(kinInArchive(copiesOf(context.records)).flatMap(({ needs = [] }) => needs));
-  const byTrash = new Set(permanent ? kinInTrash(context).flatMap(({ needs }) => needs) : []);
+  const library = new Library(context);
+  const byArchive = library.family(['archive']).neededWithout();
+  const byTrash = library.family(permanent ? ['trash'] : []).neededWithout();
   return ({ id, copy }) => (byArchive.has(id) && copy === undefined) || (byTrash.has(id) && copy !== 'current');
 }
 

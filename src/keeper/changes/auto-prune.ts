@@ -13,7 +13,7 @@ import { propose, type Proposal } from './proposals';
 import { sparedAmong } from './spared';
 
 /** Why a sweep prunes and cleans nothing. */
-export type Hold = 'off' | 'by-owner' | 'retention-off' | 'needs-approval' | 'not-due' | 'just-swept';
+export type Hold = 'off' | 'by-owner' | 'retention-off' | 'needs-approval' | 'not-due' | 'just-swept' | 'gone';
 
 export function describeHold(hold: Hold): string {
   const sentences: Record<Hold, string> = {
@@ -21,6 +21,7 @@ export function describeHold(hold: Hold): string {
     'by-owner': t`The agent prunes this store by itself, so Session Keeper does not.`,
     'retention-off': t`Retention is off in the agent's own settings, so nothing is pruned.`,
     'needs-approval': t`Auto-prune is waiting for you to approve its policy.`,
+    gone: t`The store is gone, so there is nothing to copy or prune. Its archive stays. If the project has moved, run this in its new place.`,
     'not-due': t`The next auto-prune is not due yet.`,
     'just-swept': t`Another process has just auto-pruned this store.`,
   };

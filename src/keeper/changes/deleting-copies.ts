@@ -4,10 +4,9 @@ import { countKinds } from '../../core/items';
 import { changeEach } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { removeArchiveFile } from '../archive/archive-file';
-import { copiesOf, distrustListing, filesOf, pickCopy, sizeOfCopy, type Copy } from '../archive/copies';
-import { kinInArchive, kinInTrash } from '../archive/kin';
+import { distrustListing, filesOf, listCopies, pickCopy, sizeOfCopy, type Copy } from '../archive/copies';
 import { changeStore, journaled, type Intent } from '../library/intent';
-import { saveLabels } from '../library/saving';
+import { Library } from '../library/library';
 import type { Context } from '../records/context';
 import { chooseCopies, type ArchiveChoice } from './restoring';
 import type { Purge } from './trash';
@@ -30,20 +29,18 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
         (seen.inStore && !context.store.has({ id, kind: 'session' }))
       );
     };
-    const catalog = copiesOf(context.records);
+    const library = new Library(context);
     const doomed = new Set(copies.flatMap((copy) => (pins.has(copy.id) || hasChanged(copy) ? [] : copy.path)));
-    const losesAllCopies = (id: string): boolean => catalog.get(id)?.every(({ path }) => doomed.has(path)) ?? true;
+    const losesAllCopies = (id: string): boolean =>
+      library.copies.get(id)?.every(({ path }) => doomed.has(path)) ?? true;
     // An earlier copy may end before the place that a fork points to.
-    const losesFullest = (id: string): boolean => doomed.has(pickCopy(catalog.get(id))?.path ?? '');
+    const losesFullest = (id: string): boolean => doomed.has(pickCopy(library.copies.get(id))?.path ?? '');
     const going = new Set(copies.map(({ id }) => id).filter(losesAllCopies));
-    const kin = kinInArchive(catalog);
     // A fork in the trash needs no copy of a session that is still in the store.
     const isAbsent = (id: string): boolean => !context.store.has({ id, kind: 'session' });
-    const wantedByTrash = kinInTrash(context).flatMap(({ needs }) => needs.filter(isAbsent));
-    const needed = withNeeded(
-      [...wantedByTrash, ...kin.flatMap(({ id, needs = [] }) => (going.has(id) ? [] : needs))],
-      (id) => catalog.get(id)?.flatMap(({ label }) => label?.needs ?? []),
-    );
+    const wantedByTrash = [...library.idsIn('trash')].flatMap((id) => library.needsOf(id, ['trash']).filter(isAbsent));
+    const archived = library.family(['archive']);
+    const needed = withNeeded([...wantedByTrash, ...archived.neededWithout(going)], archived.needsOf);
     const deleted: Copy[] = [];
     const recorded = (copy: Copy): Intent['items'][number] => ({
       id: copy.id,
@@ -63,7 +60,8 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
         deleted.push(copy);
       }),
     );
-    await saveLabels(context, copiesOf(context.records), { now: true });
+    // This listing drops the deleted copies' titles from the catalog.
+    listCopies(context.records);
     return {
       ...report,
       counts: countKinds(moved),

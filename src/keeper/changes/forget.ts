@@ -2,13 +2,12 @@ import { KeeperError } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { listCopies } from '../archive/copies';
-import { kinInArchive, kinInTrash, neededAmong, parentsOf, subagentFinder } from '../archive/kin';
-import { forgetInCatalog } from '../archive/saved-catalog';
+import { distrustListing, listCopies } from '../archive/copies';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
 import { namedIn } from '../library/ids';
 import { changeStore, hasOpenIntent, journaled, settleIntent, type Journaled } from '../library/intent';
+import { openLibrary } from '../library/opening';
 import { resumeOnlyIn } from '../library/resume-only';
 import { listTrash } from '../library/trash';
 import type { Context } from '../records/context';
@@ -45,17 +44,16 @@ async function planForgetting(context: Context, ids: string[]) {
 async function planRegardless(context: Context, ids: string[]) {
   const { store, records } = context;
   const held = emptyReport();
-  const [pins, catalog] = [records.pins(), listCopies(records)];
+  distrustListing(records);
+  const [pins, { library }] = [records.pins(), await openLibrary(context, { firstHand: true })];
   const unpinned = [...new Set(ids)].filter((id) => {
     if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
     return !pins.has(id);
   });
   const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
-  const remembered = new Set((await namedIn(context, ['store', 'archive', 'past'])).map(({ id }) => id));
-  const trashed = indexById(kinInTrash(context));
-  const subagentsOf = subagentFinder(new Set([...remembered, ...(store.sessionIds?.() ?? [])]), (id) =>
-    [trashed.get(id)?.parentId ?? parentsOf(context, catalog, id)].flat(),
-  );
+  const remembered = indexById(namedIn(context, library, ['past', 'trash', 'archive', 'store']));
+  const family = library.family(undefined, [...remembered.keys(), ...(store.sessionIds?.() ?? [])]);
+  const subagentsOf = (parents: Iterable<string>): Set<string> => family.subagentsOf(parents);
   const absent = unpinned.filter((id) => !isInStore(id));
   // Look for subagents only of known ids, since a partial id could be mistaken for a parent's.
   const departed = new Set(absent.filter((id) => remembered.has(id)));
@@ -69,9 +67,9 @@ async function planRegardless(context: Context, ids: string[]) {
   const withDepartedSubagents = (reached: ReadonlySet<string>): Set<string> =>
     new Set([...reached, ...[...subagentsOf(reached)].filter((id) => !isInStore(id))]);
   const going = withDepartedSubagents(new Set([...departed, ...proposal.plan.remove.map(({ id }) => id)]));
-  const needed = neededAmong(going, [...proposal.sessions, ...kinInArchive(catalog), ...trashed.values()]);
+  const needed = new Set([...family.neededWithout(going)].filter((id) => going.has(id)));
   const blocked = new Set(unpinned.filter((id) => [id, ...subagentsOf([id])].some((each) => needed.has(each))));
-  return { held, departed, unknown, proposal, withDepartedSubagents, going, blocked };
+  return { held, departed, unknown, proposal, withDepartedSubagents, going, blocked, library };
 }
 
 /** The sessions that `forget` would delete, subagents included, and those that it would skip. */
@@ -79,9 +77,9 @@ export async function previewForgetting(
   context: Context,
   { ids }: { ids: string[] },
 ): Promise<Report & { sessions: { id: string; title: string | null }[] }> {
-  const { held, going } = await planForgetting(context, ids);
+  const { held, going, library } = await planForgetting(context, ids);
   const titles = new Map<string, string | undefined>();
-  for (const { id, title } of await namedIn(context, ['store', 'archive', 'past']))
+  for (const { id, title } of namedIn(context, library, ['store', 'archive', 'trash', 'past']))
     if (going.has(id)) titles.set(id, titles.get(id) ?? title());
   return { ...held, sessions: [...going].sort().map((id) => ({ id, title: titles.get(id) ?? null })) };
 }
@@ -134,11 +132,11 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
       erasures.push(await emptyTrash(context, { items }));
     },
     async () => {
-      const catalog = listCopies(records, ids);
-      erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => catalog.get(id) ?? []) }));
+      const copies = listCopies(records, ids);
+      erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => copies.get(id) ?? []) }));
     },
     () => hideResumeFiles(context, known),
-    () => forgetInCatalog(records),
+    () => records.catalog.forget(ids),
     () => deleteOldIndex(context.dataFolder, records),
     () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
     () => forgetInBackfill(context, ids),

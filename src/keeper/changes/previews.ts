@@ -5,6 +5,7 @@ import { ancestorsOf, withSubagents } from '../../core/family';
 import {
   countKinds,
   countRows,
+  groupBy,
   indexById,
   tally,
   type Item,
@@ -171,16 +172,13 @@ export function previewPlan(
 function familiesIn({ plan, tracked, sessions }: Proposal): Item[][] {
   const items = [...plan.remove, ...tracked].reverse();
   const [offered, byId] = [indexById(items), indexById(sessions)];
-  const families = new Map<string, Item[]>();
-  for (const item of items) {
-    const session = byId.get(item.id);
-    const head = (session && ancestorsOf(session, byId).findLast(({ id }) => offered.has(id))?.id) ?? item.id;
-    const family = families.get(head) ?? [];
-    families.set(head, family);
-    if (head === item.id) family.unshift(item);
-    else family.push(item);
-  }
-  return [...families.values()];
+  const headOf = ({ id }: Item): string => {
+    const session = byId.get(id);
+    return (session && ancestorsOf(session, byId).findLast((ancestor) => offered.has(ancestor.id))?.id) ?? id;
+  };
+  return Array.from(groupBy(items, headOf), ([head, family]) =>
+    family.sort((a, b) => Number(b.id === head) - Number(a.id === head)),
+  );
 }
 
 /** Extends the page if needed, so that a session and its subagents are never split. */
@@ -201,7 +199,7 @@ export function previewRows(context: Context, request: PageRequest & { token: st
       kept: session?.holdsWork ? session.copy === 'current' : null,
       ancestors,
       project: session?.project,
-      parentTitle: ancestors[0] === undefined ? null : context.store.titleOf(ancestors[0]),
+      parentTitle: ancestors[0] === undefined ? null : titleOfItem(context, { id: ancestors[0], kind: 'session' }),
     };
   });
 }

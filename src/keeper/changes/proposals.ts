@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { withNeeded, withSubagents } from '../../core/family';
+import { withSubagents } from '../../core/family';
 import {
   CHECKPOINTS,
   indexById,
@@ -44,16 +44,16 @@ export interface Scope {
 
 export function findLeftovers(
   context: Context,
-  { sessions, policy, catalog }: Survey,
+  { sessions, policy, copiesById }: Survey,
   { forRemoval = false, withCheckpoints = false } = {},
 ): Promise<Item[]> {
   const { store } = context;
   const keptElsewhere = [
-    ...catalog.keys(),
+    ...copiesById.keys(),
     ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
   ];
   const archivedHash = async (id: string, name: string): Promise<string | undefined> => {
-    const copy = catalog.get(id)?.[0];
+    const copy = copiesById.get(id)?.[0];
     return copy && (await hashEntries(newestPathOf(copy), context.job)).get(`${folderEntry(id)}/${name}`);
   };
   return (
@@ -110,7 +110,7 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
 /** Proposes removing the named sessions and their subagents, whatever the policy says, unless they are protected. */
 export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
   if (!context.store.remove) throw onlyByOwner(context.store);
-  const { policy, sessions } = await strictSurvey(context);
+  const { policy, sessions, library } = await strictSurvey(context);
   const { chosen, report } = select(sessions, ids);
   const removable = (session: Session): boolean => {
     const protection = protectionOf(session);
@@ -122,11 +122,7 @@ export async function proposeDelete(context: Context, { ids }: { ids: string[] }
   const wanted = withSubagents(sessions, parents).filter(
     (session) => parents.has(session.id) || (!named.has(session.id) && removable(session)),
   );
-  const [going, byId] = [indexById(wanted), indexById(sessions)];
-  const staying = withNeeded(
-    sessions.flatMap(({ id }) => (going.has(id) ? [] : id)),
-    (id) => byId.get(id)?.needs,
-  );
+  const staying = library.family(['store']).neededWithout(new Set(wanted.map(({ id }) => id)));
   const needed = indexById(withSubagents(wanted, staying));
   for (const id of needed.keys()) noteSetback(report, id, refusal('depended-on'));
   const remove = wanted

@@ -11,13 +11,14 @@ import { ensureFolders, writeAtomically } from '../../system/writing';
 import { resumeFileInCopy } from '../archive/contents';
 import { copiesOf, isDamaged, pickCopy, type Copy } from '../archive/copies';
 import { archivingOf } from '../archive/copying';
-import { absentKinOf } from '../archive/kin';
 import { unpack } from '../archive/unpacking';
 import { recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent } from '../library/intent';
+import { Library } from '../library/library';
+import { openLibrary } from '../library/opening';
 import { momentOf, type Context } from '../records/context';
 import { makePrivateFolder } from '../records/record-file';
-import { recordsOf } from '../records/store-records';
+import { recordsOf, StoreRecords } from '../records/store-records';
 import { spareFromSweeps } from './spared';
 import type { Restoration } from './trash';
 
@@ -36,26 +37,31 @@ export interface ArchiveChoice {
 
 const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
 
-const catalogFor = (context: Context, { from }: ArchiveChoice) =>
-  copiesOf(from?.recordsId === undefined ? context.records : recordsOf(context.dataFolder, from.recordsId));
+const recordsFor = ({ dataFolder, records }: Context, { from }: ArchiveChoice): StoreRecords =>
+  from?.recordsId === undefined ? records : recordsOf(dataFolder, from.recordsId);
 
 export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
-  const [{ items }, catalog] = [choice, catalogFor(context, choice)];
+  const [{ items }, copiesById] = [choice, copiesOf(recordsFor(context, choice))];
   return items.flatMap(
-    ({ id, generation }) => pickCopy(catalog.get(id)?.slice(0, choice.latest ? 1 : Infinity), generation) ?? [],
+    ({ id, generation }) => pickCopy(copiesById.get(id)?.slice(0, choice.latest ? 1 : Infinity), generation) ?? [],
   );
 }
 
 /** The chosen copies and those of their kin. A copy of a resume file alone puts nothing into the store. */
 function copiesToRestore(context: Context, choice: ArchiveChoice) {
   const copies = indexById(chooseCopies(context, choice));
-  const catalog = catalogFor(context, choice);
-  const related = absentKinOf(context, catalog, [...copies.keys()]);
+  const { store } = context;
+  const library = new Library({ store, records: recordsFor(context, choice) });
+  const related = library
+    .family(['archive'])
+    .withAbsentKin(copies.keys(), (id) => !store.has({ id, kind: 'session' }))
+    .slice(copies.size)
+    .sort();
   for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
     copies.set(copy.id, copy);
   const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
   for (const { id } of resumeOnly) copies.delete(id);
-  return { catalog, copies, resumeOnly };
+  return { copiesById: library.copies, copies, resumeOnly };
 }
 
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
@@ -82,7 +88,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
 
   return changeStore(context, async () => {
     // These are chosen under the lock, since another process may replace a copy while we wait for it.
-    const { catalog, copies, resumeOnly } = copiesToRestore(context, choice);
+    const { copiesById, copies, resumeOnly } = copiesToRestore(context, choice);
     const ids = [...copies.keys()];
     spareFromSweeps(context, ids);
     const reason = t`${store.owner} would have deleted it after it was restored from the archive`;
@@ -126,7 +132,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
       withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
       withDamagedCopy: report.done.filter((id) =>
-        catalog
+        copiesById
           .get(id)
           ?.some((other) => isDamaged(other) && (other.label?.turns ?? Infinity) > (copies.get(id)?.label?.turns ?? 0)),
       ),
@@ -139,9 +145,7 @@ async function withOldPin(context: Context, { done, pinned }: ShieldedReport): P
   const known = new Set([...pinned, ...context.records.pinsForDisplay().keys()]);
   const unknown = new Set(done.filter((id) => !known.has(id)));
   if (unknown.size === 0) return [];
-  const { sessions } = await context.store.scan(
-    momentOf({ ...context, job: uncancellable }, context.store.parsePolicy({})),
-  );
+  const { sessions } = (await openLibrary({ ...context, job: uncancellable })).scan;
   return sessions.filter(({ id, pin }) => pin?.by === 'user' && unknown.has(id)).map(({ id }) => id);
 }
 
@@ -161,9 +165,9 @@ export function writeResumeFile(file: string, bytes: Buffer): void {
 /** Puts back the agent's resume files, which live outside the store. Never overwrites one. */
 export function restoreResumeFiles(context: Context, choice: ArchiveChoice): Promise<Report> {
   const { resumeFiles, archiving, owner } = context.store;
-  const catalog = catalogFor(context, choice);
+  const copiesById = copiesOf(recordsFor(context, choice));
   return changeEach(choice.items, context.job, async ({ id, generation }) => {
-    const copy = archiving?.accepts(id) && copyWithResumeFile(catalog.get(id), generation);
+    const copy = archiving?.accepts(id) && copyWithResumeFile(copiesById.get(id), generation);
     const bytes = resumeFiles && copy && !statOf(resumeFiles.pathOf(id)) && (await resumeFileInCopy(copy, context.job));
     if (!bytes) return false;
     if (!choice.evenIfCrowded && !resumeFiles.hasRoomFor(bytes.length))

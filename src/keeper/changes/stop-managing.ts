@@ -32,8 +32,8 @@ const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Ses
 
 export async function previewLeaving(context: Context): Promise<Leaving> {
   const { store, records } = context;
-  const { sessions, catalog, policy } = await survey(context);
-  const archived = listArchive(context, sessions, catalog);
+  const { sessions, library, policy } = await survey(context);
+  const archived = listArchive(context, library);
   const present = new Set(sessions.map(({ id }) => id));
   const marked = new Set(withOurMarkers(context, sessions).map(({ id }) => id));
   const doomed = await store.pinMarkers?.atRiskWithout(marked, momentOf(context, policy));
@@ -50,7 +50,7 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
     keepsEverything: keepsEverything(context),
     ownSettings: store.ownSettings?.file ?? null,
     archive: { ...tally(archived), folder: archiveFolder(records) },
-    restorable: [...catalog.keys()].filter((id) => !present.has(id)),
+    restorable: [...library.copies.keys()].filter((id) => !present.has(id)),
   };
 }
 
@@ -99,6 +99,7 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
 }
 
 function deleteRecords({ store, records }: Context): void {
+  records.catalog.clear();
   const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
     (folder) => entriesOf(folder).length > 0,
   );

@@ -7,7 +7,7 @@ import { filesOf, listCopies } from '../archive/copies';
 import { BackfillFiles } from '../records/backfill-files';
 import type { Context } from '../records/context';
 import { journalPath, readJournal } from '../records/journal';
-import { rosterPath, viewRoster } from '../records/seen';
+import { seenIn } from '../records/seen';
 import { knownStores, type StoreRecords } from '../records/store-records';
 
 // Where else the text of a forgotten session can be.
@@ -64,7 +64,7 @@ function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[]
   const backfill = new BackfillFiles(records);
   const isTitled = ({ id, title }: { id: string; title?: string }): boolean => title !== undefined && ids.has(id);
   const holders: [string, boolean][] = [
-    [rosterPath(records), [...viewRoster(records).values()].some(isTitled)],
+    [records.catalog.path, [...ids].some((id) => seenIn(records).has(id))],
     [journalPath(records), readJournal(records).entries.some(({ items }) => items.some(isTitled))],
     [backfill.folder, statOf(backfill.folder) !== undefined && [...backfill.sources()].some((id) => ids.has(id))],
   ];

@@ -1,13 +1,13 @@
 import { t } from '@vscode/l10n';
 import { Refusal, unlessDiskFails } from '../../core/errors';
-import { withNeeded } from '../../core/family';
+import { Family } from '../../core/family';
 import { countKinds, indexById, totalBytes, type KindCounts } from '../../core/items';
 import { noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { ShieldedReport } from '../../stores/abilities';
-import { kinInTrash, neededAmong, subagentFinder } from '../archive/kin';
 import { coverSubagents, recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
+import { Library } from '../library/library';
 import { survey } from '../library/survey';
 import { listTrash, type TrashItem } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
@@ -99,15 +99,12 @@ function withNeededFrom({ store }: Context, trash: readonly TrashItem[], named: 
   const latest = indexById([...trash.toReversed(), ...named]);
   const kin = new Map([...latest].map(([id, item]) => [id, store.trash.kinOf?.(item)]));
   // A subagent that was removed by itself, at another time, stays in the trash.
-  const subagentsOf = subagentFinder(latest.keys(), (id) => {
-    const parentId = kin.get(id)?.parentId;
-    return parentId !== undefined && latest.get(parentId)?.batch === latest.get(id)?.batch ? [parentId] : [];
-  });
+  const parentsOf = (id: string): string[] =>
+    [kin.get(id)?.parentId ?? []].flat().filter((parent) => latest.get(parent)?.batch === latest.get(id)?.batch);
   const ids = new Set(named.map(({ id }) => id));
-  const all = withNeeded(ids, (id) =>
-    [...(kin.get(id)?.needs ?? []), ...subagentsOf([id])].filter((each) => !store.has({ id: each, kind: 'session' })),
-  );
-  const needed = [...all].filter((id) => !ids.has(id));
+  const family = new Family([...latest.keys()], parentsOf, (id) => kin.get(id)?.needs ?? []);
+  const all = family.withAbsentKin(ids, (id) => !store.has({ id, kind: 'session' }));
+  const needed = all.filter((id) => !ids.has(id));
   return {
     chosen: [...needed.flatMap((id) => latest.get(id) ?? []), ...named],
     lacking: needed.filter((id) => !latest.has(id)),
@@ -152,11 +149,11 @@ async function purge(
 ): Promise<Purge> {
   // A fork that stays in the trash cannot be restored without what it points into.
   const going = new Set(wanted.map(({ id }) => id));
-  const needed = neededAmong(going, wanted.length > 0 ? kinInTrash(context) : []);
+  const needed = new Library(context).family(wanted.length > 0 ? ['trash'] : []).neededWithout(going);
   const chosen = wanted.filter(({ id }) => !needed.has(id));
   const intent: Intent = { operation, to: 'nowhere', items: leaving(context, chosen, [reason]) };
   const { moved, ...report } = await journaled(context, intent, () => context.store.trash.purge(chosen, context.job));
-  for (const id of needed) noteSetback(report, id, refusal('depended-on'));
+  for (const id of going) if (needed.has(id)) noteSetback(report, id, refusal('depended-on'));
   dropSpentRecords(context);
   return { ...report, counts: countKinds(moved), freedBytes: report.freedBytes ?? totalBytes(moved) };
 }

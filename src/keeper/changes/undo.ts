@@ -68,12 +68,12 @@ function trashedRemovals(context: Context, trash: readonly TrashItem[]): Undoabl
 function archivedRemovals(context: Context): Undoable[] {
   const { store, records, now } = context;
   if (!store.archiving) return [];
-  const catalog = copiesOf(records);
+  const copiesById = copiesOf(records);
   const [movedOn, trashDays] = [new Set<string>(), trashDaysOf(context)];
   return readJournal(records).entries.flatMap(({ at, to, items }) => {
     const isRecent = to === 'archive' && now - Date.parse(at) < trashDays * DAY;
     const archived = (isRecent ? items : [])
-      .filter((item) => !movedOn.has(item.id) && catalog.has(item.id))
+      .filter((item) => !movedOn.has(item.id) && copiesById.has(item.id))
       .map(({ id }) => ({ id }));
     if (to === 'store' || to === 'archive') for (const { id } of items) movedOn.add(id);
     const restore = async () => ({

@@ -4,7 +4,7 @@ import type { Store, StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { archivedIds } from '../archive/archive-file';
 import { readJournal } from '../records/journal';
-import { presenceIn, viewRoster } from '../records/seen';
+import { presenceIn, seenIn } from '../records/seen';
 import { knownStores, type KnownStore, type StoreRecords } from '../records/store-records';
 import { hasMark, isReachedByLink, isSameFolder } from './signs';
 
@@ -17,7 +17,7 @@ const NO_MEMO = { read: () => undefined, write: () => undefined };
 
 /** The ids of all sessions that the store has had, as far as our records tell. */
 const historyOf = (records: StoreRecords): string[] => [
-  ...viewRoster(records).keys(),
+  ...seenIn(records).keys(),
   ...archivedIds(records),
   ...readJournal(records).entries.flatMap(({ items }) =>
     items.flatMap(({ id, kind }) => (kind === 'session' || kind === 'history' ? id : [])),

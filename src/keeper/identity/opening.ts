@@ -31,5 +31,6 @@ export function openContext(target: Target, job: Job): Context {
     open = { ...located, store, sign };
     opened.set(key, open);
   }
+  open.records.catalog.catchUp();
   return { ...home, store: open.store, records: open.records, target, holdsLock: false };
 }

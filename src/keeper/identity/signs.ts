@@ -3,11 +3,11 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { KEEPER_FOLDER, makeKeeperFolder } from '../../stores/files/folder-trash';
-import { isRealFolder, realPathOf } from '../../system/files';
-import { remoteOf } from '../../system/git';
+import { entriesOf, isRealFolder, realPathOf, statOf } from '../../system/files';
+import { remoteOf, sameInMainWorkTree } from '../../system/git';
 import { removeStaleTemporaries } from '../../system/writing';
 import { RecordFile } from '../records/record-file';
-import type { Identity, Signs } from '../records/store-records';
+import { StoreRecords, type Identity, type Signs } from '../records/store-records';
 
 // What lets us recognise a store after its path has changed.
 
@@ -23,10 +23,11 @@ export function folderSignOf(folder: string): string | undefined {
 
 export function signsAt(root: string): Signs {
   const project = path.dirname(root);
-  const remote = remoteOf(project);
+  const [remote, mainProject] = [remoteOf(project), path.dirname(sameInMainWorkTree(root) ?? root)];
   return {
     folder: folderSignOf(root),
     project: folderSignOf(project),
+    mainProject: mainProject === project ? undefined : mainProject,
     // Hashed, since a remote's address can hold a password.
     remote: remote && createHash('sha256').update(remote).digest('hex').slice(0, 24),
   };
@@ -64,4 +65,26 @@ export function removeMark(root: string): void {
   if (!isRealFolder(root, [KEEPER_FOLDER])) return;
   removeStaleTemporaries(path.join(root, KEEPER_FOLDER));
   if (markIn(root) !== undefined) markFile(root).delete();
+}
+
+/**
+ * Whether a missing folder may only be on a drive that is not connected. It was deleted or moved if the folder around
+ * it is there and has other things in it, or if the nearest one that is left lies on the device in its `sign`.
+ */
+export function mayBeUnplugged(folder: string, sign?: string): boolean {
+  let above = path.dirname(folder);
+  try {
+    // An empty folder may be the place where the drive is mounted.
+    if (entriesOf(statOf(folder) ? folder : above).length > 0) return false;
+    for (above = folder; !statOf(above) && above !== path.dirname(above);) above = path.dirname(above);
+    return String(fs.statSync(above, { bigint: true }).dev) !== sign?.split(':')[0];
+  } catch {
+    return true;
+  }
+}
+
+/** For a store that is not at its path. A project that was deleted is an ordinary state, and this is not. */
+export function isOutOfReach({ identity }: StoreRecords): boolean {
+  const { store, signs, left, dropped } = identity.peek() ?? {};
+  return store !== undefined && !left && !dropped && mayBeUnplugged(path.dirname(store.root), signs?.folder);
 }

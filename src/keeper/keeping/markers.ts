@@ -3,6 +3,7 @@ import { withSubagents } from '../../core/family';
 import type { Session } from '../../core/items';
 import { changeEach } from '../../core/job';
 import { isoTime } from '../../core/times';
+import type { ScanOptions } from '../library/opening';
 import { survey, type Survey } from '../library/survey';
 import type { Context } from '../records/context';
 import { assertWritable, tryUnderLock } from '../records/locking';
@@ -13,9 +14,9 @@ function unmarked({ store }: Context, { asScanned }: Survey, pins: ReadonlyMap<s
 }
 
 /** Surveys the store and restores missing pin files: the agent may delete them, and a new subagent has none. */
-export async function surveyAndRestorePins(context: Context, changed?: readonly string[]): Promise<Survey> {
+export async function surveyAndRestorePins(context: Context, options?: ScanOptions): Promise<Survey> {
   const { store, records, job } = context;
-  const surveyed = await survey(context, changed);
+  const surveyed = await survey(context, options);
   if (unmarked(context, surveyed, records.pinsForDisplay()).length === 0) return surveyed;
   // If this fails the session shows as at risk, and Pin names the cause.
   const placed = await tryUnderLock(context, () => {

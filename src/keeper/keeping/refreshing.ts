@@ -6,11 +6,9 @@ import { changeEach, emptyReport, noteSetback, type Report, type Setback } from 
 import { sentences } from '../../core/text';
 import { syncFolder } from '../../system/writing';
 import { archiveFolder, tidyArchive } from '../archive/archive-file';
-import { copiesOf, distrustListing, type CopiesById } from '../archive/copies';
+import { distrustListing, type CopiesById } from '../archive/copies';
 import { copySession, wasCopiedMeanwhile } from '../archive/copying';
-import { isSaveDue } from '../archive/saved-catalog';
 import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
-import { saveLabels } from '../library/saving';
 import type { Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../records/locking';
@@ -25,11 +23,12 @@ const AT_ONCE = 8;
 export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
   const { records } = context;
   distrustListing(records);
-  const { sessions, catalog } = await surveyAndRestorePins(context);
+  const { sessions, copiesById } = await surveyAndRestorePins(context);
   // Copy first the sessions that the agent is about to delete.
-  const due = dueForCopy(context, sessions, catalog).sort((a, b) => Number(b.risk !== null) - Number(a.risk !== null));
-  const report = await copyEach(context, due, catalog);
-  if (report.done.length > 0 && isSaveDue(records, catalog.size)) await saveLabels(context, copiesOf(records));
+  const due = dueForCopy(context, sessions, copiesById).sort(
+    (a, b) => Number(b.risk !== null) - Number(a.risk !== null),
+  );
+  const report = await copyEach(context, due, copiesById);
   const uncopyable = uncopyableAmong(context, sessions).map(({ id, problem }) => ({
     id,
     reason: 'unreadable',
@@ -38,12 +37,16 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
   return { ...report, uncopyable };
 }
 
-/** `catalog` may be out of date: a session that another process has copied since is passed over. */
-export async function copyEach(context: Context, sessions: readonly Session[], catalog: CopiesById): Promise<Report> {
+/** `copiesById` may be out of date: a session that another process has copied since is passed over. */
+export async function copyEach(
+  context: Context,
+  sessions: readonly Session[],
+  copiesById: CopiesById,
+): Promise<Report> {
   const { records, job } = context;
   const copy = (session: Session): Promise<Report> =>
     changeEach([session], { ...job, progress: () => undefined }, ({ id }) => {
-      const copies = catalog.get(id) ?? [];
+      const copies = copiesById.get(id) ?? [];
       return !wasCopiedMeanwhile(context, id, copies) && copySession(context, session, copies);
     });
   const reports: Report[] = [];

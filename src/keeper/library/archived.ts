@@ -1,8 +1,9 @@
-import { indexById, type Session } from '../../core/items';
-import { isDamaged, pickCopy, problemOf, sizeOfCopy, type CopiesById } from '../archive/copies';
-import { parentsOf } from '../archive/kin';
+import { indexById } from '../../core/items';
+import { isDamaged, pickCopy, problemOf, sizeOfCopy } from '../archive/copies';
 import { isKeptCopied } from '../archive/wanted';
 import type { Context } from '../records/context';
+import { Library } from './library';
+import { countedTurns } from './turns';
 
 export interface ArchivedRow {
   id: string;
@@ -33,12 +34,13 @@ export interface ArchivedRow {
 }
 
 /** Lists sessions that exist only in the archive first, then sorts by newest. */
-export function listArchive(context: Context, sessions: readonly Session[], catalog: CopiesById): ArchivedRow[] {
-  if (catalog.size === 0) return [];
+export function listArchive(context: Context, library: Library): ArchivedRow[] {
+  const { sessions, copies: copiesById } = library;
+  if (copiesById.size === 0) return [];
   const present = indexById(sessions);
   const pins = context.records.pinsForDisplay();
   const isCopied = isKeptCopied(context);
-  const rows = [...catalog.values()].flatMap((copies) =>
+  const rows = [...copiesById.values()].flatMap((copies) =>
     copies.map((copy, position): ArchivedRow => {
       const { id, generation, label, path, problem, earlier } = copy;
       const found = position === 0 ? present.get(id) : undefined;
@@ -55,8 +57,8 @@ export function listArchive(context: Context, sessions: readonly Session[], cata
         project: label?.project ?? null,
         state: label?.state ?? 'unreadable',
         isFork: label?.isFork ?? false,
-        isSubagent: parentsOf(context, catalog, id).length > 0,
-        turns: label?.turns ?? null,
+        isSubagent: library.parentsOf(id).length > 0,
+        turns: label && (label.turns ?? countedTurns(context.records, id, label.updatedAt)),
         updatedAt: label?.updatedAt ?? null,
         archivedAt: label && Date.parse(label.archivedAt),
         bytes: sizeOfCopy(copy),
@@ -71,3 +73,7 @@ export function listArchive(context: Context, sessions: readonly Session[], cata
   );
   return rows.sort((a, b) => Number(a.inStore) - Number(b.inStore) || (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
 }
+
+/** The fullest copy of each session that is in neither the store nor the trash. */
+export const onlyArchived = (library: Library, rows: readonly ArchivedRow[]): ArchivedRow[] =>
+  rows.filter(({ id, isFullest }) => isFullest && !library.session(id) && library.find(id).trashed.length === 0);

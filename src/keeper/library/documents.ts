@@ -1,12 +1,11 @@
 import { errorCode } from '../../core/errors';
-import type { Session } from '../../core/items';
 import type { Reader } from '../../stores/abilities';
 import { sourceOfCopy } from '../archive/contents';
-import { copiesOf } from '../archive/copies';
+import type { Copy } from '../archive/copies';
 import { resumeFileStampOf } from '../archive/copying';
-import { loadCatalog } from '../archive/saved-catalog';
-import { momentOf, type Context } from '../records/context';
-import { resumeOnlyIn } from './resume-only';
+import type { Context } from '../records/context';
+import { Library } from './library';
+import { openLibrary } from './opening';
 
 /** A transcript to read: a session in the store, or an archived copy that adds to it. */
 export interface Document {
@@ -21,45 +20,51 @@ export interface Document {
   isSubagent?: boolean;
   /** If set, the document cannot be read at all. */
   problem: string | null;
-  title(): string;
+  /** All copies of its session, the latest first. */
+  copies: readonly Copy[];
+  /** Whether the store has its session. */
+  isInStore: boolean;
   open(): Reader;
 }
 
 export const keyOf = ({ id, generation }: Pick<Document, 'id' | 'generation'>): string => `${generation ?? ''}@${id}`;
 
-async function sessionsOf(context: Context): Promise<Session[]> {
+/** A store that is not there still has its archive. */
+async function readableLibrary(context: Context): Promise<Library> {
   try {
-    return (await context.store.scan(momentOf(context, context.store.parsePolicy({})))).sessions;
+    const { library, unreadable } = await openLibrary(context);
+    if (unreadable.archive) throw unreadable.archive;
+    return library;
   } catch (error) {
-    if (errorCode(error) === 'unavailable') return [];
+    if (errorCode(error) === 'unavailable') return new Library(context);
     throw error;
   }
 }
 
 export async function documentsOf(context: Context): Promise<Document[]> {
-  const { store, records, job } = context;
+  const { store, job } = context;
   const { transcripts, archiving } = store;
   if (!transcripts) return [];
-  await loadCatalog(records);
-  const [scanned, catalog] = [await sessionsOf(context), copiesOf(records)];
-  const sessions = [...scanned, ...(await resumeOnlyIn(context, scanned, catalog))];
-  const inStore = sessions.map(({ id, state, problem, contentStamp, updatedAt, project }): Document => ({
+  const library = await readableLibrary(context);
+  const inStore = library.sessions.map(({ id, state, problem, contentStamp, updatedAt, project }): Document => ({
     id,
     project,
     generation: null,
     updatedAt,
     stamp: `${contentStamp}/${(archiving && resumeFileStampOf(archiving, id)) ?? ''}`,
-    title: () => store.titleOf(id),
     isLive: state === 'live',
     problem: contentStamp === '' ? (problem ?? '') : null,
+    copies: library.copies.get(id) ?? [],
+    isInStore: true,
     open: () => transcripts.open(id, job),
   }));
   if (!archiving) return inStore;
 
-  const stamps = new Map(sessions.map(({ id, contentStamp }) => [id, contentStamp]));
-  const archived = [...catalog.values()].flat().filter(({ id, label, earlier }) => {
+  const archived = [...library.copies.values()].flat().filter(({ id, label, earlier }) => {
     const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findResumeFile(id);
-    return label?.contentStamp !== stamps.get(id) || !label || earlier.length > 0 || hasOnlyResumeFile;
+    return (
+      label?.contentStamp !== library.session(id)?.contentStamp || !label || earlier.length > 0 || hasOnlyResumeFile
+    );
   });
   return [
     ...inStore,
@@ -68,11 +73,12 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       generation: copy.generation,
       updatedAt: copy.label?.updatedAt ?? null,
       stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
-      title: () => copy.label?.title ?? copy.id,
       isLive: false,
       project: copy.label?.project,
       isSubagent: copy.label?.parentId !== undefined,
       problem: null,
+      copies: library.copies.get(copy.id) ?? [],
+      isInStore: library.session(copy.id) !== undefined,
       open: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)),
     })),
   ];

@@ -3,6 +3,7 @@ import { scale, type Estimate } from '../../core/advice';
 import { isSession, totalBytes } from '../../core/items';
 import { isSamePolicy, type Policy } from '../../core/policy';
 import { DAY, isoTime, MINUTE } from '../../core/times';
+import { singleRow } from '../records/catalog';
 import type { Context } from '../records/context';
 import { policySchema, time } from '../records/store-records';
 import { survey, type Survey } from './survey';
@@ -10,18 +11,18 @@ import { survey, type Survey } from './survey';
 const ADVICE_FRESH_MS = DAY;
 
 const whole = z.int().min(0);
-const adviceSchema = z.object({
-  at: time,
-  storeBytes: whole,
-  policy: policySchema,
-  prunableSessions: whole,
-  prunableOthers: whole.default(0),
-  totalSessions: whole,
-  reclaimBytes: whole,
-});
-const cacheSchema = z.object({ advice: adviceSchema.optional().catch(undefined) });
-
-const cacheFile = ({ records }: Context) => records.file('estimate.json', cacheSchema, { disposable: true });
+const lastEstimate = singleRow(
+  'estimate',
+  z.object({
+    at: time,
+    storeBytes: whole,
+    policy: policySchema,
+    prunableSessions: whole,
+    prunableOthers: whole,
+    totalSessions: whole,
+    reclaimBytes: whole,
+  }),
+);
 
 export interface SizedEstimate {
   estimate: Estimate;
@@ -46,7 +47,7 @@ export function estimateOf(surveyed: Survey): Estimate {
 export function estimateFrom(context: Context, surveyed: Survey): Estimate {
   const { policy, bytes: storeBytes } = surveyed;
   const estimate = estimateOf(surveyed);
-  const old = cacheFile(context).peek()?.advice;
+  const old = lastEstimate.read(context.records.catalog);
   const isUnchanged =
     old &&
     isSamePolicy(old.policy, policy) &&
@@ -54,12 +55,8 @@ export function estimateFrom(context: Context, surveyed: Survey): Estimate {
     Math.abs(storeBytes - old.storeBytes) <= storeBytes / 100 &&
     Math.abs(context.now - Date.parse(old.at)) <= ADVICE_FRESH_MS / 2 &&
     (Object.keys(estimate) as (keyof Estimate)[]).every((name) => old[name] === estimate[name]);
-  try {
-    if (!isUnchanged)
-      cacheFile(context).write({ advice: { ...estimate, at: isoTime(context.now), storeBytes, policy } });
-  } catch {
-    // Without the cache, the next start is only slower.
-  }
+  if (!isUnchanged)
+    lastEstimate.write(context.records.catalog, { ...estimate, at: isoTime(context.now), storeBytes, policy });
   return estimate;
 }
 
@@ -79,7 +76,7 @@ export function cachedEstimate(
 
 /** It is scaled where the present size is known. */
 function ourEstimate(context: Context, policy: Policy, sizeNow?: number): (SizedEstimate & { at: number }) | undefined {
-  const advice = cacheFile(context).peek()?.advice;
+  const advice = lastEstimate.read(context.records.catalog);
   if (!advice || !isSamePolicy(advice.policy, policy)) return undefined;
   const { prunableSessions, prunableOthers, totalSessions } = advice;
   const storeBytes = sizeNow ?? advice.storeBytes;

@@ -1,85 +1,122 @@
 import * as path from 'node:path';
-import { LATEST, matchesOf, onlyMatch, shortenerFor, type Titled } from '../../core/id-matching';
-import { indexById, oldestFirst, type Session } from '../../core/items';
+import { t } from '@vscode/l10n';
+import { isCancelled, KeeperError } from '../../core/errors';
+import { LATEST, matchesOf, onlyMatch, shortenerFor, SHORTEST, type Titled } from '../../core/id-matching';
+import { compareText, indexById, oldestFirst, type Session } from '../../core/items';
 import { emptyReport, noteSetback, type Report } from '../../core/job';
+import { parseTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
-import type { StoreRef } from '../../stores/store';
+import type { TrashEntry } from '../../stores/store';
 import { realPathOf } from '../../system/files';
-import { copiesOf } from '../archive/copies';
-import { loadCatalog } from '../archive/saved-catalog';
-import { lostStores } from '../identity/known-stores';
+import { archivedIds } from '../archive/archive-file';
+import { goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
-import { fallbackPolicyOf, momentOf, type Context } from '../records/context';
+import type { Context, HomeContext, Target } from '../records/context';
 import { readJournal } from '../records/journal';
-import { presenceIn, viewRoster } from '../records/seen';
+import { presenceIn, seenIn } from '../records/seen';
+import { StoreRecords } from '../records/store-records';
+import { Library, type Place } from './library';
+import { openLibrary } from './opening';
 import { titleOfItem } from './pages';
-import { resumeOnlyIn } from './resume-only';
-import { listTrash } from './trash';
 
-type Listing = (context: Context) => Titled[] | Promise<Titled[]>;
+// What the user means by an id, which can be a part of one, and in which store.
 
-/** Where ids are found. Listing them changes nothing. */
-const places = {
-  async store(context) {
-    const { sessions } = await context.store.scan(momentOf(context, fallbackPolicyOf(context)));
-    return [...sessions, ...(await resumeOnlyIn(context, sessions, copiesOf(context.records)))]
-      .toSorted((a, b) => oldestFirst(b, a))
-      .map(({ id, parentId, updatedAt }) => ({
+/** `past` has the sessions that were once in the store. A pin's record can outlive its session too. */
+export type IdSource = Place | 'past' | 'pins';
+const EVERYWHERE: readonly IdSource[] = ['store', 'archive', 'trash', 'past', 'pins'];
+
+/** An id appears once for each place that has it. Only those that `latest` may pick have a time. */
+export function namedIn(context: Context, library: Library, among: readonly IdSource[]): Titled[] {
+  const { store, records } = context;
+  const sources: Record<IdSource, () => Titled[]> = {
+    store: () =>
+      library.sessions
+        .toSorted((a, b) => oldestFirst(b, a))
+        .map(({ id, updatedAt }) => ({ id, time: updatedAt, title: () => library.titleOf(id) })),
+    archive: () =>
+      Array.from(library.copies, ([id, [copy]]) => ({
         id,
-        parents: parentId === null ? undefined : [parentId],
-        time: updatedAt,
-        title: () => context.store.titleOf(id),
-      }));
-  },
-  archive: ({ records }) =>
-    Array.from(copiesOf(records), ([id, [copy]]) => ({
-      id,
-      time: copy?.label?.updatedAt,
-      title: () => copy?.label?.title,
-    })),
-  trash: async (context) =>
-    (await listTrash(context)).map((item) => ({
-      id: item.id,
-      time: item.removedAt,
-      title: () => titleOfItem(context, item),
-    })),
-  /** A pin's record can outlive its session. */
-  pins: ({ records }) => Array.from(records.pinsForDisplay().keys(), (id) => ({ id, title: () => undefined })),
-  /** Sessions that are or once were in the store. They have no time, so `latest` never picks one. */
-  past: async (context): Promise<Titled[]> => [
-    ...(await places.trash(context)).map((item) => ({ ...item, time: null })),
-    ...[
-      ...viewRoster(context.records).values(),
-      ...readJournal(context.records).entries.flatMap(({ items }) => items),
-    ].map(({ id, title }) => ({ id, title: () => title })),
-  ],
-} satisfies Record<string, Listing>;
-
-export type Place = keyof typeof places;
-const EVERYWHERE: readonly Place[] = ['store', 'archive', 'past', 'pins'];
-
-/** An id appears once for each place that has it. */
-export async function namedIn(context: Context, among: readonly Place[]): Promise<Titled[]> {
-  await loadCatalog(context.records);
-  const found: Titled[][] = [];
-  for (const place of among) found.push(await places[place](context));
-  return found
-    .flat()
-    .map((each) => ({ ...each, parents: each.parents ?? context.store.archiving?.parentsOf(each.id) }));
+        time: copy?.label?.updatedAt,
+        title: () => copy?.label?.title,
+      })),
+    trash: () =>
+      store.trash
+        .list()
+        .sort((a, b) => compareText(b.batch, a.batch) || compareText(b.id, a.id))
+        .map((entry) => ({
+          id: entry.id,
+          time: among.includes('past') ? null : removalTimeOf(records, entry),
+          title: () => titleOfItem(context, entry),
+        })),
+    past: () =>
+      [
+        ...Array.from(seenIn(records), ([id, { title }]) => ({ id, title })),
+        ...readJournal(records).entries.flatMap(({ items }) => items),
+      ].map(({ id, title }) => ({ id, title: () => title })),
+    pins: () => Array.from(records.pinsForDisplay().keys(), (id) => ({ id, title: () => undefined })),
+  };
+  return among.flatMap((source) => sources[source]()).map((each) => ({ ...each, parents: library.parentsOf(each.id) }));
 }
 
-/** Like `namedIn`, but across stores, and skipping any place that cannot be read. */
-async function readableIn(contexts: readonly Context[], among: readonly Place[]): Promise<Titled[]> {
-  const found: Titled[][] = [];
-  for (const context of contexts)
-    for (const place of among) found.push(await namedIn(context, [place]).catch(() => []));
-  for (const { job } of contexts) await job.pause();
-  return found.flat();
+const removalTimeOf = (records: StoreRecords, { batch }: TrashEntry): number | null =>
+  parseTime(records.removal(batch).peek()?.removedAt ?? '');
+
+/** One store, in which ids are looked up. It is scanned only if a whole id does not settle the matter. */
+class IdBook {
+  private opened: Promise<Library> | undefined;
+  private readonly isInStore: (id: string) => boolean;
+  private archived: Set<string> | undefined;
+  private readonly lists = new Map<readonly IdSource[], Titled[]>();
+
+  constructor(readonly context: Context) {
+    this.isInStore = presenceIn(context.store);
+  }
+
+  holds(id: string): boolean {
+    try {
+      return this.isInStore(id) || (this.archived ??= new Set(archivedIds(this.context.records))).has(id);
+    } catch {
+      // The command itself reports a store that it cannot read.
+      return false;
+    }
+  }
+
+  /** Unless `strictly`, a place that cannot be read is passed over. */
+  async list(among: readonly IdSource[], { strictly = false } = {}): Promise<(Titled & { book: IdBook })[]> {
+    const { context } = this;
+    const passOver = (error: unknown): never[] => {
+      if (strictly || isCancelled(error)) throw error;
+      return [];
+    };
+    const library = among.includes('store')
+      ? await (this.opened ??= openLibrary(context).then((opened) => opened.library)).catch(
+          (error: unknown) => new Library(context, passOver(error)),
+        )
+      : new Library(context);
+    try {
+      if (!this.lists.has(among)) this.lists.set(among, namedIn(context, library, among));
+    } catch (error) {
+      passOver(error);
+    }
+    return (this.lists.get(among) ?? []).map((each) => ({ ...each, book: this }));
+  }
+}
+
+const booksOf = ({ job }: HomeContext, targets: readonly Target[]): IdBook[] =>
+  targets.flatMap((target) => unlessUnknownKind(() => new IdBook(openContext(target, job))) ?? []);
+
+async function listAll(books: readonly IdBook[], ...request: Parameters<IdBook['list']>): ReturnType<IdBook['list']> {
+  const lists = [];
+  for (const book of books) lists.push(await book.list(...request));
+  return lists.flat();
 }
 
 /** Short ids are unique across the store, archive and history, so every command reads them the same way. */
-export async function shortIds(context: Context, { ids }: { ids: string[] }): Promise<(string | undefined)[]> {
-  const known = await readableIn([context], EVERYWHERE);
+export async function shortIds(
+  home: HomeContext,
+  { ids, stores }: { ids: string[]; stores: Target[] },
+): Promise<(string | undefined)[]> {
+  const known = await listAll(booksOf(home, stores), EVERYWHERE);
   return ids.map(shortenerFor(new Set(known.flatMap(({ id, parents = [] }) => [id, ...parents]))));
 }
 
@@ -95,81 +132,90 @@ function idInPath({ store }: Context, given: string): string | undefined {
 
 const withoutLastSlash = (text: string): string => text.replace(path.sep === '/' ? /(?<=.)\/+$/ : /(?<=.)[\\/]+$/, '');
 
-/** Whether the store or its archive has exactly this id. It needs no scan. */
-function holderTest({ store, records }: Context, typed: ReadonlySet<string>): (id: string) => boolean {
-  const isInStore = presenceIn(store);
-  let archived: ReadonlyMap<string, unknown> | undefined;
-  return (id) => {
-    try {
-      return isInStore(id) || (archived ??= copiesOf(records, typed)).has(id);
-    } catch {
-      // The command itself reports a store that it cannot read.
-      return false;
-    }
-  };
+export interface IdSearch {
+  typed: string[];
+  /** The places that the command acts on. */
+  among?: readonly IdSource[];
+  /** The stores where the user stands. */
+  nearest: Target[];
+  /** Where to look for an id that those lack. */
+  beyond?: 'known stores' | 'gone stores';
+  kind?: string;
+  /** Only a command that can lose nothing may take a few letters for a session in another store. */
+  effect?: 'reads' | 'restores';
 }
 
-/**
- * Turns what the user typed into whole ids, from the places that the command acts on. `elsewhere` is tried for what
- * nothing `here` matches. Text that matches nothing is returned, for the command to report as missing.
- */
-export async function resolveIds(
-  here: readonly Context[],
-  typed: readonly string[],
-  among: readonly Place[],
-  elsewhere: readonly Context[] = [],
-): Promise<string[]> {
-  const spellings = new Set([...typed, ...typed.map(withoutLastSlash)]);
-  const holders = [...here, ...elsewhere].map((context) => holderTest(context, spellings));
-  let known: Titled[] | undefined, usable: Titled[] | undefined;
+/** Without a `target`, no store has it. The command then reports the text as missing. */
+export interface FoundId {
+  id: string;
+  target?: Target;
+}
 
-  async function resolve(text: string): Promise<string> {
+/** Turns what the user typed into whole ids, each with its store. */
+export async function findIds(home: HomeContext, search: IdSearch): Promise<FoundId[]> {
+  const { typed, among = EVERYWHERE, nearest, beyond, kind, effect } = search;
+  const [isHarmless, onlyReads] = [effect !== undefined, effect === 'reads'];
+  const here = booksOf(home, nearest);
+  const farTargets = (): Target[] =>
+    beyond === undefined ? [] : beyond === 'gone stores' ? goneStores(home) : knownTargets(home, { withDropped: true });
+  let others: IdBook[] | undefined;
+  const elsewhere = (): IdBook[] =>
+    (others ??= booksOf(
+      home,
+      farTargets().filter(({ store }) => (kind ?? store.kind) === store.kind),
+    ).filter((book) => !here.some(({ context }) => context.records === book.context.records)));
+  const found = (id: string, book: IdBook | undefined): FoundId => ({ id, target: book?.context.target });
+
+  async function find(text: string): Promise<FoundId> {
     const given = withoutLastSlash(text);
-    const held = [text, given].find((id) => holders.some((holds) => holds(id)));
-    if (held !== undefined) return held;
-    // Check all known ids first, so that a removed session's full id is not taken as a prefix of another.
-    known ??= await readableIn(here, EVERYWHERE);
-    if (known.some(({ id, parents }) => id === given || parents?.includes(given))) return given;
+    for (const id of [text, given]) {
+      const holder = here.find((book) => book.holds(id));
+      if (holder) return found(id, holder);
+    }
+    // A removed session's whole id is no prefix of another, and a change to it never reaches its twin in another store.
+    const known = await listAll(here, EVERYWHERE);
+    const remembered = known.find(({ id, parents }) => id === given || parents?.includes(given));
+    const holders = remembered && !isHarmless ? [] : elsewhere().filter((book) => book.holds(given));
+    if (remembered ?? holders.length > 0)
+      return found(given, onlyHolder(given, holders, onlyReads) ?? remembered?.book);
 
-    usable ??= (await Promise.all(here.map((context) => namedIn(context, among)))).flat();
-    const match = onlyMatch(given, matchesOf(given, usable));
-    if (given === LATEST) return match?.id ?? given;
+    const match = onlyMatch(given, matchesOf(given, await listAll(here, among, { strictly: true })));
+    if (given === LATEST) return found(match?.id ?? given, match?.book);
     if (match) {
       // A prefix of a parent's id means the parent, even if the command can reach only its subagent.
       const parents = known.filter(({ id }) => match.parents?.includes(id));
-      return (matchesOf(given, [match, ...parents])[0] ?? match).id;
+      return found((matchesOf(given, [match, ...parents])[0] ?? match).id, match.book);
     }
-    const inPath = here.map((context) => idInPath(context, given)).find(Boolean);
-    if (inPath !== undefined) return inPath;
+    for (const book of here) {
+      const id = idInPath(book.context, given);
+      if (id !== undefined) return found(id, book);
+    }
 
     // A short id that was printed for this store never means another project's session.
-    const ours = new Set(matchesOf(given, known).map(({ id }) => id));
-    const others = (await readableIn(elsewhere, among)).filter(({ id }) => ours.size === 0 || ours.has(id));
-    return onlyMatch(given, matchesOf(given, others))?.id ?? given;
+    const ours = indexById(matchesOf(given, known));
+    const candidates = (await listAll(elsewhere(), among)).filter(
+      ({ id }) => (ours.size === 0 || ours.has(id)) && (isHarmless || id === given || given.length >= SHORTEST),
+    );
+    const far = onlyMatch(given, matchesOf(given, candidates));
+    const books = new Set(candidates.flatMap(({ id, book }) => (id === far?.id ? book : [])));
+    return found(far?.id ?? given, onlyHolder(given, [...books], onlyReads));
   }
 
-  const ids = new Set<string>();
-  for (const text of typed) ids.add(await resolve(text));
-  return [...ids];
+  const ids: FoundId[] = [];
+  for (const text of typed) ids.push(await find(text));
+  return [...new Map(ids.map((each) => [`${each.target?.store.root ?? ''} ${each.id}`, each])).values()];
 }
 
-export const wholeIds = (
-  context: Context,
-  { typed, among = EVERYWHERE }: { typed: string[]; among?: readonly Place[] },
-): Promise<string[]> => resolveIds([context], typed, among);
-
-/** Looks in this store's own archive, then in those of projects that have moved or are gone. */
-export async function findArchived(
-  context: Context,
-  { typed, generation }: { typed: string[]; generation?: number },
-): Promise<{ items: { id: string; generation?: number }[]; from?: StoreRef }> {
-  const lost = lostStores(context)
-    .filter(({ store }) => store.kind === context.store.ref.kind)
-    .map((target) => openContext(target, context.job));
-  const ids = await resolveIds([context], typed, ['archive'], lost);
-  const holds = ({ records }: Context): boolean => copiesOf(records, new Set(ids)).size > 0;
-  const from = holds(context) ? undefined : lost.find(holds);
-  return { items: ids.map((id) => ({ id, generation })), from: from?.store.ref };
+/** A copied project has the same ids as its original. A store that is there comes before one that is gone. */
+function onlyHolder(given: string, holders: readonly IdBook[], anyWillDo = false): IdBook | undefined {
+  const present = holders.filter(({ context }) => context.store.ref.recordsId === undefined);
+  const roots = present.map(({ context }) => context.store.ref.root).join(', ');
+  if (present.length > 1 && !anyWillDo)
+    throw new KeeperError(
+      'ambiguous',
+      t`"${given}" is in several stores, so nothing was done. Choose one with --dir: ${roots}.`,
+    );
+  return present[0] ?? holders[0];
 }
 
 /** User input is only matched against scanned sessions, never used as a path. Unknown ids go in the report. */

@@ -11,7 +11,7 @@ import type { Context } from '../records/context';
 import { deleteOldIndex } from '../records/index-files';
 import { addShrinkage, addToTotals, appendToJournal, entrySchema, type JournalEntry } from '../records/journal';
 import { assertWritable, withStoreLock } from '../records/locking';
-import { presenceIn, readRoster, saveRoster } from '../records/seen';
+import { seenIn } from '../records/seen';
 import { withMaskedTitle } from '../records/store-records';
 
 const intentSchema = entrySchema.extend({
@@ -95,14 +95,14 @@ export function settleIntent(context: Context): string | null {
   const hasLeftTrash = trashCheck(context, intent);
   const { store, records } = context;
   const trashed = new Set(store.trash.list().flatMap(({ batch, id }) => (batch === intent.batch ? id : [])));
-  const catalog = copiesOf(records);
+  const copiesById = copiesOf(records);
   // The agent may have deleted a missing item itself, so check the trash or the archive where possible.
   const items = intent.items.filter((item) => {
     if (item.batch !== undefined) return hasLeftTrash(item);
-    if (intent.operation === 'delete-archive') return !catalog.has(item.id);
+    if (intent.operation === 'delete-archive') return !copiesById.has(item.id);
     if (intent.to === 'store') return store.has(item);
     if (intent.to === 'trash' && item.kind !== 'lock') return trashed.has(item.id);
-    return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || catalog.has(item.id));
+    return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || copiesById.has(item.id));
   });
   return conclude(context, { ...intent, items, interrupted: true }, false);
 }
@@ -110,7 +110,7 @@ export function settleIntent(context: Context): string | null {
 function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, isWhole: boolean): string | null {
   const { records } = context;
   try {
-    const roster = readRoster(records);
+    const seen = seenIn(records);
     const items = entry.items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
       id,
       kind,
@@ -118,13 +118,10 @@ function conclude(context: Context, entry: Intent & Pick<JournalEntry, 'at'>, is
       reasons,
       holder,
       rows,
-      title: title ?? roster.get(id)?.title,
+      title: title ?? seen.get(id)?.title,
     }));
     const { at, operation, to, freedBytes, interrupted } = entry;
     appendToJournal(records, { at, operation, to, items, freedBytes, interrupted });
-    const listed = entry.to === 'store' ? [] : items.filter(({ id }) => roster.has(id));
-    const exists = presenceIn(context.store);
-    if (listed.filter(({ id }) => !exists(id) && roster.delete(id)).length > 0) saveRoster(records, roster);
     // The space of a database is counted from its files, by `countingSpace`.
     addToTotals(records, context.store.compacting ? { ...entry, freedBytes: 0 } : entry);
     // Until the intent is deleted, the next run repeats the steps above, which is safe.

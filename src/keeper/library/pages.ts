@@ -1,5 +1,6 @@
+import { maskSecrets } from '../../core/backfill/secrets';
 import type { Item } from '../../core/items';
-import type { Context } from '../records/context';
+import type { Context, HomeContext } from '../records/context';
 
 export interface PageRequest {
   offset: number;
@@ -15,7 +16,7 @@ export interface Page<T> {
 
 /** Titles cost a read of each log, so only the rows of a page get one. */
 export async function pageOf<T, R>(
-  { job }: Context,
+  { job }: HomeContext,
   all: readonly T[],
   { offset, limit }: PageRequest,
   toRow: (member: T) => R,
@@ -32,5 +33,5 @@ export function titleOfItem(
   { store }: Context,
   item: Pick<Item, 'id' | 'kind' | 'title'> & { batch?: string },
 ): string {
-  return item.title ?? (item.kind === 'leftover' ? item.id : store.titleOf(item.id, item.batch));
+  return maskSecrets(item.title ?? (item.kind === 'leftover' ? item.id : store.titleOf(item.id, item.batch)));
 }

@@ -1,15 +1,66 @@
 import * as path from 'node:path';
-import { realPathOf } from '../../system/files';
-import { isWithin } from '../../system/probes';
+import { unlessDiskFails } from '../../core/errors';
+import { findStores, findUsualFolders, isSharedHome } from '../../stores/agents';
+import { realPathOf, statOf } from '../../system/files';
+import { sameInAllWorkTrees } from '../../system/git';
+import { comparablePath, isLocal, isSamePath, isWithin } from '../../system/probes';
 import { pickCopy, readCopies } from '../archive/copies';
-import type { Context } from '../records/context';
+import { listStores } from '../machine/listing';
+import type { Context, HomeContext, Target } from '../records/context';
+import { knownStores } from '../records/store-records';
 
 // Which project a session belongs to. In most stores that is the folder that holds the store.
 
-/** A project is compared only by name, since a log could name a network share. */
-export function insideAny(folders: readonly string[] = []): (project: string | null | undefined) => boolean {
-  const all = folders.flatMap((folder) => [folder, realPathOf(folder)]);
-  return (project) => project != null && all.some((folder) => isWithin(project, folder));
+/** These folders and their worktrees, also those that are gone. */
+export function withWorktrees(dataFolder: string, given: readonly string[]): string[] {
+  const folders = new Set(given.flatMap((folder) => (isLocal(folder) ? [folder, realPathOf(folder)] : folder)));
+  for (const folder of [...folders].filter(isLocal))
+    unlessDiskFails(() => sameInAllWorkTrees(folder).forEach((each) => folders.add(each)));
+  const present = new Set([...folders].map(comparablePath));
+  for (const { store, signs } of knownStores(dataFolder).map(({ identity }) => identity))
+    if (signs?.mainProject !== undefined && present.has(comparablePath(signs.mainProject)) && !statOf(store.root))
+      folders.add(path.dirname(store.root));
+  return [...folders];
+}
+
+/** Returns a test for sessions of the project in these folders. It compares only names, since a log could name a network share. */
+export function inProject(
+  dataFolder: string,
+  folders: readonly string[] = [],
+): (project: string | null | undefined) => boolean {
+  const [all, answers] = [withWorktrees(dataFolder, folders), new Map<string, boolean>()];
+  return (project) => {
+    if (project == null) return false;
+    if (!answers.has(project))
+      answers.set(
+        project,
+        all.some((folder) => isWithin(project, folder)),
+      );
+    return answers.get(project) === true;
+  };
+}
+
+/** The stores of the project in these folders and of its worktrees, and the agents' homes that the user has added. */
+export async function storesOfProject(home: HomeContext, { folders }: { folders: string[] }): Promise<Target[]> {
+  const places = withWorktrees(home.dataFolder, folders);
+  const homes = new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
+  const found = (await Promise.all(places.map((place) => findStores(place))))
+    .flat()
+    .filter(({ unsure, root }) => !unsure && !homes.has(root));
+  const listed = (await listStores(home, { found, folders })).filter(
+    ({ available, hasArchive }) => available || hasArchive,
+  );
+  const rootOf = ({ store }: Target): string => store.formerRoot ?? store.root;
+  const targets = listed.map(({ target }) => target);
+  const own = targets.filter(
+    (target) =>
+      found.some(({ root }) => root === target.store.root) ||
+      places.some((place) => isSamePath(path.dirname(rootOf(target)), place)),
+  );
+  // An agent can keep worktrees inside its store.
+  return targets.filter(
+    (target) => isSharedHome(target.store) || own.some((outer) => isWithin(rootOf(target), rootOf(outer))),
+  );
 }
 
 /** The folder that the agent worked in, or `null` if the session does not say. */

@@ -2,23 +2,20 @@ import * as path from 'node:path';
 import type { Session } from '../../core/items';
 import { stampOf, statOf } from '../../system/files';
 import type { CopiesById } from '../archive/copies';
-import type { Context } from '../records/context';
+import { momentOf, type Context } from '../records/context';
 import { journalPath, readJournal } from '../records/journal';
 import { knownStores, type StoreRecords } from '../records/store-records';
-
-const removals = new WeakMap<StoreRecords, { stamp: string; times: Map<string, number> }>();
 
 /** When the user last removed each session, other than to the archive. */
 function removalTimes(records: StoreRecords): Map<string, number> {
   const stamp = stampOf(statOf(journalPath(records)));
-  const known = removals.get(records);
-  if (known?.stamp === stamp) return known.times;
+  const known = records.catalog.recall<Map<string, number>>('removal times', stamp);
+  if (known) return known;
   const times = new Map<string, number>();
   for (const { at, to, items } of readJournal(records).entries.toReversed())
     for (const { id } of to === 'unknown' ? [] : items)
       times.set(id, to === 'store' || to === 'archive' ? 0 : Date.parse(at));
-  removals.set(records, { stamp, times });
-  return times;
+  return records.catalog.remember('removal times', stamp, times);
 }
 
 /**
@@ -28,23 +25,23 @@ function removalTimes(records: StoreRecords): Map<string, number> {
 export async function resumeOnlyIn(
   context: Context,
   inStore: readonly Session[],
-  catalog: CopiesById,
+  copiesById: CopiesById,
 ): Promise<Session[]> {
-  const { store, records, job, now } = context;
+  const { store, records } = context;
   const { archiving, ref } = store;
   if (!archiving || context.caller.sandbox) return [];
   const roots = [ref.root, ...(records.identity.peek()?.formerRoots ?? [])];
   const found = await archiving.resumeOnly(
     roots.map((root) => path.dirname(root)),
     inStore,
-    { job, now },
+    momentOf(context, {}, { isOnlyALook: true }),
   );
   if (found.length === 0) return [];
   // What the user removed from an earlier project at this path stays removed too.
   const earlier = knownStores(context.dataFolder).filter(({ identity }) => roots.includes(identity.store.root));
   const removed = [records, ...earlier.map((known) => known.records)].map(removalTimes);
   return found.filter(({ id, updatedAt }) => {
-    const archived = (catalog.get(id) ?? []).flatMap(({ label, problem, isNewer }) =>
+    const archived = (copiesById.get(id) ?? []).flatMap(({ label, problem, isNewer }) =>
       isNewer ? Infinity : label && !label.isResumeOnly && problem === null ? Date.parse(label.archivedAt) : [],
     );
     return Math.max(...archived, ...removed.map((times) => times.get(id) ?? 0)) < (updatedAt ?? 0);

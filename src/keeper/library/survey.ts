@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { errorSentence } from '../../core/errors';
-import { applyPins } from '../../core/family';
+import { asError, errorSentence } from '../../core/errors';
 import { sessionItem, type Item, type Plan, type Session } from '../../core/items';
 import { spare } from '../../core/plan';
 import type { Policy } from '../../core/policy';
@@ -8,17 +7,15 @@ import type { Schedule } from '../../core/schedule';
 import type { Scan } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { trackedUnder } from '../../system/git';
-import { copiesOf, isCurrent, isDamaged, problemOf, type CopiesById } from '../archive/copies';
-import { loadCatalog } from '../archive/saved-catalog';
+import type { CopiesById } from '../archive/copies';
 import { noteArrival } from '../identity/locate';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from '../records/context';
 import { tryUnderLock } from '../records/locking';
 import { machineFile } from '../records/machine-record';
-import type { PinRecord } from '../records/store-records';
-import { hasOpenIntent } from './intent';
-import { resumeOnlyIn } from './resume-only';
-import { saveLabels } from './saving';
-import { noteVanished } from './vanished';
+import { hasOpenIntent, settleIntent } from './intent';
+import { Library } from './library';
+import { openLibrary, type ScanOptions } from './opening';
+import { noteSessions } from './vanished';
 
 /** A plan, with the items that git tracks set aside. Those are removed only if the user ticks them. */
 export interface SortedPlan {
@@ -34,70 +31,66 @@ export interface Survey extends Omit<Scan, 'blocker'>, SortedPlan {
   asScanned: Session[];
   policy: Policy;
   schedule: Schedule;
-  catalog: CopiesById;
+  library: Library;
+  /** The plan by id, once a row has needed it. */
+  verdicts?: Record<'kept' | 'going', ReadonlyMap<string, Item>>;
+  copiesById: CopiesById;
   /** An error that blocks all removal, such as an invalid limit. Defaults are then used, for display only. */
   blocker: Error | null;
 }
 
-/** It changes nothing in the store. `changed` lists the paths that a watcher saw change since the last survey. */
-export async function survey(context: Context, changed?: readonly string[]): Promise<Survey> {
+/** It changes nothing in the store, except to finish what a killed run began. */
+export async function survey(context: Context, options: ScanOptions = {}): Promise<Survey> {
   const { store, records } = context;
   let blocker: Error | null = null;
   const orBlock = <T>(read: () => T, fallback: T): T => {
     try {
       return read();
     } catch (error) {
-      blocker ??= error instanceof Error ? error : new Error(errorSentence(error));
+      blocker ??= asError(error);
       return fallback;
     }
   };
   const policy = orBlock(() => policyOf(context), fallbackPolicyOf(context));
   const schedule = orBlock(() => scheduleOf(context), parseSchedule({}));
-  const pins = orBlock(() => records.pins(), new Map<string, PinRecord>());
   orBlock(() => machineFile(context.dataFolder).read(), undefined);
 
   // A killed change is completed first. A half-moved session would be in no list, and a half-deleted one would keep its space.
   const wasKilled = store.isInterrupted?.() === true || (!context.holdsLock && hasOpenIntent(context));
-  if (context.target.trusted && wasKilled) await tryUnderLock(context, () => store.recover?.());
-  const scan = await store.scan({ ...momentOf(context, policy), changed });
-  if (scan.blocker) blocker = scan.blocker;
+  if (wasKilled)
+    await tryUnderLock(context, () => {
+      if (context.target.trusted) store.recover?.();
+      settleIntent(context);
+    });
+  const [startedAt, isChanging] = [Date.now(), hasOpenIntent(context)];
+  const { scan, library, unreadable } = await openLibrary(context, options, policy);
+  blocker = scan.blocker ?? blocker ?? unreadable.pins ?? unreadable.archive ?? null;
   register(context);
-  await loadCatalog(records);
-  const catalog = orBlock<CopiesById>(() => copiesOf(records), new Map());
-  const updateRecords = async (): Promise<void> => {
-    await noteVanished(context, scan.sessions, catalog);
-    await saveLabels(context, catalog);
-  };
-  if (context.afterAnswer) context.afterAnswer(updateRecords);
-  else await updateRecords();
-  const resumeOnly = await resumeOnlyIn(context, scan.sessions, catalog);
-  const all = resumeOnly.length > 0 ? [...scan.sessions, ...resumeOnly] : scan.sessions;
-  // Our pins guard against our own removals. Where we remove nothing, only the agent's pins count.
-  const sessions = (store.remove ? applyPins(all, pins) : all).map((session) => withCopy(session, catalog));
+  await noteSessions(context, library, isChanging ? null : startedAt);
   // Resume files lie outside the store, so they count towards none of its limits.
-  const inStore = sessions.slice(0, scan.sessions.length);
-  const plan = store.plan({ ...scan, sessions: inStore }, momentOf(context, policy));
+  const plan = store.plan({ ...scan, sessions: library.inFolder }, momentOf(context, policy));
+  const [sessions, pins] = [[...library.sessions], records.pinsForDisplay()];
+  const resumeOnly = sessions.filter(({ isResumeOnly }) => isResumeOnly);
   // A pin outlives its session, and protects the rows that are left of it.
   const pinnedRows = plan.remove.filter(({ kind, holder = '' }) => kind === 'rows' && pins.has(holder));
   const sorted = await setTrackedAside(context, spare(plan, new Set(pinnedRows.map(({ id }) => id)), 'pinned'));
   sorted.plan.keep.push(...resumeOnly.map((session) => sessionItem(session, ['resume-only'])));
-  return { ...scan, ...sorted, sessions, asScanned: scan.sessions, policy, schedule, catalog, blocker };
-}
-
-function withCopy(session: Session, catalog: CopiesById): Session {
-  const copies = catalog.get(session.id);
-  if (!copies) return session;
-  const [[latest], damaged] = [copies, copies.find(isDamaged)];
   return {
-    ...session,
-    ...(latest?.label && latest.problem === null && { copy: isCurrent(latest, session) ? 'current' : 'behind' }),
-    ...(damaged && { copyProblem: problemOf(damaged) ?? undefined }),
+    ...scan,
+    ...sorted,
+    sessions,
+    asScanned: scan.sessions,
+    policy,
+    schedule,
+    library,
+    copiesById: library.copies,
+    blocker,
   };
 }
 
-/** Throws the survey's blocker, for operations that must not act on default limits. */
+/** Throws the survey's blocker, for operations that must act neither on default limits nor on another process's word. */
 export async function strictSurvey(context: Context): Promise<Survey> {
-  const result = await survey(context);
+  const result = await survey(context, { firstHand: true });
   if (result.blocker) throw result.blocker;
   return result;
 }

@@ -13,8 +13,8 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
   expiresAt: number | null;
 }
 
-export const isKeptElsewhere = ({ id, copied }: TrashItem, catalog: CopiesById): boolean =>
-  copied === true && catalog.get(id)?.[0]?.isAsWritten === true;
+export const isKeptElsewhere = ({ id, copied }: TrashItem, copiesById: CopiesById): boolean =>
+  copied === true && copiesById.get(id)?.[0]?.isAsWritten === true;
 
 /** The latest removal first. */
 export async function listTrash({ store, records, job }: Context): Promise<TrashItem[]> {

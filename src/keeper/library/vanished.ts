@@ -1,63 +1,82 @@
 import * as path from 'node:path';
-import { indexById, oldestFirst, type Session } from '../../core/items';
+import { sessionOrder } from '../../core/groups';
+import { indexById, oldestFirst } from '../../core/items';
 import { isoTime } from '../../core/times';
 import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
-import { addToTotals, appendToJournal, type JournalEntry } from '../records/journal';
+import { addToTotals, appendToJournal, readJournal, type JournalEntry } from '../records/journal';
 import { tryUnderLock } from '../records/locking';
-import { presenceIn, readRoster, saveRoster, viewRoster, type RosterEntry } from '../records/seen';
-import { withMaskedTitle } from '../records/store-records';
-import { hasOpenIntent, settleIntent } from './intent';
+import { presenceIn, SEEN, seenIn } from '../records/seen';
+import { hasOpenIntent } from './intent';
+import { Library } from './library';
 
 /** Each title costs a read of a log. A store that its agent still prunes has far fewer sessions than this. */
 const TITLES_AT_A_TIME = 200;
 
-/** Journals the sessions that something else removed, and remembers the present ones for next time. */
-export async function noteVanished(
-  context: Context,
-  sessions: readonly Session[],
-  archived: ReadonlyMap<string, unknown>,
-): Promise<void> {
+/**
+ * Remembers the present sessions, and journals those that something else has removed. `since` is when the scan began,
+ * or `null` if a change of ours was under way then.
+ */
+export async function noteSessions(context: Context, library: Library, since: number | null): Promise<void> {
   const { store, records, job } = context;
-  const isNews = ({ id, turns, state }: Session, roster: ReadonlyMap<string, RosterEntry>): boolean => {
-    const known = roster.get(id);
-    return known?.turns !== turns || known.empty !== (state === 'empty');
-  };
   // The sessions of a project that has moved did not vanish, and their ids help us to find it again.
-  if (!statOf(path.dirname(store.ref.root))) return;
-  const seen = viewRoster(records);
-  if (seen.size === sessions.length && !sessions.some((session) => isNews(session, seen)) && !hasOpenIntent(context))
-    return;
-
-  const present = indexById(sessions);
-  await tryUnderLock(context, async () => {
-    settleIntent(context);
-    // The scan was made without the lock, so each difference is checked against the store.
-    const exists = presenceIn(store);
-    const roster = readRoster(records);
-    const gone = [...roster.values()].filter(({ id }) => !present.has(id) && !exists(id));
-    const changed = sessions.filter((session) => isNews(session, roster)).sort((a, b) => oldestFirst(b, a));
-    for (const { id } of gone) roster.delete(id);
-    for (const [rank, { id, bytes, turns, state }] of changed.entries()) {
-      await job.pause();
-      const title = rank < TITLES_AT_A_TIME ? store.titleOf(id) : undefined;
-      if (exists(id)) roster.set(id, withMaskedTitle({ id, bytes, turns, empty: state === 'empty', title }));
-    }
-
-    const trashed = new Set(gone.length > 0 ? store.trash.list().map(({ id }) => id) : []);
-    const items = gone
-      .filter(({ id, empty }) => !empty && !trashed.has(id))
-      .map(({ id, bytes, title }) => ({
-        id,
-        kind: store.sessionKind ?? 'session',
-        bytes,
-        reasons: archived.has(id) ? ['archived'] : [],
-        title,
-      }));
-    const entry: JournalEntry = { at: isoTime(Date.now()), operation: 'vanished', to: 'unknown', items };
-    if (hasOpenIntent(context)) return;
-    saveRoster(records, roster);
-    appendToJournal(records, entry);
-    addToTotals(records, entry);
+  if (since === null || !statOf(path.dirname(store.ref.root))) return;
+  const seen = records.catalog.table(SEEN);
+  const changed = library.inFolder.filter(({ id, bytes, updatedAt, state }) => {
+    const known = seen.get(id);
+    return known?.bytes !== bytes || known.updatedAt !== updatedAt || known.empty !== (state === 'empty');
   });
+  for (const [rank, { id, bytes, updatedAt, state }] of changed.sort((a, b) => oldestFirst(b, a)).entries()) {
+    await job.pause();
+    const title = rank < TITLES_AT_A_TIME ? library.titleOf(id) : seen.get(id)?.title;
+    seen.set(id, { since: seen.get(id)?.since ?? since, bytes, updatedAt, empty: state === 'empty', title });
+  }
+  if (seen.rows.size > library.inFolder.length) await tryUnderLock(context, () => journalVanished(context, library));
+}
+
+function journalVanished(context: Context, library: Library): void {
+  const { store, records } = context;
+  if (hasOpenIntent(context)) return;
+  // The scan was made without the lock, so each absence is checked against the store.
+  const [seen, exists, scanned] = [records.catalog.table(SEEN), presenceIn(store), indexById(library.inFolder)];
+  const gone = new Map([...seen.rows].filter(([id]) => !scanned.has(id) && !exists(id)));
+  const departures = new Map<string, number>();
+  for (const { at, to, items } of readJournal(records).entries.toReversed())
+    for (const { id } of items) departures.set(id, to === 'store' ? -1 : Date.parse(at));
+  const trashed = indexById(store.trash.list());
+  const items = [...gone]
+    .filter(([id, { empty, since }]) => !empty && !trashed.has(id) && (departures.get(id) ?? -1) < since)
+    .map(([id, { bytes, title }]) => ({
+      id,
+      kind: store.sessionKind ?? 'session',
+      bytes,
+      reasons: library.copies.has(id) ? ['archived'] : [],
+      title,
+    }));
+  const entry: JournalEntry = { at: isoTime(Date.now()), operation: 'vanished', to: 'unknown', items };
+  appendToJournal(records, entry);
+  seen.keepOnly((id) => !gone.has(id));
+  addToTotals(records, entry);
+}
+
+/** A smaller store is scanned so quickly that rows from the catalog would only flicker. */
+const RECALL_FROM_SESSIONS = 1000;
+const RECALLED_ROWS = 100;
+
+export interface RecalledSession {
+  id: string;
+  title: string | null;
+  updatedAt: number | null;
+  bytes: number | null;
+}
+
+/** The latest sessions of a large store as they were last seen, to show while its first scan runs. */
+export function recalledSessions({ records }: Context): RecalledSession[] {
+  const all = Array.from(seenIn(records), ([id, { title = null, updatedAt, bytes }]) => ({
+    id,
+    title,
+    updatedAt,
+    bytes,
+  }));
+  return all.length < RECALL_FROM_SESSIONS ? [] : all.sort(sessionOrder('age')).slice(0, RECALLED_ROWS);
 }

@@ -12,9 +12,10 @@ import { lapseApproval } from '../identity/joining';
 import { isInPlace } from '../identity/kinship';
 import { locate, noteArrival } from '../identity/locate';
 import { folderSignOf, isSameFolder } from '../identity/signs';
+import { singleRow } from '../records/catalog';
 import type { HomeContext } from '../records/context';
 import { changeMachine } from '../records/locking';
-import { homeFile, readMachine } from '../records/machine-record';
+import { machineCatalog, readMachine } from '../records/machine-record';
 import { allRecords, knownStores } from '../records/store-records';
 
 // Finding a store only puts it on our list. It gets no approval, nothing is written to it, and no program is run in it.
@@ -23,7 +24,7 @@ import { allRecords, knownStores } from '../records/store-records';
 const QUICK_MS = 1000;
 const SLOW_SEARCH_EVERY_MS = 6 * HOUR;
 
-const slowSearchSchema = z.object({ at: z.number() });
+const lastSlowSearch = singleRow('slow search', z.number());
 
 export interface Finding {
   /** The stores that we did not know. */
@@ -119,13 +120,19 @@ export async function findProjects(
 /** Looks through the remembered folders again. With `ifDue`, a slow search waits for its interval. Throws if one is gone. */
 export async function findAgain(home: HomeContext, { ifDue }: { ifDue: boolean }): Promise<void> {
   const { folders } = readMachine(home.dataFolder);
-  const lastSlow = homeFile(home.dataFolder, 'searched.json', slowSearchSchema, { disposable: true });
+  const catalog = machineCatalog(home.dataFolder);
   const started = Date.now();
-  if (folders.length > 0 && !(ifDue && Math.abs(started - (lastSlow.peek()?.at ?? 0)) < SLOW_SEARCH_EVERY_MS)) {
+  if (
+    folders.length > 0 &&
+    !(ifDue && Math.abs(started - (lastSlowSearch.read(catalog) ?? 0)) < SLOW_SEARCH_EVERY_MS)
+  ) {
     await searchUnder(home, folders);
-    if (Date.now() - started > QUICK_MS) unlessDiskFails(() => lastSlow.write({ at: started }));
+    if (Date.now() - started > QUICK_MS) lastSlowSearch.write(catalog, started);
+    catalog.save();
   }
-  const missing = folders.find((folder) => !statOf(folder)?.isDirectory());
+  const wasProject = (folder: string): boolean =>
+    knownStores(home.dataFolder).some(({ identity }) => path.dirname(identity.store.root) === folder);
+  const missing = folders.find((folder) => !statOf(folder)?.isDirectory() && !wasProject(folder));
   if (missing !== undefined)
     throw new KeeperError(
       'no-folder',

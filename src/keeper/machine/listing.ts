@@ -9,6 +9,7 @@ import { keepsEverything } from '../archive/wanted';
 import { holdsAnything, isInPlace } from '../identity/kinship';
 import { followMoves, goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
+import { isOutOfReach } from '../identity/signs';
 import type { HomeContext, Target } from '../records/context';
 import { deleteOldIndex } from '../records/index-files';
 import { changeMachine, withStoreLock } from '../records/locking';
@@ -28,7 +29,7 @@ export interface MachineScope {
 export interface ListedStore {
   target: Target;
   available: boolean;
-  /** It is out of reach, and that is news: it was no worktree inside another store, and the user still manages it. */
+  /** Its drive may be away, and the user still manages it. A project that was deleted is not missed. */
   isMissed: boolean;
   hasArchive: boolean;
 }
@@ -78,8 +79,9 @@ export async function listStores(
     if (recordsId === undefined) return { target, available: true, isMissed: false, hasArchive: false };
     const records = recordsOf(home.dataFolder, recordsId);
     const hasArchive = archivedIds(records).length > 0;
-    const isMissed = !records.identity.peek()?.left && !present.some((outer) => isWithin(root, outer));
-    return isMissed || hasArchive ? { target, available: false, isMissed, hasArchive } : [];
+    const isWorthListing =
+      hasArchive || !(records.identity.peek()?.left ?? present.some((outer) => isWithin(root, outer)));
+    return isWorthListing ? { target, available: false, isMissed: isOutOfReach(records), hasArchive } : [];
   });
 }
 
@@ -91,7 +93,7 @@ export async function storesToServe(
   return (await listStores(home, scope)).map((listed) => {
     const isIdle = unlessUnknownKind(() => {
       const context = openContext(listed.target, home.job);
-      if (!listed.available) return !listed.isMissed || !holdsAnything(context.records);
+      if (!listed.available) return listed.isMissed ? !holdsAnything(context.records) : !listed.hasArchive;
       return context.store.readOnlyCause() !== null && !keepsEverything(context) && !holdsAnything(context.records);
     });
     return { ...listed, isIdle: isIdle ?? false };

@@ -3,14 +3,16 @@ import { isCancelled } from '../../core/errors';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { Repaired, ShieldedReport } from '../../stores/abilities';
+import { ARCHIVE_FILES } from '../archive/archive-file';
 import { distrustListing } from '../archive/copies';
 import { coverSubagents, recordShieldingPins } from '../keeping/markers';
 import { select } from '../library/ids';
 import { changeStore, countingSpace } from '../library/intent';
-import { rebuildCatalog } from '../library/saving';
 import { strictSurvey, survey } from '../library/survey';
 import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
+import { tryUnderLock } from '../records/locking';
+import { SEEN } from '../records/seen';
 import { rebuildIndex } from '../search/preparing';
 
 export interface Reindexing extends Repaired {
@@ -25,8 +27,12 @@ export async function reindex(
   context: Context,
   { ids, metadataOnly }: { ids?: string[]; metadataOnly?: boolean },
 ): Promise<Reindexing> {
-  if (!ids) distrustListing(context.records);
-  const { sessions, policy, asScanned } = await survey(context);
+  if (!ids) {
+    distrustListing(context.records);
+    // When each session was first seen, and each copy last verified, cannot be read again.
+    await tryUnderLock(context, () => context.records.catalog.clear(SEEN, ARCHIVE_FILES));
+  }
+  const { sessions, policy } = await survey(context, { firstHand: true });
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
   const reason = t`${context.store.owner} would have deleted it after a reindex`;
   const chosenIds = chosen.flatMap(({ id, isResumeOnly }) => (isResumeOnly ? [] : id));
@@ -40,7 +46,6 @@ export async function reindex(
         pinned: [],
       },
   );
-  if (!ids) await rebuildCatalog(context, asScanned);
   if (metadataOnly) return { ...repaired, indexedRows: 0, indexSaved: true };
   try {
     const { rows, saved } = await rebuildIndex(context, ids);

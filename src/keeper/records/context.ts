@@ -6,6 +6,7 @@ import type { Shell } from '../../core/shell';
 import type { Choices, Moment } from '../../stores/abilities';
 import { atLeast, readLimit, toggle } from '../../stores/limits';
 import type { Store, StoreRef } from '../../stores/store';
+import { learner } from './learning';
 import type { StoreRecords } from './store-records';
 
 export interface Caller {
@@ -35,17 +36,12 @@ export interface Target extends Caller {
   isOnlyFound?: boolean;
 }
 
-/** Work that the next survey does again if it fails. */
-export type Upkeep = () => Promise<void>;
-
 /** For operations that span all known stores. */
 export interface HomeContext {
   caller: Caller;
   dataFolder: string;
   now: number;
   job: Job;
-  /** Defers upkeep until the result has been sent. Only a long-lived process sets this. */
-  afterAnswer?: (upkeep: Upkeep) => void;
 }
 
 export interface Context extends HomeContext {
@@ -96,10 +92,16 @@ export const parseSchedule = (input: PolicyInput): Schedule => ({
   archiveOnSweep: readLimit(input, 'archiveOnSweep', toggle, false),
 });
 
-export const momentOf = ({ now, job, target }: Context, policy: Policy): Moment => ({
+/** What a store needs for a scan or a change. Only a mere look may rest on what other processes have learnt. */
+export const momentOf = (
+  { now, job, target, records }: Context,
+  policy: Policy,
+  { isOnlyALook = false } = {},
+): Moment => ({
   policy,
   now,
   job,
+  learn: learner(records.catalog, job, { firstHand: !isOnlyALook }),
   choices: target.choices,
   mayRunPrograms: target.trusted && !target.isOnlyFound,
 });

@@ -79,3 +79,9 @@ export const unsupported = ({ owner }: Pick<Store, 'owner'>, done: string): Keep
 
 export const onlyByOwner = ({ owner }: Store): KeeperError =>
   new KeeperError('handed-over', t`Session Keeper never writes to this store. Only ${owner} may change it.`);
+
+/** An agent is named by the beginning of its name or of its kind. Without a name, any will do. */
+export function isAgent({ ref, owner }: Store, given = ''): boolean {
+  const plain = (text: string): string => text.toLowerCase().replace(/[\s-]/g, '');
+  return [ref.kind, owner].some((name) => plain(name).startsWith(plain(given)));
+}

@@ -1,13 +1,14 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
-import { KeeperError, throwIfCancelled } from '../../core/errors';
+import { KeeperError, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { MIB } from '../../core/sizes';
 import { statOf } from '../../system/files';
 import { tryLockFolder, type Release } from '../../system/locks';
 import { removeStaleTemporaries } from '../../system/writing';
 import type { Context, HomeContext } from './context';
 import { machineFile, readMachine, type MachineRecord } from './machine-record';
 import { makePrivateFolder } from './record-file';
-import { StoreRecords } from './store-records';
+import { openRecords, StoreRecords } from './store-records';
 
 const LOCK_PATIENCE_MS = 15_000;
 export const LOCK_POLL_MS = 50;
@@ -113,4 +114,29 @@ export function tryLockStore(root: string | undefined, records: StoreRecords): R
     makePrivateFolder(records.folder);
     return records.pathOf(LOCK_FILE);
   });
+}
+
+/** Saving writes a whole catalog, so a process that lives on saves a large one less often: 10 MB every 90 seconds. */
+const SAVED_AT_ONCE_BYTES = MIB;
+const SAVED_BYTES_PER_MS = 100;
+
+/** Saves what this process has learnt about each store. One that is busy waits for the next time. */
+export function saveCatalogs({ isLastChance }: { isLastChance: boolean }): void {
+  for (const records of openRecords().filter(({ catalog }) => catalog.hasUnsaved)) {
+    unlessDiskFails(() => {
+      const { size = 0, mtimeMs = 0 } = statOf(records.catalog.path) ?? {};
+      if (!isLastChance && Math.abs(Date.now() - mtimeMs) < (size - SAVED_AT_ONCE_BYTES) / SAVED_BYTES_PER_MS) return;
+      const root = records.identity.peek()?.store.root;
+      const release = root !== undefined && tryLockStore(root, records);
+      if (!release) return;
+      try {
+        // The user may have stopped managing the store just now.
+        const identity = records.identity.peek();
+        removeStaleTemporaries(records.folder);
+        if (identity && !identity.left) records.catalog.save();
+      } finally {
+        release();
+      }
+    });
+  }
 }

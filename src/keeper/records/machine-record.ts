@@ -1,5 +1,6 @@
 import * as path from 'node:path';
 import * as z from 'zod';
+import { Catalog } from './catalog';
 import { RecordFile } from './record-file';
 
 const machineSchema = z.looseObject({
@@ -13,24 +14,27 @@ const machineSchema = z.looseObject({
 
 export type MachineRecord = z.infer<typeof machineSchema>;
 
-const files = new Map<string, RecordFile<object>>();
+const homes = new Map<string, { machine: RecordFile<MachineRecord>; catalog: Catalog }>();
 
-/** A file at the top of the data folder. One object for each, so that an unchanged file is parsed once. */
-export function homeFile<T extends object>(
-  dataFolder: string,
-  name: string,
-  schema: z.ZodType<T>,
-  options?: { disposable: boolean },
-): RecordFile<T> {
-  const place = path.join(dataFolder, name);
-  const file = files.get(place) ?? new RecordFile(place, schema, options);
-  files.set(place, file);
-  return file as RecordFile<T>;
+/** One for each data folder, so that an unchanged file is parsed once. */
+function homeAt(dataFolder: string) {
+  const home = homes.get(dataFolder) ?? {
+    machine: new RecordFile(path.join(dataFolder, 'machine.json'), machineSchema),
+    catalog: new Catalog(dataFolder),
+  };
+  homes.set(dataFolder, home);
+  return home;
 }
 
 /** What the user has chosen for the whole machine. See docs/formats.md. */
-export const machineFile = (dataFolder: string): RecordFile<MachineRecord> =>
-  homeFile(dataFolder, 'machine.json', machineSchema);
+export const machineFile = (dataFolder: string): RecordFile<MachineRecord> => homeAt(dataFolder).machine;
+
+/** What we have learnt about the whole machine. It holds no stored text, so it is saved without a lock. */
+export function machineCatalog(dataFolder: string): Catalog {
+  const { catalog } = homeAt(dataFolder);
+  catalog.catchUp();
+  return catalog;
+}
 
 export const readMachine = (dataFolder: string): MachineRecord =>
   machineFile(dataFolder).read() ?? machineSchema.parse({});

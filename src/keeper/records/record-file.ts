@@ -82,12 +82,6 @@ export class RecordFile<T extends object> {
     this.cached = undefined;
   }
 
-  /** Also caches `value`, to avoid rereading a large record. The caller holds the lock and must not change `value`. */
-  writeAndKeep(value: T): void {
-    this.write(value);
-    this.cached = { stamp: changeStamp(fs.lstatSync(this.path)), value };
-  }
-
   delete(): void {
     fs.rmSync(this.path, { force: true });
   }

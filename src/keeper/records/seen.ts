@@ -1,42 +1,36 @@
+import * as path from 'node:path';
 import * as z from 'zod';
-import { indexById } from '../../core/items';
 import type { Store } from '../../stores/store';
-import type { StoreRecords } from './store-records';
+import type { TableKind } from './catalog';
+import { RecordFile } from './record-file';
+import { withMaskedTitle, type StoreRecords } from './store-records';
 
-const rosterSchema = z.object({
-  sessions: z.array(
-    z.object({
-      id: z.string(),
-      bytes: z.number().nullable(),
-      turns: z.number().nullable(),
-      empty: z.boolean(),
-      title: z.string().optional(),
-    }),
-  ),
+const seenSchema = z.object({
+  /** When the scan that first saw it began. */
+  since: z.number(),
+  bytes: z.number().nullable(),
+  updatedAt: z.number().nullable(),
+  empty: z.boolean(),
+  title: z.string().optional(),
+});
+export type Seen = z.infer<typeof seenSchema>;
+
+const formerSchema = z.object({
+  sessions: z.array(seenSchema.pick({ bytes: true, empty: true, title: true }).extend({ id: z.string() })),
 });
 
-export type RosterEntry = z.infer<typeof rosterSchema>['sessions'][number];
+/** The sessions that the last scan saw, which lets us notice those that vanish, and know a store that has moved. */
+export const SEEN: TableKind<Seen> = {
+  name: 'seen',
+  schema: z.compile(seenSchema),
+  seed: (folder) =>
+    (new RecordFile(path.join(folder, 'seen.json'), formerSchema).peek()?.sessions ?? []).map(({ id, ...session }) => [
+      id,
+      { ...withMaskedTitle(session), since: 0, updatedAt: null },
+    ]),
+};
 
-const rosterFile = (records: StoreRecords) => records.file('seen.json', rosterSchema, { disposable: true });
-
-export const rosterPath = (records: StoreRecords): string => rosterFile(records).path;
-
-const views = new WeakMap<RosterEntry[], Map<string, RosterEntry>>();
-
-/** The sessions that the last scan saw, which lets us notice those that vanish. */
-export function viewRoster(records: StoreRecords): ReadonlyMap<string, RosterEntry> {
-  const sessions = rosterFile(records).peek()?.sessions ?? [];
-  const view = views.get(sessions) ?? indexById(sessions);
-  views.set(sessions, view);
-  return view;
-}
-
-/** Returns a copy that the caller may change. */
-export const readRoster = (records: StoreRecords): Map<string, RosterEntry> => new Map(viewRoster(records));
-
-export function saveRoster(records: StoreRecords, roster: ReadonlyMap<string, RosterEntry>): void {
-  rosterFile(records).writeAndKeep({ sessions: [...roster.values()] });
-}
+export const seenIn = ({ catalog }: StoreRecords): ReadonlyMap<string, Seen> => catalog.table(SEEN).rows;
 
 /** Returns a test for whether the store has a session. It lists the store at most once. */
 export function presenceIn(store: Store): (id: string) => boolean {

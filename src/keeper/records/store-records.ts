@@ -5,6 +5,7 @@ import { indexById, ITEM_KINDS } from '../../core/items';
 import { isoTime, parseTime } from '../../core/times';
 import type { Memo } from '../../stores/store';
 import { entriesOf } from '../../system/files';
+import { Catalog } from './catalog';
 import { RecordFile } from './record-file';
 
 export const time = z.iso.datetime();
@@ -24,7 +25,10 @@ export const withMaskedTitle = <T extends { title?: string }>(item: T): T =>
   item.title === undefined ? item : { ...item, title: maskSecrets(item.title) };
 
 const settings = z.record(z.string(), z.unknown());
-const signsSchema = z.object({ folder: z.string(), project: z.string(), remote: z.string() }).partial();
+/** `mainProject` is where a worktree's project lies in the main work tree, which git forgets once the worktree is gone. */
+const signsSchema = z
+  .object({ folder: z.string(), project: z.string(), remote: z.string(), mainProject: z.string() })
+  .partial();
 const identitySchema = z.object({
   /** Where it was last seen. */
   store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
@@ -82,7 +86,7 @@ export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
-const MEMO = 'memo.json';
+const MEMO = 'weights.json';
 
 export interface KnownStore {
   records: StoreRecords;
@@ -99,6 +103,8 @@ export function recordsOf(dataFolder: string, id: string): StoreRecords {
   return records;
 }
 
+export const openRecords = (): StoreRecords[] => [...opened.values()];
+
 export const allRecords = (dataFolder: string): StoreRecords[] =>
   entriesOf(storesFolder(dataFolder)).map(({ name }) => recordsOf(dataFolder, name));
 
@@ -113,6 +119,7 @@ export function knownStores(dataFolder: string, among = allRecords(dataFolder)):
 /** What the data folder holds about one store. See docs/formats.md. */
 export class StoreRecords {
   readonly folder: string;
+  readonly catalog: Catalog;
   readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
   readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
@@ -133,6 +140,7 @@ export class StoreRecords {
     readonly id: string,
   ) {
     this.folder = path.join(storesFolder(dataFolder), id);
+    this.catalog = new Catalog(this.folder);
     this.identity = this.file('store.json', identitySchema);
     this.spared = this.file('spared.json', sparedSchema);
     this.answers = this.file('answers.json', answersSchema);

@@ -4,7 +4,7 @@ import { pathsChangedBy } from '../../core/search-filters';
 import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { comparablePath } from '../../system/probes';
-import { copiesOf, type Copy } from '../archive/copies';
+import type { Copy } from '../archive/copies';
 import { resumeFileStampOf } from '../archive/copying';
 import { documentsOf } from '../library/documents';
 import type { Context } from '../records/context';
@@ -38,26 +38,24 @@ function lackedOf({ store, job }: Context, { id, label, earlier }: Copy): 'nothi
 
 export async function searchablesOf(context: Context): Promise<Searchable[]> {
   const { archiving } = context.store;
-  const documents = await documentsOf(context);
-  const inStore = new Set(documents.flatMap(({ id, generation }) => (generation === null ? id : [])));
-  const catalog = copiesOf(context.records);
-  return documents.flatMap(({ id, generation, stamp, updatedAt }): Searchable | [] => {
-    const copies = catalog.get(id) ?? [];
-    const copy = copies.find((each) => each.generation === generation);
-    const saved = (copy ?? copies[0])?.label?.companionStamp ?? null;
-    const own = { key: id, id, generation, stamp, updatedAt, resumeFile: saved };
-    if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
-    if (copy === copies[0] && !inStore.has(id)) return own;
-    const apart = { ...own, key: `${id}/${copy.generation}` };
-    const lacked = copy === copies[0] ? lackedOf(context, copy) : 'all';
-    if (typeof lacked === 'string') return lacked === 'all' ? apart : [];
-    return {
-      ...apart,
-      stamp: `${copy.label?.startedAt ?? ''} before ${lacked.beforeTurn}`,
-      resumeFile: null,
-      endsAtTurn: lacked.beforeTurn,
-    };
-  });
+  return (await documentsOf(context)).flatMap(
+    ({ id, generation, stamp, updatedAt, copies, isInStore }): Searchable | [] => {
+      const copy = copies.find((each) => each.generation === generation);
+      const saved = (copy ?? copies[0])?.label?.companionStamp ?? null;
+      const own = { key: id, id, generation, stamp, updatedAt, resumeFile: saved };
+      if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
+      if (copy === copies[0] && !isInStore) return own;
+      const apart = { ...own, key: `${id}/${copy.generation}` };
+      const lacked = copy === copies[0] ? lackedOf(context, copy) : 'all';
+      if (typeof lacked === 'string') return lacked === 'all' ? apart : [];
+      return {
+        ...apart,
+        stamp: `${copy.label?.startedAt ?? ''} before ${lacked.beforeTurn}`,
+        resumeFile: null,
+        endsAtTurn: lacked.beforeTurn,
+      };
+    },
+  );
 }
 
 export async function* passagesOf(

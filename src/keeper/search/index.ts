@@ -25,6 +25,8 @@ export interface Hit {
   archived: boolean;
   generation: number | null;
   title: string;
+  /** The agent's name. */
+  owner: string;
   /** The project's name. */
   project: string;
   updatedAt: number | null;
@@ -105,7 +107,7 @@ async function* hitsOf(
       if (!catalogs.has(store)) catalogs.set(store, copiesOf(store.context.records));
       return catalogs.get(store)?.get(id);
     });
-    const { title, archived, project } = transcript.header;
+    const { title, archived, project, agent } = transcript.header;
     if (archived && generation === null) return;
     for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript, document)) {
       const { turn, cursor } = passage;
@@ -117,6 +119,7 @@ async function* hitsOf(
         archived,
         generation,
         title,
+        owner: agent,
         project: store.projects ? project : store.context.target.store.name,
         updatedAt,
         cursor,
@@ -269,7 +272,7 @@ export async function search(
   const narrows = [filters.project, filters.agent, filters.since, filters.until, filters.mine, changed].some(Boolean);
   if (query.terms.length === 0 && !narrows) return { hits: [], hasMore: false, words };
   const run = async (): Promise<Found> => {
-    const reach = reachOf(preparedFor(home, scope) ?? [], filters, folders);
+    const reach = reachOf(home, preparedFor(home, scope) ?? [], filters, folders);
     const hasNoStore = reach.stores.length === 0 && (filters.project ?? filters.agent) !== undefined;
     return { ...(await searchOnce(home, reach, query, filters, limit)), words, hasNoStore };
   };

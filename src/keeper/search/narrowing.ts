@@ -1,8 +1,10 @@
 import * as path from 'node:path';
 import type { Filters } from '../../core/search-filters';
 import { projectName } from '../../core/wording/agents';
-import { comparablePath, isSamePath, isWithin } from '../../system/probes';
-import { insideAny } from '../library/projects';
+import { comparablePath, isSamePath } from '../../system/probes';
+import { inProject } from '../library/projects';
+import type { HomeContext } from '../records/context';
+import { isAgent } from '../records/features';
 import type { PreparedStore } from './preparing';
 
 // Which stores and sessions a search covers, and which of them come first.
@@ -15,49 +17,48 @@ export interface Reach {
 
 const ownFolder = ({ context }: PreparedStore): string => path.dirname(context.store.ref.root);
 
-/**
- * A project is named by its folder, its name, or failing that a part of its name. Gives the places that stand for it:
- * its own store's root, or the folder that its sessions name. What lies inside them, as worktrees do, counts too.
- */
-function placesNamed(stores: readonly PreparedStore[], project: string): string[] {
+/** A project is named by its folder, its name, or failing that a part of its name. */
+function foldersNamed(stores: readonly PreparedStore[], project: string): string[] {
   const known = stores.flatMap((store) => {
     const { name, root } = store.context.store.ref;
-    if (!store.projects) return [{ name, place: root, folder: ownFolder(store) }];
+    if (!store.projects) return [{ name, root, folder: ownFolder(store) }];
     const folders = [...new Set(store.projects.values())].filter((folder) => folder !== null);
-    return folders.map((folder) => ({ name: projectName(folder), place: folder, folder }));
+    return folders.map((folder) => ({ name: projectName(folder), root: folder, folder }));
   });
-  const wanted = project.toLowerCase();
-  const exact = known.filter(
-    ({ name, place, folder }) =>
-      name.toLowerCase() === wanted || isSamePath(place, project) || isSamePath(folder, project),
-  );
-  return (exact.length > 0 ? exact : known.filter(({ name }) => name.toLowerCase().includes(wanted))).map(
-    ({ place }) => place,
+  const plain = (name: string): string => name.normalize().toLowerCase();
+  const exact = known.filter(({ name, root }) => plain(name) === plain(project) || isSamePath(root, project));
+  if (exact.length === 0 && path.isAbsolute(project)) return [project];
+  return (exact.length > 0 ? exact : known.filter(({ name }) => plain(name).includes(plain(project)))).map(
+    ({ folder }) => folder,
   );
 }
 
 /** `folders` are the workspace's. Naming the root of a store that spans projects, in either place, means all of them. */
-export function reachOf(all: readonly PreparedStore[], { project, agent }: Filters, folders: readonly string[]): Reach {
-  const plain = (text: string): string => text.toLowerCase().replace(/[\s-]/g, '');
-  const places = project === undefined ? undefined : placesNamed(all, project);
+export function reachOf(
+  { dataFolder }: HomeContext,
+  all: readonly PreparedStore[],
+  { project, agent }: Filters,
+  folders: readonly string[],
+): Reach {
+  const isInProject = project === undefined ? undefined : inProject(dataFolder, foldersNamed(all, project));
   const isNamed = ({ context }: PreparedStore, place: string | null | undefined): boolean =>
-    !places || context.store.ref.root === project || (place != null && places.some((each) => isWithin(place, each)));
+    !isInProject || context.store.ref.root === project || isInProject(place);
   const stores = all.filter((prepared) => {
-    const { ref, owner } = prepared.context.store;
+    const { ref } = prepared.context.store;
     return (
-      (prepared.projects ? [null, ...prepared.projects.values()] : [ref.root]).some((place) =>
+      (prepared.projects ? [null, ...prepared.projects.values()] : [ref.formerRoot ?? ref.root]).some((place) =>
         isNamed(prepared, place),
-      ) && [ref.kind, owner].some((name) => plain(name).startsWith(plain(agent ?? '')))
+      ) && isAgent(prepared.context.store, agent)
     );
   });
-  const isHere = insideAny(folders);
+  const isHere = inProject(dataFolder, folders);
   return {
     stores,
     covers: (store, id) => !store.projects || isNamed(store, store.projects.get(id)),
     isInWorkspace: ({ projects, isFirst, context }, id) =>
       projects
         ? folders.some((folder) => isSamePath(folder, context.store.ref.root)) || isHere(projects.get(id))
-        : isFirst,
+        : isFirst || isHere(context.store.ref.root),
   };
 }
 

@@ -2,11 +2,11 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeUnavailable } from '../../core/wording/summaries';
-import type { Store } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import { archiveFolder } from '../archive/archive-file';
 import { openContext } from '../identity/opening';
 import { documentsOf } from '../library/documents';
+import { changeStampOfStore } from '../library/opening';
 import { listStores } from '../machine/listing';
 import type { Context, HomeContext, Target } from '../records/context';
 import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from '../records/index-files';
@@ -56,20 +56,19 @@ export const preparedFor = (home: HomeContext, scope: SearchScope): PreparedStor
   prepared?.scope === keyOf(home, scope) ? prepared.stores : undefined;
 
 /** Empty for a store that must be listed to tell whether it has changed. */
-async function stampOfStore({ store, records, job }: Context): Promise<string> {
-  return store.archiving ? `${await store.archiving.changeStamp(job)} ${stampOf(statOf(archiveFolder(records)))}` : '';
+async function stampOfStore(context: Context): Promise<string> {
+  return context.store.archiving
+    ? `${await changeStampOfStore(context)} ${stampOf(statOf(archiveFolder(context.records)))}`
+    : '';
 }
 
-const knownProjects = new WeakMap<Store, { stamp: string; projects: Map<string, string | null> }>();
-
 async function projectsIn(context: Context, stamp: string): Promise<PreparedStore['projects']> {
-  const known = knownProjects.get(context.store);
-  if (known?.stamp === stamp) return known.projects;
+  const { catalog } = context.records;
+  const known = catalog.recall<PreparedStore['projects']>('projects', stamp);
+  if (known) return known;
   // A session in the store is listed before its copies, and has the last word.
   const documents = (await documentsOf(context)).reverse();
-  const projects = new Map(documents.map(({ id, project = null }) => [id, project]));
-  knownProjects.set(context.store, { stamp, projects });
-  return projects;
+  return catalog.remember('projects', stamp, new Map(documents.map(({ id, project = null }) => [id, project])));
 }
 
 /** One run over the stores that share an index. It goes on without the index once that has failed. */

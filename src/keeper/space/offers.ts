@@ -113,7 +113,7 @@ export async function offersInStore(context: Context, surveyed: Survey, archiveI
       item.kind !== 'leftover' &&
       item.kind !== 'rows' &&
       !item.reasons.includes('empty') &&
-      !isKeptElsewhere(item, surveyed.catalog),
+      !isKeptElsewhere(item, surveyed.copiesById),
   );
   const { count, bytes, batches } = tallyTrash(trash);
   const slack = store.compacting?.preview().slackBytes ?? 0;
@@ -135,10 +135,10 @@ export async function offersInStore(context: Context, surveyed: Survey, archiveI
 }
 
 /** What can go from our data folder. */
-export function offersInDataFolder(context: Context, { sessions, catalog, plan }: Survey): StoreOffer[] {
+export function offersInDataFolder(context: Context, { library, plan }: Survey): StoreOffer[] {
   // The offers for a session that is due count on its copy, so that copy is not offered too.
   const due = indexById(plan.remove);
-  const rows = listArchive(context, sessions, catalog).filter(({ id, deletable }) => deletable && !due.has(id));
+  const rows = listArchive(context, library).filter(({ id, deletable }) => deletable && !due.has(id));
   const lastCopies = rows.filter(({ inStore, earlierParts }) => !inStore || earlierParts > 0);
   return [
     {

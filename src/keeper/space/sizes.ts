@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { errorSentence, throwIfCancelled } from '../../core/errors';
 import { totalBytes } from '../../core/items';
 import { isWorkAtRisk } from '../../core/plan';
 import { withDistinctNames } from '../../core/store-names';
 import type { Category } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
-import { realPathOf, statOf } from '../../system/files';
+import { realPathOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { isWithin } from '../../system/probes';
 import { keepsEverything } from '../archive/wanted';
@@ -13,8 +13,9 @@ import { unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { survey, type Survey } from '../library/survey';
 import { listStores, type ListedStore, type MachineScope } from '../machine/listing';
+import { singleRow } from '../records/catalog';
 import type { Context, HomeContext } from '../records/context';
-import { homeFile, readMachine } from '../records/machine-record';
+import { machineCatalog, readMachine } from '../records/machine-record';
 
 const figuresSchema = z.object({
   /** Without the stores that lie inside it. */
@@ -23,11 +24,14 @@ const figuresSchema = z.object({
   sessions: z.number(),
   workAtRisk: z.number(),
 });
-const cacheSchema = z.object({
-  at: z.number(),
-  dataBytes: z.number(),
-  stores: z.array(figuresSchema.extend({ root: z.string() })),
-});
+const lastSizes = singleRow(
+  'sizes',
+  z.object({
+    at: z.number(),
+    dataBytes: z.number(),
+    stores: z.array(figuresSchema.extend({ root: z.string() })),
+  }),
+);
 
 export type Figures = z.infer<typeof figuresSchema>;
 
@@ -69,7 +73,7 @@ export async function recallMachine(home: HomeContext, scope: MachineScope): Pro
   const { dataFolder, job } = home;
   const { keepEverything = false, folders } = readMachine(dataFolder);
   const listed = await listStores(home, scope);
-  const cache = cacheFile(home).peek();
+  const cache = lastSizes.read(machineCatalog(dataFolder));
   const recalled = new Map(cache?.stores.map(({ root, ...figures }) => [root, figures]));
   const names = withDistinctNames(
     listed.map(({ target: { store } }) => ({ ...store, root: store.formerRoot ?? store.root })),
@@ -99,9 +103,6 @@ export async function recallMachine(home: HomeContext, scope: MachineScope): Pro
     data: { folder: realPathOf(dataFolder), volume: dataDisk?.id ?? null, bytes: cache?.dataBytes ?? null },
   };
 }
-
-const cacheFile = ({ dataFolder }: HomeContext) =>
-  homeFile(dataFolder, 'sizes.json', cacheSchema, { disposable: true });
 
 /** `categories` leave out the stores that lie inside this one, and are the visitor's to change. */
 type Visit = (store: SizedStore, context: Context, surveyed: Survey, categories: Category[]) => Promise<void>;
@@ -154,6 +155,8 @@ export async function measureMachine(home: HomeContext, scope: MachineScope): Pr
     figures ? { root: target.store.root, ...figures } : [],
   );
   const cache = { at: Date.now(), dataBytes: machine.data.bytes ?? 0, stores };
-  if (statOf(home.dataFolder)) unlessDiskFails(() => cacheFile(home).write(cache));
+  const catalog = machineCatalog(home.dataFolder);
+  lastSizes.write(catalog, cache);
+  catalog.save();
   return { ...machine, measuredAt: cache.at };
 }

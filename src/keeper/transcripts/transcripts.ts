@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
 import { markWords, patternsOf, type Sought } from '../../core/transcript/marks';
@@ -9,14 +9,11 @@ import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { resumeFileInCopy, sourceOfCopy } from '../archive/contents';
 import { pickCopy, readCopies, type Copy } from '../archive/copies';
-import { knownTargets } from '../identity/known-stores';
-import { openContext } from '../identity/opening';
-import { resolveIds } from '../library/ids';
 import { projectOf } from '../library/projects';
 import { resumeOnlyIn } from '../library/resume-only';
-import type { Context, HomeContext, Target } from '../records/context';
+import { noteTurns } from '../library/turns';
+import type { Context } from '../records/context';
 import { readJournal } from '../records/journal';
-import { presenceIn } from '../records/seen';
 import { changedFile } from './changed-files';
 import { pageColourer } from './colouring';
 
@@ -59,11 +56,21 @@ export async function openTranscript(
     ...(await reader.facts()),
     id,
     title,
+    agent: owner,
     project: store.spansProjects ? projectName(projectOf(context, { id, generation }, copies)) : ref.name,
     archived: !inStore,
     totals: null,
   };
-  return { ...reader, header };
+  async function* read(from?: Cursor): AsyncGenerator<Passage> {
+    let turns = 0;
+    for await (const passage of reader.read(from)) {
+      turns = passage.turn;
+      yield passage;
+    }
+    if (header.updatedAt !== null) noteTurns(context.records, id, { updatedAt: header.updatedAt, turns });
+  }
+  // Only an agent's home has logs whose turns nothing else counts.
+  return { ...reader, ...(store.spansProjects && { read }), header };
 }
 
 export async function isResumeOnly(
@@ -231,34 +238,4 @@ export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & 
 export function isDeleted({ store, records }: Context, { id }: TranscriptRef): boolean {
   if (store.has({ id, kind: 'session' }) || readCopies(records, id)) return false;
   return readJournal(records).entries.find(({ items }) => items.some((item) => item.id === id))?.to === 'nowhere';
-}
-
-/** A search finds sessions of other projects too, so after the `nearest` stores this looks in all that we know. */
-export async function findTranscript(
-  home: HomeContext,
-  { nearest, others, typed, generation }: { nearest: Target[]; others: Target[]; typed: string; generation?: number },
-): Promise<{ target: Target; id: string }> {
-  const open = (target: Target): Context[] => {
-    try {
-      return [openContext(target, home.job)];
-    } catch {
-      // A kind of store that only a newer release knows.
-      return [];
-    }
-  };
-  const here = nearest.flatMap(open);
-  const elsewhere = [...others, ...knownTargets(home)].flatMap(open).filter(({ store }) => store.transcripts);
-  const [id = ''] = await resolveIds(here, [typed], ['store', 'archive'], elsewhere);
-  for (const context of [...here, ...elsewhere]) {
-    try {
-      // A store of folders would take an empty id, or a path, for one of its folders.
-      if (!presenceIn(context.store)(id) && !readCopies(context.records, id) && !(await isResumeOnly(context, id)))
-        continue;
-      await openTranscript(context, { id, generation });
-      return { target: context.target, id };
-    } catch (error) {
-      if (!['missing', 'unsupported', 'unavailable'].includes(errorCode(error))) throw error;
-    }
-  }
-  throw new KeeperError('missing', t`No known store or archive has "${id}".`);
 }

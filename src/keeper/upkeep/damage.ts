@@ -48,7 +48,7 @@ export function lossesOf(
   { store }: Context,
   damaged: readonly Copy[],
   sessions: readonly Session[],
-  catalog: CopiesById,
+  copiesById: CopiesById,
 ): Setback[] {
   if (damaged.length === 0) return [];
   const [present, trashed] = [indexById(sessions), new Set(store.trash.list().map(({ id }) => id))];
@@ -65,7 +65,7 @@ export function lossesOf(
     if (present.has(id)) return t`The session is still in the store, but what only this copy held may be lost.`;
     if ([...earlier, ...pieces].some((file) => file.problem === null))
       return t`Part of it is lost unless you have a backup of this file. Its other files can be opened with tar.`;
-    return catalog.get(id)?.some((other) => other.problem === null)
+    return copiesById.get(id)?.some((other) => other.problem === null)
       ? t`Another copy is sound, but what only this one held may be lost.`
       : t`It has no other copy, so it is lost unless you have a backup of this file.`;
   };

@@ -1,19 +1,20 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { unlessDiskFails } from '../../core/errors';
 import { emptyReport, type Report } from '../../core/job';
 import { HOUR } from '../../core/times';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { archiveFolder, changeStampOf } from '../archive/archive-file';
 import { keepsEverything } from '../archive/wanted';
 import { refreshCopies } from '../keeping/refreshing';
+import { changeStampOfStore } from '../library/opening';
+import { singleRow } from '../records/catalog';
 import type { Context } from '../records/context';
 import { noVerification, verify, type Verification } from './verifying';
 
 /** Even a store in which nothing changes gets a whole pass this often, since its copies fall due for verifying. */
 const QUIET_MS = 6 * HOUR;
 
-const quietSchema = z.object({ at: z.number(), stamp: z.string() });
+const lastGoodPass = singleRow('last good pass', z.object({ at: z.number(), stamp: z.string() }));
 
 export interface KeepingPass {
   copied: Report;
@@ -29,25 +30,24 @@ export async function keepUp(context: Context): Promise<KeepingPass> {
 
 /** For a pass over every store: leaves one out if nothing has changed since a pass that went well. */
 export async function keepUpUnlessQuiet(context: Context): Promise<KeepingPass> {
-  const { store, records, job, now } = context;
+  const { store, records, now } = context;
   const nothing = { copied: emptyReport(), verified: noVerification() };
   const [archive, everything, pins] = [archiveFolder(records), keepsEverything(context), [...records.pins().keys()]];
   if (!store.archiving || (!everything && pins.length === 0 && !statOf(archive))) return nothing;
 
   // The store's part is taken before the pass, so that a write during the pass is not missed.
-  const before = [everything, ...pins, await store.archiving.changeStamp(job)].join();
+  const before = [everything, ...pins, await changeStampOfStore(context)].join();
   const stampNow = (): string => {
     const files = entriesOf(archive).flatMap(({ name }) => statOf(childPath(archive, name)) ?? []);
     return createHash('sha1').update(before).update(files.map(changeStampOf).join()).digest('hex');
   };
-  const file = records.file('quiet.json', quietSchema, { disposable: true });
-  const last = file.peek();
+  const last = lastGoodPass.read(records.catalog);
   if (last && Math.abs(now - last.at) < QUIET_MS && last.stamp === stampNow()) return nothing;
 
   const pass = await keepUp(context);
   const isWhole = Object.values<Report>({ ...pass }).every(
     ({ failed, skipped, cancelled }) => failed.length + skipped.length === 0 && !cancelled,
   );
-  unlessDiskFails(() => (isWhole ? file.write({ at: now, stamp: stampNow() }) : file.delete()));
+  lastGoodPass.write(records.catalog, { at: now, stamp: isWhole ? stampNow() : '' });
   return pass;
 }

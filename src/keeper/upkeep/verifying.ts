@@ -1,12 +1,13 @@
 import * as fs from 'node:fs';
+import { basename } from 'node:path';
 import { errorCode, unlessDiskFails } from '../../core/errors';
 import { totalBytes, type Session } from '../../core/items';
-import { changeEach, emptyReport, type Job, type Report } from '../../core/job';
+import { changeEach, emptyReport, type Report } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
 import {
+  ARCHIVE_FILES,
   damageNoteOf,
-  knownFiles,
   noteDamage,
   readArchiveFile,
   setFileDate,
@@ -15,7 +16,6 @@ import {
 import { hashEntries } from '../archive/contents';
 import { distrustListing, isDamaged, listCopies, problemOf, type CopiesById, type Copy } from '../archive/copies';
 import { copyEach } from '../keeping/refreshing';
-import { saveLabels } from '../library/saving';
 import { survey } from '../library/survey';
 import type { Context } from '../records/context';
 import { assertTrusted } from '../records/locking';
@@ -40,9 +40,9 @@ function verifiedAtOf(copy: Copy, now: number): number {
 }
 
 /** Work at risk and all the rest, each with the copy that has waited longest first. */
-function queuesOf(sessions: readonly Session[], catalog: CopiesById, now: number) {
+function queuesOf(sessions: readonly Session[], copiesById: CopiesById, now: number) {
   const atRisk = new Set(sessions.flatMap(({ id, risk }) => (risk === null ? [] : id)));
-  const sound = [...catalog.values()].flat().filter((copy) => problemOf(copy) === null);
+  const sound = [...copiesById.values()].flat().filter((copy) => problemOf(copy) === null);
   return [true, false].map((isAtRisk) =>
     sound
       .filter(({ id }) => atRisk.has(id) === isAtRisk)
@@ -52,8 +52,8 @@ function queuesOf(sessions: readonly Session[], catalog: CopiesById, now: number
   );
 }
 
-function shareOf(sessions: readonly Session[], catalog: CopiesById, now: number): Copy[] {
-  return queuesOf(sessions, catalog, now).flatMap((queue) => {
+function shareOf(sessions: readonly Session[], copiesById: CopiesById, now: number): Copy[] {
+  return queuesOf(sessions, copiesById, now).flatMap((queue) => {
     const share = Math.max(LEAST_BYTES, totalBytes(queue.map(({ copy }) => costOf(copy))) * SHARE);
     let spent = 0;
     return queue.flatMap(({ copy, isDue }) => {
@@ -73,10 +73,10 @@ export interface Proof {
   damaged: number;
 }
 
-export function proofOf(sessions: readonly Session[], catalog: CopiesById, now: number): Proof {
-  const atRisk = new Set(catalog.size === 0 ? [] : sessions.flatMap(({ id, risk }) => (risk === null ? [] : id)));
+export function proofOf(sessions: readonly Session[], copiesById: CopiesById, now: number): Proof {
+  const atRisk = new Set(copiesById.size === 0 ? [] : sessions.flatMap(({ id, risk }) => (risk === null ? [] : id)));
   const proof: Proof = { verified: 0, lastVerifiedAt: null, verifyDue: 0, damaged: 0 };
-  for (const copy of [...catalog.values()].flat()) {
+  for (const copy of [...copiesById.values()].flat()) {
     const at = verifiedAtOf(copy, now);
     if (isDamaged(copy)) proof.damaged++;
     else if (!copy.isNewer && now - at >= DUE_AFTER_MS[atRisk.has(copy.id) ? 'atRisk' : 'other']) proof.verifyDue++;
@@ -87,8 +87,9 @@ export function proofOf(sessions: readonly Session[], catalog: CopiesById, now: 
 }
 
 /** Reading to the end checks gzip's checksum, and notes any damage beside the file. */
-async function verifyFile({ path }: ArchiveFile, job: Job): Promise<void> {
-  const before = readArchiveFile(path);
+async function verifyFile({ records, job }: Context, { path }: ArchiveFile): Promise<void> {
+  const read = () => readArchiveFile(records, basename(path));
+  const before = read();
   try {
     await hashEntries(path, job);
   } catch (error) {
@@ -97,15 +98,16 @@ async function verifyFile({ path }: ArchiveFile, job: Job): Promise<void> {
     else if (!['damaged-archive', 'ENOENT'].includes(errorCode(error))) throw error;
     return;
   }
-  if (!before?.label || before.problem !== null || readArchiveFile(path)?.stamp !== before.stamp) return;
+  if (!before?.label || before.problem !== null || read()?.stamp !== before.stamp) return;
   const { label, isAsWritten } = before;
   unlessDiskFails(() => {
     fs.rmSync(damageNoteOf(path), { force: true });
     // A sound file can lose its date, as when the data folder is carried to a new machine.
     if (!isAsWritten) setFileDate(path, label);
   });
-  const sound = readArchiveFile(path);
-  if (sound) knownFiles.set(path, { ...sound, verifiedAt: Date.now() });
+  const files = records.catalog.table(ARCHIVE_FILES);
+  const sound = read() && files.get(basename(path));
+  if (sound) files.set(basename(path), { ...sound, verifiedAt: Date.now() });
 }
 
 export interface Verification extends Report {
@@ -136,13 +138,13 @@ export async function verify(
   distrustListing(records);
   const before = await survey(context);
   const chosen = share
-    ? shareOf(before.sessions, before.catalog, now)
-    : [...before.catalog.values()].flat().filter(({ isNewer }) => !isNewer);
+    ? shareOf(before.sessions, before.copiesById, now)
+    : [...before.copiesById.values()].flat().filter(({ isNewer }) => !isNewer);
   const read = await changeEach(chosen, job, async (copy) => {
-    for (const file of readFiles(copy)) await verifyFile(file, job);
+    for (const file of readFiles(copy)) await verifyFile(context, file);
   });
 
-  let current = chosen.length > 0 ? listCopies(records) : before.catalog;
+  let current = chosen.length > 0 ? listCopies(records) : before.copiesById;
   const damagedIn = (): Copy[] => [...current.values()].flat().filter(isDamaged);
   // A session whose copy is damaged may still have its resume file, which only now is listed.
   const { sessions } = damagedIn().length > 0 && !read.cancelled ? await survey(context) : before;
@@ -162,7 +164,6 @@ export async function verify(
         )
       : [];
   if (deleted.length > 0) current = listCopies(records);
-  await saveLabels(context, current, { now: true });
 
   const damaged = new Set(damagedIn().map(({ id }) => id));
   return {

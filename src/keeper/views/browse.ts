@@ -1,26 +1,14 @@
 import * as path from 'node:path';
 import { sessionOrder, type GroupId, type SortOrder } from '../../core/groups';
-import { indexById, type Reason, type Session } from '../../core/items';
+import type { Session } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { titleWithKin } from '../../core/wording/words';
-import { isKeptCopied } from '../archive/wanted';
 import type { ArchivedRow } from '../library/archived';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
+import { rowMaker, type Row } from '../library/rows';
 import { isKeptElsewhere, type TrashItem } from '../library/trash';
 import type { Context } from '../records/context';
-import { isGrowing, projectKey, sidebarOf, type Member, type Sidebar } from './overview';
-
-export interface Row extends Session {
-  title: string;
-  isFork: boolean;
-  path: string;
-  due: boolean;
-  /** The archive has a current copy, or the session is live and its copy is kept up to date. */
-  kept: boolean;
-  isGrowing: boolean;
-  reasons: Reason[];
-  resumable: boolean;
-}
+import { projectKey, sidebarOf, type Member, type Sidebar } from './overview';
 
 /** A row of the sidebar: a session in the store, or a copy with history that the store does not have. */
 export type SidebarRow = { children: number } & ({ session: Row } | { copy: ArchivedRow; isEarlier: boolean });
@@ -46,8 +34,8 @@ export async function rows(
   request: PageRequest & { source: { filter: SessionFilter }; order: SortOrder },
 ): Promise<Page<Row>> {
   const sidebar = await sidebarOf(context);
-  const sessions = sidebar.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
-  return searchedPageOf(context, sessions, request, rowMaker(context, sidebar));
+  const sessions = sidebar.surveyed.sessions.filter(filters[request.source.filter]).sort(sessionOrder(request.order));
+  return searchedPageOf(context, sessions, request, rowMaker(context, sidebar.surveyed));
 }
 
 const sidebarFilters = {
@@ -86,7 +74,7 @@ export async function sidebarRows(
 ): Promise<Page<SidebarRow>> {
   const sidebar = await sidebarOf(context);
   const { members, earlier } = sidebar;
-  const rowOf = rowMaker(context, sidebar);
+  const rowOf = rowMaker(context, sidebar.surveyed);
   const named = new Set('ids' in source ? source.ids : selected);
   const sorted = membersOf(sidebar, source).toSorted(sessionOrder(order));
   const all = [...sorted, ...('parent' in source ? (earlier.get(source.parent) ?? []) : [])];
@@ -102,41 +90,13 @@ export async function sidebarRows(
   return { ...page, total: all.length };
 }
 
-function rowMaker(context: Context, sidebar: Sidebar): (session: Session) => Row {
-  const { store } = context;
-  const { plan, due, titles } = sidebar;
-  const verdicts = (sidebar.verdicts ??= indexById([...plan.keep, ...plan.remove]));
-  const isCopiedAgain = isKeptCopied(context);
-  return (session) => {
-    const { id, fingerprint, copy, state } = session;
-    let known = titles.get(id);
-    if (known?.fingerprint !== fingerprint)
-      titles.set(id, (known = { fingerprint, title: store.titleOf(id), isFork: store.isFork?.(id) ?? false }));
-    return {
-      ...session,
-      ...known,
-      path:
-        (session.isResumeOnly ? store.archiving?.findResumeFile(id) : undefined) ??
-        store.pathOf({ id, kind: 'session' }),
-      resumable:
-        session.holdsWork &&
-        !(state === 'live' && store.locksSessions) &&
-        Boolean(store.transcripts?.resumeCommand?.(id)),
-      due: due.has(id),
-      isGrowing: isGrowing(session, context.now),
-      kept: copy === 'current' || (copy === 'behind' && state === 'live' && isCopiedAgain(session)),
-      reasons: verdicts.get(id)?.reasons ?? [],
-    };
-  };
-}
-
 export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
-  const { trash, catalog } = await sidebarOf(context);
+  const { trash, surveyed } = await sidebarOf(context);
   return searchedPageOf(context, trash, request, (item) => ({
     ...item,
     title: titleOfItem(context, item),
     path: context.store.trash.pathOf(item),
-    kept: isKeptElsewhere(item, catalog),
+    kept: isKeptElsewhere(item, surveyed.copiesById),
   }));
 }
 

@@ -1,6 +1,6 @@
 import type { Placeable, Placement } from '../../core/groups';
-import { compareText, totalBytes } from '../../core/items';
-import { insideAny } from '../library/projects';
+import { compareText, groupBy, totalBytes } from '../../core/items';
+import { inProject } from '../library/projects';
 import type { Context } from '../records/context';
 
 /** A row of the sidebar, for a project outside the workspace that has sessions in a shared store. */
@@ -17,23 +17,19 @@ type Placed = Placeable & { project: string | null; isAtRisk: boolean };
 
 /** Sets apart the sessions of other projects. A subagent counts towards the project of the row that it is under. */
 export function splitByProject<T extends Placed>(
-  { store, target }: Context,
+  { store, target, dataFolder }: Context,
   placements: Placement<T>[],
 ): { here: Placement<T>[]; elsewhere: Map<string | null, Placement<T>[]> } {
-  const elsewhere = new Map<string | null, Placement<T>[]>();
-  if (!store.spansProjects) return { here: placements, elsewhere };
-  const isHere = insideAny(target.folders);
+  if (!store.spansProjects) return { here: placements, elsewhere: new Map() };
+  const isHere = inProject(dataFolder, target.folders);
   const byId = new Map(placements.map((placement) => [placement.member.id, placement]));
   const projectOf = ({ member, under }: Placement<T>): string | null => {
     const above = under === null ? undefined : byId.get(under);
     return above ? projectOf(above) : member.project;
   };
-  const here: Placement<T>[] = [];
-  for (const placement of placements) {
-    const project = projectOf(placement);
-    if (isHere(project)) here.push(placement);
-    else if (!elsewhere.get(project)?.push(placement)) elsewhere.set(project, [placement]);
-  }
+  const elsewhere = groupBy(placements, projectOf);
+  const here = placements.filter((placement) => isHere(projectOf(placement)));
+  for (const project of elsewhere.keys()) if (isHere(project)) elsewhere.delete(project);
   return { here, elsewhere };
 }
 

@@ -63,7 +63,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const { store, records } = context;
   const { sessions, plan, policy } = survey;
   const disk = await volumeOf(store.ref.root);
-  const copies = [...survey.catalog.values()].flat();
+  const copies = [...survey.copiesById.values()].flat();
   const estimate = estimateFrom(context, survey);
   const features = featuresOf(store);
   const auto = autoPruneOf(context);
@@ -74,13 +74,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     owner: store.owner,
     features,
     diary: statOf(diary) ? diary : null,
-    notes: [
-      ...(survey.notes ?? []),
-      ...dataFolderWarnings(context),
-      ...[...store.trash.unreadable.values()]
-        .slice(0, 1)
-        .map((error) => ({ text: t`Some trash cannot be read`, detail: errorSentence(error) })),
-    ],
+    notes: notesOf(context, survey),
     due: { ...tally(due), counts: countKinds(due), kept: due.filter(({ id }) => kept.has(id)).length },
     storeBytes: survey.bytes,
     unmeasured: survey.unmeasured,
@@ -110,15 +104,24 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
-      restorable: survey.catalog.size - sessions.filter(({ id }) => survey.catalog.has(id)).length,
+      restorable: survey.copiesById.size - sessions.filter(({ id }) => survey.copiesById.has(id)).length,
       bytes: totalBytes(copies.flatMap(filesOf)),
       keepEverything: keepsEverything(context),
-      copiesDue: dueForCopy(context, sessions, survey.catalog).length,
+      copiesDue: dueForCopy(context, sessions, survey.copiesById).length,
       uncopyable: uncopyableAmong(context, sessions).length,
-      ...proofOf(sessions, survey.catalog, context.now),
+      ...proofOf(sessions, survey.copiesById, context.now),
     },
     relinkOffer: relinkOffer(context),
     advice: { ...estimate, helps: helps(estimate, disk) },
     sizeOutOfReach: plan.sizeOutOfReach,
   };
 }
+
+/** The trash must have been listed. */
+export const notesOf = (context: Context, { notes = [] }: Survey): Note[] => [
+  ...notes,
+  ...dataFolderWarnings(context),
+  ...[...context.store.trash.unreadable.values()]
+    .slice(0, 1)
+    .map((error) => ({ text: t`Some trash cannot be read`, detail: errorSentence(error) })),
+];

@@ -22,27 +22,24 @@ const LARGEST = 8;
 const LATEST_ENTRIES = 20;
 
 type JournalSummary = Pick<Storage, 'history'> & { sweptBytes: number };
-const summaries = new Map<string, JournalSummary & { stamp: string }>();
-
 /** Cached, since every move of a slider asks for this and the journal can be large. */
 function summariseJournal({ records, store }: Context): JournalSummary {
-  const file = journalPath(records);
-  const [known, stamp] = [summaries.get(file), stampOf(statOf(file))];
-  if (known?.stamp === stamp) return known;
+  const stamp = stampOf(statOf(journalPath(records)));
+  const known = records.catalog.recall<JournalSummary>('journal summary', stamp);
+  if (known) return known;
   const { entries } = readJournal(records);
   const sweptBytes = totalBytes(entries.flatMap(({ operation, items }) => (operation === 'sweep' ? items : [])));
   const history = entries.slice(0, LATEST_ENTRIES).map((entry) => describeEntry(entry, store.owner));
-  summaries.set(file, { stamp, sweptBytes, history });
-  return { sweptBytes, history };
+  return records.catalog.remember('journal summary', stamp, { sweptBytes, history });
 }
 
 export async function storage(given: Context, { trial }: { trial?: PolicyInput }): Promise<Storage> {
   const context = { ...given, target: { ...given.target, trial } };
   const { store, records, now } = context;
   // While the user moves a slider, report no changed paths so that the last scan is reused.
-  const surveyed = await survey(context, trial && []);
+  const surveyed = await survey(context, { changed: trial && [] });
   const { plan, policy, categories, blocker } = surveyed;
-  const sessions = surveyed.sessions.filter(({ isResumeOnly }) => !isResumeOnly);
+  const sessions = surveyed.library.inFolder;
   const going = blocker ? [] : plan.remove;
   const due = new Set(going.filter(isSession).map(({ id }) => id));
   const bandOf = ({ updatedAt }: Session): number =>
@@ -92,7 +89,7 @@ export async function storage(given: Context, { trial }: { trial?: PolicyInput }
         id,
         bytes,
         updatedAt,
-        title: store.titleOf(id),
+        title: surveyed.library.titleOf(id),
         due: due.has(id),
         pinned: pin !== null,
       })),

@@ -130,7 +130,7 @@ export default class AgentZeroStore implements Store {
     return true;
   }
 
-  forget(): void {
+  dropMeasurements(): void {
     this.histories.forget();
     this.sizes.clear();
   }

@@ -23,7 +23,7 @@ export abstract class DatabaseStore<Census> {
     return null;
   }
 
-  forget(): void {
+  dropMeasurements(): void {
     this.census = undefined;
   }
 

@@ -35,16 +35,16 @@ export class BundleArchiving implements Archiving {
 
   /** An id says nothing about the parent. An archive's label names it. */
   parentsOf(id: string): string[] {
-    return [this.parts.scanner.find(id)?.description.parentId ?? []].flat();
+    return [this.parts.scanner.asLastSeen(id)?.description.parentId ?? []].flat();
   }
 
   tracesOf(ids: readonly string[]): string[] {
     return ids.length > 0 ? this.parts.layout.traces(ids) : [];
   }
 
-  async changeStamp(job: Job): Promise<string> {
+  async changeStamp(moment: Omit<Moment, 'policy'>): Promise<string> {
     const hash = createHash('sha1');
-    const { sessions, standingOf } = await this.parts.survey({ job, now: Date.now() });
+    const { sessions, standingOf } = await this.parts.survey({ ...moment, now: Date.now() });
     for (const session of sessions) {
       const { name, isPinned } = standingOf(session);
       hash.update([session.fingerprint, name, isPinned].join());

@@ -8,7 +8,7 @@ import { describeLimits } from '../../core/wording/words';
 import { stampOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Moment, Transcripts } from '../abilities';
-import type { Contents, Disposal, LeftoverSearch, Memo, Note, Scan, Store, StoreRef } from '../store';
+import type { Contents, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { BundleArchiving } from './archiving';
 import { peekNote } from './bundle';
 import { eraseDoomed } from './eraser';
@@ -32,9 +32,9 @@ class FileStore implements Store {
   readonly archiving: BundleArchiving;
   readonly transcripts: Transcripts = {
     open: (id, job) => this.archiving.readerOf(this.archiving.sourceOf(id, job)),
-    distrustOf: (id) => this.shared.scanner.find(id)?.description.distrust ?? null,
+    distrustOf: (id) => this.shared.scanner.asLastSeen(id)?.description.distrust ?? null,
     resumeCommand: (id) => {
-      const session = this.shared.scanner.find(id);
+      const session = this.shared.scanner.asLastSeen(id);
       return session ? this.layout.resumeCommand(session) : null;
     },
   };
@@ -44,11 +44,10 @@ class FileStore implements Store {
 
   constructor(
     readonly ref: StoreRef,
-    memo: Memo,
     private readonly layout: Layout,
   ) {
     ({ owner: this.owner, retentionHint: this.retentionHint, erasing: this.erasing } = layout);
-    this.shared = new Parts(ref.root, layout, memo);
+    this.shared = new Parts(ref.root, layout);
     this.trash = new BundleTrash(this.shared);
     this.archiving = new BundleArchiving(this.shared);
   }
@@ -65,23 +64,23 @@ class FileStore implements Store {
       : this.layout.readOnlyCause();
   }
 
-  async scan({ now, job }: Moment): Promise<Scan> {
+  async scan(moment: Moment): Promise<Scan> {
     if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
-    const { sessions, standingOf, notes, blocker } = await this.shared.survey({ now, job });
+    const { sessions, standingOf, notes, blocker } = await this.shared.survey(moment);
     const unfinished = this.shared.mover.unfinished().map((bundle): Note => ({
       text: t`A session is half moved`,
       detail: t`Its files are safe in ${bundle}, and go back into the store as soon as they can.`,
     }));
     return {
-      ...(await usageOf(this.shared, sessions, this.sizes, job)),
+      ...(await usageOf(this.shared, sessions, this.sizes, moment.job)),
       sessions: sessions.map((session) => this.sessionOf(session, standingOf(session))),
       notes: [...notes, ...unfinished],
       blocker,
     };
   }
 
-  forget(): void {
-    this.shared.scanner.forget();
+  dropMeasurements(): void {
+    this.shared.scanner.startAfresh();
     this.sizes.clear();
   }
 
@@ -110,16 +109,16 @@ class FileStore implements Store {
 
   titleOf(id: string, batch?: string): string {
     if (batch !== undefined) return peekNote(this.trash.pathOf({ batch, kind: 'session', id }))?.title ?? id;
-    const session = this.shared.scanner.find(id);
+    const session = this.shared.scanner.asLastSeen(id);
     return session ? this.shared.titleOf(session) : id;
   }
 
   isFork(id: string): boolean {
-    return this.shared.scanner.find(id)?.description.isFork ?? false;
+    return this.shared.scanner.asLastSeen(id)?.description.isFork ?? false;
   }
 
   projectOf(id: string): string | null {
-    return this.shared.scanner.find(id)?.description.project ?? null;
+    return this.shared.scanner.asLastSeen(id)?.description.project ?? null;
   }
 
   pathOf({ id, kind }: Pick<Item, 'id' | 'kind'>): string {
@@ -131,10 +130,10 @@ class FileStore implements Store {
   remove(
     items: readonly Item[],
     disposal: Disposal,
-    { job }: Moment,
+    moment: Moment,
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report> {
-    return removeItems(this.shared, items, disposal, job, secure).finally(() => this.sizes.clear());
+    return removeItems(this.shared, items, disposal, moment, secure).finally(() => this.sizes.clear());
   }
 
   isInterrupted(): boolean {
@@ -176,9 +175,9 @@ class FileStore implements Store {
 }
 
 /** Makes a kind of store from its layout. */
-export const fileStore = (layoutOf: (root: string) => Layout): new (ref: StoreRef, memo: Memo) => Store =>
+export const fileStore = (layoutOf: (root: string) => Layout): new (ref: StoreRef) => Store =>
   class extends FileStore {
-    constructor(ref: StoreRef, memo: Memo) {
-      super(ref, memo, layoutOf(ref.root));
+    constructor(ref: StoreRef) {
+      super(ref, layoutOf(ref.root));
     }
   };

@@ -4,7 +4,6 @@ import { isoTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
 import { refusal } from '../../core/wording/refusals';
 import type { Moment } from '../abilities';
-import type { Memo } from '../store';
 import type { BundleNote } from './bundle';
 import { FolderTrash } from './folder-trash';
 import type { Layout, Standing } from './layout';
@@ -24,16 +23,15 @@ export class Parts {
   constructor(
     readonly root: string,
     readonly layout: Layout,
-    memo: Memo,
   ) {
     this.returns = new Returns(root);
-    this.scanner = new Scanner(root, layout, this.returns, memo);
+    this.scanner = new Scanner(root, layout, this.returns);
     this.mover = new Mover(root, layout);
     this.files = new FolderTrash(root);
   }
 
-  async survey(moment: Pick<Moment, 'job' | 'now'>) {
-    const sessions = await this.scanner.all(moment.job);
+  async survey(moment: Omit<Moment, 'policy'>) {
+    const sessions = await this.scanner.all(moment);
     const standings = await this.layout.standings(sessions, moment);
     const byId = new Map(sessions.map((session) => [session.id, standings.of(session)]));
     this.standings = byId;

@@ -1,10 +1,11 @@
 import { unlessDiskFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
-import { indexById, type Item } from '../../core/items';
-import type { Job, Report } from '../../core/job';
+import { groupBy, indexById, type Item } from '../../core/items';
+import type { Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
 import { assertNotOpen, openFileAt } from '../../system/open-files';
+import type { Moment } from '../abilities';
 import type { Disposal } from '../store';
 import type { Dispose } from './folder-trash';
 import { databaseOf, holdsFiles, pathInStore } from './moving';
@@ -63,19 +64,16 @@ export async function removeItems(
   parts: Parts,
   items: readonly Item[],
   disposal: Disposal,
-  job: Job,
+  moment: Moment,
   secure?: (item: Item) => Promise<void>,
 ): Promise<Report> {
   const { root, layout, scanner, mover, files } = parts;
-  const { sessions: all, standingOf, blocker } = await parts.survey({ job, now: Date.now() });
+  const { sessions: all, standingOf, blocker } = await parts.survey({ ...moment, now: Date.now() });
   if (blocker) throw blocker;
   const [sessions, asked, dependents] = [indexById(all), indexById(items), new Dependents(parts)];
-  const subagents = new Map<string | null, string[]>();
-  for (const session of all) {
-    const { id, description } = session;
-    dependents.add(session);
-    if (!subagents.get(description.parentId)?.push(id)) subagents.set(description.parentId, [id]);
-  }
+  const subagents = groupBy(all, ({ description }) => description.parentId);
+  const subagentsOf = (id: string): string[] => subagents.get(id)?.map((subagent) => subagent.id) ?? [];
+  for (const session of all) dependents.add(session);
   // What cannot go keeps its whole family and all that it needs, so that no family is left half removed.
   const cannotGo = (session: Scanned): boolean =>
     asked.get(session.id)?.fingerprint !== session.fingerprint ||
@@ -85,7 +83,7 @@ export async function removeItems(
     all.filter(cannotGo).map(({ id }) => id),
     (id) => {
       const { needs = [], parentId = null } = sessions.get(id)?.description ?? {};
-      return asked.has(id) ? [...needs, ...(subagents.get(id) ?? []), parentId ?? []].flat() : needs;
+      return asked.has(id) ? [...needs, ...subagentsOf(id), parentId ?? []].flat() : needs;
     },
   );
 
@@ -101,7 +99,7 @@ export async function removeItems(
       const session = look();
       if (standingOf(session).isLive) throw refusal('live');
       session.paths.forEach(assertNotOpen);
-      const hasSubagentLeft = subagents.get(item.id)?.some((id) => asked.has(id) && scanner.files().has(id));
+      const hasSubagentLeft = subagentsOf(item.id).some((id) => asked.has(id) && scanner.files().has(id));
       if (staying.has(item.id) || hasSubagentLeft || dependents.of(item.id).length > 0) throw refusal('depended-on');
       change(session);
     });
@@ -122,7 +120,7 @@ export async function removeItems(
     dispose(pathInStore(root, item.id), item);
   };
 
-  const report = await files.disposeEach(inOrder(items, sessions), disposal, job, (item, dispose) =>
+  const report = await files.disposeEach(inOrder(items, sessions), disposal, moment.job, (item, dispose) =>
     item.kind === 'session' ? removeSession(item, dispose) : removeFile(item, dispose),
   );
   // A deletion that failed in the background has left its files in a bundle.
@@ -134,7 +132,6 @@ export async function removeItems(
     report.failed = report.failed.filter((failure) => !isGone(failure));
   }
   scanner.relistNextTime();
-  scanner.drop(report.done);
   unlessDiskFails(() => parts.forgetReturnsOfAbsent());
   return report;
 }

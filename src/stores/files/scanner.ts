@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { indexById } from '../../core/items';
-import type { Job } from '../../core/job';
 import { stampOf, statOf } from '../../system/files';
 import { Walk } from '../../system/measure';
-import type { Memo } from '../store';
+import type { Moment } from '../abilities';
+import type { Topic } from '../learning';
 import type { Description, Found, Layout, SessionFiles } from './layout';
 import { pathInStore } from './moving';
 import type { Returns } from './returns';
@@ -13,7 +13,8 @@ import type { Returns } from './returns';
 const REUSE_FACTOR = 10;
 
 const [maybeText, maybeNumber] = [z.string().nullable(), z.number().nullable()];
-const descriptionSchema = z.object({
+const describedSchema = z.object({
+  fingerprint: z.string(),
   title: maybeText,
   project: maybeText,
   parentId: maybeText,
@@ -27,8 +28,7 @@ const descriptionSchema = z.object({
   needs: z.array(z.string()),
   distrust: z.enum(['subagent', 'scheduled', 'shared', 'unvouched', 'unmarked', 'no-owner']).nullable(),
 });
-const describedSchema = z.object({ id: z.string(), fingerprint: z.string(), description: descriptionSchema });
-const memoSchema = z.object({ described: z.array(describedSchema) });
+type Described = z.infer<typeof describedSchema>;
 
 const undescribed = (error: unknown): Description => ({
   title: null,
@@ -58,17 +58,23 @@ export interface Scanned extends Found {
   savedName: string | undefined;
 }
 
-/** Lists and measures sessions, and reads only those whose files have changed. */
+type Measured = Omit<Scanned, 'description'>;
+
+/** Lists, measures and describes sessions. */
 export class Scanner {
   private listing: { files: Map<string, SessionFiles>; validUntil: number } | undefined;
-  private described: Map<string, z.infer<typeof describedSchema>> | undefined;
-  private isUnsaved = false;
+  private lastScan = new Map<string, Scanned>();
+  private readonly topic: Topic<Measured, Described> = {
+    name: 'sessions',
+    schema: z.compile(describedSchema),
+    fingerprintOf: ({ fingerprint }) => fingerprint,
+    describe: (session, _job, earlier) => this.describe(session, earlier),
+  };
 
   constructor(
     private readonly root: string,
     private readonly layout: Layout,
     private readonly returns: Returns,
-    private readonly memo: Memo,
   ) {}
 
   /** It may be a moment old, unless `fresh`. */
@@ -95,40 +101,46 @@ export class Scanner {
     return files && this.read(files);
   }
 
-  async all(job: Job): Promise<Scanned[]> {
-    const [listed, returned] = [this.files({ fresh: true }), new Set(this.returns.ids())];
-    const sessions: Scanned[] = [];
-    for (const files of listed.values()) {
-      job.progress(sessions.length, listed.size);
-      await job.pause();
-      const session = this.read(files, returned.has(files.id));
-      if (session.paths.length > 0) sessions.push(session);
-    }
-    const described = [...(this.described?.values() ?? [])].filter(({ id }) => listed.has(id));
-    if (this.isUnsaved || described.length !== (this.described?.size ?? 0)) this.save(described);
-    return sessions;
+  /** For a title and the like, which need not be newer than the last scan. */
+  asLastSeen(id: string): Scanned | undefined {
+    return this.lastScan.get(id) ?? this.find(id);
   }
 
-  /** After our own removals. Their titles leave the memo too. */
-  drop(ids: readonly string[]): void {
-    for (const id of ids) this.described?.delete(id);
-    if (ids.length > 0) this.save([...(this.described?.values() ?? [])]);
+  async all({ job, learn }: Pick<Moment, 'job' | 'learn'>): Promise<Scanned[]> {
+    const [listed, returned] = [this.files({ fresh: true }), new Set(this.returns.ids())];
+    const measured: Measured[] = [];
+    for (const files of listed.values()) {
+      await job.pause();
+      const session = this.measure(files, returned.has(files.id));
+      if (session.paths.length > 0) measured.push(session);
+    }
+    const described = await learn(this.topic, measured);
+    const sessions = measured.map((session, place) => ({ ...session, description: described[place] as Described }));
+    this.lastScan = indexById(sessions);
+    return sessions;
   }
 
   unlist(id: string): void {
     this.listing?.files.delete(id);
+    this.lastScan.delete(id);
+  }
+
+  startAfresh(): void {
+    this.relistNextTime();
+    this.lastScan.clear();
   }
 
   relistNextTime(): void {
     this.listing = undefined;
   }
 
-  forget(): void {
-    this.relistNextTime();
-    this.described = new Map();
+  read(files: SessionFiles): Scanned {
+    const [session, last] = [this.measure(files, true), this.lastScan.get(files.id)];
+    const isUnchanged = last?.fingerprint === session.fingerprint && last.description.problem === null;
+    return { ...session, description: isUnchanged ? last.description : this.describe(session, last?.description) };
   }
 
-  read(files: SessionFiles, mayHaveReturned = true): Scanned {
+  private measure(files: SessionFiles, mayHaveReturned: boolean): Measured {
     const { id, log, others } = files;
     const walk = new Walk();
     const logPath = log === null ? undefined : pathInStore(this.root, log);
@@ -154,28 +166,15 @@ export class Scanner {
       unmeasured: error === undefined ? null : errorSentence(error),
       // An archive keeps whole seconds.
       lastingStamp: [bytes, count, Math.floor((isJustRestored ? renewed.from : modifiedAt) / 1000)].join(),
-      description: this.describe(files, fingerprint),
     };
   }
 
-  private describe(files: SessionFiles, fingerprint: string): Description {
-    const { id } = files;
-    const described = (this.described ??= indexById(this.memo.read(memoSchema)?.described ?? []));
-    const known = described.get(id);
-    if (known?.fingerprint === fingerprint) return known.description;
+  private describe(session: Measured, earlier: Description | undefined): Described {
     try {
-      const description = this.layout.describe(files);
-      described.set(id, { id, fingerprint, description });
-      this.isUnsaved = true;
-      return description;
+      return { ...this.layout.describe(session), fingerprint: session.fingerprint };
     } catch (error) {
-      // What it needed before still holds, and it may be readable next time.
-      return { ...undescribed(error), needs: known?.description.needs ?? [] };
+      // What it needed before still holds. It may be readable next time, so it gets no fingerprint.
+      return { ...undescribed(error), needs: earlier?.needs ?? [], fingerprint: '' };
     }
-  }
-
-  private save(described: z.infer<typeof describedSchema>[]): void {
-    this.memo.write(memoSchema, { described });
-    [this.described, this.isUnsaved] = [indexById(described), false];
   }
 }

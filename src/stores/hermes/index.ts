@@ -73,7 +73,7 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
 
   async scan({ policy, now, job }: Moment): Promise<Scan> {
     const { database } = this;
-    if (this.census && isOutdated(this.census, now)) this.forget();
+    if (this.census && isOutdated(this.census, now)) this.dropMeasurements();
     const { rows, totalWeight } = await this.currentCensus(() =>
       takeCensus(database, this.schema(), this.memo, now, job),
     );

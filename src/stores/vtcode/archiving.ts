@@ -1,23 +1,19 @@
 import { createHash } from 'node:crypto';
 import { unlessDiskFails } from '../../core/errors';
-import type { Session } from '../../core/items';
-import { changeEach, mergeReports } from '../../core/job';
-import type { Job } from '../../core/job';
+import { changeEach, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
 import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { listMembers } from '../files/members';
-import type { Memo } from '../store';
 import { readEvent } from './events';
 import { fingerprintOf } from './footprint';
 import { realFolder } from './guard';
 import { DERIVED, isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
-import { findResumeFile, parseConversation, resumeFilesStamp } from './resume-archive';
+import { findResumeFile, parseConversation, resumeFileStamps } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
-import type { Scanner } from './scanner';
 import { findTraces, isHistoryOf } from './traces';
 import { readerOf, sourceOf } from './transcripts';
 
@@ -28,23 +24,12 @@ export class VtcodeArchiving implements Archiving {
   readonly parentsOf = possibleParents;
   readonly isTraceOf = isHistoryOf;
   readonly findResumeFile = findResumeFile;
+  readonly resumeOnly = resumeOnlySessions;
 
-  constructor(
-    private readonly root: string,
-    private readonly scanner: Scanner,
-    private readonly memo: Memo,
-  ) {}
+  constructor(private readonly root: string) {}
 
-  resumeOnly(
-    projects: readonly string[],
-    inStore: readonly Session[],
-    moment: Pick<Moment, 'job' | 'now'>,
-  ): Promise<Session[]> {
-    return resumeOnlySessions(projects, new Set(inStore.map(({ id }) => id)), this.memo, moment);
-  }
-
-  async changeStamp(job: Job): Promise<string> {
-    const hash = createHash('sha1').update(resumeFilesStamp(job));
+  async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
+    const hash = createHash('sha1').update([...resumeFileStamps()].join());
     for (const id of subfoldersOf(childPath(this.root, SESSIONS))) {
       await job.pause();
       hash.update(id);
@@ -105,7 +90,7 @@ export class VtcodeArchiving implements Archiving {
         },
       );
       if (unpacked.cancelled) return { ...unpacked, done: [], pinned: [] };
-      const report = await bringBack(this.root, this.scanner, staged, pinReason, moment);
+      const report = await bringBack(this.root, staged, pinReason, moment);
       return { ...report, ...mergeReports(report, { ...unpacked, done: [] }) };
     } finally {
       eraseDoomed(this.root);

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
 import { errorCode, errorSentence, throwIfCancelled } from '../../core/errors';
-import type { Pin } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { childPath, statOf } from '../../system/files';
@@ -8,25 +8,33 @@ import { readLines } from '../../system/lines';
 import { readEvent } from './events';
 import { footprintOf, type Footprint } from './footprint';
 import { isSessionName, LOG, MANIFEST } from './layout';
-import { lagsBehind, readManifest, type Summary } from './manifest';
+import { lagsBehind, readManifest } from './manifest';
 import { readMarker } from './markers';
 import { replayLog } from './replay';
 
+const maybeNumber = z.number().nullable();
+
 /** The facts in a session's folder. They do not depend on the time, the policy or other sessions. */
-export interface Folder extends Pick<Footprint, 'fingerprint' | 'contentStamp' | 'lock' | 'temporaries'> {
-  id: string;
-  bytes: number | null;
-  marker: Pin | null;
-  summary: Summary | null;
-  readable: boolean;
-  problem: string | null;
-  closed: boolean;
-  holdsWork: boolean;
-  turns: number | null;
-  updatedAt: number | null;
+export const folderSchema = z.object({
+  id: z.string(),
+  fingerprint: z.string(),
+  contentStamp: z.string(),
+  lock: z.union([maybeNumber, z.literal('odd')]),
+  temporaries: z.array(z.string()),
+  hasOtherFiles: z.boolean(),
+  bytes: maybeNumber,
+  marker: z.object({ by: z.enum(['user', 'owner', 'parent']), reason: z.string().nullable() }).nullable(),
+  summary: z.object({ turn_count: z.number(), status: z.string(), updated_at: z.string() }).nullable(),
+  readable: z.boolean(),
+  problem: z.string().nullable(),
+  closed: z.boolean(),
+  holdsWork: z.boolean(),
+  turns: maybeNumber,
+  updatedAt: maybeNumber,
   /** When the log was last written, unless the session was closed after that. */
-  openWriteAt: number | null;
-}
+  openWriteAt: maybeNumber,
+});
+export type Folder = z.infer<typeof folderSchema>;
 
 /** Without a manifest, a scan reads this much of the log's end. Reindex reads it all. */
 const LOG_TAIL_BYTES = 4 * MIB;
@@ -45,6 +53,7 @@ export function unreadableFolder(id: string, problem: string): Folder {
     holdsWork: true,
     openWriteAt: null,
     temporaries: [],
+    hasOtherFiles: false,
   };
 }
 
@@ -67,6 +76,7 @@ async function inspect(folder: string, id: string, footprint: Footprint, job: Jo
   const known: Folder = {
     id,
     temporaries: footprint.temporaries,
+    hasOtherFiles,
     fingerprint: footprint.fingerprint,
     contentStamp: footprint.contentStamp,
     bytes: unmeasured ? null : footprint.bytes,

@@ -10,7 +10,7 @@ import { MeasurementCache } from '../../system/measure';
 import type { Archiving, Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { FolderTrash } from '../files/folder-trash';
-import type { Contents, Disposal, LeftoverSearch, Memo, Scan, Store, StoreRef, Trash } from '../store';
+import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
 import { whileGuarded } from './guard';
 import { instructionSpace, RULES_FILE } from './instructions';
@@ -23,7 +23,7 @@ import { itemPath, removeItems } from './remove-folders';
 import { VtcodeRepairs } from './repairs';
 import { isFork } from './resume-archive';
 import { resumeCommand, resumeFilesOf } from './resuming';
-import { exposedIn, Scanner, sessionsOf } from './scanner';
+import { exposedIn, listFolders, sessionsOf } from './scanner';
 import { titleOf } from './titles';
 import { readerOf, sourceOf } from './transcripts';
 import { VtcodeTrash } from './trash';
@@ -45,34 +45,29 @@ export default class VtcodeStore implements Store {
   readonly pinMarkers: PinMarkers = {
     place: (id, pin) => whileGuarded(this.root, id, (folder) => placeMarker(folder, pin)),
     lift: (id, evenOwners) => whileGuarded(this.root, id, (folder) => liftMarker(folder, evenOwners)),
-    atRiskWithout: async (ids, { job, now }) => {
-      const { folders, locked } = await this.scanner.list(job);
+    atRiskWithout: async (ids, moment) => {
+      const { folders, locked } = await listFolders(this.root, moment);
       const unmarked = folders.map((folder) => (ids.has(folder.id) ? { ...folder, marker: null } : folder));
-      return new Set(judgeAsOwner(exposedIn({ folders: unmarked, locked }), now).doomed.keys());
+      return new Set(judgeAsOwner(exposedIn({ folders: unmarked, locked }), moment.now).doomed.keys());
     },
   };
 
   private readonly root: string;
-  private readonly scanner: Scanner;
   private readonly files: FolderTrash;
   private readonly sizes = new MeasurementCache();
 
-  constructor(
-    readonly ref: StoreRef,
-    memo: Memo,
-  ) {
+  constructor(readonly ref: StoreRef) {
     this.root = ref.root;
-    this.scanner = new Scanner(ref.root);
     this.files = new FolderTrash(ref.root);
-    this.trash = new VtcodeTrash(ref.root, this.files, this.scanner);
+    this.trash = new VtcodeTrash(ref.root, this.files);
     this.transcripts = {
       open: (id, job) => readerOf(sourceOf(ref.root, id, job)),
       distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
       resumeCommand,
     };
-    this.archiving = new VtcodeArchiving(ref.root, this.scanner, memo);
+    this.archiving = new VtcodeArchiving(ref.root);
     this.resumeFiles = resumeFilesOf(ref.root);
-    this.repairs = new VtcodeRepairs(ref.root, this.scanner);
+    this.repairs = new VtcodeRepairs(ref.root);
   }
 
   describePolicy(policy: Policy): string {
@@ -84,8 +79,8 @@ export default class VtcodeStore implements Store {
     return link === undefined ? null : t`This store is read-only because ${link} is a link.`;
   }
 
-  async scan({ policy, now, job, changed }: Moment): Promise<Scan> {
-    const listing = await this.scanner.list(job, changed);
+  async scan({ policy, now, job, learn, changed }: Moment): Promise<Scan> {
+    const listing = await listFolders(this.root, { learn, changed });
     const parts = [{ path: SESSIONS, bytes: totalBytes(listing.folders) + listing.strayBytes }];
     let unmeasured = listing.folders.find((folder) => folder.bytes === null)?.problem ?? null;
     for (const path of partsOf(this.root)) {
@@ -99,7 +94,7 @@ export default class VtcodeStore implements Store {
 
   async leftovers(search: LeftoverSearch): Promise<Item[]> {
     // For display, the scan that found `search.sessions` is recent enough.
-    const { folders } = await this.scanner.list(search.job, search.forRemoval ? undefined : []);
+    const { folders } = await listFolders(this.root, { ...search, changed: search.forRemoval ? undefined : [] });
     return new LeftoverFinder(this.root, folders, search).find();
   }
 
@@ -116,8 +111,7 @@ export default class VtcodeStore implements Store {
     return id.startsWith('traj-') || id.endsWith('.memory');
   }
 
-  forget(): void {
-    this.scanner.forget();
+  dropMeasurements(): void {
     this.sizes.clear();
   }
 
@@ -137,12 +131,12 @@ export default class VtcodeStore implements Store {
   remove(
     items: readonly Item[],
     disposal: Disposal,
-    { job }: Moment,
+    moment: Moment,
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report> {
-    const parts = { root: this.root, files: this.files, scanner: this.scanner };
+    const parts = { root: this.root, files: this.files };
     // A scan during the removal may have measured the trash half full.
-    return removeItems(parts, items, disposal, job, secure).finally(() => this.sizes.clear());
+    return removeItems(parts, items, disposal, moment, secure).finally(() => this.sizes.clear());
   }
 
   recover(): void {

@@ -1,8 +1,9 @@
 import * as path from 'node:path';
-import { isCheckpoints, type Item } from '../../core/items';
-import type { Job, Report } from '../../core/job';
+import { indexById, isCheckpoints, type Item } from '../../core/items';
+import type { Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
+import type { Moment } from '../abilities';
 import type { Dispose, FolderTrash } from '../files/folder-trash';
 import type { Disposal } from '../store';
 import { checkpointSet, isAnyReallyLive, isRewinding } from './checkpoints';
@@ -10,19 +11,20 @@ import { isWrittenWithoutLock, whileIdle } from './guard';
 import { possibleParents, sessionPath } from './layout';
 import { leftoverPlaceOf, sessionHolding } from './leftover-places';
 import { hasMarker } from './markers';
-import type { Scanner } from './scanner';
+import { listFolders, readAgain } from './scanner';
 
 export const itemPath = (root: string, { id, kind }: Pick<Item, 'id' | 'kind'>): string =>
   kind === 'session' ? sessionPath(root, id) : path.join(root, id);
 
 /** Moves each item out while holding its session's locks, after a last look at it. */
-export function removeItems(
-  { root, files, scanner }: { root: string; files: FolderTrash; scanner: Scanner },
+export async function removeItems(
+  { root, files }: { root: string; files: FolderTrash },
   items: readonly Item[],
   disposal: Disposal,
-  job: Job,
+  { job, learn }: Moment,
   secure?: (item: Item) => Promise<void>,
 ): Promise<Report> {
+  const known = indexById((await listFolders(root, { learn, changed: [] })).folders);
   const assertUnpinned = (id: string): void => {
     if ([id, ...possibleParents(id)].some((member) => hasMarker(sessionPath(root, member)))) throw refusal('pinned');
   };
@@ -33,7 +35,7 @@ export function removeItems(
     });
 
   const assertAsShown = async (item: Item): Promise<void> => {
-    const folder = await scanner.read(item.id, job);
+    const folder = await readAgain(root, item.id, known.get(item.id), job);
     if (folder?.fingerprint !== item.fingerprint) throw refusal('changed');
     if (!folder.readable) throw refusal('unreadable');
     if (isWrittenWithoutLock(folder, Date.now())) throw refusal('live');
@@ -55,7 +57,7 @@ export function removeItems(
   };
   const removeCheckpoints = async (item: Item, dispose: Dispose): Promise<void> => {
     if ((await checkpointSet(root, job))?.item.fingerprint !== item.fingerprint) throw refusal('changed');
-    if (isAnyReallyLive(root, (await scanner.list(job)).folders) || isRewinding(root)) throw refusal('live');
+    if (isAnyReallyLive(root, (await listFolders(root, { learn })).folders) || isRewinding(root)) throw refusal('live');
     dispose(itemPath(root, item), item);
   };
 

@@ -13,7 +13,7 @@ import { lagsBehind, readManifest, type Manifest, type ManifestReading } from '.
 import { hasMarker, placeMarker } from './markers';
 import { ExposureWatch, judgeAsOwner } from './owner-retention';
 import { rebuild, respell, saveManifest, saveRebuilt } from './rebuild';
-import { exposedIn, type Scanner } from './scanner';
+import { exposedIn, listFolders, readAgain } from './scanner';
 
 interface Subject {
   path: string;
@@ -26,10 +26,7 @@ interface Subject {
 type Repair = { manifest: Manifest; save: () => void } | null;
 
 export class VtcodeRepairs implements Repairs {
-  constructor(
-    private readonly root: string,
-    private readonly scanner: Scanner,
-  ) {}
+  constructor(private readonly root: string) {}
 
   async reindex(ids: readonly string[], named: boolean, pinReason: string, moment: Moment): Promise<Repaired> {
     const outdated = new Set<string>();
@@ -67,10 +64,10 @@ export class VtcodeRepairs implements Repairs {
   private async repairEach(
     ids: readonly string[],
     pinReason: string,
-    { job, now }: Moment,
+    { job, now, learn }: Moment,
     prepare: (subject: Subject) => Promise<Repair>,
   ): Promise<ShieldedReport> {
-    const listing = await this.scanner.list(job);
+    const listing = await listFolders(this.root, { learn });
     const exposure = new ExposureWatch(judgeAsOwner(exposedIn(listing), now), now);
     const listed = indexById(listing.folders);
     // Newest first, so that the sessions that get a pin are the ones that VT Code would delete.
@@ -81,7 +78,7 @@ export class VtcodeRepairs implements Repairs {
     const pinned: string[] = [];
     const report = await changeEach(sessions, job, ({ id }) =>
       whileIdle(this.root, id, async (path) => {
-        const folder = await this.scanner.read(id, job);
+        const folder = await readAgain(this.root, id, listed.get(id), job);
         if (!folder) throw refusal('missing');
         const subject = subjectOf(path, folder);
         const repair = subject && (await prepare(subject));

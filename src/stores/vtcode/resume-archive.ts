@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
-import type { Job } from '../../core/job';
+import { unlessDiskFails } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
-import { decodeText, entriesOf, parseJson, readBytes, stampOf, statOf } from '../../system/files';
+import { childPath, decodeText, entriesOf, parseJson, readBytes, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { isSessionName, possibleParents } from './layout';
 import { isCommand, typedText } from './typed-text';
@@ -54,27 +54,15 @@ export function findResumeFile(id: string): string | undefined {
   }
 }
 
-export function resumableIds(): string[] {
-  return resumeFolders().flatMap((folder) => {
-    try {
-      return entriesOf(folder).flatMap(({ name }) => (name.endsWith('.json') ? name.slice(0, -'.json'.length) : []));
-    } catch {
-      return [];
-    }
-  });
-}
-
-const stamps = new WeakMap<Job, string>();
-
-/** All projects share these files, so a job that visits many stores looks at them once. */
-export function resumeFilesStamp(job: Job): string {
-  const stamp =
-    stamps.get(job) ??
-    resumableIds()
-      .map((id) => id + stampOf(statOf(findResumeFile(id) ?? '')))
-      .join();
-  stamps.set(job, stamp);
-  return stamp;
+/** The stamp of every resume file, of all projects, by its session's id. */
+export function resumeFileStamps(): Map<string, string> {
+  const stamps = new Map<string, string>();
+  for (const folder of resumeFolders().reverse())
+    unlessDiskFails(() => {
+      for (const { name } of entriesOf(folder).filter((entry) => entry.isFile() && entry.name.endsWith('.json')))
+        stamps.set(name.slice(0, -'.json'.length), stampOf(statOf(childPath(folder, name))));
+    });
+  return stamps;
 }
 
 /**

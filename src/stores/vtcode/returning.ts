@@ -7,7 +7,7 @@ import { lockGuard } from './guard';
 import { sessionPath } from './layout';
 import { placeMarker } from './markers';
 import { ExposureWatch, judgeAsOwner } from './owner-retention';
-import { exposedIn, type Scanner } from './scanner';
+import { exposedIn, listFolders } from './scanner';
 
 /** A session's folder on its way back into the store, from the trash or from an archive. */
 export interface Returning {
@@ -17,14 +17,13 @@ export interface Returning {
 
 export async function bringBack(
   root: string,
-  scanner: Scanner,
   sessions: readonly Returning[],
   pinReason: string,
   moment: Moment,
 ): Promise<ShieldedReport> {
   let endangered: Set<string>;
   try {
-    endangered = await endangeredOnReturn(scanner, sessions, moment);
+    endangered = await endangeredOnReturn(root, sessions, moment);
   } catch (error) {
     if (!isCancelled(error)) throw error;
     return { ...emptyReport(), cancelled: true, pinned: [] };
@@ -44,11 +43,11 @@ export async function bringBack(
 }
 
 async function endangeredOnReturn(
-  scanner: Scanner,
+  root: string,
   sessions: readonly Returning[],
-  { job, now }: Moment,
+  { job, now, learn }: Moment,
 ): Promise<Set<string>> {
-  const { folders, locked } = await scanner.list(job);
+  const { folders, locked } = await listFolders(root, { learn });
   const present = new Set(folders.map(({ id }) => id));
   const returning: Folder[] = [];
   for (const { id, path } of sessions) {

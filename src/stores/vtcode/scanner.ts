@@ -1,16 +1,20 @@
 import { sep } from 'node:path';
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
 import type { Session, SessionState } from '../../core/items';
 import type { Job } from '../../core/job';
 import { isOlderThan } from '../../core/times';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { lockedInodes } from '../../system/lock-list';
 import { isLocked } from '../../system/locks';
-import { readFolder, unreadableFolder, type Folder } from './folder';
+import type { Moment } from '../abilities';
+import type { Topic } from '../learning';
+import { folderSchema, readFolder, unreadableFolder, type Folder } from './folder';
 import { fingerprintOf } from './footprint';
 import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
 import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
+import { resumeFileStamps } from './resume-archive';
 
 export interface Folders {
   folders: Folder[];
@@ -20,80 +24,83 @@ export interface Folders {
   strayBytes: number;
 }
 
-/** Reads the session folders, again only those whose fingerprint has changed. */
-export class Scanner {
-  private known = new Map<string, Folder>();
+const savedSchema = z.compile(folderSchema);
+/** Stands for a folder that went between the listed and the reading. */
+const GONE = unreadableFolder('', '');
 
-  constructor(private readonly root: string) {}
+const isAtRest = ({ readable, closed, marker }: Folder): boolean => readable && closed && !marker;
 
-  forget(): void {
-    this.known = new Map();
+/** The session's present fingerprint, or one that matches nothing if `known` must be read again in any case. */
+function fingerprintSince(root: string, known: Folder): string {
+  try {
+    return known.readable ? fingerprintOf(sessionPath(root, known.id)) : 'unreadable';
+  } catch {
+    // The full reading reports the error.
+    return 'unreadable';
   }
+}
 
-  /**
-   * With `changed`, a closed session that none of those paths lies in is not even looked at. A pinned one always is:
-   * a watcher can lose an event, and its marker must come back.
-   */
-  async list(job: Job, changed?: readonly string[]): Promise<Folders> {
-    const entries = entriesOf(childPath(this.root, SESSIONS));
-    // Folders the locks takes some 10 ms, so start it before reading the folders.
-    const listedLocks = lockedInodes();
-    const touched = changed && this.sessionsHolding(changed);
-    const found = new Map<string, Folder>();
-    let strayBytes = 0;
-    for (const entry of entries) {
-      if (entry.isDirectory()) {
-        const known = touched?.has(entry.name) === false ? this.known.get(entry.name) : undefined;
-        let folder = known?.readable && known.closed && !known.marker ? known : null;
-        if (!folder) {
-          await job.pause();
-          folder = await this.read(entry.name, job);
-        }
-        if (folder) found.set(folder.id, folder);
-        continue;
-      }
-      const path = sessionPath(this.root, entry.name);
-      strayBytes += statOf(path)?.size ?? 0;
-      if (entry.isSymbolicLink()) {
-        found.set(entry.name, unreadableFolder(entry.name, t`It is a link, and links are not followed.`));
-      }
-    }
-    this.known = found;
-    const folders = [...found.values()];
-    return { folders, locked: this.findLocked(folders, await listedLocks), strayBytes };
-  }
+/** One session as it is now. `null` if it has gone. */
+export const readAgain = async (
+  root: string,
+  id: string,
+  known: Folder | undefined,
+  job: Job,
+): Promise<Folder | null> =>
+  known && fingerprintSince(root, known) === known.fingerprint ? known : readFolder(sessionPath(root, id), id, job);
 
-  async read(id: string, job: Job): Promise<Folder | null> {
-    const path = sessionPath(this.root, id);
-    const known = this.known.get(id);
-    try {
-      if (known?.readable && known.fingerprint === fingerprintOf(path)) return known;
-    } catch {
-      // The full read below reports the error.
-    }
-    return readFolder(path, id, job);
+/**
+ * With `changed`, a closed session that none of those paths lies in is not even looked at. A pinned one always is:
+ * a watcher can lose an event, and its marker must come back.
+ */
+export async function listFolders(
+  root: string,
+  { learn, changed }: Pick<Moment, 'learn' | 'changed'>,
+): Promise<Folders> {
+  const entries = entriesOf(childPath(root, SESSIONS));
+  // Listing the locks takes some 10 ms, so start it before reading the folders.
+  const listedLocks = lockedInodes();
+  const touched = changed && sessionsHolding(root, changed);
+  const topic: Topic<{ id: string }, Folder> = {
+    name: 'sessions',
+    schema: savedSchema,
+    fingerprintOf: ({ id }, known) =>
+      touched?.has(id) === false && isAtRest(known) ? known.fingerprint : fingerprintSince(root, known),
+    describe: async ({ id }, job) => (await readFolder(sessionPath(root, id), id, job)) ?? GONE,
+    // The fingerprint misses an edit to a marker, or to any file but VT Code's own.
+    isLasting: (folder) =>
+      folder.readable && !folder.marker && !folder.hasOtherFiles && folder.temporaries.length === 0,
+  };
+  const ids = entries.filter((entry) => entry.isDirectory()).map(({ name }) => ({ id: name }));
+  const folders = (await learn(topic, ids)).filter((folder) => folder !== GONE);
+  let strayBytes = 0;
+  for (const entry of entries.filter((each) => !each.isDirectory())) {
+    strayBytes += statOf(sessionPath(root, entry.name))?.size ?? 0;
+    if (entry.isSymbolicLink())
+      folders.push(unreadableFolder(entry.name, t`It is a link, and links are not followed.`));
   }
+  return { folders, locked: findLocked(root, folders, await listedLocks), strayBytes };
+}
 
-  /** `undefined` if a path could stand for all of them, as when a whole folder was replaced. */
-  private sessionsHolding(paths: readonly string[]): Set<string> | undefined {
-    const prefix = sessionPath(this.root, '');
-    if (paths.some((file) => prefix.startsWith(file + sep))) return undefined;
-    return new Set(
-      paths.flatMap((file) => (file.startsWith(prefix) ? (file.slice(prefix.length).split(sep)[0] ?? []) : [])),
-    );
-  }
+/** `undefined` if a path could stand for all of them, as when a whole folder was replaced. */
+function sessionsHolding(root: string, paths: readonly string[]): Set<string> | undefined {
+  const prefix = sessionPath(root, '');
+  if (paths.some((file) => prefix.startsWith(file + sep))) return undefined;
+  return new Set(
+    paths.flatMap((file) => (file.startsWith(prefix) ? (file.slice(prefix.length).split(sep)[0] ?? []) : [])),
+  );
+}
 
-  /**
-   * For display only. Trying a free lock can make VT Code's own attempt fail, so we try only those that the
-   * system lists as held or, without such a list, those of unclosed sessions.
-   */
-  private findLocked(folders: readonly Folder[], listed: ReadonlySet<number> | null): Set<string> {
-    const isHeld = ({ id, lock, closed }: Folder): boolean => {
-      if (typeof lock !== 'number') return lock === 'odd';
-      return (listed ? listed.has(lock) : !closed) && isLocked(childPath(sessionPath(this.root, id), LOCK));
-    };
-    return new Set(folders.filter(isHeld).map(({ id }) => id));
-  }
+/**
+ * For display only. Trying a free lock can make VT Code's own attempt fail, so we try only those that the
+ * system lists as held or, without such a list, those of unclosed sessions.
+ */
+function findLocked(root: string, folders: readonly Folder[], listed: ReadonlySet<number> | null): Set<string> {
+  const isHeld = ({ id, lock, closed }: Folder): boolean => {
+    if (typeof lock !== 'number') return lock === 'odd';
+    return (listed ? listed.has(lock) : !closed) && isLocked(childPath(sessionPath(root, id), LOCK));
+  };
+  return new Set(folders.filter(isHeld).map(({ id }) => id));
 }
 
 export function exposedIn({ folders, locked }: Pick<Folders, 'folders' | 'locked'>): Exposed[] {
@@ -105,12 +112,12 @@ export function exposedIn({ folders, locked }: Pick<Folders, 'folders' | 'locked
   return exposed;
 }
 
-export function sessionsOf(listing: Folders, maxAgeDays: number | null, now: number): Session[] {
-  const { doomed } = judgeAsOwner(exposedIn(listing), now);
-  const risks = describeRisks();
-  const ids = new Set(listing.folders.map(({ id }) => id));
+export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: number): Session[] {
+  const { doomed } = judgeAsOwner(exposedIn(listed), now);
+  const [risks, resumeFiles] = [describeRisks(), resumeFileStamps()];
+  const ids = new Set(listed.folders.map(({ id }) => id));
   const stateOf = (folder: Folder): SessionState => {
-    if (listing.locked.has(folder.id)) return 'live';
+    if (listed.locked.has(folder.id)) return 'live';
     if (!folder.readable) return 'unreadable';
     if (isWrittenWithoutLock(folder, now)) return 'live';
     if (folder.closed) return folder.holdsWork ? 'completed' : 'empty';
@@ -122,7 +129,7 @@ export function sessionsOf(listing: Folders, maxAgeDays: number | null, now: num
     return state === 'live' && folder.readable ? null : folder.problem;
   };
 
-  return listing.folders.map((folder) => {
+  return listed.folders.map((folder) => {
     const state = stateOf(folder);
     const risk = doomed.get(folder.id);
     return {
@@ -138,6 +145,7 @@ export function sessionsOf(listing: Folders, maxAgeDays: number | null, now: num
       problem: problemOf(folder, state),
       fingerprint: folder.fingerprint,
       contentStamp: folder.contentStamp,
+      titleStamp: folder.fingerprint + (resumeFiles.get(folder.id) ?? ''),
     };
   });
 }

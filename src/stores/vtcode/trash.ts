@@ -1,21 +1,16 @@
 import { CHECKPOINTS, isCheckpoints } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
-import { moveInto, removeIfEmpty, ShelvedTrash, type FolderTrash } from '../files/folder-trash';
 import type { Moment, ShieldedReport } from '../abilities';
+import { moveInto, removeIfEmpty, ShelvedTrash, type FolderTrash } from '../files/folder-trash';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
 import { isSessionName } from './layout';
 import { leftoverPlaceOf, sessionHolding } from './leftover-places';
 import { itemPath } from './remove-folders';
 import { bringBack } from './returning';
-import type { Scanner } from './scanner';
 
 export class VtcodeTrash extends ShelvedTrash implements Trash {
-  constructor(
-    root: string,
-    files: FolderTrash,
-    private readonly scanner: Scanner,
-  ) {
+  constructor(root: string, files: FolderTrash) {
     super(root, files);
   }
 
@@ -34,7 +29,7 @@ export class VtcodeTrash extends ShelvedTrash implements Trash {
     const sessions = entries
       .filter(({ kind }) => kind === 'session')
       .map((entry) => ({ id: entry.id, path: this.pathOf(entry) }));
-    const report = await bringBack(this.root, this.scanner, sessions, pinReason, moment);
+    const report = await bringBack(this.root, sessions, pinReason, moment);
     // After the sessions, since a file may belong inside one.
     const files = await changeEach(
       entries.filter(({ kind }) => kind !== 'session'),

@@ -213,7 +213,10 @@ describe('the command line by hand', () => {
       assert.deepEqual(listed('--state', 'abandoned,at-risk'), [old, crashed]);
       assert.deepEqual(listed('--state', 'abandoned', 'at-risk', '--limit', '1'), [crashed]);
       assert.equal(cli(store, 'list', '--state', 'done').exit, 2);
-      assert.match(runCli(['--dir', store.workspace, 'list', '--limit', '2']).stdout, /^2 of 5 sessions\.$/m);
+      assert.match(
+        runCli(['--dir', store.workspace, 'list', '--limit', '2']).stdout,
+        /^2 of 5 sessions from VT Code\.$/m,
+      );
       cli(store, 'archive', old, recent);
       assert.deepEqual(listed('--archived', '--limit', '1'), [recent]);
     });

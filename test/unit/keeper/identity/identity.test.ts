@@ -52,12 +52,12 @@ describe('a store that changes its place', () => {
     await ask(store, 'pin', { ids: [ids.pinned], reason: 'Mine' });
     cli(store, 'archive', ids.archived);
     await ask(store, 'answer', { given: 'on' });
-    await ask(store, 'sweep', {});
+    await ask(store, 'upkeep', { prunes: 'ifDue' });
   });
 
-  it('is followed by everything after a rename, and the cron line for the old path fails', () => {
+  it('is followed by everything after a rename, and the cron line for the old path says where it went', () => {
     const moved = renamed('shop-v2');
-    assert.match(cli(store, 'sweep', '--apply').error.message, /Nothing is being kept.*shop\/\.vtcode is missing/);
+    assert.equal(cli(store, 'sweep', '--apply').hold, 'gone');
     assert.deepEqual(stateOf(moved), everything());
     const { exit, error } = cli(store, 'sweep', '--apply');
     assert.deepEqual([exit, error.message.includes(`has moved to ${moved.root}`)], [1, true]);
@@ -170,7 +170,7 @@ describe('a store that changes its place', () => {
 
   it('stays the same store when only .vtcode is deleted and made again', () => {
     fs.rmSync(store.root, { recursive: true });
-    assert.equal(cli(store, 'sweep', '--apply').exit, 1);
+    assert.equal(cli(store, 'sweep', '--apply').hold, 'gone');
     assert.equal(cli(store, 'show', ids.archived).title, 'Walrus');
     new TestStore(store.workspace, store.now + 5000).add();
     assert.deepEqual(stateOf(store), everything());

@@ -5,6 +5,7 @@ import * as path from 'node:path';
 import { perform } from '../../../../src/keeper/operations';
 import { cli, idsOf } from '../../../support/cli';
 import { jobCancelledAfter } from '../../../support/keeper';
+import { contextOf } from '../../../support/keeper';
 import { addFile, onMachine } from '../../../support/machine';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { mountSmallDisk } from '../../../support/small-disk';
@@ -156,12 +157,18 @@ describe('finding projects', () => {
   });
 
   it('shows a store that is out of reach as unavailable, until it is dropped or comes back', () => {
-    const [away, here] = [project('away', 'quokka plan'), project('here')];
+    const [away, here] = [project('drive/away', 'quokka plan'), project('here')];
     cli(away, 'keep-everything', 'on');
+    // Its records then name another device than that of the empty folder where the drive was mounted.
+    const { identity } = contextOf(away).records;
+    const unplug = () => {
+      fs.renameSync(away.workspace, hidden);
+      identity.write({ ...identity.read()!, signs: { ...identity.read()!.signs, folder: '0:1:1' } });
+    };
     cli(here, 'status');
     assert.match(onMachine('stores', '--drop', away.workspace).error.message, /still there/);
     const hidden = path.join(scratchFolder(), 'unplugged');
-    fs.renameSync(away.workspace, hidden);
+    unplug();
 
     const listed = onMachine('stores').stores.find(({ root }) => root === away.root);
     assert.deepEqual([listed.available, listed.bytes, listed.sessions], [false, null, null]);
@@ -181,7 +188,7 @@ describe('finding projects', () => {
     assert.deepEqual(idsOf(cli(away, 'list', '--archived').sessions), [away.id]);
     fs.renameSync(hidden, away.workspace);
     assert.deepEqual(rootsIn(onMachine('stores')), ['away', 'here']);
-    fs.renameSync(away.workspace, hidden);
+    unplug();
     assert.equal(onMachine('sweep', '--all', '--apply').exit, 1);
   });
 });

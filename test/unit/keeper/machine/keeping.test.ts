@@ -139,8 +139,8 @@ describe('keeping everything on a machine', () => {
       assert.deepEqual(fs.readFileSync(store.file(id, 'events.jsonl')), log);
 
       fs.rmSync(store.workspace, { recursive: true });
-      assert.equal(user().runLikeCron(command).status, 1);
-      assert.match(user().cli(['timer', 'status']).trouble, /never opened is unavailable/);
+      assert.equal(user().runLikeCron(command).status, 0);
+      assert.equal(user().cli(['timer', 'status']).lastResult, 'ok');
       const fresh = project('fresh');
       user().own(top);
       assert.deepEqual(user().cli(['restore', id, '--dir', fresh.workspace]).restored, [id]);

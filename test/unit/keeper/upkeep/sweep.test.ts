@@ -3,11 +3,11 @@ import { execFile } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
+import { upkeep } from '../../../../src/keeper/upkeep/upkeep';
 import { answer } from '../../../../src/keeper/changes/approval';
 import { approvePreview, openPreview } from '../../../../src/keeper/changes/previews';
 import type { Target } from '../../../../src/keeper/records/context';
 import { appendToJournal, journalPath, readJournal } from '../../../../src/keeper/records/journal';
-import { sweep } from '../../../../src/keeper/upkeep/sweep';
 import { overview } from '../../../../src/keeper/views/overview';
 import { cli, CLI, idsOf, runCli } from '../../../support/cli';
 import { contextOf, pruneNow } from '../../../support/keeper';
@@ -21,7 +21,7 @@ describe('sweeps', () => {
   let store: TestStore;
   beforeEach(() => void (store = new TestStore()));
   const turnOn = (more: Partial<Target> = {}) => answer(contextOf(store, more), { given: 'on' });
-  const scheduled = (more: Partial<Target> = {}) => sweep(contextOf(store, more), {});
+  const scheduled = (more: Partial<Target> = {}) => upkeep(contextOf(store, more), { prunes: 'ifDue' });
   const totalsPath = () => contextOf(store).records.pathOf('totals.json');
   const inHours = (hours: number) => ({ now: Date.now() + hours * HOUR });
 

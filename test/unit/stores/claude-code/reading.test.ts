@@ -62,7 +62,7 @@ describe('reading Claude Code’s logs', () => {
       const saved = titled(ai);
       home.beside(saved, 'custom-title.json', '{"customTitle":"Saved"}');
       const ids = [titled(named('Old'), named('New'), ai), saved, titled(ai, summary), titled(summary), titled()];
-      contextOf(home).store.forget();
+      contextOf(home).store.dropMeasurements();
       assert.deepEqual(ids.map(titleOf), ['New', 'Saved', 'Written', 'Summed', 'Asked']);
     }
   });
@@ -184,7 +184,7 @@ describe('reading Claude Code’s logs', () => {
     const runs = fc.array(fc.tuple(line, fc.constantFrom(1, 1, 1, 1, 1, 70)), { maxLength: 12 });
     const isSame = fc.asyncProperty(runs, async (given) => {
       const id = home.add(given.flatMap(([each, count]) => Array<typeof each>(count).fill(each)));
-      contextOf(home).store.forget();
+      contextOf(home).store.dropMeasurements();
       const passages = await read(id);
       for (const [place, { cursor }] of passages.entries())
         if (place < 8) assert.deepEqual(await passagesIn(home, id, cursor), passages.slice(place));

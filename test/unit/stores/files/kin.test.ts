@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { sessionItem } from '../../../../src/core/items';
 import { listCopies } from '../../../../src/keeper/archive/copies';
 import { survey } from '../../../../src/keeper/library/survey';
-import { createJob } from '../../../../src/system/jobs';
+import { momentOf } from '../../../../src/keeper/records/context';
 import { idsOf } from '../../../support/cli';
 import { CodexHome, idOf, turn } from '../../../support/codex-store';
 import { ask, contextOf, reasonsOf } from '../../../support/keeper';
@@ -90,7 +90,7 @@ describe('sessions that depend on each other', () => {
       home.add(999, { base: 1, forkOf: 1 });
       return Promise.resolve();
     };
-    const { skipped } = await context.store.remove!(items, 'permanent', { policy, now: 0, job: createJob() }, fork);
+    const { skipped } = await context.store.remove!(items, 'permanent', momentOf(context, policy), fork);
     assert.deepEqual(reasonsOf(skipped), parentIsNeeded);
   });
 

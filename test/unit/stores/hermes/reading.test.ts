@@ -161,7 +161,7 @@ describe("Hermes' compaction", () => {
 
   it("does not take a title or a count from an earlier release's memo", () => {
     const id = home.add({ messages: [skillTurn(RULE, 'ship it')] });
-    const memo = contextOf(home).records.pathOf('memo.json');
+    const memo = contextOf(home).records.pathOf('weights.json');
     cli(home, 'list');
     assert.ok(fs.existsSync(memo));
     const weights = [{ id, bytes: 1, turns: 9, opening: '[IMPORTANT', stamp: '1,1,' }];

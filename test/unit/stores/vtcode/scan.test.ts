@@ -21,7 +21,7 @@ describe('reading a .vtcode store', () => {
     const [named, unnamed] = [store.add(), store.add()];
     const context = contextOf(store);
     const sizes = async (changed?: string[]) =>
-      Object.fromEntries((await survey(context, changed)).sessions.map(({ id, bytes }) => [id, bytes!]));
+      Object.fromEntries((await survey(context, { changed })).sessions.map(({ id, bytes }) => [id, bytes!]));
     const before = await sizes();
     for (const id of [named, unnamed]) fs.appendFileSync(store.file(id, 'events.jsonl'), '\n');
     const added = store.add();
@@ -35,7 +35,7 @@ describe('reading a .vtcode store', () => {
     store.pinAsBlocker(id);
     await survey(context);
     fs.rmSync(store.file(id, 'retention-pin.json'));
-    assert.equal((await survey(context, [])).sessions[0].pin, null);
+    assert.equal((await survey(context, { changed: [] })).sessions[0].pin, null);
   });
 
   it('tells the states apart, counts every byte, and changes nothing', async () => {

@@ -1,9 +1,10 @@
-import { pickCopy, readCopies } from '../archive/copies';
+import { pickCopy } from '../archive/copies';
+import { recentLibrary } from '../library/opening';
+import { isGrowing, isResumable } from '../library/rows';
 import type { Context } from '../records/context';
 import { featuresOf } from '../records/features';
 import { readOnlyCause } from '../records/locking';
-import { isResumeOnly, type TranscriptRef } from '../transcripts/transcripts';
-import { sidebarRows } from './browse';
+import { isResumeOnly, type TranscriptRef } from './transcripts';
 
 /** What an open transcript needs to know to follow its session. None of it costs a read of the log. */
 export interface TranscriptState {
@@ -18,40 +19,34 @@ export interface TranscriptState {
 }
 
 export async function transcriptState(context: Context, ref: TranscriptRef): Promise<TranscriptState> {
-  const { store, records, job } = context;
+  const { store, job } = context;
   const { id, generation } = ref;
   const isWritable = readOnlyCause(context) === null;
-  const copy = pickCopy(readCopies(records, id), generation ?? undefined);
+  const { inStore: session, copies, trashed, isPinned } = (await recentLibrary(context)).find(id);
+  const copy = pickCopy(copies, generation ?? undefined);
   const copyStamp = copy ? `${copy.generation}@${copy.bytes}` : null;
 
   if (store.has({ id, kind: 'session' }) || (generation == null && (await isResumeOnly(context, id)))) {
-    const { rows } = await sidebarRows(context, { source: { ids: [id] }, order: 'age', limit: 1 });
-    const [row] = rows.flatMap((each) => ('session' in each ? each.session : []));
     const reader = store.transcripts?.open(id, job);
     // As in the sidebar, a pin whose marker is gone is worth placing again.
-    const isPinned = row?.pin && !(store.pinMarkers && row.risk !== null && !row.isResumeOnly);
+    const holdsPin = session?.pin && !(store.pinMarkers && session.risk !== null && !session.isResumeOnly);
     return {
-      stamp: generation == null ? [reader?.end, reader?.bytes, row?.fingerprint].join() : copyStamp,
+      stamp: generation == null ? [reader?.end, reader?.bytes, session?.fingerprint].join() : copyStamp,
       place: 'store',
-      isGrowing: row?.isGrowing ?? false,
-      pinning: isWritable && featuresOf(store).pins ? (isPinned ? 'unpin' : 'pin') : null,
+      isGrowing: session !== undefined && isGrowing(session, context.now),
+      pinning: isWritable && featuresOf(store).pins ? (holdsPin ? 'unpin' : 'pin') : null,
       restores: null,
-      resumes: row?.resumable ?? false,
+      resumes: session !== undefined && isResumable(context, session),
     };
   }
 
-  const trashed =
-    generation == null ? store.trash.list().filter((entry) => entry.id === id && entry.kind === 'session') : [];
-  const batch = trashed
-    .map((entry) => entry.batch)
-    .sort()
-    .at(-1);
+  const batch = generation == null ? trashed[0]?.batch : undefined;
   const restores = batch ? { batch } : copy ? { generation: copy.generation } : null;
   return {
     stamp: copyStamp,
     place: batch ? 'trash' : copy ? 'archive' : 'nowhere',
     isGrowing: false,
-    pinning: isWritable && copy && records.pinsForDisplay().has(id) ? 'unpin' : null,
+    pinning: isWritable && copy && isPinned ? 'unpin' : null,
     restores: isWritable ? restores : null,
     resumes: restores !== null && isWritable && featuresOf(store).resumes,
   };

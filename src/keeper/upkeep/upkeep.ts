@@ -1,19 +1,23 @@
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError, throwIfCancelled } from '../../core/errors';
+import { countKinds, type Plan } from '../../core/items';
+import { emptyReport } from '../../core/job';
 import { spare } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { sentences } from '../../core/text';
 import { parseTime } from '../../core/times';
-import { describeExpiry } from '../../core/wording/summaries';
+import { describeExpiry, describeUnavailable } from '../../core/wording/summaries';
 import { statOf } from '../../system/files';
 import type { Removal } from '../changes/apply';
 import { loosenApproval } from '../changes/approval';
 import { applySweep, describeHold, proposeSweep, standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
-import type { Proposal } from '../changes/proposals';
 import { expiredIn, expireTrash, type Purge } from '../changes/trash';
+import { markStore } from '../identity/relink';
+import { isOutOfReach } from '../identity/signs';
 import { changeStore } from '../library/intent';
+import { openLibrary } from '../library/opening';
 import { listTrash, type TrashItem } from '../library/trash';
-import { fallbackPolicyOf, momentOf, policyOf, scheduleOf, type Context } from '../records/context';
+import { fallbackPolicyOf, policyOf, scheduleOf, type Context } from '../records/context';
 import { readTotals } from '../records/journal';
 import { keepUp, keepUpUnlessQuiet, type KeepingPass } from './passes';
 import { verify } from './verifying';
@@ -28,7 +32,8 @@ interface Verdict {
 /** Copying and trash expiry run even when `hold` stops the pruning. */
 export interface Sweep extends Verdict, KeepingPass {
   expired: Purge;
-  proposal: Proposal | null;
+  /** Only for the command line, since it is too large to send to the editor. */
+  plan?: Plan;
   removal: Removal | null;
 }
 
@@ -36,7 +41,7 @@ export interface Sweep extends Verdict, KeepingPass {
 async function learnWhetherOwnerPrunes(context: Context): Promise<void> {
   const { store, now } = context;
   if (store.ownAutoPrune?.read(now).origin !== 'default') return;
-  await store.scan(momentOf(context, fallbackPolicyOf(context))).catch((error: unknown) => {
+  await openLibrary(context).catch((error: unknown) => {
     // We prune nothing there either way, so a store that cannot be read does not fail the run.
     throwIfCancelled(error);
   });
@@ -58,20 +63,31 @@ export async function previewSweep(context: Context): Promise<Verdict & { expire
   };
 }
 
-/** Without `since`, prunes only when due. With it, prunes unless another sweep finished after that time. */
-export async function sweep(
-  context: Context,
-  { since, amongAll }: { since?: number; amongAll?: boolean },
-): Promise<Sweep> {
-  const { root, formerRoot = root } = context.store.ref;
-  if (!statOf(root)) {
-    await verify(context, { share: true });
-    throw new KeeperError(
-      'no-store',
-      t`Nothing is being kept or pruned, because ${formerRoot} is missing. If the project has moved, run this in its new place.`,
-    );
+export interface UpkeepRequest {
+  /** With `never`, the trash does not expire either. */
+  prunes: 'never' | 'ifDue' | 'now';
+  /** For a pass over every store: its copies are left alone if nothing has changed since a pass that went well. */
+  skipsQuiet?: boolean;
+}
+
+/** The one pass behind the timer, `sweep` and the editor's scheduler: copy, verify, expire, prune. */
+export async function upkeep(context: Context, { prunes, skipsQuiet = false }: UpkeepRequest): Promise<Sweep> {
+  const { store, caller } = context;
+  const idle = (pass: KeepingPass, hold: Hold): Sweep => ({
+    ...pass,
+    ...verdictOf(context, hold, fallbackPolicyOf(context)),
+    expired: { ...emptyReport(), unrecorded: null, counts: countKinds([]), freedBytes: 0 },
+    removal: null,
+  });
+  if (!statOf(store.ref.root)) {
+    const verified = await verify(context, { share: true });
+    if (isOutOfReach(context.records)) throw new KeeperError('no-store', describeUnavailable(store.ref));
+    return idle({ copied: emptyReport(), verified }, 'gone');
   }
-  const { copied, verified } = await (amongAll ? keepUpUnlessQuiet : keepUp)(context);
+  const { copied, verified } = await (skipsQuiet ? keepUpUnlessQuiet : keepUp)(context);
+  if (prunes === 'never') return idle({ copied, verified }, 'not-due');
+  // Only a sweep that the user runs in this very store may leave our id in it.
+  if (caller.frontEnd === 'cli' && !skipsQuiet) await markStore(context);
   await learnWhetherOwnerPrunes(context);
   return changeStore(context, async () => {
     // Throw if a limit in the editor is invalid, even under cron: it may have been meant to keep more.
@@ -84,10 +100,12 @@ export async function sweep(
     const { lastSweepAt } = readTotals(context.records);
     const last = parseTime(lastSweepAt ?? '') ?? 0;
     let hold = standingHold(context, policy);
-    if (since === undefined) hold ??= context.now < sweepDueAt(context, schedule) ? 'not-due' : null;
-    else hold ??= last >= since && last <= Date.now() ? 'just-swept' : null;
+    if (prunes === 'ifDue') hold ??= context.now < sweepDueAt(context, schedule) ? 'not-due' : null;
+    // Of several commands that started together, one prunes.
+    else
+      hold ??= last >= performance.timeOrigin && caller.frontEnd === 'cli' && last <= Date.now() ? 'just-swept' : null;
     const outcome = { copied, verified, expired, ...verdictOf(context, hold, policy) };
-    if (hold) return { ...outcome, proposal: null, removal: null };
+    if (hold) return { ...outcome, removal: null };
 
     try {
       const proposal = await proposeSweep(context);
@@ -97,7 +115,8 @@ export async function sweep(
         proposal.plan,
         new Set([...copied.failed, ...copied.skipped, ...verified.failed].map(({ id }) => id)),
       );
-      return { ...outcome, proposal, removal: await applySweep(context, { ...proposal, plan }) };
+      const removal = await applySweep(context, { ...proposal, plan });
+      return { ...outcome, removal, ...(caller.frontEnd === 'cli' && { plan: proposal.plan }) };
     } catch (error) {
       if (expired.done.length === 0) throw error;
       // Trash was already deleted, so the error must tell the user about that too.
@@ -106,12 +125,3 @@ export async function sweep(
     }
   });
 }
-
-/** A sweep for the editor. The result omits the proposal, which is too large to send. */
-export async function scheduledSweep(context: Context): Promise<Pick<Sweep, 'expired' | 'removal'>> {
-  const { expired, removal } = await sweep(context, {});
-  return { expired, removal };
-}
-
-export const sweepAmongAll = (context: Context, request: { since?: number }): Promise<Sweep> =>
-  sweep(context, { ...request, amongAll: true });

@@ -1,0 +1,238 @@
+import { randomInt } from 'node:crypto';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import type { Database } from 'sql.js';
+import type * as z from 'zod';
+import { unlessDiskFails } from '../../core/errors';
+import { MIB } from '../../core/sizes';
+import { readBytes, stampOf, statOf } from '../../system/files';
+import { withDatabase } from '../../system/sql-js';
+import { writeAtomically } from '../../system/writing';
+
+// All that we have learnt about a store and can learn again, in one SQLite file. See docs/formats.md.
+
+/** The name includes the format version, so releases with different formats never share a catalog. */
+const FILE = 'catalog-2.db';
+/** What earlier releases kept in its place. They hold titles, so they must not outlive a Forget. */
+const FORMER_FILES = [
+  'catalog-1.db',
+  'memo.json',
+  'seen.json',
+  'estimate.json',
+  'quiet.json',
+  'sizes.json',
+  'searched.json',
+];
+const MAX_BYTES = 1024 * MIB;
+const SCHEMA = `PRAGMA secure_delete = ON;
+  CREATE TABLE IF NOT EXISTS facts (topic TEXT, id TEXT, json TEXT, PRIMARY KEY (topic, id)) WITHOUT ROWID;`;
+
+export interface TableKind<Row> {
+  name: string;
+  schema: z.ZodType<Row>;
+  /** The row as it may lie on the disk, or `undefined` if it must stay in this process. */
+  toSave?(row: Row): Row | undefined;
+  /** The rows to begin with, while there is no catalog. */
+  seed?(folder: string): Iterable<[string, Row]>;
+}
+
+/** Rows of one kind, by id. */
+export class Table<Row> {
+  readonly unsaved = new Set<string>();
+  /** The rows that this process has made, and not only found in the file. */
+  readonly firstHand = new Set<string>();
+
+  constructor(
+    readonly kind: TableKind<Row>,
+    readonly rows: Map<string, Row>,
+  ) {}
+
+  get(id: string): Row | undefined {
+    return this.rows.get(id);
+  }
+
+  set(id: string, row: Row): void {
+    const known = this.rows.get(id);
+    if (known === undefined || this.savedForm(known) !== this.savedForm(row)) this.unsaved.add(id);
+    this.rows.set(id, row);
+    this.firstHand.add(id);
+  }
+
+  keepOnly(isKept: (id: string) => boolean): void {
+    for (const id of this.rows.keys()) {
+      if (isKept(id)) continue;
+      this.rows.delete(id);
+      this.unsaved.add(id);
+    }
+  }
+
+  savedForm(row: Row | undefined): string | undefined {
+    return JSON.stringify(row && this.kind.toSave ? this.kind.toSave(row) : row);
+  }
+
+  /** Takes over what another process has saved, except where this one has newer rows or the same. */
+  adopt(saved: ReadonlyMap<string, Row>): void {
+    for (const [id, row] of saved) {
+      if (this.unsaved.has(id) || this.savedForm(this.rows.get(id)) === this.savedForm(row)) continue;
+      this.rows.set(id, row);
+      this.firstHand.delete(id);
+    }
+  }
+
+  clear(): void {
+    for (const each of [this.rows, this.unsaved, this.firstHand]) each.clear();
+  }
+}
+
+/** A cache: if it cannot be read or saved, the next run is only slower. */
+export class Catalog {
+  readonly path: string;
+  private readonly tables = new Map<string, Table<unknown>>();
+  private readonly memory = new Map<string, { stamp: string; value: unknown }>();
+  /** The file as we last saw it. Each Forget gives it a new `edition`, which ends all rows from before. */
+  private seen: { stamp: string; edition: unknown } | undefined;
+
+  constructor(private readonly folder: string) {
+    this.path = path.join(folder, FILE);
+  }
+
+  table<Row>(kind: TableKind<Row>): Table<Row> {
+    const known = this.tables.get(kind.name);
+    if (known) return known as Table<Row>;
+    this.catchUp();
+    const stamp = stampOf(statOf(this.path));
+    const saved = this.read((database) => ({ rows: rowsOf(database, kind), edition: editionOf(database) }));
+    this.seen ??= { stamp, edition: saved?.edition };
+    const table = new Table(kind, saved?.rows ?? new Map<string, Row>());
+    for (const [id, row] of saved ? [] : (kind.seed?.(this.folder) ?? [])) table.set(id, row);
+    this.tables.set(kind.name, table);
+    return table;
+  }
+
+  /** A value that is too large or too short-lived to save, for as long as its stamp is the same. */
+  recall<T>(name: string, stamp: string): T | undefined {
+    const known = this.memory.get(name);
+    return known?.stamp === stamp ? (known.value as T) : undefined;
+  }
+
+  remember<T>(name: string, stamp: string, value: T): T {
+    this.memory.set(name, { stamp, value });
+    return value;
+  }
+
+  /** Makes what this process has learnt count for no more than what others have. */
+  doubt(): void {
+    for (const table of this.tables.values()) table.firstHand.clear();
+  }
+
+  get hasUnsaved(): boolean {
+    return [...this.tables.values()].some(({ unsaved }) => unsaved.size > 0);
+  }
+
+  /** Takes in what other processes have saved. */
+  catchUp(): void {
+    const stamp = this.seen && stampOf(statOf(this.path));
+    if (stamp === undefined || stamp === this.seen?.stamp) return;
+    const edition = this.read((database) => {
+      if (editionOf(database) === this.seen?.edition)
+        for (const table of this.tables.values()) table.adopt(rowsOf(database, table.kind));
+      return editionOf(database);
+    });
+    if (edition !== this.seen?.edition) for (const table of this.tables.values()) table.clear();
+    this.seen = { stamp, edition };
+  }
+
+  /** The caller holds the store's lock, so that this cannot undo a Forget. */
+  save(): void {
+    this.catchUp();
+    if (this.hasUnsaved) this.write(this.changed());
+  }
+
+  /** Leaves nothing of these sessions, even on a full disk. The caller holds the store's lock. */
+  forget(ids: ReadonlySet<string>): void {
+    this.catchUp();
+    for (const table of this.tables.values()) table.keepOnly((id) => !ids.has(id));
+    const bytes = this.changed(ids);
+    this.deleteFiles([FILE, ...FORMER_FILES]);
+    this.write(bytes);
+  }
+
+  /** Drops all rows but those of these tables, here and on the disk. The caller holds the store's lock. */
+  clear(...kept: TableKind<unknown>[]): void {
+    const staying = new Set(kept.map((kind) => this.table(kind)));
+    for (const table of this.tables.values())
+      if (staying.has(table)) for (const id of table.rows.keys()) table.unsaved.add(id);
+      else table.clear();
+    this.deleteFiles([FILE, ...FORMER_FILES]);
+    this.seen = { stamp: stampOf(undefined), edition: undefined };
+  }
+
+  private read<T>(use: (database: Database) => T): T | undefined {
+    try {
+      return statOf(this.path) && withDatabase(readBytes(this.path, MAX_BYTES), use);
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The file's next content. A damaged file is begun afresh. */
+  private changed(forgotten?: ReadonlySet<string>): { bytes: Uint8Array; edition: unknown } {
+    const change = (database: Database, isNew: boolean) => {
+      database.run(`${SCHEMA} BEGIN`);
+      if (isNew || forgotten) database.run(`PRAGMA user_version = ${randomInt(1, 2 ** 31)}`);
+      if (forgotten)
+        database.run('DELETE FROM facts WHERE id IN (SELECT value FROM json_each(?))', [
+          JSON.stringify([...forgotten]),
+        ]);
+      for (const table of this.tables.values()) writeRows(database, table, isNew ? table.rows.keys() : table.unsaved);
+      database.run('COMMIT');
+      return { edition: editionOf(database), bytes: database.export() };
+    };
+    return (
+      this.read((database) => change(database, false)) ?? withDatabase(undefined, (database) => change(database, true))
+    );
+  }
+
+  private write({ bytes, edition }: ReturnType<Catalog['changed']>): void {
+    unlessDiskFails(() => {
+      writeAtomically(this.path, bytes);
+      this.seen = { stamp: stampOf(statOf(this.path)), edition };
+      for (const table of this.tables.values()) table.unsaved.clear();
+      this.deleteFiles(FORMER_FILES);
+    });
+  }
+
+  private deleteFiles(names: readonly string[]): void {
+    for (const file of names.map((name) => path.join(this.folder, name))) if (statOf(file)) fs.rmSync(file);
+  }
+}
+
+const editionOf = (database: Database): unknown => database.exec('PRAGMA user_version')[0]?.values[0]?.[0];
+
+/** All rows come as one text, which is several times quicker than one by one. A row that does not fit is left out. */
+function rowsOf<Row>(database: Database, { name, schema }: TableKind<Row>): Map<string, Row> {
+  const query = `SELECT group_concat(json_quote(id) || ',' || json) FROM facts WHERE topic = ?`;
+  const values = JSON.parse(`[${String(database.exec(query, [name])[0]?.values[0]?.[0] ?? '')}]`) as unknown[];
+  const rows = new Map<string, Row>();
+  for (let place = 0; place < values.length; place += 2) {
+    const row = schema.safeParse(values[place + 1]).data;
+    if (row !== undefined) rows.set(String(values[place]), row);
+  }
+  return rows;
+}
+
+function writeRows(database: Database, table: Table<unknown>, ids: Iterable<string>): void {
+  const insert = database.prepare('INSERT OR REPLACE INTO facts VALUES (?, ?, ?)');
+  const remove = database.prepare('DELETE FROM facts WHERE topic = ? AND id = ?');
+  for (const id of [...ids].sort()) {
+    const json = table.savedForm(table.get(id));
+    if (json === undefined) remove.run([table.kind.name, id]);
+    else insert.run([table.kind.name, id, json]);
+  }
+}
+
+/** A table of one row. */
+export const singleRow = <Row>(name: string, schema: z.ZodType<Row>) => ({
+  read: (catalog: Catalog): Row | undefined => catalog.table({ name, schema }).get(''),
+  write: (catalog: Catalog, row: Row): void => catalog.table({ name, schema }).set('', row),
+});

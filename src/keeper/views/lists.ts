@@ -1,0 +1,86 @@
+import { errorSentence, throwIfCancelled } from '../../core/errors';
+import { sessionOrder } from '../../core/groups';
+import type { Session } from '../../core/items';
+import type { StoreRef } from '../../stores/store';
+import { openContext } from '../identity/opening';
+import { surveyAndRestorePins } from '../keeping/markers';
+import { listArchive, onlyArchived, type ArchivedRow } from '../library/archived';
+import { pageOf, type Page } from '../library/pages';
+import { inProject, storesOfProject } from '../library/projects';
+import { rowMaker, type Row } from '../library/rows';
+import { survey } from '../library/survey';
+import type { Context, HomeContext, Target } from '../records/context';
+import { isAgent } from '../records/features';
+import { readOnlyCause } from '../records/locking';
+import { notesOf } from './status';
+
+// The command line's lists. Each row costs a read for its title, so none is made beyond the `limit`.
+
+export async function listStore(context: Context, { limit }: { limit: number }) {
+  const surveyed = await surveyAndRestorePins(context);
+  const { sessions, policy, blocker } = surveyed;
+  context.store.trash.list();
+  return {
+    ...(await pageOf(
+      context,
+      sessions.toSorted(sessionOrder('age')),
+      { offset: 0, limit },
+      rowMaker(context, surveyed),
+    )),
+    policy,
+    readOnly: readOnlyCause(context),
+    blocked: blocker && errorSentence(blocker),
+    notes: notesOf(context, surveyed),
+  };
+}
+
+/** A session of the project: one in a store, or the fullest copy of one that is only in the archive. */
+export type TimelineRow = { owner: string; store: StoreRef } & ({ session: Row } | { copy: ArchivedRow });
+
+export interface Timeline extends Page<TimelineRow> {
+  /** How many of `total` each store has. */
+  stores: { target: Target; count: number }[];
+  /** Why some stores are left out. */
+  problems: string[];
+}
+
+/** The sessions of one project over all its agents and worktrees, the latest first. */
+export async function listProject(
+  home: HomeContext,
+  { folder, agent, since, limit }: { folder: string; agent?: string; since?: number; limit: number },
+): Promise<Timeline> {
+  const isHere = inProject(home.dataFolder, [folder]);
+  const all: (Pick<Session, 'id' | 'updatedAt' | 'bytes'> & { toRow(): TimelineRow })[] = [];
+  const timeline: Timeline = { rows: [], total: 0, stores: [], problems: [] };
+  for (const target of await storesOfProject(home, { folders: [folder] })) {
+    try {
+      const context = openContext(target, home.job);
+      const { owner, ref: store, spansProjects } = context.store;
+      if (!isAgent(context.store, agent)) continue;
+      const surveyed = await survey(context);
+      const [{ library }, rowOf] = [surveyed, rowMaker(context, surveyed)];
+      const members = [
+        ...library.sessions.map((session) => ({
+          ...session,
+          toRow: () => ({ owner, store, session: rowOf(session) }),
+        })),
+        ...onlyArchived(library, listArchive(context, library)).map((copy) => ({
+          ...copy,
+          toRow: () => ({ owner, store, copy }),
+        })),
+      ].filter(
+        ({ project, updatedAt }) =>
+          (!spansProjects || isHere(project)) && (since === undefined || (updatedAt ?? 0) >= since),
+      );
+      for (const member of members) all.push(member);
+      timeline.stores.push({ target, count: members.length });
+    } catch (error) {
+      throwIfCancelled(error);
+      timeline.problems.push(`${target.store.name}: ${errorSentence(error)}`);
+    }
+  }
+  return {
+    ...timeline,
+    ...(await pageOf(home, all.sort(sessionOrder('age')), { offset: 0, limit }, (member) => member.toRow())),
+  };
+}
