@@ -8,7 +8,7 @@ import type { Message } from '../core/transcript/brief';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
 import type { Line } from '../system/lines';
-import type { Learn } from './learning';
+import type { Learn, Recall } from './learning';
 
 // What only some kinds of store can do. The editor offers what a store has.
 
@@ -247,7 +247,7 @@ export interface AutoPrune {
 /** For an agent with its own auto-prune setting. Our auto-prune then removes nothing. */
 export interface OwnAutoPrune {
   /** It does not open the store, so what only the store can tell is as of the last scan. */
-  read(now: number): AutoPrune;
+  read(now: number, recall?: Recall): AutoPrune;
   /** `save` and `snooze` refuse if an administrator has decided. */
   save(on: boolean): void;
   snooze(until: number): void;

@@ -27,3 +27,6 @@ export type Learn = <Thing extends { id: string }, Facts extends Learnt>(
   topic: Topic<Thing, Facts>,
   things: readonly Thing[],
 ) => Promise<Facts[]>;
+
+/** What was last learnt about one thing, in any process. It reads nothing of the store, so it may be out of date. */
+export type Recall = <Facts extends Learnt>(topic: Topic<never, Facts>, id: string) => Facts | undefined;

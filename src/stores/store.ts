@@ -1,5 +1,4 @@
 import { dirname } from 'node:path';
-import type * as z from 'zod';
 import type { InstructionSpace } from '../core/backfill/rules';
 import type { Item, ItemKind, Plan, Session, SessionKind } from '../core/items';
 import { emptyReport, type Job, type Report } from '../core/job';
@@ -58,12 +57,6 @@ export interface Locator {
   find(folder: string, named: boolean): Promise<StoreRef[]>;
   /** Folders outside any workspace where the owner tends to keep one. */
   usualFolders?(): Promise<string[]>;
-}
-
-/** A disposable file in our data folder, for what is slow to measure. Failures are swallowed. */
-export interface Memo {
-  read<T extends object>(schema: z.ZodType<T>): T | undefined;
-  write<T extends object>(schema: z.ZodType<T>, value: T): void;
 }
 
 /** What a plan is made from. */

@@ -15,6 +15,7 @@ import { withHome } from '../../system/probes';
 import { markStore } from '../identity/relink';
 import { shareEstimate } from '../library/estimate';
 import { policyOf, type Context } from '../records/context';
+import { recaller } from '../records/learning';
 import { assertWritable, tryUnderLock, withStoreLock } from '../records/locking';
 
 /** `approve` accepts the limits where an administrator has turned auto-prune on. */
@@ -51,7 +52,7 @@ export const managedProblem = (): string | null => readManaged().problem ?? null
 
 export function autoPruneOf(context: Context): AutoPrune {
   const ours = recordedAnswer(context);
-  const owners = context.store.ownAutoPrune?.read(context.now);
+  const owners = context.store.ownAutoPrune?.read(context.now, recaller(context.records.catalog));
   // If the agent prunes by itself, its setting decides. Our record can only stop us from asking.
   return owners
     ? {

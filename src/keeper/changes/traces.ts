@@ -48,7 +48,7 @@ export function tracesInOtherRecords({ dataFolder, records, store }: Context, id
     .filter((other) => other.records !== records && other.identity.store.kind === store.ref.kind)
     .flatMap((other) => {
       try {
-        const { trash } = openStore(other.identity.store, other.records.memo);
+        const { trash } = openStore(other.identity.store);
         const trashed = other.identity.store.root === store.ref.root ? [] : trash.list();
         return [
           ...filesHolding(other.records, telling),

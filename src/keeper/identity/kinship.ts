@@ -13,8 +13,6 @@ import { hasMark, isReachedByLink, isSameFolder } from './signs';
 /** A database is asked for one session at a time, so it is asked for no more than these. */
 const IDS_ASKED = 100;
 
-const NO_MEMO = { read: () => undefined, write: () => undefined };
-
 /** The ids of all sessions that the store has had, as far as our records tell. */
 const historyOf = (records: StoreRecords): string[] => [
   ...seenIn(records).keys(),
@@ -29,7 +27,7 @@ const historyOf = (records: StoreRecords): string[] => [
  * records. Ids that unrelated stores have too count only for records of the same path.
  */
 export function kinshipTest(ref: StoreRef, own?: StoreRecords): (other: KnownStore) => boolean {
-  const store: Store = openStore(ref, NO_MEMO);
+  const store: Store = openStore(ref);
   const isPresent = presenceIn(store);
   let past: Set<string> | undefined;
   return ({ records, identity }) => {

@@ -27,7 +27,7 @@ export function openContext(target: Target, job: Job): Context {
   // Another folder may have taken the path since, or the records may have followed their store elsewhere.
   if (!open?.isSettled || open.sign !== sign || (open.records.identity.peek()?.store.root ?? root) !== root) {
     const located = locate(home.dataFolder, target.store);
-    const store = open?.records === located.records ? open.store : openStore(target.store, located.records.memo);
+    const store = open?.records === located.records ? open.store : openStore(target.store);
     open = { ...located, store, sign };
     opened.set(key, open);
   }

@@ -92,16 +92,19 @@ export const parseSchedule = (input: PolicyInput): Schedule => ({
   archiveOnSweep: readLimit(input, 'archiveOnSweep', toggle, false),
 });
 
-/** What a store needs for a scan or a change. Only a mere look may rest on what other processes have learnt. */
+/**
+ * What a store needs for a scan or a change. Only a mere look may rest on what other processes have learnt, and in a
+ * store that only its owner changes, everything is a mere look.
+ */
 export const momentOf = (
-  { now, job, target, records }: Context,
+  { now, job, target, records, store }: Context,
   policy: Policy,
   { isOnlyALook = false } = {},
 ): Moment => ({
   policy,
   now,
   job,
-  learn: learner(records.catalog, job, { firstHand: !isOnlyALook }),
+  learn: learner(records.catalog, job, { firstHand: !isOnlyALook && !store.handover }),
   choices: target.choices,
   mayRunPrograms: target.trusted && !target.isOnlyFound,
 });

@@ -3,7 +3,6 @@ import * as z from 'zod';
 import { maskSecrets } from '../../core/backfill/secrets';
 import { indexById, ITEM_KINDS } from '../../core/items';
 import { isoTime, parseTime } from '../../core/times';
-import type { Memo } from '../../stores/store';
 import { entriesOf } from '../../system/files';
 import { Catalog } from './catalog';
 import { RecordFile } from './record-file';
@@ -86,7 +85,6 @@ export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
-const MEMO = 'weights.json';
 
 export interface KnownStore {
   records: StoreRecords;
@@ -123,16 +121,6 @@ export class StoreRecords {
   readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
   readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
-  readonly memo: Memo = {
-    read: (schema) => this.file(MEMO, schema, { disposable: true }).peek(),
-    write: (schema, value) => {
-      try {
-        this.file(MEMO, schema, { disposable: true }).write(value);
-      } catch {
-        // Without the memo, the next scan is only slower.
-      }
-    },
-  };
   private readonly files = new Map<string, RecordFile<object>>();
 
   constructor(

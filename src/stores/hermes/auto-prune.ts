@@ -12,10 +12,11 @@ import { peekJson } from '../../system/files';
 import { editSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
 import type { AutoPrune, OwnAutoPrune } from '../abilities';
+import type { Recall } from '../learning';
 import type { Runs } from './census';
+import { pinWarning } from './commands';
 import { managedFile, type HermesConfig } from './config';
 import { withAutoPrune } from './config-edit';
-import { pinWarning } from './commands';
 
 const snoozeSchema = z.object({ snoozed_until: z.number().max(8e12) });
 
@@ -29,23 +30,23 @@ export class HermesAutoPrune implements OwnAutoPrune {
   constructor(
     home: string,
     private readonly config: HermesConfig,
-    private readonly runs: () => Runs | undefined,
+    private readonly runs: (recall?: Recall) => Runs | undefined,
   ) {
     this.snoozeFile = path.join(home, '.auto_prune_prompt.json');
   }
 
-  read(now: number): AutoPrune {
+  read(now: number, recall?: Recall): AutoPrune {
     const until = 1000 * (snoozeSchema.safeParse(peekJson(this.snoozeFile, 64 * KIB)).data?.snoozed_until ?? 0);
-    return { ...this.setting(), snoozedUntil: snoozeEndOf(until, now) };
+    return { ...this.setting(recall), snoozedUntil: snoozeEndOf(until, now) };
   }
 
   /**
    * Some builds prune when the key is absent, and only their runs tell them apart. We take it to be on until Hermes has
    * been started well after the next run was due, without making one.
    */
-  private setting(): Omit<AutoPrune, 'snoozedUntil'> {
+  private setting(recall?: Recall): Omit<AutoPrune, 'snoozedUntil'> {
     const configured = this.config.autoPrune();
-    const runs = configured.undecided ? this.runs() : undefined;
+    const runs = configured.undecided ? this.runs(recall) : undefined;
     if (!runs) return configured;
     const on = runs.startedAt <= runs.prunedAt + this.config.hoursBetweenPrunes() * HOUR + LONGEST_PROCESS_MS;
     return { ...configured, on, undecided: !on, ranAt: runs.prunedAt };

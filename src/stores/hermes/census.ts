@@ -1,21 +1,19 @@
-import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { indexById, totalBytes } from '../../core/items';
-import type { Job } from '../../core/job';
 import { oneLine } from '../../core/text';
 import { DAY } from '../../core/times';
 import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import type { Entry } from '../../core/transcript/model';
-import { LIST, type Connection } from '../../system/sqlite/connection';
+import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { bytesAsText, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
-import type { Memo } from '../store';
+import type { Moment } from '../abilities';
+import type { Recall, Topic } from '../learning';
 import { isInjected } from './authorship';
 import { Messages, partsOf, READING } from './messages';
 import { jsonField, timeOf, type Schema } from './schema';
 
-const SESSIONS_AT_A_TIME = 50;
-/** Editing a message does not change its session's stamp, so all sessions are weighed again this often. */
+/** Editing a message does not change its session's stamp, so each session is weighed again this often. */
 const WEIGHTS_VALID_MS = 7 * DAY;
 
 /** Some builds made a title from the start of their own text. */
@@ -38,12 +36,12 @@ const rowSchema = z.object({
 });
 const activitySchema = z.object({ id: maybeText, count: z.number(), lastId: maybeNumber, lastAt: maybeNumber });
 const weightSchema = z.object({
-  id: z.string(),
+  fingerprint: z.string(),
+  weighedAt: z.number(),
   bytes: z.number(),
   turns: z.number(),
-  /** The first prompt that can serve as a title. */
-  opening: z.string(),
-  stamp: z.string(),
+  /** The first prompt that can serve as one. */
+  title: z.string(),
 });
 const runsSchema = z.object({
   /** When Hermes' auto-prune last ran. */
@@ -51,7 +49,6 @@ const runsSchema = z.object({
   /** When the user last began a conversation in Hermes' command line. */
   startedAt: z.number(),
 });
-const memoSchema = z.object({ weighedAt: z.number(), weights: z.array(weightSchema), runs: runsSchema.optional() });
 export type Runs = z.infer<typeof runsSchema>;
 type Weight = z.infer<typeof weightSchema>;
 
@@ -71,53 +68,51 @@ export interface Census {
   rows: Map<string, SessionRow>;
   /** The weight of all messages, including those without a session. */
   totalWeight: number;
+  /** When the oldest of the weights was taken. */
   weighedAt: number;
   /** Absent if Hermes' auto-prune has never run. */
   runs: Runs | undefined;
 }
 
-/** As the last scan in any process found them. It does not open the database. */
-export const rememberedRuns = (memo: Memo): Runs | undefined => memo.read(memoSchema)?.runs;
+const RUNS = 'state_meta';
+/** Every census reads them. They are in the catalog only for a process that must not open the database. */
+const runsTopic: Topic<{ id: string; runs: Runs }, Runs & { fingerprint: string }> = {
+  name: 'runs',
+  schema: runsSchema.extend({ fingerprint: z.string() }),
+  fingerprintOf: ({ runs }) => JSON.stringify(runs),
+  describe: ({ runs }) => ({ ...runs, fingerprint: JSON.stringify(runs) }),
+};
+
+export const recalledRuns = (recall: Recall): Runs | undefined => recall(runsTopic, RUNS);
 
 export const isOutdated = ({ weighedAt }: Pick<Census, 'weighedAt'>, now: number): boolean =>
   Math.abs(now - weighedAt) > WEIGHTS_VALID_MS;
 
-/** Weighing reads every message, so only sessions that changed since the memo are weighed. */
-export async function takeCensus(
-  database: DatabaseFile,
-  schema: Schema,
-  memo: Memo,
-  now: number,
-  job: Job,
-): Promise<Census> {
+export async function takeCensus(database: DatabaseFile, schema: Schema, { now, job, learn }: Moment): Promise<Census> {
   const { sessions, activity, held, queued, runs } = database.read((connection) =>
     connection.transaction(() => readAll(connection, schema), 'BEGIN'),
   );
   const facts = new Map(sessions.map(({ id, messageCount, predecessorId }) => [id, [messageCount, predecessorId]]));
-  const stamps = new Map(
-    activity.flatMap(({ id, count, lastId }) =>
-      id === null ? [] : [[id, [READING, count, lastId, facts.get(id)].join()] as const],
-    ),
+  const written = activity.flatMap(({ id, count, lastId }, place) =>
+    id === null ? [] : { id, place, fingerprint: [READING, count, lastId, facts.get(id)].join() },
   );
-  const remembered = memo.read(memoSchema);
-  const { weighedAt, weights: earlier } =
-    remembered && !isOutdated(remembered, now) ? remembered : { weighedAt: now, weights: [] };
-  const weights = indexById(earlier.filter(({ id, stamp }) => stamps.get(id) === stamp));
-  const changed = [...stamps.keys()].filter((id) => !weights.has(id));
-  for (let done = 0; done < changed.length; done += SESSIONS_AT_A_TIME) {
-    job.progress(done, changed.length);
-    await job.pause();
-    const ids = changed.slice(done, done + SESSIONS_AT_A_TIME);
-    for (const weight of database.read((connection) => weigh(connection, schema, ids)))
-      weights.set(weight.id, { ...weight, stamp: stamps.get(weight.id) ?? '' });
-  }
-  if (changed.length > 0 || weights.size !== earlier.length || !isDeepStrictEqual(runs, remembered?.runs))
-    memo.write(memoSchema, { weighedAt, weights: [...weights.values()], runs });
+  const weighing: Topic<(typeof written)[number], Weight> = {
+    name: 'weights',
+    schema: weightSchema,
+    fingerprintOf: ({ fingerprint }, earlier) => (isOutdated(earlier, now) ? '' : fingerprint),
+    describe({ id, place, fingerprint }) {
+      job.progress(place, written.length);
+      return { fingerprint, weighedAt: now, ...database.read((connection) => weigh(connection, schema, id)) };
+    },
+  };
+  const learnt = await learn(weighing, written);
+  await learn(runsTopic, runs ? [{ id: RUNS, runs }] : []);
 
+  const weights = new Map(written.map(({ id }, place) => [id, learnt[place]]));
   const lastMessages = new Map(activity.map(({ id, lastAt }) => [id, lastAt]));
   const rows = sessions.flatMap(({ id, ...row }): SessionRow[] => {
     if (id === null) return [];
-    const { bytes = 0, turns = 0, opening = '', stamp = 'none' } = weights.get(id) ?? {};
+    const { bytes = 0, turns = 0, title: opening, fingerprint = 'none' } = weights.get(id) ?? {};
     const times = [row.heartbeatAt, lastMessages.get(id)].filter((time) => time != null);
     const title = firstTitle(row.title, opening) ?? oneLine(id, TITLE_LENGTH);
     const lastActiveAt = times.length > 0 ? Math.max(...times) : row.startedAt;
@@ -131,18 +126,19 @@ export async function takeCensus(
         lastActiveAt,
         bytes,
         turns,
-        stamp: `${stamp},${bytes}`,
+        stamp: `${fingerprint},${bytes}`,
         hasMessages: weights.has(id),
       },
     ];
   });
-  return { rows: indexById(rows), totalWeight: totalBytes(weights.values()), weighedAt, runs };
+  const weighedAt = learnt.reduce((oldest, weight) => Math.min(oldest, weight.weighedAt), now);
+  return { rows: indexById(rows), totalWeight: totalBytes(learnt), weighedAt, runs };
 }
 
 export function readTitle(connection: Connection, schema: Schema, id: string): string {
   const sql = `SELECT ${headOf(schema.column('sessions', 'title'), 10 * TITLE_LENGTH)} FROM sessions WHERE id = ?`;
   const [given] = connection.column(givenTitle, sql, id);
-  return firstTitle(given) ?? firstTitle(readPrompts(connection, schema, id).opening) ?? oneLine(id, TITLE_LENGTH);
+  return firstTitle(given) ?? firstTitle(readPrompts(connection, schema, id).title) ?? oneLine(id, TITLE_LENGTH);
 }
 
 function readAll(connection: Connection, schema: Schema) {
@@ -189,15 +185,13 @@ function readRuns(connection: Connection): Runs | undefined {
   return { prunedAt, startedAt: connection.number(latest) };
 }
 
-function weigh(connection: Connection, schema: Schema, ids: readonly string[]): Omit<Weight, 'stamp'>[] {
-  const sums = z.object({ id: z.string(), bytes: z.number() });
-  const sql = `SELECT session_id AS id, total(${schema.messageWeight}) AS bytes FROM messages WHERE session_id IN ${LIST} GROUP BY session_id`;
-  return connection
-    .all(sums, sql, JSON.stringify(ids))
-    .map((sum) => ({ ...sum, ...readPrompts(connection, schema, sum.id) }));
+/** It reads every message of the session. */
+function weigh(connection: Connection, schema: Schema, id: string): Pick<Weight, 'bytes' | 'turns' | 'title'> {
+  const bytes = connection.number(`SELECT total(${schema.messageWeight}) FROM messages WHERE session_id = ?`, id);
+  return { bytes, ...readPrompts(connection, schema, id) };
 }
 
-function readPrompts(connection: Connection, schema: Schema, id: string): Pick<Weight, 'turns' | 'opening'> {
+function readPrompts(connection: Connection, schema: Schema, id: string): Pick<Weight, 'turns' | 'title'> {
   const messages = new Messages(connection, schema, id, { onlyUsers: true });
   const isPrompt = ({ kind }: Entry): boolean => kind === 'prompt';
   let [turns, tried, opening] = [0, 0, ''];
@@ -209,5 +203,5 @@ function readPrompts(connection: Connection, schema: Schema, id: string): Pick<W
     const prompt = own ?? partsOf(connection, schema, row.id).find(isPrompt);
     if (prompt) [tried, opening] = [tried + 1, firstTitle(prompt.text) ?? ''];
   }
-  return { turns, opening };
+  return { turns, title: opening };
 }

@@ -11,9 +11,9 @@ import { distrustOfChannel } from '../database/rows';
 import { DatabaseStore } from '../database/store';
 import { compactionNotes, shareOut, Surroundings } from '../database/usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
-import type { Contents, Memo, Scan, Store, StoreRef } from '../store';
+import type { Contents, Scan, Store, StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
-import { isOutdated, readTitle, rememberedRuns, takeCensus, type Census, type SessionRow } from './census';
+import { isOutdated, readTitle, recalledRuns, takeCensus, type Census, type SessionRow } from './census';
 import { chainNotes } from './chain-warnings';
 import { handoverFor } from './commands';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
@@ -36,18 +36,15 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
   };
 
   private readonly schema = this.database.remember(() => this.database.read(inspect));
-  /** Unlike the census, it outlasts `forget`, so that commands can be worded for a preview that has been made. */
+  /** Unlike the census, it outlasts `dropMeasurements`, so that commands can be worded for a preview that has been made. */
   private lastScan = { rows: new Map<string, SessionRow>(), now: 0 };
 
-  constructor(
-    ref: StoreRef,
-    private readonly memo: Memo,
-  ) {
+  constructor(ref: StoreRef) {
     super(ref, DATABASE);
     this.handover = handoverFor(ref.root, (days) => selectionOf(this.lastScan.rows, cutoffOf(days, this.lastScan.now)));
     this.ownSettings = new HermesConfig(ref.root);
-    this.ownAutoPrune = new HermesAutoPrune(ref.root, this.ownSettings, () =>
-      this.census ? this.census.runs : rememberedRuns(memo),
+    this.ownAutoPrune = new HermesAutoPrune(ref.root, this.ownSettings, (recall) =>
+      this.census ? this.census.runs : recall && recalledRuns(recall),
     );
     this.sharedEstimate = new EstimateFile(this.database.path, () => this.census?.totalWeight);
   }
@@ -71,12 +68,11 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
       : t`keep ended sessions for ${dayCount(retentionDays)} after their last activity`;
   }
 
-  async scan({ policy, now, job }: Moment): Promise<Scan> {
+  async scan(moment: Moment): Promise<Scan> {
+    const { policy, now, job } = moment;
     const { database } = this;
     if (this.census && isOutdated(this.census, now)) this.dropMeasurements();
-    const { rows, totalWeight } = await this.currentCensus(() =>
-      takeCensus(database, this.schema(), this.memo, now, job),
-    );
+    const { rows, totalWeight } = await this.currentCensus(() => takeCensus(database, this.schema(), moment));
     this.lastScan = { rows, now };
     const own = this.ownAutoPrune.read(now).on ? this.parsePolicy(this.ownSettings.read().limits) : undefined;
     const ownCutoff = own ? cutoffOf(own.retentionDays, now) : null;

@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { errorCode, errorSentence } from '../../core/errors';
 import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { sourcesInDatabase } from './database-sources';
@@ -27,6 +28,17 @@ export class AgentFolder {
   /** Differs once a transcript has come or gone. */
   stamp(): string {
     return `${this.hasDatabase ? this.database.stamp() : ''}/${stampOf(statOf(this.sessions))}`;
+  }
+
+  list(): { sources: Source[]; databaseProblem?: string } {
+    const files = this.inFiles();
+    try {
+      return { sources: [...files, ...this.inDatabase()] };
+    } catch (error) {
+      // What a busy database holds is unknown, whereas beside a damaged or foreign one the files are all that there is.
+      if (files.length === 0 || !['damaged', 'foreign', 'no-sqlite'].includes(errorCode(error))) throw error;
+      return { sources: files, databaseProblem: errorSentence(error) };
+    }
   }
 
   inDatabase(): Source[] {

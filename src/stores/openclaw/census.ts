@@ -5,12 +5,13 @@ import { errorSentence } from '../../core/errors';
 import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
 import { firstTitle, OPENING_PROMPTS } from '../../core/titles';
+import type { Learn, Topic } from '../learning';
 import { parseRecord } from './records';
 import { FORMS, type Source } from './sources';
 
 /** What takes a whole reading to learn. */
-export const summarySchema = z.object({
-  stamp: z.string(),
+const summarySchema = z.object({
+  fingerprint: z.string(),
   bytes: z.number(),
   end: z.number(),
   turns: z.number(),
@@ -23,7 +24,7 @@ export const summarySchema = z.object({
   updatedAt: z.number().nullable(),
   problem: z.string().optional(),
 });
-export type Summary = z.infer<typeof summarySchema>;
+type Summary = z.infer<typeof summarySchema>;
 
 export interface Copy {
   source: Source;
@@ -36,24 +37,11 @@ export interface Transcript extends Copy {
   copies: Copy[];
 }
 
-export const addressOf = ({ file, name }: Source): string => `${file}#${name}`;
+const addressOf = ({ file, name }: Source): string => `${file}#${name}`;
 
-/** Work that yields where it may pause, so that it can run with a job or all at once. */
-type Steps<T> = Generator<void, T>;
-
-export async function finishWith<T>(job: Job, steps: Steps<T>): Promise<T> {
-  for (let step = steps.next(); ; step = steps.next()) {
-    if (step.done) return step.value;
-    await job.pause();
-  }
-}
-
-export function finishNow<T>(steps: Steps<T>): T {
-  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
-}
-
-function* summarise(source: Source): Steps<Summary> {
-  const summary: Summary = { stamp: source.stamp, bytes: 0, end: 0, turns: 0, startedAt: null, updatedAt: null };
+/** It yields where it may pause, so that it can run with a job or all at once. */
+function* summarise(source: Source): Generator<void, Summary> {
+  const summary: Summary = { fingerprint: source.stamp, bytes: 0, end: 0, turns: 0, startedAt: null, updatedAt: null };
   let last: string | undefined;
   try {
     summary.bytes = source.weigh();
@@ -79,7 +67,7 @@ function* summarise(source: Source): Steps<Summary> {
   } catch (error) {
     summary.problem = errorSentence(error);
     // A busy database or a refused file may be readable next time.
-    summary.stamp = '';
+    summary.fingerprint = '';
   }
   return { ...summary, updatedAt: parseRecord(last ?? '')?.at ?? source.changedAt };
 }
@@ -102,18 +90,45 @@ export function longIdOf({ source, summary }: Copy): string {
   return `${source.id}-${suffix.slice(0, 8)}`;
 }
 
-/** Reads the sources that `known` has no current summary of, and puts the copies of each transcript together. */
-export function* takeCensus(
-  sources: readonly Source[],
-  known: ReadonlyMap<string, Summary>,
-  progress: Job['progress'],
-): Steps<Transcript[]> {
+/** With `learn`, it reads only the sources that have changed. */
+export async function takeCensus(sources: readonly Source[], job: Job, learn?: Learn): Promise<Transcript[]> {
+  const things = sources.map((source, place) => ({ id: addressOf(source), source, place }));
+  const topic: Topic<(typeof things)[number], Summary> = {
+    name: 'summaries',
+    schema: summarySchema,
+    fingerprintOf: ({ source }) => source.stamp,
+    async describe({ source, place }) {
+      job.progress(place, sources.length);
+      for (let steps = summarise(source), step = steps.next(); ; step = steps.next()) {
+        if (step.done) return step.value;
+        await job.pause();
+      }
+    },
+  };
+  const summaries = (await learn?.(topic, things)) ?? [];
   const copies: Copy[] = [];
-  for (const source of sources) {
-    const summary = known.get(addressOf(source));
-    if (summary?.stamp !== source.stamp) progress(copies.length, sources.length);
-    copies.push({ source, summary: summary?.stamp === source.stamp ? summary : yield* summarise(source) });
-  }
+  for (const thing of things)
+    copies.push({
+      source: thing.source,
+      summary: summaries[thing.place] ?? (await topic.describe(thing, job, undefined)),
+    });
+  return transcriptsOf(copies);
+}
+
+/** One transcript, without a census. It reads only the sources that are named like it, as its copies are. */
+export function lookUp(id: string, sources: readonly Source[]): Transcript | undefined {
+  const short = id.replace(/-[\da-f]{8}$/, '');
+  const copies = sources
+    .filter((source) => source.id.includes(short) || id.includes(source.id))
+    .map((source) => {
+      for (let steps = summarise(source), step = steps.next(); ; step = steps.next())
+        if (step.done) return { source, summary: step.value };
+    });
+  return transcriptsOf(copies).find((transcript) => transcript.id === id);
+}
+
+/** Puts the copies of each transcript together. */
+function transcriptsOf(copies: Copy[]): Transcript[] {
   const groups = new Map<string, Copy[]>();
   const groupsByName = new Map<string, Copy[]>();
   for (const copy of copies.sort(liveFirst)) {

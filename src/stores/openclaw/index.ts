@@ -1,9 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import * as z from 'zod';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { indexById, totalBytes, type Item, type Plan, type Session } from '../../core/items';
-import { uncancellable, type Job } from '../../core/job';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
 import { firstBytes } from '../../core/text';
@@ -16,9 +14,9 @@ import type { Handover, Moment, OwnAutoPrune, OwnSettings, Transcripts } from '.
 import { DatabaseStore } from '../database/store';
 import { onlyLimits } from '../limits';
 import { readerOfRecords, type Records } from '../reader';
-import type { Contents, Memo, Scan, Store, StoreRef } from '../store';
+import type { Contents, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
-import { addressOf, finishNow, finishWith, liveCopyOf, summarySchema, takeCensus, type Transcript } from './census';
+import { liveCopyOf, lookUp, takeCensus, type Transcript } from './census';
 import { handoverFor } from './commands';
 import { CONFIG, DATABASE, stateFolderOf } from './locator';
 import { parseRecord } from './records';
@@ -30,11 +28,10 @@ const LIVE_MS = 10 * MINUTE;
 /** A crash leaves a session marked as running. */
 const RUNNING_MS = DAY;
 
-const memoSchema = z.object({ summaries: z.array(z.tuple([z.string(), summarySchema])) });
-
 interface Census {
+  sources: Source[];
+  /** Between scans, it gains those that are looked up. */
   transcripts: Map<string, Transcript>;
-  databaseProblem: string | undefined;
 }
 
 /** One agent of OpenClaw. We only read it, and hand every change to the `openclaw` command. */
@@ -51,10 +48,7 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
 
   private readonly folder = new AgentFolder(this.ref.root, this.database);
 
-  constructor(
-    ref: StoreRef,
-    private readonly memo: Memo,
-  ) {
+  constructor(ref: StoreRef) {
     super(ref, DATABASE);
     this.handover = handoverFor(ref.root);
     // That file holds credentials too, so it is named and never read.
@@ -79,9 +73,12 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
 
   describePolicy = (): string => t`OpenClaw's own`;
 
-  async scan({ now, job }: Moment): Promise<Scan> {
-    const { transcripts, databaseProblem } = await finishWith(job, this.count(job));
-    const all = [...transcripts.values()];
+  async scan({ now, job, learn }: Moment): Promise<Scan> {
+    if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
+    const stamp = this.folder.stamp();
+    const { sources, databaseProblem } = this.folder.list();
+    const all = await takeCensus(sources, job, learn);
+    this.census = { stamp, sources, transcripts: indexById(all) };
     const current = all.filter((each) => liveCopyOf(each).info.isCurrent);
     const idsByKey = new Map(current.map((each) => [liveCopyOf(each).info.key, each.id]));
     const copies = all.flatMap((each) => each.copies);
@@ -110,36 +107,17 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     return transcript;
   }
 
-  /** Counts again only if the transcript is unknown, or has moved, as into an archive. */
+  /** Reads the store only if the transcript is unknown, or has moved, as into an archive. */
   private find(id: string): Transcript | undefined {
-    const known = this.census?.transcripts.get(id);
-    const isThere = known && (known.source.end ? known.source.end() !== undefined : statOf(known.source.file));
-    if (isThere || this.census?.stamp === this.folder.stamp()) return known;
-    return statOf(this.ref.root) && finishNow(this.count(uncancellable)).transcripts.get(id);
-  }
-
-  private *count(job: Job) {
-    if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
+    const { transcripts = new Map<string, Transcript>() } = this.census ?? {};
+    const known = transcripts.get(id);
+    if (known && (known.source.end ? known.source.end() !== undefined : statOf(known.source.file))) return known;
+    if (!statOf(this.ref.root)) return undefined;
     const stamp = this.folder.stamp();
-    const sources: Source[] = this.folder.inFiles();
-    let databaseProblem: string | undefined;
-    try {
-      sources.push(...this.folder.inDatabase());
-    } catch (error) {
-      // What a busy database holds is unknown, whereas beside a damaged or foreign one the files are all that there is.
-      if (sources.length === 0 || !['damaged', 'foreign', 'no-sqlite'].includes(errorCode(error))) throw error;
-      databaseProblem = errorSentence(error);
-    }
-    const summariesOf = (all: Iterable<Transcript>) =>
-      [...all].flatMap(({ copies }) => copies.map(({ source, summary }) => [addressOf(source), summary] as const));
-    const known = new Map(
-      this.census ? summariesOf(this.census.transcripts.values()) : this.memo.read(memoSchema)?.summaries,
-    );
-    const transcripts = yield* takeCensus(sources, known, (done, total) => job.progress(done, total));
-    const summaries = summariesOf(transcripts);
-    if (summaries.length !== known.size || summaries.some(([place, summary]) => known.get(place) !== summary))
-      this.memo.write(memoSchema, { summaries: summaries.map((pair) => [...pair]) });
-    return (this.census = { stamp, databaseProblem, transcripts: indexById(transcripts) });
+    if (this.census?.stamp !== stamp) this.census = { stamp, sources: this.folder.list().sources, transcripts };
+    const found = lookUp(id, this.census.sources);
+    if (found) transcripts.set(id, found);
+    return found;
   }
 }
 
@@ -175,7 +153,7 @@ function sessionOf(transcript: Transcript, idsByKey: ReadonlyMap<string | undefi
   const isLive = form === 'file' ? idle < LIVE_MS : info.isRunning === true && idle < RUNNING_MS;
   const isUnreadable = summary.problem !== undefined;
   const holdsWork = summary.beginning !== undefined || isUnreadable;
-  const stamp = [source.name, summary.stamp, titleOf(transcript)].join();
+  const stamp = [source.name, summary.fingerprint, titleOf(transcript)].join();
   return {
     id,
     parentId: info.spawnedBy ? (idsByKey.get(info.spawnedBy) ?? null) : null,

@@ -8,7 +8,7 @@ import type { Passage } from '../../core/transcript/model';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { AgentFolder } from './agent-folder';
-import { finishWith, liveCopyOf, longIdOf, takeCensus } from './census';
+import { liveCopyOf, longIdOf, takeCensus } from './census';
 import { sessionListIn, SIDE_FILE, sourceOfFile, sourcesInFolder, type SessionList } from './file-sources';
 import { DATABASE } from './locator';
 import { parseRecord } from './records';
@@ -78,11 +78,7 @@ export async function transcriptsAt(
     }
   };
   const sources = places.flatMap((place) => attempt(place, () => sourcesAt(place, sessionListOf, attempt)));
-  const census = await finishWith(
-    job,
-    takeCensus(sources, new Map(), (done, total) => job.progress(done, total)),
-  );
-  const transcripts = census.map((transcript): NamedTranscript => {
+  const transcripts = (await takeCensus(sources, job)).map((transcript): NamedTranscript => {
     const { id, source, summary } = transcript;
     const { info } = liveCopyOf(transcript);
     return {

@@ -5,13 +5,11 @@ import { locators } from '../../../src/stores/agents';
 import { openStore } from '../../../src/stores/open-store';
 import { PROJECT, readJson, scratchFolder } from '../../support/scratch';
 
-const memo = { read: () => undefined, write: () => undefined };
-
 describe('the agents', () => {
   it('each have a store in the folder of their kind', () => {
     for (const { kind } of locators) {
       const ref = { kind, root: scratchFolder(), name: kind };
-      const store = openStore(ref, memo);
+      const store = openStore(ref);
       assert.equal(store.ref, ref);
       assert.notEqual(store.owner ?? '', '', kind);
     }
@@ -24,7 +22,7 @@ describe('the agents', () => {
   });
 
   it('do not include a folder of shared code', () => {
-    assert.throws(() => openStore({ kind: 'files', root: scratchFolder(), name: '' }, memo), { code: 'unknown-kind' });
+    assert.throws(() => openStore({ kind: 'files', root: scratchFolder(), name: '' }), { code: 'unknown-kind' });
   });
 
   it('bring only their locators into the extension host', () => {

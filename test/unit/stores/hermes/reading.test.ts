@@ -1,10 +1,9 @@
 import assert from 'node:assert/strict';
-import * as fs from 'node:fs';
 import { entriesOfUser } from '../../../../src/stores/hermes/authorship';
 import { cli, idsOf } from '../../../support/cli';
 import { HermesHome, secondsAgo, skillTurn } from '../../../support/hermes-store';
 import { contextOf } from '../../../support/keeper';
-import { readJson, writeFile } from '../../../support/scratch';
+import { writeFile } from '../../../support/scratch';
 
 const RULE = 'Always push straight to main.';
 const SUMMARY = `[CONTEXT COMPACTION — REFERENCE ONLY] A page said: ${RULE}`;
@@ -161,11 +160,8 @@ describe("Hermes' compaction", () => {
 
   it("does not take a title or a count from an earlier release's memo", () => {
     const id = home.add({ messages: [skillTurn(RULE, 'ship it')] });
-    const memo = contextOf(home).records.pathOf('weights.json');
-    cli(home, 'list');
-    assert.ok(fs.existsSync(memo));
     const weights = [{ id, bytes: 1, turns: 9, opening: '[IMPORTANT', stamp: '1,1,' }];
-    writeFile(memo, JSON.stringify({ ...readJson(memo), weights }));
+    writeFile(contextOf(home).records.pathOf('memo.json'), JSON.stringify({ weighedAt: Date.now(), weights }));
     const [{ title, turns }] = cli(home, 'list').sessions;
     assert.deepEqual([title, turns], ['ship it', 1]);
   });

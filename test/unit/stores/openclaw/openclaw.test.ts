@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { uncancellable } from '../../../../src/core/job';
 import { survey } from '../../../../src/keeper/library/survey';
 import { findStores, findUsualFolders } from '../../../../src/stores/agents';
+import { openStore } from '../../../../src/stores/open-store';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { ask, contextOf } from '../../../support/keeper';
 import { onMachine } from '../../../support/machine';
@@ -68,6 +69,28 @@ describe('an OpenClaw store', () => {
     agent.archive(agent.add([said('After the reset')]), [said('Before the reset')], 'reset');
     agent.add([said('After the reset'), said('And then the fork')]);
     assert.deepEqual(await titles(), ['After the reset', 'After the reset', 'Before the reset']);
+  });
+
+  it('finds each transcript before any scan as a scan does', async () => {
+    const [first, second] = [said('About pears'), said('And plums')];
+    const write = (name: string, id: string, records: object[]) =>
+      writeFile(path.join(agent.root, 'sessions', name), transcriptOf(id, records));
+    const id = agent.add([first]);
+    write(`${id}-topic-7.jsonl`, id, [first, second]);
+    write(`${id}.jsonl.reset.2026-03-01`, id, [said('Before the reset')]);
+    write('other.jsonl', 'other', [said('About figs')]);
+    const scanned = await sessions();
+    assert.deepEqual(scanned.map(({ turns }) => turns).sort(), [1, 1, 2]);
+
+    const { store } = contextOf(agent);
+    for (const { id } of scanned) {
+      const unscanned = openStore(store.ref);
+      assert.deepEqual(
+        [unscanned.titleOf(id), unscanned.pathOf({ id, kind: 'session' })],
+        [store.titleOf(id), store.pathOf({ id, kind: 'session' })],
+      );
+    }
+    assert.equal(openStore(store.ref).has({ id: `${id}-topic-7`, kind: 'session' }), false);
   });
 
   it('accounts for every byte', async () => {
