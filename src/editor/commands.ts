@@ -4,9 +4,9 @@ import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import type { Overview } from '../keeper/views/overview';
 import { openSettings, SECTION } from './settings';
 import { unacceptedRisk } from './protection/troubles';
-import type { SessionPick } from './session-pick';
+import { sessionPicks } from './session-pick';
 import { ShownRow } from './tree/shown-rows';
-import { addStore, declineOffered, removeStore, rootOf } from './stores/add-and-remove';
+import { addStore, declineOffered, removeStore, rootOf, trySample } from './stores/add-and-remove';
 import {
   deleteArchived,
   forget,
@@ -19,11 +19,10 @@ import { turnOffAutoPrune, turnOnAutoPrune } from './auto-prune/commands';
 import { backfill, openDiary, rollBackBackfill } from './backfill/commands';
 import { compact, pruneParts, trim } from './maintenance/database';
 import { freeUpSpace } from './low-disk/free-space';
-import { invoke, noHistory, type Services, type StoreCommand } from './invocation';
+import { invoke, noHistory, type Invocation, type Services, type StoreCommand } from './invocation';
 import { manageAgain, stopManaging } from './stores/stop-managing';
 import { findProjects } from './stores/find-projects';
 import { keepOnMachine } from './protection/machine';
-import { copyId, reveal } from './tree/reveal-and-copy';
 import { reviewMemories } from './backfill/memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
 import { relink } from './protection/relink';
@@ -32,10 +31,10 @@ import { copyAsContext, exportMarkdown, openTranscript, resume } from './transcr
 import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
 import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
 import { configureRetention } from './auto-prune/limits';
-import { trySample } from './stores/sample';
 import { searchChanges, searchSessions } from './search/picker';
 import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
 import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
+import { revealPath } from './ui/reveal';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
 const hasArchive = ({ archive }: Overview): boolean => archive.count > 0;
@@ -43,6 +42,15 @@ const hasAnythingToRestore = (overview: Overview): boolean => hasTrash(overview)
 const hasDiary = ({ diary }: Overview): boolean => diary !== null;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
+
+const reveal = ({ store, subjects, messages }: Invocation): Promise<void> =>
+  revealPath(store.uriOf(subjects[0]?.row?.path ?? store.ref.root), messages);
+
+async function copyId({ selection, messages }: Invocation): Promise<void> {
+  const ids = selection.flatMap(({ id }) => id ?? []);
+  await vscode.env.clipboard.writeText(ids.join('\n'));
+  messages.note(ids.length === 1 ? t`Copied the id.` : t`Copied ${ids.length} ids.`);
+}
 
 /** Commands in the view's title bar. They get the focused row, or an empty argument if there is none. */
 const IN_VIEW_TITLE = new Set([
@@ -63,10 +71,7 @@ const IN_VIEW_TITLE = new Set([
   'showLog',
 ]);
 
-const toRead = (title: string): SessionPick => ({ title, sessions: 'all', archive: 'restorable', single: true });
-
-/** A function, since its titles can be translated only after activation has begun. */
-const describeStoreCommands = (): Record<string, StoreCommand> => ({
+const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
   pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
   configureRetention: {
@@ -79,12 +84,7 @@ const describeStoreCommands = (): Record<string, StoreCommand> => ({
   reviewMemories: { run: reviewMemories, changes: false, needs: 'reads', prefers: hasDiary },
   rollBackBackfill: { run: rollBackBackfill, changes: false, needs: 'reads', prefers: hasDiary },
   stopManaging: { run: stopManaging, changes: true },
-  trim: {
-    run: trim,
-    changes: true,
-    needs: 'trims',
-    picks: { title: t`Trim Session`, sessions: 'removable', single: true },
-  },
+  trim: { run: trim, changes: true, needs: 'trims' },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },
   protection: { run: protection, changes: false },
@@ -97,37 +97,16 @@ const describeStoreCommands = (): Record<string, StoreCommand> => ({
     changes: false,
     servesLost: true,
   },
-  open: { run: openTranscript, changes: false, needs: 'reads', picks: toRead(t`Open Transcript`) },
-  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads', picks: toRead(t`Export as Markdown`) },
-  copyAsContext: { run: copyAsContext, changes: false, needs: 'reads', picks: toRead(t`Copy as Context`) },
-  resume: { run: resume, changes: false, needs: 'reads', picks: toRead(t`Resume in Terminal`) },
-  archive: {
-    run: archiveSessions,
-    changes: true,
-    needs: 'archives',
-    picks: { title: t`Archive Sessions`, sessions: 'removable' },
-  },
-  restoreArchived: {
-    run: restoreArchived,
-    changes: true,
-    needs: 'archives',
-    picks: { title: t`Restore from Archive`, archive: 'restorable', reachesAll: true },
-  },
-  deleteArchived: {
-    run: deleteArchived,
-    changes: true,
-    needs: 'archives',
-    servesLost: true,
-    picks: { title: t`Delete from Archive`, archive: 'deletable' },
-  },
+  open: { run: openTranscript, changes: false, needs: 'reads' },
+  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
+  copyAsContext: { run: copyAsContext, changes: false, needs: 'reads' },
+  resume: { run: resume, changes: false, needs: 'reads' },
+  archive: { run: archiveSessions, changes: true, needs: 'archives' },
+  restoreArchived: { run: restoreArchived, changes: true, needs: 'archives' },
+  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true },
   verify: { run: verify, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
   relink: { run: relink, changes: true, servesLost: true, prefers: () => false },
-  forget: {
-    run: forget,
-    changes: true,
-    needs: 'removes',
-    picks: { title: t`Forget Sessions`, sessions: 'forgettable' },
-  },
+  forget: { run: forget, changes: true, needs: 'removes' },
   keepEverything: {
     run: keepEverything,
     changes: true,
@@ -141,46 +120,14 @@ const describeStoreCommands = (): Record<string, StoreCommand> => ({
     needs: 'archives',
     prefers: ({ archive }) => archive.keepEverything,
   },
-  delete: {
-    run: deleteSessions,
-    changes: true,
-    needs: 'removes',
-    picks: { title: t`Delete Sessions`, sessions: 'removable' },
-  },
+  delete: { run: deleteSessions, changes: true, needs: 'removes' },
   undo: { run: undo, changes: true, needs: 'removes', prefers: hasAnythingToRestore },
-  restore: {
-    run: restore,
-    changes: true,
-    needs: 'removes',
-    picks: { title: t`Restore`, trash: true, archive: 'restorable', reachesAll: true },
-  },
-  deleteFromTrash: {
-    run: deleteFromTrash,
-    changes: true,
-    needs: 'removes',
-    picks: { title: t`Delete from Trash`, trash: true },
-  },
+  restore: { run: restore, changes: true, needs: 'removes' },
+  deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes' },
   emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
-  pin: {
-    run: pin,
-    changes: true,
-    needs: 'pins',
-    movesNothing: true,
-    picks: { title: t`Pin Sessions`, sessions: 'all' },
-  },
-  pinWithReason: {
-    run: pinWithReason,
-    changes: true,
-    movesNothing: true,
-    picks: { title: t`Pin Sessions`, sessions: 'all' },
-  },
-  unpin: {
-    run: unpin,
-    changes: true,
-    needs: 'pins',
-    movesNothing: true,
-    picks: { title: t`Unpin Sessions`, sessions: 'pinned' },
-  },
+  pin: { run: pin, changes: true, needs: 'pins', movesNothing: true },
+  pinWithReason: { run: pinWithReason, changes: true, movesNothing: true },
+  unpin: { run: unpin, changes: true, needs: 'pins', movesNothing: true },
   pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk, servesEach: hasRisk },
   reviewAtRisk: { run: protection, changes: false, prefers: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
@@ -191,25 +138,16 @@ const describeStoreCommands = (): Record<string, StoreCommand> => ({
     prefers: ({ ownerMayDelete }) => ownerMayDelete,
   },
   reindex: { run: reindex, changes: true, needs: 'reindexes' },
-  markCompleted: {
-    run: markCompleted,
-    changes: true,
-    needs: 'completes',
-    picks: { title: t`Mark as Completed`, sessions: 'abandoned' },
-  },
+  markCompleted: { run: markCompleted, changes: true, needs: 'completes' },
   markAllCompleted: { run: markAllCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
-  reveal: {
-    run: reveal,
-    changes: false,
-    picks: { title: t`Reveal in Explorer`, sessions: 'all', single: true, takesAnyRow: true },
-  },
-  copyId: { run: copyId, changes: false, picks: { title: t`Copy Id`, sessions: 'all' } },
-});
+  reveal: { run: reveal, changes: false },
+  copyId: { run: copyId, changes: false },
+};
 
 /** Registers every command with a wrapper that shows errors as plain messages. */
 export function registerCommands(services: Services): vscode.Disposable {
   const { stores, tree, messages } = services;
-  const storeCommands = describeStoreCommands();
+  const picks = sessionPicks();
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }).then(() => messages.note(t`The sessions are up to date.`)),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : undefined),
@@ -243,7 +181,7 @@ export function registerCommands(services: Services): vscode.Disposable {
     openSettings,
   };
   for (const [name, command] of Object.entries(storeCommands))
-    handlers[name] = (args) => invoke(services, command, args);
+    handlers[name] = (args) => invoke(services, { ...command, picks: picks[name] }, args);
 
   const run = async (name: string, given: unknown[]): Promise<void> => {
     try {

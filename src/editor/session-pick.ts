@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence } from '../core/errors';
+import { errorSentence, isCancelled } from '../core/errors';
 import { sessionOrder } from '../core/groups';
 import { formatSize } from '../core/sizes';
 import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
@@ -25,6 +25,31 @@ export interface SessionPick {
   takesAnyRow?: true;
   /** It offers those of every known store, after this project's. */
   reachesAll?: true;
+}
+
+/** By command. It is a function, since titles can be translated only once activation has begun. */
+export function sessionPicks(): Record<string, SessionPick> {
+  const toRead = (title: string): SessionPick => ({ title, sessions: 'all', archive: 'restorable', single: true });
+  return {
+    trim: { title: t`Trim Session`, sessions: 'removable', single: true },
+    open: toRead(t`Open Transcript`),
+    exportMarkdown: toRead(t`Export as Markdown`),
+    copyAsContext: toRead(t`Copy as Context`),
+    resume: toRead(t`Resume in Terminal`),
+    archive: { title: t`Archive Sessions`, sessions: 'removable' },
+    restoreArchived: { title: t`Restore from Archive`, archive: 'restorable', reachesAll: true },
+    deleteArchived: { title: t`Delete from Archive`, archive: 'deletable' },
+    forget: { title: t`Forget Sessions`, sessions: 'forgettable' },
+    delete: { title: t`Delete Sessions`, sessions: 'removable' },
+    restore: { title: t`Restore`, trash: true, archive: 'restorable', reachesAll: true },
+    deleteFromTrash: { title: t`Delete from Trash`, trash: true },
+    pin: { title: t`Pin Sessions`, sessions: 'all' },
+    pinWithReason: { title: t`Pin Sessions`, sessions: 'all' },
+    unpin: { title: t`Unpin Sessions`, sessions: 'pinned' },
+    markCompleted: { title: t`Mark as Completed`, sessions: 'abandoned' },
+    reveal: { title: t`Reveal in Explorer`, sessions: 'all', single: true, takesAnyRow: true },
+    copyId: { title: t`Copy Id`, sessions: 'all' },
+  };
 }
 
 interface Entry {
@@ -123,7 +148,7 @@ async function readAll(
       const current = pick.sessions && stores.here.includes(store) ? store.overview : undefined;
       read.set(store, current ?? (await store.call('overview', {}, { signal })));
     } catch (error) {
-      if (errorCode(error) === 'cancelled' || among.length === 1) throw error;
+      if (isCancelled(error) || among.length === 1) throw error;
       messages.warn(t`The sessions of ${store.ref.name} are not listed. ${errorSentence(error)}`);
     }
   }

@@ -7,7 +7,7 @@ import { countOf, describeDisk, sessionCount } from '../core/wording/words';
 import type { Overview } from '../keeper/views/overview';
 import { keepingTroubles, unacceptedRisk } from './protection/troubles';
 import type { TimerWatch } from './timer/watch';
-import { withoutIcons } from './ui/plain-text';
+import { facts, withoutIcons } from './ui/plain-text';
 import type { WorkspaceStores } from './stores/workspace-stores';
 
 function describeStore(name: string, { owner, features, here, storeBytes }: Overview): string {
@@ -56,13 +56,11 @@ export class StatusBar implements vscode.Disposable {
       ...this.stores.others.copyFailures.map(({ name, message }) => `${name}: ${message}`),
       ...(this.timer.trouble === null ? [] : [this.timer.trouble]),
     ];
-    const warning = [
+    const warning = facts(
       low && t`Low disk`,
       atRisk > 0 && t`${sessionCount(atRisk)} at risk`,
       troubles.length > 0 && t`Copies need attention`,
-    ]
-      .filter(Boolean)
-      .join(' · ');
+    );
 
     item.text = warning ? `$(warning) ${warning}` : `$(history) ${size}`;
     const background = isCritical(low?.disk ?? null)

@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
 import { formatCount } from '../../core/wording/words';
 import { nothingTicked } from '../ui/messages';
-import { withoutIcons } from '../ui/plain-text';
+import { facts, withoutIcons } from '../ui/plain-text';
 import type { StoreModel } from '../stores/store-model';
 import type { Invocation } from '../invocation';
 
@@ -32,9 +32,7 @@ export async function reviewMemories(invocation: Invocation): Promise<void> {
       .filter(({ text, isLasting }) => open.has(text) && isLasting === lasting)
       .map(({ text, role, day, mentions }) => ({
         label: withoutIcons(text),
-        detail: [role === 'user' ? t`You` : t`Agent`, day, mentions > 1 && t`said ${formatCount(mentions)} times`]
-          .filter(Boolean)
-          .join(' · '),
+        detail: facts(role === 'user' ? t`You` : t`Agent`, day, mentions > 1 && t`said ${formatCount(mentions)} times`),
         text,
       })),
   ];

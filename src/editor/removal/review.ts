@@ -9,6 +9,7 @@ import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/changes/p
 import type { KeeperClient } from '../../worker/client';
 import { changeLimits } from '../auto-prune/limits';
 import type { StoreHandle } from '../stores/store-model';
+import { facts } from '../ui/plain-text';
 import { pickFromPages, type Picked } from '../ui/paged-pick';
 import { callWithProgress } from '../ui/progress';
 
@@ -66,7 +67,7 @@ export async function review(
     load: (page) => store.call('previewRows', { ...page, token: preview.token }),
     look: (row) => ({
       label: row.title,
-      description: [
+      description: facts(
         row.project !== undefined && projectName(row.project),
         isSession(row) && formatAge(row.updatedAt, Date.now()),
         formatSize(row.bytes),
@@ -74,9 +75,7 @@ export async function review(
         row.tracked &&
           !isCheckpoints(row) &&
           (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
-      ]
-        .filter(Boolean)
-        .join(' · '),
+      ),
       detail: [
         row.parentTitle !== null && t`Subagent of "${oneLine(row.parentTitle, 50)}"`,
         describeReasons(row.reasons, preview.policy),

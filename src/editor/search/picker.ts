@@ -8,7 +8,7 @@ import type { Found, Hit } from '../../keeper/search';
 import { isSharedHome } from '../../stores/agents';
 import type { Services } from '../invocation';
 import { callerFromSettings } from '../settings';
-import { trySample } from '../stores/sample';
+import { trySample } from '../stores/add-and-remove';
 import { handleFor } from '../stores/store-model';
 import { filterRows, hitRow, moreRow, quoted, sampleRow, warningRow, type Row } from './rows';
 

@@ -81,3 +81,11 @@ export async function removeStore(services: Services, given: unknown): Promise<v
   await stores.decline(homes.map(({ ref }) => ref.root));
   services.messages.info(t`${folder} is off the list. Nothing in it was changed.`);
 }
+
+export async function trySample({ stores, messages }: Services): Promise<void> {
+  await stores.setSample(true);
+  await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
+  messages.info(
+    t`The Sample store is invented and temporary. Pin, prune and undo as you like: nothing real is touched.`,
+  );
+}

@@ -166,9 +166,7 @@ function unavailableItem({ root, name }: NodeOf<'unavailable'>): vscode.TreeItem
 
 function othersItem({ count, unavailable, hasTrouble }: NodeOf<'others'>): vscode.TreeItem {
   const item = new vscode.TreeItem(t`Other Projects`, Collapsed);
-  item.description = [projectCount(count), unavailable > 0 && t`${formatCount(unavailable)} unavailable`]
-    .filter(Boolean)
-    .join(' · ');
+  item.description = facts(projectCount(count), unavailable > 0 && t`${formatCount(unavailable)} unavailable`);
   item.tooltip = t`The stores on this machine that are not in this workspace, the largest first.`;
   item.iconPath = hasTrouble ? icon('warning', 'list.warningForeground') : icon('folder-library');
   item.contextValue = 'others';
@@ -252,9 +250,9 @@ function lookOfOther(
   failure?: string,
 ): vscode.TreeItem {
   const size = problem === null ? figures && formatSize(figures.bytes) : t`cannot be read`;
-  const trouble = failure !== undefined ? t`copying failed` : figures?.workAtRisk && countAtRisk(figures.workAtRisk);
+  const trouble = failure !== undefined ? t`copying failed` : countAtRisk(figures?.workAtRisk ?? 0);
   return {
-    description: [size, trouble, owner !== target.store.name && owner].filter(Boolean).join(' · '),
+    description: facts(size, trouble, owner !== target.store.name && owner),
     tooltip: tooltip([target.store.root], [problem ?? failure ?? false, keepEverything && t`Keep Everything is on`]),
   };
 }

@@ -31,13 +31,14 @@ export const badgeOf = (agent: string): string =>
 /** A row can take a colour and a badge only through an address. This one names both, so it never needs an update. */
 export function decorationOf(mark: Mark | undefined, badge = ''): vscode.Uri | undefined {
   const color = mark && MARKS[mark].color?.startsWith('list.') ? MARKS[mark].color : '';
-  return color || badge ? vscode.Uri.from({ scheme: SCHEME, path: `/${color}`, query: badge }) : undefined;
+  return color || badge ? vscode.Uri.from({ scheme: SCHEME, path: `/${color}:${badge}` }) : undefined;
 }
 
 export const registerMarks = (): vscode.Disposable =>
   vscode.window.registerFileDecorationProvider({
-    provideFileDecoration: ({ scheme, path, query }) =>
-      scheme === SCHEME
-        ? { color: path === '/' ? undefined : new vscode.ThemeColor(path.slice(1)), badge: query || undefined }
-        : undefined,
+    provideFileDecoration({ scheme, path }) {
+      const [color, badge] = scheme === SCHEME ? path.slice(1).split(':') : [];
+      if (!color && !badge) return undefined;
+      return { color: color ? new vscode.ThemeColor(color) : undefined, badge: badge || undefined };
+    },
   });
