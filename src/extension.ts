@@ -2,8 +2,6 @@ import { config } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { Advisor } from './editor/low-disk/advisor';
 import { registerCommands } from './editor/commands';
-import { Copier } from './editor/protection/copier';
-import { keepOthersCopied } from './editor/protection/machine';
 import { offerRelinks } from './editor/protection/relink';
 import { registerDiaryLinks } from './editor/backfill/diary-links';
 import { extendMarkdownIt } from './editor/backfill/diary-preview';
@@ -11,9 +9,10 @@ import { watchLocks } from './editor/stores/lock-watcher';
 import { createLog } from './editor/ui/log';
 import { Messages } from './editor/ui/messages';
 import { Reports } from './editor/ui/text-documents';
+import { Scheduler } from './editor/scheduler';
 import { StatusBar } from './editor/status-bar';
 import { StorageView } from './editor/overview/view';
-import { Sweeper } from './editor/auto-prune/scheduler';
+import { announcePauses } from './editor/auto-prune/commands';
 import { TimerWatch } from './editor/timer/watch';
 import { TranscriptView } from './editor/transcript/view';
 import { SessionTree } from './editor/tree';
@@ -45,21 +44,19 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
   const reports = new Reports();
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
   const storage = new StorageView(context.extensionUri, stores, messages, reports, timer);
-  const copier = new Copier(stores, messages);
   const advisor = new Advisor(client, stores, messages);
-  const sweeper = new Sweeper(stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages, transcripts, storage, timer });
+  const scheduler = new Scheduler(client, stores, messages);
+  const commands = registerCommands({ client, stores, tree, messages, transcripts, storage, timer, scheduler });
 
   context.subscriptions.push(
     commands,
     watchLocks(stores),
-    keepOthersCopied({ client, stores, messages }),
+    announcePauses({ stores, messages }),
     offerRelinks({ stores, messages }),
     stores.onDidChange(() => transcripts.follow()),
     timer,
-    sweeper,
+    scheduler,
     advisor,
-    copier,
     transcripts,
     storage,
     reports,

@@ -11,6 +11,7 @@ import {
   deleteArchived,
   forget,
   keepEverything,
+  keepOnMachine,
   restoreArchived,
   stopKeepingEverything,
   verify,
@@ -22,7 +23,6 @@ import { freeUpSpace } from './low-disk/free-space';
 import { invoke, noHistory, type Invocation, type Services, type StoreCommand } from './invocation';
 import { manageAgain, stopManaging } from './stores/stop-managing';
 import { findProjects } from './stores/find-projects';
-import { keepOnMachine } from './protection/machine';
 import { reviewMemories } from './backfill/memories';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
 import { relink } from './protection/relink';

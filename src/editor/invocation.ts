@@ -15,6 +15,7 @@ import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
 import type { Messages } from './ui/messages';
+import type { Scheduler } from './scheduler';
 import { pickSessions, suits, type SessionPick } from './session-pick';
 import { facts, withoutIcons } from './ui/plain-text';
 
@@ -26,6 +27,7 @@ export interface Services {
   transcripts: TranscriptView;
   storage: StorageView;
   timer: TimerWatch;
+  scheduler: Scheduler;
 }
 
 /** A tree node, or the same fields from a keybinding or another extension. */

@@ -1,13 +1,15 @@
 import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
 import { KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeRemoval } from '../../core/wording/summaries';
 import { describeOutOfReach, sessionCount } from '../../core/wording/words';
 import type { Ticks } from '../../keeper/changes/previews';
-import type { Invocation } from '../invocation';
+import type { Invocation, Services } from '../invocation';
 import { review, withPreview } from '../removal/review';
 import { undoAction } from '../removal/trash';
+import type { StoreModel } from '../stores/store-model';
 import { callWithProgress } from '../ui/progress';
 import { ensureLimit } from './limits';
 
@@ -72,4 +74,31 @@ async function turnOnOwners({ store, messages, overview }: Invocation): Promise<
 export async function turnOffAutoPrune({ store, messages }: Invocation): Promise<void> {
   await store.call('answer', { given: 'off' });
   messages.info(t`Auto-prune is off for ${store.ref.name}.`);
+}
+
+/** Says once why auto-prune has paused in a store where it is on. */
+export function announcePauses({ stores, messages }: Pick<Services, 'stores' | 'messages'>): vscode.Disposable {
+  /** By store, the cause that was last announced, or `null` if it is not paused. */
+  const announced = new Map<string, string | null>();
+  function announce({ ref: { name, root }, overview, error }: StoreModel): void {
+    const [before, hold] = [announced.get(root), overview?.auto.hold];
+    const isOn = overview ? hold === null || hold === 'needs-approval' : before !== undefined;
+    if (!isOn) return void announced.delete(root);
+    const problem = error ?? overview?.readOnly ?? overview?.blocked;
+    const cause = problem ?? hold ?? null;
+    announced.set(root, cause);
+    if (cause === null || cause === before) return;
+    if (problem) messages.warn(t`Auto-prune for ${name} is paused. ${problem}`);
+    else
+      messages.warn(
+        overview?.auto.hasLapsed
+          ? t`Auto-prune for ${name} is paused, because the store has moved. Approve its limits again: ${overview.policyText}.`
+          : t`Auto-prune for ${name} is paused until you approve its new limits: ${overview?.policyText ?? ''}.`,
+        {
+          [t`Review and Approve`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root }),
+        },
+      );
+  }
+
+  return stores.onDidChange(() => stores.all.forEach(announce));
 }

@@ -7,6 +7,7 @@ import { describeLoss } from '../../core/wording/losses';
 import {
   describeForgetting,
   describeKeepEverything,
+  describeMachineKeeping,
   describeRemoval,
   describeRestore,
   describeVerification,
@@ -15,10 +16,10 @@ import { countOf, sessionCount } from '../../core/wording/words';
 import type { Doomed } from '../../keeper/changes/deleting-copies';
 import type { ArchiveChoice } from '../../keeper/changes/restoring';
 import { isFolder } from '../../system/probes';
-import { idsOf, type Invocation } from '../invocation';
+import { assertTrusted, idsOf, type Invocation, type Services } from '../invocation';
 import { typeInTerminal } from '../maintenance/owner-commands';
-import { SECTION } from '../settings';
-import { callWithProgress } from '../ui/progress';
+import { callerFromSettings, SECTION } from '../settings';
+import { callWithProgress, withProgress } from '../ui/progress';
 import { pickNewHome } from './relink';
 
 const archivedItems = ({ subjects }: Invocation): Doomed[] =>
@@ -114,6 +115,33 @@ export async function keepEverything({ store, stores, messages }: Invocation): P
 export async function stopKeepingEverything({ store, messages }: Invocation): Promise<void> {
   await store.call('setKeepEverything', { on: false });
   messages.info(t`Keep Everything is off. The copies made so far stay.`);
+}
+
+export async function keepOnMachine(
+  { client, stores, messages, timer, scheduler }: Services,
+  on: boolean,
+): Promise<void> {
+  assertTrusted();
+  await client.call('answerForMachine', callerFromSettings(), { on });
+  await stores.refresh();
+  if (!on) {
+    messages.info(describeMachineKeeping(false));
+    return;
+  }
+  await timer.refresh();
+  const run = (command: string) => () => vscode.commands.executeCommand(`${SECTION}.${command}`);
+  const needsTimer = !timer.status?.installed;
+  messages.info(
+    sentences(
+      describeMachineKeeping(true),
+      needsTimer && t`Nothing is copied while the editor is closed, unless the timer is on.`,
+    ),
+    {
+      ...(needsTimer && { [t`Turn On the Timer`]: run('turnOnTimer') }),
+      ...(!stores.others.machine?.folders.length && { [t`Find Projects…`]: run('findProjects') }),
+    },
+  );
+  await withProgress(t`Copying the sessions of other projects`, (options) => scheduler.copyOthers(options));
 }
 
 export async function verify({ store, messages }: Invocation): Promise<void> {

@@ -1,0 +1,174 @@
+import { access } from 'node:fs/promises';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { errorCode, errorSentence, isDiskFull, meansDiskFull } from '../core/errors';
+import { HOUR, MINUTE } from '../core/times';
+import { describeRemoval, describeVerification } from '../core/wording/summaries';
+import type { Sweep } from '../keeper/upkeep/upkeep';
+import type { Overview } from '../keeper/views/overview';
+import { resolveDataFolder } from '../system/data-folder';
+import type { CallOptions, KeeperClient } from '../worker/client';
+import { undoAction } from './removal/trash';
+import { callerFromSettings } from './settings';
+import type { StoreModel } from './stores/store-model';
+import type { WorkspaceStores } from './stores/workspace-stores';
+import type { Messages } from './ui/messages';
+import { callWithProgress } from './ui/progress';
+
+/** The first tick also starts the first pass over other projects, which so adds nothing to the editor's start. */
+const TICK_MS = MINUTE;
+const OTHERS_EVERY_MS = 15 * MINUTE;
+const MIN_REST_MS = 10_000;
+/** We rest this many times as long as the last pass took, so that copying takes little of the machine's time. */
+const REST_FACTOR = 20;
+const RETRY_MS = 10 * MINUTE;
+/** The least time between attempts to prune, so that one that fails does not flood the user with errors. */
+const PRUNE_RETRY_MS = HOUR;
+
+/** The earliest time for each reason to start a pass. */
+interface Pace {
+  copy: number;
+  verify: number;
+  prune: number;
+  isRunning?: boolean;
+}
+
+function isPruneDue({ auto, trash, blocked }: Overview, now: number): boolean {
+  return blocked === null && ((auto.hold === null && auto.nextSweepAt <= now) || (trash.nextExpiry ?? Infinity) <= now);
+}
+
+/** Starts a store's upkeep when its last overview says that some is due. The keeper checks again under the store's lock. */
+export class Scheduler implements vscode.Disposable {
+  private readonly paces = new WeakMap<StoreModel, Pace>();
+  private readonly subscription: vscode.Disposable;
+  private readonly ticks = setInterval(() => void this.tick(), TICK_MS);
+  private rest: NodeJS.Timeout | undefined;
+  private othersDueAt = 0;
+
+  constructor(
+    private readonly client: KeeperClient,
+    private readonly stores: WorkspaceStores,
+    private readonly messages: Messages,
+  ) {
+    this.subscription = stores.onDidChange(() => this.check());
+  }
+
+  dispose(): void {
+    this.subscription.dispose();
+    clearInterval(this.ticks);
+    clearTimeout(this.rest);
+  }
+
+  /** A failure is announced once, and stays in the sidebar and the status bar until a pass succeeds. */
+  async copyOthers(options?: CallOptions): Promise<void> {
+    const { client, stores, messages } = this;
+    const first = stores.all.flatMap(({ target, place }) => (place.sandbox ? [] : target));
+    const request = { first, unmanaged: stores.unmanagedRoots };
+    const { failures } = await client.call('copyOtherStores', callerFromSettings(), request, options);
+    const news = failures.find(({ root }) => !stores.others.copyFailures.some((known) => known.root === root));
+    if (news) messages.warn(t`${news.name}: some sessions may have no good copy. ${news.message}`);
+    stores.others.copyFailures = failures;
+    stores.others.forget();
+    stores.announce();
+  }
+
+  /** Other projects are served only once the user has chosen something for the machine. */
+  private async tick(): Promise<void> {
+    this.check();
+    if (Date.now() < this.othersDueAt) return;
+    this.othersDueAt = Infinity;
+    try {
+      await access(path.join(resolveDataFolder(callerFromSettings().dataFolder), 'machine.json'));
+      if (vscode.workspace.isTrusted) await this.copyOthers();
+    } catch (error) {
+      if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.messages.log.error(errorSentence(error));
+    }
+    this.othersDueAt = Date.now() + OTHERS_EVERY_MS;
+  }
+
+  private check(): void {
+    const now = Date.now();
+    let next = Infinity;
+    for (const store of this.stores.shown) {
+      const { overview } = store;
+      const pace = this.paces.get(store) ?? { copy: 0, verify: 0, prune: 0 };
+      this.paces.set(store, pace);
+      if (pace.isRunning || overview?.readOnly !== null) continue;
+      // A store that is only looked at, such as a worktree's, loses nothing to this window.
+      const prunes = this.stores.all.includes(store) && now >= pace.prune && isPruneDue(overview, now);
+      const { copiesDue, verifyDue } = overview.archive;
+      const dueAt = copiesDue > 0 ? pace.copy : verifyDue > 0 ? pace.verify : Infinity;
+      if (prunes || dueAt <= now) void this.run(store, overview, pace, prunes);
+      else next = Math.min(next, dueAt);
+    }
+    clearTimeout(this.rest);
+    if (next < Infinity) this.rest = setTimeout(() => this.check(), next - now);
+  }
+
+  private async run(store: StoreModel, overview: Overview, pace: Pace, prunes: boolean): Promise<void> {
+    const started = Date.now();
+    pace.isRunning = true;
+    if (prunes) pace.prune = started + PRUNE_RETRY_MS;
+    let restMs = RETRY_MS;
+    try {
+      const pass = await upkeep(store, overview, prunes);
+      this.reportRemovals(store, overview, pass);
+      if (this.reportCopies(store, overview, pass))
+        restMs = Math.min(RETRY_MS, Math.max(MIN_REST_MS, (Date.now() - started) * REST_FACTOR));
+    } catch (error) {
+      const code = errorCode(error);
+      // After a failed prune the copying is soon tried by itself, which tells whether that fails too.
+      if (code === 'busy' || (prunes && code !== 'cancelled')) restMs = MIN_REST_MS;
+      if (code !== 'busy' && code !== 'no-store') this.reportError(store, error, prunes);
+    }
+    pace.copy = Date.now() + restMs;
+    pace.verify = Date.now() + RETRY_MS;
+    await store.refresh();
+    pace.isRunning = false;
+    if (this.stores.shown.includes(store)) this.check();
+  }
+
+  private reportError(store: StoreModel, error: unknown, prunes: boolean): void {
+    if (isDiskFull(error)) this.messages.warnOfFullDisk();
+    else if (prunes || store.copyFailure === undefined) this.messages.error(error);
+    if (!prunes) store.copyFailure = errorSentence(error);
+  }
+
+  /** Returns whether all went well. A failure is announced once, and stays in the sidebar until a pass succeeds. */
+  private reportCopies(store: StoreModel, { archive }: Overview, { copied, verified }: Sweep): boolean {
+    const { messages } = this;
+    // Sessions that cannot be read have a row of their own in the sidebar, and no later pass would do better.
+    const failed = copied.failed.filter(({ reason }) => reason !== 'unreadable');
+    const [failure] = failed;
+    if (failed.some(({ reason }) => meansDiskFull(reason))) messages.warnOfFullDisk();
+    else if (failure && store.copyFailure === undefined)
+      messages.report(t`Not all sessions of ${store.ref.name} have a current copy.`, { ...copied, failed });
+    else if (copied.done.length > 0) messages.noteRoom();
+    store.copyFailure = failure?.message;
+    if (verified.repaired.length > 0 || verified.damaged.length > archive.damaged)
+      messages.report(`${store.ref.name}: ${describeVerification(verified)}`, verified);
+    return !failure && !copied.cancelled;
+  }
+
+  private reportRemovals(store: StoreModel, overview: Overview, { expired, removal }: Sweep): void {
+    const { messages } = this;
+    if (expired.done.length + expired.failed.length > 0)
+      messages.report(t`Trash of ${store.ref.name}: ${describeRemoval(expired)}`, expired, { quiet: true });
+    if (!removal || removal.done.length + removal.failed.length === 0) return;
+    const summary = t`Auto-prune for ${store.ref.name}: ${describeRemoval(removal)}`;
+    const actions = undoAction({ store, messages, overview }, removal.batch);
+    // Skipped items are not reported, since the next pass tries them again.
+    messages.report(summary, { ...removal, skipped: [] }, { actions });
+  }
+}
+
+function upkeep(store: StoreModel, { archive }: Overview, prunes: boolean): Thenable<Sweep> {
+  const request = { prunes: prunes ? 'ifDue' : 'never' } as const;
+  // Only a first copy of many sessions is long enough to deserve a notification with Cancel.
+  if (archive.copiesDue > 20)
+    return callWithProgress(store, t`Copying sessions of ${store.ref.name}`, 'upkeep', request);
+  const progress = { location: vscode.ProgressLocation.Window, title: t`Auto-pruning agent history` };
+  const call = () => store.call('upkeep', request);
+  return prunes ? vscode.window.withProgress(progress, call) : call();
+}
