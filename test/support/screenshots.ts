@@ -1,5 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { ClaudeHome, padding, turn } from './claude-code-store';
+import { CodexHome, turn as codexTurn } from './codex-store';
 import { makeDemo } from './demo';
 import { holdLock, releaseLocks } from './locks';
 import { PROJECT, removeScratchFolders, scratchFolder } from './scratch';
@@ -27,16 +29,21 @@ async function sidebarAsText({ page }: Workbench): Promise<string> {
 }
 
 async function main(): Promise<void> {
-  const { store, live } = makeDemo(path.join(scratchFolder(), 'shop'));
+  const claude = new ClaudeHome();
+  const codex = new CodexHome(claude.workspace);
+  const { store, live } = makeDemo(claude.project);
+  claude.add([...turn('Review the gift card API'), ...padding(350_000)], { daysOld: 0.1 });
+  claude.add([...turn('Explain the tax module'), ...padding(120_000)], { daysOld: 4 });
+  codex.add(1, { project: claude.project, ageDays: 2.5, records: codexTurn('Add tests for coupons') });
   await holdLock(store.file(live, 'session.lock'));
   const editor = await Workbench.open(store.workspace, {
     home: scratchFolder(),
-    settings: { 'workbench.colorTheme': 'Default Dark Modern' },
+    settings: { 'workbench.colorTheme': 'Default Dark Modern', 'sessionKeeper.addedStores': [claude.root, codex.root] },
   });
   const { page } = editor;
   try {
     await editor.showSidebar();
-    await editor.row('Cache shipping quotes').waitFor();
+    for (const title of ['Cache shipping', 'Review the gift', 'Add tests']) await editor.row(title).waitFor();
     const sash = (await page.locator('.part.sidebar').boundingBox())!;
     await page.mouse.move(sash.x + sash.width, 400);
     await page.mouse.down();

@@ -189,7 +189,7 @@ export class Workbench {
   /** The same for the rows of sessions alone, which are those with an age or a state before their size. */
   async sessionTitles(): Promise<string[]> {
     return this.row(/(now|\d[mhdy]|days?|live|VT Code) · \d+ K?B/)
-      .filter({ hasNot: this.page.locator('.codicon-database') })
+      .filter({ hasNot: this.page.locator('.codicon-database, .codicon-clear-all') })
       .locator('.label-name')
       .allInnerTexts();
   }

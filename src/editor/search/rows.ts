@@ -3,7 +3,7 @@ import * as vscode from 'vscode';
 import { oneLine } from '../../core/text';
 import { DAY, formatLocalTime } from '../../core/times';
 import type { Hit } from '../../keeper/search';
-import { withoutIcons } from '../ui/plain-text';
+import { facts, withoutIcons } from '../ui/plain-text';
 
 export type Row = vscode.QuickPickItem & {
   hit?: Hit;
@@ -13,12 +13,12 @@ export type Row = vscode.QuickPickItem & {
 };
 
 export function hitRow(hit: Hit): Row {
-  const { title, snippet, project, updatedAt, turn, archived } = hit;
+  const { title, snippet, owner, project, updatedAt, turn, archived } = hit;
   const date = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
   return {
     label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
     description: withoutIcons(
-      [project, date, turn > 0 && t`turn ${turn}`, archived && t`archived`].filter(Boolean).join(' · '),
+      facts(owner, project !== owner && project, date, turn > 0 && t`turn ${turn}`, archived && t`archived`),
     ),
     detail: withoutIcons(snippet),
     hit,

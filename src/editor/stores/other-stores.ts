@@ -1,14 +1,14 @@
 import { access } from 'node:fs/promises';
-import * as path from 'node:path';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import type { Target } from '../../keeper/records/context';
 import type { Machine, SizedStore } from '../../keeper/space/sizes';
 import type { OtherCopies } from '../../keeper/upkeep/machine';
+import { isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { resolveDataFolder } from '../../system/data-folder';
-import { realOrSame } from '../../system/probes';
+import { isFile, isFolder, those } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import { callerFromSettings, targetForKnown } from '../settings';
 import type { Log } from '../ui/log';
@@ -16,14 +16,18 @@ import type { Place, StoreModel } from './store-model';
 
 const MEASURE_EVERY_MS = 5 * MINUTE;
 
+/** In a worktree, `.git` is a file. */
+const hasWorktrees = async (folder: string): Promise<boolean> =>
+  (await isFolder(folder, '.git', 'worktrees')) || isFile(folder, '.git');
+
 interface Window {
   /** The window's own stores, without a sample. */
   own(): readonly StoreModel[];
   /** Whether the store has a row of its own already, or turned out to be another program's file after it was listed. */
   isLeftOut(store: SizedStore): boolean;
   modelOf(ref: StoreRef, place: Place): StoreModel;
-  /** The user does not want this agent's home in the sidebar. */
-  isDeclined(ref: StoreRef): boolean;
+  /** The stores that the user has taken out of the sidebar. */
+  unwanted(): string[];
   onListed(): void;
 }
 
@@ -59,8 +63,8 @@ export class OtherStores implements vscode.Disposable {
 
   /** Those of the open project: its worktrees' stores, agents' homes, and the archives of what is gone. */
   get inProject(): StoreModel[] {
-    const own = new Set(this.window.own().map(({ ref }) => ref.root));
-    return [...this.projectRoots].flatMap((root) => (own.has(root) ? [] : (this.models.get(root) ?? [])));
+    const skipped = new Set([...this.window.own().map(({ ref }) => ref.root), ...this.window.unwanted()]);
+    return [...this.projectRoots].flatMap((root) => (skipped.has(root) ? [] : (this.models.get(root) ?? [])));
   }
 
   /** Stores that were moved or deleted, and have an archive. */
@@ -118,14 +122,16 @@ export class OtherStores implements vscode.Disposable {
   private async load(operation: 'recallMachine' | 'measureMachine'): Promise<void> {
     try {
       const [caller, first] = [callerFromSettings(), this.window.own().map(({ target }) => target)];
-      // Without a data folder there can be no other store, so do not start the worker for it.
-      if (first.length === 0) await access(resolveDataFolder(caller.dataFolder));
-      const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
+      const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
+      // Without a data folder or a worktree there can be no other store, so do not start the worker for it.
+      if (first.length === 0 && (await those(folders, hasWorktrees)).length === 0)
+        await access(resolveDataFolder(caller.dataFolder));
+      // This comes first, since it puts the stores of new worktrees on the list.
+      const project = await this.client.call('storesOfProject', caller, { folders });
       this.machine = await this.client.call(operation, caller, { first, folders });
-      const real = await Promise.all(folders?.map(realOrSame) ?? []);
-      this.projectRoots = new Set(
-        this.listed.map(({ target }) => target.store.root).filter((root) => real.includes(path.dirname(root))),
-      );
+      const isWanted = ({ store, isOnlyFound }: Target): boolean =>
+        !isSharedHome(store) || (folders.length > 0 && !isOnlyFound);
+      this.projectRoots = new Set(project.filter(isWanted).map(({ store }) => store.root));
       await this.followListing();
       this.window.onListed();
     } catch (error) {

@@ -67,7 +67,7 @@ export class WorkspaceStores implements vscode.Disposable {
         this.unmanagedRoots.includes(store.root) ||
         this.models.some(({ ref, isMistaken }) => isMistaken && ref.root === store.root) ||
         (!hasArchive && this.unavailable.some((added) => isWithin(store.root, withHome(added)))),
-      isDeclined: ({ root }) => this.state.get<string[]>(DECLINED_KEY, []).includes(root),
+      unwanted: () => [...this.unmanagedRoots, ...this.state.get<string[]>(DECLINED_KEY, [])],
       modelOf: (ref, place) => this.modelOf(ref, place),
       onListed: () => {
         this.watchOutside();
@@ -164,6 +164,7 @@ export class WorkspaceStores implements vscode.Disposable {
     const others = this.unmanagedRoots.filter((each) => each !== root);
     await this.state.update(UNMANAGED_KEY, managed ? others : [...others, root]);
     await this.discover();
+    if (this.others.byRoot(root)) await this.others.listAgain();
   }
 
   async decline(roots: readonly string[]): Promise<void> {

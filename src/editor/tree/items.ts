@@ -110,7 +110,7 @@ function lookOf(node: TreeNode, stores: WorkspaceStores): vscode.TreeItem {
     case 'trash':
       return trashItem(node, overview);
     case 'trashed':
-      return trashedItem(node, overview);
+      return trashedItem(node, overview, byline());
   }
 }
 

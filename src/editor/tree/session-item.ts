@@ -173,9 +173,9 @@ export function recalledItem(node: NodeOf<'recalled'>, byline: Byline): vscode.T
   return item;
 }
 
-export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview): vscode.TreeItem {
+export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview, byline: Byline): vscode.TreeItem {
   const marks = marksOf({ kept: row.kept });
-  const item = markedItem(row.title, marks, formatSize(row.bytes));
+  const item = markedItem(row.title, marks, formatSize(row.bytes), { ...byline, differs: false });
   item.iconPath = icon(
     { session: 'comment-discussion', history: 'repo', leftover: 'file', lock: 'lock', rows: 'table' }[row.kind],
   );

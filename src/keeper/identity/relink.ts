@@ -27,6 +27,8 @@ export function relinkOffer({ dataFolder, records, store }: Context): StoreRef |
       each.records !== records &&
       !declined.includes(each.records.id) &&
       isAlike(each) &&
+      // A worktree that was deleted has its project's remote, and has not moved anywhere.
+      (each.identity.signs?.mainProject === undefined || each.records.id === own.successorOf) &&
       // A project that has only lost its store's folder is not gone.
       !isSameFolder(each.identity, each.identity.store.root) &&
       !isPresumedInPlace(each) &&
