@@ -160,11 +160,7 @@ describe("a project's timeline, in the installed VSIX", () => {
     const { store, addWorktree } = makeProject();
     const hotfix = addWorktree('hotfix');
     for (const each of [store, hotfix])
-      for (const choice of [
-        ['auto', 'on', '--yes'],
-        ['keep-everything', 'on'],
-      ])
-        assert.equal(cli(each, ...choice).exit, 0);
+      for (const choice of ['auto', 'keep-everything']) assert.equal(cli(each, choice, 'on').exit, 0);
     const [own, other] = [add(store, 'Old one here', 40), add(hotfix, 'Old one there', 40)];
     const editor = await open(store.workspace);
     await editor.toast('Auto-prune for shop: Moved 1 session').waitFor();
