@@ -118,7 +118,8 @@ const options = {
   entryPoints: {
     extension: 'src/extension.ts',
     worker: 'src/worker/main.ts',
-    cli: 'src/cli/main.ts',
+    cli: 'src/cli/start.ts',
+    'cli-main': 'src/cli/main.ts',
     'native/sqlite/lib/index': `${SQLITE}/dist/index.cjs`,
     ...Object.fromEntries(ON_DEMAND.map((name) => [`lib/${name}`, name])),
   },
@@ -128,7 +129,7 @@ const options = {
   target: 'node20',
   format: 'cjs',
   mainFields: ['module', 'main'],
-  external: ['vscode'],
+  external: ['vscode', './cli-main.js', './cli-help.js'],
   minifySyntax: true,
   minifyWhitespace: true,
   sourcemap: true,
@@ -137,7 +138,24 @@ const options = {
   logLevel: 'warning',
 };
 
+/** The help needs the commands' names and flags, and none of the code that runs them. */
+const withoutKeeper = {
+  name: 'without-keeper',
+  setup(build) {
+    build.onResolve({ filter: /^zod$|\.\.\/(keeper|stores|system)\// }, ({ path }) =>
+      // The timer's description names its interval.
+      path.endsWith('/scheduler') ? undefined : { path: 'nothing', namespace: 'empty' },
+    );
+    build.onLoad({ filter: /./, namespace: 'empty' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
+
 rmSync('dist', { recursive: true, force: true });
 copyNativeParts();
+await esbuild.build({
+  ...options,
+  entryPoints: { 'cli-help': 'src/cli/main.ts' },
+  plugins: [withoutKeeper, librariesOnDemand],
+});
 if (process.argv.includes('--watch')) await (await esbuild.context(options)).watch();
 else writeNotices((await esbuild.build(options)).metafile);

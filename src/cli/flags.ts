@@ -5,35 +5,37 @@ import { parseTime } from '../core/times';
 import { inUnit } from './durations';
 
 /** The flags that say which store is meant, and under which limits. Each command declares those that it takes. */
-const storeFlagsSchema = z
-  .object({
-    dir: z.string(),
-    kind: z.string(),
-    now: z.number(),
-    json: z.boolean(),
-    apply: z.boolean(),
-    all: z.boolean(),
-    archive: z.boolean(),
-    before: z.string(),
-    only: z.array(z.string()),
-    snippetBytes: z.number(),
-  })
-  .partial();
-const limitsSchema = z
-  .object({
-    maxSessions: z.string(),
-    maxAgeDays: z.string(),
-    maxSize: z.string(),
-    orphanGraceHours: z.string(),
-    staleMinutes: z.string(),
-  })
-  .partial();
+const storeFlagsSchema = () =>
+  z
+    .object({
+      dir: z.string(),
+      kind: z.string(),
+      now: z.number(),
+      json: z.boolean(),
+      apply: z.boolean(),
+      all: z.boolean(),
+      archive: z.boolean(),
+      before: z.string(),
+      only: z.array(z.string()),
+      snippetBytes: z.number(),
+    })
+    .partial();
+const limitsSchema = () =>
+  z
+    .object({
+      maxSessions: z.string(),
+      maxAgeDays: z.string(),
+      maxSize: z.string(),
+      orphanGraceHours: z.string(),
+      staleMinutes: z.string(),
+    })
+    .partial();
 
-export type StoreFlags = z.infer<typeof storeFlagsSchema> & { limits: z.infer<typeof limitsSchema> };
+export type StoreFlags = ReturnType<typeof storeFlagsOf>;
 
-export function storeFlagsOf(command: CommandUnknownOpts): StoreFlags {
+export function storeFlagsOf(command: CommandUnknownOpts) {
   const given = command.optsWithGlobals();
-  return { ...storeFlagsSchema.parse(given), limits: limitsSchema.parse(given) };
+  return { ...storeFlagsSchema().parse(given), limits: limitsSchema().parse(given) };
 }
 
 export const usageError = (message: string): KeeperError => new KeeperError('usage', message);

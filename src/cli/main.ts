@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command, CommanderError } from '@commander-js/extra-typings';
 import { version } from '../../package.json';
 import { errorCode, errorSentence } from '../core/errors';

@@ -19,7 +19,11 @@ type Printed = { status: number | null; stdout: string; stderr: string };
 function startResident(): (args: string[]) => Printed {
   const { port1: answers, port2: port } = new MessageChannel();
   const signal = new Int32Array(new SharedArrayBuffer(4));
-  const options = { workerData: { cli: CLI, port, signal }, transferList: [port], execArgv: [] };
+  const options = {
+    workerData: { cli: path.join(path.dirname(CLI), 'cli-main.js'), port, signal },
+    transferList: [port],
+    execArgv: [],
+  };
   const relay = new Worker(path.join(__dirname, 'resident-cli.cjs'), options);
   relay.unref();
   return (args) => {

@@ -107,6 +107,7 @@ export function applyProposal(
         return { ...removed, freedBytes: permanent ? archiver?.freedBy(items, removed.done) : undefined };
       },
     );
+    context.records.catalog.drop(new Set(moved.filter(isSession).map(({ id }) => id)));
     const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
     const canUndo = moved.some(({ kind }) => kind !== 'lock');
     if (batch !== null && !canUndo) dropSpentRecords(context);

@@ -58,7 +58,7 @@ export function findLeftovers(
   };
   return (
     store.leftovers?.({
-      ...momentOf(context, policy),
+      ...momentOf(context, policy, { isOnlyALook: !forRemoval }),
       sessions,
       keptElsewhere,
       archivedHash,

@@ -5,7 +5,11 @@ import { StoreRecords } from '../records/store-records';
 // A scan reads only the ends of a long log, so its turns are known once something else has read it through.
 
 const countSchema = z.object({ updatedAt: z.number(), turns: z.number() });
-const TURNS: TableKind<z.infer<typeof countSchema>> = { name: 'turns', schema: z.compile(countSchema) };
+const TURNS: TableKind<z.infer<typeof countSchema>> = {
+  name: 'turns',
+  schema: z.compile(countSchema),
+  outlivesRemoval: true,
+};
 
 /** `updatedAt` is the time of the last record that was read. The count of an earlier copy does not replace a later one. */
 export function noteTurns({ catalog }: StoreRecords, id: string, count: z.infer<typeof countSchema>): void {

@@ -1,6 +1,7 @@
 import { randomInt } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Database } from 'sql.js';
 import type * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
@@ -25,20 +26,23 @@ const FORMER_FILES = [
 ];
 const MAX_BYTES = 1024 * MIB;
 const SCHEMA = `PRAGMA secure_delete = ON;
-  CREATE TABLE IF NOT EXISTS facts (topic TEXT, id TEXT, json TEXT, PRIMARY KEY (topic, id)) WITHOUT ROWID;`;
+  CREATE TABLE IF NOT EXISTS facts (topic TEXT, id TEXT, json TEXT, PRIMARY KEY (topic, id));`;
 
 export interface TableKind<Row> {
   name: string;
   schema: z.ZodType<Row>;
   /** The row as it may lie on the disk, or `undefined` if it must stay in this process. */
   toSave?(row: Row): Row | undefined;
+  /** Its rows also describe a session's copies. */
+  outlivesRemoval?: boolean;
   /** The rows to begin with, while there is no catalog. */
   seed?(folder: string): Iterable<[string, Row]>;
 }
 
 /** Rows of one kind, by id. */
 export class Table<Row> {
-  readonly unsaved = new Set<string>();
+  /** The ids whose rows have changed, each with what the file has for it. */
+  readonly unsaved = new Map<string, Row | undefined>();
   /** The rows that this process has made, and not only found in the file. */
   readonly firstHand = new Set<string>();
 
@@ -52,8 +56,7 @@ export class Table<Row> {
   }
 
   set(id: string, row: Row): void {
-    const known = this.rows.get(id);
-    if (known === undefined || this.savedForm(known) !== this.savedForm(row)) this.unsaved.add(id);
+    this.noteChange(id);
     this.rows.set(id, row);
     this.firstHand.add(id);
   }
@@ -61,19 +64,28 @@ export class Table<Row> {
   keepOnly(isKept: (id: string) => boolean): void {
     for (const id of this.rows.keys()) {
       if (isKept(id)) continue;
+      this.noteChange(id);
       this.rows.delete(id);
-      this.unsaved.add(id);
     }
   }
 
-  savedForm(row: Row | undefined): string | undefined {
-    return JSON.stringify(row && this.kind.toSave ? this.kind.toSave(row) : row);
+  /** Each id whose row differs from the file's, with the row to save, or without one if it must go. */
+  changes(): [string, Row | undefined][] {
+    return [...this.unsaved].flatMap(([id, saved]): [string, Row | undefined][] => {
+      const row = this.savedForm(this.rows.get(id));
+      return isDeepStrictEqual(row, this.savedForm(saved)) ? [] : [[id, row]];
+    });
+  }
+
+  /** For a file that is begun afresh. */
+  markAllUnsaved(): void {
+    for (const id of this.rows.keys()) this.unsaved.set(id, undefined);
   }
 
   /** Takes over what another process has saved, except where this one has newer rows or the same. */
   adopt(saved: ReadonlyMap<string, Row>): void {
     for (const [id, row] of saved) {
-      if (this.unsaved.has(id) || this.savedForm(this.rows.get(id)) === this.savedForm(row)) continue;
+      if (this.unsaved.has(id) || isDeepStrictEqual(this.savedForm(this.rows.get(id)), row)) continue;
       this.rows.set(id, row);
       this.firstHand.delete(id);
     }
@@ -81,6 +93,14 @@ export class Table<Row> {
 
   clear(): void {
     for (const each of [this.rows, this.unsaved, this.firstHand]) each.clear();
+  }
+
+  private noteChange(id: string): void {
+    if (!this.unsaved.has(id)) this.unsaved.set(id, this.rows.get(id));
+  }
+
+  private savedForm(row: Row | undefined): Row | undefined {
+    return row && this.kind.toSave ? this.kind.toSave(row) : row;
   }
 }
 
@@ -145,7 +165,13 @@ export class Catalog {
   /** The caller holds the store's lock, so that this cannot undo a Forget. */
   save(): void {
     this.catchUp();
-    if (this.hasUnsaved) this.write(this.changed());
+    if ([...this.tables.values()].some((table) => table.changes().length > 0)) this.write(this.changed());
+    else for (const table of this.tables.values()) table.unsaved.clear();
+  }
+
+  /** After our own removal, so that rows about sessions that have gone are not saved first. */
+  drop(ids: ReadonlySet<string>): void {
+    for (const table of this.tables.values()) if (!table.kind.outlivesRemoval) table.keepOnly((id) => !ids.has(id));
   }
 
   /** Leaves nothing of these sessions, even on a full disk. The caller holds the store's lock. */
@@ -161,7 +187,7 @@ export class Catalog {
   clear(...kept: TableKind<unknown>[]): void {
     const staying = new Set(kept.map((kind) => this.table(kind)));
     for (const table of this.tables.values())
-      if (staying.has(table)) for (const id of table.rows.keys()) table.unsaved.add(id);
+      if (staying.has(table)) table.markAllUnsaved();
       else table.clear();
     this.deleteFiles([FILE, ...FORMER_FILES]);
     this.seen = { stamp: stampOf(undefined), edition: undefined };
@@ -184,7 +210,10 @@ export class Catalog {
         database.run('DELETE FROM facts WHERE id IN (SELECT value FROM json_each(?))', [
           JSON.stringify([...forgotten]),
         ]);
-      for (const table of this.tables.values()) writeRows(database, table, isNew ? table.rows.keys() : table.unsaved);
+      for (const table of this.tables.values()) {
+        if (isNew) table.markAllUnsaved();
+        writeRows(database, table);
+      }
       database.run('COMMIT');
       return { edition: editionOf(database), bytes: database.export() };
     };
@@ -211,24 +240,22 @@ const editionOf = (database: Database): unknown => database.exec('PRAGMA user_ve
 
 /** All rows come as one text, which is several times quicker than one by one. A row that does not fit is left out. */
 function rowsOf<Row>(database: Database, { name, schema }: TableKind<Row>): Map<string, Row> {
-  const query = `SELECT group_concat(json_quote(id) || ',' || json) FROM facts WHERE topic = ?`;
-  const values = JSON.parse(`[${String(database.exec(query, [name])[0]?.values[0]?.[0] ?? '')}]`) as unknown[];
+  const query = 'SELECT group_concat(json) FROM facts NOT INDEXED WHERE topic = ?';
+  const text = String(database.exec(query, [name])[0]?.values[0]?.[0] ?? '');
   const rows = new Map<string, Row>();
-  for (let place = 0; place < values.length; place += 2) {
-    const row = schema.safeParse(values[place + 1]).data;
-    if (row !== undefined) rows.set(String(values[place]), row);
+  for (const [id, saved] of JSON.parse(`[${text}]`) as [string, unknown][]) {
+    const row = schema.safeParse(saved).data;
+    if (row !== undefined) rows.set(id, row);
   }
   return rows;
 }
 
-function writeRows(database: Database, table: Table<unknown>, ids: Iterable<string>): void {
+function writeRows(database: Database, table: Table<unknown>): void {
   const insert = database.prepare('INSERT OR REPLACE INTO facts VALUES (?, ?, ?)');
   const remove = database.prepare('DELETE FROM facts WHERE topic = ? AND id = ?');
-  for (const id of [...ids].sort()) {
-    const json = table.savedForm(table.get(id));
-    if (json === undefined) remove.run([table.kind.name, id]);
-    else insert.run([table.kind.name, id, json]);
-  }
+  for (const [id, row] of table.changes())
+    if (row === undefined) remove.run([table.kind.name, id]);
+    else insert.run([table.kind.name, id, JSON.stringify([id, row])]);
 }
 
 /** A table of one row. */

@@ -187,7 +187,7 @@ describe('finding projects', () => {
     assert.deepEqual([after.hits, after.problems, onMachine('sweep', '--all', '--apply').exit], [[], [], 0]);
     assert.deepEqual(idsOf(cli(away, 'list', '--archived').sessions), [away.id]);
     fs.renameSync(hidden, away.workspace);
-    assert.deepEqual(rootsIn(onMachine('stores')), ['away', 'here']);
+    assert.deepEqual(rootsIn(onMachine('stores')), ['drive/away', 'here']);
     unplug();
     assert.equal(onMachine('sweep', '--all', '--apply').exit, 1);
   });
