@@ -154,6 +154,7 @@ class FileStore implements Store {
     const problem = description.problem ?? unmeasured;
     // The agent's name and pin are saved with a copy, so a copy without them is behind.
     const content = [lastingStamp, updatedAt, this.shared.nameOf(session), isPinned].join();
+    const contentStamp = createHash('sha1').update(content).digest('base64url');
     return {
       id,
       project,
@@ -168,8 +169,9 @@ class FileStore implements Store {
       state: isLive ? 'live' : problem !== null ? 'unreadable' : holdsWork ? 'completed' : 'empty',
       bytes: unmeasured === null ? bytes : null,
       updatedAt: updatedAt ?? Math.floor(session.modifiedAt),
+      titleStamp: `${session.modifiedAt} ${contentStamp}`,
       pin: isPinned ? { by: 'owner', reason: null } : null,
-      contentStamp: unmeasured === null ? createHash('sha1').update(content).digest('base64url') : '',
+      contentStamp: unmeasured === null ? contentStamp : '',
     };
   }
 }
