@@ -3,7 +3,7 @@ import { loadSqlJs } from '../system/sql-js';
 import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { storeForFiles } from './backfill/named-files';
-import { answer } from './changes/approval';
+import { answer, configure } from './changes/approval';
 import { deleteArchived } from './changes/deleting-copies';
 import { forget, previewForgetting } from './changes/forget';
 import { lossOf } from './changes/losses';
@@ -18,13 +18,12 @@ import { claimLimits } from './identity/own-limits';
 import { declineRelink, markStore, relink } from './identity/relink';
 import { surveyAndRestorePins } from './keeping/markers';
 import { pin, setOwnerMayDelete, unpin } from './keeping/pins';
-import { copyIfKept, copyPinned, refreshCopies, setKeepEverything } from './keeping/refreshing';
+import { copyIfKept, copyPinned, setKeepEverything } from './keeping/refreshing';
 import { findIds, shortIds } from './library/ids';
 import { storesOfProject } from './library/projects';
 import { recalledSessions } from './library/vanished';
 import { findAgain, findProjects } from './machine/finding';
 import { dropFromList, storesToServe } from './machine/listing';
-import { configure } from './maintenance/agent-settings';
 import { compact, previewCompaction } from './maintenance/compaction';
 import { byOwner, erasingCommands, ownersBackfill, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
@@ -37,7 +36,9 @@ import { prepareSearch } from './search/preparing';
 import { answerNotice, claimNotice, dueNotice } from './space/advisor';
 import { measureMachine, recallMachine } from './space/sizes';
 import { spaceOn, takeIndex, takeOffer } from './space/space';
-import { installCommandLine, noteTimerRun, previewTimer, setTimer, timerStatus } from './timer';
+import { installCommandLine } from './timer/on-path';
+import { noteTimerRun, timerStatus } from './timer/status';
+import { previewTimer, setTimer } from './timer/switching';
 import { changedFile } from './transcripts/changed-files';
 import * as exporting from './transcripts/exporting';
 import { findInTranscript } from './transcripts/finding';
@@ -108,7 +109,7 @@ const operations = {
   exportMarkdown: { run: exporting.exportMarkdown },
   firstSecret: { run: exporting.firstSecret },
   brief: { run: exporting.brief },
-  prepareResume: { run: prepareResume, copies: 'withoutEditor' },
+  prepareResume: { run: prepareResume },
   isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },
   search: { run: search },
@@ -118,7 +119,6 @@ const operations = {
   setOwnerMayDelete: { run: setOwnerMayDelete },
   setKeepEverything: { run: setKeepEverything, changesStore },
   copyIfKept: { run: copyIfKept },
-  refreshCopies: { run: refreshCopies, changesStore, unasked },
   restoreArchived: { run: restoreArchived, ...mayPin },
   deleteArchived: { run: deleteArchived, changesStore },
   verify: { run: verify },

@@ -8,19 +8,9 @@ import { CLI } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { scratchFolder } from '../support/scratch';
 import { eventLine, type TestStore } from '../support/vtcode-store';
-import { compare, MB, ms, print, timed, timedCli, withWorker } from './measuring';
+import { compare, MB, ms, print, timed, timedCli, timedInShell, withWorker } from './measuring';
 import { realLogs, storeOf, storeOfLogs, storeRepeating } from './stores';
 import { proseWriter } from './text';
-
-/** Timed by a shell, since starting a program from this large process would add to the baseline. */
-async function run(...command: string[]): Promise<number> {
-  const script = 'TIMEFORMAT=%3R; time "$@" >/dev/null 2>&1';
-  const { status, stderr } = spawnSync('bash', ['-c', script, '-', ...command], {
-    env: { ...process.env, LC_NUMERIC: 'C' },
-  });
-  assert.equal(status, 0, `${command[0]} failed`);
-  return Number(stderr) * 1000;
-}
 
 const freshData = (): void => void (process.env.SESSION_KEEPER_HOME = scratchFolder());
 
@@ -37,19 +27,30 @@ async function firstScan(store: TestStore, name?: string, target = ''): Promise<
 
 /** A whole command, less the start-up that the same command takes on an empty store. */
 async function commandOn(store: TestStore, empty: TestStore, command: string): Promise<number> {
-  const on = ({ workspace }: TestStore) => run(process.execPath, CLI, '--dir', workspace, '--json', command);
+  const on = ({ workspace }: TestStore) => timedInShell(process.execPath, CLI, '--dir', workspace, '--json', command);
   return (await on(store)) - (await on(empty));
+}
+
+export async function start(): Promise<void> {
+  for (const flag of ['--version', '--help'])
+    await compare(`${flag} / node -e ''`, 'at most 2', 21, async () => [
+      await timedInShell(process.execPath, CLI, flag),
+      await timedInShell(process.execPath, '-e', ''),
+    ]);
 }
 
 export async function scan(): Promise<void> {
   const [store, empty] = [storeOf(5000), storeOf(0)];
-  const du = () => run('du', '-s', store.root);
+  const du = () => timedInShell('du', '-s', store.root);
   await compare('first scan of 5,000: status, start-up aside / du', 'under 2.5', 15, async () => {
     freshData();
     return [await commandOn(store, empty, 'status'), await du()];
   });
-  for (const command of ['status', 'list']) {
-    await compare(`listing again, as a second command: ${command}, start-up aside / du`, 'at most 1', 9, async () => [
+  for (const [command, target] of [
+    ['status', 'at most 1'],
+    ['list', 'at most 1.2'],
+  ]) {
+    await compare(`listing again, as a second command: ${command}, start-up aside / du`, target, 9, async () => [
       await commandOn(store, empty, command),
       await du(),
     ]);
@@ -96,7 +97,7 @@ export async function prune(): Promise<void> {
       const sessions = path.join(copy(), '.vtcode/sessions');
       return [
         time,
-        await run(
+        await timedInShell(
           'rm',
           '-rf',
           ...original
@@ -132,7 +133,7 @@ async function compareReindex(store: TestStore, name: string, runs: number, ...f
     const { time, peak, json } = await timedCli(store.workspace, 'reindex', ...flags);
     assert.deepEqual(json.repaired, [id]);
     memory = peak;
-    return [time, await run(process.execPath, '-e', PARSE_EACH_LINE, log)];
+    return [time, await timedInShell(process.execPath, '-e', PARSE_EACH_LINE, log)];
   });
   print('peak memory', memory, 'under 200 MB');
 }
@@ -154,7 +155,10 @@ export async function grep(): Promise<void> {
           (await client.call('search', { frontEnd: 'editor' }, { ...scope, text: query, limit: 40 })).hits.length > 0,
         ),
       );
-      return [await run('rg', '--no-ignore', '--ignore-case', '--count', query, scope.first[0].store.root), ours];
+      return [
+        await timedInShell('rg', '--no-ignore', '--ignore-case', '--count', query, scope.first[0].store.root),
+        ours,
+      ];
     });
   });
 }

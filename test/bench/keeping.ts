@@ -44,7 +44,7 @@ async function liveLog(build: string, name: string): Promise<void> {
         undefined,
       );
       fs.appendFileSync(log, events.map((event) => eventLine(event)).join(''));
-      refreshes.push(await cpuFor(() => client.call('refreshCopies', targetOf(store), undefined)));
+      refreshes.push(await cpuFor(() => client.call('copyIfKept', targetOf(store), undefined)));
     }
     const [usual, worst] = [median(refreshes), Math.max(...refreshes)];
     const what = `${name}: CPU for one turn on 200 MB (${ms(usual)}, worst ${ms(worst)} / ${ms(first)})`;

@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
@@ -12,6 +13,8 @@ export const { values } = parseArgs({
     only: { type: 'string' },
     release: { type: 'string' },
     ccusage: { type: 'string' },
+    agentsview: { type: 'string' },
+    'claude-home': { type: 'string' },
     slow: { type: 'boolean' },
   },
 });
@@ -79,4 +82,14 @@ export async function timedCli(
     peak: `${(Number(stderr) / 1024).toFixed(0)} MB`,
     json: JSON.parse(stdout),
   };
+}
+
+/** Timed by a shell, since starting a program from this large process would add to the baseline. */
+export async function timedInShell(...command: string[]): Promise<number> {
+  const script = 'TIMEFORMAT=%3R; time "$@" >/dev/null 2>&1';
+  const { status, stderr } = spawnSync('bash', ['-c', script, '-', ...command], {
+    env: { ...process.env, LC_NUMERIC: 'C' },
+  });
+  assert.equal(status, 0, `${command[0]} failed`);
+  return Number(stderr) * 1000;
 }

@@ -1,27 +1,31 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { cpus } from 'node:os';
+import { loadSqlJs } from '../../src/system/sql-js';
 import { cli } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
-import { backfill, grep, prune, reindex, scale, scan } from './baselines';
+import { backfill, grep, prune, reindex, scale, scan, start } from './baselines';
 import { homes } from './homes';
 import { keeping } from './keeping';
 import { limits } from './limits';
 import { machine } from './machine';
 import { MB, ms, print, timed, values, withWorker } from './measuring';
+import { realList } from './real-logs';
 import { search } from './search';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
 
-// `npm run bench -- [--samples <folder>] [--release <folder>] [--ccusage <command>] [--only <name>] [--slow]`. Times go through the built worker, as the editor's do.
+// docs/performance.md has the flags. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
   activation,
+  start,
   scan,
+  'real-list': realList,
   prune,
   reindex,
   grep,
@@ -81,6 +85,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
 };
 
 async function main(): Promise<void> {
+  await loadSqlJs();
   // Some machines set it, and then each start of Node, ours or a baseline's, first reads every certificate.
   delete process.env.NODE_EXTRA_CA_CERTS;
   console.log(`Node ${process.version}, ${process.platform} ${process.arch}, ${cpus().length} × ${cpus()[0].model}`);

@@ -144,7 +144,7 @@ export const describeResumption = (
     describePinned(pinned, owner),
     resumeFile === 'restored' && t`Put back the file that ${owner} resumes from.`,
     resumeFile === 'rebuilt' &&
-      t`${owner} had deleted the file that it resumes from, so turns that no copy has come from the log: prompts and replies, also rewound ones, but no tool calls.`,
+      t`${owner} had deleted the file that it resumes from, so it was rebuilt. Turns taken from the log have prompts and replies, also rewound ones, but no tool calls.`,
     leftOut > 0 && t`The conversation is very long, so its middle is left out.`,
   );
 

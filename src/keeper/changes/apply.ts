@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import type { OutcomeCounts } from '../../core/backfill/outcomes';
-import { isDiskFull, KeeperError } from '../../core/errors';
+import { cancellation, isDiskFull, KeeperError } from '../../core/errors';
 import { applyPins, withNeeded } from '../../core/family';
 import {
   countKinds,
@@ -21,7 +21,7 @@ import { DAY, isoTime, parseTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
 import { listCopies } from '../archive/copies';
 import { copySession, secureSession } from '../archive/copying';
-import { backfillFirst } from '../backfill/before-removal';
+import { backfill } from '../backfill';
 import { changeStore, journaled, type Journaled } from '../library/intent';
 import { Library } from '../library/library';
 import { strictSurvey } from '../library/survey';
@@ -60,7 +60,7 @@ export interface Manner {
 export function applyProposal(
   context: Context,
   proposal: Proposal,
-  { operation, permanent, archive = false, backfill = false }: Manner,
+  { operation, permanent, archive = false, backfill: backfills = false }: Manner,
 ): Promise<Removal> {
   return changeStore(context, async () => {
     const { store } = context;
@@ -68,7 +68,7 @@ export function applyProposal(
     if (!remove) throw onlyByOwner(store);
     if (archive && !store.archiving) throw unsupported(store, t`archived`);
     const { items: allowed, held } = await recheck(context, proposal, { operation, permanent, archive });
-    const { items, backfilled } = backfill
+    const { items, backfilled } = backfills
       ? await backfillFirst(context, allowed, held)
       : { items: allowed, backfilled: null };
     if (operation !== 'sweep')
@@ -219,4 +219,28 @@ function openBatch(context: Context, items: RemovalRecord['items']): string {
     );
   }
   return batch;
+}
+
+/** Returns the items that may still be removed. The removal itself skips a session that changes after this. */
+async function backfillFirst(
+  context: Context,
+  items: readonly Item[],
+  held: Report,
+): Promise<{ items: Item[]; backfilled: OutcomeCounts }> {
+  const ids = items.filter(isSession).map(({ id }) => id);
+  const { sources, outcomes, cancelled } = await backfill(context, { mode: 'apply', ids });
+  if (cancelled) throw cancellation();
+  const byId = indexById(sources);
+  const done = items.filter((item) => {
+    const { outcome = 'pending', why = null } = byId.get(item.id) ?? {};
+    const hasFailed = isSession(item) && (outcome === 'unreadable' || outcome === 'pending');
+    if (hasFailed)
+      noteSetback(
+        held,
+        item.id,
+        new KeeperError('backfill-failed', t`The session was not removed, because its backfill failed. ${why ?? ''}`),
+      );
+    return !hasFailed;
+  });
+  return { items: done, backfilled: outcomes };
 }

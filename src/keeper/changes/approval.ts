@@ -8,7 +8,7 @@ import { isSamePolicy, isTighter, loosest, type Policy } from '../../core/policy
 import { describeAutoPrune, type Schedule } from '../../core/schedule';
 import { MIB } from '../../core/sizes';
 import { isoTime } from '../../core/times';
-import type { AutoPrune } from '../../stores/abilities';
+import type { AutoPrune, SettingsField } from '../../stores/abilities';
 import { decodeText, readBytes, realPathOf, statOf } from '../../system/files';
 import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { withHome } from '../../system/probes';
@@ -169,4 +169,18 @@ export async function loosenApproval(context: Context, policy: Policy): Promise<
     const approved = loosened();
     if (approved) context.records.answer({ approved });
   });
+}
+
+/** Applies any `changes` to the agent's own retention settings, and returns those settings. */
+export async function configure(
+  context: Context,
+  { changes = {} }: { changes?: Record<string, unknown> },
+): Promise<{ file: string; fields: SettingsField[] }> {
+  const { ownSettings, owner } = context.store;
+  if (!ownSettings?.fields) throw new KeeperError('unsupported', t`The limits for ${owner} are not edited here.`);
+  if (Object.keys(changes).length > 0) {
+    assertWritable(context);
+    await withStoreLock(context, () => ownSettings.save?.(changes));
+  }
+  return { file: ownSettings.file, fields: ownSettings.fields() };
 }

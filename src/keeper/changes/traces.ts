@@ -2,8 +2,8 @@ import { isCheckpoints } from '../../core/items';
 import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { archivedIds } from '../archive/archive-file';
 import { filesOf, listCopies } from '../archive/copies';
+import { Library } from '../library/library';
 import { BackfillFiles } from '../records/backfill-files';
 import type { Context } from '../records/context';
 import { journalPath, readJournal } from '../records/journal';
@@ -17,8 +17,7 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
   const { archiving } = store;
   const sessions = (): string[] => [
     ...(store.sessionIds?.() ?? []),
-    ...archivedIds(records),
-    ...store.trash.list().flatMap(({ id, kind }) => (kind === 'session' ? id : [])),
+    ...new Library({ store, records }).idsIn('archive', 'trash'),
   ];
   let staying: string[] | undefined;
   return ({ id: file, kind }) => {

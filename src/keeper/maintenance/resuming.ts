@@ -10,6 +10,8 @@ import { resumeFileInCopy, unlessDamaged } from '../archive/contents';
 import { readCopies } from '../archive/copies';
 import { copyWithResumeFile, restoreArchived, writeResumeFile } from '../changes/restoring';
 import { restoreFromTrash } from '../changes/trash';
+import { copyPinned } from '../keeping/refreshing';
+import { Library } from '../library/library';
 import { projectOf } from '../library/projects';
 import { survey } from '../library/survey';
 import { shellOf, type Context } from '../records/context';
@@ -42,7 +44,7 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
     throw cannotResume(t`Session Keeper cannot resume the sessions of ${store.owner}.`);
   // The session comes back first, or the agent would begin a second log under the same name.
   const { done: restored = [], pinned = [] } = (await bringBack(context, ref)) ?? {};
-  const session = (await survey(context)).sessions.find((each) => each.id === id);
+  const session = (await survey(context)).library.session(id);
   if (!session) throw new KeeperError('missing', t`${id} is not in the store, the trash or the archive.`);
   if (session.state === 'live' && store.locksSessions)
     throw cannotResume(t`This session is open in ${store.owner} right now, so it cannot be resumed a second time.`);
@@ -54,6 +56,9 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   if (!provided)
     throw refuse(t`${store.owner} has deleted this session's resume file, and its log holds no prompt to go on from.`);
 
+  // The editor makes a new pin's copy in the background.
+  if (pinned.length > 0 && caller.frontEnd === 'cli') await copyPinned(context);
+
   const project = projectOf(context, { id });
   const isReachable = project !== null && (!store.spansProjects || isLocal(project));
   const cwd = isReachable && statOf(realPathOf(project))?.isDirectory() ? project : null;
@@ -64,10 +69,10 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
 
 /** Takes the session from the trash if it is there, since that is its latest state, and otherwise from the archive. */
 async function bringBack(context: Context, { id, generation }: TranscriptRef) {
-  const { store, records } = context;
-  if (store.has({ id, kind: 'session' })) return undefined;
-  const isTrashed = generation == null && store.trash.list().some((item) => item.id === id && item.kind === 'session');
-  if (!isTrashed && !readCopies(records, id)) return undefined;
+  if (context.store.has({ id, kind: 'session' })) return undefined;
+  const { trashed, copies } = new Library(context).find(id);
+  const isTrashed = generation == null && trashed.length > 0;
+  if (!isTrashed && copies.length === 0) return undefined;
   const report = await (isTrashed
     ? restoreFromTrash(context, { items: [{ id }] })
     : restoreArchived(context, { items: [{ id, generation: generation ?? undefined }], evenIfCrowded: true }));

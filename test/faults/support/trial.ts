@@ -164,12 +164,7 @@ export class Trials {
     assert.deepEqual(lines(seen), lines(this.expected.seen), 'The next run ended elsewhere');
     assert.deepEqual(this.stage.outcome?.(), this.expected.outcome, 'The next run has another outcome');
     // Another program may be writing a temporary file in a session, so those are left for `clean`.
-    // Our two caches are written without the store's lock, so theirs stay until a command takes it.
-    const litter = filesUnder(this.world).filter(
-      (name) =>
-        /keeper-deleting|^home\/.*\.tmp$/.test(name) &&
-        !(this.stage.command[0] === 'status' && /\.(memo|estimate)\.json/.test(name)),
-    );
+    const litter = filesUnder(this.world).filter((name) => /keeper-deleting|^home\/.*\.tmp$/.test(name));
     assert.deepEqual(litter, [], 'Litter is left');
     // A lasting fault can keep an operation out of the books, if the command has told of it.
     const isLasting = kind === 'ENOSPC' || (kind === 'EACCES' && struck.hit.endsWith('journal.jsonl'));

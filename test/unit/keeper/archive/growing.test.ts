@@ -5,6 +5,7 @@ import * as path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { flipByte } from '../../../support/damage';
+import { refreshCopies } from '../../../../src/keeper/keeping/refreshing';
 import { ask, contextOf } from '../../../support/keeper';
 import { PROJECT, scratchFolder, writeFile } from '../../../support/scratch';
 import { eventLine, TestStore } from '../../../support/vtcode-store';
@@ -17,7 +18,7 @@ describe('the copy of a large log that grows', () => {
     ).join('');
   const folder = (): string => contextOf(store).records.pathOf('archive');
   const names = (): string[] => fs.readdirSync(folder()).sort();
-  const refresh = async () => assert.deepEqual((await ask(store, 'refreshCopies', undefined)).failed, []);
+  const refresh = async () => assert.deepEqual((await refreshCopies(contextOf(store))).failed, []);
   const grow = (count: number) => (fs.appendFileSync(log, lines(count)), refresh());
   const start = async () => {
     [store, serial] = [new TestStore(), 0];

@@ -37,7 +37,7 @@ describe('the search index, as logs change', () => {
       [[7, false]],
     );
 
-    await ask(store, 'refreshCopies', undefined);
+    await ask(store, 'upkeep', { prunes: 'never' });
     fs.rmSync(store.file(id), { recursive: true });
     await prepare(store);
     assert.equal(lastRow(), 55);

@@ -275,7 +275,7 @@ describe('a Claude Code store', () => {
       fs.rmSync(output);
       fs.appendFileSync(home.logOf(id), home.textOf(id, turn('And more')));
       fs.utimesSync(home.logOf(id), new Date(Date.now() - DAY), new Date(Date.now() - DAY));
-      await ask(home, 'refreshCopies', undefined);
+      await ask(home, 'upkeep', { prunes: 'never' });
       fs.rmSync(home.logOf(id));
       await bringBack(home, id);
       assert.deepEqual(

@@ -43,6 +43,8 @@ describe('resuming a VT Code session', () => {
     const { restored, resumeFile } = cli(store, 'resume', id);
     assert.deepEqual([restored, resumeFile], [[id], 'rebuilt']);
     assert.deepEqual(saidIn(id), ['User: One?', 'Assistant: First', 'User: Two?', 'Assistant: Done.']);
+    const [{ pinned, archived }] = cli(store, 'list').sessions;
+    assert.deepEqual([pinned, archived], [true, true]);
   });
 
   /** Pins a session whose log has two turns and whose resume file has the first, and lets VT Code delete that file. */
