@@ -1,11 +1,12 @@
-import { KeeperError } from '../core/errors';
+import { errorCode, KeeperError } from '../core/errors';
 import { groupBy } from '../core/items';
+import { emptyReport, noteSetback } from '../core/job';
 import { oneLine } from '../core/text';
 import type { FoundId, IdSearch } from '../keeper/library/ids';
 import type { Target } from '../keeper/records/context';
 import type { StoreRef } from '../stores/store';
 import { asNamed, nearestOf, storesFor, targetOf, whyNoSingleStore } from './find-store';
-import { linesOf, type Outcome } from './output';
+import { linesOf, reported, type Outcome } from './output';
 import { anywhere, callHome, inNamedStore, runOn, type Run, type StoreRun } from './running';
 
 type Scope = Pick<IdSearch, 'among' | 'effect'>;
@@ -44,7 +45,8 @@ export async function inStoresOf(
           run.job,
         );
   const outcomes: Outcome[] = [];
-  for (const named of groupBy(found, ({ target = own }) => target?.store.root).values()) {
+  const groups = groupBy(found, ({ target = own }) => target?.store.root);
+  for (const named of groups.values()) {
     const holder = (named[0]?.target ?? own) as Target;
     // What a project that is gone left in its archive is restored into the project where the user stands.
     const heir =
@@ -53,15 +55,17 @@ export async function inStoresOf(
         : undefined;
     const { root, formerRoot = root } = (heir ?? holder).store;
     if (!nearest.some(({ store }) => store.root === root)) process.stderr.write(`Using ${oneLine(formerRoot)}\n`);
-    outcomes.push(
-      await runOn(heir ?? holder, run, (store) =>
-        handler(
-          store,
-          named.map(({ id }) => id),
-          heir && holder.store,
-        ),
-      ),
+    const ids = named.map(({ id }) => id);
+    const outcome = await runOn(heir ?? holder, run, (store) => handler(store, ids, heir && holder.store)).catch(
+      (error: unknown) => {
+        // An error in one store must not hide what was done in another.
+        if (groups.size === 1 || errorCode(error) === 'usage') throw error;
+        const report = emptyReport();
+        for (const id of ids) noteSetback(report, id, error);
+        return reported(report, '', {});
+      },
     );
+    outcomes.push(outcome);
   }
   return outcomes.reduce(joinOutcomes);
 }

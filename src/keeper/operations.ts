@@ -48,7 +48,7 @@ import { answerForMachine, copyOtherStores } from './upkeep/machine';
 import { previewSweep, upkeep } from './upkeep/upkeep';
 import { verify } from './upkeep/verifying';
 import { archiveRows, rows, sidebarRows, trashRows } from './views/browse';
-import { listProject, listStore } from './views/lists';
+import { countRestOfProject, listProject, listStore } from './views/lists';
 import { overview } from './views/overview';
 import { history, historyReport, statusReport } from './views/reports';
 import { makeSample } from './views/sample';
@@ -86,6 +86,7 @@ const operations = {
   recalledSessions: { run: recalledSessions },
   rows: { run: rows },
   listStore: { run: listStore },
+  countRestOfProject: { run: countRestOfProject },
   listProject: { run: listProject },
   sidebarRows: { run: sidebarRows },
   trashRows: { run: trashRows },

@@ -8,6 +8,7 @@ export interface Measurement {
   /** The sizes of the files that could be seen. Links count as themselves. */
   bytes: number;
   files: number;
+  folders: number;
   /** When the latest of them was modified. */
   mtimeMs: number;
   /** Why something could not be seen; `bytes` is then a lower bound. */
@@ -38,7 +39,7 @@ function namesIn(folder: string): string[] {
 }
 
 export class Walk {
-  readonly result: Measurement = { bytes: 0, files: 0, mtimeMs: 0, error: undefined };
+  readonly result: Measurement = { bytes: 0, files: 0, folders: 0, mtimeMs: 0, error: undefined };
   private readonly folders: string[] = [];
 
   constructor(private readonly onFile?: (file: string) => void) {}
@@ -63,6 +64,7 @@ export class Walk {
   }
 
   enter(folder: string): void {
+    this.result.folders += 1;
     this.folders.push(folder);
   }
 

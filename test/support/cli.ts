@@ -6,6 +6,8 @@ import { MessageChannel, receiveMessageOnPort, Worker } from 'node:worker_thread
 import { PROJECT } from './scratch';
 
 export const CLI = path.join(PROJECT, 'dist/cli.js');
+/** What `CLI` loads for a real command. A process that runs many commands evaluates it afresh for each. */
+export const CLI_MAIN = path.join(PROJECT, 'dist/cli-main.js');
 
 /** Another user may not be able to read the checkout, so gets a copy of the build. */
 function copyOfCli(): string {
@@ -20,7 +22,7 @@ function startResident(): (args: string[]) => Printed {
   const { port1: answers, port2: port } = new MessageChannel();
   const signal = new Int32Array(new SharedArrayBuffer(4));
   const options = {
-    workerData: { cli: path.join(path.dirname(CLI), 'cli-main.js'), port, signal },
+    workerData: { cli: CLI_MAIN, port, signal },
     transferList: [port],
     execArgv: [],
   };

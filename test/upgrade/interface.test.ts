@@ -11,6 +11,13 @@ type Recorded = Omit<Script, 'lines'> & { steps: Step[] };
 
 const manifest = readJson(path.join(PROJECT, 'package.json'));
 
+/** Results that were wrong in a release, each with its line in the changelog. */
+const CORRECTED = [
+  // A deleted project fails no run.
+  /^(sweep|keep-everything off) --all.*: lacks stores\[\]\.error/,
+  /^keep-everything off --all: exits with 0, not 1$/,
+];
+
 /** A later release may add anything. */
 const lost = (before: string[], now: string[]): string[] => before.filter((each) => !now.includes(each));
 
@@ -79,7 +86,10 @@ for (const release of ['0.1.0', '0.2.0']) {
               ...changesIn(step, now.types),
             ].map((problem) => `${line}: ${problem}`);
           });
-          assert.deepEqual(broken, []);
+          assert.deepEqual(
+            broken.filter((problem) => !CORRECTED.some((each) => each.test(problem))),
+            [],
+          );
         });
       }
     });

@@ -54,7 +54,7 @@ export async function listProject(
     limit,
   });
   const shown = narrowed(
-    rows.filter((row) => !flags.archived || 'copy' in row),
+    rows.filter((row) => !flags.archived || 'copy' in row || row.session.copy !== undefined),
     flags,
     (row) => ('copy' in row ? statesOfCopy(row.copy) : statesOf(row.session)),
   );
@@ -79,17 +79,16 @@ export async function listProject(
     'copy' in row ? copyJson(row.copy, row.store) : { ...sessionJson(row.session, row.store), inStore: true },
   );
   const headings = ['ID', 'AGENT', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'FOLDER', 'TITLE'];
-  const known = stores.map(({ target }) => target);
   return {
     json: { project: folder, sessions, problems },
     lines: async () => [
-      ...(await tableOfIds({ ...run, stores: known }, headings, shown.map(cellsOf))),
+      ...(await tableOfIds({ ...run, stores }, headings, shown.map(cellsOf))),
       ...problems.map((problem) => oneLine(`Some sessions could not be listed. ${problem}`)),
     ],
     summary: sentences(
       oneLine(`${outOf(shown.length, total)}${sessionCount(total)} in ${folder}.`),
       (flags.agent ?? kind) === undefined &&
-        !known.some(({ store }) => isSharedHome(store)) &&
+        !stores.some(({ store }) => isSharedHome(store)) &&
         (await findSharedHomes())
           .map(({ root }) => oneLine(`To include ${root}, run "session-keeper stores --dir" with that path.`))
           .join(' '),
@@ -100,11 +99,11 @@ export async function listProject(
 
 /** How many sessions the project's other agents and worktrees have. */
 export async function describeRestOfProject(run: StoreRun): Promise<string[]> {
-  const { root, formerRoot = root } = run.target.store;
   if (run.flags.all ?? run.features.spansProjects) return [];
-  const { stores } = await callHome(run, 'listProject', { folder: path.dirname(formerRoot), limit: 0 });
-  const more = stores.reduce((sum, { target, count }) => sum + (target.store.root === root ? 0 : count), 0);
+  const more = await run.call('countRestOfProject', undefined);
   return more === 0
     ? []
-    : [`This project has ${formatCount(more)} more in other agents and worktrees. Add --project to list them all.`];
+    : [
+        `This project has about ${formatCount(more)} more in other agents and worktrees. Add --project to list them all.`,
+      ];
 }

@@ -2,6 +2,7 @@ import { KeeperError } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
+import { ARCHIVE_FILES, parseFileName } from '../archive/archive-file';
 import { distrustListing, listCopies } from '../archive/copies';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
@@ -136,7 +137,10 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
       erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => copies.get(id) ?? []) }));
     },
     () => hideResumeFiles(context, known),
-    () => records.catalog.forget(ids),
+    () => {
+      records.catalog.table(ARCHIVE_FILES).keepOnly((name) => !ids.has(parseFileName(name)?.id ?? ''));
+      records.catalog.forget(ids);
+    },
     () => deleteOldIndex(context.dataFolder, records),
     () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
     () => forgetInBackfill(context, ids),

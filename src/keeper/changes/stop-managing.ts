@@ -99,7 +99,6 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
 }
 
 function deleteRecords({ store, records }: Context): void {
-  records.catalog.clear();
   const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
     (folder) => entriesOf(folder).length > 0,
   );

@@ -7,16 +7,19 @@ import type { HomeContext, Target } from '../records/context';
 import { knownStores, recordsOf } from '../records/store-records';
 import { isPresumedInPlace } from './kinship';
 import { openContext } from './opening';
-import { isReachedByLink, isSameFolder } from './signs';
+import { isReachedByLink, isSameFolder, renamedProjectOf } from './signs';
 
-/** Finds the stores that a link leads to, or whose project is now one of `folders`. Opening one makes its records follow it. */
+/** Finds the stores that a link leads to, or whose project was renamed or is now one of `folders`. Opening one makes its records follow it. */
 export function followMoves(home: HomeContext, folders: readonly string[] = []): void {
   for (const { identity } of knownStores(home.dataFolder)) {
     const { store } = identity;
     const rootIn = (folder: string): string => path.join(realPathOf(folder), path.basename(store.root));
     const root = isReachedByLink(store.root)
       ? rootIn(path.dirname(store.root))
-      : folders.map(rootIn).find((each) => each !== store.root && isSameFolder(identity, each));
+      : [...folders, unlessUnknownKind(() => renamedProjectOf(identity)) ?? []]
+          .flat()
+          .map(rootIn)
+          .find((each) => each !== store.root && isSameFolder(identity, each));
     if (root === undefined) continue;
     const name =
       store.name === path.basename(path.dirname(store.root)) ? path.basename(path.dirname(root)) : store.name;

@@ -1,3 +1,4 @@
+import { unlessDiskFails } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { openStore } from '../../stores/open-store';
 import type { Store } from '../../stores/store';
@@ -31,6 +32,6 @@ export function openContext(target: Target, job: Job): Context {
     open = { ...located, store, sign };
     opened.set(key, open);
   }
-  open.records.catalog.catchUp();
+  unlessDiskFails(() => open.records.catalog.catchUp());
   return { ...home, store: open.store, records: open.records, target, holdsLock: false };
 }

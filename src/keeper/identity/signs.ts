@@ -2,8 +2,9 @@ import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
+import { isSharedHome } from '../../stores/agents';
 import { KEEPER_FOLDER, makeKeeperFolder } from '../../stores/files/folder-trash';
-import { entriesOf, isRealFolder, realPathOf, statOf } from '../../system/files';
+import { entriesOf, isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { remoteOf, sameInMainWorkTree } from '../../system/git';
 import { removeStaleTemporaries } from '../../system/writing';
 import { RecordFile } from '../records/record-file';
@@ -27,6 +28,7 @@ export function signsAt(root: string): Signs {
   return {
     folder: folderSignOf(root),
     project: folderSignOf(project),
+    isWholeDrive: deviceOf(folderSignOf(project)) !== deviceOf(folderSignOf(path.dirname(project))) || undefined,
     mainProject: mainProject === project ? undefined : mainProject,
     // Hashed, since a remote's address can hold a password.
     remote: remote && createHash('sha256').update(remote).digest('hex').slice(0, 24),
@@ -68,23 +70,30 @@ export function removeMark(root: string): void {
 }
 
 /**
- * Whether a missing folder may only be on a drive that is not connected. It was deleted or moved if the folder around
- * it is there and has other things in it, or if the nearest one that is left lies on the device in its `sign`.
+ * For a store that is not at its path: whether it may only be on a drive that is not connected. A deleted project is an
+ * ordinary state, and this is not. Nor is a missing agent's home, which holds the history of every project.
  */
-export function mayBeUnplugged(folder: string, sign?: string): boolean {
-  let above = path.dirname(folder);
+export function isOutOfReach({ identity }: StoreRecords): boolean {
+  const { store, signs, left, dropped } = identity.peek() ?? {};
+  if (!store || left || dropped) return false;
+  let above = path.dirname(store.root);
   try {
+    if (isSharedHome(store) || (signs?.isWholeDrive && entriesOf(above).length === 0)) return true;
     // An empty folder may be the place where the drive is mounted.
-    if (entriesOf(statOf(folder) ? folder : above).length > 0) return false;
-    for (above = folder; !statOf(above) && above !== path.dirname(above);) above = path.dirname(above);
-    return String(fs.statSync(above, { bigint: true }).dev) !== sign?.split(':')[0];
+    if (entriesOf(statOf(above) ? above : path.dirname(above)).length > 0) return false;
+    while (!statOf(above) && above !== path.dirname(above)) above = path.dirname(above);
+    return deviceOf(folderSignOf(above)) !== deviceOf(signs?.folder) || signs?.folder === undefined;
   } catch {
     return true;
   }
 }
 
-/** For a store that is not at its path. A project that was deleted is an ordinary state, and this is not. */
-export function isOutOfReach({ identity }: StoreRecords): boolean {
-  const { store, signs, left, dropped } = identity.peek() ?? {};
-  return store !== undefined && !left && !dropped && mayBeUnplugged(path.dirname(store.root), signs?.folder);
+const deviceOf = (sign: string | undefined): string | undefined => sign?.split(':')[0];
+
+/** The folder beside a project's old place that is the very same one under a new name. */
+export function renamedProjectOf({ store, signs }: Identity): string | undefined {
+  const project = path.dirname(store.root);
+  if (signs?.project === undefined || statOf(project)) return undefined;
+  const beside = subfoldersOf(path.dirname(project)).map((name) => path.join(path.dirname(project), name));
+  return beside.find((folder) => folderSignOf(folder) === signs.project);
 }

@@ -141,7 +141,7 @@ export interface IdSearch {
   /** Where to look for an id that those lack. */
   beyond?: 'known stores' | 'gone stores';
   kind?: string;
-  /** Only a command that can lose nothing may take a few letters for a session in another store. */
+  /** Only a command that can lose nothing may take the beginning of an id, or one that many stores have, for a session in another store. */
   effect?: 'reads' | 'restores';
 }
 
@@ -164,6 +164,7 @@ export async function findIds(home: HomeContext, search: IdSearch): Promise<Foun
       home,
       farTargets().filter(({ store }) => (kind ?? store.kind) === store.kind),
     ).filter((book) => !here.some(({ context }) => context.records === book.context.records)));
+  const mayReach = (id: string, { context }: IdBook): boolean => isHarmless || !context.store.isCommonId?.(id);
   const found = (id: string, book: IdBook | undefined): FoundId => ({ id, target: book?.context.target });
 
   async function find(text: string): Promise<FoundId> {
@@ -175,7 +176,8 @@ export async function findIds(home: HomeContext, search: IdSearch): Promise<Foun
     // A removed session's whole id is no prefix of another, and a change to it never reaches its twin in another store.
     const known = await listAll(here, EVERYWHERE);
     const remembered = known.find(({ id, parents }) => id === given || parents?.includes(given));
-    const holders = remembered && !isHarmless ? [] : elsewhere().filter((book) => book.holds(given));
+    const holders =
+      remembered && !isHarmless ? [] : elsewhere().filter((book) => book.holds(given) && mayReach(given, book));
     if (remembered ?? holders.length > 0)
       return found(given, onlyHolder(given, holders, onlyReads) ?? remembered?.book);
 
@@ -194,7 +196,10 @@ export async function findIds(home: HomeContext, search: IdSearch): Promise<Foun
     // A short id that was printed for this store never means another project's session.
     const ours = indexById(matchesOf(given, known));
     const candidates = (await listAll(elsewhere(), among)).filter(
-      ({ id }) => (ours.size === 0 || ours.has(id)) && (isHarmless || id === given || given.length >= SHORTEST),
+      ({ id, book }) =>
+        (ours.size === 0 || ours.has(id)) &&
+        mayReach(id, book) &&
+        (isHarmless || id === given || (given.length >= SHORTEST && id.endsWith(given))),
     );
     const far = onlyMatch(given, matchesOf(given, candidates));
     const books = new Set(candidates.flatMap(({ id, book }) => (id === far?.id ? book : [])));

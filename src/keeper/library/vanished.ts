@@ -4,7 +4,7 @@ import { indexById, oldestFirst } from '../../core/items';
 import { isoTime } from '../../core/times';
 import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
-import { addToTotals, appendToJournal, readJournal, type JournalEntry } from '../records/journal';
+import { addToTotals, appendToJournal, isOutsideStore, readJournal, type JournalEntry } from '../records/journal';
 import { tryUnderLock } from '../records/locking';
 import { presenceIn, SEEN, seenIn } from '../records/seen';
 import { hasOpenIntent } from './intent';
@@ -26,10 +26,10 @@ export async function noteSessions(context: Context, library: Library, since: nu
     const known = seen.get(id);
     return known?.bytes !== bytes || known.updatedAt !== updatedAt || known.empty !== (state === 'empty');
   });
-  for (const [rank, { id, bytes, updatedAt, state }] of changed.sort((a, b) => oldestFirst(b, a)).entries()) {
+  for (const [rank, { id, bytes, updatedAt, state, project }] of changed.sort((a, b) => oldestFirst(b, a)).entries()) {
     await job.pause();
     const title = rank < TITLES_AT_A_TIME ? library.titleOf(id) : seen.get(id)?.title;
-    seen.set(id, { since: seen.get(id)?.since ?? since, bytes, updatedAt, empty: state === 'empty', title });
+    seen.set(id, { since: seen.get(id)?.since ?? since, bytes, updatedAt, empty: state === 'empty', title, project });
   }
   if (seen.rows.size > library.inFolder.length) await tryUnderLock(context, () => journalVanished(context, library));
 }
@@ -41,8 +41,9 @@ function journalVanished(context: Context, library: Library): void {
   const [seen, exists, scanned] = [records.catalog.table(SEEN), presenceIn(store), indexById(library.inFolder)];
   const gone = new Map([...seen.rows].filter(([id]) => !scanned.has(id) && !exists(id)));
   const departures = new Map<string, number>();
-  for (const { at, to, items } of readJournal(records).entries.toReversed())
-    for (const { id } of items) departures.set(id, to === 'store' ? -1 : Date.parse(at));
+  for (const { at, operation, to, items } of readJournal(records).entries.toReversed())
+    for (const { id } of isOutsideStore(operation) ? [] : items)
+      departures.set(id, to === 'store' ? -1 : Date.parse(at));
   const trashed = indexById(store.trash.list());
   const items = [...gone]
     .filter(([id, { empty, since }]) => !empty && !trashed.has(id) && (departures.get(id) ?? -1) < since)

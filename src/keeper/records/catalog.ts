@@ -1,4 +1,3 @@
-import { randomInt } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -6,6 +5,7 @@ import type { Database } from 'sql.js';
 import type * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
+import { DAY } from '../../core/times';
 import { readBytes, stampOf, statOf } from '../../system/files';
 import { withDatabase } from '../../system/sql-js';
 import { writeAtomically } from '../../system/writing';
@@ -14,19 +14,11 @@ import { writeAtomically } from '../../system/writing';
 
 /** The name includes the format version, so releases with different formats never share a catalog. */
 const FILE = 'catalog-2.db';
-/** What earlier releases kept in its place. They hold titles, so they must not outlive a Forget. */
-const FORMER_FILES = [
-  'catalog-1.db',
-  'memo.json',
-  'seen.json',
-  'estimate.json',
-  'quiet.json',
-  'sizes.json',
-  'searched.json',
-];
 const MAX_BYTES = 1024 * MIB;
 const SCHEMA = `PRAGMA secure_delete = ON;
   CREATE TABLE IF NOT EXISTS facts (topic TEXT, id TEXT, json TEXT, PRIMARY KEY (topic, id));`;
+/** Another process may still hold rows about a forgotten session, so for this long none is saved. */
+const FORGOTTEN_FOR_MS = DAY;
 
 export interface TableKind<Row> {
   name: string;
@@ -83,7 +75,7 @@ export class Table<Row> {
   }
 
   /** Takes over what another process has saved, except where this one has newer rows or the same. */
-  adopt(saved: ReadonlyMap<string, Row>): void {
+  adopt(saved: ReadonlyMap<string, Row> = new Map()): void {
     for (const [id, row] of saved) {
       if (this.unsaved.has(id) || isDeepStrictEqual(this.savedForm(this.rows.get(id)), row)) continue;
       this.rows.set(id, row);
@@ -109,10 +101,14 @@ export class Catalog {
   readonly path: string;
   private readonly tables = new Map<string, Table<unknown>>();
   private readonly memory = new Map<string, { stamp: string; value: unknown }>();
-  /** The file as we last saw it. Each Forget gives it a new `edition`, which ends all rows from before. */
-  private seen: { stamp: string; edition: unknown } | undefined;
+  /** The file's stamp when we last read or wrote it. */
+  private stamp = '';
 
-  constructor(private readonly folder: string) {
+  /** `formerFiles` are what earlier releases kept in its place. They can hold titles, so they must not outlive a Forget. */
+  constructor(
+    private readonly folder: string,
+    private readonly formerFiles: readonly string[],
+  ) {
     this.path = path.join(folder, FILE);
   }
 
@@ -120,10 +116,8 @@ export class Catalog {
     const known = this.tables.get(kind.name);
     if (known) return known as Table<Row>;
     this.catchUp();
-    const stamp = stampOf(statOf(this.path));
-    const saved = this.read((database) => ({ rows: rowsOf(database, kind), edition: editionOf(database) }));
-    this.seen ??= { stamp, edition: saved?.edition };
-    const table = new Table(kind, saved?.rows ?? new Map<string, Row>());
+    const saved = this.read((database) => rowsOf(database, kind));
+    const table = new Table(kind, saved ?? new Map<string, Row>());
     for (const [id, row] of saved ? [] : (kind.seed?.(this.folder) ?? [])) table.set(id, row);
     this.tables.set(kind.name, table);
     return table;
@@ -151,21 +145,19 @@ export class Catalog {
 
   /** Takes in what other processes have saved. */
   catchUp(): void {
-    const stamp = this.seen && stampOf(statOf(this.path));
-    if (stamp === undefined || stamp === this.seen?.stamp) return;
-    const edition = this.read((database) => {
-      if (editionOf(database) === this.seen?.edition)
-        for (const table of this.tables.values()) table.adopt(rowsOf(database, table.kind));
-      return editionOf(database);
-    });
-    if (edition !== this.seen?.edition) for (const table of this.tables.values()) table.clear();
-    this.seen = { stamp, edition };
+    const stats = statOf(this.path);
+    if (stampOf(stats) === this.stamp) return;
+    // Forget on a full disk can only delete the file.
+    for (const table of this.tables.values())
+      if (stats) table.adopt(this.read((database) => rowsOf(database, table.kind)));
+      else table.clear();
+    this.stamp = stampOf(stats);
   }
 
   /** The caller holds the store's lock, so that this cannot undo a Forget. */
   save(): void {
     this.catchUp();
-    if ([...this.tables.values()].some((table) => table.changes().length > 0)) this.write(this.changed());
+    if ([...this.tables.values()].some((table) => table.changes().length > 0)) this.write();
     else for (const table of this.tables.values()) table.unsaved.clear();
   }
 
@@ -178,19 +170,20 @@ export class Catalog {
   forget(ids: ReadonlySet<string>): void {
     this.catchUp();
     for (const table of this.tables.values()) table.keepOnly((id) => !ids.has(id));
-    const bytes = this.changed(ids);
-    this.deleteFiles([FILE, ...FORMER_FILES]);
-    this.write(bytes);
+    this.write((database) => {
+      for (const id of ids) database.run("INSERT OR REPLACE INTO facts VALUES ('forgotten', ?, ?)", [id, Date.now()]);
+      this.deleteFiles([FILE, ...this.formerFiles]);
+    });
   }
 
-  /** Drops all rows but those of these tables, here and on the disk. The caller holds the store's lock. */
+  /** Drops all rows but those of these tables. The caller holds the store's lock. */
   clear(...kept: TableKind<unknown>[]): void {
     const staying = new Set(kept.map((kind) => this.table(kind)));
-    for (const table of this.tables.values())
-      if (staying.has(table)) table.markAllUnsaved();
-      else table.clear();
-    this.deleteFiles([FILE, ...FORMER_FILES]);
-    this.seen = { stamp: stampOf(undefined), edition: undefined };
+    for (const table of this.tables.values()) if (!staying.has(table)) table.clear();
+    const topics = JSON.stringify(['forgotten', ...kept.map(({ name }) => name)]);
+    this.write((database) =>
+      database.run('DELETE FROM facts WHERE topic NOT IN (SELECT value FROM json_each(?))', [topics]),
+    );
   }
 
   private read<T>(use: (database: Database) => T): T | undefined {
@@ -201,33 +194,24 @@ export class Catalog {
     }
   }
 
-  /** The file's next content. A damaged file is begun afresh. */
-  private changed(forgotten?: ReadonlySet<string>): { bytes: Uint8Array; edition: unknown } {
-    const change = (database: Database, isNew: boolean) => {
+  /** A damaged file is begun afresh. */
+  private write(alsoDo?: (database: Database) => unknown): void {
+    const change = (database: Database): Uint8Array => {
       database.run(`${SCHEMA} BEGIN`);
-      if (isNew || forgotten) database.run(`PRAGMA user_version = ${randomInt(1, 2 ** 31)}`);
-      if (forgotten)
-        database.run('DELETE FROM facts WHERE id IN (SELECT value FROM json_each(?))', [
-          JSON.stringify([...forgotten]),
-        ]);
-      for (const table of this.tables.values()) {
-        if (isNew) table.markAllUnsaved();
-        writeRows(database, table);
-      }
-      database.run('COMMIT');
-      return { edition: editionOf(database), bytes: database.export() };
+      for (const table of this.tables.values()) writeRows(database, table);
+      alsoDo?.(database);
+      database.run(`DELETE FROM facts WHERE topic = 'forgotten' AND abs(json - ${Date.now()}) > ${FORGOTTEN_FOR_MS};
+        DELETE FROM facts WHERE topic != 'forgotten' AND id IN (SELECT id FROM facts WHERE topic = 'forgotten'); COMMIT`);
+      return database.export();
     };
-    return (
-      this.read((database) => change(database, false)) ?? withDatabase(undefined, (database) => change(database, true))
-    );
-  }
-
-  private write({ bytes, edition }: ReturnType<Catalog['changed']>): void {
+    let bytes = this.read(change);
+    if (!bytes) for (const table of this.tables.values()) table.markAllUnsaved();
+    bytes ??= withDatabase(undefined, change);
     unlessDiskFails(() => {
       writeAtomically(this.path, bytes);
-      this.seen = { stamp: stampOf(statOf(this.path)), edition };
+      this.stamp = stampOf(statOf(this.path));
       for (const table of this.tables.values()) table.unsaved.clear();
-      this.deleteFiles(FORMER_FILES);
+      this.deleteFiles(this.formerFiles);
     });
   }
 
@@ -235,8 +219,6 @@ export class Catalog {
     for (const file of names.map((name) => path.join(this.folder, name))) if (statOf(file)) fs.rmSync(file);
   }
 }
-
-const editionOf = (database: Database): unknown => database.exec('PRAGMA user_version')[0]?.values[0]?.[0];
 
 /** All rows come as one text, which is several times quicker than one by one. A row that does not fit is left out. */
 function rowsOf<Row>(database: Database, { name, schema }: TableKind<Row>): Map<string, Row> {

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { SessionKind } from '../../core/items';
 import type { Part } from '../../stores/abilities';
-import type { Store } from '../../stores/store';
+import type { Store, StoreRef } from '../../stores/store';
 import type { Context } from './context';
 
 /** A store's abilities as plain data, so that a front end can offer only what applies. */
@@ -81,7 +81,7 @@ export const onlyByOwner = ({ owner }: Store): KeeperError =>
   new KeeperError('handed-over', t`Session Keeper never writes to this store. Only ${owner} may change it.`);
 
 /** An agent is named by the beginning of its name or of its kind. Without a name, any will do. */
-export function isAgent({ ref, owner }: Store, given = ''): boolean {
+export function isAgent({ ref, owner = '' }: { ref: Pick<StoreRef, 'kind'>; owner?: string }, given = ''): boolean {
   const plain = (text: string): string => text.toLowerCase().replace(/[\s-]/g, '');
   return [ref.kind, owner].some((name) => plain(name).startsWith(plain(given)));
 }

@@ -60,6 +60,10 @@ const totalsSchema = z.looseObject({
 export type JournalEntry = z.infer<typeof entrySchema>;
 export type Totals = z.infer<typeof totalsSchema>;
 
+/** Whether it deletes from the trash or the archive, and so takes nothing out of the store. */
+export const isOutsideStore = (operation: JournalEntry['operation']): boolean =>
+  ['empty-trash', 'expire', 'delete-archive'].includes(operation);
+
 export const journalPath = (records: StoreRecords): string => records.pathOf('journal.jsonl');
 export const totalsFile = (records: StoreRecords) => records.file('totals.json', totalsSchema, { disposable: true });
 export const readTotals = (records: StoreRecords): Totals => totalsFile(records).read() ?? totalsSchema.parse({});
@@ -137,7 +141,7 @@ export function addToTotals(records: StoreRecords, entry: JournalEntry): void {
   if (to === 'archive') totals.freedBytes += freedBytes ?? 0;
   if (to === 'nowhere') totals.freedBytes += freedBytes ?? totalBytes(items);
   // What leaves the trash or the archive was counted when it left the store.
-  if (to !== 'store' && to !== 'unknown' && !['empty-trash', 'expire', 'delete-archive'].includes(operation)) {
+  if (to !== 'store' && to !== 'unknown' && !isOutsideStore(operation)) {
     const { session, history, leftover, lock, rows } = countKinds(items);
     totals.removedSessions += session + history;
     totals.removedLeftovers += leftover + lock;

@@ -8,6 +8,7 @@ import { removeStaleTemporaries } from '../../system/writing';
 import type { Context, HomeContext } from './context';
 import { machineFile, readMachine, type MachineRecord } from './machine-record';
 import { makePrivateFolder } from './record-file';
+import { seenIn } from './seen';
 import { openRecords, StoreRecords } from './store-records';
 
 const LOCK_PATIENCE_MS = 15_000;
@@ -133,6 +134,8 @@ export function saveCatalogs({ isLastChance }: { isLastChance: boolean }): void 
         // The user may have stopped managing the store just now.
         const identity = records.identity.peek();
         removeStaleTemporaries(records.folder);
+        // The first save deletes the file that an earlier release had for this.
+        if (statOf(records.pathOf('seen.json'))) seenIn(records);
         if (identity && !identity.left) records.catalog.save();
       } finally {
         release();

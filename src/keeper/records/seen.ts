@@ -12,6 +12,7 @@ const seenSchema = z.object({
   updatedAt: z.number().nullable(),
   empty: z.boolean(),
   title: z.string().optional(),
+  project: z.string().nullish(),
 });
 export type Seen = z.infer<typeof seenSchema>;
 

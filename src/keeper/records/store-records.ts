@@ -26,7 +26,13 @@ export const withMaskedTitle = <T extends { title?: string }>(item: T): T =>
 const settings = z.record(z.string(), z.unknown());
 /** `mainProject` is where a worktree's project lies in the main work tree, which git forgets once the worktree is gone. */
 const signsSchema = z
-  .object({ folder: z.string(), project: z.string(), remote: z.string(), mainProject: z.string() })
+  .object({
+    folder: z.string(),
+    project: z.string(),
+    remote: z.string(),
+    mainProject: z.string(),
+    isWholeDrive: z.boolean(),
+  })
   .partial();
 const identitySchema = z.object({
   /** Where it was last seen. */
@@ -128,7 +134,7 @@ export class StoreRecords {
     readonly id: string,
   ) {
     this.folder = path.join(storesFolder(dataFolder), id);
-    this.catalog = new Catalog(this.folder);
+    this.catalog = new Catalog(this.folder, ['catalog-1.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json']);
     this.identity = this.file('store.json', identitySchema);
     this.spared = this.file('spared.json', sparedSchema);
     this.answers = this.file('answers.json', answersSchema);

@@ -1,7 +1,13 @@
-import { errorSentence, throwIfCancelled } from '../../core/errors';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorSentence, KeeperError, throwIfCancelled } from '../../core/errors';
 import { sessionOrder } from '../../core/groups';
 import type { Session } from '../../core/items';
+import { locators } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { copiesOf } from '../archive/copies';
+import { unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { listArchive, onlyArchived, type ArchivedRow } from '../library/archived';
@@ -12,6 +18,7 @@ import { survey } from '../library/survey';
 import type { Context, HomeContext, Target } from '../records/context';
 import { isAgent } from '../records/features';
 import { readOnlyCause } from '../records/locking';
+import { seenIn } from '../records/seen';
 import { notesOf } from './status';
 
 // The command line's lists. Each row costs a read for its title, so none is made beyond the `limit`.
@@ -38,8 +45,7 @@ export async function listStore(context: Context, { limit }: { limit: number }) 
 export type TimelineRow = { owner: string; store: StoreRef } & ({ session: Row } | { copy: ArchivedRow });
 
 export interface Timeline extends Page<TimelineRow> {
-  /** How many of `total` each store has. */
-  stores: { target: Target; count: number }[];
+  stores: Target[];
   /** Why some stores are left out. */
   problems: string[];
 }
@@ -49,6 +55,11 @@ export async function listProject(
   home: HomeContext,
   { folder, agent, since, limit }: { folder: string; agent?: string; since?: number; limit: number },
 ): Promise<Timeline> {
+  if (!locators.some(({ kind }) => isAgent({ ref: { kind } }, agent)))
+    throw new KeeperError(
+      'usage',
+      t`"${agent ?? ''}" is no agent. Give one of: ${locators.map(({ kind }) => kind).join(', ')}.`,
+    );
   const isHere = inProject(home.dataFolder, [folder]);
   const all: (Pick<Session, 'id' | 'updatedAt' | 'bytes'> & { toRow(): TimelineRow })[] = [];
   const timeline: Timeline = { rows: [], total: 0, stores: [], problems: [] };
@@ -73,7 +84,7 @@ export async function listProject(
           (!spansProjects || isHere(project)) && (since === undefined || (updatedAt ?? 0) >= since),
       );
       for (const member of members) all.push(member);
-      timeline.stores.push({ target, count: members.length });
+      timeline.stores.push(target);
     } catch (error) {
       throwIfCancelled(error);
       timeline.problems.push(`${target.store.name}: ${errorSentence(error)}`);
@@ -83,4 +94,25 @@ export async function listProject(
     ...timeline,
     ...(await pageOf(home, all.sort(sessionOrder('age')), { offset: 0, limit }, (member) => member.toRow())),
   };
+}
+
+/** How many sessions the project's other stores had when they were last seen. Scanning an agent's home would cost far more than the list. */
+export async function countRestOfProject(context: Context): Promise<number> {
+  const { root, formerRoot = root } = context.store.ref;
+  const folders = [path.dirname(formerRoot)];
+  const isHere = inProject(context.dataFolder, folders);
+  let count = 0;
+  for (const target of await storesOfProject(context, { folders })) {
+    const other = unlessUnknownKind(() => openContext(target, context.job));
+    if (!other || other.records === context.records) continue;
+    if (!statOf(other.records.catalog.path)) await survey(other).catch(throwIfCancelled);
+    const present = target.store.recordsId === undefined ? [...seenIn(other.records)] : [];
+    const archived = Array.from(copiesOf(other.records), ([id, [copy]]) => [id, copy?.label] as const);
+    for (const session of new Map<string, { project?: string | null } | null | undefined>([
+      ...archived,
+      ...present,
+    ]).values())
+      count += Number(!other.store.spansProjects || isHere(session?.project));
+  }
+  return count;
 }

@@ -21,7 +21,7 @@ export const folderSchema = z.object({
   contentStamp: z.string(),
   lock: z.union([maybeNumber, z.literal('odd')]),
   temporaries: z.array(z.string()),
-  hasOtherFiles: z.boolean(),
+  isPlain: z.boolean(),
   bytes: maybeNumber,
   marker: z.object({ by: z.enum(['user', 'owner', 'parent']), reason: z.string().nullable() }).nullable(),
   summary: z.object({ turn_count: z.number(), status: z.string(), updated_at: z.string() }).nullable(),
@@ -53,7 +53,7 @@ export function unreadableFolder(id: string, problem: string): Folder {
     holdsWork: true,
     openWriteAt: null,
     temporaries: [],
-    hasOtherFiles: false,
+    isPlain: false,
   };
 }
 
@@ -76,7 +76,7 @@ async function inspect(folder: string, id: string, footprint: Footprint, job: Jo
   const known: Folder = {
     id,
     temporaries: footprint.temporaries,
-    hasOtherFiles,
+    isPlain: footprint.isPlain,
     fingerprint: footprint.fingerprint,
     contentStamp: footprint.contentStamp,
     bytes: unmeasured ? null : footprint.bytes,

@@ -19,6 +19,8 @@ export interface Footprint {
   manifestMtimeMs: number;
   hasMarker: boolean;
   hasOtherFiles: boolean;
+  /** It has only VT Code's own files and an empty `derived`, so the fingerprint sees every change. */
+  isPlain: boolean;
   /** What interrupted writes left, relative to the folder. */
   temporaries: string[];
 }
@@ -74,6 +76,9 @@ export async function footprintOf(folder: string, job: Job): Promise<Footprint> 
     manifestMtimeMs: manifest?.mtimeMs ?? 0,
     hasMarker: entries.has(PIN),
     hasOtherFiles: work.result.files > 0,
+    isPlain:
+      work.result.files + work.result.folders === Number(entries.get(DERIVED)?.isDirectory() ?? 0) &&
+      temporaries.length === 0,
     temporaries,
   };
 }

@@ -68,8 +68,7 @@ export async function listFolders(
       touched?.has(id) === false && isAtRest(known) ? known.fingerprint : fingerprintSince(root, known),
     describe: async ({ id }, job) => (await readFolder(sessionPath(root, id), id, job)) ?? GONE,
     // The fingerprint misses an edit to a marker, or to any file but VT Code's own.
-    isLasting: (folder) =>
-      folder.readable && !folder.marker && !folder.hasOtherFiles && folder.temporaries.length === 0,
+    isLasting: (folder) => folder.readable && !folder.marker && folder.isPlain,
   };
   const ids = entries.filter((entry) => entry.isDirectory()).map(({ name }) => ({ id: name }));
   const folders = (await learn(topic, ids)).filter((folder) => folder !== GONE);

@@ -1,7 +1,7 @@
 import { fork, spawnSync, type ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
 import * as path from 'node:path';
-import { CLI } from '../../support/cli';
+import { CLI_MAIN } from '../../support/cli';
 import { scratchEnvironment, scratchFolder } from '../../support/scratch';
 
 export const LONG = process.env.FAULTS === 'long';
@@ -48,7 +48,7 @@ export class Runner {
 
   run(workspace: string, args: string[], fault?: Fault): Promise<Run> {
     if (++this.runs % RUNS_PER_PROCESS === 0) this.stop();
-    const child = (this.child ??= fork(path.join(__dirname, 'host.mjs'), [CLI, this.shim ?? ''], {
+    const child = (this.child ??= fork(path.join(__dirname, 'host.mjs'), [CLI_MAIN, this.shim ?? ''], {
       execArgv: [],
       // Through io_uring, writes would pass libc by.
       env: { ...process.env, LD_PRELOAD: this.shim, UV_USE_IO_URING: '0' },

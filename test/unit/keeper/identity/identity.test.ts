@@ -57,10 +57,9 @@ describe('a store that changes its place', () => {
 
   it('is followed by everything after a rename, and the cron line for the old path says where it went', () => {
     const moved = renamed('shop-v2');
-    assert.equal(cli(store, 'sweep', '--apply').hold, 'gone');
-    assert.deepEqual(stateOf(moved), everything());
     const { exit, error } = cli(store, 'sweep', '--apply');
     assert.deepEqual([exit, error.message.includes(`has moved to ${moved.root}`)], [1, true]);
+    assert.deepEqual(stateOf(moved), everything());
     assert.equal(cli(moved, 'search', 'tapir').hits.length, 1);
     assert.deepEqual(cli(moved, 'undo').restored, [ids.trashed]);
     const added = moved.add();

@@ -51,10 +51,12 @@ describe('the catalog', () => {
 
   it('does not hide an edit that a fingerprint misses from the copies', () => {
     const id = store.add();
-    const note = writeFile(store.file(id, 'derived/notes.md'), 'one');
+    fs.mkdirSync(store.file(id, 'derived/notes'));
     cli(store, 'keep-everything', 'on');
-    fs.appendFileSync(note, ' and two');
-    assert.deepEqual(cli(store, 'sweep', '--apply').copied, [id]);
+    for (const text of ['one', ' and two']) {
+      fs.appendFileSync(store.file(id, 'derived/notes/plan.md'), text);
+      assert.deepEqual(cli(store, 'sweep', '--apply').copied, [id]);
+    }
   });
 
   it('is begun afresh if it is damaged, and replaces the files of earlier releases', () => {
@@ -64,7 +66,7 @@ describe('the catalog', () => {
     const gone = { id: 'gone', bytes: 5, turns: 1, empty: false, title: 'Walrus' };
     writeFile(records.pathOf('seen.json'), JSON.stringify({ version: 1, sessions: [gone] }));
     for (const name of ['memo.json', 'catalog-1.db', 'catalog-2.db']) writeFile(records.pathOf(name), 'no database');
-    assert.deepEqual(idsOf(cli(store, 'list').sessions), [id]);
+    assert.deepEqual(idsOf(cli(store, 'search', 'cart').hits), [id]);
     assert.deepEqual(
       fs.readdirSync(records.folder).filter((name) => /memo|seen|catalog/.test(name)),
       ['catalog-2.db'],

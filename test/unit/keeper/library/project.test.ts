@@ -5,9 +5,10 @@ import * as path from 'node:path';
 import { ClaudeHome, padding, turn } from '../../../support/claude-code-store';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { CodexHome, idOf } from '../../../support/codex-store';
+import { contextOf } from '../../../support/keeper';
 import { onMachine } from '../../../support/machine';
 import { removeNow } from '../../../support/routes';
-import { scratchFolder } from '../../../support/scratch';
+import { scratchFolder, writeFile } from '../../../support/scratch';
 import { TestStore } from '../../../support/vtcode-store';
 
 /** Runs the command line as a user who stands in that folder. */
@@ -79,8 +80,9 @@ describe('a project with several agents and a worktree', () => {
     assert.deepEqual(from(fix.workspace, 'list', '--project').sessions, sessions);
     assert.deepEqual(from(scratchFolder(), 'list', '--project', shop.workspace).sessions, sessions);
     assert.deepEqual(timeline('--agent', 'claude', '--since', '3d'), [ids.claude]);
+    assert.equal(here('list', '--project', '--agent', 'bogus').exit, 2);
     assert.deepEqual(timeline('--limit', '2'), [ids.own, ids.claude]);
-    assert.match(runIn(shop.workspace, 'list').stdout, /1 session from VT Code\.\nThis project has 4 more/);
+    assert.match(runIn(shop.workspace, 'list').stdout, /1 session from VT Code\.\nThis project has about 4 more/);
     const { hits } = here('search', 'tapir', '--project', 'shop');
     assert.deepEqual(idsOf(hits), allFive().slice(0, 4).sort());
     assert.equal(hits.find(({ id }) => id === ids.claude).agent, 'claude-code');
@@ -115,11 +117,30 @@ describe('a project with several agents and a worktree', () => {
     assert.equal(from(scratchFolder(), 'pin', 'nowhere-at-all').error.code, 'missing');
   });
 
-  it('keeps a change in the store that --dir names, and takes no few letters for a session elsewhere', () => {
+  it('keeps a change in the store that --dir names, and takes no beginning of an id for a session elsewhere', () => {
     addHomes();
     assert.deepEqual(cli(shop, 'forget', ids.claude, '--apply').forgotten, []);
-    assert.deepEqual(here('forget', ids.claude.slice(0, 7), '--apply').forgotten, []);
+    assert.deepEqual(here('forget', ids.claude.slice(0, 13), '--apply').forgotten, []);
     assert.ok(fs.existsSync(claude.logOf(ids.claude)));
+  });
+
+  it('reports what it did in one store when another fails', () => {
+    timeline();
+    writeFile(contextOf(fix).records.pathOf('pins.json'), 'damaged');
+    const { forgotten, failed, exit } = here('forget', ids.own, ids.branch, '--apply');
+    assert.deepEqual([forgotten, idsOf(failed), exit], [[ids.own], [ids.branch], 1]);
+  });
+
+  it("follows a renamed project by itself, and fails while an agent's kept home is missing", () => {
+    addHomes();
+    here('list');
+    onMachine('keep-everything', 'on', '--all');
+    fs.renameSync(shop.workspace, `${shop.workspace}-2`);
+    const added = new TestStore(`${shop.workspace}-2`).add();
+    const { stores, exit } = onMachine('sweep', '--all', '--apply');
+    assert.deepEqual([stores.flatMap(({ copied = [] }) => copied), exit], [[added], 0]);
+    fs.rmSync(claude.root, { recursive: true });
+    assert.equal(onMachine('sweep', '--all', '--apply').exit, 1);
   });
 
   it("never takes a copied project's session for the one that was meant", () => {
