@@ -45,6 +45,7 @@ export class Scheduler implements vscode.Disposable {
   private readonly ticks = setInterval(() => void this.tick(), TICK_MS);
   private rest: NodeJS.Timeout | undefined;
   private othersDueAt = 0;
+  private isDisposed = false;
 
   constructor(
     private readonly client: KeeperClient,
@@ -55,6 +56,7 @@ export class Scheduler implements vscode.Disposable {
   }
 
   dispose(): void {
+    this.isDisposed = true;
     this.subscription.dispose();
     clearInterval(this.ticks);
     clearTimeout(this.rest);
@@ -126,7 +128,7 @@ export class Scheduler implements vscode.Disposable {
     pace.verify = Date.now() + RETRY_MS;
     await store.refresh();
     pace.isRunning = false;
-    if (this.stores.shown.includes(store)) this.check();
+    if (!this.isDisposed) this.check();
   }
 
   private reportError(store: StoreModel, error: unknown, prunes: boolean): void {

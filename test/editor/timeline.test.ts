@@ -90,6 +90,23 @@ describe("a project's timeline, in the installed VSIX", () => {
     await editor.row('Tune the search').waitFor({ state: 'detached' });
   });
 
+  it("reads an agent's home only once the user has named it, also on the command line, until they remove it", async () => {
+    const { store, claude } = makeProject();
+    add(store, 'Plan the shop');
+    claude.add(turn('Fix the cart'));
+    const editor = await open(store.workspace, { env: { CLAUDE_CONFIG_DIR: claude.root } });
+    await editor.catchUpTo('Plan the shop');
+    await editor.row(/Claude Code.*found, not added/).waitFor();
+    const known = () => cli(store, 'stores').stores.map(({ root }: { root: string }) => root);
+    assert.deepEqual([known(), await editor.row('Fix the cart').count()], [[store.root], 0]);
+
+    cli({ workspace: claude.root }, 'status');
+    await editor.catchUpTo('Fix the cart');
+    await editor.row(/^Stores/).click();
+    await editor.clickInMenu(/^Claude Code/, 'Remove Store from List');
+    await editor.row('Fix the cart').waitFor({ state: 'detached' });
+  });
+
   it('pages through several stores as one list', async () => {
     const { store, claude, settings } = makeProject();
     for (let n = 0; n < 130; n++) {

@@ -62,14 +62,16 @@ export async function removeStore(services: Services, given: unknown): Promise<v
     ({ available, target: { store } }) => !available && [store.root, store.formerRoot].includes(root ?? ''),
   );
   if (root !== undefined && isKnownAndGone && !addedFolders().includes(root)) return dropFromList(services, root);
-  if (root !== undefined && stores.byRoot(root)?.place.sandbox) return stores.setSample(false);
+  const store = stores.byRoot(root ?? '');
+  if (store?.place.sandbox) return stores.setSample(false);
+  if (store?.place.known && isSharedHome(store.ref)) return stores.decline([store.ref.root]);
   const all = addedFolders();
   if (all.length === 0) throw new KeeperError('nothing-to-do', t`No store has been added.`);
   const choices = all.map((folder) => ({ label: withoutIcons(folder), folder }));
   const folder =
     root === undefined
       ? (await vscode.window.showQuickPick(choices, { title: t`Remove Store from List` }))?.folder
-      : (stores.byRoot(root)?.place.added ?? root);
+      : (store?.place.added ?? root);
   if (folder === undefined) return;
   // The missing stores of that folder would otherwise come back under Other Projects.
   for (const { available, target } of stores.others.machine?.stores ?? [])

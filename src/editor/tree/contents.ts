@@ -69,8 +69,10 @@ export class TreeContents {
 
   /** What needs attention in these stores, and then their sessions as one list. */
   private async timeline(parent: TreeNode, all: StoreModel[], choices: Choices): Promise<TreeNode[]> {
-    const { root, key } = parent;
+    const { root } = parent;
     const [only] = all;
+    // The project's rows keep their keys when it gains a second store, or loses it.
+    const key = only && this.stores.project.includes(only) ? '//project' : parent.key;
     if (parent.type === 'store' && parent.listed && only && !only.overview && !only.error) await only.refresh();
     const read = all.filter(isRead);
     const isMerged = parent.type === 'timeline';
@@ -78,13 +80,13 @@ export class TreeContents {
       isMerged ? this.mergedNotes(all, notesOf) : all.flatMap(notesOf);
     const top = [
       ...notes(troublesOf),
-      ...summaryOf(parent, read, choices.filter),
+      ...summaryOf({ ...parent, key }, read, choices.filter),
       ...notes(notesOn),
       ...(isMerged ? [{ ...parent, type: 'stores' as const, key: `${key}//stores` }] : []),
       ...all.flatMap(readingOf),
     ];
     if (choices.filter) return [...top, ...(await this.sessions(parent, read, { filter: choices.filter }, choices))];
-    const groups = groupsOf(parent, read);
+    const groups = groupsOf({ ...parent, key }, read);
     const none = groups.length === 0 && read.length === all.length ? note(root, noSessions(read), '', 'info') : [];
     return [
       ...top,

@@ -9,6 +9,7 @@ import { copyCount, describeProof, projectCount } from '../../core/wording/summa
 import { formatCount, itemCount, sessionCount } from '../../core/wording/words';
 import type { SizedStore } from '../../keeper/space/sizes';
 import type { Overview } from '../../keeper/views/overview';
+import { isSharedHome } from '../../stores/agents';
 import { agentOf, originOf } from '../stores/origin';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
@@ -222,7 +223,7 @@ function storeItem(node: TreeNode, { ref, place, overview }: StoreModel, name = 
     configurable: can?.configures,
     backfillable: overview?.features.reads,
     hasParts: Boolean(can?.parts.length),
-    added: (place.added ?? place.sandbox) !== undefined,
+    added: (place.added ?? place.sandbox) !== undefined || (isSharedHome(ref) && !listed),
     leavable: can !== undefined && place.sandbox === undefined,
   });
   if (listed) return Object.assign(item, lookOfOther(listed, failure));
