@@ -5,7 +5,7 @@ import { MIB } from '../../src/core/sizes';
 import { cli } from '../support/cli';
 import { addFile, onMachine, wordyTurn } from '../support/machine';
 import { eventually, scratchFolder } from '../support/scratch';
-import { freeBytes, mountSmallDisk } from '../support/small-disk';
+import { freeBytes, mountSmallDisk, unmountSmallDisks } from '../support/small-disk';
 import { eventLine, TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
@@ -110,17 +110,36 @@ describe('the whole machine, in the installed VSIX', () => {
 
     for (const gone of [api, blog]) fs.rmSync(gone.workspace, { recursive: true });
     await editor.clickInViewMenu('Refresh');
-    await editor.row(/Other Projects.*2 unavailable/).waitFor();
+    await editor.row(/blog.*archive only/).waitFor();
+    assert.equal(await editor.row(/unavailable|^api/).count(), 0);
     await editor.runCommand('Session Keeper: Search Sessions');
     await editor.quickPick.locator('input[type=text]').fill('launch');
-    for (const row of ['Write the launch post', 'api is unavailable']) await editor.pickRow(row).waitFor();
+    await editor.pickRow('Write the launch post').waitFor();
+    assert.equal(await editor.pickRow('unavailable').count(), 0);
     await editor.screenshot('machine-search');
     await editor.page.keyboard.press('Escape');
+    await editor.clickInMenu(/blog.*archive only/, 'Remove Store from List');
+    await editor.row(/blog.*archive only/).waitFor({ state: 'detached' });
+    assert.deepEqual(cli(shop, 'search', 'launch').hits, []);
+  });
+
+  it('warns of a kept project whose drive is away, until it is taken off the list', async function () {
+    const disk = mountSmallDisk(this, '8m');
+    const [shop, blog, api] = [new TestStore(), ...['blog', 'api'].map((name) => new TestStore(path.join(disk, name)))];
+    for (const store of [shop, blog, api]) store.add();
+    cli(blog, 'keep-everything', 'on');
+    cli(api, 'status');
+    unmountSmallDisks();
+    const editor = await open(shop.workspace);
+    await editor.showSidebar();
+    await editor.row(/Other Projects.*2 unavailable/).click();
+    await editor.row(/blog.*unavailable/).click();
+    await editor.row('Keeping has stopped').waitFor();
+    await editor.screenshot('machine-away');
     await editor.clickInMenu(/blog.*unavailable/, 'Remove Store from List');
     await editor.row(/Other Projects.*1 unavailable/).waitFor();
     await editor.clickInline(/api.*unavailable/, 'Remove Store from List');
-    await eventually(() => onMachine('stores').stores.length === 3);
-    assert.deepEqual(cli(shop, 'search', 'launch').hits, []);
+    await eventually(() => onMachine('stores').stores.length === 1);
   });
 
   it('has an overview of every project, which fits 300 pixels and keeps the focus', async () => {

@@ -86,7 +86,7 @@ describe('the sidebar while agents write, in the installed VSIX', () => {
     assert.equal((await editor.labels()).length, rowsBefore, 'no row was added meanwhile');
     await editor.screenshot('steady');
 
-    await editor.catchUpTo('Work of one, part 9.');
+    await editor.catchUpTo(/Work of three, part \d\d\./);
     await editor.row(/^Stores/).click();
     await editor.row(/^VT Code in shop.*\d{3} KB/).waitFor();
     const labels = (await editor.labels()).filter((label) => /^(Work of|Target)/.test(label));

@@ -23,9 +23,13 @@ export const storeNode = ({ ref: { root, recordsId }, overview }: StoreModel): T
     ? { type: 'store', root, key: root, bytes: overview?.storeBytes, isGrowing: overview?.isBeingWritten }
     : { type: 'lost', root, key: `${root}//lost` };
 
+/** A project that was deleted and left no archive has nothing to show. */
 function elsewhereOf({ others }: WorkspaceStores): SizedStore[] {
   const here = new Set(others.inProject.map(({ ref }) => ref.root));
-  return others.listed.filter(({ target }) => !here.has(target.store.root));
+  return others.listed.filter(
+    ({ target, available, isMissed, hasArchive }) =>
+      !here.has(target.store.root) && (available || isMissed || hasArchive),
+  );
 }
 
 /** A project with one store needs no row of its own. */
