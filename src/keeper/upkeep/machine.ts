@@ -7,7 +7,7 @@ import { listStores } from '../machine/listing';
 import type { HomeContext, Target } from '../records/context';
 import { changeMachine, withStoreLock } from '../records/locking';
 import { readMachine } from '../records/machine-record';
-import { keepUpUnlessQuiet } from './passes';
+import { upkeep } from './upkeep';
 
 /** A new answer replaces what each store had said. Saying yes again leaves alone the stores that have opted out since. */
 export async function answerForMachine(home: HomeContext, { on }: { on: boolean }): Promise<void> {
@@ -46,9 +46,8 @@ export async function copyOtherStores(
     try {
       // A copy only reads the store, so it is made even of a project that the user does not trust.
       const reading = { ...target, trusted: true, isOnlyFound: target.isOnlyFound ?? !target.trusted };
-      const { copied, verified } = await keepUpUnlessQuiet(
-        openContext(reading, { ...home.job, progress: () => undefined }),
-      );
+      const context = openContext(reading, { ...home.job, progress: () => undefined });
+      const { copied, verified } = await upkeep(context, { prunes: 'never', skipsQuiet: true });
       result.copied += copied.done.length;
       const [failure] = [...copied.failed, ...verified.failed];
       if (failure) fail(failure.message);
