@@ -121,9 +121,10 @@ async function entriesOf(
   const twins = new Set(trashed?.rows.flatMap(({ id, kept }) => (kept ? id : [])));
   const rows = [
     ...(stored?.rows ?? []).map((row) => entry(row, row.project, facts(stateWord(row), row.pin && t`pinned`))),
-    ...(trashed?.rows ?? []).map((row) =>
-      entry({ ...row, updatedAt: row.removedAt }, undefined, t`in the trash`, { batch: row.batch }),
-    ),
+    ...(trashed?.rows ?? []).map((row) => ({
+      ...entry({ ...row, updatedAt: null }, undefined, t`in the trash`, { batch: row.batch }),
+      updatedAt: row.removedAt,
+    })),
     ...(archived?.rows ?? [])
       .filter(({ id, isFullest }) => !(isFullest && twins.has(id)))
       .map((row) => {

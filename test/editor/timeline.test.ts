@@ -59,7 +59,7 @@ describe("a project's timeline, in the installed VSIX", () => {
     assert.deepEqual(shown, ['Still at work', ...titles, 'Nearly deleted', 'Old and at risk']);
     const names = await Promise.all(titles.map((title) => editor.row(title).getAttribute('aria-label')));
     assert.deepEqual(
-      names.map((name) => /, ([^,]+?) · \dd/.exec(name!)?.[1]),
+      names.map((name) => /\dd · (.+?) · /.exec(name!)?.[1]),
       ['VT Code', 'Claude Code', 'VT Code in hotfix', 'Codex', 'Claude Code in hotfix'],
     );
     await editor.screenshot('timeline');
@@ -197,7 +197,7 @@ describe("a project's timeline, in the installed VSIX", () => {
     await editor.showSidebar();
     await editor.row(/Mend the login.*kept/).waitFor();
     git('worktree', 'remove', '--force', hotfix.workspace);
-    await editor.catchUpTo(/Mend the login.*archived · VT Code in hotfix/);
+    await editor.catchUpTo(/Mend the login.*archived · 3d · VT Code in hotfix/);
     await editor.row(/^Stores/).click();
     await editor.row(/VT Code in hotfix.*archive only/).waitFor();
     await editor.row('Mend the login').click();

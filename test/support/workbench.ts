@@ -186,9 +186,10 @@ export class Workbench {
       );
   }
 
-  /** The same for the rows of sessions alone, which are those with an age or a state before their size. */
+  /** The same for the rows of sessions alone, which are those with a size, and are no store or note. */
   async sessionTitles(): Promise<string[]> {
-    return this.row(/(now|\d[mhdy]|days?|live|VT Code) · \d+ K?B/)
+    return this.row(/· \d+ K?B/)
+      .filter({ hasNotText: /^Trash/ })
       .filter({ hasNot: this.page.locator('.codicon-database, .codicon-clear-all') })
       .locator('.label-name')
       .allInnerTexts();

@@ -65,11 +65,17 @@ export interface Byline {
 }
 
 /** A narrow sidebar cuts a row's end, so what is most pressing, or tells it from its neighbours, comes first. */
-function markedItem(title: string, marks: readonly Mark[], details: string, byline?: Byline, children = 0) {
+function markedItem(
+  title: string,
+  marks: readonly Mark[],
+  [when, size]: (string | false | null)[],
+  byline?: Byline,
+  children = 0,
+) {
   const item = new vscode.TreeItem(oneLine(title), children > 0 ? Collapsed : None);
   const [first, ...others] = wordsOfMarks(marks);
   const { origin, badge, differs } = byline ?? {};
-  item.description = oneLine(facts(first, differs && origin, details, ...others, !differs && origin));
+  item.description = oneLine(facts(first, when, differs && origin, size, ...others, !differs && origin));
   item.resourceUri = decorationOf(marks[0], badge);
   return item;
 }
@@ -105,13 +111,15 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
     atRisk && row.deletesAt != null ? formatTimeLeft(row.deletesAt, Date.now()) : formatAge(row.updatedAt, Date.now());
   const details =
     row.state === 'unreadable'
-      ? facts(row.problem)
-      : facts(
-          (row.condition !== undefined || row.state in STATE_ICONS) && stateWord(row).toLowerCase(),
-          row.isResumeOnly && t`resume file only`,
-          !isLive && when,
+      ? [row.problem ?? null]
+      : [
+          facts(
+            (row.condition !== undefined || row.state in STATE_ICONS) && stateWord(row).toLowerCase(),
+            row.isResumeOnly && t`resume file only`,
+            !isLive && when,
+          ),
           size,
-        );
+        ];
   const item = markedItem(titleWithKin(row), marks, details, byline, children);
   const reasons = describeReasons(row.reasons, overview.policy);
   item.iconPath = iconOf(row, marks);
@@ -166,7 +174,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
 
 export function recalledItem(node: NodeOf<'recalled'>, byline: Byline): vscode.TreeItem {
   const { root, id, row } = node;
-  const item = markedItem(row.title ?? id, [], facts(formatAge(row.updatedAt, Date.now()), sizeOf(node)), byline);
+  const item = markedItem(row.title ?? id, [], [formatAge(row.updatedAt, Date.now()), sizeOf(node)], byline);
   item.iconPath = icon('comment-discussion');
   item.command = opening({ root, id });
   item.contextValue = abilities('recalled', { readable: true });
@@ -175,7 +183,7 @@ export function recalledItem(node: NodeOf<'recalled'>, byline: Byline): vscode.T
 
 export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview, byline: Byline): vscode.TreeItem {
   const marks = marksOf({ kept: row.kept });
-  const item = markedItem(row.title, marks, formatSize(row.bytes), { ...byline, differs: false });
+  const item = markedItem(row.title, marks, [formatSize(row.bytes)], { ...byline, differs: false });
   item.iconPath = icon(
     { session: 'comment-discussion', history: 'repo', leftover: 'file', lock: 'lock', rows: 'table' }[row.kind],
   );
@@ -205,7 +213,7 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
     pinned: row.pinned && !isEarlier,
   });
   const title = !isEarlier ? titleWithKin(row) : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
-  const details = row.problem ?? facts(!row.inStore && formatAge(row.updatedAt, Date.now()), size);
+  const details = row.problem === null ? [!row.inStore && formatAge(row.updatedAt, Date.now()), size] : [row.problem];
   const item = markedItem(title, marks, details, byline, children);
   item.iconPath = iconOfMark(marks[0] ?? 'archived');
   item.command = opening({ root, id, generation });

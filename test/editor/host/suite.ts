@@ -96,7 +96,7 @@ export function defineSuite(): void {
       const item = parts.tree.getTreeItem(await session('Draft the VAT'));
       assert.match(
         String(item.description),
-        /^at risk · VT Code in shop · abandoned · 58d · \d+ KB · due for pruning$/,
+        /^at risk · abandoned · 58d · VT Code in shop · \d+ KB · due for pruning$/,
       );
       assert.match(String(item.tooltip), /Due for pruning: older than 30 days, never closed\./);
     });
