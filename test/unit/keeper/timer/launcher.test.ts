@@ -19,7 +19,8 @@ describe('the launcher', () => {
 
   function release(number: string): string {
     const script = user().install(`extension-${number}`);
-    fs.writeFileSync(script, fs.readFileSync(script, 'utf8').replaceAll(`"${version}"`, `"${number}"`));
+    for (const bundle of ['cli-help.js', 'cli-main.js'].map((name) => path.join(path.dirname(script), name)))
+      fs.writeFileSync(bundle, fs.readFileSync(bundle, 'utf8').replaceAll(`"${version}"`, `"${number}"`));
     return script;
   }
 
