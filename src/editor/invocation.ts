@@ -1,21 +1,20 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import * as z from 'zod/mini';
 import { cancellation, KeeperError } from '../core/errors';
 import { groupBy } from '../core/items';
 import { formatSize } from '../core/sizes';
 import type { Features } from '../keeper/records/features';
 import type { Overview } from '../keeper/views/overview';
-import type { KeeperClient } from '../worker/client';
+import type { CallOptions, KeeperClient } from '../worker/client';
 import { showingOwnerCommands } from './maintenance/owner-commands';
 import type { StorageView } from './overview/view';
 import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
+import { subjectsOf, type Subject } from './subjects';
 import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
 import type { Messages } from './ui/messages';
-import type { Scheduler } from './scheduler';
 import { pickSessions, suits, type SessionPick } from './session-pick';
 import { facts, withoutIcons } from './ui/plain-text';
 
@@ -27,28 +26,8 @@ export interface Services {
   transcripts: TranscriptView;
   storage: StorageView;
   timer: TimerWatch;
-  scheduler: Scheduler;
+  scheduler: { copyOthers(options: CallOptions): Promise<void> };
 }
-
-/** A tree node, or the same fields from a keybinding or another extension. */
-const subjectSchema = z.object({
-  root: z.string(),
-  /** A row of the project's timeline can stand for several stores. */
-  roots: z.optional(z.array(z.string())),
-  type: z.optional(z.string()),
-  id: z.optional(z.string()),
-  turn: z.optional(z.number()),
-  /** Limits that a prune uses in place of the saved ones. */
-  limits: z.optional(z.record(z.string(), z.unknown())),
-  /** Pinning what is at risk reaches beyond this workspace. */
-  inAllProjects: z.optional(z.boolean()),
-  batch: z.optional(z.string()),
-  generation: z.optional(z.number()),
-  isEarlier: z.optional(z.boolean()),
-  seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),
-  row: z.optional(z.object({ path: z.string() })),
-});
-export type Subject = z.infer<typeof subjectSchema>;
 
 export interface Invocation extends Services {
   store: StoreModel;
@@ -84,12 +63,6 @@ export const noHistory = (): KeeperError => new KeeperError('no-history', t`This
 export function assertTrusted(): void {
   if (!vscode.workspace.isTrusted)
     throw new KeeperError('read-only', t`Nothing can be changed until you trust this workspace.`);
-}
-
-/** VS Code passes the clicked row, then the whole selection. */
-function subjectsOf([clicked, selection]: unknown[]): Subject[] {
-  const given: unknown[] = Array.isArray(selection) && selection.includes(clicked) ? selection : [clicked];
-  return given.flatMap((each) => subjectSchema.safeParse(each).data ?? []);
 }
 
 /** Runs a command on each store of its arguments, or else of what the user picks. */

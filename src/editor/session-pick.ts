@@ -1,15 +1,17 @@
 import { t } from '@vscode/l10n';
 import { errorSentence, isCancelled } from '../core/errors';
-import { sessionOrder } from '../core/groups';
+import { sessionOrder, type SortOrder } from '../core/groups';
 import { formatSize } from '../core/sizes';
 import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
 import type { Page, PageRequest } from '../keeper/library/pages';
 import type { SessionFilter } from '../keeper/views/browse';
 import type { Overview } from '../keeper/views/overview';
 import type { CallOptions } from '../worker/client';
-import type { Services, Subject } from './invocation';
 import { isElsewhere, originOf } from './stores/origin';
 import type { StoreModel } from './stores/store-model';
+import type { WorkspaceStores } from './stores/workspace-stores';
+import type { Subject } from './subjects';
+import type { Messages } from './ui/messages';
 import { pickByName } from './ui/name-pick';
 import { facts } from './ui/plain-text';
 import { withProgress } from './ui/progress';
@@ -50,6 +52,12 @@ export function sessionPicks(): Record<string, SessionPick> {
     reveal: { title: t`Reveal in Explorer`, sessions: 'all', single: true, takesAnyRow: true },
     copyId: { title: t`Copy Id`, sessions: 'all' },
   };
+}
+
+interface Services {
+  stores: WorkspaceStores;
+  messages: Messages;
+  tree: { order: SortOrder };
 }
 
 interface Entry {
