@@ -4,7 +4,7 @@ import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { storeForFiles } from './backfill/named-files';
 import { answer, configure } from './changes/approval';
-import { deleteArchived } from './changes/deleting-copies';
+import { deleteArchived, forgetEarlierCopies } from './changes/deleting-copies';
 import { forget, previewForgetting } from './changes/forget';
 import { lossOf } from './changes/losses';
 import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './changes/previews';
@@ -122,6 +122,7 @@ const operations = {
   copyIfKept: { run: copyIfKept },
   restoreArchived: { run: restoreArchived, ...mayPin },
   deleteArchived: { run: deleteArchived, changesStore },
+  forgetEarlierCopies: { run: forgetEarlierCopies },
   verify: { run: verify },
   lostStores: { run: lostStores },
   goneStores: { run: goneStores },

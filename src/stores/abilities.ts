@@ -7,7 +7,6 @@ import type { Invocation } from '../core/shell';
 import type { Message } from '../core/transcript/brief';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
-import type { Line } from '../system/lines';
 import type { Learn, Recall } from './learning';
 
 // What only some kinds of store can do. The editor offers what a store has.
@@ -111,7 +110,7 @@ export interface LogSource extends Omit<Facts, 'model'> {
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */
 export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
 
-/** For stores whose sessions are lists of files, each with a log that grows at its end and may be cut at its front. */
+/** For stores whose sessions can be copied, each as a list of files of which one is its log. */
 export interface Archiving {
   readonly logName: string;
   sourceOf(id: string, job: Job): LogSource;
@@ -120,31 +119,30 @@ export interface Archiving {
   changeStamp(moment: Omit<Moment, 'policy'>): Promise<string>;
   accepts(id: string): boolean;
   /** Each folder comes before what is in it. Links are listed, never followed. */
-  membersOf(id: string): Member[];
-  logPathOf(id: string): string;
-  /** The agent deletes some of a session's files early, so a new copy takes over those that only the last one has. */
-  readonly carriesOver?: boolean;
-  findResumeFile(id: string): string | undefined;
+  membersOf(id: string): Iterable<Member>;
+  /** The agent rewrites it as it works, and it is no conversation. So it does not keep an earlier copy from being dropped. */
+  isBookkeeping(name: string): boolean;
+  /** The agent deletes it early, so a new copy takes it over from the last one. */
+  isShortLived?(name: string): boolean;
+  /** For a file that is rewritten whole: a test for whether the later one holds all of the earlier. */
+  comparerFor?(name: string): ((earlier: Buffer, later: Buffer) => boolean) | undefined;
+  findResumeFile?(id: string): string | undefined;
   /** The conversations of these projects that have a resume file, but are not among `inStore`. */
-  resumeOnly(
+  resumeOnly?(
     projects: readonly string[],
     inStore: readonly Session[],
     moment: Omit<Moment, 'policy'>,
   ): Promise<Session[]>;
   /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
-  compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
+  compareResumeFiles?(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
   /** The ids that this session's parent could have, whether or not they exist. */
-  parentsOf(id: string): string[];
+  parentsOf?(id: string): string[];
   /** Files in the store, outside the sessions' folders, that may hold parts of their conversations. */
-  tracesOf(ids: readonly string[]): string[];
+  tracesOf?(ids: readonly string[]): string[];
   /** Whether a file at this path inside the store is named after the session. Other sessions can share the name. */
-  isTraceOf(file: string, id: string): boolean;
-  /** An archived copy that has this file is never replaced by one without it. */
-  isIrreplaceable(name: string): boolean;
-  /** Whether the agent may carry this line over to the top of a log when it cuts the log's front. */
-  isCarriedOver(line: Line): boolean;
-  /** Unpacks each session beside the store, then moves it in as a restore from the trash does. */
-  receive(
+  isTraceOf?(file: string, id: string): boolean;
+  /** Unpacks each session beside the store, then moves it in as a restore from the trash does. Without it, copies are for reading. */
+  receive?(
     ids: readonly string[],
     unpack: (id: string, folder: string) => Promise<void>,
     pinReason: string,

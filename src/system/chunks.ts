@@ -47,3 +47,8 @@ export async function hashChunks(chunks: Chunks): Promise<string> {
 }
 
 export const hashFile = (file: string, job: Job): Promise<string> => hashChunks(readChunks(file, job));
+
+// eslint-disable-next-line @typescript-eslint/require-await
+export async function* chunksOf(...buffers: Buffer[]): AsyncGenerator<Buffer> {
+  yield* buffers;
+}

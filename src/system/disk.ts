@@ -40,12 +40,14 @@ export async function volumeOf(folder: string): Promise<Volume | null> {
   }
 }
 
-/** For work on a database, which cannot wait. It blocks, so it is not for the extension host. */
-export function freeBytesNow(folder: string): number | null {
+/** For work that cannot wait. It blocks, so it is not for the extension host. */
+export function spaceNow(folder: string): DiskSpace | null {
   try {
     const counts = statfsSync(folder);
-    return (needsDf(counts) ? fromDf(spawnSync(...dfOf(folder), { cwd: '/' }).stdout) : fromBlocks(counts)).freeBytes;
+    return needsDf(counts) ? fromDf(spawnSync(...dfOf(folder), { cwd: '/' }).stdout) : fromBlocks(counts);
   } catch {
     return null;
   }
 }
+
+export const freeBytesNow = (folder: string): number | null => spaceNow(folder)?.freeBytes ?? null;

@@ -1,14 +1,12 @@
 import * as fs from 'node:fs';
-import * as path from 'node:path';
-import { Readable, type Writable } from 'node:stream';
+import type { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import * as zlib from 'node:zlib';
 import * as tar from 'tar-stream';
 import type { Job } from '../core/job';
 import { KIB } from '../core/sizes';
 import { readChunks, type Chunks } from './chunks';
-import { openFile, PRIVATE_FILE } from './files';
-import { keepOwnership } from './writing';
+import { openFile } from './files';
 
 export interface TarEntry {
   /** With forward slashes, and none at the end. */
@@ -20,35 +18,7 @@ export interface TarEntry {
   body: Chunks;
 }
 
-export type TarEntries = Iterable<TarEntry> | AsyncIterable<TarEntry>;
-
 const BLOCK = 512;
-
-/** Writes a new `.tar.gz` and flushes it to the disk. Each body must be exactly as long as its entry says. */
-export async function writeTar(file: string, entries: TarEntries): Promise<void> {
-  const pack = tar.pack();
-  const output = fs.createWriteStream(file, { flags: 'wx', mode: PRIVATE_FILE, flush: true });
-  const written = pipeline(Readable.from(pack), zlib.createGzip(), output);
-  const add = async (): Promise<void> => {
-    for await (const { name, type, size, mode, modifiedAt, body } of entries) {
-      const header = { name, mode, mtime: new Date(Math.max(0, modifiedAt)) };
-      if (type === 'directory') pack.entry({ ...header, type });
-      else await pipeline(body, pack.entry({ ...header, size }) as unknown as Writable);
-    }
-    pack.finalize();
-  };
-  const added = add().catch((error: unknown) => {
-    pack.destroy(error as Error);
-    throw error;
-  });
-  // Wait for both, so that the caller can delete the file. Report the disk's error, not the stream's that follows.
-  const failures = (await Promise.allSettled([written, added])).flatMap((result) =>
-    result.status === 'rejected' ? [result.reason as Error] : [],
-  );
-  const failure = failures.find((error) => 'code' in error && !String(error.code).includes('STREAM')) ?? failures[0];
-  if (failure) throw 'syscall' in failure && !('path' in failure) ? Object.assign(failure, { path: file }) : failure;
-  keepOwnership(file, path.dirname(file));
-}
 
 /** Each body must be used before the next entry is asked for. Reading to the end also checks gzip's checksum. */
 export async function* readTar(file: string, job: Job): AsyncGenerator<TarEntry> {

@@ -1,4 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
+import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import {
   describeKeepEverything,
@@ -77,16 +78,23 @@ export const restore = (program: Command) =>
     .command('restore <id...>')
     .description('put archived sessions back')
     .option('--with-resume', "put back VT Code's resume file even if that pushes out another")
-    .option('--generation <number>', 'this archived copy', countArgument)
+    .option('--copy <number>', 'this archived copy, by its number in "list --archived"', countArgument)
+    .option('--generation <number>', 'the same as --copy', countArgument)
     .action(
       onSessions(
         { among: ['archive'], effect: 'restores' },
-        async ({ call, owner, features }, ids, { withResume, generation }, from) => {
+        async ({ call, owner, features }, ids, { withResume, copy, generation = copy }, from) => {
           const choice = { items: ids.map((id) => ({ id, generation })), from };
           const report = await call('restoreArchived', { ...choice, withResumeFiles: true, evenIfCrowded: withResume });
-          const { done: restored, pinned, withOldPin, resumeFiles } = report;
-          const json = { restored, pinned, withOldPin, resumeFilesRestored: resumeFiles?.restored ?? [] };
-          return reported(report, describeRestore(report, { owner, features }), json);
+          const { done: restored, pinned, withOldPin, resumeFiles, otherCopies } = report;
+          const json = { restored, pinned, withOldPin, otherCopies, resumeFilesRestored: resumeFiles?.restored ?? [] };
+          const lines = (): string[] =>
+            otherCopies.map(({ id, copy, bytes, archivedAt }) =>
+              oneLine(
+                `Copy ${copy} of ${id} is from ${archivedAt.slice(0, 10)} and has ${formatSize(bytes)}. Give "--copy ${copy}" to show or restore.`,
+              ),
+            );
+          return reported(report, describeRestore(report, { owner, features }), json, { lines });
         },
       ),
     );

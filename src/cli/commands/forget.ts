@@ -1,5 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { LATEST } from '../../core/id-matching';
+import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeForgetting } from '../../core/wording/summaries';
@@ -15,13 +16,14 @@ export const forget = (program: Command) =>
     .command('forget <id...>')
     .description('delete sessions with their copies and index entries')
     .option('--apply', 'delete them; this cannot be undone')
+    .option('--earlier-copies', 'keep the sessions as they are now, and delete only their earlier copies')
     .action(
-      anywhere((run, typed, { apply }) => {
+      anywhere((run, typed, { apply, earlierCopies }) => {
         if (apply && typed.includes(LATEST))
           throw usageError(
             '"latest" may now be another session than the one that you saw. Give its id, which "forget latest" shows.',
           );
-        return inStoresOf(run, typed, {}, apply ? forgetNow : preview);
+        return inStoresOf(run, typed, {}, earlierCopies ? forgetEarlier : apply ? forgetNow : preview);
       }),
     );
 
@@ -57,4 +59,20 @@ async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
   const rows = sessions.map(({ id, title }) => [id, ids.includes(id) ? '' : 'subagent', title ?? '']);
   const lines = () => tableOfIds(run, ['ID', 'FLAGS', 'TITLE'], rows);
   return reported(report, summary, { applied: false, forgotten: [], sessions }, { lines });
+}
+
+async function forgetEarlier({ call, flags: { apply = false } }: StoreRun, ids: string[]): Promise<Outcome> {
+  const { copies, ...report } = await call('forgetEarlierCopies', { ids, apply });
+  const amount = copies.length === 1 ? '1 earlier copy' : `${copies.length} earlier copies`;
+  const summary = apply
+    ? `Deleted ${amount}, which freed ${formatSize(report.freedBytes)}.`
+    : copies.length === 0
+      ? 'There is no earlier copy.'
+      : `Add --apply to delete ${amount} for good. Whatever only they hold is lost, such as turns that the agent has cut.`;
+  const json = {
+    applied: apply,
+    copies: copies.map(({ id, generation }) => ({ id, copy: generation })),
+    freedBytes: report.freedBytes,
+  };
+  return reported(report, summary, json);
 }

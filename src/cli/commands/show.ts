@@ -13,9 +13,10 @@ export const show = (program: Command) =>
     .option('--brief', 'only the conversation, with secrets masked, to paste into an agent')
     .option('--mask', 'replace what looks like a secret with ***')
     .option('--raw <byte>', "only the log's line at this offset", countArgument)
-    .option('--generation <number>', 'this archived copy', countArgument)
+    .option('--copy <number>', 'this archived copy, by its number in "list --archived"', countArgument)
+    .option('--generation <number>', 'the same as --copy', countArgument)
     .action(
-      anywhere(async ({ flags, job }, typed, { markdown, brief, mask, raw: at, generation }) => {
+      anywhere(async ({ flags, job }, typed, { markdown, brief, mask, raw: at, copy, generation = copy }) => {
         // The patterns for secrets do not see through the escapes of a raw line.
         if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
         const [{ id = typed, target } = {}] = (

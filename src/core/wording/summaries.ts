@@ -93,6 +93,7 @@ export function describeRestore(
     counts,
     withEarlierTurns = [],
     withDamagedCopy = [],
+    otherCopies = [],
     withOldPin = [],
     stillAtRisk = 0,
     whyNothing,
@@ -102,6 +103,7 @@ export function describeRestore(
     counts: KindCounts;
     withEarlierTurns?: string[];
     withDamagedCopy?: string[];
+    otherCopies?: unknown[];
     withOldPin?: string[];
     stillAtRisk?: number;
     whyNothing?: string;
@@ -122,8 +124,9 @@ export function describeRestore(
     withOldPin.length > 0 && t`Restored the earlier pin of ${sessionCount(withOldPin.length)}.`,
     stillAtRisk > 0 &&
       t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} of them for good, unless its retention settings change or the workspace comes back.`,
-    withEarlierTurns.length > 0 &&
-      t`The early turns that ${owner} had cut from the log can be read in the archived copy.`,
+    withEarlierTurns.length > 0 && t`The early turns that ${owner} had cut from the log are still in the transcript.`,
+    otherCopies.length > 0 &&
+      t`Another copy in the archive holds text that this one lacks. You can read it there, or restore it instead.`,
     withDamagedCopy.length > 0 &&
       t`A copy that may hold more turns is damaged, so another was used for ${sessionCount(withDamagedCopy.length)}.`,
   );

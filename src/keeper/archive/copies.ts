@@ -1,105 +1,151 @@
+import type * as fs from 'node:fs';
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { groupBy, totalBytes, type Session } from '../../core/items';
+import { errorCode, errorSentence } from '../../core/errors';
+import { groupBy, type Session } from '../../core/items';
 import { MINUTE } from '../../core/times';
-import { entriesOf, stampOf, statOf } from '../../system/files';
-import type { StoreRecords } from '../records/store-records';
-import {
-  ARCHIVE_FILES,
-  archiveFolder,
-  copyPath,
-  damageNoteOf,
-  parseFileName,
-  readArchiveFile,
-  type ArchiveFile,
-  type FileName,
-} from './archive-file';
+import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
+import { StoreRecords } from '../records/store-records';
+import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readManifest } from './copy-file';
+import { Inventory, inventoryPath, type CopyRecord } from './inventory';
+import { archiveFolder, damageAt, type Label } from './label';
+import { parseTarName, tarCopiesAmong, type TarCopy } from './version-1';
 
-/** One unbroken history of a session. Its label is that of its newest piece. */
-export interface Copy extends Pick<ArchiveFile, 'path' | 'bytes' | 'label' | 'problem' | 'isNewer' | 'isAsWritten'> {
+/** A session as it was at one time. */
+export interface Copy extends Omit<CopyRecord, 'label'> {
   id: string;
-  /** A new one begins when an id is reused, or a log no longer continues the copy. */
-  generation: number;
-  /** The main file, then those that add to its log. Each has the session's other files as they were at its time. */
-  pieces: ArchiveFile[];
-  /** What the agent cut from the front of the log. */
-  earlier: ArchiveFile[];
-  /** Left by a run that was killed. The other files hold their content too. */
-  spent: ArchiveFile[];
+  path: string;
+  /** `null` if the copy is from a newer release, or was damaged before we first read it. */
+  label: Label | null;
+  /** All of its files on disk, with the parts that it shares. */
+  bytes: number;
+  problem: string | null;
+  isNewer: boolean;
+  /** Set for version 1. */
+  tar?: TarCopy;
 }
 
 /** The copies of each session, the latest first. */
 export type CopiesById = ReadonlyMap<string, readonly Copy[]>;
 
-export const filesOf = (copy: Copy): ArchiveFile[] => [...copy.earlier, ...copy.spent, ...copy.pieces.toReversed()];
-export const sizeOfCopy = (copy: Copy): number => totalBytes(filesOf(copy));
-export const newestPathOf = ({ pieces, path }: Copy): string => pieces.at(-1)?.path ?? path;
-export const logLengthOf = ({ label }: ArchiveFile): number => (label?.logBytes ?? 0) - (label?.logFrom ?? 0);
+export const isDamaged = ({ isNewer, problem }: Copy): boolean => !isNewer && problem !== null;
 
-export const problemOf = ({ problem, earlier }: Copy): string | null =>
-  problem ?? earlier.find((part) => part.problem)?.problem ?? null;
-export const isDamaged = (copy: Copy): boolean => !copy.isNewer && problemOf(copy) !== null;
+export const isCurrent = ({ problem, label }: Copy, { contentStamp }: Pick<Session, 'contentStamp'>): boolean =>
+  problem === null && label?.contentStamp === contentStamp && label.lacks === undefined;
 
-export const isCurrent = (copy: Copy, { contentStamp }: Session): boolean =>
-  copy.isAsWritten && copy.label?.contentStamp === contentStamp;
+const sizesOf = (copies: Iterable<Copy>): Map<string, number> =>
+  new Map([...copies].flatMap(({ sizes }) => Object.entries(sizes)));
 
-/**
- * Without a generation, picks the sound copy with the most history. A reused id's earlier session does not compete,
- * and a resume file alone does so only if there is no sound log.
- */
-export function pickCopy(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
-  if (generation !== undefined) return copies.find((copy) => copy.generation === generation);
-  const hasLog = copies.some(({ label, problem }) => !label?.isResumeOnly && problem === null);
-  const rivals = copies.filter(({ label }) => !hasLog || !label?.isResumeOnly);
-  const [latest] = rivals;
-  const logLength = ({ earlier, pieces }: Copy): number =>
-    [...earlier, ...pieces].reduce((sum, file) => sum + logLengthOf(file), 0);
-  const sound = rivals.filter(
-    ({ problem, label }) => problem === null && label?.startedAt === latest?.label?.startedAt,
-  );
-  // A bundle's label has `needs`. It may lack a count of turns, and its history may lie outside its log.
-  const isBundle = sound.some(({ label }) => label?.needs);
-  const [fullest] = sound.sort((a, b) =>
-    isBundle
-      ? (b.label?.updatedAt ?? 0) - (a.label?.updatedAt ?? 0)
-      : (b.label?.turns ?? 0) - (a.label?.turns ?? 0) || logLength(b) - logLength(a),
-  );
-  return fullest ?? latest;
+/** What these copies take on disk, without the parts that one of `staying` has too. */
+export function sizeOfCopies(copies: Iterable<Copy>, staying: Iterable<Copy> = []): number {
+  const shared = sizesOf(staying);
+  return [...sizesOf(copies)].reduce((sum, [file, bytes]) => sum + (shared.has(file) ? 0 : bytes), 0);
 }
 
-type Found = FileName & { file: ArchiveFile };
+/** The sound copies of the latest conversation under this id. A resume file alone counts only if there is no sound log. */
+export function rivalsAmong(copies: readonly Copy[]): Copy[] {
+  const hasLog = copies.some(({ label, problem }) => !label?.isResumeOnly && problem === null);
+  const candidates = copies.filter(({ label }) => !hasLog || !label?.isResumeOnly);
+  const startedAt = candidates[0]?.label?.startedAt;
+  return candidates.filter(({ problem, label }) => problem === null && label?.startedAt === startedAt);
+}
 
-/** Puts together the files of one id and generation. */
-function copyFrom(records: StoreRecords, found: Found[]): Copy {
-  const { id, generation } = found[0] as Found;
-  const main = found.find(({ part }) => !part)?.file;
-  const mainTime = main?.label ? Date.parse(main.label.archivedAt) : undefined;
-  const [pieces, earlier, spent]: [ArchiveFile[], ArchiveFile[], ArchiveFile[]] = [main ? [main] : [], [], []];
-  const path = main?.path ?? copyPath(records, id, generation);
-  const incomplete = (): string => t`A file of this copy is missing: ${path}`;
-  let gap = main ? null : incomplete();
-  for (const { part, file } of found.sort((a, b) => (a.part?.place ?? 0) - (b.part?.place ?? 0))) {
-    const end = pieces.at(-1)?.label?.logBytes ?? part?.place;
-    // An earlier part counts once the main file that it was cut from has been replaced.
-    if (part?.kind === 'earlier') (part.of === mainTime ? spent : earlier).push(file);
-    else if (part && (part.of !== (mainTime ?? part.of) || part.place < (end ?? 0))) spent.push(file);
-    else if (part) {
-      if (part.place !== end) gap ??= incomplete();
-      pieces.push(file);
-    }
-  }
+/** Without a generation, the latest sound copy, unless an earlier one has more turns. A bundle's count may be unknown. */
+export function pickCopy(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
+  if (generation !== undefined) return copies.find((copy) => copy.generation === generation);
+  const turnsOf = ({ label }: Copy): number => (label?.needs ? 0 : (label?.turns ?? 0));
+  return rivalsAmong(copies).sort((a, b) => turnsOf(b) - turnsOf(a))[0] ?? copies[0];
+}
+
+const namesIn = (folder: string): Set<string> => new Set(entriesOf(folder).map(({ name }) => name));
+
+/** From the names alone, with those that have gone missing. An id can come several times. */
+export const archivedIds = (records: StoreRecords): string[] => [
+  ...[...namesIn(archiveFolder(records))].flatMap((name) => parseTarName(name)?.id ?? []),
+  ...[...namesIn(childPath(archiveFolder(records), COPIES))].flatMap((name) => idOfCopyFile(name) ?? []),
+  ...Array.from(Inventory.of(records).copies.values(), ({ label }) => label.id),
+];
+
+export function copyOf(records: StoreRecords, record: CopyRecord, problem: string | null = null): Copy {
+  const bytes = Object.values(record.sizes).reduce((sum, size) => sum + size, 0);
   return {
-    id,
-    generation,
-    path,
-    pieces,
-    earlier,
-    spent,
-    bytes: totalBytes(pieces),
-    label: [...earlier, ...pieces].findLast(({ label }) => label)?.label ?? null,
-    problem: pieces.find(({ problem }) => problem)?.problem ?? gap,
-    isNewer: pieces.some(({ isNewer }) => isNewer),
-    isAsWritten: gap === null && pieces.every(({ isAsWritten }) => isAsWritten),
+    ...record,
+    id: record.label.id,
+    path: path.join(archiveFolder(records), record.file),
+    bytes,
+    problem,
+    isNewer: false,
   };
+}
+
+/** Reads a copy that the inventory lacks. Nothing if it has gone meanwhile. */
+function unlistedCopy(records: StoreRecords, file: string, id: string): Copy | [] {
+  const folder = archiveFolder(records);
+  const sizeOf = (name: string): [string, number] => [name, statOf(path.join(folder, name))?.size ?? 0];
+  try {
+    const manifest = readManifest(folder, file);
+    if (manifest.label.id !== id)
+      throw damageAt(path.join(folder, file), t`it holds another session than its name says`);
+    const sizes = Object.fromEntries([file, ...[...hashesIn(manifest)].filter(Boolean).map(partFile)].map(sizeOf));
+    return copyOf(records, { file, generation: manifest.generation, label: manifest.label, sizes, verifiedAt: null });
+  } catch (error) {
+    const [place, isNewer, [, bytes]] = [path.join(folder, file), errorCode(error) === 'newer-format', sizeOf(file)];
+    if (!statOf(place)) return [];
+    return {
+      id,
+      file,
+      path: place,
+      generation: 1,
+      label: null,
+      sizes: { [file]: bytes },
+      bytes,
+      verifiedAt: null,
+      problem: errorSentence(error),
+      isNewer,
+    };
+  }
+}
+
+/** Every copy that is there or should be, with those that a kill has left beside the copy that replaces them. */
+export function allCopies(records: StoreRecords, only?: ReadonlySet<string>): Copy[] {
+  const folder = archiveFolder(records);
+  // The folders are listed before the inventory is read, so a copy that is deleted meanwhile does not pass for missing.
+  const [top, own, parts] = ['', COPIES, PARTS].map((name) => namesIn(path.join(folder, name))) as [
+    Set<string>,
+    Set<string>,
+    Set<string>,
+  ];
+  const { copies, damaged } = Inventory.of(records);
+  const problemOf = ([file, size]: [string, number]): string | undefined => {
+    const place = childPath(folder, file);
+    const found = file.startsWith(PARTS) && parts.has(file.slice(PARTS.length + 1)) ? size : statOf(place)?.size;
+    if (found === undefined) return t`A file of this copy is missing: ${place}`;
+    return found !== size || damaged.has(file) ? t`This archive is damaged: ${place}` : undefined;
+  };
+  const isWanted = (id: string | undefined): id is string => id !== undefined && (only?.has(id) ?? true);
+  const listed = [...copies.values()]
+    .filter(({ label }) => isWanted(label.id))
+    .map((record) => copyOf(records, record));
+  const unlisted = [...own].flatMap((name) => {
+    const id = copies.has(`${COPIES}/${name}`) ? undefined : idOfCopyFile(name);
+    return isWanted(id) ? unlistedCopy(records, `${COPIES}/${name}`, id) : [];
+  });
+  for (const copy of [...listed, ...unlisted])
+    copy.problem ??= Object.entries(copy.sizes).map(problemOf).find(Boolean) ?? null;
+  return [...listed, ...unlisted, ...tarCopiesAmong(records, top, only)];
+}
+
+/** The copies that a sound one holds every byte of. A converted copy has the time of its original. */
+export function spentAmong(all: readonly Copy[]): Set<Copy> {
+  const sound = all.flatMap(({ label, problem, tar }) => (label && problem === null && !tar ? label : []));
+  const replaced = new Set(sound.map(({ id, replaces }) => `${id}@${replaces ?? ''}`));
+  const converted = new Set(sound.map(({ id, archivedAt }) => `${id}@${archivedAt}`));
+  return new Set(
+    all.filter(
+      ({ id, label, tar }) =>
+        label && (replaced.has(`${id}@${label.archivedAt}`) || (tar && converted.has(`${id}@${label.archivedAt}`))),
+    ),
+  );
 }
 
 const timeOf = ({ label, isNewer }: Copy): number =>
@@ -110,37 +156,41 @@ interface LastListing {
   trustedUntil: number;
 }
 
-/** Lists the folder now, for all sessions or for those in `only`. A deletion uses this, and never a cached listing. */
+const placesOf = (records: StoreRecords): (fs.Stats | undefined)[] =>
+  [inventoryPath(records), ...['', COPIES, PARTS].map((name) => path.join(archiveFolder(records), name))].map(statOf);
+
+/** Differs once a copy has come or gone, or was found damaged. */
+export const archiveStampOf = (records: StoreRecords): string => placesOf(records).map(stampOf).join();
+
+/** Lists the archive now, for all sessions or for those in `only`. A deletion uses this, and never an earlier listing. */
 export function listCopies(records: StoreRecords, only?: ReadonlySet<string>): CopiesById {
-  const folder = archiveFolder(records);
-  const [stats, now] = [statOf(folder), Date.now()];
-  const names = new Set(entriesOf(folder).map(({ name }) => name));
-  const found = [...names].flatMap((name): Found | [] => {
-    const parsed = parseFileName(name);
-    const file = parsed && (only?.has(parsed.id) ?? true) ? readArchiveFile(records, name) : undefined;
-    if (!parsed || !file) return [];
-    if (!names.has(damageNoteOf(name))) return { ...parsed, file };
-    const problem = file.problem ?? t`This archive is damaged: ${file.path}`;
-    return { ...parsed, file: { ...file, isAsWritten: false, problem } };
-  });
-  const all = Array.from(groupBy(found, ({ id, generation }) => `${id}@${generation}`).values(), (files) =>
-    copyFrom(records, files),
-  );
+  const [places, now, all] = [placesOf(records), Date.now(), allCopies(records, only)];
+  const spent = spentAmong(all);
   const copies = groupBy(
-    all.sort((a, b) => timeOf(b) - timeOf(a) || b.generation - a.generation),
+    all.filter((copy) => !spent.has(copy)).sort((a, b) => timeOf(b) - timeOf(a) || b.generation - a.generation),
     ({ id }) => id,
   );
-  if (only) return copies;
-  if (stats) records.catalog.table(ARCHIVE_FILES).keepOnly((name) => names.has(name));
+  // Two archives that were joined can each have a copy of the same number.
+  for (const own of copies.values())
+    for (const [place, copy] of [...own.entries()].reverse())
+      if (own.slice(place + 1).some(({ generation }) => generation === copy.generation))
+        copy.generation = nextGeneration(own);
   // A folder that has only just changed could change again without getting a new time.
-  const isQuiet = now - (stats?.mtimeMs ?? now) > 2000;
-  records.catalog.remember<LastListing>('copies', stampOf(stats), { copies, trustedUntil: isQuiet ? now + MINUTE : 0 });
+  const isQuiet = places.every((stats) => now - (stats?.mtimeMs ?? 0) > 2000);
+  if (!only)
+    records.catalog.remember<LastListing>('copies', places.map(stampOf).join(), {
+      copies,
+      trustedUntil: isQuiet ? now + MINUTE : 0,
+    });
   return copies;
 }
 
-/** Like `listCopies`, but reuses the last listing while the folder has not changed, for up to a minute. */
+export const nextGeneration = (copies: readonly Copy[]): number =>
+  copies.reduce((last, { generation }) => Math.max(last, generation), 0) + 1;
+
+/** Like `listCopies`, but reuses the last listing while the archive has not changed, for up to a minute. */
 export function copiesOf(records: StoreRecords, only?: ReadonlySet<string>): CopiesById {
-  const last = records.catalog.recall<LastListing>('copies', stampOf(statOf(archiveFolder(records))));
+  const last = records.catalog.recall<LastListing>('copies', archiveStampOf(records));
   if (!last || Date.now() > last.trustedUntil) return listCopies(records, only);
   return only
     ? new Map([...only].flatMap((id) => (last.copies.has(id) ? [[id, last.copies.get(id) ?? []]] : [])))
@@ -152,3 +202,7 @@ export const distrustListing = (records: StoreRecords): void => records.catalog.
 
 export const readCopies = (records: StoreRecords, id: string): readonly Copy[] | undefined =>
   copiesOf(records, new Set([id])).get(id);
+
+/** Whether a later copy of its session is sound, so that the session stays kept without this one. */
+export const isEarlierCopy = (copy: Copy, [latest]: readonly Copy[]): boolean =>
+  latest !== undefined && latest.file !== copy.file && latest.problem === null && !latest.label?.isResumeOnly;

@@ -1,221 +1,248 @@
-import * as fs from 'node:fs';
+import { createHash, type Hash } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
 import { t } from '@vscode/l10n';
 import { maskSecrets } from '../../core/backfill/secrets';
-import { Refusal } from '../../core/errors';
+import { KeeperError, Refusal } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
-import type { Archiving } from '../../stores/abilities';
-import { childPath, readBytes, statOf } from '../../system/files';
-import { replaceFile, syncFolder, temporaryNameFor } from '../../system/writing';
+import type { Archiving, Member } from '../../stores/abilities';
+import { chunksOf, hashChunks, readChunks, type Chunks } from '../../system/chunks';
+import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
-import { unsupported } from '../records/features';
-import { FORMAT_VERSION, makePrivateFolder } from '../records/record-file';
-import { logSignOf, startOfNextPiece, stillBeginsWith } from './appending';
-import {
-  archiveFolder,
-  changeStampOf,
-  copyPath,
-  damageNoteOf,
-  partPath,
-  setFileDate,
-  type Label,
-} from './archive-file';
-import { filesBeforeLog, hashEntries, MAX_SAVED_RESUME_BYTES, resumeFileInCopy, unlessDamaged } from './contents';
-import { isCurrent, newestPathOf, type Copy } from './copies';
-import { firstDifference, membersOf, packVerified, sessionEntries, type Carried } from './packing';
-import { losesFiles, makeReplaceable, removeSuperseded, type Packed } from './replacing';
+import { withMaskedTitle } from '../records/store-records';
+import { beginsWith, heldNoMore, holdsAllOf, type Side } from './comparing';
+import { archivingOf, manifestOf, MAX_SAVED_RESUME_BYTES, openCopy } from './contents';
+import { isCurrent, isDamaged, nextGeneration, type Copy } from './copies';
+import { contentsOf } from './copy-file';
+import { Gathering, STILL_MS } from './gathering';
+import { Inventory } from './inventory';
+import { folderEntry, labelSchema, logEntry, resumeFileEntry, unlessDamaged, type Label } from './label';
+import { placeInSession } from './unpacking';
+import { ArchiveWriter } from './writer';
 
 // Every function here expects the store's lock to be held. `copies` are those of the session, the latest first.
 
-export function archivingOf({ store }: Context): Archiving {
-  if (!store.archiving) throw unsupported(store, t`archived`);
-  return store.archiving;
-}
-
 export function resumeFileStampOf(archiving: Archiving, id: string): string | null {
-  const file = archiving.findResumeFile(id);
+  const file = archiving.findResumeFile?.(id);
   const stats = file === undefined ? undefined : statOf(file);
   return stats && stats.size <= MAX_SAVED_RESUME_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
 }
 
 /** A copy stays up to date when the agent's resume file expires. */
 export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | undefined): boolean {
-  if (!copy || !isCurrent(copy, session)) return false;
+  if (!copy?.label || !isCurrent(copy, session)) return false;
+  if (copy.label.isProvisional && Math.abs(Date.now() - Date.parse(copy.label.archivedAt)) >= STILL_MS) return false;
   const stamp = resumeFileStampOf(archiving, session.id);
-  return stamp === null || stamp === copy.label?.companionStamp;
+  return stamp === null || stamp === copy.label.companionStamp;
 }
 
-const nextCopyPath = ({ records }: Context, id: string, copies: readonly Copy[]): string =>
-  copyPath(records, id, Math.max(0, ...copies.map(({ generation }) => generation)) + 1);
+const nameInCopy = (id: string, { name }: Member): string =>
+  name === '' ? folderEntry(id) : `${folderEntry(id)}/${name}`;
 
-/** Whether another process has copied this session since `copies` were listed. */
-export function wasCopiedMeanwhile(context: Context, id: string, copies: readonly Copy[]): boolean {
-  const { pieces = [], label } = copies[0] ?? {};
-  const nextPiece = pieces[0] && label && partPath(pieces[0], 'later', label.logBytes);
-  const isNew = (file: string): boolean => statOf(file)?.isFile() === true && file !== pieces.at(-1)?.path;
-  return (
-    isNew(nextCopyPath(context, id, copies)) ||
-    (typeof nextPiece === 'string' && isNew(nextPiece)) ||
-    pieces.some(({ path, stamp }) => {
-      const stats = statOf(path);
-      return !stats || changeStampOf(stats) !== stamp;
-    })
-  );
-}
-
-/**
- * Makes a verified copy, which continues or replaces the latest one only if that loses nothing. With `whole`, it is
- * one file. The caller flushes the archive's folder.
- */
+/** Adds a copy of the session, which replaces the latest one if it holds all of that. With `whole`, every file is read anew. */
 export async function copySession(
   context: Context,
+  writer: ArchiveWriter,
   session: Session,
   copies: readonly Copy[],
   { whole = false } = {},
-): Promise<{ bytes: number; hashes: Map<string, string> }> {
-  const { records, job } = context;
-  const archiving = archivingOf(context);
-  const [{ id }, [latest]] = [session, copies];
-  if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
-  const resumeFile = await resumeFileFor(context, id, latest);
-  const losesLog = session.isResumeOnly && !latest?.label?.isResumeOnly;
-  const old = resumeFile?.losesPrompts || losesLog ? undefined : latest;
-  const label = await labelFor(context, session, resumeFile?.stamp ?? null, latest);
-  const logFrom = old && !whole ? await startOfNextPiece(archiving, old, label, job) : 0;
-  if (logFrom > 0) label.logFrom = logFrom;
-  const carried = old && (await unlessDamaged(carriedFrom(context, old, label)));
-  if (carried) label.bytes = (label.bytes ?? 0) + carried.bytes;
-
-  makePrivateFolder(archiveFolder(records));
-  const temporary = temporaryNameFor(childPath(archiveFolder(records), 'copy'));
-  try {
-    const hashes = await packVerified(
-      temporary,
-      sessionEntries(archiving, label, resumeFile?.bytes, carried, job),
-      job,
-    );
-    const next = { path: temporary, label, hashes };
-    if (old && logFrom > 0 && !(await continues(context, old, next)))
-      return await copySession(context, session, copies, { whole: true });
-    removeSuperseded(old?.spent ?? []);
-    const main = old && (logFrom > 0 || (await makeReplaceable(archiving, old, next, job))) ? old.pieces[0] : undefined;
-    const path = !main ? nextCopyPath(context, id, copies) : logFrom > 0 ? partPath(main, 'later', logFrom) : main.path;
-    setFileDate(temporary, label);
-    replaceFile(temporary, path);
-    if (old && main) {
-      fs.rmSync(damageNoteOf(path), { force: true });
-      removeSuperseded(
-        old.pieces.slice(1).filter((piece) => piece.path !== path && (piece.label?.logFrom ?? 0) >= logFrom),
-      );
-    }
-    return { bytes: statOf(path)?.size ?? 0, hashes };
-  } finally {
-    fs.rmSync(temporary, { force: true });
-  }
-}
-
-/** The files that the agent has deleted early, and that only the last copy of this same session still has. */
-async function carriedFrom(
-  context: Context,
-  old: Copy,
-  { id, startedAt }: Label,
-): Promise<(Carried & { bytes: number }) | undefined> {
-  const archiving = archivingOf(context);
-  // The newest piece holds all of these files, so damage to an earlier one does not matter.
-  const isSound = old.pieces.at(-1)?.problem === null;
-  if (!archiving.carriesOver || !isSound || old.label?.startedAt !== startedAt) return undefined;
-  const sizes = await filesBeforeLog(archiving, old, context.job);
-  for (const { name } of membersOf(archiving, id)) sizes.delete(name);
-  if (sizes.size === 0) return undefined;
-  // Damage would pass into the new copy unnoticed, so the old one must prove sound first.
-  await hashEntries(newestPathOf(old), context.job);
-  return {
-    path: newestPathOf(old),
-    names: new Set(sizes.keys()),
-    bytes: [...sizes.values()].reduce((sum, size) => sum + size),
-  };
-}
-
-/** The log is checked again, since the agent may have cut it while the piece was being packed. */
-async function continues(context: Context, old: Copy, next: Packed): Promise<boolean> {
-  const archiving = archivingOf(context);
-  return (
-    old.label !== null &&
-    (await stillBeginsWith(archiving, old.label, context.job)) &&
-    (await unlessDamaged(losesFiles(archiving, old, next, context.job))) === false
-  );
-}
-
-async function labelFor(
-  context: Context,
-  session: Session,
-  companionStamp: string | null,
-  latest: Copy | undefined,
-): Promise<Label> {
+): Promise<Copy> {
   const { store, job } = context;
   const archiving = archivingOf(context);
-  const { id, state, turns, updatedAt, bytes, contentStamp, isResumeOnly, project, parentId, needs } = session;
-  const { firstTurn, startedAt, logBytes } = archiving.sourceOf(id, job);
-  // A copy's parts are told apart by this time, so it never repeats.
-  const archivedAt = isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1));
-  return {
-    version: FORMAT_VERSION,
-    id,
-    archivedAt,
-    title: maskSecrets(store.titleOf(id)),
-    state,
-    turns,
-    firstTurn,
-    startedAt,
-    updatedAt,
-    bytes,
-    logBytes,
-    contentStamp,
-    companionStamp,
-    isResumeOnly,
-    // The file that shows a fork may have expired since the last copy.
-    isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
-    ...(store.spansProjects && { project: project ?? undefined, parentId: parentId ?? undefined, needs }),
-    logSign: await logSignOf(archiving, id, logBytes, job),
-  };
+  const { id, state, turns, updatedAt, contentStamp, isResumeOnly, project, parentId, needs } = session;
+  if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
+  let [latest] = copies;
+  if (latest?.tar && latest.problem === null)
+    latest = (await unlessDamaged(convert(context, writer, latest))) ?? latest;
+  const last = latest && (await openLast(context, latest));
+  const { firstTurn, startedAt } = archiving.sourceOf(id, job);
+
+  return writer.add(async (keep, stored) => {
+    const files = new Gathering(
+      keep,
+      job,
+      whole || latest?.problem !== null ? undefined : last,
+      latest?.label?.isProvisional,
+    );
+    const companionStamp = await addResumeFile(
+      archiving,
+      files,
+      id,
+      last && { ...last, stamp: latest?.label?.companionStamp },
+    );
+    if (isResumeOnly && companionStamp === null) throw changedMeanwhile();
+    for (const member of isResumeOnly ? [] : archiving.membersOf(id))
+      await files.addMember(member, nameInCopy(id, member), member.name === archiving.logName);
+    const prefix = `${folderEntry(id)}/`;
+    for (const entry of last && latest?.label?.startedAt === startedAt ? last.entries.values() : []) {
+      const isLost = entry.type === 'file' && entry.name.startsWith(prefix) && !files.entries.has(entry.name);
+      if (isLost && archiving.isShortLived?.(entry.name.slice(prefix.length)))
+        await unlessDamaged(files.carry(entry, (last as Side).contents));
+    }
+    await stored();
+
+    const { entries, rest } = files;
+    const label: Label = {
+      id,
+      // Copies are put in order by this time, so it never repeats or goes back.
+      archivedAt: isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1)),
+      title: maskSecrets(store.titleOf(id)),
+      state,
+      turns,
+      firstTurn,
+      startedAt,
+      updatedAt,
+      bytes: [...entries.values()].reduce(
+        (sum, { name, size }) => sum + ((isResumeOnly ?? name.startsWith(prefix)) ? size : 0),
+        0,
+      ),
+      logBytes: entries.get(logEntry(archiving, id))?.size ?? 0,
+      contentStamp,
+      companionStamp,
+      isResumeOnly,
+      // The file that shows a fork may have expired since the last copy.
+      isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
+      ...(store.spansProjects && { project: project ?? undefined, parentId: parentId ?? undefined, needs }),
+      lacks: files.lacks,
+      isProvisional: files.isProvisional || undefined,
+    };
+    const next = { entries, contents: contentsOf(writer.folder, { entries, rest }, job) };
+    const holdsAll = last && (await unlessDamaged(holdsAllOf(archiving, id, next, last)));
+    const isLostAnyway =
+      latest !== undefined && isDamaged(latest) && holdsAll === undefined && heldNoMore(latest, label);
+    const replaced = holdsAll === true || isLostAnyway ? latest : undefined;
+    const generation = replaced?.generation ?? nextGeneration(copies);
+    return {
+      manifest: { generation, label: { ...label, replaces: replaced?.label?.archivedAt }, entries, rest },
+      replaced,
+    };
+  });
 }
 
-interface ResumeFile {
-  bytes: Buffer;
-  stamp: string;
-  /** It lacks prompts that the last copy has, as after a compaction. */
-  losesPrompts?: boolean;
+const changedMeanwhile = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
+
+/** Nothing if its own file cannot be read, or is not of this version. */
+async function openLast(context: Context, copy: Copy): Promise<Side | undefined> {
+  if (copy.tar ?? copy.isNewer) return undefined;
+  const manifest = await unlessDamaged(Promise.resolve().then(() => manifestOf(context, copy)));
+  return manifest && { entries: manifest.entries, contents: openCopy(context, copy, { manifest }) };
 }
 
-/** Returns the agent's resume file, or the one in the last copy if the agent's is missing or unusable. */
-async function resumeFileFor(context: Context, id: string, latest: Copy | undefined): Promise<ResumeFile | undefined> {
-  const archiving = archivingOf(context);
-  const savedStamp = latest?.pieces.length ? latest.label?.companionStamp : undefined;
-  const saved = latest && savedStamp ? await unlessDamaged(resumeFileInCopy(latest, context.job)) : undefined;
-  const [file, stamp] = [archiving.findResumeFile(id), resumeFileStampOf(archiving, id)];
-  if (file === undefined || stamp === null)
-    return saved && savedStamp ? { bytes: saved, stamp: savedStamp } : undefined;
-  const bytes = readBytes(file, MAX_SAVED_RESUME_BYTES);
-  const verdict = saved && archiving.compareResumeFiles(saved, bytes);
-  return { bytes: saved && verdict === 'unusable' ? saved : bytes, stamp, losesPrompts: verdict === 'differs' };
+/** Adds the agent's resume file, or the last copy's if the agent's is missing or unusable. Gives the stamp for the label. */
+async function addResumeFile(
+  archiving: Archiving,
+  files: Gathering,
+  id: string,
+  last?: Side & { stamp?: string | null },
+): Promise<string | null> {
+  const name = resumeFileEntry(id);
+  const saved = last?.entries.has(name) ? await unlessDamaged(buffer(last.contents.read(name))) : undefined;
+  const [file, stamp] = [archiving.findResumeFile?.(id), resumeFileStampOf(archiving, id)];
+  const own = file === undefined || stamp === null ? undefined : readBytes(file, MAX_SAVED_RESUME_BYTES);
+  const bytes = own && !(saved && archiving.compareResumeFiles?.(saved, own) === 'unusable') ? own : saved;
+  if (bytes) await files.addBytes(name, bytes);
+  return bytes ? (stamp ?? last?.stamp ?? null) : null;
 }
 
-/** Makes sure that one archive file matches the session byte for byte before removal. Returns its size. */
-export async function secureSession(context: Context, session: Session, copies: readonly Copy[]): Promise<number> {
-  const { job, records } = context;
-  const archiving = archivingOf(context);
-  const [latest] = copies;
-  const differs = (hashes: Map<string, string>) => firstDifference(archiving, session.id, hashes, job);
-  if (latest?.pieces.length === 1 && isUpToDate(archiving, session, latest)) {
-    const hashes = await unlessDamaged(hashEntries(latest.path, job));
-    if (hashes && (await differs(hashes)) === undefined) return latest.bytes;
-  }
-  const { bytes, hashes } = await copySession(context, session, copies, { whole: true });
-  syncFolder(archiveFolder(records));
-  const difference = await differs(hashes);
-  if (difference === undefined) return bytes;
-  throw new Refusal(
-    'not-verified',
-    t`The session was not removed, because it has a link or a changing file, which cannot be archived: ${difference}`,
+/** Writes what another copy holds as a new one, which takes its place once every byte has been read back and compared. */
+function rewrite(context: Context, writer: ArchiveWriter, copy: Copy, label: Label, isLenient: boolean): Promise<Copy> {
+  return writer.add(async (keep, stored) => {
+    const [files, hashes] = [new Gathering(keep, context.job), new Map<string, Hash>()];
+    async function* hashing(name: string, body: Chunks): Chunks {
+      for await (const chunk of body) {
+        hashes.get(name)?.update(chunk);
+        yield chunk;
+      }
+    }
+    for await (const entry of openCopy(context, copy, { isLenient }).entries()) {
+      placeInSession(entry, copy);
+      hashes.set(entry.name, createHash('sha256'));
+      await files.add({ ...entry, body: hashing(entry.name, entry.body) });
+    }
+    await stored();
+    const manifest = {
+      generation: copy.generation,
+      label: withMaskedTitle(labelSchema.parse(label)),
+      entries: files.entries,
+      rest: files.rest,
+    };
+    const written = contentsOf(writer.folder, manifest, context.job);
+    for (const [name, hash] of hashes)
+      if ((await hashChunks(written.read(name))) !== hash.digest('hex'))
+        throw new KeeperError('not-verified', t`The new archive does not match the old one: ${copy.path}`);
+    return { manifest, replaced: copy };
+  });
+}
+
+/** Turns a sound copy of version 1 into the present format. */
+export const convert = (context: Context, writer: ArchiveWriter, copy: Copy): Promise<Copy> =>
+  rewrite(context, writer, copy, copy.label as Label, false);
+
+/** Keeps what can still be read of a damaged copy. Nothing if its own file is lost. */
+export async function salvage(context: Context, writer: ArchiveWriter, copy: Copy): Promise<Copy | undefined> {
+  if (!copy.label) return undefined;
+  const { archivedAt } = copy.label;
+  const lacks = t`Part of it was lost to damage in the archive.`;
+  return unlessDamaged(
+    rewrite(
+      context,
+      writer,
+      copy,
+      { ...copy.label, archivedAt: isoTime(Date.parse(archivedAt) + 1), replaces: archivedAt, lacks },
+      true,
+    ),
   );
+}
+
+/** Makes sure that a copy on the disk matches the session byte for byte, before the session is removed. */
+export async function secureSession(
+  context: Context,
+  writer: ArchiveWriter,
+  session: Session,
+  copies: readonly Copy[],
+): Promise<Copy> {
+  const [latest] = copies;
+  if (
+    latest &&
+    !latest.tar &&
+    isUpToDate(archivingOf(context), session, latest) &&
+    (await unlessDamaged(firstDifference(context, latest))) === null
+  )
+    return latest;
+  // The comparison may just have found damage.
+  const problem =
+    latest &&
+    (latest.problem ??
+      Object.keys(latest.sizes).find((file) => Inventory.of(context.records).damaged.has(file)) ??
+      null);
+  const copy = await copySession(
+    context,
+    writer,
+    session,
+    copies.map((each) => (each === latest ? { ...each, problem: problem ?? null } : each)),
+    { whole: true },
+  );
+  writer.flush();
+  const difference = copy.label?.lacks ?? (await firstDifference(context, copy));
+  if (difference === null) return copy;
+  throw new Refusal('not-verified', t`The session was not removed, because its copy is not whole. ${difference}`);
+}
+
+/** Reads the copy from the disk, and names the first of the session's files that it does not match. */
+async function firstDifference(context: Context, copy: Copy): Promise<string | null> {
+  const manifest = manifestOf(context, copy);
+  const contents = openCopy(context, copy, { manifest });
+  for (const member of archivingOf(context).membersOf(copy.id)) {
+    const name = nameInCopy(copy.id, member);
+    const entry = manifest.entries.get(name);
+    const [size, body] =
+      'content' in member
+        ? [member.content.length, chunksOf(member.content)]
+        : [statOf(member.path)?.size, readChunks(member.path, context.job)];
+    const isSame =
+      entry?.type === member.type &&
+      (entry.type !== 'file' || (entry.size === size && (await beginsWith(body, contents.read(name)))));
+    if (!isSame) return t`This has changed: ${'path' in member ? member.path : member.name}`;
+  }
+  return null;
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import type { OutcomeCounts } from '../../core/backfill/outcomes';
-import { cancellation, isDiskFull, KeeperError } from '../../core/errors';
+import { cancellation, errorCode, isDiskFull, KeeperError } from '../../core/errors';
 import { applyPins, withNeeded } from '../../core/family';
 import {
   countKinds,
@@ -17,10 +17,15 @@ import {
 } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { protectionOf, protectionOfPart } from '../../core/plan';
+import { formatSize, MIB } from '../../core/sizes';
 import { DAY, isoTime, parseTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
-import { listCopies } from '../archive/copies';
+import { realPathOf, statOf } from '../../system/files';
+import { archivingOf } from '../archive/contents';
+import { listCopies, sizeOfCopies } from '../archive/copies';
 import { copySession, secureSession } from '../archive/copying';
+import { archiveGrowthOf } from '../archive/estimating';
+import { ArchiveWriter } from '../archive/writer';
 import { backfill } from '../backfill';
 import { changeStore, journaled, type Journaled } from '../library/intent';
 import { Library } from '../library/library';
@@ -103,8 +108,11 @@ export function applyProposal(
       { operation, to, batch: batch ?? undefined, items: recorded, ...(awaitsCompacting && { freedBytes: 0 }) },
       async () => {
         const disposal = batch === null ? 'permanent' : { batch };
-        const removed = await remove(items, disposal, momentOf(context, proposal.policy), archiver?.secure);
-        return { ...removed, freedBytes: permanent ? archiver?.freedBy(items, removed.done) : undefined };
+        // On a full disk, each small session makes room for a larger one's copy.
+        const ordered = archive && permanent ? items.toSorted((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0)) : items;
+        const removed = await remove(ordered, disposal, momentOf(context, proposal.policy), archiver?.secure);
+        const freedBytes = archiver?.finish(items, removed.done);
+        return { ...removed, freedBytes: permanent ? freedBytes : undefined };
       },
     );
     context.records.catalog.drop(new Set(moved.filter(isSession).map(({ id }) => id)));
@@ -127,32 +135,40 @@ export function applyProposal(
 }
 
 function archiverFor(context: Context, { sessions }: Proposal) {
-  const [byId, copiesById] = [indexById(sessions), listCopies(context.records)];
-  const sizes = new Map<string, { bytes: number; added: number }>();
-  const copiedAlong = new Map<string, number>();
+  const { store, records, job } = context;
+  const [byId, copiesById] = [indexById(sessions), new Map(listCopies(records))];
+  const isSameDisk = statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
+  const [writer, before] = [new ArchiveWriter(records, isSameDisk), sizeOfCopies([...copiesById.values()].flat())];
+  const sizes = new Map<string, { bytes: number }>();
+  const copiedAlong = new Set<string>();
   const secure = async ({ id }: Item): Promise<void> => {
     const session = byId.get(id);
     if (!session) throw refusal('missing');
-    // Its copy is of no use to the agent without those of the sessions that it points into.
-    for (const neededId of withNeeded(session.needs ?? [], (each) => byId.get(each)?.needs)) {
-      const needed = byId.get(neededId);
-      if (!needed || needed === session || needed.copy === 'current' || copiedAlong.has(neededId)) continue;
-      copiedAlong.set(
-        neededId,
-        (await copySession(context, needed, copiesById.get(neededId) ?? [], { whole: true })).bytes,
-      );
+    try {
+      // Its copy is of no use to the agent without those of the sessions that it points into.
+      for (const neededId of withNeeded(session.needs ?? [], (each) => byId.get(each)?.needs)) {
+        const needed = byId.get(neededId);
+        if (!needed || needed === session || needed.copy === 'current' || copiedAlong.has(neededId)) continue;
+        const earlier = copiesById.get(neededId) ?? [];
+        copiesById.set(neededId, [await copySession(context, writer, needed, earlier, { whole: true }), ...earlier]);
+        copiedAlong.add(neededId);
+      }
+      writer.flush();
+      sizes.set(id, await secureSession(context, writer, session, copiesById.get(id) ?? []));
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+      // What was written of it would take the room that a smaller session needs.
+      writer.finish();
+      const needed = formatSize(Math.max(MIB, await archiveGrowthOf(archivingOf(context), [session], job)));
+      throw new KeeperError(errorCode(error), t`The disk is full. Its copy needs about ${needed} in ${writer.folder}.`);
     }
-    const copies = (copiedAlong.has(id) ? listCopies(context.records, new Set([id])) : copiesById).get(id) ?? [];
-    const bytes = await secureSession(context, session, copies);
-    sizes.set(id, { bytes, added: bytes === copies[0]?.bytes ? 0 : bytes });
   };
-  const freedBy = (items: readonly Item[], done: readonly string[]): number => {
-    const gone = new Set(done);
-    const added = done.reduce((sum, id) => sum + (sizes.get(id)?.added ?? 0), 0);
-    const along = [...copiedAlong.values()].reduce((sum, bytes) => sum + bytes, 0);
-    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - added - along);
+  const finish = (items: readonly Item[], done: readonly string[]): number => {
+    writer.finish();
+    const [gone, growth] = [new Set(done), sizeOfCopies([...listCopies(records).values()].flat()) - before];
+    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - growth);
   };
-  return { secure, sizes, freedBy };
+  return { secure, sizes, finish };
 }
 
 /** Returns a test for the sessions that a fork in the archive or the trash points into, and that have no copy to serve it. */

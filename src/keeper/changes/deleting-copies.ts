@@ -1,13 +1,32 @@
-import { newerFormat } from '../../core/errors';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { newerFormat, Refusal, unlessDiskFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
 import { countKinds } from '../../core/items';
-import { changeEach } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { removeArchiveFile } from '../archive/archive-file';
-import { distrustListing, filesOf, listCopies, pickCopy, sizeOfCopy, type Copy } from '../archive/copies';
+import { statOf } from '../../system/files';
+import {
+  allCopies,
+  distrustListing,
+  isEarlierCopy,
+  listCopies,
+  pickCopy,
+  spentAmong,
+  type Copy,
+} from '../archive/copies';
+import { copySession } from '../archive/copying';
+import { Inventory } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
+import { removeCopies } from '../archive/removing';
+import { TAR_FILES } from '../archive/version-1';
+import { ArchiveWriter } from '../archive/writer';
 import { changeStore, journaled, type Intent } from '../library/intent';
 import { Library } from '../library/library';
+import { survey } from '../library/survey';
 import type { Context } from '../records/context';
+import { StoreRecords } from '../records/store-records';
+import { purgeFromIndex } from '../search/database';
 import { chooseCopies, type ArchiveChoice } from './restoring';
 import type { Purge } from './trash';
 
@@ -16,7 +35,8 @@ export type Doomed = ArchiveChoice['items'][number] & { seen?: { archivedAt: num
 /** Pruning and sweeping never call this, so they never delete an archived copy. */
 export function deleteArchived(context: Context, { items }: { items: Doomed[] }): Promise<Purge> {
   return changeStore(context, async () => {
-    distrustListing(context.records);
+    const { records } = context;
+    distrustListing(records);
     const copies = chooseCopies(context, { items, latest: items.every(({ generation }) => generation === undefined) });
     const pins = context.records.pins();
     const shown = new Map(items.map(({ id, generation, seen }) => [`${generation ?? ''}@${id}`, seen]));
@@ -30,7 +50,9 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
       );
     };
     const library = new Library(context);
-    const doomed = new Set(copies.flatMap((copy) => (pins.has(copy.id) || hasChanged(copy) ? [] : copy.path)));
+    const isHeldByPin = (copy: Copy): boolean =>
+      pins.has(copy.id) && copy.problem === null && !isEarlierCopy(copy, library.copies.get(copy.id) ?? []);
+    const doomed = new Set(copies.flatMap((copy) => (isHeldByPin(copy) || hasChanged(copy) ? [] : copy.path)));
     const losesAllCopies = (id: string): boolean =>
       library.copies.get(id)?.every(({ path }) => doomed.has(path)) ?? true;
     // An earlier copy may end before the place that a fork points to.
@@ -41,31 +63,75 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
     const wantedByTrash = [...library.idsIn('trash')].flatMap((id) => library.needsOf(id, ['trash']).filter(isAbsent));
     const archived = library.family(['archive']);
     const needed = withNeeded([...wantedByTrash, ...archived.neededWithout(going)], archived.needsOf);
-    const deleted: Copy[] = [];
-    const recorded = (copy: Copy): Intent['items'][number] => ({
-      id: copy.id,
+    const recorded = ({ id, bytes, label }: Copy): Intent['items'][number] => ({
+      id,
       kind: 'session',
-      bytes: sizeOfCopy(copy),
+      bytes,
       reasons: ['chosen'],
-      title: copy.label?.title,
+      title: label?.title,
     });
     const intent: Intent = { operation: 'delete-archive', to: 'nowhere', items: copies.map(recorded) };
-    const { moved, ...report } = await journaled(context, intent, () =>
-      changeEach(copies, context.job, (copy) => {
-        if (pins.has(copy.id) && copy.problem === null) throw refusal('pinned');
+    const { moved, ...report } = await journaled(context, intent, async () => {
+      const allowed: Copy[] = [];
+      const checked = await changeEach(copies, context.job, (copy) => {
+        if (isHeldByPin(copy)) throw refusal('pinned');
         if (needed.has(copy.id) && losesFullest(copy.id) && copy.problem === null) throw refusal('depended-on');
         if (hasChanged(copy)) throw refusal('changed');
         if (copy.isNewer) throw newerFormat(copy.path);
-        for (const { path } of filesOf(copy)) removeArchiveFile(path);
-        deleted.push(copy);
+        allowed.push(copy);
+      });
+      // A kill can have left a copy that one of these replaced, which must not come back in its place.
+      const spent = spentAmong(allCopies(records, new Set(checked.done)));
+      return { ...checked, freedBytes: removeCopies(records, [...spent, ...allowed]) };
+    });
+    dropTitlesOfDeleted(records);
+    return { ...report, counts: countKinds(moved) };
+  });
+}
+
+function dropTitlesOfDeleted(records: StoreRecords): void {
+  records.catalog.table(TAR_FILES).keepOnly((name) => statOf(path.join(archiveFolder(records), name)) !== undefined);
+  unlessDiskFails(() => Inventory.of(records).rewrite());
+}
+
+/**
+ * For someone who has blanked a key by hand: copies each session as it is now, then deletes all its other copies and
+ * takes their words out of the search index. Without `apply`, it only lists them.
+ */
+export async function forgetEarlierCopies(
+  context: Context,
+  { ids, apply }: { ids: string[]; apply?: boolean },
+): Promise<Purge & { copies: Doomed[] }> {
+  const { records } = context;
+  const earlierCopies = (): Doomed[] =>
+    [...listCopies(records, new Set(ids)).values()].flatMap((own) =>
+      own.filter((copy) => isEarlierCopy(copy, own)).map(({ id, generation }) => ({ id, generation })),
+    );
+  const { library } = await survey(context, { firstHand: true });
+  const missing = emptyReport();
+  for (const id of ids)
+    if (!library.copies.has(id)) noteSetback(missing, id, new Refusal('missing', t`It is not in the archive.`));
+  const inStore = ids.flatMap((id) => (library.copies.has(id) && library.session(id)) || []);
+  if (!apply) {
+    const behind = inStore
+      .filter(({ copy }) => copy !== 'current')
+      .flatMap(({ id }) => library.copies.get(id)?.slice(0, 1) ?? []);
+    const copies = [...behind.map(({ id, generation }) => ({ id, generation })), ...earlierCopies()];
+    return { ...missing, unrecorded: null, counts: countKinds([]), freedBytes: 0, copies };
+  }
+  return changeStore(context, async () => {
+    const writer = new ArchiveWriter(records);
+    const copied = await changeEach(inStore, context.job, (session) =>
+      copySession(context, writer, session, listCopies(records, new Set([session.id])).get(session.id) ?? [], {
+        whole: true,
       }),
     );
-    // This listing drops the deleted copies' titles from the catalog.
-    listCopies(context.records);
-    return {
-      ...report,
-      counts: countKinds(moved),
-      freedBytes: deleted.reduce((sum, copy) => sum + sizeOfCopy(copy), 0),
-    };
+    writer.finish();
+    const uncopied = new Set(inStore.map(({ id }) => id).filter((id) => !copied.done.includes(id)));
+    const copies = earlierCopies().filter(({ id }) => !uncopied.has(id));
+    const purge = await deleteArchived(context, { items: copies });
+    removeCopies(records, [], { sweeps: true });
+    purgeFromIndex(context.dataFolder, records.id, (id) => ids.includes(id));
+    return { ...purge, ...mergeReports(purge, { ...copied, done: [] }, missing), copies };
   });
 }

@@ -1,9 +1,11 @@
-import { KeeperError } from '../../core/errors';
+import { KeeperError, newerFormat } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { ARCHIVE_FILES, parseFileName } from '../archive/archive-file';
-import { distrustListing, listCopies } from '../archive/copies';
+import { allCopies, distrustListing, listCopies } from '../archive/copies';
+import { Inventory } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
+import { removeCopies } from '../archive/removing';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
 import { namedIn } from '../library/ids';
@@ -112,7 +114,7 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
       counts: { ...countKinds([]), session: done.length },
       awaitsCompacting: removal.awaitsCompacting && removal.done.length > 0,
       freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
-      resumeFiles: [...traced].flatMap((id) => store.archiving?.findResumeFile(id) ?? []),
+      resumeFiles: [...traced].flatMap((id) => store.archiving?.findResumeFile?.(id) ?? []),
       otherFiles: [
         ...new Set([...tracesInStore(context, traced), ...rulesFiles, ...tracesInOtherRecords(context, traced)]),
       ],
@@ -138,9 +140,11 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
     },
     () => hideResumeFiles(context, known),
     () => {
-      records.catalog.table(ARCHIVE_FILES).keepOnly((name) => !ids.has(parseFileName(name)?.id ?? ''));
-      records.catalog.forget(ids);
+      if (allCopies(records).some(({ isNewer, tar }) => isNewer && !tar)) throw newerFormat(archiveFolder(records));
+      removeCopies(records, [], { sweeps: true });
+      Inventory.of(records).rewrite();
     },
+    () => records.catalog.forget(ids),
     () => deleteOldIndex(context.dataFolder, records),
     () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
     () => forgetInBackfill(context, ids),

@@ -51,8 +51,8 @@ async function doomedBy(context: Context, deletion: Deletion): Promise<{ library
     return { library: new Library(context, sessions), doomed };
   }
   const library = new Library(context);
-  const isLastOfSession = ({ id, earlier, generation }: Copy): boolean =>
-    earlier.length > 0 ||
+  const isLastOfSession = ({ id, label, generation }: Copy): boolean =>
+    label?.cutFront !== undefined ||
     generation !== library.copies.get(id)?.[0]?.generation ||
     !context.store.has({ id, kind: 'session' });
   const session = (id: string, title: string | null | undefined, isLastCopy: boolean): Doomed => ({

@@ -18,9 +18,9 @@ import { isoTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
 import type { Choices } from '../../stores/abilities';
 import type { Note } from '../../stores/store';
-import { folderEntry } from '../archive/archive-file';
-import { hashEntries } from '../archive/contents';
-import { newestPathOf } from '../archive/copies';
+import { hashChunks } from '../../system/chunks';
+import { openCopy } from '../archive/contents';
+import { folderEntry, type Contents } from '../archive/label';
 import { select } from '../library/ids';
 import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from '../library/survey';
 import { momentOf, type Context } from '../records/context';
@@ -54,7 +54,8 @@ export function findLeftovers(
   ];
   const archivedHash = async (id: string, name: string): Promise<string | undefined> => {
     const copy = copiesById.get(id)?.[0];
-    return copy && (await hashEntries(newestPathOf(copy), context.job)).get(`${folderEntry(id)}/${name}`);
+    const [contents, entry] = [copy && openCopy(context, copy), `${folderEntry(id)}/${name}`];
+    return (await contents?.names())?.includes(entry) ? hashChunks((contents as Contents).read(entry)) : undefined;
   };
   return (
     store.leftovers?.({

@@ -8,9 +8,8 @@ import type { ShieldedReport } from '../../stores/abilities';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
-import { resumeFileInCopy } from '../archive/contents';
+import { archivingOf, copiesBefore, firstTurnOf, resumeFileInCopy } from '../archive/contents';
 import { copiesOf, isDamaged, pickCopy, type Copy } from '../archive/copies';
-import { archivingOf } from '../archive/copying';
 import { unpack } from '../archive/unpacking';
 import { recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent } from '../library/intent';
@@ -67,6 +66,8 @@ function copiesToRestore(context: Context, choice: ArchiveChoice) {
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
   withEarlierTurns: string[];
+  /** The copies that hold something which the restored one lacks. */
+  otherCopies: { id: string; copy: number; turns: number | null; bytes: number | null; archivedAt: string }[];
   /** Restored sessions that have a damaged copy which may hold more. */
   withDamagedCopy: string[];
   /** Restored sessions that had been unpinned, but whose copy brought an old pin marker back. */
@@ -75,8 +76,14 @@ export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
 
 /** Puts sessions back into the store, with their subagents and the sessions that they need. Their archives stay. */
 export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
-  const { store, job } = context;
+  const { store } = context;
   const archiving = archivingOf(context);
+  const receive = archiving.receive?.bind(archiving);
+  if (!receive)
+    throw new KeeperError(
+      'unsupported',
+      t`The copies of ${store.owner}'s sessions are for reading, searching and exporting. They cannot be restored.`,
+    );
   const project = path.dirname(store.ref.root);
   if (!statOf(project))
     throw new KeeperError(
@@ -102,9 +109,9 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
         title: label?.title,
       }));
     const { moved, ...report } = await journaled(context, { operation: 'restore', to: 'store', items }, () =>
-      archiving.receive(
+      receive(
         ids,
-        (id, folder) => unpack(archiving, copies.get(id) as Copy, folder, job),
+        (id, folder) => unpack({ ...context, records: recordsFor(context, choice) }, copies.get(id) as Copy, folder),
         reason,
         momentOf(context, store.parsePolicy({})),
       ),
@@ -130,7 +137,8 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       ...report,
       counts: countKinds([...moved, ...alone.map((id) => ({ id, kind: 'session' as const }))]),
       resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
-      withEarlierTurns: report.done.filter((id) => copies.get(id)?.earlier.length),
+      withEarlierTurns: report.done.filter((id) => hasCutTurns(copies.get(id), copiesById.get(id))),
+      otherCopies: report.done.flatMap((id) => fullerCopies(copies.get(id), copiesById.get(id))),
       withDamagedCopy: report.done.filter((id) =>
         copiesById
           .get(id)
@@ -139,6 +147,24 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       withOldPin: await withOldPin(context, report),
     };
   });
+}
+
+const cutCopiesOf = (copy: Copy, all: readonly Copy[]): Copy[] =>
+  copy.label ? copiesBefore({ ...copy.label, firstTurn: firstTurnOf(copy) }, all) : [];
+
+const hasCutTurns = (copy: Copy | undefined, all: readonly Copy[] = []): boolean =>
+  copy !== undefined && (copy.label?.cutFront !== undefined || cutCopiesOf(copy, all).length > 0);
+
+/** A copy stays only while it holds something that the later ones lack. Cut turns are named apart, since the transcript shows them. */
+function fullerCopies(restored: Copy | undefined, all: readonly Copy[] = []): ArchiveRestoration['otherCopies'] {
+  const others = restored
+    ? all.filter((copy) => copy.file !== restored.file && !cutCopiesOf(restored, all).includes(copy))
+    : [];
+  return others.flatMap(({ id, generation, label, problem }) =>
+    label && problem === null && !label.isResumeOnly
+      ? { id, copy: generation, turns: label.turns, bytes: label.bytes, archivedAt: label.archivedAt }
+      : [],
+  );
 }
 
 async function withOldPin(context: Context, { done, pinned }: ShieldedReport): Promise<string[]> {
@@ -168,7 +194,11 @@ export function restoreResumeFiles(context: Context, choice: ArchiveChoice): Pro
   const copiesById = copiesOf(recordsFor(context, choice));
   return changeEach(choice.items, context.job, async ({ id, generation }) => {
     const copy = archiving?.accepts(id) && copyWithResumeFile(copiesById.get(id), generation);
-    const bytes = resumeFiles && copy && !statOf(resumeFiles.pathOf(id)) && (await resumeFileInCopy(copy, context.job));
+    const bytes =
+      resumeFiles &&
+      copy &&
+      !statOf(resumeFiles.pathOf(id)) &&
+      (await resumeFileInCopy({ ...context, records: recordsFor(context, choice) }, copy));
     if (!bytes) return false;
     if (!choice.evenIfCrowded && !resumeFiles.hasRoomFor(bytes.length))
       throw new Refusal(

@@ -2,11 +2,15 @@ import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { errorSentence, isCancelled, KeeperError, unlessDiskFails } from '../../core/errors';
 import { withSubagents } from '../../core/family';
-import { tally, type Session } from '../../core/items';
+import type { Session } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { isWhole, type Leaving, type Left } from '../../core/wording/stop-managing';
 import { entriesOf } from '../../system/files';
-import { archiveFolder } from '../archive/archive-file';
+import { archivedIds, sizeOfCopies } from '../archive/copies';
+import { COPIES, PARTS } from '../archive/copy-file';
+import { inventoryPath } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
+import { README_FILE } from '../archive/readme';
 import { isKeptCopied, keepsEverything } from '../archive/wanted';
 import { removeMark } from '../identity/signs';
 import { surveyAndRestorePins } from '../keeping/markers';
@@ -49,7 +53,11 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
     },
     keepsEverything: keepsEverything(context),
     ownSettings: store.ownSettings?.file ?? null,
-    archive: { ...tally(archived), folder: archiveFolder(records) },
+    archive: {
+      count: archived.length,
+      bytes: sizeOfCopies([...library.copies.values()].flat()),
+      folder: archiveFolder(records),
+    },
     restorable: [...library.copies.keys()].filter((id) => !present.has(id)),
   };
 }
@@ -99,15 +107,17 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
 }
 
 function deleteRecords({ store, records }: Context): void {
-  const kept = [archiveFolder(records), new BackfillFiles(records).folder].filter(
-    (folder) => entriesOf(folder).length > 0,
-  );
+  const { folder: backfill } = new BackfillFiles(records);
+  const isEmpty =
+    archivedIds(records).length === 0 &&
+    entriesOf(archiveFolder(records)).every(({ name }) => [COPIES, PARTS, README_FILE].includes(name));
+  const kept = [...(isEmpty ? [] : [archiveFolder(records)]), ...(entriesOf(backfill).length > 0 ? [backfill] : [])];
   if (kept.length > 0) {
     // Keep the store's identity, so that the archive can still be found if the project is deleted.
     const { kind, root, name } = store.ref;
     const { signs, formerRoots } = records.identity.read() ?? {};
     records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
-    kept.push(records.identity.path);
+    kept.push(records.identity.path, inventoryPath(records));
   }
   for (const entry of entriesOf(records.folder))
     if (entry.name !== LOCK_FILE && !kept.includes(records.pathOf(entry.name)))

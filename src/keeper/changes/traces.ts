@@ -2,7 +2,7 @@ import { isCheckpoints } from '../../core/items';
 import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { filesOf, listCopies } from '../archive/copies';
+import { listCopies } from '../archive/copies';
 import { Library } from '../library/library';
 import { BackfillFiles } from '../records/backfill-files';
 import type { Context } from '../records/context';
@@ -21,7 +21,7 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
   ];
   let staying: string[] | undefined;
   return ({ id: file, kind }) => {
-    const isNamedAfter = (id: string): boolean => archiving?.isTraceOf(file, id) ?? false;
+    const isNamedAfter = (id: string): boolean => archiving?.isTraceOf?.(file, id) ?? false;
     if (kind !== 'leftover' || ![...ids].some(isNamedAfter)) return false;
     return !(staying ??= sessions().filter((id) => !ids.has(id))).some(isNamedAfter);
   };
@@ -33,9 +33,9 @@ export function tracesInStore({ store }: Context, ids: ReadonlySet<string>): str
   if (!archiving) return [];
   const trashed = trash.list().filter(({ kind }) => kind === 'leftover');
   return [
-    ...archiving.tracesOf([...ids]),
+    ...(archiving.tracesOf?.([...ids]) ?? []),
     ...trashed
-      .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf(entry.id, id)))
+      .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf?.(entry.id, id)))
       .map((entry) => trash.pathOf(entry)),
   ];
 }
@@ -68,8 +68,5 @@ function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[]
     [backfill.folder, statOf(backfill.folder) !== undefined && [...backfill.sources()].some((id) => ids.has(id))],
   ];
   const copies = [...listCopies(records, ids).values()].flat();
-  return [
-    ...copies.flatMap((copy) => filesOf(copy).map(({ path }) => path)),
-    ...holders.flatMap(([file, holds]) => (holds ? file : [])),
-  ];
+  return [...copies.map(({ path }) => path), ...holders.flatMap(([file, holds]) => (holds ? file : []))];
 }

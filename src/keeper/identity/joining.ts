@@ -4,8 +4,11 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { entriesOf, statOf } from '../../system/files';
 import { syncFolder } from '../../system/writing';
-import { archiveFolder, copyPath, damageNoteOf } from '../archive/archive-file';
-import { filesOf, listCopies } from '../archive/copies';
+import { allCopies } from '../archive/copies';
+import { COPIES, PARTS } from '../archive/copy-file';
+import { Inventory } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
+import { README_FILE } from '../archive/readme';
 import { BackfillFiles } from '../records/backfill-files';
 import { joinJournals } from '../records/journal';
 import { LOCK_FILE, tryLockStore } from '../records/locking';
@@ -63,17 +66,32 @@ function moveInto(target: string, source: string): void {
   fs.renameSync(source, target);
 }
 
-/** A copy's main file moves last, and decides its new number, so that its parts never get separated from it. */
+/** Parts move before the copies that name them, and the inventory last. */
 function joinArchives(into: StoreRecords, from: StoreRecords): void {
-  for (const copy of [...listCopies(from).values()].flat().reverse()) {
+  const [source, target] = [archiveFolder(from), archiveFolder(into)];
+  // In version 1 a copy's main file moves last, and decides its new number, so that its other files never get separated from it.
+  for (const { id, file, sizes } of allCopies(from).filter(({ tar }) => tar)) {
+    const stemOf = (generation: number): string => path.join(target, `${encodeURIComponent(id)}@${generation}`);
     let generation = 1;
-    while (statOf(copyPath(into, copy.id, generation))) generation++;
-    const stem = copyPath(into, copy.id, generation).replace(/\.tar\.gz$/, '');
-    for (const file of filesOf(copy).flatMap(({ path }) => [damageNoteOf(path), path]))
-      if (statOf(file)) moveInto(stem + path.basename(file).replace(/^[^@]+@\d+/, ''), file);
+    while (statOf(`${stemOf(generation)}.tar.gz`)) generation++;
+    for (const name of Object.keys(sizes).sort((a, b) => Number(a === file) - Number(b === file)))
+      moveInto(stemOf(generation) + name.replace(/^[^@]+@\d+/, ''), path.join(source, name));
   }
-  // Files that we do not know, such as a newer release's, are not ours to lose.
-  for (const { name } of entriesOf(archiveFolder(from)).filter((entry) => !entry.name.endsWith('.tmp')))
-    moveInto(path.join(archiveFolder(into), `from-${from.id}`, name), path.join(archiveFolder(from), name));
-  if (statOf(archiveFolder(into))) syncFolder(archiveFolder(into));
+  for (const shelf of [PARTS, COPIES]) {
+    for (const { name } of entriesOf(path.join(source, shelf)))
+      moveInto(path.join(target, shelf, name), path.join(source, shelf, name));
+    if (statOf(path.join(target, shelf))) syncFolder(path.join(target, shelf));
+  }
+  // Files that we do not know, such as a newer release's, are not ours to lose. A temporary one asks for tidying.
+  for (const { name } of entriesOf(source).filter((entry) => ![PARTS, COPIES].includes(entry.name)))
+    moveInto(
+      path.join(target, name === README_FILE || name.endsWith('.tmp') ? '' : `from-${from.id}`, name),
+      path.join(source, name),
+    );
+  if (statOf(target)) syncFolder(target);
+  const { copies, damaged } = Inventory.of(from);
+  Inventory.of(into).note(
+    ...Array.from(copies.values(), (add) => ({ add })),
+    ...Array.from(damaged, (file) => ({ damaged: file })),
+  );
 }

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { openStore } from '../../stores/open-store';
 import type { Store, StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { archivedIds } from '../archive/archive-file';
+import { archivedIds } from '../archive/copies';
 import { readJournal } from '../records/journal';
 import { presenceIn, seenIn } from '../records/seen';
 import { knownStores, type KnownStore, type StoreRecords } from '../records/store-records';

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import type { StoreRef } from '../../stores/store';
 import { volumeOf } from '../../system/disk';
 import { realPathOf, statOf } from '../../system/files';
-import { archivedIds } from '../archive/archive-file';
+import { archivedIds } from '../archive/copies';
 import type { HomeContext, Target } from '../records/context';
 import { knownStores, recordsOf } from '../records/store-records';
 import { isPresumedInPlace } from './kinship';

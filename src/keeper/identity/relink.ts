@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { archivedIds } from '../archive/archive-file';
+import { archivedIds } from '../archive/copies';
 import type { Context } from '../records/context';
 import { tryUnderLock, withStoreLock } from '../records/locking';
 import { makePrivateFolder } from '../records/record-file';

@@ -1,14 +1,15 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
-import { unlessDiskFails } from '../../core/errors';
-import type { Session } from '../../core/items';
+import { KeeperError } from '../../core/errors';
+import { groupBy, type Session } from '../../core/items';
 import { changeEach, emptyReport, noteSetback, type Report, type Setback } from '../../core/job';
 import { sentences } from '../../core/text';
-import { syncFolder } from '../../system/writing';
-import { archiveFolder, tidyArchive } from '../archive/archive-file';
 import { distrustListing, type CopiesById } from '../archive/copies';
-import { copySession, wasCopiedMeanwhile } from '../archive/copying';
+import { copySession } from '../archive/copying';
+import { Inventory } from '../archive/inventory';
+import { tidyArchive } from '../archive/removing';
 import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
+import { ArchiveWriter } from '../archive/writer';
 import type { Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../records/locking';
@@ -44,28 +45,33 @@ export async function copyEach(
   copiesById: CopiesById,
 ): Promise<Report> {
   const { records, job } = context;
-  const copy = (session: Session): Promise<Report> =>
-    changeEach([session], { ...job, progress: () => undefined }, ({ id }) => {
-      const copies = copiesById.get(id) ?? [];
-      return !wasCopiedMeanwhile(context, id, copies) && copySession(context, session, copies);
+  const copy = (writer: ArchiveWriter, session: Session): Promise<Report> =>
+    changeEach([session], { ...job, progress: () => undefined }, async ({ id }) => {
+      const { lacks } = (await copySession(context, writer, session, copiesById.get(id) ?? [])).label ?? {};
+      if (lacks !== undefined)
+        throw new KeeperError('not-whole', t`Its copy lacks a file, so it is not kept. ${lacks}`);
     });
   const reports: Report[] = [];
   let next = 0;
   while (next < sessions.length && !job.signal.aborted) {
     if (next > 0) await setTimeout(LOCK_POLL_MS * 2);
     await withStoreLock(context, async () => {
-      if (next === 0) tidyArchive(records);
+      tidyArchive(records);
+      const writer = new ArchiveWriter(records);
+      const recorded = groupBy(Inventory.of(records).copies.values(), ({ label }) => label.id);
+      const wasCopiedMeanwhile = ({ id }: Session): boolean =>
+        recorded.get(id)?.some(({ file }) => !copiesById.get(id)?.some((known) => known.file === file)) ?? false;
       const runEnds = Date.now() + RUN_MS;
       const work = async (): Promise<void> => {
         while (next < sessions.length && Date.now() < runEnds && !job.signal.aborted) {
           const position = next++;
           job.progress(position, sessions.length);
-          reports[position] = await copy(sessions[position] as Session);
+          const session = sessions[position] as Session;
+          if (!wasCopiedMeanwhile(session)) reports[position] = await copy(writer, session);
         }
       };
       await Promise.all(Array.from({ length: AT_ONCE }, work));
-      // No original is removed on the strength of this flush: a removal makes its own.
-      unlessDiskFails(() => syncFolder(archiveFolder(records)));
+      writer.finish();
     });
   }
   const report = reports.reduce<Report>((all, { done, skipped, failed, cancelled }) => {

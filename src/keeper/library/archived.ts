@@ -1,5 +1,6 @@
 import { indexById } from '../../core/items';
-import { isDamaged, pickCopy, problemOf, sizeOfCopy } from '../archive/copies';
+import { copiesBefore, firstTurnOf } from '../archive/contents';
+import { isDamaged, isEarlierCopy, pickCopy } from '../archive/copies';
 import { isKeptCopied } from '../archive/wanted';
 import type { Context } from '../records/context';
 import { Library } from './library';
@@ -17,9 +18,10 @@ export interface ArchivedRow {
   turns: number | null;
   updatedAt: number | null;
   archivedAt: number | null;
-  /** On disk, compressed, with the earlier parts. */
+  /** On disk, compressed, with the parts that it shares. */
   bytes: number;
   originalBytes: number | null;
+  /** How often the agent has cut the front of this log, where a copy has the turns that were cut. */
   earlierParts: number;
   hasResumeFile: boolean;
   pinned: boolean;
@@ -42,7 +44,10 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
   const isCopied = isKeptCopied(context);
   const rows = [...copiesById.values()].flatMap((copies) =>
     copies.map((copy, position): ArchivedRow => {
-      const { id, generation, label, path, problem, earlier } = copy;
+      const { id, generation, label, path, problem, bytes } = copy;
+      const cutCopies = label
+        ? copiesBefore({ ...label, firstTurn: firstTurnOf(copy) }, copies.slice(position + 1))
+        : [];
       const found = position === 0 ? present.get(id) : undefined;
       // A copy with a log holds more than a resume file does.
       const session = found?.isResumeOnly && label && !label.isResumeOnly ? undefined : found;
@@ -50,7 +55,7 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
         id,
         generation,
         path,
-        problem: problemOf(copy),
+        problem,
         isDamaged: isDamaged(copy),
         isFullest: copies.length === 1 || copy === pickCopy(copies),
         title: label?.title ?? id,
@@ -61,13 +66,15 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
         turns: label && (label.turns ?? countedTurns(context.records, id, label.updatedAt)),
         updatedAt: label?.updatedAt ?? null,
         archivedAt: label && Date.parse(label.archivedAt),
-        bytes: sizeOfCopy(copy),
+        bytes,
         originalBytes: label?.bytes ?? null,
-        earlierParts: earlier.length,
+        earlierParts: cutCopies.length + (label?.cutFront?.cuts ?? 0),
         hasResumeFile: Boolean(label?.companionStamp),
         pinned: pins.has(id),
         inStore: session !== undefined,
-        deletable: !copy.isNewer && (problem !== null || !(pins.has(id) || (session && isCopied(session)))),
+        deletable:
+          !copy.isNewer &&
+          (problem !== null || isEarlierCopy(copy, copies) || !(pins.has(id) || (session && isCopied(session)))),
       };
     }),
   );

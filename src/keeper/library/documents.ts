@@ -60,10 +60,13 @@ export async function documentsOf(context: Context): Promise<Document[]> {
   }));
   if (!archiving) return inStore;
 
-  const archived = [...library.copies.values()].flat().filter(({ id, label, earlier }) => {
-    const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findResumeFile(id);
+  const archived = [...library.copies.values()].flat().filter(({ id, label }) => {
+    const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findResumeFile?.(id);
     return (
-      label?.contentStamp !== library.session(id)?.contentStamp || !label || earlier.length > 0 || hasOnlyResumeFile
+      label?.contentStamp !== library.session(id)?.contentStamp ||
+      !label ||
+      label.cutFront !== undefined ||
+      hasOnlyResumeFile
     );
   });
   return [
@@ -79,7 +82,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       problem: null,
       copies: library.copies.get(copy.id) ?? [],
       isInStore: library.session(copy.id) !== undefined,
-      open: () => archiving.readerOf(sourceOfCopy(archiving, copy, job)),
+      open: () => archiving.readerOf(sourceOfCopy(context, copy)),
     })),
   ];
 }

@@ -8,7 +8,7 @@ import { parseTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
 import type { TrashEntry } from '../../stores/store';
 import { realPathOf } from '../../system/files';
-import { archivedIds } from '../archive/archive-file';
+import { archivedIds } from '../archive/copies';
 import { goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import type { Context, HomeContext, Target } from '../records/context';

@@ -5,8 +5,8 @@ import type { Report } from '../../core/job';
 import { isoTime } from '../../core/times';
 import type { Departure } from '../../stores/abilities';
 import { removeStaleTemporaries } from '../../system/writing';
-import { tidyArchive } from '../archive/archive-file';
 import { copiesOf } from '../archive/copies';
+import { tidyArchive } from '../archive/removing';
 import type { Context } from '../records/context';
 import { deleteOldIndex } from '../records/index-files';
 import { addShrinkage, addToTotals, appendToJournal, entrySchema, type JournalEntry } from '../records/journal';
@@ -149,7 +149,7 @@ export async function changeStore<T>(context: Context, change: () => T | Promise
   return withStoreLock(context, () => {
     const { store, records } = context;
     store.recover?.();
-    tidyArchive(records);
+    unlessDiskFails(() => tidyArchive(records));
     removeStaleTemporaries(records.pathOf('removals'));
     unlessDiskFails(() => deleteOldIndex(context.dataFolder, records));
     settleIntent(context);

@@ -86,7 +86,7 @@ export class Library {
       session?.parentId ??
       this.copies.get(id)?.[0]?.label?.parentId ??
       (session ? undefined : this.kinInTrash(id)[0]?.parentId);
-    return stated === undefined ? (this.from.store.archiving?.parentsOf(id) ?? []) : [stated];
+    return stated === undefined ? (this.from.store.archiving?.parentsOf?.(id) ?? []) : [stated];
   }
 
   /** The sessions that this one points into, by what these places hold of it. */

@@ -4,7 +4,7 @@ import type { Session } from '../../core/items';
 import type { Scan } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { loadSqlJs } from '../../system/sql-js';
-import { copiesOf, isCurrent, isDamaged, problemOf, type CopiesById } from '../archive/copies';
+import { copiesOf, isCurrent, isDamaged, type CopiesById } from '../archive/copies';
 import { fallbackPolicyOf, momentOf, type Context } from '../records/context';
 import { Library } from './library';
 import { resumeOnlyIn } from './resume-only';
@@ -66,11 +66,12 @@ function withOurFacts({ records, store }: Context, scanned: Session, all: Copies
   const session = isUncounted ? { ...scanned, turns: countedTurns(records, scanned.id, scanned.updatedAt) } : scanned;
   const copies = all.get(session.id);
   if (!copies) return session;
-  const [[latest], damaged] = [copies, copies.find(isDamaged)];
+  const [latest] = copies;
+  const copyProblem = copies.find(isDamaged)?.problem ?? latest?.label?.lacks;
   return {
     ...session,
     ...(latest?.label && latest.problem === null && { copy: isCurrent(latest, session) ? 'current' : 'behind' }),
-    ...(damaged && { copyProblem: problemOf(damaged) ?? undefined }),
+    ...(copyProblem !== undefined && { copyProblem }),
   };
 }
 

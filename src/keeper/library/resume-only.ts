@@ -29,7 +29,7 @@ export async function resumeOnlyIn(
 ): Promise<Session[]> {
   const { store, records } = context;
   const { archiving, ref } = store;
-  if (!archiving || context.caller.sandbox) return [];
+  if (!archiving?.resumeOnly || context.caller.sandbox) return [];
   const roots = [ref.root, ...(records.identity.peek()?.formerRoots ?? [])];
   const found = await archiving.resumeOnly(
     roots.map((root) => path.dirname(root)),

@@ -37,7 +37,7 @@ export function rowMaker(context: Context, surveyed: Survey): (session: Session)
       title,
       isFork,
       path:
-        (session.isResumeOnly ? store.archiving?.findResumeFile(id) : undefined) ??
+        (session.isResumeOnly ? store.archiving?.findResumeFile?.(id) : undefined) ??
         store.pathOf({ id, kind: 'session' }),
       resumable: isResumable(context, session),
       due: !blocker && going.has(id),

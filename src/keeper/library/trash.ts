@@ -14,7 +14,7 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
 }
 
 export const isKeptElsewhere = ({ id, copied }: TrashItem, copiesById: CopiesById): boolean =>
-  copied === true && copiesById.get(id)?.[0]?.isAsWritten === true;
+  copied === true && copiesById.get(id)?.[0]?.problem === null;
 
 /** The latest removal first. */
 export async function listTrash({ store, records, job }: Context): Promise<TrashItem[]> {

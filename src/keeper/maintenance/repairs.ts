@@ -3,8 +3,8 @@ import { isCancelled } from '../../core/errors';
 import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { Repaired, ShieldedReport } from '../../stores/abilities';
-import { ARCHIVE_FILES } from '../archive/archive-file';
 import { distrustListing } from '../archive/copies';
+import { TAR_FILES } from '../archive/version-1';
 import { coverSubagents, recordShieldingPins } from '../keeping/markers';
 import { select } from '../library/ids';
 import { changeStore, countingSpace } from '../library/intent';
@@ -30,7 +30,7 @@ export async function reindex(
   if (!ids) {
     distrustListing(context.records);
     // When each session was first seen, and each copy last verified, cannot be read again.
-    await tryUnderLock(context, () => context.records.catalog.clear(SEEN, ARCHIVE_FILES));
+    await tryUnderLock(context, () => context.records.catalog.clear(SEEN, TAR_FILES));
   }
   const { sessions, policy } = await survey(context, { firstHand: true });
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));

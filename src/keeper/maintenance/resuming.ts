@@ -6,8 +6,9 @@ import { selectMessages } from '../../core/transcript/brief';
 import type { Passage } from '../../core/transcript/model';
 import { realPathOf, statOf } from '../../system/files';
 import { isLocal } from '../../system/probes';
-import { resumeFileInCopy, unlessDamaged } from '../archive/contents';
+import { resumeFileInCopy } from '../archive/contents';
 import { readCopies } from '../archive/copies';
+import { unlessDamaged } from '../archive/label';
 import { copyWithResumeFile, restoreArchived, writeResumeFile } from '../changes/restoring';
 import { restoreFromTrash } from '../changes/trash';
 import { copyPinned } from '../keeping/refreshing';
@@ -104,7 +105,8 @@ async function provideResumeFile(
   if (!resumeFiles || statOf(resumeFiles.pathOf(id))) return { resumeFile: null, leftOut: 0 };
   const copy = copyWithResumeFile(readCopies(records, id));
   const saved =
-    (await archiving?.sourceOf(id, job).resumeFile()) ?? (copy && (await unlessDamaged(resumeFileInCopy(copy, job))));
+    (await archiving?.sourceOf(id, job).resumeFile()) ??
+    (copy && (await unlessDamaged(resumeFileInCopy(context, copy))));
   const savedAt = saved ? resumeFiles.savedAt(saved) : null;
   const transcript = await openTranscript(context, { id });
   const passages = savedAt === null ? transcript.read() : turnsAfter(savedAt, transcript.read());

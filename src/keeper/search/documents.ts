@@ -3,8 +3,9 @@ import * as path from 'node:path';
 import { pathsChangedBy } from '../../core/search-filters';
 import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
+import type { LogSource } from '../../stores/abilities';
 import { comparablePath } from '../../system/probes';
-import type { Copy } from '../archive/copies';
+import { copiesBefore, firstTurnOf } from '../archive/contents';
 import { resumeFileStampOf } from '../archive/copying';
 import { documentsOf } from '../library/documents';
 import type { Context } from '../records/context';
@@ -20,19 +21,13 @@ export interface Searchable {
   stamp: string;
   /** The stamp of the agent's resume file, or of the one in the archive. */
   resumeFile: string | null;
-  /** For a copy that also has turns which the agent has cut from the log: the first turn that the store still has. */
-  endsAtTurn?: number;
 }
 
-/** How much of this copy the session in the store lacks. */
-function lackedOf({ store, job }: Context, { id, label, earlier }: Copy): 'nothing' | 'all' | { beforeTurn: number } {
+function startOfLog({ store, job }: Context, id: string): LogSource | undefined {
   try {
-    const source = store.archiving?.sourceOf(id, job);
-    if (!label || !source || (label.startedAt !== source.startedAt && !label.isResumeOnly)) return 'all';
-    if (earlier.length > 0 || label.firstTurn < source.firstTurn) return { beforeTurn: source.firstTurn };
-    return label.logBytes <= source.logBytes ? 'nothing' : 'all';
+    return store.archiving?.sourceOf(id, job);
   } catch {
-    return 'all';
+    return undefined;
   }
 }
 
@@ -40,32 +35,38 @@ export async function searchablesOf(context: Context): Promise<Searchable[]> {
   const { archiving } = context.store;
   return (await documentsOf(context)).flatMap(
     ({ id, generation, stamp, updatedAt, copies, isInStore }): Searchable | [] => {
-      const copy = copies.find((each) => each.generation === generation);
-      const saved = (copy ?? copies[0])?.label?.companionStamp ?? null;
-      const own = { key: id, id, generation, stamp, updatedAt, resumeFile: saved };
-      if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
-      if (copy === copies[0] && !isInStore) return own;
-      const apart = { ...own, key: `${id}/${copy.generation}` };
-      const lacked = copy === copies[0] ? lackedOf(context, copy) : 'all';
-      if (typeof lacked === 'string') return lacked === 'all' ? apart : [];
-      return {
-        ...apart,
-        stamp: `${copy.label?.startedAt ?? ''} before ${lacked.beforeTurn}`,
-        resumeFile: null,
-        endsAtTurn: lacked.beforeTurn,
+      const [copy, [latest]] = [copies.find((each) => each.generation === generation), copies];
+      const saved = (copy ?? latest)?.label?.companionStamp ?? null;
+      // The turns that the agent has cut are read with the rest, so the copies that hold them are not searched apart.
+      const isPlain =
+        !copy && !copies.some((each) => each !== latest || !each.label || each.label.cutFront !== undefined);
+      const source = isInStore && !isPlain ? startOfLog(context, id) : undefined;
+      const log = source ?? (latest?.label && { ...latest.label, firstTurn: firstTurnOf(latest) });
+      const before = log ? copiesBefore(log, copies) : [];
+      const own = {
+        key: id,
+        id,
+        generation,
+        updatedAt,
+        stamp: [stamp, ...before.map(({ file }) => file)].join(),
+        resumeFile: saved,
       };
+      if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
+      if (copy === latest && !isInStore) return own;
+      const { label } = copy;
+      const isSameLog = source && label && (label.startedAt === source.startedAt || label.isResumeOnly);
+      if (before.includes(copy) || (copy === latest && isSameLog && label.logBytes <= source.logBytes)) return [];
+      return { ...own, key: `${id}/${copy.generation}` };
     },
   );
 }
 
 export async function* passagesOf(
   reader: { read(from?: Cursor): AsyncIterable<Passage> },
-  { endsAtTurn = Infinity }: Pick<Searchable, 'endsAtTurn'>,
   from?: Cursor,
 ): AsyncGenerator<Passage> {
   let startedAt: number | null = null;
   for await (const passage of reader.read(from)) {
-    if (passage.turn >= endsAtTurn) return;
     // The later parts of a long turn have no time of their own.
     startedAt = passage.startedAt ?? (passage.opensTurn ? null : startedAt);
     yield { ...passage, startedAt };

@@ -55,7 +55,7 @@ export interface Found {
 /** A document to check against its source. Without `cursors`, all of it is read. */
 interface Lead {
   store: PreparedStore;
-  document: Pick<Searchable, 'id' | 'generation' | 'updatedAt' | 'endsAtTurn'>;
+  document: Pick<Searchable, 'id' | 'generation' | 'updatedAt'>;
   isInPrompt: boolean;
   isInWorkspace?: boolean;
   cursors?: () => Iterable<Cursor>;
@@ -109,7 +109,7 @@ async function* hitsOf(
     });
     const { title, archived, project, agent } = transcript.header;
     if (archived && generation === null) return;
-    for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript, document)) {
+    for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript)) {
       const { turn, cursor } = passage;
       const verdict = judge(passage, lead);
       const hit = verdict && {

@@ -2,8 +2,8 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeUnavailable } from '../../core/wording/summaries';
-import { stampOf, statOf } from '../../system/files';
-import { archiveFolder } from '../archive/archive-file';
+import { statOf } from '../../system/files';
+import { archiveStampOf } from '../archive/copies';
 import { openContext } from '../identity/opening';
 import { documentsOf } from '../library/documents';
 import { changeStampOfStore } from '../library/opening';
@@ -57,9 +57,7 @@ export const preparedFor = (home: HomeContext, scope: SearchScope): PreparedStor
 
 /** Empty for a store that must be listed to tell whether it has changed. */
 async function stampOfStore(context: Context): Promise<string> {
-  return context.store.archiving
-    ? `${await changeStampOfStore(context)} ${stampOf(statOf(archiveFolder(context.records)))}`
-    : '';
+  return context.store.archiving ? `${await changeStampOfStore(context)} ${archiveStampOf(context.records)}` : '';
 }
 
 async function projectsIn(context: Context, stamp: string): Promise<PreparedStore['projects']> {

@@ -45,7 +45,7 @@ const basisOf = ({ resumeFile }: Searchable, hasRecalled: boolean): string =>
 /** Whether the source still has the first and the last passage that were settled, in the same places. */
 async function stillBeginsWith(transcript: Transcript, document: Searchable, reading: Reading): Promise<boolean> {
   const hashAt = async (from?: Reading['cursor']): Promise<string | undefined> => {
-    for await (const passage of passagesOf(transcript, document, from)) return hashOf(passage);
+    for await (const passage of passagesOf(transcript, from)) return hashOf(passage);
     return undefined;
   };
   return (
@@ -128,7 +128,7 @@ export class StoreUpdate {
     let [position, hasRecalled] = [reading?.position ?? 0, reading?.basis.startsWith('recalled') ?? false];
     const open: Passage[] = [];
     yield { reading, from };
-    for await (const passage of passagesOf(transcript, document, reading?.cursor)) {
+    for await (const passage of passagesOf(transcript, reading?.cursor)) {
       if (position++ < from) continue;
       const settled = open.push(passage) > OPEN_PASSAGES ? open.shift() : undefined;
       if (settled && transcript.bytes >= READ_ON_FROM_BYTES) {

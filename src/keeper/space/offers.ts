@@ -5,6 +5,7 @@ import { MIB } from '../../core/sizes';
 import type { Offer, OfferKind } from '../../core/space';
 import { sentences } from '../../core/text';
 import { countOf, itemCount } from '../../core/wording/words';
+import { sizeOfCopies, type Copy } from '../archive/copies';
 import { archiveGrowthOf } from '../archive/estimating';
 import type { Doomed } from '../changes/deleting-copies';
 import { proposeFrom, type Proposal } from '../changes/proposals';
@@ -82,7 +83,7 @@ async function sessionOffers(context: Context, surveyed: Survey, archiveIsHere: 
   }
   if (!archiving) return [deleting];
 
-  const archivingOf = (kind: OfferKind, items: Item[]): StoreOffer => {
+  const archivingOf = async (kind: OfferKind, items: Item[]): Promise<StoreOffer> => {
     const offer = removing(
       context,
       surveyed,
@@ -90,15 +91,18 @@ async function sessionOffers(context: Context, surveyed: Survey, archiveIsHere: 
       items,
       t`They leave the project, and you can search and restore them.`,
     );
-    return { ...offer, bytes: offer.bytes - (archiveIsHere ? archiveGrowthOf(archiving, sessionsOf(items)) : 0) };
+    return {
+      ...offer,
+      bytes: offer.bytes - (archiveIsHere ? await archiveGrowthOf(archiving, sessionsOf(items), context.job) : 0),
+    };
   };
   const closed = plan.keep.filter(({ reasons }) => reasons.includes('within-limits'));
   const rest = await setTrackedAside(context, { ...emptyPlan(), remove: closed });
   return [
     deleting,
-    { ...archivingOf('archive', plan.remove), takes: [] },
+    { ...(await archivingOf('archive', plan.remove)), takes: [] },
     // Archiving logs that do not shrink would take the user's recent work away for nothing.
-    ...[archivingOf('archive-rest', rest.plan.remove)].filter(
+    ...[await archivingOf('archive-rest', rest.plan.remove)].filter(
       ({ bytes, takes }) => bytes >= Math.max(MIB, totalBytes(takes) / 10),
     ),
   ];
@@ -139,12 +143,17 @@ export function offersInDataFolder(context: Context, { library, plan }: Survey):
   // The offers for a session that is due count on its copy, so that copy is not offered too.
   const due = indexById(plan.remove);
   const rows = listArchive(context, library).filter(({ id, deletable }) => deletable && !due.has(id));
+  const [all, offered] = [[...library.copies.values()].flat(), new Set(rows.map(({ path }) => path))];
+  const isOffered = ({ path }: Copy): boolean => offered.has(path);
   const lastCopies = rows.filter(({ inStore, earlierParts }) => !inStore || earlierParts > 0);
   return [
     {
       kind: 'archives',
       count: rows.length,
-      bytes: totalBytes(rows),
+      bytes: sizeOfCopies(
+        all.filter(isOffered),
+        all.filter((copy) => !isOffered(copy)),
+      ),
       takes: [],
       loses: sentences(t`They are deleted for good.`, describeUncopied(context, lastCopies.length)),
       copies: rows.map(({ id, generation, archivedAt, inStore }) => ({

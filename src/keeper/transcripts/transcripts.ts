@@ -7,7 +7,7 @@ import { markWords, patternsOf, type Sought } from '../../core/transcript/marks'
 import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
 import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
-import { resumeFileInCopy, sourceOfCopy } from '../archive/contents';
+import { copiesBefore, resumeFileInCopy, sourceOfCopy } from '../archive/contents';
 import { pickCopy, readCopies, type Copy } from '../archive/copies';
 import { projectOf } from '../library/projects';
 import { resumeOnlyIn } from '../library/resume-only';
@@ -16,6 +16,7 @@ import type { Context } from '../records/context';
 import { readJournal } from '../records/journal';
 import { changedFile } from './changed-files';
 import { pageColourer } from './colouring';
+import { joinReaders } from './joining';
 
 const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
@@ -48,9 +49,22 @@ export async function openTranscript(
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
   const saved =
     copy && archiving
-      ? { source: sourceOfCopy(archiving, copy, job), title: copy.label?.title ?? id }
+      ? { source: sourceOfCopy(context, copy), title: copy.label?.title ?? id }
       : withSavedResumeFile(context, id, copies);
-  const reader = saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job);
+  const own = saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job);
+  // Only an agent that resumes from a file of its own cuts its logs.
+  const source = saved?.source ?? (store.resumeFiles && archiving?.sourceOf(id, job));
+  const earlier =
+    source && source.firstTurn > 1
+      ? copiesBefore(source, copies() ?? []).map((each) => sourceOfCopy(context, each))
+      : [];
+  const reader =
+    source && archiving && earlier.length > 0
+      ? joinReaders([
+          ...earlier.map((each) => ({ firstTurn: each.firstTurn, reader: archiving.readerOf(each) })),
+          { firstTurn: source.firstTurn, reader: own },
+        ])
+      : own;
   const title = saved?.title ?? store.titleOf(id);
   const header = {
     ...(await reader.facts()),
@@ -78,24 +92,25 @@ export async function isResumeOnly(
   id: string,
   copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
 ): Promise<boolean> {
-  if (context.store.archiving?.findResumeFile(id) === undefined) return false;
+  if (context.store.archiving?.findResumeFile?.(id) === undefined) return false;
   return (await resumeOnlyIn(context, [], new Map([[id, copies() ?? []]]))).some((each) => each.id === id);
 }
 
 /** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */
 function withSavedResumeFile(
-  { store, job }: Context,
+  context: Context,
   id: string,
   copies: () => readonly Copy[] | undefined,
 ): { source: LogSource; title: string } | undefined {
+  const { store, job } = context;
   const { archiving } = store;
-  if (!archiving || archiving.findResumeFile(id)) return undefined;
+  if (!archiving || archiving.findResumeFile?.(id)) return undefined;
   try {
     const copy = copies()?.[0];
     if (!copy?.label?.companionStamp) return undefined;
     const source = archiving.sourceOf(id, job);
     if (copy.label.startedAt !== source.startedAt) return undefined;
-    const resumeFile = () => resumeFileInCopy(copy, job).catch(() => undefined);
+    const resumeFile = () => resumeFileInCopy(context, copy).catch(() => undefined);
     return { source: { ...source, resumeFile }, title: copy.label.title };
   } catch {
     // The log is read without it.

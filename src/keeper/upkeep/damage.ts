@@ -1,46 +1,40 @@
 import { t } from '@vscode/l10n';
 import { indexById, type Session } from '../../core/items';
 import type { Setback } from '../../core/job';
-import { removeArchiveFile, type ArchiveFile } from '../archive/archive-file';
-import { isDamaged, listCopies, problemOf, type CopiesById, type Copy } from '../archive/copies';
+import { isDamaged, listCopies, type CopiesById, type Copy } from '../archive/copies';
+import { salvage } from '../archive/copying';
+import { removeCopies } from '../archive/removing';
+import { unusableTarFiles } from '../archive/version-1';
+import { ArchiveWriter } from '../archive/writer';
 import { deleteArchived } from '../changes/deleting-copies';
+import { changeStore } from '../library/intent';
 import type { Context } from '../records/context';
-import { withStoreLock } from '../records/locking';
 
 // What the user is told, and can do, about damage that we cannot repair.
 
-/** The pieces before the first damaged or missing one. They are the copy as it was at an earlier time. */
-function soundStartOf({ pieces, path }: Copy): ArchiveFile[] {
-  const firstBad = pieces.findIndex(
-    (piece, position) =>
-      piece.problem !== null ||
-      (position === 0 ? piece.path !== path : piece.label?.logFrom !== pieces[position - 1]?.label?.logBytes),
-  );
-  return firstBad === -1 ? pieces : pieces.slice(0, firstBad);
-}
-
-/** The damaged files go first. Sound ones that a gap cuts off go only in a later run, after the user is told of them. */
-function filesToDelete(copy: Copy): ArchiveFile[] {
-  const files = [...copy.earlier, ...copy.pieces];
-  const damaged = files.filter(({ problem }) => problem !== null);
-  if (damaged.length > 0) return damaged;
-  const { length: sound } = soundStartOf(copy);
-  return sound > 0 ? copy.pieces.slice(sound) : files;
-}
-
-/** Returns the ids of the sessions that lost a file. */
+/** Gives up what cannot be read, and keeps the rest. Returns the ids of the sessions that lost something. */
 export function deleteDamage(context: Context, found: readonly Copy[]): Promise<string[]> {
-  return withStoreLock(context, async () => {
+  const { records } = context;
+  return changeStore(context, async () => {
     // Another process may have made a copy again since it was found damaged.
-    const paths = new Set(found.map(({ path }) => path));
-    const copies = [...listCopies(context.records, new Set(found.map(({ id }) => id))).values()]
+    const files = new Set(found.map(({ file }) => file));
+    const copies = [...listCopies(records, new Set(found.map(({ id }) => id))).values()]
       .flat()
-      .filter((copy) => paths.has(copy.path) && isDamaged(copy));
-    const goesWhole = (copy: Copy): boolean => filesToDelete(copy).length === copy.earlier.length + copy.pieces.length;
-    const partial = copies.filter((copy) => !goesWhole(copy));
-    for (const { path } of partial.flatMap(filesToDelete)) removeArchiveFile(path);
-    const { done } = await deleteArchived(context, { items: copies.filter(goesWhole) });
-    return [...new Set([...done, ...partial.map(({ id }) => id)])];
+      .filter((copy) => files.has(copy.file) && isDamaged(copy));
+    const [writer, lost] = [new ArchiveWriter(records), [] as Copy[]];
+    try {
+      for (const copy of copies) {
+        const unusable = copy.tar && unusableTarFiles(copy.tar);
+        if (!unusable) {
+          if (!(await salvage(context, writer, copy))) lost.push(copy);
+        } else if (Object.keys(copy.sizes).every((name) => unusable.includes(name))) lost.push(copy);
+        else removeCopies(records, [{ ...copy, sizes: Object.fromEntries(unusable.map((name) => [name, 0])) }]);
+      }
+    } finally {
+      writer.finish();
+    }
+    const { done } = await deleteArchived(context, { items: lost });
+    return [...new Set([...done, ...copies.filter((copy) => !lost.includes(copy)).map(({ id }) => id)])];
   });
 }
 
@@ -52,19 +46,16 @@ export function lossesOf(
 ): Setback[] {
   if (damaged.length === 0) return [];
   const [present, trashed] = [indexById(sessions), new Set(store.trash.list().map(({ id }) => id))];
-  const meaningOf = (copy: Copy): string => {
-    const { id, problem, earlier, pieces } = copy;
-    if (problem === null) return t`Early turns that ${store.owner} cut from its log may be lost.`;
+  const meaningOf = ({ id, path, sizes, tar, problem }: Copy): string => {
     if (trashed.has(id)) return t`The session is in the trash. Restore it from there, and verify again.`;
-    if (filesToDelete(copy).every((file) => file.problem === null))
-      return t`Some of its sound files cannot be restored without the missing one. Open them with tar before you delete them.`;
-    if (soundStartOf(copy).length > 0)
-      return t`Its latest turns may be lost. The earlier ones can be restored once the damaged file is deleted.`;
     if (present.get(id)?.isResumeOnly)
       return t`Its prompts and replies are in its resume file, but its log may be lost.`;
     if (present.has(id)) return t`The session is still in the store, but what only this copy held may be lost.`;
-    if ([...earlier, ...pieces].some((file) => file.problem === null))
-      return t`Part of it is lost unless you have a backup of this file. Its other files can be opened with tar.`;
+    const hasSoundFiles = tar
+      ? tar.pieces.length + tar.earlier.length > 1
+      : Object.keys(sizes).length > 1 && !problem?.includes(path);
+    if (hasSoundFiles)
+      return t`Part of it is lost unless you have a backup of this file. The rest can be read, and restored once the damage is deleted.`;
     return copiesById.get(id)?.some((other) => other.problem === null)
       ? t`Another copy is sound, but what only this one held may be lost.`
       : t`It has no other copy, so it is lost unless you have a backup of this file.`;
@@ -72,6 +63,6 @@ export function lossesOf(
   return damaged.map((copy) => ({
     id: copy.id,
     reason: 'damaged-archive',
-    message: t`"${copy.label?.title ?? copy.id}" has a damaged copy. ${meaningOf(copy)} ${problemOf(copy) ?? ''}`,
+    message: t`"${copy.label?.title ?? copy.id}" has a damaged copy. ${meaningOf(copy)} ${copy.problem ?? ''}`,
   }));
 }

@@ -2,8 +2,10 @@ import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { emptyReport, type Report } from '../../core/job';
 import { HOUR } from '../../core/times';
-import { childPath, entriesOf, statOf } from '../../system/files';
-import { archiveFolder, changeStampOf } from '../archive/archive-file';
+import { statOf } from '../../system/files';
+import { archiveStampOf } from '../archive/copies';
+import { Inventory } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
 import { keepsEverything } from '../archive/wanted';
 import { refreshCopies } from '../keeping/refreshing';
 import { changeStampOfStore } from '../library/opening';
@@ -37,17 +39,20 @@ export async function keepUpUnlessQuiet(context: Context): Promise<KeepingPass> 
 
   // The store's part is taken before the pass, so that a write during the pass is not missed.
   const before = [everything, ...pins, await changeStampOfStore(context)].join();
-  const stampNow = (): string => {
-    const files = entriesOf(archive).flatMap(({ name }) => statOf(childPath(archive, name)) ?? []);
-    return createHash('sha1').update(before).update(files.map(changeStampOf).join()).digest('hex');
-  };
+  const stampNow = (): string => createHash('sha1').update(before).update(archiveStampOf(records)).digest('hex');
   const last = lastGoodPass.read(records.catalog);
   if (last && Math.abs(now - last.at) < QUIET_MS && last.stamp === stampNow()) return nothing;
 
   const pass = await keepUp(context);
-  const isWhole = Object.values<Report>({ ...pass }).every(
-    ({ failed, skipped, cancelled }) => failed.length + skipped.length === 0 && !cancelled,
+  // A log that was being written must be read again once it is still.
+  const isSettled = [...Inventory.of(records).copies.values()].every(
+    ({ label }) => !label.isProvisional || !store.has({ id: label.id, kind: 'session' }),
   );
+  const isWhole =
+    isSettled &&
+    Object.values<Report>({ ...pass }).every(
+      ({ failed, skipped, cancelled }) => failed.length + skipped.length === 0 && !cancelled,
+    );
   lastGoodPass.write(records.catalog, { at: now, stamp: isWhole ? stampNow() : '' });
   return pass;
 }

@@ -1,67 +1,59 @@
-import * as fs from 'node:fs';
-import { basename } from 'node:path';
 import { errorCode, unlessDiskFails } from '../../core/errors';
-import { totalBytes, type Session } from '../../core/items';
+import { groupBy, totalBytes, type Session } from '../../core/items';
 import { changeEach, emptyReport, type Report } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
-import {
-  ARCHIVE_FILES,
-  damageNoteOf,
-  noteDamage,
-  readArchiveFile,
-  setFileDate,
-  type ArchiveFile,
-} from '../archive/archive-file';
-import { hashEntries } from '../archive/contents';
-import { distrustListing, isDamaged, listCopies, problemOf, type CopiesById, type Copy } from '../archive/copies';
+import { hashChunks } from '../../system/chunks';
+import { statOf } from '../../system/files';
+import { manifestOf, openCopy } from '../archive/contents';
+import { distrustListing, isDamaged, listCopies, type CopiesById, type Copy } from '../archive/copies';
+import { hashesIn, partFile, readPart } from '../archive/copy-file';
+import { convert } from '../archive/copying';
+import { Inventory, noteDamage } from '../archive/inventory';
+import { archiveFolder, unlessDamaged } from '../archive/label';
+import { adoptCopies } from '../archive/removing';
+import { noteTarVerified } from '../archive/version-1';
+import { ArchiveWriter, roomForCopies } from '../archive/writer';
 import { copyEach } from '../keeping/refreshing';
 import { survey } from '../library/survey';
 import type { Context } from '../records/context';
-import { assertTrusted } from '../records/locking';
+import { assertTrusted, tryUnderLock } from '../records/locking';
 import { deleteDamage, lossesOf } from './damage';
 
 /** With a third of the archive read on each pass, a weekly pass still reaches every copy within a month. */
 const DUE_AFTER_MS = { atRisk: DAY, other: 14 * DAY };
 const SHARE = 1 / 3;
-/** A pass may always read this much, even of copies that are not due. Each copy counts as at least `COPY_BYTES`. */
+/** A pass may always read this much. Each copy counts as at least `COPY_BYTES`. */
 const LEAST_BYTES = 16 * MIB;
 const COPY_BYTES = MIB / 16;
 
-const readFiles = ({ earlier, pieces }: Copy): ArchiveFile[] => [...earlier, ...pieces];
-const costOf = (copy: Copy): { bytes: number } => ({ bytes: Math.max(COPY_BYTES, totalBytes(readFiles(copy))) });
+const costOf = (copy: Copy): { bytes: number } => ({ bytes: Math.max(COPY_BYTES, copy.bytes) });
 
 /** 0 if it never was. A time in the future, from a clock that was ahead, counts as never. */
-function verifiedAtOf(copy: Copy, now: number): number {
-  const times = readFiles(copy).map(({ verifiedAt }) =>
-    verifiedAt !== null && verifiedAt < now + DAY ? verifiedAt : 0,
-  );
-  return copy.isNewer || isDamaged(copy) ? 0 : Math.min(...times);
+const verifiedAtOf = ({ verifiedAt, problem }: Copy, now: number): number =>
+  problem === null && verifiedAt !== null && verifiedAt < now + DAY ? verifiedAt : 0;
+
+/** Work at risk and all the rest, each with the copy that has waited longest first. One of version 1 is due for converting. */
+function dueQueues({ now, records }: Context, sessions: readonly Session[], all: readonly Copy[]): Copy[][] {
+  const atRisk = new Set(all.length === 0 ? [] : sessions.flatMap(({ id, risk }) => (risk === null ? [] : id)));
+  const room = all.some(({ tar }) => tar) ? roomForCopies(records) : 0;
+  const isDue = (copy: Copy): boolean =>
+    copy.problem === null &&
+    (canConvert(copy, room) || now - verifiedAtOf(copy, now) >= DUE_AFTER_MS[atRisk.has(copy.id) ? 'atRisk' : 'other']);
+  const due = all.filter(isDue).sort((a, b) => verifiedAtOf(a, now) - verifiedAtOf(b, now));
+  return [...groupBy(due, ({ id }) => atRisk.has(id)).values()];
 }
 
-/** Work at risk and all the rest, each with the copy that has waited longest first. */
-function queuesOf(sessions: readonly Session[], copiesById: CopiesById, now: number) {
-  const atRisk = new Set(sessions.flatMap(({ id, risk }) => (risk === null ? [] : id)));
-  const sound = [...copiesById.values()].flat().filter((copy) => problemOf(copy) === null);
-  return [true, false].map((isAtRisk) =>
-    sound
-      .filter(({ id }) => atRisk.has(id) === isAtRisk)
-      .map((copy) => ({ copy, waited: now - verifiedAtOf(copy, now) }))
-      .sort((a, b) => b.waited - a.waited)
-      .map(({ copy, waited }) => ({ copy, isDue: waited >= DUE_AFTER_MS[isAtRisk ? 'atRisk' : 'other'] })),
-  );
-}
+/** One that was verified and is still of version 1 could not be converted, and waits until it is due again. */
+const canConvert = ({ tar, bytes, label, verifiedAt }: Copy, room: number): boolean =>
+  tar !== undefined && bytes < room && (verifiedAt ?? 0) <= Date.parse(label?.archivedAt ?? '');
 
-function shareOf(sessions: readonly Session[], copiesById: CopiesById, now: number): Copy[] {
-  return queuesOf(sessions, copiesById, now).flatMap((queue) => {
-    const share = Math.max(LEAST_BYTES, totalBytes(queue.map(({ copy }) => costOf(copy))) * SHARE);
-    let spent = 0;
-    return queue.flatMap(({ copy, isDue }) => {
-      const { bytes } = costOf(copy);
-      const fits = isDue ? spent < share : spent + bytes <= LEAST_BYTES;
-      spent += fits ? bytes : 0;
-      return fits ? copy : [];
-    });
+function shareOf(queue: readonly Copy[]): Copy[] {
+  let left = Math.max(LEAST_BYTES, totalBytes(queue.map(costOf)) * SHARE);
+  return queue.filter((copy) => {
+    const fits = left > 0;
+    left -= costOf(copy).bytes;
+    return fits;
   });
 }
 
@@ -73,41 +65,51 @@ export interface Proof {
   damaged: number;
 }
 
-export function proofOf(sessions: readonly Session[], copiesById: CopiesById, now: number): Proof {
-  const atRisk = new Set(copiesById.size === 0 ? [] : sessions.flatMap(({ id, risk }) => (risk === null ? [] : id)));
-  const proof: Proof = { verified: 0, lastVerifiedAt: null, verifyDue: 0, damaged: 0 };
-  for (const copy of [...copiesById.values()].flat()) {
-    const at = verifiedAtOf(copy, now);
-    if (isDamaged(copy)) proof.damaged++;
-    else if (!copy.isNewer && now - at >= DUE_AFTER_MS[atRisk.has(copy.id) ? 'atRisk' : 'other']) proof.verifyDue++;
-    if (now - at <= 31 * DAY) proof.verified++;
-    if (at > (proof.lastVerifiedAt ?? 0)) proof.lastVerifiedAt = at;
-  }
-  return proof;
+export function proofOf(context: Context, sessions: readonly Session[], copiesById: CopiesById): Proof {
+  const all = [...copiesById.values()].flat();
+  const times = all.map((copy) => verifiedAtOf(copy, context.now));
+  return {
+    verified: times.filter((at) => context.now - at <= 31 * DAY).length,
+    lastVerifiedAt: times.reduce((latest, at) => Math.max(latest, at), 0) || null,
+    verifyDue: dueQueues(context, sessions, all).flat().length,
+    damaged: all.filter(isDamaged).length,
+  };
 }
 
-/** Reading to the end checks gzip's checksum, and notes any damage beside the file. */
-async function verifyFile({ records, job }: Context, { path }: ArchiveFile): Promise<void> {
-  const read = () => readArchiveFile(records, basename(path));
-  const before = read();
-  try {
-    await hashEntries(path, job);
-  } catch (error) {
-    if (errorCode(error) === 'EIO') noteDamage(path);
-    // A file that is missing has just been replaced or deleted by another process.
-    else if (!['damaged-archive', 'ENOENT'].includes(errorCode(error))) throw error;
-    return;
+/** Reads each file of a copy against its hash, and notes what it finds. `sound` are the parts that were read just now. */
+async function verifyCopy(context: Context, copy: Copy, sound: Set<string>): Promise<void> {
+  const { records, job } = context;
+  if (copy.tar) return verifyAndConvert(context, copy);
+  let isSound = true;
+  for (const hash of hashesIn(manifestOf(context, copy))) {
+    await job.pause();
+    try {
+      if (hash !== '' && !sound.has(hash)) readPart(archiveFolder(records), hash);
+      sound.add(hash);
+    } catch (error) {
+      if (errorCode(error) !== 'damaged-archive') throw error;
+      noteDamage(records, partFile(hash));
+      isSound = false;
+    }
   }
-  if (!before?.label || before.problem !== null || read()?.stamp !== before.stamp) return;
-  const { label, isAsWritten } = before;
-  unlessDiskFails(() => {
-    fs.rmSync(damageNoteOf(path), { force: true });
-    // A sound file can lose its date, as when the data folder is carried to a new machine.
-    if (!isAsWritten) setFileDate(path, label);
-  });
-  const files = records.catalog.table(ARCHIVE_FILES);
-  const sound = read() && files.get(basename(path));
-  if (sound) files.set(basename(path), { ...sound, verifiedAt: Date.now() });
+  if (isSound) unlessDiskFails(() => Inventory.of(records).note({ verified: { file: copy.file, at: Date.now() } }));
+}
+
+/** A copy of version 1 that cannot be converted now, as on a low disk, stays as it is and is only read. */
+async function verifyAndConvert(context: Context, copy: Copy): Promise<void> {
+  const { records } = context;
+  const converted =
+    copy.problem === null &&
+    copy.bytes < roomForCopies(records) &&
+    (await tryUnderLock(context, async () => {
+      // Another process may have converted or deleted it since it was listed.
+      if (!statOf(copy.path)) return true;
+      const writer = new ArchiveWriter(records);
+      return convert(context, writer, copy).finally(() => writer.finish());
+    }));
+  if (converted) return;
+  for await (const { body } of openCopy(context, copy).entries()) await hashChunks(body);
+  noteTarVerified(records, copy);
 }
 
 export interface Verification extends Report {
@@ -132,17 +134,19 @@ export async function verify(
   context: Context,
   { share = false, deleteDamaged = false }: { share?: boolean; deleteDamaged?: boolean },
 ): Promise<Verification> {
-  const { records, job, now } = context;
+  const { records, job } = context;
   assertTrusted(context);
   if (!context.store.archiving) return noVerification();
   distrustListing(records);
   const before = await survey(context);
+  const all = [...before.copiesById.values()].flat();
+  if (all.some(({ file, tar }) => !tar && !Inventory.of(records).copies.has(file)))
+    await tryUnderLock(context, () => adoptCopies(records, all));
   const chosen = share
-    ? shareOf(before.sessions, before.copiesById, now)
-    : [...before.copiesById.values()].flat().filter(({ isNewer }) => !isNewer);
-  const read = await changeEach(chosen, job, async (copy) => {
-    for (const file of readFiles(copy)) await verifyFile(context, file);
-  });
+    ? dueQueues(context, before.sessions, all).flatMap(shareOf)
+    : all.filter(({ isNewer }) => !isNewer);
+  const sound = new Set<string>();
+  const read = await changeEach(chosen, job, (copy) => unlessDamaged(verifyCopy(context, copy, sound)));
 
   let current = chosen.length > 0 ? listCopies(records) : before.copiesById;
   const damagedIn = (): Copy[] => [...current.values()].flat().filter(isDamaged);

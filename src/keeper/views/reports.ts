@@ -21,7 +21,7 @@ import {
   sessionCount,
 } from '../../core/wording/words';
 import { statOf } from '../../system/files';
-import { archiveFolder } from '../archive/archive-file';
+import { archiveFolder } from '../archive/label';
 import { managedProblem } from '../changes/approval';
 import { describeHold } from '../changes/auto-prune';
 import { surveyAndRestorePins } from '../keeping/markers';

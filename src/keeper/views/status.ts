@@ -8,7 +8,7 @@ import type { AutoPrune } from '../../stores/abilities';
 import type { Category, Note, StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import { statOf } from '../../system/files';
-import { filesOf } from '../archive/copies';
+import { sizeOfCopies } from '../archive/copies';
 import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
 import { autoPruneOf, describeSchedule } from '../changes/approval';
 import { standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
@@ -105,11 +105,11 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     archive: {
       count: copies.length,
       restorable: survey.copiesById.size - sessions.filter(({ id }) => survey.copiesById.has(id)).length,
-      bytes: totalBytes(copies.flatMap(filesOf)),
+      bytes: sizeOfCopies(copies),
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.copiesById).length,
       uncopyable: uncopyableAmong(context, sessions).length,
-      ...proofOf(sessions, survey.copiesById, context.now),
+      ...proofOf(context, sessions, survey.copiesById),
     },
     relinkOffer: relinkOffer(context),
     advice: { ...estimate, helps: helps(estimate, disk) },

@@ -2,32 +2,25 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { changeEach, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { readChunks, type Chunks } from '../../system/chunks';
+import { chunksOf, readChunks } from '../../system/chunks';
 import { childPath, statOf } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, Reader, ShieldedReport } from '../abilities';
 import { FILES, LOG, NOTE, noteBytes } from './bundle';
 import { doomedPath, eraseDoomed } from './eraser';
-import { listMembers, membersAt } from './members';
+import { membersAt, type OnDisk } from './members';
 import { pathInStore, presentNames } from './moving';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 
-async function* nothing(): Chunks {}
-
 /** A session is archived as its bundle. It has no resume file, and its log is never cut at the front. */
 export class BundleArchiving implements Archiving {
   readonly logName = LOG;
-  readonly carriesOver: boolean;
-  readonly findResumeFile = (): undefined => undefined;
-  readonly resumeOnly = () => Promise.resolve([]);
-  readonly compareResumeFiles = () => 'continues' as const;
   readonly isTraceOf = (file: string, id: string): boolean => file.includes(id);
-  readonly isCarriedOver = (): boolean => false;
-  readonly isIrreplaceable = (name: string): boolean => name.startsWith(`${FILES}/`);
+  readonly isBookkeeping = (name: string): boolean => name === NOTE;
+  readonly isShortLived = (name: string): boolean =>
+    name.startsWith(`${FILES}/`) && (this.parts.layout.renewsOnReturn ?? false);
 
-  constructor(private readonly parts: Parts) {
-    this.carriesOver = parts.layout.renewsOnReturn ?? false;
-  }
+  constructor(private readonly parts: Parts) {}
 
   accepts(id: string): boolean {
     return this.parts.layout.isId(id);
@@ -52,19 +45,11 @@ export class BundleArchiving implements Archiving {
     return hash.digest('hex');
   }
 
-  membersOf(id: string): Member[] {
+  *membersOf(id: string): Generator<Member> {
     const session = this.session(id);
-    const log = session.log === null ? [] : membersAt(pathInStore(this.parts.root, session.log), LOG);
-    return [
-      { name: NOTE, type: 'file', content: noteBytes(this.parts.noteOf(session)) },
-      ...this.othersOf(session),
-      ...log,
-    ];
-  }
-
-  logPathOf(id: string): string {
-    const { log, others } = this.session(id);
-    return pathInStore(this.parts.root, log ?? others[0] ?? '');
+    yield { name: NOTE, type: 'file', content: noteBytes(this.parts.noteOf(session)) };
+    yield* this.othersOf(session);
+    if (session.log !== null) yield* membersAt(pathInStore(this.parts.root, session.log), LOG);
   }
 
   sourceOf(id: string, job: Job): LogSource {
@@ -73,7 +58,7 @@ export class BundleArchiving implements Archiving {
     let files: Map<string, string> | undefined;
     const others = () =>
       (files ??= new Map(
-        this.othersOf(session).flatMap(({ name, path, type }) => (type === 'file' ? [[name, path]] : [])),
+        [...this.othersOf(session)].flatMap(({ name, path, type }) => (type === 'file' ? [[name, path]] : [])),
       ));
     return {
       logBytes,
@@ -81,7 +66,7 @@ export class BundleArchiving implements Archiving {
       startedAt: description.startedAt,
       updatedAt: description.updatedAt,
       log: (from) =>
-        log !== null && logBytes > 0 ? readChunks(pathInStore(this.parts.root, log), job, from) : nothing(),
+        log !== null && logBytes > 0 ? readChunks(pathInStore(this.parts.root, log), job, from) : chunksOf(),
       resumeFile: () => Promise.resolve(undefined),
       others: {
         id,
@@ -90,7 +75,7 @@ export class BundleArchiving implements Archiving {
         names: () => Promise.resolve([...others().keys()]),
         read(name) {
           const file = others().get(name);
-          return file === undefined ? nothing() : readChunks(file, job);
+          return file === undefined ? chunksOf() : readChunks(file, job);
         },
       },
     };
@@ -147,9 +132,9 @@ export class BundleArchiving implements Archiving {
     return session;
   }
 
-  private othersOf({ id, others }: Scanned) {
+  private *othersOf({ id, others }: Scanned): Generator<OnDisk> {
     const { root } = this.parts;
     const names = presentNames(root, { id, others, log: null });
-    return listMembers(names.map((name) => [pathInStore(root, name), `${FILES}/${name}`]));
+    for (const name of names) yield* membersAt(pathInStore(root, name), `${FILES}/${name}`);
   }
 }

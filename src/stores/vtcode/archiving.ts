@@ -3,14 +3,12 @@ import { unlessDiskFails } from '../../core/errors';
 import { changeEach, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
-import type { Line } from '../../system/lines';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
-import { listMembers } from '../files/members';
-import { readEvent } from './events';
-import { fingerprintOf } from './footprint';
+import { membersAt } from '../files/members';
+import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
-import { DERIVED, isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
+import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
 import { findResumeFile, parseConversation, resumeFileStamps } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
@@ -43,12 +41,8 @@ export class VtcodeArchiving implements Archiving {
     return sourceOf(this.root, id, job);
   }
 
-  membersOf(id: string): Member[] {
-    return listMembers([[realFolder(this.root, id), '']]);
-  }
-
-  logPathOf(id: string): string {
-    return childPath(realFolder(this.root, id), LOG);
+  membersOf(id: string): Iterable<Member> {
+    return membersAt(realFolder(this.root, id), '');
   }
 
   compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
@@ -62,12 +56,8 @@ export class VtcodeArchiving implements Archiving {
     return findTraces(this.root, ids);
   }
 
-  isIrreplaceable(name: string): boolean {
-    return name.startsWith(`${DERIVED}/`) && !name.endsWith('.tmp');
-  }
-
-  isCarriedOver(line: Line): boolean {
-    return ['matrix.updated', 'plan.delta'].includes(readEvent(line)?.type ?? '');
+  isBookkeeping(name: string): boolean {
+    return name !== LOG && (isBookkeeping(name.split('/', 1).join()) || name.endsWith('.tmp'));
   }
 
   async receive(

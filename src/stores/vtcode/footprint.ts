@@ -27,7 +27,7 @@ export interface Footprint {
 
 /** Anything else in the folder, `derived/` above all, is somebody's work. */
 const BOOKKEEPING = new Set([LOG, MANIFEST, LOCK, PIN, INDEX, AUDIT_PACK]);
-const isBookkeeping = (name: string): boolean => BOOKKEEPING.has(name) || TEMPORARY.exec(name)?.[1] === MANIFEST;
+export const isBookkeeping = (name: string): boolean => BOOKKEEPING.has(name) || TEMPORARY.exec(name)?.[1] === MANIFEST;
 
 type Stats = fs.Stats | undefined;
 

@@ -1,0 +1,76 @@
+import { buffer } from 'node:stream/consumers';
+import type { Archiving } from '../../stores/abilities';
+import type { Chunks } from '../../system/chunks';
+import type { Copy } from './copies';
+import { lengthOf, PARTS, type Manifest } from './copy-file';
+import type { Span } from './cutting';
+import { folderEntry, resumeFileEntry, type Contents, type Label } from './label';
+
+/** Whether `whole` begins with all of `start`. It stops at the first difference. */
+export async function beginsWith(whole: Chunks, start: Chunks): Promise<boolean> {
+  const chunks = whole[Symbol.asyncIterator]();
+  let held: Buffer = Buffer.alloc(0);
+  try {
+    for await (let wanted of start)
+      while (wanted.length > 0) {
+        if (held.length === 0) {
+          const next = await chunks.next();
+          if (next.done) return false;
+          held = next.value;
+        }
+        const length = Math.min(held.length, wanted.length);
+        if (held.compare(wanted, 0, length, 0, length) !== 0) return false;
+        [held, wanted] = [held.subarray(length), wanted.subarray(length)];
+      }
+    return true;
+  } finally {
+    await chunks.return?.();
+  }
+}
+
+/** How many bytes at the start of two files lie in the very same places, and so need no reading. */
+function sharedStart(one: readonly Span[], other: readonly Span[]): number {
+  const isShared = ({ part, from, length }: Span, place: number): boolean =>
+    part.hash !== '' &&
+    part.hash === other[place]?.part.hash &&
+    from === other[place].from &&
+    length === other[place].length;
+  const first = one.findIndex((span, place) => !isShared(span, place));
+  return lengthOf(first < 0 ? one : one.slice(0, first));
+}
+
+export interface Side {
+  entries: Manifest['entries'];
+  contents: Contents;
+}
+
+/** The one rule that drops a copy: the later one has each of its files, the same or longer. */
+export async function holdsAllOf(archiving: Archiving, id: string, later: Side, earlier: Side): Promise<boolean> {
+  for (const { name, type, size, spans } of earlier.entries.values()) {
+    const inSession = name.slice(folderEntry(id).length + 1);
+    const isResumeFile = name === resumeFileEntry(id);
+    if (type !== 'file' || (name.startsWith(`${folderEntry(id)}/`) && archiving.isBookkeeping(inSession))) continue;
+    const entry = later.entries.get(name);
+    if (entry?.type !== 'file') return false;
+    const from = sharedStart(spans, entry.spans);
+    if (size <= entry.size && (await beginsWith(later.contents.read(name, from), earlier.contents.read(name, from))))
+      continue;
+    const compare = isResumeFile
+      ? (old: Buffer, next: Buffer) => archiving.compareResumeFiles?.(old, next) === 'continues'
+      : archiving.comparerFor?.(inSession);
+    if (!compare?.(await buffer(earlier.contents.read(name)), await buffer(later.contents.read(name)))) return false;
+  }
+  return true;
+}
+
+/** Where a copy's own file is lost, only its label can show that it held the same history, and no more. */
+export const heldNoMore = ({ label: old, sizes }: Copy, next: Label): boolean =>
+  old !== null &&
+  old.startedAt === next.startedAt &&
+  old.firstTurn === next.firstTurn &&
+  old.cutFront === undefined &&
+  (old.bytes ?? Infinity) <= (next.bytes ?? 0) &&
+  (old.companionStamp === null || next.companionStamp !== null) &&
+  // Its sound parts would go with it, and a log that has changed may lack what they hold.
+  (old.contentStamp === next.contentStamp ||
+    (Object.keys(sizes).every((file) => !file.startsWith(`${PARTS}/`)) && old.logBytes <= next.logBytes));

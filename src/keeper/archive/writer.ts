@@ -1,0 +1,205 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { promisify } from 'node:util';
+import * as zlib from 'node:zlib';
+import { t } from '@vscode/l10n';
+import { asError, KeeperError, unlessDiskFails, unlessDiskFull } from '../../core/errors';
+import { KIB, MIB } from '../../core/sizes';
+import { spaceNow } from '../../system/disk';
+import { PRIVATE_FILE, statOf } from '../../system/files';
+import {
+  keepOwnership,
+  openToAppend,
+  replaceFile,
+  syncFolder,
+  temporaryNameFor,
+  writeAtomically,
+} from '../../system/writing';
+import { makePrivateFolder } from '../records/record-file';
+import { StoreRecords } from '../records/store-records';
+import { copyOf, type Copy } from './copies';
+import { COPIES, encodeCopy, hashesIn, partFile, PARTS, sha256, type Manifest } from './copy-file';
+import { Cutter } from './cutting';
+import { Inventory, type CopyRecord } from './inventory';
+import { archiveFolder } from './label';
+import { README, README_FILE } from './readme';
+import { removeCopies } from './removing';
+
+const compress = promisify(zlib.brotliCompress);
+/** Level 5 saves another 6% in half as much time again. A picture's letters shrink only by their frequency. */
+const QUALITY = { text: 4, picture: 1 };
+/** Compressing runs in other threads. This many parts may wait for it, which bounds the memory. */
+const PARTS_IN_FLIGHT = 4;
+/** Copying leaves the agent this much of the disk, or a tenth of a small one. */
+const RESERVE_BYTES = 500 * MIB;
+const BLOCK_BYTES = 4 * KIB;
+
+/** Adds copies to a store's archive. The caller holds the store's lock until it has called `finish`. */
+export class ArchiveWriter {
+  readonly folder: string;
+  private readonly inventory: Inventory;
+  private listed: Map<string, number> | undefined;
+  private readonly written = new Map<string, Promise<number>>();
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private readonly replaced: Copy[] = [];
+  private room = Infinity;
+  private marker: string | undefined;
+  private hasLooseParts = false;
+
+  /** With `makesRoom`, each original is about to leave this very disk, so all of it may be used. */
+  constructor(
+    private readonly records: StoreRecords,
+    private readonly makesRoom = false,
+  ) {
+    this.folder = archiveFolder(records);
+    this.inventory = Inventory.of(records);
+    this.inventory.assertWritable();
+  }
+
+  /** The size of each part that was there, by the inventory. */
+  private get earlier(): Map<string, number> {
+    return (this.listed ??= new Map([...this.inventory.copies.values()].flatMap(({ sizes }) => Object.entries(sizes))));
+  }
+
+  /** `make` stores its parts with `keep`, and can read them once `stored` has settled. The `replaced` copy goes in `finish`. */
+  async add(
+    make: (keep: Keep, stored: () => Promise<unknown>) => Promise<{ manifest: Manifest; replaced?: Copy }>,
+  ): Promise<Copy> {
+    const own = new Map<string, Promise<number>>();
+    let failure: Error | undefined;
+    const keep: Keep = async (bytes, isPicture) => {
+      const hash = sha256(bytes);
+      while (this.inFlight.size >= PARTS_IN_FLIGHT) await Promise.race(this.inFlight);
+      const stored = this.storePart(partFile(hash), bytes, isPicture);
+      if (stored) own.set(partFile(hash), stored);
+      stored?.catch((error: unknown) => (failure ??= asError(error)));
+      if (failure) throw failure;
+      return hash;
+    };
+    try {
+      const { manifest, replaced } = await make(keep, () => Promise.all(own.values()));
+      await Promise.all(own.values());
+      const parts = [...hashesIn(manifest)].filter(Boolean).map(partFile);
+      const sizes: CopyRecord['sizes'] = {};
+      for (const part of parts)
+        sizes[part] = await (this.written.get(part) ??
+          this.earlier.get(part) ??
+          statOf(path.join(this.folder, part))?.size ??
+          0);
+      if (own.size > 0) syncFolder(path.join(this.folder, PARTS));
+      const { file, bytes } = encodeCopy(manifest);
+      sizes[file] = await this.write(file, bytes, QUALITY.text);
+      // A part that was not written now is only as sure as the copy that it came from.
+      const verifiedAt = parts.every((part) => this.written.has(part)) ? Date.now() : (replaced?.verifiedAt ?? null);
+      const record = { file, generation: manifest.generation, label: manifest.label, sizes, verifiedAt };
+      // Without room for its line, the copy is adopted later.
+      unlessDiskFull(() =>
+        this.inventory.note(
+          { add: record },
+          ...[...own.keys()].filter((part) => this.inventory.damaged.has(part)).map((mended) => ({ mended })),
+        ),
+      );
+      if (replaced) this.replaced.push(replaced);
+      return copyOf(this.records, record);
+    } catch (error) {
+      await Promise.allSettled(own.values());
+      this.hasLooseParts = true;
+      throw error;
+    }
+  }
+
+  /** Makes the copies so far last through a power cut. */
+  flush(): void {
+    if (this.marker) syncFolder(path.join(this.folder, COPIES));
+  }
+
+  /** Deletes the copies that were replaced, and what a failure has left. If that fails, the next run does it. */
+  finish(): void {
+    const { marker, records } = this;
+    if (marker === undefined) return;
+    unlessDiskFails(() => {
+      this.flush();
+      removeCopies(records, this.replaced.splice(0), { sweeps: this.hasLooseParts });
+      fs.rmSync(marker);
+      Inventory.of(records).rewrite({ onlyIfLong: true });
+    });
+    this.marker = undefined;
+    // A part that was loose has gone.
+    for (const file of this.hasLooseParts ? this.written.keys() : [])
+      if (!statOf(path.join(this.folder, file))) this.written.delete(file);
+  }
+
+  /** Nothing if a sound copy has this part already. */
+  private storePart(file: string, bytes: Buffer, isPicture: boolean): Promise<number> | undefined {
+    const isSound = this.earlier.has(file) && !this.inventory.damaged.has(file);
+    if (this.written.has(file) || (isSound && statOf(path.join(this.folder, file))?.size === this.earlier.get(file)))
+      return this.written.get(file);
+    const stored = this.write(file, bytes, isPicture ? QUALITY.picture : QUALITY.text);
+    const settled: Promise<unknown> = stored
+      .catch(() => this.written.delete(file))
+      .finally(() => this.inFlight.delete(settled));
+    this.inFlight.add(settled);
+    this.written.set(file, stored);
+    return stored;
+  }
+
+  /** Compresses, reads back, and flushes the file before it gets its name. Gives its size. */
+  private async write(file: string, bytes: Buffer, quality: number): Promise<number> {
+    const { BROTLI_PARAM_QUALITY, BROTLI_PARAM_SIZE_HINT } = zlib.constants;
+    const chunkSize = Math.max(bytes.length, KIB);
+    const packed = await compress(bytes, {
+      chunkSize,
+      params: { [BROTLI_PARAM_QUALITY]: quality, [BROTLI_PARAM_SIZE_HINT]: bytes.length },
+    });
+    const target = path.join(this.folder, file);
+    if (!zlib.brotliDecompressSync(packed, { chunkSize }).equals(bytes))
+      throw new KeeperError('not-verified', t`The new archive does not match the session's files: ${target}`);
+    this.begin();
+    const taken = Math.ceil(packed.length / BLOCK_BYTES) * BLOCK_BYTES;
+    if (taken > this.room) throw noRoomToCopy(this.folder);
+    this.room -= taken;
+    const temporary = temporaryNameFor(path.join(this.folder, 'new'));
+    try {
+      await fs.promises.writeFile(temporary, packed, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
+      keepOwnership(temporary, this.folder);
+      replaceFile(temporary, target);
+    } catch (error) {
+      fs.rmSync(temporary, { force: true });
+      throw error instanceof Error ? Object.assign(error, { path: this.folder }) : error;
+    }
+    return packed.length;
+  }
+
+  private begin(): void {
+    const { folder, records } = this;
+    if (this.marker) return;
+    this.room = this.makesRoom ? Infinity : roomForCopies(records);
+    if (this.room <= 0) throw noRoomToCopy(folder);
+    const readme = path.join(folder, README_FILE);
+    if (![COPIES, PARTS, README_FILE].every((name) => statOf(path.join(folder, name)))) {
+      for (const name of [COPIES, PARTS]) makePrivateFolder(path.join(folder, name));
+      // A new folder lasts through a power cut only once the one above it is flushed.
+      for (let above = folder; above !== path.dirname(records.dataFolder); above = path.dirname(above))
+        syncFolder(above);
+      unlessDiskFails(() => syncFolder(path.dirname(records.dataFolder)));
+      unlessDiskFull(() => writeAtomically(readme, README));
+    }
+    const marker = temporaryNameFor(path.join(folder, 'unfinished'));
+    fs.closeSync(openToAppend(marker).fd);
+    this.marker = marker;
+  }
+}
+
+export type Keep = ConstructorParameters<typeof Cutter>[0];
+
+/** How much copies may still take. */
+export function roomForCopies({ dataFolder }: StoreRecords): number {
+  const disk = spaceNow(dataFolder);
+  return disk ? disk.freeBytes - Math.min(RESERVE_BYTES, disk.totalBytes / 10) : Infinity;
+}
+
+const noRoomToCopy = (folder: string): KeeperError =>
+  new KeeperError(
+    'low-disk',
+    t`Copying has stopped, so that agents still have room to write. Free some space on the disk of ${folder}.`,
+  );
