@@ -110,6 +110,17 @@ export interface LogSource extends Omit<Facts, 'model'> {
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */
 export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
 
+/** History that is no session. It is only ever copied and restored, and `Archiving` takes its ids like a session's. */
+export interface OtherHistory {
+  /** What the store has now, each in the form that a copy needs. */
+  list(): Session[];
+  /** By the id alone, so it also answers for a copy. Nothing for a session's id. */
+  about(id: string): { kind: OtherKind; sessionId?: string } | undefined;
+}
+
+/** `remains` are the files of a session whose log is gone. */
+export type OtherKind = 'memory' | 'prompts' | 'remains';
+
 /** For stores whose sessions can be copied, each as a list of files of which one is its log. */
 export interface Archiving {
   readonly logName: string;
@@ -126,6 +137,12 @@ export interface Archiving {
   isShortLived?(name: string): boolean;
   /** For a file that is rewritten whole: a test for whether the later one holds all of the earlier. */
   comparerFor?(name: string): ((earlier: Buffer, later: Buffer) => boolean) | undefined;
+  /**
+   * Reads what the `wanted` sessions' logs have gained, to learn which files outside their own they name. A scan never
+   * does that. Returns whether the next scan gives other content stamps. `ids` are all sessions.
+   */
+  followLogs?(ids: readonly string[], wanted: ReadonlySet<string>, moment: Pick<Moment, 'learn'>): Promise<boolean>;
+  readonly otherHistory?: OtherHistory;
   findResumeFile?(id: string): string | undefined;
   /** The conversations of these projects that have a resume file, but are not among `inStore`. */
   resumeOnly?(

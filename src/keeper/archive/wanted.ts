@@ -31,16 +31,20 @@ export function uncopyableAmong(context: Context, sessions: readonly Session[]):
     : [];
 }
 
-export function dueForCopy(context: Context, sessions: readonly Session[], copiesById: CopiesById): Session[] {
-  const { archiving } = context.store;
-  if (!archiving) return [];
+export function keptAmong(context: Context, sessions: readonly Session[]): Session[] {
   // A copy is of no use to the agent without the sessions that it points into.
   const byId = indexById(sessions);
   const kept = withNeeded(
     sessions.filter(isKeptCopied(context)).map(({ id }) => id),
     (id) => byId.get(id)?.needs,
   );
-  return sessions
-    .filter((session) => kept.has(session.id) && canBeCopied(context, session))
-    .filter((session) => !isUpToDate(archiving, session, copiesById.get(session.id)?.[0]));
+  return sessions.filter((session) => kept.has(session.id) && canBeCopied(context, session));
+}
+
+export function dueForCopy(context: Context, sessions: readonly Session[], copiesById: CopiesById): Session[] {
+  const { archiving } = context.store;
+  if (!archiving) return [];
+  return keptAmong(context, sessions).filter(
+    (session) => !isUpToDate(archiving, session, copiesById.get(session.id)?.[0]),
+  );
 }

@@ -8,6 +8,7 @@ import { archiveFolder } from '../archive/label';
 import { removeCopies } from '../archive/removing';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
+import { neverCopyRemainsOf, remainsAmong } from '../keeping/other-history';
 import { namedIn } from '../library/ids';
 import { changeStore, hasOpenIntent, journaled, settleIntent, type Journaled } from '../library/intent';
 import { openLibrary } from '../library/opening';
@@ -53,13 +54,16 @@ async function planRegardless(context: Context, ids: string[]) {
     if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
     return !pins.has(id);
   });
-  const isInStore = (id: string): boolean => store.has({ id, kind: 'session' });
+  const other = store.archiving?.otherHistory;
+  // Of other history, only our copies go.
+  const isInStore = (id: string): boolean => !other?.about(id) && store.has({ id, kind: 'session' });
+  const withRemains = new Set(Array.from(library.copies.keys(), (id) => other?.about(id)?.sessionId));
   const remembered = indexById(namedIn(context, library, ['past', 'trash', 'archive', 'store']));
   const family = library.family(undefined, [...remembered.keys(), ...(store.sessionIds?.() ?? [])]);
   const subagentsOf = (parents: Iterable<string>): Set<string> => family.subagentsOf(parents);
   const absent = unpinned.filter((id) => !isInStore(id));
   // Look for subagents only of known ids, since a partial id could be mistaken for a parent's.
-  const departed = new Set(absent.filter((id) => remembered.has(id)));
+  const departed = new Set(absent.filter((id) => remembered.has(id) || withRemains.has(id)));
   const unknown = absent.filter((id) => !departed.has(id));
   const inStore = new Set([...unpinned, ...subagentsOf(departed)].filter(isInStore));
   const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
@@ -94,12 +98,12 @@ export async function previewForgetting(
 export function forget(context: Context, { ids }: { ids: string[] }): Promise<Forgetting> {
   const { store } = context;
   return changeStore(context, async () => {
-    const { held, departed, unknown, proposal, withDepartedSubagents } = await planForgetting(context, ids);
+    const { held, departed, unknown, proposal, withDepartedSubagents, library } = await planForgetting(context, ids);
     const removal = await applyProposal(context, proposal, { operation: 'forget', permanent: true });
 
     const reached = new Set([...(removal.cancelled ? [] : departed), ...removal.done]);
     const going = withDepartedSubagents(reached);
-    const traced = new Set([...going, ...unknown]);
+    const traced = new Set([...going, ...unknown, ...remainsAmong(context, library.copies.keys(), going)]);
     const rulesFiles = rulesQuoting(context, traced);
     const erasures = await eraseTraces({ ...context, job: uncancellable }, traced, going);
 
@@ -134,6 +138,7 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
       const items = (await listTrash(context)).filter((item) => ids.has(item.holder ?? item.id) || isTrace(item));
       erasures.push(await emptyTrash(context, { items }));
     },
+    () => neverCopyRemainsOf(context, known),
     async () => {
       const copies = listCopies(records, ids);
       erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => copies.get(id) ?? []) }));

@@ -2,7 +2,7 @@ import { isCheckpoints } from '../../core/items';
 import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { listCopies } from '../archive/copies';
+import { archivedIds, listCopies } from '../archive/copies';
 import { Library } from '../library/library';
 import { BackfillFiles } from '../records/backfill-files';
 import type { Context } from '../records/context';
@@ -27,12 +27,15 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
   };
 }
 
-/** The agent's files that are named after these sessions, in the store or in our trash, and any trashed checkpoints. */
-export function tracesInStore({ store }: Context, ids: ReadonlySet<string>): string[] {
+/** The agent's files that are named after these sessions, in the store or in our trash, any trashed checkpoints, and our copies of the prompt history. */
+export function tracesInStore({ store, records }: Context, ids: ReadonlySet<string>): string[] {
   const { archiving, trash } = store;
   if (!archiving) return [];
   const trashed = trash.list().filter(({ kind }) => kind === 'leftover');
+  const holdsPrompts = (id: string): boolean => ids.size > 0 && archiving.otherHistory?.about(id)?.kind === 'prompts';
+  const promptCopies = [...listCopies(records, new Set(archivedIds(records).filter(holdsPrompts))).values()].flat();
   return [
+    ...promptCopies.map(({ path }) => path),
     ...(archiving.tracesOf?.([...ids]) ?? []),
     ...trashed
       .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf?.(entry.id, id)))

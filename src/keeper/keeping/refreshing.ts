@@ -8,34 +8,48 @@ import { distrustListing, type CopiesById } from '../archive/copies';
 import { copySession } from '../archive/copying';
 import { Inventory } from '../archive/inventory';
 import { tidyArchive } from '../archive/removing';
-import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
+import { dueForCopy, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
 import { ArchiveWriter } from '../archive/writer';
-import type { Context } from '../records/context';
+import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../records/locking';
 import { surveyAndRestorePins } from './markers';
+import { isForgotten, otherHistoryDue } from './other-history';
 
 /** Copying releases the store's lock this often, so that other work can take it. */
 const RUN_MS = 2000;
 /** A small session's copy mostly waits for the disk, so several are made at once. */
 const AT_ONCE = 8;
 
-/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work. */
+/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
 export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
-  const { records } = context;
+  const { store, records } = context;
   distrustListing(records);
-  const { sessions, copiesById } = await surveyAndRestorePins(context);
+  const { sessions, copiesById } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
   const due = dueForCopy(context, sessions, copiesById).sort(
     (a, b) => Number(b.risk !== null) - Number(a.risk !== null),
   );
-  const report = await copyEach(context, due, copiesById);
+  const report = await copyEach(context, [...due, ...otherHistoryDue(context, copiesById)], copiesById);
+  // Other history counts towards no total of sessions.
+  report.done = report.done.filter((id) => !store.archiving?.otherHistory?.about(id));
   const uncopyable = uncopyableAmong(context, sessions).map(({ id, problem }) => ({
     id,
     reason: 'unreadable',
     message: sentences(t`It cannot be copied.`, problem),
   }));
   return { ...report, uncopyable };
+}
+
+/** Its content stamps cover the files that the kept sessions' logs name. */
+async function surveyForCopying(context: Context): ReturnType<typeof surveyAndRestorePins> {
+  const surveyed = await surveyAndRestorePins(context);
+  const idsOf = (sessions: readonly Session[]): string[] => sessions.map(({ id }) => id);
+  const kept = new Set(idsOf(keptAmong(context, surveyed.sessions)));
+  const moment = momentOf(context, surveyed.policy, { isOnlyALook: true });
+  const hasLearnt =
+    kept.size > 0 && (await context.store.archiving?.followLogs?.(idsOf(surveyed.sessions), kept, moment));
+  return hasLearnt ? surveyAndRestorePins(context) : surveyed;
 }
 
 /** `copiesById` may be out of date: a session that another process has copied since is passed over. */
@@ -67,7 +81,8 @@ export async function copyEach(
           const position = next++;
           job.progress(position, sessions.length);
           const session = sessions[position] as Session;
-          if (!wasCopiedMeanwhile(session)) reports[position] = await copy(writer, session);
+          if (!wasCopiedMeanwhile(session) && !isForgotten(context, session.id))
+            reports[position] = await copy(writer, session);
         }
       };
       await Promise.all(Array.from({ length: AT_ONCE }, work));

@@ -1,7 +1,8 @@
 import { indexById } from '../../core/items';
+import type { OtherKind } from '../../stores/abilities';
 import { copiesBefore, firstTurnOf } from '../archive/contents';
 import { isDamaged, isEarlierCopy, pickCopy } from '../archive/copies';
-import { isKeptCopied } from '../archive/wanted';
+import { isKeptCopied, keepsEverything } from '../archive/wanted';
 import type { Context } from '../records/context';
 import { Library } from './library';
 import { countedTurns } from './turns';
@@ -10,6 +11,8 @@ export interface ArchivedRow {
   id: string;
   generation: number;
   title: string;
+  /** What it is a copy of. Only sessions count in totals and have a row in the timeline. */
+  holds: 'session' | OtherKind;
   /** Only a store that spans projects records it. */
   project: string | null;
   state: string;
@@ -41,7 +44,8 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
   if (copiesById.size === 0) return [];
   const present = indexById(sessions);
   const pins = context.records.pinsForDisplay();
-  const isCopied = isKeptCopied(context);
+  const { store } = context;
+  const [isCopied, everything] = [isKeptCopied(context), keepsEverything(context)];
   const rows = [...copiesById.values()].flatMap((copies) =>
     copies.map((copy, position): ArchivedRow => {
       const { id, generation, label, path, problem, bytes } = copy;
@@ -51,8 +55,12 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
       const found = position === 0 ? present.get(id) : undefined;
       // A copy with a log holds more than a resume file does.
       const session = found?.isResumeOnly && label && !label.isResumeOnly ? undefined : found;
+      const other = store.archiving?.otherHistory?.about(id);
+      const isOtherInStore = other !== undefined && position === 0 && store.has({ id, kind: 'session' });
+      const isMadeAgain = session ? isCopied(session) : isOtherInStore && everything;
       return {
         id,
+        holds: other?.kind ?? 'session',
         generation,
         path,
         problem,
@@ -71,10 +79,8 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
         earlierParts: cutCopies.length + (label?.cutFront?.cuts ?? 0),
         hasResumeFile: Boolean(label?.companionStamp),
         pinned: pins.has(id),
-        inStore: session !== undefined,
-        deletable:
-          !copy.isNewer &&
-          (problem !== null || isEarlierCopy(copy, copies) || !(pins.has(id) || (session && isCopied(session)))),
+        inStore: session !== undefined || isOtherInStore,
+        deletable: !copy.isNewer && (problem !== null || isEarlierCopy(copy, copies) || !(pins.has(id) || isMadeAgain)),
       };
     }),
   );
@@ -83,4 +89,7 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
 
 /** The fullest copy of each session that is in neither the store nor the trash. */
 export const onlyArchived = (library: Library, rows: readonly ArchivedRow[]): ArchivedRow[] =>
-  rows.filter(({ id, isFullest }) => isFullest && !library.session(id) && library.find(id).trashed.length === 0);
+  rows.filter(
+    ({ id, holds, isFullest }) =>
+      holds === 'session' && isFullest && !library.session(id) && library.find(id).trashed.length === 0,
+  );

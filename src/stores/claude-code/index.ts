@@ -7,14 +7,27 @@ import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { fileStore } from '../files';
-import type { Description, Found, Layout, SessionFiles } from '../files/layout';
+import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
+import { memoryId, PROMPTS, sessionOfRemains } from '../files/other-history';
 import type { LeftoverSearch, Note } from '../store';
 import { describeLog } from './description';
 import { findLeftovers, isLeftoverPlace } from './leftovers';
-import { Lister } from './listing';
+import { Lister, type NamedFiles } from './listing';
 import { isJustWritten, readProcesses } from './liveness';
 import { PROJECTS, USUAL_NAME } from './locator';
-import { categoryOf, idIn, isId, isLooseSubagent } from './names';
+import {
+  categoryOf,
+  idIn,
+  isBookkeeping,
+  isId,
+  isLog,
+  isLooseSubagent,
+  isSetAside,
+  isSideFile,
+  memoryFolderOf,
+  PLANS,
+} from './names';
+import { OtherHistoryFinder } from './other-history';
 import { readerOf } from './reader';
 import { Retention, retentionHint } from './retention';
 
@@ -27,11 +40,17 @@ export class ClaudeCodeLayout implements Layout {
   readonly readerOf = readerOf;
   readonly categoryOf = categoryOf;
   readonly isLeftoverPlace = isLeftoverPlace;
+  readonly sharing = PLANS;
+  readonly isBookkeeping = isBookkeeping;
+  readonly isShortLived = isSideFile;
   private readonly lister;
+  private readonly finder;
+  private listed: NamedFiles | undefined;
 
   constructor(private readonly root: string) {
     this.retentionHint = retentionHint(root);
     this.lister = new Lister(root);
+    this.finder = new OtherHistoryFinder(root);
   }
 
   readOnlyCause(): string | null {
@@ -42,11 +61,23 @@ export class ClaudeCodeLayout implements Layout {
   }
 
   list(): SessionFiles[] {
-    return this.lister.list().sessions;
+    return (this.listed = this.lister.list()).sessions;
+  }
+
+  otherHistory(): OtherFiles[] {
+    return this.finder.find((this.listed ??= this.lister.list()));
   }
 
   owns(id: string, name: string): boolean {
-    return idIn(name) === id || isLooseSubagent(name);
+    const memory = memoryFolderOf(name);
+    if (memory !== undefined) return memoryId(memory) === id;
+    if (name === PROMPTS.name) return id === PROMPTS.id;
+    const session = sessionOfRemains(id) ?? id;
+    return idIn(name) === session || (isId(session) && isLooseSubagent(name));
+  }
+
+  logsOf({ log, others }: SessionFiles): string[] {
+    return [log ?? [], others.filter((name) => isLog(name) || isSetAside(name))].flat();
   }
 
   describe({ log }: SessionFiles): Description {
@@ -94,10 +125,10 @@ export class ClaudeCodeLayout implements Layout {
   }
 
   traces(ids: readonly string[]): string[] {
-    const { orphans } = this.lister.list();
+    const { remains } = this.lister.list();
     const projects = isRealFolder(this.root, [PROJECTS]) ? subfoldersOf(path.join(this.root, PROJECTS)) : [];
     const indexes = projects.map((name) => path.join(PROJECTS, name, 'sessions-index.json'));
-    return ['history.jsonl', 'paste-cache', 'plans', ...indexes, ...ids.flatMap((id) => orphans.get(id) ?? [])]
+    return ['history.jsonl', 'paste-cache', 'plans', ...indexes, ...ids.flatMap((id) => remains.get(id) ?? [])]
       .map((name) => path.join(this.root, name))
       .filter(statOf);
   }

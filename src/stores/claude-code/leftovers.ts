@@ -37,9 +37,9 @@ export function findLeftovers(
     const files = kept.has(id) ? [] : names.flatMap(filesAt);
     return files.every(({ isIdle }) => isIdle) ? files : [];
   });
-  // Nothing says which session uses a cached file.
+  // Nothing says which session uses a cached file, unless it is named after one.
   const isAnyLive = open.size > 0 || sessions.some(({ state }) => state === 'live');
-  const cached = isAnyLive ? [] : CACHES.flatMap(filesAt).filter(({ isIdle }) => isIdle);
+  const cached = isAnyLive ? [] : CACHES.flatMap(filesAt).filter(({ name, isIdle }) => isIdle && !isSideFile(name));
   return [
     ...orphaned.map(({ name }) => ({ name, reason: 'orphan' as const })),
     ...cached.map(({ name }) => ({ name, reason: 'cache' as const })),

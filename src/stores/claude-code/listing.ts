@@ -1,17 +1,21 @@
 import type { Dirent } from 'node:fs';
 import * as path from 'node:path';
 import { KIB } from '../../core/sizes';
-import { entriesOf, isRealFolder, statOf } from '../../system/files';
+import { entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import type { SessionFiles } from '../files/layout';
 import { PROJECTS } from './locator';
-import { idIn, isId, isLog, isLooseSubagent, SIDE_FOLDERS } from './names';
+import { idIn, isId, isLog, isLooseSubagent, isSetAside, memoryFolderOf, SIDE_FOLDERS } from './names';
 
 /** Everything that is named after a session, whether or not that session still has a log. */
 export interface NamedFiles {
   sessions: SessionFiles[];
   /** By session id, the files and folders of those that have no log here. */
+  remains: Map<string, string[]>;
+  /** Those of `remains` that may be cleaned, since their log is certainly gone. */
   orphans: Map<string, string[]>;
+  /** The projects' `memory` folders. */
+  memories: string[];
 }
 
 export class Lister {
@@ -22,6 +26,7 @@ export class Lister {
 
   list(): NamedFiles {
     const names = new Map<string, string[]>();
+    const memories: string[] = [];
     const doubts = { isAnyHidden: false, ids: new Set<string>() };
     const entriesIn = (folder: string): Dirent[] => {
       try {
@@ -40,6 +45,7 @@ export class Lister {
     for (const folder of [...projectFolders, ...SIDE_FOLDERS.filter(isReal)]) {
       for (const entry of entriesIn(folder)) {
         const name = `${folder}/${entry.name}`;
+        if (entry.isDirectory() && memoryFolderOf(name) !== undefined) memories.push(name);
         // Only a session's folders have no extension.
         const isUsual = entry.name.includes('.') ? entry.isFile() : entry.isDirectory();
         const id = isUsual ? (idIn(name) ?? this.sessionOfSubagent(name)) : undefined;
@@ -49,11 +55,14 @@ export class Lister {
       }
     }
 
-    const named: NamedFiles = { sessions: [], orphans: new Map() };
+    const named: NamedFiles = { sessions: [], remains: new Map(), orphans: new Map(), memories };
     for (const [id, files] of names) {
       const log = this.latestOf(files.filter(isLog));
       if (log !== undefined) named.sessions.push({ id, log, others: files.filter((name) => name !== log).sort() });
-      else if (!doubts.isAnyHidden && !doubts.ids.has(id)) named.orphans.set(id, files);
+      else {
+        named.remains.set(id, files.sort());
+        if (!doubts.isAnyHidden && !doubts.ids.has(id) && !files.some(isSetAside)) named.orphans.set(id, files);
+      }
     }
     return named;
   }
@@ -67,22 +76,23 @@ export class Lister {
   private sessionOfSubagent(name: string): string | undefined {
     if (!isLooseSubagent(name)) return undefined;
     if (!this.sessionsOfSubagents.has(name)) {
-      const id = sessionNamedIn(path.join(this.root, name));
-      if (id !== undefined) this.sessionsOfSubagents.set(name, id);
+      const id = firstFieldIn(path.join(this.root, name), 'sessionId');
+      if (id !== undefined && isId(id)) this.sessionsOfSubagents.set(name, id);
     }
     return this.sessionsOfSubagents.get(name);
   }
 }
 
 /** The first line can be longer than what is read, so it is searched and not parsed. Quotes in its texts are escaped. */
-function sessionNamedIn(file: string): string | undefined {
+export function firstFieldIn(file: string, field: 'sessionId' | 'cwd'): string | undefined {
+  const pattern = new RegExp(String.raw`"${field}": ?("(?:[^"\\]|\\.)*")`);
   try {
     for (const { bytes } of readLines(file, 0, 32 * KIB)) {
-      const id = /"sessionId": ?"([^"]*)"/.exec(bytes.toString())?.[1];
-      if (id !== undefined) return isId(id) ? id : undefined;
+      const value = parseJson(pattern.exec(bytes.toString())?.[1] ?? 'null');
+      if (typeof value === 'string') return value;
     }
   } catch {
-    // It then belongs to no session, and is kept.
+    // A subagent's log then belongs to no session, and is kept.
   }
   return undefined;
 }

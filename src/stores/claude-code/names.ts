@@ -1,7 +1,8 @@
 import { t } from '@vscode/l10n';
+import type { Sharing } from '../files/shared-files';
 import type { Category } from '../store';
 
-// What each name inside the store is. Whatever is not named here is never opened, copied or removed.
+// What each name inside the store is. Whatever is not named here is never copied or removed.
 
 const ID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const PROJECT = 'projects/[^/]+';
@@ -11,14 +12,24 @@ const WHOLE_ID = pattern(ID);
 const LOG = pattern(`${PROJECT}/${ID}\\.jsonl`);
 /** Earlier versions put a subagent's log beside its session's, and only its content says which that is. */
 const LOOSE_SUBAGENT = pattern(`${PROJECT}/agent-[\\w-]+\\.jsonl`);
+/** A whole log that Claude Code has put aside. */
+const SET_ASIDE = `${PROJECT}/(${ID})\\.(?:orphaned-[^/]+\\.jsonl|jsonl\\.superseded-[^/]+)`;
+const MEMORY = pattern(`(${PROJECT}/memory)(?:/.+)?`);
+/** Claude Code rewrites these as it works, and they hold no conversation. */
+const BOOKKEEPING = pattern(
+  `(?:session-env|tasks|todos|debug)/.+|${PROJECT}/${ID}/(?:custom-title|subagents/.+\\.meta|workflows/[^/]+)\\.json`,
+);
+const SET_ASIDE_LOG = pattern(SET_ASIDE);
+const SESSION_FOLDERS = ['file-history', 'session-env', 'tasks', 'uploads', 'dev-mods', 'image-cache'];
 const NAMED_AFTER_ID = [
+  SET_ASIDE,
   `${PROJECT}/(${ID})(?:\\.jsonl|/.+)?`,
-  `(?:file-history|session-env|tasks)/(${ID})(?:/.+)?`,
+  `(?:${SESSION_FOLDERS.join('|')})/(${ID})(?:/.+)?`,
   `todos/(${ID})-[^/]+\\.json`,
   `debug/(${ID})\\.txt`,
 ].map(pattern);
 
-export const SIDE_FOLDERS = ['file-history', 'session-env', 'tasks', 'todos', 'debug'];
+export const SIDE_FOLDERS = [...SESSION_FOLDERS, 'todos', 'debug'];
 export const CACHES = ['shell-snapshots', 'paste-cache', 'image-cache', 'statsig'];
 
 /** A name from an archive or the trash could lead anywhere. */
@@ -28,6 +39,10 @@ const topOf = (name: string): string => name.split('/', 1).join();
 
 export const isId = (id: string): boolean => WHOLE_ID.test(id);
 export const isLog = (name: string): boolean => LOG.test(name);
+export const isBookkeeping = (name: string): boolean => BOOKKEEPING.test(name);
+export const memoryFolderOf = (name: string): string | undefined => MEMORY.exec(name)?.[1];
+export const projectFolderOf = (name: string): string | undefined => /^(projects\/[^/]+)\//.exec(name)?.[1];
+export const isSetAside = (name: string): boolean => SET_ASIDE_LOG.test(name);
 export const isLooseSubagent = (name: string): boolean => LOOSE_SUBAGENT.test(name) && staysInside(name);
 export const isCache = (name: string): boolean =>
   CACHES.includes(topOf(name)) && name.includes('/') && staysInside(name);
@@ -41,16 +56,25 @@ export function idIn(name: string): string | undefined {
 export const isSideFile = (name: string): boolean =>
   isLooseSubagent(name) || (idIn(name) !== undefined && !isLog(name));
 
+/** Sessions can share a plan. A subagent's is named after its session's. */
+export const PLANS: Sharing = {
+  folders: ['plans'],
+  mention: /"slug": ?"([\w-]{1,255})"/g,
+  isPlace: (name) => /^plans\/[\w-]+\.md$/.test(name),
+  keysOf: (name) =>
+    [/^plans\/(.+)\.md$/, /^plans\/(.+)-agent-[\w-]+\.md$/].flatMap((each) => each.exec(name)?.[1] ?? []),
+};
+
 export function categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'> {
-  if (/^(projects\/[^/]+\/memory|agent-memory)(\/|$)/.test(name))
-    return { id: 'memory', label: t`Memory`, why: t`Never opened, copied or removed.` };
+  if (memoryFolderOf(name) !== undefined || topOf(name) === 'agent-memory')
+    return { id: 'memory', label: t`Memory`, why: t`Never removed. Keep Everything copies each project's memory.` };
   if (/^projects(\/[^/]+)?$/.test(name))
     return {
       id: 'projects',
       label: t`Projects without sessions`,
-      why: t`Their memory is never removed. The files of sessions that are gone can be cleaned.`,
+      why: t`Their memory is never removed, and Keep Everything copies it. The files of sessions that are gone can be cleaned.`,
     };
-  if (isSideFile(name) || SIDE_FOLDERS.includes(name))
+  if (isSideFile(name) || (SIDE_FOLDERS.includes(name) && !CACHES.includes(name)))
     return {
       id: 'orphans',
       label: t`Files of sessions that are gone`,
@@ -58,8 +82,10 @@ export function categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>
     };
   if (CACHES.includes(topOf(name)))
     return { id: 'caches', label: t`Caches`, why: t`Can be cleaned after a day, while Claude Code is not running.` };
+  if (topOf(name) === 'plans')
+    return { id: 'plans', label: t`Plans`, why: t`Copied with the sessions that name them, and never removed.` };
   if (name === 'history.jsonl')
-    return { id: 'prompt-history', label: t`Prompt history`, why: t`Claude Code keeps it for good. Never removed.` };
+    return { id: 'prompt-history', label: t`Prompt history`, why: t`Never removed. Keep Everything copies it.` };
   if (topOf(name) === 'plugins') return { id: 'plugins', label: t`Plugins`, why: t`Never opened, copied or removed.` };
   return {
     id: 'other',

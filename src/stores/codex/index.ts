@@ -6,13 +6,14 @@ import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Moment, OwnerCommands } from '../abilities';
 import { fileStore } from '../files';
-import type { Description, Found, Layout, SessionFiles } from '../files/layout';
+import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
+import { promptHistoryIn, PROMPTS } from '../files/other-history';
 import type { LeftoverSearch } from '../store';
 import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
 import { ARCHIVED, SESSIONS } from './locator';
-import { ID, indexLogs, logNamed, type LogIndex } from './logs';
+import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, sideFoldersIn, type LogIndex } from './logs';
 import { categoryOf, isLeftoverPlace, leftovers, tracesIn } from './other-files';
 import { readerOf } from './reader';
 
@@ -22,6 +23,7 @@ export class CodexLayout implements Layout {
   readonly readerOf = readerOf;
   readonly categoryOf = categoryOf;
   readonly isLeftoverPlace = isLeftoverPlace;
+  readonly sharing = ATTACHMENTS;
   private readonly labels: Labels;
   private index: LogIndex | undefined;
 
@@ -39,11 +41,16 @@ export class CodexLayout implements Layout {
     return (this.index = indexLogs(this.root)).sessions;
   }
 
+  otherHistory = (): OtherFiles[] => promptHistoryIn(this.root);
+
   startStamp = (): string => sessionLocks(this.root).join();
 
   isId = (id: string): boolean => ID.test(id);
 
-  owns = (id: string, name: string): boolean => logNamed(name)?.id === id;
+  owns = (id: string, name: string): boolean =>
+    (name === PROMPTS.name ? PROMPTS.id : (logNamed(name)?.id ?? idOfSideFile(name))) === id;
+
+  logsOf = (files: SessionFiles): string[] => logsOf(files).map(({ name }) => name);
 
   describe(files: SessionFiles): Description {
     return describeSession(this.root, files, (this.index ??= indexLogs(this.root)));
@@ -88,7 +95,14 @@ export class CodexLayout implements Layout {
 
   leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);
 
-  traces = (): string[] => tracesIn(this.root);
+  traces(ids: readonly string[]): string[] {
+    const sideFolders = sideFoldersIn(this.root);
+    const left = ids.flatMap((id) => sideFolders.get(id) ?? []);
+    return [
+      ...tracesIn(this.root),
+      ...['attachments', ...left].map((name) => path.join(this.root, name)).filter(statOf),
+    ];
+  }
 
   /** The home is always named, or the command could reach another one than that on show. */
   readonly erasing = (ids: readonly string[]): OwnerCommands => ({

@@ -1,7 +1,9 @@
 import * as path from 'node:path';
-import { compareText } from '../../core/items';
-import { entriesOf, isRealFolder } from '../../system/files';
+import { unlessDiskFails } from '../../core/errors';
+import { compareText, groupBy } from '../../core/items';
+import { entriesOf, isRealFolder, subfoldersOf } from '../../system/files';
 import type { SessionFiles } from '../files/layout';
+import type { Sharing } from '../files/shared-files';
 import { ARCHIVED, SESSIONS } from './locator';
 
 const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`;
@@ -9,9 +11,24 @@ export const ID = new RegExp(`^${UUID}$`);
 const LOG_NAME = new RegExp(
   String.raw`^(?:${SESSIONS}|${ARCHIVED})/(?:[\w-]+/)*rollout-[\dT-]+-(${UUID})(?:_(${UUID}))?\.jsonl(\.zst)?$`,
 );
+/** The folders that are named after a session, each at its depth. */
+const SIDE_FOLDERS = { generated_images: 1, visualizations: 4 };
+const SIDE_FILE = new RegExp(String.raw`^(?:generated_images|visualizations/\d{4}/\d\d/\d\d)/(${UUID})(?:/.+)?$`);
+const ATTACHMENT = new RegExp(`^attachments/${UUID}/.+$`);
 const LIKE_A_LOG = /^rollout-.*\.jsonl(\.zst)?$/;
 
-/** One of a session's files. */
+/** The app's long pastes. A fork can repeat the prompt that names one. */
+export const ATTACHMENTS: Sharing = {
+  folders: ['attachments'],
+  mention: new RegExp(String.raw`attachments[\\/]{1,8}(${UUID})`, 'g'),
+  isPlace: (name) => ATTACHMENT.test(name),
+  keysOf: (name) => [path.posix.basename(name)],
+};
+
+/** The session that a picture, a visualization or their folder is named after. */
+export const idOfSideFile = (name: string): string | undefined => SIDE_FILE.exec(name)?.[1];
+
+/** One of a session's logs. */
 export interface Log {
   name: string;
   id: string;
@@ -50,6 +67,19 @@ export function* entriesUnder(root: string, folder: string): Generator<{ name: s
   }
 }
 
+function foldersAt(root: string, folder: string, depth: number): string[] {
+  if (depth === 0) return [folder];
+  return subfoldersOf(path.join(root, folder)).flatMap((name) => foldersAt(root, `${folder}/${name}`, depth - 1));
+}
+
+/** By session id. One that cannot be listed is named by the store's measurement. */
+export function sideFoldersIn(root: string): Map<string | undefined, string[]> {
+  const folders: string[][] = [];
+  for (const [top, depth] of Object.entries(SIDE_FOLDERS))
+    unlessDiskFails(() => isRealFolder(root, [top]) && folders.push(foldersAt(root, top, depth)));
+  return groupBy(folders.flat().sort(), idOfSideFile);
+}
+
 export interface LogIndex {
   sessions: SessionFiles[];
   parts: Map<string, Log>;
@@ -65,11 +95,13 @@ export function indexLogs(root: string): LogIndex {
     if (id !== undefined) namesById.set(id, [...(namesById.get(id) ?? []), name]);
     else if (!isFile || LIKE_A_LOG.test(path.posix.basename(name))) index.strangers.push(name);
   }
+  const sideFolders = sideFoldersIn(root);
   for (const [id, names] of namesById) {
     const logs = inReadingOrder(names);
     for (const each of logs) index.parts.set(each.part, each);
     const log = logs.find(({ part, isPacked }) => part === id && !isPacked)?.name ?? null;
-    index.sessions.push({ id, log, others: names.filter((name) => name !== log).sort() });
+    const others = [...names.filter((name) => name !== log).sort(), ...(sideFolders.get(id) ?? [])];
+    index.sessions.push({ id, log, others });
   }
   return index;
 }

@@ -35,8 +35,16 @@ export const categoryOf: Layout['categoryOf'] = (name) => {
     };
   if (/^memories|^(auth\.json|config\.toml|hooks\.json|installation_id|skills|rules|AGENTS\.md)$/.test(top))
     return { id: 'settings', label: t`Settings, credentials and memory`, why: t`Never read, copied or removed.` };
-  if (/\.sqlite(-wal|-shm)?$/.test(top) || top === NAME_LIST || top === 'history.jsonl')
+  if (/\.sqlite(-wal|-shm)?$/.test(top) || top === NAME_LIST)
     return { id: 'databases', label: t`Codex's databases and lists`, why: t`Only Codex changes them.` };
+  if (top === 'history.jsonl')
+    return { id: 'prompt-history', label: t`Prompt history`, why: t`Never removed. Keep Everything copies it.` };
+  if (top === 'attachments')
+    return {
+      id: 'attachments',
+      label: t`Attachments`,
+      why: t`Copied with the sessions that name them, and never removed.`,
+    };
   if (top === 'packages')
     return {
       id: 'packages',

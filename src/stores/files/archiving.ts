@@ -4,26 +4,40 @@ import { changeEach, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { chunksOf, readChunks } from '../../system/chunks';
 import { childPath, statOf } from '../../system/files';
-import type { Archiving, LogSource, Member, Moment, Reader, ShieldedReport } from '../abilities';
+import type { Archiving, LogSource, Member, Moment, OtherHistory, Reader, ShieldedReport } from '../abilities';
 import { FILES, LOG, NOTE, noteBytes } from './bundle';
 import { doomedPath, eraseDoomed } from './eraser';
 import { membersAt, type OnDisk } from './members';
-import { pathInStore, presentNames } from './moving';
+import { holdsFiles, pathInStore, presentNames } from './moving';
+import { otherSessionOf } from './other-history';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
+import { SHARED } from './shared-files';
+
+/** The name that a bundle's file has in the store, unless it is the log, the note or a shared one. */
+const nameInStore = (name: string): string => (name.startsWith(`${FILES}/`) ? name.slice(FILES.length + 1) : '');
 
 /** A session is archived as its bundle. It has no resume file, and its log is never cut at the front. */
 export class BundleArchiving implements Archiving {
   readonly logName = LOG;
   readonly isTraceOf = (file: string, id: string): boolean => file.includes(id);
-  readonly isBookkeeping = (name: string): boolean => name === NOTE;
+  readonly isBookkeeping = (name: string): boolean =>
+    name === NOTE || (this.parts.layout.isBookkeeping?.(nameInStore(name)) ?? false);
   readonly isShortLived = (name: string): boolean =>
-    name.startsWith(`${FILES}/`) && (this.parts.layout.renewsOnReturn ?? false);
+    name.startsWith(`${SHARED}/`) || (this.parts.layout.isShortLived?.(nameInStore(name)) ?? false);
+  readonly followLogs: Archiving['followLogs'] = (...request) => this.parts.sharedFiles.follow(...request);
+  readonly otherHistory: OtherHistory = {
+    list: () => {
+      const { scanner } = this.parts;
+      return Array.from(scanner.otherHistory().values(), (files) => otherSessionOf(scanner.readOther(files)));
+    },
+    about: (id) => this.parts.aboutOther(id),
+  };
 
   constructor(private readonly parts: Parts) {}
 
   accepts(id: string): boolean {
-    return this.parts.layout.isId(id);
+    return this.parts.accepts(id);
   }
 
   /** An id says nothing about the parent. An archive's label names it. */
@@ -32,7 +46,7 @@ export class BundleArchiving implements Archiving {
   }
 
   tracesOf(ids: readonly string[]): string[] {
-    return ids.length > 0 ? this.parts.layout.traces(ids) : [];
+    return ids.length > 0 ? this.parts.layout.traces(ids.map((id) => this.parts.aboutOther(id)?.sessionId ?? id)) : [];
   }
 
   async changeStamp(moment: Omit<Moment, 'policy'>): Promise<string> {
@@ -42,13 +56,20 @@ export class BundleArchiving implements Archiving {
       const { name, isPinned } = standingOf(session);
       hash.update([session.fingerprint, name, isPinned].join());
     }
-    return hash.digest('hex');
+    for (const { fingerprint } of this.otherHistory.list()) hash.update(fingerprint);
+    return hash.update(await this.parts.sharedFiles.changeStamp(moment)).digest('hex');
   }
 
   *membersOf(id: string): Generator<Member> {
     const session = this.session(id);
     yield { name: NOTE, type: 'file', content: noteBytes(this.parts.noteOf(session)) };
+    if (this.parts.aboutOther(id)) {
+      // A user may well link a file into a project's memory. The link holds no history.
+      for (const member of this.othersOf(session)) if (member.type !== 'other') yield member;
+      return;
+    }
     yield* this.othersOf(session);
+    yield* this.parts.sharedFiles.membersOf(id);
     if (session.log !== null) yield* membersAt(pathInStore(this.parts.root, session.log), LOG);
   }
 
@@ -83,17 +104,13 @@ export class BundleArchiving implements Archiving {
 
   readerOf({ others, ...log }: LogSource): Reader {
     if (!others) throw refusal('missing');
-    const prefix = `${FILES}/`;
     let names: Promise<string[]> | undefined;
     const source = {
       ...log,
       id: others.id,
       hasOthers: !others.isEmpty,
-      others: () =>
-        (names ??= others
-          .names()
-          .then((all) => all.flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : [])).sort())),
-      read: (name: string) => others.read(prefix + name),
+      others: () => (names ??= others.names().then((all) => all.flatMap((name) => nameInStore(name) || []).sort())),
+      read: (name: string) => others.read(`${FILES}/${name}`),
     };
     return this.parts.layout.readerOf(source, others.job);
   }
@@ -104,7 +121,7 @@ export class BundleArchiving implements Archiving {
     _pinReason: string,
     { job }: Moment,
   ): Promise<ShieldedReport> {
-    const { root, scanner } = this.parts;
+    const { root, scanner, sharedFiles } = this.parts;
     const pinned: string[] = [];
     scanner.relistNextTime();
     const report = await changeEach(
@@ -112,13 +129,16 @@ export class BundleArchiving implements Archiving {
       job,
       async ({ id }) => {
         if (!this.accepts(id)) throw refusal('unreadable');
-        if (scanner.filesOf(id)) throw refusal('exists');
         const bundle = doomedPath(root);
         await unpack(id, bundle);
+        if (scanner.filesOf(id)) return sharedFiles.putBackAlone(bundle);
+        sharedFiles.putBack(bundle);
         // Some of a session's files can outlive its log. Those stay as they are, and the archive keeps ours.
         for (const { name, path, type } of membersAt(childPath(bundle, FILES), ''))
           if (type === 'file' && statOf(pathInStore(root, name))) fs.rmSync(path);
+        if (!holdsFiles(bundle)) throw refusal('exists');
         if (await this.parts.bringBack(id, bundle)) pinned.push(id);
+        return true;
       },
     );
     eraseDoomed(root);
@@ -127,7 +147,7 @@ export class BundleArchiving implements Archiving {
   }
 
   private session(id: string): Scanned {
-    const session = this.parts.scanner.find(id);
+    const session = this.parts.toCopy(id);
     if (!session) throw refusal('missing');
     return session;
   }

@@ -14,6 +14,7 @@ import { peekNote } from './bundle';
 import { eraseDoomed } from './eraser';
 import type { Layout, Standing } from './layout';
 import { pathInStore } from './moving';
+import { isCommonId } from './other-history';
 import { Parts } from './parts';
 import { parsePolicy, planByProject } from './plan';
 import { removeItems } from './removing';
@@ -25,6 +26,7 @@ import { usageOf } from './usage';
 class FileStore implements Store {
   readonly spansProjects = true;
   readonly parsePolicy = parsePolicy;
+  readonly isCommonId = isCommonId;
   readonly owner: string;
   readonly retentionHint: Store['retentionHint'];
   readonly erasing: Store['erasing'];
@@ -67,13 +69,17 @@ class FileStore implements Store {
   async scan(moment: Moment): Promise<Scan> {
     if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
     const { sessions, standingOf, notes, blocker } = await this.shared.survey(moment);
+    const sharedStampOf = await this.shared.sharedFiles.stampsOf(
+      sessions.map(({ id }) => id),
+      moment,
+    );
     const unfinished = this.shared.mover.unfinished().map((bundle): Note => ({
       text: t`A session is half moved`,
       detail: t`Its files are safe in ${bundle}, and go back into the store as soon as they can.`,
     }));
     return {
       ...(await usageOf(this.shared, sessions, this.sizes, moment.job)),
-      sessions: sessions.map((session) => this.sessionOf(session, standingOf(session))),
+      sessions: sessions.map((session) => this.sessionOf(session, standingOf(session), sharedStampOf(session.id))),
       notes: [...notes, ...unfinished],
       blocker,
     };
@@ -98,6 +104,7 @@ class FileStore implements Store {
   }
 
   has({ id, kind }: Pick<Item, 'id' | 'kind'>): boolean {
+    if (kind === 'session' && this.shared.aboutOther(id)) return this.shared.scanner.otherHistory().has(id);
     return (
       (kind === 'session' ? this.shared.scanner.filesOf(id) : statOf(pathInStore(this.ref.root, id))) !== undefined
     );
@@ -109,6 +116,7 @@ class FileStore implements Store {
 
   titleOf(id: string, batch?: string): string {
     if (batch !== undefined) return peekNote(this.trash.pathOf({ batch, kind: 'session', id }))?.title ?? id;
+    if (this.shared.aboutOther(id)) return this.shared.scanner.otherHistory().get(id)?.title ?? id;
     const session = this.shared.scanner.asLastSeen(id);
     return session ? this.shared.titleOf(session) : id;
   }
@@ -148,7 +156,11 @@ class FileStore implements Store {
     this.shared.forgetReturnsOfAbsent();
   }
 
-  private sessionOf(session: Scanned, { isLive, isPinned = false, deletesAt = null, risk = null }: Standing): Session {
+  private sessionOf(
+    session: Scanned,
+    { isLive, isPinned = false, deletesAt = null, risk = null }: Standing,
+    sharedStamp: string,
+  ): Session {
     const { id, bytes, unmeasured, fingerprint, lastingStamp, description } = session;
     const { project, parentId, needs, turns, holdsWork, updatedAt } = description;
     const problem = description.problem ?? unmeasured;
@@ -171,7 +183,7 @@ class FileStore implements Store {
       updatedAt: updatedAt ?? Math.floor(session.modifiedAt),
       titleStamp: `${session.modifiedAt} ${contentStamp}`,
       pin: isPinned ? { by: 'owner', reason: null } : null,
-      contentStamp: unmeasured === null ? contentStamp : '',
+      contentStamp: unmeasured === null ? contentStamp + sharedStamp : '',
     };
   }
 }

@@ -5,6 +5,7 @@ import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
 import type { Category, LeftoverSearch, Note, Store } from '../store';
+import type { Sharing } from './shared-files';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
@@ -16,6 +17,12 @@ export interface SessionFiles {
   log: string | null;
   /** Its other files and folders. One that does not exist is passed over, so likely places can be named unchecked. */
   others: string[];
+}
+
+/** History that is no session. It is copied and restored like one, and never removed. */
+export interface OtherFiles extends Omit<SessionFiles, 'log'> {
+  title: string;
+  project: string | null;
 }
 
 /** What a session's own files say. It is remembered until one of them changes. */
@@ -84,11 +91,21 @@ export interface Layout {
 
   /** From directory entries. No link is followed, and no name belongs to two sessions. */
   list(): SessionFiles[];
+  /** As of the last `list`. The ids are those of `other-history.ts`, and `owns` knows them too. */
+  otherHistory(): OtherFiles[];
   /** A cheap stamp that changes when the agent starts a session, which may point into another. */
   startStamp?(): string;
   isId(id: string): boolean;
   /** Whether a file of this name can be one of that session's. A restore writes nowhere else. */
   owns(id: string, name: string): boolean;
+  /** The agent rewrites it as it works, and it is no conversation. */
+  isBookkeeping?(name: string): boolean;
+  /** The agent deletes it while the session stays. */
+  isShortLived?(name: string): boolean;
+  /** Its files in the folders that all sessions share. */
+  readonly sharing: Sharing;
+  /** The names of the logs that can mention those. */
+  logsOf(files: SessionFiles): string[];
   /** Reads only the ends of a long log. It may throw, which makes the session unreadable. */
   describe(files: SessionFiles): Description;
   /** Called once for each scan, and it disturbs the agent as little as it can. `blocker` stops all removal. */

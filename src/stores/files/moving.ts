@@ -20,7 +20,7 @@ export const pathInStore = (root: string, name: string): string => path.join(roo
 /** The database that a side file belongs to. It is damaged by losing its own, and by getting another one's. */
 export const databaseOf = (name: string): string | undefined => /^(.+\.sqlite)-(wal|shm)$/.exec(name)?.[1];
 const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
-const isPlain = (name: string): boolean =>
+export const isPlain = (name: string): boolean =>
   name.split('/').every((part) => part !== '' && part !== '.' && part !== '..' && path.win32.basename(part) === part);
 
 /** The names of a session's files and folders that exist, without passing a link. The log comes first. */

@@ -8,8 +8,10 @@ import type { BundleNote } from './bundle';
 import { FolderTrash } from './folder-trash';
 import type { Layout, Standing } from './layout';
 import { Mover } from './moving';
+import { aboutOther } from './other-history';
 import { renew, Returns } from './returns';
 import { Scanner, type Scanned } from './scanner';
+import { SharedFiles } from './shared-files';
 
 /** What a file store's scan, trash and archive share. */
 export class Parts {
@@ -17,6 +19,7 @@ export class Parts {
   readonly mover: Mover;
   readonly files: FolderTrash;
   readonly returns: Returns;
+  readonly sharedFiles: SharedFiles;
   /** As of the last scan. */
   private standings = new Map<string, Standing>();
 
@@ -26,8 +29,23 @@ export class Parts {
   ) {
     this.returns = new Returns(root);
     this.scanner = new Scanner(root, layout, this.returns);
-    this.mover = new Mover(root, layout);
+    this.mover = new Mover(root, { owns: (id, name) => layout.owns(id, name), isId: this.accepts });
     this.files = new FolderTrash(root);
+    this.sharedFiles = new SharedFiles(root, layout.sharing, (id) => {
+      const files = this.scanner.files().get(id);
+      return files ? layout.logsOf(files) : [];
+    });
+  }
+
+  aboutOther = (id: string) => aboutOther(id, (each) => this.layout.isId(each));
+
+  accepts = (id: string): boolean => this.layout.isId(id) || this.aboutOther(id) !== undefined;
+
+  /** A session or other history, as it is now. */
+  toCopy(id: string): Scanned | undefined {
+    if (!this.aboutOther(id)) return this.scanner.find(id);
+    const files = this.scanner.otherHistory().get(id);
+    return files && this.scanner.readOther(files);
   }
 
   async survey(moment: Omit<Moment, 'policy'>) {
@@ -66,7 +84,7 @@ export class Parts {
     const { layout, mover, returns, scanner } = this;
     if (scanner.filesOf(id)) throw refusal('exists');
     const { name, isPinned = false } = mover.check(bundle, id);
-    await layout.whileIdle(id, undefined, () => {
+    await layout.whileIdle(this.aboutOther(id)?.sessionId ?? id, undefined, () => {
       const renewed = layout.renewsOnReturn ? renew(bundle) : undefined;
       if (renewed ?? name) returns.write(id, { renewed, name });
       mover.putBack(bundle);

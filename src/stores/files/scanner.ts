@@ -5,7 +5,7 @@ import { stampOf, statOf } from '../../system/files';
 import { Walk } from '../../system/measure';
 import type { Moment } from '../abilities';
 import type { Topic } from '../learning';
-import type { Description, Found, Layout, SessionFiles } from './layout';
+import type { Description, Found, Layout, OtherFiles, SessionFiles } from './layout';
 import { pathInStore } from './moving';
 import type { Returns } from './returns';
 
@@ -30,7 +30,7 @@ const describedSchema = z.object({
 });
 type Described = z.infer<typeof describedSchema>;
 
-const undescribed = (error: unknown): Description => ({
+const UNDESCRIBED: Description = {
   title: null,
   project: null,
   parentId: null,
@@ -41,8 +41,8 @@ const undescribed = (error: unknown): Description => ({
   isFork: false,
   needs: [],
   distrust: null,
-  problem: errorSentence(error),
-});
+  problem: null,
+};
 
 export interface Scanned extends Found {
   /** The files and folders that exist, by absolute path. */
@@ -62,7 +62,8 @@ type Measured = Omit<Scanned, 'description'>;
 
 /** Lists, measures and describes sessions. */
 export class Scanner {
-  private listing: { files: Map<string, SessionFiles>; validUntil: number } | undefined;
+  private listing:
+    { files: Map<string, SessionFiles>; others?: Map<string, OtherFiles>; validUntil: number } | undefined;
   private lastScan = new Map<string, Scanned>();
   private readonly topic: Topic<Measured, Described> = {
     name: 'sessions',
@@ -92,13 +93,26 @@ export class Scanner {
   filesOf(id: string): SessionFiles | undefined {
     const files = this.files().get(id);
     const isThere = (name: string): boolean => statOf(pathInStore(this.root, name)) !== undefined;
-    if (!files || (files.log === null ? files.others.some(isThere) : isThere(files.log))) return files;
+    if (!files || (files.log === null ? files.others.every(isThere) : isThere(files.log))) return files;
     return this.files({ fresh: true }).get(id);
   }
 
   find(id: string): Scanned | undefined {
     const files = this.filesOf(id);
     return files && this.read(files);
+  }
+
+  /** History that is no session, as of the present listing. */
+  otherHistory(): Map<string, OtherFiles> {
+    this.files();
+    const { listing = { others: undefined } } = this;
+    return (listing.others ??= indexById(this.layout.otherHistory()));
+  }
+
+  /** Measures it like a session, for a copy. Nothing that removes may use this. */
+  readOther({ title, project, ...files }: OtherFiles): Scanned {
+    const measured = this.measure({ ...files, log: null }, true);
+    return { ...measured, description: { ...UNDESCRIBED, title, project, updatedAt: Math.floor(measured.modifiedAt) } };
   }
 
   /** For a title and the like, which need not be newer than the last scan. */
@@ -174,7 +188,7 @@ export class Scanner {
       return { ...this.layout.describe(session), fingerprint: session.fingerprint };
     } catch (error) {
       // What it needed before still holds. It may be readable next time, so it gets no fingerprint.
-      return { ...undescribed(error), needs: earlier?.needs ?? [], fingerprint: '' };
+      return { ...UNDESCRIBED, problem: errorSentence(error), needs: earlier?.needs ?? [], fingerprint: '' };
     }
   }
 }

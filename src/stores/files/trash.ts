@@ -18,7 +18,7 @@ export class BundleTrash extends ShelvedTrash implements Trash {
     const { layout } = this.parts;
     return this.files
       .list()
-      .filter(({ id, kind }) => (kind === 'session' ? layout.isId(id) : layout.isLeftoverPlace(id)));
+      .filter(({ id, kind }) => (kind === 'session' ? this.parts.accepts(id) : layout.isLeftoverPlace(id)));
   }
 
   pathOf(entry: TrashEntry): string {

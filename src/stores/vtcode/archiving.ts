@@ -2,18 +2,26 @@ import { createHash } from 'node:crypto';
 import { unlessDiskFails } from '../../core/errors';
 import { changeEach, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { childPath, statOf, subfoldersOf } from '../../system/files';
+import { childPath, isRealFolder, parseJson, statOf, subfoldersOf } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { membersAt } from '../files/members';
+import { SHARED, SharedFiles } from '../files/shared-files';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
 import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
 import { findResumeFile, parseConversation, resumeFileStamps } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
+import { SHARING } from './sharing';
 import { findTraces, isHistoryOf } from './traces';
 import { readerOf, sourceOf } from './transcripts';
+
+/** VT Code rewrites these as it works, or moves a message once it is read. Its other files in `derived/` never change, or only grow. */
+const REWRITTEN = /^(derived\/(progress|atif-trajectory|workspace_snapshot|audit-pack)|mailbox\/[^/]+)\.json$|\.tmp$/;
+/** Each sums up the conversation so far. In a migrated session that is all there is. */
+const isSummary = (name: string): boolean =>
+  name === 'derived/memory.json' || (name.startsWith(SHARED) && name.endsWith('.memory.json'));
 
 export class VtcodeArchiving implements Archiving {
   readonly logName = LOG;
@@ -23,8 +31,14 @@ export class VtcodeArchiving implements Archiving {
   readonly isTraceOf = isHistoryOf;
   readonly findResumeFile = findResumeFile;
   readonly resumeOnly = resumeOnlySessions;
+  readonly followLogs: Archiving['followLogs'] = (...request) => this.sharedFiles.follow(...request);
+  readonly sharedFiles: SharedFiles;
 
-  constructor(private readonly root: string) {}
+  constructor(private readonly root: string) {
+    this.sharedFiles = new SharedFiles(root, SHARING, (id) =>
+      isRealFolder(root, [SESSIONS, id]) ? [`${SESSIONS}/${id}/${LOG}`] : [],
+    );
+  }
 
   async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
     const hash = createHash('sha1').update([...resumeFileStamps()].join());
@@ -34,15 +48,16 @@ export class VtcodeArchiving implements Archiving {
       // A session that cannot be read must not hide the changes of the others.
       unlessDiskFails(() => hash.update(fingerprintOf(sessionPath(this.root, id))));
     }
-    return hash.digest('hex');
+    return hash.update(await this.sharedFiles.changeStamp({ job })).digest('hex');
   }
 
   sourceOf(id: string, job: Job): LogSource {
     return sourceOf(this.root, id, job);
   }
 
-  membersOf(id: string): Iterable<Member> {
-    return membersAt(realFolder(this.root, id), '');
+  *membersOf(id: string): Generator<Member> {
+    yield* membersAt(realFolder(this.root, id), '');
+    yield* this.sharedFiles.membersOf(id);
   }
 
   compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
@@ -57,7 +72,16 @@ export class VtcodeArchiving implements Archiving {
   }
 
   isBookkeeping(name: string): boolean {
-    return name !== LOG && (isBookkeeping(name.split('/', 1).join()) || name.endsWith('.tmp'));
+    return name !== LOG && (isBookkeeping(name.split('/', 1).join()) || REWRITTEN.test(name));
+  }
+
+  isShortLived(name: string): boolean {
+    return name.startsWith(`${SHARED}/`) || name.startsWith('mailbox/read/');
+  }
+
+  /** A later summary takes the place of an earlier one, unless a crash has torn it. */
+  comparerFor(name: string): ((earlier: Buffer, later: Buffer) => boolean) | undefined {
+    return isSummary(name) ? (_earlier, later) => parseJson(later.toString()) !== undefined : undefined;
   }
 
   async receive(
@@ -73,15 +97,18 @@ export class VtcodeArchiving implements Archiving {
         moment.job,
         async ({ id }) => {
           if (!isSessionName(id)) throw refusal('unreadable');
-          if (statOf(sessionPath(this.root, id))) throw refusal('exists');
           const path = doomedPath(this.root);
           await unpack(id, path);
+          if (statOf(sessionPath(this.root, id))) return this.sharedFiles.putBackAlone(path);
+          this.sharedFiles.putBack(path);
           staged.push({ id, path });
+          // It is done only once it has been moved in.
+          return false;
         },
       );
-      if (unpacked.cancelled) return { ...unpacked, done: [], pinned: [] };
+      if (unpacked.cancelled) return { ...unpacked, pinned: [] };
       const report = await bringBack(this.root, staged, pinReason, moment);
-      return { ...report, ...mergeReports(report, { ...unpacked, done: [] }) };
+      return { ...report, ...mergeReports(report, unpacked) };
     } finally {
       eraseDoomed(this.root);
     }

@@ -7,7 +7,7 @@ import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
-import type { Archiving, Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
+import type { Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { FolderTrash } from '../files/folder-trash';
 import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
@@ -39,7 +39,7 @@ export default class VtcodeStore implements Store {
   readonly trash: Trash;
   readonly repairs: Repairs;
   readonly transcripts: Transcripts;
-  readonly archiving: Archiving;
+  readonly archiving: VtcodeArchiving;
   readonly resumeFiles: ResumeFiles;
   readonly isFork = isFork;
   readonly pinMarkers: PinMarkers = {
@@ -89,6 +89,11 @@ export default class VtcodeStore implements Store {
       if (error) unmeasured ??= errorSentence(error);
     }
     const sessions = sessionsOf(listing, parsePolicy(policy).maxAgeDays, now);
+    const sharedStampOf = await this.archiving.sharedFiles.stampsOf(
+      sessions.map(({ id }) => id),
+      { learn },
+    );
+    for (const session of sessions) if (session.contentStamp !== '') session.contentStamp += sharedStampOf(session.id);
     return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(this.root, parts) };
   }
 

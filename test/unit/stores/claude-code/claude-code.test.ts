@@ -75,7 +75,7 @@ describe('a Claude Code store', () => {
     );
   });
 
-  it('never removes or copies credentials, settings, memory or files that it does not know', async () => {
+  it("takes no credentials, settings, memory or unknown files for a session's", async () => {
     const { id, files } = addWithSideFiles(90);
     const names = [
       '.claude.json',
@@ -88,7 +88,7 @@ describe('a Claude Code store', () => {
     const inProject = ['memory/MEMORY.md', 'notes.jsonl', `${id}.jsonl.gz`].map((name) => `${home.folderOf()}/${name}`);
     const own = [...names, ...inProject, 'history.jsonl'].map((name) => home.file(name, 'private', 90));
     const before = own.map((file) => snapshot(file));
-    const members = contextOf(home).store.archiving!.membersOf(id);
+    const members = [...contextOf(home).store.archiving!.membersOf(id)];
     const copied = members.flatMap((member) => (member.type === 'file' && 'path' in member ? member.path : []));
     assert.deepEqual(copied.sort(), files.toSorted());
 

@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import { throwIfCancelled } from '../../core/errors';
+import type { Session } from '../../core/items';
+import { statOf } from '../../system/files';
+import { archivingOf, manifestOf } from '../archive/contents';
+import type { CopiesById, Copy } from '../archive/copies';
+import { isUpToDate } from '../archive/copying';
+import { folderEntry } from '../archive/label';
+import { keepsEverything } from '../archive/wanted';
+import type { Context } from '../records/context';
+import { RecordFile } from '../records/record-file';
+
+const forgottenSchema = z.object({ ids: z.array(z.string()) });
+
+/** The remains that Forget has left in the store, and that must not be copied again. */
+const forgottenFile = ({ records }: Context) => new RecordFile(records.pathOf('forgotten.json'), forgottenSchema);
+
+/** A damaged record keeps too much rather than too little. The next Forget names it. */
+export const isForgotten = (context: Context, id: string): boolean =>
+  context.store.archiving?.otherHistory?.about(id)?.kind === 'remains' &&
+  (forgottenFile(context).peek()?.ids.includes(id) ?? false);
+
+/** The ids among `candidates` that are the remains of one of these sessions, or are such remains themselves. */
+export function remainsAmong({ store }: Context, candidates: Iterable<string>, ids: ReadonlySet<string>): string[] {
+  return [...candidates].filter((id) => {
+    const sessionId = store.archiving?.otherHistory?.about(id)?.sessionId;
+    return sessionId !== undefined && (ids.has(sessionId) || ids.has(id));
+  });
+}
+
+/** The caller holds the store's lock. */
+export function neverCopyRemainsOf(context: Context, ids: ReadonlySet<string>): void {
+  const present = context.store.archiving?.otherHistory?.list().map(({ id }) => id) ?? [];
+  const remains = remainsAmong(context, present, ids);
+  const file = forgottenFile(context);
+  if (remains.length > 0) file.write({ ids: [...new Set([...(file.read()?.ids ?? []), ...remains])] });
+}
+
+/** What Keep Everything must copy besides the sessions. */
+export function otherHistoryDue(context: Context, copiesById: CopiesById): Session[] {
+  const { archiving } = context.store;
+  const history = archiving?.otherHistory;
+  if (!history || !keepsEverything(context) || !statOf(context.store.ref.root)) return [];
+  return history.list().filter((thing) => {
+    const { id } = thing;
+    if (isUpToDate(archiving, thing, copiesById.get(id)?.[0]) || isForgotten(context, id)) return false;
+    const ofSession = copiesById.has(id) ? [] : copiesById.get(history.about(id)?.sessionId ?? '');
+    return !ofSession?.some((copy) => holdsRemains(context, copy, id));
+  });
+}
+
+function holdsRemains(context: Context, copy: Copy, id: string): boolean {
+  // A copy of version 1 would have to be read whole, so the answer waits until it is converted.
+  if (copy.problem !== null || copy.tar) return copy.problem === null;
+  const archiving = archivingOf(context);
+  try {
+    const { entries } = manifestOf(context, copy);
+    for (const member of archiving.membersOf(id)) {
+      if (member.type !== 'file' || !('path' in member) || archiving.isBookkeeping(member.name)) continue;
+      if (entries.get(`${folderEntry(copy.id)}/${member.name}`)?.size !== statOf(member.path)?.size) return false;
+    }
+    return true;
+  } catch (error) {
+    throwIfCancelled(error);
+    return false;
+  }
+}
