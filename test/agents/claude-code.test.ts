@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { listCopies } from '../../src/keeper/archive/copies';
 import { bringBack, contentsOf, hitsIn, passagesIn, takeAway, totalsOf } from '../support/claude-code-checks';
 import { DAY } from '../support/claude-code-store';
 import { cli } from '../support/cli';
@@ -70,6 +71,16 @@ describe('the real Claude Code', function () {
     );
     assert.match(model.requests.at(-1)!, /Count the quinces.*quince1\b.*Understood, this is reply.*And the medlars/);
     assert.match(fs.readFileSync(log, 'utf8'), /And the medlars/);
+  });
+
+  it('leaves one copy of a session, however often it is resumed and renamed', async () => {
+    const id = await claude.say('Count the quinces');
+    for (const prompt of ['/rename A long first name', 'And the medlars?', '/rename Short', '/compact']) {
+      assert.deepEqual((await ask(claude, 'setKeepEverything', { on: true })).done, [id]);
+      await claude.say(prompt, `claude --resume ${id}`);
+    }
+    await ask(claude, 'setKeepEverything', { on: true });
+    assert.equal(listCopies(contextOf(claude).records).get(id)?.length, 1);
   });
 
   it('keeps a session that it has open through every route', async () => {

@@ -27,7 +27,7 @@ import {
   memoryFolderOf,
   PLANS,
 } from './names';
-import { OtherHistoryFinder } from './other-history';
+import { firstFilesAt, OtherHistoryFinder } from './other-history';
 import { readerOf } from './reader';
 import { Retention, retentionHint } from './retention';
 
@@ -80,9 +80,13 @@ export class ClaudeCodeLayout implements Layout {
     return [log ?? [], others.filter((name) => isLog(name) || isSetAside(name))].flat();
   }
 
-  describe({ log }: SessionFiles): Description {
+  describe({ log, others }: SessionFiles): Description {
     if (log === null) throw refusal('missing');
-    return describeLog(this.root, log);
+    const description = describeLog(this.root, log);
+    // The work may all be in a log that was set aside, or in a subagent's. Loose ones are often mere warm-up calls.
+    const holdsHistory = (name: string): boolean =>
+      !isLooseSubagent(name) && !firstFilesAt(this.root, name).every(isBookkeeping);
+    return { ...description, holdsWork: description.holdsWork || others.some(holdsHistory) };
   }
 
   standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {

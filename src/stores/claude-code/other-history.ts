@@ -11,6 +11,19 @@ import { isBookkeeping, projectFolderOf } from './names';
 /** How many logs are asked for a folder's project. */
 const MOST_LOGS = 8;
 
+/** The files at this name, up to the first that holds history. */
+export function firstFilesAt(root: string, place: string): string[] {
+  const files: string[] = [];
+  try {
+    for (const { name, type } of membersAt(pathInStore(root, place), place))
+      if (type === 'file' && files.push(name) && !isBookkeeping(name)) break;
+    return files;
+  } catch {
+    // What cannot be listed may hold history. Copying it names the cause.
+    return [place];
+  }
+}
+
 export class OtherHistoryFinder {
   private readonly projects = new Map<string, string>();
 
@@ -20,7 +33,7 @@ export class OtherHistoryFinder {
     // A session that is starting has side files before it has a log.
     const { open } = readProcesses(this.root);
     const left = [...remains].flatMap(([id, others]) => {
-      const files = open.has(id) ? [] : others.flatMap((name) => this.firstFilesAt(name));
+      const files = open.has(id) ? [] : others.flatMap((name) => firstFilesAt(this.root, name));
       return files.every(isBookkeeping) ? [] : { id, others, files };
     });
     const logs = [...sessions.flatMap(({ log }) => log ?? []), ...left.flatMap(({ files }) => files)];
@@ -32,7 +45,7 @@ export class OtherHistoryFinder {
     return [
       ...promptHistoryIn(this.root),
       ...memories.flatMap((folder) => {
-        if (this.firstFilesAt(folder).length === 0) return [];
+        if (firstFilesAt(this.root, folder).length === 0) return [];
         const { project, name = '' } = placeOf([folder]);
         return { id: memoryId(folder), others: [folder], title: t`Memory of ${name}`, project };
       }),
@@ -42,19 +55,6 @@ export class OtherHistoryFinder {
         return { id: remainsId(id), others, title, project };
       }),
     ];
-  }
-
-  /** The files at this name, up to the first that holds history. */
-  private firstFilesAt(place: string): string[] {
-    const files: string[] = [];
-    try {
-      for (const { name, type } of membersAt(pathInStore(this.root, place), place))
-        if (type === 'file' && files.push(name) && !isBookkeeping(name)) break;
-      return files;
-    } catch {
-      // What cannot be listed may hold history. Copying it names the cause.
-      return [place];
-    }
   }
 
   /** A folder's name cannot be turned back into a path, but the logs in it have that path. */

@@ -246,6 +246,16 @@ describe('a copy holds every file that is lost with the session', () => {
     );
   });
 
+  it('does not take a session for empty if its work is in another file than its log', async () => {
+    const home = new ClaudeHome();
+    const ids = [home.add([]), home.add([]), home.add([])];
+    home.file(`${home.folderOf()}/${ids[0]}.jsonl.superseded-1`);
+    home.beside(ids[1]!, 'subagents/agent-a1.jsonl');
+    home.file(`debug/${ids[2]}.txt`);
+    assert.deepEqual((await keep(home)).done.sort(), ids.slice(0, 2).sort());
+    assert.equal((await sessionOf(home, ids[2]!)).state, 'empty');
+  });
+
   it('leaves one copy, however often the agents rewrite their bookkeeping', async () => {
     const [home, store] = [new ClaudeHome(), new TestStore()];
     const [id, name] = [home.add(), store.add()];
