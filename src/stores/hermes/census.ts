@@ -89,9 +89,7 @@ export const isOutdated = ({ weighedAt }: Pick<Census, 'weighedAt'>, now: number
   Math.abs(now - weighedAt) > WEIGHTS_VALID_MS;
 
 export async function takeCensus(database: DatabaseFile, schema: Schema, { now, job, learn }: Moment): Promise<Census> {
-  const { sessions, activity, held, queued, runs } = database.read((connection) =>
-    connection.transaction(() => readAll(connection, schema), 'BEGIN'),
-  );
+  const { sessions, activity, held, queued, runs } = database.snapshot((connection) => readAll(connection, schema));
   const facts = new Map(sessions.map(({ id, messageCount, predecessorId }) => [id, [messageCount, predecessorId]]));
   const written = activity.flatMap(({ id, count, lastId }, place) =>
     id === null ? [] : { id, place, fingerprint: [READING, count, lastId, facts.get(id)].join() },

@@ -49,11 +49,10 @@ export async function takeCensus(database: DatabaseFile, schema: () => Schema, j
 }
 
 async function count(database: DatabaseFile, schema: Schema, job: Job): Promise<Census> {
-  const sessions = new Map<string, TitledSession>();
-  await inRanges(database, 'sessions', SESSIONS_AT_A_TIME, job, (connection, range) => {
-    for (const found of readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range))
-      sessions.set(found.session.id, found);
-  });
+  const listed = await inRanges(database, 'sessions', SESSIONS_AT_A_TIME, job, (connection, range) =>
+    readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range),
+  );
+  const sessions = new Map(listed.map((found) => [found.session.id, found]));
   const tables = new Map<string, Load>();
   for (const { session, weights } of sessions.values())
     for (const [table, bytes] of Object.entries(weights))
@@ -78,11 +77,12 @@ async function count(database: DatabaseFile, schema: Schema, job: Job): Promise<
 
   for (const table of ['run_events', 'run_telemetry', 'agent_runs', 'workflow_runs']) {
     if (!schema.tables.has(table)) continue;
-    await inRanges(database, table, ROWS_AT_A_TIME, job, (connection, range) => {
-      const sql = `SELECT count(*) AS rows, total(${rowWeight(schema, table)}) AS bytes
-          FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
-      for (const load of connection.all(loadSchema, sql, ...range)) addLoad(tables, table, load);
-    });
+    const sql = `SELECT count(*) AS rows, total(${rowWeight(schema, table)}) AS bytes
+      FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
+    const loads = await inRanges(database, table, ROWS_AT_A_TIME, job, (connection, range) =>
+      connection.all(loadSchema, sql, ...range),
+    );
+    for (const load of loads) addLoad(tables, table, load);
   }
   return { sessions, tables, orphans, index };
 }
@@ -106,9 +106,10 @@ export async function findOldRows(
   ];
   for (const [part, table] of ledger) {
     if (!only.includes(part) || !schema.tables.has(table) || !schema.tables.has('agent_runs')) continue;
-    await inRanges(database, table, ROWS_AT_A_TIME, moment.job, (connection, range) =>
-      items.push(...oldLedgerRows(connection, schema, table, cutoff, range)),
+    const old = await inRanges(database, table, ROWS_AT_A_TIME, moment.job, (connection, range) =>
+      oldLedgerRows(connection, schema, table, cutoff, range),
     );
+    items.push(...old);
   }
   for (const session of only.includes('tool-calls') ? census.sessions.values() : []) {
     await moment.job.pause();
@@ -126,20 +127,21 @@ async function addIndexRows(
   const counts = new Map<string | null, number>();
   const callCounts = new Map<string | null, number>();
   // Through the table behind the index, whose text need not be loaded to be measured.
-  await inRanges(database, `${INDEX}_content`, ROWS_AT_A_TIME, job, (connection, range) => {
-    const sql = `SELECT c0 AS id, count(*) AS count, total(${IS_CALLS_ROW}) AS calls,
-          total(${weightOf(['c0', 'c1', 'c2', 'c3'])}) AS bytes
-        FROM ${INDEX}_content WHERE rowid BETWEEN ? AND ? GROUP BY c0`;
-    for (const { id, count, calls, bytes } of connection.all(indexSchema, sql, ...range)) {
-      counts.set(id, (counts.get(id) ?? 0) + count);
-      callCounts.set(id, (callCounts.get(id) ?? 0) + calls);
-      addLoad(tables, INDEX, { rows: count, bytes });
-      const found = id === null ? undefined : sessions.get(id);
-      if (!found) continue;
-      found.session.bytes = (found.session.bytes ?? 0) + bytes;
-      found.weights[INDEX] = (found.weights[INDEX] ?? 0) + bytes;
-    }
-  });
+  const sql = `SELECT c0 AS id, count(*) AS count, total(${IS_CALLS_ROW}) AS calls,
+      total(${weightOf(['c0', 'c1', 'c2', 'c3'])}) AS bytes
+    FROM ${INDEX}_content WHERE rowid BETWEEN ? AND ? GROUP BY c0`;
+  const groups = await inRanges(database, `${INDEX}_content`, ROWS_AT_A_TIME, job, (connection, range) =>
+    connection.all(indexSchema, sql, ...range),
+  );
+  for (const { id, count, calls, bytes } of groups) {
+    counts.set(id, (counts.get(id) ?? 0) + count);
+    callCounts.set(id, (callCounts.get(id) ?? 0) + calls);
+    addLoad(tables, INDEX, { rows: count, bytes });
+    const found = id === null ? undefined : sessions.get(id);
+    if (!found) continue;
+    found.session.bytes = (found.session.bytes ?? 0) + bytes;
+    found.weights[INDEX] = (found.weights[INDEX] ?? 0) + bytes;
+  }
   const index = { missing: 0, stale: 0 };
   for (const { session } of sessions.values()) {
     const count = counts.get(session.id) ?? 0;

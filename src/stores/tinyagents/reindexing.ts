@@ -89,6 +89,7 @@ async function rebuild(connection: Connection, snippetBytes: number, expected: n
     await inRanges({ read: (query) => query(connection) }, table, ROWS_AT_A_TIME, job, (_, bounds) => {
       job.progress(Math.min(done >> 1, expected), expected);
       done += step(...bounds);
+      return [];
     });
     return done - before;
   };

@@ -4,7 +4,7 @@ import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { isoTime, parseTime } from '../../core/times';
 import { quoteName, type Connection } from '../../system/sqlite/connection';
-import type { DatabaseFile } from '../../system/sqlite/database-file';
+import type { Queryable } from '../../system/sqlite/database-file';
 import { weightOf } from '../../system/sqlite/values';
 
 const NEWEST_VERSION = 7;
@@ -104,22 +104,25 @@ export function isBefore(connection: Connection, column: string, cutoff: number)
   return `CASE WHEN ${isOwn} THEN ${column} < '${text}' ELSE instant(${column}) < ${bounded} END`;
 }
 
-/** Visits a table in runs of `size` rows, by their first and last possible rowids, and pauses between them. */
-export async function inRanges(
-  database: Pick<DatabaseFile, 'read'>,
+/** Queries a table in runs of `size` rows, by their first and last possible rowids, and pauses between them. */
+export async function inRanges<T>(
+  database: Queryable,
   table: string,
   size: number,
   job: Job,
-  visit: (connection: Connection, range: [number, number]) => unknown,
-): Promise<void> {
+  query: (connection: Connection, range: [number, number]) => T[],
+): Promise<T[]> {
   const sql = `SELECT max(rowid) FROM (SELECT rowid FROM ${quoteName(table)} WHERE rowid > ? ORDER BY rowid LIMIT ${size})`;
+  const runs: T[][] = [];
   for (let after: number | null = Number.MIN_SAFE_INTEGER; after !== null;) {
     await job.pause();
     const from: number = after;
-    after = database.read((connection) => {
-      const [last = null] = connection.column(z.number().nullable(), sql, from);
-      if (last !== null) visit(connection, [from + 1, last]);
-      return last;
+    const { last, found } = database.read((connection) => {
+      const [end = null] = connection.column(z.number().nullable(), sql, from);
+      return { last: end, found: end === null ? [] : query(connection, [from + 1, end]) };
     });
+    runs.push(found);
+    after = last;
   }
+  return runs.flat();
 }

@@ -10,13 +10,29 @@ const IO_RETRIES = 3;
 const IO_RETRY_MS = 50;
 /** File times are coarse, so a file this fresh may change again under the same stamp. */
 const SETTLED_MS = 50;
+/** The same where times are whole seconds, or even ones. */
+const COARSE_SETTLED_MS = 2000 + SETTLED_MS;
 
 /** The endings of the files that hold a database's content. */
 export const DATABASE_PARTS = ['', '-wal', '-journal'];
 
+/** `undefined` unless the file holds every commit, no program writes to it, and any write would change this stamp. */
+function restingStampOf(file: string): string | undefined {
+  const stats = statOf(file);
+  if (!stats || ['-wal', '-journal'].some((suffix) => statOf(file + suffix))) return undefined;
+  const settledMs = stats.mtimeMs % 1000 === 0 ? COARSE_SETTLED_MS : SETTLED_MS;
+  return Math.abs(Date.now() - stats.mtimeMs) < settledMs ? undefined : stampOf(stats);
+}
+
+/** Something to query: an agent's database, or the rows that were exported from one. */
+export type Queryable = Pick<DatabaseFile, 'read'>;
+
 /** Another program's database, read without ever holding it open for long. */
 export class DatabaseFile {
   private connection: Connection | undefined;
+  /** Set while the connection takes no locks: the file's real path, and its `restingStampOf` when it was opened. */
+  private frozen: { file: string; stamp: string } | undefined;
+  private isReading = false;
   private inode = 0;
   private idleTimer: NodeJS.Timeout | undefined;
 
@@ -50,23 +66,38 @@ export class DatabaseFile {
     return written.map(stampOf).join() + (isFresh ? `@${process.hrtime.bigint()}` : '');
   }
 
-  /** Calls that follow each other share a connection, which closes when they stop. */
+  /**
+   * Calls that follow each other share a connection, which closes when they stop. The query may run more than once, so
+   * it must return its findings and keep none.
+   */
   read<T>(query: (connection: Connection) => T): T {
-    for (let retries = 0; ; retries++) {
+    if (this.isReading && this.connection) return query(this.connection);
+    for (let retries = 0, mayFreeze = true; ; mayFreeze = false) {
       try {
-        const result = query((this.connection ??= this.open()));
+        this.isReading = true;
+        const result = query((this.connection ??= this.open(mayFreeze)));
         (this.idleTimer ??= setTimeout(() => this.close(), IDLE_MS).unref()).refresh();
-        return result;
-      } catch (error) {
+        if (!this.hasThawed()) return result;
         this.close();
+      } catch (error) {
+        const hasThawed = this.hasThawed();
+        this.close();
+        if (hasThawed) continue;
         // A reader can meet an I/O error while the owner resets its log.
-        if (errorCode(error) !== 'EIO' || retries === IO_RETRIES) throw error;
+        if (errorCode(error) !== 'EIO' || retries++ === IO_RETRIES) throw error;
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, IO_RETRY_MS);
+      } finally {
+        this.isReading = false;
       }
     }
   }
 
-  /** A reader makes files beside the database. Without room for them, one that holds all commits and stays unchanged is read as it lies. */
+  /** In one read transaction, which the calls to `read` inside it share. */
+  snapshot<T>(query: (connection: Connection) => T): T {
+    return this.read((connection) => connection.transaction(() => query(connection), 'BEGIN'));
+  }
+
+  /** A reader with locks makes files beside the database. Without room for them, one that holds all commits and stays unchanged is read as it lies. */
   readEvenIfFull<T>(query: (connection: Connection) => T): T {
     try {
       return this.read(query);
@@ -82,7 +113,7 @@ export class DatabaseFile {
   close(): void {
     this.connection?.close();
     clearTimeout(this.idleTimer);
-    this.connection = this.idleTimer = undefined;
+    this.connection = this.idleTimer = this.frozen = undefined;
   }
 
   /** Keeps a result for as long as the database is unchanged. */
@@ -95,9 +126,21 @@ export class DatabaseFile {
     };
   }
 
-  private open(): Connection {
+  /**
+   * A reader that takes locks makes two files beside the database and cannot remove them, which can stop an owner that
+   * runs as another user. So a database at rest is read as it lies, and read again with locks if it wakes meanwhile.
+   */
+  private open(mayFreeze: boolean): Connection {
     this.stamp();
-    return new Connection(this.path, 'ro');
+    const file = fs.realpathSync(this.path);
+    const stamp = mayFreeze ? restingStampOf(file) : undefined;
+    const connection = new Connection(this.path, stamp === undefined ? 'ro' : 'frozen');
+    if (stamp !== undefined) this.frozen = { file, stamp };
+    return connection;
+  }
+
+  private hasThawed(): boolean {
+    return this.frozen !== undefined && restingStampOf(this.frozen.file) !== this.frozen.stamp;
   }
 
   private statOf(suffix: string): fs.Stats | undefined {

@@ -2,13 +2,15 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import * as z from 'zod';
 import { indexFile } from '../../../src/keeper/records/index-files';
 import { Connection } from '../../../src/system/sqlite/connection';
+import { DatabaseFile } from '../../../src/system/sqlite/database-file';
 import { cli, CLI, idsOf } from '../../support/cli';
 import { CodexHome } from '../../support/codex-store';
 import { HermesHome } from '../../support/hermes-store';
 import { OpenClawAgent } from '../../support/openclaw-store';
-import { scratchFolder } from '../../support/scratch';
+import { PROJECT, scratchFolder } from '../../support/scratch';
 import { TinyStore } from '../../support/tinyagents-store';
 import { TestStore } from '../../support/vtcode-store';
 
@@ -91,5 +93,45 @@ describe('a named pipe in the place of a file', () => {
   it("does not stop the search for stores at OpenHuman's pointer", () => {
     pipeAt(path.join(process.env.HOME!, '.openhuman/active_workspace.toml'));
     assert.equal(run(CLI, new TestStore(), 'stores').error, undefined);
+  });
+});
+
+describe('a database at rest', () => {
+  const settle = (file: string) => fs.utimesSync(file, 1e9, 1e9);
+
+  for (const Store of [TinyStore, HermesHome, OpenClawAgent])
+    it(`is listed without leaving a file beside it: ${Store.name}`, () => {
+      const store = new Store();
+      settle(store.file);
+      assert.equal(cli(store, 'list').exit, 0);
+      assert.deepEqual(fs.readdirSync(path.dirname(store.file)), [path.basename(store.file)]);
+    });
+
+  it('is read again with locks if its owner writes during a query', () => {
+    const store = new TinyStore();
+    settle(store.file);
+    const [database, counts] = [new DatabaseFile(store.file), [] as number[]];
+    const count = database.snapshot((connection) => {
+      counts.push(connection.number('SELECT count(*) FROM sessions'));
+      if (counts.length === 1) store.add();
+      return counts.at(-1);
+    });
+    database.close();
+    assert.deepEqual([count, counts], [1, [0, 1]]);
+  });
+
+  it('shows a commit that lies only in the log, though the connection is older', async () => {
+    const store = new TinyStore();
+    const id = store.add();
+    settle(store.file);
+    const database = new DatabaseFile(store.file);
+    const status = () => database.read((connection) => connection.column(z.string(), 'SELECT status FROM sessions'));
+    assert.deepEqual(status(), ['completed']);
+    // Killed, so that it cannot move the commit into the file. Waiting here also keeps our connection open.
+    const script = `new (require('@photostructure/sqlite').DatabaseSync)(process.argv[1])
+      .exec("UPDATE sessions SET status = 'failed' WHERE id = '${id}'"); process.kill(process.pid, 'SIGKILL')`;
+    spawnSync(process.execPath, ['-e', script, store.file], { cwd: PROJECT });
+    assert.deepEqual(status(), ['failed']);
+    database.close();
   });
 });
