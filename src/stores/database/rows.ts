@@ -6,7 +6,7 @@ import type { Job } from '../../core/job';
 import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import type { Entry, Facts, Passage } from '../../core/transcript/model';
 import { quoteName, type Connection } from '../../system/sqlite/connection';
-import type { DatabaseFile } from '../../system/sqlite/database-file';
+import type { Queryable } from '../../system/sqlite/database-file';
 import { bytesAsText, headOf } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
 import { readerOfRecords } from '../reader';
@@ -31,7 +31,7 @@ interface Rows<T extends Row> {
 }
 
 /** A position is a row's place in the list. */
-export function readerOfRows<T extends Row>(database: DatabaseFile, job: Job, session: Rows<T>): Reader {
+export function readerOfRows<T extends Row>(database: Queryable, job: Job, session: Rows<T>): Reader {
   const { rows, facts, total, state } = session;
   return readerOfRecords(job, {
     end: rows.length,

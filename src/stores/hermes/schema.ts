@@ -8,6 +8,9 @@ const REQUIRED = {
   messages: ['id', 'session_id', 'role', 'content', 'timestamp'],
 };
 
+/** The keys of `model_config` that name the session which this one came from, and does not continue. */
+export const FORK_MARKS = ['_branched_from', '_delegate_from', '_reset_from'];
+
 /** Hermes adds columns without changing its version, so each is looked for. */
 export interface Schema {
   /** SQL for a column, or NULL where this database lacks it. */
@@ -27,7 +30,7 @@ export function inspect(connection: Connection): Schema {
   if (!(['sessions', 'messages'] as const).every((table) => REQUIRED[table].every((name) => has(table, name))))
     throw new KeeperError('foreign', t`${connection.file} is not a Hermes session database.`);
   const column: Schema['column'] = (table, name) => (has(table, name) ? name : 'NULL');
-  const forkMarks = ['_branched_from', '_delegate_from', '_reset_from'].map((key) =>
+  const forkMarks = FORK_MARKS.map((key) =>
     jsonField(has('sessions', 'model_config') ? 'sessions.model_config' : 'NULL', key),
   );
   return {

@@ -16,7 +16,11 @@ export const cutoffOf = (retentionDays: number | null, now: number): number =>
 const predecessorOf = ({ predecessorId }: SessionRow, rows: Rows): SessionRow | undefined =>
   predecessorId === null ? undefined : rows.get(predecessorId);
 
-export const isSubagent = ({ source, parentId, delegateFrom }: SessionRow): boolean =>
+export const isSubagent = ({
+  source,
+  parentId,
+  delegateFrom,
+}: Pick<SessionRow, 'source' | 'parentId' | 'delegateFrom'>): boolean =>
   source === 'subagent' || source === 'tool' || (parentId !== null && delegateFrom === parentId);
 
 /** The pinned sessions, and all that continue them. */
@@ -88,7 +92,7 @@ export function sessionsOf(rows: Rows, now: number, cutoff: number, ownCutoff: n
       problem: isBusy && !kept.has(row) ? t`Hermes does not prune a session while it is working on it.` : null,
       exemption: kept.get(row),
       fingerprint: [stamp, row.title, lastActiveAt, row.endedAt, row.pinned].join(),
-      contentStamp: `${stamp},${row.title}`,
+      contentStamp: [stamp, row.title, row.endedAt].join(),
     };
   });
 }

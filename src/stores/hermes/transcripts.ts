@@ -1,12 +1,14 @@
 import * as z from 'zod';
+import type { Distrust } from '../../core/backfill/outcomes';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import type { DatabaseFile } from '../../system/sqlite/database-file';
+import type { Queryable } from '../../system/sqlite/database-file';
 import { maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
-import { readerOfRows } from '../database/rows';
+import { distrustOfChannel, readerOfRows } from '../database/rows';
 import { Messages, READING } from './messages';
-import { timeOf, type Schema } from './schema';
+import { jsonField, timeOf, type Schema } from './schema';
+import { isSubagent } from './selection';
 
 const amount = z.number().catch(0);
 const sessionSchema = z.object({
@@ -21,7 +23,7 @@ const sessionSchema = z.object({
   costStatus: maybeText,
 });
 
-export function openTranscript(database: DatabaseFile, schema: Schema, id: string, job: Job): Reader {
+export function openTranscript(database: Queryable, schema: Schema, id: string, job: Job): Reader {
   const column = (name: string): string => schema.column('sessions', name);
   const { session, messages } = database.read((connection) => ({
     session: connection.all(
@@ -53,4 +55,13 @@ export function openTranscript(database: DatabaseFile, schema: Schema, id: strin
     // The search index reads on from a passage that it recognises, and must not recognise one of an earlier reading.
     state: [READING],
   });
+}
+
+const originSchema = z.object({ source: maybeText, parentId: maybeText, delegateFrom: maybeText });
+
+export function distrustOf(database: Queryable, schema: Schema, id: string): Distrust | null {
+  const sql = `SELECT source, parent_session_id AS parentId,
+    ${jsonField(schema.column('sessions', 'model_config'), '_delegate_from')} AS delegateFrom FROM sessions WHERE id = ?`;
+  const [origin] = database.read((connection) => connection.all(originSchema, sql, id));
+  return origin && isSubagent(origin) ? 'subagent' : distrustOfChannel(origin?.source ?? 'unknown');
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import * as path from 'node:path';
 import { errorCode, errorSentence } from '../../core/errors';
 import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
@@ -28,6 +29,15 @@ export class AgentFolder {
   /** Differs once a transcript has come or gone. */
   stamp(): string {
     return `${this.hasDatabase ? this.database.stamp() : ''}/${stampOf(statOf(this.sessions))}`;
+  }
+
+  /** Also differs once a file has grown. */
+  changeStamp(): string {
+    const folders = [[SESSIONS], [SESSIONS, COLD]].filter((folder) => isRealFolder(this.root, folder));
+    const hash = createHash('sha1').update(this.stamp());
+    for (const folder of folders.map((names) => path.join(this.root, ...names)))
+      for (const { name } of entriesOf(folder)) hash.update(stampOf(statOf(childPath(folder, name))));
+    return hash.digest('hex');
   }
 
   list(): { sources: Source[]; databaseProblem?: string } {

@@ -4,7 +4,8 @@ import { KeeperError } from '../../core/errors';
 import { decodeText } from '../../system/files';
 import { linesOf, MAX_LINE_BYTES } from '../../system/lines';
 import type { Connection } from '../../system/sqlite/connection';
-import type { DatabaseFile } from '../../system/sqlite/database-file';
+import type { DatabaseFile, Queryable } from '../../system/sqlite/database-file';
+import { asBuffer } from '../../system/sqlite/exact-values';
 import { flag, headOf, maybeNumber, maybeText, weightOf } from '../../system/sqlite/values';
 import { unzstd } from '../../system/zstd';
 import { MAX_ARCHIVE_BYTES, recordsOfArchive, type SessionInfo, type Source, type StoredRecord } from './sources';
@@ -54,23 +55,21 @@ function columnsOf(connection: Connection, table: string): (name: string) => str
 
 /** Lists what the database holds, in one snapshot. `coldFile` gives the file that has a transcript in cold storage. */
 export const sourcesInDatabase = (database: DatabaseFile, coldFile: (name: string) => Source | undefined): Source[] =>
-  database.read((connection) =>
-    connection.transaction(() => {
-      const lacks = ([table, names]: [string, string[]]) => names.map(columnsOf(connection, table)).includes('NULL');
-      if (Object.entries(REQUIRED).some(lacks))
-        throw new KeeperError('foreign', t`${database.path} has no OpenClaw sessions in a layout that we know.`);
-      const windows = windowsIn(database, connection);
-      const infoById = new Map(windows.map(({ id, info }) => [id, info]));
-      const cold = archivesIn(database, connection, 'session_transcript_cold_archives').map((inside): Source => {
-        const { id, name, stamp } = inside;
-        const source = inside.weigh() > 0 ? inside : (coldFile(name) ?? inside);
-        return { ...source, id, stamp: `${stamp},${source.stamp}`, form: 'cold', info: infoById.get(id) ?? {} };
-      });
-      const isCold = new Set(cold.map(({ id }) => id));
-      const archives = archivesIn(database, connection, 'session_transcript_archives');
-      return [...windows.filter(({ id }) => !isCold.has(id)), ...cold, ...archives];
-    }, 'BEGIN'),
-  );
+  database.snapshot((connection) => {
+    const lacks = ([table, names]: [string, string[]]) => names.map(columnsOf(connection, table)).includes('NULL');
+    if (Object.entries(REQUIRED).some(lacks))
+      throw new KeeperError('foreign', t`${database.path} has no OpenClaw sessions in a layout that we know.`);
+    const windows = windowsIn(database, connection);
+    const infoById = new Map(windows.map(({ id, info }) => [id, info]));
+    const cold = archivesIn(database, connection, 'session_transcript_cold_archives').map((inside): Source => {
+      const { id, name, stamp } = inside;
+      const source = inside.weigh() > 0 ? inside : (coldFile(name) ?? inside);
+      return { ...source, id, stamp: `${stamp},${source.stamp}`, form: 'cold', info: infoById.get(id) ?? {} };
+    });
+    const isCold = new Set(cold.map(({ id }) => id));
+    const archives = archivesIn(database, connection, 'session_transcript_archives');
+    return [...windows.filter(({ id }) => !isCold.has(id)), ...cold, ...archives];
+  });
 
 /** OpenClaw calls each transcript of a session key a window. */
 function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
@@ -105,26 +104,29 @@ function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
       stamp: [count, last, changedAt].join(),
       weigh: () => number(`SELECT total(${weightOf(['event_json', packed, event('navigation_json')])}) ${events} ?`),
       end: () => number(`SELECT max(seq) + 1 ${events} ?`) || undefined,
-      *records(from) {
-        const select = `SELECT seq, ${headOf('event_json', MAX_LINE_BYTES)} AS plain, ${packed} AS packed
-          ${events} ? AND seq >= ? ORDER BY seq LIMIT ${EVENTS_AT_A_TIME}`;
-        for (let next = from, rows; (rows = database.read((open) => open.all(eventSchema, select, id, next))).length;)
-          for (const stored of rows)
-            yield { position: stored.seq, next: (next = stored.seq + 1), text: textOf(stored) };
-      },
+      records: (from) => eventsIn(database, id, packed, from),
     };
   });
 }
 
-function textOf({ plain, packed }: z.infer<typeof eventSchema>): StoredRecord['text'] {
-  if (plain) return decodeText(Buffer.from(plain));
+/** `packed` is SQL for the column of packed records. */
+export function* eventsIn(database: Queryable, id: string, packed: string, from: number): Generator<StoredRecord> {
+  const select = `SELECT seq, ${headOf('event_json', MAX_LINE_BYTES + 1)} AS plain, ${packed} AS packed
+    FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq LIMIT ${EVENTS_AT_A_TIME}`;
+  for (let next = from, rows; (rows = database.read((open) => open.all(eventSchema, select, id, next))).length;)
+    for (const stored of rows) yield { position: stored.seq, next: (next = stored.seq + 1), ...contentOf(stored) };
+}
+
+function contentOf({ plain, packed }: z.infer<typeof eventSchema>): Pick<StoredRecord, 'text' | 'bytes'> {
+  const unpacked = (bytes: Buffer) => ({ text: decodeText(bytes), bytes });
+  if (plain) return plain.length > MAX_LINE_BYTES ? {} : unpacked(asBuffer(plain));
   try {
     const [line] = packed ? linesOf(unzstd(packed)) : [];
-    return line && decodeText(line.bytes);
+    if (line) return line.cut ? {} : unpacked(line.bytes);
   } catch {
     // One record that cannot be unpacked counts as an unreadable line, and the rest are still read.
-    return undefined;
   }
+  return { bytes: Buffer.from(packed ?? []) };
 }
 
 function archivesIn(database: DatabaseFile, connection: Connection, table: string): Source[] {

@@ -5,6 +5,7 @@ import { errorSentence, KeeperError } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { decodeText, parseJson } from '../../system/files';
 import { linesOf, type Line } from '../../system/lines';
+import { asBuffer } from '../../system/sqlite/exact-values';
 import { unzstd } from '../../system/zstd';
 
 /** An archive is read into memory as it is stored, and unpacked from there. */
@@ -18,6 +19,8 @@ export interface StoredRecord {
   position: number;
   next: number;
   text?: string;
+  /** The bytes of `text`, or else what could not be unpacked. Absent if too long, and valid only until the next record. */
+  bytes?: Buffer;
   /** Why nothing after this can be read. */
   damage?: string;
 }
@@ -90,7 +93,7 @@ export function* recordsOfLines(lines: Iterable<Line>, from: number): Generator<
     }
     const line = decodeText(bytes);
     const text = line.startsWith('{"kind":') ? (coldRowSchema.safeParse(parseJson(line)).data ?? line) : line;
-    yield { position: start, next: end, text: cut ? undefined : text };
+    yield { position: start, next: end, ...(!cut && { text, bytes: text === line ? bytes : Buffer.from(text) }) };
   }
 }
 
@@ -102,6 +105,6 @@ export function* recordsOfArchive(bytes: Uint8Array, isPacked: boolean, from: nu
       yield record;
     }
   } catch (error) {
-    yield { position, next: position + 1, damage: errorSentence(error) };
+    yield { position, next: position + 1, damage: errorSentence(error), bytes: asBuffer(bytes) };
   }
 }

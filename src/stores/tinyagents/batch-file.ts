@@ -5,9 +5,12 @@ import * as z from 'zod';
 import { KeeperError, newerFormat } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
 import { oneLine } from '../../core/text';
+import { refusal } from '../../core/wording/refusals';
 import { PRIVATE_FILE } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
 import { keepOwnership, syncFolder } from '../../system/writing';
+import { readExport } from '../database/export-format';
+import { inserterOf, rowidOf } from '../database/exported-rows';
 import { isOrphaned } from './orphans';
 import { agreeIn, INDEX, isTable, TABLES } from './schema';
 
@@ -220,6 +223,25 @@ export class BatchWriter extends BatchFile {
     [this.confirmed, this.unconfirmed] = [[], doomed.map(({ item }) => item.id)];
   }
 
+  /** Takes the rows of an archived session as its only item. Returns the link to its parent, if it has one. */
+  addExport(id: string, rows: Buffer): Link[] {
+    const { connection } = this;
+    let count = 0;
+    return connection.transaction(() => {
+      readExport(rows, (heading) => {
+        if (!isTable(heading.table)) throw refusal('unreadable');
+        this.createKept(heading.table, heading.columns);
+        const insert = inserterOf(connection, keptTable(heading.table), ['keeper_item', 'keeper_rowid'], heading);
+        return (row) => (count += insert([id, rowidOf(row, heading)], row));
+      });
+      connection.run("INSERT INTO items VALUES (?1, 'session', ?1, NULL, ?2, ?3, 0)", id, rows.length, count);
+      for (const table of ['session_messages', 'session_tool_calls']) this.avoidTakenIds(table);
+      const sql = `SELECT 'sessions' AS "table", id AS child, parent_session_id AS parent
+        FROM ${keptTable('sessions')} WHERE parent_session_id IS NOT NULL`;
+      return connection.all(linkSchema, sql);
+    }, 'BEGIN');
+  }
+
   /** Call after the store commits. The next `add`, or the trash's `recover`, marks those items settled. */
   confirm(): void {
     this.confirmed.push(...this.unconfirmed.splice(0));
@@ -230,15 +252,37 @@ export class BatchWriter extends BatchFile {
     this.connection.run(sql, JSON.stringify(links));
   }
 
+  /** A database that was begun anew has given the same numbers to other sessions' rows. Ours then follow all of those. */
+  private avoidTakenIds(table: string): void {
+    const [{ connection }, kept] = [this, keptTable(table)];
+    if (connection.number(`SELECT count(*) FROM ${kept} JOIN store.${table} USING (id)`) === 0) return;
+    // The sequence also covers rows that are in the trash, and may return.
+    const hasSequence = connection.columnsOf('sqlite_sequence', 'store').length > 0;
+    const last = Math.max(
+      connection.number(`SELECT max(id) FROM store.${table}`),
+      hasSequence ? connection.number('SELECT seq FROM store.sqlite_sequence WHERE name = ?', table) : 0,
+    );
+    const shift = last + 1 - connection.number(`SELECT min(id) FROM ${kept}`);
+    if (table === 'session_messages')
+      connection.run(
+        `UPDATE ${keptTable('session_tool_calls')} SET message_id = iif(message_id IN (SELECT id FROM ${kept}), message_id + ${shift}, NULL)`,
+      );
+    connection.run(`UPDATE ${kept} SET id = id + ${shift}, keeper_rowid = id + ${shift}`);
+  }
+
   /** Columns without a type keep each value as it is, those of later schemas too. */
+  private createKept(table: string, columns: readonly string[]): void {
+    this.connection
+      .exec(`CREATE TABLE db.${keptTable(table)} (keeper_item TEXT, keeper_rowid INTEGER, ${columns.map(quoteName).join()});
+      CREATE INDEX db.${keptTable(table)}_by_item ON ${keptTable(table)} (keeper_item)`);
+  }
+
   private copierOf(table: string): string {
     let sql = this.copiers.get(table);
     if (sql === undefined) {
-      const columns = this.connection.columnNames(table, 'store').map(quoteName);
-      this.connection
-        .exec(`CREATE TABLE db.${keptTable(table)} (keeper_item TEXT, keeper_rowid INTEGER, ${columns.join()});
-        CREATE INDEX db.${keptTable(table)}_by_item ON ${keptTable(table)} (keeper_item)`);
-      sql = `INSERT INTO ${keptTable(table)} SELECT ?, rowid, ${columns.join()} FROM store.${table} WHERE rowid IN ${LIST}`;
+      const columns = this.connection.columnNames(table, 'store');
+      this.createKept(table, columns);
+      sql = `INSERT INTO ${keptTable(table)} SELECT ?, rowid, ${columns.map(quoteName).join()} FROM store.${table} WHERE rowid IN ${LIST}`;
       this.copiers.set(table, sql);
     }
     return sql;

@@ -101,9 +101,18 @@ export function indexRowsOfCalls(
 }
 
 /** Nothing ties an index row to its message, so after messages come or go, the session's rows are written anew. */
-export function reindexSession(connection: Connection, schema: Schema, id: string, snippetBytes: number): number {
+export function reindexSession(
+  connection: Connection,
+  schema: Schema,
+  id: string,
+  snippetBytes: number,
+  expected?: number,
+): number {
   if (!schema.tables.has(INDEX)) return 0;
-  connection.run(`DELETE FROM ${INDEX} WHERE rowid IN ${LIST}`, JSON.stringify(indexRowsOf(connection, schema, id)));
+  connection.run(
+    `DELETE FROM ${INDEX} WHERE rowid IN ${LIST}`,
+    JSON.stringify(indexRowsOf(connection, schema, id, expected)),
+  );
   return INDEXED.reduce(
     (sum, table) =>
       sum + indexRows(connection, table, snippetBytes, table === 'sessions' ? 'id = ?' : 'session_id = ?', id),

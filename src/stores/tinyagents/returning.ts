@@ -12,12 +12,16 @@ import { inTurns, roomForTurns, writingTo } from './owner';
 import { reindexSession, snippetBytesOf } from './owner-index';
 import { agreeIn, assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
 
-/** Puts items back with their ids, links and index rows. The trash's `recover` then drops its copies. */
+/**
+ * Puts items back with their ids, links and index rows. The trash's `recover` then drops its copies. With `indexesAnew`,
+ * the items are sessions that bring no index rows.
+ */
 export function bringBack(
   storeFile: string,
   batch: BatchFile,
   kept: readonly KeptItem[],
   { job, choices }: Moment,
+  { indexesAnew = false } = {},
 ): Promise<Report> {
   const snippetBytes = snippetBytesOf(choices);
   // Sessions first, since other rows may belong to one.
@@ -48,6 +52,7 @@ export function bringBack(
         const ids = returned.map(({ id }) => id);
         insert(connection, schema, INDEX, ids);
         relink(connection, ids);
+        if (indexesAnew) for (const id of ids) reindexSession(connection, schema, id, snippetBytes, 0);
         for (const { id, holder } of returned)
           if (holder !== null && tableOf({ id }) === 'session_messages')
             reindexSession(connection, schema, holder, snippetBytes);
@@ -67,7 +72,7 @@ function objectionTo(connection: Connection, { tables }: Schema, { id, holder }:
     const columns = keptColumns(connection, table);
     if (columns.length === 0) continue;
     if (columns.some((column) => !tables.get(table)?.includes(column)))
-      return new Refusal('changed', t`The columns of the table ${table} have changed since these rows were removed.`);
+      return new Refusal('changed', t`The columns of the table ${table} have changed since these rows were saved.`);
     const same = agreeIn(TABLES[table].key);
     const sql = `SELECT count(*) FROM trash.${keptTable(table)} kept JOIN db.${table} stored ON ${same} WHERE keeper_item = ?`;
     if (connection.number(sql, id) > 0) return refusal('exists');

@@ -6,6 +6,7 @@ import { isoTime, parseTime } from '../../core/times';
 import { quoteName, type Connection } from '../../system/sqlite/connection';
 import type { Queryable } from '../../system/sqlite/database-file';
 import { weightOf } from '../../system/sqlite/values';
+import type { Selection } from '../database/exporting';
 
 const NEWEST_VERSION = 7;
 
@@ -26,6 +27,19 @@ export const TABLES = {
 } as const;
 type Table = keyof typeof TABLES;
 export const isTable = (name: string): name is Table => Object.hasOwn(TABLES, name);
+
+/** What a copy of a session takes. The index is made anew from these, and runs belong to no session. */
+export const SESSION_ROWS: readonly Selection[] = [
+  // An id can be used again, and then the start tells the two sessions apart.
+  { table: 'sessions', key: 'id', where: 'id = ?1', compared: ['started_at'] },
+  { table: 'session_messages', key: 'id', where: 'session_id = ?1', compared: ['content', 'reasoning_content'] },
+  {
+    table: 'session_tool_calls',
+    key: 'id',
+    where: 'session_id = ?1',
+    compared: ['tool_name', 'tool_input', 'tool_output'],
+  },
+];
 
 /** SQL for "the row `stored` and the row `kept` agree in these columns". */
 export const agreeIn = (columns: readonly string[]): string =>

@@ -95,7 +95,9 @@ function sessionOf(id: string, row: Row): Session {
       : row.endedAt !== null && endedAt === null
         ? t`Its end time, "${row.endedAt}", is not a date.`
         : null;
-  const contentStamp = [messages.count, messages.lastId, messages.bytes, calls.count, calls.lastId, calls.bytes].join();
+  const written = [messages, calls].flatMap(({ count, lastId, bytes }) => [count, lastId, bytes]);
+  // A copy from before the end would be restored as running, and without its totals.
+  const contentStamp = [status, row.endedAt, ...written].join();
   return {
     id,
     parentId: row.parentId,
@@ -109,7 +111,7 @@ function sessionOf(id: string, row: Row): Session {
     risk: null,
     problem,
     ...(row.endedAt === null && { exemption: 'no-end' }),
-    fingerprint: [status, row.endedAt, contentStamp].join(),
+    fingerprint: contentStamp,
     contentStamp,
     rows: { sessions: 1, session_messages: messages.count, session_tool_calls: calls.count },
   };

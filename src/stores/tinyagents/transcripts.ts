@@ -8,7 +8,7 @@ import type { Entry } from '../../core/transcript/model';
 import { refusal } from '../../core/wording/refusals';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
-import type { DatabaseFile } from '../../system/sqlite/database-file';
+import type { Queryable } from '../../system/sqlite/database-file';
 import { bytesAsText, endsOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
 import { distrustOfChannel, entriesOfMessage, readerOfRows } from '../database/rows';
@@ -38,7 +38,7 @@ interface Row {
   laterCalls?: { id: number }[];
 }
 
-export function openTranscript(database: DatabaseFile, schema: Schema, id: string, job: Job): Reader {
+export function openTranscript(database: Queryable, schema: Schema, id: string, job: Job): Reader {
   const list = (connection: Connection, table: Row['table'], message: string, text: string) =>
     connection
       .all(
@@ -113,7 +113,7 @@ function entriesOf(connection: Connection, { tables }: Schema, { table, id, late
     });
 }
 
-export function distrustOf(database: DatabaseFile, id: string): Distrust | null {
+export function distrustOf(database: Queryable, id: string): Distrust | null {
   const row = z.object({ parent_session_id: maybeText, source_channel: maybeText });
   const [session] = database.read((connection) => connection.all(row, 'SELECT * FROM sessions WHERE id = ?', id));
   return session?.parent_session_id ? 'subagent' : distrustOfChannel(session?.source_channel ?? null);

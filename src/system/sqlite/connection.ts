@@ -8,7 +8,7 @@ import { loadSqlite, uriOf, type Mode } from './opening';
 
 const BUSY_TIMEOUT_MS = 5000;
 
-export type Parameter = string | number | null;
+export type Parameter = string | number | Uint8Array | null;
 
 export const quoteName = (name: string): string => `"${name.replaceAll('"', '""')}"`;
 /** Follows `IN`, with a JSON array as its parameter. */
@@ -55,6 +55,14 @@ export class Connection {
 
   all<T>(row: z.ZodType<T>, sql: string, ...parameters: Parameter[]): T[] {
     return this.attempt(() => (this.prepare(sql).all(...parameters) as unknown[]).map((each) => row.parse(each)));
+  }
+
+  /** Visits each row's values in turn, so that only one row is in memory. */
+  each<T>(values: z.ZodType<T>, visit: (values: T) => void, sql: string, ...parameters: Parameter[]): void {
+    this.attempt(() => {
+      for (const row of this.prepare(sql).iterate(...parameters) as Iterable<object>)
+        visit(values.parse(Object.values(row)));
+    });
   }
 
   /** The first column of each row. */

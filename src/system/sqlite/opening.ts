@@ -7,8 +7,8 @@ import { realPathOf, statOf } from '../files';
 
 // What must hold before SQLite is given a file. With the code `no-sqlite`, callers go on without the database.
 
-/** `frozen` takes no lock and makes no file, and does not see the write-ahead log. */
-export type Mode = 'ro' | 'rw' | 'frozen';
+/** `frozen` takes no lock and makes no file, and does not see the write-ahead log. With `memory` there is no file, only a name for messages. */
+export type Mode = 'ro' | 'rw' | 'frozen' | 'memory';
 
 /** `\\host\share` and `\\wsl.localhost\…`, but not `\\?\C:\`, which is a local drive. */
 const NETWORK_PATH = /^\\\\(?!\?\\[a-z]:)/i;
@@ -30,6 +30,7 @@ export function loadSqlite(): typeof Sqlite {
 
 /** The name under which SQLite may open the file. */
 export function uriOf(file: string, mode: Mode): string {
+  if (mode === 'memory') return ':memory:';
   // Another spelling would get past SQLite, but two systems cannot share a write-ahead log, and could corrupt the file.
   if (NETWORK_PATH.test(file))
     throw new KeeperError(

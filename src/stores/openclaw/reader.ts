@@ -1,0 +1,33 @@
+import type { Job } from '../../core/job';
+import { firstBytes } from '../../core/text';
+import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
+import type { Reader } from '../abilities';
+import { readerOfRecords } from '../reader';
+import type { Copy } from './census';
+import { parseRecord } from './records';
+import { isShared, type SessionInfo, type Source } from './sources';
+
+/** A transcript in the store, or in a copy of ours. */
+export interface Readable {
+  source: Pick<Source, 'end' | 'records'>;
+  summary: Pick<Copy['summary'], 'end' | 'bytes' | 'startedAt' | 'updatedAt' | 'model'>;
+  info: SessionInfo;
+}
+
+export function readerOf({ source, summary, info }: Readable, job: Job): Reader {
+  const { startedAt, updatedAt, model = null } = summary;
+  const shared = isShared(info);
+  return readerOfRecords(job, {
+    end: source.end?.() ?? summary.end,
+    bytes: summary.bytes,
+    facts: () => ({ startedAt, updatedAt, model }),
+    *from(first) {
+      for (const { position, text = '?' } of source.records(first))
+        if (text.trim() !== '') yield { position, record: parseRecord(text, shared) };
+    },
+    raw(position) {
+      const [record] = source.records(position);
+      return record?.text && firstBytes(record.text, MAX_RAW_BYTES);
+    },
+  });
+}
