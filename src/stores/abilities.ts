@@ -78,7 +78,7 @@ export interface Reader {
 
 export interface Transcripts {
   open(id: string, job: Job): Reader;
-  /** Why a session's prompts are not the user's own words. Works for archived sessions too. */
+  /** Why a session's prompts are not the user's own words. Works for archived sessions too, unless `Archiving` has its own. */
   distrustOf(id: string): Distrust | null;
   /** What reopens a session in the store, when run in its project. `null` if the agent never could. */
   resumeCommand?(id: string): Invocation | null;
@@ -126,6 +126,8 @@ export interface Archiving {
   readonly logName: string;
   sourceOf(id: string, job: Job): LogSource;
   readerOf(source: LogSource): Reader;
+  /** Where only a copy's content tells why its prompts are not the user's own words. */
+  distrustOf?(source: LogSource): Promise<Distrust | null>;
   /** Differs once a session or a resume file has changed. It costs much less than a scan. */
   changeStamp(moment: Omit<Moment, 'policy'>): Promise<string>;
   accepts(id: string): boolean;

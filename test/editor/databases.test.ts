@@ -183,6 +183,45 @@ describe('database stores, in the installed VSIX', () => {
     assert.equal(fs.readFileSync(home.config, 'utf8'), 'sessions:\n  auto_prune: false\n');
   });
 
+  it("keeps Hermes' sessions for reading, and offers no Restore", async () => {
+    const home = new HermesHome();
+    const id = home.add({ title: 'Garden notes', messages: ['When do I sow beans?', 'After the last frost.'] });
+    home.add({ title: 'Still there' });
+    const editor = await open(path.dirname(home.root));
+    await editor.showSidebar();
+    await editor.row('Garden notes').waitFor();
+    await editor.runCommand('Session Keeper: Protection');
+    await editor.pickRow(/Turn On Keep Everything(?! for)/).click();
+    await editor.toast(/copied 2 sessions.*cannot be put back into Hermes/).waitFor();
+    home.exec(`DELETE FROM messages WHERE session_id = '${id}'; DELETE FROM sessions WHERE id = '${id}'`);
+    await editor.catchUpTo(/Garden notes.*archived/);
+    await editor.row('Garden notes').click();
+    await editor.webview.getByText('After the last frost.').waitFor();
+    await editor.webview.getByText('archived, for reading only').waitFor();
+    await editor.row('Garden notes').hover();
+    await editor.page.locator('.monaco-hover').getByText('The copies are for reading').waitFor();
+    await editor.screenshot('hermes copy');
+    for (const place of [editor.webview, editor.row('Garden notes')])
+      assert.equal(await place.getByRole('button', { name: /^Restore/ }).count(), 0);
+  });
+
+  it('archives a tinyagents session, and restores it from its transcript', async () => {
+    const store = new TinyStore();
+    store.add({ messages: ['Plan the migration', 'First the schema.'] });
+    const before = store.dump();
+    const editor = await open(store.workspace);
+    await editor.showSidebar();
+    await editor.clickInMenu('Plan the migration', 'Archive');
+    await editor.toast(/Archived 1 session.*when you compact/).waitFor();
+    await editor.catchUpTo(/Plan the migration.*archived/);
+    await editor.row('Plan the migration').click();
+    await editor.webview.getByText('First the schema.').waitFor();
+    await editor.screenshot('tinyagents copy');
+    await editor.webview.getByRole('button', { name: 'Restore' }).click();
+    await editor.toast('Restored 1 session').waitFor();
+    assert.deepEqual(store.dump(), before);
+  });
+
   it("keeps a workspace's limits away from an added store, and frees space by pruning and compacting", async () => {
     const store = new TinyStore();
     store.addMany(30, () => ({ daysOld: 100, messages: ['word '.repeat(20_000)] }));

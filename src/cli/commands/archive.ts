@@ -1,6 +1,7 @@
 import type { Command } from '@commander-js/extra-typings';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
+import { describeReadOnlyCopies } from '../../core/wording/agents';
 import {
   describeKeepEverything,
   describeMachineKeeping,
@@ -27,10 +28,13 @@ export const keepEverything = (program: Command) =>
       }),
     );
 
-async function keepInStore({ call, features: { retentionHint } }: StoreRun, on: boolean): Promise<Outcome> {
+async function keepInStore(
+  { call, owner, features: { retentionHint, restores } }: StoreRun,
+  on: boolean,
+): Promise<Outcome> {
   const report = await call('setKeepEverything', { on });
   const summary = on
-    ? describeKeepEverything(report.done.length)
+    ? sentences(describeKeepEverything(report.done.length), !restores && describeReadOnlyCopies(owner))
     : 'Keep Everything is off. The copies made so far stay.';
   const json = { keepEverything: on, copied: report.done, retentionHint: retentionHint ?? undefined };
   const lines = (): string[] =>

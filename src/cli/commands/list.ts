@@ -1,8 +1,8 @@
 import type { Command } from '@commander-js/extra-typings';
 import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { oneLine } from '../../core/text';
-import { formatTimeLeft, projectName } from '../../core/wording/agents';
+import { oneLine, sentences } from '../../core/text';
+import { describeReadOnlyCopies, formatTimeLeft, projectName } from '../../core/wording/agents';
 import { countOf, formatAge, sessionCount } from '../../core/wording/words';
 import type { ArchivedRow } from '../../keeper/library/archived';
 import type { Row } from '../../keeper/library/rows';
@@ -98,6 +98,9 @@ async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome
     json: { sessions },
     lines: () =>
       tableOfIds(run, ['ID', 'COPY>', 'FLAGS', 'AGE>', 'SIZE>', ...projectHeading(run), 'TITLE'], rows.map(cellsOf)),
-    summary: `${outOf(rows.length, all.total)}${sessionCount(all.total)}, ${formatSize(totalBytes(rows))}.`,
+    summary: sentences(
+      `${outOf(rows.length, all.total)}${sessionCount(all.total)}, ${formatSize(totalBytes(rows))}.`,
+      all.total > 0 && !run.features.restores && describeReadOnlyCopies(run.owner),
+    ),
   };
 }

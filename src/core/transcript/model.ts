@@ -77,6 +77,8 @@ export interface Header extends Facts {
   agent: string;
   project: string;
   archived: boolean;
+  /** It is a copy that cannot be put back into the store. */
+  readOnlyCopy?: boolean;
   /** `null` until the whole log has been read. */
   totals: Totals | null;
 }
@@ -119,12 +121,13 @@ export class TotalsCounter {
 }
 
 /** The header's facts in words, leaving out what is not known. */
-export function headerFacts({ agent, project, archived, startedAt, updatedAt, model, totals }: Header): string[] {
+export function headerFacts(header: Header): string[] {
+  const { agent, project, archived, readOnlyCopy, startedAt, updatedAt, model, totals } = header;
   const [start, end] = [startedAt, updatedAt].map((time) => (time === null ? undefined : formatLocalTime(time)));
   const sameDay = start?.slice(0, 10) === end?.slice(0, 10);
   return [
     agent,
-    archived ? t`${project} (archived)` : project,
+    readOnlyCopy ? t`${project} (archived, for reading only)` : archived ? t`${project} (archived)` : project,
     start && end && start !== end ? t`${start} to ${sameDay ? end.slice(11) : end}` : (start ?? end),
     totals && turnCount(totals.turns),
     totals?.inputTokens &&

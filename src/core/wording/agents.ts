@@ -50,3 +50,6 @@ export const describeSecondCopy = ({ owner, features }: Agent): string | false =
 
 export const describeNoLimit = (owner: string): string =>
   t`No limit is set for ${owner}, so nothing is due. A limit applies to each project separately.`;
+
+export const describeReadOnlyCopies = (owner: string): string =>
+  t`The copies are for reading, and cannot be put back into ${owner}.`;

@@ -68,7 +68,11 @@ function describeFate({
     const moved = t`Moved ${what} (${formatSize(trashedBytes)}) to the trash.`;
     return sentences(moved, archivedBytes != null && t`The archive has a copy of each session.`);
   }
-  if (awaitsCompacting) return t`Permanently deleted ${what}. The space returns when you compact the store.`;
+  if (awaitsCompacting)
+    return sentences(
+      archivedBytes == null ? t`Permanently deleted ${what}.` : t`Archived ${what} in ${formatSize(archivedBytes)}.`,
+      t`The space returns when you compact the store.`,
+    );
   if (archivedBytes == null) return t`Permanently deleted ${what}, freeing ${formatSize(freedBytes)}.`;
   const archived = t`Archived ${sessionCount(counts.session)} in ${formatSize(archivedBytes)}, freeing ${formatSize(freedBytes)}.`;
   return sentences(archived, counts.leftover > 0 && t`Deleted ${describeKinds({ ...counts, session: 0 })}.`);

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { sentences } from '../../core/text';
-import { describeSecondCopy } from '../../core/wording/agents';
+import { describeReadOnlyCopies, describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
 import {
   describeForgetting,
@@ -46,12 +46,13 @@ export async function restoreItems(
 }
 
 export async function deleteArchived(invocation: Invocation): Promise<void> {
-  const { store, messages, subjects, wasPicked } = invocation;
+  const { store, messages, subjects, wasPicked, overview } = invocation;
   const items = archivedItems(invocation);
   const loss = await store.call('lossOf', { of: 'archive', items });
   const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
   // Forget is not offered for an earlier copy, since it would also delete the current session.
-  const buttons = wasPicked || subjects.some(({ isEarlier }) => isEarlier) ? [deleting] : [deleting, forgetting];
+  const mayForget = overview.features.removes && !wasPicked && !subjects.some(({ isEarlier }) => isEarlier);
+  const buttons = mayForget ? [deleting, forgetting] : [deleting];
   const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;
   const chosen = await messages.ask(
     question,
@@ -100,7 +101,7 @@ export async function forgetSessions(
   if (handedOver) messages.info(handedOver);
 }
 
-export async function keepEverything({ store, stores, messages }: Invocation): Promise<void> {
+export async function keepEverything({ store, stores, messages, overview }: Invocation): Promise<void> {
   const report = await callWithProgress(store, t`Copying sessions of ${store.ref.name}`, 'setKeepEverything', {
     on: true,
   });
@@ -109,7 +110,8 @@ export async function keepEverything({ store, stores, messages }: Invocation): P
     inContainer && t`Rebuilding this container may delete the copies, unless the data folder is on a volume.`;
   const everywhere = { [t`Do So for All Projects`]: () => vscode.commands.executeCommand(`${SECTION}.keepOnMachine`) };
   const actions = store.place.sandbox || stores.others.machine?.keepEverything ? {} : everywhere;
-  messages.report(sentences(describeKeepEverything(report.done.length), caveat), report, { actions });
+  const readOnly = !overview.features.restores && describeReadOnlyCopies(overview.owner);
+  messages.report(sentences(describeKeepEverything(report.done.length), readOnly, caveat), report, { actions });
 }
 
 export async function stopKeepingEverything({ store, messages }: Invocation): Promise<void> {

@@ -19,7 +19,7 @@ export async function pickNewHome(
   for (const { name, uri } of vscode.workspace.workspaceFolders ?? []) {
     const root = path.join(await realpath(uri.fsPath), path.basename(ref.root));
     // Only a store that has an archive can be used before its agent has made its folder.
-    if (stores.byRoot(ref.root)?.overview?.features.archives && !homes.some((home) => home.ref.root === root))
+    if (stores.byRoot(ref.root)?.overview?.features.restores && !homes.some((home) => home.ref.root === root))
       homes.push(handleFor(client, targetFor({ kind: ref.kind, root, name }, uri)));
   }
   if (homes.length === 0)

@@ -96,7 +96,7 @@ export async function review(
       ...(isPrune && preview.features.reads && preview.counts.session > 0
         ? [{ id: 'backfill', iconPath: new vscode.ThemeIcon('book'), tooltip: t`Backfill First` }]
         : []),
-      ...(isPrune && preview.features.archives
+      ...(isPrune && preview.features.restores
         ? [{ id: 'archive', iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` }]
         : []),
     ],

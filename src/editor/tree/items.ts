@@ -293,7 +293,7 @@ function categoryItem(node: NodeOf<'category'>, { readOnly }: Overview): vscode.
   return item;
 }
 
-function lostItem({ ref, place }: StoreModel, { archive }: Overview): vscode.TreeItem {
+function lostItem({ ref, place }: StoreModel, { archive, features }: Overview): vscode.TreeItem {
   const item = new vscode.TreeItem(oneLine(ref.name), Collapsed);
   item.description = facts(
     place.isMissed && t`unavailable`,
@@ -306,7 +306,9 @@ function lostItem({ ref, place }: StoreModel, { archive }: Overview): vscode.Tre
     place.isMissed
       ? t`${ref.formerRoot ?? ref.root} is on a drive that is not connected.`
       : t`${ref.formerRoot ?? ref.root} was deleted, or has moved.`,
-    t`Its archived sessions can still be read and restored.`,
+    features.restores
+      ? t`Its archived sessions can still be read and restored.`
+      : t`Its archived sessions can still be read.`,
   ]);
   item.contextValue = 'lost';
   return item;

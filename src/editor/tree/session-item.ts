@@ -6,7 +6,7 @@ import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
-import { describeUnseenPin, formatTimeLeft } from '../../core/wording/agents';
+import { describeReadOnlyCopies, describeUnseenPin, formatTimeLeft } from '../../core/wording/agents';
 import {
   describePastReasons,
   describeReasons,
@@ -163,7 +163,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
     unpinnable: writable && features.pins && row.pin !== null && !needsMarker,
     deletable: isRemovable,
     forgettable: writable && protectionOf(row) === 'resume-only',
-    archivable: isRemovable && features.archives,
+    archivable: isRemovable && features.restores,
     trimmable: isRemovable && features.trims,
     reindexable: writable && features.reindexes && features.removes && !row.isResumeOnly,
     resumable: row.resumable && vscode.workspace.isTrusted,
@@ -226,6 +226,7 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
     ],
     [
       row.inStore ? t`A copy of a session that is still in the store.` : t`This history is only in the archive.`,
+      !overview.features.restores && describeReadOnlyCopies(overview.owner),
       row.pinned && t`It is pinned.`,
       row.earlierParts > 0 && t`It includes early turns that ${overview.owner} has cut from the log.`,
       row.hasResumeFile && t`It includes ${overview.owner}'s resume file.`,
@@ -236,11 +237,11 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
   const writable = overview.readOnly === null;
   item.contextValue = abilities('archived', {
     writable,
-    restorable: writable && !row.inStore,
+    restorable: writable && !row.inStore && overview.features.restores,
     resumable: writable && !isEarlier && overview.features.resumes,
     erasable: writable && row.deletable,
     held: writable && row.pinned && !row.inStore,
-    forgettable: writable && !isEarlier && !row.deletable,
+    forgettable: writable && !isEarlier && !row.deletable && overview.features.removes,
   });
   return item;
 }

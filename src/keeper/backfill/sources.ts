@@ -15,7 +15,7 @@ export interface Source {
   key: string;
   /** Changes whenever the content does. `null` if the source must be read every time. */
   stamp(): string | null;
-  distrust(): Distrust | null;
+  distrust(): Distrust | null | Promise<Distrust | null>;
   read(take: (utterance: Utterance) => void): Promise<{
     /** Why some of it was left out, if any was. */
     doubt: Distrust | null;
@@ -60,7 +60,7 @@ export async function sessionSources(
     key: keyOf(document),
     stamp: () =>
       document.isLive || document.problem !== null ? null : document.stamp + (isAllMine(document.id) ? ',mine' : ''),
-    distrust: () => context.store.transcripts?.distrustOf(document.id) ?? (document.isSubagent ? 'subagent' : null),
+    distrust: () => document.distrust(),
     read: (take) => readSession(document, new Sifting(isAllMine(document.id)), take),
   }));
 }
@@ -111,7 +111,7 @@ export function withoutReworded(lines: readonly Pending[], stored: readonly Cand
 
 /** Keeps the readable lines of a damaged source, but reports the source as unreadable. */
 export async function readSource(source: Source, calendar: Calendar): Promise<Reading> {
-  const distrust = source.distrust();
+  const distrust = await source.distrust();
   if (distrust) return { outcome: 'untrusted', why: describeDistrust(distrust), lines: [] };
   const pieces: Utterance[] = [];
   const { doubt, badLines, fallbackTime } = await source.read((utterance) => {

@@ -112,7 +112,7 @@ export function applyProposal(
         const ordered = archive && permanent ? items.toSorted((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0)) : items;
         const removed = await remove(ordered, disposal, momentOf(context, proposal.policy), archiver?.secure);
         const freedBytes = archiver?.finish(items, removed.done);
-        return { ...removed, freedBytes: permanent ? freedBytes : undefined };
+        return { ...removed, freedBytes: permanent && !awaitsCompacting ? freedBytes : undefined };
       },
     );
     context.records.catalog.drop(new Set(moved.filter(isSession).map(({ id }) => id)));

@@ -3,6 +3,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, noteSetback, uncancellable, type Report } from '../../core/job';
+import { describeReadOnlyCopies } from '../../core/wording/agents';
 import { refusal } from '../../core/wording/refusals';
 import type { ShieldedReport } from '../../stores/abilities';
 import type { StoreRef } from '../../stores/store';
@@ -79,11 +80,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
   const { store } = context;
   const archiving = archivingOf(context);
   const receive = archiving.receive?.bind(archiving);
-  if (!receive)
-    throw new KeeperError(
-      'unsupported',
-      t`The copies of ${store.owner}'s sessions are for reading, searching and exporting. They cannot be restored.`,
-    );
+  if (!receive) throw new KeeperError('unsupported', describeReadOnlyCopies(store.owner));
   const project = path.dirname(store.ref.root);
   if (!statOf(project))
     throw new KeeperError(

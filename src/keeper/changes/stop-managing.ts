@@ -58,7 +58,7 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
       bytes: sizeOfCopies([...library.copies.values()].flat()),
       folder: archiveFolder(records),
     },
-    restorable: [...library.copies.keys()].filter((id) => !present.has(id)),
+    restorable: store.archiving?.receive ? [...library.copies.keys()].filter((id) => !present.has(id)) : [],
   };
 }
 

@@ -1,11 +1,12 @@
-import { errorCode } from '../../core/errors';
+import type { Distrust } from '../../core/backfill/outcomes';
+import { errorCode, errorSentence } from '../../core/errors';
 import type { Reader } from '../../stores/abilities';
 import { sourceOfCopy } from '../archive/contents';
 import type { Copy } from '../archive/copies';
 import { resumeFileStampOf } from '../archive/copying';
 import type { Context } from '../records/context';
-import { Library } from './library';
-import { openLibrary } from './opening';
+import type { Library } from './library';
+import { archiveAloneAfter, openLibrary } from './opening';
 
 /** A transcript to read: a session in the store, or an archived copy that adds to it. */
 export interface Document {
@@ -16,8 +17,6 @@ export interface Document {
   isLive: boolean;
   /** Only in a store that spans projects. */
   project?: string | null;
-  /** Set for a copy whose label names a parent. */
-  isSubagent?: boolean;
   /** If set, the document cannot be read at all. */
   problem: string | null;
   /** All copies of its session, the latest first. */
@@ -25,27 +24,47 @@ export interface Document {
   /** Whether the store has its session. */
   isInStore: boolean;
   open(): Reader;
+  /** Why its prompts are not the user's own words. */
+  distrust(): Distrust | null | Promise<Distrust | null>;
 }
 
 export const keyOf = ({ id, generation }: Pick<Document, 'id' | 'generation'>): string => `${generation ?? ''}@${id}`;
 
-/** A store that is not there still has its archive. */
-async function readableLibrary(context: Context): Promise<Library> {
-  try {
-    const { library, unreadable } = await openLibrary(context);
-    if (unreadable.archive) throw unreadable.archive;
-    return library;
-  } catch (error) {
-    if (errorCode(error) === 'unavailable') return new Library(context);
-    throw error;
-  }
+async function libraryWithArchive(context: Context): Promise<Library> {
+  const { library, unreadable } = await openLibrary(context);
+  if (unreadable.archive) throw unreadable.archive;
+  return library;
+}
+
+/** Stands for all the sessions of a store that cannot be read, so that whoever reads its copies still names the cause. */
+function documentOfFailure({ store }: Context, failure: unknown): Document {
+  const [id, problem] = [store.ref.name, errorSentence(failure)];
+  const open = (): never => {
+    throw failure;
+  };
+  return {
+    id,
+    generation: null,
+    stamp: problem,
+    updatedAt: null,
+    isLive: false,
+    problem,
+    copies: [],
+    isInStore: true,
+    open,
+    distrust: () => null,
+  };
 }
 
 export async function documentsOf(context: Context): Promise<Document[]> {
   const { store, job } = context;
   const { transcripts, archiving } = store;
   if (!transcripts) return [];
-  const library = await readableLibrary(context);
+  const failures: Document[] = [];
+  const library = await libraryWithArchive(context).catch((failure: unknown) => {
+    if (errorCode(failure) !== 'unavailable') failures.push(documentOfFailure(context, failure));
+    return archiveAloneAfter(context, failure);
+  });
   const inStore = library.sessions.map(({ id, state, problem, contentStamp, updatedAt, project }): Document => ({
     id,
     project,
@@ -57,6 +76,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
     copies: library.copies.get(id) ?? [],
     isInStore: true,
     open: () => transcripts.open(id, job),
+    distrust: () => transcripts.distrustOf(id),
   }));
   if (!archiving) return inStore;
 
@@ -70,6 +90,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
     );
   });
   return [
+    ...failures,
     ...inStore,
     ...archived.map((copy): Document => ({
       id: copy.id,
@@ -78,11 +99,14 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
       isLive: false,
       project: copy.label?.project,
-      isSubagent: copy.label?.parentId !== undefined,
       problem: null,
       copies: library.copies.get(copy.id) ?? [],
       isInStore: library.session(copy.id) !== undefined,
       open: () => archiving.readerOf(sourceOfCopy(context, copy)),
+      distrust: () =>
+        archiving.distrustOf?.(sourceOfCopy(context, copy)) ??
+        transcripts.distrustOf(copy.id) ??
+        (copy.label?.parentId === undefined ? null : 'subagent'),
     })),
   ];
 }

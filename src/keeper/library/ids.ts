@@ -73,12 +73,15 @@ class IdBook {
   }
 
   holds(id: string): boolean {
-    try {
-      return this.isInStore(id) || (this.archived ??= new Set(archivedIds(this.context.records))).has(id);
-    } catch {
-      // The command itself reports a store that it cannot read.
-      return false;
-    }
+    const isArchived = (): boolean => (this.archived ??= new Set(archivedIds(this.context.records))).has(id);
+    return [this.isInStore, isArchived].some((test) => {
+      try {
+        return test(id);
+      } catch {
+        // The command itself reports a store that it cannot read.
+        return false;
+      }
+    });
   }
 
   /** Unless `strictly`, a place that cannot be read is passed over. */

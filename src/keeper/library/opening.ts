@@ -1,10 +1,10 @@
-import { asError } from '../../core/errors';
+import { asError, errorCode } from '../../core/errors';
 import { applyPins } from '../../core/family';
 import type { Session } from '../../core/items';
 import type { Scan } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { loadSqlJs } from '../../system/sql-js';
-import { copiesOf, isCurrent, isDamaged, type CopiesById } from '../archive/copies';
+import { archivedIds, copiesOf, isCurrent, isDamaged, type CopiesById } from '../archive/copies';
 import { fallbackPolicyOf, momentOf, type Context } from '../records/context';
 import { Library } from './library';
 import { resumeOnlyIn } from './resume-only';
@@ -54,6 +54,25 @@ export async function openLibrary(
   records.catalog.remember('sessions', store.ref.root, sessions);
   return { scan, library: new Library(context, sessions, copies), unreadable };
 }
+
+/** Copies are needed most when the agent's database is gone or ruined. Any other failure is thrown again. */
+export function archiveAloneAfter(context: Context, failure: unknown): Library {
+  const library = new Library(context);
+  if (errorCode(failure) === 'unavailable' || (isRuined(failure) && library.copies.size > 0)) return library;
+  throw failure;
+}
+
+/** Whether the store has the session. One that is gone or ruined has none, if the archive has it. */
+export function isInStore({ store, records }: Context, id: string): boolean {
+  try {
+    return store.has({ id, kind: 'session' });
+  } catch (error) {
+    if ((errorCode(error) === 'unavailable' || isRuined(error)) && archivedIds(records).includes(id)) return false;
+    throw error;
+  }
+}
+
+const isRuined = (error: unknown): boolean => ['damaged', 'foreign'].includes(errorCode(error));
 
 /** The library with the store as it was last scanned, for what is asked too often to scan each time. */
 export async function recentLibrary(context: Context): Promise<Library> {

@@ -12,7 +12,10 @@ export interface Features {
   locksSessions: boolean;
   removes: boolean;
   pins: boolean;
+  /** Sessions can be copied to the archive. */
   archives: boolean;
+  /** A copy can be put back, so a session may also be moved to the archive. Otherwise copies are for reading. */
+  restores: boolean;
   resumes: boolean;
   /** Pins are files that the agent can see, so they can save work that it would delete. */
   marksPins: boolean;
@@ -47,6 +50,7 @@ export const featuresOf = (store: Store): Features => ({
   removes: store.remove !== undefined,
   pins: (store.remove ?? store.handover?.pin) !== undefined,
   archives: store.archiving !== undefined,
+  restores: store.archiving?.receive !== undefined,
   resumes: store.transcripts?.resumeCommand !== undefined,
   marksPins: store.pinMarkers !== undefined,
   savesAtRisk: (store.pinMarkers ?? store.retentionHint) !== undefined,

@@ -1,5 +1,5 @@
 import { pickCopy } from '../archive/copies';
-import { recentLibrary } from '../library/opening';
+import { archiveAloneAfter, isInStore, recentLibrary } from '../library/opening';
 import { isGrowing, isResumable } from '../library/rows';
 import type { Context } from '../records/context';
 import { featuresOf } from '../records/features';
@@ -22,11 +22,12 @@ export async function transcriptState(context: Context, ref: TranscriptRef): Pro
   const { store, job } = context;
   const { id, generation } = ref;
   const isWritable = readOnlyCause(context) === null;
-  const { inStore: session, copies, trashed, isPinned } = (await recentLibrary(context)).find(id);
+  const library = await recentLibrary(context).catch((failure: unknown) => archiveAloneAfter(context, failure));
+  const { inStore: session, copies, trashed, isPinned } = library.find(id);
   const copy = pickCopy(copies, generation ?? undefined);
   const copyStamp = copy ? `${copy.generation}@${copy.bytes}` : null;
 
-  if (store.has({ id, kind: 'session' }) || (generation == null && (await isResumeOnly(context, id)))) {
+  if (isInStore(context, id) || (generation == null && (await isResumeOnly(context, id)))) {
     const reader = store.transcripts?.open(id, job);
     // As in the sidebar, a pin whose marker is gone is worth placing again.
     const holdsPin = session?.pin && !(store.pinMarkers && session.risk !== null && !session.isResumeOnly);
@@ -41,7 +42,7 @@ export async function transcriptState(context: Context, ref: TranscriptRef): Pro
   }
 
   const batch = generation == null ? trashed[0]?.batch : undefined;
-  const restores = batch ? { batch } : copy ? { generation: copy.generation } : null;
+  const restores = batch ? { batch } : copy && featuresOf(store).restores ? { generation: copy.generation } : null;
   return {
     stamp: copyStamp,
     place: batch ? 'trash' : copy ? 'archive' : 'nowhere',

@@ -10,6 +10,7 @@ import type { LogSource, Reader } from '../../stores/abilities';
 import { copiesBefore, resumeFileInCopy, sourceOfCopy } from '../archive/contents';
 import { pickCopy, readCopies, type Copy } from '../archive/copies';
 import { projectOf } from '../library/projects';
+import { isInStore } from '../library/opening';
 import { resumeOnlyIn } from '../library/resume-only';
 import { noteTurns } from '../library/turns';
 import type { Context } from '../records/context';
@@ -42,8 +43,7 @@ export async function openTranscript(
   const { store, job } = context;
   const { transcripts, archiving, owner, ref } = store;
   if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
-  const inStore =
-    generation == null && (store.has({ id, kind: 'session' }) || (await isResumeOnly(context, id, copies)));
+  const inStore = generation == null && (isInStore(context, id) || (await isResumeOnly(context, id, copies)));
   const copy = inStore ? undefined : pickCopy(copies(), generation ?? undefined);
   if (!inStore && !copy)
     throw new KeeperError('missing', t`${id} is neither in the store nor in the archive of ${ref.name}.`);
@@ -73,6 +73,7 @@ export async function openTranscript(
     agent: owner,
     project: store.spansProjects ? projectName(projectOf(context, { id, generation }, copies)) : ref.name,
     archived: !inStore,
+    ...(!inStore && !archiving?.receive && { readOnlyCopy: true }),
     totals: null,
   };
   async function* read(from?: Cursor): AsyncGenerator<Passage> {

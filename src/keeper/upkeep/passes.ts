@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
+import { throwIfCancelled } from '../../core/errors';
 import { emptyReport, type Report } from '../../core/job';
 import { HOUR } from '../../core/times';
 import { statOf } from '../../system/files';
@@ -23,6 +24,8 @@ export interface KeepingPass {
   verified: Verification;
 }
 
+const noPass = (): KeepingPass => ({ copied: emptyReport(), verified: noVerification() });
+
 /** Restores missing pin files, brings the copies up to date, and verifies some of them. */
 export async function keepUp(context: Context): Promise<KeepingPass> {
   const { uncopyable, ...refreshed } = await refreshCopies(context);
@@ -32,16 +35,26 @@ export async function keepUp(context: Context): Promise<KeepingPass> {
 
 /** For a pass over every store: leaves one out if nothing has changed since a pass that went well. */
 export async function keepUpUnlessQuiet(context: Context): Promise<KeepingPass> {
-  const { store, records, now } = context;
-  const nothing = { copied: emptyReport(), verified: noVerification() };
+  const { store, records } = context;
   const [archive, everything, pins] = [archiveFolder(records), keepsEverything(context), [...records.pins().keys()]];
-  if (!store.archiving || (!everything && pins.length === 0 && !statOf(archive))) return nothing;
+  if (!store.archiving) return noPass();
+  if (everything || pins.length > 0 || statOf(archive)) return passUnlessQuiet(context, [everything, ...pins].join());
+  // Where pinning is handed over, only a scan shows the pins. With nothing kept so far, a failed scan fails no run.
+  if (!store.handover) return noPass();
+  return passUnlessQuiet(context, '').catch((error: unknown) => {
+    throwIfCancelled(error);
+    return noPass();
+  });
+}
 
+/** `wishes` differs once other sessions are to be kept. */
+async function passUnlessQuiet(context: Context, wishes: string): Promise<KeepingPass> {
+  const { store, records, now } = context;
   // The store's part is taken before the pass, so that a write during the pass is not missed.
-  const before = [everything, ...pins, await changeStampOfStore(context)].join();
+  const before = [wishes, await changeStampOfStore(context)].join();
   const stampNow = (): string => createHash('sha1').update(before).update(archiveStampOf(records)).digest('hex');
   const last = lastGoodPass.read(records.catalog);
-  if (last && Math.abs(now - last.at) < QUIET_MS && last.stamp === stampNow()) return nothing;
+  if (last && Math.abs(now - last.at) < QUIET_MS && last.stamp === stampNow()) return noPass();
 
   const pass = await keepUp(context);
   // A log that was being written must be read again once it is still.

@@ -3,7 +3,8 @@ import { sessionOrder, type GroupId, type SortOrder } from '../../core/groups';
 import type { Session } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { titleWithKin } from '../../core/wording/words';
-import type { ArchivedRow } from '../library/archived';
+import { listArchive, type ArchivedRow } from '../library/archived';
+import { archiveAloneAfter } from '../library/opening';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
 import { rowMaker, type Row } from '../library/rows';
 import { isKeptElsewhere, type TrashItem } from '../library/trash';
@@ -105,9 +106,11 @@ export async function archiveRows(
   request: PageRequest & { only?: 'deletable' | 'restorable' },
 ): Promise<Page<ArchivedRow>> {
   const { only } = request;
-  const all = (await sidebarOf(context)).archive.filter(
-    (row) => !only || (only === 'deletable' ? row.deletable : !row.inStore),
+  const listed = await sidebarOf(context).then(
+    ({ archive }) => archive,
+    (failure: unknown) => listArchive(context, archiveAloneAfter(context, failure)),
   );
+  const all = listed.filter((row) => !only || (only === 'deletable' ? row.deletable : !row.inStore));
   return searchedPageOf(context, all, request, (row) => row);
 }
 

@@ -6,7 +6,7 @@ import { formatSize } from '../../core/sizes';
 import { largestFirst } from '../../core/space';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
-import { describeRisk } from '../../core/wording/agents';
+import { describeReadOnlyCopies, describeRisk } from '../../core/wording/agents';
 import { describeProof } from '../../core/wording/summaries';
 import {
   countOf,
@@ -81,6 +81,7 @@ export function statusFacts(
         status.readOnly === null &&
         (archive.keepEverything ? t`Every session that is not empty is copied` : t`Only pinned sessions are copied`),
     ],
+    [t`Restore`, archive.count > 0 && !status.features.restores && describeReadOnlyCopies(status.owner)],
     [
       t`Disk`,
       disk ? (status.low ? t`${describeDisk(disk)}, which is low` : describeDisk(disk)) : t`cannot be measured`,

@@ -104,7 +104,9 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
-      restorable: survey.copiesById.size - sessions.filter(({ id }) => survey.copiesById.has(id)).length,
+      restorable: features.restores
+        ? survey.copiesById.size - sessions.filter(({ id }) => survey.copiesById.has(id)).length
+        : 0,
       bytes: sizeOfCopies(copies),
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.copiesById).length,

@@ -1,13 +1,13 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { reclaimOf } from '../../core/advice';
-import type { Distrust } from '../../core/backfill/outcomes';
 import { totalBytes, type Item, type Plan } from '../../core/items';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
 import { dayCount } from '../../core/wording/words';
 import type { Handover, Moment, OwnAutoPrune, SharedEstimate, Transcripts } from '../abilities';
-import { distrustOfChannel } from '../database/rows';
+import { RowArchiving } from '../database/archiving';
+import { exportTables } from '../database/exporting';
 import { DatabaseStore } from '../database/store';
 import { compactionNotes, shareOut, Surroundings } from '../database/usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
@@ -18,10 +18,11 @@ import { chainNotes } from './chain-warnings';
 import { handoverFor } from './commands';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { EstimateFile } from './estimate-file';
+import { selectionsOf } from './exporting';
 import { DATABASE } from './locator';
-import { inspect } from './schema';
-import { cutoffOf, isSubagent, selectionOf, sessionsOf } from './selection';
-import { openTranscript } from './transcripts';
+import { inspect, timeOf } from './schema';
+import { cutoffOf, selectionOf, sessionsOf } from './selection';
+import { distrustOf, openTranscript } from './transcripts';
 
 /** The home of one Hermes profile. Its database is only ever opened read-only: writers have corrupted it. */
 export default class HermesStore extends DatabaseStore<Census> implements Store {
@@ -32,8 +33,18 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
   readonly sharedEstimate: SharedEstimate;
   readonly transcripts: Transcripts = {
     open: (id, job) => openTranscript(this.database, this.schema(), id, job),
-    distrustOf: (id) => this.distrustOf(id),
+    distrustOf: (id) => distrustOf(this.database, this.schema(), id),
   };
+  readonly archiving = new RowArchiving({
+    stamp: () => this.database.stamp(),
+    startOf: (id) =>
+      this.database.read((connection) =>
+        connection.number(`SELECT ${timeOf('started_at')} FROM sessions WHERE id = ?`, id),
+      ),
+    exportOf: (id) => exportTables(this.database, id, (connection) => selectionsOf(inspect(connection))),
+    open: (rows, id, job) => openTranscript(rows, rows.read(inspect), id, job),
+    distrustOf: (rows, id) => distrustOf(rows, rows.read(inspect), id),
+  });
 
   private readonly schema = this.database.remember(() => this.database.read(inspect));
   /** Unlike the census, it outlasts `dropMeasurements`, so that commands can be worded for a preview that has been made. */
@@ -100,10 +111,5 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
     return (
       this.census?.rows.get(id)?.title ?? this.database.read((connection) => readTitle(connection, this.schema(), id))
     );
-  }
-
-  private distrustOf(id: string): Distrust | null {
-    const row = this.census?.rows.get(id);
-    return row && isSubagent(row) ? 'subagent' : distrustOfChannel(row?.source ?? 'unknown');
   }
 }

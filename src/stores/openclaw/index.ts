@@ -4,23 +4,22 @@ import { KeeperError } from '../../core/errors';
 import { indexById, totalBytes, type Item, type Plan, type Session } from '../../core/items';
 import { planByCutoff } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
-import { firstBytes } from '../../core/text';
 import { DAY, MINUTE } from '../../core/times';
 import { firstTitle } from '../../core/titles';
-import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Handover, Moment, OwnAutoPrune, OwnSettings, Transcripts } from '../abilities';
+import { RowArchiving } from '../database/archiving';
 import { DatabaseStore } from '../database/store';
 import { onlyLimits } from '../limits';
-import { readerOfRecords, type Records } from '../reader';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
 import { liveCopyOf, lookUp, takeCensus, type Transcript } from './census';
 import { handoverFor } from './commands';
+import { exportOf, readableOfExport } from './exporting';
 import { CONFIG, DATABASE, stateFolderOf } from './locator';
-import { parseRecord } from './records';
-import { distrustOf, isShared, type Source } from './sources';
+import { readerOf, type Readable } from './reader';
+import { distrustOf, type Source } from './sources';
 import { usageOf } from './usage';
 
 /** Earlier versions do not say which session is running, so a recent write counts as use. */
@@ -42,9 +41,19 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   readonly ownSettings: OwnSettings;
   readonly ownAutoPrune: OwnAutoPrune;
   readonly transcripts: Transcripts = {
-    open: (id, job) => readerOfRecords(job, recordsOf(this.transcriptOf(id))),
-    distrustOf: (id) => distrustOf(liveCopyOf(this.transcriptOf(id)).info),
+    open: (id, job) => readerOf(this.readableOf(id), job),
+    distrustOf: (id) => distrustOf(this.readableOf(id).info),
   };
+  readonly archiving = new RowArchiving({
+    stamp: () => this.folder.changeStamp(),
+    startOf: (id) => this.transcriptOf(id).summary.startedAt,
+    exportOf: (id) => {
+      const transcript = this.transcriptOf(id);
+      return transcript.source.isInDatabase ? this.database.snapshot(() => exportOf(transcript)) : exportOf(transcript);
+    },
+    open: (rows, id, job) => readerOf(readableOfExport(rows, id), job),
+    distrustOf: (rows, id) => distrustOf(readableOfExport(rows, id).info),
+  });
 
   private readonly folder = new AgentFolder(this.ref.root, this.database);
 
@@ -107,6 +116,11 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     return transcript;
   }
 
+  private readableOf(id: string): Readable {
+    const transcript = this.transcriptOf(id);
+    return { ...transcript, info: liveCopyOf(transcript).info };
+  }
+
   /** Reads the store only if the transcript is unknown, or has moved, as into an archive. */
   private find(id: string): Transcript | undefined {
     const { transcripts = new Map<string, Transcript>() } = this.census ?? {};
@@ -119,25 +133,6 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     if (found) transcripts.set(id, found);
     return found;
   }
-}
-
-function recordsOf(transcript: Transcript): Records {
-  const { source, summary } = transcript;
-  const { startedAt, updatedAt, model = null } = summary;
-  const shared = isShared(liveCopyOf(transcript).info);
-  return {
-    end: source.end?.() ?? summary.end,
-    bytes: summary.bytes,
-    facts: () => ({ startedAt, updatedAt, model }),
-    *from(first) {
-      for (const { position, text = '?' } of source.records(first))
-        if (text.trim() !== '') yield { position, record: parseRecord(text, shared) };
-    },
-    raw(position) {
-      const [record] = source.records(position);
-      return record?.text && firstBytes(record.text, MAX_RAW_BYTES);
-    },
-  };
 }
 
 function titleOf(transcript: Transcript): string {
@@ -153,7 +148,9 @@ function sessionOf(transcript: Transcript, idsByKey: ReadonlyMap<string | undefi
   const isLive = form === 'file' ? idle < LIVE_MS : info.isRunning === true && idle < RUNNING_MS;
   const isUnreadable = summary.problem !== undefined;
   const holdsWork = summary.beginning !== undefined || isUnreadable;
-  const stamp = [source.name, summary.fingerprint, titleOf(transcript)].join();
+  // A copy also holds all that tells whose words these are.
+  const origin = [info.key, info.spawnedBy, info.parentKey, info.isGroup, info.isDriven, info.unreadableList];
+  const stamp = [source.name, summary.fingerprint, titleOf(transcript), ...origin].join();
   return {
     id,
     parentId: info.spawnedBy ? (idsByKey.get(info.spawnedBy) ?? null) : null,

@@ -1,22 +1,28 @@
 import { t } from '@vscode/l10n';
-import { tableOf, type Item } from '../../core/items';
-import { emptyReport, type Report } from '../../core/job';
+import { Refusal } from '../../core/errors';
+import { isSession, tableOf, type Item } from '../../core/items';
+import { changeEach, mergeReports, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { statOf } from '../../system/files';
+import { maybeText } from '../../system/sqlite/values';
 import type { Compacting, Moment, Repairs, Transcripts, Trimming } from '../abilities';
+import { RowArchiving } from '../database/archiving';
+import { exportTables } from '../database/exporting';
 import { DatabaseStore } from '../database/store';
 import { compactionNotes } from '../database/usage';
+import { eraseDoomed } from '../files/eraser';
 import type { Disposal, Scan, Store, StoreRef } from '../store';
 import { findOldRows, takeCensus, type Census } from './census';
 import { compact, previewCompaction } from './compacting';
 import { DATABASE } from './locator';
 import { earlyMessages, rangeOf } from './old-rows';
 import { orphansDue, parsePolicy, parts, plan } from './policy';
+import { receive } from './receiving';
 import { reclaimOf, treesOf } from './reclaim';
 import { reindex } from './reindexing';
 import { removeItems } from './remove-rows';
-import { inspect, isTable } from './schema';
+import { inspect, instantOf, isTable, SESSION_ROWS } from './schema';
 import { judgedAt, readSession } from './sessions';
 import { distrustOf, openTranscript } from './transcripts';
 import { RowTrash } from './trash';
@@ -33,6 +39,19 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
     open: (id, job) => openTranscript(this.database, this.schema(), id, job),
     distrustOf: (id) => distrustOf(this.database, id),
   };
+  readonly archiving = new RowArchiving({
+    stamp: () => this.database.stamp(),
+    startOf: (id) =>
+      instantOf(
+        this.database.read((connection) =>
+          connection.column(maybeText, 'SELECT started_at FROM sessions WHERE id = ?', id),
+        )[0],
+      ),
+    exportOf: (id) => exportTables(this.database, id, () => SESSION_ROWS),
+    open: (rows, id, job) => openTranscript(rows, rows.read(inspect), id, job),
+    distrustOf,
+    receive: (ids, unpack, _, moment) => receive(this.ref.root, this.database, ids, unpack, moment),
+  });
   readonly repairs: Repairs = {
     reindex: (ids, named, _, moment) => reindex(this.database, named ? ids : undefined, moment),
   };
@@ -91,12 +110,25 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
     return (scanned ?? this.database.read((connection) => readSession(connection, this.schema(), id)))?.title ?? id;
   }
 
-  async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
-    if (items.length === 0) return emptyReport();
+  /** A session is secured before the lock is taken. It goes only if it is then still as the preview saw it. */
+  async remove(
+    wanted: readonly Item[],
+    disposal: Disposal,
+    moment: Moment,
+    secure?: (item: Item) => Promise<void>,
+  ): Promise<Report> {
+    const securing = await changeEach(secure ? wanted : [], moment.job, async (item) => {
+      if (isSession(item)) await secure?.(item);
+      else if (disposal === 'permanent')
+        throw new Refusal('unsupported', t`Only sessions can be archived. Prune these rows instead.`);
+    });
+    const [secured, held] = [new Set(securing.done), { ...securing, done: [] }];
+    const items = secure ? wanted.filter(({ id }) => secured.has(id)) : wanted;
+    if (items.length === 0 || held.cancelled) return held;
     const openBatch =
       disposal === 'permanent' ? undefined : () => this.trash.begin(disposal.batch, new Set(items.map(({ id }) => id)));
     try {
-      return await removeItems(this.database.path, items, openBatch, moment);
+      return mergeReports(await removeItems(this.database.path, items, openBatch, moment), held);
     } finally {
       this.recover();
     }
@@ -104,5 +136,6 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
 
   recover(): void {
     this.trash.recover();
+    eraseDoomed(this.ref.root);
   }
 }

@@ -91,8 +91,8 @@ describe('a Hermes store', () => {
     const [before, { PATH }] = [home.checksum, process.env];
     process.env.PATH = `${bin}${path.delimiter}${PATH}`;
     const exits = Object.entries({
-      'list; status; prune; reindex; compact; history; trash; undo; search hello; show ID; auto later; auto on; sweep --apply; auto off; clean; trash --empty': 0,
-      'prune --apply; prune --apply --permanent; pin ID; unpin ID; compact --apply; trim ID --keep-last 0 --apply; archive ID; forget ID --apply; complete; keep-everything on': 1,
+      'keep-everything on; verify; list; status; prune; reindex; compact; history; trash; undo; search hello; show ID; auto later; auto on; sweep --apply; auto off; clean; trash --empty': 0,
+      'prune --apply; prune --apply --permanent; pin ID; unpin ID; compact --apply; trim ID --keep-last 0 --apply; archive ID; forget ID --apply; complete; restore ID': 1,
     }).flatMap(([commands, exit]) =>
       commands.split('; ').map((command) => [command, exit, cli(home, ...command.replace('ID', id).split(' ')).exit]),
     );
