@@ -187,7 +187,7 @@ class Model {
   async damage(n: number): Promise<void> {
     const session = this.pick(n, ({ copy }) => copy !== undefined);
     if (!session) return;
-    const archive = path.join(recordsFolder(this.store.root), 'archive');
+    const archive = path.join(recordsFolder(this.store.root), 'archive/copies');
     for (const name of namesIn(archive)) if (name.startsWith(session.id)) flipByte(path.join(archive, name));
     const { repaired, deleted } = await this.run('verify', '--delete-damaged');
     assert.deepEqual([...repaired, ...deleted], [session.id]);

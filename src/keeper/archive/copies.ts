@@ -9,6 +9,7 @@ import { StoreRecords } from '../records/store-records';
 import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readManifest } from './copy-file';
 import { Inventory, inventoryPath, type CopyRecord } from './inventory';
 import { archiveFolder, damageAt, type Label } from './label';
+import { README_FILE } from './readme';
 import { parseTarName, tarCopiesAmong, type TarCopy } from './version-1';
 
 /** A session as it was at one time. */
@@ -123,9 +124,13 @@ export function allCopies(records: StoreRecords, only?: ReadonlySet<string>): Co
     return found !== size || damaged.has(file) ? t`This archive is damaged: ${place}` : undefined;
   };
   const isWanted = (id: string | undefined): id is string => id !== undefined && (only?.has(id) ?? true);
+  // The README is written once, so its change time tells when the archive came to this disk. A proof from before is void.
+  const arrivedAt = statOf(path.join(folder, README_FILE))?.ctimeMs ?? 0;
   const listed = [...copies.values()]
     .filter(({ label }) => isWanted(label.id))
-    .map((record) => copyOf(records, record));
+    .map((record) =>
+      copyOf(records, (record.verifiedAt ?? 0) + 1 < arrivedAt ? { ...record, verifiedAt: null } : record),
+    );
   const unlisted = [...own].flatMap((name) => {
     const id = copies.has(`${COPIES}/${name}`) ? undefined : idOfCopyFile(name);
     return isWanted(id) ? unlistedCopy(records, `${COPIES}/${name}`, id) : [];

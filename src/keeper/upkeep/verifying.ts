@@ -1,5 +1,5 @@
 import { errorCode, unlessDiskFails } from '../../core/errors';
-import { groupBy, totalBytes, type Session } from '../../core/items';
+import { totalBytes, type Session } from '../../core/items';
 import { changeEach, emptyReport, type Report } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
@@ -41,7 +41,7 @@ function dueQueues({ now, records }: Context, sessions: readonly Session[], all:
     copy.problem === null &&
     (canConvert(copy, room) || now - verifiedAtOf(copy, now) >= DUE_AFTER_MS[atRisk.has(copy.id) ? 'atRisk' : 'other']);
   const due = all.filter(isDue).sort((a, b) => verifiedAtOf(a, now) - verifiedAtOf(b, now));
-  return [...groupBy(due, ({ id }) => atRisk.has(id)).values()];
+  return [true, false].map((isAtRisk) => due.filter(({ id }) => atRisk.has(id) === isAtRisk));
 }
 
 /** One that was verified and is still of version 1 could not be converted, and waits until it is due again. */

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { DatabaseSync } from '@photostructure/sqlite';
 import * as tar from 'tar-stream';
+import { readCopy } from '../../support/archive';
 
 // Finds every session by reading the disk as docs/formats.md describes it, without any code from src/.
 
@@ -62,40 +64,41 @@ export function recordsFolder(root?: string): string {
   return path.join(stores, names.findLast(isAtRoot) ?? names[0] ?? 'none');
 }
 
-/** The label and the session's files in one archive file. */
-async function readArchive(file: string) {
+/** The session's files in one file of version 1. */
+async function readTar(file: string): Promise<Files> {
   const files: Files = [];
-  let label;
   const extract = tar.extract();
   extract.end(gunzipSync(fs.readFileSync(file)));
   for await (const entry of extract) {
-    const chunks: Buffer[] = [];
-    for await (const chunk of entry) chunks.push(chunk as Buffer);
-    const [top, , ...rest] = entry.header.name.split('/');
-    if (top === 'session-keeper.json') label = JSON.parse(Buffer.concat(chunks).toString());
-    if (top === 'sessions' && entry.header.type === 'file') files.push([rest.join('/'), Buffer.concat(chunks)]);
+    const content = await buffer(entry);
+    if (entry.header.type === 'file') files.push([entry.header.name, content]);
   }
-  return { label, files };
+  return files;
 }
 
-/** Each sound copy, with the log of all its pieces. */
-export async function archiveCensus(records: string, ignore = PIN): Promise<Sighting[]> {
+/** The session's files in each sound copy. */
+async function soundCopies(records: string): Promise<{ id: string; files: Files }[]> {
   const archive = path.join(records, 'archive');
-  const seen: Sighting[] = [];
-  for (const name of namesIn(archive).filter((each) => /@\d+\.tar\.gz$/.test(each))) {
-    let copy = await readArchive(path.join(archive, name)).catch(() => undefined);
-    if (!copy) continue;
-    const time = Date.parse(copy.label.archivedAt);
-    for (const later of namesIn(archive).filter((each) => each.startsWith(name.replace('tar.gz', 'later-')))) {
-      if (!later.endsWith(`${String(copy.label.logBytes).padStart(13, '0')}-${time}.tar.gz`)) continue;
-      const before = new Map(copy.files).get('events.jsonl')!;
-      copy = await readArchive(path.join(archive, later));
-      for (const file of copy.files) if (file[0] === 'events.jsonl') file[1] = Buffer.concat([before, file[1]]);
+  const copies = [];
+  for (const name of filesUnder(archive).filter((each) => /^copies\/|@\d+\.tar\.gz$/.test(each))) {
+    try {
+      const file = path.join(archive, name);
+      const all = name.endsWith('.gz') ? await readTar(file) : [...readCopy(file).files];
+      const files = all.flatMap(([entry, content]): Files => (entry.startsWith('sessions/') ? [[entry.split('/').slice(2).join('/'), content]] : []));
+      copies.push({ id: path.basename(name).split('@')[0], files });
+    } catch {
+      // It is damaged.
     }
-    seen.push({ id: name.split('@')[0], place: 'archive', ...contentOf(copy.files, ignore) });
   }
-  return seen;
+  return copies;
 }
+
+export const archiveCensus = async (records: string, ignore = PIN): Promise<Sighting[]> =>
+  (await soundCopies(records)).map(({ id, files }) => ({ id, place: 'archive', ...contentOf(files, ignore) }));
+
+/** What an archive holds, without the times and hashes in its names. Parts that no copy names would show here. */
+export const shapeOfArchive = (records = recordsFolder()): string[] =>
+  filesUnder(path.join(records, 'archive')).flatMap((name) => (name === 'README.txt' ? [] : name.replace(/@[\d-]+[\da-f]*$/, '')));
 
 export async function folderCensus(root: string, shelf: string, ignore = PIN): Promise<Sighting[]> {
   const shelved = (folder: string, place: Place): Sighting[] =>
@@ -213,12 +216,11 @@ export async function bundleCensus(root: string, owners: Map<string, string>): P
     ...readFolder(root).filter(([name]) => owners.has(name)),
     ...moving.flatMap((name) => unbundled(readFolder(path.join(root, name)))),
   ];
-  const [trash, archive] = [path.join(root, '.keeper/trash'), path.join(recordsFolder(root), 'archive')];
+  const trash = path.join(root, '.keeper/trash');
   const trashed = namesIn(trash).flatMap((batch) =>
     namesIn(path.join(trash, batch, 'sessions')).map((id) => path.join(trash, batch, 'sessions', id)),
   );
-  const copies = namesIn(archive).filter((name) => /@\d+\.tar\.gz$/.test(name));
-  const archived = await Promise.all(copies.map((name) => readArchive(path.join(archive, name))));
+  const archived = await soundCopies(recordsFolder(root));
   return [
     ...sightings(inStore, 'store'),
     ...trashed.flatMap((bundle) => sightings(unbundled(readFolder(bundle)), 'trash')),

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { AgentZeroHome } from '../../support/agent-zero-store';
+import { asVersion1, filesHolding, filesIn } from '../../support/archive';
 import { flipByte } from '../../support/damage';
 import { readJson, writeFile } from '../../support/scratch';
 import { TinyStore } from '../../support/tinyagents-store';
@@ -10,11 +11,11 @@ import {
   archiveCensus,
   digestOfFolder,
   fileCensus,
-  filesUnder,
   folderCensus,
   namesIn,
   recordsFolder,
   rowCensus,
+  shapeOfArchive,
   wholeFolderCensus,
   type Sighting,
 } from './census';
@@ -89,7 +90,7 @@ function pinsOf({ outcome }: ReturnType<typeof vtcode>) {
 
 /** Every file of ours that still holds these words. */
 const tracesOf = (words: string): string[] =>
-  filesUnder(recordsFolder()).filter((name) => fs.readFileSync(path.join(recordsFolder(), name)).includes(words));
+  filesHolding(recordsFolder(), words).map((file) => path.basename(file));
 
 const backfilled = () => digestOfFolder(path.join(recordsFolder(), 'backfill'), /state\.json$/);
 const BACKFILL = ['backfill', '--timezone', 'UTC', '--limit-days', '2', '--apply'];
@@ -158,7 +159,8 @@ const afterMove =
           .pins.map(({ id }) => id)
           .sort(),
         readJson(inRecords('answers.json')).approved?.lapsed,
-        ['archive', 'removals'].map((name) => namesIn(inRecords(name))),
+        shapeOfArchive(recordsFolder(store.root)),
+        namesIn(inRecords('removals')),
         digestOfFolder(inRecords('backfill'), /state\.json$/),
       ],
     };
@@ -186,10 +188,7 @@ const afterGrowth =
         logs = copies.map((copy) => copy.log!);
         return copies.map((copy) => ({ ...copy, digest: String(copy.log!.includes(rest)) }));
       },
-      outcome: () => [
-        logs.map((copied) => copied === fs.readFileSync(log, 'utf8')),
-        namesIn(path.join(recordsFolder(), 'archive')).filter((name) => name.includes('earlier')),
-      ],
+      outcome: () => [logs.map((copied) => copied === fs.readFileSync(log, 'utf8')), shapeOfArchive()],
     };
   };
 
@@ -246,7 +245,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   'vtcode undo of checkpoints': after(checkpoints, CLEAN_CHECKPOINTS, ['undo']),
   'vtcode free': after(vtcode, ['free', '--apply', '--also', 'archive']),
   'vtcode keep-everything --all': after(
-    (workspace) => ({ ...vtcode(workspace), outcome: () => namesIn(path.join(recordsFolder(), 'archive')).length }),
+    (workspace) => ({ ...vtcode(workspace), outcome: () => shapeOfArchive() }),
     ['keep-everything', 'off'],
     ['keep-everything', 'on', '--all'],
   ),
@@ -299,11 +298,29 @@ export const SCENARIOS: Record<string, Scenario> = {
     const store = new TestStore(workspace);
     const id = store.add({ turns: [{ prompt: 'Noise', reply: randomBytes(30_000).toString('hex') }] });
     await keeper('pin', id);
-    flipByte(path.join(recordsFolder(), `archive/${id}@1.tar.gz`));
+    flipByte(filesIn(path.join(recordsFolder(), 'archive/copies'))[0]);
     return {
       command: ['verify'],
       census: () => folderCensus(store.root, 'sessions'),
-      outcome: () => namesIn(path.join(recordsFolder(), 'archive')),
+      outcome: () => shapeOfArchive(),
+    };
+  },
+  'vtcode conversion of version 1': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    await keeper('archive', stage.old[0], stage.store.add({ turns: [{ prompt: 'Noise', reply: randomBytes(200_000).toString('hex') }] }));
+    await asVersion1(path.join(recordsFolder(), 'archive'));
+    return { ...stage, command: ['verify'], outcome: () => shapeOfArchive() };
+  },
+  'vtcode forget --earlier-copies': async (workspace, keeper) => {
+    const store = new TestStore(workspace);
+    const id = store.add({ turns: [{ prompt: 'Long', reply: `hunter2 ${'x '.repeat(200_000)}` }] });
+    await keeper('pin', id);
+    const log = store.file(id, 'events.jsonl');
+    writeFile(log, fs.readFileSync(log, 'utf8').replaceAll('hunter2', '*******'));
+    return {
+      command: ['forget', id, '--earlier-copies', '--apply'],
+      census: async () => (await folderCensus(store.root, 'sessions')).filter(({ place }) => place === 'store'),
+      outcome: () => [shapeOfArchive(), tracesOf('hunter2')],
     };
   },
   'tinyagents prune': after(tinyagents, PRUNE),

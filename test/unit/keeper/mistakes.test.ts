@@ -55,7 +55,9 @@ describe('ordinary mistakes', () => {
     process.env.SESSION_KEEPER_HOME = '~/keeper';
     spawnSync(process.execPath, [CLI, 'archive', id], { cwd: store.workspace });
     assert.deepEqual(fs.readdirSync(store.workspace), ['.vtcode']);
-    assert.ok(Object.keys(snapshot(path.join(process.env.HOME!, 'keeper'))).some((name) => name.endsWith('.tar.gz')));
+    assert.ok(
+      Object.keys(snapshot(path.join(process.env.HOME!, 'keeper'))).some((name) => name.includes('archive/copies/')),
+    );
     assert.deepEqual(noteTexts(), []);
 
     fs.mkdirSync(path.join(store.workspace, '~/keeper/stores'), { recursive: true });

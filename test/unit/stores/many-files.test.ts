@@ -1,13 +1,13 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { MAX_MEMBERS } from '../../../src/stores/files/members';
+import { readCopy } from '../../support/archive';
 import { ClaudeHome, DAY } from '../../support/claude-code-store';
 import { cli } from '../../support/cli';
 import { scratchFolder, writeFile } from '../../support/scratch';
 import { TestStore } from '../../support/vtcode-store';
 
-describe('a session with too many files to copy', () => {
+describe('a session of over 100,000 files', () => {
   const FOLDERS = 10;
   let many: string;
   before(() => {
@@ -15,7 +15,7 @@ describe('a session with too many files to copy', () => {
     for (let folder = 0; folder < FOLDERS; folder++) {
       // Links are the quickest files to make. Long names make a list of them all too large for the heap below.
       const first = writeFile(path.join(many, `${folder}`, 'first'), '', Date.now() - 90 * DAY);
-      for (let n = 0; n < MAX_MEMBERS / FOLDERS; n++) fs.linkSync(first, first + `${n}`.padEnd(200, '-'));
+      for (let n = 0; n < 10_000; n++) fs.linkSync(first, first + `${n}`.padEnd(200, '-'));
     }
   });
   const moveTo = (place: string): void => {
@@ -25,17 +25,12 @@ describe('a session with too many files to copy', () => {
   };
   afterEach(() => delete process.env.NODE_OPTIONS);
 
-  it('is pinned but not archived, with the cause, while the others are copied', () => {
+  it('gets a copy with all of them', () => {
     const store = new TestStore();
-    const [huge, small] = [store.add(), store.add()];
-    moveTo(store.file(huge, 'derived'));
-    const pinned = cli(store, 'pin', huge, small);
-    assert.match(JSON.stringify(pinned), /over 100,000 files and folders/);
-    assert.ok(fs.existsSync(store.file(huge, 'retention-pin.json')));
-    assert.deepEqual(
-      cli(store, 'list', '--archived').sessions.map(({ id }: { id: string }) => id),
-      [small],
-    );
+    const id = store.add();
+    moveTo(store.file(id, 'derived'));
+    assert.deepEqual(cli(store, 'pin', id).copied, [id]);
+    assert.ok(readCopy(cli(store, 'list', '--archived').sessions[0].path).files.size > 100_000);
   });
 
   it('goes to the trash and comes back in little memory', () => {

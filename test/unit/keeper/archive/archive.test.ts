@@ -1,12 +1,7 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { buffer } from 'node:stream/consumers';
-import { gunzipSync, gzipSync } from 'node:zlib';
-import fc from 'fast-check';
-import { pack } from 'tar-stream';
 import { listCopies } from '../../../../src/keeper/archive/copies';
 import { deleteArchived } from '../../../../src/keeper/changes/deleting-copies';
 import { forget } from '../../../../src/keeper/changes/forget';
@@ -15,6 +10,7 @@ import { refreshCopies, setKeepEverything } from '../../../../src/keeper/keeping
 import { appendToJournal } from '../../../../src/keeper/records/journal';
 import { withStoreLock } from '../../../../src/keeper/records/locking';
 import { deleteDamage } from '../../../../src/keeper/upkeep/damage';
+import { filesHolding, filesIn, plainContentOf, recoverByHand, writeCopy } from '../../../support/archive';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { ask, contextOf, jobCancelledAfter, reasonsOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
@@ -26,10 +22,8 @@ describe('the archive', () => {
   let store: TestStore;
   beforeEach(() => void (store = new TestStore()));
   const archived = () => cli(store, 'list', '--archived').sessions;
-  const archiveFiles = () =>
-    fs
-      .readdirSync(contextOf(store).records.pathOf('archive'))
-      .map((name) => contextOf(store).records.pathOf('archive', name));
+  const archiveFolder = () => contextOf(store).records.pathOf('archive');
+  const archiveFiles = () => filesIn(archiveFolder()).filter((file) => !file.endsWith('README.txt'));
   /** An archive keeps times to the second. */
   const contents = (folder: string) =>
     JSON.parse(JSON.stringify(snapshot(folder, /retention-pin/)).replace(/ (\d{10})\d{3}(\.\d+)? /g, ' $1 '));
@@ -42,16 +36,15 @@ describe('the archive', () => {
       .map((event) => eventLine(event))
       .join('');
 
-  it('moves a session into a file that plain tar opens, and gives back the same bytes while it keeps the archive', () => {
+  it("moves a session into a copy that the README's script opens, and gives back the same bytes while it keeps the copy", () => {
     const id = store.add({ daysOld: 40, turns: [{ prompt: 'Design the ledger' }] });
     writeFile(store.file(id, 'derived', `${'長'.repeat(60)}.json`), '{}');
     fs.chmodSync(store.file(id, 'events.jsonl'), 0o600);
-    const before = contents(store.file(id));
+    const [before, original] = [contents(store.file(id)), filesIn(store.file(id)).map((file) => fs.readFileSync(file))];
 
     assert.deepEqual([cli(store, 'archive', id).archived, store.ids()], [[id], []]);
-    const byHand = scratchFolder();
-    execFileSync('tar', ['-xpzf', archived()[0].path, '-C', byHand]);
-    assert.deepEqual(contents(path.join(byHand, 'sessions', id)), before);
+    const byHand = path.join(recoverByHand(archived()[0].path), 'sessions', id);
+    assert.deepEqual([filesIn(byHand).map((file) => fs.readFileSync(file)), archiveFiles().length], [original, 1]);
     assert.deepEqual([prompts(id), cli(store, 'search', 'ledger').hits[0].archived], [['1 Design the ledger'], true]);
 
     assert.deepEqual(cli(store, 'restore', id).pinned, [id]);
@@ -83,7 +76,7 @@ describe('the archive', () => {
     process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
     const id = store.add();
     writeFile(store.file(id, 'derived/noise'), randomBytes(3_000_000));
-    assert.match(cli(store, 'archive', id).failed[0].message, /^The disk is full: /);
+    assert.match(cli(store, 'archive', id).failed[0].message, /^The disk is full\. Its copy needs about \d/);
     fillDisk(disk);
     assert.equal(cli(store, 'archive', id).exit, 1);
     assert.deepEqual([store.ids(), archiveFiles()], [[id], []]);
@@ -98,9 +91,10 @@ describe('the archive', () => {
     writeFile(store.file(edited, 'derived/memory.json'), 'new');
     const before = contents(store.file(''));
     assert.equal(cli(store, 'archive', damaged, edited).archived.length, 2);
+    // The edited file's earlier text stays, in a copy of its own.
     assert.deepEqual(
       archived().map(({ problem }) => problem),
-      [null, null],
+      [null, null, null],
     );
     cli(store, 'restore', damaged, edited);
     assert.deepEqual(contents(store.file('')), before);
@@ -172,38 +166,28 @@ describe('the archive', () => {
     assert.deepEqual([cli(moved, 'restore', id).restored, moved.ids()], [[id], [id]]);
   });
 
-  it('refuses an archive with a path or a link that leads outside, and one from a newer release', async () => {
+  it('refuses a copy with a path that leads outside, and leaves one from a newer release alone', () => {
     const id = store.add();
     cli(store, 'archive', id);
-    const [file] = archiveFiles();
-    const genuine = fs.readFileSync(file);
-    const [outside, before] = [scratchFolder(), snapshot(store.workspace)];
-    const bad = [
-      { name: `sessions/${id}/../../../x` },
-      { name: `${outside}/x` },
-      { name: 'sessions/other/x' },
-      { name: 'rules/x.md' },
-    ];
-    for (const header of [
-      ...bad,
-      ...['symlink', 'link'].map((type) => ({ name: `sessions/${id}/l`, type, linkname: outside })),
-    ]) {
-      const tar = pack();
-      tar.entry({ name: `sessions/${id}/events.jsonl` }, 'x');
-      tar.entry(header as never, '');
-      tar.finalize();
-      fs.writeFileSync(file, gzipSync(await buffer(tar as never)));
-      assert.equal(cli(store, 'restore', id).failed[0].reason, 'unsafe-archive', header.name);
+    const [[file], outside, before] = [archiveFiles(), scratchFolder(), snapshot(store.workspace)];
+    const genuine = plainContentOf(file).toString();
+    const replaceWith = (text: string): string => {
+      for (const each of [...archiveFiles(), contextOf(store).records.pathOf('inventory.jsonl')])
+        fs.rmSync(each, { force: true });
+      return writeCopy(file, Buffer.from(text));
+    };
+    for (const name of [`sessions/${id}/../../../x`, `${outside}/x`, 'sessions/other/x', 'rules/x.md']) {
+      replaceWith(genuine.replace(`sessions/${id}/manifest.json`, name));
+      assert.equal(cli(store, 'restore', id).failed[0].reason, 'unsafe-archive', name);
       assert.deepEqual([snapshot(store.workspace), fs.readdirSync(outside)], [before, []]);
     }
 
-    const newer = gzipSync(
-      Buffer.from(gunzipSync(genuine).toString('latin1').replace('"version":1', '"version":2'), 'latin1'),
-    );
-    fs.writeFileSync(file, newer);
+    const newer = replaceWith(genuine.replace('"version":2', '"version":3'));
+    const part = writeFile(path.join(archiveFolder(), 'parts', 'a'.repeat(64)), 'it may be the newer one’s');
     assert.equal(cli(store, 'restore', id).failed[0].reason, 'newer-format');
     cli(store, 'pin', store.add({ id }));
-    assert.deepEqual([archiveFiles().length, fs.readFileSync(file)], [2, newer]);
+    cli(store, 'verify', '--delete-damaged');
+    assert.deepEqual([archiveFiles().length, fs.existsSync(newer), fs.existsSync(part)], [3, true, true]);
   });
 
   it('copies everything that holds work once switched on, live sessions too, which ends the warning', async () => {
@@ -221,7 +205,7 @@ describe('the archive', () => {
     assert.deepEqual([cli(store, 'sweep', '--apply').copied, archiveFiles().length], [[live], 2]);
   });
 
-  it("keeps the turns that VT Code cuts from a log's front, without a second copy of the rest", async () => {
+  it("shows and finds the turns that VT Code cuts from a log's front, in the store and in the archive", async () => {
     const id = store.add({ turns: [], closed: false });
     const log = store.file(id, 'events.jsonl');
     const turns = ['aardvark', 'beaver', 'camel', 'dingo', 'emu'].map((prompt, n) => turnLines(prompt, n + 1));
@@ -237,19 +221,16 @@ describe('the archive', () => {
       store.editManifest(id, { retained_turn_base: base, persisted_file_len: content.length });
       await refreshCopies(contextOf(store));
     }
+    const all = ['1 aardvark', '2 beaver', '3 camel', '4 dingo', '5 emu'];
+    const hits = () =>
+      ['aardvark', 'camel', 'emu'].map((word) => cli(store, 'search', word).hits.map(({ turn }) => turn));
+    assert.deepEqual([prompts(id), hits()], [all, [[1], [3], [5]]]);
+    fs.rmSync(store.file(id), { recursive: true });
     assert.deepEqual(
-      archived().map(({ generation, earlierParts }) => [generation, earlierParts]),
-      [[1, 2]],
+      [prompts(id), hits(), archived().find(({ isFullest }) => isFullest).earlierParts],
+      [all, [[1], [3], [5]], 2],
     );
-    assert.deepEqual(prompts(id, '--generation', '1'), ['1 aardvark', '2 beaver', '3 camel', '4 dingo', '5 emu']);
-    assert.equal(
-      archiveFiles().filter((file) => gunzipSync(fs.readFileSync(file)).includes('"goal":"camel"')).length,
-      1,
-    );
-    assert.deepEqual(
-      ['aardvark', 'emu'].map((word) => cli(store, 'search', word).hits.map(({ turn, archived }) => [turn, archived])),
-      [[[1, true]], [[5, false]]],
-    );
+    assert.deepEqual([cli(store, 'restore', id).otherCopies, prompts(id)], [[], all]);
   });
 
   it('keeps the earlier history where an id is reused or a derived file is lost', () => {
@@ -273,7 +254,7 @@ describe('the archive', () => {
     cli(store, 'pin', id);
     const generationsWithPrompt = () => (
       cli(store, 'sweep', '--apply'),
-      archived().map(({ path }) => gunzipSync(fs.readFileSync(path)).includes('About zebras'))
+      archived().map(({ path }) => plainContentOf(path).includes('About zebras'))
     );
     fs.truncateSync(file, 20);
     assert.deepEqual(generationsWithPrompt(), [true]);
@@ -306,25 +287,12 @@ describe('the archive', () => {
     cli(store, 'keep-everything', 'on');
     writeFile(store.file(id, 'derived/progress.json'), '0.9');
     assert.deepEqual(cli(store, 'sweep', '--apply').copied, [id]);
-    fs.truncateSync(archiveFiles()[0], fs.statSync(archiveFiles()[0]).size - 30);
+    const latest = archived().find(({ generation }) => generation === 2).path;
+    fs.truncateSync(latest, fs.statSync(latest).size - 30);
     assert.deepEqual(
       [cli(store, 'status').workAtRisk, cli(store, 'sweep', '--apply').copied, cli(store, 'status').workAtRisk],
       [1, [id], 0],
     );
-  });
-
-  it('reads on past a damaged earlier part', () => {
-    const id = store.add({ turns: [{ prompt: randomBytes(30_000).toString('hex') }, { prompt: 'Second' }] });
-    cli(store, 'pin', id);
-    const log = store.file(id, 'events.jsonl');
-    writeFile(log, fs.readFileSync(log).subarray(readJson(store.file(id, 'index/turns.json')).entries[1].start_offset));
-    cli(store, 'sweep', '--apply');
-    fs.truncateSync(
-      archiveFiles().find((file) => file.includes('earlier'))!,
-      9000,
-    );
-    const { badLines, turns } = cli(store, 'show', id, '--generation', '1');
-    assert.deepEqual([badLines, turns.at(-1).entries[0].text], [1, 'Second']);
   });
 
   it('restores the copy as it is once the lock is free, though another process replaced it meanwhile', async () => {
@@ -418,41 +386,6 @@ describe('the archive', () => {
     assert.deepEqual([again.exit, again.forgotten], [0, [id]]);
   });
 
-  it('loses no line that it ever copied, however the log changes', async () => {
-    const step = fc.record({
-      cutFront: fc.nat(4),
-      cutEnd: fc.oneof(fc.constant(0), fc.nat(2)),
-      add: fc.array(fc.boolean(), { maxLength: 4 }),
-    });
-    await fc.assert(
-      fc.asyncProperty(fc.array(step, { minLength: 2, maxLength: 5 }), async (steps) => {
-        store = new TestStore();
-        const id = store.add();
-        await setKeepEverything(contextOf(store), { on: true });
-        let [lines, serial] = [[] as string[], 0];
-        const seen = new Set<string>();
-        for (const [position, { cutFront, cutEnd, add }] of steps.entries()) {
-          // Logs of 0.147 repeat some lines exactly, which makes the place of a cut ambiguous.
-          lines = [
-            ...lines.slice(cutFront, lines.length - cutEnd),
-            ...add.map((repeats) => (repeats ? 'same\n' : `line ${serial++}\n`)),
-          ];
-          writeFile(store.file(id, 'events.jsonl'), lines.join(''), position * 5000);
-          assert.deepEqual((await refreshCopies(contextOf(store))).failed, []);
-          for (const line of lines) seen.add(line);
-        }
-        const kept = archiveFiles()
-          .map((file) => gunzipSync(fs.readFileSync(file)).toString('latin1'))
-          .join('');
-        assert.deepEqual(
-          [...seen].filter((line) => !kept.includes(line)),
-          [],
-        );
-      }),
-      { seed: 11, numRuns: 40 },
-    );
-  });
-
   it('archives in place of removal for a prune and a sweep, and neither ever removes an archive', async () => {
     const pruned = store.add({ daysOld: 90 });
     assert.deepEqual([cli(store, 'prune', '--archive', '--apply').removed, cli(store, 'trash').items], [[pruned], []]);
@@ -499,12 +432,8 @@ describe('the archive', () => {
       [forgotten.sort(), reasonsOf(skipped), resumeFiles],
       [[id, child], { [pinned]: 'pinned' }, [resumeFile]],
     );
-    const files = [process.env.SESSION_KEEPER_HOME!, store.root].flatMap((root) =>
-      fs.readdirSync(root, { recursive: true, encoding: 'utf8' }).map((name) => path.join(root, name)),
-    );
-    const read = (file: string) => (file.endsWith('.gz') ? gunzipSync(fs.readFileSync(file)) : fs.readFileSync(file));
     assert.deepEqual(
-      files.filter((file) => fs.statSync(file).isFile() && read(file).includes('xyzzy')),
+      [process.env.SESSION_KEEPER_HOME!, store.root].flatMap((root) => filesHolding(root, 'xyzzy')),
       [],
     );
     assert.deepEqual([idsOf(archived()), readJson(resumeFile).messages.length], [[pinned], 2]);

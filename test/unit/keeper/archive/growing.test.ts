@@ -1,107 +1,231 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { gunzipSync } from 'node:zlib';
 import fc from 'fast-check';
+import { Cutter } from '../../../../src/keeper/archive/cutting';
+import { chunksOf } from '../../../../src/system/chunks';
+import { filesHolding, filesIn, readCopy, recoverByHand, sha256 } from '../../../support/archive';
+import { block, ClaudeHome, replied, turn, typed } from '../../../support/claude-code-store';
+import { cli } from '../../../support/cli';
 import { flipByte } from '../../../support/damage';
-import { refreshCopies } from '../../../../src/keeper/keeping/refreshing';
 import { ask, contextOf } from '../../../support/keeper';
-import { PROJECT, scratchFolder, writeFile } from '../../../support/scratch';
-import { eventLine, TestStore } from '../../../support/vtcode-store';
+import { bytesUnder, writeFile } from '../../../support/scratch';
+import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
+import { TestStore } from '../../../support/vtcode-store';
 
-describe('the copy of a large log that grows', () => {
-  let store: TestStore, id: string, log: string, serial: number;
-  const lines = (count: number): string =>
-    Array.from({ length: count }, () =>
-      eventLine({ type: 'interjected', text: `line ${serial++}. ${'x'.repeat(2000)}` }),
+const noise = (bytes: number): string =>
+  randomBytes(bytes / 2)
+    .toString('hex')
+    .replace(/.{1000}/g, '$&"');
+const picture = (bytes: number): string => randomBytes(bytes).toString('base64');
+
+describe('cutting a file into parts', () => {
+  async function cut(bytes: Buffer, chunkSize: number) {
+    const parts = new Map<string, Buffer>();
+    const cutter = new Cutter(async (part) => (parts.set(sha256(part), part), sha256(part)));
+    const chunks = Array.from({ length: Math.ceil(bytes.length / chunkSize) }, (_, n) =>
+      bytes.subarray(n * chunkSize, (n + 1) * chunkSize),
+    );
+    const spans = await cutter.add(chunksOf(...chunks));
+    await cutter.endPart();
+    const joined = Buffer.concat(
+      spans.map(({ part, from, length }) => parts.get(part.hash)!.subarray(from, from + length)),
+    );
+    assert.ok(joined.equals(bytes));
+    return [...parts.keys()];
+  }
+  const linesOf = (from: number, to: number): string =>
+    Array.from(
+      { length: to - from },
+      (_, n) => `{"n":${from + n},"text":"${sha256(Buffer.from(`${from + n}`)).repeat(30)}"}\n`,
     ).join('');
-  const folder = (): string => contextOf(store).records.pathOf('archive');
-  const names = (): string[] => fs.readdirSync(folder()).sort();
-  const refresh = async () => assert.deepEqual((await refreshCopies(contextOf(store))).failed, []);
-  const grow = (count: number) => (fs.appendFileSync(log, lines(count)), refresh());
-  const start = async () => {
-    [store, serial] = [new TestStore(), 0];
-    id = store.add({ closed: false });
-    log = store.file(id, 'events.jsonl');
-    fs.appendFileSync(log, lines(600));
-    await ask(store, 'setKeepEverything', { on: true });
-  };
-  const assertRestores = async () => {
-    const before = ['events.jsonl', 'manifest.json'].map((name) => fs.readFileSync(store.file(id, name)));
-    fs.rmSync(store.file(id), { recursive: true });
-    assert.deepEqual((await ask(store, 'restoreArchived', { items: [{ id }], latest: true })).done, [id]);
-    assert.ok(
-      ['events.jsonl', 'manifest.json'].every((name, n) => fs.readFileSync(store.file(id, name)).equals(before[n])),
+
+  it('gives back every byte, and the same parts however the file was read', async () => {
+    const stretch = fc.oneof(
+      fc.nat(400).map((count) => linesOf(0, count)),
+      fc.constantFrom(32_767, 32_768, 200_000, 4_194_304, 4_300_000).map((length) => 'A'.repeat(length)),
+      fc.constantFrom('"', '\\', '\n', '"x"'.repeat(1_500_000)),
     );
-  };
-  beforeEach(start);
-
-  it('gains few small pieces, which the commands in the docs put together again', async () => {
-    const main = fs.statSync(path.join(folder(), names()[0]));
-    for (let turn = 0; turn < 20; turn++) await grow(1);
-    store.editManifest(id, { status: 'completed' });
-    await refresh();
-    assert.ok(names().length > 2 && names().length <= 6, names().join());
-    assert.equal(fs.statSync(path.join(folder(), `${id}@1.tar.gz`)).ino, main.ino);
-
-    const docs = fs.readFileSync(path.join(PROJECT, 'docs/formats.md'), 'utf8');
-    const byHand = path.join(scratchFolder(), 'new');
-    const script = /```sh\n(id=[^]*?)```/.exec(docs)![1].replace(/^id=.*/, `id=${id} n=1 out=${byHand}`);
-    execFileSync('sh', ['-ec', script], { cwd: folder() });
-    execFileSync('diff', ['-r', path.join(byHand, 'sessions', id), store.file(id)]);
-    await assertRestores();
+    const property = fc.asyncProperty(
+      fc.array(stretch, { maxLength: 6 }),
+      fc.integer({ min: 50_000, max: 900_000 }),
+      async (stretches, size) => {
+        const bytes = Buffer.from(stretches.join(''));
+        assert.deepEqual(await cut(bytes, size), await cut(bytes, 2 ** 30));
+      },
+    );
+    await fc.assert(property, { seed: 3, numRuns: 20 });
   });
 
-  it('is made again whole if a piece is damaged or missing, and is not restored with a gap', async () => {
-    await grow(20);
-    flipByte(path.join(folder(), names()[0]));
-    assert.deepEqual([(await ask(store, 'verify', {})).repaired, names()], [[id], [`${id}@1.tar.gz`]]);
-    await grow(20);
-    await grow(1);
-    fs.rmSync(path.join(folder(), names()[0]));
-    fs.rmSync(store.file(id), { recursive: true });
-    assert.match(
-      (await ask(store, 'restoreArchived', { items: [{ id }] })).failed[0].message,
-      /file of this copy is missing/,
+  it('lines up again after the front is cut', async () => {
+    const [whole, rest] = [
+      await cut(Buffer.from(linesOf(0, 8000)), 2 ** 18),
+      await cut(Buffer.from(linesOf(777, 8000)), 2 ** 18),
+    ];
+    assert.ok(whole.length >= 10 && rest.filter((hash) => !whole.includes(hash)).length <= 3, `${whole.length} parts`);
+  });
+});
+
+describe('the copies of a Claude Code session', () => {
+  let home: ClaudeHome;
+  beforeEach(() => void (home = new ClaudeHome()));
+  const run = (...args: string[]) => cli({ workspace: home.root }, ...args);
+  const folder = (): string => contextOf(home).records.pathOf('archive');
+  const copies = () => run('list', '--archived').sessions;
+  const long = (megabytes: number) => Array.from({ length: megabytes * 10 }, () => replied(noise(100_000)));
+  /** Leaves the log idle, with a time that differs from the last. */
+  const rewrite = (id: string, edit: (text: string) => string) =>
+    writeFile(
+      home.logOf(id),
+      edit(fs.readFileSync(home.logOf(id), 'utf8')),
+      fs.statSync(home.logOf(id)).mtimeMs + 5000,
+    );
+  const grow = (id: string, lines = turn('More')) => rewrite(id, (text) => text + home.textOf(id, lines));
+
+  it('stay one while it grows, store a side file and a picture once, and come back by the README alone', () => {
+    const shot = block({ type: 'image', source: { data: picture(300_000) } });
+    const id = home.add([...turn('Fix the cart'), shot, ...long(2), shot]);
+    home.beside(id, 'tool-results/large.txt', noise(1_000_000));
+    home.beside(id, 'subagents/agent-a.jsonl', 'a small one');
+    run('pin', id);
+    const before = bytesUnder(folder());
+    for (let round = 0; round < 4; round++) {
+      grow(id, [...turn('More'), shot]);
+      assert.deepEqual(run('sweep', '--apply').copied, [id]);
+    }
+    assert.ok(bytesUnder(folder()) - before < 20_000, `${bytesUnder(folder()) - before} bytes more`);
+    assert.deepEqual(
+      copies().map(({ generation }) => generation),
+      [1],
+    );
+
+    const bundle = path.join(recoverByHand(copies()[0].path), 'sessions', id);
+    assert.ok(fs.readFileSync(path.join(bundle, 'log.jsonl')).equals(fs.readFileSync(home.logOf(id))));
+    const others = filesIn(path.join(bundle, 'files'));
+    assert.equal(others.length, 2);
+    for (const file of others)
+      assert.ok(
+        fs
+          .readFileSync(file)
+          .equals(fs.readFileSync(path.join(home.root, path.relative(path.join(bundle, 'files'), file)))),
+      );
+  });
+
+  it('keep an emptied file and a log that was begun again, and Restore names them', () => {
+    const id = home.add(turn('The whole story'));
+    const [subagent, whole] = [home.beside(id, 'subagents/agent-a.jsonl', 'okapi'), fs.readFileSync(home.logOf(id))];
+    run('pin', id);
+    fs.truncateSync(subagent);
+    rewrite(id, () => home.textOf(id, turn('Go on')));
+    run('sweep', '--apply');
+    const remove = () => [home.logOf(id), subagent].forEach((file) => fs.rmSync(file));
+    remove();
+    assert.deepEqual(
+      run('restore', id).otherCopies.map(({ copy }) => copy),
+      [1],
+    );
+    remove();
+    run('restore', id, '--copy', '1');
+    assert.deepEqual([fs.readFileSync(home.logOf(id)), fs.readFileSync(subagent, 'utf8')], [whole, 'okapi']);
+  });
+
+  it('give a blanked password back to nobody once the earlier ones are deleted', () => {
+    const id = home.add([...long(1), typed('It is hunter2'), ...long(1)]);
+    run('pin', id);
+    run('search', 'hunter2');
+    rewrite(id, (text) => text.replace('hunter2', '***') + home.textOf(id, turn('More')));
+    assert.deepEqual(run('forget', id, '--earlier-copies').copies, [{ id, copy: 1 }]);
+    assert.equal(filesHolding(folder(), 'hunter2').length, 1);
+    assert.equal(run('forget', id, '--earlier-copies', '--apply').exit, 0);
+    assert.deepEqual(
+      [filesHolding(process.env.SESSION_KEEPER_HOME!, 'hunter2'), run('list').sessions[0].kept],
+      [[], true],
     );
   });
 
-  it('gives up only a damaged piece, and what follows it only after saying so', async () => {
-    const beginning = fs.readFileSync(log);
-    await grow(20);
-    await grow(1);
-    fs.rmSync(store.file(id), { recursive: true });
-    const [middle, last, main] = names();
-    flipByte(path.join(folder(), middle));
-    assert.match((await ask(store, 'verify', {})).failed[0].message, /Its latest turns may be lost/);
-    const { failed } = await ask(store, 'verify', { deleteDamaged: true });
-    assert.deepEqual([names(), failed[0].message.includes('Open them with tar')], [[last, main], true]);
-    assert.deepEqual([(await ask(store, 'verify', { deleteDamaged: true })).damaged, names()], [[], [main]]);
-    await ask(store, 'restoreArchived', { items: [{ id }] });
-    assert.ok(fs.readFileSync(log).equals(beginning));
+  it('read only the end of a large log that is being written, and all of it once it is still', async () => {
+    const id = home.add([...long(8), typed('It is hunter2'), ...long(9)]);
+    const keep = () => ask(home, 'setKeepEverything', { on: true });
+    const latestLog = () =>
+      readCopy(copies().find(({ isFullest }) => isFullest).path).files.get(`sessions/${id}/log.jsonl`)!;
+    await keep();
+    fs.writeFileSync(
+      home.logOf(id),
+      fs.readFileSync(home.logOf(id), 'utf8').replace('hunter2', '*******') + home.textOf(id, turn('More')),
+    );
+    await keep();
+    assert.deepEqual(
+      [latestLog().includes('hunter2'), latestLog().includes('"More"'), (await keep()).done],
+      [true, true, []],
+    );
+    const now = Date.now;
+    Date.now = () => now() + 61_000;
+    const { done } = await keep().finally(() => (Date.now = now));
+    assert.deepEqual([done, latestLog().equals(fs.readFileSync(home.logOf(id)))], [[id], true]);
   });
 
-  it('loses no line that it ever copied, and restores the log as it last was', async () => {
-    const step = fc.tuple(
-      fc.constantFrom('grow', 'grow', 'grow', 'cut', 'rewind', 'edit'),
-      fc.integer({ min: 1, max: 9 }),
+  it('are mended from the store, and read past a damaged part where it is gone', () => {
+    const id = home.add([...turn('First'), ...long(9), ...turn('Last')]);
+    run('pin', id);
+    const middle = () =>
+      filesIn(path.join(folder(), 'parts')).find((file) =>
+        filesHolding(folder(), '"First"')
+          .concat(filesHolding(folder(), '"Last"'))
+          .every((end) => end !== file),
+      )!;
+    flipByte(middle());
+    assert.deepEqual([run('verify').repaired, copies().length], [[id], 1]);
+
+    const size = fs.statSync(home.logOf(id)).size;
+    fs.rmSync(home.logOf(id));
+    flipByte(middle());
+    const { turnCount, badLines } = run('show', id);
+    assert.deepEqual([turnCount, badLines > 0, run('restore', id).exit], [2, true, 1]);
+    assert.match(run('verify').failed[0].message, /The rest can be read/);
+    assert.deepEqual([run('verify', '--delete-damaged').damaged, run('restore', id).restored], [[], [id]]);
+    assert.equal(fs.statSync(home.logOf(id)).size, size);
+  });
+
+  it('do not count while a file could not be copied, and say why', () => {
+    const id = home.add();
+    const link = home.beside(id, 'tool-results/a.txt').replace('a.txt', 'link');
+    fs.symlinkSync('a.txt', link);
+    assert.match(run('keep-everything', 'on').failed[0].message, /not kept.*A link.*tool-results/);
+    const [{ kept, copyProblem }] = run('list').sessions;
+    assert.deepEqual(
+      [kept, /A link/.test(copyProblem), run('sweep', '--apply').exit, copies().length],
+      [false, true, 1, 1],
     );
-    const property = fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 7 }), async (steps) => {
-      await start();
-      for (const [position, [kind, count]] of steps.entries()) {
-        const old = fs.readFileSync(log, 'utf8').split(/(?<=\n)/);
-        if (kind === 'grow') fs.appendFileSync(log, lines(count));
-        if (kind === 'cut') fs.renameSync(writeFile(`${log}.new`, old.slice(count).join('')), log);
-        if (kind === 'rewind') fs.writeFileSync(log, old.slice(0, -count).join('') + lines(count + 1));
-        if (kind === 'edit') fs.writeFileSync(log, old.with(300, lines(1)).join(''));
-        fs.utimesSync(log, 10 * position, 10 * position);
-        await refresh();
-      }
-      const kept = names().map((name) => gunzipSync(fs.readFileSync(path.join(folder(), name))).toString('latin1'));
-      assert.equal(new Set(kept.join('').match(/line \d+\./g)).size, serial);
-      await assertRestores();
-    });
-    await fc.assert(property, { seed: 5, numRuns: 6 });
+    fs.rmSync(link);
+    assert.deepEqual([run('sweep', '--apply').exit, run('list').sessions[0].kept], [0, true]);
+  });
+});
+
+describe('copying on a small disk', () => {
+  function storeOn(test: Mocha.Context, sizes: number[], reply = noise) {
+    const disk = mountSmallDisk(test, '16m');
+    process.env.SESSION_KEEPER_HOME = path.join(disk, 'data');
+    const store = new TestStore(path.join(disk, 'shop'));
+    return { disk, store, ids: sizes.map((size) => store.add({ turns: [{ prompt: 'Long', reply: reply(size) }] })) };
+  }
+  const freeOn = (disk: string): number => fs.statfsSync(disk).bavail * fs.statfsSync(disk).bsize;
+
+  it('stops while the agent still has room, and says so', function () {
+    const { disk, store } = storeOn(this, Array<number>(30).fill(400_000));
+    const { copied, failed } = cli(store, 'keep-everything', 'on');
+    assert.match(failed[0].message, /Copying has stopped/);
+    assert.ok(copied.length > 0 && freeOn(disk) > 1_400_000, `${copied.length} copied, ${freeOn(disk)} free`);
+  });
+
+  it('archives with next to nothing free, from the smallest session up', function () {
+    const { disk, store, ids } = storeOn(this, [3_000_000, 1_000_000, 300_000, 100_000], (size) =>
+      noise(size / 10).replace(/.{100}/g, (text) => text.repeat(10)),
+    );
+    cli(store, 'list');
+    const spare = writeFile(path.join(disk, 'spare'), Buffer.alloc(64_000));
+    fillDisk(disk);
+    fs.rmSync(spare);
+    assert.deepEqual(cli(store, 'archive', ...ids).archived, ids.toReversed());
   });
 });

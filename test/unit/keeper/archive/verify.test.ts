@@ -1,12 +1,11 @@
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import * as path from 'node:path';
+import { filesIn } from '../../../support/archive';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { flipByte } from '../../../support/damage';
 import { ask, contextOf } from '../../../support/keeper';
-import { scratchFolder, snapshot, writeFile } from '../../../support/scratch';
+import { scratchFolder, writeFile } from '../../../support/scratch';
 import { DAY, TestStore } from '../../../support/vtcode-store';
 
 describe('proving copies', () => {
@@ -55,8 +54,8 @@ describe('proving copies', () => {
     assert.deepEqual([kept, /damaged/.test(copyProblem), cli(store, 'status').workAtRisk], [false, true, 1]);
     assert.deepEqual([cli(store, 'sweep', '--apply').copied, cli(store, 'status').workAtRisk], [[id], 0]);
     flipByte(copyOf(id));
-    const { repaired, exit } = cli(store, 'sweep', '--apply');
-    assert.deepEqual([repaired, exit, archived().length], [[id], 0, 1]);
+    const { copied, verified } = await ask(store, 'upkeep', { prunes: 'never' }, { now: Date.now() + 2 * DAY });
+    assert.deepEqual([copied.done, verified.repaired, verified.failed, archived().length], [[], [id], [], 1]);
   });
 
   it('never replaces a damaged copy that held more than the store does now', () => {
@@ -108,18 +107,38 @@ describe('proving copies', () => {
     assert.match(runCli(['--dir', store.workspace, 'sweep', '--apply']).stderr, /cannot be copied/);
   });
 
-  it('unpacks no more than the label says', () => {
-    for (const name of ['events.jsonl', 'derived/bomb']) {
-      const id = store.add();
-      cli(store, 'archive', id);
-      const [file, folder] = [copyOf(id), scratchFolder()];
-      execFileSync('tar', ['-xzf', file, '-C', folder]);
-      writeFile(path.join(folder, 'sessions', id, name), Buffer.alloc(5 << 20));
-      execFileSync('tar', ['-czf', file, '-C', folder, 'session-keeper.json', 'sessions']);
-      const before = snapshot(store.root);
-      assert.match(cli(store, 'restore', id).failed[0].message, /more than its label says/);
-      assert.deepEqual(snapshot(store.root), before);
-    }
+  it('notices a deleted copy or part, keeps the row of a lost one, and adopts a copy that it has no record of', () => {
+    const [lost, grown, stray] = [store.add(), addLarge(1, 600_000), store.add()];
+    cli(store, 'archive', lost, grown, stray);
+    const { records } = contextOf(store);
+    const [inventory, file] = [records.pathOf('inventory.jsonl'), copyOf(stray)];
+    fs.writeFileSync(
+      inventory,
+      fs
+        .readFileSync(inventory, 'utf8')
+        .split('\n')
+        .filter((line) => !line.includes(stray))
+        .join('\n'),
+    );
+    fs.rmSync(copyOf(lost));
+    fs.rmSync(filesIn(records.pathOf('archive/parts'))[0]);
+    const { damaged, failed } = cli(store, 'verify');
+    assert.deepEqual(
+      [damaged, idsOf(archived())],
+      [
+        [lost, grown],
+        [lost, grown, stray],
+      ],
+    );
+    assert.match(failed.find(({ id }) => id === lost).message, /lost unless you have a backup.*is missing/);
+    fs.rmSync(file);
+    assert.deepEqual(cli(store, 'verify').damaged, [lost, grown, stray]);
+  });
+
+  it('reads no copy in a scheduled run before it is due', () => {
+    store.add();
+    cli(store, 'keep-everything', 'on');
+    assert.equal(cli(store, 'sweep', '--apply').checked, 0);
   });
 
   it('works from the files alone when the catalog is damaged, and Reindex writes it again', () => {
@@ -130,7 +149,7 @@ describe('proving copies', () => {
     fs.rmSync(catalog);
     cli(store, 'reindex');
     assert.deepEqual(
-      [id, 'Madeup0'].map((text) => fs.readFileSync(catalog).includes(text)),
+      [fs.existsSync(catalog), fs.readFileSync(contextOf(store).records.pathOf('inventory.jsonl')).includes('Madeup0')],
       [true, false],
     );
   });

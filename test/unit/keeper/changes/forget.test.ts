@@ -34,8 +34,11 @@ describe('Forget', () => {
     const log = store.file(id, 'events.jsonl');
     writeFile(log, fs.readFileSync(log).subarray(readJson(store.file(id, 'index/turns.json')).entries[1].start_offset));
     cli(store, 'archive', id);
-    fs.rmSync(contextOf(store).records.pathOf(`archive/${id}@1.tar.gz`));
-    assert.match(cli(store, 'list', '--archived').sessions[0].problem, /file of this copy is missing/);
+    fs.rmSync(cli(store, 'list', '--archived').sessions.find((copy) => copy.id === id).path);
+    assert.match(
+      cli(store, 'list', '--archived').sessions.find((copy) => copy.id === id).problem,
+      /file of this copy is missing/,
+    );
     fs.renameSync(store.workspace, `${store.workspace}-v2`);
     store = new TestStore(`${store.workspace}-v2`);
     assert.deepEqual([cli(store, 'forget', id, '--apply').forgotten, holding()], [[id], []]);

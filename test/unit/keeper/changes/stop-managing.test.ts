@@ -33,7 +33,11 @@ describe('leaving a store', () => {
 
     assert.equal(cli(store, 'leave', '--apply').exit, 0);
     assert.deepEqual(snapshot(store.root), untouched);
-    assert.deepEqual(fs.readdirSync(contextOf(store).records.folder).sort(), ['archive', 'store.json']);
+    assert.deepEqual(fs.readdirSync(contextOf(store).records.folder).sort(), [
+      'archive',
+      'inventory.jsonl',
+      'store.json',
+    ]);
     assert.deepEqual(cli(new TestStore(), 'search', 'cart').hits, []);
     assert.deepEqual(cli(store, 'leave', '--apply', '--restore-archives').restored, [archived]);
     assert.ok(idsOf(cli(store, 'list').sessions).includes(archived));

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
-import * as path from 'node:path';
 import { saveCatalogs } from '../../../../src/keeper/operations';
 import { withDatabase } from '../../../../src/system/sql-js';
+import { filesHolding } from '../../../support/archive';
 import { ClaudeHome, turn } from '../../../support/claude-code-store';
 import { cli, idsOf } from '../../../support/cli';
 import { ask, contextOf } from '../../../support/keeper';
@@ -22,10 +22,6 @@ describe('the catalog', () => {
         database.run('UPDATE facts SET json = replace(json, ?, ?)', [from, to]).export(),
       ),
     );
-  const filesHolding = (text: string) =>
-    Object.keys(snapshot(process.env.SESSION_KEEPER_HOME!))
-      .map((name) => path.join(process.env.SESSION_KEEPER_HOME!, name))
-      .filter((file) => fs.statSync(file).isFile() && fs.readFileSync(file).includes(text));
 
   it('answers a second list, which reads only what has changed and saves nothing if nothing has', () => {
     const [same, grown] = [store.add({ turns: [{ prompt: 'Tapir' }] }), store.add({ turns: [{ prompt: 'Tapir' }] })];
@@ -81,7 +77,7 @@ describe('the catalog', () => {
     home.add(turn(`Use ${KEY}`));
     for (const each of [store, { workspace: home.root }, store, { workspace: home.root }])
       assert.match(cli(each, 'list').sessions[0].title, /^Use .*\*\*\*/);
-    assert.deepEqual(filesHolding(KEY.slice(0, 40)), []);
+    assert.deepEqual(filesHolding(process.env.SESSION_KEEPER_HOME!, KEY.slice(0, 40)), []);
   });
 
   it('does not get a forgotten title back from a process that had not saved it yet', async () => {
@@ -89,7 +85,7 @@ describe('the catalog', () => {
     await ask(store, 'overview', {});
     assert.deepEqual(cli(store, 'forget', id, '--apply').forgotten, [id]);
     saveCatalogs({ isLastChance: true });
-    assert.deepEqual(filesHolding('Pangolin'), []);
+    assert.deepEqual(filesHolding(process.env.SESSION_KEEPER_HOME!, 'Pangolin'), []);
   });
 
   it('lets two processes journal a vanished session once, and our own removal never', async () => {

@@ -62,11 +62,6 @@ describe('keeping everything on a machine', () => {
     const copyOf = (wanted: string) =>
       cli(store, 'list', '--archived').sessions.find((copy) => copy.id === wanted).path;
     settle();
-    flipByte(copyOf(id));
-    pass();
-    const { repaired, damaged } = cli(store, 'verify');
-    assert.deepEqual([repaired, damaged], [[], []]);
-    settle();
     fs.rmSync(copyOf(id));
     assert.deepEqual(copiedBy(pass()), [id]);
   });

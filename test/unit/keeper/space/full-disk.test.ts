@@ -48,8 +48,8 @@ describe('on a disk with no byte free, which holds the data folder too', () => {
     });
   }
 
-  it('names the archive, and no temporary file, when a copy fails', () => {
-    assert.match(cli(store, 'archive', due).failed[0].message, /^The disk is full: .*archive$/);
+  it('says how much room is needed when a copy fails', () => {
+    assert.match(cli(store, 'archive', due).failed[0].message, /^The disk is full\. Its copy needs about \d/);
   });
 
   it('deletes for good, then journals, with pins and earlier entries intact', () => {

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { listCopies } from '../../../../src/keeper/archive/copies';
 import { survey } from '../../../../src/keeper/library/survey';
+import { filesIn } from '../../../support/archive';
+import { flipByte } from '../../../support/damage';
 import { ClaudeHome, padding, turn } from '../../../support/claude-code-store';
 import * as codex from '../../../support/codex-store';
 import { ask, contextOf } from '../../../support/keeper';
@@ -29,7 +30,7 @@ describe('copies of a session that is a list of files', () => {
   });
 
   for (const isDamaged of [false, true])
-    it(`keeps an expired output while a log grows in pieces${isDamaged ? ', and the first is damaged' : ''}`, async () => {
+    it(`keeps an expired output while a log grows${isDamaged ? ', and a part of it is damaged' : ''}`, async () => {
       const home = new ClaudeHome();
       const id = home.add([...turn('Fix the cart'), ...padding(1_200_000)]);
       const [log, output] = [home.logOf(id), home.beside(id, 'tool-results/a.txt', 'the whole output')];
@@ -40,10 +41,8 @@ describe('copies of a session that is a list of files', () => {
       await keep(home);
       await grow();
       fs.rmSync(path.dirname(output), { recursive: true });
-      const { pieces } = listCopies(contextOf(home).records).get(id)![0]!;
-      assert.equal(pieces.length, 2);
       if (isDamaged) {
-        fs.truncateSync(pieces[0]!.path, 1500);
+        flipByte(filesIn(contextOf(home).records.pathOf('archive/parts'))[0]);
         await ask(home, 'verify', {});
       }
       await grow();
