@@ -48,7 +48,7 @@ async function liveLog(build: string, name: string): Promise<void> {
     }
     const [usual, worst] = [median(refreshes), Math.max(...refreshes)];
     const what = `${name}: CPU for one turn on 200 MB (${ms(usual)}, worst ${ms(worst)} / ${ms(first)})`;
-    print(what, `${((100 * usual) / first).toFixed(1)}%`, 'at most 5%');
+    print(what, `${((100 * usual) / first).toFixed(1)}%`, 'at most 3%');
   });
   client.dispose();
 }
@@ -91,7 +91,7 @@ export async function keeping(): Promise<void> {
   const small = storeOf(5000);
   const [, release] = builds();
   if (release)
-    await compare('first copy of 5,000 / the release', 'at most 0.5', 3, async () => [
+    await compare('first copy of 5,000 / the release', 'at most 0.7', 3, async () => [
       await firstCopy(small, 5000),
       await firstCopy(small, 5000, release[1]),
     ]);

@@ -13,6 +13,7 @@ export const { values } = parseArgs({
     only: { type: 'string' },
     release: { type: 'string' },
     ccusage: { type: 'string' },
+    restic: { type: 'string' },
     agentsview: { type: 'string' },
     'claude-home': { type: 'string' },
     slow: { type: 'boolean' },

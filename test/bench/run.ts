@@ -7,6 +7,7 @@ import { targetOf } from '../support/keeper';
 import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
+import { archivedPage, restic } from './archive';
 import { backfill, grep, prune, reindex, scale, scan, start } from './baselines';
 import { homes } from './homes';
 import { keeping } from './keeping';
@@ -31,6 +32,8 @@ const benchmarks: Record<string, () => Promise<void>> = {
   grep,
   scale,
   keeping,
+  restic,
+  'archived-page': archivedPage,
   machine,
   homes,
   limits,

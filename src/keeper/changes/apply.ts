@@ -156,7 +156,7 @@ function archiverFor(context: Context, { sessions }: Proposal) {
       writer.flush();
       sizes.set(id, await secureSession(context, writer, session, copiesById.get(id) ?? []));
     } catch (error) {
-      if (!isDiskFull(error)) throw error;
+      if (!isDiskFull(error) && errorCode(error) !== 'low-disk') throw error;
       // What was written of it would take the room that a smaller session needs.
       writer.finish();
       const needed = formatSize(Math.max(MIB, await archiveGrowthOf(archivingOf(context), [session], job)));
