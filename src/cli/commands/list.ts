@@ -3,6 +3,7 @@ import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeReadOnlyCopies, formatTimeLeft, projectName } from '../../core/wording/agents';
+import { copyCount } from '../../core/wording/summaries';
 import { countOf, formatAge, sessionCount } from '../../core/wording/words';
 import type { ArchivedRow } from '../../keeper/library/archived';
 import type { Row } from '../../keeper/library/rows';
@@ -84,6 +85,7 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
 async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
   const all = await run.call('archiveRows', { offset: 0, limit: Infinity });
   const rows = narrowed(all.rows, narrowing, statesOfCopy);
+  const count = all.rows.every(({ holds }) => holds === 'session') ? sessionCount : copyCount;
   const sessions = rows.map((row) => copyJson(row, run.target.store));
   const cellsOf = (row: ArchivedRow): string[] => [
     row.id,
@@ -99,7 +101,7 @@ async function listArchive(run: StoreRun, narrowing: Narrowing): Promise<Outcome
     lines: () =>
       tableOfIds(run, ['ID', 'COPY>', 'FLAGS', 'AGE>', 'SIZE>', ...projectHeading(run), 'TITLE'], rows.map(cellsOf)),
     summary: sentences(
-      `${outOf(rows.length, all.total)}${sessionCount(all.total)}, ${formatSize(totalBytes(rows))}.`,
+      `${outOf(rows.length, all.total)}${count(all.total)}, ${formatSize(totalBytes(rows))}.`,
       all.total > 0 && !run.features.restores && describeReadOnlyCopies(run.owner),
     ),
   };

@@ -3,7 +3,7 @@ import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
 import { countsAny, type KindCounts, type RowCounts, type SessionKind } from '../items';
 import type { Report } from '../job';
 import { formatSize } from '../sizes';
-import { sentences } from '../text';
+import { oneLine, sentences } from '../text';
 import { formatLocalTime } from '../times';
 import { describeRenewal, describeUnseenPin, type Agent } from './agents';
 import { countOf, describeKinds, describeRows, formatCount, itemCount, rowCount, sessionCount } from './words';
@@ -95,6 +95,7 @@ export function describeRestore(
     done,
     pinned,
     counts,
+    filledIn = [],
     withEarlierTurns = [],
     withDamagedCopy = [],
     otherCopies = [],
@@ -105,6 +106,7 @@ export function describeRestore(
   }: Report & {
     pinned: string[];
     counts: KindCounts;
+    filledIn?: string[];
     withEarlierTurns?: string[];
     withDamagedCopy?: string[];
     otherCopies?: unknown[];
@@ -119,7 +121,9 @@ export function describeRestore(
   const resumable = restored.length > 0 && t`${owner} can resume ${sessionCount(restored.length)} again.`;
   if (done.length === 0) return resumable || (whyNothing ?? t`Nothing was restored.`);
   return sentences(
-    t`Restored ${describeKinds(counts)}.`,
+    (countsAny(counts) || filledIn.length === 0) && t`Restored ${describeKinds(counts)}.`,
+    filledIn.length === 1 && t`Put back the missing files of "${oneLine(filledIn.join())}".`,
+    filledIn.length > 1 && t`Put back the missing files of ${copyCount(filledIn.length)}.`,
     describeRenewal(agent),
     describePinned(pinned, owner),
     resumable,

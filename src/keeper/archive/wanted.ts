@@ -10,6 +10,10 @@ export const keepsEverything = ({ store, records, dataFolder }: Context): boolea
   store.archiving !== undefined &&
   (records.answers.peek()?.keepEverything ?? machineFile(dataFolder).peek()?.keepEverything ?? false);
 
+/** False for history that is no session, such as a project's memory. */
+export const isSessionId = ({ store }: Pick<Context, 'store'>, id: string): boolean =>
+  !store.archiving?.otherHistory?.about(id);
+
 const wantsCopy = ({ pin, holdsWork }: Session, everything: boolean): boolean =>
   pin !== null || (everything && holdsWork);
 

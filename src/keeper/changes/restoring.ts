@@ -12,6 +12,7 @@ import { ensureFolders, writeAtomically } from '../../system/writing';
 import { archivingOf, copiesBefore, firstTurnOf, resumeFileInCopy } from '../archive/contents';
 import { copiesOf, isDamaged, pickCopy, type Copy } from '../archive/copies';
 import { unpack } from '../archive/unpacking';
+import { isSessionId } from '../archive/wanted';
 import { recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent } from '../library/intent';
 import { Library } from '../library/library';
@@ -65,6 +66,8 @@ function copiesToRestore(context: Context, choice: ArchiveChoice) {
 }
 
 export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
+  /** The titles of what only got files back: other history, and sessions that were still in the store. */
+  filledIn: string[];
   /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
   withEarlierTurns: string[];
   /** The copies that hold something which the restored one lacks. */
@@ -97,7 +100,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     spareFromSweeps(context, ids);
     const reason = t`${store.owner} would have deleted it after it was restored from the archive`;
     const items: Intent['items'] = [...copies.values()]
-      .filter(({ id }) => !store.has({ id, kind: 'session' }))
+      .filter(({ id }) => isSessionId(context, id) && !store.has({ id, kind: 'session' }))
       .map(({ id, label }) => ({
         id,
         kind: 'session',
@@ -130,10 +133,12 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     for (const { id } of choice.items.filter((item) => !answered.has(item.id)))
       noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
     recordShieldingPins(context, report.pinned, reason);
+    const absent = indexById(items);
     return {
       ...report,
       counts: countKinds([...moved, ...alone.map((id) => ({ id, kind: 'session' as const }))]),
       resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
+      filledIn: report.done.flatMap((id) => (absent.has(id) ? [] : (copies.get(id)?.label?.title ?? []))),
       withEarlierTurns: report.done.filter((id) => hasCutTurns(copies.get(id), copiesById.get(id))),
       otherCopies: report.done.flatMap((id) => fullerCopies(copies.get(id), copiesById.get(id))),
       withDamagedCopy: report.done.filter((id) =>

@@ -15,7 +15,7 @@ import { isKeptCopied, keepsEverything } from '../archive/wanted';
 import { removeMark } from '../identity/signs';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { refreshCopies } from '../keeping/refreshing';
-import { listArchive } from '../library/archived';
+import { absentAmongCopies, listArchive } from '../library/archived';
 import { changeStore } from '../library/intent';
 import { survey } from '../library/survey';
 import { listTrash, tallyTrash } from '../library/trash';
@@ -38,7 +38,6 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
   const { store, records } = context;
   const { sessions, library, policy } = await survey(context);
   const archived = listArchive(context, library);
-  const present = new Set(sessions.map(({ id }) => id));
   const marked = new Set(withOurMarkers(context, sessions).map(({ id }) => id));
   const doomed = await store.pinMarkers?.atRiskWithout(marked, momentOf(context, policy));
   const exposed = sessions.filter(({ id, holdsWork }) => holdsWork && doomed?.has(id));
@@ -58,7 +57,7 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
       bytes: sizeOfCopies([...library.copies.values()].flat()),
       folder: archiveFolder(records),
     },
-    restorable: store.archiving?.receive ? [...library.copies.keys()].filter((id) => !present.has(id)) : [],
+    restorable: store.archiving?.receive ? absentAmongCopies(context, library) : [],
   };
 }
 

@@ -8,7 +8,7 @@ import { distrustListing, type CopiesById } from '../archive/copies';
 import { copySession } from '../archive/copying';
 import { Inventory } from '../archive/inventory';
 import { tidyArchive } from '../archive/removing';
-import { dueForCopy, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
+import { dueForCopy, isSessionId, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
 import { ArchiveWriter } from '../archive/writer';
 import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
@@ -23,7 +23,7 @@ const AT_ONCE = 8;
 
 /** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
 export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
-  const { store, records } = context;
+  const { records } = context;
   distrustListing(records);
   const { sessions, copiesById } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
@@ -32,7 +32,7 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
   );
   const report = await copyEach(context, [...due, ...otherHistoryDue(context, copiesById)], copiesById);
   // Other history counts towards no total of sessions.
-  report.done = report.done.filter((id) => !store.archiving?.otherHistory?.about(id));
+  report.done = report.done.filter((id) => isSessionId(context, id));
   const uncopyable = uncopyableAmong(context, sessions).map(({ id, problem }) => ({
     id,
     reason: 'unreadable',

@@ -2,7 +2,7 @@ import { indexById } from '../../core/items';
 import type { OtherKind } from '../../stores/abilities';
 import { copiesBefore, firstTurnOf } from '../archive/contents';
 import { isDamaged, isEarlierCopy, pickCopy } from '../archive/copies';
-import { isKeptCopied, keepsEverything } from '../archive/wanted';
+import { isKeptCopied, isSessionId, keepsEverything } from '../archive/wanted';
 import type { Context } from '../records/context';
 import { Library } from './library';
 import { countedTurns } from './turns';
@@ -86,6 +86,12 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
   );
   return rows.sort((a, b) => Number(a.inStore) - Number(b.inStore) || (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
 }
+
+/** The ids that the archive has and the store lacks. */
+export const absentAmongCopies = (context: Context, library: Library): string[] =>
+  [...library.copies.keys()].filter((id) =>
+    isSessionId(context, id) ? !library.session(id) : !context.store.has({ id, kind: 'session' }),
+  );
 
 /** The fullest copy of each session that is in neither the store nor the trash. */
 export const onlyArchived = (library: Library, rows: readonly ArchivedRow[]): ArchivedRow[] =>

@@ -4,6 +4,7 @@ import type { Reader } from '../../stores/abilities';
 import { sourceOfCopy } from '../archive/contents';
 import type { Copy } from '../archive/copies';
 import { resumeFileStampOf } from '../archive/copying';
+import { isSessionId } from '../archive/wanted';
 import type { Context } from '../records/context';
 import type { Library } from './library';
 import { archiveAloneAfter, openLibrary } from './opening';
@@ -81,6 +82,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
   if (!archiving) return inStore;
 
   const archived = [...library.copies.values()].flat().filter(({ id, label }) => {
+    if (!isSessionId(context, id)) return false;
     const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findResumeFile?.(id);
     return (
       label?.contentStamp !== library.session(id)?.contentStamp ||

@@ -9,6 +9,7 @@ import { refusal } from '../../core/wording/refusals';
 import type { TrashEntry } from '../../stores/store';
 import { realPathOf } from '../../system/files';
 import { archivedIds } from '../archive/copies';
+import { isSessionId } from '../archive/wanted';
 import { goneStores, knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import type { Context, HomeContext, Target } from '../records/context';
@@ -36,7 +37,7 @@ export function namedIn(context: Context, library: Library, among: readonly IdSo
     archive: () =>
       Array.from(library.copies, ([id, [copy]]) => ({
         id,
-        time: copy?.label?.updatedAt,
+        time: isSessionId(context, id) ? copy?.label?.updatedAt : null,
         title: () => copy?.label?.title,
       })),
     trash: () =>

@@ -151,7 +151,10 @@ export async function verify(
   let current = chosen.length > 0 ? listCopies(records) : before.copiesById;
   const damagedIn = (): Copy[] => [...current.values()].flat().filter(isDamaged);
   // A session whose copy is damaged may still have its resume file, which only now is listed.
-  const { sessions } = damagedIn().length > 0 && !read.cancelled ? await survey(context) : before;
+  const mayRepair = damagedIn().length > 0 && !read.cancelled;
+  const sessions = mayRepair
+    ? [...(await survey(context)).sessions, ...(context.store.archiving.otherHistory?.list() ?? [])]
+    : before.sessions;
   const isBroken = (copy?: Copy): boolean => copy !== undefined && !copy.isNewer && copy.problem !== null;
   const broken = read.cancelled
     ? []

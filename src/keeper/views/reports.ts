@@ -7,7 +7,7 @@ import { largestFirst } from '../../core/space';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { describeReadOnlyCopies, describeRisk } from '../../core/wording/agents';
-import { describeProof } from '../../core/wording/summaries';
+import { copyCount, describeProof } from '../../core/wording/summaries';
 import {
   countOf,
   describeAmount,
@@ -18,7 +18,6 @@ import {
   formatCount,
   itemCount,
   lineCount,
-  sessionCount,
 } from '../../core/wording/words';
 import { statOf } from '../../system/files';
 import { archiveFolder } from '../archive/label';
@@ -66,7 +65,7 @@ export function statusFacts(
     [t`Trash`, status.features.removes && `${itemCount(trash.count)}, ${formatSize(trash.bytes)}`],
     [
       t`Archive`,
-      archive.count > 0 && `${sessionCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
+      archive.count > 0 && `${copyCount(archive.count)}, ${formatSize(archive.bytes)}, ${archiveFolder(records)}`,
     ],
     [t`Verified`, archive.count > 0 && describeProof(archive)],
     [

@@ -13,6 +13,7 @@ import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted'
 import { autoPruneOf, describeSchedule } from '../changes/approval';
 import { standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
 import { relinkOffer } from '../identity/relink';
+import { absentAmongCopies } from '../library/archived';
 import { estimateFrom } from '../library/estimate';
 import type { Survey } from '../library/survey';
 import { tallyTrash, type TrashItem, type TrashTally } from '../library/trash';
@@ -51,7 +52,7 @@ export interface Status {
   workAtRisk: number;
   ownerMayDelete: boolean;
   gitProblem: string | null;
-  /** `restorable` counts the sessions that the archive has and the store lacks. */
+  /** `restorable` counts what the archive has and the store lacks. */
   archive: Tally & Proof & { restorable: number; keepEverything: boolean; copiesDue: number; uncopyable: number };
   /** A store that is gone and may be this one. */
   relinkOffer: StoreRef | null;
@@ -104,9 +105,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
-      restorable: features.restores
-        ? survey.copiesById.size - sessions.filter(({ id }) => survey.copiesById.has(id)).length
-        : 0,
+      restorable: features.restores ? absentAmongCopies(context, survey.library).length : 0,
       bytes: sizeOfCopies(copies),
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.copiesById).length,

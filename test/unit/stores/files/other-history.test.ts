@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { ClaudeHome, turn } from '../../../support/claude-code-store';
-import { cli } from '../../../support/cli';
+import { cli, runCli } from '../../../support/cli';
 import { CodexHome } from '../../../support/codex-store';
 import { ask, reasonsOf } from '../../../support/keeper';
 import { removeNow, tryEveryRoute } from '../../../support/routes';
@@ -94,6 +94,33 @@ describe('history that is no session', () => {
     assert.equal(await pass(), 1);
     fs.writeFileSync(file, '{"text":"two"}\n');
     assert.equal(await pass(), 2);
+  });
+
+  it('passes for no lost session, and Restore says what it put back', async () => {
+    const { home, id, prompts } = withAllKinds();
+    await keep(home);
+    const lost = async () => [
+      (await ask(home, 'overview', {})).archive.restorable,
+      (await ask(home, 'previewLeaving', undefined)).restorable,
+    ];
+    assert.deepEqual(await lost(), [0, []]);
+    fs.rmSync(prompts);
+    assert.deepEqual(await lost(), [1, ['prompt-history']]);
+    assert.match(runCli(['--dir', home.root, 'list', '--archived']).stdout, /^4 copies, /m);
+    assert.match(
+      runCli(['--dir', home.root, 'restore', 'prompt-history']).stdout,
+      /^Put back the missing files of "Prompt history"\./,
+    );
+    await removeNow(home, [id], 'archive');
+    assert.deepEqual(cli({ workspace: home.root }, 'restore', 'latest').restored, [id]);
+  });
+
+  it('is copied again by Verify if its copy is damaged', async () => {
+    const { home } = withAllKinds();
+    await keep(home);
+    fs.truncateSync((await copiesIn(home)).find(({ id }) => id === 'prompt-history')!.path, 10);
+    const { repaired, failed } = await ask(home, 'verify', {});
+    assert.deepEqual([repaired, failed], [['prompt-history'], []]);
   });
 
   it('is removed by no route', async () => {
