@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { filesHolding } from '../support/archive';
 import { cli, idsOf } from '../support/cli';
 import { flipByte } from '../support/damage';
 import { eventually, scratchFolder } from '../support/scratch';
@@ -53,6 +54,38 @@ describe('keeping, in the installed VSIX', () => {
     await editor.row(/Only in the archive.*damaged copy/).waitFor();
     await editor.statusItem.getByText('Copies need attention').waitFor();
     await editor.screenshot('damaged');
+  });
+
+  it('shows an earlier copy under its session, and deletes it alone, while an agent writes', async () => {
+    const store = new TestStore();
+    const id = store.add({ turns: [{ prompt: 'Set up the deploy', reply: 'The password is swordfish.' }] });
+    const live = store.add({ daysOld: 0, closed: false, turns: [{ prompt: 'Still at work' }] });
+    writer = setInterval(
+      () => fs.appendFileSync(store.file(live, 'events.jsonl'), eventLine({ type: 'plan.delta', delta: 'More' })),
+      200,
+    );
+    cli(store, 'keep-everything', 'on');
+    const log = store.file(id, 'events.jsonl');
+    fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replaceAll('swordfish', 'blanked'));
+    cli(store, 'sweep', '--apply');
+    assert.equal(cli(store, 'search', 'swordfish').hits.length, 1);
+
+    const editor = await open(store.workspace);
+    await editor.showSidebar();
+    await editor
+      .row(/Set up the deploy.*kept/)
+      .locator('.monaco-tl-twistie')
+      .click();
+    await editor.row('Earlier copy').click();
+    await editor.webview.getByText('The password is swordfish.').waitFor();
+    await editor.clickInMenu('Earlier copy', 'Delete');
+    await editor.dialog.getByText('Permanently delete this earlier copy?').waitFor();
+    await editor.screenshot('earlier-copy');
+    await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
+    await editor.toast('The session itself stays').waitFor();
+    await editor.row('Earlier copy').waitFor({ state: 'detached' });
+    assert.deepEqual(filesHolding(process.env.SESSION_KEEPER_HOME!, 'swordfish'), []);
+    assert.deepEqual([store.has(id), cli(store, 'search', 'blanked').hits.length], [true, 1]);
   });
 
   it('asks once about a fresh clone, relinks an archive from its menu, and takes a deleted store as ordinary', async () => {

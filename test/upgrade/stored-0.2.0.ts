@@ -105,6 +105,20 @@ export function testWhatWasAdded(release: string, system: System): void {
     );
   });
 
+  it('converts each sound copy, and gives the same rows and bytes afterwards', () => {
+    const oldFiles = () =>
+      Object.keys(filesIn(inHome('data'))).filter((name) => /session-(grown|capped|spoken)@.*\.tar\.gz$/.test(name));
+    assert.ok(oldFiles().length > 3);
+    lab('verify');
+    assert.deepEqual(oldFiles(), []);
+    assertListed(PLACES.lab);
+    assert.deepEqual(promptsOf(lab('show', 'session-capped')), ['egret', 'ferret', 'gecko']);
+    lab('restore', 'session-grown', 'session-capped', 'session-spoken', '--with-resume');
+    for (const id of ['session-grown', 'session-capped']) assertWhole(PLACES.lab, id);
+    for (const id of ['session-grown', 'session-spoken'])
+      assert.equal(digestOf(filesIn(inHome(`resume/${id}.json`))), digestOf(originals[`resume file of ${id}`]));
+  });
+
   it('goes on with the copy of a log that grows after the upgrade', () => {
     const folder = folderOf(PLACES.lab, 'session-growing');
     const events = turnEvents({ prompt: 'kudu' }, 4, '2025-03-01T12:30:00.000000+00:00');

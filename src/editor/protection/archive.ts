@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeReadOnlyCopies, describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
@@ -53,12 +54,16 @@ export async function deleteArchived(invocation: Invocation): Promise<void> {
   // Forget is not offered for an earlier copy, since it would also delete the current session.
   const mayForget = overview.features.removes && !wasPicked && !subjects.some(({ isEarlier }) => isEarlier);
   const buttons = mayForget ? [deleting, forgetting] : [deleting];
-  const question = t`Permanently delete ${sessionCount(items.length)} from the archive?`;
-  const chosen = await messages.ask(
-    question,
-    [...describeLoss(loss), '', t`This cannot be undone.`].join('\n'),
-    ...buttons,
-  );
+  const areEarlier = subjects.every(({ isEarlier }) => isEarlier);
+  const question = !areEarlier
+    ? t`Permanently delete ${sessionCount(items.length)} from the archive?`
+    : items.length === 1
+      ? t`Permanently delete this earlier copy?`
+      : t`Permanently delete ${items.length} earlier copies?`;
+  const lines = areEarlier
+    ? [...describeLoss({ ...loss, withoutCopy: 0 }), t`The session stays, but text that it no longer has is lost.`]
+    : describeLoss(loss);
+  const chosen = await messages.ask(question, [...lines, '', t`This cannot be undone.`].join('\n'), ...buttons);
   if (chosen === forgetting)
     await forgetSessions(
       invocation,
@@ -66,7 +71,8 @@ export async function deleteArchived(invocation: Invocation): Promise<void> {
     );
   if (chosen !== deleting) return;
   const report = await callWithProgress(store, t`Deleting`, 'deleteArchived', { items });
-  messages.report(describeRemoval(report), report);
+  const earlierSummary = t`Freed ${formatSize(report.freedBytes)}. The session itself stays.`;
+  messages.report(areEarlier && report.done.length > 0 ? earlierSummary : describeRemoval(report), report);
 }
 
 export const forget = (invocation: Invocation): Promise<void> => forgetSessions(invocation, idsOf(invocation));

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { newerFormat, Refusal, unlessDiskFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
-import { countKinds } from '../../core/items';
+import { countKinds, indexById } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
@@ -82,6 +82,9 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
       });
       // A kill can have left a copy that one of these replaced, which must not come back in its place.
       const spent = spentAmong(allCopies(records, new Set(checked.done)));
+      // An earlier copy may be deleted for a key that only it holds, so its words leave the index at once.
+      const purged = indexById(allowed.filter((copy) => isEarlierCopy(copy, library.copies.get(copy.id) ?? [])));
+      if (purged.size > 0) purgeFromIndex(context.dataFolder, records.id, (id) => purged.has(id));
       return { ...checked, freedBytes: removeCopies(records, [...spent, ...allowed]) };
     });
     dropTitlesOfDeleted(records);
