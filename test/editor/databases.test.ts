@@ -58,6 +58,8 @@ describe('database stores, in the installed VSIX', () => {
 
     await editor.row('2 sessions and 1 record due').waitFor();
     assert.equal(await editor.row('Other Projects').count(), 0);
+    // A redraw reuses a row's element for another row, which would then get the click.
+    await editor.waitUntilStill('Index is incomplete');
     await editor.row('Index is incomplete').click();
     await editor.toast('with 14 rows').waitFor();
     await editor.row('Index is incomplete').waitFor({ state: 'detached' });
@@ -198,6 +200,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.row('Garden notes').click();
     await editor.webview.getByText('After the last frost.').waitFor();
     await editor.webview.getByText('archived, for reading only').waitFor();
+    await editor.page.mouse.move(0, 0);
     await editor.row('Garden notes').hover();
     await editor.page.locator('.monaco-hover').getByText('The copies are for reading').waitFor();
     await editor.screenshot('hermes copy');

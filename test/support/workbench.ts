@@ -139,7 +139,7 @@ export class Workbench {
   }
 
   /** A command's result is drawn a moment after its message. Like a person, this waits for the rows to stop moving. */
-  private async waitUntilStill(text: string | RegExp): Promise<void> {
+  async waitUntilStill(text: string | RegExp): Promise<void> {
     // A pointer that rests on a row brings up its tooltip, which covers the next.
     await this.page.mouse.move(0, 0);
     await this.row(text).waitFor();

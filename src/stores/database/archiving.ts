@@ -1,9 +1,7 @@
-import { buffer } from 'node:stream/consumers';
 import type { Distrust } from '../../core/backfill/outcomes';
 import { errorCode } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { sliceChunks } from '../../system/chunks';
 import type { Queryable } from '../../system/sqlite/database-file';
 import type { Archiving, LogSource, Member, Reader } from '../abilities';
 import { EXPORT, holdsAllOf, MAX_EXPORT_BYTES, sessionOfExport } from './export-format';
@@ -106,6 +104,9 @@ export class RowArchiving implements Archiving {
 }
 
 async function load(source: LogSource): Promise<{ rows: ExportedRows; id: string }> {
-  const bytes = await buffer(sliceChunks(source.log(0), 0, MAX_EXPORT_BYTES));
+  // Filled in place, since joining the chunks would take twice the memory.
+  const bytes = Buffer.alloc(Math.min(source.logBytes, MAX_EXPORT_BYTES));
+  let filled = 0;
+  for await (const chunk of source.log(0)) filled += chunk.copy(bytes, filled);
   return { rows: new ExportedRows(bytes), id: sessionOfExport(bytes) };
 }

@@ -6,7 +6,7 @@ import { formatSize, MIB } from '../../core/sizes';
 import { parseJson } from '../../system/files';
 import { exactValue, type ExactValue } from '../../system/sqlite/exact-values';
 
-// One session's rows as JSON lines: a header, then each table's heading followed by its rows. See docs/formats.md.
+// One session's rows as JSON lines: a header, then each table's heading followed by its rows.
 
 export const EXPORT = 'rows.jsonl';
 const VERSION = 1;
