@@ -3,11 +3,19 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
 import { judgementsIn, transcriptOf } from '../support/kept-rows';
-import { execIn } from '../support/sqlite';
+import { execIn, withDatabase } from '../support/sqlite';
 import { TinyStore } from '../support/tinyagents-store';
 import { unpackSample } from './unpack';
 
-const emptyHermes = (root: string) => execIn(`${root}/state.db`, 'PRAGMA foreign_keys = OFF; DELETE FROM sessions');
+/** One sample has triggers that refuse some deletions. */
+function emptyHermes(root: string): void {
+  const file = `${root}/state.db`;
+  const sql = "SELECT name FROM db.sqlite_master WHERE type = 'trigger'";
+  const drops = withDatabase(file, (database) => database.prepare(sql).all()).map(
+    ({ name }) => `DROP TRIGGER ${name};`,
+  );
+  execIn(file, `PRAGMA foreign_keys = OFF; ${drops.join('')} DELETE FROM messages; DELETE FROM sessions`);
+}
 const emptyTinyagents = (root: string) => new TinyStore(root).exec('DELETE FROM sessions; DELETE FROM sessions_fts');
 function emptyOpenClaw(root: string): void {
   const tables = ['transcript_events', 'session_windows', 'session_transcript_archives'];
