@@ -38,7 +38,12 @@ export const marksOf = ({ pin, risk, due, copy, copyProblem, isResumeOnly }: Row
   ].filter((mark) => typeof mark === 'string');
 
 export const marksOfCopy = (row: ArchivedRow): string[] =>
-  [row.pinned && 'pinned', row.inStore && 'in-store', row.isDamaged && 'damaged'].filter((mark) => mark !== false);
+  [
+    row.pinned && 'pinned',
+    row.inStore && 'in-store',
+    row.isDamaged && 'damaged',
+    row.lacks !== null && 'incomplete',
+  ].filter((mark) => mark !== false);
 
 export const statesOf = (row: Row): (string | undefined)[] => [row.state, row.condition, ...marksOf(row)];
 

@@ -92,7 +92,14 @@ export async function asVersion1(archive: string, pieceAt?: number): Promise<str
       writeTar(file, [
         [
           { name: 'session-keeper.json' },
-          JSON.stringify({ ...label, version: 1, replaces: undefined, logFrom: from || undefined, logBytes: to }),
+          JSON.stringify({
+            ...label,
+            version: 1,
+            replaces: undefined,
+            archivedAt: new Date(Date.parse(label.archivedAt) + Math.sign(from)),
+            logFrom: from || undefined,
+            logBytes: to,
+          }),
         ],
         ...[...files]
           .filter(([name]) => name !== logName)

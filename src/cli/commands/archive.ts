@@ -90,8 +90,15 @@ export const restore = (program: Command) =>
         async ({ call, owner, features }, ids, { withResume, copy, generation = copy }, from) => {
           const choice = { items: ids.map((id) => ({ id, generation })), from };
           const report = await call('restoreArchived', { ...choice, withResumeFiles: true, evenIfCrowded: withResume });
-          const { done: restored, pinned, withOldPin, resumeFiles, otherCopies } = report;
-          const json = { restored, pinned, withOldPin, otherCopies, resumeFilesRestored: resumeFiles?.restored ?? [] };
+          const { done: restored, pinned, withOldPin, resumeFiles, otherCopies, lacks } = report;
+          const json = {
+            restored,
+            pinned,
+            withOldPin,
+            otherCopies,
+            lacks,
+            resumeFilesRestored: resumeFiles?.restored ?? [],
+          };
           const lines = (): string[] =>
             otherCopies.map(({ id, copy, bytes, archivedAt }) =>
               oneLine(

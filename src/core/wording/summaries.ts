@@ -99,6 +99,7 @@ export function describeRestore(
     withEarlierTurns = [],
     withDamagedCopy = [],
     otherCopies = [],
+    lacks = [],
     withOldPin = [],
     stillAtRisk = 0,
     whyNothing,
@@ -110,6 +111,7 @@ export function describeRestore(
     withEarlierTurns?: string[];
     withDamagedCopy?: string[];
     otherCopies?: unknown[];
+    lacks?: string[];
     withOldPin?: string[];
     stillAtRisk?: number;
     whyNothing?: string;
@@ -133,8 +135,9 @@ export function describeRestore(
     stillAtRisk > 0 &&
       t`${owner}'s own cleanup will delete ${formatCount(stillAtRisk)} of them for good, unless its retention settings change or the workspace comes back.`,
     withEarlierTurns.length > 0 && t`The early turns that ${owner} had cut from the log are still in the transcript.`,
+    lacks[0] !== undefined && t`Its copy was not whole. ${lacks[0]}`,
     otherCopies.length > 0 &&
-      t`Another copy in the archive holds text that this one lacks. You can read it there, or restore it instead.`,
+      t`Another copy in the archive holds text that this one lacks. You can read it there, or archive this session again and restore that copy.`,
     withDamagedCopy.length > 0 &&
       t`A copy that may hold more turns is damaged, so another was used for ${sessionCount(withDamagedCopy.length)}.`,
   );

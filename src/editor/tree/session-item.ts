@@ -213,7 +213,10 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
     pinned: row.pinned && !isEarlier,
   });
   const title = !isEarlier ? titleWithKin(row) : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
-  const details = row.problem === null ? [!row.inStore && formatAge(row.updatedAt, Date.now()), size] : [row.problem];
+  const details =
+    row.problem === null
+      ? [row.lacks !== null && t`incomplete`, !row.inStore && formatAge(row.updatedAt, Date.now()), size]
+      : [row.problem];
   const item = markedItem(title, marks, details, byline, children);
   item.iconPath = iconOfMark(marks[0] ?? 'archived');
   item.command = opening({ root, id, generation });
@@ -230,6 +233,7 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
       row.pinned && t`It is pinned.`,
       row.earlierParts > 0 && t`It includes early turns that ${overview.owner} has cut from the log.`,
       row.hasResumeFile && t`It includes ${overview.owner}'s resume file.`,
+      row.lacks,
       row.problem,
     ],
     [row.id],

@@ -4,7 +4,7 @@ import type { Chunks } from '../../system/chunks';
 import type { Copy } from './copies';
 import { lengthOf, PARTS, type Manifest } from './copy-file';
 import type { Span } from './cutting';
-import { folderEntry, resumeFileEntry, type Contents, type Label } from './label';
+import { folderEntry, resumeFileEntry, type Contents, type Entry, type Label } from './label';
 
 /** Whether `whole` begins with all of `start`. It stops at the first difference. */
 export async function beginsWith(whole: Chunks, start: Chunks): Promise<boolean> {
@@ -46,21 +46,32 @@ export interface Side {
 
 /** The one rule that drops a copy: the later one has each of its files, the same or longer. */
 export async function holdsAllOf(archiving: Archiving, id: string, later: Side, earlier: Side): Promise<boolean> {
-  for (const { name, type, size, spans } of earlier.entries.values()) {
-    const inSession = name.slice(folderEntry(id).length + 1);
-    const isResumeFile = name === resumeFileEntry(id);
-    if (type !== 'file' || (name.startsWith(`${folderEntry(id)}/`) && archiving.isBookkeeping(inSession))) continue;
-    const entry = later.entries.get(name);
-    if (entry?.type !== 'file') return false;
-    const from = sharedStart(spans, entry.spans);
-    if (size <= entry.size && (await beginsWith(later.contents.read(name, from), earlier.contents.read(name, from))))
-      continue;
-    const compare = isResumeFile
-      ? (old: Buffer, next: Buffer) => archiving.compareResumeFiles?.(old, next) === 'continues'
-      : archiving.comparerFor?.(inSession);
-    if (!compare?.(await buffer(earlier.contents.read(name)), await buffer(later.contents.read(name)))) return false;
+  for (const entry of earlier.entries.values()) {
+    const from = sharedStart(entry.spans, later.entries.get(entry.name)?.spans ?? []);
+    const body = earlier.contents.read(entry.name, from);
+    if (!(await holdsFile(archiving, id, later, earlier.contents, { ...entry, from, body }))) return false;
   }
   return true;
+}
+
+/** `body` is the earlier file from the byte `from` on. What lies before that is known to be the same. */
+export async function holdsFile(
+  archiving: Archiving,
+  id: string,
+  later: Side,
+  earlier: Contents,
+  { name, type, size, body, from = 0 }: Entry & { body: Chunks; from?: number },
+): Promise<boolean> {
+  const inSession = name.slice(folderEntry(id).length + 1);
+  if (type !== 'file' || (name.startsWith(`${folderEntry(id)}/`) && archiving.isBookkeeping(inSession))) return true;
+  const entry = later.entries.get(name);
+  if (entry?.type !== 'file') return false;
+  if (size <= entry.size && (await beginsWith(later.contents.read(name, from), body))) return true;
+  const compare =
+    name === resumeFileEntry(id)
+      ? (old: Buffer, next: Buffer) => archiving.compareResumeFiles?.(old, next) === 'continues'
+      : archiving.comparerFor?.(inSession);
+  return compare?.(await buffer(earlier.read(name)), await buffer(later.contents.read(name))) ?? false;
 }
 
 /** Where a copy's own file is lost, only its label can show that it held the same history, and no more. */

@@ -43,10 +43,10 @@ export function sizeOfCopies(copies: Iterable<Copy>, staying: Iterable<Copy> = [
   return [...sizesOf(copies)].reduce((sum, [file, bytes]) => sum + (shared.has(file) ? 0 : bytes), 0);
 }
 
-/** The sound copies of the latest conversation under this id. A resume file alone counts only if there is no sound log. */
+/** The sound copies of the latest conversation under this id. One without a log counts only if there is no sound log. */
 export function rivalsAmong(copies: readonly Copy[]): Copy[] {
-  const hasLog = copies.some(({ label, problem }) => !label?.isResumeOnly && problem === null);
-  const candidates = copies.filter(({ label }) => !hasLog || !label?.isResumeOnly);
+  const withLog = copies.filter(({ label }) => !label?.isResumeOnly && !label?.hasLostLog);
+  const candidates = withLog.some(({ problem }) => problem === null) ? withLog : copies;
   const startedAt = candidates[0]?.label?.startedAt;
   return candidates.filter(({ problem, label }) => problem === null && label?.startedAt === startedAt);
 }
@@ -110,16 +110,12 @@ function unlistedCopy(records: StoreRecords, file: string, id: string): Copy | [
 /** Every copy that is there or should be, with those that a kill has left beside the copy that replaces them. */
 export function allCopies(records: StoreRecords, only?: ReadonlySet<string>): Copy[] {
   const folder = archiveFolder(records);
-  // The folders are listed before the inventory is read, so a copy that is deleted meanwhile does not pass for missing.
-  const [top, own, parts] = ['', COPIES, PARTS].map((name) => namesIn(path.join(folder, name))) as [
-    Set<string>,
-    Set<string>,
-    Set<string>,
-  ];
-  const { copies, damaged } = Inventory.of(records);
+  const [top, own] = [namesIn(folder), namesIn(path.join(folder, COPIES))];
+  const inventory = Inventory.of(records);
+  const { copies, damaged } = inventory;
   const problemOf = ([file, size]: [string, number]): string | undefined => {
     const place = childPath(folder, file);
-    const found = file.startsWith(PARTS) && parts.has(file.slice(PARTS.length + 1)) ? size : statOf(place)?.size;
+    const found = statOf(place)?.size;
     if (found === undefined) return t`A file of this copy is missing: ${place}`;
     return found !== size || damaged.has(file) ? t`This archive is damaged: ${place}` : undefined;
   };
@@ -137,6 +133,8 @@ export function allCopies(records: StoreRecords, only?: ReadonlySet<string>): Co
   });
   for (const copy of [...listed, ...unlisted])
     copy.problem ??= Object.entries(copy.sizes).map(problemOf).find(Boolean) ?? null;
+  // A copy that another process has replaced meanwhile must not pass for missing.
+  if (listed.some(({ problem }) => problem) && Inventory.of(records) !== inventory) return allCopies(records, only);
   return [...listed, ...unlisted, ...tarCopiesAmong(records, top, only)];
 }
 

@@ -1,4 +1,3 @@
-import { createHash, type Hash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { t } from '@vscode/l10n';
 import { maskSecrets } from '../../core/backfill/secrets';
@@ -6,18 +5,17 @@ import { KeeperError, Refusal } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import type { Archiving, Member } from '../../stores/abilities';
-import { chunksOf, hashChunks, readChunks, type Chunks } from '../../system/chunks';
+import { chunksOf, readChunks } from '../../system/chunks';
 import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
-import { withMaskedTitle } from '../records/store-records';
 import { beginsWith, heldNoMore, holdsAllOf, type Side } from './comparing';
 import { archivingOf, manifestOf, MAX_SAVED_RESUME_BYTES, openCopy } from './contents';
 import { isCurrent, isDamaged, nextGeneration, type Copy } from './copies';
 import { contentsOf } from './copy-file';
 import { Gathering, STILL_MS } from './gathering';
 import { Inventory } from './inventory';
-import { folderEntry, labelSchema, logEntry, resumeFileEntry, unlessDamaged, type Label } from './label';
-import { placeInSession } from './unpacking';
+import { folderEntry, logEntry, resumeFileEntry, unlessDamaged, type Label } from './label';
+import { convert } from './rewriting';
 import { ArchiveWriter } from './writer';
 
 // Every function here expects the store's lock to be held. `copies` are those of the session, the latest first.
@@ -39,13 +37,16 @@ export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | 
 const nameInCopy = (id: string, { name }: Member): string =>
   name === '' ? folderEntry(id) : `${folderEntry(id)}/${name}`;
 
-/** Adds a copy of the session, which replaces the latest one if it holds all of that. With `whole`, every file is read anew. */
+/**
+ * Adds a copy of the session, which replaces the latest one if it holds all of that.
+ * With `whole`, every file is read anew. With `afresh`, no file that has gone is carried over either.
+ */
 export async function copySession(
   context: Context,
   writer: ArchiveWriter,
   session: Session,
   copies: readonly Copy[],
-  { whole = false } = {},
+  { whole = false, afresh = false } = {},
 ): Promise<Copy> {
   const { store, job } = context;
   const archiving = archivingOf(context);
@@ -68,13 +69,13 @@ export async function copySession(
       archiving,
       files,
       id,
-      last && { ...last, stamp: latest?.label?.companionStamp },
+      last && !afresh ? { ...last, stamp: latest?.label?.companionStamp } : undefined,
     );
     if (isResumeOnly && companionStamp === null) throw changedMeanwhile();
     for (const member of isResumeOnly ? [] : archiving.membersOf(id))
       await files.addMember(member, nameInCopy(id, member), member.name === archiving.logName);
     const prefix = `${folderEntry(id)}/`;
-    for (const entry of last && latest?.label?.startedAt === startedAt ? last.entries.values() : []) {
+    for (const entry of last && !afresh && latest?.label?.startedAt === startedAt ? last.entries.values() : []) {
       const isLost = entry.type === 'file' && entry.name.startsWith(prefix) && !files.entries.has(entry.name);
       if (isLost && archiving.isShortLived?.(entry.name.slice(prefix.length)))
         await unlessDamaged(files.carry(entry, (last as Side).contents));
@@ -82,6 +83,7 @@ export async function copySession(
     await stored();
 
     const { entries, rest } = files;
+    const log = entries.get(logEntry(archiving, id));
     const label: Label = {
       id,
       // Copies are put in order by this time, so it never repeats or goes back.
@@ -96,7 +98,9 @@ export async function copySession(
         (sum, { name, size }) => sum + ((isResumeOnly ?? name.startsWith(prefix)) ? size : 0),
         0,
       ),
-      logBytes: entries.get(logEntry(archiving, id))?.size ?? 0,
+      logBytes: log?.size ?? 0,
+      // A bundle has no log of this name once the agent has compressed it.
+      hasLostLog: (!isResumeOnly && (log ? log.size === 0 : !store.spansProjects)) || undefined,
       contentStamp,
       companionStamp,
       isResumeOnly,
@@ -112,11 +116,23 @@ export async function copySession(
       latest !== undefined && isDamaged(latest) && holdsAll === undefined && heldNoMore(latest, label);
     const replaced = holdsAll === true || isLostAnyway ? latest : undefined;
     const generation = replaced?.generation ?? nextGeneration(copies);
+    // If a lost copy comes back from a backup, it counts again unless this one is sure to hold all of it.
+    const isSure = holdsAll === true || replaced?.label?.contentStamp === contentStamp;
     return {
-      manifest: { generation, label: { ...label, replaces: replaced?.label?.archivedAt }, entries, rest },
+      manifest: {
+        generation,
+        label: { ...label, replaces: isSure ? replaced?.label?.archivedAt : undefined },
+        entries,
+        rest,
+      },
       replaced,
     };
   });
+}
+
+export function assertWhole({ label }: Copy): void {
+  if (label?.lacks !== undefined)
+    throw new KeeperError('not-whole', t`Its copy lacks a file, so it is not kept. ${label.lacks}`);
 }
 
 const changedMeanwhile = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
@@ -142,56 +158,6 @@ async function addResumeFile(
   const bytes = own && !(saved && archiving.compareResumeFiles?.(saved, own) === 'unusable') ? own : saved;
   if (bytes) await files.addBytes(name, bytes);
   return bytes ? (stamp ?? last?.stamp ?? null) : null;
-}
-
-/** Writes what another copy holds as a new one, which takes its place once every byte has been read back and compared. */
-function rewrite(context: Context, writer: ArchiveWriter, copy: Copy, label: Label, isLenient: boolean): Promise<Copy> {
-  return writer.add(async (keep, stored) => {
-    const [files, hashes] = [new Gathering(keep, context.job), new Map<string, Hash>()];
-    async function* hashing(name: string, body: Chunks): Chunks {
-      for await (const chunk of body) {
-        hashes.get(name)?.update(chunk);
-        yield chunk;
-      }
-    }
-    for await (const entry of openCopy(context, copy, { isLenient }).entries()) {
-      placeInSession(entry, copy);
-      hashes.set(entry.name, createHash('sha256'));
-      await files.add({ ...entry, body: hashing(entry.name, entry.body) });
-    }
-    await stored();
-    const manifest = {
-      generation: copy.generation,
-      label: withMaskedTitle(labelSchema.parse(label)),
-      entries: files.entries,
-      rest: files.rest,
-    };
-    const written = contentsOf(writer.folder, manifest, context.job);
-    for (const [name, hash] of hashes)
-      if ((await hashChunks(written.read(name))) !== hash.digest('hex'))
-        throw new KeeperError('not-verified', t`The new archive does not match the old one: ${copy.path}`);
-    return { manifest, replaced: copy };
-  });
-}
-
-/** Turns a sound copy of version 1 into the present format. */
-export const convert = (context: Context, writer: ArchiveWriter, copy: Copy): Promise<Copy> =>
-  rewrite(context, writer, copy, copy.label as Label, false);
-
-/** Keeps what can still be read of a damaged copy. Nothing if its own file is lost. */
-export async function salvage(context: Context, writer: ArchiveWriter, copy: Copy): Promise<Copy | undefined> {
-  if (!copy.label) return undefined;
-  const { archivedAt } = copy.label;
-  const lacks = t`Part of it was lost to damage in the archive.`;
-  return unlessDamaged(
-    rewrite(
-      context,
-      writer,
-      copy,
-      { ...copy.label, archivedAt: isoTime(Date.parse(archivedAt) + 1), replaces: archivedAt, lacks },
-      true,
-    ),
-  );
 }
 
 /** Makes sure that a copy on the disk matches the session byte for byte, before the session is removed. */

@@ -35,6 +35,8 @@ export const labelSchema = z.object({
   companionStamp: z.string().nullable(),
   /** The session had no folder, so the resume file is all of it. */
   isResumeOnly: z.boolean().optional(),
+  /** Its log was empty or gone, so an earlier copy is the better one to restore. */
+  hasLostLog: z.boolean().optional(),
   isFork: z.boolean().optional(),
   /** These three are for stores that span projects, where an id does not tell them. */
   project: z.string().optional(),

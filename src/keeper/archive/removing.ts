@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { unlessDiskFull } from '../../core/errors';
+import { t } from '@vscode/l10n';
+import { KeeperError, newerFormat, unlessDiskFull } from '../../core/errors';
 import { compareText } from '../../core/items';
 import { entriesOf, statOf } from '../../system/files';
 import { syncFolder, temporaryNameFor } from '../../system/writing';
@@ -12,6 +13,9 @@ import { archiveFolder } from './label';
 
 // The only code that deletes from the archive. The caller holds the store's lock.
 // A temporary file in the archive's folder tells the next run that one was killed, and may have left loose parts.
+
+/** Any part may belong to such a copy, so none is deleted while it is there. */
+const hasUnknownParts = ({ tar, label }: Copy): boolean => !tar && !label;
 
 /** With `sweeps`, the parts that a failure has left go too. It needs no free space. Gives the bytes that it freed. */
 export function removeCopies(records: StoreRecords, copies: readonly Copy[], { sweeps = false } = {}): number {
@@ -36,19 +40,31 @@ export function removeCopies(records: StoreRecords, copies: readonly Copy[], { s
     else if (parts.length > 0 && !statOf(marker) && statOf(place)) fs.renameSync(place, marker);
     else remove(file);
   }
-  if (parts.length > 0 || sweeps) {
+  const isSweep = sweeps || copies.some(hasUnknownParts);
+  if (parts.length > 0 || isSweep) {
     const going = new Set(copies.map(({ file }) => file));
     const staying = allCopies(records).filter(({ file }) => !going.has(file));
     const named = new Set(staying.flatMap(({ sizes }) => Object.keys(sizes)));
-    // A part that seems loose may belong to a copy that we cannot read.
-    const isAllKnown = staying.every(({ tar, label }) => tar !== undefined || label !== null);
-    const loose = sweeps && isAllKnown ? entriesOf(path.join(folder, PARTS)).map(({ name }) => partFile(name)) : parts;
-    if (!staying.some(({ isNewer, tar }) => isNewer && !tar))
+    const loose = isSweep ? entriesOf(path.join(folder, PARTS)).map(({ name }) => partFile(name)) : parts;
+    if (!staying.some(hasUnknownParts))
       for (const file of new Set(loose)) if (!named.has(file) && /\/[\da-f]{64}$/.test(file)) remove(file);
   }
   remove(path.basename(marker));
   strikeOff();
   return freed;
+}
+
+/** Leaves nothing of deleted copies, or says why it cannot. */
+export function eraseRemainders(records: StoreRecords): void {
+  const unknown = allCopies(records).find(hasUnknownParts);
+  if (unknown?.isNewer) throw newerFormat(unknown.path);
+  removeCopies(records, [], { sweeps: true });
+  Inventory.of(records).rewrite();
+  if (unknown)
+    throw new KeeperError(
+      'damaged-archive',
+      t`Its text may still be in the archive, which another copy that cannot be read may share. Mend or delete that copy, and try again: ${unknown.path}`,
+    );
 }
 
 /** Records the copies that the inventory lacks. */
@@ -62,10 +78,13 @@ export function adoptCopies(records: StoreRecords, copies: readonly Copy[]): voi
   unlessDiskFull(() => inventory.note(...unlisted));
 }
 
+export const temporariesIn = (records: StoreRecords): fs.Dirent[] =>
+  entriesOf(archiveFolder(records)).filter(({ name }) => name.startsWith('.') && name.endsWith('.tmp'));
+
 /** Finishes what a kill interrupted. */
 export function tidyArchive(records: StoreRecords): void {
   const folder = archiveFolder(records);
-  const temporaries = entriesOf(folder).filter(({ name }) => name.startsWith('.') && name.endsWith('.tmp'));
+  const temporaries = temporariesIn(records);
   if (temporaries.length === 0) return;
   const all = allCopies(records);
   const spent = spentAmong(all);

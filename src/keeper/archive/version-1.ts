@@ -146,13 +146,17 @@ export function tarCopiesAmong(records: StoreRecords, names: ReadonlySet<string>
   );
 }
 
+function notedDamage(file: string, cause: unknown): KeeperError {
+  unlessDiskFails(() => fs.closeSync(openToAppend(damageNoteOf(file)).fd));
+  return damageAt(file, cause);
+}
+
 /** Any error but the system's and our own comes from gzip or tar, and means damage, which is noted beside the file. */
 async function* entriesIn(file: string, job: Job): AsyncGenerator<TarEntry> {
   const asDamage = (error: unknown): unknown => {
     if (error instanceof KeeperError || (/^E[A-Z]+$/.test(errorCode(error)) && errorCode(error) !== 'EIO'))
       return error;
-    unlessDiskFails(() => fs.closeSync(openToAppend(damageNoteOf(file)).fd));
-    return damageAt(file, error);
+    return notedDamage(file, error);
   };
   async function* checked(body: Chunks): Chunks {
     try {
@@ -190,7 +194,7 @@ export function contentsOfTar(
       let missing = logLengthOf(file);
       try {
         for await (const chunk of bodyOf(log, file)) {
-          if ((missing -= chunk.length) < 0) throw damageAt(pathOf(file), t`it holds more than its label says`);
+          if ((missing -= chunk.length) < 0) throw notedDamage(pathOf(file), t`it holds more than its label says`);
           yield chunk;
         }
       } catch (error) {
@@ -209,7 +213,7 @@ export function contentsOfTar(
         for await (const entry of entriesIn(pathOf(file), job)) {
           if (entry.name === log) yield { ...entry, size: logBytes, body: logOf(pieces) };
           else if (entry.name !== resumeFileEntry(copy.id) && (room -= entry.size) < 0)
-            throw damageAt(pathOf(file), t`it holds more than its label says`);
+            throw notedDamage(pathOf(file), t`it holds more than its label says`);
           else if (![LABEL_ENTRY, 'sessions', 'resume'].includes(entry.name)) yield entry;
         }
       if (cutFront)
@@ -259,4 +263,13 @@ export function unusableTarFiles({ pieces, earlier }: TarCopy): string[] {
     name,
     damageNoteOf(name),
   ]);
+}
+
+/** The copy as it was when each of its older files was written, the latest first. */
+export function olderStatesOf(copy: Copy): Copy[] {
+  const { pieces = [], earlier = [] } = copy.tar ?? {};
+  const states = [...earlier.map((file) => [file]), ...pieces.slice(1).map((_, last) => pieces.slice(0, last + 1))];
+  return states
+    .reverse()
+    .map((files) => ({ ...copy, label: files.at(-1)?.label ?? null, tar: { pieces: files, earlier: [] } }));
 }

@@ -92,8 +92,8 @@ export class ArchiveWriter {
       // A part that was not written now is only as sure as the copy that it came from.
       const verifiedAt = parts.every((part) => this.written.has(part)) ? Date.now() : (replaced?.verifiedAt ?? null);
       const record = { file, generation: manifest.generation, label: manifest.label, sizes, verifiedAt };
-      // Without room for its line, the copy is adopted later.
-      unlessDiskFull(() =>
+      // If its line cannot be written, the copy is adopted later.
+      unlessDiskFails(() =>
         this.inventory.note(
           { add: record },
           ...[...own.keys()].filter((part) => this.inventory.damaged.has(part)).map((mended) => ({ mended })),

@@ -1,29 +1,17 @@
 import * as path from 'node:path';
-import { t } from '@vscode/l10n';
-import { newerFormat, Refusal, unlessDiskFails } from '../../core/errors';
+import { newerFormat, unlessDiskFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
 import { countKinds, indexById } from '../../core/items';
-import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
+import { changeEach } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
-import {
-  allCopies,
-  distrustListing,
-  isEarlierCopy,
-  listCopies,
-  pickCopy,
-  spentAmong,
-  type Copy,
-} from '../archive/copies';
-import { copySession } from '../archive/copying';
+import { allCopies, distrustListing, isEarlierCopy, pickCopy, spentAmong, type Copy } from '../archive/copies';
 import { Inventory } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
 import { removeCopies } from '../archive/removing';
 import { TAR_FILES } from '../archive/version-1';
-import { ArchiveWriter } from '../archive/writer';
 import { changeStore, journaled, type Intent } from '../library/intent';
 import { Library } from '../library/library';
-import { survey } from '../library/survey';
 import type { Context } from '../records/context';
 import { StoreRecords } from '../records/store-records';
 import { purgeFromIndex } from '../search/database';
@@ -56,15 +44,20 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
     const losesAllCopies = (id: string): boolean =>
       library.copies.get(id)?.every(({ path }) => doomed.has(path)) ?? true;
     // An earlier copy may end before the place that a fork points to.
-    const losesFullest = (id: string): boolean => doomed.has(pickCopy(library.copies.get(id))?.path ?? '');
+    const losesFullest = (id: string): boolean => {
+      const sound = library.copies.get(id)?.filter(({ problem }) => problem === null) ?? [];
+      const longest = sound.toSorted((a, b) => (b.label?.logBytes ?? 0) - (a.label?.logBytes ?? 0))[0];
+      return [pickCopy(sound), longest].some((copy) => copy && doomed.has(copy.path));
+    };
     const going = new Set(copies.map(({ id }) => id).filter(losesAllCopies));
     // A fork in the trash needs no copy of a session that is still in the store.
     const isAbsent = (id: string): boolean => !context.store.has({ id, kind: 'session' });
     const wantedByTrash = [...library.idsIn('trash')].flatMap((id) => library.needsOf(id, ['trash']).filter(isAbsent));
     const archived = library.family(['archive']);
     const needed = withNeeded([...wantedByTrash, ...archived.neededWithout(going)], archived.needsOf);
-    const recorded = ({ id, bytes, label }: Copy): Intent['items'][number] => ({
+    const recorded = ({ id, file, bytes, label }: Copy): Intent['items'][number] => ({
       id,
+      copy: file,
       kind: 'session',
       bytes,
       reasons: ['chosen'],
@@ -95,46 +88,4 @@ export function deleteArchived(context: Context, { items }: { items: Doomed[] })
 function dropTitlesOfDeleted(records: StoreRecords): void {
   records.catalog.table(TAR_FILES).keepOnly((name) => statOf(path.join(archiveFolder(records), name)) !== undefined);
   unlessDiskFails(() => Inventory.of(records).rewrite());
-}
-
-/**
- * For someone who has blanked a key by hand: copies each session as it is now, then deletes all its other copies and
- * takes their words out of the search index. Without `apply`, it only lists them.
- */
-export async function forgetEarlierCopies(
-  context: Context,
-  { ids, apply }: { ids: string[]; apply?: boolean },
-): Promise<Purge & { copies: Doomed[] }> {
-  const { records } = context;
-  const earlierCopies = (): Doomed[] =>
-    [...listCopies(records, new Set(ids)).values()].flatMap((own) =>
-      own.filter((copy) => isEarlierCopy(copy, own)).map(({ id, generation }) => ({ id, generation })),
-    );
-  const { library } = await survey(context, { firstHand: true });
-  const missing = emptyReport();
-  for (const id of ids)
-    if (!library.copies.has(id)) noteSetback(missing, id, new Refusal('missing', t`It is not in the archive.`));
-  const inStore = ids.flatMap((id) => (library.copies.has(id) && library.session(id)) || []);
-  if (!apply) {
-    const behind = inStore
-      .filter(({ copy }) => copy !== 'current')
-      .flatMap(({ id }) => library.copies.get(id)?.slice(0, 1) ?? []);
-    const copies = [...behind.map(({ id, generation }) => ({ id, generation })), ...earlierCopies()];
-    return { ...missing, unrecorded: null, counts: countKinds([]), freedBytes: 0, copies };
-  }
-  return changeStore(context, async () => {
-    const writer = new ArchiveWriter(records);
-    const copied = await changeEach(inStore, context.job, (session) =>
-      copySession(context, writer, session, listCopies(records, new Set([session.id])).get(session.id) ?? [], {
-        whole: true,
-      }),
-    );
-    writer.finish();
-    const uncopied = new Set(inStore.map(({ id }) => id).filter((id) => !copied.done.includes(id)));
-    const copies = earlierCopies().filter(({ id }) => !uncopied.has(id));
-    const purge = await deleteArchived(context, { items: copies });
-    removeCopies(records, [], { sweeps: true });
-    purgeFromIndex(context.dataFolder, records.id, (id) => ids.includes(id));
-    return { ...purge, ...mergeReports(purge, { ...copied, done: [] }, missing), copies };
-  });
 }

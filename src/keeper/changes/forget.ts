@@ -1,11 +1,9 @@
-import { KeeperError, newerFormat } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { allCopies, distrustListing, listCopies } from '../archive/copies';
-import { Inventory } from '../archive/inventory';
-import { archiveFolder } from '../archive/label';
-import { removeCopies } from '../archive/removing';
+import { distrustListing, listCopies } from '../archive/copies';
+import { eraseRemainders } from '../archive/removing';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
 import { neverCopyRemainsOf, remainsAmong } from '../keeping/other-history';
@@ -144,11 +142,24 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
       erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => copies.get(id) ?? []) }));
     },
     () => hideResumeFiles(context, known),
-    () => {
-      if (allCopies(records).some(({ isNewer, tar }) => isNewer && !tar)) throw newerFormat(archiveFolder(records));
-      removeCopies(records, [], { sweeps: true });
-      Inventory.of(records).rewrite();
-    },
+    ...stepsErasingText(context, ids),
+  ];
+  const setbacks = { ...emptyReport(), freedBytes: 0, unrecorded: null };
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
+    }
+  }
+  return [...erasures, setbacks];
+}
+
+/** Each step takes these sessions' text out of one more kind of our records. */
+export function stepsErasingText(context: Context, ids: ReadonlySet<string>): (() => unknown)[] {
+  const { records } = context;
+  return [
+    () => eraseRemainders(records),
     () => records.catalog.forget(ids),
     () => deleteOldIndex(context.dataFolder, records),
     () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
@@ -160,15 +171,6 @@ async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: Re
     },
     () => forgetTitles(records, ids),
   ];
-  const setbacks = { ...emptyReport(), freedBytes: 0, unrecorded: null };
-  for (const step of steps) {
-    try {
-      await step();
-    } catch (error) {
-      if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
-    }
-  }
-  return [...erasures, setbacks];
 }
 
 /** A conversation whose resume file remains would come back into the list, unless the journal shows its removal. */

@@ -72,6 +72,8 @@ export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
   withEarlierTurns: string[];
   /** The copies that hold something which the restored one lacks. */
   otherCopies: { id: string; copy: number; turns: number | null; bytes: number | null; archivedAt: string }[];
+  /** Why the copies that were restored are not whole. */
+  lacks: string[];
   /** Restored sessions that have a damaged copy which may hold more. */
   withDamagedCopy: string[];
   /** Restored sessions that had been unpinned, but whose copy brought an old pin marker back. */
@@ -141,6 +143,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       filledIn: report.done.flatMap((id) => (absent.has(id) ? [] : (copies.get(id)?.label?.title ?? []))),
       withEarlierTurns: report.done.filter((id) => hasCutTurns(copies.get(id), copiesById.get(id))),
       otherCopies: report.done.flatMap((id) => fullerCopies(copies.get(id), copiesById.get(id))),
+      lacks: [...new Set(report.done.flatMap((id) => copies.get(id)?.label?.lacks ?? []))],
       withDamagedCopy: report.done.filter((id) =>
         copiesById
           .get(id)

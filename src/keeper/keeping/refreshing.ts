@@ -1,11 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
 import { groupBy, type Session } from '../../core/items';
 import { changeEach, emptyReport, noteSetback, type Report, type Setback } from '../../core/job';
 import { sentences } from '../../core/text';
 import { distrustListing, type CopiesById } from '../archive/copies';
-import { copySession } from '../archive/copying';
+import { assertWhole, copySession } from '../archive/copying';
 import { Inventory } from '../archive/inventory';
 import { tidyArchive } from '../archive/removing';
 import { dueForCopy, isSessionId, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
@@ -61,9 +60,7 @@ export async function copyEach(
   const { records, job } = context;
   const copy = (writer: ArchiveWriter, session: Session): Promise<Report> =>
     changeEach([session], { ...job, progress: () => undefined }, async ({ id }) => {
-      const { lacks } = (await copySession(context, writer, session, copiesById.get(id) ?? [])).label ?? {};
-      if (lacks !== undefined)
-        throw new KeeperError('not-whole', t`Its copy lacks a file, so it is not kept. ${lacks}`);
+      assertWhole(await copySession(context, writer, session, copiesById.get(id) ?? []));
     });
   const reports: Report[] = [];
   let next = 0;

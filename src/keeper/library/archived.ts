@@ -34,6 +34,8 @@ export interface ArchivedRow {
   path: string;
   problem: string | null;
   isDamaged: boolean;
+  /** Why it does not hold all that the session had. */
+  lacks: string | null;
   /** A restore takes this copy, unless it is told another. */
   isFullest: boolean;
 }
@@ -65,6 +67,7 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
         path,
         problem,
         isDamaged: isDamaged(copy),
+        lacks: label?.lacks ?? null,
         isFullest: copies.length === 1 || copy === pickCopy(copies),
         title: label?.title ?? id,
         project: label?.project ?? null,

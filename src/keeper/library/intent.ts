@@ -17,10 +17,10 @@ import { withMaskedTitle } from '../records/store-records';
 const intentSchema = entrySchema.extend({
   /** The trash batch that the items go to. */
   batch: z.string().optional(),
-  items: z.array(entrySchema.shape.items.element.extend({ batch: z.string().optional() })),
+  items: z.array(entrySchema.shape.items.element.extend({ batch: z.string().optional(), copy: z.string().optional() })),
 });
 
-/** An operation about to start. Items that it takes out of the trash name their batch. */
+/** An operation about to start. Items that it takes out of the trash name their batch, and copies their file. */
 export type Intent = Omit<z.infer<typeof intentSchema>, 'at'>;
 
 export interface Journaled {
@@ -99,7 +99,8 @@ export function settleIntent(context: Context): string | null {
   // The agent may have deleted a missing item itself, so check the trash or the archive where possible.
   const items = intent.items.filter((item) => {
     if (item.batch !== undefined) return hasLeftTrash(item);
-    if (intent.operation === 'delete-archive') return !copiesById.has(item.id);
+    if (intent.operation === 'delete-archive')
+      return !copiesById.get(item.id)?.some(({ file }) => file === (item.copy ?? file));
     if (intent.to === 'store') return store.has(item);
     if (intent.to === 'trash' && item.kind !== 'lock') return trashed.has(item.id);
     return !store.has(item) && (intent.to !== 'archive' || item.kind !== 'session' || copiesById.has(item.id));

@@ -8,10 +8,11 @@ import { statOf } from '../../system/files';
 import { manifestOf, openCopy } from '../archive/contents';
 import { distrustListing, isDamaged, listCopies, type CopiesById, type Copy } from '../archive/copies';
 import { hashesIn, partFile, readPart } from '../archive/copy-file';
-import { convert } from '../archive/copying';
 import { Inventory, noteDamage } from '../archive/inventory';
 import { archiveFolder, unlessDamaged } from '../archive/label';
-import { adoptCopies } from '../archive/removing';
+import { adoptCopies, temporariesIn, tidyArchive } from '../archive/removing';
+import { convert } from '../archive/rewriting';
+import { placeInSession } from '../archive/unpacking';
 import { noteTarVerified } from '../archive/version-1';
 import { ArchiveWriter, roomForCopies } from '../archive/writer';
 import { copyEach } from '../keeping/refreshing';
@@ -108,7 +109,10 @@ async function verifyAndConvert(context: Context, copy: Copy): Promise<void> {
       return convert(context, writer, copy).finally(() => writer.finish());
     }));
   if (converted) return;
-  for await (const { body } of openCopy(context, copy).entries()) await hashChunks(body);
+  for await (const entry of openCopy(context, copy).entries()) {
+    placeInSession(entry, copy);
+    await hashChunks(entry.body);
+  }
   noteTarVerified(records, copy);
 }
 
@@ -137,6 +141,7 @@ export async function verify(
   const { records, job } = context;
   assertTrusted(context);
   if (!context.store.archiving) return noVerification();
+  if (temporariesIn(records).length > 0) await tryUnderLock(context, () => tidyArchive(records));
   distrustListing(records);
   const before = await survey(context);
   const all = [...before.copiesById.values()].flat();

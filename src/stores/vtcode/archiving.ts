@@ -61,10 +61,14 @@ export class VtcodeArchiving implements Archiving {
   }
 
   compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
-    const promptsOf = (bytes: Buffer): string[] => parseConversation(bytes).exchanges.map(({ prompt }) => prompt);
-    const kept = new Set(promptsOf(later));
-    if (promptsOf(earlier).every((prompt) => kept.has(prompt))) return 'continues';
-    return kept.size === 0 ? 'unusable' : 'differs';
+    const [had, { exchanges }] = [parseConversation(earlier).exchanges, parseConversation(later)];
+    let found = 0;
+    for (const { prompt, replies } of exchanges) {
+      const wanted = had[found];
+      if (wanted?.prompt === prompt && replies.join('\n').startsWith(wanted.replies.join('\n'))) found += 1;
+    }
+    if (found === had.length) return 'continues';
+    return exchanges.length === 0 ? 'unusable' : 'differs';
   }
 
   tracesOf(ids: readonly string[]): string[] {

@@ -164,7 +164,10 @@ export class Trials {
     assert.deepEqual(lines(seen), lines(this.expected.seen), 'The next run ended elsewhere');
     assert.deepEqual(this.stage.outcome?.(), this.expected.outcome, 'The next run has another outcome');
     // Another program may be writing a temporary file in a session, so those are left for `clean`.
-    const litter = filesUnder(this.world).filter((name) => /keeper-deleting|^home\/.*\.tmp$/.test(name));
+    // The archive's empty marker waits for the next change or pass.
+    const litter = filesUnder(this.world).filter((name) =>
+      /keeper-deleting|^home\/(?!.*\/\.unfinished\.).*\.tmp$/.test(name),
+    );
     assert.deepEqual(litter, [], 'Litter is left');
     // A lasting fault can keep an operation out of the books, if the command has told of it.
     const isLasting = kind === 'ENOSPC' || (kind === 'EACCES' && struck.hit.endsWith('journal.jsonl'));

@@ -183,8 +183,19 @@ describe('the copies of a Claude Code session', () => {
     const { turnCount, badLines } = run('show', id);
     assert.deepEqual([turnCount, badLines > 0, run('restore', id).exit], [2, true, 1]);
     assert.match(run('verify').failed[0].message, /The rest can be read/);
-    assert.deepEqual([run('verify', '--delete-damaged').damaged, run('restore', id).restored], [[], [id]]);
+    assert.deepEqual(run('verify', '--delete-damaged').damaged, []);
+    assert.match(copies()[0].lacks, /lost to damage/);
+    assert.match(run('restore', id).lacks.join(), /lost to damage/);
     assert.equal(fs.statSync(home.logOf(id)).size, size);
+  });
+
+  it('do not count with a part that was cut short, and are mended by the next pass', () => {
+    const id = home.add(long(5));
+    run('pin', id);
+    fs.truncateSync(filesIn(path.join(folder(), 'parts'))[0]);
+    assert.equal(run('list').sessions[0].kept, false);
+    run('sweep', '--apply');
+    assert.deepEqual([run('list').sessions[0].kept, run('verify').damaged], [true, []]);
   });
 
   it('do not count while a file could not be copied, and say why', () => {

@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { asVersion1, filesIn, writeTar } from '../../../support/archive';
+import { readFirstEntry } from '../../../../src/system/tar';
+import { asVersion1, filesHolding, filesIn, writeTar } from '../../../support/archive';
 import { cli } from '../../../support/cli';
 import { flipByte } from '../../../support/damage';
 import { contextOf } from '../../../support/keeper';
@@ -33,6 +34,18 @@ describe('an archive of version 1', () => {
       [tars(), cli(store, 'list', '--archived').sessions.map(({ generation }) => generation)],
       [[], [1]],
     );
+  });
+
+  it('keeps a side file that only an older piece holds, in an earlier copy', async () => {
+    const [, main] = await make('archive', 300_000);
+    const label = JSON.parse(readFirstEntry(main).text);
+    await writeTar(main, [
+      [{ name: 'session-keeper.json' }, JSON.stringify(label)],
+      [{ name: `sessions/${id}/derived/notes.md` }, 'okapi'],
+      [{ name: `sessions/${id}/events.jsonl` }, log.subarray(0, 300_000)],
+    ]);
+    assert.deepEqual([cli(store, 'verify').exit, tars(), filesHolding(folder(), 'okapi').length], [0, [], 1]);
+    assert.deepEqual([cli(store, 'list', '--archived').sessions.length, restoredLog().equals(log)], [2, true]);
   });
 
   it('stays as it is, and is verified, while the disk has no room', async function () {
@@ -81,7 +94,7 @@ describe('an archive of version 1', () => {
     for (const entry of bad) {
       await writeTar(file, [[{ name: 'session-keeper.json' }, JSON.stringify(facts)], entry]);
       assert.match(cli(store, 'restore', id).failed[0].message, /leads outside|more than its label says/);
-      cli(store, 'verify');
+      assert.equal(cli(store, 'verify').exit, 1);
       assert.deepEqual([snapshot(store.workspace), fs.readdirSync(outside), tars()], [before, [], [file]]);
     }
   });
