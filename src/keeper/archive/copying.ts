@@ -106,7 +106,8 @@ export async function copySession(
       isResumeOnly,
       // The file that shows a fork may have expired since the last copy.
       isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
-      ...(store.spansProjects && { project: project ?? undefined, parentId: parentId ?? undefined, needs }),
+      ...(store.spansProjects && { project: project ?? undefined, needs }),
+      ...((store.spansProjects ?? !archiving.parentsOf) && { parentId: parentId ?? undefined }),
       lacks: files.lacks,
       isProvisional: files.isProvisional || undefined,
     };

@@ -38,7 +38,7 @@ export const labelSchema = z.object({
   /** Its log was empty or gone, so an earlier copy is the better one to restore. */
   hasLostLog: z.boolean().optional(),
   isFork: z.boolean().optional(),
-  /** These three are for stores that span projects, where an id does not tell them. */
+  /** These three are for stores in which an id does not tell them. */
   project: z.string().optional(),
   parentId: z.string().optional(),
   needs: z.array(z.string()).optional(),

@@ -91,6 +91,16 @@ describe("tinyagents' copies", () => {
     assert.deepEqual([copiesIn(store), store.counts().sessions, store.counts().run_events], [[id], 0, 1]);
   });
 
+  it('know their subagents, so that Restore and Forget reach those that only the archive has', () => {
+    const parent = store.add();
+    const child = store.add({ parent });
+    cli(store, 'archive', parent);
+    assert.deepEqual(cli(store, 'restore', parent).restored.sort(), [parent, child]);
+    cli(store, 'archive', parent);
+    cli(store, 'forget', parent, '--apply');
+    assert.deepEqual(copiesIn(store), []);
+  });
+
   it('go with Forget, whether or not the store still has the session', () => {
     const [present, deleted, other] = store.addMany(3, (n) => ({ messages: [n < 2 ? 'Feed the quokka' : 'Stay'] }));
     cli(store, 'keep-everything', 'on');
