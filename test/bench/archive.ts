@@ -2,7 +2,6 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { createHash, randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import * as path from 'node:path';
 import { ClaudeHome } from '../support/claude-code-store';
 import { targetOf } from '../support/keeper';
 import { bytesUnder, scratchFolder } from '../support/scratch';

@@ -19,9 +19,11 @@ export const show = (program: Command) =>
       anywhere(async ({ flags, job }, typed, { markdown, brief, mask, raw: at, copy, generation = copy }) => {
         // The patterns for secrets do not see through the escapes of a raw line.
         if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
-        const [{ id = typed, target } = {}] = (
-          await sessionsNamed({ flags, job }, [typed], { among: ['store', 'archive'], effect: 'reads' })
-        ).found;
+        const { found } = await sessionsNamed({ flags, job }, [typed], {
+          among: ['store', 'archive'],
+          effect: 'reads',
+        });
+        const [id, target] = [found[0]?.id ?? typed, found[0]?.target];
         if (!target) throw notFound(id);
         const ref = { id, generation };
         if (at !== undefined) {

@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import type { Archiving } from '../../stores/abilities';
 import type { Chunks } from '../../system/chunks';
-import type { Copy } from './copies';
+import type { Copy } from './copy';
 import { lengthOf, PARTS, type Manifest } from './copy-file';
 import type { Span } from './cutting';
 import { folderEntry, resumeFileEntry, type Contents, type Entry, type Label } from './label';

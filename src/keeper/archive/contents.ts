@@ -7,7 +7,7 @@ import { sliceChunks } from '../../system/chunks';
 import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
 import { unsupported } from '../records/features';
-import type { Copy } from './copies';
+import type { Copy } from './copy';
 import { contentsOf, readManifest, type Manifest } from './copy-file';
 import { noteDamage } from './inventory';
 import { archiveFolder, CUT_FRONT_ENTRY, folderEntry, logEntry, resumeFileEntry, type Contents } from './label';

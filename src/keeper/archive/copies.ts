@@ -6,25 +6,12 @@ import { groupBy, type Session } from '../../core/items';
 import { MINUTE } from '../../core/times';
 import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
 import { StoreRecords } from '../records/store-records';
+import type { Copy } from './copy';
 import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readManifest } from './copy-file';
 import { Inventory, inventoryPath, type CopyRecord } from './inventory';
-import { archiveFolder, damageAt, type Label } from './label';
+import { archiveFolder, damageAt } from './label';
 import { README_FILE } from './readme';
-import { parseTarName, tarCopiesAmong, type TarCopy } from './version-1';
-
-/** A session as it was at one time. */
-export interface Copy extends Omit<CopyRecord, 'label'> {
-  id: string;
-  path: string;
-  /** `null` if the copy is from a newer release, or was damaged before we first read it. */
-  label: Label | null;
-  /** All of its files on disk, with the parts that it shares. */
-  bytes: number;
-  problem: string | null;
-  isNewer: boolean;
-  /** Set for version 1. */
-  tar?: TarCopy;
-}
+import { parseTarName, tarCopiesAmong } from './version-1';
 
 /** The copies of each session, the latest first. */
 export type CopiesById = ReadonlyMap<string, readonly Copy[]>;

@@ -7,7 +7,7 @@ import type { Context } from '../records/context';
 import { withMaskedTitle } from '../records/store-records';
 import { holdsFile, type Side } from './comparing';
 import { archivingOf, manifestOf, openCopy } from './contents';
-import type { Copy } from './copies';
+import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
 import { Gathering } from './gathering';
 import { labelSchema, logEntry, unlessDamaged, type Label } from './label';

@@ -4,7 +4,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { ensureFolders, keepOwnership } from '../../system/writing';
 import { openCopy, type Reading } from './contents';
-import type { Copy } from './copies';
+import type { Copy } from './copy';
 import { CUT_FRONT_ENTRY, damageAt, folderEntry, resumeFileEntry, type Entry } from './label';
 
 /** The entry's path in the session, or `null` for what lies beside the session. Throws for any other entry. */

@@ -14,7 +14,7 @@ import { openToAppend } from '../../system/writing';
 import type { TableKind } from '../records/catalog';
 import { isNewerFormat } from '../records/record-file';
 import { StoreRecords, withMaskedTitle } from '../records/store-records';
-import type { Copy } from './copies';
+import type { Copy, TarCopy, TarFile } from './copy';
 import { archiveFolder, CUT_FRONT_ENTRY, damageAt, filler, labelSchema, resumeFileEntry, type Contents } from './label';
 
 // Releases 0.1.0 and 0.2.0 kept a copy in `.tar.gz` files. Those are only read, until each is converted. See docs/formats.md.
@@ -24,7 +24,6 @@ const FILE_NAME = /^([^@]+)@(\d+)(?:\.(earlier|later)-(\d+)-(\d+))?\.tar\.gz$/;
 /** How much a session's other files may exceed the label, which was made from a scan a moment before. */
 const GROWTH_BYTES = MIB;
 
-/** The file holds the log from the byte `logFrom` on. */
 const tarLabelSchema = labelSchema.extend({ version: z.literal(1), logFrom: z.number().optional() });
 const factsSchema = z.object({ stamp: z.string(), label: tarLabelSchema, verifiedAt: z.number().nullable() });
 
@@ -40,18 +39,6 @@ export const TAR_FILES: TableKind<Facts> = {
   schema: z.compile(factsSchema),
   toSave: (facts) => (facts.label && !facts.problem ? { ...facts, label: withMaskedTitle(facts.label) } : undefined),
 };
-
-interface TarFile extends Facts {
-  name: string;
-  bytes: number;
-}
-
-export interface TarCopy {
-  /** The main file, then those that add to its log. Each has the session's other files as they were at its time. */
-  pieces: TarFile[];
-  /** What the agent cut from the front of the log. */
-  earlier: TarFile[];
-}
 
 export function parseTarName(name: string) {
   const [, encodedId, generation, kind, place = 0, of] = FILE_NAME.exec(name) ?? [];

@@ -17,7 +17,8 @@ import {
 } from '../../system/writing';
 import { makePrivateFolder } from '../records/record-file';
 import { StoreRecords } from '../records/store-records';
-import { copyOf, type Copy } from './copies';
+import { copyOf } from './copies';
+import type { Copy } from './copy';
 import { COPIES, encodeCopy, hashesIn, partFile, PARTS, sha256, type Manifest } from './copy-file';
 import { Cutter } from './cutting';
 import { Inventory, type CopyRecord } from './inventory';

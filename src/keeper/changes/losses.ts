@@ -1,7 +1,7 @@
 import { indexById, isSession, type Item } from '../../core/items';
 import { isWorkWithoutCopy } from '../../core/plan';
 import type { Loss } from '../../core/wording/losses';
-import type { Copy } from '../archive/copies';
+import type { Copy } from '../archive/copy';
 import { Library } from '../library/library';
 import { titleOfItem } from '../library/pages';
 import { survey } from '../library/survey';

@@ -2,7 +2,7 @@ import type { Distrust } from '../../core/backfill/outcomes';
 import { errorCode, errorSentence } from '../../core/errors';
 import type { Reader } from '../../stores/abilities';
 import { sourceOfCopy } from '../archive/contents';
-import type { Copy } from '../archive/copies';
+import type { Copy } from '../archive/copy';
 import { resumeFileStampOf } from '../archive/copying';
 import { isSessionId } from '../archive/wanted';
 import type { Context } from '../records/context';

@@ -3,7 +3,8 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { Family } from '../../core/family';
 import { compareText, groupBy, indexById, isSession, type Session } from '../../core/items';
 import type { TrashEntry } from '../../stores/store';
-import { copiesOf, type CopiesById, type Copy } from '../archive/copies';
+import { copiesOf, type CopiesById } from '../archive/copies';
+import type { Copy } from '../archive/copy';
 import type { TableKind } from '../records/catalog';
 import type { Context } from '../records/context';
 

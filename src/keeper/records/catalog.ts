@@ -124,6 +124,7 @@ export class Catalog {
   }
 
   /** A value that is too large or too short-lived to save, for as long as its stamp is the same. */
+  // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- Each name has one caller, which knows its type.
   recall<T>(name: string, stamp: string): T | undefined {
     const known = this.memory.get(name);
     return known?.stamp === stamp ? (known.value as T) : undefined;

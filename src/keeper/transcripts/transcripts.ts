@@ -8,9 +8,10 @@ import { TotalsCounter, type Cursor, type Header, type Passage } from '../../cor
 import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { copiesBefore, resumeFileInCopy, sourceOfCopy } from '../archive/contents';
-import { pickCopy, readCopies, type Copy } from '../archive/copies';
-import { projectOf } from '../library/projects';
+import { pickCopy, readCopies } from '../archive/copies';
+import type { Copy } from '../archive/copy';
 import { isInStore } from '../library/opening';
+import { projectOf } from '../library/projects';
 import { resumeOnlyIn } from '../library/resume-only';
 import { noteTurns } from '../library/turns';
 import type { Context } from '../records/context';

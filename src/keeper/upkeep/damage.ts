@@ -1,7 +1,8 @@
 import { t } from '@vscode/l10n';
 import { indexById, type Session } from '../../core/items';
 import type { Setback } from '../../core/job';
-import { isDamaged, listCopies, type CopiesById, type Copy } from '../archive/copies';
+import { isDamaged, listCopies, type CopiesById } from '../archive/copies';
+import type { Copy } from '../archive/copy';
 import { removeCopies } from '../archive/removing';
 import { salvage } from '../archive/rewriting';
 import { unusableTarFiles } from '../archive/version-1';

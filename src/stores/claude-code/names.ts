@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import type { Sharing } from '../files/shared-files';
+import type { Sharing } from '../files/layout';
 import type { Category } from '../store';
 
 // What each name inside the store is. Whatever is not named here is never copied or removed.

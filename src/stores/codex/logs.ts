@@ -2,8 +2,7 @@ import * as path from 'node:path';
 import { unlessDiskFails } from '../../core/errors';
 import { compareText, groupBy } from '../../core/items';
 import { entriesOf, isRealFolder, subfoldersOf } from '../../system/files';
-import type { SessionFiles } from '../files/layout';
-import type { Sharing } from '../files/shared-files';
+import type { SessionFiles, Sharing } from '../files/layout';
 import { ARCHIVED, SESSIONS } from './locator';
 
 const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`;

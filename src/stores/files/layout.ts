@@ -5,7 +5,6 @@ import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
 import type { Category, LeftoverSearch, Note, Store } from '../store';
-import type { Sharing } from './shared-files';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
@@ -133,4 +132,14 @@ export interface Layout {
   /** The agent's commands that erase these sessions from those files. */
   readonly erasing?: (ids: readonly string[]) => OwnerCommands;
   readonly retentionHint?: Store['retentionHint'];
+}
+
+export interface Sharing {
+  folders: readonly string[];
+  /** Global. Its first group is a key that a log mentions. */
+  mention: RegExp;
+  /** Whether a file of this name can be a shared one. A restore writes nowhere else. */
+  isPlace(name: string): boolean;
+  /** What selects an entry of those folders: a key in a session's log, or a session's id. */
+  keysOf(name: string, root: string): string[];
 }

@@ -10,6 +10,7 @@ import { measure } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
 import type { Topic } from '../learning';
 import { moveInto } from './folder-trash';
+import type { Sharing } from './layout';
 import { membersAt } from './members';
 import { bookmarkSchema, searchLog } from './mentions';
 import { isPlain, pathInStore } from './moving';
@@ -21,16 +22,6 @@ export const SHARED = '.keeper-shared';
 
 /** While the shared folders are empty, only what a log's end mentions can still come to be there. */
 const END_BYTES = MIB;
-
-export interface Sharing {
-  folders: readonly string[];
-  /** Global. Its first group is a key that a log mentions. */
-  mention: RegExp;
-  /** Whether a file of this name can be a shared one. A restore writes nowhere else. */
-  isPlace(name: string): boolean;
-  /** What selects an entry of those folders: a key in a session's log, or a session's id. */
-  keysOf(name: string, root: string): string[];
-}
 
 const mentionsSchema = z.object({
   fingerprint: z.string(),

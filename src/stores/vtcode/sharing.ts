@@ -1,7 +1,7 @@
 import { KIB } from '../../core/sizes';
 import { readLines } from '../../system/lines';
+import type { Sharing } from '../files/layout';
 import { pathInStore } from '../files/moving';
-import type { Sharing } from '../files/shared-files';
 import { leftoverPlaceOf } from './leftover-places';
 
 /** Long outputs, and what VT Code saves in `history/` when it compacts or summarises a conversation. */

@@ -1,7 +1,7 @@
 import { CHECKPOINTS, isCheckpoints } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
 import type { Moment, ShieldedReport } from '../abilities';
-import { moveInto, removeIfEmpty, ShelvedTrash, type FolderTrash } from '../files/folder-trash';
+import { moveInto, removeIfEmpty, ShelvedTrash } from '../files/folder-trash';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
 import { isSessionName } from './layout';
@@ -10,10 +10,6 @@ import { itemPath } from './remove-folders';
 import { bringBack } from './returning';
 
 export class VtcodeTrash extends ShelvedTrash implements Trash {
-  constructor(root: string, files: FolderTrash) {
-    super(root, files);
-  }
-
   list(): TrashEntry[] {
     // A cloned repository can contain a forged trash.
     return this.files

@@ -3,7 +3,6 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { cli, idsOf } from '../../../support/cli';
-import { contextOf } from '../../../support/keeper';
 import { readJson, writeFile } from '../../../support/scratch';
 import { DAY, TestStore } from '../../../support/vtcode-store';
 

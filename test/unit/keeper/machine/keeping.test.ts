@@ -5,7 +5,6 @@ import { perform } from '../../../../src/keeper/operations';
 import { createJob } from '../../../../src/system/jobs';
 import { cli, idsOf } from '../../../support/cli';
 import { cronUserForEachTest } from '../../../support/cron';
-import { flipByte } from '../../../support/damage';
 import { ask } from '../../../support/keeper';
 import { onMachine } from '../../../support/machine';
 import { scratchFolder, snapshot, writeFile } from '../../../support/scratch';
