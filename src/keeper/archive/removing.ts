@@ -21,9 +21,10 @@ const hasUnknownParts = ({ tar, label }: Copy): boolean => !tar && !label;
 /** With `sweeps`, the parts that a failure has left go too. It needs no free space. Gives the bytes that it freed. */
 export function removeCopies(records: StoreRecords, copies: readonly Copy[], { sweeps = false } = {}): number {
   const [folder, inventory] = [archiveFolder(records), Inventory.of(records)];
-  const strikeOff = (): void =>
-    inventory.note(...copies.flatMap(({ file }) => (inventory.copies.has(file) ? { remove: file } : [])));
-  unlessDiskFull(strikeOff);
+  const strikeOff = (some = copies): void =>
+    inventory.note(...some.flatMap(({ file }) => (inventory.copies.has(file) ? { remove: file } : [])));
+  // Only the inventory can say what a damaged copy was, so that one is struck off last.
+  unlessDiskFull(() => strikeOff(copies.filter(({ problem }) => problem === null)));
   const parts = copies.flatMap(({ sizes }) => Object.keys(sizes).filter((file) => file.startsWith(`${PARTS}/`)));
   const marker = temporaryNameFor(path.join(folder, 'deleting'));
   let freed = 0;
