@@ -287,7 +287,7 @@ describe('the archive', () => {
     cli(store, 'keep-everything', 'on');
     writeFile(store.file(id, 'derived/progress.json'), '0.9');
     assert.deepEqual(cli(store, 'sweep', '--apply').copied, [id]);
-    const latest = archived().find(({ generation }) => generation === 2).path;
+    const [{ path: latest }] = archived();
     fs.truncateSync(latest, fs.statSync(latest).size - 30);
     assert.deepEqual(
       [cli(store, 'status').workAtRisk, cli(store, 'sweep', '--apply').copied, cli(store, 'status').workAtRisk],
