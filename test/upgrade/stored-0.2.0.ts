@@ -111,7 +111,13 @@ export function testWhatWasAdded(release: string, system: System): void {
     assert.ok(oldFiles().length > 3);
     lab('verify');
     assert.deepEqual(oldFiles(), []);
-    assertListed(PLACES.lab);
+    // A side file had changed between two pieces, so the first becomes a copy of its own.
+    const { sessions } = lab('list', '--archived');
+    const [added, before] = [true, false].map((isNew) =>
+      sessions.filter(({ generation }: Row) => (generation === 2) === isNew),
+    );
+    assert.deepEqual(columns(added, 'id', 'turns'), [['session-grown', 3]]);
+    assert.deepEqual(LISTINGS['list --archived']({ sessions: before }), originals[`${PLACES.lab}: list --archived`]);
     assert.deepEqual(promptsOf(lab('show', 'session-capped')), ['egret', 'ferret', 'gecko']);
     lab('restore', 'session-grown', 'session-capped', 'session-spoken', '--with-resume');
     for (const id of ['session-grown', 'session-capped']) assertWhole(PLACES.lab, id);

@@ -10,7 +10,7 @@ import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
 import { beginsWith, heldNoMore, holdsAllOf, type Side } from './comparing';
 import { archivingOf, manifestOf, MAX_SAVED_RESUME_BYTES, openCopy } from './contents';
-import { isCurrent, isDamaged, nextGeneration } from './copies';
+import { isCurrent, isDamaged, listCopies, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
 import { Gathering, STILL_MS } from './gathering';
@@ -54,8 +54,11 @@ export async function copySession(
   const { id, state, turns, updatedAt, contentStamp, isResumeOnly, project, parentId, needs } = session;
   if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
   let [latest] = copies;
-  if (latest?.tar && latest.problem === null)
+  if (latest?.tar && latest.problem === null) {
     latest = (await unlessDamaged(convert(context, writer, latest))) ?? latest;
+    // Converting can add earlier copies, whose numbers are then taken.
+    copies = listCopies(context.records, new Set([id])).get(id) ?? copies;
+  }
   const last = latest && (await openLast(context, latest));
   const { firstTurn, startedAt } = archiving.sourceOf(id, job);
 

@@ -7,6 +7,7 @@ import type { Context } from '../records/context';
 import { withMaskedTitle } from '../records/store-records';
 import { holdsFile, type Side } from './comparing';
 import { archivingOf, manifestOf, openCopy } from './contents';
+import { listCopies, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
 import { Gathering } from './gathering';
@@ -63,7 +64,15 @@ async function keepOlderStates(context: Context, writer: ArchiveWriter, copy: Co
       // The log comes last, and the latest copy has all of it.
       if (entry.name === logEntry(archiving, copy.id)) break;
       if (await holdsFile(archiving, copy.id, later, contents, entry)) continue;
-      const kept = await rewrite(context, writer, older, older.label as Label, { isOlderState: true });
+      const all = listCopies(context.records, new Set([copy.id])).get(copy.id) ?? [];
+      // A run that was killed may have written it already.
+      const kept =
+        all.find(
+          ({ tar, label, problem }) => !tar && problem === null && label?.archivedAt === older.label?.archivedAt,
+        ) ??
+        (await rewrite(context, writer, { ...older, generation: nextGeneration(all) }, older.label as Label, {
+          isOlderState: true,
+        }));
       later = { entries: manifestOf(context, kept).entries, contents: openCopy(context, kept) };
       break;
     }
