@@ -17,6 +17,7 @@ import { Gathering, STILL_MS } from './gathering';
 import { Inventory } from './inventory';
 import { folderEntry, logEntry, resumeFileEntry, unlessDamaged, type Label } from './label';
 import { convert } from './rewriting';
+import { olderStatesOf } from './version-1';
 import { ArchiveWriter } from './writer';
 
 // Every function here expects the store's lock to be held. `copies` are those of the session, the latest first.
@@ -55,9 +56,10 @@ export async function copySession(
   if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
   let [latest] = copies;
   if (latest?.tar && latest.problem === null) {
+    const mayAddCopies = olderStatesOf(latest).length > 0;
     latest = (await unlessDamaged(convert(context, writer, latest))) ?? latest;
     // Converting can add earlier copies, whose numbers are then taken.
-    copies = listCopies(context.records, new Set([id])).get(id) ?? copies;
+    if (mayAddCopies) copies = listCopies(context.records, new Set([id])).get(id) ?? copies;
   }
   const last = latest && (await openLast(context, latest));
   const { firstTurn, startedAt } = archiving.sourceOf(id, job);
