@@ -44,7 +44,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   private readonly updates = new Queue();
 
   constructor(
-    private readonly stores: WorkspaceStores,
+    stores: WorkspaceStores,
     private readonly state: vscode.Memento,
   ) {
     this.contents = new TreeContents(stores);
