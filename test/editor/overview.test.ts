@@ -206,7 +206,11 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.row('not managed').waitFor();
     assert.deepEqual([store.has(archived), store.has(pinned, 'retention-pin.json')], [true, false]);
     const [records] = fs.readdirSync(path.join(home, 'data/stores'));
-    assert.deepEqual(fs.readdirSync(path.join(home, 'data/stores', records)).sort(), ['archive', 'store.json']);
+    assert.deepEqual(fs.readdirSync(path.join(home, 'data/stores', records)).sort(), [
+      'archive',
+      'inventory.jsonl',
+      'store.json',
+    ]);
     await editor.clickInline('not managed', 'Manage Again');
     await editor.row('Shelve me').waitFor();
   });

@@ -215,7 +215,7 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
   const title = !isEarlier ? titleWithKin(row) : row.inStore ? t`Archived copy` : t`Earlier copy: ${row.title}`;
   const details =
     row.problem === null
-      ? [row.lacks !== null && t`incomplete`, !row.inStore && formatAge(row.updatedAt, Date.now()), size]
+      ? [!row.inStore && formatAge(row.updatedAt, Date.now()), size, row.lacks !== null && t`incomplete`]
       : [row.problem];
   const item = markedItem(title, marks, details, byline, children);
   item.iconPath = iconOfMark(marks[0] ?? 'archived');

@@ -157,7 +157,7 @@ export class ArchiveWriter {
       throw new KeeperError('not-verified', t`The new archive does not match the session's files: ${target}`);
     this.begin();
     const taken = Math.ceil(packed.length / BLOCK_BYTES) * BLOCK_BYTES;
-    if (taken > this.room) throw noRoomToCopy(this.folder);
+    if (taken > this.room) throw noRoomToCopy(this.records);
     this.room -= taken;
     const temporary = temporaryNameFor(path.join(this.folder, 'new'));
     try {
@@ -175,7 +175,7 @@ export class ArchiveWriter {
     const { folder, records } = this;
     if (this.marker) return;
     this.room = this.makesRoom ? Infinity : roomForCopies(records);
-    if (this.room <= 0) throw noRoomToCopy(folder);
+    if (this.room <= 0) throw noRoomToCopy(records);
     const readme = path.join(folder, README_FILE);
     if (![COPIES, PARTS, README_FILE].every((name) => statOf(path.join(folder, name)))) {
       for (const name of [COPIES, PARTS]) makePrivateFolder(path.join(folder, name));
@@ -199,8 +199,8 @@ export function roomForCopies({ dataFolder }: StoreRecords): number {
   return disk ? disk.freeBytes - Math.min(RESERVE_BYTES, disk.totalBytes / 10) : Infinity;
 }
 
-const noRoomToCopy = (folder: string): KeeperError =>
+const noRoomToCopy = (records: StoreRecords): KeeperError =>
   new KeeperError(
-    'low-disk',
-    t`Copying has stopped, so that agents still have room to write. Free some space on the disk of ${folder}.`,
+    spaceNow(records.dataFolder)?.freeBytes === 0 ? 'disk-full' : 'low-disk',
+    t`Copying has stopped, so that agents still have room to write. Free some space on the disk of ${archiveFolder(records)}.`,
   );

@@ -6,12 +6,12 @@ import { sentences } from '../../core/text';
 import { distrustListing, type CopiesById } from '../archive/copies';
 import { assertWhole, copySession } from '../archive/copying';
 import { Inventory } from '../archive/inventory';
-import { tidyArchive } from '../archive/removing';
+import { temporariesIn, tidyArchive } from '../archive/removing';
 import { dueForCopy, isSessionId, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
 import { ArchiveWriter } from '../archive/writer';
 import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
-import { assertWritable, LOCK_POLL_MS, withStoreLock } from '../records/locking';
+import { assertWritable, LOCK_POLL_MS, tryUnderLock, withStoreLock } from '../records/locking';
 import { surveyAndRestorePins } from './markers';
 import { isForgotten, otherHistoryDue } from './other-history';
 
@@ -23,6 +23,7 @@ const AT_ONCE = 8;
 /** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
 export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
   const { records } = context;
+  if (temporariesIn(records).length > 0) await tryUnderLock(context, () => tidyArchive(records));
   distrustListing(records);
   const { sessions, copiesById } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
