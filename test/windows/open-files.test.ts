@@ -29,8 +29,10 @@ describeOnWindows('a file that another program has open', () => {
       assert.deepEqual(contentOf(root), before);
 
       await whileOpen(other, 'unshared', () => {
-        const { removed } = run(...PRUNE, '--apply', '--permanent');
-        assert.ok(!removed.includes(held));
+        const { removed, error } = run(...PRUNE, '--apply', '--permanent');
+        // A Codex log that cannot be read may continue any other session, so nothing at all is removed.
+        if (kind === 'codex') assert.equal(error.code, 'unknown-needs');
+        else assert.ok(!removed.includes(held));
       });
       assert.deepEqual([log, other].filter(fs.existsSync), [log, other]);
       assert.ok(run(...PRUNE, '--apply').removed.includes(held));
