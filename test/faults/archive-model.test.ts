@@ -31,11 +31,13 @@ class Model {
     const id = this.home.add([], { id: randomUUID() });
     this.copied.set(id, new Set());
     this.write(this.home.logOf(id), this.lines(id, n));
-    for (const name of ['subagents/agent-a.jsonl', 'tool-results/a.txt']) this.write(this.home.beside(id, name), this.lines(id, n % 7));
+    for (const name of ['subagents/agent-a.jsonl', 'tool-results/a.txt'])
+      this.write(this.home.beside(id, name), this.lines(id, n % 7));
   }
 
   append = (n: number) => this.edit(n, (lines, id) => [...lines, ...this.lines(id, n)]);
-  rewriteLine = (n: number) => this.edit(n, (lines, id) => lines.toSpliced(n % (lines.length + 1), 1, ...this.lines(id, 0)));
+  rewriteLine = (n: number) =>
+    this.edit(n, (lines, id) => lines.toSpliced(n % (lines.length + 1), 1, ...this.lines(id, 0)));
   cutFront = (n: number) => this.edit(n, (lines) => lines.slice(Math.min(1 + (n % 5), lines.length - 1)));
   cutEnd = (n: number) => this.edit(n, (lines) => lines.slice(0, Math.max(1, lines.length - 1 - (n % 5))));
   beginAgain = (n: number) => this.edit(n, (_, id) => this.lines(id, 1));
@@ -61,7 +63,8 @@ class Model {
     const held = this.check();
     for (const id of this.copied.keys()) {
       const digests = new Set(held.get(id)?.flatMap((files) => [...files.values()].map(sha256)));
-      for (const file of this.filesOf(id)) assert.ok(digests.has(sha256(fs.readFileSync(file))), `No copy has ${file} as it is`);
+      for (const file of this.filesOf(id))
+        assert.ok(digests.has(sha256(fs.readFileSync(file))), `No copy has ${file} as it is`);
     }
   }
 
@@ -76,9 +79,18 @@ class Model {
     this.copied.delete(id);
     if (n % 2 === 0) await this.run(['forget', id, '--apply'], 2 + n);
     await this.runner.run(this.home.root, ['forget', id, '--apply']);
-    const elsewhere = new Set([...this.copied].flatMap(([other, lines]) => [...lines, ...linesIn(this.filesOf(other).map((file) => fs.readFileSync(file)))]));
+    const elsewhere = new Set(
+      [...this.copied].flatMap(([other, lines]) => [
+        ...lines,
+        ...linesIn(this.filesOf(other).map((file) => fs.readFileSync(file))),
+      ]),
+    );
     const left = linesIn([process.env.SESSION_KEEPER_HOME!, this.home.root].flatMap(filesIn).map(plainContentOf));
-    assert.deepEqual([...left].filter((line) => !elsewhere.has(line)), [], 'Lines outlive their session');
+    assert.deepEqual(
+      [...left].filter((line) => !elsewhere.has(line)),
+      [],
+      'Lines outlive their session',
+    );
   }
 
   /** Every line that a copy has ever held is still in a sound copy of its session. */
@@ -88,7 +100,11 @@ class Model {
       held.set(label.id, [...(held.get(label.id) ?? []), files]);
     for (const [id, before] of this.copied) {
       const now = linesIn(held.get(id)?.flatMap((files) => [...files.values()]) ?? []);
-      assert.deepEqual([...before].filter((line) => !now.has(line)), [], `Lines of ${id} are lost`);
+      assert.deepEqual(
+        [...before].filter((line) => !now.has(line)),
+        [],
+        `Lines of ${id} are lost`,
+      );
       this.copied.set(id, now);
     }
     return held;
@@ -104,14 +120,18 @@ class Model {
 
   private edit(n: number, change: (lines: string[], id: string) => string[]): void {
     const id = this.pick(n);
-    if (id !== undefined) this.write(this.home.logOf(id), change(fs.readFileSync(this.home.logOf(id), 'utf8').split(/(?<=\n)/), id));
+    if (id !== undefined)
+      this.write(this.home.logOf(id), change(fs.readFileSync(this.home.logOf(id), 'utf8').split(/(?<=\n)/), id));
   }
 
   /** Lines of 30 KB, so that a log of 40 has several parts. Some hold a picture that others have too. */
   private lines(id: string, more: number): string[] {
     return Array.from({ length: 1 + more }, () => {
       const name = `line-${++this.serial}.`;
-      const filling = this.serial % 9 === 0 ? `"${'picture'.repeat(5000 + (this.serial % 2))}"` : `${sha256(Buffer.from(name))} `.repeat(460);
+      const filling =
+        this.serial % 9 === 0
+          ? `"${'picture'.repeat(5000 + (this.serial % 2))}"`
+          : `${sha256(Buffer.from(name))} `.repeat(460);
       return this.home.textOf(id, [replied(`${filling} ${name}`)], { daysOld: 5 });
     });
   }
@@ -121,13 +141,24 @@ class Model {
   }
 
   private async run(args: string[], killAt?: number): Promise<void> {
-    const fault = killAt === undefined ? undefined : ({ kind: 'SIGKILL', at: killAt, under: process.env.HOME! } as const);
+    const fault =
+      killAt === undefined ? undefined : ({ kind: 'SIGKILL', at: killAt, under: process.env.HOME! } as const);
     const { json, exit } = await this.runner.run(this.home.root, args, fault);
     if (exit !== 'killed') assert.deepEqual([json.error, json.failed], [undefined, []]);
   }
 }
 
-const CHANGES = ['append', 'append', 'rewriteLine', 'cutFront', 'cutEnd', 'beginAgain', 'emptyOrDelete', 'fork', 'add'] as const;
+const CHANGES = [
+  'append',
+  'append',
+  'rewriteLine',
+  'cutFront',
+  'cutEnd',
+  'beginAgain',
+  'emptyOrDelete',
+  'fork',
+  'add',
+] as const;
 const COMMANDS = ['sweep', 'sweep', 'killedSweep', 'killedSweep', 'forget'] as const;
 
 describe(`an agent that changes its files at random, with kills and Forget (seed ${SEED})`, function () {
@@ -151,6 +182,12 @@ describe(`an agent that changes its files at random, with kills and Forget (seed
       }
       await model.sweep();
     });
-    await fc.assert(property, { seed: SEED, numRuns: LONG ? 40 : 3, unbiased: true, endOnFailure: true, includeErrorInReport: true });
+    await fc.assert(property, {
+      seed: SEED,
+      numRuns: LONG ? 40 : 3,
+      unbiased: true,
+      endOnFailure: true,
+      includeErrorInReport: true,
+    });
   });
 });

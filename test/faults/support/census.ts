@@ -84,7 +84,9 @@ async function soundCopies(records: string): Promise<{ id: string; files: Files 
     try {
       const file = path.join(archive, name);
       const all = name.endsWith('.gz') ? await readTar(file) : [...readCopy(file).files];
-      const files = all.flatMap(([entry, content]): Files => (entry.startsWith('sessions/') ? [[entry.split('/').slice(2).join('/'), content]] : []));
+      const files = all.flatMap(([entry, content]): Files =>
+        entry.startsWith('sessions/') ? [[entry.split('/').slice(2).join('/'), content]] : [],
+      );
       copies.push({ id: path.basename(name).split('@')[0], files });
     } catch {
       // It is damaged.
@@ -98,7 +100,9 @@ export const archiveCensus = async (records: string, ignore = PIN): Promise<Sigh
 
 /** What an archive holds, without the times and hashes in its names. Parts that no copy names would show here. */
 export const shapeOfArchive = (records = recordsFolder()): string[] =>
-  filesUnder(path.join(records, 'archive')).flatMap((name) => (name === 'README.txt' ? [] : name.replace(/@[\d-]+[\da-f]*$/, '')));
+  filesUnder(path.join(records, 'archive')).flatMap((name) =>
+    name === 'README.txt' ? [] : name.replace(/@[\d-]+[\da-f]*$/, ''),
+  );
 
 export async function folderCensus(root: string, shelf: string, ignore = PIN): Promise<Sighting[]> {
   const shelved = (folder: string, place: Place): Sighting[] =>

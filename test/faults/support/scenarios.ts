@@ -89,8 +89,7 @@ function pinsOf({ outcome }: ReturnType<typeof vtcode>) {
 }
 
 /** Every file of ours that still holds these words. */
-const tracesOf = (words: string): string[] =>
-  filesHolding(recordsFolder(), words).map((file) => path.basename(file));
+const tracesOf = (words: string): string[] => filesHolding(recordsFolder(), words).map((file) => path.basename(file));
 
 const backfilled = () => digestOfFolder(path.join(recordsFolder(), 'backfill'), /state\.json$/);
 const BACKFILL = ['backfill', '--timezone', 'UTC', '--limit-days', '2', '--apply'];
@@ -307,7 +306,11 @@ export const SCENARIOS: Record<string, Scenario> = {
   },
   'vtcode conversion of version 1': async (workspace, keeper) => {
     const stage = vtcode(workspace);
-    await keeper('archive', stage.old[0], stage.store.add({ turns: [{ prompt: 'Noise', reply: randomBytes(200_000).toString('hex') }] }));
+    await keeper(
+      'archive',
+      stage.old[0],
+      stage.store.add({ turns: [{ prompt: 'Noise', reply: randomBytes(200_000).toString('hex') }] }),
+    );
     await asVersion1(path.join(recordsFolder(), 'archive'));
     return { ...stage, command: ['verify'], outcome: () => shapeOfArchive() };
   },
