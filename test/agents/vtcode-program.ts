@@ -3,7 +3,6 @@ import { execFile, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import * as path from 'node:path';
-import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { eventually, readJson, scratchFolder, writeFile } from '../support/scratch';
 import { DAY, ownerTime, TestStore } from '../support/vtcode-store';
@@ -131,26 +130,10 @@ export class Chat {
     }, 60_000);
   }
 
+  /** Ctrl+D ends it as "/exit" does. Typed text can be lost, since VT Code may still clear its input after a turn. */
   async close(): Promise<void> {
-    // The list of commands shows "/exit" before it has all the letters, and an early Enter would run another command.
-    await this.stillness();
-    this.tmux('send-keys', '-l', '/exit');
-    await this.shows('/exit');
-    await this.stillness();
-    this.tmux('send-keys', 'Enter');
-    await eventually(() => {
-      // On a busy machine VT Code can leave the command in its input, where it waits for another Enter.
-      this.tmux('send-keys', 'Enter');
-      return this.tmux('display', '-p', '#{pane_dead}').trim() === '1' || assert.fail(this.screen);
-    });
-  }
-
-  /** Waits until the screen has stopped changing, but not for an animation that never ends. */
-  private async stillness(): Promise<void> {
-    for (let [before, looks] = ['', 0]; before !== this.screen && looks < 10; looks++) {
-      before = this.screen;
-      await setTimeout(500);
-    }
+    this.tmux('send-keys', 'C-d');
+    await eventually(() => this.tmux('display', '-p', '#{pane_dead}').trim() === '1' || assert.fail(this.screen));
   }
 
   private get screen(): string {

@@ -59,12 +59,8 @@ describe('the real VT Code', () => {
         .getByText(`reply ${model.inputs.indexOf(await eventually(() => model.inputWith(prompt))) + 1}.`)
         .waitFor();
       await editor.screenshot(`resumed ${title}`);
-      await submit('/exit');
-      await eventually(async () => {
-        // See `Chat.close`.
-        await terminal.locator('textarea').press('Enter');
-        return cli(store, 'list', '--state', 'live').sessions.length === 0;
-      });
+      await terminal.locator('textarea').press('Control+d');
+      await eventually(() => cli(store, 'list', '--state', 'live').sessions.length === 0);
       await editor.runCommand('Terminal: Kill All Terminals');
       return model.inputWith(prompt)!;
     }
