@@ -120,6 +120,20 @@ export interface LeftoverSearch extends Moment {
   withCheckpoints: boolean;
 }
 
+export interface TraceSearch extends Pick<Moment, 'job' | 'learn'> {
+  /** The ids of all other sessions, in the store or out of it. */
+  staying: readonly string[];
+  /** The folder that holds the store, and those that once did. */
+  projects: readonly string[];
+}
+
+/** A file or a folder of the agent's, by its absolute path. */
+export interface Trace {
+  path: string;
+  /** Set if it is that session's alone, and no link leads to it. Forget deletes those, and names the rest. */
+  holder?: string;
+}
+
 /** Where removed items go: into a batch of the trash, or nowhere. */
 export type Disposal = { batch: string } | 'permanent';
 
@@ -190,6 +204,10 @@ export interface Store {
   /** Where it spans projects: the folder that this session worked in. */
   projectOf?(id: string): string | null;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
+  /** What else holds the text of these sessions, besides the files that `remove` takes. They may be gone already. */
+  tracesOf?(ids: readonly string[], search: TraceSearch): Promise<Trace[]>;
+  /** The other sessions that hold a copy of their text, as forks do. */
+  forksOf?(ids: readonly string[], search: TraceSearch): Promise<string[]>;
 
   /**
    * Checks each item again under the owner's locks, and skips one that is in use, pinned or changed. `secure` runs
