@@ -30,6 +30,7 @@ import {
 import { firstFilesAt, OtherHistoryFinder } from './other-history';
 import { readerOf } from './reader';
 import { Retention, retentionHint } from './retention';
+import { findCopies, findTraces } from './traces';
 
 /** Claude Code's config folder, which holds the sessions of all projects. */
 export class ClaudeCodeLayout implements Layout {
@@ -128,7 +129,7 @@ export class ClaudeCodeLayout implements Layout {
     return findLeftovers(this.root, this.lister.list(), search);
   }
 
-  traces(ids: readonly string[]): string[] {
+  namedFiles(ids: readonly string[]): string[] {
     const { remains } = this.lister.list();
     const projects = isRealFolder(this.root, [PROJECTS]) ? subfoldersOf(path.join(this.root, PROJECTS)) : [];
     const indexes = projects.map((name) => path.join(PROJECTS, name, 'sessions-index.json'));
@@ -136,6 +137,10 @@ export class ClaudeCodeLayout implements Layout {
       .map((name) => path.join(this.root, name))
       .filter(statOf);
   }
+
+  traces: Layout['traces'] = (ids, job) => findTraces(this.root, ids, this.lister.list(), job);
+
+  copies: Layout['copies'] = (sessions, job) => findCopies(this.root, sessions, job);
 }
 
 export default fileStore((root) => new ClaudeCodeLayout(root));

@@ -1,5 +1,6 @@
 import type { Dirent } from 'node:fs';
 import * as path from 'node:path';
+import { groupBy } from '../../core/items';
 import { KIB } from '../../core/sizes';
 import { entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
@@ -14,6 +15,8 @@ export interface NamedFiles {
   remains: Map<string, string[]>;
   /** Those of `remains` that may be cleaned, since their log is certainly gone. */
   orphans: Map<string, string[]>;
+  /** By the beginning of their names, the entries that we do not know, such as a compressed log. */
+  strays: Map<string, string[]>;
   /** The projects' `memory` folders. */
   memories: string[];
 }
@@ -27,7 +30,8 @@ export class Lister {
   list(): NamedFiles {
     const names = new Map<string, string[]>();
     const memories: string[] = [];
-    const doubts = { isAnyHidden: false, ids: new Set<string>() };
+    const strays: string[] = [];
+    const doubts = { isAnyHidden: false };
     const entriesIn = (folder: string): Dirent[] => {
       try {
         return entriesOf(path.join(this.root, folder));
@@ -50,18 +54,24 @@ export class Lister {
         const isUsual = entry.name.includes('.') ? entry.isFile() : entry.isDirectory();
         const id = isUsual ? (idIn(name) ?? this.sessionOfSubagent(name)) : undefined;
         // A log that the user has compressed or linked is still a log.
-        if (id === undefined) doubts.ids.add(entry.name.split('.', 1).join());
+        if (id === undefined) strays.push(name);
         else names.set(id, [...(names.get(id) ?? []), name]);
       }
     }
 
-    const named: NamedFiles = { sessions: [], remains: new Map(), orphans: new Map(), memories };
+    const named: NamedFiles = {
+      sessions: [],
+      remains: new Map(),
+      orphans: new Map(),
+      memories,
+      strays: groupBy(strays, (name) => path.posix.basename(name).split('.', 1).join()),
+    };
     for (const [id, files] of names) {
       const log = this.latestOf(files.filter(isLog));
       if (log !== undefined) named.sessions.push({ id, log, others: files.filter((name) => name !== log).sort() });
       else {
         named.remains.set(id, files.sort());
-        if (!doubts.isAnyHidden && !doubts.ids.has(id) && !files.some(isSetAside)) named.orphans.set(id, files);
+        if (!doubts.isAnyHidden && !named.strays.has(id) && !files.some(isSetAside)) named.orphans.set(id, files);
       }
     }
     return named;

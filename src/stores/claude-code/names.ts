@@ -30,7 +30,8 @@ const NAMED_AFTER_ID = [
 ].map(pattern);
 
 export const SIDE_FOLDERS = [...SESSION_FOLDERS, 'todos', 'debug'];
-export const CACHES = ['shell-snapshots', 'paste-cache', 'image-cache', 'statsig'];
+export const PASTES = 'paste-cache';
+export const CACHES = ['shell-snapshots', PASTES, 'image-cache', 'statsig'];
 
 /** A name from an archive or the trash could lead anywhere. */
 const staysInside = (name: string): boolean =>

@@ -1,20 +1,22 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../../core/errors';
+import type { Job } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Moment, OwnerCommands } from '../abilities';
 import { fileStore } from '../files';
-import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
+import type { Copy, Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
 import { promptHistoryIn, PROMPTS } from '../files/other-history';
+import { mentionsIn } from '../files/traces';
 import type { LeftoverSearch } from '../store';
 import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
 import { ARCHIVED, SESSIONS } from './locator';
 import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, sideFoldersIn, type LogIndex } from './logs';
-import { categoryOf, isLeftoverPlace, leftovers, tracesIn } from './other-files';
+import { categoryOf, findTraces, isLeftoverPlace, leftovers, tracesIn } from './other-files';
 import { readerOf } from './reader';
 
 /** Codex's home folder. It deletes no session by itself, so none is ever at risk. */
@@ -95,13 +97,26 @@ export class CodexLayout implements Layout {
 
   leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);
 
-  traces(ids: readonly string[]): string[] {
+  namedFiles(ids: readonly string[]): string[] {
     const sideFolders = sideFoldersIn(this.root);
     const left = ids.flatMap((id) => sideFolders.get(id) ?? []);
     return [
       ...tracesIn(this.root),
       ...['attachments', ...left].map((name) => path.join(this.root, name)).filter(statOf),
     ];
+  }
+
+  traces: Layout['traces'] = (ids, job) => findTraces(this.root, ids, (this.index ??= indexLogs(this.root)), job);
+
+  /** A fork that points into its parent's log has no copy of it. One that has a copy repeats its forebears' headers too. */
+  async copies(sessions: readonly Found[], job: Job): Promise<Copy[]> {
+    const copies: Copy[] = [];
+    for (const fork of sessions.filter(({ description }) => description.isFork && description.needs.length === 0)) {
+      const logs = this.logsOf(fork).map((name) => path.join(this.root, name));
+      const { found } = await mentionsIn(logs, /"forked_from_id": ?"([\da-f-]{36})"/g, job);
+      for (const of of found) copies.push({ id: fork.id, of });
+    }
+    return copies;
   }
 
   /** The home is always named, or the command could reach another one than that on show. */

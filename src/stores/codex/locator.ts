@@ -9,6 +9,7 @@ export const SESSIONS = 'sessions';
 export const ARCHIVED = 'archived_sessions';
 export const LOCKS = 'thread-writer-locks';
 export const NAME_LIST = 'session_index.jsonl';
+export const DESKTOP_STATE = '.codex-global-state.json';
 /** The number changes with Codex's versions. */
 export const STATE_DATABASE = /^state_(\d+)\.sqlite$/;
 

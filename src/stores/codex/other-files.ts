@@ -1,20 +1,24 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { compareText } from '../../core/items';
-import { entriesOf } from '../../system/files';
+import type { Job } from '../../core/job';
+import { entriesOf, statOf } from '../../system/files';
 import { isDatabaseOpen, isLocked } from '../../system/locks';
 import type { Layout } from '../files/layout';
-import type { LeftoverSearch } from '../store';
-import { sessionLocks } from './in-use';
-import { NAME_LIST, STATE_DATABASE } from './locator';
-import { entriesUnder } from './logs';
+import { pathInStore } from '../files/moving';
+import { PROMPTS } from '../files/other-history';
+import { filesAt, mentioning, named, pathsIn, readPrompts } from '../files/traces';
+import type { LeftoverSearch, Trace } from '../store';
+import { lockedSessions, sessionLocks } from './in-use';
+import { DESKTOP_STATE, NAME_LIST, STATE_DATABASE } from './locator';
+import { entriesUnder, sideFoldersIn, type LogIndex } from './logs';
 
 // All that lies in Codex's folder besides the sessions.
 
 const LOG_DATABASE = /^logs_\d+\.sqlite(-wal|-shm)?$/;
 const TEMPORARY_FOLDERS = ['shell_snapshots', 'tmp'];
-/** The second copy of the text, first prompts and names, typed prompts, and what diagnostics quote. */
-const HOLDS_TEXT = /^((thread_history|state|logs)_\d+\.sqlite(-wal)?|history\.jsonl)$/;
+/** The second copy of the text, first prompts and names, what diagnostics quote, and what Codex has learnt. */
+const HOLDS_TEXT = /^((thread_history|state|logs|memories)_\d+\.sqlite(-wal)?|memories)$/;
 
 const namesIn = (root: string): string[] =>
   entriesOf(root)
@@ -82,5 +86,26 @@ export function leftovers(root: string, { sessions, forRemoval }: LeftoverSearch
 
 export const tracesIn = (root: string): string[] =>
   namesIn(root)
-    .filter((name) => HOLDS_TEXT.test(name) || name === NAME_LIST)
+    .filter((name) => HOLDS_TEXT.test(name) || name === NAME_LIST || name === PROMPTS.name)
     .map((name) => path.join(root, name));
+
+export async function findTraces(root: string, ids: readonly string[], index: LogIndex, job: Job): Promise<Trace[]> {
+  const inStore = (name: string): string => pathInStore(root, name);
+  const [sideFolders, locked] = [sideFoldersIn(root), await lockedSessions(root)];
+  const remains = ids
+    .filter((id) => !index.sessions.some((session) => session.id === id))
+    .flatMap((id) =>
+      (sideFolders.get(id) ?? []).map((name) => ({ path: inStore(name), ...(!locked.has(id) && { holder: id }) })),
+    );
+  const prompts = new Set<string | undefined>();
+  const isWhole = await readPrompts(inStore(PROMPTS.name), job, (id) => prompts.add(id));
+  const holdsPrompts = !isWhole || [...ids, undefined].some((id) => prompts.has(id));
+  const shared = [
+    ...pathsIn(root).filter((file) => HOLDS_TEXT.test(path.basename(file))),
+    ...pathsIn(root, 'log').filter((file) => file.endsWith('codex-tui.log')),
+    ...index.strangers.filter((name) => ids.some((id) => name.includes(id))).map(inStore),
+    ...(holdsPrompts ? [inStore(PROMPTS.name)] : []),
+    ...(await mentioning([NAME_LIST, DESKTOP_STATE].map(inStore), ids, job)),
+  ];
+  return [...remains, ...named(shared.filter((file) => filesAt(file).length > 0 || statOf(file)?.isSymbolicLink()))];
+}

@@ -46,7 +46,9 @@ export class BundleArchiving implements Archiving {
   }
 
   tracesOf(ids: readonly string[]): string[] {
-    return ids.length > 0 ? this.parts.layout.traces(ids.map((id) => this.parts.aboutOther(id)?.sessionId ?? id)) : [];
+    return ids.length > 0
+      ? this.parts.layout.namedFiles(ids.map((id) => this.parts.aboutOther(id)?.sessionId ?? id))
+      : [];
   }
 
   async changeStamp(moment: Omit<Moment, 'policy'>): Promise<string> {

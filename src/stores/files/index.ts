@@ -8,17 +8,18 @@ import { describeLimits } from '../../core/wording/words';
 import { stampOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Moment, Transcripts } from '../abilities';
-import type { Contents, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
+import type { Contents, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef, Trace, TraceSearch } from '../store';
 import { BundleArchiving } from './archiving';
 import { peekNote } from './bundle';
 import { eraseDoomed } from './eraser';
 import type { Layout, Standing } from './layout';
 import { pathInStore } from './moving';
-import { isCommonId } from './other-history';
+import { isCommonId, remainsId, sessionOfRemains } from './other-history';
 import { Parts } from './parts';
 import { parsePolicy, planByProject } from './plan';
 import { removeItems } from './removing';
 import type { Scanned } from './scanner';
+import { descendantsOf, distinct, logsWithout, named, sharedClaims, unlessMentioned, withTrashedLogs } from './traces';
 import { BundleTrash } from './trash';
 import { usageOf } from './usage';
 
@@ -133,6 +134,40 @@ class FileStore implements Store {
     if (kind !== 'session') return pathInStore(this.ref.root, id);
     const files = this.shared.scanner.filesOf(id);
     return pathInStore(this.ref.root, files?.log ?? files?.others[0] ?? '');
+  }
+
+  async tracesOf(ids: readonly string[], { staying, job }: TraceSearch): Promise<Trace[]> {
+    const { root, scanner, layout } = this.shared;
+    const inStore = (name: string): string => pathInStore(root, name);
+    const [listed, other] = [scanner.files({ fresh: true }), scanner.otherHistory()];
+    const sessionOf = (id: string): string => sessionOfRemains(id) ?? id;
+    const sessions = [...new Set(ids.map(sessionOf))].filter((id) => layout.isId(id));
+    const unremovable = named(ids.flatMap((id) => (isCommonId(id) ? (other.get(id)?.others ?? []) : [])).map(inStore));
+    if (sessions.length === 0) return unremovable;
+    const logs = withTrashedLogs(
+      root,
+      [...listed.values(), ...other.values()].map((files) => [
+        sessionOf(files.id),
+        layout.logsOf({ log: null, ...files }).map(inStore),
+      ]),
+    );
+    const claims = await sharedClaims(root, layout.sharing, sessions, logs, job);
+    const shared = await unlessMentioned(claims, () => logsWithout(logs, sessions), job);
+    // Remains can be forgotten by their own id, while their session is in the store, the trash or the archive.
+    const asAsked = ({ path, holder }: Trace): Trace => {
+      if (holder === undefined || ids.includes(holder)) return holder === undefined ? { path } : { path, holder };
+      return staying.includes(holder) || listed.has(holder) ? { path } : { path, holder: remainsId(holder) };
+    };
+    return distinct(root, [...shared, ...(await layout.traces(sessions, job)), ...unremovable].map(asAsked));
+  }
+
+  async forksOf(ids: readonly string[], search: TraceSearch): Promise<string[]> {
+    if (ids.length === 0) return [];
+    const copies = await this.layout.copies(await this.shared.scanner.all(search), search.job);
+    return descendantsOf(
+      ids.map((id) => sessionOfRemains(id) ?? id),
+      copies,
+    );
   }
 
   remove(

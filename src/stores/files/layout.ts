@@ -4,7 +4,7 @@ import type { Job } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
-import type { Category, LeftoverSearch, Note, Store } from '../store';
+import type { Category, LeftoverSearch, Note, Store, Trace } from '../store';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
@@ -80,6 +80,12 @@ export interface SessionSource extends Pick<LogSource, 'logBytes' | 'log' | 'sta
   read(name: string): Chunks;
 }
 
+/** The session `id` began as a copy of the session `of`. */
+export interface Copy {
+  id: string;
+  of: string;
+}
+
 export interface Layout {
   /** The agent's name, for messages. */
   readonly owner: string;
@@ -127,8 +133,12 @@ export interface Layout {
   leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string }[];
   /** Whether `leftovers` could give this name. A restore writes nowhere else. */
   isLeftoverPlace(name: string): boolean;
+  /** What holds the text of these sessions, besides their listed and their shared files. They may have no log. */
+  traces(ids: readonly string[], job: Job): Promise<Trace[]>;
+  /** Which of these sessions hold a copy of which others' text. */
+  copies(sessions: readonly Found[], job: Job): Promise<Copy[]>;
   /** The agent's own files, by absolute path, that may still hold the text of these removed sessions. */
-  traces(ids: readonly string[]): string[];
+  namedFiles(ids: readonly string[]): string[];
   /** The agent's commands that erase these sessions from those files. */
   readonly erasing?: (ids: readonly string[]) => OwnerCommands;
   readonly retentionHint?: Store['retentionHint'];

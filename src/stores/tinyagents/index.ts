@@ -5,6 +5,7 @@ import { changeEach, mergeReports, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { statOf } from '../../system/files';
+import { quoteName } from '../../system/sqlite/connection';
 import { maybeText } from '../../system/sqlite/values';
 import type { Compacting, Moment, Repairs, Transcripts, Trimming } from '../abilities';
 import { RowArchiving } from '../database/archiving';
@@ -12,7 +13,7 @@ import { exportTables } from '../database/exporting';
 import { DatabaseStore } from '../database/store';
 import { compactionNotes } from '../database/usage';
 import { eraseDoomed } from '../files/eraser';
-import type { Disposal, Scan, Store, StoreRef } from '../store';
+import type { Disposal, Scan, Store, StoreRef, Trace } from '../store';
 import { findOldRows, takeCensus, type Census } from './census';
 import { compact, previewCompaction } from './compacting';
 import { DATABASE } from './locator';
@@ -108,6 +109,16 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
     if (batch !== undefined) return this.trash.titleOf(id, batch);
     const scanned = this.census?.sessions.get(id);
     return (scanned ?? this.database.read((connection) => readSession(connection, this.schema(), id)))?.title ?? id;
+  }
+
+  /** We delete no rows from a table that we do not know. */
+  tracesOf(ids: readonly string[]): Promise<Trace[]> {
+    const { tables } = this.schema();
+    const holds = (table: string): boolean => ids.some((id) => this.hasRow(quoteName(table), 'session_id', id));
+    const isAny = [...tables].some(
+      ([name, columns]) => !isTable(name) && columns.includes('session_id') && holds(name),
+    );
+    return Promise.resolve(isAny ? [{ path: this.database.path }] : []);
   }
 
   /** A session is secured before the lock is taken. It goes only if it is then still as the preview saw it. */

@@ -10,11 +10,12 @@ import { SHARED, SharedFiles } from '../files/shared-files';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
 import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
+import { findTraces } from './named-files';
 import { findResumeFile, parseConversation, resumeFileStamps } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
 import { SHARING } from './sharing';
-import { findTraces, isHistoryOf } from './traces';
+import { isHistoryOf } from './traces';
 import { readerOf, sourceOf } from './transcripts';
 
 /** VT Code rewrites these as it works, or moves a message once it is read. Its other files in `derived/` never change, or only grow. */

@@ -25,6 +25,7 @@ import { isFork } from './resume-archive';
 import { resumeCommand, resumeFilesOf } from './resuming';
 import { exposedIn, listFolders, sessionsOf } from './scanner';
 import { titleOf } from './titles';
+import { findForks, findTraces } from './traces';
 import { readerOf, sourceOf } from './transcripts';
 import { VtcodeTrash } from './trash';
 import { categorise, partsOf } from './usage';
@@ -132,6 +133,10 @@ export default class VtcodeStore implements Store {
   pathOf(item: Pick<Item, 'id' | 'kind'>): string {
     return itemPath(this.root, item);
   }
+
+  tracesOf: Store['tracesOf'] = (ids, search) => findTraces(this.root, ids, search);
+
+  forksOf: Store['forksOf'] = (ids, search) => findForks(this.root, ids, search);
 
   remove(
     items: readonly Item[],

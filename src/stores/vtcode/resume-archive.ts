@@ -3,9 +3,21 @@ import * as path from 'node:path';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
+import type { Job } from '../../core/job';
 import { KIB, MIB } from '../../core/sizes';
-import { childPath, decodeText, entriesOf, parseJson, readBytes, stampOf, statOf } from '../../system/files';
+import {
+  childPath,
+  decodeText,
+  entriesOf,
+  parseJson,
+  readBytes,
+  realPathOf,
+  stampOf,
+  statOf,
+} from '../../system/files';
 import { readLines } from '../../system/lines';
+import { isSamePath } from '../../system/probes';
+import { pathsIn } from '../files/traces';
 import { isSessionName, possibleParents } from './layout';
 import { isCommand, typedText } from './typed-text';
 import { earlierFolder, stateFolder } from './user-folders';
@@ -34,12 +46,15 @@ export interface Conversation {
   exchanges: { prompt: string; isAutomatic: boolean; replies: string[] }[];
 }
 
+const usualFolders = (): string[] => [stateFolder(), earlierFolder()].map((home) => path.join(home, 'sessions'));
+
 /** Today's place first, then that of earlier builds. */
-function resumeFolders(): string[] {
-  const { VT_SESSION_DIR } = process.env;
-  if (VT_SESSION_DIR) return [VT_SESSION_DIR];
-  return [stateFolder(), earlierFolder()].map((home) => path.join(home, 'sessions'));
-}
+const resumeFolders = (): string[] => (process.env.VT_SESSION_DIR ? [process.env.VT_SESSION_DIR] : usualFolders());
+
+/** Also those that VT Code has stopped reading. */
+export const everyResumeFolder = (): string[] => [
+  ...new Set([...resumeFolders(), ...usualFolders()].map((folder) => path.resolve(folder))),
+];
 
 /** In either place, even one that VT Code no longer reads. Logs before schema 0.17 have no other copy of the prompts. */
 export function findResumeFile(id: string): string | undefined {
@@ -84,18 +99,50 @@ export function readResumeFile(id: string): Buffer | undefined {
   }
 }
 
-const forkSchema = z.object({ metadata: z.object({ fork_mode: z.string() }) });
+const topSchema = z.object({
+  metadata: z.object({ fork_mode: optionalText, parent_session_id: optionalText, workspace_path: optionalText }),
+});
 
-/** Only the metadata, at the top of its resume file, shows a fork. A subagent has the same mark. */
-export function isFork(id: string): boolean {
-  const file = possibleParents(id).length === 0 ? findResumeFile(id) : undefined;
+/** It lies at the top of a resume file. */
+function metadataOf(file: string): Partial<z.infer<typeof topSchema>['metadata']> {
   try {
-    const top = file ? Array.from(readLines(file, 0, 4 * KIB), ({ bytes }) => bytes.toString()).join('\n') : '';
-    return top.includes('"fork_mode"') && forkSchema.safeParse(parseLeniently(top)).success;
+    const top = Array.from(readLines(file, 0, 4 * KIB), ({ bytes }) => bytes.toString()).join('\n');
+    return topSchema.safeParse(parseLeniently(top)).data?.metadata ?? {};
   } catch {
-    return false;
+    return {};
   }
 }
+
+/** Only its resume file shows a fork. A subagent has the same mark. */
+export function isFork(id: string): boolean {
+  const file = possibleParents(id).length === 0 ? findResumeFile(id) : undefined;
+  return file !== undefined && metadataOf(file).fork_mode !== undefined;
+}
+
+export interface ResumeFile {
+  id: string;
+  file: string;
+  workspace: string | null;
+  parentId: string | undefined;
+}
+
+/** Those of all workspaces, in every folder. */
+export async function allResumeFiles(job: Job): Promise<ResumeFile[]> {
+  const all: ResumeFile[] = [];
+  for (const file of everyResumeFolder().flatMap((folder) => pathsIn(folder))) {
+    await job.pause();
+    if (!file.endsWith('.json')) continue;
+    const { workspace_path: workspace = null, parent_session_id: parentId } = metadataOf(file);
+    all.push({ id: path.basename(file, '.json'), file, workspace, parentId });
+  }
+  return all;
+}
+
+export const isInProjects = (workspace: string | null, projects: readonly string[]): boolean =>
+  !!workspace &&
+  [path.resolve(workspace), realPathOf(workspace)].some((each) =>
+    projects.some((project) => isSamePath(each, project)),
+  );
 
 export function parseConversation(bytes: Buffer | undefined): Conversation {
   const archive = bytes && resumeSchema.safeParse(parseJson(decodeText(bytes))).data;

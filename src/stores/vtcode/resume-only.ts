@@ -1,14 +1,12 @@
-import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { indexById, type Session } from '../../core/items';
 import { isOlderThan } from '../../core/times';
-import { realPathOf, statOf } from '../../system/files';
-import { isSamePath } from '../../system/probes';
+import { statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import type { Topic } from '../learning';
 import { possibleParents } from './layout';
-import { findResumeFile, parseConversation, readResumeFile, resumeFileStamps } from './resume-archive';
+import { findResumeFile, isInProjects, parseConversation, readResumeFile, resumeFileStamps } from './resume-archive';
 import { resumeLimits } from './resuming';
 
 /** What a resume file holds. Those of all workspaces lie in one folder, and must be read to be told apart. */
@@ -21,11 +19,7 @@ export async function resumeOnlySessions(
   { learn, now }: Omit<Moment, 'policy'>,
 ): Promise<Session[]> {
   const present = indexById(inStore);
-  const isOurs = (workspace: string | null): boolean =>
-    workspace !== null &&
-    [path.resolve(workspace), realPathOf(workspace)].some((each) =>
-      projects.some((project) => isSamePath(each, project)),
-    );
+  const isOurs = (workspace: string | null): boolean => isInProjects(workspace, projects);
   const files = [...resumeFileStamps()].flatMap(([id, fingerprint]) => (present.has(id) ? [] : { id, fingerprint }));
   const topic: Topic<(typeof files)[number], z.infer<typeof factsSchema>> = {
     name: 'resume files',

@@ -17,10 +17,10 @@ export const SHARING: Sharing = {
   },
 };
 
-/** An envelope begins with its session's id, and can be torn further on. */
-function ownerOf(envelope: string): string[] {
+/** A file in `history/` begins with its session's id, and can be torn further on. */
+export function ownerOf(file: string): string[] {
   try {
-    for (const { bytes } of readLines(envelope, 0, 4 * KIB)) {
+    for (const { bytes } of readLines(file, 0, 4 * KIB)) {
       const id = /"session_id": ?"([^"]+)"/.exec(bytes.toString())?.[1];
       if (id !== undefined) return [id];
     }

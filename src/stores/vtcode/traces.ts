@@ -1,33 +1,185 @@
 import * as path from 'node:path';
-import * as z from 'zod';
+import { CHECKPOINTS } from '../../core/items';
+import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
-import { entriesOf, isRealFolder, peekJson } from '../../system/files';
-import { ID_PREFIX_LENGTH } from './layout';
+import { childPath, isRealFolder, readTextOrNothing, statOf, subfoldersOf } from '../../system/files';
+import {
+  anyOf,
+  descendantsOf,
+  distinct,
+  filesAt,
+  logsWithout,
+  mentioning,
+  mentionsIn,
+  named,
+  pathsIn,
+  sharedClaims,
+  unlessMentioned,
+  withTrashedLogs,
+  type Claim,
+} from '../files/traces';
+import type { Trace, TraceSearch } from '../store';
+import { DERIVED, ID_PREFIX_LENGTH, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
+import { leftoverPlaceOf, TEMPORARY } from './leftover-places';
+import { allResumeFiles, everyResumeFolder, isInProjects, type ResumeFile } from './resume-archive';
+import { ownerOf, SHARING } from './sharing';
+import { stateFolder } from './user-folders';
 
-const checkpointSchema = z.object({ metadata: z.object({ session_id: z.string() }) });
+const SPOOLS = { ...SHARING, folders: SHARING.folders.filter((folder) => folder !== 'history') };
+const BLOCKERS = 'tasks/blockers';
+/** VT Code writes these, but people edit and commit them, or all sessions share them. */
+const DOCUMENTS = ['logs', 'tasks', 'plans', 'state', 'traces', 'eval/traces'];
 
 /** `file` is a path inside the store. */
 export function isHistoryOf(file: string, id: string): boolean {
   const prefix = `history/${id.slice(0, ID_PREFIX_LENGTH)}`;
-  return file.startsWith(prefix) && /^[._]/.test(file.slice(prefix.length));
+  return file.startsWith(prefix) && /^(\.|_\d+_\d{4}-?\d\d-?\d\d)/.test(file.slice(prefix.length));
 }
 
-/** VT Code's files outside the sessions' folders that can hold their text: saved history, blockers and rewind points. */
-export function findTraces(root: string, ids: readonly string[]): string[] {
-  const find = (folder: string[], holds: (name: string) => boolean): string[] =>
-    (ids.length > 0 && isRealFolder(root, folder) ? entriesOf(path.join(root, ...folder)) : [])
-      .filter(({ name }) => holds(name))
-      .map(({ name }) => path.join(root, ...folder, name));
-  const isCheckpoint = (name: string): boolean =>
-    /^turn_\d+\.json$/.test(name)
-      ? ids.includes(
-          checkpointSchema.safeParse(peekJson(path.join(root, 'checkpoints', name), 128 * MIB)).data?.metadata
-            .session_id ?? '',
-        )
-      : ids.some((id) => name.split(/[_.]/).includes(Buffer.from(id).toString('hex')));
+export async function findTraces(root: string, ids: readonly string[], search: TraceSearch): Promise<Trace[]> {
+  if (ids.length === 0) return [];
+  const { job, staying, projects } = search;
+  const inStore = isRealFolder(root, [SESSIONS]) ? subfoldersOf(childPath(root, SESSIONS)) : [];
+  const logs = withTrashedLogs(
+    root,
+    inStore.map((id) => [id, [childPath(sessionPath(root, id), LOG)]]),
+  );
+  const resumeFiles = await allResumeFiles(job);
+  const otherResumeFiles = resumeFiles.filter(({ id }) => !ids.includes(id));
+  const others = [...staying, ...logs.keys(), ...otherResumeFiles.map(({ id }) => id)].filter(
+    (id) => !ids.includes(id) && !id.endsWith('.memory'),
+  );
+  const claims = [...historyClaims(root, ids, others), ...(await sharedClaims(root, SPOOLS, ids, logs, job))];
+  // A fork's messages and its summary point the model to its parent's files.
+  const pointers = (): string[] => [
+    ...logsWithout(logs, ids),
+    ...otherResumeFiles.map(({ file }) => file),
+    ...pathsIn(root, 'history').filter((file) => file.endsWith('.json') && !claims.some((own) => own.path === file)),
+  ];
+  const forks = forksAmong(resumeFiles, ids);
+  const ownLogs = ids.flatMap((id) => logs.get(id) ?? []);
+  return distinct(root, [
+    ...(await unlessMentioned(claims, pointers, job)),
+    ...blockerTraces(root, ids),
+    ...ids.flatMap((id) => resumeTraces(id, resumeFiles, projects, logs.has(id))),
+    ...named(resumeFiles.flatMap(({ id, file }) => (forks.includes(id) ? file : []))),
+    ...named([...(await namedInStore(root, ids, ownLogs, job)), ...(await namedOutside(ids, search))]),
+  ]);
+}
+
+/** Only a resume file shows a fork. A subagent has the same mark, and goes with its parent. */
+export async function findForks(root: string, ids: readonly string[], { projects, job }: TraceSearch) {
+  const resumeFiles = await allResumeFiles(job);
+  const isHere = (id: string): boolean =>
+    statOf(sessionPath(root, id)) !== undefined ||
+    resumeFiles.some((each) => each.id === id && isInProjects(each.workspace, projects));
+  return forksAmong(resumeFiles, ids).filter((id) => possibleParents(id).length === 0 && isHere(id));
+}
+
+const forksAmong = (resumeFiles: readonly ResumeFile[], ids: readonly string[]): string[] =>
+  descendantsOf(
+    ids,
+    resumeFiles.flatMap(({ id, parentId }) => (parentId === undefined ? [] : { id, of: parentId })),
+  );
+
+/** The id inside a file decides. Its name does only if no other session's id begins the same. */
+function historyClaims(root: string, ids: readonly string[], others: readonly string[]): Claim[] {
+  return pathsIn(root, 'history').flatMap((file): Claim | [] => {
+    const baseName = path.basename(file);
+    const name = `history/${TEMPORARY.exec(baseName)?.[1] ?? baseName}`;
+    const [owner] = ownerOf(file);
+    const holder = ids.find((id) => (owner === undefined ? isHistoryOf(name, id) : id === owner));
+    // A migrated session is named after the file that it was copied from.
+    if (holder === undefined)
+      return baseName === 'history' || ids.includes(path.basename(file, '.json')) ? { path: file, keys: [] } : [];
+    const isAlone = owner !== undefined || !others.some((id) => isHistoryOf(name, id));
+    const isOwn = isAlone && leftoverPlaceOf(name) !== undefined && statOf(file)?.isFile();
+    return { path: file, keys: [baseName], ...(isOwn && { holder }) };
+  });
+}
+
+/** An open blocker is still somebody's task. The folder beside a blocker has the whole log. */
+function blockerTraces(root: string, ids: readonly string[]): Trace[] {
+  return pathsIn(root, BLOCKERS).flatMap((file): Trace | [] => {
+    const note = file.replace(/-forensics$/, '.md');
+    let text = '';
+    try {
+      text = readTextOrNothing(note, 16 * MIB);
+    } catch {
+      // Its name then tells whose it is, and it counts as open.
+    }
+    const owner = /^session_id: *"?([\w.-]+)/m.exec(text)?.[1];
+    const holder = ids.find((id) => (owner === undefined ? isStamped(file, id.toLowerCase()) : id === owner));
+    if (holder === undefined) return path.basename(file) === 'blockers' ? { path: file } : [];
+    const isClosed = !statOf(note) || /^resolved_by_session:/m.test(text);
+    const isUsual = file === note ? file.endsWith('.md') && statOf(file)?.isFile() : statOf(file)?.isDirectory();
+    return isClosed && isUsual ? { path: file, holder } : { path: file };
+  });
+}
+
+/** A time must follow, since a subagent's id begins with its parent's. */
+function isStamped(file: string, beginning: string): boolean {
+  const name = path.basename(file);
+  return name.startsWith(beginning) && /^-\d{8}t\d+z-[\da-f]{8}-/i.test(name.slice(beginning.length));
+}
+
+/** Another workspace can have a session of the same id. The debug log comes first, since only the others show whose it is. */
+function resumeTraces(id: string, all: readonly ResumeFile[], projects: readonly string[], hasLog: boolean): Trace[] {
+  const files = all.filter((each) => each.id === id);
+  const isOurs = ({ workspace }: ResumeFile): boolean => isInProjects(workspace, projects);
+  const trace = (file: string, isOwn: boolean): Trace => {
+    const isDirect = [path.dirname(file), path.join(file, '../..')].every((folder) => statOf(folder)?.isDirectory());
+    return isOwn && isDirect && statOf(file)?.isFile() ? { path: file, holder: id } : { path: file };
+  };
+  const debugLogs = everyResumeFolder()
+    .flatMap((folder) => pathsIn(folder))
+    .filter((file) => path.basename(file) === `debug-${id.toLowerCase()}.log`);
   return [
-    ...find(['history'], (name) => ids.some((id) => isHistoryOf(`history/${name}`, id))),
-    ...find(['tasks', 'blockers'], (name) => ids.some((id) => name.startsWith(`${id.toLowerCase()}-`))),
-    ...find(['checkpoints'], isCheckpoint),
+    ...debugLogs.map((file) => trace(file, files.length > 0 ? files.every(isOurs) : hasLog)),
+    ...files.map((each) => trace(each.file, isOurs(each))),
+  ];
+}
+
+async function namedInStore(root: string, ids: readonly string[], logs: string[], job: Job): Promise<string[]> {
+  const hasName = (file: string, id: string): boolean =>
+    path.basename(file).split(/[_.]/).includes(Buffer.from(id).toString('hex')) ||
+    isStamped(file, `current_task-${id}`) ||
+    path.basename(file) === `${id.replace(/^traj-/, 'trajectory-')}.jsonl`;
+  const checkpoints = pathsIn(root, CHECKPOINTS).filter((file) => !/\.lock$|filesnap$/.test(file));
+  const documents = DOCUMENTS.flatMap((folder) => pathsIn(root, folder))
+    .filter((place) => place !== path.join(root, BLOCKERS))
+    .flatMap(filesAt);
+  const migrated = ids.map((id) => sessionPath(root, `${id.slice(0, ID_PREFIX_LENGTH)}.memory`));
+  const plans = pathsIn(root, 'plans');
+  const stemOf = (plan: string): string => path.basename(plan).replace(/(\.tasks)?\.md$/, '');
+  const { found } = await mentionsIn(
+    plans.length > 0 ? logs : [],
+    anyOf(plans.map((plan) => `${stemOf(plan)}.md`)),
+    job,
+  );
+  const unnamed = [
+    ...checkpoints.filter((file) => !/^(turn|branch)_[\da-f]{12,}[_.]/.test(path.basename(file))),
+    ...documents,
+    ...migrated.map((folder) => path.join(folder, DERIVED, 'memory.json')),
+  ];
+  return [
+    ...[...checkpoints, ...documents].filter((file) => ids.some((id) => hasName(file, id))),
+    ...plans.filter((plan) => found.has(`${stemOf(plan)}.md`)),
+    ...(await mentioning(unnamed, ids, job)),
+  ];
+}
+
+/** Scheduled runs, long-term memory, and exports, of which the last two need not name their session. */
+async function namedOutside(ids: readonly string[], { projects, job }: TraceSearch): Promise<string[]> {
+  const state = stateFolder();
+  const runs = filesAt(path.join(state, 'scheduled_tasks', 'runs')).filter((file) => path.basename(file) === LOG);
+  return [
+    ...(await mentioning(runs, ids, job)).flatMap((log) => filesAt(path.dirname(log))),
+    ...projects.flatMap((project) => [
+      ...[path.join(state, 'projects', path.basename(project), 'memory')].filter(
+        (folder) => filesAt(folder).length > 0,
+      ),
+      ...pathsIn(project).filter((file) => /^vtcode-session-(log|timeline)-/.test(path.basename(file))),
+    ]),
   ];
 }
