@@ -1,11 +1,12 @@
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
-import { decodeText, entriesOf, readBytes, realPathOf, statOf, unlessMissing } from './files';
+import { decodeText, entriesOf, readBytes, realPathOf, statOf, subfoldersOf, unlessMissing } from './files';
 import { isLocal } from './probes';
 import { findProgram } from './programs';
 
@@ -86,7 +87,7 @@ const unknownTracking = (folder: string, cause: string): KeeperError =>
 
 async function namesFromGit(folder: string): Promise<string[]> {
   try {
-    return (await git(folder, 'ls-files', '-z')).split('\0');
+    return (await git(folder, 'ls-files', '-z')).split('\0').filter(Boolean);
   } catch (error) {
     const said = error instanceof Error && 'stderr' in error ? String(error.stderr) : '';
     if (said.includes('not a git repository')) return [];
@@ -94,26 +95,50 @@ async function namesFromGit(folder: string): Promise<string[]> {
   }
 }
 
-/** Versions 2 and 3 of git's index hold each path whole, ending in NUL. A chance match only keeps a file. */
+/** The paths in version 2 or 3 of git's index. `undefined` if its entries do not fit a hash of this length. */
+function pathsInIndex(index: Buffer, hashBytes: number): string[] | undefined {
+  const paths: string[] = [];
+  for (let at = 12, left = index.readUInt32BE(8); left > 0; left--) {
+    const flagsAt = at + 40 + hashBytes;
+    if (flagsAt + 2 > index.length) return undefined;
+    const flags = index.readUInt16BE(flagsAt);
+    const start = flagsAt + (flags & 0x4000 ? 4 : 2);
+    const end = index.indexOf(0, start);
+    if (end <= start || Math.min(end - start, 0xfff) !== (flags & 0xfff)) return undefined;
+    paths.push(index.toString('utf8', start, end));
+    // Each entry is padded to a multiple of 8 bytes.
+    at += (end - at + 8) & ~7;
+  }
+  return paths;
+}
+
 function namesFromIndex(folder: string, workTree: string): string[] {
   const own = gitFolderOf(workTree);
-  const index = unlessMissing(() => readBytes(path.join(own, 'index'), 256 * MIB))?.toString();
+  const index = unlessMissing(() => readBytes(path.join(own, 'index'), 256 * MIB));
   if (index === undefined) return [];
   const isSplit = entriesOf(own).some(({ name }) => name.startsWith('sharedindex.'));
-  if (isSplit || !['DIRC\0\0\0\x02', 'DIRC\0\0\0\x03'].includes(index.slice(0, 8)))
-    throw unknownTracking(folder, t`git is run there only once you have opened the project`);
+  const isKnown =
+    !isSplit && index.length > 12 && ['DIRC\0\0\0\x02', 'DIRC\0\0\0\x03'].includes(index.toString('latin1', 0, 8));
+  const paths = isKnown ? (pathsInIndex(index, 20) ?? pathsInIndex(index, 32)) : undefined;
+  if (!paths) throw unknownTracking(folder, t`git is run there only once you have opened the project`);
   const prefix = path.join(path.relative(workTree, folder), '/').replaceAll(path.sep, '/').replace(/^\//, '');
-  return index
-    .split('\0')
-    .flatMap((text) => (text.includes(prefix) ? text.slice(text.indexOf(prefix) + prefix.length) : []));
+  return paths.flatMap((name) => (name.startsWith(prefix) ? name.slice(prefix.length) : []));
+}
+
+async function namesUnder(folder: string, mayRunGit: boolean): Promise<string[]> {
+  const workTree = workTreeOf(folder);
+  if (workTree === undefined) return [];
+  return mayRunGit ? namesFromGit(folder) : namesFromIndex(folder, workTree);
 }
 
 /** The paths under `folder` that git tracks, with every folder on the way to one. Throws if that cannot be told. */
 export async function trackedUnder(folder: string, { mayRunGit = true } = {}): Promise<Set<string>> {
   const tracked = new Set<string>();
-  const workTree = workTreeOf(folder);
-  if (workTree === undefined) return tracked;
-  for (const name of mayRunGit ? await namesFromGit(folder) : namesFromIndex(folder, workTree)) {
+  let names = await namesUnder(folder, mayRunGit);
+  // A user who backs up only the sessions makes their folder the top of a repository.
+  for (const top of subfoldersOf(folder).filter((name) => existsSync(path.join(folder, name, '.git'))))
+    names = names.concat((await namesUnder(path.join(folder, top), mayRunGit)).map((name) => `${top}/${name}`));
+  for (const name of names) {
     for (
       let file = path.join(folder, name);
       file.length > folder.length && !tracked.has(file);
