@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError } from '../../core/errors';
+import { asError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
@@ -63,21 +63,18 @@ export class CodexLayout implements Layout {
     const [locked, names] = [await lockedSessions(root), this.labels.inList()];
     const unreadable = sessions.filter(({ description }) => description.problem !== null);
     let blocker = unknownNeeds(root, unreadable, (this.index ??= indexLogs(root)));
-    let threads: ReturnType<Labels['inDatabase']> | undefined;
+    let stateOf: ReturnType<Labels['inState']> | undefined;
     try {
-      threads = this.labels.inDatabase();
+      stateOf = this.labels.inState();
     } catch (error) {
-      blocker = new KeeperError(
-        'unknown-pins',
-        t`Nothing is removed while Codex's pins are unknown. ${errorSentence(error)}`,
-      );
+      blocker = asError(error);
     }
     return {
       blocker,
       of: (session) => ({
         isLive: locked.has(session.id) || isWrittenWithoutLock(root, session, now),
-        name: (names.get(session.id) ?? threads?.get(session.id)?.name) || undefined,
-        isPinned: !!threads?.get(session.id)?.pinned,
+        name: (names.get(session.id) ?? stateOf?.(session.id).name) || undefined,
+        isPinned: stateOf?.(session.id).isPinned ?? false,
       }),
     };
   }
@@ -85,7 +82,7 @@ export class CodexLayout implements Layout {
   whileIdle(id: string, session: Found | undefined, change: () => void): Promise<void> {
     return whileLocked(this.root, id, () => {
       if (session && isWrittenWithoutLock(this.root, session, Date.now())) throw refusal('live');
-      if (session && this.labels.inDatabase().get(id)?.pinned) throw refusal('pinned');
+      if (session && this.labels.inState()(id).isPinned) throw refusal('pinned');
       change();
     });
   }

@@ -1,41 +1,63 @@
-import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { childPath, decodeText, entriesOf, parseJson, stampOf, statOf } from '../../system/files';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { sentences } from '../../core/text';
+import { childPath, decodeText, parseJson, realPathOf, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import type { Connection } from '../../system/sqlite/connection';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeText } from '../../system/sqlite/values';
-import { NAME_LIST, STATE_DATABASE } from './locator';
+import { DESKTOP_STATE, NAME_LIST } from './locator';
+import { desktopPins, stateDatabases } from './pin-places';
 
 const namingSchema = z.object({ id: z.string(), thread_name: z.string() });
 const rowSchema = z.object({ id: maybeText, name: maybeText, pinned: z.number().nullable() });
+type Threads = Map<string | null, z.infer<typeof rowSchema>>;
 
 /** The names and pins that Codex keeps outside the logs. */
 export class Labels {
-  private state: { file: string; read: () => ReturnType<typeof readThreads> } | undefined;
+  private readonly databases = new Map<string, () => Threads>();
+  private desktop: { stamp: string; pins: Set<string> } | undefined;
   private listed: { stamp: string; names: Map<string, string> } | undefined;
 
   constructor(private readonly root: string) {}
 
-  /** Throws if there is a database that cannot be read. Earlier numbers are what an update left behind. */
-  inDatabase(): ReturnType<typeof readThreads> {
-    const numberOf = (name: string): number => Number(STATE_DATABASE.exec(name)?.[1] ?? -1);
-    const [newest = ''] = entriesOf(this.root)
-      .map(({ name }) => name)
-      .sort((a, b) => numberOf(b) - numberOf(a));
-    if (numberOf(newest) < 0) return new Map();
-    const file = path.join(this.root, newest);
-    if (this.state?.file !== file) {
+  /** A pin in any place counts. Throws, with the way out, if one of them cannot be read. */
+  inState(): (id: string) => { name: string | undefined; isPinned: boolean } {
+    try {
+      const [databases, pins] = [stateDatabases(this.root).map((file) => this.threadsIn(file)), this.inDesktop()];
+      return (id) => ({
+        name: databases.map((threads) => threads.get(id)?.name).find(Boolean) ?? undefined,
+        isPinned: pins.has(id) || databases.some((threads) => threads.get(id)?.pinned),
+      });
+    } catch (error) {
+      const wayOut = errorCode(error) !== 'unknown-pins' && t`Try again once its state database can be read.`;
+      throw new KeeperError(
+        'unknown-pins',
+        sentences(t`Nothing is removed while Codex's pins are unknown.`, errorSentence(error), wayOut),
+      );
+    }
+  }
+
+  private inDesktop(): Set<string> {
+    const stamp = stampOf(statOf(realPathOf(childPath(this.root, DESKTOP_STATE))));
+    if (this.desktop?.stamp !== stamp) this.desktop = { stamp, pins: new Set(desktopPins(this.root)) };
+    return this.desktop.pins;
+  }
+
+  private threadsIn(file: string): Threads {
+    let read = this.databases.get(file);
+    if (!read) {
       const database = new DatabaseFile(file);
-      const read = database.remember(() => {
+      read = database.remember(() => {
         const threads = database.readEvenIfFull(readThreads);
         // The check whether Codex runs opens this file too, which would drop an open connection's locks.
         database.close();
         return threads;
       });
-      this.state = { file, read };
+      this.databases.set(file, read);
     }
-    return this.state.read();
+    return read();
   }
 
   /** The last line for an id counts. */
@@ -58,7 +80,7 @@ export class Labels {
 }
 
 /** Earlier versions have neither names nor sections. */
-function readThreads(connection: Connection): Map<string | null, z.infer<typeof rowSchema>> {
+function readThreads(connection: Connection): Threads {
   const columns = connection.columnNames('threads');
   const ifHas = (column: string, sql = column): string => (columns.includes(column) ? sql : 'NULL');
   const inSection = `thread_section_id IN (SELECT id FROM db.thread_sections WHERE name = 'Pinned')`;

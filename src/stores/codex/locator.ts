@@ -9,6 +9,7 @@ export const SESSIONS = 'sessions';
 export const ARCHIVED = 'archived_sessions';
 export const LOCKS = 'thread-writer-locks';
 export const NAME_LIST = 'session_index.jsonl';
+export const SQLITE_HOME = 'CODEX_SQLITE_HOME';
 export const DESKTOP_STATE = '.codex-global-state.json';
 /** The number changes with Codex's versions. */
 export const STATE_DATABASE = /^state_(\d+)\.sqlite$/;
@@ -26,7 +27,7 @@ async function isRoot(root: string): Promise<boolean> {
 
 export const codexLocator: Locator = {
   kind: 'codex',
-  variables: ['CODEX_HOME'],
+  variables: ['CODEX_HOME', SQLITE_HOME],
   isSharedHome: true,
   historyFolders: [SESSIONS, LOCKS, ARCHIVED],
   async find(folder, named) {

@@ -12,6 +12,7 @@ import type { LeftoverSearch, Trace } from '../store';
 import { lockedSessions, sessionLocks } from './in-use';
 import { DESKTOP_STATE, NAME_LIST, STATE_DATABASE } from './locator';
 import { entriesUnder, sideFoldersIn, type LogIndex } from './logs';
+import { databaseFolders, usualDatabaseFolders } from './pin-places';
 
 // All that lies in Codex's folder besides the sessions.
 
@@ -38,7 +39,7 @@ export const categoryOf: Layout['categoryOf'] = (name) => {
       why: t`Pruning does not shrink it. Only "codex delete" takes a session out of it.`,
     };
   if (/^memories|^(auth\.json|config\.toml|hooks\.json|installation_id|skills|rules|AGENTS\.md)$/.test(top))
-    return { id: 'settings', label: t`Settings, credentials and memory`, why: t`Never read, copied or removed.` };
+    return { id: 'settings', label: t`Settings, credentials and memory`, why: t`Never copied or removed.` };
   if (/\.sqlite(-wal|-shm)?$/.test(top) || top === NAME_LIST)
     return { id: 'databases', label: t`Codex's databases and lists`, why: t`Only Codex changes them.` };
   if (top === 'history.jsonl')
@@ -89,6 +90,15 @@ export const tracesIn = (root: string): string[] =>
     .filter((name) => HOLDS_TEXT.test(name) || name === NAME_LIST || name === PROMPTS.name)
     .map((name) => path.join(root, name));
 
+/** Settings that cannot be read stop the removal, and must not hide the rest. */
+function foldersOfDatabases(root: string): string[] {
+  try {
+    return databaseFolders(root);
+  } catch {
+    return usualDatabaseFolders(root);
+  }
+}
+
 export async function findTraces(root: string, ids: readonly string[], index: LogIndex, job: Job): Promise<Trace[]> {
   const inStore = (name: string): string => pathInStore(root, name);
   const [sideFolders, locked] = [sideFoldersIn(root), await lockedSessions(root)];
@@ -101,7 +111,9 @@ export async function findTraces(root: string, ids: readonly string[], index: Lo
   const isWhole = await readPrompts(inStore(PROMPTS.name), job, (id) => prompts.add(id));
   const holdsPrompts = !isWhole || [...ids, undefined].some((id) => prompts.has(id));
   const shared = [
-    ...pathsIn(root).filter((file) => HOLDS_TEXT.test(path.basename(file))),
+    ...foldersOfDatabases(root)
+      .flatMap((folder) => pathsIn(folder))
+      .filter((file) => HOLDS_TEXT.test(path.basename(file))),
     ...pathsIn(root, 'log').filter((file) => file.endsWith('codex-tui.log')),
     ...index.strangers.filter((name) => ids.some((id) => name.includes(id))).map(inStore),
     ...(holdsPrompts ? [inStore(PROMPTS.name)] : []),

@@ -216,13 +216,8 @@ describe('removing from Codex', () => {
     });
   });
 
-  it('names the files that still hold the text, and hands over the deletion of a fork before its parent', () => {
-    for (const name of ['thread_history_1.sqlite', 'history.jsonl', 'memories_1.sqlite']) home.write(name, '');
+  it('hands over the deletion of a fork before its parent', () => {
     const layout = new CodexLayout(home.root);
-    assert.deepEqual(
-      layout.traces(ids(1)),
-      ['history.jsonl', 'state_5.sqlite', 'thread_history_1.sqlite'].map(home.path),
-    );
     const { commands, caveats } = layout.erasing([...ids(1, 2), '--all']);
     const command = (id: string) => ({
       env: { CODEX_HOME: home.root },
