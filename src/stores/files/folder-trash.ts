@@ -9,6 +9,7 @@ import { measure } from '../../system/measure';
 import { assertNotOpen } from '../../system/open-files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { Eraser } from './eraser';
+import { isStrayFile } from './strays';
 import type { Category, Disposal, TrashEntry } from '../store';
 
 export const KEEPER_FOLDER = '.keeper';
@@ -151,7 +152,8 @@ export function removeTrashFolder(root: string): void {
   if (!isRealFolder(root, [KEEPER_FOLDER])) return;
   const folder = childPath(root, KEEPER_FOLDER);
   removeIfEmpty(path.join(root, ...TRASH));
-  if (entriesOf(folder).every(({ name }) => name === '.gitignore')) fs.rmSync(folder, { recursive: true });
+  if (entriesOf(folder).every((entry) => entry.name === '.gitignore' || isStray(entry)))
+    fs.rmSync(folder, { recursive: true });
 }
 
 export const trashCategory = (places: Category['places']): Category => ({
@@ -174,7 +176,7 @@ export function moveInto(root: string, source: string, target: string, prepare?:
 /** The checkpoints are one item, so their folder is not entered. */
 const filesUnder = (folder: string): string[] =>
   entriesOf(folder).flatMap((entry) => {
-    if (!entry.isDirectory()) return entry.isFile() ? entry.name : [];
+    if (!entry.isDirectory()) return entry.isFile() && !isStray(entry) ? entry.name : [];
     if (entry.name === CHECKPOINTS) return entry.name;
     return filesUnder(childPath(folder, entry.name)).map((file) => `${entry.name}/${file}`);
   });
@@ -184,8 +186,14 @@ function removeEmptyFolders(folder: string): void {
   removeIfEmpty(folder);
 }
 
+const isStray = (entry: fs.Dirent): boolean => entry.isFile() && isStrayFile(entry.name);
+
+/** Stray files go with it. */
 export function removeIfEmpty(folder: string): void {
   try {
+    const entries = statOf(folder)?.isDirectory() ? entriesOf(folder) : [];
+    // Deleting a file on macOS can take its `._` twin along.
+    if (entries.every(isStray)) for (const { name } of entries) fs.rmSync(childPath(folder, name), { force: true });
     fs.rmdirSync(folder);
   } catch {
     // Not empty, or not there.

@@ -10,6 +10,7 @@ import { FILES, LOG, NOTE, noteBytes, readNote, type BundleNote } from './bundle
 import { makeTrashFolder, TRASH, type Dispose } from './folder-trash';
 import type { Layout, SessionFiles } from './layout';
 import { membersAt } from './members';
+import { isStrayFile } from './strays';
 
 // Several renames cannot be one step. So a session passes through a bundle with a telling name, and whatever a kill
 // or a failure leaves in such a bundle goes into the store. That takes back a removal, and finishes a restore.
@@ -32,7 +33,7 @@ export const presentNames = (root: string, { log, others }: SessionFiles): strin
 /** Whether any of a session's own files is in it. */
 export function holdsFiles(bundle: string): boolean {
   for (const { name, type } of membersAt(bundle, ''))
-    if (type !== 'directory' && name !== NOTE && writerOf(name) === undefined) return true;
+    if (type !== 'directory' && name !== NOTE && !isStrayFile(name) && writerOf(name) === undefined) return true;
   return false;
 }
 
@@ -70,7 +71,10 @@ export class Mover {
     }
   }
 
-  /** Throws unless the bundle is this session's, and each of its files has a free place that the session could own. */
+  /**
+   * Throws unless the bundle is this session's, and each of its files has a free place that the session could own.
+   * A stray file that has no such place is deleted.
+   */
   check(bundle: string, id: string): BundleNote {
     const note = readNote(bundle);
     const stray = (name: string): Refusal =>
@@ -80,13 +84,18 @@ export class Mover {
       return !isFolder && statOf(pathInStore(this.root, name)) !== undefined;
     };
     let isAnyTaken = false;
-    for (const { name, type } of membersAt(childPath(bundle, FILES), ''))
-      if (name !== '' && taken(name, type === 'directory')) isAnyTaken = true;
+    const unwanted: string[] = [];
+    for (const { name, type, path: file } of membersAt(childPath(bundle, FILES), '')) {
+      if (type === 'file' && isStrayFile(name)) {
+        if (!isPlain(name) || !this.layout.owns(id, name) || taken(name, false)) unwanted.push(file);
+      } else if (name !== '' && taken(name, type === 'directory')) isAnyTaken = true;
+    }
     const log = statOf(childPath(bundle, LOG));
     if (log && taken(note.log ?? '', false)) isAnyTaken = true;
     if (log?.isFile() === false) throw stray(LOG);
     if (note.id !== id || !this.layout.isId(id)) throw stray(note.id);
     if (isAnyTaken) throw refusal('exists');
+    for (const file of unwanted) fs.rmSync(file, { force: true });
     return note;
   }
 

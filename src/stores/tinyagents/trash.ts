@@ -7,6 +7,7 @@ import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '.
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { makeTrashFolder, removeTrashFolder, TRASH } from '../files/folder-trash';
+import { isStrayFile } from '../files/strays';
 import type { Returned, Trash, TrashEntry } from '../store';
 import { BatchFile, BatchWriter, type KeptItem } from './batch-file';
 import { assertSound } from './damage';
@@ -154,7 +155,7 @@ export class RowTrash implements Trash {
   private batches(): string[] {
     if (!isRealFolder(this.root, TRASH)) return [];
     return entriesOf(path.join(this.root, ...TRASH))
-      .filter((entry) => entry.isFile() && entry.name.endsWith(SUFFIX))
+      .filter((entry) => entry.isFile() && entry.name.endsWith(SUFFIX) && !isStrayFile(entry.name))
       .map(({ name }) => name.slice(0, -SUFFIX.length));
   }
 
