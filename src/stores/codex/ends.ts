@@ -18,6 +18,7 @@ const END_BYTES = MIB;
 /** A line's time, number and types come before its text. */
 const START_BYTES = 400;
 const MAY_BE_PROMPT = /"(UserMessage|user_message|user)"/;
+const REVIEWED = /^Reviewed Codex session id: *([\da-f-]{36})/gm;
 const TIME = /^\{ ?"timestamp": ?"([^"]+)"/;
 
 /** What the ends of one log say. */
@@ -93,6 +94,8 @@ function readBeginning(lines: Iterable<Line>, isSmall: boolean, ends: Ends): End
     ends.isEmpty &&= record?.isUnknown === false && entries.length === 0;
     const prompt = entries.find(({ kind }) => kind === 'prompt');
     turns += Number(prompt !== undefined);
+    // The quoted session comes first, and can hold the same words.
+    if (prompt && ends.header?.isReview) ends.header.parentId ??= [...prompt.text.matchAll(REVIEWED)].at(-1)?.[1];
     ends.title ??= firstTitle(prompt?.text);
     if (ends.title !== undefined && !isSmall) return ends;
   }

@@ -48,6 +48,15 @@ async function* runsOf(source: SessionSource, from: number): AsyncGenerator<Iter
   }
 }
 
+/** The prompts of a subagent or an approval review are an agent's words. */
+const isSubagents = (first: CodexRecord | undefined): boolean =>
+  typeof first?.header === 'object' && first.header.isSubagent === true;
+
+async function beginsAsSubagent(source: SessionSource): Promise<boolean> {
+  for await (const lines of runsOf(source, 0)) for (const line of lines) return isSubagents(parseRecord(line));
+  return false;
+}
+
 /** `totals` are the running totals of tokens as they were before the first line. */
 async function* recordsOf(source: SessionSource, from: number, totals: number[]): AsyncGenerator<PlacedRecord> {
   /** Where each response has a record of its usage, the running totals repeat it. In a fork they include its parent's. */
@@ -63,12 +72,17 @@ async function* recordsOf(source: SessionSource, from: number, totals: number[])
 
   let position = from;
   try {
+    let isDelegated = from > 0 && (await beginsAsSubagent(source));
     for await (const lines of runsOf(source, from))
       for (const line of lines) {
         position = line.end;
         if (line.bytes.length < 3 && line.bytes.toString().trim() === '') continue;
         const [state, record] = [totals, parseRecord(line)];
-        const entries = record ? [...notesOf(record, lines.isRevert), ...record.entries] : [];
+        if (line.start === 0) isDelegated = isSubagents(record);
+        const said = record?.entries.map((entry) =>
+          isDelegated && entry.kind === 'prompt' ? { ...entry, untrusted: true } : entry,
+        );
+        const entries = [...(record ? notesOf(record, lines.isRevert) : []), ...(said ?? [])];
         yield { position: line.start, state, record: record && { ...record, entries, usage: usageOf(record) } };
       }
   } catch (error) {

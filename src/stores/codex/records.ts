@@ -33,6 +33,7 @@ const payloadSchema = z
   })
   .catch({});
 const spawnSchema = z.object({ thread_spawn: z.object({ parent_thread_id: text }) });
+const reviewSchema = z.object({ other: z.literal('guardian') });
 /** It fails on a `history_base` of another shape, which must not pass for none. */
 const headerSchema = z.object({
   timestamp: text,
@@ -61,6 +62,8 @@ export interface Header {
   forkOf?: string;
   parentId?: string;
   isSubagent?: boolean;
+  /** An automatic approval review. Only its prompt names the session that it is about. */
+  isReview?: boolean;
 }
 
 export interface CodexRecord extends LogRecord {
@@ -126,5 +129,6 @@ function headerOf(payload: unknown, at: number | null): Header | 'unknown' {
     forkOf: meta.forked_from_id,
     parentId,
     isSubagent: (parentId ?? subagent ?? internal) !== undefined,
+    isReview: reviewSchema.safeParse(subagent).success,
   };
 }

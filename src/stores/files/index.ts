@@ -19,6 +19,7 @@ import { Parts } from './parts';
 import { parsePolicy, planByProject } from './plan';
 import { removeItems } from './removing';
 import type { Scanned } from './scanner';
+import { isStrayFile } from './strays';
 import { descendantsOf, distinct, logsWithout, named, sharedClaims, unlessMentioned, withTrashedLogs } from './traces';
 import { BundleTrash } from './trash';
 import { usageOf } from './usage';
@@ -92,13 +93,13 @@ class FileStore implements Store {
   }
 
   plan({ sessions }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
-    return planByProject(sessions, parsePolicy(policy), now);
+    return planByProject(sessions, parsePolicy(policy), now, (id) => this.transcripts.distrustOf(id) === 'subagent');
   }
 
   leftovers(search: LeftoverSearch): Promise<Item[]> {
     const items = this.layout.leftovers(search).flatMap(({ name: id, reason, title }): Item | [] => {
       const stats = statOf(pathInStore(this.ref.root, id));
-      if (!stats?.isFile()) return [];
+      if (!stats?.isFile() || isStrayFile(id)) return [];
       return { id, kind: 'leftover', bytes: stats.size, reasons: [reason], fingerprint: stampOf(stats), title };
     });
     return Promise.resolve(items);

@@ -36,8 +36,16 @@ function asOne(head: Session, members: readonly Session[]): Session {
   };
 }
 
-/** Applies the limits to each project. Subagents go with their parent, and what a kept session needs stays. */
-export function planByProject(sessions: readonly Session[], limits: SessionLimits, now: number): Plan {
+/**
+ * Applies the limits to each project. Subagents go with their parent, and what a kept session needs stays. Those without
+ * a parent have the limits to themselves, so that they push out none of the user's sessions.
+ */
+export function planByProject(
+  sessions: readonly Session[],
+  limits: SessionLimits,
+  now: number,
+  isSubagent: (id: string) => boolean,
+): Plan {
   const plan = emptyPlan();
   const isUnlimited = (limits.maxSessions ?? limits.maxAgeDays ?? limits.maxSize) === null;
   if (isUnlimited)
@@ -46,7 +54,7 @@ export function planByProject(sessions: readonly Session[], limits: SessionLimit
   const heads = passDown<Session, Session>(sessions, (session, above) => above ?? session);
   const families = groupBy(sessions, (session, place) => heads[place] ?? session);
   const asOnes = Array.from(families, ([head, members]) => asOne(head, members));
-  const projects = [...groupBy(asOnes, ({ project }) => project).values()];
+  const projects = [...groupBy(asOnes, ({ id, project }) => `${isSubagent(id)} ${project}`).values()];
   const plans = projects.map((project) => planByLimits(project, limits, now));
   const [going, staying] = [
     indexById(plans.flatMap(({ remove }) => remove)),
