@@ -15,7 +15,7 @@ export function offerLabel({ kind }: Pick<Offer, 'kind'>): string {
     archive: t`Archive the sessions due for pruning`,
     'archive-rest': t`Archive the other closed sessions`,
     checkpoints: t`Checkpoints`,
-    remnants: t`Files of sessions that are gone`,
+    remnants: t`Last remains of sessions that are gone`,
     trash: t`Trash`,
     sessions: t`Delete what is due for pruning`,
     archives: t`Archived sessions`,

@@ -64,7 +64,7 @@ const reasonPhrases: Record<Reason, (policy: Policy) => string> = {
   abandoned: () => t`never closed`,
   size: ({ maxSize }) => t`over the ${formatSize(maxSize ?? 0)} size limit`,
   chosen: () => t`you chose it`,
-  orphan: () => t`its session is gone`,
+  orphan: () => t`its session is gone, and this may be all that is left of it`,
   cache: () => t`a cached file that nothing is using`,
   copied: () => t`a pinned or archived session has a verified copy`,
   spool: () => t`tool output that nothing is using`,

@@ -92,7 +92,10 @@ export class ClaudeCodeLayout implements Layout {
 
   standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {
     const { open, foreign, unreadable } = readProcesses(this.root);
-    const retention = new Retention(this.root, sessions);
+    const retention = new Retention(
+      this.root,
+      sessions.map(({ description }) => description.project),
+    );
     const elsewhere: Note = {
       text: t`Claude Code may be running elsewhere`,
       detail: t`Session Keeper cannot see whether these processes have ended, so their sessions count as in use. Delete the file of one that has: ${foreign.join(', ')}`,

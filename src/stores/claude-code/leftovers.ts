@@ -5,7 +5,8 @@ import type { Layout } from '../files/layout';
 import type { LeftoverSearch } from '../store';
 import type { NamedFiles } from './listing';
 import { readProcesses } from './liveness';
-import { CACHES, isCache, isSideFile } from './names';
+import { CACHES, isCache, isSideFile, PASTES } from './names';
+import { Retention } from './retention';
 
 /** A session that is starting has side files before it has a log. */
 const IDLE_DAYS = 1;
@@ -20,13 +21,19 @@ export function findLeftovers(
 ): ReturnType<Layout['leftovers']> {
   const { open, unreadable } = readProcesses(root);
   if (unreadable !== undefined) return [];
+  // A prompt that the user recalls sends its paste again.
+  const pasteDays = new Retention(
+    root,
+    sessions.map(({ project }) => project),
+  ).longestDays;
+  const daysOf = (name: string): number => Math.max(IDLE_DAYS, name.startsWith(`${PASTES}/`) ? pasteDays : 0);
   const filesAt = (name: string): { name: string; isIdle: boolean }[] => {
     try {
       const stats = statOf(path.join(root, name));
       if (stats?.isDirectory())
         return entriesOf(path.join(root, name)).flatMap((entry) => filesAt(`${name}/${entry.name}`));
       return stats?.isFile() && isLeftoverPlace(name)
-        ? [{ name, isIdle: isOlderThan(stats.mtimeMs, IDLE_DAYS, now) }]
+        ? [{ name, isIdle: isOlderThan(stats.mtimeMs, daysOf(name), now) }]
         : [];
     } catch {
       return [{ name, isIdle: false }];

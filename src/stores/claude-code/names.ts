@@ -79,10 +79,14 @@ export function categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>
     return {
       id: 'orphans',
       label: t`Files of sessions that are gone`,
-      why: t`Can be cleaned after a day, unless the trash or the archive has the session.`,
+      why: t`They may be all that is left of those conversations. Can be cleaned after a day, unless the trash or the archive has the session.`,
     };
   if (CACHES.includes(topOf(name)))
-    return { id: 'caches', label: t`Caches`, why: t`Can be cleaned after a day, while Claude Code is not running.` };
+    return {
+      id: 'caches',
+      label: t`Caches`,
+      why: t`Can be cleaned after a day, while Claude Code is not running. Pastes stay for as long as it keeps sessions.`,
+    };
   if (topOf(name) === 'plans')
     return { id: 'plans', label: t`Plans`, why: t`Copied with the sessions that name them, and never removed.` };
   if (name === 'history.jsonl')

@@ -50,10 +50,9 @@ export class Retention {
   private readonly limits: Limit[];
   private readonly lowest: (Limit & { days: number }) | undefined;
 
-  constructor(root: string, sessions: readonly Found[]) {
+  constructor(root: string, projects: readonly (string | null | undefined)[]) {
     const managed = limitIn(managedFile());
     const userFile = path.join(root, SETTINGS);
-    const projects = new Set(sessions.flatMap(({ description }) => description.project ?? []));
     const limitOf = (project: string): Limit | [] =>
       limitIn(path.join(project, USUAL_NAME, 'settings.local.json'), project) ??
       limitIn(path.join(project, USUAL_NAME, SETTINGS), project) ??
@@ -62,7 +61,7 @@ export class Retention {
       ? [managed]
       : [
           limitIn(userFile) ?? { days: DEFAULT_DAYS, file: userFile },
-          ...[...projects].filter(isLocal).sort().flatMap(limitOf),
+          ...[...new Set(projects.flatMap((project) => project ?? []))].filter(isLocal).sort().flatMap(limitOf),
         ];
     [this.lowest] = this.limits
       .flatMap(({ days, ...limit }) => (days === null ? [] : { days, ...limit }))
@@ -82,6 +81,11 @@ export class Retention {
         ? t`sessions go ${dayCount(days)} after their last use`
         : t`the settings of ${project} make all sessions go ${dayCount(days)} after their last use`;
     return { deletesAt, risk };
+  }
+
+  /** For how long Claude Code may still use a file that it deletes by age. */
+  get longestDays(): number {
+    return Math.max(...this.limits.map(({ days }) => days ?? Infinity));
   }
 
   get notes(): Note[] {

@@ -8,13 +8,15 @@ import { HOUR, isOlderThan, MINUTE } from '../../core/times';
 import { hashFile } from '../../system/chunks';
 import { childPath, entriesOf, isRealFolder, peekJson, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
+import { isStrayFile } from '../files/strays';
+import { anyOf, mentionsIn, pathsIn } from '../files/traces';
 import type { LeftoverSearch } from '../store';
 import { checkpointSet, isAnyReallyLive } from './checkpoints';
 import type { Folder } from './folder';
 import { DERIVED, ID_PREFIX_LENGTH, LOG, sessionPath, SESSIONS } from './layout';
 import { LEFTOVER_FOLDERS, leftoverPlaceOf, sessionHolding, TEMPORARY, type Place } from './leftover-places';
 import { parsePolicy } from './policy';
-import { resumeFileStamps } from './resume-archive';
+import { allResumeFiles, resumeFileStamps } from './resume-archive';
 
 const envelopeSchema = z.object({ session_id: z.string() });
 
@@ -68,7 +70,25 @@ export class LeftoverFinder {
         // What we cannot read, we keep.
       }
     }
-    return this.search.withCheckpoints ? [...items, ...(await this.oldCheckpoints())] : items;
+    const unused = await this.withoutForksHistory(items);
+    return this.search.withCheckpoints ? [...unused, ...(await this.oldCheckpoints())] : unused;
+  }
+
+  /** A fork's messages and its summary give the model the path of what its parent saved at a compaction. */
+  private async withoutForksHistory(items: Item[]): Promise<Item[]> {
+    const { job } = this.search;
+    const orphans = new Set(items.flatMap(({ id, reasons }) => (reasons.includes('orphan') ? path.basename(id) : [])));
+    const saved = [...orphans].filter((name) => name.endsWith('.jsonl'));
+    if (saved.length === 0) return items;
+    const pointers = [
+      ...(await allResumeFiles(job)).flatMap(({ file, parentId }) => (parentId === undefined ? [] : file)),
+      ...pathsIn(this.root, 'history').filter(
+        (file) => file.endsWith('.memory.json') && !orphans.has(path.basename(file)),
+      ),
+    ];
+    const { found, isWhole } = await mentionsIn(pointers, anyOf(saved), job);
+    const isNeeded = (name: string): boolean => saved.includes(name) && (!isWhole || found.has(name));
+    return items.filter(({ id }) => !isNeeded(path.basename(id).replace(/\.memory\.json$/, '.jsonl')));
   }
 
   private async oldCheckpoints(): Promise<Item[]> {
@@ -94,7 +114,7 @@ export class LeftoverFinder {
     const inSessions = this.folders.flatMap(({ id, temporaries }) =>
       temporaries.map((name) => `${SESSIONS}/${id}/${name}`),
     );
-    return [...LEFTOVER_FOLDERS.flatMap(inFolder), ...inSessions].sort();
+    return [...LEFTOVER_FOLDERS.flatMap(inFolder), ...inSessions].filter((id) => !isStrayFile(id)).sort();
   }
 
   private async judge(place: Place, candidate: Candidate): Promise<RemoveReason | null> {

@@ -15,7 +15,7 @@ const categories = (): Record<string, Description> => ({
   history: {
     holds: /^history$/,
     label: t`Compaction history`,
-    why: t`VT Code reads these on resume. A file is cleaned once its session is gone.`,
+    why: t`VT Code reads these on resume. A file can be cleaned once its session and its forks are gone, and may then be all that is left of them.`,
   },
   logs: {
     holds: /^logs$/,
