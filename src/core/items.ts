@@ -63,6 +63,7 @@ export type RemoveReason =
   | 'abandoned'
   | 'size'
   | 'chosen'
+  | 'expired'
   | 'orphan'
   | 'cache'
   | 'copied'
@@ -94,6 +95,7 @@ export type KeepReason =
   | 'doubt'
   | 'retention-off'
   | 'needed'
+  | 'only-copy'
   | 'no-limit'
   | 'owners-rules';
 export type Reason = RemoveReason | KeepReason;

@@ -106,7 +106,9 @@ export async function takeInTurn<O extends Offer>(
   take: (offer: O) => Promise<Freed>,
 ): Promise<Freed> {
   // Archiving needs room, so it comes after all deletions. That way no archive that it has just made is deleted either.
-  const archivingLast = offers.toSorted((a, b) => Number(tierOf(a) === 1) - Number(tierOf(b) === 1));
+  // Copies go after the trash, whose offer counts on them.
+  const rankOf = (offer: O): number => (tierOf(offer) === 1 ? 2 : Number(offer.kind === 'archives'));
+  const archivingLast = offers.toSorted((a, b) => rankOf(a) - rankOf(b));
   let all: Freed = { ...emptyReport(), freedBytes: 0 };
   for (const offer of archivingLast) {
     try {

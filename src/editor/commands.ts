@@ -2,38 +2,31 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { errorCode, errorSentence, KeeperError } from '../core/errors';
 import type { Overview } from '../keeper/views/overview';
-import { openSettings, SECTION } from './settings';
-import { unacceptedRisk } from './protection/troubles';
-import { sessionPicks } from './session-pick';
-import { ShownRow } from './tree/shown-rows';
-import { addStore, declineOffered, removeStore, rootOf, trySample } from './stores/add-and-remove';
-import {
-  deleteArchived,
-  forget,
-  keepEverything,
-  keepOnMachine,
-  restoreArchived,
-  stopKeepingEverything,
-  verify,
-} from './protection/archive';
 import { turnOffAutoPrune, turnOnAutoPrune } from './auto-prune/commands';
-import { backfill, openDiary, rollBackBackfill } from './backfill/commands';
-import { compact, pruneParts, trim } from './maintenance/database';
-import { freeUpSpace } from './low-disk/free-space';
-import { invoke, noHistory, type Invocation, type Services, type StoreCommand } from './invocation';
-import { manageAgain, stopManaging } from './stores/stop-managing';
-import { findProjects } from './stores/find-projects';
-import { reviewMemories } from './backfill/memories';
-import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
-import { relink } from './protection/relink';
-import { protection } from './protection/picker';
-import { copyAsContext, exportMarkdown, openTranscript, resume } from './transcript/commands';
-import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
-import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
 import { configureRetention } from './auto-prune/limits';
-import { searchChanges, searchSessions } from './search/picker';
-import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
+import { backfill, openDiary, rollBackBackfill } from './backfill/commands';
+import { reviewMemories } from './backfill/memories';
+import { invoke, noHistory, type Invocation, type Services, type StoreCommand } from './invocation';
+import { freeUpSpace } from './low-disk/free-space';
+import { compact, pruneParts, trim } from './maintenance/database';
+import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
+import { keepEverything, keepOnMachine, restoreArchived, stopKeepingEverything, verify } from './protection/archive';
+import { protection } from './protection/picker';
+import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
+import { relink, startAfresh } from './protection/relink';
+import { unacceptedRisk } from './protection/troubles';
+import { deleteArchived, forget } from './removal/for-good';
+import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
 import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
+import { searchChanges, searchSessions } from './search/picker';
+import { sessionPicks } from './session-pick';
+import { openSettings, SECTION } from './settings';
+import { addStore, declineOffered, removeStore, rootOf, trySample } from './stores/add-and-remove';
+import { findProjects } from './stores/find-projects';
+import { manageAgain, stopManaging } from './stores/stop-managing';
+import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
+import { copyAsContext, exportMarkdown, openTranscript, resume } from './transcript/commands';
+import { ShownRow } from './tree/shown-rows';
 import { revealPath } from './ui/reveal';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
@@ -105,6 +98,7 @@ const storeCommands: Record<string, StoreCommand> = {
   restoreArchived: { run: restoreArchived, changes: true, needs: 'restores' },
   deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true },
   verify: { run: verify, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
+  startAfresh: { run: startAfresh, changes: true, prefers: ({ missingRecords }) => missingRecords !== null },
   relink: { run: relink, changes: true, servesLost: true, prefers: () => false },
   forget: { run: forget, changes: true, needs: 'removes' },
   keepEverything: {

@@ -135,10 +135,7 @@ async function entriesOf(
     })),
     ...(archived?.rows ?? [])
       .filter(({ id, isFullest }) => !(isFullest && twins.has(id)))
-      .map((row) => {
-        const { generation, archivedAt, inStore } = row;
-        return entry(row, row.project, describeCopy(row), { generation, seen: { archivedAt, inStore } });
-      }),
+      .map((row) => entry(row, row.project, describeCopy(row), { generation: row.generation })),
   ];
   return { rows, total: (stored?.total ?? 0) + (trashed?.total ?? 0) + (archived?.total ?? 0) };
 }

@@ -15,7 +15,6 @@ const subjectSchema = z.object({
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
   isEarlier: z.optional(z.boolean()),
-  seen: z.optional(z.object({ archivedAt: z.nullable(z.number()), inStore: z.boolean() })),
   row: z.optional(z.object({ path: z.string() })),
 });
 export type Subject = z.infer<typeof subjectSchema>;

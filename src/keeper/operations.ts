@@ -4,16 +4,22 @@ import { backfill, lostSources, rollBack } from './backfill';
 import { remember, stagedMemories, unremembered } from './backfill/memories';
 import { storeForFiles } from './backfill/named-files';
 import { answer, configure } from './changes/approval';
-import { deleteArchived } from './changes/deleting-copies';
 import { forget, previewForgetting } from './changes/forget';
 import { forgetEarlierCopies } from './changes/forget-earlier';
-import { lossOf } from './changes/losses';
-import { applyPreview, approvePreview, closePreview, openPreview, previewPlan, previewRows } from './changes/previews';
+import {
+  applyPreview,
+  approvePreview,
+  closePreview,
+  openPreview,
+  previewLoss,
+  previewPlan,
+  previewRows,
+} from './changes/previews';
 import { restoreArchived } from './changes/restoring';
 import { leave, previewLeaving } from './changes/stop-managing';
-import { emptyTrash } from './changes/trash';
 import { restoreNamed, undo } from './changes/undo';
 import { goneStores, lostStores, movedTo } from './identity/known-stores';
+import { startAfresh } from './identity/missing';
 import { openContext, openHome } from './identity/opening';
 import { claimLimits } from './identity/own-limits';
 import { declineRelink, markStore, relink } from './identity/relink';
@@ -122,7 +128,6 @@ const operations = {
   setKeepEverything: { run: setKeepEverything, changesStore },
   copyIfKept: { run: copyIfKept },
   restoreArchived: { run: restoreArchived, ...mayPin },
-  deleteArchived: { run: deleteArchived, changesStore },
   forgetEarlierCopies: { run: forgetEarlierCopies },
   verify: { run: verify },
   lostStores: { run: lostStores },
@@ -130,6 +135,7 @@ const operations = {
   movedTo: { run: movedTo },
   claimLimits: { run: claimLimits },
   relink: { run: relink, changesStore },
+  startAfresh: { run: startAfresh },
   declineRelink: { run: declineRelink },
 
   openPreview: { run: openPreview, byOwner: byOwner.openPreview },
@@ -137,10 +143,9 @@ const operations = {
   previewPlan: { run: previewPlan },
   applyPreview: { run: applyPreview, changesStore, restoresPins },
   closePreview: { run: closePreview },
-  lossOf: { run: lossOf },
+  previewLoss: { run: previewLoss },
   undo: { run: undo, ...mayPin },
   restoreFromTrash: { run: restoreNamed, ...mayPin },
-  emptyTrash: { run: emptyTrash, changesStore },
   previewForgetting: { run: previewForgetting },
   forget: { run: forget, changesStore, restoresPins },
   erasingCommands: { run: erasingCommands },

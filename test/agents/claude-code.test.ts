@@ -6,6 +6,7 @@ import { bringBack, contentsOf, hitsIn, passagesIn, takeAway, totalsOf } from '.
 import { DAY } from '../support/claude-code-store';
 import { cli } from '../support/cli';
 import { ask, contextOf, pruneNow, reasonsOf, sessionOf } from '../support/keeper';
+import { forgetNow } from '../support/routes';
 import { eventually, scratchFolder } from '../support/scratch';
 import { MockMessages } from './claude-code-mock';
 import { ClaudeCodeProgram } from './claude-code-program';
@@ -97,7 +98,7 @@ describe('the real Claude Code', function () {
       assert.deepEqual((await pruneNow(claude, { limits: { maxSize: 1 } })).done, [idle]);
       for (const route of ['delete', 'archive'] as const)
         assert.deepEqual(reasonsOf((await takeAway(claude, route, id)).skipped), { [id]: 'live' });
-      assert.deepEqual(reasonsOf((await ask(claude, 'forget', { ids: [id] })).skipped), { [id]: 'live' });
+      assert.deepEqual(reasonsOf((await forgetNow(claude, [id])).skipped), { [id]: 'live' });
       const [swept, newest] = [await claude.say('Nor this'), await claude.say('The newest one')];
       const sweptLog = logOf(swept);
       for (const each of [swept, newest]) age(each, 2);

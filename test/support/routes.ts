@@ -1,4 +1,5 @@
 import type { Passage } from '../../src/core/transcript/model';
+import type { Subject } from '../../src/keeper/changes/previews';
 import { createJob } from '../../src/system/jobs';
 import { ask, contextOf, pruneNow } from './keeper';
 
@@ -17,6 +18,16 @@ export async function removeNow(
   return ask(store, 'applyPreview', { token, operation, permanent: archive, archive });
 }
 
+/** Previews a deletion for good, runs `meanwhile`, and applies it. */
+export async function deleteNow(store: AnyStore, subject: Subject, meanwhile?: () => unknown) {
+  const { token } = await ask(store, 'openPreview', subject);
+  await meanwhile?.();
+  return ask(store, 'applyPreview', { token, operation: 'delete', permanent: true });
+}
+
+export const forgetNow = async (store: AnyStore, ids: string[]) =>
+  ask(store, 'forget', await ask(store, 'previewForgetting', { ids }));
+
 /** Tries every way to take sessions out of a store, under limits that leave one in each project. */
 export async function tryEveryRoute(store: AnyStore, ids: string[], afterEach: (route: string) => void): Promise<void> {
   const target = { limits: { maxSessions: 1 } };
@@ -24,7 +35,7 @@ export async function tryEveryRoute(store: AnyStore, ids: string[], afterEach: (
     prune: () => pruneNow(store, target),
     delete: () => removeNow(store, ids),
     archive: () => removeNow(store, ids, 'archive'),
-    forget: () => ask(store, 'forget', { ids }),
+    forget: () => forgetNow(store, ids),
     async sweep() {
       await ask(store, 'answer', { given: 'on' }, target);
       await ask(store, 'upkeep', { prunes: 'ifDue' }, target);

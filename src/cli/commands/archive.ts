@@ -68,10 +68,11 @@ export const archive = (program: Command) =>
     .addOption(includeTrackedFlag())
     .action(
       onSessions({ among: ['store'] }, async ({ call }, ids, { includeTracked }) => {
-        const { token, refused, gitProblem } = await call('openPreview', { of: 'delete', ids, includeTracked });
+        const manner = { operation: 'archive', permanent: true, archive: true } as const;
+        const { token, gitProblem } = await call('openPreview', { of: 'delete', ids, includeTracked, manner });
         const { tracked } = await call('previewPlan', { token });
-        const removal = await call('applyPreview', { token, operation: 'archive', permanent: true, archive: true });
-        const skipped = [...removal.skipped, ...refused, ...tracked.map(({ id }) => trackedRefusal(id, gitProblem))];
+        const removal = await call('applyPreview', { token, ...manner });
+        const skipped = [...removal.skipped, ...tracked.map(({ id }) => trackedRefusal(id, gitProblem))];
         const { done: archived, archivedBytes, freedBytes } = removal;
         return reported({ ...removal, skipped }, describeRemoval(removal), { archived, archivedBytes, freedBytes });
       }),

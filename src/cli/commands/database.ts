@@ -22,11 +22,9 @@ export const trim = (program: Command) =>
         async ({ call }, [id = ''], { keepLast, apply, permanent = false, includeTracked }) => {
           if (keepLast === undefined) throw usageError('Give --keep-last.');
           const preview = await call('openPreview', { of: 'trim', id, keepLast, includeTracked });
-          const skipped = [
-            ...preview.refused,
-            ...(preview.tracked > 0 ? [trackedRefusal(id, preview.gitProblem)] : []),
-          ];
+          const tracked = preview.tracked > 0 ? [trackedRefusal(id, preview.gitProblem)] : [];
           if (!apply) {
+            const skipped = [...preview.refused, ...tracked];
             const count = preview.counts.rows;
             const summary =
               count === 0
@@ -37,7 +35,7 @@ export const trim = (program: Command) =>
           const removal = await call('applyPreview', { token: preview.token, operation: 'trim', permanent });
           const { counts, trashedBytes, freedBytes } = removal;
           const json = { applied: true, removedMessages: counts.rows, trashedBytes, freedBytes };
-          return reported({ ...removal, skipped: [...removal.skipped, ...skipped] }, describeRemoval(removal), json);
+          return reported({ ...removal, skipped: [...removal.skipped, ...tracked] }, describeRemoval(removal), json);
         },
       ),
     );

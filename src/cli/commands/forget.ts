@@ -1,5 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { LATEST } from '../../core/id-matching';
+import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
@@ -28,9 +29,10 @@ export const forget = (program: Command) =>
     );
 
 async function forgetNow(run: StoreRun, ids: string[]): Promise<Outcome> {
-  const report = await run.call('forget', { ids });
-  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes } = report;
-  const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, freedBytes };
+  const { token } = await run.call('previewForgetting', { ids });
+  const report = await run.call('forget', { token });
+  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, forks, freedBytes } = report;
+  const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, forks, freedBytes };
   const lines = (): string[] => forgotten.map((id) => oneLine(`Forgot ${id}`));
   const outcome = reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
   const handover = await run.call('erasingCommands', { ids: [...forgotten, ...partlyForgotten] });
@@ -45,7 +47,7 @@ async function forgetNow(run: StoreRun, ids: string[]): Promise<Outcome> {
 }
 
 async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
-  const { sessions, ...report } = await run.call('previewForgetting', { ids });
+  const { sessions, refused, forks, files } = await run.call('previewForgetting', { ids });
   const subagents = sessions.filter(({ id }) => !ids.includes(id)).length;
   const named = sessionCount(sessions.length - subagents);
   const amount = subagents === 0 ? named : `${named} and ${subagents} subagent${subagents === 1 ? '' : 's'}`;
@@ -57,8 +59,14 @@ async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
           describeSecondCopy(run),
         );
   const rows = sessions.map(({ id, title }) => [id, ids.includes(id) ? '' : 'subagent', title ?? '']);
-  const lines = () => tableOfIds(run, ['ID', 'FLAGS', 'TITLE'], rows);
-  return reported(report, summary, { applied: false, forgotten: [], sessions }, { lines });
+  const forkRows = forks.map(({ id, title }) => [id, 'fork, stays', title ?? '']);
+  const lines = async (): Promise<string[]> => [
+    ...(await tableOfIds(run, ['ID', 'FLAGS', 'TITLE'], [...rows, ...forkRows])),
+    ...files.map((file) => oneLine(`Goes too: ${file}`)),
+  ];
+  const offer = forks.length > 0 && 'A fork holds the same text. Add its id to forget it too.';
+  const json = { applied: false, forgotten: [], sessions, files, forks: forks.map(({ id }) => id) };
+  return reported({ ...emptyReport(), skipped: refused }, sentences(summary, offer), json, { lines });
 }
 
 async function forgetEarlier({ call, flags: { apply = false } }: StoreRun, ids: string[]): Promise<Outcome> {

@@ -12,11 +12,11 @@ export const leave = (program: Command) =>
     .option('--restore-archives', 'first put back the sessions that only the archive has')
     .action(
       inStore(async ({ call, owner }, { apply, restoreArchives }) => {
-        const preview = await call('previewLeaving', undefined);
+        const { token, ...preview } = await call('previewLeaving', undefined);
         const lines = (): string[] => describeLeaving(preview, owner).map((line) => oneLine(line));
         if (!apply) return { json: { applied: false, ...preview }, lines, summary: 'Add --apply to do it.' };
         const restore = restoreArchives ? preview.restorable : [];
-        const report = await call('leave', { batches: preview.trash.batches, pins: preview.pins, restore });
+        const report = await call('leave', { token, restore });
         return reported(report, describeLeft(report, owner), {
           applied: true,
           restored: report.done,

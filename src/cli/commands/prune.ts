@@ -71,7 +71,8 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
   const keep = named?.map(({ id }) => id);
   const isPrune = operation === 'prune';
   const scope = { sessions: isPrune, leftovers: !isPrune, choices: run.target.choices };
-  const preview = await run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked });
+  const manner = { operation, permanent: permanent || archive, archive, backfill };
+  const preview = await run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked, manner });
   const { token, policy, rows, sizeOutOfReach, gitProblem, cautions, tracked } = preview;
   const plan = await run.call('previewPlan', { token });
   const applied = Boolean(apply) && run.features.removes;
@@ -102,13 +103,7 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
   ].flat();
 
   if (applied) {
-    const removal = await run.call('applyPreview', {
-      token,
-      operation,
-      permanent: permanent || archive,
-      archive,
-      backfill,
-    });
+    const removal = await run.call('applyPreview', { token, ...manner });
     const { done: removed, rows: removedRows, backfilled, freedBytes, trashedBytes } = removal;
     const summary = sentences(
       describeRemoval(removal),

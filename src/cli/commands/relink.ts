@@ -2,21 +2,26 @@ import * as path from 'node:path';
 import type { Command } from '@commander-js/extra-typings';
 import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
-import { describeRelink } from '../../core/wording/summaries';
+import { describeFreshStart, describeRelink } from '../../core/wording/summaries';
 import { perform } from '../../keeper/operations';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { isSamePath, withHome } from '../../system/probes';
 import { callerFor, nearestOf, startOf, storesFor } from '../find-store';
 import { usageError, type StoreFlags } from '../flags';
-import { anywhere } from '../running';
+import type { Outcome } from '../output';
+import { anywhere, inNamedStore, type StoreRun } from '../running';
 
 export const relink = (program: Command) =>
   program
-    .command('relink <old-path>')
+    .command('relink [old-path]')
     .description('give this store the archive, pins and choices of the one that was at an old path')
+    .option('--afresh', "go on without this store's missing records, and the pins and choices in them")
     .action(
-      anywhere(async ({ flags, job }, typed) => {
+      anywhere(async (run, typed, { afresh }) => {
+        const { flags, job } = run;
+        if ((typed === undefined) === (afresh === undefined)) throw usageError('Give either the old path or --afresh.');
+        if (typed === undefined) return inNamedStore(run, startAfresh);
         const [caller, given] = [callerFor(flags), path.resolve(withHome(typed))];
         const spellings = [given, path.join(realPathOf(path.dirname(given)), path.basename(given))];
         const wasThere = ({ root, formerRoot = root, kind }: StoreRef): boolean =>
@@ -43,6 +48,11 @@ export const relink = (program: Command) =>
         return { json: { root: store.root, from: oldRoot, ...result }, summary: describeRelink(oldRoot, result) };
       }),
     );
+
+async function startAfresh({ call }: StoreRun): Promise<Outcome> {
+  const { wasMissing } = await call('startAfresh', undefined);
+  return { json: { wasMissing }, summary: wasMissing ? describeFreshStart() : 'No record of this store is missing.' };
+}
 
 /** Running the command twice is no error. Throws unless the store at `--dir` is the one that was at the old path. */
 async function alreadyHere(oldPath: string, flags: StoreFlags, job: Job): Promise<StoreRef> {

@@ -36,7 +36,8 @@ const restoreItems = async (run: StoreRun, ids: string[]): Promise<Outcome> =>
   restoredOutcome(run, await run.call('restoreFromTrash', { items: ids.map((id) => ({ id })) }));
 
 async function emptyTrash({ call }: StoreRun): Promise<Outcome> {
-  const purge = await call('emptyTrash', {});
+  const { token } = await call('openPreview', { of: 'trash' });
+  const purge = await call('applyPreview', { token, operation: 'delete', permanent: true });
   return reported(purge, describeRemoval(purge), { removed: purge.done, freedBytes: purge.freedBytes });
 }
 

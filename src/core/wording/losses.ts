@@ -25,3 +25,14 @@ export function describeLoss({ count, titles, subagents, withoutCopy }: Loss): s
         : t`${formatCount(withoutCopy)} sessions have no other copy.`),
   ].filter((line) => line !== false);
 }
+
+export const describeForks = (count: number): string =>
+  count === 1
+    ? t`1 fork holds the same text, and stays:`
+    : t`${formatCount(count)} forks hold the same text, and stay:`;
+
+export const describeFilesGoing = (count: number, owner: string): string | false =>
+  count > 0 &&
+  (count === 1
+    ? t`So is 1 more file in which ${owner} keeps its text.`
+    : t`So are ${formatCount(count)} more files in which ${owner} keeps its text.`);

@@ -6,6 +6,7 @@ import { formatSize } from '../sizes';
 import { oneLine, sentences } from '../text';
 import { formatLocalTime } from '../times';
 import { describeRenewal, describeUnseenPin, type Agent } from './agents';
+import { describeForks } from './losses';
 import { countOf, describeKinds, describeRows, formatCount, itemCount, rowCount, sessionCount } from './words';
 
 // What an operation did, in the same words for the editor and the command line.
@@ -210,8 +211,15 @@ export function describeForgetting(
     partlyForgotten,
     resumeFiles,
     otherFiles,
+    forks = [],
     awaitsCompacting,
-  }: Report & { partlyForgotten: string[]; resumeFiles: string[]; otherFiles: string[]; awaitsCompacting?: boolean },
+  }: Report & {
+    partlyForgotten: string[];
+    resumeFiles: string[];
+    otherFiles: string[];
+    forks?: string[];
+    awaitsCompacting?: boolean;
+  },
   owner: string,
 ): string {
   return sentences(
@@ -221,6 +229,7 @@ export function describeForgetting(
     done.length + partlyForgotten.length === 0 && t`Nothing was forgotten.`,
     awaitsCompacting && t`Deleted text can stay in the database file until you compact the store.`,
     resumeFiles.length > 0 && t`${owner}'s resume file still contains the conversation: ${resumeFiles.join(', ')}`,
+    forks.length > 0 && `${describeForks(forks.length)} ${forks.join(', ')}.`,
     otherFiles.length > 0 && t`These files may contain parts of the conversation too: ${otherFiles.join(', ')}`,
   );
 }
@@ -320,3 +329,6 @@ export const describeRelink = (
     keepEverything && t`Keep Everything is on.`,
     needsApproval && t`Auto-prune is paused until you approve it again.`,
   );
+
+export const describeFreshStart = (): string =>
+  t`Session Keeper goes on without the missing records. Check the pins and Keep Everything before you prune.`;

@@ -7,7 +7,6 @@ import { oneLine, sentences } from '../../core/text';
 import { describeLoss } from '../../core/wording/losses';
 import { offerLabel } from '../../core/wording/space';
 import { describeDisk, formatAge, formatCount, titleWithKin } from '../../core/wording/words';
-import type { Deletion } from '../../keeper/changes/losses';
 import type { Ticks } from '../../keeper/changes/previews';
 import type { ArchivedRow } from '../../keeper/library/archived';
 import type { OpenOffer } from '../../keeper/space/space';
@@ -24,22 +23,21 @@ import { callWithProgress } from '../ui/progress';
 /** The question names this many of the steps that lose nothing. */
 const LOSSLESS_NAMED = 6;
 
-/** An offer as the user has narrowed it. `deletion` is set if it takes conversations, which the question then names. */
-type Step = OpenOffer & { ticks?: Ticks; deletion?: Deletion };
+/** An offer as the user has narrowed it. */
+type Step = OpenOffer & { ticks?: Ticks };
 
 /** Sessions and archives that would be deleted are chosen one by one. */
 export async function reviewOffers(client: KeeperClient, offers: readonly OpenOffer[]): Promise<Step[]> {
   const steps: Step[] = [];
   for (const offer of offers) {
-    const { kind, name, preview, batches } = offer;
+    const { kind, name, preview } = offer;
     const store = handleFor(client, offer.target);
     if (kind === 'sessions' && preview) {
       const choice = await review(store, preview, (amount) => t`${name}: permanently delete ${amount}`);
       if (!choice) throw cancellation();
       const { ticks } = choice;
       const bytes = Math.round((offer.bytes * choice.bytes) / Math.max(1, preview.bytes));
-      if (countsAny(choice.counts))
-        steps.push({ ...offer, bytes, ticks, deletion: { of: 'preview', token: preview.token, ticks } });
+      if (countsAny(choice.counts)) steps.push({ ...offer, bytes, ticks });
     } else if (kind === 'archives') {
       const rows = await pickByName({
         title: t`${name}: permanently delete from the archive`,
@@ -53,14 +51,11 @@ export async function reviewOffers(client: KeeperClient, offers: readonly OpenOf
           return { rows: rows.map((row) => ({ ...row, ...lookOf(row) })), total };
         },
       });
-      const copies = rows.map(({ id, generation, archivedAt, inStore }) => ({
-        id,
-        generation,
-        seen: { archivedAt, inStore },
-      }));
-      steps.push({ ...offer, bytes: totalBytes(rows), copies, deletion: { of: 'archive', items: copies } });
+      const items = rows.map(({ id, generation }) => ({ id, generation }));
+      const chosen = await store.call('openPreview', { of: 'archive', items });
+      steps.push({ ...offer, bytes: chosen.bytes, preview: chosen });
     } else {
-      steps.push({ ...offer, deletion: batches && { of: 'trash', batches } });
+      steps.push(offer);
     }
   }
   return steps;
@@ -70,10 +65,9 @@ async function describeSteps(client: KeeperClient, steps: readonly Step[]): Prom
   const heading = (step: Step): string => oneLine(`${step.name}: ${offerLabel(step)} (${formatSize(step.bytes)}).`);
   const lines: string[] = [];
   for (const step of steps.filter((each) => tierOf(each) === 2)) {
-    const copiesGoing = steps.flatMap(({ root, kind, copies = [] }) =>
-      root === step.root && kind !== step.kind ? copies.map(({ id }) => id) : [],
-    );
-    const loss = step.deletion && (await client.call('lossOf', step.target, { ...step.deletion, copiesGoing }));
+    const { kind, target, preview, ticks } = step;
+    const namesSessions = preview && ['sessions', 'archives', 'trash'].includes(kind);
+    const loss = namesSessions && (await client.call('previewLoss', target, { token: preview.token, ticks }));
     // One question covers several stores, so show only three titles for each step.
     if (loss) lines.push(heading(step), ...describeLoss({ ...loss, titles: loss.titles.slice(0, 3) }));
     else lines.push(sentences(heading(step), step.loses));

@@ -1,17 +1,16 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation } from '../../core/errors';
-import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
-import { describeCompaction } from '../../core/wording/summaries';
 import { oneLine, sentences } from '../../core/text';
 import { DAY, parseTime } from '../../core/times';
+import { describeCompaction } from '../../core/wording/summaries';
 import { describeRows, formatCount } from '../../core/wording/words';
-import { nothingTicked } from '../ui/messages';
-import { callWithProgress } from '../ui/progress';
 import { sessionIds, type Invocation } from '../invocation';
 import { apply, prune } from '../removal/prune-and-delete';
-import { withPreview } from '../removal/review';
+import { reportNothingToRemove, withPreview } from '../removal/review';
+import { nothingTicked } from '../ui/messages';
+import { callWithProgress } from '../ui/progress';
 
 const isCount = (text: string): boolean => /^\s*\d{1,9}\s*$/.test(text);
 
@@ -51,10 +50,7 @@ export async function trim(invocation: Invocation): Promise<void> {
   const keepLast = Number(given);
   await withPreview(client, store, { of: 'trim', id, keepLast }, async (preview) => {
     const [row] = (await store.call('previewRows', { token: preview.token, offset: 0, limit: 1 })).rows;
-    if (!row) {
-      messages.report(t`Nothing was trimmed.`, { ...emptyReport(), skipped: preview.refused });
-      return;
-    }
+    if (!row) return reportNothingToRemove(messages, t`Nothing was trimmed.`, preview);
     const detail = sentences(
       `${oneLine(row.title, 80)} (${formatSize(row.bytes)}).`,
       describeRows(row.rows ?? {}),

@@ -46,15 +46,14 @@ function offerBackfill({ handover: { owner, commands, caveats } }: HandedOver, m
 const dryRunsTyped = new Set<string>();
 
 async function offerPrune(
-  { store, handover: { owner, commands, caveats } }: HandedOver,
+  { store, handover: { owner, commands, caveats, loss } }: HandedOver,
   messages: Messages,
 ): Promise<void> {
   const [dryRun = '', real = ''] = commands;
-  const loss = await store.call('lossOf', { of: 'due' });
   // With nothing in our plan, the agent goes by rules that only it knows.
-  const question = loss.count > 0 ? t`Let ${owner} prune ${sessionCount(loss.count)}?` : t`Let ${owner} clean up?`;
+  const question = loss?.count ? t`Let ${owner} prune ${sessionCount(loss.count)}?` : t`Let ${owner} clean up?`;
   const detail = [
-    ...(loss.count > 0 ? [describeLoss(loss).join('\n')] : []),
+    ...(loss?.count ? [describeLoss(loss).join('\n')] : []),
     t`You send ${owner}'s own command from a terminal, as a dry run first.`,
     ...caveats,
   ].join('\n\n');

@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
-import { describeRelink } from '../../core/wording/summaries';
+import { describeFreshStart, describeRelink } from '../../core/wording/summaries';
 import type { StoreRef } from '../../stores/store';
 import type { Invocation, Services } from '../invocation';
 import { targetFor } from '../settings';
@@ -52,6 +52,16 @@ export async function relink(invocation: Invocation): Promise<void> {
   const detail = t`It gets the archive, pins and choices of ${ref.formerRoot ?? ref.root}. They cannot be separated again.`;
   if (await invocation.messages.confirm(t`Relink ${ref.name} to ${into.ref.name}?`, detail, t`Relink`))
     await join(invocation, into, ref);
+}
+
+export async function startAfresh({ store, messages, overview }: Invocation): Promise<void> {
+  if (overview.missingRecords === null)
+    throw new KeeperError('nothing-to-do', t`No record of ${store.ref.name} is missing.`);
+  const detail = t`The pins and choices in them will no longer protect its sessions.`;
+  const question = t`Go on without the missing records of ${store.ref.name}?`;
+  if (!(await messages.confirm(question, `${overview.missingRecords}\n\n${detail}`, t`Start Afresh`))) return;
+  await store.call('startAfresh', undefined);
+  messages.info(describeFreshStart());
 }
 
 /** Asks about each store that looks like one that is gone. Any answer, or closing the question, settles it. */

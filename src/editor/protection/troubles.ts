@@ -27,6 +27,11 @@ export function keepingTroubles({ overview, copyFailure, place }: StoreModel): T
         detail: t`Its drive is not connected. If the project has moved, relink it.`,
         command: 'relink',
       },
+    overview.missingRecords !== null && {
+      text: t`Records are missing`,
+      detail: overview.missingRecords,
+      command: 'startAfresh',
+    },
     copiesDue > 0 && copyFailure !== undefined && { text: t`Copying failed`, detail: copyFailure },
     uncopyable > 0 && {
       text: t`${sessionCount(uncopyable)} cannot be copied`,

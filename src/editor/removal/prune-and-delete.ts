@@ -1,20 +1,20 @@
 import { t } from '@vscode/l10n';
 import { countsAny } from '../../core/items';
-import { emptyReport } from '../../core/job';
 import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeLoss } from '../../core/wording/losses';
 import { describeRemoval } from '../../core/wording/summaries';
 import { countOf, describeOutOfReach } from '../../core/wording/words';
-import type { Manner } from '../../keeper/changes/apply';
 import type { Preview, Ticks } from '../../keeper/changes/previews';
+import type { Manner } from '../../keeper/changes/proposals';
 import type { Choices } from '../../stores/abilities';
 import { changeLimits, ensureLimit } from '../auto-prune/limits';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
-import { deleteArchived, forgetSessions, restoreItems } from '../protection/archive';
+import { restoreItems } from '../protection/archive';
 import { nothingTicked } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
-import { review, withPreview } from './review';
+import { deleteArchived, forgetSessions } from './for-good';
+import { reportNothingToRemove, review, withPreview } from './review';
 import { deleteFromTrash, undoAction } from './trash';
 
 const ALL_TICKED: Ticks = { listed: 0, unticked: [], rest: true };
@@ -71,12 +71,9 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
   if ((hasTrashed || hasArchived) && namedSessions(invocation).length === 0) return;
   const ids = sessionIds(invocation);
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
-    if (isEmpty(preview)) {
-      messages.report(t`Nothing was removed.`, { ...emptyReport(), skipped: preview.refused });
-      return;
-    }
+    if (isEmpty(preview)) return reportNothingToRemove(messages, t`Nothing was removed.`, preview);
     const ticks = { listed: preview.count + preview.tracked, unticked: [], rest: true };
-    const loss = await store.call('lossOf', { of: 'preview', token: preview.token, ticks });
+    const loss = await store.call('previewLoss', { token: preview.token, ticks });
     const [trashing, forgetting] = [t`Move to Trash`, t`Forget Everywhere…`];
     const explanation = t`From the trash you can restore it. Forget Everywhere deletes it for good, with every copy that Session Keeper has.`;
     const chosen = await messages.ask(
@@ -99,11 +96,8 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
 export async function archiveSessions(invocation: Invocation): Promise<void> {
   const { client, messages, store } = invocation;
   const ids = sessionIds(invocation);
-  await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
-    if (isEmpty(preview)) {
-      messages.report(t`Nothing was archived.`, { ...emptyReport(), skipped: preview.refused });
-      return;
-    }
+  await withPreview(client, store, { of: 'delete', ids, manner: TO_ARCHIVE }, async (preview) => {
+    if (isEmpty(preview)) return reportNothingToRemove(messages, t`Nothing was archived.`, preview);
     // Archiving loses nothing, so review only if it takes sessions that the user did not name, or that git tracks.
     const needsReview = preview.tracked > 0 || preview.count > ids.length;
     const ticks = needsReview ? (await review(store, preview, (amount) => t`Archive ${amount}`))?.ticks : ALL_TICKED;
@@ -133,15 +127,9 @@ async function reviewAndTrash(
     );
 }
 
-export async function apply(
-  invocation: Invocation,
-  { token, refused }: Preview,
-  ticks: Ticks,
-  manner: Manner,
-): Promise<void> {
+export async function apply(invocation: Invocation, { token }: Preview, ticks: Ticks, manner: Manner): Promise<void> {
   const title = manner.archive ? t`Archiving` : manner.backfill ? t`Backfilling, then pruning` : t`Moving to the trash`;
   const removal = await callWithProgress(invocation.store, title, 'applyPreview', { token, ticks, ...manner });
-  const report = { ...removal, skipped: [...removal.skipped, ...refused] };
   const unarchive = {
     [t`Undo`]: () =>
       restoreItems(
@@ -152,5 +140,5 @@ export async function apply(
   };
   const actions = removal.archivedBytes === null ? undoAction(invocation, removal.batch) : unarchive;
   const secondCopy = removal.counts.session > 0 && describeSecondCopy(invocation.overview);
-  invocation.messages.report(sentences(describeRemoval(removal), secondCopy), report, { actions });
+  invocation.messages.report(sentences(describeRemoval(removal), secondCopy), removal, { actions });
 }

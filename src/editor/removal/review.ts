@@ -1,16 +1,19 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { COUNTED_KINDS, countKinds, isCheckpoints, isSession, totalBytes, type KindCounts } from '../../core/items';
+import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
 import { describeAmount, describeReasons, describeRows, formatAge } from '../../core/wording/words';
 import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/changes/previews';
+import type { Manner } from '../../keeper/changes/proposals';
 import type { KeeperClient } from '../../worker/client';
 import { changeLimits } from '../auto-prune/limits';
 import type { StoreHandle } from '../stores/store-model';
-import { facts } from '../ui/plain-text';
+import { Messages } from '../ui/messages';
 import { pickFromPages, type Picked } from '../ui/paged-pick';
+import { facts } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
 
 export interface Choice {
@@ -22,14 +25,13 @@ export interface Choice {
 }
 
 /** A preview lives in the worker, which is kept running while it is in use. */
-export function withPreview<T>(
-  client: KeeperClient,
-  store: StoreHandle,
-  subject: Subject,
-  use: (preview: Preview) => Promise<T>,
+export function whileShown<P extends { token: string }, T>(
+  { client, store }: { client: KeeperClient; store: StoreHandle },
+  open: () => Promise<P>,
+  use: (preview: P) => Promise<T>,
 ): Promise<T> {
   return client.keepAlive(async () => {
-    const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject);
+    const preview = await open();
     try {
       return await use(preview);
     } finally {
@@ -37,6 +39,26 @@ export function withPreview<T>(
     }
   });
 }
+
+export const withPreview = <T>(
+  client: KeeperClient,
+  store: StoreHandle,
+  subject: Subject,
+  use: (preview: Preview) => Promise<T>,
+): Promise<T> =>
+  whileShown(
+    { client, store },
+    () => callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject),
+    use,
+  );
+
+export const FOR_GOOD: Manner = { operation: 'delete', permanent: true };
+
+export const reportNothingToRemove = (
+  messages: Messages,
+  summary: string,
+  { refused }: Pick<Preview, 'refused'>,
+): void => messages.report(summary, { ...emptyReport(), skipped: refused });
 
 function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: Picked<PreviewRow>): Choice {
   const counts = countKinds(ticked);
@@ -85,7 +107,7 @@ export async function review(
         .join('. '),
     }),
     startsTicked: ({ tracked }) => !tracked,
-    parentsOf: ({ ancestors }) => ancestors,
+    parentsOf: ({ ancestors, neededBy }) => [...ancestors, ...neededBy],
     title: (current) => title(describeAmount(choiceFrom(preview, current))),
     heading: sentences(...preview.cautions, describeRows(preview.rows)) || undefined,
     placeholder:

@@ -4,11 +4,13 @@ import { formatSize } from '../../core/sizes';
 import { describeLoss } from '../../core/wording/losses';
 import { describeRemoval, describeRestore } from '../../core/wording/summaries';
 import { itemCount } from '../../core/wording/words';
-import type { TrashChoice } from '../../keeper/changes/trash';
+import type { Preview } from '../../keeper/changes/previews';
+import type { TrashChoice } from '../../keeper/library/trash';
 import type { Invocation } from '../invocation';
 import { restoreArchived } from '../protection/archive';
 import type { Actions } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
+import { FOR_GOOD, reportNothingToRemove, withPreview } from './review';
 
 type Scope = Pick<Invocation, 'store' | 'messages' | 'overview'>;
 
@@ -37,24 +39,33 @@ export async function restore(invocation: Invocation): Promise<void> {
   if (invocation.subjects.some(({ generation }) => generation)) await restoreArchived(invocation);
 }
 
-export async function deleteFromTrash(invocation: Invocation): Promise<void> {
-  const items = trashItems(invocation);
-  await purge(invocation, t`Permanently delete ${itemCount(items.length)} from the trash?`, { items });
-}
+export const deleteFromTrash = (invocation: Invocation): Promise<void> =>
+  purge(
+    invocation,
+    { items: trashItems(invocation) },
+    ({ count }) => t`Permanently delete ${itemCount(count)} from the trash?`,
+  );
 
-export async function emptyTrash(invocation: Invocation): Promise<void> {
-  const { store } = invocation;
-  await store.refresh();
-  const trash = store.overview?.trash;
-  if (!trash?.count) throw new KeeperError('nothing-to-do', t`The trash is empty.`);
-  const question = t`Permanently delete the ${itemCount(trash.count)} (${formatSize(trash.bytes)}) in the trash of ${store.ref.name}?`;
-  // Name the batches, so that anything trashed while the question is open is not deleted.
-  await purge(invocation, question, { batches: trash.batches });
-}
+export const emptyTrash = (invocation: Invocation): Promise<void> =>
+  purge(
+    invocation,
+    {},
+    ({ count, bytes }) =>
+      t`Permanently delete the ${itemCount(count)} (${formatSize(bytes)}) in the trash of ${invocation.store.ref.name}?`,
+  );
 
-async function purge({ store, messages }: Invocation, question: string, choice: TrashChoice): Promise<void> {
-  const loss = describeLoss(await store.call('lossOf', { of: 'trash', ...choice }));
-  if (!(await messages.confirmDeletion(question, loss))) return;
-  const report = await callWithProgress(store, t`Deleting`, 'emptyTrash', choice);
-  messages.report(describeRemoval(report), report);
+function purge(
+  { client, store, messages }: Invocation,
+  choice: TrashChoice,
+  ask: (preview: Preview) => string,
+): Promise<void> {
+  return withPreview(client, store, { of: 'trash', ...choice }, async (preview) => {
+    const { token, count, refused } = preview;
+    if (count + refused.length === 0) throw new KeeperError('nothing-to-do', t`The trash is empty.`);
+    if (count === 0) return reportNothingToRemove(messages, t`Nothing was removed.`, preview);
+    if (!(await messages.confirmDeletion(ask(preview), describeLoss(await store.call('previewLoss', { token })))))
+      return;
+    const report = await callWithProgress(store, t`Deleting`, 'applyPreview', { token, ...FOR_GOOD });
+    messages.report(describeRemoval(report), report);
+  });
 }

@@ -1,17 +1,24 @@
 import { t } from '@vscode/l10n';
-import { describeLeaving, describeLeft, isWhole } from '../../core/wording/stop-managing';
 import { describeLoss } from '../../core/wording/losses';
+import { describeLeaving, describeLeft, isWhole, type Leaving } from '../../core/wording/stop-managing';
+import type { Invocation, Services } from '../invocation';
+import { whileShown } from '../removal/review';
 import { callWithProgress } from '../ui/progress';
 import { removeStore, rootOf } from './add-and-remove';
-import type { Invocation, Services } from '../invocation';
 
 export async function stopManaging(invocation: Invocation): Promise<void> {
-  const { store, stores, messages, overview } = invocation;
+  const { store, stores } = invocation;
   if (store.place.sandbox) return stores.setSample(false);
-  const preview = await callWithProgress(store, t`Reading ${store.ref.name}`, 'previewLeaving', undefined);
+  const open = () => callWithProgress(store, t`Reading ${store.ref.name}`, 'previewLeaving', undefined);
+  return whileShown(invocation, open, (preview) => confirmAndLeave(invocation, preview));
+}
+
+async function confirmAndLeave(invocation: Invocation, preview: Leaving & { token: string }): Promise<void> {
+  const { store, stores, messages, overview } = invocation;
+  const { token } = preview;
   const [stopping, restoring] = [t`Stop Managing`, t`Restore Archives and Stop`];
   const buttons = preview.restorable.length > 0 ? [restoring, stopping] : [stopping];
-  const loss = describeLoss(await store.call('lossOf', { of: 'trash', batches: preview.trash.batches }));
+  const loss = describeLoss(await store.call('previewLoss', { token }));
   const chosen = await messages.ask(
     t`Stop managing ${store.ref.name}?`,
     [
@@ -26,11 +33,7 @@ export async function stopManaging(invocation: Invocation): Promise<void> {
   await stores.setManaged(store.ref.root, false);
   let hasLeft = false;
   try {
-    const request = {
-      batches: preview.trash.batches,
-      pins: preview.pins,
-      restore: chosen === restoring ? preview.restorable : [],
-    };
+    const request = { token, restore: chosen === restoring ? preview.restorable : [] };
     const report = await callWithProgress(store, t`Leaving ${store.ref.name}`, 'leave', request);
     hasLeft = isWhole(report);
     messages.report(describeLeft(report, overview.owner), report);

@@ -7,6 +7,7 @@ import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { describeReadOnlyCopies, describeUnseenPin, formatTimeLeft } from '../../core/wording/agents';
+import { refusal } from '../../core/wording/refusals';
 import {
   describePastReasons,
   describeReasons,
@@ -196,7 +197,10 @@ export function trashedItem({ row }: NodeOf<'trashed'>, overview: Overview, byli
           t`Expires ${formatLocalTime(row.expiresAt)}`,
           describePastReasons(row.reasons),
         ],
-    [row.kept && t`The archive keeps a copy of it, also after the trash is emptied.`],
+    [
+      row.kept && t`The archive keeps a copy of it, also after the trash is emptied.`,
+      row.isHeld && refusal('only-copy').message,
+    ],
     [row.id],
   );
   item.contextValue = abilities('trashed', { writable: overview.readOnly === null });

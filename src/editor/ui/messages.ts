@@ -65,6 +65,8 @@ export class Messages {
     const remedy: Actions = {};
     if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
     if (code === 'damaged-index') remedy[t`Reindex`] = () => vscode.commands.executeCommand('sessionKeeper.reindex');
+    if (code === 'missing-records')
+      remedy[t`Start Afresh…`] = () => vscode.commands.executeCommand('sessionKeeper.startAfresh');
     if (meansDiskFull(code)) Object.assign(remedy, this.freeUpSpace());
     if (code === 'read-only' && !vscode.workspace.isTrusted) {
       remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');

@@ -1,8 +1,8 @@
-import { randomBytes } from 'node:crypto';
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import type { OutcomeCounts } from '../../core/backfill/outcomes';
-import { cancellation, errorCode, isDiskFull, KeeperError } from '../../core/errors';
-import { applyPins, withNeeded } from '../../core/family';
+import { cancellation, KeeperError, newerFormat, unlessDiskFails } from '../../core/errors';
+import { withNeeded } from '../../core/family';
 import {
   countKinds,
   countRows,
@@ -13,29 +13,31 @@ import {
   type Item,
   type KindCounts,
   type RowCounts,
-  type Session,
 } from '../../core/items';
-import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
-import { protectionOf, protectionOfPart } from '../../core/plan';
-import { formatSize, MIB } from '../../core/sizes';
-import { DAY, isoTime, parseTime } from '../../core/times';
+import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { realPathOf, statOf } from '../../system/files';
-import { archivingOf } from '../archive/contents';
-import { listCopies, sizeOfCopies } from '../archive/copies';
-import { copySession, secureSession } from '../archive/copying';
-import { archiveGrowthOf } from '../archive/estimating';
-import { ArchiveWriter } from '../archive/writer';
+import { statOf } from '../../system/files';
+import { allCopies, distrustListing, isEarlierCopy, listCopies, spentAmong } from '../archive/copies';
+import type { Copy } from '../archive/copy';
+import { Inventory } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
+import { removeCopies } from '../archive/removing';
+import { TAR_FILES } from '../archive/version-1';
 import { backfill } from '../backfill';
-import { changeStore, journaled, type Journaled } from '../library/intent';
+import { assertRecordsAtHand } from '../identity/missing';
+import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
 import { Library } from '../library/library';
 import { strictSurvey } from '../library/survey';
-import { momentOf, scheduleOf, type Context } from '../records/context';
+import { listTrash, type TrashItem } from '../library/trash';
+import { momentOf, type Context } from '../records/context';
 import { onlyByOwner, unsupported } from '../records/features';
-import { withMaskedTitle, type RemovalRecord } from '../records/store-records';
-import { findLeftovers, type Proposal } from './proposals';
+import { withMaskedTitle } from '../records/store-records';
+import { purgeFromIndex } from '../search/database';
+import { dropSpentRecords, openBatch } from './batches';
+import { guardsWork, holdsWork, judge, keyInTrash } from './objections';
+import { findLeftovers, type Doomed, type Manner, type Proposal } from './proposals';
+import { archiveHolds, archiverFor } from './securing';
 import { spareFromSweeps } from './spared';
-import { dropSpentRecords } from './trash';
 
 export interface Removal extends Report, Journaled {
   counts: KindCounts;
@@ -52,145 +54,36 @@ export interface Removal extends Report, Journaled {
   backfilled: OutcomeCounts | null;
 }
 
-export interface Manner {
-  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget' | 'trim';
-  permanent: boolean;
-  /** Each session is archived and verified first, and stays if that fails. */
-  archive?: boolean;
-  /** Each session is backfilled first, and stays if that fails. */
-  backfill?: boolean;
-}
-
-/** Every removal from a store goes through this function. */
-export function applyProposal(
-  context: Context,
-  proposal: Proposal,
-  { operation, permanent, archive = false, backfill: backfills = false }: Manner,
-): Promise<Removal> {
+/** Every deletion goes through this function, which checks the proposal again under the store's lock. */
+export function applyProposal(context: Context, proposal: Proposal, manner: Manner): Promise<Removal> {
   return changeStore(context, async () => {
-    const { store } = context;
-    const remove = store.remove?.bind(store);
-    if (!remove) throw onlyByOwner(store);
-    if (archive && !store.archiving) throw unsupported(store, t`archived`);
-    const { items: allowed, held } = await recheck(context, proposal, { operation, permanent, archive });
-    const { items, backfilled } = backfills
-      ? await backfillFirst(context, allowed, held)
-      : { items: allowed, backfilled: null };
-    if (operation !== 'sweep')
-      spareFromSweeps(
-        context,
-        proposal.plan.keep.flatMap(({ id, reasons }) => (reasons.includes('spared') ? id : [])),
-      );
-
-    const recorded = items.map(({ id, kind, bytes, reasons, title, holder, rows }) => ({
-      id,
-      kind,
-      bytes,
-      reasons,
-      // A history's name comes from its workspace, which may be gone by the time that the trash is listed.
-      title: kind === 'history' ? store.titleOf(id) : title,
-      holder,
-      rows,
-    }));
-    const awaitsCompacting = permanent && store.needsCompacting === true;
-    const copied = new Set(proposal.sessions.filter(({ copy }) => archive || copy === 'current').map(({ id }) => id));
-    const batch =
-      permanent || items.length === 0
-        ? null
-        : openBatch(
-            context,
-            recorded.map((item) => ({ ...withMaskedTitle(item), copied: copied.has(item.id) })),
-          );
-    const archiver = archive ? archiverFor(context, proposal) : undefined;
-    const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
-    const { moved, ...report } = await journaled(
-      context,
-      { operation, to, batch: batch ?? undefined, items: recorded, ...(awaitsCompacting && { freedBytes: 0 }) },
-      async () => {
-        const disposal = batch === null ? 'permanent' : { batch };
-        // On a full disk, each small session makes room for a larger one's copy.
-        const ordered = archive && permanent ? items.toSorted((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0)) : items;
-        const removed = await remove(ordered, disposal, momentOf(context, proposal.policy), archiver?.secure);
-        const freedBytes = archiver?.finish(items, removed.done);
-        return { ...removed, freedBytes: permanent && !awaitsCompacting ? freedBytes : undefined };
-      },
-    );
-    context.records.catalog.drop(new Set(moved.filter(isSession).map(({ id }) => id)));
-    const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
-    const canUndo = moved.some(({ kind }) => kind !== 'lock');
-    if (batch !== null && !canUndo) dropSpentRecords(context);
+    assertRecordsAtHand(context);
+    const held = emptyReport();
+    const items = await recheck(context, proposal, manner, held);
+    const take = { store: removeFromStore, trash: purgeTrash, archive: deleteCopies }[proposal.from];
+    const { moved, ...taken } = await take(context, { ...proposal, items }, manner, held);
     return {
-      ...mergeReports(report, held),
-      unrecorded: report.unrecorded,
+      batch: null,
+      trashedBytes: 0,
+      archivedBytes: null,
+      awaitsCompacting: false,
+      backfilled: null,
+      ...taken,
+      ...mergeReports(taken, held),
       counts: countKinds(moved),
       rows: countRows(moved),
-      awaitsCompacting,
-      backfilled,
-      batch: canUndo ? batch : null,
-      trashedBytes: permanent ? 0 : totalBytes(moved),
-      freedBytes: permanent && !awaitsCompacting ? (report.freedBytes ?? totalBytes(moved)) : 0,
-      archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
+      freedBytes: taken.freedBytes ?? totalBytes(moved),
     };
   });
 }
 
-function archiverFor(context: Context, { sessions }: Proposal) {
-  const { store, records, job } = context;
-  const [byId, copiesById] = [indexById(sessions), new Map(listCopies(records))];
-  const isSameDisk = statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
-  const [writer, before] = [new ArchiveWriter(records, isSameDisk), sizeOfCopies([...copiesById.values()].flat())];
-  const sizes = new Map<string, { bytes: number }>();
-  const copiedAlong = new Set<string>();
-  const secure = async ({ id }: Item): Promise<void> => {
-    const session = byId.get(id);
-    if (!session) throw refusal('missing');
-    try {
-      // Its copy is of no use to the agent without those of the sessions that it points into.
-      for (const neededId of withNeeded(session.needs ?? [], (each) => byId.get(each)?.needs)) {
-        const needed = byId.get(neededId);
-        if (!needed || needed === session || needed.copy === 'current' || copiedAlong.has(neededId)) continue;
-        const earlier = copiesById.get(neededId) ?? [];
-        copiesById.set(neededId, [await copySession(context, writer, needed, earlier, { whole: true }), ...earlier]);
-        copiedAlong.add(neededId);
-      }
-      writer.flush();
-      sizes.set(id, await secureSession(context, writer, session, copiesById.get(id) ?? []));
-    } catch (error) {
-      if (!isDiskFull(error) && errorCode(error) !== 'low-disk') throw error;
-      // What was written of it would take the room that a smaller session needs.
-      writer.finish();
-      const needed = formatSize(Math.max(MIB, await archiveGrowthOf(archivingOf(context), [session], job)));
-      throw new KeeperError(errorCode(error), t`The disk is full. Its copy needs about ${needed} in ${writer.folder}.`);
-    }
-  };
-  const finish = (items: readonly Item[], done: readonly string[]): number => {
-    writer.finish();
-    const [gone, growth] = [new Set(done), sizeOfCopies([...listCopies(records).values()].flat()) - before];
-    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - growth);
-  };
-  return { secure, sizes, finish };
-}
-
-/** Returns a test for the sessions that a fork in the archive or the trash points into, and that have no copy to serve it. */
-function lastSourceTest(context: Context, { operation, permanent, archive }: Manner): (session: Session) => boolean {
-  // Forget has checked this itself, since it may delete those forks too.
-  if (!context.store.trash.kinOf || archive || operation === 'forget') return () => false;
-  const library = new Library(context);
-  const byArchive = library.family(['archive']).neededWithout();
-  const byTrash = library.family(permanent ? ['trash'] : []).neededWithout();
-  return ({ id, copy }) => (byArchive.has(id) && copy === undefined) || (byTrash.has(id) && copy !== 'current');
-}
-
-/** Drops the items that were pinned since the preview, and those that are needed. */
-async function recheck(
-  context: Context,
-  { plan, sessions }: Proposal,
-  manner: Manner,
-): Promise<{ items: Item[]; held: Report }> {
-  const held = emptyReport();
-  const current = indexById(applyPins(sessions, context.records.pins()));
-  const isLeftover = ({ kind }: Item): boolean => kind === 'leftover' && context.store.leftovers !== undefined;
-  const dead = indexById(
+/** Gives the items that may still go, and notes the others in `held`. The store checks use and changes under its agent's locks. */
+async function recheck(context: Context, proposal: Proposal, manner: Manner, held: Report): Promise<Doomed[]> {
+  const { from, plan, shownAsLost } = proposal;
+  if (plan.remove.length > 0) distrustListing(context.records);
+  const isLeftover = ({ kind }: Item): boolean =>
+    from === 'store' && kind === 'leftover' && context.store.leftovers !== undefined;
+  const unused = indexById(
     plan.remove.some(isLeftover)
       ? await findLeftovers(context, await strictSurvey(context), {
           forRemoval: true,
@@ -198,43 +91,137 @@ async function recheck(
         })
       : [],
   );
-  const isLastSource = lastSourceTest(context, manner);
-  const items = plan.remove.filter((item) => {
-    const { id } = item;
-    const session = isSession(item) ? current.get(id) : undefined;
-    const objection = isLeftover(item)
-      ? !dead.has(id) && 'needed'
-      : session
-        ? (protectionOf(session) ?? (isLastSource(session) && 'depended-on'))
-        : protectionOfPart(item, current);
-    if (objection) noteSetback(held, id, refusal(objection));
+  const now = await judge(context, proposal, manner);
+  const isForGood = manner.permanent && manner.operation !== 'forget';
+  return plan.remove.filter((item) => {
+    const losesMoreThanShown = isForGood && shownAsLost?.has(item) === false && now.losesWork(item);
+    const objection =
+      now.objectionTo(item) ||
+      (isLeftover(item) && !unused.has(item.id) && 'needed') ||
+      (losesMoreThanShown && 'changed');
+    if (objection) noteSetback(held, item.id, refusal(objection));
     return !objection;
   });
-  return { items, held };
 }
 
-/** A name is a time, and sorts after all earlier names even if the clock has been set back. Undo relies on that. */
-function nextBatchName(earlier: readonly string[], now: number): string {
-  const timeOf = (name: string): number => parseTime(name.replace(/(\d{3}Z)-.*/, '.$1')) ?? 0;
-  const time = earlier.reduce((latest, name) => Math.max(latest, timeOf(name) + 1), now);
-  return `${isoTime(time).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
-}
+type Checked = Proposal & { items: Doomed[] };
+type Taken = Report & Journaled & Partial<Removal> & { moved: Intent['items'] };
 
-/** Records the batch before anything moves, so that Undo finds the items even after a kill. */
-function openBatch(context: Context, items: RemovalRecord['items']): string {
-  const now = Date.now();
-  const batch = nextBatchName(context.records.recordedBatches(), now);
-  const record = context.records.removal(batch);
-  try {
-    record.write({ removedAt: isoTime(now), expiresAt: isoTime(now + scheduleOf(context).trashDays * DAY), items });
-  } catch (error) {
-    if (!isDiskFull(error)) throw error;
-    throw new KeeperError(
-      'disk-full',
-      t`There is no room to record a removal in ${context.records.folder}, so nothing was moved. Permanent deletion needs no room.`,
+async function removeFromStore(context: Context, proposal: Checked, manner: Manner, held: Report): Promise<Taken> {
+  const { store } = context;
+  const { operation, permanent, archive = false } = manner;
+  const remove = store.remove?.bind(store);
+  if (!remove) throw onlyByOwner(store);
+  if (archive && !store.archiving) throw unsupported(store, t`archived`);
+  const { items, backfilled } = manner.backfill
+    ? await backfillFirst(context, proposal.items, held)
+    : { items: proposal.items, backfilled: null };
+  if (operation !== 'sweep')
+    spareFromSweeps(
+      context,
+      proposal.plan.keep.flatMap(({ id, reasons }) => (reasons.includes('spared') ? id : [])),
     );
-  }
-  return batch;
+
+  const [sessions, isGuarded] = [indexById(proposal.sessions), guardsWork(context, manner)];
+  const isCopiedFirst = ({ id, kind, holder = id }: Item): boolean =>
+    (archive && kind === 'session') ||
+    (isGuarded && (kind === 'session' || kind === 'rows') && sessions.get(holder)?.holdsWork === true);
+  const recorded = items.map((item) => {
+    const { id, kind, bytes, reasons, title, holder, rows } = item;
+    const session = isSession(item) ? sessions.get(id) : undefined;
+    return {
+      id,
+      kind,
+      bytes,
+      holder,
+      rows,
+      reasons: session?.holdsWork === false ? [...new Set([...reasons, 'empty'])] : reasons,
+      // A history's name comes from its workspace, which may be gone by the time that the trash is listed.
+      title: kind === 'history' ? store.titleOf(id) : title,
+      copied: isCopiedFirst(item) || session?.copy === 'current',
+    };
+  });
+  const awaitsCompacting = permanent && store.needsCompacting === true;
+  const batch = permanent || items.length === 0 ? null : openBatch(context, recorded.map(withMaskedTitle));
+  const archiver = items.some(isCopiedFirst) ? archiverFor(context, proposal) : undefined;
+  const to = permanent ? (archive ? 'archive' : 'nowhere') : 'trash';
+  const { moved, ...report } = await journaled(
+    context,
+    { operation, to, batch: batch ?? undefined, items: recorded, ...(awaitsCompacting && { freedBytes: 0 }) },
+    async () => {
+      // On a full disk, each small session makes room for a larger one's copy.
+      const ordered = archiver && permanent ? items.toSorted((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0)) : items;
+      const secure = async (item: Item): Promise<void> => {
+        if (isCopiedFirst(item)) await archiver?.secure(item.holder ?? item.id);
+      };
+      const disposal = batch === null ? 'permanent' : { batch };
+      const removed = await remove(ordered, disposal, momentOf(context, proposal.policy), archiver && secure);
+      const freedBytes = archiver?.finish(items, removed.done);
+      return { ...removed, freedBytes: permanent && !awaitsCompacting ? freedBytes : undefined };
+    },
+  );
+  context.records.catalog.drop(new Set(moved.filter(isSession).map(({ id }) => id)));
+  const archived = archive ? moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []) : [];
+  const canUndo = moved.some(({ kind }) => kind !== 'lock');
+  if (batch !== null && !canUndo) dropSpentRecords(context);
+  return {
+    ...report,
+    moved,
+    awaitsCompacting,
+    backfilled,
+    batch: canUndo ? batch : null,
+    trashedBytes: permanent ? 0 : totalBytes(moved),
+    freedBytes: permanent && !awaitsCompacting ? report.freedBytes : 0,
+    archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
+  };
+}
+
+async function purgeTrash(context: Context, { items }: Checked, manner: Manner, held: Report): Promise<Taken> {
+  const trash = new Map((items.length > 0 ? await listTrash(context) : []).map((item) => [keyInTrash(item), item]));
+  const library = guardsWork(context, manner) ? new Library(context) : undefined;
+  const proven = new Map<Doomed, TrashItem>();
+  const proof = await changeEach(items, library ? context.job : uncancellable, async (doomed) => {
+    const item = trash.get(keyInTrash(doomed));
+    if (!item) throw refusal('changed');
+    const copies = library && holdsWork(item) && (library.copies.get(item.holder ?? item.id) ?? []);
+    if (copies && !(await archiveHolds(context, item, copies))) throw refusal('only-copy');
+    proven.set(doomed, item);
+  });
+  Object.assign(held, mergeReports(held, { ...proof, done: [] }));
+  // A fork that has turned out to have no copy stays, and so does what it points into.
+  const stayed = items.filter((item) => !proven.has(item)).map(({ id }) => id);
+  const needed = withNeeded(stayed, (id) => library?.needsOf(id, ['trash']));
+  for (const doomed of proven.keys())
+    if (needed.has(doomed.id) && proven.delete(doomed)) noteSetback(held, doomed.id, refusal('depended-on'));
+  const operation = manner.operation === 'expire' ? 'expire' : 'empty-trash';
+  const report = await journaled(context, { operation, to: 'nowhere', items: [...proven.keys()] }, () =>
+    context.store.trash.purge([...proven.values()], context.job),
+  );
+  dropSpentRecords(context);
+  return report;
+}
+
+/** Pruning and sweeping never come here, so they never delete an archived copy. */
+async function deleteCopies(context: Context, { items }: Checked): Promise<Taken> {
+  const { records } = context;
+  const byId = listCopies(records, new Set(items.map(({ id }) => id)));
+  const copies = items.flatMap(({ id, copy }) => byId.get(id)?.find(({ file }) => file === copy) ?? []);
+  const report = await journaled(context, { operation: 'delete-archive', to: 'nowhere', items }, async () => {
+    const allowed: Copy[] = [];
+    const checked = await changeEach(copies, context.job, (copy) => {
+      if (copy.isNewer) throw newerFormat(copy.path);
+      allowed.push(copy);
+    });
+    // A kill can have left a copy that one of these replaced, which must not come back in its place.
+    const spent = spentAmong(allCopies(records, new Set(checked.done)));
+    // An earlier copy may be deleted for a key that only it holds, so its words leave the index at once.
+    const purged = indexById(allowed.filter((copy) => isEarlierCopy(copy, byId.get(copy.id) ?? [])));
+    if (purged.size > 0) purgeFromIndex(context.dataFolder, records.id, (id) => purged.has(id));
+    return { ...checked, freedBytes: removeCopies(records, [...spent, ...allowed]) };
+  });
+  records.catalog.table(TAR_FILES).keepOnly((name) => statOf(path.join(archiveFolder(records), name)) !== undefined);
+  unlessDiskFails(() => Inventory.of(records).rewrite());
+  return report;
 }
 
 /** Returns the items that may still be removed. The removal itself skips a session that changes after this. */

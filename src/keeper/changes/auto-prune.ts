@@ -9,6 +9,7 @@ import { scheduleOf, type Context } from '../records/context';
 import { readTotals, totalsFile } from '../records/journal';
 import { applyProposal, type Removal } from './apply';
 import { autoPruneOf, isApproved } from './approval';
+import { settled } from './objections';
 import { propose, type Proposal } from './proposals';
 import { sparedAmong } from './spared';
 
@@ -51,7 +52,13 @@ export async function proposeSweep(context: Context): Promise<Proposal> {
   // The approved policy covers rows by their age alone, even where their session is gone.
   const young = remove.filter(({ kind, reasons }) => kind === 'rows' && !reasons.includes('age')).map(({ id }) => id);
   const plan = spare(spare(proposal.plan, sparedAmong(context, remove)), new Set(futile), 'out-of-reach');
-  return { ...proposal, plan: spare(plan, new Set(young), 'within-limits') };
+  const archive = scheduleOf(context).archiveOnSweep;
+  // A sweep never takes what git tracks, so its preview does not offer that.
+  return settled(
+    context,
+    { ...proposal, tracked: [], plan: spare(plan, new Set(young), 'within-limits') },
+    { archive },
+  );
 }
 
 export function applySweep(context: Context, proposal: Proposal): Promise<Removal> {

@@ -1,16 +1,18 @@
 import { t } from '@vscode/l10n';
 import { Refusal } from '../../core/errors';
-import { countKinds } from '../../core/items';
-import { changeEach, emptyReport, mergeReports, noteSetback } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { isEarlierCopy, listCopies } from '../archive/copies';
+import type { Copy } from '../archive/copy';
 import { assertWhole, copySession } from '../archive/copying';
 import { ArchiveWriter } from '../archive/writer';
-import { changeStore } from '../library/intent';
+import { changeStore, type Journaled } from '../library/intent';
 import { survey } from '../library/survey';
 import type { Context } from '../records/context';
-import { deleteArchived, type Doomed } from './deleting-copies';
-import { stepsErasingText } from './forget';
-import type { Purge } from './trash';
+import { applyProposal } from './apply';
+import { eraseText } from './forget';
+import { proposeDeletingCopies } from './proposals';
+
+type Earlier = Report & Journaled & { freedBytes: number; copies: { id: string; generation: number }[] };
 
 /**
  * For someone who has blanked a key by hand: copies each session and its subagents as they are now, then deletes their
@@ -19,7 +21,7 @@ import type { Purge } from './trash';
 export async function forgetEarlierCopies(
   context: Context,
   { ids: named, apply }: { ids: string[]; apply?: boolean },
-): Promise<Purge & { copies: Doomed[] }> {
+): Promise<Earlier> {
   const { records } = context;
   const { library } = await survey(context, { firstHand: true });
   const ids = new Set([...named, ...library.family().subagentsOf(named)].filter((id) => library.copies.has(id)));
@@ -27,16 +29,14 @@ export async function forgetEarlierCopies(
   for (const id of named)
     if (!ids.has(id)) noteSetback(setbacks, id, new Refusal('missing', t`It is not in the archive.`));
   const inStore = [...ids].flatMap((id) => library.session(id) ?? []);
-  const earlierCopies = (): Doomed[] =>
-    [...listCopies(records, ids).values()].flatMap((own) =>
-      own.filter((copy) => isEarlierCopy(copy, own)).map(({ id, generation }) => ({ id, generation })),
-    );
+  const earlierCopies = (): Copy[] =>
+    [...listCopies(records, ids).values()].flatMap((own) => own.filter((copy) => isEarlierCopy(copy, own)));
+  const numbered = (copies: Copy[]): Earlier['copies'] => copies.map(({ id, generation }) => ({ id, generation }));
   if (!apply) {
     const behind = inStore
       .filter(({ copy }) => copy !== 'current')
       .flatMap(({ id }) => library.copies.get(id)?.slice(0, 1) ?? []);
-    const copies = [...behind.map(({ id, generation }) => ({ id, generation })), ...earlierCopies()];
-    return { ...setbacks, unrecorded: null, counts: countKinds([]), freedBytes: 0, copies };
+    return { ...setbacks, unrecorded: null, freedBytes: 0, copies: numbered([...behind, ...earlierCopies()]) };
   }
   return changeStore(context, async () => {
     const [writer, before] = [new ArchiveWriter(records), listCopies(records, ids)];
@@ -49,15 +49,10 @@ export async function forgetEarlierCopies(
     const done = new Set(copied.done);
     for (const { id } of inStore) if (!done.has(id)) ids.delete(id);
     const doomed = earlierCopies();
-    const purge = await deleteArchived(context, { items: doomed });
-    for (const step of stepsErasingText(context, ids))
-      try {
-        await step();
-      } catch (error) {
-        for (const id of ids) noteSetback(setbacks, id, error);
-      }
+    const manner = { operation: 'delete', permanent: true } as const;
+    const purge = await applyProposal(context, proposeDeletingCopies(context, doomed), manner);
     const deleted = new Set(purge.done);
-    const copies = doomed.filter(({ id }) => deleted.has(id));
-    return { ...purge, ...mergeReports(purge, { ...copied, done: [] }, setbacks), copies };
+    const report = mergeReports(purge, { ...copied, done: [] }, setbacks, await eraseText(context, ids));
+    return { ...purge, ...report, copies: numbered(doomed.filter(({ id }) => deleted.has(id))) };
   });
 }

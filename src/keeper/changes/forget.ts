@@ -1,124 +1,186 @@
+import { rm } from 'node:fs/promises';
+import * as path from 'node:path';
 import { KeeperError } from '../../core/errors';
-import { countKinds, indexById } from '../../core/items';
-import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { applyPins, withNeeded } from '../../core/family';
+import { countKinds, groupBy, indexById, oldestFirst, sessionItem } from '../../core/items';
+import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import type { Loss } from '../../core/wording/losses';
 import { refusal } from '../../core/wording/refusals';
+import type { Trace, TraceSearch } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { measure } from '../../system/measure';
 import { distrustListing, listCopies } from '../archive/copies';
 import { eraseRemainders } from '../archive/removing';
+import { isSessionId } from '../archive/wanted';
 import { forgetInBackfill } from '../backfill';
 import { rulesQuoting } from '../backfill/memories';
-import { neverCopyRemainsOf, remainsAmong } from '../keeping/other-history';
+import { remainsAmong } from '../keeping/other-history';
 import { namedIn } from '../library/ids';
-import { changeStore, hasOpenIntent, journaled, settleIntent, type Journaled } from '../library/intent';
-import { openLibrary } from '../library/opening';
-import { resumeOnlyIn } from '../library/resume-only';
+import { changeStore, hasOpenIntent, settleIntent, type Journaled } from '../library/intent';
+import { Library } from '../library/library';
+import { strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
-import type { Context } from '../records/context';
+import { momentOf, type Context } from '../records/context';
+import { onlyByOwner } from '../records/features';
 import { deleteOldIndex } from '../records/index-files';
 import { forgetTitles } from '../records/journal';
 import { purgeFromIndex } from '../search/database';
-import { applyProposal } from './apply';
-import { deleteArchived } from './deleting-copies';
-import { includingTracked, proposeDelete } from './proposals';
+import { applyProposal, type Removal } from './apply';
+import { forgettable } from './objections';
+import { holdProposal, lossOf, proposalFor, type Preview } from './previews';
+import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
 import { ownTraceTest, tracesInOtherRecords, tracesInStore } from './traces';
-import { emptyTrash, type Purge } from './trash';
 
-export interface Forgetting extends Purge {
-  awaitsCompacting: boolean;
+export interface Forgetting extends Removal {
   /** Deleted from the store, though something else that holds their text could not be. */
   partlyForgotten: string[];
-  /** The agent's resume files that still hold these conversations. They are not ours to delete. */
+  /** The agent's resume files that still hold these conversations. */
   resumeFiles: string[];
   /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
   otherFiles: string[];
+  /** The sessions that stay, and hold a copy of their text. */
+  forks: string[];
 }
 
-/** Passes over each session that a fork which stays points into, or whose subagent it does. */
-async function planForgetting(context: Context, ids: string[]) {
-  const held = emptyReport();
-  for (let left = ids; ;) {
-    const plan = await planRegardless(context, left);
-    if (plan.blocked.size === 0) return { ...plan, held: mergeReports(plan.held, held) };
-    for (const id of plan.blocked) noteSetback(held, id, refusal('depended-on'));
-    left = left.filter((id) => !plan.blocked.has(id));
-  }
+interface Named {
+  id: string;
+  title: string | null;
 }
 
-async function planRegardless(context: Context, ids: string[]) {
-  const { store, records } = context;
-  const held = emptyReport();
-  distrustListing(records);
-  const [pins, { library }] = [records.pins(), await openLibrary(context, { firstHand: true })];
-  const unpinned = [...new Set(ids)].filter((id) => {
-    if (pins.has(id)) noteSetback(held, id, refusal('pinned'));
-    return !pins.has(id);
-  });
+export interface ForgettingPreview extends Pick<Preview, 'token' | 'refused'> {
+  /** Subagents included. */
+  sessions: Named[];
+  loss: Loss;
+  forks: Named[];
+  /** The agent's files, outside the sessions' own, that go too. */
+  files: string[];
+}
+
+/** Of other history, only our copies go. */
+const isSessionInStore = (context: Context, id: string): boolean =>
+  isSessionId(context, id) && context.store.has({ id, kind: 'session' });
+
+function searchBeyond(context: Context, library: Library, ids: ReadonlySet<string>): TraceSearch {
+  const roots = [context.store.ref.root, ...(context.records.identity.peek()?.formerRoots ?? [])];
+  return {
+    ...momentOf(context, {}),
+    staying: [...library.idsIn('store', 'archive', 'trash')].filter((id) => !ids.has(id)),
+    projects: roots.map((root) => path.dirname(root)),
+  };
+}
+
+const tracesOf = async (context: Context, library: Library, ids: ReadonlySet<string>): Promise<Trace[]> =>
+  (ids.size > 0 && (await context.store.tracesOf?.([...ids], searchBeyond(context, library, ids)))) || [];
+
+/** The sessions that hold a copy of the text of these, or point into it. */
+async function forksOf(context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> {
+  const [search, family] = [searchBeyond(context, library, ids), library.family()];
+  const pointing = search.staying.filter((id) => [...withNeeded([id], family.needsOf)].some((each) => ids.has(each)));
+  const copying = ids.size > 0 ? await context.store.forksOf?.([...ids], search) : [];
+  return [...new Set([...pointing, ...(copying ?? [])])].filter((id) => !ids.has(id)).sort();
+}
+
+export async function previewForgetting(context: Context, { ids }: { ids: string[] }): Promise<ForgettingPreview> {
+  const { store } = context;
+  if (!store.remove) throw onlyByOwner(store);
+  distrustListing(context.records);
+  const { library, policy, sessions } = await strictSurvey(context);
+  const known = groupBy(namedIn(context, library, ['store', 'archive', 'trash', 'past']), ({ id }) => id);
   const other = store.archiving?.otherHistory;
-  // Of other history, only our copies go.
-  const isInStore = (id: string): boolean => !other?.about(id) && store.has({ id, kind: 'session' });
-  const withRemains = new Set(Array.from(library.copies.keys(), (id) => other?.about(id)?.sessionId));
-  const remembered = indexById(namedIn(context, library, ['past', 'trash', 'archive', 'store']));
-  const family = library.family(undefined, [...remembered.keys(), ...(store.sessionIds?.() ?? [])]);
-  const subagentsOf = (parents: Iterable<string>): Set<string> => family.subagentsOf(parents);
-  const absent = unpinned.filter((id) => !isInStore(id));
+  const remains = [...library.copies.keys(), ...(other?.list().map(({ id }) => id) ?? [])];
+  const withRemains = new Set(
+    remains.flatMap((id) => (other?.about(id)?.kind === 'remains' ? [id, other.about(id)?.sessionId] : [])),
+  );
   // Look for subagents only of known ids, since a partial id could be mistaken for a parent's.
-  const departed = new Set(absent.filter((id) => remembered.has(id) || withRemains.has(id)));
-  const unknown = absent.filter((id) => !departed.has(id));
-  const inStore = new Set([...unpinned, ...subagentsOf(departed)].filter(isInStore));
-  const proposal = includingTracked(await proposeDelete(context, { ids: [...inStore] }));
-  held.skipped.push(...proposal.refused.filter(({ reason }) => reason !== 'resume-only'));
-  for (const id of unknown) noteSetback(held, id, refusal('missing'));
+  const isKnown = (id: string): boolean => known.has(id) || withRemains.has(id);
+  const family = library.family(undefined, known.keys());
+  const { going, refused } = forgettable(context, library, family, ids.filter(isKnown));
+  const missing = emptyReport();
+  for (const id of new Set(ids)) if (!isKnown(id)) noteSetback(missing, id, refusal('missing'));
+  refused.push(...missing.skipped);
 
-  // A subagent that is still in the store keeps its copies.
-  const withDepartedSubagents = (reached: ReadonlySet<string>): Set<string> =>
-    new Set([...reached, ...[...subagentsOf(reached)].filter((id) => !isInStore(id))]);
-  const going = withDepartedSubagents(new Set([...departed, ...proposal.plan.remove.map(({ id }) => id)]));
-  const needed = new Set([...family.neededWithout(going)].filter((id) => going.has(id)));
-  const blocked = new Set(unpinned.filter((id) => [id, ...subagentsOf([id])].some((each) => needed.has(each))));
-  return { held, departed, unknown, proposal, withDepartedSubagents, going, blocked, library };
+  const inStore = library.inFolder.filter(({ id }) => going.has(id)).sort(oldestFirst);
+  const items = inStore.map((session) => sessionItem(session, ['chosen']));
+  const proposal = proposalOf(context, 'store', items, { policy, sessions, refused, forgets: [...going] });
+  const titled = (id: string): Named => ({
+    id,
+    title: known.get(id)?.reduce<string | undefined>((found, { title }) => found ?? title(), undefined) ?? null,
+  });
+  const all = [...going].sort().map(titled);
+  const asItems = all.map(({ id, title }) => ({ id, title: title ?? id, kind: 'session' as const }));
+  const traces = await tracesOf(context, library, going);
+  return {
+    token: holdProposal(proposal),
+    refused,
+    sessions: all,
+    loss: lossOf(context, library, asItems),
+    forks: (await forksOf(context, library, new Set([...going, ...ids.filter(isKnown)]))).map(titled),
+    files: traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file)),
+  };
 }
 
-/** The sessions that `forget` would delete, subagents included, and those that it would skip. */
-export async function previewForgetting(
-  context: Context,
-  { ids }: { ids: string[] },
-): Promise<Report & { sessions: { id: string; title: string | null }[] }> {
-  const { held, going, library } = await planForgetting(context, ids);
-  const titles = new Map<string, string | undefined>();
-  for (const { id, title } of namedIn(context, library, ['store', 'archive', 'trash', 'past']))
-    if (going.has(id)) titles.set(id, titles.get(id) ?? title());
-  return { ...held, sessions: [...going].sort().map((id) => ({ id, title: titles.get(id) ?? null })) };
-}
+const FORGET: Manner = { operation: 'forget', permanent: true };
 
 /**
- * Deletes the sessions and their subagents, with their trash, archives, index entries, backfill and titles. Running it
- * again after a kill or a failure deletes whatever was left.
+ * Deletes the sessions that the preview showed, with their other files, trash, archives, index entries, backfill and
+ * titles. Running it again after a kill or a failure deletes whatever was left.
  */
-export function forget(context: Context, { ids }: { ids: string[] }): Promise<Forgetting> {
+export function forget(context: Context, { token }: { token: string }): Promise<Forgetting> {
   const { store } = context;
+  const proposal = proposalFor(token);
   return changeStore(context, async () => {
-    const { held, departed, unknown, proposal, withDepartedSubagents, library } = await planForgetting(context, ids);
-    const removal = await applyProposal(context, proposal, { operation: 'forget', permanent: true });
+    const { forgets = [], plan } = proposal;
+    const library = new Library(context, applyPins(proposal.sessions, context.records.pins()));
+    const family = library.family(undefined, forgets);
+    const allowed = forgettable(context, library, family, forgets);
+    const going = new Set(forgets.filter((id) => allowed.going.has(id)));
+    // A log tells which other files are its session's, so these are looked for while it is there.
+    const [tracesBefore, forks] = [await tracesOf(context, library, going), await forksOf(context, library, going)];
+    const remove = plan.remove.filter(({ id }) => going.has(id));
+    const removal = await applyProposal(context, { ...proposal, plan: { ...plan, remove } }, FORGET);
 
-    const reached = new Set([...(removal.cancelled ? [] : departed), ...removal.done]);
-    const going = withDepartedSubagents(reached);
-    const traced = new Set([...going, ...unknown, ...remainsAmong(context, library.copies.keys(), going)]);
+    // What stays in the store keeps its copies, and so do its subagents and all that it points into.
+    const [removed, planned] = [new Set(removal.done), indexById(remove)];
+    const stayed = [...going].filter((id) => !removed.has(id) && (removal.cancelled || isSessionInStore(context, id)));
+    const staying = withNeeded(stayed, (id) => [...family.needsOf(id), ...family.subagentsOf([id])]);
+    const gone = new Set([...going].filter((id) => removed.has(id) || !staying.has(id)));
+    const held = {
+      ...emptyReport(),
+      skipped: [...proposal.refused, ...allowed.refused.filter(({ id }) => forgets.includes(id))],
+    };
+    for (const id of stayed) if (!planned.has(id) && !removal.cancelled) noteSetback(held, id, refusal('changed'));
+
+    const after = { ...context, job: uncancellable };
+    const traces = gone.size === going.size ? tracesBefore : await tracesOf(after, library, gone);
+    // An id that we no longer know may still have text in our records, if an earlier run was killed.
+    const unknown = proposal.refused.flatMap(({ id, reason }) => (reason === 'missing' ? id : []));
+    const traced = new Set([...gone, ...unknown, ...remainsAmong(context, library.copies.keys(), gone)]);
     const rulesFiles = rulesQuoting(context, traced);
-    const erasures = await eraseTraces({ ...context, job: uncancellable }, traced, going);
+    const erasures = await eraseTraces(after, traced, gone, traces);
 
     const report = mergeReports(removal, ...erasures, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
-    const done = [...new Set([...report.done, ...reached])].filter((id) => going.has(id) && !troubled.has(id));
+    const done = [...new Set([...removed, ...gone])].filter((id) => !troubled.has(id));
+    const resumeFiles = [...traced].flatMap((id) => store.archiving?.findResumeFile?.(id) ?? []);
+    const left = traces.map((trace) => trace.path).filter((file) => statOf(file) && !resumeFiles.includes(file));
     return {
+      ...removal,
       ...report,
       done,
+      forks,
+      resumeFiles,
       partlyForgotten: removal.done.filter((id) => troubled.has(id)),
       unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
       counts: { ...countKinds([]), session: done.length },
       awaitsCompacting: removal.awaitsCompacting && removal.done.length > 0,
       freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
-      resumeFiles: [...traced].flatMap((id) => store.archiving?.findResumeFile?.(id) ?? []),
       otherFiles: [
-        ...new Set([...tracesInStore(context, traced), ...rulesFiles, ...tracesInOtherRecords(context, traced)]),
+        ...new Set([
+          ...left,
+          ...tracesInStore(context, traced),
+          ...rulesFiles,
+          ...tracesInOtherRecords(context, traced),
+        ]),
       ],
     };
   });
@@ -126,39 +188,47 @@ export function forget(context: Context, { ids }: { ids: string[] }): Promise<Fo
 
 type Erasure = Report & Journaled & { freedBytes: number };
 
-/** The sessions are already deleted, so every step is tried even if an earlier one fails. */
-async function eraseTraces(context: Context, ids: ReadonlySet<string>, known: ReadonlySet<string>): Promise<Erasure[]> {
-  const { records } = context;
-  const erasures: Erasure[] = [];
-  const steps: (() => unknown)[] = [
+async function eraseTraces(
+  context: Context,
+  ids: ReadonlySet<string>,
+  known: ReadonlySet<string>,
+  traces: readonly Trace[],
+): Promise<Erasure[]> {
+  const own: Erasure = { ...emptyReport(), freedBytes: 0, unrecorded: null };
+  for (const { path: file, holder } of traces) {
+    if (holder === undefined) continue;
+    try {
+      const { bytes } = await measure(file, context.job);
+      await rm(file, { recursive: true, force: true });
+      own.freedBytes += bytes;
+    } catch (error) {
+      noteSetback(own, holder, error);
+    }
+  }
+  const erasures = [own];
+  const take = async (proposal: Proposal) => erasures.push(await applyProposal(context, proposal, FORGET));
+  const failure = await eraseText(context, ids, [
     async () => {
       const isTrace = ownTraceTest(context, known);
       const items = (await listTrash(context)).filter((item) => ids.has(item.holder ?? item.id) || isTrace(item));
-      erasures.push(await emptyTrash(context, { items }));
+      await take(await proposeEmptying(context, { items }));
     },
-    () => neverCopyRemainsOf(context, known),
-    async () => {
-      const copies = listCopies(records, ids);
-      erasures.push(await deleteArchived(context, { items: [...ids].flatMap((id) => copies.get(id) ?? []) }));
-    },
-    () => hideResumeFiles(context, known),
-    ...stepsErasingText(context, ids),
-  ];
-  const setbacks = { ...emptyReport(), freedBytes: 0, unrecorded: null };
-  for (const step of steps) {
-    try {
-      await step();
-    } catch (error) {
-      if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
-    }
-  }
-  return [...erasures, setbacks];
+    () => take(proposeDeletingCopies(context, [...listCopies(context.records, ids).values()].flat())),
+  ]);
+  own.failed.push(...failure.failed);
+  own.skipped.push(...failure.skipped);
+  return erasures;
 }
 
-/** Each step takes these sessions' text out of one more kind of our records. */
-export function stepsErasingText(context: Context, ids: ReadonlySet<string>): (() => unknown)[] {
+/** Takes these sessions' text out of our records, after the `first` steps. Every step is tried even if an earlier one fails. */
+export async function eraseText(
+  context: Context,
+  ids: ReadonlySet<string>,
+  first: (() => unknown)[] = [],
+): Promise<Report> {
   const { records } = context;
-  return [
+  const steps = [
+    ...first,
     () => eraseRemainders(records),
     () => records.catalog.forget(ids),
     () => deleteOldIndex(context.dataFolder, records),
@@ -171,18 +241,13 @@ export function stepsErasingText(context: Context, ids: ReadonlySet<string>): ((
     },
     () => forgetTitles(records, ids),
   ];
-}
-
-/** A conversation whose resume file remains would come back into the list, unless the journal shows its removal. */
-async function hideResumeFiles(context: Context, ids: ReadonlySet<string>): Promise<void> {
-  const items = (await resumeOnlyIn(context, [], new Map()))
-    .filter(({ id }) => ids.has(id))
-    .map(({ id }) => ({ id, kind: 'session' as const, bytes: 0, reasons: ['chosen'] }));
-  if (items.length === 0) return;
-  // A new intent would overwrite one that an earlier step had to leave open.
-  settleIntent(context);
-  const { unrecorded } = await journaled(context, { operation: 'forget', to: 'nowhere', items }, () =>
-    changeEach(items, context.job, () => true),
-  );
-  if (unrecorded !== null) throw new KeeperError('unrecorded', unrecorded);
+  const setbacks = emptyReport();
+  for (const step of steps) {
+    try {
+      await step();
+    } catch (error) {
+      if (setbacks.failed.length === 0) for (const id of ids) noteSetback(setbacks, id, error);
+    }
+  }
+  return setbacks;
 }

@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import { ancestorsOf, withSubagents } from '../../core/family';
+import { ancestorsOf, withNeeded, withSubagents } from '../../core/family';
 import {
   countKinds,
   countRows,
   groupBy,
   indexById,
+  isSession,
   tally,
   type Item,
   type KindCounts,
@@ -17,26 +18,35 @@ import {
 import type { Setback } from '../../core/job';
 import { spare } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
+import type { Loss } from '../../core/wording/losses';
 import type { Choices } from '../../stores/abilities';
 import { copyPinned } from '../keeping/refreshing';
 import { select } from '../library/ids';
 import { changeStore } from '../library/intent';
+import { Library } from '../library/library';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
+import type { TrashChoice } from '../library/trash';
 import { scheduleOf, type Context, type HomeContext } from '../records/context';
 import { featuresOf, type Features } from '../records/features';
-import { applyProposal, type Manner, type Removal } from './apply';
+import { applyProposal, type Removal } from './apply';
 import { approve, describeSchedule } from './approval';
 import { applySweep, proposeSweep } from './auto-prune';
+import { settled } from './objections';
 import {
   cautionsOf,
   describeScope,
   includingTracked,
   propose,
   proposeDelete,
+  proposeDeletingCopies,
+  proposeEmptying,
   proposeTrim,
+  type Doomed,
+  type Manner,
   type Proposal,
   type Scope,
 } from './proposals';
+import { chooseCopies, type ArchiveChoice } from './restoring';
 import { spareFromSweeps } from './spared';
 
 /** The proposal stays in this process and the caller holds a token, so exactly what was shown is applied. */
@@ -65,6 +75,8 @@ export interface PreviewRow extends Item {
   kept: boolean | null;
   /** The sessions that it is a subagent of, the nearest first. */
   ancestors: string[];
+  /** The forks that point into it, or into its family. Unticking one keeps it. */
+  neededBy: string[];
   parentTitle: string | null;
   /** Only in a store that spans projects. */
   project?: string | null;
@@ -78,11 +90,13 @@ export interface Ticks {
 }
 
 /** What to preview. `keep` and `includeTracked` do on the command line what ticks do in the editor. */
-export type Subject = { keep?: string[]; includeTracked?: boolean } & (
+export type Subject = { keep?: string[]; includeTracked?: boolean; manner?: Partial<Manner> } & (
   | ({ of: 'policy'; choices?: Choices; trial?: PolicyInput } & Scope)
   | { of: 'delete'; ids: string[] }
   | { of: 'trim'; id: string; keepLast: number }
   | { of: 'sweep' }
+  | ({ of: 'trash' } & TrashChoice)
+  | ({ of: 'archive' } & Pick<ArchiveChoice, 'items'>)
 );
 
 const proposals = new Map<string, Proposal>();
@@ -100,6 +114,18 @@ function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
       return proposeTrim(context, subject);
     case 'sweep':
       return proposeSweep(context);
+    case 'trash':
+      return proposeEmptying(context, subject);
+    case 'archive':
+      return Promise.resolve(
+        proposeDeletingCopies(
+          context,
+          chooseCopies(context, {
+            ...subject,
+            latest: subject.items.every(({ generation }) => generation === undefined),
+          }),
+        ),
+      );
   }
 }
 
@@ -117,24 +143,22 @@ function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Pr
 
 export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
   const proposal = narrowed(await proposeFor(context, subject), subject);
-  // A sweep never takes what git tracks, so its preview does not offer that.
-  if (subject.of === 'sweep') proposal.tracked = [];
-  return previewOf(context, proposal, subject.of === 'policy' ? subject.choices : undefined);
+  const shown = subject.of === 'sweep' ? proposal : await settled(context, proposal, subject.manner);
+  return previewOf(context, shown, subject.of === 'policy' ? subject.choices : undefined);
 }
 
 export function previewOf(context: Context, proposal: Proposal, choices?: Choices): Preview {
   const { policy, plan, refused, gitProblem, tracked } = proposal;
   const policyText = describeScope(context, policy, choices);
-  const token = randomUUID();
-  proposals.set(token, proposal);
   return {
     ...tally(plan.remove),
     counts: countKinds(plan.remove),
     rows: countRows(plan.remove),
-    token,
+    token: holdProposal(proposal),
     policy,
     policyText,
-    scheduleText: describeSchedule(context, scheduleOf(context), policy),
+    // An invalid setting blocks pruning, but not the deletion of trash or copies.
+    scheduleText: proposal.from === 'store' ? describeSchedule(context, scheduleOf(context), policy) : '',
     refused,
     gitProblem,
     cautions: cautionsOf(proposal),
@@ -144,11 +168,17 @@ export function previewOf(context: Context, proposal: Proposal, choices?: Choice
   };
 }
 
+export function holdProposal(proposal: Proposal): string {
+  const token = randomUUID();
+  proposals.set(token, proposal);
+  return token;
+}
+
 export function closePreview(_: HomeContext, { token }: { token: string }): void {
   proposals.delete(token);
 }
 
-function proposalFor(token: string): Proposal {
+export function proposalFor(token: string): Proposal {
   const proposal = proposals.get(token);
   if (!proposal)
     throw new KeeperError('expired', t`The preview is no longer valid, and nothing was removed. Open it again.`);
@@ -187,6 +217,17 @@ export function previewRows(context: Context, request: PageRequest & { token: st
   const sessions = indexById(proposal.sessions);
   const tracked = new Set(proposal.tracked);
   const families = familiesIn(proposal);
+  const heads = new Map(families.flatMap((family) => family.map(({ id }) => [id, family[0]?.id])));
+  const links = [...heads.keys()].flatMap((id) =>
+    [...withNeeded(sessions.get(id)?.needs ?? [], (each) => sessions.get(each)?.needs)].map((needed) => ({
+      id,
+      needed,
+    })),
+  );
+  const forksByHead = groupBy(
+    links.filter(({ id, needed }) => heads.get(id) !== heads.get(needed)),
+    ({ needed }) => heads.get(needed),
+  );
   const end = families.reduce((sum, { length }) => (sum < request.offset + request.limit ? sum + length : sum), 0);
   return pageOf(context, families.flat(), { offset: request.offset, limit: end - request.offset }, (item) => {
     const session = sessions.get(item.id);
@@ -198,6 +239,7 @@ export function previewRows(context: Context, request: PageRequest & { token: st
       tracked: tracked.has(item),
       kept: session?.holdsWork ? session.copy === 'current' : null,
       ancestors,
+      neededBy: forksByHead.get(heads.get(item.id))?.map(({ id }) => id) ?? [],
       project: session?.project,
       parentTitle: ancestors[0] === undefined ? null : titleOfItem(context, { id: ancestors[0], kind: 'session' }),
     };
@@ -217,19 +259,46 @@ function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Propos
   return { ...all, plan: spare(all.plan, staying) };
 }
 
-export const tickedIn = (token: string, ticks: Ticks): Proposal => asTicked(proposalFor(token), ticks);
+const TITLES_SHOWN = 8;
+
+/** Names what a deletion would take, for the question before it. */
+export function lossOf<T extends Pick<Doomed, 'id' | 'kind' | 'title' | 'batch'>>(
+  context: Context,
+  library: Library,
+  items: readonly T[],
+  lost?: ReadonlySet<T>,
+): Loss {
+  const ids = indexById(items);
+  const named = items.filter(({ id }) => !library.parentsOf(id).some((parent) => ids.has(parent)));
+  return {
+    count: items.length,
+    titles: named
+      .sort((a, b) => Number(isSession(b)) - Number(isSession(a)))
+      .slice(0, TITLES_SHOWN)
+      .map((item) => titleOfItem(context, item)),
+    subagents: items.length - named.length,
+    withoutCopy: items.filter((item) => isSession(item) && lost?.has(item)).length,
+  };
+}
+
+export async function previewLoss(context: Context, { token, ticks }: { token: string; ticks?: Ticks }): Promise<Loss> {
+  const shown = proposalFor(token);
+  const { from, plan, sessions, shownAsLost } = ticks ? await settled(context, asTicked(shown, ticks)) : shown;
+  const newestFirst = from === 'store' ? plan.remove.toReversed() : plan.remove;
+  return lossOf(context, new Library(context, sessions), newestFirst, shownAsLost);
+}
 
 /** Without `ticks`, removes everything that the preview offered. */
 export async function applyPreview(
   context: Context,
   { token, ticks, ...manner }: { token: string; ticks?: Ticks } & Manner,
 ): Promise<Removal> {
-  const proposal = ticks ? tickedIn(token, ticks) : proposalFor(token);
+  const proposal = ticks ? asTicked(proposalFor(token), ticks) : proposalFor(token);
   const removal = await applyProposal(context, proposal, manner);
   // A pinned session that was to be archived stays in the store, but still gets its copy.
   if (manner.operation === 'archive' && proposal.refused.some(({ reason }) => reason === 'pinned'))
     await copyPinned(context);
-  return removal;
+  return { ...removal, skipped: [...removal.skipped, ...proposal.refused] };
 }
 
 /** Turns auto-prune on under the policy that the preview showed, and runs it as the first sweep. */

@@ -2,12 +2,12 @@ import { t } from '@vscode/l10n';
 import { withSubagents } from '../../core/family';
 import {
   CHECKPOINTS,
-  indexById,
   isCheckpoints,
   oldestFirst,
   sessionItem,
   type Item,
   type Plan,
+  type RemoveReason,
   type Session,
 } from '../../core/items';
 import { noteSetback, type Setback } from '../../core/job';
@@ -20,19 +20,58 @@ import type { Choices } from '../../stores/abilities';
 import type { Note } from '../../stores/store';
 import { hashChunks } from '../../system/chunks';
 import { openCopy } from '../archive/contents';
+import type { Copy } from '../archive/copy';
 import { folderEntry, type Contents } from '../archive/label';
 import { select } from '../library/ids';
+import type { Place } from '../library/library';
 import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from '../library/survey';
+import { absentFrom, chooseTrash, listTrash, type TrashChoice, type TrashItem } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner, unsupported } from '../records/features';
 
-/** A plan as it was shown to the user, with the sessions that it was made from. */
+/** An item in the trash names its batch, and a copy its file in the archive. Neither ever changes under that name. */
+export interface Doomed extends Item {
+  batch?: string;
+  copy?: string;
+}
+
+/** What a deletion would take from one place. Every route makes one, and only `applyProposal` carries it out. */
 export interface Proposal extends SortedPlan {
+  from: Place;
+  plan: Plan & { remove: Doomed[] };
   policy: Policy;
+  /** The sessions that it was made from. */
   sessions: Session[];
-  /** Sessions that were asked for by name, but are protected or unknown. */
+  /** What was asked for by name, but is protected or unknown. */
   refused: Setback[];
   notes?: Note[];
+  /** Set once it has been shown: the items of which the user was told that no copy would be left. */
+  shownAsLost?: ReadonlySet<Doomed>;
+  /** For Forget: every session that goes, in the store or not. */
+  forgets?: string[];
+  /** For Stop Managing: the pins that are lifted. */
+  unpins?: string[];
+}
+
+export const proposalOf = (context: Context, from: Place, remove: Doomed[], more?: Partial<Proposal>): Proposal => ({
+  from,
+  plan: { ...emptyPlan(), remove },
+  policy: context.store.parsePolicy({}),
+  sessions: [],
+  refused: [],
+  tracked: [],
+  gitProblem: null,
+  ...more,
+});
+
+export interface Manner {
+  operation: 'prune' | 'delete' | 'clean' | 'sweep' | 'free-space' | 'archive' | 'forget' | 'trim' | 'expire';
+  /** Only what leaves the store can go to the trash. */
+  permanent: boolean;
+  /** Each session is archived and verified first, and stays if that fails. */
+  archive?: boolean;
+  /** Each session is backfilled first, and stays if that fails. */
+  backfill?: boolean;
 }
 
 export interface Scope {
@@ -94,6 +133,7 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
     cleaned.plan = spare(cleaned.plan, new Set([CHECKPOINTS]), 'tracked');
   }
   return {
+    from: 'store',
     policy,
     sessions,
     refused: [],
@@ -108,10 +148,10 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
   };
 }
 
-/** Proposes removing the named sessions and their subagents, whatever the policy says, unless they are protected. */
+/** Proposes removing the named sessions and their subagents, whatever the policy says. */
 export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
   if (!context.store.remove) throw onlyByOwner(context.store);
-  const { policy, sessions, library } = await strictSurvey(context);
+  const { policy, sessions } = await strictSurvey(context);
   const { chosen, report } = select(sessions, ids);
   const removable = (session: Session): boolean => {
     const protection = protectionOf(session);
@@ -120,18 +160,12 @@ export async function proposeDelete(context: Context, { ids }: { ids: string[] }
   };
   const parents = new Set(chosen.filter(removable).map(({ id }) => id));
   const named = new Set(ids);
-  const wanted = withSubagents(sessions, parents).filter(
-    (session) => parents.has(session.id) || (!named.has(session.id) && removable(session)),
-  );
-  const staying = library.family(['store']).neededWithout(new Set(wanted.map(({ id }) => id)));
-  const needed = indexById(withSubagents(wanted, staying));
-  for (const id of needed.keys()) noteSetback(report, id, refusal('depended-on'));
-  const remove = wanted
-    .filter(({ id }) => !needed.has(id))
+  const remove = withSubagents(sessions, parents)
+    .filter((session) => parents.has(session.id) || (!named.has(session.id) && removable(session)))
     .sort(oldestFirst)
     .map((session) => sessionItem(session, ['chosen']));
   const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
-  return { ...sorted, policy, sessions, refused: report.skipped };
+  return { ...sorted, from: 'store', policy, sessions, refused: report.skipped };
 }
 
 /** Proposes removing all but the last messages of one session, unless it is protected. */
@@ -148,8 +182,50 @@ export async function proposeTrim(
     if (protection) noteSetback(report, id, refusal(protection));
     return protection ? [] : (store.trim?.(id, keepLast) ?? []);
   });
-  return { ...(await setTrackedAside(context, { ...emptyPlan(), remove })), policy, sessions, refused: report.skipped };
+  const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
+  return { ...sorted, from: 'store', policy, sessions, refused: report.skipped };
 }
+
+const TITLED_IN_JOURNAL = 50;
+
+/** Titles are read now, while the files still exist. */
+export const trashItemsOf = ({ store }: Context, chosen: readonly TrashItem[], reason: RemoveReason): Doomed[] =>
+  chosen.map(({ id, kind, bytes, batch, holder, rows, title }, position) => ({
+    id,
+    kind,
+    bytes,
+    batch,
+    holder,
+    rows,
+    reasons: [reason],
+    fingerprint: batch,
+    title: title ?? (kind === 'session' && position < TITLED_IN_JOURNAL ? store.titleOf(id, batch) : undefined),
+  }));
+
+export async function proposeEmptying(context: Context, choice: TrashChoice): Promise<Proposal> {
+  const chosen = chooseTrash(await listTrash(context), choice);
+  return proposalOf(context, 'trash', trashItemsOf(context, chosen, 'chosen'), { refused: absentFrom(chosen, choice) });
+}
+
+export async function proposeExpiry(context: Context): Promise<Proposal> {
+  const due = (await listTrash(context)).filter(({ expiresAt }) => expiresAt !== null && expiresAt <= context.now);
+  return proposalOf(context, 'trash', trashItemsOf(context, due, 'expired'));
+}
+
+export const proposeDeletingCopies = (context: Context, copies: readonly Copy[]): Proposal =>
+  proposalOf(
+    context,
+    'archive',
+    copies.map(({ id, file, bytes, label }) => ({
+      id,
+      kind: 'session',
+      bytes,
+      copy: file,
+      reasons: ['chosen'],
+      fingerprint: file,
+      title: label?.title,
+    })),
+  );
 
 export function includingTracked(proposal: Proposal): Proposal {
   const { plan, tracked } = proposal;

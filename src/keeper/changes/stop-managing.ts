@@ -12,6 +12,7 @@ import { inventoryPath } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
 import { README_FILE } from '../archive/readme';
 import { isKeptCopied, keepsEverything } from '../archive/wanted';
+import { assertRecordsAtHand } from '../identity/missing';
 import { removeMark } from '../identity/signs';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { refreshCopies } from '../keeping/refreshing';
@@ -24,8 +25,11 @@ import { momentOf, type Context } from '../records/context';
 import { changeMachine, LOCK_FILE } from '../records/locking';
 import type { PinRecord } from '../records/store-records';
 import { purgeFromIndex, shareOfIndex } from '../search/database';
+import { applyProposal } from './apply';
+import { keyInTrash, settled } from './objections';
+import { holdProposal, proposalFor } from './previews';
+import { proposeEmptying, type Proposal } from './proposals';
 import { restoreArchived } from './restoring';
-import { emptyTrash } from './trash';
 
 const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Session[] => {
   const pins = records.pins();
@@ -34,7 +38,7 @@ const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Ses
   );
 };
 
-export async function previewLeaving(context: Context): Promise<Leaving> {
+export async function previewLeaving(context: Context): Promise<Leaving & { token: string }> {
   const { store, records } = context;
   const { sessions, library, policy } = await survey(context);
   const archived = listArchive(context, library);
@@ -42,10 +46,12 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
   const doomed = await store.pinMarkers?.atRiskWithout(marked, momentOf(context, policy));
   const exposed = sessions.filter(({ id, holdsWork }) => holdsWork && doomed?.has(id));
   const willBeCopied = isKeptCopied(context);
+  const pins = [...records.pins().keys()];
   return {
+    token: holdProposal({ ...(await settled(context, await proposeEmptying(context, {}))), unpins: pins }),
     trash: tallyTrash(await listTrash(context)),
     indexBytes: shareOfIndex(context.dataFolder, records.id),
-    pins: [...records.pins().keys()],
+    pins,
     atRisk: {
       count: exposed.length,
       copied: exposed.filter((session) => session.copy === 'current' || willBeCopied(session)).length,
@@ -61,27 +67,20 @@ export async function previewLeaving(context: Context): Promise<Leaving> {
   };
 }
 
-/** What the user saw in the preview, and the archived sessions to bring back. */
-interface Agreed {
-  batches: string[];
-  pins: string[];
-  restore: string[];
-}
-
-async function assertAsPreviewed(context: Context, agreed: Agreed): Promise<void> {
-  const { batches } = tallyTrash(await listTrash(context));
-  const [seenPins, seenBatches] = [new Set(agreed.pins), new Set(agreed.batches)];
-  if (
-    batches.some((batch) => !seenBatches.has(batch)) ||
-    [...context.records.pins().keys()].some((id) => !seenPins.has(id))
-  )
+/** Leaving takes all of the trash and every pin, so it does nothing unless the preview's proposal still covers those. */
+function assertCovered(context: Context, { plan, refused, unpins }: Proposal): void {
+  for (const { id, reason, message } of refused)
+    throw new KeeperError(reason, t`The trash cannot be emptied, so nothing was done. ${id}: ${message}`);
+  const covered = new Set([...plan.remove.map(keyInTrash), ...(unpins ?? [])]);
+  const present = [...context.store.trash.list().map(keyInTrash), ...context.records.pins().keys()];
+  if (present.some((key) => !covered.has(key)))
     throw new KeeperError('changed', t`The pins or the trash have changed since the preview. Nothing was done.`);
   for (const [batch, cause] of context.store.trash.unreadable)
     throw new KeeperError('unreadable', t`The trash batch ${batch} cannot be emptied: ${errorSentence(cause)}`);
 }
 
 /** Records progress in `left`, and stops at the first step that fails. Irreversible steps come last. */
-async function withdraw(context: Context, { batches, restore }: Agreed, left: Left): Promise<void> {
+async function withdraw(context: Context, proposal: Proposal, restore: string[], left: Left): Promise<void> {
   const { store, records, job } = context;
   const stops = (step: Report): boolean => !isWhole(Object.assign(left, mergeReports(left, { ...step, done: [] })));
 
@@ -95,12 +94,13 @@ async function withdraw(context: Context, { batches, restore }: Agreed, left: Le
     Object.assign(left, { done: restored.done, pinned: restored.pinned });
     if (stops(restored)) return;
   }
-  const emptied = await emptyTrash(context, { batches });
+  const emptied = await applyProposal(context, proposal, { operation: 'delete', permanent: true });
   left.purged = emptied.done.length;
   if (stops(emptied)) return;
   await changeMachine(context, ({ unmanaged }) => ({ unmanaged: [...new Set([...unmanaged, store.ref.root])] }));
   purgeFromIndex(context.dataFolder, records.id, () => true);
   removeMark(store.ref.root);
+  records.expectNothing();
   store.trash.dismantle();
   deleteRecords(context);
 }
@@ -127,17 +127,19 @@ function deleteRecords({ store, records }: Context): void {
  * Removes our files from a store, and our records of it. Archives and backfill stay, since they may be the only copy.
  * If a step fails, the pins are put back and the store stays managed.
  */
-export async function leave(context: Context, agreed: Agreed): Promise<Left> {
+export async function leave(context: Context, { token, restore }: { token: string; restore: string[] }): Promise<Left> {
   const { store, records } = context;
+  const proposal = proposalFor(token);
   const result = await changeStore(context, async () => {
-    await assertAsPreviewed(context, agreed);
+    assertRecordsAtHand(context);
+    assertCovered(context, proposal);
     const pins = records.pins();
     const left: Left = { ...emptyReport(), pinned: [], purged: 0 };
     const noteError = (error: unknown): void => {
       if (isCancelled(error)) left.cancelled = true;
       else noteSetback(left, store.ref.name, error);
     };
-    await withdraw(context, agreed, left).catch(noteError);
+    await withdraw(context, proposal, restore, left).catch(noteError);
     if (!isWhole(left)) await putPinsBack(context, pins).catch(noteError);
     return left;
   });

@@ -27,7 +27,7 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
   };
 }
 
-/** The agent's files that are named after these sessions, in the store or in our trash, any trashed checkpoints, and our copies of the prompt history. */
+/** The files in our trash that are named after these sessions, any trashed checkpoints, and our copies of the prompt history. */
 export function tracesInStore({ store, records }: Context, ids: ReadonlySet<string>): string[] {
   const { archiving, trash } = store;
   if (!archiving) return [];
@@ -36,7 +36,6 @@ export function tracesInStore({ store, records }: Context, ids: ReadonlySet<stri
   const promptCopies = [...listCopies(records, new Set(archivedIds(records).filter(holdsPrompts))).values()].flat();
   return [
     ...promptCopies.map(({ path }) => path),
-    ...(archiving.tracesOf?.([...ids]) ?? []),
     ...trashed
       .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf?.(entry.id, id)))
       .map((entry) => trash.pathOf(entry)),

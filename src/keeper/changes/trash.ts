@@ -1,51 +1,17 @@
 import { t } from '@vscode/l10n';
-import { Refusal, unlessDiskFails } from '../../core/errors';
+import { Refusal } from '../../core/errors';
 import { Family } from '../../core/family';
-import { countKinds, indexById, totalBytes, type KindCounts } from '../../core/items';
-import { noteSetback, type Report } from '../../core/job';
-import { refusal } from '../../core/wording/refusals';
+import { countKinds, indexById, type KindCounts } from '../../core/items';
+import { noteSetback } from '../../core/job';
 import type { ShieldedReport } from '../../stores/abilities';
 import { coverSubagents, recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
-import { Library } from '../library/library';
 import { survey } from '../library/survey';
-import { listTrash, type TrashItem } from '../library/trash';
+import { absentFrom, chooseTrash, listTrash, type TrashChoice, type TrashItem } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
+import { dropSpentRecords } from './batches';
+import { trashItemsOf } from './proposals';
 import { spareFromSweeps } from './spared';
-
-const TITLED_IN_JOURNAL = 50;
-
-/** An empty choice means the whole trash. */
-export interface TrashChoice {
-  batches?: string[];
-  /** Without a batch, the id's latest removal is used. */
-  items?: { id: string; batch?: string }[];
-}
-
-export function chooseTrash(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {
-  if (!batches && !items) return [...trash];
-  const wholeBatches = new Set(batches);
-  const wanted = new Set(items?.map(({ id, batch = '' }) => `${batch}/${id}`));
-  return trash.filter(
-    ({ batch, id }) => wholeBatches.has(batch) || wanted.has(`${batch}/${id}`) || wanted.delete(`/${id}`),
-  );
-}
-
-function noteAbsent(report: Report, chosen: readonly TrashItem[], { items = [] }: TrashChoice): void {
-  const found = new Set(chosen.map(({ id }) => id));
-  for (const { id } of items) {
-    if (!found.has(id)) noteSetback(report, id, new Refusal('missing', t`It is not in the trash.`));
-  }
-}
-
-/** Builds journal items for what leaves the trash. Titles are read now, while the files still exist. */
-function leaving(context: Context, chosen: readonly TrashItem[], reasons: string[]): Intent['items'] {
-  return chosen.map(({ id, kind, bytes, batch, holder, rows, title: recorded }, position) => {
-    const title =
-      recorded ?? (kind === 'session' && position < TITLED_IN_JOURNAL ? context.store.titleOf(id, batch) : undefined);
-    return { id, kind, bytes, batch, reasons, title, holder, rows };
-  });
-}
 
 export interface Restoration extends ShieldedReport, Journaled {
   stillAtRisk: number;
@@ -67,11 +33,11 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice): P
     );
 
     const reason = t`${store.owner} would have deleted it after it was restored from the trash`;
-    const intent: Intent = { operation: 'restore', to: 'store', items: leaving(context, chosen, ['chosen']) };
+    const intent: Intent = { operation: 'restore', to: 'store', items: trashItemsOf(context, chosen, 'chosen') };
     const { moved, ...report } = await journaled(context, intent, () =>
       store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),
     );
-    noteAbsent(report, chosen, choice);
+    report.skipped.push(...absentFrom(chosen, choice));
     for (const id of lacking)
       noteSetback(
         report,
@@ -116,52 +82,4 @@ async function countAtRisk(context: Context, ids: readonly string[]): Promise<nu
   if (context.store.pinMarkers || ids.length === 0 || context.job.signal.aborted) return 0;
   const restored = new Set(ids);
   return (await survey(context)).sessions.filter(({ id, risk }) => risk !== null && restored.has(id)).length;
-}
-
-export interface Purge extends Report, Journaled {
-  counts: KindCounts;
-  freedBytes: number;
-}
-
-export function emptyTrash(context: Context, choice: TrashChoice): Promise<Purge> {
-  return changeStore(context, async () => {
-    const chosen = chooseTrash(await listTrash(context), choice);
-    const report = await purge(context, chosen, 'empty-trash', 'chosen');
-    noteAbsent(report, chosen, choice);
-    return report;
-  });
-}
-
-export const expiredIn = (trash: readonly TrashItem[], now: number): TrashItem[] =>
-  trash.filter(({ expiresAt }) => expiresAt !== null && expiresAt <= now);
-
-export function expireTrash(context: Context): Promise<Purge> {
-  return changeStore(context, async () =>
-    purge(context, expiredIn(await listTrash(context), context.now), 'expire', 'expired'),
-  );
-}
-
-async function purge(
-  context: Context,
-  wanted: readonly TrashItem[],
-  operation: Intent['operation'],
-  reason: string,
-): Promise<Purge> {
-  // A fork that stays in the trash cannot be restored without what it points into.
-  const going = new Set(wanted.map(({ id }) => id));
-  const needed = new Library(context).family(wanted.length > 0 ? ['trash'] : []).neededWithout(going);
-  const chosen = wanted.filter(({ id }) => !needed.has(id));
-  const intent: Intent = { operation, to: 'nowhere', items: leaving(context, chosen, [reason]) };
-  const { moved, ...report } = await journaled(context, intent, () => context.store.trash.purge(chosen, context.job));
-  for (const id of going) if (needed.has(id)) noteSetback(report, id, refusal('depended-on'));
-  dropSpentRecords(context);
-  return { ...report, counts: countKinds(moved), freedBytes: report.freedBytes ?? totalBytes(moved) };
-}
-
-/** Deletes the records of empty batches. The caller holds the lock, so no batch is about to be filled. */
-export function dropSpentRecords({ store, records }: Context): void {
-  const inUse = new Set([...store.trash.list().map(({ batch }) => batch), ...store.trash.unreadable.keys()]);
-  for (const batch of records.recordedBatches()) {
-    if (!inUse.has(batch) && records.removal(batch).peek()) unlessDiskFails(() => records.removal(batch).delete());
-  }
 }

@@ -4,11 +4,11 @@ import { emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { DAY } from '../../core/times';
 import { copiesOf } from '../archive/copies';
 import { changeStore } from '../library/intent';
-import { listTrash, type TrashItem } from '../library/trash';
+import { listTrash, type TrashChoice, type TrashItem } from '../library/trash';
 import { parseSchedule, scheduleOf, type Context } from '../records/context';
 import { readJournal } from '../records/journal';
 import { restoreArchived, restoreResumeFiles } from './restoring';
-import { restoreFromTrash, type Restoration, type TrashChoice } from './trash';
+import { restoreFromTrash, type Restoration } from './trash';
 
 interface Undoable {
   at: number;

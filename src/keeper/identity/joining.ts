@@ -38,8 +38,10 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
     if (own && old)
       into.identity.write({
         ...own,
+        mark: own.mark ?? old.mark,
         formerRoots: [...(old.formerRoots ?? []), old.store.root, ...(own.formerRoots ?? [])],
       });
+    from.expectNothing();
     // What is left now is caches, and records that have been merged.
     for (const { name } of entriesOf(from.folder))
       if (from.pathOf(name) !== from.identity.path && name !== LOCK_FILE)

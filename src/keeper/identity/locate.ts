@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
+import { isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { sameInMainWorkTree } from '../../system/git';
@@ -15,7 +16,7 @@ import {
 } from '../records/store-records';
 import { joinRecords, lapseApproval } from './joining';
 import { isInPlace, isPresumedInPlace, kinshipTest, predatesSigns } from './kinship';
-import { folderSignOf, hasMark, isSameFolder, signsAt } from './signs';
+import { folderSignOf, hasMark, isOutOfReach, isSameFolder, signsAt } from './signs';
 
 // Finds the records of a store by who it is, not by where it lies. The rules are in docs/keeping.md.
 
@@ -55,7 +56,7 @@ export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]
 
   const sharesHistory = kinshipTest(ref);
   const related = elsewhere.filter((each) => bySign([each]) ?? (leadsTo(each, root) || sharesHistory(each)));
-  const gone = related.filter((each) => !isInPlace(each));
+  const gone = related.filter((each) => !isInPlace(each) && (isSameFolder(each.identity, root) || isSurelyGone(each)));
   const signed = proven ?? bySign(gone);
   const found =
     signed ??
@@ -68,8 +69,7 @@ export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]
     return settle(found.records, root, () => {
       // This throws for a damaged or a newer file, so that nothing is written beside it.
       found.records.identity.read();
-      // Shared sessions are good evidence of a move, but a cloned repository can have them too.
-      if (!signed && found.identity.store.root !== root) lapseApproval(found.records);
+      if (!keepsApproval(found.identity, ref)) lapseApproval(found.records);
       // Only release 0.1.0 began new records after a move. Records with signs belong to a store of their own.
       const unsigned = [...atPath, ...elsewhere].filter((each) => each !== found && !each.identity.signs);
       joinGoneRelatives(ref, found.records, unsigned);
@@ -85,6 +85,19 @@ export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]
       records.answer({ keepEverything: true });
     noteArrival(records, ref, { successorOf: (related[0] ?? atPath[0])?.records.id });
   });
+}
+
+/** A missing folder above the project may be a drive that is away. What we see here could then be its backup. */
+const isSurelyGone = ({ records, identity: { store } }: KnownStore): boolean =>
+  statOf(store.root) !== undefined ||
+  (statOf(path.dirname(path.dirname(store.root))) !== undefined && !isOutOfReach(records));
+
+/** Our id and shared sessions show a move, but a backup has them too. An agent's home that is made anew is another. */
+function keepsApproval(identity: Identity, ref: StoreRef): boolean {
+  if (identity.store.root !== ref.root) return isSameFolder(identity, ref.root);
+  // A device's number can change at a restart.
+  const [before, now] = [identity.signs?.folder, folderSignOf(ref.root)].map((sign) => sign?.replace(/^\d+:/, ''));
+  return !isSharedHome(ref) || before === undefined || before === now;
 }
 
 /** Whether a link at the old path leads to `root`. */

@@ -10,6 +10,7 @@ import { knownStores, type KnownStore } from '../records/store-records';
 import { joinRecords } from './joining';
 import { holdsAnything, isPresumedInPlace } from './kinship';
 import { noteArrival } from './locate';
+import { missingRecordsOf } from './missing';
 import { hasMark, isSameFolder, newMark, writeMark } from './signs';
 
 /** A store that is gone and may be this one, though only a name, a git remote or a past copy says so. */
@@ -74,6 +75,8 @@ export async function markStore(context: Context): Promise<void> {
   const known = records.identity.peek();
   if (!store.remove || !statOf(root) || known?.left || (known && hasMark(known, root)) || !holdsAnything(records))
     return;
+  // A new id would hide that the records of the old one are missing.
+  if (missingRecordsOf(context)) return;
   await tryUnderLock(context, () => {
     noteArrival(records, store.ref);
     const identity = records.identity.read();

@@ -1,4 +1,3 @@
-import * as z from 'zod';
 import { throwIfCancelled } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { statOf } from '../../system/files';
@@ -9,17 +8,6 @@ import { isUpToDate } from '../archive/copying';
 import { folderEntry } from '../archive/label';
 import { keepsEverything } from '../archive/wanted';
 import type { Context } from '../records/context';
-import { RecordFile } from '../records/record-file';
-
-const forgottenSchema = z.object({ ids: z.array(z.string()) });
-
-/** The remains that Forget has left in the store, and that must not be copied again. */
-const forgottenFile = ({ records }: Context) => new RecordFile(records.pathOf('forgotten.json'), forgottenSchema);
-
-/** A damaged record keeps too much rather than too little. The next Forget names it. */
-export const isForgotten = (context: Context, id: string): boolean =>
-  context.store.archiving?.otherHistory?.about(id)?.kind === 'remains' &&
-  (forgottenFile(context).peek()?.ids.includes(id) ?? false);
 
 /** The ids among `candidates` that are the remains of one of these sessions, or are such remains themselves. */
 export function remainsAmong({ store }: Context, candidates: Iterable<string>, ids: ReadonlySet<string>): string[] {
@@ -29,14 +17,6 @@ export function remainsAmong({ store }: Context, candidates: Iterable<string>, i
   });
 }
 
-/** The caller holds the store's lock. */
-export function neverCopyRemainsOf(context: Context, ids: ReadonlySet<string>): void {
-  const present = context.store.archiving?.otherHistory?.list().map(({ id }) => id) ?? [];
-  const remains = remainsAmong(context, present, ids);
-  const file = forgottenFile(context);
-  if (remains.length > 0) file.write({ ids: [...new Set([...(file.read()?.ids ?? []), ...remains])] });
-}
-
 /** What Keep Everything must copy besides the sessions. */
 export function otherHistoryDue(context: Context, copiesById: CopiesById): Session[] {
   const { archiving } = context.store;
@@ -44,7 +24,7 @@ export function otherHistoryDue(context: Context, copiesById: CopiesById): Sessi
   if (!history || !keepsEverything(context) || !statOf(context.store.ref.root)) return [];
   return history.list().filter((thing) => {
     const { id } = thing;
-    if (isUpToDate(archiving, thing, copiesById.get(id)?.[0]) || isForgotten(context, id)) return false;
+    if (isUpToDate(archiving, thing, copiesById.get(id)?.[0])) return false;
     const ofSession = copiesById.has(id) ? [] : copiesById.get(history.about(id)?.sessionId ?? '');
     return !ofSession?.some((copy) => holdsRemains(context, copy, id));
   });

@@ -13,7 +13,7 @@ import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, tryUnderLock, withStoreLock } from '../records/locking';
 import { surveyAndRestorePins } from './markers';
-import { isForgotten, otherHistoryDue } from './other-history';
+import { otherHistoryDue } from './other-history';
 
 /** Copying releases the store's lock this often, so that other work can take it. */
 const RUN_MS = 2000;
@@ -79,8 +79,9 @@ export async function copyEach(
           const position = next++;
           job.progress(position, sessions.length);
           const session = sessions[position] as Session;
-          if (!wasCopiedMeanwhile(session) && !isForgotten(context, session.id))
-            reports[position] = await copy(writer, session);
+          // Forget may have taken it while we waited for the lock.
+          const isThere = session.isResumeOnly ?? context.store.has({ id: session.id, kind: 'session' });
+          if (isThere && !wasCopiedMeanwhile(session)) reports[position] = await copy(writer, session);
         }
       };
       await Promise.all(Array.from({ length: AT_ONCE }, work));

@@ -9,6 +9,7 @@ import { statOf } from '../../system/files';
 import { trackedUnder } from '../../system/git';
 import type { CopiesById } from '../archive/copies';
 import { noteArrival } from '../identity/locate';
+import { missingRecordsOf } from '../identity/missing';
 import { fallbackPolicyOf, momentOf, parseSchedule, policyOf, scheduleOf, type Context } from '../records/context';
 import { tryUnderLock } from '../records/locking';
 import { machineFile } from '../records/machine-record';
@@ -64,7 +65,7 @@ export async function survey(context: Context, options: ScanOptions = {}): Promi
     });
   const [startedAt, isChanging] = [Date.now(), hasOpenIntent(context)];
   const { scan, library, unreadable } = await openLibrary(context, options, policy);
-  blocker = scan.blocker ?? blocker ?? unreadable.pins ?? unreadable.archive ?? null;
+  blocker = scan.blocker ?? blocker ?? missingRecordsOf(context) ?? unreadable.pins ?? unreadable.archive ?? null;
   register(context);
   await noteSessions(context, library, isChanging ? null : startedAt);
   // Resume files lie outside the store, so they count towards none of its limits.
@@ -115,6 +116,7 @@ function register({ records, target }: Context): void {
     // A store that is gone is opened from other workspaces, whose settings must not be saved as its own.
     if (!statOf(store.root) || isOnlyFound) return;
     if (!records.identity.read()) noteArrival(records, store);
+    records.noteExpected();
     const known = records.identity.read();
     const editor = target.frontEnd === 'editor' ? { limits, schedule, trusted } : known?.editor;
     if (known && (known.left || known.found || known.dropped || !isDeepStrictEqual(known.editor, editor)))

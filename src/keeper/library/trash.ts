@@ -1,5 +1,9 @@
+import { t } from '@vscode/l10n';
 import { compareText, indexById, tally, type Item, type Tally } from '../../core/items';
+import type { Setback } from '../../core/job';
+import { isoTime } from '../../core/times';
 import type { TrashEntry } from '../../stores/store';
+import { bootNow, clockGainSince } from '../../system/clock';
 import type { CopiesById } from '../archive/copies';
 import type { Context } from '../records/context';
 import type { RemovalRecord } from '../records/store-records';
@@ -13,8 +17,17 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
   expiresAt: number | null;
 }
 
-export const isKeptElsewhere = ({ id, copied }: TrashItem, copiesById: CopiesById): boolean =>
-  copied === true && copiesById.get(id)?.[0]?.problem === null;
+export const isKeptElsewhere = ({ id, holder = id, copied }: TrashItem, copiesById: CopiesById): boolean =>
+  copied === true && copiesById.get(holder)?.[0]?.problem === null;
+
+/** A jump of the clock is no time spent in the trash. */
+export function redated(record: RemovalRecord): RemovalRecord {
+  const gain = clockGainSince(record.boot);
+  const later = (time: string): string => isoTime(Date.parse(time) + gain);
+  return gain === 0
+    ? record
+    : { ...record, removedAt: later(record.removedAt), expiresAt: later(record.expiresAt), boot: bootNow() };
+}
 
 /** The latest removal first. */
 export async function listTrash({ store, records, job }: Context): Promise<TrashItem[]> {
@@ -23,7 +36,8 @@ export async function listTrash({ store, records, job }: Context): Promise<Trash
   for (const entry of store.trash.list()) {
     await job.pause();
     if (!batches.has(entry.batch)) {
-      const record = records.removal(entry.batch).peek();
+      const saved = records.removal(entry.batch).peek();
+      const record = saved && redated(saved);
       batches.set(entry.batch, { record, items: indexById(record?.items ?? []) });
     }
     const batch = batches.get(entry.batch);
@@ -69,3 +83,27 @@ export const tallyTrash = (trash: readonly TrashItem[]): TrashTally => ({
     null,
   ),
 });
+
+/** An empty choice means the whole trash. */
+export interface TrashChoice {
+  batches?: string[];
+  /** Without a batch, the id's latest removal is used. */
+  items?: { id: string; batch?: string }[];
+}
+
+export function chooseTrash(trash: readonly TrashItem[], { batches, items }: TrashChoice): TrashItem[] {
+  if (!batches && !items) return [...trash];
+  const wholeBatches = new Set(batches);
+  const wanted = new Set(items?.map(({ id, batch = '' }) => `${batch}/${id}`));
+  return trash.filter(
+    ({ batch, id }) => wholeBatches.has(batch) || wanted.has(`${batch}/${id}`) || wanted.delete(`/${id}`),
+  );
+}
+
+/** The items that were asked for by name, and are not among those chosen. */
+export function absentFrom(chosen: readonly TrashItem[], { items = [] }: TrashChoice): Setback[] {
+  const found = indexById(chosen);
+  return items.flatMap(({ id }) =>
+    found.has(id) ? [] : { id, reason: 'missing', message: t`It is not in the trash.` },
+  );
+}

@@ -2,8 +2,9 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { emptyReport } from '../../core/job';
 import { commandLine } from '../../core/shell';
+import type { Loss } from '../../core/wording/losses';
 import type { HandedAction, OwnerCommands } from '../../stores/abilities';
-import { closePreview, openPreview, type Subject } from '../changes/previews';
+import { closePreview, openPreview, previewLoss, type Subject } from '../changes/previews';
 import { fallbackPolicyOf, policyOf, shellOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
 import { assertWritable } from '../records/locking';
@@ -16,6 +17,8 @@ export interface Handing {
   /** A dry run, where there is one, comes first. */
   commands: string[];
   caveats: string[];
+  /** For the editor's question before a prune. */
+  loss?: Loss;
 }
 
 function handOver(context: Context, action: HandedAction, ids: readonly string[] | 'at-risk' = []): Handing {
@@ -62,7 +65,8 @@ export const byOwner = {
     if (subject.keep?.length)
       throw new KeeperError('usage', t`${context.store.owner} can keep a session only if it is pinned.`);
     // The command line goes on to print the plan, while the editor shows only the agent's command.
-    if (context.caller.frontEnd === 'editor') closePreview(context, preview);
-    return { ...preview, handover: handOver(context, 'prune') };
+    const loss = context.caller.frontEnd === 'editor' ? await previewLoss(context, preview) : undefined;
+    if (loss) closePreview(context, preview);
+    return { ...preview, handover: { ...handOver(context, 'prune'), loss } };
   },
 };

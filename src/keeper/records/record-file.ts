@@ -31,6 +31,19 @@ export function makePrivateFolder(folder: string): void {
   }
 }
 
+/** Missing is not empty. `cause` says what is missing, and how to get it back. */
+export const missingRecords = (cause: string): KeeperError =>
+  new KeeperError(
+    'missing-records',
+    t`${cause} Until then nothing is removed here. To go on without it, run "session-keeper relink --afresh".`,
+  );
+
+export interface RecordOptions {
+  disposable?: boolean;
+  /** Whether the file is known to have existed. Reading it throws then, if it is gone. */
+  isExpected?: () => boolean;
+}
+
 /**
  * A versioned JSON file in the data folder. One from a newer release is never written over, nor is a damaged one,
  * unless it is `disposable`: a cache or a count, which then starts afresh.
@@ -41,11 +54,13 @@ export class RecordFile<T extends object> {
   constructor(
     readonly path: string,
     private readonly schema: z.ZodType<T>,
-    private readonly options = { disposable: false },
+    private readonly options: RecordOptions = {},
   ) {}
 
   read(): T | undefined {
     const stats = statOf(this.path);
+    if (!stats && this.options.isExpected?.())
+      throw missingRecords(t`${this.path} is missing, and with it what you chose to keep. Put it back.`);
     if (!stats) return undefined;
     const stamp = changeStamp(stats);
     if (this.cached?.stamp === stamp) return this.cached.value;

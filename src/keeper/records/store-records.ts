@@ -1,11 +1,12 @@
 import * as path from 'node:path';
 import * as z from 'zod';
 import { maskSecrets } from '../../core/backfill/secrets';
+import { unlessDiskFails } from '../../core/errors';
 import { indexById, ITEM_KINDS } from '../../core/items';
 import { isoTime, parseTime } from '../../core/times';
 import { entriesOf } from '../../system/files';
 import { Catalog } from './catalog';
-import { RecordFile } from './record-file';
+import { RecordFile, type RecordOptions } from './record-file';
 
 export const time = z.iso.datetime();
 export const policySchema = z.record(z.string(), z.number().nullable());
@@ -41,6 +42,8 @@ const identitySchema = z.object({
   signs: signsSchema.optional(),
   /** The id that we wrote into the store. */
   mark: z.string().optional(),
+  /** The records that hold something which the user chose to keep, so that their loss is noticed. */
+  expects: z.array(z.string()).optional(),
   /** The records of the store that this one was copied from, or whose path it took. */
   successorOf: z.string().optional(),
   /** The user has stopped managing it. Only its archive or its backfill is left. */
@@ -82,13 +85,20 @@ const answersSchema = z.looseObject({
 const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until: time })) });
 /** `copied` if the archive held all of the session when it was removed. */
 const trashedSchema = itemSchema.extend({ copied: z.boolean().optional() });
-const removalSchema = z.object({ removedAt: time, expiresAt: time, items: z.array(trashedSchema) });
+const removalSchema = z.object({
+  removedAt: time,
+  expiresAt: time,
+  boot: z.object({ id: z.string(), at: z.number() }).optional(),
+  items: z.array(trashedSchema),
+});
 
 export type Signs = z.infer<typeof signsSchema>;
 export type Identity = z.infer<typeof identitySchema>;
 export type PinRecord = z.infer<typeof pinsSchema>['pins'][number];
 export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
+
+const [PINS, ANSWERS] = ['pins.json', 'answers.json'];
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
 
@@ -127,6 +137,7 @@ export class StoreRecords {
   readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
   readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
+  private readonly pinsFile: RecordFile<z.infer<typeof pinsSchema>>;
   private readonly files = new Map<string, RecordFile<object>>();
 
   constructor(
@@ -137,7 +148,10 @@ export class StoreRecords {
     this.catalog = new Catalog(this.folder, ['catalog-1.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json']);
     this.identity = this.file('store.json', identitySchema);
     this.spared = this.file('spared.json', sparedSchema);
-    this.answers = this.file('answers.json', answersSchema);
+    const expected = <T extends object>(name: string, schema: z.ZodType<T>): RecordFile<T> =>
+      this.file(name, schema, { isExpected: () => this.identity.peek()?.expects?.includes(name) ?? false });
+    this.answers = expected(ANSWERS, answersSchema);
+    this.pinsFile = expected(PINS, pinsSchema);
   }
 
   pathOf(...names: string[]): string {
@@ -145,27 +159,43 @@ export class StoreRecords {
   }
 
   /** One object for each name, so that an unchanged file is parsed once. */
-  file<T extends object>(name: string, schema: z.ZodType<T>, options?: { disposable: boolean }): RecordFile<T> {
+  file<T extends object>(name: string, schema: z.ZodType<T>, options?: RecordOptions): RecordFile<T> {
     const file = this.files.get(name) ?? new RecordFile(this.pathOf(name), schema, options);
     this.files.set(name, file);
     return file as RecordFile<T>;
   }
 
   pins(): Map<string, PinRecord> {
-    return indexById(this.file('pins.json', pinsSchema).read()?.pins ?? []);
+    return indexById(this.pinsFile.read()?.pins ?? []);
   }
 
   pinsForDisplay(): Map<string, PinRecord> {
-    return indexById(this.file('pins.json', pinsSchema).peek()?.pins ?? []);
+    return indexById(this.pinsFile.peek()?.pins ?? []);
   }
 
   savePins(pins: ReadonlyMap<string, PinRecord>): void {
-    this.file('pins.json', pinsSchema).write({ pins: [...pins.values()] });
+    this.pinsFile.write({ pins: [...pins.values()] });
+    this.noteExpected();
   }
 
   /** An `undefined` value takes that answer back. */
   answer(answers: Answers): void {
     this.answers.write({ ...this.answers.read(), ...answers });
+    this.noteExpected();
+  }
+
+  /** After a failure, the next survey notes them. */
+  noteExpected(): void {
+    const identity = this.identity.peek();
+    const held = [this.pinsFile.peek()?.pins.length ? PINS : [], this.answers.peek()?.keepEverything ? ANSWERS : []];
+    const added = held.flat().filter((name) => !identity?.expects?.includes(name));
+    if (identity && added.length > 0)
+      unlessDiskFails(() => this.identity.write({ ...identity, expects: [...(identity.expects ?? []), ...added] }));
+  }
+
+  expectNothing(): void {
+    const identity = this.identity.read();
+    if (identity?.expects) this.identity.write({ ...identity, expects: undefined });
   }
 
   removal(batch: string): RecordFile<RemovalRecord> {

@@ -6,9 +6,8 @@ import { emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { largestFirst, tierOf, type Freed, type Held, type Offer, type Space } from '../../core/space';
 import { folderOfCategory, type Category } from '../../stores/store';
 import { volumeOf } from '../../system/disk';
-import { deleteArchived } from '../changes/deleting-copies';
 import { applyPreview, closePreview, previewOf, type Preview, type Ticks } from '../changes/previews';
-import { emptyTrash } from '../changes/trash';
+import { missingRecordsOf } from '../identity/missing';
 import type { MachineScope } from '../machine/listing';
 import { compact } from '../maintenance/compaction';
 import type { Context, HomeContext, Target } from '../records/context';
@@ -18,7 +17,7 @@ import { offersInDataFolder, offersInStore, type StoreOffer } from './offers';
 import { deduct, measureInto, recallMachine } from './sizes';
 
 /** An offer with all that is needed to take it, exactly as it was listed. */
-export interface OpenOffer extends Offer, Pick<StoreOffer, 'batches' | 'copies'> {
+export interface OpenOffer extends Offer {
   target: Target;
   preview?: Preview;
   /** Only the agent may remove this, so we can but show its command. */
@@ -59,8 +58,9 @@ export async function spaceOn(
     const { root } = target.store;
     const [isHere, readOnly] = [volume === disk.id, readOnlyCause(context)];
     const isWorthIt = ({ count, bytes }: StoreOffer): boolean => count > 0 && bytes > 0;
-    const inStore = isHere && !readOnly ? (await offersInStore(context, surveyed, dataIsHere)).filter(isWorthIt) : [];
-    const inData = dataIsHere && !readOnly ? offersInDataFolder(context, surveyed).filter(isWorthIt) : [];
+    const mayOffer = !readOnly && !missingRecordsOf(context);
+    const inStore = isHere && mayOffer ? (await offersInStore(context, surveyed, dataIsHere)).filter(isWorthIt) : [];
+    const inData = dataIsHere && mayOffer ? (await offersInDataFolder(context, surveyed)).filter(isWorthIt) : [];
     dataOffered += totalBytes(inData);
     if (isHere) space.holders.push({ name, bytes: totalBytes(categories) });
     for (const { takes, proposal, ...offer } of [...inStore, ...inData]) {
@@ -73,7 +73,7 @@ export async function spaceOn(
         name,
         target,
         preview,
-        isForOwner: proposal !== undefined && !context.store.remove,
+        isForOwner: proposal?.from === 'store' && !context.store.remove,
       });
     }
     if (!isHere) return;
@@ -108,10 +108,8 @@ export async function spaceOn(
 /** Deletes for good, or archives. `ticks` narrow an offer that the user has reviewed. */
 export async function takeOffer(
   context: Context,
-  { offer: { kind, preview, batches = [], copies = [] }, ticks }: { offer: OpenOffer; ticks?: Ticks },
+  { offer: { kind, preview }, ticks }: { offer: OpenOffer; ticks?: Ticks },
 ): Promise<Freed> {
-  if (kind === 'trash') return emptyTrash(context, { batches });
-  if (kind === 'archives') return deleteArchived(context, { items: copies });
   if (kind === 'compact') return { ...(await compact(context)), done: [kind] };
   const archive = tierOf({ kind }) === 1;
   const removal = await applyPreview(context, {

@@ -7,7 +7,8 @@ import { removeCopies } from '../archive/removing';
 import { salvage } from '../archive/rewriting';
 import { unusableTarFiles } from '../archive/version-1';
 import { ArchiveWriter } from '../archive/writer';
-import { deleteArchived } from '../changes/deleting-copies';
+import { applyProposal } from '../changes/apply';
+import { proposeDeletingCopies } from '../changes/proposals';
 import { changeStore } from '../library/intent';
 import type { Context } from '../records/context';
 
@@ -34,7 +35,8 @@ export function deleteDamage(context: Context, found: readonly Copy[]): Promise<
     } finally {
       writer.finish();
     }
-    const { done } = await deleteArchived(context, { items: lost });
+    const manner = { operation: 'delete', permanent: true } as const;
+    const { done } = await applyProposal(context, proposeDeletingCopies(context, lost), manner);
     return [...new Set([...done, ...copies.filter((copy) => !lost.includes(copy)).map(({ id }) => id)])];
   });
 }

@@ -1,22 +1,23 @@
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError, throwIfCancelled } from '../../core/errors';
-import { countKinds, type Plan } from '../../core/items';
-import { emptyReport } from '../../core/job';
+import { countKinds, type Item, type Plan } from '../../core/items';
+import { emptyReport, type Report } from '../../core/job';
 import { spare } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { sentences } from '../../core/text';
 import { parseTime } from '../../core/times';
 import { describeExpiry, describeUnavailable } from '../../core/wording/summaries';
 import { statOf } from '../../system/files';
-import type { Removal } from '../changes/apply';
+import { applyProposal, type Removal } from '../changes/apply';
 import { loosenApproval } from '../changes/approval';
 import { applySweep, describeHold, proposeSweep, standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
-import { expiredIn, expireTrash, type Purge } from '../changes/trash';
+import { redateBatches } from '../changes/batches';
+import { settled } from '../changes/objections';
+import { proposeExpiry } from '../changes/proposals';
 import { markStore } from '../identity/relink';
 import { isOutOfReach } from '../identity/signs';
 import { changeStore } from '../library/intent';
 import { openLibrary } from '../library/opening';
-import { listTrash, type TrashItem } from '../library/trash';
 import { fallbackPolicyOf, policyOf, scheduleOf, type Context } from '../records/context';
 import { readTotals } from '../records/journal';
 import { keepUp, keepUpUnlessQuiet, type KeepingPass } from './passes';
@@ -31,7 +32,7 @@ interface Verdict {
 
 /** Copying and trash expiry run even when `hold` stops the pruning. */
 export interface Sweep extends Verdict, KeepingPass {
-  expired: Purge;
+  expired: Report & Pick<Removal, 'unrecorded' | 'counts' | 'freedBytes'>;
   /** Only for the command line, since it is too large to send to the editor. */
   plan?: Plan;
   removal: Removal | null;
@@ -54,12 +55,12 @@ const verdictOf = ({ store }: Context, hold: Hold | null, policy: Policy): Verdi
 });
 
 /** Whether a sweep would prune, and what would expire from the trash. `openPreview` gives what it would prune. */
-export async function previewSweep(context: Context): Promise<Verdict & { expired: TrashItem[] }> {
+export async function previewSweep(context: Context): Promise<Verdict & { expired: Item[] }> {
   const policy = policyOf(context);
   await learnWhetherOwnerPrunes(context);
   return {
     ...verdictOf(context, standingHold(context, policy), policy),
-    expired: expiredIn(await listTrash(context), context.now),
+    expired: (await settled(context, await proposeExpiry(context))).plan.remove,
   };
 }
 
@@ -69,6 +70,12 @@ export interface UpkeepRequest {
   /** For a pass over every store: its copies are left alone if nothing has changed since a pass that went well. */
   skipsQuiet?: boolean;
 }
+
+export const expireTrash = (context: Context): Promise<Removal> =>
+  changeStore(context, async () => {
+    redateBatches(context);
+    return applyProposal(context, await proposeExpiry(context), { operation: 'expire', permanent: true });
+  });
 
 /** The one pass behind the timer, `sweep` and the editor's scheduler: copy, verify, expire, prune. */
 export async function upkeep(context: Context, { prunes, skipsQuiet = false }: UpkeepRequest): Promise<Sweep> {

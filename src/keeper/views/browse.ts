@@ -3,6 +3,8 @@ import { sessionOrder, type GroupId, type SortOrder } from '../../core/groups';
 import type { Session } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { titleWithKin } from '../../core/wording/words';
+import { keepsEverything } from '../archive/wanted';
+import { lacksSoundCopy } from '../changes/objections';
 import { listArchive, type ArchivedRow } from '../library/archived';
 import { archiveAloneAfter } from '../library/opening';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
@@ -18,6 +20,8 @@ export interface TrashRow extends TrashItem {
   title: string;
   path: string;
   kept: boolean;
+  /** Keep Everything keeps it from being deleted, since it may be the only copy. */
+  isHeld: boolean;
 }
 
 const filters = {
@@ -92,12 +96,13 @@ export async function sidebarRows(
 }
 
 export async function trashRows(context: Context, request: PageRequest): Promise<Page<TrashRow>> {
-  const { trash, surveyed } = await sidebarOf(context);
+  const [{ trash, surveyed }, isKept] = [await sidebarOf(context), keepsEverything(context)];
   return searchedPageOf(context, trash, request, (item) => ({
     ...item,
     title: titleOfItem(context, item),
     path: context.store.trash.pathOf(item),
     kept: isKeptElsewhere(item, surveyed.copiesById),
+    isHeld: isKept && lacksSoundCopy(item, surveyed.copiesById),
   }));
 }
 

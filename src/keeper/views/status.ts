@@ -12,6 +12,7 @@ import { sizeOfCopies } from '../archive/copies';
 import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
 import { autoPruneOf, describeSchedule } from '../changes/approval';
 import { standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
+import { missingRecordsOf } from '../identity/missing';
 import { relinkOffer } from '../identity/relink';
 import { absentAmongCopies } from '../library/archived';
 import { estimateFrom } from '../library/estimate';
@@ -56,6 +57,8 @@ export interface Status {
   archive: Tally & Proof & { restorable: number; keepEverything: boolean; copiesDue: number; uncopyable: number };
   /** A store that is gone and may be this one. */
   relinkOffer: StoreRef | null;
+  /** Which of our records are missing, if some are. */
+  missingRecords: string | null;
   advice: Estimate & { helps: boolean };
   sizeOutOfReach: Plan['sizeOutOfReach'];
 }
@@ -113,6 +116,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
       ...proofOf(context, sessions, survey.copiesById),
     },
     relinkOffer: relinkOffer(context),
+    missingRecords: missingRecordsOf(context)?.message ?? null,
     advice: { ...estimate, helps: helps(estimate, disk) },
     sizeOutOfReach: plan.sizeOutOfReach,
   };

@@ -1,6 +1,5 @@
 import { t } from '@vscode/l10n';
-import { Refusal } from '../../core/errors';
-import { isSession, tableOf, type Item } from '../../core/items';
+import { tableOf, type Item } from '../../core/items';
 import { changeEach, mergeReports, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
@@ -128,11 +127,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
     moment: Moment,
     secure?: (item: Item) => Promise<void>,
   ): Promise<Report> {
-    const securing = await changeEach(secure ? wanted : [], moment.job, async (item) => {
-      if (isSession(item)) await secure?.(item);
-      else if (disposal === 'permanent')
-        throw new Refusal('unsupported', t`Only sessions can be archived. Prune these rows instead.`);
-    });
+    const securing = await changeEach(secure ? wanted : [], moment.job, (item) => secure?.(item));
     const [secured, held] = [new Set(securing.done), { ...securing, done: [] }];
     const items = secure ? wanted.filter(({ id }) => secured.has(id)) : wanted;
     if (items.length === 0 || held.cancelled) return held;

@@ -231,3 +231,20 @@ export async function bundleCensus(root: string, owners: Map<string, string>): P
     ...archived.flatMap(({ files }) => sightings(unbundled(files), 'archive')),
   ];
 }
+
+export function rowsIn(file: string, table: string): unknown[] {
+  const database = new DatabaseSync(file, { readOnly: true });
+  try {
+    const has = database.prepare('SELECT 1 FROM sqlite_master WHERE name = ?').get(table);
+    return has ? database.prepare(`SELECT * FROM ${table}`).all() : [];
+  } finally {
+    database.close();
+  }
+}
+
+/** All that the sound copies in a data folder hold of their sessions' own files. */
+export async function archivedText(dataFolder: string): Promise<string> {
+  const stores = path.join(dataFolder, 'stores');
+  const copies = await Promise.all(namesIn(stores).map((name) => soundCopies(path.join(stores, name))));
+  return copies.flatMap((own) => own.flatMap(({ files }) => files.map(([, content]) => content.toString()))).join();
+}

@@ -64,8 +64,8 @@ describe('the worker', () => {
   it('waits for the store, can be cancelled meanwhile, and reports its own death', async () => {
     await holdLock(store.root);
     const cancel = new AbortController();
-    const waiting = client.call('emptyTrash', targetOf(store), {}, { signal: cancel.signal });
-    const doomed = client.call('emptyTrash', targetOf(store), {});
+    const waiting = client.call('undo', targetOf(store), undefined, { signal: cancel.signal });
+    const doomed = client.call('undo', targetOf(store), undefined);
     await client.call('overview', targetOf(store), {});
     cancel.abort();
     await assert.rejects(waiting, { code: 'cancelled' });

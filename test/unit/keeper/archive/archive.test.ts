@@ -2,9 +2,8 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { forget, previewForgetting } from '../../../../src/keeper/changes/forget';
 import { listCopies } from '../../../../src/keeper/archive/copies';
-import { deleteArchived } from '../../../../src/keeper/changes/deleting-copies';
-import { forget } from '../../../../src/keeper/changes/forget';
 import { restoreArchived } from '../../../../src/keeper/changes/restoring';
 import { refreshCopies, setKeepEverything } from '../../../../src/keeper/keeping/refreshing';
 import { appendToJournal } from '../../../../src/keeper/records/journal';
@@ -14,6 +13,7 @@ import { filesHolding, filesIn, plainContentOf, recoverByHand, writeCopy } from 
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { ask, contextOf, jobCancelledAfter, reasonsOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
+import { deleteNow } from '../../../support/routes';
 import { readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
 import { eventLine, TestStore, turnEvents, writeResumeFile } from '../../../support/vtcode-store';
@@ -331,12 +331,9 @@ describe('the archive', () => {
     const id = store.add();
     cli(store, 'pin', id);
     cli(store, 'unpin', id);
-    const seen = { inStore: true, archivedAt: Date.parse(archived()[0].archivedAt) };
-    fs.rmSync(store.file(id), { recursive: true });
-    assert.deepEqual(
-      reasonsOf((await deleteArchived(contextOf(store), { items: [{ id, generation: 1, seen }] })).skipped),
-      { [id]: 'changed' },
-    );
+    const subject = { of: 'archive' as const, items: [{ id, generation: 1 }] };
+    const { skipped } = await deleteNow(store, subject, () => fs.rmSync(store.file(id), { recursive: true }));
+    assert.deepEqual([reasonsOf(skipped), idsOf(archived())], [{ [id]: 'changed' }, [id]]);
   });
 
   it('takes archived subagents along on restore and forget, and names what it leaves', () => {
@@ -370,7 +367,8 @@ describe('the archive', () => {
     const archived = store.add();
     cli(store, 'archive', archived);
     cli(store, 'keep-everything', 'on');
-    const report = await forget(contextOf(store, {}, jobCancelledAfter(1)), { ids: [...ids, archived] });
+    const preview = await previewForgetting(contextOf(store), { ids: [...ids, archived] });
+    const report = await forget(contextOf(store, {}, jobCancelledAfter(1)), preview);
     assert.deepEqual([report.cancelled, report.done, report.skipped], [true, [ids[0]], []]);
     assert.deepEqual(idsOf(cli(store, 'list', '--archived').sessions), [ids[1], ids[2], archived].sort());
   });
@@ -398,7 +396,7 @@ describe('the archive', () => {
     assert.deepEqual(cli(store, 'sweep', '--apply').removed, [swept]);
     cli(store, 'prune', '--apply', '--permanent', '--max-size', '1B');
     assert.deepEqual(idsOf(archived()), [swept, pruned, pinned]);
-    const { done, skipped } = await deleteArchived(context, { items: [{ id: swept }, { id: pinned }] });
+    const { done, skipped } = await deleteNow(store, { of: 'archive', items: [{ id: swept }, { id: pinned }] });
     assert.deepEqual([done, reasonsOf(skipped)], [[swept], { [pinned]: 'pinned' }]);
   });
 

@@ -5,7 +5,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { applyProposal } from '../../../../src/keeper/changes/apply';
 import { proposeDelete } from '../../../../src/keeper/changes/proposals';
-import { emptyTrash, restoreFromTrash } from '../../../../src/keeper/changes/trash';
+import { restoreFromTrash } from '../../../../src/keeper/changes/trash';
 import { undo } from '../../../../src/keeper/changes/undo';
 import { listTrash } from '../../../../src/keeper/library/trash';
 import { markCompleted, reindex } from '../../../../src/keeper/maintenance/repairs';
@@ -20,6 +20,7 @@ import {
   sessionOf,
 } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
+import { deleteNow } from '../../../support/routes';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { asOrdinaryUser, handToOrdinaryUser } from '../../../support/users';
 import { DAY, eventLine, TestStore } from '../../../support/vtcode-store';
@@ -68,7 +69,7 @@ describe('removal', () => {
 
     addOld(2);
     const { trashedBytes } = await pruneNow(store);
-    assert.equal((await emptyTrash(contextOf(store), {})).freedBytes, trashedBytes);
+    assert.equal((await deleteNow(store, { of: 'trash' })).freedBytes, trashedBytes);
     assert.deepEqual((await undo(contextOf(store))).done, []);
   });
 
@@ -222,7 +223,7 @@ describe('removal', () => {
     );
     assert.deepEqual((await undo(context)).done, []);
     await restoreFromTrash(context, {});
-    await emptyTrash(context, {});
+    await deleteNow(store, { of: 'trash' });
     assert.deepEqual(
       [fs.readdirSync(store.root), store.ids(), fs.readdirSync(outside)],
       [['.keeper', 'sessions'], ['brought'], ['file']],

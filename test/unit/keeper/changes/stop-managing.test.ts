@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { leave } from '../../../../src/keeper/changes/stop-managing';
+import { leave, previewLeaving } from '../../../../src/keeper/changes/stop-managing';
 import { cli, idsOf } from '../../../support/cli';
 import { HermesHome } from '../../../support/hermes-store';
 import { contextOf } from '../../../support/keeper';
@@ -82,8 +82,9 @@ describe('leaving a store', () => {
   it('does nothing if a pin was added after the preview', async () => {
     const store = new TestStore();
     const id = store.add();
+    const { token } = await previewLeaving(contextOf(store));
     cli(store, 'pin', id);
-    await assert.rejects(leave(contextOf(store), { batches: [], pins: [], restore: [] }), /changed since the preview/);
+    await assert.rejects(leave(contextOf(store), { token, restore: [] }), /changed since the preview/);
     assert.ok(fs.existsSync(store.file(id, 'retention-pin.json')));
   });
 

@@ -4,8 +4,8 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { isGreeting } from '../../../../src/core/titles';
 import { describeLoss } from '../../../../src/core/wording/losses';
-import { lossOf } from '../../../../src/keeper/changes/losses';
-import { applyPreview, openPreview, previewRows } from '../../../../src/keeper/changes/previews';
+import { previewForgetting } from '../../../../src/keeper/changes/forget';
+import { applyPreview, openPreview, previewLoss, previewRows } from '../../../../src/keeper/changes/previews';
 import { sidebarRows, trashRows } from '../../../../src/keeper/views/browse';
 import { overview } from '../../../../src/keeper/views/overview';
 import { cli, CLI, runCli } from '../../../support/cli';
@@ -83,19 +83,22 @@ describe('what the sidebar and the previews are given', () => {
     assert.deepEqual([done, store.ids()], [[other], [parent, child]]);
   });
 
+  const DUE = { of: 'policy', sessions: true, leftovers: false };
+  const lossOf = async (subject) => previewLoss(contextOf(store), await openPreview(contextOf(store), subject));
+
   it('names what each kind of permanent deletion takes, and the work that has no other copy', async () => {
     const [parent, copied] = [add('Parent', 40), add('Copied', 41)];
     add('Child', 40, parent);
     store.add({ daysOld: 42, turns: [] });
     for (const command of ['pin', 'unpin']) cli(store, command, copied);
     const say = async (deletion) =>
-      describeLoss(await lossOf(contextOf(store), deletion))
+      describeLoss(await lossOf(deletion))
         .filter((line) => !line.includes('Untitled'))
         .sort();
     const all = ['2 sessions have no other copy.', '• Copied', '• Parent', '…and 1 subagent'];
     const { offers } = cli(store, 'free', '--also', 'sessions');
     assert.match(offers.find(({ kind }) => kind === 'sessions').loses, /No other copy exists of 2 sessions/);
-    assert.deepEqual(await say({ of: 'due' }), all);
+    assert.deepEqual(await say(DUE), all);
     assert.deepEqual(await say({ of: 'archive', items: [{ id: copied }] }), ['• Copied']);
     cli(store, 'prune', '--apply');
     assert.deepEqual(await say({ of: 'trash' }), all);
@@ -103,18 +106,16 @@ describe('what the sidebar and the previews are given', () => {
       '1 session has no other copy.',
       '• Copied',
     ]);
-    assert.deepEqual(await say({ of: 'forget', ids: [parent] }), ['• Parent', '…and 1 subagent']);
+    const { loss } = await previewForgetting(contextOf(store), { ids: [parent] });
+    assert.deepEqual(describeLoss(loss), ['• Parent', '…and 1 subagent']);
   });
 
-  it('does not count on a copy that is behind, or that is deleted too', async () => {
+  it('does not count on a copy that is behind', async () => {
     const [current, behind] = [add('Current', 40), add('Behind', 41)];
     for (const command of ['pin', 'unpin']) cli(store, command, current, behind);
     fs.writeFileSync(store.file(behind, 'derived/memory.json'), '{}');
-    const withoutCopy = async (deletion) => (await lossOf(contextOf(store), deletion)).withoutCopy;
-    assert.deepEqual(
-      [await withoutCopy({ of: 'due' }), await withoutCopy({ of: 'due', copiesGoing: [current] })],
-      [1, 2],
-    );
+    const withoutCopy = async (deletion) => (await lossOf(deletion)).withoutCopy;
+    assert.equal(await withoutCopy(DUE), 1);
     cli(store, 'prune', '--apply');
     const { rows } = await trashRows(contextOf(store), { offset: 0, limit: 9 });
     assert.deepEqual(

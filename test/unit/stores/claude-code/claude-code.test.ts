@@ -12,6 +12,7 @@ import { ClaudeHome, DAY, replied, turn, typed } from '../../../support/claude-c
 import { idsOf } from '../../../support/cli';
 import { ask, contextOf, pruneNow, reasonsOf, sessionOf } from '../../../support/keeper';
 import { onMachine } from '../../../support/machine';
+import { forgetNow } from '../../../support/routes';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 
 describe('a Claude Code store', () => {
@@ -311,7 +312,7 @@ describe('a Claude Code store', () => {
 
   it('names the prompt history as a trace that Forget leaves', async () => {
     const [id, file] = [home.add(), home.file('history.jsonl')];
-    assert.ok(JSON.stringify(await ask(home, 'forget', { ids: [id] })).includes(file));
+    assert.ok(JSON.stringify(await forgetNow(home, [id])).includes(file));
   });
 
   it('resumes in the session’s project, whatever its name holds', async () => {

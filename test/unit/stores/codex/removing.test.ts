@@ -7,7 +7,7 @@ import { idsOf } from '../../../support/cli';
 import { CodexHome, idOf } from '../../../support/codex-store';
 import { ask, contextOf, pruneNow, reasonsOf, sessionOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
-import { removeNow, tryEveryRoute } from '../../../support/routes';
+import { forgetNow, removeNow, tryEveryRoute } from '../../../support/routes';
 import { scratchFolder, snapshot } from '../../../support/scratch';
 import { execIn, holdSnapshot } from '../../../support/sqlite';
 
@@ -102,7 +102,7 @@ describe('removing from Codex', () => {
 
   it('is read-only if its sessions are a link', async () => {
     fs.symlinkSync(scratchFolder(), home.path('sessions'), 'junction');
-    await assert.rejects(ask(home, 'forget', { ids: ids(1) }), /links are not followed/);
+    await assert.rejects(forgetNow(home, ids(1)), /links are not followed/);
   });
 
   describe('a session in use', () => {

@@ -6,6 +6,7 @@ import { HermesHome, secondsAgo } from '../../../support/hermes-store';
 import { ask } from '../../../support/keeper';
 import { copiesIn, judgementsIn, transcriptOf } from '../../../support/kept-rows';
 import { OpenClawAgent, ran, replied, said, transcriptOf as fileOf, zstdOf } from '../../../support/openclaw-store';
+import { deleteNow } from '../../../support/routes';
 import { snapshot } from '../../../support/scratch';
 import { execIn } from '../../../support/sqlite';
 import { TinyStore } from '../../../support/tinyagents-store';
@@ -188,7 +189,7 @@ for (const owner of ['Hermes', 'OpenClaw'] as const)
       const { place, restores, resumes } = await ask(store, 'transcriptState', { id: own });
       assert.deepEqual([place, restores, resumes], ['archive', null, false]);
       assert.deepEqual((await ask(store, 'previewLeaving', undefined)).restorable, []);
-      const { done } = await ask(store, 'deleteArchived', { items: [{ id: own, generation: 1 }] });
+      const { done } = await deleteNow(store, { of: 'archive', items: [{ id: own, generation: 1 }] });
       assert.deepEqual([done, copiesIn(store).includes(own)], [[own], false]);
     });
   });

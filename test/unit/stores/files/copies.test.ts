@@ -7,7 +7,7 @@ import { flipByte } from '../../../support/damage';
 import { ClaudeHome, padding, turn } from '../../../support/claude-code-store';
 import * as codex from '../../../support/codex-store';
 import { ask, contextOf } from '../../../support/keeper';
-import { removeNow } from '../../../support/routes';
+import { forgetNow, removeNow } from '../../../support/routes';
 
 describe('copies of a session that is a list of files', () => {
   const keep = (home: ClaudeHome | codex.CodexHome) => ask(home, 'setKeepEverything', { on: true });
@@ -60,7 +60,7 @@ describe('copies of a session that is a list of files', () => {
     const edited = home.file(`file-history/${id}/a@v1`);
     await keep(home);
     fs.rmSync(home.logOf(id));
-    assert.deepEqual((await ask(home, 'forget', { ids: [id] })).otherFiles, [path.dirname(edited)]);
+    assert.deepEqual((await forgetNow(home, [id])).otherFiles, [path.dirname(edited)]);
   });
 
   it('reports what Undo has restored', async () => {

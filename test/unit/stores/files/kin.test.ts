@@ -7,7 +7,7 @@ import { momentOf } from '../../../../src/keeper/records/context';
 import { idsOf } from '../../../support/cli';
 import { CodexHome, idOf, turn } from '../../../support/codex-store';
 import { ask, contextOf, reasonsOf } from '../../../support/keeper';
-import { removeNow } from '../../../support/routes';
+import { deleteNow, forgetNow, removeNow } from '../../../support/routes';
 
 describe('sessions that depend on each other', () => {
   let home: CodexHome;
@@ -30,23 +30,23 @@ describe('sessions that depend on each other', () => {
       const { token } = await ask(home, 'openPreview', { of: 'delete', ids: ids(1) });
       const deleted = await ask(home, 'applyPreview', { token, operation: 'delete', permanent: true });
       assert.deepEqual(reasonsOf(deleted.skipped), parentIsNeeded);
-      assert.deepEqual(reasonsOf((await ask(home, 'forget', { ids: ids(1) })).skipped), parentIsNeeded);
+      assert.deepEqual(reasonsOf((await forgetNow(home, ids(1))).skipped), parentIsNeeded);
       assert.deepEqual(await listed(), ids(1));
-      assert.deepEqual((await ask(home, 'forget', { ids: ids(1, 2) })).done.sort(), ids(1, 2));
+      assert.deepEqual((await forgetNow(home, ids(1, 2))).done.sort(), ids(1, 2));
     });
 
     it('keeps its parent in the trash, until both go', async () => {
       assert.deepEqual((await removeNow(home, ids(1))).done, ids(1));
       assert.deepEqual(
-        reasonsOf((await ask(home, 'emptyTrash', { items: [{ id: idOf(1) }] })).skipped),
+        reasonsOf((await deleteNow(home, { of: 'trash', items: [{ id: idOf(1) }] })).skipped),
         parentIsNeeded,
       );
-      assert.deepEqual((await ask(home, 'emptyTrash', {})).done.sort(), ids(1, 2));
+      assert.deepEqual((await deleteNow(home, { of: 'trash' })).done.sort(), ids(1, 2));
     });
 
     it("keeps its parent's only copy", async () => {
       assert.deepEqual((await removeNow(home, ids(1), 'archive')).done, ids(1));
-      const { skipped } = await ask(home, 'deleteArchived', { items: [{ id: idOf(1) }] });
+      const { skipped } = await deleteNow(home, { of: 'archive', items: [{ id: idOf(1) }] });
       assert.deepEqual([reasonsOf(skipped), archived()], [parentIsNeeded, ids(1)]);
     });
   });
@@ -56,7 +56,7 @@ describe('sessions that depend on each other', () => {
       addParentAndFork();
       await removeNow(home, ids(2), 'archive');
       assert.deepEqual((await ask(home, 'previewForgetting', { ids: ids(1) })).sessions, []);
-      assert.deepEqual(reasonsOf((await ask(home, 'forget', { ids: ids(1) })).skipped), parentIsNeeded);
+      assert.deepEqual(reasonsOf((await forgetNow(home, ids(1))).skipped), parentIsNeeded);
       assert.deepEqual([await listed(), archived()], [ids(1), ids(1, 2)]);
     });
 
@@ -74,7 +74,7 @@ describe('sessions that depend on each other', () => {
       home.add(1, { packed: true, records: [...turn('Task 1'), ...turn('More')] });
       home.add(2, { base: 1, forkOf: 1 });
       await removeNow(home, ids(1, 2), 'archive');
-      const { skipped } = await ask(home, 'deleteArchived', { items: [{ id: idOf(1), generation: 2 }] });
+      const { skipped } = await deleteNow(home, { of: 'archive', items: [{ id: idOf(1), generation: 2 }] });
       assert.deepEqual(reasonsOf(skipped), parentIsNeeded);
     });
   });
@@ -109,7 +109,7 @@ describe('sessions that depend on each other', () => {
       });
 
       it('are forgotten with their session', async () => {
-        const { done } = await ask(home, 'forget', { ids: ids(1) });
+        const { done } = await forgetNow(home, ids(1));
         assert.deepEqual([done.sort(), trashed(), archived()], [ids(1, 2, 3), [], []]);
       });
     });

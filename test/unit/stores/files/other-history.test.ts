@@ -5,7 +5,7 @@ import { ClaudeHome, turn } from '../../../support/claude-code-store';
 import { cli, runCli } from '../../../support/cli';
 import { CodexHome } from '../../../support/codex-store';
 import { ask, reasonsOf } from '../../../support/keeper';
-import { removeNow, tryEveryRoute } from '../../../support/routes';
+import { deleteNow, forgetNow, removeNow, tryEveryRoute } from '../../../support/routes';
 import { snapshot } from '../../../support/scratch';
 
 type Home = ClaudeHome | CodexHome;
@@ -145,11 +145,9 @@ describe('history that is no session', () => {
     await keep(home);
     await ask(home, 'setKeepEverything', { on: false });
     const before = snapshot(home.root, /\.keeper/);
-    const { id, generation, archivedAt, inStore, deletable } = (await copiesIn(home)).find(
-      ({ title }) => title === 'Memory of shop',
-    )!;
-    const deleted = await ask(home, 'deleteArchived', { items: [{ id, generation, seen: { archivedAt, inStore } }] });
-    const forgotten = await ask(home, 'forget', { ids: ['prompt-history'] });
+    const { id, generation, deletable } = (await copiesIn(home)).find(({ title }) => title === 'Memory of shop')!;
+    const deleted = await deleteNow(home, { of: 'archive', items: [{ id, generation }] });
+    const forgotten = await forgetNow(home, ['prompt-history']);
     assert.deepEqual([deletable, deleted.done, forgotten.done], [true, [id], ['prompt-history']]);
     assert.deepEqual([await titlesIn(home), snapshot(home.root, /\.keeper/)], [[REMAINS, 'Fix the cart'], before]);
   });
@@ -181,9 +179,7 @@ describe('history that is no session', () => {
     it(`deletes the copy of remains for good on Forget of the ${named}, and names the prompt history`, async () => {
       const { home, gone, subagent } = withAllKinds();
       await keep(home);
-      const { done, skipped, otherFiles } = await ask(home, 'forget', {
-        ids: [named === 'session' ? gone : `remains-${gone}`],
-      });
+      const { done, skipped, otherFiles } = await forgetNow(home, [named === 'session' ? gone : `remains-${gone}`]);
       await keep(home);
       const copies = await copiesIn(home);
       assert.deepEqual([done.length, skipped, copies.some(({ title }) => title === REMAINS)], [1, [], false]);
@@ -195,7 +191,7 @@ describe('history that is no session', () => {
     const { home, gone, loseLog } = withRemains();
     await keep(home);
     loseLog();
-    await ask(home, 'forget', { ids: [gone] });
+    await forgetNow(home, [gone]);
     await keep(home);
     assert.deepEqual(await titlesIn(home), []);
   });

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { DAY } from '../../../../src/core/times';
-import { expireTrash } from '../../../../src/keeper/changes/trash';
+import { expireTrash } from '../../../../src/keeper/upkeep/upkeep';
 import { cli } from '../../../support/cli';
 import { ask, contextOf } from '../../../support/keeper';
 import { bytesUnder } from '../../../support/scratch';

@@ -1,0 +1,55 @@
+import { randomBytes } from 'node:crypto';
+import { t } from '@vscode/l10n';
+import { isDiskFull, KeeperError, unlessDiskFails, unlessDiskFull } from '../../core/errors';
+import { DAY, HOUR, isoTime, parseTime } from '../../core/times';
+import { bootNow, clockGainSince } from '../../system/clock';
+import { entriesOf, statOf } from '../../system/files';
+import { redated } from '../library/trash';
+import { scheduleOf, type Context } from '../records/context';
+import type { RemovalRecord } from '../records/store-records';
+
+// Our record of each removal to the trash. The caller holds the store's lock.
+
+/** A name is a time, and sorts after all earlier names even if the clock has been set back. Undo relies on that. */
+function nextBatchName(earlier: readonly string[], now: number): string {
+  const timeOf = (name: string): number => parseTime(name.replace(/(\d{3}Z)-.*/, '.$1')) ?? 0;
+  const time = earlier.reduce((latest, name) => Math.max(latest, timeOf(name) + 1), now);
+  return `${isoTime(time).replace(/[-:.]/g, '')}-${randomBytes(3).toString('hex')}`;
+}
+
+/** Records the batch before anything moves, so that Undo finds the items even after a kill. */
+export function openBatch(context: Context, items: RemovalRecord['items']): string {
+  const { records } = context;
+  // A clock that has been set back must not shorten the time for Undo.
+  const lastWrites = entriesOf(records.folder).map(({ name }) => statOf(records.pathOf(name))?.mtimeMs ?? 0);
+  const now = Math.max(Date.now(), ...lastWrites.map((time) => Math.floor(time) - HOUR));
+  const batch = nextBatchName(records.recordedBatches(), now);
+  const record = records.removal(batch);
+  try {
+    const expiresAt = isoTime(now + scheduleOf(context).trashDays * DAY);
+    record.write({ removedAt: isoTime(now), expiresAt, boot: bootNow(now), items });
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    throw new KeeperError(
+      'disk-full',
+      t`There is no room to record a removal in ${records.folder}, so nothing was moved. Permanent deletion needs no room.`,
+    );
+  }
+  return batch;
+}
+
+/** Saves the dates that a jump of the clock has moved, since a restart would lose the evidence. */
+export function redateBatches({ records }: Context): void {
+  for (const file of records.recordedBatches().map((batch) => records.removal(batch))) {
+    const record = file.peek();
+    if (record && clockGainSince(record.boot) > 0) unlessDiskFull(() => file.write(redated(record)));
+  }
+}
+
+/** Deletes the records of empty batches. The caller holds the lock, so no batch is about to be filled. */
+export function dropSpentRecords({ store, records }: Context): void {
+  const inUse = new Set([...store.trash.list().map(({ batch }) => batch), ...store.trash.unreadable.keys()]);
+  for (const batch of records.recordedBatches()) {
+    if (!inUse.has(batch) && records.removal(batch).peek()) unlessDiskFails(() => records.removal(batch).delete());
+  }
+}

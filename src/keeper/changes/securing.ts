@@ -1,0 +1,87 @@
+import { t } from '@vscode/l10n';
+import { errorCode, isDiskFull, KeeperError } from '../../core/errors';
+import { withNeeded } from '../../core/family';
+import { indexById, totalBytes, type Item } from '../../core/items';
+import { formatSize, MIB } from '../../core/sizes';
+import { refusal } from '../../core/wording/refusals';
+import { membersAt } from '../../stores/files/members';
+import { hashChunks, readChunks } from '../../system/chunks';
+import { realPathOf, statOf } from '../../system/files';
+import { beginsWith } from '../archive/comparing';
+import { archivingOf, openCopy } from '../archive/contents';
+import { listCopies, sizeOfCopies } from '../archive/copies';
+import type { Copy } from '../archive/copy';
+import { copySession, secureSession } from '../archive/copying';
+import { archiveGrowthOf } from '../archive/estimating';
+import { folderEntry, unlessDamaged } from '../archive/label';
+import { ArchiveWriter } from '../archive/writer';
+import type { TrashItem } from '../library/trash';
+import type { Context } from '../records/context';
+import type { Proposal } from './proposals';
+
+// Makes sure that the archive holds work before another place gives it up. The caller holds the store's lock.
+
+/** Copies each session, and compares the copy with it, just before it leaves the store. */
+export function archiverFor(context: Context, { sessions }: Proposal) {
+  const { store, records, job } = context;
+  const [byId, copiesById] = [indexById(sessions), new Map(listCopies(records))];
+  const isSameDisk = statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
+  const [writer, before] = [new ArchiveWriter(records, isSameDisk), sizeOfCopies([...copiesById.values()].flat())];
+  const sizes = new Map<string, { bytes: number }>();
+  const copiedAlong = new Set<string>();
+  const secure = async (id: string): Promise<void> => {
+    const session = byId.get(id);
+    if (!session) throw refusal('missing');
+    try {
+      // Its copy is of no use to the agent without those of the sessions that it points into.
+      for (const neededId of withNeeded(session.needs ?? [], (each) => byId.get(each)?.needs)) {
+        const needed = byId.get(neededId);
+        if (!needed || needed === session || needed.copy === 'current' || copiedAlong.has(neededId)) continue;
+        const earlier = copiesById.get(neededId) ?? [];
+        copiesById.set(neededId, [await copySession(context, writer, needed, earlier, { whole: true }), ...earlier]);
+        copiedAlong.add(neededId);
+      }
+      writer.flush();
+      sizes.set(id, await secureSession(context, writer, session, copiesById.get(id) ?? []));
+    } catch (error) {
+      if (!isDiskFull(error) && errorCode(error) !== 'low-disk') throw error;
+      // What was written of it would take the room that a smaller session needs.
+      writer.finish();
+      const needed = formatSize(Math.max(MIB, await archiveGrowthOf(archivingOf(context), [session], job)));
+      throw new KeeperError(errorCode(error), t`The disk is full. Its copy needs about ${needed} in ${writer.folder}.`);
+    }
+  };
+  const finish = (items: readonly Item[], done: readonly string[]): number => {
+    writer.finish();
+    const [gone, growth] = [new Set(done), sizeOfCopies([...listCopies(records).values()].flat()) - before];
+    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - growth);
+  };
+  return { secure, sizes, finish };
+}
+
+/** Reads the archive to prove it, whatever our records say. */
+export async function archiveHolds(context: Context, item: TrashItem, copies: readonly Copy[]): Promise<boolean> {
+  const folder = context.store.trash.pathOf(item);
+  const holdsFolder = async (copy: Copy): Promise<boolean> => {
+    const [contents, archiving] = [openCopy(context, copy), archivingOf(context)];
+    for (const { name, path, type } of membersAt(folder, '')) {
+      if (type !== 'file' || archiving.isBookkeeping(name)) continue;
+      const copied = contents.read(`${folderEntry(item.id)}/${name}`);
+      if (!(await beginsWith(copied, readChunks(path, context.job)))) return false;
+    }
+    return true;
+  };
+  const isWhole = async (copy: Copy): Promise<boolean> => {
+    for await (const { body } of openCopy(context, copy).entries()) await hashChunks(body);
+    return true;
+  };
+  const passes = async (test: typeof isWhole, copy: Copy): Promise<boolean> =>
+    copy.problem === null && (await unlessDamaged(Promise.resolve(copy).then(test))) === true;
+  if (statOf(folder)?.isDirectory()) {
+    for (const copy of copies) if (await passes(holdsFolder, copy)) return true;
+    return false;
+  }
+  // Rows lie in the trash in another form than in a copy, so there we rely on the comparison made at their removal.
+  for (const copy of copies) if (!(await passes(isWhole, copy))) return false;
+  return item.copied === true && copies.length > 0;
+}
