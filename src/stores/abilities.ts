@@ -156,8 +156,6 @@ export interface Archiving {
   compareResumeFiles?(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
   /** The ids that this session's parent could have, whether or not they exist. */
   parentsOf?(id: string): string[];
-  /** Files in the store, outside the sessions' folders, that may hold parts of their conversations. */
-  tracesOf?(ids: readonly string[]): string[];
   /** Whether a file at this path inside the store is named after the session. Other sessions can share the name. */
   isTraceOf?(file: string, id: string): boolean;
   /** Unpacks each session beside the store, then moves it in as a restore from the trash does. Without it, copies are for reading. */

@@ -4,7 +4,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
-import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
+import { realPathOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { fileStore } from '../files';
 import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
@@ -130,15 +130,6 @@ export class ClaudeCodeLayout implements Layout {
 
   leftovers(search: LeftoverSearch): ReturnType<Layout['leftovers']> {
     return findLeftovers(this.root, this.lister.list(), search);
-  }
-
-  namedFiles(ids: readonly string[]): string[] {
-    const { remains } = this.lister.list();
-    const projects = isRealFolder(this.root, [PROJECTS]) ? subfoldersOf(path.join(this.root, PROJECTS)) : [];
-    const indexes = projects.map((name) => path.join(PROJECTS, name, 'sessions-index.json'));
-    return ['history.jsonl', 'paste-cache', 'plans', ...indexes, ...ids.flatMap((id) => remains.get(id) ?? [])]
-      .map((name) => path.join(this.root, name))
-      .filter(statOf);
   }
 
   traces: Layout['traces'] = (ids, job) => findTraces(this.root, ids, this.lister.list(), job);

@@ -15,8 +15,8 @@ import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
 import { ARCHIVED, SESSIONS } from './locator';
-import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, sideFoldersIn, type LogIndex } from './logs';
-import { categoryOf, findTraces, isLeftoverPlace, leftovers, tracesIn } from './other-files';
+import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, type LogIndex } from './logs';
+import { categoryOf, findTraces, isLeftoverPlace, leftovers } from './other-files';
 import { readerOf } from './reader';
 
 /** Codex's home folder. It deletes no session by itself, so none is ever at risk. */
@@ -93,15 +93,6 @@ export class CodexLayout implements Layout {
   }
 
   leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);
-
-  namedFiles(ids: readonly string[]): string[] {
-    const sideFolders = sideFoldersIn(this.root);
-    const left = ids.flatMap((id) => sideFolders.get(id) ?? []);
-    return [
-      ...tracesIn(this.root),
-      ...['attachments', ...left].map((name) => path.join(this.root, name)).filter(statOf),
-    ];
-  }
 
   traces: Layout['traces'] = (ids, job) => findTraces(this.root, ids, (this.index ??= indexLogs(this.root)), job);
 

@@ -85,11 +85,6 @@ export function leftovers(root: string, { sessions, forRemoval }: LeftoverSearch
     .map((name) => ({ name, reason: 'remade' }));
 }
 
-export const tracesIn = (root: string): string[] =>
-  namesIn(root)
-    .filter((name) => HOLDS_TEXT.test(name) || name === NAME_LIST || name === PROMPTS.name)
-    .map((name) => path.join(root, name));
-
 /** Settings that cannot be read stop the removal, and must not hide the rest. */
 function foldersOfDatabases(root: string): string[] {
   try {

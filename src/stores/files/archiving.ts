@@ -45,12 +45,6 @@ export class BundleArchiving implements Archiving {
     return [this.parts.scanner.asLastSeen(id)?.description.parentId ?? []].flat();
   }
 
-  tracesOf(ids: readonly string[]): string[] {
-    return ids.length > 0
-      ? this.parts.layout.namedFiles(ids.map((id) => this.parts.aboutOther(id)?.sessionId ?? id))
-      : [];
-  }
-
   async changeStamp(moment: Omit<Moment, 'policy'>): Promise<string> {
     const hash = createHash('sha1');
     const { sessions, standingOf } = await this.parts.survey({ ...moment, now: Date.now() });

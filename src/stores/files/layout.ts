@@ -137,8 +137,6 @@ export interface Layout {
   traces(ids: readonly string[], job: Job): Promise<Trace[]>;
   /** Which of these sessions hold a copy of which others' text. */
   copies(sessions: readonly Found[], job: Job): Promise<Copy[]>;
-  /** The agent's own files, by absolute path, that may still hold the text of these removed sessions. */
-  namedFiles(ids: readonly string[]): string[];
   /** The agent's commands that erase these sessions from those files. */
   readonly erasing?: (ids: readonly string[]) => OwnerCommands;
   readonly retentionHint?: Store['retentionHint'];

@@ -10,7 +10,6 @@ import { SHARED, SharedFiles } from '../files/shared-files';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
 import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
-import { findTraces } from './named-files';
 import { findResumeFile, parseConversation, resumeFileStamps } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
@@ -70,10 +69,6 @@ export class VtcodeArchiving implements Archiving {
     }
     if (found === had.length) return 'continues';
     return exchanges.length === 0 ? 'unusable' : 'differs';
-  }
-
-  tracesOf(ids: readonly string[]): string[] {
-    return findTraces(this.root, ids);
   }
 
   isBookkeeping(name: string): boolean {
