@@ -37,10 +37,10 @@ describe('an Agent Zero store, in the installed VSIX', () => {
     assert.equal(readJson(home.config).retention_max_age_days, 30);
 
     await editor.runCommand('Session Keeper: Prune Sessions');
-    await editor.quickPick.getByText('move 2 histories, 1 unused file and 1 stale lock').waitFor();
+    await editor.quickPick.getByText('move 2 histories, 1 leftover file and 1 stale lock').waitFor();
     await editor.screenshot('agent zero preview');
     await page.keyboard.press('Enter');
-    const toast = editor.toast(/Moved 2 histories and 1 unused file.*Deleted 1 stale lock/);
+    const toast = editor.toast(/Moved 2 histories and 1 leftover file.*Deleted 1 stale lock/);
     await toast.waitFor();
     assert.ok(!home.remaining().includes(orphan));
     await toast.getByRole('button', { name: 'Undo' }).click();

@@ -92,12 +92,12 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     await editor.runCommand('Session Keeper: Restore');
     await editor.toast('There is nothing to restore').waitFor();
 
-    await editor.runCommand('Session Keeper: Clean Unused Files');
-    await editor.quickPick.getByText('move 2 unused files').waitFor();
+    await editor.runCommand('Session Keeper: Clean Leftover Files');
+    await editor.quickPick.getByText('move 2 leftover files').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
-    await editor.toast('Moved 2 unused files').waitFor();
+    await editor.toast('Moved 2 leftover files').waitFor();
     await choose('Restore', 'logs/trajectory');
-    await editor.toast('Restored 1 unused file').waitFor();
+    await editor.toast('Restored 1 leftover file').waitFor();
   });
 
   it('lists a long preview a page at a time, and keeps the ticks', async () => {

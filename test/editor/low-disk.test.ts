@@ -67,7 +67,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await notice.waitFor();
     await editor.screenshot('offer');
     await notice.getByRole('link', { name: 'Turn On Auto-Prune' }).click();
-    await editor.quickPick.getByText('5 sessions and 3 unused files').waitFor();
+    await editor.quickPick.getByText('5 sessions and 3 leftover files').waitFor();
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.screenshot('approve');
     await editor.dialog.getByRole('button', { name: 'Turn On' }).click();

@@ -175,7 +175,10 @@ class Model {
       new TestStore(from).add({ id: `session-clone-${this.places}`, daysOld: 90 });
       await this.assertStartsAfresh(from);
     }
-    assert.equal((await this.run('status')).autoPrune.approved, this.approved);
+    const { approved } = (await this.run('status')).autoPrune;
+    // On another disk it is not the very same folder.
+    assert.equal(approved, this.approved && n % 4 !== 1);
+    if (this.approved && !approved) await this.run('auto', 'on');
   }
 
   async copy(): Promise<void> {

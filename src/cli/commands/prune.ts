@@ -33,7 +33,7 @@ export const prune = (program: Command) =>
 
 export const clean = (program: Command) =>
   withCleaningFlags(program.command('clean'))
-    .description('preview the unused files outside the sessions')
+    .description('preview the leftover files outside the sessions')
     .option('--apply', 'move them to the trash')
     .option('--permanent', 'with --apply: delete for good')
     .option('--checkpoints', 'also all checkpoints, if they are old and no session is live; rewind will no longer work')

@@ -134,7 +134,7 @@ export const describeDisk = (disk: DiskSpace): string =>
 const kindCounts: Record<keyof KindCounts, (count: number) => string> = {
   session: sessionCount,
   history: (n) => (n === 1 ? t`1 history` : t`${formatCount(n)} histories`),
-  leftover: (n) => (n === 1 ? t`1 unused file` : t`${formatCount(n)} unused files`),
+  leftover: (n) => (n === 1 ? t`1 leftover file` : t`${formatCount(n)} leftover files`),
   lock: (n) => (n === 1 ? t`1 stale lock` : t`${formatCount(n)} stale locks`),
   rows: (n) => (n === 1 ? t`1 record` : t`${formatCount(n)} records`),
   checkpoints: () => t`the checkpoints`,

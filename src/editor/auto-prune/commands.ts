@@ -34,7 +34,7 @@ export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
     }
     const detail = sentences(
       preview.scheduleText,
-      overview.features.cleans && t`It also removes unused files.`,
+      overview.features.cleans && t`It also removes leftover files.`,
       describeSecondCopy(overview),
       describeOutOfReach(preview),
       preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),

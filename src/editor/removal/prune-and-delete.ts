@@ -53,7 +53,7 @@ export function clean(invocation: Invocation): Promise<void> {
     store,
     { of: 'policy', sessions: false, leftovers: true, checkpoints: 'unticked' },
     async (preview) => {
-      if (isEmpty(preview)) messages.info(t`No unused file is safe to remove now.`);
+      if (isEmpty(preview)) messages.info(t`No leftover file is safe to remove now.`);
       else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
     },
   );

@@ -142,7 +142,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
       describePin(row, overview.owner),
       row.pin?.by === 'user' && overview.features.spansProjects && describeUnseenPin(overview),
       row.condition === 'blocked' &&
-        t`A stale lock stops its snapshots from being saved. Prune or Clean Unused Files removes the lock.`,
+        t`A stale lock stops its snapshots from being saved. Prune or Clean Leftover Files removes the lock.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
       !row.isGrowing && row.deletesAt != null && t`${overview.owner} keeps it until ${formatLocalTime(row.deletesAt)}.`,
       row.copy && (row.kept ? t`The archive keeps a copy of it.` : t`The archive has an earlier copy.`),

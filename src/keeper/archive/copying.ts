@@ -16,6 +16,7 @@ import { contentsOf } from './copy-file';
 import { Gathering, STILL_MS } from './gathering';
 import { Inventory } from './inventory';
 import { folderEntry, logEntry, resumeFileEntry, unlessDamaged, type Label } from './label';
+import { withoutForgotten } from './prompts';
 import { convert } from './rewriting';
 import { olderStatesOf } from './version-1';
 import { ArchiveWriter } from './writer';
@@ -79,7 +80,11 @@ export async function copySession(
     );
     if (isResumeOnly && companionStamp === null) throw changedMeanwhile();
     for (const member of isResumeOnly ? [] : archiving.membersOf(id))
-      await files.addMember(member, nameInCopy(id, member), member.name === archiving.logName);
+      await files.addMember(
+        await withoutForgotten(context, id, member),
+        nameInCopy(id, member),
+        member.name === archiving.logName,
+      );
     const prefix = `${folderEntry(id)}/`;
     for (const entry of last && !afresh && latest?.label?.startedAt === startedAt ? last.entries.values() : []) {
       const isLost = entry.type === 'file' && entry.name.startsWith(prefix) && !files.entries.has(entry.name);

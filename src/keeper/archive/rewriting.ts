@@ -2,6 +2,8 @@ import { createHash, type Hash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { isoTime } from '../../core/times';
+import { FILES } from '../../stores/files/bundle';
+import { PROMPTS } from '../../stores/files/other-history';
 import { hashChunks, type Chunks } from '../../system/chunks';
 import type { Context } from '../records/context';
 import { withMaskedTitle } from '../records/store-records';
@@ -11,7 +13,8 @@ import { listCopies, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
 import { Gathering } from './gathering';
-import { labelSchema, logEntry, unlessDamaged, type Label } from './label';
+import { folderEntry, labelSchema, logEntry, unlessDamaged, type Label } from './label';
+import { sessionsInPrompts, withoutPromptsOf } from './prompts';
 import { placeInSession } from './unpacking';
 import { olderStatesOf } from './version-1';
 import { ArchiveWriter } from './writer';
@@ -22,7 +25,7 @@ function rewrite(
   writer: ArchiveWriter,
   copy: Copy,
   label: Label,
-  { isLenient = false, isOlderState = false } = {},
+  { isLenient = false, isOlderState = false, edit = (body: Chunks) => body } = {},
 ): Promise<Copy> {
   return writer.add(async (keep, stored) => {
     const [files, hashes] = [new Gathering(keep, context.job), new Map<string, Hash>()];
@@ -35,7 +38,7 @@ function rewrite(
     for await (const entry of openCopy(context, copy, { isLenient }).entries()) {
       placeInSession(entry, copy);
       hashes.set(entry.name, createHash('sha256'));
-      await files.add({ ...entry, body: hashing(entry.name, entry.body) });
+      await files.add({ ...entry, body: hashing(entry.name, edit(entry.body)) });
     }
     await stored();
     const manifest = {
@@ -83,18 +86,36 @@ async function keepOlderStates(context: Context, writer: ArchiveWriter, copy: Co
 export const convert = (context: Context, writer: ArchiveWriter, copy: Copy): Promise<Copy> =>
   rewrite(context, writer, copy, copy.label as Label);
 
+/** The label of a copy that takes the place of this one. */
+const succeeding = (label: Label): Label => ({
+  ...label,
+  archivedAt: isoTime(Date.parse(label.archivedAt) + 1),
+  replaces: label.archivedAt,
+});
+
 /** Keeps what can still be read of a damaged copy. Nothing if its own file is lost. */
 export async function salvage(context: Context, writer: ArchiveWriter, copy: Copy): Promise<Copy | undefined> {
   if (!copy.label) return undefined;
-  const { archivedAt } = copy.label;
-  const lacks = t`Part of it was lost to damage in the archive.`;
-  return unlessDamaged(
-    rewrite(
-      context,
-      writer,
-      copy,
-      { ...copy.label, archivedAt: isoTime(Date.parse(archivedAt) + 1), replaces: archivedAt, lacks },
-      { isLenient: true },
-    ),
-  );
+  const label = { ...succeeding(copy.label), lacks: t`Part of it was lost to damage in the archive.` };
+  return unlessDamaged(rewrite(context, writer, copy, label, { isLenient: true }));
+}
+
+/** Writes a copy of the prompt history anew if it has prompts of these sessions. Gives it if it has prompts of no known session. */
+export async function dropPromptsOf(
+  context: Context,
+  writer: ArchiveWriter,
+  copy: Copy,
+  ids: ReadonlySet<string>,
+): Promise<Copy | undefined> {
+  const read = () => openCopy(context, copy).read(`${folderEntry(copy.id)}/${FILES}/${PROMPTS.name}`);
+  const sessions = await sessionsInPrompts(read());
+  let current = copy;
+  if (copy.label && [...ids].some((id) => sessions.has(id))) {
+    const label = { ...succeeding(copy.label), bytes: (await withoutPromptsOf(ids, read())).length };
+    async function* edit(body: Chunks): Chunks {
+      yield await withoutPromptsOf(ids, body);
+    }
+    current = await rewrite(context, writer, copy, label, { edit });
+  }
+  return sessions.has(undefined) ? current : undefined;
 }

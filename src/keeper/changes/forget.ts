@@ -29,7 +29,7 @@ import { applyProposal, type Removal } from './apply';
 import { forgettable } from './objections';
 import { holdProposal, lossOf, proposalFor, type Preview } from './previews';
 import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
-import { ownTraceTest, tracesInOtherRecords, tracesInStore } from './traces';
+import { forgetPrompts, ownTraceTest, tracesInOtherRecords, tracesInTrash } from './traces';
 
 export interface Forgetting extends Removal {
   /** Deleted from the store, though something else that holds their text could not be. */
@@ -156,7 +156,7 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const unknown = proposal.refused.flatMap(({ id, reason }) => (reason === 'missing' ? id : []));
     const traced = new Set([...gone, ...unknown, ...remainsAmong(context, library.copies.keys(), gone)]);
     const rulesFiles = rulesQuoting(context, traced);
-    const erasures = await eraseTraces(after, traced, gone, traces);
+    const { erasures, promptCopies } = await eraseTraces(after, traced, gone, traces);
 
     const report = mergeReports(removal, ...erasures, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
@@ -177,7 +177,8 @@ export function forget(context: Context, { token }: { token: string }): Promise<
       otherFiles: [
         ...new Set([
           ...left,
-          ...tracesInStore(context, traced),
+          ...tracesInTrash(context, traced),
+          ...promptCopies,
           ...rulesFiles,
           ...tracesInOtherRecords(context, traced),
         ]),
@@ -193,7 +194,7 @@ async function eraseTraces(
   ids: ReadonlySet<string>,
   known: ReadonlySet<string>,
   traces: readonly Trace[],
-): Promise<Erasure[]> {
+): Promise<{ erasures: Erasure[]; promptCopies: string[] }> {
   const own: Erasure = { ...emptyReport(), freedBytes: 0, unrecorded: null };
   for (const { path: file, holder } of traces) {
     if (holder === undefined) continue;
@@ -205,7 +206,7 @@ async function eraseTraces(
       noteSetback(own, holder, error);
     }
   }
-  const erasures = [own];
+  const [erasures, promptCopies] = [[own], [] as string[]];
   const take = async (proposal: Proposal) => erasures.push(await applyProposal(context, proposal, FORGET));
   const failure = await eraseText(context, ids, [
     async () => {
@@ -214,10 +215,11 @@ async function eraseTraces(
       await take(await proposeEmptying(context, { items }));
     },
     () => take(proposeDeletingCopies(context, [...listCopies(context.records, ids).values()].flat())),
+    async () => promptCopies.push(...(await forgetPrompts(context, known))),
   ]);
   own.failed.push(...failure.failed);
   own.skipped.push(...failure.skipped);
-  return erasures;
+  return { erasures, promptCopies };
 }
 
 /** Takes these sessions' text out of our records, after the `first` steps. Every step is tried even if an earlier one fails. */

@@ -43,7 +43,8 @@ export interface Judge {
 }
 
 function inStore(context: Context, { plan, sessions: shown }: Proposal, manner: Partial<Manner>): Judge {
-  const sessions = applyPins(shown, context.records.pins());
+  // Where only the agent removes, only its own pins count.
+  const sessions = context.store.remove ? applyPins(shown, context.records.pins()) : shown;
   const [library, byId, isGuarded] = [new Library(context, sessions), indexById(sessions), guardsWork(context, manner)];
   const isCopiedFirst = isGuarded || manner.archive === true;
   const soundCopyOf = ({ id }: Session) =>

@@ -5,6 +5,7 @@ import { indexById, totalBytes, type Item } from '../../core/items';
 import { formatSize, MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
 import { membersAt } from '../../stores/files/members';
+import { isStrayFile } from '../../stores/files/strays';
 import { hashChunks, readChunks } from '../../system/chunks';
 import { realPathOf, statOf } from '../../system/files';
 import { beginsWith } from '../archive/comparing';
@@ -65,7 +66,7 @@ export async function archiveHolds(context: Context, item: TrashItem, copies: re
   const holdsFolder = async (copy: Copy): Promise<boolean> => {
     const [contents, archiving] = [openCopy(context, copy), archivingOf(context)];
     for (const { name, path, type } of membersAt(folder, '')) {
-      if (type !== 'file' || archiving.isBookkeeping(name)) continue;
+      if (type !== 'file' || archiving.isBookkeeping(name) || isStrayFile(name)) continue;
       const copied = contents.read(`${folderEntry(item.id)}/${name}`);
       if (!(await beginsWith(copied, readChunks(path, context.job)))) return false;
     }

@@ -5,6 +5,7 @@ import { withSubagents } from '../../core/family';
 import type { Session } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { isWhole, type Leaving, type Left } from '../../core/wording/stop-managing';
+import { isStrayFile } from '../../stores/files/strays';
 import { entriesOf } from '../../system/files';
 import { archivedIds, sizeOfCopies } from '../archive/copies';
 import { COPIES, PARTS } from '../archive/copy-file';
@@ -109,7 +110,9 @@ function deleteRecords({ store, records }: Context): void {
   const { folder: backfill } = new BackfillFiles(records);
   const isEmpty =
     archivedIds(records).length === 0 &&
-    entriesOf(archiveFolder(records)).every(({ name }) => [COPIES, PARTS, README_FILE].includes(name));
+    entriesOf(archiveFolder(records)).every(
+      ({ name }) => isStrayFile(name) || [COPIES, PARTS, README_FILE].includes(name),
+    );
   const kept = [...(isEmpty ? [] : [archiveFolder(records)]), ...(entriesOf(backfill).length > 0 ? [backfill] : [])];
   if (kept.length > 0) {
     // Keep the store's identity, so that the archive can still be found if the project is deleted.

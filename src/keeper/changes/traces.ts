@@ -1,12 +1,17 @@
 import { isCheckpoints } from '../../core/items';
+import { PROMPTS } from '../../stores/files/other-history';
 import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { archivedIds, listCopies } from '../archive/copies';
+import { listCopies } from '../archive/copies';
+import { isPromptHistory } from '../archive/prompts';
+import { dropPromptsOf } from '../archive/rewriting';
+import { ArchiveWriter } from '../archive/writer';
 import { Library } from '../library/library';
 import { BackfillFiles } from '../records/backfill-files';
 import type { Context } from '../records/context';
 import { journalPath, readJournal } from '../records/journal';
+import { changeMachine } from '../records/locking';
 import { seenIn } from '../records/seen';
 import { knownStores, type StoreRecords } from '../records/store-records';
 
@@ -27,15 +32,12 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
   };
 }
 
-/** The files in our trash that are named after these sessions, any trashed checkpoints, and our copies of the prompt history. */
-export function tracesInStore({ store, records }: Context, ids: ReadonlySet<string>): string[] {
+/** The files in our trash that are named after these sessions, and any trashed checkpoints. */
+export function tracesInTrash({ store }: Context, ids: ReadonlySet<string>): string[] {
   const { archiving, trash } = store;
   if (!archiving) return [];
   const trashed = trash.list().filter(({ kind }) => kind === 'leftover');
-  const holdsPrompts = (id: string): boolean => ids.size > 0 && archiving.otherHistory?.about(id)?.kind === 'prompts';
-  const promptCopies = [...listCopies(records, new Set(archivedIds(records).filter(holdsPrompts))).values()].flat();
   return [
-    ...promptCopies.map(({ path }) => path),
     ...trashed
       .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf?.(entry.id, id)))
       .map((entry) => trash.pathOf(entry)),
@@ -71,4 +73,23 @@ function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[]
   ];
   const copies = [...listCopies(records, ids).values()].flat();
   return [...copies.map(({ path }) => path), ...holders.flatMap(([file, holds]) => (holds ? file : []))];
+}
+
+/** Takes these sessions out of our copies of the prompt history, now and later. Gives the copies that may still hold them. */
+export async function forgetPrompts(context: Context, ids: ReadonlySet<string>): Promise<string[]> {
+  const { store, records } = context;
+  const sessions = new Set([...ids].map((id) => store.archiving?.otherHistory?.about(id)?.sessionId ?? id));
+  sessions.delete(PROMPTS.id);
+  if (sessions.size === 0 || !isPromptHistory(context, PROMPTS.id)) return [];
+  await changeMachine(context, ({ forgotten = [] }) => ({ forgotten: [...new Set([...forgotten, ...sessions])] }));
+  const [writer, doubtful] = [new ArchiveWriter(records, true), [] as string[]];
+  try {
+    for (const copy of listCopies(records, new Set([PROMPTS.id])).get(PROMPTS.id) ?? []) {
+      const left = copy.problem === null ? await dropPromptsOf(context, writer, copy, sessions) : copy;
+      if (left) doubtful.push(left.path);
+    }
+  } finally {
+    writer.finish();
+  }
+  return doubtful;
 }

@@ -10,6 +10,8 @@ const machineSchema = z.looseObject({
   folders: z.array(z.string()).default([]),
   /** The stores that the user has stopped managing, which a search through those folders must not bring back. */
   unmanaged: z.array(z.string()).default([]),
+  /** The forgotten sessions whose prompts are still in their agent's prompt history, and must stay out of our copies. */
+  forgotten: z.array(z.string()).optional(),
 });
 
 export type MachineRecord = z.infer<typeof machineSchema>;

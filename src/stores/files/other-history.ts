@@ -49,3 +49,6 @@ export const promptHistoryIn = (root: string): OtherFiles[] =>
   statOf(pathInStore(root, PROMPTS.name))?.isFile()
     ? [{ id: PROMPTS.id, others: [PROMPTS.name], title: t`Prompt history`, project: null }]
     : [];
+
+/** The session of one line of a prompt history. Early versions left it out. */
+export const sessionOfPrompt = (line: string): string | undefined => /"session(?:Id|_id)": ?"([^"]+)"/.exec(line)?.[1];

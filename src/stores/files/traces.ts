@@ -11,6 +11,7 @@ import type { Copy, Sharing } from './layout';
 import { membersAt } from './members';
 import { searchLog } from './mentions';
 import { pathInStore } from './moving';
+import { sessionOfPrompt } from './other-history';
 
 // What the stores share to find a session's text outside its own files. Whatever cannot be read may mention anything.
 
@@ -74,13 +75,13 @@ export async function mentioning(files: readonly string[], words: readonly strin
   return holding;
 }
 
-/** Calls `take` with each line of a prompt history and its session, which early versions left out. False if it cannot be read. */
+/** Calls `take` with each line of a prompt history and its session. False if it cannot be read. */
 export async function readPrompts(file: string, job: Job, take: (id: string | undefined, line: string) => void) {
   try {
     for (const { bytes } of statOf(file) ? readLines(file) : []) {
       await job.pause();
       const line = bytes.toString('latin1');
-      if (line.trim() !== '') take(/"session(?:Id|_id)": ?"([^"]+)"/.exec(line)?.[1], line);
+      if (line.trim() !== '') take(sessionOfPrompt(line), line);
     }
     return true;
   } catch (error) {

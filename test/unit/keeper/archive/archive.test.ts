@@ -146,7 +146,7 @@ describe('the archive', () => {
     });
     assert.match(
       runCli(['--dir', store.workspace, 'history']).stdout,
-      /archived and removed 1 session \(1 B\), and permanently deleted 1 unused file/,
+      /archived and removed 1 session \(1 B\), and permanently deleted 1 leftover file/,
     );
   });
 
@@ -336,7 +336,7 @@ describe('the archive', () => {
     assert.deepEqual([reasonsOf(skipped), idsOf(archived())], [{ [id]: 'changed' }, [id]]);
   });
 
-  it('takes archived subagents along on restore and forget, and names what it leaves', () => {
+  it('takes archived subagents along on restore and forget, with the files that only they have', () => {
     const parent = store.add();
     const child = store.add({ parent });
     cli(store, 'archive', parent);
@@ -345,7 +345,10 @@ describe('the archive', () => {
     writeFile(contextOf(store).records.pathOf('archive/.copy.1.2.0.tmp'), 'left by a kill');
     const envelope = writeFile(path.join(store.root, `history/${parent.slice(0, 32)}.memory.json`), '{}');
     const { forgotten, otherFiles } = cli(store, 'forget', parent, '--apply');
-    assert.deepEqual([forgotten, archiveFiles(), otherFiles], [[parent, child], [], [envelope]]);
+    assert.deepEqual(
+      [forgotten, archiveFiles(), otherFiles, fs.existsSync(envelope)],
+      [[parent, child], [], [], false],
+    );
   });
 
   it('forgets the subagents that a departed session left behind, but none by the mere beginning of an id', () => {
@@ -357,7 +360,7 @@ describe('the archive', () => {
     cli(store, 'list');
     assert.match(JSON.stringify(cli(store, 'history')), /xyzzy/);
     const { forgotten, skipped } = cli(store, 'forget', parent, 'session-my', '--apply');
-    assert.deepEqual([forgotten.sort(), reasonsOf(skipped)], [[parent, stays], { 'session-my': 'missing' }]);
+    assert.deepEqual([forgotten.sort(), reasonsOf(skipped)], [[parent, stays, vanishes], { 'session-my': 'missing' }]);
     assert.deepEqual(store.ids(), [stranger]);
     assert.doesNotMatch(JSON.stringify(cli(store, 'history')), /xyzzy/);
   });

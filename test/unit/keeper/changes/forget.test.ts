@@ -65,7 +65,7 @@ describe('Forget', () => {
     cli(store, 'backfill', '--apply');
     cli(store, 'memories', '--accept', cli(store, 'memories').memories[0].id);
     const put = (name: string, content: unknown) => writeFile(path.join(store.root, name), JSON.stringify(content));
-    put(`tasks/blockers/${id.toLowerCase()}-20261101-1.md`, 'xyzzy');
+    put(`tasks/blockers/${id.toLowerCase()}-20261101T080000Z-7c9e6679-7425-40de-944b-e07fc1f90ae7.md`, 'xyzzy');
     put(`checkpoints/turn_${Buffer.from(id).toString('hex')}_1.json`, 'xyzzy');
     put('checkpoints/turn_1.json', { metadata: { session_id: id, prompt_text: 'xyzzy' } });
     put('checkpoints/turn_2.json', { metadata: { session_id: 'another' } });

@@ -67,10 +67,11 @@ describe('a store that changes its place', () => {
     assert.equal(cli(moved, 'history').totals.vanished, 0);
   });
 
-  it('is known by its mark on another disk, and by its sessions without one, which needs a new approval', () => {
+  it('is known by its mark on another disk, and by its sessions without one, and needs a new approval', () => {
     const marked = copied('other-disk');
     fs.rmSync(store.workspace, { recursive: true });
-    assert.deepEqual(stateOf(marked), everything());
+    assert.deepEqual(stateOf(marked), { ...everything(), approved: false });
+    cli(marked, 'auto', 'on');
 
     asReleased(marked);
     const unmarked = renamed('third', marked);
@@ -87,7 +88,7 @@ describe('a store that changes its place', () => {
     fs.rmSync(store.workspace, { recursive: true });
     process.env.SESSION_KEEPER_HOME = path.join(laptop, 'data');
     const there = { workspace: path.join(laptop, 'shop') };
-    assert.deepEqual([stateOf(there), cli(there, 'status').copies.verified], [everything(), 0]);
+    assert.deepEqual([stateOf(there), cli(there, 'status').copies.verified], [{ ...everything(), approved: false }, 0]);
     assert.deepEqual([cli(there, 'verify').damaged, cli(there, 'status').copies.verified], [[], 3]);
   });
 
@@ -281,7 +282,7 @@ describe('the stores of other agents', () => {
       home.orphan('projects/one', { hoursIdle: 48 });
     },
   }))
-    it(`keep their Undo and their approval after a move to another disk: ${kind}`, () => {
+    it(`keep their Undo, but not their approval, after a move to another disk: ${kind}`, () => {
       const [before, after] = ['before', 'after'].map((name) => ({ workspace: path.join(scratchFolder(), name) }));
       build(before.workspace);
       cli(before, 'auto', 'on');
@@ -289,6 +290,6 @@ describe('the stores of other agents', () => {
       assert.equal(removed.length, 1);
       execFileSync('cp', ['-a', before.workspace, after.workspace]);
       fs.rmSync(before.workspace, { recursive: true });
-      assert.deepEqual([cli(after, 'status').autoPrune.approved, cli(after, 'undo').restored], [true, removed]);
+      assert.deepEqual([cli(after, 'status').autoPrune.approved, cli(after, 'undo').restored], [false, removed]);
     });
 });

@@ -54,13 +54,13 @@ describe('copies of a session that is a list of files', () => {
       assert.equal(fs.readFileSync(output, 'utf8'), 'the whole output');
     });
 
-  it('names, on Forget, the files that have outlived their log', async () => {
+  it('deletes, on Forget, the files that have outlived their log', async () => {
     const home = new ClaudeHome();
     const id = home.add();
     const edited = home.file(`file-history/${id}/a@v1`);
     await keep(home);
     fs.rmSync(home.logOf(id));
-    assert.deepEqual((await forgetNow(home, [id])).otherFiles, [path.dirname(edited)]);
+    assert.deepEqual([(await forgetNow(home, [id])).otherFiles, fs.existsSync(path.dirname(edited))], [[], false]);
   });
 
   it('reports what Undo has restored', async () => {

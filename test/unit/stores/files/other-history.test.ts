@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { readCopy } from '../../../support/archive';
 import { ClaudeHome, turn } from '../../../support/claude-code-store';
 import { cli, runCli } from '../../../support/cli';
 import { CodexHome } from '../../../support/codex-store';
@@ -183,9 +184,32 @@ describe('history that is no session', () => {
       await keep(home);
       const copies = await copiesIn(home);
       assert.deepEqual([done.length, skipped, copies.some(({ title }) => title === REMAINS)], [1, [], false]);
-      for (const file of [copies.find(({ id }) => id === 'prompt-history')!.path, path.resolve(subagent, '../..')])
-        assert.ok(otherFiles.includes(file), file);
+      // A line without a session's id could be anyone's.
+      assert.ok(otherFiles.includes(copies.find(({ id }) => id === 'prompt-history')!.path));
+      assert.equal(fs.existsSync(subagent), false);
     });
+
+  it('takes a forgotten session out of every copy of the prompt history, also after Stop Managing', async () => {
+    const home = new ClaudeHome();
+    const [secret, other] = [home.add(), home.add()];
+    const line = (display: string, sessionId: string) => `${JSON.stringify({ display, sessionId })}\n`;
+    const run = (...args: string[]) => cli({ workspace: home.root }, ...args);
+    const copied = async () =>
+      (await copiesIn(home))
+        .filter(({ id }) => id === 'prompt-history')
+        .map((copy) => [...readCopy(copy.path).files].find(([name]) => name.endsWith('history.jsonl'))![1].toString())
+        .sort();
+    home.file('history.jsonl', line('cut later', other) + line('xyzzy', secret), 3);
+    await keep(home);
+    const file = home.file('history.jsonl', line('xyzzy', secret) + line('größer', other));
+    await keep(home);
+    assert.deepEqual(run('forget', secret, '--apply').otherFiles, [file]);
+    assert.deepEqual(await copied(), [line('cut later', other), line('größer', other)]);
+    run('leave', '--apply');
+    fs.appendFileSync(file, line('more', other));
+    run('keep-everything', 'on');
+    assert.deepEqual(await copied(), [line('cut later', other), line('größer', other) + line('more', other)]);
+  });
 
   it('does not copy what a forgotten session has left behind', async () => {
     const { home, gone, loseLog } = withRemains();
