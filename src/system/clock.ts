@@ -20,8 +20,8 @@ export function bootNow(now = Date.now()): Boot | undefined {
   }
 }
 
-/** How far the clock has jumped ahead since, or 0 if it has not or that cannot be told. */
+/** How far the clock has jumped ahead since, which is negative if it went back. It is 0 if it has not or that cannot be told. */
 export function clockGainSince(then: Boot | undefined): number {
   const now = then && bootNow();
-  return then && now?.id === then.id && now.at - then.at > HOUR ? now.at - then.at : 0;
+  return then && now?.id === then.id && Math.abs(now.at - then.at) > HOUR ? now.at - then.at : 0;
 }

@@ -11,7 +11,7 @@ const SHORT_RUN = { SIGKILL: 2, ENOSPC: 1, EACCES: 1, EIO: 1 };
 function momentsFor(kind: FaultKind, writes: number, salt: number): number[] {
   const all = Array.from({ length: writes }, (_, n) => n + 1).slice(kind === 'SIGKILL' ? 1 : 0);
   if (LONG) return all;
-  const size = { minLength: SHORT_RUN[kind], maxLength: SHORT_RUN[kind] };
+  const size = { minLength: all.length, maxLength: all.length };
   return fc.sample(fc.noBias(fc.shuffledSubarray(all, size)), { seed: SEED * 1000 + salt, numRuns: 1 })[0];
 }
 
@@ -38,6 +38,8 @@ describe(`a kill or a failed write (seed ${SEED})`, function () {
       for (const [n, kind] of KINDS.entries()) {
         counts[kind] = 0;
         for (const at of momentsFor(kind, trials.writes, salts[n])) {
+          // The last writes of a run, which save caches, may not happen at all.
+          if (!LONG && (counts[kind] === SHORT_RUN[kind] || failures.length > 0)) break;
           try {
             if (await trials.attempt(kind, at)) counts[kind]++;
           } catch (error) {

@@ -241,7 +241,7 @@ class World {
       );
       if (this.isUndisturbed)
         assert.deepEqual(
-          stayed.filter(({ reason }) => reason !== 'unsupported'),
+          stayed.filter(({ reason }) => reason !== 'not-a-session'),
           [],
           'Less went than the preview showed',
         );

@@ -31,9 +31,12 @@ export const forget = (program: Command) =>
 async function forgetNow(run: StoreRun, ids: string[]): Promise<Outcome> {
   const { token } = await run.call('previewForgetting', { ids });
   const report = await run.call('forget', { token });
-  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, forks, freedBytes } = report;
-  const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, forks, freedBytes };
-  const lines = (): string[] => forgotten.map((id) => oneLine(`Forgot ${id}`));
+  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, deletedFiles, forks, freedBytes } = report;
+  const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, deletedFiles, forks, freedBytes };
+  const lines = (): string[] => [
+    ...forgotten.map((id) => oneLine(`Forgot ${id}`)),
+    ...deletedFiles.map((file) => oneLine(`Deleted ${file}`)),
+  ];
   const outcome = reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
   const handover = await run.call('erasingCommands', { ids: [...forgotten, ...partlyForgotten] });
   if (!handover) return outcome;

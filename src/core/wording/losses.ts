@@ -31,8 +31,7 @@ export const describeForks = (count: number): string =>
     ? t`1 fork holds the same text, and stays:`
     : t`${formatCount(count)} forks hold the same text, and stay:`;
 
-export const describeFilesGoing = (count: number, owner: string): string | false =>
-  count > 0 &&
-  (count === 1
-    ? t`So is 1 more file in which ${owner} keeps its text.`
-    : t`So are ${formatCount(count)} more files in which ${owner} keeps its text.`);
+export const describeFilesGoing = (count: number, owner: string): string =>
+  count === 1
+    ? t`1 other file of ${owner}'s holds the text, and is deleted:`
+    : t`${formatCount(count)} other files of ${owner}'s hold the text, and are deleted:`;

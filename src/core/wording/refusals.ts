@@ -10,8 +10,8 @@ const sentences = {
   needed: () => t`It has changed or is needed again.`,
   'depended-on': () => t`A session that stays depends on it, as a fork does on its parent.`,
   'only-copy': () =>
-    t`Keep Everything is on, and the archive has no sound copy of it. Restore it to have it copied, or use Forget.`,
-  unsupported: () => t`Only sessions can be archived. Prune these rows instead.`,
+    t`Keep Everything is on, and the archive has no sound copy of it. Restore it to have it copied, or turn Keep Everything off to delete it.`,
+  'not-a-session': () => t`Only sessions can be archived. Prune these rows instead.`,
   missing: () => t`It is not in the store.`,
   exists: () => t`The store already has an item of that name, and restoring never overwrites.`,
   'pinned-by-parent': () => t`It is pinned through its parent session. Unpin the parent instead.`,

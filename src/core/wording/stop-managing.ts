@@ -6,6 +6,8 @@ import { formatCount, itemCount, sessionCount } from './words';
 
 export interface Leaving {
   trash: { count: number; bytes: number; batches: string[] };
+  /** Why the trash cannot be emptied, so that leaving will be refused. */
+  obstacle: string | null;
   indexBytes: number;
   pins: string[];
   /** Sessions that the agent will delete once our pins are gone, and how many of them are archived. */
@@ -28,8 +30,9 @@ export const isWhole = ({ failed, skipped, cancelled }: Report): boolean =>
   !cancelled && failed.length + skipped.length === 0;
 
 export function describeLeaving(leaving: Leaving, owner: string): string[] {
-  const { trash, indexBytes, pins, atRisk, keepsEverything, ownSettings, archive, restorable } = leaving;
+  const { trash, obstacle, indexBytes, pins, atRisk, keepsEverything, ownSettings, archive, restorable } = leaving;
   return [
+    obstacle !== null && obstacle,
     t`No session in the store is removed.`,
     trash.count > 0 && t`The trash is deleted for good: ${itemCount(trash.count)} (${formatSize(trash.bytes)}).`,
     pins.length > 0 && t`Your pins (${formatCount(pins.length)}) are removed.`,

@@ -50,7 +50,10 @@ export async function trim(invocation: Invocation): Promise<void> {
   const keepLast = Number(given);
   await withPreview(client, store, { of: 'trim', id, keepLast }, async (preview) => {
     const [row] = (await store.call('previewRows', { token: preview.token, offset: 0, limit: 1 })).rows;
-    if (!row) return reportNothingToRemove(messages, t`Nothing was trimmed.`, preview);
+    if (!row) {
+      reportNothingToRemove(messages, t`Nothing was trimmed.`, preview);
+      return;
+    }
     const detail = sentences(
       `${oneLine(row.title, 80)} (${formatSize(row.bytes)}).`,
       describeRows(row.rows ?? {}),

@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
@@ -16,7 +17,10 @@ export function deleteArchived(invocation: Invocation): Promise<void> {
   const items = archivedItems(invocation);
   return withPreview(client, store, { of: 'archive', items }, async (preview) => {
     const { token, count } = preview;
-    if (count === 0) return reportNothingToRemove(messages, t`Nothing was removed.`, preview);
+    if (count === 0) {
+      reportNothingToRemove(messages, t`Nothing was removed.`, preview);
+      return;
+    }
     const loss = await store.call('previewLoss', { token });
     const [deleting, forgetting] = [t`Delete Permanently`, t`Forget Everywhere…`];
     // Forget is not offered for an earlier copy, since it would also delete the current session.
@@ -46,7 +50,7 @@ export function deleteArchived(invocation: Invocation): Promise<void> {
 
 export const forget = (invocation: Invocation): Promise<void> => forgetSessions(invocation, idsOf(invocation));
 
-const FORKS_NAMED = 5;
+const MOST_NAMED = 5;
 
 export function forgetSessions(invocation: Invocation, ids: string[]): Promise<void> {
   const { store, messages, overview, transcripts } = invocation;
@@ -54,18 +58,24 @@ export function forgetSessions(invocation: Invocation, ids: string[]): Promise<v
   return whileShown(invocation, open, async (preview) => {
     const { token, loss, forks, files, refused } = preview;
     const isHeldByForks = forks.length > 0 && refused.some(({ reason }) => reason === 'depended-on');
-    if (loss.count === 0 && !isHeldByForks) return reportNothingToRemove(messages, t`Nothing was forgotten.`, preview);
+    if (loss.count === 0 && !isHeldByForks) {
+      reportNothingToRemove(messages, t`Nothing was forgotten.`, preview);
+      return;
+    }
     const [forgetting, withForks] = [t`Forget`, t`Include the Forks…`];
     const lines = [
       ...describeLoss(loss),
       ...(forks.length > 0 ? ['', describeForks(forks.length)] : []),
-      ...forks.slice(0, FORKS_NAMED).map(({ id, title }) => `• ${oneLine(title ?? id, 80)}`),
+      ...forks.slice(0, MOST_NAMED).map(({ id, title }) => `• ${oneLine(title ?? id, 80)}`),
       '',
       sentences(
         t`Archived copies, trash, search entries and backfilled lines are deleted too.`,
-        describeFilesGoing(files.length, overview.owner),
         describeSecondCopy(overview),
       ),
+      ...(files.length > 0 ? ['', describeFilesGoing(files.length, overview.owner)] : []),
+      ...files
+        .slice(0, MOST_NAMED)
+        .map((file) => `• ${oneLine(path.join(path.basename(path.dirname(file)), path.basename(file)))}`),
       '',
       t`This cannot be undone.`,
     ];

@@ -53,7 +53,7 @@ export function clean(invocation: Invocation): Promise<void> {
     store,
     { of: 'policy', sessions: false, leftovers: true, checkpoints: 'unticked' },
     async (preview) => {
-      if (isEmpty(preview)) messages.info(t`No leftover file is safe to remove now.`);
+      if (isEmpty(preview)) messages.info(sentences(t`No leftover file is safe to remove now.`, ...preview.cautions));
       else await reviewAndTrash(invocation, preview, 'clean', t`Clean ${store.ref.name}`);
     },
   );
@@ -71,7 +71,10 @@ export async function deleteSessions(invocation: Invocation): Promise<void> {
   if ((hasTrashed || hasArchived) && namedSessions(invocation).length === 0) return;
   const ids = sessionIds(invocation);
   await withPreview(client, store, { of: 'delete', ids }, async (preview) => {
-    if (isEmpty(preview)) return reportNothingToRemove(messages, t`Nothing was removed.`, preview);
+    if (isEmpty(preview)) {
+      reportNothingToRemove(messages, t`Nothing was removed.`, preview);
+      return;
+    }
     const ticks = { listed: preview.count + preview.tracked, unticked: [], rest: true };
     const loss = await store.call('previewLoss', { token: preview.token, ticks });
     const [trashing, forgetting] = [t`Move to Trash`, t`Forget Everywhere…`];
@@ -97,7 +100,10 @@ export async function archiveSessions(invocation: Invocation): Promise<void> {
   const { client, messages, store } = invocation;
   const ids = sessionIds(invocation);
   await withPreview(client, store, { of: 'delete', ids, manner: TO_ARCHIVE }, async (preview) => {
-    if (isEmpty(preview)) return reportNothingToRemove(messages, t`Nothing was archived.`, preview);
+    if (isEmpty(preview)) {
+      reportNothingToRemove(messages, t`Nothing was archived.`, preview);
+      return;
+    }
     // Archiving loses nothing, so review only if it takes sessions that the user did not name, or that git tracks.
     const needsReview = preview.tracked > 0 || preview.count > ids.length;
     const ticks = needsReview ? (await review(store, preview, (amount) => t`Archive ${amount}`))?.ticks : ALL_TICKED;
@@ -138,7 +144,7 @@ export async function apply(invocation: Invocation, { token }: Preview, ticks: T
         true,
       ),
   };
-  const actions = removal.archivedBytes === null ? undoAction(invocation, removal.batch) : unarchive;
+  const actions = manner.archive && removal.archivedBytes !== null ? unarchive : undoAction(invocation, removal.batch);
   const secondCopy = removal.counts.session > 0 && describeSecondCopy(invocation.overview);
   invocation.messages.report(sentences(describeRemoval(removal), secondCopy), removal, { actions });
 }

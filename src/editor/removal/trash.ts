@@ -62,9 +62,12 @@ function purge(
   return withPreview(client, store, { of: 'trash', ...choice }, async (preview) => {
     const { token, count, refused } = preview;
     if (count + refused.length === 0) throw new KeeperError('nothing-to-do', t`The trash is empty.`);
-    if (count === 0) return reportNothingToRemove(messages, t`Nothing was removed.`, preview);
-    if (!(await messages.confirmDeletion(ask(preview), describeLoss(await store.call('previewLoss', { token })))))
+    if (count === 0) {
+      reportNothingToRemove(messages, t`Nothing was removed.`, preview);
       return;
+    }
+    const loss = [...describeLoss(await store.call('previewLoss', { token })), ...preview.cautions];
+    if (!(await messages.confirmDeletion(ask(preview), loss))) return;
     const report = await callWithProgress(store, t`Deleting`, 'applyPreview', { token, ...FOR_GOOD });
     messages.report(describeRemoval(report), report);
   });

@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
 import { describeLoss } from '../../core/wording/losses';
 import { describeLeaving, describeLeft, isWhole, type Leaving } from '../../core/wording/stop-managing';
 import type { Invocation, Services } from '../invocation';
@@ -15,7 +16,8 @@ export async function stopManaging(invocation: Invocation): Promise<void> {
 
 async function confirmAndLeave(invocation: Invocation, preview: Leaving & { token: string }): Promise<void> {
   const { store, stores, messages, overview } = invocation;
-  const { token } = preview;
+  const { token, obstacle } = preview;
+  if (obstacle !== null) throw new KeeperError('only-copy', obstacle);
   const [stopping, restoring] = [t`Stop Managing`, t`Restore Archives and Stop`];
   const buttons = preview.restorable.length > 0 ? [restoring, stopping] : [stopping];
   const loss = describeLoss(await store.call('previewLoss', { token }));

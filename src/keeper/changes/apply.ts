@@ -2,7 +2,6 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import type { OutcomeCounts } from '../../core/backfill/outcomes';
 import { cancellation, KeeperError, newerFormat, unlessDiskFails } from '../../core/errors';
-import { withNeeded } from '../../core/family';
 import {
   countKinds,
   countRows,
@@ -14,7 +13,7 @@ import {
   type KindCounts,
   type RowCounts,
 } from '../../core/items';
-import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import { allCopies, distrustListing, isEarlierCopy, listCopies, spentAmong } from '../archive/copies';
@@ -26,17 +25,16 @@ import { TAR_FILES } from '../archive/version-1';
 import { backfill } from '../backfill';
 import { assertRecordsAtHand } from '../identity/missing';
 import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
-import { Library } from '../library/library';
 import { strictSurvey } from '../library/survey';
-import { listTrash, type TrashItem } from '../library/trash';
+import { listTrash } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner, unsupported } from '../records/features';
 import { withMaskedTitle } from '../records/store-records';
 import { purgeFromIndex } from '../search/database';
 import { dropSpentRecords, openBatch } from './batches';
-import { guardsWork, holdsWork, judge, keyInTrash } from './objections';
+import { guardsWork, judge, keyInTrash } from './objections';
 import { findLeftovers, type Doomed, type Manner, type Proposal } from './proposals';
-import { archiveHolds, archiverFor } from './securing';
+import { archiverFor } from './securing';
 import { spareFromSweeps } from './spared';
 
 export interface Removal extends Report, Journaled {
@@ -91,9 +89,23 @@ async function recheck(context: Context, proposal: Proposal, manner: Manner, hel
         })
       : [],
   );
-  const now = await judge(context, proposal, manner);
+  let now = await judge(context, proposal, manner);
+  const doubtful = plan.remove.flatMap((item) => {
+    const prove = !now.objectionTo(item) && now.proofOf?.(item);
+    return prove ? { id: item.id, item, prove } : [];
+  });
+  const unproven = new Set(doubtful.map(({ item }) => item));
+  const proof = await changeEach(doubtful, context.job, async ({ item, prove }) => {
+    if (!(await prove())) throw refusal('only-copy');
+    unproven.delete(item);
+  });
+  if (proof.cancelled) throw cancellation();
+  Object.assign(held, mergeReports(held, { ...proof, done: [] }));
+  const remove = plan.remove.filter((item) => !unproven.has(item));
+  // What has turned out to stay may need others.
+  if (unproven.size > 0) now = await judge(context, { ...proposal, plan: { ...plan, remove } }, manner);
   const isForGood = manner.permanent && manner.operation !== 'forget';
-  return plan.remove.filter((item) => {
+  return remove.filter((item) => {
     const losesMoreThanShown = isForGood && shownAsLost?.has(item) === false && now.losesWork(item);
     const objection =
       now.objectionTo(item) ||
@@ -161,7 +173,9 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
     },
   );
   context.records.catalog.drop(new Set(moved.filter(isSession).map(({ id }) => id)));
-  const archived = archive ? moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []) : [];
+  const archived = moved.flatMap(({ id }) => archiver?.sizes.get(id) ?? []);
+  // An empty session gets no copy unless it is archived, and the summary must not say that it has one.
+  const isArchived = archived.length > 0 && archived.length === moved.filter(isSession).length;
   const canUndo = moved.some(({ kind }) => kind !== 'lock');
   if (batch !== null && !canUndo) dropSpentRecords(context);
   return {
@@ -172,30 +186,16 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
     batch: canUndo ? batch : null,
     trashedBytes: permanent ? 0 : totalBytes(moved),
     freedBytes: permanent && !awaitsCompacting ? report.freedBytes : 0,
-    archivedBytes: archived.length > 0 ? totalBytes(archived) : null,
+    archivedBytes: isArchived ? totalBytes(archived) : null,
   };
 }
 
-async function purgeTrash(context: Context, { items }: Checked, manner: Manner, held: Report): Promise<Taken> {
-  const trash = new Map((items.length > 0 ? await listTrash(context) : []).map((item) => [keyInTrash(item), item]));
-  const library = guardsWork(context, manner) ? new Library(context) : undefined;
-  const proven = new Map<Doomed, TrashItem>();
-  const proof = await changeEach(items, library ? context.job : uncancellable, async (doomed) => {
-    const item = trash.get(keyInTrash(doomed));
-    if (!item) throw refusal('changed');
-    const copies = library && holdsWork(item) && (library.copies.get(item.holder ?? item.id) ?? []);
-    if (copies && !(await archiveHolds(context, item, copies))) throw refusal('only-copy');
-    proven.set(doomed, item);
-  });
-  Object.assign(held, mergeReports(held, { ...proof, done: [] }));
-  // A fork that has turned out to have no copy stays, and so does what it points into.
-  const stayed = items.filter((item) => !proven.has(item)).map(({ id }) => id);
-  const needed = withNeeded(stayed, (id) => library?.needsOf(id, ['trash']));
-  for (const doomed of proven.keys())
-    if (needed.has(doomed.id) && proven.delete(doomed)) noteSetback(held, doomed.id, refusal('depended-on'));
+async function purgeTrash(context: Context, { items }: Checked, manner: Manner): Promise<Taken> {
+  const going = new Set(items.map(keyInTrash));
+  const entries = (going.size > 0 ? await listTrash(context) : []).filter((item) => going.has(keyInTrash(item)));
   const operation = manner.operation === 'expire' ? 'expire' : 'empty-trash';
-  const report = await journaled(context, { operation, to: 'nowhere', items: [...proven.keys()] }, () =>
-    context.store.trash.purge([...proven.values()], context.job),
+  const report = await journaled(context, { operation, to: 'nowhere', items }, () =>
+    context.store.trash.purge(entries, context.job),
   );
   dropSpentRecords(context);
   return report;

@@ -3,9 +3,10 @@ import { t } from '@vscode/l10n';
 import { isDiskFull, KeeperError, unlessDiskFails, unlessDiskFull } from '../../core/errors';
 import { DAY, HOUR, isoTime, parseTime } from '../../core/times';
 import { bootNow, clockGainSince } from '../../system/clock';
-import { entriesOf, statOf } from '../../system/files';
+import { statOf } from '../../system/files';
 import { redated } from '../library/trash';
 import { scheduleOf, type Context } from '../records/context';
+import { journalPath } from '../records/journal';
 import type { RemovalRecord } from '../records/store-records';
 
 // Our record of each removal to the trash. The caller holds the store's lock.
@@ -21,7 +22,7 @@ function nextBatchName(earlier: readonly string[], now: number): string {
 export function openBatch(context: Context, items: RemovalRecord['items']): string {
   const { records } = context;
   // A clock that has been set back must not shorten the time for Undo.
-  const lastWrites = entriesOf(records.folder).map(({ name }) => statOf(records.pathOf(name))?.mtimeMs ?? 0);
+  const lastWrites = [records.catalog.path, journalPath(records)].map((file) => statOf(file)?.mtimeMs ?? 0);
   const now = Math.max(Date.now(), ...lastWrites.map((time) => Math.floor(time) - HOUR));
   const batch = nextBatchName(records.recordedBatches(), now);
   const record = records.removal(batch);
@@ -32,13 +33,13 @@ export function openBatch(context: Context, items: RemovalRecord['items']): stri
     if (!isDiskFull(error)) throw error;
     throw new KeeperError(
       'disk-full',
-      t`There is no room to record a removal in ${records.folder}, so nothing was moved. Permanent deletion needs no room.`,
+      t`There is no room to record a removal in ${records.folder}, so nothing was moved. Permanent deletion needs no such record.`,
     );
   }
   return batch;
 }
 
-/** Saves the dates that a jump of the clock has moved, since a restart would lose the evidence. */
+/** Saves the dates that a jump ahead has moved, since a restart would lose the evidence. Earlier dates are never saved. */
 export function redateBatches({ records }: Context): void {
   for (const file of records.recordedBatches().map((batch) => records.removal(batch))) {
     const record = file.peek();

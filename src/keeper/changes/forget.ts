@@ -2,8 +2,9 @@ import { rm } from 'node:fs/promises';
 import * as path from 'node:path';
 import { KeeperError } from '../../core/errors';
 import { applyPins, withNeeded } from '../../core/family';
-import { countKinds, groupBy, indexById, oldestFirst, sessionItem } from '../../core/items';
+import { countKinds, groupBy, indexById, oldestFirst, sessionItem, type Item } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
+import { emptyPlan } from '../../core/plan';
 import type { Loss } from '../../core/wording/losses';
 import { refusal } from '../../core/wording/refusals';
 import type { Trace, TraceSearch } from '../../stores/store';
@@ -18,7 +19,7 @@ import { remainsAmong } from '../keeping/other-history';
 import { namedIn } from '../library/ids';
 import { changeStore, hasOpenIntent, settleIntent, type Journaled } from '../library/intent';
 import { Library } from '../library/library';
-import { strictSurvey } from '../library/survey';
+import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
@@ -34,6 +35,8 @@ import { forgetPrompts, ownTraceTest, tracesInOtherRecords, tracesInTrash } from
 export interface Forgetting extends Removal {
   /** Deleted from the store, though something else that holds their text could not be. */
   partlyForgotten: string[];
+  /** The agent's files, outside the sessions' own, that went too. */
+  deletedFiles: string[];
   /** The agent's resume files that still hold these conversations. */
   resumeFiles: string[];
   /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
@@ -69,8 +72,32 @@ function searchBeyond(context: Context, library: Library, ids: ReadonlySet<strin
   };
 }
 
-const tracesOf = async (context: Context, library: Library, ids: ReadonlySet<string>): Promise<Trace[]> =>
-  (ids.size > 0 && (await context.store.tracesOf?.([...ids], searchBeyond(context, library, ids)))) || [];
+/** What git tracks is only named. So is a file outside the store while a copy of the project has these sessions too. */
+async function tracesOf(context: Context, library: Library, ids: ReadonlySet<string>): Promise<Trace[]> {
+  const { root } = context.store.ref;
+  const traces =
+    (ids.size > 0 && (await context.store.tracesOf?.([...ids], searchBeyond(context, library, ids)))) || [];
+  const own = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : path.relative(root, file)));
+  const isOutside = (name: string): boolean => name.startsWith('..') || path.isAbsolute(name);
+  const asItem = (id: string): Item => ({
+    id: id.replaceAll(path.sep, '/'),
+    kind: 'leftover',
+    bytes: null,
+    reasons: [],
+    fingerprint: '',
+  });
+  const { tracked } = await setTrackedAside(context, {
+    ...emptyPlan(),
+    remove: own.filter((name) => !isOutside(name)).map(asItem),
+  });
+  const isShared = own.some(isOutside) && tracesInOtherRecords(context, ids).length > 0;
+  const staying = new Set(
+    [...tracked.map(({ id }) => id), ...(isShared ? own.filter(isOutside) : [])].map((name) =>
+      path.resolve(root, name),
+    ),
+  );
+  return traces.map((trace) => (staying.has(trace.path) ? { path: trace.path } : trace));
+}
 
 /** The sessions that hold a copy of the text of these, or point into it. */
 async function forksOf(context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> {
@@ -101,21 +128,28 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
 
   const inStore = library.inFolder.filter(({ id }) => going.has(id)).sort(oldestFirst);
   const items = inStore.map((session) => sessionItem(session, ['chosen']));
-  const proposal = proposalOf(context, 'store', items, { policy, sessions, refused, forgets: [...going] });
+  const traces = await tracesOf(context, library, going);
+  const files = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file));
+  const proposal = proposalOf(context, 'store', items, {
+    policy,
+    sessions,
+    refused,
+    forgets: { ids: [...going], files },
+  });
+  const heldByForks = refused.flatMap(({ id, reason }) => (reason === 'depended-on' ? id : []));
   const titled = (id: string): Named => ({
     id,
     title: known.get(id)?.reduce<string | undefined>((found, { title }) => found ?? title(), undefined) ?? null,
   });
   const all = [...going].sort().map(titled);
   const asItems = all.map(({ id, title }) => ({ id, title: title ?? id, kind: 'session' as const }));
-  const traces = await tracesOf(context, library, going);
   return {
     token: holdProposal(proposal),
     refused,
     sessions: all,
     loss: lossOf(context, library, asItems),
-    forks: (await forksOf(context, library, new Set([...going, ...ids.filter(isKnown)]))).map(titled),
-    files: traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file)),
+    forks: (await forksOf(context, library, new Set([...going, ...heldByForks]))).map(titled),
+    files,
   };
 }
 
@@ -129,7 +163,9 @@ export function forget(context: Context, { token }: { token: string }): Promise<
   const { store } = context;
   const proposal = proposalFor(token);
   return changeStore(context, async () => {
-    const { forgets = [], plan } = proposal;
+    const { plan } = proposal;
+    const [forgets, shownFiles] = [proposal.forgets?.ids ?? [], new Set(proposal.forgets?.files)];
+    const shown = new Set(forgets);
     const library = new Library(context, applyPins(proposal.sessions, context.records.pins()));
     const family = library.family(undefined, forgets);
     const allowed = forgettable(context, library, family, forgets);
@@ -146,12 +182,14 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const gone = new Set([...going].filter((id) => removed.has(id) || !staying.has(id)));
     const held = {
       ...emptyReport(),
-      skipped: [...proposal.refused, ...allowed.refused.filter(({ id }) => forgets.includes(id))],
+      skipped: [...proposal.refused, ...allowed.refused.filter(({ id }) => shown.has(id))],
     };
     for (const id of stayed) if (!planned.has(id) && !removal.cancelled) noteSetback(held, id, refusal('changed'));
 
     const after = { ...context, job: uncancellable };
-    const traces = gone.size === going.size ? tracesBefore : await tracesOf(after, library, gone);
+    const found = gone.size === going.size ? tracesBefore : await tracesOf(after, library, gone);
+    // A file that the preview did not show is only named.
+    const traces = found.map((trace): Trace => (shownFiles.has(trace.path) ? trace : { path: trace.path }));
     // An id that we no longer know may still have text in our records, if an earlier run was killed.
     const unknown = proposal.refused.flatMap(({ id, reason }) => (reason === 'missing' ? id : []));
     const traced = new Set([...gone, ...unknown, ...remainsAmong(context, library.copies.keys(), gone)]);
@@ -162,13 +200,15 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
     const done = [...new Set([...removed, ...gone])].filter((id) => !troubled.has(id));
     const resumeFiles = [...traced].flatMap((id) => store.archiving?.findResumeFile?.(id) ?? []);
-    const left = traces.map((trace) => trace.path).filter((file) => statOf(file) && !resumeFiles.includes(file));
+    const isNamed = new Set(resumeFiles);
+    const left = traces.map((trace) => trace.path).filter((file) => statOf(file) && !isNamed.has(file));
     return {
       ...removal,
       ...report,
       done,
       forks,
       resumeFiles,
+      deletedFiles: [...shownFiles].filter((file) => !statOf(file)),
       partlyForgotten: removal.done.filter((id) => troubled.has(id)),
       unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
       counts: { ...countKinds([]), session: done.length },

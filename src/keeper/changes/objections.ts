@@ -1,8 +1,11 @@
+import { t } from '@vscode/l10n';
 import { applyPins, Family, withNeeded } from '../../core/family';
 import { indexById, isSession, type Session } from '../../core/items';
 import { emptyReport, noteSetback } from '../../core/job';
 import { protectionOf, protectionOfPart } from '../../core/plan';
 import { refusal, type RefusalCode } from '../../core/wording/refusals';
+import { formatCount } from '../../core/wording/words';
+import { FILES } from '../../stores/files/bundle';
 import { isCurrent, isEarlierCopy, pickCopy, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { keepsEverything } from '../archive/wanted';
@@ -12,6 +15,7 @@ import { isKeptElsewhere, listTrash, type TrashItem } from '../library/trash';
 import type { Context } from '../records/context';
 import { machineFile } from '../records/machine-record';
 import type { Doomed, Manner, Proposal } from './proposals';
+import { archiveHolds, copiesOfWork, type Work } from './securing';
 
 // What a deletion would lose, and what it must leave alone. A preview asks here, and so does `applyProposal` under the lock.
 
@@ -24,15 +28,19 @@ export function guardsWork(context: Context, { operation }: Partial<Manner> = {}
 }
 
 /** What is left of a conversation whose session is gone. */
-const isRemains = ({ reasons }: { reasons: readonly string[] }): boolean => reasons.includes('orphan');
+const isRemains = ({ store }: Context, { id, reasons }: { id: string; reasons: readonly string[] }): boolean =>
+  reasons.includes('orphan') && !store.archiving?.isBookkeeping(`${FILES}/${id}`);
 
-export const holdsWork = (item: TrashItem): boolean =>
+const holdsWork = (context: Context, item: TrashItem): boolean =>
   isSession(item)
     ? !item.reasons.includes('empty')
-    : isRemains(item) || item.reasons.includes('trimmed') || item.copied === true;
+    : isRemains(context, item) || item.reasons.includes('trimmed') || item.copied === true;
 
-export const lacksSoundCopy = (item: TrashItem, copies: CopiesById): boolean =>
-  holdsWork(item) && !copies.get(item.holder ?? item.id)?.some(({ problem }) => problem === null);
+const hasSoundCopy = (work: Work, copies: CopiesById): boolean =>
+  copiesOfWork(work, copies).some(({ problem }) => problem === null);
+
+export const lacksSoundCopy = (context: Context, item: TrashItem, copies: CopiesById): boolean =>
+  holdsWork(context, item) && !hasSoundCopy(item, copies);
 
 export const keyInTrash = ({ batch = '', id }: Pick<Doomed, 'batch' | 'id'>): string => `${batch}/${id}`;
 
@@ -40,6 +48,8 @@ export interface Judge {
   objectionTo(item: Doomed): RefusalCode | false | null | undefined;
   /** Whether no sound copy of its work would be left. */
   losesWork(item: Doomed): boolean;
+  /** For an item that may go only because the archive seems to hold it: reads the archive to make sure. */
+  proofOf?(item: Doomed): (() => Promise<boolean>) | false;
 }
 
 function inStore(context: Context, { plan, sessions: shown }: Proposal, manner: Partial<Manner>): Judge {
@@ -68,14 +78,17 @@ function inStore(context: Context, { plan, sessions: shown }: Proposal, manner: 
   const needed = withNeeded(family.neededWithout(new Set(going.keys())), (id) =>
     going.has(id) ? [...family.needsOf(id), ...family.subagentsOf([id]), ...library.parentsOf(id)] : family.needsOf(id),
   );
+  const needsCopy = (item: Doomed): boolean => isGuarded && isRemains(context, item);
   const sessionOf = (item: Doomed): Session | undefined => (isSession(item) ? byId.get(item.id) : undefined);
   return {
     objectionTo(item) {
       const session = sessionOf(item);
       if (session) return ownObjection(session) || (needed.has(item.id) && 'depended-on');
-      if (item.kind === 'rows' && manner.archive && manner.permanent) return 'unsupported';
-      return protectionOfPart(item, byId) ?? (isGuarded && isRemains(item) && 'only-copy');
+      if (item.kind === 'rows' && manner.archive && manner.permanent) return 'not-a-session';
+      return protectionOfPart(item, byId) ?? (needsCopy(item) && !hasSoundCopy(item, library.copies) && 'only-copy');
     },
+    proofOf: (item) =>
+      needsCopy(item) && (() => archiveHolds(context, item, context.store.pathOf(item), library.copies)),
     losesWork(item) {
       const session = sessionOf(item);
       return !isCopiedFirst && session?.holdsWork === true && !isCopied(session);
@@ -89,7 +102,7 @@ async function inTrash(context: Context, { plan }: Proposal, manner: Partial<Man
   const ownObjection = (doomed: Doomed) => {
     const item = present.get(keyInTrash(doomed));
     if (!item) return 'changed';
-    return isGuarded && lacksSoundCopy(item, library.copies) && 'only-copy';
+    return isGuarded && lacksSoundCopy(context, item, library.copies) && 'only-copy';
   };
   // A fork that stays in the trash cannot be restored without what it points into.
   const going = new Set(plan.remove.flatMap((item) => (ownObjection(item) ? [] : item.id)));
@@ -98,7 +111,12 @@ async function inTrash(context: Context, { plan }: Proposal, manner: Partial<Man
     objectionTo: (item) => ownObjection(item) || (needed.has(item.id) && 'depended-on'),
     losesWork(doomed) {
       const item = present.get(keyInTrash(doomed));
-      return !isGuarded && item !== undefined && holdsWork(item) && !isKeptElsewhere(item, library.copies);
+      return !isGuarded && item !== undefined && holdsWork(context, item) && !isKeptElsewhere(item, library.copies);
+    },
+    proofOf(doomed) {
+      const item = present.get(keyInTrash(doomed));
+      if (!isGuarded || !item || !holdsWork(context, item)) return false;
+      return () => archiveHolds(context, item, context.store.trash.pathOf(item), library.copies);
     },
   };
 }
@@ -141,6 +159,8 @@ export const judge = async (context: Context, proposal: Proposal, manner: Partia
     ? { objectionTo: () => null, losesWork: () => false }
     : { store: inStore, trash: inTrash, archive: inArchive }[proposal.from](context, proposal, manner);
 
+const KEEP_REASONS = ['only-copy', 'pinned', 'live', 'unreadable'] as const;
+
 /** Leaves out what would be refused, so that a preview counts only what will go, and notes what each item would lose. */
 export async function settled(context: Context, proposal: Proposal, manner?: Partial<Manner>): Promise<Proposal> {
   const { plan, tracked } = proposal;
@@ -149,12 +169,25 @@ export async function settled(context: Context, proposal: Proposal, manner?: Par
   for (const item of plan.remove) {
     const objection = now.objectionTo(item);
     // Rows that cannot be archived stay in the plan, so that the user hears why they did not go.
-    if (!objection || objection === 'unsupported') remove.push(item);
-    else keep.push({ ...item, reasons: [objection === 'only-copy' ? objection : 'needed'] });
+    if (!objection || objection === 'not-a-session') remove.push(item);
+    else keep.push({ ...item, reasons: [KEEP_REASONS.find((reason) => reason === objection) ?? 'needed'] });
     if (objection && item.reasons.includes('chosen')) noteSetback(report, item.id, refusal(objection));
   }
+  const uncopied = keep.filter(({ reasons }) => reasons.includes('only-copy')).length;
+  const staysInArchive = proposal.from === 'store' && manner?.permanent && !manner.archive && remove.some(isSession);
+  const details = [
+    uncopied === 1 && t`1 item stays, since the archive has no copy of it.`,
+    uncopied > 1 && t`${formatCount(uncopied)} items stay, since the archive has no copy of them.`,
+    staysInArchive &&
+      guardsWork(context, manner) &&
+      t`The archive keeps a copy of each session. Only Forget deletes that too.`,
+  ];
   return {
     ...proposal,
+    notes: [
+      ...(proposal.notes ?? []),
+      ...details.flatMap((detail) => (detail ? { text: t`Keep Everything is on`, detail } : [])),
+    ],
     plan: { ...plan, keep, remove },
     refused: [...proposal.refused, ...report.skipped],
     shownAsLost: new Set([...remove.filter((item) => now.losesWork(item)), ...tracked]),

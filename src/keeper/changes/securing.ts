@@ -4,13 +4,15 @@ import { withNeeded } from '../../core/family';
 import { indexById, totalBytes, type Item } from '../../core/items';
 import { formatSize, MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
+import { FILES } from '../../stores/files/bundle';
 import { membersAt } from '../../stores/files/members';
+import { remainsId } from '../../stores/files/other-history';
 import { isStrayFile } from '../../stores/files/strays';
 import { hashChunks, readChunks } from '../../system/chunks';
 import { realPathOf, statOf } from '../../system/files';
 import { beginsWith } from '../archive/comparing';
 import { archivingOf, openCopy } from '../archive/contents';
-import { listCopies, sizeOfCopies } from '../archive/copies';
+import { listCopies, sizeOfCopies, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { copySession, secureSession } from '../archive/copying';
 import { archiveGrowthOf } from '../archive/estimating';
@@ -60,14 +62,21 @@ export function archiverFor(context: Context, { sessions }: Proposal) {
   return { secure, sizes, finish };
 }
 
-/** Reads the archive to prove it, whatever our records say. */
-export async function archiveHolds(context: Context, item: TrashItem, copies: readonly Copy[]): Promise<boolean> {
-  const folder = context.store.trash.pathOf(item);
-  const holdsFolder = async (copy: Copy): Promise<boolean> => {
-    const [contents, archiving] = [openCopy(context, copy), archivingOf(context)];
-    for (const { name, path, type } of membersAt(folder, '')) {
+/** Something that holds work, and cannot be copied where it lies: an item of the trash, or the remains of a session. */
+export type Work = Pick<TrashItem, 'id' | 'kind' | 'holder' | 'copied'>;
+
+/** The copies that could hold it. */
+export const copiesOfWork = ({ id, kind, holder = id }: Work, copies: CopiesById): Copy[] =>
+  [holder, ...(kind === 'leftover' ? [remainsId(holder)] : [])].flatMap((each) => copies.get(each) ?? []);
+
+/** Reads the archive to prove it, whatever our records say. `place` is where the work lies. */
+export async function archiveHolds(context: Context, work: Work, place: string, all: CopiesById): Promise<boolean> {
+  const [copies, archiving] = [copiesOfWork(work, all), archivingOf(context)];
+  const holdsFiles = async (copy: Copy): Promise<boolean> => {
+    const contents = openCopy(context, copy);
+    for (const { name, path, type } of membersAt(place, work.kind === 'leftover' ? `${FILES}/${work.id}` : '')) {
       if (type !== 'file' || archiving.isBookkeeping(name) || isStrayFile(name)) continue;
-      const copied = contents.read(`${folderEntry(item.id)}/${name}`);
+      const copied = contents.read(`${folderEntry(copy.id)}/${name}`);
       if (!(await beginsWith(copied, readChunks(path, context.job)))) return false;
     }
     return true;
@@ -77,12 +86,12 @@ export async function archiveHolds(context: Context, item: TrashItem, copies: re
     return true;
   };
   const passes = async (test: typeof isWhole, copy: Copy): Promise<boolean> =>
-    copy.problem === null && (await unlessDamaged(Promise.resolve(copy).then(test))) === true;
-  if (statOf(folder)?.isDirectory()) {
-    for (const copy of copies) if (await passes(holdsFolder, copy)) return true;
+    copy.problem === null && (await unlessDamaged(test(copy))) === true;
+  if (!context.store.needsCompacting) {
+    for (const copy of copies) if (await passes(holdsFiles, copy)) return true;
     return false;
   }
   // Rows lie in the trash in another form than in a copy, so there we rely on the comparison made at their removal.
   for (const copy of copies) if (!(await passes(isWhole, copy))) return false;
-  return item.copied === true && copies.length > 0;
+  return work.copied === true && copies.length > 0;
 }

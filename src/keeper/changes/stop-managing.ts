@@ -39,6 +39,13 @@ const withOurMarkers = ({ records }: Context, sessions: readonly Session[]): Ses
   );
 };
 
+const obstacleIn = ({ refused: [first] }: Proposal): KeeperError | undefined =>
+  first &&
+  new KeeperError(
+    first.reason,
+    t`The trash cannot be emptied, so this store cannot be left yet. ${first.id}: ${first.message}`,
+  );
+
 export async function previewLeaving(context: Context): Promise<Leaving & { token: string }> {
   const { store, records } = context;
   const { sessions, library, policy } = await survey(context);
@@ -48,8 +55,10 @@ export async function previewLeaving(context: Context): Promise<Leaving & { toke
   const exposed = sessions.filter(({ id, holdsWork }) => holdsWork && doomed?.has(id));
   const willBeCopied = isKeptCopied(context);
   const pins = [...records.pins().keys()];
+  const emptying = await settled(context, await proposeEmptying(context, {}));
   return {
-    token: holdProposal({ ...(await settled(context, await proposeEmptying(context, {}))), unpins: pins }),
+    token: holdProposal({ ...emptying, unpins: pins }),
+    obstacle: obstacleIn(emptying)?.message ?? null,
     trash: tallyTrash(await listTrash(context)),
     indexBytes: shareOfIndex(context.dataFolder, records.id),
     pins,
@@ -69,9 +78,9 @@ export async function previewLeaving(context: Context): Promise<Leaving & { toke
 }
 
 /** Leaving takes all of the trash and every pin, so it does nothing unless the preview's proposal still covers those. */
-function assertCovered(context: Context, { plan, refused, unpins }: Proposal): void {
-  for (const { id, reason, message } of refused)
-    throw new KeeperError(reason, t`The trash cannot be emptied, so nothing was done. ${id}: ${message}`);
+function assertCovered(context: Context, proposal: Proposal): void {
+  const [{ plan, unpins }, obstacle] = [proposal, obstacleIn(proposal)];
+  if (obstacle) throw obstacle;
   const covered = new Set([...plan.remove.map(keyInTrash), ...(unpins ?? [])]);
   const present = [...context.store.trash.list().map(keyInTrash), ...context.records.pins().keys()];
   if (present.some((key) => !covered.has(key)))

@@ -16,7 +16,7 @@ import {
 } from '../records/store-records';
 import { joinRecords, lapseApproval } from './joining';
 import { isInPlace, isPresumedInPlace, kinshipTest, predatesSigns } from './kinship';
-import { folderSignOf, hasMark, isOutOfReach, isSameFolder, signsAt } from './signs';
+import { folderSignOf, hasMark, isOutOfReach, isSameFolder, newMark, signsAt } from './signs';
 
 // Finds the records of a store by who it is, not by where it lies. The rules are in docs/keeping.md.
 
@@ -83,7 +83,12 @@ export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]
   return settle(records, root, () => {
     if (origins.some((origin) => origin.records.answers.peek()?.keepEverything))
       records.answer({ keepEverything: true });
-    noteArrival(records, ref, { successorOf: (related[0] ?? atPath[0])?.records.id });
+    // The id in a copy is its original's. With one of its own, it does not miss that one's records once they are gone.
+    const isCopy = related.some((each) => hasMark(each.identity, root) && isInPlace(each));
+    noteArrival(records, ref, {
+      successorOf: (related[0] ?? atPath[0])?.records.id,
+      mark: isCopy ? newMark() : undefined,
+    });
   });
 }
 

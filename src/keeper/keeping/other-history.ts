@@ -8,6 +8,7 @@ import { isUpToDate } from '../archive/copying';
 import { folderEntry } from '../archive/label';
 import { keepsEverything } from '../archive/wanted';
 import type { Context } from '../records/context';
+import { machineFile } from '../records/machine-record';
 
 /** The ids among `candidates` that are the remains of one of these sessions, or are such remains themselves. */
 export function remainsAmong({ store }: Context, candidates: Iterable<string>, ids: ReadonlySet<string>): string[] {
@@ -22,8 +23,10 @@ export function otherHistoryDue(context: Context, copiesById: CopiesById): Sessi
   const { archiving } = context.store;
   const history = archiving?.otherHistory;
   if (!history || !keepsEverything(context) || !statOf(context.store.ref.root)) return [];
+  const forgotten = new Set<string | undefined>(machineFile(context.dataFolder).peek()?.forgotten);
   return history.list().filter((thing) => {
     const { id } = thing;
+    if (forgotten.has(history.about(id)?.sessionId)) return false;
     if (isUpToDate(archiving, thing, copiesById.get(id)?.[0])) return false;
     const ofSession = copiesById.has(id) ? [] : copiesById.get(history.about(id)?.sessionId ?? '');
     return !ofSession?.some((copy) => holdsRemains(context, copy, id));

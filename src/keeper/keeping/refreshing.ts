@@ -20,11 +20,16 @@ const RUN_MS = 2000;
 /** A small session's copy mostly waits for the disk, so several are made at once. */
 const AT_ONCE = 8;
 
-/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
-export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
+/** Finishes what a kill has left in the archive, and makes the next listing look at every file. */
+export async function lookAfreshAtArchive(context: Context): Promise<void> {
   const { records } = context;
   if (temporariesIn(records).length > 0) await tryUnderLock(context, () => tidyArchive(records));
   distrustListing(records);
+}
+
+/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
+export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
+  await lookAfreshAtArchive(context);
   const { sessions, copiesById } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
   const due = dueForCopy(context, sessions, copiesById).sort(

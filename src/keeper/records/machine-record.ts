@@ -10,7 +10,7 @@ const machineSchema = z.looseObject({
   folders: z.array(z.string()).default([]),
   /** The stores that the user has stopped managing, which a search through those folders must not bring back. */
   unmanaged: z.array(z.string()).default([]),
-  /** The forgotten sessions whose prompts are still in their agent's prompt history, and must stay out of our copies. */
+  /** The forgotten sessions whose prompts or remains may still be in their agent's home, and must stay out of our copies. */
   forgotten: z.array(z.string()).optional(),
 });
 

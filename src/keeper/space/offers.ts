@@ -7,7 +7,7 @@ import { sentences } from '../../core/text';
 import { countOf, itemCount } from '../../core/wording/words';
 import { sizeOfCopies } from '../archive/copies';
 import { archiveGrowthOf } from '../archive/estimating';
-import { settled } from '../changes/objections';
+import { guardsWork, settled } from '../changes/objections';
 import {
   proposalOf,
   proposeDeletingCopies,
@@ -100,7 +100,13 @@ async function sessionOffers(context: Context, surveyed: Survey, archiveIsHere: 
   const { plan } = surveyed;
   const byId = indexById(surveyed.sessions);
   const sessionsOf = (items: readonly Item[]) => items.flatMap(({ id }) => byId.get(id) ?? []);
-  const deleting = await removing(context, surveyed, 'sessions', plan.remove, forGood);
+  const deleting = await removing(
+    context,
+    surveyed,
+    'sessions',
+    plan.remove,
+    guardsWork(context) ? t`They leave the project for good. The archive keeps a copy of each.` : forGood,
+  );
   if (needsCompacting) {
     const bytes = estimateOf(surveyed).reclaimBytes;
     return [{ ...deleting, bytes, takes: deleting.takes.slice(0, 1).map(({ path }) => ({ path, bytes })) }];

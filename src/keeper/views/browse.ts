@@ -102,7 +102,7 @@ export async function trashRows(context: Context, request: PageRequest): Promise
     title: titleOfItem(context, item),
     path: context.store.trash.pathOf(item),
     kept: isKeptElsewhere(item, surveyed.copiesById),
-    isHeld: isKept && lacksSoundCopy(item, surveyed.copiesById),
+    isHeld: isKept && lacksSoundCopy(context, item, surveyed.copiesById),
   }));
 }
 

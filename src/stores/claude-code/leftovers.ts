@@ -42,13 +42,13 @@ export function findLeftovers(
   const kept = new Set([...keptElsewhere, ...open]);
   const orphaned = [...orphans].flatMap(([id, names]) => {
     const files = kept.has(id) ? [] : names.flatMap(filesAt);
-    return files.every(({ isIdle }) => isIdle) ? files : [];
+    return files.every(({ isIdle }) => isIdle) ? files.map(({ name }) => ({ name, holder: id })) : [];
   });
   // Nothing says which session uses a cached file, unless it is named after one.
   const isAnyLive = open.size > 0 || sessions.some(({ state }) => state === 'live');
   const cached = isAnyLive ? [] : CACHES.flatMap(filesAt).filter(({ name, isIdle }) => isIdle && !isSideFile(name));
   return [
-    ...orphaned.map(({ name }) => ({ name, reason: 'orphan' as const })),
+    ...orphaned.map((file) => ({ ...file, reason: 'orphan' as const })),
     ...cached.map(({ name }) => ({ name, reason: 'cache' as const })),
   ];
 }

@@ -20,7 +20,7 @@ import { parsePolicy, planByProject } from './plan';
 import { removeItems } from './removing';
 import type { Scanned } from './scanner';
 import { isStrayFile } from './strays';
-import { descendantsOf, distinct, logsWithout, named, sharedClaims, unlessMentioned, withTrashedLogs } from './traces';
+import { descendantsOf, distinct, named, sharedClaims, withTrashedLogs } from './traces';
 import { BundleTrash } from './trash';
 import { usageOf } from './usage';
 
@@ -97,10 +97,10 @@ class FileStore implements Store {
   }
 
   leftovers(search: LeftoverSearch): Promise<Item[]> {
-    const items = this.layout.leftovers(search).flatMap(({ name: id, reason, title }): Item | [] => {
+    const items = this.layout.leftovers(search).flatMap(({ name: id, reason, ...about }): Item | [] => {
       const stats = statOf(pathInStore(this.ref.root, id));
       if (!stats?.isFile() || isStrayFile(id)) return [];
-      return { id, kind: 'leftover', bytes: stats.size, reasons: [reason], fingerprint: stampOf(stats), title };
+      return { id, kind: 'leftover', bytes: stats.size, reasons: [reason], fingerprint: stampOf(stats), ...about };
     });
     return Promise.resolve(items);
   }
@@ -152,8 +152,8 @@ class FileStore implements Store {
         layout.logsOf({ log: null, ...files }).map(inStore),
       ]),
     );
-    const claims = await sharedClaims(root, layout.sharing, sessions, logs, job);
-    const shared = await unlessMentioned(claims, () => logsWithout(logs, sessions), job);
+    // Plans and attachments are the user's documents too, and a log that we cannot see may share them.
+    const shared = named((await sharedClaims(root, layout.sharing, sessions, logs, job)).map(({ path }) => path));
     // Remains can be forgotten by their own id, while their session is in the store, the trash or the archive.
     const asAsked = ({ path, holder }: Trace): Trace => {
       if (holder === undefined || ids.includes(holder)) return holder === undefined ? { path } : { path, holder };

@@ -130,7 +130,7 @@ export interface Layout {
   /** For a file or folder that belongs to no session. It may lie at any depth. */
   categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>;
   /** Single files that nothing needs any more. With `forRemoval`, it checks for real that none is in use. */
-  leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string }[];
+  leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string; holder?: string }[];
   /** Whether `leftovers` could give this name. A restore writes nowhere else. */
   isLeftoverPlace(name: string): boolean;
   /** What holds the text of these sessions, besides their listed and their shared files. They may have no log. */

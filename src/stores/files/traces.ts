@@ -102,9 +102,6 @@ export function withTrashedLogs(root: string, inStore: Iterable<[string, string[
   return trash.unreadable.size > 0 ? logs.set('', [root]) : logs;
 }
 
-export const logsWithout = (logs: ReadonlyMap<string, string[]>, ids: readonly string[]): string[] =>
-  [...logs].flatMap(([id, files]) => (ids.includes(id) ? [] : files));
-
 /** The entries of the shared folders that these sessions' logs name. Without a log, any of them may be a session's. */
 export async function sharedClaims(
   root: string,
@@ -163,5 +160,6 @@ export function distinct(root: string, traces: readonly Trace[]): Trace[] {
 export function descendantsOf(ids: readonly string[], copies: readonly Copy[]): string[] {
   const byOrigin = groupBy(copies, ({ of }) => of);
   const all = withNeeded(ids, (origin) => byOrigin.get(origin)?.map(({ id }) => id));
-  return [...all].filter((id) => !ids.includes(id)).sort();
+  for (const id of ids) all.delete(id);
+  return [...all].sort();
 }

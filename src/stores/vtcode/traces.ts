@@ -1,5 +1,5 @@
 import * as path from 'node:path';
-import { CHECKPOINTS } from '../../core/items';
+import { CHECKPOINTS, groupBy } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { childPath, isRealFolder, readTextOrNothing, statOf, subfoldersOf } from '../../system/files';
@@ -8,7 +8,6 @@ import {
   descendantsOf,
   distinct,
   filesAt,
-  logsWithout,
   mentioning,
   mentionsIn,
   named,
@@ -45,24 +44,39 @@ export async function findTraces(root: string, ids: readonly string[], search: T
     inStore.map((id) => [id, [childPath(sessionPath(root, id), LOG)]]),
   );
   const resumeFiles = await allResumeFiles(job);
-  const otherResumeFiles = resumeFiles.filter(({ id }) => !ids.includes(id));
+  const going = new Set(ids);
+  const otherResumeFiles = resumeFiles.filter(({ id }) => !going.has(id));
   const others = [...staying, ...logs.keys(), ...otherResumeFiles.map(({ id }) => id)].filter(
-    (id) => !ids.includes(id) && !id.endsWith('.memory'),
+    (id) => !going.has(id) && !id.endsWith('.memory'),
   );
   const claims = [...historyClaims(root, ids, others), ...(await sharedClaims(root, SPOOLS, ids, logs, job))];
+  const claimed = new Set(claims.map((claim) => claim.path));
   // A fork's messages and its summary point the model to its parent's files.
   const pointers = (): string[] => [
-    ...logsWithout(logs, ids),
+    ...[...logs].flatMap(([id, files]) => (going.has(id) ? [] : files)),
     ...otherResumeFiles.map(({ file }) => file),
-    ...pathsIn(root, 'history').filter((file) => file.endsWith('.json') && !claims.some((own) => own.path === file)),
+    ...pathsIn(root, 'history').filter((file) => file.endsWith('.json') && !claimed.has(file)),
   ];
-  const forks = forksAmong(resumeFiles, ids);
+  const forks = new Set(forksAmong(resumeFiles, ids));
+  const resumeFilesById = groupBy(resumeFiles, ({ id }) => id);
+  const debugLogs = groupBy(
+    everyResumeFolder().flatMap((folder) => pathsIn(folder)),
+    (file) => path.basename(file),
+  );
   const ownLogs = ids.flatMap((id) => logs.get(id) ?? []);
   return distinct(root, [
     ...(await unlessMentioned(claims, pointers, job)),
     ...blockerTraces(root, ids),
-    ...ids.flatMap((id) => resumeTraces(id, resumeFiles, projects, logs.has(id))),
-    ...named(resumeFiles.flatMap(({ id, file }) => (forks.includes(id) ? file : []))),
+    ...ids.flatMap((id) =>
+      resumeTraces(
+        id,
+        resumeFilesById.get(id) ?? [],
+        debugLogs.get(`debug-${id.toLowerCase()}.log`) ?? [],
+        projects,
+        logs.has(id),
+      ),
+    ),
+    ...named(resumeFiles.flatMap(({ id, file }) => (forks.has(id) ? file : []))),
     ...named([...(await namedInStore(root, ids, ownLogs, job)), ...(await namedOutside(ids, search))]),
   ]);
 }
@@ -82,17 +96,21 @@ const forksAmong = (resumeFiles: readonly ResumeFile[], ids: readonly string[]):
     resumeFiles.flatMap(({ id, parentId }) => (parentId === undefined ? [] : { id, of: parentId })),
   );
 
-/** The id inside a file decides. Its name does only if no other session's id begins the same. */
+/** All sessions of a project with a long name share the beginning of their ids, also those that we never knew. */
+const isTelling = (id: string): boolean =>
+  id.length <= ID_PREFIX_LENGTH || /\d{8}T\d{6}/.test(id.slice(0, ID_PREFIX_LENGTH));
+
+/** The id inside a file, or inside its envelope, decides. Its name does only if no other session's id can begin the same. */
 function historyClaims(root: string, ids: readonly string[], others: readonly string[]): Claim[] {
   return pathsIn(root, 'history').flatMap((file): Claim | [] => {
     const baseName = path.basename(file);
     const name = `history/${TEMPORARY.exec(baseName)?.[1] ?? baseName}`;
-    const [owner] = ownerOf(file);
+    const [owner] = [file, file.replace(/\.jsonl$/, '.memory.json')].flatMap(ownerOf);
     const holder = ids.find((id) => (owner === undefined ? isHistoryOf(name, id) : id === owner));
     // A migrated session is named after the file that it was copied from.
     if (holder === undefined)
       return baseName === 'history' || ids.includes(path.basename(file, '.json')) ? { path: file, keys: [] } : [];
-    const isAlone = owner !== undefined || !others.some((id) => isHistoryOf(name, id));
+    const isAlone = owner !== undefined || (isTelling(holder) && !others.some((id) => isHistoryOf(name, id)));
     const isOwn = isAlone && leftoverPlaceOf(name) !== undefined && statOf(file)?.isFile();
     return { path: file, keys: [baseName], ...(isOwn && { holder }) };
   });
@@ -124,16 +142,18 @@ function isStamped(file: string, beginning: string): boolean {
 }
 
 /** Another workspace can have a session of the same id. The debug log comes first, since only the others show whose it is. */
-function resumeTraces(id: string, all: readonly ResumeFile[], projects: readonly string[], hasLog: boolean): Trace[] {
-  const files = all.filter((each) => each.id === id);
+function resumeTraces(
+  id: string,
+  files: readonly ResumeFile[],
+  debugLogs: readonly string[],
+  projects: readonly string[],
+  hasLog: boolean,
+): Trace[] {
   const isOurs = ({ workspace }: ResumeFile): boolean => isInProjects(workspace, projects);
   const trace = (file: string, isOwn: boolean): Trace => {
     const isDirect = [path.dirname(file), path.join(file, '../..')].every((folder) => statOf(folder)?.isDirectory());
     return isOwn && isDirect && statOf(file)?.isFile() ? { path: file, holder: id } : { path: file };
   };
-  const debugLogs = everyResumeFolder()
-    .flatMap((folder) => pathsIn(folder))
-    .filter((file) => path.basename(file) === `debug-${id.toLowerCase()}.log`);
   return [
     ...debugLogs.map((file) => trace(file, files.length > 0 ? files.every(isOurs) : hasLog)),
     ...files.map((each) => trace(each.file, isOurs(each))),

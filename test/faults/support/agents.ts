@@ -41,13 +41,12 @@ function appendTo(file: string, text: string): void {
 
 function vtcode(): Agent {
   const store = new TestStore();
-  const resumeFiles = new Map<string, string>();
   return {
     store,
     text: textOf(store.root),
     add(word, daysOld) {
       const id = store.add({ daysOld, turns: [{ prompt: word }] });
-      resumeFiles.set(id, writeResumeFile(id, [[word, 'Done.']], store.workspace));
+      writeResumeFile(id, [[word, 'Done.']], store.workspace);
       return { id };
     },
     append(id, word) {

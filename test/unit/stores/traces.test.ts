@@ -148,12 +148,18 @@ describe("what else holds a session's text", () => {
 
     const withPlans = (...slugs: string[]) => home.add(slugs.map((slug) => typed('Plan it', { slug })));
 
-    it('gives it the plans and pastes that no other session has', async () => {
+    it('gives it the pastes that no other session has, and only names its plans', async () => {
       const [id, other, trashed] = [withPlans('own', 'both', 'binned'), withPlans('both'), withPlans('binned')];
       const pasted = (sessionId: string, contentHash: string) =>
         `${JSON.stringify({ pastedContents: { 1: { contentHash } }, sessionId })}\n`;
-      const own = ['plans/own.md', 'plans/own-agent-1.md', 'paste-cache/aa.txt'].map((name) => home.file(name));
-      const shared = ['plans/both.md', 'plans/binned.md', 'paste-cache/bb.txt'].map((name) => home.file(name));
+      const own = [home.file('paste-cache/aa.txt')];
+      const shared = [
+        'plans/own.md',
+        'plans/own-agent-1.md',
+        'plans/both.md',
+        'plans/binned.md',
+        'paste-cache/bb.txt',
+      ].map((name) => home.file(name));
       const prompts = home.file('history.jsonl', pasted(id, 'aa') + pasted(id, 'bb') + pasted(other, 'bb'));
       for (const name of ['plans/foreign.md', 'paste-cache/cc.txt']) home.file(name);
       await removeNow(home, [trashed]);
@@ -197,7 +203,7 @@ describe("what else holds a session's text", () => {
     let home: CodexHome;
     beforeEach(() => (home = new CodexHome()));
 
-    it('gives it its attachments and remains, and names the lists and databases', async () => {
+    it('gives it its remains, and names its attachments, the lists and databases', async () => {
       const attach = (number: number) => path.dirname(home.write(`attachments/${idOf(number)}/paste.txt`, 'text'));
       const [own, shared] = [attach(11), attach(12)];
       home.add(1, { records: turn(`See ${own} and ${shared}`) });
@@ -205,7 +211,7 @@ describe("what else holds a session's text", () => {
       const prompts = home.write('history.jsonl', `${JSON.stringify({ session_id: idOf(1) })}\n`);
       home.write('session_index.jsonl', `${JSON.stringify({ id: idOf(2) })}\n`);
       const database = home.path('state_5.sqlite');
-      assert.deepEqual(await tracesOf(home, [idOf(1)]), { [own]: idOf(1), ...all('named', shared, prompts, database) });
+      assert.deepEqual(await tracesOf(home, [idOf(1)]), all('named', own, shared, prompts, database));
       const pictures = path.dirname(home.write(`generated_images/${idOf(3)}/a.png`, 'png'));
       assert.deepEqual(await tracesOf(home, [idOf(3)]), {
         [pictures]: idOf(3),

@@ -343,7 +343,10 @@ describe('the archive', () => {
     assert.deepEqual(cli(store, 'restore', parent).restored, [parent, child]);
     cli(store, 'archive', child);
     writeFile(contextOf(store).records.pathOf('archive/.copy.1.2.0.tmp'), 'left by a kill');
-    const envelope = writeFile(path.join(store.root, `history/${parent.slice(0, 32)}.memory.json`), '{}');
+    const envelope = writeFile(
+      path.join(store.root, `history/${parent.slice(0, 32)}.memory.json`),
+      JSON.stringify({ session_id: parent }),
+    );
     const { forgotten, otherFiles } = cli(store, 'forget', parent, '--apply');
     assert.deepEqual(
       [forgotten, archiveFiles(), otherFiles, fs.existsSync(envelope)],

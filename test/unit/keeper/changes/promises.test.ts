@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { copyEach } from '../../../../src/keeper/keeping/refreshing';
 import { survey } from '../../../../src/keeper/library/survey';
-import { ClaudeHome } from '../../../support/claude-code-store';
+import { ClaudeHome, typed } from '../../../support/claude-code-store';
 import { cli, idsOf } from '../../../support/cli';
 import { CodexHome, idOf } from '../../../support/codex-store';
 import { flipByte } from '../../../support/damage';
@@ -73,6 +73,31 @@ describe('a kept store', () => {
     assert.deepEqual((await expire(store)).expired.done, [empty]);
   });
 
+  it('cleans the remains of a conversation once they are copied, and diagnostics at once', async () => {
+    const home = new ClaudeHome();
+    const [id, run] = [home.add(), (...args: string[]) => cli({ workspace: home.root }, ...args)];
+    fs.rmSync(home.logOf(id));
+    home.add();
+    run('keep-everything', 'on');
+    const [edit, debug] = [`file-history/${id}/a@v1`, `debug/${id}.txt`];
+    for (const name of [edit, debug]) home.file(name);
+    const first = run('clean', '--apply');
+    assert.deepEqual([first.removed, /1 item stays/.test(first.cautions[0])], [[debug], true]);
+    run('sweep', '--apply');
+    assert.deepEqual(run('clean', '--apply').removed, [edit]);
+    assert.deepEqual((await expire(home)).expired.done.sort(), [debug, edit]);
+  });
+
+  it('says that a copy stays of what is deleted for good, and what stops Stop Managing', async () => {
+    const store = new TestStore();
+    await removeNow(store, [store.add()]);
+    store.add({ daysOld: 40 });
+    cli(store, 'keep-everything', 'on');
+    assert.match(cli(store, 'prune', '--permanent').cautions[0], /archive keeps a copy of each session/);
+    assert.match(cli(store, 'leave').obstacle, /turn Keep Everything off/);
+    assert.equal(cli(store, 'leave', '--apply').error.code, 'only-copy');
+  });
+
   it('copies a session before its messages are trimmed', () => {
     const store = new TinyStore();
     cli(store, 'keep-everything', 'on');
@@ -132,7 +157,8 @@ describe('a clock that was wrong', () => {
     const { now } = Date;
     Date.now = () => now() + 30 * DAY;
     const { expired } = await ask(store, 'upkeep', { prunes: 'now' }).finally(() => (Date.now = now));
-    assert.deepEqual([expired.done, cli(store, 'undo').restored], [[], [id]]);
+    const daysLeft = Math.round((Date.parse(cli(store, 'trash').items[0].expiresAt) - Date.now()) / DAY);
+    assert.deepEqual([expired.done, daysLeft, cli(store, 'undo').restored], [[], 7, [id]]);
   });
 });
 
@@ -178,6 +204,16 @@ describe('records that are missing', () => {
     assert.deepEqual([store.has(old), backup.has(old), archivedIn(store)], [false, true, [stored]]);
   });
 
+  it('are not missed by a copy of a project whose original has gone', () => {
+    const store = new TestStore();
+    cli(store, 'pin', store.add());
+    const [old, copy] = [store.add({ daysOld: 60 }), { workspace: `${store.workspace}-copy` }];
+    execFileSync('cp', ['-a', store.workspace, copy.workspace]);
+    cli(copy, 'list');
+    cli(store, 'leave', '--apply');
+    assert.deepEqual(cli(copy, 'prune', '--apply').removed, [old]);
+  });
+
   it("leave an agent's home that was made anew without its approval", () => {
     const home = new ClaudeHome();
     home.add();
@@ -200,6 +236,27 @@ describe('Forget', () => {
     assert.deepEqual((await copyEach(contextOf(store), sessions, copiesById)).done, []);
     cli(store, 'leave', '--apply');
     assert.deepEqual([cli(store, 'keep-everything', 'on').copied, archivedIn(store)], [[], []]);
+  });
+
+  it('only names a plan, a file that git tracks, and one that its preview did not show', async () => {
+    const home = new ClaudeHome();
+    const [planned, plan] = [home.add([typed('Plan it', { slug: 'roadmap' })]), home.file('plans/roadmap.md')];
+    assert.deepEqual([(await forgetNow(home, [planned])).otherFiles, fs.existsSync(plan)], [[plan], true]);
+
+    const store = new TestStore();
+    const id = store.add();
+    const save = (turn: number) =>
+      writeFile(
+        path.join(store.root, `history/${id.slice(0, 32)}_000${turn}_20261101T080000Z.jsonl`),
+        `{"session_id":"${id}"}\n`,
+      );
+    const tracked = save(1);
+    execFileSync('sh', ['-c', 'git init -q && git add -A'], { cwd: store.workspace });
+    const shown = save(2);
+    const preview = await ask(store, 'previewForgetting', { ids: [id] });
+    const late = save(3);
+    const { deletedFiles, otherFiles } = await ask(store, 'forget', preview);
+    assert.deepEqual([deletedFiles, otherFiles.sort()], [[shown], [tracked, late]]);
   });
 
   it('offers the fork that holds a session back', () => {

@@ -64,7 +64,10 @@ describe('on a disk with no byte free, which holds the data folder too', () => {
 
   it('refuses a move to the trash and an answer that it cannot record, and loses nothing', () => {
     const before = snapshot(disk);
-    assert.match(cli(store, 'prune', '--apply').error.message, /nothing was moved. Permanent deletion needs no room/);
+    assert.match(
+      cli(store, 'prune', '--apply').error.message,
+      /nothing was moved. Permanent deletion needs no such record/,
+    );
     assert.match(cli(store, 'auto', 'on').error.message, /The disk is full/);
     assert.deepEqual(snapshot(disk), before);
   });

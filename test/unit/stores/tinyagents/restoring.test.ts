@@ -87,7 +87,7 @@ describe("tinyagents' copies", () => {
     const id = store.add({ daysOld: 200 });
     store.addRun('nightly', 'completed', [daysAgo(200)]);
     const { skipped } = cli(store, 'prune', '--apply', '--archive');
-    assert.deepEqual(Object.values(reasonsOf(skipped)), ['unsupported', 'unsupported']);
+    assert.deepEqual(Object.values(reasonsOf(skipped)), ['not-a-session', 'not-a-session']);
     assert.deepEqual([copiesIn(store), store.counts().sessions, store.counts().run_events], [[id], 0, 1]);
   });
 
