@@ -79,8 +79,9 @@ async function git(folder: string, ...args: string[]): Promise<string> {
   return (await promisify(execFile)(program, ['-C', folder, '-c', 'core.fsmonitor=false', ...args], options)).stdout;
 }
 
-export const readPackedCommit = (repository: string, hash: string): Promise<string> =>
-  git(repository, '--git-dir=.', 'cat-file', 'commit', hash);
+/** `rev-list` runs no program that the repository's settings name, as `log` can for a signature. */
+export const readPackedMessages = (repository: string, hash: string, count: number): Promise<string> =>
+  git(repository, '--git-dir=.', 'rev-list', `--max-count=${count}`, '--format=%B', hash);
 
 const unknownTracking = (folder: string, cause: string): KeeperError =>
   new KeeperError('git-failed', t`It is unknown which files git tracks in ${folder} (${cause}).`);

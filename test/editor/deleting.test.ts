@@ -50,7 +50,7 @@ describe('deleting, in the installed VSIX, while an agent writes', () => {
     const editor = await open(store.workspace);
     await editor.showSidebar();
     await editor.clickInMenu('Trash', /^Empty Trash/);
-    await editor.dialog.getByText(/delete the 1 item.*Pruned since.*1 item stays/s).waitFor();
+    await editor.dialog.getByText(/delete 1 item.*Pruned since.*1 item stays/s).waitFor();
     await editor.screenshot('empty the trash of a kept store');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
     await editor.toast(/Permanently deleted 1 session.*no sound copy/).waitFor();
@@ -66,9 +66,9 @@ describe('deleting, in the installed VSIX, while an agent writes', () => {
     await editor.showSidebar();
     await editor.row('Records are missing').waitFor();
     await editor.runCommand('Session Keeper: Prune Sessions');
-    await editor.toast('pins.json is missing').waitFor();
+    await editor.toast('what you chose to keep is missing').waitFor();
     await editor.screenshot('missing records');
-    await editor.toast('pins.json is missing').getByRole('button', { name: 'Start Afresh' }).click();
+    await editor.toast('what you chose to keep is missing').getByRole('button', { name: 'Start Afresh' }).click();
     await editor.dialog.getByRole('button', { name: 'Start Afresh' }).click();
     await editor.catchUpTo('Records are missing', 'detached');
     await editor.runCommand('Session Keeper: Prune Sessions');

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli, idsOf } from '../support/cli';
-import { writeFile } from '../support/scratch';
+import { snapshot, writeFile } from '../support/scratch';
 import { unpackSample } from './unpack';
 
 // We keep the history of /a0/usr/workdir for as long as that folder exists.
@@ -50,4 +50,23 @@ describe('agent-zero', () => {
       );
     });
   }
+});
+
+describe('agent-zero-real', () => {
+  for (const name of ['default', 'max_age_30'])
+    it(`removes what Agent Zero's own sweep removed under "${name}", and undoes it`, () => {
+      const sample = unpackSample('agent-zero-real');
+      const { config, removed: theirs, counts, left } = sample.expected.sweeps[name];
+      if (config)
+        writeFile(path.join(sample.workspace, 'usr/plugins/_time_travel/config.json'), JSON.stringify(config));
+      const shadow = path.join(sample.workspace, 'usr/.time_travel/workspaces');
+      const run = (...args: string[]) => cli(sample, ...args, '--now', sample.expected.now);
+      const before = snapshot(shadow, /index\.lock$/);
+      const { removed, trashedBytes } = run('prune', '--apply');
+      const locks = theirs.locks.map((id) => `${id}/repo.git/index.lock`);
+      assert.deepEqual(removed.sort(), [...theirs.orphans, ...theirs.aged, ...theirs.invalid, ...locks].sort());
+      assert.deepEqual([trashedBytes, fs.readdirSync(shadow).sort()], [counts.bytes_reclaimed, left]);
+      assert.equal(run('undo').stillAtRisk, removed.length - locks.length);
+      assert.deepEqual(snapshot(shadow, /index\.lock$/), before);
+    });
 });

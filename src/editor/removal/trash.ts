@@ -51,7 +51,7 @@ export const emptyTrash = (invocation: Invocation): Promise<void> =>
     invocation,
     {},
     ({ count, bytes }) =>
-      t`Permanently delete the ${itemCount(count)} (${formatSize(bytes)}) in the trash of ${invocation.store.ref.name}?`,
+      t`Permanently delete ${itemCount(count)} (${formatSize(bytes)}) from the trash of ${invocation.store.ref.name}?`,
   );
 
 function purge(

@@ -215,7 +215,7 @@ function notesOn({ ref: { root, recordsId }, overview }: StoreModel): Note[] {
   const approval = auto.hold === 'needs-approval' ? t`Select this to review and approve its limits.` : null;
   return [
     ...note(root, t`Read-only`, readOnly, 'lock'),
-    ...note(root, t`Removal is blocked`, blocked, 'error'),
+    ...note(root, t`Removal is blocked`, blocked === overview.missingRecords ? null : blocked, 'error'),
     ...note(root, t`Auto-prune is paused`, approval, 'debug-pause', 'turnOnAutoPrune'),
     ...note(root, t`Over the size limit`, describeOutOfReach(overview), 'warning'),
     ...notes.flatMap(({ text, detail, remedy }) =>

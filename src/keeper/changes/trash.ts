@@ -81,5 +81,8 @@ function withNeededFrom({ store }: Context, trash: readonly TrashItem[], named: 
 async function countAtRisk(context: Context, ids: readonly string[]): Promise<number> {
   if (context.store.pinMarkers || ids.length === 0 || context.job.signal.aborted) return 0;
   const restored = new Set(ids);
-  return (await survey(context)).sessions.filter(({ id, risk }) => risk !== null && restored.has(id)).length;
+  const { sessions, parts = [] } = await survey(context);
+  // An agent whose limits these are deletes the same parts as we do.
+  const doomed = [...sessions.filter(({ risk }) => risk !== null), ...(context.store.ownSettings ? parts : [])];
+  return doomed.filter(({ id }) => restored.has(id)).length;
 }

@@ -35,7 +35,7 @@ export function makePrivateFolder(folder: string): void {
 export const missingRecords = (cause: string): KeeperError =>
   new KeeperError(
     'missing-records',
-    t`${cause} Until then nothing is removed here. To go on without it, run "session-keeper relink --afresh".`,
+    t`${cause} Until then nothing is removed here. To go on without it, start afresh ("session-keeper relink --afresh").`,
   );
 
 export interface RecordOptions {
@@ -60,7 +60,7 @@ export class RecordFile<T extends object> {
   read(): T | undefined {
     const stats = statOf(this.path);
     if (!stats && this.options.isExpected?.())
-      throw missingRecords(t`${this.path} is missing, and with it what you chose to keep. Put it back.`);
+      throw missingRecords(t`The record of what you chose to keep is missing. Put back ${this.path}.`);
     if (!stats) return undefined;
     const stamp = changeStamp(stats);
     if (this.cached?.stamp === stamp) return this.cached.value;

@@ -9,7 +9,7 @@ import { tryLock } from '../../system/locks';
 const LOCKS = '.locks';
 
 /** Later Agent Zeros hold a lock of this name during a snapshot or a restore. We never make the file. */
-export async function whileIdle(shadowRoot: string, id: string, change: () => Promise<void>): Promise<void> {
+export async function whileIdle(shadowRoot: string, id: string, change: () => void | Promise<void>): Promise<void> {
   const file = path.join(shadowRoot, LOCKS, `${id}.lock`);
   const release = isRealFolder(shadowRoot, [LOCKS]) && statOf(file) ? tryLock(file, 'exclusive') : undefined;
   if (release === null) throw refusal('live');

@@ -147,12 +147,15 @@ export class Histories {
   }
 
   /** The condition of a history that matches none of the workspaces found. */
-  private standingOf({ workspace }: Provenance, { doubt, hasNoProjects, hasNoChats }: Workspaces): Condition {
+  private standingOf({ workspace, hasSnapshots }: Provenance, workspaces: Workspaces): Condition {
+    const { doubt, hasNoProjects, hasNoChats, isWorkdirUnsure } = workspaces;
     // The workdir may be set where we cannot see it, or the host may have changed a name's case.
     if (workspace !== undefined && this.container.resolve(workspace).isFolder) return 'attached';
     const mayBeUnmounted =
       (hasNoProjects && (workspace ?? PROJECTS).startsWith(PROJECTS)) || (hasNoChats && workspace?.startsWith(CHATS));
-    return doubt !== null || mayBeUnmounted ? 'unknown' : 'orphaned';
+    const isOfProjectOrChat = [PROJECTS, CHATS].some((top) => workspace?.startsWith(`${top}/`));
+    const mayBeWorkdir = isWorkdirUnsure && hasSnapshots && !isOfProjectOrChat;
+    return doubt !== null || mayBeUnmounted || mayBeWorkdir ? 'unknown' : 'orphaned';
   }
 }
 

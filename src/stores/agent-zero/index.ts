@@ -188,14 +188,20 @@ export default class AgentZeroStore implements Store {
   }
 }
 
-function notesOn({ doubt, hasNoProjects }: Workspaces, histories: readonly History[], isOff = false): Note[] {
+function notesOn(
+  { doubt, hasNoProjects, isWorkdirUnsure }: Workspaces,
+  histories: readonly History[],
+  isOff = false,
+): Note[] {
   const notes: Note[] = [];
   if (doubt !== null) {
     notes.push({ text: t`No history is removed`, detail: t`It is unknown which workspaces still exist. ${doubt}` });
   } else if (histories.some(({ session }) => session.condition === 'unknown')) {
     const detail = hasNoProjects
       ? t`The projects folder is empty, so it may be mounted separately.`
-      : t`No chat can be seen, so the chats folder may be mounted separately.`;
+      : isWorkdirUnsure
+        ? t`No file names the workdir, so they may be of one that only the container knows. Save Agent Zero's settings to end the doubt.`
+        : t`No chat can be seen, so the chats folder may be mounted separately.`;
     notes.push({ text: t`Some histories without a workspace are kept`, detail });
   }
   if (isOff)

@@ -5,13 +5,15 @@ import * as z from 'zod';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { parseJson, readBytes, unlessMissing } from '../../system/files';
-import { readPackedCommit } from '../../system/git';
+import { readPackedMessages } from '../../system/git';
 import { maybe } from '../fields';
 import { idsOf, USR } from './container';
 import { CHATS, PROJECTS } from './workspaces';
 
 const BRANCH = 'refs/heads/current';
 const MAX_COMMIT_BYTES = 4 * MIB;
+/** A revert or a manual snapshot names no path, so earlier ones are read too. */
+const MOST_SNAPSHOTS = 50;
 
 const name = maybe(z.string().min(1));
 const metadataSchema = z.object({
@@ -20,11 +22,12 @@ const metadataSchema = z.object({
   changed_path_hints: z.array(z.string()).catch([]),
 });
 
-/** What the last snapshot says of its workspace. */
+/** What the last snapshots say of their workspace. */
 export interface Provenance {
   /** A container path, given only where the history's id proves it. */
   workspace?: string;
   label?: string;
+  hasSnapshots?: boolean;
 }
 
 export function labelOf(workspace: string): string {
@@ -34,32 +37,44 @@ export function labelOf(workspace: string): string {
   return oneLine(path.posix.relative(USR, workspace), 100) || workspace;
 }
 
-/** Returns no label on any error, since a label is optional. */
+/** Gives what it has found so far on any error. */
 export async function provenanceOf(id: string, repository: string, mayRunGit: boolean): Promise<Provenance> {
+  const found: Provenance = {};
   try {
-    const encoded = /^A0-Time-Travel-Metadata: *(\S+)/m.exec(await lastCommit(repository, mayRunGit))?.[1] ?? '';
-    const {
-      project_name: project,
-      context_id: chat,
-      changed_path_hints: hints,
-    } = metadataSchema.parse(parseJson(Buffer.from(encoded, 'base64').toString()));
-    const folders = hints.slice(0, 20).flatMap((hint) =>
-      hint
-        .split('/')
-        .slice(0, 40)
-        .map((_, depth, names) => names.slice(0, depth + 1).join('/')),
-    );
-    const named = [...(project ? [`${PROJECTS}/${project}`] : []), ...(chat ? [`${CHATS}/${chat}/workdir`] : [])];
-    const workspace = [...named, ...folders].find((folder) => folder.startsWith(USR) && idsOf(folder).includes(id));
-    const likeliest = workspace ?? named[0];
-    return { workspace, label: likeliest && labelOf(likeliest) };
+    for await (const commits of lastCommits(repository, mayRunGit)) {
+      found.hasSnapshots = true;
+      for (const [, encoded = ''] of commits.matchAll(/^A0-Time-Travel-Metadata: *(\S+)/gm)) {
+        const metadata = metadataSchema.safeParse(parseJson(Buffer.from(encoded, 'base64').toString())).data;
+        const workspace = metadata && foldersIn(metadata).find((folder) => idsOf(folder).includes(id));
+        if (workspace) return { ...found, workspace, label: labelOf(workspace) };
+        // A project can be a link to the workspace. A chat only caused the snapshot, and says nothing of the workspace.
+        if (metadata?.project_name) found.label ??= labelOf(`${PROJECTS}/${metadata.project_name}`);
+      }
+    }
   } catch {
-    return {};
+    // The history is then kept, or listed without a name.
   }
+  return found;
 }
 
-/** Reads git's files directly if it can, since running git for hundreds of histories is slow. */
-async function lastCommit(repository: string, mayRunGit: boolean): Promise<string> {
+/** The folders that a snapshot could be of. */
+function foldersIn({
+  project_name: project,
+  context_id: chat,
+  changed_path_hints: hints,
+}: z.infer<typeof metadataSchema>) {
+  const above = hints.slice(0, 20).flatMap((hint) =>
+    hint
+      .split('/')
+      .slice(0, 40)
+      .map((_, depth, names) => names.slice(0, depth + 1).join('/')),
+  );
+  const named = [...(project ? [`${PROJECTS}/${project}`] : []), ...(chat ? [`${CHATS}/${chat}/workdir`] : [])];
+  return [...named, ...above].filter((folder) => folder.startsWith(USR));
+}
+
+/** The latest first. Reads git's files directly while it can, since running git for hundreds of histories is slow. */
+async function* lastCommits(repository: string, mayRunGit: boolean): AsyncGenerator<string> {
   const read = (file: string): Buffer | undefined =>
     unlessMissing(() => readBytes(path.join(repository, file), MAX_COMMIT_BYTES));
   const reference =
@@ -68,9 +83,12 @@ async function lastCommit(repository: string, mayRunGit: boolean): Promise<strin
       ?.toString()
       .split('\n')
       .find((line) => line.trim().endsWith(` ${BRANCH}`));
-  const hash = /^[\da-f]{40,64}/.exec(reference ?? '')?.[0];
-  if (hash === undefined) return '';
-  const loose = read(`objects/${hash.slice(0, 2)}/${hash.slice(2)}`);
-  if (loose) return inflateSync(loose, { maxOutputLength: MAX_COMMIT_BYTES }).toString();
-  return mayRunGit ? readPackedCommit(repository, hash) : '';
+  let hash = /^[\da-f]{40,64}/.exec(reference ?? '')?.[0];
+  for (let left = MOST_SNAPSHOTS; hash !== undefined && left > 0; left--) {
+    const loose = read(`objects/${hash.slice(0, 2)}/${hash.slice(2)}`);
+    if (!loose) return yield mayRunGit ? await readPackedMessages(repository, hash, left) : '';
+    const commit = inflateSync(loose, { maxOutputLength: MAX_COMMIT_BYTES }).toString();
+    yield commit;
+    hash = /^parent ([\da-f]{40,64})$/m.exec(commit)?.[1];
+  }
 }

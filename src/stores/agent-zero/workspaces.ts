@@ -19,6 +19,8 @@ export interface Workspaces {
   /** An empty folder may only be unmounted. */
   hasNoProjects: boolean;
   hasNoChats: boolean;
+  /** No file names the workdir, so the container's environment may, which we cannot see. */
+  isWorkdirUnsure: boolean;
 }
 
 export function findWorkspaces(container: Container): Workspaces {
@@ -28,6 +30,7 @@ export function findWorkspaces(container: Container): Workspaces {
     doubt: null,
     hasNoProjects: false,
     hasNoChats: false,
+    isWorkdirUnsure: false,
   };
   const attempt = (look: () => void): void => {
     try {
@@ -64,16 +67,19 @@ export function findWorkspaces(container: Container): Workspaces {
     found.hasNoChats = chats.length === 0;
     for (const name of chats) attempt(() => resolve(`${CHATS}/${name}`).isFolder && add(`${CHATS}/${name}/workdir`));
   });
-  attempt(() => add(container.pathOf(configuredWorkdir(container.usr)), true));
-  // The workdir may be set in the container's environment alone, which we cannot see.
+  attempt(() => {
+    const configured = configuredWorkdir(container.usr);
+    found.isWorkdirUnsure = configured === undefined;
+    add(container.pathOf(configured?.trim() || DEFAULT_WORKDIR), true);
+  });
   attempt(() => (found.former = new Set(add(DEFAULT_WORKDIR))));
   return found;
 }
 
-function configuredWorkdir(usr: string): string {
+function configuredWorkdir(usr: string): string | undefined {
   const file = path.join(usr, 'settings.json');
-  const configured = readJsonObject(file)?.workdir_path ?? presetOf(usr, 'workdir_path') ?? '';
-  if (typeof configured !== 'string')
+  const configured = readJsonObject(file)?.workdir_path ?? presetOf(usr, 'workdir_path');
+  if (configured !== undefined && typeof configured !== 'string')
     throw new KeeperError('invalid-config', t`workdir_path in ${file} is not a path.`);
-  return configured.trim() || DEFAULT_WORKDIR;
+  return configured;
 }

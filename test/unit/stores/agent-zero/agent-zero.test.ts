@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { HOUR } from '../../../../src/core/times';
@@ -208,7 +209,7 @@ describe('an Agent Zero store', () => {
     cli(home, 'prune', '--apply');
     home.attached('projects/again');
     const { restored, skipped, stillAtRisk } = cli(home, 'undo');
-    assert.equal(stillAtRisk, 1);
+    assert.equal(stillAtRisk, 2);
     assert.deepEqual([restored.length, reasonsOf(skipped)], [2, { [taken]: 'exists' }]);
     fs.rmSync(path.join(home.shadow, taken), { recursive: true });
     cli(home, 'undo');
@@ -317,6 +318,48 @@ describe('an Agent Zero store', () => {
         'KEY="two\nA0_SET_workdir_path=lines"\nexport A0_SET_workdir_path = /a0/usr/work#1 # mine\nA0_SET_workdir_path: x\n',
       );
       assert.deepEqual(await due(), [other]);
+    });
+
+    for (const isPacked of [false, true])
+      it(`keeps a history that may be the container's workdir, by ${isPacked ? 'packed' : 'loose'} snapshots`, async () => {
+        const reverted = (name: string, metadata: object): string => {
+          const id = home.orphan(name, { metadata });
+          home.snapshot(id, 'Revert');
+          if (isPacked) home.git(id, 'gc', '--quiet');
+          return id;
+        };
+        writeFile(home.file('desk/plan.txt'), 'Mend the fence');
+        const desk = reverted('desk', { changed_path_hints: ['/a0/usr/desk/plan.txt'] });
+        const mounted = reverted('mounted', { context_id: 'Hk29' });
+        const scrap = reverted('projects/scrap', { project_name: 'scrap' });
+        const dueLater = async () =>
+          idsOf((await proposePrune(contextOf(home, { now: Date.now() + 48 * HOUR }))).plan.remove);
+        assert.deepEqual(await dueLater(), [scrap]);
+        assert.deepEqual(
+          [desk, mounted].map((id) => rowOf(id).title),
+          ['desk', `Unnamed ${mounted.slice(0, 8)}`],
+        );
+        writeFile(home.file('settings.json'), '{"workdir_path":"/a0/usr/workdir"}');
+        assert.deepEqual(await dueLater(), [mounted, scrap].sort());
+      });
+
+    it('undoes over an empty repository, but not over a new snapshot, and warns of a set-aside', async () => {
+      home.configure({ retention_max_age_days: 1 });
+      const [looked, worked] = ['looked', 'worked'].map((name) =>
+        home.attached(`projects/${name}`, { ...old, metadata: {} }),
+      );
+      const kiln = home.attached('projects/kiln', { setAsideHours: [48] });
+      const before = snapshot(path.join(home.shadow, looked));
+      await pruneNow(home);
+      execFileSync('git', ['init', '--quiet', '--bare', path.join(home.shadow, looked, 'repo.git')]);
+      home.attached('projects/worked', { metadata: {} });
+      home.configure({});
+      const { restored, skipped, stillAtRisk } = cli(home, 'undo');
+      assert.deepEqual(
+        [restored.sort(), reasonsOf(skipped), stillAtRisk],
+        [[looked, `${kiln}/repo.git.invalid-20260101000000`].sort(), { [worked]: 'exists' }, 1],
+      );
+      assert.deepEqual(snapshot(path.join(home.shadow, looked)), before);
     });
 
     it('finds workspaces behind links, in another Unicode form, in the settings, in .env and by their metadata', async () => {
