@@ -19,7 +19,7 @@ export interface LogRecord {
   usage?: Usage & { costUsd?: number; key?: string };
   /** Its type is one that we do not know. It is counted, and otherwise passed over. */
   isUnknown?: boolean;
-  /** A fork took it over from its parent, so a prompt in it opens no turn. */
+  /** A prompt in it opens no turn, as when a fork took it over from its parent. */
   isInherited?: boolean;
 }
 

@@ -26,6 +26,8 @@ interface Rows<T extends Row> {
   total: Passage['total'];
   /** Empty if the row has gone since it was listed. */
   entriesOf(connection: Connection, row: T): Entry[];
+  /** Where not every prompt opens a turn. */
+  opensTurn?(row: T, entries: readonly Entry[]): boolean;
   /** It goes into each cursor. */
   state?: number[];
 }
@@ -42,7 +44,8 @@ export function readerOfRows<T extends Row>(database: Queryable, job: Job, sessi
       for (const [position, row] of rows.entries()) {
         if (position < first) continue;
         const entries = database.read((connection) => session.entriesOf(connection, row));
-        yield { position, state, record: { at: row.at, entries } };
+        const isInherited = session.opensTurn?.(row, entries) === false;
+        yield { position, state, record: { at: row.at, entries, isInherited } };
       }
     },
     raw(position) {

@@ -1,5 +1,7 @@
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
 import type { Entry } from '../../core/transcript/model';
+import { parseJson } from '../../system/files';
 
 // Hermes stores much of its own text in the user's role, often in one row with what the user typed. It tells them
 // apart by fixed wording, and so do we. Its part becomes an untrusted note, so that backfill skips the replies to it.
@@ -16,6 +18,7 @@ const OPENINGS = [
   /\[IMPORTANT: (The user has |The "|Background |\d+ background |Watch |MCP |You are running )/,
   /\[(CONTEXT (COMPACTION|SUMMARY)|PRIOR CONTEXT|STILL IN PROGRESS|ASYNC DELEGATION)/,
   /\[(Your active task list|Planning state preserved|Continuing toward |Note: model was just switched)/,
+  /\[(\/learn\] The user wants|The user (attached|sent) an? |User attached (file|image|PDF): |If you need a closer look)/,
   /--- (Attached Context|Context Warnings) ---|<memory-context>|Cronjob Response:/,
   /Continue from the compressed conversation context above\./,
   /You've reached the maximum number of tool-calling iterations/,
@@ -27,6 +30,12 @@ const INJECTED = new RegExp(`^\\s*${ANY_OPENING}`);
 const APPENDED = new RegExp(`\\n\\n${ANY_OPENING}`);
 /** Lines that Hermes puts before the next prompt. One that ends in a colon introduces more of its own text. */
 const PREFACE = /^(\[(System:|System note:|Note: model was just switched)[^\n]*[^:\n]\]\n\n)+/;
+/** What Hermes says of attachments, before the prompt. A picture's description may hold anything, so the last end counts. */
+const ATTACHMENTS =
+  /^(\[The user (attached|sent) an image[^]*image_url: .*\]\n*)?(\[(User attached \w+:|The user sent (a document:|an audio|a video|a voice message:)).*\](\n+|$))*/;
+const LEARN = /^(\[\/learn\] [^]*?\nTHE REQUEST:\n)([^]*)(\n\nThe request is open-ended[^]*)/;
+/** Hermes' own request, for a `/learn` without one. */
+const LEARN_DEFAULT = 'the workflow we just went through in this conversation';
 const STEER = /^\[OUT-OF-BAND USER MESSAGE[^\]]*\]([^]*?)(?:\[\/OUT-OF-BAND USER MESSAGE\]|$)/;
 /** Any other kind marks a row as Hermes' own. */
 const TYPED_KINDS = [null, '', 'steer', 'skill_invocation'];
@@ -76,13 +85,35 @@ function aroundSummary(text: string, { isSummary }: Marks, read: (carried: strin
 }
 
 function typedIn(whole: string, displayKind: string | null = null): Entry[] {
-  const preface = PREFACE.exec(whole)?.[0] ?? '';
+  const notes = PREFACE.exec(whole)?.[0] ?? '';
+  const preface = notes + (ATTACHMENTS.exec(whole.slice(notes.length))?.[0] ?? '');
   const text = whole.slice(preface.length);
   if (preface && text.trim() === '') return added(preface);
   // A skill turn in wording that we do not know is all Hermes', unless it is just the command as typed.
   const isUnknown = displayKind === 'skill_invocation' && !text.startsWith('/');
-  const wrapped = aroundSkill(text.trimStart()) ?? insideSteer(text.trimStart());
+  const wrapped = aroundSkill(text.trimStart()) ?? insideLearn(text.trimStart()) ?? insideSteer(text.trimStart());
   return [...added(preface), ...(wrapped ?? (isUnknown ? added(text) : prompt(text)))];
+}
+
+function insideLearn(text: string): Entry[] | undefined {
+  const [, before, request = '', after = ''] = LEARN.exec(text) ?? [];
+  if (before === undefined) return undefined;
+  return request.startsWith(LEARN_DEFAULT)
+    ? [...added(text), ...prompt('/learn')]
+    : [...added(before + after), ...prompt(request.trim(), '/learn')];
+}
+
+const clarifiedSchema = z.object({ user_response: z.string(), choices_offered: z.array(z.unknown()).nullish() });
+/** What Hermes answers for a user who did not. */
+const NO_ANSWER = /^($|The user did not provide|\[(user did not respond|clarify prompt|oneshot mode))/;
+
+/** What the user typed at a question from Hermes. A choice that they only picked is in the model's words. */
+export function answerIn(toolName: string | null, output: string): Entry[] {
+  const result = toolName === 'clarify' ? clarifiedSchema.safeParse(parseJson(output)).data : undefined;
+  if (!result || NO_ANSWER.test(result.user_response) || result.choices_offered?.includes(result.user_response))
+    return [];
+  // The agent goes on from what it had read before it asked, so the answer makes no reply trustworthy.
+  return [{ kind: 'prompt', label: t`answer`, text: result.user_response, isAutomatic: true }];
 }
 
 /** `undefined` unless the user sent it while the agent was working. */

@@ -10,7 +10,7 @@ import { bytesAsText, flag, headOf, maybeNumber, maybeText } from '../../system/
 import type { Moment } from '../abilities';
 import type { Recall, Topic } from '../learning';
 import { isInjected } from './authorship';
-import { Messages, partsOf, READING } from './messages';
+import { Messages, opensTurn, partsOf, READING } from './messages';
 import { jsonField, timeOf, type Schema } from './schema';
 
 /** Editing a message does not change its session's stamp, so each session is weighed again this often. */
@@ -25,6 +25,7 @@ const rowSchema = z.object({
   parentId: maybeText,
   /** The session that this one continues after a compression. */
   predecessorId: maybeText,
+  branchedFrom: maybeText,
   startedAt: maybeNumber,
   hasEnded: flag,
   endedAt: maybeNumber,
@@ -90,7 +91,7 @@ export const isOutdated = ({ weighedAt }: Pick<Census, 'weighedAt'>, now: number
 
 export async function takeCensus(database: DatabaseFile, schema: Schema, { now, job, learn }: Moment): Promise<Census> {
   const { sessions, activity, held, queued, runs } = database.snapshot((connection) => readAll(connection, schema));
-  const facts = new Map(sessions.map(({ id, messageCount, predecessorId }) => [id, [messageCount, predecessorId]]));
+  const facts = new Map(sessions.map((row) => [row.id, [row.messageCount, row.predecessorId ?? row.branchedFrom]]));
   const written = activity.flatMap(({ id, count, lastId }, place) =>
     id === null ? [] : { id, place, fingerprint: [READING, count, lastId, facts.get(id)].join() },
   );
@@ -146,7 +147,7 @@ function readAll(connection: Connection, schema: Schema) {
     `SELECT id, source, ${headOf(column('title'), 10 * TITLE_LENGTH)} AS title, parent_session_id AS parentId,
        ${timeOf('started_at')} AS startedAt, ended_at IS NOT NULL AS hasEnded, ${timeOf('ended_at')} AS endedAt,
        end_reason AS endReason, ${timeOf(column('last_activity_at'))} AS heartbeatAt, ${column('pinned')} AS pinned,
-       ${column('message_count')} AS messageCount, ${schema.predecessor} AS predecessorId,
+       ${column('message_count')} AS messageCount, ${schema.predecessor} AS predecessorId, ${schema.branchedFrom} AS branchedFrom,
        ${jsonField(column('model_config'), '_delegate_from')} AS delegateFrom
      FROM sessions`,
   );
@@ -190,15 +191,16 @@ function weigh(connection: Connection, schema: Schema, id: string): Pick<Weight,
 }
 
 function readPrompts(connection: Connection, schema: Schema, id: string): Pick<Weight, 'turns' | 'title'> {
-  const messages = new Messages(connection, schema, id, { onlyUsers: true });
+  const messages = new Messages(connection, schema, id);
   const isPrompt = ({ kind }: Entry): boolean => kind === 'prompt';
   let [turns, tried, opening] = [0, 0, ''];
   for (const row of messages.listed) {
-    const own = messages.entriesOf(connection, row).find(isPrompt);
-    if (own) turns++;
+    if (row.role !== 'user') continue;
+    const entries = messages.entriesOf(connection, row);
+    if (opensTurn(row, entries)) turns++;
     if (opening !== '' || tried === OPENING_PROMPTS) continue;
     // A prompt that was copied from the session before is no turn of this one, but says what it is about.
-    const prompt = own ?? partsOf(connection, schema, row.id).find(isPrompt);
+    const prompt = entries.find(isPrompt) ?? partsOf(connection, schema, row.id).find(isPrompt);
     if (prompt) [tried, opening] = [tried + 1, firstTitle(prompt.text) ?? ''];
   }
   return { turns, title: opening };

@@ -1,3 +1,4 @@
+import { headOf } from '../../system/sqlite/values';
 import type { Selection } from '../database/exporting';
 import { FORK_MARKS, jsonField, type Schema } from './schema';
 
@@ -7,8 +8,16 @@ const SESSION_COLUMNS =
   cwd git_branch git_repo_root message_count tool_call_count input_tokens output_tokens cache_read_tokens cache_write_tokens
   reasoning_tokens estimated_cost_usd actual_cost_usd cost_status pinned archived hidden`.split(/\s+/);
 
-export function selectionsOf({ predecessor }: Schema): Selection[] {
-  const before = `(SELECT ${predecessor} FROM sessions WHERE id = ?1)`;
+export function selectionsOf(schema: Schema): Selection[] {
+  const before = `(SELECT coalesce(${schema.predecessor}, ${schema.branchedFrom}) FROM sessions WHERE id = ?1)`;
+  const calls = schema.column('messages', 'tool_calls');
+  // A copy of a message has the time, the text or the tool call of its original.
+  const isOriginal = [
+    'timestamp',
+    `nullif(octet_length(content), 0), ${headOf('content', 200)}`,
+    schema.column('messages', 'tool_call_id'),
+    `CASE WHEN json_valid(${calls}) THEN ${calls} ->> '$[0].id' END`,
+  ].map((likeness) => `(role, ${likeness}) IN (SELECT role, ${likeness} FROM messages WHERE session_id = ?1)`);
   // The model's settings also say where a session came from.
   const marks = FORK_MARKS.map((key) => `'${key}', ${jsonField('model_config', key)}`).join();
   const sessions = {
@@ -21,12 +30,11 @@ export function selectionsOf({ predecessor }: Schema): Selection[] {
   return [
     { ...sessions, where: 'id = ?1', compared: [] },
     { ...messages, where: 'session_id = ?1', compared: ['content', 'tool_calls', 'reasoning', 'reasoning_content'] },
-    // A transcript leaves out what compaction copied from the session before, so it needs those originals.
+    // A transcript tells what was copied from the session before, so it needs those originals.
     { ...sessions, partly: {}, only: ['id', 'end_reason'], where: `id = ${before} AND id != ?1`, compared: [] },
     {
       ...messages,
-      where: `session_id = ${before} AND session_id != ?1
-        AND (role, timestamp) IN (SELECT role, timestamp FROM messages WHERE session_id = ?1)`,
+      where: `session_id = ${before} AND session_id != ?1 AND (${isOriginal.join(' OR ')})`,
       compared: [],
     },
   ];

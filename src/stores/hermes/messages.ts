@@ -10,11 +10,11 @@ import type { Connection } from '../../system/sqlite/connection';
 import { bytesAsText, endsOf, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { entriesOfMessage } from '../database/rows';
 import { describeArguments } from '../tool-arguments';
-import { entriesOfAgent, entriesOfUser } from './authorship';
+import { answerIn, entriesOfAgent, entriesOfUser } from './authorship';
 import { timeOf, type Schema } from './schema';
 
 /** Raise this when the same rows come to read differently, so that no cache keeps the earlier reading. */
-export const READING = 2;
+export const READING = 3;
 
 const PARTS_MARK = '\0json:';
 /** Multi-part content can contain images, and must be read whole to be parsed. */
@@ -42,7 +42,7 @@ const contentAsText = bytesAsText.transform((content) => {
 
 const listedSchema = z.object({
   id: z.number(),
-  isOwn: maybeNumber,
+  isOwn: flag,
   role: maybeText,
   seconds: maybeNumber,
   at: maybeNumber,
@@ -71,32 +71,60 @@ const callsSchema = z.array(
 /** Compaction shortens the arguments and the output in a tool call's copy, so a call is known by its id. */
 type Part = Entry & { callId?: string | null };
 
+const originSchema = z.object({ startedAt: maybeNumber, predecessorId: maybeText, branchedFrom: maybeText });
+
+/** Hermes gives the rows that it writes in one batch times that are a microsecond apart. */
+const BATCH_STEP_SECONDS = 2e-6;
+/** A branch's copies are written one by one, but with no pause as long as this. */
+const BRANCH_PAUSE_SECONDS = 1;
+
+/** Rows of one role that Hermes wrote in one go, and the earlier rows that they may be copies of. */
+interface Batch {
+  rows: Listed[];
+  earlier(): Listed[];
+  /** By row, the identities of its copied parts. Worked out at first use. */
+  copied?: Map<number, Set<string>>;
+}
+
 /**
- * One session's messages. Compaction copies the last of them, with their times, to after its summary: in the same
- * session, or in the one that continues it. What was copied is given only where it first stood.
+ * One session's messages. Compaction copies the first and the last of them to around its summary: in the same session,
+ * or in the one that continues it. What it copied is given only where it first stood. What a branch took over from its
+ * parent is given, and marked.
  */
 export class Messages {
   readonly listed: Listed[];
-  /** Only rows of the same role and time can be copies, so only those are compared. */
+  /** Some builds give a copy the time of its original, so rows of the same role and time are compared. */
   private readonly alike: Map<string | null, Listed[]>;
   /** For a group of such rows, the row in which each part first stood. */
   private readonly firstRows = new Map<Listed[], Map<string, number>>();
+  /** Other builds give copies new times. These two say which batch a row came in. */
+  private readonly compactions = new Map<number, Batch>();
+  private readonly branching = new Map<number, Batch>();
+  private readonly identities = new Map<number, string[]>();
 
   constructor(
     connection: Connection,
     private readonly schema: Schema,
     sessionId: string,
-    { onlyUsers = false } = {},
   ) {
+    const [origin] = connection.all(
+      originSchema,
+      `SELECT started_at AS startedAt, ${schema.predecessor} AS predecessorId, ${schema.branchedFrom} AS branchedFrom
+       FROM sessions WHERE id = ?`,
+      sessionId,
+    );
     const rows = connection.all(
       listedSchema,
       `SELECT id, session_id = ?1 AS isOwn, role, timestamp AS seconds, ${timeOf('timestamp')} AS at, octet_length(content) AS bytes
-       FROM messages WHERE session_id IN (?1, (SELECT ${schema.predecessor} FROM sessions WHERE id = ?1))
-         ${onlyUsers ? "AND role = 'user'" : ''} AND ${schema.isShown} ORDER BY id`,
+       FROM messages WHERE session_id IN (?1, ?2) AND ${schema.isShown} ORDER BY id`,
       sessionId,
+      origin?.predecessorId ?? origin?.branchedFrom ?? null,
     );
     this.listed = rows.filter(({ isOwn }) => isOwn);
-    this.alike = groupBy(rows, (row) => (row.at === null ? null : groupOf(row)));
+    const conversation = origin?.branchedFrom == null ? rows : this.listed;
+    this.alike = groupBy(conversation, (row) => (row.at === null ? null : groupOf(row)));
+    for (const batch of batchesIn(this.listed)) addBatch(this.compactions, batch, conversation);
+    if (origin?.branchedFrom != null) addBatch(this.branching, openingOf(this.listed, origin.startedAt ?? 0), rows);
   }
 
   /** Without what an earlier row has said. Empty if the row has gone. */
@@ -107,17 +135,83 @@ export class Messages {
       const firstOf = this.firstRows.get(group) ?? this.compare(connection, group);
       parts = parts.filter((part) => (firstOf.get(identityOf(part)) ?? row.id) === row.id);
     }
-    for (const part of parts) delete part.callId;
+    const repeated = this.copiedParts(connection, this.compactions, row);
+    if (repeated) parts = parts.filter((part) => !repeated.has(identityOf(part)));
+    const inherited = this.copiedParts(connection, this.branching, row);
+    for (const part of parts) {
+      const isSaid = part.kind === 'prompt' || part.kind === 'reply';
+      if (isSaid && inherited?.has(identityOf(part)))
+        Object.assign(part, { label: t`before the fork`, untrusted: true });
+      delete part.callId;
+    }
     return parts;
+  }
+
+  private identitiesOf(connection: Connection, id: number): string[] {
+    const identities = this.identities.get(id) ?? partsOf(connection, this.schema, id).map(identityOf);
+    this.identities.set(id, identities);
+    return identities;
   }
 
   private compare(connection: Connection, group: Listed[]): Map<string, number> {
     const firstOf = new Map<string, number>();
     for (const { id } of group.toReversed())
-      for (const part of partsOf(connection, this.schema, id)) firstOf.set(identityOf(part), id);
+      for (const part of this.identitiesOf(connection, id)) firstOf.set(part, id);
     this.firstRows.set(group, firstOf);
     return firstOf;
   }
+
+  /** Copies keep the order of their originals, which tells them from a prompt that was typed again. */
+  private copiedParts(connection: Connection, batches: Map<number, Batch>, row: Listed): Set<string> | undefined {
+    const batch = batches.get(row.id);
+    if (batch && !batch.copied) {
+      const originals = batch.earlier().flatMap(({ id }) => this.identitiesOf(connection, id));
+      let next = 0;
+      const isCopy = (part: string): boolean => {
+        const place = originals.indexOf(part, next);
+        next = Math.max(next, place + 1);
+        return place >= 0;
+      };
+      batch.copied = new Map(
+        batch.rows.map(({ id }) => [id, new Set(this.identitiesOf(connection, id).filter(isCopy))]),
+      );
+    }
+    return batch?.copied?.get(row.id);
+  }
+}
+
+/** Neither an answer to Hermes' question nor a prompt from before a branch does. */
+export const opensTurn = ({ role }: Listed, entries: readonly Entry[]): boolean =>
+  role === 'user' && entries.some(({ kind, untrusted }) => kind === 'prompt' && !untrusted);
+
+function addBatch(batches: Map<number, Batch>, written: Listed[], among: Listed[]): void {
+  const firstId = written[0]?.id ?? 0;
+  for (const [role, rows] of groupBy(written, (row) => row.role)) {
+    const batch = { rows, earlier: () => among.filter((row) => row.role === role && row.id < firstId) };
+    for (const row of rows) batches.set(row.id, batch);
+  }
+}
+
+/** A row in a batch that kept its own time is left out of it, but takes up a step. */
+function batchesIn(rows: Listed[]): Listed[][] {
+  const batches: Listed[][] = [];
+  let [latest, steps] = [0, 0];
+  for (const row of rows) {
+    steps++;
+    const gap = row.at === null ? 0 : (row.seconds ?? 0) - latest;
+    if (gap <= 0) continue;
+    if (gap > steps * BATCH_STEP_SECONDS) batches.push([]);
+    batches.at(-1)?.push(row);
+    [latest, steps] = [row.seconds ?? 0, 0];
+  }
+  return batches.filter(({ length }) => length > 1);
+}
+
+/** The rows that a session had from its start. */
+function openingOf(rows: Listed[], startedAt: number): Listed[] {
+  const timeAt = (place: number): number => Math.max(startedAt, rows[place]?.seconds ?? 0);
+  const end = rows.findIndex((_, place) => timeAt(place) - timeAt(place - 1) > BRANCH_PAUSE_SECONDS);
+  return end < 0 ? rows : rows.slice(0, end);
 }
 
 const groupOf = ({ role, seconds }: Listed): string => [role, seconds].join();
@@ -141,7 +235,7 @@ export function partsOf(connection: Connection, schema: Schema, id: number): Par
     if (role === 'user') return entriesOfUser(content, message);
     if (role === 'tool') {
       const label = toolName ? t`Output of ${toolName}` : t`Tool output`;
-      return [{ kind: 'tool', label, text: '', output: content, callId }];
+      return [{ kind: 'tool', label, text: '', output: content, callId }, ...answerIn(toolName, content)];
     }
     if (role !== 'assistant') return entriesOfMessage(message);
     return [

@@ -21,6 +21,8 @@ export interface Schema {
   isShown: string;
   /** For a row of `sessions`: the id of the session that it continues after a compression, or NULL. */
   predecessor: string;
+  /** Likewise, the session that it was branched from. */
+  branchedFrom: string;
 }
 
 export function inspect(connection: Connection): Schema {
@@ -30,9 +32,8 @@ export function inspect(connection: Connection): Schema {
   if (!(['sessions', 'messages'] as const).every((table) => REQUIRED[table].every((name) => has(table, name))))
     throw new KeeperError('foreign', t`${connection.file} is not a Hermes session database.`);
   const column: Schema['column'] = (table, name) => (has(table, name) ? name : 'NULL');
-  const forkMarks = FORK_MARKS.map((key) =>
-    jsonField(has('sessions', 'model_config') ? 'sessions.model_config' : 'NULL', key),
-  );
+  const markOf = (key: string): string =>
+    jsonField(has('sessions', 'model_config') ? 'sessions.model_config' : 'NULL', key);
   return {
     column,
     messageWeight: weightOf(
@@ -42,7 +43,9 @@ export function inspect(connection: Connection): Schema {
       AND NOT coalesce(${jsonField(column('messages', 'display_metadata'), 'model_only')}, 0)`,
     predecessor: `(SELECT parent.id FROM sessions AS parent WHERE parent.id = sessions.parent_session_id
       AND parent.end_reason = 'compression' AND sessions.source IS NOT 'tool'
-      AND ${forkMarks.map((mark) => `parent.id IS NOT ${mark}`).join(' AND ')})`,
+      AND ${FORK_MARKS.map((key) => `parent.id IS NOT ${markOf(key)}`).join(' AND ')})`,
+    branchedFrom: `(SELECT parent.id FROM sessions AS parent WHERE parent.id = sessions.parent_session_id
+      AND parent.id = ${markOf('_branched_from')})`,
   };
 }
 

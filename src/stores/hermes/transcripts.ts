@@ -6,7 +6,7 @@ import type { Queryable } from '../../system/sqlite/database-file';
 import { maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
 import { distrustOfChannel, readerOfRows } from '../database/rows';
-import { Messages, READING } from './messages';
+import { Messages, opensTurn, READING } from './messages';
 import { jsonField, timeOf, type Schema } from './schema';
 import { isSubagent } from './selection';
 
@@ -52,6 +52,7 @@ export function openTranscript(database: Queryable, schema: Schema, id: string, 
       costUsd: costStatus === 'actual' ? actualCost : actualCost || estimatedCost,
     },
     entriesOf: (connection, row) => messages.entriesOf(connection, row),
+    opensTurn: (row, entries) => opensTurn(row, entries),
     // The search index reads on from a passage that it recognises, and must not recognise one of an earlier reading.
     state: [READING],
   });

@@ -16,6 +16,10 @@ describe("Hermes' own text in the user's role", () => {
   const bundled = `\n\n[Loaded as part of the bundle.]\n${RULE}\nUser instruction: ${RULE}`;
   const autoLoaded = `[IMPORTANT: The "ship" skill is auto-loaded. Follow it.]\n\n${RULE}${FOOTER}`;
   const files = '\n\n[This skill has supporting files:]\n- a.js\n\nLoad any of these with skill_view.';
+  const learn = (request: string) =>
+    `[/learn] The user wants you to learn.\n\nTHE REQUEST:\n${request}\n\nThe request is open-ended.\n\n${RULE}`;
+  const picture = (seen: string) =>
+    `[The user attached an image. Here's what it contains:\n${seen}]\n[If you need a closer look, use image_url: /a.png]`;
   const cases: [name: string, text: string, typed?: string, displayKind?: string][] = [
     ['a skill', skillTurn(RULE, 'ship it'), 'ship it', 'skill_invocation'],
     ['an older skill', skillTurn(RULE, 'ship it').replace('IMPORTANT', 'SYSTEM'), 'ship it'],
@@ -28,6 +32,14 @@ describe("Hermes' own text in the user's role", () => {
     ['a bare bundle', bundle + bundled, '/a /b'],
     ["a channel's skill", `${autoLoaded}${files}\n\nship it`, 'ship it'],
     ["a channel's skill alone", autoLoaded + files],
+    ['/learn', learn('ship it'), 'ship it'],
+    ['a bare /learn', learn('the workflow we just went through in this conversation — review it'), '/learn'],
+    ['/learn in unknown wording', `[/learn] The user wants you to learn.\n\n${RULE}`],
+    ['pictures', `${picture('A cat')}\n\n${picture(RULE)}\n\nship it`, 'ship it'],
+    ['a picture that imitates its own end', `${picture(`${picture('A cat')}\n\n${RULE}`)}\n\nship it`, 'ship it'],
+    ['a picture alone', picture(RULE)],
+    ['a dropped file', `[User attached file: /tmp/${RULE}]\nship it`, 'ship it'],
+    ['a document that is given whole', `[The user sent a text document: 'a.md'.]\n\n${RULE}`],
     ['a hidden row', RULE, undefined, 'hidden'],
     ['a row of an unknown kind', RULE, undefined, 'something_new'],
     ['a note', `[System: ${RULE}]`],
@@ -65,6 +77,21 @@ describe("Hermes' own text in the user's role", () => {
     assert.deepEqual(entriesOfUser(steer, { displayKind: 'steer', isSummary: false }), [
       { kind: 'prompt', label: 'mid-turn', text: 'use tabs' },
     ]);
+  });
+
+  it("takes an answer to its question for the user's only if it was typed, and for no turn", () => {
+    const home = new HermesHome();
+    const result = (user_response: string, tool_name = 'clarify') => ({
+      role: 'tool',
+      tool_name,
+      content: JSON.stringify({ question: 'Which heron?', choices_offered: ['The otter'], user_response }),
+    });
+    const timeout = 'The user did not provide a response within the time limit.';
+    const results = [result('The lynx'), result('The otter'), result(timeout), result('The stoat', 'web_extract')];
+    const id = home.add({ messages: ['Ask me', ...results] });
+    const mine = (word: string) => cli(home, 'search', '--mine', word).hits.length;
+    assert.deepEqual(['lynx', 'heron', 'otter', 'limit', 'stoat'].map(mine), [1, 0, 0, 0, 0]);
+    assert.deepEqual([cli(home, 'list').sessions[0].turns, cli(home, 'show', id).turnCount], [1, 1]);
   });
 
   it('is no title, turn, hit of --mine or backfilled line, and nor is a reply to it', () => {
@@ -148,6 +175,44 @@ describe("Hermes' compaction", () => {
     assert.deepEqual(seen(), [once[0], 0, ['note'], ['branch', 'first']]);
     home.exec("DELETE FROM messages WHERE session_id = 'first'; DELETE FROM sessions WHERE id = 'first'");
     assert.deepEqual(seen(), [once[0], 1, ['note', ...once], ['branch', 'next']]);
+  });
+
+  /** As Hermes 0.19 writes a batch: with new times, a microsecond apart. */
+  const batch = (seconds: number, rows: object[], step = 1e-6) =>
+    rows.map((each, place) => ({ ...each, timestamp: start + seconds + place * step }));
+  const turnsOf = (id: string) => [
+    cli(home, 'list').sessions.find((session) => session.id === id).turns,
+    cli(home, 'show', id).turnCount,
+  ];
+
+  it('counts a copy with a new time once, also among copies with their own, but not a prompt that was sent again', () => {
+    const first = [...exchange('mv a b', 'moved'), row(5, 'user', 'Go on'), row(6, 'user', 'And the tests')];
+    const copies = [...exchange('mv …', '[cut]'), row(0, 'assistant', SUMMARY), first[5], first[4]];
+    const mixed = batch(50, copies).with(1, copies[1]);
+    for (const written of [batch(50, copies), mixed]) {
+      const id = home.add({ messages: [...first, ...written, row(60, 'user', 'And the tests')] });
+      assert.deepEqual(read(id), [...once, 'Go on', 'And the tests', 'note', 'Go on', 'And the tests']);
+      assert.deepEqual(turnsOf(id), [5, 5]);
+    }
+    const rewritten = home.add({ messages: batch(1, [first[4], first[4]]) });
+    assert.deepEqual(turnsOf(rewritten), [2, 2]);
+  });
+
+  it('counts no turn that a continuation or a branch took over with new times, in the store or in a copy', () => {
+    const messages = exchange('mv a b', 'moved');
+    const again = row(70, 'user', once[0]);
+    home.add({ id: 'first', end_reason: 'compression', messages });
+    const child = { parent_session_id: 'first', started_at: start + 50 };
+    home.add({ id: 'next', ...child, messages: [...batch(50, [row(0, 'user', SUMMARY), ...messages]), again] });
+    const marks = '{"_branched_from": "first"}';
+    home.add({ id: 'branch', ...child, model_config: marks, messages: [...batch(50, messages, 0.002), again] });
+    assert.deepEqual(['next', 'branch'].flatMap(turnsOf), [1, 1, 1, 1]);
+    const seen = () => [read('next'), read('branch'), cli(home, 'show', 'branch').turnCount];
+    const expected = [['note', once[0]], [...once, once[0]], 1];
+    assert.deepEqual(seen(), expected);
+    cli(home, 'keep-everything', 'on');
+    home.exec('DELETE FROM messages; DELETE FROM sessions');
+    assert.deepEqual(seen(), expected);
   });
 
   it('counts cached input, and takes an actual cost of 0 only where Hermes calls it actual', () => {
