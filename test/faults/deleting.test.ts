@@ -21,6 +21,8 @@ const LIMITS = { limits: { maxSessions: 2 } };
 interface Known {
   id: string;
   words: string[];
+  /** The word in what is left of it once its log is gone. */
+  remains?: string;
   needs?: string;
   isPinned?: boolean;
   hasAgentsPin?: boolean;
@@ -66,7 +68,8 @@ class World {
     agentDeletes: (n: number) =>
       this.withOne(n, (session) => {
         const isNeeded = this.sessions.some(({ needs }) => needs === session.id);
-        if (!isNeeded && !this.isProtected(session)) this.agent.delete(session.id);
+        if (!isNeeded && !this.isProtected(session))
+          this.agent.delete(session.id, (session.remains ??= this.newWord()));
       }),
     use: (n: number) =>
       this.withOne(n, async (session) => {
@@ -200,7 +203,7 @@ class World {
 
     const anywhere = (census: Census, word: string) => Object.values(census).some((text) => text.includes(word));
     for (const session of this.sessions)
-      for (const word of session.words) {
+      for (const word of [...session.words, session.remains ?? []].flat()) {
         const left = (place: keyof Census): boolean => before[place].includes(word) && !after[place].includes(word);
         const isGivenUp = previewed?.takes?.includes(session.id);
         const check = (isBroken: unknown, promise: string) =>

@@ -16,7 +16,8 @@ export interface Agent {
   /** With `base`, an agent that can makes a fork which points into that session, and says so. */
   add(word: string, daysOld: number, base?: string): { id: string; needs?: string };
   append(id: string, word: string): void;
-  delete(id: string): void;
+  /** As its own cleanup does. An agent that leaves remains puts `word` in them. */
+  delete(id: string, word: string): void;
   use?(id: string): Promise<Undo>;
   pin?(id: string): void;
   /** Makes the place of its own pins unreadable. */
@@ -74,7 +75,10 @@ function claudeCode(): Agent {
       return { id };
     },
     append: (id, word) => appendTo(store.logOf(id), store.textOf(id, claudeTurn(word), { daysOld: 40 })),
-    delete: (id) => fs.rmSync(store.logOf(id)),
+    delete(id, word) {
+      store.beside(id, 'tool-results/long.txt', word, 40);
+      fs.rmSync(store.logOf(id));
+    },
     async use(id) {
       // A process has one session open, and the tests have two processes that are sure to live.
       const file = store.open(id, { pid: isOpen ? process.ppid : process.pid });

@@ -196,6 +196,12 @@ export const SCENARIOS: Record<string, Scenario> = {
   'vtcode prune --permanent': after(vtcode, [...PRUNE, '--permanent']),
   'vtcode undo': after(vtcode, PRUNE, ['undo']),
   'vtcode archive': after(vtcode, [...PRUNE, '--archive']),
+  'vtcode prune in a kept store': async (workspace, keeper) => {
+    const stage = vtcode(workspace);
+    await keeper('keep-everything', 'on');
+    stage.store.add({ daysOld: 60 });
+    return { ...stage, command: [...PRUNE, '--permanent'], outcome: () => shapeOfArchive() };
+  },
   'vtcode restore': async (workspace, keeper) => {
     const stage = vtcode(workspace);
     await keeper('archive', ...stage.old);
