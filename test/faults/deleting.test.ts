@@ -365,8 +365,8 @@ describe(`every route of deletion (FAULTS_SEED=${SEED})`, function () {
             for (let n = 0; n < 5; n++) world.events.add(start + n);
             await world.events.keep(start);
             for (const each of steps) {
-              await world.step(...each).catch((error) => {
-                throw Object.assign(error, { message: `Step ${steps.indexOf(each)} (${each}): ${error.message}` });
+              await world.step(...each).catch((cause) => {
+                throw new Error(`Step ${steps.indexOf(each)} (${each}): ${cause.stack}`);
               });
               tally.steps++;
             }
@@ -377,6 +377,7 @@ describe(`every route of deletion (FAULTS_SEED=${SEED})`, function () {
       );
       await fc.assert(property, {
         seed: SEED,
+        path: process.env.FAULTS_PATH,
         numRuns: LONG ? 150 : 6,
         unbiased: true,
         endOnFailure: true,

@@ -6,7 +6,7 @@ import { holdLock } from '../../support/locks';
 import { execIn } from '../../support/sqlite';
 import { TinyStore } from '../../support/tinyagents-store';
 import { eventLine, TestStore, writeResumeFile } from '../../support/vtcode-store';
-import { filesUnder, namesIn, rowsIn } from './census';
+import { filesUnder, isNote, namesIn, rowsIn } from './census';
 
 type Undo = () => unknown;
 
@@ -29,7 +29,7 @@ export interface Agent {
 
 const textOf = (root: string) => (place: 'store' | 'trash') =>
   filesUnder(root)
-    .filter((name) => name.startsWith('.keeper/') === (place === 'trash'))
+    .filter((name) => name.startsWith('.keeper/') === (place === 'trash') && !isNote(name))
     .map((name) => fs.readFileSync(path.join(root, name), 'latin1'))
     .join();
 

@@ -242,9 +242,16 @@ export function rowsIn(file: string, table: string): unknown[] {
   }
 }
 
+/** A bundle's note has the session's title, which for a fork is its parent's first prompt. */
+export const isNote = (name: string): boolean => path.basename(name) === 'session.json';
+
 /** All that the sound copies in a data folder hold of their sessions' own files. */
 export async function archivedText(dataFolder: string): Promise<string> {
   const stores = path.join(dataFolder, 'stores');
   const copies = await Promise.all(namesIn(stores).map((name) => soundCopies(path.join(stores, name))));
-  return copies.flatMap((own) => own.flatMap(({ files }) => files.map(([, content]) => content.toString()))).join();
+  return copies
+    .flatMap((own) =>
+      own.flatMap(({ files }) => files.map(([name, content]) => (isNote(name) ? '' : content.toString()))),
+    )
+    .join();
 }
