@@ -16,6 +16,8 @@ export interface Session {
   id: string;
   kind?: SessionKind;
   parentId: string | null;
+  /** Set by a store whose agent erases `parentId` when the parent goes. The keeper then remembers it. */
+  startedAt?: number;
   /** In a store that all of an agent's projects share: the folder that it worked in. */
   project?: string | null;
   /** The sessions whose files it points into. They stay for as long as it does. */

@@ -79,6 +79,44 @@ describe('tinyagents', () => {
   });
 });
 
+describe('tinyagents-real', () => {
+  const open = () => {
+    const { workspace, expected } = unpackSample('tinyagents-real');
+    const store = new TinyStore(workspace);
+    return { store, expected, run: (...args: string[]) => cli(store, ...args, '--now', expected.now) };
+  };
+
+  it('prunes what its own retention did, but for the resumed session and the paused run, and undoes that exactly', () => {
+    const { store, expected, run } = open();
+    const before = store.dump();
+    const { remove } = run('prune', '--apply');
+    assert.deepEqual(
+      idsOf(remove.filter(({ kind }) => kind === 'session')),
+      expected.ownRetention.removedSessions.filter((id) => id !== 'old-resumed'),
+    );
+    assert.deepEqual(store.column('SELECT DISTINCT run_id FROM run_events ORDER BY 1'), [
+      'run-old-paused',
+      ...Object.keys(expected.ownRetention.runEventsAfter),
+    ]);
+    assert.equal(run('list').sessions.find(({ id }) => id === 'late-child').parentId, 'old-parent');
+    run('undo');
+    assert.deepEqual(store.dump(), before);
+  });
+
+  it('forgets a pruned session with its subagents, and leaves none of their words in the trash', () => {
+    const { store, run } = open();
+    run('prune', '--apply');
+    assert.deepEqual(run('forget', 'old-parent', '--apply').forgotten.sort(), [
+      'late-child',
+      'old-child',
+      'old-parent',
+    ]);
+    const trash = path.join(store.root, '.keeper/trash');
+    const [batch] = fs.readdirSync(trash);
+    assert.doesNotMatch(fs.readFileSync(path.join(trash, batch), 'latin1'), /quince|Plan the orchard/);
+  });
+});
+
 describe('hermes', () => {
   const open = () => {
     const sample = unpackSample('hermes');

@@ -30,6 +30,8 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
   if (!release) throw new KeeperError('busy', t`Another Session Keeper is working on ${from.folder}. Try again soon.`);
   try {
     joinChoices(into, from);
+    const links = [from, into].flatMap(({ parents }) => parents.peek()?.links ?? []);
+    if (links.length > 0) into.parents.write({ links });
     joinArchives(into, from);
     for (const batch of from.recordedBatches()) moveInto(into.removal(batch).path, from.removal(batch).path);
     joinJournals(into, from);

@@ -8,6 +8,7 @@ import { isSessionId } from '../archive/wanted';
 import type { Context } from '../records/context';
 import type { Library } from './library';
 import { archiveAloneAfter, openLibrary } from './opening';
+import { notedParents } from './parents';
 
 /** A transcript to read: a session in the store, or an archived copy that adds to it. */
 export interface Document {
@@ -66,6 +67,9 @@ export async function documentsOf(context: Context): Promise<Document[]> {
     if (errorCode(failure) !== 'unavailable') failures.push(documentOfFailure(context, failure));
     return archiveAloneAfter(context, failure);
   });
+  const parentOf = notedParents(context.records);
+  const asNoted = (id: string, startedAt?: number | null) =>
+    parentOf(id, startedAt) === undefined ? null : 'subagent';
   const inStore = library.sessions.map(({ id, state, problem, contentStamp, updatedAt, project }): Document => ({
     id,
     project,
@@ -77,7 +81,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
     copies: library.copies.get(id) ?? [],
     isInStore: true,
     open: () => transcripts.open(id, job),
-    distrust: () => transcripts.distrustOf(id),
+    distrust: () => asNoted(id, library.session(id)?.startedAt) ?? transcripts.distrustOf(id),
   }));
   if (!archiving) return inStore;
 
@@ -106,6 +110,7 @@ export async function documentsOf(context: Context): Promise<Document[]> {
       isInStore: library.session(copy.id) !== undefined,
       open: () => archiving.readerOf(sourceOfCopy(context, copy)),
       distrust: () =>
+        asNoted(copy.id, copy.label?.startedAt) ??
         archiving.distrustOf?.(sourceOfCopy(context, copy)) ??
         transcripts.distrustOf(copy.id) ??
         (copy.label?.parentId === undefined ? null : 'subagent'),

@@ -7,6 +7,7 @@ import { loadSqlJs } from '../../system/sql-js';
 import { archivedIds, copiesOf, isCurrent, isDamaged, type CopiesById } from '../archive/copies';
 import { fallbackPolicyOf, momentOf, type Context } from '../records/context';
 import { Library } from './library';
+import { withNotedParents } from './parents';
 import { resumeOnlyIn } from './resume-only';
 import { countedTurns } from './turns';
 
@@ -48,7 +49,7 @@ export async function openLibrary(
     }
   };
   const [pins, copies] = [orEmpty('pins', () => records.pins()), orEmpty('archive', () => copiesOf(records))];
-  const all = [...scan.sessions, ...(await resumeOnlyIn(context, scan.sessions, copies))];
+  const all = [...withNotedParents(records, scan.sessions), ...(await resumeOnlyIn(context, scan.sessions, copies))];
   // Our pins guard against our own removals. Where we remove nothing, only the agent's pins count.
   const sessions = (store.remove ? applyPins(all, pins) : all).map((session) => withOurFacts(context, session, copies));
   records.catalog.remember('sessions', store.ref.root, sessions);

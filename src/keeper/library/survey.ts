@@ -16,6 +16,7 @@ import { machineFile } from '../records/machine-record';
 import { hasOpenIntent, settleIntent } from './intent';
 import { Library } from './library';
 import { openLibrary, type ScanOptions } from './opening';
+import { noteParents } from './parents';
 import { noteSessions } from './vanished';
 
 /** A plan, with the items that git tracks set aside. Those are removed only if the user ticks them. */
@@ -67,6 +68,7 @@ export async function survey(context: Context, options: ScanOptions = {}): Promi
   const { scan, library, unreadable } = await openLibrary(context, options, policy);
   blocker = scan.blocker ?? blocker ?? missingRecordsOf(context) ?? unreadable.pins ?? unreadable.archive ?? null;
   register(context);
+  if (!isChanging && !unreadable.archive) noteParents(records, library);
   await noteSessions(context, library, isChanging ? null : startedAt);
   // Resume files lie outside the store, so they count towards none of its limits.
   const plan = store.plan({ ...scan, sessions: library.inFolder }, momentOf(context, policy));

@@ -83,6 +83,9 @@ const answersSchema = z.looseObject({
   notRelinked: z.array(z.string()).optional().catch(undefined),
 });
 const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until: time })) });
+const parentsSchema = z.object({
+  links: z.array(z.object({ id: z.string(), startedAt: z.number(), parentId: z.string() })),
+});
 /** `copied` if the archive held all of the session when it was removed. */
 const trashedSchema = itemSchema.extend({ copied: z.boolean().optional() });
 const removalSchema = z.object({
@@ -137,6 +140,7 @@ export class StoreRecords {
   readonly identity: RecordFile<Identity>;
   readonly answers: RecordFile<Answers>;
   readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
+  readonly parents: RecordFile<z.infer<typeof parentsSchema>>;
   private readonly pinsFile: RecordFile<z.infer<typeof pinsSchema>>;
   private readonly files = new Map<string, RecordFile<object>>();
 
@@ -148,6 +152,7 @@ export class StoreRecords {
     this.catalog = new Catalog(this.folder, ['catalog-1.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json']);
     this.identity = this.file('store.json', identitySchema);
     this.spared = this.file('spared.json', sparedSchema);
+    this.parents = this.file('parents.json', parentsSchema, { disposable: true });
     const expected = <T extends object>(name: string, schema: z.ZodType<T>): RecordFile<T> =>
       this.file(name, schema, { isExpected: () => this.identity.peek()?.expects?.includes(name) ?? false });
     this.answers = expected(ANSWERS, answersSchema);

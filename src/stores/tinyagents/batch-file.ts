@@ -8,6 +8,7 @@ import { oneLine } from '../../core/text';
 import { refusal } from '../../core/wording/refusals';
 import { PRIVATE_FILE } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
+import { assertRoom } from '../../system/sqlite/errors';
 import { keepOwnership, syncFolder } from '../../system/writing';
 import { readExport } from '../database/export-format';
 import { inserterOf, rowidOf } from '../database/exported-rows';
@@ -41,6 +42,7 @@ const keptSchema = z.object({
   bytes: z.number().nullable(),
   rowCount: z.number(),
   settled: z.number(),
+  parentId: z.string().nullable(),
 });
 export type KeptItem = z.infer<typeof keptSchema>;
 
@@ -78,7 +80,8 @@ export class BatchFile {
     if (this.isBlank) return [];
     return this.connection.all(
       keptSchema,
-      'SELECT id, kind, title, holder, bytes, row_count AS rowCount, settled FROM items',
+      `SELECT id, kind, title, holder, bytes, row_count AS rowCount, settled,
+         (SELECT CAST(parent AS TEXT) FROM links WHERE source = 'sessions' AND child = +items.id) AS parentId FROM items`,
     );
   }
 
@@ -146,7 +149,7 @@ export class BatchFile {
       this.connection.run(`UPDATE items SET settled = ? WHERE id IN ${LIST}`, Number(settled), JSON.stringify(ids));
   }
 
-  /** Gives the space back, and leaves none of their text in the file. */
+  /** Gives the space back, and overwrites their rows. */
   drop(ids: readonly string[]): void {
     if (ids.length === 0) return;
     const { connection } = this;
@@ -158,6 +161,16 @@ export class BatchFile {
           connection.run(`DELETE FROM ${table} WHERE keeper_item IN ${LIST}`, list);
       connection.run(`DELETE FROM items WHERE id IN ${LIST}`, list);
     }, 'BEGIN');
+  }
+
+  /** Pages that were split while the file was written keep stale copies of rows, which `drop` cannot reach. */
+  scrub(): void {
+    try {
+      assertRoom(this.file, 2 * fs.statSync(this.file).size);
+      this.connection.exec('VACUUM db');
+    } catch {
+      // A deletion must work on a full disk. What is left goes with the file.
+    }
   }
 
   close(): void {

@@ -105,7 +105,7 @@ export async function findOldRows(
     ['telemetry', 'run_telemetry'],
   ];
   for (const [part, table] of ledger) {
-    if (!only.includes(part) || !schema.tables.has(table) || !schema.tables.has('agent_runs')) continue;
+    if (!only.includes(part) || !schema.tables.has(table)) continue;
     const old = await inRanges(database, table, ROWS_AT_A_TIME, moment.job, (connection, range) =>
       oldLedgerRows(connection, schema, table, cutoff, range),
     );

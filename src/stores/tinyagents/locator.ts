@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod/mini';
-import { foldersIn, isFile, those } from '../../system/probes';
+import { foldersIn, isFile, isWithin, realOrSame, those } from '../../system/probes';
 import type { Locator } from '../store';
 
 const STORE_FOLDER = 'session_db';
@@ -23,10 +23,14 @@ async function pointedWorkspace(home: string): Promise<string[]> {
   }
 }
 
-/** Every user's workspace is offered, so which one is active does not matter. */
-async function openHumanWorkspaces(home: string): Promise<string[]> {
-  const users = await foldersIn(path.join(home, 'users'));
-  return [...users.map((user) => path.join(user, 'workspace')), ...(await pointedWorkspace(home))];
+const openHumanHomes = (): string[] => ['.openhuman', '.openhuman-staging'].map((name) => path.join(homedir(), name));
+
+/** Every user's workspace counts, so which one is active does not matter. */
+async function openHumanWorkspaces(folder: string): Promise<string[]> {
+  const own = [folder, ...(await foldersIn(path.join(folder, 'users')))].map((each) => path.join(each, 'workspace'));
+  // Any other folder could be a cloned repository, whose pointer must not lead us out of it.
+  const isHome = (await Promise.all(openHumanHomes().map(realOrSame))).includes(folder);
+  return isHome ? [...own, ...(await Promise.all((await pointedWorkspace(folder)).map(realOrSame)))] : own;
 }
 
 /** OpenHuman calls them all `workspace`. */
@@ -42,16 +46,20 @@ export const tinyagentsLocator: Locator = {
   telltale: STORE_FOLDER,
   async find(folder, named) {
     const workspaces = path.basename(folder) === STORE_FOLDER ? [path.dirname(folder)] : [folder];
-    if (named) workspaces.push(path.join(folder, 'workspace'));
-    return (await those(workspaces, (workspace) => isFile(workspace, STORE_FOLDER, DATABASE))).map((workspace) => ({
-      kind: 'tinyagents',
-      root: path.join(workspace, STORE_FOLDER),
-      name: nameOf(workspace),
-    }));
+    if (named) workspaces.push(...(await openHumanWorkspaces(folder)));
+    return (await those([...new Set(workspaces)], (workspace) => isFile(workspace, STORE_FOLDER, DATABASE))).map(
+      (workspace) => ({
+        kind: 'tinyagents',
+        root: path.join(workspace, STORE_FOLDER),
+        name: nameOf(workspace),
+      }),
+    );
   },
   async usualFolders() {
-    const homes = ['.openhuman', '.openhuman-staging'].map((name) => path.join(homedir(), name));
+    const homes = openHumanHomes();
+    // A search through folders stays out of the usual ones, so a workspace outside its home is listed too.
+    const outside = homes.map(async (home) => (await pointedWorkspace(home)).filter((each) => !isWithin(each, home)));
     const given = process.env.OPENHUMAN_WORKSPACE?.trim();
-    return [...(given ? [given] : []), ...(await Promise.all(homes.map(openHumanWorkspaces))).flat()];
+    return [...(given ? [given] : []), ...homes, ...(await Promise.all(outside)).flat()];
   },
 };

@@ -5,8 +5,8 @@ import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import type { Connection } from '../../system/sqlite/connection';
 import { maybeNumber, maybeText } from '../../system/sqlite/values';
-import { indexRowsOfCalls } from './owner-index';
-import { INDEX, IS_FINISHED_RUN, IS_FINISHED_SESSION, isBefore, rowWeight, TABLES, type Schema } from './schema';
+import { indexRowsOfCalls, indexRowsOfTrim } from './owner-index';
+import { INDEX, IS_FINISHED_SESSION, isBefore, rowWeight, runsThatAre, TABLES, type Schema } from './schema';
 import { readSession, type TitledSession } from './sessions';
 
 // Rows that are pruned while their session or run stays. Each set is one item, and fits a short transaction.
@@ -31,11 +31,18 @@ export const summaryOf = (schema: Schema, table: keyof typeof TABLES): string =>
    min(${TABLES[table].time}) AS earliest, max(${TABLES[table].time}) AS latest`;
 
 /** A run that the ledger does not list is not known to be finished. */
-function isOld(connection: Connection, table: LedgerTable | 'session_tool_calls', cutoff: number): string {
+function isOld(
+  connection: Connection,
+  schema: Schema,
+  table: LedgerTable | 'session_tool_calls',
+  cutoff: number,
+): string {
+  const runIs = (state: 'finished' | 'unfinished'): string =>
+    ['0', ...runsThatAre(schema, state).map((runs) => `EXISTS (${runs} AND id = run_id)`)].join(' OR ');
   const isFinished =
     table === 'session_tool_calls'
       ? `EXISTS (SELECT 1 FROM sessions WHERE sessions.id = session_id AND ${IS_FINISHED_SESSION})`
-      : `EXISTS (SELECT 1 FROM agent_runs WHERE agent_runs.id = run_id AND ${IS_FINISHED_RUN})`;
+      : `(${runIs('finished')}) AND NOT (${runIs('unfinished')})`;
   return `${isBefore(connection, TABLES[table].time, cutoff)} AND ${isFinished}`;
 }
 
@@ -66,7 +73,7 @@ export function oldLedgerRows(
   cutoff: number,
   [from, to]: [number, number],
 ): Item[] {
-  const sql = `SELECT ${summaryOf(schema, table)} FROM ${table} WHERE rowid BETWEEN ? AND ? AND ${isOld(connection, table, cutoff)}`;
+  const sql = `SELECT ${summaryOf(schema, table)} FROM ${table} WHERE rowid BETWEEN ? AND ? AND ${isOld(connection, schema, table, cutoff)}`;
   const [set] = connection.all(setSchema, sql, from, to);
   if (set?.first == null || set.last === null) return [];
   if (set.bytes > MAX_SET_BYTES && set.count > 1) {
@@ -90,7 +97,7 @@ export function oldToolCalls(
 ): Item[] {
   const holder = session.id;
   const table = 'session_tool_calls';
-  const sql = `SELECT ${summaryOf(schema, table)} FROM ${table} WHERE session_id = ? AND ${isOld(connection, table, cutoff)}`;
+  const sql = `SELECT ${summaryOf(schema, table)} FROM ${table} WHERE session_id = ? AND ${isOld(connection, schema, table, cutoff)}`;
   const [set] = connection.all(setSchema, sql, holder);
   if (!set?.count) return [];
   const item = { ...itemOf(table, set, `${cutoff} ${set.sum}`, t`Tool calls of ${title}`), holder };
@@ -108,13 +115,13 @@ export function earlyMessages(connection: Connection, schema: Schema, holder: st
   const table = 'session_messages';
   const sql = `SELECT ${summaryOf(schema, table)} FROM ${table} WHERE id IN
     (SELECT id FROM ${table} WHERE session_id = ? ORDER BY id DESC LIMIT -1 OFFSET ?)`;
-  const [found, [set]] = connection.transaction(
-    () => [readSession(connection, schema, holder), connection.all(setSchema, sql, holder, keepLast)] as const,
-    'BEGIN',
-  );
-  if (!found || !set?.count) return null;
-  const item = itemOf(table, set, found.session.fingerprint, t`Early messages of ${found.title}`);
-  return { ...item, holder, reasons: ['trimmed'] };
+  return connection.transaction(() => {
+    const [found, [set]] = [readSession(connection, schema, holder), connection.all(setSchema, sql, holder, keepLast)];
+    if (!found || !set?.count) return null;
+    const item = itemOf(table, set, found.session.fingerprint, t`Early messages of ${found.title}`);
+    const indexRows = indexRowsOfTrim(connection, schema, holder, rangeOf(item)[1]);
+    return { ...item, holder, reasons: ['trimmed'], rows: { ...item.rows, [INDEX]: indexRows.length } };
+  }, 'BEGIN');
 }
 
 /** The rows that such an item stands for, or `undefined` if they are not the ones that were shown. */
@@ -136,7 +143,7 @@ export function rowidsOf(connection: Connection, schema: Schema, item: Item): nu
   const [cutoff = 0, sum] = fingerprint.split(' ').map(Number);
   const rowids =
     table === 'session_tool_calls'
-      ? select(`session_id = ? AND ${isOld(connection, table, cutoff)}`, holder)
-      : select(isOld(connection, table as LedgerTable, cutoff));
+      ? select(`session_id = ? AND ${isOld(connection, schema, table, cutoff)}`, holder)
+      : select(isOld(connection, schema, table as LedgerTable, cutoff));
   return rowids.reduce((total, rowid) => total + rowid, 0) === sum ? rowids : undefined;
 }

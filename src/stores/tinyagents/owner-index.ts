@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { indexById } from '../../core/items';
+import { groupBy, indexById } from '../../core/items';
 import { LIST, type Connection, type Parameter } from '../../system/sqlite/connection';
 import { maybeText } from '../../system/sqlite/values';
 import type { Choices } from '../abilities';
@@ -100,7 +100,34 @@ export function indexRowsOfCalls(
   });
 }
 
-/** Nothing ties an index row to its message, so after messages come or go, the session's rows are written anew. */
+/**
+ * The index rows that go when a session loses its messages up to the id `last`. Nothing ties a row to its message, and
+ * the host's cap on its length is not stored. So each message that stays keeps the longest row that it begins with.
+ */
+export function indexRowsOfTrim(connection: Connection, schema: Schema, id: string, last: number): number[] {
+  const rowids = indexRowsOf(connection, schema, id);
+  if (rowids.length === 0) return [];
+  const text = z
+    .instanceof(Uint8Array)
+    .nullable()
+    .transform((bytes) => Buffer.from(bytes ?? []).toString('latin1'));
+  const rows = connection.all(
+    z.object({ rowid: z.number(), text }),
+    `SELECT id AS rowid, CAST(c2 AS BLOB) AS text FROM ${INDEX}_content
+     WHERE id IN ${LIST} AND coalesce(c1, '') = '' AND coalesce(c3, '') = '' ORDER BY id`,
+    JSON.stringify(rowids),
+  );
+  const unclaimed = groupBy(rows, (row) => row.text);
+  const lengths = [...new Set(rows.map((row) => row.text.length))].sort((a, b) => b - a);
+  // The row of an agent or a tool without a name looks like that of an empty message.
+  const staying = `SELECT substr(CAST(content AS BLOB), 1, ?3) FROM session_messages WHERE session_id = ?1 AND id > ?2
+    UNION ALL SELECT NULL FROM sessions WHERE id = ?1 AND agent_definition_name = ''
+    UNION ALL SELECT NULL FROM session_tool_calls WHERE session_id = ?1 AND tool_name = ''`;
+  for (const head of connection.column(text, staying, id, last, lengths[0] ?? 0))
+    lengths.some((length) => length <= head.length && unclaimed.get(head.slice(0, length))?.pop());
+  return [...unclaimed.values()].flat().map(({ rowid }) => rowid);
+}
+
 export function reindexSession(
   connection: Connection,
   schema: Schema,

@@ -7,7 +7,7 @@ import { emptyReport, noteSetback, type Job, type Report } from '../../core/job'
 import { MIB } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { Connection } from '../../system/sqlite/connection';
-import { instantOf, IS_FINISHED_RUN, type Schema } from './schema';
+import { instantOf, runsThatAre, type Schema } from './schema';
 
 // Sharing the database with a running owner, whose writes fail once they have waited 5 seconds.
 
@@ -52,7 +52,7 @@ export function emptyLog(connection: Connection): boolean {
 }
 
 /** The agent has no lock. It counts as writing if unfinished work has a recent row, or it commits as we watch. */
-async function isWriting(connection: Connection, { tables }: Schema, job: Job): Promise<boolean> {
+async function isWriting(connection: Connection, schema: Schema, job: Job): Promise<boolean> {
   const running = "SELECT id FROM sessions WHERE status = 'running'";
   const latest = (column: string, table: string, condition: string): string =>
     `SELECT ${column} FROM ${table} WHERE ${condition} ORDER BY rowid DESC LIMIT 1`;
@@ -61,9 +61,9 @@ async function isWriting(connection: Connection, { tables }: Schema, job: Job): 
     latest('created_at', 'session_messages', `session_id IN (${running})`),
     latest('created_at', 'session_tool_calls', `session_id IN (${running})`),
   ];
-  if (tables.has('run_events') && tables.has('agent_runs'))
+  if (schema.tables.has('run_events'))
     queries.push(
-      latest('timestamp', 'run_events', `run_id IN (SELECT id FROM agent_runs WHERE NOT ${IS_FINISHED_RUN})`),
+      latest('timestamp', 'run_events', `run_id IN (${runsThatAre(schema, 'unfinished').join(' UNION ALL ')})`),
     );
   const times = queries.flatMap((sql) => connection.column(z.unknown(), sql));
   if (times.some((time) => Math.abs(Date.now() - (instantOf(time) ?? 0)) < RECENT_MS)) return true;

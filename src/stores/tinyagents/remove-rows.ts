@@ -7,10 +7,10 @@ import { assertRoom } from '../../system/sqlite/errors';
 import type { Moment } from '../abilities';
 import type { BatchWriter, Doomed, Link } from './batch-file';
 import { assertSound } from './damage';
-import { rowidsOf } from './old-rows';
+import { rangeOf, rowidsOf } from './old-rows';
 import { isOrphaned, rowidsOfOrphans } from './orphans';
 import { inTurns, writingTo, roomForTurns } from './owner';
-import { indexRowsOfAll, indexRowsOfCalls, reindexSession, snippetBytesOf } from './owner-index';
+import { indexRowsOfAll, indexRowsOfCalls, indexRowsOfTrim } from './owner-index';
 import { assertKnown, INDEX, LINKS, TABLES, type Schema } from './schema';
 import { readSession } from './sessions';
 
@@ -24,9 +24,8 @@ export function removeItems(
   file: string,
   items: readonly Item[],
   openBatch: (() => BatchWriter) | undefined,
-  { job, choices }: Moment,
+  { job }: Moment,
 ): Promise<Report> {
-  const snippetBytes = snippetBytesOf(choices);
   assertRoom(file, roomForTurns(items) + (openBatch ? COPY_OVERHEAD * totalBytes(items) : 0));
   assertSound(file);
   return writingTo(file, async (connection) => {
@@ -51,9 +50,6 @@ export function removeItems(
           const links = linksOf(connection, doomed, strays);
           (batch ??= openBatch?.())?.add(doomed, links);
           deleteRows(connection, doomed, links);
-          for (const { item } of doomed)
-            if (item.kind === 'rows' && tableOf(item) === 'session_messages' && !isOrphaned(item))
-              reindexSession(connection, schema, item.holder ?? '', snippetBytes);
         });
         batch?.confirm();
         return refused;
@@ -93,6 +89,8 @@ function select(
     rowids[tableOf(item)] = found;
     if (tableOf(item) === 'session_tool_calls')
       rowids[INDEX] = indexRowsOfCalls(connection, schema, item.holder ?? '', found, item.rows?.[INDEX] ?? 0);
+    else if (tableOf(item) === 'session_messages')
+      rowids[INDEX] = indexRowsOfTrim(connection, schema, item.holder ?? '', rangeOf(item)[1]);
   }
   const isAsShown = Object.entries(rowids).every(([table, found]) => found.length === (item.rows?.[table] ?? 0));
   return isAsShown ? { item, title: title ?? item.id, rowids } : undefined;

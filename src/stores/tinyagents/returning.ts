@@ -9,7 +9,7 @@ import { assertRoom } from '../../system/sqlite/errors';
 import type { Moment } from '../abilities';
 import { keptTable, type BatchFile, type KeptItem } from './batch-file';
 import { inTurns, roomForTurns, writingTo } from './owner';
-import { reindexSession, snippetBytesOf } from './owner-index';
+import { indexRows, reindexSession, snippetBytesOf } from './owner-index';
 import { agreeIn, assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
 
 /**
@@ -55,7 +55,7 @@ export function bringBack(
         if (indexesAnew) for (const id of ids) reindexSession(connection, schema, id, snippetBytes, 0);
         for (const { id, holder } of returned)
           if (holder !== null && tableOf({ id }) === 'session_messages')
-            reindexSession(connection, schema, holder, snippetBytes);
+            indexTrimmed(connection, schema, id, snippetBytes);
       });
       return refused;
     });
@@ -64,6 +64,14 @@ export function bringBack(
 
 const keptColumns = (connection: Connection, table: string): string[] =>
   connection.columnNames(keptTable(table), 'trash').filter((name) => !name.startsWith('keeper_'));
+
+/** A trim by an earlier release saved no index rows. */
+function indexTrimmed(connection: Connection, { tables }: Schema, id: string, snippetBytes: number): void {
+  const kept = (table: string): string => `FROM trash.${keptTable(table)} WHERE keeper_item = ?`;
+  const hasOwn = keptColumns(connection, INDEX).length > 0 && connection.number(`SELECT 1 ${kept(INDEX)}`, id) > 0;
+  if (!hasOwn && tables.has(INDEX))
+    indexRows(connection, 'session_messages', snippetBytes, `id IN (SELECT id ${kept('session_messages')})`, id);
+}
 
 function objectionTo(connection: Connection, { tables }: Schema, { id, holder }: KeptItem): Refusal | undefined {
   if (holder !== null && connection.number('SELECT count(*) FROM db.sessions WHERE id = ?', holder) === 0)

@@ -15,7 +15,15 @@ export const INDEX = 'sessions_fts';
 export const INDEX_TABLES = ['', '_data', '_idx', '_content', '_docsize', '_config'].map((part) => INDEX + part);
 export const FINISHED_SESSION = ['completed', 'failed', 'interrupted'];
 export const IS_FINISHED_SESSION = `status IN ('${FINISHED_SESSION.join("', '")}')`;
-export const IS_FINISHED_RUN = "status IN ('completed', 'failed', 'cancelled', 'interrupted')";
+const IS_FINISHED_RUN = "status IN ('completed', 'failed', 'cancelled', 'interrupted')";
+/** The tables whose ids a `run_id` can name, and when a row of each has finished. */
+const RUNS = { agent_runs: IS_FINISHED_RUN, workflow_runs: IS_FINISHED_RUN, agent_teams: "status = 'closed'" };
+
+/** SQL for the ids of the runs, workflows and teams in this state: a query for each of those tables that there is. */
+export const runsThatAre = ({ tables }: Schema, state: 'finished' | 'unfinished'): string[] =>
+  Object.entries(RUNS)
+    .filter(([table]) => ['id', 'status'].every((column) => tables.get(table)?.includes(column)))
+    .map(([table, isOver]) => `SELECT id FROM ${table} WHERE ${state === 'finished' ? '' : 'NOT'} ${isOver}`);
 
 /** The tables that we remove rows from, parents first. A row is known by its `key`, and dated by its `time`. */
 export const TABLES = {

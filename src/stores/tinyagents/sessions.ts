@@ -86,7 +86,11 @@ function sessionOf(id: string, row: Row): Session {
   const { status, messages, calls } = row;
   const isRunning = status === 'running';
   const endedAt = isRunning ? null : instantOf(row.endedAt);
-  const times = [row.startedAt, messages.lastAt, calls.lastAt].flatMap((time) => instantOf(time) ?? []);
+  const startedAt = instantOf(row.startedAt);
+  // An ended session takes new rows and keeps its end, so the later of the two counts.
+  const times = [endedAt ?? startedAt, instantOf(messages.lastAt), instantOf(calls.lastAt)].flatMap(
+    (time) => time ?? [],
+  );
   const holdsWork = messages.count + calls.count > 0;
   const problem = isRunning
     ? null
@@ -101,11 +105,12 @@ function sessionOf(id: string, row: Row): Session {
   return {
     id,
     parentId: row.parentId,
+    startedAt: startedAt ?? undefined,
     state: isRunning ? 'live' : problem !== null ? 'unreadable' : holdsWork ? 'completed' : 'empty',
     bytes: row.bytes + messages.bytes + calls.bytes,
     // The owner writes its total only at the end.
     turns: row.turns || messages.prompts,
-    updatedAt: endedAt ?? (times.length > 0 ? Math.max(...times) : null),
+    updatedAt: times.length > 0 ? Math.max(...times) : null,
     holdsWork,
     pin: null,
     risk: null,

@@ -72,7 +72,10 @@ export function openTranscript(database: Queryable, schema: Schema, id: string, 
     rows,
     facts: {
       startedAt: instantOf(session.started_at),
-      updatedAt: instantOf(session.ended_at) ?? rows.at(-1)?.at ?? null,
+      updatedAt: rows.reduce(
+        (last, { at }) => (at !== null && at > (last ?? -Infinity) ? at : last),
+        instantOf(session.ended_at),
+      ),
       model: session.model,
     },
     total: {

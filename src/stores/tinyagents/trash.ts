@@ -57,6 +57,10 @@ export class RowTrash implements Trash {
     return Promise.resolve(this.itemsOf(batch).get(id)?.bytes ?? null);
   }
 
+  kinOf({ id, batch }: TrashEntry): { needs: string[]; parentId?: string } {
+    return { needs: [], parentId: this.itemsOf(batch).get(id)?.parentId ?? undefined };
+  }
+
   begin(batch: string, ids: ReadonlySet<string | number>): BatchWriter {
     const earlier = this.batches().flatMap((other) => this.peek(other, (file) => file.looseLinks()) ?? []);
     makeTrashFolder(this.root);
@@ -102,7 +106,11 @@ export class RowTrash implements Trash {
     const report = await this.eachBatch(entries, job, (batch, items) => {
       const ids = items.map(({ id }) => id);
       if (ids.length === this.itemsOf(batch).size) this.delete(batch);
-      else this.use(batch, (file) => file.drop(ids));
+      else
+        this.use(batch, (file) => {
+          file.drop(ids);
+          file.scrub();
+        });
       return { ...emptyReport(), done: ids };
     });
     return { ...report, freedBytes: before - this.bytes };

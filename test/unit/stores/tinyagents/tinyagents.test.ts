@@ -8,6 +8,7 @@ import { findUsualFolders } from '../../../../src/stores/agents';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { contextOf, proposePrune, reasonsOf } from '../../../support/keeper';
 import { bytesUnder, snapshot, writeFile } from '../../../support/scratch';
+import { execIn } from '../../../support/sqlite';
 import { daysAgo, spelled, TinyStore } from '../../../support/tinyagents-store';
 
 describe('a tinyagents store', () => {
@@ -51,11 +52,35 @@ describe('a tinyagents store', () => {
         '2026-00-10T00:00:00+00:00',
         '',
       ];
-      for (const endedAt of [...before, ...notBefore]) store.add({ id: `at ${endedAt}`, endedAt });
+      for (const endedAt of [...before, ...notBefore])
+        store.add({ id: `at ${endedAt}`, endedAt, messages: [], calls: 0 });
       store.addRun('run', 'completed', [...before, ...notBefore]);
       pruneBefore('2026-07-03T00:00:00Z');
       assert.deepEqual(store.column('SELECT ended_at FROM sessions ORDER BY rowid'), notBefore);
       assert.deepEqual(store.column('SELECT timestamp FROM run_events ORDER BY sequence'), notBefore);
+    });
+
+    it('goes by the last message or tool call of a session that got some after its end', () => {
+      const late = { endedAt: daysAgo(100), daysOld: 3 };
+      const resumed = [store.add({ ...late, calls: 0 }), store.add({ ...late, messages: [] })];
+      const old = store.add({ ...late, daysOld: 95 });
+      const [lastAt] = store.column('SELECT created_at FROM session_messages') as string[];
+      const listed = cli(store, 'list').sessions.find(({ id }) => id === resumed[0]);
+      assert.equal(Date.parse(listed.updatedAt), Date.parse(lastAt));
+      assert.deepEqual(cli(store, 'prune', '--apply').removed, [old]);
+      assert.deepEqual(pruneBefore(daysAgo(4)).removed, []);
+      assert.deepEqual(pruneBefore(daysAgo(2)).removed.sort(), resumed);
+    });
+
+    it('takes the events of finished workflows and closed teams, unless unfinished work has the same id', () => {
+      store.exec(`CREATE TABLE workflow_runs (id TEXT PRIMARY KEY, status TEXT);
+        CREATE TABLE agent_teams (id TEXT PRIMARY KEY, status TEXT);
+        INSERT INTO workflow_runs VALUES ('flow', 'completed'), ('open-flow', 'running'), ('both', 'pending');
+        INSERT INTO agent_teams VALUES ('team', 'closed'), ('open-team', 'active')`);
+      for (const id of ['flow', 'open-flow', 'team', 'open-team', 'both'])
+        store.addRun(id, id === 'both' ? 'completed' : null, [daysAgo(100)]);
+      assert.deepEqual(cli(store, 'prune', '--apply').removedRows, { run_events: 2, run_telemetry: 2 });
+      assert.deepEqual(store.column('SELECT run_id FROM run_events ORDER BY 1'), ['both', 'open-flow', 'open-team']);
     });
 
     it('changes nothing by looking, and accounts for every byte', () => {
@@ -211,6 +236,33 @@ describe('a tinyagents store', () => {
         assert.deepEqual(store.dump(), before);
       });
     }
+
+    for (const cap of [0, 5, 8000]) {
+      it(`leaves the index rows of a host that indexes ${cap} bytes as they were, through a trim and its undo`, () => {
+        const long = `${'compost '.repeat(400)}salsify`;
+        const id = store.add({ messages: ['radish', 'same', '', 'same', 'same again', '', long] });
+        store.exec(`DELETE FROM sessions_fts WHERE agent_definition_name = '' AND tool_name = '';
+          INSERT INTO sessions_fts SELECT session_id, '', substr(content, 1, ${cap}), '' FROM session_messages`);
+        const before = store.dump();
+        assert.equal(cli(store, 'trim', id, '--keep-last', '4', '--apply').removedMessages, 3);
+        assert.deepEqual(
+          store.column('SELECT content FROM sessions_fts ORDER BY 1'),
+          ['', '', '', long, 'same', 'same again'].map((text) => text.slice(0, cap)).sort(),
+        );
+        cli(store, 'undo');
+        assert.deepEqual(store.dump(), before);
+      });
+    }
+
+    it('indexes the messages of a trim that saved no index rows', () => {
+      const id = store.add({ messages: ['one', 'two', 'three'] });
+      const before = store.dump();
+      cli(store, 'trim', id, '--keep-last', '1', '--apply');
+      const trash = path.join(store.root, '.keeper/trash');
+      execIn(path.join(trash, fs.readdirSync(trash)[0]), 'DROP TABLE kept_sessions_fts');
+      cli(store, 'undo');
+      assert.deepEqual(store.dump(), before);
+    });
 
     it('never overwrites, and keeps what it could not restore', () => {
       const [taken, free] = store.addMany(2, () => ({ daysOld: 100 }));
@@ -430,11 +482,33 @@ describe('a tinyagents store', () => {
     const home = path.join(process.env.HOME!, '.openhuman');
     writeFile(path.join(home, 'active_workspace.toml'), '\ufeff# chosen\r\nconfig_dir = "else where"\r\n');
     process.env.OPENHUMAN_WORKSPACE = path.join(process.env.HOME!, 'given');
-    const places = ['given', '.openhuman/users/local', '.openhuman/else where', '.openhuman-staging/users/7'];
+    const places = [
+      'given',
+      '.openhuman',
+      '.openhuman/users/local',
+      '.openhuman/else where',
+      '.openhuman-staging/users/7',
+    ];
     const roots = places.map((place) => new TinyStore(path.join(process.env.HOME!, place, 'workspace')).root);
     assert.deepEqual(
       (await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)),
       roots,
     );
+  });
+
+  it("is found from OpenHuman's home folder once the user names that, and follows no other folder's pointer", () => {
+    const home = path.join(process.env.HOME!, '.openhuman');
+    const local = new TinyStore(path.join(home, 'users/local/workspace'));
+    const id = local.add();
+    const scanned = (folder: string) => runCli(['stores', '--scan', folder, '--json']).stdout.includes(local.root);
+    assert.deepEqual([scanned(process.env.HOME!), scanned(home)], [false, true]);
+    assert.deepEqual(idsOf(cli({ workspace: home }, 'list').sessions), [id]);
+    const other = new TinyStore(path.join(home, 'users/7/workspace'));
+    const { message } = cli({ workspace: home }, 'list').error;
+    assert.ok(message.includes(local.root) && message.includes(other.root), message);
+
+    const clone = path.join(process.env.HOME!, 'clone');
+    writeFile(path.join(clone, 'active_workspace.toml'), "config_dir = '../.openhuman/users/7'");
+    assert.equal(cli({ workspace: clone }, 'list').error.code, 'no-store');
   });
 });
