@@ -47,6 +47,16 @@ if (!fs.existsSync(path.join(vtcode, VTCODE))) {
   fs.writeFileSync(path.join(vtcode, VTCODE), '');
 }
 
+const tinyagents = path.join(prefix, 'tinyagents-host');
+fs.cpSync(path.join(__dirname, 'tinyagents-host'), tinyagents, { recursive: true });
+const cargo = (...args: string[]) => execFileSync('cargo', [...args, '--quiet'], { cwd: tinyagents, stdio: 'inherit' });
+// A lock file names its registry beside each package. Ours leaves that out, so take the line from a fresh one.
+const lock = path.join(tinyagents, 'Cargo.lock');
+if (!fs.existsSync(lock)) cargo('generate-lockfile');
+const source = /^source = .*\n/m.exec(fs.readFileSync(lock, 'utf8'))![0];
+fs.writeFileSync(lock, fs.readFileSync(`${lock}.in`, 'utf8').replace(/^(?=checksum = )/gm, source));
+cargo('build', '--locked', '--target-dir', 'target');
+
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
 const mocha = [process.execPath, require.resolve('mocha/bin/mocha.js'), 'test/agents/*.test.ts'];
 const { status } = spawnSync(
