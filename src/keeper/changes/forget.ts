@@ -130,18 +130,18 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
   const items = inStore.map((session) => sessionItem(session, ['chosen']));
   const traces = await tracesOf(context, library, going);
   const files = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file));
-  const proposal = proposalOf(context, 'store', items, {
-    policy,
-    sessions,
-    refused,
-    forgets: { ids: [...going], files },
-  });
-  const heldByForks = refused.flatMap(({ id, reason }) => (reason === 'depended-on' ? id : []));
   const titled = (id: string): Named => ({
     id,
     title: known.get(id)?.reduce<string | undefined>((found, { title }) => found ?? title(), undefined) ?? null,
   });
   const all = [...going].sort().map(titled);
+  const proposal = proposalOf(context, 'store', items, {
+    policy,
+    sessions,
+    refused,
+    forgets: { titles: new Map(all.map(({ id, title }) => [id, title])), files },
+  });
+  const heldByForks = refused.flatMap(({ id, reason }) => (reason === 'depended-on' ? id : []));
   const asItems = all.map(({ id, title }) => ({ id, title: title ?? id, kind: 'session' as const }));
   return {
     token: holdProposal(proposal),
@@ -163,8 +163,8 @@ export function forget(context: Context, { token }: { token: string }): Promise<
   const { store } = context;
   const proposal = proposalFor(token);
   return changeStore(context, async () => {
-    const { plan } = proposal;
-    const [forgets, shownFiles] = [proposal.forgets?.ids ?? [], new Set(proposal.forgets?.files)];
+    const [{ plan }, titles] = [proposal, proposal.forgets?.titles];
+    const [forgets, shownFiles] = [[...(titles?.keys() ?? [])], new Set(proposal.forgets?.files)];
     const shown = new Set(forgets);
     const library = new Library(context, applyPins(proposal.sessions, context.records.pins()));
     const family = library.family(undefined, forgets);
@@ -194,7 +194,13 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const unknown = proposal.refused.flatMap(({ id, reason }) => (reason === 'missing' ? id : []));
     const traced = new Set([...gone, ...unknown, ...remainsAmong(context, library.copies.keys(), gone)]);
     const rulesFiles = rulesQuoting(context, traced);
-    const { erasures, promptCopies } = await eraseTraces(after, traced, gone, traces);
+    const { erasures, promptCopies } = await eraseTraces(
+      after,
+      traced,
+      gone,
+      traces,
+      new Set([...gone].flatMap((id) => titles?.get(id) ?? [])),
+    );
 
     const report = mergeReports(removal, ...erasures, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
@@ -234,6 +240,7 @@ async function eraseTraces(
   ids: ReadonlySet<string>,
   known: ReadonlySet<string>,
   traces: readonly Trace[],
+  titles: ReadonlySet<string>,
 ): Promise<{ erasures: Erasure[]; promptCopies: string[] }> {
   const own: Erasure = { ...emptyReport(), freedBytes: 0, unrecorded: null };
   for (const { path: file, holder } of traces) {
@@ -248,7 +255,7 @@ async function eraseTraces(
   }
   const [erasures, promptCopies] = [[own], [] as string[]];
   const take = async (proposal: Proposal) => erasures.push(await applyProposal(context, proposal, FORGET));
-  const failure = await eraseText(context, ids, [
+  const failure = await eraseText(context, ids, titles, [
     async () => {
       const isTrace = ownTraceTest(context, known);
       const items = (await listTrash(context)).filter((item) => ids.has(item.holder ?? item.id) || isTrace(item));
@@ -266,6 +273,7 @@ async function eraseTraces(
 export async function eraseText(
   context: Context,
   ids: ReadonlySet<string>,
+  titles: ReadonlySet<string> = new Set(),
   first: (() => unknown)[] = [],
 ): Promise<Report> {
   const { records } = context;
@@ -281,7 +289,7 @@ export async function eraseText(
       const cause = settleIntent(context);
       if (cause !== null && hasOpenIntent(context)) throw new KeeperError('unrecorded', cause);
     },
-    () => forgetTitles(records, ids),
+    () => forgetTitles(records, ids, titles),
   ];
   const setbacks = emptyReport();
   for (const step of steps) {

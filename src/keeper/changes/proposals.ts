@@ -47,8 +47,8 @@ export interface Proposal extends SortedPlan {
   notes?: Note[];
   /** Set once it has been shown: the items of which the user was told that no copy would be left. */
   shownAsLost?: ReadonlySet<Doomed>;
-  /** For Forget: every session that goes, in the store or not, and the agent's other files that go with them. */
-  forgets?: { ids: string[]; files: string[] };
+  /** For Forget: every session that goes, in the store or not, with its title, and the agent's other files that go with them. */
+  forgets?: { titles: Map<string, string | null>; files: string[] };
   /** For Stop Managing: the pins that are lifted. */
   unpins?: string[];
 }

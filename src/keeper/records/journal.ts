@@ -115,14 +115,19 @@ export function appendToJournal(records: StoreRecords, entry: JournalEntry): voi
   }
 }
 
-/** Removes these sessions' titles from the journal, but keeps their ids. The caller holds the store's lock. */
-export function forgetTitles(records: StoreRecords, ids: ReadonlySet<string>): void {
+/**
+ * Removes these sessions' titles from the journal, but keeps their ids. `titles` go under any id, since a fork has its
+ * parent's. The caller holds the store's lock.
+ */
+export function forgetTitles(records: StoreRecords, ids: ReadonlySet<string>, titles: ReadonlySet<string>): void {
   const lines = linesOf(readText(records));
   if (lines.some(isNewer)) throw newerFormat(journalPath(records));
+  const goes = ({ id, holder = id, title }: JournalEntry['items'][number]): boolean =>
+    title !== undefined && (ids.has(holder) || titles.has(title));
   const scrubbed = lines.map((line) => {
     const entry = entrySchema.safeParse(parseJson(line)).data;
-    if (!entry?.items.some((item) => item.title !== undefined && ids.has(item.holder ?? item.id))) return line;
-    const items = entry.items.map((item) => (ids.has(item.holder ?? item.id) ? { ...item, title: undefined } : item));
+    if (!entry?.items.some(goes)) return line;
+    const items = entry.items.map((item) => (goes(item) ? { ...item, title: undefined } : item));
     return JSON.stringify({ version: FORMAT_VERSION, ...entry, items });
   });
   if (scrubbed.some((line, position) => line !== lines[position]))

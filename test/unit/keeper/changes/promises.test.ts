@@ -6,7 +6,7 @@ import { copyEach } from '../../../../src/keeper/keeping/refreshing';
 import { survey } from '../../../../src/keeper/library/survey';
 import { ClaudeHome, typed } from '../../../support/claude-code-store';
 import { cli, idsOf } from '../../../support/cli';
-import { CodexHome, idOf } from '../../../support/codex-store';
+import { CodexHome, idOf, turn } from '../../../support/codex-store';
 import { flipByte } from '../../../support/damage';
 import { ask, contextOf, reasonsOf } from '../../../support/keeper';
 import { deleteNow, forgetNow, removeNow } from '../../../support/routes';
@@ -257,6 +257,17 @@ describe('Forget', () => {
     const late = save(3);
     const { deletedFiles, otherFiles } = await ask(store, 'forget', preview);
     assert.deepEqual([deletedFiles, otherFiles.sort()], [[shown], [tracked, late]]);
+  });
+
+  it('takes its first prompt out of the journal, also as the title of a fork that is gone', () => {
+    const home = new CodexHome();
+    home.add(1, { records: turn('xyzzy') });
+    home.add(2, { base: 1, forkOf: 1 });
+    const run = (...args: string[]) => cli({ workspace: home.root }, ...args);
+    run('prune', '--max-age-days', '9', '--keep', idOf(1), '--apply', '--permanent');
+    assert.match(JSON.stringify(run('history')), /xyzzy/);
+    run('forget', idOf(1), '--apply');
+    assert.doesNotMatch(JSON.stringify(run('history')), /xyzzy/);
   });
 
   it('offers the fork that holds a session back', () => {
