@@ -77,6 +77,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
   override readOnlyCause(): string | null {
     const link = [this.ref.root, this.database.path].find((file) => statOf(file)?.isSymbolicLink());
     if (link !== undefined) return t`This store is read-only because ${link} is a link.`;
+    if (this.database.isClosedToUs) return t`This store is read-only because another user owns ${this.database.path}.`;
     try {
       return this.schema().readOnlyCause;
     } catch {

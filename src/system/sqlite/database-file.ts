@@ -12,6 +12,11 @@ const IO_RETRY_MS = 50;
 const SETTLED_MS = 50;
 /** The same where times are whole seconds, or even ones. */
 const COARSE_SETTLED_MS = 2000 + SETTLED_MS;
+/** A log that is this old belongs to a connection that stays open. A younger one may be gone before we lock it. */
+const LASTING_LOG_MS = 1000;
+const MAX_WAIT_FOR_REST_MS = 3000;
+
+const sleep = (ms: number): unknown => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 /** The endings of the files that hold a database's content. */
 export const DATABASE_PARTS = ['', '-wal', '-journal'];
@@ -22,6 +27,21 @@ function restingStampOf(file: string): string | undefined {
   if (!stats || ['-wal', '-journal'].some((suffix) => statOf(file + suffix))) return undefined;
   const settledMs = stats.mtimeMs % 1000 === 0 ? COARSE_SETTLED_MS : SETTLED_MS;
   return Math.abs(Date.now() - stats.mtimeMs) < settledMs ? undefined : stampOf(stats);
+}
+
+/** As root, SQLite gives the files that it makes to the database's owner. */
+const isAnotherUsers = (file: string): boolean => ![undefined, 0, statOf(file)?.uid].includes(process.getuid?.());
+
+/** Waits until the file can be read without making one beside it. Gives its `restingStampOf`, if it is then at rest. */
+function awaitHarmlessMoment(file: string, deadline: number): string | undefined {
+  for (; performance.now() < deadline; sleep(5)) {
+    const [stamp, log] = [restingStampOf(file), statOf(`${file}-wal`)];
+    if (stamp !== undefined || (log && Math.abs(Date.now() - log.birthtimeMs) > LASTING_LOG_MS)) return stamp;
+  }
+  throw new KeeperError(
+    'database-busy',
+    t`Another user's program keeps writing to ${file}, and reading it now could lock that program out. Try again later, or as that user.`,
+  );
 }
 
 /** Something to query: an agent's database, or the rows that were exported from one. */
@@ -41,6 +61,17 @@ export class DatabaseFile {
   /** With its write-ahead log. */
   get bytes(): number {
     return DATABASE_PARTS.reduce((sum, suffix) => sum + (this.statOf(suffix)?.size ?? 0), 0);
+  }
+
+  /** Even a change that fails would leave files beside such a database. */
+  get isClosedToUs(): boolean {
+    if (!statOf(this.path) || !isAnotherUsers(this.path)) return false;
+    try {
+      fs.accessSync(this.path, fs.constants.W_OK);
+      return false;
+    } catch {
+      return true;
+    }
   }
 
   /** The pages that are not free. */
@@ -72,10 +103,11 @@ export class DatabaseFile {
    */
   read<T>(query: (connection: Connection) => T): T {
     if (this.isReading && this.connection) return query(this.connection);
+    const deadline = performance.now() + MAX_WAIT_FOR_REST_MS;
     for (let retries = 0, mayFreeze = true; ; mayFreeze = false) {
       try {
         this.isReading = true;
-        const result = query((this.connection ??= this.open(mayFreeze)));
+        const result = query((this.connection ??= this.open(mayFreeze, deadline)));
         (this.idleTimer ??= setTimeout(() => this.close(), IDLE_MS).unref()).refresh();
         if (!this.hasThawed()) return result;
         this.close();
@@ -85,7 +117,7 @@ export class DatabaseFile {
         if (hasThawed) continue;
         // A reader can meet an I/O error while the owner resets its log.
         if (errorCode(error) !== 'EIO' || retries++ === IO_RETRIES) throw error;
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, IO_RETRY_MS);
+        sleep(IO_RETRY_MS);
       } finally {
         this.isReading = false;
       }
@@ -129,11 +161,16 @@ export class DatabaseFile {
   /**
    * A reader that takes locks makes two files beside the database and cannot remove them, which can stop an owner that
    * runs as another user. So a database at rest is read as it lies, and read again with locks if it wakes meanwhile.
+   * Another user's is locked only while its owner holds those files open.
    */
-  private open(mayFreeze: boolean): Connection {
+  private open(mayFreeze: boolean, deadline: number): Connection {
     this.stamp();
     const file = fs.realpathSync(this.path);
-    const stamp = mayFreeze ? restingStampOf(file) : undefined;
+    const stamp = isAnotherUsers(file)
+      ? awaitHarmlessMoment(file, deadline)
+      : mayFreeze
+        ? restingStampOf(file)
+        : undefined;
     const connection = new Connection(this.path, stamp === undefined ? 'ro' : 'frozen');
     if (stamp !== undefined) this.frozen = { file, stamp };
     return connection;

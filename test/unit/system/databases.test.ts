@@ -11,6 +11,7 @@ import { CodexHome } from '../../support/codex-store';
 import { HermesHome } from '../../support/hermes-store';
 import { OpenClawAgent } from '../../support/openclaw-store';
 import { PROJECT, scratchFolder } from '../../support/scratch';
+import { handToOrdinaryUser } from '../../support/users';
 import { TinyStore } from '../../support/tinyagents-store';
 import { TestStore } from '../../support/vtcode-store';
 
@@ -106,6 +107,21 @@ describe('a database at rest', () => {
       assert.equal(cli(store, 'list').exit, 0);
       assert.deepEqual(fs.readdirSync(path.dirname(store.file)), [path.basename(store.file)]);
     });
+
+  it("gets no file of ours beside it if it is another user's, just after a write or when a change is tried", function () {
+    if (process.getuid?.() !== 0) this.skip();
+    const store = new TinyStore();
+    store.add({ daysOld: 100 });
+    const reader = { workspace: store.workspace, uid: handToOrdinaryUser([store.workspace]) };
+    fs.chownSync(store.file, 0, 0);
+    fs.chmodSync(store.file, 0o644);
+    assert.equal(cli(reader, 'prune', '--apply').error.code, 'read-only');
+    // A time in whole seconds counts as fresh for two of them.
+    const now = Math.floor(Date.now() / 1000);
+    fs.utimesSync(store.file, now, now);
+    assert.equal(cli(reader, 'list').sessions.length, 1);
+    assert.deepEqual(fs.readdirSync(store.root), ['sessions.db']);
+  });
 
   it('is read again with locks if its owner writes during a query', () => {
     const store = new TinyStore();
