@@ -1,6 +1,7 @@
 import type { Report, Setback } from '../core/job';
 import { oneLine, sentences } from '../core/text';
 import { describeSetbacks } from '../core/wording/summaries';
+import { sessionCount } from '../core/wording/words';
 import type { Handing } from '../keeper/maintenance/owner-commands';
 
 /** A command's output, as JSON and as text. The lines are built only if they are printed. */
@@ -46,12 +47,17 @@ export function reported(
 /** Replaces the summary with the agent's commands. Exits with 1 if the user asked for a change. */
 export const withOwnerCommands = (
   outcome: Outcome,
-  { action, owner, commands, caveats }: Handing,
+  { action, owner, commands, caveats, uncopied = [] }: Handing,
   applies = false,
 ): Outcome => ({
   ...outcome,
-  json: { ...outcome.json, handover: { commands, caveats } },
+  json: { ...outcome.json, handover: { commands, caveats, ...(action === 'prune' && { uncopied }) } },
   summary: [
+    ...(uncopied.length > 0
+      ? [
+          `The archive has no copy of ${sessionCount(uncopied.length)} that would go. To make copies first, add --archive --apply.`,
+        ]
+      : []),
     `Nothing was changed: only ${owner} writes to this store. Run${commands.length > 1 ? ' these in turn' : ''}:`,
     ...commands.map((command) => `  ${command}`),
     ...caveats,

@@ -78,7 +78,7 @@ export async function runOn(target: Target, { flags, job }: Run, handler: Handle
   let handover: Handing | undefined;
   const call: StoreRun['call'] = async (operation, request) => {
     const result = await perform(operation, target, request, { job });
-    handover ??= (Object(result) as { handover?: Handing }).handover;
+    handover = (Object(result) as { handover?: Handing }).handover ?? handover;
     return result;
   };
   const { owner, features } = await call('describeStore', undefined).catch((error: unknown) => {

@@ -79,6 +79,19 @@ export function applyPins(
   );
 }
 
+/** As `applyPins`, for a store whose agent decides alone what its own pins cover and what it deletes. */
+export function applyCopyingPins(
+  sessions: readonly Session[],
+  recorded: ReadonlyMap<string, { reason: string | null }>,
+): Session[] {
+  const covered = new Set(withSubagents(sessions, new Set(recorded.keys())));
+  return sessions.map((session) => {
+    if (session.pin || !covered.has(session)) return session;
+    const record = recorded.get(session.id);
+    return { ...session, pin: { by: record ? 'user' : 'parent', reason: record?.reason ?? null, onlyCopies: true } };
+  });
+}
+
 /** The graph of subagents and forks among some sessions. */
 export class Family {
   private subagents: Map<string, { id: string }[]> | undefined;

@@ -9,6 +9,8 @@ export interface Pin {
   /** `owner` is the agent's own pin; `parent` is inherited from a pinned parent session. */
   by: 'user' | 'owner' | 'parent';
   reason: string | null;
+  /** Only the agent removes from this store, and it knows nothing of this pin. So the pin keeps a copy, and no more. */
+  onlyCopies?: true;
 }
 
 /** Throughout, `null` means unknown, never zero. Times are epoch milliseconds. */

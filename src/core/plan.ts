@@ -6,7 +6,7 @@ import { isInFuture, isOlderThan } from './times';
 /** Why no route may remove this session, not even the user's own Delete. */
 export function protectionOf(session: Session): 'live' | 'pinned' | 'unreadable' | 'resume-only' | null {
   if (session.state === 'live') return 'live';
-  if (session.pin) return 'pinned';
+  if (session.pin && !session.pin.onlyCopies) return 'pinned';
   if (session.isResumeOnly) return 'resume-only';
   return session.state === 'unreadable' ? 'unreadable' : null;
 }

@@ -25,7 +25,7 @@ import { claimLimits } from './identity/own-limits';
 import { declineRelink, markStore, relink } from './identity/relink';
 import { surveyAndRestorePins } from './keeping/markers';
 import { pin, setOwnerMayDelete, unpin } from './keeping/pins';
-import { copyIfKept, copyPinned, setKeepEverything } from './keeping/refreshing';
+import { copyIfKept, copyPinned, copySessions, setKeepEverything } from './keeping/refreshing';
 import { findIds, shortIds } from './library/ids';
 import { storesOfProject } from './library/projects';
 import { recalledSessions } from './library/vanished';
@@ -127,6 +127,7 @@ const operations = {
   setOwnerMayDelete: { run: setOwnerMayDelete },
   setKeepEverything: { run: setKeepEverything, changesStore },
   copyIfKept: { run: copyIfKept },
+  copySessions: { run: copySessions, changesStore },
   restoreArchived: { run: restoreArchived, ...mayPin },
   forgetEarlierCopies: { run: forgetEarlierCopies },
   verify: { run: verify },

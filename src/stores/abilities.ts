@@ -267,7 +267,7 @@ export interface OwnAutoPrune {
   save(on: boolean): void;
   snooze(until: number): void;
   /** What turning it on would do. */
-  describe(policy: Policy): string;
+  describe(recall?: Recall): string;
 }
 
 /** For an agent that saves its own estimate of what a prune would free. */

@@ -161,6 +161,8 @@ export interface Store {
   readonly trim?: Trimming;
   readonly compacting?: Compacting;
   readonly handover?: Handover;
+  /** As of the last scan, the agent's build has no pins to hand over. Our own then keep copies. */
+  readonly lacksPins?: boolean;
   /** A file of ours, by its path inside the store, that the agent loads as project instructions. */
   readonly rulesFile?: readonly string[];
   /** The room that the rules file shares with the agent's other instructions. */

@@ -57,6 +57,18 @@ const source = /^source = .*\n/m.exec(fs.readFileSync(lock, 'utf8'))![0];
 fs.writeFileSync(lock, fs.readFileSync(`${lock}.in`, 'utf8').replace(/^(?=checksum = )/gm, source));
 cargo('build', '--locked', '--target-dir', 'target');
 
+const HERMES = 'hermes-agent==0.19.0';
+const hermes = path.join(prefix, 'hermes');
+if (!fs.existsSync(path.join(hermes, HERMES))) {
+  // Debian's own Python may lack both venv and pip.
+  const python = ['-c', 'conda-forge', 'python=3.12', 'pip'];
+  fs.rmSync(hermes, { recursive: true, force: true });
+  execFileSync('micromamba', ['create', '-y', '-q', '-p', hermes, ...python], { stdio: 'inherit' });
+  const install = ['-s', '-m', 'pip', 'install', '--quiet', '--root-user-action=ignore', HERMES];
+  execFileSync(path.join(hermes, 'bin/python'), install, { stdio: 'inherit' });
+  fs.writeFileSync(path.join(hermes, HERMES), '');
+}
+
 const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
 const mocha = [process.execPath, require.resolve('mocha/bin/mocha.js'), 'test/agents/*.test.ts'];
 const { status } = spawnSync(

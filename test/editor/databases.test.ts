@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli } from '../support/cli';
-import { HermesHome, skillTurn } from '../support/hermes-store';
+import { HermesHome, secondsAgo, skillTurn } from '../support/hermes-store';
 import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { daysAgo, TinyStore } from '../support/tinyagents-store';
 import { sharedEditor } from '../support/workbench';
@@ -147,7 +147,7 @@ describe('database stores, in the installed VSIX', () => {
 
     await editor.clickInMenu(/^default/, 'Protection');
     await editor.pickRow('Turn On Auto-Prune').click();
-    await editor.dialog.getByRole('button', { name: 'Turn On' }).click();
+    await editor.dialog.getByRole('button', { name: 'Turn On', exact: true }).click();
     await eventually(
       () => fs.readFileSync(home.config, 'utf8') === '# mine\nsessions:\n  auto_prune: true\n  retention_days: 30\n',
     );
@@ -183,6 +183,32 @@ describe('database stores, in the installed VSIX', () => {
     await editor.pickRow('Turn Off Auto-Prune').click();
     await editor.row('1 session at risk').waitFor({ state: 'detached' });
     assert.equal(fs.readFileSync(home.config, 'utf8'), 'sessions:\n  auto_prune: false\n');
+  });
+
+  it('offers copies before a Hermes without pins deletes, and pins by copying', async () => {
+    const home = new HermesHome(undefined, { oldest: true });
+    home.add({ id: 'diary', started_at: secondsAgo(200), messages: ['Garden diary'] });
+    home.add({ messages: ['Tax notes'] });
+    home.add({ messages: ['Trip plans'] });
+    const editor = await open(path.dirname(home.root));
+    await editor.showSidebar();
+    await editor.clickInline('Tax notes', 'Pin');
+    await editor.toast(/Pinned 1 session.*no pins, so a pin keeps a copy/).waitFor();
+    await editor.row('1 session due for pruning').click();
+    await editor.dialog.getByText(/1 session has no other copy.*day a session began.*diary: Garden diary/s).waitFor();
+    await editor.screenshot('hermes prune by start');
+    await editor.dialog.getByRole('button', { name: 'Copy First' }).click();
+    await editor.toast(/Press Enter in the terminal/).waitFor();
+    assert.deepEqual(cli(home, 'prune').handover.uncopied, []);
+
+    await editor.runCommand('Session Keeper: Protection');
+    await editor.pickRow('Turn On Auto-Prune').click();
+    await editor.dialog.getByText(/began over 90 days ago.*Keep Everything is off/s).waitFor();
+    await editor.screenshot('hermes auto-prune by start');
+    await editor.dialog.getByRole('button', { name: 'Keep Everything and Turn On' }).click();
+    await editor.toast(/Auto-prune is on/).waitFor();
+    home.exec('DELETE FROM messages; DELETE FROM sessions');
+    assert.equal(cli(home, 'search', 'Trip').hits.length, 1);
   });
 
   it("keeps Hermes' sessions for reading, and offers no Restore", async () => {

@@ -1,8 +1,12 @@
 import type { Command } from '@commander-js/extra-typings';
+import { cancellation } from '../../core/errors';
 import { oneLine } from '../../core/text';
+import { describeKeepingOffer, lacksKeeping } from '../../core/wording/agents';
+import { assertAllCopied } from '../../core/wording/summaries';
+import { canAsk, confirm } from '../confirm';
 import { inUnit } from '../durations';
 import { usageError, withCleaningFlags } from '../flags';
-import { inStore } from '../running';
+import { inStore, type StoreRun } from '../running';
 import { table } from '../tables';
 import { autoPruneJson } from './status';
 
@@ -10,21 +14,36 @@ export const auto = (program: Command) =>
   withCleaningFlags(program.command('auto [answer]'))
     .description('auto-prune: on (approves the policy), off, later, or approve')
     .action(
-      inStore(async ({ call, flags }, given) => {
+      inStore(async (run, given) => {
+        const { call, flags, owner, features } = run;
         const approves = given === 'on' || given === 'approve';
         if (!approves && Object.keys(flags.limits).length > 0)
           throw usageError('Limits can be given only with "auto on".');
+        if (given === 'on' && features.prunesItself && !flags.json && canAsk()) await offerKeeping(run);
         if (approves || given === 'off' || given === 'later') await call('answer', { given });
         else if (given !== undefined) throw usageError(`"${given}" is not an answer. Give on, off, later or approve.`);
 
         const { status, autoPrune } = await call('statusReport', undefined);
         const lines = [`Auto-prune: ${autoPrune}`];
         if (status.auto.on) lines.push(status.auto.description);
+        if (status.auto.on && lacksKeeping(status))
+          lines.push(
+            `${describeKeepingOffer(owner)} Before ${owner} next starts, run "session-keeper keep-everything on".`,
+          );
         if (status.auto.hold === null)
           lines.push('Without an editor, it needs the timer: run "session-keeper timer on".');
         return { json: { autoPrune: autoPruneJson(status), policy: status.policy }, lines: () => lines };
       }),
     );
+
+async function offerKeeping({ call, owner }: StoreRun): Promise<void> {
+  const { status } = await call('statusReport', undefined);
+  if (!lacksKeeping(status) || status.auto.problem !== undefined) return;
+  if (await confirm(`${status.auto.description}\n${describeKeepingOffer(owner)} Turn it on first?`))
+    assertAllCopied(await call('setKeepEverything', { on: true }));
+  // Ctrl+C also reads as a no, and must not turn deletion on.
+  else if (!(await confirm('Turn on auto-prune without it?'))) throw cancellation();
+}
 
 export const configure = (program: Command) =>
   program

@@ -4,7 +4,7 @@ import { hasSessionLimit } from '../../core/policy';
 import { formatSize } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { describeNoLimit, describeSecondCopy } from '../../core/wording/agents';
-import { describeRemoval } from '../../core/wording/summaries';
+import { assertAllCopied, describeCopying, describeRemoval } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, describeReasons, describeRows, itemCount } from '../../core/wording/words';
 import type { Preview } from '../../keeper/changes/previews';
 import { includeTrackedFlag, withCleaningFlags, withPolicyFlags } from '../flags';
@@ -72,7 +72,14 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
   const isPrune = operation === 'prune';
   const scope = { sessions: isPrune, leftovers: !isPrune, choices: run.target.choices };
   const manner = { operation, permanent: permanent || archive, archive, backfill };
-  const preview = await run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked, manner });
+  const open = () => run.call('openPreview', { of: 'policy', ...scope, checkpoints, keep, includeTracked, manner });
+  let preview = await open();
+  const uncopied = (apply && archive && preview.handover?.uncopied) || [];
+  const copies = uncopied.length > 0 ? await run.call('copySessions', { ids: uncopied }) : undefined;
+  if (copies) {
+    assertAllCopied(copies);
+    preview = await open();
+  }
   const { token, policy, rows, sizeOutOfReach, gitProblem, cautions, tracked } = preview;
   const plan = await run.call('previewPlan', { token });
   const applied = Boolean(apply) && run.features.removes;
@@ -85,9 +92,11 @@ async function previewOrApply(run: StoreRun, operation: 'prune' | 'clean', flags
     sizeOutOfReach,
     gitProblem,
     cautions,
+    copied: copies?.done,
   };
   const heading = [
     `Policy: ${preview.policyText}.`,
+    copies ? describeCopying(copies, run.owner) : [],
     isPrune && run.features.spansProjects && !hasSessionLimit(policy)
       ? `${describeNoLimit(run.owner)} Choose one with --max-age-days, --max-sessions or --max-size.`
       : [],

@@ -9,6 +9,7 @@ export interface Agent {
   owner: string;
   features: {
     marksPins: boolean;
+    removes: boolean;
     spansProjects: boolean;
     keepsSecondCopy: boolean;
     retentionHint: { text: string; line: string; file: string } | null;
@@ -34,6 +35,8 @@ export function formatTimeLeft(deletesAt: number, now: number): string {
 /** What a pin amounts to where the agent cannot see it. */
 export function describeUnseenPin({ owner, features }: Agent): string | false {
   if (features.marksPins) return false;
+  if (!features.removes)
+    return t`This build of ${owner} has no pins, so a pin keeps a copy for reading. ${owner} can still delete the original.`;
   if (features.retentionHint)
     return t`A pin is Session Keeper's record and a copy. ${owner} still deletes the original, which you can then restore.`;
   return features.spansProjects
@@ -53,3 +56,12 @@ export const describeNoLimit = (owner: string): string =>
 
 export const describeReadOnlyCopies = (owner: string): string =>
   t`The copies are for reading, and cannot be put back into ${owner}.`;
+
+/** The agent's own auto-prune has no undo, and we could keep copies but do not. */
+export const lacksKeeping = (status: {
+  features: { prunesItself: boolean; archives: boolean };
+  archive: { keepEverything: boolean };
+}): boolean => status.features.prunesItself && status.features.archives && !status.archive.keepEverything;
+
+export const describeKeepingOffer = (owner: string): string =>
+  t`Keep Everything is off, so only pinned sessions get a copy before ${owner} deletes them.`;

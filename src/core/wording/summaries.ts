@@ -1,11 +1,12 @@
 import { t } from '@vscode/l10n';
+import { KeeperError } from '../errors';
 import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
 import { countsAny, type KindCounts, type RowCounts, type SessionKind } from '../items';
 import type { Report } from '../job';
 import { formatSize } from '../sizes';
 import { oneLine, sentences } from '../text';
 import { formatLocalTime } from '../times';
-import { describeRenewal, describeUnseenPin, type Agent } from './agents';
+import { describeRenewal, describeReadOnlyCopies, describeUnseenPin, type Agent } from './agents';
 import { describeForks } from './losses';
 import { countOf, describeKinds, describeRows, formatCount, itemCount, rowCount, sessionCount } from './words';
 
@@ -169,6 +170,18 @@ const describePinned = (pinned: readonly string[], owner: string): string | fals
 
 export const describePinning = (count: number, kind: SessionKind, agent: Agent): string =>
   count === 0 ? t`Nothing was pinned.` : sentences(t`Pinned ${countOf(kind, count)}.`, describeUnseenPin(agent));
+
+export const describeCopying = ({ done }: Report, owner: string): string =>
+  sentences(t`Copied ${sessionCount(done.length)}.`, describeReadOnlyCopies(owner));
+
+/** The agent's own deletion cannot skip a session whose copy failed, so none may follow. */
+export function assertAllCopied(report: Report): void {
+  if (report.cancelled || report.failed.length > 0)
+    throw new KeeperError(
+      'not-copied',
+      sentences(t`Stopped, since not every session has a copy.`, describeSetbacks(report)),
+    );
+}
 
 export function describeUnpinning(report: Report, kind: SessionKind): string {
   if (report.done.length > 0) return t`Unpinned ${countOf(kind, report.done.length)}.`;

@@ -2,8 +2,8 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
-import { describeSecondCopy } from '../../core/wording/agents';
-import { describeRemoval } from '../../core/wording/summaries';
+import { describeKeepingOffer, describeSecondCopy, lacksKeeping } from '../../core/wording/agents';
+import { assertAllCopied, describeRemoval } from '../../core/wording/summaries';
 import { describeOutOfReach, sessionCount } from '../../core/wording/words';
 import type { Ticks } from '../../keeper/changes/previews';
 import type { Invocation, Services } from '../invocation';
@@ -65,8 +65,14 @@ async function turnOnOwners({ store, messages, overview }: Invocation): Promise<
     auto.description,
     t`Today that would remove ${sessionCount(advice.prunableSessions)}.`,
     t`The answer is saved in ${features.settingsFile ?? ''}.`,
+    lacksKeeping(overview) && describeKeepingOffer(owner),
   );
-  if (!(await messages.confirm(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, t`Turn On`))) return;
+  const keeping = t`Keep Everything and Turn On`;
+  const buttons = [...(lacksKeeping(overview) ? [keeping] : []), t`Turn On`];
+  const chosen = await messages.ask(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, ...buttons);
+  if (chosen === undefined) return;
+  if (chosen === keeping)
+    assertAllCopied(await callWithProgress(store, t`Copying sessions`, 'setKeepEverything', { on: true }));
   await store.call('answer', { given: 'on' });
   messages.info(t`Auto-prune is on for ${store.ref.name}.`);
 }

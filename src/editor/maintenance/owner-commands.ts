@@ -4,6 +4,7 @@ import { describeBackfill } from '../../core/backfill/outcomes';
 import { KeeperError } from '../../core/errors';
 import { describeLoss } from '../../core/wording/losses';
 import { sentences } from '../../core/text';
+import { assertAllCopied, describeCopying } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import type { Messages } from '../ui/messages';
 import { callWithProgress, HandedOver } from '../ui/progress';
@@ -46,7 +47,7 @@ function offerBackfill({ handover: { owner, commands, caveats } }: HandedOver, m
 const dryRunsTyped = new Set<string>();
 
 async function offerPrune(
-  { store, handover: { owner, commands, caveats, loss } }: HandedOver,
+  { store, handover: { owner, commands, caveats, loss, uncopied = [] } }: HandedOver,
   messages: Messages,
 ): Promise<void> {
   const [dryRun = '', real = ''] = commands;
@@ -60,9 +61,16 @@ async function offerPrune(
   const [trying, pruning] = [t`Prepare Dry Run`, t`Prepare the Real Prune`];
   const typeReal = (): void => typeInTerminal(t`${owner} prune`, real);
   const backfilling = t`Backfill First`;
-  const chosen = await messages.ask(question, detail, trying, dryRunsTyped.has(dryRun) ? pruning : backfilling);
+  const copying = t`Copy First`;
+  const buttons = [...(uncopied.length > 0 ? [copying] : []), trying, dryRunsTyped.has(dryRun) ? pruning : backfilling];
+  const chosen = await messages.ask(question, detail, ...buttons);
   if (chosen === pruning) typeReal();
   if (chosen === undefined || chosen === pruning) return;
+  if (chosen === copying) {
+    const report = await callWithProgress(store, t`Copying sessions`, 'copySessions', { ids: uncopied });
+    assertAllCopied(report);
+    messages.info(describeCopying(report, owner));
+  }
   if (chosen === backfilling) {
     const result = await callWithProgress(store, t`Backfilling ${store.ref.name}`, 'backfill', { mode: 'apply' });
     // The agent's prune cannot skip a session whose backfill failed, so stop here.

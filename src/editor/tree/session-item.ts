@@ -140,7 +140,7 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
             ? describeOwnRules()
             : t`Prune keeps it: ${reasons}.`,
       describePin(row, overview.owner),
-      row.pin?.by === 'user' && overview.features.spansProjects && describeUnseenPin(overview),
+      row.pin?.by === 'user' && (overview.features.spansProjects || row.pin.onlyCopies) && describeUnseenPin(overview),
       row.condition === 'blocked' &&
         t`A stale lock stops its snapshots from being saved. Prune or Clean Leftover Files removes the lock.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,

@@ -11,7 +11,7 @@ import type { NodeOf } from './nodes';
 import { abilities, tooltip } from './session-item';
 
 function remedyFor({ features }: Overview): string {
-  if (features.retentionHint) return t`Pin them, or turn on Keep Everything, to keep a copy.`;
+  if (features.savesAtRisk && !features.marksPins) return t`Pin them, or turn on Keep Everything, to keep a copy.`;
   return features.prunesItself
     ? t`To keep them, pin them or turn off auto-prune.`
     : t`To keep them, pin them or turn on Keep Everything.`;

@@ -63,8 +63,8 @@ export function autoPruneOf(context: Context): AutoPrune {
     : ours;
 }
 
-export const describeSchedule = ({ store }: Context, schedule: Schedule, policy: Policy): string =>
-  store.ownAutoPrune?.describe(policy) ?? describeAutoPrune(schedule, store.describePolicy(policy));
+export const describeSchedule = ({ store, records }: Context, schedule: Schedule, policy: Policy): string =>
+  store.ownAutoPrune?.describe(recaller(records.catalog)) ?? describeAutoPrune(schedule, store.describePolicy(policy));
 
 function recordedAnswer({ records, now }: Context): AutoPrune {
   const managed = managedAnswer();

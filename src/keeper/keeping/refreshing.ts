@@ -1,14 +1,16 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { groupBy, type Session } from '../../core/items';
-import { changeEach, emptyReport, noteSetback, type Report, type Setback } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, type Report, type Setback } from '../../core/job';
+import { isWorkWithoutCopy } from '../../core/plan';
 import { sentences } from '../../core/text';
 import { distrustListing, type CopiesById } from '../archive/copies';
 import { assertWhole, copySession } from '../archive/copying';
 import { Inventory } from '../archive/inventory';
 import { temporariesIn, tidyArchive } from '../archive/removing';
-import { dueForCopy, isSessionId, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
+import { dueForCopy, isKeptCopied, isSessionId, keepsEverything, keptAmong, uncopyableAmong } from '../archive/wanted';
 import { ArchiveWriter } from '../archive/writer';
+import { select } from '../library/ids';
 import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, tryUnderLock, withStoreLock } from '../records/locking';
@@ -38,13 +40,14 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
   const report = await copyEach(context, [...due, ...otherHistoryDue(context, copiesById)], copiesById);
   // Other history counts towards no total of sessions.
   report.done = report.done.filter((id) => isSessionId(context, id));
-  const uncopyable = uncopyableAmong(context, sessions).map(({ id, problem }) => ({
-    id,
-    reason: 'unreadable',
-    message: sentences(t`It cannot be copied.`, problem),
-  }));
-  return { ...report, uncopyable };
+  return { ...report, uncopyable: uncopyableAmong(context, sessions).map(cannotBeCopied) };
 }
+
+const cannotBeCopied = ({ id, problem }: Session): Setback => ({
+  id,
+  reason: 'unreadable',
+  message: sentences(t`It cannot be copied.`, problem),
+});
 
 /** Its content stamps cover the files that the kept sessions' logs name. */
 async function surveyForCopying(context: Context): ReturnType<typeof surveyAndRestorePins> {
@@ -110,6 +113,17 @@ export async function copyPinned(context: Context): Promise<Report> {
     noteSetback(failure, context.store.ref.name, error);
     return failure;
   });
+}
+
+/** Copies sessions once, whether or not they are kept. */
+export async function copySessions(context: Context, { ids }: { ids: string[] }): Promise<Report> {
+  const { sessions, copiesById } = await surveyAndRestorePins(context);
+  const { chosen, report: unknown } = select(sessions, ids);
+  const work = chosen.filter(isWorkWithoutCopy);
+  const canBeCopied = isKeptCopied(context, true);
+  const report = await copyEach(context, work.filter(canBeCopied), copiesById);
+  report.failed.push(...work.filter((session) => !canBeCopied(session)).map(cannotBeCopied));
+  return mergeReports(report, unknown);
 }
 
 export async function setKeepEverything(context: Context, { on }: { on: boolean }): Promise<Report> {

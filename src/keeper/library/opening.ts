@@ -1,5 +1,5 @@
 import { asError, errorCode } from '../../core/errors';
-import { applyPins } from '../../core/family';
+import { applyCopyingPins, applyPins } from '../../core/family';
 import type { Session } from '../../core/items';
 import type { Scan } from '../../stores/store';
 import { statOf } from '../../system/files';
@@ -50,8 +50,9 @@ export async function openLibrary(
   };
   const [pins, copies] = [orEmpty('pins', () => records.pins()), orEmpty('archive', () => copiesOf(records))];
   const all = [...withNotedParents(records, scan.sessions), ...(await resumeOnlyIn(context, scan.sessions, copies))];
-  // Our pins guard against our own removals. Where we remove nothing, only the agent's pins count.
-  const sessions = (store.remove ? applyPins(all, pins) : all).map((session) => withOurFacts(context, session, copies));
+  const sessions = (store.remove ? applyPins : applyCopyingPins)(all, pins).map((session) =>
+    withOurFacts(context, session, copies),
+  );
   records.catalog.remember('sessions', store.ref.root, sessions);
   return { scan, library: new Library(context, sessions, copies), unreadable };
 }

@@ -53,7 +53,7 @@ export const featuresOf = (store: Store): Features => ({
   restores: store.archiving?.receive !== undefined,
   resumes: store.transcripts?.resumeCommand !== undefined,
   marksPins: store.pinMarkers !== undefined,
-  savesAtRisk: (store.pinMarkers ?? store.retentionHint) !== undefined,
+  savesAtRisk: (store.pinMarkers ?? store.retentionHint) !== undefined || store.lacksPins === true,
   spansProjects: store.spansProjects ?? false,
   retentionHint: store.retentionHint ?? null,
   keepsSecondCopy: store.erasing !== undefined,

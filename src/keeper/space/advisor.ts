@@ -47,8 +47,13 @@ export async function dueNotice(
   try {
     // An agent that prunes by itself uses its fallback if its limits are invalid, so we do the same.
     const policy = store.ownAutoPrune ? fallbackPolicyOf(context) : policyOf(context);
-    if (readOnlyCause(context) === null) offer = describeSchedule(context, scheduleOf(context), policy);
-    known = cachedEstimate(context, policy, storeBytes) ?? (await measure(context));
+    const schedule = readOnlyCause(context) === null ? scheduleOf(context) : undefined;
+    try {
+      known = cachedEstimate(context, policy, storeBytes) ?? (await measure(context));
+    } finally {
+      // Measuring may show what the agent's own auto-prune would do.
+      if (schedule) offer = describeSchedule(context, schedule, policy);
+    }
   } catch (error) {
     throwIfCancelled(error);
   }

@@ -4,8 +4,8 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { snoozeEndOf } from '../../core/advice';
 import { KeeperError } from '../../core/errors';
-import type { Policy } from '../../core/policy';
 import { KIB } from '../../core/sizes';
+import { sentences } from '../../core/text';
 import { DAY, HOUR } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
 import { peekJson } from '../../system/files';
@@ -13,10 +13,10 @@ import { editSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
 import type { AutoPrune, OwnAutoPrune } from '../abilities';
 import type { Recall } from '../learning';
-import type { Runs } from './census';
-import { pinWarning } from './commands';
+import type { Habits } from './census';
 import { managedFile, type HermesConfig } from './config';
 import { withAutoPrune } from './config-edit';
+import { pinWarning } from './warnings';
 
 const snoozeSchema = z.object({ snoozed_until: z.number().max(8e12) });
 
@@ -30,7 +30,7 @@ export class HermesAutoPrune implements OwnAutoPrune {
   constructor(
     home: string,
     private readonly config: HermesConfig,
-    private readonly runs: (recall?: Recall) => Runs | undefined,
+    private readonly habits: (recall?: Recall) => Habits,
   ) {
     this.snoozeFile = path.join(home, '.auto_prune_prompt.json');
   }
@@ -41,13 +41,13 @@ export class HermesAutoPrune implements OwnAutoPrune {
   }
 
   /**
-   * Some builds prune when the key is absent, and only their runs tell them apart. We take it to be on until Hermes has
+   * Some later builds prune when the key is absent, and only their runs tell them apart. We take it to be on until Hermes has
    * been started well after the next run was due, without making one.
    */
   private setting(recall?: Recall): Omit<AutoPrune, 'snoozedUntil'> {
     const configured = this.config.autoPrune();
-    const runs = configured.undecided ? this.runs(recall) : undefined;
-    if (!runs) return configured;
+    const { runs, build } = this.habits(recall);
+    if (!configured.undecided || !runs || build.prunesByStart) return configured;
     const on = runs.startedAt <= runs.prunedAt + this.config.hoursBetweenPrunes() * HOUR + LONGEST_PROCESS_MS;
     return { ...configured, on, undecided: !on, ranAt: runs.prunedAt };
   }
@@ -63,8 +63,22 @@ export class HermesAutoPrune implements OwnAutoPrune {
     writeAtomically(this.snoozeFile, JSON.stringify({ snoozed_until: until / 1000 }));
   }
 
-  describe({ retentionDays }: Policy): string {
-    return `${t`With auto-prune on, Hermes deletes ended sessions idle for over ${dayCount(retentionDays ?? 0)}, at its start and at most daily, with no undo. Pinned and open ones stay.`} ${pinWarning()} ${t`Some also delete the old parts of a compressed conversation that is pinned or still in use.`}`;
+  describe(recall?: Recall): string {
+    const { build } = this.habits(recall);
+    const days = this.config.daysOfAutoPrune(build);
+    if (days === null) return t`Hermes' auto-prune deletes nothing, since sessions.retention_days is not a number.`;
+    const age = dayCount(Math.max(0, days));
+    return build.prunesByStart
+      ? sentences(
+          t`With auto-prune on, this build of Hermes deletes ended sessions that began over ${age} ago, even ones used today.`,
+          t`It does so at its start and at most daily, with no undo. It has no pins, so only a copy keeps a session.`,
+        )
+      : sentences(
+          t`With auto-prune on, Hermes deletes ended sessions idle for over ${age}, at its start and at most daily, with no undo.`,
+          build.hasPins && t`Pinned and open ones stay.`,
+          pinWarning(build),
+          t`Some builds also delete the old parts of a compressed conversation that is pinned or still in use.`,
+        );
   }
 
   private assertNotManaged(): void {

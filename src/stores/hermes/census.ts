@@ -11,7 +11,7 @@ import type { Moment } from '../abilities';
 import type { Recall, Topic } from '../learning';
 import { isInjected } from './authorship';
 import { Messages, opensTurn, partsOf, READING } from './messages';
-import { jsonField, timeOf, type Schema } from './schema';
+import { buildSchema, jsonField, timeOf, type Schema } from './schema';
 
 /** Editing a message does not change its session's stamp, so each session is weighed again this often. */
 const WEIGHTS_VALID_MS = 7 * DAY;
@@ -27,6 +27,8 @@ const rowSchema = z.object({
   predecessorId: maybeText,
   branchedFrom: maybeText,
   startedAt: maybeNumber,
+  /** As Hermes compares it, even if it is no possible time. */
+  rawStart: maybeNumber,
   hasEnded: flag,
   endedAt: maybeNumber,
   endReason: maybeText,
@@ -50,7 +52,9 @@ const runsSchema = z.object({
   /** When the user last began a conversation in Hermes' command line. */
   startedAt: z.number(),
 });
-export type Runs = z.infer<typeof runsSchema>;
+/** `runs` is absent if Hermes' auto-prune has never run. */
+const habitsSchema = z.object({ build: buildSchema, runs: runsSchema.optional() });
+export type Habits = z.infer<typeof habitsSchema>;
 type Weight = z.infer<typeof weightSchema>;
 
 export interface SessionRow extends Omit<z.infer<typeof rowSchema>, 'id'> {
@@ -65,26 +69,24 @@ export interface SessionRow extends Omit<z.infer<typeof rowSchema>, 'id'> {
   hasQueuedWork: boolean;
 }
 
-export interface Census {
+export interface Census extends Habits {
   rows: Map<string, SessionRow>;
   /** The weight of all messages, including those without a session. */
   totalWeight: number;
   /** When the oldest of the weights was taken. */
   weighedAt: number;
-  /** Absent if Hermes' auto-prune has never run. */
-  runs: Runs | undefined;
 }
 
-const RUNS = 'state_meta';
+const HABITS = 'hermes';
 /** Every census reads them. They are in the catalog only for a process that must not open the database. */
-const runsTopic: Topic<{ id: string; runs: Runs }, Runs & { fingerprint: string }> = {
-  name: 'runs',
-  schema: runsSchema.extend({ fingerprint: z.string() }),
-  fingerprintOf: ({ runs }) => JSON.stringify(runs),
-  describe: ({ runs }) => ({ ...runs, fingerprint: JSON.stringify(runs) }),
+const habitsTopic: Topic<{ id: string; habits: Habits }, Habits & { fingerprint: string }> = {
+  name: 'habits',
+  schema: habitsSchema.extend({ fingerprint: z.string() }),
+  fingerprintOf: ({ habits }) => JSON.stringify(habits),
+  describe: ({ habits }) => ({ ...habits, fingerprint: JSON.stringify(habits) }),
 };
 
-export const recalledRuns = (recall: Recall): Runs | undefined => recall(runsTopic, RUNS);
+export const recalledHabits = (recall: Recall): Habits | undefined => recall(habitsTopic, HABITS);
 
 export const isOutdated = ({ weighedAt }: Pick<Census, 'weighedAt'>, now: number): boolean =>
   Math.abs(now - weighedAt) > WEIGHTS_VALID_MS;
@@ -105,7 +107,8 @@ export async function takeCensus(database: DatabaseFile, schema: Schema, { now, 
     },
   };
   const learnt = await learn(weighing, written);
-  await learn(runsTopic, runs ? [{ id: RUNS, runs }] : []);
+  const habits = { build: schema.build, ...(runs && { runs }) };
+  await learn(habitsTopic, [{ id: HABITS, habits }]);
 
   const weights = new Map(written.map(({ id }, place) => [id, learnt[place]]));
   const lastMessages = new Map(activity.map(({ id, lastAt }) => [id, lastAt]));
@@ -131,7 +134,7 @@ export async function takeCensus(database: DatabaseFile, schema: Schema, { now, 
     ];
   });
   const weighedAt = learnt.reduce((oldest, weight) => Math.min(oldest, weight.weighedAt), now);
-  return { rows: indexById(rows), totalWeight: totalBytes(learnt), weighedAt, runs };
+  return { rows: indexById(rows), totalWeight: totalBytes(learnt), weighedAt, ...habits };
 }
 
 export function readTitle(connection: Connection, schema: Schema, id: string): string {
@@ -145,7 +148,8 @@ function readAll(connection: Connection, schema: Schema) {
   const sessions = connection.all(
     rowSchema,
     `SELECT id, source, ${headOf(column('title'), 10 * TITLE_LENGTH)} AS title, parent_session_id AS parentId,
-       ${timeOf('started_at')} AS startedAt, ended_at IS NOT NULL AS hasEnded, ${timeOf('ended_at')} AS endedAt,
+       ${timeOf('started_at')} AS startedAt, CASE WHEN typeof(started_at) != 'text' THEN started_at * 1000 END AS rawStart,
+       ended_at IS NOT NULL AS hasEnded, ${timeOf('ended_at')} AS endedAt,
        end_reason AS endReason, ${timeOf(column('last_activity_at'))} AS heartbeatAt, ${column('pinned')} AS pinned,
        ${column('message_count')} AS messageCount, ${schema.predecessor} AS predecessorId, ${schema.branchedFrom} AS branchedFrom,
        ${jsonField(column('model_config'), '_delegate_from')} AS delegateFrom
@@ -175,7 +179,7 @@ function readAll(connection: Connection, schema: Schema) {
   return { sessions, activity, held, queued, runs: readRuns(connection) };
 }
 
-function readRuns(connection: Connection): Runs | undefined {
+function readRuns(connection: Connection): Habits['runs'] {
   const prunedAt =
     connection.columnsOf('state_meta').length > 0 &&
     connection.number(`SELECT ${timeOf('CAST(value AS REAL)')} FROM state_meta WHERE key = 'last_auto_prune'`);

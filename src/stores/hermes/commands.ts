@@ -1,15 +1,13 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Handover } from '../abilities';
-import { dryRunChecks } from './chain-warnings';
 import { profileOf } from './locator';
+import type { Build } from './schema';
 import type { Selection } from './selection';
-
-export const pinWarning = (): string =>
-  t`Older Hermes builds ignore pins: yours does if "hermes sessions prune --help" lacks --include-pinned.`;
+import { dryRunChecks, pinWarning } from './warnings';
 
 /** The home and the profile are always named, or Hermes' `active_profile` could send a command to another store. */
-export function handoverFor(home: string, select: (retentionDays: number) => Selection): Handover {
+export function handoverFor(home: string, build: () => Build, select: (retentionDays: number) => Selection): Handover {
   const { root, profile } = profileOf(home);
   const command = (...args: string[]) => {
     if (profile.startsWith('-') || (profile === 'default' && root !== home))
@@ -18,7 +16,7 @@ export function handoverFor(home: string, select: (retentionDays: number) => Sel
   };
   const pinning = (action: string, ids: readonly string[]) => ({
     commands: [command(action, ...(ids.some((id) => id.startsWith('-')) ? ['--'] : []), ...ids)],
-    caveats: [t`The pin applies to the whole conversation, but not to its branches or subagents.`, pinWarning()],
+    caveats: [t`The pin applies to the whole conversation, but not to its branches or subagents.`, pinWarning(build())],
   });
   return {
     prune({ policy }) {
@@ -31,7 +29,7 @@ export function handoverFor(home: string, select: (retentionDays: number) => Sel
         caveats: [
           t`Hermes has no undo.`,
           ...dryRunChecks(select(policy.retentionDays)),
-          pinWarning(),
+          pinWarning(build()),
           t`Close Hermes first. The space returns only after compacting.`,
         ],
       };

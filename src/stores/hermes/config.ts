@@ -9,6 +9,7 @@ import { readSettingsText } from '../../system/settings-files';
 import type { AutoPrune, OwnSettings } from '../abilities';
 import { anyFields } from '../fields';
 import { CONFIG } from './locator';
+import type { Build } from './schema';
 
 export const DEFAULT_RETENTION_DAYS = 90;
 const DEFAULT_INTERVAL_HOURS = 24;
@@ -55,6 +56,12 @@ export class HermesConfig implements OwnSettings {
     return { on, origin, undecided: origin === 'default' && isKnown, ...(!isKnown && { problem }) };
   }
 
+  /** A build that prunes by start has no fallback: it takes a negative number as it is, and on no number deletes nothing. */
+  daysOfAutoPrune({ prunesByStart }: Build): number | null {
+    const { value } = this.setting('retention_days');
+    return prunesByStart && value !== undefined ? integer(value) : (wholeNumber(value) ?? DEFAULT_RETENTION_DAYS);
+  }
+
   hoursBetweenPrunes(): number {
     return wholeNumber(this.setting('min_interval_hours').value) ?? DEFAULT_INTERVAL_HOURS;
   }
@@ -88,9 +95,14 @@ export class HermesConfig implements OwnSettings {
 }
 
 /** Hermes' own reading: integer text is accepted, a fraction is cut off, and a boolean is 0 or 1. */
-function wholeNumber(value: unknown): number | null {
+function integer(value: unknown): number | null {
   const isNumeric =
     typeof value === 'string' ? /^\s*[+-]?\d+\s*$/.test(value) : ['number', 'boolean'].includes(typeof value);
   const whole = Math.trunc(Number(isNumeric ? value : NaN));
-  return Number.isSafeInteger(whole) && whole >= 0 ? Math.abs(whole) : null;
+  return Number.isSafeInteger(whole) ? whole : null;
+}
+
+function wholeNumber(value: unknown): number | null {
+  const whole = integer(value);
+  return whole !== null && whole >= 0 ? Math.abs(whole) : null;
 }

@@ -13,8 +13,7 @@ import { compactionNotes, shareOut, Surroundings } from '../database/usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
-import { isOutdated, readTitle, recalledRuns, takeCensus, type Census, type SessionRow } from './census';
-import { chainNotes } from './chain-warnings';
+import { isOutdated, readTitle, recalledHabits, takeCensus, type Census, type Habits } from './census';
 import { handoverFor } from './commands';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { EstimateFile } from './estimate-file';
@@ -23,6 +22,10 @@ import { DATABASE } from './locator';
 import { inspect, timeOf } from './schema';
 import { cutoffOf, selectionOf, sessionsOf } from './selection';
 import { distrustOf, openTranscript } from './transcripts';
+import { chainNotes } from './warnings';
+
+/** Before any scan, only a build that has left us its estimate is described, and those are the newest. */
+const UNSCANNED: Habits = { build: { hasPins: true, prunesByStart: false } };
 
 /** The home of one Hermes profile. Its database is only ever opened read-only: writers have corrupted it. */
 export default class HermesStore extends DatabaseStore<Census> implements Store {
@@ -48,16 +51,26 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
 
   private readonly schema = this.database.remember(() => this.database.read(inspect));
   /** Unlike the census, it outlasts `dropMeasurements`, so that commands can be worded for a preview that has been made. */
-  private lastScan = { rows: new Map<string, SessionRow>(), now: 0 };
+  private lastScan: Pick<Census, 'rows' | keyof Habits> & { now: number } = { ...UNSCANNED, rows: new Map(), now: 0 };
 
   constructor(ref: StoreRef) {
     super(ref, DATABASE);
-    this.handover = handoverFor(ref.root, (days) => selectionOf(this.lastScan.rows, cutoffOf(days, this.lastScan.now)));
+    this.handover = handoverFor(
+      ref.root,
+      () => this.lastScan.build,
+      (days) => selectionOf(this.lastScan, cutoffOf(days, this.lastScan.now)),
+    );
     this.ownSettings = new HermesConfig(ref.root);
-    this.ownAutoPrune = new HermesAutoPrune(ref.root, this.ownSettings, (recall) =>
-      this.census ? this.census.runs : recall && recalledRuns(recall),
+    this.ownAutoPrune = new HermesAutoPrune(
+      ref.root,
+      this.ownSettings,
+      (recall) => this.census ?? (recall && recalledHabits(recall)) ?? this.lastScan,
     );
     this.sharedEstimate = new EstimateFile(this.database.path, () => this.census?.totalWeight);
+  }
+
+  get lacksPins(): boolean {
+    return !this.lastScan.build.hasPins;
   }
 
   /** Hermes' 0 days means everything, while in our `maxAgeDays` it means no limit. */
@@ -74,8 +87,9 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
   }
 
   describePolicy({ retentionDays }: Policy): string {
-    return retentionDays == null
-      ? t`keep everything`
+    if (retentionDays == null) return t`keep everything`;
+    return this.lastScan.build.prunesByStart
+      ? t`keep ended sessions for ${dayCount(retentionDays)} after they began`
       : t`keep ended sessions for ${dayCount(retentionDays)} after their last activity`;
   }
 
@@ -83,23 +97,27 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
     const { policy, now, job } = moment;
     const { database } = this;
     if (this.census && isOutdated(this.census, now)) this.dropMeasurements();
-    const { rows, totalWeight } = await this.currentCensus(() => takeCensus(database, this.schema(), moment));
-    this.lastScan = { rows, now };
-    const own = this.ownAutoPrune.read(now).on ? this.parsePolicy(this.ownSettings.read().limits) : undefined;
-    const ownCutoff = own ? cutoffOf(own.retentionDays, now) : null;
+    const census = await this.currentCensus(() => takeCensus(database, this.schema(), moment));
+    const { totalWeight, build } = census;
+    this.lastScan = { ...census, now };
+    const ownCutoff = this.ownAutoPrune.read(now).on ? cutoffOf(this.ownSettings.daysOfAutoPrune(build), now) : null;
     const cutoff = cutoffOf(this.parsePolicy(policy).retentionDays, now);
     // As in Hermes' own advice, the estimate goes by the size of this one file.
     const size = database.size(fs.statSync(database.path).size);
     return {
-      sessions: sessionsOf(rows, now, cutoff, ownCutoff),
+      sessions: sessionsOf(census, now, cutoff, ownCutoff),
       ...(await new Surroundings(database.path, job).usage(shareOut(database.path, size, totalWeight))),
       reclaimOf: (items) => reclaimOf(size.bytes, totalBytes(items), totalWeight),
-      notes: [...compactionNotes(size), ...(ownCutoff === null ? [] : chainNotes(selectionOf(rows, ownCutoff)))],
+      notes: [...compactionNotes(size), ...(ownCutoff === null ? [] : chainNotes(selectionOf(census, ownCutoff)))],
     };
   }
 
   plan({ sessions }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
-    return planByCutoff(sessions, cutoffOf(this.parsePolicy(policy).retentionDays, now), 'age');
+    const { rows, build } = this.lastScan;
+    const dated = build.prunesByStart
+      ? sessions.map((session) => ({ ...session, updatedAt: rows.get(session.id)?.rawStart ?? null }))
+      : sessions;
+    return planByCutoff(dated, cutoffOf(this.parsePolicy(policy).retentionDays, now), 'age');
   }
 
   has({ id }: Pick<Item, 'id'>): boolean {

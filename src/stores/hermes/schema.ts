@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
 import { quoteName, type Connection } from '../../system/sqlite/connection';
 import { weightOf } from '../../system/sqlite/values';
@@ -11,8 +12,17 @@ const REQUIRED = {
 /** The keys of `model_config` that name the session which this one came from, and does not continue. */
 export const FORK_MARKS = ['_branched_from', '_delegate_from', '_reset_from'];
 
+/** What the build of Hermes that writes a database does. No version number tells that, but its columns do. */
+export const buildSchema = z.object({
+  hasPins: z.boolean(),
+  /** It prunes each ended session by the day it began, whatever came after. */
+  prunesByStart: z.boolean(),
+});
+export type Build = z.infer<typeof buildSchema>;
+
 /** Hermes adds columns without changing its version, so each is looked for. */
 export interface Schema {
+  build: Build;
   /** SQL for a column, or NULL where this database lacks it. */
   column(table: keyof typeof REQUIRED, name: string): string;
   /** The bytes of every text, blob or untyped column of a message. */
@@ -34,7 +44,9 @@ export function inspect(connection: Connection): Schema {
   const column: Schema['column'] = (table, name) => (has(table, name) ? name : 'NULL');
   const markOf = (key: string): string =>
     jsonField(has('sessions', 'model_config') ? 'sessions.model_config' : 'NULL', key);
+  const hasPins = has('sessions', 'pinned');
   return {
+    build: { hasPins, prunesByStart: !hasPins && !has('sessions', 'last_activity_at') },
     column,
     messageWeight: weightOf(
       tables.messages.flatMap(({ name, type }) => (/^$|TEXT|BLOB/i.test(type) ? quoteName(name) : [])),

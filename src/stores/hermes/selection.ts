@@ -1,11 +1,12 @@
 import { t } from '@vscode/l10n';
 import { compareText, groupBy, type KeepReason, type Session } from '../../core/items';
 import { DAY, MINUTE } from '../../core/times';
-import type { SessionRow } from './census';
+import type { Census, SessionRow } from './census';
 
-// Hermes' own rules for what a prune selects, as its newest builds have them.
+// Hermes' own rules for what a prune selects.
 
 type Rows = ReadonlyMap<string, SessionRow>;
+export type Sessions = Pick<Census, 'rows' | 'build'>;
 
 /** Hermes has no lock that lasts a session, so an open one counts as live for this long after its last activity. */
 const LIVE_MS = 10 * MINUTE;
@@ -41,7 +42,21 @@ function ownReasonOf(row: SessionRow, cutoff: number): KeepReason | undefined {
 }
 
 /** Why each session stays. Those that a prune selects are absent. */
-function reasonsToKeep(rows: Rows, covered: ReadonlySet<SessionRow>, cutoff: number): Map<SessionRow, KeepReason> {
+const reasonsToKeep = ({ rows, build }: Sessions, cutoff: number): Map<SessionRow, KeepReason> =>
+  (build.prunesByStart ? reasonsByStart : reasonsByActivity)(rows, cutoff);
+
+function reasonsByStart(rows: Rows, cutoff: number): Map<SessionRow, KeepReason> {
+  const reasons = new Map<SessionRow, KeepReason>();
+  for (const row of rows.values()) {
+    if (!row.hasEnded) reasons.set(row, 'open');
+    else if (row.rawStart === null) reasons.set(row, 'undated');
+    else if (row.rawStart >= cutoff) reasons.set(row, 'within-limits');
+  }
+  return reasons;
+}
+
+function reasonsByActivity(rows: Rows, cutoff: number): Map<SessionRow, KeepReason> {
+  const covered = coveredByPins(rows);
   const reasons = new Map<SessionRow, KeepReason>();
   for (const row of rows.values()) {
     const reason = covered.has(row) ? 'pinned' : ownReasonOf(row, cutoff);
@@ -54,31 +69,45 @@ function reasonsToKeep(rows: Rows, covered: ReadonlySet<SessionRow>, cutoff: num
   return reasons;
 }
 
+export interface Named {
+  id: string;
+  title: string;
+  isPinned: boolean;
+}
+
 export interface Selection {
   dueCount: number;
   /** The sessions that only their chain of continuations keeps, pinned ones first. Some builds delete them. */
-  chained: { id: string; title: string; isPinned: boolean }[];
+  chained: Named[];
+  /** The due sessions that were used or continued since the cutoff. */
+  stillUsed: Named[];
 }
 
-export function selectionOf(rows: Rows, cutoff: number): Selection {
-  const kept = reasonsToKeep(rows, coveredByPins(rows), cutoff);
-  const chained = [...kept]
-    .filter(([row]) => !ownReasonOf(row, cutoff))
-    .map(([{ id, title }, reason]) => ({ id, title, isPinned: reason === 'pinned' }))
-    .sort((a, b) => Number(b.isPinned) - Number(a.isPinned) || compareText(a.id, b.id));
-  return { dueCount: rows.size - kept.size, chained };
+export function selectionOf(sessions: Sessions, cutoff: number): Selection {
+  const [kept, used] = [reasonsToKeep(sessions, cutoff), reasonsByActivity(sessions.rows, cutoff)];
+  const named = (reasons: Map<SessionRow, KeepReason>, test: (row: SessionRow, reason: KeepReason) => boolean) =>
+    [...reasons]
+      .filter(([row, reason]) => test(row, reason))
+      .map(([{ id, title }, reason]) => ({ id, title, isPinned: reason === 'pinned' }))
+      .sort((a, b) => Number(b.isPinned) - Number(a.isPinned) || compareText(a.id, b.id));
+  return {
+    dueCount: sessions.rows.size - kept.size,
+    chained: sessions.build.prunesByStart ? [] : named(kept, (row) => !ownReasonOf(row, cutoff)),
+    stillUsed: named(used, (row, reason) => !kept.has(row) && (reason === 'within-limits' || reason === 'continued')),
+  };
 }
 
 /** `ownCutoff` is the cutoff of Hermes' auto-prune, or `null` if that is off. */
-export function sessionsOf(rows: Rows, now: number, cutoff: number, ownCutoff: number | null): Session[] {
+export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownCutoff: number | null): Session[] {
+  const { rows, build } = sessions;
   const covered = coveredByPins(rows);
-  const kept = reasonsToKeep(rows, covered, cutoff);
-  const keptByOwner = ownCutoff === null ? undefined : reasonsToKeep(rows, covered, ownCutoff);
+  const kept = reasonsToKeep(sessions, cutoff);
+  const keptByOwner = ownCutoff === null ? undefined : reasonsToKeep(sessions, ownCutoff);
   return [...rows.values()].map((row) => {
     const { id, lastActiveAt, hasMessages, stamp } = row;
     const isLive = row.heldUntil > now || Math.abs(now - (lastActiveAt ?? 0)) < LIVE_MS;
     const whileOpen = isLive ? 'live' : (lastActiveAt ?? now) < cutoff ? 'abandoned' : 'active';
-    const isBusy = row.hasQueuedWork || row.heldUntil > now;
+    const isBusy = !build.prunesByStart && (row.hasQueuedWork || row.heldUntil > now);
     return {
       id,
       parentId: isSubagent(row) ? row.parentId : null,
