@@ -115,7 +115,8 @@ export async function startCodeServer({ home, askForTrust }: ServerOptions) {
   if (!askForTrust) serve.push('--disable-workspace-trust');
   const preload = writeFile(path.join(userData, 'environment.cjs'), followEnvironment(environmentFile));
   const server = spawn(program, [...common, ...serve], {
-    env: { ...options.env, NODE_OPTIONS: `--require ${JSON.stringify(preload)}` },
+    // A terminal's shell outlives the server for a moment, and would save its history into a folder that is being removed.
+    env: { ...options.env, HISTFILE: '/dev/null', NODE_OPTIONS: `--require ${JSON.stringify(preload)}` },
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
   });
