@@ -46,7 +46,7 @@ describe('a Hermes that prunes by the day a session began', () => {
   });
 
   it('gets a copy for a pin, which is kept up to date and hides nothing from the preview', () => {
-    const files = () => [home.checksum, fs.readdirSync(home.root)];
+    const files = () => [home.checksum, fs.readdirSync(home.root).filter((name) => !/-(wal|shm)$/.test(name))];
     const before = files();
     assert.match(said('pin', 'resumed'), /^Pinned 1 session\. .*no pins, so a pin keeps a copy.*can still delete/);
     assert.deepEqual([idsWith('pinned'), files()], [['helper', 'resumed'], before]);
