@@ -110,6 +110,9 @@ export interface LogSource extends Omit<Facts, 'model'> {
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */
 export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
 
+export type Trashed = Pick<Session, 'turns' | 'updatedAt' | 'project' | 'parentId' | 'needs'> &
+  Pick<LogSource, 'firstTurn' | 'startedAt'>;
+
 /** History that is no session. It is only ever copied and restored, and `Archiving` takes its ids like a session's. */
 export interface OtherHistory {
   /** What the store has now, each in the form that a copy needs. */
@@ -133,6 +136,8 @@ export interface Archiving {
   accepts(id: string): boolean;
   /** Each folder comes before what is in it. Links are listed, never followed. */
   membersOf(id: string): Iterable<Member>;
+  /** For a store whose trash has each session as a folder of its members, so that it can be copied from there. */
+  describeTrashed?(id: string, folder: string, job: Job): Promise<Trashed>;
   /** The agent rewrites it as it works, and it is no conversation. So it does not keep an earlier copy from being dropped. */
   isBookkeeping(name: string): boolean;
   /** The agent deletes it early, so a new copy takes it over from the last one. */

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli, idsOf } from '../support/cli';
 import { readJson, writeFile } from '../support/scratch';
-import { eventLine, TestStore, writeResumeFile } from '../support/vtcode-store';
+import { DAY, eventLine, TestStore, writeResumeFile } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
 describe('deleting, in the installed VSIX, while an agent writes', () => {
@@ -42,19 +42,22 @@ describe('deleting, in the installed VSIX, while an agent writes', () => {
   });
 
   it('empties the trash of a kept store but for the only copy, and says why', async () => {
-    const uncopied = add('Pruned before the keeping', 40);
+    const [pruned, remains] = [
+      add('Pruned before the keeping', 40),
+      'history/session-gone_0004_20261101T080000Z.jsonl',
+    ];
+    writeFile(path.join(store.root, remains), '{"role":"user"}\n', Date.now() - 40 * DAY);
     cli(store, 'prune', '--apply');
+    assert.deepEqual(cli(store, 'clean', '--apply').removed, [remains]);
     cli(store, 'keep-everything', 'on');
-    add('Pruned since', 40);
-    cli(store, 'prune', '--apply');
     const editor = await open(store.workspace);
     await editor.showSidebar();
     await editor.clickInMenu('Trash', /^Empty Trash/);
-    await editor.dialog.getByText(/delete 1 item.*Pruned since.*1 item stays/s).waitFor();
+    await editor.dialog.getByText(/delete 1 item.*Pruned before.*1 item stays.*keeps a copy/s).waitFor();
     await editor.screenshot('empty the trash of a kept store');
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
     await editor.toast(/Permanently deleted 1 session.*no sound copy/).waitFor();
-    assert.deepEqual(idsOf(cli(store, 'trash').items), [uncopied]);
+    assert.deepEqual([idsOf(cli(store, 'trash').items), cli(store, 'restore', pruned).restored], [[remains], [pruned]]);
   });
 
   it('shows that records are missing, and prunes only after Start Afresh', async () => {

@@ -221,11 +221,11 @@ export function testWhatWasAdded(release: string, system: System): void {
     assert.ok(error.message.includes(system.spelled(inHome(PLACES.moved))), error.message);
   });
 
-  it('follows a move to another disk by the id in the store, with its approval', () => {
+  it('follows a move to another disk by the id in the store, and asks for a new approval', () => {
     fs.cpSync(inHome(PLACES.moved), inHome('sequel'), { recursive: true, preserveTimestamps: true });
     fs.rmSync(inHome(PLACES.moved), { recursive: true });
     const { hold, policy } = runIn('sequel', 'sweep', ...LATER);
-    assert.deepEqual([hold, policy.maxAgeDays], [null, 20]);
+    assert.deepEqual([hold, policy.maxAgeDays], ['needs-approval', 20]);
     runIn('sequel', 'restore', 'session-cast');
     assertWhole('sequel', 'session-cast');
   });

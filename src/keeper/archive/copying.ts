@@ -4,7 +4,8 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { KeeperError, Refusal } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
-import type { Archiving, Member } from '../../stores/abilities';
+import type { Archiving, Member, Trashed } from '../../stores/abilities';
+import { membersAt } from '../../stores/files/members';
 import { chunksOf, readChunks } from '../../system/chunks';
 import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
@@ -40,16 +41,22 @@ export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | 
 const nameInCopy = (id: string, { name }: Member): string =>
   name === '' ? folderEntry(id) : `${folderEntry(id)}/${name}`;
 
+type Copyable = Pick<
+  Session,
+  'id' | 'state' | 'turns' | 'updatedAt' | 'contentStamp' | 'isResumeOnly' | 'project' | 'parentId' | 'needs'
+>;
+type InTrash = Trashed & { batch: string; folder: string };
+
 /**
  * Adds a copy of the session, which replaces the latest one if it holds all of that.
- * With `whole`, every file is read anew. With `afresh`, no file that has gone is carried over either.
+ * With `inTrash`, its files are taken from there. With `whole`, every file is read anew. With `afresh`, no file that has gone is carried over either.
  */
 export async function copySession(
   context: Context,
   writer: ArchiveWriter,
-  session: Session,
+  session: Copyable,
   copies: readonly Copy[],
-  { whole = false, afresh = false } = {},
+  { whole = false, afresh = false, inTrash }: { whole?: boolean; afresh?: boolean; inTrash?: InTrash } = {},
 ): Promise<Copy> {
   const { store, job } = context;
   const archiving = archivingOf(context);
@@ -63,7 +70,7 @@ export async function copySession(
     if (mayAddCopies) copies = listCopies(context.records, new Set([id])).get(id) ?? copies;
   }
   const last = latest && (await openLast(context, latest));
-  const { firstTurn, startedAt } = archiving.sourceOf(id, job);
+  const { firstTurn, startedAt } = inTrash ?? archiving.sourceOf(id, job);
 
   return writer.add(async (keep, stored) => {
     const files = new Gathering(
@@ -79,7 +86,7 @@ export async function copySession(
       last && !afresh ? { ...last, stamp: latest?.label?.companionStamp } : undefined,
     );
     if (isResumeOnly && companionStamp === null) throw changedMeanwhile();
-    for (const member of isResumeOnly ? [] : archiving.membersOf(id))
+    for (const member of inTrash ? membersAt(inTrash.folder, '') : isResumeOnly ? [] : archiving.membersOf(id))
       await files.addMember(
         await withoutForgotten(context, id, member),
         nameInCopy(id, member),
@@ -99,7 +106,7 @@ export async function copySession(
       id,
       // Copies are put in order by this time, so it never repeats or goes back.
       archivedAt: isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1)),
-      title: maskSecrets(store.titleOf(id)),
+      title: maskSecrets(store.titleOf(id, inTrash?.batch)),
       state,
       turns,
       firstTurn,

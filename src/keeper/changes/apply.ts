@@ -26,15 +26,15 @@ import { backfill } from '../backfill';
 import { assertRecordsAtHand } from '../identity/missing';
 import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
 import { strictSurvey } from '../library/survey';
-import { listTrash } from '../library/trash';
+import { listTrash, type TrashItem } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner, unsupported } from '../records/features';
 import { withMaskedTitle } from '../records/store-records';
 import { purgeFromIndex } from '../search/database';
 import { dropSpentRecords, openBatch } from './batches';
-import { guardsWork, judge, keyInTrash } from './objections';
+import { guardsWork, holdsWork, judge, keyInTrash } from './objections';
 import { findLeftovers, type Doomed, type Manner, type Proposal } from './proposals';
-import { archiverFor } from './securing';
+import { archiverFor, copyFromTrash } from './securing';
 import { spareFromSweeps } from './spared';
 
 export interface Removal extends Report, Journaled {
@@ -57,9 +57,10 @@ export function applyProposal(context: Context, proposal: Proposal, manner: Mann
   return changeStore(context, async () => {
     assertRecordsAtHand(context);
     const held = emptyReport();
+    const grownBytes = proposal.from === 'trash' ? await copyFirst(context, proposal, manner, held) : 0;
     const items = await recheck(context, proposal, manner, held);
     const take = { store: removeFromStore, trash: purgeTrash, archive: deleteCopies }[proposal.from];
-    const { moved, ...taken } = await take(context, { ...proposal, items }, manner, held);
+    const { moved, ...taken } = await take(context, { ...proposal, items, grownBytes }, manner, held);
     return {
       batch: null,
       trashedBytes: 0,
@@ -73,6 +74,23 @@ export function applyProposal(context: Context, proposal: Proposal, manner: Mann
       freedBytes: taken.freedBytes ?? totalBytes(moved),
     };
   });
+}
+
+const entriesOf = async (context: Context, items: readonly Doomed[]): Promise<TrashItem[]> => {
+  const going = new Set(items.map(keyInTrash));
+  return (going.size > 0 ? await listTrash(context) : []).filter((item) => going.has(keyInTrash(item)));
+};
+
+/** In a kept store, copies what is about to leave the trash. Gives the bytes that this took. */
+async function copyFirst(context: Context, { plan }: Proposal, manner: Manner, held: Report): Promise<number> {
+  const entries = guardsWork(context, manner) ? await entriesOf(context, plan.remove) : [];
+  const { grownBytes, ...report } = await copyFromTrash(
+    context,
+    entries.filter((item) => holdsWork(context, item)),
+  );
+  if (report.cancelled) throw cancellation();
+  Object.assign(held, report);
+  return grownBytes;
 }
 
 /** Gives the items that may still go, and notes the others in `held`. The store checks use and changes under its agent's locks. */
@@ -90,15 +108,20 @@ async function recheck(context: Context, proposal: Proposal, manner: Manner, hel
       : [],
   );
   let now = await judge(context, proposal, manner);
+  const uncopied = indexById([...held.failed, ...held.skipped]);
   const doubtful = plan.remove.flatMap((item) => {
     const prove = !now.objectionTo(item) && now.proofOf?.(item);
     return prove ? { id: item.id, item, prove } : [];
   });
   const unproven = new Set(doubtful.map(({ item }) => item));
-  const proof = await changeEach(doubtful, context.job, async ({ item, prove }) => {
-    if (!(await prove())) throw refusal('only-copy');
-    unproven.delete(item);
-  });
+  const proof = await changeEach(
+    doubtful.filter(({ id }) => !uncopied.has(id)),
+    context.job,
+    async ({ item, prove }) => {
+      if (!(await prove())) throw refusal('only-copy');
+      unproven.delete(item);
+    },
+  );
   if (proof.cancelled) throw cancellation();
   Object.assign(held, mergeReports(held, { ...proof, done: [] }));
   const remove = plan.remove.filter((item) => !unproven.has(item));
@@ -116,7 +139,7 @@ async function recheck(context: Context, proposal: Proposal, manner: Manner, hel
   });
 }
 
-type Checked = Proposal & { items: Doomed[] };
+type Checked = Proposal & { items: Doomed[]; grownBytes: number };
 type Taken = Report & Journaled & Partial<Removal> & { moved: Intent['items'] };
 
 async function removeFromStore(context: Context, proposal: Checked, manner: Manner, held: Report): Promise<Taken> {
@@ -190,13 +213,15 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
   };
 }
 
-async function purgeTrash(context: Context, { items }: Checked, manner: Manner): Promise<Taken> {
-  const going = new Set(items.map(keyInTrash));
-  const entries = (going.size > 0 ? await listTrash(context) : []).filter((item) => going.has(keyInTrash(item)));
+async function purgeTrash(context: Context, { items, grownBytes }: Checked, manner: Manner): Promise<Taken> {
+  const entries = await entriesOf(context, items);
   const operation = manner.operation === 'expire' ? 'expire' : 'empty-trash';
-  const report = await journaled(context, { operation, to: 'nowhere', items }, () =>
-    context.store.trash.purge(entries, context.job),
-  );
+  const report = await journaled(context, { operation, to: 'nowhere', items }, async () => {
+    const purged = await context.store.trash.purge(entries, context.job);
+    if (grownBytes === 0) return purged;
+    const gone = new Set(purged.done);
+    return { ...purged, freedBytes: Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - grownBytes) };
+  });
   dropSpentRecords(context);
   return report;
 }

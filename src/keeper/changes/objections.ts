@@ -15,7 +15,7 @@ import { isKeptElsewhere, listTrash, type TrashItem } from '../library/trash';
 import type { Context } from '../records/context';
 import { machineFile } from '../records/machine-record';
 import type { Doomed, Manner, Proposal } from './proposals';
-import { archiveHolds, copiesOfWork, type Work } from './securing';
+import { archiveHolds, canCopyFromTrash, copiesOfWork, type Work } from './securing';
 
 // What a deletion would lose, and what it must leave alone. A preview asks here, and so does `applyProposal` under the lock.
 
@@ -31,7 +31,7 @@ export function guardsWork(context: Context, { operation }: Partial<Manner> = {}
 const isRemains = ({ store }: Context, { id, reasons }: { id: string; reasons: readonly string[] }): boolean =>
   reasons.includes('orphan') && !store.archiving?.isBookkeeping(`${FILES}/${id}`);
 
-const holdsWork = (context: Context, item: TrashItem): boolean =>
+export const holdsWork = (context: Context, item: TrashItem): boolean =>
   isSession(item)
     ? !item.reasons.includes('empty')
     : isRemains(context, item) || item.reasons.includes('trimmed') || item.copied === true;
@@ -39,8 +39,9 @@ const holdsWork = (context: Context, item: TrashItem): boolean =>
 const hasSoundCopy = (work: Work, copies: CopiesById): boolean =>
   copiesOfWork(work, copies).some(({ problem }) => problem === null);
 
-export const lacksSoundCopy = (context: Context, item: TrashItem, copies: CopiesById): boolean =>
-  holdsWork(context, item) && !hasSoundCopy(item, copies);
+/** Whether a kept store's trash must hold on to it. */
+export const isOnlyCopy = (context: Context, item: TrashItem, copies: CopiesById): boolean =>
+  holdsWork(context, item) && !canCopyFromTrash(context, item) && !hasSoundCopy(item, copies);
 
 export const keyInTrash = ({ batch = '', id }: Pick<Doomed, 'batch' | 'id'>): string => `${batch}/${id}`;
 
@@ -102,7 +103,7 @@ async function inTrash(context: Context, { plan }: Proposal, manner: Partial<Man
   const ownObjection = (doomed: Doomed) => {
     const item = present.get(keyInTrash(doomed));
     if (!item) return 'changed';
-    return isGuarded && lacksSoundCopy(context, item, library.copies) && 'only-copy';
+    return isGuarded && isOnlyCopy(context, item, library.copies) && 'only-copy';
   };
   // A fork that stays in the trash cannot be restored without what it points into.
   const going = new Set(plan.remove.flatMap((item) => (ownObjection(item) ? [] : item.id)));
@@ -163,7 +164,7 @@ const KEEP_REASONS = ['only-copy', 'pinned', 'live', 'unreadable'] as const;
 
 /** Leaves out what would be refused, so that a preview counts only what will go, and notes what each item would lose. */
 export async function settled(context: Context, proposal: Proposal, manner?: Partial<Manner>): Promise<Proposal> {
-  const { plan, tracked } = proposal;
+  const { from, plan, tracked } = proposal;
   const now = await judge(context, proposal, manner);
   const [remove, keep, report] = [[] as Doomed[], [...plan.keep], emptyReport()];
   for (const item of plan.remove) {
@@ -174,7 +175,8 @@ export async function settled(context: Context, proposal: Proposal, manner?: Par
     if (objection && item.reasons.includes('chosen')) noteSetback(report, item.id, refusal(objection));
   }
   const uncopied = keep.filter(({ reasons }) => reasons.includes('only-copy')).length;
-  const staysInArchive = proposal.from === 'store' && manner?.permanent && !manner.archive && remove.some(isSession);
+  const staysInArchive =
+    (from === 'trash' || (from === 'store' && manner?.permanent && !manner.archive)) && remove.some(isSession);
   const details = [
     uncopied === 1 && t`1 item stays, since the archive has no copy of it.`,
     uncopied > 1 && t`${formatCount(uncopied)} items stay, since the archive has no copy of them.`,

@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, isDiskFull, KeeperError } from '../../core/errors';
 import { withNeeded } from '../../core/family';
 import { indexById, totalBytes, type Item } from '../../core/items';
+import { changeEach, emptyReport, type Report } from '../../core/job';
 import { formatSize, MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
 import { FILES } from '../../stores/files/bundle';
@@ -18,18 +19,23 @@ import { copySession, secureSession } from '../archive/copying';
 import { archiveGrowthOf } from '../archive/estimating';
 import { folderEntry, unlessDamaged } from '../archive/label';
 import { ArchiveWriter } from '../archive/writer';
-import type { TrashItem } from '../library/trash';
+import { isKeptElsewhere, type TrashItem } from '../library/trash';
 import type { Context } from '../records/context';
 import type { Proposal } from './proposals';
 
 // Makes sure that the archive holds work before another place gives it up. The caller holds the store's lock.
 
+const isOnOneDisk = ({ store, records }: Context): boolean =>
+  statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
+
 /** Copies each session, and compares the copy with it, just before it leaves the store. */
 export function archiverFor(context: Context, { sessions }: Proposal) {
-  const { store, records, job } = context;
+  const { records, job } = context;
   const [byId, copiesById] = [indexById(sessions), new Map(listCopies(records))];
-  const isSameDisk = statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
-  const [writer, before] = [new ArchiveWriter(records, isSameDisk), sizeOfCopies([...copiesById.values()].flat())];
+  const [writer, before] = [
+    new ArchiveWriter(records, isOnOneDisk(context)),
+    sizeOfCopies([...copiesById.values()].flat()),
+  ];
   const sizes = new Map<string, { bytes: number }>();
   const copiedAlong = new Set<string>();
   const secure = async (id: string): Promise<void> => {
@@ -62,7 +68,38 @@ export function archiverFor(context: Context, { sessions }: Proposal) {
   return { secure, sizes, finish };
 }
 
-/** Something that holds work, and cannot be copied where it lies: an item of the trash, or the remains of a session. */
+export const canCopyFromTrash = ({ store }: Context, { kind }: Work): boolean =>
+  kind === 'session' && store.archiving?.describeTrashed !== undefined;
+
+/** Copies the sessions that the archive lacks. `grownBytes` is what that took. */
+export async function copyFromTrash(
+  context: Context,
+  items: readonly TrashItem[],
+): Promise<Report & { grownBytes: number }> {
+  const { store, records, job } = context;
+  const all = new Map(items.length > 0 ? listCopies(records) : []);
+  const wanted = items.filter((item) => canCopyFromTrash(context, item) && !isKeptElsewhere(item, all));
+  if (wanted.length === 0) return { ...emptyReport(), grownBytes: 0 };
+  const [writer, before] = [new ArchiveWriter(records, isOnOneDisk(context)), sizeOfCopies([...all.values()].flat())];
+  const report = await changeEach(wanted.toReversed(), job, async (item) => {
+    const { id, batch } = item;
+    const [folder, copies] = [store.trash.pathOf(item), all.get(id) ?? []];
+    const trashed = await store.archiving?.describeTrashed?.(id, folder, job);
+    // An older state must not become the latest copy, which is what Restore gives.
+    const isOlder = copies.some(({ label }) => (label?.updatedAt ?? 0) > (trashed?.updatedAt ?? 0));
+    if (!trashed || isOlder || (await archiveHolds(context, item, folder, all))) return;
+    const session = { ...trashed, id, state: 'completed', contentStamp: `trash ${batch}` } as const;
+    const copy = await copySession(context, writer, session, copies, {
+      whole: true,
+      inTrash: { ...trashed, batch, folder },
+    });
+    all.set(id, [copy, ...copies]);
+  });
+  writer.finish();
+  return { ...report, done: [], grownBytes: sizeOfCopies([...listCopies(records).values()].flat()) - before };
+}
+
+/** An item of the trash, or the remains of a session. */
 export type Work = Pick<TrashItem, 'id' | 'kind' | 'holder' | 'copied'>;
 
 /** The copies that could hold it. */

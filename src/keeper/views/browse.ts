@@ -4,7 +4,7 @@ import type { Session } from '../../core/items';
 import { isWorkAtRisk, protectionOf } from '../../core/plan';
 import { titleWithKin } from '../../core/wording/words';
 import { keepsEverything } from '../archive/wanted';
-import { lacksSoundCopy } from '../changes/objections';
+import { isOnlyCopy } from '../changes/objections';
 import { listArchive, type ArchivedRow } from '../library/archived';
 import { archiveAloneAfter } from '../library/opening';
 import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
@@ -102,7 +102,7 @@ export async function trashRows(context: Context, request: PageRequest): Promise
     title: titleOfItem(context, item),
     path: context.store.trash.pathOf(item),
     kept: isKeptElsewhere(item, surveyed.copiesById),
-    isHeld: isKept && lacksSoundCopy(context, item, surveyed.copiesById),
+    isHeld: isKept && isOnlyCopy(context, item, surveyed.copiesById),
   }));
 }
 

@@ -8,8 +8,13 @@ import type { Header } from './records';
 /** How many forks of forks are followed for a title. It also ends a circle. */
 const MOST_ANCESTORS = 8;
 
-export function describeSession(root: string, files: SessionFiles, { parts }: LogIndex): Description {
-  const all = logsOf(files).map((log) => readEnds(root, log));
+export function describeSession(
+  root: string,
+  files: SessionFiles,
+  { parts }: LogIndex,
+  placeOf: (name: string) => string,
+): Description {
+  const all = logsOf(files).map((log) => readEnds(root, { ...log, name: placeOf(log.name) }));
   const headers = all.flatMap(({ header }) => header ?? []);
   const [first] = headers;
   const needs = [...new Set(headers.flatMap((header) => needsOf(header, parts)))].filter((id) => id !== files.id);

@@ -54,8 +54,8 @@ export class CodexLayout implements Layout {
 
   logsOf = (files: SessionFiles): string[] => logsOf(files).map(({ name }) => name);
 
-  describe(files: SessionFiles): Description {
-    return describeSession(this.root, files, (this.index ??= indexLogs(this.root)));
+  describe(files: SessionFiles, placeOf = (name: string) => name): Description {
+    return describeSession(this.root, files, (this.index ??= indexLogs(this.root)), placeOf);
   }
 
   async standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {

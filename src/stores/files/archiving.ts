@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { changeEach, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { chunksOf, readChunks } from '../../system/chunks';
 import { childPath, statOf } from '../../system/files';
-import type { Archiving, LogSource, Member, Moment, OtherHistory, Reader, ShieldedReport } from '../abilities';
-import { FILES, LOG, NOTE, noteBytes } from './bundle';
+import type { Archiving, LogSource, Member, Moment, OtherHistory, Reader, ShieldedReport, Trashed } from '../abilities';
+import { FILES, LOG, NOTE, noteBytes, readNote } from './bundle';
 import { doomedPath, eraseDoomed } from './eraser';
 import { membersAt, type OnDisk } from './members';
 import { holdsFiles, pathInStore, presentNames } from './moving';
@@ -67,6 +68,18 @@ export class BundleArchiving implements Archiving {
     yield* this.othersOf(session);
     yield* this.parts.sharedFiles.membersOf(id);
     if (session.log !== null) yield* membersAt(pathInStore(this.parts.root, session.log), LOG);
+  }
+
+  describeTrashed(id: string, folder: string): Promise<Trashed> {
+    const { root, layout } = this.parts;
+    const { log, needs, parentId = null } = readNote(folder);
+    const bundle = path.relative(root, folder).replaceAll(path.sep, '/');
+    const others = [...membersAt(childPath(folder, FILES), '')].flatMap(({ name, type }) =>
+      type === 'file' ? name : [],
+    );
+    const placeOf = (name: string): string => `${bundle}/${name === log ? LOG : `${FILES}/${name}`}`;
+    const { turns, project, startedAt, updatedAt } = layout.describe({ id, log, others }, placeOf);
+    return Promise.resolve({ turns, project, startedAt, updatedAt, needs, parentId, firstTurn: 1 });
   }
 
   sourceOf(id: string, job: Job): LogSource {

@@ -111,8 +111,8 @@ export interface Layout {
   readonly sharing: Sharing;
   /** The names of the logs that can mention those. */
   logsOf(files: SessionFiles): string[];
-  /** Reads only the ends of a long log. It may throw, which makes the session unreadable. */
-  describe(files: SessionFiles): Description;
+  /** Reads only the ends of a long log. It may throw, which makes the session unreadable. `placeOf` says where a file lies while it is in the trash. */
+  describe(files: SessionFiles, placeOf?: (name: string) => string): Description;
   /** Called once for each scan, and it disturbs the agent as little as it can. `blocker` stops all removal. */
   standings(
     sessions: readonly Found[],

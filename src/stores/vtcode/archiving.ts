@@ -3,10 +3,11 @@ import { unlessDiskFails } from '../../core/errors';
 import { changeEach, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { childPath, isRealFolder, parseJson, statOf, subfoldersOf } from '../../system/files';
-import type { Archiving, LogSource, Member, Moment, ShieldedReport } from '../abilities';
+import type { Archiving, LogSource, Member, Moment, ShieldedReport, Trashed } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { membersAt } from '../files/members';
 import { SHARED, SharedFiles } from '../files/shared-files';
+import { readFolder } from './folder';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
 import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
@@ -53,6 +54,17 @@ export class VtcodeArchiving implements Archiving {
 
   sourceOf(id: string, job: Job): LogSource {
     return sourceOf(this.root, id, job);
+  }
+
+  async describeTrashed(id: string, folder: string, job: Job): Promise<Trashed> {
+    const { firstTurn, startedAt, updatedAt } = sourceOf(this.root, id, job, folder);
+    return {
+      firstTurn,
+      startedAt,
+      updatedAt,
+      parentId: null,
+      turns: (await readFolder(folder, id, job))?.turns ?? null,
+    };
   }
 
   *membersOf(id: string): Generator<Member> {

@@ -17,10 +17,10 @@ import { PassageBuilder } from './passages';
 import { findResumeFile, parseConversation, readResumeFile } from './resume-archive';
 import { firstTurnNumber, readTurnIndex } from './turn-index';
 
-export function sourceOf(root: string, id: string, job: Job): LogSource {
-  const resumeFile = statOf(sessionPath(root, id)) ? undefined : findResumeFile(id);
+export function sourceOf(root: string, id: string, job: Job, inTrash?: string): LogSource {
+  const resumeFile = statOf(inTrash ?? sessionPath(root, id)) ? undefined : findResumeFile(id);
   // A conversation that has only a resume file reads like a session whose log is empty.
-  const folder = resumeFile === undefined ? realFolder(root, id) : sessionPath(root, id);
+  const folder = inTrash ?? (resumeFile === undefined ? realFolder(root, id) : sessionPath(root, id));
   const log = statOf(childPath(folder, LOG));
   const logBytes = log?.isFile() ? log.size : 0;
   const reading = readManifest(folder);

@@ -4,13 +4,14 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { copyEach } from '../../../../src/keeper/keeping/refreshing';
 import { survey } from '../../../../src/keeper/library/survey';
+import { expireTrash } from '../../../../src/keeper/upkeep/upkeep';
 import { ClaudeHome, typed } from '../../../support/claude-code-store';
 import { cli, idsOf } from '../../../support/cli';
 import { CodexHome, idOf, turn } from '../../../support/codex-store';
 import { flipByte } from '../../../support/damage';
 import { ask, contextOf, reasonsOf } from '../../../support/keeper';
 import { deleteNow, forgetNow, removeNow } from '../../../support/routes';
-import { readJson, scratchFolder, writeFile } from '../../../support/scratch';
+import { readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { TinyStore } from '../../../support/tinyagents-store';
 import { DAY, TestStore, writeResumeFile } from '../../../support/vtcode-store';
 
@@ -42,10 +43,18 @@ describe('a kept store', () => {
       cli(store, 'keep-everything', 'on');
       cli(store, 'prune', '--apply');
       flipByte(recordsLike(new RegExp(`copies.${rotten}@`))[0]);
-      const { expired } = await expire(store);
+      const expired = await expireTrash(contextOf(store, { now: Date.now() + 8 * DAY }));
       assert.deepEqual([expired.done, reasonsOf(expired.skipped)], [[sound], { [rotten]: 'only-copy' }]);
-      assert.deepEqual(reasonsOf(cli(store, 'trash', '--empty').skipped), { [rotten]: 'only-copy' });
-      assert.deepEqual(cli(store, 'forget', rotten, '--apply').forgotten, [rotten]);
+      if (store instanceof TinyStore) {
+        assert.deepEqual(reasonsOf(cli(store, 'trash', '--empty').skipped), { [rotten]: 'only-copy' });
+        assert.deepEqual(cli(store, 'forget', rotten, '--apply').forgotten, [rotten]);
+      } else {
+        // Now that the damage is known, the session is copied from the trash.
+        assert.deepEqual(
+          [(await expire(store)).expired.done, cli(store, 'restore', rotten).restored],
+          [[rotten], [rotten]],
+        );
+      }
       assert.deepEqual(cli(store, 'trash').items, []);
     });
   }
@@ -57,8 +66,57 @@ describe('a kept store', () => {
     writeFile(store.file(id, 'derived/memory.json'), '{"later":true}');
     await removeNow(store, [id]);
     cli(store, 'keep-everything', 'on');
-    assert.deepEqual(reasonsOf((await deleteNow(store, { of: 'trash' })).skipped), { [id]: 'only-copy' });
+    assert.deepEqual(
+      [(await deleteNow(store, { of: 'trash' })).done, cli(store, 'restore', id).restored],
+      [[id], [id]],
+    );
+    assert.deepEqual(readJson(store.file(id, 'derived/memory.json')), { later: true });
   });
+
+  const agents = {
+    'VT Code': () => {
+      const store = new TestStore();
+      return { store, id: store.add({ turns: [{ prompt: 'Count the plums' }] }) };
+    },
+    'Claude Code': () => {
+      const store = new ClaudeHome();
+      const id = store.add([typed('Count the plums')]);
+      store.file(`file-history/${id}/a@v1`);
+      return { store, id };
+    },
+    ...Object.fromEntries(
+      [false, true].map((packed) => [
+        packed ? 'Codex, compressed' : 'Codex',
+        () => {
+          const store = new CodexHome();
+          store.add(1, { records: turn('Count the plums'), packed });
+          return { store, id: idOf(1) };
+        },
+      ]),
+    ),
+  };
+  for (const [name, make] of Object.entries(agents))
+    it(`copies what was in the trash before it was kept: ${name}`, async () => {
+      const { store, id } = make();
+      const facts = (...more: string[]) =>
+        cli({ workspace: store.root }, 'list', ...more).sessions.map(({ title, turns, updatedAt, project }) => [
+          title,
+          turns,
+          updatedAt,
+          project ?? null,
+        ]);
+      const [files, listed] = [
+        () => Object.keys(snapshot(store.root, /\.keeper|sqlite|locks|guards|session\.lock/)),
+        facts(),
+      ];
+      const before = files();
+      const { trashedBytes } = await removeNow(store, [id]);
+      await ask(store, 'setKeepEverything', { on: true });
+      const { done, freedBytes } = (await expire(store)).expired;
+      assert.deepEqual([done, freedBytes < trashedBytes, facts('--archived')], [[id], true, listed]);
+      await ask(store, 'restoreArchived', { items: [{ id }] });
+      assert.deepEqual([files(), facts()], [before, listed]);
+    });
 
   it('lets an empty session go, and cleans no remains of a conversation', async () => {
     const store = new TestStore();
@@ -89,9 +147,9 @@ describe('a kept store', () => {
   });
 
   it('says that a copy stays of what is deleted for good, and what stops Stop Managing', async () => {
-    const store = new TestStore();
+    const store = new TinyStore();
     await removeNow(store, [store.add()]);
-    store.add({ daysOld: 40 });
+    store.add({ daysOld: 400 });
     cli(store, 'keep-everything', 'on');
     assert.match(cli(store, 'prune', '--permanent').cautions[0], /archive keeps a copy of each session/);
     assert.match(cli(store, 'leave').obstacle, /turn Keep Everything off/);
