@@ -55,7 +55,7 @@ export const withOwnerCommands = (
   summary: [
     ...(uncopied.length > 0
       ? [
-          `The archive has no copy of ${sessionCount(uncopied.length)} that would go. To make copies first, add --archive --apply.`,
+          `The archive has no copy of ${sessionCount(uncopied.length)} that would go. Add --archive --apply to copy them first, which deletes nothing.`,
         ]
       : []),
     `Nothing was changed: only ${owner} writes to this store. Run${commands.length > 1 ? ' these in turn' : ''}:`,

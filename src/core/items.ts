@@ -50,7 +50,7 @@ export interface Session {
   copy?: 'current' | 'behind';
   /** What is wrong with one of its copies, if one is damaged. The keeper fills this in. */
   copyProblem?: string;
-  /** It has no folder in the store, only the agent's resume file. We never remove that. */
+  /** It has no folder in the store, only the agent's resume file. Only Forget removes that. */
   isResumeOnly?: boolean;
   rows?: RowCounts;
 }

@@ -193,7 +193,7 @@ describe('database stores, in the installed VSIX', () => {
     const editor = await open(path.dirname(home.root));
     await editor.showSidebar();
     await editor.clickInline('Tax notes', 'Pin');
-    await editor.toast(/Pinned 1 session.*no pins, so a pin keeps a copy/).waitFor();
+    await editor.toast(/Pinned 1 session.*The pin keeps a copy/).waitFor();
     await editor.row('1 session due for pruning').click();
     await editor.dialog.getByText(/1 session has no other copy.*day a session began.*diary: Garden diary/s).waitFor();
     await editor.screenshot('hermes prune by start');

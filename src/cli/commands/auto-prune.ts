@@ -19,22 +19,31 @@ export const auto = (program: Command) =>
         const approves = given === 'on' || given === 'approve';
         if (!approves && Object.keys(flags.limits).length > 0)
           throw usageError('Limits can be given only with "auto on".');
-        if (given === 'on' && features.prunesItself && !flags.json && canAsk()) await offerKeeping(run);
+        if (approves && features.prunesItself) {
+          if (!flags.json && canAsk()) await offerKeeping(run);
+          assertAllCopied(await call('copyIfKept', undefined));
+        }
         if (approves || given === 'off' || given === 'later') await call('answer', { given });
         else if (given !== undefined) throw usageError(`"${given}" is not an answer. Give on, off, later or approve.`);
 
         const { status, autoPrune } = await call('statusReport', undefined);
         const lines = [`Auto-prune: ${autoPrune}`];
         if (status.auto.on) lines.push(status.auto.description);
-        if (status.auto.on && lacksKeeping(status))
-          lines.push(
-            `${describeKeepingOffer(owner)} Before ${owner} next starts, run "session-keeper keep-everything on".`,
-          );
+        const advice =
+          status.auto.on && features.prunesItself && features.archives
+            ? adviceFor(owner, lacksKeeping(status))
+            : undefined;
+        if (advice) lines.push(advice);
         if (status.auto.hold === null)
           lines.push('Without an editor, it needs the timer: run "session-keeper timer on".');
-        return { json: { autoPrune: autoPruneJson(status), policy: status.policy }, lines: () => lines };
+        return { json: { autoPrune: autoPruneJson(status), policy: status.policy, advice }, lines: () => lines };
       }),
     );
+
+const adviceFor = (owner: string, isKeepingOff: boolean): string =>
+  isKeepingOff
+    ? `${describeKeepingOffer(owner)} Before ${owner} next starts, run "session-keeper keep-everything on".`
+    : 'New sessions are copied only while the editor is open, or the timer is on.';
 
 async function offerKeeping({ call, owner }: StoreRun): Promise<void> {
   const { status } = await call('statusReport', undefined);

@@ -8,7 +8,7 @@ import { reported } from '../output';
 export const pin = (program: Command) =>
   program
     .command('pin [id...]')
-    .description('protect sessions from every removal')
+    .description('protect sessions from our removals, and keep a copy of each')
     .option('--reason <text>', 'why')
     .option('--at-risk', 'all work that the agent is about to delete')
     .action(

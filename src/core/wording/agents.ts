@@ -36,7 +36,7 @@ export function formatTimeLeft(deletesAt: number, now: number): string {
 export function describeUnseenPin({ owner, features }: Agent): string | false {
   if (features.marksPins) return false;
   if (!features.removes)
-    return t`This build of ${owner} has no pins, so a pin keeps a copy for reading. ${owner} can still delete the original.`;
+    return t`${owner} does not know of this pin, and can still delete the original. The pin keeps a copy for reading.`;
   if (features.retentionHint)
     return t`A pin is Session Keeper's record and a copy. ${owner} still deletes the original, which you can then restore.`;
   return features.spansProjects

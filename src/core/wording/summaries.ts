@@ -176,7 +176,7 @@ export const describeCopying = ({ done }: Report, owner: string): string =>
 
 /** The agent's own deletion cannot skip a session whose copy failed, so none may follow. */
 export function assertAllCopied(report: Report): void {
-  if (report.cancelled || report.failed.length > 0)
+  if (report.cancelled || [...report.failed, ...report.skipped].some(({ reason }) => reason !== 'missing'))
     throw new KeeperError(
       'not-copied',
       sentences(t`Stopped, since not every session has a copy.`, describeSetbacks(report)),

@@ -71,8 +71,9 @@ async function turnOnOwners({ store, messages, overview }: Invocation): Promise<
   const buttons = [...(lacksKeeping(overview) ? [keeping] : []), t`Turn On`];
   const chosen = await messages.ask(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, ...buttons);
   if (chosen === undefined) return;
-  if (chosen === keeping)
-    assertAllCopied(await callWithProgress(store, t`Copying sessions`, 'setKeepEverything', { on: true }));
+  const title = t`Copying sessions`;
+  if (chosen === keeping) assertAllCopied(await callWithProgress(store, title, 'setKeepEverything', { on: true }));
+  else assertAllCopied(await callWithProgress(store, title, 'copyIfKept', undefined));
   await store.call('answer', { given: 'on' });
   messages.info(t`Auto-prune is on for ${store.ref.name}.`);
 }

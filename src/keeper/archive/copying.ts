@@ -45,7 +45,8 @@ type Copyable = Pick<
   Session,
   'id' | 'state' | 'turns' | 'updatedAt' | 'contentStamp' | 'isResumeOnly' | 'project' | 'parentId' | 'needs'
 >;
-type InTrash = Trashed & { batch: string; folder: string };
+/** `archivedAt` is given for an older state, which must not become the latest copy. */
+type InTrash = Trashed & { batch: string; folder: string; archivedAt?: number };
 
 /**
  * Adds a copy of the session, which replaces the latest one if it holds all of that.
@@ -62,7 +63,7 @@ export async function copySession(
   const archiving = archivingOf(context);
   const { id, state, turns, updatedAt, contentStamp, isResumeOnly, project, parentId, needs } = session;
   if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
-  let [latest] = copies;
+  let latest = inTrash?.archivedAt === undefined ? copies[0] : undefined;
   if (latest?.tar && latest.problem === null) {
     const mayAddCopies = olderStatesOf(latest).length > 0;
     latest = (await unlessDamaged(convert(context, writer, latest))) ?? latest;
@@ -105,7 +106,9 @@ export async function copySession(
     const label: Label = {
       id,
       // Copies are put in order by this time, so it never repeats or goes back.
-      archivedAt: isoTime(Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1)),
+      archivedAt: isoTime(
+        inTrash?.archivedAt ?? Math.max(Date.now(), Date.parse(latest?.label?.archivedAt ?? isoTime(0)) + 1),
+      ),
       title: maskSecrets(store.titleOf(id, inTrash?.batch)),
       state,
       turns,

@@ -75,7 +75,7 @@ function inStore(context: Context, { plan, sessions: shown }: Proposal, manner: 
 
   // A fork that stays keeps what it points into, with that session's whole family.
   const going = indexById(plan.remove.filter(({ id }) => byId.has(id) && !ownObjection(byId.get(id) as Session)));
-  const family = library.family(['store']);
+  const family = library.family(context.store.remove ? ['store'] : []);
   const needed = withNeeded(family.neededWithout(new Set(going.keys())), (id) =>
     going.has(id) ? [...family.needsOf(id), ...family.subagentsOf([id]), ...library.parentsOf(id)] : family.needsOf(id),
   );

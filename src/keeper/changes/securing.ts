@@ -85,15 +85,17 @@ export async function copyFromTrash(
     const { id, batch } = item;
     const [folder, copies] = [store.trash.pathOf(item), all.get(id) ?? []];
     const trashed = await store.archiving?.describeTrashed?.(id, folder, job);
-    // An older state must not become the latest copy, which is what Restore gives.
-    const isOlder = copies.some(({ label }) => (label?.updatedAt ?? 0) > (trashed?.updatedAt ?? 0));
-    if (!trashed || isOlder || (await archiveHolds(context, item, folder, all))) return;
+    if (!trashed || (await archiveHolds(context, item, folder, all))) return;
+    const isOlder = copies.some(({ label }) => (label?.updatedAt ?? 0) > (trashed.updatedAt ?? 0));
+    const archivedAt = isOlder
+      ? Math.min(...copies.flatMap(({ label }) => (label ? Date.parse(label.archivedAt) : []))) - 1
+      : undefined;
     const session = { ...trashed, id, state: 'completed', contentStamp: `trash ${batch}` } as const;
     const copy = await copySession(context, writer, session, copies, {
       whole: true,
-      inTrash: { ...trashed, batch, folder },
+      inTrash: { ...trashed, batch, folder, archivedAt },
     });
-    all.set(id, [copy, ...copies]);
+    all.set(id, isOlder ? [...copies, copy] : [copy, ...copies]);
   });
   writer.finish();
   return { ...report, done: [], grownBytes: sizeOfCopies([...listCopies(records).values()].flat()) - before };

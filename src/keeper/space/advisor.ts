@@ -51,7 +51,7 @@ export async function dueNotice(
     try {
       known = cachedEstimate(context, policy, storeBytes) ?? (await measure(context));
     } finally {
-      // Measuring may show what the agent's own auto-prune would do.
+      // This comes last, since only measuring shows which build of the agent it is, and so what its auto-prune would do.
       if (schedule) offer = describeSchedule(context, schedule, policy);
     }
   } catch (error) {

@@ -4,7 +4,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
-import { parseJson, readBytes, unlessMissing } from '../../system/files';
+import { entriesOf, parseJson, readBytes, unlessMissing } from '../../system/files';
 import { readPackedMessages } from '../../system/git';
 import { maybe } from '../fields';
 import { idsOf, USR } from './container';
@@ -39,10 +39,12 @@ export function labelOf(workspace: string): string {
 
 /** Gives what it has found so far on any error. */
 export async function provenanceOf(id: string, repository: string, mayRunGit: boolean): Promise<Provenance> {
-  const found: Provenance = {};
+  // What cannot be listed may hold anything.
+  const found: Provenance = { hasSnapshots: true };
   try {
+    const objectsIn = (name: string) => entriesOf(path.join(repository, 'objects', name));
+    found.hasSnapshots = objectsIn('').some(({ name }) => name !== 'info' && objectsIn(name).length > 0);
     for await (const commits of lastCommits(repository, mayRunGit)) {
-      found.hasSnapshots = true;
       for (const [, encoded = ''] of commits.matchAll(/^A0-Time-Travel-Metadata: *(\S+)/gm)) {
         const metadata = metadataSchema.safeParse(parseJson(Buffer.from(encoded, 'base64').toString())).data;
         const workspace = metadata && foldersIn(metadata).find((folder) => idsOf(folder).includes(id));
@@ -52,7 +54,7 @@ export async function provenanceOf(id: string, repository: string, mayRunGit: bo
       }
     }
   } catch {
-    // The history is then kept, or listed without a name.
+    // Its workspace is then unknown.
   }
   return found;
 }

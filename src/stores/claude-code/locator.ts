@@ -19,7 +19,7 @@ async function isRoot(root: string): Promise<boolean> {
 
 export const claudeCodeLocator: Locator = {
   kind: 'claude-code',
-  variables: ['CLAUDE_CONFIG_DIR', 'SESSION_KEEPER_CLAUDE_MANAGED_DIR'],
+  variables: ['CLAUDE_CONFIG_DIR', 'CLAUDE_CODE_TMPDIR', 'SESSION_KEEPER_CLAUDE_MANAGED_DIR'],
   isSharedHome: true,
   historyFolders: [PROJECTS, PROCESSES, 'todos'],
   async find(folder, named) {

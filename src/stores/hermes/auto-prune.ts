@@ -75,7 +75,7 @@ export class HermesAutoPrune implements OwnAutoPrune {
         )
       : sentences(
           t`With auto-prune on, Hermes deletes ended sessions idle for over ${age}, at its start and at most daily, with no undo.`,
-          build.hasPins && t`Pinned and open ones stay.`,
+          build.hasPins && t`Open ones stay, and those pinned in Hermes itself.`,
           pinWarning(build),
           t`Some builds also delete the old parts of a compressed conversation that is pinned or still in use.`,
         );

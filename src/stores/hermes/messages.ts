@@ -14,7 +14,7 @@ import { answerIn, entriesOfAgent, entriesOfUser } from './authorship';
 import { timeOf, type Schema } from './schema';
 
 /** Raise this when the same rows come to read differently, so that no cache keeps the earlier reading. */
-export const READING = 3;
+export const READING = 4;
 
 const PARTS_MARK = '\0json:';
 /** Multi-part content can contain images, and must be read whole to be parsed. */
@@ -47,6 +47,7 @@ const listedSchema = z.object({
   seconds: maybeNumber,
   at: maybeNumber,
   bytes: maybeNumber,
+  hasSummary: flag,
 });
 type Listed = z.infer<typeof listedSchema>;
 
@@ -75,6 +76,9 @@ const originSchema = z.object({ startedAt: maybeNumber, predecessorId: maybeText
 
 /** Hermes gives the rows that it writes in one batch times that are a microsecond apart. */
 const BATCH_STEP_SECONDS = 2e-6;
+const SUMMARY_OPENINGS = ['[CONTEXT COMPACTION', '[CONTEXT SUMMARY', '[PRIOR CONTEXT']
+  .map((opening) => `instr(${headOf('content', 200)}, CAST('${opening}' AS BLOB))`)
+  .join(' OR ');
 /** A branch's copies are written one by one, but with no pause as long as this. */
 const BRANCH_PAUSE_SECONDS = 1;
 
@@ -97,7 +101,7 @@ export class Messages {
   private readonly alike: Map<string | null, Listed[]>;
   /** For a group of such rows, the row in which each part first stood. */
   private readonly firstRows = new Map<Listed[], Map<string, number>>();
-  /** Other builds give copies new times. These two say which batch a row came in. */
+  /** Other builds give copies new times. These give the compaction, or the start of a branch, that wrote each such row. */
   private readonly compactions = new Map<number, Batch>();
   private readonly branching = new Map<number, Batch>();
   private readonly identities = new Map<number, string[]>();
@@ -115,7 +119,8 @@ export class Messages {
     );
     const rows = connection.all(
       listedSchema,
-      `SELECT id, session_id = ?1 AS isOwn, role, timestamp AS seconds, ${timeOf('timestamp')} AS at, octet_length(content) AS bytes
+      `SELECT id, session_id = ?1 AS isOwn, role, timestamp AS seconds, ${timeOf('timestamp')} AS at, octet_length(content) AS bytes,
+         coalesce(${schema.column('messages', '_compressed_summary')}, 0) OR (role != 'tool' AND (${SUMMARY_OPENINGS})) AS hasSummary
        FROM messages WHERE session_id IN (?1, ?2) AND ${schema.isShown} ORDER BY id`,
       sessionId,
       origin?.predecessorId ?? origin?.branchedFrom ?? null,
@@ -123,7 +128,7 @@ export class Messages {
     this.listed = rows.filter(({ isOwn }) => isOwn);
     const conversation = origin?.branchedFrom == null ? rows : this.listed;
     this.alike = groupBy(conversation, (row) => (row.at === null ? null : groupOf(row)));
-    for (const batch of batchesIn(this.listed)) addBatch(this.compactions, batch, conversation);
+    for (const batch of compactionsIn(this.listed)) addBatch(this.compactions, batch, conversation);
     if (origin?.branchedFrom != null) addBatch(this.branching, openingOf(this.listed, origin.startedAt ?? 0), rows);
   }
 
@@ -180,7 +185,7 @@ export class Messages {
   }
 }
 
-/** Neither an answer to Hermes' question nor a prompt from before a branch does. */
+/** An answer to Hermes' question begins no turn, and nor does a prompt from before a branch. */
 export const opensTurn = ({ role }: Listed, entries: readonly Entry[]): boolean =>
   role === 'user' && entries.some(({ kind, untrusted }) => kind === 'prompt' && !untrusted);
 
@@ -192,8 +197,11 @@ function addBatch(batches: Map<number, Batch>, written: Listed[], among: Listed[
   }
 }
 
-/** A row in a batch that kept its own time is left out of it, but takes up a step. */
-function batchesIn(rows: Listed[]): Listed[][] {
+/**
+ * The batches that hold a summary. Later builds write every ordinary turn as a batch too. A row in a batch that kept
+ * its own time is left out of it, but takes up a step.
+ */
+function compactionsIn(rows: Listed[]): Listed[][] {
   const batches: Listed[][] = [];
   let [latest, steps] = [0, 0];
   for (const row of rows) {
@@ -204,7 +212,10 @@ function batchesIn(rows: Listed[]): Listed[][] {
     batches.at(-1)?.push(row);
     [latest, steps] = [row.seconds ?? 0, 0];
   }
-  return batches.filter(({ length }) => length > 1);
+  const summaries = rows.filter(({ hasSummary }) => hasSummary);
+  const holdsSummary = (batch: Listed[]): boolean =>
+    summaries.some(({ id }) => id >= (batch[0]?.id ?? 0) && id <= (batch.at(-1)?.id ?? 0));
+  return batches.filter((batch) => batch.length > 1 && holdsSummary(batch));
 }
 
 /** The rows that a session had from its start. */

@@ -103,6 +103,7 @@ export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownC
   const covered = coveredByPins(rows);
   const kept = reasonsToKeep(sessions, cutoff);
   const keptByOwner = ownCutoff === null ? undefined : reasonsToKeep(sessions, ownCutoff);
+  const successors = groupBy(rows.values(), ({ predecessorId }) => predecessorId);
   return [...rows.values()].map((row) => {
     const { id, lastActiveAt, hasMessages, stamp } = row;
     const isLive = row.heldUntil > now || Math.abs(now - (lastActiveAt ?? 0)) < LIVE_MS;
@@ -111,6 +112,8 @@ export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownC
     return {
       id,
       parentId: isSubagent(row) ? row.parentId : null,
+      // Each turn shows in only one part of a split conversation, so its parts are copied together.
+      needs: [predecessorOf(row, rows) ?? [], successors.get(id) ?? []].flat().map((part) => part.id),
       state: !row.hasEnded ? whileOpen : hasMessages ? 'completed' : 'empty',
       bytes: row.bytes,
       turns: row.turns,

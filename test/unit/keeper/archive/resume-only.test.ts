@@ -47,7 +47,7 @@ describe('a conversation that has only a resume file', () => {
     assert.deepEqual(reasonsOf(cli(store, 'restore', id).skipped), { [id]: 'exists' });
   });
 
-  it('is never removed, and Forget names its file and copies it no more', () => {
+  it('is removed by Forget alone, and then copied no more', () => {
     fs.utimesSync(file, new Date(Date.now() - 90 * DAY), new Date(Date.now() - 90 * DAY));
     assert.deepEqual(cli(store, 'prune', '--apply', '--permanent', '--max-size', '1B').removed, []);
     assert.deepEqual(reasonsOf(cli(store, 'archive', id).skipped), { [id]: 'resume-only' });
@@ -55,7 +55,7 @@ describe('a conversation that has only a resume file', () => {
     assert.match(cli(store, 'forget', id, '--apply').skipped[0].message, /Unpin it first/);
     assert.equal(cli(store, 'unpin', id).exit, 0);
     const { forgotten, resumeFiles } = cli(store, 'forget', id, '--apply');
-    assert.deepEqual([forgotten, resumeFiles, fs.existsSync(file)], [[id], [file], true]);
+    assert.deepEqual([forgotten, resumeFiles, fs.existsSync(file)], [[id], [], false]);
     assert.deepEqual(
       [cli(store, 'keep-everything', 'on').copied, listed(), cli(store, 'search', 'zebras').hits],
       [[], [], []],

@@ -73,6 +73,16 @@ describe('a kept store', () => {
     assert.deepEqual(readJson(store.file(id, 'derived/memory.json')), { later: true });
   });
 
+  it('copies an older state from the trash as an earlier copy', async () => {
+    const store = new TestStore();
+    const id = store.add({ daysOld: 9, turns: [{ prompt: 'The first try' }] });
+    await removeNow(store, [id]);
+    store.add({ id, daysOld: 1, turns: [{ prompt: 'The second try' }] });
+    cli(store, 'keep-everything', 'on');
+    assert.deepEqual(cli(store, 'trash', '--empty').removed, [id]);
+    assert.deepEqual([cli(store, 'search', 'first').hits.length, cli(store, 'sweep', '--apply').copied], [1, []]);
+  });
+
   const agents = {
     'VT Code': () => {
       const store = new TestStore();

@@ -339,6 +339,11 @@ describe('an Agent Zero store', () => {
           [desk, mounted].map((id) => rowOf(id).title),
           ['desk', `Unnamed ${mounted.slice(0, 8)}`],
         );
+        // A history that cannot be read could be the workdir's too.
+        const torn = reverted('projects/torn', { project_name: 'torn' });
+        writeFile(path.join(home.shadow, torn, isPacked ? 'repo.git/packed-refs' : 'repo.git/refs/heads/current'), '?');
+        assert.deepEqual(await dueLater(), [scrap]);
+        fs.rmSync(path.join(home.shadow, torn), { recursive: true });
         writeFile(home.file('settings.json'), '{"workdir_path":"/a0/usr/workdir"}');
         assert.deepEqual(await dueLater(), [mounted, scrap].sort());
       });

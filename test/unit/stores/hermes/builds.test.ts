@@ -48,7 +48,7 @@ describe('a Hermes that prunes by the day a session began', () => {
   it('gets a copy for a pin, which is kept up to date and hides nothing from the preview', () => {
     const files = () => [home.checksum, fs.readdirSync(home.root).filter((name) => !/-(wal|shm)$/.test(name))];
     const before = files();
-    assert.match(said('pin', 'resumed'), /^Pinned 1 session\. .*no pins, so a pin keeps a copy.*can still delete/);
+    assert.match(said('pin', 'resumed'), /^Pinned 1 session\. .*can still delete the original.*keeps a copy/);
     assert.deepEqual([idsWith('pinned'), files()], [['helper', 'resumed'], before]);
     const { remove, handover } = cli(home, 'prune');
     assert.deepEqual([idsOf(remove), handover.uncopied.sort()], [due, ['early', 'idle']]);
@@ -57,6 +57,19 @@ describe('a Hermes that prunes by the day a session began', () => {
     home.exec("DELETE FROM messages WHERE session_id = 'resumed'; DELETE FROM sessions WHERE id = 'resumed'");
     assert.match(said('show', 'resumed'), /beans[^]*leeks/);
     assert.deepEqual(cli(home, 'unpin', 'resumed').unpinned, ['resumed']);
+  });
+
+  it('gets a copy of every part of a split conversation for a pin on one', () => {
+    assert.deepEqual(cli(home, 'pin', 'late').copied.sort(), ['early', 'late']);
+    assert.deepEqual(idsOf(cli(home, 'prune').remove), due);
+  });
+
+  it('copies a kept store before its auto-prune is turned on, and otherwise advises that', () => {
+    assert.match(cli(home, 'auto', 'approve').advice, /keep-everything on/);
+    cli(home, 'keep-everything', 'on');
+    home.add({ id: 'unseen', daysOld: 200 });
+    assert.match(cli(home, 'auto', 'on').advice, /timer/);
+    assert.ok(idsOf(cli(home, 'list', '--archived').sessions).includes('unseen'));
   });
 
   it('pins what is at risk, and lets our pins be removed after an upgrade to a build with its own', () => {

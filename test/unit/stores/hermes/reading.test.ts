@@ -198,6 +198,20 @@ describe("Hermes' compaction", () => {
     assert.deepEqual(turnsOf(rewritten), [2, 2]);
   });
 
+  it('keeps every turn of a build that writes each as a batch, also one that is said again', () => {
+    const said = [
+      ['Go on', 'Done.'],
+      ['Yes', 'Renamed it.'],
+      ['Yes', 'Dropped it.'],
+      ['Go on', 'Done.'],
+    ];
+    const messages = said.flatMap(([prompt, reply], turn) =>
+      batch(10 * turn, [row(0, 'user', prompt), row(0, 'assistant', reply)]),
+    );
+    const id = home.add({ messages });
+    assert.deepEqual([turnsOf(id), read(id)], [[4, 4], said.flat()]);
+  });
+
   it('counts no turn that a continuation or a branch took over with new times, in the store or in a copy', () => {
     const messages = exchange('mv a b', 'moved');
     const again = row(70, 'user', once[0]);
