@@ -37,6 +37,9 @@ describe('the real Codex', function () {
   const assertFamilyResumes = () =>
     assertResumes({ [parent]: 'Plant quinces.', [subagent]: DELEGATED, [fork]: 'Plant quinces.' });
 
+  // Each test has a new data folder, which does not know the id that an earlier one left in the store.
+  beforeEach(() => ask(store, 'startAfresh'));
+
   before(async () => {
     model = await new CodexModel().start();
     const home = scratchFolder();

@@ -46,7 +46,7 @@ describe('the installed VSIX, by mouse and keyboard', () => {
     assert.ok(store.has(parent));
 
     await editor.clickInline(/^Trash.*3 items/, 'Empty Trash');
-    await editor.dialog.getByText('the 3 items').waitFor();
+    await editor.dialog.getByText('delete 3 items').waitFor();
     await editor.dialog.getByText(/• Speed up product search.*3 sessions have no other copy/s).waitFor();
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
     await editor.toast('Permanently deleted 3').waitFor();

@@ -218,9 +218,9 @@ export function testWhatWasStored(release: string, system: System): void {
     there('restore', 'session-shelved');
     for (const id of ['session-trashed', 'session-shelved'])
       assertSame(filesIn(inHome('shop-v2/.vtcode/sessions', id)), originals[id]);
-    // Keep Everything goes on. But 0.1.0 noted no signs, and where only shared sessions show a move, the approval lapses.
+    // Keep Everything goes on. But the approval needs the folder's signs: 0.1.0 noted none, and none from Linux holds on Windows.
     const { removed } = there('sweep', '--apply', '--now', '2025-03-02T01:00:00Z');
-    if (isFirst) {
+    if (isFirst || !system.hasModes) {
       assert.deepEqual(removed, []);
       assert.equal(there('list').sessions.find(({ id }: Row) => id === 'session-due').kept, true);
     } else assert.deepEqual(removed.sort(), ['logs/trajectory-20250111T000000Z.jsonl', 'session-due']);

@@ -72,7 +72,7 @@ describeOnWindows('the other stores', () => {
   it('does the main job for Agent Zero', () => {
     const home = new AgentZeroHome(inHome('a0 данные'));
     const attached = home.attached('projects/магазин 店', { hoursIdle: 900 });
-    const orphan = home.orphan('projects/gone', { hoursIdle: 900, metadata: {} });
+    const orphan = home.orphan('projects/gone', { hoursIdle: 900, metadata: { project_name: 'gone' } });
     const pinned = home.orphan('projects/may-return', { hoursIdle: 900 });
     const [before, run] = [contentOf(home.root), commandsOn(home.workspace)];
     assert.ok(run('status').storeBytes > 0);

@@ -88,7 +88,8 @@ async function* lastCommits(repository: string, mayRunGit: boolean): AsyncGenera
   let hash = /^[\da-f]{40,64}/.exec(reference ?? '')?.[0];
   for (let left = MOST_SNAPSHOTS; hash !== undefined && left > 0; left--) {
     const loose = read(`objects/${hash.slice(0, 2)}/${hash.slice(2)}`);
-    if (!loose) return yield mayRunGit ? await readPackedMessages(repository, hash, left) : '';
+    if (!loose && mayRunGit) yield readPackedMessages(repository, hash, left);
+    if (!loose) return;
     const commit = inflateSync(loose, { maxOutputLength: MAX_COMMIT_BYTES }).toString();
     yield commit;
     hash = /^parent ([\da-f]{40,64})$/m.exec(commit)?.[1];
