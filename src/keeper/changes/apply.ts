@@ -164,6 +164,7 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
   const recorded = items.map((item) => {
     const { id, kind, bytes, reasons, title, holder, rows } = item;
     const session = isSession(item) ? sessions.get(id) : undefined;
+    const copied = isCopiedFirst(item) || session?.copy === 'current';
     return {
       id,
       kind,
@@ -173,7 +174,8 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
       reasons: session?.holdsWork === false ? [...new Set([...reasons, 'empty'])] : reasons,
       // A history's name comes from its workspace, which may be gone by the time that the trash is listed.
       title: kind === 'history' ? store.titleOf(id) : title,
-      copied: isCopiedFirst(item) || session?.copy === 'current',
+      copied,
+      copyStamp: copied && store.needsCompacting ? sessions.get(holder ?? id)?.contentStamp : undefined,
     };
   });
   const awaitsCompacting = permanent && store.needsCompacting === true;

@@ -102,7 +102,7 @@ export async function copyFromTrash(
 }
 
 /** An item of the trash, or the remains of a session. */
-export type Work = Pick<TrashItem, 'id' | 'kind' | 'holder' | 'copied'>;
+export type Work = Pick<TrashItem, 'id' | 'kind' | 'holder' | 'copyStamp'>;
 
 /** The copies that could hold it. */
 export const copiesOfWork = ({ id, kind, holder = id }: Work, copies: CopiesById): Copy[] =>
@@ -120,17 +120,13 @@ export async function archiveHolds(context: Context, work: Work, place: string, 
     }
     return true;
   };
-  const isWhole = async (copy: Copy): Promise<boolean> => {
+  // Rows lie in the trash in another form than in a copy, so we rely on the very copy that was compared at their removal.
+  const holdsRows = async (copy: Copy): Promise<boolean> => {
+    if (work.copyStamp === undefined || copy.label?.contentStamp !== work.copyStamp) return false;
     for await (const { body } of openCopy(context, copy).entries()) await hashChunks(body);
     return true;
   };
-  const passes = async (test: typeof isWhole, copy: Copy): Promise<boolean> =>
-    copy.problem === null && (await unlessDamaged(test(copy))) === true;
-  if (!context.store.needsCompacting) {
-    for (const copy of copies) if (await passes(holdsFiles, copy)) return true;
-    return false;
-  }
-  // Rows lie in the trash in another form than in a copy, so there we rely on the comparison made at their removal.
-  for (const copy of copies) if (!(await passes(isWhole, copy))) return false;
-  return work.copied === true && copies.length > 0;
+  const holds = context.store.needsCompacting ? holdsRows : holdsFiles;
+  for (const copy of copies) if (copy.problem === null && (await unlessDamaged(holds(copy)))) return true;
+  return false;
 }

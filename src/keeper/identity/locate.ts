@@ -118,7 +118,12 @@ const namelessRecords = (usual: StoreRecords, ref: StoreRef, among = allRecords(
 /** The id is the hash of the path, unless a store that was there earlier has taken it. */
 function unusedRecords(dataFolder: string, root: string): StoreRecords {
   let records = recordsOf(dataFolder, idOf(root));
-  while (records.identity.peek()) records = recordsOf(dataFolder, idOf(records.id));
+  const folder = folderSignOf(root);
+  // Another process may have begun this very store's records since we looked.
+  const isAnothers = (identity?: Identity): boolean =>
+    identity !== undefined &&
+    (identity.store.root !== root || folder === undefined || identity.signs?.folder !== folder);
+  while (isAnothers(records.identity.peek())) records = recordsOf(dataFolder, idOf(records.id));
   return records;
 }
 

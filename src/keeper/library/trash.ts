@@ -12,6 +12,7 @@ export interface TrashItem extends TrashEntry, Pick<Item, 'title' | 'holder' | '
   bytes: number | null;
   reasons: string[];
   copied?: boolean;
+  copyStamp?: string;
   /** Both are `null` for trash that we have no record of. Such trash never expires. */
   removedAt: number | null;
   expiresAt: number | null;

@@ -86,8 +86,8 @@ const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until:
 const parentsSchema = z.object({
   links: z.array(z.object({ id: z.string(), startedAt: z.number(), parentId: z.string() })),
 });
-/** `copied` if the archive held all of the session when it was removed. */
-const trashedSchema = itemSchema.extend({ copied: z.boolean().optional() });
+/** `copied` if the archive held all of the session when it was removed. For a database, `copyStamp` says in which copy. */
+const trashedSchema = itemSchema.extend({ copied: z.boolean().optional(), copyStamp: z.string().optional() });
 const removalSchema = z.object({
   removedAt: time,
   expiresAt: time,

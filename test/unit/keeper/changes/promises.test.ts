@@ -166,6 +166,18 @@ describe('a kept store', () => {
     assert.equal(cli(store, 'leave', '--apply').error.code, 'only-copy');
   });
 
+  it('does not take a copy from after a trim for one of the trimmed messages', async () => {
+    const store = new TinyStore();
+    const ids = [1, 2].map(() => store.add({ messages: ['xyzzy', 'Done.', 'And now?', 'Done again.'] }));
+    cli(store, 'keep-everything', 'on');
+    for (const id of ids) cli(store, 'trim', id, '--keep-last', '2', '--apply');
+    cli(store, 'sweep', '--apply');
+    await deleteNow(store, { of: 'archive', items: [{ id: ids[0], generation: 1 }] });
+    const { done, skipped } = await deleteNow(store, { of: 'trash' });
+    assert.deepEqual([done.length, Object.values(reasonsOf(skipped))], [1, ['only-copy']]);
+    assert.equal(cli(store, 'trash').items[0].holder, ids[0]);
+  });
+
   it('copies a session before its messages are trimmed', () => {
     const store = new TinyStore();
     cli(store, 'keep-everything', 'on');
