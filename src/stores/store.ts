@@ -76,8 +76,17 @@ export interface Scan extends Contents {
   /** For databases: about what removing these items and then compacting frees, beside a compaction's `slackBytes`. */
   reclaimOf?: (items: readonly Item[]) => number;
   notes?: Note[];
+  /** Places that may hold history, but from which no session could be listed. Nothing in them gets a copy. */
+  passedOver?: PassedOver[];
   /** Something that we cannot read could protect any session, so nothing may be removed. */
   blocker?: Error;
+}
+
+export interface PassedOver {
+  /** The file or folder, by its absolute path. */
+  path: string;
+  /** Whole sentences that name the path, say why it was passed over, and say what the user can do. */
+  message: string;
 }
 
 /** Something about the whole store that the user should see. */
