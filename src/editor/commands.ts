@@ -13,7 +13,7 @@ import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs'
 import { keepEverything, keepOnMachine, restoreArchived, stopKeepingEverything, verify } from './protection/archive';
 import { protection } from './protection/picker';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
-import { relink, startAfresh } from './protection/relink';
+import { giveUpDataFolder, relink, startAfresh } from './protection/relink';
 import { unacceptedRisk } from './protection/troubles';
 import { deleteArchived, forget } from './removal/for-good';
 import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
@@ -176,6 +176,8 @@ export function registerCommands(services: Services): vscode.Disposable {
   };
   for (const [name, command] of Object.entries(storeCommands))
     handlers[name] = (args) => invoke(services, { ...command, picks: picks[name] }, args);
+  const startAfreshInStore = handlers.startAfresh;
+  handlers.startAfresh = async (args) => (await giveUpDataFolder(services)) || startAfreshInStore?.(args);
 
   const run = async (name: string, given: unknown[]): Promise<void> => {
     try {

@@ -79,7 +79,7 @@ export async function invoke(services: Services, command: StoreCommand, args: un
     const store = storeAt(stores, root);
     if (!store.overview) await store.refresh();
     const { overview } = store;
-    if (!overview) throw new KeeperError('unreadable', store.error ?? '');
+    if (!overview) throw new KeeperError(store.errorCode, store.error ?? '');
     assertUsable(command, overview);
     try {
       const invocation = { ...services, store, overview, selection: all, subjects, wasPicked, answers };

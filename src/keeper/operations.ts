@@ -36,8 +36,10 @@ import { byOwner, erasingCommands, ownersBackfill, type Handing } from './mainte
 import { markCompleted, reindex } from './maintenance/repairs';
 import { prepareResume } from './maintenance/resuming';
 import type { Caller, Context, HomeContext, Target } from './records/context';
+import { giveUpDataFolder, noteDataFolder } from './records/data-folder-use';
 import { describeStore } from './records/features';
 import { assertWritable } from './records/locking';
+import { missingDataFolder } from './records/missing-data-folder';
 import { search } from './search';
 import { prepareSearch } from './search/preparing';
 import { answerNotice, claimNotice, dueNotice } from './space/advisor';
@@ -81,9 +83,11 @@ interface Description {
   copies?: 'always' | 'withoutEditor';
   /** Replaces `run` if only the agent may change the store. The result may hold little besides `handover`. */
   byOwner?: Run;
+  /** It also runs while the data folder is missing. Any other would take that for "no pins and no copies". */
+  worksWithoutData?: true;
 }
 
-const [changesStore, unasked, restoresPins] = [true, true, true] as const;
+const [changesStore, unasked, restoresPins, worksWithoutData] = [true, true, true, true] as const;
 const mayPin = { changesStore, copies: 'withoutEditor' } as const;
 
 /** All that the editor and the command line can ask for. Results are plain data, except that of `transcriptText`. */
@@ -102,7 +106,7 @@ const operations = {
   statusReport: { run: statusReport },
   history: { run: history },
   historyReport: { run: historyReport },
-  makeSample: { run: makeSample },
+  makeSample: { run: makeSample, worksWithoutData },
   findIds: { run: findIds },
   shortIds: { run: shortIds },
 
@@ -137,6 +141,7 @@ const operations = {
   claimLimits: { run: claimLimits },
   relink: { run: relink, changesStore },
   startAfresh: { run: startAfresh },
+  giveUpDataFolder: { run: giveUpDataFolder, worksWithoutData },
   declineRelink: { run: declineRelink },
 
   openPreview: { run: openPreview, byOwner: byOwner.openPreview },
@@ -159,9 +164,9 @@ const operations = {
   upkeep: { run: upkeep, changesStore, unasked },
   configure: { run: configure },
 
-  timerStatus: { run: timerStatus },
+  timerStatus: { run: timerStatus, worksWithoutData },
   previewTimer: { run: previewTimer },
-  setTimer: { run: setTimer },
+  setTimer: { run: setTimer, worksWithoutData },
   noteTimerRun: { run: noteTimerRun },
   installCommandLine: { run: installCommandLine },
 
@@ -215,17 +220,27 @@ export async function perform<K extends Operation>(
 ): Promise<ResultOf<K>> {
   await loadSqlJs();
   const operation: Description = operations[name];
-  const call = async (run: Run, context: HomeContext) => (await run(context as never, request as never)) as ResultOf<K>;
-  const addressed: Target | Caller = target;
-  if (!('store' in addressed)) return call(operation.run, openHome(addressed, job));
+  const home = openHome(target, job);
+  const missing = operation.worksWithoutData ? null : missingDataFolder(home.dataFolder);
+  if (missing) throw missing;
+  try {
+    const result = 'store' in target ? runInStore(operation, target, request, job) : call(operation.run, home, request);
+    return (await result) as ResultOf<K>;
+  } finally {
+    noteDataFolder(home);
+  }
+}
 
-  const context = openContext(addressed, job);
+const call = (run: Run, context: HomeContext, request: unknown): unknown => run(context as never, request as never);
+
+async function runInStore(operation: Description, target: Target, request: unknown, job: Job): Promise<unknown> {
+  const context = openContext(target, job);
   if (operation.changesStore) assertWritable(context);
-  if (context.store.handover && operation.byOwner) return call(operation.byOwner, context);
+  if (context.store.handover && operation.byOwner) return call(operation.byOwner, context, request);
   if (operation.restoresPins && context.records.pins().size > 0) await surveyAndRestorePins(context);
-  const result = await call(operation.run, context);
+  const result = await call(operation.run, context, request);
   if (operation.changesStore && !operation.unasked) await markStore(context);
-  const copiesNow = operation.copies === 'always' || (operation.copies && addressed.frontEnd === 'cli');
+  const copiesNow = operation.copies === 'always' || (operation.copies && target.frontEnd === 'cli');
   if (copiesNow) Object.assign(result as object, { copies: await copyPinned(context) });
   return result;
 }

@@ -28,6 +28,8 @@ export const watchPatterns = locators.flatMap(({ watch }) => watch ?? []);
 
 export const isSharedHome = (ref: StoreRef): boolean => locatorOf(ref)?.isSharedHome ?? false;
 
+export const isAgentHome = (ref: StoreRef): boolean => locatorOf(ref)?.isAgentHome?.(ref.root) ?? isSharedHome(ref);
+
 export const historyFoldersOf = (ref: StoreRef): readonly string[] => locatorOf(ref)?.historyFolders ?? [];
 
 /** `named` where the user pointed at the folder as one that holds a store. */

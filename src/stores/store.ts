@@ -51,6 +51,8 @@ export interface Locator {
   isTelltaleOfMany?: boolean;
   /** Its stores span projects. `find` gives one only if it is `named`, and the general limits never apply to it. */
   isSharedHome?: boolean;
+  /** Whether the store is the agent's own and no project's, so that a new one at its path is the same store. A shared home is. */
+  isAgentHome?(root: string): boolean;
   /** The folder inside such a store that holds whole projects, which can have stores of their own. */
   projectsFolder?: string;
   /** Nearest first. `folder` is a real path. If the user `named` it, weaker signs of a store are enough. */

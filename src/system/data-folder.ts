@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import envPaths from 'env-paths';
@@ -16,3 +18,12 @@ export function resolveDataFolder(setting?: string): string {
 
 /** Exists only while the timer or the command on PATH is installed, so the editor can tell that from one `stat`. */
 export const timerRecordIn = (dataFolder: string): string => path.join(dataFolder, 'timer', 'timer.json');
+
+/**
+ * What must be at hand while the data folder's disk is away: the note that it exists, and the timer's program. The place
+ * depends on no XDG variable, since cron, a shell and an editor may each have others.
+ */
+export function localFolderOf(dataFolder: string): string {
+  const state = process.platform === 'win32' ? 'AppData/Local/session-keeper/State' : '.local/state/session-keeper';
+  return path.join(homedir(), state, createHash('sha256').update(path.resolve(dataFolder)).digest('hex').slice(0, 12));
+}

@@ -60,6 +60,24 @@ describe('deleting, in the installed VSIX, while an agent writes', () => {
     assert.deepEqual([idsOf(cli(store, 'trash').items), cli(store, 'restore', pruned).restored], [[remains], [pruned]]);
   });
 
+  it('makes no new data folder in place of one that is gone, until Start Afresh', async () => {
+    const old = add('Long ago', 40);
+    cli(store, 'pin', old);
+    const data = process.env.SESSION_KEEPER_HOME!;
+    fs.renameSync(data, `${data}-away`);
+    const editor = await open(store.workspace);
+    await editor.showSidebar();
+    await editor.row('Cannot be read').waitFor();
+    await editor.runCommand('Session Keeper: Prune Sessions');
+    await editor.toast('is missing or empty').waitFor();
+    await editor.screenshot('missing data folder');
+    assert.equal(fs.existsSync(data), false);
+    await editor.toast('is missing or empty').getByRole('button', { name: 'Start Afresh' }).click();
+    await editor.dialog.getByRole('button', { name: 'Start Afresh' }).click();
+    await editor.toast('goes on without the missing records').waitFor();
+    assert.equal(cli(store, 'sweep', '--apply').exit, 0);
+  });
+
   it('shows that records are missing, and prunes only after Start Afresh', async () => {
     const old = add('Long ago', 40);
     cli(store, 'pin', add('Dear to me'));

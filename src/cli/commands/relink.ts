@@ -10,18 +10,18 @@ import { isSamePath, withHome } from '../../system/probes';
 import { callerFor, nearestOf, startOf, storesFor } from '../find-store';
 import { usageError, type StoreFlags } from '../flags';
 import type { Outcome } from '../output';
-import { anywhere, inNamedStore, type StoreRun } from '../running';
+import { anywhere, callHome, inNamedStore, type Run } from '../running';
 
 export const relink = (program: Command) =>
   program
     .command('relink [old-path]')
     .description('give this store the archive, pins and choices of the one that was at an old path')
-    .option('--afresh', "go on without this store's missing records, and the pins and choices in them")
+    .option('--afresh', "go on without a missing data folder or this store's missing records, and the pins in them")
     .action(
       anywhere(async (run, typed, { afresh }) => {
         const { flags, job } = run;
         if ((typed === undefined) === (afresh === undefined)) throw usageError('Give either the old path or --afresh.');
-        if (typed === undefined) return inNamedStore(run, startAfresh);
+        if (typed === undefined) return startAfresh(run);
         const [caller, given] = [callerFor(flags), path.resolve(withHome(typed))];
         const spellings = [given, path.join(realPathOf(path.dirname(given)), path.basename(given))];
         const wasThere = ({ root, formerRoot = root, kind }: StoreRef): boolean =>
@@ -49,9 +49,14 @@ export const relink = (program: Command) =>
       }),
     );
 
-async function startAfresh({ call }: StoreRun): Promise<Outcome> {
-  const { wasMissing } = await call('startAfresh', undefined);
-  return { json: { wasMissing }, summary: wasMissing ? describeFreshStart() : 'No record of this store is missing.' };
+async function startAfresh(run: Run): Promise<Outcome> {
+  const outcome = ({ wasMissing }: { wasMissing: boolean }): Outcome => ({
+    json: { wasMissing },
+    summary: wasMissing ? describeFreshStart() : 'No record of this store is missing.',
+  });
+  const { missing } = await callHome(run, 'giveUpDataFolder', { apply: true });
+  if (missing !== null) return outcome({ wasMissing: true });
+  return inNamedStore(run, async ({ call }) => outcome(await call('startAfresh', undefined)));
 }
 
 /** Running the command twice is no error. Throws unless the store at `--dir` is the one that was at the old path. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { Argument, Option, type Command } from '@commander-js/extra-typings';
 import { describeTimer } from '../../core/wording/timer';
 import { perform } from '../../keeper/operations';
@@ -15,9 +16,9 @@ export const timer = (program: Command) =>
     .addArgument(new Argument('[action]').choices(['on', 'off', 'status'] as const).default('status' as const))
     .action(anywhere((run, action) => (action === 'on' ? turnOn(run) : show(run, action))));
 
-/** The lock is held until the process ends. */
+/** The lock is held until the process ends. If the folder's disk is away, the command goes on to say so. */
 function lockOrExit(folder: string): void {
-  if (tryLockFolder(folder, () => `${folder}.lock`)) return;
+  if (!existsSync(folder) || tryLockFolder(folder, () => `${folder}.lock`)) return;
   process.stderr.write('session-keeper: Nothing was done, because the last run has not finished yet.\n');
   process.exit(0);
 }

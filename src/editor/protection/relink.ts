@@ -5,8 +5,8 @@ import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
 import { describeFreshStart, describeRelink } from '../../core/wording/summaries';
 import type { StoreRef } from '../../stores/store';
-import type { Invocation, Services } from '../invocation';
-import { targetFor } from '../settings';
+import { assertTrusted, type Invocation, type Services } from '../invocation';
+import { callerFromSettings, targetFor } from '../settings';
 import { handleFor, type StoreHandle } from '../stores/store-model';
 import { withoutIcons } from '../ui/plain-text';
 
@@ -52,6 +52,20 @@ export async function relink(invocation: Invocation): Promise<void> {
   const detail = t`It gets the archive, pins and choices of ${ref.formerRoot ?? ref.root}. They cannot be separated again.`;
   if (await invocation.messages.confirm(t`Relink ${ref.name} to ${into.ref.name}?`, detail, t`Relink`))
     await join(invocation, into, ref);
+}
+
+/** Returns false if the data folder is not missing. */
+export async function giveUpDataFolder({ client, messages, stores }: Services): Promise<boolean> {
+  const { missing } = await client.call('giveUpDataFolder', callerFromSettings(), { apply: false });
+  if (missing === null) return false;
+  assertTrusted();
+  const detail = t`A new, empty one is made in its place, and the old pins and choices no longer protect any session.`;
+  if (!(await messages.confirm(t`Go on without the data folder?`, `${missing}\n\n${detail}`, t`Start Afresh`)))
+    throw cancellation();
+  await client.call('giveUpDataFolder', callerFromSettings(), { apply: true });
+  await stores.refresh();
+  messages.info(describeFreshStart());
+  return true;
 }
 
 export async function startAfresh({ store, messages, overview }: Invocation): Promise<void> {

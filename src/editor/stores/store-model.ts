@@ -49,6 +49,8 @@ export interface Place {
 export class StoreModel implements StoreHandle, vscode.Disposable {
   overview: Overview | undefined;
   error: string | undefined;
+  /** Lets a message about `error` offer the remedy. */
+  errorCode = 'unreadable';
   /** The file had a store's name, but turned out to belong to another program. */
   isMistaken = false;
   /** Known even where the store cannot be read. */
@@ -180,6 +182,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
       if (isCancelled(error)) return;
       this.overview = undefined;
       this.error = errorSentence(error);
+      this.errorCode = errorCode(error);
       this.isMistaken = this.ref.unsure === true && errorCode(error) === 'foreign';
       if (!this.isMistaken) this.log.error(this.error);
     }

@@ -65,7 +65,7 @@ export class Messages {
     const remedy: Actions = {};
     if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
     if (code === 'damaged-index') remedy[t`Reindex`] = () => vscode.commands.executeCommand('sessionKeeper.reindex');
-    if (code === 'missing-records')
+    if (code === 'missing-records' || code === 'no-data-folder')
       remedy[t`Start Afresh…`] = () => vscode.commands.executeCommand('sessionKeeper.startAfresh');
     if (meansDiskFull(code)) Object.assign(remedy, this.freeUpSpace());
     if (code === 'read-only' && !vscode.workspace.isTrusted) {

@@ -1,7 +1,8 @@
 import * as path from 'node:path';
+import { isAgentHome } from '../../stores/agents';
 import { openStore } from '../../stores/open-store';
 import type { Store, StoreRef } from '../../stores/store';
-import { statOf } from '../../system/files';
+import { entriesOf, statOf } from '../../system/files';
 import { archivedIds } from '../archive/copies';
 import { readJournal } from '../records/journal';
 import { presenceIn, seenIn } from '../records/seen';
@@ -80,6 +81,11 @@ export const predatesSigns = ({ records, identity }: KnownStore): boolean =>
   identity.signs?.folder === undefined &&
   (statOf(path.dirname(identity.store.root))?.birthtimeMs ?? 0) <= (statOf(records.identity.path)?.mtimeMs ?? 0);
 
+/** As after a container is rebuilt. An empty folder may only be the place where the old one's disk is mounted. */
+const isNewAgentHome = ({ identity: { store } }: KnownStore): boolean =>
+  isAgentHome(store) && entriesOf(store.root).length > 0;
+
 /** Without proof either way, a path keeps its records if they predate our signs, or if a mistake would cost nothing. */
 export const isPresumedInPlace = (known: KnownStore): boolean =>
-  isInPlace(known) || (isPathOpen(known) && (predatesSigns(known) || !holdsAnything(known.records)));
+  isInPlace(known) ||
+  (isPathOpen(known) && (predatesSigns(known) || isNewAgentHome(known) || !holdsAnything(known.records)));

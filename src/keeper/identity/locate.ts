@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import * as path from 'node:path';
-import { isSharedHome } from '../../stores/agents';
+import { isAgentHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { sameInMainWorkTree } from '../../system/git';
@@ -97,12 +97,12 @@ const isSurelyGone = ({ records, identity: { store } }: KnownStore): boolean =>
   statOf(store.root) !== undefined ||
   (statOf(path.dirname(path.dirname(store.root))) !== undefined && !isOutOfReach(records));
 
-/** Our id and shared sessions show a move, but a backup has them too. An agent's home that is made anew is another. */
+/** Our id and shared sessions show a move, but a backup has them too. A new home of an agent holds other sessions. */
 function keepsApproval(identity: Identity, ref: StoreRef): boolean {
   if (identity.store.root !== ref.root) return isSameFolder(identity, ref.root);
   // A device's number can change at a restart.
   const [before, now] = [identity.signs?.folder, folderSignOf(ref.root)].map((sign) => sign?.replace(/^\d+:/, ''));
-  return !isSharedHome(ref) || before === undefined || before === now;
+  return !isAgentHome(ref) || before === undefined || before === now;
 }
 
 /** Whether a link at the old path leads to `root`. */

@@ -1,13 +1,15 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { asError, errorCode } from '../../core/errors';
+import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
+import { freshStart } from '../records/data-folder-use';
 import { assertTrusted, withStoreLock } from '../records/locking';
 import { missingRecords } from '../records/record-file';
 import { knownStores } from '../records/store-records';
 import { isInPlace } from './kinship';
 import { noteArrival } from './locate';
-import { markIn, newMark } from './signs';
+import { markFile, markIn, newMark } from './signs';
 
 /** Set if the store bears our id, but the records with its pins and choices are not here, or are another path's. */
 export function missingRecordsOf({ dataFolder, records, store }: Context): Error | null {
@@ -20,6 +22,9 @@ export function missingRecordsOf({ dataFolder, records, store }: Context): Error
   const mark = records.identity.peek()?.mark === undefined ? markIn(store.ref.root) : undefined;
   if (mark === undefined) return null;
   const owner = knownStores(dataFolder).find(({ identity }) => identity.mark === mark);
+  // Giving up a data folder answers for every store that had an id by then. A store that arrives later has a newer ctime.
+  const markedAt = statOf(markFile(store.ref.root).path)?.ctimeMs ?? Infinity;
+  if (!owner && markedAt < (freshStart(dataFolder).peek()?.at ?? 0)) return null;
   if (!owner)
     return missingRecords(
       t`Session Keeper has looked after this store before, but the record of its pins and choices is not in ${dataFolder}. Connect that disk, or set the right data folder.`,

@@ -46,7 +46,7 @@ export function isSameFolder({ signs, store }: Identity, root: string): boolean 
 }
 
 const markSchema = z.object({ id: z.string() });
-const markFile = (root: string) =>
+export const markFile = (root: string) =>
   new RecordFile(path.join(root, KEEPER_FOLDER, 'id.json'), markSchema, { disposable: true });
 
 /** The id that we wrote into the store. Unlike the other signs, it survives a move to another disk. */

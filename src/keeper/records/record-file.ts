@@ -7,6 +7,7 @@ import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf } from '../../system/files';
 import { keepOwnership, writeAtomically } from '../../system/writing';
+import { missingDataFolder } from './missing-data-folder';
 
 export const FORMAT_VERSION = 1;
 const MAX_RECORD_BYTES = 256 * MIB;
@@ -21,6 +22,9 @@ export const isNewerFormat = (data: unknown): boolean =>
 
 /** A level at a time, since Node's recursive `mkdir` reports some of the disk's errors as "no such file". */
 export function makePrivateFolder(folder: string): void {
+  // A disk can go in the middle of an operation. Any level may be the data folder that was on it.
+  const missing = missingDataFolder(folder);
+  if (missing) throw missing;
   if (fs.existsSync(folder)) return;
   if (path.dirname(folder) !== folder) makePrivateFolder(path.dirname(folder));
   try {

@@ -38,6 +38,7 @@ export const hermesLocator: Locator = {
   variables: ['HERMES_HOME', 'HERMES_DATA_DIR_SUFFIX', 'HERMES_MANAGED_DIR', 'LOCALAPPDATA'],
   watch: globOf(WATCHED_HOMES, [DATABASE, `${DATABASE}-wal`]),
   telltale: DATABASE,
+  isAgentHome: () => true,
   async find(folder, named) {
     const roots = [folder, await realOrSame(path.join(folder, '.hermes'))];
     const profiles = await Promise.all(roots.map((root) => foldersIn(path.join(root, PROFILES))));

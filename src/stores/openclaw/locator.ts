@@ -34,6 +34,7 @@ export const openclawLocator: Locator = {
   historyFolders: ['agent', SESSIONS],
   telltale: CONFIG,
   isTelltaleOfMany: true,
+  isAgentHome: () => true,
   async find(folder, named) {
     // A workspace that only contains OpenClaw's home, as the user's own folder does, is no permission to read it.
     const states = named ? [folder, await realOrSame(path.join(folder, '.openclaw'))] : [folder];

@@ -8,6 +8,7 @@ import type { Locator } from '../store';
 
 const STORE_FOLDER = 'session_db';
 export const DATABASE = 'sessions.db';
+const OPENHUMAN_HOMES = ['.openhuman', '.openhuman-staging'];
 
 const pointerSchema = z.object({ config_dir: z.string() });
 
@@ -23,7 +24,7 @@ async function pointedWorkspace(home: string): Promise<string[]> {
   }
 }
 
-const openHumanHomes = (): string[] => ['.openhuman', '.openhuman-staging'].map((name) => path.join(homedir(), name));
+const openHumanHomes = (): string[] => OPENHUMAN_HOMES.map((name) => path.join(homedir(), name));
 
 /** Every user's workspace counts, so which one is active does not matter. */
 async function openHumanWorkspaces(folder: string): Promise<string[]> {
@@ -44,6 +45,7 @@ export const tinyagentsLocator: Locator = {
   variables: ['OPENHUMAN_WORKSPACE'],
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/${DATABASE},${STORE_FOLDER}/${DATABASE}-wal,${STORE_FOLDER}/.keeper/**}`,
   telltale: STORE_FOLDER,
+  isAgentHome: (root) => root.split(path.sep).some((name) => OPENHUMAN_HOMES.includes(name)),
   async find(folder, named) {
     const workspaces = path.basename(folder) === STORE_FOLDER ? [path.dirname(folder)] : [folder];
     if (named) workspaces.push(...(await openHumanWorkspaces(folder)));

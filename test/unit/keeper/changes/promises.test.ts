@@ -246,7 +246,7 @@ describe('records that are missing', () => {
   const losses = {
     'the pins': () => fs.rmSync(recordsLike(/pins\.json$/)[0]),
     'the choices': () => fs.rmSync(recordsLike(/answers\.json$/)[0]),
-    'the data folder': () => fs.rmSync(data(), { recursive: true }),
+    'the whole store': () => fs.rmSync(recordsLike(/^stores.\w+$/)[0], { recursive: true }),
   };
   for (const [name, lose] of Object.entries(losses))
     it(`block removal until the user's word: ${name}`, () => {
