@@ -51,3 +51,9 @@ export const formatLocalTime = (time: number): string =>
   isoTime(time - new Date(time).getTimezoneOffset() * MINUTE)
     .slice(0, 16)
     .replace('T', ' ');
+
+/** `null` if the days are so many that no date can express it. */
+export function daysAfter(time: number, days: number): number | null {
+  const later = Math.round(time + days * DAY);
+  return Number.isNaN(new Date(later).getTime()) ? null : later;
+}

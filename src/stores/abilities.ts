@@ -4,10 +4,12 @@ import type { Item, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type { Invocation } from '../core/shell';
+import { MIB } from '../core/sizes';
 import type { Message } from '../core/transcript/brief';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
 import type { Learn, Recall } from './learning';
+import type { PassedOver } from './passed-over';
 
 // What only some kinds of store can do. The editor offers what a store has.
 
@@ -84,6 +86,9 @@ export interface Transcripts {
   resumeCommand?(id: string): Invocation | null;
 }
 
+/** A larger one is neither read nor copied. */
+export const MAX_RESUME_BYTES = 128 * MIB;
+
 /** For an agent that resumes from a file outside the store, which it deletes whether or not the session is pinned. */
 export interface ResumeFiles {
   /** Where the agent looks for it. `findResumeFile` also finds one that an earlier build left elsewhere. */
@@ -131,7 +136,7 @@ export interface Archiving {
   readerOf(source: LogSource): Reader;
   /** Where only a copy's content tells why its prompts are not the user's own words. */
   distrustOf?(source: LogSource): Promise<Distrust | null>;
-  /** Differs once a session or a resume file has changed. It costs much less than a scan. */
+  /** Differs once a session, a resume file or a place that is passed over has changed. It costs much less than a scan. */
   changeStamp(moment: Omit<Moment, 'policy'>): Promise<string>;
   accepts(id: string): boolean;
   /** Each folder comes before what is in it. Links are listed, never followed. */
@@ -156,7 +161,7 @@ export interface Archiving {
     projects: readonly string[],
     inStore: readonly Session[],
     moment: Omit<Moment, 'policy'>,
-  ): Promise<Session[]>;
+  ): Promise<{ sessions: Session[]; passedOver: PassedOver[] }>;
   /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
   compareResumeFiles?(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
   /** The ids that this session's parent could have, whether or not they exist. */

@@ -21,6 +21,7 @@ import type {
   Transcripts,
   Trimming,
 } from './abilities';
+import type { PassedOver } from './passed-over';
 
 export interface StoreRef {
   kind: string;
@@ -84,12 +85,7 @@ export interface Scan extends Contents {
   blocker?: Error;
 }
 
-export interface PassedOver {
-  /** The file or folder, by its absolute path. */
-  path: string;
-  /** Whole sentences that name the path, say why it was passed over, and say what the user can do. */
-  message: string;
-}
+export type { PassedOver };
 
 /** Something about the whole store that the user should see. */
 export interface Note {

@@ -1,8 +1,7 @@
 import { buffer } from 'node:stream/consumers';
 import { t } from '@vscode/l10n';
 import { errorCode, newerFormat } from '../../core/errors';
-import { MIB } from '../../core/sizes';
-import type { Archiving, LogSource } from '../../stores/abilities';
+import { MAX_RESUME_BYTES, type Archiving, type LogSource } from '../../stores/abilities';
 import { sliceChunks } from '../../system/chunks';
 import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
@@ -12,8 +11,6 @@ import { contentsOf, readManifest, type Manifest } from './copy-file';
 import { noteDamage } from './inventory';
 import { archiveFolder, CUT_FRONT_ENTRY, folderEntry, logEntry, resumeFileEntry, type Contents } from './label';
 import { contentsOfTar } from './version-1';
-
-export const MAX_SAVED_RESUME_BYTES = 128 * MIB;
 
 /** Who reads a copy. `records` are those of the store whose archive holds it. */
 export type Reading = Pick<Context, 'store' | 'records' | 'job'>;
@@ -50,9 +47,7 @@ export function openCopy(
 
 export async function resumeFileInCopy(reading: Reading, copy: Copy): Promise<Buffer | undefined> {
   if (copy.label?.companionStamp === null) return undefined;
-  const bytes = await buffer(
-    sliceChunks(openCopy(reading, copy).read(resumeFileEntry(copy.id)), 0, MAX_SAVED_RESUME_BYTES),
-  );
+  const bytes = await buffer(sliceChunks(openCopy(reading, copy).read(resumeFileEntry(copy.id)), 0, MAX_RESUME_BYTES));
   return bytes.length > 0 ? bytes : undefined;
 }
 

@@ -4,13 +4,13 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { KeeperError, Refusal } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
-import type { Archiving, Member, Trashed } from '../../stores/abilities';
+import { MAX_RESUME_BYTES, type Archiving, type Member, type Trashed } from '../../stores/abilities';
 import { membersAt } from '../../stores/files/members';
 import { chunksOf, readChunks } from '../../system/chunks';
 import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
 import { beginsWith, heldNoMore, holdsAllOf, type Side } from './comparing';
-import { archivingOf, manifestOf, MAX_SAVED_RESUME_BYTES, openCopy } from './contents';
+import { archivingOf, manifestOf, openCopy } from './contents';
 import { isCurrent, isDamaged, listCopies, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
@@ -27,7 +27,7 @@ import { ArchiveWriter } from './writer';
 export function resumeFileStampOf(archiving: Archiving, id: string): string | null {
   const file = archiving.findResumeFile?.(id);
   const stats = file === undefined ? undefined : statOf(file);
-  return stats && stats.size <= MAX_SAVED_RESUME_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
+  return stats && stats.size <= MAX_RESUME_BYTES ? `${stats.size}:${stats.mtimeMs}` : null;
 }
 
 /** A copy stays up to date when the agent's resume file expires. */
@@ -176,7 +176,7 @@ async function addResumeFile(
   const name = resumeFileEntry(id);
   const saved = last?.entries.has(name) ? await unlessDamaged(buffer(last.contents.read(name))) : undefined;
   const [file, stamp] = [archiving.findResumeFile?.(id), resumeFileStampOf(archiving, id)];
-  const own = file === undefined || stamp === null ? undefined : readBytes(file, MAX_SAVED_RESUME_BYTES);
+  const own = file === undefined || stamp === null ? undefined : readBytes(file, MAX_RESUME_BYTES);
   const bytes = own && !(saved && archiving.compareResumeFiles?.(saved, own) === 'unusable') ? own : saved;
   if (bytes) await files.addBytes(name, bytes);
   return bytes ? (stamp ?? last?.stamp ?? null) : null;

@@ -19,7 +19,7 @@ export interface ScanOptions {
 }
 
 export interface OpenLibrary {
-  /** Its sessions have only the store's own pins. */
+  /** Its sessions have only the store's own pins. What it passed over includes resume files. */
   scan: Scan;
   library: Library;
   /** Why our pins or the archive could not be read, and are taken to be empty. */
@@ -49,12 +49,14 @@ export async function openLibrary(
     }
   };
   const [pins, copies] = [orEmpty('pins', () => records.pins()), orEmpty('archive', () => copiesOf(records))];
-  const all = [...withNotedParents(records, scan.sessions), ...(await resumeOnlyIn(context, scan.sessions, copies))];
+  const outside = await resumeOnlyIn(context, scan.sessions, copies);
+  const all = [...withNotedParents(records, scan.sessions), ...outside.sessions];
   const sessions = (store.remove ? applyPins : applyCopyingPins)(all, pins).map((session) =>
     withOurFacts(context, session, copies),
   );
   records.catalog.remember('sessions', store.ref.root, sessions);
-  return { scan, library: new Library(context, sessions, copies), unreadable };
+  const passedOver = [...(scan.passedOver ?? []), ...outside.passedOver];
+  return { scan: { ...scan, passedOver }, library: new Library(context, sessions, copies), unreadable };
 }
 
 /** Copies are needed most when the agent's database is gone or ruined. Any other failure is thrown again. */

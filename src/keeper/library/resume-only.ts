@@ -1,5 +1,6 @@
 import * as path from 'node:path';
 import type { Session } from '../../core/items';
+import type { PassedOver } from '../../stores/store';
 import { stampOf, statOf } from '../../system/files';
 import type { CopiesById } from '../archive/copies';
 import { momentOf, type Context } from '../records/context';
@@ -26,24 +27,25 @@ export async function resumeOnlyIn(
   context: Context,
   inStore: readonly Session[],
   copiesById: CopiesById,
-): Promise<Session[]> {
+): Promise<{ sessions: Session[]; passedOver: PassedOver[] }> {
   const { store, records } = context;
   const { archiving, ref } = store;
-  if (!archiving?.resumeOnly || context.caller.sandbox) return [];
+  if (!archiving?.resumeOnly || context.caller.sandbox) return { sessions: [], passedOver: [] };
   const roots = [ref.root, ...(records.identity.peek()?.formerRoots ?? [])];
   const found = await archiving.resumeOnly(
     roots.map((root) => path.dirname(root)),
     inStore,
     momentOf(context, {}, { isOnlyALook: true }),
   );
-  if (found.length === 0) return [];
+  if (found.sessions.length === 0) return found;
   // What the user removed from an earlier project at this path stays removed too.
   const earlier = knownStores(context.dataFolder).filter(({ identity }) => roots.includes(identity.store.root));
   const removed = [records, ...earlier.map((known) => known.records)].map(removalTimes);
-  return found.filter(({ id, updatedAt }) => {
+  const sessions = found.sessions.filter(({ id, updatedAt }) => {
     const archived = (copiesById.get(id) ?? []).flatMap(({ label, problem, isNewer }) =>
       isNewer ? Infinity : label && !label.isResumeOnly && problem === null ? Date.parse(label.archivedAt) : [],
     );
     return Math.max(...archived, ...removed.map((times) => times.get(id) ?? 0)) < (updatedAt ?? 0);
   });
+  return { ...found, sessions };
 }

@@ -95,7 +95,7 @@ export async function isResumeOnly(
   copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
 ): Promise<boolean> {
   if (context.store.archiving?.findResumeFile?.(id) === undefined) return false;
-  return (await resumeOnlyIn(context, [], new Map([[id, copies() ?? []]]))).some((each) => each.id === id);
+  return (await resumeOnlyIn(context, [], new Map([[id, copies() ?? []]]))).sessions.some((each) => each.id === id);
 }
 
 /** If the agent's resume file has expired, uses the archived one, since it holds the prompts. */

@@ -11,11 +11,12 @@ import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { FolderTrash, KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
+import { misnamedAt } from '../passed-over';
 import type { Category, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
 import { Container } from './container';
 import { assertRemovable, whileIdle, withoutActivity } from './guard';
-import { Histories, type History } from './histories';
+import { Histories, REPOSITORY, type History } from './histories';
 import { recordDeparture } from './ledger';
 import { SHADOW_ROOT } from './locator';
 import { describePolicy, dueDebris, parsePolicy, plan, removalReason } from './policy';
@@ -116,6 +117,11 @@ export default class AgentZeroStore implements Store {
       bytes: totalBytes(categories),
       unmeasured,
       categories,
+      passedOver: other
+        .filter(
+          (place) => path.dirname(place.path) === this.shadowRoot && fs.existsSync(childPath(place.path, REPOSITORY)),
+        )
+        .map((place) => misnamedAt(place.path, this.owner)),
       notes: notesOn(workspaces, histories, sweeps?.isOff),
     };
   }

@@ -9,7 +9,7 @@ import type { Moment } from '../abilities';
 import { fileStore } from '../files';
 import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
 import { memoryId, PROMPTS, sessionOfRemains } from '../files/other-history';
-import type { LeftoverSearch, Note } from '../store';
+import type { LeftoverSearch, Note, PassedOver } from '../store';
 import { describeLog } from './description';
 import { findLeftovers, isLeftoverPlace } from './leftovers';
 import { Lister, type NamedFiles } from './listing';
@@ -68,6 +68,8 @@ export class ClaudeCodeLayout implements Layout {
   otherHistory(): OtherFiles[] {
     return this.finder.find((this.listed ??= this.lister.list()));
   }
+
+  passedOver = (): PassedOver[] => (this.listed ??= this.lister.list()).passedOver;
 
   owns(id: string, name: string): boolean {
     const memory = memoryFolderOf(name);

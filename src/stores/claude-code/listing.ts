@@ -1,12 +1,13 @@
-import type { Dirent } from 'node:fs';
 import * as path from 'node:path';
 import { groupBy } from '../../core/items';
 import { KIB } from '../../core/sizes';
 import { entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import type { SessionFiles } from '../files/layout';
+import { isStrayFile } from '../files/strays';
+import { entriesOrPassOver, linkAt, linksAmong, misnamedAt, type PassedOver } from '../passed-over';
 import { PROJECTS } from './locator';
-import { idIn, isId, isLog, isLooseSubagent, isSetAside, memoryFolderOf, SIDE_FOLDERS } from './names';
+import { idIn, isBookkeeping, isId, isLog, isLooseSubagent, isSetAside, memoryFolderOf, SIDE_FOLDERS } from './names';
 
 /** Everything that is named after a session, whether or not that session still has a log. */
 export interface NamedFiles {
@@ -19,6 +20,7 @@ export interface NamedFiles {
   strays: Map<string, string[]>;
   /** The projects' `memory` folders. */
   memories: string[];
+  passedOver: PassedOver[];
 }
 
 export class Lister {
@@ -31,39 +33,41 @@ export class Lister {
     const names = new Map<string, string[]>();
     const memories: string[] = [];
     const strays: string[] = [];
-    const doubts = { isAnyHidden: false };
-    const entriesIn = (folder: string): Dirent[] => {
-      try {
-        return entriesOf(path.join(this.root, folder));
-      } catch {
-        // The store's measurement names the folder that cannot be read.
-        doubts.isAnyHidden = true;
-        return [];
-      }
-    };
+    const top = path.join(this.root, PROJECTS);
+    const passedOver = linksAmong([PROJECTS, ...SIDE_FOLDERS].map((folder) => path.join(this.root, folder)));
+    const unlisted: PassedOver[] = [];
     const isReal = (folder: string): boolean => isRealFolder(this.root, [folder]);
-    const projects = isReal(PROJECTS) ? entriesOf(path.join(this.root, PROJECTS)) : [];
-    doubts.isAnyHidden = !isReal(PROJECTS) || projects.some((entry) => entry.isSymbolicLink());
+    const projects = isReal(PROJECTS) ? entriesOf(top) : [];
+    const links = projects.filter((entry) => entry.isSymbolicLink());
+    passedOver.push(...links.flatMap(({ name }) => linkAt(path.join(top, name), top)));
     const projectFolders = projects.flatMap((entry) => (entry.isDirectory() ? `${PROJECTS}/${entry.name}` : []));
 
     for (const folder of [...projectFolders, ...SIDE_FOLDERS.filter(isReal)]) {
-      for (const entry of entriesIn(folder)) {
+      for (const entry of entriesOrPassOver(path.join(this.root, folder), unlisted)) {
         const name = `${folder}/${entry.name}`;
         if (entry.isDirectory() && memoryFolderOf(name) !== undefined) memories.push(name);
         // Only a session's folders have no extension.
         const isUsual = entry.name.includes('.') ? entry.isFile() : entry.isDirectory();
         const id = isUsual ? (idIn(name) ?? this.sessionOfSubagent(name)) : undefined;
+        if (entry.isSymbolicLink() && (idIn(name) ?? memoryFolderOf(name)))
+          passedOver.push(...linkAt(path.join(this.root, name), top));
         // A log that the user has compressed or linked is still a log.
         if (id === undefined) strays.push(name);
         else names.set(id, [...(names.get(id) ?? []), name]);
       }
     }
 
+    const isAnyHidden = !isReal(PROJECTS) || links.length + unlisted.length > 0;
+    for (const file of strays.filter((name) => this.isUnlistedLog(name, names)))
+      passedOver.push(misnamedAt(path.join(this.root, file), 'Claude Code'));
+    const holdsHistory = (place: PassedOver): boolean =>
+      !isBookkeeping(`${path.relative(this.root, place.path).replaceAll(path.sep, '/')}/any`);
     const named: NamedFiles = {
       sessions: [],
       remains: new Map(),
       orphans: new Map(),
       memories,
+      passedOver: [...passedOver, ...unlisted].filter(holdsHistory),
       strays: groupBy(strays, (name) => path.posix.basename(name).split('.', 1).join()),
     };
     for (const [id, files] of names) {
@@ -71,10 +75,19 @@ export class Lister {
       if (log !== undefined) named.sessions.push({ id, log, others: files.filter((name) => name !== log).sort() });
       else {
         named.remains.set(id, files.sort());
-        if (!doubts.isAnyHidden && !named.strays.has(id) && !files.some(isSetAside)) named.orphans.set(id, files);
+        if (!isAnyHidden && !named.strays.has(id) && !files.some(isSetAside)) named.orphans.set(id, files);
       }
     }
     return named;
+  }
+
+  /** As when the user has compressed or renamed a log. A backup beside its log does not count. */
+  private isUnlistedLog(name: string, names: ReadonlyMap<string, string[]>): boolean {
+    const file = path.join(this.root, name);
+    if (!/^projects\/.+\.jsonl[^/]*$/.test(name) || isLog(name) || isStrayFile(name)) return false;
+    const stem = path.posix.basename(name).split('.', 1).join();
+    const id = isId(stem) ? stem : firstFieldIn(file, 'sessionId');
+    return id !== undefined && !names.get(id)?.some(isLog);
   }
 
   /** Someone who moves a project may copy its logs to the new folder. The earlier one then goes with the later. */

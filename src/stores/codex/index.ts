@@ -10,7 +10,7 @@ import { fileStore } from '../files';
 import type { Copy, Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
 import { promptHistoryIn, PROMPTS } from '../files/other-history';
 import { mentionsIn } from '../files/traces';
-import type { LeftoverSearch } from '../store';
+import type { LeftoverSearch, PassedOver } from '../store';
 import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
@@ -44,6 +44,8 @@ export class CodexLayout implements Layout {
   }
 
   otherHistory = (): OtherFiles[] => promptHistoryIn(this.root);
+
+  passedOver = (): PassedOver[] => (this.index ??= indexLogs(this.root)).passedOver;
 
   startStamp = (): string => sessionLocks(this.root).join();
 

@@ -3,6 +3,7 @@ import { unlessDiskFails } from '../../core/errors';
 import { compareText, groupBy } from '../../core/items';
 import { entriesOf, isRealFolder, subfoldersOf } from '../../system/files';
 import type { SessionFiles, Sharing } from '../files/layout';
+import { entriesOrPassOver, linksAmong, misnamedAt, type PassedOver } from '../passed-over';
 import { ARCHIVED, SESSIONS } from './locator';
 
 const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`;
@@ -56,12 +57,17 @@ export function inReadingOrder(names: readonly string[]): Log[] {
 export const logsOf = ({ log, others }: SessionFiles): Log[] =>
   inReadingOrder(log === null ? others : [log, ...others]);
 
-/** The names of all but folders, at any depth. No link is followed. */
-export function* entriesUnder(root: string, folder: string): Generator<{ name: string; isFile: boolean }> {
+/** The names of all but folders, at any depth. No link is followed. With `unlisted`, a folder that cannot be read goes there. */
+export function* entriesUnder(
+  root: string,
+  folder: string,
+  unlisted?: PassedOver[],
+): Generator<{ name: string; isFile: boolean }> {
   if (!folder.includes('/') && !isRealFolder(root, [folder])) return;
-  for (const entry of entriesOf(path.join(root, folder))) {
+  const place = path.join(root, folder);
+  for (const entry of unlisted ? entriesOrPassOver(place, unlisted) : entriesOf(place)) {
     const name = `${folder}/${entry.name}`;
-    if (entry.isDirectory()) yield* entriesUnder(root, name);
+    if (entry.isDirectory()) yield* entriesUnder(root, name, unlisted);
     else yield { name, isFile: entry.isFile() };
   }
 }
@@ -82,17 +88,30 @@ export function sideFoldersIn(root: string): Map<string | undefined, string[]> {
 export interface LogIndex {
   sessions: SessionFiles[];
   parts: Map<string, Log>;
-  /** Links and oddly named logs, which Codex may read and we do not. */
+  /** Links, oddly named logs and folders that cannot be listed, which Codex may read and we do not. */
   strangers: string[];
+  passedOver: PassedOver[];
 }
 
 export function indexLogs(root: string): LogIndex {
-  const index: LogIndex = { sessions: [], parts: new Map(), strangers: [] };
+  const unlisted: PassedOver[] = [];
+  const entries = [SESSIONS, ARCHIVED].flatMap((folder) => [...entriesUnder(root, folder, unlisted)]);
+  const tops = [SESSIONS, ARCHIVED, ...Object.keys(SIDE_FOLDERS)].map((folder) => path.join(root, folder));
+  const index: LogIndex = {
+    sessions: [],
+    parts: new Map(),
+    strangers: unlisted.map((folder) => path.relative(root, folder.path)),
+    passedOver: [...linksAmong(tops), ...unlisted],
+  };
   const namesById = new Map<string, string[]>();
-  for (const { name, isFile } of [...entriesUnder(root, SESSIONS), ...entriesUnder(root, ARCHIVED)]) {
+  for (const { name, isFile } of entries) {
     const id = isFile ? logNamed(name)?.id : undefined;
     if (id !== undefined) namesById.set(id, [...(namesById.get(id) ?? []), name]);
-    else if (!isFile || LIKE_A_LOG.test(path.posix.basename(name))) index.strangers.push(name);
+    else if (!isFile || LIKE_A_LOG.test(path.posix.basename(name))) {
+      const file = path.join(root, name);
+      index.strangers.push(name);
+      index.passedOver.push(...(isFile ? [misnamedAt(file, 'Codex')] : linksAmong([file])));
+    }
   }
   const sideFolders = sideFoldersIn(root);
   for (const [id, names] of namesById) {

@@ -47,8 +47,8 @@ export class BundleArchiving implements Archiving {
   }
 
   async changeStamp(moment: Omit<Moment, 'policy'>): Promise<string> {
-    const hash = createHash('sha1');
-    const { sessions, standingOf } = await this.parts.survey({ ...moment, now: Date.now() });
+    const { sessions, standingOf, passedOver } = await this.parts.survey({ ...moment, now: Date.now() });
+    const hash = createHash('sha1').update(JSON.stringify(passedOver));
     for (const session of sessions) {
       const { name, isPinned } = standingOf(session);
       hash.update([session.fingerprint, name, isPinned].join());

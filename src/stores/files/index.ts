@@ -70,7 +70,7 @@ class FileStore implements Store {
 
   async scan(moment: Moment): Promise<Scan> {
     if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
-    const { sessions, standingOf, notes, blocker } = await this.shared.survey(moment);
+    const { sessions, standingOf, notes, passedOver, blocker } = await this.shared.survey(moment);
     const sharedStampOf = await this.shared.sharedFiles.stampsOf(
       sessions.map(({ id }) => id),
       moment,
@@ -83,6 +83,7 @@ class FileStore implements Store {
       ...(await usageOf(this.shared, sessions, this.sizes, moment.job)),
       sessions: sessions.map((session) => this.sessionOf(session, standingOf(session), sharedStampOf(session.id))),
       notes: [...notes, ...unfinished],
+      passedOver,
       blocker,
     };
   }

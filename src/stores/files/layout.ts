@@ -4,7 +4,7 @@ import type { Job } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
-import type { Category, LeftoverSearch, Note, Store, Trace } from '../store';
+import type { Category, LeftoverSearch, Note, PassedOver, Store, Trace } from '../store';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
@@ -98,6 +98,8 @@ export interface Layout {
   list(): SessionFiles[];
   /** As of the last `list`. The ids are those of `other-history.ts`, and `owns` knows them too. */
   otherHistory(): OtherFiles[];
+  /** As of the last `list`. */
+  passedOver(): PassedOver[];
   /** A cheap stamp that changes when the agent starts a session, which may point into another. */
   startStamp?(): string;
   isId(id: string): boolean;

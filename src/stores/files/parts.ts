@@ -4,11 +4,12 @@ import { isoTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
 import { refusal } from '../../core/wording/refusals';
 import type { Moment } from '../abilities';
+import { linksAmong } from '../passed-over';
 import type { BundleNote } from './bundle';
 import { FolderTrash } from './folder-trash';
 import type { Layout, Standing } from './layout';
-import { Mover } from './moving';
-import { aboutOther } from './other-history';
+import { Mover, pathInStore } from './moving';
+import { aboutOther, PROMPTS } from './other-history';
 import { renew, Returns } from './returns';
 import { Scanner, type Scanned } from './scanner';
 import { SharedFiles } from './shared-files';
@@ -50,11 +51,13 @@ export class Parts {
 
   async survey(moment: Omit<Moment, 'policy'>) {
     const sessions = await this.scanner.all(moment);
+    const prompts = linksAmong([pathInStore(this.root, PROMPTS.name)]);
+    const passedOver = [...this.layout.passedOver(), ...this.sharedFiles.passedOver(), ...prompts];
     const standings = await this.layout.standings(sessions, moment);
     const byId = new Map(sessions.map((session) => [session.id, standings.of(session)]));
     this.standings = byId;
     const standingOf = (session: Scanned): Standing => byId.get(session.id) ?? standings.of(session);
-    return { sessions, standingOf, notes: standings.notes ?? [], blocker: standings.blocker };
+    return { sessions, standingOf, passedOver, notes: standings.notes ?? [], blocker: standings.blocker };
   }
 
   nameOf = ({ id, savedName }: Scanned): string | undefined => this.standings.get(id)?.name ?? savedName;

@@ -9,6 +9,7 @@ import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../syste
 import { measure } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
 import type { Topic } from '../learning';
+import { linksAmong, type PassedOver } from '../passed-over';
 import { moveInto } from './folder-trash';
 import type { Sharing } from './layout';
 import { membersAt } from './members';
@@ -67,11 +68,16 @@ export class SharedFiles {
     return stamps() !== before;
   }
 
+  /** The folders that are links, whose files no copy gets. */
+  passedOver(): PassedOver[] {
+    return linksAmong(this.sharing.folders.map((folder) => pathInStore(this.root, folder)));
+  }
+
   /** Differs once any shared file has changed. */
   async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
     const sizes = [];
     for (const folder of this.sharing.folders) sizes.push(await measure(pathInStore(this.root, folder), job));
-    return JSON.stringify(sizes);
+    return JSON.stringify([sizes, this.passedOver()]);
   }
 
   *membersOf(id: string): Generator<Member> {

@@ -75,6 +75,7 @@ export interface Census extends Habits {
   totalWeight: number;
   /** When the oldest of the weights was taken. */
   weighedAt: number;
+  hasMessagesWithoutSession: boolean;
 }
 
 const HABITS = 'hermes';
@@ -134,7 +135,8 @@ export async function takeCensus(database: DatabaseFile, schema: Schema, { now, 
     ];
   });
   const weighedAt = learnt.reduce((oldest, weight) => Math.min(oldest, weight.weighedAt), now);
-  return { rows: indexById(rows), totalWeight: totalBytes(learnt), weighedAt, ...habits };
+  const hasMessagesWithoutSession = activity.some(({ id }) => id === null || !facts.has(id));
+  return { rows: indexById(rows), totalWeight: totalBytes(learnt), weighedAt, hasMessagesWithoutSession, ...habits };
 }
 
 export function readTitle(connection: Connection, schema: Schema, id: string): string {

@@ -11,6 +11,7 @@ import { exportTables } from '../database/exporting';
 import { DatabaseStore } from '../database/store';
 import { compactionNotes, shareOut, Surroundings } from '../database/usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
+import { rowsWithoutSession } from '../passed-over';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
 import { isOutdated, readTitle, recalledHabits, takeCensus, type Census, type Habits } from './census';
@@ -107,6 +108,7 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
     return {
       sessions: sessionsOf(census, now, cutoff, ownCutoff),
       ...(await new Surroundings(database.path, job).usage(shareOut(database.path, size, totalWeight))),
+      passedOver: census.hasMessagesWithoutSession ? [rowsWithoutSession(database.path)] : [],
       reclaimOf: (items) => reclaimOf(size.bytes, totalBytes(items), totalWeight),
       notes: [...compactionNotes(size), ...(ownCutoff === null ? [] : chainNotes(selectionOf(census, ownCutoff)))],
     };

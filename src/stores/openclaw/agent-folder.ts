@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
+import type { Dirent } from 'node:fs';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
+import { linkAt, linksAmong, unreadableAt, type PassedOver } from '../passed-over';
 import { sourcesInDatabase } from './database-sources';
-import { sessionListIn, sourceOfFile, sourcesInFolder, type SessionList } from './file-sources';
+import { isTranscriptName, sessionListIn, sourceOfFile, sourcesInFolder, type SessionList } from './file-sources';
 import { DATABASE, SESSION_LIST, SESSIONS } from './locator';
 import type { Source } from './sources';
 
@@ -33,11 +36,22 @@ export class AgentFolder {
 
   /** Also differs once a file has grown. */
   changeStamp(): string {
-    const folders = [[SESSIONS], [SESSIONS, COLD]].filter((folder) => isRealFolder(this.root, folder));
-    const hash = createHash('sha1').update(this.stamp());
-    for (const folder of folders.map((names) => path.join(this.root, ...names)))
-      for (const { name } of entriesOf(folder)) hash.update(stampOf(statOf(childPath(folder, name))));
+    const hash = createHash('sha1').update(this.stamp()).update(JSON.stringify(this.passedOver()));
+    for (const folder of [[SESSIONS], [SESSIONS, COLD]])
+      for (const { name } of this.entriesIn(folder))
+        hash.update(stampOf(statOf(path.join(this.root, ...folder, name))));
     return hash.digest('hex');
+  }
+
+  /** A transcript in cold storage whose file is out of reach is not among them, since it shows as unreadable. */
+  passedOver(): PassedOver[] {
+    const [found, cold] = [linksAmong([this.sessions]), childPath(this.sessions, COLD)];
+    for (const entry of this.entriesIn([SESSIONS], found))
+      if (entry.isSymbolicLink() && isTranscriptName(entry.name))
+        found.push(...linkAt(childPath(this.sessions, entry.name), this.sessions));
+    if (this.hasDatabase || !this.entriesIn([SESSIONS, COLD]).some(({ name }) => isTranscriptName(name))) return found;
+    const message = t`${cold} holds transcripts that only OpenClaw's database can name. Put ${this.database.path} back.`;
+    return [...found, { path: cold, message }];
   }
 
   list(): { sources: Source[]; databaseProblem?: string } {
@@ -54,15 +68,27 @@ export class AgentFolder {
   inDatabase(): Source[] {
     const cold = path.join(this.sessions, COLD);
     // The name comes from the database, so it is only compared with the names that are really there.
-    const names = new Set(isRealFolder(this.root, [SESSIONS, COLD]) ? entriesOf(cold).map(({ name }) => name) : []);
+    const names = new Set(this.entriesIn([SESSIONS, COLD]).map(({ name }) => name));
     const coldFile = (name: string) => (names.has(name) ? sourceOfFile(childPath(cold, name), () => ({})) : undefined);
     return this.hasDatabase ? sourcesInDatabase(this.database, coldFile) : [];
   }
 
   inFiles(): Source[] {
-    if (!isRealFolder(this.root, [SESSIONS])) return [];
+    const entries = this.entriesIn([SESSIONS]);
+    if (entries.length === 0) return [];
     const stamp = stampOf(statOf(childPath(this.sessions, SESSION_LIST)));
     if (this.listed?.stamp !== stamp) this.listed = { stamp, infoOf: sessionListIn(this.sessions) };
-    return sourcesInFolder(this.sessions, this.listed.infoOf);
+    return sourcesInFolder(this.sessions, this.listed.infoOf, entries);
+  }
+
+  /** Nothing behind a link, or in a folder that cannot be read. */
+  private entriesIn(names: readonly string[], unlisted: PassedOver[] = []): Dirent[] {
+    const folder = path.join(this.root, ...names);
+    try {
+      return isRealFolder(this.root, names) ? entriesOf(folder) : [];
+    } catch (error) {
+      unlisted.push(unreadableAt(folder, error));
+      return [];
+    }
   }
 }

@@ -69,8 +69,14 @@ export function sourceOfFile(file: string, infoOf: SessionList): Source {
   };
 }
 
+export const isTranscriptName = (name: string): boolean => TRANSCRIPT_NAME.test(name) && !SIDE_FILE.test(name);
+
 /** The transcripts and archives directly in a folder. No link is followed. */
-export const sourcesInFolder = (folder: string, infoOf = sessionListIn(folder)): Source[] =>
-  entriesOf(folder)
-    .filter((entry) => entry.isFile() && TRANSCRIPT_NAME.test(entry.name) && !SIDE_FILE.test(entry.name))
+export const sourcesInFolder = (
+  folder: string,
+  infoOf = sessionListIn(folder),
+  entries = entriesOf(folder),
+): Source[] =>
+  entries
+    .filter((entry) => entry.isFile() && isTranscriptName(entry.name))
     .map(({ name }) => sourceOfFile(childPath(folder, name), infoOf));

@@ -92,8 +92,15 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     const idsByKey = new Map(current.map((each) => [liveCopyOf(each).info.key, each.id]));
     const copies = all.flatMap((each) => each.copies);
     const usage = await usageOf(this.folder, this.folder.hasDatabase && !databaseProblem, copies, job);
+    const passedOver = this.folder.passedOver();
+    if (databaseProblem)
+      passedOver.push({
+        path: this.database.path,
+        message: t`${databaseProblem} The sessions in it are not listed. Run "openclaw doctor", or put a backup in its place.`,
+      });
     return {
       ...usage,
+      passedOver,
       sessions: all.map((each) => sessionOf(each, idsByKey, now)),
       notes: databaseProblem ? [{ text: t`Its database cannot be read`, detail: databaseProblem }] : usage.notes,
     };

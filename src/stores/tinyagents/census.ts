@@ -23,6 +23,8 @@ export interface Census {
   /** The rows of each table, and the size of their content. */
   tables: Map<string, Load>;
   orphans: Orphans[];
+  /** Orphans do not count, since their sessions were deleted. */
+  hasUnlistedMessages: boolean;
   /** Rows missing from the agent's index, and index rows whose source is gone. */
   index: { missing: number; stale: number } | 'damaged';
   /** What the last search of this same content found. */
@@ -84,7 +86,15 @@ async function count(database: DatabaseFile, schema: Schema, job: Job): Promise<
     );
     for (const load of loads) addLoad(tables, table, load);
   }
-  return { sessions, tables, orphans, index };
+  const unlisted = [
+    "session_messages WHERE session_id IN (SELECT id FROM sessions WHERE typeof(id) != 'text')",
+    // One fork of tinyagents keeps whole messages there.
+    ...['entry_tree_entries', 'branch_entries'].filter((table) => schema.tables.has(table)),
+  ];
+  const hasUnlistedMessages = database.read((connection) =>
+    unlisted.some((rows) => connection.number(`SELECT 1 FROM ${rows} LIMIT 1`) > 0),
+  );
+  return { sessions, tables, orphans, index, hasUnlistedMessages };
 }
 
 export async function findOldRows(
@@ -121,7 +131,7 @@ export async function findOldRows(
 
 async function addIndexRows(
   database: DatabaseFile,
-  { sessions, tables, orphans }: Omit<Census, 'index'>,
+  { sessions, tables, orphans }: Pick<Census, 'sessions' | 'tables' | 'orphans'>,
   job: Job,
 ): Promise<Census['index']> {
   const counts = new Map<string | null, number>();

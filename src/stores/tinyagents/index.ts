@@ -12,6 +12,7 @@ import { exportTables } from '../database/exporting';
 import { DatabaseStore } from '../database/store';
 import { compactionNotes } from '../database/usage';
 import { eraseDoomed } from '../files/eraser';
+import { rowsWithoutSession } from '../passed-over';
 import type { Disposal, Scan, Store, StoreRef, Trace } from '../store';
 import { findOldRows, takeCensus, type Census } from './census';
 import { compact, previewCompaction } from './compacting';
@@ -96,6 +97,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
       parts: [...orphans, ...(await findOldRows(database, this.schema(), census, moment))],
       ...(await usageOf(database.path, census, size, moment.job)),
       reclaimOf: (items) => (items.length === 0 ? 0 : reclaimOf(items, census, this.trees())),
+      passedOver: census.hasUnlistedMessages ? [rowsWithoutSession(database.path)] : [],
       notes: [...notesOn(census, orphans), ...compactionNotes(size)],
     };
   }

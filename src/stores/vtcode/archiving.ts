@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { unlessDiskFails } from '../../core/errors';
 import { changeEach, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { childPath, isRealFolder, parseJson, statOf, subfoldersOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport, Trashed } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { membersAt } from '../files/members';
@@ -11,7 +11,7 @@ import { readFolder } from './folder';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
 import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
-import { findResumeFile, parseConversation, resumeFileStamps } from './resume-archive';
+import { findResumeFile, listResumeFiles, parseConversation } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
 import { SHARING } from './sharing';
@@ -42,8 +42,10 @@ export class VtcodeArchiving implements Archiving {
   }
 
   async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
-    const hash = createHash('sha1').update([...resumeFileStamps()].join());
-    for (const id of subfoldersOf(childPath(this.root, SESSIONS))) {
+    const { files, passedOver } = listResumeFiles();
+    const hash = createHash('sha1').update(JSON.stringify(passedOver));
+    for (const [id, { stamp }] of files) hash.update(id + stamp);
+    for (const { name: id } of entriesOf(childPath(this.root, SESSIONS))) {
       await job.pause();
       hash.update(id);
       // A session that cannot be read must not hide the changes of the others.

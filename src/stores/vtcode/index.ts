@@ -95,7 +95,8 @@ export default class VtcodeStore implements Store {
       { learn },
     );
     for (const session of sessions) if (session.contentStamp !== '') session.contentStamp += sharedStampOf(session.id);
-    return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(this.root, parts) };
+    const passedOver = this.archiving.sharedFiles.passedOver();
+    return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(this.root, parts), passedOver };
   }
 
   async leftovers(search: LeftoverSearch): Promise<Item[]> {

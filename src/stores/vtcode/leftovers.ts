@@ -16,7 +16,7 @@ import type { Folder } from './folder';
 import { DERIVED, ID_PREFIX_LENGTH, LOG, sessionPath, SESSIONS } from './layout';
 import { LEFTOVER_FOLDERS, leftoverPlaceOf, sessionHolding, TEMPORARY, type Place } from './leftover-places';
 import { parsePolicy } from './policy';
-import { allResumeFiles, resumeFileStamps } from './resume-archive';
+import { allResumeFiles, listResumeFiles } from './resume-archive';
 
 const envelopeSchema = z.object({ session_id: z.string() });
 
@@ -48,7 +48,9 @@ export class LeftoverFinder {
     const owners = search.sessions.filter(({ id, pin, state }) => !id.endsWith('.memory') && (pin || state === 'live'));
     // VT Code can resume a session whose folder is gone, and then reads its history files.
     this.prefixes = {
-      known: new Set([...this.sessions.keys(), ...search.keptElsewhere, ...resumeFileStamps().keys()].map(prefixOf)),
+      known: new Set(
+        [...this.sessions.keys(), ...search.keptElsewhere, ...listResumeFiles().files.keys()].map(prefixOf),
+      ),
       protected: new Set(owners.map(({ id }) => prefixOf(id))),
     };
   }

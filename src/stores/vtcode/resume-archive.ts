@@ -1,28 +1,18 @@
-import { existsSync } from 'node:fs';
+import { existsSync, type Stats } from 'node:fs';
 import * as path from 'node:path';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
-import { unlessDiskFails } from '../../core/errors';
 import type { Job } from '../../core/job';
-import { KIB, MIB } from '../../core/sizes';
-import {
-  childPath,
-  decodeText,
-  entriesOf,
-  parseJson,
-  readBytes,
-  realPathOf,
-  stampOf,
-  statOf,
-} from '../../system/files';
+import { KIB } from '../../core/sizes';
+import { childPath, decodeText, parseJson, readBytes, realPathOf, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { isSamePath } from '../../system/probes';
+import { MAX_RESUME_BYTES } from '../abilities';
 import { pathsIn } from '../files/traces';
+import { entriesOrPassOver, linkAt, unreadableAt, type PassedOver } from '../passed-over';
 import { isSessionName, possibleParents } from './layout';
 import { isCommand, typedText } from './typed-text';
 import { earlierFolder, stateFolder } from './user-folders';
-
-const MAX_RESUME_BYTES = 32 * MIB;
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
 const content = z.union([z.string(), z.array(textPart).transform((parts) => parts.map(({ text }) => text).join('\n'))]);
@@ -69,15 +59,28 @@ export function findResumeFile(id: string): string | undefined {
   }
 }
 
-/** The stamp of every resume file, of all projects, by its session's id. */
-export function resumeFileStamps(): Map<string, string> {
-  const stamps = new Map<string, string>();
+export interface ListedFile {
+  file: string;
+  stats: Stats;
+  /** Also differs once the file's permissions have changed. */
+  stamp: string;
+}
+
+/** The resume files of all projects, by their sessions' ids, and what could not be listed among them. */
+export function listResumeFiles(): { files: Map<string, ListedFile>; passedOver: PassedOver[] } {
+  const [files, passedOver] = [new Map<string, ListedFile>(), new Array<PassedOver>()];
   for (const folder of resumeFolders().reverse())
-    unlessDiskFails(() => {
-      for (const { name } of entriesOf(folder).filter((entry) => entry.isFile() && entry.name.endsWith('.json')))
-        stamps.set(name.slice(0, -'.json'.length), stampOf(statOf(childPath(folder, name))));
-    });
-  return stamps;
+    for (const { name } of entriesOrPassOver(folder, passedOver)) {
+      const [id, file] = [path.basename(name, '.json'), childPath(folder, name)];
+      try {
+        const stats = id !== name && isSessionName(id) ? statOf(file) : undefined;
+        if (stats?.isFile()) files.set(id, { file, stats, stamp: `${stampOf(stats)}:${stats.mode}:${stats.uid}` });
+        else if (stats?.isSymbolicLink()) passedOver.push(...linkAt(file, folder));
+      } catch (error) {
+        passedOver.push(unreadableAt(file, error));
+      }
+    }
+  return { files, passedOver };
 }
 
 /**
@@ -104,7 +107,7 @@ const topSchema = z.object({
 });
 
 /** It lies at the top of a resume file. */
-function metadataOf(file: string): Partial<z.infer<typeof topSchema>['metadata']> {
+export function metadataOf(file: string): Partial<z.infer<typeof topSchema>['metadata']> {
   try {
     const top = Array.from(readLines(file, 0, 4 * KIB), ({ bytes }) => bytes.toString()).join('\n');
     return topSchema.safeParse(parseLeniently(top)).data?.metadata ?? {};

@@ -1,42 +1,77 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { indexById, type Session } from '../../core/items';
-import { isOlderThan } from '../../core/times';
-import { statOf } from '../../system/files';
-import type { Moment } from '../abilities';
+import { formatSize } from '../../core/sizes';
+import { readBytes, unlessMissing } from '../../system/files';
+import { MAX_RESUME_BYTES, type Moment } from '../abilities';
 import type { Topic } from '../learning';
+import { unreadableAt, type PassedOver } from '../passed-over';
 import { possibleParents } from './layout';
-import { findResumeFile, isInProjects, parseConversation, readResumeFile, resumeFileStamps } from './resume-archive';
-import { resumeLimits } from './resuming';
+import { isInProjects, listResumeFiles, metadataOf, parseConversation, type ListedFile } from './resume-archive';
+import { resumeFates } from './resuming';
 
 /** What a resume file holds. Those of all workspaces lie in one folder, and must be read to be told apart. */
-const factsSchema = z.object({ fingerprint: z.string(), workspace: z.string().nullable(), turns: z.number() });
+const factsSchema = z.object({
+  fingerprint: z.string(),
+  workspace: z.string().nullable(),
+  turns: z.number(),
+  /** Why it is passed over. */
+  problem: z.string().optional(),
+});
+type Facts = z.infer<typeof factsSchema>;
+
+const tooLarge = ({ file, stats }: ListedFile): string | undefined =>
+  stats.size > MAX_RESUME_BYTES
+    ? t`The resume file ${file} is over ${formatSize(MAX_RESUME_BYTES)}, so it is neither read nor copied. Move it to a safe place yourself.`
+    : undefined;
+
+function factsOf(listed: ListedFile): Facts {
+  const { file, stamp: fingerprint } = listed;
+  const unread = { fingerprint, workspace: metadataOf(file).workspace_path ?? null, turns: 0 };
+  if (tooLarge(listed)) return { ...unread, problem: tooLarge(listed) };
+  try {
+    const bytes = unlessMissing(() => readBytes(file, MAX_RESUME_BYTES));
+    const { workspace, exchanges } = parseConversation(bytes);
+    if (!bytes || workspace !== null || unread.workspace === null)
+      return { fingerprint, workspace, turns: exchanges.length };
+    // Its top names a project, and yet the whole does not.
+    const problem = t`The resume file ${file} is cut short or damaged, so it is neither read nor copied. Mend it, or move it away.`;
+    return { ...unread, problem };
+  } catch (error) {
+    // It may be readable next time, so it gets no fingerprint.
+    return { ...unread, fingerprint: '', problem: unreadableAt(file, error).message };
+  }
+}
 
 /** The conversations of these projects that have a resume file, but are not among `inStore`. */
 export async function resumeOnlySessions(
   projects: readonly string[],
   inStore: readonly Session[],
   { learn, now }: Omit<Moment, 'policy'>,
-): Promise<Session[]> {
-  const present = indexById(inStore);
+): Promise<{ sessions: Session[]; passedOver: PassedOver[] }> {
+  const [present, { files, passedOver }] = [indexById(inStore), listResumeFiles()];
   const isOurs = (workspace: string | null): boolean => isInProjects(workspace, projects);
-  const files = [...resumeFileStamps()].flatMap(([id, fingerprint]) => (present.has(id) ? [] : { id, fingerprint }));
-  const topic: Topic<(typeof files)[number], z.infer<typeof factsSchema>> = {
+  const things = Array.from(files, ([id, listed]) => ({ id, ...listed }));
+  const topic: Topic<(typeof things)[number], Facts> = {
     name: 'resume files',
     schema: factsSchema,
-    fingerprintOf: ({ fingerprint }) => fingerprint,
-    describe({ id, fingerprint }, _job, earlier) {
-      // Another project's conversation stays its own, however it grows.
-      if (earlier?.workspace && !isOurs(earlier.workspace)) return earlier;
-      const { workspace, exchanges } = parseConversation(readResumeFile(id));
-      return { fingerprint, workspace, turns: exchanges.length };
-    },
+    fingerprintOf: ({ stamp }) => stamp,
+    // Another project's conversation stays its own, however it grows.
+    describe: (listed, _job, earlier) => (earlier?.workspace && !isOurs(earlier.workspace) ? earlier : factsOf(listed)),
   };
-  const { days } = resumeLimits();
-  return (await learn(topic, files)).flatMap(({ fingerprint, workspace, turns }, place): Session | [] => {
-    const { id = '' } = files[place] ?? {};
-    const stats = turns > 0 && isOurs(workspace) && statOf(findResumeFile(id) ?? '');
-    if (!stats) return [];
+  for (const listed of things) {
+    const message = present.has(listed.id) && tooLarge(listed);
+    if (message) passedOver.push({ path: listed.file, message });
+  }
+  const absent = things.filter(({ id }) => !present.has(id));
+  const learnt = await learn(topic, absent);
+  let fateOf: ReturnType<typeof resumeFates> | undefined;
+  const sessions = absent.flatMap(({ id, file, stats }, place): Session | [] => {
+    const { fingerprint, workspace, turns, problem } = learnt[place] as Facts;
+    // One that does not say whose it is may be ours.
+    if (problem !== undefined && (workspace === null || isOurs(workspace)))
+      passedOver.push({ path: file, message: problem });
+    if (turns === 0 || !isOurs(workspace)) return [];
     const updatedAt = Math.floor(stats.mtimeMs);
     return {
       id,
@@ -51,8 +86,9 @@ export async function resumeOnlySessions(
       fingerprint,
       titleStamp: fingerprint,
       parentId: possibleParents(id).find((parent) => present.has(parent)) ?? null,
-      risk: isOlderThan(updatedAt, days, now) ? t`its resume file is older than ${days} days` : null,
+      ...(fateOf ??= resumeFates(now))(file, updatedAt),
       contentStamp: `resume ${stats.size}:${updatedAt}`,
     };
   });
+  return { sessions, passedOver };
 }

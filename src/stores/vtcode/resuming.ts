@@ -1,9 +1,11 @@
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { totalBytes } from '../../core/items';
+import { unlessDiskFails } from '../../core/errors';
+import { totalBytes, type Session } from '../../core/items';
 import type { Invocation } from '../../core/shell';
-import { MIB } from '../../core/sizes';
-import { isOlderThan, isoTime, parseTime } from '../../core/times';
+import { formatSize, MIB } from '../../core/sizes';
+import { daysAfter, isOlderThan, isoTime, parseTime } from '../../core/times';
 import type { Facts } from '../../core/transcript/model';
 import { decodeText, entriesOf, parseJson, statOf } from '../../system/files';
 import type { ResumeFiles } from '../abilities';
@@ -14,7 +16,7 @@ export const resumeCommand = (id: string): Invocation | null =>
   /^\w[\w-]*$/.test(id) ? { env: {}, program: 'vtcode', args: ['--resume', id] } : null;
 
 /** All workspaces share these. VT Code applies them whenever a session closes, to the files that were written first. */
-export function resumeLimits(): { days: number; files: number; bytes: number } {
+function resumeLimits(): { days: number; files: number; bytes: number } {
   const setting = (name: string, usual: number): number =>
     Number(/^\d+$/.exec(process.env[name]?.trim() ?? '') ?? usual);
   return {
@@ -24,15 +26,48 @@ export function resumeLimits(): { days: number; files: number; bytes: number } {
   };
 }
 
+/** The files that count towards VT Code's limits on their number and size, the latest first. */
+function countedFiles(now: number): { file: string; bytes: number; at: number }[] {
+  const [{ days }, folder] = [resumeLimits(), path.dirname(resumePlaceFor(''))];
+  const counted = entriesOf(folder).flatMap(({ name }) => {
+    const file = path.join(folder, name);
+    const stats = /\.(jsonl?|log)$/i.test(name) ? statOf(file) : undefined;
+    return stats && !isOlderThan(stats.mtimeMs, days, now) ? { file, bytes: stats.size, at: stats.mtimeMs } : [];
+  });
+  return counted.sort((a, b) => b.at - a.at);
+}
+
+/** Tells what VT Code will do with a resume file when its next session closes. That session needs a place too. */
+export function resumeFates(now: number): (file: string, writtenAt: number) => Pick<Session, 'risk' | 'deletesAt'> {
+  const { days, files, bytes } = resumeLimits();
+  const crowdedOut = new Map<string, string>();
+  let total = 0;
+  // The listing of the resume files names a folder that cannot be read.
+  unlessDiskFails(() => {
+    for (const [rank, each] of countedFiles(now).entries()) {
+      total += each.bytes;
+      if (rank + 1 >= files)
+        crowdedOut.set(each.file, t`only the newest ${files} resume files of all projects are kept`);
+      else if (total > bytes)
+        crowdedOut.set(each.file, t`only the newest ${formatSize(bytes)} of all projects' resume files are kept`);
+    }
+  });
+  return (file, writtenAt) => {
+    const risk = crowdedOut.get(path.normalize(file));
+    if (risk !== undefined) return { risk, deletesAt: null };
+    const isExpired = isOlderThan(writtenAt, days, now);
+    return {
+      risk: isExpired ? t`its resume file is older than ${days} days` : null,
+      deletesAt: daysAfter(writtenAt, days),
+    };
+  };
+}
+
 export const resumeFilesOf = (root: string): ResumeFiles => ({
   pathOf: resumePlaceFor,
 
   hasRoomFor(bytes) {
-    const [limits, folder] = [resumeLimits(), path.dirname(resumePlaceFor(''))];
-    const counted = entriesOf(folder).flatMap(({ name }) => {
-      const stats = /\.(jsonl?|log)$/i.test(name) ? statOf(path.join(folder, name)) : undefined;
-      return stats && !isOlderThan(stats.mtimeMs, limits.days, Date.now()) ? { bytes: stats.size } : [];
-    });
+    const [limits, counted] = [resumeLimits(), countedFiles(Date.now())];
     // The next session needs a place too.
     return counted.length + 2 <= limits.files && totalBytes(counted) + bytes <= limits.bytes;
   },

@@ -14,7 +14,7 @@ import { fingerprintOf } from './footprint';
 import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
 import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
-import { resumeFileStamps } from './resume-archive';
+import { listResumeFiles } from './resume-archive';
 
 export interface Folders {
   folders: Folder[];
@@ -113,7 +113,7 @@ export function exposedIn({ folders, locked }: Pick<Folders, 'folders' | 'locked
 
 export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: number): Session[] {
   const { doomed } = judgeAsOwner(exposedIn(listed), now);
-  const [risks, resumeFiles] = [describeRisks(), resumeFileStamps()];
+  const [risks, resumeFiles] = [describeRisks(), listResumeFiles().files];
   const ids = new Set(listed.folders.map(({ id }) => id));
   const stateOf = (folder: Folder): SessionState => {
     if (listed.locked.has(folder.id)) return 'live';
@@ -144,7 +144,7 @@ export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: numb
       problem: problemOf(folder, state),
       fingerprint: folder.fingerprint,
       contentStamp: folder.contentStamp,
-      titleStamp: folder.fingerprint + (resumeFiles.get(folder.id) ?? ''),
+      titleStamp: folder.fingerprint + (resumeFiles.get(folder.id)?.stamp ?? ''),
     };
   });
 }
