@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import envPaths from 'env-paths';
 import { KeeperError } from '../core/errors';
-import { withHome } from './probes';
+import { comparablePath, withHome } from './probes';
 
 /** The variable wins over the setting, so that an editor and a cron job given the same one agree. */
 export function resolveDataFolder(setting?: string): string {
@@ -25,5 +25,6 @@ export const timerRecordIn = (dataFolder: string): string => path.join(dataFolde
  */
 export function localFolderOf(dataFolder: string): string {
   const state = process.platform === 'win32' ? 'AppData/Local/session-keeper/State' : '.local/state/session-keeper';
-  return path.join(homedir(), state, createHash('sha256').update(path.resolve(dataFolder)).digest('hex').slice(0, 12));
+  const hash = createHash('sha256').update(comparablePath(path.resolve(dataFolder)));
+  return path.join(homedir(), state, hash.digest('hex').slice(0, 12));
 }

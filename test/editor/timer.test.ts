@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { localFolderOf } from '../../src/system/data-folder';
 import { cronUserForEachTest, noteRun } from '../support/cron';
 import { TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
@@ -35,7 +36,7 @@ describe('the timer, in the installed VSIX', () => {
     await editor.toast('The timer is on').waitFor();
     const [other, entry] = user().crontab.split('\n');
     assert.equal(other, '@daily true');
-    assert.ok(shown.includes(entry) && entry.includes(dataFolder), shown);
+    assert.ok(shown.includes(entry) && entry.includes(localFolderOf(dataFolder)), shown);
 
     process.env.SESSION_KEEPER_HOME = dataFolder;
     await noteRun('The store at /projects/shop is missing.');

@@ -312,7 +312,7 @@ export function testWhatOnlyUnixHas(release: string, system: System): void {
   it("knows the timer and its last run, and the release's crontab line then starts this build", () => {
     // This stands in for the release's copy of the command line, which the fixture leaves out.
     const launcher = fs.readFileSync(inHome('data/command-line/session-keeper'), 'utf8');
-    writeFile(/\S+cli\.js/.exec(launcher)![0], 'process.exit(9);');
+    const oldCopy = writeFile(/\S+cli\.js/.exec(launcher)![0], 'process.exit(9);');
     const before = crontab();
     const { installed, lastRunAt, lastResult, troubleKind } = runIn('bin', 'timer');
     assert.deepEqual(
@@ -327,6 +327,17 @@ export function testWhatOnlyUnixHas(release: string, system: System): void {
     // The run fails as the last one did, because of the store that is gone.
     assert.equal(status, 1);
     assert.ok(Date.parse(runIn('bin', 'timer').lastRunAt) >= startedAt);
+
+    // The release's command on PATH starts this script too.
+    runIn('bin', 'timer', '--now', new Date(Date.now() + 2 * 86_400_000).toISOString());
+    assert.equal(fs.existsSync(oldCopy), false);
+    assert.equal(spawnSync(inHome('data/command-line/session-keeper'), ['--version']).status, 0);
+  });
+
+  it("replaces the release's line when the timer is turned on again", () => {
+    const { installed, entry } = runIn('bin', 'timer', 'on');
+    assert.deepEqual([installed, crontab()], [true, `0 3 * * * backup\n${entry}\n`]);
+    assert.deepEqual([entry.includes(inHome('data')), fs.existsSync(inHome('data/timer/run'))], [false, false]);
   });
 
   it("notices that the timer's line was removed, and turns the timer off", () => {

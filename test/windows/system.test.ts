@@ -43,15 +43,19 @@ describeOnWindows('programs', () => {
   it("does a run through the timer's scripts, which start nothing from the working folder", () => {
     const store = shop();
     // Wine's cmd reads batch files in one code page only, so these must lie at a plain path.
-    const data = path.join(scratchFolder(), 'my data');
+    const home = path.join(scratchFolder(), 'my home');
+    fs.mkdirSync(home);
     // Wine's schtasks shows nothing, and can leave its output open for a minute, so it is hidden.
-    const start = { cwd: store.workspace, variables: { SESSION_KEEPER_HOME: spelled(data), SystemRoot: 'C:\\none' } };
+    const variables = { USERPROFILE: spelled(home), SESSION_KEEPER_HOME: spelled(path.join(home, 'data')) };
+    const start = { cwd: store.workspace, variables: { ...variables, SystemRoot: 'C:\\none' } };
     cliWith(start, 'keep-everything', 'on');
-    const script = spelled(path.join(data, 'timer/run.cmd'));
+    const state = path.join(home, 'AppData/Local/session-keeper/State');
+    const programs = path.join(state, fs.readdirSync(state)[0]);
+    const script = spelled(path.join(programs, 'run.cmd'));
     assert.equal(cliWith(start, 'timer', 'on').command, `"${script}" sweep --all --apply --if-due`);
 
     // The Node that wrote the scripts is gone, as after an update.
-    const launcher = path.join(data, 'command-line/session-keeper.cmd');
+    const launcher = path.join(programs, 'command-line/session-keeper.cmd');
     fs.writeFileSync(launcher, fs.readFileSync(launcher, 'utf8').replace(/"program=[^"]*"/, '"program=C:\\gone.exe"'));
     const task = local(script);
     const PATH = `.;${spelled(path.dirname(process.env.WINDOWS_NODE!))}`;

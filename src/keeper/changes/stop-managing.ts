@@ -130,6 +130,7 @@ function deleteRecords({ store, records }: Context): void {
     records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
     kept.push(records.identity.path, inventoryPath(records));
   }
+  records.catalog.delete();
   for (const entry of entriesOf(records.folder))
     if (entry.name !== LOCK_FILE && !kept.includes(records.pathOf(entry.name)))
       fs.rmSync(records.pathOf(entry.name), { recursive: true, force: true });

@@ -44,6 +44,7 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
         formerRoots: [...(old.formerRoots ?? []), old.store.root, ...(own.formerRoots ?? [])],
       });
     from.expectNothing();
+    from.catalog.delete();
     // What is left now is caches, and records that have been merged.
     for (const { name } of entriesOf(from.folder))
       if (from.pathOf(name) !== from.identity.path && name !== LOCK_FILE)

@@ -8,7 +8,9 @@ import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
 import { readBytes, stampOf, statOf } from '../../system/files';
 import { withDatabase } from '../../system/sql-js';
-import { writeAtomically } from '../../system/writing';
+import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
+import { cacheFolderOf, makeCacheFolder } from './cache-folder';
+import { makePrivateFolder } from './record-file';
 
 // All that we have learnt about a store and can learn again, in one SQLite file. See docs/formats.md.
 
@@ -104,12 +106,16 @@ export class Catalog {
   /** The file's stamp when we last read or wrote it. */
   private stamp = '';
 
-  /** `formerFiles` are what earlier releases kept in its place. They can hold titles, so they must not outlive a Forget. */
+  /**
+   * `folder` holds the records that it goes with. `formerFiles` are what earlier releases kept there in its place. They can
+   * hold titles, so they must not outlive a Forget.
+   */
   constructor(
+    private readonly dataFolder: string,
     private readonly folder: string,
     private readonly formerFiles: readonly string[],
   ) {
-    this.path = path.join(folder, FILE);
+    this.path = path.join(cacheFolderOf(dataFolder), path.relative(dataFolder, folder), FILE);
   }
 
   table<Row>(kind: TableKind<Row>): Table<Row> {
@@ -173,8 +179,14 @@ export class Catalog {
     for (const table of this.tables.values()) table.keepOnly((id) => !ids.has(id));
     this.write((database) => {
       for (const id of ids) database.run("INSERT OR REPLACE INTO facts VALUES ('forgotten', ?, ?)", [id, Date.now()]);
-      this.deleteFiles([FILE, ...this.formerFiles]);
+      if (statOf(this.path)) fs.rmSync(this.path);
+      this.deleteFormerFiles();
     });
+  }
+
+  /** For a store whose records go. */
+  delete(): void {
+    fs.rmSync(path.dirname(this.path), { recursive: true, force: true });
   }
 
   /** Drops all rows but those of these tables. The caller holds the store's lock. */
@@ -208,16 +220,21 @@ export class Catalog {
     let bytes = this.read(change);
     if (!bytes) for (const table of this.tables.values()) table.markAllUnsaved();
     bytes ??= withDatabase(undefined, change);
+    // A killed run's temporary files can hold titles, and must not outlive a Forget.
+    removeStaleTemporaries(path.dirname(this.path));
     unlessDiskFails(() => {
+      makeCacheFolder(this.dataFolder);
+      makePrivateFolder(path.dirname(this.path));
       writeAtomically(this.path, bytes);
       this.stamp = stampOf(statOf(this.path));
       for (const table of this.tables.values()) table.unsaved.clear();
-      this.deleteFiles(this.formerFiles);
+      this.deleteFormerFiles();
     });
   }
 
-  private deleteFiles(names: readonly string[]): void {
-    for (const file of names.map((name) => path.join(this.folder, name))) if (statOf(file)) fs.rmSync(file);
+  private deleteFormerFiles(): void {
+    for (const file of [FILE, ...this.formerFiles].map((name) => path.join(this.folder, name)))
+      if (statOf(file)) fs.rmSync(file);
   }
 }
 

@@ -4,6 +4,7 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { isWithin } from '../../system/probes';
+import { cacheFolderOf } from './cache-folder';
 import type { HomeContext } from './context';
 import { holdsRecords, missingDataFolder, usageNoteOf } from './missing-data-folder';
 import { RecordFile } from './record-file';
@@ -31,6 +32,8 @@ export function giveUpDataFolder(
 ): { missing: string | null } {
   const missing = missingDataFolder(dataFolder)?.message ?? null;
   if (missing === null || !apply) return { missing };
+  // The caches hold text of sessions that the new records know nothing of.
+  fs.rmSync(cacheFolderOf(dataFolder), { recursive: true, force: true });
   usageNote(dataFolder).delete();
   try {
     freshStart(dataFolder).write({ at: Date.now() });

@@ -1,17 +1,18 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { childPath, entriesOf, statOf } from '../../system/files';
+import { cacheFolderOf } from './cache-folder';
 import { allRecords, type StoreRecords } from './store-records';
 
 // One index serves all stores. It is a cache, and its name has a version, which rises
 // whenever its format changes or logs are cut into passages differently.
 
-export const indexFolder = (dataFolder: string): string => path.join(dataFolder, 'search-3');
+export const indexFolder = (dataFolder: string): string => path.join(cacheFolderOf(dataFolder), 'search-3');
 export const indexFile = (dataFolder: string): string => path.join(indexFolder(dataFolder), 'index.db');
 
-/** Release 0.2.0 had one index too, and 0.1.0 one for each store. */
+/** Earlier builds kept the index in the data folder, and release 0.1.0 had one for each store. */
 const oldFolders = (dataFolder: string, stores: StoreRecords[]): string[] => [
-  path.join(dataFolder, 'search-2'),
+  ...['search-2', 'search-3'].map((name) => path.join(dataFolder, name)),
   ...stores.map((records) => records.pathOf('index-1')),
 ];
 

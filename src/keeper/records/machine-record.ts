@@ -22,7 +22,7 @@ const homes = new Map<string, { machine: RecordFile<MachineRecord>; catalog: Cat
 function homeAt(dataFolder: string) {
   const home = homes.get(dataFolder) ?? {
     machine: new RecordFile(path.join(dataFolder, 'machine.json'), machineSchema),
-    catalog: new Catalog(dataFolder, ['sizes.json', 'searched.json']),
+    catalog: new Catalog(dataFolder, dataFolder, ['sizes.json', 'searched.json']),
   };
   homes.set(dataFolder, home);
   return home;

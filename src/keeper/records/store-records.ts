@@ -102,6 +102,7 @@ export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
 const [PINS, ANSWERS] = ['pins.json', 'answers.json'];
+const FORMER_CACHES = ['catalog-1.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json'];
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
 
@@ -149,7 +150,7 @@ export class StoreRecords {
     readonly id: string,
   ) {
     this.folder = path.join(storesFolder(dataFolder), id);
-    this.catalog = new Catalog(this.folder, ['catalog-1.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json']);
+    this.catalog = new Catalog(dataFolder, this.folder, FORMER_CACHES);
     this.identity = this.file('store.json', identitySchema);
     this.spared = this.file('spared.json', sparedSchema);
     this.parents = this.file('parents.json', parentsSchema, { disposable: true });

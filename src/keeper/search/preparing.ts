@@ -8,10 +8,10 @@ import { openContext } from '../identity/opening';
 import { documentsOf } from '../library/documents';
 import { changeStampOfStore } from '../library/opening';
 import { listStores } from '../machine/listing';
+import { makeCacheFolder } from '../records/cache-folder';
 import type { Context, HomeContext, Target } from '../records/context';
 import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from '../records/index-files';
 import { withFolderLock } from '../records/locking';
-import { makePrivateFolder } from '../records/record-file';
 import { IndexDatabase, isIndexDamaged, withIndex } from './database';
 import { searchablesOf, type Searchable } from './documents';
 import { assertRoomToIndex, StoreUpdate } from './updating';
@@ -161,7 +161,7 @@ class Preparation {
   }
 
   private async create(): Promise<IndexDatabase | undefined> {
-    makePrivateFolder(this.dataFolder);
+    makeCacheFolder(this.dataFolder);
     await assertRoomToIndex(this.dataFolder);
     return IndexDatabase.open(this.dataFolder, { create: true });
   }

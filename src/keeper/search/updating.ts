@@ -7,6 +7,7 @@ import { KIB, MIB } from '../../core/sizes';
 import type { Passage } from '../../core/transcript/model';
 import { pairCodesIn } from '../../core/word-pairs';
 import { volumeOf } from '../../system/disk';
+import { cacheFolderOf } from '../records/cache-folder';
 import type { Context } from '../records/context';
 import { openTranscript, type Transcript } from '../transcripts/transcripts';
 import type { Change, DocumentFacts, IndexDatabase, IndexRow } from './database';
@@ -22,7 +23,7 @@ const OPEN_PASSAGES = 2;
 type Reading = NonNullable<DocumentFacts['reading']>;
 
 export async function assertRoomToIndex(dataFolder: string): Promise<void> {
-  if (isLow(await volumeOf(dataFolder)))
+  if (isLow(await volumeOf(cacheFolderOf(dataFolder))))
     throw new KeeperError('low-disk', t`The disk is low. Indexing goes on once there is more room.`);
 }
 

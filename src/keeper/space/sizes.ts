@@ -13,6 +13,7 @@ import { unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { survey, type Survey } from '../library/survey';
 import { listStores, type ListedStore, type MachineScope } from '../machine/listing';
+import { cacheFolderOf } from '../records/cache-folder';
 import { singleRow } from '../records/catalog';
 import type { Context, HomeContext } from '../records/context';
 import { machineCatalog, readMachine } from '../records/machine-record';
@@ -117,6 +118,9 @@ export async function measureInto(
   const { job } = home;
   data.bytes = (await measure(data.folder, job)).bytes;
   const counted = [{ path: data.folder, bytes: data.bytes }];
+  // The caches count as part of the data folder, wherever they lie.
+  const caches = realPathOf(cacheFolderOf(home.dataFolder));
+  if (!isWithin(caches, data.folder)) data.bytes += (await measure(caches, job)).bytes;
   // The longest path first, so that a store inside another is counted before it, and taken off it.
   const innerFirst = stores.toSorted((a, b) => b.target.store.root.length - a.target.store.root.length);
   for (const [position, store] of innerFirst.entries()) {

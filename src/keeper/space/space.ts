@@ -90,10 +90,7 @@ export async function spaceOn(
     if (problem !== null && volume === disk.id) space.problems.push(`${name}: ${problem}`);
   const { folder: root, bytes } = machine.data;
   if (dataIsHere && bytes) {
-    const [name, why] = [
-      'Session Keeper',
-      t`Copies that are pinned or kept, our records, and the timer's program if it is on.`,
-    ];
+    const [name, why] = ['Session Keeper', t`Copies that are pinned or kept, and our records.`];
     space.holders.push({ name: t`Session Keeper's data folder`, bytes });
     const [index, target] = [indexBytes(home.dataFolder), machine.stores[0]?.target];
     if (index > 0 && target)

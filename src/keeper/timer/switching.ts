@@ -1,14 +1,15 @@
 import * as fs from 'node:fs';
 import { errorCode } from '../../core/errors';
 import type { TimerStatus } from '../../core/wording/timer';
+import { localFolderOf } from '../../system/data-folder';
 import { isOurScript, writeScript } from '../../system/scripts';
 import type { HomeContext } from '../records/context';
-import { makePrivateFolder } from '../records/record-file';
-import { removeLauncher, renewLauncher, withLauncherLock } from './launcher';
+import { missingDataFolder } from '../records/missing-data-folder';
+import { launcherOf, removeFormerLauncher, removeLauncher, renewLauncher, withLauncherLock } from './launcher';
 import { commandOnPath } from './on-path';
 import { momentNow, timerFolder, timerRecord } from './records';
 import { askScheduler, timerStatus } from './status';
-import { isTaskRunning, scheduler, taskOf, taskScript } from './task';
+import { isTaskRunning, newTaskOf, scheduler, taskOf, taskScript } from './task';
 
 export interface TimerPreview {
   /** What goes into the scheduler. */
@@ -16,25 +17,33 @@ export interface TimerPreview {
   /** Why it cannot go there. */
   schedulerProblem: string | null;
   /** Where the scripts and the copy of the command line go. */
-  dataFolder: string;
+  programFolder: string;
 }
 
 export async function previewTimer(home: HomeContext): Promise<TimerPreview> {
   const { schedulerProblem } = await askScheduler(home);
-  return { entry: scheduler.entryFor(taskOf(home)), schedulerProblem, dataFolder: home.dataFolder };
+  return {
+    entry: scheduler.entryFor(newTaskOf(home)),
+    schedulerProblem,
+    programFolder: localFolderOf(home.dataFolder),
+  };
 }
 
 /** Without a usable scheduler it still writes the scripts, so that the user can give the command to another one. */
 async function turnOn(home: HomeContext): Promise<void> {
-  const [task, record, script] = [taskOf(home), timerRecord(home), taskScript(home)];
+  const missing = missingDataFolder(home.dataFolder);
+  if (missing) throw missing;
+  const [task, record, script] = [newTaskOf(home), timerRecord(home), taskScript(home)];
   const { schedulerProblem } = await previewTimer(home);
   await withLauncherLock(home, async () => {
     renewLauncher(home);
-    makePrivateFolder(timerFolder(home));
-    writeScript(task.program, script);
     if (!record.read()) record.write({ turnedOn: null });
-    if (schedulerProblem !== null) return;
+    const before = taskOf(home).program;
+    // A scheduler of the user's own goes on with the script that it was given.
+    if (schedulerProblem !== null) return writeScript(before, script);
+    writeScript(task.program, script);
     await scheduler.write(task);
+    if (before !== task.program) fs.rmSync(before, { force: true });
     record.write({ turnedOn: momentNow(home) });
   });
 }
@@ -48,13 +57,18 @@ async function turnOff(home: HomeContext): Promise<void> {
       const mayRemain = schedulerProblem === null || (wasOn && errorCode(error) !== 'no-scheduler');
       if (mayRemain) throw error;
     });
-  if (!fs.existsSync(timerFolder(home))) return removeEntry();
+  if (![timerFolder(home), launcherOf(home)].some(fs.existsSync)) return removeEntry();
   await withLauncherLock(home, async () => {
     await removeEntry();
-    fs.rmSync(taskOf(home).program, { force: true });
-    if (isOurScript(commandOnPath())) return record.write({ turnedOn: null });
+    for (const { program } of [taskOf(home), newTaskOf(home)]) fs.rmSync(program, { force: true });
+    if (isOurScript(commandOnPath())) {
+      if (!missingDataFolder(home.dataFolder)) record.write({ turnedOn: null });
+      return;
+    }
     record.delete();
-    if (!isTaskRunning(home)) removeLauncher(home);
+    if (isTaskRunning(home)) return;
+    removeLauncher(home);
+    removeFormerLauncher(home);
   });
 }
 

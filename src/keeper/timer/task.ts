@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { storeVariables } from '../../stores/agents';
+import { localFolderOf } from '../../system/data-folder';
 import { tryLockFolder } from '../../system/locks';
 import { foldersOnPath } from '../../system/programs';
 import { crontab } from '../../system/scheduler/crontab';
@@ -16,10 +17,19 @@ const CARRIED = ['HOME', 'SESSION_KEEPER_MANAGED_DIR', ...storeVariables()];
 
 export const scheduler = process.platform === 'win32' ? taskScheduler : crontab;
 
-export const taskOf = (home: HomeContext): Task => ({
-  program: scriptIn(timerFolder(home), 'run'),
-  args: ['sweep', '--all', '--apply', '--if-due'],
+const ARGS = ['sweep', '--all', '--apply', '--if-due'];
+
+/** Its script lies outside the data folder, so that a run can say when that folder's disk is away. */
+export const newTaskOf = ({ dataFolder }: HomeContext): Task => ({
+  program: scriptIn(localFolderOf(dataFolder), 'run'),
+  args: ARGS,
 });
+
+/** An entry that release 0.2.0 wrote starts a script in the data folder, and stands until the timer is turned on again. */
+export function taskOf(home: HomeContext): Task {
+  const former = scriptIn(timerFolder(home), 'run');
+  return fs.existsSync(former) ? { program: former, args: ARGS } : newTaskOf(home);
+}
 
 /** The variables go in a script, since a crontab line is limited to 1,000 characters and PATH alone can be longer. */
 export function taskScript(home: HomeContext): string {

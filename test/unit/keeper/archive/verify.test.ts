@@ -38,7 +38,7 @@ describe('proving copies', () => {
       const [file, sound] = [copyOf(id), fs.readFileSync(copyOf(id))];
       flipByte(file);
       runCli(['--dir', store.workspace, command, command === 'search' ? 'noise' : id]);
-      fs.rmSync(contextOf(store).records.pathOf('catalog-2.db'));
+      fs.rmSync(contextOf(store).records.catalog.path);
       assert.match(archived().find((row) => row.id === id).problem, /damaged/, command);
       fs.writeFileSync(file, sound);
       assert.deepEqual([cli(store, 'verify').exit, cli(store, 'restore', id).restored], [0, [id]]);
@@ -144,7 +144,7 @@ describe('proving copies', () => {
   it('works from the files alone when the catalog is damaged, and Reindex writes it again', () => {
     const id = store.add({ turns: [{ prompt: `Use sk-proj-${'Madeup0'.repeat(7)} for the api` }] });
     cli(store, 'archive', id);
-    const catalog = writeFile(contextOf(store).records.pathOf('catalog-2.db'), 'no database');
+    const catalog = writeFile(contextOf(store).records.catalog.path, 'no database');
     assert.deepEqual([idsOf(archived()), /Madeup0/.test(archived()[0].title)], [[id], false]);
     fs.rmSync(catalog);
     cli(store, 'reindex');

@@ -62,10 +62,11 @@ describe('the catalog', () => {
     const gone = { id: 'gone', bytes: 5, turns: 1, empty: false, title: 'Walrus' };
     writeFile(records.pathOf('seen.json'), JSON.stringify({ version: 1, sessions: [gone] }));
     for (const name of ['memo.json', 'catalog-1.db', 'catalog-2.db']) writeFile(records.pathOf(name), 'no database');
+    writeFile(catalogFile(), 'no database');
     assert.deepEqual(idsOf(cli(store, 'search', 'cart').hits), [id]);
     assert.deepEqual(
       fs.readdirSync(records.folder).filter((name) => /memo|seen|catalog/.test(name)),
-      ['catalog-2.db'],
+      [],
     );
     const [{ operation, items }] = cli(store, 'history').entries;
     assert.deepEqual([operation, items[0].title], ['vanished', 'Walrus']);

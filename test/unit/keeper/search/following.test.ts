@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { search } from '../../../../src/keeper/search';
+import { indexFolder } from '../../../../src/keeper/records/index-files';
 import { withIndex } from '../../../../src/keeper/search/database';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
 import { ask, contextOf, pruneNow, targetOf } from '../../../support/keeper';
@@ -123,8 +124,8 @@ describe('the search index, as logs change', () => {
               `word${n}x`,
             );
         // With a file in the place of its folder there can be no index, and every source is read.
-        fs.rmSync(`${dataFolder}/search-3`, { recursive: true });
-        writeFile(`${dataFolder}/search-3`, '');
+        fs.rmSync(indexFolder(dataFolder), { recursive: true });
+        writeFile(indexFolder(dataFolder), '');
         assert.equal((await prepare(store)).saved, store.ids().length + indexed.length === 0);
         assert.deepEqual(indexed, await everyWord());
       }),

@@ -44,7 +44,7 @@ describe('on a disk with no byte free, which holds the data folder too', () => {
       assert.equal(await dueNotice(contextOf(store), request), null);
       const { origin, snoozedUntil } = cli(store, 'status').autoPrune;
       assert.deepEqual([origin, snoozedUntil !== null], given === 'off' ? ['user', false] : ['default', true]);
-      assert.deepEqual(fs.readdirSync(path.join(disk, 'data')), ['stores']);
+      assert.deepEqual(fs.readdirSync(path.join(disk, 'data')), ['keeper-cache', 'stores']);
     });
   }
 

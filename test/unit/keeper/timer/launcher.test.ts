@@ -5,13 +5,16 @@ import * as path from 'node:path';
 import { promisify } from 'node:util';
 import { version } from '../../../../package.json';
 import { DAY, isoTime } from '../../../../src/core/times';
+import { localFolderOf } from '../../../../src/system/data-folder';
 import { subfoldersOf } from '../../../../src/system/files';
 import { KeeperClient } from '../../../../src/worker/client';
+import { runCli } from '../../../support/cli';
 import { cronUserForEachTest } from '../../../support/cron';
-import { PROJECT, readJson, writeFile } from '../../../support/scratch';
+import { bytesUnder, PROJECT, readJson, writeFile } from '../../../support/scratch';
+import { mountSmallDisk } from '../../../support/small-disk';
 import { TestStore } from '../../../support/vtcode-store';
 
-const folder = () => path.join(process.env.SESSION_KEEPER_HOME!, 'command-line');
+const folder = () => path.join(localFolderOf(process.env.SESSION_KEEPER_HOME!), 'command-line');
 
 describe('the launcher', () => {
   const user = cronUserForEachTest();
@@ -34,6 +37,25 @@ describe('the launcher', () => {
     assert.equal(launch(`--dir ${store.workspace} pin ${id}`).status, 0);
     launch('timer status');
     assert.equal(subfoldersOf(folder()).length, 1);
+  });
+
+  it("copies only this machine's binaries, and none into the data folder", () => {
+    user().cli(['timer', 'on']);
+    const binaries = fs
+      .readdirSync(folder(), { recursive: true, encoding: 'utf8' })
+      .filter((name) => name.endsWith('.node'));
+    assert.deepEqual(
+      binaries.map((name) => name.includes(`${process.platform}-${process.arch}`)),
+      [true, true],
+    );
+    assert.ok(bytesUnder(folder()) < 8e6);
+    assert.ok(bytesUnder(process.env.SESSION_KEEPER_HOME!) < 1000);
+  });
+
+  it('leaves no part of a copy on a disk that is too small for it', function () {
+    process.env.HOME = mountSmallDisk(this, '4m');
+    assert.equal(JSON.parse(runCli(['timer', 'on', '--json']).stdout).error.code, 'ENOSPC');
+    assert.deepEqual([fs.readdirSync(folder()), fs.existsSync(process.env.SESSION_KEEPER_HOME!)], [[], false]);
   });
 
   it('moves to a newer release and never back, and keeps the old copy for a day', () => {

@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { storeVariables } from '../../../../src/stores/agents';
+import { localFolderOf } from '../../../../src/system/data-folder';
 import { tryLockFolder } from '../../../../src/system/locks';
 import { runCli } from '../../../support/cli';
 import { cronUserForEachTest, folderWithCrontab } from '../../../support/cron';
@@ -29,7 +30,7 @@ describe("the timer's schedule", () => {
     const off = user().cli(['timer', 'off']);
     assert.deepEqual([off.exit, off.installed, off.command, off.trouble], [0, false, null, null]);
     assert.equal(user().crontab, `${OTHERS}@daily true\n`);
-    assert.deepEqual(fs.readdirSync(path.join(process.env.SESSION_KEEPER_HOME!, 'command-line')), []);
+    assert.deepEqual(fs.readdirSync(path.join(localFolderOf(process.env.SESSION_KEEPER_HOME!), 'command-line')), []);
   });
 
   it('writes nothing for "status", or for "off" with nothing installed', () => {
@@ -42,7 +43,8 @@ describe("the timer's schedule", () => {
   });
 
   it("starts the command line from cron's environment, with the data folder and the agents' variables", () => {
-    const SESSION_KEEPER_HOME = path.join(user().home, `it's 100% "odd" $HOME é=!`);
+    const HOME = (process.env.HOME = path.join(user().home, `it's 100% "odd" $HOME é=!`));
+    const SESSION_KEEPER_HOME = path.join(HOME, 'data');
     const env = { SESSION_KEEPER_HOME, VTCODE_HOME: "/a b/'c'\\", PATH: '.:/opt/git:/usr/bin:/bin' };
     writeFile(path.join(user().home, 'package.json'), '{ "type": "module" }');
     writeFile(path.join(path.dirname(user().install()), 'package.json'), '{}');
@@ -51,7 +53,7 @@ describe("the timer's schedule", () => {
     const seen = JSON.parse(withArguments(command, 'timer status --json').stdout);
     assert.deepEqual([seen.installed, seen.command], [true, command]);
 
-    writeFile(path.join(SESSION_KEEPER_HOME, 'command-line/session-keeper'), '#!/bin/sh\nexec env\n');
+    writeFile(path.join(localFolderOf(SESSION_KEEPER_HOME), 'command-line/session-keeper'), '#!/bin/sh\nexec env\n');
     const variables = user().runLikeCron(command).stdout.split('\n');
     for (const line of [
       `VTCODE_HOME=${env.VTCODE_HOME}`,
@@ -64,10 +66,29 @@ describe("the timer's schedule", () => {
 
   it('refuses a path that a crontab cannot hold, before it writes anything', () => {
     for (const name of ['two\nlines', 'back\\slash']) {
-      const SESSION_KEEPER_HOME = path.join(user().home, name);
-      assert.equal(user().cli(['timer', 'on'], { env: { SESSION_KEEPER_HOME } }).error.code, 'unquotable');
-      assert.deepEqual([user().crontab, fs.existsSync(SESSION_KEEPER_HOME)], ['', false]);
+      const HOME = path.join(user().home, name);
+      assert.equal(user().cli(['timer', 'on'], { env: { HOME } }).error.code, 'unquotable');
+      assert.deepEqual([user().crontab, [HOME, process.env.SESSION_KEEPER_HOME!].filter(fs.existsSync)], ['', []]);
     }
+  });
+
+  it("starts while the data folder's disk is away, fails with the cause, and can be turned off", () => {
+    const { command } = user().cli(['timer', 'on']);
+    const data = process.env.SESSION_KEEPER_HOME!;
+    fs.renameSync(data, `${data}-away`);
+    const { status, stderr } = user().runLikeCron(command);
+    assert.deepEqual([status, stderr.includes(`The data folder ${data},`), fs.existsSync(data)], [1, true, false]);
+    fs.renameSync(`${data}-away`, data);
+    assert.equal(user().runLikeCron(command).status, 0);
+    fs.renameSync(data, `${data}-away`);
+    assert.deepEqual([user().cli(['timer', 'off']).exit, user().crontab, fs.existsSync(data)], [0, '', false]);
+  });
+
+  it('goes on after the system has wiped the caches', () => {
+    const { command } = user().cli(['timer', 'on'], { env: { SESSION_KEEPER_HOME: '' } });
+    user().cli(['stores'], { env: { SESSION_KEEPER_HOME: '' } });
+    fs.rmSync(path.join(user().home, '.cache'), { recursive: true });
+    assert.equal(user().runLikeCron(command).status, 0);
   });
 
   it('does not start a run while the last one is still going', () => {
