@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { realPathOf } from '../../system/files';
-import { writeAtomically } from '../../system/writing';
+import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
 import { makePrivateFolder } from './record-file';
 
 /** The end of each platform's usual data folder, and what takes its place for the caches. */
@@ -29,5 +29,6 @@ export function cacheFolderOf(dataFolder: string): string {
 export function makeCacheFolder(dataFolder: string): void {
   const tag = path.join(cacheFolderOf(dataFolder), TAG.name);
   makePrivateFolder(path.dirname(tag));
+  removeStaleTemporaries(path.dirname(tag));
   if (!fs.existsSync(tag)) writeAtomically(tag, TAG.text);
 }

@@ -220,7 +220,6 @@ export class Catalog {
     let bytes = this.read(change);
     if (!bytes) for (const table of this.tables.values()) table.markAllUnsaved();
     bytes ??= withDatabase(undefined, change);
-    // A killed run's temporary files can hold titles, and must not outlive a Forget.
     removeStaleTemporaries(path.dirname(this.path));
     unlessDiskFails(() => {
       makeCacheFolder(this.dataFolder);

@@ -4,6 +4,7 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { isWithin } from '../../system/probes';
+import { removeStaleTemporaries } from '../../system/writing';
 import { cacheFolderOf } from './cache-folder';
 import type { HomeContext } from './context';
 import { holdsRecords, missingDataFolder, usageNoteOf } from './missing-data-folder';
@@ -21,8 +22,9 @@ export const freshStart = (dataFolder: string) =>
 /** Remembers a data folder that holds something. A sample's or another temporary one leaves no trace in a lasting home. */
 export function noteDataFolder({ dataFolder, caller }: HomeContext): void {
   if (caller.sandbox || (isWithin(dataFolder, tmpdir()) && !isWithin(homedir(), tmpdir()))) return;
-  if (!fs.existsSync(usageNoteOf(dataFolder)) && holdsRecords(dataFolder))
-    unlessDiskFails(() => usageNote(dataFolder).write({ dataFolder }));
+  if (fs.existsSync(usageNoteOf(dataFolder)) || !holdsRecords(dataFolder)) return;
+  removeStaleTemporaries(path.dirname(usageNoteOf(dataFolder)));
+  unlessDiskFails(() => usageNote(dataFolder).write({ dataFolder }));
 }
 
 /** The user's word that a missing data folder will not come back. `missing` says what they give up, if anything. */

@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { KeeperError, throwIfCancelled, unlessDiskFails } from '../../core/errors';
@@ -75,7 +76,8 @@ export async function withStoreLock<T>(
   context.holdsLock = true;
   try {
     // A killed run's temporary files can hold titles, and Forget would not find them there.
-    removeStaleTemporaries(context.records.folder);
+    for (const folder of [context.records.folder, path.dirname(context.records.catalog.path)])
+      removeStaleTemporaries(folder);
     return await change();
   } finally {
     context.holdsLock = false;

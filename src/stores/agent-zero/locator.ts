@@ -25,7 +25,6 @@ export const agentZeroLocator: Locator = {
     [`${SHADOW_ROOT}/*`, `${SHADOW_ROOT}/*/repo.git/index.lock`, '.keeper/trash/*'],
   ),
   telltale: STORE_FOLDER,
-  isAgentHome: () => true,
   async find(folder) {
     const children = (await foldersIn(folder)).slice(0, MAX_CHILDREN);
     const candidates = new Set([folder, path.join(folder, 'usr'), ...children, ...enclosing(folder)]);
