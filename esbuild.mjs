@@ -11,6 +11,7 @@ const ON_DEMAND = [
   'fzstd',
   'highlight.js/lib/common',
   'ignore',
+  'json5',
   'jsonc-parser',
   'markdown-it',
   'smol-toml',

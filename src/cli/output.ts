@@ -70,3 +70,11 @@ export const trackedRefusal = (id: string, gitProblem: string | null): Setback =
   reason: 'tracked',
   message: `${gitProblem ?? 'Git tracks it.'} Add --include-tracked.`,
 });
+
+const MOST_PLACES = 5;
+
+/** For a list or a search. The JSON has them all. */
+export const passedOverLines = (places: readonly { message: string }[]): string[] => [
+  ...places.slice(0, MOST_PLACES).map(({ message }) => oneLine(`Passed over: ${message}`)),
+  ...(places.length > MOST_PLACES ? [`Passed over ${places.length - MOST_PLACES} more, which --json lists.`] : []),
+];

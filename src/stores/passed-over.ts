@@ -56,3 +56,8 @@ export function entriesOrPassOver(folder: string, passedOver: PassedOver[]): Dir
     return [];
   }
 }
+
+/** Several stores can pass over the same place, as VT Code's do with its resume files. */
+export const distinctPlaces = (places: readonly PassedOver[]): PassedOver[] => [
+  ...new Map(places.map((place) => [place.path, place])).values(),
+];

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { eventually, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { eventLine, TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
@@ -57,5 +57,12 @@ describe('search, in the installed VSIX', () => {
     await editor.pickRow('Please deploy the cart').waitFor();
     await editor.screenshot('search-changed');
     assert.equal(await editor.pickRow('Task').count(), 0);
+    await keyboard.press('Escape');
+
+    fs.symlinkSync(scratchFolder(), path.join(store.root, 'history'), 'junction');
+    await editor.runCommand('Session Keeper: Search Sessions');
+    await input.fill('cart');
+    await editor.pickRow('Not searched: history').waitFor();
+    await editor.screenshot('search-passed-over');
   });
 });

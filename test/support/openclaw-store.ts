@@ -7,7 +7,7 @@ import { execIn, insert, withDatabase } from './sqlite';
 const SCHEMA = `
   PRAGMA journal_mode = WAL;
   CREATE TABLE session_nodes (session_key TEXT PRIMARY KEY, current_session_id TEXT, status TEXT, label TEXT,
-    pinned_at INTEGER, spawned_by TEXT, parent_session_key TEXT);
+    pinned_at INTEGER, spawned_by TEXT, parent_session_key TEXT, archived_at INTEGER, entry_json TEXT);
   CREATE TABLE session_windows (session_id TEXT PRIMARY KEY, session_key TEXT, updated_at INTEGER, chat_type TEXT,
     plugin_owner_id TEXT);
   CREATE TABLE transcript_events (session_id TEXT, seq INTEGER, event_json TEXT, event_zstd BLOB, PRIMARY KEY (session_id, seq));

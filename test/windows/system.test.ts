@@ -25,6 +25,18 @@ const standIn = (): Buffer => fs.readFileSync(inPrefix('drive_c/windows/system32
 const inRecords = (name: string): string => inHome('data/stores', fs.readdirSync(inHome('data/stores'))[0], name);
 
 describeOnWindows('programs', () => {
+  it("reads Claude Code's limit from the registry", () => {
+    const [home, key] = [new ClaudeHome(inHome()), 'HKCU\\SOFTWARE\\Policies\\ClaudeCode'];
+    home.add(turn('Fix it'), { daysOld: 6 });
+    const variables = { SESSION_KEEPER_CLAUDE_MANAGED_DIR: '' };
+    const riskNow = () => cliWith({ variables }, '--dir', spelled(home.root), 'list').sessions[0].risk;
+    const before = riskNow();
+    runOnWindows('reg', ['add', key, '/v', 'Settings', '/d', '{"cleanupPeriodDays": 7}', '/f']);
+    const after = riskNow();
+    runOnWindows('reg', ['delete', key, '/f']);
+    assert.deepEqual([before, after], [null, 'sessions go 7 days after their last use']);
+  });
+
   it('takes git only from an absolute entry of PATH, and only as an .exe', () => {
     const store = shop();
     store.add({ daysOld: 40 });

@@ -12,7 +12,7 @@ import { workTreeOf } from '../../system/git';
 import { isWithin, withHome } from '../../system/probes';
 import { cutoffOf } from '../durations';
 import { nearestOf, startOf, storesFor } from '../find-store';
-import type { Outcome } from '../output';
+import { passedOverLines, type Outcome } from '../output';
 import { callHome, type Run, type StoreRun } from '../running';
 import {
   copyJson,
@@ -47,7 +47,7 @@ export async function listProject(
     typeof flags.project === 'string' ? realPathOf(path.resolve(withHome(flags.project))) : await projectHere(run);
   const since = flags.since === undefined ? undefined : (dayOf(flags.since)?.start ?? cutoffOf(flags.since, now));
   const limit = flags.archived ? Infinity : rowLimit(flags);
-  const { rows, total, stores, problems } = await callHome(run, 'listProject', {
+  const { rows, total, stores, problems, passedOver } = await callHome(run, 'listProject', {
     folder,
     agent: flags.agent ?? kind,
     since,
@@ -80,10 +80,11 @@ export async function listProject(
   );
   const headings = ['ID', 'AGENT', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', 'FOLDER', 'TITLE'];
   return {
-    json: { project: folder, sessions, problems },
+    json: { project: folder, sessions, problems, passedOver },
     lines: async () => [
       ...(await tableOfIds({ ...run, stores }, headings, shown.map(cellsOf))),
       ...problems.map((problem) => oneLine(`Some sessions could not be listed. ${problem}`)),
+      ...passedOverLines(passedOver),
     ],
     summary: sentences(
       oneLine(`${outOf(shown.length, total)}${sessionCount(total)} in ${folder}.`),

@@ -9,7 +9,7 @@ import type { ArchivedRow } from '../../keeper/library/archived';
 import type { Row } from '../../keeper/library/rows';
 import { inOneOrAll } from '../all-stores';
 import { allFlag, countArgument, usageError } from '../flags';
-import type { Outcome } from '../output';
+import { passedOverLines, type Outcome } from '../output';
 import { anywhere, type StoreRun } from '../running';
 import {
   copyJson,
@@ -54,7 +54,9 @@ const projectCell = ({ features }: StoreRun, { project = null }: { project?: str
 async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> {
   const { retentionHint, sessionKind } = run.features;
   const now = run.flags.now ?? Date.now();
-  const { policy, readOnly, blocked, notes, rows, total } = await run.call('listStore', { limit: rowLimit(narrowing) });
+  const { policy, readOnly, blocked, notes, passedOver, rows, total } = await run.call('listStore', {
+    limit: rowLimit(narrowing),
+  });
   const shown = narrowed(rows, narrowing, statesOf);
   const sessions = shown.map((row) => sessionJson(row, run.target.store));
   const cellsOf = (row: Row): string[] => [
@@ -70,12 +72,13 @@ async function listStore(run: StoreRun, narrowing: Narrowing): Promise<Outcome> 
   ];
   const headings = ['ID', 'STATE', 'FLAGS', 'AGE>', 'SIZE>', 'TURNS>', ...(retentionHint ? ['RISK'] : [])];
   return {
-    json: { policy, readOnly, blocked, notes, sessions },
+    json: { policy, readOnly, blocked, notes, passedOver, sessions },
     lines: async () => [
       ...(await tableOfIds(run, [...headings, ...projectHeading(run), 'TITLE'], shown.map(cellsOf))),
       ...shown.flatMap(({ id, problem }) => (problem === null ? [] : oneLine(`${id}: ${problem}`))),
       ...[readOnly, blocked].filter((note) => note !== null),
       ...notes.map(({ text, detail }) => oneLine(`${text}. ${detail}`)),
+      ...passedOverLines(passedOver),
       `${outOf(shown.length, total)}${countOf(sessionKind, total)} from ${run.owner}.`,
       ...(await describeRestOfProject(run)),
     ],

@@ -8,6 +8,7 @@ import { realPathOf, statOf } from '../../system/files';
 import { cutoffOf } from '../durations';
 import { startOf, storesFor, targetOf } from '../find-store';
 import { countArgument, usageError } from '../flags';
+import { passedOverLines } from '../output';
 import { anywhere, callHome } from '../running';
 
 export const search = (program: Command) =>
@@ -41,7 +42,7 @@ export const search = (program: Command) =>
           until: until === undefined ? undefined : (dayOf(until)?.end ?? cutoffOf(until, flags.now)),
         };
         const first = (await storesFor(flags, job)).map((store) => targetOf(store, flags));
-        const { problems, saved, whyUnsaved } = await callHome(run, 'prepareSearch', { first });
+        const { problems, passedOver, saved, whyUnsaved } = await callHome(run, 'prepareSearch', { first });
         const { hits, hasMore, hasNoStore } = await callHome(run, 'search', {
           first,
           text: phrase ? '' : text,
@@ -50,10 +51,11 @@ export const search = (program: Command) =>
           folders: [startOf(flags)],
         });
         return {
-          json: { hits: hits.map(hitJson), hasMore, problems, indexSaved: saved, whyUnsaved },
+          json: { hits: hits.map(hitJson), hasMore, problems, passedOver, indexSaved: saved, whyUnsaved },
           lines: () => [
             ...hits.flatMap(hitLines),
             ...problems.map((each) => `Some history could not be searched. ${oneLine(each)}`),
+            ...passedOverLines(passedOver),
           ],
           summary: sentences(
             hits.length === 1 ? '1 hit.' : `${hits.length} hits.`,

@@ -10,7 +10,7 @@ import type { Services } from '../invocation';
 import { callerFromSettings } from '../settings';
 import { trySample } from '../stores/add-and-remove';
 import { handleFor } from '../stores/store-model';
-import { filterRows, hitRow, moreRow, quoted, sampleRow, warningRow, type Row } from './rows';
+import { filterRows, hitRow, moreRow, passedOverRow, quoted, sampleRow, warningRow, type Row } from './rows';
 
 const HITS = 40;
 /** While the index is being built, what it already has is searched this often. */
@@ -133,11 +133,13 @@ class SearchPicker {
     };
     pick.busy = !onlyFirst;
     const options = { signal: this.closed.signal, onProgress };
-    const { problems, whyUnsaved } = await services.client
+    const { problems, passedOver, whyUnsaved } = await services.client
       .call('prepareSearch', callerFromSettings(), { first, onlyFirst }, options)
       .finally(() => Object.assign(pick, { busy: false, title }));
-    for (const problem of problems) services.messages.log.warn(oneLine(problem));
-    if (!onlyFirst) this.warnings = [...problems, whyUnsaved ?? []].flat().map(warningRow);
+    for (const problem of [...problems, ...passedOver.map(({ message }) => message)])
+      services.messages.log.warn(oneLine(problem));
+    if (!onlyFirst)
+      this.warnings = [...[...problems, whyUnsaved ?? []].flat().map(warningRow), ...passedOver.map(passedOverRow)];
     await this.query();
   }
 }

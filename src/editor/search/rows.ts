@@ -1,8 +1,10 @@
+import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { oneLine } from '../../core/text';
 import { DAY, formatLocalTime } from '../../core/times';
 import type { Hit } from '../../keeper/search';
+import type { PassedOver } from '../../stores/store';
 import { facts, withoutIcons } from '../ui/plain-text';
 
 export type Row = vscode.QuickPickItem & {
@@ -54,3 +56,10 @@ export const sampleRow = (): Row => ({
 });
 
 export const warningRow = (text: string): Row => ({ label: `$(warning) ${withoutIcons(text)}` });
+
+/** The whole path would push the cause out of the row. */
+export const passedOverRow = ({ path, message }: PassedOver): Row => ({
+  ...warningRow(t`Not searched: ${oneLine(basename(path))}`),
+  description: withoutIcons(oneLine(path)),
+  detail: withoutIcons(oneLine(message.replace(path, basename(path)))),
+});

@@ -109,7 +109,9 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
   });
   const size = sizeOf(node);
   const when =
-    atRisk && row.deletesAt != null ? formatTimeLeft(row.deletesAt, Date.now()) : formatAge(row.updatedAt, Date.now());
+    atRisk && overview.features.retentionHint && row.deletesAt != null
+      ? formatTimeLeft(row.deletesAt, Date.now())
+      : formatAge(row.updatedAt, Date.now());
   const details =
     row.state === 'unreadable'
       ? [row.problem ?? null]
@@ -144,7 +146,9 @@ export function sessionItem(node: NodeOf<'session'>, overview: Overview, byline:
       row.condition === 'blocked' &&
         t`A stale lock stops its snapshots from being saved. Prune or Clean Leftover Files removes the lock.`,
       row.risk && t`${overview.owner}'s own cleanup will delete it: ${row.risk}.`,
-      !row.isGrowing && row.deletesAt != null && t`${overview.owner} keeps it until ${formatLocalTime(row.deletesAt)}.`,
+      !row.isGrowing &&
+        row.deletesAt != null &&
+        t`By its age, ${overview.owner} deletes it after ${formatLocalTime(row.deletesAt)}.`,
       row.copy && (row.kept ? t`The archive keeps a copy of it.` : t`The archive has an earlier copy.`),
       row.copyProblem,
       row.problem,

@@ -1,6 +1,7 @@
 import type { Distrust } from '../../core/backfill/outcomes';
 import { errorCode, errorSentence } from '../../core/errors';
 import type { Reader } from '../../stores/abilities';
+import type { PassedOver } from '../../stores/store';
 import { sourceOfCopy } from '../archive/contents';
 import type { Copy } from '../archive/copy';
 import { resumeFileStampOf } from '../archive/copying';
@@ -32,8 +33,9 @@ export interface Document {
 
 export const keyOf = ({ id, generation }: Pick<Document, 'id' | 'generation'>): string => `${generation ?? ''}@${id}`;
 
-async function libraryWithArchive(context: Context): Promise<Library> {
-  const { library, unreadable } = await openLibrary(context);
+async function libraryWithArchive(context: Context, passedOver: PassedOver[]): Promise<Library> {
+  const { scan, library, unreadable } = await openLibrary(context);
+  passedOver.push(...(scan.passedOver ?? []));
   if (unreadable.archive) throw unreadable.archive;
   return library;
 }
@@ -58,12 +60,13 @@ function documentOfFailure({ store }: Context, failure: unknown): Document {
   };
 }
 
-export async function documentsOf(context: Context): Promise<Document[]> {
+/** The places that give no document are added to `passedOver`. */
+export async function documentsOf(context: Context, passedOver: PassedOver[] = []): Promise<Document[]> {
   const { store, job } = context;
   const { transcripts, archiving } = store;
   if (!transcripts) return [];
   const failures: Document[] = [];
-  const library = await libraryWithArchive(context).catch((failure: unknown) => {
+  const library = await libraryWithArchive(context, passedOver).catch((failure: unknown) => {
     if (errorCode(failure) !== 'unavailable') failures.push(documentOfFailure(context, failure));
     return archiveAloneAfter(context, failure);
   });

@@ -41,15 +41,19 @@ export function inProject(
 }
 
 /** The stores of the project in these folders and of its worktrees, and the agents' homes that the user has added. */
-export async function storesOfProject(home: HomeContext, { folders }: { folders: string[] }): Promise<Target[]> {
+export const storesOfProject = async (home: HomeContext, { folders }: { folders: string[] }): Promise<Target[]> =>
+  (await listedOfProject(home, folders)).flatMap(({ target, available, hasArchive }) =>
+    available || hasArchive ? target : [],
+  );
+
+/** Also those that are gone. */
+export async function listedOfProject(home: HomeContext, folders: string[]): ReturnType<typeof listStores> {
   const places = withWorktrees(home.dataFolder, folders);
   const homes = new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
   const found = (await Promise.all(places.map((place) => findStores(place))))
     .flat()
     .filter(({ unsure, root }) => !unsure && !homes.has(root));
-  const listed = (await listStores(home, { found, folders })).filter(
-    ({ available, hasArchive }) => available || hasArchive,
-  );
+  const listed = await listStores(home, { found, folders });
   const rootOf = ({ store }: Target): string => store.formerRoot ?? store.root;
   const targets = listed.map(({ target }) => target);
   const own = targets.filter(
@@ -58,8 +62,8 @@ export async function storesOfProject(home: HomeContext, { folders }: { folders:
       places.some((place) => isSamePath(path.dirname(rootOf(target)), place)),
   );
   // An agent can keep worktrees inside its store.
-  return targets.filter(
-    (target) => isSharedHome(target.store) || own.some((outer) => isWithin(rootOf(target), rootOf(outer))),
+  return listed.filter(
+    ({ target }) => isSharedHome(target.store) || own.some((outer) => isWithin(rootOf(target), rootOf(outer))),
   );
 }
 

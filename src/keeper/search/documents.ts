@@ -4,6 +4,7 @@ import { pathsChangedBy } from '../../core/search-filters';
 import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import type { LogSource } from '../../stores/abilities';
+import type { PassedOver } from '../../stores/store';
 import { comparablePath } from '../../system/probes';
 import { copiesBefore, firstTurnOf } from '../archive/contents';
 import { resumeFileStampOf } from '../archive/copying';
@@ -31,9 +32,9 @@ function startOfLog({ store, job }: Context, id: string): LogSource | undefined 
   }
 }
 
-export async function searchablesOf(context: Context): Promise<Searchable[]> {
+export async function searchablesOf(context: Context, passedOver: PassedOver[]): Promise<Searchable[]> {
   const { archiving } = context.store;
-  return (await documentsOf(context)).flatMap(
+  return (await documentsOf(context, passedOver)).flatMap(
     ({ id, generation, stamp, updatedAt, copies, isInStore }): Searchable | [] => {
       const [copy, [latest]] = [copies.find((each) => each.generation === generation), copies];
       const saved = (copy ?? latest)?.label?.companionStamp ?? null;

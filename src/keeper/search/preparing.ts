@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeUnavailable } from '../../core/wording/summaries';
+import { distinctPlaces, type PassedOver } from '../../stores/passed-over';
 import { statOf } from '../../system/files';
 import { archiveStampOf } from '../archive/copies';
 import { openContext } from '../identity/opening';
@@ -31,6 +32,8 @@ export interface IndexState {
   whyUnsaved: string | null;
   /** Why some sessions are not searched, or only in part. */
   problems: string[];
+  /** The places that may hold history, and are not searched. A store that cannot be read at all is among the `problems`. */
+  passedOver: PassedOver[];
 }
 
 export interface PreparedStore {
@@ -72,6 +75,7 @@ async function projectsIn(context: Context, stamp: string): Promise<PreparedStor
 /** One run over the stores that share an index. It goes on without the index once that has failed. */
 class Preparation {
   readonly problems: string[] = [];
+  readonly passedOver: PassedOver[] = [];
   failure: unknown;
   private index: IndexDatabase | undefined;
   private rowsWritten = 0;
@@ -92,9 +96,14 @@ class Preparation {
         isCurrent: stamp !== '' && index.stampOf(id) === stamp,
         mark: index.purgeMark,
       }));
-      const documents = seen?.isCurrent && !this.distrust ? undefined : await searchablesOf(context);
+      const passedOver: PassedOver[] = [];
+      const documents = seen?.isCurrent && !this.distrust ? undefined : await searchablesOf(context, passedOver);
+      this.passedOver.push(...passedOver);
+      // Without a stamp the store is listed again next time, and so these places are named again.
+      const settled = passedOver.length === 0 ? stamp : '';
       const isWritten =
-        !documents || (seen && this.failure === undefined && (await this.write(context, documents, stamp, seen.mark)));
+        !documents ||
+        (seen && this.failure === undefined && (await this.write(context, documents, settled, seen.mark)));
       store.unindexed = isWritten ? [] : await this.lackedAmong(id, documents);
       // After a Forget the listing is out of date, and after damage the index has started afresh.
       if (isWritten || this.failure !== undefined) return;
@@ -173,6 +182,7 @@ async function updateAll(
   { isWhole = false, distrust }: { isWhole?: boolean; distrust?: (id: string) => boolean },
 ): Promise<IndexState> {
   const problems: string[] = [];
+  const passedOver: PassedOver[] = [];
   let failure: unknown;
   // A sample store has a data folder, and so an index, of its own.
   for (const dataFolder of new Set(stores.map(({ context }) => context.dataFolder))) {
@@ -185,7 +195,7 @@ async function updateAll(
         store.context = { ...store.context, job: home.job, now: home.now };
         await run.update(store).catch((error: unknown) => {
           throwIfCancelled(error);
-          problems.push(errorSentence(error));
+          problems.push(`${store.context.target.store.name}: ${errorSentence(error)}`);
         });
       }
       await run.finish(home, isWhole ? new Set(sharing.map(({ context }) => context.records.id)) : undefined);
@@ -193,11 +203,12 @@ async function updateAll(
       run.close();
     }
     problems.push(...run.problems);
+    passedOver.push(...run.passedOver);
     failure ??= run.failure;
   }
   const saved = stores.every(({ unindexed }) => unindexed.length === 0);
   const whyUnsaved = saved ? null : sentences(t`Indexing has stopped, so searching is slower.`, errorSentence(failure));
-  return { saved, whyUnsaved, problems };
+  return { saved, whyUnsaved, problems, passedOver: distinctPlaces(passedOver) };
 }
 
 /** Brings the index up to date. With `onlyFirst`, only for this workspace. A store that cannot be read is reported. */
@@ -220,7 +231,7 @@ export async function prepareSearch(
       const context = openContext(target, home.job);
       return context.store.transcripts ? { context, isFirst: scope.first.includes(target), unindexed: [] } : [];
     } catch (error) {
-      problems.push(errorSentence(error));
+      problems.push(`${target.store.name}: ${errorSentence(error)}`);
       return [];
     }
   });

@@ -3,7 +3,9 @@ import { t } from '@vscode/l10n';
 import { errorSentence, KeeperError, throwIfCancelled } from '../../core/errors';
 import { sessionOrder } from '../../core/groups';
 import type { Session } from '../../core/items';
+import { describeUnavailable } from '../../core/wording/summaries';
 import { locators } from '../../stores/agents';
+import { distinctPlaces, type PassedOver } from '../../stores/passed-over';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { copiesOf } from '../archive/copies';
@@ -12,7 +14,7 @@ import { openContext } from '../identity/opening';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { listArchive, onlyArchived, type ArchivedRow } from '../library/archived';
 import { pageOf, type Page } from '../library/pages';
-import { inProject, storesOfProject } from '../library/projects';
+import { inProject, listedOfProject, storesOfProject } from '../library/projects';
 import { rowMaker, type Row } from '../library/rows';
 import { survey } from '../library/survey';
 import type { Context, HomeContext, Target } from '../records/context';
@@ -25,7 +27,7 @@ import { notesOf } from './status';
 
 export async function listStore(context: Context, { limit }: { limit: number }) {
   const surveyed = await surveyAndRestorePins(context);
-  const { sessions, policy, blocker } = surveyed;
+  const { sessions, policy, blocker, passedOver = [] } = surveyed;
   context.store.trash.list();
   return {
     ...(await pageOf(
@@ -38,6 +40,7 @@ export async function listStore(context: Context, { limit }: { limit: number }) 
     readOnly: readOnlyCause(context),
     blocked: blocker && errorSentence(blocker),
     notes: notesOf(context, surveyed),
+    passedOver,
   };
 }
 
@@ -48,6 +51,7 @@ export interface Timeline extends Page<TimelineRow> {
   stores: Target[];
   /** Why some stores are left out. */
   problems: string[];
+  passedOver: PassedOver[];
 }
 
 /** The sessions of one project over all its agents and worktrees, the latest first. */
@@ -62,12 +66,15 @@ export async function listProject(
     );
   const isHere = inProject(home.dataFolder, [folder]);
   const all: (Pick<Session, 'id' | 'updatedAt' | 'bytes'> & { toRow(): TimelineRow })[] = [];
-  const timeline: Timeline = { rows: [], total: 0, stores: [], problems: [] };
-  for (const target of await storesOfProject(home, { folders: [folder] })) {
+  const timeline: Timeline = { rows: [], total: 0, stores: [], problems: [], passedOver: [] };
+  for (const { target, available, hasArchive, isMissed } of await listedOfProject(home, [folder])) {
+    if (!isAgent({ ref: target.store }, agent)) continue;
+    const { root, formerRoot = root } = target.store;
+    if (isMissed) timeline.passedOver.push({ path: formerRoot, message: describeUnavailable(target.store) });
+    if (!available && !hasArchive) continue;
     try {
       const context = openContext(target, home.job);
       const { owner, ref: store, spansProjects } = context.store;
-      if (!isAgent(context.store, agent)) continue;
       const surveyed = await survey(context);
       const [{ library }, rowOf] = [surveyed, rowMaker(context, surveyed)];
       const members = [
@@ -85,6 +92,7 @@ export async function listProject(
       );
       for (const member of members) all.push(member);
       timeline.stores.push(target);
+      timeline.passedOver.push(...(surveyed.passedOver ?? []));
     } catch (error) {
       throwIfCancelled(error);
       timeline.problems.push(`${target.store.name}: ${errorSentence(error)}`);
@@ -92,6 +100,7 @@ export async function listProject(
   }
   return {
     ...timeline,
+    passedOver: distinctPlaces(timeline.passedOver),
     ...(await pageOf(home, all.sort(sessionOrder('age')), { offset: 0, limit }, (member) => member.toRow())),
   };
 }

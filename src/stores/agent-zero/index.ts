@@ -19,7 +19,7 @@ import { assertRemovable, whileIdle, withoutActivity } from './guard';
 import { Histories, REPOSITORY, type History } from './histories';
 import { recordDeparture } from './ledger';
 import { SHADOW_ROOT } from './locator';
-import { describePolicy, dueDebris, parsePolicy, plan, removalReason } from './policy';
+import { describePolicy, dueDebris, expiryOf, parsePolicy, plan, removalReason } from './policy';
 import { HistoryTrash, shelved } from './trash';
 import { findWorkspaces, type Workspaces } from './workspaces';
 
@@ -72,6 +72,7 @@ export default class AgentZeroStore implements Store {
       const fate = session.exemption ? null : removalReason(session, isOrphanToOwner, parsePolicy(limits), moment.now);
       return {
         ...session,
+        deletesAt: session.exemption ? null : expiryOf(session, isOrphanToOwner, parsePolicy(limits)),
         risk: fate && (fate === 'age' ? t`it is past the age limit` : t`it belongs to no workspace in its settings`),
       };
     });

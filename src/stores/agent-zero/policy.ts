@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { oldestFirst, sessionItem, type Item, type Plan, type Reason, type Session } from '../../core/items';
 import { emptyPlan, protectionOf, withParts } from '../../core/plan';
 import type { Policy, PolicyInput } from '../../core/policy';
-import { DAY, HOUR, MINUTE } from '../../core/times';
+import { DAY, daysAfter, HOUR, MINUTE } from '../../core/times';
 import { dayCount, formatCount } from '../../core/wording/words';
 import type { Moment } from '../abilities';
 import { atLeastOrNone, countLimit, onlyLimits, readLimit } from '../limits';
@@ -34,15 +34,21 @@ export function describePolicy(policy: Policy): string {
 const exceeds = (time: number | null, limit: number | null, unit: number, now: number): boolean =>
   time !== null && limit !== null && now - time > limit * unit;
 
+/** When it passes the limit that holds for it, if one does. */
+export function expiryOf({ updatedAt }: Session, isOrphan: boolean, policy: Policy): number | null {
+  const { maxAgeDays, orphanGraceHours } = parsePolicy(policy);
+  const days = isOrphan ? orphanGraceHours && (orphanGraceHours * HOUR) / DAY : maxAgeDays;
+  return updatedAt === null || days === null ? null : daysAfter(updatedAt, days);
+}
+
 export function removalReason(
-  { updatedAt }: Session,
+  session: Session,
   isOrphan: boolean,
   policy: Policy,
   now: number,
 ): 'orphaned' | 'age' | null {
-  const { maxAgeDays, orphanGraceHours } = parsePolicy(policy);
-  if (isOrphan) return exceeds(updatedAt, orphanGraceHours, HOUR, now) ? 'orphaned' : null;
-  return exceeds(updatedAt, maxAgeDays, DAY, now) ? 'age' : null;
+  if (now <= (expiryOf(session, isOrphan, policy) ?? Infinity)) return null;
+  return isOrphan ? 'orphaned' : 'age';
 }
 
 export function dueDebris(debris: readonly Debris[], policy: Policy, now: number): Item[] {

@@ -31,8 +31,10 @@ export function describeLog(root: string, log: string): Description {
   const whole = size <= WHOLE_BYTES ? Array.from(readLines(file, 0, size), parseRecord) : undefined;
   const head = whole?.filter(isRecord) ?? headOf(file);
   const tail = whole ? head : tailOf(file, size);
-  const last = (records: readonly ClaudeRecord[], name: 'customTitle' | 'aiTitle' | 'summary'): string | undefined =>
-    records.findLast((record) => record[name] !== undefined)?.[name];
+  const last = (
+    records: readonly ClaudeRecord[],
+    name: 'customTitle' | 'aiTitle' | 'summary' | 'entrypoint' | 'version',
+  ): string | undefined => records.findLast((record) => record[name] !== undefined)?.[name];
 
   const named = last(tail, 'customTitle') ?? savedTitle(root, log) ?? last(head, 'customTitle');
   const prompts = promptsIn(head).slice(0, OPENING_PROMPTS);
@@ -52,7 +54,10 @@ export function describeLog(root: string, log: string): Description {
     holdsWork:
       !whole || whole.some(isForeign) || head.some(({ entries }) => entries.some(({ kind }) => kind !== 'note')),
     isFork: head.some(({ isInherited }) => isInherited),
-    neverExpires: head.find(({ entrypoint }) => entrypoint)?.entrypoint === 'claude-desktop',
+    isDesktop: [head.find(({ entrypoint }) => entrypoint)?.entrypoint, last(tail, 'entrypoint')].includes(
+      'claude-desktop',
+    ),
+    version: last(tail, 'version'),
     parentId: null,
     needs: [],
     distrust: null,

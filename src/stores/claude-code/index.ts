@@ -29,7 +29,7 @@ import {
 } from './names';
 import { firstFilesAt, OtherHistoryFinder } from './other-history';
 import { readerOf } from './reader';
-import { Retention, retentionHint } from './retention';
+import { Retention, retentionHint, versionsInUse } from './retention';
 import { findCopies, findTraces } from './traces';
 
 /** Claude Code's config folder, which holds the sessions of all projects. */
@@ -97,6 +97,7 @@ export class ClaudeCodeLayout implements Layout {
     const retention = new Retention(
       this.root,
       sessions.map(({ description }) => description.project),
+      versionsInUse(sessions),
     );
     const elsewhere: Note = {
       text: t`Claude Code may be running elsewhere`,

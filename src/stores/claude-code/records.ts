@@ -42,6 +42,7 @@ const recordSchema = z.object({
   sessionId: text,
   cwd: text,
   entrypoint: text,
+  version: text,
   isMeta: flag,
   isCompactSummary: flag,
   isSidechain: flag,
@@ -73,7 +74,7 @@ const NO_MODEL = '<synthetic>';
 
 /** What one line of a log says. */
 export interface ClaudeRecord
-  extends LogRecord, Pick<Stored, 'cwd' | 'entrypoint' | 'customTitle' | 'aiTitle' | 'summary'> {
+  extends LogRecord, Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'customTitle' | 'aiTitle' | 'summary'> {
   /** Set only on a line of a model's reply to this conversation. */
   model?: string;
   /** The slash command that the user gave. */
@@ -91,7 +92,8 @@ export function parseRecord({ bytes, cut }: Line): ClaudeRecord | undefined {
   const stored = cut ? undefined : recordSchema.safeParse(parseJson(line)).data;
   if (!stored) return undefined;
 
-  const { type, timestamp, cwd, entrypoint, customTitle, aiTitle, summary, message, requestSessionId } = stored;
+  const { type, timestamp, cwd, entrypoint, version, customTitle, aiTitle, summary, message, requestSessionId } =
+    stored;
   const at = timestamp === undefined ? null : parseTime(timestamp);
   if (!KNOWN_TYPE.test(type)) return { at, entries: [], isUnknown: true };
   const entries = entriesOf(stored);
@@ -103,6 +105,7 @@ export function parseRecord({ bytes, cut }: Line): ClaudeRecord | undefined {
     entries,
     cwd,
     entrypoint,
+    version,
     customTitle,
     aiTitle,
     summary: type === 'summary' ? summary : undefined,

@@ -1,83 +1,94 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import * as z from 'zod';
-import { DAY } from '../../core/times';
+import { DAY, daysAfter } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
-import { parseJson } from '../../system/files';
+import { workTreeOf } from '../../system/git';
 import { isLocal } from '../../system/probes';
-import { readSettingsText } from '../../system/settings-files';
+import { isWindows } from '../../system/windows';
 import type { Found, Standing } from '../files/layout';
 import type { Note, Store } from '../store';
 import { USUAL_NAME } from './locator';
+import { managedSettings, settingsIn, type Settings } from './settings';
 
 const DEFAULT_DAYS = 30;
 const WARNING_MS = 7 * DAY;
 const SETTINGS = 'settings.json';
+const LOCAL_SETTINGS = 'settings.local.json';
 /** Never 0, which looks like "off" but stops earlier versions from saving sessions at all. */
 const LONG_LIMIT = '"cleanupPeriodDays": 36500';
-const settingsSchema = z.object({ cleanupPeriodDays: z.number().positive().optional() });
+/** The first versions that read the local settings at a repository's root, and that spare the desktop app's sessions. */
+const SINCE = { repositoryRoot: '2.1.211', desktop: '2.1.248' };
 
-/** `days` is `null` if Claude Code rejects the file or the value. It then skips its cleanup. */
-interface Limit {
-  days: number | null;
-  file: string;
-  project?: string;
+/** Without `days`, Claude Code skips its cleanup, or we cannot tell what it does. */
+type Limit = Settings & { project?: string };
+
+const decides = (settings: Settings | undefined): settings is Settings =>
+  (settings?.days ?? settings?.doubt ?? settings?.isInvalid) !== undefined;
+
+const isBefore = (version: string, other: string): boolean => version.localeCompare(other, 'en', { numeric: true }) < 0;
+
+/** The versions that last wrote a log here. The desktop app has its own copy of Claude Code. */
+export function versionsInUse(sessions: readonly Found[]): string[] {
+  const latestFirst = sessions
+    .filter(({ description }) => description.version !== undefined)
+    .map(({ description }) => description)
+    .sort((a, b) => (b.updatedAt ?? 0) - (a.updatedAt ?? 0));
+  return [true, false].flatMap((isDesktop) => latestFirst.find((each) => each.isDesktop === isDesktop)?.version ?? []);
 }
 
-/** `undefined` if the file sets none. Nothing else in it is kept. */
-function limitIn(file: string, project?: string): Limit | undefined {
+function limitOfProject(project: string, readsRoot: boolean): Limit | [] {
+  const files = [LOCAL_SETTINGS, SETTINGS].map((name) => path.join(project, USUAL_NAME, name));
   try {
-    const text = readSettingsText(file)?.trim();
-    const days = text ? settingsSchema.parse(parseJson(text)).cleanupPeriodDays : undefined;
-    return days === undefined ? undefined : { days, file, project };
-  } catch (error) {
-    // A file that we may not open says nothing, since Claude Code may well be able to read it.
-    return error instanceof z.ZodError ? { days: null, file, project } : undefined;
+    const top = readsRoot ? workTreeOf(project) : undefined;
+    if (top !== undefined && top !== project) files.unshift(path.join(top, USUAL_NAME, LOCAL_SETTINGS));
+  } catch {
+    // Reading the project's own settings meets the same error.
   }
-}
-
-function managedFile(): string {
-  const usual: Partial<Record<NodeJS.Platform, string>> = {
-    darwin: '/Library/Application Support/ClaudeCode',
-    win32: 'C:\\Program Files\\ClaudeCode',
-  };
-  const given = process.env.SESSION_KEEPER_CLAUDE_MANAGED_DIR?.trim();
-  return path.join(given || (usual[process.platform] ?? '/etc/claude-code'), 'managed-settings.json');
+  const found = files.map((file) => settingsIn(file)).find(decides);
+  return found ? { ...found, project } : [];
 }
 
 /** Each start of Claude Code cleans up all projects, by the limit that holds where it started. So the lowest one counts. */
 export class Retention {
   private readonly limits: Limit[];
   private readonly lowest: (Limit & { days: number }) | undefined;
+  private readonly doubtful: Limit[];
+  /** The desktop app's sessions stay for at least this long. */
+  private readonly desktopDays: number;
 
-  constructor(root: string, projects: readonly (string | null | undefined)[]) {
-    const managed = limitIn(managedFile());
+  constructor(root: string, projects: readonly (string | null | undefined)[], versions: readonly string[] = []) {
+    const hasCome = (since: string): boolean => !versions.some((version) => isBefore(version, since));
     const userFile = path.join(root, SETTINGS);
-    const limitOf = (project: string): Limit | [] =>
-      limitIn(path.join(project, USUAL_NAME, 'settings.local.json'), project) ??
-      limitIn(path.join(project, USUAL_NAME, SETTINGS), project) ??
-      [];
-    this.limits = managed
+    const [managed, user] = [managedSettings(root), settingsIn(userFile)];
+    const folders = [...new Set(projects.flatMap((project) => project ?? []))].filter(isLocal).sort();
+    this.limits = decides(managed)
       ? [managed]
       : [
-          limitIn(userFile) ?? { days: DEFAULT_DAYS, file: userFile },
-          ...[...new Set(projects.flatMap((project) => project ?? []))].filter(isLocal).sort().flatMap(limitOf),
+          decides(user) ? user : { days: DEFAULT_DAYS, place: userFile },
+          ...folders.flatMap((folder) => limitOfProject(folder, !isWindows && hasCome(SINCE.repositoryRoot))),
         ];
+    this.doubtful = this.limits.filter(({ doubt }) => doubt !== undefined);
     [this.lowest] = this.limits
-      .flatMap(({ days, ...limit }) => (days === null ? [] : { days, ...limit }))
+      .flatMap(({ days, ...limit }) => (days === undefined ? [] : { days, ...limit }))
       .sort((a, b) => a.days - b.days);
+    const set = managed?.desktopDays ?? user?.desktopDays ?? 0;
+    const maySpare = !decides(managed) && user?.doubt === undefined && hasCome(SINCE.desktop);
+    this.desktopDays = !maySpare ? 0 : set > 0 ? set : Infinity;
   }
 
   /** Claude Code goes by the log's modification time alone, and spares a session that is open. */
   of({ logModifiedAt, description }: Found, isOpen: boolean, now: number): Pick<Standing, 'deletesAt' | 'risk'> {
-    if (!this.lowest || logModifiedAt === null || description.neverExpires) return { deletesAt: null, risk: null };
-    const { days, project } = this.lowest;
-    const deletesAt = Math.round(logModifiedAt + days * DAY);
-    // A limit can be so large that no date can express it.
-    if (Number.isNaN(new Date(deletesAt).getTime())) return { deletesAt: null, risk: null };
-    if (isOpen || deletesAt - now > WARNING_MS) return { deletesAt, risk: null };
+    const leastDays = description.isDesktop ? this.desktopDays : 0;
+    if (logModifiedAt === null || leastDays === Infinity) return {};
+    const [unknown] = this.doubtful;
+    if (unknown)
+      return isOpen ? {} : { risk: t`the limit in ${unknown.place} is unknown, so that can happen at any start` };
+    if (!this.lowest) return {};
+    const [days, { project }] = [Math.max(this.lowest.days, leastDays), this.lowest];
+    const deletesAt = daysAfter(logModifiedAt, days);
+    if (isOpen || deletesAt === null || deletesAt - now > WARNING_MS) return { deletesAt };
     const risk =
-      project === undefined
+      project === undefined || days === leastDays
         ? t`sessions go ${dayCount(days)} after their last use`
         : t`the settings of ${project} make all sessions go ${dayCount(days)} after their last use`;
     return { deletesAt, risk };
@@ -89,16 +100,22 @@ export class Retention {
   }
 
   get notes(): Note[] {
-    const rejected = new Set(this.limits.flatMap(({ days, file }) => (days === null ? file : [])));
-    const notes = [...rejected].map((file) => ({
-      text: t`A settings file of Claude Code is not valid`,
-      detail: t`${file} is not valid JSON, or its cleanupPeriodDays is not a number above 0. Claude Code skips its cleanup where that file applies, until it is corrected. To keep sessions, set ${LONG_LIMIT}.`,
-    }));
+    const rejected = new Set(this.limits.flatMap(({ isInvalid, place }) => (isInvalid ? place : [])));
+    const notes = [
+      ...this.doubtful.slice(0, 1).map(({ place, doubt = '' }) => ({
+        text: t`Claude Code's limit is unknown`,
+        detail: t`Every session without a copy counts as at risk, since ${place} does not tell it. ${doubt}`,
+      })),
+      ...[...rejected].map((file) => ({
+        text: t`A settings file of Claude Code is not valid`,
+        detail: t`${file} is not valid JSON, or its cleanupPeriodDays is not a number above 0. Claude Code skips its cleanup where that file applies, until it is corrected. To keep sessions, set ${LONG_LIMIT}.`,
+      })),
+    ];
     if (this.lowest?.project === undefined) return notes;
-    const { days, file, project } = this.lowest;
+    const { days, place, project } = this.lowest;
     const lowered = {
       text: t`The project ${path.basename(project)} limits all sessions to ${dayCount(days)}`,
-      detail: t`When Claude Code starts in ${project}, it deletes the older sessions of every project. The limit is cleanupPeriodDays in ${file}.`,
+      detail: t`When Claude Code starts in ${project}, it deletes the older sessions of every project. The limit is cleanupPeriodDays in ${place}.`,
     };
     return [lowered, ...notes];
   }

@@ -35,8 +35,10 @@ export interface Description {
   /** By the times in its records, since a restore changes the files' own. */
   updatedAt: number | null;
   holdsWork: boolean;
-  /** The agent's own cleanup passes it over. */
-  neverExpires?: boolean | undefined;
+  /** It was begun or last continued in the agent's desktop app, for which the agent's cleanup has other rules. */
+  isDesktop?: boolean | undefined;
+  /** The agent's version that last wrote to it. */
+  version?: string | undefined;
   /** The session that started it as a subagent. They are pruned, pinned and restored together. */
   parentId: string | null;
   isFork: boolean;

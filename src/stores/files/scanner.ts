@@ -24,7 +24,8 @@ const describedSchema = z.object({
   updatedAt: maybeNumber,
   holdsWork: z.boolean(),
   isFork: z.boolean(),
-  neverExpires: z.boolean().optional(),
+  isDesktop: z.boolean().optional(),
+  version: z.string().optional(),
   needs: z.array(z.string()),
   distrust: z.enum(['subagent', 'scheduled', 'shared', 'unvouched', 'unmarked', 'no-owner']).nullable(),
 });

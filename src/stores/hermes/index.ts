@@ -101,16 +101,19 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
     const census = await this.currentCensus(() => takeCensus(database, this.schema(), moment));
     const { totalWeight, build } = census;
     this.lastScan = { ...census, now };
-    const ownCutoff = this.ownAutoPrune.read(now).on ? cutoffOf(this.ownSettings.daysOfAutoPrune(build), now) : null;
+    const ownDays = this.ownAutoPrune.read(now).on ? this.ownSettings.daysOfAutoPrune(build) : null;
     const cutoff = cutoffOf(this.parsePolicy(policy).retentionDays, now);
     // As in Hermes' own advice, the estimate goes by the size of this one file.
     const size = database.size(fs.statSync(database.path).size);
     return {
-      sessions: sessionsOf(census, now, cutoff, ownCutoff),
+      sessions: sessionsOf(census, now, cutoff, ownDays),
       ...(await new Surroundings(database.path, job).usage(shareOut(database.path, size, totalWeight))),
       passedOver: census.hasMessagesWithoutSession ? [rowsWithoutSession(database.path)] : [],
       reclaimOf: (items) => reclaimOf(size.bytes, totalBytes(items), totalWeight),
-      notes: [...compactionNotes(size), ...(ownCutoff === null ? [] : chainNotes(selectionOf(census, ownCutoff)))],
+      notes: [
+        ...compactionNotes(size),
+        ...(ownDays === null ? [] : chainNotes(selectionOf(census, cutoffOf(ownDays, now)))),
+      ],
     };
   }
 

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { compareText, groupBy, type KeepReason, type Session } from '../../core/items';
-import { DAY, MINUTE } from '../../core/times';
+import { DAY, daysAfter, MINUTE } from '../../core/times';
 import type { Census, SessionRow } from './census';
 
 // Hermes' own rules for what a prune selects.
@@ -97,18 +97,22 @@ export function selectionOf(sessions: Sessions, cutoff: number): Selection {
   };
 }
 
-/** `ownCutoff` is the cutoff of Hermes' auto-prune, or `null` if that is off. */
-export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownCutoff: number | null): Session[] {
+/** `ownDays` is the limit of Hermes' auto-prune, or `null` if that deletes nothing. */
+export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownDays: number | null): Session[] {
   const { rows, build } = sessions;
   const covered = coveredByPins(rows);
   const kept = reasonsToKeep(sessions, cutoff);
-  const keptByOwner = ownCutoff === null ? undefined : reasonsToKeep(sessions, ownCutoff);
+  const keptByOwner = ownDays === null ? undefined : reasonsToKeep(sessions, cutoffOf(ownDays, now));
   const successors = groupBy(rows.values(), ({ predecessorId }) => predecessorId);
   return [...rows.values()].map((row) => {
     const { id, lastActiveAt, hasMessages, stamp } = row;
     const isLive = row.heldUntil > now || Math.abs(now - (lastActiveAt ?? 0)) < LIVE_MS;
     const whileOpen = isLive ? 'live' : (lastActiveAt ?? now) < cutoff ? 'abandoned' : 'active';
     const isBusy = !build.prunesByStart && (row.hasQueuedWork || row.heldUntil > now);
+    const ownReason = keptByOwner?.get(row);
+    // The earlier part of a split conversation stays for as long as the later one does.
+    const goesByAge = !ownReason || (ownReason === 'within-limits' && (build.prunesByStart || !successors.has(id)));
+    const since = build.prunesByStart ? row.rawStart : lastActiveAt;
     return {
       id,
       parentId: isSubagent(row) ? row.parentId : null,
@@ -121,6 +125,7 @@ export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownC
       holdsWork: hasMessages,
       pin: covered.has(row) ? { by: row.pinned ? 'owner' : 'parent', reason: null } : null,
       risk: keptByOwner && !keptByOwner.has(row) && !isBusy ? t`its auto-prune is on` : null,
+      deletesAt: ownDays !== null && since !== null && goesByAge ? daysAfter(since, ownDays) : null,
       problem: isBusy && !kept.has(row) ? t`Hermes does not prune a session while it is working on it.` : null,
       exemption: kept.get(row),
       fingerprint: [stamp, row.title, lastActiveAt, row.endedAt, row.pinned].join(),

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Dirent } from 'node:fs';
+import type { Dirent, Stats } from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
@@ -37,10 +37,13 @@ export class AgentFolder {
   /** Also differs once a file has grown. */
   changeStamp(): string {
     const hash = createHash('sha1').update(this.stamp()).update(JSON.stringify(this.passedOver()));
-    for (const folder of [[SESSIONS], [SESSIONS, COLD]])
-      for (const { name } of this.entriesIn(folder))
-        hash.update(stampOf(statOf(path.join(this.root, ...folder, name))));
+    for (const stats of this.statsOfFiles()) hash.update(stampOf(stats));
     return hash.digest('hex');
+  }
+
+  /** What OpenClaw's disk budget counts. */
+  usedBytes(): number {
+    return this.statsOfFiles().reduce((sum, stats) => sum + (stats?.isFile() ? stats.size : 0), this.database.bytes);
   }
 
   /** A transcript in cold storage whose file is out of reach is not among them, since it shows as unreadable. */
@@ -79,6 +82,12 @@ export class AgentFolder {
     const stamp = stampOf(statOf(childPath(this.sessions, SESSION_LIST)));
     if (this.listed?.stamp !== stamp) this.listed = { stamp, infoOf: sessionListIn(this.sessions) };
     return sourcesInFolder(this.sessions, this.listed.infoOf, entries);
+  }
+
+  private statsOfFiles(): (Stats | undefined)[] {
+    return [[SESSIONS], [SESSIONS, COLD]].flatMap((folder) =>
+      this.entriesIn(folder).map(({ name }) => statOf(path.join(this.root, ...folder, name))),
+    );
   }
 
   /** Nothing behind a link, or in a folder that cannot be read. */

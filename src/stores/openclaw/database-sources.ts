@@ -33,6 +33,7 @@ const windowSchema = z.object({
   isCurrent: flag,
   isPinned: flag,
   isRunning: flag,
+  isOverCap: flag,
   isGroup: flag,
   isDriven: flag,
 });
@@ -86,6 +87,7 @@ function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
       ${node('label')} AS label, ${node('display_name')} AS displayName,
       coalesce(${window('spawned_by')}, ${node('spawned_by')}) AS spawnedBy, ${node('parent_session_key')} AS parentKey,
       current_session_id = session_windows.session_id AS isCurrent, ${node('pinned_at')} AS isPinned,
+      ${node('archived_at')} AND instr(${node('entry_json')}, '"active-session-cap"') AS isOverCap,
       ${node('status')} = 'running' AS isRunning, ${window('chat_type')} != 'direct' AS isGroup,
       ${window('acp_owned')} OR coalesce(${window('plugin_owner_id')}, ${window('hook_external_content_source')}) NOTNULL AS isDriven
     FROM session_windows LEFT JOIN session_nodes USING (session_key)`;

@@ -14,6 +14,7 @@ import { DatabaseStore } from '../database/store';
 import { onlyLimits } from '../limits';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
+import { foresee } from './budget';
 import { liveCopyOf, lookUp, takeCensus, type Transcript } from './census';
 import { handoverFor } from './commands';
 import { exportOf, readableOfExport } from './exporting';
@@ -60,7 +61,6 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   constructor(ref: StoreRef) {
     super(ref, DATABASE);
     this.handover = handoverFor(ref.root);
-    // That file holds credentials too, so it is named and never read.
     const file = path.join(stateFolderOf(ref.root) ?? ref.root, CONFIG);
     const problem = t`OpenClaw cleans up by itself, under session.maintenance in ${file}. Change it there.`;
     const refuse = (): never => {
@@ -92,6 +92,11 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     const idsByKey = new Map(current.map((each) => [liveCopyOf(each).info.key, each.id]));
     const copies = all.flatMap((each) => each.copies);
     const usage = await usageOf(this.folder, this.folder.hasDatabase && !databaseProblem, copies, job);
+    const { fates, notes } = foresee(all, {
+      file: this.ownSettings.file,
+      usedBytes: () => this.folder.usedBytes(),
+      now,
+    });
     const passedOver = this.folder.passedOver();
     if (databaseProblem)
       passedOver.push({
@@ -101,8 +106,13 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     return {
       ...usage,
       passedOver,
-      sessions: all.map((each) => sessionOf(each, idsByKey, now)),
-      notes: databaseProblem ? [{ text: t`Its database cannot be read`, detail: databaseProblem }] : usage.notes,
+      sessions: all.map((each) => ({ ...sessionOf(each, idsByKey, now), ...fates.get(each.id) })),
+      notes: [
+        ...(databaseProblem
+          ? [{ text: t`Its database cannot be read`, detail: databaseProblem }]
+          : (usage.notes ?? [])),
+        ...notes,
+      ],
     };
   }
 

@@ -36,6 +36,8 @@ export interface SessionInfo {
   isCurrent?: boolean;
   isPinned?: boolean;
   isRunning?: boolean;
+  /** OpenClaw has hidden it because there are too many sessions, which lets its disk budget delete it. */
+  isOverCap?: boolean;
   isGroup?: boolean;
   /** A plugin, a hook or another program drives it. */
   isDriven?: boolean;

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { compareText } from '../../core/items';
-import { DAY, isOlderThan, isoTime, parseTime } from '../../core/times';
+import { DAY, daysAfter, isOlderThan, isoTime, parseTime } from '../../core/times';
 import type { Summary } from './manifest';
 
 // Fixed in VT Code. These are the rules of its current builds, faults included; 0.147 deletes less.
@@ -40,6 +40,12 @@ export function judgeAsOwner(sessions: readonly Exposed[], now: number): Verdict
     else if (rank >= OWNER_MAX_SESSIONS) doomed.set(session.id, 'count');
   }
   return { doomed, survivors: counted.filter(({ id }) => !doomed.has(id)) };
+}
+
+/** When it passes the age limit. VT Code never expires a time that it cannot parse. */
+export function expiryOf({ updated_at }: Summary): number | null {
+  const time = RFC_3339.test(updated_at) ? parseTime(updated_at) : null;
+  return time === null ? null : daysAfter(time, OWNER_MAX_AGE_DAYS);
 }
 
 export function describeRisks(): Record<Risk, string> {

@@ -13,7 +13,7 @@ import { folderSchema, readFolder, unreadableFolder, type Folder } from './folde
 import { fingerprintOf } from './footprint';
 import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
-import { describeRisks, judgeAsOwner, type Exposed } from './owner-retention';
+import { describeRisks, expiryOf, judgeAsOwner, type Exposed } from './owner-retention';
 import { listResumeFiles } from './resume-archive';
 
 export interface Folders {
@@ -131,6 +131,7 @@ export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: numb
   return listed.folders.map((folder) => {
     const state = stateOf(folder);
     const risk = doomed.get(folder.id);
+    const goesByAge = (risk ?? 'age') === 'age' && !folder.marker && !listed.locked.has(folder.id);
     return {
       id: folder.id,
       parentId: possibleParents(folder.id).find((id) => ids.has(id)) ?? null,
@@ -141,6 +142,7 @@ export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: numb
       holdsWork: folder.holdsWork,
       pin: folder.marker,
       risk: risk ? risks[risk] : null,
+      deletesAt: goesByAge && folder.summary ? expiryOf(folder.summary) : null,
       problem: problemOf(folder, state),
       fingerprint: folder.fingerprint,
       contentStamp: folder.contentStamp,

@@ -7,7 +7,7 @@ import { changeStampOfStore } from '../../../src/keeper/library/opening';
 import { survey } from '../../../src/keeper/library/survey';
 import { AgentZeroHome } from '../../support/agent-zero-store';
 import { ClaudeHome, turn } from '../../support/claude-code-store';
-import { cli } from '../../support/cli';
+import { cli, runCli } from '../../support/cli';
 import { CodexHome } from '../../support/codex-store';
 import { HermesHome } from '../../support/hermes-store';
 import { contextOf } from '../../support/keeper';
@@ -203,6 +203,35 @@ describe('a place that may hold history, and gives no session', () => {
     const { sessions, blocker } = await asOrdinaryUser([home.root], () => survey(contextOf(home))).finally(mend);
     assert.equal(sessions.length, 1);
     assert.match(blocker?.message ?? '', /Nothing is removed while sessions.2026.03.02 cannot be read/);
+  });
+
+  it('is named by each list and each search, also once the index is up to date', () => {
+    const { home, folder } = claude();
+    cli(home, 'stores');
+    const mend = linked(folder);
+    const commands = [['list'], ['list', '--project', home.project], ['search', 'cart'], ['search', 'cart']];
+    for (const command of commands) {
+      assert.deepEqual(
+        cli(home, ...command).passedOver.map((each: { path: string }) => each.path),
+        [folder],
+      );
+      assert.ok(runCli(['--dir', home.workspace, ...command]).stdout.includes(`Passed over: ${folder} is a link`));
+    }
+    mend();
+    for (const command of commands) assert.deepEqual(cli(home, ...command).passedOver, []);
+  });
+
+  it('can be a whole store, which a search and a project’s list name', () => {
+    const [shop, hermes, { home }] = [new TestStore(), new HermesHome(), claude()];
+    shop.add();
+    hermes.add();
+    for (const each of [hermes, home]) cli(each, 'keep-everything', 'on');
+    writeFile(hermes.file, 'not a database'.repeat(100));
+    fs.renameSync(home.workspace, `${home.workspace}-away`);
+    const problems = cli(shop, 'search', 'cart').problems.join();
+    assert.ok(problems.includes(hermes.file) && problems.includes(home.root), problems);
+    assert.equal(cli(shop, 'list', '--project').passedOver[0].path, home.root);
+    fs.renameSync(`${home.workspace}-away`, home.workspace);
   });
 
   it('is no resume file of 34 MB, which is copied', () => {
