@@ -227,11 +227,10 @@ describe('a place that may hold history, and gives no session', () => {
     hermes.add();
     for (const each of [hermes, home]) cli(each, 'keep-everything', 'on');
     writeFile(hermes.file, 'not a database'.repeat(100));
-    fs.renameSync(home.workspace, `${home.workspace}-away`);
+    fs.rmSync(home.root, { recursive: true });
     const problems = cli(shop, 'search', 'cart').problems.join();
     assert.ok(problems.includes(hermes.file) && problems.includes(home.root), problems);
     assert.equal(cli(shop, 'list', '--project').passedOver[0].path, home.root);
-    fs.renameSync(`${home.workspace}-away`, home.workspace);
   });
 
   it('is no resume file of 34 MB, which is copied', () => {
