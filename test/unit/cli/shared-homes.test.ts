@@ -45,7 +45,8 @@ describe('homes that all projects share', () => {
     const store = new TestStore();
     store.add({});
     const [own] = cli(store, 'list').sessions;
-    assert.deepEqual([own.project, own.deletesAt], [path.basename(store.workspace), null]);
+    const days = (Date.parse(own.deletesAt) - Date.parse(own.updatedAt)) / 86_400_000;
+    assert.deepEqual([own.project, days], [path.basename(store.workspace), 30]);
   });
 
   it('set other projects apart in the sidebar, with their archived sessions', async () => {
