@@ -4,7 +4,7 @@ import { formatSize, GIB, MIB, type DiskSpace } from './sizes';
 import type { Space } from './space';
 import { sentences } from './text';
 import { DAY, isInFuture } from './times';
-import { describeFreeable, describeHolders } from './wording/space';
+import { describeFreeable, describeHolders, describeUnseen } from './wording/space';
 import { countOf, describeDisk, formatCount } from './wording/words';
 
 export const SNOOZE_MS = 7 * DAY;
@@ -51,6 +51,8 @@ export const reclaimOf = (storeBytes: number, prunableWeight: number, totalWeigh
 export interface Cleanable {
   leftoverBytes: number;
   checkpointBytes: number;
+  /** What only Free Up Space takes. */
+  piles: { label: string; bytes: number }[];
 }
 
 export function helpsWith(
@@ -96,6 +98,7 @@ export function describeLowDisk(facts: LowDiskFacts): string {
       ? describeHolders(space)
       : storeBytes !== null && t`The history of ${storeName} takes ${formatSize(storeBytes)}.`,
     space ? describeFreeable(space, (after) => !isLow(after)) : describeEstimate(facts),
+    space && describeUnseen(space),
     offer !== null && space && t`In ${storeName}: ${describeEstimate(facts)}`,
     offer,
   );
@@ -108,7 +111,7 @@ type Advised = Pick<LowDiskFacts, 'estimate' | 'needsCompacting' | 'prunesByOwnR
 /** Says what pruning and cleaning would free, or that they would not help. */
 export function describeEstimate(
   facts: Advised,
-  cleanable: Cleanable = { leftoverBytes: 0, checkpointBytes: 0 },
+  cleanable: Cleanable = { leftoverBytes: 0, checkpointBytes: 0, piles: [] },
 ): string {
   const { estimate, disk } = facts;
   const { leftoverBytes, checkpointBytes } = cleanable;
@@ -140,15 +143,18 @@ function describePruning(facts: Advised): string {
       : t`Only old records and unused files can be pruned. That would free about ${size}, which is not enough.`;
     return sentences(frees, compacting);
   }
-  const notUs = isLow(disk) && t`Pruning will not help: the disk is full for another reason.`;
+  const elsewhere = isLow(disk) && t`Pruning will not help, but Free Up Space shows what else can go.`;
   if (totalSessions === 0)
-    return sentences(sessionKind === 'history' ? t`The store has no histories.` : t`The store has no sessions.`, notUs);
+    return sentences(
+      sessionKind === 'history' ? t`The store has no histories.` : t`The store has no sessions.`,
+      elsewhere,
+    );
   if (prunableSessions === 0) {
     const none =
       totalSessions === 1
         ? t`Its ${count(1)} is not due for pruning.`
         : t`None of its ${count(totalSessions)} is due for pruning.`;
-    return sentences(none, notUs);
+    return sentences(none, elsewhere);
   }
   return sentences(
     helps(estimate, disk)

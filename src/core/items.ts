@@ -58,7 +58,13 @@ export interface Session {
 /** How many database rows an item consists of, by table. */
 export type RowCounts = Record<string, number>;
 
+/** Why something can go from one of an agent's piles. Only Free Up Space takes these, and always for good. */
+const PILE_REASONS = ['diagnostics', 'download', 'output', 'rewind'] as const;
+export type PileReason = (typeof PILE_REASONS)[number];
+export const isFromPile = ({ reasons }: Item): boolean => PILE_REASONS.some((reason) => reasons.includes(reason));
+
 export type RemoveReason =
+  | PileReason
   | 'empty'
   | 'count'
   | 'age'

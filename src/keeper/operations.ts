@@ -44,7 +44,7 @@ import { search } from './search';
 import { prepareSearch } from './search/preparing';
 import { answerNotice, claimNotice, dueNotice } from './space/advisor';
 import { measureMachine, recallMachine } from './space/sizes';
-import { spaceOn, takeIndex, takeOffer } from './space/space';
+import { previewOffer, spaceOn, takeIndex, takeOffer } from './space/space';
 import { installCommandLine } from './timer/on-path';
 import { noteTimerRun, timerStatus } from './timer/status';
 import { previewTimer, setTimer } from './timer/switching';
@@ -174,6 +174,7 @@ const operations = {
   claimNotice: { run: claimNotice },
   answerNotice: { run: answerNotice },
   spaceOn: { run: spaceOn },
+  previewOffer: { run: previewOffer },
   takeIndex: { run: takeIndex },
   takeOffer: { run: takeOffer, changesStore, restoresPins },
 

@@ -106,12 +106,24 @@ export interface Category {
   places: { path: string; bytes: number }[];
   /** Each place is a thing of its own to the user, as a worktree is, and is shown by name. */
   itemised?: boolean;
+  /** The agent's own command that clears what it no longer needs of them. It runs in the project's folder. */
+  command?: string;
 }
 
 /** Where to look for a category's files: the folder of its items, or else its largest place. */
 export function folderOfCategory({ places, itemised }: Category): string {
   const largest = places.toSorted((a, b) => b.bytes - a.bytes)[0]?.path ?? '';
   return itemised ? dirname(largest) : largest;
+}
+
+/** A place where the agent leaves files that can grow to gigabytes, in its store or outside it. */
+export interface Pile extends Pick<Category, 'id' | 'label' | 'why' | 'itemised'> {
+  /** What is lost with its items, if anything. */
+  loses?: string;
+  /** It may not be the agent's at all, so it is named but does not count as history. */
+  isUncertain?: boolean;
+  /** One has an `item` if it may go now, and `openIn` if that process has it open. */
+  entries: { path: string; volume: string; item?: Item; openIn?: string }[];
 }
 
 export interface LeftoverSearch extends Moment {
@@ -202,6 +214,9 @@ export interface Store {
   plan(contents: Contents, moment: Omit<Moment, 'job'>): Plan;
   /** Unused files outside the sessions. */
   leftovers?(search: LeftoverSearch): Promise<Item[]>;
+  piles?(search: LeftoverSearch): Promise<Pile[]>;
+  /** Only in a store that is made of files: all the files and folders that go with an item. */
+  filesOf?(item: Pick<Item, 'id' | 'kind'>): string[];
   has(item: Pick<Item, 'id' | 'kind'>): boolean;
   /** For stores where one listing is much quicker than `has` for every session. */
   sessionIds?(): Set<string>;

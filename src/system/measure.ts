@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
+import { totalBytes } from '../core/items';
 import type { Job } from '../core/job';
 import { childPath, statOf, unlessMissing } from './files';
 
@@ -101,5 +102,67 @@ export class MeasurementCache {
 
   clear(): void {
     this.known.clear();
+  }
+}
+
+/** Measures in the disk's own blocks, and counts nothing twice. A folder leaves out what was counted in it before. */
+export class DiskTally {
+  /** All that has been counted. */
+  bytes = 0;
+  private readonly counted = new Map<string, number>();
+  /** The files that have hard links which were not seen yet. */
+  private readonly linked = new Map<string, { unseen: number; bytes: number }>();
+
+  constructor(private readonly job: Job) {}
+
+  has(target: string): boolean {
+    return this.counted.has(target);
+  }
+
+  skip(target: string): void {
+    this.counted.set(target, 0);
+  }
+
+  /** What removing it gives back, so a file with hard links counts at the last of them. It is the same each time. */
+  async sizeOf(target: string): Promise<number> {
+    return this.counted.get(target) ?? this.add(target);
+  }
+
+  /** Like `sizeOf`, but 0 if it has been counted. What cannot be read is left out, and the store's scan names it. */
+  async add(target: string): Promise<number> {
+    if (this.counted.has(target)) return 0;
+    let bytes = 0;
+    for (let waiting = [target], file; (file = waiting.pop()) !== undefined;) {
+      try {
+        const stats = this.counted.has(file) ? undefined : statOf(file);
+        if (stats) bytes += this.blocksOf(stats);
+        if (!stats?.isDirectory()) continue;
+        for (const name of namesIn(file)) waiting.push(childPath(file, name));
+      } catch {
+        continue;
+      }
+      await this.job.pause();
+    }
+    this.counted.set(target, bytes);
+    this.bytes += bytes;
+    return bytes;
+  }
+
+  /** What the files take that also have a name somewhere else, and so were not counted yet. */
+  addLinked(): number {
+    const bytes = totalBytes(this.linked.values());
+    this.linked.clear();
+    this.bytes += bytes;
+    return bytes;
+  }
+
+  private blocksOf(stats: fs.Stats): number {
+    const bytes = stats.blocks * 512;
+    if (stats.isDirectory() || stats.nlink < 2) return bytes;
+    const key = `${stats.dev}:${stats.ino}`;
+    const unseen = (this.linked.get(key)?.unseen ?? stats.nlink) - 1;
+    if (unseen > 0) this.linked.set(key, { unseen, bytes });
+    else this.linked.delete(key);
+    return unseen > 0 ? 0 : bytes;
   }
 }

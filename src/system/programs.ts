@@ -29,8 +29,12 @@ export function runProgram(
   const env = { ...process.env, ...variables, LC_ALL: 'C' };
   const options = { cwd: path.parse(program).root, env, timeout: MINUTE, windowsHide: true };
   return new Promise((resolve) => {
-    const { stdin } = execFile(program, args, { ...options, encoding: 'buffer' }, (error, output, said) =>
-      resolve({ output, failure: error && oneLine(said.toString().trim() || error.message, 300) }),
+    const { stdin } = execFile(
+      program,
+      args,
+      { ...options, encoding: 'buffer', maxBuffer: Infinity },
+      (error, output, said) =>
+        resolve({ output, failure: error && oneLine(said.toString().trim() || error.message, 300) }),
     );
     // A program that refuses does not read its input, and its exit code tells us so.
     stdin?.on('error', () => undefined).end(input);

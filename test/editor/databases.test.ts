@@ -262,7 +262,7 @@ describe('database stores, in the installed VSIX', () => {
     });
     await editor.statusItem.waitFor();
     await editor.runCommand('Session Keeper: Free Up Space');
-    await editor.pickRow('due for pruning').click();
+    await editor.pickRow('Delete what is due').click();
     await editor.screenshot('free up a database');
     await editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.quickPick.getByText('permanently delete 30 sessions').waitFor();

@@ -3,10 +3,15 @@ import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
-import { cli } from '../support/cli';
+import { KIB, parseSize } from '../../src/core/sizes';
+import { ClaudeHome } from '../support/claude-code-store';
+import { cli, idsOf } from '../support/cli';
+import { CodexHome, idOf, message, turn } from '../support/codex-store';
 import { makeDemo } from '../support/demo';
+import { addFile, wordyTurn } from '../support/machine';
+import { fillReportedPlaces, repeatedPictures } from '../support/reported-places';
 import { eventually, writeFile } from '../support/scratch';
-import { fillDisk, freeBytes, mountSmallDisk } from '../support/small-disk';
+import { blocksUnder, fillDisk, freeBytes, mountSmallDisk } from '../support/small-disk';
 import { TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
@@ -116,10 +121,12 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     const editor = await open(store.workspace);
     const accept = () => editor.quickPick.getByRole('button', { name: 'OK' }).click();
     await editor.statusItem.getByText('low disk').click();
+    // Archiving starts ticked, and each of the two takes the other's tick.
     for (const source of ['Delete what is due', 'Archive the sessions due', 'Archived sessions'])
       await editor.pickRow(source).click();
     await editor.quickPick.getByText('2 Selected').waitFor({ state: 'attached' });
     await accept();
+    await editor.pickRow('one by one').click();
     await editor.pickRow('also in the store').click();
     await accept();
     await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
@@ -159,6 +166,71 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     for (const remedy of ['Keep Everything', 'Free Up Space']) await editor.pickRow(remedy).first().waitFor();
     await editor.screenshot('both warnings');
     assert.equal(await editor.toast(/./).count(), 1);
+  });
+
+  it('leads in three clicks to nine tenths of what the reported places can give, as it promised', async function () {
+    const [disk, gigabyte] = [mountSmallDisk(this, '80m'), 16 * KIB];
+    const [claude, codex, store] = [new ClaudeHome(disk), new CodexHome(disk), new TestStore(path.join(disk, 'shop'))];
+    const session = claude.add(undefined, { daysOld: 10 });
+    const env = { CLAUDE_CODE_TMPDIR: path.join(disk, 'tmp'), XDG_CACHE_HOME: path.join(disk, '.cache') };
+    Object.assign(process.env, env, { HOME: disk, SESSION_KEEPER_HOME: path.join(disk, 'data') });
+    const files = fillReportedPlaces({ home: disk, temporary: env.CLAUDE_CODE_TMPDIR, session }, gigabyte);
+    const long = claude.add(undefined, { daysOld: 10 });
+    claude.beside(long, 'tool-results/b1.txt', wordyTurn('', 14 * gigabyte).reply, 10);
+    const pictures = repeatedPictures(511 * gigabyte).map((picture) => message('user', picture));
+    codex.add(1, { records: turn('Look at this', 'Seen.', ...pictures) });
+    store.add();
+    addFile(store, 'checkpoints/turn_1.json', 2 * gigabyte, 1);
+    for (const { root } of [claude, codex, store]) cli({ workspace: root }, 'status');
+    // Of all that is written, only the worktree and one copy of the picture have to stay.
+    const canGo = blocksUnder(disk) - (20 + 51) * gigabyte;
+    fillDisk(disk);
+
+    const editor = await open(store.workspace, { env });
+    const notice = editor.toast('0 B free');
+    await notice.getByText('Not looked at yet: your other projects.').waitFor();
+    const [, promised] = /frees about (\d+ MB)/.exec(await notice.innerText())!;
+    await editor.screenshot('places-notice');
+    await notice.getByRole('button', { name: 'Free Up Space' }).click();
+    await editor.quickPick.getByText(`About ${promised} selected`).waitFor();
+    await editor.screenshot('places-offers');
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.dialog.getByText(`Free about ${promised}?`).waitFor();
+    await editor.screenshot('places-confirm');
+    await editor.dialog.getByRole('button', { name: 'Free Up Space' }).click();
+    const [, freed] = /Freed (\d+ MB)/.exec(await editor.toast('The disk gained').innerText())!;
+    await editor.screenshot('places-freed');
+
+    const gained = freeBytes(disk);
+    assert.ok(gained >= 0.9 * canGo, `${gained} of ${canGo}`);
+    for (const figure of [promised, freed]) assert.ok(Math.abs(parseSize(figure)! - gained) <= gained / 10, figure);
+    assert.deepEqual(Object.values(files).filter(fs.existsSync), [files.rewind, files.worktree]);
+    assert.deepEqual(cli({ workspace: codex.root }, 'restore', idOf(1)).restored, [idOf(1)]);
+  });
+
+  it('trims an archive by age on the full disk of the data folder, which holds no store', async function () {
+    const dataDisk = mountSmallDisk(this, '4m');
+    process.env.SESSION_KEEPER_HOME = path.join(dataDisk, 'data');
+    const store = new TestStore();
+    const ids = [400, 40].map((daysOld) => store.add({ daysOld, turns: [wordyTurn(`Age ${daysOld}`, 900_000)] }));
+    cli(store, 'archive', ...ids);
+    cli(store, 'keep-everything', 'on');
+    store.add();
+    fillDisk(dataDisk);
+    const editor = await open(store.workspace);
+    await editor.toast(`${dataDisk}/data is full`).getByRole('button', { name: 'Free Up Space' }).click();
+    await editor.pickRow('Archived sessions').click();
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.pickRow('365 days').waitFor();
+    await editor.screenshot('trim-archive');
+    await editor.pickRow('365 days').click();
+    await editor.quickPick.getByText('permanently delete 1 session').waitFor();
+    await editor.quickPick.getByRole('button', { name: 'OK' }).click();
+    await editor.dialog.getByText(/Age 400/).waitFor();
+    await editor.dialog.getByRole('button', { name: 'Delete Permanently' }).click();
+    await editor.toast(/Freed \d+ KB/).waitFor();
+    const left = idsOf(cli(store, 'list', '--archived').sessions);
+    assert.deepEqual([left.includes(ids[0]), left.includes(ids[1])], [false, true]);
   });
 
   it('frees space on a really full disk, from the stores of other workspaces too', async function () {

@@ -44,13 +44,11 @@ describe('the whole machine, in the installed VSIX', () => {
     await notice.waitFor();
     await editor.screenshot('machine-notice');
     await notice.getByRole('button', { name: 'Free Up Space' }).click();
-    await editor.quickPick.getByText('About 4 MB selected').waitFor();
+    await editor.quickPick.getByText('About 10 MB selected').waitFor();
     await editor.quickPick.getByText('Worktrees / migration in infra (10 MB)').waitFor();
     await editor.screenshot('machine-offers');
 
-    await editor.quickPick.getByRole('button', { name: 'Set a Target' }).click();
-    // The button's tooltip would cover the next button.
-    await editor.page.mouse.move(0, 400);
+    await editor.pickRow('Set a Target').click();
     await editor.quickPick.getByText('How much should be freed?').waitFor();
     await editor.page.keyboard.type('20MB');
     await editor.page.keyboard.press('Enter');

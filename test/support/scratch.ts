@@ -37,6 +37,8 @@ export function scratchEnvironment(home: string): Record<string, string> {
     SESSION_KEEPER_MANAGED_DIR: path.join(home, 'etc'),
     SESSION_KEEPER_CLAUDE_MANAGED_DIR: path.join(home, 'etc/claude-code'),
     CLAUDE_CONFIG_DIR: '',
+    CLAUDE_CODE_TMPDIR: path.join(home, 'tmp'),
+    XDG_CACHE_HOME: path.join(home, '.cache'),
     CODEX_HOME: '',
     HERMES_HOME: '',
     HERMES_MANAGED_DIR: path.join(home, 'etc/hermes'),

@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { scratchFolder } from './scratch';
@@ -21,6 +21,10 @@ export function unmountSmallDisks(): void {
 }
 
 export const freeBytes = (folder: string): number => fs.statfsSync(folder).bavail * fs.statfsSync(folder).bsize;
+
+/** What `du` says. */
+export const blocksUnder = (target: string): number =>
+  parseInt(execFileSync('du', ['-sk', target], { encoding: 'utf8' }), 10) * 1024;
 
 export function fillDisk(folder: string): void {
   try {

@@ -6,17 +6,21 @@ import {
   largestFirst,
   OFFER_KINDS,
   takeInTurn,
+  takenTogether,
   tierOf,
+  trimmed,
   withoutRivals,
+  worthShowing,
   type Held,
   type OfferKind,
 } from '../../core/space';
 import { oneLine, sentences } from '../../core/text';
-import { describeHolders, offerLabel } from '../../core/wording/space';
+import { describeHolders, describeLackOfRoom, describeUnseen, offerLabel } from '../../core/wording/space';
 import { describeDisk } from '../../core/wording/words';
 import { perform } from '../../keeper/operations';
 import type { OpenOffer } from '../../keeper/space/space';
 import { volumeOf } from '../../system/disk';
+import { cutoffOf } from '../durations';
 import { startOf, storesAtStart } from '../find-store';
 import { refuseFutureNow, usageError } from '../flags';
 import { reported, type Outcome } from '../output';
@@ -38,6 +42,8 @@ export const free = (program: Command) =>
     .option('--target <size>', 'only the cheapest way to free this much, such as 5GB', sizeArgument)
     .option('--apply', 'take what loses nothing')
     .option('--also <kind...>', 'with --apply: take these kinds too, such as archive, checkpoints or trash')
+    .option('--archive-before <cutoff>', 'of each archive, only sessions last used before this, such as 180d')
+    .option('--archive-size <size>', 'of each archive, only the oldest sessions, until it is this small', sizeArgument)
     .action(anywhere(freeSpace));
 
 function kindsIn(words: readonly string[]): OfferKind[] {
@@ -50,34 +56,42 @@ function kindsIn(words: readonly string[]): OfferKind[] {
     });
 }
 
-const heldByOwner = ({ root, name, bytes }: OpenOffer): Held => ({
+const heldByOwner = ({ root, name, bytes, label, loses, command }: OpenOffer): Held => ({
   root,
   name,
   bytes,
   path: root,
-  label: 'Due for pruning',
-  why: 'Only the agent removes these. "session-keeper prune" in this store gives its command.',
+  label: label ?? 'Due for pruning',
+  why: (command && loses) ?? 'Only the agent removes these. "session-keeper prune" in this store gives its command.',
 });
 
-async function freeSpace(
-  run: Run,
-  { target, apply, also = [] }: { target?: number; apply?: boolean; also?: string[] },
-): Promise<Outcome> {
+interface Asked {
+  target?: number;
+  apply?: boolean;
+  also?: string[];
+  archiveBefore?: string;
+  archiveSize?: number;
+}
+
+async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, archiveSize }: Asked): Promise<Outcome> {
   const { flags, job } = run;
   const named = kindsIn(also);
+  const trim = { before: archiveBefore === undefined ? undefined : cutoffOf(archiveBefore), toBytes: archiveSize };
   if (apply) refuseFutureNow(flags);
   const folder = startOf(flags);
   const space = await callHome(run, 'spaceOn', { folder, found: await storesAtStart(flags), toTake: apply });
-  const ours = space.offers.filter(
+  const ours = trimmed(space.offers, trim).filter(
     ({ isForOwner, target: { store } }) => !isForOwner && (flags.kind ?? store.kind) === store.kind,
   );
   const held = [...space.held, ...space.offers.filter(({ isForOwner }) => isForOwner).map(heldByOwner)].sort(
     largestFirst,
   );
-  const offers = target === undefined ? withoutRivals(ours, named) : cheapestWay(ours, target, named);
-  const allowed = offers.filter(({ loses, kind }) => loses === null || named.includes(kind));
-  const withheld = offers.filter((offer) => !allowed.includes(offer));
-  const isInReach = target === undefined ? null : totalBytes(offers) >= target;
+  const listed = target === undefined ? withoutRivals(ours, named) : cheapestWay(ours, target, named);
+  const isAllowed = ({ loses, kind }: OpenOffer): boolean => loses === null || named.includes(kind);
+  const [allowed, withheld] = [takenTogether(listed.filter(isAllowed)), listed.filter((offer) => !isAllowed(offer))];
+  const offers = [...allowed, ...withheld].sort((a, b) => tierOf(a) - tierOf(b) || largestFirst(a, b));
+  const reach = totalBytes(takenTogether(offers));
+  const isInReach = target === undefined ? null : reach >= target;
 
   const json = {
     applied: apply ?? false,
@@ -85,15 +99,18 @@ async function freeSpace(
     isInReach,
     freedBytes: 0,
     problems: space.problems,
-    offers: offers.map(({ root, name, kind, count, bytes, loses }) => ({ root, name, kind, count, bytes, loses })),
+    offers: offers.map((offer) => {
+      const { root, name, kind, count, bytes, loses } = offer;
+      return { root, name, kind, label: offerLabel(offer), count, bytes, loses };
+    }),
+    unseen: space.unseen,
     held,
   };
-  let total = 0;
-  const rows = (apply ? allowed : offers).map((offer) => [
-    ...[offer.kind, formatSize(offer.bytes), formatSize((total += offer.bytes))],
-    ...[`${offer.name}: ${offerLabel(offer)}`, offer.loses ?? 'nothing'],
+  const rows = (apply ? allowed : worthShowing(offers)).map((offer, place, shown) => [
+    ...[offer.kind, formatSize(offer.bytes), formatSize(totalBytes(takenTogether(shown.slice(0, place + 1))))],
+    ...[`${offer.name}: ${offerLabel(offer)}`, sentences(offer.loses ?? 'nothing', describeLackOfRoom(offer))],
   ]);
-  const heldRows = (isInReach ? [] : held.slice(0, HELD_SHOWN)).map(({ name, label, bytes, why }) => [
+  const heldRows = (isInReach ? [] : worthShowing(held).slice(0, HELD_SHOWN)).map(({ name, label, bytes, why }) => [
     formatSize(bytes),
     `${name}: ${label}`,
     why,
@@ -107,8 +124,7 @@ async function freeSpace(
     ...space.problems.map((problem) => oneLine(`Some space could not be counted. ${problem}`)),
   ];
   const outOfReach =
-    isInReach === false &&
-    `${formatSize(target ?? 0)} is out of reach: at most ${formatSize(totalBytes(offers))} can be freed.`;
+    isInReach === false && `${formatSize(target ?? 0)} is out of reach: at most ${formatSize(reach)} can be freed.`;
   // Archiving is named apart, so that pasting one hint cannot delete by mistake.
   const hintFor = (tier: number): string | false => {
     const some = withheld.filter((offer) => tierOf(offer) === tier);
@@ -118,13 +134,8 @@ async function freeSpace(
       ? `Add --also ${kinds.join(',')} to archive, which frees ${size} more.`
       : `Another ${size} can be deleted for good by naming any of these with --also: ${kinds.join(', ')}.`;
   };
-  const more = sentences(
-    hintFor(1),
-    hintFor(2),
-    !isInReach &&
-      space.holders.length < 3 &&
-      'To count more projects, run "session-keeper stores --scan" with their folder.',
-  );
+  const unseen = !isInReach && describeUnseen(space);
+  const more = sentences(hintFor(1), hintFor(2), unseen && `${unseen} Run "session-keeper setup" to count them too.`);
   if (!apply) {
     const next =
       allowed.length > 0

@@ -5,6 +5,7 @@ import { describeLowDisk, helps, isLow } from '../../core/advice';
 import { errorSentence } from '../../core/errors';
 import type { Space } from '../../core/space';
 import { MINUTE } from '../../core/times';
+import { describeUnseen } from '../../core/wording/space';
 import type { Notice } from '../../keeper/space/advisor';
 import type { KeeperClient } from '../../worker/client';
 import { callerFromSettings } from '../settings';
@@ -88,9 +89,13 @@ export class Advisor implements vscode.Disposable {
     };
     const host = vscode.env.remoteName === undefined ? undefined : hostname();
     const text = describeLowDisk({ ...notice, host, offer: offersAuto ? notice.offer : null });
+    const links = [
+      offersAuto && commandLink(t`Turn On Auto-Prune`, 'sessionKeeper.turnOnAutoPrune', subject),
+      notice.space && describeUnseen(notice.space) && commandLink(t`Look for More`, 'sessionKeeper.setUp', {}),
+    ];
     this.messages.warn(text, actions, {
       // A fourth button would cut all four labels short.
-      link: offersAuto ? commandLink(t`Turn On Auto-Prune`, 'sessionKeeper.turnOnAutoPrune', subject) : undefined,
+      link: links.filter(Boolean).join(' · '),
       onDismissed: notice.asks ? give('later') : undefined,
     });
   }

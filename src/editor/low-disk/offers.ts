@@ -3,9 +3,15 @@ import * as vscode from 'vscode';
 import { cancellation } from '../../core/errors';
 import { totalBytes } from '../../core/items';
 import { formatSize, parseSize } from '../../core/sizes';
-import { areRivals, cheapestWay, tierOf, type Space } from '../../core/space';
+import { areRivals, cheapestWay, takenTogether, tierOf, type Space } from '../../core/space';
 import { sentences } from '../../core/text';
-import { describeHeld, describeHolders, offerLabel } from '../../core/wording/space';
+import {
+  describeHeld,
+  describeHolders,
+  describeLackOfRoom,
+  describeUnseen,
+  offerLabel,
+} from '../../core/wording/space';
 import { itemCount } from '../../core/wording/words';
 import type { OpenOffer } from '../../keeper/space/space';
 import { SECTION } from '../settings';
@@ -14,21 +20,23 @@ import { withoutIcons, withoutLinks } from '../ui/plain-text';
 type Row = vscode.QuickPickItem & { offer?: OpenOffer };
 
 function rowOf(offer: OpenOffer): Row {
-  const { kind, bytes, name, count, loses, isForOwner } = offer;
-  const isOneThing = ['index', 'compact', 'checkpoints'].includes(kind);
+  const { kind, bytes, name, count, loses, isForOwner, command, label } = offer;
+  const isOneThing = ['index', 'compact'].includes(kind) || (kind === 'checkpoints' && (command ?? !label));
+  const byOwner = isForOwner && t`The agent's own command is typed in a terminal, for you to run.`;
   return {
-    label: `${offerLabel(offer)} · ${formatSize(bytes)}`,
+    label: `${offerLabel(offer)} · ${command ? t`up to ${formatSize(bytes)}` : formatSize(bytes)}`,
     description: withoutIcons(isOneThing ? name : `${name} · ${itemCount(count)}`),
     detail:
-      sentences(loses, isForOwner && t`The agent's own command is typed in a terminal, for you to run.`) || undefined,
+      sentences(describeLackOfRoom(offer), command ? byOwner : sentences(loses, byOwner), command && loses) ||
+      undefined,
     offer,
   };
 }
 
-async function askForTarget(): Promise<number | null> {
+export async function askForSize(prompt: string): Promise<number | null> {
   const typed = await vscode.window.showInputBox({
     title: t`Free Up Space`,
-    prompt: t`How much should be freed? The cheapest way there is then ticked.`,
+    prompt,
     placeHolder: '5GB',
     ignoreFocusOut: true,
     validateInput: (text) => (text === '' || parseSize(text) ? undefined : t`Give a size with a unit, such as 5GB.`),
@@ -36,23 +44,35 @@ async function askForTarget(): Promise<number | null> {
   return parseSize(typed ?? '');
 }
 
-/** What loses nothing starts ticked. With a `target`, the cheapest way to it does. */
+/** What the notice promised starts ticked. With a `target`, the cheapest way to it does, cut down to what that needs. */
 export async function chooseOffers(space: Space<OpenOffer>, target: number | null = null): Promise<OpenOffer[]> {
-  const { offers, disk, held } = space;
-  const headings = [t`Loses nothing`, t`Archives, and loses nothing`, t`Loses something`];
+  const { disk, held } = space;
+  const start =
+    target === null
+      ? space.offers.filter(({ isSuggested }) => isSuggested)
+      : cheapestWay(
+          space.offers.filter(({ isForOwner }) => !isForOwner),
+          target,
+        );
+  const offers = space.offers.map(
+    (offer) => start.find(({ units: [unit] }) => unit && offer.units.includes(unit)) ?? offer,
+  );
+  const isOutOfReach = target !== null && totalBytes(start) < target;
+  const unseen = describeUnseen(space);
+  const setTarget: Row = { label: `$(target) ${t`Set a Target…`}`, description: t`Ticks the cheapest way to a size` };
+  const lookFurther: Row = { label: `$(search) ${t`Look for More…`}`, description: withoutIcons(unseen || '') };
+  const actions = unseen ? [setTarget, lookFurther] : [setTarget];
+  const headings = [t`Loses nothing`, t`Archives`, t`Loses something`];
   const rows = headings.flatMap((label, tier): Row[] => [
     { label, kind: vscode.QuickPickItemKind.Separator },
     ...offers.filter((offer) => tierOf(offer) === tier).map(rowOf),
   ]);
-  const start = target === null ? offers.filter(({ loses }) => loses === null) : cheapestWay(offers, target);
-  const isOutOfReach = target !== null && totalBytes(start) < target;
-  const setTarget = { iconPath: new vscode.ThemeIcon('target'), tooltip: t`Set a Target…` };
   const overview = { iconPath: new vscode.ThemeIcon('graph'), tooltip: t`Storage Overview` };
 
   const pick = vscode.window.createQuickPick<Row>();
   let ticked = start;
   const show = (): void => {
-    const [bytes, goal] = [totalBytes(ticked), formatSize(target)];
+    const [bytes, goal] = [totalBytes(takenTogether(ticked)), formatSize(target)];
     const after = formatSize(disk.freeBytes + bytes);
     pick.title =
       target === null
@@ -61,8 +81,8 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
   };
   const tick = (): void => void (pick.selectedItems = rows.filter(({ offer }) => offer && ticked.includes(offer)));
   pick.canSelectMany = pick.ignoreFocusOut = pick.matchOnDescription = true;
-  pick.items = rows;
-  pick.buttons = [setTarget, overview];
+  pick.items = [...actions, ...rows];
+  pick.buttons = [overview];
   pick.placeholder = isOutOfReach
     ? t`${formatSize(target)} is out of reach`
     : t`Tick what should go. You confirm before anything is deleted`;
@@ -70,15 +90,18 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
   Object.assign(pick, { prompt: withoutLinks(sentences(describeHolders(space), describeHeld(held))) });
   tick();
   show();
-  const pressed = await new Promise<vscode.QuickInputButton | 'accept' | undefined>((resolve) => {
+  const pressed = await new Promise<vscode.QuickInputButton | Row | 'accept' | undefined>((resolve) => {
     pick.onDidChangeSelection((selected) => {
+      // A row that stands for an action runs when it is ticked, though not when the box above the list ticks all rows.
+      const action = actions.find((row) => selected.includes(row));
+      if (action && selected.length === ticked.length + 1) resolve(action);
       const now = selected.flatMap(({ offer }) => offer ?? []);
       // Of two offers for the same sessions, the one ticked last stands. Ticked together, archiving does.
       const isNew = (offer: OpenOffer): boolean => !ticked.includes(offer);
       const yields = (offer: OpenOffer, rival: OpenOffer): boolean =>
         isNew(offer) === isNew(rival) ? offer.kind === 'sessions' : isNew(rival);
       ticked = now.filter((offer) => !now.some((rival) => areRivals(offer, rival) && yields(offer, rival)));
-      if (ticked.length < now.length) tick();
+      if (ticked.length < selected.length) tick();
       show();
     });
     pick.onDidTriggerButton(resolve);
@@ -87,8 +110,13 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
     pick.show();
   }).finally(() => pick.dispose());
 
-  if (pressed === setTarget) return chooseOffers(space, (await askForTarget()) ?? target);
+  if (pressed === setTarget)
+    return chooseOffers(
+      space,
+      (await askForSize(t`How much should be freed? The cheapest way there is then ticked.`)) ?? target,
+    );
+  if (pressed === lookFurther) await vscode.commands.executeCommand(`${SECTION}.setUp`);
   if (pressed === overview) await vscode.commands.executeCommand(`${SECTION}.showStorage`);
   if (pressed !== 'accept') throw cancellation();
-  return offers.filter((offer) => ticked.includes(offer));
+  return takenTogether(offers.filter((offer) => ticked.includes(offer)));
 }

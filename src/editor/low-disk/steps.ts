@@ -1,9 +1,11 @@
 import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
 import { cancellation } from '../../core/errors';
 import { countsAny, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { takeInTurn, tierOf } from '../../core/space';
+import { takeInTurn, tierOf, trimmed, type Trim } from '../../core/space';
 import { oneLine, sentences } from '../../core/text';
+import { DAY } from '../../core/times';
 import { describeLoss } from '../../core/wording/losses';
 import { offerLabel } from '../../core/wording/space';
 import { describeDisk, formatAge, formatCount, titleWithKin } from '../../core/wording/words';
@@ -15,10 +17,11 @@ import type { KeeperClient } from '../../worker/client';
 import type { Services } from '../invocation';
 import { review } from '../removal/review';
 import { describeCopy } from '../session-pick';
-import { handleFor } from '../stores/store-model';
+import { handleFor, type StoreHandle } from '../stores/store-model';
 import { pickByName } from '../ui/name-pick';
-import { facts } from '../ui/plain-text';
+import { facts, withoutIcons } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
+import { askForSize } from './offers';
 
 /** The question names this many of the steps that lose nothing. */
 const LOSSLESS_NAMED = 6;
@@ -26,36 +29,65 @@ const LOSSLESS_NAMED = 6;
 /** An offer as the user has narrowed it. */
 type Step = OpenOffer & { ticks?: Ticks };
 
-/** Sessions and archives that would be deleted are chosen one by one. */
+/** How much of an archive goes. Nothing means that the user picks its sessions one by one. */
+async function askForTrim({ name, count, archiveBytes = 0 }: OpenOffer): Promise<Trim | undefined> {
+  const ages = [30, 90, 180, 365].map((days) => ({
+    label: t`Those not used for ${formatCount(days)} days`,
+    before: Date.now() - days * DAY,
+  }));
+  const [oneByOne, listed] = [
+    { label: t`Choose them one by one…` },
+    { label: t`All that were ticked (${formatCount(count)})` },
+  ];
+  const toSize = { label: t`The oldest, down to a size…`, description: t`It is ${formatSize(archiveBytes)} now` };
+  const chosen = await vscode.window.showQuickPick([oneByOne, ...ages, toSize, listed], {
+    title: withoutIcons(t`${name}: which archived sessions should be deleted?`),
+    ignoreFocusOut: true,
+  });
+  if (!chosen) throw cancellation();
+  if (chosen === oneByOne) return undefined;
+  if (chosen !== toSize) return { before: ages.find((age) => age === chosen)?.before };
+  const toBytes = await askForSize(t`How large may this archive stay?`);
+  if (toBytes === null) throw cancellation();
+  return { toBytes };
+}
+
+async function pickCopies(store: StoreHandle, offer: OpenOffer): Promise<Step> {
+  const rows = await pickByName({
+    title: t`${offer.name}: permanently delete from the archive`,
+    whenEmpty: t`The archive has no copy that can be deleted. Those of pinned and kept sessions stay.`,
+    async load(page, options) {
+      const { rows, total } = await store.call('archiveRows', { ...page, only: 'deletable' }, options);
+      const lookOf = (row: ArchivedRow) => ({
+        label: titleWithKin(row),
+        description: facts(formatAge(row.updatedAt, Date.now()), formatSize(row.bytes), describeCopy(row)),
+      });
+      return { rows: rows.map((row) => ({ ...row, ...lookOf(row) })), total };
+    },
+  });
+  const items = rows.map(({ id, generation }) => ({ id, generation }));
+  const preview = await store.call('openPreview', { of: 'archive', items });
+  const unit = { ids: items.map(({ id }) => id), sessions: [], bytes: preview.bytes, at: null };
+  return { ...offer, bytes: preview.bytes, units: [unit], preview };
+}
+
+/** Each session that would be deleted, from a store or from its archive, is listed and can be unticked. */
 export async function reviewOffers(client: KeeperClient, offers: readonly OpenOffer[]): Promise<Step[]> {
   const steps: Step[] = [];
-  for (const offer of offers) {
-    const { kind, name, preview } = offer;
-    const store = handleFor(client, offer.target);
-    if (kind === 'sessions' && preview) {
-      const choice = await review(store, preview, (amount) => t`${name}: permanently delete ${amount}`);
+  for (const ticked of offers) {
+    const store = handleFor(client, ticked.target);
+    const trim = ticked.kind === 'archives' ? await askForTrim(ticked) : {};
+    if (!trim) steps.push(await pickCopies(store, ticked));
+    for (const offer of trim ? trimmed([ticked], trim) : []) {
+      const preview = offer.preview && (await store.call('previewOffer', { offer }));
+      if (!preview || !['sessions', 'archives'].includes(offer.kind)) {
+        steps.push({ ...offer, preview });
+        continue;
+      }
+      const choice = await review(store, preview, (amount) => t`${offer.name}: permanently delete ${amount}`);
       if (!choice) throw cancellation();
-      const { ticks } = choice;
       const bytes = Math.round((offer.bytes * choice.bytes) / Math.max(1, preview.bytes));
-      if (countsAny(choice.counts)) steps.push({ ...offer, bytes, ticks });
-    } else if (kind === 'archives') {
-      const rows = await pickByName({
-        title: t`${name}: permanently delete from the archive`,
-        whenEmpty: t`The archive has no copy that can be deleted. Those of pinned and kept sessions stay.`,
-        async load(page, options) {
-          const { rows, total } = await store.call('archiveRows', { ...page, only: 'deletable' }, options);
-          const lookOf = (row: ArchivedRow) => ({
-            label: titleWithKin(row),
-            description: facts(formatAge(row.updatedAt, Date.now()), formatSize(row.bytes), describeCopy(row)),
-          });
-          return { rows: rows.map((row) => ({ ...row, ...lookOf(row) })), total };
-        },
-      });
-      const items = rows.map(({ id, generation }) => ({ id, generation }));
-      const chosen = await store.call('openPreview', { of: 'archive', items });
-      steps.push({ ...offer, bytes: chosen.bytes, preview: chosen });
-    } else {
-      steps.push(offer);
+      if (countsAny(choice.counts)) steps.push({ ...offer, preview, bytes, ticks: choice.ticks });
     }
   }
   return steps;
@@ -73,10 +105,12 @@ async function describeSteps(client: KeeperClient, steps: readonly Step[]): Prom
     else lines.push(sentences(heading(step), step.loses));
   }
   const lossless = steps.filter((step) => tierOf(step) < 2).sort((a, b) => b.bytes - a.bytes);
+  const archiving = lossless.find((step) => tierOf(step) === 1);
   const unnamed = lossless.slice(LOSSLESS_NAMED);
   lines.push(...lossless.slice(0, LOSSLESS_NAMED).map(heading));
   if (unnamed.length > 0)
-    lines.push(t`…and ${formatCount(unnamed.length)} more that lose nothing (${formatSize(totalBytes(unnamed))}).`);
+    lines.push(t`…and ${formatCount(unnamed.length)} more (${formatSize(totalBytes(unnamed))}), with nothing lost.`);
+  if (archiving) lines.push('', sentences(t`Archived sessions are kept.`, archiving.loses));
   return lines;
 }
 
@@ -88,7 +122,7 @@ export async function confirmAndTake(
 ): Promise<void> {
   const lines = await describeSteps(client, steps);
   const question = t`Free about ${formatSize(totalBytes(steps))}?`;
-  const isConfirmed = await (steps.some((step) => tierOf(step) === 2)
+  const isConfirmed = await (steps.some((step) => tierOf(step) === 2 && !step.isSuggested)
     ? messages.confirmDeletion(question, lines)
     : messages.confirm(
         question,

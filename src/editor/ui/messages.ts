@@ -16,7 +16,7 @@ const ONE_LINE = 55;
 const NOTE_MS = 5000;
 
 interface Extras {
-  /** From `commandLink`, and the only link that a notification can hold. */
+  /** From `commandLink`, and the only links that a notification can hold. */
   link?: string;
   onDismissed?: () => unknown;
 }
@@ -107,7 +107,7 @@ export class Messages {
     const folder = resolveDataFolder(callerFromSettings().dataFolder);
     this.warn(
       t`The disk that holds ${folder} is full. No session is copied or auto-pruned until there is room.`,
-      this.freeUpSpace(),
+      this.freeUpSpace({ root: folder }),
     );
   }
 
@@ -116,8 +116,8 @@ export class Messages {
     this.hasWarnedOfFullDisk = false;
   }
 
-  private freeUpSpace(): Actions {
-    return { [t`Free Up Space`]: () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace') };
+  private freeUpSpace(...disk: { root: string }[]): Actions {
+    return { [t`Free Up Space`]: () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace', ...disk) };
   }
 
   private showLog(): Actions {

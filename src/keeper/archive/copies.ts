@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { groupBy, type Session } from '../../core/items';
+import { inWholeBlocks } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
 import { StoreRecords } from '../records/store-records';
@@ -24,10 +25,16 @@ export const isCurrent = ({ problem, label }: Copy, { contentStamp }: Pick<Sessi
 const sizesOf = (copies: Iterable<Copy>): Map<string, number> =>
   new Map([...copies].flatMap(({ sizes }) => Object.entries(sizes)));
 
-/** What these copies take on disk, without the parts that one of `staying` has too. */
+/** The size of these copies' files, without the parts that one of `staying` has too. */
 export function sizeOfCopies(copies: Iterable<Copy>, staying: Iterable<Copy> = []): number {
   const shared = sizesOf(staying);
   return [...sizesOf(copies)].reduce((sum, [file, bytes]) => sum + (shared.has(file) ? 0 : bytes), 0);
+}
+
+/** What these copies take in whole blocks of the disk. It leaves out the files in `counted`, and adds the others to that. */
+export function blocksOfCopies(copies: Iterable<Copy>, counted = new Set<string>()): number {
+  const uncounted = [...sizesOf(copies)].filter(([file]) => !counted.has(file) && counted.add(file));
+  return uncounted.reduce((sum, [, bytes]) => sum + inWholeBlocks(bytes), 0);
 }
 
 /** The sound copies of the latest conversation under this id. One without a log counts only if there is no sound log. */

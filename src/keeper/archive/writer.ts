@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import * as zlib from 'node:zlib';
 import { t } from '@vscode/l10n';
 import { asError, KeeperError, unlessDiskFails, unlessDiskFull } from '../../core/errors';
-import { KIB, MIB } from '../../core/sizes';
+import { inWholeBlocks, KIB, MIB } from '../../core/sizes';
 import { spaceNow } from '../../system/disk';
 import { PRIVATE_FILE, statOf } from '../../system/files';
 import {
@@ -28,12 +28,11 @@ import { removeCopies } from './removing';
 
 const compress = promisify(zlib.brotliCompress);
 /** Level 5 saves another 6% in half as much time again. A picture's letters shrink only by their frequency. */
-const QUALITY = { text: 4, picture: 1 };
+export const QUALITY = { text: 4, picture: 1 };
 /** Compressing runs in other threads. This many parts may wait for it, which bounds the memory. */
 const PARTS_IN_FLIGHT = 4;
 /** Copying leaves the agent this much of the disk, or a tenth of a small one. */
 const RESERVE_BYTES = 500 * MIB;
-const BLOCK_BYTES = 4 * KIB;
 
 /** Adds copies to a store's archive. The caller holds the store's lock until it has called `finish`. */
 export class ArchiveWriter {
@@ -156,7 +155,7 @@ export class ArchiveWriter {
     if (!zlib.brotliDecompressSync(packed, { chunkSize }).equals(bytes))
       throw new KeeperError('not-verified', t`The new archive does not match the session's files: ${target}`);
     this.begin();
-    const taken = Math.ceil(packed.length / BLOCK_BYTES) * BLOCK_BYTES;
+    const taken = inWholeBlocks(packed.length);
     if (taken > this.room) throw noRoomToCopy(this.records);
     this.room -= taken;
     const temporary = temporaryNameFor(path.join(this.folder, 'new'));

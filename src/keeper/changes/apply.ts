@@ -7,6 +7,7 @@ import {
   countRows,
   indexById,
   isCheckpoints,
+  isFromPile,
   isSession,
   totalBytes,
   type Item,
@@ -33,7 +34,7 @@ import { withMaskedTitle } from '../records/store-records';
 import { purgeFromIndex } from '../search/database';
 import { dropSpentRecords, openBatch } from './batches';
 import { guardsWork, holdsWork, judge, keyInTrash } from './objections';
-import { findLeftovers, type Doomed, type Manner, type Proposal } from './proposals';
+import { findLeftovers, findPiles, type Doomed, type Manner, type Proposal } from './proposals';
 import { archiverFor, copyFromTrash } from './securing';
 import { spareFromSweeps } from './spared';
 
@@ -93,20 +94,23 @@ async function copyFirst(context: Context, { plan }: Proposal, manner: Manner, h
   return grownBytes;
 }
 
+/** Looks again for leftovers of the same sort as these, this time with the agent's real locks. */
+async function stillUnused(context: Context, leftovers: readonly Item[]): Promise<Item[]> {
+  if (leftovers.length === 0) return [];
+  const surveyed = await strictSurvey(context);
+  if (!leftovers.every(isFromPile))
+    return findLeftovers(context, surveyed, { forRemoval: true, withCheckpoints: leftovers.some(isCheckpoints) });
+  const piles = await findPiles(context, surveyed, { forRemoval: true });
+  return piles.flatMap(({ entries }) => entries.flatMap(({ item }) => item ?? []));
+}
+
 /** Gives the items that may still go, and notes the others in `held`. The store checks use and changes under its agent's locks. */
 async function recheck(context: Context, proposal: Proposal, manner: Manner, held: Report): Promise<Doomed[]> {
   const { from, plan, shownAsLost } = proposal;
   if (plan.remove.length > 0) distrustListing(context.records);
   const isLeftover = ({ kind }: Item): boolean =>
     from === 'store' && kind === 'leftover' && context.store.leftovers !== undefined;
-  const unused = indexById(
-    plan.remove.some(isLeftover)
-      ? await findLeftovers(context, await strictSurvey(context), {
-          forRemoval: true,
-          withCheckpoints: plan.remove.some(isCheckpoints),
-        })
-      : [],
-  );
+  const unused = indexById(await stillUnused(context, plan.remove.filter(isLeftover)));
   let now = await judge(context, proposal, manner);
   const uncopied = indexById([...held.failed, ...held.skipped]);
   const doubtful = plan.remove.flatMap((item) => {

@@ -27,9 +27,9 @@ export function guardsWork(context: Context, { operation }: Partial<Manner> = {}
   return operation !== 'forget' && keepsEverything(context);
 }
 
-/** What is left of a conversation whose session is gone. */
+/** What is left of a conversation whose session is gone, or the earlier versions of the files that one edited. */
 const isRemains = ({ store }: Context, { id, reasons }: { id: string; reasons: readonly string[] }): boolean =>
-  reasons.includes('orphan') && !store.archiving?.isBookkeeping(`${FILES}/${id}`);
+  reasons.includes('rewind') || (reasons.includes('orphan') && !store.archiving?.isBookkeeping(`${FILES}/${id}`));
 
 export const holdsWork = (context: Context, item: TrashItem): boolean =>
   isSession(item)

@@ -17,7 +17,7 @@ import { oneLine } from '../../core/text';
 import { isoTime } from '../../core/times';
 import { refusal } from '../../core/wording/refusals';
 import type { Choices } from '../../stores/abilities';
-import type { Note } from '../../stores/store';
+import type { LeftoverSearch, Note, Pile } from '../../stores/store';
 import { hashChunks } from '../../system/chunks';
 import { openCopy } from '../archive/contents';
 import type { Copy } from '../archive/copy';
@@ -81,11 +81,17 @@ export interface Scope {
   checkpoints?: boolean | 'unticked';
 }
 
-export function findLeftovers(
+export const findPiles = async (context: Context, surveyed: Survey, { forRemoval = false } = {}): Promise<Pile[]> =>
+  (await context.store.piles?.(leftoverSearch(context, surveyed, { forRemoval }))) ?? [];
+
+export const findLeftovers = async (...search: Parameters<typeof leftoverSearch>): Promise<Item[]> =>
+  (await search[0].store.leftovers?.(leftoverSearch(...search))) ?? [];
+
+function leftoverSearch(
   context: Context,
   { sessions, policy, copiesById }: Survey,
   { forRemoval = false, withCheckpoints = false } = {},
-): Promise<Item[]> {
+): LeftoverSearch {
   const { store } = context;
   const keptElsewhere = [
     ...copiesById.keys(),
@@ -96,16 +102,8 @@ export function findLeftovers(
     const [contents, entry] = [copy && openCopy(context, copy), `${folderEntry(id)}/${name}`];
     return (await contents?.names())?.includes(entry) ? hashChunks((contents as Contents).read(entry)) : undefined;
   };
-  return (
-    store.leftovers?.({
-      ...momentOf(context, policy, { isOnlyALook: !forRemoval }),
-      sessions,
-      keptElsewhere,
-      archivedHash,
-      forRemoval,
-      withCheckpoints,
-    }) ?? Promise.resolve([])
-  );
+  const moment = momentOf(context, policy, { isOnlyALook: !forRemoval });
+  return { ...moment, sessions, keptElsewhere, archivedHash, forRemoval, withCheckpoints };
 }
 
 export async function propose(context: Context, scope: Scope): Promise<Proposal> {

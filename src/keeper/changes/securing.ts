@@ -56,7 +56,8 @@ export function archiverFor(context: Context, { sessions }: Proposal) {
       if (!isDiskFull(error) && errorCode(error) !== 'low-disk') throw error;
       // What was written of it would take the room that a smaller session needs.
       writer.finish();
-      const needed = formatSize(Math.max(MIB, await archiveGrowthOf(archivingOf(context), [session], job)));
+      const growth = await archiveGrowthOf(archivingOf(context), [session], job);
+      const needed = formatSize(Math.max(MIB, growth.get(id) ?? 0));
       throw new KeeperError(errorCode(error), t`The disk is full. Its copy needs about ${needed} in ${writer.folder}.`);
     }
   };

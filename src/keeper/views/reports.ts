@@ -23,13 +23,14 @@ import { statOf } from '../../system/files';
 import { archiveFolder } from '../archive/label';
 import { managedProblem } from '../changes/approval';
 import { describeHold } from '../changes/auto-prune';
+import { findPiles } from '../changes/proposals';
 import { surveyAndRestorePins } from '../keeping/markers';
 import { survey, type Survey } from '../library/survey';
 import { listTrash } from '../library/trash';
 import type { Context } from '../records/context';
 import { indexFile } from '../records/index-files';
 import { journalPath, readJournal, readTotals, type JournalEntry, type Totals } from '../records/journal';
-import { leftoverOffers } from '../space/offers';
+import { Offers } from '../space/offers';
 import { statusOf, type Status } from './status';
 
 // Plain-text reports, the same in a terminal and in the editor.
@@ -102,6 +103,11 @@ export function statusFacts(
       ),
     ],
     [
+      t`Also`,
+      cleanable.piles.length > 0 &&
+        t`Free Up Space can take: ${cleanable.piles.map(({ label, bytes }) => `${label} (${formatSize(bytes)})`).join(', ')}.`,
+    ],
+    [
       t`At risk`,
       workAtRisk > 0 &&
         (status.features.savesAtRisk || status.features.prunesItself) &&
@@ -118,9 +124,11 @@ export function statusFacts(
 }
 
 export async function cleanableIn(context: Context, surveyed: Survey): Promise<Cleanable> {
-  const offers = surveyed.blocker ? [] : await leftoverOffers(context, surveyed);
+  const maker = new Offers(context, surveyed);
+  const [inPiles, offers] = [await maker.ofPiles(await findPiles(context, surveyed)), await maker.ofLeftovers()];
   const checkpointBytes = totalBytes(offers.filter(({ kind }) => kind === 'checkpoints'));
-  return { leftoverBytes: totalBytes(offers) - checkpointBytes, checkpointBytes };
+  const piles = inPiles.flatMap(({ label = '', bytes }) => (bytes > 0 ? { label, bytes } : []));
+  return { leftoverBytes: totalBytes(offers) - checkpointBytes, checkpointBytes, piles };
 }
 
 export async function statusReport(

@@ -9,16 +9,18 @@ import type { Moment } from '../abilities';
 import { fileStore } from '../files';
 import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
 import { memoryId, PROMPTS, sessionOfRemains } from '../files/other-history';
+import type { Running } from '../files/piles';
 import type { LeftoverSearch, Note, PassedOver } from '../store';
 import { describeLog } from './description';
 import { findLeftovers, isLeftoverPlace } from './leftovers';
 import { Lister, type NamedFiles } from './listing';
 import { isJustWritten, readProcesses } from './liveness';
-import { PROJECTS, USUAL_NAME } from './locator';
+import { claudeCodeLocator, PROJECTS, USUAL_NAME } from './locator';
 import {
   categoryOf,
   idIn,
   isBookkeeping,
+  isDebugLog,
   isId,
   isLog,
   isLooseSubagent,
@@ -28,6 +30,7 @@ import {
   PLANS,
 } from './names';
 import { firstFilesAt, OtherHistoryFinder } from './other-history';
+import { piles } from './piles';
 import { readerOf } from './reader';
 import { Retention, retentionHint, versionsInUse } from './retention';
 import { findCopies, findTraces } from './traces';
@@ -44,6 +47,9 @@ export class ClaudeCodeLayout implements Layout {
   readonly sharing = PLANS;
   readonly isBookkeeping = isBookkeeping;
   readonly isShortLived = isSideFile;
+  readonly isDiagnostic = isDebugLog;
+  readonly locator = claudeCodeLocator;
+  readonly piles = piles;
   private readonly lister;
   private readonly finder;
   private listed: NamedFiles | undefined;
@@ -133,6 +139,13 @@ export class ClaudeCodeLayout implements Layout {
 
   leftovers(search: LeftoverSearch): ReturnType<Layout['leftovers']> {
     return findLeftovers(this.root, this.lister.list(), search);
+  }
+
+  running({ sessions }: LeftoverSearch): Running {
+    const { open, unreadable } = readProcesses(this.root);
+    for (const { id, state } of sessions) if (state === 'live') open.add(id);
+    const isUnknown = unreadable !== undefined;
+    return { isAny: isUnknown || open.size > 0, has: (id) => isUnknown || open.has(id) };
   }
 
   traces: Layout['traces'] = (ids, job) => findTraces(this.root, ids, this.lister.list(), job);

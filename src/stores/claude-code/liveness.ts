@@ -9,7 +9,7 @@ import type { Found } from '../files/layout';
 import { PROCESSES } from './locator';
 
 /** Claude Code takes no lock, and earlier versions leave no sign of a process, so a recent write counts as use. */
-const QUIET_MS = 10 * MINUTE;
+export const QUIET_MS = 10 * MINUTE;
 
 const processSchema = z.object({
   sessionId: z.string(),

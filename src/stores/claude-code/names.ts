@@ -4,7 +4,7 @@ import type { Category } from '../store';
 
 // What each name inside the store is. Whatever is not named here is never copied or removed.
 
-const ID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
+export const ID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const PROJECT = 'projects/[^/]+';
 const pattern = (source: string): RegExp => new RegExp(`^(?:${source})$`, 'i');
 
@@ -39,6 +39,7 @@ const staysInside = (name: string): boolean =>
 const topOf = (name: string): string => name.split('/', 1).join();
 
 export const isId = (id: string): boolean => WHOLE_ID.test(id);
+export const isDebugLog = (name: string): boolean => name.startsWith('debug/');
 export const isLog = (name: string): boolean => LOG.test(name);
 export const isBookkeeping = (name: string): boolean => BOOKKEEPING.test(name);
 export const memoryFolderOf = (name: string): string | undefined => MEMORY.exec(name)?.[1];

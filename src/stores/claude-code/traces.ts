@@ -1,4 +1,3 @@
-import { tmpdir } from 'node:os';
 import * as path from 'node:path';
 import { throwIfCancelled } from '../../core/errors';
 import type { Job } from '../../core/job';
@@ -13,6 +12,7 @@ import type { NamedFiles } from './listing';
 import { readProcesses } from './liveness';
 import { PROJECTS } from './locator';
 import { PASTES } from './names';
+import { temporaryFolder } from './piles';
 
 /** The first reply can lie behind a picture. */
 const HEAD_BYTES = 32 * MIB;
@@ -65,8 +65,7 @@ async function promptTraces(root: string, ids: readonly string[], job: Job): Pro
 
 /** A scratchpad can hold the user's own work, so these are only named. */
 function scratchFoldersOf(ids: readonly string[]): string[] {
-  const parent = process.env.CLAUDE_CODE_TMPDIR || (process.platform === 'darwin' ? '/private/tmp' : tmpdir());
-  const top = process.getuid ? `claude-${process.getuid()}` : 'claude';
+  const [parent, top] = temporaryFolder();
   return pathsIn(parent, top)
     .flatMap((project) => pathsIn(parent, `${top}/${path.basename(project)}`))
     .filter((folder) => ids.includes(path.basename(folder)));

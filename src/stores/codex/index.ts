@@ -14,9 +14,10 @@ import type { LeftoverSearch, PassedOver } from '../store';
 import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
-import { ARCHIVED, SESSIONS } from './locator';
+import { ARCHIVED, codexLocator, SESSIONS } from './locator';
 import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, type LogIndex } from './logs';
-import { categoryOf, findTraces, isLeftoverPlace, leftovers } from './other-files';
+import { categoryOf, findTraces, isLeftoverPlace, isRunning, leftovers } from './other-files';
+import { piles } from './piles';
 import { readerOf } from './reader';
 
 /** Codex's home folder. It deletes no session by itself, so none is ever at risk. */
@@ -26,6 +27,7 @@ export class CodexLayout implements Layout {
   readonly categoryOf = categoryOf;
   readonly isLeftoverPlace = isLeftoverPlace;
   readonly sharing = ATTACHMENTS;
+  readonly locator = codexLocator;
   private readonly labels: Labels;
   private index: LogIndex | undefined;
 
@@ -95,6 +97,13 @@ export class CodexLayout implements Layout {
   }
 
   leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);
+
+  piles: Layout['piles'] = (projects) => piles(this.root, projects);
+
+  running: Layout['running'] = (search) => {
+    const isAny = isRunning(this.root, search);
+    return { isAny, has: () => isAny };
+  };
 
   traces: Layout['traces'] = (ids, job) => findTraces(this.root, ids, (this.index ??= indexLogs(this.root)), job);
 

@@ -12,11 +12,11 @@ import type { LeftoverSearch, Trace } from '../store';
 import { lockedSessions, sessionLocks } from './in-use';
 import { DESKTOP_STATE, NAME_LIST, STATE_DATABASE } from './locator';
 import { entriesUnder, sideFoldersIn, type LogIndex } from './logs';
+import { LOG_DATABASE } from './piles';
 import { databaseFolders, usualDatabaseFolders } from './pin-places';
 
 // All that lies in Codex's folder besides the sessions.
 
-const LOG_DATABASE = /^logs_\d+\.sqlite(-wal|-shm)?$/;
 const TEMPORARY_FOLDERS = ['shell_snapshots', 'tmp'];
 /** The second copy of the text, first prompts and names, what diagnostics quote, and what Codex has learnt. */
 const HOLDS_TEXT = /^((thread_history|state|logs|memories)_\d+\.sqlite(-wal)?|memories)$/;
@@ -28,8 +28,8 @@ const namesIn = (root: string): string[] =>
 
 export const categoryOf: Layout['categoryOf'] = (name) => {
   const [top = ''] = name.split('/');
-  if (LOG_DATABASE.test(top))
-    return { id: 'logs', label: t`Diagnostic logs`, why: t`Clean removes them while Codex is not running.` };
+  if (top === 'generated_images')
+    return { id: 'pictures', label: t`Pictures of sessions that are gone`, why: t`Only Forget removes them.` };
   if (TEMPORARY_FOLDERS.includes(top))
     return { id: 'temporary', label: t`Temporary files`, why: t`Clean removes them while Codex is not running.` };
   if (/^thread_history_\d+\.sqlite/.test(top))
@@ -63,24 +63,34 @@ export const isLeftoverPlace = (name: string): boolean =>
   LOG_DATABASE.test(name) ||
   (TEMPORARY_FOLDERS.some((folder) => name.startsWith(`${folder}/`)) && !/(^|\/)\.{0,2}(\/|$)|\\/.test(name));
 
-/** By name, so that a database goes before its write-ahead log: one that lost only its log would be damaged. */
-export function leftovers(root: string, { sessions, forRemoval }: LeftoverSearch): ReturnType<Layout['leftovers']> {
-  const top = namesIn(root);
-  const temporary = TEMPORARY_FOLDERS.flatMap((folder) => [...entriesUnder(root, folder)])
-    .filter(({ isFile }) => isFile)
-    .map(({ name }) => name);
-  // Each running Codex locks a file in its own temporary folder, and removes the folders whose lock is free.
-  const isLock = (name: string): boolean => name.endsWith('/.lock');
-  const locks = [...sessionLocks(root), ...temporary.filter(isLock).map((name) => path.join(root, name))];
-  const databases = top.filter(
+const temporaryFiles = (root: string): string[] =>
+  TEMPORARY_FOLDERS.flatMap((folder) => [...entriesUnder(root, folder)]).flatMap(({ name, isFile }) =>
+    isFile ? name : [],
+  );
+
+/** Each running Codex locks a file in its own temporary folder, and removes the folders whose lock is free. */
+const isLock = (name: string): boolean => name.endsWith('/.lock');
+
+export function isRunning(root: string, { sessions, forRemoval }: LeftoverSearch): boolean {
+  const locks = [
+    ...sessionLocks(root),
+    ...temporaryFiles(root)
+      .filter(isLock)
+      .map((name) => path.join(root, name)),
+  ];
+  const databases = namesIn(root).filter(
     (name) => name.endsWith('.sqlite') && (LOG_DATABASE.test(name) || STATE_DATABASE.test(name)),
   );
-  const isRunning =
+  return (
     sessions.some(({ state }) => state === 'live') ||
     databases.some((name) => isDatabaseOpen(path.join(root, name))) ||
-    (forRemoval && locks.some(isLocked));
-  if (isRunning) return [];
-  return [...top, ...temporary]
+    (forRemoval && locks.some(isLocked))
+  );
+}
+
+/** By name, so that a database goes before its write-ahead log: one that lost only its log would be damaged. */
+export function leftovers(root: string, search: LeftoverSearch): ReturnType<Layout['leftovers']> {
+  return (isRunning(root, search) ? [] : [...namesIn(root), ...temporaryFiles(root)])
     .filter((name) => isLeftoverPlace(name) && !isLock(name))
     .map((name) => ({ name, reason: 'remade' }));
 }

@@ -32,6 +32,18 @@ function configuredFolder(root: string): { folder: string; by: string } | undefi
   return value ? { folder: path.resolve(root, withHome(value)), by } : undefined;
 }
 
+/** Where the settings move the terminal's log to, if they do and can be read. */
+export function configuredLogFolder(root: string): string[] {
+  try {
+    const { log_dir } = z
+      .object({ log_dir: z.string() })
+      .parse(parse(readSettingsText(path.join(root, 'config.toml')) ?? ''));
+    return [path.resolve(root, withHome(log_dir))].filter((folder) => folder !== path.join(root, 'log'));
+  } catch {
+    return [];
+  }
+}
+
 /** The desktop app can have a set of its own, and need not have the terminal's environment. */
 export const usualDatabaseFolders = (root: string): string[] => [root, path.join(root, 'sqlite')];
 

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { isDiskFull } from '../../core/errors';
+import { errorCode, isDiskFull } from '../../core/errors';
 import { noteSetback, type Report } from '../../core/job';
 import { childPath, entriesOf, PRIVATE_FOLDER, statOf, subfoldersOf } from '../../system/files';
 import { assertNotOpen } from '../../system/open-files';
@@ -45,8 +45,8 @@ export class Eraser {
     try {
       fs.renameSync(source, doomed);
     } catch (error) {
-      // On a full disk even a rename can fail. Deleting in place needs no space.
-      if (!isDiskFull(error)) throw error;
+      // On a full disk even a rename can fail. Deleting in place needs no space, and serves a pile on another disk too.
+      if (!isDiskFull(error) && errorCode(error) !== 'EXDEV') throw error;
       return removeTree(source);
     }
     const started = performance.now();

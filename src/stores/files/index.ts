@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isAbsolute } from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Item, Plan, Session } from '../../core/items';
@@ -8,7 +9,18 @@ import { describeLimits } from '../../core/wording/words';
 import { stampOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Moment, Transcripts } from '../abilities';
-import type { Contents, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef, Trace, TraceSearch } from '../store';
+import type {
+  Contents,
+  Disposal,
+  LeftoverSearch,
+  Note,
+  Pile,
+  Scan,
+  Store,
+  StoreRef,
+  Trace,
+  TraceSearch,
+} from '../store';
 import { BundleArchiving } from './archiving';
 import { peekNote } from './bundle';
 import { eraseDoomed } from './eraser';
@@ -16,6 +28,7 @@ import type { Layout, Standing } from './layout';
 import { pathInStore } from './moving';
 import { isCommonId, remainsId, sessionOfRemains } from './other-history';
 import { Parts } from './parts';
+import { findPiles } from './piles';
 import { parsePolicy, planByProject } from './plan';
 import { removeItems } from './removing';
 import type { Scanned } from './scanner';
@@ -106,11 +119,18 @@ class FileStore implements Store {
     return Promise.resolve(items);
   }
 
+  async piles(search: LeftoverSearch): Promise<Pile[]> {
+    const rows = await this.shared.pileRows(search.sessions.map(({ project }) => project));
+    return findPiles(this.ref.root, rows, this.layout.running(search), search);
+  }
+
+  filesOf(item: Pick<Item, 'id' | 'kind'>): string[] {
+    return item.kind === 'session' ? (this.shared.scanner.asLastSeen(item.id)?.paths ?? []) : [this.pathOf(item)];
+  }
+
   has({ id, kind }: Pick<Item, 'id' | 'kind'>): boolean {
     if (kind === 'session' && this.shared.aboutOther(id)) return this.shared.scanner.otherHistory().has(id);
-    return (
-      (kind === 'session' ? this.shared.scanner.filesOf(id) : statOf(pathInStore(this.ref.root, id))) !== undefined
-    );
+    return (kind === 'session' ? this.shared.scanner.filesOf(id) : statOf(this.pathOf({ id, kind }))) !== undefined;
   }
 
   sessionIds(): Set<string> {
@@ -133,7 +153,7 @@ class FileStore implements Store {
   }
 
   pathOf({ id, kind }: Pick<Item, 'id' | 'kind'>): string {
-    if (kind !== 'session') return pathInStore(this.ref.root, id);
+    if (kind !== 'session') return isAbsolute(id) ? id : pathInStore(this.ref.root, id);
     const files = this.shared.scanner.filesOf(id);
     return pathInStore(this.ref.root, files?.log ?? files?.others[0] ?? '');
   }

@@ -4,7 +4,8 @@ import type { Job } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
-import type { Category, LeftoverSearch, Note, PassedOver, Store, Trace } from '../store';
+import type { Category, LeftoverSearch, Locator, Note, PassedOver, Store, Trace } from '../store';
+import type { PileRow, Running } from './piles';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
@@ -109,6 +110,8 @@ export interface Layout {
   owns(id: string, name: string): boolean;
   /** The agent rewrites it as it works, and it is no conversation. */
   isBookkeeping?(name: string): boolean;
+  /** A file of a session that Free Up Space takes by itself, before it goes on to the session. */
+  isDiagnostic?(name: string): boolean;
   /** The agent deletes it while the session stays. */
   isShortLived?(name: string): boolean;
   /** Its files in the folders that all sessions share. */
@@ -137,6 +140,10 @@ export interface Layout {
   leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string; holder?: string }[];
   /** Whether `leftovers` could give this name. A restore writes nowhere else. */
   isLeftoverPlace(name: string): boolean;
+  readonly locator: Locator;
+  /** `projects` are the folders that its sessions worked in. */
+  piles(projects: string[]): PileRow[];
+  running(search: LeftoverSearch): Running;
   /** What holds the text of these sessions, besides their listed and their shared files. They may have no log. */
   traces(ids: readonly string[], job: Job): Promise<Trace[]>;
   /** Which of these sessions hold a copy of which others' text. */

@@ -3,6 +3,8 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { isoTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
 import { refusal } from '../../core/wording/refusals';
+import { realPathOf } from '../../system/files';
+import { isLocal } from '../../system/probes';
 import type { Moment } from '../abilities';
 import { linksAmong } from '../passed-over';
 import type { BundleNote } from './bundle';
@@ -10,6 +12,7 @@ import { FolderTrash } from './folder-trash';
 import type { Layout, Standing } from './layout';
 import { Mover, pathInStore } from './moving';
 import { aboutOther, PROMPTS } from './other-history';
+import type { PileRow } from './piles';
 import { renew, Returns } from './returns';
 import { Scanner, type Scanned } from './scanner';
 import { SharedFiles } from './shared-files';
@@ -58,6 +61,14 @@ export class Parts {
     this.standings = byId;
     const standingOf = (session: Scanned): Standing => byId.get(session.id) ?? standings.of(session);
     return { sessions, standingOf, passedOver, notes: standings.notes ?? [], blocker: standings.blocker };
+  }
+
+  /** What the agent leaves outside belongs to the home that it uses here, and not to a copy of a home. */
+  async pileRows(projects: (string | null | undefined)[] = []): Promise<PileRow[]> {
+    const usual = (await this.layout.locator.usualFolders?.()) ?? [];
+    const isUsual = usual.some((folder) => realPathOf(folder) === this.root);
+    const rows = this.layout.piles([...new Set(projects)].flatMap((each) => (each && isLocal(each) ? each : [])));
+    return rows.map((row) => ({ ...row, outside: row.outside?.filter((folder) => isUsual && isLocal(folder)) }));
   }
 
   nameOf = ({ id, savedName }: Scanned): string | undefined => this.standings.get(id)?.name ?? savedName;

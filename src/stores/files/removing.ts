@@ -1,6 +1,6 @@
 import { unlessDiskFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
-import { groupBy, indexById, type Item } from '../../core/items';
+import { groupBy, indexById, isFromPile, type Item } from '../../core/items';
 import type { Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { isRealFolder, stampOf, statOf } from '../../system/files';
@@ -10,7 +10,8 @@ import type { Disposal } from '../store';
 import type { Dispose } from './folder-trash';
 import { databaseOf, holdsFiles, pathInStore } from './moving';
 import type { Parts } from './parts';
-import type { Scanned } from './scanner';
+import { entriesInPile, itemInPile } from './piles';
+import { isAsShown, type Scanned } from './scanner';
 
 /** Knows which sessions point into which, and notices those that the agent starts during a removal. */
 class Dependents {
@@ -59,6 +60,12 @@ function inOrder(items: readonly Item[], sessions: ReadonlyMap<string, Scanned>)
     .map(({ item }) => item);
 }
 
+function disposeFile(file: string, item: Item, dispose: Dispose): void {
+  const database = databaseOf(file);
+  if (database !== undefined && statOf(database)) throw refusal('needed');
+  dispose(file, item);
+}
+
 /** Moves each item out under the agent's locks, after a last look at it. */
 export async function removeItems(
   parts: Parts,
@@ -76,7 +83,7 @@ export async function removeItems(
   for (const session of all) dependents.add(session);
   // What cannot go keeps its whole family and all that it needs, so that no family is left half removed.
   const cannotGo = (session: Scanned): boolean =>
-    asked.get(session.id)?.fingerprint !== session.fingerprint ||
+    !isAsShown(session, asked.get(session.id)?.fingerprint) ||
     standingOf(session).isLive ||
     session.paths.some(openFileAt);
   const staying = withNeeded(
@@ -91,7 +98,7 @@ export async function removeItems(
     const look = (): Scanned => {
       const session = scanner.find(item.id);
       if (!session) throw refusal('missing');
-      if (session.fingerprint !== item.fingerprint) throw refusal('changed');
+      if (!isAsShown(session, item.fingerprint)) throw refusal('changed');
       if ((session.description.problem ?? session.unmeasured) !== null) throw refusal('unreadable');
       return session;
     };
@@ -115,13 +122,22 @@ export async function removeItems(
   const removeFile = (item: Item, dispose: Dispose): void => {
     const isInPlace = layout.isLeftoverPlace(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
     if (!isInPlace || stampOf(statOf(pathInStore(root, item.id))) !== item.fingerprint) throw refusal('changed');
-    const database = databaseOf(item.id);
-    if (database !== undefined && statOf(pathInStore(root, database))) throw refusal('needed');
-    dispose(pathInStore(root, item.id), item);
+    disposeFile(pathInStore(root, item.id), item, dispose);
+  };
+  // The trash cannot put back what lies in a pile, so that goes for good or not at all.
+  const rows = disposal === 'permanent' && items.some(isFromPile) ? await parts.pileRows() : [];
+  const inPiles = indexById(rows.flatMap((row) => (row.rule ? entriesInPile(root, row) : [])));
+  const removeFromPile = async (item: Item, dispose: Dispose): Promise<void> => {
+    const entry = inPiles.get(item.id);
+    if (!entry || (await itemInPile(entry, moment.job))?.item.fingerprint !== item.fingerprint)
+      throw refusal('changed');
+    const [{ sessionId }, change] = [entry, () => disposeFile(entry.path, item, dispose)];
+    if (sessionId === undefined) change();
+    else await layout.whileIdle(sessionId, sessions.get(sessionId), change);
   };
 
   const report = await files.disposeEach(inOrder(items, sessions), disposal, moment.job, (item, dispose) =>
-    item.kind === 'session' ? removeSession(item, dispose) : removeFile(item, dispose),
+    (item.kind === 'session' ? removeSession : isFromPile(item) ? removeFromPile : removeFile)(item, dispose),
   );
   // A deletion that failed in the background has left its files in a bundle.
   mover.recover();

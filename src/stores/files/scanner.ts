@@ -59,6 +59,12 @@ export interface Scanned extends Found {
   savedName: string | undefined;
 }
 
+const BEFORE_DIAGNOSTICS = ' and diagnostics ';
+
+/** Whether a session is as a preview showed it, or has only lost its diagnostic log since. */
+export const isAsShown = ({ fingerprint }: Scanned, shown: string | undefined): boolean =>
+  shown === fingerprint || (shown?.startsWith(fingerprint + BEFORE_DIAGNOSTICS) ?? false);
+
 type Measured = Omit<Scanned, 'description'>;
 
 /** Lists, measures and describes sessions. */
@@ -160,10 +166,16 @@ export class Scanner {
     const walk = new Walk();
     const logPath = log === null ? undefined : pathInStore(this.root, log);
     const logStats = logPath === undefined ? undefined : walk.visit(logPath);
-    const present = others.filter((name) => walk.visit(pathInStore(this.root, name)));
+    const isDiagnostic = (name: string): boolean => this.layout.isDiagnostic?.(name) ?? false;
+    const visit = (name: string): unknown => walk.visit(pathInStore(this.root, name));
+    const own = others.filter((name) => !isDiagnostic(name) && visit(name));
     while (!walk.advance());
-    const { bytes, files: count, mtimeMs: modifiedAt, error } = walk.result;
-    const fingerprint = [stampOf(logStats), bytes, count, modifiedAt, log, ...present].join();
+    const { result } = walk;
+    const stamps = [[stampOf(logStats), result.bytes, result.files, result.mtimeMs, log, ...own].join()];
+    const diagnostics = others.filter((name) => isDiagnostic(name) && visit(name));
+    const { bytes, files: count, mtimeMs: modifiedAt, error } = result;
+    if (diagnostics.length > 0) stamps.push([bytes, modifiedAt].join());
+    const [present, fingerprint] = [[...own, ...diagnostics], stamps.join(BEFORE_DIAGNOSTICS)];
     const { renewed, name: savedName } = (mayHaveReturned ? this.returns.read(id) : undefined) ?? {};
     const isJustRestored = renewed?.at === modifiedAt;
     return {

@@ -8,6 +8,7 @@ import type { MeasurementCache } from '../../system/measure';
 import type { Category, Scan } from '../store';
 import { KEEPER_FOLDER, TRASH, trashCategory } from './folder-trash';
 import type { Parts } from './parts';
+import { entriesInPile } from './piles';
 import type { Scanned } from './scanner';
 
 /** The paths under `root` that are not `counted`. A folder is entered only if something in it is. */
@@ -41,14 +42,17 @@ export async function usageOf(
     label: t`Session Keeper's own files`,
     why: t`Its notes on this store, and unfinished moves.`,
   };
-  for (const place of [...trash, ...uncountedIn(root, [...trash, ...sessions.flatMap(({ paths }) => paths)])]) {
+  const rows = layout.piles([]).filter(({ outside, inSessions }) => !outside && !inSessions);
+  const piles = new Map(rows.flatMap((row) => entriesInPile(root, row).map((entry) => [entry.path, row])));
+  const named = [...trash, ...piles.keys()];
+  for (const place of [...named, ...uncountedIn(root, [...named, ...sessions.flatMap(({ paths }) => paths)])]) {
     await job.pause();
     const { bytes, error } = await sizes.measure(place, job);
     if (error) unmeasured ??= errorSentence(error);
     const name = path.relative(root, place).split(path.sep).join('/');
-    const kind = trash.includes(place)
-      ? trashCategory([])
-      : { ...(name.startsWith(KEEPER_FOLDER) ? ours : layout.categoryOf(name)), listed: false };
+    const { id, label, why, itemised }: Pick<Category, 'id' | 'label' | 'why' | 'itemised'> =
+      piles.get(place) ?? (name.startsWith(KEEPER_FOLDER) ? ours : layout.categoryOf(name));
+    const kind = trash.includes(place) ? trashCategory([]) : { id, label, why, itemised, listed: false };
     const category = categories.get(kind.id) ?? { ...kind, bytes: 0, places: [] };
     categories.set(kind.id, category);
     category.bytes += bytes;

@@ -135,6 +135,8 @@ export default class VtcodeStore implements Store {
     return itemPath(this.root, item);
   }
 
+  filesOf: Store['filesOf'] = (item) => [this.pathOf(item)];
+
   tracesOf: Store['tracesOf'] = (ids, search) => findTraces(this.root, ids, search);
 
   forksOf: Store['forksOf'] = (ids, search) => findForks(this.root, ids, search);

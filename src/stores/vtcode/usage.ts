@@ -6,7 +6,7 @@ import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
 import type { Category } from '../store';
 import { GUARDS, SESSIONS } from './layout';
 
-type Description = Pick<Category, 'label' | 'why' | 'itemised'> & { holds: RegExp };
+type Description = Pick<Category, 'label' | 'why' | 'itemised' | 'command'> & { holds: RegExp };
 
 /** A path inside `.vtcode` belongs to the first category that matches. The last matches everything. */
 const categories = (): Record<string, Description> => ({
@@ -30,7 +30,8 @@ const categories = (): Record<string, Description> => ({
   checkpoints: {
     holds: /^checkpoints$/,
     label: t`Checkpoints`,
-    why: t`Rewind needs them. You can remove them all once no session is live and the newest is past the age limit.`,
+    why: t`Rewind needs them. Running "vtcode cleanup-snapshots" in the project clears the old ones. You can remove them all once no session is live and the newest is past the age limit.`,
+    command: 'vtcode cleanup-snapshots',
   },
   worktrees: {
     holds: /^worktrees(\/|$)/,

@@ -7,17 +7,30 @@ describe('the cheapest way to a target', () => {
   const offer = fc.record({
     root: fc.constantFrom('a', 'b', 'c'),
     kind: fc.constantFrom(...OFFER_KINDS),
-    bytes: fc.integer({ min: 1, max: 100 }),
+    sizes: fc.array(fc.integer({ min: 1, max: 40 }), { minLength: 1, maxLength: 3 }),
   });
   // Deleting sessions always frees more than archiving them.
   const offers = fc.uniqueArray(offer, { selector: ({ root, kind }) => root + kind, maxLength: 20 }).map((some) =>
-    some.map((each): Offer => ({
-      ...each,
-      bytes: each.bytes + (each.kind === 'sessions' ? 100 : 0),
-      name: '',
-      count: 1,
-      loses: null,
-    })),
+    some.map(({ root, kind, sizes }): Offer => {
+      const units = (['archive', 'sessions'].includes(kind) ? [...sizes, 1, 1].slice(0, 3) : sizes).map(
+        (bytes, at) => ({
+          ids: [`${at}`],
+          sessions: ['archive', 'sessions'].includes(kind) ? [`${at}`] : [],
+          bytes: bytes + (kind === 'sessions' ? 40 : 0),
+          at,
+        }),
+      );
+      return {
+        root,
+        kind,
+        units,
+        bytes: totalBytes(units),
+        name: '',
+        count: units.length,
+        loses: null,
+        isSuggested: false,
+      };
+    }),
   );
 
   it('reaches what can be reached, counts no session twice, and gives up nothing without need', () => {
@@ -29,7 +42,8 @@ describe('the cheapest way to a target', () => {
         for (const tier of [0, 1])
           if (totalBytes(all.filter((each) => tierOf(each) <= tier)) >= target)
             assert.ok(way.every((each) => tierOf(each) <= tier));
-        for (const loss of way.filter((each) => tierOf(each) === 2)) assert.ok(totalBytes(way) - loss.bytes < target);
+        for (const { units } of way.filter((each) => tierOf(each) === 2 && each.kind !== 'archives'))
+          for (const loss of units) assert.ok(totalBytes(way) - loss.bytes < target);
       }),
       { seed: 15, numRuns: 500 },
     );

@@ -9,6 +9,7 @@ import { contextOf } from '../../../support/keeper';
 import { addFile, onMachine } from '../../../support/machine';
 import { bytesUnder, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { mountSmallDisk } from '../../../support/small-disk';
+import { blocksUnder } from '../../../support/small-disk';
 import { TestStore } from '../../../support/vtcode-store';
 
 describe('finding projects', () => {
@@ -87,8 +88,8 @@ describe('finding projects', () => {
     assert.deepEqual(
       worktrees.map(({ label, bytes }) => [label, bytes]),
       [
-        ['Worktrees / feature', 300_000],
-        ['Worktrees / other', 1000],
+        ['Worktrees / feature', blocksUnder(path.join(outer.root, 'worktrees/feature')) - blocksUnder(inner.root)],
+        ['Worktrees / other', blocksUnder(path.join(outer.root, 'worktrees/other'))],
       ],
     );
 

@@ -78,8 +78,8 @@ describe('the low-disk advisor', () => {
       describeEstimate({ estimate: null, disk: diskWith(), needsCompacting: false }),
       /could not be read.*unknown/,
     );
-    assert.match(say(0, 0, 0), /no sessions.*full for another reason/);
-    assert.match(say(0, 3, 0), /None of its 3 sessions.*full for another reason/);
+    assert.match(say(0, 0, 0), /no sessions.*Free Up Space shows what else/);
+    assert.match(say(0, 3, 0), /None of its 3 sessions.*Free Up Space shows what else/);
     assert.equal(say(2, 3, 900 * MIB), 'Pruning can free about 900 MB from 2 sessions, which is not enough.');
     assert.equal(say(2, 3, 1.25 * GIB), 'Pruning 2 of 3 sessions can free about 1.2 GB.');
     assert.match(

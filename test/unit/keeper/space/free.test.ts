@@ -8,8 +8,8 @@ import { perform } from '../../../../src/keeper/operations';
 import { createJob } from '../../../../src/system/jobs';
 import { cli } from '../../../support/cli';
 import { addFile, onMachine, wordyTurn } from '../../../support/machine';
-import { bytesUnder, snapshot } from '../../../support/scratch';
-import { fillDisk, freeBytes, mountSmallDisk } from '../../../support/small-disk';
+import { snapshot } from '../../../support/scratch';
+import { blocksUnder, fillDisk, freeBytes, mountSmallDisk } from '../../../support/small-disk';
 import { TestStore } from '../../../support/vtcode-store';
 
 const assertNear = (got: number, expected: number): void =>
@@ -55,9 +55,9 @@ describe('freeing space on a volume', () => {
       [true, false, false, false, false, false],
     );
     assert.deepEqual([held[0].label, held[0].bytes, freedBytes], ['Worktrees / feature', 10 * MIB, 0]);
-    const sessionBytes = bytesUnder(path.join(stores.logs.root, 'sessions'));
+    const sessionBytes = blocksUnder(path.join(stores.logs.root, 'sessions'));
     const others = offers.filter(({ name }) => name !== 'logs');
-    assert.equal(totalBytes(others) + sessionBytes + totalBytes(held), bytesUnder(disk));
+    assert.equal(totalBytes(others) + sessionBytes + totalBytes(held), 64 * MIB - freeBytes(disk));
     assert.deepEqual(snapshot(disk, /^data/), before);
 
     const space = await perform('spaceOn', { frontEnd: 'editor' }, { folder: disk }, { job: createJob() });
@@ -71,7 +71,7 @@ describe('freeing space on a volume', () => {
     };
     assert.match(
       describeLowDisk({ ...facts, space }),
-      /Agent history takes 31 MB, and trees has the most \(10 MB\)\. About 1[89] MB can be freed, [89] MB of it with nothing lost\./,
+      /Agent history takes 31 MB, and trees has the most \(10 MB\)\. Free Up Space frees about [67] MB, partly by archiving, and loses no conversation\. You can choose up to 1[12] MB more\./,
     );
   });
 

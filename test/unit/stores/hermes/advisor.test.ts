@@ -52,7 +52,7 @@ describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
   it('tells a recent session from an aged one, under the fallback retention too', async () => {
     home.add();
     home.configure('sessions: {retention_days: -1}');
-    assert.match(describeLowDisk((await ask())!), /Its 1 session is not due.*another reason/);
+    assert.match(describeLowDisk((await ask())!), /Its 1 session is not due.*Pruning will not help/);
     const { advice } = cli(home, 'status', '--now', new Date(Date.now() + 200 * DAY).toISOString());
     assert.deepEqual([advice.prunableSessions, advice.totalSessions], [1, 1]);
   });
