@@ -12,7 +12,7 @@ import { ask, reasonsOf } from '../../../support/keeper';
 import { holdLock } from '../../../support/locks';
 import { addFile, wordyTurn } from '../../../support/machine';
 import { fillReportedPlaces, heap, repeatedPictures, taskOutputOf, type Homes } from '../../../support/reported-places';
-import { scratchEnvironment, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
+import { scratchEnvironment, snapshot, writeFile } from '../../../support/scratch';
 import { fillDisk, freeBytes, mountSmallDisk } from '../../../support/small-disk';
 import { TinyStore } from '../../../support/tinyagents-store';
 import { TestStore } from '../../../support/vtcode-store';
