@@ -20,10 +20,11 @@ const keeperFolders = [
   'keeping',
   'changes',
   'maintenance',
+  'timer',
   'upkeep',
   'space',
+  'verdict',
   'views',
-  'timer',
   'operations',
 ];
 

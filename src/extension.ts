@@ -1,22 +1,24 @@
 import { config } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { Advisor } from './editor/low-disk/advisor';
-import { registerCommands } from './editor/commands';
-import { offerRelinks } from './editor/protection/relink';
+import { announcePauses } from './editor/auto-prune/commands';
 import { registerDiaryLinks } from './editor/backfill/diary-links';
 import { extendMarkdownIt } from './editor/backfill/diary-preview';
-import { watchLocks } from './editor/stores/lock-watcher';
-import { createLog } from './editor/ui/log';
-import { Messages } from './editor/ui/messages';
-import { Reports } from './editor/ui/text-documents';
+import { registerCommands } from './editor/commands';
+import { Advisor } from './editor/low-disk/advisor';
+import { StorageView } from './editor/overview/view';
+import { offerRelinks } from './editor/protection/relink';
+import { offerSetup } from './editor/protection/setup';
+import { VerdictWatch } from './editor/protection/verdict-watch';
 import { Scheduler } from './editor/scheduler';
 import { StatusBar } from './editor/status-bar';
-import { StorageView } from './editor/overview/view';
-import { announcePauses } from './editor/auto-prune/commands';
+import { watchLocks } from './editor/stores/lock-watcher';
+import { WorkspaceStores } from './editor/stores/workspace-stores';
 import { TimerWatch } from './editor/timer/watch';
 import { TranscriptView } from './editor/transcript/view';
 import { SessionTree } from './editor/tree';
-import { WorkspaceStores } from './editor/stores/workspace-stores';
+import { createLog } from './editor/ui/log';
+import { Messages } from './editor/ui/messages';
+import { Reports } from './editor/ui/text-documents';
 import { KeeperClient } from './worker/client';
 
 /** What the editor tests look at. It is no public API. */
@@ -39,21 +41,23 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
   );
   const stores = new WorkspaceStores(client, log, context.globalState);
   const timer = new TimerWatch(client, messages);
-  const tree = new SessionTree(stores, context.globalState);
-  const statusBar = new StatusBar(stores, timer);
+  const verdicts = new VerdictWatch(client, stores, timer);
+  const tree = new SessionTree(stores, verdicts, context.globalState);
+  const statusBar = new StatusBar(stores, verdicts);
   const reports = new Reports();
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
   const storage = new StorageView(context.extensionUri, stores, messages, reports, timer);
   const advisor = new Advisor(client, stores, messages);
-  const scheduler = new Scheduler(client, stores, messages);
-  const commands = registerCommands({ client, stores, tree, messages, transcripts, storage, timer, scheduler });
+  const scheduler = new Scheduler(client, stores, verdicts, messages);
+  const services = { client, stores, tree, messages, transcripts, storage, timer, verdicts, scheduler };
 
   context.subscriptions.push(
-    commands,
+    registerCommands(services),
     watchLocks(stores),
     announcePauses({ stores, messages }),
     offerRelinks({ stores, messages }),
     stores.onDidChange(() => transcripts.follow()),
+    verdicts,
     timer,
     scheduler,
     advisor,
@@ -66,6 +70,10 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
     client,
     log,
   );
-  void stores.discover().then(() => context.subscriptions.push(registerDiaryLinks(stores)));
+  void stores.discover().then(async () => {
+    context.subscriptions.push(registerDiaryLinks(stores));
+    await verdicts.refresh();
+    context.subscriptions.push(offerSetup(services, context.globalState));
+  });
   return { client, stores, tree, statusBar, extendMarkdownIt };
 }

@@ -13,11 +13,15 @@ export const inOneOrAll = (run: Run, handler: Handler): Promise<Outcome> =>
  * Tries every store, and fails if any did. With `upkeep`, a store that cannot be served is no failure if nothing is
  * being kept there, so that a drive with no kept store does not fail the timer. A deleted project never fails.
  */
-export async function inAllStores(run: Run, handler: Handler, { upkeep = false } = {}): Promise<Outcome> {
+export async function inAllStores(
+  run: Run,
+  handler: Handler,
+  { upkeep = false } = {},
+): Promise<Outcome & { failedRoots: string[] }> {
   const { flags, job } = run;
   const all = await callHome(run, 'storesToServe', { found: await storesAtStart(flags) });
   const stores = all.filter(({ target }) => (flags.kind ?? target.store.kind) === target.store.kind);
-  const results: { json: object; lines: string[]; failure?: string }[] = [];
+  const results: { json: object; lines: string[]; failure?: string; root?: string }[] = [];
   for (const [position, { target: known, available, isMissed, hasArchive, isIdle }] of stores.entries()) {
     if (job.signal.aborted) break;
     job.progress(position, stores.length);
@@ -34,6 +38,7 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
       results.push({
         json: { root, available, error: { code, message } },
         lines: [heading, message],
+        root: place,
         failure: available ? `${name}: ${message}` : message,
       });
     if ((upkeep && isIdle) || (!available && !isMissed && !hasArchive)) {
@@ -47,6 +52,7 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
         results.push({
           json: { ...outcome.json, root, available },
           lines: flags.json ? [] : [heading, ...absence, ...(await linesOf(outcome))],
+          root: place,
           failure: outcome.troubled ? `${name}: ${outcome.complaint ?? outcome.summary ?? ''}` : undefined,
         });
       } catch (error) {
@@ -62,6 +68,7 @@ export async function inAllStores(run: Run, handler: Handler, { upkeep = false }
     lines: () => results.flatMap(({ lines }) => [...lines, '']),
     summary: failures.length > 0 ? `${count}, of which ${failures.length} failed.` : `${count}.`,
     troubled: failures.length > 0 || job.signal.aborted,
+    failedRoots: results.flatMap(({ failure, root = '' }) => (failure === undefined ? [] : root)),
     complaint: failures[0] && oneLine(failures[0] + more),
   };
 }

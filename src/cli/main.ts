@@ -6,6 +6,7 @@ import { oneLine } from '../core/text';
 import { archive, keepEverything, restore } from './commands/archive';
 import { auto, configure } from './commands/auto-prune';
 import { backfill, memories } from './commands/backfill';
+import { check, setup } from './commands/check';
 import { compact, trim } from './commands/database';
 import { forget } from './commands/forget';
 import { free } from './commands/free';
@@ -13,6 +14,7 @@ import { leave } from './commands/leave';
 import { list } from './commands/list';
 import { pin, unpin } from './commands/pin';
 import { clean, prune } from './commands/prune';
+import { relink } from './commands/relink';
 import { complete, reindex } from './commands/repair';
 import { resume } from './commands/resume';
 import { search } from './commands/search';
@@ -22,11 +24,11 @@ import { stores } from './commands/stores';
 import { sweep } from './commands/sweep';
 import { timer } from './commands/timer';
 import { trash, undo } from './commands/trash';
-import { relink } from './commands/relink';
 import { verify } from './commands/verify';
 import { timeArgument } from './flags';
 
 const COMMANDS = {
+  'Start here:': [setup, check],
   'Look at history:': [stores, list, status, search, show, resume, history],
   'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
   'Free space:': [free, prune, clean, trim, compact],

@@ -40,7 +40,7 @@ export const anywhere = <A extends unknown[]>(
     // The first Ctrl+C stops at a safe point and reports. A second one kills.
     process.once('SIGINT', () => cancel.abort());
     const flags = storeFlagsOf(this);
-    const job = createJob(cancel.signal, (done, total) => showProgress(`${done} of ${total}`));
+    const job = createJob(cancel.signal, (done, total) => showProgress(`${Math.floor(done)} of ${total}`));
     try {
       const outcome = await handler({ flags, job }, ...given).finally(() => showProgress(''));
       await print(outcome, flags);

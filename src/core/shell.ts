@@ -22,11 +22,13 @@ const quoters: Record<Shell, (word: string) => string> = {
 export const unquotable = (word: string): KeeperError =>
   new KeeperError('unquotable', t`"${oneLine(word)}" contains a character that cannot be typed safely.`);
 
-/** Text that a shell reads as exactly this word. Refuses what a terminal would act on by itself. */
+/** A terminal acts on some characters by itself, and PowerShell before 7.3 passes a double quote on unescaped. */
+export const canBeQuoted = (word: string, shell: Shell): boolean =>
+  !/[\p{Cc}\u2028-\u202e\u2066-\u2069]/u.test(word) && (shell === 'posix' || !word.includes('"'));
+
+/** Text that a shell reads as exactly this word. */
 export function quoted(word: string, shell: Shell): string {
-  // PowerShell before 7.3 passes a double quote on unescaped.
-  const unsafe = shell === 'posix' ? /[\p{Cc}\u2028-\u202e\u2066-\u2069]/u : /["\p{Cc}\u2028-\u202e\u2066-\u2069]/u;
-  if (unsafe.test(word)) throw unquotable(word);
+  if (!canBeQuoted(word, shell)) throw unquotable(word);
   return quoters[shell](word);
 }
 

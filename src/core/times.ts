@@ -43,6 +43,9 @@ export function isOlderThan(time: number | null, days: number | null, now: numbe
   return time !== null && days !== null && time < now - days * DAY;
 }
 
+export const earliest = (times: readonly (number | null)[]): number | null =>
+  times.reduce((first, time) => (time === null ? first : Math.min(first ?? time, time)), null);
+
 export const isoTime = (time: number): string => new Date(time).toISOString();
 export const timeOrNull = (time: number | null): string | null => (time === null ? null : isoTime(time));
 

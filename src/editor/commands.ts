@@ -14,7 +14,8 @@ import { keepEverything, keepOnMachine, restoreArchived, stopKeepingEverything, 
 import { protection } from './protection/picker';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
 import { giveUpDataFolder, relink, startAfresh } from './protection/relink';
-import { unacceptedRisk } from './protection/troubles';
+import { unacceptedRisk } from './protection/risk';
+import { setUp } from './protection/setup';
 import { deleteArchived, forget } from './removal/for-good';
 import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-and-delete';
 import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
@@ -24,6 +25,7 @@ import { openSettings, SECTION } from './settings';
 import { addStore, declineOffered, removeStore, rootOf, trySample } from './stores/add-and-remove';
 import { findProjects } from './stores/find-projects';
 import { manageAgain, stopManaging } from './stores/stop-managing';
+import { subjectsOf } from './subjects';
 import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
 import { copyAsContext, exportMarkdown, openTranscript, resume } from './transcript/commands';
 import { ShownRow } from './tree/shown-rows';
@@ -47,6 +49,7 @@ async function copyId({ selection, messages }: Invocation): Promise<void> {
 
 /** Commands in the view's title bar. They get the focused row, or an empty argument if there is none. */
 const IN_VIEW_TITLE = new Set([
+  'protection',
   'search',
   'prune',
   'showStorage',
@@ -64,6 +67,9 @@ const IN_VIEW_TITLE = new Set([
   'showLog',
 ]);
 
+/** These change no answer and no store. */
+const ONLY_LOOKS = /^(search|sortBy|show|open)/;
+
 const storeCommands: Record<string, StoreCommand> = {
   prune: { run: prune, changes: true },
   pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
@@ -80,8 +86,6 @@ const storeCommands: Record<string, StoreCommand> = {
   trim: { run: trim, changes: true, needs: 'trims' },
   compact: { run: compact, changes: true, needs: 'compacts' },
   clean: { run: clean, changes: true, needs: 'cleans' },
-  protection: { run: protection, changes: false },
-  changeAutoPrune: { run: protection, changes: false },
   turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
   turnOffAutoPrune: { run: turnOffAutoPrune, changes: true, prefers: ({ auto }) => auto.on },
   showStatus: { run: ({ storage, store }) => storage.show(store.ref.root, 'status'), changes: false },
@@ -123,7 +127,6 @@ const storeCommands: Record<string, StoreCommand> = {
   pinWithReason: { run: pinWithReason, changes: true, movesNothing: true },
   unpin: { run: unpin, changes: true, needs: 'pins', movesNothing: true },
   pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk, servesEach: hasRisk },
-  reviewAtRisk: { run: protection, changes: false, prefers: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
   warnAboutRisk: {
     run: warnAboutRisk,
@@ -140,7 +143,7 @@ const storeCommands: Record<string, StoreCommand> = {
 
 /** Registers every command with a wrapper that shows errors as plain messages. */
 export function registerCommands(services: Services): vscode.Disposable {
-  const { stores, tree, messages } = services;
+  const { stores, tree, verdicts, messages } = services;
   const picks = sessionPicks();
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }).then(() => messages.note(t`The sessions are up to date.`)),
@@ -151,6 +154,10 @@ export function registerCommands(services: Services): vscode.Disposable {
     declineOffered: ([row]) => declineOffered(services, row),
     findProjects: ([folder]) => findProjects(services, folder),
     freeUpSpace: ([row]) => freeUpSpace(services, rootOf(row)),
+    setUp: () => setUp(services),
+    protection: (given) => protection(services, given),
+    changeAutoPrune: (given) => protection(services, given),
+    reviewAtRisk: (given) => protection(services, given),
     keepOnMachine: () => keepOnMachine(services, true),
     stopKeepingOnMachine: () => keepOnMachine(services, false),
     removeStore: ([row]) => removeStore(services, row),
@@ -194,6 +201,16 @@ export function registerCommands(services: Services): vscode.Disposable {
           t`Nothing was done, because that row changed just as you clicked. Please try again.`,
         );
       await handlers[name]?.(given.map(withNodes));
+      // The verdict follows the window's own stores by itself.
+      const isElsewhere = subjectsOf(given.map(withNodes)).some(
+        ({ root }) => root !== '' && !stores.here.some(({ ref }) => ref.root === root),
+      );
+      if (
+        name in storeCommands
+          ? storeCommands[name]?.changes && (isElsewhere || given.length === 0)
+          : !ONLY_LOOKS.test(name)
+      )
+        void verdicts.refresh();
       // A command on a store decides for itself what must be redrawn.
       if (!(name in storeCommands)) await tree.catchUp();
     } catch (error) {

@@ -8,6 +8,8 @@ import type { Overview } from '../keeper/views/overview';
 import type { CallOptions, KeeperClient } from '../worker/client';
 import { showingOwnerCommands } from './maintenance/owner-commands';
 import type { StorageView } from './overview/view';
+import type { VerdictWatch } from './protection/verdict-watch';
+import { pickSessions, suits, type SessionPick } from './session-pick';
 import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
 import { subjectsOf, type Subject } from './subjects';
@@ -15,7 +17,6 @@ import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
 import type { Messages } from './ui/messages';
-import { pickSessions, suits, type SessionPick } from './session-pick';
 import { facts, withoutIcons } from './ui/plain-text';
 
 export interface Services {
@@ -26,7 +27,8 @@ export interface Services {
   transcripts: TranscriptView;
   storage: StorageView;
   timer: TimerWatch;
-  scheduler: { copyOthers(options: CallOptions): Promise<void> };
+  verdicts: VerdictWatch;
+  scheduler: { copyAll(options: CallOptions): Promise<void> };
 }
 
 export interface Invocation extends Services {

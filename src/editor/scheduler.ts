@@ -9,6 +9,7 @@ import type { Sweep } from '../keeper/upkeep/upkeep';
 import type { Overview } from '../keeper/views/overview';
 import { resolveDataFolder } from '../system/data-folder';
 import type { CallOptions, KeeperClient } from '../worker/client';
+import type { VerdictWatch } from './protection/verdict-watch';
 import { undoAction } from './removal/trash';
 import { callerFromSettings } from './settings';
 import type { StoreModel } from './stores/store-model';
@@ -32,6 +33,7 @@ interface Pace {
   verify: number;
   prune: number;
   isRunning?: boolean;
+  hasFailed?: boolean;
 }
 
 function isPruneDue({ auto, trash, blocked }: Overview, now: number): boolean {
@@ -50,6 +52,7 @@ export class Scheduler implements vscode.Disposable {
   constructor(
     private readonly client: KeeperClient,
     private readonly stores: WorkspaceStores,
+    private readonly verdicts: VerdictWatch,
     private readonly messages: Messages,
   ) {
     this.subscription = stores.onDidChange(() => this.check());
@@ -62,16 +65,13 @@ export class Scheduler implements vscode.Disposable {
     clearTimeout(this.rest);
   }
 
-  /** A failure is announced once, and stays in the sidebar and the status bar until a pass succeeds. */
-  async copyOthers(options?: CallOptions): Promise<void> {
-    const { client, stores, messages } = this;
-    const first = stores.all.flatMap(({ target, place }) => (place.sandbox ? [] : target));
-    const request = { first, unmanaged: stores.unmanagedRoots };
-    const { failures } = await client.call('copyOtherStores', callerFromSettings(), request, options);
-    const news = failures.find(({ root }) => !stores.others.copyFailures.some((known) => known.root === root));
-    if (news) messages.warn(t`${news.name}: some sessions may have no good copy. ${news.message}`);
-    stores.others.copyFailures = failures;
+  /** Copies and verifies in every store. What fails shows in the verdict. */
+  async copyAll(options?: CallOptions, { leavesOwnOut = false } = {}): Promise<void> {
+    const { client, stores, verdicts } = this;
+    const first = stores.all.flatMap(({ target, place }) => (leavesOwnOut && !place.sandbox ? target : []));
+    await client.call('copyAllStores', callerFromSettings(), { first, unmanaged: stores.unmanagedRoots }, options);
     stores.others.forget();
+    await verdicts.refresh();
     stores.announce();
   }
 
@@ -82,7 +82,7 @@ export class Scheduler implements vscode.Disposable {
     this.othersDueAt = Infinity;
     try {
       await access(path.join(resolveDataFolder(callerFromSettings().dataFolder), 'machine.json'));
-      if (vscode.workspace.isTrusted) await this.copyOthers();
+      if (vscode.workspace.isTrusted) await this.copyAll({}, { leavesOwnOut: true });
     } catch (error) {
       if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.messages.log.error(errorSentence(error));
     }
@@ -116,13 +116,13 @@ export class Scheduler implements vscode.Disposable {
     try {
       const pass = await upkeep(store, overview, prunes);
       this.reportRemovals(store, overview, pass);
-      if (this.reportCopies(store, overview, pass))
+      if (this.reportCopies(store, overview, pace, pass))
         restMs = Math.min(RETRY_MS, Math.max(MIN_REST_MS, (Date.now() - started) * REST_FACTOR));
     } catch (error) {
       const code = errorCode(error);
       // After a failed prune the copying is soon tried by itself, which tells whether that fails too.
       if (code === 'busy' || (prunes && code !== 'cancelled')) restMs = MIN_REST_MS;
-      if (code !== 'busy' && code !== 'no-store') this.reportError(store, error, prunes);
+      if (code !== 'busy' && code !== 'no-store') this.reportError(pace, error, prunes);
     }
     pace.copy = Date.now() + restMs;
     pace.verify = Date.now() + RETRY_MS;
@@ -131,23 +131,23 @@ export class Scheduler implements vscode.Disposable {
     if (!this.isDisposed) this.check();
   }
 
-  private reportError(store: StoreModel, error: unknown, prunes: boolean): void {
+  private reportError(pace: Pace, error: unknown, prunes: boolean): void {
     if (isDiskFull(error)) this.messages.warnOfFullDisk();
-    else if (prunes || store.copyFailure === undefined) this.messages.error(error);
-    if (!prunes) store.copyFailure = errorSentence(error);
+    else if (prunes || !pace.hasFailed) this.messages.error(error);
+    if (!prunes) pace.hasFailed = true;
   }
 
-  /** Returns whether all went well. A failure is announced once, and stays in the sidebar until a pass succeeds. */
-  private reportCopies(store: StoreModel, { archive }: Overview, { copied, verified }: Sweep): boolean {
+  /** Returns whether all went well. A failure is announced once, and stays in the verdict until it is mended. */
+  private reportCopies(store: StoreModel, { archive }: Overview, pace: Pace, { copied, verified }: Sweep): boolean {
     const { messages } = this;
     // Sessions that cannot be read have a row of their own in the sidebar, and no later pass would do better.
     const failed = copied.failed.filter(({ reason }) => reason !== 'unreadable');
     const [failure] = failed;
     if (failed.some(({ reason }) => meansDiskFull(reason))) messages.warnOfFullDisk();
-    else if (failure && store.copyFailure === undefined)
+    else if (failure && !pace.hasFailed)
       messages.report(t`Not all sessions of ${store.ref.name} have a current copy.`, { ...copied, failed });
     else if (copied.done.length > 0) messages.noteRoom();
-    store.copyFailure = failure?.message;
+    pace.hasFailed = failure !== undefined;
     if (verified.repaired.length > 0 || verified.damaged.length > archive.damaged)
       messages.report(`${store.ref.name}: ${describeVerification(verified)}`, verified);
     return !failure && !copied.cancelled;

@@ -30,7 +30,7 @@ import { findIds, shortIds } from './library/ids';
 import { storesOfProject } from './library/projects';
 import { recalledSessions } from './library/vanished';
 import { findAgain, findProjects } from './machine/finding';
-import { dropFromList, storesToServe } from './machine/listing';
+import { dropFromList, leaveAlone, storesToServe } from './machine/listing';
 import { compact, previewCompaction } from './maintenance/compaction';
 import { byOwner, erasingCommands, ownersBackfill, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
@@ -53,9 +53,12 @@ import * as exporting from './transcripts/exporting';
 import { findInTranscript } from './transcripts/finding';
 import { transcriptState } from './transcripts/state';
 import * as transcripts from './transcripts/transcripts';
-import { answerForMachine, copyOtherStores } from './upkeep/machine';
+import { answerForMachine, copyAllStores } from './upkeep/machine';
 import { previewSweep, upkeep } from './upkeep/upkeep';
 import { verify } from './upkeep/verifying';
+import { acceptProblems, check, checkAfterRun } from './verdict/checking';
+import { machineState } from './verdict/machine-state';
+import { previewSetup, setUp } from './verdict/setup';
 import { archiveRows, rows, sidebarRows, trashRows } from './views/browse';
 import { countRestOfProject, listProject, listStore } from './views/lists';
 import { overview } from './views/overview';
@@ -178,15 +181,23 @@ const operations = {
   takeIndex: { run: takeIndex },
   takeOffer: { run: takeOffer, changesStore, restoresPins },
 
+  machineState: { run: machineState, worksWithoutData },
+  check: { run: check, worksWithoutData },
+  checkAfterRun: { run: checkAfterRun, worksWithoutData },
+  acceptProblems: { run: acceptProblems },
+  previewSetup: { run: previewSetup },
+  setUp: { run: setUp },
+
   recallMachine: { run: recallMachine },
   measureMachine: { run: measureMachine },
   storesOfProject: { run: storesOfProject },
   storesToServe: { run: storesToServe },
   findProjects: { run: findProjects },
   findAgain: { run: findAgain },
+  leaveAlone: { run: leaveAlone },
   dropFromList: { run: dropFromList },
   answerForMachine: { run: answerForMachine },
-  copyOtherStores: { run: copyOtherStores },
+  copyAllStores: { run: copyAllStores },
 
   reindex: { run: reindex, ...mayPin, restoresPins, byOwner: byOwner.reindex },
   markCompleted: { run: markCompleted, ...mayPin, restoresPins },

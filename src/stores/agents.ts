@@ -1,4 +1,4 @@
-import { realOrSame } from '../system/probes';
+import { realOrSame, those } from '../system/probes';
 import { agentZeroLocator } from './agent-zero/locator';
 import { claudeCodeLocator } from './claude-code/locator';
 import { codexLocator } from './codex/locator';
@@ -39,17 +39,19 @@ export async function findStores(folder: string, { named = false } = {}): Promis
 }
 
 /** The folders outside any workspace that hold stores, by the owners' own conventions. */
-export async function findUsualFolders(among = locators): Promise<{ folder: string; stores: StoreRef[] }[]> {
-  const folders = (await Promise.all(among.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
+export async function findUsualFolders(): Promise<{ folder: string; stores: StoreRef[] }[]> {
+  const folders = (await Promise.all(locators.map(async (locator) => (await locator.usualFolders?.()) ?? []))).flat();
   const found = await Promise.all(
     [...new Set(folders)].map(async (folder) => ({ folder, stores: await findStores(folder, { named: true }) })),
   );
   return found.filter(({ stores }) => stores.length > 0);
 }
 
-/** The homes that span projects and lie in their usual places. */
-export async function findSharedHomes(): Promise<StoreRef[]> {
-  const usual = await findUsualFolders(locators.filter((locator) => locator.isSharedHome));
-  const homes = usual.flatMap(({ stores }) => stores.filter(isSharedHome));
-  return [...new Map(homes.map((home) => [home.root, home])).values()];
+/** The stores in the agents' usual places that hold history which we could keep. None of it is read. */
+export async function findHistory(): Promise<StoreRef[]> {
+  const usual = (await findUsualFolders()).flatMap(({ stores }) => stores);
+  return those([...new Map(usual.map((ref) => [ref.root, ref])).values()], async (ref) => {
+    const locator = locatorOf(ref);
+    return locator?.habit !== undefined && ((await locator.hasHistory?.(ref.root)) ?? true);
+  });
 }

@@ -60,6 +60,10 @@ export interface Locator {
   find(folder: string, named: boolean): Promise<StoreRef[]>;
   /** Folders outside any workspace where the owner tends to keep one. */
   usualFolders?(): Promise<string[]>;
+  /** What the agent does with old conversations unless it is told otherwise. Absent if its history cannot be kept. */
+  habit?(): string;
+  /** For a home that is there before the agent's first conversation. */
+  hasHistory?(root: string): Promise<boolean>;
 }
 
 /** What a plan is made from. */

@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import envPaths from 'env-paths';
 import { KeeperError } from '../core/errors';
-import { comparablePath, withHome } from './probes';
+import { comparablePath, isFolder, withHome } from './probes';
 
 /** The variable wins over the setting, so that an editor and a cron job given the same one agree. */
 export function resolveDataFolder(setting?: string): string {
@@ -15,6 +15,9 @@ export function resolveDataFolder(setting?: string): string {
   if (path.isAbsolute(folder)) return folder;
   throw new KeeperError('invalid-setting', t`dataFolder is "${setting}", but must be an absolute path.`);
 }
+
+export const hasBeenUsed = async (dataFolder: string): Promise<boolean> =>
+  (await isFolder(dataFolder)) || isFolder(localFolderOf(dataFolder));
 
 /** Exists only while the timer or the command on PATH is installed, so the editor can tell that from one `stat`. */
 export const timerRecordIn = (dataFolder: string): string => path.join(dataFolder, 'timer', 'timer.json');

@@ -90,7 +90,7 @@ describe('the real VT Code', () => {
       await editor.screenshot('real sessions at risk');
       await editor.row('2 sessions at risk').click();
       assert.deepEqual(await cleanUp(), lost);
-      await editor.statusItem.getByText('of history').waitFor();
+      await editor.statusItem.getByText('not kept').waitFor();
 
       // The pinned session resumes, although VT Code has deleted its resume file.
       assert.equal(fs.existsSync(vtcode.resumeFile(dear)), false);
@@ -103,7 +103,7 @@ describe('the real VT Code', () => {
       // So does a kept one of which VT Code has deleted everything, and its log goes on.
       vtcode.age(store, [kept], 40);
       await editor.runCommand('Session Keeper: Protection');
-      await editor.pickRow('Turn On Keep Everything').first().click();
+      await editor.choose('Turn On Keep Everything');
       await editor.toast('Keep Everything is on').waitFor();
       assert.deepEqual([await cleanUp(), fs.existsSync(vtcode.resumeFile(kept))], [[kept], false]);
       await editor.catchUpTo(/Water the loquat.*archived/);

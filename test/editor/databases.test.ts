@@ -146,7 +146,7 @@ describe('database stores, in the installed VSIX', () => {
     await send(recent, `pin ${recent}`);
 
     await editor.clickInMenu(/^default/, 'Protection');
-    await editor.pickRow('Turn On Auto-Prune').click();
+    await editor.choose('Turn On Auto-Prune');
     await editor.dialog.getByRole('button', { name: 'Turn On', exact: true }).click();
     await eventually(
       () => fs.readFileSync(home.config, 'utf8') === '# mine\nsessions:\n  auto_prune: true\n  retention_days: 30\n',
@@ -180,7 +180,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.screenshot('hermes chain');
     await editor.page.keyboard.press('Escape');
     await editor.statusItem.click();
-    await editor.pickRow('Turn Off Auto-Prune').click();
+    await editor.choose('Turn Off Auto-Prune');
     await editor.row('1 session at risk').waitFor({ state: 'detached' });
     assert.equal(fs.readFileSync(home.config, 'utf8'), 'sessions:\n  auto_prune: false\n');
   });
@@ -202,7 +202,7 @@ describe('database stores, in the installed VSIX', () => {
     assert.deepEqual(cli(home, 'prune').handover.uncopied, []);
 
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow('Turn On Auto-Prune').click();
+    await editor.choose('Turn On Auto-Prune');
     await editor.dialog.getByText(/began over 90 days ago.*Keep Everything is off/s).waitFor();
     await editor.screenshot('hermes auto-prune by start');
     await editor.dialog.getByRole('button', { name: 'Keep Everything and Turn On' }).click();
@@ -219,7 +219,7 @@ describe('database stores, in the installed VSIX', () => {
     await editor.showSidebar();
     await editor.row('Garden notes').waitFor();
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow(/Turn On Keep Everything(?! for)/).click();
+    await editor.choose('Turn On Keep Everything');
     await editor.toast(/copied 2 sessions.*cannot be put back into Hermes/).waitFor();
     home.exec(`DELETE FROM messages WHERE session_id = '${id}'; DELETE FROM sessions WHERE id = '${id}'`);
     await editor.catchUpTo(/Garden notes.*archived/);

@@ -27,7 +27,7 @@ describe('keeping, in the installed VSIX', () => {
     await editor.row(/Where do zebras sleep.*resume file only/).click();
     await editor.webview.getByText('Standing up.').waitFor();
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow('Keep Everything').first().click();
+    await editor.choose('Turn On Keep Everything');
     await editor.toast('has copied 4 sessions').waitFor();
     cli(before, 'archive', lost);
 
@@ -52,7 +52,7 @@ describe('keeping, in the installed VSIX', () => {
     await editor.pickRow('Verify Copies').click();
     await editor.toast(/Checked 5 copies\. Made a new copy of 1 session.*no other copy/).waitFor();
     await editor.row(/Only in the archive.*damaged copy/).waitFor();
-    await editor.statusItem.getByText('Copies need attention').waitFor();
+    await editor.statusItem.getByText('1 copy damaged').waitFor();
     await editor.screenshot('damaged');
   });
 

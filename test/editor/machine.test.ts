@@ -73,17 +73,13 @@ describe('the whole machine, in the installed VSIX', () => {
     const editor = await open(shop.workspace);
     await editor.showSidebar();
     await editor.row('Still at work').waitFor();
-    await editor.runCommand('Session Keeper: Find Projects');
+    await editor.clickInViewMenu('Find Projects');
     await editor.screenshot('machine-find');
     await editor.pickRow(top).click();
-    await editor
-      .toast('Found 5 projects, 4 of them new')
-      .getByRole('button', { name: 'Keep Everything on This Machine' })
-      .click();
-    await editor
-      .toast('Keep Everything is on for this machine')
-      .getByRole('button', { name: 'Turn On the Timer' })
-      .waitFor();
+    await editor.toast('Found 5 projects, 4 of them new').getByRole('button', { name: 'Keep All Sessions' }).click();
+    await editor.dialog.getByText('The timer cannot be turned on').waitFor();
+    await editor.dialog.getByRole('button', { name: 'Keep All Sessions' }).click();
+    await editor.toast(/Keep Everything is on for this machine.*Timer is off/).waitFor();
     await eventually(() =>
       onMachine('list', '--all', '--archived').stores.some(({ sessions }) => sessions[0]?.id === old),
     );
@@ -146,7 +142,8 @@ describe('the whole machine, in the installed VSIX', () => {
     cli(shop, 'clean', '--checkpoints', '--apply');
     onMachine('stores', '--scan', top);
     const editor = await open(shop.workspace, { height: 1100 });
-    await editor.statusItem.click();
+    await editor.statusItem.waitFor();
+    await editor.runCommand('Session Keeper: Storage Overview');
     const { webview } = editor;
     await webview.getByText('Agent history takes 41 MB of it').waitFor();
     assert.deepEqual(await webview.locator('#disks [data-store]').allInnerTexts(), [

@@ -60,11 +60,12 @@ describe('the main job, in the installed VSIX', () => {
     await editor.screenshot('reindexed');
 
     await editor.statusItem.click();
-    await editor.pickRow('Turn Off the At-Risk Warning').waitFor();
+    await editor.pickRow('1 session at risk').waitFor();
     await editor.screenshot('at-risk');
-    await editor.pickRow('At-Risk Warning').click();
+    await editor.choose('Turn Off the At-Risk Warning');
     await eventually(async () => !(await editor.statusItem.innerText()).includes('at risk'));
     await editor.reload();
+    await editor.statusItem.getByText('not kept').waitFor();
     assert.doesNotMatch(await editor.statusItem.innerText(), /at risk/);
   });
 });

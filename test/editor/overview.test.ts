@@ -84,7 +84,8 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
       await editor.webview.getByRole('button', { name: 'Save Policy', disabled: false }).click();
       await editor.pickRow(scope).click();
     };
-    await editor.statusItem.click();
+    await editor.statusItem.waitFor();
+    await editor.runCommand('Session Keeper: Storage Overview');
     await save('For shop Only');
     await editor.toast('The limits are saved for shop only').waitFor();
     const settings = Object.assign(
@@ -146,10 +147,10 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await editor.runCommand('Welcome: Open Walkthrough');
     await editor.pickRow('Get Started with Session Keeper').click();
     const walkthrough = editor.page.locator('.editor-instance');
-    await walkthrough.getByText('Keep what matters', { exact: true }).click();
-    await walkthrough.getByText('Choose Protection').click();
+    await walkthrough.getByText('Give space back', { exact: true }).click();
+    await walkthrough.getByText('Open Storage Overview').click();
     await editor.toast('no agent history yet').getByRole('button', { name: 'Try With Sample Data' }).click();
-    await editor.pickRow('Pin the 3 sessions at risk').waitFor();
+    await editor.webview.getByRole('slider', { name: 'Keep for' }).waitFor();
   });
 
   it('walks a new user through sample data, which touches nothing real and leaves nothing behind', async () => {
@@ -161,6 +162,7 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
     await page.getByText('No agent history here yet').waitFor();
     await editor.runCommand('Welcome: Open Walkthrough');
     await editor.pickRow('Get Started with Session Keeper').click();
+    await page.locator('.editor-instance').getByText('See what is there', { exact: true }).click();
     const tryIt = page.locator('.editor-instance').getByText('Try With Sample Data');
     await tryIt.waitFor();
     await page.locator('.activitybar a[aria-label^="Session Keeper"]').click();

@@ -83,7 +83,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.statusItem.getByText('3 sessions at risk').click();
     await editor.pickRow('Keep Everything').first().waitFor();
     await editor.screenshot('remedies');
-    await editor.page.keyboard.press('Enter');
+    await editor.choose('Turn On Keep Everything');
     await editor.toast('Nothing is copied while the editor is closed').waitFor();
     await eventually(async () => !(await editor.statusItem.innerText()).includes('at risk'));
     fs.appendFileSync(store.file(live, 'events.jsonl'), eventLine({ type: 'interjected', text: 'And vouchers' }));

@@ -41,7 +41,7 @@ describe('homes that all projects share, in the installed VSIX', () => {
     const { page } = editor;
 
     await editor.showSidebar();
-    await page.getByText('Nothing in it is read until you add it').waitFor();
+    await page.getByText('Nothing in it is read until you say yes').waitFor();
     await editor.screenshot('shared offer');
     assert.equal(fs.existsSync(path.join(home, 'data/stores')), false);
     await page.getByText('add it', { exact: true }).click();
@@ -51,7 +51,7 @@ describe('homes that all projects share, in the installed VSIX', () => {
       () => fs.appendFileSync(claude.logOf(busy), claude.textOf(busy, turn('Go on'), { daysOld: 0 })),
       300,
     );
-    await editor.statusItem.getByText('1 session at risk').waitFor();
+    await editor.statusItem.getByText('2 sessions at risk').waitFor();
     assert.equal(await editor.row('Write the post').count(), 0);
     await editor.row('In Other Projects').click();
     await editor.row('blog').click();
@@ -62,9 +62,9 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.screenshot('shared sidebar');
 
     await editor.statusItem.click();
-    await editor.pickRow('in all projects').first().waitFor();
+    await editor.pickRow('2 sessions at risk').first().waitFor();
     await editor.screenshot('shared protection');
-    await editor.pickRow('Keep Sessions Longer').click();
+    await editor.choose('Keep Sessions Longer');
     await editor.toast('Copied: "cleanupPeriodDays"').waitFor();
     await editor.clickInline(/^1 session at risk/, 'Pin Sessions at Risk');
     await editor.toast("Pinned 1 session. A pin is Session Keeper's record and a copy").waitFor();

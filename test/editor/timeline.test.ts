@@ -205,7 +205,12 @@ describe("a project's timeline, in the installed VSIX", () => {
     await editor.screenshot('deleted worktree');
     await editor.clickInViewMenu('Refresh');
     await editor.page.getByText('The sessions are up to date').waitFor();
-    assert.match(await editor.statusItem.innerText(), /of history/);
-    assert.equal(await editor.page.locator('.notification-toast, .sidebar .codicon-warning').count(), 0);
+    assert.match(await editor.statusItem.innerText(), /Timer is off|not kept/);
+    assert.equal(
+      await editor.page
+        .locator('.notification-toast, .sidebar .monaco-list-row:not([data-index="0"]) .codicon-warning')
+        .count(),
+      0,
+    );
   });
 });

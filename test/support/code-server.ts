@@ -45,6 +45,7 @@ export const QUIET_SETTINGS = {
   'workbench.secondarySideBar.defaultVisibility': 'hidden',
   'workbench.tips.enabled': false,
   'git.enabled': false,
+  'sessionKeeper.offerSetup': false,
   'telemetry.telemetryLevel': 'off',
 };
 
@@ -87,13 +88,14 @@ export async function startCodeServer({ home, askForTrust }: ServerOptions) {
   const environmentFile = path.join(userData, 'environment.json');
   let earlierVariables: string[] = [];
 
-  function prepareWindow({ home: windowHome = home, settings, env }: WindowOptions): void {
+  function prepareWindow({ home: windowHome = home, settings: given, env }: WindowOptions): void {
+    const settings = { ...QUIET_SETTINGS, ...given };
     const set = { ...scratchEnvironment(windowHome), ...env };
     writeFile(environmentFile, JSON.stringify({ set, unset: earlierVariables }));
     earlierVariables = Object.keys(set);
-    writeFile(path.join(userData, 'User/settings.json'), JSON.stringify({ ...QUIET_SETTINGS, ...settings }));
+    writeFile(path.join(userData, 'User/settings.json'), JSON.stringify(settings));
     // In a remote window, the user's own file counts for these only until the editor has learnt their scope.
-    const forMachine = Object.entries(settings ?? {}).filter(([name]) => MACHINE_SETTINGS.includes(name));
+    const forMachine = Object.entries(settings).filter(([name]) => MACHINE_SETTINGS.includes(name));
     writeFile(path.join(userData, 'Machine/settings.json'), JSON.stringify(Object.fromEntries(forMachine)));
   }
   prepareWindow({});

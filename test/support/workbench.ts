@@ -134,8 +134,16 @@ export class Workbench {
     });
   }
 
+  get firstRow(): Locator {
+    return this.page.locator('.sidebar').getByRole('treeitem').first();
+  }
+
+  /** Never the row that counts the problems, since it repeats the words of others. */
   row(text: string | RegExp): Locator {
-    return this.page.locator('.sidebar').getByRole('treeitem').filter({ hasText: text });
+    return this.page
+      .locator('.sidebar')
+      .getByRole('treeitem')
+      .filter({ hasText: text, hasNotText: /^\s*\d+ problem/ });
   }
 
   /** A command's result is drawn a moment after its message. Like a person, this waits for the rows to stop moving. */
@@ -201,6 +209,13 @@ export class Workbench {
 
   pickRow(text: string | RegExp): Locator {
     return this.quickPick.locator('.monaco-list-row').filter({ hasText: text });
+  }
+
+  /** Types a row's label into Protection and chooses it, since a long list draws only the rows in view. */
+  async choose(label: string): Promise<void> {
+    await this.quickPick.locator('.quick-input-title', { hasText: 'Protection' }).waitFor();
+    await this.quickPick.locator('.quick-input-box input').fill(label);
+    await this.quickPick.locator('.label-name', { hasText: label }).first().click();
   }
 
   async runCommand(title: string): Promise<void> {

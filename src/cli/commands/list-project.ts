@@ -6,7 +6,7 @@ import { oneLine, sentences } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
 import { formatAge, formatCount, sessionCount } from '../../core/wording/words';
 import type { TimelineRow } from '../../keeper/views/lists';
-import { findSharedHomes, isSharedHome } from '../../stores/agents';
+import { findHistory, isSharedHome } from '../../stores/agents';
 import { realPathOf } from '../../system/files';
 import { workTreeOf } from '../../system/git';
 import { isWithin, withHome } from '../../system/probes';
@@ -90,7 +90,8 @@ export async function listProject(
       oneLine(`${outOf(shown.length, total)}${sessionCount(total)} in ${folder}.`),
       (flags.agent ?? kind) === undefined &&
         !stores.some(({ store }) => isSharedHome(store)) &&
-        (await findSharedHomes())
+        (await findHistory())
+          .filter(isSharedHome)
           .map(({ root }) => oneLine(`To include ${root}, run "session-keeper stores --dir" with that path.`))
           .join(' '),
     ),

@@ -51,6 +51,7 @@ async function showStatus(run: StoreRun): Promise<Outcome> {
     autoPrune: autoPruneJson(found),
     advice,
     notes,
+    problems: found.state.faults.map(({ code, message }) => ({ code, message })),
     readOnly,
     blocked,
   };

@@ -14,7 +14,7 @@ export const stores = (program: Command) =>
     .command('stores')
     .description('list every known store on this machine, the largest first')
     .option('--scan <folder...>', 'first look for stores under these folders, and remember them')
-    .option('--drop <path...>', 'take a store that is out of reach off the list, or stop looking through a folder')
+    .option('--drop <path...>', 'take a store off the list, or stop looking through a folder')
     .action(anywhere(listStores));
 
 async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop?: string[] }): Promise<Outcome> {

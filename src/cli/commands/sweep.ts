@@ -1,5 +1,5 @@
 import type { Command } from '@commander-js/extra-typings';
-import { errorSentence } from '../../core/errors';
+import { errorCode, errorSentence } from '../../core/errors';
 import { totalBytes, type Plan } from '../../core/items';
 import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
@@ -10,6 +10,7 @@ import { inAllStores } from '../all-stores';
 import { allFlag } from '../flags';
 import { reported, type Outcome } from '../output';
 import { anywhere, callHome, inNamedStore, type Handler, type Run, type StoreRun } from '../running';
+import { verdictJson, verdictLines } from './check';
 import { itemJson, planTable } from './prune';
 
 export const sweep = (program: Command) =>
@@ -28,22 +29,41 @@ export const sweep = (program: Command) =>
     );
 
 async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Outcome> {
-  const noteRun = (failure: string | null) => run.flags.apply && callHome(run, 'noteTimerRun', { failure });
+  const { flags, job } = run;
   // The known stores are served even if the search for new ones fails.
   const searchFailure = await callHome(run, 'findAgain', { ifDue }).then(() => undefined, errorSentence);
-  const outcome = await inAllStores(run, handler, { upkeep: true }).catch(async (error: unknown) => {
-    await noteRun(errorSentence(error));
-    throw error;
+  const pass = await inAllStores(run, handler, { upkeep: true }).catch((error: unknown) => {
+    if (!flags.apply) throw error;
+    const complaint = errorSentence(error);
+    return {
+      json: { error: { code: errorCode(error), message: complaint } },
+      summary: complaint,
+      troubled: true,
+      complaint,
+      failedRoots: [''],
+    };
   });
-  const complaint = outcome.complaint ?? searchFailure;
-  if (!run.job.signal.aborted) await noteRun(complaint ?? null);
-  const json = { ...outcome.json, searchFailure };
+  const complaint = pass.complaint ?? searchFailure;
+  const outcome = {
+    ...pass,
+    json: { ...pass.json, searchFailure },
+    complaint,
+    summary: sentences(pass.summary, searchFailure !== pass.summary && searchFailure),
+    troubled: pass.troubled || complaint !== undefined,
+  };
+  if (!flags.apply || job.signal.aborted) return outcome;
+  const failedRoots = searchFailure === undefined ? pass.failedRoots : [...pass.failedRoots, ''];
+  const verdict = await callHome(run, 'checkAfterRun', { failure: complaint ?? null, failedRoots });
+  // This is the timer's command, whose exit code is the verdict.
+  const ending = ifDue && {
+    troubled: !verdict.safe,
+    complaint: verdict.problems[0] && oneLine(verdict.problems[0].message),
+  };
   return {
     ...outcome,
-    json,
-    complaint,
-    summary: sentences(outcome.summary, searchFailure),
-    troubled: outcome.troubled || complaint !== undefined,
+    ...ending,
+    json: { ...outcome.json, ...verdictJson(verdict) },
+    summary: [outcome.summary, ...verdictLines(verdict)].join('\n'),
   };
 }
 

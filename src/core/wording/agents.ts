@@ -22,7 +22,7 @@ export const projectName = (folder: string | null): string =>
 export function describeRisk(count: number, { owner, features }: Agent): string {
   const [sessions, them] = [sessionCount(count), count === 1 ? t`it` : t`them`];
   return features.retentionHint
-    ? t`${owner} will delete ${sessions} with work in ${them} within a week.`
+    ? t`${owner} can delete ${sessions} with work in ${them} within a week.`
     : t`${owner} will delete ${sessions} with work in ${them} at its next start.`;
 }
 

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../errors';
 import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
+import { KeeperError } from '../errors';
 import { countsAny, type KindCounts, type RowCounts, type SessionKind } from '../items';
 import type { Report } from '../job';
 import { formatSize } from '../sizes';
@@ -252,7 +252,7 @@ export const describeKeepEverything = (copied: number): string =>
 
 export const describeMachineKeeping = (on: boolean): string =>
   on
-    ? t`Keep Everything is on for this machine: for every known project, and for those found or opened later.`
+    ? t`Keep Everything is on for every known store, and for those found or opened later.`
     : t`Keep Everything is off for every project on this machine. The copies made so far stay.`;
 
 export const describeUnavailable = ({
@@ -294,7 +294,9 @@ export const describeDropping = (place: string, { what, archive }: { what: strin
   what === 'folder'
     ? t`${place} is no longer looked through. The stores found there stay on the list.`
     : sentences(
-        t`${place} is off the list until it comes back.`,
+        what === 'gone'
+          ? t`${place} is off the list until it comes back.`
+          : t`${place} is off the list, and is no longer read, copied or pruned. Nothing in it was changed.`,
         archive !== null && t`Its archived sessions stay in ${archive}.`,
       );
 

@@ -11,6 +11,10 @@ export interface TimerStatus {
   lastRunAt: string | null;
   /** "ok", or the sentence that says what failed. */
   lastResult: string | null;
+  /** The last run failed only for causes that the verdict finds by itself, and so knows when they are mended. */
+  isFailureExplained: boolean;
+  /** Our entry is not installed, but another scheduler has run the timer's script within the hour. */
+  isRunByOthers: boolean;
   trouble: string | null;
   /** `late` takes the place of `stopped` where we cannot tell whether the machine was asleep. */
   troubleKind: 'failed' | 'stopped' | 'late' | 'removed' | null;

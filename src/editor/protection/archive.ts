@@ -44,7 +44,7 @@ export async function keepEverything({ store, stores, messages, overview }: Invo
   const inContainer = vscode.env.remoteName?.includes('container') || vscode.env.remoteName === 'codespaces';
   const caveat =
     inContainer && t`Rebuilding this container may delete the copies, unless the data folder is on a volume.`;
-  const everywhere = { [t`Do So for All Projects`]: () => vscode.commands.executeCommand(`${SECTION}.keepOnMachine`) };
+  const everywhere = { [t`Do So for All Projects`]: () => vscode.commands.executeCommand(`${SECTION}.setUp`) };
   const actions = store.place.sandbox || stores.others.machine?.keepEverything ? {} : everywhere;
   const readOnly = !overview.features.restores && describeReadOnlyCopies(overview.owner);
   messages.report(sentences(describeKeepEverything(report.done.length), readOnly, caveat), report, { actions });
@@ -55,31 +55,19 @@ export async function stopKeepingEverything({ store, messages }: Invocation): Pr
   messages.info(t`Keep Everything is off. The copies made so far stay.`);
 }
 
+/** Unlike Set Up, it adds no store and asks nothing. */
 export async function keepOnMachine(
-  { client, stores, messages, timer, scheduler }: Services,
+  { client, stores, verdicts, messages, scheduler }: Services,
   on: boolean,
 ): Promise<void> {
   assertTrusted();
   await client.call('answerForMachine', callerFromSettings(), { on });
+  if (on) await withProgress(t`Copying sessions`, (options) => scheduler.copyAll(options));
   await stores.refresh();
-  if (!on) {
-    messages.info(describeMachineKeeping(false));
-    return;
-  }
-  await timer.refresh();
-  const run = (command: string) => () => vscode.commands.executeCommand(`${SECTION}.${command}`);
-  const needsTimer = !timer.status?.installed;
-  messages.info(
-    sentences(
-      describeMachineKeeping(true),
-      needsTimer && t`Nothing is copied while the editor is closed, unless the timer is on.`,
-    ),
-    {
-      ...(needsTimer && { [t`Turn On the Timer`]: run('turnOnTimer') }),
-      ...(!stores.others.machine?.folders.length && { [t`Find Projects…`]: run('findProjects') }),
-    },
-  );
-  await withProgress(t`Copying the sessions of other projects`, (options) => scheduler.copyOthers(options));
+  await verdicts.refresh();
+  const problems = on && verdicts.verdict?.safe === false && `${verdicts.verdict.summary}.`;
+  const show = { [t`Show Problems`]: () => vscode.commands.executeCommand(`${SECTION}.protection`) };
+  messages.info(sentences(describeMachineKeeping(on), problems), problems ? show : {});
 }
 
 export async function verify({ store, messages }: Invocation): Promise<void> {

@@ -1,59 +1,112 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { isLow } from '../../core/advice';
 import { hasSessionLimit } from '../../core/policy';
-import { sentences } from '../../core/text';
-import { describeRisk } from '../../core/wording/agents';
+import { oneLine, sentences } from '../../core/text';
+import type { Problem } from '../../core/verdict';
 import { describeProof } from '../../core/wording/summaries';
 import { describeTimer } from '../../core/wording/timer';
-import { describeDisk, formatCount } from '../../core/wording/words';
+import { labelOf } from '../../core/wording/verdict';
+import { formatCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/records/features';
 import type { Overview } from '../../keeper/views/overview';
 import { isFile } from '../../system/probes';
-import type { Invocation } from '../invocation';
+import type { Services } from '../invocation';
 import { SECTION } from '../settings';
+import { subjectsOf } from '../subjects';
 import type { TimerWatch } from '../timer/watch';
+import { answerOf } from '../ui/button-pick';
 import type { Messages } from '../ui/messages';
 import { withoutIcons } from '../ui/plain-text';
+import { accept, mend, remedyTitle } from './remedies';
+import { unacceptedRisk } from './risk';
 
-type Choice = vscode.QuickPickItem & { command?: string; root?: string; inAllProjects?: boolean };
+/** It runs a `command` on the store that the list is about, or does something of its own. */
+type Choice = vscode.QuickPickItem & {
+  command?: string;
+  inAllProjects?: boolean;
+  run?: () => unknown;
+  problem?: Problem;
+};
 
 /** A row is named after what choosing it does. */
 const switchLabel = (name: string, isOn: boolean): string => (isOn ? t`Turn Off ${name}` : t`Turn On ${name}`);
 
-export async function protection({ store, stores, overview, timer, messages }: Invocation): Promise<void> {
-  await Promise.all([stores.others.listAgain(), timer.refresh()]);
-  const keepsAll = stores.others.machine?.keepEverything ?? false;
-  const { workAtRisk, features } = overview;
+const heading = (label: string, choices: Choice[]): Choice[] =>
+  choices.length > 0 ? [{ label: withoutIcons(label), kind: vscode.QuickPickItemKind.Separator }, ...choices] : [];
+
+/** The machine's problems, each with its remedy, and then the switches of a store and of the machine. */
+export async function protection(services: Services, given: unknown[]): Promise<void> {
+  const { stores, verdicts, timer } = services;
+  await stores.found;
+  await Promise.all([stores.others.listAgain(), verdicts.refresh()]);
+  const [row] = subjectsOf(given).filter(({ root, roots }) => root !== '' || roots);
+  const among = row ? stores.behind(row) : stores.here;
+  await Promise.all(among.filter(({ overview }) => !overview).map((store) => store.refresh()));
+  const risky = among.filter(({ overview }) => unacceptedRisk(overview) > 0);
+  const store = [among, risky].find(({ length }) => length === 1)?.[0];
+  const others = among
+    .filter((each) => each !== store)
+    .map((each): Choice => ({
+      label: `$(database) ${withoutIcons(each.ref.name)}…`,
+      description: withoutIcons(each.ref.root),
+      run: () => protection(services, [{ root: each.ref.root }]),
+    }));
+  const keepsAll = verdicts.state.keepEverything ?? false;
+  const verdict = store?.place.sandbox ? undefined : verdicts.verdict;
+  const choices = [
+    ...heading(t`Problems`, verdict?.problems.map((problem) => problemChoice(services, problem)) ?? []),
+    ...heading(store?.ref.name ?? '', store?.overview ? storeChoices(services, store.overview, keepsAll) : []),
+    ...heading(t`Stores`, others),
+    ...heading(t`This machine`, store?.place.sandbox ? [] : machineChoices(keepsAll, timer)),
+    ...heading(t`Accepted`, verdict?.accepted.map((problem) => acceptedChoice(services, problem)) ?? []),
+  ];
+
+  const pick = vscode.window.createQuickPick<Choice>();
+  Object.assign(pick, {
+    title: t`Protection`,
+    placeholder: verdict?.summary ?? t`Choose what to change`,
+    items: choices,
+  });
+  const { choice, byButton } = await answerOf(pick);
+  const { command, run, problem, inAllProjects } = choice ?? {};
+  if (byButton && problem) await accept(services, problem, true);
+  else if (command)
+    await vscode.commands.executeCommand(`${SECTION}.${command}`, { root: store?.ref.root, inAllProjects });
+  else await run?.();
+}
+
+const problemChoice = (services: Services, problem: Problem): Choice => ({
+  label: `$(warning) ${labelOf(problem)}`,
+  description: remedyTitle(problem),
+  detail: withoutIcons(oneLine(problem.message)),
+  buttons: [{ iconPath: new vscode.ThemeIcon('bell-slash'), tooltip: t`Accept This Problem` }],
+  problem,
+  run: () => mend(services, problem),
+});
+
+const acceptedChoice = (services: Services, problem: Problem): Choice => ({
+  label: `$(bell-slash) ${labelOf(problem)}`,
+  description: t`Warn Again`,
+  detail: withoutIcons(oneLine(problem.message)),
+  run: () => accept(services, problem, false),
+});
+
+function storeChoices({ messages }: Services, overview: Overview, keepsAll: boolean): Choice[] {
+  const { features, archive, owner } = overview;
   const hint = features.retentionHint;
-  const low = [store, ...stores.all].find(({ disk }) => isLow(disk));
-  const hintChoice = {
-    label: `$(copy) ${t`Make ${overview.owner} Keep Sessions Longer`}`,
-    description: hint?.line,
-    detail: withoutIcons(t`Copy this line, for ${hint?.file ?? ''}.`),
+  const hintChoice = hint && {
+    label: `$(copy) ${t`Make ${owner} Keep Sessions Longer`}`,
+    description: hint.line,
+    detail: withoutIcons(t`Copy this line, for ${hint.file}.`),
+    run: () => copyRetentionLine(hint, messages),
   };
-  const choices: Choice[] = [
+  return [
     ...(features.archives ? [keepingChoice(overview, keepsAll)] : []),
-    ...(hint ? [hintChoice] : []),
-    ...(overview.archive.count > 0 ? [verifyingChoice(overview)] : []),
+    ...(hintChoice ? [hintChoice] : []),
+    ...(archive.count > 0 ? [verifyingChoice(overview)] : []),
     ...(features.savesAtRisk ? riskChoices(overview) : []),
     ...autoPruneChoices(overview),
   ];
-  if (low?.disk) {
-    const detail = t`The disk is low: ${describeDisk(low.disk)}.`;
-    choices.push({ label: `$(clear-all) ${t`Free Up Space…`}`, detail, command: 'freeUpSpace', root: low.ref.root });
-  }
-  if (!store.place.sandbox) choices.push(...machineChoices(keepsAll, timer));
-  const choice = await vscode.window.showQuickPick(choices, {
-    title: withoutIcons(t`Protection of ${store.ref.name}`),
-    placeHolder:
-      workAtRisk > 0 && (features.savesAtRisk || features.prunesItself)
-        ? describeRisk(workAtRisk, overview)
-        : t`Choose what to change`,
-  });
-  if (hint && choice === hintChoice) return copyRetentionLine(hint, messages);
-  const { command, root = store.ref.root, inAllProjects } = choice ?? {};
-  if (command) await vscode.commands.executeCommand(`${SECTION}.${command}`, { root, inAllProjects });
 }
 
 async function copyRetentionLine(
@@ -79,13 +132,12 @@ const keepingChoice = ({ archive: { keepEverything }, features }: Overview, keep
 });
 
 const machineChoices = (keepsAll: boolean, { status, trouble }: TimerWatch): Choice[] => [
-  { label: t`This machine`, kind: vscode.QuickPickItemKind.Separator, command: '' },
   {
-    label: `$(vm) ${switchLabel(t`Keep Everything for This Machine`, keepsAll)}`,
+    label: `$(vm) ${keepsAll ? t`Turn Off Keep Everything for This Machine` : t`Keep All Sessions…`}`,
     detail: keepsAll
       ? t`This covers every project. The copies made so far stay.`
-      : t`This covers every project, future ones too. A project can opt out.`,
-    command: keepsAll ? 'stopKeepingOnMachine' : 'keepOnMachine',
+      : t`Keep a copy of every session, of every agent and project. You see the details first.`,
+    command: keepsAll ? 'stopKeepingOnMachine' : 'setUp',
   },
   {
     label: `$(watch) ${switchLabel(t`the Timer`, status?.installed ?? false)}`,

@@ -1,13 +1,14 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import * as z from 'zod/mini';
-import { KeeperError } from '../../core/errors';
+import { errorCode, KeeperError } from '../../core/errors';
+import { describeDropping } from '../../core/wording/summaries';
 import { findStores, findUsualFolders, isSharedHome } from '../../stores/agents';
 import { isWithin, withHome } from '../../system/probes';
-import { withoutIcons } from '../ui/plain-text';
+import type { Services } from '../invocation';
 import { addedFolders, callerFromSettings, saveAddedFolders } from '../settings';
 import { VIEW_ID } from '../tree';
-import type { Services } from '../invocation';
+import { withoutIcons } from '../ui/plain-text';
 import { dropFromList } from './find-projects';
 
 export const rootOf = (given: unknown): string | undefined =>
@@ -54,9 +55,9 @@ export async function declineOffered({ stores, messages }: Services, row: unknow
   messages.note(t`This will not be offered again. Add Store still adds it.`);
 }
 
-/** Only removes the store from the list. Its files, its trash and our records of it stay. */
+/** Nothing reads the store afterwards, not even the timer. Its files, its trash and our records of it stay. */
 export async function removeStore(services: Services, given: unknown): Promise<void> {
-  const { stores } = services;
+  const { client, stores, messages } = services;
   const root = rootOf(given);
   const isKnownAndGone = stores.others.listed.some(
     ({ available, target: { store } }) => !available && [store.root, store.formerRoot].includes(root ?? ''),
@@ -64,24 +65,32 @@ export async function removeStore(services: Services, given: unknown): Promise<v
   if (root !== undefined && isKnownAndGone && !addedFolders().includes(root)) return dropFromList(services, root);
   const store = stores.byRoot(root ?? '');
   if (store?.place.sandbox) return stores.setSample(false);
-  if (store?.place.known && isSharedHome(store.ref)) return stores.decline([store.ref.root]);
   const all = addedFolders();
-  if (all.length === 0) throw new KeeperError('nothing-to-do', t`No store has been added.`);
+  if (all.length === 0 && !store) throw new KeeperError('nothing-to-do', t`No store has been added.`);
   const choices = all.map((folder) => ({ label: withoutIcons(folder), folder }));
   const folder =
     root === undefined
       ? (await vscode.window.showQuickPick(choices, { title: t`Remove Store from List` }))?.folder
       : (store?.place.added ?? root);
   if (folder === undefined) return;
+
+  const models = stores.shown.filter(
+    (each) => !each.place.workspace && (each === store || each.place.added === folder),
+  );
   // The missing stores of that folder would otherwise come back under Other Projects.
-  for (const { available, target } of stores.others.machine?.stores ?? [])
-    if (!available && isWithin(target.store.root, withHome(folder)))
-      await services.client.call('dropFromList', callerFromSettings(), { place: target.store.root });
-  const homes = stores.all.filter(({ ref, place }) => place.added === folder && isSharedHome(ref));
+  const missing = (stores.others.machine?.stores ?? []).flatMap(({ available, target }) =>
+    !available && isWithin(target.store.root, withHome(folder)) ? target.store.root : [],
+  );
   await saveAddedFolders(all.filter((each) => each !== folder));
-  // Our records still know an agent's home, which would otherwise stay in the project's timeline.
-  await stores.decline(homes.map(({ ref }) => ref.root));
-  services.messages.info(t`${folder} is off the list. Nothing in it was changed.`);
+  await stores.decline(models.flatMap(({ ref }) => (isSharedHome(ref) ? ref.root : [])));
+  // A scan that ended after the drop would put its store back on the list.
+  await Promise.all(models.map((model) => model.stop()));
+  for (const place of [...missing, ...models.map(({ ref }) => ref.root)])
+    await client.call('dropFromList', callerFromSettings(), { place }).catch((error: unknown) => {
+      if (errorCode(error) !== 'no-store') throw error;
+    });
+  await stores.refresh();
+  messages.info(describeDropping(folder, { what: 'store', archive: null }));
 }
 
 export async function trySample({ stores, messages }: Services): Promise<void> {

@@ -5,6 +5,7 @@ import * as vscode from 'vscode';
 import { describeDropping, describeFinding } from '../../core/wording/summaries';
 import type { Services } from '../invocation';
 import { callerFromSettings, SECTION } from '../settings';
+import { answerOf } from '../ui/button-pick';
 import { withoutIcons } from '../ui/plain-text';
 import { withProgress } from '../ui/progress';
 
@@ -33,13 +34,8 @@ async function chooseFolder(services: Services): Promise<string | undefined> {
     })),
     { label: `$(folder-opened) ${t`Browse…`}` },
   ];
-  const { choice, stops } = await new Promise<{ choice?: Choice; stops?: boolean }>((resolve) => {
-    pick.onDidAccept(() => resolve({ choice: pick.selectedItems[0] }));
-    pick.onDidTriggerItemButton(({ item }) => resolve({ choice: item, stops: true }));
-    pick.onDidHide(() => resolve({}));
-    pick.show();
-  }).finally(() => pick.dispose());
-  if (stops && choice?.folder !== undefined) return dropFromList(services, choice.folder).then(() => undefined);
+  const { choice, byButton } = await answerOf(pick);
+  if (byButton && choice?.folder !== undefined) return dropFromList(services, choice.folder).then(() => undefined);
   if (!choice || choice.folder !== undefined) return choice?.folder;
   const options = { title: t`Find projects under this folder`, canSelectFiles: false, canSelectFolders: true };
   return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
@@ -50,8 +46,9 @@ export async function findProjects(services: Services, given: unknown): Promise<
   const { client, stores, messages } = services;
   const folder = typeof given === 'string' ? given : await chooseFolder(services);
   if (folder === undefined) return;
+  await client.call('leaveAlone', callerFromSettings(), { roots: stores.unmanagedRoots });
   const finding = await withProgress(t`Looking through folders in ${folder}`, (options) =>
-    client.call('findProjects', callerFromSettings(), { folders: [folder], unmanaged: stores.unmanagedRoots }, options),
+    client.call('findProjects', callerFromSettings(), { folders: [folder] }, options),
   );
   stores.others.forget({ sizes: true });
   await stores.others.list();
@@ -63,7 +60,7 @@ export async function findProjects(services: Services, given: unknown): Promise<
       ? {}
       : {
           [t`Show Sizes`]: run('showStorage'),
-          ...(!stores.others.machine?.keepEverything && { [t`Keep Everything on This Machine`]: run('keepOnMachine') }),
+          ...(!stores.others.machine?.keepEverything && { [t`Keep All Sessions…`]: run('setUp') }),
         },
   );
 }

@@ -4,7 +4,6 @@ import { errorCode, errorSentence } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import type { Target } from '../../keeper/records/context';
 import type { Machine, SizedStore } from '../../keeper/space/sizes';
-import type { OtherCopies } from '../../keeper/upkeep/machine';
 import { isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { resolveDataFolder } from '../../system/data-folder';
@@ -34,7 +33,6 @@ interface Window {
 /** The known stores that are not in this window. Nothing is read until a view asks, and each store only when it is opened. */
 export class OtherStores implements vscode.Disposable {
   machine: Machine | undefined;
-  copyFailures: OtherCopies['failures'] = [];
   /** The roots of all stores of the open project, wherever they lie. */
   projectRoots = new Set<string>();
   private readonly models = new Map<string, StoreModel>();

@@ -9,8 +9,8 @@ import type { Overview } from '../../keeper/views/overview';
 import type { StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import type { CallOptions, KeeperClient } from '../../worker/client';
-import { followLimits, targetFor, targetForKnown } from '../settings';
 import { Queue } from '../queue';
+import { followLimits, targetFor, targetForKnown } from '../settings';
 import type { Log } from '../ui/log';
 
 const SETTLE_MS = 400;
@@ -55,8 +55,6 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   isMistaken = false;
   /** Known even where the store cannot be read. */
   disk: Volume | null = null;
-  /** Why the last attempt to copy its sessions failed. */
-  copyFailure: string | undefined;
   /** A large store's latest sessions as the catalog has them, to show until the first scan ends. */
   recalled: RecalledSession[] | undefined;
 
@@ -148,6 +146,12 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
   dispose(): void {
     this.disposed = true;
     clearTimeout(this.timer?.handle);
+  }
+
+  /** Resolves once its last scan has ended. */
+  stop(): Promise<unknown> {
+    this.dispose();
+    return this.scans.drained;
   }
 
   /** This comes before a scan, which would take the limits at the store's path for its own. */

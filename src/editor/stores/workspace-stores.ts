@@ -4,16 +4,16 @@ import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
-import { findSharedHomes, findStores, isSharedHome } from '../../stores/agents';
+import { findHistory, findStores, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { isFolder, isWithin, realOrSame, those, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import { Queue } from '../queue';
-import type { Log } from '../ui/log';
 import { addedFolders, SECTION } from '../settings';
+import type { Log } from '../ui/log';
+import { StoreWatchers } from './file-watchers';
 import { OtherStores } from './other-stores';
 import { StoreModel, type Place } from './store-model';
-import { StoreWatchers } from './file-watchers';
 
 /** A periodic rescan catches what raises no file event: sessions ageing, and changes in unwatched folders. */
 const RECHECK_MS = 5 * MINUTE;
@@ -67,7 +67,7 @@ export class WorkspaceStores implements vscode.Disposable {
         this.unmanagedRoots.includes(store.root) ||
         this.models.some(({ ref, isMistaken }) => isMistaken && ref.root === store.root) ||
         (!hasArchive && this.unavailable.some((added) => isWithin(store.root, withHome(added)))),
-      unwanted: () => [...this.unmanagedRoots, ...this.state.get<string[]>(DECLINED_KEY, [])],
+      unwanted: () => this.unwantedRoots,
       modelOf: (ref, place) => this.modelOf(ref, place),
       onListed: () => {
         this.watchOutside();
@@ -134,6 +134,11 @@ export class WorkspaceStores implements vscode.Disposable {
 
   get unmanagedRoots(): string[] {
     return this.state.get<string[]>(UNMANAGED_KEY, []);
+  }
+
+  /** Those, and the agents' homes that the user has declined. */
+  get unwantedRoots(): string[] {
+    return [...this.unmanagedRoots, ...this.state.get<string[]>(DECLINED_KEY, [])];
   }
 
   /** Tells the views that something has changed. */
@@ -212,9 +217,9 @@ export class WorkspaceStores implements vscode.Disposable {
     if (this.sample) include(this.sample.store, { sandbox: this.sample.sandbox });
 
     const declined = this.state.get<string[]>(DECLINED_KEY, []);
-    const offered = (await findSharedHomes()).filter(
-      ({ root }) => !models.has(root) && !left.has(root) && !declined.includes(root),
-    );
+    const offered = (await findHistory())
+      .filter(isSharedHome)
+      .filter(({ root }) => !models.has(root) && !left.has(root) && !declined.includes(root));
 
     for (const ref of withDistinctNames(found)) (models.get(ref.root) as StoreModel).ref = ref;
 

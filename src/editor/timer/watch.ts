@@ -15,7 +15,7 @@ const TICK_MS = 10 * MINUTE;
 /** By this many ticks a machine that has just woken up has had time for a run. */
 const LATE_TICKS = 3;
 
-function runInTerminal(command: string): void {
+export function runTimerInTerminal(command: string): void {
   const terminal = vscode.window.createTerminal(t`Session Keeper Timer`);
   terminal.show();
   terminal.sendText(process.platform === 'win32' && callerFromSettings().shell ? `& ${command}` : command);
@@ -24,7 +24,7 @@ function runInTerminal(command: string): void {
 function remediesFor({ installed, command }: TimerStatus): Actions {
   const remedy =
     installed && command !== null
-      ? { [t`Run in Terminal`]: () => runInTerminal(command) }
+      ? { [t`Run in Terminal`]: () => runTimerInTerminal(command) }
       : { [t`Turn On Again`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnTimer') };
   return { ...remedy, [t`Turn Off`]: () => vscode.commands.executeCommand('sessionKeeper.turnOffTimer') };
 }

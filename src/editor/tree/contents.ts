@@ -4,11 +4,14 @@ import { GROUPS, sessionOrder, type SortOrder } from '../../core/groups';
 import { groupBy, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
+import type { Remedy } from '../../core/verdict';
+import { labelOf } from '../../core/wording/verdict';
 import { describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
 import type { SidebarFilter, SidebarRow, SidebarSource } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
 import { folderOfCategory, type Category } from '../../stores/store';
-import { isSafe, keepingTroubles, unacceptedRisk } from '../protection/troubles';
+import { isSafe, unacceptedRisk } from '../protection/risk';
+import type { VerdictWatch } from '../protection/verdict-watch';
 import { originOf } from '../stores/origin';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
@@ -31,14 +34,17 @@ const isRead = (store: StoreModel): store is Read => store.overview !== undefine
 export class TreeContents {
   readonly pages = new Pages();
 
-  constructor(private readonly stores: WorkspaceStores) {}
+  constructor(
+    private readonly stores: WorkspaceStores,
+    private readonly verdicts: VerdictWatch,
+  ) {}
 
   async childrenOf(parent: TreeNode | undefined, choices: Choices): Promise<TreeNode[]> {
-    if (!parent) return topNodes(this.stores);
+    if (!parent) return topNodes(this.stores, this.verdicts);
     const all = this.stores.behind(parent);
     switch (parent.type) {
       case 'others':
-        return otherNodes(this.stores);
+        return otherNodes(this.stores, this.verdicts);
       case 'store':
       case 'lost':
       case 'timeline':
@@ -200,10 +206,17 @@ function noSessions(stores: Read[]): string {
   return stores[0]?.overview.features.sessionKind === 'history' ? t`No histories` : t`No sessions`;
 }
 
-const troublesOf = (store: StoreModel): Note[] => [
-  ...note(store.ref.root, t`Cannot be read`, store.error ?? null, 'error'),
-  ...keepingTroubles(store).flatMap(({ text, detail, command }) =>
-    note(store.ref.root, text, detail, 'warning', command),
+/** The other remedies are the machine's, and Protection has them. */
+const STORE_REMEDIES: Partial<Record<Remedy, string>> = {
+  verify: 'verify',
+  startAfresh: 'startAfresh',
+  drop: 'relink',
+};
+
+const troublesOf = ({ ref: { root }, error, overview }: StoreModel): Note[] => [
+  ...note(root, t`Cannot be read`, error ?? null, 'error'),
+  ...(overview?.state.faults ?? []).flatMap((fault) =>
+    note(root, labelOf(fault), fault.message, 'warning', STORE_REMEDIES[fault.remedy]),
   ),
 ];
 

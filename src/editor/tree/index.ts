@@ -5,6 +5,7 @@ import { withSubagents } from '../../core/family';
 import type { SortOrder } from '../../core/groups';
 import { groupBy } from '../../core/items';
 import type { SidebarFilter } from '../../keeper/views/browse';
+import type { VerdictWatch } from '../protection/verdict-watch';
 import { Queue } from '../queue';
 import { SECTION } from '../settings';
 import type { WorkspaceStores } from '../stores/workspace-stores';
@@ -45,9 +46,10 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
 
   constructor(
     stores: WorkspaceStores,
+    verdicts: VerdictWatch,
     private readonly state: vscode.Memento,
   ) {
-    this.contents = new TreeContents(stores);
+    this.contents = new TreeContents(stores, verdicts);
     this.drafter = new Drafter(stores, this.contents, this.shown);
     const view = vscode.window.createTreeView(VIEW_ID, {
       treeDataProvider: this,
@@ -59,7 +61,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
       view,
       this.changed,
       registerMarks(),
-      stores.onDidChange(() => view.visible && this.update()),
+      ...[stores, verdicts].map((source) => source.onDidChange(() => view.visible && this.update())),
       stores.onDidChangeSetup(() => this.catchUp()),
       view.onDidChangeVisibility(({ visible }) => {
         // A worktree may have come or gone meanwhile.
@@ -175,7 +177,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     const sessions = [...this.shown.rows.values()].flatMap(({ node }) => (node.type === 'session' ? node.row : []));
     const ids = new Set([...asked.ids, ...withSubagents(sessions, asked.ids).map(({ id }) => id)]);
     const isAsked = (node: TreeNode): boolean =>
-      'id' in node ? ids.has(node.id) : ids.size > 0 && (node.type === 'note' || node.type === 'summary');
+      'id' in node ? ids.has(node.id) : ids.size > 0 && ['note', 'summary', 'verdict'].includes(node.type);
     const redraw = this.shown.takeInPlace(drafts, (node) => this.stillness.mayRedrawRows() || isAsked(node));
     if (redraw.length > 0) this.changed.fire(redraw);
     if (this.shown.isBehind(drafts))

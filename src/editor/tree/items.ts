@@ -4,12 +4,13 @@ import type { GroupId } from '../../core/groups';
 import { CHECKPOINTS } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { oneLine } from '../../core/text';
+import type { Fault } from '../../core/verdict';
 import { projectName } from '../../core/wording/agents';
 import { copyCount, describeProof, projectCount } from '../../core/wording/summaries';
+import { labelOf } from '../../core/wording/verdict';
 import { formatCount, itemCount, sessionCount } from '../../core/wording/words';
 import type { SizedStore } from '../../keeper/space/sizes';
 import type { Overview } from '../../keeper/views/overview';
-import { isSharedHome } from '../../stores/agents';
 import { agentOf, originOf } from '../stores/origin';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
@@ -28,7 +29,7 @@ import {
   type Byline,
 } from './session-item';
 import type { Draft } from './shown-rows';
-import { summaryItem } from './summary-item';
+import { summaryItem, verdictItem } from './summary-item';
 
 const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
 
@@ -58,6 +59,8 @@ export function goneItem({ node, item: { label, collapsibleState } }: Draft): vs
 function lookOf(node: TreeNode, stores: WorkspaceStores): vscode.TreeItem {
   const all = stores.behind(node);
   switch (node.type) {
+    case 'verdict':
+      return verdictItem(node);
     case 'note':
       return noteItem(node);
     case 'unavailable':
@@ -223,7 +226,7 @@ function storeItem(node: TreeNode, { ref, place, overview }: StoreModel, name = 
     configurable: can?.configures,
     backfillable: overview?.features.reads,
     hasParts: Boolean(can?.parts.length),
-    added: (place.added ?? place.sandbox) !== undefined || (isSharedHome(ref) && !listed),
+    added: (place.added ?? place.sandbox) !== undefined || place.known !== undefined,
     leavable: can !== undefined && place.sandbox === undefined,
   });
   if (listed) return Object.assign(item, lookOfOther(listed, failure));
@@ -248,13 +251,16 @@ function storeItem(node: TreeNode, { ref, place, overview }: StoreModel, name = 
 
 function lookOfOther(
   { target, owner, figures, problem, keepEverything }: SizedStore,
-  failure?: string,
+  failure?: Fault,
 ): vscode.TreeItem {
   const size = problem === null ? figures && formatSize(figures.bytes) : t`cannot be read`;
-  const trouble = failure !== undefined ? t`copying failed` : countAtRisk(figures?.workAtRisk ?? 0);
+  const trouble = failure ? labelOf(failure) : countAtRisk(figures?.workAtRisk ?? 0);
   return {
     description: facts(size, trouble, owner !== target.store.name && owner),
-    tooltip: tooltip([target.store.root], [problem ?? failure ?? false, keepEverything && t`Keep Everything is on`]),
+    tooltip: tooltip(
+      [target.store.root],
+      [problem ?? failure?.message ?? false, keepEverything && t`Keep Everything is on`],
+    ),
   };
 }
 

@@ -1,4 +1,5 @@
 import type { GroupId } from '../../core/groups';
+import type { Fault, Verdict } from '../../core/verdict';
 import type { ArchivedRow } from '../../keeper/library/archived';
 import type { Row } from '../../keeper/library/rows';
 import type { RecalledSession } from '../../keeper/library/vanished';
@@ -22,7 +23,8 @@ export type TreeNode = {
 } &
   /** `listed` is set for a store of another project, which is read only once its row is opened. */
   (
-    | { type: 'store'; listed?: SizedStore; failure?: string }
+    | { type: 'store'; listed?: SizedStore; failure?: Fault }
+    | { type: 'verdict'; verdict: Verdict | undefined }
     /** The open project, once it has several stores. Its `stores` row has a `share` for each, without the sessions. */
     | { type: 'timeline' }
     | { type: 'stores' }

@@ -1,17 +1,21 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import type { Fault } from '../../core/verdict';
 import type { SizedStore } from '../../keeper/space/sizes';
-import { keepingTroubles } from '../protection/troubles';
+import type { VerdictWatch } from '../protection/verdict-watch';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { TreeNode } from './nodes';
 
 // The rows that stand for stores: the open project's and the added ones at the top, and all others under one row.
 
-function nodeOf(stores: WorkspaceStores, listed: SizedStore): TreeNode {
+const failureIn = ({ state }: VerdictWatch, { target }: SizedStore): Fault | undefined =>
+  state.stores.find(({ root }) => root === target.store.root)?.faults[0];
+
+function nodeOf(verdicts: VerdictWatch, listed: SizedStore): TreeNode {
   const { target, available, name, figures, hasArchive } = listed;
   const { root, formerRoot = root } = target.store;
-  const failure = stores.others.copyFailures.find((each) => each.root === root)?.message;
+  const failure = failureIn(verdicts, listed);
   if (available) return { type: 'store', root, key: root, bytes: figures?.bytes, listed, failure };
   return hasArchive
     ? { type: 'lost', root, key: `${root}//lost` }
@@ -38,7 +42,7 @@ const projectNodes = (project: StoreModel[]): TreeNode[] =>
     ? [{ type: 'timeline', root: '', roots: project.map(({ ref }) => ref.root), key: '//project' }]
     : project.map(storeNode);
 
-export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
+export async function topNodes(stores: WorkspaceStores, verdicts: VerdictWatch): Promise<TreeNode[]> {
   await stores.found;
   await stores.others.list();
   const [{ project }, elsewhere] = [stores, elsewhereOf(stores)];
@@ -63,7 +67,12 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
   const offers = stores.offered
     .filter(({ root }) => !stores.byRoot(root))
     .map(({ root, name }): TreeNode => ({ type: 'offer', root, name, key: `${root}//offer` }));
-  if (elsewhere.length === 0) return [...own, ...offers];
+  // The sample store is no part of the machine's history.
+  const isOnlySample = !verdicts.hasSubject && stores.all.every(({ place }) => place.sandbox);
+  const first: TreeNode[] = isOnlySample
+    ? []
+    : [{ type: 'verdict', root: '', key: '//verdict', verdict: verdicts.verdict }];
+  if (elsewhere.length === 0) return [...first, ...own, ...offers];
   const none: TreeNode = {
     type: 'note',
     root: '',
@@ -78,14 +87,12 @@ export async function topNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
     key: '//others',
     count: elsewhere.length,
     unavailable: elsewhere.filter(({ isMissed }) => isMissed).length,
-    hasTrouble:
-      stores.others.copyFailures.length > 0 ||
-      stores.others.lost.some((store) => !project.includes(store) && keepingTroubles(store).length > 0),
+    hasTrouble: elsewhere.some((each) => failureIn(verdicts, each)),
   };
-  return [...(own.length > 0 ? own : [none]), ...offers, others];
+  return [...first, ...(own.length > 0 ? own : [none]), ...offers, others];
 }
 
-export async function otherNodes(stores: WorkspaceStores): Promise<TreeNode[]> {
+export async function otherNodes(stores: WorkspaceStores, verdicts: VerdictWatch): Promise<TreeNode[]> {
   await stores.others.listAndMeasure();
-  return elsewhereOf(stores).map((each) => nodeOf(stores, each));
+  return elsewhereOf(stores).map((each) => nodeOf(verdicts, each));
 }

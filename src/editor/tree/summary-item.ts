@@ -1,14 +1,31 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { describeVerdict, isUrgent } from '../../core/verdict';
 import { describeRisk } from '../../core/wording/agents';
+import { problemCount } from '../../core/wording/verdict';
 import { countOf, formatCount } from '../../core/wording/words';
 import type { Overview } from '../../keeper/views/overview';
+import { isSafe, unacceptedRisk } from '../protection/risk';
 import { SECTION } from '../settings';
-import { isSafe, unacceptedRisk } from '../protection/troubles';
 import { facts } from '../ui/plain-text';
 import { icon, iconOfMark } from './marks';
 import type { NodeOf } from './nodes';
 import { abilities, tooltip } from './session-item';
+
+/** The sidebar's first row. A click opens Protection, which has a remedy for each problem. */
+export function verdictItem({ verdict }: NodeOf<'verdict'>): vscode.TreeItem {
+  const command = { title: t`Protection`, command: `${SECTION}.protection` };
+  if (!verdict) return { label: t`Checking history…`, iconPath: icon('loading~spin'), command };
+  const { safe, headline, details, problems } = verdict;
+  return {
+    label: safe ? headline : problemCount(problems.length),
+    description: facts(...(safe ? details : [headline, ...details])),
+    iconPath: safe ? icon('verified') : icon('warning', problems.some(isUrgent) ? 'list.warningForeground' : undefined),
+    tooltip: tooltip(...describeVerdict(verdict).map((line) => [line])),
+    contextValue: 'verdict',
+    command,
+  };
+}
 
 function remedyFor({ features }: Overview): string {
   if (features.savesAtRisk && !features.marksPins) return t`Pin them, or turn on Keep Everything, to keep a copy.`;

@@ -4,8 +4,8 @@ import { formatCount } from '../../core/wording/words';
 import type { Handing } from '../../keeper/maintenance/owner-commands';
 import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import type { CallOptions } from '../../worker/client';
-import { withoutLinks } from './plain-text';
 import type { StoreHandle } from '../stores/store-model';
+import { withoutLinks } from './plain-text';
 
 /** Progress is delayed so that quick work does not flash a notification. */
 const PROGRESS_AFTER_MS = 400;
@@ -51,7 +51,10 @@ export function withProgress<T>(
       let shown = 0;
       show = (done, total) => {
         const percent = Math.max(shown, (100 * done) / total);
-        progress.report({ increment: percent - shown, message: t`${formatCount(done)} of ${formatCount(total)}` });
+        progress.report({
+          increment: percent - shown,
+          message: t`${formatCount(Math.floor(done))} of ${formatCount(total)}`,
+        });
         shown = percent;
       };
       token.onCancellationRequested(() => cancel.abort());

@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
+import { errorCode, errorSentence } from '../../core/errors';
 import { groupBy, type Session } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, type Report, type Setback } from '../../core/job';
 import { isWorkWithoutCopy } from '../../core/plan';
@@ -14,6 +15,7 @@ import { select } from '../library/ids';
 import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, tryUnderLock, withStoreLock } from '../records/locking';
+import { noteCopyFailures } from './failures';
 import { surveyAndRestorePins } from './markers';
 import { otherHistoryDue } from './other-history';
 
@@ -32,15 +34,30 @@ export async function lookAfreshAtArchive(context: Context): Promise<void> {
 /** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
 export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
   await lookAfreshAtArchive(context);
-  const { sessions, copiesById } = await surveyForCopying(context);
+  const { sessions, copiesById, passedOver = [] } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
   const due = dueForCopy(context, sessions, copiesById).sort(
     (a, b) => Number(b.risk !== null) - Number(a.risk !== null),
   );
-  const report = await copyEach(context, [...due, ...otherHistoryDue(context, copiesById)], copiesById);
+  const all = [...due, ...otherHistoryDue(context, copiesById)];
+  const report = await copyEach(context, all, copiesById).catch((error: unknown) => {
+    const [reason, message] = [errorCode(error), errorSentence(error)];
+    if (!['cancelled', 'busy'].includes(reason))
+      noteCopyFailures(
+        context,
+        all.map(({ id }) => ({ id, reason, message })),
+      );
+    throw error;
+  });
+  if (!report.cancelled) noteCopyFailures(context, report.failed);
   // Other history counts towards no total of sessions.
   report.done = report.done.filter((id) => isSessionId(context, id));
-  return { ...report, uncopyable: uncopyableAmong(context, sessions).map(cannotBeCopied) };
+  const unseen = (keepsEverything(context) ? passedOver : []).map(({ path, message }) => ({
+    id: path,
+    reason: 'unreadable',
+    message,
+  }));
+  return { ...report, uncopyable: [...uncopyableAmong(context, sessions).map(cannotBeCopied), ...unseen] };
 }
 
 const cannotBeCopied = ({ id, problem }: Session): Setback => ({

@@ -1,13 +1,17 @@
+import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { KeeperError, unlessDiskFails } from '../../core/errors';
+import { errorCode, KeeperError, unlessDiskFails } from '../../core/errors';
+import { sentences } from '../../core/text';
 import { HOUR } from '../../core/times';
+import type { Fault } from '../../core/verdict';
 import { findUsualFolders, locators } from '../../stores/agents';
 import type { Locator, StoreRef } from '../../stores/store';
 import { isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { searchFolders } from '../../system/folder-search';
+import { isWithin } from '../../system/probes';
 import { lapseApproval } from '../identity/joining';
 import { isInPlace } from '../identity/kinship';
 import { locate, noteArrival } from '../identity/locate';
@@ -15,7 +19,7 @@ import { folderSignOf, isSameFolder } from '../identity/signs';
 import { singleRow } from '../records/catalog';
 import type { HomeContext } from '../records/context';
 import { changeMachine } from '../records/locking';
-import { machineCatalog, readMachine } from '../records/machine-record';
+import { machineCatalog, machineFile, readMachine } from '../records/machine-record';
 import { allRecords, knownStores } from '../records/store-records';
 
 // Finding a store only puts it on our list. It gets no approval, nothing is written to it, and no program is run in it.
@@ -25,6 +29,7 @@ const QUICK_MS = 1000;
 const SLOW_SEARCH_EVERY_MS = 6 * HOUR;
 
 const lastSlowSearch = singleRow('slow search', z.number());
+const unsearched = singleRow('unreadable folders', z.array(z.string()));
 
 export interface Finding {
   /** The stores that we did not know. */
@@ -98,22 +103,26 @@ async function searchUnder(home: HomeContext, folders: readonly string[]): Promi
   };
   const unreadable: string[] = [];
   for (const folder of folders) unreadable.push(...(await searchFolders(folder, search, home.job)));
+  const catalog = machineCatalog(home.dataFolder);
+  const elsewhere = (unsearched.read(catalog) ?? []).filter((each) => !folders.some((top) => isWithin(each, top)));
+  unsearched.write(catalog, [...elsewhere, ...unreadable]);
+  catalog.save();
   return { added: adopt(home, [...refs.values()]), count: refs.size, unreadable };
 }
 
-/** Looks for stores under these folders, and remembers the folders. `unmanaged` are stores to pass over for good. */
-export async function findProjects(
-  home: HomeContext,
-  { folders, unmanaged = [] }: { folders: string[]; unmanaged?: string[] },
-): Promise<Finding> {
+/** Their real paths. Throws if one is no folder. */
+export function existingFolders(folders: readonly string[]): string[] {
   const named = folders.map((folder) => realPathOf(path.resolve(folder)));
   const missing = named.find((folder) => !statOf(folder)?.isDirectory());
   if (missing !== undefined) throw new KeeperError('no-folder', t`${missing} is not a folder.`);
-  const add = (list: 'folders' | 'unmanaged', more: string[]) =>
-    changeMachine(home, (before) => ({ [list]: [...new Set([...before[list], ...more])] }));
-  if (unmanaged.length > 0) await add('unmanaged', unmanaged);
+  return named;
+}
+
+/** Looks for stores under these folders, and remembers the folders. */
+export async function findProjects(home: HomeContext, { folders }: { folders: string[] }): Promise<Finding> {
+  const named = existingFolders(folders);
   const finding = await searchUnder(home, named);
-  await add('folders', named);
+  await changeMachine(home, (before) => ({ folders: [...new Set([...before.folders, ...named])] }));
   return finding;
 }
 
@@ -130,12 +139,36 @@ export async function findAgain(home: HomeContext, { ifDue }: { ifDue: boolean }
     if (Date.now() - started > QUICK_MS) lastSlowSearch.write(catalog, started);
     catalog.save();
   }
+  const gone = searchFaults(home).find(({ remedy }) => remedy === 'drop');
+  if (gone) throw new KeeperError('no-folder', gone.message);
+}
+
+function cannotBeListed(folder: string): boolean {
+  try {
+    fs.readdirSync(folder);
+    return false;
+  } catch (error) {
+    return errorCode(error) !== 'ENOENT';
+  }
+}
+
+/** Where projects may lie that the search cannot find, as things are now. */
+export function searchFaults({ dataFolder }: HomeContext): Fault[] {
+  const folders = machineFile(dataFolder).peek()?.folders ?? [];
   const wasProject = (folder: string): boolean =>
-    knownStores(home.dataFolder).some(({ identity }) => path.dirname(identity.store.root) === folder);
-  const missing = folders.find((folder) => !statOf(folder)?.isDirectory() && !wasProject(folder));
-  if (missing !== undefined)
-    throw new KeeperError(
-      'no-folder',
-      t`New projects cannot be found in ${missing}, because that folder is gone. Look for projects in its new place, and take it off the list.`,
-    );
+    knownStores(dataFolder).some(({ identity }) => path.dirname(identity.store.root) === folder);
+  const gone = folders.filter((folder) => !statOf(folder)?.isDirectory() && !wasProject(folder));
+  const [unreadable, ...more] = (unsearched.read(machineCatalog(dataFolder)) ?? []).filter(
+    (folder) => folders.some((top) => isWithin(folder, top)) && cannotBeListed(folder),
+  );
+  const faults = gone.map((place): Fault => {
+    const message = t`New projects cannot be found in ${place}, because that folder is gone. Look for projects in its new place, and take it off the list.`;
+    return { code: 'not-searched', message, remedy: 'drop', place };
+  });
+  if (unreadable === undefined) return faults;
+  const message = sentences(
+    t`${unreadable} cannot be read, so projects in it are not found.`,
+    more.length > 0 && t`The same holds for ${more.length} more.`,
+  );
+  return [...faults, { code: 'not-searched', message, remedy: 'reveal', place: unreadable, mark: String(more.length) }];
 }

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, unlessDiskFails } from '../../core/errors';
+import { isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf } from '../../system/files';
 import { isWithin } from '../../system/probes';
@@ -102,36 +103,43 @@ export async function storesToServe(
 }
 
 export interface Dropped {
-  what: 'store' | 'folder';
+  what: 'store' | 'gone' | 'folder';
   /** Where the store's archived sessions stay, if it has any. */
   archive: string | null;
 }
 
-/** Takes a store that is out of reach off the list, or stops looking through a folder. Its archive stays. */
+/** Keeps these stores from being offered or found again. */
+export async function leaveAlone(home: HomeContext, { roots }: { roots: string[] }): Promise<void> {
+  if (roots.some((root) => !readMachine(home.dataFolder).unmanaged.includes(root)))
+    await changeMachine(home, ({ unmanaged }) => ({ unmanaged: [...new Set([...unmanaged, ...roots])] }));
+}
+
+/** Takes a store off the list, so that nothing reads it, or stops looking through a folder. All records stay. */
 export async function dropFromList(home: HomeContext, { place }: { place: string }): Promise<Dropped> {
   const given = realPathOf(path.resolve(place));
   const isNamed = ({ store: { root, formerRoot = root } }: Target): boolean =>
     [root, formerRoot, path.dirname(formerRoot)].includes(given);
+  const isSearched = readMachine(home.dataFolder).folders.includes(given);
   const gone = goneStores(home).filter(isNamed);
+  // The folder around an agent's home holds other things too, so such a store goes only by its own path.
+  const isMeant = (target: Target): boolean =>
+    isSharedHome(target.store) ? target.store.root === given : isNamed(target);
+  const chosen = gone.length > 0 || isSearched ? gone : knownTargets(home).filter(isMeant);
   let archive: string | null = null;
-  for (const target of gone) {
+  if (gone.length === 0) await leaveAlone(home, { roots: chosen.map(({ store }) => store.root) });
+  for (const target of chosen) {
     const context = openContext(target, home.job);
     const { records } = context;
     await withStoreLock(context, () => {
       const identity = records.identity.read();
       deleteOldIndex(home.dataFolder, records);
-      if (identity) records.identity.write({ ...identity, dropped: true });
+      if (identity) records.identity.write({ ...identity, ...(gone.length > 0 ? { dropped: true } : { left: true }) });
     });
     if (archivedIds(records).length > 0) archive = archiveFolder(records);
   }
-  if (gone.length > 0) return { what: 'store', archive };
-  if (!readMachine(home.dataFolder).folders.includes(given))
-    throw new KeeperError(
-      'no-store',
-      knownTargets(home).some(isNamed)
-        ? t`${given} is still there, so it stays on the list. To stop managing it, use Stop Managing This Store, or "session-keeper leave".`
-        : t`${given} is neither a store that is out of reach nor a folder that is looked through.`,
-    );
+  if (chosen.length > 0) return { what: gone.length > 0 ? 'gone' : 'store', archive };
+  if (!isSearched)
+    throw new KeeperError('no-store', t`${given} is neither a known store nor a folder that is looked through.`);
   await changeMachine(home, ({ folders }) => ({ folders: folders.filter((folder) => folder !== given) }));
   return { what: 'folder', archive };
 }

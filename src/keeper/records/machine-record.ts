@@ -12,6 +12,8 @@ const machineSchema = z.looseObject({
   unmanaged: z.array(z.string()).default([]),
   /** The forgotten sessions whose prompts or remains may still be in their agent's home, and must stay out of our copies. */
   forgotten: z.array(z.string()).optional(),
+  /** The keys of the problems that the user has accepted. */
+  accepted: z.array(z.string()).optional(),
 });
 
 export type MachineRecord = z.infer<typeof machineSchema>;

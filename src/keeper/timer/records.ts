@@ -7,7 +7,7 @@ import { RecordFile } from '../records/record-file';
 const momentSchema = z.object({ at: z.number(), awakeMs: z.number() });
 /** `turnedOn` is `null` if the launcher serves only the command on PATH, or a scheduler of the user's own. */
 const timerSchema = z.object({ turnedOn: momentSchema.nullable() });
-const runSchema = momentSchema.extend({ failure: z.string().nullable() });
+const runSchema = momentSchema.extend({ failure: z.string().nullable(), isExplained: z.boolean().optional() });
 
 export type Moment = z.infer<typeof momentSchema>;
 

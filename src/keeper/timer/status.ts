@@ -51,13 +51,16 @@ export async function timerStatus(home: HomeContext): Promise<TimerStatus> {
   const { installed, schedulerProblem } = await askScheduler(home);
   const run = lastRunRecord(home).read();
   const [troubleKind, trouble] = troubleOf(home, installed, schedulerProblem);
+  const command = fs.existsSync(task.program) ? scheduler.commandFor(task) : null;
   return {
     hasScheduler: schedulerProblem === null,
     schedulerProblem,
     installed,
-    command: fs.existsSync(task.program) ? scheduler.commandFor(task) : null,
+    command,
     lastRunAt: timeOrNull(run?.at ?? null),
     lastResult: run ? (run.failure ?? 'ok') : null,
+    isFailureExplained: run?.isExplained ?? false,
+    isRunByOthers: !installed && command !== null && run !== undefined && awakeBetween(run, momentNow(home)) <= HOUR,
     trouble,
     troubleKind,
   };
@@ -70,9 +73,12 @@ export const askScheduler = (home: HomeContext): Promise<Pick<TimerStatus, 'inst
   );
 
 /** Never throws, since the run itself is done. A run that could not be noted shows as a timer that has stopped. */
-export async function noteTimerRun(home: HomeContext, { failure }: { failure: string | null }): Promise<void> {
+export async function noteTimerRun(
+  home: HomeContext,
+  { failure, isExplained }: { failure: string | null; isExplained?: boolean },
+): Promise<void> {
   try {
-    lastRunRecord(home).write({ ...momentNow(home), failure: failure && oneLine(failure, 1000) });
+    lastRunRecord(home).write({ ...momentNow(home), failure: failure && oneLine(failure, 1000), isExplained });
     await renewIfInstalled(home);
   } catch {
     // There is nowhere left to report it.

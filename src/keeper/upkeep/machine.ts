@@ -1,5 +1,4 @@
-import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, throwIfCancelled } from '../../core/errors';
+import { throwIfCancelled } from '../../core/errors';
 import { knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { findAgain } from '../machine/finding';
@@ -21,40 +20,36 @@ export async function answerForMachine(home: HomeContext, { on }: { on: boolean 
   await changeMachine(home, () => ({ keepEverything: on }));
 }
 
-export interface OtherCopies {
-  copied: number;
-  failures: { root: string; name: string; message: string }[];
-}
-
-/** The editor's pass over the stores that its window does not have open. It copies and verifies, and removes nothing. */
-export async function copyOtherStores(
+/**
+ * Copies and verifies in every store, removes nothing, and returns how many sessions it copied. The verdict tells what
+ * failed. The editor leaves out its `first` stores, which it serves itself.
+ */
+export async function copyAllStores(
   home: HomeContext,
-  { first, unmanaged }: { first: Target[]; unmanaged: string[] },
-): Promise<OtherCopies> {
-  const result: OtherCopies = { copied: 0, failures: [] };
-  await findAgain(home, { ifDue: true }).catch((error: unknown) => {
-    throwIfCancelled(error);
-    result.failures.push({ root: '', name: t`Other projects`, message: errorSentence(error) });
-  });
+  { first = [], unmanaged = [] }: { first?: Target[]; unmanaged?: string[] },
+): Promise<number> {
+  await findAgain(home, { ifDue: true }).catch(throwIfCancelled);
   const open = new Set([...first.map(({ store }) => store.root), ...unmanaged]);
   const others = (await listStores(home, { first })).filter(
     ({ target, available }) => available && !open.has(target.store.root),
   );
+  let count = 0;
   for (const [position, { target }] of others.entries()) {
-    home.job.progress(position, others.length);
-    const fail = (message: string) => result.failures.push({ ...target.store, message });
+    // One store can hold nearly all of the work, so its own progress fills its share.
+    const progress = (done: number, total: number): void => home.job.progress(position + done / total, others.length);
+    progress(0, 1);
     try {
       // A copy only reads the store, so it is made even of a project that the user does not trust.
       const reading = { ...target, trusted: true, isOnlyFound: target.isOnlyFound ?? !target.trusted };
-      const context = openContext(reading, { ...home.job, progress: () => undefined });
-      const { copied, verified } = await upkeep(context, { prunes: 'never', skipsQuiet: true });
-      result.copied += copied.done.length;
-      const [failure] = [...copied.failed, ...verified.failed];
-      if (failure) fail(failure.message);
+      const { copied } = await upkeep(openContext(reading, { ...home.job, progress }), {
+        prunes: 'never',
+        skipsQuiet: true,
+      });
+      count += copied.done.length;
     } catch (error) {
       throwIfCancelled(error);
-      if (errorCode(error) !== 'busy') fail(errorSentence(error));
     }
+    await home.job.pause();
   }
-  return result;
+  return count;
 }

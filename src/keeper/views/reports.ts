@@ -115,6 +115,7 @@ export function statusFacts(
     ],
     [t`Retention`, hint && `${hint.text} ${hint.line}`],
     [t`Size limit`, describeOutOfReach(status)],
+    ...status.state.faults.map(({ message }): [string, string] => [t`Problem`, message]),
     ...status.notes.map(({ text, detail }): [string, string] => [t`Note`, `${text}. ${detail}`]),
     [t`Git`, status.gitProblem],
     [t`Read-only`, status.readOnly],

@@ -4,12 +4,13 @@ import { errorSentence } from '../../core/errors';
 import { countKinds, tally, totalBytes, type KindCounts, type Plan, type Tally } from '../../core/items';
 import { isWorkAtRisk } from '../../core/plan';
 import type { Policy } from '../../core/policy';
+import type { StoreState } from '../../core/verdict';
 import type { AutoPrune } from '../../stores/abilities';
 import type { Category, Note, StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
 import { statOf } from '../../system/files';
 import { sizeOfCopies } from '../archive/copies';
-import { dueForCopy, keepsEverything, uncopyableAmong } from '../archive/wanted';
+import { dueForCopy, keepsEverything } from '../archive/wanted';
 import { autoPruneOf, describeSchedule } from '../changes/approval';
 import { standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
 import { missingRecordsOf } from '../identity/missing';
@@ -23,6 +24,7 @@ import type { Context } from '../records/context';
 import { featuresOf, type Features } from '../records/features';
 import { readOnlyCause } from '../records/locking';
 import { proofOf, type Proof } from '../upkeep/verifying';
+import { ownerMayDelete, storeStateOf } from '../verdict/store-state';
 import { dataFolderWarnings } from './data-folder-warnings';
 
 export interface Status {
@@ -52,9 +54,11 @@ export interface Status {
   open: number;
   workAtRisk: number;
   ownerMayDelete: boolean;
+  /** This store's part of the verdict. */
+  state: StoreState;
   gitProblem: string | null;
   /** `restorable` counts what the archive has and the store lacks. */
-  archive: Tally & Proof & { restorable: number; keepEverything: boolean; copiesDue: number; uncopyable: number };
+  archive: Tally & Proof & { restorable: number; keepEverything: boolean; copiesDue: number };
   /** A store that is gone and may be this one. */
   relinkOffer: StoreRef | null;
   /** Which of our records are missing, if some are. */
@@ -101,10 +105,8 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     abandoned: sessions.filter(({ state }) => state === 'abandoned').length,
     open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
-    // Where nothing can save the work, a warning would only nag, unless it prunes without having been asked to.
-    ownerMayDelete: features.savesAtRisk
-      ? (records.answers.peek()?.ownerMayDelete ?? false)
-      : !(auto.on && auto.origin === 'default'),
+    ownerMayDelete: ownerMayDelete(context),
+    state: storeStateOf(context, survey),
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
@@ -112,7 +114,6 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
       bytes: sizeOfCopies(copies),
       keepEverything: keepsEverything(context),
       copiesDue: dueForCopy(context, sessions, survey.copiesById).length,
-      uncopyable: uncopyableAmong(context, sessions).length,
       ...proofOf(context, sessions, survey.copiesById),
     },
     relinkOffer: relinkOffer(context),

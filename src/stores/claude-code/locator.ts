@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { foldersIn, isFolder, realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
@@ -11,17 +12,20 @@ const IN_HOME = [USUAL_NAME, path.join('.config', 'claude')];
 /** What an absolute path looks like once Claude Code has made a folder's name of it. */
 const SLUG = /^(-|[A-Za-z]--)[\w-]*$/;
 
+const hasHistory = async (root: string): Promise<boolean> =>
+  (await foldersIn(path.join(root, PROJECTS))).some((folder) => SLUG.test(path.basename(folder)));
+
 /** A project's own `.claude` holds only settings, and many folders have a `projects` of another kind. */
-async function isRoot(root: string): Promise<boolean> {
-  if ((await isFolder(root, 'shell-snapshots')) || (await isFolder(root, 'session-env'))) return true;
-  return (await foldersIn(path.join(root, PROJECTS))).some((folder) => SLUG.test(path.basename(folder)));
-}
+const isRoot = async (root: string): Promise<boolean> =>
+  (await isFolder(root, 'shell-snapshots')) || (await isFolder(root, 'session-env')) || hasHistory(root);
 
 export const claudeCodeLocator: Locator = {
   kind: 'claude-code',
   variables: ['CLAUDE_CONFIG_DIR', 'CLAUDE_CODE_TMPDIR', 'SESSION_KEEPER_CLAUDE_MANAGED_DIR'],
   isSharedHome: true,
   historyFolders: [PROJECTS, PROCESSES, 'todos'],
+  habit: () => t`Claude Code deletes conversations after 30 days.`,
+  hasHistory,
   async find(folder, named) {
     if (!named) return [];
     const places = await Promise.all(['', ...IN_HOME].map((name) => realOrSame(path.join(folder, name))));

@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
@@ -30,6 +31,8 @@ export const codexLocator: Locator = {
   variables: ['CODEX_HOME', SQLITE_HOME],
   isSharedHome: true,
   historyFolders: [SESSIONS, LOCKS, ARCHIVED],
+  habit: () => t`Codex keeps no backup of its conversations.`,
+  hasHistory: async (root) => (await namesIn(root, SESSIONS)).length + (await namesIn(root, ARCHIVED)).length > 0,
   async find(folder, named) {
     if (!named) return [];
     const [root] = await those([folder, path.join(folder, HOME)], isRoot);

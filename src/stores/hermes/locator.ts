@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { foldersIn, globOf, isFile, realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
@@ -39,6 +40,7 @@ export const hermesLocator: Locator = {
   watch: globOf(WATCHED_HOMES, [DATABASE, `${DATABASE}-wal`]),
   telltale: DATABASE,
   isAgentHome: () => true,
+  habit: () => t`Hermes deletes old sessions for good once its auto-prune is on.`,
   async find(folder, named) {
     const roots = [folder, await realOrSame(path.join(folder, '.hermes'))];
     const profiles = await Promise.all(roots.map((root) => foldersIn(path.join(root, PROFILES))));

@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { foldersIn, globOf, isFile, isFolder, realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
@@ -35,6 +36,7 @@ export const openclawLocator: Locator = {
   telltale: CONFIG,
   isTelltaleOfMany: true,
   isAgentHome: () => true,
+  habit: () => t`OpenClaw deletes old sessions when it cleans up.`,
   async find(folder, named) {
     // A workspace that only contains OpenClaw's home, as the user's own folder does, is no permission to read it.
     const states = named ? [folder, await realOrSame(path.join(folder, '.openclaw'))] : [folder];

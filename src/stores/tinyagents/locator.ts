@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { parse } from 'smol-toml';
 import * as z from 'zod/mini';
 import { foldersIn, isFile, isWithin, realOrSame, those } from '../../system/probes';
@@ -46,6 +47,7 @@ export const tinyagentsLocator: Locator = {
   watch: `{${STORE_FOLDER},${STORE_FOLDER}/${DATABASE},${STORE_FOLDER}/${DATABASE}-wal,${STORE_FOLDER}/.keeper/**}`,
   telltale: STORE_FOLDER,
   isAgentHome: (root) => root.split(path.sep).some((name) => OPENHUMAN_HOMES.includes(name)),
+  habit: () => t`tinyagents keeps no backup of its sessions.`,
   async find(folder, named) {
     const workspaces = path.basename(folder) === STORE_FOLDER ? [path.dirname(folder)] : [folder];
     if (named) workspaces.push(...(await openHumanWorkspaces(folder)));

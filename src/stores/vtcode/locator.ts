@@ -1,6 +1,7 @@
 import { lstat } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { realOrSame } from '../../system/probes';
 import type { Locator } from '../store';
 
@@ -28,6 +29,7 @@ export const vtcodeLocator: Locator = {
   historyFolders: ['sessions'],
   telltale: STORE_FOLDER,
   projectsFolder: 'worktrees',
+  habit: () => t`VT Code deletes sessions for good beyond the newest 50, or after 30 days.`,
   async find(given) {
     const project = path.basename(given) === STORE_FOLDER ? path.dirname(given) : given;
     const root = path.join(project, STORE_FOLDER);

@@ -84,8 +84,8 @@ export function defineSuite(): void {
       );
       await nodeAt(TOP, 'Stores', 'VT Code in shop', 'Other Files');
       await storeRow('blog');
-      assert.match(parts.statusBar.item.text, /^\$\(warning\) 3 sessions at risk$/);
-      assert.equal(parts.statusBar.item.command, 'sessionKeeper.reviewAtRisk');
+      await eventually(() => parts.statusBar.item.text === '$(warning) 3 sessions at risk');
+      assert.equal(parts.statusBar.item.command, 'sessionKeeper.protection');
     });
 
     it('nests subagents, and says in a tooltip why a session goes', async () => {
@@ -155,7 +155,8 @@ export function defineSuite(): void {
 
     it('stops warning once the sessions at risk are pinned, though empty ones remain', async () => {
       await command('pinAtRisk');
-      assert.match(parts.statusBar.item.text, /^\$\(history\) \d+ MB of history$/);
+      assert.match(parts.statusBar.item.text, /^\$\(warning\) \d+ sessions not kept$/);
+      assert.equal(parts.statusBar.item.backgroundColor, undefined);
       await nodeAt(TOP, '2 sessions due');
     });
 

@@ -48,8 +48,11 @@ describe("an agent's home in a rebuilt container", () => {
       make(home, 2);
       const swept = everywhere('sweep', '--all', '--apply', '--if-due');
       assert.deepEqual(
-        [swept.exit, swept.stores.map(({ available, copied }) => [available, copied?.length])],
-        [0, [[true, 1]]],
+        [
+          swept.problems.map(({ code }) => code),
+          swept.stores.map(({ available, copied }) => [available, copied?.length]),
+        ],
+        [['timer-off'], [[true, 1]]],
       );
       assert.equal(idsOf(cli(store, 'list', '--archived').sessions).length, 2);
     });

@@ -167,7 +167,6 @@ describe('finding projects', () => {
       identity.write({ ...identity.read()!, signs: { ...identity.read()!.signs, folder: '0:1:1' } });
     };
     cli(here, 'status');
-    assert.match(onMachine('stores', '--drop', away.workspace).error.message, /still there/);
     const hidden = path.join(scratchFolder(), 'unplugged');
     unplug();
 

@@ -99,12 +99,12 @@ describe('keeping everything on a machine', () => {
     const [caller, before] = [{ frontEnd: 'editor' } as const, snapshot(top)];
     await perform('answerForMachine', caller, { on: true }, { job: createJob() });
     const result = await perform(
-      'copyOtherStores',
+      'copyAllStores',
       caller,
       { first: [], unmanaged: [unmanaged.root] },
       { job: createJob() },
     );
-    assert.deepEqual([result, snapshot(top)], [{ copied: 1, failures: [] }, before]);
+    assert.deepEqual([result, snapshot(top)], [1, before]);
     assert.deepEqual(
       onMachine('free', '--also', 'sessions').offers.filter(({ root }) => root === untrusted.root),
       [],

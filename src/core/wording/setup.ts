@@ -1,0 +1,49 @@
+import { t } from '@vscode/l10n';
+import { sentences } from '../text';
+import type { FoundHome } from '../verdict';
+import { sessionCount } from './words';
+
+/** What Set Up will do, once the user says yes. */
+export interface SetupPlan {
+  /** The agents' homes that will be read for the first time. */
+  homes: FoundHome[];
+  /** The stores that we know already. */
+  known: string[];
+  /** The folders that will be searched for projects. */
+  folders: string[];
+  dataFolder: string;
+  /** `null` if the timer is left as it is. */
+  timer: { entry: string; schedulerProblem: string | null; minutes: number } | null;
+}
+
+const KNOWN_SHOWN = 3;
+
+/** One paragraph for each thing that the yes allows. */
+export function describeSetup({ homes, known, folders, dataFolder, timer }: SetupPlan): string[] {
+  const more = known.length - KNOWN_SHOWN;
+  const read = [
+    ...homes.map(({ owner, root }) => `${root} (${owner})`),
+    ...known.slice(0, KNOWN_SHOWN),
+    ...(more > 0 ? [t`and ${more} more that are known already`] : []),
+  ];
+  const list = (heading: string, lines: string[]): string | [] =>
+    lines.length > 0 ? [heading, ...lines.map((line) => `  ${line}`)].join('\n') : [];
+  return [
+    list(t`The history in these folders is read:`, read),
+    list(t`Projects are looked for in:`, folders),
+    list(t`A compressed copy of every session goes to:`, [dataFolder]),
+    timer === null
+      ? []
+      : timer.schedulerProblem === null
+        ? list(t`The timer copies every ${timer.minutes} minutes, through this entry in your schedule:`, [timer.entry])
+        : sentences(t`The timer cannot be turned on.`, timer.schedulerProblem),
+    t`Settings and credentials are never copied. This approves no removal.`,
+  ].flat();
+}
+
+export const describeSetupDone = (copied: number, timerProblem: string | null): string =>
+  sentences(
+    t`Keep Everything is on for this machine.`,
+    copied > 0 && t`Copied ${sessionCount(copied)}.`,
+    timerProblem !== null && t`The timer is off. ${timerProblem}`,
+  );

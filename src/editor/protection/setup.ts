@@ -1,0 +1,86 @@
+import { homedir } from 'node:os';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { SNOOZE_MS, snoozeEndOf } from '../../core/advice';
+import { sentences } from '../../core/text';
+import { describeSetup, describeSetupDone } from '../../core/wording/setup';
+import { locatorOf } from '../../stores/agents';
+import { assertTrusted, type Services } from '../invocation';
+import { callerFromSettings, SECTION } from '../settings';
+import { withProgress } from '../ui/progress';
+
+const OFFER_SETTING = 'offerSetup';
+const LATER_KEY = 'setupLater';
+
+/** Asks once in a window, as soon as there is history to keep and the workspace is trusted. */
+export function offerSetup(services: Services, memory: vscode.Memento): vscode.Disposable {
+  let hasAsked = false;
+  const ask = (): void => void (hasAsked ||= showOffer(services, memory));
+  ask();
+  return vscode.Disposable.from(services.verdicts.onDidChange(ask), services.stores.onDidChangeSetup(ask));
+}
+
+/** Only on a machine where nobody has answered yet. Returns whether it was shown. */
+function showOffer({ stores, verdicts, messages }: Services, memory: vscode.Memento): boolean {
+  const settings = vscode.workspace.getConfiguration(SECTION);
+  const { keepEverything, homes, stores: states } = verdicts.state;
+  const isSnoozed = snoozeEndOf(memory.get(LATER_KEY, 0), Date.now()) !== null;
+  if (settings.get(OFFER_SETTING) === false || isSnoozed || keepEverything !== undefined || !verdicts.verdict)
+    return false;
+  const unwanted = new Set(verdicts.verdict.accepted.flatMap(({ places }) => places));
+  const isUnkept = (root: string): boolean =>
+    !unwanted.has(root) && !states.some((each) => each.root === root && each.keeps);
+  const [habit] = [
+    ...stores.all.flatMap(({ ref, place }) =>
+      isUnkept(ref.root) && !place.sandbox ? (locatorOf(ref)?.habit?.() ?? []) : [],
+    ),
+    ...homes.flatMap((home) => (isUnkept(home.root) ? home.habit : [])),
+  ];
+  if (habit === undefined || !vscode.workspace.isTrusted) return false;
+  messages.info(sentences(habit, t`Session Keeper can keep a copy of every session on this machine.`), {
+    [t`Keep All Sessions…`]: () => vscode.commands.executeCommand(`${SECTION}.setUp`),
+    [t`Later`]: () =>
+      memory.update(LATER_KEY, Date.now() + SNOOZE_MS).then(() => messages.note(t`You will be asked again in a week.`)),
+    [t`Don't Ask Again`]: () =>
+      settings
+        .update(OFFER_SETTING, false, vscode.ConfigurationTarget.Global)
+        .then(() => messages.note(t`You will not be asked again. Protection still offers it.`)),
+  });
+  return true;
+}
+
+/** One confirmation, and then all that it lists. `scan` replaces the suggested folder. */
+export async function setUp(services: Services, scan?: string[]): Promise<void> {
+  const { client, stores, verdicts, messages } = services;
+  assertTrusted();
+  await verdicts.refresh();
+  const first = stores.all.flatMap(({ target, place }) => (place.sandbox ? [] : target));
+  const projects = stores.folders.length > 0 ? stores.folders.map(({ real }) => real) : [homedir()];
+  const plan = await client.call('previewSetup', callerFromSettings(), { first, scan, projects, withTimer: true });
+  const [yes, withoutTimer, otherFolder] = [t`Keep All Sessions`, t`Without the Timer`, t`Other Folder…`];
+  const answer = await vscode.window.showInformationMessage(
+    t`Keep every session on this machine?`,
+    { modal: true, detail: describeSetup(plan).join('\n\n') },
+    yes,
+    ...(plan.timer?.schedulerProblem === null ? [withoutTimer] : []),
+    otherFolder,
+  );
+  if (answer === otherFolder) {
+    const options = { title: t`Find projects under this folder`, canSelectFiles: false, canSelectFolders: true };
+    return setUp(services, (await vscode.window.showOpenDialog(options))?.map(({ fsPath }) => fsPath) ?? scan);
+  }
+  if (answer === undefined) return;
+
+  const request = { plan: answer === withoutTimer ? { ...plan, timer: null } : plan };
+  const { copied, timerProblem } = await withProgress(t`Copying the sessions of all stores`, (options) =>
+    client.call('setUp', callerFromSettings(), request, options),
+  ).finally(async () => {
+    await stores.others.listAgain();
+    await stores.refresh();
+    await verdicts.refresh();
+  });
+  const { verdict } = verdicts;
+  const done = sentences(describeSetupDone(copied, timerProblem), verdict && `${verdict.summary}.`);
+  if (verdict?.safe) messages.info(done);
+  else messages.warn(done, { [t`Show Problems`]: () => vscode.commands.executeCommand(`${SECTION}.protection`) });
+}
