@@ -124,7 +124,7 @@ export function folderOfCategory({ places, itemised }: Category): string {
 export interface Pile extends Pick<Category, 'id' | 'label' | 'why' | 'itemised'> {
   /** What is lost with its items, if anything. */
   loses?: string;
-  /** It may not be the agent's at all, so it is named but does not count as history. */
+  /** It may not be this store's at all, so what stays of it is counted after every store, and not as history. */
   isUncertain?: boolean;
   /** One has an `item` if it may go now, and `openIn` if that process has it open. */
   entries: { path: string; volume: string; item?: Item; openIn?: string }[];

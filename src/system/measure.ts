@@ -111,7 +111,8 @@ export class DiskTally {
   bytes = 0;
   private readonly counted = new Map<string, number>();
   /** The files that have hard links which were not seen yet. */
-  private readonly linked = new Map<string, { unseen: number; bytes: number }>();
+  private readonly linked = new Map<string, { unseen: number; bytes: number; seenIn: string }>();
+  private readonly ties = new Map<string, Set<string>>();
 
   constructor(private readonly job: Job) {}
 
@@ -135,7 +136,7 @@ export class DiskTally {
     for (let waiting = [target], file; (file = waiting.pop()) !== undefined;) {
       try {
         const stats = this.counted.has(file) ? undefined : statOf(file);
-        if (stats) bytes += this.blocksOf(stats);
+        if (stats) bytes += this.blocksOf(stats, target);
         if (!stats?.isDirectory()) continue;
         for (const name of namesIn(file)) waiting.push(childPath(file, name));
       } catch {
@@ -156,12 +157,19 @@ export class DiskTally {
     return bytes;
   }
 
-  private blocksOf(stats: fs.Stats): number {
+  /** The targets counted earlier that hold other links to its files. Those files are freed only if they go too. */
+  tiesOf(target: string): string[] {
+    return [...(this.ties.get(target) ?? [])];
+  }
+
+  private blocksOf(stats: fs.Stats, target: string): number {
     const bytes = stats.blocks * 512;
     if (stats.isDirectory() || stats.nlink < 2) return bytes;
     const key = `${stats.dev}:${stats.ino}`;
-    const unseen = (this.linked.get(key)?.unseen ?? stats.nlink) - 1;
-    if (unseen > 0) this.linked.set(key, { unseen, bytes });
+    const earlier = this.linked.get(key);
+    if (earlier) this.ties.set(target, (this.ties.get(target) ?? new Set<string>()).add(earlier.seenIn));
+    const unseen = (earlier?.unseen ?? stats.nlink) - 1;
+    if (unseen > 0) this.linked.set(key, { unseen, bytes, seenIn: target });
     else this.linked.delete(key);
     return unseen > 0 ? 0 : bytes;
   }

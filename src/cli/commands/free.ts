@@ -86,9 +86,13 @@ async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, ar
   const held = [...space.held, ...space.offers.filter(({ isForOwner }) => isForOwner).map(heldByOwner)].sort(
     largestFirst,
   );
-  const listed = target === undefined ? withoutRivals(ours, named) : cheapestWay(ours, target, named);
+  const wayAmong = (some: OpenOffer[]): OpenOffer[] =>
+    target === undefined ? withoutRivals(some, named) : cheapestWay(some, target, named);
   const isAllowed = ({ loses, kind }: OpenOffer): boolean => loses === null || named.includes(kind);
-  const [allowed, withheld] = [takenTogether(listed.filter(isAllowed)), listed.filter((offer) => !isAllowed(offer))];
+  // What is allowed is chosen alone, so that a deletion which was not named cannot take an archiving's place.
+  const allowed = takenTogether(wayAmong(ours.filter(isAllowed)));
+  const isMet = totalBytes(allowed) >= (target ?? Infinity);
+  const withheld = isMet ? [] : wayAmong(ours).filter((offer) => !isAllowed(offer));
   const offers = [...allowed, ...withheld].sort((a, b) => tierOf(a) - tierOf(b) || largestFirst(a, b));
   const reach = totalBytes(takenTogether(offers));
   const isInReach = target === undefined ? null : reach >= target;
@@ -128,7 +132,8 @@ async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, ar
   // Archiving is named apart, so that pasting one hint cannot delete by mistake.
   const hintFor = (tier: number): string | false => {
     const some = withheld.filter((offer) => tierOf(offer) === tier);
-    const [size, kinds] = [formatSize(totalBytes(some)), [...new Set(some.map(({ kind }) => kind))]];
+    const size = formatSize(totalBytes(takenTogether([...allowed, ...some])) - totalBytes(allowed));
+    const kinds = [...new Set(some.map(({ kind }) => kind))];
     if (some.length === 0) return false;
     return tier === 1
       ? `Add --also ${kinds.join(',')} to archive, which frees ${size} more.`

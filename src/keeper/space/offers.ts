@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { t } from '@vscode/l10n';
 import { indexById, isCheckpoints, isSession, totalBytes, type Item } from '../../core/items';
 import { emptyPlan } from '../../core/plan';
@@ -32,6 +33,9 @@ import { asOneUnit, headsAmong, scaledTo, unitsOf } from './units';
 const RECENT_MS = 7 * DAY;
 /** What an archive needs beside its copies: its folders, its README and its list of copies. */
 const ARCHIVE_BYTES = 64 * KIB;
+
+/** In a container, a project that is mounted from outside can outlast our data folder. */
+const CONTAINER_SIGNS = ['/.dockerenv', '/run/.containerenv'];
 
 export interface StoreOffer extends Omit<Offer, 'root' | 'name'> {
   /** The paths in the store that it empties. An offer has none if its rival has them. */
@@ -158,7 +162,7 @@ export class Offers {
     );
     const staying = new Set(plan.keep.filter((item) => !isClosed(item)).map(({ id }) => headOf(id)));
     const closed = plan.keep.filter((item) => item.kind === 'session' && !staying.has(headOf(item.id)));
-    const leaves = (): string => t`They leave the agent's list. You can still read and resume them.`;
+    const leaves = (): string => t`They leave the agent's list. You can still read and restore them.`;
     const due = await this.removing('archive', plan.remove.filter(isSession), leaves);
     const rest = await this.removing('archive-rest', await this.untracked(closed), leaves);
     const isRecent = ({ at }: Unit): boolean => at === null || context.now - at < RECENT_MS;
@@ -190,6 +194,8 @@ export class Offers {
     const growthOf = (id: string): number => growth.get(id) ?? 0;
     const net = (unit: Unit): number => unit.ids.reduce((bytes, id) => bytes - growthOf(id), unit.bytes);
 
+    const mayBeLost = !archiveIsHere && CONTAINER_SIGNS.some(existsSync);
+
     // The smallest go first, and on one disk each makes room for the next. A database shrinks only at the end.
     let [needsRoom, taken] = [0, 0];
     for (const { id, bytes } of items.toSorted((a, b) => (a.bytes ?? 0) - (b.bytes ?? 0))) {
@@ -202,7 +208,11 @@ export class Offers {
         gross.map((unit) => ({ ...unit, bytes: archiveIsHere ? net(unit) : unit.bytes })),
       ),
       takes: items.flatMap((item) => this.takenWith(item)),
-      isSuggested: offer.isSuggested && !store.needsCompacting,
+      isSuggested: offer.isSuggested && !store.needsCompacting && !mayBeLost,
+      loses: sentences(
+        offer.loses,
+        mayBeLost && t`A rebuild of this container deletes the archive, unless its folder is on a volume.`,
+      ),
       needsRoom,
     };
   }
@@ -231,11 +241,20 @@ export class Offers {
     const proposal = { ...(await settled(context, proposed, manner)), refused: [] };
     const { from, plan, shownAsLost = [] } = proposal;
     const takes: StoreOffer['takes'] = [];
+    // Hard links give their room back only together.
+    const [itemAt, ties] = [new Map<string, Doomed>(), new Map<Doomed, Doomed[]>()];
     for (const item of from === 'archive' ? [] : plan.remove) {
       const taken = this.takenWith(item);
       if (tally && store.filesOf) {
-        for (const each of taken) each.bytes = await tally.sizeOf(each.path);
+        for (const each of taken) {
+          each.bytes = await tally.sizeOf(each.path);
+          itemAt.set(each.path, item);
+        }
         item.bytes = totalBytes(taken);
+        ties.set(
+          item,
+          taken.flatMap(({ path }) => tally.tiesOf(path)).flatMap((path) => itemAt.get(path) ?? []),
+        );
       }
       takes.push(...taken);
     }
@@ -250,7 +269,12 @@ export class Offers {
       takes,
       count: plan.remove.length,
       bytes: totalBytes(plan.remove),
-      units: unitsOf(plan.remove, (id) => [...library.parentsOf(id), ...library.needsOf(id, [from])], timeOf),
+      units: unitsOf(
+        plan.remove,
+        (id) => [...library.parentsOf(id), ...library.needsOf(id, [from])],
+        (item) => ties.get(item) ?? [],
+        timeOf,
+      ),
       isSuggested: tierOf({ kind }) < 2 || kind === 'output',
       loses: loses(
         uncopied > 0 && t`No other copy exists of ${countOf(store.sessionKind ?? 'session', uncopied)}.`,

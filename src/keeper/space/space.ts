@@ -64,7 +64,7 @@ async function shareOf(context: Context, surveyed: Survey, categories: Category[
   const [maker, before] = [new Offers(context, surveyed, tally), tally.bytes];
   const made: StoreOffer[] = [];
   if (!readOnlyCause(context) && !missingRecordsOf(context)) {
-    made.push(...(await maker.ofPiles(piles)));
+    made.push(...(await maker.ofPiles(allPiles)));
     if (isHere) made.push(...(await maker.ofLeftovers()), ...(await maker.ofHistory(dataIsHere)));
     if (dataIsHere) made.push(await maker.ofArchive());
   }

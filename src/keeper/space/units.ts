@@ -3,26 +3,33 @@ import { oldestUnitFirst, type Unit } from '../../core/space';
 import { databaseOf } from '../../stores/files/moving';
 import type { Doomed } from '../changes/proposals';
 
-/** Follows each id up through `above`, as far as that leads among `ids`. What has the same head can only go together. */
-export function headsAmong(ids: readonly string[], above: (id: string) => string[]): (id: string) => string {
-  const among = new Set(ids);
-  return (id) => {
-    const passed = new Set([id]);
-    for (let next; (next = above(id).find((each) => among.has(each) && !passed.has(each))) !== undefined;)
-      passed.add((id = next));
-    return id;
+/** Names one id for each family that `kinOf` links among `ids`. What has the same head can only go together. */
+export function headsAmong(ids: readonly string[], kinOf: (id: string) => string[]): (id: string) => string {
+  const above = new Map(ids.map((id) => [id, id]));
+  const headOf = (id: string): string => {
+    let head = id;
+    for (let next; (next = above.get(head) ?? head) !== head;) head = next;
+    if (head !== id) above.set(id, head);
+    return head;
   };
+  for (const id of above.keys()) for (const kin of kinOf(id)) if (above.has(kin)) above.set(headOf(id), headOf(kin));
+  return headOf;
 }
 
-/** The oldest first. Sessions go with their kin, rows with their session, and a database with its write-ahead log. */
+/** The oldest first. Sessions go with their kin, rows with their session, a database with its write-ahead log, and an item with those that it is tied to. */
 export function unitsOf(
   items: readonly Doomed[],
   above: (id: string) => string[],
+  tiesOf: (item: Doomed) => Doomed[],
   timeOf: (item: Doomed) => Session['updatedAt'] | undefined,
 ): Unit[] {
   const ownerOf = ({ id, kind, holder = id }: Doomed): string =>
     kind === 'leftover' ? (databaseOf(id) ?? id) : holder;
-  const headOf = headsAmong(items.map(ownerOf), above);
+  const owned = groupBy(items, ownerOf);
+  const headOf = headsAmong([...owned.keys()], (id) => [
+    ...above(id),
+    ...(owned.get(id) ?? []).flatMap(tiesOf).map(ownerOf),
+  ]);
   return Array.from(groupBy(items, (item) => headOf(ownerOf(item))).values(), (members): Unit => {
     const times = members.flatMap((item) => timeOf(item) ?? []);
     return {

@@ -21,7 +21,7 @@ const isRoot = async (root: string): Promise<boolean> =>
 
 export const claudeCodeLocator: Locator = {
   kind: 'claude-code',
-  variables: ['CLAUDE_CONFIG_DIR', 'CLAUDE_CODE_TMPDIR', 'SESSION_KEEPER_CLAUDE_MANAGED_DIR'],
+  variables: ['CLAUDE_CONFIG_DIR', 'CLAUDE_CODE_TMPDIR', 'XDG_CACHE_HOME', 'SESSION_KEEPER_CLAUDE_MANAGED_DIR'],
   isSharedHome: true,
   historyFolders: [PROJECTS, PROCESSES, 'todos'],
   habit: () => t`Claude Code deletes conversations after 30 days.`,

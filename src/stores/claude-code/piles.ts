@@ -21,22 +21,34 @@ function cachesFolder(): string {
 
 export function piles(): PileRow[] {
   const [parent, temporary] = temporaryFolder();
-  const taskOutput: Omit<PileRow, 'pattern'> = {
+  const rule = {
+    reason: 'output',
+    unchangedMs: DAY,
+    waitsFor: 'session',
+    loses: t`You keep only what the conversations quote of it.`,
+  } as const;
+  const taskOutput: PileRow = {
     id: 'task-output',
     label: t`Output of background tasks`,
     why: t`It can go once its session has ended and it is a day old.`,
     outside: [parent],
+    pattern: `${temporary}/.+/(${ID})/tasks/.+\\.output`,
     holds: 'files',
-    rule: {
-      reason: 'output',
-      unchangedMs: DAY,
-      waitsFor: 'session',
-      loses: t`You keep only what the conversations quote of it.`,
-    },
+    rule,
   };
   return [
-    { ...taskOutput, pattern: `${temporary}/.+/(${ID})/tasks/.+\\.output` },
+    { ...taskOutput, whose: 'present' },
     { ...taskOutput, pattern: `${temporary}/.+/tasks/.+\\.output` },
+    // All of a user's homes share the temporary folder, and we cannot see what runs or is pinned in another one.
+    {
+      ...taskOutput,
+      id: 'unclaimed-task-output',
+      label: t`Task output of sessions that are gone or in another home`,
+      why: t`Its session may still run in another Claude Code home, so it can go once it is 30 days old.`,
+      whose: 'absent',
+      isUncertain: true,
+      rule: { ...rule, unchangedMs: 30 * DAY },
+    },
     {
       id: 'mcp-logs',
       label: t`Logs of MCP servers`,
@@ -52,7 +64,7 @@ export function piles(): PileRow[] {
       why: t`Each can go once its session has ended, unless that is pinned.`,
       pattern: `debug/(${ID})\\.txt`,
       holds: 'files',
-      inSessions: 'also',
+      inSessions: true,
       rule: { reason: 'diagnostics', unchangedMs: QUIET_MS, waitsFor: 'session' },
     },
     {
@@ -69,7 +81,8 @@ export function piles(): PileRow[] {
       why: t`Rewind needs them. They can go once their session has ended, unless it is pinned or still lacks its copy.`,
       pattern: `file-history/(${ID})`,
       holds: 'folders',
-      inSessions: 'only',
+      inSessions: true,
+      whose: 'present',
       rule: {
         reason: 'rewind',
         unchangedMs: QUIET_MS,

@@ -17,8 +17,10 @@ export interface PileRow extends Omit<Pile, 'entries' | 'loses'> {
   holds: 'files' | 'folders';
   /** An entry counts only if all of these exist, as seen from it. */
   signs?: string[];
-  /** Its entries are among their sessions' files. With `only`, one whose session is gone is not in the pile. */
-  inSessions?: 'also' | 'only';
+  /** Its entries are among their sessions' files. */
+  inSessions?: boolean;
+  /** It has only the entries whose session is in this store, or only those whose session is not. */
+  whose?: 'present' | 'absent';
   /** When an entry may go. Without a rule it is only counted. */
   rule?: {
     reason: PileReason;
@@ -116,7 +118,7 @@ export async function findPiles(
     if (!pile) piles.push({ id, label, why, itemised, isUncertain, loses: rule?.loses, entries });
     for (const entry of entriesInPile(root, row)) {
       await job.pause();
-      if (row.inSessions !== 'only' || present.has(entry.sessionId ?? ''))
+      if (!row.whose || present.has(entry.sessionId ?? '') === (row.whose === 'present'))
         entries.push({ path: entry.path, volume: String(entry.stats.dev), ...(await judge(entry)) });
     }
   }

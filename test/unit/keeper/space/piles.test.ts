@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { describeFreeable } from '../../../../src/core/wording/space';
 import { totalBytes } from '../../../../src/core/items';
 import { KIB, MIB } from '../../../../src/core/sizes';
+import { describeFreeable } from '../../../../src/core/wording/space';
 import { ClaudeHome } from '../../../support/claude-code-store';
 import { cli, runCli } from '../../../support/cli';
 import { CodexHome, idOf, message, turn } from '../../../support/codex-store';
@@ -122,10 +122,23 @@ describe('the places where agents leave gigabytes', () => {
       [],
     );
     process.env.CLAUDE_CONFIG_DIR = copy.root;
+    heap(files.output, KIB, { daysOld: 31 });
     fs.rmSync(claude.root, { recursive: true });
     assert.equal(cli(codex, 'free', '--apply', '--also', 'output').exit, 0);
     assert.deepEqual(left(), ['worktree']);
   });
+
+  for (const isNamed of [false, true])
+    it(`spare the task output of a second home’s running session, ${isNamed ? 'and take that of its ended ones' : 'which we do not know'}`, () => {
+      const second = new ClaudeHome(path.join(disk, 'work'));
+      const [running, ended] = [second.add(), second.add()];
+      const outputs = [running, ended].map((session) => heap(taskOutputOf({ ...homes, session }), 64 * KIB));
+      second.open(running);
+      if (isNamed) cli({ workspace: (process.env.CLAUDE_CONFIG_DIR = second.root) }, 'status');
+      const { held } = free('--apply', '--also', 'output');
+      assert.deepEqual([files.output, ...outputs].map(fs.existsSync), [false, true, !isNamed]);
+      assert.equal(totalBytes(held.filter(({ label }) => /task/i.test(label))), (isNamed ? 64 : 128) * KIB);
+    });
 
   it('keep the earlier versions of files in a kept store until the archive has them', () => {
     const home = { workspace: claude.root };
@@ -150,6 +163,20 @@ describe('the places where agents leave gigabytes', () => {
     assert.equal(rewindBytes(), 304 * KIB);
     claude.open(fork);
     assert.equal(rewindBytes(), 0);
+  });
+
+  it('take all the links of a file to meet a target', () => {
+    for (const fork of [claude.add(), claude.add()]) {
+      const link = path.join(claude.root, 'file-history', fork, 'a@v1');
+      heap(`${link}.own`, 4 * KIB);
+      fs.linkSync(files.rewind, link);
+      heap(`${link}.own`, 4 * KIB);
+    }
+    free('--apply', '--also', 'output');
+    const before = freeBytes(disk);
+    const { freedBytes } = free('--target', '200KB', '--apply', '--also', 'checkpoints');
+    assert.ok(freedBytes >= 300 * KIB);
+    assertNear(freedBytes, freeBytes(disk) - before);
   });
 
   it('let a session be archived after its debug log has gone, with repeated pictures counted once', () => {
@@ -204,6 +231,13 @@ describe('how much Free Up Space takes, and what it promises', () => {
     const before = freeBytes(disk);
     const { offers, freedBytes } = free('--apply', '--also', 'sessions');
     for (const figure of [totalBytes(offers), freedBytes]) assertNear(figure, freeBytes(disk) - before);
+  });
+
+  it('archives what it may when the target is out of reach', () => {
+    const id = store.add({ daysOld: 90, turns: [wordyTurn('Old', MIB)] });
+    cli(store, 'status');
+    const { removed, isInReach } = free('--target', '1GB', '--apply', '--also', 'archive');
+    assert.deepEqual([removed, isInReach, cli(store, 'restore', id).restored], [[id], false, [id]]);
   });
 
   it('trims the archive by age or by size, and only when that is named', () => {
