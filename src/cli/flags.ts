@@ -12,6 +12,7 @@ const storeFlagsSchema = () =>
       kind: z.string(),
       now: z.number(),
       json: z.boolean(),
+      unlessLocked: z.boolean(),
       apply: z.boolean(),
       all: z.boolean(),
       archive: z.boolean(),

@@ -25,6 +25,7 @@ export const PROBLEM_CODES = [
   'passed-over',
   'not-searched',
   'timer-broken',
+  'overdue',
   'home-not-kept',
   'not-kept',
   'timer-off',
@@ -38,6 +39,7 @@ export type Remedy =
   | 'verify'
   | 'turnOnTimer'
   | 'runTimer'
+  | 'startScheduler'
   | 'freeUpSpace'
   | 'startAfresh'
   | 'drop'
@@ -94,6 +96,8 @@ export interface FoundHome {
 export interface MachineState {
   stores: StoreState[];
   homes: FoundHome[];
+  /** How many more such homes the user has told us to leave alone. */
+  leftAlone: number;
   faults: Fault[];
   disks: (DiskSpace & { id: string; folder: string })[];
   /** The user's answer for the machine, if there is one. */
@@ -105,6 +109,7 @@ export interface MachineState {
 export const NO_HISTORY: MachineState = {
   stores: [],
   homes: [],
+  leftAlone: 0,
   faults: [],
   disks: [],
   keepEverything: undefined,
@@ -172,6 +177,8 @@ function fixOf(remedy: Remedy, place: string, shell: Shell): string {
     keep: () => `session-keeper keep-everything on --dir ${quote()}`,
     copyNow: () => 'session-keeper sweep --all --apply --if-due',
     runTimer: () => 'session-keeper sweep --all --apply --if-due',
+    startScheduler: () =>
+      t`Start cron or Task Scheduler. To see whether a run fails, run the command that "session-keeper timer" prints.`,
     verify: () => 'session-keeper verify --all',
     turnOnTimer: () => 'session-keeper timer on',
     freeUpSpace: () => 'session-keeper free',
@@ -185,7 +192,7 @@ function fixOf(remedy: Remedy, place: string, shell: Shell): string {
 type Finding = Omit<Problem, 'fix'> & { isAccepted: boolean };
 
 /** One problem for all of an agent's stores that have the same remedy, so that 200 projects are not 200 lines. */
-function missingCopies(state: MachineState, code: 'at-risk' | 'not-kept', now: number): Finding[] {
+function missingCopies(state: MachineState, code: 'at-risk' | 'overdue' | 'not-kept', now: number): Finding[] {
   const field = code === 'at-risk' ? 'atRisk' : 'uncopied';
   const keyFor = ({ root }: StoreState): string => keyOf({ code, place: root });
   const isAccepted = (store: StoreState): boolean =>
@@ -193,7 +200,7 @@ function missingCopies(state: MachineState, code: 'at-risk' | 'not-kept', now: n
   const remedyOf = ({ keeps, isOptedOut }: StoreState): Remedy =>
     keeps ? 'copyNow' : isOptedOut && state.keepEverything ? 'keep' : 'setUp';
   const groups = groupBy(
-    state.stores.filter((store) => store[field] > 0),
+    state.stores.filter((store) => store[field] > 0 && (code === 'at-risk' || store.keeps === (code === 'overdue'))),
     (store) => [store.owner, remedyOf(store), isAccepted(store), remedyOf(store) === 'keep' && store.root].join(),
   );
   return [...groups.values()].map((stores) => {
@@ -212,7 +219,7 @@ function missingCopies(state: MachineState, code: 'at-risk' | 'not-kept', now: n
 }
 
 function timerFaults({ stores }: MachineState, timer: TimerStatus | undefined): Fault[] {
-  const remedy = timer?.installed ? 'runTimer' : 'turnOnTimer';
+  const remedy = !timer?.installed ? 'turnOnTimer' : timer.troubleKind === 'failed' ? 'runTimer' : 'startScheduler';
   if (timer?.trouble && !(timer.troubleKind === 'failed' && timer.isFailureExplained))
     return [{ code: 'timer-broken', message: timer.trouble, remedy, place: '', mark: timer.troubleKind ?? '' }];
   if (timer?.installed || timer?.isRunByOthers || !stores.some(({ keeps }) => keeps)) return [];
@@ -264,8 +271,7 @@ export function judge(
       groupBy(storeFaults, ({ keys }) => keys.join()).values(),
       (same) => same.find(({ isAccepted }) => !isAccepted) ?? (same[0] as Finding),
     ),
-    ...missingCopies(state, 'at-risk', now),
-    ...missingCopies(state, 'not-kept', now),
+    ...(['at-risk', 'overdue', 'not-kept'] as const).flatMap((code) => missingCopies(state, code, now)),
   ].sort((a, b) => PROBLEM_CODES.indexOf(a.code) - PROBLEM_CODES.indexOf(b.code) || b.count - a.count);
   const listed = (wanted: boolean): Problem[] =>
     findings.flatMap(({ isAccepted, ...problem }) =>
@@ -283,7 +289,9 @@ export function judge(
     labelOf({ ...(alike[0] as Problem), count: alike.reduce((total, { count }) => total + count, 0) }),
   );
   const safe = problems.length === 0;
-  const [headline = '', ...details] = safe ? describeKept({ ...counts, waiting, accepted: quiet.length, now }) : labels;
+  const [headline = '', ...details] = safe
+    ? describeKept({ ...counts, waiting, accepted: quiet.length, leftAlone: state.leftAlone, now })
+    : labels;
   const line = [headline, ...details].join('; ');
   const summary = safe ? line : `${problemCount(problems.length)}: ${line}`;
   return { safe, headline, details, summary, problems, accepted: quiet, ...counts };

@@ -6,11 +6,13 @@ import envPaths from 'env-paths';
 import { KeeperError } from '../core/errors';
 import { comparablePath, isFolder, withHome } from './probes';
 
+export const usualDataFolder = (): string => envPaths('session-keeper', { suffix: '' }).data;
+
 /** The variable wins over the setting, so that an editor and a cron job given the same one agree. */
 export function resolveDataFolder(setting?: string): string {
   const fromEnvironment = process.env.SESSION_KEEPER_HOME;
   if (fromEnvironment) return path.resolve(withHome(fromEnvironment));
-  if (!setting?.trim()) return envPaths('session-keeper', { suffix: '' }).data;
+  if (!setting?.trim()) return usualDataFolder();
   const folder = withHome(setting.trim());
   if (path.isAbsolute(folder)) return folder;
   throw new KeeperError('invalid-setting', t`dataFolder is "${setting}", but must be an absolute path.`);

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli, runCli } from '../support/cli';
 import { holdLock } from '../support/locks';
-import { scratchFolder, writeFile } from '../support/scratch';
+import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
@@ -87,6 +87,8 @@ describe('using a session elsewhere, in the installed VSIX', () => {
       await editor.runCommand('Session Keeper: Backfill');
       await editor.pickRow('Open Diary').click();
       await webview.getByText('My own note.').waitFor();
+      // The preview takes the focus a moment later, which would close a list that was opened meanwhile.
+      await eventually(() => webview.locator('body').evaluate(() => document.hasFocus()));
     };
     const seesTurn = async () => {
       await activeTab('Fix the rounding').waitFor();

@@ -100,7 +100,7 @@ describe('one question and one verdict, in the installed VSIX', () => {
     };
     await editor.statusItem.getByText('All 3 sessions are kept').waitFor();
     // This window would make such copies by itself.
-    for (const { name, label, cause } of BREAKAGES.filter(({ name }) => !name.startsWith('no pass has copied'))) {
+    for (const { name, label, cause } of BREAKAGES.filter(({ isMendedByTimer }) => !isMendedByTimer)) {
       const mend = cause(machine, this);
       await shows(label, name);
       const { summary } = machine.run('check');

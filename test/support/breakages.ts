@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { filesIn } from './archive';
@@ -35,7 +36,7 @@ export class TestMachine {
   /** Runs it without `--dir`, and gives its text. */
   text = (...args: string[]) => runCli(args);
 
-  /** What the timer runs. */
+  /** The timer's command, run by hand. */
   sweep = () => this.run('sweep', '--all', '--apply', '--if-due');
 
   recordsOf({ root }: { root: string }): string {
@@ -64,6 +65,9 @@ export interface Breakage {
   /** Returns the way to mend it. */
   cause(machine: TestMachine, test: Mocha.Context): () => unknown;
 }
+
+/** As a scheduler does. Gives the exit code. */
+export const runLine = (line: string) => spawnSync('/bin/sh', ['-c', line]).status;
 
 function damage(machine: TestMachine, file: string): () => void {
   const putBack = machine.takeAway(file);
@@ -114,11 +118,21 @@ export const BREAKAGES: Breakage[] = [
   },
   {
     name: 'no pass has copied work of yesterday',
-    code: 'not-kept',
-    label: '1 session not kept',
+    code: 'overdue',
+    label: 'Copies are overdue',
     isMendedByTimer: true,
     cause({ claude, sweep }) {
       claude.add(turn('Tidy up'), { daysOld: 1 });
+      return sweep;
+    },
+  },
+  {
+    name: "no pass has copied a project's memory",
+    code: 'overdue',
+    label: 'Copies are overdue',
+    isMendedByTimer: true,
+    cause({ claude, sweep }) {
+      claude.file(`${claude.folderOf()}/memory/MEMORY.md`, 'Use tabs.', 3);
       return sweep;
     },
   },
@@ -246,13 +260,12 @@ export const BREAKAGES: Breakage[] = [
     name: 'the timer is late',
     code: 'timer-broken',
     label: 'Timer is not working',
-    isMendedByTimer: true,
-    cause({ data, sweep }) {
+    cause({ data, crontab }) {
       const earlier = ({ at, awakeMs }) => ({ at: at - 7_200_000, awakeMs: awakeMs - 7_200_000 });
       const record = path.join(data, 'timer/timer.json');
       writeFile(record, JSON.stringify({ version: 1, turnedOn: earlier(readJson(record).turnedOn) }));
       fs.rmSync(path.join(data, 'timer/last-run.json'), { force: true });
-      return sweep;
+      return () => runLine(fs.readFileSync(crontab, 'utf8').replace(/^(\S+ ){5}/, ''));
     },
   },
   {

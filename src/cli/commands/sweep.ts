@@ -1,3 +1,4 @@
+import { isatty } from 'node:tty';
 import type { Command } from '@commander-js/extra-typings';
 import { errorCode, errorSentence } from '../../core/errors';
 import { totalBytes, type Plan } from '../../core/items';
@@ -53,7 +54,9 @@ async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Out
   };
   if (!flags.apply || job.signal.aborted) return outcome;
   const failedRoots = searchFailure === undefined ? pass.failedRoots : [...pass.failedRoots, ''];
-  const verdict = await callHome(run, 'checkAfterRun', { failure: complaint ?? null, failedRoots });
+  // A run by hand does not show that the scheduler works.
+  const isByHand = !flags.unlessLocked || isatty(1);
+  const verdict = await callHome(run, 'checkAfterRun', { failure: complaint ?? null, failedRoots, isByHand });
   // This is the timer's command, whose exit code is the verdict.
   const ending = ifDue && {
     troubled: !verdict.safe,

@@ -17,8 +17,8 @@ export const timer = (program: Command) =>
     .action(anywhere((run, action) => (action === 'on' ? turnOn(run) : show(run, action))));
 
 /** The lock is held until the process ends. If the folder's disk is away, the command goes on to say so. */
-function lockOrExit(folder: string): void {
-  if (!existsSync(folder) || tryLockFolder(folder, () => `${folder}.lock`)) return;
+function lockOrExit(folder: string): true {
+  if (!existsSync(folder) || tryLockFolder(folder, () => `${folder}.lock`)) return true;
   process.stderr.write('session-keeper: Nothing was done, because the last run has not finished yet.\n');
   process.exit(0);
 }

@@ -19,6 +19,7 @@ const labels = {
   'passed-over': () => t`Some history was passed over`,
   'not-searched': () => t`Some projects cannot be found`,
   'timer-broken': () => t`Timer is not working`,
+  overdue: () => t`Copies are overdue`,
   'home-not-kept': (count: number, owner: string) =>
     count === 1 ? t`${owner} is not kept` : t`${count} agents' homes are not kept`,
   'not-kept': (count: number) => t`${sessionCount(count)} not kept`,
@@ -75,20 +76,22 @@ interface Counts {
   kept: number;
   waiting: number;
   accepted: number;
+  leftAlone: number;
   checkedAt: number | null;
   now: number;
 }
 
 /** For a machine with no problem. It says "all" only if nothing at all is left out. */
-export function describeKept({ sessions, kept, waiting, accepted, checkedAt, now }: Counts): string[] {
+export function describeKept({ sessions, kept, waiting, accepted, leftAlone, checkedAt, now }: Counts): string[] {
+  const isPartial = accepted + leftAlone > 0;
   const headline =
     sessions === 0
-      ? accepted > 0
+      ? isPartial
         ? t`No sessions are kept`
         : t`No sessions to keep yet`
       : kept < sessions
         ? t`${formatCount(kept)} of ${sessionCount(sessions)} kept`
-        : accepted > 0 || kept === 1
+        : isPartial || kept === 1
           ? t`${sessionCount(kept)} kept`
           : t`All ${formatCount(kept)} sessions are kept`;
   const days = checkedAt === null ? null : Math.ceil((now - checkedAt) / DAY);
@@ -96,6 +99,7 @@ export function describeKept({ sessions, kept, waiting, accepted, checkedAt, now
     waiting > 0 && t`${formatCount(waiting)} just changed`,
     days !== null && (days <= 1 ? t`checked today` : t`checked within ${dayCount(days)}`),
     accepted > 0 && t`${problemCount(accepted)} accepted`,
+    leftAlone > 0 && (leftAlone === 1 ? t`1 agent left alone` : t`${leftAlone} agents left alone`),
   ];
   return [headline, ...details.filter((each) => each !== false)];
 }

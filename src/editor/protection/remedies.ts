@@ -23,6 +23,11 @@ async function copyNow({ scheduler, stores }: Services): Promise<void> {
   await stores.refresh();
 }
 
+const runTimer: Mending = {
+  title: () => t`Run in Terminal`,
+  run: ({ timer }) => runTimerInTerminal(timer.status?.command ?? ''),
+};
+
 const remedies: Record<Remedy, Mending> = {
   setUp: command('setUp', () => t`Keep All Sessions…`),
   keep: command('keepEverything', () => t`Turn On Keep Everything`),
@@ -31,7 +36,8 @@ const remedies: Record<Remedy, Mending> = {
   freeUpSpace: command('freeUpSpace', () => t`Free Up Space…`),
   startAfresh: command('startAfresh', () => t`Start Afresh…`),
   copyNow: { title: () => t`Copy Now`, run: copyNow },
-  runTimer: { title: () => t`Run in Terminal`, run: ({ timer }) => runTimerInTerminal(timer.status?.command ?? '') },
+  runTimer,
+  startScheduler: runTimer,
   drop: { title: () => t`Take It Off the List`, run: dropFromList },
   reveal: { title: () => t`Show Where`, run: ({ messages }, place) => revealPath(vscode.Uri.file(place), messages) },
 };

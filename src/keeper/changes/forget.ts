@@ -21,6 +21,7 @@ import { changeStore, hasOpenIntent, settleIntent, type Journaled } from '../lib
 import { Library } from '../library/library';
 import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
+import { deleteStrandedCaches } from '../records/cache-folder';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
 import { deleteOldIndex } from '../records/index-files';
@@ -282,6 +283,7 @@ export async function eraseText(
     () => eraseRemainders(records),
     () => records.catalog.forget(ids),
     () => deleteOldIndex(context.dataFolder, records),
+    () => deleteStrandedCaches(context.dataFolder),
     () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
     () => forgetInBackfill(context, ids),
     () => {

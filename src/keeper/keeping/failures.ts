@@ -18,11 +18,11 @@ export function noteCopyFailures({ records: { catalog } }: Context, failed: read
 /** The failures that still stand: of things that are still `due` for a copy, and have had none since, by any route. */
 export function standingCopyFailures(
   { records }: Context,
-  due: () => readonly { id: string }[],
+  due: readonly { id: string }[],
   copiesById: CopiesById,
 ): { ids: string[]; message: string } {
   const { at = 0, ids = [], message = '' } = lastFailure.read(records.catalog) ?? {};
-  const stillDue = new Set(ids.length > 0 ? due().map(({ id }) => id) : []);
+  const stillDue = new Set(due.map(({ id }) => id));
   const wasCopiedSince = (id: string): boolean => {
     const label = copiesById.get(id)?.[0]?.label;
     return label != null && label.lacks === undefined && Date.parse(label.archivedAt) > at;

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { realPathOf } from '../../system/files';
+import { usualDataFolder } from '../../system/data-folder';
+import { realPathOf, statOf } from '../../system/files';
 import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
 import { makePrivateFolder } from './record-file';
 
@@ -21,8 +22,20 @@ const TAG = { name: 'CACHEDIR.TAG', text: 'Signature: 8a477f597d28d172789f068868
 export function cacheFolderOf(dataFolder: string): string {
   // In two steps, so that the answer is the same before the data folder is made.
   const real = realPathOf(path.join(realPathOf(path.dirname(dataFolder)), path.basename(dataFolder)));
-  const usual = USUAL_PLACES.find(([data]) => real.endsWith(data));
-  return usual ? real.slice(0, -usual[0].length) + usual[1] : path.join(dataFolder, 'keeper-cache');
+  return cachesBeside(real) ?? path.join(dataFolder, 'keeper-cache');
+}
+
+function cachesBeside(folder: string): string | undefined {
+  const usual = USUAL_PLACES.find(([data]) => folder.endsWith(data));
+  return usual && folder.slice(0, -usual[0].length) + usual[1];
+}
+
+/** Moving the usual data folder elsewhere, with or without a link in its place, leaves its caches behind, text and all. */
+export function deleteStrandedCaches(dataFolder: string): void {
+  const usual = usualDataFolder();
+  const caches = cachesBeside(path.join(realPathOf(path.dirname(usual)), path.basename(usual)));
+  if (caches !== undefined && caches !== cacheFolderOf(dataFolder) && !statOf(usual)?.isDirectory())
+    fs.rmSync(caches, { recursive: true, force: true });
 }
 
 /** The system may wipe the caches at any time, so this comes before each write of one. */

@@ -7,9 +7,17 @@ import { RecordFile } from '../records/record-file';
 const momentSchema = z.object({ at: z.number(), awakeMs: z.number() });
 /** `turnedOn` is `null` if the launcher serves only the command on PATH, or a scheduler of the user's own. */
 const timerSchema = z.object({ turnedOn: momentSchema.nullable() });
-const runSchema = momentSchema.extend({ failure: z.string().nullable(), isExplained: z.boolean().optional() });
+const runSchema = momentSchema.extend({
+  failure: z.string().nullable(),
+  isExplained: z.boolean().optional(),
+  /** Set after a run by hand: the last one that a scheduler started, if any. */
+  scheduled: momentSchema.nullable().optional(),
+});
 
 export type Moment = z.infer<typeof momentSchema>;
+
+export const lastScheduled = (run: z.infer<typeof runSchema> | undefined): Moment | null =>
+  run?.scheduled === undefined ? (run ? { at: run.at, awakeMs: run.awakeMs } : null) : run.scheduled;
 
 /** On Linux, Node's steady clock starts at boot and stands still while the machine sleeps. Elsewhere it may run on. */
 export const CLOCK_SKIPS_SLEEP = process.platform === 'linux';

@@ -6,7 +6,7 @@ import { DAY, formatLocalTime, HOUR, timeOrNull } from '../../core/times';
 import type { TimerStatus } from '../../core/wording/timer';
 import type { HomeContext } from '../records/context';
 import { renewLauncher, withLauncherLock } from './launcher';
-import { awakeBetween, CLOCK_SKIPS_SLEEP, lastRunRecord, momentNow, timerRecord } from './records';
+import { awakeBetween, CLOCK_SKIPS_SLEEP, lastRunRecord, lastScheduled, momentNow, timerRecord } from './records';
 import { isTaskRunning, scheduler, taskOf } from './task';
 
 type Trouble = [kind: TimerStatus['troubleKind'], sentence: string | null];
@@ -31,12 +31,14 @@ function troubleOf(home: HomeContext, installed: boolean, schedulerProblem: stri
 
   const noted = lastRunRecord(home).read();
   const run = noted && noted.at >= (turnedOn?.at ?? 0) ? noted : undefined;
-  const since = run ?? turnedOn;
+  const scheduled = lastScheduled(noted);
+  const hasRun = scheduled !== null && scheduled.at >= (turnedOn?.at ?? 0);
+  const since = hasRun ? scheduled : turnedOn;
   const silentMs = since ? awakeBetween(since, momentNow(home)) : 0;
   // The first copy of a large history can take hours.
   if (since && silentMs > HOUR && (silentMs > DAY || !isTaskRunning(home))) {
     const time = formatLocalTime(since.at);
-    const sentence = run
+    const sentence = hasRun
       ? t`The timer has stopped: no run has finished since ${time}.`
       : t`The timer has never run since it was turned on at ${time}. Check that cron or Task Scheduler is running.`;
     return [CLOCK_SKIPS_SLEEP ? 'stopped' : 'late', sentence];
@@ -50,6 +52,7 @@ export async function timerStatus(home: HomeContext): Promise<TimerStatus> {
   const task = taskOf(home);
   const { installed, schedulerProblem } = await askScheduler(home);
   const run = lastRunRecord(home).read();
+  const scheduled = lastScheduled(run);
   const [troubleKind, trouble] = troubleOf(home, installed, schedulerProblem);
   const command = fs.existsSync(task.program) ? scheduler.commandFor(task) : null;
   return {
@@ -60,7 +63,8 @@ export async function timerStatus(home: HomeContext): Promise<TimerStatus> {
     lastRunAt: timeOrNull(run?.at ?? null),
     lastResult: run ? (run.failure ?? 'ok') : null,
     isFailureExplained: run?.isExplained ?? false,
-    isRunByOthers: !installed && command !== null && run !== undefined && awakeBetween(run, momentNow(home)) <= HOUR,
+    isRunByOthers:
+      !installed && command !== null && scheduled !== null && awakeBetween(scheduled, momentNow(home)) <= HOUR,
     trouble,
     troubleKind,
   };
@@ -75,10 +79,16 @@ export const askScheduler = (home: HomeContext): Promise<Pick<TimerStatus, 'inst
 /** Never throws, since the run itself is done. A run that could not be noted shows as a timer that has stopped. */
 export async function noteTimerRun(
   home: HomeContext,
-  { failure, isExplained }: { failure: string | null; isExplained?: boolean },
+  { failure, isExplained, isByHand }: { failure: string | null; isExplained?: boolean; isByHand?: boolean },
 ): Promise<void> {
   try {
-    lastRunRecord(home).write({ ...momentNow(home), failure: failure && oneLine(failure, 1000), isExplained });
+    const scheduled = isByHand ? lastScheduled(lastRunRecord(home).read()) : undefined;
+    lastRunRecord(home).write({
+      ...momentNow(home),
+      failure: failure && oneLine(failure, 1000),
+      isExplained,
+      scheduled,
+    });
     await renewIfInstalled(home);
   } catch {
     // There is nowhere left to report it.

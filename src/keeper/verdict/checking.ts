@@ -18,13 +18,13 @@ export const check = async (home: HomeContext, scope: MachineScope): Promise<Ver
 /** Notes a scheduled run, and gives the verdict after it. `failedRoots` has an empty one for a failure that is no store's. */
 export async function checkAfterRun(
   home: HomeContext,
-  { failure, failedRoots }: { failure: string | null; failedRoots: string[] },
+  { failedRoots, ...run }: { failure: string | null; failedRoots: string[]; isByHand: boolean },
 ): Promise<Verdict> {
   const state = await machineState(home, {});
   const explained = new Set(state.stores.flatMap(({ root, faults }) => (faults.length > 0 ? root : [])));
   if (state.faults.length > 0) explained.add('');
   const stopsAll = state.faults.some(({ place }) => place === machineFile(home.dataFolder).path);
-  await noteTimerRun(home, { failure, isExplained: stopsAll || failedRoots.every((root) => explained.has(root)) });
+  await noteTimerRun(home, { ...run, isExplained: stopsAll || failedRoots.every((root) => explained.has(root)) });
   return verdictOn(home, state);
 }
 

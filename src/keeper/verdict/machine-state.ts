@@ -3,14 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorSentence, throwIfCancelled } from '../../core/errors';
-import {
-  bareState,
-  NO_HISTORY,
-  type Fault,
-  type FoundHome,
-  type MachineState,
-  type StoreState,
-} from '../../core/verdict';
+import { bareState, NO_HISTORY, type Fault, type MachineState, type StoreState } from '../../core/verdict';
 import { findHistory, locatorOf } from '../../stores/agents';
 import { openStore } from '../../stores/open-store';
 import { volumeOf } from '../../system/disk';
@@ -20,6 +13,7 @@ import { COPIES, PARTS } from '../archive/copy-file';
 import { archiveFolder } from '../archive/label';
 import { keepsEverything } from '../archive/wanted';
 import { openContext } from '../identity/opening';
+import { otherHistoryDue } from '../keeping/other-history';
 import { changeStampOfStore } from '../library/opening';
 import { survey } from '../library/survey';
 import { searchFaults } from '../machine/finding';
@@ -59,8 +53,13 @@ async function stateOfStore({ job }: HomeContext, target: Target, sound: Table<S
   if (last && last.stamp === stamp)
     return { ...bareState(store.ref, store.owner), keeps: true, kept: last.kept, checkedAt: last.checkedAt };
   distrustListing(records);
-  const state = storeStateOf(context, await survey(context));
-  if (stamp !== undefined && state.waiting + state.uncopied + state.faults.length === 0)
+  const surveyed = await survey(context);
+  const state = storeStateOf(context, surveyed);
+  if (
+    stamp !== undefined &&
+    state.waiting + state.uncopied + state.faults.length === 0 &&
+    otherHistoryDue(context, surveyed.copiesById).length === 0
+  )
     sound.set(records.id, { stamp, kept: state.kept, checkedAt: state.checkedAt });
   return state;
 }
@@ -83,15 +82,16 @@ function damagedRecords({ dataFolder }: HomeContext): Fault[] {
   });
 }
 
-/** The agents' homes that hold history, but for those that we read already or were told to leave alone. */
-export async function unreadHomes({ dataFolder }: HomeContext, known: readonly Target[]): Promise<FoundHome[]> {
-  const settled = new Set([
-    ...known.map(({ store }) => store.root),
-    ...(machineFile(dataFolder).peek()?.unmanaged ?? []),
-  ]);
-  return (await findHistory())
-    .filter(({ root }) => !settled.has(root))
+/** The agents' homes that hold history which we do not read. Those that we were told to leave alone are only counted. */
+export async function unreadHomes(
+  { dataFolder }: HomeContext,
+  known: readonly Target[],
+): Promise<Pick<MachineState, 'homes' | 'leftAlone'>> {
+  const unread = (await findHistory()).filter(({ root }) => !known.some(({ store }) => store.root === root));
+  const homes = unread
+    .filter(({ root }) => !machineFile(dataFolder).peek()?.unmanaged.includes(root))
     .map((ref) => ({ root: ref.root, owner: openStore(ref).owner, habit: locatorOf(ref)?.habit?.() ?? '' }));
+  return { homes, leftAlone: unread.length - homes.length };
 }
 
 async function disksOf(folders: readonly string[]): Promise<MachineState['disks']> {
@@ -134,7 +134,6 @@ export async function machineState(home: HomeContext, scope: MachineScope): Prom
   if (statOf(dataFolder)) catalog.save();
   const present = listed.flatMap(({ target, available }) => (available ? target : []));
   const { keepEverything, accepted = [] } = machineFile(dataFolder).peek() ?? {};
-  const homes = await unreadHomes(home, present);
   const disks = await disksOf([dataFolder, ...present.map(({ store }) => store.root)]);
-  return { stores, homes, faults, disks, keepEverything, accepted };
+  return { ...(await unreadHomes(home, present)), stores, faults, disks, keepEverything, accepted };
 }

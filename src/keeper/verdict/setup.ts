@@ -43,7 +43,7 @@ export async function previewSetup(home: HomeContext, wishes: SetupWishes): Prom
   const { installed, troubleKind } = await timerStatus(home);
   const needsTimer = withTimer && !(installed && troubleKind === null);
   return {
-    homes: (await unreadHomes(home, known)).filter(
+    homes: (await unreadHomes(home, known)).homes.filter(
       ({ root }) => !accepted.includes(keyOf({ code: 'home-not-kept', place: root })),
     ),
     known: known.map(({ store }) => store.root),

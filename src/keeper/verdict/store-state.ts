@@ -24,6 +24,8 @@ import { featuresOf } from '../records/features';
 /** The timer and the editor copy every 15 minutes, so work that has waited this long is overdue. */
 const WAITING_MS = HOUR;
 
+const isRecent = (time: number | null, now: number): boolean => time !== null && now - time < WAITING_MS;
+
 const markOf = (names: readonly string[]): string =>
   createHash('sha1').update(names.toSorted().join('\n')).digest('hex').slice(0, 8);
 
@@ -52,20 +54,22 @@ function recordFaults(context: Context): Fault[] {
   }
 }
 
-/** What should have a copy and has none, because copying `failed` or it is `uncopyable`. */
+/** What should have a copy and has none, because copying `failed` or it is `uncopyable`. `overdue` is history that is no session. */
 function setbacksOf(context: Context, { sessions, copiesById }: Survey, due: Session[]) {
+  const others = otherHistoryDue(context, copiesById);
   const readOnly = due.length > 0 ? context.store.readOnlyCause() : null;
   const failed =
     readOnly === null
-      ? standingCopyFailures(context, () => [...due, ...otherHistoryDue(context, copiesById)], copiesById)
+      ? standingCopyFailures(context, [...due, ...others], copiesById)
       : { ids: due.map(({ id }) => id), message: readOnly };
-  return { failed, uncopyable: uncopyableAmong(context, sessions) };
+  const overdue = others.filter(({ id, updatedAt }) => !failed.ids.includes(id) && !isRecent(updatedAt, context.now));
+  return { failed, uncopyable: uncopyableAmong(context, sessions), overdue };
 }
 
 function copyFaults(
   context: Context,
   { copiesById, passedOver = [] }: Survey,
-  { failed, uncopyable }: ReturnType<typeof setbacksOf>,
+  { failed, uncopyable, overdue }: ReturnType<typeof setbacksOf>,
 ): Fault[] {
   const { store, records } = context;
   const { root: place, name } = store.ref;
@@ -105,6 +109,13 @@ function copyFaults(
       place,
       mark: markOf(uncopyable.map(({ id }) => id)),
     },
+    overdue[0] !== undefined && {
+      code: 'overdue',
+      message: t`The copy of "${store.titleOf(overdue[0].id)}" in ${name} is overdue.`,
+      remedy: 'copyNow',
+      place,
+      mark: 'other history',
+    },
     passedOver[0] !== undefined && {
       code: 'passed-over',
       message: sentences(
@@ -132,11 +143,12 @@ export function storeStateOf(context: Context, surveyed: Survey): StoreState {
   const dueIds = new Set(due.map(({ id }) => id));
   const work = sessions.filter(({ holdsWork }) => holdsWork);
   const behind = work.filter((session) => isWorkWithoutCopy(session) || dueIds.has(session.id));
+  // A session that is open may have an old date although it is being written, so there a recent copy counts too.
+  const isBusy = ({ id, state, updatedAt }: Session): boolean =>
+    isRecent(updatedAt, now) ||
+    (state === 'live' && isRecent(Date.parse(copiesById.get(id)?.[0]?.label?.archivedAt ?? ''), now));
   const isWaiting = (session: Session): boolean =>
-    dueIds.has(session.id) &&
-    !failedIds.has(session.id) &&
-    !isWorkAtRisk(session) &&
-    (session.state === 'live' || now - (session.updatedAt ?? 0) < WAITING_MS);
+    dueIds.has(session.id) && !failedIds.has(session.id) && !isWorkAtRisk(session) && isBusy(session);
   const uncopied = behind.filter((session) => !isWaiting(session));
   const failed = uncopied.filter(({ id }) => failedIds.has(id)).length;
   const sound = [...copiesById.values()].flat().filter(({ problem }) => problem === null);

@@ -75,6 +75,7 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
   const estimate = estimateFrom(context, survey);
   const features = featuresOf(store);
   const auto = autoPruneOf(context);
+  const state = storeStateOf(context, survey);
   const { diary } = new BackfillFiles(records);
   const due = survey.blocker ? [] : plan.remove;
   const kept = new Set(sessions.filter(({ copy }) => copy === 'current').map(({ id }) => id));
@@ -106,14 +107,16 @@ export async function statusOf(context: Context, survey: Survey, trash: readonly
     open: sessions.filter(({ state }) => state === 'live' || state === 'active').length,
     workAtRisk: sessions.filter(isWorkAtRisk).length,
     ownerMayDelete: ownerMayDelete(context),
-    state: storeStateOf(context, survey),
+    state,
     gitProblem: survey.gitProblem,
     archive: {
       count: copies.length,
       restorable: features.restores ? absentAmongCopies(context, survey.library).length : 0,
       bytes: sizeOfCopies(copies),
       keepEverything: keepsEverything(context),
-      copiesDue: dueForCopy(context, sessions, survey.copiesById).length,
+      copiesDue:
+        dueForCopy(context, sessions, survey.copiesById).length +
+        Number(state.faults.some(({ code }) => code === 'overdue')),
       ...proofOf(context, sessions, survey.copiesById),
     },
     relinkOffer: relinkOffer(context),

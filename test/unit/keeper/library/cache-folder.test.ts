@@ -43,6 +43,15 @@ describe('the caches', () => {
       assert.deepEqual(filesHolding(home, 'pangolin'), []);
     });
 
+  it('lose a session’s text to Forget after the data folder was moved behind a link', () => {
+    found();
+    const moved = path.join(scratchFolder(), 'data');
+    fs.renameSync(data, moved);
+    fs.symlinkSync(moved, data);
+    assert.equal(cli(store, 'forget', id, '--apply').exit, 0);
+    assert.deepEqual([filesHolding(path.join(home, '.cache'), 'pangolin'), filesHolding(moved, 'pangolin')], [[], []]);
+  });
+
   it('go when the user gives up their data folder', () => {
     fs.rmSync(data, { recursive: true });
     cli(store, 'relink', '--afresh');

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { BREAKAGES, TestMachine } from '../../../support/breakages';
+import { BREAKAGES, runLine, TestMachine } from '../../../support/breakages';
 import { turn } from '../../../support/claude-code-store';
 import { cli, cliInTerminal } from '../../../support/cli';
 import { CodexHome } from '../../../support/codex-store';
@@ -60,7 +60,7 @@ describe('the verdict', () => {
     assert.deepEqual([safe, summary], [true, '3 of 4 sessions kept; 1 just changed; checked today']);
     assert.match(
       machine.run('check', '--now', new Date(Date.now() + 5.5 * 86_400_000).toISOString()).summary,
-      /not kept/,
+      /overdue/,
     );
   });
 
@@ -77,6 +77,15 @@ describe('the verdict', () => {
       machine.text('check', '--accept', 'low-disk').stderr,
       'session-keeper: There is no problem of the kind low-disk.\n',
     );
+  });
+
+  it('reports an overdue copy, also of an open session, and after "not kept" was accepted', () => {
+    const { claude } = machine;
+    cli({ workspace: claude.root }, 'list');
+    assert.equal(machine.text('check', '--accept', 'not-kept', 'at-risk').status, 0);
+    setUp();
+    claude.open(claude.add(turn('Left open'), { daysOld: 10 }));
+    assert.deepEqual(codesOf(machine.run('check')), ['overdue']);
   });
 
   it('lets one accepted loss hide no other', () => {
@@ -111,8 +120,9 @@ describe('the verdict', () => {
 
   it('takes a run by another scheduler for the timer', () => {
     fs.rmSync(machine.crontab);
-    assert.deepEqual(codesOf(setUp()), ['timer-off']);
-    assert.equal(machine.sweep().exit, 0);
+    const { command } = setUp().timer;
+    assert.deepEqual(codesOf(machine.sweep()), ['timer-off']);
+    assert.deepEqual([runLine(command), machine.run('check').safe], [0, true]);
   });
 
   it('reads no store that was taken off the list', () => {
@@ -123,6 +133,7 @@ describe('the verdict', () => {
     const { exit, stores } = machine.sweep();
     assert.deepEqual([exit, stores.length, setUp().stores.length], [0, 2, 2]);
     assert.deepEqual(machine.run('search', 'zebras').hits, []);
+    assert.equal(machine.run('check').summary, '2 sessions kept; checked today; 1 agent left alone');
   });
 
   describe('setup', () => {
