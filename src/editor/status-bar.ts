@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { isCritical } from '../core/advice';
 import { formatSize } from '../core/sizes';
 import { describeVerdict, isUrgent } from '../core/verdict';
+import { labelOf } from '../core/wording/verdict';
 import { countOf } from '../core/wording/words';
 import type { Overview } from '../keeper/views/overview';
 import type { VerdictWatch } from './protection/verdict-watch';
@@ -46,8 +47,11 @@ export class StatusBar implements vscode.Disposable {
 
     const [worst] = verdict?.problems ?? [];
     const icon = !verdict ? 'sync~spin' : worst ? 'warning' : 'shield';
-    item.text = `$(${icon}) ${verdict?.headline ?? t`Checking history`}`;
-    const stopsWork = verdict?.problems.some(({ code }) => code === 'low-disk') && state.disks.some(isCritical);
+    // A low disk stays in view beside a worse problem, since its notice can be silenced.
+    const lowDisk = verdict?.problems.find(({ code }) => code === 'low-disk');
+    const also = lowDisk && lowDisk !== worst ? ` · ${labelOf(lowDisk)}` : '';
+    item.text = `$(${icon}) ${verdict?.headline ?? t`Checking history`}${also}`;
+    const stopsWork = lowDisk && state.disks.some(isCritical);
     const background = stopsWork ? 'statusBarItem.errorBackground' : 'statusBarItem.warningBackground';
     item.backgroundColor = worst && isUrgent(worst) ? new vscode.ThemeColor(background) : undefined;
     // A command without arguments still works if it is clicked while the item is being updated.

@@ -58,8 +58,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
       await editor.reload();
       await editor.statusItem.getByText('low disk').waitFor();
       await editor.runCommand('Session Keeper: Protection');
-      await editor.choose('shop');
-      await editor.quickPick.getByText('Turn On Keep Everything').first().waitFor();
+      await editor.pickRow('Free Up Space').waitFor();
       assert.equal(await notice.count(), 0);
     });
   }
@@ -162,7 +161,7 @@ describe('a low disk and sweeps, in the installed VSIX', () => {
     await eventually(() => fs.readdirSync(path.join(dataDisk, 'data')).some((name) => name.includes('.off.')));
     await editor.reload();
     await warning.waitFor();
-    await editor.statusItem.getByText('3 sessions at risk').click();
+    await editor.statusItem.getByText('3 sessions at risk · Low disk').click();
     for (const remedy of ['Keep All Sessions', 'Free Up Space']) await editor.pickRow(remedy).first().waitFor();
     await editor.screenshot('both warnings');
     assert.equal(await editor.toast(/./).count(), 1);

@@ -127,10 +127,10 @@ describe('the whole machine, in the installed VSIX', () => {
     const editor = await open(shop.workspace);
     await editor.showSidebar();
     await editor.row(/Other Projects.*2 unavailable/).click();
-    await editor.row(/blog.*unavailable/).click();
+    await editor.row(/^blog.*unavailable/).click();
     await editor.row('Keeping has stopped').waitFor();
     await editor.screenshot('machine-away');
-    await editor.clickInMenu(/blog.*unavailable/, 'Remove Store from List');
+    await editor.clickInMenu(/^blog.*unavailable/, 'Remove Store from List');
     await editor.row(/Other Projects.*1 unavailable/).waitFor();
     await editor.clickInline(/api.*unavailable/, 'Remove Store from List');
     await eventually(() => onMachine('stores').stores.length === 1);
