@@ -3,7 +3,7 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { isoTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
 import { refusal } from '../../core/wording/refusals';
-import { realPathOf } from '../../system/files';
+import { realPathOf, statOf } from '../../system/files';
 import { isLocal } from '../../system/probes';
 import type { Moment } from '../abilities';
 import { linksAmong } from '../passed-over';
@@ -63,10 +63,10 @@ export class Parts {
     return { sessions, standingOf, passedOver, notes: standings.notes ?? [], blocker: standings.blocker };
   }
 
-  /** What the agent leaves outside belongs to the home that it uses here, and not to a copy of a home. */
+  /** What the agent leaves outside belongs to the home that it uses here, and not to a copy of a home or one that is gone. */
   async pileRows(projects: (string | null | undefined)[] = []): Promise<PileRow[]> {
     const usual = (await this.layout.locator.usualFolders?.()) ?? [];
-    const isUsual = usual.some((folder) => realPathOf(folder) === this.root);
+    const isUsual = statOf(this.root) !== undefined && usual.some((folder) => realPathOf(folder) === this.root);
     const rows = this.layout.piles([...new Set(projects)].flatMap((each) => (each && isLocal(each) ? each : [])));
     return rows.map((row) => ({ ...row, outside: row.outside?.filter((folder) => isUsual && isLocal(folder)) }));
   }

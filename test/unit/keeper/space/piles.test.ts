@@ -124,7 +124,8 @@ describe('the places where agents leave gigabytes', () => {
     process.env.CLAUDE_CONFIG_DIR = copy.root;
     heap(files.output, KIB, { daysOld: 31 });
     fs.rmSync(claude.root, { recursive: true });
-    assert.equal(cli(codex, 'free', '--apply', '--also', 'output').exit, 0);
+    const { exit, offers } = cli(codex, 'free', '--apply', '--also', 'output');
+    assert.deepEqual([exit, offers.filter(({ root }) => root === claude.root)], [0, []]);
     assert.deepEqual(left(), ['worktree']);
   });
 
