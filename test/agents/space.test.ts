@@ -39,15 +39,16 @@ describe('Free Up Space beside the real VT Code, Claude Code and Codex', functio
     const [ended, open] = [await claude.say('Remember the medlars'), await claude.say('Remember the quinces')];
     const files = fillReportedPlaces({ home, temporary: home, session: ended }, 4 * KIB);
     const ownOutput = heap(taskOutputOf({ temporary: home, session: open }), KIB);
-    const namesOfEnded = () =>
-      fs.readdirSync(claude.root, { recursive: true, encoding: 'utf8' }).filter((name) => name.includes(ended));
-    const log = path.join(
-      claude.root,
-      namesOfEnded().find((name) => name.endsWith('.jsonl'))!,
-    );
+    const filesOf = (id: string) =>
+      fs
+        .readdirSync(claude.root, { recursive: true, encoding: 'utf8' })
+        .flatMap((name) => (name.includes(id) ? path.join(claude.root, name) : []));
+    // A session that was written in the last minutes counts as running, whatever its process does.
+    const dayAgo = new Date(Date.now() - DAY);
+    const letRest = (id: string) => filesOf(id).forEach((file) => fs.utimesSync(file, dayAgo, dayAgo));
+    const log = filesOf(ended).find((file) => file.endsWith('.jsonl'))!;
     writeFile(log.replace(/\.jsonl$/, '/tool-results/b1.txt'), wordyTurn('', 3000 * KIB).reply);
-    for (const name of namesOfEnded())
-      fs.utimesSync(path.join(claude.root, name), new Date(Date.now() - DAY), new Date(Date.now() - DAY));
+    letRest(ended);
 
     const chat = await vtcode.chat(store);
     const chatted = await chat.ask('Plant the pears');
@@ -73,6 +74,7 @@ describe('Free Up Space beside the real VT Code, Claude Code and Codex', functio
     await chat.ask('Prune the pears');
     await chat.close();
 
+    letRest(open);
     assert.equal(cli(store, 'free', '--apply').exit, 0);
     assert.deepEqual(Object.values(files).filter(fs.existsSync), [files.worktree]);
     await claude.say('And now?', `claude --resume ${open}`);
