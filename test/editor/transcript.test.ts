@@ -133,6 +133,24 @@ describe('a transcript, in the installed VSIX', () => {
     await webview.getByText('Page 2 of 2').first().waitFor();
   });
 
+  it("follows another project's session that was opened from a search while it was quiet", async () => {
+    const [here, other] = [new TestStore(), new TestStore(path.join(scratchFolder(), 'blog'))];
+    here.add();
+    const id = other.add({ turns: [{ prompt: 'Quiet zeppelin' }], daysOld: 2 });
+    cli(other, 'list');
+    const editor = await open(here.workspace);
+    await editor.statusItem.waitFor();
+    await editor.runCommand('Session Keeper: Search Sessions');
+    await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
+    await editor.page.keyboard.type('zeppelin');
+    await editor.pickRow('Quiet zeppelin').click();
+    await button(editor, 'Pin').waitFor();
+    // Long enough for the editor's own first scans to have ended, since each makes the transcript catch up.
+    await editor.page.waitForTimeout(5000);
+    append(other, id, eventsOf(steps(2, 2)));
+    await editor.webview.getByText('Step 2.').waitFor();
+  });
+
   it('offers the actions that apply as a session of another project is pinned, archived and restored', async () => {
     const [here, other] = [new TestStore(), new TestStore(path.join(scratchFolder(), 'blog'))];
     here.add();

@@ -5,7 +5,7 @@ import { oneLine } from '../../core/text';
 import { MINUTE } from '../../core/times';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import { SECTION } from '../settings';
-import type { StoreHandle } from '../stores/store-model';
+import { StoreModel, type StoreHandle } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
 import { callWithProgress } from '../ui/progress';
 import type { Reports } from '../ui/text-documents';
@@ -14,7 +14,7 @@ import { frameHtml } from './frame';
 import { fromPageSchema, type FromPage } from './page-messages';
 import { Reading, workspacePaths, type Found } from './reading';
 
-/** No file event tells of another project's sessions, so one that has changed lately is asked after. */
+/** File events can be missed, so a session that has changed lately is asked after. One that raises none always is. */
 const POLL_MS = 2000;
 const POLL_FOR_MS = 5 * MINUTE;
 
@@ -94,7 +94,9 @@ export class TranscriptView implements vscode.Disposable {
     if (this.following !== following) return;
     this.following = undefined;
     clearTimeout(this.poll);
-    if (Date.now() - this.changedAt < POLL_FOR_MS) this.poll = setTimeout(() => void this.follow(), POLL_MS);
+    const isWatched = reading.store instanceof StoreModel && !reading.store.place.known;
+    if (Date.now() - this.changedAt < POLL_FOR_MS || (!isWatched && reading.state?.place === 'store'))
+      this.poll = setTimeout(() => void this.follow(), POLL_MS);
   }
 
   private createPanel(title: string): vscode.WebviewPanel {
