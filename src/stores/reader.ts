@@ -110,7 +110,7 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
       spent.clear();
     }
     passage.badLines += Number(!record);
-    if (isUnknown) passage.unknownLines = (passage.unknownLines ?? 0) + 1;
+    if (isUnknown) (passage.unknownTypes ??= []).push('');
     for (const { callId, ...whole } of entries) {
       const call = whole.output === undefined ? undefined : waiting.get(callId);
       if (call) {

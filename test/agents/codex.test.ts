@@ -74,7 +74,7 @@ describe('the real Codex', function () {
       model.inputs.length * USAGE.input_tokens,
     );
     assert.equal(
-      sum(({ badLines, unknownLines = 0 }) => badLines + unknownLines),
+      sum(({ badLines, unknownTypes = [] }) => badLines + unknownTypes.length),
       0,
     );
   });

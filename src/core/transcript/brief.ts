@@ -39,8 +39,8 @@ export async function selectMessages(passages: AsyncIterable<Passage>) {
   const latest: Message[] = [];
   let [length, leftOut, beforeFirst] = [0, 0, 0];
   for await (const { turn, entries } of passages) {
-    for (const { kind, label, text } of entries) {
-      if ((kind !== 'prompt' && kind !== 'reply') || text.trim() === '') continue;
+    for (const { kind, label, text, isTakenBack } of entries) {
+      if ((kind !== 'prompt' && kind !== 'reply') || text.trim() === '' || isTakenBack) continue;
       const message = { turn, kind, label, text };
       if (!first && kind === 'prompt') [first, beforeFirst] = [message, leftOut + latest.length];
       else latest.push(message);

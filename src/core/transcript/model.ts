@@ -21,6 +21,12 @@ export interface Entry {
   goal?: string;
   /** The agent, not the user, asked for what follows. */
   isAutomatic?: boolean;
+  /** A prompt that opens no turn, such as an answer, or words typed while the agent worked. */
+  isAside?: boolean;
+  /** A prompt for the program or the shell, such as `/model` or `!ls`. */
+  isCommand?: boolean;
+  /** The user later rewound the conversation to before it. */
+  isTakenBack?: boolean;
   /** Taken from a file beside the log, and placed by a guess. */
   isRecalled?: boolean;
   /** Where the source has all of it, if `text` or `output` was cut. */
@@ -47,8 +53,8 @@ export interface Passage {
   startedAt: number | null;
   entries: Entry[];
   badLines: number;
-  /** Records of a type that we do not know. */
-  unknownLines?: number;
+  /** The type of each record that we do not know. */
+  unknownTypes?: string[];
   /** The usage of the turns that ended in this passage. */
   usage?: Usage;
   /** The agent's own total for the runs that ended in this passage, which must not be added to `usage`. */
@@ -95,10 +101,10 @@ export class TotalsCounter {
     },
   ) {}
 
-  add({ opensTurn, badLines, unknownLines = 0, usage, total }: Passage): void {
+  add({ opensTurn, badLines, unknownTypes = [], usage, total }: Passage): void {
     this.counts.turns += Number(opensTurn);
     this.counts.badLines += badLines;
-    this.counts.unknownLines += unknownLines;
+    this.counts.unknownLines += unknownTypes.length;
     for (const name of ['inputTokens', 'outputTokens'] as const) this.counts.summed[name] += usage?.[name] ?? 0;
     // Each run of a resumed session counts from zero.
     for (const name of ['inputTokens', 'outputTokens', 'costUsd'] as const)
@@ -139,11 +145,14 @@ export function headerFacts(header: Header): string[] {
   ].filter((fact) => typeof fact === 'string');
 }
 
-export function turnHeading({ turn, startedAt }: Passage): string {
-  return startedAt === null ? t`Turn ${turn}` : `${t`Turn ${turn}`} · ${formatLocalTime(startedAt)}`;
+export function turnHeading({ turn, startedAt, entries }: Passage): string {
+  const isTakenBack = entries.some((entry) => entry.isTakenBack);
+  return [t`Turn ${turn}`, startedAt !== null && formatLocalTime(startedAt), isTakenBack && t`taken back`]
+    .filter(Boolean)
+    .join(' · ');
 }
 
-export function entryHeading({ kind, label, failed }: Entry): string {
+export function entryHeading({ kind, label, failed, isTakenBack }: Entry): string {
   const names: Record<EntryKind, string> = {
     prompt: t`You`,
     reply: t`Agent`,
@@ -153,6 +162,7 @@ export function entryHeading({ kind, label, failed }: Entry): string {
     note: label ?? t`Note`,
     error: label ?? t`Error`,
   };
-  const name = label && (kind === 'prompt' || kind === 'reply') ? `${names[kind]} (${label})` : names[kind];
+  const remarks = kind === 'prompt' || kind === 'reply' ? [label, isTakenBack && t`taken back`].filter(Boolean) : [];
+  const name = remarks.length > 0 ? `${names[kind]} (${remarks.join(', ')})` : names[kind];
   return failed ? t`${name} (failed)` : name;
 }
