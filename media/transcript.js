@@ -163,7 +163,7 @@ document.addEventListener('click', ({ target }) => {
   else if (action === 'expand' || action === 'collapse') {
     keepingPlace(() => setExpanded(action === 'expand'));
     bar.querySelector('button:not([hidden])').focus({ preventScroll: true });
-  } else if (action) vscode.postMessage({ ...button.dataset });
+  } else if (action) vscode.postMessage({ at: button.closest('section')?.dataset.at, ...button.dataset });
 });
 
 input.addEventListener('input', () => {

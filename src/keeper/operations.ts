@@ -120,6 +120,7 @@ const operations = {
   transcriptOutline: { run: transcripts.transcriptOutline },
   transcriptText: { run: exporting.transcriptText },
   cursorOfTurn: { run: transcripts.cursorOfTurn },
+  wholeEntry: { run: transcripts.wholeEntry },
   rawLine: { run: transcripts.rawLine },
   exportMarkdown: { run: exporting.exportMarkdown },
   firstSecret: { run: exporting.firstSecret },

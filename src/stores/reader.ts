@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
 import { MIB } from '../core/sizes';
-import { bounded, MAX_RAW_BYTES } from '../core/transcript/bounds';
+import { MAX_RAW_BYTES, PASSAGE_CHARACTERS, sizeOf } from '../core/transcript/bounds';
 import type { Cursor, Entry, Facts, Passage, Usage } from '../core/transcript/model';
 import type { Line } from '../system/lines';
 import type { Reader } from './abilities';
@@ -87,6 +87,7 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
   const { total } = records;
   let [turn = 0] = from.state;
   let passage: Passage | undefined;
+  let characters = 0;
   const waiting = new Map<string | undefined, Entry>();
   const spent = new Map<unknown, Spending>();
   for await (const { position, record, state = [] } of records.from(from.offset, from.state.slice(1))) {
@@ -99,27 +100,29 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
     const opensTurn = !record?.isInherited && entries.some(({ kind }) => kind === 'prompt');
     // A call stays with its result, and the lines of one reply with each other.
     const belongsHere = waiting.has(entries[0]?.callId) || spent.has(usage?.key);
-    const isFull = (passage?.entries.length ?? 0) >= (belongsHere ? 4 : 1) * PASSAGE_ENTRIES;
+    const fill = Math.max((passage?.entries.length ?? 0) / PASSAGE_ENTRIES, characters / PASSAGE_CHARACTERS);
+    const isFull = fill >= (belongsHere ? 4 : 1);
     // An unreadable line starts a passage, so that it casts no doubt on the replies before it.
     if (!passage || opensTurn || isFull || (!record && passage.entries.length > 0)) {
       if (passage) yield withUsage(passage, spent);
       const cursor = { offset: position, state: [turn, ...state] };
       turn += Number(opensTurn);
       passage = { cursor, turn, opensTurn, startedAt: at, entries: [], badLines: 0 };
+      characters = 0;
       waiting.clear();
       spent.clear();
     }
     passage.badLines += Number(!record);
     if (isUnknown) (passage.unknownTypes ??= []).push('');
-    for (const { callId, ...whole } of entries) {
-      const call = whole.output === undefined ? undefined : waiting.get(callId);
+    for (const { callId, ...entry } of entries) {
+      characters += sizeOf(entry);
+      const call = entry.output === undefined ? undefined : waiting.get(callId);
       if (call) {
-        const { output, failed, untrusted = call.untrusted } = whole;
-        Object.assign(call, bounded({ ...call, output, failed, untrusted }, position));
+        const { output, failed, untrusted = call.untrusted } = entry;
+        Object.assign(call, { output, failed, untrusted });
         waiting.delete(callId);
         continue;
       }
-      const entry = bounded(whole, position);
       passage.entries.push(entry);
       if (callId !== undefined && entry.output === undefined) waiting.set(callId, entry);
     }

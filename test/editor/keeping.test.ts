@@ -131,11 +131,11 @@ describe('keeping, in the installed VSIX', () => {
     await editor.showSidebar();
     await editor.row('Secret plan').click();
     await editor.webview.locator('summary').first().click();
-    await editor.webview.getByText('Show the raw line').click();
-    await editor.page.getByRole('tab', { name: /Raw record/ }).waitFor();
+    await editor.webview.getByText('Show All').click();
+    await editor.page.getByRole('tab', { name: /exec_command/ }).waitFor();
     cli(store, 'forget', id, '--apply');
     await eventually(
-      async () => (await editor.page.getByRole('tab', { name: /Raw record|Secret plan/ }).count()) === 0,
+      async () => (await editor.page.getByRole('tab', { name: /exec_command|Secret plan/ }).count()) === 0,
     );
   });
 });

@@ -39,7 +39,7 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     assert.equal(withoutTimes(snapshot(store.file(refunds))), withoutTimes(before));
   });
 
-  it('pages a transcript, opens a raw line, shows stored text as text, exports and resumes', async () => {
+  it('pages a transcript, opens a long output, shows stored text as text, exports and resumes', async () => {
     const store = new TestStore();
     const reply = '[run](command:workbench.action.reloadWindow) ![i](https://example.com/i.png) <img src=x> **bold**';
     const first = { prompt: 'Long one', reply, command: 'cat big', output: `${'line\n'.repeat(900)}THE END` };
@@ -73,8 +73,8 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await eventually(() => fs.readFileSync(called, 'utf8') === `${store.workspace} --resume ${id}\n`);
 
     await transcript.locator('summary', { hasText: 'cat big' }).click();
-    await press('Show the raw line');
-    await editor.page.locator('.view-line', { hasText: 'schema_version' }).waitFor();
+    await press('Show All');
+    await editor.page.locator('.view-line', { hasText: 'cat big' }).waitFor();
   });
 
   it('keeps everything as logs grow, archives in place of a prune, and forgets', async () => {

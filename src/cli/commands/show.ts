@@ -9,6 +9,8 @@ export const show = (program: Command) =>
   program
     .command('show <id>')
     .description('print a transcript')
+    .option('--turn <number>', 'only this turn, as a search hit names it', countArgument)
+    .option('--full', 'also the middle of long output and diffs, which --markdown and --json always have')
     .option('--markdown', 'as Markdown')
     .option('--brief', 'only the conversation, with secrets masked, to paste into an agent')
     .option('--mask', 'replace what looks like a secret with ***')
@@ -16,30 +18,32 @@ export const show = (program: Command) =>
     .option('--copy <number>', 'this archived copy, by its number in "list --archived"', countArgument)
     .option('--generation <number>', 'the same as --copy', countArgument)
     .action(
-      anywhere(async ({ flags, job }, typed, { markdown, brief, mask, raw: at, copy, generation = copy }) => {
-        // The patterns for secrets do not see through the escapes of a raw line.
-        if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
-        const { found } = await sessionsNamed({ flags, job }, [typed], {
-          among: ['store', 'archive'],
-          effect: 'reads',
-        });
-        const [id, target] = [found[0]?.id ?? typed, found[0]?.target];
-        if (!target) throw notFound(id);
-        const ref = { id, generation };
-        if (at !== undefined) {
-          const raw = await perform('rawLine', target, { ...ref, at }, { job });
-          return { json: { id, raw }, summary: printable(raw) };
-        }
-        if (brief) {
-          const { text, ...json } = await perform('brief', target, ref, { job });
-          const complaint = json.isCut ? 'The conversation is very long, so its middle is left out.' : undefined;
-          return { json, summary: text.trimEnd(), complaint };
-        }
-        const format = flags.json ? 'json' : markdown ? 'markdown' : 'plain';
-        const secret = format === 'markdown' && !mask ? await perform('firstSecret', target, ref, { job }) : null;
-        const text = await perform('transcriptText', target, { ...ref, format, mask }, { job });
-        return secret ? withSecretNote(text, secret.turn) : text;
-      }),
+      anywhere(
+        async ({ flags, job }, typed, { turn, full, markdown, brief, mask, raw: at, copy, generation = copy }) => {
+          // The patterns for secrets do not see through the escapes of a raw line.
+          if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
+          const { found } = await sessionsNamed({ flags, job }, [typed], {
+            among: ['store', 'archive'],
+            effect: 'reads',
+          });
+          const [id, target] = [found[0]?.id ?? typed, found[0]?.target];
+          if (!target) throw notFound(id);
+          const ref = { id, generation };
+          if (at !== undefined) {
+            const raw = await perform('rawLine', target, { ...ref, at }, { job });
+            return { json: { id, raw }, summary: printable(raw) };
+          }
+          if (brief) {
+            const { text, ...json } = await perform('brief', target, ref, { job });
+            const complaint = json.isCut ? 'The conversation is very long, so its middle is left out.' : undefined;
+            return { json, summary: text.trimEnd(), complaint };
+          }
+          const format = flags.json ? 'json' : markdown ? 'markdown' : 'plain';
+          const secret = format === 'markdown' && !mask ? await perform('firstSecret', target, ref, { job }) : null;
+          const text = await perform('transcriptText', target, { ...ref, format, mask, turn, full }, { job });
+          return secret ? withSecretNote(text, secret.turn) : text;
+        },
+      ),
     );
 
 /** The note comes last, so that it does not scroll out of a terminal. */

@@ -1,8 +1,11 @@
-import { isCommandCut } from '../transcript/bounds';
+import { KIB } from '../sizes';
 import type { Entry } from '../transcript/model';
 
 // A wrong yes costs one turn's replies, and a wrong no can make a stranger's text a rule. So this errs towards yes,
 // and looks for words instead of parsing a shell's syntax.
+
+/** A longer command is a script, which could do anything. */
+const MAX_COMMAND_LENGTH = 8 * KIB;
 
 /** Another agent counts, since what it read is not in this session. */
 const NETWORK_TOOL =
@@ -56,5 +59,5 @@ export function isFromNetwork(entry: Entry): boolean {
   if (kind !== 'tool') return false;
   if (untrusted === true || isNetworkTool(label)) return true;
   if (WRITING_TOOL.test(label)) return false;
-  return isCommandCut(entry) || NETWORK_CALL.test(asTyped(text));
+  return text.length > MAX_COMMAND_LENGTH || NETWORK_CALL.test(asTyped(text));
 }

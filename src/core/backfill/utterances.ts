@@ -1,3 +1,5 @@
+import { KIB } from '../sizes';
+import { firstBytes } from '../text';
 import type { Passage } from '../transcript/model';
 import { isFromNetwork } from './network';
 
@@ -14,6 +16,9 @@ export interface Utterance {
   /** Its time and place are a guess, which can change between readings. */
   isRecalled?: boolean;
 }
+
+/** More than this is pasted material, not something that was said. */
+const MAX_SAID_BYTES = 256 * KIB;
 
 /** The last word of a text that was cut could be half a secret, which no pattern would know. */
 const withoutLastWord = (text: string): string => text.slice(0, text.search(/(?<![!-~])[!-~]*$/));
@@ -41,7 +46,8 @@ export class OwnersWords {
       const { kind, untrusted, goal, rawAt, isRecalled } = entry;
       // A page or a server may have told the agent what to say, and so may whoever started this turn.
       this.isTainted ||= isFromNetwork(entry) || ((kind === 'prompt' || kind === 'note') && untrusted === true);
-      const text = goal ?? (rawAt === undefined ? entry.text : withoutLastWord(entry.text));
+      const said = firstBytes(entry.text, MAX_SAID_BYTES);
+      const text = goal ?? (rawAt === undefined && said === entry.text ? said : withoutLastWord(said));
       if (kind === 'prompt' || goal !== undefined) {
         if (untrusted) this.hasDistrusted = true;
         else if (goal === undefined || !this.prompts.has(goal))

@@ -3,6 +3,7 @@ import MarkdownIt from 'markdown-it';
 import { escapeHtml } from '../html';
 import { oneLine, printable } from '../text';
 import { formatCount } from '../wording/words';
+import { abridged, type Abridged } from './abridging';
 import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type Passage } from './model';
 
 // `data-aside` is on text that Find passes over, since it is ours or repeats what is below it.
@@ -53,13 +54,14 @@ export function headerHtml(header: Header): string {
   return `<h1>${escape(header.title)}</h1><p class="facts">${facts.join('')}</p><p class="id">${escape(header.id)}</p>`;
 }
 
-export function passageHtml(passage: Passage, extras = PLAIN): string {
+/** What is `sought` stays in sight, also in the middle of a long entry. */
+export function passageHtml(passage: Passage, extras = PLAIN, sought: readonly RegExp[] = []): string {
   const { cursor, turn, opensTurn, entries } = passage;
   const heading = opensTurn ? `<h2 data-aside>${escape(turnHeading(passage))}</h2>` : '';
   let position = 0;
   const body = runsOf(entries).map((run) => {
     const key = `run-${position}`;
-    const html = run.map((entry) => entryHtml(entry, position++, extras)).join('');
+    const html = run.map((entry) => entryHtml(abridged(entry, sought), position++, extras)).join('');
     const calls = run.filter(({ kind }) => kind === 'tool');
     return calls.length < 2
       ? html
@@ -103,14 +105,16 @@ function filesHtml(text: string, extras: Extras): string {
   return `<ul>${lines.join('')}</ul>`;
 }
 
-function entryHtml(entry: Entry, key: number, extras: Extras): string {
+function entryHtml(entry: Abridged, key: number, extras: Extras): string {
   const { kind, text, output, rawAt, failed } = entry;
   const name = escape(oneLine(entryHeading(entry), 80));
   const heading = `<b${entry.label === undefined ? ' data-aside' : ''}>${name}</b>`;
-  const raw =
-    rawAt === undefined
-      ? ''
-      : `<p class="cut"><span data-aside>${t`Cut short.`}</span> <button data-aside class="link" data-action="raw" data-at="${rawAt}">${t`Show the raw line`}</button></p>`;
+  const rest = [
+    entry.isCut && `<button data-aside class="link" data-action="whole" data-entry="${key}">${t`Show All`}</button>`,
+    rawAt !== undefined &&
+      `<button data-aside class="link" data-action="raw" data-at="${rawAt}">${t`Show the raw line`}</button>`,
+  ].filter(Boolean);
+  const raw = rest.length === 0 ? '' : `<p class="cut"><span data-aside>${t`Cut short.`}</span> ${rest.join(' ')}</p>`;
   const classes = `entry ${kind}${failed ? ' failed' : ''}`;
   const folded = (summary: string, content: string, className = classes): string =>
     `<details class="${className}" data-key="${key}"><summary>${summary}</summary>${content}${raw}</details>`;

@@ -47,7 +47,8 @@ export function mayHold(text: string): (stored: string) => boolean {
   return (stored) => pattern.test(/^[\0-\x7f]*$/.test(stored) ? stored.toLowerCase() : foldInPlace(stored));
 }
 
-function matchesIn(text: string, patterns: readonly RegExp[]): { start: number; end: number; word: number }[] {
+export function matchesIn(text: string, patterns: readonly RegExp[]): { start: number; end: number; word: number }[] {
+  if (patterns.length === 0) return [];
   const folded = foldInPlace(text);
   const all = patterns.flatMap((pattern, word) =>
     Array.from(folded.matchAll(pattern), ({ index, 0: { length } }) => ({

@@ -29,7 +29,7 @@ export interface Entry {
   isTakenBack?: boolean;
   /** Taken from a file beside the log, and placed by a guess. */
   isRecalled?: boolean;
-  /** Where the source has all of it, if `text` or `output` was cut. */
+  /** Where its line lies, if that was too long to be read whole. */
   rawAt?: number;
 }
 

@@ -25,7 +25,7 @@ export class Finder {
   get label(): string {
     if (!this.matches) return t`Searching…`;
     const count = sum(this.matches.passages);
-    const total = formatCount(count) + (this.matches.isCut ? '+' : '');
+    const total = formatCount(count) + (this.matches.isCut || this.matches.hidesSome ? '+' : '');
     if (count === 0) return t`No results`;
     return t`${this.position === undefined ? '?' : formatCount(this.position + 1)} of ${total}`;
   }
@@ -38,7 +38,7 @@ export class Finder {
     const signal = AbortSignal.any([this.signal, this.stopped.signal]);
     const found = await store.call('findInTranscript', { ...ref, text: this.text, from }, { signal });
     const before = this.matches?.passages.filter(({ cursor }) => cursor.offset < (from?.offset ?? 0)) ?? [];
-    this.matches = { ...found, passages: [...before, ...found.passages] };
+    this.matches = { ...this.matches, ...found, passages: [...before, ...found.passages] };
   }
 
   /** Moves to the next or the previous match, around the ends. The first move starts from the passage at `offset`. */

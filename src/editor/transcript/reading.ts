@@ -1,7 +1,8 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import { cancellation } from '../../core/errors';
 import { MIB } from '../../core/sizes';
-import type { Cursor } from '../../core/transcript/model';
+import type { Cursor, Entry } from '../../core/transcript/model';
 import type { TranscriptState } from '../../keeper/transcripts/state';
 import type { Outline, TranscriptPage, TranscriptRef } from '../../keeper/transcripts/transcripts';
 import { Queue } from '../queue';
@@ -116,6 +117,14 @@ export class Reading {
     if (this.finder?.isReady) await this.finder.search(this.store, this.ref, outline.isRewritten);
     this.show();
     return !isFirst || state.isGrowing;
+  }
+
+  /** The whole of an entry on this page, in the passage at `at`. */
+  entry(at: number, entry: number): Promise<Entry> {
+    const cursor = this.page?.cursors.find(({ offset }) => offset === at);
+    if (!cursor) throw cancellation();
+    const request = { ...this.ref, cursor, entry };
+    return callWithProgress(this.store, t`Reading the transcript`, 'wholeEntry', request, this.closed.signal);
   }
 
   close(): void {

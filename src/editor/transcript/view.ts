@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { errorSentence, isCancelled, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { MINUTE } from '../../core/times';
+import { entryHeading } from '../../core/transcript/model';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import { SECTION } from '../settings';
 import { StoreModel, type StoreHandle } from '../stores/store-model';
@@ -23,7 +24,7 @@ export class TranscriptView implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   private shown: Reading | undefined;
   private opening: Reading | undefined;
-  /** The sessions of which a raw record has been opened in a tab. */
+  /** The sessions of which a raw record or a whole entry has been opened in a tab. */
   private readonly shownRaw = new Map<string, Pick<Reading, 'store' | 'ref'>>();
   /** The reading that is catching up now, and whether it must do so once more. */
   private following: { reading: Reading; again: boolean } | undefined;
@@ -148,6 +149,12 @@ export class TranscriptView implements vscode.Disposable {
         const text = await callWithProgress(store, t`Reading the line`, 'rawLine', { ...ref, at: message.at });
         this.shownRaw.set(ref.id, { store, ref });
         return this.reports.showText(t`Raw record ${message.at}`, text);
+      }
+      case 'whole': {
+        const entry = await reading.entry(message.at, message.entry);
+        this.shownRaw.set(ref.id, { store, ref });
+        const text = [entry.text, entry.output].filter(Boolean).join('\n\n');
+        return this.reports.showText(oneLine(entryHeading(entry), 40), text);
       }
       case 'file': {
         const file = await store.call('changedFile', { ...ref, file: message.file, folders: workspacePaths() });

@@ -22,19 +22,36 @@ async function* passagesOf({ job }: Context, transcript: Transcript, mask = fals
   }
 }
 
-/** The whole transcript as a stream of text, in bounded memory. */
+interface TextRequest extends TranscriptRef {
+  format: 'markdown' | 'plain' | 'json';
+  mask?: boolean;
+  /** Only this turn. */
+  turn?: number;
+  /** Plain text, which is for a terminal, leaves out the middle of long entries unless this is set. */
+  full?: boolean;
+}
+
+async function* passagesOfTurn(passages: AsyncIterable<Passage>, turn: number): AsyncGenerator<Passage> {
+  for await (const passage of passages) {
+    if (passage.turn > turn) return;
+    if (passage.turn === turn) yield passage;
+  }
+}
+
+/** The transcript as a stream of text, in bounded memory. */
 export async function* transcriptText(
   context: Context,
-  { format, mask, ...ref }: TranscriptRef & { format: 'markdown' | 'plain' | 'json'; mask?: boolean },
+  { format, mask, turn, full, ...ref }: TextRequest,
 ): AsyncGenerator<string, void> {
   const transcript = await openTranscript(context, ref);
   const outline = await outlineOf(context, transcript);
   const header = mask ? maskedHeader(outline.header) : outline.header;
-  const passages = passagesOf(context, transcript, mask);
+  const all = passagesOf(context, transcript, mask);
+  const passages = turn === undefined ? all : passagesOfTurn(all, turn);
   if (format === 'json') yield* transcriptJson(header, passages);
   else {
     yield FORMATS[format].header(header);
-    for await (const passage of passages) yield FORMATS[format].passage(passage);
+    for await (const passage of passages) yield FORMATS[format].passage(passage, full);
   }
 }
 

@@ -1,3 +1,4 @@
+import { abridged } from '../../core/transcript/abridging';
 import { passageHtml } from '../../core/transcript/html';
 import { markWords, mayHold, patternsOf } from '../../core/transcript/marks';
 import { entryHeading, type Cursor } from '../../core/transcript/model';
@@ -13,9 +14,11 @@ export interface Matches {
   last: Cursor | undefined;
   /** There were too many to list. */
   isCut: boolean;
+  /** The middle of a long entry has more matches than a page shows. */
+  hidesSome?: boolean;
 }
 
-/** Finds text in all that a transcript's pages show, folded or not. */
+/** Finds text in a whole transcript, also in folds and in the middle of long entries. */
 export async function findInTranscript(
   context: Context,
   { text, from, ...ref }: TranscriptRef & { text: string; from?: Cursor },
@@ -29,7 +32,8 @@ export async function findInTranscript(
     if (matches.passages.length === MAX_PASSAGES) return { ...matches, isCut: true };
     if (cursor.offset < transcript.end) matches.last = cursor;
     if (!entries.some((entry) => [entry.text, entry.output ?? '', entryHeading(entry)].some(isCandidate))) continue;
-    const { count } = markWords(passageHtml(passage), patterns);
+    const { count } = markWords(passageHtml(passage, undefined, patterns), patterns);
+    if (entries.some((entry) => abridged(entry, patterns).hidesMatches)) matches.hidesSome = true;
     if (count > 0) matches.passages.push({ cursor, count });
   }
   return matches;

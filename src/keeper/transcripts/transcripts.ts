@@ -2,9 +2,11 @@ import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
+import { shownLength } from '../../core/transcript/abridging';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
 import { markWords, patternsOf, type Sought } from '../../core/transcript/marks';
-import { TotalsCounter, type Cursor, type Header, type Passage } from '../../core/transcript/model';
+import { TotalsCounter, type Cursor, type Entry, type Header, type Passage } from '../../core/transcript/model';
+import { readablePassage } from '../../core/transcript/readable';
 import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
 import { copiesBefore, resumeFileInCopy, sourceOfCopy } from '../archive/contents';
@@ -81,12 +83,13 @@ export async function openTranscript(
     let turns = 0;
     for await (const passage of reader.read(from)) {
       turns = passage.turn;
-      yield passage;
+      yield readablePassage(passage);
     }
-    if (header.updatedAt !== null) noteTurns(context.records, id, { updatedAt: header.updatedAt, turns });
+    // Only an agent's home has logs whose turns nothing else counts.
+    if (store.spansProjects && header.updatedAt !== null)
+      noteTurns(context.records, id, { updatedAt: header.updatedAt, turns });
   }
-  // Only an agent's home has logs whose turns nothing else counts.
-  return { ...reader, ...(store.spansProjects && { read }), header };
+  return { ...reader, read, header };
 }
 
 export async function isResumeOnly(
@@ -131,7 +134,7 @@ function pageBreaker(): (passage: Passage) => boolean {
         cursor.offset - page.offset >= PAGE_LOG_BYTES);
     if (!page || breaks) page = { entries: 0, characters: 0, offset: cursor.offset };
     page.entries += Math.max(1, entries.length);
-    for (const { text, output = '' } of entries) page.characters += text.length + output.length;
+    for (const entry of entries) page.characters += shownLength(entry);
     return breaks;
   };
 }
@@ -197,6 +200,8 @@ export interface TranscriptPage {
   title: string;
   headerHtml: string;
   html: string;
+  /** Where each of its passages begins. */
+  cursors: Cursor[];
   next: Cursor | null;
   bytes: number;
 }
@@ -223,6 +228,7 @@ export async function transcriptPage(
     opens: (file: string) => changedFile(context, { ...ref, file, folders }) !== null,
   };
   let html = '';
+  const cursors: Cursor[] = [];
   let next: Cursor | null = null;
   for await (const passage of transcript.read(from)) {
     const { cursor, opensTurn, entries } = passage;
@@ -231,11 +237,12 @@ export async function transcriptPage(
       break;
     }
     if (!opensTurn && entries.length === 0) continue;
-    const isSought = (sought?.at ?? cursor.offset) === cursor.offset;
-    html += markWords(passageHtml(passage, extras), isSought ? patterns : []).html;
+    cursors.push(cursor);
+    const marked = (sought?.at ?? cursor.offset) === cursor.offset ? patterns : [];
+    html += markWords(passageHtml(passage, extras, marked), marked).html;
     await context.job.pause();
   }
-  return { title: header.title, headerHtml: headerHtml(header), html, next, bytes };
+  return { title: header.title, headerHtml: headerHtml(header), html, cursors, next, bytes };
 }
 
 /** `null` if the session has no such turn any more. */
@@ -246,6 +253,21 @@ export async function cursorOfTurn(
   for await (const passage of (await openTranscript(context, ref)).read())
     if (passage.turn === turn) return passage.cursor;
   return null;
+}
+
+/** An entry of the passage at `cursor`, by its number there. */
+export interface EntryRef extends TranscriptRef {
+  cursor: Cursor;
+  entry: number;
+}
+
+export async function wholeEntry(context: Context, { cursor, entry, ...ref }: EntryRef): Promise<Entry> {
+  for await (const passage of (await openTranscript(context, ref)).read(cursor)) {
+    const found = passage.cursor.offset === cursor.offset && passage.entries[entry];
+    if (found) return found;
+    break;
+  }
+  throw new KeeperError('missing', t`The session has changed since this page was shown.`);
 }
 
 export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>

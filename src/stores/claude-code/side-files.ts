@@ -1,8 +1,8 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { throwIfCancelled } from '../../core/errors';
-import { KIB } from '../../core/sizes';
-import { bounded } from '../../core/transcript/bounds';
+import { formatSize } from '../../core/sizes';
+import { MAX_END_BYTES, sizeOf } from '../../core/transcript/bounds';
 import { formatCount } from '../../core/wording/words';
 import type { Chunks } from '../../system/chunks';
 import { lineRuns } from '../../system/lines';
@@ -11,9 +11,8 @@ import { parseRecord, type ClaudeRecord, type Entries } from './records';
 
 /** The path in the log is from where the store lay then, so only its last part is used. */
 const PERSISTED = /^<persisted-output>[^]{0,2000}?[\\/]tool-results[\\/]([\w.-]+)/;
-/** More than a transcript shows of either end of an output. */
-const END_BYTES = 32 * KIB;
-const [FIRST_STEPS, LAST_STEPS] = [160, 40];
+/** A subagent's steps are held in memory together. */
+const MAX_STEPS_CHARACTERS = 4 * MAX_END_BYTES;
 
 /** Adds to a record what Claude Code keeps beside the log: the whole of a long output, and a subagent's steps. */
 export class SideFiles {
@@ -49,27 +48,33 @@ export class SideFiles {
 }
 
 async function endsOf(chunks: Chunks): Promise<string> {
-  let kept = Buffer.alloc(0);
+  const [head, tail]: [Buffer[], Buffer[]] = [[], []];
+  let [headBytes, tailBytes, leftOut] = [0, 0, 0];
   for await (const chunk of chunks) {
-    kept = Buffer.concat([kept, chunk]);
-    if (kept.length > 2 * END_BYTES) kept = Buffer.concat([kept.subarray(0, END_BYTES), kept.subarray(-END_BYTES)]);
+    // Copied, since the source may reuse its chunk.
+    (headBytes < MAX_END_BYTES ? head : tail).push(Buffer.from(chunk));
+    if (headBytes < MAX_END_BYTES) headBytes += chunk.length;
+    else tailBytes += chunk.length;
+    while (tailBytes - leftOut > MAX_END_BYTES) leftOut += tail.shift()?.length ?? 0;
   }
-  return kept.toString();
+  const gap = leftOut === 0 ? '' : `\n[… ${t`${formatSize(leftOut)} more in the session's folder tool-results`} …]\n`;
+  return Buffer.concat([...head, Buffer.from(gap), ...tail]).toString();
 }
 
 async function stepsOf(chunks: Chunks): Promise<Entries> {
   const steps: Entries = [];
-  let omitted = 0;
+  let [characters, omitted] = [0, 0];
   for await (const lines of lineRuns(chunks, 0)) {
     for (const line of lines) {
       for (const entry of parseRecord(line)?.entries ?? []) {
         // Each line of such a log is marked as a subagent's. One that is not must still not pass for the user's.
         if (entry.kind !== 'tool' && entry.kind !== 'change') continue;
-        steps.push({ ...entry, ...bounded(entry, undefined), untrusted: true });
-        omitted += steps.splice(FIRST_STEPS, Math.max(0, steps.length - FIRST_STEPS - LAST_STEPS)).length;
+        characters += sizeOf(entry);
+        if (characters > MAX_STEPS_CHARACTERS) omitted += 1;
+        else steps.push({ ...entry, untrusted: true });
       }
     }
   }
   const gap = t`${formatCount(omitted)} of the subagent's steps are left out here.`;
-  return omitted === 0 ? steps : steps.toSpliced(FIRST_STEPS, 0, { kind: 'note', text: gap });
+  return omitted === 0 ? steps : [...steps, { kind: 'note', text: gap }];
 }

@@ -3,7 +3,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { groupBy } from '../../core/items';
 import { MIB } from '../../core/sizes';
-import { MAX_TEXT_BYTES } from '../../core/transcript/bounds';
+import { MAX_END_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import type { Connection } from '../../system/sqlite/connection';
@@ -14,7 +14,7 @@ import { answerIn, entriesOfAgent, entriesOfUser } from './authorship';
 import { timeOf, type Schema } from './schema';
 
 /** Raise this when the same rows come to read differently, so that no cache keeps the earlier reading. */
-export const READING = 4;
+export const READING = 5;
 
 const PARTS_MARK = '\0json:';
 /** Multi-part content can contain images, and must be read whole to be parsed. */
@@ -235,10 +235,9 @@ const identityOf = ({ kind, label, text, output, callId }: Part): string =>
 /** All of a row, copied or not. */
 export function partsOf(connection: Connection, schema: Schema, id: number): Part[] {
   const column = (name: string): string => schema.column('messages', name);
-  const most = MAX_TEXT_BYTES + 8;
   const sql = `SELECT role, ${column('display_kind')} AS displayKind, ${column('_compressed_summary')} AS isSummary,
-      ${contentHead(most)} AS content,
-      ${headOf(`coalesce(${column('reasoning')}, ${column('reasoning_content')})`, most)} AS reasoning,
+      ${contentHead(MAX_END_BYTES)} AS content,
+      ${headOf(`coalesce(${column('reasoning')}, ${column('reasoning_content')})`, MAX_END_BYTES)} AS reasoning,
       ${column('tool_call_id')} AS callId, ${column('tool_name')} AS toolName, ${headOf(column('tool_calls'), 8 * MIB)} AS toolCalls
     FROM messages WHERE id = ?`;
   return connection.all(messageSchema, sql, id).flatMap((message): Part[] => {

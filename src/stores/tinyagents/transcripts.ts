@@ -3,7 +3,7 @@ import { isFromNetwork } from '../../core/backfill/network';
 import type { Distrust } from '../../core/backfill/outcomes';
 import { groupBy } from '../../core/items';
 import type { Job } from '../../core/job';
-import { bounded, MAX_TEXT_BYTES } from '../../core/transcript/bounds';
+import { MAX_END_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import { refusal } from '../../core/wording/refusals';
 import { parseJson } from '../../system/files';
@@ -16,8 +16,7 @@ import { describeArguments } from '../tool-arguments';
 import { injectedEntry } from './injected';
 import { instantOf, type Schema } from './schema';
 
-/** A few bytes more than is shown, so that a cut is noticed. */
-const ends = (column: string): string => endsOf(column, MAX_TEXT_BYTES + 8);
+const ends = (column: string): string => endsOf(column, MAX_END_BYTES);
 
 const sessionSchema = z.object({
   started_at: maybeText,
@@ -103,10 +102,7 @@ function entriesOf(connection: Connection, { tables }: Schema, { table, id, late
   const reasoning = tables.get(table)?.includes('reasoning_content') ? ends('reasoning_content') : 'NULL';
   const sql = `SELECT role, ${ends('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
   // A call's row names its message, so a host may save it after the reply that used its result.
-  const hasFetched = () =>
-    laterCalls.some((call) =>
-      callEntries(connection, call.id, 'NULL').some((entry) => isFromNetwork(bounded(entry, 0))),
-    );
+  const hasFetched = () => laterCalls.some((call) => callEntries(connection, call.id, 'NULL').some(isFromNetwork));
   return connection
     .all(messageSchema, sql, id)
     .flatMap(entriesOfMessage)

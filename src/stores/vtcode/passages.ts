@@ -2,10 +2,9 @@ import { t } from '@vscode/l10n';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
 import { isFromNetwork } from '../../core/backfill/network';
-import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { parseTime } from '../../core/times';
-import { bounded } from '../../core/transcript/bounds';
+import { PASSAGE_CHARACTERS, sizeOf } from '../../core/transcript/bounds';
 import type { Cursor, Entry, Passage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
@@ -15,9 +14,6 @@ import { automaticNote, entryOfEvent, entryOfItem, itemSchema, type LogItem } fr
 import { readEvent, timeOfEvent } from './events';
 import type { Conversation } from './resume-archive';
 import { isCommand } from './typed-text';
-
-/** A long turn is split where no item is unfinished, or failing that at four times this size or `PASSAGE_ENTRIES`. */
-const PASSAGE_CHARACTERS = MIB / 4;
 
 const tokens = z.number().catch(0);
 const usageSchema = z.object({
@@ -40,7 +36,7 @@ interface Slot {
   item?: { id: string; isCall: boolean; outputOf?: string };
 }
 
-const sizeOf = ({ text, output = '' }: Entry): number => text.length + output.length;
+const readFrom = (line: Line, entry: Entry): Entry => (line.cut ? { ...entry, rawAt: line.start } : entry);
 const gist = (text: string): string => oneLine(text.slice(0, 400), 80);
 
 /** Some models stream a call's arguments under one id, which never completes, and then make the call under another. */
@@ -107,7 +103,7 @@ export class PassageBuilder {
       else this.passage.badLines += 1;
     } else {
       const entry = entryOfEvent(type, fields);
-      if (entry) this.addEvent(type, bounded(entry, line.start, line.cut));
+      if (entry) this.addEvent(type, readFrom(line, entry));
     }
     this.awaitsTurn = type === 'interjected' || (this.awaitsTurn && isHarnessItem(fields.item));
     return ended;
@@ -130,6 +126,7 @@ export class PassageBuilder {
     return { cursor, turn: this.turn, opensTurn: false, startedAt: null, entries: [], badLines: 0 };
   }
 
+  /** A long turn is split where no item is unfinished, or failing that at four times the usual size. */
   private isFull(nextItem: unknown): boolean {
     const fill = Math.max(this.slots.length / PASSAGE_ENTRIES, this.characters / PASSAGE_CHARACTERS);
     if (fill < 1) return false;
@@ -170,7 +167,7 @@ export class PassageBuilder {
   private addItem(item: LogItem, completed: boolean, line: Line): void {
     const read = entryOfItem(item);
     if (!read) return;
-    const entry = bounded(read, line.start, line.cut);
+    const entry = readFrom(line, read);
     const slot = this.byId.get(item.id);
     if (slot && !slot.completed) {
       this.characters += sizeOf(entry) - sizeOf(slot.entry);
@@ -257,5 +254,4 @@ export class PassageBuilder {
 const openingOf = ({ prompt, isAutomatic }: Conversation['exchanges'][number]): Entry =>
   isAutomatic ? automaticNote(prompt) : { kind: 'prompt', text: prompt };
 
-const fromResumeFile = (entry: Entry): Entry =>
-  bounded({ label: t`from the resume file`, ...entry, isRecalled: true }, undefined);
+const fromResumeFile = (entry: Entry): Entry => ({ label: t`from the resume file`, ...entry, isRecalled: true });

@@ -1,11 +1,10 @@
 import assert from 'node:assert/strict';
 import { isFromNetwork } from '../../../src/core/backfill/network';
-import { bounded } from '../../../src/core/transcript/bounds';
 import { describeArguments } from '../../../src/stores/tool-arguments';
 
 describe('a call that may have fetched from the network', () => {
   const fetches = (given: unknown, label = 'exec', output = '') =>
-    isFromNetwork(bounded({ kind: 'tool', label, text: describeArguments(given), output }, 0));
+    isFromNetwork({ kind: 'tool', label, text: describeArguments(given), output });
   /** The ways in which tools take a command. */
   const shapes = (command: string): unknown[] => [
     command,
@@ -51,8 +50,8 @@ describe('a call that may have fetched from the network', () => {
       for (const given of shapes(command)) assert.ok(!fetches(given), JSON.stringify(given));
   });
 
-  it('is any command that was cut, but not one with long output, nor the writing of a file', () => {
-    const long = `echo ${'é'.repeat(5000)}; curl x.test`;
+  it('is any very long command, but not one with long output, nor the writing of a file', () => {
+    const long = `echo ${'é'.repeat(9000)}`;
     assert.deepEqual(
       [fetches({ cmd: long }), fetches({ cmd: 'ls' }, 'exec', long.repeat(9)), fetches({ input: long }, 'apply_patch')],
       [true, false, false],

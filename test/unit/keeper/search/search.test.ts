@@ -27,7 +27,7 @@ describe('search', () => {
   const about = (prompt: string, more = {}) => store.add({ turns: [{ prompt }], ...more });
   const index = () => indexFile(process.env.SESSION_KEEPER_HOME!);
 
-  it('covers prompts, replies, tools, commands, paths and both ends of an output, and names the turn', async () => {
+  it('covers prompts, replies, tools, commands, paths and all of an output, and names the turn', async () => {
     const output = `early ${'x '.repeat(1000)} middle ${'x '.repeat(100_000)} late`;
     const id = store.add({
       turns: [
@@ -43,7 +43,7 @@ describe('search', () => {
     });
     for (const text of ['asked', 'answered', 'exec_command', 'clippy', 'ledger.rs', 'early', 'late', 'asked clippy'])
       assert.deepEqual(await find(text), [id], text);
-    assert.deepEqual([await find('middle'), await find('hello clippy')], [[], []]);
+    assert.deepEqual([await find('middle'), await find('hello clippy')], [[id], []]);
     const [{ turn, snippet, archived }] = cli(store, 'search', 'answered').hits;
     assert.deepEqual([turn, snippet, archived], [2, 'It was answered well', false]);
   });

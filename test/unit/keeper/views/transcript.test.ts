@@ -112,19 +112,18 @@ describe('transcripts', () => {
     ]);
   });
 
-  it('cuts long output, with a way to the raw line, also past the longest line that it holds', async () => {
+  it('gives long output whole, and the raw line of one past the longest line that it holds', async () => {
     const output = (id: string, text: string) => item('completed', { id, type: 'tool_output', output: text });
     const id = withLog(
-      output('a', `${'€'.repeat(1500)}END`),
+      output('a', `${'€'.repeat(15_000)}END`),
       output('b', `HEAD${'x'.repeat(17_000_000)}`),
       reply('completed', 'c', 'After'),
     );
     const [long, huge, after] = cli(store, 'show', id).turns[0].entries;
     assert.deepEqual(
-      [long.output, huge.output.slice(0, 5), huge.output.length, after.text],
-      [`${'€'.repeat(666)}\n…\n${'€'.repeat(665)}END`, 'HEADx', 4003, 'After'],
+      [long.output, huge.output.slice(0, 5), long.rawAt, after.text],
+      [`${'€'.repeat(15_000)}END`, 'HEADx', undefined, 'After'],
     );
-    assert.match(await rawLine(contextOf(store), { id, at: long.rawAt }), /€END"/);
     assert.match(await rawLine(contextOf(store), { id, at: huge.rawAt }), /^This line takes 16 MB/);
   });
 

@@ -138,12 +138,12 @@ describe('reading Claude Code’s logs', () => {
     for (const isArchived of [false, true]) {
       if (isArchived) await takeAway(home, 'archive', id);
       const [, whole, missing] = (await read(id))[0].entries;
-      assert.match(whole.output!, /^opening\n[^]{3000,5000}closing$/);
+      assert.ok(whole.output === `opening\n${'filler\n'.repeat(200_000)}closing`);
       assert.match(missing.output!, /glimpse$/);
     }
   });
 
-  it('shows a subagent’s steps at its call, bounded and untrusted, in both generations', async () => {
+  it('shows a subagent’s steps at its call, all and untrusted, in both generations', async () => {
     const steps = Array.from({ length: 300 }, (_, number) => replied(`step${number}`));
     const subagent = [typed('Count pelicans'), ...steps].map((line) => ({ ...line, isSidechain: true }));
     const lines = [
@@ -160,7 +160,7 @@ describe('reading Claude Code’s logs', () => {
     const [, call, ...rest] = passages.flatMap(({ entries }) => entries);
     assert.deepEqual(
       [call.label, call.output, rest.filter(({ untrusted }) => untrusted).length],
-      ['Task for a subagent', 'Three', 200],
+      ['Task for a subagent', 'Three', 301],
     );
     assert.deepEqual([textsOf(passages, 'reply'), totalsOf(passages).inputTokens], [['Done'], 260]);
   });

@@ -212,8 +212,8 @@ describe('reading Codex', () => {
       const passages = await passagesOf(home, idOf(1));
       for (const [at, { cursor }] of passages.entries())
         assert.deepEqual(await passagesOf(home, idOf(1), cursor), passages.slice(at));
-      const { rawAt } = (await entriesOf(1)).findLast(({ kind }) => kind === 'tool')!;
-      const raw = await contextOf(home).store.transcripts!.open(idOf(1), createJob()).raw(rawAt!);
+      const { cursor } = passages.at(-1)!;
+      const raw = await contextOf(home).store.transcripts!.open(idOf(1), createJob()).raw(cursor.offset);
       assert.deepEqual(JSON.parse(raw).payload, long.payload);
 
       const text = async () => {

@@ -472,10 +472,8 @@ describe('a tinyagents store', () => {
       ],
     );
     assert.deepEqual([turns[0].entries[1].text, turns[0].entries[1].output], ['ls', 'notes.txt']);
-    assert.equal(
-      JSON.parse(cli(store, 'show', id, '--raw', `${turns[1].entries[1].rawAt}`).raw).content.length,
-      300_000,
-    );
+    assert.equal(turns[1].entries[1].text.length, 300_000);
+    assert.equal(JSON.parse(cli(store, 'show', id, '--raw', '5').raw).content.length, 300_000);
   });
 
   it("is suggested in each of OpenHuman's places", async () => {
