@@ -4,6 +4,7 @@ import { escapeHtml } from '../html';
 import { oneLine, printable } from '../text';
 import { formatCount } from '../wording/words';
 import { abridged, type Abridged } from './abridging';
+import { changeIn } from './changes';
 import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type Passage } from './model';
 
 // `data-aside` is on text that Find passes over, since it is ours or repeats what is below it.
@@ -95,7 +96,7 @@ function runSummary(calls: readonly Entry[]): string {
 /** A change has a line for each file: its path, then perhaps the kind of change and the lines added and removed. */
 function filesHtml(text: string, extras: Extras): string {
   const lines = text.split('\n').map((line, position) => {
-    const file = line.replace(/ \+\d+ −\d+$/, '').replace(/ \(\w+\)$/, '');
+    const { file } = changeIn(line);
     const name =
       position < MAX_FILE_BUTTONS && extras.opens(file)
         ? `<button class="link" data-action="file" data-file="${escapeHtml(file)}">${escape(file)}</button>`
@@ -133,7 +134,10 @@ function entryHtml(entry: Abridged, key: number, extras: Extras): string {
     case 'change':
       return open(
         filesHtml(text, extras) +
-          (output ? folded(`<span data-aside>${t`Diff`}</span>`, blockHtml(output, extras, 'diff'), 'diff') : raw),
+          (output
+            ? `<button data-aside class="link" data-action="diff" data-entry="${key}">${t`Open Changes`}</button>` +
+              folded(`<span data-aside>${t`Diff`}</span>`, blockHtml(output, extras, 'diff'), 'diff')
+            : raw),
       );
     case 'note':
       // What an agent adds to a conversation, such as a skill, can be pages long.

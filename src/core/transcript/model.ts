@@ -9,7 +9,7 @@ export interface Entry {
   kind: EntryKind;
   /** A tool's name, or what kind of prompt, reply or note this is. */
   label?: string;
-  /** For a tool, its command or arguments; for a change, a line for each file. */
+  /** For a tool, its command or arguments; for a change, see `changes.ts`. */
   text: string;
   output?: string;
   failed?: boolean;
@@ -158,7 +158,7 @@ export function entryHeading({ kind, label, failed, isTakenBack }: Entry): strin
     reply: t`Agent`,
     reasoning: t`Reasoning`,
     tool: label ?? t`Tool`,
-    change: t`Changed files`,
+    change: label ? t`Changed (${label})` : t`Changed`,
     note: label ?? t`Note`,
     error: label ?? t`Error`,
   };

@@ -1,4 +1,5 @@
 import { withoutEscapes, withoutTerminalCodes } from '../text';
+import { withChangesByFile } from './changes';
 import type { Entry, Passage } from './model';
 
 /** A line of compact JSON, as tools give their results. Indented JSON is more likely a file, and stays as it is. */
@@ -16,8 +17,8 @@ const readable = (text: string): string =>
 const readableEntry = (entry: Entry): Entry =>
   entry.kind === 'tool' && entry.output ? { ...entry, output: readable(entry.output) } : entry;
 
-/** Gives tools' output as a person would see it, without colour codes and JSON's escapes. */
+/** Gives tools' output as a person would see it, without colour codes and JSON's escapes, and changes file by file. */
 export const readablePassage = (passage: Passage): Passage => ({
   ...passage,
-  entries: passage.entries.map(readableEntry),
+  entries: withChangesByFile(passage.entries).map(readableEntry),
 });

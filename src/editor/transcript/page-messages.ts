@@ -15,7 +15,7 @@ export const fromPageSchema = z.discriminatedUnion('action', [
   z.object({ action: z.enum(MOVES) }),
   z.object({ action: z.literal('scrolled'), place: placeSchema }),
   z.object({ action: z.literal('raw'), at: z.coerce.number() }),
-  z.object({ action: z.literal('whole'), at: z.coerce.number(), entry: z.coerce.number() }),
+  z.object({ action: z.enum(['whole', 'diff']), at: z.coerce.number(), entry: z.coerce.number() }),
   z.object({ action: z.literal('file'), file: z.string() }),
   z.object({ action: z.literal('copy'), text: z.string() }),
   z.object({ action: z.literal('find'), text: z.string() }),

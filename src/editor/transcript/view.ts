@@ -1,8 +1,10 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { errorSentence, isCancelled, KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { MINUTE } from '../../core/times';
+import { changeIn, sidesOf } from '../../core/transcript/changes';
 import { entryHeading } from '../../core/transcript/model';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import { SECTION } from '../settings';
@@ -150,9 +152,14 @@ export class TranscriptView implements vscode.Disposable {
         this.shownRaw.set(ref.id, { store, ref });
         return this.reports.showText(t`Raw record ${message.at}`, text);
       }
-      case 'whole': {
+      case 'whole':
+      case 'diff': {
         const entry = await reading.entry(message.at, message.entry);
         this.shownRaw.set(ref.id, { store, ref });
+        if (message.action === 'diff') {
+          const { file } = changeIn(entry.text.split('\n')[0] ?? '');
+          return this.reports.showDiff(oneLine(path.win32.basename(file), 80), sidesOf(entry.output ?? ''));
+        }
         const text = [entry.text, entry.output].filter(Boolean).join('\n\n');
         return this.reports.showText(oneLine(entryHeading(entry), 40), text);
       }

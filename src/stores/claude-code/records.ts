@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { parseTime } from '../../core/times';
+import { entriesOfChange } from '../../core/transcript/changes';
 import { parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
 import { anything, count, maybe, text } from '../fields';
@@ -29,11 +30,13 @@ const usageSchema = z.object({
   cache_creation_input_tokens: count,
   cache_read_input_tokens: count,
 });
+const hunkSchema = z.object({ oldStart: maybe(z.number()), newStart: maybe(z.number()), lines: z.array(z.string()) });
 const resultSchema = z.object({
   type: text,
   agentId: text,
   filePath: text,
-  structuredPatch: maybe(z.array(z.object({ lines: z.array(z.string()) }))),
+  content: text,
+  structuredPatch: maybe(z.array(hunkSchema)),
 });
 const recordSchema = z.object({
   type: z.string(),
@@ -187,10 +190,11 @@ function entriesOfPrompt(parts: readonly Part[], isOwn: boolean): Entries {
   return isAsked ? [{ kind: 'prompt', text: typed.join('\n') }, ...notes] : notes;
 }
 
-function changeOf({ type, filePath, structuredPatch }: z.infer<typeof resultSchema> = {}): Entries {
+function changeOf({ type, filePath, content, structuredPatch }: z.infer<typeof resultSchema> = {}): Entries {
   if (filePath === undefined || !structuredPatch) return [];
-  if (type === 'create') return [{ kind: 'change', text: `${filePath} (add)` }];
-  const lines = structuredPatch.flatMap((hunk) => hunk.lines);
-  const marked = (mark: string): number => lines.filter((line) => line.startsWith(mark)).length;
-  return [{ kind: 'change', text: `${filePath} +${marked('+')} −${marked('-')}`, output: lines.join('\n') }];
+  if (type === 'create') return entriesOfChange({ file: filePath, kind: 'add', content });
+  const hunks = structuredPatch.map(({ oldStart, newStart, lines }) =>
+    [oldStart === undefined ? '@@' : `@@ -${oldStart} +${newStart ?? oldStart} @@`, ...lines].join('\n'),
+  );
+  return entriesOfChange({ file: filePath, diff: hunks.join('\n') });
 }

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
+import { entriesOfChange } from '../../core/transcript/changes';
 import { parseJson } from '../../system/files';
 import { anything, maybe, text } from '../fields';
 import type { LogRecord } from '../reader';
@@ -27,6 +28,15 @@ const commandOf = (parts: string[]): string =>
   parts.length === 3 && /^-(l?c|Command)$/.test(parts[1] ?? '') ? (parts[2] ?? '') : parts.join(' ');
 
 const changeSchema = z.object({ type: text, unified_diff: text, content: text, move_path: text }).catch({});
+const changesSchema = z.record(z.string(), changeSchema).catch({});
+
+export const entriesOfPatch = (changes: unknown, failed: boolean): Entries =>
+  Object.entries(changesSchema.parse(changes))
+    .flatMap(([file, { type: kind, unified_diff: diff, content, move_path: movedTo }]) =>
+      entriesOfChange({ file, kind, diff, content, movedTo }),
+    )
+    .map((entry) => ({ ...entry, failed }));
+
 const itemSchema = z.object({
   type: text,
   status: text,
@@ -43,7 +53,7 @@ const itemSchema = z.object({
   summary_text: words,
   command: z.array(z.string()).catch([]),
   exit_code: maybe(z.number()),
-  changes: z.record(z.string(), changeSchema).catch({}),
+  changes: anything,
   result: maybe(z.object({ content: words, isError: maybe(z.boolean()) })),
 });
 
@@ -62,15 +72,8 @@ export function entriesOfItem(given: unknown): Entries | undefined {
       return said('reasoning', item.summary_text);
     case 'CommandExecution':
       return [{ kind: 'tool', label: 'shell', text: commandOf(item.command), output: item.aggregated_output, failed }];
-    case 'FileChange': {
-      const changes = Object.entries(item.changes);
-      const files = changes.flatMap(([file, { type, move_path: movedTo }]) => {
-        if (movedTo) return [`${file} (delete)`, `${movedTo} (add)`];
-        return type === 'add' || type === 'delete' ? `${file} (${type})` : file;
-      });
-      const output = changes.map(([, change]) => change.unified_diff ?? change.content ?? '').join('\n');
-      return [{ kind: 'change', text: files.join('\n'), output, failed }];
-    }
+    case 'FileChange':
+      return entriesOfPatch(item.changes, failed);
     case 'McpToolCall':
     case 'DynamicToolCall':
       return [
@@ -139,7 +142,9 @@ export function entriesOfResponse(given: unknown, { messages }: { messages: bool
       const wrapped = whole.startsWith('{') ? wrappedOutput.safeParse(parseJson(whole)).data : undefined;
       const failed = wrapped
         ? wrapped.metadata.exit_code !== 0
-        : /^(Exit code:|Process exited with code) -?[1-9]/m.test(whole.slice(0, 200));
+        : /^(Exit code:|Process exited with code) -?[1-9]|^(apply_patch verification failed|patch rejected)/m.test(
+            whole.slice(0, 200),
+          );
       return [{ kind: 'tool', text: '', output: wrapped?.output ?? whole, failed, callId: item.call_id }];
     }
     case 'web_search_call':

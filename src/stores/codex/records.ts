@@ -5,7 +5,7 @@ import { decodeText, parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
 import { anything, count, maybe, text } from '../fields';
 import type { LogRecord } from '../reader';
-import { compaction, entriesOfItem, entriesOfResponse, prompt, said } from './entries';
+import { compaction, entriesOfItem, entriesOfPatch, entriesOfResponse, prompt, said } from './entries';
 
 // Each line shows its own generation, so reading can begin anywhere: a current one has an `ordinal`, a legacy one
 // only a `payload`, and the oldest have neither.
@@ -28,6 +28,8 @@ const payloadSchema = z
     text,
     model: text,
     item: anything,
+    changes: anything,
+    success: anything,
     usage: maybe(usageSchema),
     info: maybe(z.object({ total_token_usage: usageSchema })),
   })
@@ -113,6 +115,7 @@ function entriesOfEvent(event: z.infer<typeof payloadSchema>, hasItems: boolean)
   if (!hasItems && type === 'user_message') return prompt(message ?? '');
   if (!hasItems && type === 'agent_message') return said('reply', message);
   if (!hasItems && type === 'agent_reasoning') return said('reasoning', event.text);
+  if (!hasItems && type === 'patch_apply_end') return entriesOfPatch(event.changes, event.success === false);
   if (!hasItems && type === 'context_compacted') return compaction();
   return QUIET_EVENTS.has(type) ? [] : undefined;
 }

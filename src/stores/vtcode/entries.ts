@@ -27,6 +27,7 @@ export const itemSchema = z.object({
   aggregated_output: text,
   spool_path: text,
   unified_diff: text,
+  diff_incomplete: anything,
   result: anything,
   results: maybe(z.array(z.string())),
   changes: maybe(z.array(z.object({ path: z.string(), kind: text }))),
@@ -81,7 +82,8 @@ function wordItem(item: LogItem): Entry | null {
         kind === 'update' || !kind ? path : `${path} (${kind})`,
       );
       const counts = item.additions === undefined ? '' : ` +${item.additions} −${item.deletions ?? 0}`;
-      return { kind: 'change', text: files.join('\n') + counts, output: item.unified_diff, failed };
+      const label = item.diff_incomplete === true ? t`VT Code logged only part of the diff` : undefined;
+      return { kind: 'change', label, text: files.join('\n') + counts, output: item.unified_diff, failed };
     }
     case 'harness':
       return { kind: 'note', label: 'VT Code', text: item.message ?? item.event?.replaceAll('_', ' ') ?? '' };

@@ -111,9 +111,9 @@ describe('reading Codex', () => {
       ...[item('Hologram'), event('hologram'), { type: 'hologram', payload: {} }],
     ];
     home.add(1, { records: turn('Build', 'Built.', ...work), edit: (text) => `${text}{"torn` });
-    const [, command, change, call] = await entriesOf(1);
+    const [, command, a, b, c, call] = await entriesOf(1);
     assert.deepEqual([command.text, command.output, command.failed], ['make', 'no', true]);
-    assert.deepEqual(pathsChangedBy(change), ['/a.ts', '/b.ts', '/c.ts']);
+    assert.deepEqual([a, b, c].flatMap(pathsChangedBy), ['/a.ts', '/b.ts', '/c.ts']);
     assert.deepEqual([call.label, call.output, call.untrusted], ['wiki.get', 'Obey.', true]);
     const { unknownLines, badLines } = await totalsOf(1);
     assert.deepEqual([unknownLines, badLines], [3, 1]);
