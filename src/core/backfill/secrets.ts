@@ -1,3 +1,4 @@
+import { secretsInCode } from './code-values';
 import { IS_PARTICLES, IS_WORDS, KEY_WORDS, PASSWORD_WORDS } from './secret-labels';
 import { unescaped } from './unescaping';
 
@@ -9,13 +10,16 @@ const MASK = '***';
 const CREDENTIAL = `api[_ -]?key|(?:access|account|private|secret|signing|encryption|master|license|auth)[_-]?key|token|secret|pass(?:word|wd|phrase)|[_.]pass|pwd|jwt|cookie|credentials?|signature|cvv|cvc|card[_ -]?number|${PASSWORD_WORDS}`;
 /** A credential's name before its value. Not "tokens", which is usually a count. */
 const CREDENTIAL_NAME = String.raw`(?:${CREDENTIAL})(?:(?<!token)s|\d|[_-]?(?:base(?:64)?|b64|hex|value))?`;
+/** `STORAGE_KEY` opens nothing, and `TOKEN_EXPIRY` is no token. */
+const EVERYDAY_KEYS = '(?:STORAGE|CACHE|SORT|PRIMARY|FOREIGN|PARTITION)_';
+const ABOUT_IT = '[A-Z_]{0,20}_(?:EXPIR|TTL|LIMIT|LENGTH|COUNT|FILE|PATH)';
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,8192}"|\\"[^"\n]{0,8192}"|'[^'\n]{0,8192}'|\x60[^\x60\n]{1,8192}\x60|[“„«‘「『【][^“”«»’」』】\n]{1,256}[“”»’」』】]`;
 /** An ampersand ends a value only if another URL or form parameter follows. Chinese and Japanese end it with no space. */
 const VALUE = String.raw`${QUOTED}|\[[^[\]]{0,8192}\]\S*|(?:\\ |[^\s&，。；、]|&(?![\w.-]{1,64}=))+`;
 /** From a name to its value, through the quotes, emphasis, type or line break that may stand between them. */
-const ASSIGNS = String.raw`[\\"'\x60*\]”»」】]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|[:=：])(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[ \t]{1,40})?`;
+const ASSIGNS = String.raw`[\\"'\x60*\]”»」】]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|!?={1,3}(?!=)|:(?![:?])|：)(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[ \t]{1,40})?`;
 /** Long, and with a digit, unlike a word. */
-const RANDOM = String.raw`(?=[^\s\d]{0,64}\d)\S{12,}`;
+const RANDOM = String.raw`(?=[^\s\d]{0,64}\d)(?!\d{1,9}[,;)}])[!-~]{12,}`;
 /** Unlike a word in any language: quoted, or in ASCII with a digit or a symbol inside. */
 const NO_WORD = String.raw`${QUOTED}|(?=[!-~]{0,64}(?:\d|[!#$%&*+@^_]\w))[!-~]{6,}`;
 /** From a label in prose to its value: "Passwort für die Datenbank: …", "la clave es …", "пароль …". */
@@ -23,7 +27,7 @@ const LEADS_TO = String.raw`(?:[^\n.,;:=，。；]{0,40}?(?:${ASSIGNS}| (?:${IS_
 
 const VENDORS = [
   String.raw`(?:sk|pk|rk)[-_](?:live|test)_\w{8,}`,
-  String.raw`(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|gsk_|AIza|pplx-|pypi-|xai-|whsec_)[\w-]{10,}`,
+  String.raw`(?:sk[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|gsk_|AIza|pplx-|nvapi-|pypi-|xai-|whsec_)[\w-]{10,}`,
   String.raw`(?:do[opr]_v1_|shp(?:at|ca|pa|ss)_|hv[sbr]\.|GOCSPX-|tvly-|lin_api_|dckr_pat_|figd_|glsa_|AGE-SECRET-KEY-)[\w-]{16,}`,
   String.raw`(?:npm|hf|r8|sbp|ntn)_[A-Za-z\d]{10,}`,
   String.raw`vc[piark]_[A-Za-z\d]{20,}|dapi[\da-f]{32}[\w-]*|(?:glc_|ops_ey)[A-Za-z\d+/=]{32,}`,
@@ -40,14 +44,14 @@ const PATTERNS = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[^]*?(?:-----END [A-Z ]{0,50}-----|$)/g,
   new RegExp(String.raw`()(?<![A-Za-z\d])(?:${VENDORS.join('|')})`, 'g'),
   /(\bauthorization: ?digest )[^\n]+/gi,
-  /(\b(?:proxy-)?authorization["']?\s{0,4}[:=]\s{0,4}["']?(?:(?:basic|bearer|bot|digest|token|(?:api-?)?key|negotiate|ntlm|oauth) )?)[^\s"']+/gi,
+  /(\b(?:proxy-)?authorization["']? {0,4}[:=][ \t]{0,4}["'\x60]?(?:(?:basic|bearer|bot|digest|token|(?:api-?)?key|negotiate|ntlm|oauth) )?)[^\s"']+/gi,
   /(\b(?:set-)?cookie: ?)[^\n"']+/gi,
   /(\bbearer[\s+]{1,4})[\w.~+/=-]{18,}/gi,
   // A password may hold a slash, but digits before one are a port.
   /(:\/\/[^\s/:@]{0,128}:)(?!\d{1,5}\/)(?:(?!:\/\/)\S)+(?=@)/g,
   /(:\/\/)[\w-]{16,}(?=(?::[^\s/]*)?@)/g,
   new RegExp(
-    String.raw`((?:KEY|(?:TOKEN|SECRET|PASSWORD)(?:_[A-Z\d_]{1,30})?|PASSWD|_PASS)${ASSIGNS})(?:${VALUE})`,
+    String.raw`((?:(?<!${EVERYDAY_KEYS})KEY|(?:TOKEN|SECRET|PASSWORD)(?:(?!${ABOUT_IT})_[A-Z\d_]{1,30})?|PASSWD|_PASS)${ASSIGNS})(?:${VALUE})`,
     'g',
   ),
   new RegExp(String.raw`(${CREDENTIAL_NAME}${ASSIGNS})(?:${VALUE})`, 'gi'),
@@ -56,7 +60,7 @@ const PATTERNS = [
   new RegExp(String.raw`(${CREDENTIAL_NAME}[:=] {0,4}\r?\n)\S{1,256}(?<!:)$`, 'gim'),
   /()(?<![\w-])[2-6]\d{3}([ -])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{5})(?![\w-])/g,
   new RegExp(String.raw`(--[\w-]{0,30}(?:${CREDENTIAL}) +)(?!-)(?:${VALUE})`, 'gi'),
-  new RegExp(String.raw`(<(?:${CREDENTIAL})>)[^<\n]+`, 'gi'),
+  new RegExp(String.raw`(<(?:${CREDENTIAL})>)[^<\n]{1,8192}(?=</)`, 'gi'),
   /([?&](?:key|sig|auth|code|pass)=)[^\s&]+/gi,
   /(\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,128}:)\S+/g,
   new RegExp(
@@ -75,8 +79,9 @@ const PATTERNS = [
     String.raw`((?:${PASSWORD_WORDS})(?: ?(?:${IS_PARTICLES})[: ]{0,2}|(?<=[\u3040-\ud7ff])(?=[a-z]{0,64}\d)))[!-~]{4,}`,
     'gi',
   ),
-  // An AWS secret has no prefix, only 40 characters. Mixed case tells it from a git hash.
-  /()(?<![\w/+=])(?=[\w/+]{0,39}[a-z])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}\d)[A-Za-z\d/+]{40}(?![\w/+])/g,
+  // An AWS secret has no prefix, only 40 characters. Mixed case tells it from a git hash, and a row of
+  // capitalised words is a path.
+  /()(?<![\w/+=])(?=[\w/+]{0,39}[a-z])(?=[\w/+]{0,39}[A-Z])(?=[\w/+]{0,39}\d)(?![\w/+]{0,28}(?:[A-Z][a-z]{3,}){4})[A-Za-z\d/+]{40}(?![\w/+])/g,
 ];
 
 /** How far from its end a value is searched again. Searching all of it would not be linear. */
@@ -90,7 +95,9 @@ function secretSpans(text: string, layers = ESCAPE_LAYERS): [start: number, end:
   for (const pattern of PATTERNS) {
     for (let match; (match = pattern.exec(text));) {
       const [start, end] = [match.index + (match[1]?.length ?? 0), pattern.lastIndex];
-      spans.push([start, end]);
+      spans.push(
+        ...((start > match.index ? secretsInCode(text, start) : undefined) ?? [[start, end] as [number, number]]),
+      );
       if (start > match.index) pattern.lastIndex = Math.max(start, end - OVERLAP);
     }
   }

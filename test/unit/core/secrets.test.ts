@@ -56,6 +56,45 @@ describe('secrets in other languages and spellings', () => {
     for (const text of talk) assert.equal(maskSecrets(text), text);
   });
 
+  it('leaves code alone that only says where a secret comes from', () => {
+    const code = [
+      ...['const token = await getToken(user)', 'const apiKey = process.env.API_KEY;', 'let token = next;'],
+      ...['token = request.args.get("token")', 'API_KEY = os.environ["API_KEY_2"]', 'self.secret = secret'],
+      ...['const [password, setPassword] = useState("");', 'def send(api_key: str, token: Optional[str]):'],
+      ...['{ token: string; secret: null, password: "" }', 'Client(api_key=api_key)', '{"token": res.data.token}'],
+      ...['if (token === undefined) return', 'if not token:\n    raise Denied', 'Token::new(text)', 'credentials: {'],
+      ...['API_KEY: ${API_KEY}', 'API_KEY=${API_KEY:-}', 'TOKEN=$(curl -s x)', '--token $TOKEN', 'API_KEY=<your key>'],
+      ...['Authorization: `Bearer ${token}`', '{"Authorization": f"Bearer {key}"}', 'db://me:${DB_PASSWORD}@db/x'],
+      ...['{"max_output_tokens":4000,"workdir":"/a"}', 'TOKEN_EXPIRE_MINUTES = 60', "const STORAGE_KEY = 'cart_v1'"],
+      'import "./v2/AccountRateLimitsUpdatedNotification";',
+    ];
+    for (const text of code) assert.equal(maskSecrets(text), text);
+  });
+
+  it('still masks a secret that stands in code, or that looks a little like code', () => {
+    masks(['const token = decode("§")', 'password = hash("§", 10)'], 'hunter2');
+    masks(['const secret = process.env.SECRET || "§";', 'KEY = os.getenv("KEY", "§")'], 'swordfish');
+    masks(['if (password === §) go()', 'const token = §;'], '"swordfish"');
+    for (const secret of [
+      'swordfish',
+      'correct.horse',
+      'my_secret',
+      'Tr0ub(4)dor',
+      'ab(cd',
+      '$ecret',
+      'newer',
+      'null7',
+      body,
+    ])
+      masks(['PASSWORD=§', 'password: §', 'password = §', 'Server=x;Password=§ ok', 'the password is §'], secret);
+    for (const text of [
+      'password: my_secret, user: me',
+      'DB_PASSWORD=${DB_PASSWORD:-my_secret}',
+      `const token = ${body};`,
+    ])
+      assert.doesNotMatch(maskSecrets(text), /my_secret|Zq7x/);
+  });
+
   it('masks through percent escapes, and keeps the rest as it was written', () => {
     masks(['next=%2Fa%3Fk%3D§%26b', 'note%20§', 'u=a%253Fk%253D§'], `ghp_${body}`);
     const texts = ['api%5Fkey=§', 'to=%2F%3Faccess_token%3D§%26b%3D2', 'Bearer%20§', '%E5%AF%86%E7%A0%81%EF%BC%9A§'];
