@@ -27,7 +27,8 @@ import { findProjects } from './stores/find-projects';
 import { manageAgain, stopManaging } from './stores/stop-managing';
 import { subjectsOf } from './subjects';
 import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
-import { copyAsContext, exportMarkdown, openTranscript, resume } from './transcript/commands';
+import { copyAsContext, openTranscript, resume } from './transcript/commands';
+import { exportMarkdown } from './transcript/exporting';
 import { ShownRow } from './tree/shown-rows';
 import { revealPath } from './ui/reveal';
 

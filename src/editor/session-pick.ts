@@ -35,7 +35,7 @@ export function sessionPicks(): Record<string, SessionPick> {
   return {
     trim: { title: t`Trim Session`, sessions: 'removable', single: true },
     open: toRead(t`Open Transcript`),
-    exportMarkdown: toRead(t`Export as Markdown`),
+    exportMarkdown: { title: t`Export as Markdown`, sessions: 'all', archive: 'restorable' },
     copyAsContext: toRead(t`Copy as Context`),
     resume: toRead(t`Resume in Terminal`),
     archive: { title: t`Archive Sessions`, sessions: 'removable' },

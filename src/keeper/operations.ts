@@ -123,6 +123,7 @@ const operations = {
   wholeEntry: { run: transcripts.wholeEntry },
   rawLine: { run: transcripts.rawLine },
   exportMarkdown: { run: exporting.exportMarkdown },
+  exportToFolder: { run: exporting.exportToFolder },
   firstSecret: { run: exporting.firstSecret },
   brief: { run: exporting.brief },
   prepareResume: { run: prepareResume },

@@ -14,6 +14,7 @@ export const show = (program: Command) =>
     .option('--markdown', 'as Markdown')
     .option('--brief', 'only the conversation, with secrets masked, to paste into an agent')
     .option('--mask', 'replace what looks like a secret with ***')
+    .option('--no-mask', 'with --brief, leave secrets as they are')
     .option('--raw <byte>', "only the log's line at this offset", countArgument)
     .option('--copy <number>', 'this archived copy, by its number in "list --archived"', countArgument)
     .option('--generation <number>', 'the same as --copy', countArgument)
@@ -22,6 +23,8 @@ export const show = (program: Command) =>
         async ({ flags, job }, typed, { turn, full, markdown, brief, mask, raw: at, copy, generation = copy }) => {
           // The patterns for secrets do not see through the escapes of a raw line.
           if (at !== undefined && (brief ?? mask)) throw usageError('--raw cannot be used with --brief or --mask.');
+          if (turn !== undefined && (brief ?? at !== undefined))
+            throw usageError('--turn cannot be used with --brief or --raw.');
           const { found } = await sessionsNamed({ flags, job }, [typed], {
             among: ['store', 'archive'],
             effect: 'reads',
@@ -34,12 +37,13 @@ export const show = (program: Command) =>
             return { json: { id, raw }, summary: printable(raw) };
           }
           if (brief) {
-            const { text, ...json } = await perform('brief', target, ref, { job });
+            const { text, ...json } = await perform('brief', target, { ...ref, mask }, { job });
             const complaint = json.isCut ? 'The conversation is very long, so its middle is left out.' : undefined;
             return { json, summary: text.trimEnd(), complaint };
           }
           const format = flags.json ? 'json' : markdown ? 'markdown' : 'plain';
-          const secret = format === 'markdown' && !mask ? await perform('firstSecret', target, ref, { job }) : null;
+          const secret =
+            format === 'markdown' && !mask ? await perform('firstSecret', target, { ...ref, turn }, { job }) : null;
           const text = await perform('transcriptText', target, { ...ref, format, mask, turn, full }, { job });
           return secret ? withSecretNote(text, secret.turn) : text;
         },

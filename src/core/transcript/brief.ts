@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { oneLine, sentences } from '../text';
+import { oneLine, printable, sentences } from '../text';
 import { formatCount } from '../wording/words';
 import { holdsSecret, masked } from './masking';
 import { headerFacts, type Header, type Passage } from './model';
@@ -18,7 +18,7 @@ export interface Message {
   text: string;
 }
 
-/** A conversation without its tool calls, with secrets masked, short enough to paste into an agent. */
+/** A conversation without its tool calls, short enough to paste into an agent. */
 export interface Brief {
   id: string;
   title: string;
@@ -66,13 +66,14 @@ function messageText({ kind, label, text }: Message): string {
   return `## ${label ? `${name} (${oneLine(label, 80)})` : name}\n\n${text.trimEnd()}`;
 }
 
-export async function briefOf(header: Header, passages: AsyncIterable<Passage>): Promise<Brief> {
+export async function briefOf(header: Header, passages: AsyncIterable<Passage>, mask: boolean): Promise<Brief> {
+  const shown = mask ? masked : printable;
   const { kept, leftOut, gapAt } = await selectMessages(passages);
-  const title = oneLine(masked(header.title));
+  const title = oneLine(shown(header.title));
   // Masking comes before cutting, which could part a secret from the name that gives it away.
-  const whole = kept.map((each) => ({ ...each, label: each.label && masked(each.label), text: masked(each.text) }));
+  const whole = kept.map((each) => ({ ...each, label: each.label && shown(each.label), text: shown(each.text) }));
   const messages = whole.map((each) => ({ ...each, text: shortened(each.text) }));
-  const hasMasked = holdsSecret(header.title) || kept.some(({ text }) => holdsSecret(text));
+  const hasMasked = mask && (holdsSecret(header.title) || kept.some(({ text }) => holdsSecret(text)));
   const blocks = messages.map(messageText);
   if (leftOut > 0)
     blocks.splice(

@@ -1,14 +1,11 @@
-import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { errorCode, errorSentence, KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeResumption } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { Invocation } from '../invocation';
-import type { StoreHandle } from '../stores/store-model';
-import type { Messages } from '../ui/messages';
 import { withoutLinks } from '../ui/plain-text';
 import { callWithProgress } from '../ui/progress';
 import { showAgentTerminal } from '../ui/terminal';
@@ -28,47 +25,9 @@ export async function openTranscript(invocation: Invocation): Promise<void> {
   await transcripts.open(store, ref, cursor ? { cursor, words: [] } : undefined);
 }
 
-/** Asks only if there is something to mask. */
-async function wantsMask(store: StoreHandle, ref: TranscriptRef, messages: Messages): Promise<boolean> {
-  const secret = await callWithProgress(store, t`Looking for secrets`, 'firstSecret', ref);
-  if (!secret) return false;
-  const detail = sentences(
-    secret.turn > 0 && t`The first is in turn ${secret.turn}.`,
-    t`Masking writes *** in place of keys, tokens and passwords, also in code. It can miss some, so read the file before you share it.`,
-  );
-  const mask = t`Mask Secrets`;
-  const answer = await messages.ask(
-    t`This session holds what looks like a secret. Mask it in the export?`,
-    detail,
-    mask,
-    t`Export Unmasked`,
-  );
-  if (answer === undefined) throw cancellation();
-  return answer === mask;
-}
-
-export async function exportMarkdown(invocation: Invocation): Promise<void> {
+export async function copyAsContext(invocation: Invocation, mask = true): Promise<void> {
   const [{ store, messages }, ref] = [invocation, refOf(invocation)];
-  const mask = await wantsMask(store, ref, messages);
-  const name = `${ref.id.replace(/[^\w.-]/g, '_')}.md`;
-  const folder = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(path.dirname(store.ref.root));
-  const file = await vscode.window.showSaveDialog({
-    title: t`Export as Markdown`,
-    defaultUri: vscode.Uri.joinPath(folder, name),
-    filters: { Markdown: ['md'] },
-  });
-  if (!file) return;
-  if (file.scheme !== 'file')
-    throw new KeeperError('not-local', t`Choose a place on the machine that holds the workspace.`);
-  await callWithProgress(store, t`Exporting`, 'exportMarkdown', { ...ref, file: file.fsPath, mask });
-  messages.info(t`Exported to ${file.fsPath}`, {
-    [t`Open`]: () => vscode.commands.executeCommand('vscode.open', file),
-  });
-}
-
-export async function copyAsContext(invocation: Invocation): Promise<void> {
-  const [{ store, messages }, ref] = [invocation, refOf(invocation)];
-  const brief = await callWithProgress(store, t`Reading the conversation`, 'brief', ref);
+  const brief = await callWithProgress(store, t`Reading the conversation`, 'brief', { ...ref, mask });
   const count = brief.messages.length;
   if (count === 0) throw new KeeperError('nothing-to-do', t`This session holds no conversation to copy.`);
   await vscode.env.clipboard.writeText(brief.text);
@@ -79,7 +38,9 @@ export async function copyAsContext(invocation: Invocation): Promise<void> {
         : t`Copied ${formatCount(count)} messages to paste into any agent.`,
       brief.isCut && t`The conversation is very long, so its middle is left out.`,
       brief.hasMasked && t`What looked like a secret is masked.`,
+      !mask && t`Nothing is masked.`,
     ),
+    brief.hasMasked ? { [t`Copy Unmasked`]: () => copyAsContext(invocation, false) } : {},
   );
 }
 

@@ -1,11 +1,17 @@
 import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { KeeperError } from '../../core/errors';
+import { changeEach, type Report } from '../../core/job';
+import { firstBytes, sentences } from '../../core/text';
+import { formatLocalTime } from '../../core/times';
 import { briefOf, type Brief } from '../../core/transcript/brief';
 import { transcriptJson } from '../../core/transcript/json';
 import { headerMarkdown, passageMarkdown } from '../../core/transcript/markdown';
 import { holdsSecret, maskedEntry, maskedHeader } from '../../core/transcript/masking';
-import type { Passage } from '../../core/transcript/model';
+import type { Header, Passage } from '../../core/transcript/model';
 import { headerPlain, passagePlain } from '../../core/transcript/plain';
-import { PRIVATE_FILE } from '../../system/files';
+import { PRIVATE_FILE, PRIVATE_FOLDER } from '../../system/files';
 import { replaceFile, temporaryNameFor } from '../../system/writing';
 import type { Context } from '../records/context';
 import { openTranscript, outlineOf, type Transcript, type TranscriptRef } from './transcripts';
@@ -15,10 +21,17 @@ const FORMATS = {
   plain: { header: headerPlain, passage: passagePlain },
 };
 
-async function* passagesOf({ job }: Context, transcript: Transcript, mask = false): AsyncGenerator<Passage> {
+/** With `turn`, only that turn's. */
+async function* passagesOf(
+  { job }: Context,
+  transcript: Transcript,
+  { mask, turn }: Pick<TextRequest, 'mask' | 'turn'> = {},
+): AsyncGenerator<Passage> {
   for await (const passage of transcript.read()) {
     job.progress(passage.cursor.offset, transcript.end);
-    yield mask ? { ...passage, entries: passage.entries.map(maskedEntry) } : passage;
+    if (turn !== undefined && passage.turn > turn) return;
+    if (turn === undefined || passage.turn === turn)
+      yield mask ? { ...passage, entries: passage.entries.map(maskedEntry) } : passage;
   }
 }
 
@@ -31,13 +44,6 @@ interface TextRequest extends TranscriptRef {
   full?: boolean;
 }
 
-async function* passagesOfTurn(passages: AsyncIterable<Passage>, turn: number): AsyncGenerator<Passage> {
-  for await (const passage of passages) {
-    if (passage.turn > turn) return;
-    if (passage.turn === turn) yield passage;
-  }
-}
-
 /** The transcript as a stream of text, in bounded memory. */
 export async function* transcriptText(
   context: Context,
@@ -46,8 +52,16 @@ export async function* transcriptText(
   const transcript = await openTranscript(context, ref);
   const outline = await outlineOf(context, transcript);
   const header = mask ? maskedHeader(outline.header) : outline.header;
-  const all = passagesOf(context, transcript, mask);
-  const passages = turn === undefined ? all : passagesOfTurn(all, turn);
+  const { first, last } = outline.turns ?? {};
+  if (turn !== undefined && (turn < (first ?? Infinity) || turn > (last ?? 0)))
+    throw new KeeperError(
+      'missing',
+      sentences(
+        t`This session has no turn ${turn}.`,
+        !!last && t`Its turns are ${Math.max(1, first ?? 1)} to ${last}.`,
+      ),
+    );
+  const passages = passagesOf(context, transcript, { mask, turn });
   if (format === 'json') yield* transcriptJson(header, passages);
   else {
     yield FORMATS[format].header(header);
@@ -56,16 +70,22 @@ export async function* transcriptText(
 }
 
 /** Where an export would first show what looks like a secret. Turn 0 is the title, and what precedes the first turn. */
-export async function firstSecret(context: Context, ref: TranscriptRef): Promise<{ turn: number } | null> {
+export async function firstSecret(
+  context: Context,
+  { turn: only, ...ref }: TranscriptRef & { turn?: number },
+): Promise<{ turn: number } | null> {
   const transcript = await openTranscript(context, ref);
-  for await (const { turn, entries } of passagesOf(context, transcript))
+  for await (const { turn, entries } of passagesOf(context, transcript, { turn: only }))
     if (entries.some(({ label, text, output }) => [label, text, output].some(holdsSecret))) return { turn };
   return holdsSecret(transcript.header.title) ? { turn: 0 } : null;
 }
 
-export async function brief(context: Context, ref: TranscriptRef): Promise<Brief> {
+export async function brief(
+  context: Context,
+  { mask = true, ...ref }: TranscriptRef & { mask?: boolean },
+): Promise<Brief> {
   const transcript = await openTranscript(context, ref);
-  return briefOf(transcript.header, passagesOf(context, transcript));
+  return briefOf(transcript.header, passagesOf(context, transcript), mask);
 }
 
 export async function exportMarkdown(
@@ -82,4 +102,46 @@ export async function exportMarkdown(
   } finally {
     fs.rmSync(temporary, { force: true });
   }
+}
+
+/** Sorts by date, and is safe on every system. The title is always masked, since names show in many places. */
+function nameOf(header: Header): string {
+  const { id, title, startedAt } = maskedHeader(header);
+  const words = firstBytes(
+    title
+      .toLowerCase()
+      .match(/[\p{L}\p{N}\p{M}]+/gu)
+      ?.join('-') ?? '',
+    60,
+  ).replace(/-$/, '');
+  const day = startedAt !== null && formatLocalTime(startedAt).slice(0, 10);
+  return [day, title !== id && words, id.replace(/[^\w-]/g, '_').slice(-100)].filter(Boolean).join('-');
+}
+
+interface FolderRequest {
+  sessions: TranscriptRef[];
+  folder: string;
+  mask?: boolean;
+  /** The files that this export has written for other stores. */
+  taken: string[];
+}
+
+/** Writes a Markdown file for each session. It replaces that of an earlier export. */
+export async function exportToFolder(
+  context: Context,
+  { sessions, folder, mask, taken }: FolderRequest,
+): Promise<Report & { files: string[] }> {
+  fs.mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
+  const used = new Set(taken.map((file) => file.toLowerCase()));
+  const files: string[] = [];
+  const quiet = { ...context, job: { ...context.job, progress: () => undefined } };
+  const report = await changeEach(sessions, context.job, async (ref) => {
+    const name = path.join(folder, nameOf((await openTranscript(quiet, ref)).header));
+    let file = `${name}.md`;
+    for (let number = 2; used.has(file.toLowerCase()); number++) file = `${name}-${number}.md`;
+    await exportMarkdown(quiet, { ...ref, file, mask });
+    used.add(file.toLowerCase());
+    files.push(file);
+  });
+  return { ...report, files };
 }

@@ -150,11 +150,12 @@ export async function outlineOf(
   { job }: Context,
   transcript: Transcript,
   earlier?: Counted,
-): Promise<{ header: Header } & Counted> {
+): Promise<{ header: Header; turns?: { first: number; last: number } } & Counted> {
   const counter = new TotalsCounter(structuredClone(earlier?.counts));
   const startsPage = pageBreaker();
   const pages = [...(earlier?.pages ?? [])];
   let counts = earlier?.counts;
+  let turns: { first: number; last: number } | undefined;
   for await (const passage of transcript.read(pages.at(-1))) {
     job.progress(passage.cursor.offset, transcript.end);
     // What only the resume file holds lies at the log's end, and moves as the log grows. It starts no page.
@@ -163,8 +164,9 @@ export async function outlineOf(
       counts = structuredClone(counter.counts);
     }
     counter.add(passage);
+    turns = { first: turns?.first ?? passage.turn, last: passage.turn };
   }
-  return { header: { ...transcript.header, totals: counter.totals }, pages, counts };
+  return { header: { ...transcript.header, totals: counter.totals }, turns, pages, counts };
 }
 
 export interface Outline extends Counted {
@@ -191,9 +193,9 @@ export async function transcriptOutline(
   const { bytes } = transcript;
   const isRewritten =
     earlier !== undefined && (bytes < earlier.bytes || earlier.startHash !== (await hashOfStart(transcript, earlier)));
-  const { header, ...counted } = await outlineOf(context, transcript, isRewritten ? undefined : earlier);
-  const startHash = await hashOfStart(transcript, counted);
-  return { ...counted, title: header.title, headerHtml: headerHtml(header), bytes, startHash, isRewritten };
+  const { header, pages, counts } = await outlineOf(context, transcript, isRewritten ? undefined : earlier);
+  const startHash = await hashOfStart(transcript, { pages });
+  return { pages, counts, title: header.title, headerHtml: headerHtml(header), bytes, startHash, isRewritten };
 }
 
 export interface TranscriptPage {

@@ -109,6 +109,7 @@ describe('a session for use elsewhere', () => {
     assert.match(stdout, /^# Push with \*\*\*\n\nThis is an earlier conversation .* shown as \*\*\*\.\n/);
     assert.ok(stdout.endsWith(`\n## User\n\nPush with ***\n\n## Agent\n\n${reply}\n`));
     assert.equal(stderr, '');
+    assert.ok(show(id, '--brief', '--no-mask').stdout.includes(`\n## User\n\nPush with ${KEY}\n`));
     const messages = [
       { turn: 1, kind: 'prompt', text: 'Push with ***' },
       { turn: 1, kind: 'reply', text: reply },

@@ -32,6 +32,12 @@ describe('nothing is cut without a way to the rest', () => {
     assert.ok(cli(store, 'show', id).turns[1].entries[1].output === output);
   });
 
+  it('names a turn that the session lacks', () => {
+    const id = addLong();
+    assert.match(show(id, '--turn', '4').stderr, /no turn 4\. Its turns are 1 to 3\./);
+    assert.deepEqual([show(id, '--turn', '4').status, show(id, '--turn', '1', '--brief').status], [1, 2]);
+  });
+
   it('finds and marks a word in the middle of long output, and opens that whole', async () => {
     const id = addLong();
     assert.doesNotMatch((await ask(store, 'transcriptPage', { id })).html, /pelican/);

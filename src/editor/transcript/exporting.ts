@@ -1,0 +1,105 @@
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import { cancellation, KeeperError, throwIfCancelled } from '../../core/errors';
+import { groupBy } from '../../core/items';
+import { mergeReports, type Report } from '../../core/job';
+import { sentences } from '../../core/text';
+import { describeSetbacks } from '../../core/wording/summaries';
+import { sessionCount } from '../../core/wording/words';
+import type { Invocation } from '../invocation';
+import type { Subject } from '../subjects';
+import { callWithProgress, withProgress } from '../ui/progress';
+import { revealPath } from '../ui/reveal';
+
+type Chosen = Pick<Subject, 'root' | 'generation'> & { id: string };
+
+/** Asks only if there is something to mask. */
+async function wantsMask({ stores, messages }: Invocation, sessions: Chosen[]): Promise<boolean> {
+  const secret = await withProgress(t`Looking for secrets`, async ({ signal, onProgress }) => {
+    for (const [position, { root, ...ref }] of sessions.entries()) {
+      onProgress?.(position, sessions.length);
+      // The export itself says what cannot be read.
+      const found = await stores.byRoot(root)?.call('firstSecret', ref, { signal }).catch(throwIfCancelled);
+      if (found) return found;
+    }
+    return undefined;
+  });
+  if (!secret) return false;
+  const isOne = sessions.length === 1;
+  const detail = sentences(
+    isOne && secret.turn > 0 && t`The first is in turn ${secret.turn}.`,
+    t`Masking writes *** in place of keys, tokens and passwords, also in code. It can miss some, so read the file before you share it.`,
+  );
+  const mask = t`Mask Secrets`;
+  const question = isOne
+    ? t`This session holds what looks like a secret. Mask it in the export?`
+    : t`These sessions hold what looks like a secret. Mask it in the export?`;
+  const answer = await messages.ask(question, detail, mask, t`Export Unmasked`);
+  if (answer === undefined) throw cancellation();
+  return answer === mask;
+}
+
+function localPath(chosen: vscode.Uri | undefined): string {
+  if (!chosen) throw cancellation();
+  if (chosen.scheme !== 'file')
+    throw new KeeperError('not-local', t`Choose a place on the machine that holds the workspace.`);
+  return chosen.fsPath;
+}
+
+async function exportOne({ store, messages }: Invocation, { id, generation }: Chosen, near: vscode.Uri, mask: boolean) {
+  const file = localPath(
+    await vscode.window.showSaveDialog({
+      title: t`Export as Markdown`,
+      defaultUri: vscode.Uri.joinPath(near, `${id.replace(/[^\w.-]/g, '_')}.md`),
+      filters: { Markdown: ['md'] },
+    }),
+  );
+  await callWithProgress(store, t`Exporting`, 'exportMarkdown', { id, generation, file, mask });
+  messages.info(t`Exported to ${file}`, {
+    [t`Open`]: () => vscode.commands.executeCommand('vscode.open', vscode.Uri.file(file)),
+  });
+}
+
+async function exportMany({ stores, messages }: Invocation, all: Chosen[], near: vscode.Uri, mask: boolean) {
+  const chosen = await vscode.window.showOpenDialog({
+    title: t`Export ${sessionCount(all.length)} as Markdown`,
+    openLabel: t`Export Here`,
+    defaultUri: near,
+    canSelectFiles: false,
+    canSelectFolders: true,
+  });
+  const folder = localPath(chosen?.[0]);
+  const reports: (Report & { files: string[] })[] = [];
+  const written = (): string[] => reports.flatMap(({ files }) => files);
+  for (const [root, sessions] of groupBy(all, (each) => each.root)) {
+    const store = stores.byRoot(root);
+    if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
+    if (reports.at(-1)?.cancelled) break;
+    const request = {
+      sessions: sessions.map(({ id, generation }) => ({ id, generation })),
+      folder,
+      mask,
+      taken: written(),
+    };
+    reports.push(await callWithProgress(store, t`Exporting`, 'exportToFolder', request));
+  }
+  const [[first], setbacks] = [written(), describeSetbacks(mergeReports(...reports))];
+  messages[setbacks ? 'warn' : 'info'](
+    sentences(t`Exported ${sessionCount(written().length)} to ${folder}.`, setbacks),
+    first === undefined ? {} : { [t`Reveal`]: () => revealPath(vscode.Uri.file(first), messages) },
+  );
+}
+
+export async function exportMarkdown(invocation: Invocation): Promise<void> {
+  const { store, selection, subjects } = invocation;
+  // A command runs once for each store of its selection. The first run exports all of it, to ask only once.
+  if (subjects[0] !== selection[0]) return;
+  const sessions = selection.flatMap(({ root, id, generation }) => (id === undefined ? [] : { root, id, generation }));
+  const mask = await wantsMask(invocation, sessions);
+  const near = vscode.workspace.workspaceFolders?.[0]?.uri ?? vscode.Uri.file(path.dirname(store.ref.root));
+  const [only] = sessions;
+  await (only && sessions.length === 1
+    ? exportOne(invocation, only, near, mask)
+    : exportMany(invocation, sessions, near, mask));
+}
