@@ -10,6 +10,7 @@ import { offerRelinks } from './editor/protection/relink';
 import { offerSetup } from './editor/protection/setup';
 import { VerdictWatch } from './editor/protection/verdict-watch';
 import { Scheduler } from './editor/scheduler';
+import { SearchResults } from './editor/search/results';
 import { StatusBar } from './editor/status-bar';
 import { watchLocks } from './editor/stores/lock-watcher';
 import { WorkspaceStores } from './editor/stores/workspace-stores';
@@ -46,10 +47,11 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
   const statusBar = new StatusBar(stores, verdicts);
   const reports = new Reports();
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
+  const results = new SearchResults({ client, stores, messages, transcripts });
   const storage = new StorageView(context.extensionUri, stores, messages, reports, timer);
   const advisor = new Advisor(client, stores, messages);
   const scheduler = new Scheduler(client, stores, verdicts, messages);
-  const services = { client, stores, tree, messages, transcripts, storage, timer, verdicts, scheduler };
+  const services = { client, stores, tree, messages, transcripts, results, storage, timer, verdicts, scheduler };
 
   context.subscriptions.push(
     registerCommands(services),
@@ -61,6 +63,7 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
     timer,
     scheduler,
     advisor,
+    results,
     transcripts,
     storage,
     reports,

@@ -27,7 +27,7 @@ export interface StoreRun extends Run, ResultOf<'describeStore'> {
   call: <K extends Operation>(operation: K, request: RequestOf<K>) => Promise<ResultOf<K>>;
 }
 
-function showProgress(text: string): void {
+export function showProgress(text: string): void {
   if (process.stderr.isTTY) process.stderr.write(`\r\x1b[K${text}`);
 }
 

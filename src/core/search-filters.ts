@@ -1,4 +1,6 @@
-import { DAY, parseTime } from './times';
+import { t } from '@vscode/l10n';
+import { oneLine } from './text';
+import { DAY, formatLocalTime, isMinutesOrMonths, parseDuration, parseTime } from './times';
 import type { Entry } from './transcript/model';
 
 export interface Filters {
@@ -16,33 +18,78 @@ export interface Filters {
   changed?: string;
 }
 
-/** When this day begins and ends on this machine. `null` if the text is no day. */
-export function dayOf(text: string): { start: number; end: number } | null {
-  const utc = /^\d{4}[-/]?\d\d[-/]?\d\d$/.test(text.trim()) ? parseTime(text) : null;
-  const local = (time: number): number => new Date(new Date(time).toISOString().slice(0, -1)).getTime();
-  return utc === null ? null : { start: local(utc), end: local(utc + DAY) };
+/** When this day, `today` or `yesterday` begins and ends on this machine. `null` if the text is no day. */
+export function dayOf(text: string, now = Date.now()): { start: number; end: number } | null {
+  const daysAgo = ['today', 'yesterday'].indexOf(text.trim().toLowerCase());
+  const day = daysAgo < 0 ? text.trim() : formatLocalTime(now).slice(0, 10);
+  const utc = /^\d{4}[-/]?\d\d[-/]?\d\d$/.test(day) ? parseTime(day) : null;
+  if (utc === null) return null;
+  const local = (days: number): number => new Date(new Date(utc + days * DAY).toISOString().slice(0, -1)).getTime();
+  return { start: local(-Math.max(0, daysAgo)), end: local(1 - Math.max(0, daysAgo)) };
 }
 
-const INLINE = /(?<!\S)(?:(project|agent|since|until|changed|is):)?(?:"([^"]*)"(?!\S)|(\S+))/g;
+/** A day, a time, or an age that is counted back from `now`. */
+function spanOf(text: string, now: number): ReturnType<typeof dayOf> {
+  const age = isMinutesOrMonths(text.toLowerCase()) ? undefined : parseDuration(text.toLowerCase());
+  const time = age === undefined ? parseTime(text) : now - age;
+  return dayOf(text, now) ?? (time === null ? null : { start: time, end: time });
+}
 
-/** Takes filters such as `project:shop` and quoted phrases out of what was typed. What is no valid filter stays as text. */
-export function splitFilters(typed: string): { text: string; filters: Filters } {
+/** What a filter asks for, or else a sentence that says what would be understood. */
+function filterOf(name: string, value: string, now: number): Filters | string {
+  switch (name) {
+    case 'project':
+    case 'agent':
+    case 'changed':
+      return value === '' ? t`It needs a name, with no space after the colon.` : { [name]: value };
+    case 'since':
+    case 'until': {
+      const span = spanOf(value, now);
+      if (!span) return t`It takes a day such as 2026-12-01, today or yesterday, or an age such as 7d.`;
+      return name === 'since' ? { since: span.start } : { until: span.end };
+    }
+    case 'is':
+      return value.toLowerCase() === 'mine' ? { mine: true } : t`Only is:mine is known.`;
+    default:
+      return t`The filters are project:, agent:, since:, until:, changed: and is:mine.`;
+  }
+}
+
+/** `std::vec`, `https://host` and `C:\temp` have no name in this sense, and nor has `error:` before a space. */
+const INLINE =
+  /(?<!\S)(?:(project|agent|since|until|changed|is|[a-z]{2,}(?=:\S)):(?!:|\/\/))?(?:"([^"]*)"(?!\S)|(\S*))/gi;
+
+/** It stays in the text to search for, since `node:fs` looks the same. */
+export interface UnknownFilter {
+  typed: string;
+  message: string;
+  advice: string;
+}
+
+export interface TypedSearch {
+  text: string;
+  filters: Filters;
+  unknownFilters: UnknownFilter[];
+}
+
+/** Takes filters such as `project:shop` and quoted phrases out of what was typed. */
+export function splitFilters(typed: string, now = Date.now()): TypedSearch {
   const filters: Filters = {};
-  const text = typed.replace(
-    INLINE,
-    (whole, name: string | undefined, quoted: string | undefined, bare: string | undefined) => {
-      const value = quoted ?? bare ?? '';
-      const day = dayOf(value);
-      if (name === undefined && quoted !== undefined) filters.phrases = [...(filters.phrases ?? []), quoted];
-      else if (name === 'project' || name === 'agent' || name === 'changed') filters[name] = value;
-      else if (name === 'since' && day) filters.since = day.start;
-      else if (name === 'until' && day) filters.until = day.end;
-      else if (name === 'is' && value === 'mine') filters.mine = true;
-      else return whole;
+  const unknownFilters: UnknownFilter[] = [];
+  const text = typed.replace(INLINE, (whole, name?: string, quoted?: string, bare?: string) => {
+    if (name === undefined && quoted === undefined) return whole;
+    const value = quoted ?? bare ?? '';
+    const filter =
+      name === undefined ? { phrases: [...(filters.phrases ?? []), value] } : filterOf(name.toLowerCase(), value, now);
+    if (typeof filter !== 'string') {
+      Object.assign(filters, filter);
       return '';
-    },
-  );
-  return { text, filters };
+    }
+    const message = t`"${oneLine(whole, 60)}" is not understood as a filter, and is searched as text.`;
+    unknownFilters.push({ typed: whole, message, advice: filter });
+    return whole;
+  });
+  return { text, filters, unknownFilters };
 }
 
 const EDITING_TOOL = /write|edit|patch|replace|(create|delete)_?file/i;

@@ -1,9 +1,9 @@
+import { stem } from 'porter2';
 import { oneLine, withoutTerminalCodes } from './text';
 import { LETTERS_OF_SECOND, pairCodesIn } from './word-pairs';
 
 // How text becomes words, the same way for the index and for a query.
 
-const ASCII = /^[\0-\x7f]*$/;
 /** Scripts written without spaces. Each character is a word, so that any part of a phrase can be found. */
 const UNSPACED =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}ー]/gu;
@@ -23,28 +23,37 @@ const fold = (text: string): string =>
     .replace(/[đðøłıßς]/g, (letter) => STROKED[letter] ?? letter)
     .normalize('NFC');
 
+/** Folding is slow, and most of what is not ASCII in a log is a few arrows and box lines, over and over. */
+const foldedRuns = new Map<string, string>();
+
+function indexableRun(run: string): string {
+  let words = foldedRuns.get(run);
+  if (words !== undefined) return words;
+  words = fold(run)
+    .replace(UNSPACED, ' $& ')
+    .replace(/[^\p{L}\p{N}\p{M}]+/gu, ' ');
+  if (run.length === 1) foldedRuns.set(run, words);
+  return words;
+}
+
 /** Prepares text for SQLite's `ascii` tokenizer, which knows only ASCII punctuation and case. */
-export function indexable(text: string): string {
-  const named = withoutTerminalCodes(text)
+export const indexable = (text: string): string =>
+  withoutTerminalCodes(text)
     .replaceAll('\0', ' ')
     .replace(
       /\b([cfg])(\+\+|#)/gi,
       (_, letter: string, mark: string) => `${letter}${mark === '#' ? 'sharp' : 'plusplus'} `,
-    );
-  return ASCII.test(named)
-    ? named
-    : fold(named)
-        .replace(UNSPACED, ' $& ')
-        .replace(/[^\p{L}\p{N}\p{M}]+/gu, ' ');
-}
+    )
+    .replace(/[\u0080-\uffff]+/g, indexableRun);
 
-export interface Query {
-  /** Each is a run of words that must stand together, such as `file` `rs`. */
-  phrases: string[][];
-  /** Whether the last word may be the beginning of a longer one. */
-  prefix: boolean;
-  /** The terms as typed. */
-  terms: string[];
+export interface Term {
+  typed: string;
+  /** They must stand together, such as `file` `rs`. */
+  words: string[];
+  /** Whether the last of them may be the beginning of a longer one. */
+  isPrefix: boolean;
+  /** For an English word by itself: which others are forms of it. All of those begin with `root`. */
+  forms?: { root: string; includes: (word: string) => boolean };
 }
 
 const wordsOf = (term: string): string[] =>
@@ -53,40 +62,80 @@ const wordsOf = (term: string): string[] =>
     .split(new RegExp(`[^${IN_WORD}]+`))
     .filter(Boolean);
 
+function formsOf([word = '', ...more]: readonly string[]): Term['forms'] {
+  if (more.length > 0 || !/^[a-z]{3,}$/.test(word)) return undefined;
+  const wanted = stem(word);
+  // The stemmer may have changed or added the last letter, as in `retri` for `retry`.
+  return { root: wanted.replace(/(?<=..)[eily]$/, ''), includes: (other) => stem(other) === wanted };
+}
+
 /** Input is plain text: nothing in it is an operator. Each of `phrases` must occur as it is, with whole words. */
-export function parseQuery(input: string, phrases: readonly string[] = []): Query {
-  const hasWords = (term: string): boolean => wordsOf(term).length > 0;
-  const typed = input.slice(0, 500).split(/\s+/).filter(hasWords).slice(0, MAX_TERMS);
-  const terms = [...phrases.map((phrase) => oneLine(phrase.slice(0, 500))).filter(hasWords), ...typed];
-  return { terms, phrases: terms.map(wordsOf), prefix: /[\p{L}\p{N}\p{M}]$/u.test(typed.at(-1) ?? '') };
+export function parseQuery(input: string, phrases: readonly string[] = []): Term[] {
+  const termsOf = (texts: string[]): Term[] =>
+    texts.map((typed) => ({ typed, words: wordsOf(typed), isPrefix: false })).filter(({ words }) => words.length > 0);
+  const loose = termsOf(input.slice(0, 500).split(/\s+/)).slice(0, MAX_TERMS);
+  return [
+    ...termsOf(phrases.map((phrase) => oneLine(phrase.slice(0, 500)))),
+    ...loose.map((term) => ({
+      ...term,
+      isPrefix:
+        term === loose.at(-1) && /[\p{L}\p{N}\p{M}]$/u.test(term.typed) && term.words.at(-1)?.search(UNSPACED) === -1,
+      forms: formsOf(term.words),
+    })),
+  ];
 }
 
-/** What the index is asked for. */
-export interface IndexTerms {
-  words: string[];
-  /** The last word, if it may be the beginning of a longer one. */
-  beginning?: string;
-  /** The signs of the words that must stand together. */
-  pairs: string;
+/** The codes of the words that must stand together. */
+export const pairCodesOf = (terms: readonly Term[]): string[] =>
+  terms
+    .map(({ words, isPrefix }) =>
+      isPrefix && (words.at(-1)?.length ?? 0) < LETTERS_OF_SECOND ? words.slice(0, -1) : words,
+    )
+    .flatMap((words) => pairCodesIn(words.join(' ')).split(' '))
+    .filter(Boolean);
+
+/** How well a term is matched. */
+export const FIT = { none: 0, beginning: 1, form: 2, exact: 3 };
+
+export interface Match {
+  /** That of the term which fits worst. */
+  fit: number;
+  /** The terms, each in the form that was found. */
+  terms: string[];
+  /** Which of the texts has most of them. */
+  position: number;
 }
 
-export function indexTerms({ phrases, prefix }: Query): IndexTerms {
-  const words = phrases.flat();
-  const beginning = prefix && words.at(-1)?.search(UNSPACED) === -1 ? words.pop() : undefined;
-  const isTooShort = beginning !== undefined && beginning.length < LETTERS_OF_SECOND;
-  const paired = isTooShort ? phrases.with(-1, phrases.at(-1)?.slice(0, -1) ?? []) : phrases;
-  return { words: [...new Set(words)], beginning, pairs: paired.map((each) => pairCodesIn(each.join(' '))).join('') };
-}
-
-/** Returns the test that decides whether a text is a hit. The index only narrows down where to apply it. */
-export function matcherOf({ phrases, prefix }: Query): (text: string) => boolean {
-  const patterns = phrases.map((words, position) => {
-    const end = prefix && position === phrases.length - 1 ? '' : `(?![${IN_WORD}])`;
-    return new RegExp(`(?<![${IN_WORD}])${words.join(`[^${IN_WORD}]+`)}${end}`);
-  });
+function fitterOf({ typed, words, isPrefix, forms }: Term): (text: string) => { fit: number; term: string } {
+  const [start, end] = [`(?<![${IN_WORD}])`, `(?![${IN_WORD}])`];
+  const beginning = new RegExp(start + words.join(`[^${IN_WORD}]+`));
+  const exact = new RegExp(beginning.source + end);
+  const related = forms && new RegExp(`${start}${forms.root}[a-z]{0,30}${end}`, 'g');
   return (text) => {
-    const words = indexable(text).toLowerCase();
-    return patterns.every((pattern) => pattern.test(words));
+    if (exact.test(text)) return { fit: FIT.exact, term: typed };
+    const form = related && text.match(related)?.find(forms.includes);
+    if (form) return { fit: FIT.form, term: form };
+    return { fit: isPrefix && beginning.test(text) ? FIT.beginning : FIT.none, term: typed };
+  };
+}
+
+/** Returns the test that decides whether these texts together are a hit. The index only narrows down where to apply it. */
+export function matcherOf(terms: readonly Term[]): (texts: readonly string[]) => Match | undefined {
+  const fitters = terms.map(fitterOf);
+  return (texts) => {
+    let found = terms.map(({ typed }) => ({ fit: FIT.none, term: typed }));
+    let best = { position: 0, sum: 0 };
+    for (const [position, text] of texts.entries()) {
+      const words = indexable(text).toLowerCase();
+      const here = fitters.map((fitIn) => fitIn(words));
+      const sum = here.reduce((all, { fit }) => all + fit, 0);
+      if (sum > best.sum) best = { position, sum };
+      found = here.map((each, place) => (found[place] && found[place].fit >= each.fit ? found[place] : each));
+      if (sum === FIT.exact * terms.length) break;
+    }
+    const fit = Math.min(FIT.exact, ...found.map((each) => each.fit));
+    if (texts.length === 0 || fit === FIT.none) return undefined;
+    return { fit, terms: found.map(({ term }) => term), position: best.position };
   };
 }
 
@@ -107,39 +156,27 @@ export const patternOf = (term: string): string =>
 const SNIPPET_LENGTH = 140;
 const LEAD_LENGTH = 30;
 
-/** Finds the best place in a hit's texts to show. `exactness` counts the terms found there as typed, and once more if they stand together. */
-export function snippetFinder({
-  terms,
-}: Query): (texts: readonly string[]) => { snippet: string; exactness: number; position: number } {
+/** The best place in a hit's text to show, and whether several terms stand together there. */
+export function snippetOf(stored: string, terms: readonly string[]): { snippet: string; isTogether: boolean } {
+  const text = withoutTerminalCodes(stored).normalize('NFC');
+  const haystack = foldInPlace(text);
   const folded = terms.map((term) => foldInPlace(term.normalize('NFC')));
-  const exact = folded.map((term) => new RegExp(`(?<![a-z0-9])${patternOf(term)}(?![a-z0-9])`));
-  const loose = folded.map((term) => new RegExp(`(?<![a-z0-9])${patternOf(/[\p{L}\p{N}]+/u.exec(term)?.[0] ?? term)}`));
-  const together = new RegExp(folded.map(patternOf).join('\\s+'));
-  const anywhere = folded.map((term) => new RegExp(patternOf(term)));
-
-  return (texts) => {
-    let best = { text: texts.find(Boolean) ?? '', at: 0, exactness: 0, score: 0, position: texts.length };
-    for (const [position, stored] of texts.entries()) {
-      const text = withoutTerminalCodes(stored).normalize('NFC');
-      const haystack = ASCII.test(text) ? text.toLowerCase() : foldInPlace(text);
-      const positionsOf = (patterns: RegExp[]): number[] =>
-        patterns.map((pattern) => haystack.search(pattern)).filter((at) => at >= 0);
-      const exactly = positionsOf(exact);
-      const roughly =
-        exactly.length === terms.length
-          ? exactly
-          : [...positionsOf(loose), ...positionsOf(anywhere)].slice(0, terms.length);
-      const [phraseAt] = terms.length > 1 ? positionsOf([together]) : [];
-      const exactness = exactly.length + Number(phraseAt !== undefined);
-      const score = exactness + roughly.length;
-      if (score > best.score)
-        best = { text, at: phraseAt ?? exactly[0] ?? roughly[0] ?? 0, exactness, score, position };
-    }
-    const from = Math.max(0, best.at - LEAD_LENGTH);
-    const lead = best.text.slice(from, best.at);
-    const shown =
-      (from > 0 ? `…${lead.replace(/^\S*\s|^[\udc00-\udfff]/, '')}` : lead) +
-      best.text.slice(best.at, best.at + 4 * SNIPPET_LENGTH);
-    return { snippet: oneLine(shown, SNIPPET_LENGTH), exactness: best.exactness, position: best.position };
-  };
+  // As in the index, any marks may stand between a term's words.
+  const loose = folded.map((term) =>
+    (term.match(/[\p{L}\p{N}]+/gu) ?? [term]).map(patternOf).join(String.raw`[\W_]*?`),
+  );
+  const firstOf = (patterns: string[]): number | undefined =>
+    patterns.map((pattern) => haystack.search(new RegExp(pattern))).find((at) => at >= 0);
+  const together = terms.length > 1 ? firstOf([folded.map(patternOf).join('\\s+')]) : undefined;
+  const at =
+    together ??
+    firstOf(folded.map((term) => `(?<![a-z0-9])${patternOf(term)}(?![a-z0-9])`)) ??
+    firstOf(loose.map((pattern) => `(?<![a-z0-9])${pattern}`)) ??
+    firstOf(loose) ??
+    0;
+  const from = Math.max(0, at - LEAD_LENGTH);
+  const lead = text.slice(from, at);
+  const shown =
+    (from > 0 ? `…${lead.replace(/^\S*\s|^[\udc00-\udfff]/, '')}` : lead) + text.slice(at, at + 4 * SNIPPET_LENGTH);
+  return { snippet: oneLine(shown, SNIPPET_LENGTH), isTogether: together !== undefined };
 }

@@ -39,6 +39,17 @@ export function parseTime(text: string): number | null {
   return midnight.getTime() + part(4) * HOUR + part(5) * MINUTE + part(6) * 1000 + milliseconds - offset;
 }
 
+export const UNITS = { minutes: MINUTE, hours: HOUR, days: DAY, weeks: 7 * DAY };
+
+/** Parses `90m`, `12h`, `30d` or `2weeks` to milliseconds. A capital M is refused: it could mean months. */
+export function parseDuration(text: string): number | undefined {
+  const [, count, word] = /^(\d{1,7}) ?([a-z]+)$/.exec(text.trim()) ?? [];
+  const unit = Object.entries(UNITS).find(([name]) => word !== undefined && name.startsWith(word));
+  return unit && Number(count) * unit[1];
+}
+
+export const isMinutesOrMonths = (age: string): boolean => /^\s*\d+ ?m\s*$/.test(age);
+
 export function isOlderThan(time: number | null, days: number | null, now: number): boolean {
   return time !== null && days !== null && time < now - days * DAY;
 }

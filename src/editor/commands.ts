@@ -52,6 +52,10 @@ async function copyId({ selection, messages }: Invocation): Promise<void> {
 const IN_VIEW_TITLE = new Set([
   'protection',
   'search',
+  'searchAgain',
+  'showNextHit',
+  'showPreviousHit',
+  'searchClear',
   'prune',
   'showStorage',
   'sortByAge',
@@ -144,12 +148,18 @@ const storeCommands: Record<string, StoreCommand> = {
 
 /** Registers every command with a wrapper that shows errors as plain messages. */
 export function registerCommands(services: Services): vscode.Disposable {
-  const { stores, tree, verdicts, messages } = services;
+  const { stores, tree, results, verdicts, messages } = services;
   const picks = sessionPicks();
   const handlers: Record<string, (args: unknown[]) => unknown> = {
     refresh: () => stores.refresh({ fresh: true }).then(() => messages.note(t`The sessions are up to date.`)),
     search: ([text]) => searchSessions(services, typeof text === 'string' ? text : undefined),
     searchChanges: ([file]) => searchChanges(services, file),
+    searchAgain: () => results.refresh(),
+    searchClear: () => results.clear(),
+    showNextHit: () => results.step(1),
+    showPreviousHit: () => results.step(-1),
+    showMoreHits: () => results.showMore(),
+    openHit: ([key]) => results.open(key),
     addStore: ([folder]) => addStore(services, folder),
     addOffered: ([row]) => addStore(services, rootOf(row)),
     declineOffered: ([row]) => declineOffered(services, row),

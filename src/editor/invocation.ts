@@ -9,6 +9,7 @@ import type { CallOptions, KeeperClient } from '../worker/client';
 import { showingOwnerCommands } from './maintenance/owner-commands';
 import type { StorageView } from './overview/view';
 import type { VerdictWatch } from './protection/verdict-watch';
+import type { SearchResults } from './search/results';
 import { pickSessions, suits, type SessionPick } from './session-pick';
 import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
@@ -25,6 +26,7 @@ export interface Services {
   tree: SessionTree;
   messages: Messages;
   transcripts: TranscriptView;
+  results: SearchResults;
   storage: StorageView;
   timer: TimerWatch;
   verdicts: VerdictWatch;

@@ -41,6 +41,7 @@ import { describeStore } from './records/features';
 import { assertWritable } from './records/locking';
 import { missingDataFolder } from './records/missing-data-folder';
 import { search } from './search';
+import { goneAmong } from './search/documents';
 import { prepareSearch } from './search/preparing';
 import { answerNotice, claimNotice, dueNotice } from './space/advisor';
 import { measureMachine, recallMachine } from './space/sizes';
@@ -130,6 +131,7 @@ const operations = {
   isDeleted: { run: transcripts.isDeleted },
   prepareSearch: { run: prepareSearch },
   search: { run: search },
+  goneAmong: { run: goneAmong },
 
   pin: { run: pin, changesStore, copies: 'always', byOwner: byOwner.pin },
   unpin: { run: unpin, changesStore, byOwner: byOwner.unpin },

@@ -1,8 +1,10 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { formatLocalTime } from '../../src/core/times';
+import { cli } from '../support/cli';
 import { eventually, scratchFolder, writeFile } from '../support/scratch';
-import { eventLine, TestStore } from '../support/vtcode-store';
+import { DAY, eventLine, TestStore } from '../support/vtcode-store';
 import { sharedEditor } from '../support/workbench';
 
 describe('search, in the installed VSIX', () => {
@@ -10,7 +12,7 @@ describe('search, in the installed VSIX', () => {
   let writer: NodeJS.Timeout | undefined;
   afterEach(() => clearInterval(writer));
 
-  it('filters, reaches every session, comes back to its results, and finds who changed a file', async () => {
+  it('filters, names a filter that it does not know, reaches every session, and finds who changed a file', async () => {
     const store = new TestStore();
     for (let n = 0; n < 45; n++)
       store.add({ daysOld: 1 + n / 10, turns: [{ prompt: `Task ${n}:`, reply: 'Ready to deploy' }] });
@@ -33,26 +35,20 @@ describe('search, in the installed VSIX', () => {
     await editor.pickRow('Please deploy the cart').waitFor();
     assert.deepEqual([await input.inputValue(), await editor.pickRow('Task').count()], ['is:mine deploy', 0]);
 
+    await input.fill('deploy author:me');
+    await editor.pickRow('"author:me" is not understood as a filter').waitFor();
+    await editor.screenshot('search-unknown-filter');
+    assert.equal(await editor.pickRow('No session matches').count(), 0);
+
     await input.fill('deploy');
     await editor.pickRow('Task 0:').waitFor();
     await keyboard.press('ArrowUp');
     await editor.pickRow('More sessions match').waitFor();
-    await editor.screenshot('search-more');
     await keyboard.press('Enter');
-    await editor.pickRow('More sessions match').waitFor({ state: 'detached' });
-    await keyboard.press('ArrowDown');
-    await keyboard.press('Enter');
-    await editor.webview.getByRole('heading', { name: 'Task 39:' }).waitFor();
-    // The editor gives the page the focus a moment after it shows, and that closes an open list.
-    await eventually(() => editor.webview.locator('body').evaluate(() => document.hasFocus()));
-    await editor.screenshot('search-hit');
-    await editor.runCommand('Session Keeper: Search Sessions');
-    const highlighted = editor.quickPick.locator('.monaco-list-row.focused').getByText('Task 39:');
-    await highlighted.waitFor();
-    await editor.screenshot('search-again');
-    assert.deepEqual([await input.inputValue(), await highlighted.count()], ['deploy', 1]);
-    await keyboard.press('Escape');
+    await editor.page.getByText('46 hits in 46 sessions.').waitFor();
+    await editor.screenshot('search-all');
 
+    await editor.runCommand('View: Show Explorer');
     await editor.clickInMenu('cart.ts', 'Sessions That Changed This File');
     await editor.pickRow('Please deploy the cart').waitFor();
     await editor.screenshot('search-changed');
@@ -64,5 +60,52 @@ describe('search, in the installed VSIX', () => {
     await input.fill('cart');
     await editor.pickRow('Not searched: history').waitFor();
     await editor.screenshot('search-passed-over');
+  });
+
+  it('keeps the results in a view, steps through them by key, and drops a forgotten session', async () => {
+    const store = new TestStore();
+    const prompts = ['Plan the upload', 'It retries for ever, which is wrong', 'Add a retry with a backoff of 2 s'];
+    store.add({ daysOld: 1, turns: prompts.map((prompt) => ({ prompt })) });
+    const secret = store.add({
+      daysOld: 5,
+      turns: [{ prompt: 'Mend the login', reply: 'The secret call was retried' }],
+    });
+    const log = store.file(store.add({ daysOld: 0, closed: false }), 'events.jsonl');
+    writer = setInterval(() => fs.appendFileSync(log, eventLine({ type: 'interjected', text: 'Go on' })), 300);
+    const editor = await open(store.workspace);
+    const { page, webview } = editor;
+    const results = page.getByRole('tree', { name: /Search Results/ });
+    const isAt = async (text: string, mark: string) => {
+      await results.getByRole('treeitem', { selected: true }).filter({ hasText: text }).waitFor();
+      await webview.locator('section.found mark').getByText(mark, { exact: true }).waitFor();
+    };
+    await editor.statusItem.waitFor();
+
+    await editor.runCommand('Session Keeper: Search Sessions');
+    await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
+    await page.keyboard.type('retry since:30d');
+    await editor.pickRow('Add a retry').click();
+    await page.getByText('3 hits in 2 sessions.', { exact: true }).waitFor();
+    await isAt('Add a retry', 'retry');
+    await results.getByRole('treeitem', { name: /Plan the upload.*2 hits/ }).waitFor();
+    await results.getByText(formatLocalTime(store.now - 5 * DAY).slice(0, 10)).waitFor();
+    await editor.screenshot('search-results');
+
+    await page.keyboard.press('F4');
+    await isAt('It retries', 'retries');
+    await page.keyboard.press('F4');
+    await isAt('was retried', 'retried');
+    await page.keyboard.press('F4');
+    await isAt('Add a retry', 'retry');
+    await page.keyboard.press('Shift+F4');
+    await isAt('was retried', 'retried');
+    await results.getByText('It retries').click();
+    await isAt('It retries', 'retries');
+
+    cli(store, 'forget', secret, '--apply');
+    await page.getByText('2 hits in 1 session.').waitFor();
+    await results.hover();
+    await page.getByRole('button', { name: 'Clear Results' }).click();
+    await results.waitFor({ state: 'detached' });
   });
 });

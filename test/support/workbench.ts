@@ -138,10 +138,10 @@ export class Workbench {
     return this.page.locator('.sidebar').getByRole('treeitem').first();
   }
 
-  /** Never the row that counts the problems, since it repeats the words of others. */
+  /** Never the row that counts the problems, or a search result, since those repeat the words of others. */
   row(text: string | RegExp): Locator {
     return this.page
-      .locator('.sidebar')
+      .locator('.sidebar [role=tree]:not([aria-label*="Search Results"])')
       .getByRole('treeitem')
       .filter({ hasText: text, hasNotText: /^\s*\d+ problem/ });
   }

@@ -45,7 +45,7 @@ export async function listProject(
   const { now = Date.now(), kind } = run.flags;
   const folder =
     typeof flags.project === 'string' ? realPathOf(path.resolve(withHome(flags.project))) : await projectHere(run);
-  const since = flags.since === undefined ? undefined : (dayOf(flags.since)?.start ?? cutoffOf(flags.since, now));
+  const since = flags.since === undefined ? undefined : (dayOf(flags.since, now)?.start ?? cutoffOf(flags.since, now));
   const limit = flags.archived ? Infinity : rowLimit(flags);
   const { rows, total, stores, problems, passedOver } = await callHome(run, 'listProject', {
     folder,

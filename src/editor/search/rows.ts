@@ -1,8 +1,9 @@
 import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
+import type { UnknownFilter } from '../../core/search-filters';
 import { oneLine } from '../../core/text';
-import { DAY, formatLocalTime } from '../../core/times';
+import { formatLocalTime } from '../../core/times';
 import type { Hit } from '../../keeper/search';
 import type { PassedOver } from '../../stores/store';
 import { facts, withoutIcons } from '../ui/plain-text';
@@ -15,8 +16,8 @@ export type Row = vscode.QuickPickItem & {
 };
 
 export function hitRow(hit: Hit): Row {
-  const { title, snippet, owner, project, updatedAt, turn, archived } = hit;
-  const date = updatedAt !== null && formatLocalTime(updatedAt).slice(0, 10);
+  const { title, snippet, owner, project, at, turn, archived } = hit;
+  const date = at !== null && formatLocalTime(at).slice(0, 10);
   return {
     label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
     description: withoutIcons(
@@ -31,12 +32,11 @@ export const quoted = (value: string): string => (/\s/.test(value) ? `"${value}"
 
 /** Shown while nothing is typed, so that the filters can be discovered. */
 export function filterRows(project: string | undefined): Row[] {
-  const day = (daysAgo: number): string => formatLocalTime(Date.now() - daysAgo * DAY).slice(0, 10);
   const filters: [filter: string, description: string][] = [
     [project === undefined ? 'project:' : `project:${quoted(project)} `, t`One project`],
     ['is:mine ', t`Only your own words`],
-    [`since:${day(7)} `, t`From a day on`],
-    [`until:${day(1)} `, t`Up to a day`],
+    ['since:7d ', t`From an age or a day on, such as 2026-12-01`],
+    ['until:yesterday ', t`Up to a day or an age`],
     ['changed:', t`Turns that changed a file`],
     ['agent:', t`One agent, such as vtcode or codex`],
   ];
@@ -45,7 +45,7 @@ export function filterRows(project: string | undefined): Row[] {
 
 export const moreRow = (): Row => ({
   label: `$(ellipsis) ${t`More sessions match`}`,
-  description: t`Show more`,
+  description: t`Show all in the sidebar`,
   action: 'more',
 });
 
@@ -56,6 +56,11 @@ export const sampleRow = (): Row => ({
 });
 
 export const warningRow = (text: string): Row => ({ label: `$(warning) ${withoutIcons(text)}` });
+
+export const unknownFilterRow = ({ message, advice }: UnknownFilter): Row => ({
+  ...warningRow(message),
+  detail: advice,
+});
 
 /** The whole path would push the cause out of the row. */
 export const passedOverRow = ({ path, message }: PassedOver): Row => ({

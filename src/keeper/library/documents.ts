@@ -16,6 +16,8 @@ export interface Document {
   id: string;
   generation: number | null;
   stamp: string;
+  /** Of a session in the store. Unlike `stamp`, it tells apart two writes within a second, and differs after a restore. */
+  fingerprint?: string;
   updatedAt: number | null;
   isLive: boolean;
   /** Only in a store that spans projects. */
@@ -73,19 +75,22 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
   const parentOf = notedParents(context.records);
   const asNoted = (id: string, startedAt?: number | null) =>
     parentOf(id, startedAt) === undefined ? null : 'subagent';
-  const inStore = library.sessions.map(({ id, state, problem, contentStamp, updatedAt, project }): Document => ({
-    id,
-    project,
-    generation: null,
-    updatedAt,
-    stamp: `${contentStamp}/${(archiving && resumeFileStampOf(archiving, id)) ?? ''}`,
-    isLive: state === 'live',
-    problem: contentStamp === '' ? (problem ?? '') : null,
-    copies: library.copies.get(id) ?? [],
-    isInStore: true,
-    open: () => transcripts.open(id, job),
-    distrust: () => asNoted(id, library.session(id)?.startedAt) ?? transcripts.distrustOf(id),
-  }));
+  const inStore = library.sessions.map(
+    ({ id, state, problem, contentStamp, fingerprint, updatedAt, project }): Document => ({
+      id,
+      fingerprint,
+      project,
+      generation: null,
+      updatedAt,
+      stamp: `${contentStamp}/${(archiving && resumeFileStampOf(archiving, id)) ?? ''}`,
+      isLive: state === 'live',
+      problem: contentStamp === '' ? (problem ?? '') : null,
+      copies: library.copies.get(id) ?? [],
+      isInStore: true,
+      open: () => transcripts.open(id, job),
+      distrust: () => asNoted(id, library.session(id)?.startedAt) ?? transcripts.distrustOf(id),
+    }),
+  );
   if (!archiving) return inStore;
 
   const archived = [...library.copies.values()].flat().filter(({ id, label }) => {

@@ -7,12 +7,15 @@ import { allRecords, type StoreRecords } from './store-records';
 // One index serves all stores. It is a cache, and its name has a version, which rises
 // whenever its format changes or logs are cut into passages differently.
 
-export const indexFolder = (dataFolder: string): string => path.join(cacheFolderOf(dataFolder), 'search-3');
+const VERSION = 4;
+
+export const indexFolder = (dataFolder: string): string => path.join(cacheFolderOf(dataFolder), `search-${VERSION}`);
 export const indexFile = (dataFolder: string): string => path.join(indexFolder(dataFolder), 'index.db');
 
 /** Earlier builds kept the index in the data folder, and release 0.1.0 had one for each store. */
 const oldFolders = (dataFolder: string, stores: StoreRecords[]): string[] => [
   ...['search-2', 'search-3'].map((name) => path.join(dataFolder, name)),
+  ...Array.from({ length: VERSION - 3 }, (_, n) => path.join(cacheFolderOf(dataFolder), `search-${3 + n}`)),
   ...stores.map((records) => records.pathOf('index-1')),
 ];
 

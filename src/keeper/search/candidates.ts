@@ -1,15 +1,15 @@
 import type { Filters } from '../../core/search-filters';
-import type { IndexTerms } from '../../core/search-text';
-import type { Cursor } from '../../core/transcript/model';
-import type { IndexDatabase, IndexedDocument } from './database';
+import { pairCodesOf, type Term } from '../../core/search-text';
+import type { IndexDatabase, IndexedDocument, Place } from './database';
 import { changedWord } from './documents';
 
-/** A document that may have a hit, and the rows to check, each in rising order. */
+/** A document that may have a hit, and the rows to check. */
 export interface Candidate {
   document: IndexedDocument;
-  /** The rows whose prompt has the words. */
-  prompts: number[];
-  others: number[];
+  /** In rising order. A row ranks higher if it has the very words, and then if its prompt has them. */
+  rows: { row: number; rank: number }[];
+  /** That of its best row. */
+  rank: number;
 }
 
 type Layout = ReturnType<IndexDatabase['passages']> & { revision: string; byNumber: Map<number, IndexedDocument> };
@@ -27,53 +27,66 @@ function layoutOf(index: IndexDatabase): Layout {
   return lastLayout;
 }
 
+export const indexedDocuments = (index: IndexDatabase): Iterable<IndexedDocument> => layoutOf(index).byNumber.values();
+
 export const isInRange = (time: number | null, { since, until }: Filters): boolean =>
   (since === undefined && until === undefined) || (time !== null && time >= (since ?? 0) && time < (until ?? Infinity));
 
-/** A word is common if half of the first this many rows have it. */
-const SAMPLED_ROWS = 1000;
+/** For each word of the query, the words of the index that would do. */
+const choicesFor = (index: IndexDatabase, terms: readonly Term[]): string[][] =>
+  terms.flatMap(({ words, isPrefix, forms }) =>
+    words.map((word, position) => [
+      isPrefix && position === words.length - 1 ? `${word}*` : word,
+      ...(forms ? index.wordsFrom(forms.root).filter(forms.includes) : []),
+    ]),
+  );
 
-/** Leaves out what most passages have. Reading a few passages finds that sooner than the index can list them all. */
-export function withoutCommon(index: IndexDatabase, terms: IndexTerms): IndexTerms {
-  const lastRow = layoutOf(index).rows[SAMPLED_ROWS];
-  const isRare = (word: string): boolean => lastRow === undefined || index.countOf(word, lastRow) < SAMPLED_ROWS / 2;
-  const { words, beginning, pairs } = terms;
-  const isTelling = beginning !== undefined && (lastRow === undefined || (beginning.length > 2 && isRare(beginning)));
-  return { words: words.filter(isRare), beginning: isTelling ? beginning : undefined, pairs };
+/** Tells whether a rising list has a row, if the rows are asked for in rising order too. */
+function walker(rows: readonly number[] = []): (row: number) => boolean {
+  let place = 0;
+  return (row) => {
+    while ((rows[place] ?? Infinity) < row) place++;
+    return rows[place] === row;
+  };
 }
 
 /** Every document in which the index finds all the terms, however many rows one of them has. */
-export function candidatesIn(index: IndexDatabase, terms: IndexTerms, filters: Filters): Candidate[] {
+export function candidatesIn(index: IndexDatabase, terms: readonly Term[], filters: Filters): Candidate[] {
+  const choices = choicesFor(index, terms);
+  const withWords = index.matches('words', [...choices, ...(filters.changed ? [[changedWord(filters.changed)]] : [])]);
+  if (withWords?.length === 0) return [];
   const { rows, documents, times, byNumber } = layoutOf(index);
-  const words = [...terms.words, ...(filters.changed ? [changedWord(filters.changed)] : [])];
-  const withWords = index.matches('words', words, terms.beginning) ?? rows;
-  const withPairs = index.matches('pairs', terms.pairs.split(' ').filter(Boolean));
-  const withPrompt = index.matches('prompts', terms.words, terms.beginning);
-  const [inPrompts, needsPrompt] = [withPrompt ?? [], filters.mine === true && withPrompt !== undefined];
+  const withPairs = index.matches(
+    'pairs',
+    pairCodesOf(terms).map((code) => [code]),
+  );
+  const withPrompt = index.matches('prompts', choices);
+  const withExact = index.matches(
+    'words',
+    terms.flatMap(({ words }) => words.map((word) => [word])),
+  );
+  const [hasPairs, hasPrompt, isExact] = [walker(withPairs), walker(withPrompt), walker(withExact)];
   const found = new Map<number, Candidate>();
-  let [place, promptPlace, pairPlace] = [0, 0, 0];
-  let last: Candidate | undefined;
-  for (const row of withWords) {
-    // All the lists rise, so one pass joins them. A row that is not in the layout has only just been added.
-    while ((withPairs?.[pairPlace] ?? Infinity) < row) pairPlace++;
-    if (withPairs && withPairs[pairPlace] !== row) continue;
+  let place = 0;
+  for (const row of withWords ?? rows) {
+    if ((withPairs && !hasPairs(row)) || (filters.mine && withPrompt && !hasPrompt(row))) continue;
     while ((rows[place] ?? Infinity) < row) place++;
-    while ((inPrompts[promptPlace] ?? Infinity) < row) promptPlace++;
-    const [number, isInPrompt] = [documents[place] ?? 0, inPrompts[promptPlace] === row];
-    const document = last?.document.number === number ? last.document : byNumber.get(number);
-    if (!document || rows[place] !== row || (needsPrompt && !isInPrompt)) continue;
-    if (!isInRange(times[place] || document.facts.updatedAt, filters)) continue;
-    if (last?.document !== document)
-      found.set(number, (last = found.get(number) ?? { document, prompts: [], others: [] }));
-    (isInPrompt ? last.prompts : last.others).push(row);
+    // A row that is not in the layout has only just been added.
+    const document = rows[place] === row ? byNumber.get(documents[place] ?? 0) : undefined;
+    if (!document || !isInRange(times[place] || document.facts.updatedAt, filters)) continue;
+    const rank = 2 * Number(isExact(row)) + Number(hasPrompt(row));
+    const candidate = found.get(document.number) ?? { document, rows: [], rank };
+    candidate.rows.push({ row, rank });
+    candidate.rank = Math.max(candidate.rank, rank);
+    found.set(document.number, candidate);
   }
   return [...found.values()];
 }
 
-/** Where to read: the passages with a matching prompt first, and the latest of each kind first. */
-export function* cursorsOf(index: IndexDatabase, { prompts, others }: Candidate): Generator<Cursor> {
-  for (const row of others.concat(prompts).reverse()) {
-    const cursor = index.cursorOf(row);
-    if (cursor) yield cursor;
+/** Where to read: the best rows first, and the latest of each rank first. */
+export function* placesOf(index: IndexDatabase, { rows }: Candidate): Generator<Place> {
+  for (const { row } of rows.toSorted((a, b) => b.rank - a.rank || b.row - a.row)) {
+    const place = index.placeOf(row);
+    if (place) yield place;
   }
 }

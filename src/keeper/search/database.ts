@@ -22,6 +22,7 @@ const SCHEMA = `
   CREATE VIRTUAL TABLE db.words ${WORDS};
   CREATE VIRTUAL TABLE db.pairs ${WORDS};
   CREATE VIRTUAL TABLE db.prompts ${WORDS};
+  CREATE VIRTUAL TABLE db.vocabulary USING fts5vocab(words, row);
   INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
   INSERT INTO words (words, rank) VALUES ('automerge', 12);
   INSERT INTO pairs (pairs, rank) VALUES ('hashsize', 16777216);
@@ -32,20 +33,27 @@ const TABLES = ['words', 'pairs', 'prompts'] as const;
 
 const cursorSchema = z.object({ offset: z.number(), state: z.array(z.number()) });
 const json = <T>(schema: z.ZodType<T>) => z.string().transform(parseJson).pipe(schema);
-const placeSchema = json(z.array(z.number()));
+const placeSchema = z.object({
+  at: z.number().nullable(),
+  cursor: json(z.array(z.number())).transform(([offset = 0, ...state]): Cursor => ({ offset, state })),
+});
+const digestSchema = z.object({ logBytes: z.number(), others: z.array(z.string()), hash: z.string() });
 const factsSchema = z.object({
   id: z.string(),
   generation: z.number().nullable(),
   updatedAt: z.number().nullable(),
+  project: z.string().nullish(),
   /** Empty until it has been read to its end. */
   stamp: z.string(),
   /** What has been read, so that reading can go on if the source still begins that way. */
   reading: z
-    .object({ basis: z.string(), first: z.string(), last: z.string(), cursor: cursorSchema, position: z.number() })
+    .object({ basis: z.string(), digest: digestSchema, last: z.string(), cursor: cursorSchema, position: z.number() })
     .optional(),
 });
 const documentSchema = z.object({ number: z.number(), store: z.string(), key: z.string(), facts: json(factsSchema) });
 
+export type Place = z.infer<typeof placeSchema>;
+export type Digest = z.infer<typeof digestSchema>;
 export type DocumentFacts = z.infer<typeof factsSchema>;
 export type IndexedDocument = z.infer<typeof documentSchema>;
 
@@ -121,6 +129,10 @@ export class IndexDatabase {
       : this.connection.all(documentSchema, 'SELECT * FROM documents WHERE store = ?', store);
   }
 
+  hasDocuments(store: string): boolean {
+    return this.connection.number('SELECT 1 FROM documents WHERE store = ? LIMIT 1', store) === 1;
+  }
+
   stores(): string[] {
     return this.connection.column(z.string(), 'SELECT DISTINCT store FROM documents');
   }
@@ -141,26 +153,25 @@ export class IndexDatabase {
     return this.connection.transaction(read, 'BEGIN');
   }
 
-  /** The rows that have all the terms, in rising order. `undefined` if there is no term, so that every row has. */
-  matches(table: (typeof TABLES)[number], words: readonly string[], beginning?: string): number[] | undefined {
-    const terms = [...words.map((word) => `"${word}"`), ...(beginning === undefined ? [] : [`"${beginning}"*`])];
+  /**
+   * The rows that have a word of each group, in rising order. A word that ends in `*` is the beginning of one.
+   * `undefined` if there is no group, so that every row has.
+   */
+  matches(table: (typeof TABLES)[number], groups: readonly string[][]): number[] | undefined {
+    const query = groups.map((words) => `(${words.map((word) => word.replace(/[^*]+/, '"$&"')).join(' OR ')})`);
     const sql = `SELECT json_group_array(rowid) FROM ${table} WHERE ${table} MATCH ?`;
-    return terms.length > 0 ? numbers(this.text(sql, terms.join(' '))) : undefined;
+    return groups.length > 0 ? numbers(this.text(sql, query.join(' AND '))) : undefined;
   }
 
-  /** How many rows up to `lastRow` have the word. */
-  countOf(word: string, lastRow: number): number {
-    const sql = 'SELECT count(*) FROM words WHERE words MATCH ? AND rowid <= CAST(? AS INTEGER)';
-    return this.connection.number(sql, `"${word}"`, lastRow);
+  /** The words that go on from this beginning with an ASCII letter, or not at all. */
+  wordsFrom(beginning: string): string[] {
+    const sql = 'SELECT term FROM vocabulary WHERE term >= ? AND term < ?';
+    return this.connection.column(z.string(), sql, beginning, `${beginning}{`);
   }
 
-  cursorOf(row: number): Cursor | undefined {
-    const [[offset = 0, ...state] = []] = this.connection.column(
-      placeSchema,
-      'SELECT cursor FROM passages WHERE row = ?',
-      row,
-    );
-    return state.length > 0 ? { offset, state } : undefined;
+  /** Where a row's passage is, and its time. */
+  placeOf(row: number): Place | undefined {
+    return this.connection.all(placeSchema, 'SELECT cursor, at FROM passages WHERE row = ?', row)[0];
   }
 
   /** All or nothing. `stamp` is empty unless the store is then wholly indexed. */

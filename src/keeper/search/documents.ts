@@ -5,11 +5,19 @@ import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import type { LogSource } from '../../stores/abilities';
 import type { PassedOver } from '../../stores/store';
+import { statOf } from '../../system/files';
 import { comparablePath } from '../../system/probes';
 import { copiesBefore, firstTurnOf } from '../archive/contents';
+import { copiesOf } from '../archive/copies';
 import { resumeFileStampOf } from '../archive/copying';
 import { documentsOf } from '../library/documents';
+import { isInStore as storeHas } from '../library/opening';
 import type { Context } from '../records/context';
+import { isResumeOnly } from '../transcripts/transcripts';
+
+/** A store with fewer sessions is scanned in a moment. */
+const QUICKLY_SCANNED = 500;
+const LATEST = 40;
 
 /** A conversation to search. A session and the copy that it continues are one. */
 export interface Searchable {
@@ -19,12 +27,14 @@ export interface Searchable {
   /** `null` for the session in the store. */
   generation: number | null;
   updatedAt: number | null;
+  /** Only in a store that spans projects. */
+  project?: string | null;
   stamp: string;
   /** The stamp of the agent's resume file, or of the one in the archive. */
   resumeFile: string | null;
 }
 
-function startOfLog({ store, job }: Context, id: string): LogSource | undefined {
+export function logInStore({ store, job }: Context, id: string): LogSource | undefined {
   try {
     return store.archiving?.sourceOf(id, job);
   } catch {
@@ -35,13 +45,13 @@ function startOfLog({ store, job }: Context, id: string): LogSource | undefined 
 export async function searchablesOf(context: Context, passedOver: PassedOver[]): Promise<Searchable[]> {
   const { archiving } = context.store;
   return (await documentsOf(context, passedOver)).flatMap(
-    ({ id, generation, stamp, updatedAt, copies, isInStore }): Searchable | [] => {
+    ({ id, generation, stamp, fingerprint, updatedAt, project, copies, isInStore }): Searchable | [] => {
       const [copy, [latest]] = [copies.find((each) => each.generation === generation), copies];
       const saved = (copy ?? latest)?.label?.companionStamp ?? null;
       // The turns that the agent has cut are read with the rest, so the copies that hold them are not searched apart.
       const isPlain =
         !copy && !copies.some((each) => each !== latest || !each.label || each.label.cutFront !== undefined);
-      const source = isInStore && !isPlain ? startOfLog(context, id) : undefined;
+      const source = isInStore && !isPlain ? logInStore(context, id) : undefined;
       const log = source ?? (latest?.label && { ...latest.label, firstTurn: firstTurnOf(latest) });
       const before = log ? copiesBefore(log, copies) : [];
       const own = {
@@ -49,7 +59,8 @@ export async function searchablesOf(context: Context, passedOver: PassedOver[]):
         id,
         generation,
         updatedAt,
-        stamp: [stamp, ...before.map(({ file }) => file)].join(),
+        project,
+        stamp: [stamp, fingerprint, project, ...before.map(({ file }) => file)].join(),
         resumeFile: saved,
       };
       if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
@@ -60,6 +71,25 @@ export async function searchablesOf(context: Context, passedOver: PassedOver[]):
       return { ...own, key: `${id}/${copy.generation}` };
     },
   );
+}
+
+/**
+ * The latest sessions by their files' times, which is known long before a large store has been scanned.
+ * They have no stamp, so they are checked again after the scan.
+ */
+export function latestOf({ store }: Context): Searchable[] {
+  const files = [...(store.sessionIds?.() ?? [])].map((id) => {
+    const { mtimeMs = 0 } = statOf(store.pathOf({ id, kind: 'session' })) ?? {};
+    return { id, updatedAt: Math.floor(mtimeMs) };
+  });
+  if (files.length < QUICKLY_SCANNED) return [];
+  return files
+    .sort((a, b) => b.updatedAt - a.updatedAt)
+    .slice(0, LATEST)
+    .map(({ id, updatedAt }) => {
+      const project = store.projectOf?.(id);
+      return { key: id, id, generation: null, updatedAt, project, stamp: '', resumeFile: null };
+    });
 }
 
 export async function* passagesOf(
@@ -75,16 +105,19 @@ export async function* passagesOf(
 }
 
 /** The user's words, the agent's replies, and the rest. */
-export function textsOf({ entries }: Passage): [prompts: string, replies: string, others: string] {
-  const columns: [string[], string[], string[]] = [[], [], []];
+export function textsOf({ entries }: Passage): Record<'prompts' | 'replies' | 'others', string[]> {
+  const texts: ReturnType<typeof textsOf> = { prompts: [], replies: [], others: [] };
   for (const { kind, label, text, output, untrusted } of entries) {
-    if (kind === 'prompt' && !untrusted) columns[0].push(text);
-    else if (kind === 'reply') columns[1].push(text);
-    else columns[2].push([kind === 'tool' && label, text, output].filter(Boolean).join(' '));
+    if (kind === 'prompt' && !untrusted) texts.prompts.push(text);
+    else if (kind === 'reply') texts.replies.push(text);
+    else {
+      const stored = [kind === 'tool' && label, text, output].filter(Boolean).join(' ');
+      // Escaped text can stand anywhere in a command or an output, and `C:\new` looks the same. So both readings count.
+      const escaped = stored.includes('\\') ? stored.split('\n').filter((line) => line.includes('\\')) : [];
+      texts.others.push(stored, ...(escaped.length > 0 ? [withoutEscapes(escaped.join('\n'))] : []));
+    }
   }
-  // Escaped text can stand anywhere in a command or an output, and `C:\new` looks the same. So both readings count.
-  columns[2].push(...columns[2].map(withoutEscapes).filter((text, position) => text !== columns[2][position]));
-  return [columns[0].join('\n'), columns[1].join('\n'), columns[2].join('\n')];
+  return texts;
 }
 
 export const changedIn = ({ entries }: Passage): string[] => entries.flatMap(pathsChangedBy);
@@ -93,4 +126,14 @@ export const changedIn = ({ entries }: Passage): string[] => entries.flatMap(pat
 export function changedWord(file: string): string {
   const name = comparablePath(path.posix.basename(file));
   return `changed${createHash('sha1').update(name).digest('hex').slice(0, 10)}`;
+}
+
+/** Those of these sessions that can no longer be read, so that their hits must not stay on the screen. */
+export async function goneAmong(context: Context, { ids }: { ids: string[] }): Promise<string[]> {
+  const absent = ids.filter((id) => !storeHas(context, id));
+  if (absent.length === 0) return [];
+  const copies = copiesOf(context.records);
+  const gone: string[] = [];
+  for (const id of absent) if (!copies.has(id) && !(await isResumeOnly(context, id))) gone.push(id);
+  return gone;
 }

@@ -1,17 +1,17 @@
 import * as path from 'node:path';
-import { isDeepStrictEqual } from 'node:util';
-import { errorCode, KeeperError } from '../../core/errors';
+import { errorCode, throwIfCancelled } from '../../core/errors';
 import type { Filters } from '../../core/search-filters';
-import { indexTerms, matcherOf, parseQuery, snippetFinder, type IndexTerms, type Query } from '../../core/search-text';
+import { FIT, foldInPlace, matcherOf, parseQuery, snippetOf, type Term } from '../../core/search-text';
 import { DAY } from '../../core/times';
+import { patternsOf } from '../../core/transcript/marks';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import { realPathOf } from '../../system/files';
 import { copiesOf, type CopiesById } from '../archive/copies';
 import type { HomeContext, Target } from '../records/context';
 import { deleteIndex } from '../records/index-files';
 import { openTranscript, type Transcript } from '../transcripts/transcripts';
-import { candidatesIn, cursorsOf, isInRange, withoutCommon } from './candidates';
-import { IndexDatabase, isIndexDamaged } from './database';
+import { candidatesIn, isInRange, placesOf } from './candidates';
+import { IndexDatabase, isIndexDamaged, type Place } from './database';
 import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
 import { isChangedFile, reachOf, type Reach } from './narrowing';
 import { hasLostIndex, preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
@@ -21,7 +21,15 @@ const HITS_PER_SESSION = 3;
 export interface Hit {
   id: string;
   turn: number;
+  /** The turn's time, or else the session's. */
+  at: number | null;
   snippet: string;
+  /** What to mark in the transcript. */
+  words: string[];
+  /** Where those stand in the snippet. */
+  marks: [start: number, end: number][];
+  /** It has the very words, and no other form or longer word in their place. */
+  isExact: boolean;
   archived: boolean;
   generation: number | null;
   title: string;
@@ -38,6 +46,8 @@ export interface SearchRequest extends SearchScope {
   text: string;
   filters?: Filters;
   limit: number;
+  /** Gives all of a session's hits, and not only its best. */
+  everyHit?: boolean;
   /** The workspace's folders. In a store that spans projects, their sessions come first. */
   folders?: string[];
 }
@@ -46,45 +56,53 @@ export interface Found {
   hits: Hit[];
   /** Further sessions match. */
   hasMore: boolean;
-  /** What to mark in a hit's transcript. */
-  words: string[];
   /** No known store has the project or the agent that the filters name. */
   hasNoStore?: boolean;
 }
 
-/** A document to check against its source. Without `cursors`, all of it is read. */
+/** A document to check against its source. Without `places`, all of it is read. */
 interface Lead {
   store: PreparedStore;
   document: Pick<Searchable, 'id' | 'generation' | 'updatedAt'>;
-  isInPrompt: boolean;
+  rank: number;
   isInWorkspace?: boolean;
-  cursors?: () => Iterable<Cursor>;
+  places?: () => Iterable<Place>;
 }
 
 type Scored = { hit: Hit; score: number };
-type Judge = (passage: Passage, lead: Lead) => { snippet: string; score: number } | undefined;
+type Judge = (
+  passage: Passage,
+  lead: Lead,
+) => (Pick<Hit, 'snippet' | 'words' | 'isExact'> & { score: number }) | undefined;
 
-function judgeBy(query: Query, filters: Filters): Judge {
-  const [matches, findSnippet, { changed, mine }] = [matcherOf(query), snippetFinder(query), filters];
-  return (passage, { store, document, cursors }) => {
-    const texts = textsOf(passage).slice(0, mine ? 1 : undefined);
-    const isHit =
-      texts.some(Boolean) &&
-      // The index has applied the dates to its own rows.
-      (cursors !== undefined || isInRange(passage.startedAt ?? document.updatedAt, filters)) &&
-      (!changed || changedIn(passage).some((named) => isChangedFile(store, document.id, named, changed))) &&
-      matches(texts.join('\n'));
-    if (!isHit) return undefined;
-    const { snippet, exactness, position } = findSnippet(texts);
+function judgeBy(terms: readonly Term[], filters: Filters): Judge {
+  const [matchIn, { changed, mine }] = [matcherOf(terms), filters];
+  return (passage, { store, document }) => {
+    if (!isInRange(passage.startedAt ?? document.updatedAt, filters)) return undefined;
+    if (changed && !changedIn(passage).some((named) => isChangedFile(store, document.id, named, changed)))
+      return undefined;
+    const { prompts, replies, others } = textsOf(passage);
+    const texts = mine ? prompts : [...prompts, ...replies, ...others];
+    const match = matchIn(texts);
+    if (!match) return undefined;
+    const { snippet, isTogether } = snippetOf(texts[match.position] ?? '', match.terms);
     // Prompts rank above replies, and those above tool output.
-    return { snippet, score: exactness + ([0.75, 0.5][position] ?? 0) };
+    const speaker = match.position < prompts.length ? 0.75 : match.position < prompts.length + replies.length ? 0.5 : 0;
+    const words = terms.length === 0 && changed ? [path.basename(changed)] : match.terms;
+    return { snippet, words, isExact: match.fit === FIT.exact, score: 10 * match.fit + Number(isTogether) + speaker };
   };
 }
 
-async function* passagesAt(transcript: Transcript, cursors: Iterable<Cursor>): AsyncGenerator<Passage> {
-  for (const cursor of cursors) {
+const marksIn = (snippet: string, words: string[]): Hit['marks'] =>
+  patternsOf({ words })
+    .flatMap((pattern) => [...foldInPlace(snippet).matchAll(pattern)])
+    .map(({ index, 0: { length } }): [number, number] => [index, index + length])
+    .sort(([a], [b]) => a - b);
+
+async function* passagesAt(transcript: Transcript, places: Iterable<Place>): AsyncGenerator<Passage> {
+  for (const { cursor, at } of places) {
     for await (const passage of transcript.read(cursor)) {
-      yield passage;
+      yield { ...passage, startedAt: at };
       break;
     }
   }
@@ -97,7 +115,7 @@ async function* hitsOf(
   judge: Judge,
   catalogs: Map<PreparedStore, CopiesById>,
 ): AsyncGenerator<Scored, void> {
-  const { store, document, cursors } = lead;
+  const { store, document, places } = lead;
   const { id, generation, updatedAt } = document;
   // Recent work wins a tie, and this workspace comes before all others.
   const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (lead.isInWorkspace ? 1000 : 0);
@@ -109,13 +127,17 @@ async function* hitsOf(
     });
     const { title, archived, project, agent } = transcript.header;
     if (archived && generation === null) return;
-    for await (const passage of cursors ? passagesAt(transcript, cursors()) : passagesOf(transcript)) {
-      const { turn, cursor } = passage;
+    for await (const passage of places ? passagesAt(transcript, places()) : passagesOf(transcript)) {
+      const { turn, cursor, startedAt } = passage;
       const verdict = judge(passage, lead);
       const hit = verdict && {
         id,
         turn,
+        at: startedAt ?? updatedAt,
         snippet: verdict.snippet,
+        words: verdict.words,
+        marks: marksIn(verdict.snippet, verdict.words),
+        isExact: verdict.isExact,
         archived,
         generation,
         title,
@@ -129,14 +151,14 @@ async function* hitsOf(
     }
   } catch (error) {
     // A session that has gone or cannot be read gives no hit. `prepareSearch` reports what cannot be read.
-    if (['cancelled', 'too-few-hits'].includes(errorCode(error))) throw error;
+    throwIfCancelled(error);
   }
 }
 
 function leadsIn(
   stores: readonly PreparedStore[],
   index: IndexDatabase | undefined,
-  terms: IndexTerms,
+  terms: readonly Term[],
   filters: Filters,
 ): Lead[] {
   const byId = new Map(
@@ -147,20 +169,17 @@ function leadsIn(
   );
   const indexed: Lead[] = [];
   for (const candidate of index ? candidatesIn(index, terms, filters) : []) {
-    const { document, prompts } = candidate;
+    const { document, rank } = candidate;
     const { store, lacked } = byId.get(document.store) ?? {};
     if (index && store && !lacked?.has(document.key))
       indexed.push({
         store,
         document: document.facts,
-        isInPrompt: prompts.length > 0,
-        cursors: () => cursorsOf(index, candidate),
+        rank,
+        places: () => placesOf(index, candidate),
       });
   }
-  return [
-    ...indexed,
-    ...stores.flatMap((store) => store.unindexed.map((document) => ({ store, document, isInPrompt: false }))),
-  ];
+  return [...indexed, ...stores.flatMap((store) => store.unindexed.map((document) => ({ store, document, rank: 0 })))];
 }
 
 /** Every session gets one hit before any gets a second, so that a long one cannot hide the others. */
@@ -168,9 +187,10 @@ async function collect(
   home: HomeContext,
   leads: readonly Lead[],
   judge: Judge,
-  limit: number,
-  perSession: number,
+  { limit, perSession, hasWords }: { limit: number; perSession: number; hasWords: boolean },
 ): Promise<Pick<Found, 'hits' | 'hasMore'>> {
+  // Without words, the parts of a long turn have nothing to tell them apart.
+  const nameOf = ({ hit }: Scored): string => `${hit.turn} ${hasWords ? hit.snippet : ''}`;
   const scored: Scored[] = [];
   const sessions = new Map<string, { said: Set<string>; sources: AsyncGenerator<Scored, void>[] }>();
   const opened: AsyncGenerator<Scored, void>[] = [];
@@ -186,14 +206,14 @@ async function collect(
       if (!first) continue;
       if ((hasMore = scored.length >= limit)) break;
       scored.push(first);
-      sessions.set(key, { said: new Set([`${first.hit.turn} ${first.hit.snippet}`]), sources: [source] });
+      sessions.set(key, { said: new Set([nameOf(first)]), sources: [source] });
     }
     for (const { said, sources } of sessions.values()) {
       // A session's other copies come first, since they may be another conversation under a reused id.
       for (const source of sources.toReversed()) {
         for (let next; said.size < perSession && scored.length < limit && (next = (await source.next()).value);) {
           const { size } = said;
-          if (said.add(`${next.hit.turn} ${next.hit.snippet}`).size > size) scored.push(next);
+          if (said.add(nameOf(next)).size > size) scored.push(next);
         }
       }
     }
@@ -203,41 +223,32 @@ async function collect(
   return { hits: scored.sort((a, b) => b.score - a.score).map(({ hit }) => hit), hasMore };
 }
 
-/** Ends a search that has read many passages for few hits. */
-function impatient(judge: Judge): Judge {
-  let missesLeft = 10;
-  return (passage, lead) => {
-    const verdict = judge(passage, lead);
-    if (lead.cursors) missesLeft += verdict ? 2 : -1;
-    if (missesLeft < 0) throw new KeeperError('too-few-hits', '');
-    return verdict;
-  };
-}
-
-async function searchOnce(home: HomeContext, reach: Reach, query: Query, filters: Filters, limit: number) {
+async function searchOnce(
+  home: HomeContext,
+  reach: Reach,
+  terms: readonly Term[],
+  filters: Filters,
+  { limit, everyHit }: Pick<SearchRequest, 'limit' | 'everyHit'>,
+) {
   const sources: { stores: PreparedStore[]; index: IndexDatabase | undefined }[] = [];
-  const find = (terms: IndexTerms, judge: Judge) => {
-    const leads = sources
-      .flatMap(({ stores, index }) => leadsIn(stores, index, terms, filters))
-      .filter(({ store, document }) => reach.covers(store, document.id));
-    for (const lead of leads) lead.isInWorkspace = reach.isInWorkspace(lead.store, lead.document.id);
-    const rank = ({ isInWorkspace, isInPrompt }: Lead): number => 2 * Number(isInWorkspace) + Number(isInPrompt);
-    leads.sort((a, b) => rank(b) - rank(a) || (b.document.updatedAt ?? 0) - (a.document.updatedAt ?? 0));
-    return collect(home, leads, judge, limit, query.terms.length > 0 ? HITS_PER_SESSION : 1);
-  };
   try {
     for (const dataFolder of new Set(reach.stores.map(({ context }) => context.dataFolder))) {
       const stores = reach.stores.filter(({ context }) => context.dataFolder === dataFolder);
       sources.push({ stores, index: openIfUsable(dataFolder, stores) });
     }
-    const [terms, judge] = [indexTerms(query), judgeBy(query, filters)];
-    const fewer = sources.reduce((left, { index }) => (index ? withoutCommon(index, left) : left), terms);
-    if (isDeepStrictEqual(fewer, terms)) return await find(terms, judge);
-    // A word can be common elsewhere and rare here. Then the index is asked for it after all.
-    return await find(fewer, impatient(judge)).catch((error: unknown) => {
-      if (errorCode(error) !== 'too-few-hits') throw error;
-      return find(terms, judge);
-    });
+    const leads = sources
+      .flatMap(({ stores, index }) => leadsIn(stores, index, terms, filters))
+      .filter(({ store, document }) => reach.covers(store, document.id));
+    for (const lead of leads) lead.isInWorkspace = reach.isInWorkspace(lead.store, lead.document.id);
+    leads.sort(
+      (a, b) =>
+        Number(b.isInWorkspace) - Number(a.isInWorkspace) ||
+        b.rank - a.rank ||
+        (b.document.updatedAt ?? 0) - (a.document.updatedAt ?? 0),
+    );
+    const hasWords = terms.length > 0;
+    const perSession = everyHit || (filters.changed && !hasWords) ? Infinity : hasWords ? HITS_PER_SESSION : 1;
+    return await collect(home, leads, judgeBy(terms, filters), { limit, perSession, hasWords });
   } finally {
     for (const { index } of sources) index?.close();
   }
@@ -260,21 +271,20 @@ function openIfUsable(dataFolder: string, stores: readonly PreparedStore[]): Ind
 /** Follows `prepareSearch`, and uses what that has indexed so far. Each hit is checked against its source. */
 export async function search(
   home: HomeContext,
-  { text, filters: given = {}, limit, folders = [], ...scope }: SearchRequest,
+  { text, filters: given = {}, limit, everyHit, folders = [], ...scope }: SearchRequest,
 ): Promise<Found> {
   const changed = given.changed?.replaceAll('\\', '/').replace(/^\.\//, '');
   const filters = {
     ...given,
     changed: changed && path.isAbsolute(changed) ? realPathOf(changed).replaceAll('\\', '/') : changed,
   };
-  const query = parseQuery(text, filters.phrases);
-  const words = query.terms.length === 0 && changed ? [path.basename(changed)] : query.terms;
+  const terms = parseQuery(text, filters.phrases);
   const narrows = [filters.project, filters.agent, filters.since, filters.until, filters.mine, changed].some(Boolean);
-  if (query.terms.length === 0 && !narrows) return { hits: [], hasMore: false, words };
+  if (terms.length === 0 && !narrows) return { hits: [], hasMore: false };
   const run = async (): Promise<Found> => {
     const reach = reachOf(home, preparedFor(home, scope) ?? [], filters, folders);
     const hasNoStore = reach.stores.length === 0 && (filters.project ?? filters.agent) !== undefined;
-    return { ...(await searchOnce(home, reach, query, filters, limit)), words, hasNoStore };
+    return { ...(await searchOnce(home, reach, terms, filters, { limit, everyHit })), hasNoStore };
   };
   if (hasLostIndex(home)) await prepareSearch(home, scope);
   return run().catch(async (error: unknown) => {

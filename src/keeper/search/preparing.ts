@@ -6,15 +6,15 @@ import { distinctPlaces, type PassedOver } from '../../stores/passed-over';
 import { statOf } from '../../system/files';
 import { archiveStampOf } from '../archive/copies';
 import { openContext } from '../identity/opening';
-import { documentsOf } from '../library/documents';
 import { changeStampOfStore } from '../library/opening';
 import { listStores } from '../machine/listing';
 import { makeCacheFolder } from '../records/cache-folder';
 import type { Context, HomeContext, Target } from '../records/context';
 import { deleteIndex, deleteOldIndex, indexFile, indexFolder } from '../records/index-files';
 import { withFolderLock } from '../records/locking';
-import { IndexDatabase, isIndexDamaged, withIndex } from './database';
-import { searchablesOf, type Searchable } from './documents';
+import { indexedDocuments } from './candidates';
+import { IndexDatabase, isIndexDamaged, withIndex, type DocumentFacts } from './database';
+import { latestOf, searchablesOf, type Searchable } from './documents';
 import { assertRoomToIndex, StoreUpdate } from './updating';
 
 /** An update that adds this share of the index is followed by a merge. */
@@ -63,13 +63,12 @@ async function stampOfStore(context: Context): Promise<string> {
   return context.store.archiving ? `${await changeStampOfStore(context)} ${archiveStampOf(context.records)}` : '';
 }
 
-async function projectsIn(context: Context, stamp: string): Promise<PreparedStore['projects']> {
-  const { catalog } = context.records;
-  const known = catalog.recall<PreparedStore['projects']>('projects', stamp);
-  if (known) return known;
-  // A session in the store is listed before its copies, and has the last word.
-  const documents = (await documentsOf(context)).reverse();
-  return catalog.remember('projects', stamp, new Map(documents.map(({ id, project = null }) => [id, project])));
+/** A session in the store has the last word over its copies. */
+function projectsOf(
+  documents: readonly Pick<Searchable, 'id' | 'generation' | 'project'>[],
+): PreparedStore['projects'] {
+  const inOrder = documents.toSorted((a, b) => Number(a.generation === null) - Number(b.generation === null));
+  return new Map(inOrder.map(({ id, project = null }) => [id, project]));
 }
 
 /** One run over the stores that share an index. It goes on without the index once that has failed. */
@@ -85,12 +84,24 @@ class Preparation {
     private readonly distrust?: (id: string) => boolean,
   ) {}
 
+  /** Indexes the latest sessions of a store that is new to the index, so that their hits need not wait for any scan. */
+  async headStart(store: PreparedStore): Promise<void> {
+    const { context } = store;
+    const mark = await this.tryIndex((index) => (index.hasDocuments(context.records.id) ? undefined : index.purgeMark));
+    if (mark === undefined || this.failure !== undefined) return;
+    const documents = latestOf(context);
+    if (documents.length === 0) return;
+    if (store.projects) store.projects = projectsOf(documents);
+    await this.write(context, documents, '', mark);
+    // They are read again after the scan, which names each problem once.
+    this.problems.length = 0;
+  }
+
   async update(store: PreparedStore): Promise<void> {
     const { context } = store;
     const { id } = context.records;
     unlessDiskFails(() => deleteOldIndex(context.dataFolder, context.records));
     const stamp = await stampOfStore(context);
-    if (context.store.spansProjects) store.projects = await projectsIn(context, stamp);
     for (let attempt = 1; ; attempt++) {
       const seen = await this.tryIndex((index) => ({
         isCurrent: stamp !== '' && index.stampOf(id) === stamp,
@@ -99,6 +110,7 @@ class Preparation {
       const passedOver: PassedOver[] = [];
       const documents = seen?.isCurrent && !this.distrust ? undefined : await searchablesOf(context, passedOver);
       this.passedOver.push(...passedOver);
+      if (store.projects) store.projects = projectsOf(documents ?? (await this.indexedOf(id)));
       // Without a stamp the store is listed again next time, and so these places are named again.
       const settled = passedOver.length === 0 ? stamp : '';
       const isWritten =
@@ -147,6 +159,11 @@ class Preparation {
     );
   }
 
+  private async indexedOf(store: string): Promise<DocumentFacts[]> {
+    const all = await this.tryIndex((index) => [...indexedDocuments(index)]);
+    return (all ?? []).flatMap((document) => (document.store === store ? document.facts : []));
+  }
+
   private async lackedAmong(store: string, documents: readonly Searchable[]): Promise<Searchable[]> {
     const indexed = new Map(
       (await this.tryIndex((index) => index.documents(store)))?.map(({ key, facts }) => [key, facts.stamp]),
@@ -193,6 +210,9 @@ async function updateAll(
     try {
       for (const store of sharing) {
         store.context = { ...store.context, job: home.job, now: home.now };
+        if (isWhole) await run.headStart(store).catch(throwIfCancelled);
+      }
+      for (const store of sharing) {
         await run.update(store).catch((error: unknown) => {
           throwIfCancelled(error);
           problems.push(`${store.context.target.store.name}: ${errorSentence(error)}`);
@@ -229,7 +249,10 @@ export async function prepareSearch(
     if (isMissed) problems.push(describeUnavailable(target.store));
     try {
       const context = openContext(target, home.job);
-      return context.store.transcripts ? { context, isFirst: scope.first.includes(target), unindexed: [] } : [];
+      const projects = context.store.spansProjects ? new Map() : undefined;
+      return context.store.transcripts
+        ? { context, isFirst: scope.first.includes(target), unindexed: [], projects }
+        : [];
     } catch (error) {
       problems.push(`${target.store.name}: ${errorSentence(error)}`);
       return [];

@@ -6,16 +6,20 @@ import { indexable } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Passage } from '../../core/transcript/model';
 import { pairCodesIn } from '../../core/word-pairs';
+import type { LogSource } from '../../stores/abilities';
 import { volumeOf } from '../../system/disk';
 import { cacheFolderOf } from '../records/cache-folder';
 import type { Context } from '../records/context';
 import { openTranscript, type Transcript } from '../transcripts/transcripts';
 import type { Change, DocumentFacts, IndexDatabase, IndexRow } from './database';
+import { digestOf, growingLogOf } from './digest';
 import { changedIn, changedWord, passagesOf, textsOf, type Searchable } from './documents';
 
 /** This much text is written at a time, which bounds both memory and how long others wait for the index. */
 const BATCH_CHARACTERS = 8 * MIB;
-/** A smaller document is read again whole, which also notices an edit in its middle. */
+/** Batches start at this size and double, so that a search meanwhile soon has hits. */
+const FIRST_BATCH_CHARACTERS = 256 * KIB;
+/** A smaller document is read again whole. */
 const READ_ON_FROM_BYTES = 64 * KIB;
 /** The last passage can still grow, and the resume file may add one after it. */
 const OPEN_PASSAGES = 2;
@@ -33,28 +37,27 @@ const hashOf = (passage: Passage): string =>
     .digest('base64url');
 
 function rowOf(passage: Passage, position: number): IndexRow {
-  const texts = textsOf(passage);
-  const words = [indexable(texts.join('\n')), ...changedIn(passage).map(changedWord)].join(' ');
+  const { prompts, replies, others } = textsOf(passage);
+  const words = [...prompts, ...replies, ...others, ...changedIn(passage).map(changedWord)].map(indexable).join(' ');
   const { startedAt: at, cursor } = passage;
-  return { position, at, cursor, words, pairs: pairCodesIn(words), prompts: indexable(texts[0]) };
+  return { position, at, cursor, words, pairs: pairCodesIn(words), prompts: indexable(prompts.join(' ')) };
 }
 
 /** Prompts that come from the resume file are placed by a guess, so a reading that has any holds only for that very file. */
 const basisOf = ({ resumeFile }: Searchable, hasRecalled: boolean): string =>
   resumeFile === null ? '' : hasRecalled ? `recalled ${resumeFile}` : 'beside';
 
-/** Whether the source still has the first and the last passage that were settled, in the same places. */
-async function stillBeginsWith(transcript: Transcript, document: Searchable, reading: Reading): Promise<boolean> {
-  const hashAt = async (from?: Reading['cursor']): Promise<string | undefined> => {
-    for await (const passage of passagesOf(transcript, from)) return hashOf(passage);
-    return undefined;
-  };
-  return (
-    transcript.bytes >= READ_ON_FROM_BYTES &&
-    [true, false].some((hasRecalled) => basisOf(document, hasRecalled) === reading.basis) &&
-    (await hashAt()) === reading.first &&
-    (await hashAt(reading.cursor)) === reading.last
-  );
+/** Whether the source has only grown since the reading, and has the last settled passage in the same place. */
+async function stillBeginsWith(
+  transcript: Transcript,
+  document: Searchable,
+  source: LogSource,
+  { basis, digest, cursor, last }: Reading,
+): Promise<boolean> {
+  if (![true, false].some((hasRecalled) => basisOf(document, hasRecalled) === basis)) return false;
+  if ((await digestOf(source, digest))?.hash !== digest.hash) return false;
+  for await (const passage of passagesOf(transcript, cursor)) return hashOf(passage) === last;
+  return false;
 }
 
 /** Brings one store's part of the index up to date. The caller holds the index's lock. */
@@ -64,6 +67,7 @@ export class StoreUpdate {
   private changes: Change[] = [];
   private removed: number[] = [];
   private characters = 0;
+  private batchCharacters = FIRST_BATCH_CHARACTERS;
 
   constructor(
     private readonly context: Context,
@@ -93,8 +97,8 @@ export class StoreUpdate {
   }
 
   private async add(document: Searchable, before: Reading | undefined): Promise<void> {
-    const { key, id, generation, updatedAt } = document;
-    const facts: DocumentFacts = { id, generation, updatedAt, stamp: '' };
+    const { key, id, generation, updatedAt, project } = document;
+    const facts: DocumentFacts = { id, generation, updatedAt, project, stamp: '' };
     let change: Change = { key, facts, from: 0, rows: [] };
     this.changes.push(change);
     const passages = this.read(document, before);
@@ -112,7 +116,8 @@ export class StoreUpdate {
       if (!row || row.words.trim() === '') continue;
       change.rows.push(row);
       this.characters += row.words.length;
-      if (this.characters < BATCH_CHARACTERS) continue;
+      if (this.characters < this.batchCharacters) continue;
+      this.batchCharacters = Math.min(BATCH_CHARACTERS, 2 * this.batchCharacters);
       await this.flush('');
       this.changes.push((change = { key, facts, from: row.position + 1, rows: [] }));
     }
@@ -124,7 +129,11 @@ export class StoreUpdate {
     before: Reading | undefined,
   ): AsyncGenerator<{ row?: IndexRow; reading?: Reading; from: number }> {
     const transcript = await openTranscript(this.context, document);
-    let reading = before && (await stillBeginsWith(transcript, document, before)) ? before : undefined;
+    const source = transcript.bytes >= READ_ON_FROM_BYTES ? growingLogOf(this.context, document) : undefined;
+    // This comes before the reading, so that an edit meanwhile is noticed next time.
+    const digest = source && (await digestOf(source));
+    const goesOn = before && digest && (await stillBeginsWith(transcript, document, source, before));
+    let reading = goesOn ? { ...before, digest } : undefined;
     const from = reading ? reading.position + 1 : 0;
     let [position, hasRecalled] = [reading?.position ?? 0, reading?.basis.startsWith('recalled') ?? false];
     const open: Passage[] = [];
@@ -132,13 +141,13 @@ export class StoreUpdate {
     for await (const passage of passagesOf(transcript, reading?.cursor)) {
       if (position++ < from) continue;
       const settled = open.push(passage) > OPEN_PASSAGES ? open.shift() : undefined;
-      if (settled && transcript.bytes >= READ_ON_FROM_BYTES) {
+      if (settled && digest) {
         const last = hashOf(settled);
         hasRecalled ||= settled.entries.some(({ isRecalled }) => isRecalled);
         const basis = basisOf(document, hasRecalled);
         reading = {
           basis,
-          first: reading?.first ?? last,
+          digest,
           last,
           cursor: settled.cursor,
           position: position - 1 - OPEN_PASSAGES,

@@ -7,12 +7,12 @@ import { parse as parseYaml, stringify as toYaml } from 'yaml';
 import { piecesOf, type Candidate } from '../../../src/core/backfill/candidates';
 import * as diary from '../../../src/core/backfill/diary';
 import { maskSecrets } from '../../../src/core/backfill/secrets';
-import { indexable, indexTerms, matcherOf, parseQuery, snippetFinder } from '../../../src/core/search-text';
-import { pairCodesIn } from '../../../src/core/word-pairs';
+import { indexable, matcherOf, pairCodesOf, parseQuery, snippetOf } from '../../../src/core/search-text';
 import { commandLine } from '../../../src/core/shell';
 import { formatSize, parseSize } from '../../../src/core/sizes';
 import { parseTime } from '../../../src/core/times';
 import type { Cursor } from '../../../src/core/transcript/model';
+import { pairCodesIn } from '../../../src/core/word-pairs';
 import { withAutoPrune } from '../../../src/stores/hermes/config-edit';
 import { readCountedEvent, readEvent } from '../../../src/stores/vtcode/events';
 import { readManifest } from '../../../src/stores/vtcode/manifest';
@@ -191,16 +191,17 @@ describe('fuzzing', () => {
   it('turns any query into words and pairs that its own text holds, and a short snippet of one line', () => {
     const property = fc.property(anyText, anyText, (input, other) => {
       const query = parseQuery(input);
-      const { words, beginning, pairs } = indexTerms(query);
-      for (const word of [...words, beginning ?? 'a']) assert.match(word, /^[a-z\d\u0080-\uffff]+$/);
+      const words = query.flatMap((term) => term.words);
+      for (const word of words) assert.match(word, /^[a-z\d\u0080-\uffff]+$/);
       const signs = pairCodesIn(indexable(input)).split(' ');
-      for (const sign of pairs.split(' ')) assert.ok(signs.includes(sign), sign);
-      assert.ok(matcherOf(query)(input));
+      for (const sign of pairCodesOf(query)) assert.ok(signs.includes(sign), sign);
+      const match = matcherOf(query)([other, input]);
+      assert.ok(match);
       const indexed = indexable(input)
         .toLowerCase()
         .split(/[^a-z\d\u0080-\uffff]+/);
-      for (const word of query.phrases.flat()) assert.ok(indexed.includes(word), word);
-      const { snippet } = snippetFinder(query)([other, input]);
+      for (const word of words) assert.ok(indexed.includes(word), word);
+      const { snippet } = snippetOf([other, input][match.position], match.terms);
       assert.ok(snippet.length <= 140 && snippet.isWellFormed() && !/\p{Cc}/u.test(snippet));
     });
     fc.assert(property, runs());

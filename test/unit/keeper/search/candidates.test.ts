@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
-import { indexTerms, parseQuery } from '../../../../src/core/search-text';
+import { parseQuery } from '../../../../src/core/search-text';
 import { search } from '../../../../src/keeper/search';
-import { candidatesIn, withoutCommon } from '../../../../src/keeper/search/candidates';
+import { candidatesIn } from '../../../../src/keeper/search/candidates';
 import { withIndex } from '../../../../src/keeper/search/database';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
 import { contextOf, targetOf } from '../../../support/keeper';
@@ -12,7 +12,6 @@ describe('which passages a search reads', () => {
   const prepare = (store: TestStore) => prepareSearch(contextOf(store), { first: [targetOf(store)] });
   const find = async (store: TestStore, text: string, filters = {}) =>
     (await search(contextOf(store), { first: [targetOf(store)], text, filters, limit: 99 })).hits;
-  const termsOf = (text: string) => indexTerms(parseQuery(text));
   const onIndex = (use) => withIndex(process.env.SESSION_KEEPER_HOME!, use);
 
   it('reads none in which the words of a phrase only stand apart', async () => {
@@ -22,7 +21,7 @@ describe('which passages a search reads', () => {
     );
     await prepare(store);
     const read = (text: string) =>
-      onIndex((index) => candidatesIn(index, termsOf(text), {}).map(({ document }) => document.facts.id));
+      onIndex((index) => candidatesIn(index, parseQuery(text), {}).map(({ document }) => document.facts.id));
     for (const text of ['user.name', 'USER-nam', '数据']) assert.deepEqual(read(text), [together], text);
     assert.equal((read('user name') as string[]).length, 2);
   });
@@ -45,23 +44,13 @@ describe('which passages a search reads', () => {
     }
   });
 
-  it('does not look up a common word, and still finds every session that has it', async () => {
+  it('reads none that only has a word which begins like a form of the one sought', async () => {
     const store = new TestStore();
-    const turns = (count: number, prompt: string) => Array.from({ length: count }, () => ({ prompt }));
-    const full = store.add({ daysOld: 1, turns: turns(1100, 'Tidy the widget') });
-    store.add({ daysOld: 2, turns: turns(300, 'Nothing here') });
-    const buried = store.add({ daysOld: 3, turns: [...turns(1, 'One widget, zebra'), ...turns(300, 'Nothing here')] });
+    const [form] = ['It retries', 'The retrospective'].map((prompt) => store.add({ turns: [{ prompt }] }));
     await prepare(store);
     assert.deepEqual(
-      onIndex((index) => withoutCommon(index, termsOf('zebra tidy widget'))),
-      { words: ['zebra'], beginning: undefined, pairs: '' },
+      onIndex((index) => candidatesIn(index, parseQuery('retry'), {}).map(({ document }) => document.facts.id)),
+      [form],
     );
-    const sessions = async (text: string, filters = {}) => [
-      ...new Set((await find(store, text, filters)).map(({ id }) => id)),
-    ];
-    for (const text of ['widget', 'wi']) assert.deepEqual(await sessions(text), [full, buried]);
-    assert.deepEqual(await sessions('widget', { mine: true }), [full, buried]);
-    assert.deepEqual(await sessions('widget zebra'), [buried]);
-    assert.deepEqual(await sessions('zebra tidy'), []);
   });
 });

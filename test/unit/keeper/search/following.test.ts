@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import fc from 'fast-check';
-import { search } from '../../../../src/keeper/search';
 import { indexFolder } from '../../../../src/keeper/records/index-files';
+import { search } from '../../../../src/keeper/search';
 import { withIndex } from '../../../../src/keeper/search/database';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
 import { ask, contextOf, pruneNow, targetOf } from '../../../support/keeper';
@@ -48,6 +48,24 @@ describe('the search index, as logs change', () => {
     );
   });
 
+  it('finds an edit in the middle of a long log, whether or not the log has grown too', async () => {
+    const store = new TestStore();
+    const log = store.file(store.add({ turns: [], closed: false }), 'events.jsonl');
+    for (let n = 1; n <= 9; n++) fs.appendFileSync(log, linesOf(`word${n}x`, n));
+    await prepare(store);
+    for (const [turn, word, more] of [
+      [3, 'okapis', ''],
+      [4, 'tapirs', linesOf('more', 10)],
+    ] as const) {
+      writeFile(log, fs.readFileSync(log, 'utf8').replaceAll(`word${turn}x`, word) + more);
+      await prepare(store);
+      assert.deepEqual(
+        (await find(store, word)).map((hit) => hit.turn),
+        [turn],
+      );
+    }
+  });
+
   it('finds the same turns as a plain scan, after any appends, cuts and removals', async () => {
     const step = fc.record({
       session: fc.integer({ min: 0, max: 1 }),
@@ -59,6 +77,7 @@ describe('the search index, as logs change', () => {
         'cutFront',
         'cutEnd',
         'replace',
+        'edit',
         'remove',
         'copy',
         'prune',
@@ -89,6 +108,10 @@ describe('the search index, as logs change', () => {
             const starts = Array.from(text.matchAll(/^.*"turn\.started"/gm), ({ index }) => index);
             if (action === 'append') fs.appendFileSync(log, turns(amount));
             if (action === 'replace') writeFile(log, turns(starts.length + amount));
+            if (action === 'edit') {
+              const word = text.match(/word\d+x/g)?.at(2 * amount);
+              if (word) writeFile(log, text.replaceAll(word, `word${++written}x`));
+            }
             if (action === 'cutEnd') writeFile(log, text.slice(0, starts.at(-amount) ?? 0) + turns(amount - 1));
             if (action === 'cutFront' && amount < starts.length) {
               writeFile(log, text.slice(starts[amount]));

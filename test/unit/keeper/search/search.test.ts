@@ -10,12 +10,13 @@ import { indexFile } from '../../../../src/keeper/records/index-files';
 import { search } from '../../../../src/keeper/search';
 import { IndexDatabase } from '../../../../src/keeper/search/database';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
-import { cli, CLI, idsOf } from '../../../support/cli';
+import { createJob } from '../../../../src/system/jobs';
+import { cli, CLI, idsOf, runCli } from '../../../support/cli';
 import { contextOf, jobCancelledAfter, targetOf } from '../../../support/keeper';
 import { writeFile } from '../../../support/scratch';
 import { fillDisk, mountSmallDisk } from '../../../support/small-disk';
 import { TinyStore } from '../../../support/tinyagents-store';
-import { DAY, eventLine, TestStore } from '../../../support/vtcode-store';
+import { DAY, eventLine, TestStore, turnEvents } from '../../../support/vtcode-store';
 
 describe('search', () => {
   let store: TestStore;
@@ -26,6 +27,7 @@ describe('search', () => {
   const find = async (text: string) => (await prepare(), (await query(text)).map(({ id }) => id));
   const about = (prompt: string, more = {}) => store.add({ turns: [{ prompt }], ...more });
   const index = () => indexFile(process.env.SESSION_KEEPER_HOME!);
+  const printed = (...words: string[]) => runCli(['--dir', store.workspace, 'search', ...words]).stdout;
 
   it('covers prompts, replies, tools, commands, paths and all of an output, and names the turn', async () => {
     const output = `early ${'x '.repeat(1000)} middle ${'x '.repeat(100_000)} late`;
@@ -135,6 +137,109 @@ describe('search', () => {
     assert.deepEqual(await find('ledger'), [whole, asPrefix, inOutput, far]);
   });
 
+  it('finds the other forms of a word, after the exact ones, and marks what it found', async () => {
+    const [longer, form] = [about('A fixture'), about('We fixed the retries', { daysOld: 2 })];
+    const exact = store.add({ daysOld: 9, turns: [{ prompt: 'Go', command: 'ls', output: 'fix and retry' }] });
+    const tried = about('She tries, using generic code');
+    const expected = {
+      fix: [exact, form, longer],
+      retry: [exact, form],
+      retries: [form, exact],
+      'retry fix': [exact, form],
+      'try use': [tried],
+      '"retry"': [exact],
+      general: [],
+    };
+    for (const [text, ids] of Object.entries(expected)) assert.deepEqual(await find(text), ids, text);
+    const [, { words, marks, snippet, isExact }] = await query('retry fix');
+    assert.deepEqual(
+      [words, marks.map((mark) => snippet.slice(...mark)), isExact],
+      [['retries', 'fixed'], ['fixed', 'retries'], false],
+    );
+    assert.deepEqual(idsOf(cli(store, 'search', 'retry', '--limit', '1').hits), [exact]);
+  });
+
+  it("gives a hit its turn's date, and says how to get back to it", () => {
+    const id = about('Begin');
+    const at = new Date(store.now - 30 * DAY).toISOString();
+    const events = turnEvents({ prompt: 'Find the walrus' }, 1, at);
+    fs.appendFileSync(store.file(id, 'events.jsonl'), events.map((event) => eventLine(event)).join(''));
+    assert.equal(cli(store, 'search', 'walrus').hits[0].at, at);
+    const shown = printed('walrus');
+    assert.ok(shown.includes(`${formatLocalTime(Date.parse(at)).slice(0, 10)}, turn 2)`), shown);
+    assert.ok(shown.includes(`  session-keeper show ${id} --turn 2\n`), shown);
+    assert.match(shown, /1 hit\. "session-keeper resume ID"/);
+  });
+
+  it('takes ages, yesterday and any case in a filter', async () => {
+    const noon = new Date().setHours(12, 0, 0, 0);
+    const [yesterday, earlier, old] = [1, 3, 20].map((days) =>
+      about('plum', { daysOld: (store.now - noon) / DAY + days }),
+    );
+    const expected = {
+      'since:7d': [yesterday, earlier],
+      'SINCE:1W': [yesterday, earlier],
+      'since:yesterday': [yesterday],
+      'since:today': [],
+      'Until:Yesterday': [yesterday, earlier, old],
+      'until:7d': [old],
+      'Agent:VTCode IS:MINE': [yesterday, earlier, old],
+      'Agent:codex': [],
+    };
+    for (const [filter, ids] of Object.entries(expected)) {
+      const { hits, unknownFilters } = cli(store, 'search', 'plum', filter);
+      assert.deepEqual([await find(`plum ${filter}`), idsOf(hits), unknownFilters], [ids, ids.toSorted(), []], filter);
+    }
+    assert.deepEqual(idsOf(cli(store, 'search', 'plum', '--since', 'yesterday').hits), [yesterday]);
+    assert.match(printed('plum', 'Agent:codx'), /No known store has the agent "codx"/);
+  });
+
+  it('names a filter that it does not understand, and still searches for text with a colon', async () => {
+    const texts = [
+      'https://example.com/a',
+      'std::vec',
+      'agent::new',
+      'C:\\temp',
+      'main.rs:42',
+      'error: boom',
+      'node:fs',
+    ];
+    const ids = texts.map((each) => about(`See ${each} now`));
+    for (const [position, each] of texts.entries()) assert.deepEqual(await find(each), [ids[position]], each);
+    const named = (typed: string) => splitFilters(typed).unknownFilters.map((filter) => filter.typed);
+    assert.deepEqual(named(`${texts.join(' ')} "is:open"`), ['node:fs']);
+    const wrong = ['author:me', 'since:someday', 'since:6m', 'until:2026-02-31', 'is:open', 'project:'];
+    assert.deepEqual(named(`${wrong.join(' ')} plum`), wrong);
+    assert.match(printed('since:someday'), /"since:someday" is not understood as a filter.*such as 7d/);
+  });
+
+  it("lists all of a session's hits when asked to", async () => {
+    store.add({ turns: Array.from({ length: 9 }, (_, n) => ({ prompt: `plum ${n}` })) });
+    await prepare();
+    const request = { first: [targetOf(store)], text: 'plum', limit: 50, everyHit: true };
+    assert.deepEqual([(await query('plum')).length, (await search(contextOf(store), request)).hits.length], [3, 9]);
+  });
+
+  it('lists every turn that changed a file', () => {
+    store.add({
+      turns: ['a.ts', 'b.ts', 'a.ts', 'a.ts', 'a.ts'].map((changedFile) => ({ prompt: 'Go', changedFile })),
+    });
+    assert.deepEqual(
+      cli(store, 'search', 'changed:a.ts').hits.map(({ turn }) => turn),
+      [5, 4, 3, 1],
+    );
+  });
+
+  it('has the latest sessions of a large store searchable before it scans the rest', async () => {
+    const ids = Array.from({ length: 500 }, (_, n) => about('plum', { daysOld: 1 + n }));
+    for (const [n, id] of ids.entries()) fs.utimesSync(store.file(id), 1e9 - n, 1e9 - n);
+    const cancel = new AbortController();
+    const job = { ...createJob(cancel.signal), progress: (_: number, total: number) => total > 40 && cancel.abort() };
+    await assert.rejects(prepareSearch(contextOf(store, {}, job), { first: [targetOf(store)] }), { code: 'cancelled' });
+    assert.deepEqual(idsOf(await query('plum')), ids.slice(0, 40).sort());
+    assert.equal(cli(store, 'search', 'plum', '--limit', '999').hits.length, 500);
+  });
+
   it('follows changes without reading unchanged logs, and drops a removed session', async () => {
     const [growing, settled, removed, vanishing] = [
       about('alpha'),
@@ -145,9 +250,9 @@ describe('search', () => {
     await prepare();
     // Same size and time: only reading it again would notice.
     const log = store.file(settled, 'events.jsonl');
-    const { mtime } = fs.statSync(log);
+    const { mtimeMs } = fs.statSync(log);
     fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('bravo', 'delta'));
-    fs.utimesSync(log, mtime, mtime);
+    fs.utimesSync(log, mtimeMs / 1000, mtimeMs / 1000);
     fs.appendFileSync(store.file(growing, 'events.jsonl'), eventLine({ type: 'interjected', text: 'echo' }));
     assert.deepEqual([await find('echo'), await find('alpha'), await find('delta')], [[growing], [growing], []]);
     assert.deepEqual([cli(store, 'reindex').indexedRows, await find('delta')], [5, [settled]]);
@@ -255,7 +360,7 @@ describe('search', () => {
       [['green', 'apple', '--phrase'], '"green apple"', [far, row, replied]],
       [['--changed', 'docs/README.md'], 'changed:docs/README.md', [old]],
       [['--changed', readme], `changed:${readme}`, [replied]],
-      [['project:shop', 'apple'], 'since:someday apple', []],
+      [['project:shop', 'apple'], 'Project:shop apple', [old, replied]],
     ];
     for (const [flags, inline, wanted] of cases)
       assert.deepEqual(
