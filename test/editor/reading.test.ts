@@ -32,6 +32,8 @@ describe('reading, searching and archiving, in the installed VSIX', () => {
     await editor.webview.locator('section.found').getByText('Refunds go through a ledger').waitFor();
     await editor.webview.getByText('18,000 tokens in, 700 out').waitFor();
     await editor.screenshot('transcript');
+    await editor.page.getByRole('tree', { name: /Search Results/ }).hover();
+    await editor.page.getByRole('button', { name: 'Clear Results' }).click();
 
     await editor.clickInline('Design the refund flow', 'Restore');
     await editor.toast('Restored 1 session').waitFor();
