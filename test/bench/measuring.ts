@@ -16,6 +16,7 @@ export const { values } = parseArgs({
     restic: { type: 'string' },
     agentsview: { type: 'string' },
     'claude-home': { type: 'string' },
+    gigabytes: { type: 'string', default: '5' },
     slow: { type: 'boolean' },
   },
 });

@@ -14,14 +14,17 @@ export function realHome(): { home: string; root: string } | undefined {
   return { home, root: path.join(home, '.claude') };
 }
 
+/** agentsview's command, with a data folder of its own. */
+export const agentsviewIn = (home: string): string[] => [
+  ...['env', '-i', `PATH=${process.env.PATH}`, `HOME=${home}`, `AGENTSVIEW_DATA_DIR=${scratchFolder()}`],
+  ...['AGENTSVIEW_TELEMETRY_ENABLED=0', 'AGENTSVIEW_DISABLE_UPDATE_CHECK=1', values.agentsview!],
+];
+export const EVERY_KIND = ['--include-automated', '--include-children', '--include-one-shot'];
+
 export async function realList(): Promise<void> {
   const real = values.agentsview ? realHome() : void print('not run: give --agentsview with its command', '');
   if (!real) return;
-  const agentsview = [
-    ...['env', '-i', `PATH=${process.env.PATH}`, `HOME=${real.home}`, `AGENTSVIEW_DATA_DIR=${scratchFolder()}`],
-    ...['AGENTSVIEW_TELEMETRY_ENABLED=0', 'AGENTSVIEW_DISABLE_UPDATE_CHECK=1', values.agentsview!],
-  ];
-  const everything = ['--include-automated', '--include-children', '--include-one-shot'];
+  const agentsview = agentsviewIn(real.home);
   await timedInShell(...agentsview, 'sync');
   await timedInShell(...agentsview, 'daemon', 'start');
   try {
@@ -33,7 +36,7 @@ export async function realList(): Promise<void> {
       15,
       async () => [
         await timedInShell(process.execPath, CLI, '--dir', real.root, 'list'),
-        await timedInShell(...agentsview, 'session', 'list', ...everything),
+        await timedInShell(...agentsview, 'session', 'list', ...EVERY_KIND),
       ],
     );
   } finally {

@@ -15,6 +15,7 @@ import { limits } from './limits';
 import { machine } from './machine';
 import { MB, ms, print, timed, values, withWorker } from './measuring';
 import { realList } from './real-logs';
+import { largeSearch, realSearch } from './real-search';
 import { search } from './search';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
@@ -55,6 +56,8 @@ const benchmarks: Record<string, () => Promise<void>> = {
   },
 
   search,
+  'real-search': realSearch,
+  'large-search': largeSearch,
 
   async transcript() {
     const store = new TestStore();
