@@ -1,7 +1,7 @@
 import type { Job, Report } from '../core/job';
 import { loadSqlJs } from '../system/sql-js';
 import { backfill, lostSources, rollBack } from './backfill';
-import { remember, stagedMemories, unremembered } from './backfill/memories';
+import { remember, rememberInProject, stagedMemories, unremembered } from './backfill/memories';
 import { storeForFiles } from './backfill/named-files';
 import { answer, configure } from './changes/approval';
 import { forget, previewForgetting } from './changes/forget';
@@ -216,6 +216,7 @@ const operations = {
   stagedMemories: { run: stagedMemories },
   unremembered: { run: unremembered },
   remember: { run: remember, changesStore },
+  rememberInProject: { run: rememberInProject },
 } satisfies Record<string, Description>;
 
 export type Operation = keyof typeof operations;

@@ -188,6 +188,8 @@ export interface Store {
   readonly lacksPins?: boolean;
   /** A file of ours, by its path inside the store, that the agent loads as project instructions. */
   readonly rulesFile?: readonly string[];
+  /** The same, by its path inside a project, for a store that lies in none. Without either, that is `AGENTS.md`. */
+  readonly projectRulesFile?: readonly string[];
   /** The room that the rules file shares with the agent's other instructions. */
   instructionSpace?(): InstructionSpace;
   readonly ownSettings?: OwnSettings;

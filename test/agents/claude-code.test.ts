@@ -27,6 +27,12 @@ describe('the real Claude Code', function () {
     for (const name of Object.keys(filesOf(id))) fs.utimesSync(path.join(claude.root, name), then, then);
   }
 
+  it('reads the memories that were added to its project', async () => {
+    await ask(claude, 'rememberInProject', { texts: ['Always weigh the medlars.'], project: claude.workspace });
+    await claude.say('Good morning');
+    assert.ok(model.requests.findLast((each) => each.includes('Good morning'))?.includes('Always weigh the medlars.'));
+  });
+
   it('writes sessions and forks whose turns, tokens and long outputs we read', async () => {
     const id = await claude.say('Count the quinces');
     const fork = await claude.say('Try the medlars', `claude --resume ${id} --fork-session`);

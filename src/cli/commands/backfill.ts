@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import type { Command } from '@commander-js/extra-typings';
 import { calendarOf } from '../../core/backfill/calendar';
 import {
@@ -130,29 +131,47 @@ export const memories = (program: Command) =>
     .description('list the memories that backfill suggests, best first')
     .option('--limit <count>', 'how many to show', countArgument, 30)
     .option('--accept <id...>', "add these to the project's instructions")
+    .option('--project <folder>', "for an agent's home: the project whose lines come first, and that gets them")
     .action(
-      inBackfillStore((run, { accept, limit }) => (accept ? acceptMemories(run, accept) : listMemories(run, limit))),
+      inBackfillStore((run, { accept, limit, project }) => {
+        if (project !== undefined && run.features.remembers)
+          throw usageError(`--project does not apply to the stores of ${run.owner}, which each belong to one project.`);
+        const folder = project === undefined ? undefined : path.resolve(project);
+        return accept ? acceptMemories(run, accept, folder) : listMemories(run, limit, folder);
+      }),
     );
 
-const suggested = async ({ call }: StoreRun) =>
-  (await call('stagedMemories', undefined)).map(({ hash, ...memory }) => ({ id: hash.slice(0, 10), ...memory }));
+const suggested = async ({ call }: StoreRun, project = process.cwd()) =>
+  (await call('stagedMemories', { folders: [project] })).map(({ hash, ...memory }) => ({
+    id: hash.slice(0, 10),
+    ...memory,
+  }));
 
-async function listMemories(run: StoreRun, limit: number): Promise<Outcome> {
-  const all = await suggested(run);
+async function listMemories(run: StoreRun, limit: number, project: string | undefined): Promise<Outcome> {
+  const all = await suggested(run, project);
   const texts = all.map(({ text }) => text);
-  const open = new Set(run.features.remembers ? (await run.call('unremembered', { texts })).texts : texts);
+  const hasFile = run.features.remembers || project !== undefined;
+  const open = new Set(hasFile ? (await run.call('unremembered', { texts, project })).texts : texts);
   const shown = all.filter(({ text }) => open.has(text)).slice(0, limit);
-  const rows = shown.map(({ id, isLasting, day, text }) => [id, isLasting ? 'likely' : '', day, text]);
-  const warning = run.features.remembers ? (await run.call('unremembered', { texts: [] })).warning : null;
+  const rows = shown.map((each) => [each.id, each.isLasting ? 'likely' : '', each.day, each.project ?? '', each.text]);
+  const { file, warning = null } = hasFile ? await run.call('unremembered', { texts: [], project }) : {};
   return {
     json: { memories: shown, warning },
-    lines: () => [...table(['ID', 'LASTING', 'DAY', 'TEXT'], rows), ...(warning === null ? [] : [warning])],
+    lines: () => [...table(['ID', 'LASTING', 'DAY', 'PROJECT', 'TEXT'], rows), ...(warning === null ? [] : [warning])],
     summary:
-      shown.length === 0 ? 'No memory is suggested.' : 'Add --accept with ids to make them project instructions.',
+      shown.length === 0
+        ? 'No memory is suggested.'
+        : oneLine(
+            file === undefined
+              ? 'Add --project with a folder and --accept with ids to make them its instructions.'
+              : `Add --accept with ids to make them project instructions, in ${file}.`,
+          ),
   };
 }
 
-async function acceptMemories(run: StoreRun, typed: string[]): Promise<Outcome> {
+async function acceptMemories(run: StoreRun, typed: string[], project: string | undefined): Promise<Outcome> {
+  if (project === undefined && !run.features.remembers)
+    throw new KeeperError('unsupported', 'Name the project that gets these memories, as in --project .');
   const candidates = (await suggested(run)).map(({ id, day, text }) => ({
     id,
     time: parseTime(day),
@@ -163,7 +182,9 @@ async function acceptMemories(run: StoreRun, typed: string[]): Promise<Outcome> 
     if (!memory) throw new KeeperError('missing', `${id} is not a suggested memory, so nothing was added.`);
     return memory.title();
   });
-  const { file, added, warning, importer } = await run.call('remember', { texts });
+  const { file, added, warning, importer } = await (project === undefined
+    ? run.call('remember', { texts })
+    : run.call('rememberInProject', { texts, project }));
   return {
     json: { file, added, warning, importedBy: importer?.file ?? null },
     lines: () => (warning === null ? [] : [warning]),

@@ -1,63 +1,103 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError } from '../../core/errors';
+import { groupBy } from '../../core/items';
+import { projectName } from '../../core/wording/agents';
 import { formatCount } from '../../core/wording/words';
+import type { Memory } from '../../keeper/backfill/memories';
+import type { Invocation } from '../invocation';
+import type { StoreModel } from '../stores/store-model';
+import { workspacePaths } from '../transcript/reading';
 import { nothingTicked } from '../ui/messages';
 import { facts, withoutIcons } from '../ui/plain-text';
-import type { StoreModel } from '../stores/store-model';
-import type { Invocation } from '../invocation';
+import { callWithProgress } from '../ui/progress';
 
-/** Returns this store if it has a rules file. Otherwise the user picks a project that has one. */
-async function projectFor({ store, stores }: Invocation): Promise<StoreModel> {
-  const able = stores.all.filter(({ overview }) => overview?.features.remembers);
-  if (able.includes(store)) return store;
-  if (able.length === 0)
-    throw new KeeperError('no-store', t`Memories go into a project's instructions. Open a VT Code project first.`);
-  const choices = able.map((model) => ({ label: withoutIcons(model.ref.name), model }));
+/** A store with a rules file of its own, or else the reviewed store with the `project` whose file its agent reads. */
+interface Destination {
+  store: StoreModel;
+  project?: string;
+}
+
+/** Asks only if the workspace has more than one place for memories. */
+async function destinationFor({ store, stores, overview }: Invocation): Promise<Destination> {
+  if (overview.features.remembers) return { store };
+  const destinations: Destination[] = [
+    ...workspacePaths().map((project) => ({ store, project })),
+    ...stores.all.flatMap((model) => (model.overview?.features.remembers ? { store: model } : [])),
+  ];
+  const [first] = destinations;
+  if (!first)
+    throw new KeeperError('no-store', t`Memories go into a project's instructions. Open the project's folder first.`);
+  if (destinations.length === 1) return first;
+  const choices = destinations.map((destination) => ({
+    label: withoutIcons(
+      destination.project === undefined ? destination.store.ref.name : projectName(destination.project),
+    ),
+    description: t`for ${destination.store.overview?.owner ?? ''}`,
+    destination,
+  }));
   const chosen = await vscode.window.showQuickPick(choices, { placeHolder: t`Into which project's instructions?` });
   if (!chosen) throw cancellation();
-  return chosen.model;
+  return chosen.destination;
+}
+
+const rowOf = ({ text, role, day, mentions, project }: Memory) => ({
+  label: withoutIcons(text),
+  detail: facts(
+    project !== null && project,
+    role === 'user' ? t`You` : t`Agent`,
+    day,
+    mentions > 1 && t`said ${formatCount(mentions)} times`,
+  ),
+  text,
+});
+
+function sectionOf({ isHere, isLasting }: Memory, hasOthers: boolean): string {
+  if (!hasOthers) return isLasting ? t`likely to last` : t`the rest`;
+  if (isHere) return isLasting ? t`this project, likely to last` : t`this project, the rest`;
+  return isLasting ? t`other projects, likely to last` : t`other projects, the rest`;
+}
+
+function rowsOf(memories: readonly Memory[]) {
+  const hasOthers = memories.some(({ isHere, project }) => !isHere && project !== null);
+  const sorted = memories.toSorted(
+    (a, b) => Number(b.isHere) - Number(a.isHere) || Number(b.isLasting) - Number(a.isLasting),
+  );
+  return [...groupBy(sorted, (memory) => sectionOf(memory, hasOthers))].flatMap(([label, section]) => [
+    { label, kind: vscode.QuickPickItemKind.Separator, text: '' },
+    ...section.map(rowOf),
+  ]);
 }
 
 export async function reviewMemories(invocation: Invocation): Promise<void> {
-  const { store, messages } = invocation;
-  const staged = await store.call('stagedMemories', undefined);
+  const { messages } = invocation;
+  const { store, project } = await destinationFor(invocation);
+  const folders = [project ?? path.dirname(store.ref.root)];
+  const staged = await callWithProgress(invocation.store, t`Reading the memories`, 'stagedMemories', { folders });
   if (staged.length === 0) throw new KeeperError('nothing-to-do', t`No memory is suggested yet. Run Backfill first.`);
-  const project = await projectFor(invocation);
-  const { file, texts } = await project.call('unremembered', { texts: staged.map(({ text }) => text) });
+  const { file, texts } = await store.call('unremembered', { texts: staged.map(({ text }) => text), project });
   const open = new Set(texts);
-  const section = (label: string, lasting: boolean) => [
-    { label, kind: vscode.QuickPickItemKind.Separator, text: '' },
-    ...staged
-      .filter(({ text, isLasting }) => open.has(text) && isLasting === lasting)
-      .map(({ text, role, day, mentions }) => ({
-        label: withoutIcons(text),
-        detail: facts(role === 'user' ? t`You` : t`Agent`, day, mentions > 1 && t`said ${formatCount(mentions)} times`),
-        text,
-      })),
-  ];
-  const uri = project.uriOf(file);
+  const uri = store.uriOf(file);
   const name = vscode.workspace.asRelativePath(uri);
-  const ticked = await vscode.window.showQuickPick(
-    [...section(t`likely to last`, true), ...section(t`the rest`, false)],
-    {
-      title: withoutIcons(t`Review Memories: ticked lines go to ${name}`),
-      placeHolder: t`Tick what the agent should remember`,
-      canPickMany: true,
-      ignoreFocusOut: true,
-    },
-  );
+  const ticked = await vscode.window.showQuickPick(rowsOf(staged.filter(({ text }) => open.has(text))), {
+    title: withoutIcons(t`Review Memories: ticked lines go to ${name}`),
+    placeHolder: t`Tick what the agent should remember`,
+    matchOnDetail: true,
+    canPickMany: true,
+    ignoreFocusOut: true,
+  });
   if (!ticked) return;
   if (ticked.length === 0) throw nothingTicked();
 
   const chosen = { texts: ticked.map(({ text }) => text) };
-  const { warning, importer } = await project.call('unremembered', chosen);
+  const { warning, importer } = await store.call('unremembered', { ...chosen, project });
   // The picker may have cut long lines short, so the question quotes the first ten in full.
   const detail = [
     ...(warning === null ? [] : [warning]),
     ...(importer
       ? [
-          t`The agent does not find this file by itself here, so a new ${project.uriOf(importer.file).fsPath} will point to it.`,
+          t`The agent does not find this file by itself here, so a new ${store.uriOf(importer.file).fsPath} will point to it.`,
         ]
       : []),
     t`The agent loads this file as project instructions. It may be committed, and others may then read it.`,
@@ -65,6 +105,8 @@ export async function reviewMemories(invocation: Invocation): Promise<void> {
   ];
   if (ticked.length > 10) detail.push(t`…and ${formatCount(ticked.length - 10)} more`);
   if (!(await messages.confirm(t`Add to ${name}?`, detail.join('\n\n'), t`Add`))) return;
-  await project.call('remember', chosen);
+  await (project === undefined
+    ? store.call('remember', chosen)
+    : store.call('rememberInProject', { ...chosen, project }));
   await vscode.window.showTextDocument(uri);
 }

@@ -3,32 +3,60 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { asRule, endsInComment, ruleKey, rulesIn, spaceWarning, withMendedRules } from '../../core/backfill/rules';
 import { maskSecrets } from '../../core/backfill/secrets';
-import { KeeperError } from '../../core/errors';
-import { MIB } from '../../core/sizes';
+import { KeeperError, throwIfCancelled } from '../../core/errors';
 import { sentences } from '../../core/text';
-import { decodeForEditing, decodeText, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
+import { projectName } from '../../core/wording/agents';
+import { decodeForEditing, decodeText, statOf } from '../../system/files';
 import { ensureFolders, keepOwnership, writeAtomically } from '../../system/writing';
+import { copiesOf } from '../archive/copies';
 import { changeStore } from '../library/intent';
+import { recentLibrary } from '../library/opening';
+import { inProject, projectOf } from '../library/projects';
 import { BackfillFiles, type Staged } from '../records/backfill-files';
 import type { Context } from '../records/context';
+import { assertTrusted } from '../records/locking';
+import { rulesFileOf, type RulesFile } from './rules-file';
 
 /** The agent reads the file at every start, so it must stay short. */
 const MAX_RULES = 100;
-const HEADING = '# Lessons from earlier sessions\n\n';
-
-function rulesFileOf({ store }: Context): { file: string; bytes: Buffer; folders: string[] } {
-  if (!store.rulesFile) throw new KeeperError('unsupported', t`${store.owner} has no file for project instructions.`);
-  const folders = store.rulesFile.slice(0, -1);
-  const file = path.join(store.ref.root, ...store.rulesFile);
-  const bytes = isRealFolder(store.ref.root, folders) ? unlessMissing(() => readBytes(file, MIB)) : undefined;
-  return { file, folders, bytes: bytes ?? Buffer.alloc(0) };
-}
+const TITLE = 'Lessons from earlier sessions';
 
 const stagedEntries = ({ records }: Context): Staged[] => new BackfillFiles(records).staged.read()?.entries ?? [];
 
-/** Masked again, since the release that staged a line may have known fewer kinds of secret. */
-export const stagedMemories = (context: Context): Staged[] =>
-  stagedEntries(context).map((entry) => ({ ...entry, text: maskSecrets(entry.text) }));
+export interface Memory extends Staged {
+  /** The name of the project in which it was said, or `null` if its source does not say. */
+  project: string | null;
+  /** That is the project in `folders`, or one of its worktrees. */
+  isHere: boolean;
+}
+
+/** Best first, but those of the project in `folders` before all others. */
+export async function stagedMemories(context: Context, request?: { folders: string[] }): Promise<Memory[]> {
+  const entries = stagedEntries(context);
+  // A store that spans projects knows a session's only after a scan.
+  if (context.store.spansProjects && entries.length > 0) await recentLibrary(context).catch(throwIfCancelled);
+  const isHere = inProject(context.dataFolder, request?.folders);
+  const copies = copiesOf(context.records);
+  return entries
+    .map((entry) => {
+      const id = entry.source;
+      const folder = id.startsWith('file:') ? null : projectOf(context, { id }, () => copies.get(id));
+      // Masked again, since the release that staged a line may have known fewer kinds of secret.
+      return {
+        ...entry,
+        text: maskSecrets(entry.text),
+        project: folder && projectName(folder),
+        isHere: isHere(folder),
+      };
+    })
+    .sort((a, b) => Number(b.isHere) - Number(a.isHere));
+}
+
+interface Chosen {
+  texts: string[];
+  /** The project's folder, for a store that has no rules file of its own. */
+  project?: string;
+}
 
 interface Outlook {
   file: string;
@@ -39,16 +67,24 @@ interface Outlook {
 }
 
 /** What the file would be with those of `texts` that it lacks. */
-function withRules({ store }: Context, text: string, texts: string[]) {
+function withRules({ store }: Context, { isShared, space }: RulesFile, text: string, texts: string[]) {
   const known = new Set(rulesIn(text).map(ruleKey));
   const fresh = texts.filter((each) => {
     const key = ruleKey(asRule(each));
     return !known.has(key) && known.add(key);
   });
   const newline = text.includes('\r\n') ? '\r\n' : '\n';
-  const start = text === '' ? HEADING : text.endsWith('\n') ? text : text + newline;
+  let start = text === '' || text.endsWith('\n') ? text : text + newline;
+  if (text === '') start = `# ${TITLE}\n\n`;
+  else if (
+    isShared &&
+    !text
+      .match(/^#+ .*/gm)
+      ?.at(-1)
+      ?.includes(TITLE)
+  )
+    start += `${newline}## ${TITLE}${newline}${newline}`;
   const after = fresh.length === 0 ? text : start + fresh.map((each) => asRule(each) + newline).join('');
-  const space = store.instructionSpace?.();
   const missing = after === '' ? null : space?.missingImport;
   // An instruction file that already exists is the user's own, so we only say what to add to it.
   const importer = missing && texts.length > 0 && !statOf(missing.file) ? missing : null;
@@ -62,51 +98,67 @@ function withRules({ store }: Context, text: string, texts: string[]) {
 }
 
 /** Returns the rules file, and those of `texts` that it does not hold yet. Writes nothing. */
-export function unremembered(context: Context, { texts }: { texts: string[] }): Outlook & { texts: string[] } {
-  const { file, bytes } = rulesFileOf(context);
-  const { fresh, warning, importer } = withRules(context, decodeText(bytes), texts);
+export function unremembered(context: Context, { texts, project }: Chosen): Outlook & { texts: string[] } {
+  const rules = rulesFileOf(context, project);
+  const { file, bytes } = rules;
+  const { fresh, warning, importer } = withRules(context, rules, decodeText(bytes), texts);
   return { file, texts: fresh, warning, importer };
 }
 
 /** Appends to the rules file, and leaves the user's own text as it is. */
-export function remember(context: Context, { texts }: { texts: string[] }): Promise<Outlook & { added: number }> {
-  return changeStore(context, () => {
-    const { file, folders, bytes } = rulesFileOf(context);
-    const before = decodeForEditing(bytes, file);
-    const mended = withMendedRules(before, [...texts, ...stagedEntries(context).map(({ text }) => text)]);
-    const { fresh, after, warning, importer } = withRules(context, mended, texts);
-    if (fresh.length > 0 && rulesIn(after).length > MAX_RULES)
-      throw new KeeperError(
-        'too-long',
-        t`${file} would have over ${MAX_RULES} lines, and the agent reads them all at every start. Choose fewer memories, or shorten the file.`,
-      );
-    if (fresh.length > 0 && endsInComment(mended))
-      throw new KeeperError(
-        'open-comment',
-        t`${file} has a comment that is never closed, which would hide new rules from the agent. Close it with --> first.`,
-      );
-    if (after !== before) {
-      ensureFolders(context.store.ref.root, folders);
-      writeAtomically(file, after, statOf(file));
-    }
-    if (importer) {
-      fs.writeFileSync(importer.file, `${importer.line}\n`, { flag: 'wx' });
-      keepOwnership(importer.file, path.dirname(importer.file));
-    }
-    return { file, added: fresh.length, warning, importer };
-  });
+function addRules(context: Context, { texts, project }: Chosen): Outlook & { added: number } {
+  const rules = rulesFileOf(context, project);
+  const { file, root, folders, bytes, isShared } = rules;
+  const before = decodeForEditing(bytes, file);
+  const mended = isShared
+    ? before
+    : withMendedRules(before, [...texts, ...stagedEntries(context).map(({ text }) => text)]);
+  const { fresh, after, warning, importer } = withRules(context, rules, mended, texts);
+  if (fresh.length > 0 && rulesIn(after.slice(isShared ? after.indexOf(TITLE) : 0)).length > MAX_RULES)
+    throw new KeeperError(
+      'too-long',
+      t`${file} would have over ${MAX_RULES} lines, and the agent reads them all at every start. Choose fewer memories, or shorten the file.`,
+    );
+  if (fresh.length > 0 && endsInComment(mended))
+    throw new KeeperError(
+      'open-comment',
+      t`${file} has a comment that is never closed, which would hide new rules from the agent. Close it with --> first.`,
+    );
+  if (after !== before) {
+    ensureFolders(root, folders);
+    writeAtomically(file, after, statOf(file));
+  }
+  if (importer) {
+    fs.writeFileSync(importer.file, `${importer.line}\n`, { flag: 'wx' });
+    keepOwnership(importer.file, path.dirname(importer.file));
+  }
+  return { file, added: fresh.length, warning, importer };
 }
 
-/** The rules file, if it may hold a memory from one of these sessions. The user may have reworded it, so it stays. */
+export const remember = (context: Context, chosen: Pick<Chosen, 'texts'>) =>
+  changeStore(context, () => addRules(context, chosen));
+
+/** It changes nothing in the store, which may be read-only. */
+export function rememberInProject(context: Context, chosen: Required<Chosen>) {
+  assertTrusted(context);
+  const { records } = context;
+  const known = records.answers.read()?.rulesFiles ?? [];
+  const result = addRules(context, chosen);
+  if (result.added > 0 && !known.includes(result.file)) records.answer({ rulesFiles: [...known, result.file] });
+  return result;
+}
+
+/** The rules files that may hold a memory from one of these sessions. The user may have reworded it, so they stay. */
 export function rulesQuoting(context: Context, ids: ReadonlySet<string>): string[] {
   const { store, records } = context;
-  const file = store.rulesFile && path.join(store.ref.root, ...store.rulesFile);
-  if (file === undefined || !statOf(file)) return [];
+  const named = store.rulesFile ? [path.join(store.ref.root, ...store.rulesFile)] : records.answers.peek()?.rulesFiles;
+  const files = (named ?? []).filter((file) => statOf(file));
+  if (files.length === 0) return [];
   try {
     // After a rollback, nothing tells any more where a memory came from.
     const sources = new BackfillFiles(records).sources();
-    return sources.size === 0 || [...ids].some((id) => sources.has(id)) ? [file] : [];
+    return sources.size === 0 || [...ids].some((id) => sources.has(id)) ? files : [];
   } catch {
-    return [file];
+    return files;
   }
 }

@@ -81,6 +81,8 @@ const answersSchema = z.looseObject({
   limitsKey: z.string().optional().catch(undefined),
   /** The records of stores that the user says are not this one. */
   notRelinked: z.array(z.string()).optional().catch(undefined),
+  /** The projects' files to which the user has added memories from this store, for Forget to name. */
+  rulesFiles: z.array(z.string()).optional().catch(undefined),
 });
 const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until: time })) });
 const parentsSchema = z.object({

@@ -38,6 +38,7 @@ import { findCopies, findTraces } from './traces';
 /** Claude Code's config folder, which holds the sessions of all projects. */
 export class ClaudeCodeLayout implements Layout {
   readonly owner = 'Claude Code';
+  readonly projectRulesFile = ['.claude', 'rules', 'session-keeper.md'];
   readonly renewsOnReturn = true;
   readonly retentionHint;
   readonly isId = isId;

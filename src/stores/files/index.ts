@@ -44,6 +44,7 @@ class FileStore implements Store {
   readonly isCommonId = isCommonId;
   readonly owner: string;
   readonly retentionHint: Store['retentionHint'];
+  readonly projectRulesFile: Store['projectRulesFile'];
   readonly erasing: Store['erasing'];
   readonly trash: BundleTrash;
   readonly archiving: BundleArchiving;
@@ -64,6 +65,7 @@ class FileStore implements Store {
     private readonly layout: Layout,
   ) {
     ({ owner: this.owner, retentionHint: this.retentionHint, erasing: this.erasing } = layout);
+    this.projectRulesFile = layout.projectRulesFile;
     this.shared = new Parts(ref.root, layout);
     this.trash = new BundleTrash(this.shared);
     this.archiving = new BundleArchiving(this.shared);

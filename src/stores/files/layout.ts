@@ -92,6 +92,8 @@ export interface Copy {
 export interface Layout {
   /** The agent's name, for messages. */
   readonly owner: string;
+  /** See `Store`. */
+  readonly projectRulesFile?: readonly string[];
   /** The agent deletes by modification time, so whatever comes back gets the present one. */
   readonly renewsOnReturn?: boolean;
   /** Why nothing may be changed, as in a layout that we do not know. It costs only a few `stat` calls. */
