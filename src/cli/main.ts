@@ -8,6 +8,7 @@ import { auto, configure } from './commands/auto-prune';
 import { backfill, memories } from './commands/backfill';
 import { check, setup } from './commands/check';
 import { compact, trim } from './commands/database';
+import { exportSessions } from './commands/export';
 import { forget } from './commands/forget';
 import { free } from './commands/free';
 import { leave } from './commands/leave';
@@ -29,7 +30,7 @@ import { timeArgument } from './flags';
 
 const COMMANDS = {
   'Start here:': [setup, check],
-  'Look at history:': [stores, list, status, search, show, resume, history],
+  'Look at history:': [stores, list, status, search, show, resume, exportSessions, history],
   'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
   'Free space:': [free, prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],

@@ -144,4 +144,10 @@ describe('the real Codex', function () {
     // The logs are gone, and only a revert's own file tells Codex the id of the rows that came after it. A caveat says so.
     assert.deepEqual(stillCopied(), [DELEGATE]);
   });
+
+  it('reads the memories that were added to its project', async () => {
+    await ask(store, 'rememberInProject', { texts: ['Always weigh the medlars.'], project: codex.project });
+    await codex.exec('Good morning');
+    assert.ok(model.inputs.findLast((each) => each.includes('Good morning'))?.includes('Always weigh the medlars.'));
+  });
 });

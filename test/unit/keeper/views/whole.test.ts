@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { abridged } from '../../../../src/core/transcript/abridging';
@@ -9,7 +11,7 @@ import type { Entry } from '../../../../src/core/transcript/model';
 import { cli, runCli } from '../../../support/cli';
 import { CodexHome, event, idOf, legacyTurn, response } from '../../../support/codex-store';
 import { ask } from '../../../support/keeper';
-import { writeFile } from '../../../support/scratch';
+import { scratchFolder, writeFile } from '../../../support/scratch';
 import { eventLine, TestStore } from '../../../support/vtcode-store';
 
 describe('nothing is cut without a way to the rest', () => {
@@ -63,6 +65,24 @@ describe('nothing is cut without a way to the rest', () => {
       }),
       { seed: 31, numRuns: 300 },
     );
+  });
+
+  it('exports all sessions, or those that a search finds, a file each, and replaces an earlier export', () => {
+    const key = `ghp_${'a1B2'.repeat(9)}`;
+    const [long, odd] = [addLong(), store.add({ daysOld: 9, turns: [{ prompt: `../Café: use ${key}` }] })];
+    const folder = path.join(scratchFolder(), 'new/export');
+    const exported = (...args: string[]): string[] => cli(store, 'export', folder, ...args).files;
+    assert.equal(exported().length, 2);
+    const [[whole], [old]] = [exported('pelican'), exported('--until', '5d', '--mask')];
+    assert.deepEqual(
+      fs.readdirSync(folder).sort(),
+      [old, whole].map((file) => path.basename(file)),
+    );
+    assert.match(path.basename(old), new RegExp(`^\\d{4}-\\d\\d-\\d\\d-café-use-${odd}\\.md$`));
+    assert.ok(fs.readFileSync(whole, 'utf8') === show(long, '--markdown').stdout);
+    assert.doesNotMatch(fs.readFileSync(old, 'utf8'), /ghp_/);
+    assert.deepEqual(exported('heron'), []);
+    assert.equal(cli(store, 'export', whole).exit, 1);
   });
 
   it('leaves a prompt as typed in every format', () => {
