@@ -91,8 +91,7 @@ export const pairCodesOf = (terms: readonly Term[]): string[] =>
     .map(({ words, isPrefix }) =>
       isPrefix && (words.at(-1)?.length ?? 0) < LETTERS_OF_SECOND ? words.slice(0, -1) : words,
     )
-    .flatMap((words) => pairCodesIn(words.join(' ')).split(' '))
-    .filter(Boolean);
+    .flatMap((words) => pairCodesIn(words.join(' ')));
 
 /** How well a term is matched. */
 export const FIT = { none: 0, beginning: 1, form: 2, exact: 3 };

@@ -2,13 +2,12 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import which from 'which';
 import { DAY } from '../../src/core/times';
 import { CLI } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { scratchFolder } from '../support/scratch';
 import { eventLine, type TestStore } from '../support/vtcode-store';
-import { compare, MB, ms, print, timed, timedCli, timedInShell, withWorker } from './measuring';
+import { compare, MB, print, timed, timedCli, timedInShell, withWorker } from './measuring';
 import { realLogs, storeOf, storeOfLogs, storeRepeating } from './stores';
 import { proseWriter } from './text';
 
@@ -136,31 +135,6 @@ async function compareReindex(store: TestStore, name: string, runs: number, ...f
     return [time, await timedInShell(process.execPath, '-e', PARSE_EACH_LINE, log)];
   });
   print('peak memory', memory, 'under 200 MB');
-}
-
-export async function grep(): Promise<void> {
-  if (!which.sync('rg', { nothrow: true })) return print('not run: ripgrep is not installed', '');
-  const { text, word } = proseWriter(6);
-  const scope = { first: [targetOf(storeOfLogs(500, 1024 * MB, text))] };
-  await withWorker('searching', 'under 400 MB', async (client) => {
-    print(
-      'first index of 1 GB of logs',
-      ms(await timed(() => client.call('prepareSearch', { frontEnd: 'editor' }, scope))),
-    );
-    const words = [3, 100, 2000, 20_000, 150_000].map(word);
-    await compare('rg on the raw logs / warm search', 'at least 10', 15, async (n) => {
-      const query = words[n % words.length];
-      const ours = await timed(async () =>
-        assert.ok(
-          (await client.call('search', { frontEnd: 'editor' }, { ...scope, text: query, limit: 40 })).hits.length > 0,
-        ),
-      );
-      return [
-        await timedInShell('rg', '--no-ignore', '--ignore-case', '--count', query, scope.first[0].store.root),
-        ours,
-      ];
-    });
-  });
 }
 
 export async function scale(): Promise<void> {

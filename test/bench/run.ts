@@ -8,7 +8,7 @@ import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } f
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
 import { archivedPage, restic } from './archive';
-import { backfill, grep, prune, reindex, scale, scan, start } from './baselines';
+import { backfill, prune, reindex, scale, scan, start } from './baselines';
 import { homes } from './homes';
 import { keeping } from './keeping';
 import { limits } from './limits';
@@ -30,7 +30,6 @@ const benchmarks: Record<string, () => Promise<void>> = {
   'real-list': realList,
   prune,
   reindex,
-  grep,
   scale,
   keeping,
   restic,

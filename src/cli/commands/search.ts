@@ -12,6 +12,7 @@ import { searchOf, withFilters } from '../search-flags';
 
 const LOOK_EVERY_MS = 500;
 const EARLY_HITS = 5;
+const TITLE_LENGTH = 70;
 const SHELL = process.platform === 'win32' ? 'powershell' : 'posix';
 
 export const search = (program: Command) =>
@@ -106,5 +107,10 @@ function hitLines({ id, turn, at, snippet, archived, generation, title, project,
     generation !== null && `--copy ${generation}`,
     turn > 0 && `--turn ${turn}`,
   ];
-  return [oneLine(`${title} (${facts.join(', ')})`), `  ${snippet}`, `  ${sentences(...show)}`, ''];
+  return [
+    oneLine(`${oneLine(title, TITLE_LENGTH)} (${facts.join(', ')})`),
+    `  ${snippet}`,
+    `  ${sentences(...show)}`,
+    '',
+  ];
 }

@@ -50,7 +50,12 @@ const factsSchema = z.object({
     .object({ basis: z.string(), digest: digestSchema, last: z.string(), cursor: cursorSchema, position: z.number() })
     .optional(),
 });
-const documentSchema = z.object({ number: z.number(), store: z.string(), key: z.string(), facts: json(factsSchema) });
+const documentSchema = z.object({
+  number: z.number(),
+  store: z.string(),
+  key: z.string(),
+  facts: json(z.compile(factsSchema)),
+});
 
 export type Place = z.infer<typeof placeSchema>;
 export type Digest = z.infer<typeof digestSchema>;

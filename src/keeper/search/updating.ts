@@ -31,16 +31,17 @@ export async function assertRoomToIndex(dataFolder: string): Promise<void> {
     throw new KeeperError('low-disk', t`The disk is low. Indexing goes on once there is more room.`);
 }
 
-const hashOf = (passage: Passage): string =>
+/** The digest vouches for the log's bytes. This tells whether they still give the same passage, with the same number. */
+const hashOf = ({ cursor, turn, entries }: Passage): string =>
   createHash('sha1')
-    .update(JSON.stringify([passage.cursor, passage.turn, textsOf(passage)]))
+    .update(JSON.stringify([cursor, turn, entries.map(({ text }) => text.length)]))
     .digest('base64url');
 
 function rowOf(passage: Passage, position: number): IndexRow {
   const { prompts, replies, others } = textsOf(passage);
   const words = [...prompts, ...replies, ...others, ...changedIn(passage).map(changedWord)].map(indexable).join(' ');
   const { startedAt: at, cursor } = passage;
-  return { position, at, cursor, words, pairs: pairCodesIn(words), prompts: indexable(prompts.join(' ')) };
+  return { position, at, cursor, words, pairs: pairCodesIn(words).join(' '), prompts: indexable(prompts.join(' ')) };
 }
 
 /** Prompts that come from the resume file are placed by a guess, so a reading that has any holds only for that very file. */

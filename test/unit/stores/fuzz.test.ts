@@ -193,7 +193,7 @@ describe('fuzzing', () => {
       const query = parseQuery(input);
       const words = query.flatMap((term) => term.words);
       for (const word of words) assert.match(word, /^[a-z\d\u0080-\uffff]+$/);
-      const signs = pairCodesIn(indexable(input)).split(' ');
+      const signs = pairCodesIn(indexable(input));
       for (const sign of pairCodesOf(query)) assert.ok(signs.includes(sign), sign);
       const match = matcherOf(query)([other, input]);
       assert.ok(match);
