@@ -58,6 +58,7 @@ import { answerForMachine, copyAllStores } from './upkeep/machine';
 import { previewSweep, upkeep } from './upkeep/upkeep';
 import { verify } from './upkeep/verifying';
 import { acceptProblems, check, checkAfterRun } from './verdict/checking';
+import { checkLogs } from './verdict/logs';
 import { machineState } from './verdict/machine-state';
 import { previewSetup, setUp } from './verdict/setup';
 import { archiveRows, rows, sidebarRows, trashRows } from './views/browse';
@@ -142,6 +143,7 @@ const operations = {
   restoreArchived: { run: restoreArchived, ...mayPin },
   forgetEarlierCopies: { run: forgetEarlierCopies },
   verify: { run: verify },
+  checkLogs: { run: checkLogs },
   lostStores: { run: lostStores },
   goneStores: { run: goneStores },
   movedTo: { run: movedTo },

@@ -8,6 +8,7 @@ import { MIB } from '../core/sizes';
 import type { Message } from '../core/transcript/brief';
 import type { Cursor, Facts, Passage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
+import type { Line } from '../system/lines';
 import type { Learn, Recall } from './learning';
 import type { PassedOver } from './passed-over';
 
@@ -65,6 +66,15 @@ export interface Repairs {
   complete?(sessions: readonly Session[], pinReason: string, moment: Moment): Promise<ShieldedReport>;
 }
 
+/** Is given a log's lines in order. For one that rewinds, it returns the position where the turns taken back begin. */
+export type RewindFinder = (line: Line) => number | undefined;
+
+export interface Rewinds {
+  /** The position need not be that of a line's beginning. */
+  linesFrom(position: number): AsyncIterable<Iterable<Line>>;
+  newFinder(): RewindFinder;
+}
+
 /** One session, open for reading. A position is a byte of a log, or the number of a record. */
 export interface Reader {
   /** The position after the last byte or record. */
@@ -76,9 +86,27 @@ export interface Reader {
   read(from?: Cursor): AsyncIterable<Passage>;
   /** What is stored at a position, as text. */
   raw(at: number): Promise<string>;
+  /** For a log that keeps the turns that were taken back. `withRewinds` marks them. */
+  rewinds?: Rewinds;
+}
+
+/** What is left of a session whose log is gone. `Transcripts` opens it by its `id`. */
+export interface Remains {
+  id: string;
+  sessionId: string;
+  title: string;
+  project: string | null;
+  updatedAt: number | null;
+  stamp: string;
+}
+
+export interface RemainsOfSessions {
+  list(): Remains[];
+  find(id: string): Remains | undefined;
 }
 
 export interface Transcripts {
+  readonly remains?: RemainsOfSessions;
   open(id: string, job: Job): Reader;
   /** Why a session's prompts are not the user's own words. Works for archived sessions too, unless `Archiving` has its own. */
   distrustOf(id: string): Distrust | null;
@@ -109,7 +137,14 @@ export interface LogSource extends Omit<Facts, 'model'> {
   /** What the owner keeps about the session outside the store. */
   resumeFile(): Promise<Buffer | undefined>;
   /** The session's files besides the log, by their names as members. */
-  others?: { id: string; job: Job; isEmpty: boolean; names(): Promise<string[]>; read(name: string): Chunks };
+  others?: {
+    id: string;
+    job: Job;
+    isEmpty: boolean;
+    bytes: number;
+    names(): Promise<string[]>;
+    read(name: string): Chunks;
+  };
 }
 
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */

@@ -4,7 +4,8 @@ import type { Job } from '../core/job';
 import { MIB } from '../core/sizes';
 import { MAX_RAW_BYTES, PASSAGE_CHARACTERS, sizeOf } from '../core/transcript/bounds';
 import type { Cursor, Entry, Facts, Passage, Usage } from '../core/transcript/model';
-import type { Line } from '../system/lines';
+import type { Chunks } from '../system/chunks';
+import { lineRuns, type Line } from '../system/lines';
 import type { Reader } from './abilities';
 
 /** The same for all stores, so that pages and search treat them alike. */
@@ -17,11 +18,33 @@ export interface LogRecord {
   entries: (Entry & { callId?: string })[];
   /** Of the lines that share a `key`, only the one with the most output counts. */
   usage?: Usage & { costUsd?: number; key?: string };
-  /** Its type is one that we do not know. It is counted, and otherwise passed over. */
-  isUnknown?: boolean;
+  /** Its type, or that of a part of it, if we do not know that. It is counted. */
+  unknownType?: string;
   /** A prompt in it opens no turn, as when a fork took it over from its parent. */
   isInherited?: boolean;
 }
+
+/** Whether it begins a turn of its session. */
+export const isOpening = ({ entries, isInherited }: LogRecord): boolean =>
+  !isInherited && entries.some(({ kind, isAside, isAutomatic }) => (kind === 'prompt' ? !isAside : isAutomatic));
+
+/** An agent's set phrase for a plan that the user has accepted. The plan is the model's, though it comes in the user's role. */
+export const acceptedPlan = (phrase: string, plan: string): Entry[] => [
+  { kind: 'note', label: t`Plan accepted`, text: phrase, isAutomatic: true },
+  ...(plan.trim() === '' ? [] : [{ kind: 'reply', label: t`plan`, text: plan.trim(), untrusted: true } as const]),
+];
+
+/** It titles a session that begins with an accepted plan. */
+export const headingOfPlan = ([phrase, plan]: readonly Entry[]): string | undefined =>
+  phrase?.kind === 'note' && phrase.isAutomatic ? /[^#\s].*/.exec(plan?.text ?? '')?.[0] : undefined;
+
+/** What the user picked or typed when the agent asked. */
+export const answersOf = (answers: readonly string[]): Entry[] =>
+  answers.filter(Boolean).map((text) => ({ kind: 'prompt', label: t`answer`, text, isAside: true, isAutomatic: true }));
+
+/** The words of an inherited turn count in the session where it took place. */
+export const asInherited = (entry: Entry): Entry =>
+  entry.kind === 'prompt' || entry.kind === 'reply' ? { ...entry, label: t`before the fork`, untrusted: true } : entry;
 
 /** `record` is absent for a line that cannot be read. Reading can resume at a `position`. */
 export interface PlacedRecord<T = LogRecord> {
@@ -32,7 +55,7 @@ export interface PlacedRecord<T = LogRecord> {
 }
 
 /** One session, as its store gives it. */
-export interface Records extends Pick<Reader, 'end' | 'bytes'> {
+export interface Records extends Pick<Reader, 'end' | 'bytes' | 'rewinds'> {
   facts(): Facts | Promise<Facts>;
   /** `state` is that of the record at the position, and empty at the beginning. */
   from(position: number, state: number[]): AsyncIterable<PlacedRecord> | Iterable<PlacedRecord>;
@@ -45,6 +68,7 @@ export interface Records extends Pick<Reader, 'end' | 'bytes'> {
 export const readerOfRecords = (job: Job, records: Records): Reader => ({
   end: records.end,
   bytes: records.bytes,
+  rewinds: records.rewinds,
   facts: async () => records.facts(),
   read: (from = { offset: 0, state: [] }) => passagesOf(records, from, job),
   async raw(at) {
@@ -53,6 +77,30 @@ export const readerOfRecords = (job: Job, records: Records): Reader => ({
     return text;
   },
 });
+
+/** `start` is the position at which the file begins. */
+export type FileLines = Iterable<Line> & { name: string; start: number };
+
+/** The lines from a position on, of files whose bytes are counted on from `position`. No line spans two files. */
+export async function* linesOfFiles(
+  names: readonly string[],
+  read: (name: string) => Chunks,
+  position: number,
+  from: number,
+): AsyncGenerator<FileLines> {
+  async function* unread(chunks: Chunks): Chunks {
+    for await (const chunk of chunks) {
+      const skipped = Math.max(0, from - position);
+      position += chunk.length;
+      if (skipped < chunk.length) yield chunk.subarray(skipped);
+    }
+  }
+  for (const name of names) {
+    const start = position;
+    for await (const lines of lineRuns(unread(read(name)), Math.max(from, start)))
+      yield Object.assign(lines, { name, start });
+  }
+}
 
 export async function firstLineOf(runs: AsyncIterable<Iterable<Line>>): Promise<string | undefined> {
   for await (const lines of runs) for (const { bytes } of lines) return bytes.toString('utf8', 0, MAX_RAW_BYTES);
@@ -92,18 +140,20 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
   const spent = new Map<unknown, Spending>();
   for await (const { position, record, state = [] } of records.from(from.offset, from.state.slice(1))) {
     await job.pause();
-    const { at = null, entries = [], usage, isUnknown = false } = record ?? {};
-    const isBlank = record && entries.length === 0 && !usage && !isUnknown;
+    const { at = null, entries = [], usage, unknownType } = record ?? {};
+    const isBlank = record && entries.length === 0 && !usage && unknownType === undefined;
     // A total needs a passage to carry it, even if no record says anything.
     if (isBlank && (passage || !total)) continue;
 
-    const opensTurn = !record?.isInherited && entries.some(({ kind }) => kind === 'prompt');
+    const opensTurn = record !== undefined && isOpening(record);
     // A call stays with its result, and the lines of one reply with each other.
     const belongsHere = waiting.has(entries[0]?.callId) || spent.has(usage?.key);
     const fill = Math.max((passage?.entries.length ?? 0) / PASSAGE_ENTRIES, characters / PASSAGE_CHARACTERS);
     const isFull = fill >= (belongsHere ? 4 : 1);
     // An unreadable line starts a passage, so that it casts no doubt on the replies before it.
-    if (!passage || opensTurn || isFull || (!record && passage.entries.length > 0)) {
+    // So does a command, since a rewind can begin or end there.
+    const isCommand = entries.some((entry) => entry.isCommand) && waiting.size === 0;
+    if (!passage || opensTurn || isFull || isCommand || (!record && passage.entries.length > 0)) {
       if (passage) yield withUsage(passage, spent);
       const cursor = { offset: position, state: [turn, ...state] };
       turn += Number(opensTurn);
@@ -113,7 +163,7 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
       spent.clear();
     }
     passage.badLines += Number(!record);
-    if (isUnknown) (passage.unknownTypes ??= []).push('');
+    if (unknownType !== undefined) (passage.unknownTypes ??= []).push(unknownType);
     for (const { callId, ...entry } of entries) {
       characters += sizeOf(entry);
       const call = entry.output === undefined ? undefined : waiting.get(callId);

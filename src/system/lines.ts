@@ -10,16 +10,24 @@ export interface Line {
   end: number;
   /** The line was longer than `MAX_LINE_BYTES`, and `bytes` is only its beginning. */
   cut: boolean;
+  /** A line that was cut, without most of its pictures' data, if the rest is short enough. It is still valid JSON. */
+  withoutPictures?: Buffer;
 }
 
 export const MAX_LINE_BYTES = 16 * MIB;
 const CUT_LINE_BYTES = 64 * KIB;
 const LINE_FEED = 0x0a;
 
+/** Such a stretch lies within one string of JSON, and is no prose. */
+const isPicture = (piece: Buffer): boolean =>
+  piece.length >= CUT_LINE_BYTES && !['"', '\\', ' '].some((mark) => piece.includes(mark));
+
 /** Cuts a stream of chunks into lines in bounded memory, however long one line is. */
 class LineSplitter {
   private held: Buffer[] = [];
   private length = 0;
+  /** The length without the pieces that are only a picture's data. */
+  private textLength = 0;
 
   constructor(private start: number) {}
 
@@ -30,9 +38,13 @@ class LineSplitter {
       next = feed + 1;
     }
     if (next === chunk.length) return;
+    const piece = chunk.subarray(next);
+    const isText = !isPicture(piece);
     // Copied, since the caller may reuse its chunk.
-    if (this.length <= MAX_LINE_BYTES) this.held.push(Buffer.from(chunk.subarray(next)));
-    this.length += chunk.length - next;
+    if (this.length <= MAX_LINE_BYTES || (isText && this.textLength <= MAX_LINE_BYTES))
+      this.held.push(Buffer.from(piece));
+    this.length += piece.length;
+    if (isText) this.textLength += piece.length;
   }
 
   /** An unterminated last line is a line. */
@@ -44,10 +56,12 @@ class LineSplitter {
     const length = this.length + tail.length;
     const cut = length > MAX_LINE_BYTES;
     const bytes = this.length === 0 && !cut ? tail : Buffer.concat([...this.held, tail], cut ? CUT_LINE_BYTES : length);
-    const line = { bytes, start: this.start, end: this.start + length + lineFeeds, cut };
+    const line: Line = { bytes, start: this.start, end: this.start + length + lineFeeds, cut };
+    if (cut && this.textLength + tail.length <= MAX_LINE_BYTES)
+      line.withoutPictures = Buffer.concat([...this.held.filter((piece) => !isPicture(piece)), tail]);
     this.start = line.end;
     if (this.length > 0) this.held = [];
-    this.length = 0;
+    this.length = this.textLength = 0;
     return line;
   }
 }

@@ -28,7 +28,8 @@ describe('Claude Code', () => {
         [name ?? firstPrompt, facts.project, facts.turns, facts.lastRecordAt],
       );
       const passages = await passagesIn(store, id);
-      assert.deepEqual(textsOf(passages, 'prompt'), [...inheritedPrompts, ...prompts]);
+      const typed = textsOf(passages, 'prompt').filter((text) => !text.startsWith('/'));
+      assert.deepEqual(typed, [...inheritedPrompts, ...prompts]);
       assert.deepEqual(totalsOf(passages), {
         ...{ turns, badLines: 0, costUsd: null },
         inputTokens: tokens.input + tokens.cacheWrite + tokens.cacheRead,

@@ -45,6 +45,7 @@ export class ClaudeHome {
   readonly kind = 'claude-code';
   readonly root: string;
   readonly project: string;
+  private readonly leaves = new Map<string, unknown>();
   private readonly logs = new Map<string, string>();
 
   /** `workspace` is the user's home folder. */
@@ -61,10 +62,13 @@ export class ClaudeHome {
 
   textOf(id: string, lines: Line[], { daysOld = 2, project = this.project } = {}): string {
     const timestamp = new Date(Date.now() - daysOld * DAY).toISOString();
-    const whole = (line: Line): Line =>
-      /^(user|assistant|system|attachment)$/.test(String(line.type))
-        ? { parentUuid: null, sessionId: id, cwd: project, uuid: randomUUID(), timestamp, ...line }
-        : { ...line, sessionId: id };
+    const whole = (line: Line): Line => {
+      if (!/^(user|assistant|system|attachment)$/.test(String(line.type)))
+        return { ...line, sessionId: line.sessionId ?? id };
+      const [parentUuid = null, uuid] = [this.leaves.get(id), line.uuid ?? randomUUID()];
+      this.leaves.set(id, uuid);
+      return { parentUuid, sessionId: id, cwd: project, uuid, timestamp, ...line };
+    };
     return lines.map((line) => `${JSON.stringify(whole(line))}\n`).join('');
   }
 

@@ -1,9 +1,11 @@
-import type { Command } from '@commander-js/extra-typings';
+import { Option, type Command } from '@commander-js/extra-typings';
 import { describeVerification } from '../../core/wording/summaries';
-import { sentences } from '../../core/text';
+import { oneLine, sentences } from '../../core/text';
+import { formatCount, lineCount, sessionCount } from '../../core/wording/words';
+import type { LogCheck } from '../../keeper/verdict/logs';
 import { inOneOrAll } from '../all-stores';
 import { allFlag } from '../flags';
-import { reported } from '../output';
+import { reported, type Outcome } from '../output';
 import { anywhere } from '../running';
 
 export const verify = (program: Command) =>
@@ -11,10 +13,12 @@ export const verify = (program: Command) =>
     .command('verify')
     .description('read every archived copy in full, and make damaged ones again')
     .option('--delete-damaged', 'delete the damaged files that cannot be made again; this cannot be undone')
+    .addOption(new Option('--logs', "read the agent's logs instead, and name the records of unknown types").conflicts('deleteDamaged'))
     .addOption(allFlag())
     .action(
-      anywhere((run, { deleteDamaged }) =>
+      anywhere((run, { deleteDamaged, logs }) =>
         inOneOrAll(run, async ({ call }) => {
+          if (logs) return logsOutcome(await call('checkLogs', undefined));
           const report = await call('verify', { deleteDamaged });
           const { checked, repaired, damaged, deleted } = report;
           const advice =
@@ -28,3 +32,24 @@ export const verify = (program: Command) =>
         }),
       ),
     );
+
+function logsOutcome(check: LogCheck): Outcome {
+  const { sessions, unknownTypes, unreadableLines, unreadable } = check;
+  return {
+    json: check,
+    lines: () => [
+      ...unknownTypes.map(({ type, records, sessions: holders, example }) =>
+        oneLine(`Unknown type "${type}": ${formatCount(records)} in ${sessionCount(holders)}, such as ${example}`),
+      ),
+      ...unreadable.map(({ id, why }) => oneLine(`Failed ${id}: ${why}`)),
+    ],
+    summary: sentences(
+      `Read ${sessionCount(sessions - unreadable.length)}.`,
+      unreadableLines > 0 && `${lineCount(unreadableLines)} could not be read.`,
+      unknownTypes.length > 0
+        ? 'Records of unknown types are copied like all others, but may not be shown or searched. The agent may have changed its format.'
+        : 'No record has an unknown type.',
+    ),
+    troubled: unknownTypes.length + unreadableLines + unreadable.length > 0,
+  };
+}

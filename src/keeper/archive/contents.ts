@@ -67,6 +67,7 @@ export function sourceOfCopy(reading: Reading, copy: Copy): LogSource {
       id,
       job: reading.job,
       isEmpty: copy.tar !== undefined && label?.bytes === label?.logBytes,
+      bytes: Math.max(0, (label?.bytes ?? 0) - (label?.logBytes ?? 0)),
       names: async () =>
         (await contents().names()).flatMap((name) => (name.startsWith(folder) ? name.slice(folder.length) : [])),
       read: (name) => contents().read(folder + name),

@@ -6,6 +6,8 @@ import { describeDistrust, type Distrust, type Outcome } from '../../core/backfi
 import { OwnersWords, type Utterance } from '../../core/backfill/utterances';
 import { errorSentence, throwIfCancelled } from '../../core/errors';
 import type { Passage } from '../../core/transcript/model';
+import { withRewinds } from '../../stores/rewinds';
+import { isSessionId } from '../archive/wanted';
 import { documentsOf, keyOf, type Document } from '../library/documents';
 import type { Context } from '../records/context';
 
@@ -55,7 +57,9 @@ export async function sessionSources(
   context: Context,
   isAllMine: (id: string) => boolean = () => false,
 ): Promise<Source[]> {
-  return (await documentsOf(context)).map((document) => ({
+  // What is left of a session without a log does not show which prompts were taken back, and may be backfilled already.
+  const documents = (await documentsOf(context)).filter(({ id }) => isSessionId(context, id));
+  return documents.map((document) => ({
     id: document.id,
     key: keyOf(document),
     stamp: () =>
@@ -71,7 +75,7 @@ async function readSession(
   take: (utterance: Utterance) => void,
 ): ReturnType<Source['read']> {
   if (document.problem !== null) throw new Error(document.problem);
-  const reader = document.open();
+  const reader = withRewinds(document.open());
   let held: Utterance[] = [];
   for await (const passage of reader.read()) {
     for (const utterance of sifting.from(passage)) {

@@ -1,15 +1,16 @@
 import type { Distrust } from '../../core/backfill/outcomes';
 import { errorCode, errorSentence } from '../../core/errors';
+import { indexById } from '../../core/items';
 import type { Reader } from '../../stores/abilities';
 import type { PassedOver } from '../../stores/store';
 import { sourceOfCopy } from '../archive/contents';
 import type { Copy } from '../archive/copy';
 import { resumeFileStampOf } from '../archive/copying';
-import { isSessionId } from '../archive/wanted';
 import type { Context } from '../records/context';
 import type { Library } from './library';
-import { archiveAloneAfter, openLibrary } from './opening';
+import { archiveAloneAfter, isInStore, openLibrary } from './opening';
 import { notedParents } from './parents';
+import { remainsIn } from './remains';
 
 /** A transcript to read: a session in the store, or an archived copy that adds to it. */
 export interface Document {
@@ -93,8 +94,30 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
   );
   if (!archiving) return inStore;
 
+  const known = new Set([
+    ...library.copies.keys(),
+    ...library.sessions.flatMap(({ id, holdsWork }) => (holdsWork ? id : [])),
+  ]);
+  const remains = indexById(
+    failures.length > 0 ? [] : remainsIn(context).filter(({ sessionId }) => !known.has(sessionId)),
+  );
+  const left = Array.from(remains.values(), ({ id, project, updatedAt, stamp }): Document => ({
+    id,
+    project,
+    generation: null,
+    updatedAt,
+    stamp,
+    isLive: false,
+    problem: null,
+    copies: [],
+    isInStore: true,
+    open: () => transcripts.open(id, job),
+    distrust: () => null,
+  }));
+
   const archived = [...library.copies.values()].flat().filter(({ id, label }) => {
-    if (!isSessionId(context, id)) return false;
+    const other = archiving.otherHistory?.about(id);
+    if (other) return other.sessionId !== undefined && !known.has(other.sessionId) && !isInStore(context, id);
     const hasOnlyResumeFile = Boolean(label?.companionStamp) && !archiving.findResumeFile?.(id);
     return (
       label?.contentStamp !== library.session(id)?.contentStamp ||
@@ -106,6 +129,7 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
   return [
     ...failures,
     ...inStore,
+    ...left,
     ...archived.map((copy): Document => ({
       id: copy.id,
       generation: copy.generation,
@@ -115,7 +139,7 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
       project: copy.label?.project,
       problem: null,
       copies: library.copies.get(copy.id) ?? [],
-      isInStore: library.session(copy.id) !== undefined,
+      isInStore: library.session(copy.id) !== undefined || remains.has(copy.id),
       open: () => archiving.readerOf(sourceOfCopy(context, copy)),
       distrust: () =>
         asNoted(copy.id, copy.label?.startedAt) ??

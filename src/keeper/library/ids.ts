@@ -19,6 +19,7 @@ import { StoreRecords } from '../records/store-records';
 import { Library, type Place } from './library';
 import { openLibrary } from './opening';
 import { titleOfItem } from './pages';
+import { remainsIn } from './remains';
 
 // What the user means by an id, which can be a part of one, and in which store.
 
@@ -52,6 +53,7 @@ export function namedIn(context: Context, library: Library, among: readonly IdSo
     past: () =>
       [
         ...Array.from(seenIn(records), ([id, { title }]) => ({ id, title })),
+        ...remainsIn(context),
         ...readJournal(records).entries.flatMap(({ items }) => items),
       ].map(({ id, title }) => ({ id, title: () => title })),
     pins: () => Array.from(records.pinsForDisplay().keys(), (id) => ({ id, title: () => undefined })),

@@ -8,7 +8,7 @@ import { journalPath, readJournal } from '../records/journal';
 import { knownStores, type StoreRecords } from '../records/store-records';
 
 /** When the user last removed each session, other than to the archive. */
-function removalTimes(records: StoreRecords): Map<string, number> {
+export function removalTimes(records: StoreRecords): Map<string, number> {
   const stamp = stampOf(statOf(journalPath(records)));
   const known = records.catalog.recall<Map<string, number>>('removal times', stamp);
   if (known) return known;

@@ -123,7 +123,7 @@ async function* hitsOf(
   const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (lead.isInWorkspace ? 1000 : 0);
   try {
     await job.pause();
-    const transcript = await openTranscript({ ...store.context, job }, document, () => {
+    const transcript = await openTranscript({ ...store.context, job }, { ...document, skipsRewinds: true }, () => {
       if (!catalogs.has(store)) catalogs.set(store, copiesOf(store.context.records));
       return catalogs.get(store)?.get(id);
     });

@@ -129,7 +129,7 @@ export class StoreUpdate {
     document: Searchable,
     before: Reading | undefined,
   ): AsyncGenerator<{ row?: IndexRow; reading?: Reading; from: number }> {
-    const transcript = await openTranscript(this.context, document);
+    const transcript = await openTranscript(this.context, { ...document, skipsRewinds: true });
     const source = transcript.bytes >= READ_ON_FROM_BYTES ? growingLogOf(this.context, document) : undefined;
     // This comes before the reading, so that an edit meanwhile is noticed next time.
     const digest = source && (await digestOf(source));

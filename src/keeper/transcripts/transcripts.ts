@@ -9,11 +9,13 @@ import { TotalsCounter, type Cursor, type Entry, type Header, type Passage } fro
 import { readablePassage } from '../../core/transcript/readable';
 import { projectName } from '../../core/wording/agents';
 import type { LogSource, Reader } from '../../stores/abilities';
+import { withRewinds } from '../../stores/rewinds';
 import { copiesBefore, resumeFileInCopy, sourceOfCopy } from '../archive/contents';
 import { pickCopy, readCopies } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { isInStore } from '../library/opening';
 import { projectOf } from '../library/projects';
+import { remainsOf } from '../library/remains';
 import { resumeOnlyIn } from '../library/resume-only';
 import { noteTurns } from '../library/turns';
 import type { Context } from '../records/context';
@@ -40,7 +42,7 @@ export interface Transcript extends Reader {
 /** Finding a session's copies lists the archive. So a caller that opens many transcripts gives `copies` from one listing. */
 export async function openTranscript(
   context: Context,
-  { id, generation }: TranscriptRef,
+  { id, generation, skipsRewinds = false }: TranscriptRef & { skipsRewinds?: boolean },
   copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
 ): Promise<Transcript> {
   const { store, job } = context;
@@ -54,7 +56,8 @@ export async function openTranscript(
     copy && archiving
       ? { source: sourceOfCopy(context, copy), title: copy.label?.title ?? id }
       : withSavedResumeFile(context, id, copies);
-  const own = saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job);
+  const marked = (each: Reader): Reader => (skipsRewinds ? each : withRewinds(each));
+  const own = marked(saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job));
   // Only an agent that resumes from a file of its own cuts its logs.
   const source = saved?.source ?? (store.resumeFiles && archiving?.sourceOf(id, job));
   const earlier =
@@ -64,17 +67,20 @@ export async function openTranscript(
   const reader =
     source && archiving && earlier.length > 0
       ? joinReaders([
-          ...earlier.map((each) => ({ firstTurn: each.firstTurn, reader: archiving.readerOf(each) })),
+          ...earlier.map((each) => ({ firstTurn: each.firstTurn, reader: marked(archiving.readerOf(each)) })),
           { firstTurn: source.firstTurn, reader: own },
         ])
       : own;
-  const title = saved?.title ?? store.titleOf(id);
+  const left = inStore ? remainsOf(context, id) : undefined;
+  const title = saved?.title ?? left?.title ?? store.titleOf(id);
   const header = {
     ...(await reader.facts()),
     id,
     title,
     agent: owner,
-    project: store.spansProjects ? projectName(projectOf(context, { id, generation }, copies)) : ref.name,
+    project: store.spansProjects
+      ? projectName(left?.project ?? projectOf(context, { id, generation }, copies))
+      : ref.name,
     archived: !inStore,
     ...(!inStore && !archiving?.receive && { readOnlyCopy: true }),
     totals: null,
@@ -92,12 +98,13 @@ export async function openTranscript(
   return { ...reader, read, header };
 }
 
+/** Whether the agent has something to read of a session whose log it no longer has. */
 export async function isResumeOnly(
   context: Context,
   id: string,
   copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
 ): Promise<boolean> {
-  if (context.store.archiving?.findResumeFile?.(id) === undefined) return false;
+  if (context.store.archiving?.findResumeFile?.(id) === undefined) return remainsOf(context, id) !== undefined;
   return (await resumeOnlyIn(context, [], new Map([[id, copies() ?? []]]))).sessions.some((each) => each.id === id);
 }
 

@@ -127,9 +127,13 @@ export function statusFacts(
 export async function cleanableIn(context: Context, surveyed: Survey): Promise<Cleanable> {
   const maker = new Offers(context, surveyed);
   const [inPiles, offers] = [await maker.ofPiles(await findPiles(context, surveyed)), await maker.ofLeftovers()];
+  // What is left of a session is history, and is not advised away as unused.
+  const unused = offers.filter(
+    ({ kind }) => kind === 'leftovers' || (kind === 'remnants' && !context.store.transcripts?.remains),
+  );
   const checkpointBytes = totalBytes(offers.filter(({ kind }) => kind === 'checkpoints'));
   const piles = inPiles.flatMap(({ label = '', bytes }) => (bytes > 0 ? { label, bytes } : []));
-  return { leftoverBytes: totalBytes(offers) - checkpointBytes, checkpointBytes, piles };
+  return { leftoverBytes: totalBytes(unused), checkpointBytes, piles };
 }
 
 export async function statusReport(

@@ -1,6 +1,5 @@
-import { t } from '@vscode/l10n';
 import { MAX_LINE_BYTES } from '../../system/lines';
-import type { PlacedRecord } from '../reader';
+import { asInherited, type PlacedRecord } from '../reader';
 import type { ClaudeRecord } from './records';
 
 export type Placed = PlacedRecord<ClaudeRecord>;
@@ -11,11 +10,13 @@ export type Placed = PlacedRecord<ClaudeRecord>;
  */
 export class Attribution {
   private held: Placed[] = [];
+  /** The output tokens of each reply so far, since a log can repeat one much later. */
+  private readonly counted = new Map<string, number>();
 
   /** Returns the records that are now settled. */
   push(next: Placed): Placed[] {
     const { record, position } = next;
-    if (record?.entries.length === 0 && record.model === undefined && !record.isUnknown) return [];
+    if (record?.entries.length === 0 && record.model === undefined && !record.unknownType) return [];
     // What has waited this long is taken as it is, so that memory stays bounded.
     const recent = this.held.findIndex((each) => position - each.position <= MAX_LINE_BYTES);
     const settled = this.held.splice(0, recent === -1 ? Infinity : recent);
@@ -24,11 +25,21 @@ export class Attribution {
       for (const earlier of this.held.splice(0)) settled.push(earlier);
     }
     this.held.push(next);
-    return settled.map(marked);
+    return settled.map((each) => this.countedOnce(marked(each)));
   }
 
   finish(): Placed[] {
-    return this.held.splice(0).map(marked);
+    return this.held.splice(0).map((each) => this.countedOnce(marked(each)));
+  }
+
+  private countedOnce(placed: Placed): Placed {
+    const { key, inputTokens = 0, outputTokens = 0 } = placed.record?.usage ?? {};
+    if (!placed.record || key === undefined || inputTokens + outputTokens === 0) return placed;
+    const before = this.counted.get(key);
+    this.counted.set(key, Math.max(before ?? 0, outputTokens));
+    if (before !== undefined)
+      placed.record.usage = { inputTokens: 0, outputTokens: Math.max(0, outputTokens - before) };
+    return placed;
   }
 }
 
@@ -44,10 +55,5 @@ function settle(earlier: ClaudeRecord, reply: ClaudeRecord): void {
 /** The words and tokens of an inherited turn count in the session where it took place. */
 function marked({ position, record }: Placed): Placed {
   if (!record?.isInherited) return { position, record };
-  const entries = record.entries.map((entry) =>
-    entry.kind === 'prompt' || entry.kind === 'reply'
-      ? { ...entry, label: t`before the fork`, untrusted: true }
-      : entry,
-  );
-  return { position, record: { ...record, entries, usage: undefined } };
+  return { position, record: { ...record, entries: record.entries.map(asInherited), usage: undefined } };
 }

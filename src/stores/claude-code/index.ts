@@ -90,9 +90,9 @@ export class ClaudeCodeLayout implements Layout {
     return [log ?? [], others.filter((name) => isLog(name) || isSetAside(name))].flat();
   }
 
-  describe({ log, others }: SessionFiles, placeOf = (name: string) => name): Description {
+  describe({ id, log, others }: SessionFiles, placeOf = (name: string) => name): Description {
     if (log === null) throw refusal('missing');
-    const description = describeLog(this.root, placeOf(log));
+    const description = describeLog(this.root, placeOf(log), id);
     // The work may all be in a log that was set aside, or in a subagent's. Loose ones are often mere warm-up calls.
     const holdsHistory = (name: string): boolean =>
       !isLooseSubagent(name) && !firstFilesAt(this.root, name).every(isBookkeeping);

@@ -7,30 +7,43 @@ import type { Reader } from '../abilities';
 import type { SessionSource } from '../files/layout';
 import { firstLineOf, firstModelOf, readerOfRecords } from '../reader';
 import { Attribution, type Placed } from './attribution';
+import { Queue } from './queue';
 import { parseRecord } from './records';
+import { Replays } from './replays';
+import { rewindFinder } from './rewinds';
 import { SideFiles } from './side-files';
+import { UnplacedLogs } from './unplaced';
 
+/** The positions after the log are those of the subagents' logs that it does not name. */
 export function readerOf(source: SessionSource, job: Job): Reader {
-  const { logBytes, startedAt, updatedAt } = source;
-  const sideFiles = new SideFiles(source);
-  const linesAt = (from: number, maxBytes: number) => lineRuns(sliceChunks(source.log(from), 0, maxBytes), from);
+  const { logBytes, otherBytes, startedAt, updatedAt } = source;
+  const [sideFiles, unplaced] = [new SideFiles(source), new UnplacedLogs(source)];
+  const linesAt = (from: number, maxBytes = Infinity) => lineRuns(sliceChunks(source.log(from), 0, maxBytes), from);
   return readerOfRecords(job, {
-    end: logBytes,
+    end: logBytes + otherBytes,
     bytes: logBytes,
+    rewinds: { linesFrom: linesAt, newFinder: rewindFinder },
     facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(linesAt(0, MIB), modelIn) }),
     async *from(first) {
       for await (const { position, record } of recordsOf(source, first))
         yield { position, record: record && (await sideFiles.complete(record)) };
+      yield* unplaced.recordsFrom(first);
     },
-    raw: (position) => firstLineOf(linesAt(position, MAX_RAW_BYTES)),
+    raw: async (at) => (await firstLineOf(linesAt(at, MAX_RAW_BYTES))) ?? firstLineOf(unplaced.linesFrom(at)),
   });
 }
 
 const modelIn = (line: Line) => (line.bytes.includes('"assistant"') ? parseRecord(line)?.model : undefined);
 
 async function* recordsOf(source: SessionSource, from: number): AsyncGenerator<Placed> {
-  const attribution = new Attribution();
+  const [replays, queue, attribution] = [new Replays(), new Queue(), new Attribution()];
   for await (const lines of lineRuns(source.log(from), from))
-    for (const line of lines) yield* attribution.push({ position: line.start, record: parseRecord(line) });
+    for (const line of lines) {
+      const record = parseRecord(line, source.id);
+      if (record && replays.beginAt(record)) await replays.learn(source, line.start);
+      if (record && replays.repeats(record)) continue;
+      for (const placed of queue.push({ position: line.start, record })) yield* attribution.push(placed);
+    }
+  for (const placed of queue.finish()) yield* attribution.push(placed);
   yield* attribution.finish();
 }

@@ -1,13 +1,14 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
+import { KIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
 import { entriesOfChange } from '../../core/transcript/changes';
 import { parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
 import { anything, count, maybe, text } from '../fields';
-import type { LogRecord } from '../reader';
+import { answersOf, type LogRecord } from '../reader';
 import { describeArguments } from '../tool-arguments';
-import { commandIn, isOwnText, withoutWrappers } from './typed-text';
+import { entriesOfMessage, injected, withTypedCommand, wordsOnRefusing } from './typed-text';
 
 const flag = maybe(z.boolean());
 const asBlocks = (content: unknown): unknown =>
@@ -34,6 +35,7 @@ const hunkSchema = z.object({ oldStart: maybe(z.number()), newStart: maybe(z.num
 const resultSchema = z.object({
   type: text,
   agentId: text,
+  answers: maybe(z.record(z.string(), z.string())),
   filePath: text,
   content: text,
   structuredPatch: maybe(z.array(hunkSchema)),
@@ -43,6 +45,10 @@ const recordSchema = z.object({
   subtype: text,
   timestamp: text,
   sessionId: text,
+  parentUuid: maybe(z.string().nullable()),
+  leafUuid: text,
+  operation: text,
+  content: blocksOf(partSchema),
   cwd: text,
   entrypoint: text,
   version: text,
@@ -67,55 +73,70 @@ export type Entries = LogRecord['entries'];
 const KNOWN_TYPE = new RegExp(
   `^(?:${[
     'user|assistant|system|attachment|summary|custom-title|ai-title|progress|queue-operation|last-prompt',
-    'call-started|cost-state|tools-used|agent-name|atis-latch|mode|permission-mode|file-history-.*|api-request.*',
+    'call-started|cost-state|tools-used|agent-name|atis-latch|mode|permission-mode|pr-link|relocated',
+    'file-history-.*|api-request.*',
   ].join('|')})$`,
 );
+const KNOWN_SUBTYPE =
+  /^(?:(?:micro)?compact_boundary|local_command|away_summary|turn_duration|stop_hook_summary|api_error)$/;
+const KNOWN_BLOCK = /^(?:text|image|document|(?:redacted_)?thinking|\w*tool_(?:use|result))$/;
+/** A tool's progress repeats its whole output so far, and can fill most of a log. Quotes inside texts are escaped. */
+const PROGRESS = /^[^{]*\{[^{]*"type": ?"progress"/;
 /** These lines repeat the prompts and the tools' definitions. They fill much of a log, so they are not even parsed. */
-const REQUEST = Buffer.from('{"type":"api-request');
+const REQUEST = '{"type":"api-request';
 /** The model's name on a reply that Claude Code made up by itself. */
 const NO_MODEL = '<synthetic>';
 
 /** What one line of a log says. */
 export interface ClaudeRecord
-  extends LogRecord, Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'customTitle' | 'aiTitle' | 'summary'> {
+  extends LogRecord, Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'customTitle' | 'aiTitle' | 'summary' | 'leafUuid'> {
   /** Set only on a line of a model's reply to this conversation. */
   model?: string;
-  /** The slash command that the user gave. */
-  command?: string;
+  /** Set only on a line in the user's role: the line that it follows. */
+  parent?: string | null;
+  /** What happened in the queue of prompts. */
+  queued?: string;
+  /** A fork has copied it. A log can also open with the last lines of the session before. */
+  isForked?: boolean;
   /** The subagent whose report this line holds. */
   agentId?: string;
 }
 
-/** `undefined` if the line is no record. */
-export function parseRecord({ bytes, cut }: Line): ClaudeRecord | undefined {
-  if (REQUEST.equals(bytes.subarray(0, REQUEST.length))) return { at: null, entries: [] };
+/** `undefined` if the line is no record. With the `id` of the log's session, it tells another session's lines apart. */
+export function parseRecord({ bytes, cut, withoutPictures }: Line, id?: string): ClaudeRecord | undefined {
+  const head = bytes.toString('latin1', 0, KIB);
+  if (head.startsWith(REQUEST) || PROGRESS.test(head)) return { at: null, entries: [] };
   // Trimming also drops a byte order mark.
-  const line = bytes.toString().trim();
+  const line = (withoutPictures ?? bytes).toString().trim();
   if (line === '') return { at: null, entries: [] };
-  const stored = cut ? undefined : recordSchema.safeParse(parseJson(line)).data;
-  if (!stored) return undefined;
+  if (cut && !withoutPictures) return undefined;
+  const stored = recordSchema.safeParse(parseJson(line)).data;
+  if (!stored) return recordOfPrompt(parseJson(line));
 
-  const { type, timestamp, cwd, entrypoint, version, customTitle, aiTitle, summary, message, requestSessionId } =
-    stored;
-  const at = timestamp === undefined ? null : parseTime(timestamp);
-  if (!KNOWN_TYPE.test(type)) return { at, entries: [], isUnknown: true };
+  const { type, timestamp, cwd, entrypoint, version, message, sessionId, requestSessionId } = stored;
+  const [at, unknownType] = [timestamp === undefined ? null : parseTime(timestamp), unknownTypeIn(stored)];
+  if (unknownType === type) return { at, entries: [], unknownType };
   const entries = entriesOf(stored);
-  if (stored.isSidechain) return { at, cwd, entries: entries.map(asSubagents) };
+  if (stored.isSidechain) return { at, cwd, unknownType, entries: entries.map(asSubagents) };
   const isReply = type === 'assistant' && message?.model !== NO_MODEL;
   const usage = isReply ? message?.usage : undefined;
+  const isForeign = (id ?? sessionId) !== (sessionId ?? id);
+  const isForked = stored.forkedFrom !== undefined || (requestSessionId ?? sessionId) !== sessionId;
   return {
     at,
     entries,
+    unknownType,
     cwd,
     entrypoint,
     version,
-    customTitle,
-    aiTitle,
-    summary: type === 'summary' ? summary : undefined,
+    ...(!isForeign && { customTitle: stored.customTitle, aiTitle: stored.aiTitle }),
+    ...(type === 'summary' && { summary: stored.summary, leafUuid: stored.leafUuid }),
     model: isReply ? (message?.model ?? '') : undefined,
-    command: type === 'user' ? commandIn(message?.content[0]?.text ?? '') : undefined,
+    parent: type === 'user' ? stored.parentUuid : undefined,
+    queued: type === 'queue-operation' ? stored.operation : undefined,
     agentId: stored.toolUseResult?.agentId,
-    isInherited: stored.forkedFrom !== undefined || (requestSessionId ?? stored.sessionId) !== stored.sessionId,
+    isForked,
+    isInherited: isForked || isForeign,
     usage: usage && {
       key: message?.id,
       inputTokens: usage.input_tokens + usage.cache_creation_input_tokens + usage.cache_read_input_tokens,
@@ -124,38 +145,72 @@ export function parseRecord({ bytes, cut }: Line): ClaudeRecord | undefined {
   };
 }
 
+const promptSchema = z.object({
+  display: z.string(),
+  timestamp: maybe(z.number()),
+  pastedContents: z.record(z.string(), z.object({ content: text })).catch({}),
+});
+
+/** A line of the prompt history. It holds a short paste itself. */
+function recordOfPrompt(given: unknown): ClaudeRecord | undefined {
+  const line = promptSchema.safeParse(given).data;
+  const typed = line?.display.replace(
+    /\[Pasted text #(\d+)[^\]]*\]/g,
+    (mark, number: string) => line.pastedContents[number]?.content ?? mark,
+  );
+  return line && { at: line.timestamp ?? null, entries: [withTypedCommand({ kind: 'prompt', text: typed ?? '' })] };
+}
+
+function unknownTypeIn({ type, subtype, message }: Stored): string | undefined {
+  if (!KNOWN_TYPE.test(type)) return type;
+  if (type === 'system') return subtype === undefined || KNOWN_SUBTYPE.test(subtype) ? undefined : `system/${subtype}`;
+  const block = message?.content.find((each) => !KNOWN_BLOCK.test(each.type ?? ''));
+  return block && `${type}/${block.type ?? ''}`;
+}
+
 /** A subagent's prompts are not the user's, and its replies are not the session's. */
-function asSubagents(entry: Entries[number]): Entries[number] {
+export function asSubagents(entry: Entries[number]): Entries[number] {
   if (entry.kind === 'change') return entry;
+  const { text, output, failed, callId } = entry;
   const label = entry.kind === 'tool' ? t`Subagent: ${entry.label ?? ''}` : t`Subagent`;
-  return { ...entry, kind: 'tool', label, untrusted: true };
+  return { kind: 'tool', label, text, output, failed, callId, untrusted: true };
 }
 
 const textOf = (parts: readonly Part[]): string =>
   parts.flatMap((part) => (part.type === 'image' ? t`[image]` : (part.text ?? []))).join('\n');
 
-const injected = (label: string, said: string): Entries => [{ kind: 'note', label, text: said, untrusted: true }];
-
 function entriesOf(stored: Stored): Entries {
-  const { type, attachment, message } = stored;
+  const { type, subtype, attachment, message, content, toolUseResult } = stored;
   if (type === 'assistant') return (message?.content ?? []).flatMap((block) => entriesOfReply(block, stored));
-  if (type === 'system' && stored.subtype === 'compact_boundary')
+  if (type === 'system' && subtype === 'compact_boundary')
     return [{ kind: 'note', text: t`The conversation was compacted.` }];
-  if (type === 'attachment' && attachment?.type === 'queued_command')
-    return entriesOfPrompt(
-      attachment.prompt,
-      attachment.isMeta === true || (attachment.commandMode ?? 'prompt') !== 'prompt',
+  if (type === 'system' && (subtype === 'local_command' || subtype === 'away_summary'))
+    return entriesOfMessage(content, !textOf(content).startsWith('<command-'));
+  if (type === 'queue-operation' && stored.operation === 'enqueue')
+    return entriesOfMessage(content).flatMap(({ kind, text }) =>
+      kind === 'prompt' && text ? withTypedCommand({ kind, label: t`while it worked`, text, isAside: true }) : [],
     );
+  if (type === 'attachment' && attachment?.type === 'queued_command')
+    return entriesOfMessage(attachment.prompt, attachment.isMeta || (attachment.commandMode ?? 'prompt') !== 'prompt');
   if (type !== 'user' || !message) return [];
-  if (stored.isCompactSummary) return injected(t`Summary of earlier turns`, textOf(message.content));
+  if (stored.isCompactSummary) return [injected(t`Summary of earlier turns`, textOf(message.content))];
 
-  const results = message.content.flatMap(({ type: kind, content, is_error: failed, tool_use_id: callId }): Entries =>
-    kind === 'tool_result'
-      ? [{ kind: 'tool', label: t`Tool output`, text: '', output: textOf(content), failed, callId }]
-      : [],
-  );
-  const isOwn = results.length > 0 || stored.isMeta === true || stored.promptSource === 'system';
-  return [...results, ...changeOf(stored.toolUseResult), ...entriesOfPrompt(message.content, isOwn)];
+  const said = entriesOfMessage(message.content, stored.isMeta || stored.promptSource === 'system');
+  const results = message.content.filter((block) => block.type === 'tool_result');
+  if (results.length === 0) return said;
+  return [
+    ...results.flatMap(({ content: parts, is_error: failed, tool_use_id: callId }): Entries => {
+      const output = textOf(parts);
+      return [
+        { kind: 'tool', label: t`Tool output`, text: '', output, failed, callId },
+        ...(failed ? wordsOnRefusing(output) : []),
+      ];
+    }),
+    ...changeOf(stored.toolUseResult),
+    ...answersOf(Object.values(toolUseResult?.answers ?? {})),
+    // What stands beside a result was typed on allowing the call. A picture there is the tool's.
+    ...said.flatMap((entry) => (entry.text === '' ? [] : { ...entry, isAside: entry.kind === 'prompt' || undefined })),
+  ];
 }
 
 function entriesOfReply(
@@ -174,20 +229,6 @@ function entriesOfReply(
   if (block.thinking) return [{ kind: 'reasoning', text: block.thinking }];
   if (!block.text?.trim()) return [];
   return [{ kind: isApiErrorMessage ? 'error' : message?.model === NO_MODEL ? 'note' : 'reply', text: block.text }];
-}
-
-function entriesOfPrompt(parts: readonly Part[], isOwn: boolean): Entries {
-  const texts = parts.map((part) => withoutWrappers(part.text ?? '')).filter(Boolean);
-  const typed = isOwn ? [] : texts.filter((each) => !isOwnText(each));
-  const notes = texts
-    .filter((each) => !typed.includes(each))
-    .flatMap((each) => {
-      const command = commandIn(each);
-      return command ? injected(t`Command`, command) : injected(t`From Claude Code`, each);
-    });
-  // A picture alone opens a turn too.
-  const isAsked = typed.length > 0 || (!isOwn && texts.length === 0 && parts.some(({ type }) => type === 'image'));
-  return isAsked ? [{ kind: 'prompt', text: typed.join('\n') }, ...notes] : notes;
 }
 
 function changeOf({ type, filePath, content, structuredPatch }: z.infer<typeof resultSchema> = {}): Entries {

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { firstTitle } from '../../core/titles';
 import type { Description, SessionFiles } from '../files/layout';
 import { readEnds, type Ends } from './ends';
 import { ID, logsOf, type LogIndex } from './logs';
@@ -20,7 +21,11 @@ export function describeSession(
   const needs = [...new Set(headers.flatMap((header) => needsOf(header, parts)))].filter((id) => id !== files.id);
   const isCounted = all.every(({ turns }) => turns !== null);
   return {
-    title: inheritedTitle(root, first, parts) ?? all.find(({ title }) => title)?.title ?? null,
+    title:
+      firstTitle(all.at(-1)?.name) ??
+      inheritedTitle(root, first, parts) ??
+      all.find(({ title }) => title)?.title ??
+      null,
     project: first?.project ?? null,
     turns: isCounted ? all.reduce((sum, { turns }) => sum + (turns ?? 0), 0) : null,
     startedAt: first?.startedAt ?? null,

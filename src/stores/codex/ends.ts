@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
@@ -7,17 +8,18 @@ import { firstTitle } from '../../core/titles';
 import { openFile } from '../../system/files';
 import { linesOf, readLines, type Line } from '../../system/lines';
 import { unpacker } from '../../system/zstd';
+import { headingOfPlan, isOpening } from '../reader';
 import type { Log } from './logs';
-import { parseRecord, type Header } from './records';
+import { isParentsLine, isParentsTurn, parseRecord, START_BYTES, startOf, type Header } from './records';
 
 /** A first prompt usually lies within one step, after about 40 KB of instructions. */
 const STEP_BYTES = 64 * KIB;
 const WHOLE_BYTES = { plain: 256 * KIB, packed: 64 * KIB };
 /** The most that is read, or unpacked, from either end. */
 const END_BYTES = MIB;
-/** A line's time, number and types come before its text. */
-const START_BYTES = 400;
-const MAY_BE_PROMPT = /"(UserMessage|user_message|user)"/;
+/** Lines with pictures hardly count towards that, since a first prompt can lie behind them. */
+const PICTURE_BYTES = 64 * MIB;
+const MAY_BE_PROMPT = /"(UserMessage|user_message|user|task_started|thread_name_updated)"/;
 const REVIEWED = /^Reviewed Codex session id: *([\da-f-]{36})/gm;
 const TIME = /^\{ ?"timestamp": ?"([^"]+)"/;
 
@@ -30,6 +32,8 @@ export interface Ends {
   /** Why a compressed log cannot be read past some point after its header. */
   damage?: string;
   title?: string;
+  /** The last that the session was given within what was read. Only a few versions put it in the log. */
+  name?: string;
   turns: number | null;
   lastAt: number | null;
   isEmpty: boolean;
@@ -41,7 +45,7 @@ export function readEnds(root: string, log: Log): Ends {
   const read: Ends = { mayNeedAny: false, turns: null, lastAt: null, isEmpty: true };
   try {
     const isSmall = stats.size <= WHOLE_BYTES[log.isPacked ? 'packed' : 'plain'];
-    const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall, read);
+    const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall, log.id, read);
     if (ends.turns !== null) return ends;
     return { ...ends, isEmpty: false, lastAt: log.isPacked ? null : lastTimeIn(file, stats.size) };
   } catch (error) {
@@ -71,19 +75,20 @@ function* chunksOf(fd: number, { isPacked }: Log): Generator<Buffer> {
     count = fs.readSync(fd, buffer);
     for (const chunk of unpack(buffer.subarray(0, count))) {
       yield chunk;
-      if ((given += chunk.length) >= END_BYTES) return;
+      if ((given += chunk.length) >= PICTURE_BYTES) return;
     }
   }
 }
 
-const startOf = ({ bytes }: Line): string => bytes.toString('latin1', 0, START_BYTES);
 const timeOf = (line: Line): number | null => parseTime(TIME.exec(startOf(line))?.[1] ?? '');
 
 /** Fills in `ends` as it goes. It stops at the title, unless the log `isSmall`. `turns` is known only if it was read to its end. */
-function readBeginning(lines: Iterable<Line>, isSmall: boolean, ends: Ends): Ends {
-  let [turns, index, end] = [0, -1, 0];
+function readBeginning(lines: Iterable<Line>, isSmall: boolean, id: string, ends: Ends): Ends {
+  let [turns, index, textBytes, isParents] = [0, -1, 0, false];
   for (const line of lines) {
-    [index, end] = [index + 1, line.end];
+    if (textBytes >= END_BYTES || line.end >= PICTURE_BYTES) return ends;
+    index += 1;
+    textBytes += line.bytes.includes('"data:image/') ? STEP_BYTES : line.end - line.start;
     ends.lastAt = timeOf(line) ?? ends.lastAt;
     if (ends.title !== undefined && !MAY_BE_PROMPT.test(startOf(line))) continue;
     const record = parseRecord(line);
@@ -91,16 +96,22 @@ function readBeginning(lines: Iterable<Line>, isSmall: boolean, ends: Ends): End
     if (index === 0 && header !== 'unknown') ends.header = header;
     // A log that continues another also continues its numbering.
     ends.mayNeedAny ||= !ends.header && (header === 'unknown' || (ordinal ?? 0) > index);
-    ends.isEmpty &&= record?.isUnknown === false && entries.length === 0;
+    ends.isEmpty &&= record !== undefined && record.unknownType === undefined && entries.length === 0;
+    if (record?.turnId !== undefined) isParents = isParentsTurn(record.turnId, id, ends.header);
+    const isInherited = isParents || (record !== undefined && isParentsLine(record, ends.header));
+    if (isInherited && ends.header?.isSubagent) continue;
     const prompt = entries.find(({ kind }) => kind === 'prompt');
-    turns += Number(prompt !== undefined);
+    turns += Number(isOpening({ at: null, entries, isInherited }));
+    ends.name = record?.name ?? ends.name;
     // The quoted session comes first, and can hold the same words.
     if (prompt && ends.header?.isReview) ends.header.parentId ??= [...prompt.text.matchAll(REVIEWED)].at(-1)?.[1];
-    ends.title ??= firstTitle(prompt?.text);
+    ends.title ??= firstTitle(
+      prompt && ends.header?.isReview ? t`Automatic approval review` : (prompt?.text ?? headingOfPlan(entries)),
+    );
     if (ends.title !== undefined && !isSmall) return ends;
   }
   // The oldest logs have a time in their header only.
-  return { ...ends, turns: end < END_BYTES ? turns : null, lastAt: ends.header?.project ? ends.lastAt : null };
+  return { ...ends, turns, lastAt: ends.header?.project ? ends.lastAt : null };
 }
 
 function lastTimeIn(file: string, size: number): number | null {

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { entriesOfChange } from '../../core/transcript/changes';
 import { parseJson } from '../../system/files';
 import { anything, maybe, text } from '../fields';
-import type { LogRecord } from '../reader';
+import { acceptedPlan, answersOf, type LogRecord } from '../reader';
 import { asText, describeArguments } from '../tool-arguments';
 
 // What was said and done, in the shapes that Codex's generations give it. `undefined` stands for a type that we do not know.
@@ -14,18 +14,56 @@ const block = z.union([z.string(), z.object({ text: z.string() }).transform((eac
 /** A string, or a list of strings or blocks. Images have no text. */
 const words = z.union([z.string(), z.array(block).transform((all) => all.filter(Boolean).join('\n'))]).catch('');
 
-const INJECTED = /^\s*(<(environment_context|user_instructions|subagent_notification)>|# AGENTS\.md instructions)/;
-/** Codex's editor extension puts the open files and the selection before what the user typed. */
-const EDITOR_CONTEXT = /^\s*# (?:Context from my IDE|Files mentioned by the user)[^]*\n## My request for Codex:\s*/;
+const INJECTED =
+  /^\s*(<(environment_context|user_instructions|subagent_notification|turn_aborted|skill|recommended_plugins|\/?image)>|# AGENTS\.md instructions)/;
+/** Codex's app and editor extension put open files, a page or a conversation before what the user typed. */
+const PREAMBLE =
+  /^\s*(?:# (?:Context from my IDE|Files mentioned by the user|In app browser)|## Referenced ChatGPT conversation|<in-app-browser-context)[^]*\n## My request(?: for Codex)?:\s*/;
+const PLAN_ACCEPTED = /^\s*(?:Implement the plan\.\s*$|PLEASE IMPLEMENT THIS PLAN:)/;
 
-export const prompt = (said: string): Entries =>
-  INJECTED.test(said) ? [] : [{ kind: 'prompt', text: said.replace(EDITOR_CONTEXT, '') }];
+export function prompt(message: string): Entries {
+  const typed = message.replace(PREAMBLE, '');
+  const phrase = PLAN_ACCEPTED.exec(typed)?.[0];
+  if (phrase !== undefined) return acceptedPlan(phrase.trim(), typed.slice(phrase.length));
+  return INJECTED.test(message) ? [] : [{ kind: 'prompt', text: typed }];
+}
 export const said = (kind: 'reply' | 'reasoning' | 'error', all = ''): Entries => (all ? [{ kind, text: all }] : []);
 export const compaction = (): Entries => [{ kind: 'note', text: t`Codex condensed the earlier turns.` }];
 
 /** Codex runs each command as `bash -lc <command>`. */
 const commandOf = (parts: string[]): string =>
   parts.length === 3 && /^-(l?c|Command)$/.test(parts[1] ?? '') ? (parts[2] ?? '') : parts.join(' ');
+
+const findingSchema = z.object({ title: text, body: text });
+const reviewSchema = z
+  .object({
+    target: maybe(z.object({ instructions: text })),
+    review_output: maybe(z.object({ findings: z.array(findingSchema).catch([]) })),
+  })
+  .catch({});
+
+/** The beginning or the end of a review, as an event or as an item. */
+export function entriesOfReview(given: unknown): Entries {
+  const { target, review_output: output } = reviewSchema.parse(given);
+  const label = t`review`;
+  if (target?.instructions) return [{ kind: 'prompt', label, text: target.instructions, isAside: true }];
+  return (output?.findings ?? []).map(({ title, body }) => ({
+    kind: 'reply',
+    label,
+    text: [title, body].filter(Boolean).join('\n\n'),
+  }));
+}
+
+export const QUESTION = 'request_user_input';
+const answersSchema = z.object({ answers: z.record(z.string(), z.object({ answers: z.array(z.string()) })) });
+
+/** What the user picked or typed, from the output of a `QUESTION`. */
+export const answersIn = (output: string): Entries =>
+  answersOf(
+    Object.values(answersSchema.safeParse(parseJson(output)).data?.answers ?? {}).flatMap(({ answers }) =>
+      answers.map((answer) => answer.replace(/^user_note:\s*/, '')),
+    ),
+  );
 
 const changeSchema = z.object({ type: text, unified_diff: text, content: text, move_path: text }).catch({});
 const changesSchema = z.record(z.string(), changeSchema).catch({});
@@ -47,6 +85,11 @@ const itemSchema = z.object({
   prompt: text,
   path: text,
   query: text,
+  kind: text,
+  revisedPrompt: text,
+  savedPath: text,
+  action: anything,
+  results: anything,
   arguments: anything,
   error: maybe(z.object({ message: text })),
   content: words,
@@ -67,7 +110,10 @@ export function entriesOfItem(given: unknown): Entries | undefined {
     case 'AgentMessage':
       return said('reply', item.content);
     case 'Plan':
-      return said('reply', item.text);
+      return item.text ? [{ kind: 'reply', label: t`plan`, text: item.text }] : [];
+    case 'EnteredReviewMode':
+    case 'ExitedReviewMode':
+      return entriesOfReview(given);
     case 'Reasoning':
       return said('reasoning', item.summary_text);
     case 'CommandExecution':
@@ -88,6 +134,11 @@ export function entriesOfItem(given: unknown): Entries | undefined {
       ];
     case 'WebSearch':
       return [{ kind: 'tool', label: 'web_search', text: item.query ?? '', untrusted: true }];
+    case 'Extension': {
+      const { kind: label, query, action, results, revisedPrompt, savedPath } = item;
+      const asked = query || revisedPrompt || describeArguments(action);
+      return [{ kind: 'tool', label, text: asked, output: savedPath ?? asText(results), failed, untrusted: true }];
+    }
     case 'CollabAgentToolCall':
       return [{ kind: 'tool', label: item.tool, text: item.prompt ?? '', failed }];
     case 'ImageView':
@@ -95,6 +146,7 @@ export function entriesOfItem(given: unknown): Entries | undefined {
     case 'ContextCompaction':
       return compaction();
     case 'HookPrompt':
+    case 'SubAgentActivity':
       return [];
     default:
       return undefined;
@@ -149,6 +201,7 @@ export function entriesOfResponse(given: unknown, { messages }: { messages: bool
     }
     case 'web_search_call':
       return [{ kind: 'tool', label: 'web_search', text: describeArguments(item.action), untrusted: true }];
+    case 'image_generation_call':
     case 'additional_tools':
     case 'compaction':
     case 'ghost_snapshot':

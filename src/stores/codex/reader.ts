@@ -5,11 +5,22 @@ import type { Entry } from '../../core/transcript/model';
 import type { Chunks } from '../../system/chunks';
 import { lineRuns, type Line } from '../../system/lines';
 import { unzstdChunks } from '../../system/zstd';
-import type { Reader } from '../abilities';
+import type { Reader, RewindFinder } from '../abilities';
 import type { SessionSource } from '../files/layout';
-import { firstLineOf, firstModelOf, readerOfRecords, type PlacedRecord } from '../reader';
-import { inReadingOrder } from './logs';
-import { parseRecord, type CodexRecord } from './records';
+import {
+  asInherited,
+  firstLineOf,
+  firstModelOf,
+  isOpening,
+  linesOfFiles,
+  readerOfRecords,
+  type FileLines,
+  type LogRecord,
+  type PlacedRecord,
+} from '../reader';
+import { answersIn, QUESTION } from './entries';
+import { inReadingOrder, logNamed } from './logs';
+import { isParentsLine, isParentsTurn, parseRecord, startOf, type CodexRecord, type Header } from './records';
 
 /** In a cursor, in place of the running totals, once those must not be counted. */
 const NO_TOTALS = [-1, -1];
@@ -21,44 +32,60 @@ export function readerOf(source: SessionSource, job: Job): Reader {
     end: hasOthers ? Infinity : logBytes,
     bytes: logBytes,
     facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(runsOf(source, 0), modelIn) }),
-    from: (position, totals) => recordsOf(source, position, totals),
+    rewinds: { linesFrom: (position) => runsOf(source, position), newFinder: rewindFinder },
+    from: (position, state) => recordsOf(source, position, state),
     raw: (position) => firstLineOf(runsOf(source, position)),
   });
 }
 
 const modelIn = (line: Line) => (line.bytes.includes('"turn_context"') ? parseRecord(line)?.model : undefined);
 
-/** The lines from a position on. A file's last line never runs into the next file's first. */
-async function* runsOf(source: SessionSource, from: number): AsyncGenerator<Iterable<Line> & { isRevert?: boolean }> {
-  let position = source.logBytes;
-  if (from < position || !source.hasOthers) yield* lineRuns(source.log(from), from);
-
-  async function* unread(chunks: Chunks): Chunks {
-    for await (const chunk of chunks) {
-      const skipped = Math.max(0, from - position);
-      position += chunk.length;
-      if (skipped < chunk.length) yield chunk.subarray(skipped);
-    }
-  }
-  for (const { name, id, part, isPacked } of inReadingOrder(source.hasOthers ? await source.others() : [])) {
-    if (part === id && source.logBytes > 0) continue;
-    const chunks = isPacked ? unzstdChunks(source.read(name)) : source.read(name);
-    for await (const lines of lineRuns(unread(chunks), Math.max(from, position)))
-      yield Object.assign(lines, { isRevert: part !== id });
-  }
+/** The lines from a position on. */
+async function* runsOf(source: SessionSource, from: number): AsyncGenerator<Iterable<Line> & Partial<FileLines>> {
+  if (from < source.logBytes || !source.hasOthers) yield* lineRuns(source.log(from), from);
+  const names = inReadingOrder(source.hasOthers ? await source.others() : []).flatMap(({ name, id, part }) =>
+    part === id && source.logBytes > 0 ? [] : name,
+  );
+  const read = (name: string): Chunks =>
+    logNamed(name)?.isPacked ? unzstdChunks(source.read(name)) : source.read(name);
+  yield* linesOfFiles(names, read, source.logBytes, from);
 }
 
-/** The prompts of a subagent or an approval review are an agent's words. */
-const isSubagents = (first: CodexRecord | undefined): boolean =>
-  typeof first?.header === 'object' && first.header.isSubagent === true;
+const headerIn = (record: CodexRecord | undefined): Header | undefined =>
+  typeof record?.header === 'object' ? record.header : undefined;
 
-async function beginsAsSubagent(source: SessionSource): Promise<boolean> {
-  for await (const lines of runsOf(source, 0)) for (const line of lines) return isSubagents(parseRecord(line));
-  return false;
+async function firstHeaderOf(source: SessionSource): Promise<Header | undefined> {
+  for await (const lines of runsOf(source, 0)) for (const line of lines) return headerIn(parseRecord(line));
+  return undefined;
 }
 
-/** `totals` are the running totals of tokens as they were before the first line. */
-async function* recordsOf(source: SessionSource, from: number, totals: number[]): AsyncGenerator<PlacedRecord> {
+const MAY_REWIND = /"(?:UserMessage|user_message|thread_rolled_back|session_meta)"/;
+
+/** A rollback names a number of turns. A revert begins a new file, which names the last line that stands. */
+function rewindFinder(): RewindFinder {
+  const turns: { start: number; ordinal: number }[] = [];
+  return (line) => {
+    const record = MAY_REWIND.test(startOf(line)) ? parseRecord(line) : undefined;
+    if (!record) return undefined;
+    if (isOpening(record)) turns.push({ start: line.start, ordinal: record.ordinal ?? -1 });
+    const { baseEndsAt = Infinity } = headerIn(record) ?? {};
+    const kept = turns.findLastIndex(({ ordinal }) => ordinal < baseEndsAt) + 1 - (record.rollsBack ?? 0);
+    return turns.splice(Math.max(0, kept))[0]?.start;
+  };
+}
+
+/** A state is the running totals of tokens before a line, and then 1 if the line is in a turn of the session's parent. */
+async function* recordsOf(source: SessionSource, from: number, first: number[]): AsyncGenerator<PlacedRecord> {
+  let [totals, isParents] = [first.slice(0, 2), first[2] === 1];
+  const questions = new Set<string | undefined>();
+  function withAnswers({ entries, repeated = [] }: CodexRecord): LogRecord['entries'] {
+    const [entry] = [...entries, ...repeated];
+    if (entry?.label === QUESTION) questions.add(entry.callId);
+    return entry?.output !== undefined && questions.delete(entry.callId)
+      ? [entry, ...answersIn(entry.output)]
+      : entries;
+  }
+
   /** Where each response has a record of its usage, the running totals repeat it. In a fork they include its parent's. */
   function usageOf({ usage, runningTotal: total, header }: CodexRecord): CodexRecord['usage'] {
     if (usage || (typeof header === 'object' && header.base !== undefined)) totals = NO_TOTALS;
@@ -72,18 +99,28 @@ async function* recordsOf(source: SessionSource, from: number, totals: number[])
 
   let position = from;
   try {
-    let isDelegated = from > 0 && (await beginsAsSubagent(source));
+    let header = from > 0 ? await firstHeaderOf(source) : undefined;
     for await (const lines of runsOf(source, from))
       for (const line of lines) {
         position = line.end;
         if (line.bytes.length < 3 && line.bytes.toString().trim() === '') continue;
-        const [state, record] = [totals, parseRecord(line)];
-        if (line.start === 0) isDelegated = isSubagents(record);
-        const said = record?.entries.map((entry) =>
-          isDelegated && entry.kind === 'prompt' ? { ...entry, untrusted: true } : entry,
-        );
-        const entries = [...(record ? notesOf(record, lines.isRevert) : []), ...(said ?? [])];
-        yield { position: line.start, state, record: record && { ...record, entries, usage: usageOf(record) } };
+        const [state, record] = [isParents ? [totals[0] ?? 0, totals[1] ?? 0, 1] : totals, parseRecord(line)];
+        if (!record) {
+          yield { position: line.start, state, record };
+          continue;
+        }
+        // The header can recur, and a copy of a parent has the parent's.
+        const opening = line.start === (lines.start ?? 0) ? headerIn(record) : undefined;
+        if (line.start === 0) header = opening;
+        if (record.turnId !== undefined) isParents = isParentsTurn(record.turnId, source.id, header);
+        const isInherited = !opening && (isParents || isParentsLine(record, header));
+        const usage = usageOf({ ...record, header: opening });
+        const entries = [...notesOf(opening, line.start > 0), ...attributed(withAnswers(record), header, isInherited)];
+        yield {
+          position: line.start,
+          state,
+          record: { ...record, entries, isInherited, usage: isInherited ? undefined : usage },
+        };
       }
   } catch (error) {
     // What came before the damage in a compressed log is still worth reading.
@@ -92,8 +129,14 @@ async function* recordsOf(source: SessionSource, from: number, totals: number[])
   }
 }
 
-function notesOf({ header }: CodexRecord, isRevert = false): Entry[] {
-  if (typeof header !== 'object') return [];
+/** The prompts of a subagent or an approval review are an agent's words, and its copy of its parent is not shown. */
+function attributed(entries: Entry[], header: Header | undefined, isInherited: boolean): Entry[] {
+  if (!header?.isSubagent) return isInherited ? entries.map(asInherited) : entries;
+  return isInherited ? [] : entries.map((entry) => (entry.kind === 'prompt' ? { ...entry, untrusted: true } : entry));
+}
+
+function notesOf(header: Header | undefined, isRevert: boolean): Entry[] {
+  if (!header) return [];
   if (isRevert)
     return [{ kind: 'note', text: t`The session was taken back to an earlier turn, and goes on from there.` }];
   const earlier = header.forkOf ?? header.base;

@@ -1,3 +1,4 @@
+import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { parseTime } from '../../core/times';
 import type { Usage } from '../../core/transcript/model';
@@ -5,7 +6,7 @@ import { decodeText, parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
 import { anything, count, maybe, text } from '../fields';
 import type { LogRecord } from '../reader';
-import { compaction, entriesOfItem, entriesOfPatch, entriesOfResponse, prompt, said } from './entries';
+import { compaction, entriesOfItem, entriesOfPatch, entriesOfResponse, entriesOfReview, prompt, QUESTION, said } from './entries';
 
 // Each line shows its own generation, so reading can begin anywhere: a current one has an `ordinal`, a legacy one
 // only a `payload`, and the oldest have neither.
@@ -18,6 +19,9 @@ const lineSchema = z.object({
   type: text,
   id: text,
   record_type: text,
+  session_id: text,
+  ts: maybe(z.number()),
+  text,
   ordinal: maybe(z.number()),
   payload: anything,
 });
@@ -27,9 +31,15 @@ const payloadSchema = z
     message: text,
     text,
     model: text,
-    item: anything,
     changes: anything,
     success: anything,
+    name: text,
+    turn_id: text,
+    thread_name: text,
+    revised_prompt: text,
+    saved_path: text,
+    num_turns: maybe(z.number()),
+    item: maybe(z.looseObject({ type: text })),
     usage: maybe(usageSchema),
     info: maybe(z.object({ total_token_usage: usageSchema })),
   })
@@ -44,15 +54,17 @@ const headerSchema = z.object({
   parent_thread_id: text,
   source: maybe(z.object({ subagent: anything, internal: anything })),
   history_mode: z.enum(['paginated', 'legacy']).nullish(),
-  history_base: z.object({ thread_id: z.string() }).nullish(),
+  history_base: z.object({ thread_id: z.string(), end_ordinal_exclusive: maybe(z.number()) }).nullish(),
+  subagent_history_start_ordinal: maybe(z.number()),
 });
 
 /** Events that repeat other records, or that say nothing of the conversation. */
 const QUIET_EVENTS = new Set([
-  ...['task_started', 'task_complete', 'turn_aborted', 'thread_settings_applied', 'thread_name_updated'],
+  ...['task_started', 'task_complete', 'thread_settings_applied', 'thread_name_updated'],
   ...['item_started', 'item_completed', 'token_count', 'user_message', 'agent_message', 'agent_reasoning'],
   ...['agent_reasoning_raw_content', 'context_compacted', 'exec_command_end', 'patch_apply_end'],
-  ...['mcp_tool_call_end', 'web_search_end'],
+  ...['mcp_tool_call_end', 'web_search_end', 'collab_agent_spawn_end', 'collab_waiting_end', 'guardian_assessment'],
+  'image_generation_end',
 ]);
 
 /** The first line of a log. */
@@ -61,6 +73,10 @@ export interface Header {
   project: string | null;
   /** The log that holds its earlier turns, as a `Log`'s `part`. */
   base?: string;
+  /** The number of the first line of that log that it leaves behind. */
+  baseEndsAt?: number;
+  /** The number of a subagent's first line, after those that it has copied from its parent. */
+  ownFrom?: number;
   forkOf?: string;
   parentId?: string;
   isSubagent?: boolean;
@@ -75,43 +91,67 @@ export interface CodexRecord extends LogRecord {
   model?: string;
   /** The tokens of the whole session so far. */
   runningTotal?: Usage;
+  /** The id of the turn that begins here. */
+  turnId?: string;
+  /** The name that the session was given here. */
+  name?: string;
+  /** How many turns are taken back here. */
+  rollsBack?: number;
+  /** The output of a call, which a current log also has as an item, unless the call asked the user. */
+  repeated?: LogRecord['entries'];
 }
 
 /** `undefined` if the line is no JSON object. */
-export function parseRecord({ bytes }: Line): CodexRecord | undefined {
-  const given = parseJson(decodeText(bytes));
+export function parseRecord({ bytes, withoutPictures }: Line): CodexRecord | undefined {
+  const given = parseJson(decodeText(withoutPictures ?? bytes));
   const line = lineSchema.safeParse(given).data;
   if (!line) return undefined;
   const { type, ordinal } = line;
   const at = parseTime(line.timestamp ?? '');
+  const payload = payloadSchema.parse(line.payload);
   const record = (entries: LogRecord['entries'] | undefined, more?: Partial<CodexRecord>): CodexRecord => ({
     at,
     ordinal,
     entries: entries ?? [],
-    isUnknown: entries === undefined,
+    unknownType: entries ? undefined : [type ?? '', payload.type, payload.item?.type].filter(Boolean).join('/'),
     ...more,
   });
 
   if (line.payload === undefined) {
     if (type !== undefined) return record(entriesOfResponse(given, { messages: true }));
+    // A line of the prompt history.
+    if (line.session_id !== undefined) return record(prompt(line.text ?? ''), { at: line.ts ? line.ts * 1000 : null });
     if (line.id !== undefined) return record([], { header: { startedAt: at, project: null } });
     return record(line.record_type === undefined ? undefined : []);
   }
   if (type === 'session_meta') return record([], { header: headerOf(line.payload, at) });
-  if (type === 'response_item')
-    return record(ordinal === undefined ? entriesOfResponse(line.payload, { messages: false }) : []);
+  if (type === 'response_item') {
+    const read = () => entriesOfResponse(line.payload, { messages: false });
+    if (ordinal === undefined || payload.name === QUESTION) return record(read());
+    return record([], { repeated: payload.type === 'function_call_output' ? read() : undefined });
+  }
   if (type === 'world_state' || type === 'compacted') return record([]);
-  const payload = payloadSchema.parse(line.payload);
   if (type === 'turn_context') return record([], { model: payload.model });
   if (type === 'token_usage_record') return record([], { usage: payload.usage });
   if (type !== 'event_msg') return record(undefined);
-  return record(entriesOfEvent(payload, ordinal !== undefined), { runningTotal: payload.info?.total_token_usage });
+  if (payload.type?.endsWith('_review_mode')) return record(entriesOfReview(line.payload));
+  return record(entriesOfEvent(payload, ordinal !== undefined), {
+    runningTotal: payload.info?.total_token_usage,
+    turnId: payload.type === 'task_started' ? payload.turn_id : undefined,
+    name: payload.thread_name,
+    rollsBack: payload.type === 'thread_rolled_back' ? payload.num_turns : undefined,
+  });
 }
 
 function entriesOfEvent(event: z.infer<typeof payloadSchema>, hasItems: boolean): LogRecord['entries'] | undefined {
   const { type = '', message } = event;
   if (type === 'error') return said('error', message);
-  if (hasItems && type === 'item_completed') return entriesOfItem(event.item);
+  if (type === 'turn_aborted') return [{ kind: 'note', text: t`The turn was interrupted.` }];
+  if (type === 'thread_rolled_back') return [];
+  // A legacy log has its other items as events too.
+  if (type === 'item_completed' && (hasItems || event.item?.type === 'Plan')) return entriesOfItem(event.item);
+  if (type === 'image_generation_end' && !hasItems)
+    return [{ kind: 'tool', label: 'image_gen', text: event.revised_prompt ?? '', output: event.saved_path }];
   if (!hasItems && type === 'user_message') return prompt(message ?? '');
   if (!hasItems && type === 'agent_message') return said('reply', message);
   if (!hasItems && type === 'agent_reasoning') return said('reasoning', event.text);
@@ -129,9 +169,27 @@ function headerOf(payload: unknown, at: number | null): Header | 'unknown' {
     startedAt: parseTime(meta.timestamp ?? '') ?? at,
     project: meta.cwd ?? null,
     base: meta.history_base?.thread_id,
+    baseEndsAt: meta.history_base?.end_ordinal_exclusive,
+    ownFrom: meta.subagent_history_start_ordinal,
     forkOf: meta.forked_from_id,
     parentId,
     isSubagent: (parentId ?? subagent ?? internal) !== undefined,
     isReview: reviewSchema.safeParse(subagent).success,
   };
 }
+
+/** A line's time, number and types come before its text. */
+export const START_BYTES = 400;
+export const startOf = ({ bytes }: Line): string => bytes.toString('latin1', 0, START_BYTES);
+
+const TIMED_ID = /^[\da-f]{8}-[\da-f]{4}(?=-7)/;
+
+/** A subagent or a legacy fork can begin with a copy of its parent, under new times. But ids begin with their time too. */
+export function isParentsTurn(turnId: string, sessionId: string, header: Header | undefined): boolean {
+  const [turn, session] = [turnId, sessionId].map((id) => TIMED_ID.exec(id)?.[0]);
+  const mayCopy = header?.ownFrom === undefined && (header?.parentId ?? header?.forkOf) !== undefined;
+  return mayCopy && turn !== undefined && session !== undefined && turn < session;
+}
+
+export const isParentsLine = ({ ordinal = Infinity }: CodexRecord, header: Header | undefined): boolean =>
+  ordinal < (header?.ownFrom ?? 0);

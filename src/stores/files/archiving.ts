@@ -10,7 +10,7 @@ import { FILES, LOG, NOTE, noteBytes, readNote } from './bundle';
 import { doomedPath, eraseDoomed } from './eraser';
 import { membersAt, type OnDisk } from './members';
 import { holdsFiles, pathInStore, presentNames } from './moving';
-import { otherSessionOf } from './other-history';
+import { otherSessionOf, sessionOfRemains } from './other-history';
 import type { Parts } from './parts';
 import type { Scanned } from './scanner';
 import { SHARED } from './shared-files';
@@ -102,6 +102,7 @@ export class BundleArchiving implements Archiving {
         id,
         job,
         isEmpty: bytes === logBytes,
+        bytes: bytes - logBytes,
         names: () => Promise.resolve([...others().keys()]),
         read(name) {
           const file = others().get(name);
@@ -116,7 +117,9 @@ export class BundleArchiving implements Archiving {
     let names: Promise<string[]> | undefined;
     const source = {
       ...log,
-      id: others.id,
+      id: sessionOfRemains(others.id) ?? others.id,
+      isRemains: sessionOfRemains(others.id) !== undefined,
+      otherBytes: others.bytes,
       hasOthers: !others.isEmpty,
       others: () => (names ??= others.names().then((all) => all.flatMap((name) => nameInStore(name) || []).sort())),
       read: (name: string) => others.read(`${FILES}/${name}`),

@@ -30,6 +30,7 @@ import { isCommonId, remainsId, sessionOfRemains } from './other-history';
 import { Parts } from './parts';
 import { findPiles } from './piles';
 import { parsePolicy, planByProject } from './plan';
+import { SessionRemains } from './remains';
 import { removeItems } from './removing';
 import type { Scanned } from './scanner';
 import { isStrayFile } from './strays';
@@ -48,14 +49,7 @@ class FileStore implements Store {
   readonly erasing: Store['erasing'];
   readonly trash: BundleTrash;
   readonly archiving: BundleArchiving;
-  readonly transcripts: Transcripts = {
-    open: (id, job) => this.archiving.readerOf(this.archiving.sourceOf(id, job)),
-    distrustOf: (id) => this.shared.scanner.asLastSeen(id)?.description.distrust ?? null,
-    resumeCommand: (id) => {
-      const session = this.shared.scanner.asLastSeen(id);
-      return session ? this.layout.resumeCommand(session) : null;
-    },
-  };
+  readonly transcripts: Transcripts;
 
   private readonly shared: Parts;
   private readonly sizes = new MeasurementCache();
@@ -69,6 +63,19 @@ class FileStore implements Store {
     this.shared = new Parts(ref.root, layout);
     this.trash = new BundleTrash(this.shared);
     this.archiving = new BundleArchiving(this.shared);
+    const [{ archiving, shared }, remains] = [this, new SessionRemains(this.shared, this.archiving)];
+    this.transcripts = {
+      remains,
+      open(id, job) {
+        const left = remains.find(id);
+        return archiving.readerOf(left ? remains.sourceOf(left, job) : archiving.sourceOf(id, job));
+      },
+      distrustOf: (id) => shared.scanner.asLastSeen(id)?.description.distrust ?? null,
+      resumeCommand(id) {
+        const session = shared.scanner.asLastSeen(id);
+        return session ? layout.resumeCommand(session) : null;
+      },
+    };
   }
 
   describePolicy(policy: Policy): string {

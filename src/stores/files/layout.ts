@@ -75,8 +75,12 @@ export interface Standing {
 /** A session's files for reading, whether they lie in the store or in an archive. */
 export interface SessionSource extends Pick<LogSource, 'logBytes' | 'log' | 'startedAt' | 'updatedAt'> {
   id: string;
+  /** Its log is gone. In its place are its lines of the prompt history, if there are any. */
+  isRemains: boolean;
   /** False if the log is all that there is. */
   hasOthers: boolean;
+  /** About how large its other files are. */
+  otherBytes: number;
   /** The names of its other files, sorted. Folders are listed by the files in them. */
   others(): Promise<string[]>;
   /** Yields nothing for a name that is not among them. */

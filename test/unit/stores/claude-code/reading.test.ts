@@ -34,10 +34,8 @@ describe('reading Claude Code’s logs', () => {
         '[Request interrupted',
       ].map((opening) => typed(`${opening} injected`)),
       typed('injected', { promptSource: 'system' }),
-      typed([
-        { type: 'tool_result', content: 'injected' },
-        { type: 'text', text: 'injected' },
-      ]),
+      typed('Unknown skill: injected'),
+      { type: 'system', subtype: 'away_summary', content: 'injected' },
       { type: 'attachment', attachment: { type: 'instructions', content: 'unindexed' } },
       { type: 'last-prompt', lastPrompt: 'unindexed' },
       queued('injected', 'task-notification'),
@@ -73,6 +71,7 @@ describe('reading Claude Code’s logs', () => {
     const id = home.add([
       typed([picture, { type: 'text', text: 'Look at this' }]),
       ...padding(400_000),
+      ...padding(3_000_000),
       { type: 'custom-title', customTitle: 'In the unread middle' },
       ...padding(2_000_000),
       typed('Resumed elsewhere', { cwd: '/elsewhere', timestamp }),
@@ -179,11 +178,16 @@ describe('reading Claude Code’s logs', () => {
     const line = fc.constantFrom(
       ...[typed('Ask'), typed('Told', { isMeta: true }), { type: 'hologram' }, { type: 7 }, { type: 'mode' }],
       ...[replied('Own'), replied('Split', { id: 'msg_1' }), replied('Copied', { requestSessionId: 'parent' })],
+      ...['enqueue', 'remove'].map((operation) => ({ type: 'queue-operation', operation, content: 'Wait' })),
+      typed('<command-name>/model</command-name>'),
       ...[called('1', 'Bash', { command: 'ls' }), returned('1', 'a'), block({ type: 'thinking', thinking: 'Hm' })],
     );
     const runs = fc.array(fc.tuple(line, fc.constantFrom(1, 1, 1, 1, 1, 70)), { maxLength: 12 });
     const isSame = fc.asyncProperty(runs, async (given) => {
-      const id = home.add(given.flatMap(([each, count]) => Array<typeof each>(count).fill(each)));
+      // A reply that recurs is known only to a reading that met it before, so each run is a reply of its own.
+      const own = (each: Record<string, unknown>, run: number) =>
+        JSON.parse(JSON.stringify(each).replace('msg_', `msg_${run}_`));
+      const id = home.add(given.flatMap(([each, count], run) => Array<typeof each>(count).fill(own(each, run))));
       contextOf(home).store.dropMeasurements();
       const passages = await read(id);
       for (const [place, { cursor }] of passages.entries())
