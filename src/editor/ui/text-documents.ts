@@ -7,9 +7,6 @@ const SCHEME = 'session-keeper-report';
 /** Plain text, with wrapping on and link detection off: see `configurationDefaults`. */
 const LANGUAGE = 'session-keeper-report';
 
-/** The editor renders such files, or fetches a schema that they name. */
-const ACTIVE_FILE = /\.(json\w?|ya?ml|toml|xml|svg|ipynb|code-\w+)$/i;
-
 function isOurs({ input }: vscode.Tab): boolean {
   if (input instanceof vscode.TabInputTextDiff) return input.modified.scheme === SCHEME;
   return input instanceof vscode.TabInputText && input.uri.scheme === SCHEME;
@@ -25,14 +22,18 @@ export class Reports implements vscode.TextDocumentContentProvider, vscode.Dispo
   );
 
   async showText(title: string, text: string): Promise<void> {
-    const document = await vscode.workspace.openTextDocument(this.uriOf(title, text));
-    await vscode.window.showTextDocument(await vscode.languages.setTextDocumentLanguage(document, LANGUAGE));
+    await vscode.window.showTextDocument(await this.open(title, text));
   }
 
-  /** The file's name gives the syntax colours. */
+  /** In the file's own language, its language server would analyse the fragments, and might fetch what they name. */
   async showDiff(name: string, { before, after }: { before: string; after: string }): Promise<void> {
-    const sides = [before, after].map((text) => this.uriOf(ACTIVE_FILE.test(name) ? `${name}.txt` : name, text));
-    await vscode.commands.executeCommand('vscode.diff', ...sides, t`${name} (the parts that the agent changed)`);
+    const [left, right] = [await this.open(t`${name} (before)`, before), await this.open(t`${name} (after)`, after)];
+    await vscode.commands.executeCommand(
+      'vscode.diff',
+      left.uri,
+      right.uri,
+      t`${name} (the parts that the agent changed)`,
+    );
   }
 
   closeAll(): void {
@@ -45,10 +46,11 @@ export class Reports implements vscode.TextDocumentContentProvider, vscode.Dispo
   }
 
   /** Each text has an address of its own, so a tab that is open never changes. */
-  private uriOf(name: string, text: string): vscode.Uri {
+  private async open(name: string, text: string): Promise<vscode.TextDocument> {
     const query = randomUUID();
     this.texts.set(query, text);
-    return vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query });
+    const uri = vscode.Uri.from({ scheme: SCHEME, path: `/${name}`, query });
+    return vscode.languages.setTextDocumentLanguage(await vscode.workspace.openTextDocument(uri), LANGUAGE);
   }
 
   dispose(): void {
