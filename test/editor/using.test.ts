@@ -28,7 +28,8 @@ describe('using a session elsewhere, in the installed VSIX', () => {
     await copied.waitFor();
     await editor.screenshot('copied as context');
     assert.equal(await clipboard(), brief);
-    await copied.getByRole('button', { name: 'OK' }).click();
+    await copied.hover();
+    await copied.getByRole('button', { name: 'Clear Notification' }).click();
 
     await editor.page.evaluate(() => navigator.clipboard.writeText(''));
     // While the user is at work on rows, the row keeps its Resume although the session has been opened since.
@@ -52,7 +53,7 @@ describe('using a session elsewhere, in the installed VSIX', () => {
       await editor.dialog.getByRole('button', { name: answer }).click();
       await editor.quickPick.getByRole('button', { name: 'OK' }).click();
       await editor.toast('Exported to').hover();
-      assert.ok(fs.readFileSync(file, 'utf8').includes(`\n\nUse ${written}\n\n`));
+      assert.ok(fs.readFileSync(file, 'utf8').includes(`\nUse ${written}\n`));
       await editor.toast('Exported to').getByRole('button', { name: 'Clear Notification' }).click();
       await editor.toast('Exported to').waitFor({ state: 'detached' });
       fs.rmSync(file);

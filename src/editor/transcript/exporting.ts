@@ -5,7 +5,6 @@ import { cancellation, KeeperError, throwIfCancelled } from '../../core/errors';
 import { groupBy } from '../../core/items';
 import { mergeReports, type Report } from '../../core/job';
 import { sentences } from '../../core/text';
-import { describeSetbacks } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import type { Invocation } from '../invocation';
 import type { Subject } from '../subjects';
@@ -84,11 +83,10 @@ async function exportMany({ stores, messages }: Invocation, all: Chosen[], near:
     };
     reports.push(await callWithProgress(store, t`Exporting`, 'exportToFolder', request));
   }
-  const [[first], setbacks] = [written(), describeSetbacks(mergeReports(...reports))];
-  messages[setbacks ? 'warn' : 'info'](
-    sentences(t`Exported ${sessionCount(written().length)} to ${folder}.`, setbacks),
-    first === undefined ? {} : { [t`Reveal`]: () => revealPath(vscode.Uri.file(first), messages) },
-  );
+  const [first] = written();
+  messages.report(t`Exported ${sessionCount(written().length)} to ${folder}.`, mergeReports(...reports), {
+    actions: first === undefined ? {} : { [t`Reveal`]: () => revealPath(vscode.Uri.file(first), messages) },
+  });
 }
 
 export async function exportMarkdown(invocation: Invocation): Promise<void> {

@@ -11,7 +11,7 @@ import { ensureFolders, keepOwnership, writeAtomically } from '../../system/writ
 import { copiesOf } from '../archive/copies';
 import { changeStore } from '../library/intent';
 import { recentLibrary } from '../library/opening';
-import { inProject, projectOf } from '../library/projects';
+import { inProject, namedProjectOf } from '../library/projects';
 import { BackfillFiles, type Staged } from '../records/backfill-files';
 import type { Context } from '../records/context';
 import { assertTrusted } from '../records/locking';
@@ -40,7 +40,7 @@ export async function stagedMemories(context: Context, request?: { folders: stri
   return entries
     .map((entry) => {
       const id = entry.source;
-      const folder = id.startsWith('file:') ? null : projectOf(context, { id }, () => copies.get(id));
+      const folder = id.startsWith('file:') ? null : namedProjectOf(context, { id }, () => copies.get(id));
       // Masked again, since the release that staged a line may have known fewer kinds of secret.
       return {
         ...entry,

@@ -67,8 +67,8 @@ export async function listedOfProject(home: HomeContext, folders: string[]): Ret
   );
 }
 
-/** The folder that the agent worked in, or `null` if the session does not say. */
-export function projectOf(
+/** The folder that the agent worked in, as the session names it. That may be a path of another system, as under WSL. */
+export function namedProjectOf(
   { store, records }: Context,
   { id, generation }: { id: string; generation?: number | null },
   copies = () => readCopies(records, id),
@@ -78,5 +78,11 @@ export function projectOf(
     generation == null && store.has({ id, kind: 'session' })
       ? store.projectOf?.(id)
       : pickCopy(copies(), generation ?? undefined)?.label?.project;
-  return project != null && path.isAbsolute(project) ? project : null;
+  return project != null && path.win32.isAbsolute(project) ? project : null;
+}
+
+/** The same as a path of this system, or else `null`. */
+export function projectOf(...session: Parameters<typeof namedProjectOf>): string | null {
+  const project = namedProjectOf(...session);
+  return project !== null && path.isAbsolute(project) ? project : null;
 }

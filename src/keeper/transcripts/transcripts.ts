@@ -14,7 +14,7 @@ import { copiesBefore, resumeFileInCopy, sourceOfCopy } from '../archive/content
 import { pickCopy, readCopies } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { isInStore } from '../library/opening';
-import { projectOf } from '../library/projects';
+import { namedProjectOf } from '../library/projects';
 import { remainsOf } from '../library/remains';
 import { resumeOnlyIn } from '../library/resume-only';
 import { noteTurns } from '../library/turns';
@@ -79,7 +79,7 @@ export async function openTranscript(
     title,
     agent: owner,
     project: store.spansProjects
-      ? projectName(left?.project ?? projectOf(context, { id, generation }, copies))
+      ? projectName(left?.project ?? namedProjectOf(context, { id, generation }, copies))
       : ref.name,
     archived: !inStore,
     ...(!inStore && !archiving?.receive && { readOnlyCopy: true }),

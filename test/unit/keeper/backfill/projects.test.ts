@@ -15,7 +15,7 @@ describe("memories from an agent's home", () => {
   beforeEach(() => {
     home = new CodexHome();
     fs.mkdirSync((shop = path.join(scratchFolder(), 'shop')));
-    home.add(1, { project: '/work/blog', records: turn('From now on never push directly to main.') });
+    home.add(1, { project: 'C:\\work\\blog', records: turn('From now on never push directly to main.') });
     home.add(2, { project: shop, records: turn('I prefer money in integer cents.') });
     cli(home, 'backfill', '--apply');
   });
