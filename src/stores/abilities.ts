@@ -107,6 +107,8 @@ export interface RemainsOfSessions {
 
 export interface Transcripts {
   readonly remains?: RemainsOfSessions;
+  /** Changes with what is read for a session from outside its own files and its resume file. */
+  stampBeside?(id: string): string;
   open(id: string, job: Job): Reader;
   /** Why a session's prompts are not the user's own words. Works for archived sessions too, unless `Archiving` has its own. */
   distrustOf(id: string): Distrust | null;
@@ -136,6 +138,8 @@ export interface LogSource extends Omit<Facts, 'model'> {
   log(from: number): Chunks;
   /** What the owner keeps about the session outside the store. */
   resumeFile(): Promise<Buffer | undefined>;
+  /** The prompt in the owner's checkpoint of this number. Copies have none. */
+  promptOf?(checkpoint: number): string | undefined;
   /** The session's files besides the log, by their names as members. */
   others?: {
     id: string;

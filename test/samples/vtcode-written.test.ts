@@ -32,11 +32,36 @@ describe("a day's work with the real VT Code", () => {
       if (relation === 'subagent') continue;
       const entries = (await passagesOf(store, id)).flatMap((passage) => passage.entries);
       const shown = entries.filter(({ kind }) => kind === 'prompt').map(({ text }) => text);
-      // What was typed in a turn that was killed never reached the log.
-      const prompts = typed.flatMap(({ kind, text, startsTurn, killed }) =>
-        killed ? [] : kind === 'prompt' ? text : (startsTurn ?? []),
+      const prompts = typed.flatMap(({ kind, text, startsTurn }) =>
+        kind === 'prompt' || kind === 'answer' ? text : (startsTurn ?? []),
       );
       assert.deepEqual(shown, [...inheritedPrompts.filter((text) => !text.startsWith('!')), ...prompts], id);
+    }
+  });
+
+  it('shows the answers that the log lacks, marks what was rewound, and shows no noise', () => {
+    const { store, sessions } = unpack();
+    for (const { id, typed, relation, parent, repliesOutsideTheLog = [] } of sessions) {
+      const { turns, unknownLines } = cli(store, 'show', id);
+      const entries = turns.flatMap((turn) => turn.entries);
+      const count = (words: string) => entries.filter(({ text }) => text.includes(words)).length;
+      assert.deepEqual(
+        {
+          outside: repliesOutsideTheLog.map(count),
+          rewound: entries.flatMap(({ kind, isTakenBack, text }) => (kind === 'prompt' && isTakenBack ? text : [])),
+          noise: ['snapshot saved', 'Outcome Code', '[executed]'].map(count),
+          fork: count(`continues session ${parent}`),
+          unknownLines,
+        },
+        {
+          outside: repliesOutsideTheLog.map(() => 1),
+          rewound: typed.flatMap(({ rewound, text }) => (rewound ? text : [])),
+          noise: [0, 0, 0],
+          fork: Number(relation === 'fork'),
+          unknownLines: undefined,
+        },
+        id,
+      );
     }
   });
 
@@ -46,7 +71,7 @@ describe("a day's work with the real VT Code", () => {
     const texts = cli(store, 'memories').memories.map(({ text }) => text);
     assert.ok(texts.includes('Always run the walnut linter before committing.'));
     assert.deepEqual(
-      texts.filter((text) => /^[/!]/.test(text)),
+      texts.filter((text) => /^[/!]|jackal/.test(text)),
       [],
     );
   });

@@ -83,7 +83,7 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
       project,
       generation: null,
       updatedAt,
-      stamp: `${contentStamp}/${(archiving && resumeFileStampOf(archiving, id)) ?? ''}`,
+      stamp: `${contentStamp}/${(archiving && resumeFileStampOf(archiving, id)) ?? ''}${transcripts.stampBeside?.(id) ?? ''}`,
       isLive: state === 'live',
       problem: contentStamp === '' ? (problem ?? '') : null,
       copies: library.copies.get(id) ?? [],

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { unlessDiskFails } from '../../core/errors';
+import { CHECKPOINTS } from '../../core/items';
 import { changeEach, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { childPath, entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
+import { stampOf, statOf, childPath, entriesOf, isRealFolder, parseJson } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport, Trashed } from '../abilities';
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { membersAt } from '../files/members';
@@ -44,6 +45,7 @@ export class VtcodeArchiving implements Archiving {
   async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
     const { files, passedOver } = listResumeFiles();
     const hash = createHash('sha1').update(JSON.stringify(passedOver));
+    unlessDiskFails(() => hash.update(stampOf(statOf(childPath(this.root, CHECKPOINTS)))));
     for (const [id, { stamp }] of files) hash.update(id + stamp);
     for (const { name: id } of entriesOf(childPath(this.root, SESSIONS))) {
       await job.pause();

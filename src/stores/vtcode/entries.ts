@@ -1,7 +1,9 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Entry } from '../../core/transcript/model';
+import { parseJson } from '../../system/files';
 import { anything, maybe, text } from '../fields';
+import { answersOf } from '../reader';
 import { asText, describeArguments } from '../tool-arguments';
 import { isCommand, typedInLog } from './typed-text';
 
@@ -35,9 +37,47 @@ export const itemSchema = z.object({
   deletions: number,
   exit_code: number,
   status: text,
+  diagnostic: anything,
 });
 
 export type LogItem = z.infer<typeof itemSchema>;
+
+/** What closes a run without a terminal, in the form of a reply. */
+const STATISTICS = /^Task: .*\r?\nDescription: [^]*\nAgent Type: [^]*\nOutcome Code: /;
+const ITEM_TYPES =
+  /^(?:agent_message|plan|reasoning|decision|tool_(?:invocation|output)|command_execution|file_change|mcp_tool_call|web_search|harness|error)$/;
+const EVENT_TYPES = new RegExp(
+  `^(?:${[
+    String.raw`thread\.(?:started|completed|compact_boundary)|turn\.(?:started|completed|failed|blocked)|interjected|error`,
+    String.raw`item\.(?:started|updated|completed)|permission\.(?:requested|resolved)|context\.reset|app\.sandbox_denied`,
+    String.raw`plan\.(?:delta|approval\.(?:requested|resolved))|(?:matrix|tracker|goal)\.updated`,
+  ].join('|')})$`,
+);
+
+/** An item counts once, as it completes. */
+export function unknownTypeOf(event: string, item: LogItem | undefined): string | undefined {
+  if (!EVENT_TYPES.test(event)) return event;
+  return item && event === 'item.completed' && !ITEM_TYPES.test(item.type) ? `${event}/${item.type}` : undefined;
+}
+
+/** The number in "Before prompt 3 snapshot saved" or "Rewound to turn 3". */
+export function checkpointIn(
+  item: LogItem | undefined,
+  event: 'snapshot_created' | 'snapshot_restored',
+): number | undefined {
+  const number = item?.type === 'harness' && item.event === event ? /\d+/.exec(item.message ?? '')?.[0] : undefined;
+  return number === undefined ? undefined : Number(number);
+}
+
+const answerSchema = z.object({ selected: z.array(z.string()).catch([]), other: text });
+const answersSchema = z.object({ answers: z.record(z.string(), answerSchema) });
+
+/** What the user picked or typed, if this call asked them. */
+export function answersTo({ label, output = '' }: Entry): Entry[] {
+  if (label !== 'request_user_input') return [];
+  const { answers = {} } = answersSchema.safeParse(parseJson(output.slice(output.indexOf('{')))).data ?? {};
+  return answersOf(Object.values(answers).flatMap(({ selected, other = '' }) => [...selected, other]));
+}
 
 export function entryOfItem(item: LogItem): Entry | null {
   const entry = wordItem(item);
@@ -56,11 +96,14 @@ function wordItem(item: LogItem): Entry | null {
   });
   switch (item.type) {
     case 'agent_message':
-      return { kind: 'reply', text: item.text ?? '' };
+      return STATISTICS.test(item.text ?? '') ? null : { kind: 'reply', text: item.text ?? '' };
     case 'plan':
       return { kind: 'reply', label: t`plan`, text: item.text ?? '' };
     case 'reasoning':
-      return { kind: 'reasoning', text: item.text ?? '' };
+      return {
+        ...(item.diagnostic ? { kind: 'note', label: 'VT Code' } : { kind: 'reasoning' }),
+        text: item.text ?? '',
+      };
     case 'decision':
       return { kind: 'note', label: t`Decision`, text: [item.summary, item.rationale].filter(Boolean).join(' — ') };
     case 'tool_invocation':
@@ -86,6 +129,7 @@ function wordItem(item: LogItem): Entry | null {
       return { kind: 'change', label, text: files.join('\n') + counts, output: item.unified_diff, failed };
     }
     case 'harness':
+      if (item.event === 'snapshot_created' || item.event === 'tool_latency_recorded') return null;
       return { kind: 'note', label: 'VT Code', text: item.message ?? item.event?.replaceAll('_', ' ') ?? '' };
     case 'error':
       return { kind: 'error', text: item.message ?? '' };

@@ -12,6 +12,7 @@ import { eraseDoomed } from '../files/eraser';
 import { FolderTrash } from '../files/folder-trash';
 import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
 import { VtcodeArchiving } from './archiving';
+import { checkpointStamp } from './beside';
 import { whileGuarded } from './guard';
 import { instructionSpace, RULES_FILE } from './instructions';
 import { possibleParents, sessionPath, SESSIONS } from './layout';
@@ -63,6 +64,7 @@ export default class VtcodeStore implements Store {
     this.trash = new VtcodeTrash(ref.root, this.files);
     this.transcripts = {
       open: (id, job) => readerOf(sourceOf(ref.root, id, job)),
+      stampBeside: (id) => checkpointStamp(ref.root, id),
       distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
       resumeCommand,
     };
@@ -94,6 +96,10 @@ export default class VtcodeStore implements Store {
       sessions.map(({ id }) => id),
       { learn },
     );
+    // A session without a turn can have its title from a checkpoint.
+    for (const session of sessions)
+      if (session.turns === 0)
+        session.titleStamp = `${session.titleStamp ?? ''}${checkpointStamp(this.root, session.id)}`;
     for (const session of sessions) if (session.contentStamp !== '') session.contentStamp += sharedStampOf(session.id);
     const passedOver = this.archiving.sharedFiles.passedOver();
     return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(this.root, parts), passedOver };

@@ -1,8 +1,6 @@
-import { t } from '@vscode/l10n';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
 import { isFromNetwork } from '../../core/backfill/network';
-import { oneLine } from '../../core/text';
 import { parseTime } from '../../core/times';
 import { PASSAGE_CHARACTERS, sizeOf } from '../../core/transcript/bounds';
 import type { Cursor, Entry, Passage } from '../../core/transcript/model';
@@ -10,10 +8,9 @@ import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
 import { anyFields, maybe } from '../fields';
 import { PASSAGE_ENTRIES } from '../reader';
-import { automaticNote, entryOfEvent, entryOfItem, itemSchema, type LogItem } from './entries';
+import { answersTo, checkpointIn, entryOfEvent, entryOfItem, itemSchema, unknownTypeOf, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
-import type { Conversation } from './resume-archive';
-import { isCommand } from './typed-text';
+import { Recalling, type Beside } from './recalling';
 
 const tokens = z.number().catch(0);
 const usageSchema = z.object({
@@ -37,7 +34,6 @@ interface Slot {
 }
 
 const readFrom = (line: Line, entry: Entry): Entry => (line.cut ? { ...entry, rawAt: line.start } : entry);
-const gist = (text: string): string => oneLine(text.slice(0, 400), 80);
 
 /** Some models stream a call's arguments under one id, which never completes, and then make the call under another. */
 function withoutDrafts(slots: readonly Slot[]): Slot[] {
@@ -51,8 +47,7 @@ function withoutDrafts(slots: readonly Slot[]): Slot[] {
 export class PassageBuilder {
   private turn: number;
   private inTurn: boolean;
-  /** How many of the resume file's exchanges have been placed. */
-  private placed: number;
+  private readonly recalling: Recalling;
   private passage: Passage;
   private slots: Slot[] = [];
   private byId = new Map<string, Slot>();
@@ -60,16 +55,14 @@ export class PassageBuilder {
   /** The passage began with a submitted line, and only VT Code's notices have followed. */
   private awaitsTurn = false;
 
-  /** At the log's beginning, `from.state` is `[firstTurn - 1, 0, 0]`. */
-  constructor(
-    from: Cursor,
-    private readonly exchanges: Conversation['exchanges'],
-  ) {
-    const [turn = 0, inTurn = 0, placed = 0] = from.state;
+  /** At the log's beginning, `from.state` is `[firstTurn - 1]`. */
+  constructor(from: Cursor, beside: Beside) {
+    const [turn = 0, inTurn = 0, ...recalled] = from.state;
     this.turn = turn;
     this.inTurn = inTurn === 1;
-    this.placed = placed;
+    this.recalling = new Recalling(beside, recalled);
     this.passage = this.open(from.offset);
+    if (from.offset === 0) this.passage.entries = this.recalling.beginning();
   }
 
   /** Returns the passage that ended before this line, if one did. */
@@ -83,7 +76,8 @@ export class PassageBuilder {
     const fields = event.fields ?? fieldsInHead(line.bytes.toString());
     // The terminal UI logs each submitted line before the turn that it starts, so the two share a passage.
     const begins = type === 'interjected' || (type === 'turn.started' && !this.awaitsTurn);
-    const ended = begins || this.isFull(fields.item) ? this.close(line.start) : undefined;
+    const ends = line.start > this.passage.cursor.offset && (begins || this.isFull(fields.item));
+    const ended = ends ? this.close(line.start) : undefined;
 
     if (type === 'turn.started') {
       // A turn that never closed shares its number with the next, as in VT Code's index.
@@ -97,8 +91,12 @@ export class PassageBuilder {
     } else if (type === 'turn.completed' || type === 'turn.failed' || type === 'thread.completed') {
       this.countUsage(type, fields);
     }
+    const item = type.startsWith('item.') ? itemSchema.safeParse(fields.item).data : undefined;
+    const [unknownType, checkpoint] = [unknownTypeOf(type, item), checkpointIn(item, 'snapshot_created')];
+    if (unknownType !== undefined) (this.passage.unknownTypes ??= []).push(unknownType);
+    if (checkpoint !== undefined)
+      this.passage.entries.push(...this.recalling.killedBefore(checkpoint, this.turn === 0));
     if (type.startsWith('item.')) {
-      const item = itemSchema.safeParse(fields.item).data;
       if (item) this.addItem(item, type === 'item.completed', line);
       else this.passage.badLines += 1;
     } else {
@@ -109,20 +107,16 @@ export class PassageBuilder {
     return ended;
   }
 
-  /** The last passage, then what only the resume file holds. */
+  /** The last passage, then what only the files beside the log hold. */
   *finish(offset: number): Generator<Passage> {
     const last = this.close(offset);
-    if (last) yield last;
-    const rest = this.exchanges.slice(this.placed).flatMap((exchange): Entry[] => [
-      openingOf(exchange),
-      // Untrusted, since we do not read what came before these replies, such as a web page.
-      ...exchange.replies.map((text): Entry => ({ kind: 'reply', text, untrusted: true })),
-    ]);
-    if (rest.length > 0) yield { ...this.passage, entries: rest.map(fromResumeFile) };
+    const rest = this.recalling.rest(this.turn === 0);
+    if (last) yield last.cursor.offset === offset ? { ...last, entries: [...last.entries, ...rest] } : last;
+    if (rest.length > 0 && last?.cursor.offset !== offset) yield { ...this.passage, entries: rest };
   }
 
   private open(offset: number): Passage {
-    const cursor = { offset, state: [this.turn, Number(this.inTurn), this.placed] };
+    const cursor = { offset, state: [this.turn, Number(this.inTurn), ...this.recalling.state] };
     return { cursor, turn: this.turn, opensTurn: false, startedAt: null, entries: [], badLines: 0 };
   }
 
@@ -212,46 +206,20 @@ export class PassageBuilder {
         if (item?.isCall) calls.set(item.id, entry);
       }
     }
-    const passage = { ...this.passage, entries: [...this.promptsFor(entries), ...entries] };
+    const said = this.recalling.complete(entries.flatMap((entry) => [entry, ...answersTo(entry)]));
+    const passage = { ...this.passage, entries: [...this.passage.entries, ...said] };
     this.slots = [];
     this.byId = new Map();
     this.characters = 0;
     this.awaitsTurn = false;
     this.passage = this.open(offset);
-    return passage.entries.length > 0 || passage.opensTurn || passage.badLines > 0 || passage.usage || passage.total
+    return passage.entries.length > 0 ||
+      passage.opensTurn ||
+      passage.badLines > 0 ||
+      passage.unknownTypes ||
+      passage.usage ||
+      passage.total
       ? passage
       : undefined;
   }
-
-  /** Older logs have no prompts. Those in the resume file are placed by matching a prompt, or else a reply. */
-  private promptsFor(entries: readonly Entry[]): Entry[] {
-    if (this.placed >= this.exchanges.length) return [];
-    const gistsOf = (test: (entry: Entry) => boolean): Set<string> =>
-      new Set(entries.filter(test).map(({ text }) => gist(text)));
-    const prompts = gistsOf(({ kind, text }) => kind === 'prompt' || (kind === 'note' && isCommand(text)));
-    const replies = gistsOf(({ kind }) => kind === 'reply');
-    const unplaced = this.exchanges.slice(this.placed);
-    const lastOwn = unplaced.findLastIndex(
-      ({ prompt }, position) => position < prompts.size && prompts.has(gist(prompt)),
-    );
-    const match =
-      lastOwn >= 0
-        ? lastOwn
-        : unplaced.findIndex(
-            (exchange) =>
-              prompts.has(gist(exchange.prompt)) || exchange.replies.some((reply) => replies.has(gist(reply))),
-          );
-    this.placed += match + 1;
-    // Where the log tells how this turn began, other words for it are VT Code's: it can have a model rewrite a prompt.
-    const isOpened = entries.some(({ kind, label, isAutomatic }) => (kind === 'prompt' && !label) || isAutomatic);
-    const missing = unplaced
-      .slice(0, Math.max(0, match + Number(!isOpened)))
-      .filter(({ prompt }) => !prompts.has(gist(prompt)));
-    return missing.map(openingOf).map(fromResumeFile);
-  }
 }
-
-const openingOf = ({ prompt, isAutomatic }: Conversation['exchanges'][number]): Entry =>
-  isAutomatic ? automaticNote(prompt) : { kind: 'prompt', text: prompt };
-
-const fromResumeFile = (entry: Entry): Entry => ({ label: t`from the resume file`, ...entry, isRecalled: true });

@@ -4,6 +4,7 @@ import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Job } from '../../core/job';
 import { KIB } from '../../core/sizes';
+import { parseTime } from '../../core/times';
 import { childPath, decodeText, parseJson, readBytes, realPathOf, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { isSamePath } from '../../system/probes';
@@ -11,7 +12,7 @@ import { MAX_RESUME_BYTES } from '../abilities';
 import { pathsIn } from '../files/traces';
 import { entriesOrPassOver, linkAt, unreadableAt, type PassedOver } from '../passed-over';
 import { isSessionName, possibleParents } from './layout';
-import { isCommand, typedText } from './typed-text';
+import { isCommand, skillMarkedBy, typedText } from './typed-text';
 import { earlierFolder, stateFolder } from './user-folders';
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
@@ -21,19 +22,44 @@ const message = z
   .object({
     role: z.string().toLowerCase(),
     content,
-    metadata: z.object({ source: optionalText }).optional().catch(undefined),
+    metadata: z
+      .object({ source: optionalText, intent_id: optionalText, timestamp: z.number().optional().catch(undefined) })
+      .optional()
+      .catch(undefined),
   })
   .catch({ role: '', content: '' });
 const resumeSchema = z.object({
-  metadata: z.object({ model: optionalText, workspace_path: optionalText }).optional().catch(undefined),
+  metadata: z
+    .object({
+      model: optionalText,
+      workspace_path: optionalText,
+      parent_session_id: optionalText,
+      fork_mode: optionalText,
+    })
+    .optional()
+    .catch(undefined),
+  started_at: optionalText,
   messages: z.array(message).catch([]),
 });
+
+export interface Exchange {
+  /** What the user typed, or with `isAutomatic`, what VT Code said in the user's role, such as a command that it ran. */
+  prompt: string;
+  isAutomatic: boolean;
+  /** It was typed into a running turn. */
+  isSteered?: boolean;
+  /** The prompt only marks that this skill ran. */
+  skill?: string;
+  at?: number;
+  replies: string[];
+}
 
 export interface Conversation {
   model: string | null;
   workspace: string | null;
-  /** `prompt` is what the user typed, or with `isAutomatic`, what VT Code said in the user's role, such as a command that it ran. */
-  exchanges: { prompt: string; isAutomatic: boolean; replies: string[] }[];
+  exchanges: Exchange[];
+  /** A subagent has it too. `inherited` is how many exchanges came from that session, if their times tell. */
+  fork?: { of: string; inherited?: number };
 }
 
 const usualFolders = (): string[] => [stateFolder(), earlierFolder()].map((home) => path.join(home, 'sessions'));
@@ -154,9 +180,26 @@ export function parseConversation(bytes: Buffer | undefined): Conversation {
     if (content.trim() === '') continue;
     if (role === 'user') {
       const typed = typedText(content, metadata?.source);
-      exchanges.push({ prompt: typed ?? content, isAutomatic: typed === null || isCommand(typed), replies: [] });
+      const isAutomatic = typed === null || isCommand(typed);
+      exchanges.push({
+        prompt: typed ?? content,
+        isAutomatic,
+        isSteered: !isAutomatic && metadata?.intent_id !== undefined,
+        skill: skillMarkedBy(content),
+        at: metadata?.timestamp && metadata.timestamp * 1000,
+        replies: [],
+      });
     }
     if (role === 'assistant') exchanges.at(-1)?.replies.push(content);
   }
-  return { model: archive?.metadata?.model || null, workspace: archive?.metadata?.workspace_path || null, exchanges };
+  const { model, workspace_path: workspace, parent_session_id: of, fork_mode: mode } = archive?.metadata ?? {};
+  const fork = of && mode ? { of, inherited: countBefore(exchanges, archive?.started_at) } : undefined;
+  return { model: model || null, workspace: workspace || null, exchanges, fork };
+}
+
+/** Messages have whole seconds, and those of commands have no time. */
+function countBefore(exchanges: readonly Exchange[], start = ''): number | undefined {
+  const startedAt = parseTime(start);
+  if (startedAt === null || exchanges.every(({ at }) => at === undefined)) return undefined;
+  return exchanges.findLastIndex(({ at = Infinity }) => at + 1000 <= startedAt) + 1;
 }

@@ -7,6 +7,7 @@ import { isoTime, parseTime } from '../../core/times';
 import { firstTitle, isGreeting, TITLE_LENGTH } from '../../core/titles';
 import { isRealFolder, peekJson } from '../../system/files';
 import { readLines } from '../../system/lines';
+import { promptInCheckpoint } from './beside';
 import { entryOfItem, itemSchema } from './entries';
 import { readEvent } from './events';
 import { DERIVED, ID_PREFIX_LENGTH, isSessionName, LOG, startStampOf } from './layout';
@@ -33,12 +34,13 @@ export function titleOf(root: string, folder: string, id: string): string {
 }
 
 function bestTitle(root: string, folder: string, id: string): string {
-  const resumeTitle = () =>
-    firstTitle(
-      ...parseConversation(readResumeFile(id)).exchanges.flatMap(({ prompt, isAutomatic }) =>
-        isAutomatic ? [] : prompt,
-      ),
+  const resumeTitle = () => {
+    const { exchanges } = parseConversation(readResumeFile(id));
+    return firstTitle(
+      ...exchanges.flatMap(({ prompt, isAutomatic }) => (isAutomatic ? [] : prompt)),
+      ...exchanges.flatMap(({ skill }) => (skill ? t`Ran ${skill}` : [])),
     );
+  };
   if (!isSessionName(id) || !isRealFolder(path.dirname(folder), [id]))
     return resumeTitle() ?? (oneLine(id, TITLE_LENGTH) || JSON.stringify(id));
   const opening = readOpening(path.join(folder, LOG));
@@ -46,6 +48,7 @@ function bestTitle(root: string, folder: string, id: string): string {
     firstTitle(opening.prompt) ??
     resumeTitle() ??
     firstTitle(
+      promptInCheckpoint(root, id, 1),
       rememberedTitle(root, folder, id),
       (opening.reply ?? opening.reasoning)?.split('\n', 1)[0]?.replace(/^#+ |\*\*|`/g, ''),
       opening.tool && t`Ran ${opening.tool}`,

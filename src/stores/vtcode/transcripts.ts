@@ -10,12 +10,17 @@ import { readChunks } from '../../system/chunks';
 import { childPath, parseJson, statOf } from '../../system/files';
 import { lineRuns } from '../../system/lines';
 import type { LogSource, Reader } from '../abilities';
+import { compactedAnswers, historyOf, promptInCheckpoint } from './beside';
 import { realFolder } from './guard';
-import { LOG, sessionPath, startStampOf } from './layout';
+import { LOG, possibleParents, sessionPath, startStampOf } from './layout';
 import { lagsBehind, readManifest } from './manifest';
 import { PassageBuilder } from './passages';
-import { findResumeFile, parseConversation, readResumeFile } from './resume-archive';
+import type { Beside } from './recalling';
+import { findResumeFile, parseConversation, readResumeFile, type Conversation, type Exchange } from './resume-archive';
+import { rewindFinder } from './rewinds';
 import { firstTurnNumber, readTurnIndex } from './turn-index';
+
+const ASKS_SKILL = /"interjected",.*"\/(?:review|skills)/;
 
 export function sourceOf(root: string, id: string, job: Job, inTrash?: string): LogSource {
   const resumeFile = statOf(inTrash ?? sessionPath(root, id)) ? undefined : findResumeFile(id);
@@ -36,26 +41,51 @@ export function sourceOf(root: string, id: string, job: Job, inTrash?: string): 
       if (logBytes > 0) yield* readChunks(childPath(folder, LOG), job, from);
     },
     resumeFile: () => Promise.resolve(readResumeFile(id)),
+    others: historyOf(root, id, job),
+    promptOf: (checkpoint) => promptInCheckpoint(root, id, checkpoint),
   };
 }
 
-export const readerOf = (source: LogSource): Reader => ({
-  end: source.logBytes,
-  bytes: source.logBytes,
-  async facts() {
-    const { startedAt, updatedAt } = source;
-    return { startedAt, updatedAt, model: parseConversation(await source.resumeFile()).model };
-  },
-  read: (from = { offset: 0, state: [source.firstTurn - 1] }) => passagesOf(source, from),
-  raw: (at) => lineAt(source, at),
-});
+export function readerOf(source: LogSource): Reader {
+  let exchanges: Exchange[] = [];
+  return {
+    end: source.logBytes,
+    bytes: source.logBytes,
+    async facts() {
+      const { startedAt, updatedAt } = source;
+      return { startedAt, updatedAt, model: parseConversation(await source.resumeFile()).model };
+    },
+    async *read(from = { offset: 0, state: [source.firstTurn - 1] }) {
+      const conversation = parseConversation(await source.resumeFile());
+      ({ exchanges } = conversation);
+      yield* passagesOf(source, conversation, from);
+    },
+    raw: (at) => lineAt(source, at),
+    // The log is searched for rewinds only once a reading has begun.
+    rewinds: { linesFrom: (at) => lineRuns(source.log(at), at), newFinder: () => rewindFinder(() => exchanges) },
+  };
+}
 
-async function* passagesOf(source: LogSource, from: Cursor): AsyncGenerator<Passage> {
-  const builder = new PassageBuilder(from, parseConversation(await source.resumeFile()).exchanges);
+async function* passagesOf(
+  source: LogSource,
+  { exchanges, fork }: Conversation,
+  from: Cursor,
+): AsyncGenerator<Passage> {
+  const beside: Beside = {
+    exchanges,
+    fork: possibleParents(source.others?.id ?? '').length === 0 ? fork : undefined,
+    compacted: [],
+    promptOf: (checkpoint) => source.promptOf?.(checkpoint),
+  };
+  const builder = new PassageBuilder(from, beside);
+  let answers: Exchange[] | undefined;
   let offset = from.offset;
   for await (const lines of lineRuns(source.log(offset), offset)) {
     for (const line of lines) {
+      // Few sessions run a skill, so the files that may hold its answer are read only then.
+      const asksSkill = !answers && ASKS_SKILL.test(line.bytes.toString('latin1', 0, 128));
       const passage = builder.add(line);
+      if (asksSkill) beside.compacted = answers = await compactedAnswers(source, exchanges);
       offset = line.end;
       if (passage) yield passage;
     }

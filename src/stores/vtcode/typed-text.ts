@@ -63,3 +63,11 @@ export const typedInLog = (message: string): string | null => typedText(message,
 
 /** `/status` is for VT Code and `!ls` for the shell, so neither is a request to the model. */
 export const isCommand = (line: string): boolean => /^\s*(?:!|\/[\w:-]+(?:\s|$))/.test(line);
+
+/** `/review` runs the skill `cmd-review`. Neither it nor another skill starts a turn. */
+export const skillAskedBy = (line: string): string | undefined =>
+  /^\s*\/review(?:\s|$)/.test(line) ? 'review' : /^\s*\/skills use (\S+)/.exec(line)?.[1]?.replace(/^cmd-/, '');
+
+/** In the conversation, a marker stands for such a request. */
+export const skillMarkedBy = (message: string): string | undefined =>
+  /^\/skills use \S+ \[executed\]\s*$/.test(message) ? skillAskedBy(message) : undefined;

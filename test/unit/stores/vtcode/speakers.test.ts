@@ -1,0 +1,151 @@
+import assert from 'node:assert/strict';
+import * as path from 'node:path';
+import { cli } from '../../../support/cli';
+import { passagesOf } from '../../../support/routes';
+import { writeFile } from '../../../support/scratch';
+import { eventLine, TestStore, writeResumeFile } from '../../../support/vtcode-store';
+
+describe('whose words VT Code’s files hold', () => {
+  const START = Date.parse('2026-03-01T10:00:00Z');
+  let store: TestStore, id: string;
+  beforeEach(() => (id = (store = new TestStore()).add()));
+
+  const done = (item: object) => ({ type: 'item.completed', item: { id: JSON.stringify(item), ...item } });
+  const notice = (event: string, message: string) => done({ type: 'harness', event, message });
+  const submitted = (text: string) => ({ type: 'interjected', text, source: 'direct' });
+  const turn = (number: number, goal: string, ...items: object[]) => [
+    submitted(goal),
+    notice('snapshot_created', `Before prompt ${number} snapshot saved`),
+    { type: 'turn.started', context: { origin: 'user', goal, timestamp: new Date(START + number * 60_000) } },
+    ...[...items, { type: 'agent_message', text: `Reply ${number}` }].map(done),
+    { type: 'turn.completed', usage: {} },
+  ];
+  const log = (...events: object[]) =>
+    writeFile(store.file(id, 'events.jsonl'), events.map((event) => eventLine(event)).join(''));
+  const typed = (content: string, minute: number, more = {}) => ({
+    role: 'User',
+    content,
+    metadata: { source: 'user_input', timestamp: START / 1000 + minute * 60, ...more },
+  });
+  const said = (content: string) => ({ role: 'Assistant', content });
+  const marker = (skill: string) => ({ role: 'User', content: `/skills use ${skill} [executed]` });
+  const resumeFile = (messages: object[], metadata = {}) =>
+    writeFile(writeResumeFile(id, []), JSON.stringify({ metadata, started_at: new Date(START), messages }));
+  const checkpoint = (number: number, text: string) => {
+    const named = (kind: string, end: string) =>
+      path.join(store.root, 'checkpoints', `${kind}_${Buffer.from(id).toString('hex')}${end}.json`);
+    writeFile(named('turn', `_${number}`), JSON.stringify({ metadata: { prompt_text: text } }));
+    writeFile(named('branch', ''), JSON.stringify({ active: Array(number).fill(1) }));
+  };
+  async function shown(): Promise<string[]> {
+    const passages = await passagesOf(store, id);
+    for (const [place, { cursor }] of passages.entries())
+      assert.deepEqual(await passagesOf(store, id, cursor), passages.slice(place));
+    return passages.flatMap(({ entries }) => entries.map(({ kind, text }) => `${kind} ${text}`));
+  }
+  const backfilled = (): string => JSON.stringify(cli(store, 'backfill').days);
+
+  it('gives an answer to the user and a warning to VT Code, and leaves out statistics and notices', async () => {
+    const output = 'Structured output:\n{"answers":{"db":{"selected":["Small"],"other":"And fast"}}}';
+    log(
+      ...turn(
+        1,
+        'Ask me',
+        { type: 'tool_invocation', id: 'c', tool_name: 'request_user_input' },
+        { type: 'tool_output', call_id: 'c', output },
+        { type: 'harness', event: 'tool_latency_recorded', message: '16ms' },
+        { type: 'reasoning', text: 'Refused', diagnostic: {} },
+        {
+          type: 'agent_message',
+          text: 'Task: Exec Task\nDescription: Ask me\nAgent Type: Single\nOutcome Code: success',
+        },
+      ),
+    );
+    assert.deepEqual(await shown(), [
+      'prompt Ask me',
+      'tool ',
+      'prompt Small',
+      'prompt And fast',
+      'note Refused',
+      'reply Reply 1',
+    ]);
+  });
+
+  it('places what was typed into a running turn, and the answers to skills, also from before a compaction', async () => {
+    log(submitted('/skills use haiku'), ...turn(1, 'Tidy'), submitted('/review it'), ...turn(2, 'Ship'));
+    const saved = [
+      { _metadata: { session_id: id } },
+      { ...marker('haiku'), role: 'user' },
+      { ...said('Lines'), role: 'assistant' },
+    ];
+    writeFile(
+      path.join(store.root, `history/${id.slice(0, 32)}_0003_1.jsonl`),
+      saved.map((line) => JSON.stringify(line)).join('\n'),
+    );
+    resumeFile([
+      ...[typed('Tidy', 1), typed('Not the tests', 1, { intent_id: 'i' }), said('Reply 1')],
+      ...[marker('cmd-review'), said('A finding'), typed('Ship', 2), said('Reply 2')],
+    ]);
+    assert.deepEqual(await shown(), [
+      ...['note /skills use haiku', 'reply Lines', 'prompt Tidy', 'prompt Not the tests', 'reply Reply 1'],
+      ...['note /review it', 'reply A finding', 'prompt Ship', 'reply Reply 2'],
+    ]);
+  });
+
+  it('takes a killed turn’s prompt from its checkpoint, for the title and for a search that ran before', async () => {
+    const hits = (word: string): number => cli(store, 'search', word).hits.length;
+    const title = (): string => cli(store, 'list').sessions[0].title;
+    log({ type: 'thread.started', thread_id: id });
+    store.editManifest(id, { turn_count: 0 });
+    assert.deepEqual([hits('pitayas'), title().includes('pitayas')], [0, false]);
+    checkpoint(1, 'Sort the pitayas');
+    assert.deepEqual([hits('pitayas'), title()], [1, 'Sort the pitayas']);
+    log(...turn(2, 'Go on'));
+    checkpoint(2, 'Go on');
+    checkpoint(3, 'Killed again');
+    assert.deepEqual(await shown(), [
+      'prompt Sort the pitayas',
+      'prompt Go on',
+      'reply Reply 2',
+      'prompt Killed again',
+    ]);
+  });
+
+  it('names a fork’s parent, and shows but does not backfill what it inherited', async () => {
+    log(...turn(1, 'Go on'));
+    const messages = [
+      typed('Always round.', -9),
+      said('Rounded'),
+      typed('Go on', -8),
+      said('Earlier'),
+      typed('Go on', 1),
+      said('Reply 1'),
+    ];
+    resumeFile(messages, { parent_session_id: 'parent', fork_mode: 'full_copy' });
+    assert.deepEqual(await shown(), [
+      'note This is a fork. It continues session parent.',
+      ...['prompt Always round.', 'reply Rounded', 'prompt Go on', 'reply Earlier', 'prompt Go on', 'reply Reply 1'],
+    ]);
+    assert.doesNotMatch(backfilled(), /round/i);
+  });
+
+  it('marks the turns that a rewind took back, unless the resume file still has them', () => {
+    const rewind = [submitted('/rewind'), notice('snapshot_restored', 'Rewound to turn 2')];
+    log(...turn(1, 'Begin'), ...turn(2, 'Always shout.'), ...turn(3, 'Louder'), ...rewind, ...turn(4, 'Always shout.'));
+    const takenBack = () =>
+      cli(store, 'show', id).turns.map(({ entries }) => entries.some((entry) => entry.isTakenBack));
+    resumeFile([typed('Begin', 1), typed('Always shout.', 4)]);
+    assert.deepEqual(takenBack(), [false, true, true, false]);
+    assert.doesNotMatch(backfilled(), /Louder/);
+    resumeFile([typed('Begin', 1), typed('Always shout.', 2), typed('Louder', 3), typed('Always shout.', 4)]);
+    assert.deepEqual(takenBack(), [false, false, false, false]);
+  });
+
+  it('counts the events and items of unknown types', () => {
+    log(...turn(1, 'Begin', { type: 'hologram' }), { type: 'dream.began' }, { type: 'goal.updated' });
+    assert.deepEqual(
+      cli(store, 'verify', '--logs').unknownTypes.map(({ type, records }) => `${type} ${records}`),
+      ['dream.began 1', 'item.completed/hologram 1'],
+    );
+  });
+});
