@@ -10,7 +10,7 @@ import { passedOverLines } from '../output';
 import { anywhere, callHome, showProgress, type Run } from '../running';
 import { searchOf, withFilters } from '../search-flags';
 
-const LOOK_EVERY_MS = 500;
+const LOOK_EVERY_MS = 400;
 const EARLY_HITS = 5;
 const TITLE_LENGTH = 70;
 const SHELL = process.platform === 'win32' ? 'powershell' : 'posix';
@@ -63,7 +63,9 @@ function earlyHits(run: Run, request: SearchRequest): () => Promise<void> {
   let wereShown = false;
   return async () => {
     if (wereShown) return;
-    const { hits } = await callHome(run, 'search', { ...request, limit: Math.min(request.limit, EARLY_HITS) });
+    const early = { ...request, limit: Math.min(request.limit, EARLY_HITS), onlyIfIndexing: true };
+    // The final search reports whatever is wrong.
+    const { hits } = await callHome(run, 'search', early).catch(() => ({ hits: [] }));
     if (!(wereShown = hits.length > 0)) return;
     const lines = ['First hits, from the latest sessions:', '', ...hits.flatMap(hitLines), 'Indexing the rest…', ''];
     showProgress('');

@@ -16,7 +16,7 @@ import type { Context } from '../records/context';
 import { isResumeOnly } from '../transcripts/transcripts';
 
 /** A store with fewer sessions is scanned in a moment. */
-const QUICKLY_SCANNED = 500;
+const QUICKLY_SCANNED = 100;
 const LATEST = 40;
 
 /** A conversation to search. A session and the copy that it continues are one. */

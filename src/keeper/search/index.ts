@@ -50,6 +50,8 @@ export interface SearchRequest extends SearchScope {
   everyHit?: boolean;
   /** With no text and no filter, it finds every session instead of none. */
   orAll?: boolean;
+  /** Finds nothing while `prepareSearch` is only checking the index, since the whole answer will soon follow. */
+  onlyIfIndexing?: boolean;
   /** The workspace's folders. In a store that spans projects, their sessions come first. */
   folders?: string[];
 }
@@ -273,7 +275,7 @@ function openIfUsable(dataFolder: string, stores: readonly PreparedStore[]): Ind
 /** Follows `prepareSearch`, and uses what that has indexed so far. Each hit is checked against its source. */
 export async function search(
   home: HomeContext,
-  { text, filters: given = {}, limit, everyHit, orAll, folders = [], ...scope }: SearchRequest,
+  { text, filters: given = {}, limit, everyHit, orAll, onlyIfIndexing, folders = [], ...scope }: SearchRequest,
 ): Promise<Found> {
   const changed = given.changed?.replaceAll('\\', '/').replace(/^\.\//, '');
   const filters = {
@@ -282,7 +284,8 @@ export async function search(
   };
   const terms = parseQuery(text, filters.phrases);
   const narrows = [filters.project, filters.agent, filters.since, filters.until, filters.mine, changed].some(Boolean);
-  if (terms.length === 0 && !narrows && !orAll) return { hits: [], hasMore: false };
+  const isNeedless = onlyIfIndexing && !preparedFor(home, scope)?.some(({ isIndexing }) => isIndexing);
+  if (isNeedless || (terms.length === 0 && !narrows && !orAll)) return { hits: [], hasMore: false };
   const run = async (): Promise<Found> => {
     const reach = reachOf(home, preparedFor(home, scope) ?? [], filters, folders);
     const hasNoStore = reach.stores.length === 0 && (filters.project ?? filters.agent) !== undefined;

@@ -41,6 +41,8 @@ export interface PreparedStore {
   isFirst: boolean;
   /** The documents that the index lacks, or has only an old reading of. */
   unindexed: Searchable[];
+  /** This preparation has found something to add to the index, and has begun. */
+  isIndexing?: boolean;
   /** In a store that spans projects, the folder of each session by its id. */
   projects?: ReadonlyMap<string, string | null>;
 }
@@ -84,15 +86,16 @@ class Preparation {
     private readonly distrust?: (id: string) => boolean,
   ) {}
 
-  /** Indexes the latest sessions of a store that is new to the index, so that their hits need not wait for any scan. */
+  /** Makes a store searchable before any scan: with what the index has of it, or else with its latest sessions. */
   async headStart(store: PreparedStore): Promise<void> {
     const { context } = store;
+    if (store.projects) store.projects = projectsOf(await this.indexedOf(context.records.id));
     const mark = await this.tryIndex((index) => (index.hasDocuments(context.records.id) ? undefined : index.purgeMark));
     if (mark === undefined || this.failure !== undefined) return;
     const documents = latestOf(context);
     if (documents.length === 0) return;
     if (store.projects) store.projects = projectsOf(documents);
-    await this.write(context, documents, '', mark);
+    await this.write(store, documents, '', mark);
     // They are read again after the scan, which names each problem once.
     this.problems.length = 0;
   }
@@ -114,8 +117,7 @@ class Preparation {
       // Without a stamp the store is listed again next time, and so these places are named again.
       const settled = passedOver.length === 0 ? stamp : '';
       const isWritten =
-        !documents ||
-        (seen && this.failure === undefined && (await this.write(context, documents, settled, seen.mark)));
+        !documents || (seen && this.failure === undefined && (await this.write(store, documents, settled, seen.mark)));
       store.unindexed = isWritten ? [] : await this.lackedAmong(id, documents);
       // After a Forget the listing is out of date, and after damage the index has started afresh.
       if (isWritten || this.failure !== undefined) return;
@@ -143,11 +145,13 @@ class Preparation {
   }
 
   private write(
-    context: Context,
+    store: PreparedStore,
     documents: readonly Searchable[],
     stamp: string,
     purgeMark: string,
   ): Promise<true | undefined> {
+    const { context } = store;
+    store.isIndexing = true;
     return this.tryIndex((index) =>
       withFolderLock(context, indexFolder(this.dataFolder), async () => {
         const update = new StoreUpdate(context, index, purgeMark);

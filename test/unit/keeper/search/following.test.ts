@@ -5,6 +5,8 @@ import { indexFolder } from '../../../../src/keeper/records/index-files';
 import { search } from '../../../../src/keeper/search';
 import { withIndex } from '../../../../src/keeper/search/database';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
+import { hitsIn } from '../../../support/claude-code-checks';
+import { called, ClaudeHome, padding, replied, returned, turn, typed } from '../../../support/claude-code-store';
 import { ask, contextOf, pruneNow, targetOf } from '../../../support/keeper';
 import { scratchFolder, writeFile } from '../../../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../../../support/vtcode-store';
@@ -64,6 +66,17 @@ describe('the search index, as logs change', () => {
         [turn],
       );
     }
+  });
+
+  it('finds what a subagent has added, although its call lies many turns back', async () => {
+    const home = new ClaudeHome();
+    const call = [typed('Audit'), called('1', 'Agent', {}), returned('1', 'Started', { agentId: 'a1' })];
+    const id = home.add([...call, ...['a', 'b', 'c', 'd'].flatMap((prompt) => [...turn(prompt), ...padding(30_000)])]);
+    const step = (text: string) => home.textOf(id, [replied(text, { isSidechain: true })]);
+    const log = home.beside(id, 'subagents/agent-a1.jsonl', step('herons'));
+    assert.deepEqual(await hitsIn(home, 'herons'), [id]);
+    fs.appendFileSync(log, step('pelicans'));
+    assert.deepEqual(await hitsIn(home, 'pelicans'), [id]);
   });
 
   it('finds the same turns as a plain scan, after any appends, cuts and removals', async () => {

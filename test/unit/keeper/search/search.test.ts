@@ -231,13 +231,17 @@ describe('search', () => {
   });
 
   it('has the latest sessions of a large store searchable before it scans the rest', async () => {
-    const ids = Array.from({ length: 500 }, (_, n) => about('plum', { daysOld: 1 + n }));
+    const ids = Array.from({ length: 100 }, (_, n) => about('plum', { daysOld: 1 + n }));
     for (const [n, id] of ids.entries()) fs.utimesSync(store.file(id), 1e9 - n, 1e9 - n);
     const cancel = new AbortController();
     const job = { ...createJob(cancel.signal), progress: (_: number, total: number) => total > 40 && cancel.abort() };
     await assert.rejects(prepareSearch(contextOf(store, {}, job), { first: [targetOf(store)] }), { code: 'cancelled' });
-    assert.deepEqual(idsOf(await query('plum')), ids.slice(0, 40).sort());
-    assert.equal(cli(store, 'search', 'plum', '--limit', '999').hits.length, 500);
+    const request = { first: [targetOf(store)], text: 'plum', limit: 50, onlyIfIndexing: true };
+    const early = async () => idsOf((await search(contextOf(store), request)).hits);
+    assert.deepEqual(await early(), ids.slice(0, 40).sort());
+    assert.equal(cli(store, 'search', 'plum', '--limit', '999').hits.length, 100);
+    await prepare();
+    assert.deepEqual(await early(), []);
   });
 
   it('follows changes without reading unchanged logs, and drops a removed session', async () => {
