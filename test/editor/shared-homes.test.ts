@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { ClaudeHome, turn } from '../support/claude-code-store';
+import { called, ClaudeHome, replied, returned, turn, typed } from '../support/claude-code-store';
 import { CodexHome, idOf } from '../support/codex-store';
 import { eventually, scratchEnvironment, scratchFolder } from '../support/scratch';
 import { sharedEditor } from '../support/workbench';
@@ -22,6 +22,51 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.page.getByText('dismiss this').waitFor({ state: 'detached' });
     await editor.page.getByText('No agent history here yet').waitFor();
     assert.equal(fs.existsSync(path.join(home, 'data/stores')), false);
+  });
+
+  it('show who spoke and what was taken back, also while a rewind happens, and open what is left of a session', async () => {
+    const claude = new ClaudeHome();
+    new CodexHome(claude.workspace).add(1);
+    const refusal = "The user doesn't want to proceed with this tool use, the user said:\nNever push on a Friday";
+    const id = claude.add(
+      [
+        ...[typed('Set up the ledger'), called('1', 'Bash', { command: 'git push' }), returned('1', refusal, '', true)],
+        ...[replied('Which format?', { uuid: 'asked' }), ...turn('Always use tabs')],
+      ],
+      { daysOld: 0 },
+    );
+    const prompt = {
+      display: 'Price the rambutan',
+      timestamp: Date.now(),
+      project: claude.project,
+      sessionId: idOf(7),
+    };
+    claude.file('history.jsonl', `${JSON.stringify(prompt)}\n`);
+    const editor = await open(claude.project, {
+      home: scratchFolder(),
+      env: scratchEnvironment(claude.workspace),
+      height: 900,
+    });
+    const { page, webview } = editor;
+    await editor.showSidebar();
+    await page.getByText('add it', { exact: true }).click();
+    await editor.pickRow('Claude Code').click();
+    await editor.row('Set up the ledger').click();
+    await webview.getByText('You (on refusing)').waitFor();
+    fs.appendFileSync(
+      claude.logOf(id),
+      claude.textOf(id, [typed('Always use commas', { parentUuid: 'asked' })], { daysOld: 0 }),
+    );
+    await webview.getByText('Always use commas').waitFor();
+    await webview.getByText('You (taken back)').waitFor();
+    await editor.screenshot('taken back');
+
+    await editor.runCommand('Session Keeper: Search Sessions');
+    await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
+    await page.keyboard.type('rambutan');
+    await editor.pickRow('Left from a session').click();
+    await webview.locator('mark').getByText('rambutan').first().waitFor();
+    await editor.screenshot('remains');
   });
 
   it('are offered, added, followed, kept, pruned and forgotten', async function () {

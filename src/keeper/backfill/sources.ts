@@ -11,6 +11,9 @@ import { isSessionId } from '../archive/wanted';
 import { documentsOf, keyOf, type Document } from '../library/documents';
 import type { Context } from '../records/context';
 
+/** It changes whenever the readers find other words in the same logs, so that those are read again. */
+const READING = '2 ';
+
 export interface Source {
   /** A session's id, which its archived copies share, or a file's URL. */
   id: string;
@@ -63,7 +66,9 @@ export async function sessionSources(
     id: document.id,
     key: keyOf(document),
     stamp: () =>
-      document.isLive || document.problem !== null ? null : document.stamp + (isAllMine(document.id) ? ',mine' : ''),
+      document.isLive || document.problem !== null
+        ? null
+        : READING + document.stamp + (isAllMine(document.id) ? ',mine' : ''),
     distrust: () => document.distrust(),
     read: (take) => readSession(document, new Sifting(isAllMine(document.id)), take),
   }));

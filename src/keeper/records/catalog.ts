@@ -15,7 +15,8 @@ import { makePrivateFolder } from './record-file';
 // All that we have learnt about a store and can learn again, in one SQLite file. See docs/formats.md.
 
 /** The name includes the format version, so releases with different formats never share a catalog. */
-const FILE = 'catalog-2.db';
+const FILE = 'catalog-3.db';
+const FORMER_FILE = 'catalog-2.db';
 const MAX_BYTES = 1024 * MIB;
 const SCHEMA = `PRAGMA secure_delete = ON;
   CREATE TABLE IF NOT EXISTS facts (topic TEXT, id TEXT, json TEXT, PRIMARY KEY (topic, id));`;
@@ -232,8 +233,8 @@ export class Catalog {
   }
 
   private deleteFormerFiles(): void {
-    for (const file of [FILE, ...this.formerFiles].map((name) => path.join(this.folder, name)))
-      if (statOf(file)) fs.rmSync(file);
+    const inData = [FILE, ...this.formerFiles].map((name) => path.join(this.folder, name));
+    for (const file of [...inData, path.join(path.dirname(this.path), FORMER_FILE)]) if (statOf(file)) fs.rmSync(file);
   }
 }
 

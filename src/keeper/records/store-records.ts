@@ -104,7 +104,7 @@ export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
 const [PINS, ANSWERS] = ['pins.json', 'answers.json'];
-const FORMER_CACHES = ['catalog-1.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json'];
+const FORMER_CACHES = ['catalog-1.db', 'catalog-2.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json'];
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
 

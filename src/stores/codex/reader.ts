@@ -20,7 +20,15 @@ import {
 } from '../reader';
 import { answersIn, QUESTION } from './entries';
 import { inReadingOrder, logNamed } from './logs';
-import { isParentsLine, isParentsTurn, parseRecord, startOf, type CodexRecord, type Header } from './records';
+import {
+  isParentsLine,
+  isParentsTurn,
+  parseRecord,
+  START_BYTES,
+  startOf,
+  type CodexRecord,
+  type Header,
+} from './records';
 
 /** In a cursor, in place of the running totals, once those must not be counted. */
 const NO_TOTALS = [-1, -1];
@@ -103,7 +111,7 @@ async function* recordsOf(source: SessionSource, from: number, first: number[]):
     for await (const lines of runsOf(source, from))
       for (const line of lines) {
         position = line.end;
-        if (line.bytes.length < 3 && line.bytes.toString().trim() === '') continue;
+        if (line.bytes.length < START_BYTES && line.bytes.toString().trim() === '') continue;
         const [state, record] = [isParents ? [totals[0] ?? 0, totals[1] ?? 0, 1] : totals, parseRecord(line)];
         if (!record) {
           yield { position: line.start, state, record };

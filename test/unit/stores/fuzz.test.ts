@@ -148,7 +148,7 @@ describe('fuzzing', () => {
         let end = 0;
         const lines = rows.map((row) => lineOf(row, (end += Buffer.byteLength(row) + 1) - Buffer.byteLength(row) - 1));
         const read = (from: Cursor) => {
-          const builder = new PassageBuilder(from, []);
+          const builder = new PassageBuilder(from, { exchanges: [], compacted: [], promptOf: () => undefined });
           const rest = lines.filter(({ start }) => start >= from.offset);
           return [...rest.flatMap((line) => builder.add(line) ?? []), ...builder.finish(end)];
         };

@@ -61,7 +61,7 @@ describe('the catalog', () => {
     const { records } = contextOf(store);
     const gone = { id: 'gone', bytes: 5, turns: 1, empty: false, title: 'Walrus' };
     writeFile(records.pathOf('seen.json'), JSON.stringify({ version: 1, sessions: [gone] }));
-    for (const name of ['memo.json', 'catalog-1.db', 'catalog-2.db']) writeFile(records.pathOf(name), 'no database');
+    for (const name of ['memo.json', 'catalog-1.db', 'catalog-3.db']) writeFile(records.pathOf(name), 'no database');
     writeFile(catalogFile(), 'no database');
     assert.deepEqual(idsOf(cli(store, 'search', 'cart').hits), [id]);
     assert.deepEqual(
