@@ -1,4 +1,5 @@
 import { pickCopy } from '../archive/copies';
+import { isSessionId } from '../archive/wanted';
 import { archiveAloneAfter, isInStore, recentLibrary } from '../library/opening';
 import { isGrowing, isResumable } from '../library/rows';
 import type { Context } from '../records/context';
@@ -35,7 +36,7 @@ export async function transcriptState(context: Context, ref: TranscriptRef): Pro
       stamp: generation == null ? [reader?.end, reader?.bytes, session?.fingerprint].join() : copyStamp,
       place: 'store',
       isGrowing: session !== undefined && isGrowing(session, context.now),
-      pinning: isWritable && featuresOf(store).pins ? (holdsPin ? 'unpin' : 'pin') : null,
+      pinning: isWritable && featuresOf(store).pins && isSessionId(context, id) ? (holdsPin ? 'unpin' : 'pin') : null,
       restores: null,
       resumes: session !== undefined && isResumable(context, session),
     };

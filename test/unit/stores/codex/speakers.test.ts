@@ -83,6 +83,15 @@ describe('whose words Codex’s logs hold', () => {
     assert.deepEqual(backfilled().match(/tabs|pipes|dashes|commas/g), ['commas']);
   });
 
+  it('marks the turns that a revert left behind in the earlier file', () => {
+    home.add(1, { records: [...turn('Stands'), ...turn('Left behind')] });
+    home.add(1, { revert: 2, base: 1, records: turn('Instead') });
+    assert.deepEqual(
+      entriesOf(1).flatMap(({ kind, isTakenBack, text }) => (kind === 'prompt' && isTakenBack ? text : [])),
+      ['Left behind'],
+    );
+  });
+
   it('counts neither the words nor the tokens that a subagent or a fork copied from its parent', () => {
     const started = (time: string) => event('task_started', { turn_id: `${time}-0000-7000-8000-000000000000` });
     const records = [
