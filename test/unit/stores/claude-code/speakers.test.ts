@@ -113,6 +113,23 @@ describe('whose words Claude Code’s logs hold', () => {
     assert.deepEqual(await hitsIn(home, 'tabs'), [id]);
   });
 
+  it('takes a later root for a rewind of the first prompt, but only in a log whose lines name their parents', async () => {
+    const root = (text: string, second: number) =>
+      typed(text, { parentUuid: null, timestamp: new Date(second * 1000) });
+    for (const [more, marks] of [
+      [{}, [true, false]],
+      [{ parentUuid: null }, [false, false]],
+    ] as const) {
+      const passages = await read(
+        home.add([root('First', 1), replied('Yes', { ...more, timestamp: new Date(1500) }), root('Second', 2)]),
+      );
+      assert.deepEqual(
+        passages.map(({ entries }) => entries.some((entry) => entry.isTakenBack)),
+        marks,
+      );
+    }
+  });
+
   it('shows and counts once what a resume wrote again, and takes that for no rewind', async () => {
     const at = (minute: number) => ({ timestamp: `2026-03-01T10:0${minute}:00.000Z` });
     const answer = [
