@@ -136,7 +136,7 @@ describe('the copies of a Claude Code session', () => {
     run('search', 'hunter2');
     rewrite(id, (text) => text.replace('hunter2', '***') + home.textOf(id, turn('More')));
     assert.deepEqual(run('forget', id, '--earlier-copies').copies, [{ id, copy: 1 }]);
-    assert.equal(filesHolding(folder(), 'hunter2').length, 1);
+    assert.equal(filesHolding(folder(), 'hunter2').length, 2, 'a part, and the title');
     assert.equal(run('forget', id, '--earlier-copies', '--apply').exit, 0);
     assert.deepEqual(
       [filesHolding(process.env.SESSION_KEEPER_HOME!, 'hunter2'), run('list').sessions[0].kept],
