@@ -76,7 +76,6 @@ export async function machine(): Promise<void> {
   const sweep = () => timedCli(scratchFolder(), 'sweep', '--all', '--apply', '--if-due');
   for (const keeps of [false, true]) {
     if (keeps) assert.equal(onMachine('keep-everything', 'on', '--all').exit, 0);
-    if (keeps) assert.equal(onMachine('check', '--accept', 'timer-off').exit, 0);
     if (keeps) print('a whole pass, which verifies every copy', ms((await sweep()).time));
     await compare(
       `sweep --all with nothing to do, keeping ${keeps ? 'everything' : 'nothing'}, against du -s`,
