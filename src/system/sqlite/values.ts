@@ -9,10 +9,11 @@ export const flag = z.unknown().transform(Boolean);
 /** Selects the start of a text as bytes, for `bytesAsText`: as a string it would end at its first NUL. */
 export const headOf = (column: string, maxBytes: number): string => `substr(CAST(${column} AS BLOB), 1, ${maxBytes})`;
 
-/** Like `headOf`, but a longer text loses its middle. */
+/** Like `headOf`, but a longer text gives its two ends, with a line between them that counts the bytes left out. */
 export const endsOf = (column: string, maxBytes: number): string =>
   `CAST(CASE WHEN octet_length(${column}) <= ${2 * maxBytes} THEN ${column}
-    ELSE ${headOf(column, maxBytes)} || substr(CAST(${column} AS BLOB), -${maxBytes}) END AS BLOB)`;
+    ELSE ${headOf(column, maxBytes)} || char(10) || '[… ' || (octet_length(${column}) - ${2 * maxBytes}) || ' B …]' || char(10)
+      || substr(CAST(${column} AS BLOB), -${maxBytes}) END AS BLOB)`;
 
 export const bytesAsText = z
   .instanceof(Uint8Array)

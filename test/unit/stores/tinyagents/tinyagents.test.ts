@@ -476,6 +476,14 @@ describe('a tinyagents store', () => {
     assert.equal(JSON.parse(cli(store, 'show', id, '--raw', '5').raw).content.length, 300_000);
   });
 
+  it('marks the gap in a message that is too long to read whole', () => {
+    store.add({ messages: ['Say it', 'word '.repeat(7_000_000)] });
+    const folder = path.join(store.workspace, 'out');
+    assert.equal(cli(store, 'export', folder).exit, 0);
+    const text = fs.readFileSync(path.join(folder, fs.readdirSync(folder)[0]), 'utf8');
+    assert.ok(text.includes(`… ${35_000_000 - 32 * 1024 * 1024} B …`));
+  });
+
   it("is suggested in each of OpenHuman's places", async () => {
     const home = path.join(process.env.HOME!, '.openhuman');
     writeFile(path.join(home, 'active_workspace.toml'), '\ufeff# chosen\r\nconfig_dir = "else where"\r\n');
