@@ -1,4 +1,4 @@
-import { secretsInCode } from './code-values';
+import { GENERATED, secretsInCode } from './code-values';
 import { IS_PARTICLES, IS_WORDS, KEY_WORDS, PASSWORD_WORDS } from './secret-labels';
 import { unescaped } from './unescaping';
 
@@ -15,9 +15,9 @@ const EVERYDAY_KEYS = '(?:STORAGE|CACHE|SORT|PRIMARY|FOREIGN|PARTITION)_';
 const ABOUT_IT = '[A-Z_]{0,20}_(?:EXPIR|TTL|LIMIT|LENGTH|COUNT|FILE|PATH)';
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,8192}"|\\"[^"\n]{0,8192}"|'[^'\n]{0,8192}'|\x60[^\x60\n]{1,8192}\x60|[“„«‘「『【][^“”«»’」』】\n]{1,256}[“”»’」』】]`;
 /** An ampersand ends a value only if another URL or form parameter follows. Chinese and Japanese end it with no space. */
-const VALUE = String.raw`${QUOTED}|\[[^[\]]{0,8192}\]\S*|(?:\\ |[^\s&，。；、]|&(?![\w.-]{1,64}=))+`;
-/** From a name to its value, through the quotes, emphasis, type or line break that may stand between them. */
-const ASSIGNS = String.raw`[\\"'\x60*\]”»」】]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|!?={1,3}(?!=)|:(?![:?])|：)(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[ \t]{1,40})?`;
+const VALUE = String.raw`${QUOTED}|\[[^[\]]{0,8192}\]\S*|(?:\\ ?|[^\s&\\，。；、]+|&(?![\w.-]{1,64}=)){1,9999}`;
+/** From a name to its value, through the quotes, emphasis, type or line break, also of a diff, that may stand between them. */
+const ASSIGNS = String.raw`[\\"'\x60*\]”»」】]{0,3}[ \t]{0,40}(?:: ?\w{1,20} =|:=|=>|!?={1,3}(?!=)|:(?![:?])|：)(?:\*\*(?= ))?[ \t]{0,40}(?:(?:[|>][+-]?)?\n[+-]?[ \t]{1,40})?`;
 /** Long, and with a digit, unlike a word. */
 const RANDOM = String.raw`(?=[^\s\d]{0,64}\d)(?!\d{1,9}[,;)}])[!-~]{12,}`;
 /** Unlike a word in any language: quoted, or in ASCII with a digit or a symbol inside. */
@@ -44,7 +44,7 @@ const PATTERNS = [
   /()-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----[^]*?(?:-----END [A-Z ]{0,50}-----|$)/g,
   new RegExp(String.raw`()(?<![A-Za-z\d])(?:${VENDORS.join('|')})`, 'g'),
   /(\bauthorization: ?digest )[^\n]+/gi,
-  /(\b(?:proxy-)?authorization["']? {0,4}[:=][ \t]{0,4}["'\x60]?(?:(?:basic|bearer|bot|digest|token|(?:api-?)?key|negotiate|ntlm|oauth) )?)[^\s"']+/gi,
+  /(\b(?:proxy-)?authorization["']? {0,4}[:=][ \t]{0,4}(?:\r?\n[+-]?[ \t]{1,40})?["'\x60]?(?:(?:basic|bearer|bot|digest|token|(?:api-?)?key|negotiate|ntlm|oauth) )?)[^\s"']+/gi,
   /(\b(?:set-)?cookie: ?)[^\n"']+/gi,
   /(\bbearer[\s+]{1,4})[\w.~+/=-]{18,}/gi,
   // A password may hold a slash, but digits before one are a port.
@@ -54,13 +54,16 @@ const PATTERNS = [
     String.raw`((?:(?<!${EVERYDAY_KEYS})KEY|(?:TOKEN|SECRET|PASSWORD)(?:(?!${ABOUT_IT})_[A-Z\d_]{1,30})?|PASSWD|_PASS)${ASSIGNS})(?:${VALUE})`,
     'g',
   ),
+  // Even under an everyday name, as in `AZURE_STORAGE_KEY`.
+  new RegExp(String.raw`((?:KEY|TOKEN|SECRET|PASSWORD)[A-Z\d_]{0,30}${ASSIGNS}\\?["']?)${GENERATED}`, 'g'),
+  new RegExp(String.raw`(<(?:${CREDENTIAL})>|(?:${CREDENTIAL_NAME})(?::[:?]|={4,9}))${GENERATED}`, 'gi'),
   new RegExp(String.raw`(${CREDENTIAL_NAME}${ASSIGNS})(?:${VALUE})`, 'gi'),
   new RegExp(String.raw`(tokens${ASSIGNS})(?:\[\s{0,40}["'][^[\]]{0,8192}\]|${RANDOM})`, 'gi'),
   // Alone on the next line.
   new RegExp(String.raw`(${CREDENTIAL_NAME}[:=] {0,4}\r?\n)\S{1,256}(?<!:)$`, 'gim'),
   /()(?<![\w-])[2-6]\d{3}([ -])(?:\d{4}\2\d{4}\2\d{4}|\d{6}\2\d{5})(?![\w-])/g,
   new RegExp(String.raw`(--[\w-]{0,30}(?:${CREDENTIAL}) +)(?!-)(?:${VALUE})`, 'gi'),
-  new RegExp(String.raw`(<(?:${CREDENTIAL})>)[^<\n]{1,8192}(?=</)`, 'gi'),
+  new RegExp(String.raw`(<(?:${CREDENTIAL})>)[^<\n]{1,8192}(?=\s{0,40}</)`, 'gi'),
   /([?&](?:key|sig|auth|code|pass)=)[^\s&]+/gi,
   /(\bcurl\b[^\n]{0,200}? (?:-u|--user) ["']?[^\s:]{1,128}:)\S+/g,
   new RegExp(

@@ -95,6 +95,21 @@ describe('secrets in other languages and spellings', () => {
       assert.doesNotMatch(maskSecrets(text), /my_secret|Zq7x/);
   });
 
+  it('masks a generated value under any name, and a setting that has brackets', () => {
+    masks(
+      [
+        ...['AZURE_STORAGE_KEY=§', 'COSMOS_PRIMARY_KEY="§"', 'TOKEN_GITHUB_FILE=§', 'API_KEY=$(echo § | base64 -d)'],
+        ...['Authorization:\n  Basic §', '<password>§\n</password>', '<token>§', '+password:\n+  §'],
+      ],
+      body,
+    );
+    masks(['DB_PASSWORD=§', 'postgres://u:§@host/db', 'curl -u admin:§ x'], 'Kx(9fLq)-2mZp');
+    masks(['password = config.get("password", "§")', 'password = SecretStr("§")'], 'swordfish');
+    for (const secret of ['Summer(2024)', '$WPYK@lohUc']) masks(['password: §'], secret);
+  });
+
+  it('masks a value of many megabytes', () => masks(['token=§ ok'], body.repeat(350_000)));
+
   it('masks through percent escapes, and keeps the rest as it was written', () => {
     masks(['next=%2Fa%3Fk%3D§%26b', 'note%20§', 'u=a%253Fk%253D§'], `ghp_${body}`);
     const texts = ['api%5Fkey=§', 'to=%2F%3Faccess_token%3D§%26b%3D2', 'Bearer%20§', '%E5%AF%86%E7%A0%81%EF%BC%9A§'];
