@@ -7,6 +7,7 @@ import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } fr
 import { emptyPlan } from '../../core/plan';
 import type { Loss } from '../../core/wording/losses';
 import { refusal } from '../../core/wording/refusals';
+import { remainsId } from '../../stores/files/other-history';
 import type { Trace, TraceSearch } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { measure } from '../../system/measure';
@@ -193,7 +194,8 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const traces = found.map((trace): Trace => (shownFiles.has(trace.path) ? trace : { path: trace.path }));
     // An id that we no longer know may still have text in our records, if an earlier run was killed.
     const unknown = proposal.refused.flatMap(({ id, reason }) => (reason === 'missing' ? id : []));
-    const traced = new Set([...gone, ...unknown, ...remainsAmong(context, library.copies.keys(), gone)]);
+    const remains = remainsAmong(context, [...library.copies.keys(), ...[...gone].map(remainsId)], gone);
+    const traced = new Set([...gone, ...unknown, ...remains]);
     const rulesFiles = rulesQuoting(context, traced);
     const { erasures, promptCopies } = await eraseTraces(
       after,

@@ -89,7 +89,9 @@ const NO_MODEL = '<synthetic>';
 
 /** What one line of a log says. */
 export interface ClaudeRecord
-  extends LogRecord, Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'customTitle' | 'aiTitle' | 'summary' | 'leafUuid'> {
+  extends
+    LogRecord,
+    Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'customTitle' | 'aiTitle' | 'summary' | 'leafUuid'> {
   /** Set only on a line of a model's reply to this conversation. */
   model?: string;
   /** Set only on a line in the user's role: the line that it follows. */
@@ -186,7 +188,8 @@ function entriesOf(stored: Stored): Entries {
     return [{ kind: 'note', text: t`The conversation was compacted.` }];
   if (type === 'system' && (subtype === 'local_command' || subtype === 'away_summary'))
     return entriesOfMessage(content, !textOf(content).startsWith('<command-'));
-  if (type === 'queue-operation' && stored.operation === 'enqueue')
+  // A background task reports through the queue too.
+  if (type === 'queue-operation' && stored.operation === 'enqueue' && !textOf(content).startsWith('{"task_id":'))
     return entriesOfMessage(content).flatMap(({ kind, text }) =>
       kind === 'prompt' && text ? withTypedCommand({ kind, label: t`while it worked`, text, isAside: true }) : [],
     );

@@ -6,7 +6,7 @@ import { acceptedPlan } from '../reader';
 
 const WRAPPED = /<(system-reminder|local-command-caveat|ide_\w{1,40})>[^]*?(?:<\/\1>|$)/g;
 const OWN_OPENING =
-  /^(?:<(?:command-|local-command-|task-notification|bash-(?:input|stdout|stderr)>|teammate-message|user-prompt-submit-hook>)|\[Request interrupted|Unknown skill:|\{"task_id":)/;
+  /^(?:<(?:command-|local-command-|task-notification|bash-(?:input|stdout|stderr)>|teammate-message|user-prompt-submit-hook>)|\[Request interrupted|Unknown skill:)/;
 const PLAN_OPENING = /^Implement the following plan:(?=\r?\n)/;
 const REFUSAL = /^The user doesn't want to proceed[^]{0,400}?(?:the user said|reason for the rejection):([^]*)/;
 

@@ -14,8 +14,9 @@ const block = z.union([z.string(), z.object({ text: z.string() }).transform((eac
 /** A string, or a list of strings or blocks. Images have no text. */
 const words = z.union([z.string(), z.array(block).transform((all) => all.filter(Boolean).join('\n'))]).catch('');
 
+/** People do begin a prompt with `<image>` or `<skill>`, so those are Codex's only if nothing else follows. */
 const INJECTED =
-  /^\s*(<(environment_context|user_instructions|subagent_notification|turn_aborted|skill|recommended_plugins|\/?image)>|# AGENTS\.md instructions)/;
+  /^\s*(?:<(?:environment_context|user_instructions|subagent_notification|turn_aborted|recommended_plugins)>|<skill>[^]*<\/skill>\s*$|(?:<\/?image>\s*)+$|# AGENTS\.md instructions)/;
 /** Codex's app and editor extension put open files, a page or a conversation before what the user typed. */
 const PREAMBLE =
   /^\s*(?:# (?:Context from my IDE|Files mentioned by the user|In app browser)|## Referenced ChatGPT conversation|<in-app-browser-context)[^]*\n## My request(?: for Codex)?:\s*/;

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
+import { filesHolding } from '../../../support/archive';
 import { hitsIn, passagesIn, takeAway, textsOf, totalsOf } from '../../../support/claude-code-checks';
 import { called, ClaudeHome, padding, replied, returned, turn, typed } from '../../../support/claude-code-store';
 import { cli, runCli } from '../../../support/cli';
@@ -230,6 +231,14 @@ describe('whose words Claude Code’s logs hold', () => {
       assert.doesNotMatch([await backfilled(), run('status').stdout].join(), /rambutan|Cleaning unused/);
     });
 
+    it('leaves no word in the index once a log without messages is forgotten', async () => {
+      const empty = home.add([{ type: 'mode' }]);
+      history([empty, 'medlar']);
+      const holders = () => filesHolding(process.env.SESSION_KEEPER_HOME!, 'medlar');
+      assert.deepEqual([await hitsIn(home, 'medlar'), holders().length > 0], [[`remains-${empty}`], true]);
+      assert.deepEqual([run('forget', empty, '--apply').status, holders()], [0, []]);
+    });
+
     it('does not bring back a session that the user removed or forgot, or repeat one that the archive has', async () => {
       const [trashed, archived, forgotten] = [
         home.add(turn('Quince')),
@@ -244,6 +253,11 @@ describe('whose words Claude Code’s logs hold', () => {
       run('forget', `remains-${forgotten}`, '--apply');
       assert.deepEqual(await hitsIn(home, 'quince'), [archived]);
     });
+  });
+
+  it('takes typed JSON for a prompt, even if it begins like a task’s report', async () => {
+    const text = '{"task_id": 7, "do": "price the quince"}';
+    assert.deepEqual(await promptsOf(typed(text)), [text]);
   });
 
   it('names the types of record that it does not know, and then fails', () => {

@@ -32,6 +32,12 @@ describe('whose words Codex’s logs hold', () => {
     assert.deepEqual([shown(1).title, ...textsOf(1, 'prompt')], Array(5).fill('Widen the gate'));
   });
 
+  it('tells a prompt that begins with one of Codex’s tags from its own text', () => {
+    const typed = ['<image> is broken in my svg', '<skill> elements fail to parse'];
+    home.add(1, { records: [...typed, '<skill>Prune well</skill>', '<image>'].flatMap((text) => turn(text)) });
+    assert.deepEqual(textsOf(1, 'prompt'), typed);
+  });
+
   it('shows a plan once, as the model’s, and takes no set phrase for a prompt', () => {
     const plan = '# Trellis\n\nAlways tie the vine.';
     const proposed = [item('Plan', { text: plan }), message('assistant', `<proposed_plan>${plan}</proposed_plan>`)];
