@@ -1,11 +1,13 @@
 import * as path from 'node:path';
 import type { Command } from '@commander-js/extra-typings';
 import { groupBy } from '../../core/items';
-import { mergeReports, type Report } from '../../core/job';
+import { mergeReports } from '../../core/job';
 import { oneLine, sentences } from '../../core/text';
 import { describeNoStore } from '../../core/wording/search';
+import { describeReplaced } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { perform } from '../../keeper/operations';
+import type { Exported } from '../../keeper/transcripts/exporting';
 import { usageError } from '../flags';
 import { passedOverLines, reported } from '../output';
 import { anywhere, callHome } from '../running';
@@ -27,7 +29,7 @@ export const exportSessions = (program: Command) =>
           orAll: words.length === 0,
         });
 
-        const reports: Report[] = [];
+        const reports: Exported[] = [];
         let files: string[] = [];
         for (const found of groupBy(hits, ({ target }) => target.store.root).values()) {
           const [first] = found;
@@ -44,6 +46,7 @@ export const exportSessions = (program: Command) =>
           files.length === 0
             ? 'No session was exported.'
             : oneLine(`Exported ${sessionCount(files.length)} to ${folder}.`),
+          describeReplaced(reports),
           hasNoStore && describeNoStore(request.filters),
           files.length > 0 && !mask && 'They hold any secrets that the sessions do. Add --mask before you share them.',
         );

@@ -347,3 +347,8 @@ export const describeRelink = (
 
 export const describeFreshStart = (): string =>
   t`Session Keeper goes on without the missing records. Check the pins and Keep Everything before you prune.`;
+
+export function describeReplaced(exports: readonly { replaced: number }[]): string | false {
+  const count = exports.reduce((total, { replaced }) => total + replaced, 0);
+  return count > 0 && t`This replaced the earlier export of ${sessionCount(count)}.`;
+}

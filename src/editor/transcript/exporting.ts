@@ -3,9 +3,11 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { cancellation, KeeperError, throwIfCancelled } from '../../core/errors';
 import { groupBy } from '../../core/items';
-import { mergeReports, type Report } from '../../core/job';
+import { mergeReports } from '../../core/job';
 import { sentences } from '../../core/text';
+import { describeReplaced } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
+import type { Exported } from '../../keeper/transcripts/exporting';
 import type { Invocation } from '../invocation';
 import type { Subject } from '../subjects';
 import { callWithProgress, withProgress } from '../ui/progress';
@@ -18,9 +20,14 @@ async function wantsMask({ stores, messages }: Invocation, sessions: Chosen[]): 
   const secret = await withProgress(t`Looking for secrets`, async ({ signal, onProgress }) => {
     for (const [position, { root, ...ref }] of sessions.entries()) {
       onProgress?.(position, sessions.length);
-      // The export itself says what cannot be read.
-      const found = await stores.byRoot(root)?.call('firstSecret', ref, { signal }).catch(throwIfCancelled);
-      if (found) return found;
+      try {
+        const found = await stores.byRoot(root)?.call('firstSecret', ref, { signal });
+        if (found) return found;
+      } catch (error) {
+        throwIfCancelled(error);
+        // What could not be checked may hold a secret. The export itself says what cannot be read.
+        return { turn: 0, isUnchecked: true };
+      }
     }
     return undefined;
   });
@@ -31,9 +38,12 @@ async function wantsMask({ stores, messages }: Invocation, sessions: Chosen[]): 
     t`Masking writes *** in place of keys, tokens and passwords, also in code. It can miss some, so read the file before you share it.`,
   );
   const mask = t`Mask Secrets`;
-  const question = isOne
-    ? t`This session holds what looks like a secret. Mask it in the export?`
-    : t`These sessions hold what looks like a secret. Mask it in the export?`;
+  const question =
+    'isUnchecked' in secret
+      ? t`Not all could be checked for secrets. Mask them in the export?`
+      : isOne
+        ? t`This session holds what looks like a secret. Mask it in the export?`
+        : t`These sessions hold what looks like a secret. Mask it in the export?`;
   const answer = await messages.ask(question, detail, mask, t`Export Unmasked`);
   if (answer === undefined) throw cancellation();
   return answer === mask;
@@ -69,7 +79,7 @@ async function exportMany({ stores, messages }: Invocation, all: Chosen[], near:
     canSelectFolders: true,
   });
   const folder = localPath(chosen?.[0]);
-  const reports: (Report & { files: string[] })[] = [];
+  const reports: Exported[] = [];
   const written = (): string[] => reports.flatMap(({ files }) => files);
   for (const [root, sessions] of groupBy(all, (each) => each.root)) {
     const store = stores.byRoot(root);
@@ -84,7 +94,8 @@ async function exportMany({ stores, messages }: Invocation, all: Chosen[], near:
     reports.push(await callWithProgress(store, t`Exporting`, 'exportToFolder', request));
   }
   const [first] = written();
-  messages.report(t`Exported ${sessionCount(written().length)} to ${folder}.`, mergeReports(...reports), {
+  const summary = sentences(t`Exported ${sessionCount(written().length)} to ${folder}.`, describeReplaced(reports));
+  messages.report(summary, mergeReports(...reports), {
     actions: first === undefined ? {} : { [t`Reveal`]: () => revealPath(vscode.Uri.file(first), messages) },
   });
 }

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
@@ -6,7 +7,7 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { KeeperError, throwIfCancelled } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
-import { decodeForEditing, decodeText, statOf } from '../../system/files';
+import { decodeForEditing, decodeText, notUtf8, statOf } from '../../system/files';
 import { ensureFolders, keepOwnership, writeAtomically } from '../../system/writing';
 import { copiesOf } from '../archive/copies';
 import { changeStore } from '../library/intent';
@@ -124,7 +125,11 @@ function addRules(context: Context, { texts, project }: Chosen): Outlook & { add
       'open-comment',
       t`${file} has a comment that is never closed, which would hide new rules from the agent. Close it with --> first.`,
     );
-  if (after !== before) {
+  if (after !== before && isShared && bytes.length > 0) {
+    // The file is the user's own. Appending keeps its byte order mark, its hard links and its permissions.
+    if (!isUtf8(bytes)) throw notUtf8(file);
+    fs.appendFileSync(file, after.slice(before.length));
+  } else if (after !== before) {
     ensureFolders(root, folders);
     writeAtomically(file, after, statOf(file));
   }

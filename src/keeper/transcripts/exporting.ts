@@ -126,22 +126,28 @@ interface FolderRequest {
   taken: string[];
 }
 
+/** `replaced` counts those of the `files` that were there before. */
+export type Exported = Report & { files: string[]; replaced: number };
+
 /** Writes a Markdown file for each session. It replaces that of an earlier export. */
 export async function exportToFolder(
   context: Context,
   { sessions, folder, mask, taken }: FolderRequest,
-): Promise<Report & { files: string[] }> {
+): Promise<Exported> {
   fs.mkdirSync(folder, { recursive: true, mode: PRIVATE_FOLDER });
   const used = new Set(taken.map((file) => file.toLowerCase()));
   const files: string[] = [];
+  let replaced = 0;
   const quiet = { ...context, job: { ...context.job, progress: () => undefined } };
   const report = await changeEach(sessions, context.job, async (ref) => {
     const name = path.join(folder, nameOf((await openTranscript(quiet, ref)).header));
     let file = `${name}.md`;
     for (let number = 2; used.has(file.toLowerCase()); number++) file = `${name}-${number}.md`;
+    const wasThere = fs.existsSync(file);
     await exportMarkdown(quiet, { ...ref, file, mask });
+    replaced += Number(wasThere);
     used.add(file.toLowerCase());
     files.push(file);
   });
-  return { ...report, files };
+  return { ...report, files, replaced };
 }

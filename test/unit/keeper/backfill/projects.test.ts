@@ -43,6 +43,17 @@ describe("memories from an agent's home", () => {
     assert.ok(JSON.stringify(cli(home, 'forget', idOf(2), '--apply')).includes(JSON.stringify(agents())));
   });
 
+  it('keeps the byte order mark and the hard links of AGENTS.md, and refuses UTF-16', () => {
+    const utf16 = Buffer.from('\ufeff# Shop\n', 'utf16le');
+    writeFile(agents(), utf16);
+    assert.match(accept().error.message, /not UTF-8/);
+    assert.deepEqual(fs.readFileSync(agents()), utf16);
+    writeFile(agents(), '\ufeff# Shop\n');
+    fs.linkSync(agents(), path.join(shop, 'CLAUDE.md'));
+    accept();
+    assert.match(fs.readFileSync(path.join(shop, 'CLAUDE.md'), 'utf8'), /^\ufeff# Shop\n\n## Lessons.*integer cents/s);
+  });
+
   it('follows a link only within the project, prefers an override, and guesses no project', () => {
     const [{ id }] = listed();
     assert.match(cli(home, 'memories', '--accept', id).error.message, /--project/);

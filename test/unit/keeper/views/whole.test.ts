@@ -81,6 +81,10 @@ describe('nothing is cut without a way to the rest', () => {
     assert.match(path.basename(old), new RegExp(`^\\d{4}-\\d\\d-\\d\\d-café-use-${odd}\\.md$`));
     assert.ok(fs.readFileSync(whole, 'utf8') === show(long, '--markdown').stdout);
     assert.doesNotMatch(fs.readFileSync(old, 'utf8'), /ghp_/);
+    assert.match(
+      runCli(['--dir', store.workspace, 'export', folder]).stdout,
+      /replaced the earlier export of 2 sessions/,
+    );
     assert.deepEqual(exported('heron'), []);
     assert.equal(cli(store, 'export', whole).exit, 1);
   });
