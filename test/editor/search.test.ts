@@ -83,7 +83,8 @@ describe('search, in the installed VSIX', () => {
 
     await editor.runCommand('Session Keeper: Search Sessions');
     await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
-    await page.keyboard.type('retry since:30d');
+    // At once, since the hit for a first letter looks the same and marks only that letter.
+    await editor.quickPick.locator('.quick-input-box input').fill('retry since:30d');
     await editor.pickRow('Add a retry').click();
     await page.getByText('3 hits in 2 sessions.', { exact: true }).waitFor();
     await isAt('Add a retry', 'retry');

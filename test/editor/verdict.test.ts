@@ -19,7 +19,8 @@ describe('one question and one verdict, in the installed VSIX', () => {
       keybindings: [{ key: 'f9', command: 'sessionKeeper.refresh' }],
     });
 
-  it('keeps every session on the machine in two clicks, for a Claude Code user with no .vtcode', async () => {
+  it('keeps every session on the machine in two clicks, for a Claude Code user with no .vtcode', async function () {
+    this.timeout(300_000);
     const { claude, code, data, crontab, run, home } = new TestMachine();
     const project = path.join(code, 'site');
     fs.mkdirSync(project);
@@ -46,9 +47,11 @@ describe('one question and one verdict, in the installed VSIX', () => {
     assert.match(fs.readFileSync(crontab, 'utf8'), /sweep --all/);
     assert.equal(run('check').safe, true);
     clearInterval(agent);
-    await editor.statusItem.getByText('All 4 sessions are kept').waitFor({ timeout: 60_000 });
+    // The window copies the last turns after a rest. Until then, the status bar may still show an earlier verdict.
+    await eventually(() => run('check').kept === 4, 120_000);
+    await editor.statusItem.getByText('All 4 sessions are kept').waitFor();
     await editor.catchUpTo(/All 4 sessions are kept.*checked today/);
-    assert.equal((await editor.labels())[0], 'All 4 sessions are kept');
+    await editor.firstRow.getByText('All 4 sessions are kept').waitFor();
     await editor.row('Tidy the header').waitFor();
     await editor.screenshot('setup done');
 

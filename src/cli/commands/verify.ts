@@ -13,7 +13,11 @@ export const verify = (program: Command) =>
     .command('verify')
     .description('read every archived copy in full, and make damaged ones again')
     .option('--delete-damaged', 'delete the damaged files that cannot be made again; this cannot be undone')
-    .addOption(new Option('--logs', "read the agent's logs instead, and name the records of unknown types").conflicts('deleteDamaged'))
+    .addOption(
+      new Option('--logs', "read the agent's logs instead, and name the records of unknown types").conflicts(
+        'deleteDamaged',
+      ),
+    )
     .addOption(allFlag())
     .action(
       anywhere((run, { deleteDamaged, logs }) =>

@@ -39,7 +39,8 @@ export function describeLog(root: string, log: string, id: string): Description 
   const whole = size <= WHOLE_BYTES ? Array.from(readLines(file, 0, size), (line) => parseRecord(line, id)) : undefined;
   const head = whole?.filter(isRecord) ?? headOf(file, id);
   const tail = whole ? head : tailOf(file, size, id);
-  const middle = whole || tail.some(({ customTitle, aiTitle }) => customTitle ?? aiTitle) ? [] : titlesIn(file, size, id);
+  const middle =
+    whole || tail.some(({ customTitle, aiTitle }) => customTitle ?? aiTitle) ? [] : titlesIn(file, size, id);
   const last = (
     records: readonly ClaudeRecord[],
     name: 'customTitle' | 'aiTitle' | 'entrypoint' | 'version',

@@ -6,7 +6,16 @@ import { decodeText, parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
 import { anything, count, maybe, text } from '../fields';
 import type { LogRecord } from '../reader';
-import { compaction, entriesOfItem, entriesOfPatch, entriesOfResponse, entriesOfReview, prompt, QUESTION, said } from './entries';
+import {
+  compaction,
+  entriesOfItem,
+  entriesOfPatch,
+  entriesOfResponse,
+  entriesOfReview,
+  prompt,
+  QUESTION,
+  said,
+} from './entries';
 
 // Each line shows its own generation, so reading can begin anywhere: a current one has an `ordinal`, a legacy one
 // only a `payload`, and the oldest have neither.
