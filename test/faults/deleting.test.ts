@@ -15,7 +15,8 @@ import { LONG, Runner } from './support/runner';
 // Every route of deletion, with something thrown in between its preview and its change. This process stands for the
 // editor, and the command line is the second process. The checks read the disk without any code from `src`.
 
-const SEED = Number(process.env.FAULTS_SEED ?? randomInt(2 ** 31));
+// The short run's seed has Codex's session forgotten after its fork, which bore its title, has gone.
+const SEED = Number(process.env.FAULTS_SEED ?? (LONG ? randomInt(2 ** 31) : 714731710));
 const LIMITS = { limits: { maxSessions: 2 } };
 
 interface Known {

@@ -22,7 +22,11 @@ export type Place = 'store' | 'archive' | 'trash';
 const PLACES: readonly Place[] = ['store', 'archive', 'trash'];
 
 const titleSchema = z.object({ stamp: z.string(), title: z.string(), isFork: z.boolean() });
-const TITLES: TableKind<z.infer<typeof titleSchema>> = { name: 'titles', schema: z.compile(titleSchema) };
+const TITLES: TableKind<z.infer<typeof titleSchema>> = {
+  name: 'titles',
+  schema: z.compile(titleSchema),
+  quotesOthers: true,
+};
 
 /**
  * The store, the archive, the trash and the pins, joined once for an operation. Each is listed when first needed.

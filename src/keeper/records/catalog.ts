@@ -30,6 +30,8 @@ export interface TableKind<Row> {
   toSave?(row: Row): Row | undefined;
   /** Its rows also describe a session's copies. */
   outlivesRemoval?: boolean;
+  /** A row can hold another session's words, as a fork has its parent's title. So Forget drops all rows. */
+  quotesOthers?: boolean;
   /** The rows to begin with, while there is no catalog. */
   seed?(folder: string): Iterable<[string, Row]>;
 }
@@ -177,7 +179,7 @@ export class Catalog {
   /** Leaves nothing of these sessions, even on a full disk. The caller holds the store's lock. */
   forget(ids: ReadonlySet<string>): void {
     this.catchUp();
-    for (const table of this.tables.values()) table.keepOnly((id) => !ids.has(id));
+    for (const table of this.tables.values()) table.keepOnly((id) => !ids.has(id) && !table.kind.quotesOthers);
     this.write((database) => {
       for (const id of ids) database.run("INSERT OR REPLACE INTO facts VALUES ('forgotten', ?, ?)", [id, Date.now()]);
       if (statOf(this.path)) fs.rmSync(this.path);
