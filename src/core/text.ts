@@ -40,12 +40,6 @@ export function firstBytes(text: string, maxBytes: number): string {
   return read === text.length ? text : decoder.decode(bytes.subarray(0, written));
 }
 
-/** Like `firstBytes`, from the end. */
-export function lastBytes(text: string, maxBytes: number): string {
-  const bytes = encoder.encode(text.slice(-maxBytes - 1));
-  return decoder.decode(bytes.subarray(Math.max(0, bytes.length - maxBytes))).replace(/^\ufffd+/, '');
-}
-
 export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');
 
 /** Text that only looks percent-encoded stays as it is. */

@@ -21,9 +21,12 @@ const TAG = { name: 'CACHEDIR.TAG', text: 'Signature: 8a477f597d28d172789f068868
  */
 export function cacheFolderOf(dataFolder: string): string {
   // In two steps, so that the answer is the same before the data folder is made.
-  const real = realPathOf(path.join(realPathOf(path.dirname(dataFolder)), path.basename(dataFolder)));
+  const real = realPathOf(inRealParent(dataFolder));
   return cachesBeside(real) ?? path.join(dataFolder, 'keeper-cache');
 }
+
+/** Follows the links above a folder, but not one in its own place. */
+const inRealParent = (folder: string): string => path.join(realPathOf(path.dirname(folder)), path.basename(folder));
 
 function cachesBeside(folder: string): string | undefined {
   const usual = USUAL_PLACES.find(([data]) => folder.endsWith(data));
@@ -33,7 +36,7 @@ function cachesBeside(folder: string): string | undefined {
 /** Moving the usual data folder elsewhere, with or without a link in its place, leaves its caches behind, text and all. */
 export function deleteStrandedCaches(dataFolder: string): void {
   const usual = usualDataFolder();
-  const caches = cachesBeside(path.join(realPathOf(path.dirname(usual)), path.basename(usual)));
+  const caches = cachesBeside(inRealParent(usual));
   if (caches !== undefined && caches !== cacheFolderOf(dataFolder) && !statOf(usual)?.isDirectory())
     fs.rmSync(caches, { recursive: true, force: true });
 }

@@ -88,8 +88,9 @@ export async function unreadHomes(
   known: readonly Target[],
 ): Promise<Pick<MachineState, 'homes' | 'leftAlone'>> {
   const unread = (await findHistory()).filter(({ root }) => !known.some(({ store }) => store.root === root));
+  const { unmanaged = [] } = machineFile(dataFolder).peek() ?? {};
   const homes = unread
-    .filter(({ root }) => !machineFile(dataFolder).peek()?.unmanaged.includes(root))
+    .filter(({ root }) => !unmanaged.includes(root))
     .map((ref) => ({ root: ref.root, owner: openStore(ref).owner, habit: locatorOf(ref)?.habit?.() ?? '' }));
   return { homes, leftAlone: unread.length - homes.length };
 }
