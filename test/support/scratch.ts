@@ -14,6 +14,11 @@ export function scratchFolder(): string {
   return folder;
 }
 
+/** Whether a path is a scratch folder, or lies in one. */
+export function isScratch(folder: string): boolean {
+  return path.relative(fs.realpathSync(tmpdir()), folder).startsWith('session-keeper-');
+}
+
 export function removeScratchFolders(): void {
   for (const folder of made.splice(0)) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 }
