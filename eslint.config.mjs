@@ -4,7 +4,7 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
-// A layer may import only those before it. See docs/architecture.md.
+// A layer may import only those before it. See docs/development.md.
 const layers = ['core', 'system', 'stores', 'keeper', 'worker', 'editor', 'cli'];
 
 // So may a folder of the keeper.

@@ -21,7 +21,7 @@ import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
 
-// docs/performance.md has the flags. Times go through the built worker, as the editor's do.
+// The flags are in measuring.ts, and the results in docs/tested.md. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
   activation,

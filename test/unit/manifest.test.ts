@@ -5,15 +5,27 @@ import { KeeperClient } from '../../src/worker/client';
 import { runCli } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { translatableTexts } from '../support/l10n';
-import { REFERENCE, referencePage } from '../support/reference';
 import { PROJECT, readJson, scratchFolder, writeFile } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
 
 describe('the manifest and the docs', () => {
   const read = (name: string): string => fs.readFileSync(path.join(PROJECT, name), 'utf8');
 
-  it('has the reference that package.json gives: run "npm run reference" otherwise', async () => {
-    assert.equal(fs.readFileSync(REFERENCE, 'utf8'), await referencePage());
+  it('documents each setting, with its default and its scope', () => {
+    const { configuration } = readJson(path.join(PROJECT, 'package.json')).contributes;
+    const declared = configuration
+      .flatMap(({ properties }) => Object.entries(properties))
+      .map(([id, setting]) => [id.replace('sessionKeeper.', ''), JSON.stringify(setting.default), setting.scope]);
+    const rows = read('docs/editor.md').matchAll(/^\| `([\w.]+)` +\| `(.*?)` +\| (\w+) /gm);
+    assert.deepEqual(Array.from(rows, (row) => row.slice(1)).sort(), declared.sort());
+  });
+
+  it('names only source files that exist', () => {
+    const named = read('docs/development.md').match(/(?<=`)(core|system|stores|keeper|worker|editor|cli)\/[\w/.-]+/g)!;
+    assert.deepEqual(
+      named.filter((file) => !fs.existsSync(path.join(PROJECT, 'src', file))),
+      [],
+    );
   });
 
   it('has a text for each key, and names only commands that it declares', () => {

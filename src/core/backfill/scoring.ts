@@ -1,6 +1,6 @@
 import type { Candidate } from './candidates';
 
-// English keyword scoring, tuned on test/quality/tuning.jsonl only. Its figures are in docs/backfill.md.
+// English keyword scoring, tuned on test/quality/tuning.jsonl only. Its figures are in docs/tested.md.
 
 const LASTING_SCORE = 3;
 

@@ -3,7 +3,7 @@ import { IS_PARTICLES, IS_WORDS, KEY_WORDS, PASSWORD_WORDS } from './secret-labe
 import { unescaped } from './unescaping';
 
 // A secret is masked whole: even its ends help an attacker. Every repeat is bounded or cannot backtrack, so the time
-// is linear in the text.
+// is linear in the text. The patterns are our own: most of Secretlint's want a key's exact length, and miss one that was cut.
 
 const MASK = '***';
 
