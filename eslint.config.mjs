@@ -11,6 +11,7 @@ const layers = ['core', 'system', 'stores', 'keeper', 'worker', 'editor', 'cli']
 const keeperFolders = [
   'records',
   'archive',
+  'mirror',
   'identity',
   'machine',
   'library',

@@ -13,6 +13,7 @@ import { forget } from './commands/forget';
 import { free } from './commands/free';
 import { leave } from './commands/leave';
 import { list } from './commands/list';
+import { mirror } from './commands/mirror';
 import { pin, unpin } from './commands/pin';
 import { clean, prune } from './commands/prune';
 import { relink } from './commands/relink';
@@ -31,7 +32,7 @@ import { timeArgument } from './flags';
 const COMMANDS = {
   'Start here:': [setup, check],
   'Look at history:': [stores, list, status, search, show, resume, exportSessions, history],
-  'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, relink],
+  'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, mirror, relink],
   'Free space:': [free, prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],
   'Copy and prune on a schedule:': [auto, sweep, timer, configure],

@@ -5,6 +5,7 @@ import { canBeQuoted, quoted, type Shell } from './shell';
 import type { DiskSpace } from './sizes';
 import { sentences } from './text';
 import { earliest } from './times';
+import { describeMirror, type MirrorStatus } from './wording/mirror';
 import type { TimerStatus } from './wording/timer';
 import { describeAtRisk, describeKept, describeNotKept, labelOf, problemCount } from './wording/verdict';
 import { describeDisk } from './wording/words';
@@ -26,6 +27,7 @@ export const PROBLEM_CODES = [
   'not-searched',
   'timer-broken',
   'overdue',
+  'mirror-behind',
   'home-not-kept',
   'not-kept',
   'timer-off',
@@ -43,6 +45,7 @@ export type Remedy =
   | 'freeUpSpace'
   | 'startAfresh'
   | 'drop'
+  | 'mirror'
   | 'reveal';
 
 /** Something that went wrong, as opposed to something that was never turned on. */
@@ -104,6 +107,7 @@ export interface MachineState {
   keepEverything: boolean | undefined;
   /** The keys of the problems that the user has accepted. */
   accepted: string[];
+  mirror?: MirrorStatus;
 }
 
 export const NO_HISTORY: MachineState = {
@@ -144,8 +148,9 @@ export interface Verdict {
   checkedAt: number | null;
 }
 
-/** Something may be lost soon, or has gone wrong. The other problems are only protection that is not turned on. */
-export const isUrgent = ({ code }: Problem): boolean => !['home-not-kept', 'not-kept', 'timer-off'].includes(code);
+/** Something may be lost soon, or has gone wrong. The other problems are only protection that is off or away. */
+export const isUrgent = ({ code }: Problem): boolean =>
+  !['home-not-kept', 'not-kept', 'timer-off', 'mirror-behind'].includes(code);
 
 const PROBLEMS_IN_TOOLTIP = 8;
 
@@ -184,6 +189,7 @@ function fixOf(remedy: Remedy, place: string, shell: Shell): string {
     freeUpSpace: () => 'session-keeper free',
     startAfresh: () => t`Put back what is missing, or run: session-keeper relink --afresh --dir ${quote()}`,
     drop: () => t`Bring it back, or run: session-keeper stores --drop ${quote()}`,
+    mirror: () => t`Connect ${place} or mend the cause, and run: session-keeper mirror`,
     reveal: () => t`Mend ${place}, and check again.`,
   };
   return fixes[remedy]();
@@ -230,6 +236,15 @@ function timerFaults({ stores }: MachineState, timer: TimerStatus | undefined): 
   return [{ code: 'timer-off', message, remedy, place: '' }];
 }
 
+/** While the second place is there and works, the next pass sends what it lacks. */
+function mirrorFaults({ mirror }: MachineState): Fault[] {
+  if (!mirror?.folder) return [];
+  const { folder: place, available, pending, pendingDeletions, failure } = mirror;
+  if (failure === null && (available || (pending === 0 && !pendingDeletions))) return [];
+  const mark = failure !== null ? 'failed' : pendingDeletions ? 'deletions' : undefined;
+  return [{ code: 'mirror-behind', message: describeMirror(mirror), remedy: 'mirror', place, mark }];
+}
+
 export function judge(
   state: MachineState,
   { timer, now, shell }: { timer: TimerStatus | undefined; now: number; shell: Shell },
@@ -254,6 +269,7 @@ export function judge(
   const machineFaults: Fault[] = [
     ...state.faults,
     ...timerFaults(state, timer),
+    ...mirrorFaults(state),
     ...homes.map(({ root, owner, habit }): Fault => {
       const message = sentences(habit, t`Its history in ${root} is not kept.`);
       return { code: 'home-not-kept', owner, message, remedy: 'setUp', place: root };

@@ -11,6 +11,7 @@ import { freeUpSpace } from './low-disk/free-space';
 import { compact, pruneParts, trim } from './maintenance/database';
 import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
 import { keepEverything, keepOnMachine, restoreArchived, stopKeepingEverything, verify } from './protection/archive';
+import { chooseMirror, turnOffMirror } from './protection/mirror';
 import { protection } from './protection/picker';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
 import { giveUpDataFolder, relink, startAfresh } from './protection/relink';
@@ -171,6 +172,8 @@ export function registerCommands(services: Services): vscode.Disposable {
     reviewAtRisk: (given) => protection(services, given),
     keepOnMachine: () => keepOnMachine(services, true),
     stopKeepingOnMachine: () => keepOnMachine(services, false),
+    chooseMirror: ([folder]) => chooseMirror(services, folder),
+    turnOffMirror: () => turnOffMirror(services),
     removeStore: ([row]) => removeStore(services, row),
     turnOnTimer: () => turnOnTimer(services),
     turnOffTimer: () => turnOffTimer(services),

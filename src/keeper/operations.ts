@@ -35,6 +35,8 @@ import { compact, previewCompaction } from './maintenance/compaction';
 import { byOwner, erasingCommands, ownersBackfill, type Handing } from './maintenance/owner-commands';
 import { markCompleted, reindex } from './maintenance/repairs';
 import { prepareResume } from './maintenance/resuming';
+import { setMirror } from './mirror/place';
+import { mirrorStatus } from './mirror/status';
 import type { Caller, Context, HomeContext, Target } from './records/context';
 import { giveUpDataFolder, noteDataFolder } from './records/data-folder-use';
 import { describeStore } from './records/features';
@@ -54,7 +56,7 @@ import * as exporting from './transcripts/exporting';
 import { findInTranscript } from './transcripts/finding';
 import { transcriptState } from './transcripts/state';
 import * as transcripts from './transcripts/transcripts';
-import { answerForMachine, copyAllStores } from './upkeep/machine';
+import { answerForMachine, copyAllStores, mirrorAll } from './upkeep/machine';
 import { previewSweep, upkeep } from './upkeep/upkeep';
 import { verify } from './upkeep/verifying';
 import { acceptProblems, check, checkAfterRun } from './verdict/checking';
@@ -204,6 +206,9 @@ const operations = {
   dropFromList: { run: dropFromList },
   answerForMachine: { run: answerForMachine },
   copyAllStores: { run: copyAllStores },
+  mirrorStatus: { run: mirrorStatus },
+  setMirror: { run: setMirror },
+  mirrorAll: { run: mirrorAll },
 
   reindex: { run: reindex, ...mayPin, restoresPins, byOwner: byOwner.reindex },
   markCompleted: { run: markCompleted, ...mayPin, restoresPins },

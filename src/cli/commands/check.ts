@@ -6,12 +6,14 @@ import { KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { timeOrNull } from '../../core/times';
 import { PROBLEM_CODES, type Problem, type Verdict } from '../../core/verdict';
+import { describeMirrorOffer } from '../../core/wording/mirror';
 import { describeSetup, describeSetupDone } from '../../core/wording/setup';
 import { isWithin, withHome } from '../../system/probes';
 import { canAsk, confirm } from '../confirm';
 import { startOf, storesAtStart } from '../find-store';
 import type { Outcome } from '../output';
 import { anywhere, callHome, type Run } from '../running';
+import { mirrorJson } from './mirror';
 
 export const check = (program: Command) =>
   program
@@ -31,6 +33,7 @@ export const setup = (program: Command) =>
     .description("keep every agent's history on this machine, after one question")
     .option('--yes', 'do not ask')
     .option('--scan <folder...>', "look for projects here (default: this project's parent, or else your home folder)")
+    .option('--mirror <folder>', 'also keep the archive in this second place, unencrypted')
     .option('--no-timer', 'leave the timer as it is')
     .action(anywhere(setUp));
 
@@ -95,12 +98,18 @@ async function checkMachine(
 
 async function setUp(
   run: Run,
-  { yes, scan, timer }: { yes?: boolean; scan?: string[]; timer: boolean },
+  { yes, scan, timer, mirror }: { yes?: boolean; scan?: string[]; timer: boolean; mirror?: string },
 ): Promise<Outcome> {
   const [start, found] = [startOf(run.flags), await storesAtStart(run.flags)];
   const isProject = found.some(({ root }) => path.dirname(root) === start) || existsSync(path.join(start, '.git'));
   const projects = [isProject ? start : homedir()];
-  const plan = await callHome(run, 'previewSetup', { found, scan: scan?.map(withHome), projects, withTimer: timer });
+  const plan = await callHome(run, 'previewSetup', {
+    found,
+    scan: scan?.map(withHome),
+    projects,
+    withTimer: timer,
+    mirror: mirror && withHome(mirror),
+  });
   const shown = [...plan.homes.map(({ habit }) => habit), ...describeSetup(plan)];
   const lines = [...new Set(shown)].flatMap((text) =>
     text.split('\n').map((line) => line.replace(/\S.*/, (words) => oneLine(words))),
@@ -113,6 +122,7 @@ async function setUp(
   const machine = await callHome(run, 'recallMachine', {});
   const verdict = done && (await callHome(run, 'check', {}));
   const status = await callHome(run, 'timerStatus', undefined);
+  const secondPlace = await callHome(run, 'mirrorStatus', undefined);
   const json = {
     applied: isAgreed,
     stores: machine.stores.map(({ target: { store }, keepEverything }) => ({
@@ -124,6 +134,7 @@ async function setUp(
     folders: plan.folders,
     keepEverything: machine.keepEverything,
     timer: status,
+    mirror: mirrorJson(secondPlace),
     copied: done?.copied ?? 0,
     ...(verdict && verdictJson(verdict)),
   };
@@ -137,7 +148,15 @@ async function setUp(
     };
   return {
     json,
-    lines: () => [...before, '', oneLine(describeSetupDone(done.copied, done.timerProblem)), ...verdictLines(verdict)],
+    lines: () => [
+      ...before,
+      '',
+      oneLine(describeSetupDone(done.copied, done.timerProblem)),
+      ...verdictLines(verdict),
+      ...(secondPlace.folder === null
+        ? ['', describeMirrorOffer(), 'To name one, run "session-keeper mirror FOLDER".']
+        : []),
+    ],
     // Neither a low disk nor a timer that was to be left off is a failure of this command.
     troubled: verdict.problems.some(({ code }) => code !== 'low-disk' && (timer || code !== 'timer-off')),
   };

@@ -4,7 +4,7 @@ import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
-import { describeForgetting } from '../../core/wording/summaries';
+import { describeForgetting, describePendingIn } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { usageError } from '../flags';
 import { inStoresOf } from '../named-sessions';
@@ -32,7 +32,17 @@ async function forgetNow(run: StoreRun, ids: string[]): Promise<Outcome> {
   const { token } = await run.call('previewForgetting', { ids });
   const report = await run.call('forget', { token });
   const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, deletedFiles, forks, freedBytes } = report;
-  const json = { applied: true, forgotten, partlyForgotten, resumeFiles, otherFiles, deletedFiles, forks, freedBytes };
+  const json = {
+    applied: true,
+    forgotten,
+    partlyForgotten,
+    resumeFiles,
+    otherFiles,
+    deletedFiles,
+    forks,
+    freedBytes,
+    pendingIn: report.pendingIn,
+  };
   const lines = (): string[] => [
     ...forgotten.map((id) => oneLine(`Forgot ${id}`)),
     ...deletedFiles.map((file) => oneLine(`Deleted ${file}`)),
@@ -84,6 +94,7 @@ async function forgetEarlier({ call, flags: { apply = false } }: StoreRun, ids: 
     applied: apply,
     copies: copies.map(({ id, generation }) => ({ id, copy: generation })),
     freedBytes: report.freedBytes,
+    pendingIn: report.pendingIn ?? null,
   };
-  return reported(report, summary, json);
+  return reported(report, sentences(summary, describePendingIn(report.pendingIn)), json);
 }

@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
 import type { Command } from '@commander-js/extra-typings';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorCode, errorSentence, throwIfCancelled } from '../../core/errors';
 import { totalBytes, type Plan } from '../../core/items';
 import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
@@ -53,6 +53,7 @@ async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Out
     troubled: pass.troubled || complaint !== undefined,
   };
   if (!flags.apply || job.signal.aborted) return outcome;
+  await callHome(run, 'mirrorAll', {}).catch(throwIfCancelled);
   const failedRoots = searchFailure === undefined ? pass.failedRoots : [...pass.failedRoots, ''];
   // A run by hand does not show that the scheduler works.
   const isByHand = !flags.unlessLocked || isatty(1);

@@ -11,7 +11,7 @@ import { anywhere } from '../running';
 export const verify = (program: Command) =>
   program
     .command('verify')
-    .description('read every archived copy in full, and make damaged ones again')
+    .description('read every archived copy in full, and make damaged ones again, also in the second place')
     .option('--delete-damaged', 'delete the damaged files that cannot be made again; this cannot be undone')
     .addOption(
       new Option('--logs', "read the agent's logs instead, and name the records of unknown types").conflicts(
@@ -24,15 +24,12 @@ export const verify = (program: Command) =>
         inOneOrAll(run, async ({ call }) => {
           if (logs) return logsOutcome(await call('checkLogs', undefined));
           const report = await call('verify', { deleteDamaged });
-          const { checked, repaired, damaged, deleted } = report;
+          const { checked, repaired, damaged, deleted, mirror } = report;
           const advice =
             damaged.length > 0 && 'If you have no backup, "verify --delete-damaged" deletes what is damaged for good.';
-          return reported(report, sentences(describeVerification(report), advice), {
-            checked,
-            repaired,
-            damaged,
-            deleted,
-          });
+          const json = { checked, repaired, damaged, deleted, mirror };
+          const outcome = reported(report, sentences(describeVerification(report), advice), json);
+          return { ...outcome, troubled: outcome.troubled === true || Boolean(mirror?.problem) };
         }),
       ),
     );

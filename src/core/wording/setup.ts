@@ -12,6 +12,8 @@ export interface SetupPlan {
   /** The folders that will be searched for projects. */
   folders: string[];
   dataFolder: string;
+  /** A second place that is to be named. */
+  mirror?: string;
   /** `null` if the timer is left as it is. */
   timer: { entry: string; schedulerProblem: string | null; minutes: number } | null;
 }
@@ -19,7 +21,7 @@ export interface SetupPlan {
 const KNOWN_SHOWN = 3;
 
 /** One paragraph for each thing that the yes allows. */
-export function describeSetup({ homes, known, folders, dataFolder, timer }: SetupPlan): string[] {
+export function describeSetup({ homes, known, folders, dataFolder, mirror, timer }: SetupPlan): string[] {
   const more = known.length - KNOWN_SHOWN;
   const read = [
     ...homes.map(({ owner, root }) => `${root} (${owner})`),
@@ -32,6 +34,7 @@ export function describeSetup({ homes, known, folders, dataFolder, timer }: Setu
     list(t`The history in these folders is read:`, read),
     list(t`Projects are looked for in:`, folders),
     list(t`A compressed copy of every session goes to:`, [dataFolder]),
+    list(t`The copies also go, unencrypted, to:`, mirror === undefined ? [] : [mirror]),
     timer === null
       ? []
       : timer.schedulerProblem === null

@@ -218,6 +218,9 @@ export function describeReindex(
 export const describeCompletion = ({ done, pinned }: Report & { pinned: string[] }, owner: string): string =>
   sentences(t`Marked ${sessionCount(done.length)} as completed.`, describePinned(pinned, owner));
 
+export const describePendingIn = (folder: string | null | undefined): string | false =>
+  Boolean(folder) && t`The second place ${folder ?? ''} could not be reached. Its copies are deleted once it can be.`;
+
 export function describeForgetting(
   {
     done,
@@ -226,12 +229,14 @@ export function describeForgetting(
     otherFiles,
     forks = [],
     awaitsCompacting,
+    pendingIn,
   }: Report & {
     partlyForgotten: string[];
     resumeFiles: string[];
     otherFiles: string[];
     forks?: string[];
     awaitsCompacting?: boolean;
+    pendingIn?: string | null;
   },
   owner: string,
 ): string {
@@ -240,6 +245,7 @@ export function describeForgetting(
     partlyForgotten.length > 0 &&
       t`Deleted ${sessionCount(partlyForgotten.length)} from the store, but Session Keeper still has copies. Run "session-keeper forget" to delete those.`,
     done.length + partlyForgotten.length === 0 && t`Nothing was forgotten.`,
+    describePendingIn(pendingIn),
     awaitsCompacting && t`Deleted text can stay in the database file until you compact the store.`,
     resumeFiles.length > 0 && t`${owner}'s resume file still contains the conversation: ${resumeFiles.join(', ')}`,
     forks.length > 0 && `${describeForks(forks.length)} ${forks.join(', ')}.`,
@@ -318,22 +324,29 @@ export function describeProof(proof: {
     .join(', ');
 }
 
-export const describeVerification = (found: {
+export function describeVerification(found: {
   checked: number;
   repaired: string[];
   damaged: string[];
   deleted: string[];
-}): string =>
-  sentences(
-    t`Checked ${copyCount(found.checked)}.`,
-    found.repaired.length > 0 &&
-      t`Made a new copy of ${sessionCount(found.repaired.length)}, in place of a damaged one.`,
-    found.deleted.length > 0 && t`Deleted the damaged files of ${sessionCount(found.deleted.length)}.`,
-    found.damaged.length > 0 && t`Damage remains in ${sessionCount(found.damaged.length)}.`,
-    found.checked > 0 &&
-      found.repaired.length + found.deleted.length + found.damaged.length === 0 &&
-      t`No damage was found.`,
+  mirror: { restored: string[]; resent: string[]; problem: string | null } | null;
+}): string {
+  const { checked, repaired, damaged, deleted, mirror } = found;
+  const [restored, resent] = [new Set(mirror?.restored), mirror?.resent ?? []];
+  const remade = repaired.filter((id) => !restored.has(id));
+  return sentences(
+    mirror?.problem === null
+      ? t`Checked ${copyCount(checked)}, here and in the second place.`
+      : t`Checked ${copyCount(checked)}.`,
+    restored.size > 0 && t`Repaired ${sessionCount(restored.size)} from the second place.`,
+    resent.length > 0 && t`Repaired ${sessionCount(resent.length)} in the second place.`,
+    remade.length > 0 && t`Made a new copy of ${sessionCount(remade.length)}, in place of a damaged one.`,
+    deleted.length > 0 && t`Deleted the damaged files of ${sessionCount(deleted.length)}.`,
+    damaged.length > 0 && t`Damage remains in ${sessionCount(damaged.length)}.`,
+    checked > 0 && [repaired, resent, deleted, damaged].flat().length === 0 && t`No damage was found.`,
+    mirror?.problem,
   );
+}
 
 export const describeRelink = (
   oldRoot: string,

@@ -20,6 +20,7 @@ const labels = {
   'not-searched': () => t`Some projects cannot be found`,
   'timer-broken': () => t`Timer is not working`,
   overdue: () => t`Copies are overdue`,
+  'mirror-behind': () => t`Second place is behind`,
   'home-not-kept': (count: number, owner: string) =>
     count === 1 ? t`${owner} is not kept` : t`${count} agents' homes are not kept`,
   'not-kept': (count: number) => t`${sessionCount(count)} not kept`,

@@ -3,6 +3,7 @@ import * as vscode from 'vscode';
 import { hasSessionLimit } from '../../core/policy';
 import { oneLine, sentences } from '../../core/text';
 import type { Problem } from '../../core/verdict';
+import { describeMirror } from '../../core/wording/mirror';
 import { describeProof } from '../../core/wording/summaries';
 import { describeTimer } from '../../core/wording/timer';
 import { labelOf } from '../../core/wording/verdict';
@@ -17,6 +18,7 @@ import type { TimerWatch } from '../timer/watch';
 import { answerOf } from '../ui/button-pick';
 import type { Messages } from '../ui/messages';
 import { withoutIcons } from '../ui/plain-text';
+import { updateMirror } from './mirror';
 import { accept, mend, remedyTitle } from './remedies';
 import { unacceptedRisk } from './risk';
 
@@ -57,7 +59,10 @@ export async function protection(services: Services, given: unknown[]): Promise<
     ...heading(t`Problems`, verdict?.problems.map((problem) => problemChoice(services, problem)) ?? []),
     ...heading(store?.ref.name ?? '', store?.overview ? storeChoices(services, store.overview, keepsAll) : []),
     ...heading(t`Stores`, others),
-    ...heading(t`This machine`, store?.place.sandbox ? [] : machineChoices(keepsAll, timer)),
+    ...heading(
+      t`This machine`,
+      store?.place.sandbox ? [] : [...machineChoices(keepsAll, timer), ...mirrorChoices(services)],
+    ),
     ...heading(t`Accepted`, verdict?.accepted.map((problem) => acceptedChoice(services, problem)) ?? []),
   ];
 
@@ -151,6 +156,30 @@ const machineChoices = (keepsAll: boolean, { status, trouble }: TimerWatch): Cho
     command: status?.installed ? 'turnOffTimer' : 'turnOnTimer',
   },
 ];
+
+function mirrorChoices(services: Services): Choice[] {
+  const { mirror } = services.verdicts.state;
+  if (!mirror?.folder)
+    return [
+      {
+        label: `$(files) ${t`Choose a Second Place…`}`,
+        detail: t`Keep the archive on another disk, a share or a synced folder too. Copies there are not encrypted.`,
+        command: 'chooseMirror',
+      },
+    ];
+  return [
+    {
+      label: `$(files) ${t`Update the Second Place`}`,
+      detail: withoutIcons(describeMirror(mirror)),
+      run: () => updateMirror(services),
+    },
+    {
+      label: `$(circle-slash) ${switchLabel(t`the Second Place`, true)}`,
+      detail: t`The copies there stay.`,
+      command: 'turnOffMirror',
+    },
+  ];
+}
 
 const verifyingChoice = ({ archive }: Overview): Choice => ({
   label: `$(verified) ${t`Verify Copies`}`,

@@ -7,6 +7,7 @@ import { dropFromList } from '../stores/find-projects';
 import { runTimerInTerminal } from '../timer/watch';
 import { withProgress } from '../ui/progress';
 import { revealPath } from '../ui/reveal';
+import { updateMirror } from './mirror';
 
 interface Mending {
   title: () => string;
@@ -36,6 +37,7 @@ const remedies: Record<Remedy, Mending> = {
   freeUpSpace: command('freeUpSpace', () => t`Free Up Space…`),
   startAfresh: command('startAfresh', () => t`Start Afresh…`),
   copyNow: { title: () => t`Copy Now`, run: copyNow },
+  mirror: { title: () => t`Try Again`, run: updateMirror },
   runTimer,
   startScheduler: runTimer,
   drop: { title: () => t`Take It Off the List`, run: dropFromList },

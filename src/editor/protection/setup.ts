@@ -81,6 +81,8 @@ export async function setUp(services: Services, scan?: string[]): Promise<void> 
   });
   const { verdict } = verdicts;
   const done = sentences(describeSetupDone(copied, timerProblem), verdict && `${verdict.summary}.`);
-  if (verdict?.safe) messages.info(done);
-  else messages.warn(done, { [t`Show Problems`]: () => vscode.commands.executeCommand(`${SECTION}.protection`) });
+  const run = (command: string) => () => vscode.commands.executeCommand(`${SECTION}.${command}`);
+  const offer = verdicts.state.mirror?.folder ? {} : { [t`Choose a Second Place…`]: run('chooseMirror') };
+  if (verdict?.safe) messages.info(done, offer);
+  else messages.warn(done, { [t`Show Problems`]: run('protection'), ...offer });
 }

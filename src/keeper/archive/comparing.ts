@@ -1,10 +1,19 @@
 import { buffer } from 'node:stream/consumers';
 import type { Archiving } from '../../stores/abilities';
 import type { Chunks } from '../../system/chunks';
+import type { Context } from '../records/context';
 import type { Copy } from './copy';
-import { lengthOf, PARTS, type Manifest } from './copy-file';
+import { contentsOf, lengthOf, PARTS, readManifest, type Manifest } from './copy-file';
 import type { Span } from './cutting';
-import { folderEntry, resumeFileEntry, type Contents, type Entry, type Label } from './label';
+import {
+  archiveFolder,
+  folderEntry,
+  resumeFileEntry,
+  unlessDamaged,
+  type Contents,
+  type Entry,
+  type Label,
+} from './label';
 
 /** Whether `whole` begins with all of `start`. It stops at the first difference. */
 export async function beginsWith(whole: Chunks, start: Chunks): Promise<boolean> {
@@ -85,3 +94,21 @@ export const heldNoMore = ({ label: old, sizes }: Copy, next: Label): boolean =>
   // Its sound parts would go with it, and a log that has changed may lack what they hold.
   (old.contentStamp === next.contentStamp ||
     (Object.keys(sizes).every((file) => !file.startsWith(`${PARTS}/`)) && old.logBytes <= next.logBytes));
+
+/** Whether one of our `own` copies holds every byte of a copy in the archive `elsewhere`. Damage proves nothing. */
+export async function isHeldBy(
+  { store, records, job }: Pick<Context, 'store' | 'records' | 'job'>,
+  own: readonly Copy[],
+  { elsewhere, file }: { elsewhere: string; file: string },
+): Promise<boolean> {
+  const { archiving } = store;
+  const open = (folder: string, name: string): Side => {
+    const manifest = readManifest(folder, name);
+    return { entries: manifest.entries, contents: contentsOf(folder, manifest, job) };
+  };
+  const holds = async ({ id, file: later }: Copy): Promise<boolean> =>
+    archiving !== undefined &&
+    (await holdsAllOf(archiving, id, open(archiveFolder(records), later), open(elsewhere, file)));
+  for (const copy of own) if (!copy.tar && copy.problem === null && (await unlessDamaged(holds(copy)))) return true;
+  return false;
+}

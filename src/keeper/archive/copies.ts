@@ -22,6 +22,12 @@ export const isDamaged = ({ isNewer, problem }: Copy): boolean => !isNewer && pr
 export const isCurrent = ({ problem, label }: Copy, { contentStamp }: Pick<Session, 'contentStamp'>): boolean =>
   problem === null && label?.contentStamp === contentStamp && label.lacks === undefined;
 
+/** A copy's files in the order in which to write them: its own, which makes it count, comes last. */
+export const filesOf = ({ sizes, file }: Pick<Copy, 'sizes' | 'file'>): string[] => [
+  ...Object.keys(sizes).filter((name) => name !== file),
+  file,
+];
+
 const sizesOf = (copies: Iterable<Copy>): Map<string, number> =>
   new Map([...copies].flatMap(({ sizes }) => Object.entries(sizes)));
 
@@ -45,14 +51,15 @@ export function rivalsAmong(copies: readonly Copy[]): Copy[] {
   return candidates.filter(({ problem, label }) => problem === null && label?.startedAt === startedAt);
 }
 
-/** Without a generation, the latest sound copy, unless an earlier one has more turns. A bundle's count may be unknown. */
+/** Without a generation, the latest sound copy, unless an earlier one has more turns or is its undamaged original. A bundle's count may be unknown. */
 export function pickCopy(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
   if (generation !== undefined) return copies.find((copy) => copy.generation === generation);
   const turnsOf = ({ label }: Copy): number => (label?.needs ? 0 : (label?.turns ?? 0));
-  return rivalsAmong(copies).sort((a, b) => turnsOf(b) - turnsOf(a))[0] ?? copies[0];
+  const best = rivalsAmong(copies).sort((a, b) => turnsOf(b) - turnsOf(a))[0] ?? copies[0];
+  return rivalsAmong(copies).find(({ label }) => label?.archivedAt === best?.label?.replaces) ?? best;
 }
 
-const namesIn = (folder: string): Set<string> => new Set(entriesOf(folder).map(({ name }) => name));
+export const namesIn = (folder: string): Set<string> => new Set(entriesOf(folder).map(({ name }) => name));
 
 /** From the names alone, with those that have gone missing. An id can come several times. */
 export const archivedIds = (records: StoreRecords): string[] => [
@@ -135,13 +142,15 @@ export function allCopies(records: StoreRecords, only?: ReadonlySet<string>): Co
 /** The copies that a sound one holds every byte of. A converted copy has the time of its original. */
 export function spentAmong(all: readonly Copy[]): Set<Copy> {
   const sound = all.flatMap(({ label, problem, tar }) => (label && problem === null && !tar ? label : []));
-  const replaced = new Set(sound.map(({ id, replaces }) => `${id}@${replaces ?? ''}`));
+  const replacers = new Map(sound.map((label) => [`${label.id}@${label.replaces ?? ''}`, label]));
   const converted = new Set(sound.map(({ id, archivedAt }) => `${id}@${archivedAt}`));
   return new Set(
-    all.filter(
-      ({ id, label, tar }) =>
-        label && (replaced.has(`${id}@${label.archivedAt}`) || (tar && converted.has(`${id}@${label.archivedAt}`))),
-    ),
+    all.filter(({ id, label, tar, problem }) => {
+      const key = `${id}@${label?.archivedAt ?? 'unknown'}`;
+      // What was saved from a damaged copy does not replace that copy once it is back, whole, from a backup.
+      const isBetter = problem === null && label?.lacks === undefined && replacers.get(key)?.lacks !== undefined;
+      return (replacers.has(key) && !isBetter) || (tar && converted.has(key));
+    }),
   );
 }
 

@@ -21,12 +21,14 @@ export const partFile = (hash: string): string => `${PARTS}/${hash}`;
 export const sha256 = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex');
 
 const MAX_COPY_FILE_BYTES = GIB;
-const COPY_NAME = /^([^@]+)@\d+-([\da-f]{16})$/;
+const COPY_NAME = /^([^@]+)@(\d+)-[\da-f]{16}$/;
 
 export const idOfCopyFile = (name: string): string | undefined => {
   const encoded = COPY_NAME.exec(name)?.[1];
   return encoded && percentDecoded(encoded);
 };
+
+export const timeOfCopyFile = (file: string): number => Number(COPY_NAME.exec(file)?.[2]);
 
 /** A folder has no spans. */
 export interface StoredEntry extends Entry {
@@ -76,13 +78,12 @@ export function encodeCopy(manifest: Manifest): { file: string; bytes: Buffer } 
 }
 
 /** Brotli has no checksum, so each file is checked against the hash at the end of its name. */
-function readChecked(file: string, maxBytes: number): Buffer {
+export function readChecked(folder: string, name: string): { packed: Buffer; bytes: Buffer } {
+  const [file, maxBytes] = [path.join(folder, name), name.startsWith(PARTS) ? MAX_PART_BYTES : MAX_COPY_FILE_BYTES];
   try {
-    const bytes = brotliDecompressSync(readBytes(file, 2 * maxBytes), {
-      maxOutputLength: maxBytes,
-      chunkSize: 256 * KIB,
-    });
-    if (sha256(bytes).startsWith(/[\da-f]+$/.exec(file)?.[0] ?? '-')) return bytes;
+    const packed = readBytes(file, 2 * maxBytes);
+    const bytes = brotliDecompressSync(packed, { maxOutputLength: maxBytes, chunkSize: 256 * KIB });
+    if (sha256(bytes).startsWith(/[\da-f]+$/.exec(file)?.[0] ?? '-')) return { packed, bytes };
     throw new Error(t`its content does not match its name`);
   } catch (error) {
     // A file that we may not read can well be sound.
@@ -91,12 +92,21 @@ function readChecked(file: string, maxBytes: number): Buffer {
   }
 }
 
-export const readPart = (folder: string, hash: string): Buffer =>
-  readChecked(path.join(folder, partFile(hash)), MAX_PART_BYTES);
+export function isSoundFile(folder: string, name: string): boolean {
+  try {
+    readChecked(folder, name);
+    return true;
+  } catch (error) {
+    if (errorCode(error) === 'damaged-archive') return false;
+    throw error;
+  }
+}
+
+export const readPart = (folder: string, hash: string): Buffer => readChecked(folder, partFile(hash)).bytes;
 
 export function readManifest(folder: string, name: string): Manifest {
   const file = path.join(folder, name);
-  const bytes = readChecked(file, MAX_COPY_FILE_BYTES);
+  const { bytes } = readChecked(folder, name);
   let position = 0;
   const nextLine = (): unknown =>
     parseJson(bytes.toString('utf8', position, (position = bytes.indexOf('\n', position) + 1)));

@@ -4,6 +4,7 @@ import { promisify } from 'node:util';
 import * as zlib from 'node:zlib';
 import { t } from '@vscode/l10n';
 import { asError, KeeperError, unlessDiskFails, unlessDiskFull } from '../../core/errors';
+import type { Job } from '../../core/job';
 import { inWholeBlocks, KIB, MIB } from '../../core/sizes';
 import { spaceNow } from '../../system/disk';
 import { PRIVATE_FILE, statOf } from '../../system/files';
@@ -17,9 +18,19 @@ import {
 } from '../../system/writing';
 import { makePrivateFolder } from '../records/record-file';
 import { StoreRecords } from '../records/store-records';
-import { copyOf } from './copies';
+import { copyOf, filesOf } from './copies';
 import type { Copy } from './copy';
-import { COPIES, encodeCopy, hashesIn, partFile, PARTS, sha256, type Manifest } from './copy-file';
+import {
+  COPIES,
+  encodeCopy,
+  hashesIn,
+  isSoundFile,
+  partFile,
+  PARTS,
+  readChecked,
+  sha256,
+  type Manifest,
+} from './copy-file';
 import { Cutter } from './cutting';
 import { Inventory, type CopyRecord } from './inventory';
 import { archiveFolder } from './label';
@@ -108,6 +119,27 @@ export class ArchiveWriter {
     }
   }
 
+  /** Takes over a copy from the archive in `source`, or mends our own. Only what is missing or damaged here is written. */
+  async take(source: string, copy: Copy, job: Job): Promise<void> {
+    const { file, generation, label } = copy;
+    if (!label) return;
+    const sizes: CopyRecord['sizes'] = {};
+    try {
+      for (const name of filesOf(copy)) {
+        await job.pause();
+        if (name === file && this.marker) syncFolder(path.join(this.folder, PARTS));
+        if (!this.written.has(name) && !isSoundFile(this.folder, name))
+          this.written.set(name, Promise.resolve(await this.put(name, readChecked(source, name).packed)));
+        sizes[name] = statOf(path.join(this.folder, name))?.size ?? 0;
+      }
+    } catch (error) {
+      this.hasLooseParts = true;
+      throw error;
+    }
+    const at = Date.now();
+    this.inventory.note({ add: { file, generation, label, sizes, verifiedAt: at } }, { verified: { file, at } });
+  }
+
   /** Makes the copies so far last through a power cut. */
   flush(): void {
     if (this.marker) syncFolder(path.join(this.folder, COPIES));
@@ -143,7 +175,7 @@ export class ArchiveWriter {
     return stored;
   }
 
-  /** Compresses, reads back, and flushes the file before it gets its name. Gives its size. */
+  /** Compresses the bytes, and reads them back. Gives the file's size. */
   private async write(file: string, bytes: Buffer, quality: number): Promise<number> {
     const { BROTLI_PARAM_QUALITY, BROTLI_PARAM_SIZE_HINT } = zlib.constants;
     const chunkSize = Math.max(bytes.length, KIB);
@@ -154,6 +186,12 @@ export class ArchiveWriter {
     const target = path.join(this.folder, file);
     if (!zlib.brotliDecompressSync(packed, { chunkSize }).equals(bytes))
       throw new KeeperError('not-verified', t`The new archive does not match the session's files: ${target}`);
+    return this.put(file, packed);
+  }
+
+  /** Flushes the file before it gets its name. */
+  private async put(file: string, packed: Buffer): Promise<number> {
+    const target = path.join(this.folder, file);
     this.begin();
     const taken = inWholeBlocks(packed.length);
     if (taken > this.room) throw noRoomToCopy(this.records);

@@ -19,6 +19,7 @@ import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import { allCopies, distrustListing, isEarlierCopy, listCopies, spentAmong } from '../archive/copies';
 import type { Copy } from '../archive/copy';
+import { noteDeletion } from '../archive/deletions';
 import { Inventory } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
 import { removeCopies } from '../archive/removing';
@@ -248,7 +249,11 @@ async function deleteCopies(context: Context, { items }: Checked): Promise<Taken
     // An earlier copy may be deleted for a key that only it holds, so its words leave the index at once.
     const purged = indexById(allowed.filter((copy) => isEarlierCopy(copy, byId.get(copy.id) ?? [])));
     if (purged.size > 0) purgeFromIndex(context.dataFolder, records.id, (id) => purged.has(id));
-    return { ...checked, freedBytes: removeCopies(records, [...spent, ...allowed]) };
+    const freedBytes = removeCopies(records, [...spent, ...allowed]);
+    // The second place keeps its sound twin of a damaged copy.
+    const sound = allowed.filter(({ problem }) => problem === null);
+    unlessDiskFails(() => noteDeletion(records, new Set(sound.map(({ id }) => id)), { copies: sound }));
+    return { ...checked, freedBytes };
   });
   records.catalog.table(TAR_FILES).keepOnly((name) => statOf(path.join(archiveFolder(records), name)) !== undefined);
   unlessDiskFails(() => Inventory.of(records).rewrite());

@@ -7,12 +7,14 @@ import { assertWhole, copySession } from '../archive/copying';
 import { ArchiveWriter } from '../archive/writer';
 import { changeStore, type Journaled } from '../library/intent';
 import { survey } from '../library/survey';
+import { owedDeletions } from '../mirror/mirroring';
 import type { Context } from '../records/context';
 import { applyProposal } from './apply';
 import { eraseText } from './forget';
 import { proposeDeletingCopies } from './proposals';
 
-type Earlier = Report & Journaled & { freedBytes: number; copies: { id: string; generation: number }[] };
+type Earlier = Report &
+  Journaled & { freedBytes: number; copies: { id: string; generation: number }[]; pendingIn?: string | null };
 
 /**
  * For someone who has blanked a key by hand: copies each session and its subagents as they are now, then deletes their
@@ -53,6 +55,11 @@ export async function forgetEarlierCopies(
     const purge = await applyProposal(context, proposeDeletingCopies(context, doomed), manner);
     const deleted = new Set(purge.done);
     const report = mergeReports(purge, { ...copied, done: [] }, setbacks, await eraseText(context, ids));
-    return { ...purge, ...report, copies: numbered(doomed.filter(({ id }) => deleted.has(id))) };
+    return {
+      ...purge,
+      ...report,
+      pendingIn: owedDeletions(context),
+      copies: numbered(doomed.filter(({ id }) => deleted.has(id))),
+    };
   });
 }

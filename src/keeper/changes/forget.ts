@@ -7,11 +7,12 @@ import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } fr
 import { emptyPlan } from '../../core/plan';
 import type { Loss } from '../../core/wording/losses';
 import { refusal } from '../../core/wording/refusals';
-import { remainsId } from '../../stores/files/other-history';
+import { PROMPTS, remainsId } from '../../stores/files/other-history';
 import type { Trace, TraceSearch } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { distrustListing, listCopies } from '../archive/copies';
+import { noteDeletion } from '../archive/deletions';
 import { eraseRemainders } from '../archive/removing';
 import { isSessionId } from '../archive/wanted';
 import { forgetInBackfill } from '../backfill';
@@ -22,6 +23,7 @@ import { changeStore, hasOpenIntent, settleIntent, type Journaled } from '../lib
 import { Library } from '../library/library';
 import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
+import { copiesOfOtherMachines, mirrorStore, owedDeletions } from '../mirror/mirroring';
 import { deleteStrandedCaches } from '../records/cache-folder';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
@@ -45,6 +47,8 @@ export interface Forgetting extends Removal {
   otherFiles: string[];
   /** The sessions that stay, and hold a copy of their text. */
   forks: string[];
+  /** The second place, if it could not be reached, and so may hold them until a later pass. */
+  pendingIn: string | null;
 }
 
 interface Named {
@@ -217,6 +221,7 @@ export function forget(context: Context, { token }: { token: string }): Promise<
       done,
       forks,
       resumeFiles,
+      pendingIn: owedDeletions(context),
       deletedFiles: [...shownFiles].filter((file) => !statOf(file)),
       partlyForgotten: removal.done.filter((id) => troubled.has(id)),
       unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
@@ -230,6 +235,7 @@ export function forget(context: Context, { token }: { token: string }): Promise<
           ...promptCopies,
           ...rulesFiles,
           ...tracesInOtherRecords(context, traced),
+          ...copiesOfOtherMachines(context, traced),
         ]),
       ],
     };
@@ -294,6 +300,8 @@ export async function eraseText(
       if (cause !== null && hasOpenIntent(context)) throw new KeeperError('unrecorded', cause);
     },
     () => forgetTitles(records, ids, titles),
+    () => noteDeletion(records, ids, { isForget: true }),
+    () => mirrorStore(context, new Set([...ids, PROMPTS.id])),
   ];
   const setbacks = emptyReport();
   for (const step of steps) {

@@ -9,6 +9,7 @@ import { isStrayFile } from '../../stores/files/strays';
 import { entriesOf } from '../../system/files';
 import { archivedIds, sizeOfCopies } from '../archive/copies';
 import { COPIES, PARTS } from '../archive/copy-file';
+import { deletionsOf } from '../archive/deletions';
 import { inventoryPath } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
 import { README_FILE } from '../archive/readme';
@@ -22,9 +23,11 @@ import { changeStore } from '../library/intent';
 import { survey } from '../library/survey';
 import { listTrash, tallyTrash } from '../library/trash';
 import { leaveAlone } from '../machine/listing';
+import { progressOf } from '../mirror/status';
 import { BackfillFiles } from '../records/backfill-files';
 import { momentOf, type Context } from '../records/context';
 import { LOCK_FILE } from '../records/locking';
+import { remotesOf } from '../records/remotes';
 import type { PinRecord } from '../records/store-records';
 import { purgeFromIndex, shareOfIndex } from '../search/database';
 import { applyProposal } from './apply';
@@ -124,12 +127,14 @@ function deleteRecords({ store, records }: Context): void {
       ({ name }) => isStrayFile(name) || [COPIES, PARTS, README_FILE].includes(name),
     );
   const kept = [...(isEmpty ? [] : [archiveFolder(records)]), ...(entriesOf(backfill).length > 0 ? [backfill] : [])];
+  // A second place may hold copies that have been deleted here.
+  if (progressOf(records).peek()) kept.push(progressOf(records).path);
   if (kept.length > 0) {
     // Keep the store's identity, so that the archive can still be found if the project is deleted.
     const { kind, root, name } = store.ref;
-    const { signs, formerRoots } = records.identity.read() ?? {};
-    records.identity.write({ store: { kind, root, name }, signs, formerRoots, left: true });
-    kept.push(records.identity.path, inventoryPath(records));
+    const { signs, formerRoots, formerIds } = records.identity.read() ?? {};
+    records.identity.write({ store: { kind, root, name }, signs, formerRoots, formerIds, left: true });
+    kept.push(records.identity.path, inventoryPath(records), deletionsOf(records).path, remotesOf(records).path);
   }
   records.catalog.delete();
   for (const entry of entriesOf(records.folder))

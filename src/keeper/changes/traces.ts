@@ -4,6 +4,7 @@ import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
 import { listCopies } from '../archive/copies';
+import { noteDeletion } from '../archive/deletions';
 import { isPromptHistory } from '../archive/prompts';
 import { dropPromptsOf } from '../archive/rewriting';
 import { ArchiveWriter } from '../archive/writer';
@@ -91,5 +92,6 @@ export async function forgetPrompts(context: Context, ids: ReadonlySet<string>):
   } finally {
     writer.finish();
   }
+  noteDeletion(records, new Set([PROMPTS.id]), { isForget: true });
   return doubtful;
 }

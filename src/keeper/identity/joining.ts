@@ -6,6 +6,7 @@ import { entriesOf, statOf } from '../../system/files';
 import { syncFolder } from '../../system/writing';
 import { allCopies } from '../archive/copies';
 import { COPIES, PARTS } from '../archive/copy-file';
+import { joinDeletions } from '../archive/deletions';
 import { Inventory } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
 import { README_FILE } from '../archive/readme';
@@ -33,6 +34,7 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
     const links = [from, into].flatMap(({ parents }) => parents.peek()?.links ?? []);
     if (links.length > 0) into.parents.write({ links });
     joinArchives(into, from);
+    joinDeletions(into, from);
     for (const batch of from.recordedBatches()) moveInto(into.removal(batch).path, from.removal(batch).path);
     joinJournals(into, from);
     new BackfillFiles(into).takeOver(new BackfillFiles(from));
@@ -41,6 +43,7 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
       into.identity.write({
         ...own,
         mark: own.mark ?? old.mark,
+        formerIds: [...new Set([...(old.formerIds ?? []), from.id, ...(own.formerIds ?? [])])],
         formerRoots: [...(old.formerRoots ?? []), old.store.root, ...(own.formerRoots ?? [])],
       });
     from.expectNothing();

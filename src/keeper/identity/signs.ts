@@ -1,13 +1,14 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { isSharedHome } from '../../stores/agents';
 import { KEEPER_FOLDER, makeKeeperFolder } from '../../stores/files/folder-trash';
 import { entriesOf, isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
-import { remoteOf, sameInMainWorkTree } from '../../system/git';
+import { sameInMainWorkTree } from '../../system/git';
 import { removeStaleTemporaries } from '../../system/writing';
 import { RecordFile } from '../records/record-file';
+import { remoteSignOf } from '../records/remotes';
 import { StoreRecords, type Identity, type Signs } from '../records/store-records';
 
 // What lets us recognise a store after its path has changed.
@@ -24,14 +25,13 @@ export function folderSignOf(folder: string): string | undefined {
 
 export function signsAt(root: string): Signs {
   const project = path.dirname(root);
-  const [remote, mainProject] = [remoteOf(project), path.dirname(sameInMainWorkTree(root) ?? root)];
+  const mainProject = path.dirname(sameInMainWorkTree(root) ?? root);
   return {
     folder: folderSignOf(root),
     project: folderSignOf(project),
     isWholeDrive: deviceOf(folderSignOf(project)) !== deviceOf(folderSignOf(path.dirname(project))) || undefined,
     mainProject: mainProject === project ? undefined : mainProject,
-    // Hashed, since a remote's address can hold a password.
-    remote: remote && createHash('sha256').update(remote).digest('hex').slice(0, 24),
+    remote: remoteSignOf(project),
   };
 }
 

@@ -15,6 +15,7 @@ import { select } from '../library/ids';
 import { momentOf, type Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { assertWritable, LOCK_POLL_MS, tryUnderLock, withStoreLock } from '../records/locking';
+import { noteRemotes } from '../records/remotes';
 import { noteCopyFailures } from './failures';
 import { surveyAndRestorePins } from './markers';
 import { otherHistoryDue } from './other-history';
@@ -49,6 +50,11 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
       );
     throw error;
   });
+  if (report.done.length > 0)
+    noteRemotes(
+      context.records,
+      due.map(({ project }) => project),
+    );
   if (!report.cancelled) noteCopyFailures(context, report.failed);
   // Other history counts towards no total of sessions.
   report.done = report.done.filter((id) => isSessionId(context, id));

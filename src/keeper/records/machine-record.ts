@@ -14,6 +14,8 @@ const machineSchema = z.looseObject({
   forgotten: z.array(z.string()).optional(),
   /** The keys of the problems that the user has accepted. */
   accepted: z.array(z.string()).optional(),
+  /** The second place. `name` is this machine's folder in it, and outlasts turning it off. */
+  mirror: z.object({ folder: z.string().optional(), name: z.string().regex(/^[\w-]+$/) }).optional(),
 });
 
 export type MachineRecord = z.infer<typeof machineSchema>;

@@ -39,6 +39,8 @@ const identitySchema = z.object({
   /** Where it was last seen. */
   store: z.object({ kind: z.string(), root: z.string(), name: z.string() }),
   formerRoots: z.array(z.string()).optional(),
+  /** The records that were joined into these. Caches and the second place may still have things under those ids. */
+  formerIds: z.array(z.string().regex(/^\w+$/)).optional(),
   signs: signsSchema.optional(),
   /** The id that we wrote into the store. */
   mark: z.string().optional(),

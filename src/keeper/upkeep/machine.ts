@@ -1,12 +1,20 @@
 import { throwIfCancelled } from '../../core/errors';
+import type { MirrorStatus } from '../../core/wording/mirror';
+import { openStore } from '../../stores/open-store';
+import { copiesOf } from '../archive/copies';
 import { knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { findAgain } from '../machine/finding';
 import { listStores } from '../machine/listing';
+import { mirrorStore } from '../mirror/mirroring';
+import { placeOf } from '../mirror/place';
+import { mirrorStatus } from '../mirror/status';
 import type { HomeContext, Target } from '../records/context';
 import { changeMachine, withStoreLock } from '../records/locking';
 import { readMachine } from '../records/machine-record';
+import { knownStores } from '../records/store-records';
 import { upkeep } from './upkeep';
+import { verify } from './verifying';
 
 /** A new answer replaces what each store had said. Saying yes again leaves alone the stores that have opted out since. */
 export async function answerForMachine(home: HomeContext, { on }: { on: boolean }): Promise<void> {
@@ -51,5 +59,21 @@ export async function copyAllStores(
     }
     await home.job.pause();
   }
+  await mirrorAll(home);
   return count;
+}
+
+/** Also serves the archives of stores that are gone or left. With `converts`, copies of version 1 do not wait their turn. */
+export async function mirrorAll(home: HomeContext, { converts = false } = {}): Promise<MirrorStatus> {
+  const isThere = placeOf(home.dataFolder)?.id !== undefined;
+  for (const target of isThere && converts ? knownTargets(home, { withDropped: true }) : []) {
+    const context = unlessUnknownKind(() => openContext({ ...target, trusted: true, isOnlyFound: true }, home.job));
+    if (context && [...copiesOf(context.records).values()].flat().some(({ tar }) => tar))
+      await verify(context, {}).catch(throwIfCancelled);
+  }
+  for (const { records, identity } of isThere ? knownStores(home.dataFolder) : []) {
+    const store = unlessUnknownKind(() => openStore(identity.store));
+    if (store) await mirrorStore({ ...home, store, records });
+  }
+  return mirrorStatus(home);
 }

@@ -18,6 +18,7 @@ import { markStore } from '../identity/relink';
 import { isOutOfReach } from '../identity/signs';
 import { changeStore } from '../library/intent';
 import { openLibrary } from '../library/opening';
+import { mirrorStore } from '../mirror/mirroring';
 import { fallbackPolicyOf, policyOf, scheduleOf, type Context } from '../records/context';
 import { readTotals } from '../records/journal';
 import { keepUp, keepUpUnlessQuiet, type KeepingPass } from './passes';
@@ -77,8 +78,17 @@ export const expireTrash = (context: Context): Promise<Removal> =>
     return applyProposal(context, await proposeExpiry(context), { operation: 'expire', permanent: true });
   });
 
-/** The one pass behind the timer, `sweep` and the editor's scheduler: copy, verify, expire, prune. */
-export async function upkeep(context: Context, { prunes, skipsQuiet = false }: UpkeepRequest): Promise<Sweep> {
+/** The one pass behind the timer, `sweep` and the editor's scheduler: copy, verify, expire, prune, mirror. */
+export async function upkeep(context: Context, request: UpkeepRequest): Promise<Sweep> {
+  try {
+    return await upkeepHere(context, request);
+  } finally {
+    // A Cancel now must not lose the report of what was removed.
+    if (!context.job.signal.aborted) await mirrorStore(context).catch(() => undefined);
+  }
+}
+
+async function upkeepHere(context: Context, { prunes, skipsQuiet = false }: UpkeepRequest): Promise<Sweep> {
   const { store, caller } = context;
   const idle = (pass: KeepingPass, hold: Hold): Sweep => ({
     ...pass,

@@ -1,4 +1,5 @@
-import { errorCode, unlessDiskFails } from '../../core/errors';
+import { t } from '@vscode/l10n';
+import { errorCode, KeeperError, unlessDiskFails } from '../../core/errors';
 import { totalBytes, type Session } from '../../core/items';
 import { changeEach, emptyReport, type Report } from '../../core/job';
 import { MIB } from '../../core/sizes';
@@ -18,6 +19,7 @@ import { noteTarVerified } from '../archive/version-1';
 import { ArchiveWriter, roomForCopies } from '../archive/writer';
 import { copyEach, lookAfreshAtArchive } from '../keeping/refreshing';
 import { survey } from '../library/survey';
+import { verifyMirror, type MirrorCheck } from '../mirror/repairing';
 import type { Context } from '../records/context';
 import { assertTrusted, tryUnderLock } from '../records/locking';
 import { deleteDamage, lossesOf } from './damage';
@@ -124,6 +126,8 @@ export interface Verification extends Report {
   /** The sessions that still have a damaged copy. `failed` says what that means for each. */
   damaged: string[];
   deleted: string[];
+  /** `null` if there is no second place, or it was not its turn. */
+  mirror: MirrorCheck | null;
 }
 
 export const noVerification = (): Verification => ({
@@ -132,9 +136,10 @@ export const noVerification = (): Verification => ({
   repaired: [],
   damaged: [],
   deleted: [],
+  mirror: null,
 });
 
-/** Reads every copy in full, or with `share` a bounded part of them, and makes damaged ones again from the store. */
+/** Reads every copy in full, or with `share` a bounded part of them, and makes damaged ones again from the second place or the store. */
 export async function verify(
   context: Context,
   { share = false, deleteDamaged = false }: { share?: boolean; deleteDamaged?: boolean },
@@ -153,7 +158,10 @@ export async function verify(
   const sound = new Set<string>();
   const read = await changeEach(chosen, job, (copy) => unlessDamaged(verifyCopy(context, copy, sound)));
 
-  let current = chosen.length > 0 ? listCopies(records) : before.copiesById;
+  const looksAtMirror = !read.cancelled && (!share || chosen.length > 0 || all.some(isDamaged));
+  const mirror = looksAtMirror ? await verifyMirror(context, chosen) : null;
+
+  let current = chosen.length > 0 || mirror ? listCopies(records) : before.copiesById;
   const damagedIn = (): Copy[] => [...current.values()].flat().filter(isDamaged);
   // A session whose copy is damaged may still have its resume file, which only now is listed.
   const mayRepair = damagedIn().length > 0 && !read.cancelled;
@@ -166,6 +174,11 @@ export async function verify(
     : sessions.filter(({ id, contentStamp }) => contentStamp !== '' && isBroken(current.get(id)?.[0]));
   const remade = await copyEach(context, broken, current);
   if (broken.length > 0) current = listCopies(records);
+  if (deleteDamaged && mirror?.problem && damagedIn().length > 0)
+    throw new KeeperError(
+      'no-mirror',
+      t`Nothing was deleted, since the second place may have sound copies. ${mirror.problem}`,
+    );
   // A copy that we were not allowed to read may well be sound.
   const unread = new Set([...read.failed, ...remade.failed].map(({ id }) => id));
   const deleted =
@@ -184,8 +197,9 @@ export async function verify(
     failed: [...read.failed, ...remade.failed, ...lossesOf(context, damagedIn(), sessions, current)],
     cancelled: read.cancelled || remade.cancelled,
     checked: read.done.length,
-    repaired: remade.done.filter((id) => !damaged.has(id)).sort(),
+    repaired: [...new Set([...(mirror?.restored ?? []), ...remade.done])].filter((id) => !damaged.has(id)).sort(),
     damaged: [...damaged].sort(),
     deleted,
+    mirror,
   };
 }

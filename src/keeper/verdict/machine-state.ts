@@ -18,6 +18,7 @@ import { changeStampOfStore } from '../library/opening';
 import { survey } from '../library/survey';
 import { searchFaults } from '../machine/finding';
 import { listStores, type MachineScope } from '../machine/listing';
+import { mirrorStatus, progressOf } from '../mirror/status';
 import type { Table, TableKind } from '../records/catalog';
 import type { Context, HomeContext, Target } from '../records/context';
 import { machineCatalog, machineFile } from '../records/machine-record';
@@ -38,7 +39,7 @@ async function stampOfAll(context: Context): Promise<string> {
     for (const { name } of entriesOf(folder))
       if (isWanted(name)) hash.update(name + stampOf(statOf(childPath(folder, name))));
   };
-  stampEach(records.folder, (name) => name.endsWith('.json'));
+  stampEach(records.folder, (name) => name.endsWith('.json') && name !== path.basename(progressOf(records).path));
   for (const name of ['', COPIES, PARTS]) stampEach(path.join(archiveFolder(records), name), () => true);
   return hash.digest('hex');
 }
@@ -136,5 +137,13 @@ export async function machineState(home: HomeContext, scope: MachineScope): Prom
   const present = listed.flatMap(({ target, available }) => (available ? target : []));
   const { keepEverything, accepted = [] } = machineFile(dataFolder).peek() ?? {};
   const disks = await disksOf([dataFolder, ...present.map(({ store }) => store.root)]);
-  return { ...(await unreadHomes(home, present)), stores, faults, disks, keepEverything, accepted };
+  return {
+    ...(await unreadHomes(home, present)),
+    stores,
+    faults,
+    disks,
+    keepEverything,
+    accepted,
+    mirror: mirrorStatus(home),
+  };
 }

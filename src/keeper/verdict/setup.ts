@@ -11,6 +11,7 @@ import { noteArrival } from '../identity/locate';
 import { openContext } from '../identity/opening';
 import { existingFolders, findProjects } from '../machine/finding';
 import { listStores, type MachineScope } from '../machine/listing';
+import { setMirror } from '../mirror/place';
 import type { HomeContext } from '../records/context';
 import { readMachine } from '../records/machine-record';
 import { timerStatus } from '../timer/status';
@@ -29,6 +30,7 @@ interface SetupWishes extends MachineScope {
   scan?: string[];
   projects: string[];
   withTimer: boolean;
+  mirror?: string;
 }
 
 /** It reads nothing in an agent's home. */
@@ -49,6 +51,7 @@ export async function previewSetup(home: HomeContext, wishes: SetupWishes): Prom
     known: known.map(({ store }) => store.root),
     folders: [...new Set(existingFolders(scan ?? suggested))],
     dataFolder: home.dataFolder,
+    mirror: wishes.mirror && existingFolders([wishes.mirror])[0],
     timer: needsTimer ? { ...(await previewTimer(home)), minutes: TIMER_MINUTES } : null,
   };
 }
@@ -58,6 +61,7 @@ export async function setUp(
   home: HomeContext,
   { plan }: { plan: SetupPlan },
 ): Promise<{ copied: number; timerProblem: string | null }> {
+  if (plan.mirror !== undefined) await setMirror(home, { folder: plan.mirror });
   await answerForMachine(home, { on: true });
   for (const ref of await findHistory()) {
     if (!plan.homes.some(({ root }) => root === ref.root)) continue;

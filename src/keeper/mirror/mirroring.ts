@@ -1,0 +1,161 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { errorCode, errorSentence, KeeperError, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { statOf, subfoldersOf } from '../../system/files';
+import { isHeldBy } from '../archive/comparing';
+import { listCopies, namesIn, type CopiesById } from '../archive/copies';
+import type { Copy } from '../archive/copy';
+import { COPIES, idOfCopyFile } from '../archive/copy-file';
+import { deletedTest } from '../archive/deletions';
+import { Inventory } from '../archive/inventory';
+import { archiveFolder } from '../archive/label';
+import type { Context } from '../records/context';
+import { withFolderLock } from '../records/locking';
+import { makePrivateFolder } from '../records/record-file';
+import { noteRemotes } from '../records/remotes';
+import { recordsOf } from '../records/store-records';
+import { placeOf, type Place } from './place';
+import { sendRecord, Shelf } from './shelf';
+import { deletionsStampOf, mirroredRecords, mirroredStampOf, progressOf, shortNameOf } from './status';
+
+export type Mirroring = Pick<Context, 'caller' | 'dataFolder' | 'now' | 'job' | 'store' | 'records'>;
+
+/** It is not the store's lock, so a slow share holds up nothing else. */
+export function withShelf<T>(context: Mirroring, { own }: Place, use: (shelf: Shelf) => Promise<T>): Promise<T> {
+  const lock = path.join(context.dataFolder, 'mirror-locks', context.records.id);
+  makePrivateFolder(lock);
+  return withFolderLock(context, lock, () => use(new Shelf(own, context.records.id)));
+}
+
+/** A copy leaves the second place only if the user has deleted it, or if another copy there holds all of it. */
+async function dropUnwanted(context: Mirroring, shelf: Shelf, current: Shelf, copiesById: CopiesById): Promise<void> {
+  const [wasDeleted, going] = [deletedTest(context.records), [] as string[]];
+  for (const { id, file } of shelf.copies) {
+    const own = copiesById.get(id) ?? [];
+    const sent = own.filter((copy) => current.has(copy));
+    const isSame = (copy: Copy): boolean => copy.file === file;
+    const goes = own.some(isSame)
+      ? shelf !== current && sent.some(isSame)
+      : wasDeleted({ id, file }) || (await isHeldBy(context, sent, { elsewhere: shelf.folder, file }));
+    if (goes) going.push(file);
+  }
+  shelf.remove(going, [...copiesById.values()].flat());
+}
+
+/** Gives the first failure. One damaged copy does not hold up the others. */
+async function send({ records, job }: Mirroring, shelf: Shelf, copies: readonly Copy[]): Promise<unknown> {
+  let failure: unknown;
+  try {
+    shelf.prepare();
+    for (const file of mirroredRecords(records)) sendRecord(file, shelf.records.folder);
+    for (const [position, copy] of copies.entries()) {
+      job.progress(position, copies.length);
+      if (copy.tar)
+        failure ??= new KeeperError(
+          'unconverted',
+          t`This copy of an earlier release must be converted first, which takes room in the data folder: ${copy.path}`,
+        );
+      else
+        await shelf.receive(archiveFolder(records), copy, job).catch((error: unknown) => {
+          if (errorCode(error) !== 'damaged-archive') throw error;
+          // If it has gone, a newer copy has replaced it just now.
+          if (statOf(copy.path)) failure ??= error;
+        });
+    }
+    shelf.flush(COPIES);
+  } catch (error) {
+    throwIfCancelled(error);
+    return error;
+  }
+  return failure;
+}
+
+/** With `only`, the copies of other sessions wait for the next pass. */
+export async function updateShelf(
+  context: Mirroring,
+  place: Place,
+  shelf: Shelf,
+  only?: ReadonlySet<string>,
+): Promise<void> {
+  const { records } = context;
+  const { store, formerIds = [] } = records.identity.read() ?? {};
+  const projects = Array.from(Inventory.of(records).copies.values(), ({ label }) => label.project);
+  noteRemotes(
+    records,
+    projects.map((project) => project ?? (store && path.dirname(store.root))),
+  );
+  const last = progressOf(records).peek();
+  const before = last?.place === place.id ? last : undefined;
+  const progress = { place: place.id ?? '', at: before?.at ?? null, stamp: '', deletions: before?.deletions ?? '' };
+  // The stamps are taken before the listing, so that a change during the pass is not missed.
+  const [stamp, deletions, copiesById] = [mirroredStampOf(records), deletionsStampOf(records), listCopies(records)];
+  const all = [...copiesById.values()].flat();
+  const isDue = (copy: Copy): boolean => copy.problem === null && !shelf.has(copy);
+  // After a kill in the first pass, Forget must know that the place may have some copies.
+  if (!last) progressOf(records).write({ ...progress, copies: [], failure: null });
+  // A new store at the old path gets the old id.
+  const isInUse = (id: string): boolean => recordsOf(context.dataFolder, id).identity.peek() !== undefined;
+  let failure: unknown;
+  try {
+    failure = await send(
+      context,
+      shelf,
+      all.filter((copy) => isDue(copy) && (only?.has(copy.id) ?? true)),
+    );
+    await dropUnwanted(context, shelf, shelf, copiesById);
+    for (const former of formerIds.flatMap((id) => (isInUse(id) ? [] : new Shelf(place.own, id)))) {
+      await dropUnwanted(context, former, shelf, copiesById);
+      if (former.copies.length === 0) fs.rmSync(former.records.folder, { recursive: true, force: true });
+    }
+    progress.deletions = deletions;
+    if (failure === undefined && !all.some(isDue)) Object.assign(progress, { at: Date.now(), stamp });
+  } catch (error) {
+    throwIfCancelled(error);
+    failure = error;
+  } finally {
+    const copies = all.filter((copy) => shelf.has(copy)).map(shortNameOf);
+    const cause = failure === undefined ? null : errorSentence(failure);
+    unlessDiskFails(() => progressOf(records).write({ ...progress, copies, failure: cause }));
+  }
+}
+
+/** Brings the second place up to date for one store. It fails no caller: the verdict tells what is behind, and why. */
+export async function mirrorStore(context: Mirroring, only?: ReadonlySet<string>): Promise<void> {
+  const { dataFolder, records } = context;
+  const place = placeOf(dataFolder);
+  if (place?.id === undefined) return;
+  const last = progressOf(records).peek();
+  if (last?.place === place.id && last.stamp === mirroredStampOf(records)) return;
+  if (!last && !statOf(archiveFolder(records))) return;
+  await withShelf(context, place, (shelf) => updateShelf(context, place, shelf, only)).catch((error: unknown) => {
+    throwIfCancelled(error);
+    const nothing = { place: '', at: null, copies: [], deletions: '' };
+    if (errorCode(error) !== 'busy')
+      unlessDiskFails(() =>
+        progressOf(records).write({ ...(last ?? nothing), stamp: '', failure: errorSentence(error) }),
+      );
+  });
+}
+
+/** The second place, if a deletion in this store has yet to reach it. */
+export function owedDeletions({ dataFolder, records }: Mirroring): string | null {
+  const last = progressOf(records).peek();
+  return last && last.deletions !== deletionsStampOf(records) ? (placeOf(dataFolder)?.folder ?? null) : null;
+}
+
+/** Other machines' copies of these sessions in the second place, which are not ours to delete. */
+export function copiesOfOtherMachines({ dataFolder, store }: Mirroring, ids: ReadonlySet<string>): string[] {
+  const place = placeOf(dataFolder);
+  const below = (folder: string): string[] => subfoldersOf(folder).map((name) => path.join(folder, name));
+  const isMeant = (id: string | undefined): boolean => id !== undefined && ids.has(id) && !store.isCommonId?.(id);
+  const found: string[] = [];
+  unlessDiskFails(() => {
+    for (const machine of place?.id === undefined ? [] : below(place.folder).filter((each) => each !== place.own))
+      unlessDiskFails(() => {
+        for (const folder of below(path.join(machine, 'stores')).map((each) => path.join(each, 'archive', COPIES)))
+          for (const name of namesIn(folder)) if (isMeant(idOfCopyFile(name))) found.push(path.join(folder, name));
+      });
+  });
+  return found;
+}
