@@ -22,6 +22,9 @@ export interface Session {
   startedAt?: number;
   /** In a store that all of an agent's projects share: the folder that it worked in. */
   project?: string | null;
+  /** The folder that its log still names, if the project has moved on to `project`. The keeper fills this in. */
+  loggedProject?: string | null;
+  placedAt?: Placed['placedAt'];
   /** The sessions whose files it points into. They stay for as long as it does. */
   needs?: string[];
   /** When the agent will delete it, where that follows from its age alone. */
@@ -53,6 +56,12 @@ export interface Session {
   /** It has no folder in the store, only the agent's resume file. Only Forget removes that. */
   isResumeOnly?: boolean;
   rows?: RowCounts;
+}
+
+/** The folder that an agent has filed a session under. */
+export interface Placed extends Pick<Session, 'id' | 'project' | 'updatedAt'> {
+  /** When it was moved to that folder, if it was. */
+  placedAt?: number | null;
 }
 
 /** How many database rows an item consists of, by table. */

@@ -29,6 +29,14 @@ export interface Report {
   cancelled: boolean;
 }
 
+/** What became of sessions that had to be put where their agent looks for them. */
+export interface Settled {
+  /** Those that the agent now finds in another folder. */
+  moved: string[];
+  /** What the agent may not list yet, and why. */
+  left: Setback[];
+}
+
 export const emptyReport = (): Report => ({ done: [], skipped: [], failed: [], cancelled: false });
 
 export function noteSetback(report: Report, id: string, error: unknown): void {

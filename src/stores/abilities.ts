@@ -1,6 +1,6 @@
 import type { Estimate } from '../core/advice';
 import type { Distrust } from '../core/backfill/outcomes';
-import type { Item, Session } from '../core/items';
+import type { Item, Placed, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type { Invocation } from '../core/shell';
@@ -131,6 +131,24 @@ export interface ResumeFiles {
   withMessages(file: Buffer | undefined, facts: Facts, messages: readonly Message[]): Buffer;
 }
 
+/** Without `to` the session stays in its folder, and the agent only learns that it is back. */
+export interface Relocation {
+  id: string;
+  to?: string;
+}
+
+/** For an agent that files its sessions by their project's path. */
+export interface Relocating {
+  /** What does not carry over to the new folder. */
+  readonly caveat: string;
+  /** Of these sessions, or of all that the agent has filed. */
+  places(moment: Moment, ids?: readonly string[]): Promise<Placed[]>;
+  /** Skips what is in use, and rewrites no byte of a log. `done` are those that moved. */
+  relocate(relocations: readonly Relocation[], moment: Moment): Promise<Report>;
+  /** The agent's memory of the project at `from`: each file's path, and the one that it needs for `to`. */
+  memoryFiles?(from: string, to: string): [string, string][];
+}
+
 /** A session's log, in the store or in an archive. */
 export interface LogSource extends Omit<Facts, 'model'> {
   logBytes: number;
@@ -154,7 +172,7 @@ export interface LogSource extends Omit<Facts, 'model'> {
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */
 export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
 
-export type Trashed = Pick<Session, 'turns' | 'updatedAt' | 'project' | 'parentId' | 'needs'> &
+export type Trashed = Pick<Session, 'turns' | 'updatedAt' | 'project' | 'placedAt' | 'parentId' | 'needs'> &
   Pick<LogSource, 'firstTurn' | 'startedAt'>;
 
 /** History that is no session. It is only ever copied and restored, and `Archiving` takes its ids like a session's. */
@@ -201,8 +219,8 @@ export interface Archiving {
     inStore: readonly Session[],
     moment: Omit<Moment, 'policy'>,
   ): Promise<{ sessions: Session[]; passedOver: PassedOver[] }>;
-  /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated. */
-  compareResumeFiles?(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable';
+  /** Whether the later file has all the prompts of the earlier. `unusable` if it has none, as when truncated, and `moved` if only its project differs. */
+  compareResumeFiles?(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' | 'moved';
   /** The ids that this session's parent could have, whether or not they exist. */
   parentsOf?(id: string): string[];
   /** Whether a file at this path inside the store is named after the session. Other sessions can share the name. */

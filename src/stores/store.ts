@@ -1,6 +1,6 @@
 import { dirname } from 'node:path';
 import type { InstructionSpace } from '../core/backfill/rules';
-import type { Item, ItemKind, Plan, Session, SessionKind } from '../core/items';
+import type { Item, ItemKind, Placed, Plan, Session, SessionKind } from '../core/items';
 import { emptyReport, type Job, type Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
 import type {
@@ -14,6 +14,7 @@ import type {
   OwnSettings,
   Part,
   PinMarkers,
+  Relocating,
   Repairs,
   ResumeFiles,
   SharedEstimate,
@@ -180,6 +181,7 @@ export interface Store {
   readonly transcripts?: Transcripts;
   readonly archiving?: Archiving;
   readonly resumeFiles?: ResumeFiles;
+  readonly relocating?: Relocating;
   readonly parts?: readonly Part[];
   readonly trim?: Trimming;
   readonly compacting?: Compacting;
@@ -231,8 +233,8 @@ export interface Store {
   titleOf(id: string, trashBatch?: string): string;
   /** Whether it branched off another session, whose title it often has. */
   isFork?(id: string): boolean;
-  /** Where it spans projects: the folder that this session worked in. */
-  projectOf?(id: string): string | null;
+  /** Where it spans projects: the folder that this session's log names. */
+  placeOf?(id: string): Placed | undefined;
   pathOf(item: Pick<Item, 'id' | 'kind'>): string;
   /** What else holds the text of these sessions, besides the files that `remove` takes. They may be gone already. */
   tracesOf?(ids: readonly string[], search: TraceSearch): Promise<Trace[]>;

@@ -1,8 +1,12 @@
 import { execFile } from 'node:child_process';
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import which from 'which';
 import { oneLine } from '../core/text';
 import { MINUTE } from '../core/times';
+import { subfoldersOf } from './files';
+
+const EDITOR_FOLDERS = ['.vscode', '.vscode-server', '.vscode-insiders', '.vscode-oss', '.cursor', '.cursor-server'];
 
 /** A relative entry is left out, since it would find programs in whichever project is the working folder. */
 export const foldersOnPath = (): string[] =>
@@ -15,10 +19,32 @@ export const foldersOnPath = (): string[] =>
  * On Windows, `which` would look for a bare name in the working folder first. Only an `.exe` starts there without a
  * shell, so batch files count only with `orScript`.
  */
-export const findProgram = (name: string, { orScript = false } = {}): string | undefined =>
-  foldersOnPath()
+export const findProgram = (name: string, { orScript = false, folders = foldersOnPath() } = {}): string | undefined =>
+  folders
     .map((folder) => which.sync(path.join(folder, name), { nothrow: true, pathExt: orScript ? undefined : '.exe' }))
     .find((found) => found !== null);
+
+/** The agent's program on the PATH, or else where its own installer or its editor extension puts it, which is on none. */
+export function findAgent(
+  name: string,
+  { folders = [], extension, inExtension }: { folders?: string[]; extension: string; inExtension: string },
+): string | undefined {
+  const home = homedir();
+  const bundled = (): string[] =>
+    EDITOR_FOLDERS.map((editor) => path.join(home, editor, 'extensions'))
+      .flatMap((folder) =>
+        subfoldersOf(folder).flatMap((each) =>
+          each.startsWith(`${extension}-`) ? path.join(folder, each, inExtension) : [],
+        ),
+      )
+      .sort((a, b) => b.localeCompare(a, 'en', { numeric: true }))
+      // An extension can have a folder for each system.
+      .flatMap((folder) => [folder, ...subfoldersOf(folder).map((each) => path.join(folder, each))]);
+  return (
+    findProgram(name, { orScript: true }) ??
+    findProgram(name, { folders: [path.join(home, '.local', 'bin'), ...folders, ...bundled()] })
+  );
+}
 
 /** Runs a program outside any project, with messages in English. `failure` is what it said if it did not succeed. */
 export function runProgram(

@@ -23,8 +23,10 @@ export function removeScratchFolders(): void {
   for (const folder of made.splice(0)) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 }
 
-/** Its `crontab` refuses everything. The tests of the timer get past it through `cron.ts`. */
-const GUARDED_PATH = [path.join(__dirname, 'no-crontab'), process.env.PATH].join(path.delimiter);
+/** These `crontab`, `codex` and `claude` hide the real ones. The tests of the timer get past theirs through `cron.ts`. */
+const GUARDED_PATH = [path.join(__dirname, 'no-crontab'), path.join(__dirname, 'no-agents'), process.env.PATH].join(
+  path.delimiter,
+);
 
 /** Variables that keep a process away from the real home, data folder, crontab and VT Code state. */
 export function scratchEnvironment(home: string): Record<string, string> {

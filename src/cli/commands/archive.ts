@@ -98,6 +98,7 @@ export const restore = (program: Command) =>
             withOldPin,
             otherCopies,
             lacks,
+            settled: report.settled,
             resumeFilesRestored: resumeFiles?.restored ?? [],
           };
           const lines = (): string[] =>

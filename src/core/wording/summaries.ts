@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
 import { KeeperError } from '../errors';
 import { countsAny, type KindCounts, type RowCounts, type SessionKind } from '../items';
-import type { Report } from '../job';
+import type { Report, Settled } from '../job';
 import { formatSize } from '../sizes';
 import { oneLine, sentences } from '../text';
 import { formatLocalTime } from '../times';
@@ -92,6 +92,12 @@ export function describeCompaction({
     : t`Compacting freed nothing. The database takes ${formatSize(after)}.`;
 }
 
+const describeSettled = ({ moved, left }: Settled = { moved: [], left: [] }, owner: string): string =>
+  sentences(
+    moved.length > 0 && t`${owner} now finds ${sessionCount(moved.length)} in the project's new folder.`,
+    left[0] && sentences(t`${owner} may not list ${itemCount(left.length)} in the project yet.`, left[0].message),
+  );
+
 export function describeRestore(
   {
     done,
@@ -105,6 +111,7 @@ export function describeRestore(
     withOldPin = [],
     stillAtRisk = 0,
     whyNothing,
+    settled,
     resumeFiles: { restored, left } = { restored: [], left: [] },
   }: Report & {
     pinned: string[];
@@ -117,6 +124,7 @@ export function describeRestore(
     withOldPin?: string[];
     stillAtRisk?: number;
     whyNothing?: string;
+    settled?: Settled;
     resumeFiles?: { restored: string[]; left: string[] };
   },
   agent: Agent,
@@ -131,6 +139,7 @@ export function describeRestore(
     describeRenewal(agent),
     describePinned(pinned, owner),
     resumable,
+    describeSettled(settled, owner),
     left.some((id) => done.includes(id)) &&
       t`${owner} has no room for more resume files, so use Session Keeper's Resume to go on with a restored session.`,
     withOldPin.length > 0 && t`Restored the earlier pin of ${sessionCount(withOldPin.length)}.`,
@@ -152,12 +161,14 @@ export const describeResumption = (
     pinned,
     resumeFile,
     leftOut,
-  }: { restored: string[]; pinned: string[]; resumeFile: string | null; leftOut: number },
+    settled,
+  }: { restored: string[]; pinned: string[]; settled: Settled; resumeFile: string | null; leftOut: number },
   owner: string,
 ): string =>
   sentences(
     restored.length > 0 && t`Restored ${sessionCount(restored.length)} first.`,
     describePinned(pinned, owner),
+    describeSettled(settled, owner),
     resumeFile === 'restored' && t`Put back the file that ${owner} resumes from.`,
     resumeFile === 'rebuilt' &&
       t`${owner} had deleted the file that it resumes from, so it was rebuilt. Turns taken from the log have prompts and replies, also rewound ones, but no tool calls.`,

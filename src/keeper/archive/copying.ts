@@ -43,7 +43,17 @@ const nameInCopy = (id: string, { name }: Member): string =>
 
 type Copyable = Pick<
   Session,
-  'id' | 'state' | 'turns' | 'updatedAt' | 'contentStamp' | 'isResumeOnly' | 'project' | 'parentId' | 'needs'
+  | 'id'
+  | 'state'
+  | 'turns'
+  | 'updatedAt'
+  | 'contentStamp'
+  | 'isResumeOnly'
+  | 'project'
+  | 'loggedProject'
+  | 'placedAt'
+  | 'parentId'
+  | 'needs'
 >;
 /** `archivedAt` is given for an older state, which must not become the latest copy. */
 type InTrash = Trashed & { batch: string; folder: string; archivedAt?: number };
@@ -61,7 +71,8 @@ export async function copySession(
 ): Promise<Copy> {
   const { store, job } = context;
   const archiving = archivingOf(context);
-  const { id, state, turns, updatedAt, contentStamp, isResumeOnly, project, parentId, needs } = session;
+  const { id, state, turns, updatedAt, contentStamp, isResumeOnly, placedAt, parentId, needs } = session;
+  const project = session.loggedProject ?? session.project;
   if (!archiving.accepts(id)) throw new Refusal('unreadable', t`A folder with such a name cannot be archived.`);
   let latest = inTrash?.archivedAt === undefined ? copies[0] : undefined;
   if (latest?.tar && latest.problem === null) {
@@ -127,7 +138,7 @@ export async function copySession(
       isResumeOnly,
       // The file that shows a fork may have expired since the last copy.
       isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
-      ...(store.spansProjects && { project: project ?? undefined, needs }),
+      ...(store.spansProjects && { project: project ?? undefined, placedAt: placedAt ?? undefined, needs }),
       ...((store.spansProjects ?? !archiving.parentsOf) && { parentId: parentId ?? undefined }),
       lacks: files.lacks,
       isProvisional: files.isProvisional || undefined,
@@ -166,7 +177,7 @@ async function openLast(context: Context, copy: Copy): Promise<Side | undefined>
   return manifest && { entries: manifest.entries, contents: openCopy(context, copy, { manifest }) };
 }
 
-/** Adds the agent's resume file, or the last copy's if the agent's is missing or unusable. Gives the stamp for the label. */
+/** Adds the agent's resume file, or the last copy's if the agent's is missing, unusable or only moved. Gives the stamp for the label. */
 async function addResumeFile(
   archiving: Archiving,
   files: Gathering,
@@ -177,7 +188,8 @@ async function addResumeFile(
   const saved = last?.entries.has(name) ? await unlessDamaged(buffer(last.contents.read(name))) : undefined;
   const [file, stamp] = [archiving.findResumeFile?.(id), resumeFileStampOf(archiving, id)];
   const own = file === undefined || stamp === null ? undefined : readBytes(file, MAX_RESUME_BYTES);
-  const bytes = own && !(saved && archiving.compareResumeFiles?.(saved, own) === 'unusable') ? own : saved;
+  const change = own && saved && archiving.compareResumeFiles?.(saved, own);
+  const bytes = own && change !== 'unusable' && change !== 'moved' ? own : saved;
   if (bytes) await files.addBytes(name, bytes);
   return bytes ? (stamp ?? last?.stamp ?? null) : null;
 }

@@ -42,6 +42,8 @@ export const labelSchema = z.object({
   project: z.string().optional(),
   parentId: z.string().optional(),
   needs: z.array(z.string()).optional(),
+  /** When the session was moved to `project`. */
+  placedAt: z.number().optional(),
   /** The `archivedAt` of the copy that this one holds every byte of. */
   replaces: time.optional(),
   /** Why one of the session's files is not in it. */

@@ -21,6 +21,7 @@ import { openLibrary } from '../library/opening';
 import { momentOf, type Context } from '../records/context';
 import { makePrivateFolder } from '../records/record-file';
 import { recordsOf, StoreRecords } from '../records/store-records';
+import { settleSessions } from './settling';
 import { spareFromSweeps } from './spared';
 import type { Restoration } from './trash';
 
@@ -137,8 +138,12 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
     recordShieldingPins(context, report.pinned, reason);
     const absent = indexById(items);
+    const memories = report.done.flatMap((id) =>
+      archiving.otherHistory?.about(id)?.kind === 'memory' ? (copies.get(id)?.label ?? []) : [],
+    );
     return {
       ...report,
+      settled: await settleSessions(context, [...new Set([...report.done, ...files.done])], { memories }),
       counts: countKinds([...moved, ...alone.map((id) => ({ id, kind: 'session' as const }))]),
       resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
       filledIn: report.done.flatMap((id) => (absent.has(id) ? [] : (copies.get(id)?.label?.title ?? []))),

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { Refusal } from '../../core/errors';
 import { Family } from '../../core/family';
 import { countKinds, indexById, type KindCounts } from '../../core/items';
-import { noteSetback } from '../../core/job';
+import { noteSetback, type Settled } from '../../core/job';
 import type { ShieldedReport } from '../../stores/abilities';
 import { coverSubagents, recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
@@ -11,6 +11,7 @@ import { absentFrom, chooseTrash, listTrash, type TrashChoice, type TrashItem } 
 import { momentOf, type Context } from '../records/context';
 import { dropSpentRecords } from './batches';
 import { trashItemsOf } from './proposals';
+import { settleSessions } from './settling';
 import { spareFromSweeps } from './spared';
 
 export interface Restoration extends ShieldedReport, Journaled {
@@ -20,6 +21,8 @@ export interface Restoration extends ShieldedReport, Journaled {
   /** The sessions whose resume file came back, and those for which the agent had no room. */
   resumeFiles?: { restored: string[]; left: string[] };
   counts: KindCounts;
+  /** For sessions whose project has moved. */
+  settled?: Settled;
 }
 
 export async function restoreFromTrash(context: Context, choice: TrashChoice): Promise<Restoration> {
@@ -57,7 +60,8 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice): P
     return { ...report, whyNothing, counts: { ...counts, rows: counts.rows - (report.rowsLeft ?? 0) } };
   });
   await coverSubagents(context, result.pinned);
-  return { ...result, stillAtRisk: await countAtRisk(context, result.done) };
+  const settled = await settleSessions(context, result.done);
+  return { ...result, settled, stillAtRisk: await countAtRisk(context, result.done) };
 }
 
 /** Adds their subagents, and the sessions that they point into. `lacking` are those that neither the store nor the trash has. */

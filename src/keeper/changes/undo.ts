@@ -9,6 +9,7 @@ import { parseSchedule, scheduleOf, type Context } from '../records/context';
 import { readJournal } from '../records/journal';
 import { restoreArchived, restoreResumeFiles } from './restoring';
 import { restoreFromTrash, type Restoration } from './trash';
+import { settleSessions } from './settling';
 
 interface Undoable {
   at: number;
@@ -118,6 +119,7 @@ export async function restoreNamed(context: Context, choice: TrashChoice): Promi
   const { done: restored, skipped, failed } = await restoreResumeFiles(context, { items });
   return {
     ...result,
+    ...(restored.length > 0 && { settled: await settleSessions(context, restored) }),
     failed: [...result.failed, ...failed],
     resumeFiles: { restored, left: skipped.map(({ id }) => id) },
   };

@@ -4,6 +4,7 @@ import { copiesBefore, firstTurnOf } from '../archive/contents';
 import { isDamaged, isEarlierCopy, pickCopy } from '../archive/copies';
 import { isKeptCopied, isSessionId, keepsEverything } from '../archive/wanted';
 import type { Context } from '../records/context';
+import { follower, movesIn } from '../records/moved-projects';
 import { Library } from './library';
 import { countedTurns } from './turns';
 
@@ -48,6 +49,7 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
   const pins = context.records.pinsForDisplay();
   const { store } = context;
   const [isCopied, everything] = [isKeptCopied(context), keepsEverything(context)];
+  const follow = follower(movesIn(context.dataFolder));
   const rows = [...copiesById.values()].flatMap((copies) =>
     copies.map((copy, position): ArchivedRow => {
       const { id, generation, label, path, problem, bytes } = copy;
@@ -70,7 +72,7 @@ export function listArchive(context: Context, library: Library): ArchivedRow[] {
         lacks: label?.lacks ?? null,
         isFullest: copies.length === 1 || copy === pickCopy(copies),
         title: label?.title ?? id,
-        project: label?.project ?? null,
+        project: label && follow(label),
         state: label?.state ?? 'unreadable',
         isFork: label?.isFork ?? false,
         isSubagent: library.parentsOf(id).length > 0,

@@ -7,6 +7,7 @@ import { sourceOfCopy } from '../archive/contents';
 import type { Copy } from '../archive/copy';
 import { resumeFileStampOf } from '../archive/copying';
 import type { Context } from '../records/context';
+import { follower, movesIn } from '../records/moved-projects';
 import type { Library } from './library';
 import { archiveAloneAfter, isInStore, openLibrary } from './opening';
 import { notedParents } from './parents';
@@ -115,6 +116,7 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
     distrust: () => null,
   }));
 
+  const follow = follower(movesIn(context.dataFolder));
   const archived = [...library.copies.values()].flat().filter(({ id, label }) => {
     const other = archiving.otherHistory?.about(id);
     if (other) return other.sessionId !== undefined && !known.has(other.sessionId) && !isInStore(context, id);
@@ -136,7 +138,7 @@ export async function documentsOf(context: Context, passedOver: PassedOver[] = [
       updatedAt: copy.label?.updatedAt ?? null,
       stamp: `${copy.label?.archivedAt ?? ''}/${copy.bytes}`,
       isLive: false,
-      project: copy.label?.project,
+      project: (copy.label && follow(copy.label)) ?? undefined,
       problem: null,
       copies: library.copies.get(copy.id) ?? [],
       isInStore: library.session(copy.id) !== undefined || remains.has(copy.id),

@@ -6,6 +6,7 @@ import { statOf } from '../../system/files';
 import { loadSqlJs } from '../../system/sql-js';
 import { archivedIds, copiesOf, isCurrent, isDamaged, type CopiesById } from '../archive/copies';
 import { fallbackPolicyOf, momentOf, type Context } from '../records/context';
+import { follower, movesIn } from '../records/moved-projects';
 import { Library } from './library';
 import { withNotedParents } from './parents';
 import { resumeOnlyIn } from './resume-only';
@@ -50,7 +51,11 @@ export async function openLibrary(
   };
   const [pins, copies] = [orEmpty('pins', () => records.pins()), orEmpty('archive', () => copiesOf(records))];
   const outside = await resumeOnlyIn(context, scan.sessions, copies);
-  const all = [...withNotedParents(records, scan.sessions), ...outside.sessions];
+  const follow = follower(movesIn(context.dataFolder));
+  const all = [...withNotedParents(records, scan.sessions), ...outside.sessions].map((session) => {
+    const project = follow(session);
+    return project === (session.project ?? null) ? session : { ...session, project, loggedProject: session.project };
+  });
   const sessions = (store.remove ? applyPins : applyCopyingPins)(all, pins).map((session) =>
     withOurFacts(context, session, copies),
   );

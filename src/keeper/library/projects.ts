@@ -7,6 +7,7 @@ import { comparablePath, isLocal, isSamePath, isWithin } from '../../system/prob
 import { pickCopy, readCopies } from '../archive/copies';
 import { listStores } from '../machine/listing';
 import type { Context, HomeContext, Target } from '../records/context';
+import { follower, movesIn } from '../records/moved-projects';
 import { knownStores } from '../records/store-records';
 
 // Which project a session belongs to. In most stores that is the folder that holds the store.
@@ -67,17 +68,18 @@ export async function listedOfProject(home: HomeContext, folders: string[]): Ret
   );
 }
 
-/** The folder that the agent worked in, as the session names it. That may be a path of another system, as under WSL. */
+/** The folder that the agent worked in, or where that has moved to. That may be a path of another system, as under WSL. */
 export function namedProjectOf(
-  { store, records }: Context,
+  { store, records, dataFolder }: Context,
   { id, generation }: { id: string; generation?: number | null },
   copies = () => readCopies(records, id),
 ): string | null {
   if (!store.spansProjects) return path.dirname(store.ref.root);
-  const project =
+  const placed =
     generation == null && store.has({ id, kind: 'session' })
-      ? store.projectOf?.(id)
-      : pickCopy(copies(), generation ?? undefined)?.label?.project;
+      ? store.placeOf?.(id)
+      : pickCopy(copies(), generation ?? undefined)?.label;
+  const project = placed && follower(movesIn(dataFolder))(placed);
   return project != null && path.win32.isAbsolute(project) ? project : null;
 }
 

@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import { cancellation, KeeperError } from '../../core/errors';
+import type { Settled } from '../../core/job';
 import { commandLine, inFolder } from '../../core/shell';
 import { sentences } from '../../core/text';
 import { selectMessages } from '../../core/transcript/brief';
@@ -10,6 +11,7 @@ import { resumeFileInCopy } from '../archive/contents';
 import { readCopies } from '../archive/copies';
 import { unlessDamaged } from '../archive/label';
 import { copyWithResumeFile, restoreArchived, writeResumeFile } from '../changes/restoring';
+import { settleSessions } from '../changes/settling';
 import { restoreFromTrash } from '../changes/trash';
 import { copyPinned } from '../keeping/refreshing';
 import { Library } from '../library/library';
@@ -28,6 +30,7 @@ export interface Resumption {
   commandInFolder: string;
   restored: string[];
   pinned: string[];
+  settled: Settled;
   /** `null` if the agent still had it, or needs none. */
   resumeFile: 'restored' | 'rebuilt' | null;
   /** How many messages a rebuilt file lacks, so that it fits the model. */
@@ -44,7 +47,7 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   if (!store.transcripts?.resumeCommand)
     throw cannotResume(t`Session Keeper cannot resume the sessions of ${store.owner}.`);
   // The session comes back first, or the agent would begin a second log under the same name.
-  const { done: restored = [], pinned = [] } = (await bringBack(context, ref)) ?? {};
+  const { done: restored = [], pinned = [], settled: onReturn } = (await bringBack(context, ref)) ?? {};
   const session = (await survey(context)).library.session(id);
   if (!session) throw new KeeperError('missing', t`${id} is not in the store, the trash or the archive.`);
   if (session.state === 'live' && store.locksSessions)
@@ -57,6 +60,11 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   if (!provided)
     throw refuse(t`${store.owner} has deleted this session's resume file, and its log holds no prompt to go on from.`);
 
+  const { moved, left } = await settleSessions(context, [id], { areRestored: false });
+  // Such an agent would not find the session at all, while the others resume one by its id from any folder.
+  if (left[0] && store.resumeFiles) throw refuse(left[0].message);
+  const settled = { moved: [...(onReturn?.moved ?? []), ...moved], left };
+
   // The editor makes a new pin's copy in the background.
   if (pinned.length > 0 && caller.frontEnd === 'cli') await copyPinned(context);
 
@@ -65,7 +73,7 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   const cwd = isReachable && statOf(realPathOf(project))?.isDirectory() ? project : null;
   const command = commandLine(invocation, shellOf(caller));
   const commandInFolder = cwd === null ? command : inFolder(cwd, command, shellOf(caller));
-  return { command, cwd, commandInFolder, restored, pinned, ...provided };
+  return { command, cwd, commandInFolder, restored, pinned, settled, ...provided };
 }
 
 /** Takes the session from the trash if it is there, since that is its latest state, and otherwise from the archive. */

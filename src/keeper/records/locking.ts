@@ -85,18 +85,23 @@ export async function withStoreLock<T>(
   }
 }
 
-export function changeMachine(
-  home: HomeContext,
-  change: (before: MachineRecord) => Partial<MachineRecord>,
-): Promise<void> {
-  const { dataFolder } = home;
-  makePrivateFolder(dataFolder);
-  return withFolderLock(home, dataFolder, () => {
-    removeStaleTemporaries(dataFolder);
-    const before = readMachine(dataFolder);
-    machineFile(dataFolder).write({ ...before, ...change(before) });
+/** For the records that all stores share. */
+export function withMachineLock(home: HomeContext, change: () => void): Promise<void> {
+  makePrivateFolder(home.dataFolder);
+  return withFolderLock(home, home.dataFolder, () => {
+    removeStaleTemporaries(home.dataFolder);
+    change();
   });
 }
+
+export const changeMachine = (
+  home: HomeContext,
+  change: (before: MachineRecord) => Partial<MachineRecord>,
+): Promise<void> =>
+  withMachineLock(home, () => {
+    const before = readMachine(home.dataFolder);
+    machineFile(home.dataFolder).write({ ...before, ...change(before) });
+  });
 
 /** Runs upkeep that the next survey can retry. Returns `undefined` if the store is busy or the upkeep fails. */
 export async function tryUnderLock<T>(context: Context, upkeep: () => T | Promise<T>): Promise<T | undefined> {

@@ -87,7 +87,7 @@ export function latestOf({ store }: Context): Searchable[] {
     .sort((a, b) => b.updatedAt - a.updatedAt)
     .slice(0, LATEST)
     .map(({ id, updatedAt }) => {
-      const project = store.projectOf?.(id);
+      const project = store.placeOf?.(id)?.project;
       return { key: id, id, generation: null, updatedAt, project, stamp: '', resumeFile: null };
     });
 }

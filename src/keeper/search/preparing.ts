@@ -3,7 +3,7 @@ import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../
 import { sentences } from '../../core/text';
 import { describeUnavailable } from '../../core/wording/summaries';
 import { distinctPlaces, type PassedOver } from '../../stores/passed-over';
-import { statOf } from '../../system/files';
+import { stampOf, statOf } from '../../system/files';
 import { archiveStampOf } from '../archive/copies';
 import { openContext } from '../identity/opening';
 import { changeStampOfStore } from '../library/opening';
@@ -16,6 +16,7 @@ import { indexedDocuments } from './candidates';
 import { IndexDatabase, isIndexDamaged, withIndex, type DocumentFacts } from './database';
 import { latestOf, searchablesOf, type Searchable } from './documents';
 import { assertRoomToIndex, StoreUpdate } from './updating';
+import { movesFile } from '../records/moved-projects';
 
 /** An update that adds this share of the index is followed by a merge. */
 const MERGE_AFTER_SHARE = 1 / 4;
@@ -62,7 +63,10 @@ export const preparedFor = (home: HomeContext, scope: SearchScope): PreparedStor
 
 /** Empty for a store that must be listed to tell whether it has changed. */
 async function stampOfStore(context: Context): Promise<string> {
-  return context.store.archiving ? `${await changeStampOfStore(context)} ${archiveStampOf(context.records)}` : '';
+  const moves = stampOf(statOf(movesFile(context.dataFolder).path));
+  return context.store.archiving
+    ? `${await changeStampOfStore(context)} ${archiveStampOf(context.records)} ${moves}`
+    : '';
 }
 
 /** A session in the store has the last word over its copies. */

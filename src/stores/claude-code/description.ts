@@ -9,6 +9,7 @@ import { readLines, type Line } from '../../system/lines';
 import type { Description } from '../files/layout';
 import { headingOfPlan, isOpening } from '../reader';
 import { Attribution } from './attribution';
+import { folderOfProject, projectFolderOf } from './names';
 import { parseRecord, type ClaudeRecord } from './records';
 import { Replays } from './replays';
 
@@ -20,7 +21,7 @@ const LATEST_PROMPT_AT = MIB;
 /** Current versions repeat a session's title as the log grows, so the end has it. Earlier ones write it once. */
 const TITLED_BYTES = { whole: 4 * MIB, head: 512 * KIB };
 const TAIL_BYTES = [64 * KIB, MIB];
-const TITLE_LINE = /"type": ?"(?:custom-title|ai-title|summary)"/;
+const TITLE_LINE = /"type": ?"(?:custom-title|ai-title|summary|relocated)"/;
 const titleSchema = z.object({ customTitle: z.string() });
 
 const isRecord = (record: ClaudeRecord | undefined): record is ClaudeRecord => record !== undefined;
@@ -32,8 +33,8 @@ const openingsIn = (records: readonly ClaudeRecord[]): string[] =>
       entries.find(({ kind, isAside }) => kind === 'prompt' && !isAside)?.text ?? headingOfPlan(entries) ?? [],
   );
 
-/** `log` is a name inside the store. */
-export function describeLog(root: string, log: string, id: string): Description {
+/** `log` is a name inside the store. `ownName` is the one that it had there, if it now lies in the trash. */
+export function describeLog(root: string, log: string, id: string, ownName = log): Description {
   const file = path.join(root, log);
   const size = statOf(file)?.size ?? 0;
   const whole = size <= WHOLE_BYTES ? Array.from(readLines(file, 0, size), (line) => parseRecord(line, id)) : undefined;
@@ -59,8 +60,7 @@ export function describeLog(root: string, log: string, id: string): Description 
   const isUnreadable = whole ? whole.some(isForeign) && !isConversation : [...head, ...tail].every(isForeign);
   return {
     title: titles.map((title) => oneLine(title?.slice(0, 20 * TITLE_LENGTH) ?? '', TITLE_LENGTH)).find(Boolean) ?? null,
-    // A resume from another folder appends that folder, so only the first one names the project.
-    project: head.find(({ cwd }) => cwd)?.cwd ?? null,
+    ...placeAmong([...head, ...middle, ...tail], projectFolderOf(ownName)),
     turns: whole && !isUnreadable ? ownTurnsIn(head) : null,
     startedAt: head.find(isDated)?.at ?? null,
     updatedAt: tail.findLast(isDated)?.at ?? null,
@@ -78,6 +78,22 @@ export function describeLog(root: string, log: string, id: string): Description 
     distrust: null,
     problem: isUnreadable ? t`Its log has no message in a format that Session Keeper knows.` : null,
   };
+}
+
+/**
+ * A resume from another folder appends that folder, and moves nothing. So a later folder counts only if the log lies in
+ * its place, as after the user has moved it by hand, or if a line says that the session was moved.
+ */
+function placeAmong(records: readonly ClaudeRecord[], folder = ''): Pick<Description, 'project' | 'placedAt'> {
+  const moved = records.findLast(({ relocatedCwd }) => relocatedCwd);
+  const named = records.flatMap(({ cwd }) => cwd || []);
+  // The agent's shell may have gone on into a subfolder.
+  const latest = named.at(-1) ?? '';
+  const above = Array.from(latest.matchAll(/(?<=.)[\\/]/g), ({ index }) => latest.slice(0, index));
+  const fitting = [moved?.relocatedCwd ?? [], latest, ...new Set(named), above]
+    .flat()
+    .find((each) => folderOfProject(each) === folder);
+  return { project: fitting ?? moved?.relocatedCwd ?? named[0] ?? null, placedAt: moved?.relocatedAt ?? null };
 }
 
 function headOf(file: string, id: string): ClaudeRecord[] {
@@ -110,7 +126,7 @@ function titlesIn(file: string, size: number, id: string): ClaudeRecord[] {
   return records.filter(isRecord);
 }
 
-/** The titles, and the last record that has a time. Nothing else is parsed. */
+/** The titles, the moves, and the last record that has a time. Nothing else is parsed. */
 function tailOf(file: string, size: number, id: string): ClaudeRecord[] {
   let records: ClaudeRecord[] = [];
   for (const bytes of TAIL_BYTES) {

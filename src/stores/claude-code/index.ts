@@ -2,6 +2,7 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { changeEach } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { realPathOf, statOf } from '../../system/files';
@@ -32,6 +33,7 @@ import {
 import { firstFilesAt, OtherHistoryFinder } from './other-history';
 import { piles } from './piles';
 import { readerOf } from './reader';
+import { memoryFiles, relocateSession } from './relocating';
 import { Retention, retentionHint, versionsInUse } from './retention';
 import { findCopies, findTraces } from './traces';
 
@@ -51,6 +53,16 @@ export class ClaudeCodeLayout implements Layout {
   readonly isDiagnostic = isDebugLog;
   readonly locator = claudeCodeLocator;
   readonly piles = piles;
+  readonly relocating: Layout['relocating'] = {
+    caveat: t`Claude Code cannot rewind files to before the move, and asks again whether you trust the folder. Its prompt history stays behind, and old turns still name the old paths.`,
+    memoryFiles: (from, to) => memoryFiles(this.root, from, to),
+    relocate: (sessions, { job }) =>
+      changeEach(sessions, job, (session) => {
+        const { id, to } = session;
+        if (to !== undefined) this.whileIdle(id, session, () => relocateSession(this.root, session, to));
+        return to !== undefined;
+      }),
+  };
   private readonly lister;
   private readonly finder;
   private listed: NamedFiles | undefined;
@@ -92,7 +104,7 @@ export class ClaudeCodeLayout implements Layout {
 
   describe({ id, log, others }: SessionFiles, placeOf = (name: string) => name): Description {
     if (log === null) throw refusal('missing');
-    const description = describeLog(this.root, placeOf(log), id);
+    const description = describeLog(this.root, placeOf(log), id, log);
     // The work may all be in a log that was set aside, or in a subagent's. Loose ones are often mere warm-up calls.
     const holdsHistory = (name: string): boolean =>
       !isLooseSubagent(name) && !firstFilesAt(this.root, name).every(isBookkeeping);

@@ -49,6 +49,17 @@ export const isLooseSubagent = (name: string): boolean => LOOSE_SUBAGENT.test(na
 export const isCache = (name: string): boolean =>
   CACHES.includes(topOf(name)) && name.includes('/') && staysInside(name);
 
+const LONGEST_SLUG = 200;
+
+/** The folder in which Claude Code keeps the sessions of the project at this path. */
+export function folderOfProject(project: string): string {
+  const composed = project.normalize();
+  const slug = composed.replace(/[^A-Za-z\d]/g, '-');
+  if (slug.length <= LONGEST_SLUG) return `projects/${slug}`;
+  const hash = composed.split('').reduce((sum, unit) => (Math.imul(sum, 31) + unit.charCodeAt(0)) | 0, 0);
+  return `projects/${slug.slice(0, LONGEST_SLUG)}-${Math.abs(hash).toString(36)}`;
+}
+
 /** The session that a file or folder is named after. */
 export function idIn(name: string): string | undefined {
   const id = NAMED_AFTER_ID.find((place) => place.test(name))?.exec(name)?.[1];

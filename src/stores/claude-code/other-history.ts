@@ -4,9 +4,10 @@ import type { OtherFiles } from '../files/layout';
 import { membersAt } from '../files/members';
 import { pathInStore } from '../files/moving';
 import { memoryId, promptHistoryIn, remainsId } from '../files/other-history';
+import { describeLog } from './description';
 import { firstFieldIn, type NamedFiles } from './listing';
 import { readProcesses } from './liveness';
-import { isBookkeeping, projectFolderOf } from './names';
+import { folderOfProject, isBookkeeping, projectFolderOf } from './names';
 
 /** How many logs are asked for a folder's project. */
 const MOST_LOGS = 8;
@@ -21,6 +22,14 @@ export function firstFilesAt(root: string, place: string): string[] {
   } catch {
     // What cannot be listed may hold history. Copying it names the cause.
     return [place];
+  }
+}
+
+function projectIn(root: string, log: string): string | null {
+  try {
+    return describeLog(root, log, path.posix.basename(log, '.jsonl')).project;
+  } catch {
+    return null;
   }
 }
 
@@ -60,11 +69,11 @@ export class OtherHistoryFinder {
   /** A folder's name cannot be turned back into a path, but the logs in it have that path. */
   private projectOf(folder: string, logs: readonly string[]): string | null {
     if (!this.projects.has(folder)) {
-      const paths = logs
-        .filter((name) => name.startsWith(`${folder}/`) && name.endsWith('.jsonl'))
-        .slice(0, MOST_LOGS)
-        .flatMap((name) => firstFieldIn(pathInStore(this.root, name), 'cwd') ?? []);
-      const project = paths.find((each) => folder.endsWith(`/${each.replace(/[^A-Za-z\d]/g, '-')}`)) ?? paths[0];
+      const asked = logs.filter((name) => name.startsWith(`${folder}/`) && name.endsWith('.jsonl')).slice(0, MOST_LOGS);
+      const paths = asked.flatMap((name) => firstFieldIn(pathInStore(this.root, name), 'cwd') ?? []);
+      const isOwn = (project: string | null): boolean => project !== null && folderOfProject(project) === folder;
+      // The first lines of a session that was moved here name its earlier project.
+      const project = paths.find(isOwn) ?? asked.map((name) => projectIn(this.root, name)).find(isOwn) ?? paths[0];
       if (project !== undefined) this.projects.set(folder, project);
     }
     return this.projects.get(folder) ?? null;

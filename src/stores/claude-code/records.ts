@@ -50,6 +50,8 @@ const recordSchema = z.object({
   operation: text,
   content: blocksOf(partSchema),
   cwd: text,
+  relocatedCwd: text,
+  relocatedAt: maybe(z.number()),
   entrypoint: text,
   version: text,
   isMeta: flag,
@@ -91,7 +93,18 @@ const NO_MODEL = '<synthetic>';
 export interface ClaudeRecord
   extends
     LogRecord,
-    Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'customTitle' | 'aiTitle' | 'summary' | 'leafUuid'> {
+    Pick<
+      Stored,
+      | 'cwd'
+      | 'entrypoint'
+      | 'version'
+      | 'customTitle'
+      | 'aiTitle'
+      | 'summary'
+      | 'leafUuid'
+      | 'relocatedCwd'
+      | 'relocatedAt'
+    > {
   /** Set only on a line of a model's reply to this conversation. */
   model?: string;
   /** Set only on a line in the user's role: the line that it follows. */
@@ -132,6 +145,7 @@ export function parseRecord({ bytes, cut, withoutPictures }: Line, id?: string):
     entrypoint,
     version,
     ...(!isForeign && { customTitle: stored.customTitle, aiTitle: stored.aiTitle }),
+    ...(type === 'relocated' && !isForeign && { relocatedCwd: stored.relocatedCwd, relocatedAt: stored.relocatedAt }),
     ...(type === 'summary' && { summary: stored.summary, leafUuid: stored.leafUuid }),
     model: isReply ? (message?.model ?? '') : undefined,
     parent: type === 'user' ? stored.parentUuid : undefined,

@@ -19,6 +19,7 @@ export function describeSession(
   const headers = all.flatMap(({ header }) => header ?? []);
   const [first] = headers;
   const needs = [...new Set(headers.flatMap((header) => needsOf(header, parts)))].filter((id) => id !== files.id);
+  const place = all.findLast((ends) => ends.place)?.place;
   const isCounted = all.every(({ turns }) => turns !== null);
   return {
     title:
@@ -26,7 +27,8 @@ export function describeSession(
       inheritedTitle(root, first, parts) ??
       all.find(({ title }) => title)?.title ??
       null,
-    project: first?.project ?? null,
+    project: place?.project ?? first?.project ?? null,
+    placedAt: place?.at ?? null,
     turns: isCounted ? all.reduce((sum, { turns }) => sum + (turns ?? 0), 0) : null,
     startedAt: first?.startedAt ?? null,
     updatedAt: all.at(-1)?.lastAt ?? null,

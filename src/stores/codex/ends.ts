@@ -1,11 +1,12 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
 import { errorCode, errorSentence } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
-import { openFile } from '../../system/files';
+import { openFile, parseJson } from '../../system/files';
 import { linesOf, readLines, type Line } from '../../system/lines';
 import { unpacker } from '../../system/zstd';
 import { headingOfPlan, isOpening } from '../reader';
@@ -20,6 +21,10 @@ const END_BYTES = MIB;
 /** Lines with pictures hardly count towards that, since a first prompt can lie behind them. */
 const PICTURE_BYTES = 64 * MIB;
 const MAY_BE_PROMPT = /"(UserMessage|user_message|user|task_started|thread_name_updated)"/;
+const LONGEST_TURN_BYTES = 4 * MIB;
+const NAMES_FOLDER = /"type": ?"(thread_settings_applied|turn_context)"/;
+const withFolder = z.object({ cwd: z.string().optional() });
+const folderSchema = z.object({ payload: withFolder.extend({ thread_settings: withFolder.optional() }) });
 const REVIEWED = /^Reviewed Codex session id: *([\da-f-]{36})/gm;
 const TIME = /^\{ ?"timestamp": ?"([^"]+)"/;
 
@@ -34,6 +39,8 @@ export interface Ends {
   title?: string;
   /** The last that the session was given within what was read. Only a few versions put it in the log. */
   name?: string;
+  /** The folder that it last worked in or was moved to, and when. */
+  place?: { project: string; at: number | null };
   turns: number | null;
   lastAt: number | null;
   isEmpty: boolean;
@@ -47,7 +54,7 @@ export function readEnds(root: string, log: Log): Ends {
     const isSmall = stats.size <= WHOLE_BYTES[log.isPacked ? 'packed' : 'plain'];
     const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall, log.id, read);
     if (ends.turns !== null) return ends;
-    return { ...ends, isEmpty: false, lastAt: log.isPacked ? null : lastTimeIn(file, stats.size) };
+    return { ...ends, isEmpty: false, lastAt: null, ...(!log.isPacked && readEnd(file, stats.size)) };
   } catch (error) {
     if (errorCode(error) !== 'damaged' || !read.header) throw error;
     return { ...read, lastAt: null, isEmpty: false, damage: errorSentence(error) };
@@ -80,7 +87,15 @@ function* chunksOf(fd: number, { isPacked }: Log): Generator<Buffer> {
   }
 }
 
-const timeOf = (line: Line): number | null => parseTime(TIME.exec(startOf(line))?.[1] ?? '');
+/** Codex applies its settings whenever it opens a session, also for a move. That is no work, so it does not date the session. */
+function noteLine(ends: Pick<Ends, 'lastAt' | 'place'>, line: Line): void {
+  const start = startOf(line);
+  const [at, kind] = [parseTime(TIME.exec(start)?.[1] ?? ''), NAMES_FOLDER.exec(start)?.[1]];
+  if (kind !== 'thread_settings_applied') ends.lastAt = at ?? ends.lastAt;
+  const payload = kind && folderSchema.safeParse(parseJson(line.bytes.toString())).data?.payload;
+  const project = payload && (payload.thread_settings ?? payload).cwd;
+  if (project) ends.place = { project, at };
+}
 
 /** Fills in `ends` as it goes. It stops at the title, unless the log `isSmall`. `turns` is known only if it was read to its end. */
 function readBeginning(lines: Iterable<Line>, isSmall: boolean, id: string, ends: Ends): Ends {
@@ -89,7 +104,7 @@ function readBeginning(lines: Iterable<Line>, isSmall: boolean, id: string, ends
     if (textBytes >= END_BYTES || line.end >= PICTURE_BYTES) return ends;
     index += 1;
     textBytes += line.bytes.includes('"data:image/') ? STEP_BYTES : line.end - line.start;
-    ends.lastAt = timeOf(line) ?? ends.lastAt;
+    noteLine(ends, line);
     if (ends.title !== undefined && !MAY_BE_PROMPT.test(startOf(line))) continue;
     const record = parseRecord(line);
     const { header, ordinal, entries = [] } = record ?? {};
@@ -114,12 +129,12 @@ function readBeginning(lines: Iterable<Line>, isSmall: boolean, id: string, ends
   return { ...ends, turns, lastAt: ends.header?.project ? ends.lastAt : null };
 }
 
-function lastTimeIn(file: string, size: number): number | null {
-  for (const reach of [STEP_BYTES / 4, END_BYTES]) {
-    let last: number | null = null;
-    for (const line of readLines(file, Math.max(1, size - reach)))
-      if (line.start > size - reach) last = timeOf(line) ?? last;
-    if (last !== null) return last;
+/** Each turn names its folder as it begins, so this reads back to the beginning of the last one. */
+function readEnd(file: string, size: number): Pick<Ends, 'lastAt' | 'place'> {
+  const end: Pick<Ends, 'lastAt' | 'place'> = { lastAt: null };
+  for (const reach of [STEP_BYTES / 4, STEP_BYTES * 4, LONGEST_TURN_BYTES]) {
+    for (const line of readLines(file, Math.max(0, size - reach))) if (line.start > size - reach) noteLine(end, line);
+    if (reach >= size || (end.lastAt !== null && end.place)) break;
   }
-  return null;
+  return end;
 }

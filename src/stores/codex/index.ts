@@ -19,6 +19,7 @@ import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, type LogInd
 import { categoryOf, findTraces, isLeftoverPlace, isRunning, leftovers } from './other-files';
 import { piles } from './piles';
 import { readerOf } from './reader';
+import { relocateSessions } from './relocating';
 
 /** Codex's home folder. It deletes no session by itself, so none is ever at risk. */
 export class CodexLayout implements Layout {
@@ -28,6 +29,10 @@ export class CodexLayout implements Layout {
   readonly isLeftoverPlace = isLeftoverPlace;
   readonly sharing = ATTACHMENTS;
   readonly locator = codexLocator;
+  readonly relocating: Layout['relocating'] = {
+    caveat: t`Codex dates each moved session today, and asks again whether you trust the folder.`,
+    relocate: (sessions, moment) => relocateSessions(this.root, sessions, this.labels, moment),
+  };
   private readonly labels: Labels;
   private index: LogIndex | undefined;
 

@@ -23,12 +23,14 @@ export class Labels {
   constructor(private readonly root: string) {}
 
   /** A pin in any place counts. Throws, with the way out, if one of them cannot be read. */
-  inState(): (id: string) => { name: string | undefined; isPinned: boolean } {
+  inState(): (id: string) => { name: string | undefined; isPinned: boolean; isUnlisted: boolean } {
     try {
       const [databases, pins] = [stateDatabases(this.root).map((file) => this.threadsIn(file)), this.inDesktop()];
       return (id) => ({
         name: databases.map((threads) => threads.get(id)?.name).find(Boolean) ?? undefined,
         isPinned: pins.has(id) || databases.some((threads) => threads.get(id)?.pinned),
+        // Codex lists all logs when it makes its database, and never looks for more.
+        isUnlisted: databases.length > 0 && !databases.some((threads) => threads.has(id)),
       });
     } catch (error) {
       const wayOut = errorCode(error) !== 'unknown-pins' && t`Try again once its state database can be read.`;

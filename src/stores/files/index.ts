@@ -2,13 +2,13 @@ import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import type { Item, Plan, Session } from '../../core/items';
+import type { Item, Placed, Plan, Session } from '../../core/items';
 import type { Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { stampOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
-import type { Moment, Transcripts } from '../abilities';
+import type { Moment, Relocating, Transcripts } from '../abilities';
 import type {
   Contents,
   Disposal,
@@ -38,6 +38,13 @@ import { descendantsOf, distinct, named, sharedClaims, withTrashedLogs } from '.
 import { BundleTrash } from './trash';
 import { usageOf } from './usage';
 
+const placeOf = ({ id, description: { project, updatedAt, placedAt }, modifiedAt }: Scanned): Placed => ({
+  id,
+  project,
+  placedAt,
+  updatedAt: updatedAt ?? Math.floor(modifiedAt),
+});
+
 /** An agent's home, which all of its projects share, and in which a session is a list of files. */
 class FileStore implements Store {
   readonly spansProjects = true;
@@ -50,6 +57,7 @@ class FileStore implements Store {
   readonly trash: BundleTrash;
   readonly archiving: BundleArchiving;
   readonly transcripts: Transcripts;
+  readonly relocating: Relocating;
 
   private readonly shared: Parts;
   private readonly sizes = new MeasurementCache();
@@ -74,6 +82,19 @@ class FileStore implements Store {
       resumeCommand(id) {
         const session = shared.scanner.asLastSeen(id);
         return session ? layout.resumeCommand(session) : null;
+      },
+    };
+    const { scanner } = shared;
+    this.relocating = {
+      ...layout.relocating,
+      places: async (moment, ids) =>
+        (ids?.flatMap((id) => scanner.find(id) ?? []) ?? (await scanner.all(moment))).map(placeOf),
+      relocate(relocations, moment) {
+        const sessions = relocations.flatMap(({ id, to }) => {
+          const session = scanner.find(id);
+          return session ? { ...session, to } : [];
+        });
+        return layout.relocating.relocate(sessions, moment).finally(() => scanner.startAfresh());
       },
     };
   }
@@ -157,8 +178,9 @@ class FileStore implements Store {
     return this.shared.scanner.asLastSeen(id)?.description.isFork ?? false;
   }
 
-  projectOf(id: string): string | null {
-    return this.shared.scanner.asLastSeen(id)?.description.project ?? null;
+  placeOf(id: string): Placed | undefined {
+    const session = this.shared.scanner.asLastSeen(id);
+    return session && placeOf(session);
   }
 
   pathOf({ id, kind }: Pick<Item, 'id' | 'kind'>): string {
@@ -227,15 +249,14 @@ class FileStore implements Store {
     { isLive, isPinned = false, deletesAt = null, risk = null }: Standing,
     sharedStamp: string,
   ): Session {
-    const { id, bytes, unmeasured, fingerprint, lastingStamp, description } = session;
-    const { project, parentId, needs, turns, holdsWork, updatedAt } = description;
+    const { bytes, unmeasured, fingerprint, lastingStamp, description } = session;
+    const { parentId, needs, turns, holdsWork, updatedAt } = description;
     const problem = description.problem ?? unmeasured;
     // The agent's name and pin are saved with a copy, so a copy without them is behind.
     const content = [lastingStamp, updatedAt, this.shared.nameOf(session), isPinned].join();
     const contentStamp = createHash('sha1').update(content).digest('base64url');
     return {
-      id,
-      project,
+      ...placeOf(session),
       parentId,
       needs,
       turns,
@@ -246,7 +267,6 @@ class FileStore implements Store {
       fingerprint,
       state: isLive ? 'live' : problem !== null ? 'unreadable' : holdsWork ? 'completed' : 'empty',
       bytes: unmeasured === null ? bytes : null,
-      updatedAt: updatedAt ?? Math.floor(session.modifiedAt),
       titleStamp: `${session.modifiedAt} ${contentStamp}`,
       pin: isPinned ? { by: 'owner', reason: null } : null,
       contentStamp: unmeasured === null ? contentStamp + sharedStamp : '',

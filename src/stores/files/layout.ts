@@ -1,9 +1,9 @@
 import type { Distrust } from '../../core/backfill/outcomes';
 import type { RemoveReason } from '../../core/items';
-import type { Job } from '../../core/job';
+import type { Job, Report } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
-import type { LogSource, Moment, OwnerCommands, Reader } from '../abilities';
+import type { LogSource, Moment, OwnerCommands, Reader, Relocating, Relocation } from '../abilities';
 import type { Category, LeftoverSearch, Locator, Note, PassedOver, Store, Trace } from '../store';
 import type { PileRow, Running } from './piles';
 
@@ -30,6 +30,8 @@ export interface Description {
   title: string | null;
   /** The folder that the agent worked in. */
   project: string | null;
+  /** When it was moved there, if its log says so. */
+  placedAt: number | null;
   /** `null` where counting would take a whole reading. */
   turns: number | null;
   startedAt: number | null;
@@ -59,6 +61,9 @@ export interface Found extends SessionFiles {
   /** Whether `modifiedAt` only dates from our own restore, and so is no sign of use. */
   isJustRestored: boolean;
 }
+
+/** A session to put in its place. `savedName` is the name that it had when it was copied. */
+export type Relocated = Found & Relocation & { savedName?: string | undefined };
 
 /** What the agent keeps about a session outside its files. */
 export interface Standing {
@@ -139,6 +144,9 @@ export interface Layout {
 
   readerOf(source: SessionSource, job: Job): Reader;
   resumeCommand(session: Found): Invocation | null;
+  readonly relocating: Pick<Relocating, 'caveat' | 'memoryFiles'> & {
+    relocate(sessions: readonly Relocated[], moment: Moment): Promise<Report>;
+  };
 
   /** For a file or folder that belongs to no session. It may lie at any depth. */
   categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>;

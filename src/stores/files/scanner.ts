@@ -19,6 +19,7 @@ const describedSchema = z.object({
   project: maybeText,
   parentId: maybeText,
   problem: maybeText,
+  placedAt: maybeNumber,
   turns: maybeNumber,
   startedAt: maybeNumber,
   updatedAt: maybeNumber,
@@ -34,6 +35,7 @@ type Described = z.infer<typeof describedSchema>;
 const UNDESCRIBED: Description = {
   title: null,
   project: null,
+  placedAt: null,
   parentId: null,
   turns: null,
   startedAt: null,

@@ -12,7 +12,7 @@ import { readFolder } from './folder';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
 import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
-import { findResumeFile, listResumeFiles, parseConversation } from './resume-archive';
+import { findResumeFile, listResumeFiles, parseConversation, withWorkspace } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack, type Returning } from './returning';
 import { SHARING } from './sharing';
@@ -76,7 +76,8 @@ export class VtcodeArchiving implements Archiving {
     yield* this.sharedFiles.membersOf(id);
   }
 
-  compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' {
+  compareResumeFiles(earlier: Buffer, later: Buffer): 'continues' | 'differs' | 'unusable' | 'moved' {
+    if (!earlier.equals(later) && withWorkspace(earlier, '').equals(withWorkspace(later, ''))) return 'moved';
     const [had, { exchanges }] = [parseConversation(earlier).exchanges, parseConversation(later)];
     let found = 0;
     for (const { prompt, replies } of exchanges) {

@@ -7,7 +7,7 @@ import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
-import type { Moment, PinMarkers, Repairs, ResumeFiles, Transcripts } from '../abilities';
+import type { Moment, PinMarkers, Relocating, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { FolderTrash } from '../files/folder-trash';
 import type { Contents, Disposal, LeftoverSearch, Scan, Store, StoreRef, Trash } from '../store';
@@ -20,6 +20,7 @@ import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { judgeAsOwner } from './owner-retention';
 import { parsePolicy } from './policy';
+import { relocatingOf } from './relocating';
 import { itemPath, removeItems } from './remove-folders';
 import { VtcodeRepairs } from './repairs';
 import { isFork } from './resume-archive';
@@ -43,6 +44,7 @@ export default class VtcodeStore implements Store {
   readonly transcripts: Transcripts;
   readonly archiving: VtcodeArchiving;
   readonly resumeFiles: ResumeFiles;
+  readonly relocating: Relocating;
   readonly isFork = isFork;
   readonly pinMarkers: PinMarkers = {
     place: (id, pin) => whileGuarded(this.root, id, (folder) => placeMarker(folder, pin)),
@@ -70,6 +72,7 @@ export default class VtcodeStore implements Store {
     };
     this.archiving = new VtcodeArchiving(ref.root);
     this.resumeFiles = resumeFilesOf(ref.root);
+    this.relocating = relocatingOf(ref.root);
     this.repairs = new VtcodeRepairs(ref.root);
   }
 

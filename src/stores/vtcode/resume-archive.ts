@@ -142,6 +142,19 @@ export function metadataOf(file: string): Partial<z.infer<typeof topSchema>['met
   }
 }
 
+const WORKSPACE = /^([^]*?"workspace_path"\s*:\s*)"(?:[^"\\]|\\.)*"/;
+
+/** The same bytes, but for the project's path. */
+export function withWorkspace(file: Buffer, workspace: string): Buffer {
+  const [through, before] = WORKSPACE.exec(file.toString('latin1', 0, 4 * KIB)) ?? [];
+  if (through === undefined || before === undefined) return file;
+  return Buffer.concat([
+    file.subarray(0, before.length),
+    Buffer.from(JSON.stringify(workspace)),
+    file.subarray(through.length),
+  ]);
+}
+
 /** Only its resume file shows a fork. A subagent has the same mark. */
 export function isFork(id: string): boolean {
   const file = possibleParents(id).length === 0 ? findResumeFile(id) : undefined;

@@ -56,8 +56,11 @@ export async function resumeOnlySessions(
     name: 'resume files',
     schema: factsSchema,
     fingerprintOf: ({ stamp }) => stamp,
-    // Another project's conversation stays its own, however it grows.
-    describe: (listed, _job, earlier) => (earlier?.workspace && !isOurs(earlier.workspace) ? earlier : factsOf(listed)),
+    // Another project's conversation stays its own, however it grows, until it is moved.
+    describe: (listed, _job, earlier) =>
+      earlier?.workspace && !isOurs(earlier.workspace) && metadataOf(listed.file).workspace_path === earlier.workspace
+        ? earlier
+        : factsOf(listed),
   };
   for (const listed of things) {
     const message = present.has(listed.id) && tooLarge(listed);

@@ -1,0 +1,69 @@
+import * as path from 'node:path';
+import * as z from 'zod';
+import type { Placed } from '../../core/items';
+import { isSamePath, isWithin } from '../../system/probes';
+import type { HomeContext } from './context';
+import { withMachineLock } from './locking';
+import { RecordFile } from './record-file';
+
+const moveSchema = z.looseObject({
+  from: z.string(),
+  to: z.string(),
+  /** Only what was last active at `from` before this time has moved. Another project may lie there since. */
+  at: z.number(),
+  /** An import moves only what it brought, and from that very path. Without this the folder was renamed, with all below it. */
+  ids: z.array(z.string()).optional(),
+  /** For Undo, by the root of each store: where each session was, and each memory file's old and new path. */
+  brought: z
+    .record(
+      z.string(),
+      z.object({ sessions: z.record(z.string(), z.string()), files: z.record(z.string(), z.string()) }),
+    )
+    .optional(),
+});
+export type Move = z.infer<typeof moveSchema>;
+
+export const movesFile = (dataFolder: string) =>
+  new RecordFile(path.join(dataFolder, 'moved-projects.json'), z.looseObject({ moves: z.array(moveSchema) }));
+
+/** For display. While the record cannot be read, each session is shown where its own log says. */
+export const movesIn = (dataFolder: string): Move[] => movesFile(dataFolder).peek()?.moves ?? [];
+
+export const changeMoves = (home: HomeContext, change: (moves: Move[]) => Move[]): Promise<void> =>
+  withMachineLock(home, () => {
+    const file = movesFile(home.dataFolder);
+    const before = file.read();
+    file.write({ ...before, moves: change(before?.moves ?? []) });
+  });
+
+export const isSameMove = (one: Pick<Move, 'from' | 'to'>, other: Pick<Move, 'from' | 'to'>): boolean =>
+  isSamePath(one.from, other.from) && isSamePath(one.to, other.to);
+
+/** Records where imported sessions and memories belong. Recording the same again changes nothing. */
+export const recordMoves = (home: HomeContext, added: { from: string; to: string; ids: string[] }[]): Promise<void> =>
+  changeMoves(home, (moves) => [
+    ...moves,
+    ...added.flatMap((move) => {
+      const known = new Set(moves.flatMap((each) => (isSameMove(each, move) ? (each.ids ?? []) : [])));
+      const ids = move.ids.filter((id) => !known.has(id));
+      return ids.length === 0 || isSamePath(move.from, move.to) ? [] : { ...move, ids, at: Date.now() };
+    }),
+  ]);
+
+/** Returns a function that says where a session's project lies now. It only compares names, and never asks the disk. */
+export function follower(moves: readonly Move[]): (session: Placed) => string | null {
+  const inOrder = moves
+    .toSorted((a, b) => a.at - b.at)
+    .map((move) => ({ ...move, ids: move.ids && new Set(move.ids) }));
+  return ({ id, project = null, updatedAt, placedAt }) => {
+    const since = Math.max(updatedAt ?? 0, placedAt ?? 0);
+    let place = project;
+    for (const { from, to, at, ids } of inOrder) {
+      if (place === null || since >= at) continue;
+      if (ids ? ids.has(id) && isSamePath(place, from) : isWithin(place, from))
+        // Counting folders serves also where the two paths differ in case, or in how an accent is spelt.
+        place = ids ? to : path.join(to, ...place.split(/[\\/]/).slice(from.split(/[\\/]/).length));
+    }
+    return place;
+  };
+}
