@@ -63,6 +63,8 @@ const extraBans = {
   ],
 };
 
+const rawChanges = '/^(rm|rename|unlink)(Sync)?$/';
+
 const banImports = (files, patterns) => ({
   files: [files],
   rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
@@ -91,6 +93,23 @@ export default defineConfig(
       ],
       // vscode.Disposable is a class, but its API takes anything of that shape.
       '@typescript-eslint/no-unsafe-class-instance-assignment': 'off',
+    },
+  },
+  {
+    files: ['src/**/*.ts'],
+    ignores: ['src/system/entries.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        ...[
+          `MemberExpression[object.name='fs'][property.name=${rawChanges}]`,
+          `MemberExpression[object.property.name='promises'][property.name=${rawChanges}]`,
+          `ImportDeclaration[source.value=/^node:fs/] ImportSpecifier[imported.name=${rawChanges}]`,
+        ].map((selector) => ({
+          selector,
+          message: 'Rename and delete through system/entries.ts, which suits Windows.',
+        })),
+      ],
     },
   },
   ...layers.map((layer) => banImports(`src/${layer}/**/*.ts`, bansOf(layer))),

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, Refusal } from '../core/errors';
+import { waitingOutScanner } from './entries';
 import { childPath, entriesOf, statOf } from './files';
 import { runProgram } from './programs';
 import { isWindows, NO_SHARING } from './windows';
@@ -9,9 +10,14 @@ import { isWindows, NO_SHARING } from './windows';
 // Windows tells whether a file is open: it then cannot be opened without sharing. A rename is no such test. It moves a
 // file whose holder allows that, as Node and Rust do, and for a folder it fails without naming the file or the cause.
 
+const JUST_WRITTEN_MS = 5000;
+
 function isOpen(file: string): boolean {
   try {
-    fs.closeSync(fs.openSync(file, NO_SHARING));
+    const open = (): void => fs.closeSync(fs.openSync(file, NO_SHARING));
+    // A file that we have just written is probably held only by a virus scanner.
+    if (Date.now() - fs.lstatSync(file).mtimeMs < JUST_WRITTEN_MS) waitingOutScanner(open);
+    else open();
     return false;
   } catch (error) {
     return errorCode(error) === 'EBUSY';
@@ -20,7 +26,7 @@ function isOpen(file: string): boolean {
 
 function firstOpen(target: string, entry: fs.Stats | fs.Dirent | undefined): string | undefined {
   if (!entry?.isDirectory()) return entry?.isFile() && isOpen(target) ? target : undefined;
-  for (const child of entriesOf(target)) {
+  for (const child of orNone(() => entriesOf(target))) {
     const found = firstOpen(childPath(target, child.name), child);
     if (found !== undefined) return found;
   }
@@ -40,7 +46,7 @@ type Opened = [file: string, process: string];
 
 const processName = (name: string, pid: string): string => t`${name} (process ${pid})`;
 
-/** A process may end while we look, and another user's is closed to us. */
+/** A process may end while we look, and another user's process or folder is closed to us. */
 function orNone<T>(read: () => T[]): T[] {
   try {
     return read();

@@ -1,25 +1,11 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError, unlessDiskFails } from '../core/errors';
+import { KeeperError, unlessDiskFails } from '../core/errors';
+import { removeFile, rename } from './entries';
 import { childPath, entriesOf, openFile, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
 import { isRunning } from './processes';
 import { isWindows } from './windows';
-
-const REPLACE_PAUSES = 40;
-const REPLACE_PAUSE_MS = 25;
-
-/** Windows will not rename over a file while another window or a virus scanner reads it, which takes only a moment. */
-export function replaceFile(temporary: string, file: string): void {
-  for (let pauses = 0; ; pauses++) {
-    try {
-      return fs.renameSync(temporary, file);
-    } catch (error) {
-      if (!isWindows || !['EPERM', 'EBUSY'].includes(errorCode(error)) || pauses === REPLACE_PAUSES) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, REPLACE_PAUSE_MS);
-    }
-  }
-}
 
 /** A kill or a full disk leaves the old file or the new one, whole. Takes its mode and owner from `like`. */
 export function writeAtomically(
@@ -39,9 +25,9 @@ export function writeAtomically(
     } finally {
       fs.closeSync(fd);
     }
-    replaceFile(temporary, file);
+    rename(temporary, file);
   } catch (error) {
-    fs.rmSync(temporary, { force: true });
+    removeFile(temporary);
     throw error instanceof Error ? Object.assign(error, { path: file }) : error;
   }
 }
@@ -85,7 +71,7 @@ export function removeStaleTemporaries(folder: string): void {
   unlessDiskFails(() => {
     for (const { name } of entriesOf(folder)) {
       const writer = writerOf(name);
-      if (writer !== undefined && !isRunning(Number(writer))) fs.rmSync(childPath(folder, name), { force: true });
+      if (writer !== undefined && !isRunning(Number(writer))) removeFile(childPath(folder, name));
     }
   });
 }

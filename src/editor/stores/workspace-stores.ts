@@ -1,11 +1,10 @@
-import { rmSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
 import { findHistory, findStores, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
+import { removeTree, removeTreeInBackground } from '../../system/entries';
 import { isFolder, isWithin, realOrSame, those, withHome } from '../../system/probes';
 import type { KeeperClient } from '../../worker/client';
 import { Queue } from '../queue';
@@ -182,11 +181,11 @@ export class WorkspaceStores implements vscode.Disposable {
     const old = this.sample;
     this.sample = wanted ? await this.client.call('makeSample', { frontEnd: 'editor' }, undefined) : undefined;
     await this.discover();
-    if (old) await rm(old.sandbox, { recursive: true, force: true, maxRetries: 3 });
+    if (old) await removeTreeInBackground(old.sandbox);
   }
 
   dispose(): void {
-    if (this.sample) rmSync(this.sample.sandbox, { recursive: true, force: true });
+    if (this.sample) removeTree(this.sample.sandbox);
     clearTimeout(this.discoveryTimer);
     vscode.Disposable.from(...this.subscriptions, this.watchers, this.others, ...this.models).dispose();
   }

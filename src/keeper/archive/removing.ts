@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, newerFormat, unlessDiskFull } from '../../core/errors';
 import { compareText } from '../../core/items';
+import { removeFile, rename } from '../../system/entries';
 import { entriesOf, statOf } from '../../system/files';
 import { syncFolder, temporaryNameFor } from '../../system/writing';
 import { StoreRecords } from '../records/store-records';
@@ -30,7 +31,7 @@ export function removeCopies(records: StoreRecords, copies: readonly Copy[], { s
   let freed = 0;
   const remove = (file: string): void => {
     freed += statOf(path.join(folder, file))?.size ?? 0;
-    fs.rmSync(path.join(folder, file), { force: true });
+    removeFile(path.join(folder, file));
   };
   for (const { tar, sizes, file, path: place } of copies) {
     // In version 1 the main file goes last, so that a kill leaves a copy that is still whole up to some time.
@@ -39,7 +40,7 @@ export function removeCopies(records: StoreRecords, copies: readonly Copy[], { s
         (a, b) => Number(a === file) - Number(b === file) || compareText(b, a),
       ))
         remove(name);
-    else if (parts.length > 0 && !statOf(marker) && statOf(place)) fs.renameSync(place, marker);
+    else if (parts.length > 0 && !statOf(marker) && statOf(place)) rename(place, marker);
     else remove(file);
   }
   const isSweep = sweeps || copies.some(hasUnknownParts);
@@ -96,5 +97,5 @@ export function tidyArchive(records: StoreRecords): void {
   );
   if (spent.size > 0) syncFolder(path.join(folder, COPIES));
   removeCopies(records, [...spent], { sweeps: true });
-  for (const { name } of temporaries) fs.rmSync(path.join(folder, name), { force: true });
+  for (const { name } of temporaries) removeFile(path.join(folder, name));
 }

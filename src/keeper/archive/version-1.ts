@@ -8,6 +8,7 @@ import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { percentDecoded } from '../../core/text';
 import { sliceChunks, type Chunks } from '../../system/chunks';
+import { removeFile } from '../../system/entries';
 import { childPath, parseJson, PRIVATE_FILE, stampOf, statOf } from '../../system/files';
 import { readFirstEntry, readTar, type TarEntry } from '../../system/tar';
 import { openToAppend } from '../../system/writing';
@@ -236,7 +237,7 @@ export function noteTarVerified(records: StoreRecords, { sizes }: Copy): void {
     const facts = known.get(name);
     if (facts) known.set(name, { ...facts, verifiedAt: Date.now() });
     else if (name.endsWith(damageNoteOf('')))
-      unlessDiskFails(() => fs.rmSync(childPath(archiveFolder(records), name), { force: true }));
+      unlessDiskFails(() => removeFile(childPath(archiveFolder(records), name)));
   }
 }
 

@@ -7,15 +7,9 @@ import { asError, KeeperError, unlessDiskFails, unlessDiskFull } from '../../cor
 import type { Job } from '../../core/job';
 import { inWholeBlocks, KIB, MIB } from '../../core/sizes';
 import { spaceNow } from '../../system/disk';
+import { removeFile, rename } from '../../system/entries';
 import { PRIVATE_FILE, statOf } from '../../system/files';
-import {
-  keepOwnership,
-  openToAppend,
-  replaceFile,
-  syncFolder,
-  temporaryNameFor,
-  writeAtomically,
-} from '../../system/writing';
+import { keepOwnership, openToAppend, syncFolder, temporaryNameFor, writeAtomically } from '../../system/writing';
 import { makePrivateFolder } from '../records/record-file';
 import { StoreRecords } from '../records/store-records';
 import { copyOf, filesOf } from './copies';
@@ -152,7 +146,7 @@ export class ArchiveWriter {
     unlessDiskFails(() => {
       this.flush();
       removeCopies(records, this.replaced.splice(0), { sweeps: this.hasLooseParts });
-      fs.rmSync(marker);
+      removeFile(marker);
       Inventory.of(records).rewrite({ onlyIfLong: true });
     });
     this.marker = undefined;
@@ -200,9 +194,9 @@ export class ArchiveWriter {
     try {
       await fs.promises.writeFile(temporary, packed, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
       keepOwnership(temporary, this.folder);
-      replaceFile(temporary, target);
+      rename(temporary, target);
     } catch (error) {
-      fs.rmSync(temporary, { force: true });
+      removeFile(temporary);
       throw error instanceof Error ? Object.assign(error, { path: this.folder }) : error;
     }
     return packed.length;

@@ -1,4 +1,3 @@
-import { rm } from 'node:fs/promises';
 import * as path from 'node:path';
 import { KeeperError } from '../../core/errors';
 import { applyPins, withNeeded } from '../../core/family';
@@ -9,6 +8,7 @@ import type { Loss } from '../../core/wording/losses';
 import { refusal } from '../../core/wording/refusals';
 import { PROMPTS, remainsId } from '../../stores/files/other-history';
 import type { Trace, TraceSearch } from '../../stores/store';
+import { removeTreeInBackground } from '../../system/entries';
 import { statOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { distrustListing, listCopies } from '../archive/copies';
@@ -256,7 +256,7 @@ async function eraseTraces(
     if (holder === undefined) continue;
     try {
       const { bytes } = await measure(file, context.job);
-      await rm(file, { recursive: true, force: true });
+      await removeTreeInBackground(file);
       own.freedBytes += bytes;
     } catch (error) {
       noteSetback(own, holder, error);

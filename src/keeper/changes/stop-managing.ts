@@ -6,6 +6,7 @@ import type { Session } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { isWhole, type Leaving, type Left } from '../../core/wording/stop-managing';
 import { isStrayFile } from '../../stores/files/strays';
+import { removeFile, removeTree } from '../../system/entries';
 import { entriesOf } from '../../system/files';
 import { archivedIds, sizeOfCopies } from '../archive/copies';
 import { COPIES, PARTS } from '../archive/copy-file';
@@ -138,8 +139,7 @@ function deleteRecords({ store, records }: Context): void {
   }
   records.catalog.delete();
   for (const entry of entriesOf(records.folder))
-    if (entry.name !== LOCK_FILE && !kept.includes(records.pathOf(entry.name)))
-      fs.rmSync(records.pathOf(entry.name), { recursive: true, force: true });
+    if (entry.name !== LOCK_FILE && !kept.includes(records.pathOf(entry.name))) removeTree(records.pathOf(entry.name));
 }
 
 /**
@@ -164,7 +164,7 @@ export async function leave(context: Context, { token, restore }: { token: strin
   });
   if (isWhole(result))
     unlessDiskFails(() => {
-      fs.rmSync(records.pathOf(LOCK_FILE), { force: true });
+      removeFile(records.pathOf(LOCK_FILE));
       if (entriesOf(records.folder).length === 0) fs.rmdirSync(records.folder);
     });
   return result;

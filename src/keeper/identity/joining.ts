@@ -1,7 +1,7 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { removeTree, rename } from '../../system/entries';
 import { entriesOf, statOf } from '../../system/files';
 import { syncFolder } from '../../system/writing';
 import { allCopies } from '../archive/copies';
@@ -50,12 +50,11 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
     from.catalog.delete();
     // What is left now is caches, and records that have been merged.
     for (const { name } of entriesOf(from.folder))
-      if (from.pathOf(name) !== from.identity.path && name !== LOCK_FILE)
-        fs.rmSync(from.pathOf(name), { recursive: true });
+      if (from.pathOf(name) !== from.identity.path && name !== LOCK_FILE) removeTree(from.pathOf(name));
   } finally {
     release();
   }
-  fs.rmSync(from.folder, { recursive: true, force: true });
+  removeTree(from.folder);
 }
 
 /** Where both have an answer, the one given at the new place stands. */
@@ -71,7 +70,7 @@ function joinChoices(into: StoreRecords, from: StoreRecords): void {
 
 function moveInto(target: string, source: string): void {
   makePrivateFolder(path.dirname(target));
-  fs.renameSync(source, target);
+  rename(source, target);
 }
 
 /** Parts move before the copies that name them, and the inventory last. */

@@ -1,7 +1,7 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence, KeeperError, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { removeTree } from '../../system/entries';
 import { statOf, subfoldersOf } from '../../system/files';
 import { isHeldBy } from '../archive/comparing';
 import { listCopies, namesIn, type CopiesById } from '../archive/copies';
@@ -106,7 +106,7 @@ export async function updateShelf(
     await dropUnwanted(context, shelf, shelf, copiesById);
     for (const former of formerIds.flatMap((id) => (isInUse(id) ? [] : new Shelf(place.own, id)))) {
       await dropUnwanted(context, former, shelf, copiesById);
-      if (former.copies.length === 0) fs.rmSync(former.records.folder, { recursive: true, force: true });
+      if (former.copies.length === 0) removeTree(former.records.folder);
     }
     progress.deletions = deletions;
     if (failure === undefined && !all.some(isDue)) Object.assign(progress, { at: Date.now(), stamp });

@@ -1,9 +1,9 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, unlessDiskFails } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { inWholeBlocks } from '../../core/sizes';
+import { removeFile } from '../../system/entries';
 import { readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, removeStaleTemporaries, syncFolder, writeAtomically } from '../../system/writing';
 import { filesOf, namesIn } from '../archive/copies';
@@ -93,7 +93,7 @@ export class Shelf {
   }
 
   private delete(file: string): void {
-    fs.rmSync(path.join(this.folder, file), { force: true });
+    removeFile(path.join(this.folder, file));
     this.files.delete(file);
   }
 }

@@ -16,6 +16,7 @@ import { OUTCOMES } from '../../core/backfill/outcomes';
 import { ranked } from '../../core/backfill/scoring';
 import { newerFormat } from '../../core/errors';
 import { MIB } from '../../core/sizes';
+import { removeFile, rename } from '../../system/entries';
 import { decodeForEditing, entriesOf, isRealFolder, readBytes, statOf, unlessMissing } from '../../system/files';
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
 import { candidateSchema, damagedBackfill, Ledger } from './backfill-ledger';
@@ -55,7 +56,7 @@ const rowsOf = (text: string): string[] => text.split(/(?<=\n)/).filter(Boolean)
 
 function rewrite(file: string, before: string, after: string): void {
   if (after === before) return;
-  if (after === '') fs.rmSync(file, { force: true });
+  if (after === '') removeFile(file);
   else writeAtomically(file, after, statOf(file));
 }
 
@@ -119,7 +120,7 @@ export class BackfillFiles {
     const { text, removed: removedDiaryEntries } = withoutBlocks(diary);
     rewrite(this.diary, diary, text);
     this.staged.delete();
-    fs.rmSync(ledger.file, { force: true });
+    removeFile(ledger.file);
     this.state.delete();
     return { removedCorpusLines, removedDiaryEntries, removedStagedEntries };
   }
@@ -137,7 +138,7 @@ export class BackfillFiles {
   /** Takes in the backfill that the store had at another path. Repeating it adds nothing twice. */
   takeOver(old: BackfillFiles): void {
     if (!statOf(old.folder)) return;
-    if (!statOf(this.folder)) return fs.renameSync(old.folder, this.folder);
+    if (!statOf(this.folder)) return rename(old.folder, this.folder);
     this.tidy();
     // The whole diary is kept, since the user may have written in it.
     const [diary, oldDiary] = [this.readDiary(), old.readDiary()];
@@ -151,8 +152,7 @@ export class BackfillFiles {
   /** Deletes stray temporary files, which could hold forgotten text. We hold the lock, so none is in use. */
   tidy(): void {
     for (const folder of [this.folder, ...this.corpusFolder()])
-      for (const { name } of entriesOf(folder))
-        if (writerOf(name) !== undefined) fs.rmSync(path.join(folder, name), { force: true });
+      for (const { name } of entriesOf(folder)) if (writerOf(name) !== undefined) removeFile(path.join(folder, name));
   }
 
   private readDiary(): string {

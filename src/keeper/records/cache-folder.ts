@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { usualDataFolder } from '../../system/data-folder';
+import { removeTree } from '../../system/entries';
 import { realPathOf, statOf } from '../../system/files';
 import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
 import { makePrivateFolder } from './record-file';
@@ -37,8 +38,7 @@ function cachesBeside(folder: string): string | undefined {
 export function deleteStrandedCaches(dataFolder: string): void {
   const usual = usualDataFolder();
   const caches = cachesBeside(inRealParent(usual));
-  if (caches !== undefined && caches !== cacheFolderOf(dataFolder) && !statOf(usual)?.isDirectory())
-    fs.rmSync(caches, { recursive: true, force: true });
+  if (caches !== undefined && caches !== cacheFolderOf(dataFolder) && !statOf(usual)?.isDirectory()) removeTree(caches);
 }
 
 /** The system may wipe the caches at any time, so this comes before each write of one. */

@@ -1,4 +1,3 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Database } from 'sql.js';
@@ -6,6 +5,7 @@ import type * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
+import { removeFile, removeTree } from '../../system/entries';
 import { readBytes, stampOf, statOf } from '../../system/files';
 import { withDatabase } from '../../system/sql-js';
 import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
@@ -182,14 +182,14 @@ export class Catalog {
     for (const table of this.tables.values()) table.keepOnly((id) => !ids.has(id) && !table.kind.quotesOthers);
     this.write((database) => {
       for (const id of ids) database.run("INSERT OR REPLACE INTO facts VALUES ('forgotten', ?, ?)", [id, Date.now()]);
-      if (statOf(this.path)) fs.rmSync(this.path);
+      if (statOf(this.path)) removeFile(this.path);
       this.deleteFormerFiles();
     });
   }
 
   /** For a store whose records go. */
   delete(): void {
-    fs.rmSync(path.dirname(this.path), { recursive: true, force: true });
+    removeTree(path.dirname(this.path));
   }
 
   /** Drops all rows but those of these tables. The caller holds the store's lock. */
@@ -236,7 +236,7 @@ export class Catalog {
 
   private deleteFormerFiles(): void {
     const inData = [FILE, ...this.formerFiles].map((name) => path.join(this.folder, name));
-    for (const file of [...inData, path.join(path.dirname(this.path), FORMER_FILE)]) if (statOf(file)) fs.rmSync(file);
+    for (const file of [...inData, path.join(path.dirname(this.path), FORMER_FILE)]) if (statOf(file)) removeFile(file);
   }
 }
 

@@ -3,6 +3,7 @@ import { homedir, tmpdir } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
+import { removeTree } from '../../system/entries';
 import { isWithin } from '../../system/probes';
 import { removeStaleTemporaries } from '../../system/writing';
 import { cacheFolderOf } from './cache-folder';
@@ -35,7 +36,7 @@ export function giveUpDataFolder(
   const missing = missingDataFolder(dataFolder)?.message ?? null;
   if (missing === null || !apply) return { missing };
   // The caches hold text of sessions that the new records know nothing of.
-  fs.rmSync(cacheFolderOf(dataFolder), { recursive: true, force: true });
+  removeTree(cacheFolderOf(dataFolder));
   usageNote(dataFolder).delete();
   try {
     freshStart(dataFolder).write({ at: Date.now() });

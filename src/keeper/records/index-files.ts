@@ -1,5 +1,5 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { removeFile, removeTree } from '../../system/entries';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { cacheFolderOf } from './cache-folder';
 import { allRecords, type StoreRecords } from './store-records';
@@ -20,7 +20,7 @@ const oldFolders = (dataFolder: string, stores: StoreRecords[]): string[] => [
 ];
 
 export function deleteOldIndex(dataFolder: string, ...stores: StoreRecords[]): void {
-  for (const folder of oldFolders(dataFolder, stores)) fs.rmSync(folder, { recursive: true, force: true });
+  for (const folder of oldFolders(dataFolder, stores)) removeTree(folder);
 }
 
 const filesIn = (folder: string): string[] => entriesOf(folder).map(({ name }) => childPath(folder, name));
@@ -32,6 +32,6 @@ export const indexBytes = (dataFolder: string): number =>
 
 /** A process that is writing to the index then gets an error, and so adds nothing. The folder stays, since it is the lock. */
 export function deleteIndex(dataFolder: string): void {
-  for (const file of filesIn(indexFolder(dataFolder))) fs.rmSync(file, { force: true });
+  for (const file of filesIn(indexFolder(dataFolder))) removeFile(file);
   deleteOldIndex(dataFolder, ...allRecords(dataFolder));
 }

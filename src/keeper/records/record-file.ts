@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { errorCode, KeeperError, newerFormat } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
+import { removeFile } from '../../system/entries';
 import { decodeText, parseJson, PRIVATE_FOLDER, readBytes, stampOf, statOf } from '../../system/files';
 import { keepOwnership, writeAtomically } from '../../system/writing';
 import { missingDataFolder } from './missing-data-folder';
@@ -102,6 +103,6 @@ export class RecordFile<T extends object> {
   }
 
   delete(): void {
-    fs.rmSync(this.path, { force: true });
+    removeFile(this.path);
   }
 }

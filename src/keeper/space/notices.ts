@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { SNOOZE_MS, snoozeEndOf } from '../../core/advice';
+import { removeFile } from '../../system/entries';
 import { childPath, entriesOf, PRIVATE_FILE } from '../../system/files';
 import { tryLockFolder } from '../../system/locks';
 import { isRunning } from '../../system/processes';
@@ -50,7 +51,7 @@ export function note(home: HomeContext, volume: string, kind: NoticeKind, pid = 
 }
 
 export function forgetShown(home: HomeContext, volume: string, kind: NoticeKind): void {
-  for (const { file } of claimsOn(home, volume, kind)) fs.rmSync(file, { force: true });
+  for (const { file } of claimsOn(home, volume, kind)) removeFile(file);
 }
 
 /** True for the one window that may show the notice. Also true on an error: a repeat is better than silence. */

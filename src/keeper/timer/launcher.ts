@@ -5,6 +5,7 @@ import { version } from '../../../package.json';
 import { unlessDiskFails } from '../../core/errors';
 import { DAY } from '../../core/times';
 import { localFolderOf } from '../../system/data-folder';
+import { removeTree } from '../../system/entries';
 import { entriesOf, realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { scriptIn, scriptText, writeScript } from '../../system/scripts';
 import { removeStaleTemporaries, writeAtomically } from '../../system/writing';
@@ -72,7 +73,7 @@ function copyBuild(from: string, to: string): void {
       else writeAtomically(copy, fs.readFileSync(source));
     }
   } catch (error) {
-    fs.rmSync(to, { recursive: true, force: true });
+    removeTree(to);
     throw error;
   }
 }
@@ -80,8 +81,7 @@ function copyBuild(from: string, to: string): void {
 /** A run that began before the launcher was switched still loads libraries from its own copy, so that stays for a day. */
 function removeOldBuilds({ now }: HomeContext, folder: string, current?: string): void {
   if (now - fs.statSync(launcherIn(folder)).mtimeMs < DAY) return;
-  for (const old of subfoldersOf(folder).filter((name) => name !== current))
-    fs.rmSync(path.join(folder, old), { recursive: true, force: true });
+  for (const old of subfoldersOf(folder).filter((name) => name !== current)) removeTree(path.join(folder, old));
 }
 
 /** Points the launcher at the newest build that it has met, and at a Node that exists. The caller holds the lock. */
@@ -120,9 +120,7 @@ export function renewLauncher(home: HomeContext): void {
 
 /** Leaves the folder itself, which is the lock that the caller holds. */
 export function removeLauncher(home: HomeContext): void {
-  for (const { name } of entriesOf(folderOf(home)))
-    fs.rmSync(path.join(folderOf(home), name), { recursive: true, force: true });
+  for (const { name } of entriesOf(folderOf(home))) removeTree(path.join(folderOf(home), name));
 }
 
-export const removeFormerLauncher = (home: HomeContext): void =>
-  fs.rmSync(formerFolderOf(home), { recursive: true, force: true });
+export const removeFormerLauncher = (home: HomeContext): void => removeTree(formerFolderOf(home));

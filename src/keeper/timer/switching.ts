@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { errorCode } from '../../core/errors';
 import type { TimerStatus } from '../../core/wording/timer';
 import { localFolderOf } from '../../system/data-folder';
+import { removeFile } from '../../system/entries';
 import { isOurScript, writeScript } from '../../system/scripts';
 import type { HomeContext } from '../records/context';
 import { missingDataFolder } from '../records/missing-data-folder';
@@ -43,7 +44,7 @@ async function turnOn(home: HomeContext): Promise<void> {
     if (schedulerProblem !== null) return writeScript(before, script);
     writeScript(task.program, script);
     await scheduler.write(task);
-    if (before !== task.program) fs.rmSync(before, { force: true });
+    if (before !== task.program) removeFile(before);
     record.write({ turnedOn: momentNow(home) });
   });
 }
@@ -60,7 +61,7 @@ async function turnOff(home: HomeContext): Promise<void> {
   if (![timerFolder(home), launcherOf(home)].some(fs.existsSync)) return removeEntry();
   await withLauncherLock(home, async () => {
     await removeEntry();
-    for (const { program } of [taskOf(home), newTaskOf(home)]) fs.rmSync(program, { force: true });
+    for (const { program } of [taskOf(home), newTaskOf(home)]) removeFile(program);
     if (isOurScript(commandOnPath())) {
       if (!missingDataFolder(home.dataFolder)) record.write({ turnedOn: null });
       return;

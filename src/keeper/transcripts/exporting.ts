@@ -11,8 +11,9 @@ import { headerMarkdown, passageMarkdown } from '../../core/transcript/markdown'
 import { holdsSecret, maskedEntry, maskedHeader } from '../../core/transcript/masking';
 import type { Header, Passage } from '../../core/transcript/model';
 import { headerPlain, passagePlain } from '../../core/transcript/plain';
+import { removeFile, rename } from '../../system/entries';
 import { PRIVATE_FILE, PRIVATE_FOLDER } from '../../system/files';
-import { replaceFile, temporaryNameFor } from '../../system/writing';
+import { temporaryNameFor } from '../../system/writing';
 import type { Context } from '../records/context';
 import { openTranscript, outlineOf, type Transcript, type TranscriptRef } from './transcripts';
 
@@ -98,9 +99,9 @@ export async function exportMarkdown(
       flag: 'wx',
       mode: PRIVATE_FILE,
     });
-    replaceFile(temporary, file);
+    rename(temporary, file);
   } finally {
-    fs.rmSync(temporary, { force: true });
+    removeFile(temporary);
   }
 }
 

@@ -6,6 +6,7 @@ import { indexById, totalBytes, type Item } from '../../core/items';
 import type { Report } from '../../core/job';
 import { protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
+import { removeFile } from '../../system/entries';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
@@ -167,7 +168,7 @@ export default class AgentZeroStore implements Store {
         if (present?.fingerprint !== item.fingerprint) throw refusal('changed');
         const target = this.pathOf(item);
         // A lock is never worth restoring, so delete it permanently.
-        if (item.kind === 'lock') withoutActivity(target, () => fs.unlinkSync(target));
+        if (item.kind === 'lock') withoutActivity(target, () => removeFile(target));
         else withoutActivity(target, () => dispose(target, shelved(item.id)));
       }),
     );

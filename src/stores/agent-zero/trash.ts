@@ -1,8 +1,8 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { Refusal } from '../../core/errors';
 import { changeEach } from '../../core/job';
+import { removeFile, removeTree } from '../../system/entries';
 import { isRealFolder, statOf } from '../../system/files';
 import type { Member, Moment, ShieldedReport } from '../abilities';
 import { moveInto, ShelvedTrash } from '../files/folder-trash';
@@ -54,12 +54,12 @@ export class HistoryTrash extends ShelvedTrash implements Trash {
         moveInto(this.root, source, target, () => {
           // A lock that comes back from the trash is stale, and would block every snapshot.
           if (entry.kind === 'history' && isRealFolder(source, [REPOSITORY]))
-            withoutActivity(lock, () => fs.rmSync(lock, { force: true }));
+            withoutActivity(lock, () => removeFile(lock));
         });
       if (entry.kind === 'history' && holdsNothing(target))
         await whileIdle(path.dirname(target), entry.id, () => {
           assertRemovable(target);
-          fs.rmSync(target, { recursive: true });
+          removeTree(target);
         });
       if (entry.kind === 'history') move();
       else withoutActivity(target, move);

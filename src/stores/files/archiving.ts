@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { changeEach, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { chunksOf, readChunks } from '../../system/chunks';
+import { removeFile } from '../../system/entries';
 import { childPath, statOf } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, OtherHistory, Reader, ShieldedReport, Trashed } from '../abilities';
 import { FILES, LOG, NOTE, noteBytes, readNote } from './bundle';
@@ -147,7 +147,7 @@ export class BundleArchiving implements Archiving {
         sharedFiles.putBack(bundle);
         // Some of a session's files can outlive its log. Those stay as they are, and the archive keeps ours.
         for (const { name, path, type } of membersAt(childPath(bundle, FILES), ''))
-          if (type === 'file' && statOf(pathInStore(root, name))) fs.rmSync(path);
+          if (type === 'file' && statOf(pathInStore(root, name))) removeFile(path);
         if (!holdsFiles(bundle)) throw refusal('exists');
         if (await this.parts.bringBack(id, bundle)) pinned.push(id);
         return true;

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import * as fs from 'node:fs';
 import { errorCode, isDiskFull } from '../../core/errors';
 import { noteSetback, type Report } from '../../core/job';
-import { childPath, entriesOf, PRIVATE_FOLDER, statOf, subfoldersOf } from '../../system/files';
+import { removeTree, removeTreeInBackground, rename } from '../../system/entries';
+import { childPath, entriesOf, statOf } from '../../system/files';
 import { assertNotOpen } from '../../system/open-files';
 
 /** Items being deleted lie directly in the store's folder, since a subfolder would need free space. */
@@ -43,7 +43,7 @@ export class Eraser {
     assertNotOpen(source);
     const doomed = doomedPath(this.root);
     try {
-      fs.renameSync(source, doomed);
+      rename(source, doomed);
     } catch (error) {
       // On a full disk even a rename can fail. Deleting in place needs no space, and serves a pile on another disk too.
       if (!isDiskFull(error) && errorCode(error) !== 'EXDEV') throw error;
@@ -75,36 +75,10 @@ export class Eraser {
 
 async function erase(doomed: string, source: string): Promise<void> {
   try {
-    await (statOf(doomed)?.isDirectory() ? removeFolder(doomed) : fs.promises.unlink(doomed)).catch(() =>
-      removeTree(doomed),
-    );
+    await removeTreeInBackground(doomed);
   } catch (error) {
     // Give what remains its old name back, so that the user can see it.
-    if (!statOf(source)) fs.renameSync(doomed, source);
+    if (!statOf(source)) rename(doomed, source);
     throw error instanceof Error ? Object.assign(error, { path: source }) : error;
-  }
-}
-
-/** `fs.rm` makes three times as many system calls. */
-async function removeFolder(folder: string): Promise<void> {
-  for (const entry of await fs.promises.readdir(folder, { withFileTypes: true })) {
-    const child = childPath(folder, entry.name);
-    await (entry.isDirectory() ? removeFolder(child) : fs.promises.unlink(child));
-  }
-  await fs.promises.rmdir(folder);
-}
-
-/** Also removes read-only subfolders, if this user owns them. */
-function removeTree(target: string): void {
-  const unlock = (folder: string): void => {
-    fs.chmodSync(folder, PRIVATE_FOLDER);
-    for (const name of subfoldersOf(folder)) unlock(childPath(folder, name));
-  };
-  try {
-    fs.rmSync(target, { recursive: true });
-  } catch (error) {
-    if (!statOf(target)?.isDirectory()) throw error;
-    unlock(target);
-    fs.rmSync(target, { recursive: true });
   }
 }

@@ -4,6 +4,7 @@ import { t } from '@vscode/l10n';
 import { CHECKPOINTS, totalBytes, type ItemKind } from '../../core/items';
 import { changeEach, type Job, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
+import { removeFile, removeTree, rename } from '../../system/entries';
 import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { assertNotOpen } from '../../system/open-files';
@@ -87,7 +88,7 @@ export class FolderTrash {
         ensureFolders(this.root, path.relative(this.root, shelf).split(path.sep));
         ready.add(shelf);
       }
-      fs.renameSync(source, target);
+      rename(source, target);
     };
   }
 
@@ -152,8 +153,7 @@ export function removeTrashFolder(root: string): void {
   if (!isRealFolder(root, [KEEPER_FOLDER])) return;
   const folder = childPath(root, KEEPER_FOLDER);
   removeIfEmpty(path.join(root, ...TRASH));
-  if (entriesOf(folder).every((entry) => entry.name === '.gitignore' || isStray(entry)))
-    fs.rmSync(folder, { recursive: true });
+  if (entriesOf(folder).every((entry) => entry.name === '.gitignore' || isStray(entry))) removeTree(folder);
 }
 
 export const trashCategory = (places: Category['places']): Category => ({
@@ -170,7 +170,7 @@ export function moveInto(root: string, source: string, target: string, prepare?:
   ensureFolders(root, path.relative(root, path.dirname(target)).split(path.sep));
   if (statOf(target)) throw refusal('exists');
   prepare?.();
-  fs.renameSync(source, target);
+  rename(source, target);
 }
 
 /** The checkpoints are one item, so their folder is not entered. */
@@ -193,7 +193,7 @@ export function removeIfEmpty(folder: string): void {
   try {
     const entries = statOf(folder)?.isDirectory() ? entriesOf(folder) : [];
     // Deleting a file on macOS can take its `._` twin along.
-    if (entries.every(isStray)) for (const { name } of entries) fs.rmSync(childPath(folder, name), { force: true });
+    if (entries.every(isStray)) for (const { name } of entries) removeFile(childPath(folder, name));
     fs.rmdirSync(folder);
   } catch {
     // Not empty, or not there.

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorCode, isDiskFull, Refusal, unlessDiskFails } from '../../core/errors';
 import { refusal } from '../../core/wording/refusals';
+import { removeFile, removeTree, rename } from '../../system/entries';
 import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
 import { FILES, LOG, NOTE, noteBytes, readNote, type BundleNote } from './bundle';
@@ -60,7 +60,7 @@ export class Mover {
       for (const name of names) {
         const inside = name === files.log ? LOG : `${FILES}/${name}`;
         ensureFolders(bundle, foldersAbove(inside));
-        fs.renameSync(pathInStore(root, name), pathInStore(bundle, inside));
+        rename(pathInStore(root, name), pathInStore(bundle, inside));
       }
       dispose(bundle, item);
     } catch (error) {
@@ -95,23 +95,23 @@ export class Mover {
     if (log?.isFile() === false) throw stray(LOG);
     if (note.id !== id || !this.layout.isId(id)) throw stray(note.id);
     if (isAnyTaken) throw refusal('exists');
-    for (const file of unwanted) fs.rmSync(file, { force: true });
+    for (const file of unwanted) removeFile(file);
     return note;
   }
 
   /** Puts all of a checked bundle's files in their places, or none. */
   putBack(bundle: string): void {
     const renames: [from: string, to: string][] = [];
-    const rename = (from: string, to: string): void => {
-      fs.renameSync(from, to);
+    const renameAndNote = (from: string, to: string): void => {
+      rename(from, to);
       renames.unshift([from, to]);
     };
     const moving = this.newBundlePath();
     try {
-      rename(bundle, moving);
-      this.unbundle(moving, rename);
+      renameAndNote(bundle, moving);
+      this.unbundle(moving, renameAndNote);
     } catch (error) {
-      unlessDiskFails(() => renames.forEach(([from, to]) => fs.renameSync(to, from)));
+      unlessDiskFails(() => renames.forEach(([from, to]) => rename(to, from)));
       throw error;
     }
     this.settle(moving);
@@ -130,9 +130,9 @@ export class Mover {
     try {
       if (holdsFiles(bundle)) {
         this.check(bundle, readNote(bundle).id);
-        this.unbundle(bundle, fs.renameSync);
+        this.unbundle(bundle, rename);
       }
-      fs.rmSync(bundle, { recursive: true, force: true });
+      removeTree(bundle);
     } catch (error) {
       if (errorCode(error) === 'exists') unlessDiskFails(() => this.shelve(bundle));
     }
@@ -142,11 +142,11 @@ export class Mover {
   private shelve(bundle: string): void {
     makeTrashFolder(this.root);
     const batch = `interrupted-${path.basename(bundle).slice(MOVING_PREFIX.length)}`;
-    fs.renameSync(bundle, childPath(ensureFolders(this.root, [...TRASH, batch, 'sessions']), readNote(bundle).id));
+    rename(bundle, childPath(ensureFolders(this.root, [...TRASH, batch, 'sessions']), readNote(bundle).id));
   }
 
   /** The log goes last, so the agent never finds a session whose other files are still on their way. */
-  private unbundle(bundle: string, rename: (from: string, to: string) => void): void {
+  private unbundle(bundle: string, moveEntry: (from: string, to: string) => void): void {
     const { log } = readNote(bundle);
     const moveFrom = (folder: string, above: string[]): void => {
       for (const { name } of statOf(folder)?.isDirectory() ? entriesOf(folder) : [])
@@ -155,7 +155,7 @@ export class Mover {
     const move = (from: string, names: string[]): void => {
       const target = path.join(ensureFolders(this.root, names.slice(0, -1)), ...names.slice(-1));
       const there = statOf(target);
-      if (!there) rename(from, target);
+      if (!there) moveEntry(from, target);
       else if (there.isDirectory() && statOf(from)?.isDirectory()) moveFrom(from, names);
       else throw refusal('exists');
     };

@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { KIB } from '../../core/sizes';
+import { removeFile } from '../../system/entries';
 import { childPath, entriesOf, isRealFolder, peekJson } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { NOTE } from './bundle';
@@ -59,7 +60,7 @@ export class Returns {
   keepOnly(isKept: (id: string) => boolean): void {
     if (!isRealFolder(this.root, FOLDER)) return;
     for (const { name } of entriesOf(this.folder))
-      if (!isKept(name.replace(/\.json$/, ''))) unlessDiskFails(() => fs.rmSync(childPath(this.folder, name)));
+      if (!isKept(name.replace(/\.json$/, ''))) unlessDiskFails(() => removeFile(childPath(this.folder, name)));
     removeIfEmpty(this.folder);
   }
 

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { asError, errorCode, Refusal, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
+import { removeTree } from '../../system/entries';
 import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
@@ -107,14 +108,14 @@ export class SharedFiles {
         throw error;
       }
     });
-    fs.rmSync(folder, { recursive: true, force: true });
+    removeTree(folder);
     return restored.length > 0;
   }
 
   /** For a session that is still in the store, and may have lost its shared files. The rest of the copy is deleted. */
   putBackAlone(copy: string): true {
     const isAnyBack = this.putBack(copy);
-    fs.rmSync(copy, { recursive: true, force: true });
+    removeTree(copy);
     if (!isAnyBack) throw refusal('exists');
     return true;
   }

@@ -1,4 +1,3 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
@@ -8,6 +7,7 @@ import { KIB } from '../../core/sizes';
 import { sentences } from '../../core/text';
 import { DAY, HOUR } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
+import { removeFile } from '../../system/entries';
 import { peekJson } from '../../system/files';
 import { editSettingsText } from '../../system/settings-files';
 import { writeAtomically } from '../../system/writing';
@@ -55,7 +55,7 @@ export class HermesAutoPrune implements OwnAutoPrune {
   save(on: boolean): void {
     this.assertNotManaged();
     editSettingsText(this.config.file, (text) => withAutoPrune(text, on, this.config.file));
-    fs.rmSync(this.snoozeFile, { force: true });
+    removeFile(this.snoozeFile);
   }
 
   snooze(until: number): void {

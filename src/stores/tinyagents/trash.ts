@@ -1,9 +1,9 @@
-import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { isCancelled, Refusal, unlessDiskFails } from '../../core/errors';
 import { compareText, groupBy, indexById, totalBytes } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, type Job, type Report } from '../../core/job';
+import { removeFile } from '../../system/entries';
 import { entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import { makeTrashFolder, removeTrashFolder, TRASH } from '../files/folder-trash';
@@ -204,6 +204,6 @@ export class RowTrash implements Trash {
   }
 
   private delete(batch: string): void {
-    for (const suffix of ['', '-journal']) fs.rmSync(this.pathOf({ batch }) + suffix, { force: true });
+    for (const suffix of ['', '-journal']) removeFile(this.pathOf({ batch }) + suffix);
   }
 }

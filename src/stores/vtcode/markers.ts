@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { errorCode, isDiskFull, Refusal } from '../../core/errors';
 import type { Pin } from '../../core/items';
 import { KIB } from '../../core/sizes';
+import { removeFile } from '../../system/entries';
 import { childPath, decodeText, openFile, parseJson, peekJson, statOf } from '../../system/files';
 import { keepOwnership } from '../../system/writing';
 import { PIN } from './layout';
@@ -74,5 +75,5 @@ export function liftMarker(folder: string, evenOwners: boolean): void {
   if (!hasMarker(folder)) return;
   const { by, reason } = readMarker(folder);
   if (by === 'owner' && !evenOwners) throw new Refusal('owner-pin', t`VT Code's own pin stays: ${reason ?? ''}.`);
-  fs.unlinkSync(childPath(folder, PIN));
+  removeFile(childPath(folder, PIN));
 }

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import type { Job } from '../../core/job';
 import { parseTime } from '../../core/times';
+import { removeFile } from '../../system/entries';
 import { childPath } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { CAP_MARKER, INDEX, LOG, MANIFEST, startStampOf, TURNS } from './layout';
@@ -99,7 +100,7 @@ export function saveRebuilt(folder: string, { manifest, entries }: Rebuilt): voi
   const index = ensureFolders(folder, [INDEX]);
   writeAtomically(childPath(index, TURNS), JSON.stringify({ entries }));
   saveManifest(folder, manifest);
-  fs.rmSync(childPath(index, CAP_MARKER), { force: true });
+  removeFile(childPath(index, CAP_MARKER));
 }
 
 export function saveManifest(folder: string, manifest: Manifest): void {

@@ -4,6 +4,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { escapeHtml } from '../../core/html';
 import { unquotable } from '../../core/shell';
+import { removeFile } from '../entries';
 import { runProgram } from '../programs';
 import { systemProgram } from '../windows';
 import { TIMER_MINUTES, type Scheduler, type Task } from './scheduler';
@@ -69,6 +70,6 @@ export const taskScheduler: Scheduler = {
     }
     const file = `${task.program}.xml`;
     fs.writeFileSync(file, `\ufeff${definitionOf(task)}`, 'utf16le');
-    await change('/create', '/xml', file).finally(() => fs.rmSync(file, { force: true }));
+    await change('/create', '/xml', file).finally(() => removeFile(file));
   },
 };

@@ -159,7 +159,7 @@ describe('removal', () => {
     const removal = await asOrdinaryUser([], () => pruneNow(store, { permanent: true }));
     assert.deepEqual([removal.done, removal.freedBytes], [ids.filter((id) => id !== stuck), bytes]);
     assert.deepEqual(removal.failed, [
-      { id: stuck, reason: 'EPERM', message: `Permission denied: ${store.file(stuck)}` },
+      { id: stuck, reason: 'EACCES', message: `Permission denied: ${store.file(stuck)}` },
     ]);
     assert.deepEqual([fs.existsSync(foreign), fs.readdirSync(store.root)], [true, ['sessions']]);
   });
