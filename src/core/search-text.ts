@@ -1,6 +1,5 @@
 import { stem } from 'porter2';
 import { oneLine, withoutTerminalCodes } from './text';
-import { LETTERS_OF_SECOND, pairCodesIn } from './word-pairs';
 
 // How text becomes words, the same way for the index and for a query.
 
@@ -84,14 +83,6 @@ export function parseQuery(input: string, phrases: readonly string[] = []): Term
     })),
   ];
 }
-
-/** The codes of the words that must stand together. */
-export const pairCodesOf = (terms: readonly Term[]): string[] =>
-  terms
-    .map(({ words, isPrefix }) =>
-      isPrefix && (words.at(-1)?.length ?? 0) < LETTERS_OF_SECOND ? words.slice(0, -1) : words,
-    )
-    .flatMap((words) => pairCodesIn(words.join(' ')));
 
 /** How well a term is matched. */
 export const FIT = { none: 0, beginning: 1, form: 2, exact: 3 };

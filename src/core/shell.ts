@@ -10,6 +10,8 @@ export interface Invocation {
 
 export type Shell = 'posix' | 'powershell';
 
+export const USUAL_SHELL: Shell = process.platform === 'win32' ? 'powershell' : 'posix';
+
 const PLAIN = /^[\w@+./:-]+$/;
 
 const quoters: Record<Shell, (word: string) => string> = {

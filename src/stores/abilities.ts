@@ -109,6 +109,8 @@ export interface Transcripts {
   readonly remains?: RemainsOfSessions;
   /** Changes with what is read for a session from outside its own files and its resume file. */
   stampBeside?(id: string): string;
+  /** The `ctime` of its log, which also shows an edit that keeps the log's size and time. */
+  changedAt?(id: string): number | undefined;
   open(id: string, job: Job): Reader;
   /** Why a session's prompts are not the user's own words. Works for archived sessions too, unless `Archiving` has its own. */
   distrustOf(id: string): Distrust | null;
@@ -156,8 +158,8 @@ export interface LogSource extends Omit<Facts, 'model'> {
   log(from: number): Chunks;
   /** What the owner keeps about the session outside the store. */
   resumeFile(): Promise<Buffer | undefined>;
-  /** The prompt in the owner's checkpoint of this number. Copies have none. */
-  promptOf?(checkpoint: number): string | undefined;
+  /** The prompt in the owner's checkpoint of this number. A copy has those that it needs among its `others`. */
+  promptOf?: (checkpoint: number) => string | undefined;
   /** The session's files besides the log, by their names as members. */
   others?: {
     id: string;

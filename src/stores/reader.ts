@@ -1,11 +1,11 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../core/errors';
 import type { Job } from '../core/job';
-import { MIB } from '../core/sizes';
-import { MAX_RAW_BYTES, PASSAGE_CHARACTERS, sizeOf } from '../core/transcript/bounds';
+import { formatSize, MIB } from '../core/sizes';
+import { PASSAGE_CHARACTERS, sizeOf } from '../core/transcript/bounds';
 import type { Cursor, Entry, Facts, Passage, Usage } from '../core/transcript/model';
 import type { Chunks } from '../system/chunks';
-import { lineRuns, type Line } from '../system/lines';
+import { lineRuns, MAX_LINE_BYTES, type Line } from '../system/lines';
 import type { Reader } from './abilities';
 
 /** The same for all stores, so that pages and search treat them alike. */
@@ -28,6 +28,9 @@ export interface LogRecord {
 export const isOpening = ({ entries, isInherited }: LogRecord): boolean =>
   !isInherited && entries.some(({ kind, isAside, isAutomatic }) => (kind === 'prompt' ? !isAside : isAutomatic));
 
+/** `/status` is for the agent and `!ls` for the shell, so neither is a request to the model. */
+export const isCommand = (line: string): boolean => /^\s*(?:!|\/[\w:-]+(?:\s|$))/.test(line);
+
 /** An agent's set phrase for a plan that the user has accepted. The plan is the model's, though it comes in the user's role. */
 export const acceptedPlan = (phrase: string, plan: string): Entry[] => [
   { kind: 'note', label: t`Plan accepted`, text: phrase, isAutomatic: true },
@@ -46,10 +49,19 @@ export const answersOf = (answers: readonly string[]): Entry[] =>
 export const asInherited = (entry: Entry): Entry =>
   entry.kind === 'prompt' || entry.kind === 'reply' ? { ...entry, label: t`before the fork`, untrusted: true } : entry;
 
+/** Stands in the place of a line that is too long to be read with the others. */
+export const tooLongAt = (rawAt: number): Entry => ({
+  kind: 'note',
+  text: t`A line of more than ${formatSize(MAX_LINE_BYTES)} is left out here.`,
+  rawAt,
+});
+
 /** `record` is absent for a line that cannot be read. Reading can resume at a `position`. */
 export interface PlacedRecord<T = LogRecord> {
   position: number;
   record: T | undefined;
+  /** Why there is no `record`. */
+  isTooLong?: boolean;
   /** What the store needs besides the position to resume here. */
   state?: readonly number[];
 }
@@ -87,6 +99,7 @@ export async function* linesOfFiles(
   read: (name: string) => Chunks,
   position: number,
   from: number,
+  maxBytes?: number,
 ): AsyncGenerator<FileLines> {
   async function* unread(chunks: Chunks): Chunks {
     for await (const chunk of chunks) {
@@ -97,13 +110,21 @@ export async function* linesOfFiles(
   }
   for (const name of names) {
     const start = position;
-    for await (const lines of lineRuns(unread(read(name)), Math.max(from, start)))
+    for await (const lines of lineRuns(unread(read(name)), Math.max(from, start), maxBytes))
       yield Object.assign(lines, { name, start });
   }
 }
 
+/** `runs` must have been read with `MAX_RAW_BYTES` as their limit. */
 export async function firstLineOf(runs: AsyncIterable<Iterable<Line>>): Promise<string | undefined> {
-  for await (const lines of runs) for (const { bytes } of lines) return bytes.toString('utf8', 0, MAX_RAW_BYTES);
+  for await (const lines of runs)
+    for (const { bytes, start, end, cut } of lines) {
+      if (!cut) return bytes.toString();
+      throw new KeeperError(
+        'too-large',
+        t`The line takes ${formatSize(end - start)} from byte ${start} of the log, which is more than can be shown.`,
+      );
+    }
   return undefined;
 }
 
@@ -138,7 +159,7 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
   let characters = 0;
   const waiting = new Map<string | undefined, Entry>();
   const spent = new Map<unknown, Spending>();
-  for await (const { position, record, state = [] } of records.from(from.offset, from.state.slice(1))) {
+  for await (const { position, record, isTooLong, state = [] } of records.from(from.offset, from.state.slice(1))) {
     await job.pause();
     const { at = null, entries = [], usage, unknownType } = record ?? {};
     const isBlank = record && entries.length === 0 && !usage && unknownType === undefined;
@@ -152,8 +173,8 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
     const isFull = fill >= (belongsHere ? 4 : 1);
     // An unreadable line starts a passage, so that it casts no doubt on the replies before it.
     // So does a command, since a rewind can begin or end there.
-    const isCommand = entries.some((entry) => entry.isCommand) && waiting.size === 0;
-    if (!passage || opensTurn || isFull || isCommand || (!record && passage.entries.length > 0)) {
+    const hasCommand = entries.some((entry) => entry.isCommand) && waiting.size === 0;
+    if (!passage || opensTurn || isFull || hasCommand || (!record && passage.entries.length > 0)) {
       if (passage) yield withUsage(passage, spent);
       const cursor = { offset: position, state: [turn, ...state] };
       turn += Number(opensTurn);
@@ -163,6 +184,7 @@ async function* passagesOf(records: Records, from: Cursor, job: Job): AsyncGener
       spent.clear();
     }
     passage.badLines += Number(!record);
+    if (!record && isTooLong) passage.entries.push(tooLongAt(position));
     if (unknownType !== undefined) (passage.unknownTypes ??= []).push(unknownType);
     for (const { callId, ...entry } of entries) {
       characters += sizeOf(entry);

@@ -44,7 +44,7 @@ function takenBack(passage: Passage, isFirst: boolean): Passage {
   return { ...passage, entries: isFirst ? [note, ...entries] : entries };
 }
 
-/** Marks the turns that were taken back. That reads far ahead, so a search does without it. */
+/** Marks the turns that were taken back. */
 export function withRewinds(reader: Reader): Reader {
   const { rewinds } = reader;
   if (!rewinds) return reader;

@@ -8,7 +8,7 @@ export interface Line {
   start: number;
   /** Exclusive, and includes the line feed. */
   end: number;
-  /** The line was longer than `MAX_LINE_BYTES`, and `bytes` is only its beginning. */
+  /** The line was longer than the limit, which is `MAX_LINE_BYTES` unless one is given, and `bytes` is only its beginning. */
   cut: boolean;
   /** A line that was cut, without most of its pictures' data, if the rest is short enough. It is still valid JSON. */
   withoutPictures?: Buffer;
@@ -29,7 +29,10 @@ class LineSplitter {
   /** The length without the pieces that are only a picture's data. */
   private textLength = 0;
 
-  constructor(private start: number) {}
+  constructor(
+    private start: number,
+    private readonly maxBytes = MAX_LINE_BYTES,
+  ) {}
 
   *push(chunk: Buffer): Generator<Line> {
     let next = 0;
@@ -41,7 +44,7 @@ class LineSplitter {
     const piece = chunk.subarray(next);
     const isText = !isPicture(piece);
     // Copied, since the caller may reuse its chunk.
-    if (this.length <= MAX_LINE_BYTES || (isText && this.textLength <= MAX_LINE_BYTES))
+    if (this.length <= this.maxBytes || (isText && this.textLength <= this.maxBytes))
       this.held.push(Buffer.from(piece));
     this.length += piece.length;
     if (isText) this.textLength += piece.length;
@@ -54,10 +57,10 @@ class LineSplitter {
 
   private take(tail: Buffer, lineFeeds: number): Line {
     const length = this.length + tail.length;
-    const cut = length > MAX_LINE_BYTES;
+    const cut = length > this.maxBytes;
     const bytes = this.length === 0 && !cut ? tail : Buffer.concat([...this.held, tail], cut ? CUT_LINE_BYTES : length);
     const line: Line = { bytes, start: this.start, end: this.start + length + lineFeeds, cut };
-    if (cut && this.textLength + tail.length <= MAX_LINE_BYTES)
+    if (cut && this.textLength + tail.length <= this.maxBytes)
       line.withoutPictures = Buffer.concat([...this.held.filter((piece) => !isPicture(piece)), tail]);
     this.start = line.end;
     if (this.length > 0) this.held = [];
@@ -66,11 +69,11 @@ class LineSplitter {
   }
 }
 
-export function* readLines(file: string, from = 0, to = Infinity): Generator<Line> {
+export function* readLines(file: string, from = 0, to = Infinity, maxBytes?: number): Generator<Line> {
   const { fd, stats } = openFile(file);
   try {
     const limit = Math.min(to, stats.size);
-    const splitter = new LineSplitter(from);
+    const splitter = new LineSplitter(from, maxBytes);
     const buffer = Buffer.allocUnsafe(Math.min(Math.max(limit - from, 0), MIB));
     for (let position = from; position < limit;) {
       const count = fs.readSync(fd, buffer, 0, Math.min(buffer.length, limit - position), position);
@@ -84,15 +87,19 @@ export function* readLines(file: string, from = 0, to = Infinity): Generator<Lin
   }
 }
 
-export function* linesOf(chunks: Iterable<Buffer>): Generator<Line> {
-  const splitter = new LineSplitter(0);
+export function* linesOf(chunks: Iterable<Buffer>, maxBytes?: number): Generator<Line> {
+  const splitter = new LineSplitter(0, maxBytes);
   for (const chunk of chunks) yield* splitter.push(chunk);
   yield* splitter.finish();
 }
 
 /** The lines of a stream that starts at byte `from`, in runs, since awaiting each line would be slow. */
-export async function* lineRuns(chunks: AsyncIterable<Buffer>, from: number): AsyncGenerator<Iterable<Line>> {
-  const splitter = new LineSplitter(from);
+export async function* lineRuns(
+  chunks: AsyncIterable<Buffer>,
+  from: number,
+  maxBytes?: number,
+): AsyncGenerator<Iterable<Line>> {
+  const splitter = new LineSplitter(from, maxBytes);
   for await (const chunk of chunks) yield splitter.push(chunk);
   yield splitter.finish();
 }

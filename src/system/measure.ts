@@ -41,6 +41,8 @@ function namesIn(folder: string): string[] {
 
 export class Walk {
   readonly result: Measurement = { bytes: 0, files: 0, folders: 0, mtimeMs: 0, error: undefined };
+  /** When the latest file was changed in any way. Unlike `mtimeMs`, no program can set it back. */
+  ctimeMs = 0;
   private readonly folders: string[] = [];
 
   constructor(private readonly onFile?: (file: string) => void) {}
@@ -55,6 +57,7 @@ export class Walk {
         result.bytes += stats.size;
         result.files += 1;
         result.mtimeMs = Math.max(result.mtimeMs, stats.mtimeMs);
+        this.ctimeMs = Math.max(this.ctimeMs, stats.ctimeMs);
         this.onFile?.(file);
       } else assertNamable(file);
       return stats;

@@ -1,6 +1,6 @@
 import type { Command } from '@commander-js/extra-typings';
 import { meanwhile } from '../../core/meanwhile';
-import { canBeQuoted, quoted } from '../../core/shell';
+import { canBeQuoted, quoted, USUAL_SHELL } from '../../core/shell';
 import { oneLine, sentences } from '../../core/text';
 import { formatLocalTime, timeOrNull } from '../../core/times';
 import { describeNoStore, hitCount } from '../../core/wording/search';
@@ -13,7 +13,6 @@ import { searchOf, withFilters } from '../search-flags';
 const LOOK_EVERY_MS = 400;
 const EARLY_HITS = 5;
 const TITLE_LENGTH = 70;
-const SHELL = process.platform === 'win32' ? 'powershell' : 'posix';
 
 export const search = (program: Command) =>
   withFilters(program.command('search [text...]'))
@@ -78,6 +77,7 @@ const hitJson = ({
   turn,
   at,
   snippet,
+  isTakenBack,
   archived,
   generation,
   title,
@@ -89,6 +89,7 @@ const hitJson = ({
   turn,
   at: timeOrNull(at),
   snippet,
+  isTakenBack,
   archived,
   generation,
   title,
@@ -98,11 +99,19 @@ const hitJson = ({
   root: store.root,
 });
 
-function hitLines({ id, turn, at, snippet, archived, generation, title, project, owner }: Hit): string[] {
+function hitLines(hit: Hit): string[] {
+  const { id, turn, at, snippet, isTakenBack, archived, generation, title, project, owner } = hit;
   const day = at !== null && formatLocalTime(at).slice(0, 10);
-  const facts = [owner, project, day, turn > 0 && `turn ${turn}`, archived && 'archived'].filter(Boolean);
+  const facts = [
+    owner,
+    project,
+    day,
+    turn > 0 && `turn ${turn}`,
+    isTakenBack && 'taken back',
+    archived && 'archived',
+  ].filter(Boolean);
   const name = oneLine(id);
-  const word = /^\w[\w.:-]*$/.test(name) || !canBeQuoted(name, SHELL) ? name : quoted(name, SHELL);
+  const word = /^\w[\w.:-]*$/.test(name) || !canBeQuoted(name, USUAL_SHELL) ? name : quoted(name, USUAL_SHELL);
   const show = [
     'session-keeper show',
     word,

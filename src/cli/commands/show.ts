@@ -15,7 +15,7 @@ export const show = (program: Command) =>
     .option('--brief', 'only the conversation, with secrets masked, to paste into an agent')
     .option('--mask', 'replace what looks like a secret with ***')
     .option('--no-mask', 'with --brief, leave secrets as they are')
-    .option('--raw <byte>', "only the log's line at this offset", countArgument)
+    .option('--raw <byte>', "only the log's line at this offset, however long", countArgument)
     .option('--copy <number>', 'this archived copy, by its number in "list --archived"', countArgument)
     .option('--generation <number>', 'the same as --copy', countArgument)
     .action(
@@ -33,7 +33,7 @@ export const show = (program: Command) =>
           if (!target) throw notFound(id);
           const ref = { id, generation };
           if (at !== undefined) {
-            const raw = await perform('rawLine', target, { ...ref, at }, { job });
+            const raw = await perform('rawLine', target, { ...ref, at, whole: true }, { job });
             return { json: { id, raw }, summary: printable(raw) };
           }
           if (brief) {

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { formatCount } from '../wording/words';
 import { matchesIn } from './marks';
-import type { Entry } from './model';
+import type { Entry, Passage } from './model';
 
 // The one place where an entry is cut, for a page or a terminal. Whoever calls it offers the whole entry too.
 
@@ -63,3 +63,6 @@ export function abridged(entry: Entry, sought: readonly RegExp[] = []): Abridged
     hidesMatches: text.hidesMatches || output.hidesMatches,
   };
 }
+
+export const abridgedEntries = ({ entries }: Passage, sought?: readonly RegExp[]): Abridged[] =>
+  entries.map((entry) => abridged(entry, sought));

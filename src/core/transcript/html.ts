@@ -3,7 +3,7 @@ import MarkdownIt from 'markdown-it';
 import { escapeHtml } from '../html';
 import { oneLine, printable } from '../text';
 import { formatCount } from '../wording/words';
-import { abridged, type Abridged } from './abridging';
+import { abridgedEntries, type Abridged } from './abridging';
 import { changeIn } from './changes';
 import { entryHeading, headerFacts, turnHeading, type Entry, type Header, type Passage } from './model';
 
@@ -56,13 +56,13 @@ export function headerHtml(header: Header): string {
 }
 
 /** What is `sought` stays in sight, also in the middle of a long entry. */
-export function passageHtml(passage: Passage, extras = PLAIN, sought: readonly RegExp[] = []): string {
-  const { cursor, turn, opensTurn, entries } = passage;
+export function passageHtml(passage: Passage, extras = PLAIN, entries = abridgedEntries(passage)): string {
+  const { cursor, turn, opensTurn } = passage;
   const heading = opensTurn ? `<h2 data-aside>${escape(turnHeading(passage))}</h2>` : '';
   let position = 0;
   const body = runsOf(entries).map((run) => {
     const key = `run-${position}`;
-    const html = run.map((entry) => entryHtml(abridged(entry, sought), position++, extras)).join('');
+    const html = run.map((entry) => entryHtml(entry, position++, extras)).join('');
     const calls = run.filter(({ kind }) => kind === 'tool');
     return calls.length < 2
       ? html
@@ -74,10 +74,10 @@ export function passageHtml(passage: Passage, extras = PLAIN, sought: readonly R
 }
 
 /** Tool calls go together with the reasoning and the permissions between them. Any other entry stands alone. */
-function runsOf(entries: readonly Entry[]): Entry[][] {
+function runsOf(entries: readonly Abridged[]): Abridged[][] {
   const joins = (entry?: Entry): boolean =>
     entry?.kind === 'tool' || entry?.kind === 'reasoning' || (entry?.kind === 'note' && entry.label === t`Permission`);
-  const runs: Entry[][] = [];
+  const runs: Abridged[][] = [];
   for (const [position, entry] of entries.entries()) {
     if (joins(entry) && joins(entries[position - 1])) runs.at(-1)?.push(entry);
     else runs.push([entry]);

@@ -22,7 +22,7 @@ function entryMarkdown(entry: Entry): string[] {
     `**${inertLine(oneLine(entryHeading(entry), 80))}**`,
     text && textMarkdown(entry),
     output ? fenced(output, kind === 'change' ? 'diff' : 'text') : '',
-    rawAt === undefined ? '' : `_${t`Cut short. The store has all of it at position ${rawAt}.`}_`,
+    rawAt === undefined ? '' : `_${t`Cut short. "session-keeper show" with --raw ${rawAt} prints all of its line.`}_`,
   ].filter(Boolean);
 }
 

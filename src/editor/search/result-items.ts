@@ -22,9 +22,9 @@ export interface ResultNode {
 const sessionKeyOf = ({ target, id }: Hit): string => JSON.stringify([target.store.root, id]);
 export const keyOf = (hit: Hit): string => `${sessionKeyOf(hit)} ${hit.turn} ${hit.snippet}`;
 
-/** The date goes in front, where a narrow view still shows it. */
+/** The date and the icon for a turn that was taken back go in front, where a narrow view still shows them. */
 function hitItem(hit: Hit): vscode.TreeItem {
-  const { snippet, marks, turn, at } = hit;
+  const { snippet, marks, turn, at, isTakenBack } = hit;
   const time = at !== null && formatLocalTime(at);
   const [matchAt = 0] = marks[0] ?? [];
   const space = snippet.slice(0, matchAt).indexOf(' ', matchAt - LEAD_LENGTH - 1);
@@ -37,8 +37,9 @@ function hitItem(hit: Hit): vscode.TreeItem {
       label: front + snippet.slice(from),
       highlights: marks.map(([start, end]) => [start + shift, end + shift]),
     },
-    description: turn > 0 && t`turn ${turn}`,
-    tooltip: [snippet, facts(turn > 0 && t`Turn ${turn}`, time)].join('\n'),
+    iconPath: isTakenBack ? new vscode.ThemeIcon('discard') : undefined,
+    description: facts(turn > 0 && t`turn ${turn}`, isTakenBack && t`taken back`),
+    tooltip: [snippet, facts(turn > 0 && t`Turn ${turn}`, time, isTakenBack && t`taken back`)].join('\n'),
     command: { command: `${SECTION}.openHit`, title: t`Open`, arguments: [keyOf(hit)] },
   };
 }

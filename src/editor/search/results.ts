@@ -14,7 +14,7 @@ import { keyOf, moreNode, registerCounts, sessionNodes, type ResultNode } from '
 import { find, prepare, type Searcher } from './searching';
 
 const VIEW_ID = `${SECTION}.results`;
-/** Each hit is read from its session, so there are this many at first. Show More doubles that. */
+/** There are this many at first. Show More doubles that. */
 const HITS = 300;
 
 /** The hits of the last search, by session. They stay as they are until the user searches again, unless a session goes. */

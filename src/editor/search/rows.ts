@@ -16,12 +16,19 @@ export type Row = vscode.QuickPickItem & {
 };
 
 export function hitRow(hit: Hit): Row {
-  const { title, snippet, owner, project, at, turn, archived } = hit;
+  const { title, snippet, owner, project, at, turn, isTakenBack, archived } = hit;
   const date = at !== null && formatLocalTime(at).slice(0, 10);
   return {
     label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
     description: withoutIcons(
-      facts(owner, project !== owner && project, date, turn > 0 && t`turn ${turn}`, archived && t`archived`),
+      facts(
+        owner,
+        project !== owner && project,
+        date,
+        turn > 0 && t`turn ${turn}`,
+        isTakenBack && t`taken back`,
+        archived && t`archived`,
+      ),
     ),
     detail: withoutIcons(snippet),
     hit,

@@ -63,6 +63,8 @@ export function sourceOfCopy(reading: Reading, copy: Copy): LogSource {
     startedAt: label?.startedAt ?? null,
     updatedAt: label?.updatedAt ?? null,
     resumeFile: () => resumeFileInCopy(reading, copy),
+    // Version 1 saved no such prompts, and listing its files would read all of it.
+    promptOf: copy.tar && (() => undefined),
     others: {
       id,
       job: reading.job,

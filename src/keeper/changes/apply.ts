@@ -63,6 +63,7 @@ export function applyProposal(context: Context, proposal: Proposal, manner: Mann
     const items = await recheck(context, proposal, manner, held);
     const take = { store: removeFromStore, trash: purgeTrash, archive: deleteCopies }[proposal.from];
     const { moved, ...taken } = await take(context, { ...proposal, items, grownBytes }, manner, held);
+    if (proposal.from !== 'store' || manner.permanent) dropFromIndex(context, moved);
     return {
       batch: null,
       trashedBytes: 0,
@@ -76,6 +77,12 @@ export function applyProposal(context: Context, proposal: Proposal, manner: Mann
       freedBytes: taken.freedBytes ?? totalBytes(moved),
     };
   });
+}
+
+/** The search index holds text, which must not outlive a deletion. The next search adds what is left of these sessions. */
+function dropFromIndex({ dataFolder, records }: Context, deleted: Intent['items']): void {
+  const ids = new Set(deleted.flatMap((item) => item.holder ?? (isSession(item) ? item.id : [])));
+  if (ids.size > 0) purgeFromIndex(dataFolder, records.id, (id) => ids.has(id));
 }
 
 const entriesOf = async (context: Context, items: readonly Doomed[]): Promise<TrashItem[]> => {

@@ -2,7 +2,7 @@ import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import type { Policy, PolicyInput } from '../../core/policy';
 import type { Schedule } from '../../core/schedule';
-import type { Shell } from '../../core/shell';
+import { USUAL_SHELL, type Shell } from '../../core/shell';
 import type { Choices, Moment } from '../../stores/abilities';
 import { atLeast, readLimit, toggle } from '../../stores/limits';
 import type { Store, StoreRef } from '../../stores/store';
@@ -51,7 +51,7 @@ export interface Context extends HomeContext {
   holdsLock: boolean;
 }
 
-export const shellOf = ({ shell }: Caller): Shell => shell ?? (process.platform === 'win32' ? 'powershell' : 'posix');
+export const shellOf = ({ shell }: Caller): Shell => shell ?? USUAL_SHELL;
 
 /**
  * Flags override the approved policy. Editor settings build on it only if it was approved on the command line.

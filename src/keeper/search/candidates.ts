@@ -1,9 +1,9 @@
 import type { Filters } from '../../core/search-filters';
-import { pairCodesOf, type Term } from '../../core/search-text';
-import type { IndexDatabase, IndexedDocument, Place } from './database';
-import { changedWord } from './documents';
+import type { Term } from '../../core/search-text';
+import type { IndexDatabase, IndexedDocument } from './database';
+import { changedWord, type PassageText } from './passage-text';
 
-/** A document that may have a hit, and the rows to check. */
+/** A document with the rows that have all the terms. */
 export interface Candidate {
   document: IndexedDocument;
   /** In rising order. A row ranks higher if it has the very words, and then if its prompt has them. */
@@ -32,14 +32,12 @@ export const indexedDocuments = (index: IndexDatabase): Iterable<IndexedDocument
 export const isInRange = (time: number | null, { since, until }: Filters): boolean =>
   (since === undefined && until === undefined) || (time !== null && time >= (since ?? 0) && time < (until ?? Infinity));
 
-/** For each word of the query, the words of the index that would do. */
+/** For each term of the query, the phrases of the index that would do. */
 const choicesFor = (index: IndexDatabase, terms: readonly Term[]): string[][] =>
-  terms.flatMap(({ words, isPrefix, forms }) =>
-    words.map((word, position) => [
-      isPrefix && position === words.length - 1 ? `${word}*` : word,
-      ...(forms ? index.wordsFrom(forms.root).filter(forms.includes) : []),
-    ]),
-  );
+  terms.map(({ words, isPrefix, forms }) => [
+    words.join(' ') + (isPrefix ? '*' : ''),
+    ...(forms ? index.wordsFrom(forms.root).filter(forms.includes) : []),
+  ]);
 
 /** Tells whether a rising list has a row, if the rows are asked for in rising order too. */
 function walker(rows: readonly number[] = []): (row: number) => boolean {
@@ -56,20 +54,16 @@ export function candidatesIn(index: IndexDatabase, terms: readonly Term[], filte
   const withWords = index.matches('words', [...choices, ...(filters.changed ? [[changedWord(filters.changed)]] : [])]);
   if (withWords?.length === 0) return [];
   const { rows, documents, times, byNumber } = layoutOf(index);
-  const withPairs = index.matches(
-    'pairs',
-    pairCodesOf(terms).map((code) => [code]),
-  );
   const withPrompt = index.matches('prompts', choices);
   const withExact = index.matches(
     'words',
-    terms.flatMap(({ words }) => words.map((word) => [word])),
+    terms.map(({ words }) => [words.join(' ')]),
   );
-  const [hasPairs, hasPrompt, isExact] = [walker(withPairs), walker(withPrompt), walker(withExact)];
+  const [hasPrompt, isExact] = [walker(withPrompt), walker(withExact)];
   const found = new Map<number, Candidate>();
   let place = 0;
   for (const row of withWords ?? rows) {
-    if ((withPairs && !hasPairs(row)) || (filters.mine && withPrompt && !hasPrompt(row))) continue;
+    if (filters.mine && withPrompt && !hasPrompt(row)) continue;
     while ((rows[place] ?? Infinity) < row) place++;
     // A row that is not in the layout has only just been added.
     const document = rows[place] === row ? byNumber.get(documents[place] ?? 0) : undefined;
@@ -83,10 +77,10 @@ export function candidatesIn(index: IndexDatabase, terms: readonly Term[], filte
   return [...found.values()];
 }
 
-/** Where to read: the best rows first, and the latest of each rank first. */
-export function* placesOf(index: IndexDatabase, { rows }: Candidate): Generator<Place> {
+/** The best rows first, and the latest of each rank first. */
+export function* textsOf(index: IndexDatabase, { rows }: Candidate): Generator<PassageText> {
   for (const { row } of rows.toSorted((a, b) => b.rank - a.rank || b.row - a.row)) {
-    const place = index.placeOf(row);
-    if (place) yield place;
+    const text = index.textOf(row);
+    if (text) yield text;
   }
 }

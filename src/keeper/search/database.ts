@@ -1,43 +1,41 @@
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
+import { promisify } from 'node:util';
+import { brotliCompress, brotliDecompressSync, constants } from 'node:zlib';
+import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorCode, KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
-import type { Cursor } from '../../core/transcript/model';
+import { freeBytesNow } from '../../system/disk';
 import { parseJson, PRIVATE_FILE, statOf } from '../../system/files';
 import { Connection, LIST } from '../../system/sqlite/connection';
 import { keepOwnership } from '../../system/writing';
 import { deleteIndex, indexFile, indexFolder } from '../records/index-files';
 import { makePrivateFolder } from '../records/record-file';
+import { allRecords } from '../records/store-records';
+import { cursorSchema, passageTextSchema, type PassageText } from './passage-text';
 
-// The index holds words and cursors, and no text. A row is a passage, with the same rowid in `passages` and in each of `TABLES`.
+// A row is a passage. It has the same rowid in `passages`, in `texts`, which holds it verbatim, and in each of `TABLES`.
 
-const WORDS = "USING fts5(text, content = '', contentless_delete = 1, detail = none, tokenize = ascii)";
+const WORDS = "USING fts5(text, content = '', contentless_delete = 1, tokenize = ascii)";
 const SCHEMA = `
   CREATE TABLE db.state (revision TEXT, purge TEXT);
   CREATE TABLE db.stores (store TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
   CREATE TABLE db.documents (number INTEGER PRIMARY KEY, store TEXT, key TEXT, facts TEXT, UNIQUE (store, key));
-  CREATE TABLE db.passages (row INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, at INTEGER, cursor TEXT);
+  CREATE TABLE db.passages (row INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, at INTEGER);
+  CREATE TABLE db.texts (row INTEGER PRIMARY KEY, packed BLOB);
   CREATE INDEX db.passagesByDocument ON passages (document, position);
   CREATE VIRTUAL TABLE db.words ${WORDS};
-  CREATE VIRTUAL TABLE db.pairs ${WORDS};
   CREATE VIRTUAL TABLE db.prompts ${WORDS};
   CREATE VIRTUAL TABLE db.vocabulary USING fts5vocab(words, row);
   INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
   INSERT INTO words (words, rank) VALUES ('automerge', 12);
-  INSERT INTO pairs (pairs, rank) VALUES ('hashsize', 16777216);
-  INSERT INTO pairs (pairs, rank) VALUES ('automerge', 12);
   INSERT INTO state VALUES ('', '');
   PRAGMA db.user_version = 1;`;
-const TABLES = ['words', 'pairs', 'prompts'] as const;
+const TABLES = ['words', 'prompts'] as const;
 
-const cursorSchema = z.object({ offset: z.number(), state: z.array(z.number()) });
 const json = <T>(schema: z.ZodType<T>) => z.string().transform(parseJson).pipe(schema);
-const placeSchema = z.object({
-  at: z.number().nullable(),
-  cursor: json(z.array(z.number())).transform(([offset = 0, ...state]): Cursor => ({ offset, state })),
-});
-const digestSchema = z.object({ logBytes: z.number(), others: z.array(z.string()), hash: z.string() });
+const digestSchema = z.object({ logBytes: z.number(), log: z.string(), others: z.record(z.string(), z.string()) });
 const factsSchema = z.object({
   id: z.string(),
   generation: z.number().nullable(),
@@ -57,7 +55,6 @@ const documentSchema = z.object({
   facts: json(z.compile(factsSchema)),
 });
 
-export type Place = z.infer<typeof placeSchema>;
 export type Digest = z.infer<typeof digestSchema>;
 export type DocumentFacts = z.infer<typeof factsSchema>;
 export type IndexedDocument = z.infer<typeof documentSchema>;
@@ -65,9 +62,8 @@ export type IndexedDocument = z.infer<typeof documentSchema>;
 export interface IndexRow {
   position: number;
   at: number | null;
-  cursor: Cursor;
+  packed: Buffer;
   words: string;
-  pairs: string;
   prompts: string;
 }
 
@@ -78,6 +74,10 @@ export interface Change {
   from: number;
   rows: IndexRow[];
 }
+
+/** It runs on another thread, beside the reading of the next passages. */
+export const packed = (text: PassageText): Promise<Buffer> =>
+  promisify(brotliCompress)(JSON.stringify(text), { params: { [constants.BROTLI_PARAM_QUALITY]: 4 } });
 
 /** Long lists of numbers come as one JSON text, which is many times quicker than row by row. */
 const numbers = (text: string | undefined): number[] => JSON.parse(text ?? '[]') as number[];
@@ -159,11 +159,11 @@ export class IndexDatabase {
   }
 
   /**
-   * The rows that have a word of each group, in rising order. A word that ends in `*` is the beginning of one.
+   * The rows that have a phrase of each group, in rising order. A `*` at a phrase's end stands for the rest of a word.
    * `undefined` if there is no group, so that every row has.
    */
   matches(table: (typeof TABLES)[number], groups: readonly string[][]): number[] | undefined {
-    const query = groups.map((words) => `(${words.map((word) => word.replace(/[^*]+/, '"$&"')).join(' OR ')})`);
+    const query = groups.map((phrases) => `(${phrases.map((each) => each.replace(/[^*]+/, '"$&"')).join(' OR ')})`);
     const sql = `SELECT json_group_array(rowid) FROM ${table} WHERE ${table} MATCH ?`;
     return groups.length > 0 ? numbers(this.text(sql, query.join(' AND '))) : undefined;
   }
@@ -174,9 +174,14 @@ export class IndexDatabase {
     return this.connection.column(z.string(), sql, beginning, `${beginning}{`);
   }
 
-  /** Where a row's passage is, and its time. */
-  placeOf(row: number): Place | undefined {
-    return this.connection.all(placeSchema, 'SELECT cursor, at FROM passages WHERE row = ?', row)[0];
+  /** `undefined` if another process has just removed the row. */
+  textOf(row: number): PassageText | undefined {
+    const [bytes] = this.connection.column(z.instanceof(Uint8Array), 'SELECT packed FROM texts WHERE row = ?', row);
+    try {
+      return bytes && passageTextSchema.parse(JSON.parse(brotliDecompressSync(bytes).toString()));
+    } catch {
+      throw new KeeperError('damaged', t`The search index is damaged.`);
+    }
   }
 
   /** All or nothing. `stamp` is empty unless the store is then wholly indexed. */
@@ -198,18 +203,11 @@ export class IndexDatabase {
           'INSERT INTO documents (store, key, facts) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING number';
         const document = connection.number(upsert, store, key, JSON.stringify(facts));
         this.removeRows(document, from);
-        return rows.map(({ position, at, cursor, ...texts }) => {
-          const place = JSON.stringify([cursor.offset, ...cursor.state]);
-          return {
-            ...texts,
-            row: connection.number(
-              'INSERT INTO passages VALUES (NULL, ?, ?, ?, ?) RETURNING row',
-              document,
-              position,
-              at,
-              place,
-            ),
-          };
+        return rows.map(({ position, at, packed, ...texts }) => {
+          const insert = 'INSERT INTO passages VALUES (NULL, ?, ?, ?) RETURNING row';
+          const row = connection.number(insert, document, position, at);
+          connection.run('INSERT INTO texts VALUES (?, ?)', row, packed);
+          return { ...texts, row };
         });
       });
       // These come in one run, since any other write in between makes FTS5 write out what it has collected.
@@ -221,10 +219,12 @@ export class IndexDatabase {
   }
 
   /** Removes documents, and rewrites the index so that no word of any removed row stays in the file. */
-  purge(store: string, isDoomed: (id: string) => boolean): void {
+  purge(doomedByStore: ReadonlyMap<string, (id: string) => boolean>): void {
     this.change(() => {
-      this.remove(this.documents(store).flatMap(({ number, facts }) => (isDoomed(facts.id) ? number : [])));
-      this.connection.run('DELETE FROM stores WHERE store = ?', store);
+      for (const [store, isDoomed] of doomedByStore) {
+        this.remove(this.documents(store).flatMap(({ number, facts }) => (isDoomed(facts.id) ? number : [])));
+        this.connection.run('DELETE FROM stores WHERE store = ?', store);
+      }
       this.connection.run('UPDATE state SET purge = ?', randomUUID());
       // Twice, since the first only finishes a merge that was under way, and keeps what that had already copied.
       for (const table of [...TABLES, ...TABLES])
@@ -260,7 +260,7 @@ export class IndexDatabase {
   private removeRows(document: number, from: number): void {
     const sql = 'DELETE FROM passages WHERE document = ? AND position >= ? RETURNING row';
     const rows = this.connection.column(z.number(), sql, document, from);
-    for (const table of rows.length > 0 ? TABLES : [])
+    for (const table of rows.length > 0 ? ['texts', ...TABLES] : [])
       this.connection.run(`DELETE FROM ${table} WHERE rowid IN ${LIST}`, JSON.stringify(rows));
   }
 
@@ -282,10 +282,21 @@ export function withIndex<T>(dataFolder: string, use: (index: IndexDatabase) => 
   }
 }
 
+/** A rewrite takes room for the new words, and for a journal of the old ones. */
+const ROOM_TO_REWRITE = 2;
+
 /** Leaves no word of these sessions. If the index cannot be rewritten, as on a full disk, all of it goes. */
 export function purgeFromIndex(dataFolder: string, store: string, isDoomed: (id: string) => boolean): void {
   try {
-    withIndex(dataFolder, (index) => index.purge(store, isDoomed));
+    const bytes = statOf(indexFile(dataFolder))?.size ?? 0;
+    if (bytes > 0 && (freeBytesNow(indexFolder(dataFolder)) ?? Infinity) < ROOM_TO_REWRITE * bytes)
+      return deleteIndex(dataFolder);
+    withIndex(dataFolder, (index) => {
+      // A store that has moved has a new id, and until the next search its text also lies under the former one.
+      const known = new Set(allRecords(dataFolder).map(({ id }) => id));
+      const former = index.stores().filter((each) => each !== store && !known.has(each));
+      index.purge(new Map([[store, isDoomed], ...former.map((each) => [each, () => true] as const)]));
+    });
   } catch {
     deleteIndex(dataFolder);
   }

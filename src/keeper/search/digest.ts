@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { throwIfCancelled } from '../../core/errors';
 import type { LogSource } from '../../stores/abilities';
-import { sliceChunks } from '../../system/chunks';
+import { hashChunks, sliceChunks } from '../../system/chunks';
 import { sourceOfCopy } from '../archive/contents';
 import { pickCopy, readCopies } from '../archive/copies';
 import type { Context } from '../records/context';
@@ -18,15 +18,30 @@ export function growingLogOf(context: Context, { id, generation }: Searchable): 
   return copy && sourceOfCopy(context, copy);
 }
 
-/** Of the log and its subagents' logs, or of as much of them as an `earlier` digest had. Nothing if one cannot be read. */
-export async function digestOf(source: LogSource, earlier?: Digest): Promise<Digest | undefined> {
+/**
+ * Of the log, its subagents' logs and its long outputs, and whether they have only grown since an `earlier` digest.
+ * Nothing if one cannot be read.
+ */
+export async function digestOf(
+  source: LogSource,
+  earlier?: Digest,
+): Promise<{ digest: Digest; hasOnlyGrown: boolean } | undefined> {
   try {
-    const { logBytes } = earlier ?? source;
-    const others = earlier?.others ?? ((await source.others?.names()) ?? []).filter((name) => name.endsWith('.jsonl'));
+    const { logBytes } = source;
     const hash = createHash('sha1');
-    for await (const chunk of sliceChunks(source.log(0), 0, logBytes)) hash.update(chunk);
-    for (const name of others) for await (const chunk of source.others?.read(name) ?? []) hash.update(chunk);
-    return { logBytes, others, hash: hash.digest('base64url') };
+    const hashUpTo = async (from: number, to: number): Promise<string> => {
+      for await (const chunk of sliceChunks(source.log(from), 0, to - from)) hash.update(chunk);
+      return hash.copy().digest('base64url');
+    };
+    const knownBytes = Math.min(earlier?.logBytes ?? 0, logBytes);
+    const start = await hashUpTo(0, knownBytes);
+    const digest: Digest = { logBytes, log: await hashUpTo(knownBytes, logBytes), others: {} };
+    for (const name of (await source.others?.names()) ?? [])
+      if (source.others && /\.(jsonl|txt)$/.test(name))
+        digest.others[name] = await hashChunks(source.others.read(name));
+    const hasOnlyGrown =
+      start === earlier?.log && Object.entries(earlier.others).every(([name, was]) => digest.others[name] === was);
+    return { digest, hasOnlyGrown };
   } catch (error) {
     throwIfCancelled(error);
     return undefined;

@@ -1,12 +1,7 @@
-import { createHash } from 'node:crypto';
-import * as path from 'node:path';
-import { pathsChangedBy } from '../../core/search-filters';
-import { withoutEscapes } from '../../core/text';
 import type { Cursor, Passage } from '../../core/transcript/model';
 import type { LogSource } from '../../stores/abilities';
 import type { PassedOver } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { comparablePath } from '../../system/probes';
 import { copiesBefore, firstTurnOf } from '../archive/contents';
 import { copiesOf } from '../archive/copies';
 import { resumeFileStampOf } from '../archive/copying';
@@ -43,7 +38,15 @@ export function logInStore({ store, job }: Context, id: string): LogSource | und
 }
 
 export async function searchablesOf(context: Context, passedOver: PassedOver[]): Promise<Searchable[]> {
-  const { archiving } = context.store;
+  const { archiving, transcripts } = context.store;
+  const changedAt = (id: string): number | undefined => {
+    try {
+      return transcripts?.changedAt?.(id);
+    } catch {
+      // Reading the session names the cause.
+      return undefined;
+    }
+  };
   return (await documentsOf(context, passedOver)).flatMap(
     ({ id, generation, stamp, fingerprint, updatedAt, project, copies, isInStore }): Searchable | [] => {
       const [copy, [latest]] = [copies.find((each) => each.generation === generation), copies];
@@ -60,7 +63,7 @@ export async function searchablesOf(context: Context, passedOver: PassedOver[]):
         generation,
         updatedAt,
         project,
-        stamp: [stamp, fingerprint, project, ...before.map(({ file }) => file)].join(),
+        stamp: [stamp, fingerprint, fingerprint && changedAt(id), project, ...before.map(({ file }) => file)].join(),
         resumeFile: saved,
       };
       if (!copy) return { ...own, resumeFile: (archiving && resumeFileStampOf(archiving, id)) ?? saved };
@@ -102,30 +105,6 @@ export async function* passagesOf(
     startedAt = passage.startedAt ?? (passage.opensTurn ? null : startedAt);
     yield { ...passage, startedAt };
   }
-}
-
-/** The user's words, the agent's replies, and the rest. */
-export function textsOf({ entries }: Passage): Record<'prompts' | 'replies' | 'others', string[]> {
-  const texts: ReturnType<typeof textsOf> = { prompts: [], replies: [], others: [] };
-  for (const { kind, label, text, output, untrusted } of entries) {
-    if (kind === 'prompt' && !untrusted) texts.prompts.push(text);
-    else if (kind === 'reply') texts.replies.push(text);
-    else {
-      const stored = [kind === 'tool' && label, text, output].filter(Boolean).join(' ');
-      // Escaped text can stand anywhere in a command or an output, and `C:\new` looks the same. So both readings count.
-      const escaped = stored.includes('\\') ? stored.split('\n').filter((line) => line.includes('\\')) : [];
-      texts.others.push(stored, ...(escaped.length > 0 ? [withoutEscapes(escaped.join('\n'))] : []));
-    }
-  }
-  return texts;
-}
-
-export const changedIn = ({ entries }: Passage): string[] => entries.flatMap(pathsChangedBy);
-
-/** The word under which the index lists the turns that changed a file of this name. */
-export function changedWord(file: string): string {
-  const name = comparablePath(path.posix.basename(file));
-  return `changed${createHash('sha1').update(name).digest('hex').slice(0, 10)}`;
 }
 
 /** Those of these sessions that can no longer be read, so that their hits must not stay on the screen. */

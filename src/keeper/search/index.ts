@@ -1,19 +1,20 @@
 import * as path from 'node:path';
 import { errorCode, throwIfCancelled } from '../../core/errors';
 import type { Filters } from '../../core/search-filters';
-import { FIT, foldInPlace, matcherOf, parseQuery, snippetOf, type Term } from '../../core/search-text';
+import { FIT, matcherOf, parseQuery, snippetOf, type Term } from '../../core/search-text';
 import { DAY } from '../../core/times';
-import { patternsOf } from '../../core/transcript/marks';
-import type { Cursor, Passage } from '../../core/transcript/model';
+import { matchesIn, patternsOf } from '../../core/transcript/marks';
+import type { Cursor } from '../../core/transcript/model';
 import { realPathOf } from '../../system/files';
 import { copiesOf, type CopiesById } from '../archive/copies';
-import type { HomeContext, Target } from '../records/context';
+import type { Context, HomeContext, Target } from '../records/context';
 import { deleteIndex } from '../records/index-files';
-import { openTranscript, type Transcript } from '../transcripts/transcripts';
-import { candidatesIn, isInRange, placesOf } from './candidates';
-import { IndexDatabase, isIndexDamaged, type Place } from './database';
-import { changedIn, passagesOf, textsOf, type Searchable } from './documents';
+import { findTranscript, openTranscript } from '../transcripts/transcripts';
+import { candidatesIn, isInRange, textsOf } from './candidates';
+import { IndexDatabase, isIndexDamaged } from './database';
+import { passagesOf, type Searchable } from './documents';
 import { isChangedFile, reachOf, type Reach } from './narrowing';
+import { textOf, type PassageText } from './passage-text';
 import { hasLostIndex, preparedFor, prepareSearch, type PreparedStore, type SearchScope } from './preparing';
 
 const HITS_PER_SESSION = 3;
@@ -30,6 +31,8 @@ export interface Hit {
   marks: [start: number, end: number][];
   /** It has the very words, and no other form or longer word in their place. */
   isExact: boolean;
+  /** The user later rewound the conversation to before it. */
+  isTakenBack: boolean;
   archived: boolean;
   generation: number | null;
   title: string;
@@ -64,18 +67,18 @@ export interface Found {
   hasNoStore?: boolean;
 }
 
-/** A document to check against its source. Without `places`, all of it is read. */
+/** A document that may have hits. Without `texts` from the index, its source is read. */
 interface Lead {
   store: PreparedStore;
   document: Pick<Searchable, 'id' | 'generation' | 'updatedAt'>;
   rank: number;
   isInWorkspace?: boolean;
-  places?: () => Iterable<Place>;
+  texts?: Iterable<PassageText>;
 }
 
 type Scored = { hit: Hit; score: number };
 type Judge = (
-  passage: Passage,
+  passage: PassageText,
   lead: Lead,
 ) => (Pick<Hit, 'snippet' | 'words' | 'isExact'> & { score: number }) | undefined;
 
@@ -83,9 +86,9 @@ function judgeBy(terms: readonly Term[], filters: Filters): Judge {
   const [matchIn, { changed, mine }] = [matcherOf(terms), filters];
   return (passage, { store, document }) => {
     if (!isInRange(passage.startedAt ?? document.updatedAt, filters)) return undefined;
-    if (changed && !changedIn(passage).some((named) => isChangedFile(store, document.id, named, changed)))
+    if (changed && !passage.changed.some((named) => isChangedFile(store, document.id, named, changed)))
       return undefined;
-    const { prompts, replies, others } = textsOf(passage);
+    const { prompts, replies, others } = passage;
     const texts = mine ? prompts : [...prompts, ...replies, ...others];
     const match = matchIn(texts);
     if (!match) return undefined;
@@ -97,18 +100,12 @@ function judgeBy(terms: readonly Term[], filters: Filters): Judge {
   };
 }
 
-const marksIn = (snippet: string, words: string[]): Hit['marks'] =>
-  patternsOf({ words })
-    .flatMap((pattern) => [...foldInPlace(snippet).matchAll(pattern)])
-    .map(({ index, 0: { length } }): [number, number] => [index, index + length])
-    .sort(([a], [b]) => a - b);
-
-async function* passagesAt(transcript: Transcript, places: Iterable<Place>): AsyncGenerator<Passage> {
-  for (const { cursor, at } of places) {
-    for await (const passage of transcript.read(cursor)) {
-      yield { ...passage, startedAt: at };
-      break;
-    }
+/** A session that has gone or cannot be read gives no hit. `prepareSearch` reports what cannot be read. */
+async function* textsInSource(context: Context, document: Lead['document']): AsyncGenerator<PassageText> {
+  try {
+    for await (const passage of passagesOf(await openTranscript(context, document))) yield textOf(passage);
+  } catch (error) {
+    throwIfCancelled(error);
   }
 }
 
@@ -119,43 +116,29 @@ async function* hitsOf(
   judge: Judge,
   catalogs: Map<PreparedStore, CopiesById>,
 ): AsyncGenerator<Scored, void> {
-  const { store, document, places } = lead;
+  const { store, document } = lead;
   const { id, generation, updatedAt } = document;
+  const context = { ...store.context, job };
+  const { target } = context;
   // Recent work wins a tie, and this workspace comes before all others.
   const bonus = 0.2 / (1 + Math.max(0, now - (updatedAt ?? 0)) / DAY / 30) + (lead.isInWorkspace ? 1000 : 0);
-  try {
+  const found = await findTranscript(context, document, () => {
+    if (!catalogs.has(store)) catalogs.set(store, copiesOf(context.records));
+    return catalogs.get(store)?.get(id);
+  }).catch(throwIfCancelled);
+  // The session may have gone since it was indexed.
+  if (!found || (found.archived && generation === null)) return;
+  const { title, archived } = found;
+  const project = store.projects ? found.project : target.store.name;
+  const session = { id, generation, archived, title, owner: context.store.owner, project, updatedAt, target };
+  for await (const passage of lead.texts ?? textsInSource(context, document)) {
     await job.pause();
-    const transcript = await openTranscript({ ...store.context, job }, { ...document, skipsRewinds: true }, () => {
-      if (!catalogs.has(store)) catalogs.set(store, copiesOf(store.context.records));
-      return catalogs.get(store)?.get(id);
-    });
-    const { title, archived, project, agent } = transcript.header;
-    if (archived && generation === null) return;
-    for await (const passage of places ? passagesAt(transcript, places()) : passagesOf(transcript)) {
-      const { turn, cursor, startedAt } = passage;
-      const verdict = judge(passage, lead);
-      const hit = verdict && {
-        id,
-        turn,
-        at: startedAt ?? updatedAt,
-        snippet: verdict.snippet,
-        words: verdict.words,
-        marks: marksIn(verdict.snippet, verdict.words),
-        isExact: verdict.isExact,
-        archived,
-        generation,
-        title,
-        owner: agent,
-        project: store.projects ? project : store.context.target.store.name,
-        updatedAt,
-        cursor,
-        target: store.context.target,
-      };
-      if (hit) yield { hit, score: verdict.score + bonus };
-    }
-  } catch (error) {
-    // A session that has gone or cannot be read gives no hit. `prepareSearch` reports what cannot be read.
-    throwIfCancelled(error);
+    const verdict = judge(passage, lead);
+    if (!verdict) continue;
+    const [{ turn, cursor, startedAt, isTakenBack }, { score, ...shown }] = [passage, verdict];
+    const marks = matchesIn(shown.snippet, patternsOf(shown)).map(({ start, end }): [number, number] => [start, end]);
+    const hit = { ...session, ...shown, marks, turn, cursor, at: startedAt ?? updatedAt, isTakenBack };
+    yield { hit, score: score + bonus };
   }
 }
 
@@ -176,12 +159,7 @@ function leadsIn(
     const { document, rank } = candidate;
     const { store, lacked } = byId.get(document.store) ?? {};
     if (index && store && !lacked?.has(document.key))
-      indexed.push({
-        store,
-        document: document.facts,
-        rank,
-        places: () => placesOf(index, candidate),
-      });
+      indexed.push({ store, document: document.facts, rank, texts: textsOf(index, candidate) });
   }
   return [...indexed, ...stores.flatMap((store) => store.unindexed.map((document) => ({ store, document, rank: 0 })))];
 }
@@ -272,7 +250,7 @@ function openIfUsable(dataFolder: string, stores: readonly PreparedStore[]): Ind
   }
 }
 
-/** Follows `prepareSearch`, and uses what that has indexed so far. Each hit is checked against its source. */
+/** Follows `prepareSearch`, and uses what that has indexed so far. */
 export async function search(
   home: HomeContext,
   { text, filters: given = {}, limit, everyHit, orAll, onlyIfIndexing, folders = [], ...scope }: SearchRequest,

@@ -5,15 +5,14 @@ import { errorSentence, KeeperError, throwIfCancelled } from '../../core/errors'
 import { indexable } from '../../core/search-text';
 import { KIB, MIB } from '../../core/sizes';
 import type { Passage } from '../../core/transcript/model';
-import { pairCodesIn } from '../../core/word-pairs';
-import type { LogSource } from '../../stores/abilities';
 import { volumeOf } from '../../system/disk';
 import { cacheFolderOf } from '../records/cache-folder';
 import type { Context } from '../records/context';
 import { openTranscript, type Transcript } from '../transcripts/transcripts';
-import type { Change, DocumentFacts, IndexDatabase, IndexRow } from './database';
+import { packed, type Change, type DocumentFacts, type IndexDatabase, type IndexRow } from './database';
 import { digestOf, growingLogOf } from './digest';
-import { changedIn, changedWord, passagesOf, textsOf, type Searchable } from './documents';
+import { passagesOf, type Searchable } from './documents';
+import { changedWord, textOf } from './passage-text';
 
 /** This much text is written at a time, which bounds both memory and how long others wait for the index. */
 const BATCH_CHARACTERS = 8 * MIB;
@@ -31,32 +30,43 @@ export async function assertRoomToIndex(dataFolder: string): Promise<void> {
     throw new KeeperError('low-disk', t`The disk is low. Indexing goes on once there is more room.`);
 }
 
-/** The digest vouches for the log's bytes. This tells whether they still give the same passage, with the same number. */
+/**
+ * The digest vouches for the log's bytes. This tells whether they still give the same passage, with the same number.
+ * A later rewind to before the passage shows here too, since that adds its mark.
+ */
 const hashOf = ({ cursor, turn, entries }: Passage): string =>
   createHash('sha1')
-    .update(JSON.stringify([cursor, turn, entries.map(({ text }) => text.length)]))
+    .update(JSON.stringify([cursor, turn, entries.map(({ text, isTakenBack }) => [text.length, isTakenBack])]))
     .digest('base64url');
 
-function rowOf(passage: Passage, position: number): IndexRow {
-  const { prompts, replies, others } = textsOf(passage);
-  const words = [...prompts, ...replies, ...others, ...changedIn(passage).map(changedWord)].map(indexable).join(' ');
-  const { startedAt: at, cursor } = passage;
-  return { position, at, cursor, words, pairs: pairCodesIn(words).join(' '), prompts: indexable(prompts.join(' ')) };
+/** Its text is still being compressed. */
+type PendingRow = Omit<IndexRow, 'packed'> & { packing: Promise<Buffer> };
+type PendingChange = Omit<Change, 'rows'> & { rows: PendingRow[] };
+
+function rowOf(passage: Passage, position: number): PendingRow {
+  const text = textOf(passage);
+  const { startedAt: at, replies, others, changed } = text;
+  const prompts = text.prompts.map(indexable).join(' ');
+  const words = [prompts, ...[...replies, ...others].map(indexable), ...changed.map(changedWord)].join(' ');
+  return { position, at, words, prompts, packing: packed(text) };
 }
+
+const whenPacked = async ({ rows, ...change }: PendingChange): Promise<Change> => ({
+  ...change,
+  rows: await Promise.all(rows.map(async ({ packing, ...row }) => ({ ...row, packed: await packing }))),
+});
 
 /** Prompts that come from the resume file are placed by a guess, so a reading that has any holds only for that very file. */
 const basisOf = ({ resumeFile }: Searchable, hasRecalled: boolean): string =>
   resumeFile === null ? '' : hasRecalled ? `recalled ${resumeFile}` : 'beside';
 
-/** Whether the source has only grown since the reading, and has the last settled passage in the same place. */
+/** Whether the source still has the reading's last settled passage in the same place. */
 async function stillBeginsWith(
   transcript: Transcript,
   document: Searchable,
-  source: LogSource,
-  { basis, digest, cursor, last }: Reading,
+  { basis, cursor, last }: Reading,
 ): Promise<boolean> {
   if (![true, false].some((hasRecalled) => basisOf(document, hasRecalled) === basis)) return false;
-  if ((await digestOf(source, digest))?.hash !== digest.hash) return false;
   for await (const passage of passagesOf(transcript, cursor)) return hashOf(passage) === last;
   return false;
 }
@@ -65,7 +75,7 @@ async function stillBeginsWith(
 export class StoreUpdate {
   readonly problems: string[] = [];
   rowsWritten = 0;
-  private changes: Change[] = [];
+  private changes: PendingChange[] = [];
   private removed: number[] = [];
   private characters = 0;
   private batchCharacters = FIRST_BATCH_CHARACTERS;
@@ -100,7 +110,7 @@ export class StoreUpdate {
   private async add(document: Searchable, before: Reading | undefined): Promise<void> {
     const { key, id, generation, updatedAt, project } = document;
     const facts: DocumentFacts = { id, generation, updatedAt, project, stamp: '' };
-    let change: Change = { key, facts, from: 0, rows: [] };
+    let change: PendingChange = { key, facts, from: 0, rows: [] };
     this.changes.push(change);
     const passages = this.read(document, before);
     for (;;) {
@@ -128,12 +138,12 @@ export class StoreUpdate {
   private async *read(
     document: Searchable,
     before: Reading | undefined,
-  ): AsyncGenerator<{ row?: IndexRow; reading?: Reading; from: number }> {
-    const transcript = await openTranscript(this.context, { ...document, skipsRewinds: true });
+  ): AsyncGenerator<{ row?: PendingRow; reading?: Reading; from: number }> {
+    const transcript = await openTranscript(this.context, document);
     const source = transcript.bytes >= READ_ON_FROM_BYTES ? growingLogOf(this.context, document) : undefined;
     // This comes before the reading, so that an edit meanwhile is noticed next time.
-    const digest = source && (await digestOf(source));
-    const goesOn = before && digest && (await stillBeginsWith(transcript, document, source, before));
+    const { digest, hasOnlyGrown } = (source && (await digestOf(source, before?.digest))) ?? {};
+    const goesOn = before && digest && hasOnlyGrown && (await stillBeginsWith(transcript, document, before));
     let reading = goesOn ? { ...before, digest } : undefined;
     const from = reading ? reading.position + 1 : 0;
     let [position, hasRecalled] = [reading?.position ?? 0, reading?.basis.startsWith('recalled') ?? false];
@@ -142,9 +152,10 @@ export class StoreUpdate {
     for await (const passage of passagesOf(transcript, reading?.cursor)) {
       if (position++ < from) continue;
       const settled = open.push(passage) > OPEN_PASSAGES ? open.shift() : undefined;
-      if (settled && digest) {
+      hasRecalled ||= settled?.entries.some(({ isRecalled }) => isRecalled) ?? false;
+      // A passage that is already taken back would not show a second rewind that goes further.
+      if (settled && digest && settled.entries.length > 0 && !settled.entries.some(({ isTakenBack }) => isTakenBack)) {
         const last = hashOf(settled);
-        hasRecalled ||= settled.entries.some(({ isRecalled }) => isRecalled);
         const basis = basisOf(document, hasRecalled);
         reading = {
           basis,
@@ -159,7 +170,8 @@ export class StoreUpdate {
   }
 
   private async flush(stamp: string): Promise<void> {
-    const { changes, removed, purgeMark, context } = this;
+    const { removed, purgeMark, context } = this;
+    const changes = await Promise.all(this.changes.map(whenPacked));
     await assertRoomToIndex(context.dataFolder);
     this.index.write(context.records.id, { changes, removed, stamp, purgeMark });
     this.rowsWritten += changes.reduce((sum, { rows }) => sum + rows.length, 0);

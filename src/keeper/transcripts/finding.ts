@@ -1,4 +1,4 @@
-import { abridged } from '../../core/transcript/abridging';
+import { abridgedEntries } from '../../core/transcript/abridging';
 import { passageHtml } from '../../core/transcript/html';
 import { markWords, mayHold, patternsOf } from '../../core/transcript/marks';
 import { entryHeading, type Cursor } from '../../core/transcript/model';
@@ -32,8 +32,9 @@ export async function findInTranscript(
     if (matches.passages.length === MAX_PASSAGES) return { ...matches, isCut: true };
     if (cursor.offset < transcript.end) matches.last = cursor;
     if (!entries.some((entry) => [entry.text, entry.output ?? '', entryHeading(entry)].some(isCandidate))) continue;
-    const { count } = markWords(passageHtml(passage, undefined, patterns), patterns);
-    if (entries.some((entry) => abridged(entry, patterns).hidesMatches)) matches.hidesSome = true;
+    const shown = abridgedEntries(passage, patterns);
+    const { count } = markWords(passageHtml(passage, undefined, shown), patterns);
+    if (shown.some(({ hidesMatches }) => hidesMatches)) matches.hidesSome = true;
     if (count > 0) matches.passages.push({ cursor, count });
   }
   return matches;

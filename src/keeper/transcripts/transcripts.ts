@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import { KIB, MIB } from '../../core/sizes';
-import { shownLength } from '../../core/transcript/abridging';
+import { formatSize, KIB, MIB } from '../../core/sizes';
+import { firstBytes } from '../../core/text';
+import { abridgedEntries, shownLength } from '../../core/transcript/abridging';
 import { headerHtml, passageHtml } from '../../core/transcript/html';
 import { markWords, patternsOf, type Sought } from '../../core/transcript/marks';
 import { TotalsCounter, type Cursor, type Entry, type Header, type Passage } from '../../core/transcript/model';
@@ -28,6 +29,7 @@ const PAGE_ENTRIES = 300;
 const PAGE_CHARACTERS = 400 * KIB;
 /** A page also ends after this many log bytes, since a repetitive log can yield very few entries. */
 const PAGE_LOG_BYTES = 32 * MIB;
+const SHOWN_RAW_BYTES = 2 * MIB;
 
 /** Without a generation, this means the session in the store, or else its fullest archived copy. */
 export interface TranscriptRef {
@@ -39,15 +41,17 @@ export interface Transcript extends Reader {
   header: Header;
 }
 
-/** Finding a session's copies lists the archive. So a caller that opens many transcripts gives `copies` from one listing. */
-export async function openTranscript(
+/**
+ * Where a transcript lies and what it is called, without reading it.
+ * Finding a session's copies lists the archive. So a caller that finds many gives `copies` from one listing.
+ */
+export async function findTranscript(
   context: Context,
-  { id, generation, skipsRewinds = false }: TranscriptRef & { skipsRewinds?: boolean },
+  { id, generation }: TranscriptRef,
   copies = (): readonly Copy[] | undefined => readCopies(context.records, id),
-): Promise<Transcript> {
-  const { store, job } = context;
-  const { transcripts, archiving, owner, ref } = store;
-  if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
+) {
+  const { store } = context;
+  const { archiving, ref } = store;
   const inStore = generation == null && (isInStore(context, id) || (await isResumeOnly(context, id, copies)));
   const copy = inStore ? undefined : pickCopy(copies(), generation ?? undefined);
   if (!inStore && !copy)
@@ -56,33 +60,44 @@ export async function openTranscript(
     copy && archiving
       ? { source: sourceOfCopy(context, copy), title: copy.label?.title ?? id }
       : withSavedResumeFile(context, id, copies);
-  const marked = (each: Reader): Reader => (skipsRewinds ? each : withRewinds(each));
-  const own = marked(saved && archiving ? archiving.readerOf(saved.source) : transcripts.open(id, job));
+  const left = inStore ? remainsOf(context, id) : undefined;
+  return {
+    savedSource: saved?.source,
+    title: saved?.title ?? left?.title ?? store.titleOf(id),
+    project: store.spansProjects
+      ? projectName(left?.project ?? namedProjectOf(context, { id, generation }, copies))
+      : ref.name,
+    archived: !inStore,
+  };
+}
+
+export async function openTranscript(context: Context, ref: TranscriptRef): Promise<Transcript> {
+  const [{ store, records, job }, { id }] = [context, ref];
+  const { transcripts, archiving, owner } = store;
+  if (!transcripts) throw new KeeperError('unsupported', t`${owner} keeps no transcripts in this store.`);
+  const { savedSource, title, project, archived } = await findTranscript(context, ref);
+  const own = withRewinds(savedSource && archiving ? archiving.readerOf(savedSource) : transcripts.open(id, job));
   // Only an agent that resumes from a file of its own cuts its logs.
-  const source = saved?.source ?? (store.resumeFiles && archiving?.sourceOf(id, job));
+  const source = savedSource ?? (store.resumeFiles && archiving?.sourceOf(id, job));
   const earlier =
     source && source.firstTurn > 1
-      ? copiesBefore(source, copies() ?? []).map((each) => sourceOfCopy(context, each))
+      ? copiesBefore(source, readCopies(records, id) ?? []).map((each) => sourceOfCopy(context, each))
       : [];
   const reader =
     source && archiving && earlier.length > 0
       ? joinReaders([
-          ...earlier.map((each) => ({ firstTurn: each.firstTurn, reader: marked(archiving.readerOf(each)) })),
+          ...earlier.map((each) => ({ firstTurn: each.firstTurn, reader: withRewinds(archiving.readerOf(each)) })),
           { firstTurn: source.firstTurn, reader: own },
         ])
       : own;
-  const left = inStore ? remainsOf(context, id) : undefined;
-  const title = saved?.title ?? left?.title ?? store.titleOf(id);
   const header = {
     ...(await reader.facts()),
     id,
     title,
     agent: owner,
-    project: store.spansProjects
-      ? projectName(left?.project ?? namedProjectOf(context, { id, generation }, copies))
-      : ref.name,
-    archived: !inStore,
-    ...(!inStore && !archiving?.receive && { readOnlyCopy: true }),
+    project,
+    archived,
+    ...(archived && !archiving?.receive && { readOnlyCopy: true }),
     totals: null,
   };
   async function* read(from?: Cursor): AsyncGenerator<Passage> {
@@ -93,7 +108,7 @@ export async function openTranscript(
     }
     // Only an agent's home has logs whose turns nothing else counts.
     if (store.spansProjects && header.updatedAt !== null)
-      noteTurns(context.records, id, { updatedAt: header.updatedAt, turns });
+      noteTurns(records, id, { updatedAt: header.updatedAt, turns });
   }
   return { ...reader, read, header };
 }
@@ -248,7 +263,7 @@ export async function transcriptPage(
     if (!opensTurn && entries.length === 0) continue;
     cursors.push(cursor);
     const marked = (sought?.at ?? cursor.offset) === cursor.offset ? patterns : [];
-    html += markWords(passageHtml(passage, extras, marked), marked).html;
+    html += markWords(passageHtml(passage, extras, abridgedEntries(passage, marked)), marked).html;
     await context.job.pause();
   }
   return { title: header.title, headerHtml: headerHtml(header), html, cursors, next, bytes };
@@ -279,8 +294,18 @@ export async function wholeEntry(context: Context, { cursor, entry, ...ref }: En
   throw new KeeperError('missing', t`The session has changed since this page was shown.`);
 }
 
-export const rawLine = async (context: Context, { at, ...ref }: TranscriptRef & { at: number }): Promise<string> =>
-  (await openTranscript(context, ref)).raw(at);
+/** Unless it is asked for `whole`, a long line is cut, and says how to get the rest. */
+export async function rawLine(
+  context: Context,
+  { at, whole, ...ref }: TranscriptRef & { at: number; whole?: boolean },
+): Promise<string> {
+  const line = await (await openTranscript(context, ref)).raw(at);
+  const shown = whole ? line : firstBytes(line, SHOWN_RAW_BYTES);
+  if (shown.length === line.length) return line;
+  const copy = ref.generation == null ? '' : ` --copy ${ref.generation}`;
+  const [size, command] = [formatSize(Buffer.byteLength(line)), `session-keeper show ${ref.id}${copy} --raw ${at}`];
+  return `${t`This line takes ${size}, and only its beginning is shown. "${command}" prints all of it.`}\n\n${shown}`;
+}
 
 /** Whether the user has deleted the session for good, by any route, so that it must not stay on the screen. */
 export function isDeleted({ store, records }: Context, { id }: TranscriptRef): boolean {

@@ -53,7 +53,8 @@ function settle(earlier: ClaudeRecord, reply: ClaudeRecord): void {
 }
 
 /** The words and tokens of an inherited turn count in the session where it took place. */
-function marked({ position, record }: Placed): Placed {
-  if (!record?.isInherited) return { position, record };
+function marked(placed: Placed): Placed {
+  const { position, record } = placed;
+  if (!record?.isInherited) return placed;
   return { position, record: { ...record, entries: record.entries.map(asInherited), usage: undefined } };
 }

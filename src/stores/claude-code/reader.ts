@@ -25,11 +25,13 @@ export function readerOf(source: SessionSource, job: Job): Reader {
     rewinds: { linesFrom: linesAt, newFinder: rewindFinder },
     facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(linesAt(0, MIB), modelIn) }),
     async *from(first) {
-      for await (const { position, record } of recordsOf(source, first))
-        yield { position, record: record && (await sideFiles.complete(record)) };
+      for await (const { record, ...place } of recordsOf(source, first))
+        yield { ...place, record: record && (await sideFiles.complete(record)) };
       yield* unplaced.recordsFrom(first);
     },
-    raw: async (at) => (await firstLineOf(linesAt(at, MAX_RAW_BYTES))) ?? firstLineOf(unplaced.linesFrom(at)),
+    raw: async (at) =>
+      (await firstLineOf(lineRuns(source.log(at), at, MAX_RAW_BYTES))) ??
+      firstLineOf(unplaced.linesFrom(at, MAX_RAW_BYTES)),
   });
 }
 
@@ -42,7 +44,8 @@ async function* recordsOf(source: SessionSource, from: number): AsyncGenerator<P
       const record = parseRecord(line, source.id);
       if (record && replays.beginAt(record)) await replays.learn(source, line.start);
       if (record && replays.repeats(record)) continue;
-      for (const placed of queue.push({ position: line.start, record })) yield* attribution.push(placed);
+      for (const placed of queue.push({ position: line.start, record, isTooLong: line.cut }))
+        yield* attribution.push(placed);
     }
   for (const placed of queue.finish()) yield* attribution.push(placed);
   yield* attribution.finish();

@@ -66,7 +66,9 @@ async function stepsOf(chunks: Chunks): Promise<Entries> {
   let [characters, omitted] = [0, 0];
   for await (const lines of lineRuns(chunks, 0)) {
     for (const line of lines) {
-      for (const entry of parseRecord(line)?.entries ?? []) {
+      const record = parseRecord(line);
+      if (!record && line.cut) omitted += 1;
+      for (const entry of record?.entries ?? []) {
         // Each line of such a log is marked as a subagent's. One that is not must still not pass for the user's.
         if (entry.kind !== 'tool' && entry.kind !== 'change') continue;
         characters += sizeOf(entry);
@@ -75,6 +77,6 @@ async function stepsOf(chunks: Chunks): Promise<Entries> {
       }
     }
   }
-  const gap = t`${formatCount(omitted)} of the subagent's steps are left out here.`;
+  const gap = t`${formatCount(omitted)} of the subagent's steps are left out here. Its log in the session's folder subagents has them.`;
   return omitted === 0 ? steps : [...steps, { kind: 'note', text: gap }];
 }

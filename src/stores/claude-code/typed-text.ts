@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import type { Entry } from '../../core/transcript/model';
-import { acceptedPlan } from '../reader';
+import { acceptedPlan, isCommand } from '../reader';
 
 // Claude Code sends its own words to the model in the user's role, alone or around what the user typed.
 
@@ -50,7 +50,7 @@ export function entriesOfMessage(parts: readonly { type?: string; text?: string 
 
 /** The queue and the prompt history hold a command as it was typed, and not in tags. */
 export const withTypedCommand = (entry: Entry): Entry =>
-  entry.kind === 'prompt' && /^(?:!|\/[\w:-]+(?:\s|$))/.test(entry.text) ? asCommand(entry.text) : entry;
+  entry.kind === 'prompt' && isCommand(entry.text) ? asCommand(entry.text) : entry;
 
 /** What the user gave as the reason, if this is the result of a call that they refused. */
 export function wordsOnRefusing(result: string): Entry[] {

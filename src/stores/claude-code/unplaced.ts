@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { lineRuns } from '../../system/lines';
 import type { SessionSource } from '../files/layout';
-import { linesOfFiles, type FileLines, type PlacedRecord } from '../reader';
+import { linesOfFiles, tooLongAt, type FileLines, type PlacedRecord } from '../reader';
 import { isSetAside } from './names';
 import { asSubagents, parseRecord } from './records';
 
@@ -24,7 +24,7 @@ export class UnplacedLogs {
     for await (const lines of this.linesFrom(from))
       for (const line of lines) {
         const { name, start } = lines;
-        const { at = null, entries = [], unknownType } = parseRecord(line) ?? {};
+        const { at = null, entries = line.cut ? [tooLongAt(line.start)] : [], unknownType } = parseRecord(line) ?? {};
         if (line.start === start && entries[0]?.text === WARM_UP) skipped = name;
         if (name === skipped) continue;
         const agent = SUBAGENT_LOG.exec(name)?.[1];
@@ -34,15 +34,21 @@ export class UnplacedLogs {
             : t`The steps of subagent ${agent} follow. No turn above holds its report.`;
         const heading = line.start === start ? [{ kind: 'note', text } as const] : [];
         const steps = entries.map((entry) =>
-          agent === undefined || entry.kind === 'tool' ? entry : asSubagents(entry),
+          agent === undefined || entry.kind === 'tool' || entry.rawAt !== undefined ? entry : asSubagents(entry),
         );
         yield { position: line.start, record: { at, unknownType, entries: [...heading, ...steps] } };
       }
   }
 
-  async *linesFrom(from: number): AsyncGenerator<FileLines> {
+  async *linesFrom(from: number, maxBytes?: number): AsyncGenerator<FileLines> {
     const { source } = this;
-    yield* linesOfFiles(await (this.names ??= this.list()), (name) => source.read(name), source.logBytes, from);
+    yield* linesOfFiles(
+      await (this.names ??= this.list()),
+      (name) => source.read(name),
+      source.logBytes,
+      from,
+      maxBytes,
+    );
   }
 
   private async list(): Promise<string[]> {

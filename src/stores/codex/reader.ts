@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { errorCode } from '../../core/errors';
 import type { Job } from '../../core/job';
+import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import type { Entry } from '../../core/transcript/model';
 import type { Chunks } from '../../system/chunks';
 import { lineRuns, type Line } from '../../system/lines';
@@ -42,21 +43,25 @@ export function readerOf(source: SessionSource, job: Job): Reader {
     facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(runsOf(source, 0), modelIn) }),
     rewinds: { linesFrom: (position) => runsOf(source, position), newFinder: rewindFinder },
     from: (position, state) => recordsOf(source, position, state),
-    raw: (position) => firstLineOf(runsOf(source, position)),
+    raw: (position) => firstLineOf(runsOf(source, position, MAX_RAW_BYTES)),
   });
 }
 
 const modelIn = (line: Line) => (line.bytes.includes('"turn_context"') ? parseRecord(line)?.model : undefined);
 
 /** The lines from a position on. */
-async function* runsOf(source: SessionSource, from: number): AsyncGenerator<Iterable<Line> & Partial<FileLines>> {
-  if (from < source.logBytes || !source.hasOthers) yield* lineRuns(source.log(from), from);
+async function* runsOf(
+  source: SessionSource,
+  from: number,
+  maxBytes?: number,
+): AsyncGenerator<Iterable<Line> & Partial<FileLines>> {
+  if (from < source.logBytes || !source.hasOthers) yield* lineRuns(source.log(from), from, maxBytes);
   const names = inReadingOrder(source.hasOthers ? await source.others() : []).flatMap(({ name, id, part }) =>
     part === id && source.logBytes > 0 ? [] : name,
   );
   const read = (name: string): Chunks =>
     logNamed(name)?.isPacked ? unzstdChunks(source.read(name)) : source.read(name);
-  yield* linesOfFiles(names, read, source.logBytes, from);
+  yield* linesOfFiles(names, read, source.logBytes, from, maxBytes);
 }
 
 const headerIn = (record: CodexRecord | undefined): Header | undefined =>
@@ -114,7 +119,7 @@ async function* recordsOf(source: SessionSource, from: number, first: number[]):
         if (line.bytes.length < START_BYTES && line.bytes.toString().trim() === '') continue;
         const [state, record] = [isParents ? [totals[0] ?? 0, totals[1] ?? 0, 1] : totals, parseRecord(line)];
         if (!record) {
-          yield { position: line.start, state, record };
+          yield { position: line.start, state, record, isTooLong: line.cut };
           continue;
         }
         // The header can recur, and a copy of a parent has the parent's.

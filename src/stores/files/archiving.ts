@@ -51,7 +51,7 @@ export class BundleArchiving implements Archiving {
     const hash = createHash('sha1').update(JSON.stringify(passedOver));
     for (const session of sessions) {
       const { name, isPinned } = standingOf(session);
-      hash.update([session.fingerprint, name, isPinned].join());
+      hash.update([session.fingerprint, session.changedAt, name, isPinned].join());
     }
     for (const { fingerprint } of this.otherHistory.list()) hash.update(fingerprint);
     return hash.update(await this.parts.sharedFiles.changeStamp(moment)).digest('hex');

@@ -78,6 +78,7 @@ class FileStore implements Store {
         const left = remains.find(id);
         return archiving.readerOf(left ? remains.sourceOf(left, job) : archiving.sourceOf(id, job));
       },
+      changedAt: (id) => shared.scanner.asLastSeen(id)?.changedAt,
       distrustOf: (id) => shared.scanner.asLastSeen(id)?.description.distrust ?? null,
       resumeCommand(id) {
         const session = shared.scanner.asLastSeen(id);

@@ -55,6 +55,8 @@ export interface Scanned extends Found {
   /** Set if `bytes` is only a lower bound. */
   unmeasured: string | null;
   fingerprint: string;
+  /** It also shows an edit that keeps a file's size and time. A change of mode moves it too, so only search goes by it. */
+  changedAt: number;
   /** Like the fingerprint, but the same after a restore. */
   lastingStamp: string;
   /** The name that it had when it was copied, if it has been restored. */
@@ -174,6 +176,7 @@ export class Scanner {
     while (!walk.advance());
     const { result } = walk;
     const stamps = [[stampOf(logStats), result.bytes, result.files, result.mtimeMs, log, ...own].join()];
+    const changedAt = walk.ctimeMs;
     const diagnostics = others.filter((name) => isDiagnostic(name) && visit(name));
     const { bytes, files: count, mtimeMs: modifiedAt, error } = result;
     if (diagnostics.length > 0) stamps.push([bytes, modifiedAt].join());
@@ -186,6 +189,7 @@ export class Scanner {
       others,
       bytes,
       modifiedAt,
+      changedAt,
       fingerprint,
       isJustRestored,
       savedName,

@@ -37,7 +37,7 @@ export class AgentFolder {
   /** Also differs once a file has grown. */
   changeStamp(): string {
     const hash = createHash('sha1').update(this.stamp()).update(JSON.stringify(this.passedOver()));
-    for (const stats of this.statsOfFiles()) hash.update(stampOf(stats));
+    for (const stats of this.statsOfFiles()) hash.update([stampOf(stats), stats?.ctimeMs].join());
     return hash.digest('hex');
   }
 

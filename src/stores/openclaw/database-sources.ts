@@ -106,25 +106,32 @@ function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
       stamp: [count, last, changedAt].join(),
       weigh: () => number(`SELECT total(${weightOf(['event_json', packed, event('navigation_json')])}) ${events} ?`),
       end: () => number(`SELECT max(seq) + 1 ${events} ?`) || undefined,
-      records: (from) => eventsIn(database, id, packed, from),
+      records: (from, maxBytes) => eventsIn(database, id, packed, from, maxBytes),
     };
   });
 }
 
 /** `packed` is SQL for the column of packed records. */
-export function* eventsIn(database: Queryable, id: string, packed: string, from: number): Generator<StoredRecord> {
-  const select = `SELECT seq, ${headOf('event_json', MAX_LINE_BYTES + 1)} AS plain, ${packed} AS packed
+export function* eventsIn(
+  database: Queryable,
+  id: string,
+  packed: string,
+  from: number,
+  maxBytes = MAX_LINE_BYTES,
+): Generator<StoredRecord> {
+  const select = `SELECT seq, ${headOf('event_json', maxBytes + 1)} AS plain, ${packed} AS packed
     FROM transcript_events WHERE session_id = ? AND seq >= ? ORDER BY seq LIMIT ${EVENTS_AT_A_TIME}`;
   for (let next = from, rows; (rows = database.read((open) => open.all(eventSchema, select, id, next))).length;)
-    for (const stored of rows) yield { position: stored.seq, next: (next = stored.seq + 1), ...contentOf(stored) };
+    for (const stored of rows)
+      yield { position: stored.seq, next: (next = stored.seq + 1), ...contentOf(stored, maxBytes) };
 }
 
-function contentOf({ plain, packed }: z.infer<typeof eventSchema>): Pick<StoredRecord, 'text' | 'bytes'> {
+function contentOf({ plain, packed }: z.infer<typeof eventSchema>, maxBytes: number): Partial<StoredRecord> {
   const unpacked = (bytes: Buffer) => ({ text: decodeText(bytes), bytes });
-  if (plain) return plain.length > MAX_LINE_BYTES ? {} : unpacked(asBuffer(plain));
+  if (plain) return plain.length > maxBytes ? { isTooLong: true } : unpacked(asBuffer(plain));
   try {
-    const [line] = packed ? linesOf(unzstd(packed)) : [];
-    if (line) return line.cut ? {} : unpacked(line.bytes);
+    const [line] = packed ? linesOf(unzstd(packed), maxBytes) : [];
+    if (line) return line.cut ? { isTooLong: true } : unpacked(line.bytes);
   } catch {
     // One record that cannot be unpacked counts as an unreadable line, and the rest are still read.
   }
@@ -148,10 +155,10 @@ function archivesIn(database: DatabaseFile, connection: Connection, table: strin
     form: reason === 'reset' ? 'reset' : 'deleted',
     stamp: [bytes, changedAt].join(),
     weigh: () => bytes ?? 0,
-    records(from) {
+    records(from, maxBytes) {
       const [stored] = database.read((open) => open.column(blob, select, name));
       if (!stored) throw new KeeperError('missing', t`OpenClaw's archive ${name} is missing.`);
-      return recordsOfArchive(stored, encoding !== 'identity', from);
+      return recordsOfArchive(stored, encoding !== 'identity', from, maxBytes);
     },
   }));
 }

@@ -70,6 +70,6 @@ export function readableOfExport(database: Queryable, id: string): Readable {
   return {
     info: session,
     summary: { ...session, end: number('max(seq) + 1'), bytes: number('total(octet_length(event_json))') },
-    source: { records: (from) => eventsIn(database, id, 'NULL', from) },
+    source: { records: (from, maxBytes) => eventsIn(database, id, 'NULL', from, maxBytes) },
   };
 }

@@ -62,10 +62,10 @@ export function sourceOfFile(file: string, infoOf: SessionList): Source {
     info: infoOf(id.replace(AROUND_ID, '')),
     weigh: () => stats?.size ?? 0,
     end: isPacked ? undefined : () => statOf(file)?.size,
-    records: (from) =>
+    records: (from, maxBytes) =>
       isPacked
-        ? recordsOfArchive(readBytes(file, MAX_ARCHIVE_BYTES), true, from)
-        : recordsOfLines(readLines(file, from), from),
+        ? recordsOfArchive(readBytes(file, MAX_ARCHIVE_BYTES), true, from, maxBytes)
+        : recordsOfLines(readLines(file, from, Infinity, maxBytes), from),
   };
 }
 

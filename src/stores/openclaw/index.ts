@@ -43,6 +43,10 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   readonly ownAutoPrune: OwnAutoPrune;
   readonly transcripts: Transcripts = {
     open: (id, job) => readerOf(this.readableOf(id), job),
+    changedAt: (id) => {
+      const { isInDatabase, file } = this.transcriptOf(id).source;
+      return isInDatabase ? undefined : statOf(file)?.ctimeMs;
+    },
     distrustOf: (id) => distrustOf(this.readableOf(id).info),
   };
   readonly archiving = new RowArchiving({

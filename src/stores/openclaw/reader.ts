@@ -1,5 +1,4 @@
 import type { Job } from '../../core/job';
-import { firstBytes } from '../../core/text';
 import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import type { Reader } from '../abilities';
 import { readerOfRecords } from '../reader';
@@ -22,12 +21,12 @@ export function readerOf({ source, summary, info }: Readable, job: Job): Reader 
     bytes: summary.bytes,
     facts: () => ({ startedAt, updatedAt, model }),
     *from(first) {
-      for (const { position, text = '?' } of source.records(first))
-        if (text.trim() !== '') yield { position, record: parseRecord(text, shared) };
+      for (const { position, isTooLong, text = '?' } of source.records(first))
+        if (text.trim() !== '') yield { position, isTooLong, record: parseRecord(text, shared) };
     },
     raw(position) {
-      const [record] = source.records(position);
-      return record?.text && firstBytes(record.text, MAX_RAW_BYTES);
+      const [record] = source.records(position, MAX_RAW_BYTES);
+      return record?.text;
     },
   });
 }

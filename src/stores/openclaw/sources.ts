@@ -22,6 +22,7 @@ export interface StoredRecord {
   /** The bytes of `text`, or else what could not be unpacked. Absent if too long, and valid only until the next record. */
   bytes?: Buffer;
   /** Why nothing after this can be read. */
+  isTooLong?: boolean;
   damage?: string;
 }
 
@@ -61,7 +62,7 @@ export interface Source {
   weigh(): number;
   /** For one that can grow: the position after its last record now, or `undefined` if it is there no longer. */
   end?(): number | undefined;
-  records(from: number): Iterable<StoredRecord>;
+  records(from: number, maxBytes?: number): Iterable<StoredRecord>;
 }
 
 export function distrustOf({ key = '', spawnedBy, parentKey, isDriven, unreadableList }: SessionInfo): Distrust | null {
@@ -95,14 +96,23 @@ export function* recordsOfLines(lines: Iterable<Line>, from: number): Generator<
     }
     const line = decodeText(bytes);
     const text = line.startsWith('{"kind":') ? (coldRowSchema.safeParse(parseJson(line)).data ?? line) : line;
-    yield { position: start, next: end, ...(!cut && { text, bytes: text === line ? bytes : Buffer.from(text) }) };
+    yield {
+      position: start,
+      next: end,
+      ...(cut ? { isTooLong: true } : { text, bytes: text === line ? bytes : Buffer.from(text) }),
+    };
   }
 }
 
-export function* recordsOfArchive(bytes: Uint8Array, isPacked: boolean, from: number): Generator<StoredRecord> {
+export function* recordsOfArchive(
+  bytes: Uint8Array,
+  isPacked: boolean,
+  from: number,
+  maxBytes?: number,
+): Generator<StoredRecord> {
   let position = from;
   try {
-    for (const record of recordsOfLines(linesOf(isPacked ? unzstd(bytes) : [Buffer.from(bytes)]), from)) {
+    for (const record of recordsOfLines(linesOf(isPacked ? unzstd(bytes) : [Buffer.from(bytes)], maxBytes), from)) {
       position = record.next;
       yield record;
     }

@@ -8,6 +8,7 @@ import type { Archiving, LogSource, Member, Moment, ShieldedReport, Trashed } fr
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { membersAt } from '../files/members';
 import { SHARED, SharedFiles } from '../files/shared-files';
+import { UNFINISHED, unfinishedTurnsOf } from './beside';
 import { readFolder } from './folder';
 import { fingerprintOf, isBookkeeping } from './footprint';
 import { realFolder } from './guard';
@@ -51,7 +52,10 @@ export class VtcodeArchiving implements Archiving {
       await job.pause();
       hash.update(id);
       // A session that cannot be read must not hide the changes of the others.
-      unlessDiskFails(() => hash.update(fingerprintOf(sessionPath(this.root, id))));
+      unlessDiskFails(() => {
+        const log = statOf(childPath(sessionPath(this.root, id), LOG));
+        hash.update([fingerprintOf(sessionPath(this.root, id), log), log?.ctimeMs].join());
+      });
     }
     return hash.update(await this.sharedFiles.changeStamp({ job })).digest('hex');
   }
@@ -73,6 +77,7 @@ export class VtcodeArchiving implements Archiving {
 
   *membersOf(id: string): Generator<Member> {
     yield* membersAt(realFolder(this.root, id), '');
+    yield* unfinishedTurnsOf(this.root, id);
     yield* this.sharedFiles.membersOf(id);
   }
 
@@ -93,7 +98,7 @@ export class VtcodeArchiving implements Archiving {
   }
 
   isShortLived(name: string): boolean {
-    return name.startsWith(`${SHARED}/`) || name.startsWith('mailbox/read/');
+    return [SHARED, UNFINISHED, 'mailbox/read'].some((folder) => name.startsWith(`${folder}/`));
   }
 
   /** A later summary takes the place of an earlier one, unless a crash has torn it. */

@@ -1,13 +1,25 @@
+import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { CHECKPOINTS } from '../../core/items';
 import type { Job } from '../../core/job';
 import { chunksOf, readChunks } from '../../system/chunks';
-import { childPath, entriesOf, isRealFolder, parseJson, peekJson, stampOf, statOf } from '../../system/files';
-import { lineRuns } from '../../system/lines';
-import { MAX_RESUME_BYTES, type LogSource } from '../abilities';
+import {
+  childPath,
+  entriesOf,
+  isRealFolder,
+  parseJson,
+  peekJson,
+  readBytes,
+  stampOf,
+  statOf,
+} from '../../system/files';
+import { lineRuns, readLines } from '../../system/lines';
+import { MAX_RESUME_BYTES, type LogSource, type Member } from '../abilities';
 import { SHARED } from '../files/shared-files';
-import { ID_PREFIX_LENGTH } from './layout';
+import { checkpointIn, itemSchema } from './entries';
+import { readEvent } from './events';
+import { ID_PREFIX_LENGTH, LOG, sessionPath } from './layout';
 import type { Exchange } from './resume-archive';
 import { skillMarkedBy, typedInLog } from './typed-text';
 
@@ -28,6 +40,41 @@ export function promptInCheckpoint(root: string, id: string, number: number): st
   if (!isRealFolder(root, [CHECKPOINTS])) return undefined;
   const saved = checkpointSchema.safeParse(peekJson(checkpointPath(root, 'turn', id, `_${number}`), MAX_RESUME_BYTES));
   return typedInLog(saved.data?.metadata.prompt_text ?? '') ?? undefined;
+}
+
+/** The folder of a copy, and so of a restored session, that holds the prompts of killed turns. */
+export const UNFINISHED = 'unfinished-turns';
+const unfinishedName = (checkpoint: number): string => `${UNFINISHED}/${checkpoint}.txt`;
+
+/** A copy holds no checkpoint. So it gets the prompt of each one that the log does not name. */
+export function* unfinishedTurnsOf(root: string, id: string): Generator<Member> {
+  const folder = sessionPath(root, id);
+  if (checkpointStamp(root, id) === '') return;
+  const named = new Set([0]);
+  // Copying the log names the cause.
+  unlessDiskFails(() => {
+    for (const line of statOf(childPath(folder, LOG))?.isFile() ? readLines(childPath(folder, LOG)) : []) {
+      const item = line.bytes.includes('"snapshot_created"') ? readEvent(line)?.fields?.item : undefined;
+      if (item) named.add(checkpointIn(itemSchema.safeParse(item).data, 'snapshot_created') ?? 0);
+    }
+  });
+  for (const before of named)
+    for (let number = before + 1, text; !named.has(number) && (text = promptInCheckpoint(root, id, number)); number++)
+      if (!promptInFolder(folder, number))
+        yield { name: unfinishedName(number), type: 'file', content: Buffer.from(text) };
+}
+
+export function promptInFolder(folder: string, checkpoint: number): string | undefined {
+  const file = childPath(childPath(folder, UNFINISHED), `${checkpoint}.txt`);
+  const isThere = isRealFolder(folder, [UNFINISHED]) && statOf(file)?.isFile();
+  return isThere ? readBytes(file, MAX_RESUME_BYTES).toString() : undefined;
+}
+
+export async function promptsInCopy({ others }: LogSource): Promise<(checkpoint: number) => string | undefined> {
+  const prompts = new Map<string, string>();
+  for (const name of others?.isEmpty === false ? await others.names() : [])
+    if (others && name.startsWith(`${UNFINISHED}/`)) prompts.set(name, (await buffer(others.read(name))).toString());
+  return (checkpoint) => prompts.get(unfinishedName(checkpoint));
 }
 
 /** Changes with each checkpoint of the session. */

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import type { Entry } from '../../core/transcript/model';
 import { parseJson } from '../../system/files';
 import { anything, maybe, text } from '../fields';
-import { answersOf } from '../reader';
+import { answersOf, isCommand } from '../reader';
 import { asText, describeArguments } from '../tool-arguments';
-import { isCommand, typedInLog } from './typed-text';
+import { typedInLog } from './typed-text';
 
 // Turns events into transcript entries. A field of the wrong type is passed over, never fatal.
 

@@ -35,9 +35,9 @@ const fingerprintFrom = (self: Stats, log: Stats, manifest: Stats, derived: Stat
   [stampOf(self), stampOf(log), stampOf(manifest), stampOf(derived)].join('/');
 
 /** Four `stat` calls that tell whether the session has changed. */
-export function fingerprintOf(folder: string): string {
+export function fingerprintOf(folder: string, log = statOf(childPath(folder, LOG))): string {
   const inside = (name: string): Stats => statOf(childPath(folder, name));
-  return fingerprintFrom(statOf(folder), inside(LOG), inside(MANIFEST), inside(DERIVED));
+  return fingerprintFrom(statOf(folder), log, inside(MANIFEST), inside(DERIVED));
 }
 
 /** In whole seconds, since an archive keeps no finer times. */

@@ -1,11 +1,11 @@
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
-import { totalBytes, type Item, type Plan } from '../../core/items';
+import { CHECKPOINTS, totalBytes, type Item, type Plan } from '../../core/items';
 import type { Report } from '../../core/job';
 import { planByLimits } from '../../core/plan';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
-import { childPath, entriesOf, statOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Moment, PinMarkers, Relocating, Repairs, ResumeFiles, Transcripts } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
@@ -15,7 +15,7 @@ import { VtcodeArchiving } from './archiving';
 import { checkpointStamp } from './beside';
 import { whileGuarded } from './guard';
 import { instructionSpace, RULES_FILE } from './instructions';
-import { possibleParents, sessionPath, SESSIONS } from './layout';
+import { LOG, possibleParents, sessionPath, SESSIONS } from './layout';
 import { LeftoverFinder } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { judgeAsOwner } from './owner-retention';
@@ -67,6 +67,7 @@ export default class VtcodeStore implements Store {
     this.transcripts = {
       open: (id, job) => readerOf(sourceOf(ref.root, id, job)),
       stampBeside: (id) => checkpointStamp(ref.root, id),
+      changedAt: (id) => statOf(childPath(sessionPath(ref.root, id), LOG))?.ctimeMs,
       distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
       resumeCommand,
     };
@@ -99,11 +100,15 @@ export default class VtcodeStore implements Store {
       sessions.map(({ id }) => id),
       { learn },
     );
-    // A session without a turn can have its title from a checkpoint.
-    for (const session of sessions)
-      if (session.turns === 0)
-        session.titleStamp = `${session.titleStamp ?? ''}${checkpointStamp(this.root, session.id)}`;
-    for (const session of sessions) if (session.contentStamp !== '') session.contentStamp += sharedStampOf(session.id);
+    const hasCheckpoints = isRealFolder(this.root, [CHECKPOINTS]);
+    for (const session of sessions) {
+      // A killed turn's prompt is only in its checkpoint. It can be all of a session's work, and its title.
+      const checkpoints = hasCheckpoints ? checkpointStamp(this.root, session.id) : '';
+      if (session.turns === 0) session.titleStamp = `${session.titleStamp ?? ''}${checkpoints}`;
+      if (checkpoints !== '') session.holdsWork = true;
+      if (checkpoints !== '' && session.state === 'empty') session.state = 'completed';
+      if (session.contentStamp !== '') session.contentStamp += sharedStampOf(session.id) + checkpoints;
+    }
     const passedOver = this.archiving.sharedFiles.passedOver();
     return { sessions, bytes: totalBytes(parts), unmeasured, categories: categorise(this.root, parts), passedOver };
   }

@@ -7,7 +7,7 @@ import type { Cursor, Entry, Passage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
 import { anyFields, maybe } from '../fields';
-import { PASSAGE_ENTRIES } from '../reader';
+import { PASSAGE_ENTRIES, tooLongAt } from '../reader';
 import { answersTo, checkpointIn, entryOfEvent, entryOfItem, itemSchema, unknownTypeOf, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import { Recalling, type Beside } from './recalling';
@@ -69,6 +69,7 @@ export class PassageBuilder {
   add(line: Line): Passage | undefined {
     const event = readEvent(line);
     if (!event) {
+      if (line.cut) this.push({ entry: tooLongAt(line.start), completed: true });
       if (line.cut || line.bytes.toString().trim() !== '') this.passage.badLines += 1;
       return undefined;
     }

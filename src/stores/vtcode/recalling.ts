@@ -1,10 +1,10 @@
 import { t } from '@vscode/l10n';
 import { oneLine } from '../../core/text';
 import type { Entry } from '../../core/transcript/model';
-import { asInherited } from '../reader';
+import { asInherited, isCommand } from '../reader';
 import { automaticNote } from './entries';
 import type { Conversation, Exchange } from './resume-archive';
-import { isCommand, skillAskedBy } from './typed-text';
+import { skillAskedBy } from './typed-text';
 
 /** What is known of a session besides its log. */
 export interface Beside extends Pick<Conversation, 'exchanges' | 'fork'> {

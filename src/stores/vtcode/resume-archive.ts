@@ -11,8 +11,9 @@ import { isSamePath } from '../../system/probes';
 import { MAX_RESUME_BYTES } from '../abilities';
 import { pathsIn } from '../files/traces';
 import { entriesOrPassOver, linkAt, unreadableAt, type PassedOver } from '../passed-over';
+import { isCommand } from '../reader';
 import { isSessionName, possibleParents } from './layout';
-import { isCommand, skillMarkedBy, typedText } from './typed-text';
+import { skillMarkedBy, typedText } from './typed-text';
 import { earlierFolder, stateFolder } from './user-folders';
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });

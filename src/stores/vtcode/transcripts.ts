@@ -1,8 +1,7 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
-import { formatSize } from '../../core/sizes';
-import { firstBytes } from '../../core/text';
+import { MIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
 import { MAX_RAW_BYTES } from '../../core/transcript/bounds';
 import type { Cursor, Passage } from '../../core/transcript/model';
@@ -10,7 +9,8 @@ import { readChunks } from '../../system/chunks';
 import { childPath, parseJson, statOf } from '../../system/files';
 import { lineRuns } from '../../system/lines';
 import type { LogSource, Reader } from '../abilities';
-import { compactedAnswers, historyOf, promptInCheckpoint } from './beside';
+import { firstLineOf } from '../reader';
+import { compactedAnswers, historyOf, promptInCheckpoint, promptInFolder, promptsInCopy } from './beside';
 import { realFolder } from './guard';
 import { LOG, possibleParents, sessionPath, startStampOf } from './layout';
 import { lagsBehind, readManifest } from './manifest';
@@ -42,7 +42,7 @@ export function sourceOf(root: string, id: string, job: Job, inTrash?: string): 
     },
     resumeFile: () => Promise.resolve(readResumeFile(id)),
     others: historyOf(root, id, job),
-    promptOf: (checkpoint) => promptInCheckpoint(root, id, checkpoint),
+    promptOf: (checkpoint) => promptInCheckpoint(root, id, checkpoint) ?? promptInFolder(folder, checkpoint),
   };
 }
 
@@ -75,7 +75,7 @@ async function* passagesOf(
     exchanges,
     fork: possibleParents(source.others?.id ?? '').length === 0 ? fork : undefined,
     compacted: [],
-    promptOf: (checkpoint) => source.promptOf?.(checkpoint),
+    promptOf: source.promptOf ?? (await promptsInCopy(source)),
   };
   const builder = new PassageBuilder(from, beside);
   let answers: Exchange[] | undefined;
@@ -93,17 +93,10 @@ async function* passagesOf(
   yield* builder.finish(offset);
 }
 
-/** Indented where it is JSON. */
+/** Indented where it is JSON of a usual size. */
 async function lineAt(source: LogSource, at: number): Promise<string> {
-  for await (const lines of lineRuns(source.log(at), at)) {
-    for (const { bytes, start, end, cut } of lines) {
-      if (cut || bytes.length > MAX_RAW_BYTES) {
-        const note = t`This line takes ${formatSize(end - start)}, from byte ${start} of the log. Only its beginning is shown.`;
-        return `${note}\n\n${firstBytes(bytes.toString('utf8', 0, MAX_RAW_BYTES), MAX_RAW_BYTES)}`;
-      }
-      const parsed = parseJson(bytes.toString());
-      return parsed === undefined ? bytes.toString() : JSON.stringify(parsed, null, 2);
-    }
-  }
-  throw new KeeperError('missing', t`The log has no line at byte ${at}.`);
+  const line = await firstLineOf(lineRuns(source.log(at), at, MAX_RAW_BYTES));
+  if (line === undefined) throw new KeeperError('missing', t`The log has no line at byte ${at}.`);
+  const parsed = line.length > MIB ? undefined : parseJson(line);
+  return parsed === undefined ? line : JSON.stringify(parsed, null, 2);
 }

@@ -61,9 +61,6 @@ export function typedText(message: string, source: string | undefined): string |
 /** The same for a goal or an interjection in the log, which claims to be the user's. */
 export const typedInLog = (message: string): string | null => typedText(message, 'user_input');
 
-/** `/status` is for VT Code and `!ls` for the shell, so neither is a request to the model. */
-export const isCommand = (line: string): boolean => /^\s*(?:!|\/[\w:-]+(?:\s|$))/.test(line);
-
 /** `/review` runs the skill `cmd-review`. Neither it nor another skill starts a turn. */
 export const skillAskedBy = (line: string): string | undefined =>
   /^\s*\/review(?:\s|$)/.test(line) ? 'review' : /^\s*\/skills use (\S+)/.exec(line)?.[1]?.replace(/^cmd-/, '');

@@ -7,12 +7,11 @@ import { parse as parseYaml, stringify as toYaml } from 'yaml';
 import { piecesOf, type Candidate } from '../../../src/core/backfill/candidates';
 import * as diary from '../../../src/core/backfill/diary';
 import { maskSecrets } from '../../../src/core/backfill/secrets';
-import { indexable, matcherOf, pairCodesOf, parseQuery, snippetOf } from '../../../src/core/search-text';
+import { indexable, matcherOf, parseQuery, snippetOf } from '../../../src/core/search-text';
 import { commandLine } from '../../../src/core/shell';
 import { formatSize, parseSize } from '../../../src/core/sizes';
 import { parseTime } from '../../../src/core/times';
 import type { Cursor } from '../../../src/core/transcript/model';
-import { pairCodesIn } from '../../../src/core/word-pairs';
 import { withAutoPrune } from '../../../src/stores/hermes/config-edit';
 import { readCountedEvent, readEvent } from '../../../src/stores/vtcode/events';
 import { readManifest } from '../../../src/stores/vtcode/manifest';
@@ -193,8 +192,6 @@ describe('fuzzing', () => {
       const query = parseQuery(input);
       const words = query.flatMap((term) => term.words);
       for (const word of words) assert.match(word, /^[a-z\d\u0080-\uffff]+$/);
-      const signs = pairCodesIn(indexable(input));
-      for (const sign of pairCodesOf(query)) assert.ok(signs.includes(sign), sign);
       const match = matcherOf(query)([other, input]);
       assert.ok(match);
       const indexed = indexable(input)

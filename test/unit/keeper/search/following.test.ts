@@ -7,6 +7,7 @@ import { withIndex } from '../../../../src/keeper/search/database';
 import { prepareSearch } from '../../../../src/keeper/search/preparing';
 import { hitsIn } from '../../../support/claude-code-checks';
 import { called, ClaudeHome, padding, replied, returned, turn, typed } from '../../../support/claude-code-store';
+import { cli, runCli } from '../../../support/cli';
 import { ask, contextOf, pruneNow, targetOf } from '../../../support/keeper';
 import { scratchFolder, writeFile } from '../../../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../../../support/vtcode-store';
@@ -66,6 +67,42 @@ describe('the search index, as logs change', () => {
         [turn],
       );
     }
+  });
+
+  it("finds an edit that keeps a log's size and time, in an agent's home", async () => {
+    const home = new ClaudeHome();
+    const id = home.add([
+      ...turn('Begin'),
+      ...turn('herons'),
+      ...['a', 'b', 'c'].flatMap((prompt) => [...turn(prompt), ...padding(30_000)]),
+    ]);
+    const log = home.logOf(id);
+    fs.utimesSync(log, 1e9, 1e9);
+    assert.deepEqual(await hitsIn(home, 'herons'), [id]);
+    fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('herons', 'egrets'));
+    fs.utimesSync(log, 1e9, 1e9);
+    assert.deepEqual([await hitsIn(home, 'egrets'), await hitsIn(home, 'herons')], [[id], []]);
+  });
+
+  it('marks hits as taken back, also after rewinds to turns that were indexed long before', () => {
+    const home = new ClaudeHome();
+    const id = home.add(
+      [...'abcdefg'].flatMap((name) => [
+        typed(`plum ${name}`, { parentUuid: `before ${name}` }),
+        replied('Yes'),
+        ...padding(30_000),
+      ]),
+    );
+    const takenBack = () =>
+      [...'abcdefg'].filter((name) => cli(home, 'search', '--phrase', 'plum', name).hits[0].isTakenBack).join('');
+    const rewindTo = (name: string) =>
+      fs.appendFileSync(home.logOf(id), home.textOf(id, [typed('Again', { parentUuid: `before ${name}` })]));
+    assert.equal(takenBack(), '');
+    rewindTo('d');
+    assert.equal(takenBack(), 'defg');
+    rewindTo('b');
+    assert.equal(takenBack(), 'bcdefg');
+    assert.match(runCli(['--dir', home.root, 'search', '--phrase', 'plum b']).stdout, /turn 2, taken back\)/);
   });
 
   it('finds what a subagent has added, although its call lies many turns back', async () => {

@@ -244,21 +244,21 @@ describe('search', () => {
     assert.deepEqual(await early(), []);
   });
 
-  it('follows changes without reading unchanged logs, and drops a removed session', async () => {
+  it('follows changes, even one that keeps a log’s size and time, and drops a removed session', async () => {
     const [growing, settled, removed, vanishing] = [
       about('alpha'),
       about('bravo'),
       about('qsecret', { daysOld: 90 }),
       about('zhidden'),
     ];
-    await prepare();
-    // Same size and time: only reading it again would notice.
     const log = store.file(settled, 'events.jsonl');
-    const { mtimeMs } = fs.statSync(log);
+    fs.utimesSync(log, 1e9, 1e9);
+    await prepare();
     fs.writeFileSync(log, fs.readFileSync(log, 'utf8').replace('bravo', 'delta'));
-    fs.utimesSync(log, mtimeMs / 1000, mtimeMs / 1000);
+    fs.utimesSync(log, 1e9, 1e9);
+    assert.deepEqual([await find('delta'), await find('bravo')], [[settled], []]);
     fs.appendFileSync(store.file(growing, 'events.jsonl'), eventLine({ type: 'interjected', text: 'echo' }));
-    assert.deepEqual([await find('echo'), await find('alpha'), await find('delta')], [[growing], [growing], []]);
+    assert.deepEqual([await find('echo'), await find('alpha')], [[growing], [growing]]);
     assert.deepEqual([cli(store, 'reindex').indexedRows, await find('delta')], [5, [settled]]);
 
     assert.deepEqual([cli(store, 'prune', '--apply').removed, await find('qsecret')], [[removed], []]);

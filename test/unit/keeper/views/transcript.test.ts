@@ -124,7 +124,14 @@ describe('transcripts', () => {
       [long.output, huge.output.slice(0, 5), long.rawAt, after.text],
       [`${'€'.repeat(15_000)}END`, 'HEADx', undefined, 'After'],
     );
-    assert.match(await rawLine(contextOf(store), { id, at: huge.rawAt }), /^This line takes 16 MB/);
+    assert.match(
+      await rawLine(contextOf(store), { id, at: huge.rawAt }),
+      /^This line takes 16 MB.*--raw \d+" prints all/,
+    );
+    assert.equal(
+      JSON.parse(cli(store, 'show', id, '--raw', String(huge.rawAt)).raw).event.item.output.length,
+      17_000_004,
+    );
   });
 
   it('pages a long turn and many turns, with nothing lost or doubled', async () => {

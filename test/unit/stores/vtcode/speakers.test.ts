@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { cli } from '../../../support/cli';
 import { passagesOf } from '../../../support/routes';
@@ -31,9 +32,9 @@ describe('whose words VT Code’s files hold', () => {
   const marker = (skill: string) => ({ role: 'User', content: `/skills use ${skill} [executed]` });
   const resumeFile = (messages: object[], metadata = {}) =>
     writeFile(writeResumeFile(id, []), JSON.stringify({ metadata, started_at: new Date(START), messages }));
-  const checkpoint = (number: number, text: string) => {
+  const checkpoint = (number: number, text: string, session = id) => {
     const named = (kind: string, end: string) =>
-      path.join(store.root, 'checkpoints', `${kind}_${Buffer.from(id).toString('hex')}${end}.json`);
+      path.join(store.root, 'checkpoints', `${kind}_${Buffer.from(session).toString('hex')}${end}.json`);
     writeFile(named('turn', `_${number}`), JSON.stringify({ metadata: { prompt_text: text } }));
     writeFile(named('branch', ''), JSON.stringify({ active: Array(number).fill(1) }));
   };
@@ -127,6 +128,34 @@ describe('whose words VT Code’s files hold', () => {
       ...['prompt Always round.', 'reply Rounded', 'prompt Go on', 'reply Earlier', 'prompt Go on', 'reply Reply 1'],
     ]);
     assert.doesNotMatch(backfilled(), /round/i);
+  });
+
+  it("keeps a killed turn's prompt in the copy, so that it outlives the checkpoints and the session", () => {
+    log(...turn(1, 'Begin'), ...turn(3, 'Go on'));
+    for (const [place, text] of ['Begin', 'Sort the pitayas', 'Go on'].entries()) checkpoint(place + 1, text);
+    const first = store.add({ turns: [], closed: false });
+    checkpoint(1, 'Weigh the guavas', first);
+    cli(store, 'keep-everything', 'on');
+    // Only a checkpoint is new.
+    checkpoint(4, 'Count the lychees');
+    cli(store, 'sweep', '--apply');
+    fs.rmSync(path.join(store.root, 'checkpoints'), { recursive: true });
+    cli(store, 'sweep', '--apply');
+    for (const each of [id, first]) fs.rmSync(store.file(each), { recursive: true });
+
+    const prompts = () =>
+      cli(store, 'show', id).turns.flatMap(({ entries }) =>
+        entries.filter(({ kind }) => kind === 'prompt').map(({ text }) => text),
+      );
+    const all = ['Begin', 'Sort the pitayas', 'Go on', 'Count the lychees'];
+    assert.deepEqual(prompts(), all);
+    assert.deepEqual(
+      ['pitayas', 'lychees', 'guavas'].map((word) =>
+        cli(store, 'search', word).hits.map((hit) => [hit.id, hit.archived]),
+      ),
+      [[[id, true]], [[id, true]], [[first, true]]],
+    );
+    assert.deepEqual([cli(store, 'restore', id).exit, store.has(id), prompts()], [0, true, all]);
   });
 
   it('marks the turns that a rewind took back, unless the resume file still has them', () => {
