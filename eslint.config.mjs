@@ -20,6 +20,7 @@ const keeperFolders = [
   'backfill',
   'keeping',
   'changes',
+  'importing',
   'maintenance',
   'timer',
   'upkeep',

@@ -3,7 +3,7 @@ import { version } from '../../package.json';
 import { errorCode, errorSentence } from '../core/errors';
 import { AmbiguousId } from '../core/id-matching';
 import { oneLine } from '../core/text';
-import { archive, keepEverything, restore } from './commands/archive';
+import { archive, keepEverything } from './commands/archive';
 import { auto, configure } from './commands/auto-prune';
 import { backfill, memories } from './commands/backfill';
 import { check, setup } from './commands/check';
@@ -11,6 +11,7 @@ import { compact, trim } from './commands/database';
 import { exportSessions } from './commands/export';
 import { forget } from './commands/forget';
 import { free } from './commands/free';
+import { importFolder } from './commands/import';
 import { leave } from './commands/leave';
 import { list } from './commands/list';
 import { mirror } from './commands/mirror';
@@ -18,6 +19,7 @@ import { pin, unpin } from './commands/pin';
 import { clean, prune } from './commands/prune';
 import { relink } from './commands/relink';
 import { complete, reindex } from './commands/repair';
+import { restore } from './commands/restore';
 import { resume } from './commands/resume';
 import { search } from './commands/search';
 import { show } from './commands/show';
@@ -32,7 +34,7 @@ import { timeArgument } from './flags';
 const COMMANDS = {
   'Start here:': [setup, check],
   'Look at history:': [stores, list, status, search, show, resume, exportSessions, history],
-  'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, mirror, relink],
+  'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, mirror, importFolder, relink],
   'Free space:': [free, prune, clean, trim, compact],
   'Undo a removal, or delete for good:': [undo, trash, forget],
   'Copy and prune on a schedule:': [auto, sweep, timer, configure],

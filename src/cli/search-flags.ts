@@ -20,12 +20,16 @@ export const withFilters = <A extends unknown[]>(command: Command<A>) =>
 
 type FilterFlags = ReturnType<ReturnType<typeof withFilters>['opts']>;
 
+export const periodOf = ({ since, until }: { since?: string; until?: string }, now: number | undefined) => ({
+  ...(since !== undefined && { since: dayOf(since, now)?.start ?? cutoffOf(since, now) }),
+  ...(until !== undefined && { until: dayOf(until, now)?.end ?? cutoffOf(until, now) }),
+});
+
 export async function searchOf({ flags, job }: Run, words: string[], { phrase, since, until, ...others }: FilterFlags) {
   const { text, unknownFilters, ...typed } = splitFilters(phrase ? '' : words.join(' '), flags.now);
   const filters = { ...typed.filters, ...others };
   if (phrase) filters.phrases = [words.join(' ')];
-  if (since !== undefined) filters.since = dayOf(since, flags.now)?.start ?? cutoffOf(since, flags.now);
-  if (until !== undefined) filters.until = dayOf(until, flags.now)?.end ?? cutoffOf(until, flags.now);
+  Object.assign(filters, periodOf({ since, until }, flags.now));
   if (filters.project && /^\.{1,2}$|[\\/]/.test(filters.project) && statOf(filters.project))
     filters.project = realPathOf(path.resolve(filters.project));
 

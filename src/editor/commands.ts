@@ -11,6 +11,7 @@ import { freeUpSpace } from './low-disk/free-space';
 import { compact, pruneParts, trim } from './maintenance/database';
 import { markAllCompleted, markCompleted, reindex } from './maintenance/repairs';
 import { keepEverything, keepOnMachine, restoreArchived, stopKeepingEverything, verify } from './protection/archive';
+import { restoreAll, restoreFromFolder } from './protection/importing';
 import { chooseMirror, turnOffMirror } from './protection/mirror';
 import { protection } from './protection/picker';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
@@ -174,6 +175,8 @@ export function registerCommands(services: Services): vscode.Disposable {
     stopKeepingOnMachine: () => keepOnMachine(services, false),
     chooseMirror: ([folder]) => chooseMirror(services, folder),
     turnOffMirror: () => turnOffMirror(services),
+    restoreFromFolder: ([folder]) => restoreFromFolder(services, folder),
+    restoreAll: () => restoreAll(services),
     removeStore: ([row]) => removeStore(services, row),
     turnOnTimer: () => turnOnTimer(services),
     turnOffTimer: () => turnOffTimer(services),
@@ -230,7 +233,11 @@ export function registerCommands(services: Services): vscode.Disposable {
     } catch (error) {
       const code = errorCode(error);
       const trySampleFirst = () => trySample(services).then(() => run(name, given));
-      if (code === 'no-history') messages.info(errorSentence(error), { [t`Try With Sample Data`]: trySampleFirst });
+      // On a new machine there is nothing to restore but from a folder.
+      if (name === 'restore' && ['no-history', 'nothing-to-do'].includes(code))
+        messages.info(errorSentence(error), { [t`Restore from a Folder…`]: () => run('restoreFromFolder', []) });
+      else if (code === 'no-history')
+        messages.info(errorSentence(error), { [t`Try With Sample Data`]: trySampleFirst });
       else if (code === 'row-lost') messages.warn(errorSentence(error));
       else if (code === 'nothing-to-do') messages.info(errorSentence(error));
       else messages.error(error);

@@ -12,7 +12,7 @@ import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
 import type { Subject } from './subjects';
 import type { Messages } from './ui/messages';
-import { pickByName } from './ui/name-pick';
+import { pickByName, type Exit } from './ui/name-pick';
 import { facts } from './ui/plain-text';
 import { withProgress } from './ui/progress';
 
@@ -27,6 +27,7 @@ export interface SessionPick {
   takesAnyRow?: true;
   /** It offers those of every known store, after this project's. */
   reachesAll?: true;
+  exits?: Exit[];
 }
 
 /** By command. It is a function, since titles can be translated only once activation has begun. */
@@ -43,7 +44,16 @@ export function sessionPicks(): Record<string, SessionPick> {
     deleteArchived: { title: t`Delete from Archive`, archive: 'deletable' },
     forget: { title: t`Forget Sessions`, sessions: 'forgettable' },
     delete: { title: t`Delete Sessions`, sessions: 'removable' },
-    restore: { title: t`Restore`, trash: true, archive: 'restorable', reachesAll: true },
+    restore: {
+      title: t`Restore`,
+      trash: true,
+      archive: 'restorable',
+      reachesAll: true,
+      exits: [
+        { title: t`Restore All…`, icon: 'history', command: 'sessionKeeper.restoreAll' },
+        { title: t`Restore from a Folder…`, icon: 'folder-opened', command: 'sessionKeeper.restoreFromFolder' },
+      ],
+    },
     deleteFromTrash: { title: t`Delete from Trash`, trash: true },
     pin: { title: t`Pin Sessions`, sessions: 'all' },
     pinWithReason: { title: t`Pin Sessions`, sessions: 'all' },
@@ -174,6 +184,7 @@ export async function pickSessions(
   const picked = await pickByName<Entry>({
     title: pick.title,
     single: pick.single,
+    exits: pick.exits,
     whenEmpty: whenEmpty(pick, [...read.values()]),
     async load(page, options) {
       const pages = await Promise.all(able.map((store) => entriesOf(services, store, pick, page, options)));

@@ -15,6 +15,7 @@ import {
   previewPlan,
   previewRows,
 } from './changes/previews';
+import { restoreAll } from './changes/restore-all';
 import { restoreArchived } from './changes/restoring';
 import { leave, previewLeaving } from './changes/stop-managing';
 import { restoreNamed, undo } from './changes/undo';
@@ -23,6 +24,7 @@ import { startAfresh } from './identity/missing';
 import { openContext, openHome } from './identity/opening';
 import { claimLimits } from './identity/own-limits';
 import { declineRelink, markStore, relink } from './identity/relink';
+import { importFolder } from './importing/importing';
 import { surveyAndRestorePins } from './keeping/markers';
 import { pin, setOwnerMayDelete, unpin } from './keeping/pins';
 import { copyIfKept, copyPinned, copySessions, setKeepEverything } from './keeping/refreshing';
@@ -209,6 +211,8 @@ const operations = {
   mirrorStatus: { run: mirrorStatus },
   setMirror: { run: setMirror },
   mirrorAll: { run: mirrorAll },
+  importFolder: { run: importFolder },
+  restoreAll: { run: restoreAll },
 
   reindex: { run: reindex, ...mayPin, restoresPins, byOwner: byOwner.reindex },
   markCompleted: { run: markCompleted, ...mayPin, restoresPins },

@@ -1,16 +1,10 @@
 import type { Command } from '@commander-js/extra-typings';
-import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeReadOnlyCopies } from '../../core/wording/agents';
-import {
-  describeKeepEverything,
-  describeMachineKeeping,
-  describeRemoval,
-  describeRestore,
-} from '../../core/wording/summaries';
+import { describeKeepEverything, describeMachineKeeping, describeRemoval } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { inAllStores } from '../all-stores';
-import { allFlag, countArgument, includeTrackedFlag, usageError } from '../flags';
+import { allFlag, includeTrackedFlag, usageError } from '../flags';
 import { onSessions } from '../named-sessions';
 import { reported, trackedRefusal, type Outcome } from '../output';
 import { anywhere, callHome, inNamedStore, type Handler, type Run, type StoreRun } from '../running';
@@ -76,38 +70,4 @@ export const archive = (program: Command) =>
         const { done: archived, archivedBytes, freedBytes } = removal;
         return reported({ ...removal, skipped }, describeRemoval(removal), { archived, archivedBytes, freedBytes });
       }),
-    );
-
-export const restore = (program: Command) =>
-  program
-    .command('restore <id...>')
-    .description('put archived sessions back')
-    .option('--with-resume', "put back VT Code's resume file even if that pushes out another")
-    .option('--copy <number>', 'this archived copy, by its number in "list --archived"', countArgument)
-    .option('--generation <number>', 'the same as --copy', countArgument)
-    .action(
-      onSessions(
-        { among: ['archive'], effect: 'restores' },
-        async ({ call, owner, features }, ids, { withResume, copy, generation = copy }, from) => {
-          const choice = { items: ids.map((id) => ({ id, generation })), from };
-          const report = await call('restoreArchived', { ...choice, withResumeFiles: true, evenIfCrowded: withResume });
-          const { done: restored, pinned, withOldPin, resumeFiles, otherCopies, lacks } = report;
-          const json = {
-            restored,
-            pinned,
-            withOldPin,
-            otherCopies,
-            lacks,
-            settled: report.settled,
-            resumeFilesRestored: resumeFiles?.restored ?? [],
-          };
-          const lines = (): string[] =>
-            otherCopies.map(({ id, copy, bytes, archivedAt }) =>
-              oneLine(
-                `Copy ${copy} of ${id} is from ${archivedAt.slice(0, 10)} and has ${formatSize(bytes)}. Give "--copy ${copy}" to show or restore.`,
-              ),
-            );
-          return reported(report, describeRestore(report, { owner, features }), json, { lines });
-        },
-      ),
     );

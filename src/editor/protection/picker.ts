@@ -61,7 +61,9 @@ export async function protection(services: Services, given: unknown[]): Promise<
     ...heading(t`Stores`, others),
     ...heading(
       t`This machine`,
-      store?.place.sandbox ? [] : [...machineChoices(keepsAll, timer), ...mirrorChoices(services)],
+      store?.place.sandbox
+        ? []
+        : [...machineChoices(keepsAll, timer), ...mirrorChoices(services), ...restoringChoices()],
     ),
     ...heading(t`Accepted`, verdict?.accepted.map((problem) => acceptedChoice(services, problem)) ?? []),
   ];
@@ -180,6 +182,19 @@ function mirrorChoices(services: Services): Choice[] {
     },
   ];
 }
+
+const restoringChoices = (): Choice[] => [
+  {
+    label: `$(folder-opened) ${t`Restore from a Folder…`}`,
+    detail: t`Bring in the copies and pins of a second place, or of another machine's data folder.`,
+    command: 'restoreFromFolder',
+  },
+  {
+    label: `$(history) ${t`Restore All…`}`,
+    detail: t`Put every session that is only in the archive back where its agent looks.`,
+    command: 'restoreAll',
+  },
+];
 
 const verifyingChoice = ({ archive }: Overview): Choice => ({
   label: `$(verified) ${t`Verify Copies`}`,

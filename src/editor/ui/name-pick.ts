@@ -8,11 +8,19 @@ import { withoutIcons } from './plain-text';
 
 const LISTED = 200;
 
+export interface Exit {
+  title: string;
+  icon: string;
+  command: string;
+}
+
 interface NamePick<R> {
   title: string;
   /** Said in place of showing a list that has nothing to choose. */
   whenEmpty: string;
   single?: boolean;
+  /** Buttons in the title bar, each of which leaves the list for a command. */
+  exits?: readonly Exit[];
   load(request: PageRequest, options: CallOptions): Promise<Page<R>>;
 }
 
@@ -53,6 +61,13 @@ export async function pickByName<R extends Record<'id' | 'path' | 'label' | 'des
     first.total > LISTED ? t`Type a title or id to search all ${formatCount(first.total)}` : t`Choose by title or id`;
   pick.canSelectMany = !options.single;
   pick.matchOnDetail = pick.ignoreFocusOut = true;
+  pick.buttons =
+    options.exits?.map(({ title, icon }) => ({ tooltip: title, iconPath: new vscode.ThemeIcon(icon) })) ?? [];
+  pick.onDidTriggerButton((button) => {
+    const exit = options.exits?.find(({ title }) => title === button.tooltip);
+    pick.hide();
+    if (exit) void vscode.commands.executeCommand(exit.command);
+  });
   show(first.rows);
   return new Promise<R[]>((resolve, reject) => {
     pick.onDidChangeValue((text) => {

@@ -261,3 +261,16 @@ export function olderStatesOf(copy: Copy): Copy[] {
     .reverse()
     .map((files) => ({ ...copy, label: files.at(-1)?.label ?? null, tar: { pieces: files, earlier: [] } }));
 }
+
+/**
+ * Each file of a copy, with its path in another archive. The main file comes last and decides the new number, so that
+ * after a kill the other files are never separated from it.
+ */
+export function tarFilesIn(target: string, { id, file, sizes }: Copy): [name: string, place: string][] {
+  const stemOf = (generation: number): string => path.join(target, `${encodeURIComponent(id)}@${generation}`);
+  let generation = 1;
+  while (statOf(`${stemOf(generation)}.tar.gz`)) generation++;
+  return Object.keys(sizes)
+    .sort((a, b) => Number(a === file) - Number(b === file))
+    .map((name) => [name, stemOf(generation) + name.replace(/^[^@]+@\d+/, '')]);
+}

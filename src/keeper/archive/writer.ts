@@ -225,7 +225,7 @@ export class ArchiveWriter {
 export type Keep = ConstructorParameters<typeof Cutter>[0];
 
 /** How much copies may still take. */
-export function roomForCopies({ dataFolder }: StoreRecords): number {
+export function roomForCopies({ dataFolder }: Pick<StoreRecords, 'dataFolder'>): number {
   const disk = spaceNow(dataFolder);
   return disk ? disk.freeBytes - Math.min(RESERVE_BYTES, disk.totalBytes / 10) : Infinity;
 }

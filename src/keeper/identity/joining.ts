@@ -10,6 +10,7 @@ import { joinDeletions } from '../archive/deletions';
 import { Inventory } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
 import { README_FILE } from '../archive/readme';
+import { tarFilesIn } from '../archive/version-1';
 import { BackfillFiles } from '../records/backfill-files';
 import { joinJournals } from '../records/journal';
 import { LOCK_FILE, tryLockStore } from '../records/locking';
@@ -61,6 +62,8 @@ export function joinRecords(into: StoreRecords, from: StoreRecords): void {
 function joinChoices(into: StoreRecords, from: StoreRecords): void {
   const pins = from.pins();
   if (pins.size > 0) into.savePins(new Map([...pins, ...into.pins()]));
+  const keys = [from, into].flatMap(({ imported }) => imported.peek()?.keys ?? []);
+  if (keys.length > 0) into.imported.write({ keys });
   const spared = from.spared.read()?.items;
   if (spared) into.spared.write({ items: [...spared, ...(into.spared.read()?.items ?? [])] });
   const answers = from.answers.read();
@@ -76,14 +79,8 @@ function moveInto(target: string, source: string): void {
 /** Parts move before the copies that name them, and the inventory last. */
 function joinArchives(into: StoreRecords, from: StoreRecords): void {
   const [source, target] = [archiveFolder(from), archiveFolder(into)];
-  // In version 1 a copy's main file moves last, and decides its new number, so that its other files never get separated from it.
-  for (const { id, file, sizes } of allCopies(from).filter(({ tar }) => tar)) {
-    const stemOf = (generation: number): string => path.join(target, `${encodeURIComponent(id)}@${generation}`);
-    let generation = 1;
-    while (statOf(`${stemOf(generation)}.tar.gz`)) generation++;
-    for (const name of Object.keys(sizes).sort((a, b) => Number(a === file) - Number(b === file)))
-      moveInto(stemOf(generation) + name.replace(/^[^@]+@\d+/, ''), path.join(source, name));
-  }
+  for (const copy of allCopies(from).filter(({ tar }) => tar))
+    for (const [name, place] of tarFilesIn(target, copy)) moveInto(place, path.join(source, name));
   for (const shelf of [PARTS, COPIES]) {
     for (const { name } of entriesOf(path.join(source, shelf)))
       moveInto(path.join(target, shelf, name), path.join(source, shelf, name));

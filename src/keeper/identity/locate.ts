@@ -26,7 +26,7 @@ export interface Located {
   isSettled: boolean;
 }
 
-const idOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24);
+export const idOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 24);
 
 /** `among` limits the records that it is compared with. */
 export function locate(dataFolder: string, ref: StoreRef, among?: StoreRecords[]): Located {

@@ -23,6 +23,9 @@ export function folderSignOf(folder: string): string | undefined {
   }
 }
 
+/** The folder's sign of a store that an import has brought, and that has never been on this machine. */
+export const NEVER_HERE = 'imported';
+
 export function signsAt(root: string): Signs {
   const project = path.dirname(root);
   const mainProject = path.dirname(sameInMainWorkTree(root) ?? root);
@@ -75,7 +78,7 @@ export function removeMark(root: string): void {
  */
 export function isOutOfReach({ identity }: StoreRecords): boolean {
   const { store, signs, left, dropped } = identity.peek() ?? {};
-  if (!store || left || dropped) return false;
+  if (!store || left || dropped || signs?.folder === NEVER_HERE) return false;
   let above = path.dirname(store.root);
   try {
     if (isSharedHome(store) || (signs?.isWholeDrive && entriesOf(above).length === 0)) return true;

@@ -80,6 +80,9 @@ export async function storesInside({ kind, root }: StoreRef): Promise<StoreRef[]
   }
 }
 
+/** The folders in a home folder that hold programs' files, and no projects. */
+export const isPrivateToHome = (name: string): boolean => /^(\.|Library$|AppData$)/.test(name);
+
 async function searchUnder(home: HomeContext, folders: readonly string[]): Promise<Finding> {
   const userHome = realPathOf(homedir());
   // An agent's home is read only after a yes, so the user must name it, or add it as a store.
@@ -90,7 +93,7 @@ async function searchUnder(home: HomeContext, folders: readonly string[]): Promi
   const search = {
     names: new Set(locators.flatMap(({ telltale }) => telltale ?? [])),
     enters: (folder: string, name: string): boolean =>
-      !(folder === userHome && /^(\.|Library$|AppData$)/.test(name)) &&
+      !(folder === userHome && isPrivateToHome(name)) &&
       !(closedNames.has(name) && closed.has(path.join(folder, name))),
     async onMatch(folder: string, name: string): Promise<string[]> {
       const locator = locators.find(({ telltale }) => telltale === name) as Locator;

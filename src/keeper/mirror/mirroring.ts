@@ -1,8 +1,9 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, KeeperError, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { removeTree } from '../../system/entries';
 import { statOf, subfoldersOf } from '../../system/files';
+import { removeStaleTemporaries } from '../../system/writing';
 import { isHeldBy } from '../archive/comparing';
 import { listCopies, namesIn, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
@@ -16,15 +17,18 @@ import { makePrivateFolder } from '../records/record-file';
 import { noteRemotes } from '../records/remotes';
 import { recordsOf } from '../records/store-records';
 import { placeOf, type Place } from './place';
-import { sendRecord, Shelf } from './shelf';
+import { copyRecord, Shelf } from './shelf';
 import { deletionsStampOf, mirroredRecords, mirroredStampOf, progressOf, shortNameOf } from './status';
 
 export type Mirroring = Pick<Context, 'caller' | 'dataFolder' | 'now' | 'job' | 'store' | 'records'>;
+
+const NO_PROGRESS = { place: '', at: null, stamp: '', copies: [], deletions: '', failure: null };
 
 /** It is not the store's lock, so a slow share holds up nothing else. */
 export function withShelf<T>(context: Mirroring, { own }: Place, use: (shelf: Shelf) => Promise<T>): Promise<T> {
   const lock = path.join(context.dataFolder, 'mirror-locks', context.records.id);
   makePrivateFolder(lock);
+  removeStaleTemporaries(context.records.folder);
   return withFolderLock(context, lock, () => use(new Shelf(own, context.records.id)));
 }
 
@@ -44,40 +48,37 @@ async function dropUnwanted(context: Mirroring, shelf: Shelf, current: Shelf, co
 }
 
 /** Gives the first failure. One damaged copy does not hold up the others. */
-async function send({ records, job }: Mirroring, shelf: Shelf, copies: readonly Copy[]): Promise<unknown> {
-  let failure: unknown;
+async function send({ records, job }: Mirroring, shelf: Shelf, copies: readonly Copy[]): Promise<string | null> {
+  let failure: string | null = null;
   try {
     shelf.prepare();
-    for (const file of mirroredRecords(records)) sendRecord(file, shelf.records.folder);
+    for (const file of mirroredRecords(records)) copyRecord(file, shelf.records.folder);
     for (const [position, copy] of copies.entries()) {
       job.progress(position, copies.length);
       if (copy.tar)
-        failure ??= new KeeperError(
-          'unconverted',
-          t`This copy of an earlier release must be converted first, which takes room in the data folder: ${copy.path}`,
-        );
+        failure ??= t`This copy of an earlier release must be converted first, which takes room in the data folder: ${copy.path}`;
       else
         await shelf.receive(archiveFolder(records), copy, job).catch((error: unknown) => {
           if (errorCode(error) !== 'damaged-archive') throw error;
           // If it has gone, a newer copy has replaced it just now.
-          if (statOf(copy.path)) failure ??= error;
+          if (statOf(copy.path)) failure ??= errorSentence(error);
         });
     }
     shelf.flush(COPIES);
   } catch (error) {
     throwIfCancelled(error);
-    return error;
+    return errorSentence(error);
   }
   return failure;
 }
 
-/** With `only`, the copies of other sessions wait for the next pass. */
+/** Gives why the place still lacks something, if it does. With `only`, the copies of other sessions wait for the next pass. */
 export async function updateShelf(
   context: Mirroring,
   place: Place,
   shelf: Shelf,
   only?: ReadonlySet<string>,
-): Promise<void> {
+): Promise<string | null> {
   const { records } = context;
   const { store, formerIds = [] } = records.identity.read() ?? {};
   const projects = Array.from(Inventory.of(records).copies.values(), ({ label }) => label.project);
@@ -86,55 +87,49 @@ export async function updateShelf(
     projects.map((project) => project ?? (store && path.dirname(store.root))),
   );
   const last = progressOf(records).peek();
-  const before = last?.place === place.id ? last : undefined;
-  const progress = { place: place.id ?? '', at: before?.at ?? null, stamp: '', deletions: before?.deletions ?? '' };
+  const progress = { ...NO_PROGRESS, ...(last?.place === place.id && last), place: place.id ?? '', stamp: '' };
+  // After a kill in the first pass, Forget must know that the place may have some copies.
+  if (!last) unlessDiskFails(() => progressOf(records).write(progress));
   // The stamps are taken before the listing, so that a change during the pass is not missed.
   const [stamp, deletions, copiesById] = [mirroredStampOf(records), deletionsStampOf(records), listCopies(records)];
   const all = [...copiesById.values()].flat();
   const isDue = (copy: Copy): boolean => copy.problem === null && !shelf.has(copy);
-  // After a kill in the first pass, Forget must know that the place may have some copies.
-  if (!last) progressOf(records).write({ ...progress, copies: [], failure: null });
+  const due = all.filter((copy) => isDue(copy) && (only?.has(copy.id) ?? true));
   // A new store at the old path gets the old id.
   const isInUse = (id: string): boolean => recordsOf(context.dataFolder, id).identity.peek() !== undefined;
-  let failure: unknown;
+  let failure: string | null = null;
   try {
-    failure = await send(
-      context,
-      shelf,
-      all.filter((copy) => isDue(copy) && (only?.has(copy.id) ?? true)),
-    );
+    failure = await send(context, shelf, due);
     await dropUnwanted(context, shelf, shelf, copiesById);
     for (const former of formerIds.flatMap((id) => (isInUse(id) ? [] : new Shelf(place.own, id)))) {
       await dropUnwanted(context, former, shelf, copiesById);
       if (former.copies.length === 0) removeTree(former.records.folder);
     }
     progress.deletions = deletions;
-    if (failure === undefined && !all.some(isDue)) Object.assign(progress, { at: Date.now(), stamp });
+    if (failure === null && !all.some(isDue)) Object.assign(progress, { at: Date.now(), stamp });
   } catch (error) {
     throwIfCancelled(error);
-    failure = error;
+    failure ??= errorSentence(error);
   } finally {
-    const copies = all.filter((copy) => shelf.has(copy)).map(shortNameOf);
-    const cause = failure === undefined ? null : errorSentence(failure);
-    unlessDiskFails(() => progressOf(records).write({ ...progress, copies, failure: cause }));
+    progressOf(records).write({ ...progress, failure, copies: all.filter((copy) => shelf.has(copy)).map(shortNameOf) });
   }
+  return failure;
 }
 
-/** Brings the second place up to date for one store. It fails no caller: the verdict tells what is behind, and why. */
-export async function mirrorStore(context: Mirroring, only?: ReadonlySet<string>): Promise<void> {
+/** Brings the second place up to date for one store. It gives a failure instead of throwing it, and the verdict shows it too. */
+export async function mirrorStore(context: Mirroring, only?: ReadonlySet<string>): Promise<string | null> {
   const { dataFolder, records } = context;
   const place = placeOf(dataFolder);
-  if (place?.id === undefined) return;
+  if (place?.id === undefined) return null;
   const last = progressOf(records).peek();
-  if (last?.place === place.id && last.stamp === mirroredStampOf(records)) return;
-  if (!last && !statOf(archiveFolder(records))) return;
-  await withShelf(context, place, (shelf) => updateShelf(context, place, shelf, only)).catch((error: unknown) => {
+  if (last ? last.place === place.id && last.stamp === mirroredStampOf(records) : !statOf(archiveFolder(records)))
+    return null;
+  return withShelf(context, place, (shelf) => updateShelf(context, place, shelf, only)).catch((error: unknown) => {
     throwIfCancelled(error);
-    const nothing = { place: '', at: null, copies: [], deletions: '' };
+    const failure = errorSentence(error);
     if (errorCode(error) !== 'busy')
-      unlessDiskFails(() =>
-        progressOf(records).write({ ...(last ?? nothing), stamp: '', failure: errorSentence(error) }),
-      );
+      unlessDiskFails(() => progressOf(records).write({ ...(last ?? NO_PROGRESS), stamp: '', failure }));
+    return failure;
   });
 }
 

@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import { errorSentence, throwIfCancelled } from '../../core/errors';
 import { describeAway } from '../../core/wording/mirror';
 import { statOf } from '../../system/files';
@@ -10,9 +11,10 @@ import { unlessDamaged } from '../archive/label';
 import { ArchiveWriter } from '../archive/writer';
 import type { Context } from '../records/context';
 import { withStoreLock } from '../records/locking';
+import { PINS } from '../records/store-records';
 import { updateShelf, withShelf } from './mirroring';
 import { placeOf } from './place';
-import { Shelf } from './shelf';
+import { copyRecord, Shelf } from './shelf';
 import { progressOf, shortNameOf } from './status';
 
 export interface MirrorCheck {
@@ -56,6 +58,14 @@ async function takeBack(context: Context, shelf: Shelf): Promise<string[]> {
   });
 }
 
+/** Unpinning leaves an empty list, so a file that is missing was lost. */
+async function takeBackPins(context: Context, shelf: Shelf): Promise<void> {
+  const { records } = context;
+  const [own, theirs] = [records.pathOf(PINS), shelf.records.pathOf(PINS)];
+  if (!statOf(own) && records.identity.peek()?.expects?.includes(PINS))
+    await withStoreLock(context, () => statOf(own) ?? copyRecord(theirs, path.dirname(own)));
+}
+
 /** Reads the `chosen` copies in the second place, and repairs either side from the other. Nothing if there is none. */
 export async function verifyMirror(context: Context, chosen: readonly Copy[]): Promise<MirrorCheck | null> {
   const { dataFolder, records, job } = context;
@@ -74,14 +84,15 @@ export async function verifyMirror(context: Context, chosen: readonly Copy[]): P
         await job.pause();
         if (shelf.files.has(file) && !isSoundFile(shelf.folder, file)) unsound.add(file);
       }
+      await takeBackPins(context, shelf);
       check.restored = await takeBack(context, shelf);
       // What counts as missing is sent again, over the damaged file.
       for (const file of unsound) shelf.files.delete(file);
       const harmed = chosen.filter((copy) => sent.has(shortNameOf(copy)) && !shelf.has(copy));
-      await updateShelf(context, place, shelf);
+      check.problem = await updateShelf(context, place, shelf);
       check.resent = [...new Set(harmed.filter((copy) => shelf.has(copy)).map(({ id }) => id))];
     });
-    return { ...check, problem: progressOf(records).peek()?.failure ?? null };
+    return check;
   } catch (error) {
     throwIfCancelled(error);
     return { ...check, problem: errorSentence(error) };

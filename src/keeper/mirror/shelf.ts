@@ -14,8 +14,8 @@ import { README, README_FILE } from '../archive/readme';
 import { roomForCopies } from '../archive/writer';
 import { StoreRecords } from '../records/store-records';
 
-/** Writes a record to the second place unless it has the same. A record that we have lost stays there. */
-export function sendRecord(file: string, folder: string): void {
+/** Copies a record into a folder, unless that has the same. If the record is missing, the folder keeps its own. */
+export function copyRecord(file: string, folder: string): void {
   const [bytes, sent] = [file, path.join(folder, path.basename(file))].map((each) =>
     unlessMissing(() => readBytes(each, Infinity)),
   );

@@ -8,7 +8,7 @@ import type { Copy } from '../archive/copy';
 import { deletionsOf } from '../archive/deletions';
 import type { HomeContext } from '../records/context';
 import { remotesOf } from '../records/remotes';
-import { knownStores, type StoreRecords } from '../records/store-records';
+import { knownStores, PINS, type StoreRecords } from '../records/store-records';
 import { placeOf } from './place';
 
 // What we know of the second place without reading it, since it may be away.
@@ -34,7 +34,7 @@ export const shortNameOf = ({ file }: Copy): string => file.slice(-12);
 /** What an import needs besides the archive. Approvals are not among them. */
 export const mirroredRecords = (records: StoreRecords): string[] => [
   records.identity.path,
-  records.pathOf('pins.json'),
+  records.pathOf(PINS),
   records.parents.path,
   remotesOf(records).path,
 ];

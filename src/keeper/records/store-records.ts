@@ -90,6 +90,8 @@ const sparedSchema = z.object({ items: z.array(z.object({ id: z.string(), until:
 const parentsSchema = z.object({
   links: z.array(z.object({ id: z.string(), startedAt: z.number(), parentId: z.string() })),
 });
+/** The pins and the copies of version 1 that an import has brought, so that the next one does not bring them again. */
+const importedSchema = z.object({ keys: z.array(z.string()) });
 /** `copied` if the archive held all of the session when it was removed. For a database, `copyStamp` says in which copy. */
 const trashedSchema = itemSchema.extend({ copied: z.boolean().optional(), copyStamp: z.string().optional() });
 const removalSchema = z.object({
@@ -105,7 +107,8 @@ export type PinRecord = z.infer<typeof pinsSchema>['pins'][number];
 export type Answers = z.infer<typeof answersSchema>;
 export type RemovalRecord = z.infer<typeof removalSchema>;
 
-const [PINS, ANSWERS] = ['pins.json', 'answers.json'];
+export const PINS = 'pins.json';
+const ANSWERS = 'answers.json';
 const FORMER_CACHES = ['catalog-1.db', 'catalog-2.db', 'memo.json', 'seen.json', 'estimate.json', 'quiet.json'];
 
 const storesFolder = (dataFolder: string): string => path.join(dataFolder, 'stores');
@@ -146,6 +149,7 @@ export class StoreRecords {
   readonly answers: RecordFile<Answers>;
   readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
   readonly parents: RecordFile<z.infer<typeof parentsSchema>>;
+  readonly imported: RecordFile<z.infer<typeof importedSchema>>;
   private readonly pinsFile: RecordFile<z.infer<typeof pinsSchema>>;
   private readonly files = new Map<string, RecordFile<object>>();
 
@@ -158,6 +162,7 @@ export class StoreRecords {
     this.identity = this.file('store.json', identitySchema);
     this.spared = this.file('spared.json', sparedSchema);
     this.parents = this.file('parents.json', parentsSchema, { disposable: true });
+    this.imported = this.file('imported.json', importedSchema, { disposable: true });
     const expected = <T extends object>(name: string, schema: z.ZodType<T>): RecordFile<T> =>
       this.file(name, schema, { isExpected: () => this.identity.peek()?.expects?.includes(name) ?? false });
     this.answers = expected(ANSWERS, answersSchema);

@@ -1,4 +1,4 @@
-import { throwIfCancelled } from '../../core/errors';
+import { throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import type { MirrorStatus } from '../../core/wording/mirror';
 import { openStore } from '../../stores/open-store';
 import { copiesOf } from '../archive/copies';
@@ -8,10 +8,12 @@ import { findAgain } from '../machine/finding';
 import { listStores } from '../machine/listing';
 import { mirrorStore } from '../mirror/mirroring';
 import { placeOf } from '../mirror/place';
+import { copyRecord } from '../mirror/shelf';
 import { mirrorStatus } from '../mirror/status';
 import type { HomeContext, Target } from '../records/context';
 import { changeMachine, withStoreLock } from '../records/locking';
 import { readMachine } from '../records/machine-record';
+import { movesFile } from '../records/moved-projects';
 import { knownStores } from '../records/store-records';
 import { upkeep } from './upkeep';
 import { verify } from './verifying';
@@ -65,15 +67,20 @@ export async function copyAllStores(
 
 /** Also serves the archives of stores that are gone or left. With `converts`, copies of version 1 do not wait their turn. */
 export async function mirrorAll(home: HomeContext, { converts = false } = {}): Promise<MirrorStatus> {
-  const isThere = placeOf(home.dataFolder)?.id !== undefined;
+  const place = placeOf(home.dataFolder);
+  const isThere = place?.id !== undefined;
   for (const target of isThere && converts ? knownTargets(home, { withDropped: true }) : []) {
     const context = unlessUnknownKind(() => openContext({ ...target, trusted: true, isOnlyFound: true }, home.job));
     if (context && [...copiesOf(context.records).values()].flat().some(({ tar }) => tar))
       await verify(context, {}).catch(throwIfCancelled);
   }
+  const failures: (string | null)[] = [];
   for (const { records, identity } of isThere ? knownStores(home.dataFolder) : []) {
     const store = unlessUnknownKind(() => openStore(identity.store));
-    if (store) await mirrorStore({ ...home, store, records });
+    if (store) failures.push(await mirrorStore({ ...home, store, records }));
   }
-  return mirrorStatus(home);
+  // An import needs it to tell where the sessions of a renamed project belong.
+  if (place?.id !== undefined) unlessDiskFails(() => copyRecord(movesFile(home.dataFolder).path, place.own));
+  const status = mirrorStatus(home);
+  return { ...status, failure: failures.find(Boolean) ?? status.failure };
 }

@@ -20,6 +20,7 @@ import {
   type Sighting,
 } from './census';
 import { claudeCode, codex, OLD_SESSION } from './homes';
+import { SECOND_PLACE } from './second-place';
 
 type Keeper = (...args: string[]) => Promise<void>;
 
@@ -365,4 +366,5 @@ export const SCENARIOS: Record<string, Scenario> = {
   'agent-zero prune --permanent': after(agentZero, [...PRUNE, '--permanent']),
   'agent-zero undo': after(agentZero, PRUNE, ['undo']),
   'agent-zero sweep': after(agentZero, ['auto', 'on'], SWEEP),
+  ...SECOND_PLACE,
 };

@@ -35,7 +35,10 @@ function readBooks() {
 
 /** With `--all`, each store has failures of its own. */
 const failuresIn = (json): { id: string; message: string }[] =>
-  [json, ...(json.stores ?? [])].flatMap(({ error = [], failed = [] }) => [error, failed].flat());
+  [json, ...(json.stores ?? [])].flatMap(({ error = [], failed = [], failure, mirror }) => [
+    ...[error, failed].flat(),
+    ...[failure ?? mirror?.problem ?? []].flat().map((message) => ({ id: 'second place', message })),
+  ]);
 
 /** One scenario, set up once and put back before each fault. A run without a fault says how each must end. */
 export class Trials {

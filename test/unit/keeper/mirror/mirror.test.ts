@@ -124,6 +124,17 @@ describe('a second place', () => {
     assert.deepEqual(cli(store, 'restore', secret).restored, [secret]);
   });
 
+  it('gives back a lost record of pins', () => {
+    const { store, secret } = mirrored();
+    cli(store, 'pin', secret);
+    sweep();
+    const pins = filesIn(data()).find((file) => file.endsWith('pins.json'))!;
+    fs.rmSync(pins);
+    sweep();
+    assert.equal(cli(store, 'verify').exit, 0);
+    assert.equal(readJson(pins).pins[0].id, secret);
+  });
+
   it('never sends damage, and deletes none while the second place may have a sound copy', () => {
     const { store, secret, disk } = mirrored();
     cli(store, 'archive', secret);

@@ -1,0 +1,129 @@
+import * as path from 'node:path';
+import { isCancelled } from '../../core/errors';
+import { compareText } from '../../core/items';
+import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import type { Imported, Whereabouts } from '../../core/wording/importing';
+import { isAgentHome, isSharedHome } from '../../stores/agents';
+import type { StoreRef } from '../../stores/store';
+import { statOf } from '../../system/files';
+import { isSessionId } from '../archive/wanted';
+import { openContext } from '../identity/opening';
+import { existingFolders } from '../machine/finding';
+import type { HomeContext } from '../records/context';
+import { follower, movesIn, recordMoves } from '../records/moved-projects';
+import { knownStores, recordsOf, type KnownStore } from '../records/store-records';
+import { importIdOf, newsIn, receive } from './receiving';
+import { localForm, readSources, type Source } from './sources';
+import { Proposer } from './whereabouts';
+
+export interface ImportRequest {
+  folder: string;
+  /** Where the user says that old folders lie now, each with all below it. */
+  map?: Record<string, string>;
+  /** The projects as a preview showed them, so that the import puts each where the user has seen it. */
+  shown?: Whereabouts[];
+  /** The folders that the user has open. */
+  folders?: string[];
+  apply?: boolean;
+}
+
+/** The store that an earlier import made of this one, or this very store if the source is our own backup. */
+function knownAs({ dataFolder }: HomeContext, source: Source): KnownStore | undefined {
+  const [id, { mark, signs }] = [importIdOf(source), source.identity];
+  return knownStores(dataFolder).find(
+    ({ records, identity }) =>
+      records.id === id ||
+      identity.formerIds?.includes(id) ||
+      (records.id === source.records.id &&
+        ((mark !== undefined && identity.mark === mark) ||
+          (signs?.folder !== undefined && identity.signs?.folder === signs.folder))),
+  );
+}
+
+interface Destination {
+  store: StoreRef;
+  projects: Whereabouts[];
+}
+
+async function destinationOf(home: HomeContext, proposer: Proposer, source: Source): Promise<Destination> {
+  const { store } = source.identity;
+  if (isAgentHome(store)) {
+    const [follow, earlier] = [follower(movesIn(home.dataFolder)), new Map<string, string | undefined>()];
+    for (const copy of isSharedHome(store) ? source.copies : []) {
+      const [from, now] = [source.projectOf(copy), copy.label && follow(copy.label)];
+      if (from !== undefined) earlier.set(from, now && now !== copy.label?.project ? now : earlier.get(from));
+    }
+    const projects: Whereabouts[] = [];
+    for (const [from, before] of earlier) projects.push(await proposer.project(source, from, before));
+    return { store: { ...store, root: await proposer.agentHome(source) }, projects };
+  }
+  const known = knownAs(home, source);
+  const [from, own] = [path.dirname(source.root), path.basename(source.root)];
+  const before = known && known.records.id !== importIdOf(source) ? path.dirname(known.identity.store.root) : undefined;
+  const project = await proposer.project(source, from, before);
+  if (project.to !== null && statOf(project.to)) {
+    const name = store.name === path.basename(from) ? path.basename(project.to) : store.name;
+    return { store: { ...store, root: path.join(project.to, own), name }, projects: [project] };
+  }
+  // It becomes a store that is gone, whose archive can be read and searched.
+  const records = known?.records ?? recordsOf(home.dataFolder, importIdOf(source));
+  return {
+    store: { ...store, root: records.pathOf('gone', own), formerRoot: source.root, recordsId: records.id },
+    projects: [{ from, to: null, by: null }],
+  };
+}
+
+/** Notes where the sessions of a store that spans projects belong, for Restore and Resume. */
+async function noteMoves(home: HomeContext, source: Source, { projects }: Destination): Promise<void> {
+  const [places, follow] = [new Map(projects.map(({ from, to }) => [from, to])), follower(movesIn(home.dataFolder))];
+  const moves = new Map<string, { from: string; to: string; ids: string[] }>();
+  for (const copy of source.copies) {
+    // Starting from where an earlier import put it lets the user correct that one.
+    const [from, to] = [copy.label && follow(copy.label), places.get(source.projectOf(copy) ?? '')];
+    if (!from || !to || from === to) continue;
+    const move = moves.get(`${from}\0${to}`) ?? { from, to, ids: [] };
+    moves.set(`${from}\0${to}`, move);
+    move.ids.push(copy.id);
+  }
+  if (moves.size > 0) await recordMoves(home, [...moves.values()]);
+}
+
+/** Brings in the copies and pins of a second place or a data folder, which it only reads. Without `apply`, it counts them. */
+export async function importFolder(home: HomeContext, request: ImportRequest): Promise<Imported & Report> {
+  const { map = {}, shown = [], folders = [], apply = false } = request;
+  const given = Object.entries(map).map(
+    ([from, to]) => [localForm(from), ...existingFolders([to])] as [string, string],
+  );
+  const proposer = new Proposer(home, { given: new Map(given), shown, openFolders: folders });
+  const { folder, sources, problems } = await readSources(home, request.folder);
+  const result: Imported = { folder, problems, imported: [], pins: 0, forgotten: [], projects: [], homes: [] };
+  let report = emptyReport();
+  for (const source of sources) {
+    try {
+      const destination = await destinationOf(home, proposer, source);
+      const { store, projects } = destination;
+      result.projects.push(...projects);
+      if (isAgentHome(store)) result.homes.push({ from: source.root, to: store.root });
+      const context = openContext({ ...home.caller, store, limits: {}, trusted: true, isOnlyFound: true }, home.job);
+      if (apply) await noteMoves(home, source, destination);
+      const taken = apply ? await receive(context, source) : undefined;
+      const { copies, pins, forgotten } = taken ?? (await newsIn(context, source));
+      const sessionsAmong = (ids: string[]): string[] => ids.filter((id) => isSessionId(context, id));
+      result.imported.push(...sessionsAmong(taken?.report.done ?? copies.map(({ id }) => id)));
+      result.forgotten.push(...sessionsAmong(forgotten));
+      result.pins += pins.length;
+      report = mergeReports(report, taken?.report ?? emptyReport());
+    } catch (error) {
+      if (isCancelled(error) && !apply) throw error;
+      if (isCancelled(error)) report.cancelled = true;
+      else noteSetback(report, source.root, error);
+    }
+    if (report.cancelled) break;
+  }
+  const once = <T extends Pick<Whereabouts, 'from' | 'to'>>(all: T[]): T[] =>
+    [...new Map(all.map((each) => [`${each.from}\0${each.to ?? ''}`, each])).values()].sort((a, b) =>
+      compareText(a.from, b.from),
+    );
+  const [imported, forgotten] = [[...new Set(result.imported)].sort(), [...new Set(result.forgotten)].sort()];
+  return { ...result, ...report, imported, forgotten, projects: once(result.projects), homes: once(result.homes) };
+}

@@ -1,0 +1,131 @@
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { changeEach, type Report } from '../../core/job';
+import { rename } from '../../system/entries';
+import { statOf } from '../../system/files';
+import { keepOwnership, temporaryNameFor } from '../../system/writing';
+import { isHeldBy } from '../archive/comparing';
+import { allCopies } from '../archive/copies';
+import type { Copy } from '../archive/copy';
+import { deletedTest } from '../archive/deletions';
+import { archiveFolder } from '../archive/label';
+import { tidyArchive } from '../archive/removing';
+import { tarFilesIn } from '../archive/version-1';
+import { ArchiveWriter } from '../archive/writer';
+import { joinRecords } from '../identity/joining';
+import { idOf, noteArrival } from '../identity/locate';
+import { NEVER_HERE, signsAt } from '../identity/signs';
+import type { Context } from '../records/context';
+import { withStoreLock } from '../records/locking';
+import { makePrivateFolder } from '../records/record-file';
+import { knownStores, recordsOf, type PinRecord } from '../records/store-records';
+import { groupBy } from '../../core/items';
+import { isAgentHome } from '../../stores/agents';
+import type { Source } from './sources';
+
+/** The id under which we know this store of another machine: of its own records here, or among a store's `formerIds`. */
+export const importIdOf = ({ records, root }: Source): string => idOf(`imported ${records.id} ${root}`);
+
+const keyOfPin = ({ id, pinnedAt }: PinRecord): string => `pin ${id} ${pinnedAt}`;
+const keyOfTar = ({ id, label }: Copy): string => `copy ${id} ${label?.archivedAt ?? ''}`;
+
+export interface News {
+  copies: Copy[];
+  pins: PinRecord[];
+  /** The sessions that stay out, since the user has forgotten them here. */
+  forgotten: string[];
+}
+
+/** What the source has, and this store lacks or has damaged. */
+export async function newsIn(context: Context, source: Source): Promise<News> {
+  const { records, job } = context;
+  const [own, wasForgotten] = [groupBy(allCopies(records), ({ id }) => id), deletedTest(records, 'forgottenUpTo')];
+  const [brought, pinned] = [new Set(records.imported.peek()?.keys), records.pinsForDisplay()];
+  const [copies, forgotten] = [[] as Copy[], new Set(source.copies.filter(wasForgotten).map(({ id }) => id))];
+  for (const copy of source.copies.filter((each) => !wasForgotten(each))) {
+    await job.pause();
+    const ours = own.get(copy.id) ?? [];
+    const same = ours.filter((each) => (copy.tar ? keyOfTar(each) === keyOfTar(copy) : each.file === copy.file));
+    const isHeld = async (): Promise<boolean> =>
+      copy.tar
+        ? brought.has(keyOfTar(copy))
+        : isHeldBy(context, ours, { elsewhere: archiveFolder(source.records), file: copy.file });
+    if (same.length > 0 ? same.every(({ problem }) => problem !== null) : !(await isHeld())) copies.push(copy);
+  }
+  const pins = source.pins.filter(
+    (pin) => !pinned.has(pin.id) && !brought.has(keyOfPin(pin)) && !forgotten.has(pin.id),
+  );
+  return { copies, pins, forgotten: [...forgotten] };
+}
+
+/** Makes the store known, and takes in the records that an earlier import made while its project was not here. */
+function introduce({ dataFolder, records, store: { ref } }: Context, source: Source): void {
+  const [importId, { signs, mark }] = [importIdOf(source), source.identity];
+  const { kind, name, root, formerRoot = root } = ref;
+  if (!records.identity.read()) {
+    const found = !isAgentHome(ref) || undefined;
+    const signsHere = ref.recordsId === undefined ? signsAt(root) : { remote: signs?.remote };
+    if (statOf(root)) noteArrival(records, ref, { found });
+    else
+      records.identity.write({
+        store: { kind, name, root: formerRoot },
+        signs: { ...signsHere, folder: NEVER_HERE },
+        found,
+      });
+  }
+  if (records.id === importId) return;
+  const earlier = recordsOf(dataFolder, importId);
+  if (earlier.identity.read()) joinRecords(records, earlier);
+  const identity = records.identity.read();
+  if (!identity || identity.formerIds?.includes(importId)) return;
+  // A project that was copied over bears our id from the old machine, and would miss its records.
+  const isMarkFree = !knownStores(dataFolder).some((each) => each.identity.mark === mark);
+  records.identity.write({
+    ...identity,
+    mark: identity.mark ?? (isMarkFree ? mark : undefined),
+    formerIds: [...(identity.formerIds ?? []), importId],
+    formerRoots: [...new Set([source.root, ...(identity.formerRoots ?? [])])].filter(
+      (each) => each !== identity.store.root,
+    ),
+  });
+}
+
+/** Our next pass reads and converts it. Reading it in the source could leave a note of damage there. */
+function takeTar({ records }: Context, source: Source, copy: Copy): void {
+  const target = archiveFolder(records);
+  makePrivateFolder(target);
+  for (const [name, place] of tarFilesIn(target, copy)) {
+    const temporary = temporaryNameFor(place);
+    fs.copyFileSync(path.join(archiveFolder(source.records), name), temporary);
+    keepOwnership(temporary, target);
+    rename(temporary, place);
+  }
+}
+
+/** Each step can be repeated, so the next import finishes one that was interrupted. */
+export function receive(context: Context, source: Source): Promise<News & { report: Report }> {
+  const { records, job } = context;
+  makePrivateFolder(records.folder);
+  return withStoreLock(context, async () => {
+    introduce(context, source);
+    tidyArchive(records);
+    const news = await newsIn(context, source);
+    // Pins come first, since they protect sessions that may be in the store already.
+    if (news.pins.length > 0)
+      records.savePins(new Map([...records.pins(), ...news.pins.map((pin) => [pin.id, pin] as const)]));
+    const links = records.parents.peek()?.links ?? [];
+    const linked = new Set(links.map(({ id }) => id));
+    const added = source.records.parents.peek()?.links.filter(({ id }) => !linked.has(id)) ?? [];
+    if (added.length > 0) records.parents.write({ links: [...links, ...added] });
+
+    const [writer, keys] = [new ArchiveWriter(records), source.pins.map(keyOfPin)];
+    const report = await changeEach(news.copies, job, async (copy) => {
+      if (!copy.tar) return writer.take(archiveFolder(source.records), copy, job);
+      takeTar(context, source, copy);
+      keys.push(keyOfTar(copy));
+    }).finally(() => writer.finish());
+    const known = new Set(records.imported.peek()?.keys);
+    if (keys.some((key) => !known.has(key))) records.imported.write({ keys: [...new Set([...known, ...keys])] });
+    return { ...news, report };
+  });
+}

@@ -1,0 +1,248 @@
+import * as assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
+import { asVersion1, filesHolding, filesIn } from '../../../support/archive';
+import { ClaudeHome, turn } from '../../../support/claude-code-store';
+import { cli, idsOf, runCli } from '../../../support/cli';
+import { flipByte } from '../../../support/damage';
+import { onMachine } from '../../../support/machine';
+import { archiveFiles, longTurn, newDisk, switchMachine } from '../../../support/mirror';
+import { readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
+import { mountSmallDisk } from '../../../support/small-disk';
+import { eventLine, TestStore, turnEvents } from '../../../support/vtcode-store';
+
+const data = (): string => process.env.SESSION_KEEPER_HOME!;
+const recordsNow = () => snapshot(data(), /keeper-cache/);
+const slugOf = (project: string): string => project.replace(/[^A-Za-z0-9]/g, '-');
+const placesOf = ({ projects }) => Object.fromEntries(projects.map(({ from, to }) => [from, to]));
+
+function project(folder: string, remote?: string): string {
+  fs.mkdirSync(folder, { recursive: true });
+  if (remote) writeFile(path.join(folder, '.git/config'), `[remote "origin"]\n\turl = ${remote}\n`);
+  return folder;
+}
+
+/** A machine with a repository and a plain folder. It is mirrored, and then only its data folder is saved. */
+async function lostMachine(beforeLoss?: (data: string) => unknown) {
+  const home = switchMachine();
+  const [shop, notes] = [project(`${home}/shop`, 'git@example.com:acme/shop.git'), project(`${home}/notes`)];
+  const [store, claude, disk] = [new TestStore(shop), new ClaudeHome(home), newDisk()];
+  const [pinned, plain] = [1, 40].map((daysOld) => store.add({ daysOld, turns: [longTurn(`walrus ${daysOld}`)] }));
+  const [inShop, inNotes, inHome] = [shop, notes, home].map((each) => claude.add(turn('Fix it'), { project: each }));
+  cli(store, 'pin', pinned, '--reason', 'the design');
+  for (const each of [store, claude]) cli(each, 'keep-everything', 'on');
+  cli(store, 'auto', 'on');
+  onMachine('mirror', disk);
+  await beforeLoss?.(data());
+  const [saved, log] = [path.join(scratchFolder(), 'data'), fs.readFileSync(store.file(pinned, 'events.jsonl'))];
+  fs.renameSync(data(), saved);
+  fs.rmSync(home, { recursive: true });
+  const all = [pinned, plain, inShop, inNotes, inHome].sort();
+  return { home, shop, notes, disk, saved, log, pinned, plain, inShop, inNotes, inHome, all, here: switchMachine() };
+}
+
+describe('import', () => {
+  for (const source of ['disk', 'saved'] as const)
+    it(`brings a lost machine back from its ${source === 'disk' ? 'second place' : 'data folder'}, which it only reads`, async () => {
+      const old = await lostMachine();
+      const shop = project(`${old.here}/code/store`, 'https://example.com/acme/shop');
+      const [notes, before] = [project(`${old.here}/notes`), snapshot(old[source])];
+      const preview = onMachine('import', old[source]);
+      assert.deepEqual(placesOf(preview), { [old.home]: old.here, [old.notes]: notes, [old.shop]: shop });
+      assert.deepEqual([preview.imported, preview.pins, filesIn(data())], [old.all, 1, []]);
+
+      const done = onMachine('import', old[source], '--apply');
+      assert.deepEqual([done.exit, done.imported, done.pins], [0, old.all, 1]);
+      assert.deepEqual(
+        onMachine('check').problems.filter(({ code }) => !/not-kept/.test(code)),
+        [],
+      );
+      assert.deepEqual(onMachine('restore', '--all').restored.sort(), old.all);
+      assert.deepEqual(fs.readFileSync(`${shop}/.vtcode/sessions/${old.pinned}/events.jsonl`), old.log);
+      for (const [id, folder] of [
+        [old.inShop, shop],
+        [old.inNotes, notes],
+        [old.inHome, old.here],
+      ])
+        assert.ok(fs.existsSync(`${old.here}/.claude/projects/${slugOf(folder)}/${id}.jsonl`), folder);
+      const { sessions } = cli({ workspace: shop }, 'list');
+      assert.equal(sessions.find(({ id }) => id === old.pinned).pin.reason, 'the design');
+      assert.equal(cli({ workspace: shop }, 'sweep').hold, 'off');
+      assert.deepEqual(filesHolding(data(), '"approved"'), []);
+      assert.deepEqual(snapshot(old[source]), before);
+    });
+
+  it('changes nothing the second time, also after an unpin, a longer copy and a Forget', async () => {
+    const old = await lostMachine();
+    const shop = project(`${old.here}/shop`);
+    onMachine('import', old.disk, '--apply');
+    const first = recordsNow();
+    assert.deepEqual(onMachine('import', old.disk, '--apply').imported, []);
+    assert.deepEqual(recordsNow(), first);
+
+    onMachine('restore', '--all');
+    const store = new TestStore(shop);
+    const more = turnEvents({ prompt: 'Go on' }, 2, undefined).map((event) => eventLine(event));
+    fs.appendFileSync(store.file(old.pinned, 'events.jsonl'), more.join(''));
+    cli(store, 'keep-everything', 'on');
+    cli(store, 'unpin', old.pinned, old.plain);
+    assert.deepEqual(cli(store, 'forget', old.plain, '--apply').forgotten, [old.plain]);
+    const { imported, pins, forgotten } = onMachine('import', old.disk, '--apply');
+    assert.deepEqual([imported, pins, forgotten], [[], 0, [old.plain]]);
+    assert.equal(archiveFiles(data(), 'copies', old.pinned).length, 1);
+  });
+
+  it('merges into a store that has history, and keeps both sides of a session that differs', async () => {
+    const old = await lostMachine();
+    const store = new TestStore(project(`${old.here}/shop`));
+    const own = store.add();
+    store.add({ id: old.plain, turns: [{ prompt: 'Another course' }] });
+    cli(store, 'pin', own, old.plain);
+    const before = fs.readFileSync(store.file(old.plain, 'events.jsonl'));
+    onMachine('import', old.disk, '--apply');
+    assert.deepEqual(onMachine('restore', '--all', '--agent', 'vtcode').restored, [old.pinned]);
+    assert.deepEqual(
+      idsOf(cli(store, 'list').sessions.filter(({ pinned }) => pinned)),
+      [own, old.plain, old.pinned].sort(),
+    );
+    assert.deepEqual(fs.readFileSync(store.file(old.plain, 'events.jsonl')), before);
+    assert.equal(archiveFiles(data(), 'copies', old.plain).length, 2);
+  });
+
+  it('does not take another repository at the same path, also the second time, until --map says where it is', async () => {
+    const old = await lostMachine();
+    const stranger = project(`${old.here}/shop`, 'git@example.com:other/shop.git');
+    for (let time = 0; time < 2; time++) {
+      const result = onMachine('import', old.disk, '--apply');
+      assert.deepEqual(placesOf(result), { [old.home]: old.here, [old.notes]: null, [old.shop]: null });
+    }
+    assert.deepEqual(idsOf(onMachine('search', 'walrus').hits), [old.pinned, old.plain].sort());
+    assert.deepEqual(
+      onMachine('check').problems.filter(({ code }) => !/not-kept/.test(code)),
+      [],
+    );
+    assert.equal(onMachine('restore', '--all', '--agent', 'vtcode').homeless, 2);
+    assert.deepEqual(fs.readdirSync(stranger), ['.git']);
+
+    const shop = project(`${scratchFolder()}/a=b`);
+    assert.equal(onMachine('import', old.disk, '--apply', '--map', `${old.shop}=${shop}`).exit, 0);
+    assert.deepEqual(
+      onMachine('restore', '--all', '--project', shop).restored.sort(),
+      [old.pinned, old.plain, old.inShop].sort(),
+    );
+    assert.equal(archiveFiles(data(), 'copies', old.pinned).length, 1);
+    assert.equal(placesOf(onMachine('import', old.disk))[old.shop], shop);
+  });
+
+  it('lets a second --map correct the first, and keeps to it', async () => {
+    const old = await lostMachine();
+    const [wrong, right] = ['notes', 'diary'].map((name) => project(`${old.here}/${name}`));
+    assert.equal(placesOf(onMachine('import', old.disk, '--apply'))[old.notes], wrong);
+    onMachine('import', old.disk, '--apply', '--map', `${old.notes}=${right}`);
+    assert.equal(placesOf(onMachine('import', old.disk, '--apply'))[old.notes], right);
+    assert.deepEqual(onMachine('restore', '--all', '--project', right).restored, [old.inNotes]);
+    assert.ok(fs.existsSync(`${old.here}/.claude/projects/${slugOf(right)}/${old.inNotes}.jsonl`));
+  });
+
+  it('puts the sessions of an agent where its variable now says', async () => {
+    const old = await lostMachine();
+    process.env.CLAUDE_CONFIG_DIR = `${old.here}/elsewhere`;
+    onMachine('import', old.disk, '--apply');
+    onMachine('restore', '--all');
+    assert.ok(fs.existsSync(`${old.here}/elsewhere/projects/${slugOf(old.here)}/${old.inHome}.jsonl`));
+  });
+
+  it('takes what a sync client has delivered, names the rest, and takes that later', async () => {
+    const old = await lostMachine();
+    const [part, late] = [archiveFiles(old.disk, 'parts')[0], archiveFiles(old.disk, 'parts')[1]];
+    const contents = [part, late].map((file) => fs.readFileSync(file));
+    fs.rmSync(part);
+    flipByte(late);
+    const first = onMachine('import', old.disk, '--apply');
+    assert.deepEqual([first.exit, first.imported.length, first.problems.length, first.failed.length], [1, 3, 1, 1]);
+    assert.equal(onMachine('verify', '--all').exit, 0);
+    [part, late].forEach((file, place) => fs.writeFileSync(file, contents[place]));
+    const second = onMachine('import', old.disk, '--apply');
+    assert.deepEqual([second.exit, second.imported], [0, [old.pinned, old.plain].sort()]);
+  });
+
+  it('reads copies of version 1, once', async () => {
+    const old = await lostMachine((data) =>
+      asVersion1(path.join(archiveFiles(data, 'copies', 'session-')[0], '../..'), 300),
+    );
+    const [shop, before] = [project(`${old.here}/shop`), snapshot(old.saved)];
+    assert.deepEqual(onMachine('import', old.saved, '--apply').imported, old.all);
+    assert.equal(onMachine('verify', '--all').exit, 0);
+    assert.deepEqual(onMachine('import', old.saved, '--apply').imported, []);
+    onMachine('restore', '--all');
+    assert.deepEqual(fs.readFileSync(`${shop}/.vtcode/sessions/${old.pinned}/events.jsonl`), old.log);
+    assert.deepEqual(snapshot(old.saved), before);
+  });
+
+  it('finds a project of a Windows machine below the home folder', async () => {
+    const old = await lostMachine((data) => {
+      const file = path.join(archiveFiles(data, 'copies', 'session-')[0], '../../../store.json');
+      const identity = readJson(file);
+      writeFile(
+        file,
+        JSON.stringify({ ...identity, store: { ...identity.store, root: 'C:\\Users\\me\\src\\shop\\.vtcode' } }),
+      );
+    });
+    const shop = project(`${old.here}/src/shop`);
+    onMachine('import', old.saved, '--apply');
+    assert.equal(onMachine('restore', '--all', '--project', shop, '--agent', 'vt').restored.length, 2);
+  });
+
+  it('gives a project that was copied over the records that its id asks for', async () => {
+    const copy = path.join(scratchFolder(), 'copy');
+    const old = await lostMachine(() => fs.cpSync(`${process.env.HOME}/shop`, copy, { recursive: true }));
+    const store = { workspace: `${old.here}/shop` };
+    fs.renameSync(copy, store.workspace);
+    assert.equal(cli(store, 'prune', '--apply').error.code, 'missing-records');
+    onMachine('import', old.disk, '--apply');
+    assert.equal(cli(store, 'prune', '--apply').exit, 0);
+  });
+
+  it('refuses a folder that holds neither, and a --map that leads nowhere', async () => {
+    const old = await lostMachine();
+    assert.match(onMachine('import', scratchFolder()).error.message, /is neither a second place nor/);
+    assert.equal(onMachine('import', old.disk, '--map', `${old.shop}=/no/such/folder`).error.code, 'no-folder');
+    assert.equal(onMachine('import', old.disk, '--map', 'shop').exit, 2);
+    assert.match(runCli(['import', old.disk]).stdout, /shop \(not found on this machine\)[^]*5 sessions and 1 pin/);
+  });
+});
+
+describe('restore --all', () => {
+  it('takes its filters, and leaves what is in the trash to Undo', () => {
+    const store = new TestStore();
+    const [recent, old, trashed] = [1, 20, 100].map((daysOld) => store.add({ daysOld }));
+    cli(store, 'keep-everything', 'on');
+    cli(store, 'prune', '--apply', '--max-age-days', '50');
+    cli(store, 'archive', recent, old);
+    for (const misuse of [[], [recent, '--all'], [recent, '--since', '1d']])
+      assert.equal(cli(store, 'restore', ...misuse).exit, 2);
+    assert.deepEqual(onMachine('restore', '--all', '--project', scratchFolder()).restored, []);
+    assert.deepEqual(onMachine('restore', '--all', '--since', '7d').restored, [recent]);
+    assert.deepEqual(onMachine('restore', '--all', '--until', '30d').restored, []);
+    assert.deepEqual(onMachine('restore', '--all').restored, [old]);
+    assert.equal(store.has(trashed), false);
+  });
+
+  it('makes nothing under the mount point of a drive that is away', function () {
+    const store = new TestStore(mountSmallDisk(this, '4m'));
+    cli(store, 'archive', store.add());
+    execFileSync('umount', [store.workspace]);
+    const { exit, failed } = onMachine('restore', '--all');
+    assert.deepEqual([exit, failed[0].reason, fs.readdirSync(store.workspace)], [1, 'no-store', []]);
+  });
+
+  it('refuses at once what would fill the disk', function () {
+    const disk = mountSmallDisk(this, '1m');
+    const store = new TestStore(path.join(disk, 'shop'));
+    cli(store, 'archive', store.add({ turns: [longTurn('one'), longTurn('two')] }));
+    writeFile(path.join(disk, 'other'), Buffer.alloc(750_000));
+    assert.match(onMachine('restore', '--all').failed[0].message, /would leave too little space/);
+    assert.deepEqual(store.ids(), []);
+  });
+});
