@@ -32,6 +32,7 @@ describe('a second place and a new machine, in the installed VSIX', () => {
     const line = eventLine({ type: 'interjected', text: 'Go on' });
     agent = setInterval(() => fs.appendFileSync(store.file(busy, 'events.jsonl'), line), 300);
     const editor = await open(store.workspace);
+    await editor.statusItem.waitFor();
     await editor.runCommand('Session Keeper: Protection');
     await editor.pickRow('Choose a Second Place').waitFor();
     await editor.screenshot('second place offer');
