@@ -22,6 +22,7 @@ import { restoreNamed, undo } from './changes/undo';
 import { goneStores, lostStores, movedTo } from './identity/known-stores';
 import { startAfresh } from './identity/missing';
 import { openContext, openHome } from './identity/opening';
+import { leavePackagedEditor } from './identity/packaged-editor';
 import { claimLimits } from './identity/own-limits';
 import { declineRelink, markStore, relink } from './identity/relink';
 import { importFolder } from './importing/importing';
@@ -248,6 +249,7 @@ export async function perform<K extends Operation>(
 ): Promise<ResultOf<K>> {
   await loadSqlJs();
   const operation: Description = operations[name];
+  await leavePackagedEditor(openHome(target, job));
   const home = openHome(target, job);
   const missing = operation.worksWithoutData ? null : missingDataFolder(home.dataFolder);
   if (missing) throw missing;

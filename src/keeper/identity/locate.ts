@@ -127,6 +127,20 @@ function unusedRecords(dataFolder: string, root: string): StoreRecords {
   return records;
 }
 
+/** The place in this data folder for records from another one: those of the same store, or else a free one. */
+export function placeForRecords(dataFolder: string, from: StoreRecords): StoreRecords {
+  const old = from.identity.peek();
+  const isSame = (records: StoreRecords): boolean => {
+    const own = records.identity.peek();
+    return own?.store.root === old?.store.root && (records.id === from.id || own?.signs?.folder === old?.signs?.folder);
+  };
+  const same = allRecords(dataFolder).find(isSame);
+  if (same) return same;
+  let records = recordsOf(dataFolder, from.id);
+  while (statOf(records.folder)) records = recordsOf(dataFolder, idOf(records.id));
+  return records;
+}
+
 function settle(records: StoreRecords, root: string, update: () => void): Located {
   let release;
   try {

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import type { Note } from '../../stores/store';
+import { unmovedDataFolder, usualDataFolder } from '../../system/data-folder';
 import { realPathOf } from '../../system/files';
 import { workTreeOf } from '../../system/git';
 import type { Context } from '../records/context';
@@ -17,6 +18,11 @@ export function dataFolderWarnings({ dataFolder, store, caller }: Context): Note
     warnings.push({
       text: t`The data folder is inside a git work tree`,
       detail: t`"git clean" in ${workTree} would delete your archives. Move ${dataFolder} elsewhere, and point SESSION_KEEPER_HOME or the dataFolder setting at it.`,
+    });
+  if (dataFolder === unmovedDataFolder())
+    warnings.push({
+      text: t`The data folder would be deleted with the editor`,
+      detail: t`${dataFolder} could not be moved to ${usualDataFolder()}. Make sure that this can be written and has room, and restart the editor.`,
     });
   // Release 0.1.0 did not expand `~` in this variable, and made a folder of that name wherever it ran.
   const unexpanded = process.env.SESSION_KEEPER_HOME ?? '';
