@@ -11,11 +11,11 @@ export function inUnit(unit: keyof typeof UNITS, text: string): string {
 }
 
 /** Parses a time, or a duration that is counted back from `now`. */
-export function cutoffOf(text: string, now = Date.now()): number {
+export function cutoffOf(text: string, now: number | undefined): number {
   if (isMinutesOrMonths(text))
     throw new KeeperError('usage', `"${text}" could mean minutes or months. Give an age such as 6min or 180d.`);
   const duration = parseDuration(text);
-  const time = duration === undefined ? parseTime(text) : now - duration;
+  const time = duration === undefined ? parseTime(text) : (now ?? Date.now()) - duration;
   if (time !== null) return time;
   throw new KeeperError(
     'usage',

@@ -15,7 +15,7 @@ export interface Narrowing {
 const STATES = [
   ...['live', 'active', 'abandoned', 'completed', 'empty', 'unreadable'],
   ...['attached', 'blocked', 'orphaned', 'unknown'],
-  ...['pinned', 'at-risk', 'due', 'archived', 'in-store', 'damaged', 'resume-only'],
+  ...['pinned', 'at-risk', 'due', 'archived', 'in-store', 'damaged', 'incomplete', 'resume-only'],
 ];
 
 export function narrowed<T>(all: T[], { state, limit }: Narrowing, statesOf: (row: T) => (string | undefined)[]): T[] {

@@ -76,7 +76,8 @@ interface Asked {
 async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, archiveSize }: Asked): Promise<Outcome> {
   const { flags, job } = run;
   const named = kindsIn(also);
-  const trim = { before: archiveBefore === undefined ? undefined : cutoffOf(archiveBefore), toBytes: archiveSize };
+  const before = archiveBefore === undefined ? undefined : cutoffOf(archiveBefore, flags.now);
+  const trim = { before, toBytes: archiveSize };
   if (apply) refuseFutureNow(flags);
   const folder = startOf(flags);
   const space = await callHome(run, 'spaceOn', { folder, found: await storesAtStart(flags), toTake: apply });

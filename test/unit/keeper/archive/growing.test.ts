@@ -185,6 +185,7 @@ describe('the copies of a Claude Code session', () => {
     assert.match(run('verify').failed[0].message, /The rest can be read/);
     assert.deepEqual(run('verify', '--delete-damaged').damaged, []);
     assert.match(copies()[0].lacks, /lost to damage/);
+    assert.equal(run('list', '--archived', '--state', 'incomplete').sessions.length, 1);
     assert.match(run('restore', id).lacks.join(), /lost to damage/);
     assert.equal(fs.statSync(home.logOf(id)).size, size);
   });

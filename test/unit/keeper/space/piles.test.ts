@@ -247,6 +247,8 @@ describe('how much Free Up Space takes, and what it promises', () => {
     const quarter = free().offers[0].bytes / 4;
     assert.deepEqual(free('--apply', '--archive-before', '1d').removed, []);
     const trim = (...args: string[]) => free('--apply', '--also', 'archives', ...args);
+    const aYearAgo = new Date(Date.now() - 365 * 86_400_000).toISOString();
+    assert.deepEqual(trim('--archive-before', '365d', '--now', aYearAgo).removed, []);
     assert.deepEqual(trim('--archive-before', '365d').removed, [ids[0]]);
     const { removed, freedBytes } = trim('--archive-size', `${Math.round((1.5 * quarter) / KIB)}KB`);
     assert.deepEqual(removed.sort(), ids.slice(1, 3).sort());
