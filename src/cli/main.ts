@@ -32,11 +32,10 @@ import { verify } from './commands/verify';
 import { timeArgument } from './flags';
 
 const COMMANDS = {
-  'Start here:': [setup, check],
-  'Look at history:': [stores, list, status, search, show, resume, exportSessions, history],
-  'Keep sessions:': [pin, unpin, keepEverything, archive, restore, verify, mirror, importFolder, relink],
-  'Free space:': [free, prune, clean, trim, compact],
-  'Undo a removal, or delete for good:': [undo, trash, forget],
+  'Everyday:': [setup, check, list, search, show, resume, pin, restore, status, free, prune, undo],
+  'More on history:': [stores, exportSessions, history],
+  'More on keeping:': [unpin, keepEverything, archive, verify, mirror, importFolder, relink],
+  'More on removing:': [clean, trim, compact, trash, forget],
   'Copy and prune on a schedule:': [auto, sweep, timer, configure],
   'Repair:': [reindex, complete],
   'Turn history into memories:': [backfill, memories],

@@ -49,6 +49,14 @@ describe('the manifest and the docs', () => {
     );
   });
 
+  it('shows the dozen everyday commands first', () => {
+    const everyday = /^Everyday:\n(.*?)\n\n/ms.exec(runCli(['--help']).stdout)![1];
+    assert.equal(
+      everyday.match(/(?<=^ {2})[a-z-]+/gm)!.join(' '),
+      'setup check list search show resume pin restore status free prune undo',
+    );
+  });
+
   it('has no link that leads nowhere', () => {
     const pages = [
       'README.md',
