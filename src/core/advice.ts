@@ -29,7 +29,9 @@ export function isLow(disk: DiskSpace | null): boolean {
   if (!disk || disk.totalBytes <= 0) return false;
   // Half the volume at most, or an empty 1 GB volume would always count as low.
   const floor = Math.min(2 * GIB, disk.totalBytes / 2);
-  return disk.freeBytes < floor || (disk.freeBytes < disk.totalBytes / 10 && disk.freeBytes < 20 * GIB);
+  // Purging takes time, and an agent's write does not wait for it. So the floor must be really free.
+  const withPurgeable = disk.freeBytes + (disk.purgeableBytes ?? 0);
+  return disk.freeBytes < floor || withPurgeable < Math.min(disk.totalBytes / 10, 20 * GIB);
 }
 
 export const isCritical = (disk: DiskSpace | null): boolean => isLow(disk) && (disk?.freeBytes ?? 0) < CRITICAL_BYTES;

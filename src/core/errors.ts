@@ -37,10 +37,14 @@ export function errorSentence(error: unknown): string {
   if (error instanceof KeeperError) return error.message;
   const cause = systemCause(errorCode(error));
   if (cause === undefined) return error.message;
-  return 'path' in error && typeof error.path === 'string'
-    ? `${cause}: ${withoutTemporaryName(error.path)}`
-    : `${cause}.`;
+  if (!('path' in error) || typeof error.path !== 'string') return `${cause}.`;
+  const file = withoutTemporaryName(error.path);
+  return process.platform === 'darwin' && errorCode(error) === 'EPERM' && GUARDED_BY_MACOS.test(file)
+    ? t`macOS denies access to ${file}. In System Settings, under Privacy & Security, give Full Disk Access to this program, or for the timer to /usr/sbin/cron.`
+    : `${cause}: ${file}`;
 }
+
+const GUARDED_BY_MACOS = /^\/Volumes\/|\/(Documents|Desktop|Downloads|Library\/(Mobile Documents|CloudStorage))(\/|$)/;
 
 /** A temporary file is gone by the time the user reads the error, so the message names its folder. */
 const withoutTemporaryName = (path: string): string => path.replace(/[\\/]\.[^\\/]+\.\d+\.0\.tmp[^\\/]*$/, '');

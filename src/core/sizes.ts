@@ -38,4 +38,6 @@ export interface DiskSpace {
   /** Available to this user. */
   freeBytes: number;
   totalBytes: number;
+  /** What macOS would clear by itself to make room, such as caches and local snapshots. Asked only of a disk that looks low. */
+  purgeableBytes?: number;
 }

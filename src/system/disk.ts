@@ -1,7 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { statfsSync, type StatsFs } from 'node:fs';
 import { stat, statfs } from 'node:fs/promises';
+import { isLow } from '../core/advice';
 import { KIB, type DiskSpace } from '../core/sizes';
+import { MINUTE } from '../core/times';
 import { runProgram } from './programs';
 
 export interface Volume extends DiskSpace {
@@ -29,11 +31,30 @@ function fromDf(output: Buffer): DiskSpace {
   return { freeBytes: Math.max(0, Number(free)) * KIB, totalBytes: Number(total) * KIB };
 }
 
+/** Prints what Finder shows as available, which includes purgeable space. `statfs` leaves that out. */
+const AVAILABLE_ON_MAC = `function run(folders) {
+  const key = $.NSURLVolumeAvailableCapacityForImportantUsageKey;
+  return $.NSURL.fileURLWithPath(folders[0]).resourceValuesForKeysError([key], null).objectForKey(key).js;
+}`;
+const purgeable = new Map<number, { at: number; bytes: Promise<number> }>();
+
+/** 0 if macOS does not say. Many stores share a volume, so an answer serves for a minute. */
+function purgeableOn(device: number, folder: string, { freeBytes }: DiskSpace): Promise<number> {
+  const known = purgeable.get(device);
+  if (known && performance.now() - known.at < MINUTE) return known.bytes;
+  const bytes = runProgram('/usr/bin/osascript', ['-l', 'JavaScript', '-e', AVAILABLE_ON_MAC, folder]).then(
+    ({ output }) => Math.max(0, (Number(output.toString()) || 0) - freeBytes),
+  );
+  purgeable.set(device, { at: performance.now(), bytes });
+  return bytes;
+}
+
 /** `null` if it is unknown. */
 export async function volumeOf(folder: string): Promise<Volume | null> {
   try {
     const [counts, { dev }] = await Promise.all([statfs(folder), stat(folder)]);
     const space = needsDf(counts) ? fromDf((await runProgram(...dfOf(folder))).output) : fromBlocks(counts);
+    if (process.platform === 'darwin' && isLow(space)) space.purgeableBytes = await purgeableOn(dev, folder, space);
     return { id: String(dev), ...space };
   } catch {
     return null;

@@ -125,3 +125,15 @@ export function peekJson(file: string, maxBytes: number): unknown {
 /** Whether `root/…names` is reached through real folders only. */
 export const isRealFolder = (root: string, names: readonly string[]): boolean =>
   names.every((_, depth) => statOf(path.join(root, ...names.slice(0, depth + 1)))?.isDirectory());
+
+/** Whether a path with `/` between its names stays inside the folder that it is joined to. */
+export const isPlainPath = (relative: string): boolean =>
+  relative.split('/').every((name) => !['', '.', '..'].includes(name) && !(isWindows && name.includes('\\')));
+
+/**
+ * Windows allows none of these characters in a name, and would take `a:b` for a hidden stream of the file `a`. They get
+ * the stand-ins that WSL and Cygwin use.
+ */
+export const nameForThisSystem = (name: string): string =>
+  // eslint-disable-next-line no-control-regex -- Windows forbids those too.
+  isWindows ? name.replace(/[<>:"|?*\0-\x1f]/g, (mark) => String.fromCharCode(0xf000 + mark.charCodeAt(0))) : name;

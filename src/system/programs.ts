@@ -2,9 +2,11 @@ import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import which from 'which';
+import { unquotable, type Invocation } from '../core/shell';
 import { oneLine } from '../core/text';
 import { MINUTE } from '../core/times';
 import { subfoldersOf } from './files';
+import { isWindows } from './windows';
 
 const EDITOR_FOLDERS = ['.vscode', '.vscode-server', '.vscode-insiders', '.vscode-oss', '.cursor', '.cursor-server'];
 
@@ -50,10 +52,10 @@ export function findAgent(
 export function runProgram(
   program: string,
   args: string[],
-  { input, variables }: { input?: Buffer; variables?: Record<string, string> } = {},
+  { input, variables, timeout = MINUTE }: { input?: Buffer; variables?: Record<string, string>; timeout?: number } = {},
 ): Promise<{ output: Buffer; failure: string | null }> {
   const env = { ...process.env, ...variables, LC_ALL: 'C' };
-  const options = { cwd: path.parse(program).root, env, timeout: MINUTE, windowsHide: true };
+  const options = { cwd: path.parse(program).root, env, timeout, windowsHide: true };
   return new Promise((resolve) => {
     const { stdin } = execFile(
       program,
@@ -65,4 +67,16 @@ export function runProgram(
     // A program that refuses does not read its input, and its exit code tells us so.
     stdin?.on('error', () => undefined).end(input);
   });
+}
+
+/**
+ * For a bare name PowerShell takes npm's `.ps1` file, which its default policy refuses. The `.cmd` beside it runs, but
+ * cmd.exe then reads the arguments a second time.
+ */
+export function asTyped(invocation: Invocation): Invocation {
+  const { program, args } = invocation;
+  if (!isWindows || !/\.cmd$/i.test(findProgram(program, { orScript: true }) ?? '')) return invocation;
+  const unsafe = args.find((arg) => /[&|<>^%!]/.test(arg));
+  if (unsafe !== undefined) throw unquotable(unsafe);
+  return { ...invocation, program: `${program}.cmd` };
 }

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { starterText } from '../../src/system/scheduler/task-scheduler';
 import { called, ClaudeHome, returned, turn } from '../support/claude-code-store';
 import { idsOf } from '../support/cli';
 import { scratchFolder, writeFile } from '../support/scratch';
@@ -50,6 +51,25 @@ describeOnWindows('programs', () => {
     assert.match(prune(`.;.vtcode;;${spelled(inHome('scripts'))}`), /git is not installed/);
     assert.match(prune(`"${spelled(inHome('Git bin'))}"`), /which files git tracks in [^(]*\((?!git is not installed)/);
     assert.equal(store.ids().length, 1);
+  });
+
+  it("names an agent by npm's .cmd file, since PowerShell refuses the .ps1 beside it", () => {
+    const home = new ClaudeHome(inHome());
+    const id = home.add();
+    for (const name of ['claude', 'claude.cmd', 'claude.ps1']) writeFile(inHome('npm', name), '');
+    writeFile(inHome('native/claude.exe'), standIn());
+    const commandWith = (...folders: string[]): string => {
+      const PATH = folders.map((name) => spelled(inHome(name))).join(';');
+      return cliWith({ variables: { PATH } }, '--dir', spelled(home.root), 'resume', id).command;
+    };
+    assert.match(commandWith('npm', 'native'), /(^|; )claude\.cmd --resume /);
+    assert.match(commandWith('native', 'npm'), /(^|; )claude --resume /);
+  });
+
+  it("starts the timer's task through wscript, which hands on its exit code", () => {
+    const program = spelled(writeFile(inHome('run.cmd'), '@if "%2"=="--all" exit 3\r\n'));
+    const starter = writeFile(inHome('run.js'), starterText({ program, args: ['sweep', '--all'] }));
+    assert.equal(runOnWindows('wscript', ['//B', '//E:JScript', spelled(starter)]).status, 3);
   });
 
   it("does a run through the timer's scripts, which start nothing from the working folder", () => {

@@ -3,7 +3,7 @@ import { cancellation } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { describeKeepingOffer, lacksKeeping } from '../../core/wording/agents';
 import { assertAllCopied } from '../../core/wording/summaries';
-import { canAsk, confirm } from '../confirm';
+import { confirm, isAttended } from '../confirm';
 import { inUnit } from '../durations';
 import { usageError, withCleaningFlags } from '../flags';
 import { inStore, type StoreRun } from '../running';
@@ -13,14 +13,15 @@ import { autoPruneJson } from './status';
 export const auto = (program: Command) =>
   withCleaningFlags(program.command('auto [answer]'))
     .description('auto-prune: on (approves the policy), off, later, or approve')
+    .option('--yes', 'for an agent that prunes by itself: turn on Keep Everything first, without asking')
     .action(
-      inStore(async (run, given) => {
+      inStore(async (run, given, { yes = false }) => {
         const { call, flags, owner, features } = run;
         const approves = given === 'on' || given === 'approve';
         if (!approves && Object.keys(flags.limits).length > 0)
           throw usageError('Limits can be given only with "auto on".');
         if (approves && features.prunesItself) {
-          if (!flags.json && canAsk()) await offerKeeping(run);
+          if (yes || (!flags.json && isAttended())) await offerKeeping(run, yes);
           assertAllCopied(await call('copyIfKept', undefined));
         }
         if (approves || given === 'off' || given === 'later') await call('answer', { given });
@@ -45,10 +46,10 @@ const adviceFor = (owner: string, isKeepingOff: boolean): string =>
     ? `${describeKeepingOffer(owner)} Before ${owner} next starts, run "session-keeper keep-everything on".`
     : 'New sessions are copied only while the editor is open, or the timer is on.';
 
-async function offerKeeping({ call, owner }: StoreRun): Promise<void> {
+async function offerKeeping({ call, owner }: StoreRun, yes: boolean): Promise<void> {
   const { status } = await call('statusReport', undefined);
   if (!lacksKeeping(status) || status.auto.problem !== undefined) return;
-  if (await confirm(`${status.auto.description}\n${describeKeepingOffer(owner)} Turn it on first?`))
+  if (yes || (await confirm(`${status.auto.description}\n${describeKeepingOffer(owner)} Turn it on first?`)))
     assertAllCopied(await call('setKeepEverything', { on: true }));
   // Ctrl+C also reads as a no, and must not turn deletion on.
   else if (!(await confirm('Turn on auto-prune without it?'))) throw cancellation();

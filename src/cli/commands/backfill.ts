@@ -17,7 +17,7 @@ import { parseDuration } from '../../core/times';
 import { lineCount, sessionCount } from '../../core/wording/words';
 import type { Backfill } from '../../keeper/backfill';
 import { perform } from '../../keeper/operations';
-import { canAsk, confirm } from '../confirm';
+import { confirm, isAttended } from '../confirm';
 import { inUnit } from '../durations';
 import { targetFor, targetOf } from '../find-store';
 import { countArgument, usageError } from '../flags';
@@ -42,11 +42,12 @@ export const backfill = (program: Command) =>
     .option('--apply', 'keep the lines, write the diary, and suggest memories')
     .option('--one-batch', 'with --apply: stop after one batch')
     .option('--rollback', 'remove all that backfill wrote')
+    .option('--yes', 'with --rollback: do not ask, even if lines of sessions that are gone would be lost')
     .action(
       inBackfillStore(async (run, flags) => {
         const { limitDays, timezone, file: files, trust: vouched, allMine, oneBatch, digest, apply = false } = flags;
         if (digest && apply) throw usageError('Give either --digest or --apply.');
-        if (flags.rollback) return rollBack(run);
+        if (flags.rollback) return rollBack(run, flags.yes);
         const [from, to] = [flags.from, flags.to].map((day) => {
           const age = parseDuration(day ?? '');
           return age === undefined ? day : calendarOf({ timezone }).dayOf((run.flags.now ?? Date.now()) - age);
@@ -110,9 +111,9 @@ function backfillLines(result: Backfill): string[] {
   ];
 }
 
-async function rollBack({ call, flags }: StoreRun): Promise<Outcome> {
+async function rollBack({ call, flags }: StoreRun, yes = false): Promise<Outcome> {
   // Backfill's lines may be all that is left of those sessions.
-  const lostCount = !flags.json && canAsk() ? (await call('lostSources', undefined)).length : 0;
+  const lostCount = !yes && !flags.json && isAttended() ? (await call('lostSources', undefined)).length : 0;
   if (lostCount > 0 && !(await confirm(`${describeMissingSources(lostCount)} Roll back?`))) throw cancellation();
   const rollback = await call('rollBack', undefined);
   const { missingSources: lost } = rollback;

@@ -26,17 +26,17 @@ function lockOrExit(folder: string): true {
 const callerOf = ({ now }: Run['flags']) => ({ frontEnd: 'cli', now }) as const;
 
 async function turnOn({ flags, job }: Run): Promise<Outcome> {
-  const { entry } = await perform('previewTimer', callerOf(flags), undefined, { job });
+  const { entry, caveat } = await perform('previewTimer', callerOf(flags), undefined, { job });
   const status = await perform('setTimer', callerOf(flags), { on: true }, { job });
   const { installed, schedulerProblem, command } = status;
   const lines = installed
-    ? ['The timer is on. This entry is now in your schedule:', `  ${entry}`]
+    ? ['The timer is on. This entry is now in your schedule:', `  ${entry}`, ...(caveat === null ? [] : [caveat])]
     : [
         `The timer is off. ${schedulerProblem ?? 'The scheduler did not keep the entry.'}`,
         `Another scheduler can run this every ${TIMER_MINUTES} minutes:`,
         `  ${command ?? ''}`,
       ];
-  return { json: { ...status, entry }, lines: () => lines, troubled: !installed };
+  return { json: { ...status, entry, caveat }, lines: () => lines, troubled: !installed };
 }
 
 async function show({ flags, job }: Run, action: 'off' | 'status'): Promise<Outcome> {

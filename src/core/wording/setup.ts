@@ -15,7 +15,7 @@ export interface SetupPlan {
   /** A second place that is to be named. */
   mirror?: string;
   /** `null` if the timer is left as it is. */
-  timer: { entry: string; schedulerProblem: string | null; minutes: number } | null;
+  timer: { entry: string; schedulerProblem: string | null; caveat: string | null; minutes: number } | null;
 }
 
 const KNOWN_SHOWN = 3;
@@ -40,6 +40,7 @@ export function describeSetup({ homes, known, folders, dataFolder, mirror, timer
       : timer.schedulerProblem === null
         ? list(t`The timer copies every ${timer.minutes} minutes, through this entry in your schedule:`, [timer.entry])
         : sentences(t`The timer cannot be turned on.`, timer.schedulerProblem),
+    timer?.caveat ?? [],
     t`Settings and credentials are never copied. This approves no removal.`,
   ].flat();
 }

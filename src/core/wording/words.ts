@@ -132,8 +132,10 @@ export function describeOutOfReach({ sizeOutOfReach: reach }: Pick<Plan, 'sizeOu
 export const describeAmount = ({ counts, bytes }: { counts: KindCounts; bytes: number }): string =>
   `${describeKinds(counts)} (${formatSize(bytes)})`;
 
-export const describeDisk = (disk: DiskSpace): string =>
-  t`${formatSize(disk.freeBytes)} free of ${formatSize(disk.totalBytes)}`;
+export const describeDisk = ({ freeBytes, totalBytes, purgeableBytes }: DiskSpace): string =>
+  purgeableBytes
+    ? t`${formatSize(freeBytes)} free of ${formatSize(totalBytes)}, and ${formatSize(purgeableBytes)} that macOS can purge`
+    : t`${formatSize(freeBytes)} free of ${formatSize(totalBytes)}`;
 
 const kindCounts: Record<keyof KindCounts, (count: number) => string> = {
   session: sessionCount,

@@ -7,15 +7,18 @@ import { callerFromSettings } from '../settings';
 
 export async function turnOnTimer({ client, messages, timer }: Services): Promise<void> {
   const caller = callerFromSettings();
-  const { entry, schedulerProblem, programFolder } = await client.call('previewTimer', caller, undefined);
+  const { entry, schedulerProblem, caveat, programFolder } = await client.call('previewTimer', caller, undefined);
   const purpose = t`Every ${TIMER_MINUTES} minutes, even while the editor is closed, the timer copies the sessions that you keep and runs auto-prune where you have turned it on.`;
   const copyNote = t`A copy of the command line is kept in ${programFolder}.`;
   const isConfirmed = await (schedulerProblem === null
     ? messages.confirm(
         t`Turn on the timer?`,
-        [purpose, t`This entry is added to your schedule, and the others stay as they are:`, entry, copyNote].join(
-          '\n\n',
-        ),
+        [
+          purpose,
+          t`This entry is added to your schedule, and the others stay as they are:`,
+          entry,
+          sentences(copyNote, caveat),
+        ].join('\n\n'),
         t`Turn On`,
       )
     : messages.confirm(

@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { isPlainPath, nameForThisSystem } from '../../system/files';
 import { ensureFolders, keepOwnership } from '../../system/writing';
 import { openCopy, type Reading } from './contents';
 import type { Copy } from './copy';
@@ -9,12 +10,9 @@ import { CUT_FRONT_ENTRY, damageAt, folderEntry, resumeFileEntry, type Entry } f
 
 /** The entry's path in the session, or `null` for what lies beside the session. Throws for any other entry. */
 export function placeInSession({ name, type }: Entry, { id, path: file }: Copy): string[] | null {
-  const names = name.split('/');
-  const isPlain =
-    type !== 'other' &&
-    names.every((part) => part !== '' && part !== '.' && part !== '..' && path.basename(part) === part);
+  const isPlain = type !== 'other' && isPlainPath(name);
   if (isPlain && (name === folderEntry(id) ? type === 'directory' : name.startsWith(`${folderEntry(id)}/`)))
-    return names.slice(2);
+    return name.split('/').slice(2);
   if (isPlain && [resumeFileEntry(id), CUT_FRONT_ENTRY].includes(name)) return null;
   throw new KeeperError(
     'unsafe-archive',
@@ -26,7 +24,7 @@ export async function unpack(reading: Reading, copy: Copy, folder: string): Prom
   const [parent, own] = [path.dirname(folder), path.basename(folder)];
   const unpacked: [file: string, entry: Entry][] = [];
   for await (const { body, ...entry } of openCopy(reading, copy).entries()) {
-    const names = placeInSession(entry, copy);
+    const names = placeInSession(entry, copy)?.map(nameForThisSystem);
     if (!names) continue;
     const holder = ensureFolders(parent, [own, ...(entry.type === 'directory' ? names : names.slice(0, -1))]);
     const target = path.join(folder, ...names);

@@ -6,6 +6,7 @@ import { isWorkWithoutCopy } from '../../core/plan';
 import { commandLine } from '../../core/shell';
 import type { Loss } from '../../core/wording/losses';
 import type { HandedAction, OwnerCommands } from '../../stores/abilities';
+import { asTyped } from '../../system/programs';
 import { closePreview, openPreview, previewLoss, proposalFor, type Subject } from '../changes/previews';
 import { pin, unpin } from '../keeping/pins';
 import { copyPinned } from '../keeping/refreshing';
@@ -40,7 +41,7 @@ function handOver(context: Context, action: HandedAction, ids: readonly string[]
 }
 
 function inShell({ caller }: Context, { commands, caveats }: OwnerCommands): Pick<Handing, 'commands' | 'caveats'> {
-  return { commands: commands.map((command) => commandLine(command, shellOf(caller))), caveats };
+  return { commands: commands.map((command) => commandLine(asTyped(command), shellOf(caller))), caveats };
 }
 
 /** What erases the agent's own second copy of sessions that we have forgotten, if it keeps one. */

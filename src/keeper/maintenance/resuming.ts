@@ -7,6 +7,7 @@ import { selectMessages } from '../../core/transcript/brief';
 import type { Passage } from '../../core/transcript/model';
 import { realPathOf, statOf } from '../../system/files';
 import { isLocal } from '../../system/probes';
+import { asTyped } from '../../system/programs';
 import { resumeFileInCopy } from '../archive/contents';
 import { readCopies } from '../archive/copies';
 import { unlessDamaged } from '../archive/label';
@@ -71,7 +72,7 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   const project = projectOf(context, { id });
   const isReachable = project !== null && (!store.spansProjects || isLocal(project));
   const cwd = isReachable && statOf(realPathOf(project))?.isDirectory() ? project : null;
-  const command = commandLine(invocation, shellOf(caller));
+  const command = commandLine(asTyped(invocation), shellOf(caller));
   const commandInFolder = cwd === null ? command : inFolder(cwd, command, shellOf(caller));
   return { command, cwd, commandInFolder, restored, pinned, settled, ...provided };
 }

@@ -1,8 +1,10 @@
 import * as fs from 'node:fs';
+import { t } from '@vscode/l10n';
 import { errorCode } from '../../core/errors';
 import type { TimerStatus } from '../../core/wording/timer';
 import { localFolderOf } from '../../system/data-folder';
 import { removeFile } from '../../system/entries';
+import { starterOf } from '../../system/scheduler/task-scheduler';
 import { isOurScript, writeScript } from '../../system/scripts';
 import type { HomeContext } from '../records/context';
 import { missingDataFolder } from '../records/missing-data-folder';
@@ -17,6 +19,8 @@ export interface TimerPreview {
   entry: string;
   /** Why it cannot go there. */
   schedulerProblem: string | null;
+  /** What else the user must do on this system. */
+  caveat: string | null;
   /** Where the scripts and the copy of the command line go. */
   programFolder: string;
 }
@@ -26,6 +30,10 @@ export async function previewTimer(home: HomeContext): Promise<TimerPreview> {
   return {
     entry: scheduler.entryFor(newTaskOf(home)),
     schedulerProblem,
+    caveat:
+      process.platform === 'darwin'
+        ? t`For projects in Documents, Desktop or Downloads, macOS needs you to give /usr/sbin/cron Full Disk Access, in System Settings under Privacy & Security.`
+        : null,
     programFolder: localFolderOf(home.dataFolder),
   };
 }
@@ -61,7 +69,7 @@ async function turnOff(home: HomeContext): Promise<void> {
   if (![timerFolder(home), launcherOf(home)].some(fs.existsSync)) return removeEntry();
   await withLauncherLock(home, async () => {
     await removeEntry();
-    for (const { program } of [taskOf(home), newTaskOf(home)]) removeFile(program);
+    for (const { program } of [taskOf(home), newTaskOf(home)]) [program, starterOf(program)].forEach(removeFile);
     if (isOurScript(commandOnPath())) {
       if (!missingDataFolder(home.dataFolder)) record.write({ turnedOn: null });
       return;

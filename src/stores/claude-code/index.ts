@@ -112,7 +112,7 @@ export class ClaudeCodeLayout implements Layout {
   }
 
   standings(sessions: readonly Found[], { now }: Pick<Moment, 'now'>): ReturnType<Layout['standings']> {
-    const { open, foreign, unreadable } = readProcesses(this.root);
+    const { open, surelyOpen, foreign, unreadable } = readProcesses(this.root);
     const retention = new Retention(
       this.root,
       sessions.map(({ description }) => description.project),
@@ -125,7 +125,7 @@ export class ClaudeCodeLayout implements Layout {
     return Promise.resolve({
       of: (session) => ({
         isLive: open.has(session.id) || isJustWritten(session, now),
-        ...retention.of(session, open.has(session.id), now),
+        ...retention.of(session, surelyOpen.has(session.id), now),
       }),
       notes: [...retention.notes, ...(foreign.length > 0 ? [elsewhere] : [])],
       blocker:

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { hostname } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
 import { KIB } from '../../core/sizes';
@@ -18,8 +19,10 @@ const processSchema = z.object({
 });
 
 interface Processes {
-  /** The sessions that are open. */
+  /** The sessions that may be open, and so are never changed. */
   open: Set<string>;
+  /** Those whose process we have seen. Only Linux tells us that a process id has not gone to another program. */
+  surelyOpen: Set<string>;
   /** The files of processes on another machine or in a container. We cannot see whether those have ended. */
   foreign: string[];
   /** What cannot be read and may stand for a running process, which could have any session open. */
@@ -34,8 +37,10 @@ function attempt(read: () => string): string | undefined {
   }
 }
 
-/** Where a process id means the same as it does to us. Its form is known only for Linux. */
+/** Where a process id means the same as it does to us, in lower case. */
 function ownDomain(): string {
+  if (process.platform === 'darwin') return 'darwin';
+  if (process.platform === 'win32') return `win32:${hostname().toLowerCase()}`;
   const machine = attempt(() => fs.readFileSync('/etc/machine-id', 'utf8')) ?? '';
   return `${process.platform}:${machine}:${attempt(() => fs.readlinkSync('/proc/self/ns/pid')) ?? ''}`;
 }
@@ -49,7 +54,7 @@ function startOf(pid: number): string | undefined {
 /** A process's file stays after a kill, and its id may since have gone to another process. */
 export function readProcesses(root: string): Processes {
   const folder = path.join(root, PROCESSES);
-  const found: Processes = { open: new Set(), foreign: [], unreadable: undefined };
+  const found: Processes = { open: new Set(), surelyOpen: new Set(), foreign: [], unreadable: undefined };
   try {
     for (const { name } of entriesOf(folder)) {
       if (!/^[1-9]\d*\.json$/.test(name)) continue;
@@ -59,11 +64,12 @@ export function readProcesses(root: string): Processes {
         if (isRunning(pid) && statOf(file)) found.unreadable = file;
         continue;
       }
-      const isForeign = told.pidDomain != null && told.pidDomain !== ownDomain();
+      const isForeign = told.pidDomain != null && told.pidDomain.toLowerCase() !== ownDomain();
       const start = startOf(pid);
       const isAnother = start !== undefined && told.procStart != null && String(told.procStart) !== start;
       if (isForeign) found.foreign.push(file);
       if (isForeign || (isRunning(pid) && !isAnother)) found.open.add(told.sessionId);
+      if (!isForeign && start !== undefined && !isAnother) found.surelyOpen.add(told.sessionId);
     }
   } catch {
     found.unreadable = folder;

@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { isPlainPath } from '../../system/files';
 import type { Sharing } from '../files/layout';
 import type { Category } from '../store';
 
@@ -6,7 +7,7 @@ import type { Category } from '../store';
 
 export const ID = '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}';
 const PROJECT = 'projects/[^/]+';
-const pattern = (source: string): RegExp => new RegExp(`^(?:${source})$`, 'i');
+const pattern = (source: string): RegExp => new RegExp(`^(?:${source})$`, 'is');
 
 const WHOLE_ID = pattern(ID);
 const LOG = pattern(`${PROJECT}/${ID}\\.jsonl`);
@@ -33,9 +34,6 @@ export const SIDE_FOLDERS = [...SESSION_FOLDERS, 'todos', 'debug'];
 export const PASTES = 'paste-cache';
 export const CACHES = ['shell-snapshots', PASTES, 'image-cache', 'statsig'];
 
-/** A name from an archive or the trash could lead anywhere. */
-const staysInside = (name: string): boolean =>
-  !name.includes('\\') && name.split('/').every((part) => !['', '.', '..'].includes(part));
 const topOf = (name: string): string => name.split('/', 1).join();
 
 export const isId = (id: string): boolean => WHOLE_ID.test(id);
@@ -45,9 +43,9 @@ export const isBookkeeping = (name: string): boolean => BOOKKEEPING.test(name);
 export const memoryFolderOf = (name: string): string | undefined => MEMORY.exec(name)?.[1];
 export const projectFolderOf = (name: string): string | undefined => /^(projects\/[^/]+)\//.exec(name)?.[1];
 export const isSetAside = (name: string): boolean => SET_ASIDE_LOG.test(name);
-export const isLooseSubagent = (name: string): boolean => LOOSE_SUBAGENT.test(name) && staysInside(name);
+export const isLooseSubagent = (name: string): boolean => LOOSE_SUBAGENT.test(name) && isPlainPath(name);
 export const isCache = (name: string): boolean =>
-  CACHES.includes(topOf(name)) && name.includes('/') && staysInside(name);
+  CACHES.includes(topOf(name)) && name.includes('/') && isPlainPath(name);
 
 const LONGEST_SLUG = 200;
 
@@ -63,7 +61,7 @@ export function folderOfProject(project: string): string {
 /** The session that a file or folder is named after. */
 export function idIn(name: string): string | undefined {
   const id = NAMED_AFTER_ID.find((place) => place.test(name))?.exec(name)?.[1];
-  return id !== undefined && staysInside(name) ? id : undefined;
+  return id !== undefined && isPlainPath(name) ? id : undefined;
 }
 
 export const isSideFile = (name: string): boolean =>

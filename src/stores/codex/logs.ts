@@ -13,8 +13,8 @@ const LOG_NAME = new RegExp(
 );
 /** The folders that are named after a session, each at its depth. */
 const SIDE_FOLDERS = { generated_images: 1, visualizations: 4 };
-const SIDE_FILE = new RegExp(String.raw`^(?:generated_images|visualizations/\d{4}/\d\d/\d\d)/(${UUID})(?:/.+)?$`);
-const ATTACHMENT = new RegExp(`^attachments/${UUID}/.+$`);
+const SIDE_FILE = new RegExp(String.raw`^(?:generated_images|visualizations/\d{4}/\d\d/\d\d)/(${UUID})(?:/.+)?$`, 's');
+const ATTACHMENT = new RegExp(`^attachments/${UUID}/.+$`, 's');
 const LIKE_A_LOG = /^rollout-.*\.jsonl(\.zst)?$/;
 
 /** The app's long pastes. A fork can repeat the prompt that names one. */

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
-import { entriesOf, statOf } from '../../system/files';
+import { entriesOf, isPlainPath, statOf } from '../../system/files';
 import { isDatabaseOpen, isLocked } from '../../system/locks';
 import type { Layout } from '../files/layout';
 import { pathInStore } from '../files/moving';
@@ -60,8 +60,7 @@ export const categoryOf: Layout['categoryOf'] = (name) => {
 };
 
 export const isLeftoverPlace = (name: string): boolean =>
-  LOG_DATABASE.test(name) ||
-  (TEMPORARY_FOLDERS.some((folder) => name.startsWith(`${folder}/`)) && !/(^|\/)\.{0,2}(\/|$)|\\/.test(name));
+  LOG_DATABASE.test(name) || (TEMPORARY_FOLDERS.some((folder) => name.startsWith(`${folder}/`)) && isPlainPath(name));
 
 const temporaryFiles = (root: string): string[] =>
   TEMPORARY_FOLDERS.flatMap((folder) => [...entriesUnder(root, folder)]).flatMap(({ name, isFile }) =>

@@ -4,7 +4,7 @@ import { t } from '@vscode/l10n';
 import { errorCode, isDiskFull, Refusal, unlessDiskFails } from '../../core/errors';
 import { refusal } from '../../core/wording/refusals';
 import { removeFile, removeTree, rename } from '../../system/entries';
-import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
+import { childPath, entriesOf, isPlainPath, isRealFolder, statOf } from '../../system/files';
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
 import { FILES, LOG, NOTE, noteBytes, readNote, type BundleNote } from './bundle';
 import { makeTrashFolder, TRASH, type Dispose } from './folder-trash';
@@ -21,8 +21,6 @@ export const pathInStore = (root: string, name: string): string => path.join(roo
 /** The database that a side file belongs to. It is damaged by losing its own, and by getting another one's. */
 export const databaseOf = (name: string): string | undefined => /^(.+\.sqlite)-(wal|shm)$/.exec(name)?.[1];
 const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
-export const isPlain = (name: string): boolean =>
-  name.split('/').every((part) => part !== '' && part !== '.' && part !== '..' && path.win32.basename(part) === part);
 
 /** The names of a session's files and folders that exist, without passing a link. The log comes first. */
 export const presentNames = (root: string, { log, others }: SessionFiles): string[] =>
@@ -80,14 +78,14 @@ export class Mover {
     const stray = (name: string): Refusal =>
       new Refusal('unsafe-archive', t`It is not restored, since "${name}" does not belong to it.`);
     const taken = (name: string, isFolder: boolean): boolean => {
-      if (!isPlain(name) || !(isFolder || this.layout.owns(id, name))) throw stray(name);
+      if (!isPlainPath(name) || !(isFolder || this.layout.owns(id, name))) throw stray(name);
       return !isFolder && statOf(pathInStore(this.root, name)) !== undefined;
     };
     let isAnyTaken = false;
     const unwanted: string[] = [];
     for (const { name, type, path: file } of membersAt(childPath(bundle, FILES), '')) {
       if (type === 'file' && isStrayFile(name)) {
-        if (!isPlain(name) || !this.layout.owns(id, name) || taken(name, false)) unwanted.push(file);
+        if (!isPlainPath(name) || !this.layout.owns(id, name) || taken(name, false)) unwanted.push(file);
       } else if (name !== '' && taken(name, type === 'directory')) isAnyTaken = true;
     }
     const log = statOf(childPath(bundle, LOG));

@@ -6,7 +6,7 @@ import { asError, errorCode, Refusal, throwIfCancelled, unlessDiskFails } from '
 import { MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
 import { removeTree } from '../../system/entries';
-import { childPath, entriesOf, isRealFolder, stampOf, statOf } from '../../system/files';
+import { childPath, entriesOf, isPlainPath, isRealFolder, stampOf, statOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
 import type { Topic } from '../learning';
@@ -15,7 +15,7 @@ import { moveInto } from './folder-trash';
 import type { Sharing } from './layout';
 import { membersAt } from './members';
 import { bookmarkSchema, searchLog } from './mentions';
-import { isPlain, pathInStore } from './moving';
+import { pathInStore } from './moving';
 
 // Some of a session's files lie in folders that all sessions share. A copy holds them, and a removal leaves them.
 
@@ -96,7 +96,7 @@ export class SharedFiles {
   putBack(copy: string): boolean {
     const folder = childPath(copy, SHARED);
     const files = [...membersAt(folder, '')].filter(({ type }) => type !== 'directory');
-    const stray = files.find(({ name, type }) => type !== 'file' || !isPlain(name) || !this.sharing.isPlace(name));
+    const stray = files.find(({ name, type }) => type !== 'file' || !isPlainPath(name) || !this.sharing.isPlace(name));
     if (stray) throw new Refusal('unsafe-archive', t`It is not restored, since "${stray.name}" does not belong to it.`);
     const restored = files.filter(({ name, path }) => {
       try {
@@ -199,7 +199,7 @@ export class SharedFiles {
     const selected = new Set([id, ...keys].flatMap((key) => listing.byKey?.get(key) ?? []));
     for (const name of [...selected].sort())
       for (const file of membersAt(pathInStore(this.root, name), name))
-        if (file.type === 'file' && isPlain(file.name) && this.sharing.isPlace(file.name)) yield file;
+        if (file.type === 'file' && isPlainPath(file.name) && this.sharing.isPlace(file.name)) yield file;
   }
 
   private listed(): Listing {

@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { quoted, unquotable } from '../../core/shell';
+import { MINUTE } from '../../core/times';
 import { findProgram, runProgram } from '../programs';
 import { TIMER_MINUTES, type Scheduler, type Task } from './scheduler';
 
@@ -71,7 +72,9 @@ export const crontab: Scheduler = {
       .join('');
     const text = task ? `${others.replace(/[^\n]$/, '$&\n')}${asBytes(entryFor(task))}\n` : others;
     if (text === before) return;
-    const { failure } = await runProgram(crontabProgram(), ['-'], { input: Buffer.from(text, 'latin1') });
+    // macOS asks the user's permission for this, and waits for the answer.
+    const options = { input: Buffer.from(text, 'latin1'), timeout: 10 * MINUTE };
+    const { failure } = await runProgram(crontabProgram(), ['-'], options);
     if (failure !== null) throw new KeeperError('scheduler-failed', t`Your crontab was not changed (${failure}).`);
   },
 };

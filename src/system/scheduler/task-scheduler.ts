@@ -7,6 +7,7 @@ import { unquotable } from '../../core/shell';
 import { removeFile } from '../entries';
 import { runProgram } from '../programs';
 import { systemProgram } from '../windows';
+import { writeAtomically } from '../writing';
 import { TIMER_MINUTES, type Scheduler, type Task } from './scheduler';
 
 /** All users of a machine share one list of task names. */
@@ -29,9 +30,18 @@ function commandFor({ program, args }: Task): string {
   return [`"${program}"`, ...args].join(' ');
 }
 
+export const starterOf = (program: string): string => program.replace(/\.cmd$/, '.js');
+
+/** Starts the task without a console window, and hands on its exit code. The file is read as ASCII. */
+export function starterText(task: Task): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const command = JSON.stringify(commandFor(task)).replace(/[^ -~]/g, escaped);
+  return `// Written by Session Keeper.\r\nWScript.Quit(new ActiveXObject("WScript.Shell").Run(${command}, 0, true));\r\n`;
+}
+
 /**
- * The flags of `schtasks` limit the command to 262 characters, and cannot make a task run on battery. Without
- * `conhost --headless`, each run would open a console window.
+ * The flags of `schtasks` limit the command to 262 characters, and cannot make a task run on battery. `conhost --headless`
+ * would also hide the window, but it drops the exit code, and security products take it for an attack.
  */
 const definitionOf = (task: Task): string => `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
@@ -47,8 +57,8 @@ const definitionOf = (task: Task): string => `<?xml version="1.0" encoding="UTF-
   </Settings>
   <Actions>
     <Exec>
-      <Command>${escapeHtml(systemProgram('conhost.exe'))}</Command>
-      <Arguments>--headless ${escapeHtml(commandFor(task))}</Arguments>
+      <Command>${escapeHtml(systemProgram('wscript.exe'))}</Command>
+      <Arguments>//B //E:JScript "${escapeHtml(starterOf(task.program))}"</Arguments>
     </Exec>
   </Actions>
 </Task>`;
@@ -68,6 +78,7 @@ export const taskScheduler: Scheduler = {
       if ((await schtasks('/query')).failure === null) await change('/delete');
       return;
     }
+    writeAtomically(starterOf(task.program), starterText(task));
     const file = `${task.program}.xml`;
     fs.writeFileSync(file, `\ufeff${definitionOf(task)}`, 'utf16le');
     await change('/create', '/xml', file).finally(() => removeFile(file));

@@ -7,6 +7,7 @@ import { Backlog, drain } from '../../../../src/core/backfill/batches';
 import { backfill } from '../../../../src/keeper/backfill';
 import { createJob } from '../../../../src/system/jobs';
 import { CLI, cli, cliInTerminal, idsOf, runCli } from '../../../support/cli';
+import { asIfOn } from '../../../support/other-system';
 import { HermesHome } from '../../../support/hermes-store';
 import { contextOf, reasonsOf } from '../../../support/keeper';
 import { eventually, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
@@ -537,6 +538,22 @@ describe('backfill', () => {
       assert.deepEqual([status, snapshot(folder())], [1, before]);
     }
     assert.deepEqual([(await rollBack('y\r')).status, fs.readdirSync(folder())], [0, []]);
+  });
+
+  it('needs --yes for that where someone watches but cannot answer', () => {
+    const id = said(day('2026-01-01', 1));
+    run('--apply');
+    fs.rmSync(store.file(id), { recursive: true });
+    const rollBack = (...more: string[]) =>
+      asIfOn(
+        'linux',
+        () => runCli(['--dir', store.workspace, 'backfill', '--rollback', ...more]),
+        'process.stderr.isTTY = true;',
+      );
+    const { status, stderr } = rollBack();
+    assert.match(stderr, /cannot be backfilled again.*add --yes/);
+    assert.deepEqual([status, fs.existsSync(path.join(folder(), 'diary.md'))], [2, true]);
+    assert.deepEqual([rollBack('--yes').status, fs.readdirSync(folder())], [0, []]);
   });
 
   it('never writes to the files of a newer release', () => {

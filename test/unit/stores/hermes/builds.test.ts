@@ -111,6 +111,11 @@ describe("a copy before Hermes' deletions", () => {
     assert.doesNotMatch(said('auto', 'on'), /keep-everything/);
   });
 
+  it('gets Keep Everything first with --yes', () => {
+    home.add({ daysOld: 200 });
+    assert.deepEqual([cli(home, 'auto', 'on', '--yes').exit, cli(home, 'prune').handover.uncopied], [0, []]);
+  });
+
   it('is asked about first in a terminal', async function () {
     if (process.platform !== 'linux') this.skip();
     home.add({ daysOld: 200 });
