@@ -1,8 +1,8 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import { PROJECT } from '../support/scratch';
+import { exitWithLoopbackOnly } from '../support/loopback';
 
 // Installs the real agents into a folder of their own, then runs their tests in a network that has only loopback.
 
@@ -69,11 +69,5 @@ if (!fs.existsSync(path.join(hermes, HERMES))) {
   fs.writeFileSync(path.join(hermes, HERMES), '');
 }
 
-const isolate = [...(process.getuid?.() === 0 ? [] : ['--map-root-user']), '--net'];
 const mocha = [process.execPath, require.resolve('mocha/bin/mocha.js'), 'test/agents/*.test.ts'];
-const { status } = spawnSync(
-  'unshare',
-  [...isolate, 'sh', '-c', 'ip link set lo up && exec "$@"', 'sh', ...mocha, ...process.argv.slice(2)],
-  { cwd: PROJECT, stdio: 'inherit', env: { ...process.env, AGENTS_PREFIX: prefix } },
-);
-process.exit(status ?? 1);
+exitWithLoopbackOnly([...mocha, ...process.argv.slice(2)], { AGENTS_PREFIX: prefix });

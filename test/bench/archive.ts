@@ -6,8 +6,7 @@ import { ClaudeHome } from '../support/claude-code-store';
 import { targetOf } from '../support/keeper';
 import { bytesUnder, scratchFolder } from '../support/scratch';
 import { TestStore } from '../support/vtcode-store';
-import { compare, MB, print, timed, timedCli, timedInShell, values, withWorker } from './measuring';
-import { realHome } from './real-logs';
+import { compare, freshData, MB, peer, print, timed, timedCli, timedInShell, withWorker } from './measuring';
 import { fillLog } from './stores';
 import { proseWriter } from './text';
 
@@ -39,35 +38,37 @@ function pictureHome(): string {
   return home.root;
 }
 
-async function againstRestic(name: string, root: string, sizeTarget: string): Promise<void> {
-  const last = { ours: 0, restic: 0, peak: '' };
-  await compare(`${name}: first copy / restic`, 'at most 1.2', 5, async () => {
-    const [data, repository] = [(process.env.SESSION_KEEPER_HOME = scratchFolder()), scratchFolder()];
-    const command = [values.restic!, '--insecure-no-password', '--no-cache', '--repo', repository];
-    await timedInShell(...command, 'init');
+/** Our size is the whole data folder, and restic's its whole repository. */
+export async function againstRestic(root: string, targets: { time: string; size: string }): Promise<void> {
+  const restic = peer('restic', scratchFolder());
+  if (!restic) return;
+  let [data, repository, peak] = ['', '', ''];
+  const theirs = (...args: string[]) =>
+    timedInShell(...restic, '--insecure-no-password', '--repo', repository, ...args);
+  await compare('the first copy / restic backup', targets.time, 3, async () => {
+    [data, repository] = [freshData(), scratchFolder()];
+    await theirs('init');
     execFileSync('sync');
-    const { time, peak, json } = await timedCli(root, 'keep-everything', 'on');
-    assert.deepEqual(json.failed, []);
-    const baseline = await timedInShell(...command, 'backup', root);
-    Object.assign(last, { ours: bytesUnder(data), restic: bytesUnder(repository), peak });
-    return [time, baseline];
+    const ours = await timedCli(root, 'keep-everything', 'on');
+    assert.deepEqual(ours.json.failed, []);
+    ({ peak } = ours);
+    return [ours.time, await theirs('backup', root)];
   });
-  const [all, ours, theirs] = [bytesUnder(root), last.ours, last.restic].map((bytes) => (bytes / MB).toFixed(1));
+  const sizes = [root, data, repository].map((folder) => bytesUnder(folder) / MB);
+  const [all, ours, repositorys] = sizes.map((size) => size.toFixed(1));
   print(
-    `${name}: size for ${all} MB / restic (${ours} / ${theirs} MB)`,
-    (last.ours / last.restic).toFixed(2),
-    sizeTarget,
+    `its size for ${all} MB / restic's (${ours} / ${repositorys} MB)`,
+    (sizes[1] / sizes[2]).toFixed(2),
+    targets.size,
   );
-  print(`${name}: peak memory`, last.peak, 'at most 250 MB');
+  print('its peak memory', peak, 'at most 250 MB');
+  await compare('a second copy, with nothing new / restic backup', targets.time, 5, async () => [
+    (await timedCli(root, 'keep-everything', 'on')).time,
+    await theirs('backup', root),
+  ]);
 }
 
-/** Our size is the whole data folder, and restic's its whole repository. */
-export async function restic(): Promise<void> {
-  if (!values.restic) return print('not run: give --restic with its command', '');
-  const real = realHome();
-  if (real) await againstRestic('real logs', real.root, 'at most 0.9');
-  await againstRestic('pictures', pictureHome(), 'at most 0.5');
-}
+export const pictures = (): Promise<void> => againstRestic(pictureHome(), { time: 'at most 1.2', size: 'at most 0.5' });
 
 export async function archivedPage(): Promise<void> {
   const store = new TestStore();

@@ -7,11 +7,9 @@ import { CLI } from '../support/cli';
 import { targetOf } from '../support/keeper';
 import { scratchFolder } from '../support/scratch';
 import { eventLine, type TestStore } from '../support/vtcode-store';
-import { compare, MB, print, timed, timedCli, timedInShell, withWorker } from './measuring';
+import { compare, freshData, MB, print, timed, timedCli, timedInShell, withWorker } from './measuring';
 import { realLogs, storeOf, storeOfLogs, storeRepeating } from './stores';
 import { proseWriter } from './text';
-
-const freshData = (): void => void (process.env.SESSION_KEEPER_HOME = scratchFolder());
 
 /** In a worker that has started but knows nothing of the store. */
 async function firstScan(store: TestStore, name?: string, target = ''): Promise<number> {

@@ -5,7 +5,7 @@ import * as path from 'node:path';
 import { openTranscript, outlineOf } from '../../src/keeper/transcripts/transcripts';
 import { contextOf } from '../support/keeper';
 import { scratchFolder, writeFile } from '../support/scratch';
-import { compare, MB, print, timed, timedCli, timedInShell, values } from './measuring';
+import { compare, MB, peer, print, timed, timedCli, timedInShell } from './measuring';
 import { proseWriter } from './text';
 
 const SESSIONS = 2000;
@@ -99,17 +99,15 @@ function fillHome(kind: keyof typeof KINDS): string {
 }
 
 export async function homes(): Promise<void> {
-  if (!values.ccusage) return print('not run: give --ccusage with the path of its command', '');
+  if (!peer('ccusage', scratchFolder())) return;
   for (const kind of ['claude', 'codex'] as const) {
     const home = fillHome(kind);
     const root = path.join(home, `.${kind}`);
     let theirs = { totalTokens: 0 };
     const ccusage = () =>
       timed(() => {
-        const options = { env: { PATH: process.env.PATH, HOME: home }, maxBuffer: 2 ** 30 };
-        theirs = JSON.parse(
-          execFileSync(values.ccusage!, [kind, 'session', '--json', '--offline'], options).toString(),
-        ).totals;
+        const [program, ...args] = [...peer('ccusage', home)!, kind, 'session', '--json', '--offline'];
+        theirs = JSON.parse(execFileSync(program, args, { maxBuffer: 2 ** 30 }).toString()).totals;
       });
     let [peak, ids] = [0, [] as string[]];
     const list = async () => {

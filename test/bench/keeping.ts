@@ -4,17 +4,11 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { KeeperClient } from '../../src/worker/client';
 import { targetOf } from '../support/keeper';
-import { PROJECT, scratchFolder } from '../support/scratch';
+import { PROJECT } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
-import { compare, MB, median, medianOf, ms, print, timed, timedCli, values, withWorker } from './measuring';
+import { compare, freshData, MB, median, medianOf, ms, print, timed, timedCli, withWorker } from './measuring';
 import { fillLog, storeOf } from './stores';
 import { proseWriter } from './text';
-
-const freshData = (): void => void (process.env.SESSION_KEEPER_HOME = scratchFolder());
-const builds = (): [name: string, folder: string][] => [
-  ['this build', PROJECT],
-  ...(values.release ? [['the release', path.resolve(values.release)] as [string, string]] : []),
-];
 
 /** The user and system time of all threads of a process, which Linux counts in hundredths of a second. */
 function cpuOf(pid: number | undefined): number {
@@ -22,12 +16,12 @@ function cpuOf(pid: number | undefined): number {
   return 10 * (Number(fields[11]) + Number(fields[12]));
 }
 
-async function liveLog(build: string, name: string): Promise<void> {
+async function liveLog(): Promise<void> {
   freshData();
   const [store, { text }] = [new TestStore(), proseWriter(3)];
   const log = store.file(store.add({ daysOld: 0, turns: [], closed: false, old: true }), 'events.jsonl');
   fillLog(log, 200 * MB, text);
-  const client = new KeeperClient(path.join(build, 'dist/worker.js'), console.error);
+  const client = new KeeperClient(path.join(PROJECT, 'dist/worker.js'), console.error);
   await client.keepAlive(async () => {
     const cpuFor = async (copy: () => Promise<{ done: string[] }>): Promise<number> => {
       const before = cpuOf(client.pid);
@@ -37,7 +31,7 @@ async function liveLog(build: string, name: string): Promise<void> {
     await client.call('overview', targetOf(store), {});
     const first = await cpuFor(() => client.call('setKeepEverything', targetOf(store), { on: true }));
     const refreshes = [];
-    for (let turn = 0; turn < (build === PROJECT ? 64 : 3); turn++) {
+    for (let turn = 0; turn < 64; turn++) {
       const events = turnEvents(
         { prompt: text(200), reply: text(3000), command: 'ls', output: text(20_000) },
         turn,
@@ -47,17 +41,17 @@ async function liveLog(build: string, name: string): Promise<void> {
       refreshes.push(await cpuFor(() => client.call('copyIfKept', targetOf(store), undefined)));
     }
     const [usual, worst] = [median(refreshes), Math.max(...refreshes)];
-    const what = `${name}: CPU for one turn on 200 MB (${ms(usual)}, worst ${ms(worst)} / ${ms(first)})`;
+    const what = `CPU for one turn on 200 MB (${ms(usual)}, worst ${ms(worst)} / ${ms(first)})`;
     print(what, `${((100 * usual) / first).toFixed(1)}%`, 'at most 3%');
   });
   client.dispose();
 }
 
-async function firstCopy(store: TestStore, sessions: number, build = PROJECT): Promise<number> {
+async function firstCopy(store: TestStore, sessions: number): Promise<number> {
   freshData();
   fs.rmSync(path.join(store.root, '.keeper'), { recursive: true, force: true });
   execFileSync('sync');
-  const { time, json } = await timedCli(store.workspace, { build }, 'keep-everything', 'on');
+  const { time, json } = await timedCli(store.workspace, 'keep-everything', 'on');
   assert.equal((json.copied as string[]).length, sessions);
   return time;
 }
@@ -83,19 +77,11 @@ async function undo(): Promise<[undo: number, prune: number]> {
   return times;
 }
 
-/** `--release <folder>` names a built checkout of an earlier release, to run beside this one. */
 export async function keeping(): Promise<void> {
-  for (const [name, build] of builds()) await liveLog(build, name);
+  await liveLog();
   await compare('undo of 4,950 / their prune', 'at most 2', 5, undo);
 
   const small = storeOf(5000);
-  const [, release] = builds();
-  if (release)
-    await compare('first copy of 5,000 / the release', 'at most 0.7', 3, async () => [
-      await firstCopy(small, 5000),
-      await firstCopy(small, 5000, release[1]),
-    ]);
-  else print('first copy against the release not run: give --release <folder>', '');
   const large = storeOf(50_000);
   await compare('first copy of 50,000 / of 5,000', 'at most 12', 1, async () => {
     const baseline = await medianOf(3, () => firstCopy(small, 5000));

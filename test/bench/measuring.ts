@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { parseArgs } from 'node:util';
+import which from 'which';
 import { KeeperClient } from '../../src/worker/client';
 import { PROJECT, scratchFolder } from '../support/scratch';
 
@@ -11,18 +12,24 @@ export const { values } = parseArgs({
   options: {
     samples: { type: 'string' },
     only: { type: 'string' },
-    release: { type: 'string' },
-    ccusage: { type: 'string' },
-    restic: { type: 'string' },
-    agentsview: { type: 'string' },
     'claude-home': { type: 'string' },
     gigabytes: { type: 'string', default: '5' },
     slow: { type: 'boolean' },
   },
 });
 
+export const freshData = (): string => (process.env.SESSION_KEEPER_HOME = scratchFolder());
+
 export const print = (what: string, figure: string, target = ''): void =>
   console.log(`  ${what.padEnd(76)}${figure.padStart(12)}  ${target}`);
+
+/** Another program's command, with an empty environment and this home. Nothing if it is not on the `PATH`. */
+export function peer(name: string, home: string, ...variables: string[]): string[] | undefined {
+  const program = which.sync(name, { nothrow: true });
+  if (!program) return void print(`not run: ${name} is not on the PATH`, '');
+  return ['env', '-i', `PATH=${process.env.PATH}`, `HOME=${home}`, ...variables, program];
+}
+
 export const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1];
 export const ms = (time: number): string => (time < 2000 ? `${time.toFixed(0)} ms` : `${(time / 1000).toFixed(1)} s`);
 
@@ -67,16 +74,14 @@ export async function compare(
 /** The command line's time and peak memory. */
 export async function timedCli(
   workspace: string,
-  ...given: (string | { build: string })[]
+  ...args: string[]
 ): Promise<{ time: number; peak: string; json: Record<string, never> }> {
-  const build = given.find((each) => typeof each === 'object')?.build ?? PROJECT;
-  const args = given.filter((each) => typeof each === 'string');
   const report = path.join(scratchFolder(), 'report.cjs');
   fs.writeFileSync(report, 'process.on("exit", () => console.error(process.resourceUsage().maxRSS))');
   const started = performance.now();
   const { stdout, stderr } = spawnSync(
     process.execPath,
-    ['--require', report, path.join(build, 'dist/cli.js'), '--dir', workspace, '--json', ...args],
+    ['--require', report, path.join(PROJECT, 'dist/cli.js'), '--dir', workspace, '--json', ...args],
     { encoding: 'utf8', maxBuffer: 2 ** 30 },
   );
   return {

@@ -1,21 +1,22 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { cpus } from 'node:os';
+import which from 'which';
 import { loadSqlJs } from '../../src/system/sql-js';
 import { cli } from '../support/cli';
 import { targetOf } from '../support/keeper';
+import { exitWithLoopbackOnly } from '../support/loopback';
 import { bytesUnder, removeScratchFolders, scratchEnvironment, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
 import { activation } from './activation';
-import { archivedPage, restic } from './archive';
+import { archivedPage, pictures } from './archive';
 import { backfill, prune, reindex, scale, scan, start } from './baselines';
 import { homes } from './homes';
 import { keeping } from './keeping';
 import { limits } from './limits';
 import { machine } from './machine';
 import { MB, ms, print, timed, values, withWorker } from './measuring';
-import { realList } from './real-logs';
-import { largeSearch, realSearch } from './real-search';
+import { largeSearch, peers } from './peers';
 import { search } from './search';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
@@ -24,15 +25,15 @@ import { tinyagents } from './tinyagents';
 // The flags are in measuring.ts, and the results in docs/tested.md. Times go through the built worker, as the editor's do.
 
 const benchmarks: Record<string, () => Promise<void>> = {
+  peers,
   activation,
   start,
   scan,
-  'real-list': realList,
   prune,
   reindex,
   scale,
   keeping,
-  restic,
+  pictures,
   'archived-page': archivedPage,
   machine,
   homes,
@@ -55,7 +56,6 @@ const benchmarks: Record<string, () => Promise<void>> = {
   },
 
   search,
-  'real-search': realSearch,
   'large-search': largeSearch,
 
   async transcript() {
@@ -90,6 +90,10 @@ const benchmarks: Record<string, () => Promise<void>> = {
 };
 
 async function main(): Promise<void> {
+  // These can use the network, and agentsview starts a server, which must not meet the user's own.
+  const needsIsolation = ['agentsview', 'ccusage', 'restic'].some((name) => which.sync(name, { nothrow: true }));
+  if (needsIsolation && process.platform === 'linux' && !process.env.BENCH_IS_ISOLATED)
+    exitWithLoopbackOnly([process.execPath, ...process.execArgv, ...process.argv.slice(1)], { BENCH_IS_ISOLATED: '1' });
   await loadSqlJs();
   // Some machines set it, and then each start of Node, ours or a baseline's, first reads every certificate.
   delete process.env.NODE_EXTRA_CA_CERTS;

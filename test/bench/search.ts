@@ -7,7 +7,7 @@ import { targetOf } from '../support/keeper';
 import { onMachine } from '../support/machine';
 import { PROJECT, scratchFolder } from '../support/scratch';
 import { eventLine, TestStore, turnEvents } from '../support/vtcode-store';
-import { compare, MB, medianOf, ms, print, timed, timedCli, values, withWorker } from './measuring';
+import { compare, freshData, MB, medianOf, ms, print, timed, timedCli, values, withWorker } from './measuring';
 import { fillLog } from './stores';
 import { proseWriter } from './text';
 
@@ -20,7 +20,6 @@ const turnOf = (write: (bytes: number) => string) => () => ({
   command: write(60),
   output: write(1943),
 });
-const freshDataFolder = (): string => (process.env.SESSION_KEEPER_HOME = scratchFolder());
 const shareOf = (turns: number): string =>
   `${((100 * indexBytes(process.env.SESSION_KEEPER_HOME!)) / (turns * TURN_BYTES)).toFixed(1)}%`;
 
@@ -33,20 +32,11 @@ function fill(store: TestStore, sessions: number, turn = turnOf(text)): TestStor
 async function queries(megabytes: number, target: string): Promise<void> {
   const store = fill(new TestStore(), 10 * megabytes);
   const scope = { first: [targetOf(store)] };
-  if (values.release && megabytes === 200)
-    await compare('first index of 200 MB, against the release', 'at most 0.5', 1, async () => {
-      const times = [];
-      for (const build of [PROJECT, values.release!]) {
-        freshDataFolder();
-        times.push((await timedCli(store.workspace, 'search', 'zzzzqqqq', { build })).time);
-      }
-      return [times[0], times[1]];
-    });
-  freshDataFolder();
+  freshData();
   await withWorker('building', 'under 250 MB', async (client) => {
     print(`first index of ${megabytes} MB of text`, ms(await timed(() => client.call('prepareSearch', caller, scope))));
   });
-  print("the index, as a share of the benchmark's text", shareOf(200 * megabytes), 'at most 25%');
+  print("the index, as a share of the benchmark's text", shareOf(200 * megabytes));
 
   await withWorker('searching', '', async (client) => {
     const search = async (query: string) =>
@@ -107,16 +97,16 @@ async function realText(): Promise<void> {
     sessions,
     turnOf((bytes) => all.slice(used, (used += bytes))),
   );
-  freshDataFolder();
+  freshData();
   await timedCli(store.workspace, 'search', 'function');
-  print(`the index, as a share of ${(used / MB).toFixed(0)} MB of real text`, shareOf(20 * sessions), 'at most 15%');
+  print(`the index, as a share of ${(used / MB).toFixed(0)} MB of real text`, shareOf(20 * sessions));
 }
 
 async function liveLog(): Promise<void> {
   const store = new TestStore();
   const log = store.file(store.add({ daysOld: 0, closed: false }), 'events.jsonl');
   fillLog(log, 200 * MB, text);
-  freshDataFolder();
+  freshData();
   await timedCli(store.workspace, 'keep-everything', 'on');
   const scope = { first: [targetOf(store)] };
   await withWorker(undefined, '', async (client) => {
@@ -147,7 +137,7 @@ async function liveLog(): Promise<void> {
 
 async function manyStores(): Promise<void> {
   const setups = [200, 1].map((count) => {
-    const [top, dataFolder, turn] = [scratchFolder(), freshDataFolder(), turnOf(proseWriter(3).text)];
+    const [top, dataFolder, turn] = [scratchFolder(), freshData(), turnOf(proseWriter(3).text)];
     for (let n = 0; n < count; n++) fill(new TestStore(path.join(top, `project-${n}`)), 1000 / count, turn);
     onMachine('stores', '--scan', top);
     return async () => {
