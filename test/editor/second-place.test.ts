@@ -2,19 +2,21 @@ import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { ClaudeHome, turn } from '../support/claude-code-store';
-import { cli } from '../support/cli';
+import { cli, runCli } from '../support/cli';
 import { onMachine } from '../support/machine';
 import { archiveFiles, newDisk, switchMachine, unplug } from '../support/mirror';
 import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { eventLine, TestStore } from '../support/vtcode-store';
 import { sharedEditor, type Workbench } from '../support/workbench';
 
-async function typeFolder({ page }: Workbench, folder: string, button: string): Promise<void> {
-  const ok = page.locator('.quick-input-widget').getByRole('button', { name: button, exact: true });
+/** The dialog ignores its button until it has listed the folder, which shows in a subfolder's row. */
+async function typeFolder(editor: Workbench, folder: string, button: string): Promise<void> {
+  const ok = editor.quickPick.getByRole('button', { name: button, exact: true });
+  fs.mkdirSync(path.join(folder, 'photos'));
   await ok.waitFor();
-  // The dialog fills in its first folder a moment after it opens.
-  await page.locator('.quick-input-list .monaco-list-row').first().waitFor();
-  await page.locator('.quick-input-box input').fill(`${folder}/`);
+  await editor.pickRow('..').waitFor();
+  await editor.quickPick.locator('.quick-input-box input').fill(`${folder}/`);
+  await editor.pickRow('photos').waitFor();
   await ok.click();
 }
 
@@ -28,14 +30,12 @@ describe('a second place and a new machine, in the installed VSIX', () => {
     store.add();
     const busy = store.add({ daysOld: 0, closed: false });
     cli(store, 'keep-everything', 'on');
-    cli(store, 'check', '--accept', 'timer-off');
+    runCli(['check', '--accept', 'timer-off']);
     const line = eventLine({ type: 'interjected', text: 'Go on' });
     agent = setInterval(() => fs.appendFileSync(store.file(busy, 'events.jsonl'), line), 300);
     const editor = await open(store.workspace);
     await editor.statusItem.waitFor();
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow('Choose a Second Place').waitFor();
-    await editor.screenshot('second place offer');
     await editor.choose('Choose a Second Place');
     await typeFolder(editor, disk, 'Choose');
     await editor.dialog.getByText('not encrypted').waitFor();
@@ -75,7 +75,7 @@ describe('a second place and a new machine, in the installed VSIX', () => {
 
     const editor = await open(shop);
     await editor.showSidebar();
-    await editor.page.getByRole('link', { name: 'restore from a folder' }).click();
+    await editor.page.getByText('restore from a folder').click();
     await typeFolder(editor, disk, 'Read');
     await editor.pickRow(/webshop.*same git remote/).waitFor();
     await editor.screenshot('import plan');
