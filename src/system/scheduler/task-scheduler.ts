@@ -41,7 +41,8 @@ export function starterText(task: Task): string {
 
 /**
  * The flags of `schtasks` limit the command to 262 characters, and cannot make a task run on battery. `conhost --headless`
- * would also hide the window, but it drops the exit code, and security products take it for an attack.
+ * would also hide the window, but it drops the exit code, and security products take it for an attack. The engine is
+ * named, since an editor may have claimed `.js` files.
  */
 const definitionOf = (task: Task): string => `<?xml version="1.0" encoding="UTF-16"?>
 <Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
