@@ -7,6 +7,7 @@ import { registerCommands } from './editor/commands';
 import { Advisor } from './editor/low-disk/advisor';
 import { StorageView } from './editor/overview/view';
 import { offerRelinks } from './editor/protection/relink';
+import { offerRenamings } from './editor/protection/renaming';
 import { offerSetup } from './editor/protection/setup';
 import { VerdictWatch } from './editor/protection/verdict-watch';
 import { Scheduler } from './editor/scheduler';
@@ -58,6 +59,7 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
     watchLocks(stores),
     announcePauses({ stores, messages }),
     offerRelinks({ stores, messages }),
+    offerRenamings(services),
     stores.onDidChange(() => transcripts.follow()),
     verdicts,
     timer,

@@ -41,7 +41,12 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
   );
   const lostFrom = (folder: string): StoreRef[] => lost.filter(({ root }) => path.dirname(root) === folder);
   let found = lostFrom(start);
-  if (found.length > 0 || flags.dir !== undefined) return found;
+  if (found.length > 0) return found;
+  if (flags.dir !== undefined) {
+    // A new home that was relinked has nothing of the agent's yet by which to know it.
+    const added = await perform('storesOfProject', callerFor(flags), { folders: [] }, { job });
+    return ofKind(added.flatMap(({ store }) => (store.root === start && store.recordsId === undefined ? store : [])));
+  }
 
   const homes = await agentHomes();
   // Stop at a repository's root, since anything above it is another project.

@@ -37,7 +37,8 @@ export function quoted(word: string, shell: Shell): string {
 /** One line that a shell reads as exactly this invocation. */
 export function commandLine({ env, program, args }: Invocation, shell: Shell): string {
   const quote = (word: string): string => quoted(word, shell);
-  const words = [program, ...args.map((arg) => (/^(--?)?[a-z][a-z-]*$/.test(arg) ? arg : quote(arg)))].join(' ');
+  const start = /^[a-z.-]+$/.test(program) ? program : (shell === 'powershell' ? '& ' : '') + quote(program);
+  const words = [start, ...args.map((arg) => (/^(--?)?[a-z][a-z-]*$/.test(arg) ? arg : quote(arg)))].join(' ');
   const variables = Object.entries(env).map(([name, value]) => `${name}=${quote(value)}`);
   if (shell === 'powershell') return [...variables.map((variable) => `$env:${variable}`), words].join('; ');
   return variables.length === 0 ? words : ['env', ...variables, words].join(' ');

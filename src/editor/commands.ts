@@ -16,6 +16,7 @@ import { chooseMirror, turnOffMirror } from './protection/mirror';
 import { protection } from './protection/picker';
 import { letOwnerDelete, pin, pinAtRisk, pinWithReason, unpin, warnAboutRisk } from './protection/pins';
 import { giveUpDataFolder, relink, startAfresh } from './protection/relink';
+import { bringSessions } from './protection/renaming';
 import { unacceptedRisk } from './protection/risk';
 import { setUp } from './protection/setup';
 import { deleteArchived, forget } from './removal/for-good';
@@ -177,6 +178,7 @@ export function registerCommands(services: Services): vscode.Disposable {
     turnOffMirror: () => turnOffMirror(services),
     restoreFromFolder: ([folder]) => restoreFromFolder(services, folder),
     restoreAll: () => restoreAll(services),
+    bringSessions: ([row]) => bringSessions(services, row),
     removeStore: ([row]) => removeStore(services, row),
     turnOnTimer: () => turnOnTimer(services),
     turnOffTimer: () => turnOffTimer(services),

@@ -36,6 +36,7 @@ import { findAgain, findProjects } from './machine/finding';
 import { dropFromList, leaveAlone, storesToServe } from './machine/listing';
 import { compact, previewCompaction } from './maintenance/compaction';
 import { byOwner, erasingCommands, ownersBackfill, type Handing } from './maintenance/owner-commands';
+import { applyRenaming, findRenaming, noteRenamingAsked, previewRenaming, undoRenaming } from './maintenance/renaming';
 import { markCompleted, reindex } from './maintenance/repairs';
 import { prepareResume } from './maintenance/resuming';
 import { setMirror } from './mirror/place';
@@ -157,6 +158,11 @@ const operations = {
   startAfresh: { run: startAfresh },
   giveUpDataFolder: { run: giveUpDataFolder, worksWithoutData },
   declineRelink: { run: declineRelink },
+  findRenaming: { run: findRenaming },
+  noteRenamingAsked: { run: noteRenamingAsked },
+  previewRenaming: { run: previewRenaming },
+  applyRenaming: { run: applyRenaming },
+  undoRenaming: { run: undoRenaming },
 
   openPreview: { run: openPreview, byOwner: byOwner.openPreview },
   previewRows: { run: previewRows },

@@ -116,6 +116,8 @@ export interface Transcripts {
   distrustOf(id: string): Distrust | null;
   /** What reopens a session in the store, when run in its project. `null` if the agent never could. */
   resumeCommand?(id: string): Invocation | null;
+  /** For an agent whose program is often installed outside the PATH. */
+  readonly findProgram?: () => string | undefined;
 }
 
 /** A larger one is neither read nor copied. */

@@ -3,12 +3,15 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 
+export const DELEGATE = 'Ask a subagent to count the pears.';
+export const DELEGATED = 'Count the pears in the north row.';
+
 interface Message {
   role: string;
   content: unknown;
 }
 
-/** Speaks Anthropic's streamed messages on loopback. Asked to count, it runs a command with a very long output. */
+/** Speaks Anthropic's streamed messages on loopback. Asked to count, it runs a command with a very long output. Told to `DELEGATE`, it starts a subagent. */
 export class MockMessages {
   /** The conversation of each request, as JSON. */
   readonly requests: string[] = [];
@@ -50,13 +53,20 @@ export class MockMessages {
 
   private answer(messages: Message[], number: number) {
     const all = JSON.stringify(messages);
-    if (!all.includes('Count the quinces') || all.includes('tool_result')) {
+    const isDelegating = all.includes(DELEGATE);
+    if (!(isDelegating || all.includes('Count the quinces')) || all.includes('tool_result')) {
       const delta = { type: 'text_delta', text: `Understood, this is reply ${number}.` };
       return { block: { type: 'text', text: '' }, delta, reason: 'end_turn' };
     }
+    const [name, input] = isDelegating
+      ? [
+          'Agent',
+          { description: 'Count pears', prompt: DELEGATED, subagent_type: 'general-purpose', run_in_background: false },
+        ]
+      : ['Bash', { command: 'seq -f "quince%g" 1 9000' }];
     return {
-      block: { type: 'tool_use', id: `toolu_${number}`, name: 'Bash', input: {} },
-      delta: { type: 'input_json_delta', partial_json: JSON.stringify({ command: 'seq -f "quince%g" 1 9000' }) },
+      block: { type: 'tool_use', id: `toolu_${number}`, name, input: {} },
+      delta: { type: 'input_json_delta', partial_json: JSON.stringify(input) },
       reason: 'tool_use',
     };
   }

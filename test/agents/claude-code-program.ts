@@ -16,13 +16,13 @@ export class ClaudeCodeProgram {
   readonly workspace: string;
   private readonly options: { env: Record<string, string>; cwd: string };
 
-  constructor(home: string, modelUrl: string) {
+  constructor(home: string, modelUrl: string, project = path.join(home, 'orchard')) {
     assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], 'Run this with "npm run test:agents".');
     // Install scripts do not run, so the native program is taken from its own package.
     const bin = `claude-code/node_modules/@anthropic-ai/claude-code-${process.platform}-${process.arch}`;
     this.root = path.join(home, '.claude');
-    this.workspace = path.join(home, 'orchard');
-    fs.mkdirSync(this.workspace);
+    this.workspace = project;
+    fs.mkdirSync(project, { recursive: true });
     const env = {
       PATH: [path.join(process.env.AGENTS_PREFIX!, bin), '/usr/bin', '/bin'].join(':'),
       HOME: home,

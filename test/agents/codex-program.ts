@@ -13,12 +13,12 @@ export class CodexProgram {
   readonly project: string;
   private readonly env: Record<string, string>;
 
-  constructor(home: string, modelUrl: string) {
+  constructor(home: string, modelUrl: string, project = path.join(home, 'orchard')) {
     assert.deepEqual(Object.keys(networkInterfaces()), ['lo'], 'Run this with "npm run test:agents".');
     const bins = [path.join(process.env.AGENTS_PREFIX!, 'codex/node_modules/.bin'), path.dirname(process.execPath)];
     this.env = { HOME: home, TZ: 'UTC', MOCK_KEY: 'made-up', PATH: [...bins, '/usr/bin', '/bin'].join(':') };
     this.root = path.join(home, '.codex');
-    this.project = path.join(home, 'orchard');
+    this.project = project;
     execFileSync('git', ['init', '-q', this.project], { env: this.env });
     const settings = [
       'model = "gpt-5.5"',

@@ -14,9 +14,12 @@ export const QUESTION = 'Which database should the importer use?';
 /** Numbers its replies, and asks a question when told to. A request without tools is for a title or a summary. */
 export class HermesModel extends LoopbackModel {
   replies = 0;
+  /** The conversation that came with each request. */
+  readonly inputs: string[] = [];
   protected readonly server = createServer(async (request, response) => {
     if (request.url !== '/v1/chat/completions') return response.writeHead(404).end();
     const asked = (await json(request)) as Request;
+    this.inputs.push(JSON.stringify(asked.messages));
     const message = { role: 'assistant', ...this.answer(asked) };
     const reply = (choice: object) => JSON.stringify({ id: 'c', model: 'm', choices: [choice], usage: USAGE });
     const end = { index: 0, finish_reason: 'tool_calls' in message ? 'tool_calls' : 'stop' };

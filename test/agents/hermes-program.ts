@@ -66,9 +66,13 @@ export class HermesProgram {
   }
 
   /** Only a session that is left with /quit in a terminal is ended. Each step is a line, and what the screen then shows. */
-  async chat(steps: [line: string, shown: string][], ...args: string[]): Promise<void> {
+  chat(steps: [line: string, shown: string][], ...args: string[]): Promise<void> {
+    return this.chatWith(['hermes', 'chat', ...args], steps);
+  }
+
+  async chatWith(command: string[], steps: [line: string, shown: string][]): Promise<void> {
     const window = ['-x', '160', '-y', '200', '-c', this.home];
-    this.tmux('-f', '/dev/null', 'new-session', '-d', ...window, 'hermes', 'chat', ...args);
+    this.tmux('-f', '/dev/null', 'new-session', '-d', ...window, ...command);
     await this.shows(/❯/);
     for (const [line, shown] of [...steps, ['/quit', '']]) {
       this.tmux('send-keys', '-l', line);

@@ -85,6 +85,13 @@ describe('the real Hermes', function () {
     assert.deepEqual(mine('seedlings'), [diary]);
   });
 
+  it('goes on with a session by the command that Resume gives', async () => {
+    const { command } = ours('resume', branch);
+    await hermes.chatWith(['sh', '-c', command], [['Where were we', `reply ${model.replies + 1}.`]]);
+    assert.ok(model.inputs.some((input) => /landscape layout.*Where were we/.test(input)));
+    assert.ok(promptsOf(branch).includes('Where were we'));
+  });
+
   it('runs the compaction that we hand over', async () => {
     assert.match(await hermes.shell(ours('compact').handover.commands[0]), /Optimized/);
   });

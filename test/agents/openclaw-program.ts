@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { execFile, spawn, type ChildProcess } from 'node:child_process';
+import { execFile, spawn, spawnSync, type ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
 import { networkInterfaces } from 'node:os';
 import * as path from 'node:path';
@@ -49,6 +49,24 @@ export class OpenClawProgram {
   run = (...args: string[]): Promise<string> => this.shell('exec openclaw "$@"', ...args);
 
   json = async (...args: string[]) => JSON.parse(await this.run(...args, '--json'));
+
+  /** Runs a line in a terminal, and types a prompt once the screen shows that text. */
+  async typeInto(line: string, shown: string, prompt: string, hasAnswered: () => unknown): Promise<void> {
+    const tmux = (...args: string[]): string =>
+      spawnSync('tmux', ['-S', path.join(this.home, 'tmux'), ...args], { encoding: 'utf8', env: this.env }).stdout;
+    const shows = (text: string) =>
+      eventually(() => tmux('capture-pane', '-p').includes(text) || assert.fail(tmux('capture-pane', '-p')), 120_000);
+    tmux('-f', '/dev/null', 'new-session', '-d', '-x', '160', '-y', '80', 'sh', '-c', line);
+    try {
+      await shows(shown);
+      tmux('send-keys', '-l', prompt);
+      await shows(prompt);
+      tmux('send-keys', 'Enter');
+      await eventually(hasAnswered, 120_000);
+    } finally {
+      tmux('kill-server');
+    }
+  }
 
   async startGateway(): Promise<void> {
     let said = '';

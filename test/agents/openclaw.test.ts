@@ -85,6 +85,17 @@ describe('the real OpenClaw', function () {
     assert.equal(kept.length, 9);
   });
 
+  it('goes on with a session by the command that Resume gives, but not with a deleted one', async () => {
+    const { id, turns } = sessionOf('Fetch the quince');
+    await openclaw.typeInto(
+      ours('resume', id).command,
+      PAGE,
+      'Where were we',
+      () => sessionOf('Fetch the quince').turns > turns,
+    );
+    assert.equal(ours('resume', sessionOf('Deleted').id).error.code, 'cannot-resume');
+  });
+
   it('runs the cleanup that we hand over, and we see what it removed', async () => {
     await openclaw.stopGateway();
     // Over its budget, it removes the archives of deleted sessions first.

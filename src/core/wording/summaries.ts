@@ -162,7 +162,15 @@ export const describeResumption = (
     resumeFile,
     leftOut,
     settled,
-  }: { restored: string[]; pinned: string[]; settled: Settled; resumeFile: string | null; leftOut: number },
+    notFound,
+  }: {
+    restored: string[];
+    pinned: string[];
+    settled: Settled;
+    notFound: string | null;
+    resumeFile: string | null;
+    leftOut: number;
+  },
   owner: string,
 ): string =>
   sentences(
@@ -173,6 +181,8 @@ export const describeResumption = (
     resumeFile === 'rebuilt' &&
       t`${owner} had deleted the file that it resumes from, so it was rebuilt. Turns taken from the log have prompts and replies, also rewound ones, but no tool calls.`,
     leftOut > 0 && t`The conversation is very long, so its middle is left out.`,
+    notFound !== null &&
+      t`"${notFound}" was not found. If your shell does not know it either, install ${owner} and try again.`,
   );
 
 const describePinned = (pinned: readonly string[], owner: string): string | false =>

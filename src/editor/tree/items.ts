@@ -209,6 +209,7 @@ function projectItem(node: NodeOf<'project'>): vscode.TreeItem {
   item.description = facts(countAtRisk(node.atRisk), sessionCount(node.count), sizeOf(node));
   item.tooltip = tooltip([node.folder ?? t`These sessions do not say which folder they worked in.`]);
   item.iconPath = node.atRisk > 0 ? icon('warning', 'list.warningForeground') : icon('repo');
+  if (node.folder !== null) item.contextValue = 'otherProject';
   return item;
 }
 

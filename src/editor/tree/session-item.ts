@@ -250,7 +250,7 @@ export function archivedItem(node: NodeOf<'archived'>, overview: Overview, bylin
   item.contextValue = abilities('archived', {
     writable,
     restorable: writable && !row.inStore && overview.features.restores,
-    resumable: writable && !isEarlier && overview.features.resumes,
+    resumable: writable && !isEarlier && overview.features.resumes && overview.features.restores,
     erasable: writable && row.deletable,
     held: writable && row.pinned && !row.inStore,
     forgettable: writable && !isEarlier && !row.deletable && overview.features.removes,

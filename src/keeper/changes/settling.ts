@@ -1,4 +1,6 @@
 import * as path from 'node:path';
+import { t } from '@vscode/l10n';
+import { Refusal } from '../../core/errors';
 import type { Placed } from '../../core/items';
 import { changeEach, emptyReport, noteSetback, type Report, type Settled } from '../../core/job';
 import type { Relocation } from '../../stores/abilities';
@@ -24,18 +26,20 @@ export async function relocate(context: Context, relocations: readonly Relocatio
   return changeStore(context, () => relocating.relocate(relocations, momentOf(context, {})));
 }
 
-export const isGone = (folder: string): boolean => !isLocal(folder) || !statOf(folder);
-
-/** Each file's present path, and the one for the new folder. The memory of a folder that still exists is that folder's. */
-export const memoryFiles = ({ store }: Context, from: string, to: string): [string, string][] =>
-  isGone(from) ? (store.relocating?.memoryFiles?.(from, to) ?? []) : [];
+/** The agents file by real paths, so a link that was left at a project's old path counts as nothing. */
+export const isGone = (folder: string): boolean => !isLocal(folder) || !statOf(folder)?.isDirectory();
 
 /** Never overwrites. */
 export const moveFiles = (context: Context, files: readonly [string, string][]): Promise<Report> =>
   changeEach(
     files.map(([id, target]) => ({ id, target })),
     context.job,
-    ({ id, target }) => statOf(id) !== undefined && moveInto(context.store.ref.root, id, target),
+    ({ id, target }) => {
+      if (!statOf(id)) return false;
+      if (statOf(target)) throw new Refusal('exists', t`This memory file stays where it is, since ${target} exists.`);
+      moveInto(context.store.ref.root, id, target);
+      return true;
+    },
   );
 
 /**
@@ -61,7 +65,9 @@ export async function settleSessions(
     report = await relocate(context, due);
     const files = memories.flatMap((memory) => {
       const to = destinationOf(memory);
-      return to === undefined ? [] : memoryFiles(context, memory.project ?? '', to);
+      // The memory of a folder that exists here is that folder's.
+      const from = memory.project ?? '';
+      return to !== undefined && isGone(from) ? (store.relocating?.memoryFiles?.(from, to) ?? []) : [];
     });
     if (files.length > 0) {
       const { skipped, failed } = await changeStore(context, () => moveFiles(context, files));

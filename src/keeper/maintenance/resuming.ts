@@ -5,9 +5,10 @@ import { commandLine, inFolder } from '../../core/shell';
 import { sentences } from '../../core/text';
 import { selectMessages } from '../../core/transcript/brief';
 import type { Passage } from '../../core/transcript/model';
+import { describeReadOnlyCopies } from '../../core/wording/agents';
 import { realPathOf, statOf } from '../../system/files';
 import { isLocal } from '../../system/probes';
-import { asTyped } from '../../system/programs';
+import { asTyped, findProgram } from '../../system/programs';
 import { resumeFileInCopy } from '../archive/contents';
 import { readCopies } from '../archive/copies';
 import { unlessDamaged } from '../archive/label';
@@ -32,6 +33,8 @@ export interface Resumption {
   restored: string[];
   pinned: string[];
   settled: Settled;
+  /** The agent's program, if we found it nowhere. The user's shell may still know it. */
+  notFound: string | null;
   /** `null` if the agent still had it, or needs none. */
   resumeFile: 'restored' | 'rebuilt' | null;
   /** How many messages a rebuilt file lacks, so that it fits the model. */
@@ -69,12 +72,25 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   // The editor makes a new pin's copy in the background.
   if (pinned.length > 0 && caller.frontEnd === 'cli') await copyPinned(context);
 
-  const project = projectOf(context, { id });
+  // The folder around an agent's own home is no project.
+  const project = store.handover ? null : projectOf(context, { id });
   const isReachable = project !== null && (!store.spansProjects || isLocal(project));
   const cwd = isReachable && statOf(realPathOf(project))?.isDirectory() ? project : null;
-  const command = commandLine(asTyped(invocation), shellOf(caller));
+  const { findProgram: findElsewhere } = store.transcripts;
+  const program =
+    findElsewhere && !findProgram(invocation.program, { orScript: true }) ? findElsewhere() : invocation.program;
+  const command = commandLine(asTyped({ ...invocation, program: program ?? invocation.program }), shellOf(caller));
   const commandInFolder = cwd === null ? command : inFolder(cwd, command, shellOf(caller));
-  return { command, cwd, commandInFolder, restored, pinned, settled, ...provided };
+  return {
+    command,
+    cwd,
+    commandInFolder,
+    restored,
+    pinned,
+    settled,
+    notFound: program ? null : invocation.program,
+    ...provided,
+  };
 }
 
 /** Takes the session from the trash if it is there, since that is its latest state, and otherwise from the archive. */
@@ -83,6 +99,7 @@ async function bringBack(context: Context, { id, generation }: TranscriptRef) {
   const { trashed, copies } = new Library(context).find(id);
   const isTrashed = generation == null && trashed.length > 0;
   if (!isTrashed && copies.length === 0) return undefined;
+  if (!isTrashed && !context.store.archiving?.receive) throw cannotResume(describeReadOnlyCopies(context.store.owner));
   const report = await (isTrashed
     ? restoreFromTrash(context, { items: [{ id }] })
     : restoreArchived(context, { items: [{ id, generation: generation ?? undefined }], evenIfCrowded: true }));

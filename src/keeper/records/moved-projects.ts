@@ -23,18 +23,39 @@ const moveSchema = z.looseObject({
 });
 export type Move = z.infer<typeof moveSchema>;
 
-export const movesFile = (dataFolder: string) =>
-  new RecordFile(path.join(dataFolder, 'moved-projects.json'), z.looseObject({ moves: z.array(moveSchema) }));
+const recordSchema = z.looseObject({
+  moves: z.array(moveSchema),
+  /** Which very folder lay at each path that has sessions. */
+  folders: z.array(z.object({ path: z.string(), sign: z.string() })).optional(),
+  /** The renamings that the editor has asked about. */
+  asked: z.array(z.object({ from: z.string(), to: z.string() })).optional(),
+});
+type MovesRecord = z.infer<typeof recordSchema>;
+
+const files = new Map<string, RecordFile<MovesRecord>>();
+
+/** One for each data folder, so that an unchanged file is parsed once. */
+export function movesFile(dataFolder: string): RecordFile<MovesRecord> {
+  const file = files.get(dataFolder) ?? new RecordFile(path.join(dataFolder, 'moved-projects.json'), recordSchema);
+  files.set(dataFolder, file);
+  return file;
+}
 
 /** For display. While the record cannot be read, each session is shown where its own log says. */
 export const movesIn = (dataFolder: string): Move[] => movesFile(dataFolder).peek()?.moves ?? [];
 
-export const changeMoves = (home: HomeContext, change: (moves: Move[]) => Move[]): Promise<void> =>
+export const changeMovesRecord = (
+  home: HomeContext,
+  change: (before: MovesRecord) => Partial<MovesRecord>,
+): Promise<void> =>
   withMachineLock(home, () => {
     const file = movesFile(home.dataFolder);
-    const before = file.read();
-    file.write({ ...before, moves: change(before?.moves ?? []) });
+    const before = file.read() ?? { moves: [] };
+    file.write({ ...before, ...change(before) });
   });
+
+export const changeMoves = (home: HomeContext, change: (moves: Move[]) => Move[]): Promise<void> =>
+  changeMovesRecord(home, ({ moves }) => ({ moves: change(moves) }));
 
 export const isSameMove = (one: Pick<Move, 'from' | 'to'>, other: Pick<Move, 'from' | 'to'>): boolean =>
   isSamePath(one.from, other.from) && isSamePath(one.to, other.to);
@@ -50,17 +71,25 @@ export const recordMoves = (home: HomeContext, added: { from: string; to: string
     }),
   ]);
 
+const idSets = new WeakMap<Move, Set<string>>();
+
+/** A follower is often made for a single session, so the sets outlast it. */
+function idsOf(move: Move): Set<string> {
+  const ids = idSets.get(move) ?? new Set(move.ids);
+  idSets.set(move, ids);
+  return ids;
+}
+
 /** Returns a function that says where a session's project lies now. It only compares names, and never asks the disk. */
 export function follower(moves: readonly Move[]): (session: Placed) => string | null {
-  const inOrder = moves
-    .toSorted((a, b) => a.at - b.at)
-    .map((move) => ({ ...move, ids: move.ids && new Set(move.ids) }));
+  const inOrder = moves.toSorted((a, b) => a.at - b.at);
   return ({ id, project = null, updatedAt, placedAt }) => {
     const since = Math.max(updatedAt ?? 0, placedAt ?? 0);
     let place = project;
-    for (const { from, to, at, ids } of inOrder) {
+    for (const move of inOrder) {
+      const { from, to, at, ids } = move;
       if (place === null || since >= at) continue;
-      if (ids ? ids.has(id) && isSamePath(place, from) : isWithin(place, from))
+      if (ids ? isSamePath(place, from) && idsOf(move).has(id) : isWithin(place, from))
         // Counting folders serves also where the two paths differ in case, or in how an accent is spelt.
         place = ids ? to : path.join(to, ...place.split(/[\\/]/).slice(from.split(/[\\/]/).length));
     }

@@ -86,7 +86,7 @@ export function describeLog(root: string, log: string, id: string, ownName = log
  */
 function placeAmong(records: readonly ClaudeRecord[], folder = ''): Pick<Description, 'project' | 'placedAt'> {
   const moved = records.findLast(({ relocatedCwd }) => relocatedCwd);
-  const named = records.flatMap(({ cwd }) => cwd || []);
+  const named = records.slice(moved ? records.lastIndexOf(moved) : 0).flatMap(({ cwd }) => cwd || []);
   // The agent's shell may have gone on into a subfolder.
   const latest = named.at(-1) ?? '';
   const above = Array.from(latest.matchAll(/(?<=.)[\\/]/g), ({ index }) => latest.slice(0, index));

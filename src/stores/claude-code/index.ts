@@ -6,6 +6,7 @@ import { changeEach } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
 import { realPathOf, statOf } from '../../system/files';
+import { findAgent } from '../../system/programs';
 import type { Moment } from '../abilities';
 import { fileStore } from '../files';
 import type { Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
@@ -33,7 +34,7 @@ import {
 import { firstFilesAt, OtherHistoryFinder } from './other-history';
 import { piles } from './piles';
 import { readerOf } from './reader';
-import { memoryFiles, relocateSession } from './relocating';
+import { liesIn, memoryFiles, relocateSession } from './relocating';
 import { Retention, retentionHint, versionsInUse } from './retention';
 import { findCopies, findTraces } from './traces';
 
@@ -59,8 +60,9 @@ export class ClaudeCodeLayout implements Layout {
     relocate: (sessions, { job }) =>
       changeEach(sessions, job, (session) => {
         const { id, to } = session;
-        if (to !== undefined) this.whileIdle(id, session, () => relocateSession(this.root, session, to));
-        return to !== undefined;
+        if (to === undefined || liesIn(session, to)) return false;
+        this.whileIdle(id, session, () => relocateSession(this.root, session, to));
+        return true;
       }),
   };
   private readonly lister;
@@ -149,6 +151,13 @@ export class ClaudeCodeLayout implements Layout {
     const isUsual = !process.env.CLAUDE_CONFIG_DIR && root === realPathOf(path.join(homedir(), USUAL_NAME));
     return { env: isUsual ? {} : { CLAUDE_CONFIG_DIR: root }, program: 'claude', args: ['--resume', id] };
   }
+
+  findProgram = (): string | undefined =>
+    findAgent('claude', {
+      folders: [path.join(this.root, 'local')],
+      extension: 'anthropic.claude-code',
+      inExtension: 'resources/native-binary',
+    });
 
   leftovers(search: LeftoverSearch): ReturnType<Layout['leftovers']> {
     return findLeftovers(this.root, this.lister.list(), search);

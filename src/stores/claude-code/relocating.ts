@@ -7,16 +7,22 @@ import { sameInMainWorkTree, workTreeOf } from '../../system/git';
 import { isLocal } from '../../system/probes';
 import { truncateFile } from '../../system/writing';
 import { moveInto } from '../files/folder-trash';
-import type { SessionFiles } from '../files/layout';
+import type { Found } from '../files/layout';
 import { membersAt } from '../files/members';
 import { pathInStore } from '../files/moving';
 import { folderOfProject, isLog, projectFolderOf } from './names';
+
+export const liesIn = ({ log, others, description }: Found, project: string): boolean =>
+  description.project === project &&
+  [log ?? [], others.filter((name) => !isLog(name))]
+    .flat()
+    .every((name) => [undefined, folderOfProject(project)].includes(projectFolderOf(name)));
 
 /**
  * Does what Claude Code's own "/cd" does: the files go to the project's folder, and the log gains one line. That line
  * comes last, so a session that a kill has left half moved still names its old project, and the next run finishes it.
  */
-export function relocateSession(root: string, { id, log, others }: SessionFiles, to: string): void {
+export function relocateSession(root: string, { id, log, others, description }: Found, to: string): void {
   if (log === null) return;
   const folder = folderOfProject(to);
   const targetOf = (name: string): string => pathInStore(root, folder + name.slice(projectFolderOf(name)?.length));
@@ -26,7 +32,8 @@ export function relocateSession(root: string, { id, log, others }: SessionFiles,
   for (const name of others.filter((each) => isElsewhere(each) && !isLog(each)))
     merge(root, pathInStore(root, name), targetOf(name));
   if (isElsewhere(log)) moveInto(root, pathInStore(root, log), targetOf(log));
-  appendLine(targetOf(log), { type: 'relocated', sessionId: id, relocatedCwd: to, relocatedAt: Date.now() });
+  if (description.project !== to)
+    appendLine(targetOf(log), { type: 'relocated', sessionId: id, relocatedCwd: to, relocatedAt: Date.now() });
 }
 
 /** A file whose place is taken stays where it is, and still counts as the session's. */

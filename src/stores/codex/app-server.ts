@@ -4,7 +4,7 @@ import { createInterface } from 'node:readline';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
-import { oneLine } from '../../core/text';
+import { oneLine, sentences } from '../../core/text';
 import { MINUTE } from '../../core/times';
 import { parseJson } from '../../system/files';
 import { isWindows } from '../../system/windows';
@@ -53,7 +53,10 @@ export async function withAppServer<T>(program: string, home: string, work: (cal
     try {
       for (;;) {
         const line = await Promise.race([lines.next(), ended.then(() => ({ done: true }) as const)]);
-        if (line.done) throw new KeeperError('agent-failed', t`Codex did not answer. ${oneLine(said, 300)}`);
+        if (line.done) {
+          await ended;
+          throw new KeeperError('agent-failed', sentences(t`Codex did not answer.`, oneLine(said)));
+        }
         const answer = answerSchema.safeParse(parseJson(line.value)).data;
         if (answer?.id !== id) continue;
         if (answer.error) throw new KeeperError('agent-failed', t`Codex said: ${oneLine(answer.error.message, 300)}`);

@@ -1,10 +1,11 @@
+import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { asError } from '../../core/errors';
 import type { Job } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import { refusal } from '../../core/wording/refusals';
-import { statOf } from '../../system/files';
+import { realPathOf, statOf } from '../../system/files';
 import type { Moment, OwnerCommands } from '../abilities';
 import { fileStore } from '../files';
 import type { Copy, Description, Found, Layout, OtherFiles, SessionFiles } from '../files/layout';
@@ -14,12 +15,12 @@ import type { LeftoverSearch, PassedOver } from '../store';
 import { describeSession, unknownNeeds } from './description';
 import { isWrittenWithoutLock, lockedSessions, sessionLocks, whileLocked } from './in-use';
 import { Labels } from './labels';
-import { ARCHIVED, codexLocator, SESSIONS } from './locator';
+import { ARCHIVED, codexLocator, HOME, SESSIONS } from './locator';
 import { ATTACHMENTS, ID, idOfSideFile, indexLogs, logNamed, logsOf, type LogIndex } from './logs';
 import { categoryOf, findTraces, isLeftoverPlace, isRunning, leftovers } from './other-files';
 import { piles } from './piles';
 import { readerOf } from './reader';
-import { relocateSessions } from './relocating';
+import { findCodex, relocateSessions } from './relocating';
 
 /** Codex's home folder. It deletes no session by itself, so none is ever at risk. */
 export class CodexLayout implements Layout {
@@ -29,6 +30,7 @@ export class CodexLayout implements Layout {
   readonly isLeftoverPlace = isLeftoverPlace;
   readonly sharing = ATTACHMENTS;
   readonly locator = codexLocator;
+  readonly findProgram = findCodex;
   readonly relocating: Layout['relocating'] = {
     caveat: t`Codex dates each moved session today, and asks again whether you trust the folder.`,
     relocate: (sessions, moment) => relocateSessions(this.root, sessions, this.labels, moment),
@@ -98,7 +100,10 @@ export class CodexLayout implements Layout {
 
   /** Codex no longer opens its oldest logs, which name no project. */
   resumeCommand({ id, description }: Found): Invocation | null {
-    return description.project === null ? null : { env: {}, program: 'codex', args: ['resume', id] };
+    const { root } = this;
+    const isUsual = !process.env.CODEX_HOME && root === realPathOf(path.join(homedir(), HOME));
+    const env: Invocation['env'] = isUsual ? {} : { CODEX_HOME: root };
+    return description.project === null ? null : { env, program: 'codex', args: ['resume', id] };
   }
 
   leftovers = (search: LeftoverSearch): ReturnType<Layout['leftovers']> => leftovers(this.root, search);

@@ -5,7 +5,7 @@ import { t } from '@vscode/l10n';
 import { realOrSame, those, withHome } from '../../system/probes';
 import type { Locator } from '../store';
 
-const HOME = '.codex';
+export const HOME = '.codex';
 export const SESSIONS = 'sessions';
 export const ARCHIVED = 'archived_sessions';
 export const LOCKS = 'thread-writer-locks';

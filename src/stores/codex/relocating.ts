@@ -38,7 +38,10 @@ export async function relocateSessions(
   labels: Labels,
   { job, mayRunPrograms }: Moment,
 ): Promise<Report> {
-  const all = dueAmong(asked, labels);
+  const all = dueAmong(
+    asked.filter(({ to, description }) => to !== description.project),
+    labels,
+  );
   const program = mayRunPrograms && all.length > 0 ? findCodex() : undefined;
   const isArchived = (session: Relocated): boolean => logsOf(session).some(({ name }) => name.startsWith(ARCHIVED));
   const sessions: Relocated[] = [];

@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { isAbsolute } from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import type { Item, Placed, Plan, Session } from '../../core/items';
-import type { Report } from '../../core/job';
+import { indexById, type Item, type Placed, type Plan, type Session } from '../../core/items';
+import { noteSetback, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { stampOf, statOf } from '../../system/files';
@@ -74,6 +74,7 @@ class FileStore implements Store {
     const [{ archiving, shared }, remains] = [this, new SessionRemains(this.shared, this.archiving)];
     this.transcripts = {
       remains,
+      findProgram: layout.findProgram,
       open(id, job) {
         const left = remains.find(id);
         return archiving.readerOf(left ? remains.sourceOf(left, job) : archiving.sourceOf(id, job));
@@ -90,12 +91,23 @@ class FileStore implements Store {
       ...layout.relocating,
       places: async (moment, ids) =>
         (ids?.flatMap((id) => scanner.find(id) ?? []) ?? (await scanner.all(moment))).map(placeOf),
-      relocate(relocations, moment) {
+      async relocate(relocations, moment) {
         const sessions = relocations.flatMap(({ id, to }) => {
           const session = scanner.find(id);
           return session ? { ...session, to } : [];
         });
-        return layout.relocating.relocate(sessions, moment).finally(() => scanner.startAfresh());
+        const report = await layout.relocating.relocate(sessions, moment).finally(() => scanner.startAfresh());
+        // An earlier version of the agent may agree to a move, and yet note it nowhere.
+        const wanted = indexById(sessions);
+        const unmoved = new Set(
+          report.done.filter((id) => scanner.find(id)?.description.project !== wanted.get(id)?.to),
+        );
+        const cause = new KeeperError(
+          'agent-failed',
+          t`${layout.owner} did not record the new folder. Update it, and try again.`,
+        );
+        for (const id of unmoved) noteSetback(report, id, cause);
+        return { ...report, done: report.done.filter((id) => !unmoved.has(id)) };
       },
     };
   }

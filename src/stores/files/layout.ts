@@ -3,7 +3,7 @@ import type { RemoveReason } from '../../core/items';
 import type { Job, Report } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
-import type { LogSource, Moment, OwnerCommands, Reader, Relocating, Relocation } from '../abilities';
+import type { LogSource, Moment, OwnerCommands, Reader, Relocating, Relocation, Transcripts } from '../abilities';
 import type { Category, LeftoverSearch, Locator, Note, PassedOver, Store, Trace } from '../store';
 import type { PileRow, Running } from './piles';
 
@@ -144,6 +144,7 @@ export interface Layout {
 
   readerOf(source: SessionSource, job: Job): Reader;
   resumeCommand(session: Found): Invocation | null;
+  readonly findProgram: Transcripts['findProgram'];
   readonly relocating: Pick<Relocating, 'caveat' | 'memoryFiles'> & {
     relocate(sessions: readonly Relocated[], moment: Moment): Promise<Report>;
   };

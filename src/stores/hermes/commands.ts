@@ -1,5 +1,6 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import type { Invocation } from '../../core/shell';
 import type { Handover } from '../abilities';
 import { profileOf } from './locator';
 import type { Build } from './schema';
@@ -7,12 +8,23 @@ import type { Selection } from './selection';
 import { dryRunChecks, pinWarning } from './warnings';
 
 /** The home and the profile are always named, or Hermes' `active_profile` could send a command to another store. */
-export function handoverFor(home: string, build: () => Build, select: (retentionDays: number) => Selection): Handover {
+function commandIn(home: string, ...args: string[]): Invocation | null {
   const { root, profile } = profileOf(home);
-  const command = (...args: string[]) => {
-    if (profile.startsWith('-') || (profile === 'default' && root !== home))
-      throw new KeeperError('unquotable', t`Hermes cannot be pointed at a profile folder named "${profile}".`);
-    return { env: { HERMES_HOME: root }, program: 'hermes', args: ['-p', profile, 'sessions', ...args] };
+  if (profile.startsWith('-') || (profile === 'default' && root !== home)) return null;
+  return { env: { HERMES_HOME: root }, program: 'hermes', args: ['-p', profile, ...args] };
+}
+
+export const resumeCommand = (home: string, id: string): Invocation | null =>
+  id.startsWith('-') ? null : commandIn(home, 'chat', '--resume', id);
+
+export function handoverFor(home: string, build: () => Build, select: (retentionDays: number) => Selection): Handover {
+  const command = (...args: string[]): Invocation => {
+    const invocation = commandIn(home, 'sessions', ...args);
+    if (invocation) return invocation;
+    throw new KeeperError(
+      'unquotable',
+      t`Hermes cannot be pointed at a profile folder named "${profileOf(home).profile}".`,
+    );
   };
   const pinning = (action: string, ids: readonly string[]) => ({
     commands: [command(action, ...(ids.some((id) => id.startsWith('-')) ? ['--'] : []), ...ids)],

@@ -15,7 +15,7 @@ import { rowsWithoutSession } from '../passed-over';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
 import { isOutdated, readTitle, recalledHabits, takeCensus, type Census, type Habits } from './census';
-import { handoverFor } from './commands';
+import { handoverFor, resumeCommand } from './commands';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { EstimateFile } from './estimate-file';
 import { selectionsOf } from './exporting';
@@ -38,6 +38,7 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
   readonly transcripts: Transcripts = {
     open: (id, job) => openTranscript(this.database, this.schema(), id, job),
     distrustOf: (id) => distrustOf(this.database, this.schema(), id),
+    resumeCommand: (id) => resumeCommand(this.ref.root, id),
   };
   readonly archiving = new RowArchiving({
     stamp: () => this.database.stamp(),

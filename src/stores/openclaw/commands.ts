@@ -1,20 +1,32 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import type { Invocation } from '../../core/shell';
 import type { Handover } from '../abilities';
 import { stateFolderOf } from './locator';
+import type { SessionInfo } from './sources';
 
 /** The state folder and the agent are always named, or a command could reach another store than the one on show. */
+function commandIn(root: string, ...args: string[]): Invocation | null {
+  const state = stateFolderOf(root);
+  // OpenClaw rewrites any other name, and would then work on the agent that has the rewritten one.
+  if (state === undefined || !/^[a-z0-9][a-z0-9_-]*$/.test(path.basename(root))) return null;
+  return { env: { OPENCLAW_STATE_DIR: state }, program: 'openclaw', args };
+}
+
+/** A key names its agent, and leads only to the session's present transcript. One from before a reset cannot be reopened. */
+export const resumeCommand = (root: string, { key, isCurrent }: SessionInfo): Invocation | null =>
+  isCurrent && key?.startsWith(`agent:${path.basename(root)}:`) ? commandIn(root, 'tui', '--session', key) : null;
+
 export function handoverFor(root: string): Handover {
-  const [state, agent] = [stateFolderOf(root), path.basename(root)];
-  const command = (...args: string[]) => {
-    // OpenClaw rewrites any other name, and would then work on the agent that has the rewritten one.
-    if (state === undefined || !/^[a-z0-9][a-z0-9_-]*$/.test(agent))
-      throw new KeeperError(
-        'unquotable',
-        t`OpenClaw cannot be pointed at ${root}, which is not one of its agents' folders.`,
-      );
-    return { env: { OPENCLAW_STATE_DIR: state }, program: 'openclaw', args };
+  const agent = path.basename(root);
+  const command = (...args: string[]): Invocation => {
+    const invocation = commandIn(root, ...args);
+    if (invocation) return invocation;
+    throw new KeeperError(
+      'unquotable',
+      t`OpenClaw cannot be pointed at ${root}, which is not one of its agents' folders.`,
+    );
   };
   const cleanup = (flag: string) => command('sessions', 'cleanup', '--agent', agent, flag);
   const backfill = (...flags: string[]) => command('memory', 'session-backfill', '--agent', agent, ...flags);

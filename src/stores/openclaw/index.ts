@@ -16,7 +16,7 @@ import type { Contents, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
 import { foresee } from './budget';
 import { liveCopyOf, lookUp, takeCensus, type Transcript } from './census';
-import { handoverFor } from './commands';
+import { handoverFor, resumeCommand } from './commands';
 import { exportOf, readableOfExport } from './exporting';
 import { CONFIG, DATABASE, stateFolderOf } from './locator';
 import { readerOf, type Readable } from './reader';
@@ -48,6 +48,10 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
       return isInDatabase ? undefined : statOf(file)?.ctimeMs;
     },
     distrustOf: (id) => distrustOf(this.readableOf(id).info),
+    resumeCommand: (id) => {
+      const transcript = this.census?.transcripts.get(id) ?? this.find(id);
+      return transcript ? resumeCommand(this.ref.root, liveCopyOf(transcript).info) : null;
+    },
   };
   readonly archiving = new RowArchiving({
     stamp: () => this.folder.changeStamp(),

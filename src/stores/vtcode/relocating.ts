@@ -37,7 +37,7 @@ export function relocatingOf(root: string): Relocating {
       return changeEach(relocations, job, async ({ id, to }) => {
         const file = files.get(id)?.file;
         const from = file && workspaceOf(file);
-        if (!file || !from || to === undefined) return false;
+        if (!file || !from || to === undefined || to === from) return false;
         if (from !== project && isLocal(from) && statOf(sessionPath(path.join(from, path.basename(root)), id)))
           throw new Refusal('elsewhere', t`It belongs to the project at ${from}, which still has it. Resume it there.`);
         const change = (): void => {

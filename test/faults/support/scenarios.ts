@@ -19,7 +19,7 @@ import {
   wholeFolderCensus,
   type Sighting,
 } from './census';
-import { claudeCode, codex, OLD_SESSION } from './homes';
+import { claudeCode, codex, OLD_SESSION, renamedProject } from './homes';
 import { SECOND_PLACE } from './second-place';
 
 type Keeper = (...args: string[]) => Promise<void>;
@@ -362,6 +362,8 @@ export const SCENARIOS: Record<string, Scenario> = {
   'tinyagents backfill': after((workspace) => ({ ...tinyagents(workspace), outcome: backfilled }), BACKFILL),
   ...inHome('claude-code', claudeCode),
   ...inHome('codex', codex),
+  'sessions of a renamed project': renamedProject('--apply'),
+  'undo of a renamed project': renamedProject('--apply', '--undo'),
   'agent-zero prune': after(agentZero, PRUNE),
   'agent-zero prune --permanent': after(agentZero, [...PRUNE, '--permanent']),
   'agent-zero undo': after(agentZero, PRUNE, ['undo']),
