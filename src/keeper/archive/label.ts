@@ -12,7 +12,9 @@ export const ARCHIVE_VERSION = 2;
 
 export const archiveFolder = (records: StoreRecords): string => records.pathOf('archive');
 
-export const folderEntry = (id: string): string => `sessions/${id}`;
+/** A database's host may choose any text for an id, so one that is no name for a folder is escaped. */
+export const folderEntry = (id: string): string =>
+  `sessions/${/^\.{0,2}$|[/\\\0]/.test(id) ? `%${encodeURIComponent(id)}` : id}`;
 export const logEntry = ({ logName }: Archiving, id: string): string => `${folderEntry(id)}/${logName}`;
 export const resumeFileEntry = (id: string): string => `resume/${id}.json`;
 /** What VT Code had cut from the front of a log, in a copy that began in version 1. */

@@ -22,16 +22,12 @@ interface Exporter extends Pick<Archiving, 'receive'> {
 export class RowArchiving implements Archiving {
   readonly logName = EXPORT;
   readonly receive: Archiving['receive'];
+  readonly accepts = (id: string): boolean => id !== '';
   readonly isBookkeeping = (): boolean => false;
   readonly comparerFor = () => holdsAllOf;
 
   constructor(private readonly exporter: Exporter) {
     this.receive = exporter.receive;
-  }
-
-  /** A copy names its files after the id, and a host may choose any text for one. */
-  accepts(id: string): boolean {
-    return !/^\.{0,2}$|[/\\\0]/.test(id);
   }
 
   changeStamp(): Promise<string> {

@@ -31,6 +31,17 @@ describe("tinyagents' copies", () => {
     assert.deepEqual([reasonsOf(cli(store, 'restore', child).skipped), store.dump()], [{ child: 'exists' }, taken]);
   });
 
+  it('are made, found and restored whatever text the host chose for an id', () => {
+    const ids = ['..', '../../up', 'chat/42', 'team\\7'].map((id) => store.add({ id, messages: ['Feed the quokka'] }));
+    const before = store.dump();
+    assert.equal(cli(store, 'keep-everything', 'on').exit, 0);
+    ids.forEach(hostDeletes);
+    assert.deepEqual([idsOf(cli(store, 'search', 'quokka').hits), cli(store, 'verify').damaged], [ids, []]);
+    assert.deepEqual([cli(store, 'restore', ...ids).restored.sort(), store.dump()], [ids, before]);
+    assert.deepEqual(cli(store, 'forget', 'chat/42', '--apply').forgotten, ['chat/42']);
+    assert.deepEqual(idsOf(cli(store, 'list', '--archived').sessions), ['..', '../../up', 'team\\7']);
+  });
+
   it('restore into a database that was begun anew, whose rows have the same numbers', () => {
     const id = store.add({ id: 'lost', messages: ['Feed the quokka', 'Done', 'Again', 'Done again'], calls: 3 });
     const before = transcriptOf(store, id).transcript;
