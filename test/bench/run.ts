@@ -18,6 +18,7 @@ import { machine } from './machine';
 import { MB, ms, print, timed, values, withWorker } from './measuring';
 import { largeSearch, peers } from './peers';
 import { search } from './search';
+import { secondPlace } from './second-place';
 import { realLogs } from './stores';
 import { proseWriter } from './text';
 import { tinyagents } from './tinyagents';
@@ -33,6 +34,7 @@ const benchmarks: Record<string, () => Promise<void>> = {
   reindex,
   scale,
   keeping,
+  'second-place': secondPlace,
   pictures,
   'archived-page': archivedPage,
   machine,

@@ -41,7 +41,7 @@ describe('a second place and a new machine, in the installed VSIX', () => {
     await editor.dialog.getByText('not encrypted').waitFor();
     await editor.screenshot('second place question');
     await editor.dialog.getByRole('button', { name: 'Copy There' }).click();
-    await editor.toast(`The second place ${disk} is`).waitFor();
+    await editor.toast(/disk (is )?up to date/).waitFor();
     // The window's own passes send a new session, with no further click.
     const later = store.add({ turns: [{ prompt: 'A later one' }] });
     await eventually(() => archiveFiles(disk, 'copies', later).length === 1, 90_000);
@@ -50,7 +50,7 @@ describe('a second place and a new machine, in the installed VSIX', () => {
     const plugIn = unplug(disk);
     cli(store, 'pin', store.add());
     await editor.runCommand('Session Keeper: Protection');
-    await editor.pickRow(/Second place is behind.*is not connected\. It lacks \d/).waitFor();
+    await editor.pickRow(/Second place is behind.*lacks \d.*is not connected/).waitFor();
     await editor.screenshot('second place away');
     plugIn();
     await editor.choose('Second place is behind');

@@ -41,14 +41,20 @@ export const describeArrivals = ({ imported, pins }: Imported): string =>
   pins > 0 ? t`${sessionCount(imported.length)} and ${pinCount(pins)}` : sessionCount(imported.length);
 
 export function describeImport(result: Imported, isDone: boolean): string {
-  const { imported, pins, forgotten, projects, problems } = result;
-  const absent = projects.filter(({ to }) => to === null).length;
+  const { imported, pins } = result;
   return sentences(
     imported.length + pins === 0
       ? t`No session or pin there is new to this machine.`
       : isDone
         ? t`Imported ${describeArrivals(result)} into the archive.`
         : t`This imports ${describeArrivals(result)} into the archive, and no approval.`,
+    describeLeftOut(result),
+  );
+}
+
+export function describeLeftOut({ forgotten, projects, problems }: Imported): string {
+  const absent = projects.filter(({ to }) => to === null).length;
+  return sentences(
     forgotten.length > 0 && t`Left out, as forgotten on this machine: ${sessionCount(forgotten.length)}.`,
     absent > 0 && t`Not found here: ${projectCount(absent)}, whose sessions can still be read and searched.`,
     problems.length > 0 && t`Not all could be read. If the folder is still being synced, import it again later.`,

@@ -27,16 +27,15 @@ export function describeMirror(status: MirrorStatus): string {
   const { folder, available, lastMirroredAt, pending, pendingDeletions, failure } = status;
   if (folder === null) return t`There is no second place.`;
   const isBehind = pending > 0 || pendingDeletions;
+  // How far behind it is comes first, since a list shows only the start.
   return sentences(
-    failure !== null
-      ? t`The second place ${folder} could not be brought up to date. ${failure}`
-      : !available
-        ? describeAway(folder)
-        : isBehind
-          ? t`The second place ${folder} is brought up to date in the next pass.`
-          : t`The second place ${folder} is up to date.`,
-    pending > 0 && t`It lacks ${copyCount(pending)}.`,
-    pendingDeletions && t`Copies that you have deleted or forgotten are still there.`,
+    pending > 0 && t`The second place lacks ${copyCount(pending)}.`,
+    pendingDeletions && t`The second place still holds copies that you have deleted or forgotten.`,
+    failure !== null && t`${folder} could not be brought up to date. ${failure}`,
+    failure === null && !available && (isBehind ? t`${folder} is not connected.` : describeAway(folder)),
+    failure === null &&
+      available &&
+      (isBehind ? t`The next pass brings ${folder} up to date.` : t`The second place ${folder} is up to date.`),
     isBehind && lastMirroredAt !== null && t`It last had everything on ${formatLocalTime(lastMirroredAt)}.`,
     !isBehind && !available && failure === null && t`It has every copy.`,
   );

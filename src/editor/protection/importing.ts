@@ -8,6 +8,7 @@ import {
   describeClue,
   describeHomeless,
   describeImport,
+  describeLeftOut,
   type Imported,
   type Whereabouts,
 } from '../../core/wording/importing';
@@ -26,7 +27,10 @@ const SUMMARIES_SHOWN = 3;
 async function review(plan: Imported): Promise<Whereabouts | undefined> {
   const choice = await vscode.window.showQuickPick<vscode.QuickPickItem & { project?: Whereabouts }>(
     [
-      { label: `$(check) ${t`Import ${describeArrivals(plan)}`}`, detail: withoutIcons(describeImport(plan, false)) },
+      {
+        label: `$(check) ${t`Import ${describeArrivals(plan)}`}`,
+        detail: describeLeftOut(plan) || t`They go into the archive. No approval comes along.`,
+      },
       { label: t`Choose a project to change its folder`, kind: vscode.QuickPickItemKind.Separator },
       ...plan.projects.map((project) => ({
         label: project.to === null ? `$(question) ${t`No folder`}` : `$(folder) ${withoutIcons(project.to)}`,

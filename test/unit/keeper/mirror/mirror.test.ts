@@ -69,7 +69,7 @@ describe('a second place', () => {
     assert.equal(behind(), undefined);
     store.add();
     sweep();
-    assert.match(behind().message, /is not connected\. It lacks 1 copy\. It last had everything on/);
+    assert.match(behind().message, /lacks 1 copy\. .* is not connected\. It last had everything on/);
     const { available, pending, exit } = onMachine('mirror');
     assert.deepEqual([available, pending, exit], [false, 1, 1]);
     assert.match(onMachine('mirror', disk).error.message, /If this is a new disk/);
@@ -167,7 +167,7 @@ describe('a second place', () => {
       sweep();
       const { stdout } = runCli(['--dir', store.workspace, 'forget', secret, other, '--apply']);
       assert.match(stdout, /could not be reached\. Its copies are deleted once it can be/);
-      assert.match(behind().message, /deleted or forgotten are still there/);
+      assert.match(behind().message, /still holds copies that you have deleted or forgotten/);
       if (meanwhile === 'Stop Managing') assert.equal(cli(store, 'leave', '--apply').exit, 0);
       if (meanwhile === 'turning it off') onMachine('mirror', 'off');
       if (meanwhile === 'a relink') {
@@ -238,7 +238,7 @@ describe('a second place', () => {
     fillDisk(disk);
     store.add();
     sweep();
-    assert.match(behind().message, /could not be brought up to date\. Too little space .* It lacks 1 copy/);
+    assert.match(behind().message, /lacks 1 copy\. .* could not be brought up to date\. Too little space/);
     assert.deepEqual([cli(store, 'forget', secret, '--apply').pendingIn, filesHolding(disk, 'walrus')], [null, []]);
   });
 
