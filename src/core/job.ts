@@ -44,7 +44,9 @@ export function noteSetback(report: Report, id: string, error: unknown): void {
   (error instanceof Refusal ? report.skipped : report.failed).push(setback);
 }
 
-export function mergeReports(...reports: Report[]): Report {
+export const mergeReports = (...reports: Report[]): Report => mergeAll(reports);
+
+export function mergeAll(reports: readonly Report[]): Report {
   return {
     done: reports.flatMap(({ done }) => done),
     skipped: reports.flatMap(({ skipped }) => skipped),
@@ -71,4 +73,25 @@ export async function changeEach<T extends { id: string }>(
     }
   }
   return report;
+}
+
+/** A small file's change mostly waits for the disk, so this many are under way at once. */
+export const AT_ONCE = 8;
+
+/** Like `changeEach`, for changes that do not depend on each other's order. */
+export async function changeSeveral<T extends { id: string }>(
+  items: readonly T[],
+  job: Job,
+  change: (item: T) => unknown,
+): Promise<Report> {
+  const [reports, quiet] = [[] as Report[], { ...job, progress: () => undefined }];
+  const waiting = items.entries();
+  const work = async (): Promise<void> => {
+    for (const [position, item] of waiting) {
+      job.progress(position, items.length);
+      if ((reports[position] = await changeEach([item], quiet, change)).cancelled) return;
+    }
+  };
+  await Promise.all(Array.from({ length: AT_ONCE }, work));
+  return mergeAll(reports);
 }

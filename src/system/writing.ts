@@ -32,6 +32,23 @@ export function writeAtomically(
   }
 }
 
+/** Like `writeAtomically`, but other work goes on while the disk flushes it. */
+export async function writeInBackground(
+  file: string,
+  bytes: Buffer,
+  temporary = temporaryNameFor(file),
+): Promise<void> {
+  const folder = path.dirname(temporary);
+  try {
+    await fs.promises.writeFile(temporary, bytes, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
+    keepOwnership(temporary, folder);
+    rename(temporary, file);
+  } catch (error) {
+    removeFile(temporary);
+    throw error instanceof Error ? Object.assign(error, { path: folder }) : error;
+  }
+}
+
 /** Opens a file for appending, and makes it if it is missing. */
 export function openToAppend(file: string): { fd: number; stats: fs.Stats } {
   const opened = openFile(file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);

@@ -71,12 +71,12 @@ async function restoreAll(
     evenIfCrowded,
     apply: true,
   });
-  const { done: restored, pinned, stores, sessions, homeless } = result;
+  const { done: restored, pinned, stores, sessions, homeless, settled } = result;
   const summary = sentences(
     sessions > 0 ? `Restored ${sessionCount(sessions)} in all.` : 'Nothing was restored.',
     describeHomeless(result),
     homeless > 0 && 'Run "session-keeper relink OLD_PATH" where such a project is now.',
   );
   const lines = (): string[] => stores.map(({ root, summary: own }) => oneLine(`${root}: ${own}`));
-  return reported(result, summary, { restored, pinned, stores, homeless }, { lines });
+  return reported(result, summary, { restored, pinned, stores, homeless, settled }, { lines });
 }

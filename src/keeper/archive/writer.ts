@@ -7,9 +7,9 @@ import { asError, KeeperError, unlessDiskFails, unlessDiskFull } from '../../cor
 import type { Job } from '../../core/job';
 import { inWholeBlocks, KIB, MIB } from '../../core/sizes';
 import { spaceNow } from '../../system/disk';
-import { removeFile, rename } from '../../system/entries';
-import { PRIVATE_FILE, statOf } from '../../system/files';
-import { keepOwnership, openToAppend, syncFolder, temporaryNameFor, writeAtomically } from '../../system/writing';
+import { removeFile } from '../../system/entries';
+import { statOf } from '../../system/files';
+import { openToAppend, syncFolder, temporaryNameFor, writeAtomically, writeInBackground } from '../../system/writing';
 import { makePrivateFolder } from '../records/record-file';
 import { StoreRecords } from '../records/store-records';
 import { copyOf, filesOf } from './copies';
@@ -121,9 +121,10 @@ export class ArchiveWriter {
     try {
       for (const name of filesOf(copy)) {
         await job.pause();
-        if (name === file && this.marker) syncFolder(path.join(this.folder, PARTS));
+        if (name === file && this.marker && Object.keys(sizes).length > 0) syncFolder(path.join(this.folder, PARTS));
         if (!this.written.has(name) && !isSoundFile(this.folder, name))
-          this.written.set(name, Promise.resolve(await this.put(name, readChecked(source, name).packed)));
+          this.written.set(name, this.put(name, readChecked(source, name).packed));
+        await this.written.get(name);
         sizes[name] = statOf(path.join(this.folder, name))?.size ?? 0;
       }
     } catch (error) {
@@ -190,15 +191,7 @@ export class ArchiveWriter {
     const taken = inWholeBlocks(packed.length);
     if (taken > this.room) throw noRoomToCopy(this.records);
     this.room -= taken;
-    const temporary = temporaryNameFor(path.join(this.folder, 'new'));
-    try {
-      await fs.promises.writeFile(temporary, packed, { flag: 'wx', mode: PRIVATE_FILE, flush: true });
-      keepOwnership(temporary, this.folder);
-      rename(temporary, target);
-    } catch (error) {
-      removeFile(temporary);
-      throw error instanceof Error ? Object.assign(error, { path: this.folder }) : error;
-    }
+    await writeInBackground(target, packed, temporaryNameFor(path.join(this.folder, 'new')));
     return packed.length;
   }
 

@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { isCancelled, KeeperError } from '../../core/errors';
-import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import { emptyReport, mergeReports, noteSetback, type Report, type Settled } from '../../core/job';
 import type { Filters } from '../../core/search-filters';
 import { formatSize } from '../../core/sizes';
 import type { RestoredAll } from '../../core/wording/importing';
@@ -52,8 +52,9 @@ async function wantedIn(context: Context, { project, since, until }: RestoreAllR
 export async function restoreAll(
   home: HomeContext,
   request: RestoreAllRequest,
-): Promise<RestoredAll & Report & { pinned: string[] }> {
+): Promise<RestoredAll & Report & { pinned: string[]; settled: Settled }> {
   const result = { stores: [] as RestoredAll['stores'], sessions: 0, bytes: 0, homeless: 0, pinned: [] as string[] };
+  const settled: Settled = { moved: [], left: [] };
   let report = emptyReport();
   for (const { target } of await listStores(home, request)) {
     const { root, formerRoot = root } = target.store;
@@ -85,7 +86,9 @@ export async function restoreAll(
       result.bytes += bytes;
       if (!restored) continue;
       await markStore(context);
-      result.pinned.push(...restored.pinned);
+      result.pinned = result.pinned.concat(restored.pinned);
+      settled.moved = settled.moved.concat(restored.settled?.moved ?? []);
+      settled.left = settled.left.concat(restored.settled?.left ?? []);
       report = mergeReports(report, { ...restored, done });
     } catch (error) {
       if (isCancelled(error) && !request.apply) throw error;
@@ -94,5 +97,5 @@ export async function restoreAll(
     }
     if (report.cancelled) break;
   }
-  return { ...result, ...report };
+  return { ...result, ...report, settled };
 }

@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { changeEach, type Report } from '../../core/job';
+import { changeSeveral, type Report } from '../../core/job';
 import { rename } from '../../system/entries';
 import { statOf } from '../../system/files';
 import { keepOwnership, temporaryNameFor } from '../../system/writing';
@@ -119,7 +119,7 @@ export function receive(context: Context, source: Source): Promise<News & { repo
     if (added.length > 0) records.parents.write({ links: [...links, ...added] });
 
     const [writer, keys] = [new ArchiveWriter(records), source.pins.map(keyOfPin)];
-    const report = await changeEach(news.copies, job, async (copy) => {
+    const report = await changeSeveral(news.copies, job, async (copy) => {
       if (!copy.tar) return writer.take(archiveFolder(source.records), copy, job);
       takeTar(context, source, copy);
       keys.push(keyOfTar(copy));

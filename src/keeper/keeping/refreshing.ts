@@ -2,7 +2,16 @@ import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { groupBy, type Session } from '../../core/items';
-import { changeEach, emptyReport, mergeReports, noteSetback, type Report, type Setback } from '../../core/job';
+import {
+  AT_ONCE,
+  changeEach,
+  emptyReport,
+  mergeAll,
+  mergeReports,
+  noteSetback,
+  type Report,
+  type Setback,
+} from '../../core/job';
 import { isWorkWithoutCopy } from '../../core/plan';
 import { sentences } from '../../core/text';
 import { distrustListing, type CopiesById } from '../archive/copies';
@@ -22,8 +31,6 @@ import { otherHistoryDue } from './other-history';
 
 /** Copying releases the store's lock this often, so that other work can take it. */
 const RUN_MS = 2000;
-/** A small session's copy mostly waits for the disk, so several are made at once. */
-const AT_ONCE = 8;
 
 /** Finishes what a kill has left in the archive, and makes the next listing look at every file. */
 export async function lookAfreshAtArchive(context: Context): Promise<void> {
@@ -119,12 +126,7 @@ export async function copyEach(
       writer.finish();
     });
   }
-  const report = reports.reduce<Report>((all, { done, skipped, failed, cancelled }) => {
-    all.done.push(...done);
-    all.skipped.push(...skipped);
-    all.failed.push(...failed);
-    return Object.assign(all, { cancelled: all.cancelled || cancelled });
-  }, emptyReport());
+  const report = mergeAll(reports);
   return { ...report, cancelled: report.cancelled || next < sessions.length };
 }
 

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { cancellation, errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { changeSeveral } from '../../core/job';
 import { removeTree } from '../../system/entries';
 import { statOf, subfoldersOf } from '../../system/files';
 import { removeStaleTemporaries } from '../../system/writing';
@@ -49,27 +50,25 @@ async function dropUnwanted(context: Mirroring, shelf: Shelf, current: Shelf, co
 
 /** Gives the first failure. One damaged copy does not hold up the others. */
 async function send({ records, job }: Mirroring, shelf: Shelf, copies: readonly Copy[]): Promise<string | null> {
-  let failure: string | null = null;
   try {
     shelf.prepare();
     for (const file of mirroredRecords(records)) copyRecord(file, shelf.records.folder);
-    for (const [position, copy] of copies.entries()) {
-      job.progress(position, copies.length);
-      if (copy.tar)
-        failure ??= t`This copy of an earlier release must be converted first, which takes room in the data folder: ${copy.path}`;
-      else
-        await shelf.receive(archiveFolder(records), copy, job).catch((error: unknown) => {
-          if (errorCode(error) !== 'damaged-archive') throw error;
-          // If it has gone, a newer copy has replaced it just now.
-          if (statOf(copy.path)) failure ??= errorSentence(error);
-        });
-    }
-    shelf.flush(COPIES);
   } catch (error) {
-    throwIfCancelled(error);
     return errorSentence(error);
   }
-  return failure;
+  const { failed, cancelled } = await changeSeveral(copies, job, async (copy) => {
+    if (copy.tar)
+      throw new Error(
+        t`This copy of an earlier release must be converted first, which takes room in the data folder: ${copy.path}`,
+      );
+    await shelf.receive(archiveFolder(records), copy, job).catch((error: unknown) => {
+      // If it has gone, a newer copy has replaced it just now.
+      if (errorCode(error) !== 'damaged-archive' || statOf(copy.path)) throw error;
+    });
+  });
+  shelf.flush(COPIES);
+  if (cancelled) throw cancellation();
+  return failed[0]?.message ?? null;
 }
 
 /** Gives why the place still lacks something, if it does. With `only`, the copies of other sessions wait for the next pass. */

@@ -5,7 +5,13 @@ import type { Job } from '../../core/job';
 import { inWholeBlocks } from '../../core/sizes';
 import { removeFile } from '../../system/entries';
 import { readBytes, statOf, unlessMissing } from '../../system/files';
-import { ensureFolders, removeStaleTemporaries, syncFolder, writeAtomically } from '../../system/writing';
+import {
+  ensureFolders,
+  removeStaleTemporaries,
+  syncFolder,
+  writeAtomically,
+  writeInBackground,
+} from '../../system/writing';
 import { filesOf, namesIn } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readChecked, readManifest } from '../archive/copy-file';
@@ -28,6 +34,7 @@ export class Shelf {
   readonly records: StoreRecords;
   readonly folder: string;
   readonly files = new Set<string>();
+  private readonly sent = new Map<string, Promise<void>>();
   private room: number | undefined;
 
   constructor(own: string, id: string) {
@@ -65,14 +72,20 @@ export class Shelf {
     const missing = filesOf(copy).filter((file) => !this.files.has(file));
     for (const file of missing) {
       await job.pause();
-      const { packed } = readChecked(source, file);
-      this.room = (this.room ?? roomForCopies(this.records)) - inWholeBlocks(packed.length);
-      if (this.room < 0)
-        throw new KeeperError('low-disk', t`Too little space is left on the disk of ${this.records.dataFolder}.`);
       if (file === copy.file && missing.length > 1) this.flush(PARTS);
-      writeAtomically(path.join(this.folder, file), packed);
-      this.files.add(file);
+      // Copies that are sent at the same time can share a part.
+      if (!this.sent.has(file)) this.sent.set(file, this.write(source, file));
+      await this.sent.get(file);
     }
+  }
+
+  private async write(source: string, file: string): Promise<void> {
+    const { packed } = readChecked(source, file);
+    this.room = (this.room ?? roomForCopies(this.records)) - inWholeBlocks(packed.length);
+    if (this.room < 0)
+      throw new KeeperError('low-disk', t`Too little space is left on the disk of ${this.records.dataFolder}.`);
+    await writeInBackground(path.join(this.folder, file), packed);
+    this.files.add(file);
   }
 
   /** Deletes these copies, and then every part that neither the others nor our `own` copies name. */

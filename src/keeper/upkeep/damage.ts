@@ -46,10 +46,12 @@ export function lossesOf(
   damaged: readonly Copy[],
   sessions: readonly Session[],
   copiesById: CopiesById,
+  mirrorProblem?: string | null,
 ): Setback[] {
   if (damaged.length === 0) return [];
   const [present, trashed] = [indexById(sessions), new Set(store.trash.list().map(({ id }) => id))];
   const meaningOf = ({ id, path, sizes, tar, problem }: Copy): string => {
+    if (mirrorProblem) return t`The second place may have a sound one. ${mirrorProblem}`;
     if (trashed.has(id)) return t`The session is in the trash. Restore it from there, and verify again.`;
     if (present.get(id)?.isResumeOnly)
       return t`Its prompts and replies are in its resume file, but its log may be lost.`;

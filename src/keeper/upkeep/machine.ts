@@ -1,7 +1,9 @@
 import { throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import type { MirrorStatus } from '../../core/wording/mirror';
 import { openStore } from '../../stores/open-store';
-import { copiesOf } from '../archive/copies';
+import { namesIn } from '../archive/copies';
+import { archiveFolder } from '../archive/label';
+import { parseTarName } from '../archive/version-1';
 import { knownTargets, unlessUnknownKind } from '../identity/known-stores';
 import { openContext } from '../identity/opening';
 import { findAgain } from '../machine/finding';
@@ -71,7 +73,7 @@ export async function mirrorAll(home: HomeContext, { converts = false } = {}): P
   const isThere = place?.id !== undefined;
   for (const target of isThere && converts ? knownTargets(home, { withDropped: true }) : []) {
     const context = unlessUnknownKind(() => openContext({ ...target, trusted: true, isOnlyFound: true }, home.job));
-    if (context && [...copiesOf(context.records).values()].flat().some(({ tar }) => tar))
+    if (context && [...namesIn(archiveFolder(context.records))].some(parseTarName))
       await verify(context, {}).catch(throwIfCancelled);
   }
   const failures: (string | null)[] = [];

@@ -194,7 +194,7 @@ export async function verify(
   return {
     done: read.done,
     skipped: [],
-    failed: [...read.failed, ...remade.failed, ...lossesOf(context, damagedIn(), sessions, current)],
+    failed: [...read.failed, ...remade.failed, ...lossesOf(context, damagedIn(), sessions, current, mirror?.problem)],
     cancelled: read.cancelled || remade.cancelled,
     checked: read.done.length,
     repaired: [...new Set([...(mirror?.restored ?? []), ...remade.done])].filter((id) => !damaged.has(id)).sort(),

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { unlessDiskFails } from '../../core/errors';
 import { CHECKPOINTS } from '../../core/items';
-import { changeEach, mergeReports, type Job } from '../../core/job';
+import { changeSeveral, mergeReports, type Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { stampOf, statOf, childPath, entriesOf, isRealFolder, parseJson } from '../../system/files';
 import type { Archiving, LogSource, Member, Moment, ShieldedReport, Trashed } from '../abilities';
@@ -112,9 +112,9 @@ export class VtcodeArchiving implements Archiving {
     pinReason: string,
     moment: Moment,
   ): Promise<ShieldedReport> {
-    const staged: Returning[] = [];
+    const staged = new Map<string, Returning>();
     try {
-      const unpacked = await changeEach(
+      const unpacked = await changeSeveral(
         ids.map((id) => ({ id })),
         moment.job,
         async ({ id }) => {
@@ -123,13 +123,18 @@ export class VtcodeArchiving implements Archiving {
           await unpack(id, path);
           if (statOf(sessionPath(this.root, id))) return this.sharedFiles.putBackAlone(path);
           this.sharedFiles.putBack(path);
-          staged.push({ id, path });
+          staged.set(id, { id, path });
           // It is done only once it has been moved in.
           return false;
         },
       );
       if (unpacked.cancelled) return { ...unpacked, pinned: [] };
-      const report = await bringBack(this.root, staged, pinReason, moment);
+      const report = await bringBack(
+        this.root,
+        ids.flatMap((id) => staged.get(id) ?? []),
+        pinReason,
+        moment,
+      );
       return { ...report, ...mergeReports(report, unpacked) };
     } finally {
       eraseDoomed(this.root);
