@@ -22,8 +22,11 @@ const fold = (text: string): string =>
     .replace(/[đðøłıßς]/g, (letter) => STROKED[letter] ?? letter)
     .normalize('NFC');
 
-/** Folding is slow, and most of what is not ASCII in a log is a few arrows and box lines, over and over. */
+/** Most of what is not ASCII in a log is arrows and box lines, which are no part of any word. */
+const BLANKS = /[\0\u2190-\u21ff\u2500-\u259f]+/g;
+/** Folding is slow, and short runs of letters and signs come over and over. */
 const foldedRuns = new Map<string, string>();
+const REMEMBERED = { length: 8, runs: 50_000 };
 
 function indexableRun(run: string): string {
   let words = foldedRuns.get(run);
@@ -31,14 +34,14 @@ function indexableRun(run: string): string {
   words = fold(run)
     .replace(UNSPACED, ' $& ')
     .replace(/[^\p{L}\p{N}\p{M}]+/gu, ' ');
-  if (run.length === 1) foldedRuns.set(run, words);
+  if (run.length <= REMEMBERED.length && foldedRuns.size < REMEMBERED.runs) foldedRuns.set(run, words);
   return words;
 }
 
 /** Prepares text for SQLite's `ascii` tokenizer, which knows only ASCII punctuation and case. */
 export const indexable = (text: string): string =>
   withoutTerminalCodes(text)
-    .replaceAll('\0', ' ')
+    .replace(BLANKS, ' ')
     .replace(
       /\b([cfg])(\+\+|#)/gi,
       (_, letter: string, mark: string) => `${letter}${mark === '#' ? 'sharp' : 'plusplus'} `,

@@ -63,7 +63,13 @@ describe('homes that all projects share, in the installed VSIX', () => {
 
     await editor.runCommand('Session Keeper: Search Sessions');
     await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
-    await page.keyboard.type('rambutan');
+    await page.keyboard.type('tabs');
+    await editor.pickRow('turn 2 · taken back').click();
+    await editor.row('Always use tabs').getByText('taken back').waitFor({ state: 'attached' });
+    await editor.screenshot('taken back hit');
+
+    await editor.runCommand('Session Keeper: Search Sessions');
+    await editor.quickPick.locator('input[type=text]').fill('rambutan');
     await editor.pickRow('Left from a session').click();
     await webview.locator('mark').getByText('rambutan').first().waitFor();
     await editor.screenshot('remains');

@@ -8,6 +8,7 @@ import type { Job } from '../../core/job';
 import { GIB, KIB } from '../../core/sizes';
 import { percentDecoded } from '../../core/text';
 import type { Chunks } from '../../system/chunks';
+import { compiled } from '../../system/compiled';
 import { parseJson, readBytes } from '../../system/files';
 import { MAX_PART_BYTES, type Span } from './cutting';
 import { ARCHIVE_VERSION, damageAt, filler, labelSchema, type Contents, type Entry, type Label } from './label';
@@ -50,7 +51,7 @@ const headSchema = z.object({
   parts: z.array(z.string().regex(/^([\da-f]{64})?$/)),
   entries: count,
 });
-const entrySchema = z.compile(
+const entrySchema = compiled(
   z.tuple([z.string(), count, z.number(), z.array(z.tuple([count, count, count])).nullable()]),
 );
 const versionSchema = z.object({ version: z.number().gt(ARCHIVE_VERSION) });

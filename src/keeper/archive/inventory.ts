@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import * as z from 'zod';
 import { newerFormat, unlessDiskFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
+import { compiled } from '../../system/compiled';
 import { parseJson, readTextOrNothing, stampOf, statOf } from '../../system/files';
 import { openToAppend, writeAtomically } from '../../system/writing';
 import { StoreRecords } from '../records/store-records';
@@ -26,7 +27,7 @@ const recordSchema = z.object({
 });
 export type CopyRecord = z.infer<typeof recordSchema>;
 
-const lineSchema = z.compile(
+const lineSchema = compiled(
   z.object({
     version: z.literal(ARCHIVE_VERSION),
     add: recordSchema.optional(),

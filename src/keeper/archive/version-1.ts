@@ -8,6 +8,7 @@ import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { percentDecoded } from '../../core/text';
 import { sliceChunks, type Chunks } from '../../system/chunks';
+import { compiled } from '../../system/compiled';
 import { removeFile } from '../../system/entries';
 import { childPath, parseJson, PRIVATE_FILE, stampOf, statOf } from '../../system/files';
 import { readFirstEntry, readTar, type TarEntry } from '../../system/tar';
@@ -37,7 +38,7 @@ interface Facts extends Omit<z.infer<typeof factsSchema>, 'label'> {
 /** What we have read of each file, by its name. A row counts only while the file's stamp is the same. */
 export const TAR_FILES: TableKind<Facts> = {
   name: 'tar files',
-  schema: z.compile(factsSchema),
+  schema: compiled(factsSchema),
   toSave: (facts) => (facts.label && !facts.problem ? { ...facts, label: withMaskedTitle(facts.label) } : undefined),
 };
 

@@ -3,6 +3,7 @@ import { maskSecrets } from '../../core/backfill/secrets';
 import { Family } from '../../core/family';
 import { compareText, groupBy, indexById, isSession, type Session } from '../../core/items';
 import type { TrashEntry } from '../../stores/store';
+import { compiled } from '../../system/compiled';
 import { copiesOf, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import type { TableKind } from '../records/catalog';
@@ -24,7 +25,7 @@ const PLACES: readonly Place[] = ['store', 'archive', 'trash'];
 const titleSchema = z.object({ stamp: z.string(), title: z.string(), isFork: z.boolean() });
 const TITLES: TableKind<z.infer<typeof titleSchema>> = {
   name: 'titles',
-  schema: z.compile(titleSchema),
+  schema: compiled(titleSchema),
   quotesOthers: true,
 };
 

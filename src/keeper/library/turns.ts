@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { compiled } from '../../system/compiled';
 import type { TableKind } from '../records/catalog';
 import { StoreRecords } from '../records/store-records';
 
@@ -7,7 +8,7 @@ import { StoreRecords } from '../records/store-records';
 const countSchema = z.object({ updatedAt: z.number(), turns: z.number() });
 const TURNS: TableKind<z.infer<typeof countSchema>> = {
   name: 'turns',
-  schema: z.compile(countSchema),
+  schema: compiled(countSchema),
   outlivesRemoval: true,
 };
 

@@ -1,6 +1,7 @@
 import * as path from 'node:path';
 import * as z from 'zod';
 import type { Store } from '../../stores/store';
+import { compiled } from '../../system/compiled';
 import type { TableKind } from './catalog';
 import { RecordFile } from './record-file';
 import { withMaskedTitle, type StoreRecords } from './store-records';
@@ -23,7 +24,7 @@ const formerSchema = z.object({
 /** The sessions that the last scan saw, which lets us notice those that vanish, and know a store that has moved. */
 export const SEEN: TableKind<Seen> = {
   name: 'seen',
-  schema: z.compile(seenSchema),
+  schema: compiled(seenSchema),
   seed: (folder) =>
     (new RecordFile(path.join(folder, 'seen.json'), formerSchema).peek()?.sessions ?? []).map(({ id, ...session }) => [
       id,

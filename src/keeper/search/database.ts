@@ -6,6 +6,8 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorCode, KeeperError } from '../../core/errors';
 import type { Job } from '../../core/job';
+import { KIB } from '../../core/sizes';
+import { compiled } from '../../system/compiled';
 import { freeBytesNow } from '../../system/disk';
 import { parseJson, PRIVATE_FILE, statOf } from '../../system/files';
 import { Connection, LIST } from '../../system/sqlite/connection';
@@ -52,7 +54,7 @@ const documentSchema = z.object({
   number: z.number(),
   store: z.string(),
   key: z.string(),
-  facts: json(z.compile(factsSchema)),
+  facts: json(compiled(factsSchema)),
 });
 
 export type Digest = z.infer<typeof digestSchema>;
@@ -75,9 +77,15 @@ export interface Change {
   rows: IndexRow[];
 }
 
+/** Most passages fit, and so take one step. */
+const CHUNK_BYTES = 128 * KIB;
+
 /** It runs on another thread, beside the reading of the next passages. */
 export const packed = (text: PassageText): Promise<Buffer> =>
-  promisify(brotliCompress)(JSON.stringify(text), { params: { [constants.BROTLI_PARAM_QUALITY]: 4 } });
+  promisify(brotliCompress)(JSON.stringify(text), {
+    chunkSize: CHUNK_BYTES,
+    params: { [constants.BROTLI_PARAM_QUALITY]: 4 },
+  });
 
 /** Long lists of numbers come as one JSON text, which is many times quicker than row by row. */
 const numbers = (text: string | undefined): number[] => JSON.parse(text ?? '[]') as number[];
@@ -178,7 +186,9 @@ export class IndexDatabase {
   textOf(row: number): PassageText | undefined {
     const [bytes] = this.connection.column(z.instanceof(Uint8Array), 'SELECT packed FROM texts WHERE row = ?', row);
     try {
-      return bytes && passageTextSchema.parse(JSON.parse(brotliDecompressSync(bytes).toString()));
+      return (
+        bytes && passageTextSchema.parse(JSON.parse(brotliDecompressSync(bytes, { chunkSize: CHUNK_BYTES }).toString()))
+      );
     } catch {
       throw new KeeperError('damaged', t`The search index is damaged.`);
     }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { KIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
 import { entriesOfChange } from '../../core/transcript/changes';
+import { compiled } from '../../system/compiled';
 import { parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
 import { anything, count, maybe, text } from '../fields';
@@ -68,6 +69,7 @@ const recordSchema = z.object({
   attachment: maybe(z.object({ type: text, prompt: blocksOf(partSchema), commandMode: text, isMeta: flag })),
   toolUseResult: maybe(resultSchema),
 });
+const lineSchema = compiled(recordSchema);
 type Stored = z.infer<typeof recordSchema>;
 type Part = z.infer<typeof partSchema>;
 export type Entries = LogRecord['entries'];
@@ -125,7 +127,7 @@ export function parseRecord({ bytes, cut, withoutPictures }: Line, id?: string):
   const line = (withoutPictures ?? bytes).toString().trim();
   if (line === '') return { at: null, entries: [] };
   if (cut && !withoutPictures) return undefined;
-  const stored = recordSchema.safeParse(parseJson(line)).data;
+  const stored = lineSchema.safeParse(parseJson(line)).data;
   if (!stored) return recordOfPrompt(parseJson(line));
 
   const { type, timestamp, cwd, entrypoint, version, message, sessionId, requestSessionId } = stored;

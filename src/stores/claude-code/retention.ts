@@ -25,7 +25,9 @@ type Limit = Settings & { project?: string };
 const decides = (settings: Settings | undefined): settings is Settings =>
   (settings?.days ?? settings?.doubt ?? settings?.isInvalid) !== undefined;
 
-const isBefore = (version: string, other: string): boolean => version.localeCompare(other, 'en', { numeric: true }) < 0;
+/** `localeCompare` can do this, but takes 10 ms to load its tables. */
+const padded = (version: string): string => version.replace(/\d+/g, (number) => number.padStart(9, '0'));
+const isBefore = (version: string, other: string): boolean => padded(version) < padded(other);
 
 /** The versions that last wrote a log here. The desktop app has its own copy of Claude Code. */
 export function versionsInUse(sessions: readonly Found[]): string[] {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { indexById } from '../../core/items';
+import { compiled } from '../../system/compiled';
 import { stampOf, statOf } from '../../system/files';
 import { Walk } from '../../system/measure';
 import type { Moment } from '../abilities';
@@ -78,7 +79,7 @@ export class Scanner {
   private lastScan = new Map<string, Scanned>();
   private readonly topic: Topic<Measured, Described> = {
     name: 'sessions',
-    schema: z.compile(describedSchema),
+    schema: compiled(describedSchema),
     fingerprintOf: ({ fingerprint }) => fingerprint,
     describe: (session, _job, earlier) => this.describe(session, earlier),
   };

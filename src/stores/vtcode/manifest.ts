@@ -5,6 +5,7 @@ import { errorCode, errorSentence } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { isoTime, parseTime } from '../../core/times';
+import { compiled } from '../../system/compiled';
 import { childPath, decodeText, parseJson, readBytes } from '../../system/files';
 import { isTooDeep, nestedTooDeeply } from '../../system/nesting';
 import { MANIFEST } from './layout';
@@ -21,7 +22,7 @@ const summarySchema = z.object({
   updated_at: z.string(),
 });
 
-const manifestSchema = z.compile(
+const manifestSchema = compiled(
   z.looseObject({
     ...summarySchema.shape,
     schema_version: z.literal(1),

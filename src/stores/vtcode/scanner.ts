@@ -1,9 +1,9 @@
 import { sep } from 'node:path';
 import { t } from '@vscode/l10n';
-import * as z from 'zod';
 import type { Session, SessionState } from '../../core/items';
 import type { Job } from '../../core/job';
 import { isOlderThan } from '../../core/times';
+import { compiled } from '../../system/compiled';
 import { childPath, entriesOf, statOf } from '../../system/files';
 import { lockedInodes } from '../../system/lock-list';
 import { isLocked } from '../../system/locks';
@@ -24,7 +24,7 @@ export interface Folders {
   strayBytes: number;
 }
 
-const savedSchema = z.compile(folderSchema);
+const savedSchema = compiled(folderSchema);
 /** Stands for a folder that went between the listed and the reading. */
 const GONE = unreadableFolder('', '');
 
