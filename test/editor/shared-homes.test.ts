@@ -65,7 +65,7 @@ describe('homes that all projects share, in the installed VSIX', () => {
     await editor.quickPick.getByText('Search Sessions', { exact: true }).waitFor();
     await page.keyboard.type('tabs');
     await editor.pickRow('turn 2 · taken back').click();
-    await editor.row('Always use tabs').getByText('taken back').waitFor({ state: 'attached' });
+    await page.locator('[role=tree][aria-label*="Search Results"] .codicon-discard').waitFor();
     await editor.screenshot('taken back hit');
 
     await editor.runCommand('Session Keeper: Search Sessions');
