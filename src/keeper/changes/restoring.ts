@@ -8,14 +8,13 @@ import { refusal } from '../../core/wording/refusals';
 import { describeUnavailable } from '../../core/wording/summaries';
 import type { ShieldedReport } from '../../stores/abilities';
 import type { StoreRef } from '../../stores/store';
-import { statOf } from '../../system/files';
+import { entriesOf, statOf } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { archivingOf, copiesBefore, firstTurnOf, resumeFileInCopy } from '../archive/contents';
 import { copiesOf, isDamaged, pickCopy } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { unpack } from '../archive/unpacking';
 import { isSessionId } from '../archive/wanted';
-import { signsAt } from '../identity/signs';
 import { recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent } from '../library/intent';
 import { Library } from '../library/library';
@@ -97,8 +96,7 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
       t`${path.dirname(store.ref.formerRoot ?? store.ref.root)} is gone. Open the project where it is now, and restore into that.`,
     );
   // The project's folder may be only the place where its drive is mounted.
-  const wasDrive = context.records.identity.peek()?.signs?.isWholeDrive;
-  if (wasDrive && !statOf(store.ref.root) && !signsAt(store.ref.root).isWholeDrive)
+  if (context.records.identity.peek()?.signs?.isWholeDrive && entriesOf(project).length === 0)
     throw new KeeperError('no-store', describeUnavailable(store.ref));
   if (!statOf(store.ref.root) && copiesToRestore(context, choice).copies.size > 0)
     ensureFolders(project, [path.basename(store.ref.root)]);
