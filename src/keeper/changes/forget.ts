@@ -24,13 +24,11 @@ import { Library } from '../library/library';
 import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
 import { copiesOfOtherMachines, mirrorStore, owedDeletions } from '../mirror/mirroring';
-import { deleteStrandedCaches } from '../records/cache-folder';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
-import { deleteOldIndex } from '../records/index-files';
 import { forgetTitles } from '../records/journal';
-import { purgeFromIndex } from '../search/database';
 import { applyProposal, type Removal } from './apply';
+import { cachePurges } from './cached-text';
 import { forgettable } from './objections';
 import { holdProposal, lossOf, proposalFor, type Preview } from './previews';
 import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
@@ -289,10 +287,7 @@ export async function eraseText(
   const steps = [
     ...first,
     () => eraseRemainders(records),
-    () => records.catalog.forget(ids),
-    () => deleteOldIndex(context.dataFolder, records),
-    () => deleteStrandedCaches(context.dataFolder),
-    () => ids.size > 0 && purgeFromIndex(context.dataFolder, records.id, (id) => ids.has(id)),
+    ...cachePurges(context, ids),
     () => forgetInBackfill(context, ids),
     () => {
       // An open intent holds titles, and would bring them into the journal later.

@@ -12,6 +12,7 @@ import { applyProposal, type Removal } from '../changes/apply';
 import { loosenApproval } from '../changes/approval';
 import { applySweep, describeHold, proposeSweep, standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
 import { redateBatches } from '../changes/batches';
+import { followForgets } from '../changes/cached-text';
 import { settled } from '../changes/objections';
 import { proposeExpiry } from '../changes/proposals';
 import { markStore } from '../identity/relink';
@@ -80,6 +81,7 @@ export const expireTrash = (context: Context): Promise<Removal> =>
 
 /** The one pass behind the timer, `sweep` and the editor's scheduler: copy, verify, expire, prune, mirror. */
 export async function upkeep(context: Context, request: UpkeepRequest): Promise<Sweep> {
+  await followForgets(context);
   try {
     return await upkeepHere(context, request);
   } finally {

@@ -43,6 +43,18 @@ describe('the caches', () => {
       assert.deepEqual(filesHolding(home, 'pangolin'), []);
     });
 
+  it('follow a Forget that could not reach them, as in a container that shares only the data folder', () => {
+    found();
+    const [caches, aside] = [path.join(home, '.cache'), path.join(scratchFolder(), 'caches')];
+    fs.renameSync(caches, aside);
+    cli(store, 'forget', id, '--apply');
+    fs.rmSync(caches, { recursive: true });
+    fs.renameSync(aside, caches);
+    assert.equal(filesHolding(home, 'pangolin').length, 2);
+    cli(store, 'sweep', '--apply');
+    assert.deepEqual(filesHolding(home, 'pangolin'), []);
+  });
+
   it('lose a session’s text to Forget after the data folder was moved behind a link', () => {
     found();
     const moved = path.join(scratchFolder(), 'data');
