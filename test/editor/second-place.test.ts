@@ -7,18 +7,7 @@ import { onMachine } from '../support/machine';
 import { archiveFiles, newDisk, switchMachine, unplug } from '../support/mirror';
 import { eventually, scratchFolder, writeFile } from '../support/scratch';
 import { eventLine, TestStore } from '../support/vtcode-store';
-import { sharedEditor, type Workbench } from '../support/workbench';
-
-/** The dialog ignores its button until it has listed the folder, which shows in a subfolder's row. */
-async function typeFolder(editor: Workbench, folder: string, button: string): Promise<void> {
-  const ok = editor.quickPick.getByRole('button', { name: button, exact: true });
-  fs.mkdirSync(path.join(folder, 'photos'));
-  await ok.waitFor();
-  await editor.pickRow('..').waitFor();
-  await editor.quickPick.locator('.quick-input-box input').fill(`${folder}/`);
-  await editor.pickRow('photos').waitFor();
-  await ok.click();
-}
+import { sharedEditor } from '../support/workbench';
 
 describe('a second place and a new machine, in the installed VSIX', () => {
   const open = sharedEditor();
@@ -37,7 +26,7 @@ describe('a second place and a new machine, in the installed VSIX', () => {
     await editor.statusItem.waitFor();
     await editor.runCommand('Session Keeper: Protection');
     await editor.choose('Choose a Second Place');
-    await typeFolder(editor, disk, 'Choose');
+    await editor.typeFolder(disk, 'Choose');
     await editor.dialog.getByText('not encrypted').waitFor();
     await editor.screenshot('second place question');
     await editor.dialog.getByRole('button', { name: 'Copy There' }).click();
@@ -76,11 +65,11 @@ describe('a second place and a new machine, in the installed VSIX', () => {
     const editor = await open(shop);
     await editor.showSidebar();
     await editor.page.getByText('restore from a folder').click();
-    await typeFolder(editor, disk, 'Read');
+    await editor.typeFolder(disk, 'Read');
     await editor.pickRow(/webshop.*same git remote/).waitFor();
     await editor.screenshot('import plan');
     await editor.pickRow('No folder').click();
-    await typeFolder(editor, diary, 'Choose');
+    await editor.typeFolder(diary, 'Choose');
     await editor.pickRow(/diary.*as you said/).waitFor();
     await editor.pickRow('Import 3 sessions and 1 pin').click();
     await editor.toast('Imported 3 sessions and 1 pin').getByRole('button', { name: 'Restore All' }).click();

@@ -15,7 +15,7 @@ export const sha256 = (bytes: Buffer): string => createHash('sha256').update(byt
 export const filesIn = (folder: string): string[] =>
   (fs.existsSync(folder) ? fs.readdirSync(folder, { recursive: true, encoding: 'utf8' }) : [])
     .map((name) => path.join(folder, name))
-    .filter((file) => fs.lstatSync(file).isFile())
+    .filter((file) => fs.lstatSync(file, { throwIfNoEntry: false })?.isFile())
     .sort();
 
 export function plainContentOf(file: string): Buffer {

@@ -1,3 +1,4 @@
+import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { chromium, type FrameLocator, type Locator, type Page } from 'playwright-core';
 import which from 'which';
@@ -216,6 +217,17 @@ export class Workbench {
     await this.quickPick.locator('.quick-input-title', { hasText: 'Protection' }).waitFor();
     await this.quickPick.locator('.quick-input-box input').fill(label);
     await this.quickPick.locator('.label-name', { hasText: label }).first().click();
+  }
+
+  /** The folder dialog ignores its button until it has listed the folder, which shows in the row of a subfolder. */
+  async typeFolder(folder: string, button: string): Promise<void> {
+    const ok = this.quickPick.getByRole('button', { name: button, exact: true });
+    fs.mkdirSync(path.join(folder, 'photos'), { recursive: true });
+    await ok.waitFor();
+    await this.pickRow('..').waitFor();
+    await this.quickPick.locator('.quick-input-box input').fill(`${folder}/`);
+    await this.pickRow('photos').waitFor();
+    await ok.click();
   }
 
   async runCommand(title: string): Promise<void> {
