@@ -42,7 +42,7 @@ export function describeMove(preview: MovePreview): string[] {
     isTaken && t`A folder lies at ${from}, and the sessions since it was made stay with it.`,
     memoryFiles > 0 && t`The project's memory comes along (${memoryCount(memoryFiles)}).`,
     archived > 0 && t`What is only in the archive (${formatCount(archived)}) will be restored to the new folder.`,
-    inUse > 0 && t`What is in use (${sessionCount(inUse)}) is skipped, and moves when you resume it later.`,
+    inUse > 0 && t`What is in use (${sessionCount(inUse)}) is skipped, and moves at Session Keeper's Resume.`,
   );
   return [facts || [], caveats].flat();
 }

@@ -117,6 +117,11 @@ async function moveAll(
   return { ...mergeReports(report, { ...memories, done: [] }), memoryFiles: memories.done.length };
 }
 
+const idsInUse = ({ skipped }: Report): string[] => skipped.flatMap(({ id, reason }) => (reason === 'live' ? id : []));
+
+const latestOf = (moves: readonly Move[], renaming: Renaming): Move | undefined =>
+  moves.findLast((move) => !move.ids && isSameMove(move, renaming));
+
 /** The record comes first. So after a kill the sessions are listed in the new folder, and both a second run and Undo work. */
 export async function applyRenaming(home: HomeContext, renaming: Renaming): Promise<Moved> {
   const shares = await planRenaming(home, renaming);
@@ -135,14 +140,20 @@ export async function applyRenaming(home: HomeContext, renaming: Renaming): Prom
       }
       return moves;
     });
-  return moveAll(shares);
+  const report = await moveAll(shares);
+  const inUse = idsInUse(report);
+  if (inUse.length > 0)
+    await changeMoves(home, (moves) => {
+      const move = latestOf(moves, renaming);
+      return moves.map((each) => (each === move ? { ...each, inUse } : each));
+    }).catch((error: unknown) => noteSetback(report, home.dataFolder, error));
+  return report;
 }
 
 /** Takes back only what the renaming brought. Its record stays until all of that is back, so that Undo can be repeated. */
 export async function undoRenaming(home: HomeContext, renaming: Renaming): Promise<Moved> {
   const { from, to } = renaming;
-  const isMeant = (move: Move): boolean => !move.ids && isSameMove(move, renaming);
-  const move = movesFile(home.dataFolder).read()?.moves.findLast(isMeant);
+  const move = latestOf(movesFile(home.dataFolder).read()?.moves ?? [], renaming);
   const whyNothing = t`There is nothing to undo: no sessions were brought from ${from} to ${to}.`;
   if (!move) return { ...emptyReport(), memoryFiles: 0, whyNothing };
   const shares = [];
@@ -161,9 +172,8 @@ export async function undoRenaming(home: HomeContext, renaming: Renaming): Promi
     });
   }
   const report = await moveAll(shares);
-  const isLeft = ({ reason }: Report['skipped'][number]): boolean => reason === 'live';
-  if (!report.cancelled && report.failed.length === 0 && !report.skipped.some(isLeft))
-    await changeMoves(home, (moves) => moves.filter((each) => !(isMeant(each) && each.at === move.at)));
+  if (!report.cancelled && report.failed.length + idsInUse(report).length === 0)
+    await changeMoves(home, (moves) => moves.filter((each) => each !== latestOf(moves, renaming)));
   return report;
 }
 
@@ -177,7 +187,8 @@ export async function findRenaming(
 ): Promise<MovePreview | null> {
   const { folders: seen = [], asked = [] } = movesFile(home.dataFolder).peek() ?? {};
   const follow = follower(movesIn(home.dataFolder));
-  const candidates = new Set(seen.flatMap(({ path, sign }) => (sign === folderSignOf(to) ? path : [])));
+  const ownSign = folderSignOf(to);
+  const candidates = new Set(seen.flatMap((each) => (each.sign === ownSign ? each.path : [])));
   const projects = new Set<string>();
   for (const context of contextsOf(home, { to, stores })) {
     const { store, records } = context;

@@ -13,6 +13,8 @@ const moveSchema = z.looseObject({
   at: z.number(),
   /** An import moves only what it brought, and from that very path. Without this the folder was renamed, with all below it. */
   ids: z.array(z.string()).optional(),
+  /** The sessions that were skipped because they were in use. They belong to `to`, however long they go on at `from`. */
+  inUse: z.array(z.string()).optional(),
   /** For Undo, by the root of each store: where each session was, and each memory file's old and new path. */
   brought: z
     .record(
@@ -84,14 +86,14 @@ function idsOf(move: Move): Set<string> {
 export function follower(moves: readonly Move[]): (session: Placed) => string | null {
   const inOrder = moves.toSorted((a, b) => a.at - b.at);
   return ({ id, project = null, updatedAt, placedAt }) => {
-    const since = Math.max(updatedAt ?? 0, placedAt ?? 0);
-    let place = project;
+    let [place, since] = [project, Math.max(updatedAt ?? 0, placedAt ?? 0)];
     for (const move of inOrder) {
-      const { from, to, at, ids } = move;
-      if (place === null || since >= at) continue;
-      if (ids ? isSamePath(place, from) && idsOf(move).has(id) : isWithin(place, from))
-        // Counting folders serves also where the two paths differ in case, or in how an accent is spelt.
-        place = ids ? to : path.join(to, ...place.split(/[\\/]/).slice(from.split(/[\\/]/).length));
+      const { from, to, at, ids, inUse } = move;
+      if (place === null || (since >= at && !inUse?.includes(id))) continue;
+      if (ids ? !isSamePath(place, from) || !idsOf(move).has(id) : !isWithin(place, from)) continue;
+      // Counting folders serves also where the two paths differ in case, or in how an accent is spelt.
+      place = ids ? to : path.join(to, ...place.split(/[\\/]/).slice(from.split(/[\\/]/).length));
+      since = Math.min(since, at);
     }
     return place;
   };

@@ -99,6 +99,8 @@ describe('a project that was renamed', () => {
         [moved, skipped[0].reason, exit, isFiledIn(old, id), listedIn(now)],
         [[], 'live', 1, true, [id]],
       );
+      fs.appendFileSync(claude.logOf(id), claude.textOf(id, turn('And one more thing'), { daysOld: 0 }));
+      fs.utimesSync(claude.logOf(id), 1_700_000_000, 1_700_000_000);
       fs.rmSync(opened);
       assert.deepEqual([inHome('resume', id).cwd, isFiledIn(now, id)], [now, true]);
     });
