@@ -13,7 +13,7 @@ import { folderSignOf } from '../identity/signs';
 import { changeStore } from '../library/intent';
 import { openLibrary } from '../library/opening';
 import type { Context, HomeContext, Target } from '../records/context';
-import { assertTrusted } from '../records/locking';
+import { assertTrusted, tryUnderLock } from '../records/locking';
 import {
   changeMoves,
   changeMovesRecord,
@@ -122,10 +122,18 @@ const idsInUse = ({ skipped }: Report): string[] => skipped.flatMap(({ id, reaso
 const latestOf = (moves: readonly Move[], renaming: Renaming): Move | undefined =>
   moves.findLast((move) => !move.ids && isSameMove(move, renaming));
 
+/** Taking a store's lock clears away what a killed run left, also where nothing remains to be moved. */
+async function tidyStores(home: HomeContext, renaming: Renaming): Promise<void> {
+  for (const context of contextsOf(home, renaming)) {
+    assertTrusted(context);
+    await tryUnderLock(context, () => undefined);
+  }
+}
+
 /** The record comes first. So after a kill the sessions are listed in the new folder, and both a second run and Undo work. */
 export async function applyRenaming(home: HomeContext, renaming: Renaming): Promise<Moved> {
+  await tidyStores(home, renaming);
   const shares = await planRenaming(home, renaming);
-  for (const { context } of shares) assertTrusted(context);
   if (shares.length > 0)
     await changeMoves(home, (known) => {
       const { moves, move } = withRenaming(known, renaming);
@@ -153,12 +161,12 @@ export async function applyRenaming(home: HomeContext, renaming: Renaming): Prom
 /** Takes back only what the renaming brought. Its record stays until all of that is back, so that Undo can be repeated. */
 export async function undoRenaming(home: HomeContext, renaming: Renaming): Promise<Moved> {
   const { from, to } = renaming;
+  await tidyStores(home, renaming);
   const move = latestOf(movesFile(home.dataFolder).read()?.moves ?? [], renaming);
   const whyNothing = t`There is nothing to undo: no sessions were brought from ${from} to ${to}.`;
   if (!move) return { ...emptyReport(), memoryFiles: 0, whyNothing };
   const shares = [];
   for (const context of contextsOf(home, renaming)) {
-    assertTrusted(context);
     const { sessions = {}, files = {} } = move.brought?.[context.store.ref.root] ?? {};
     const places = await placesIn(context, Object.keys(sessions));
     shares.push({
