@@ -62,6 +62,8 @@ export function offerRenamings(services: Needs): vscode.Disposable {
   const { client, stores, messages } = services;
   const [looked, shown] = [new Set<string>(), new Set<string>()];
   const offer = async (to: string): Promise<void> => {
+    // The agents' homes join the project only with this list, and the question must count their sessions too.
+    await stores.others.list();
     const preview = await client.call('findRenaming', callerFromSettings(), { to, stores: targetsOf(services) });
     if (!preview || shown.has(to)) return;
     shown.add(to);
