@@ -30,7 +30,7 @@ export function describeMirror(status: MirrorStatus): string {
   // How far behind it is comes first, since a list shows only the start.
   return sentences(
     pending > 0 && t`The second place lacks ${copyCount(pending)}.`,
-    pendingDeletions && t`The second place still holds copies that you have deleted or forgotten.`,
+    pendingDeletions && t`The second place may still hold copies that you have deleted or forgotten.`,
     failure !== null && t`${folder} could not be brought up to date. ${failure}`,
     failure === null && !available && (isBehind ? t`${folder} is not connected.` : describeAway(folder)),
     failure === null &&

@@ -39,7 +39,7 @@ export function unlessUnknownKind<T>(use: () => T): T | undefined {
 }
 
 /** Returns a target for each known store, with the settings that its own window last had. */
-export function knownTargets(home: HomeContext, { withDropped = false } = {}): Target[] {
+export function knownTargets(home: HomeContext, { withDropped = false, withLeft = false } = {}): Target[] {
   followMoves(home);
   const taken = new Set<string>();
   return knownStores(home.dataFolder).flatMap((known): Target[] => {
@@ -52,7 +52,7 @@ export function knownTargets(home: HomeContext, { withDropped = false } = {}): T
       if (statOf(last.root) ?? taken.has(last.root))
         store = { ...store, formerRoot: last.root, root: known.records.pathOf('gone', path.basename(last.root)) };
       taken.add(last.root);
-    } else if (left) return [];
+    } else if (left && !withLeft) return [];
     return [
       {
         ...home.caller,

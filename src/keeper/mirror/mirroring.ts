@@ -3,12 +3,12 @@ import { t } from '@vscode/l10n';
 import { cancellation, errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { changeSeveral } from '../../core/job';
 import { removeTree } from '../../system/entries';
-import { statOf, subfoldersOf } from '../../system/files';
+import { stampOf, statOf, subfoldersOf } from '../../system/files';
 import { removeStaleTemporaries } from '../../system/writing';
 import { isHeldBy } from '../archive/comparing';
 import { listCopies, namesIn, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
-import { COPIES, idOfCopyFile } from '../archive/copy-file';
+import { COPIES, idOfCopyFile, isSoundFile, timeOfCopyFile } from '../archive/copy-file';
 import { deletedTest } from '../archive/deletions';
 import { Inventory } from '../archive/inventory';
 import { archiveFolder } from '../archive/label';
@@ -18,12 +18,12 @@ import { makePrivateFolder } from '../records/record-file';
 import { noteRemotes } from '../records/remotes';
 import { recordsOf } from '../records/store-records';
 import { placeOf, type Place } from './place';
-import { copyRecord, Shelf } from './shelf';
-import { deletionsStampOf, mirroredRecords, mirroredStampOf, progressOf, shortNameOf } from './status';
+import { copyRecord, Shelf, shelfStampOf } from './shelf';
+import { deletionsStampOf, mirroredRecords, mirroredStampOf, owesDeletions, progressOf, shortNameOf } from './status';
 
 export type Mirroring = Pick<Context, 'caller' | 'dataFolder' | 'now' | 'job' | 'store' | 'records'>;
 
-const NO_PROGRESS = { place: '', at: null, stamp: '', copies: [], deletions: '', failure: null };
+const NO_PROGRESS = { place: '', at: null, stamp: '', copies: [], deletions: stampOf(undefined), failure: null };
 
 /** It is not the store's lock, so a slow share holds up nothing else. */
 export function withShelf<T>(context: Mirroring, { own }: Place, use: (shelf: Shelf) => Promise<T>): Promise<T> {
@@ -40,9 +40,14 @@ async function dropUnwanted(context: Mirroring, shelf: Shelf, current: Shelf, co
     const own = copiesById.get(id) ?? [];
     const sent = own.filter((copy) => current.has(copy));
     const isSame = (copy: Copy): boolean => copy.file === file;
+    // One that cannot be read cannot be compared, and would keep every part from being deleted.
+    const isReplaced = ({ label }: Copy): boolean =>
+      Date.parse(label?.replaces ?? '') === timeOfCopyFile(file) && !isSoundFile(shelf.folder, file);
     const goes = own.some(isSame)
       ? shelf !== current && sent.some(isSame)
-      : wasDeleted({ id, file }) || (await isHeldBy(context, sent, { elsewhere: shelf.folder, file }));
+      : wasDeleted({ id, file }) ||
+        sent.some(isReplaced) ||
+        (await isHeldBy(context, sent, { elsewhere: shelf.folder, file }));
     if (goes) going.push(file);
   }
   shelf.remove(going, [...copiesById.values()].flat());
@@ -52,7 +57,7 @@ async function dropUnwanted(context: Mirroring, shelf: Shelf, current: Shelf, co
 async function send({ records, job }: Mirroring, shelf: Shelf, copies: readonly Copy[]): Promise<string | null> {
   try {
     shelf.prepare();
-    for (const file of mirroredRecords(records)) copyRecord(file, shelf.records.folder);
+    for (const record of mirroredRecords(records)) copyRecord(record, shelf.records.folder);
   } catch (error) {
     return errorSentence(error);
   }
@@ -105,7 +110,8 @@ export async function updateShelf(
       if (former.copies.length === 0) removeTree(former.records.folder);
     }
     progress.deletions = deletions;
-    if (failure === null && !all.some(isDue)) Object.assign(progress, { at: Date.now(), stamp });
+    if (failure === null && !all.some(isDue))
+      Object.assign(progress, { at: Date.now(), stamp, shelf: shelfStampOf(place.own, records.id) });
   } catch (error) {
     throwIfCancelled(error);
     failure ??= errorSentence(error);
@@ -121,8 +127,11 @@ export async function mirrorStore(context: Mirroring, only?: ReadonlySet<string>
   const place = placeOf(dataFolder);
   if (place?.id === undefined) return null;
   const last = progressOf(records).peek();
-  if (last ? last.place === place.id && last.stamp === mirroredStampOf(records) : !statOf(archiveFolder(records)))
-    return null;
+  const isSame = (): boolean =>
+    last?.place === place.id &&
+    last?.stamp === mirroredStampOf(records) &&
+    last.shelf === shelfStampOf(place.own, records.id);
+  if (last ? isSame() : !statOf(archiveFolder(records)) && !owesDeletions(records)) return null;
   return withShelf(context, place, (shelf) => updateShelf(context, place, shelf, only)).catch((error: unknown) => {
     throwIfCancelled(error);
     const failure = errorSentence(error);
@@ -134,8 +143,7 @@ export async function mirrorStore(context: Mirroring, only?: ReadonlySet<string>
 
 /** The second place, if a deletion in this store has yet to reach it. */
 export function owedDeletions({ dataFolder, records }: Mirroring): string | null {
-  const last = progressOf(records).peek();
-  return last && last.deletions !== deletionsStampOf(records) ? (placeOf(dataFolder)?.folder ?? null) : null;
+  return owesDeletions(records) ? (placeOf(dataFolder)?.folder ?? null) : null;
 }
 
 /** Other machines' copies of these sessions in the second place, which are not ours to delete. */

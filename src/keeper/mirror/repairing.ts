@@ -61,7 +61,7 @@ async function takeBack(context: Context, shelf: Shelf): Promise<string[]> {
 /** Unpinning leaves an empty list, so a file that is missing was lost. */
 async function takeBackPins(context: Context, shelf: Shelf): Promise<void> {
   const { records } = context;
-  const [own, theirs] = [records.pathOf(PINS), shelf.records.pathOf(PINS)];
+  const [own, theirs] = [records.pinsFile.path, shelf.records.pinsFile];
   if (!statOf(own) && records.identity.peek()?.expects?.includes(PINS))
     await withStoreLock(context, () => statOf(own) ?? copyRecord(theirs, path.dirname(own)));
 }

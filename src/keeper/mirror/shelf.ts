@@ -4,7 +4,7 @@ import { KeeperError, unlessDiskFails } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { inWholeBlocks } from '../../core/sizes';
 import { removeFile } from '../../system/entries';
-import { readBytes, statOf, unlessMissing } from '../../system/files';
+import { readBytes, stampOf, statOf, unlessMissing } from '../../system/files';
 import {
   ensureFolders,
   removeStaleTemporaries,
@@ -18,15 +18,22 @@ import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readChecked, readManif
 import { archiveFolder } from '../archive/label';
 import { README, README_FILE } from '../archive/readme';
 import { roomForCopies } from '../archive/writer';
+import type { RecordFile } from '../records/record-file';
 import { StoreRecords } from '../records/store-records';
 
-/** Copies a record into a folder, unless that has the same. If the record is missing, the folder keeps its own. */
-export function copyRecord(file: string, folder: string): void {
+/** Copies a record into a folder, unless that has the same. If the record is missing or damaged, the folder keeps its own. */
+export function copyRecord(record: Pick<RecordFile<object>, 'path' | 'peek'>, folder: string): void {
+  const file = record.path;
+  if (!record.peek()) return;
   const [bytes, sent] = [file, path.join(folder, path.basename(file))].map((each) =>
     unlessMissing(() => readBytes(each, Infinity)),
   );
   if (bytes && !sent?.equals(bytes)) writeAtomically(path.join(folder, path.basename(file)), bytes);
 }
+
+/** Differs once a file has come or gone there. */
+export const shelfStampOf = (own: string, id: string): string =>
+  [COPIES, PARTS].map((kind) => stampOf(statOf(path.join(archiveFolder(new StoreRecords(own, id)), kind)))).join();
 
 /** One store's archive in the second place, known by the names of its files. The caller holds the lock on it. */
 export class Shelf {

@@ -8,7 +8,7 @@ import type { Copy } from '../archive/copy';
 import { deletionsOf } from '../archive/deletions';
 import type { HomeContext } from '../records/context';
 import { remotesOf } from '../records/remotes';
-import { knownStores, PINS, type StoreRecords } from '../records/store-records';
+import { knownStores, type StoreRecords } from '../records/store-records';
 import { placeOf } from './place';
 
 // What we know of the second place without reading it, since it may be away.
@@ -19,6 +19,8 @@ const progressSchema = z.object({
   /** When it last had everything, and the stamp of our records if it still has. */
   at: z.number().nullable(),
   stamp: z.string(),
+  /** The stamp of its folders after the last pass. */
+  shelf: z.string().optional(),
   /** The ends of the names of the copies that it has. */
   copies: z.array(z.string()),
   /** The stamp of the deletions that have reached it. */
@@ -32,17 +34,22 @@ export const progressOf = (records: StoreRecords) =>
 export const shortNameOf = ({ file }: Copy): string => file.slice(-12);
 
 /** What an import needs besides the archive. Approvals are not among them. */
-export const mirroredRecords = (records: StoreRecords): string[] => [
-  records.identity.path,
-  records.pathOf(PINS),
-  records.parents.path,
-  remotesOf(records).path,
+export const mirroredRecords = (records: StoreRecords) => [
+  records.identity,
+  records.pinsFile,
+  records.parents,
+  remotesOf(records),
+  deletionsOf(records),
 ];
 
 export const deletionsStampOf = (records: StoreRecords): string => stampOf(statOf(deletionsOf(records).path));
 
+/** Without a record of progress, as after a relink, the second place may hold anything. */
+export const owesDeletions = (records: StoreRecords): boolean =>
+  (progressOf(records).peek()?.deletions ?? stampOf(undefined)) !== deletionsStampOf(records);
+
 export const mirroredStampOf = (records: StoreRecords): string =>
-  [archiveStampOf(records), deletionsStampOf(records), ...mirroredRecords(records).map(statOf).map(stampOf)].join();
+  [archiveStampOf(records), ...mirroredRecords(records).map(({ path }) => stampOf(statOf(path)))].join();
 
 export function mirrorStatus({ dataFolder }: Pick<HomeContext, 'dataFolder'>): MirrorStatus {
   const place = placeOf(dataFolder);
@@ -51,18 +58,23 @@ export function mirrorStatus({ dataFolder }: Pick<HomeContext, 'dataFolder'>): M
     const last = (place?.id ?? saved?.place) === saved?.place ? saved : undefined;
     const there = new Set(last?.copies);
     const copies = last?.stamp === mirroredStampOf(records) ? [] : [...copiesOf(records).values()].flat();
+    const lacking = copies.filter((copy) => copy.problem === null && !there.has(shortNameOf(copy)));
     return {
       ...last,
-      pending: copies.filter((copy) => copy.problem === null && !there.has(shortNameOf(copy))).length,
-      owesDeletions: saved !== undefined && saved.deletions !== deletionsStampOf(records),
+      pending: lacking.length,
+      lacksSince: earliest(lacking.map(({ label }) => label && Date.parse(label.archivedAt))) ?? Infinity,
+      owesDeletions: owesDeletions(records),
     };
   });
   const behind = stores.filter(({ pending, owesDeletions }) => pending > 0 || owesDeletions);
   const latest = Math.max(0, ...stores.map(({ at }) => at ?? 0)) || null;
+  // A store that never got there may have lacked copies at that time already.
+  const lastWhole = earliest(behind.map(({ at }) => at ?? null)) ?? latest;
+  const wasWhole = behind.every(({ at, lacksSince }) => at != null || lacksSince > (lastWhole ?? 0));
   return {
     folder: place?.folder ?? null,
     available: place?.id !== undefined,
-    lastMirroredAt: behind.length > 0 ? (earliest(behind.map(({ at }) => at ?? null)) ?? latest) : latest,
+    lastMirroredAt: wasWhole ? lastWhole : null,
     pending: behind.reduce((sum, { pending }) => sum + pending, 0),
     pendingDeletions: behind.some(({ owesDeletions }) => owesDeletions),
     failure: place?.problem ? errorSentence(place.problem) : (stores.find(({ failure }) => failure)?.failure ?? null),

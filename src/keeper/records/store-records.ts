@@ -150,7 +150,7 @@ export class StoreRecords {
   readonly spared: RecordFile<z.infer<typeof sparedSchema>>;
   readonly parents: RecordFile<z.infer<typeof parentsSchema>>;
   readonly imported: RecordFile<z.infer<typeof importedSchema>>;
-  private readonly pinsFile: RecordFile<z.infer<typeof pinsSchema>>;
+  readonly pinsFile: RecordFile<z.infer<typeof pinsSchema>>;
   private readonly files = new Map<string, RecordFile<object>>();
 
   constructor(

@@ -71,7 +71,7 @@ export async function copyAllStores(
 export async function mirrorAll(home: HomeContext, { converts = false } = {}): Promise<MirrorStatus> {
   const place = placeOf(home.dataFolder);
   const isThere = place?.id !== undefined;
-  for (const target of isThere && converts ? knownTargets(home, { withDropped: true }) : []) {
+  for (const target of isThere && converts ? knownTargets(home, { withDropped: true, withLeft: true }) : []) {
     const context = unlessUnknownKind(() => openContext({ ...target, trusted: true, isOnlyFound: true }, home.job));
     if (context && [...namesIn(archiveFolder(context.records))].some(parseTarName))
       await verify(context, {}).catch(throwIfCancelled);
@@ -82,7 +82,7 @@ export async function mirrorAll(home: HomeContext, { converts = false } = {}): P
     if (store) failures.push(await mirrorStore({ ...home, store, records }));
   }
   // An import needs it to tell where the sessions of a renamed project belong.
-  if (place?.id !== undefined) unlessDiskFails(() => copyRecord(movesFile(home.dataFolder).path, place.own));
+  if (place?.id !== undefined) unlessDiskFails(() => copyRecord(movesFile(home.dataFolder), place.own));
   const status = mirrorStatus(home);
   return { ...status, failure: failures.find(Boolean) ?? status.failure };
 }

@@ -135,6 +135,58 @@ describe('a second place', () => {
     assert.equal(readJson(pins).pins[0].id, secret);
   });
 
+  it('keeps its sound record of pins when ours is damaged', () => {
+    const { store, secret } = mirrored();
+    cli(store, 'pin', secret);
+    sweep();
+    const pins = filesIn(data()).find((file) => file.endsWith('pins.json'))!;
+    fs.truncateSync(pins, 20);
+    onMachine('mirror');
+    fs.rmSync(pins);
+    assert.equal(cli(store, 'verify').exit, 0);
+    assert.equal(readJson(pins).pins[0].id, secret);
+  });
+
+  for (const lost of ['stores', 'parts'])
+    it(`is filled again by the next pass once its ${lost} have gone, although nothing has changed here`, () => {
+      const { disk } = mirrored();
+      const parts = path.dirname(archiveFiles(disk, 'parts')[0]);
+      fs.rmSync(lost === 'parts' ? parts : path.join(parts, '../../..'), { recursive: true });
+      assert.equal(onMachine('mirror').pending, 0);
+      assert.deepEqual(namesIn(disk), namesIn(data()));
+    });
+
+  it('is not said to have had everything while it never has', () => {
+    const [sound, harmed] = [new TestStore(), new TestStore()];
+    cli(sound, 'archive', sound.add());
+    cli(harmed, 'archive', harmed.add({ turns: [longTurn('more')] }));
+    archiveFiles(data(), 'parts').forEach(flipByte);
+    const { pending, lastMirroredAt } = onMachine('mirror', newDisk());
+    assert.deepEqual([pending, lastMirroredAt], [1, null]);
+  });
+
+  it('is named by a Forget that follows a relink while it is away', () => {
+    const { store, secret, disk } = mirrored();
+    const [plugIn, clone] = [unplug(disk), new TestStore()];
+    cli(clone, 'pin', clone.add());
+    fs.rmSync(store.workspace, { recursive: true });
+    cli(clone, 'relink', store.workspace);
+    assert.equal(cli(clone, 'forget', secret, '--apply').pendingIn, disk);
+    assert.equal(onMachine('mirror').pendingDeletions, true);
+    plugIn();
+    assert.deepEqual([onMachine('mirror').exit, filesHolding(disk, 'walrus')], [0, []]);
+  });
+
+  it('drops a damaged copy of a session once it has a later one, and goes on', () => {
+    const { store, secret, other, disk } = mirrored();
+    flipByte(archiveFiles(disk, 'copies', secret)[0]);
+    addTurn(store, secret, 'more');
+    sweep();
+    assert.equal(cli(store, 'verify').mirror.problem, null);
+    assert.equal(cli(store, 'forget', other, '--apply').pendingIn, null);
+    assert.deepEqual(namesIn(disk), namesIn(data()));
+  });
+
   it('never sends damage, and deletes none while the second place may have a sound copy', () => {
     const { store, secret, disk } = mirrored();
     cli(store, 'archive', secret);
@@ -167,7 +219,7 @@ describe('a second place', () => {
       sweep();
       const { stdout } = runCli(['--dir', store.workspace, 'forget', secret, other, '--apply']);
       assert.match(stdout, /could not be reached\. Its copies are deleted once it can be/);
-      assert.match(behind().message, /still holds copies that you have deleted or forgotten/);
+      assert.match(behind().message, /may still hold copies that you have deleted or forgotten/);
       if (meanwhile === 'Stop Managing') assert.equal(cli(store, 'leave', '--apply').exit, 0);
       if (meanwhile === 'turning it off') onMachine('mirror', 'off');
       if (meanwhile === 'a relink') {
