@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import type { Command } from '@commander-js/extra-typings';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
-import { describeHomeless } from '../../core/wording/importing';
+import { describeUnrestored } from '../../core/wording/importing';
 import { describeRestore } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { realPathOf } from '../../system/files';
@@ -71,12 +71,12 @@ async function restoreAll(
     evenIfCrowded,
     apply: true,
   });
-  const { done: restored, pinned, stores, sessions, homeless, settled } = result;
+  const { done: restored, pinned, stores, sessions, homeless, onlyReadable, settled } = result;
   const summary = sentences(
     sessions > 0 ? `Restored ${sessionCount(sessions)} in all.` : 'Nothing was restored.',
-    describeHomeless(result),
+    describeUnrestored(result),
     homeless > 0 && 'Run "session-keeper relink OLD_PATH" where such a project is now.',
   );
   const lines = (): string[] => stores.map(({ root, summary: own }) => oneLine(`${root}: ${own}`));
-  return reported(result, summary, { restored, pinned, stores, homeless, settled }, { lines });
+  return reported(result, summary, { restored, pinned, stores, homeless, onlyReadable, settled }, { lines });
 }

@@ -16,7 +16,7 @@ export interface Imported {
   /** The sessions that get a copy. */
   imported: string[];
   pins: number;
-  /** The sessions that stay out, since the user has forgotten them on this machine. */
+  /** The sessions that stay out, since the user has forgotten them. */
   forgotten: string[];
   projects: Whereabouts[];
   /** The agents' own folders. */
@@ -55,7 +55,7 @@ export function describeImport(result: Imported, isDone: boolean): string {
 export function describeLeftOut({ forgotten, projects, problems }: Imported): string {
   const absent = projects.filter(({ to }) => to === null).length;
   return sentences(
-    forgotten.length > 0 && t`Left out, as forgotten on this machine: ${sessionCount(forgotten.length)}.`,
+    forgotten.length > 0 && t`Left out, since you have forgotten them: ${sessionCount(forgotten.length)}.`,
     absent > 0 && t`Not found here: ${projectCount(absent)}, whose sessions can still be read and searched.`,
     problems.length > 0 && t`Not all could be read. If the folder is still being synced, import it again later.`,
   );
@@ -69,7 +69,13 @@ export interface RestoredAll {
   bytes: number;
   /** Those that stay in the archive, since their project is not on this machine. */
   homeless: number;
+  /** Those that stay there, since nothing can be put back into their agent. */
+  onlyReadable: number;
 }
 
-export const describeHomeless = ({ homeless }: RestoredAll): string | false =>
-  homeless > 0 && t`Left in the archive, since their project is gone: ${sessionCount(homeless)}.`;
+export const describeUnrestored = ({ homeless, onlyReadable }: RestoredAll): string =>
+  sentences(
+    onlyReadable > 0 &&
+      t`Left in the archive to read, since their agent cannot take them back: ${sessionCount(onlyReadable)}.`,
+    homeless > 0 && t`Left in the archive, since their project is gone: ${sessionCount(homeless)}.`,
+  );

@@ -6,7 +6,7 @@ import { sentences } from '../../core/text';
 import {
   describeArrivals,
   describeClue,
-  describeHomeless,
+  describeUnrestored,
   describeImport,
   describeLeftOut,
   type Imported,
@@ -85,7 +85,7 @@ export async function restoreAll(services: Services): Promise<void> {
   const run = (title: string, request: { apply: boolean; project?: string }) =>
     withProgress(title, (options) => client.call('restoreAll', callerFromSettings(), { ...request, first }, options));
   const plan = await run(t`Reading the archive`, { apply: false });
-  const caveats = sentences(describeHomeless(plan), describeSetbacks(plan));
+  const caveats = sentences(describeUnrestored(plan), describeSetbacks(plan));
   if (plan.stores.length === 0)
     throw new KeeperError('nothing-to-do', sentences(t`There is nothing to restore from the archive.`, caveats));
   const lines = plan.stores.map(({ owner, root, sessions }) => t`${sessionCount(sessions)} of ${owner} to ${root}`);

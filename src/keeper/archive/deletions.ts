@@ -15,8 +15,10 @@ const deletionSchema = z.object({
   except: z.array(z.string()),
   /** Those up to this time were forgotten, so no import brings them back either. */
   forgottenUpTo: z.number().optional(),
+  /** No copy stayed then, so the conversation itself was forgotten. */
+  isWhole: z.boolean().optional(),
 });
-type Deletion = z.infer<typeof deletionSchema>;
+export type Deletion = z.infer<typeof deletionSchema>;
 
 const deletionsSchema = z.object({ sessions: z.array(deletionSchema) });
 export const deletionsOf = (records: StoreRecords) => records.file('deleted.json', deletionsSchema);
@@ -34,24 +36,25 @@ export function noteDeletion(
   // A copy can be dated ahead of the clock.
   const latest = copies.reduce((time, { file }) => Math.max(time, timeOfCopyFile(file) || 0), Date.now());
   for (const id of ids) {
-    const upTo = Math.max(latest, sessions.get(id)?.upTo ?? 0);
-    const forgottenUpTo = isForget ? upTo : sessions.get(id)?.forgottenUpTo;
-    sessions.set(id, { id, upTo, forgottenUpTo, except: staying.get(id)?.map(({ file }) => file) ?? [] });
+    const [before, except] = [sessions.get(id), staying.get(id)?.map(({ file }) => file) ?? []];
+    const upTo = Math.max(latest, before?.upTo ?? 0);
+    const forgotten = isForget && { forgottenUpTo: upTo, isWhole: except.length === 0 };
+    sessions.set(id, { ...before, id, upTo, except, ...forgotten });
   }
   deletionsOf(records).write({ sessions: [...sessions.values()] });
 }
 
-/** Returns a test for copies that the user has deleted, or only for those that they have forgotten. */
-export function deletedTest(
-  records: StoreRecords,
-  limit: 'upTo' | 'forgottenUpTo' = 'upTo',
-): (copy: Pick<Copy, 'id' | 'file'> & Partial<Pick<Copy, 'label'>>) => boolean {
+/** Returns a test for copies that the user has deleted. */
+export function deletedTest(records: StoreRecords): (copy: Pick<Copy, 'id' | 'file'>) => boolean {
   const sessions = byId(records);
-  return ({ id, file, label }) => {
-    const deletion = sessions.get(id);
-    const time = label ? Date.parse(label.archivedAt) : timeOfCopyFile(file);
-    return time <= (deletion?.[limit] ?? 0) && !deletion?.except.includes(file);
-  };
+  return ({ id, file }) =>
+    timeOfCopyFile(file) <= (sessions.get(id)?.upTo ?? 0) && !sessions.get(id)?.except.includes(file);
+}
+
+/** Another machine may have copied a forgotten conversation again since, so for that its start counts. */
+export function isForgottenBy({ forgottenUpTo = 0, isWhole, except }: Deletion, { file, label }: Copy): boolean {
+  const time = (isWhole ? label?.startedAt : null) ?? Date.parse(label?.archivedAt ?? '');
+  return time <= forgottenUpTo && !except.includes(file);
 }
 
 export function joinDeletions(into: StoreRecords, from: StoreRecords): void {

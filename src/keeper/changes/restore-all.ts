@@ -8,6 +8,7 @@ import type { RestoredAll } from '../../core/wording/importing';
 import { describeRestore } from '../../core/wording/summaries';
 import { statOf } from '../../system/files';
 import { isSamePath } from '../../system/probes';
+import { pickCopy } from '../archive/copies';
 import { isSessionId } from '../archive/wanted';
 import { roomForCopies } from '../archive/writer';
 import { openContext } from '../identity/opening';
@@ -20,6 +21,7 @@ import type { Context, HomeContext } from '../records/context';
 import { describeStore, isAgent } from '../records/features';
 import { assertWritable } from '../records/locking';
 import { restoreArchived } from './restoring';
+import { isGone } from './settling';
 
 export interface RestoreAllRequest extends MachineScope, Pick<Filters, 'agent' | 'since' | 'until'> {
   /** A project's folder, or an agent's home. */
@@ -37,10 +39,16 @@ async function wantedIn(context: Context, { project, since, until }: RestoreAllR
   if (!isWhole && !store.spansProjects && !isInProject(formerRoot)) return [];
   const { library } = await survey(context);
   const absent = new Set(absentAmongCopies(context, library));
+  // A memory folder is put back under its old project's name first, where the project that lies there now would get it.
+  const isForAnother = ({ id, holds, project: now }: ArchivedRow): boolean => {
+    const was = holds === 'memory' ? pickCopy(library.copies.get(id))?.label?.project : undefined;
+    return was !== undefined && was !== now && !isGone(was);
+  };
   return listArchive(context, library).filter(
     (row) =>
       row.isFullest &&
       absent.has(row.id) &&
+      !isForAnother(row) &&
       library.find(row.id).trashed.length === 0 &&
       (isWhole || !store.spansProjects || isInProject(row.project)) &&
       (row.updatedAt ?? 0) >= (since ?? 0) &&
@@ -53,7 +61,14 @@ export async function restoreAll(
   home: HomeContext,
   request: RestoreAllRequest,
 ): Promise<RestoredAll & Report & { pinned: string[]; settled: Settled }> {
-  const result = { stores: [] as RestoredAll['stores'], sessions: 0, bytes: 0, homeless: 0, pinned: [] as string[] };
+  const result = {
+    stores: [] as RestoredAll['stores'],
+    sessions: 0,
+    bytes: 0,
+    homeless: 0,
+    onlyReadable: 0,
+    pinned: [] as string[],
+  };
   const settled: Settled = { moved: [], left: [] };
   let report = emptyReport();
   for (const { target } of await listStores(home, request)) {
@@ -61,10 +76,14 @@ export async function restoreAll(
     try {
       const context = openContext(target, home.job);
       const { store } = context;
-      if (!store.archiving?.receive || !isAgent(store, request.agent)) continue;
+      if (!store.archiving || !isAgent(store, request.agent)) continue;
       const rows = await wantedIn(context, request);
       const ids = new Set(rows.flatMap(({ id, holds }) => (holds === 'session' ? id : [])));
       const bytes = rows.reduce((sum, { originalBytes }) => sum + (originalBytes ?? 0), 0);
+      if (!store.archiving.receive) {
+        result.onlyReadable += ids.size;
+        continue;
+      }
       if (!statOf(path.dirname(root))) result.homeless += ids.size;
       if (rows.length === 0 || !statOf(path.dirname(root))) continue;
       assertWritable(context);

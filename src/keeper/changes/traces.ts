@@ -92,6 +92,6 @@ export async function forgetPrompts(context: Context, ids: ReadonlySet<string>):
   } finally {
     writer.finish();
   }
-  noteDeletion(records, new Set([PROMPTS.id]), { isForget: true });
+  noteDeletion(records, new Set([PROMPTS.id]), {});
   return doubtful;
 }

@@ -1,18 +1,22 @@
 import * as path from 'node:path';
 import { isCancelled } from '../../core/errors';
 import { compareText } from '../../core/items';
-import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import type { Imported, Whereabouts } from '../../core/wording/importing';
 import { isAgentHome, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
+import { isSamePath } from '../../system/probes';
+import { allCopies, archivedIds } from '../archive/copies';
 import { isSessionId } from '../archive/wanted';
+import { isGone } from '../changes/settling';
 import { openContext } from '../identity/opening';
 import { existingFolders } from '../machine/finding';
-import type { HomeContext } from '../records/context';
-import { follower, movesIn, recordMoves } from '../records/moved-projects';
+import type { Context, HomeContext } from '../records/context';
+import { changeMoves, follower, movesIn } from '../records/moved-projects';
 import { knownStores, recordsOf, type KnownStore } from '../records/store-records';
-import { importIdOf, newsIn, receive } from './receiving';
+import { verifyAndConvert } from '../upkeep/verifying';
+import { hasImported, importIdOf, newsIn, receive } from './receiving';
 import { localForm, readSources, type Source } from './sources';
 import { Proposer } from './whereabouts';
 
@@ -29,11 +33,10 @@ export interface ImportRequest {
 
 /** The store that an earlier import made of this one, or this very store if the source is our own backup. */
 function knownAs({ dataFolder }: HomeContext, source: Source): KnownStore | undefined {
-  const [id, { mark, signs }] = [importIdOf(source), source.identity];
+  const { mark, signs } = source.identity;
   return knownStores(dataFolder).find(
     ({ records, identity }) =>
-      records.id === id ||
-      identity.formerIds?.includes(id) ||
+      hasImported({ records, identity }, source) ||
       (records.id === source.records.id &&
         ((mark !== undefined && identity.mark === mark) ||
           (signs?.folder !== undefined && identity.signs?.folder === signs.folder))),
@@ -74,18 +77,24 @@ async function destinationOf(home: HomeContext, proposer: Proposer, source: Sour
 }
 
 /** Notes where the sessions of a store that spans projects belong, for Restore and Resume. */
-async function noteMoves(home: HomeContext, source: Source, { projects }: Destination): Promise<void> {
-  const [places, follow] = [new Map(projects.map(({ from, to }) => [from, to])), follower(movesIn(home.dataFolder))];
-  const moves = new Map<string, { from: string; to: string; ids: string[] }>();
+async function noteMoves(context: Context, source: Source, { projects }: Destination): Promise<void> {
+  const [places, follow] = [new Map(projects.map(({ from, to }) => [from, to])), follower(movesIn(context.dataFolder))];
+  const archived = new Set(archivedIds(context.records));
+  const isNew = (id: string): boolean => !archived.has(id) && !context.store.has({ id, kind: 'session' });
+  const moves = new Map<string, { from: string; to: string; at: number; ids: string[] }>();
   for (const copy of source.copies) {
     // Starting from where an earlier import put it lets the user correct that one.
-    const [from, to] = [copy.label && follow(copy.label), places.get(source.projectOf(copy) ?? '')];
-    if (!from || !to || from === to) continue;
-    const move = moves.get(`${from}\0${to}`) ?? { from, to, ids: [] };
+    const [from, place] = [copy.label && follow(copy.label), places.get(source.projectOf(copy) ?? '')];
+    // A project that was not found must not leave its sessions to another one at its path.
+    const to = from && place === null && !isGone(from) && isNew(copy.id) ? `${from} (not found)` : place;
+    if (!from || !to || isSamePath(from, to)) continue;
+    const move = moves.get(`${from}\0${to}`) ?? { from, to, at: Date.now(), ids: [] };
     moves.set(`${from}\0${to}`, move);
     move.ids.push(copy.id);
+    // The other machine's clock may be ahead, and a move passes over what was active after it.
+    move.at = Math.max(move.at, (copy.label?.updatedAt ?? 0) + 1, (copy.label?.placedAt ?? 0) + 1);
   }
-  if (moves.size > 0) await recordMoves(home, [...moves.values()]);
+  if (moves.size > 0) await changeMoves(context, (known) => [...known, ...moves.values()]);
 }
 
 /** Brings in the copies and pins of a second place or a data folder, which it only reads. Without `apply`, it counts them. */
@@ -98,27 +107,33 @@ export async function importFolder(home: HomeContext, request: ImportRequest): P
   const { folder, sources, problems } = await readSources(home, request.folder);
   const result: Imported = { folder, problems, imported: [], pins: 0, forgotten: [], projects: [], homes: [] };
   let report = emptyReport();
-  for (const source of sources) {
+  for (const source of sources.filter(({ copies, pins }) => copies.length + pins.length > 0)) {
+    if (report.cancelled) break;
     try {
       const destination = await destinationOf(home, proposer, source);
       const { store, projects } = destination;
       result.projects.push(...projects);
       if (isAgentHome(store)) result.homes.push({ from: source.root, to: store.root });
       const context = openContext({ ...home.caller, store, limits: {}, trusted: true, isOnlyFound: true }, home.job);
-      if (apply) await noteMoves(home, source, destination);
-      const taken = apply ? await receive(context, source) : undefined;
-      const { copies, pins, forgotten } = taken ?? (await newsIn(context, source));
+      if (apply) await noteMoves(context, source, destination);
+      const taken = apply ? await receive(context, source, sources) : undefined;
+      const { copies, pins, forgotten } = taken ?? (await newsIn(context, source, sources));
       const sessionsAmong = (ids: string[]): string[] => ids.filter((id) => isSessionId(context, id));
       result.imported.push(...sessionsAmong(taken?.report.done ?? copies.map(({ id }) => id)));
       result.forgotten.push(...sessionsAmong(forgotten));
       result.pins += pins.length;
       report = mergeReports(report, taken?.report ?? emptyReport());
+      // Only reading a copy of version 1 shows whether it is sound, and the user may discard the source next.
+      const unread = new Set(taken?.copies.flatMap(({ id, tar }) => (tar ? id : [])));
+      if (unread.size === 0 || report.cancelled) continue;
+      const tars = allCopies(context.records, unread).filter(({ tar }) => tar);
+      const read = await changeEach(tars, home.job, (copy) => verifyAndConvert(context, copy));
+      report = mergeReports(report, { ...read, done: [] });
     } catch (error) {
       if (isCancelled(error) && !apply) throw error;
       if (isCancelled(error)) report.cancelled = true;
       else noteSetback(report, source.root, error);
     }
-    if (report.cancelled) break;
   }
   const once = <T extends Pick<Whereabouts, 'from' | 'to'>>(all: T[]): T[] =>
     [...new Map(all.map((each) => [`${each.from}\0${each.to ?? ''}`, each])).values()].sort((a, b) =>

@@ -1,56 +1,87 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { changeSeveral, type Report } from '../../core/job';
+import { changeSeveral, uncancellable, type Report } from '../../core/job';
 import { rename } from '../../system/entries';
 import { statOf } from '../../system/files';
 import { keepOwnership, temporaryNameFor } from '../../system/writing';
 import { isHeldBy } from '../archive/comparing';
 import { allCopies } from '../archive/copies';
 import type { Copy } from '../archive/copy';
-import { deletedTest } from '../archive/deletions';
+import { deletionsOf, isForgottenBy, type Deletion } from '../archive/deletions';
 import { archiveFolder } from '../archive/label';
+import { isPromptHistory } from '../archive/prompts';
 import { tidyArchive } from '../archive/removing';
 import { tarFilesIn } from '../archive/version-1';
 import { ArchiveWriter } from '../archive/writer';
+import { forgetPrompts } from '../changes/traces';
 import { joinRecords } from '../identity/joining';
 import { idOf, noteArrival } from '../identity/locate';
 import { NEVER_HERE, signsAt } from '../identity/signs';
 import type { Context } from '../records/context';
 import { withStoreLock } from '../records/locking';
+import { readMachine } from '../records/machine-record';
 import { makePrivateFolder } from '../records/record-file';
-import { knownStores, recordsOf, type PinRecord } from '../records/store-records';
+import { knownStores, recordsOf, type KnownStore, type PinRecord } from '../records/store-records';
 import { groupBy } from '../../core/items';
 import { isAgentHome } from '../../stores/agents';
 import type { Source } from './sources';
 
-/** The id under which we know this store of another machine: of its own records here, or among a store's `formerIds`. */
-export const importIdOf = ({ records, root }: Source): string => idOf(`imported ${records.id} ${root}`);
+/**
+ * The id under which we know this store of another machine: of its own records here, or among a store's `formerIds`. Two
+ * machines can have different repositories at one path.
+ */
+export const importIdOf = ({ records, identity: { store, signs } }: KnownStore): string =>
+  idOf(`imported ${records.id} ${store.root} ${signs?.remote ?? ''}`);
+
+export const hasImported = ({ records, identity }: KnownStore, source: KnownStore): boolean =>
+  [records.id, ...(identity.formerIds ?? [])].includes(importIdOf(source));
+
+/** What the user has forgotten in the receiving store, or in one on any machine that shares its history with the source. */
+function forgetsAbout(
+  { dataFolder, records }: Context,
+  source: Source,
+  all: readonly Source[],
+): Map<string, Deletion[]> {
+  const kin = [...knownStores(dataFolder), ...all].filter(
+    (other) => hasImported(other, source) || hasImported(source, other),
+  );
+  const deletions = [records, ...kin.map((each) => each.records)].flatMap(
+    (each) => deletionsOf(each).read()?.sessions ?? [],
+  );
+  return groupBy(deletions, ({ id }) => id);
+}
 
 const keyOfPin = ({ id, pinnedAt }: PinRecord): string => `pin ${id} ${pinnedAt}`;
-const keyOfTar = ({ id, label }: Copy): string => `copy ${id} ${label?.archivedAt ?? ''}`;
+/** For a copy that is written anew once it is here, and so cannot be known by its name. */
+const keyOfCopy = ({ id, label }: Copy): string => `copy ${id} ${label?.archivedAt ?? ''}`;
 
 export interface News {
   copies: Copy[];
   pins: PinRecord[];
-  /** The sessions that stay out, since the user has forgotten them here. */
+  /** The sessions that stay out, since the user has forgotten them. */
   forgotten: string[];
 }
 
 /** What the source has, and this store lacks or has damaged. */
-export async function newsIn(context: Context, source: Source): Promise<News> {
-  const { records, job } = context;
-  const [own, wasForgotten] = [groupBy(allCopies(records), ({ id }) => id), deletedTest(records, 'forgottenUpTo')];
+export async function newsIn(context: Context, source: Source, all: readonly Source[]): Promise<News> {
+  const { records, store, job } = context;
+  const [own, forgets] = [groupBy(allCopies(records), ({ id }) => id), forgetsAbout(context, source, all)];
   const [brought, pinned] = [new Set(records.imported.peek()?.keys), records.pinsForDisplay()];
-  const [copies, forgotten] = [[] as Copy[], new Set(source.copies.filter(wasForgotten).map(({ id }) => id))];
-  for (const copy of source.copies.filter((each) => !wasForgotten(each))) {
+  const wasForgotten = (copy: Copy): boolean =>
+    [copy.id, store.archiving?.otherHistory?.about(copy.id)?.sessionId ?? copy.id].some((id) =>
+      forgets.get(id)?.some((each) => isForgottenBy(each, copy)),
+    );
+  const [copies, forgotten] = [[] as Copy[], new Set<string>()];
+  for (const copy of source.copies) {
     await job.pause();
     const ours = own.get(copy.id) ?? [];
-    const same = ours.filter((each) => (copy.tar ? keyOfTar(each) === keyOfTar(copy) : each.file === copy.file));
+    const same = ours.filter((each) => (copy.tar ? keyOfCopy(each) === keyOfCopy(copy) : each.file === copy.file));
     const isHeld = async (): Promise<boolean> =>
-      copy.tar
-        ? brought.has(keyOfTar(copy))
-        : isHeldBy(context, ours, { elsewhere: archiveFolder(source.records), file: copy.file });
-    if (same.length > 0 ? same.every(({ problem }) => problem !== null) : !(await isHeld())) copies.push(copy);
+      brought.has(keyOfCopy(copy)) ||
+      (!copy.tar && isHeldBy(context, ours, { elsewhere: archiveFolder(source.records), file: copy.file }));
+    if (same.length > 0 ? same.some(({ problem }) => problem === null) : await isHeld()) continue;
+    if (wasForgotten(copy)) forgotten.add(copy.id);
+    else copies.push(copy);
   }
   const pins = source.pins.filter(
     (pin) => !pinned.has(pin.id) && !brought.has(keyOfPin(pin)) && !forgotten.has(pin.id),
@@ -90,7 +121,7 @@ function introduce({ dataFolder, records, store: { ref } }: Context, source: Sou
   });
 }
 
-/** Our next pass reads and converts it. Reading it in the source could leave a note of damage there. */
+/** It is read only once it is here. Reading it in the source could leave a note of damage there. */
 function takeTar({ records }: Context, source: Source, copy: Copy): void {
   const target = archiveFolder(records);
   makePrivateFolder(target);
@@ -103,13 +134,13 @@ function takeTar({ records }: Context, source: Source, copy: Copy): void {
 }
 
 /** Each step can be repeated, so the next import finishes one that was interrupted. */
-export function receive(context: Context, source: Source): Promise<News & { report: Report }> {
+export function receive(context: Context, source: Source, all: readonly Source[]): Promise<News & { report: Report }> {
   const { records, job } = context;
   makePrivateFolder(records.folder);
   return withStoreLock(context, async () => {
     introduce(context, source);
     tidyArchive(records);
-    const news = await newsIn(context, source);
+    const news = await newsIn(context, source, all);
     // Pins come first, since they protect sessions that may be in the store already.
     if (news.pins.length > 0)
       records.savePins(new Map([...records.pins(), ...news.pins.map((pin) => [pin.id, pin] as const)]));
@@ -122,9 +153,17 @@ export function receive(context: Context, source: Source): Promise<News & { repo
     const report = await changeSeveral(news.copies, job, async (copy) => {
       if (!copy.tar) return writer.take(archiveFolder(source.records), copy, job);
       takeTar(context, source, copy);
-      keys.push(keyOfTar(copy));
+      keys.push(keyOfCopy(copy));
     }).finally(() => writer.finish());
     const known = new Set(records.imported.peek()?.keys);
+    const prompts = source.copies.filter(({ id }) => isPromptHistory(context, id));
+    if (prompts.some((copy) => !known.has(keyOfCopy(copy)))) {
+      const forgets = [...forgetsAbout(context, source, all).values()].flat().filter(({ isWhole }) => isWhole);
+      const ids = [...forgets.map(({ id }) => id), ...(readMachine(context.dataFolder).forgotten ?? [])];
+      await forgetPrompts({ ...context, job: uncancellable }, new Set(ids));
+      const hasFailed = [...report.failed, ...report.skipped].some(({ id }) => isPromptHistory(context, id));
+      if (!report.cancelled && !hasFailed) keys.push(...prompts.map(keyOfCopy));
+    }
     if (keys.some((key) => !known.has(key))) records.imported.write({ keys: [...new Set([...known, ...keys])] });
     return { ...news, report };
   });

@@ -6,12 +6,11 @@ import { realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { isSamePath } from '../../system/probes';
 import { allCopies, spentAmong } from '../archive/copies';
 import type { Copy } from '../archive/copy';
-import { deletedTest } from '../archive/deletions';
 import { markerIn } from '../mirror/place';
 import type { HomeContext } from '../records/context';
 import { follower, movesIn } from '../records/moved-projects';
 import { remotesOf } from '../records/remotes';
-import { StoreRecords, type Identity, type PinRecord } from '../records/store-records';
+import { StoreRecords, type Identity, type KnownStore, type PinRecord } from '../records/store-records';
 
 // Reads a second place or a data folder. Nothing here writes: these records are not among the open ones, so their
 // catalogs are never saved.
@@ -46,15 +45,25 @@ function homeAmong(identities: readonly Identity[]): string | undefined {
   return roots.map((root) => USUAL_HOME.exec(root)?.[1]).find(Boolean) ?? (agentHome && path.dirname(agentHome));
 }
 
-function sourceOf(records: StoreRecords, identity: Identity, home: string | undefined, problems: string[]): Source {
-  const { store, signs } = identity;
+/** Releases before 0.3.0 noted a remote only for a store that lies in its project. It serves that project's other agents too. */
+const remotesIn = ({ records, identity: { store, signs } }: KnownStore): [string, string][] => [
+  ...Object.entries(remotesOf(records).peek()?.remotes ?? {}).map(([top, sign]): [string, string] => [
+    localForm(top),
+    sign,
+  ]),
+  ...(signs?.remote === undefined || isSharedHome(store)
+    ? []
+    : [[path.dirname(localForm(store.root)), signs.remote] as [string, string]]),
+];
+
+function sourceOf(known: KnownStore, machine: Pick<Source, 'home' | 'remotes'>, problems: string[]): Source {
+  const { records, identity } = known;
+  const { store } = identity;
   if (!locatorOf(store)) throw new Error(t`A newer Session Keeper knows the agent of ${records.folder}.`);
-  const [root, all, wasDeleted] = [localForm(store.root), allCopies(records), deletedTest(records)];
+  const [root, all] = [localForm(store.root), allCopies(records)];
   const spent = spentAmong(all);
-  const wanted = all.filter((copy) => !spent.has(copy) && !wasDeleted(copy));
+  const wanted = all.filter((copy) => !spent.has(copy));
   problems.push(...wanted.flatMap(({ problem }) => problem ?? []));
-  const remotes = Object.entries(remotesOf(records).peek()?.remotes ?? {});
-  if (signs?.remote !== undefined && !isSharedHome(store)) remotes.push([path.dirname(root), signs.remote]);
   const follow = follower(movesIn(records.dataFolder));
   let pins: PinRecord[] = [];
   try {
@@ -67,9 +76,9 @@ function sourceOf(records: StoreRecords, identity: Identity, home: string | unde
     identity,
     root,
     pins,
-    home,
+    home: machine.home,
     copies: wanted.filter(({ problem }) => problem === null),
-    remotes: new Map(remotes.map(([top, sign]) => [localForm(top), sign])),
+    remotes: new Map([...machine.remotes, ...remotesIn(known)]),
     projectOf({ label }) {
       const project = label && follow(label);
       return project ? localForm(project) : undefined;
@@ -118,11 +127,12 @@ export async function readSources(
     });
     const stated = attempt(() => markerIn(machine).read())?.home;
     const home = stated === undefined ? homeAmong(known.map(({ identity }) => identity)) : localForm(stated);
-    for (const [position, { records, identity }] of known.entries()) {
+    const remotes = new Map(known.flatMap(remotesIn));
+    for (const [position, each] of known.entries()) {
       job.progress(position, known.length);
       await job.pause();
-      const source = attempt(() => sourceOf(records, identity, home, problems));
-      if (source && source.copies.length + source.pins.length > 0) sources.push(source);
+      const source = attempt(() => sourceOf(each, { home, remotes }, problems));
+      if (source) sources.push(source);
     }
   }
   return { folder, sources, problems };

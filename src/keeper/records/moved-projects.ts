@@ -62,17 +62,6 @@ export const changeMoves = (home: HomeContext, change: (moves: Move[]) => Move[]
 export const isSameMove = (one: Pick<Move, 'from' | 'to'>, other: Pick<Move, 'from' | 'to'>): boolean =>
   isSamePath(one.from, other.from) && isSamePath(one.to, other.to);
 
-/** Records where imported sessions and memories belong. Recording the same again changes nothing. */
-export const recordMoves = (home: HomeContext, added: { from: string; to: string; ids: string[] }[]): Promise<void> =>
-  changeMoves(home, (moves) => [
-    ...moves,
-    ...added.flatMap((move) => {
-      const known = new Set(moves.flatMap((each) => (isSameMove(each, move) ? (each.ids ?? []) : [])));
-      const ids = move.ids.filter((id) => !known.has(id));
-      return ids.length === 0 || isSamePath(move.from, move.to) ? [] : { ...move, ids, at: Date.now() };
-    }),
-  ]);
-
 const idSets = new WeakMap<Move, Set<string>>();
 
 /** A follower is often made for a single session, so the sets outlast it. */

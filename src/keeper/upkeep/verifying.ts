@@ -100,7 +100,7 @@ async function verifyCopy(context: Context, copy: Copy, sound: Set<string>): Pro
 }
 
 /** A copy of version 1 that cannot be converted now, as on a low disk, stays as it is and is only read. */
-async function verifyAndConvert(context: Context, copy: Copy): Promise<void> {
+export async function verifyAndConvert(context: Context, copy: Copy): Promise<void> {
   const { records } = context;
   const converted =
     copy.problem === null &&

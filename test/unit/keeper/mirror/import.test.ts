@@ -11,10 +11,16 @@ import { archiveFiles, longTurn, newDisk, switchMachine } from '../../../support
 import { readJson, scratchFolder, snapshot, writeFile } from '../../../support/scratch';
 import { mountSmallDisk } from '../../../support/small-disk';
 import { eventLine, TestStore, turnEvents } from '../../../support/vtcode-store';
+import { CodexHome, idOf } from '../../../support/codex-store';
+import { HermesHome } from '../../../support/hermes-store';
+import { OpenClawAgent, said } from '../../../support/openclaw-store';
+import { TinyStore } from '../../../support/tinyagents-store';
+import { ask } from '../../../support/keeper';
 
 const data = (): string => process.env.SESSION_KEEPER_HOME!;
 const recordsNow = () => snapshot(data(), /keeper-cache/);
 const slugOf = (project: string): string => project.replace(/[^A-Za-z0-9]/g, '-');
+const resume = (id: string) => JSON.parse(runCli(['--json', 'resume', id, '--print']).stdout);
 const placesOf = ({ projects }) => Object.fromEntries(projects.map(({ from, to }) => [from, to]));
 
 function project(folder: string, remote?: string): string {
@@ -180,6 +186,150 @@ describe('import', () => {
     assert.deepEqual(snapshot(old.saved), before);
   });
 
+  it('names a copy of version 1 whose damage nobody had noticed', async () => {
+    const old = await lostMachine(async (data) => {
+      await asVersion1(path.join(archiveFiles(data, 'copies', 'session-')[0], '../..'));
+      flipByte(filesIn(data).find((file) => file.endsWith('.tar.gz'))!);
+    });
+    const { exit, failed } = onMachine('import', old.saved, '--apply');
+    assert.deepEqual([exit, failed.length], [1, 1]);
+    assert.ok(onMachine('check').problems.some(({ code }) => /damage/.test(code)));
+  });
+
+  it('takes the copy that stayed when another was deleted, also once that is converted', async () => {
+    const store = new TestStore();
+    const id = store.add();
+    cli(store, 'archive', id);
+    store.add({ id, turns: [{ prompt: 'Second life' }] });
+    cli(store, 'archive', id);
+    await asVersion1(path.join(archiveFiles(data(), 'copies')[0], '../..'));
+    const { token } = await ask(store, 'openPreview', { of: 'archive', items: [{ id, generation: 1 }] });
+    await ask(store, 'applyPreview', { token, operation: 'delete', permanent: true });
+    cli(store, 'verify');
+    const saved = data();
+    switchMachine();
+    assert.deepEqual(onMachine('import', saved).imported, [id]);
+  });
+
+  it("finds the project of one agent's sessions by the remote that another's store has noted", async () => {
+    const old = await lostMachine((data) => {
+      for (const file of filesIn(data)) if (file.endsWith('remotes.json')) fs.rmSync(file);
+    });
+    const shop = project(`${old.here}/code/store`, 'https://example.com/acme/shop');
+    onMachine('import', old.saved, '--apply');
+    assert.deepEqual(onMachine('restore', '--all', '--project', shop, '--agent', 'claude').restored, [old.inShop]);
+  });
+
+  it('keeps apart the repositories that two machines had at one path', () => {
+    const [disk, home] = [newDisk(), scratchFolder()];
+    const [ours, theirs] = ['acme', 'other'].map((owner) => {
+      switchMachine(home);
+      const store = new TestStore(project(`${home}/shop`, `git@example.com:${owner}/shop.git`));
+      const id = store.add();
+      cli(store, 'keep-everything', 'on');
+      onMachine('mirror', disk);
+      fs.rmSync(home, { recursive: true });
+      return id;
+    });
+    const here = switchMachine();
+    onMachine('import', disk, '--apply');
+    const clones = ['acme', 'other'].map((owner) => project(`${here}/${owner}`, `git@example.com:${owner}/shop.git`));
+    onMachine('import', disk, '--apply');
+    onMachine('restore', '--all');
+    assert.deepEqual(
+      clones.map((clone) => new TestStore(clone).ids()),
+      [[ours], [theirs]],
+    );
+  });
+
+  for (const isCloned of [false, true])
+    it(`gives no session or memory to another repository at the very same path, ${isCloned ? 'with' : 'without'} a clone`, () => {
+      const [disk, home] = [newDisk(), switchMachine()];
+      const [shop, claude] = [project(`${home}/shop`, 'git@example.com:acme/shop.git'), new ClaudeHome(home)];
+      const id = claude.add();
+      claude.file(`${claude.folderOf()}/memory/MEMORY.md`, 'Deploy on Fridays');
+      cli(claude, 'keep-everything', 'on');
+      onMachine('mirror', disk);
+      fs.rmSync(home, { recursive: true });
+      project(shop, 'git@example.com:other/shop.git');
+      const clone = () => project(`${home}/acme`, 'git@example.com:acme/shop.git');
+      if (isCloned) clone();
+      onMachine('import', disk, '--apply');
+      assert.deepEqual(onMachine('restore', '--all').restored, [id]);
+      assert.deepEqual(
+        filesIn(claude.root).filter((file) => file.includes(`${slugOf(shop)}/`)),
+        [],
+      );
+      assert.deepEqual(onMachine('list', '--project', shop).sessions, []);
+      clone();
+      onMachine('import', disk, '--apply');
+      assert.equal(resume(id).cwd, clone());
+    });
+
+  it('places a session again that has gone on at the other machine since the last import', () => {
+    const [disk, first] = [newDisk(), switchMachine()];
+    const claude = new ClaudeHome(first);
+    const id = claude.add();
+    cli(claude, 'keep-everything', 'on');
+    onMachine('mirror', disk);
+    const second = switchMachine();
+    const shop = project(`${second}/shop`);
+    onMachine('import', disk, '--apply');
+    switchMachine(first);
+    fs.appendFileSync(claude.logOf(id), claude.textOf(id, turn('Go on'), { daysOld: 0 }));
+    onMachine('sweep', '--all', '--apply');
+    switchMachine(second);
+    assert.deepEqual(onMachine('import', disk, '--apply').imported, [id]);
+    assert.equal(resume(id).cwd, shop);
+  });
+
+  it('keeps a second Codex home apart, and Resume names it', () => {
+    const [disk, home] = [newDisk(), switchMachine()];
+    [new CodexHome(home), new CodexHome(`${home}/work`)].forEach((codex, number) => {
+      codex.add(number, { project: home });
+      cli({ workspace: codex.root }, 'keep-everything', 'on');
+    });
+    onMachine('mirror', disk);
+    const here = switchMachine();
+    project(`${here}/work`);
+    onMachine('import', disk, '--apply');
+    assert.deepEqual(onMachine('restore', '--all').restored.sort(), [idOf(0), idOf(1)]);
+    assert.doesNotMatch(resume(idOf(0)).command, /CODEX_HOME/);
+    assert.ok(resume(idOf(1)).command.includes(`CODEX_HOME=${here}/work/.codex`));
+  });
+
+  it('brings the copies of Hermes, OpenClaw and tinyagents, and says which cannot be restored', () => {
+    const [disk, home] = [newDisk(), switchMachine()];
+    const [hermes, claw] = [new HermesHome(`${home}/.hermes`), new OpenClawAgent(`${home}/.openclaw`)];
+    const tiny = new TinyStore(`${home}/bot`);
+    const ids = [
+      hermes.add({ messages: ['walrus', 'Hi'] }),
+      claw.add([said('walrus')]),
+      tiny.add({ messages: ['walrus'] }),
+    ].sort();
+    for (const store of [hermes, claw, tiny]) cli(store, 'keep-everything', 'on');
+    onMachine('mirror', disk);
+    const here = switchMachine();
+    const bot = new TinyStore(`${here}/bot`);
+    assert.deepEqual(onMachine('import', disk, '--apply').imported, ids);
+    assert.deepEqual(idsOf(onMachine('search', 'walrus').hits), ids);
+    const { exit, restored, onlyReadable } = onMachine('restore', '--all');
+    assert.deepEqual([exit, restored, onlyReadable], [0, bot.hits('walrus'), 2]);
+    assert.equal(restored.length, 1);
+    assert.deepEqual(onMachine('import', disk, '--apply').imported, []);
+  });
+
+  it("brings nothing from this machine's own second place but what was lost here", () => {
+    const [store, disk] = [new TestStore(), newDisk()];
+    const [archived, pinned] = [store.add(), store.add()];
+    cli(store, 'archive', archived);
+    cli(store, 'pin', pinned);
+    onMachine('mirror', disk);
+    fs.rmSync(archiveFiles(data(), 'copies', archived)[0]);
+    const { imported, pins } = onMachine('import', disk, '--apply');
+    assert.deepEqual([imported, pins, fs.readdirSync(`${data()}/stores`).length], [[archived], 0, 1]);
+  });
+
   it('finds a project of a Windows machine below the home folder', async () => {
     const old = await lostMachine((data) => {
       const file = path.join(archiveFiles(data, 'copies', 'session-')[0], '../../../store.json');
@@ -210,6 +360,69 @@ describe('import', () => {
     assert.equal(onMachine('import', old.disk, '--map', `${old.shop}=/no/such/folder`).error.code, 'no-folder');
     assert.equal(onMachine('import', old.disk, '--map', 'shop').exit, 2);
     assert.match(runCli(['import', old.disk]).stdout, /shop \(not found on this machine\)[^]*5 sessions and 1 pin/);
+  });
+});
+
+describe('what was forgotten', () => {
+  /** Two machines use one second place. The second has imported the first's sessions, and forgotten one. */
+  function twoMachines() {
+    const [disk, first] = [newDisk(), switchMachine()];
+    const claude = new ClaudeHome(first);
+    const lines = ['the walrus key', 'Fix the cart'].map((display) => ({
+      display,
+      sessionId: claude.add(turn(display)),
+    }));
+    claude.file('history.jsonl', lines.map((line) => `${JSON.stringify(line)}\n`).join(''));
+    cli(claude, 'keep-everything', 'on');
+    onMachine('mirror', disk);
+    const [second, secret] = [switchMachine(), lines[0].sessionId];
+    onMachine('import', disk, '--apply');
+    assert.equal(runCli(['forget', secret, '--apply']).status, 0);
+    onMachine('mirror', disk);
+    return { disk, first, second, claude, secret };
+  }
+
+  it('stays out when the other machine has gone on with that session, and with its prompt history', () => {
+    const { disk, first, second, claude, secret } = twoMachines();
+    switchMachine(first);
+    fs.appendFileSync(claude.logOf(secret), claude.textOf(secret, turn('Go on'), { daysOld: 0 }));
+    const sessionId = claude.add(turn('Feed the quokka'));
+    fs.appendFileSync(`${claude.root}/history.jsonl`, `${JSON.stringify({ display: 'quokka?', sessionId })}\n`);
+    onMachine('sweep', '--all', '--apply');
+    switchMachine(second);
+    const { imported, forgotten } = onMachine('import', disk, '--apply');
+    assert.deepEqual([imported, forgotten, filesHolding(data(), 'walrus')], [[sessionId], [secret], []]);
+    assert.equal(filesHolding(data(), 'quokka?').length, 1);
+    const before = recordsNow();
+    onMachine('import', disk, '--apply');
+    assert.deepEqual(recordsNow(), before);
+  });
+
+  it('stays out on a third machine', () => {
+    const { disk, secret } = twoMachines();
+    switchMachine();
+    const { imported, forgotten } = onMachine('import', disk, '--apply');
+    assert.deepEqual([imported.length, forgotten, filesHolding(data(), 'walrus')], [1, [secret], []]);
+  });
+
+  it('stays out when its project is put into another folder', async () => {
+    const old = await lostMachine();
+    const [shop, other] = ['shop', 'other'].map((name) => project(`${old.here}/${name}`));
+    onMachine('import', old.disk, '--apply');
+    assert.deepEqual(cli({ workspace: shop }, 'forget', old.plain, '--apply').forgotten, [old.plain]);
+    assert.deepEqual(onMachine('import', old.disk, '--apply', '--map', `${old.shop}=${other}`).forgotten, [old.plain]);
+    assert.deepEqual(filesHolding(data(), 'walrus 40'), []);
+  });
+
+  it("does not keep out another machine's prompt history", () => {
+    const [disk, old] = [newDisk(), new ClaudeHome(switchMachine())];
+    old.file('history.jsonl', `${JSON.stringify({ display: 'quokka?', sessionId: old.add() })}\n`);
+    cli(old, 'keep-everything', 'on');
+    onMachine('mirror', disk);
+    const own = new ClaudeHome(switchMachine());
+    cli(own, 'forget', own.add(), '--apply');
+    onMachine('import', disk, '--apply');
+    assert.equal(filesHolding(data(), 'quokka?').length, 1);
   });
 });
 
