@@ -1,8 +1,36 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { filesHolding } from '../support/archive';
 import { idsOf } from '../support/cli';
+import { snapshot } from '../support/scratch';
 import { contentOf, FILE_STORES, PRUNE, RULE } from './stores';
-import { commandsOn, describeOnWindows, inHome, spelled } from './wine';
+import { commandsOn, describeOnWindows, inHome, spelled, withSmallDrive } from './wine';
+
+describeOnWindows('a second place', () => {
+  it('follows Forget, and gives the sessions to a new data folder and a renamed project', () => {
+    const [{ folder, ids }, disk] = [FILE_STORES.vtcode(), inHome('диск 2')];
+    const [[secret, ...others], run, renamed] = [ids, commandsOn(folder), inHome('new shop')];
+    for (const each of [disk, renamed]) fs.mkdirSync(each);
+    run('keep-everything', 'on');
+    assert.equal(run('mirror', spelled(disk)).pending, 0);
+    run('unpin', secret);
+    assert.equal(run('forget', secret, '--apply').pendingIn, null);
+    assert.deepEqual(filesHolding(disk, 'quokka'), []);
+    assert.equal(run('verify').mirror.problem, null);
+
+    for (const each of [folder, inHome('data/stores'), inHome('data/machine.json')])
+      fs.rmSync(each, { recursive: true });
+    const [there, before] = [commandsOn(renamed), snapshot(disk)];
+    there('relink', '--afresh');
+    const bring = () =>
+      there('import', spelled(disk), '--apply', '--map', `${withSmallDrive(folder)}=${spelled(renamed)}`);
+    assert.deepEqual(bring().imported, others.sort());
+    assert.deepEqual(there('restore', '--all').restored.sort(), others);
+    assert.deepEqual(idsOf(there('list').sessions), others);
+    assert.deepEqual(bring().imported, []);
+    assert.deepEqual(snapshot(disk), before);
+  });
+});
 
 describeOnWindows('a store of files', () => {
   for (const [kind, write] of Object.entries(FILE_STORES))

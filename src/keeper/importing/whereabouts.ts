@@ -6,7 +6,7 @@ import { locatorOf } from '../../stores/agents';
 import { realPathOf, statOf } from '../../system/files';
 import { searchFolders } from '../../system/folder-search';
 import { sameInMainWorkTree } from '../../system/git';
-import { isLocal, isWithin } from '../../system/probes';
+import { isLocal, isSamePath, isWithin } from '../../system/probes';
 import { isPrivateToHome } from '../machine/finding';
 import type { HomeContext } from '../records/context';
 import { readMachine } from '../records/machine-record';
@@ -75,9 +75,11 @@ export class Proposer {
   }
 
   private named(from: string): string | undefined {
-    const { given } = this.hints;
-    const top = upFrom(from).find((folder) => given.has(folder));
-    return top && path.join(given.get(top) ?? '', path.relative(top, from));
+    const [top, to] =
+      upFrom(from).flatMap((folder) =>
+        [...this.hints.given].filter(([old]) => isSamePath(old, folder)).map(([, now]) => [folder, now]),
+      )[0] ?? [];
+    return top && to && path.join(to, path.relative(top, from));
   }
 
   /** Of several clones it prefers the one at the same path, then one that is open, one of the same name, and no worktree. */

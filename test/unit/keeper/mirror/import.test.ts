@@ -283,6 +283,28 @@ describe('import', () => {
     assert.equal(resume(id).cwd, shop);
   });
 
+  it('gives a project that had been renamed its latest memory', () => {
+    const [disk, home] = [newDisk(), switchMachine()];
+    const [claude, [from, to]] = [new ClaudeHome(home), ['shop', 'store'].map((name) => `${home}/${name}`)];
+    claude.add(undefined, { project: project(from) });
+    claude.file(`${claude.folderOf(from)}/memory/MEMORY.md`, 'Deploy on Fridays');
+    cli(claude, 'keep-everything', 'on');
+    fs.renameSync(from, to);
+    cli({ workspace: to }, 'relink', from, '--with-sessions', '--apply');
+    claude.file(`${claude.folderOf(to)}/memory/MEMORY.md`, 'Never on Fridays', 1);
+    onMachine('mirror', disk);
+    onMachine('sweep', '--all', '--apply');
+    fs.rmSync(home, { recursive: true });
+    const here = switchMachine();
+    const now = project(`${here}/store`);
+    onMachine('import', disk, '--apply');
+    onMachine('restore', '--all');
+    assert.equal(
+      fs.readFileSync(`${here}/.claude/projects/${slugOf(now)}/memory/MEMORY.md`, 'utf8'),
+      'Never on Fridays',
+    );
+  });
+
   it('keeps a second Codex home apart, and Resume names it', () => {
     const [disk, home] = [newDisk(), switchMachine()];
     [new CodexHome(home), new CodexHome(`${home}/work`)].forEach((codex, number) => {
