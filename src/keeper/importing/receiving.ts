@@ -5,12 +5,12 @@ import { rename } from '../../system/entries';
 import { statOf } from '../../system/files';
 import { keepOwnership, temporaryNameFor } from '../../system/writing';
 import { isHeldBy } from '../archive/comparing';
-import { allCopies } from '../archive/copies';
+import { allCopies, spentAmong } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { deletionsOf, isForgottenBy, type Deletion } from '../archive/deletions';
 import { archiveFolder } from '../archive/label';
 import { isPromptHistory } from '../archive/prompts';
-import { tidyArchive } from '../archive/removing';
+import { removeCopies, tidyArchive } from '../archive/removing';
 import { tarFilesIn } from '../archive/version-1';
 import { ArchiveWriter } from '../archive/writer';
 import { forgetPrompts } from '../changes/traces';
@@ -154,7 +154,13 @@ export function receive(context: Context, source: Source, all: readonly Source[]
       if (!copy.tar) return writer.take(archiveFolder(source.records), copy, job);
       takeTar(context, source, copy);
       keys.push(keyOfCopy(copy));
-    }).finally(() => writer.finish());
+    }).finally(() => {
+      // A copy that a later one replaces would count again, with all that is forgotten by then, once that one goes.
+      writer.flush();
+      const spent = news.copies.length > 0 ? [...spentAmong(allCopies(records))] : [];
+      if (spent.length > 0) removeCopies(records, spent);
+      writer.finish();
+    });
     const known = new Set(records.imported.peek()?.keys);
     const prompts = source.copies.filter(({ id }) => isPromptHistory(context, id));
     if (prompts.some((copy) => !known.has(keyOfCopy(copy)))) {

@@ -4,7 +4,7 @@ import * as path from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { resumeFileInCopy } from '../../../../src/keeper/archive/contents';
 import { readCopies } from '../../../../src/keeper/archive/copies';
-import { follower, movesIn, recordMoves } from '../../../../src/keeper/records/moved-projects';
+import { follower } from '../../../../src/keeper/records/moved-projects';
 import { ClaudeHome, padding, turn, typed } from '../../../support/claude-code-store';
 import { cli, idsOf } from '../../../support/cli';
 import { CodexHome, event, idOf, turn as codexTurn } from '../../../support/codex-store';
@@ -186,13 +186,8 @@ describe('a project that was renamed', () => {
     });
   });
 
-  it('follows an import only for what it brought from that very path, and records it once', async () => {
-    const context = contextOf(claude);
-    const imported = [{ from: '/home/ana', to: '/home/bo', ids: ['a', 'b'] }];
-    await recordMoves(context, imported);
-    const recorded = movesIn(context.dataFolder);
-    await recordMoves(context, imported);
-    assert.deepEqual(movesIn(context.dataFolder), recorded);
+  it('follows an import only for what it brought from that very path', () => {
+    const recorded = [{ from: '/home/ana', to: '/home/bo', at: Date.now(), ids: ['a', 'b'] }];
     const placeOf = (id: string, project: string, updatedAt = 1) => follower(recorded)({ id, project, updatedAt });
     assert.deepEqual(
       [

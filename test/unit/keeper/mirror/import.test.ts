@@ -281,6 +281,7 @@ describe('import', () => {
     switchMachine(second);
     assert.deepEqual(onMachine('import', disk, '--apply').imported, [id]);
     assert.equal(resume(id).cwd, shop);
+    assert.equal(archiveFiles(data(), 'copies', id).length, 1);
   });
 
   it('gives a project that had been renamed its latest memory', () => {
@@ -420,12 +421,14 @@ describe('what was forgotten', () => {
     assert.deepEqual(recordsNow(), before);
   });
 
-  it('stays out on a third machine', () => {
-    const { disk, secret } = twoMachines();
-    switchMachine();
-    const { imported, forgotten } = onMachine('import', disk, '--apply');
-    assert.deepEqual([imported.length, forgotten, filesHolding(data(), 'walrus')], [1, [secret], []]);
-  });
+  for (const earlier of ['first', 'second'] as const)
+    it(`stays out on a third machine, which reads the ${earlier} one's folder before the other`, () => {
+      const { disk, secret, ...homes } = twoMachines();
+      fs.renameSync(path.join(disk, readJson(`${homes[earlier]}/data/machine.json`).mirror.name), `${disk}/0`);
+      switchMachine();
+      const { imported, forgotten } = onMachine('import', disk, '--apply');
+      assert.deepEqual([imported.length, forgotten, filesHolding(data(), 'walrus')], [1, [secret], []]);
+    });
 
   it('stays out when its project is put into another folder', async () => {
     const old = await lostMachine();
