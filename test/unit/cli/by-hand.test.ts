@@ -242,7 +242,7 @@ describe('the command line by hand', () => {
 
   it('groups the commands by job in the help', () => {
     const { stdout } = runCli(['--help']);
-    assert.match(stdout, /^Free space:\n {2}free /m);
+    assert.match(stdout, /^More on removing:\n {2}clean /m);
     assert.doesNotMatch(stdout, /^Commands:/m);
   });
 });

@@ -174,7 +174,7 @@ describe('reading Codex', () => {
     assert.deepEqual([state, project, turns, updatedAt], ['completed', null, 1, modifiedAt]);
     assert.deepEqual(await saidIn(1), ['prompt: Plant pears', 'reply: Planted.']);
     const commands = [1, 2].map((number) => contextOf(home).store.transcripts!.resumeCommand!(idOf(number)));
-    assert.deepEqual(commands, [null, { env: {}, program: 'codex', args: ['resume', idOf(2)] }]);
+    assert.deepEqual(commands, [null, { env: { CODEX_HOME: home.root }, program: 'codex', args: ['resume', idOf(2)] }]);
   });
 
   it('reads a log with a byte order mark and Windows line ends', async () => {

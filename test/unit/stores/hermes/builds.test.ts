@@ -1,7 +1,10 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { archiveFolder } from '../../../../src/keeper/archive/label';
 import { cli, cliInTerminal, idsOf, runCli } from '../../../support/cli';
 import { HermesHome, secondsAgo } from '../../../support/hermes-store';
+import { contextOf } from '../../../support/keeper';
+import { writeFile } from '../../../support/scratch';
 
 describe('a Hermes that prunes by the day a session began', () => {
   let home: HermesHome;
@@ -100,7 +103,9 @@ describe("a copy before Hermes' deletions", () => {
   });
 
   it('holds the command back if it fails', () => {
-    home.add({ id: 'a/b', daysOld: 200 });
+    home.add({ daysOld: 200 });
+    // A file lies where the archive's folder should be made.
+    writeFile(archiveFolder(contextOf(home).records), '');
     const { exit, error, handover } = cli(home, 'prune', '--archive', '--apply');
     assert.deepEqual([exit, error.code, handover], [1, 'not-copied', undefined]);
   });
