@@ -4,7 +4,7 @@ import { groupBy } from './items';
 import { canBeQuoted, quoted, type Shell } from './shell';
 import type { DiskSpace } from './sizes';
 import { sentences } from './text';
-import { earliest } from './times';
+import { earliest, HOUR } from './times';
 import { describeMirror, type MirrorStatus } from './wording/mirror';
 import type { TimerStatus } from './wording/timer';
 import { describeAtRisk, describeKept, describeNotKept, labelOf, problemCount } from './wording/verdict';
@@ -236,11 +236,12 @@ function timerFaults({ stores }: MachineState, timer: TimerStatus | undefined): 
   return [{ code: 'timer-off', message, remedy, place: '' }];
 }
 
-/** While the second place is there and works, the next pass sends what it lacks. */
-function mirrorFaults({ mirror }: MachineState): Fault[] {
+/** While the second place is there and works, a copy may wait an hour for the pass that sends it. */
+function mirrorFaults({ mirror }: MachineState, now: number): Fault[] {
   if (!mirror?.folder) return [];
-  const { folder: place, available, pending, pendingDeletions, failure } = mirror;
-  if (failure === null && (available || (pending === 0 && !pendingDeletions))) return [];
+  const { folder: place, available, pending, pendingSince, pendingDeletions, failure } = mirror;
+  const isBehind = available ? now - (pendingSince ?? now) > HOUR : pending > 0 || pendingDeletions;
+  if (failure === null && !isBehind) return [];
   const mark = failure !== null ? 'failed' : pendingDeletions ? 'deletions' : undefined;
   return [{ code: 'mirror-behind', message: describeMirror(mirror), remedy: 'mirror', place, mark }];
 }
@@ -269,7 +270,7 @@ export function judge(
   const machineFaults: Fault[] = [
     ...state.faults,
     ...timerFaults(state, timer),
-    ...mirrorFaults(state),
+    ...mirrorFaults(state, now),
     ...homes.map(({ root, owner, habit }): Fault => {
       const message = sentences(habit, t`Its history in ${root} is not kept.`);
       return { code: 'home-not-kept', owner, message, remedy: 'setUp', place: root };

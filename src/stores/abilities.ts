@@ -151,6 +151,8 @@ export interface Relocating {
   relocate(relocations: readonly Relocation[], moment: Moment): Promise<Report>;
   /** The agent's memory of the project at `from`: each file's path, and the one that it needs for `to`. */
   memoryFiles?(from: string, to: string): [string, string][];
+  /** Whether this project's memory has the file that has this name in the copy of a memory. */
+  hasMemory?(project: string, name: string): boolean;
 }
 
 /** A session's log, in the store or in an archive. */

@@ -5,7 +5,11 @@ import { describeMirror, describeMirrorOff, describeMirrorOffer, type MirrorStat
 import { withHome } from '../../system/probes';
 import { anywhere, callHome } from '../running';
 
-export const mirrorJson = (status: MirrorStatus) => ({ ...status, lastMirroredAt: timeOrNull(status.lastMirroredAt) });
+export const mirrorJson = (status: MirrorStatus) => ({
+  ...status,
+  lastMirroredAt: timeOrNull(status.lastMirroredAt),
+  pendingSince: timeOrNull(status.pendingSince),
+});
 
 export const mirror = (program: Command) =>
   program

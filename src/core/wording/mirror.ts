@@ -10,6 +10,8 @@ export interface MirrorStatus {
   lastMirroredAt: number | null;
   /** How many copies it lacks. */
   pending: number;
+  /** When the oldest of those was made. */
+  pendingSince: number | null;
   /** It may still hold copies that the user has deleted or forgotten. */
   pendingDeletions: boolean;
   failure: string | null;

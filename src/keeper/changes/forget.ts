@@ -23,12 +23,13 @@ import { changeStore, hasOpenIntent, settleIntent, type Journaled } from '../lib
 import { Library } from '../library/library';
 import { setTrackedAside, strictSurvey } from '../library/survey';
 import { listTrash } from '../library/trash';
-import { copiesOfOtherMachines, mirrorStore, owedDeletions } from '../mirror/mirroring';
+import { copiesBeyondReach, mirrorStore, owedDeletions } from '../mirror/mirroring';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
 import { forgetTitles } from '../records/journal';
 import { applyProposal, type Removal } from './apply';
 import { cachePurges } from './cached-text';
+import { forksOf } from './forks';
 import { forgettable } from './objections';
 import { holdProposal, lossOf, proposalFor, type Preview } from './previews';
 import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
@@ -103,13 +104,8 @@ async function tracesOf(context: Context, library: Library, ids: ReadonlySet<str
   return traces.map((trace) => (staying.has(trace.path) ? { path: trace.path } : trace));
 }
 
-/** The sessions that hold a copy of the text of these, or point into it. */
-async function forksOf(context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> {
-  const [search, family] = [searchBeyond(context, library, ids), library.family()];
-  const pointing = search.staying.filter((id) => [...withNeeded([id], family.needsOf)].some((each) => ids.has(each)));
-  const copying = ids.size > 0 ? await context.store.forksOf?.([...ids], search) : [];
-  return [...new Set([...pointing, ...(copying ?? [])])].filter((id) => !ids.has(id)).sort();
-}
+const forksAmong = (context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> =>
+  forksOf(context, library, ids, searchBeyond(context, library, ids));
 
 export async function previewForgetting(context: Context, { ids }: { ids: string[] }): Promise<ForgettingPreview> {
   const { store } = context;
@@ -152,7 +148,7 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
     refused,
     sessions: all,
     loss: lossOf(context, library, asItems),
-    forks: (await forksOf(context, library, new Set([...going, ...heldByForks]))).map(titled),
+    forks: (await forksAmong(context, library, new Set([...going, ...heldByForks]))).map(titled),
     files,
   };
 }
@@ -175,7 +171,7 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const allowed = forgettable(context, library, family, forgets);
     const going = new Set(forgets.filter((id) => allowed.going.has(id)));
     // A log tells which other files are its session's, so these are looked for while it is there.
-    const [tracesBefore, forks] = [await tracesOf(context, library, going), await forksOf(context, library, going)];
+    const [tracesBefore, forks] = [await tracesOf(context, library, going), await forksAmong(context, library, going)];
     const remove = plan.remove.filter(({ id }) => going.has(id));
     const removal = await applyProposal(context, { ...proposal, plan: { ...plan, remove } }, FORGET);
 
@@ -233,7 +229,7 @@ export function forget(context: Context, { token }: { token: string }): Promise<
           ...promptCopies,
           ...rulesFiles,
           ...tracesInOtherRecords(context, traced),
-          ...copiesOfOtherMachines(context, traced),
+          ...copiesBeyondReach(context, traced),
         ]),
       ],
     };

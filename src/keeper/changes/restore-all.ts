@@ -8,6 +8,7 @@ import type { RestoredAll } from '../../core/wording/importing';
 import { describeRestore } from '../../core/wording/summaries';
 import { statOf } from '../../system/files';
 import { isSamePath } from '../../system/probes';
+import { openCopy } from '../archive/contents';
 import { pickCopy } from '../archive/copies';
 import { isSessionId } from '../archive/wanted';
 import { roomForCopies } from '../archive/writer';
@@ -39,16 +40,19 @@ async function wantedIn(context: Context, { project, since, until }: RestoreAllR
   if (!isWhole && !store.spansProjects && !isInProject(formerRoot)) return [];
   const { library } = await survey(context);
   const absent = new Set(absentAmongCopies(context, library));
-  // A memory folder is put back under its old project's name first, where the project that lies there now would get it.
-  const isForAnother = ({ id, holds, project: now }: ArchivedRow): boolean => {
-    const was = holds === 'memory' ? pickCopy(library.copies.get(id))?.label?.project : undefined;
-    return was !== undefined && was !== now && !isGone(was);
-  };
-  return listArchive(context, library).filter(
+  const rows = listArchive(context, library);
+  for (const { id, project: now } of rows.filter(({ holds, isFullest }) => holds === 'memory' && isFullest)) {
+    const copy = pickCopy(library.copies.get(id));
+    const was = copy?.problem === null ? copy.label?.project : undefined;
+    if (!copy || !absent.has(id) || was === undefined || now === null || was === now) continue;
+    const names = (await openCopy(context, copy).names()).filter((name) => name.includes('/memory/'));
+    // It is put back under its old project's name first, where a project that lies there now would get it.
+    if (!isGone(was) || names.every((name) => store.relocating?.hasMemory?.(now, name))) absent.delete(id);
+  }
+  return rows.filter(
     (row) =>
       row.isFullest &&
       absent.has(row.id) &&
-      !isForAnother(row) &&
       library.find(row.id).trashed.length === 0 &&
       (isWhole || !store.spansProjects || isInProject(row.project)) &&
       (row.updatedAt ?? 0) >= (since ?? 0) &&

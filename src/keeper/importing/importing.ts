@@ -1,12 +1,13 @@
 import * as path from 'node:path';
-import { isCancelled } from '../../core/errors';
+import { t } from '@vscode/l10n';
+import { isCancelled, KeeperError } from '../../core/errors';
 import { compareText } from '../../core/items';
 import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import type { Imported, Whereabouts } from '../../core/wording/importing';
 import { isAgentHome, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { isSamePath } from '../../system/probes';
+import { isSamePath, isWithin } from '../../system/probes';
 import { allCopies, archivedIds } from '../archive/copies';
 import { isSessionId } from '../archive/wanted';
 import { isGone } from '../changes/settling';
@@ -105,6 +106,13 @@ export async function importFolder(home: HomeContext, request: ImportRequest): P
   );
   const proposer = new Proposer(home, { given: new Map(given), shown, openFolders: folders });
   const { folder, sources, problems } = await readSources(home, request.folder);
+  const olds = sources.flatMap((source) => [
+    source.root,
+    ...source.copies.flatMap((copy) => source.projectOf(copy) ?? []),
+  ]);
+  const stray = given.find(([from]) => !olds.some((old) => isWithin(old, from)));
+  if (stray && stray[0] !== path.dirname(stray[0]))
+    throw new KeeperError('no-folder', t`No project or agent in ${folder} lay at ${stray[0]}, or below it.`);
   const result: Imported = { folder, problems, imported: [], pins: 0, forgotten: [], projects: [], homes: [] };
   let report = emptyReport();
   for (const source of sources.filter(({ copies, pins }) => copies.length + pins.length > 0)) {

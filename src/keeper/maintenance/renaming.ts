@@ -7,6 +7,7 @@ import type { MovePreview, Moved } from '../../core/wording/moves';
 import { entriesOf, statOf } from '../../system/files';
 import { isLocal, isSamePath, isWithin } from '../../system/probes';
 import { copiesOf } from '../archive/copies';
+import { isSessionId } from '../archive/wanted';
 import { isGone, moveFiles, placesIn, relocate } from '../changes/settling';
 import { openContext } from '../identity/opening';
 import { folderSignOf } from '../identity/signs';
@@ -68,7 +69,11 @@ async function planRenaming(home: HomeContext, renaming: Renaming) {
       .flatMap(([old, now]) => store.relocating?.memoryFiles?.(old, now) ?? [])
       .filter(([file]) => (statOf(file)?.mtimeMs ?? Infinity) < move.at);
     const archived = [...copiesOf(records)].filter(
-      ([id, [copy]]) => copy?.label && before(copy.label) !== after(copy.label) && !store.has({ id, kind: 'session' }),
+      ([id, [copy]]) =>
+        copy?.label &&
+        isSessionId(context, id) &&
+        before(copy.label) !== after(copy.label) &&
+        !store.has({ id, kind: 'session' }),
     );
     shares.push({ context, sessions, files, archived: archived.length });
   }

@@ -2,6 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { cancellation, errorCode, errorSentence, throwIfCancelled, unlessDiskFails } from '../../core/errors';
 import { changeSeveral } from '../../core/job';
+import { percentDecoded } from '../../core/text';
 import { removeTree } from '../../system/entries';
 import { stampOf, statOf, subfoldersOf } from '../../system/files';
 import { removeStaleTemporaries } from '../../system/writing';
@@ -146,17 +147,19 @@ export function owedDeletions({ dataFolder, records }: Mirroring): string | null
   return owesDeletions(records) ? (placeOf(dataFolder)?.folder ?? null) : null;
 }
 
-/** Other machines' copies of these sessions in the second place, which are not ours to delete. */
-export function copiesOfOtherMachines({ dataFolder, store }: Mirroring, ids: ReadonlySet<string>): string[] {
+/** What the second place still has of these sessions: other machines' copies, and a sync client's conflict files. */
+export function copiesBeyondReach({ dataFolder, store }: Mirroring, ids: ReadonlySet<string>): string[] {
   const place = placeOf(dataFolder);
   const below = (folder: string): string[] => subfoldersOf(folder).map((name) => path.join(folder, name));
-  const isMeant = (id: string | undefined): boolean => id !== undefined && ids.has(id) && !store.isCommonId?.(id);
+  const isMeant = (id: string): boolean => ids.has(id) && !store.isCommonId?.(id);
   const found: string[] = [];
   unlessDiskFails(() => {
-    for (const machine of place?.id === undefined ? [] : below(place.folder).filter((each) => each !== place.own))
+    for (const machine of place?.id === undefined ? [] : below(place.folder))
       unlessDiskFails(() => {
         for (const folder of below(path.join(machine, 'stores')).map((each) => path.join(each, 'archive', COPIES)))
-          for (const name of namesIn(folder)) if (isMeant(idOfCopyFile(name))) found.push(path.join(folder, name));
+          for (const name of namesIn(folder))
+            if (isMeant(percentDecoded(name.replace(/@.*/s, ''))) && (machine !== place?.own || !idOfCopyFile(name)))
+              found.push(path.join(folder, name));
       });
   });
   return found;

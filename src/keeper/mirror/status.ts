@@ -76,6 +76,9 @@ export function mirrorStatus({ dataFolder }: Pick<HomeContext, 'dataFolder'>): M
     available: place?.id !== undefined,
     lastMirroredAt: wasWhole ? lastWhole : null,
     pending: behind.reduce((sum, { pending }) => sum + pending, 0),
+    pendingSince: earliest(
+      behind.map(({ pending, lacksSince }) => (pending > 0 && lacksSince < Infinity ? lacksSince : null)),
+    ),
     pendingDeletions: behind.some(({ owesDeletions }) => owesDeletions),
     failure: place?.problem ? errorSentence(place.problem) : (stores.find(({ failure }) => failure)?.failure ?? null),
   };

@@ -60,10 +60,23 @@ function appendLine(file: string, record: object): void {
 }
 
 /** All folders and worktrees of a repository share the memory of its top folder. */
+function memoryNameOf(project: string): string {
+  const top = isLocal(project) ? workTreeOf(project) : undefined;
+  const owner = top === undefined ? project : path.dirname(sameInMainWorkTree(path.join(top, '.git')) ?? top);
+  return `${folderOfProject(owner)}/memory`;
+}
+
+/** `name` is that of a memory file in any project's folder. */
+export const hasMemory = (root: string, project: string, name: string): boolean =>
+  statOf(
+    pathInStore(
+      root,
+      name.replace(/^.*?projects\/[^/]+\/memory/, () => memoryNameOf(project)),
+    ),
+  ) !== undefined;
+
 export function memoryFiles(root: string, from: string, to: string): [string, string][] {
-  const top = isLocal(to) ? workTreeOf(to) : undefined;
-  const owner = top === undefined ? to : path.dirname(sameInMainWorkTree(path.join(top, '.git')) ?? top);
-  const [source, target] = [`${folderOfProject(from)}/memory`, `${folderOfProject(owner)}/memory`];
+  const [source, target] = [`${folderOfProject(from)}/memory`, memoryNameOf(to)];
   if (source === target || !isRealFolder(root, source.split('/'))) return [];
   return [...membersAt(pathInStore(root, source), target)].flatMap(({ name, path: file, type }) =>
     type === 'directory' ? [] : [[file, pathInStore(root, name)]],

@@ -382,6 +382,10 @@ describe('import', () => {
     assert.match(onMachine('import', scratchFolder()).error.message, /is neither a second place nor/);
     assert.equal(onMachine('import', old.disk, '--map', `${old.shop}=/no/such/folder`).error.code, 'no-folder');
     assert.equal(onMachine('import', old.disk, '--map', 'shop').exit, 2);
+    assert.match(
+      onMachine('import', old.disk, '--map', `${old.shop}p=${old.here}`).error.message,
+      /No project or agent/,
+    );
     assert.match(runCli(['import', old.disk]).stdout, /shop \(not found on this machine\)[^]*5 sessions and 1 pin/);
   });
 });
@@ -465,6 +469,21 @@ describe('restore --all', () => {
     assert.deepEqual(onMachine('restore', '--all', '--until', '30d').restored, []);
     assert.deepEqual(onMachine('restore', '--all').restored, [old]);
     assert.equal(store.has(trashed), false);
+  });
+
+  it('restores a memory into the new folder once, and makes no folder for the old one again', async () => {
+    const old = await lostMachine(() => {
+      writeFile(
+        `${process.env.HOME}/.claude/projects/${slugOf(`${process.env.HOME}/notes`)}/memory/MEMORY.md`,
+        'Ladder',
+      );
+      onMachine('sweep', '--all', '--apply');
+    });
+    const notes = project(`${old.here}/notes`);
+    onMachine('import', old.disk, '--apply');
+    for (let time = 0; time < 2; time++) assert.deepEqual(onMachine('restore', '--all').settled.left, []);
+    const memories = filesIn(`${old.here}/.claude`).filter((file) => file.endsWith('MEMORY.md'));
+    assert.deepEqual(memories, [`${old.here}/.claude/projects/${slugOf(notes)}/memory/MEMORY.md`]);
   });
 
   it('makes nothing under the mount point of a drive that is away', function () {

@@ -80,6 +80,14 @@ describe('a second place', () => {
     assert.equal(behind(), undefined);
   });
 
+  it('counts as behind while it is there once a copy has waited an hour', () => {
+    const { store } = mirrored();
+    cli(store, 'pin', store.add());
+    assert.equal(behind(), undefined);
+    const { problems } = onMachine('--now', new Date(Date.now() + 2 * 3_600_000).toISOString(), 'check');
+    assert.match(problems.find(({ code }) => code === 'mirror-behind').message, /lacks 1 copy/);
+  });
+
   it('serves two disks that take turns at one path', () => {
     const { store, disk } = mirrored();
     const plugInFirst = unplug(disk);
@@ -270,12 +278,13 @@ describe('a second place', () => {
     assert.deepEqual(snapshot(theirs), before);
   });
 
-  it("passes over a sync client's conflict files", () => {
+  it("passes over a sync client's conflict files, which Forget names", () => {
     const { store, secret, disk } = mirrored();
-    const conflict = writeFile(`${archiveFiles(disk, 'copies')[0]} (conflicted copy)`, 'x');
+    const conflict = writeFile(`${archiveFiles(disk, 'copies', secret)[0]} (conflicted copy)`, 'x');
     addTurn(store, secret, 'more');
     sweep();
     assert.deepEqual([onMachine('mirror').exit, fs.existsSync(conflict)], [0, true]);
+    assert.deepEqual(cli(store, 'forget', secret, '--apply').otherFiles, [conflict]);
   });
 
   it('converts the copies of an earlier release, so that they get there too', async () => {
