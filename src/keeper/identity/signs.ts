@@ -32,7 +32,7 @@ export function signsAt(root: string): Signs {
   return {
     folder: folderSignOf(root),
     project: folderSignOf(project),
-    isWholeDrive: deviceOf(folderSignOf(project)) !== deviceOf(folderSignOf(path.dirname(project))) || undefined,
+    isWholeDrive: (statOf(project) && statOf(project)?.dev !== statOf(path.dirname(project))?.dev) || undefined,
     mainProject: mainProject === project ? undefined : mainProject,
     remote: remoteSignOf(project),
   };

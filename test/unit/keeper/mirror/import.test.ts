@@ -486,6 +486,12 @@ describe('restore --all', () => {
     assert.deepEqual(memories, [`${old.here}/.claude/projects/${slugOf(notes)}/memory/MEMORY.md`]);
   });
 
+  it('restores into an empty folder that is no mount point', async () => {
+    const [old, empty] = [await lostMachine(), scratchFolder()];
+    onMachine('import', old.disk, '--apply', '--map', `${old.shop}=${empty}`);
+    assert.equal(onMachine('restore', '--all', '--agent', 'vtcode').restored.length, 2);
+  });
+
   it('makes nothing under the mount point of a drive that is away', function () {
     const store = new TestStore(mountSmallDisk(this, '4m'));
     cli(store, 'archive', store.add());
