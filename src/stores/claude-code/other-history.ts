@@ -1,5 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { groupBy } from '../../core/items';
 import type { OtherFiles } from '../files/layout';
 import { membersAt } from '../files/members';
 import { pathInStore } from '../files/moving';
@@ -45,10 +46,14 @@ export class OtherHistoryFinder {
       const files = open.has(id) ? [] : others.flatMap((name) => firstFilesAt(this.root, name));
       return files.every(isBookkeeping) ? [] : { id, others, files };
     });
-    const logs = [...sessions.flatMap(({ log }) => log ?? []), ...left.flatMap(({ files }) => files)];
+    const all = [...sessions.flatMap(({ log }) => log ?? []), ...left.flatMap(({ files }) => files)];
+    const logs = groupBy(
+      all.filter((name) => name.endsWith('.jsonl')),
+      projectFolderOf,
+    );
     const placeOf = (names: string[]): { project: string | null; name: string | undefined } => {
       const folder = names.map(projectFolderOf).find(Boolean);
-      const project = folder === undefined ? null : this.projectOf(folder, logs);
+      const project = folder === undefined ? null : this.projectOf(folder, logs.get(folder) ?? []);
       return { project, name: path.win32.basename(project ?? folder ?? '') || undefined };
     };
     return [
@@ -68,14 +73,19 @@ export class OtherHistoryFinder {
 
   /** A folder's name cannot be turned back into a path, but the logs in it have that path. */
   private projectOf(folder: string, logs: readonly string[]): string | null {
-    if (!this.projects.has(folder)) {
-      const asked = logs.filter((name) => name.startsWith(`${folder}/`) && name.endsWith('.jsonl')).slice(0, MOST_LOGS);
-      const paths = asked.flatMap((name) => firstFieldIn(pathInStore(this.root, name), 'cwd') ?? []);
-      const isOwn = (project: string | null): boolean => project !== null && folderOfProject(project) === folder;
-      // The first lines of a session that was moved here name its earlier project.
-      const project = paths.find(isOwn) ?? asked.map((name) => projectIn(this.root, name)).find(isOwn) ?? paths[0];
-      if (project !== undefined) this.projects.set(folder, project);
+    const [known, asked] = [this.projects.get(folder), logs.slice(0, MOST_LOGS)];
+    if (known !== undefined) return known;
+    const isOwn = (project: string | null | undefined): project is string =>
+      project != null && folderOfProject(project) === folder;
+    let project: string | undefined;
+    for (const name of asked) {
+      const first = firstFieldIn(pathInStore(this.root, name), 'cwd');
+      project = isOwn(first) ? first : (project ?? first);
+      if (isOwn(project)) break;
     }
-    return this.projects.get(folder) ?? null;
+    // The first lines of a session that was moved here name its earlier project.
+    if (!isOwn(project)) project = asked.map((name) => projectIn(this.root, name)).find(isOwn) ?? project;
+    if (project !== undefined) this.projects.set(folder, project);
+    return project ?? null;
   }
 }
