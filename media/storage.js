@@ -1,5 +1,6 @@
 const vscode = acquireVsCodeApi();
 const shown = new Map();
+let moves = 0;
 
 document.addEventListener('click', ({ target }) => {
   const button = target.closest('button');
@@ -10,7 +11,7 @@ document.addEventListener('input', ({ target: slider }) => {
   const { value, text } = JSON.parse(slider.dataset.stops)[slider.value];
   slider.ariaValueText = slider.nextElementSibling.textContent = text;
   shown.delete('limits');
-  vscode.postMessage({ limits: { [slider.id]: value } });
+  vscode.postMessage({ limits: { [slider.id]: value }, moves: ++moves });
 });
 
 // A control that is replaced between press and release loses the click, so drawing waits until the click is over.
@@ -24,8 +25,10 @@ document.addEventListener('pointerdown', ({ target, button }) => {
 });
 
 // All stored text in these regions is escaped. One that is unchanged is left alone, or a screen reader would repeat it.
-window.addEventListener('message', async ({ data: { html, hasDetails, scrollTo } }) => {
+window.addEventListener('message', async ({ data: { html, hasDetails, scrollTo, movesHeard } }) => {
   await clickIsOver;
+  // Sliders that were drawn before the extension heard of the last move would undo it.
+  if (movesHeard < moves) delete html.limits;
   for (const [id, content] of Object.entries(html)) {
     if (shown.get(id) !== content) redraw(document.getElementById(id), content);
     shown.set(id, content);
@@ -48,4 +51,4 @@ function redraw(region, content) {
   else window.addEventListener('focus', () => next?.focus({ preventScroll: true }), { once: true });
 }
 
-vscode.postMessage({});
+vscode.postMessage({ moves });

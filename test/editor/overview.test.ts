@@ -35,6 +35,11 @@ describe('the Storage Overview and the first five minutes, in the installed VSIX
 
     const age = webview.getByRole('slider', { name: 'Keep for' });
     await age.press('ArrowLeft');
+    // A redraw from before that move can arrive only now, and must leave the sliders alone.
+    await age.evaluate((slider) => {
+      const data = { html: { limits: 'as they were' }, movesHeard: 0 };
+      slider.ownerDocument.defaultView!.dispatchEvent(new MessageEvent('message', { data }));
+    });
     await age.press('ArrowLeft');
     await outcome.getByText('A prune would remove 6 sessions').waitFor();
     assert.equal(await age.getAttribute('aria-valuetext'), '7 days');

@@ -25,6 +25,7 @@ const messageSchema = z.object({
   free: z.optional(z.string()),
   drop: z.optional(z.string()),
   session: z.optional(z.string()),
+  moves: z.optional(z.number()),
   limits: z.optional(z.record(z.string(), z.number())),
 });
 
@@ -38,6 +39,8 @@ export class StorageView implements vscode.Disposable {
   private tried: { root: string | undefined; limits: Record<string, number> } | undefined;
   private readonly drawing = new Queue();
   private isLoaded = false;
+  /** How many moves of a slider the page has told of. */
+  private movesHeard = 0;
   private showsAll = false;
   private scrollTo: Section | undefined;
   private readonly subscription: vscode.Disposable;
@@ -116,7 +119,7 @@ export class StorageView implements vscode.Disposable {
       if (this.isStale(regions.root)) return;
       const { scrollTo } = this;
       this.scrollTo = undefined;
-      await this.panel?.webview.postMessage({ ...regions, scrollTo });
+      await this.panel?.webview.postMessage({ ...regions, scrollTo, movesHeard: this.movesHeard });
     });
   }
 
@@ -179,6 +182,7 @@ export class StorageView implements vscode.Disposable {
     const run = (command: string, ...given: unknown[]) =>
       vscode.commands.executeCommand(`${SECTION}.${command}`, ...given);
     this.isLoaded = true;
+    this.movesHeard = message.moves ?? this.movesHeard;
     if (root !== undefined) this.select(root);
     if (limits) this.tried = { root: this.store?.ref.root, limits: { ...this.trial, ...limits } };
     const { store, trial } = this;
