@@ -55,8 +55,9 @@ export function rivalsAmong(copies: readonly Copy[]): Copy[] {
 export function pickCopy(copies: readonly Copy[] = [], generation?: number): Copy | undefined {
   if (generation !== undefined) return copies.find((copy) => copy.generation === generation);
   const turnsOf = ({ label }: Copy): number => (label?.needs ? 0 : (label?.turns ?? 0));
-  const best = rivalsAmong(copies).sort((a, b) => turnsOf(b) - turnsOf(a))[0] ?? copies[0];
-  return rivalsAmong(copies).find(({ label }) => label?.archivedAt === best?.label?.replaces) ?? best;
+  const rivals = rivalsAmong(copies);
+  const best = rivals.toSorted((a, b) => turnsOf(b) - turnsOf(a))[0] ?? copies[0];
+  return rivals.find(({ label }) => label?.archivedAt === best?.label?.replaces) ?? best;
 }
 
 export const namesIn = (folder: string): Set<string> => new Set(entriesOf(folder).map(({ name }) => name));
