@@ -12,9 +12,10 @@ import { holdsSecret, maskedEntry, maskedHeader } from '../../core/transcript/ma
 import type { Header, Passage } from '../../core/transcript/model';
 import { headerPlain, passagePlain } from '../../core/transcript/plain';
 import { removeFile, rename } from '../../system/entries';
-import { PRIVATE_FILE, PRIVATE_FOLDER } from '../../system/files';
+import { PRIVATE_FILE, PRIVATE_FOLDER, statOf } from '../../system/files';
 import { temporaryNameFor } from '../../system/writing';
 import type { Context } from '../records/context';
+import { isSealIntact, sealed } from './seal';
 import { openTranscript, outlineOf, type Transcript, type TranscriptRef } from './transcripts';
 
 const FORMATS = {
@@ -89,21 +90,18 @@ export async function brief(
   return briefOf(transcript.header, passagesOf(context, transcript), mask);
 }
 
-export async function exportMarkdown(
-  context: Context,
-  { file, ...ref }: TranscriptRef & { file: string; mask?: boolean },
-): Promise<void> {
+async function writeText(file: string, text: AsyncIterable<string>): Promise<void> {
   const temporary = temporaryNameFor(file);
   try {
-    await fs.promises.writeFile(temporary, transcriptText(context, { ...ref, format: 'markdown' }), {
-      flag: 'wx',
-      mode: PRIVATE_FILE,
-    });
+    await fs.promises.writeFile(temporary, text, { flag: 'wx', mode: PRIVATE_FILE });
     rename(temporary, file);
   } finally {
     removeFile(temporary);
   }
 }
+
+export const exportMarkdown = (context: Context, { file, ...ref }: TranscriptRef & { file: string; mask?: boolean }) =>
+  writeText(file, transcriptText(context, { ...ref, format: 'markdown' }));
 
 /** Sorts by date, and is safe on every system. The title is always masked, since names show in many places. */
 function nameOf(header: Header): string {
@@ -130,7 +128,7 @@ interface FolderRequest {
 /** `replaced` counts those of the `files` that were there before. */
 export type Exported = Report & { files: string[]; replaced: number };
 
-/** Writes a Markdown file for each session. It replaces that of an earlier export. */
+/** Writes a Markdown file for each session. It replaces that of an earlier export, unless the user has written in that. */
 export async function exportToFolder(
   context: Context,
   { sessions, folder, mask, taken }: FolderRequest,
@@ -140,12 +138,14 @@ export async function exportToFolder(
   const files: string[] = [];
   let replaced = 0;
   const quiet = { ...context, job: { ...context.job, progress: () => undefined } };
+  const isTaken = async (file: string): Promise<boolean> =>
+    used.has(file.toLowerCase()) || (statOf(file) !== undefined && !(await isSealIntact(file, context.job)));
   const report = await changeEach(sessions, context.job, async (ref) => {
     const name = path.join(folder, nameOf((await openTranscript(quiet, ref)).header));
     let file = `${name}.md`;
-    for (let number = 2; used.has(file.toLowerCase()); number++) file = `${name}-${number}.md`;
+    for (let number = 2; await isTaken(file); number++) file = `${name}-${number}.md`;
     const wasThere = fs.existsSync(file);
-    await exportMarkdown(quiet, { ...ref, file, mask });
+    await writeText(file, sealed(transcriptText(quiet, { ...ref, format: 'markdown', mask })));
     replaced += Number(wasThere);
     used.add(file.toLowerCase());
     files.push(file);

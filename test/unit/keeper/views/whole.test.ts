@@ -79,7 +79,10 @@ describe('nothing is cut without a way to the rest', () => {
       [old, whole].map((file) => path.basename(file)),
     );
     assert.match(path.basename(old), new RegExp(`^\\d{4}-\\d\\d-\\d\\d-café-use-${odd}\\.md$`));
-    assert.ok(fs.readFileSync(whole, 'utf8') === show(long, '--markdown').stdout);
+    assert.ok(
+      fs.readFileSync(whole, 'utf8').replace(/<!-- session-keeper:export .* -->\n$/, '') ===
+        show(long, '--markdown').stdout,
+    );
     assert.doesNotMatch(fs.readFileSync(old, 'utf8'), /ghp_/);
     assert.match(
       runCli(['--dir', store.workspace, 'export', folder]).stdout,
@@ -87,6 +90,19 @@ describe('nothing is cut without a way to the rest', () => {
     );
     assert.deepEqual(exported('heron'), []);
     assert.equal(cli(store, 'export', whole).exit, 1);
+  });
+
+  it('leaves an exported file that the user has written in, and exports beside it', () => {
+    store.add({ turns: [{ prompt: 'Fix the cart' }] });
+    const folder = scratchFolder();
+    const exported = (): string[] => cli(store, 'export', folder).files;
+    const [file] = exported();
+    const original = fs.readFileSync(file, 'utf8');
+    for (const edited of [original.replace('cart', 'CART'), `${original}My note\n`, '']) {
+      fs.writeFileSync(file, edited);
+      assert.deepEqual(exported(), [file.replace(/\.md$/, '-2.md')]);
+      assert.deepEqual([fs.readFileSync(file, 'utf8'), fs.readdirSync(folder).length], [edited, 2]);
+    }
   });
 
   it('leaves a prompt as typed in every format', () => {
