@@ -7,7 +7,7 @@ import { allRecords, type StoreRecords } from './store-records';
 // One index serves all stores. It is a cache, and its name has a version, which rises
 // whenever its format changes or logs are cut into passages differently.
 
-const VERSION = 7;
+const VERSION = 8;
 
 export const indexFolder = (dataFolder: string): string => path.join(cacheFolderOf(dataFolder), `search-${VERSION}`);
 export const indexFile = (dataFolder: string): string => path.join(indexFolder(dataFolder), 'index.db');

@@ -21,7 +21,7 @@ import { cursorSchema, passageTextSchema, type PassageText } from './passage-tex
 
 const WORDS = "USING fts5(text, content = '', contentless_delete = 1, tokenize = ascii)";
 const SCHEMA = `
-  CREATE TABLE db.state (revision TEXT, purge TEXT);
+  CREATE TABLE db.state (revision TEXT, purge TEXT, hasStrayWords INTEGER);
   CREATE TABLE db.stores (store TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID;
   CREATE TABLE db.documents (number INTEGER PRIMARY KEY, store TEXT, key TEXT, facts TEXT, UNIQUE (store, key));
   CREATE TABLE db.passages (row INTEGER PRIMARY KEY AUTOINCREMENT, document INTEGER, position INTEGER, at INTEGER);
@@ -32,9 +32,11 @@ const SCHEMA = `
   CREATE VIRTUAL TABLE db.vocabulary USING fts5vocab(words, row);
   INSERT INTO words (words, rank) VALUES ('hashsize', 16777216);
   INSERT INTO words (words, rank) VALUES ('automerge', 12);
-  INSERT INTO state VALUES ('', '');
+  INSERT INTO state VALUES ('', '', 0);
   PRAGMA db.user_version = 1;`;
 const TABLES = ['words', 'prompts'] as const;
+/** The first rewrite of a table only finishes a merge that was under way, and keeps what that had already copied. */
+const TABLES_TWICE = [...TABLES, ...TABLES];
 
 const json = <T>(schema: z.ZodType<T>) => z.string().transform(parseJson).pipe(schema);
 const digestSchema = z.object({ logBytes: z.number(), log: z.string(), others: z.record(z.string(), z.string()) });
@@ -131,6 +133,11 @@ export class IndexDatabase {
     return this.text('SELECT purge FROM state');
   }
 
+  /** The words of a removed document stay in the file until the next `merge` or `purge`. */
+  get hasStrayWords(): boolean {
+    return this.connection.number('SELECT hasStrayWords FROM state') === 1;
+  }
+
   /** What the store looked like when all of it was last indexed. */
   stampOf(store: string): string {
     return this.text('SELECT stamp FROM stores WHERE store = ?', store);
@@ -208,6 +215,7 @@ export class IndexDatabase {
     this.change(() => {
       if (this.purgeMark !== purgeMark) throw new KeeperError('purged', '');
       this.remove(removed);
+      if (removed.length > 0) connection.exec('UPDATE state SET hasStrayWords = 1');
       const added = changes.flatMap(({ key, facts, from, rows }) => {
         const upsert =
           'INSERT INTO documents (store, key, facts) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET facts = excluded.facts RETURNING number';
@@ -235,17 +243,16 @@ export class IndexDatabase {
         this.remove(this.documents(store).flatMap(({ number, facts }) => (isDoomed(facts.id) ? number : [])));
         this.connection.run('DELETE FROM stores WHERE store = ?', store);
       }
-      this.connection.run('UPDATE state SET purge = ?', randomUUID());
-      // Twice, since the first only finishes a merge that was under way, and keeps what that had already copied.
-      for (const table of [...TABLES, ...TABLES])
-        this.connection.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
+      this.connection.run('UPDATE state SET purge = ?, hasStrayWords = 0', randomUUID());
+      for (const table of TABLES_TWICE) this.connection.exec(`INSERT INTO ${table} (${table}) VALUES ('optimize')`);
     });
   }
 
-  /** Merges the pieces that a large update leaves, in steps. Each piece repeats the list of words. */
+  /** Merges the pieces that updates leave, in steps. Each piece repeats the list of words, and can hold stray ones. */
   async merge(job: Job, mayGoOn: () => Promise<void>): Promise<void> {
     const changes = (): number => this.connection.number('SELECT total_changes()');
-    for (const table of TABLES) {
+    const { revision } = this;
+    for (const table of TABLES_TWICE) {
       for (let before = -2, pages = -500; changes() - before >= 2; pages = 500) {
         await job.pause();
         await mayGoOn();
@@ -253,6 +260,7 @@ export class IndexDatabase {
         this.connection.exec(`INSERT INTO ${table} (${table}, rank) VALUES ('merge', ${pages})`);
       }
     }
+    this.connection.run('UPDATE state SET hasStrayWords = 0 WHERE revision = ?', revision);
   }
 
   private change(work: () => void): void {

@@ -138,7 +138,7 @@ class Preparation {
         const removed = index.documents(store).map(({ number }) => number);
         index.write(store, { changes: [], removed, stamp: '', purgeMark: index.purgeMark });
       }
-      if (this.rowsWritten > 0 && this.rowsWritten > index.rowCount() * MERGE_AFTER_SHARE)
+      if (index.hasStrayWords || (this.rowsWritten > 0 && this.rowsWritten > index.rowCount() * MERGE_AFTER_SHARE))
         await index.merge(home.job, () => assertRoomToIndex(this.dataFolder));
     });
   }

@@ -48,6 +48,10 @@ describe('the text in the search index', () => {
       run('search', 'vstays');
       run('trash', '--empty');
     },
+    'the next search, once the agent has deleted the session': () => {
+      fs.rmSync(path.join(store.root, 'sessions', id), { recursive: true });
+      run('search', 'vstays');
+    },
     'Stop Managing': () => run('leave', '--apply'),
   };
   for (const [name, remove] of Object.entries(deletions)) {
