@@ -151,8 +151,8 @@ export interface Relocating {
   relocate(relocations: readonly Relocation[], moment: Moment): Promise<Report>;
   /** The agent's memory of the project at `from`: each file's path, and the one that it needs for `to`. */
   memoryFiles?(from: string, to: string): [string, string][];
-  /** Whether this project's memory has the file that has this name in the copy of a memory. */
-  hasMemory?(project: string, name: string): boolean;
+  /** Where this project's memory has the file that has this name in the copy of a memory. */
+  memoryPathOf?(project: string, name: string): string;
 }
 
 /** A session's log, in the store or in an archive. */
@@ -179,7 +179,7 @@ export interface LogSource extends Omit<Facts, 'model'> {
 export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
 
 export type Trashed = Pick<Session, 'turns' | 'updatedAt' | 'project' | 'placedAt' | 'parentId' | 'needs'> &
-  Pick<LogSource, 'firstTurn' | 'startedAt'>;
+  Pick<LogSource, 'firstTurn' | 'startedAt'> & { isFork?: boolean };
 
 /** History that is no session. It is only ever copied and restored, and `Archiving` takes its ids like a session's. */
 export interface OtherHistory {

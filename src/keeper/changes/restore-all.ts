@@ -47,7 +47,8 @@ async function wantedIn(context: Context, { project, since, until }: RestoreAllR
     if (!copy || !absent.has(id) || was === undefined || now === null || was === now) continue;
     const names = (await openCopy(context, copy).names()).filter((name) => name.includes('/memory/'));
     // It is put back under its old project's name first, where a project that lies there now would get it.
-    if (!isGone(was) || names.every((name) => store.relocating?.hasMemory?.(now, name))) absent.delete(id);
+    if (!isGone(was) || names.every((name) => statOf(store.relocating?.memoryPathOf?.(now, name) ?? '')))
+      absent.delete(id);
   }
   return rows.filter(
     (row) =>

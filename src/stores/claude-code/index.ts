@@ -34,7 +34,7 @@ import {
 import { firstFilesAt, OtherHistoryFinder } from './other-history';
 import { piles } from './piles';
 import { readerOf } from './reader';
-import { hasMemory, liesIn, memoryFiles, relocateSession } from './relocating';
+import { liesIn, memoryFiles, memoryPathOf, relocateSession } from './relocating';
 import { Retention, retentionHint, versionsInUse } from './retention';
 import { findCopies, findTraces } from './traces';
 
@@ -57,7 +57,7 @@ export class ClaudeCodeLayout implements Layout {
   readonly relocating: Layout['relocating'] = {
     caveat: t`Claude Code cannot rewind files to before the move, and asks again whether you trust the folder. Its prompt history stays behind, and old turns still name the old paths.`,
     memoryFiles: (from, to) => memoryFiles(this.root, from, to),
-    hasMemory: (project, name) => hasMemory(this.root, project, name),
+    memoryPathOf: (project, name) => memoryPathOf(this.root, project, name),
     relocate: (sessions, { job }) =>
       changeEach(sessions, job, (session) => {
         const { id, to } = session;

@@ -67,13 +67,9 @@ function memoryNameOf(project: string): string {
 }
 
 /** `name` is that of a memory file in any project's folder. */
-export const hasMemory = (root: string, project: string, name: string): boolean =>
-  statOf(
-    pathInStore(
-      root,
-      name.replace(/^.*?projects\/[^/]+\/memory/, () => memoryNameOf(project)),
-    ),
-  ) !== undefined;
+export function memoryPathOf(root: string, project: string, name: string): string {
+  return path.join(root, memoryNameOf(project), name.replace(/^.*?projects\/[^/]+\/memory/, ''));
+}
 
 export function memoryFiles(root: string, from: string, to: string): [string, string][] {
   const [source, target] = [`${folderOfProject(from)}/memory`, memoryNameOf(to)];

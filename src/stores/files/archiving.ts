@@ -78,8 +78,7 @@ export class BundleArchiving implements Archiving {
       type === 'file' ? name : [],
     );
     const placeOf = (name: string): string => `${bundle}/${name === log ? LOG : `${FILES}/${name}`}`;
-    const { turns, project, placedAt, startedAt, updatedAt } = layout.describe({ id, log, others }, placeOf);
-    return Promise.resolve({ turns, project, placedAt, startedAt, updatedAt, needs, parentId, firstTurn: 1 });
+    return Promise.resolve({ ...layout.describe({ id, log, others }, placeOf), needs, parentId, firstTurn: 1 });
   }
 
   sourceOf(id: string, job: Job): LogSource {

@@ -145,7 +145,7 @@ export interface Layout {
   readerOf(source: SessionSource, job: Job): Reader;
   resumeCommand(session: Found): Invocation | null;
   readonly findProgram: Transcripts['findProgram'];
-  readonly relocating: Pick<Relocating, 'caveat' | 'memoryFiles' | 'hasMemory'> & {
+  readonly relocating: Pick<Relocating, 'caveat' | 'memoryFiles' | 'memoryPathOf'> & {
     relocate(sessions: readonly Relocated[], moment: Moment): Promise<Report>;
   };
 
