@@ -255,8 +255,8 @@ export async function perform<K extends Operation>(
 ): Promise<ResultOf<K>> {
   await loadSqlJs();
   const operation: Description = operations[name];
-  await leavePackagedEditor(openHome(target, job));
-  const home = openHome(target, job);
+  const before = openHome(target, job);
+  const home = (await leavePackagedEditor(before)) ? openHome(target, job) : before;
   const missing = operation.worksWithoutData ? null : missingDataFolder(home.dataFolder);
   if (missing) throw missing;
   try {

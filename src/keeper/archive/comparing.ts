@@ -1,19 +1,11 @@
 import { buffer } from 'node:stream/consumers';
 import type { Archiving } from '../../stores/abilities';
 import type { Chunks } from '../../system/chunks';
-import type { Context } from '../records/context';
+import type { Reading } from './contents';
 import type { Copy } from './copy';
 import { contentsOf, lengthOf, PARTS, readManifest, type Manifest } from './copy-file';
 import type { Span } from './cutting';
-import {
-  archiveFolder,
-  folderEntry,
-  resumeFileEntry,
-  unlessDamaged,
-  type Contents,
-  type Entry,
-  type Label,
-} from './label';
+import { archiveFolder, folderEntry, resumeFileEntry, unlessDamaged, type Contents, type Entry } from './label';
 
 /** Whether `whole` begins with all of `start`. It stops at the first difference. */
 export async function beginsWith(whole: Chunks, start: Chunks): Promise<boolean> {
@@ -84,7 +76,7 @@ export async function holdsFile(
 }
 
 /** Where a copy's own file is lost, only its label can show that it held the same history, and no more. */
-export const heldNoMore = ({ label: old, sizes }: Copy, next: Label): boolean =>
+export const heldNoMore = ({ label: old, sizes }: Copy, next: Manifest['label']): boolean =>
   old !== null &&
   old.startedAt === next.startedAt &&
   old.firstTurn === next.firstTurn &&
@@ -97,7 +89,7 @@ export const heldNoMore = ({ label: old, sizes }: Copy, next: Label): boolean =>
 
 /** Whether one of our `own` copies holds every byte of a copy in the archive `elsewhere`. Damage proves nothing. */
 export async function isHeldBy(
-  { store, records, job }: Pick<Context, 'store' | 'records' | 'job'>,
+  { store, records, job }: Reading,
   own: readonly Copy[],
   { elsewhere, file }: { elsewhere: string; file: string },
 ): Promise<boolean> {

@@ -8,7 +8,7 @@ import { MINUTE } from '../../core/times';
 import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
 import { StoreRecords } from '../records/store-records';
 import type { Copy } from './copy';
-import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readManifest } from './copy-file';
+import { COPIES, idOfCopyFile, PARTS, partsOf, readManifest } from './copy-file';
 import { Inventory, inventoryPath, type CopyRecord } from './inventory';
 import { archiveFolder, damageAt } from './label';
 import { README_FILE } from './readme';
@@ -44,7 +44,7 @@ export function blocksOfCopies(copies: Iterable<Copy>, counted = new Set<string>
 }
 
 /** The sound copies of the latest conversation under this id. One without a log counts only if there is no sound log. */
-export function rivalsAmong(copies: readonly Copy[]): Copy[] {
+function rivalsAmong(copies: readonly Copy[]): Copy[] {
   const withLog = copies.filter(({ label }) => !label?.isResumeOnly && !label?.hasLostLog);
   const candidates = withLog.some(({ problem }) => problem === null) ? withLog : copies;
   const startedAt = candidates[0]?.label?.startedAt;
@@ -89,7 +89,7 @@ function unlistedCopy(records: StoreRecords, file: string, id: string): Copy | [
     const manifest = readManifest(folder, file);
     if (manifest.label.id !== id)
       throw damageAt(path.join(folder, file), t`it holds another session than its name says`);
-    const sizes = Object.fromEntries([file, ...[...hashesIn(manifest)].filter(Boolean).map(partFile)].map(sizeOf));
+    const sizes = Object.fromEntries([file, ...partsOf(manifest)].map(sizeOf));
     return copyOf(records, { file, generation: manifest.generation, label: manifest.label, sizes, verifiedAt: null });
   } catch (error) {
     const [place, isNewer, [, bytes]] = [path.join(folder, file), errorCode(error) === 'newer-format', sizeOf(file)];
@@ -191,6 +191,10 @@ export function listCopies(records: StoreRecords, only?: ReadonlySet<string>): C
     });
   return copies;
 }
+
+/** As `listCopies`, in one list. */
+export const everyCopy = (records: StoreRecords, only?: ReadonlySet<string>): Copy[] =>
+  [...listCopies(records, only).values()].flat();
 
 export const nextGeneration = (copies: readonly Copy[]): number =>
   copies.reduce((last, { generation }) => Math.max(last, generation), 0) + 1;

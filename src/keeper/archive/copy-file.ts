@@ -56,8 +56,11 @@ const entrySchema = compiled(
 );
 const versionSchema = z.object({ version: z.number().gt(ARCHIVE_VERSION) });
 
-export const hashesIn = ({ entries }: Pick<Manifest, 'entries'>): Set<string> =>
+const hashesIn = ({ entries }: Pick<Manifest, 'entries'>): Set<string> =>
   new Set([...entries.values()].flatMap(({ spans }) => spans.map(({ part }) => part.hash)));
+
+/** The files of the parts that a copy names. */
+export const partsOf = (manifest: Manifest): string[] => [...hashesIn(manifest)].filter(Boolean).map(partFile);
 
 export function encodeCopy(manifest: Manifest): { file: string; bytes: Buffer } {
   const { generation, label, entries, rest } = manifest;
@@ -103,8 +106,6 @@ export function isSoundFile(folder: string, name: string): boolean {
   }
 }
 
-export const readPart = (folder: string, hash: string): Buffer => readChecked(folder, partFile(hash)).bytes;
-
 export function readManifest(folder: string, name: string): Manifest {
   const file = path.join(folder, name);
   const { bytes } = readChecked(folder, name);
@@ -145,7 +146,7 @@ export function contentsOf(
 ): Contents {
   const atHand = new Map<string, Buffer>();
   function bytesOf({ part: { hash }, from, length }: Span): Buffer {
-    const part = hash === '' ? rest : (atHand.get(hash) ?? readPart(folder, hash));
+    const part = hash === '' ? rest : (atHand.get(hash) ?? readChecked(folder, partFile(hash)).bytes);
     if (from + length > part.length) throw damageAt(path.join(folder, partFile(hash)), t`it is too short`);
     atHand.delete(hash);
     for (const oldest of [...atHand.set(hash, part).keys()].slice(0, -PARTS_AT_HAND)) atHand.delete(oldest);

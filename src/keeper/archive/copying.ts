@@ -11,7 +11,7 @@ import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
 import { beginsWith, heldNoMore, holdsAllOf, type Side } from './comparing';
 import { archivingOf, manifestOf, openCopy } from './contents';
-import { isCurrent, isDamaged, listCopies, nextGeneration } from './copies';
+import { everyCopy, isCurrent, isDamaged, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
 import { Gathering, STILL_MS } from './gathering';
@@ -41,20 +41,9 @@ export function isUpToDate(archiving: Archiving, session: Session, copy: Copy | 
 const nameInCopy = (id: string, { name }: Member): string =>
   name === '' ? folderEntry(id) : `${folderEntry(id)}/${name}`;
 
-type Copyable = Pick<
-  Session,
-  | 'id'
-  | 'state'
-  | 'turns'
-  | 'updatedAt'
-  | 'contentStamp'
-  | 'isResumeOnly'
-  | 'project'
-  | 'loggedProject'
-  | 'placedAt'
-  | 'parentId'
-  | 'needs'
->;
+/** A session in the trash has only what its own files tell. */
+type Copyable = Partial<Omit<Session, 'startedAt'>> &
+  Pick<Session, 'id' | 'state' | 'turns' | 'updatedAt' | 'contentStamp'>;
 /** `archivedAt` is given for an older state, which must not become the latest copy. */
 type InTrash = Trashed & { batch: string; folder: string; archivedAt?: number };
 
@@ -79,41 +68,35 @@ export async function copySession(
     const mayAddCopies = olderStatesOf(latest).length > 0;
     latest = (await unlessDamaged(convert(context, writer, latest))) ?? latest;
     // Converting can add earlier copies, whose numbers are then taken.
-    if (mayAddCopies) copies = listCopies(context.records, new Set([id])).get(id) ?? copies;
+    if (mayAddCopies) copies = everyCopy(context.records, new Set([id]));
   }
   const last = latest && (await openLast(context, latest));
   const { firstTurn, startedAt } = inTrash ?? archiving.sourceOf(id, job);
 
   return writer.add(async (keep, stored) => {
-    const files = new Gathering(
-      keep,
-      job,
-      whole || latest?.problem !== null ? undefined : last,
-      latest?.label?.isProvisional,
-    );
-    const companionStamp = await addResumeFile(
-      archiving,
-      files,
-      id,
-      last && !afresh ? { ...last, stamp: latest?.label?.companionStamp } : undefined,
-    );
-    if (isResumeOnly && companionStamp === null) throw changedMeanwhile();
-    for (const member of inTrash ? membersAt(inTrash.folder, '') : isResumeOnly ? [] : archiving.membersOf(id))
-      await files.addMember(
-        await withoutForgotten(context, id, member),
-        nameInCopy(id, member),
-        member.name === archiving.logName,
-      );
-    const prefix = `${folderEntry(id)}/`;
-    for (const entry of last && !afresh && latest?.label?.startedAt === startedAt ? last.entries.values() : []) {
-      const isLost = entry.type === 'file' && entry.name.startsWith(prefix) && !files.entries.has(entry.name);
-      if (isLost && archiving.isShortLived?.(entry.name.slice(prefix.length)))
-        await unlessDamaged(files.carry(entry, (last as Side).contents));
+    const resumeStamp = resumeFileStampOf(archiving, id);
+    const reusable = whole || latest?.problem !== null ? undefined : last;
+    const files = new Gathering(keep, job, reusable, latest?.label?.isProvisional);
+    const carried = afresh ? undefined : last;
+    const hasResumeFile = await addResumeFile(archiving, files, id, carried);
+    const companionStamp = hasResumeFile ? (resumeStamp ?? (carried && latest?.label?.companionStamp) ?? null) : null;
+    if (isResumeOnly && companionStamp === null) throw new Refusal('changed', t`It changed while it was being copied.`);
+    for (const member of inTrash ? membersAt(inTrash.folder, '') : isResumeOnly ? [] : archiving.membersOf(id)) {
+      const isLog = member.name === archiving.logName;
+      await files.addMember(await withoutForgotten(context, id, member), nameInCopy(id, member), isLog);
     }
+    const prefix = `${folderEntry(id)}/`;
+    if (carried && latest?.label?.startedAt === startedAt)
+      for (const entry of carried.entries.values()) {
+        const isLost = entry.type === 'file' && entry.name.startsWith(prefix) && !files.entries.has(entry.name);
+        if (isLost && archiving.isShortLived?.(entry.name.slice(prefix.length)))
+          await unlessDamaged(files.carry(entry, carried.contents));
+      }
     await stored();
 
     const { entries, rest } = files;
     const log = entries.get(logEntry(archiving, id));
+    const own = [...entries.values()].filter(({ name }) => isResumeOnly ?? name.startsWith(prefix));
     const label: Label = {
       id,
       // Copies are put in order by this time, so it never repeats or goes back.
@@ -126,10 +109,7 @@ export async function copySession(
       firstTurn,
       startedAt,
       updatedAt,
-      bytes: [...entries.values()].reduce(
-        (sum, { name, size }) => sum + ((isResumeOnly ?? name.startsWith(prefix)) ? size : 0),
-        0,
-      ),
+      bytes: own.reduce((sum, { size }) => sum + size, 0),
       logBytes: log?.size ?? 0,
       // A bundle has no log of this name once the agent has compressed it.
       hasLostLog: (!isResumeOnly && (log ? log.size === 0 : !store.spansProjects)) || undefined,
@@ -150,16 +130,9 @@ export async function copySession(
     const replaced = holdsAll === true || isLostAnyway ? latest : undefined;
     const generation = replaced?.generation ?? nextGeneration(copies);
     // If a lost copy comes back from a backup, it counts again unless this one is sure to hold all of it.
-    const isSure = holdsAll === true || replaced?.label?.contentStamp === contentStamp;
-    return {
-      manifest: {
-        generation,
-        label: { ...label, replaces: isSure ? replaced?.label?.archivedAt : undefined },
-        entries,
-        rest,
-      },
-      replaced,
-    };
+    if (holdsAll === true || replaced?.label?.contentStamp === contentStamp)
+      label.replaces = replaced?.label?.archivedAt;
+    return { manifest: { generation, label, entries, rest }, replaced };
   });
 }
 
@@ -168,8 +141,6 @@ export function assertWhole({ label }: Copy): void {
     throw new KeeperError('not-whole', t`Its copy lacks a file, so it is not kept. ${label.lacks}`);
 }
 
-const changedMeanwhile = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
-
 /** Nothing if its own file cannot be read, or is not of this version. */
 async function openLast(context: Context, copy: Copy): Promise<Side | undefined> {
   if (copy.tar ?? copy.isNewer) return undefined;
@@ -177,13 +148,8 @@ async function openLast(context: Context, copy: Copy): Promise<Side | undefined>
   return manifest && { entries: manifest.entries, contents: openCopy(context, copy, { manifest }) };
 }
 
-/** Adds the agent's resume file, or the last copy's if the agent's is missing, unusable or only moved. Gives the stamp for the label. */
-async function addResumeFile(
-  archiving: Archiving,
-  files: Gathering,
-  id: string,
-  last?: Side & { stamp?: string | null },
-): Promise<string | null> {
+/** Adds the agent's resume file, or the last copy's if the agent's is missing, unusable or only moved. Says whether it found one. */
+async function addResumeFile(archiving: Archiving, files: Gathering, id: string, last?: Side): Promise<boolean> {
   const name = resumeFileEntry(id);
   const saved = last?.entries.has(name) ? await unlessDamaged(buffer(last.contents.read(name))) : undefined;
   const [file, stamp] = [archiving.findResumeFile?.(id), resumeFileStampOf(archiving, id)];
@@ -191,7 +157,7 @@ async function addResumeFile(
   const change = own && saved && archiving.compareResumeFiles?.(saved, own);
   const bytes = own && change !== 'unusable' && change !== 'moved' ? own : saved;
   if (bytes) await files.addBytes(name, bytes);
-  return bytes ? (stamp ?? last?.stamp ?? null) : null;
+  return bytes !== undefined;
 }
 
 /** Makes sure that a copy on the disk matches the session byte for byte, before the session is removed. */
@@ -202,26 +168,14 @@ export async function secureSession(
   copies: readonly Copy[],
 ): Promise<Copy> {
   const [latest] = copies;
-  if (
-    latest &&
-    !latest.tar &&
-    isUpToDate(archivingOf(context), session, latest) &&
-    (await unlessDamaged(firstDifference(context, latest))) === null
-  )
-    return latest;
+  const seemsCurrent = latest && !latest.tar && isUpToDate(archivingOf(context), session, latest);
+  if (seemsCurrent && (await unlessDamaged(firstDifference(context, latest))) === null) return latest;
   // The comparison may just have found damage.
-  const problem =
-    latest &&
-    (latest.problem ??
-      Object.keys(latest.sizes).find((file) => Inventory.of(context.records).damaged.has(file)) ??
-      null);
-  const copy = await copySession(
-    context,
-    writer,
-    session,
-    copies.map((each) => (each === latest ? { ...each, problem: problem ?? null } : each)),
-    { whole: true },
-  );
+  const { damaged } = Inventory.of(context.records);
+  const problemOf = ({ problem, sizes }: Copy) =>
+    problem ?? Object.keys(sizes).find((file) => damaged.has(file)) ?? null;
+  const known = copies.map((each) => (each === latest ? { ...each, problem: problemOf(each) } : each));
+  const copy = await copySession(context, writer, session, known, { whole: true });
   writer.flush();
   const difference = copy.label?.lacks ?? (await firstDifference(context, copy));
   if (difference === null) return copy;

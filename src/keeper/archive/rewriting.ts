@@ -9,7 +9,7 @@ import type { Context } from '../records/context';
 import { withMaskedTitle } from '../records/store-records';
 import { holdsFile, type Side } from './comparing';
 import { archivingOf, manifestOf, openCopy } from './contents';
-import { listCopies, nextGeneration } from './copies';
+import { everyCopy, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
 import { Gathering } from './gathering';
@@ -41,18 +41,14 @@ function rewrite(
       await files.add({ ...entry, body: hashing(entry.name, edit(entry.body)) });
     }
     await stored();
-    const manifest = {
-      generation: copy.generation,
-      label: withMaskedTitle(labelSchema.parse(label)),
-      entries: files.entries,
-      rest: files.rest,
-    };
+    const { entries, rest } = files;
+    const manifest = { generation: copy.generation, label: withMaskedTitle(labelSchema.parse(label)), entries, rest };
     const written = contentsOf(writer.folder, manifest, context.job);
     for (const [name, hash] of hashes)
       if ((await hashChunks(written.read(name))) !== hash.digest('hex'))
         throw new KeeperError('not-verified', t`The new archive does not match the old one: ${copy.path}`);
     if (isOlderState) return { manifest };
-    await keepOlderStates(context, writer, copy, { entries: files.entries, contents: written });
+    await keepOlderStates(context, writer, copy, { entries, contents: written });
     return { manifest, replaced: copy };
   });
 }
@@ -67,15 +63,12 @@ async function keepOlderStates(context: Context, writer: ArchiveWriter, copy: Co
       // The log comes last, and the latest copy has all of it.
       if (entry.name === logEntry(archiving, copy.id)) break;
       if (await holdsFile(archiving, copy.id, later, contents, entry)) continue;
-      const all = listCopies(context.records, new Set([copy.id])).get(copy.id) ?? [];
+      const all = everyCopy(context.records, new Set([copy.id]));
+      const [numbered, label] = [{ ...older, generation: nextGeneration(all) }, older.label as Label];
       // A run that was killed may have written it already.
       const kept =
-        all.find(
-          ({ tar, label, problem }) => !tar && problem === null && label?.archivedAt === older.label?.archivedAt,
-        ) ??
-        (await rewrite(context, writer, { ...older, generation: nextGeneration(all) }, older.label as Label, {
-          isOlderState: true,
-        }));
+        all.find((each) => !each.tar && each.problem === null && each.label?.archivedAt === label.archivedAt) ??
+        (await rewrite(context, writer, numbered, label, { isOlderState: true }));
       later = { entries: manifestOf(context, kept).entries, contents: openCopy(context, kept) };
       break;
     }

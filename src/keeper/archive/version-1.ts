@@ -86,6 +86,8 @@ export function tarCopiesAmong(records: StoreRecords, names: ReadonlySet<string>
     const noted = names.has(damageNoteOf(name)) ? t`This archive is damaged: ${file}` : undefined;
     return { ...parsed, file: { ...facts, name, bytes: stats.size, problem: facts.problem ?? noted } };
   });
+  const sizesOf = ({ name, bytes }: TarFile) =>
+    Object.entries({ [name]: bytes, ...(names.has(damageNoteOf(name)) && { [damageNoteOf(name)]: 0 }) });
   return Array.from(
     groupBy(found, ({ id, generation }) => `${encodeURIComponent(id)}@${generation}.tar.gz`),
     ([name, files]): Copy => {
@@ -115,15 +117,7 @@ export function tarCopiesAmong(records: StoreRecords, names: ReadonlySet<string>
         file: name,
         path: file,
         label: label ? { ...label, cutFront } : null,
-        sizes: Object.fromEntries(
-          files.flatMap(
-            ({ file: { name, bytes } }) =>
-              [[name, bytes], ...(names.has(damageNoteOf(name)) ? [[damageNoteOf(name), 0]] : [])] as [
-                string,
-                number,
-              ][],
-          ),
-        ),
+        sizes: Object.fromEntries(files.flatMap((each) => sizesOf(each.file))),
         bytes: totalBytes(files.map((each) => each.file)),
         problem:
           used.find(({ problem }) => problem)?.problem ?? (hasGap ? t`A file of this copy is missing: ${file}` : null),

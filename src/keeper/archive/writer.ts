@@ -17,10 +17,10 @@ import type { Copy } from './copy';
 import {
   COPIES,
   encodeCopy,
-  hashesIn,
   isSoundFile,
   partFile,
   PARTS,
+  partsOf,
   readChecked,
   sha256,
   type Manifest,
@@ -84,13 +84,10 @@ export class ArchiveWriter {
     try {
       const { manifest, replaced } = await make(keep, () => Promise.all(own.values()));
       await Promise.all(own.values());
-      const parts = [...hashesIn(manifest)].filter(Boolean).map(partFile);
+      const parts = partsOf(manifest);
       const sizes: CopyRecord['sizes'] = {};
       for (const part of parts)
-        sizes[part] = await (this.written.get(part) ??
-          this.earlier.get(part) ??
-          statOf(path.join(this.folder, part))?.size ??
-          0);
+        sizes[part] = await (this.written.get(part) ?? this.earlier.get(part) ?? this.sizeOf(part) ?? 0);
       if (own.size > 0) syncFolder(path.join(this.folder, PARTS));
       const { file, bytes } = encodeCopy(manifest);
       sizes[file] = await this.write(file, bytes, QUALITY.text);
@@ -125,7 +122,7 @@ export class ArchiveWriter {
         if (!this.written.has(name) && !isSoundFile(this.folder, name))
           this.written.set(name, this.put(name, readChecked(source, name).packed));
         await this.written.get(name);
-        sizes[name] = statOf(path.join(this.folder, name))?.size ?? 0;
+        sizes[name] = this.sizeOf(name) ?? 0;
       }
     } catch (error) {
       this.hasLooseParts = true;
@@ -153,13 +150,17 @@ export class ArchiveWriter {
     this.marker = undefined;
     // A part that was loose has gone.
     for (const file of this.hasLooseParts ? this.written.keys() : [])
-      if (!statOf(path.join(this.folder, file))) this.written.delete(file);
+      if (this.sizeOf(file) === undefined) this.written.delete(file);
+  }
+
+  private sizeOf(file: string): number | undefined {
+    return statOf(path.join(this.folder, file))?.size;
   }
 
   /** Nothing if a sound copy has this part already. */
   private storePart(file: string, bytes: Buffer, isPicture: boolean): Promise<number> | undefined {
     const isSound = this.earlier.has(file) && !this.inventory.damaged.has(file);
-    if (this.written.has(file) || (isSound && statOf(path.join(this.folder, file))?.size === this.earlier.get(file)))
+    if (this.written.has(file) || (isSound && this.sizeOf(file) === this.earlier.get(file)))
       return this.written.get(file);
     const stored = this.write(file, bytes, isPicture ? QUALITY.picture : QUALITY.text);
     const settled: Promise<unknown> = stored
@@ -213,6 +214,16 @@ export class ArchiveWriter {
     fs.closeSync(openToAppend(marker).fd);
     this.marker = marker;
   }
+}
+
+/** Also after a failure, the writer is finished. The caller holds the store's lock. */
+export async function withWriter<T>(
+  records: StoreRecords,
+  use: (writer: ArchiveWriter) => Promise<T>,
+  { makesRoom = false } = {},
+): Promise<T> {
+  const writer = new ArchiveWriter(records, makesRoom);
+  return use(writer).finally(() => writer.finish());
 }
 
 export type Keep = ConstructorParameters<typeof Cutter>[0];

@@ -63,7 +63,7 @@ export function applyProposal(context: Context, proposal: Proposal, manner: Mann
     const items = await recheck(context, proposal, manner, held);
     const take = { store: removeFromStore, trash: purgeTrash, archive: deleteCopies }[proposal.from];
     const { moved, ...taken } = await take(context, { ...proposal, items, grownBytes }, manner, held);
-    if (proposal.from !== 'store' || manner.permanent) dropFromIndex(context, moved);
+    if (proposal.from !== 'store' || manner.permanent) dropFromIndex(context, moved, manner);
     return {
       batch: null,
       trashedBytes: 0,
@@ -80,9 +80,10 @@ export function applyProposal(context: Context, proposal: Proposal, manner: Mann
 }
 
 /** The search index holds text, which must not outlive a deletion. The next search adds what is left of these sessions. */
-function dropFromIndex({ dataFolder, records }: Context, deleted: Intent['items']): void {
+function dropFromIndex({ dataFolder, records }: Context, deleted: Intent['items'], { operation }: Manner): void {
   const ids = new Set(deleted.flatMap((item) => item.holder ?? (isSession(item) ? item.id : [])));
-  if (ids.size > 0) purgeFromIndex(dataFolder, records.id, (id) => ids.has(id));
+  // Each purge rewrites the whole index, so Forget does one for all of its steps.
+  if (ids.size > 0 && operation !== 'forget') purgeFromIndex(dataFolder, records.id, (id) => ids.has(id));
 }
 
 const entriesOf = async (context: Context, items: readonly Doomed[]): Promise<TrashItem[]> => {
@@ -154,6 +155,12 @@ async function recheck(context: Context, proposal: Proposal, manner: Manner, hel
 type Checked = Proposal & { items: Doomed[]; grownBytes: number };
 type Taken = Report & Journaled & Partial<Removal> & { moved: Intent['items'] };
 
+/** What has gone, less what its new copies take. */
+function freedBy(items: readonly Item[], { done }: Report, grownBytes: number): number {
+  const gone = new Set(done);
+  return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - grownBytes);
+}
+
 async function removeFromStore(context: Context, proposal: Checked, manner: Manner, held: Report): Promise<Taken> {
   const { store } = context;
   const { operation, permanent, archive = false } = manner;
@@ -163,11 +170,8 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
   const { items, backfilled } = manner.backfill
     ? await backfillFirst(context, proposal.items, held)
     : { items: proposal.items, backfilled: null };
-  if (operation !== 'sweep')
-    spareFromSweeps(
-      context,
-      proposal.plan.keep.flatMap(({ id, reasons }) => (reasons.includes('spared') ? id : [])),
-    );
+  const unticked = proposal.plan.keep.flatMap(({ id, reasons }) => (reasons.includes('spared') ? id : []));
+  if (operation !== 'sweep') spareFromSweeps(context, unticked);
 
   const [sessions, isGuarded] = [indexById(proposal.sessions), guardsWork(context, manner)];
   const isCopiedFirst = ({ id, kind, holder = id }: Item): boolean =>
@@ -205,7 +209,7 @@ async function removeFromStore(context: Context, proposal: Checked, manner: Mann
       };
       const disposal = batch === null ? 'permanent' : { batch };
       const removed = await remove(ordered, disposal, momentOf(context, proposal.policy), archiver && secure);
-      const freedBytes = archiver?.finish(items, removed.done);
+      const freedBytes = archiver && freedBy(items, removed, archiver.finish());
       return { ...removed, freedBytes: permanent && !awaitsCompacting ? freedBytes : undefined };
     },
   );
@@ -232,16 +236,14 @@ async function purgeTrash(context: Context, { items, grownBytes }: Checked, mann
   const operation = manner.operation === 'expire' ? 'expire' : 'empty-trash';
   const report = await journaled(context, { operation, to: 'nowhere', items }, async () => {
     const purged = await context.store.trash.purge(entries, context.job);
-    if (grownBytes === 0) return purged;
-    const gone = new Set(purged.done);
-    return { ...purged, freedBytes: Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - grownBytes) };
+    return grownBytes === 0 ? purged : { ...purged, freedBytes: freedBy(items, purged, grownBytes) };
   });
   dropSpentRecords(context);
   return report;
 }
 
 /** Pruning and sweeping never come here, so they never delete an archived copy. */
-async function deleteCopies(context: Context, { items }: Checked): Promise<Taken> {
+async function deleteCopies(context: Context, { items }: Checked, manner: Manner): Promise<Taken> {
   const { records } = context;
   const byId = listCopies(records, new Set(items.map(({ id }) => id)));
   const copies = items.flatMap(({ id, copy }) => byId.get(id)?.find(({ file }) => file === copy) ?? []);
@@ -254,8 +256,12 @@ async function deleteCopies(context: Context, { items }: Checked): Promise<Taken
     // A kill can have left a copy that one of these replaced, which must not come back in its place.
     const spent = spentAmong(allCopies(records, new Set(checked.done)));
     // An earlier copy may be deleted for a key that only it holds, so its words leave the index at once.
-    const purged = indexById(allowed.filter((copy) => isEarlierCopy(copy, byId.get(copy.id) ?? [])));
-    if (purged.size > 0) purgeFromIndex(context.dataFolder, records.id, (id) => purged.has(id));
+    const earlier = new Set(allowed.flatMap((copy) => (isEarlierCopy(copy, byId.get(copy.id) ?? []) ? copy.id : [])));
+    dropFromIndex(
+      context,
+      items.filter(({ id }) => earlier.has(id)),
+      manner,
+    );
     const freedBytes = removeCopies(records, [...spent, ...allowed]);
     // The second place keeps its sound twin of a damaged copy.
     const sound = allowed.filter(({ problem }) => problem === null);
@@ -279,14 +285,10 @@ async function backfillFirst(
   const byId = indexById(sources);
   const done = items.filter((item) => {
     const { outcome = 'pending', why = null } = byId.get(item.id) ?? {};
-    const hasFailed = isSession(item) && (outcome === 'unreadable' || outcome === 'pending');
-    if (hasFailed)
-      noteSetback(
-        held,
-        item.id,
-        new KeeperError('backfill-failed', t`The session was not removed, because its backfill failed. ${why ?? ''}`),
-      );
-    return !hasFailed;
+    if (!isSession(item) || (outcome !== 'unreadable' && outcome !== 'pending')) return true;
+    const message = t`The session was not removed, because its backfill failed. ${why ?? ''}`;
+    noteSetback(held, item.id, new KeeperError('backfill-failed', message));
+    return false;
   });
   return { items: done, backfilled: outcomes };
 }

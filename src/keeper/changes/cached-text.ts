@@ -17,20 +17,24 @@ export const cachePurges = ({ dataFolder, records }: Context, ids: ReadonlySet<s
 
 const lastForgetSeen = singleRow('last forget seen', z.number());
 
+function unseenForgets({ records }: Context) {
+  const [seen, deletions] = [lastForgetSeen.read(records.catalog) ?? 0, deletionsOf(records).peek()?.sessions ?? []];
+  return deletions.flatMap(({ id, forgottenUpTo: at = 0 }) => (at > seen ? { id, at } : []));
+}
+
+/** Follows `cachePurges`, so that the next pass does not repeat them. */
+export function notePurged(context: Context, ids: ReadonlySet<string>): void {
+  const unseen = unseenForgets(context);
+  const latest = unseen.reduce((last, { at }) => Math.max(last, at), 0);
+  if (latest > 0 && unseen.every(({ id }) => ids.has(id))) lastForgetSeen.write(context.records.catalog, latest);
+}
+
 /** A container and its host can share a data folder and each have caches. This follows the other side's Forget. */
 export async function followForgets(context: Context): Promise<void> {
-  const { records } = context;
-  const seen = lastForgetSeen.read(records.catalog) ?? 0;
-  const unseen =
-    deletionsOf(records)
-      .peek()
-      ?.sessions.filter(({ forgottenUpTo = 0 }) => forgottenUpTo > seen) ?? [];
-  if (unseen.length === 0) return;
+  if (unseenForgets(context).length === 0) return;
   await tryUnderLock(context, () => {
-    for (const purge of cachePurges(context, new Set(unseen.map(({ id }) => id)))) purge();
-    lastForgetSeen.write(
-      records.catalog,
-      unseen.reduce((last, { forgottenUpTo = 0 }) => Math.max(last, forgottenUpTo), 0),
-    );
+    const ids = new Set(unseenForgets(context).map(({ id }) => id));
+    for (const purge of cachePurges(context, ids)) purge();
+    notePurged(context, ids);
   });
 }

@@ -4,13 +4,13 @@ import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from 
 import { isEarlierCopy, listCopies } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { assertWhole, copySession } from '../archive/copying';
-import { ArchiveWriter } from '../archive/writer';
+import { withWriter } from '../archive/writer';
 import { changeStore, type Journaled } from '../library/intent';
 import { survey } from '../library/survey';
 import { owedDeletions } from '../mirror/mirroring';
 import type { Context } from '../records/context';
 import { applyProposal } from './apply';
-import { eraseText } from './forget';
+import { eraseText, FORGET } from './forget';
 import { proposeDeletingCopies } from './proposals';
 
 type Earlier = Report &
@@ -41,25 +41,21 @@ export async function forgetEarlierCopies(
     return { ...setbacks, unrecorded: null, freedBytes: 0, copies: numbered([...behind, ...earlierCopies()]) };
   }
   return changeStore(context, async () => {
-    const [writer, before] = [new ArchiveWriter(records), listCopies(records, ids)];
-    const copied = await changeEach(inStore, context.job, async (session) =>
-      assertWhole(
-        await copySession(context, writer, session, before.get(session.id) ?? [], { whole: true, afresh: true }),
+    const before = listCopies(records, ids);
+    const copied = await withWriter(records, (writer) =>
+      changeEach(inStore, context.job, (session) =>
+        copySession(context, writer, session, before.get(session.id) ?? [], { whole: true, afresh: true }).then(
+          assertWhole,
+        ),
       ),
     );
-    writer.finish();
     const done = new Set(copied.done);
     for (const { id } of inStore) if (!done.has(id)) ids.delete(id);
     const doomed = earlierCopies();
-    const manner = { operation: 'delete', permanent: true } as const;
-    const purge = await applyProposal(context, proposeDeletingCopies(context, doomed), manner);
+    const purge = await applyProposal(context, proposeDeletingCopies(context, doomed), FORGET);
     const deleted = new Set(purge.done);
     const report = mergeReports(purge, { ...copied, done: [] }, setbacks, await eraseText(context, ids));
-    return {
-      ...purge,
-      ...report,
-      pendingIn: owedDeletions(context),
-      copies: numbered(doomed.filter(({ id }) => deleted.has(id))),
-    };
+    const copies = numbered(doomed.filter(({ id }) => deleted.has(id)));
+    return { ...purge, ...report, copies, pendingIn: owedDeletions(context) };
   });
 }

@@ -4,14 +4,13 @@ import { applyPins, withNeeded } from '../../core/family';
 import { countKinds, groupBy, indexById, oldestFirst, sessionItem, type Item } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { emptyPlan } from '../../core/plan';
-import type { Loss } from '../../core/wording/losses';
 import { refusal } from '../../core/wording/refusals';
 import { PROMPTS, remainsId } from '../../stores/files/other-history';
 import type { Trace, TraceSearch } from '../../stores/store';
 import { removeTreeInBackground } from '../../system/entries';
 import { statOf } from '../../system/files';
 import { measure } from '../../system/measure';
-import { distrustListing, listCopies } from '../archive/copies';
+import { distrustListing, everyCopy } from '../archive/copies';
 import { noteDeletion } from '../archive/deletions';
 import { eraseRemainders } from '../archive/removing';
 import { isSessionId } from '../archive/wanted';
@@ -27,42 +26,13 @@ import { copiesBeyondReach, mirrorStore, owedDeletions } from '../mirror/mirrori
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner } from '../records/features';
 import { forgetTitles } from '../records/journal';
-import { applyProposal, type Removal } from './apply';
-import { cachePurges } from './cached-text';
+import { applyProposal } from './apply';
+import { cachePurges, notePurged } from './cached-text';
 import { forksOf } from './forks';
 import { forgettable } from './objections';
-import { holdProposal, lossOf, proposalFor, type Preview } from './previews';
+import { holdProposal, lossOf, proposalFor } from './previews';
 import { proposalOf, proposeDeletingCopies, proposeEmptying, type Manner, type Proposal } from './proposals';
 import { forgetPrompts, ownTraceTest, tracesInOtherRecords, tracesInTrash } from './traces';
-
-export interface Forgetting extends Removal {
-  /** Deleted from the store, though something else that holds their text could not be. */
-  partlyForgotten: string[];
-  /** The agent's files, outside the sessions' own, that went too. */
-  deletedFiles: string[];
-  /** The agent's resume files that still hold these conversations. */
-  resumeFiles: string[];
-  /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
-  otherFiles: string[];
-  /** The sessions that stay, and hold a copy of their text. */
-  forks: string[];
-  /** The second place, if it could not be reached, and so may hold them until a later pass. */
-  pendingIn: string | null;
-}
-
-interface Named {
-  id: string;
-  title: string | null;
-}
-
-export interface ForgettingPreview extends Pick<Preview, 'token' | 'refused'> {
-  /** Subagents included. */
-  sessions: Named[];
-  loss: Loss;
-  forks: Named[];
-  /** The agent's files, outside the sessions' own, that go too. */
-  files: string[];
-}
 
 /** Of other history, only our copies go. */
 const isSessionInStore = (context: Context, id: string): boolean =>
@@ -84,30 +54,25 @@ async function tracesOf(context: Context, library: Library, ids: ReadonlySet<str
     (ids.size > 0 && (await context.store.tracesOf?.([...ids], searchBeyond(context, library, ids)))) || [];
   const own = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : path.relative(root, file)));
   const isOutside = (name: string): boolean => name.startsWith('..') || path.isAbsolute(name);
-  const asItem = (id: string): Item => ({
-    id: id.replaceAll(path.sep, '/'),
+  const asItem = (name: string): Item => ({
+    id: name.replaceAll(path.sep, '/'),
     kind: 'leftover',
     bytes: null,
     reasons: [],
     fingerprint: '',
   });
-  const { tracked } = await setTrackedAside(context, {
-    ...emptyPlan(),
-    remove: own.filter((name) => !isOutside(name)).map(asItem),
-  });
+  const remove = own.filter((name) => !isOutside(name)).map(asItem);
+  const { tracked } = await setTrackedAside(context, { ...emptyPlan(), remove });
   const isShared = own.some(isOutside) && tracesInOtherRecords(context, ids).length > 0;
-  const staying = new Set(
-    [...tracked.map(({ id }) => id), ...(isShared ? own.filter(isOutside) : [])].map((name) =>
-      path.resolve(root, name),
-    ),
-  );
+  const names = [...tracked.map(({ id }) => id), ...(isShared ? own.filter(isOutside) : [])];
+  const staying = new Set(names.map((name) => path.resolve(root, name)));
   return traces.map((trace) => (staying.has(trace.path) ? { path: trace.path } : trace));
 }
 
 const forksAmong = (context: Context, library: Library, ids: ReadonlySet<string>): Promise<string[]> =>
   forksOf(context, library, ids, searchBeyond(context, library, ids));
 
-export async function previewForgetting(context: Context, { ids }: { ids: string[] }): Promise<ForgettingPreview> {
+export async function previewForgetting(context: Context, { ids }: { ids: string[] }) {
   const { store } = context;
   if (!store.remove) throw onlyByOwner(store);
   distrustListing(context.records);
@@ -130,7 +95,7 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
   const items = inStore.map((session) => sessionItem(session, ['chosen']));
   const traces = await tracesOf(context, library, going);
   const files = traces.flatMap(({ path: file, holder }) => (holder === undefined ? [] : file));
-  const titled = (id: string): Named => ({
+  const titled = (id: string) => ({
     id,
     title: known.get(id)?.reduce<string | undefined>((found, { title }) => found ?? title(), undefined) ?? null,
   });
@@ -146,20 +111,22 @@ export async function previewForgetting(context: Context, { ids }: { ids: string
   return {
     token: holdProposal(proposal),
     refused,
+    /** Subagents included. */
     sessions: all,
     loss: lossOf(context, library, asItems),
     forks: (await forksAmong(context, library, new Set([...going, ...heldByForks]))).map(titled),
+    /** The agent's files, outside the sessions' own, that go too. */
     files,
   };
 }
 
-const FORGET: Manner = { operation: 'forget', permanent: true };
+export const FORGET: Manner = { operation: 'forget', permanent: true };
 
 /**
  * Deletes the sessions that the preview showed, with their other files, trash, archives, index entries, backfill and
  * titles. Running it again after a kill or a failure deletes whatever was left.
  */
-export function forget(context: Context, { token }: { token: string }): Promise<Forgetting> {
+export function forget(context: Context, { token }: { token: string }) {
   const { store } = context;
   const proposal = proposalFor(token);
   return changeStore(context, async () => {
@@ -180,10 +147,8 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const stayed = [...going].filter((id) => !removed.has(id) && (removal.cancelled || isSessionInStore(context, id)));
     const staying = withNeeded(stayed, (id) => [...family.needsOf(id), ...family.subagentsOf([id])]);
     const gone = new Set([...going].filter((id) => removed.has(id) || !staying.has(id)));
-    const held = {
-      ...emptyReport(),
-      skipped: [...proposal.refused, ...allowed.refused.filter(({ id }) => shown.has(id))],
-    };
+    const held = emptyReport();
+    held.skipped = [...proposal.refused, ...allowed.refused.filter(({ id }) => shown.has(id))];
     for (const id of stayed) if (!planned.has(id) && !removal.cancelled) noteSetback(held, id, refusal('changed'));
 
     const after = { ...context, job: uncancellable };
@@ -195,81 +160,66 @@ export function forget(context: Context, { token }: { token: string }): Promise<
     const remains = remainsAmong(context, [...library.copies.keys(), ...[...gone].map(remainsId)], gone);
     const traced = new Set([...gone, ...unknown, ...remains]);
     const rulesFiles = rulesQuoting(context, traced);
-    const { erasures, promptCopies } = await eraseTraces(
-      after,
-      traced,
-      gone,
-      traces,
-      new Set([...gone].flatMap((id) => titles?.get(id) ?? [])),
-    );
+    const erasures: Erasure[] = [await deleteFiles(after, traces)];
+    let promptCopies: string[] = [];
+    const take = async (doomed: Proposal) => erasures.push(await applyProposal(after, doomed, FORGET));
+    const setbacks = await eraseText(after, traced, new Set([...gone].flatMap((id) => titles?.get(id) ?? [])), [
+      async () => {
+        const isTrace = ownTraceTest(after, gone);
+        const items = (await listTrash(after)).filter((item) => traced.has(item.holder ?? item.id) || isTrace(item));
+        await take(await proposeEmptying(after, { items }));
+      },
+      () => take(proposeDeletingCopies(after, everyCopy(context.records, traced))),
+      async () => (promptCopies = await forgetPrompts(after, gone)),
+    ]);
 
-    const report = mergeReports(removal, ...erasures, held);
+    const report = mergeReports(removal, ...erasures, setbacks, held);
     const troubled = new Set([...report.failed, ...report.skipped].map(({ id }) => id));
     const done = [...new Set([...removed, ...gone])].filter((id) => !troubled.has(id));
     const resumeFiles = [...traced].flatMap((id) => store.archiving?.findResumeFile?.(id) ?? []);
     const isNamed = new Set(resumeFiles);
     const left = traces.map((trace) => trace.path).filter((file) => statOf(file) && !isNamed.has(file));
+    const inRecords = [...tracesInOtherRecords(context, traced), ...copiesBeyondReach(context, traced)];
     return {
       ...removal,
       ...report,
       done,
+      /** The sessions that stay, and hold a copy of their text. */
       forks,
+      /** The agent's resume files that still hold these conversations. */
       resumeFiles,
+      /** The second place, if it could not be reached, and so may hold them until a later pass. */
       pendingIn: owedDeletions(context),
+      /** The agent's files, outside the sessions' own, that went too. */
       deletedFiles: [...shownFiles].filter((file) => !statOf(file)),
+      /** Deleted from the store, though something else that holds their text could not be. */
       partlyForgotten: removal.done.filter((id) => troubled.has(id)),
       unrecorded: [removal, ...erasures].find(({ unrecorded }) => unrecorded !== null)?.unrecorded ?? null,
       counts: { ...countKinds([]), session: done.length },
       awaitsCompacting: removal.awaitsCompacting && removal.done.length > 0,
       freedBytes: erasures.reduce((sum, { freedBytes }) => sum + freedBytes, removal.freedBytes),
-      otherFiles: [
-        ...new Set([
-          ...left,
-          ...tracesInTrash(context, traced),
-          ...promptCopies,
-          ...rulesFiles,
-          ...tracesInOtherRecords(context, traced),
-          ...copiesBeyondReach(context, traced),
-        ]),
-      ],
+      /** Other files that may hold their text: the agent's own, accepted memories, and our records of other stores. */
+      otherFiles: [...new Set([left, tracesInTrash(context, traced), promptCopies, rulesFiles, inRecords].flat())],
     };
   });
 }
 
 type Erasure = Report & Journaled & { freedBytes: number };
 
-async function eraseTraces(
-  context: Context,
-  ids: ReadonlySet<string>,
-  known: ReadonlySet<string>,
-  traces: readonly Trace[],
-  titles: ReadonlySet<string>,
-): Promise<{ erasures: Erasure[]; promptCopies: string[] }> {
+/** Deletes the traces that are one session's alone. */
+async function deleteFiles({ job }: Context, traces: readonly Trace[]): Promise<Erasure> {
   const own: Erasure = { ...emptyReport(), freedBytes: 0, unrecorded: null };
   for (const { path: file, holder } of traces) {
     if (holder === undefined) continue;
     try {
-      const { bytes } = await measure(file, context.job);
+      const { bytes } = await measure(file, job);
       await removeTreeInBackground(file);
       own.freedBytes += bytes;
     } catch (error) {
       noteSetback(own, holder, error);
     }
   }
-  const [erasures, promptCopies] = [[own], [] as string[]];
-  const take = async (proposal: Proposal) => erasures.push(await applyProposal(context, proposal, FORGET));
-  const failure = await eraseText(context, ids, titles, [
-    async () => {
-      const isTrace = ownTraceTest(context, known);
-      const items = (await listTrash(context)).filter((item) => ids.has(item.holder ?? item.id) || isTrace(item));
-      await take(await proposeEmptying(context, { items }));
-    },
-    () => take(proposeDeletingCopies(context, [...listCopies(context.records, ids).values()].flat())),
-    async () => promptCopies.push(...(await forgetPrompts(context, known))),
-  ]);
-  own.failed.push(...failure.failed);
-  own.skipped.push(...failure.skipped);
-  return { erasures, promptCopies };
+  return own;
 }
 
 /** Takes these sessions' text out of our records, after the `first` steps. Every step is tried even if an earlier one fails. */
@@ -280,6 +230,7 @@ export async function eraseText(
   first: (() => unknown)[] = [],
 ): Promise<Report> {
   const { records } = context;
+  const setbacks = emptyReport();
   const steps = [
     ...first,
     () => eraseRemainders(records),
@@ -292,9 +243,9 @@ export async function eraseText(
     },
     () => forgetTitles(records, ids, titles),
     () => noteDeletion(records, ids, { isForget: true }),
+    () => setbacks.failed.length === 0 && notePurged(context, ids),
     () => mirrorStore(context, new Set([...ids, PROMPTS.id])),
   ];
-  const setbacks = emptyReport();
   for (const step of steps) {
     try {
       await step();

@@ -2,32 +2,19 @@ import { randomUUID } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
 import { ancestorsOf, withNeeded, withSubagents } from '../../core/family';
-import {
-  countKinds,
-  countRows,
-  groupBy,
-  indexById,
-  isSession,
-  tally,
-  type Item,
-  type KindCounts,
-  type Plan,
-  type RowCounts,
-  type Tally,
-} from '../../core/items';
-import type { Setback } from '../../core/job';
+import { countKinds, countRows, groupBy, indexById, isSession, tally, type Item, type Plan } from '../../core/items';
 import { spare } from '../../core/plan';
-import type { Policy, PolicyInput } from '../../core/policy';
+import type { PolicyInput } from '../../core/policy';
 import type { Loss } from '../../core/wording/losses';
 import type { Choices } from '../../stores/abilities';
 import { copyPinned } from '../keeping/refreshing';
 import { select } from '../library/ids';
 import { changeStore } from '../library/intent';
 import { Library } from '../library/library';
-import { pageOf, titleOfItem, type Page, type PageRequest } from '../library/pages';
+import { pageOf, titleOfItem, type PageRequest } from '../library/pages';
 import type { TrashChoice } from '../library/trash';
 import { scheduleOf, type Context, type HomeContext } from '../records/context';
-import { featuresOf, type Features } from '../records/features';
+import { featuresOf } from '../records/features';
 import { applyProposal, type Removal } from './apply';
 import { approve, describeSchedule } from './approval';
 import { applySweep, proposeSweep } from './auto-prune';
@@ -50,37 +37,8 @@ import { chooseCopies, type ArchiveChoice } from './restoring';
 import { spareFromSweeps } from './spared';
 
 /** The proposal stays in this process and the caller holds a token, so exactly what was shown is applied. */
-export interface Preview extends Tally {
-  token: string;
-  counts: KindCounts;
-  rows: RowCounts;
-  policy: Policy;
-  policyText: string;
-  scheduleText: string;
-  refused: Setback[];
-  gitProblem: string | null;
-  /** Why less is offered than the policy would take. */
-  cautions: string[];
-  features: Features;
-  sizeOutOfReach: Plan['sizeOutOfReach'];
-  /** How many items git tracks. They are listed first, start unticked, and are not part of the tally. */
-  tracked: number;
-}
-
-export interface PreviewRow extends Item {
-  title: string;
-  updatedAt: number | null;
-  tracked: boolean;
-  /** For a session that holds work: whether the archive has a current copy of it. */
-  kept: boolean | null;
-  /** The sessions that it is a subagent of, the nearest first. */
-  ancestors: string[];
-  /** The forks that point into it, or into its family. Unticking one keeps it. */
-  neededBy: string[];
-  parentTitle: string | null;
-  /** Only in a store that spans projects. */
-  project?: string | null;
-}
+export type Preview = ReturnType<typeof previewOf>;
+export type PreviewRow = Awaited<ReturnType<typeof previewRows>>['rows'][number];
 
 /** The user's ticks: the listed rows by id, and whether all that were not listed yet go too. */
 export interface Ticks {
@@ -101,32 +59,31 @@ export type Subject = { keep?: string[]; includeTracked?: boolean; manner?: Part
 
 const proposals = new Map<string, Proposal>();
 
-function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
+async function proposeFor(context: Context, subject: Subject): Promise<Proposal> {
   switch (subject.of) {
-    case 'policy':
-      return propose(
-        { ...context, target: { ...context.target, choices: subject.choices, trial: subject.trial } },
-        subject,
-      );
+    case 'policy': {
+      const { choices, trial } = subject;
+      return propose({ ...context, target: { ...context.target, choices, trial } }, subject);
+    }
     case 'delete':
       return proposeDelete(context, subject);
     case 'trim':
-      return proposeTrim(context, subject);
+      return proposeTrim(context, subject.id, subject.keepLast);
     case 'sweep':
       return proposeSweep(context);
     case 'trash':
       return proposeEmptying(context, subject);
-    case 'archive':
-      return Promise.resolve(
-        proposeDeletingCopies(
-          context,
-          chooseCopies(context, {
-            ...subject,
-            latest: subject.items.every(({ generation }) => generation === undefined),
-          }),
-        ),
-      );
+    case 'archive': {
+      const latest = subject.items.every(({ generation }) => generation === undefined);
+      return proposeDeletingCopies(context, chooseCopies(context, { ...subject, latest }));
+    }
   }
+}
+
+/** What the user keeps stays with its subagents. */
+function sparing(proposal: Proposal, ids: readonly string[]): Proposal {
+  const subagents = withSubagents(proposal.sessions, new Set(ids)).map(({ id }) => id);
+  return { ...proposal, plan: spare(proposal.plan, new Set([...ids, ...subagents])) };
 }
 
 function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Proposal {
@@ -134,11 +91,7 @@ function narrowed(offered: Proposal, { keep = [], includeTracked }: Subject): Pr
   const [unknown] = select(offered.sessions, keep).report.skipped;
   if (unknown)
     throw new KeeperError('missing', t`Nothing was removed, because there is no session ${unknown.id} to keep.`);
-  const proposal = includeTracked ? includingTracked(offered) : offered;
-  return {
-    ...proposal,
-    plan: spare(proposal.plan, new Set(withSubagents(offered.sessions, new Set(keep)).map(({ id }) => id))),
-  };
+  return sparing(includeTracked ? includingTracked(offered) : offered, keep);
 }
 
 export async function openPreview(context: Context, subject: Subject): Promise<Preview> {
@@ -147,7 +100,7 @@ export async function openPreview(context: Context, subject: Subject): Promise<P
   return previewOf(context, shown, subject.of === 'policy' ? subject.choices : undefined);
 }
 
-export function previewOf(context: Context, proposal: Proposal, choices?: Choices): Preview {
+export function previewOf(context: Context, proposal: Proposal, choices?: Choices) {
   const { policy, plan, refused, gitProblem, tracked } = proposal;
   const policyText = describeScope(context, policy, choices);
   return {
@@ -161,9 +114,11 @@ export function previewOf(context: Context, proposal: Proposal, choices?: Choice
     scheduleText: proposal.from === 'store' ? describeSchedule(context, scheduleOf(context), policy) : '',
     refused,
     gitProblem,
+    /** Why less is offered than the policy would take. */
     cautions: cautionsOf(proposal),
     features: featuresOf(context.store),
     sizeOutOfReach: plan.sizeOutOfReach,
+    /** How many items git tracks. They are listed first, start unticked, and are not part of the tally. */
     tracked: tracked.length,
   };
 }
@@ -212,21 +167,19 @@ function familiesIn({ plan, tracked, sessions }: Proposal): Item[][] {
 }
 
 /** Extends the page if needed, so that a session and its subagents are never split. */
-export function previewRows(context: Context, request: PageRequest & { token: string }): Promise<Page<PreviewRow>> {
+export function previewRows(context: Context, request: PageRequest & { token: string }) {
   const proposal = proposalFor(request.token);
   const sessions = indexById(proposal.sessions);
   const tracked = new Set(proposal.tracked);
   const families = familiesIn(proposal);
   const heads = new Map(families.flatMap((family) => family.map(({ id }) => [id, family[0]?.id])));
+  const needsOf = (id: string) => withNeeded(sessions.get(id)?.needs ?? [], (each) => sessions.get(each)?.needs);
   const links = [...heads.keys()].flatMap((id) =>
-    [...withNeeded(sessions.get(id)?.needs ?? [], (each) => sessions.get(each)?.needs)].map((needed) => ({
-      id,
-      needed,
-    })),
+    Array.from(needsOf(id), (needed) => ({ id, head: heads.get(needed) })),
   );
   const forksByHead = groupBy(
-    links.filter(({ id, needed }) => heads.get(id) !== heads.get(needed)),
-    ({ needed }) => heads.get(needed),
+    links.filter(({ id, head }) => heads.get(id) !== head),
+    ({ head }) => head,
   );
   const end = families.reduce((sum, { length }) => (sum < request.offset + request.limit ? sum + length : sum), 0);
   return pageOf(context, families.flat(), { offset: request.offset, limit: end - request.offset }, (item) => {
@@ -237,26 +190,26 @@ export function previewRows(context: Context, request: PageRequest & { token: st
       title: titleOfItem(context, item),
       updatedAt: session?.updatedAt ?? null,
       tracked: tracked.has(item),
+      /** For a session that holds work: whether the archive has a current copy of it. */
       kept: session?.holdsWork ? session.copy === 'current' : null,
+      /** The sessions that it is a subagent of, the nearest first. */
       ancestors,
+      /** The forks that point into it, or into its family. Unticking one keeps it. */
       neededBy: forksByHead.get(heads.get(item.id))?.map(({ id }) => id) ?? [],
+      /** Only in a store that spans projects. */
       project: session?.project,
       parentTitle: ancestors[0] === undefined ? null : titleOfItem(context, { id: ancestors[0], kind: 'session' }),
     };
   });
 }
 
-/** Applies the user's ticks. Unticking a session also keeps its subagents. */
 function asTicked(proposal: Proposal, { listed, unticked, rest }: Ticks): Proposal {
   const tracked = new Set(proposal.tracked);
   const unlisted = familiesIn(proposal)
     .flat()
     .slice(listed)
     .filter((item) => !rest || tracked.has(item));
-  const staying = new Set([...unticked, ...unlisted.map(({ id }) => id)]);
-  for (const { id } of withSubagents(proposal.sessions, staying)) staying.add(id);
-  const all = includingTracked(proposal);
-  return { ...all, plan: spare(all.plan, staying) };
+  return sparing(includingTracked(proposal), [...unticked, ...unlisted.map(({ id }) => id)]);
 }
 
 const TITLES_SHOWN = 8;
@@ -307,10 +260,8 @@ export function approvePreview(context: Context, { token, ticks }: { token: stri
   const proposal = asTicked(shown, ticks);
   return changeStore(context, async () => {
     const going = new Set(proposal.plan.remove);
-    spareFromSweeps(
-      context,
-      shown.plan.remove.flatMap((item) => (going.has(item) ? [] : item.id)),
-    );
+    const unticked = shown.plan.remove.flatMap((item) => (going.has(item) ? [] : item.id));
+    spareFromSweeps(context, unticked);
     await approve(context, proposal.policy);
     return applySweep(context, proposal);
   });

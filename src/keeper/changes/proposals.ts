@@ -146,42 +146,41 @@ export async function proposeFrom(context: Context, surveyed: Survey, scope: Sco
   };
 }
 
-/** Proposes removing the named sessions and their subagents, whatever the policy says. */
-export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
-  if (!context.store.remove) throw onlyByOwner(context.store);
+/** Of the named sessions, those that are unknown or protected are refused. `isFree` does the same for any other. */
+async function proposeNamed(
+  context: Context,
+  ids: string[],
+  itemsOf: (free: Session[], all: Session[], isFree: (session: Session) => boolean) => Item[],
+): Promise<Proposal> {
   const { policy, sessions } = await strictSurvey(context);
   const { chosen, report } = select(sessions, ids);
-  const removable = (session: Session): boolean => {
+  const isFree = (session: Session): boolean => {
     const protection = protectionOf(session);
     if (protection) noteSetback(report, session.id, refusal(protection));
     return protection === null;
   };
-  const parents = new Set(chosen.filter(removable).map(({ id }) => id));
-  const named = new Set(ids);
-  const remove = withSubagents(sessions, parents)
-    .filter((session) => parents.has(session.id) || (!named.has(session.id) && removable(session)))
-    .sort(oldestFirst)
-    .map((session) => sessionItem(session, ['chosen']));
+  const remove = itemsOf(chosen.filter(isFree), sessions, isFree);
   const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
   return { ...sorted, from: 'store', policy, sessions, refused: report.skipped };
 }
 
+/** Proposes removing the named sessions and their subagents, whatever the policy says. */
+export async function proposeDelete(context: Context, { ids }: { ids: string[] }): Promise<Proposal> {
+  if (!context.store.remove) throw onlyByOwner(context.store);
+  return proposeNamed(context, ids, (free, all, isFree) => {
+    const [parents, named] = [new Set(free.map(({ id }) => id)), new Set(ids)];
+    return withSubagents(all, parents)
+      .filter((session) => parents.has(session.id) || (!named.has(session.id) && isFree(session)))
+      .sort(oldestFirst)
+      .map((session) => sessionItem(session, ['chosen']));
+  });
+}
+
 /** Proposes removing all but the last messages of one session, unless it is protected. */
-export async function proposeTrim(
-  context: Context,
-  { id, keepLast }: { id: string; keepLast: number },
-): Promise<Proposal> {
+export async function proposeTrim(context: Context, id: string, keepLast: number): Promise<Proposal> {
   const { store } = context;
   if (!store.trim) throw unsupported(store, t`trimmed`);
-  const { policy, sessions } = await strictSurvey(context);
-  const { chosen, report } = select(sessions, [id]);
-  const remove = chosen.flatMap((session) => {
-    const protection = protectionOf(session);
-    if (protection) noteSetback(report, id, refusal(protection));
-    return protection ? [] : (store.trim?.(id, keepLast) ?? []);
-  });
-  const sorted = await setTrackedAside(context, { ...emptyPlan(), remove });
-  return { ...sorted, from: 'store', policy, sessions, refused: report.skipped };
+  return proposeNamed(context, [id], (free) => free.flatMap(() => store.trim?.(id, keepLast) ?? []));
 }
 
 const TITLED_IN_JOURNAL = 50;

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { errorCode, isDiskFull, KeeperError } from '../../core/errors';
 import { withNeeded } from '../../core/family';
-import { indexById, totalBytes, type Item } from '../../core/items';
+import { indexById } from '../../core/items';
 import { changeEach, emptyReport, type Report } from '../../core/job';
 import { formatSize, MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
@@ -13,7 +13,7 @@ import { hashChunks, readChunks } from '../../system/chunks';
 import { realPathOf, statOf } from '../../system/files';
 import { beginsWith } from '../archive/comparing';
 import { archivingOf, openCopy } from '../archive/contents';
-import { listCopies, sizeOfCopies, type CopiesById } from '../archive/copies';
+import { everyCopy, listCopies, sizeOfCopies, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { copySession, secureSession } from '../archive/copying';
 import { archiveGrowthOf } from '../archive/estimating';
@@ -25,17 +25,22 @@ import type { Proposal } from './proposals';
 
 // Makes sure that the archive holds work before another place gives it up. The caller holds the store's lock.
 
-const isOnOneDisk = ({ store, records }: Context): boolean =>
-  statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
+/** The originals are about to go, so on their disk the copies may take all the room. `finish` gives how much they took. */
+function openWriter({ store, records }: Context, before: CopiesById) {
+  const isOnOneDisk = statOf(store.ref.root)?.dev === statOf(realPathOf(records.dataFolder))?.dev;
+  const [writer, bytesBefore] = [new ArchiveWriter(records, isOnOneDisk), sizeOfCopies([...before.values()].flat())];
+  const finish = (): number => {
+    writer.finish();
+    return sizeOfCopies(everyCopy(records)) - bytesBefore;
+  };
+  return { writer, finish };
+}
 
 /** Copies each session, and compares the copy with it, just before it leaves the store. */
 export function archiverFor(context: Context, { sessions }: Proposal) {
   const { records, job } = context;
   const [byId, copiesById] = [indexById(sessions), new Map(listCopies(records))];
-  const [writer, before] = [
-    new ArchiveWriter(records, isOnOneDisk(context)),
-    sizeOfCopies([...copiesById.values()].flat()),
-  ];
+  const { writer, finish } = openWriter(context, copiesById);
   const sizes = new Map<string, { bytes: number }>();
   const copiedAlong = new Set<string>();
   const secure = async (id: string): Promise<void> => {
@@ -61,11 +66,6 @@ export function archiverFor(context: Context, { sessions }: Proposal) {
       throw new KeeperError(errorCode(error), t`The disk is full. Its copy needs about ${needed} in ${writer.folder}.`);
     }
   };
-  const finish = (items: readonly Item[], done: readonly string[]): number => {
-    writer.finish();
-    const [gone, growth] = [new Set(done), sizeOfCopies([...listCopies(records).values()].flat()) - before];
-    return Math.max(0, totalBytes(items.filter(({ id }) => gone.has(id))) - growth);
-  };
   return { secure, sizes, finish };
 }
 
@@ -81,7 +81,7 @@ export async function copyFromTrash(
   const all = new Map(items.length > 0 ? listCopies(records) : []);
   const wanted = items.filter((item) => canCopyFromTrash(context, item) && !isKeptElsewhere(item, all));
   if (wanted.length === 0) return { ...emptyReport(), grownBytes: 0 };
-  const [writer, before] = [new ArchiveWriter(records, isOnOneDisk(context)), sizeOfCopies([...all.values()].flat())];
+  const { writer, finish } = openWriter(context, all);
   const report = await changeEach(wanted.toReversed(), job, async (item) => {
     const { id, batch } = item;
     const [folder, copies] = [store.trash.pathOf(item), all.get(id) ?? []];
@@ -98,8 +98,7 @@ export async function copyFromTrash(
     });
     all.set(id, isOlder ? [...copies, copy] : [copy, ...copies]);
   });
-  writer.finish();
-  return { ...report, done: [], grownBytes: sizeOfCopies([...listCopies(records).values()].flat()) - before };
+  return { ...report, done: [], grownBytes: finish() };
 }
 
 /** An item of the trash, or the remains of a session. */

@@ -3,11 +3,11 @@ import { PROMPTS } from '../../stores/files/other-history';
 import { openStore } from '../../stores/open-store';
 import type { TrashEntry } from '../../stores/store';
 import { statOf } from '../../system/files';
-import { listCopies } from '../archive/copies';
+import { everyCopy } from '../archive/copies';
 import { noteDeletion } from '../archive/deletions';
 import { isPromptHistory } from '../archive/prompts';
 import { dropPromptsOf } from '../archive/rewriting';
-import { ArchiveWriter } from '../archive/writer';
+import { withWriter, type ArchiveWriter } from '../archive/writer';
 import { Library } from '../library/library';
 import { BackfillFiles } from '../records/backfill-files';
 import type { Context } from '../records/context';
@@ -37,12 +37,9 @@ export function ownTraceTest({ store, records }: Context, ids: ReadonlySet<strin
 export function tracesInTrash({ store }: Context, ids: ReadonlySet<string>): string[] {
   const { archiving, trash } = store;
   if (!archiving) return [];
-  const trashed = trash.list().filter(({ kind }) => kind === 'leftover');
-  return [
-    ...trashed
-      .filter((entry) => [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf?.(entry.id, id)))
-      .map((entry) => trash.pathOf(entry)),
-  ];
+  const isTrace = (entry: TrashEntry) =>
+    [...ids].some((id) => isCheckpoints(entry) || archiving.isTraceOf?.(entry.id, id));
+  return trash.list().flatMap((entry) => (entry.kind === 'leftover' && isTrace(entry) ? trash.pathOf(entry) : []));
 }
 
 /** A copy of the project is another store, so Forget names what we hold for it and deletes none of that. */
@@ -72,7 +69,7 @@ function filesHolding(records: StoreRecords, ids: ReadonlySet<string>): string[]
     [journalPath(records), readJournal(records).entries.some(({ items }) => items.some(isTitled))],
     [backfill.folder, statOf(backfill.folder) !== undefined && [...backfill.sources()].some((id) => ids.has(id))],
   ];
-  const copies = [...listCopies(records, ids).values()].flat();
+  const copies = everyCopy(records, ids);
   return [...copies.map(({ path }) => path), ...holders.flatMap(([file, holds]) => (holds ? file : []))];
 }
 
@@ -83,15 +80,14 @@ export async function forgetPrompts(context: Context, ids: ReadonlySet<string>):
   sessions.delete(PROMPTS.id);
   if (sessions.size === 0 || !isPromptHistory(context, PROMPTS.id)) return [];
   await changeMachine(context, ({ forgotten = [] }) => ({ forgotten: [...new Set([...forgotten, ...sessions])] }));
-  const [writer, doubtful] = [new ArchiveWriter(records, true), [] as string[]];
-  try {
-    for (const copy of listCopies(records, new Set([PROMPTS.id])).get(PROMPTS.id) ?? []) {
+  const doubtful: string[] = [];
+  const dropAll = async (writer: ArchiveWriter): Promise<void> => {
+    for (const copy of everyCopy(records, new Set([PROMPTS.id]))) {
       const left = copy.problem === null ? await dropPromptsOf(context, writer, copy, sessions) : copy;
       if (left) doubtful.push(left.path);
     }
-  } finally {
-    writer.finish();
-  }
+  };
+  await withWriter(records, dropAll, { makesRoom: true });
   noteDeletion(records, new Set([PROMPTS.id]), {});
   return doubtful;
 }

@@ -141,7 +141,8 @@ export function placeForRecords(dataFolder: string, from: StoreRecords): StoreRe
   return records;
 }
 
-function settle(records: StoreRecords, root: string, update: () => void): Located {
+/** Never waits for the lock, and never throws. */
+export function settle(records: StoreRecords, root: string, update: () => void): Located {
   let release;
   try {
     release = tryLockStore(root, records);
@@ -166,11 +167,8 @@ function joinGoneRelatives(ref: StoreRef, own: StoreRecords, others: readonly Kn
   );
   if (!next) return;
   joinRecords(own, next.records);
-  joinGoneRelatives(
-    ref,
-    own,
-    others.filter((each) => each !== next),
-  );
+  const rest = others.filter((each) => each !== next);
+  joinGoneRelatives(ref, own, rest);
 }
 
 /** Records where the store is now, and the signs by which to know it. */

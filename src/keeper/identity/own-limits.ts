@@ -2,11 +2,10 @@ import { unlessDiskFails } from '../../core/errors';
 import type { PolicyInput } from '../../core/policy';
 import { statOf } from '../../system/files';
 import type { Context } from '../records/context';
-import { tryLockStore } from '../records/locking';
 import { knownStores, type KnownStore } from '../records/store-records';
 import { isPresumedInPlace } from './kinship';
 import { unlessUnknownKind } from './known-stores';
-import { noteArrival } from './locate';
+import { noteArrival, settle } from './locate';
 
 // The editor's settings hold a store's own limits under its path. Our records say whose each entry is.
 
@@ -33,18 +32,6 @@ function ownerOf(key: string, limits: PolicyInput, stores: readonly KnownStore[]
   return wereThere.find((each) => each !== present && (!statOf(key) || ranWithThem(each))) ?? present;
 }
 
-/** If another process holds the lock, the next call binds it. */
-function bind({ records, identity }: KnownStore, limitsKey: string | undefined): void {
-  unlessDiskFails(() => {
-    const release = tryLockStore(identity.store.root, records);
-    try {
-      if (release && records.answers.peek()?.limitsKey !== limitsKey) records.answer({ limitsKey });
-    } finally {
-      release?.();
-    }
-  });
-}
-
 /** Notes whose each entry is, and gives the new key of those whose store has moved, or has lost its path to another. */
 export function claimLimits(
   { dataFolder, records, store: { ref } }: Context,
@@ -56,7 +43,9 @@ export function claimLimits(
   const owners = Object.entries(entries).map(([key, limits]) => [key, ownerOf(key, limits, stores)] as const);
   for (const known of stores) {
     const key = owners.some(([, owner]) => owner === known) ? dueKey(known) : undefined;
-    if (key !== boundKey(known)) bind(known, key);
+    // If another process holds the lock, the next call binds it.
+    if (key !== boundKey(known))
+      settle(known.records, known.identity.store.root, () => known.records.answer({ limitsKey: key }));
   }
   return Object.fromEntries(
     owners.flatMap(([key, owner]) => (owner && dueKey(owner) !== key ? [[key, dueKey(owner)]] : [])),

@@ -24,12 +24,12 @@ const ARRIVED = 'from-editor';
 /** On a full disk, trying again before each operation would only slow them all. */
 let hasFailed = false;
 
-/** If the folder cannot be moved, it goes on serving, and `dataFolderWarnings` says so. */
-export async function leavePackagedEditor(home: HomeContext): Promise<void> {
+/** Says whether the data folder may be another one now. If it cannot be moved, it goes on serving, and `dataFolderWarnings` says so. */
+export async function leavePackagedEditor(home: HomeContext): Promise<boolean> {
   const isInEditor = home.dataFolder === unmovedDataFolder();
   const folder = isInEditor ? usualDataFolder() : home.dataFolder;
   const arrived = path.join(folder, ARRIVED);
-  if (isInEditor ? hasFailed || missingDataFolder(folder) : !fs.existsSync(arrived)) return;
+  if (isInEditor ? hasFailed || missingDataFolder(folder) : !fs.existsSync(arrived)) return false;
   const finish = (): Promise<void> => withFolderLock(home, folder, () => merge(arrived, folder));
   try {
     if (isInEditor) {
@@ -43,6 +43,7 @@ export async function leavePackagedEditor(home: HomeContext): Promise<void> {
     hasFailed = true;
   }
   if (fs.existsSync(arrived)) await finish();
+  return isInEditor;
 }
 
 async function bringOver(arrived: string): Promise<void> {

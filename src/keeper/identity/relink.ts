@@ -45,14 +45,8 @@ export async function declineRelink(context: Context, { from }: { from: StoreRef
   );
 }
 
-export interface Relinked {
-  archived: number;
-  keepEverything: boolean;
-  needsApproval: boolean;
-}
-
 /** Gives this store the records of one that is gone, unless it has them already. Auto-prune waits for a new approval. */
-export async function relink(context: Context, { from }: { from: StoreRef }): Promise<Relinked> {
+export async function relink(context: Context, { from }: { from: StoreRef }) {
   const { dataFolder, records, store } = context;
   const old = knownStores(dataFolder).find((each) => each.records.id === from.recordsId);
   const isDone = !old && records.identity.peek()?.formerRoots?.includes(from.formerRoot ?? from.root);

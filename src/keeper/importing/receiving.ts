@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
-import { changeSeveral, uncancellable, type Report } from '../../core/job';
+import { changeSeveral, uncancellable } from '../../core/job';
 import { rename } from '../../system/entries';
 import { statOf } from '../../system/files';
 import { keepOwnership, temporaryNameFor } from '../../system/writing';
@@ -55,15 +55,8 @@ const keyOfPin = ({ id, pinnedAt }: PinRecord): string => `pin ${id} ${pinnedAt}
 /** For a copy that is written anew once it is here, and so cannot be known by its name. */
 const keyOfCopy = ({ id, label }: Copy): string => `copy ${id} ${label?.archivedAt ?? ''}`;
 
-export interface News {
-  copies: Copy[];
-  pins: PinRecord[];
-  /** The sessions that stay out, since the user has forgotten them. */
-  forgotten: string[];
-}
-
-/** What the source has, and this store lacks or has damaged. */
-export async function newsIn(context: Context, source: Source, all: readonly Source[]): Promise<News> {
+/** What the source has, and this store lacks or has damaged. The `forgotten` sessions stay out. */
+export async function newsIn(context: Context, source: Source, all: readonly Source[]) {
   const { records, store, job } = context;
   const [own, forgets] = [groupBy(allCopies(records), ({ id }) => id), forgetsAbout(context, source, all)];
   const [brought, pinned] = [new Set(records.imported.peek()?.keys), records.pinsForDisplay()];
@@ -134,7 +127,7 @@ function takeTar({ records }: Context, source: Source, copy: Copy): void {
 }
 
 /** Each step can be repeated, so the next import finishes one that was interrupted. */
-export function receive(context: Context, source: Source, all: readonly Source[]): Promise<News & { report: Report }> {
+export function receive(context: Context, source: Source, all: readonly Source[]) {
   const { records, job } = context;
   makePrivateFolder(records.folder);
   return withStoreLock(context, async () => {

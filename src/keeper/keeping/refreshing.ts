@@ -2,16 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { groupBy, type Session } from '../../core/items';
-import {
-  AT_ONCE,
-  changeEach,
-  emptyReport,
-  mergeAll,
-  mergeReports,
-  noteSetback,
-  type Report,
-  type Setback,
-} from '../../core/job';
+import { AT_ONCE, changeEach, emptyReport, mergeAll, mergeReports, noteSetback, type Report } from '../../core/job';
 import { isWorkWithoutCopy } from '../../core/plan';
 import { sentences } from '../../core/text';
 import { distrustListing, type CopiesById } from '../archive/copies';
@@ -40,7 +31,7 @@ export async function lookAfreshAtArchive(context: Context): Promise<void> {
 }
 
 /** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
-export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Setback[] }> {
+export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Report['failed'] }> {
   await lookAfreshAtArchive(context);
   const { sessions, copiesById, passedOver = [] } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
@@ -50,18 +41,12 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
   const all = [...due, ...otherHistoryDue(context, copiesById)];
   const report = await copyEach(context, all, copiesById).catch((error: unknown) => {
     const [reason, message] = [errorCode(error), errorSentence(error)];
-    if (!['cancelled', 'busy'].includes(reason))
-      noteCopyFailures(
-        context,
-        all.map(({ id }) => ({ id, reason, message })),
-      );
+    const failed = all.map(({ id }) => ({ id, reason, message }));
+    if (!['cancelled', 'busy'].includes(reason)) noteCopyFailures(context, failed);
     throw error;
   });
-  if (report.done.length > 0)
-    noteRemotes(
-      context.records,
-      due.map(({ project }) => project),
-    );
+  const projects = due.map(({ project }) => project);
+  if (report.done.length > 0) noteRemotes(context.records, projects);
   if (!report.cancelled) noteCopyFailures(context, report.failed);
   // Other history counts towards no total of sessions.
   report.done = report.done.filter((id) => isSessionId(context, id));
@@ -73,7 +58,7 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
   return { ...report, uncopyable: [...uncopyableAmong(context, sessions).map(cannotBeCopied), ...unseen] };
 }
 
-const cannotBeCopied = ({ id, problem }: Session): Setback => ({
+const cannotBeCopied = ({ id, problem }: Session) => ({
   id,
   reason: 'unreadable',
   message: sentences(t`It cannot be copied.`, problem),

@@ -1,10 +1,10 @@
 import { t } from '@vscode/l10n';
 import { errorSentence, Refusal } from '../../core/errors';
-import { emptyReport, noteSetback, type Report } from '../../core/job';
+import { emptyReport, noteSetback } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { isoTime } from '../../core/times';
-import type { Compacted, Compacting, CompactionPreview } from '../../stores/abilities';
-import { changeStore, countingSpace, type Journaled } from '../library/intent';
+import type { Compacting, CompactionPreview } from '../../stores/abilities';
+import { changeStore, countingSpace } from '../library/intent';
 import type { Context } from '../records/context';
 import { unsupported } from '../records/features';
 import { appendToJournal, type JournalEntry } from '../records/journal';
@@ -17,11 +17,7 @@ function compactingOf({ store }: Context): Compacting {
 export const previewCompaction = (context: Context): CompactionPreview => compactingOf(context).preview();
 
 /** Space that is still pending counts as skipped, so that every route reports it. */
-export interface Compaction extends Compacted, Report, Journaled {
-  freedBytes: number;
-}
-
-export function compact(context: Context): Promise<Compaction> {
+export function compact(context: Context) {
   return changeStore(context, async () => {
     const sizes = await countingSpace(context, () => compactingOf(context).run(context.job));
     const freedBytes = Math.max(0, sizes.before - sizes.after);

@@ -1,6 +1,5 @@
 import { t } from '@vscode/l10n';
 import { cancellation, KeeperError } from '../../core/errors';
-import type { Settled } from '../../core/job';
 import { commandLine, inFolder } from '../../core/shell';
 import { sentences } from '../../core/text';
 import { selectMessages } from '../../core/transcript/brief';
@@ -23,28 +22,10 @@ import { shellOf, type Context } from '../records/context';
 import { assertTrusted } from '../records/locking';
 import { openTranscript, type TranscriptRef } from '../transcripts/transcripts';
 
-export interface Resumption {
-  /** A line for the shell, to run in `cwd`. */
-  command: string;
-  /** `null` if the project is gone or unknown. The agent can resume from any folder. */
-  cwd: string | null;
-  /** The same line, which first changes to that folder. */
-  commandInFolder: string;
-  restored: string[];
-  pinned: string[];
-  settled: Settled;
-  /** The agent's program, if we found it nowhere. The user's shell may still know it. */
-  notFound: string | null;
-  /** `null` if the agent still had it, or needs none. */
-  resumeFile: 'restored' | 'rebuilt' | null;
-  /** How many messages a rebuilt file lacks, so that it fits the model. */
-  leftOut: number;
-}
-
 const cannotResume = (why: string): KeeperError => new KeeperError('cannot-resume', why);
 
 /** Puts back whatever the agent needs to go on with a session, and gives the command that starts it. */
-export async function prepareResume(context: Context, ref: TranscriptRef): Promise<Resumption> {
+export async function prepareResume(context: Context, ref: TranscriptRef) {
   const { store, caller } = context;
   const { id } = ref;
   assertTrusted(context);
@@ -80,14 +61,17 @@ export async function prepareResume(context: Context, ref: TranscriptRef): Promi
   const program =
     findElsewhere && !findProgram(invocation.program, { orScript: true }) ? findElsewhere() : invocation.program;
   const command = commandLine(asTyped({ ...invocation, program: program ?? invocation.program }), shellOf(caller));
-  const commandInFolder = cwd === null ? command : inFolder(cwd, command, shellOf(caller));
   return {
+    /** A line for the shell, to run in `cwd`. */
     command,
+    /** `null` if the project is gone or unknown. The agent can resume from any folder. */
     cwd,
-    commandInFolder,
+    /** The same line, which first changes to that folder. */
+    commandInFolder: cwd === null ? command : inFolder(cwd, command, shellOf(caller)),
     restored,
     pinned,
     settled,
+    /** The agent's program, if we found it nowhere. The user's shell may still know it. */
     notFound: program ? null : invocation.program,
     ...provided,
   };
@@ -118,14 +102,18 @@ async function* turnsAfter(time: number, passages: AsyncIterable<Passage>): Asyn
   }
 }
 
+interface Provided {
+  /** `null` if the agent still had it, or needs none. */
+  resumeFile: 'restored' | 'rebuilt' | null;
+  /** How many messages a rebuilt file lacks, so that it fits the model. */
+  leftOut: number;
+}
+
 /**
  * Starts from the agent's own file where we have it, since only that knows the tool calls, what a fork took over and
  * what was rewound. The log supplies the rest. Gives `undefined` if there is nothing to go on from.
  */
-async function provideResumeFile(
-  context: Context,
-  id: string,
-): Promise<Pick<Resumption, 'resumeFile' | 'leftOut'> | undefined> {
+async function provideResumeFile(context: Context, id: string): Promise<Provided | undefined> {
   const { store, records, job } = context;
   const { resumeFiles, archiving } = store;
   if (!resumeFiles || statOf(resumeFiles.pathOf(id))) return { resumeFile: null, leftOut: 0 };

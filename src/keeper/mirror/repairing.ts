@@ -8,13 +8,13 @@ import type { Copy } from '../archive/copy';
 import { isSoundFile } from '../archive/copy-file';
 import { deletedTest } from '../archive/deletions';
 import { unlessDamaged } from '../archive/label';
-import { ArchiveWriter } from '../archive/writer';
+import { withWriter, type ArchiveWriter } from '../archive/writer';
 import type { Context } from '../records/context';
 import { withStoreLock } from '../records/locking';
 import { PINS } from '../records/store-records';
 import { updateShelf, withShelf } from './mirroring';
 import { placeOf } from './place';
-import { copyRecord, Shelf } from './shelf';
+import { copyRecord, shelfFolderOf, type Shelf } from './shelf';
 import { progressOf, shortNameOf } from './status';
 
 export interface MirrorCheck {
@@ -40,22 +40,18 @@ async function takeBack(context: Context, shelf: Shelf): Promise<string[]> {
   }
   const ids = new Set(shelf.copies.flatMap(({ id, file }) => (wanted.has(file) ? id : [])));
   if (ids.size === 0) return [];
-  return withStoreLock(context, async () => {
+  const restored = new Set<string>();
+  const takeWanted = async (writer: ArchiveWriter): Promise<void> => {
     // Forget may have run while we waited for the lock.
-    const [writer, isGone, restored] = [new ArchiveWriter(records), deletedTest(records), new Set<string>()];
-    const ours = new Map(allCopies(records, ids).map((copy) => [copy.file, copy]));
-    try {
-      for (const theirs of allCopies(shelf.records, ids).filter((copy) => wanted.has(copy.file) && !isGone(copy))) {
-        // Each side may be damaged in another file, and only one of them still tell what the copy consists of.
-        const copy = theirs.label ? theirs : ours.get(theirs.file);
-        if (copy?.label && (await unlessDamaged(writer.take(shelf.folder, copy, job).then(() => true))))
-          restored.add(copy.id);
-      }
-    } finally {
-      writer.finish();
+    const [isGone, ours] = [deletedTest(records), new Map(allCopies(records, ids).map((copy) => [copy.file, copy]))];
+    for (const theirs of allCopies(shelf.records, ids).filter((copy) => wanted.has(copy.file) && !isGone(copy))) {
+      // Each side may be damaged in another file, and only one of them still tell what the copy consists of.
+      const copy = theirs.label ? theirs : ours.get(theirs.file);
+      if (copy?.label) await unlessDamaged(writer.take(shelf.folder, copy, job).then(() => restored.add(copy.id)));
     }
-    return [...restored];
-  });
+  };
+  await withStoreLock(context, () => withWriter(records, takeWanted));
+  return [...restored];
 }
 
 /** Unpinning leaves an empty list, so a file that is missing was lost. */
@@ -75,7 +71,7 @@ export async function verifyMirror(context: Context, chosen: readonly Copy[]): P
   if (place.id === undefined)
     return { ...check, problem: place.problem ? errorSentence(place.problem) : describeAway(place.folder) };
   try {
-    if (chosen.length === 0 && !statOf(new Shelf(place.own, records.id).folder)) return check;
+    if (chosen.length === 0 && !statOf(shelfFolderOf(place.own, records.id))) return check;
     await withShelf(context, place, async (shelf) => {
       const [sent, unsound] = [new Set(progressOf(records).peek()?.copies), new Set<string>()];
       const files = [...new Set(chosen.flatMap(filesOf))];

@@ -14,7 +14,7 @@ import {
 } from '../../system/writing';
 import { filesOf, namesIn } from '../archive/copies';
 import type { Copy } from '../archive/copy';
-import { COPIES, hashesIn, idOfCopyFile, partFile, PARTS, readChecked, readManifest } from '../archive/copy-file';
+import { COPIES, idOfCopyFile, PARTS, partsOf, readChecked, readManifest } from '../archive/copy-file';
 import { archiveFolder } from '../archive/label';
 import { README, README_FILE } from '../archive/readme';
 import { roomForCopies } from '../archive/writer';
@@ -31,9 +31,11 @@ export function copyRecord(record: Pick<RecordFile<object>, 'path' | 'peek'>, fo
   if (bytes && !sent?.equals(bytes)) writeAtomically(path.join(folder, path.basename(file)), bytes);
 }
 
+export const shelfFolderOf = (own: string, id: string): string => archiveFolder(new StoreRecords(own, id));
+
 /** Differs once a file has come or gone there. */
 export const shelfStampOf = (own: string, id: string): string =>
-  [COPIES, PARTS].map((kind) => stampOf(statOf(path.join(archiveFolder(new StoreRecords(own, id)), kind)))).join();
+  [COPIES, PARTS].map((kind) => stampOf(statOf(path.join(shelfFolderOf(own, id), kind)))).join();
 
 /** One store's archive in the second place, known by the names of its files. The caller holds the lock on it. */
 export class Shelf {
@@ -103,7 +105,7 @@ export class Shelf {
     const loose = new Set([...this.files].filter((file) => /^parts\/[\da-f]{64}$/.test(file) && !named.has(file)));
     // This throws at a copy that cannot be read, since any part may be that one's.
     for (const { file } of loose.size > 0 ? this.copies : [])
-      if (!named.has(file)) for (const hash of hashesIn(readManifest(this.folder, file))) loose.delete(partFile(hash));
+      if (!named.has(file)) for (const part of partsOf(readManifest(this.folder, file))) loose.delete(part);
     for (const file of loose) this.delete(file);
   }
 

@@ -16,12 +16,7 @@ const FOLDER = process.platform === 'win32' ? 'AppData/Local/Microsoft/WindowsAp
 
 export const commandOnPath = (): string => scriptIn(path.join(homedir(), FOLDER), NAME);
 
-export interface InstalledCommand {
-  file: string;
-  /** Why typing its name would not start it. */
-  caveat: string | null;
-}
-
+/** Why typing its name would not start it. */
 function caveatOf(file: string): string | null {
   const folder = path.dirname(file);
   if (!foldersOnPath().map(realPathOf).includes(realPathOf(folder)))
@@ -30,7 +25,7 @@ function caveatOf(file: string): string | null {
   return isOurScript(realPathOf(first)) ? null : t`${first} comes earlier on your PATH, and runs in its place.`;
 }
 
-export async function installCommandLine(home: HomeContext): Promise<InstalledCommand> {
+export async function installCommandLine(home: HomeContext): Promise<{ file: string; caveat: string | null }> {
   const file = commandOnPath();
   if (statOf(file) && !isOurScript(file))
     throw new KeeperError('name-taken', t`${file} exists, and Session Keeper did not write it. Move it away first.`);

@@ -14,26 +14,18 @@ import { momentNow, timerFolder, timerRecord } from './records';
 import { askScheduler, timerStatus } from './status';
 import { isTaskRunning, newTaskOf, scheduler, taskOf, taskScript } from './task';
 
-export interface TimerPreview {
-  /** What goes into the scheduler. */
-  entry: string;
-  /** Why it cannot go there. */
-  schedulerProblem: string | null;
-  /** What else the user must do on this system. */
-  caveat: string | null;
-  /** Where the scripts and the copy of the command line go. */
-  programFolder: string;
-}
-
-export async function previewTimer(home: HomeContext): Promise<TimerPreview> {
+export async function previewTimer(home: HomeContext) {
   const { schedulerProblem } = await askScheduler(home);
   return {
+    /** What goes into the scheduler, and why it cannot. */
     entry: scheduler.entryFor(newTaskOf(home)),
     schedulerProblem,
+    /** What else the user must do on this system. */
     caveat:
       process.platform === 'darwin'
         ? t`For projects in Documents, Desktop or Downloads, macOS needs you to give /usr/sbin/cron Full Disk Access, in System Settings under Privacy & Security.`
         : null,
+    /** Where the scripts and the copy of the command line go. */
     programFolder: localFolderOf(home.dataFolder),
   };
 }

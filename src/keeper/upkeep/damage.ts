@@ -1,12 +1,12 @@
 import { t } from '@vscode/l10n';
 import { indexById, type Session } from '../../core/items';
 import type { Setback } from '../../core/job';
-import { isDamaged, listCopies, type CopiesById } from '../archive/copies';
+import { everyCopy, isDamaged, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { removeCopies } from '../archive/removing';
 import { salvage } from '../archive/rewriting';
 import { unusableTarFiles } from '../archive/version-1';
-import { ArchiveWriter } from '../archive/writer';
+import { withWriter } from '../archive/writer';
 import { applyProposal } from '../changes/apply';
 import { proposeDeletingCopies } from '../changes/proposals';
 import { changeStore } from '../library/intent';
@@ -19,12 +19,10 @@ export function deleteDamage(context: Context, found: readonly Copy[]): Promise<
   const { records } = context;
   return changeStore(context, async () => {
     // Another process may have made a copy again since it was found damaged.
-    const files = new Set(found.map(({ file }) => file));
-    const copies = [...listCopies(records, new Set(found.map(({ id }) => id))).values()]
-      .flat()
-      .filter((copy) => files.has(copy.file) && isDamaged(copy));
-    const [writer, lost] = [new ArchiveWriter(records), [] as Copy[]];
-    try {
+    const [files, ids] = [new Set(found.map(({ file }) => file)), new Set(found.map(({ id }) => id))];
+    const copies = everyCopy(records, ids).filter((copy) => files.has(copy.file) && isDamaged(copy));
+    const lost: Copy[] = [];
+    await withWriter(records, async (writer) => {
       for (const copy of copies) {
         const unusable = copy.tar && unusableTarFiles(copy.tar);
         if (!unusable) {
@@ -32,9 +30,7 @@ export function deleteDamage(context: Context, found: readonly Copy[]): Promise<
         } else if (Object.keys(copy.sizes).every((name) => unusable.includes(name))) lost.push(copy);
         else removeCopies(records, [{ ...copy, sizes: Object.fromEntries(unusable.map((name) => [name, 0])) }]);
       }
-    } finally {
-      writer.finish();
-    }
+    });
     const manner = { operation: 'delete', permanent: true } as const;
     const { done } = await applyProposal(context, proposeDeletingCopies(context, lost), manner);
     return [...new Set([...done, ...copies.filter((copy) => !lost.includes(copy)).map(({ id }) => id)])];

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError, unlessDiskFails } from '../../core/errors';
+import { KeeperError, unlessDiskFails } from '../../core/errors';
 import { totalBytes, type Session } from '../../core/items';
-import { changeEach, emptyReport, type Report } from '../../core/job';
+import { changeEach, emptyReport } from '../../core/job';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
 import { hashChunks } from '../../system/chunks';
@@ -9,14 +9,14 @@ import { statOf } from '../../system/files';
 import { manifestOf, openCopy } from '../archive/contents';
 import { isDamaged, listCopies, type CopiesById } from '../archive/copies';
 import type { Copy } from '../archive/copy';
-import { hashesIn, partFile, readPart } from '../archive/copy-file';
+import { isSoundFile, partsOf } from '../archive/copy-file';
 import { Inventory, noteDamage } from '../archive/inventory';
 import { archiveFolder, unlessDamaged } from '../archive/label';
 import { adoptCopies } from '../archive/removing';
 import { convert } from '../archive/rewriting';
 import { placeInSession } from '../archive/unpacking';
 import { noteTarVerified } from '../archive/version-1';
-import { ArchiveWriter, roomForCopies } from '../archive/writer';
+import { roomForCopies, withWriter } from '../archive/writer';
 import { copyEach, lookAfreshAtArchive } from '../keeping/refreshing';
 import { survey } from '../library/survey';
 import { verifyMirror, type MirrorCheck } from '../mirror/repairing';
@@ -61,18 +61,13 @@ function shareOf(queue: readonly Copy[]): Copy[] {
   });
 }
 
-export interface Proof {
-  /** The copies that were read in full, and found sound, within the last month. */
-  verified: number;
-  lastVerifiedAt: number | null;
-  verifyDue: number;
-  damaged: number;
-}
+export type Proof = ReturnType<typeof proofOf>;
 
-export function proofOf(context: Context, sessions: readonly Session[], copiesById: CopiesById): Proof {
+export function proofOf(context: Context, sessions: readonly Session[], copiesById: CopiesById) {
   const all = [...copiesById.values()].flat();
   const times = all.map((copy) => verifiedAtOf(copy, context.now));
   return {
+    /** The copies that were read in full, and found sound, within the last month. */
     verified: times.filter((at) => context.now - at <= 31 * DAY).length,
     lastVerifiedAt: times.reduce((latest, at) => Math.max(latest, at), 0) || null,
     verifyDue: dueQueues(context, sessions, all).flat().length,
@@ -84,34 +79,23 @@ export function proofOf(context: Context, sessions: readonly Session[], copiesBy
 async function verifyCopy(context: Context, copy: Copy, sound: Set<string>): Promise<void> {
   const { records, job } = context;
   if (copy.tar) return verifyAndConvert(context, copy);
-  let isSound = true;
-  for (const hash of hashesIn(manifestOf(context, copy))) {
+  const parts = partsOf(manifestOf(context, copy));
+  for (const part of parts) {
     await job.pause();
-    try {
-      if (hash !== '' && !sound.has(hash)) readPart(archiveFolder(records), hash);
-      sound.add(hash);
-    } catch (error) {
-      if (errorCode(error) !== 'damaged-archive') throw error;
-      noteDamage(records, partFile(hash));
-      isSound = false;
-    }
+    if (sound.has(part) || isSoundFile(archiveFolder(records), part)) sound.add(part);
+    else noteDamage(records, part);
   }
-  if (isSound) unlessDiskFails(() => Inventory.of(records).note({ verified: { file: copy.file, at: Date.now() } }));
+  if (parts.every((part) => sound.has(part)))
+    unlessDiskFails(() => Inventory.of(records).note({ verified: { file: copy.file, at: Date.now() } }));
 }
 
 /** A copy of version 1 that cannot be converted now, as on a low disk, stays as it is and is only read. */
 export async function verifyAndConvert(context: Context, copy: Copy): Promise<void> {
   const { records } = context;
-  const converted =
-    copy.problem === null &&
-    copy.bytes < roomForCopies(records) &&
-    (await tryUnderLock(context, async () => {
-      // Another process may have converted or deleted it since it was listed.
-      if (!statOf(copy.path)) return true;
-      const writer = new ArchiveWriter(records);
-      return convert(context, writer, copy).finally(() => writer.finish());
-    }));
-  if (converted) return;
+  // Another process may have converted or deleted it since it was listed.
+  const convertIfThere = () => !statOf(copy.path) || withWriter(records, (writer) => convert(context, writer, copy));
+  const mayConvert = copy.problem === null && copy.bytes < roomForCopies(records);
+  if (mayConvert && (await tryUnderLock<unknown>(context, convertIfThere))) return;
   for await (const entry of openCopy(context, copy).entries()) {
     placeInSession(entry, copy);
     await hashChunks(entry.body);
@@ -119,25 +103,18 @@ export async function verifyAndConvert(context: Context, copy: Copy): Promise<vo
   noteTarVerified(records, copy);
 }
 
-export interface Verification extends Report {
-  checked: number;
-  /** The sessions whose damaged copy was made again. */
-  repaired: string[];
-  /** The sessions that still have a damaged copy. `failed` says what that means for each. */
-  damaged: string[];
-  deleted: string[];
-  /** `null` if there is no second place, or it was not its turn. */
-  mirror: MirrorCheck | null;
-}
-
-export const noVerification = (): Verification => ({
+export const noVerification = () => ({
   ...emptyReport(),
   checked: 0,
-  repaired: [],
-  damaged: [],
-  deleted: [],
-  mirror: null,
+  /** The sessions whose damaged copy was made again. */
+  repaired: [] as string[],
+  /** The sessions that still have a damaged copy. `failed` says what that means for each. */
+  damaged: [] as string[],
+  deleted: [] as string[],
+  /** `null` if there is no second place, or it was not its turn. */
+  mirror: null as MirrorCheck | null,
 });
+export type Verification = ReturnType<typeof noVerification>;
 
 /** Reads every copy in full, or with `share` a bounded part of them, and makes damaged ones again from the second place or the store. */
 export async function verify(
@@ -168,10 +145,9 @@ export async function verify(
   const sessions = mayRepair
     ? [...(await survey(context)).sessions, ...(context.store.archiving.otherHistory?.list() ?? [])]
     : before.sessions;
-  const isBroken = (copy?: Copy): boolean => copy !== undefined && !copy.isNewer && copy.problem !== null;
-  const broken = read.cancelled
-    ? []
-    : sessions.filter(({ id, contentStamp }) => contentStamp !== '' && isBroken(current.get(id)?.[0]));
+  const isBroken = ({ id, contentStamp }: Session) =>
+    contentStamp !== '' && current.get(id)?.slice(0, 1).some(isDamaged);
+  const broken = read.cancelled ? [] : sessions.filter(isBroken);
   const remade = await copyEach(context, broken, current);
   if (broken.length > 0) current = listCopies(records);
   if (deleteDamaged && mirror?.problem && damagedIn().length > 0)
@@ -181,13 +157,8 @@ export async function verify(
     );
   // A copy that we were not allowed to read may well be sound.
   const unread = new Set([...read.failed, ...remade.failed].map(({ id }) => id));
-  const deleted =
-    deleteDamaged && !read.cancelled
-      ? await deleteDamage(
-          context,
-          damagedIn().filter(({ id }) => !unread.has(id)),
-        )
-      : [];
+  const hopeless = damagedIn().filter(({ id }) => !unread.has(id));
+  const deleted = deleteDamaged && !read.cancelled ? await deleteDamage(context, hopeless) : [];
   if (deleted.length > 0) current = listCopies(records);
 
   const damaged = new Set(damagedIn().map(({ id }) => id));

@@ -3,20 +3,14 @@ import { compareText } from '../../core/items';
 import { documentsOf } from '../library/documents';
 import type { Context } from '../records/context';
 
-export interface LogCheck {
-  sessions: number;
-  /** The commonest first. `example` is a session that has one. */
-  unknownTypes: { type: string; records: number; sessions: number; example: string }[];
-  unreadableLines: number;
-  /** The sessions that could not be read to their end. */
-  unreadable: { id: string; why: string }[];
-}
+export type LogCheck = Awaited<ReturnType<typeof checkLogs>>;
 
 /** Reads every log of the store, so that a change in the agent's format is noticed and not silently skipped. */
-export async function checkLogs(context: Context): Promise<LogCheck> {
+export async function checkLogs(context: Context) {
   const documents = (await documentsOf(context)).filter(({ generation }) => generation === null);
   const types = new Map<string, { records: number; ids: Set<string> }>();
-  const unreadable: LogCheck['unreadable'] = [];
+  /** The sessions that could not be read to their end. */
+  const unreadable: { id: string; why: string }[] = [];
   let unreadableLines = 0;
   for (const [place, document] of documents.entries()) {
     context.job.progress(place, documents.length);
@@ -35,6 +29,7 @@ export async function checkLogs(context: Context): Promise<LogCheck> {
       unreadable.push({ id: document.id, why: errorSentence(error) });
     }
   }
+  /** The commonest first. `example` is a session that has one. */
   const unknownTypes = Array.from(types, ([type, { records, ids }]) => {
     const [example = ''] = ids;
     return { type, records, sessions: ids.size, example };
