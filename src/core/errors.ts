@@ -23,6 +23,16 @@ export function throwIfCancelled(error: unknown): void {
   if (isCancelled(error)) throw error;
 }
 
+/** For what we can do without: `undefined` after any failure but the user's Cancel. */
+export function unlessItFails<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    throwIfCancelled(error);
+    return undefined;
+  }
+}
+
 export const newerFormat = (file: string): KeeperError =>
   new KeeperError('newer-format', t`A newer Session Keeper wrote ${file}. Update this one to use it.`);
 

@@ -15,6 +15,9 @@ export const uncancellable: Job = {
   progress: () => undefined,
 };
 
+/** For a step of work whose progress is counted further up. */
+export const quietly = (job: Job): Job => ({ ...job, progress: () => undefined });
+
 export interface Setback {
   id: string;
   reason: string;
@@ -84,7 +87,7 @@ export async function changeSeveral<T extends { id: string }>(
   job: Job,
   change: (item: T) => unknown,
 ): Promise<Report> {
-  const [reports, quiet] = [[] as Report[], { ...job, progress: () => undefined }];
+  const [reports, quiet] = [[] as Report[], quietly(job)];
   const waiting = items.entries();
   const work = async (): Promise<void> => {
     for (const [position, item] of waiting) {

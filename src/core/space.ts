@@ -83,11 +83,16 @@ export function worthShowing<T extends { bytes: number }>(rows: readonly T[]): T
   return rows.filter(({ bytes }) => bytes >= least);
 }
 
+export const withUnits = <O extends Pick<Offer, 'units' | 'bytes' | 'count'>>(offer: O, units: Unit[]): O => ({
+  ...offer,
+  units,
+  bytes: totalBytes(units),
+  count: units.flatMap(({ ids }) => ids).length,
+});
+
 /** The offer with only these of its units. */
-export function narrowed<O extends Offer>(offer: O, units: Unit[]): O {
-  if (units.length === offer.units.length) return offer;
-  return { ...offer, units, bytes: totalBytes(units), count: units.flatMap(({ ids }) => ids).length };
-}
+export const narrowed = <O extends Offer>(offer: O, units: Unit[]): O =>
+  units.length === offer.units.length ? offer : withUnits(offer, units);
 
 const keeping = <O extends Offer>(offers: readonly O[], keeps: (unit: Unit, offer: O) => boolean): O[] =>
   offers

@@ -1,3 +1,5 @@
+import { unlessItFails } from './errors';
+
 // Control characters, line breaks and the marks that reorder text on screen.
 const UNPRINTABLE = /[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu;
 
@@ -43,13 +45,7 @@ export function firstBytes(text: string, maxBytes: number): string {
 export const sentences = (...parts: (string | false | null | undefined)[]): string => parts.filter(Boolean).join(' ');
 
 /** Text that only looks percent-encoded stays as it is. */
-export function percentDecoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
-}
+export const percentDecoded = (text: string): string => unlessItFails(() => decodeURIComponent(text)) ?? text;
 
 /** `encodeURIComponent` leaves brackets, and one would end a Markdown link early. */
 export const escapeBrackets = (address: string): string => address.replaceAll('(', '%28').replaceAll(')', '%29');

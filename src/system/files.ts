@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../core/errors';
+import { errorCode, KeeperError, unlessItFails } from '../core/errors';
 import { formatSize } from '../core/sizes';
 import { isTooDeep } from './nesting';
 import { withCapitalDrive } from './probes';
@@ -39,13 +39,8 @@ export const subfoldersOf = (folder: string): string[] =>
     .map(({ name }) => name);
 
 /** For files of the user's own, outside any store, which may well be links. Only the native call corrects a path's case. */
-export function realPathOf(file: string): string {
-  try {
-    return fs.realpathSync.native(file);
-  } catch {
-    return withCapitalDrive(file);
-  }
-}
+export const realPathOf = (file: string): string =>
+  unlessItFails(() => fs.realpathSync.native(file)) ?? withCapitalDrive(file);
 
 /** Changes when the file is written or replaced. Uses small integers, which are faster to print. */
 export const stampOf = (stats: fs.Stats | undefined): string =>
@@ -53,8 +48,10 @@ export const stampOf = (stats: fs.Stats | undefined): string =>
     ? `${stats.ino}:${stats.size}:${Math.floor(stats.mtimeMs / 1000)}:${Math.round((stats.mtimeMs % 1000) * 1000)}`
     : '-';
 
+export type OpenFile = { fd: number; stats: fs.Stats };
+
 /** Opens a regular file, never through a link. The caller closes it. */
-export function openFile(file: string, flags = fs.constants.O_RDONLY): { fd: number; stats: fs.Stats } {
+export function openFile(file: string, flags = fs.constants.O_RDONLY): OpenFile {
   if (isWindows && statOf(file)?.isSymbolicLink()) throw notAFile(file);
   const fd = fs.openSync(file, flags | SAFE_OPEN, PRIVATE_FILE);
   const stats = fs.fstatSync(fd);
@@ -65,21 +62,25 @@ export function openFile(file: string, flags = fs.constants.O_RDONLY): { fd: num
 
 const notAFile = (file: string): KeeperError => new KeeperError('not-a-file', t`Not a regular file: ${file}`);
 
-export function readBytes(file: string, maxBytes: number): Buffer {
-  const { fd, stats } = openFile(file);
+/** Closes the file once `use` has returned. */
+export function withFile<T>(opened: OpenFile, use: (fd: number, stats: fs.Stats) => T): T {
   try {
-    if (stats.size > maxBytes) {
-      throw new KeeperError(
-        'oversized',
-        t`Too large to read (${formatSize(stats.size)}, over ${formatSize(maxBytes)}): ${file}`,
-      );
-    }
-    const bytes = Buffer.allocUnsafe(stats.size);
-    return bytes.subarray(0, fs.readSync(fd, bytes));
+    return use(opened.fd, opened.stats);
   } finally {
-    fs.closeSync(fd);
+    fs.closeSync(opened.fd);
   }
 }
+
+export const readBytes = (file: string, maxBytes: number): Buffer =>
+  withFile(openFile(file), (fd, { size }) => {
+    if (size > maxBytes)
+      throw new KeeperError(
+        'oversized',
+        t`Too large to read (${formatSize(size)}, over ${formatSize(maxBytes)}): ${file}`,
+      );
+    const bytes = Buffer.allocUnsafe(size);
+    return bytes.subarray(0, fs.readSync(fd, bytes));
+  });
 
 /** Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark. */
 export function decodeText(bytes: Buffer): string {
@@ -104,23 +105,12 @@ export const readTextOrNothing = (file: string, maxBytes: number): string =>
   decodeText(unlessMissing(() => readBytes(file, maxBytes)) ?? Buffer.alloc(0));
 
 /** `undefined` if the text is not JSON, or is nested too deeply. */
-export function parseJson(text: string): unknown {
-  if (isTooDeep(text)) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = (text: string): unknown =>
+  isTooDeep(text) ? undefined : unlessItFails((): unknown => JSON.parse(text));
 
 /** For files that only add detail: `undefined` whatever is wrong with them. */
-export function peekJson(file: string, maxBytes: number): unknown {
-  try {
-    return parseJson(decodeText(readBytes(file, maxBytes)));
-  } catch {
-    return undefined;
-  }
-}
+export const peekJson = (file: string, maxBytes: number): unknown =>
+  unlessItFails(() => parseJson(decodeText(readBytes(file, maxBytes))));
 
 /** Whether `root/…names` is reached through real folders only. */
 export const isRealFolder = (root: string, names: readonly string[]): boolean =>

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { promisify } from 'node:util';
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError } from '../core/errors';
+import { errorSentence, KeeperError, unlessItFails } from '../core/errors';
 import { MIB } from '../core/sizes';
 import { oneLine } from '../core/text';
 import { decodeText, entriesOf, readBytes, realPathOf, statOf, subfoldersOf, unlessMissing } from './files';
@@ -19,13 +19,7 @@ export function workTreeOf(folder: string): string | undefined {
 
 // These read git's files and do not run git, since they also serve untrusted workspaces.
 
-function readGitFile(file: string): string {
-  try {
-    return decodeText(readBytes(file, MIB));
-  } catch {
-    return '';
-  }
-}
+const readGitFile = (file: string): string => unlessItFails(() => decodeText(readBytes(file, MIB))) ?? '';
 
 function gitFolderOf(workTree: string): string {
   const link = /^gitdir: (.+)/.exec(readGitFile(path.join(workTree, '.git')))?.[1];

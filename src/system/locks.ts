@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { constants as os } from 'node:os';
 import { t } from '@vscode/l10n';
-import { errorCode, KeeperError } from '../core/errors';
+import { errorCode, KeeperError, unlessItFails } from '../core/errors';
 import { PRIVATE_FILE, SAFE_OPEN } from './files';
 import { findProgram } from './programs';
 import { NO_SHARING } from './windows';
@@ -50,11 +50,7 @@ export const flockThroughProgram: Flock = (fd, mode) => {
 let chosenFlock: Flock | undefined;
 
 function flock(fd: number, mode: LockMode): boolean {
-  try {
-    chosenFlock ??= flockThroughLibc();
-  } catch {
-    chosenFlock = flockThroughProgram;
-  }
+  chosenFlock ??= unlessItFails(flockThroughLibc) ?? flockThroughProgram;
   return chosenFlock(fd, mode);
 }
 

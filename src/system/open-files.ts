@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorCode, Refusal } from '../core/errors';
+import { errorCode, Refusal, unlessItFails } from '../core/errors';
 import { waitingOutScanner } from './entries';
 import { childPath, entriesOf, statOf } from './files';
 import { runProgram } from './programs';
@@ -47,13 +47,7 @@ type Opened = [file: string, process: string];
 const processName = (name: string, pid: string): string => t`${name} (process ${pid})`;
 
 /** A process may end while we look, and another user's process or folder is closed to us. */
-function orNone<T>(read: () => T[]): T[] {
-  try {
-    return read();
-  } catch {
-    return [];
-  }
-}
+const orNone = <T>(read: () => T[]): T[] => unlessItFails(read) ?? [];
 
 const openedOnLinux = (): Opened[] =>
   orNone(() => fs.readdirSync('/proc'))

@@ -6,7 +6,7 @@ import * as tar from 'tar-stream';
 import type { Job } from '../core/job';
 import { KIB } from '../core/sizes';
 import { readChunks, type Chunks } from './chunks';
-import { openFile } from './files';
+import { openFile, withFile } from './files';
 
 export interface TarEntry {
   /** With forward slashes, and none at the end. */
@@ -50,9 +50,8 @@ export async function* readTar(file: string, job: Job): AsyncGenerator<TarEntry>
 }
 
 /** The text of a small first entry, without a stream: a list of thousands of archives reads one from each. */
-export function readFirstEntry(file: string): { name: string; text: string; endsProperly: boolean } {
-  const { fd, stats } = openFile(file);
-  try {
+export const readFirstEntry = (file: string): { name: string; text: string; endsProperly: boolean } =>
+  withFile(openFile(file), (fd, stats) => {
     const head = Buffer.allocUnsafe(4 * KIB);
     const bytes = zlib.gunzipSync(head.subarray(0, fs.readSync(fd, head)), {
       finishFlush: zlib.constants.Z_SYNC_FLUSH,
@@ -66,7 +65,4 @@ export function readFirstEntry(file: string): { name: string; text: string; ends
       text: bytes.toString('utf8', BLOCK, BLOCK + size),
       endsProperly,
     };
-  } finally {
-    fs.closeSync(fd);
-  }
-}
+  });

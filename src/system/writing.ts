@@ -3,7 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, unlessDiskFails } from '../core/errors';
 import { removeFile, rename } from './entries';
-import { childPath, entriesOf, openFile, PRIVATE_FILE, PRIVATE_FOLDER, statOf } from './files';
+import { childPath, entriesOf, openFile, PRIVATE_FILE, PRIVATE_FOLDER, statOf, withFile, type OpenFile } from './files';
 import { isRunning } from './processes';
 import { isWindows } from './windows';
 
@@ -50,21 +50,15 @@ export async function writeInBackground(
 }
 
 /** Opens a file for appending, and makes it if it is missing. */
-export function openToAppend(file: string): { fd: number; stats: fs.Stats } {
+export function openToAppend(file: string): OpenFile {
   const opened = openFile(file, fs.constants.O_WRONLY | fs.constants.O_APPEND | fs.constants.O_CREAT);
   if (opened.stats.size === 0) keepOwnership(opened.fd, path.dirname(file));
   return opened;
 }
 
 /** Opens the file anew, since Windows will not shorten one through a handle that appends. */
-export function truncateFile(file: string, bytes: number): void {
-  const { fd } = openFile(file, fs.constants.O_WRONLY);
-  try {
-    fs.ftruncateSync(fd, bytes);
-  } finally {
-    fs.closeSync(fd);
-  }
-}
+export const truncateFile = (file: string, bytes: number): void =>
+  withFile(openFile(file, fs.constants.O_WRONLY), (fd) => fs.ftruncateSync(fd, bytes));
 
 /** Makes a rename in this folder last through a power cut. Windows cannot, and does not need to. */
 export function syncFolder(folder: string): void {

@@ -1,5 +1,5 @@
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../errors';
+import { KeeperError, unlessItFails } from '../errors';
 import { parseTime } from '../times';
 
 export interface Range {
@@ -29,12 +29,10 @@ export function calendarOf(range: Range): Calendar {
   const { limitDays = 92, timezone: timeZone } = range;
   if (!Number.isInteger(limitDays) || limitDays < 1) throw usage(t`The day limit must be a whole number, at least 1.`);
 
-  let format: Intl.DateTimeFormat;
-  try {
-    format = new Intl.DateTimeFormat('en-US', { timeZone, year: 'numeric', month: '2-digit', day: '2-digit' });
-  } catch {
-    throw usage(t`"${timeZone ?? ''}" is not a time zone. Give one such as Europe/Paris.`);
-  }
+  const format = unlessItFails(
+    () => new Intl.DateTimeFormat('en-US', { timeZone, year: 'numeric', month: '2-digit', day: '2-digit' }),
+  );
+  if (!format) throw usage(t`"${timeZone ?? ''}" is not a time zone. Give one such as Europe/Paris.`);
   return {
     limitDays,
     includes: (day) => day >= (from ?? '') && (to === undefined || day <= to),

@@ -1,4 +1,4 @@
-import { compareText } from '../items';
+import { compareText, groupBy } from '../items';
 import { proseOf } from './prose';
 import type { Role, Utterance } from './utterances';
 
@@ -52,12 +52,5 @@ export function piecesOf({ role, text }: Pick<Utterance, 'role' | 'text'>): stri
   return pieces.filter((piece) => LABELS[role].length + piece.length >= SNIPPET.least);
 }
 
-export function byDay<T extends { day: string }>(lines: readonly T[]): [string, T[]][] {
-  const days = new Map<string, T[]>();
-  for (const line of lines) {
-    const same = days.get(line.day) ?? [];
-    days.set(line.day, same);
-    same.push(line);
-  }
-  return [...days].sort(([a], [b]) => compareText(a, b));
-}
+export const byDay = <T extends { day: string }>(lines: readonly T[]): [string, T[]][] =>
+  [...groupBy(lines, ({ day }) => day)].sort(([a], [b]) => compareText(a, b));

@@ -1,4 +1,5 @@
 import { escapeBrackets } from '../text';
+import { unlessItFails } from '../errors';
 // How a quote in the diary names where it came from.
 
 export const SCHEME = 'session-keeper:';
@@ -12,11 +13,7 @@ export const addressOf = (source: string): string =>
 /** The reverse of `addressOf`. `undefined` for an address that is not ours. */
 export function sourceAt(address: string): string | undefined {
   if (isFileSource(address)) return address.replaceAll('%28', '(').replaceAll('%29', ')');
-  try {
-    return address.startsWith(SCHEME) ? decodeURIComponent(address.slice(SCHEME.length)) : undefined;
-  } catch {
-    return undefined;
-  }
+  return address.startsWith(SCHEME) ? unlessItFails(() => decodeURIComponent(address.slice(SCHEME.length))) : undefined;
 }
 
 /** A quote's link. Group 1 is the label, 2 the address, and 3 the turn or line. */

@@ -1,3 +1,5 @@
+import { unlessItFails } from '../errors';
+
 /** One character, in another spelling than the patterns for secrets know. */
 const DISGUISED = new RegExp(
   [
@@ -12,11 +14,8 @@ const DISGUISED = new RegExp(
 
 function plainCharacter(spelling: string): string {
   if (spelling.startsWith('\\')) return String.fromCharCode(parseInt(spelling.slice(2), 16));
-  try {
-    return spelling.startsWith('%') ? decodeURIComponent(spelling) : spelling.normalize('NFKC');
-  } catch {
-    return '\ufffd';
-  }
+  if (!spelling.startsWith('%')) return spelling.normalize('NFKC');
+  return unlessItFails(() => decodeURIComponent(spelling)) ?? '\ufffd';
 }
 
 /** The text with one layer of escapes undone, and where each of its characters, and its end, lay in the original. */

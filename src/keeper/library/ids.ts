@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { isCancelled, KeeperError } from '../../core/errors';
+import { isCancelled, KeeperError, unlessItFails } from '../../core/errors';
 import { LATEST, matchesOf, onlyMatch, shortenerFor, SHORTEST, type Titled } from '../../core/id-matching';
 import { compareText, indexById, oldestFirst, type Session } from '../../core/items';
 import { emptyReport, noteSetback, type Report } from '../../core/job';
@@ -77,14 +77,8 @@ class IdBook {
 
   holds(id: string): boolean {
     const isArchived = (): boolean => (this.archived ??= new Set(archivedIds(this.context.records))).has(id);
-    return [this.isInStore, isArchived].some((test) => {
-      try {
-        return test(id);
-      } catch {
-        // The command itself reports a store that it cannot read.
-        return false;
-      }
-    });
+    // The command itself reports a store that it cannot read.
+    return [this.isInStore, isArchived].some((test) => unlessItFails(() => test(id)));
   }
 
   /** Unless `strictly`, a place that cannot be read is passed over. */

@@ -3,7 +3,7 @@ import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import type { Candidate } from '../../core/backfill/candidates';
 import { KeeperError, newerFormat } from '../../core/errors';
-import { openFile, parseJson, statOf } from '../../system/files';
+import { openFile, parseJson, statOf, withFile } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { openToAppend, truncateFile, writeAtomically } from '../../system/writing';
 import { FORMAT_VERSION, isNewerFormat } from './record-file';
@@ -46,28 +46,19 @@ export class Ledger {
   /** Returns how many batches the file holds. */
   append(batch: readonly Candidate[]): number {
     if (batch.length === 0) return this.batches.length;
-    const { fd, stats } = openToAppend(this.file);
-    try {
+    return withFile(openToAppend(this.file), (fd, stats) => {
       if (stats.size < this.bytes) throw damagedBackfill(this.file);
       if (stats.size > this.bytes) truncateFile(this.file, this.bytes);
       const line = Buffer.from(encode(batch));
       fs.writeFileSync(fd, line);
       this.bytes += line.length;
       return this.batches.push([...batch]);
-    } finally {
-      fs.closeSync(fd);
-    }
+    });
   }
 
   /** Call this before writing other files from the batches, or removing their sessions. */
   sync(): void {
-    if (this.bytes === 0) return;
-    const { fd } = openFile(this.file, fs.constants.O_RDWR);
-    try {
-      fs.fsyncSync(fd);
-    } finally {
-      fs.closeSync(fd);
-    }
+    if (this.bytes > 0) withFile(openFile(this.file, fs.constants.O_RDWR), (fd) => fs.fsyncSync(fd));
   }
 
   /** Emptied batches stay, because `published` counts batches by position. */

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Database } from 'sql.js';
 import type * as z from 'zod';
-import { unlessDiskFails } from '../../core/errors';
+import { unlessDiskFails, unlessItFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { DAY } from '../../core/times';
 import { removeFile, removeTree } from '../../system/entries';
@@ -203,11 +203,7 @@ export class Catalog {
   }
 
   private read<T>(use: (database: Database) => T): T | undefined {
-    try {
-      return statOf(this.path) && withDatabase(readBytes(this.path, MAX_BYTES), use);
-    } catch {
-      return undefined;
-    }
+    return unlessItFails(() => statOf(this.path) && withDatabase(readBytes(this.path, MAX_BYTES), use));
   }
 
   /** A damaged file is begun afresh. */

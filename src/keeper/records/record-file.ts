@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, KeeperError, newerFormat } from '../../core/errors';
+import { errorCode, KeeperError, newerFormat, unlessItFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { oneLine } from '../../core/text';
 import { removeFile } from '../../system/entries';
@@ -88,11 +88,7 @@ export class RecordFile<T extends object> {
 
   /** Like `read`, but returns `undefined` on any error. For records that we can do without. */
   peek(): T | undefined {
-    try {
-      return this.read();
-    } catch {
-      return undefined;
-    }
+    return unlessItFails(() => this.read());
   }
 
   write(value: T): void {

@@ -4,7 +4,7 @@ import { promisify } from 'node:util';
 import { brotliCompress, brotliDecompressSync, constants } from 'node:zlib';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, KeeperError } from '../../core/errors';
+import { errorCode, KeeperError, unlessItFails } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { KIB } from '../../core/sizes';
 import { compiled } from '../../system/compiled';
@@ -322,10 +322,8 @@ export function purgeFromIndex(dataFolder: string, store: string, isDoomed: (id:
 
 /** About how much of the index is this store's. */
 export function shareOfIndex(dataFolder: string, store: string): number {
-  try {
-    const share = withIndex(dataFolder, (index) => index.rowCount(store) / Math.max(1, index.rowCount())) ?? 0;
-    return Math.round(share * (statOf(indexFile(dataFolder))?.size ?? 0));
-  } catch {
-    return 0;
-  }
+  const share = unlessItFails(() =>
+    withIndex(dataFolder, (index) => index.rowCount(store) / Math.max(1, index.rowCount())),
+  );
+  return Math.round((share ?? 0) * (statOf(indexFile(dataFolder))?.size ?? 0));
 }

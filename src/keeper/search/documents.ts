@@ -9,6 +9,7 @@ import { documentsOf } from '../library/documents';
 import { isInStore as storeHas } from '../library/opening';
 import type { Context } from '../records/context';
 import { isResumeOnly } from '../transcripts/transcripts';
+import { unlessItFails } from '../../core/errors';
 
 /** A store with fewer sessions is scanned in a moment. */
 const QUICKLY_SCANNED = 100;
@@ -29,24 +30,13 @@ export interface Searchable {
   resumeFile: string | null;
 }
 
-export function logInStore({ store, job }: Context, id: string): LogSource | undefined {
-  try {
-    return store.archiving?.sourceOf(id, job);
-  } catch {
-    return undefined;
-  }
-}
+export const logInStore = ({ store, job }: Context, id: string): LogSource | undefined =>
+  unlessItFails(() => store.archiving?.sourceOf(id, job));
 
 export async function searchablesOf(context: Context, passedOver: PassedOver[]): Promise<Searchable[]> {
   const { archiving, transcripts } = context.store;
-  const changedAt = (id: string): number | undefined => {
-    try {
-      return transcripts?.changedAt?.(id);
-    } catch {
-      // Reading the session names the cause.
-      return undefined;
-    }
-  };
+  // Reading the session names the cause of a failure.
+  const changedAt = (id: string): number | undefined => unlessItFails(() => transcripts?.changedAt?.(id));
   return (await documentsOf(context, passedOver)).flatMap(
     ({ id, generation, stamp, fingerprint, updatedAt, project, copies, isInStore }): Searchable | [] => {
       const [copy, [latest]] = [copies.find((each) => each.generation === generation), copies];

@@ -3,7 +3,7 @@ import { t } from '@vscode/l10n';
 import { indexById, isCheckpoints, isSession, totalBytes, type Item } from '../../core/items';
 import { emptyPlan } from '../../core/plan';
 import { KIB, MIB } from '../../core/sizes';
-import { tierOf, type Offer, type OfferKind, type Unit } from '../../core/space';
+import { tierOf, withUnits, type Offer, type OfferKind, type Unit } from '../../core/space';
 import { sentences } from '../../core/text';
 import { DAY } from '../../core/times';
 import { countOf, itemCount } from '../../core/wording/words';
@@ -51,13 +51,6 @@ const isDisposable = ({ reasons }: Item): boolean =>
   reasons.every((reason) => ['spool', 'temporary', 'copied', 'age', 'stale-lock', 'remade'].includes(reason));
 
 const forGood = (uncopied: string | false): string => sentences(t`They are deleted for good.`, uncopied);
-
-const withUnits = (offer: Removing, units: Unit[]): Removing => ({
-  ...offer,
-  units,
-  bytes: totalBytes(units),
-  count: units.flatMap(({ ids }) => ids).length,
-});
 
 /** Makes the offers of one store. With a `tally`, the files of a store that is made of files are measured in the disk's blocks. */
 export class Offers {

@@ -17,6 +17,7 @@ import { cacheFolderOf } from '../records/cache-folder';
 import { singleRow } from '../records/catalog';
 import type { Context, HomeContext } from '../records/context';
 import { machineCatalog, readMachine } from '../records/machine-record';
+import { quietly } from '../../core/job';
 
 const figuresSchema = z.object({
   /** Without the stores that lie inside it. */
@@ -28,7 +29,6 @@ const figuresSchema = z.object({
 const lastSizes = singleRow(
   'sizes',
   z.object({
-    at: z.number(),
     dataBytes: z.number(),
     stores: z.array(figuresSchema.extend({ root: z.string() })),
   }),
@@ -53,7 +53,6 @@ export interface Machine {
   data: { folder: string; volume: string | null; bytes: number | null };
   keepEverything: boolean;
   folders: string[];
-  measuredAt: number | null;
 }
 
 /** Takes `bytes` off the categories that hold this path. The parts of a database share a path, and give in turn. */
@@ -99,7 +98,6 @@ export async function recallMachine(home: HomeContext, scope: MachineScope): Pro
     stores,
     keepEverything,
     folders,
-    measuredAt: cache?.at ?? null,
     disks: [...new Map([...disks, dataDisk].flatMap((disk) => (disk ? [[disk.id, disk]] : []))).values()],
     data: { folder: realPathOf(dataFolder), volume: dataDisk?.id ?? null, bytes: cache?.dataBytes ?? null },
   };
@@ -126,7 +124,7 @@ export async function measureInto(
   for (const [position, store] of innerFirst.entries()) {
     job.progress(position, stores.length);
     try {
-      const context = openContext(store.target, { ...job, progress: () => undefined });
+      const context = openContext(store.target, quietly(job));
       const surveyed = await survey(context);
       const { root } = store.target.store;
       const categories = structuredClone(surveyed.categories);
@@ -158,9 +156,9 @@ export async function measureMachine(home: HomeContext, scope: MachineScope): Pr
   const stores = machine.stores.flatMap(({ target, figures }) =>
     figures ? { root: target.store.root, ...figures } : [],
   );
-  const cache = { at: Date.now(), dataBytes: machine.data.bytes ?? 0, stores };
+  const cache = { dataBytes: machine.data.bytes ?? 0, stores };
   const catalog = machineCatalog(home.dataFolder);
   lastSizes.write(catalog, cache);
   catalog.save();
-  return { ...machine, measuredAt: cache.at };
+  return machine;
 }

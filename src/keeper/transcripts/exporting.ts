@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
-import { changeEach, type Report } from '../../core/job';
+import { changeEach, quietly, type Report } from '../../core/job';
 import { firstBytes, sentences } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { briefOf, type Brief } from '../../core/transcript/brief';
@@ -137,7 +137,7 @@ export async function exportToFolder(
   const used = new Set(taken.map((file) => file.toLowerCase()));
   const files: string[] = [];
   let replaced = 0;
-  const quiet = { ...context, job: { ...context.job, progress: () => undefined } };
+  const quiet = { ...context, job: quietly(context.job) };
   const isTaken = async (file: string): Promise<boolean> =>
     used.has(file.toLowerCase()) || (statOf(file) !== undefined && !(await isSealIntact(file, context.job)));
   const report = await changeEach(sessions, context.job, async (ref) => {
