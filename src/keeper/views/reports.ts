@@ -142,16 +142,17 @@ export async function statusReport(
   const surveyed = await surveyAndRestorePins(context);
   const status = await statusOf(context, surveyed, await listTrash(context));
   const cleanable = await cleanableIn(context, surveyed);
-  const sized = (label: string, bytes: number): string => `${label.padEnd(24)}${formatSize(bytes).padStart(8)}`;
+  const rows = status.categories
+    .toSorted(largestFirst)
+    .flatMap(({ label, bytes, why, places, itemised }) => [
+      { label, bytes, why },
+      ...(itemised ? places.map(({ path, bytes }) => ({ label: `  ${oneLine(basename(path))}`, bytes, why: '' })) : []),
+    ]);
+  const width = rows.reduce((most, { label }) => Math.max(most, label.length), 0);
   const lines = [
     ...statusFacts(context, status, cleanable).map(([label, value]) => `${label.padEnd(11)} ${value}`),
     '',
-    ...status.categories
-      .toSorted(largestFirst)
-      .flatMap(({ label, bytes, why, places, itemised }) => [
-        `${sized(label, bytes)}  ${why}`,
-        ...(itemised ? places.map((place) => sized(`  ${oneLine(basename(place.path))}`, place.bytes)) : []),
-      ]),
+    ...rows.map(({ label, bytes, why }) => `${label.padEnd(width)}${formatSize(bytes).padStart(9)}  ${why}`.trimEnd()),
   ];
   return { status, cleanable, lines, autoPrune: describeAuto(status) };
 }
