@@ -10,8 +10,8 @@ import { presenceIn, SEEN, seenIn } from '../records/seen';
 import { hasOpenIntent } from './intent';
 import { Library } from './library';
 
-/** Each title costs a read of a log. A store that its agent still prunes has far fewer sessions than this. */
-const TITLES_AT_A_TIME = 200;
+/** Each title can cost a read of a log. So a large store has them only for its oldest sessions, which go next, and its latest. */
+const TITLED_AT_EACH_END = 200;
 
 /**
  * Remembers the present sessions, and journals those that something else has removed. `since` is when the scan began,
@@ -22,16 +22,17 @@ export async function noteSessions(context: Context, library: Library, since: nu
   // The sessions of a project that has moved did not vanish, and their ids help us to find it again.
   if (since === null || !statOf(path.dirname(store.ref.root))) return;
   const seen = records.catalog.table(SEEN);
-  const changed = library.inFolder.filter(({ id, bytes, updatedAt, state }) => {
-    const known = seen.get(id);
-    return known?.bytes !== bytes || known.updatedAt !== updatedAt || known.empty !== (state === 'empty');
-  });
-  for (const [rank, { id, bytes, updatedAt, state, project }] of changed.sort((a, b) => oldestFirst(b, a)).entries()) {
+  const sessions = library.inFolder.sort(oldestFirst);
+  for (const [rank, { id, bytes, updatedAt, state, project }] of sessions.entries()) {
+    const [known, empty] = [seen.get(id), state === 'empty'];
+    const isTitled = rank < TITLED_AT_EACH_END || rank >= sessions.length - TITLED_AT_EACH_END;
+    const isSame = known?.bytes === bytes && known.updatedAt === updatedAt && known.empty === empty;
+    if (isSame && (known.title !== undefined || !isTitled)) continue;
     await job.pause();
-    const title = rank < TITLES_AT_A_TIME ? library.titleOf(id) : seen.get(id)?.title;
-    seen.set(id, { since: seen.get(id)?.since ?? since, bytes, updatedAt, empty: state === 'empty', title, project });
+    const title = isTitled ? library.titleOf(id) : known?.title;
+    seen.set(id, { since: known?.since ?? since, bytes, updatedAt, empty, title, project });
   }
-  if (seen.rows.size > library.inFolder.length) await tryUnderLock(context, () => journalVanished(context, library));
+  if (seen.rows.size > sessions.length) await tryUnderLock(context, () => journalVanished(context, library));
 }
 
 function journalVanished(context: Context, library: Library): void {

@@ -72,6 +72,18 @@ describe('the catalog', () => {
     assert.deepEqual([operation, items[0].title], ['vanished', 'Walrus']);
   });
 
+  it('names the oldest sessions of a large store when they go, by the agent or by a prune', () => {
+    const home = new ClaudeHome();
+    const ids = Array.from({ length: 450 }, (_, age) => home.add(turn(`Task ${age}`), { daysOld: 2 + age }));
+    const store = { workspace: home.root };
+    const lastGone = () => cli(store, 'history').entries[0].items.map(({ title }) => title);
+    cli(store, 'status');
+    fs.rmSync(home.logOf(ids[449]));
+    assert.deepEqual(lastGone(), ['Task 449']);
+    cli(store, 'prune', '--max-sessions', '447', '--apply', '--permanent');
+    assert.deepEqual(lastGone(), ['Task 448', 'Task 447']);
+  });
+
   it('holds no key from a title, in any kind of store', () => {
     const home = new ClaudeHome();
     store.add({ turns: [{ prompt: `Use ${KEY}` }] });
