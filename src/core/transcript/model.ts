@@ -136,8 +136,9 @@ export function headerFacts(header: Header): string[] {
     readOnlyCopy ? t`${project} (archived, for reading only)` : archived ? t`${project} (archived)` : project,
     start && end && start !== end ? t`${start} to ${sameDay ? end.slice(11) : end}` : (start ?? end),
     totals && turnCount(totals.turns),
+    // Logs leave out subagents, compaction and killed turns, and some count only the start of each reply.
     totals?.inputTokens &&
-      t`${formatCount(totals.inputTokens)} tokens in, ${formatCount(totals.outputTokens ?? 0)} out`,
+      t`at least ${formatCount(totals.inputTokens)} tokens in, ${formatCount(totals.outputTokens ?? 0)} out`,
     totals?.costUsd && t`about $${totals.costUsd.toFixed(totals.costUsd < 0.01 ? 4 : 2)}`,
     model,
     totals?.badLines && t`${lineCount(totals.badLines)} could not be read`,

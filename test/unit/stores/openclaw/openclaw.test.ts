@@ -130,7 +130,7 @@ describe('an OpenClaw store', () => {
       ...ran('ls pears', 'bosc'),
       replied('There is one.', { usage, model: 'some-model' }),
     ]);
-    assert.match(show(id), /^List the pears\n.*1 turn · 222 tokens in, 10 out · about \$0\.50 · some-model/);
+    assert.match(show(id), /^List the pears\n.*1 turn · at least 222 tokens in, 10 out · about \$0\.50 · some-model/);
     assert.match(show(id), /From OpenClaw:\n.*heartbeat[^]*exec:\n {2}ls pears\n {2}\| bosc\n/);
   });
 
