@@ -1,5 +1,6 @@
 import type { Estimate } from '../core/advice';
 import type { Distrust } from '../core/backfill/outcomes';
+import type { InstructionSpace } from '../core/backfill/rules';
 import type { Item, Placed, Session } from '../core/items';
 import type { Job, Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
@@ -12,7 +13,42 @@ import type { Line } from '../system/lines';
 import type { Learn, Recall } from './learning';
 import type { PassedOver } from './passed-over';
 
-// What only some kinds of store can do. The editor offers what a store has.
+/** What only some kinds of store can do. The editor offers what a store has. */
+export interface Abilities {
+  readonly pinMarkers?: PinMarkers;
+  readonly repairs?: Repairs;
+  readonly transcripts?: Transcripts;
+  readonly archiving?: Archiving;
+  readonly resumeFiles?: ResumeFiles;
+  readonly relocating?: Relocating;
+  readonly parts?: readonly Part[];
+  readonly trim?: Trimming;
+  readonly compacting?: Compacting;
+  readonly handover?: Handover;
+  /** As of the last scan, the agent's build has no pins to hand over. Our own then keep copies. */
+  readonly lacksPins?: boolean;
+  /** A file of ours, by its path inside the store, that the agent loads as project instructions. */
+  readonly rulesFile?: readonly string[];
+  /** The same, by its path inside a project, for a store that lies in none. Without either, that is `AGENTS.md`. */
+  readonly projectRulesFile?: readonly string[];
+  /** The room that the rules file shares with the agent's other instructions. */
+  instructionSpace?(): InstructionSpace;
+  readonly ownSettings?: OwnSettings;
+  readonly ownAutoPrune?: OwnAutoPrune;
+  /** The agent's cleanup follows rules that we cannot preview, so our plan is empty and Prune hands it over. */
+  readonly prunesByOwnRules?: boolean;
+  readonly sharedEstimate?: SharedEstimate;
+  /** All of an agent's projects share it. Each session names its own, and limits apply to each project. */
+  readonly spansProjects?: boolean;
+  /** How the user can make the agent keep sessions for longer, in a sentence, and the line for its settings file. */
+  readonly retentionHint?: { text: string; line: string; file: string };
+  /** The agent's own commands that erase what it keeps of sessions that we have removed. */
+  readonly erasing?: (ids: readonly string[]) => OwnerCommands;
+  /** Whether space returns to the disk only when the store is compacted, as with a database. */
+  readonly needsCompacting?: boolean;
+  /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */
+  readonly locksSessions?: boolean;
+}
 
 export interface Moment {
   policy: Policy;
@@ -100,13 +136,8 @@ export interface Remains {
   stamp: string;
 }
 
-export interface RemainsOfSessions {
-  list(): Remains[];
-  find(id: string): Remains | undefined;
-}
-
 export interface Transcripts {
-  readonly remains?: RemainsOfSessions;
+  readonly remains?: { list(): Remains[]; find(id: string): Remains | undefined };
   /** Changes with what is read for a session from outside its own files and its resume file. */
   stampBeside?(id: string): string;
   /** The `ctime` of its log, which also shows an edit that keeps the log's size and time. */

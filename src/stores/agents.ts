@@ -8,7 +8,7 @@ import type { Locator, StoreRef } from './store';
 import { tinyagentsLocator } from './tinyagents/locator';
 import { vtcodeLocator } from './vtcode/locator';
 
-/** Every agent. Its folder is named after its `kind`, and the `index.ts` there has its `Store` class as the default export. */
+/** Every agent. Its folder is named after its `kind`, and the `index.ts` there exports `open`, or its `Store` class as the default. */
 export const locators: Locator[] = [
   vtcodeLocator,
   tinyagentsLocator,

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../core/errors';
-import type { PolicyInput } from '../core/policy';
+import type { LeftoverLimits, PolicyInput, SessionLimits } from '../core/policy';
 import { parseSize } from '../core/sizes';
 
 /** In days, this still gives a date with a four-digit year. */
@@ -53,3 +53,15 @@ export function onlyLimits(input: PolicyInput, names: readonly string[], owner: 
   const other = Object.keys(input).find((name) => !names.includes(name));
   if (other !== undefined) throw new KeeperError('invalid-policy', t`${owner} has no limit named ${other}.`);
 }
+
+/** The limits of a store that is made of files. Without defaults, none is set until the user chooses one. */
+export const readFileLimits = (
+  input: PolicyInput,
+  usual: Partial<SessionLimits> = {},
+): SessionLimits & LeftoverLimits => ({
+  maxSessions: readLimit(input, 'maxSessions', countLimit, usual.maxSessions ?? null),
+  maxAgeDays: readLimit(input, 'maxAgeDays', countLimit, usual.maxAgeDays ?? null),
+  maxSize: readLimit(input, 'maxSize', sizeLimit, null),
+  orphanGraceHours: readLimit(input, 'orphanGraceHours', atLeast(1), 24),
+  staleMinutes: readLimit(input, 'staleMinutes', atLeast(5), 30),
+});

@@ -1,27 +1,8 @@
 import { dirname } from 'node:path';
-import type { InstructionSpace } from '../core/backfill/rules';
 import type { Item, ItemKind, Placed, Plan, Session, SessionKind } from '../core/items';
 import { emptyReport, type Job, type Report } from '../core/job';
 import type { Policy, PolicyInput } from '../core/policy';
-import type {
-  Archiving,
-  Compacting,
-  Departure,
-  Handover,
-  Moment,
-  OwnAutoPrune,
-  OwnerCommands,
-  OwnSettings,
-  Part,
-  PinMarkers,
-  Relocating,
-  Repairs,
-  ResumeFiles,
-  SharedEstimate,
-  ShieldedReport,
-  Transcripts,
-  Trimming,
-} from './abilities';
+import type { Abilities, Departure, Moment, ShieldedReport } from './abilities';
 import type { PassedOver } from './passed-over';
 
 export interface StoreRef {
@@ -170,45 +151,12 @@ export interface TrashEntry {
 }
 
 /** One agent's history in one place. The keeper calls the changing methods only while it holds the store's lock. */
-export interface Store {
+export interface Store extends Abilities {
   readonly ref: StoreRef;
   /** The agent's name, for messages. */
   readonly owner: string;
   readonly sessionKind?: SessionKind;
   readonly trash: Trash;
-  readonly pinMarkers?: PinMarkers;
-  readonly repairs?: Repairs;
-  readonly transcripts?: Transcripts;
-  readonly archiving?: Archiving;
-  readonly resumeFiles?: ResumeFiles;
-  readonly relocating?: Relocating;
-  readonly parts?: readonly Part[];
-  readonly trim?: Trimming;
-  readonly compacting?: Compacting;
-  readonly handover?: Handover;
-  /** As of the last scan, the agent's build has no pins to hand over. Our own then keep copies. */
-  readonly lacksPins?: boolean;
-  /** A file of ours, by its path inside the store, that the agent loads as project instructions. */
-  readonly rulesFile?: readonly string[];
-  /** The same, by its path inside a project, for a store that lies in none. Without either, that is `AGENTS.md`. */
-  readonly projectRulesFile?: readonly string[];
-  /** The room that the rules file shares with the agent's other instructions. */
-  instructionSpace?(): InstructionSpace;
-  readonly ownSettings?: OwnSettings;
-  readonly ownAutoPrune?: OwnAutoPrune;
-  /** The agent's cleanup follows rules that we cannot preview, so our plan is empty and Prune hands it over. */
-  readonly prunesByOwnRules?: boolean;
-  readonly sharedEstimate?: SharedEstimate;
-  /** All of an agent's projects share it. Each session names its own, and limits apply to each project. */
-  readonly spansProjects?: boolean;
-  /** How the user can make the agent keep sessions for longer, in a sentence, and the line for its settings file. */
-  readonly retentionHint?: { text: string; line: string; file: string };
-  /** The agent's own commands that erase what it keeps of sessions that we have removed. */
-  readonly erasing?: (ids: readonly string[]) => OwnerCommands;
-  /** Whether space returns to the disk only when the store is compacted, as with a database. */
-  readonly needsCompacting?: boolean;
-  /** Whether the agent shows that it uses a session by locking a file, which raises no file event. */
-  readonly locksSessions?: boolean;
 
   /** Fills in the defaults, and throws on an invalid value. Accepts its own result again. */
   parsePolicy(input: PolicyInput): Policy;
@@ -257,6 +205,9 @@ export interface Store {
   /** Finishes, or takes back, what a kill interrupted. */
   recover?(): void;
 }
+
+/** The arguments of `Store.remove`. */
+export type Removal = Parameters<NonNullable<Store['remove']>>;
 
 export interface Returned extends ShieldedReport {
   /** How many rows of the restored sets had to stay in the trash. */

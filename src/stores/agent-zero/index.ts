@@ -11,7 +11,7 @@ import { childPath, entriesOf, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
-import { FolderTrash, KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
+import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
 import { misnamedAt } from '../passed-over';
 import type { Category, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
@@ -40,7 +40,6 @@ export default class AgentZeroStore implements Store {
   private readonly shadowRoot: string;
   private readonly container: Container;
   private readonly histories: Histories;
-  private readonly files: FolderTrash;
   private readonly sizes = new MeasurementCache();
   private readonly titles = new Map<string, string>();
 
@@ -48,8 +47,7 @@ export default class AgentZeroStore implements Store {
     this.shadowRoot = childPath(ref.root, SHADOW_ROOT);
     this.container = new Container(path.dirname(ref.root));
     this.histories = new Histories(this.shadowRoot, this.container);
-    this.files = new FolderTrash(ref.root);
-    this.trash = new HistoryTrash(ref.root, this.files);
+    this.trash = new HistoryTrash(ref.root);
     this.ownSettings = new RetentionConfig(ref.root);
   }
 
@@ -157,7 +155,7 @@ export default class AgentZeroStore implements Store {
 
   async remove(items: readonly Item[], disposal: Disposal, moment: Moment): Promise<Report> {
     let found: { at: number; workspaces: Workspaces } | undefined;
-    const report = await this.files.disposeEach(items, disposal, moment.job, (item, dispose) =>
+    const report = await this.trash.disposeEach(items, disposal, moment.job, (item, dispose) =>
       whileIdle(this.shadowRoot, item.holder ?? item.id, async () => {
         if (!this.has(item)) throw refusal('changed');
         assertRemovable(this.pathOf(item));

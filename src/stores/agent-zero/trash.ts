@@ -5,7 +5,7 @@ import { changeEach } from '../../core/job';
 import { removeFile, removeTree } from '../../system/entries';
 import { isRealFolder, statOf } from '../../system/files';
 import type { Member, Moment, ShieldedReport } from '../abilities';
-import { moveInto, ShelvedTrash } from '../files/folder-trash';
+import { FolderTrash, moveInto } from '../files/folder-trash';
 import { membersAt } from '../files/members';
 import { isStrayFile } from '../files/strays';
 import type { Trash, TrashEntry } from '../store';
@@ -29,9 +29,9 @@ function holdsNothing(history: string): boolean {
 }
 
 /** Beside the shadow root, where Agent Zero's own sweep does not look. */
-export class HistoryTrash extends ShelvedTrash implements Trash {
-  list(): TrashEntry[] {
-    return this.files.list().flatMap(({ batch, kind, id: name }): TrashEntry[] => {
+export class HistoryTrash extends FolderTrash implements Trash {
+  override list(): TrashEntry[] {
+    return super.list().flatMap(({ batch, kind, id: name }): TrashEntry[] => {
       const [id, part] = [name.slice(0, 32), name.slice(33)];
       if (kind !== 'session' || !isHistoryId(id)) return [];
       if (name === id) return [{ batch, kind: 'history', id }];
@@ -39,8 +39,8 @@ export class HistoryTrash extends ShelvedTrash implements Trash {
     });
   }
 
-  pathOf({ batch, id }: Pick<TrashEntry, 'batch' | 'id'>): string {
-    return this.files.pathOf({ batch, ...shelved(id) });
+  override pathOf({ batch, id }: Pick<TrashEntry, 'batch' | 'id'>): string {
+    return super.pathOf({ batch, ...shelved(id) });
   }
 
   async restore(entries: readonly TrashEntry[], _: string, { job }: Moment): Promise<ShieldedReport> {
@@ -64,7 +64,7 @@ export class HistoryTrash extends ShelvedTrash implements Trash {
       if (entry.kind === 'history') move();
       else withoutActivity(target, move);
     });
-    this.files.tidy(entries.map(({ batch }) => batch));
+    this.tidy(entries.map(({ batch }) => batch));
     return { ...report, pinned: [] };
   }
 }

@@ -6,7 +6,7 @@ import { oneLine } from '../../core/text';
 import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import { isRealFolder, peekJson, statOf } from '../../system/files';
 import { readLines, type Line } from '../../system/lines';
-import type { Description } from '../files/layout';
+import { UNDESCRIBED, type Description } from '../files/description';
 import { headingOfPlan, isOpening } from '../reader';
 import { Attribution } from './attribution';
 import { folderOfProject, projectFolderOf } from './names';
@@ -42,10 +42,8 @@ export function describeLog(root: string, log: string, id: string, ownName = log
   const tail = whole ? head : tailOf(file, size, id);
   const middle =
     whole || tail.some(({ customTitle, aiTitle }) => customTitle ?? aiTitle) ? [] : titlesIn(file, size, id);
-  const last = (
-    records: readonly ClaudeRecord[],
-    name: 'customTitle' | 'aiTitle' | 'entrypoint' | 'version',
-  ): string | undefined => records.findLast((record) => record[name] !== undefined)?.[name];
+  const last = (records: readonly ClaudeRecord[], name: 'customTitle' | 'aiTitle' | 'entrypoint' | 'version') =>
+    records.findLast((record) => record[name] !== undefined)?.[name];
 
   const named = last(tail, 'customTitle') ?? savedTitle(root, log) ?? last([...head, ...middle], 'customTitle');
   const prompts = openingsIn(head).slice(0, OPENING_PROMPTS);
@@ -59,6 +57,7 @@ export function describeLog(root: string, log: string, id: string, ownName = log
   const isConversation = [...head, ...tail].some(({ entries }) => entries.length > 0);
   const isUnreadable = whole ? whole.some(isForeign) && !isConversation : [...head, ...tail].every(isForeign);
   return {
+    ...UNDESCRIBED,
     title: titles.map((title) => oneLine(title?.slice(0, 20 * TITLE_LENGTH) ?? '', TITLE_LENGTH)).find(Boolean) ?? null,
     ...placeAmong([...head, ...middle, ...tail], projectFolderOf(ownName)),
     turns: whole && !isUnreadable ? ownTurnsIn(head) : null,
@@ -73,9 +72,6 @@ export function describeLog(root: string, log: string, id: string, ownName = log
       'claude-desktop',
     ),
     version: last(tail, 'version'),
-    parentId: null,
-    needs: [],
-    distrust: null,
     problem: isUnreadable ? t`Its log has no message in a format that Session Keeper knows.` : null,
   };
 }

@@ -1,7 +1,9 @@
 import * as path from 'node:path';
+import { unlessItFails } from '../../core/errors';
 import { isOlderThan } from '../../core/times';
-import { entriesOf, statOf } from '../../system/files';
+import { statOf } from '../../system/files';
 import type { Layout } from '../files/layout';
+import { filesAmong, membersAt, type OnDisk } from '../files/members';
 import type { LeftoverSearch } from '../store';
 import type { NamedFiles } from './listing';
 import { readProcesses } from './liveness';
@@ -22,23 +24,16 @@ export function findLeftovers(
   const { open, unreadable } = readProcesses(root);
   if (unreadable !== undefined) return [];
   // A prompt that the user recalls sends its paste again.
-  const pasteDays = new Retention(
-    root,
-    sessions.map(({ project }) => project),
-  ).longestDays;
+  const projects = sessions.map(({ project }) => project);
+  const pasteDays = new Retention(root, projects).longestDays;
   const daysOf = (name: string): number => Math.max(IDLE_DAYS, name.startsWith(`${PASTES}/`) ? pasteDays : 0);
-  const filesAt = (name: string): { name: string; isIdle: boolean }[] => {
-    try {
-      const stats = statOf(path.join(root, name));
-      if (stats?.isDirectory())
-        return entriesOf(path.join(root, name)).flatMap((entry) => filesAt(`${name}/${entry.name}`));
-      return stats?.isFile() && isLeftoverPlace(name)
-        ? [{ name, isIdle: isOlderThan(stats.mtimeMs, daysOf(name), now) }]
-        : [];
-    } catch {
-      return [{ name, isIdle: false }];
-    }
-  };
+  const isIdle = ({ name, path: file }: OnDisk) => isOlderThan(statOf(file)?.mtimeMs ?? now, daysOf(name), now);
+  const filesAt = (place: string): { name: string; isIdle: boolean }[] =>
+    unlessItFails(() =>
+      filesAmong(membersAt(path.join(root, place), place))
+        .filter(({ name }) => isLeftoverPlace(name))
+        .map((file) => ({ name: file.name, isIdle: isIdle(file) })),
+    ) ?? [{ name: place, isIdle: false }];
   const kept = new Set([...keptElsewhere, ...open]);
   const orphaned = [...orphans].flatMap(([id, names]) => {
     const files = kept.has(id) ? [] : names.flatMap(filesAt);

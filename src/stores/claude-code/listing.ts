@@ -2,8 +2,8 @@ import * as path from 'node:path';
 import { groupBy } from '../../core/items';
 import { KIB } from '../../core/sizes';
 import { entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
-import { readLines } from '../../system/lines';
 import type { SessionFiles } from '../files/layout';
+import { firstMatchIn } from '../files/mentions';
 import { isStrayFile } from '../files/strays';
 import { entriesOrPassOver, linkAt, linksAmong, misnamedAt, type PassedOver } from '../passed-over';
 import { PROJECTS } from './locator';
@@ -23,34 +23,50 @@ export interface NamedFiles {
   passedOver: PassedOver[];
 }
 
-export class Lister {
-  /** A log never changes its session, so each is opened once. */
-  private readonly sessionsOfSubagents = new Map<string, string>();
+/** As when the user has compressed or renamed a log. A backup beside its log does not count. */
+function isUnlistedLog(root: string, name: string, names: ReadonlyMap<string, string[]>): boolean {
+  if (!/^projects\/.+\.jsonl[^/]*$/.test(name) || isLog(name) || isStrayFile(name)) return false;
+  const id = isId(stemOf(name)) ? stemOf(name) : firstFieldIn(path.join(root, name), 'sessionId');
+  return id !== undefined && !names.get(id)?.some(isLog);
+}
 
-  constructor(private readonly root: string) {}
+const stemOf = (name: string): string => path.posix.basename(name).split('.', 1).join();
 
-  list(): NamedFiles {
-    const names = new Map<string, string[]>();
-    const memories: string[] = [];
-    const strays: string[] = [];
-    const top = path.join(this.root, PROJECTS);
-    const passedOver = linksAmong([PROJECTS, ...SIDE_FOLDERS].map((folder) => path.join(this.root, folder)));
+/** Someone who moves a project may copy its logs to the new folder. The earlier one then goes with the later. */
+function latestOf(root: string, logs: string[]): string | undefined {
+  const timeOf = (name: string): number => statOf(path.join(root, name))?.mtimeMs ?? 0;
+  return logs.sort().sort((a, b) => timeOf(b) - timeOf(a))[0];
+}
+
+export function listerOf(root: string): () => NamedFiles {
+  // A log never changes its session, so each is opened once. One that cannot be read belongs to none, and is kept.
+  const sessionsOfSubagents = new Map<string, string>();
+  function sessionOfSubagent(name: string): string | undefined {
+    if (!isLooseSubagent(name)) return undefined;
+    const id = sessionsOfSubagents.get(name) ?? firstFieldIn(path.join(root, name), 'sessionId') ?? '';
+    return isId(id) ? sessionsOfSubagents.set(name, id).get(name) : undefined;
+  }
+
+  return () => {
+    const [names, memories, strays] = [new Map<string, string[]>(), new Array<string>(), new Array<string>()];
+    const top = path.join(root, PROJECTS);
+    const passedOver = linksAmong([PROJECTS, ...SIDE_FOLDERS].map((folder) => path.join(root, folder)));
     const unlisted: PassedOver[] = [];
-    const isReal = (folder: string): boolean => isRealFolder(this.root, [folder]);
+    const isReal = (folder: string): boolean => isRealFolder(root, [folder]);
     const projects = isReal(PROJECTS) ? entriesOf(top) : [];
     const links = projects.filter((entry) => entry.isSymbolicLink());
     passedOver.push(...links.flatMap(({ name }) => linkAt(path.join(top, name), top)));
     const projectFolders = projects.flatMap((entry) => (entry.isDirectory() ? `${PROJECTS}/${entry.name}` : []));
 
     for (const folder of [...projectFolders, ...SIDE_FOLDERS.filter(isReal)]) {
-      for (const entry of entriesOrPassOver(path.join(this.root, folder), unlisted)) {
+      for (const entry of entriesOrPassOver(path.join(root, folder), unlisted)) {
         const name = `${folder}/${entry.name}`;
         if (entry.isDirectory() && memoryFolderOf(name) !== undefined) memories.push(name);
         // Only a session's folders have no extension.
         const isUsual = entry.name.includes('.') ? entry.isFile() : entry.isDirectory();
-        const id = isUsual ? (idIn(name) ?? this.sessionOfSubagent(name)) : undefined;
+        const id = isUsual ? (idIn(name) ?? sessionOfSubagent(name)) : undefined;
         if (entry.isSymbolicLink() && (idIn(name) ?? memoryFolderOf(name)))
-          passedOver.push(...linkAt(path.join(this.root, name), top));
+          passedOver.push(...linkAt(path.join(root, name), top));
         // A log that the user has compressed or linked is still a log.
         if (id === undefined) strays.push(name);
         else names.set(id, [...(names.get(id) ?? []), name]);
@@ -58,20 +74,20 @@ export class Lister {
     }
 
     const isAnyHidden = !isReal(PROJECTS) || links.length + unlisted.length > 0;
-    for (const file of strays.filter((name) => this.isUnlistedLog(name, names)))
-      passedOver.push(misnamedAt(path.join(this.root, file), 'Claude Code'));
+    for (const file of strays.filter((name) => isUnlistedLog(root, name, names)))
+      passedOver.push(misnamedAt(path.join(root, file), 'Claude Code'));
     const holdsHistory = (place: PassedOver): boolean =>
-      !isBookkeeping(`${path.relative(this.root, place.path).replaceAll(path.sep, '/')}/any`);
+      !isBookkeeping(`${path.relative(root, place.path).replaceAll(path.sep, '/')}/any`);
     const named: NamedFiles = {
       sessions: [],
       remains: new Map(),
       orphans: new Map(),
       memories,
       passedOver: [...passedOver, ...unlisted].filter(holdsHistory),
-      strays: groupBy(strays, (name) => path.posix.basename(name).split('.', 1).join()),
+      strays: groupBy(strays, stemOf),
     };
     for (const [id, files] of names) {
-      const log = this.latestOf(files.filter(isLog));
+      const log = latestOf(root, files.filter(isLog));
       if (log !== undefined) named.sessions.push({ id, log, others: files.filter((name) => name !== log).sort() });
       else {
         named.remains.set(id, files.sort());
@@ -79,43 +95,12 @@ export class Lister {
       }
     }
     return named;
-  }
-
-  /** As when the user has compressed or renamed a log. A backup beside its log does not count. */
-  private isUnlistedLog(name: string, names: ReadonlyMap<string, string[]>): boolean {
-    const file = path.join(this.root, name);
-    if (!/^projects\/.+\.jsonl[^/]*$/.test(name) || isLog(name) || isStrayFile(name)) return false;
-    const stem = path.posix.basename(name).split('.', 1).join();
-    const id = isId(stem) ? stem : firstFieldIn(file, 'sessionId');
-    return id !== undefined && !names.get(id)?.some(isLog);
-  }
-
-  /** Someone who moves a project may copy its logs to the new folder. The earlier one then goes with the later. */
-  private latestOf(logs: string[]): string | undefined {
-    const timeOf = (name: string): number => statOf(path.join(this.root, name))?.mtimeMs ?? 0;
-    return logs.sort().sort((a, b) => timeOf(b) - timeOf(a))[0];
-  }
-
-  private sessionOfSubagent(name: string): string | undefined {
-    if (!isLooseSubagent(name)) return undefined;
-    if (!this.sessionsOfSubagents.has(name)) {
-      const id = firstFieldIn(path.join(this.root, name), 'sessionId');
-      if (id !== undefined && isId(id)) this.sessionsOfSubagents.set(name, id);
-    }
-    return this.sessionsOfSubagents.get(name);
-  }
+  };
 }
 
 /** The first line can be longer than what is read, so it is searched and not parsed. Quotes in its texts are escaped. */
 export function firstFieldIn(file: string, field: 'sessionId' | 'cwd'): string | undefined {
   const pattern = new RegExp(String.raw`"${field}": ?("(?:[^"\\]|\\.)*")`);
-  try {
-    for (const { bytes } of readLines(file, 0, 32 * KIB)) {
-      const value = parseJson(pattern.exec(bytes.toString())?.[1] ?? 'null');
-      if (typeof value === 'string') return value;
-    }
-  } catch {
-    // A subagent's log then belongs to no session, and is kept.
-  }
-  return undefined;
+  const value = parseJson(firstMatchIn(file, pattern, 32 * KIB) ?? 'null');
+  return typeof value === 'string' ? value : undefined;
 }

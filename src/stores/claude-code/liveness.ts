@@ -2,11 +2,12 @@ import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import * as path from 'node:path';
 import * as z from 'zod';
+import { unlessItFails } from '../../core/errors';
 import { KIB } from '../../core/sizes';
 import { DAY, MINUTE } from '../../core/times';
 import { entriesOf, peekJson, statOf } from '../../system/files';
 import { isRunning } from '../../system/processes';
-import type { Found } from '../files/layout';
+import type { Scanned } from '../files/scanner';
 import { PROCESSES } from './locator';
 
 /** Claude Code takes no lock, and earlier versions leave no sign of a process, so a recent write counts as use. */
@@ -29,25 +30,17 @@ interface Processes {
   unreadable: string | undefined;
 }
 
-function attempt(read: () => string): string | undefined {
-  try {
-    return read().trim();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Where a process id means the same as it does to us, in lower case. */
 function ownDomain(): string {
   if (process.platform === 'darwin') return 'darwin';
   if (process.platform === 'win32') return `win32:${hostname().toLowerCase()}`;
-  const machine = attempt(() => fs.readFileSync('/etc/machine-id', 'utf8')) ?? '';
-  return `${process.platform}:${machine}:${attempt(() => fs.readlinkSync('/proc/self/ns/pid')) ?? ''}`;
+  const machine = unlessItFails(() => fs.readFileSync('/etc/machine-id', 'utf8').trim()) ?? '';
+  return `${process.platform}:${machine}:${unlessItFails(() => fs.readlinkSync('/proc/self/ns/pid')) ?? ''}`;
 }
 
 /** Field 22 of the process's status. The second field is its name, which can hold anything. */
 function startOf(pid: number): string | undefined {
-  const status = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  const status = unlessItFails(() => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
   return status?.slice(status.lastIndexOf(')') + 2).split(' ')[19];
 }
 
@@ -78,5 +71,5 @@ export function readProcesses(root: string): Processes {
 }
 
 /** The writer's clock may be ahead of ours, but a date far in the future is a mistake and no sign of use. */
-export const isJustWritten = ({ modifiedAt, isJustRestored }: Found, now: number): boolean =>
+export const isJustWritten = ({ modifiedAt, isJustRestored }: Scanned, now: number): boolean =>
   !isJustRestored && modifiedAt > now - QUIET_MS && modifiedAt < now + DAY;

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { isPlainPath } from '../../system/files';
 import type { Sharing } from '../files/layout';
-import type { Category } from '../store';
+import type { Kind } from '../files/usage';
 
 // What each name inside the store is. Whatever is not named here is never copied or removed.
 
@@ -76,7 +76,7 @@ export const PLANS: Sharing = {
     [/^plans\/(.+)\.md$/, /^plans\/(.+)-agent-[\w-]+\.md$/].flatMap((each) => each.exec(name)?.[1] ?? []),
 };
 
-export function categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'> {
+export function categoryOf(name: string): Kind {
   if (memoryFolderOf(name) !== undefined || topOf(name) === 'agent-memory')
     return { id: 'memory', label: t`Memory`, why: t`Never removed. Keep Everything copies each project's memory.` };
   if (/^projects(\/[^/]+)?$/.test(name))

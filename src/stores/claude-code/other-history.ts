@@ -1,10 +1,10 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { unlessItFails } from '../../core/errors';
 import { groupBy } from '../../core/items';
 import type { OtherFiles } from '../files/layout';
 import { membersAt } from '../files/members';
-import { pathInStore } from '../files/moving';
-import { memoryId, promptHistoryIn, remainsId } from '../files/other-history';
+import { memoryId, remainsId } from '../files/other-history';
 import { describeLog } from './description';
 import { firstFieldIn, type NamedFiles } from './listing';
 import { readProcesses } from './liveness';
@@ -17,7 +17,7 @@ const MOST_LOGS = 8;
 export function firstFilesAt(root: string, place: string): string[] {
   const files: string[] = [];
   try {
-    for (const { name, type } of membersAt(pathInStore(root, place), place))
+    for (const { name, type } of membersAt(path.join(root, place), place))
       if (type === 'file' && files.push(name) && !isBookkeeping(name)) break;
     return files;
   } catch {
@@ -26,24 +26,29 @@ export function firstFilesAt(root: string, place: string): string[] {
   }
 }
 
-function projectIn(root: string, log: string): string | null {
-  try {
-    return describeLog(root, log, path.posix.basename(log, '.jsonl')).project;
-  } catch {
-    return null;
+/** A folder's name cannot be turned back into a path, but the logs in it have that path. */
+function projectOf(root: string, folder: string, logs: readonly string[]): string | null {
+  const isOwn = (project: string | null | undefined): boolean => project != null && folderOfProject(project) === folder;
+  let first: string | undefined;
+  for (const log of logs) {
+    const project = firstFieldIn(path.join(root, log), 'cwd');
+    if (isOwn(project)) return project ?? null;
+    first ??= project;
   }
+  // The first lines of a session that was moved here name its earlier project.
+  const described = logs.map((log) =>
+    unlessItFails(() => describeLog(root, log, path.posix.basename(log, '.jsonl')).project),
+  );
+  return described.find(isOwn) ?? first ?? null;
 }
 
-export class OtherHistoryFinder {
-  private readonly projects = new Map<string, string>();
-
-  constructor(private readonly root: string) {}
-
-  find({ sessions, remains, memories }: NamedFiles): OtherFiles[] {
+export function otherHistoryFinder(root: string): (listed: NamedFiles) => OtherFiles[] {
+  const projects = new Map<string | undefined, string | null>();
+  return ({ sessions, remains, memories }) => {
     // A session that is starting has side files before it has a log.
-    const { open } = readProcesses(this.root);
+    const { open } = readProcesses(root);
     const left = [...remains].flatMap(([id, others]) => {
-      const files = open.has(id) ? [] : others.flatMap((name) => firstFilesAt(this.root, name));
+      const files = open.has(id) ? [] : others.flatMap((name) => firstFilesAt(root, name));
       return files.every(isBookkeeping) ? [] : { id, others, files };
     });
     const all = [...sessions.flatMap(({ log }) => log ?? []), ...left.flatMap(({ files }) => files)];
@@ -53,13 +58,14 @@ export class OtherHistoryFinder {
     );
     const placeOf = (names: string[]): { project: string | null; name: string | undefined } => {
       const folder = names.map(projectFolderOf).find(Boolean);
-      const project = folder === undefined ? null : this.projectOf(folder, logs.get(folder) ?? []);
+      if (folder && !projects.get(folder))
+        projects.set(folder, projectOf(root, folder, logs.get(folder)?.slice(0, MOST_LOGS) ?? []));
+      const project = projects.get(folder) ?? null;
       return { project, name: path.win32.basename(project ?? folder ?? '') || undefined };
     };
     return [
-      ...promptHistoryIn(this.root),
       ...memories.flatMap((folder) => {
-        if (firstFilesAt(this.root, folder).length === 0) return [];
+        if (firstFilesAt(root, folder).length === 0) return [];
         const { project, name = '' } = placeOf([folder]);
         return { id: memoryId(folder), others: [folder], title: t`Memory of ${name}`, project };
       }),
@@ -69,23 +75,5 @@ export class OtherHistoryFinder {
         return { id: remainsId(id), others, title, project };
       }),
     ];
-  }
-
-  /** A folder's name cannot be turned back into a path, but the logs in it have that path. */
-  private projectOf(folder: string, logs: readonly string[]): string | null {
-    const [known, asked] = [this.projects.get(folder), logs.slice(0, MOST_LOGS)];
-    if (known !== undefined) return known;
-    const isOwn = (project: string | null | undefined): project is string =>
-      project != null && folderOfProject(project) === folder;
-    let project: string | undefined;
-    for (const name of asked) {
-      const first = firstFieldIn(pathInStore(this.root, name), 'cwd');
-      project = isOwn(first) ? first : (project ?? first);
-      if (isOwn(project)) break;
-    }
-    // The first lines of a session that was moved here name its earlier project.
-    if (!isOwn(project)) project = asked.map((name) => projectIn(this.root, name)).find(isOwn) ?? project;
-    if (project !== undefined) this.projects.set(folder, project);
-    return project ?? null;
-  }
+  };
 }

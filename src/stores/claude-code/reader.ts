@@ -11,13 +11,13 @@ import { Queue } from './queue';
 import { parseRecord } from './records';
 import { Replays } from './replays';
 import { rewindFinder } from './rewinds';
-import { SideFiles } from './side-files';
-import { UnplacedLogs } from './unplaced';
+import { sideFilesAdder } from './side-files';
+import { unplacedLines, unplacedRecords } from './unplaced';
 
 /** The positions after the log are those of the subagents' logs that it does not name. */
 export function readerOf(source: SessionSource, job: Job): Reader {
   const { logBytes, otherBytes, startedAt, updatedAt } = source;
-  const [sideFiles, unplaced] = [new SideFiles(source), new UnplacedLogs(source)];
+  const withSideFiles = sideFilesAdder(source);
   const linesAt = (from: number, maxBytes = Infinity) => lineRuns(sliceChunks(source.log(from), 0, maxBytes), from);
   return readerOfRecords(job, {
     end: logBytes + otherBytes,
@@ -26,12 +26,12 @@ export function readerOf(source: SessionSource, job: Job): Reader {
     facts: async () => ({ startedAt, updatedAt, model: await firstModelOf(linesAt(0, MIB), modelIn) }),
     async *from(first) {
       for await (const { record, ...place } of recordsOf(source, first))
-        yield { ...place, record: record && (await sideFiles.complete(record)) };
-      yield* unplaced.recordsFrom(first);
+        yield { ...place, record: record && (await withSideFiles(record)) };
+      yield* unplacedRecords(source, first);
     },
     raw: async (at) =>
       (await firstLineOf(lineRuns(source.log(at), at, MAX_RAW_BYTES))) ??
-      firstLineOf(unplaced.linesFrom(at, MAX_RAW_BYTES)),
+      firstLineOf(unplacedLines(source, at, MAX_RAW_BYTES)),
   });
 }
 

@@ -91,22 +91,11 @@ const REQUEST = '{"type":"api-request';
 /** The model's name on a reply that Claude Code made up by itself. */
 const NO_MODEL = '<synthetic>';
 
+type Facts = Pick<Stored, 'cwd' | 'entrypoint' | 'version' | 'relocatedCwd' | 'relocatedAt'>;
+type Titles = Pick<Stored, 'customTitle' | 'aiTitle' | 'summary' | 'leafUuid'>;
+
 /** What one line of a log says. */
-export interface ClaudeRecord
-  extends
-    LogRecord,
-    Pick<
-      Stored,
-      | 'cwd'
-      | 'entrypoint'
-      | 'version'
-      | 'customTitle'
-      | 'aiTitle'
-      | 'summary'
-      | 'leafUuid'
-      | 'relocatedCwd'
-      | 'relocatedAt'
-    > {
+export interface ClaudeRecord extends LogRecord, Facts, Titles {
   /** Set only on a line of a model's reply to this conversation. */
   model?: string;
   /** Set only on a line in the user's role: the line that it follows. */

@@ -7,12 +7,11 @@ import { sameInMainWorkTree, workTreeOf } from '../../system/git';
 import { isLocal } from '../../system/probes';
 import { truncateFile } from '../../system/writing';
 import { moveInto } from '../files/folder-trash';
-import type { Found } from '../files/layout';
 import { membersAt } from '../files/members';
-import { pathInStore } from '../files/moving';
+import type { Scanned } from '../files/scanner';
 import { folderOfProject, isLog, projectFolderOf } from './names';
 
-export const liesIn = ({ log, others, description }: Found, project: string): boolean =>
+export const liesIn = ({ log, others, description }: Scanned, project: string): boolean =>
   description.project === project &&
   [log ?? [], others.filter((name) => !isLog(name))]
     .flat()
@@ -22,16 +21,16 @@ export const liesIn = ({ log, others, description }: Found, project: string): bo
  * Does what Claude Code's own "/cd" does: the files go to the project's folder, and the log gains one line. That line
  * comes last, so a session that a kill has left half moved still names its old project, and the next run finishes it.
  */
-export function relocateSession(root: string, { id, log, others, description }: Found, to: string): void {
+export function relocateSession(root: string, { id, log, others, description }: Scanned, to: string): void {
   if (log === null) return;
   const folder = folderOfProject(to);
-  const targetOf = (name: string): string => pathInStore(root, folder + name.slice(projectFolderOf(name)?.length));
+  const targetOf = (name: string): string => path.join(root, folder + name.slice(projectFolderOf(name)?.length));
   const isElsewhere = (name: string): boolean => (projectFolderOf(name) ?? folder) !== folder;
   if (isElsewhere(log) && statOf(targetOf(log)))
     throw new Refusal('exists', t`Claude Code has another log of this session at ${targetOf(log)}.`);
   for (const name of others.filter((each) => isElsewhere(each) && !isLog(each)))
-    merge(root, pathInStore(root, name), targetOf(name));
-  if (isElsewhere(log)) moveInto(root, pathInStore(root, log), targetOf(log));
+    merge(root, path.join(root, name), targetOf(name));
+  if (isElsewhere(log)) moveInto(root, path.join(root, log), targetOf(log));
   if (description.project !== to)
     appendLine(targetOf(log), { type: 'relocated', sessionId: id, relocatedCwd: to, relocatedAt: Date.now() });
 }
@@ -74,7 +73,7 @@ export function memoryPathOf(root: string, project: string, name: string): strin
 export function memoryFiles(root: string, from: string, to: string): [string, string][] {
   const [source, target] = [`${folderOfProject(from)}/memory`, memoryNameOf(to)];
   if (source === target || !isRealFolder(root, source.split('/'))) return [];
-  return [...membersAt(pathInStore(root, source), target)].flatMap(({ name, path: file, type }) =>
-    type === 'directory' ? [] : [[file, pathInStore(root, name)]],
+  return [...membersAt(path.join(root, source), target)].flatMap(({ name, path: file, type }) =>
+    type === 'directory' ? [] : [[file, path.join(root, name)]],
   );
 }

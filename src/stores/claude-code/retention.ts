@@ -1,11 +1,13 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { unlessItFails } from '../../core/errors';
 import { DAY, daysAfter } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
 import { workTreeOf } from '../../system/git';
 import { isLocal } from '../../system/probes';
 import { isWindows } from '../../system/windows';
-import type { Found, Standing } from '../files/layout';
+import type { Standing } from '../files/layout';
+import type { Scanned } from '../files/scanner';
 import type { Note, Store } from '../store';
 import { USUAL_NAME } from './locator';
 import { managedSettings, settingsIn, type Settings } from './settings';
@@ -30,7 +32,7 @@ const padded = (version: string): string => version.replace(/\d+/g, (number) => 
 const isBefore = (version: string, other: string): boolean => padded(version) < padded(other);
 
 /** The versions that last wrote a log here. The desktop app has its own copy of Claude Code. */
-export function versionsInUse(sessions: readonly Found[]): string[] {
+export function versionsInUse(sessions: readonly Scanned[]): string[] {
   const latestFirst = sessions
     .filter(({ description }) => description.version !== undefined)
     .map(({ description }) => description)
@@ -40,12 +42,9 @@ export function versionsInUse(sessions: readonly Found[]): string[] {
 
 function limitOfProject(project: string, readsRoot: boolean): Limit | [] {
   const files = [LOCAL_SETTINGS, SETTINGS].map((name) => path.join(project, USUAL_NAME, name));
-  try {
-    const top = readsRoot ? workTreeOf(project) : undefined;
-    if (top !== undefined && top !== project) files.unshift(path.join(top, USUAL_NAME, LOCAL_SETTINGS));
-  } catch {
-    // Reading the project's own settings meets the same error.
-  }
+  // Reading the project's own settings meets any error again.
+  const top = readsRoot ? unlessItFails(() => workTreeOf(project)) : undefined;
+  if (top !== undefined && top !== project) files.unshift(path.join(top, USUAL_NAME, LOCAL_SETTINGS));
   const found = files.map((file) => settingsIn(file)).find(decides);
   return found ? { ...found, project } : [];
 }
@@ -79,7 +78,7 @@ export class Retention {
   }
 
   /** Claude Code goes by the log's modification time alone, and spares a session that is open. */
-  of({ logModifiedAt, description }: Found, isOpen: boolean, now: number): Pick<Standing, 'deletesAt' | 'risk'> {
+  of({ logModifiedAt, description }: Scanned, isOpen: boolean, now: number): Pick<Standing, 'deletesAt' | 'risk'> {
     const leastDays = description.isDesktop ? this.desktopDays : 0;
     if (logModifiedAt === null || leastDays === Infinity) return {};
     const [unknown] = this.doubtful;

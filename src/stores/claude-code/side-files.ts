@@ -15,36 +15,29 @@ const PERSISTED = /^<persisted-output>[^]{0,2000}?[\\/]tool-results[\\/]([\w.-]+
 const MAX_STEPS_CHARACTERS = 4 * MAX_END_BYTES;
 
 /** Adds to a record what Claude Code keeps beside the log: the whole of a long output, and a subagent's steps. */
-export class SideFiles {
-  private names: Promise<Map<string, string>> | undefined;
-
-  constructor(private readonly source: SessionSource) {}
-
-  async complete(record: ClaudeRecord): Promise<ClaudeRecord> {
-    if (!this.source.hasOthers) return record;
-    const entries: Entries = [];
-    for (const entry of record.entries) {
-      const name = PERSISTED.exec(entry.output ?? '')?.[1];
-      const output = name === undefined ? undefined : await this.read(name, endsOf);
-      entries.push(output ? { ...entry, output } : entry);
-    }
-    const steps = record.agentId === undefined ? undefined : await this.read(`agent-${record.agentId}.jsonl`, stepsOf);
-    return { ...record, entries: [...entries, ...(steps ?? [])] };
-  }
-
+export function sideFilesAdder(source: SessionSource): (record: ClaudeRecord) => Promise<ClaudeRecord> {
+  let names: Map<string, string> | undefined;
   /** Claude Code deletes these files before their log, so a missing one is normal. */
-  private async read<T>(baseName: string, take: (chunks: Chunks) => Promise<T>): Promise<T | undefined> {
+  async function read<T>(baseName: string, take: (chunks: Chunks) => Promise<T>): Promise<T | undefined> {
     try {
-      this.names ??= this.source
-        .others()
-        .then((names) => new Map(names.map((name) => [path.posix.basename(name), name])));
-      const name = (await this.names).get(baseName);
-      return name === undefined ? undefined : await take(this.source.read(name));
+      names ??= new Map((await source.others()).map((name) => [path.posix.basename(name), name]));
+      const name = names.get(baseName);
+      return name === undefined ? undefined : await take(source.read(name));
     } catch (error) {
       throwIfCancelled(error);
       return undefined;
     }
   }
+  return async (record) => {
+    const entries: Entries = [];
+    for (const entry of record.entries) {
+      const name = PERSISTED.exec(entry.output ?? '')?.[1];
+      const output = name === undefined ? undefined : await read(name, endsOf);
+      entries.push(output ? { ...entry, output } : entry);
+    }
+    const steps = record.agentId === undefined ? undefined : await read(`agent-${record.agentId}.jsonl`, stepsOf);
+    return { ...record, entries: [...entries, ...(steps ?? [])] };
+  };
 }
 
 async function endsOf(chunks: Chunks): Promise<string> {

@@ -1,17 +1,17 @@
 import * as path from 'node:path';
-import { throwIfCancelled } from '../../core/errors';
+import { unlessItFails } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
+import { statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import type { Copy, SessionFiles } from '../files/layout';
-import { pathInStore } from '../files/moving';
-import { PROMPTS } from '../files/other-history';
-import { filesAt, mentioning, mentionsIn, named, pathsIn, readPrompts } from '../files/traces';
+import { PROMPTS, promptsReader } from '../files/other-history';
+import { filesAt, mentioning, mentionsIn, named, namedClaims, pathsIn } from '../files/traces';
 import type { Trace } from '../store';
 import type { NamedFiles } from './listing';
 import { readProcesses } from './liveness';
 import { PROJECTS } from './locator';
-import { PASTES } from './names';
+import { PASTES, PLANS } from './names';
 import { temporaryFolder } from './piles';
 
 /** The first reply can lie behind a picture. */
@@ -23,44 +23,49 @@ export async function findTraces(
   root: string,
   ids: readonly string[],
   { remains, strays, memories }: NamedFiles,
+  logs: ReadonlyMap<string, string[]>,
   job: Job,
 ): Promise<Trace[]> {
-  const inStore = (name: string): string => pathInStore(root, name);
+  const inStore = (name: string): string => path.join(root, name);
   const { open, unreadable } = readProcesses(root);
   const lists = [
     ...pathsIn(root, PROJECTS).map((folder) => path.join(folder, 'sessions-index.json')),
     ...memories.map(inStore).flatMap(filesAt),
   ];
   return [
+    ...(await namedClaims(root, PLANS, ids, logs, job)),
     ...ids.flatMap((id) => {
       // A session that is starting has side files before it has a log.
       const isIdle = !open.has(id) && unreadable === undefined;
       const left = (remains.get(id) ?? []).map((name) => ({ path: inStore(name), ...(isIdle && { holder: id }) }));
       return [...left, ...named((strays.get(id) ?? []).map(inStore))];
     }),
-    ...(await promptTraces(root, ids, job)),
+    ...promptTraces(root, ids),
     ...named([...(await mentioning(lists, ids, job)), ...scratchFoldersOf(ids)]),
   ];
 }
 
 /** The prompt history, and the pastes that it names. Equal pastes share a file. */
-async function promptTraces(root: string, ids: readonly string[], job: Job): Promise<Trace[]> {
-  const file = pathInStore(root, PROMPTS.name);
-  const [holders, shared, traces] = [new Map<string, string>(), new Set<string>(), new Set<string>()];
-  const isWhole = await readPrompts(file, job, (id, line) => {
-    if (id === undefined || ids.includes(id)) traces.add(file);
-    for (const [, hash] of line.matchAll(/"contentHash": ?"(\w+)"/g))
-      if (id !== undefined && ids.includes(id)) holders.set(`${hash}.txt`, id);
-      else shared.add(`${hash}.txt`);
-  });
-  const pastes = pathsIn(root, PASTES);
-  if (!isWhole) return named([file, ...pastes.slice(0, 1).map(() => pathInStore(root, PASTES))]);
+function promptTraces(root: string, ids: readonly string[]): Trace[] {
+  const [file, pastes, prompts] = [path.join(root, PROMPTS.name), pathsIn(root, PASTES), promptsReader(root)()];
+  if (!prompts) return named(pastes.length > 0 ? [file, path.join(root, PASTES)] : [file]);
+  const senders = sendersOfPastes(prompts);
   const own = pastes.flatMap((paste): Trace | [] => {
-    const holder = holders.get(path.basename(paste));
+    const all = senders.get(path.basename(paste)) ?? [];
+    const holder = all.find((id) => ids.includes(id));
     if (holder === undefined) return [];
-    return shared.has(path.basename(paste)) || filesAt(paste)[0] !== paste ? { path: paste } : { path: paste, holder };
+    return all.every((id) => ids.includes(id)) && statOf(paste)?.isFile() ? { path: paste, holder } : { path: paste };
   });
-  return [...named([...traces]), ...own];
+  return [...named([...ids, undefined].some((id) => prompts.has(id)) ? [file] : []), ...own];
+}
+
+/** By a paste's file name, the sessions whose prompts have it. An empty id stands for a prompt of an unknown one. */
+export function sendersOfPastes(prompts: ReadonlyMap<string | undefined, string[]>): Map<string, string[]> {
+  const senders = new Map<string, string[]>();
+  for (const [id = '', lines] of prompts)
+    for (const [, hash = ''] of lines.join().matchAll(/"contentHash": ?"(\w+)"/g))
+      senders.set(`${hash}.txt`, [...(senders.get(`${hash}.txt`) ?? []), id]);
+  return senders;
 }
 
 /** A scratchpad can hold the user's own work, so these are only named. */
@@ -77,8 +82,9 @@ export async function findCopies(root: string, sessions: readonly SessionFiles[]
   const byFirstMessage = new Map<string, string>();
   for (const { id, log } of sessions) {
     await job.pause();
-    const file = pathInStore(root, log ?? '');
-    const { firstMessage, isCopy } = headOf(file, id);
+    const file = path.join(root, log ?? '');
+    // A log that cannot be read is listed as unreadable.
+    const { firstMessage, isCopy } = unlessItFails(() => headOf(file, id)) ?? {};
     if (isCopy) for (const of of (await mentionsIn([file], ORIGIN, job)).found) copies.push({ id, of });
     else if (firstMessage !== undefined) {
       // Early forks have no mark, so each of two logs that begin alike may be the other's fork.
@@ -93,16 +99,11 @@ export async function findCopies(root: string, sessions: readonly SessionFiles[]
 /** Up to the first reply. */
 function headOf(file: string, id: string): { firstMessage?: string; isCopy: boolean } {
   let firstMessage: string | undefined;
-  try {
-    for (const { bytes } of readLines(file, 0, HEAD_BYTES)) {
-      const line = bytes.includes('"parentUuid"') ? bytes.toString('latin1') : '';
-      if ([...line.matchAll(ORIGIN)].some(([, origin]) => origin !== id)) return { isCopy: true };
-      firstMessage ??= /"uuid": ?"([\da-f-]{36})"/.exec(line)?.[1];
-      if (/"type": ?"assistant"/.test(line)) break;
-    }
-  } catch (error) {
-    // The session is listed as unreadable.
-    throwIfCancelled(error);
+  for (const { bytes } of readLines(file, 0, HEAD_BYTES)) {
+    const line = bytes.includes('"parentUuid"') ? bytes.toString('latin1') : '';
+    if ([...line.matchAll(ORIGIN)].some(([, origin]) => origin !== id)) return { isCopy: true };
+    firstMessage ??= /"uuid": ?"([\da-f-]{36})"/.exec(line)?.[1];
+    if (/"type": ?"assistant"/.test(line)) break;
   }
   return { firstMessage, isCopy: false };
 }

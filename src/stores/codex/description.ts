@@ -1,8 +1,9 @@
 import { t } from '@vscode/l10n';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, unlessItFails } from '../../core/errors';
 import { firstTitle } from '../../core/titles';
-import type { Description, SessionFiles } from '../files/layout';
-import { readEnds, type Ends } from './ends';
+import type { Description } from '../files/description';
+import type { SessionFiles } from '../files/layout';
+import { readEnds } from './ends';
 import { ID, logsOf, type LogIndex } from './logs';
 import type { Header } from './records';
 
@@ -56,26 +57,19 @@ function inheritedTitle(root: string, header: Header | undefined, parts: LogInde
   let title: string | undefined;
   for (let step = 0, base = header?.base; step < MOST_ANCESTORS; step++) {
     const log = parts.get(base ?? '');
-    const ends = log && peek(() => readEnds(root, log));
+    // The log's own session shows why it cannot be read.
+    const ends = log && unlessItFails(() => readEnds(root, log));
     if (!ends) break;
     [title, base] = [ends.title ?? title, ends.header?.base];
   }
   return title;
 }
 
-/** The log's own session shows why it cannot be read. */
-function peek(read: () => Ends): Ends | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 /** A log that we cannot read may be a fork of any other, and removing that one would break it. */
 export function unknownNeeds(root: string, unreadable: SessionFiles[], { strangers }: LogIndex): Error | undefined {
   const name =
-    strangers[0] ?? unreadable.flatMap(logsOf).find((log) => peek(() => readEnds(root, log))?.mayNeedAny ?? true)?.name;
+    strangers[0] ??
+    unreadable.flatMap(logsOf).find((log) => unlessItFails(() => readEnds(root, log))?.mayNeedAny ?? true)?.name;
   if (name === undefined) return undefined;
   return new KeeperError(
     'unknown-needs',

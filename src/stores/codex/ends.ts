@@ -6,9 +6,9 @@ import { errorCode, errorSentence } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
 import { firstTitle } from '../../core/titles';
-import { openFile, parseJson } from '../../system/files';
+import { parseJson } from '../../system/files';
 import { linesOf, readLines, type Line } from '../../system/lines';
-import { unpacker } from '../../system/zstd';
+import { firstMatchIn, textOfLog } from '../files/mentions';
 import { headingOfPlan, isOpening } from '../reader';
 import type { Log } from './logs';
 import { isParentsLine, isParentsTurn, parseRecord, START_BYTES, startOf, type Header } from './records';
@@ -48,42 +48,28 @@ export interface Ends {
 
 export function readEnds(root: string, log: Log): Ends {
   const file = path.join(root, log.name);
-  const { fd, stats } = openFile(file);
+  const { size } = fs.lstatSync(file);
   const read: Ends = { mayNeedAny: false, turns: null, lastAt: null, isEmpty: true };
   try {
-    const isSmall = stats.size <= WHOLE_BYTES[log.isPacked ? 'packed' : 'plain'];
-    const ends = readBeginning(linesOf(chunksOf(fd, log)), isSmall, log.id, read);
+    const isSmall = size <= WHOLE_BYTES[log.isPacked ? 'packed' : 'plain'];
+    const ends = readBeginning(linesOf(beginningOf(file)), isSmall, log.id, read);
     if (ends.turns !== null) return ends;
-    return { ...ends, isEmpty: false, lastAt: null, ...(!log.isPacked && readEnd(file, stats.size)) };
+    return { ...ends, isEmpty: false, lastAt: null, ...(!log.isPacked && readEnd(file, size)) };
   } catch (error) {
     if (errorCode(error) !== 'damaged' || !read.header) throw error;
     return { ...read, lastAt: null, isEmpty: false, damage: errorSentence(error) };
-  } finally {
-    fs.closeSync(fd);
   }
 }
 
 /** Whether a version that takes no locks began it. Those number no lines, and compress nothing. */
-export function isLegacy(root: string, log: Log): boolean {
-  if (log.isPacked) return false;
-  try {
-    const [first] = readLines(path.join(root, log.name), 0, START_BYTES);
-    return !first?.bytes.includes('"ordinal"');
-  } catch {
-    return true;
-  }
-}
+export const isLegacy = (root: string, { name, isPacked }: Log): boolean =>
+  !isPacked && firstMatchIn(path.join(root, name), /("ordinal")/, START_BYTES) === undefined;
 
-function* chunksOf(fd: number, { isPacked }: Log): Generator<Buffer> {
-  const unpack = isPacked ? unpacker() : (chunk: Buffer) => [chunk];
+function* beginningOf(file: string): Generator<Buffer> {
   let given = 0;
-  for (let count = 1; count > 0;) {
-    const buffer = Buffer.allocUnsafe(STEP_BYTES);
-    count = fs.readSync(fd, buffer);
-    for (const chunk of unpack(buffer.subarray(0, count))) {
-      yield chunk;
-      if ((given += chunk.length) >= PICTURE_BYTES) return;
-    }
+  for (const chunk of textOfLog(file)) {
+    yield chunk;
+    if ((given += chunk.length) >= PICTURE_BYTES) return;
   }
 }
 

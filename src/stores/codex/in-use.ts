@@ -5,7 +5,7 @@ import { refusal } from '../../core/wording/refusals';
 import { entriesOf, statOf, unlessMissing } from '../../system/files';
 import { lockedInodes } from '../../system/lock-list';
 import { isLocked, tryLock, type Release } from '../../system/locks';
-import type { Found } from '../files/layout';
+import type { Scanned } from '../files/scanner';
 import { isLegacy } from './ends';
 import { LOCKS } from './locator';
 import { logsOf } from './logs';
@@ -27,7 +27,7 @@ export const sessionLocks = (root: string): string[] =>
   entriesOf(path.join(root, LOCKS)).flatMap(({ name }) => (name === COORDINATION ? [] : path.join(root, LOCKS, name)));
 
 /** Earlier versions take no lock, so their logs count as in use for a while after each write. */
-export function isWrittenWithoutLock(root: string, session: Found, now: number): boolean {
+export function isWrittenWithoutLock(root: string, session: Scanned, now: number): boolean {
   if (session.isJustRestored || Math.abs(now - session.modifiedAt) >= RECENT_WRITE) return false;
   return logsOf(session).some((log) => isLegacy(root, log));
 }

@@ -1,9 +1,10 @@
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, errorSentence, KeeperError } from '../../core/errors';
+import { errorCode, errorSentence, KeeperError, unlessItFails } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { childPath, decodeText, parseJson, realPathOf, stampOf, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
+import { rememberBy } from '../../system/remember';
 import type { Connection } from '../../system/sqlite/connection';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeText } from '../../system/sqlite/values';
@@ -17,8 +18,15 @@ type Threads = Map<string | null, z.infer<typeof rowSchema>>;
 /** The names and pins that Codex keeps outside the logs. */
 export class Labels {
   private readonly databases = new Map<string, () => Threads>();
-  private desktop: { stamp: string; pins: Set<string> } | undefined;
-  private listed: { stamp: string; names: Map<string, string> } | undefined;
+  private readonly inDesktop = rememberBy(
+    () => stampOf(statOf(realPathOf(childPath(this.root, DESKTOP_STATE)))),
+    () => new Set(desktopPins(this.root)),
+  );
+  /** Without the list, a session has the name in the database, or its first prompt. */
+  readonly inList = rememberBy(
+    () => stampOf(statOf(childPath(this.root, NAME_LIST))),
+    () => new Map(unlessItFails(() => namingsIn(childPath(this.root, NAME_LIST)))),
+  );
 
   constructor(private readonly root: string) {}
 
@@ -41,12 +49,6 @@ export class Labels {
     }
   }
 
-  private inDesktop(): Set<string> {
-    const stamp = stampOf(statOf(realPathOf(childPath(this.root, DESKTOP_STATE))));
-    if (this.desktop?.stamp !== stamp) this.desktop = { stamp, pins: new Set(desktopPins(this.root)) };
-    return this.desktop.pins;
-  }
-
   private threadsIn(file: string): Threads {
     let read = this.databases.get(file);
     if (!read) {
@@ -61,25 +63,13 @@ export class Labels {
     }
     return read();
   }
-
-  /** The last line for an id counts. */
-  inList(): Map<string, string> {
-    const file = childPath(this.root, NAME_LIST);
-    const stamp = stampOf(statOf(file));
-    if (this.listed?.stamp === stamp) return this.listed.names;
-    const names = new Map<string, string>();
-    try {
-      for (const { bytes } of readLines(file)) {
-        const naming = namingSchema.safeParse(parseJson(decodeText(bytes))).data;
-        if (naming) names.set(naming.id, naming.thread_name);
-      }
-    } catch {
-      // Without the list, a session has the name in the database, or its first prompt.
-    }
-    this.listed = { stamp, names };
-    return names;
-  }
 }
+
+/** The last line for an id counts. */
+const namingsIn = (file: string): [id: string, name: string][] =>
+  Array.from(readLines(file), ({ bytes }) => namingSchema.safeParse(parseJson(decodeText(bytes))).data).flatMap(
+    (naming) => (naming ? [[naming.id, naming.thread_name]] : []),
+  );
 
 /** Earlier versions have neither names nor sections. */
 function readThreads(connection: Connection): Threads {

@@ -1,17 +1,17 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
+import { unlessItFails } from '../../core/errors';
 import { compareText } from '../../core/items';
 import type { Job } from '../../core/job';
 import { entriesOf, isPlainPath, statOf } from '../../system/files';
 import { isDatabaseOpen, isLocked } from '../../system/locks';
 import type { Layout } from '../files/layout';
-import { pathInStore } from '../files/moving';
-import { PROMPTS } from '../files/other-history';
-import { filesAt, mentioning, named, pathsIn, readPrompts } from '../files/traces';
+import { PROMPTS, promptsReader } from '../files/other-history';
+import { filesAt, mentioning, named, namedClaims, pathsIn } from '../files/traces';
 import type { LeftoverSearch, Trace } from '../store';
 import { lockedSessions, sessionLocks } from './in-use';
 import { DESKTOP_STATE, NAME_LIST, STATE_DATABASE } from './locator';
-import { entriesUnder, sideFoldersIn, type LogIndex } from './logs';
+import { ATTACHMENTS, entriesUnder, sideFoldersIn, type LogIndex } from './logs';
 import { LOG_DATABASE } from './piles';
 import { databaseFolders, usualDatabaseFolders } from './pin-places';
 
@@ -21,7 +21,7 @@ const TEMPORARY_FOLDERS = ['shell_snapshots', 'tmp'];
 /** The second copy of the text, first prompts and names, what diagnostics quote, and what Codex has learnt. */
 const HOLDS_TEXT = /^((thread_history|state|logs|memories)_\d+\.sqlite(-wal)?|memories)$/;
 
-const namesIn = (root: string): string[] =>
+const filesAtTop = (root: string): string[] =>
   entriesOf(root)
     .flatMap((entry) => (entry.isFile() ? entry.name : []))
     .sort(compareText);
@@ -77,7 +77,7 @@ export function isRunning(root: string, { sessions, forRemoval }: LeftoverSearch
       .filter(isLock)
       .map((name) => path.join(root, name)),
   ];
-  const databases = namesIn(root).filter(
+  const databases = filesAtTop(root).filter(
     (name) => name.endsWith('.sqlite') && (LOG_DATABASE.test(name) || STATE_DATABASE.test(name)),
   );
   return (
@@ -89,33 +89,30 @@ export function isRunning(root: string, { sessions, forRemoval }: LeftoverSearch
 
 /** By name, so that a database goes before its write-ahead log: one that lost only its log would be damaged. */
 export function leftovers(root: string, search: LeftoverSearch): ReturnType<Layout['leftovers']> {
-  return (isRunning(root, search) ? [] : [...namesIn(root), ...temporaryFiles(root)])
+  return (isRunning(root, search) ? [] : [...filesAtTop(root), ...temporaryFiles(root)])
     .filter((name) => isLeftoverPlace(name) && !isLock(name))
     .map((name) => ({ name, reason: 'remade' }));
 }
 
-/** Settings that cannot be read stop the removal, and must not hide the rest. */
-function foldersOfDatabases(root: string): string[] {
-  try {
-    return databaseFolders(root);
-  } catch {
-    return usualDatabaseFolders(root);
-  }
-}
-
-export async function findTraces(root: string, ids: readonly string[], index: LogIndex, job: Job): Promise<Trace[]> {
-  const inStore = (name: string): string => pathInStore(root, name);
+export async function findTraces(
+  root: string,
+  ids: readonly string[],
+  index: LogIndex,
+  logs: ReadonlyMap<string, string[]>,
+  job: Job,
+): Promise<Trace[]> {
+  const inStore = (name: string): string => path.join(root, name);
   const [sideFolders, locked] = [sideFoldersIn(root), await lockedSessions(root)];
   const remains = ids
     .filter((id) => !index.sessions.some((session) => session.id === id))
     .flatMap((id) =>
       (sideFolders.get(id) ?? []).map((name) => ({ path: inStore(name), ...(!locked.has(id) && { holder: id }) })),
     );
-  const prompts = new Set<string | undefined>();
-  const isWhole = await readPrompts(inStore(PROMPTS.name), job, (id) => prompts.add(id));
-  const holdsPrompts = !isWhole || [...ids, undefined].some((id) => prompts.has(id));
+  const prompts = promptsReader(root)();
+  const holdsPrompts = !prompts || [...ids, undefined].some((id) => prompts.has(id));
   const shared = [
-    ...foldersOfDatabases(root)
+    // Settings that cannot be read stop the removal, and must not hide the rest.
+    ...(unlessItFails(() => databaseFolders(root)) ?? usualDatabaseFolders(root))
       .flatMap((folder) => pathsIn(folder))
       .filter((file) => HOLDS_TEXT.test(path.basename(file))),
     ...pathsIn(root, 'log').filter((file) => file.endsWith('codex-tui.log')),
@@ -123,5 +120,6 @@ export async function findTraces(root: string, ids: readonly string[], index: Lo
     ...(holdsPrompts ? [inStore(PROMPTS.name)] : []),
     ...(await mentioning([NAME_LIST, DESKTOP_STATE].map(inStore), ids, job)),
   ];
-  return [...remains, ...named(shared.filter((file) => filesAt(file).length > 0 || statOf(file)?.isSymbolicLink()))];
+  const holding = shared.filter((file) => filesAt(file).length > 0 || statOf(file)?.isSymbolicLink());
+  return [...(await namedClaims(root, ATTACHMENTS, ids, logs, job)), ...remains, ...named(holding)];
 }

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
-import { KeeperError } from '../../core/errors';
+import { KeeperError, unlessItFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { decodeText, entriesOf, parseJson, readBytes, realPathOf, statOf } from '../../system/files';
 import { withHome } from '../../system/probes';
@@ -34,14 +34,9 @@ function configuredFolder(root: string): { folder: string; by: string } | undefi
 
 /** Where the settings move the terminal's log to, if they do and can be read. */
 export function configuredLogFolder(root: string): string[] {
-  try {
-    const { log_dir } = z
-      .object({ log_dir: z.string() })
-      .parse(parse(readSettingsText(path.join(root, 'config.toml')) ?? ''));
-    return [path.resolve(root, withHome(log_dir))].filter((folder) => folder !== path.join(root, 'log'));
-  } catch {
-    return [];
-  }
+  const given = unlessItFails(() => parse(readSettingsText(path.join(root, 'config.toml')) ?? '').log_dir);
+  const folders = typeof given === 'string' ? [path.resolve(root, withHome(given))] : [];
+  return folders.filter((folder) => folder !== path.join(root, 'log'));
 }
 
 /** The desktop app can have a set of its own, and need not have the terminal's environment. */

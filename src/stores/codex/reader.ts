@@ -8,6 +8,7 @@ import { lineRuns, type Line } from '../../system/lines';
 import { unzstdChunks } from '../../system/zstd';
 import type { Reader, RewindFinder } from '../abilities';
 import type { SessionSource } from '../files/layout';
+import { isPacked } from '../files/mentions';
 import {
   asInherited,
   firstLineOf,
@@ -20,7 +21,7 @@ import {
   type PlacedRecord,
 } from '../reader';
 import { answersIn, QUESTION } from './entries';
-import { inReadingOrder, logNamed } from './logs';
+import { inReadingOrder } from './logs';
 import {
   isParentsLine,
   isParentsTurn,
@@ -56,11 +57,10 @@ async function* runsOf(
   maxBytes?: number,
 ): AsyncGenerator<Iterable<Line> & Partial<FileLines>> {
   if (from < source.logBytes || !source.hasOthers) yield* lineRuns(source.log(from), from, maxBytes);
-  const names = inReadingOrder(source.hasOthers ? await source.others() : []).flatMap(({ name, id, part }) =>
+  const names = inReadingOrder(await source.others()).flatMap(({ name, id, part }) =>
     part === id && source.logBytes > 0 ? [] : name,
   );
-  const read = (name: string): Chunks =>
-    logNamed(name)?.isPacked ? unzstdChunks(source.read(name)) : source.read(name);
+  const read = (name: string): Chunks => (isPacked(name) ? unzstdChunks(source.read(name)) : source.read(name));
   yield* linesOfFiles(names, read, source.logBytes, from, maxBytes);
 }
 

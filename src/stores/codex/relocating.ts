@@ -2,13 +2,15 @@ import { t } from '@vscode/l10n';
 import { Refusal } from '../../core/errors';
 import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { findAgent } from '../../system/programs';
-import type { Moment } from '../abilities';
-import type { Relocated } from '../files/layout';
+import type { Moment, Relocation } from '../abilities';
+import type { Scanned } from '../files/scanner';
 import { withAppServer } from './app-server';
 import { whileLocked } from './in-use';
 import type { Labels } from './labels';
 import { ARCHIVED } from './locator';
 import { logsOf } from './logs';
+
+type Relocated = Scanned & Relocation;
 
 /** The server keeps each session that it has opened in memory and locked, until it ends. */
 const SESSIONS_PER_SERVER = 50;

@@ -1,6 +1,6 @@
-import * as z from 'zod';
-import { newerFormat, Refusal } from '../../core/errors';
 import { t } from '@vscode/l10n';
+import * as z from 'zod';
+import { newerFormat, Refusal, unlessItFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { childPath, parseJson, readTextOrNothing } from '../../system/files';
 
@@ -38,11 +38,8 @@ export function readNote(bundle: string): BundleNote {
   return note;
 }
 
-export function peekNote(bundle: string): BundleNote | undefined {
-  try {
-    return readNote(bundle);
-  } catch {
-    // A restore names the cause.
-    return undefined;
-  }
-}
+/** A restore names the cause if there is none. */
+export const peekNote = (bundle: string): BundleNote | undefined => unlessItFails(() => readNote(bundle));
+
+export const notItsFile = (name: string): Refusal =>
+  new Refusal('unsafe-archive', t`It is not restored, since "${name}" does not belong to it.`);

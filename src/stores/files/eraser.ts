@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { errorCode, isDiskFull } from '../../core/errors';
+import { errorCode, isDiskFull, unlessDiskFails } from '../../core/errors';
 import { noteSetback, type Report } from '../../core/job';
 import { removeTree, removeTreeInBackground, rename } from '../../system/entries';
 import { childPath, entriesOf, statOf } from '../../system/files';
@@ -16,14 +16,9 @@ const QUICK_MS = 200;
 export const doomedPath = (root: string): string => childPath(root, DOOMED_PREFIX + randomBytes(4).toString('hex'));
 
 export function eraseDoomed(root: string): void {
-  for (const { name } of entriesOf(root)) {
-    if (!name.startsWith(DOOMED_PREFIX)) continue;
-    try {
-      removeTree(childPath(root, name));
-    } catch {
-      // It was reported when it first failed, and must not block other work.
-    }
-  }
+  // A failure was reported the first time, and must not block other work.
+  for (const { name } of entriesOf(root))
+    if (name.startsWith(DOOMED_PREFIX)) unlessDiskFails(() => removeTree(childPath(root, name)));
 }
 
 /** One run of permanent deletions. Each item leaves its place at once, and its files go in the background. */

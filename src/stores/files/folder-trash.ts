@@ -1,17 +1,19 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { CHECKPOINTS, totalBytes, type ItemKind } from '../../core/items';
+import { unlessDiskFails } from '../../core/errors';
+import { CHECKPOINTS, totalBytes, type Item, type ItemKind } from '../../core/items';
 import { changeEach, type Job, type Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { removeFile, removeTree, rename } from '../../system/entries';
-import { childPath, entriesOf, isRealFolder, statOf, subfoldersOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder, stampOf, statOf, subfoldersOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { assertNotOpen } from '../../system/open-files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
-import { Eraser } from './eraser';
-import { isStrayFile } from './strays';
 import type { Category, Disposal, TrashEntry } from '../store';
+import { Eraser } from './eraser';
+import { foldersAbove } from './members';
+import { isStrayFile } from './strays';
 
 export const KEEPER_FOLDER = '.keeper';
 export const TRASH = [KEEPER_FOLDER, 'trash'];
@@ -22,14 +24,18 @@ export type Dispose = (source: string, name: Pick<TrashEntry, 'kind' | 'id'>) =>
 
 /**
  * The trash of a store that is made of files: `<root>/.keeper/trash/<batch>/<shelf>/<id>`. Each move is
- * one rename, so an item is whole in one place at every moment.
+ * one rename, so an item is whole in one place at every moment. Each store adds its own way to restore.
  */
 export class FolderTrash {
   readonly unreadable = new Map<string, unknown>();
 
-  constructor(private readonly root: string) {}
+  constructor(
+    protected readonly root: string,
+    /** A cloned repository can contain a forged trash, so only what the store could have put there is listed. */
+    private readonly isOwn: (entry: TrashEntry) => boolean = () => true,
+  ) {}
 
-  batches(): string[] {
+  private batches(): string[] {
     return isRealFolder(this.root, TRASH) ? subfoldersOf(path.join(this.root, ...TRASH)) : [];
   }
 
@@ -39,7 +45,7 @@ export class FolderTrash {
       const shelved = (kind: ItemKind, list: (shelf: string) => string[]): TrashEntry[] => {
         const shelf = [...TRASH, batch, shelfOf(kind)];
         const ids = isRealFolder(this.root, shelf) ? list(path.join(this.root, ...shelf)) : [];
-        return ids.map((id) => ({ batch, kind, id }));
+        return ids.map((id) => ({ batch, kind, id })).filter(this.isOwn);
       };
       try {
         return [...shelved('session', subfoldersOf), ...shelved('leftover', filesUnder)];
@@ -52,6 +58,24 @@ export class FolderTrash {
 
   pathOf({ batch, kind, id }: TrashEntry): string {
     return path.join(this.root, ...TRASH, batch, shelfOf(kind), id);
+  }
+
+  async sizeOf(entry: TrashEntry, job: Job): Promise<number | null> {
+    const { bytes, error } = await measure(this.pathOf(entry), job);
+    return error ? null : bytes;
+  }
+
+  async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
+    const report = await this.disposeEach(entries, 'permanent', job, (entry, dispose) =>
+      dispose(this.pathOf(entry), entry),
+    );
+    this.tidy(entries.map(({ batch }) => batch));
+    return report;
+  }
+
+  dismantle(): void {
+    this.tidy(this.batches());
+    removeTrashFolder(this.root);
   }
 
   /** Changes each item in turn, giving `change` the way to dispose of it. */
@@ -104,38 +128,6 @@ export class FolderTrash {
   }
 }
 
-/** The base of the trashes that use a `FolderTrash`. Each names and restores items in its own way. */
-export abstract class ShelvedTrash {
-  constructor(
-    protected readonly root: string,
-    protected readonly files: FolderTrash,
-  ) {}
-
-  abstract pathOf(entry: TrashEntry): string;
-
-  get unreadable(): ReadonlyMap<string, unknown> {
-    return this.files.unreadable;
-  }
-
-  async sizeOf(entry: TrashEntry, job: Job): Promise<number | null> {
-    const { bytes, error } = await measure(this.pathOf(entry), job);
-    return error ? null : bytes;
-  }
-
-  async purge(entries: readonly TrashEntry[], job: Job): Promise<Report> {
-    const report = await this.files.disposeEach(entries, 'permanent', job, (entry, dispose) =>
-      dispose(this.pathOf(entry), entry),
-    );
-    this.files.tidy(entries.map(({ batch }) => batch));
-    return report;
-  }
-
-  dismantle(): void {
-    this.files.tidy(this.files.batches());
-    removeTrashFolder(this.root);
-  }
-}
-
 /** Private, and hidden from git. */
 export function makeKeeperFolder(root: string): string {
   const folder = ensureFolders(root, [KEEPER_FOLDER]);
@@ -173,6 +165,12 @@ export function moveInto(root: string, source: string, target: string, prepare?:
   rename(source, target);
 }
 
+/** Throws unless a single file is as the preview showed it, and no link leads to it. */
+export function assertFileAsShown(root: string, { id, fingerprint }: Item): void {
+  if (!isRealFolder(root, foldersAbove(id)) || stampOf(statOf(path.join(root, id))) !== fingerprint)
+    throw refusal('changed');
+}
+
 /** The checkpoints are one item, so their folder is not entered. */
 const filesUnder = (folder: string): string[] =>
   entriesOf(folder).flatMap((entry) => {
@@ -190,12 +188,11 @@ const isStray = (entry: fs.Dirent): boolean => entry.isFile() && isStrayFile(ent
 
 /** Stray files go with it. */
 export function removeIfEmpty(folder: string): void {
-  try {
+  // It fails if the folder is not empty, or not there.
+  unlessDiskFails(() => {
     const entries = statOf(folder)?.isDirectory() ? entriesOf(folder) : [];
     // Deleting a file on macOS can take its `._` twin along.
     if (entries.every(isStray)) for (const { name } of entries) removeFile(childPath(folder, name));
     fs.rmdirSync(folder);
-  } catch {
-    // Not empty, or not there.
-  }
+  });
 }

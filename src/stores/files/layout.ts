@@ -1,11 +1,13 @@
-import type { Distrust } from '../../core/backfill/outcomes';
 import type { RemoveReason } from '../../core/items';
 import type { Job, Report } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
-import type { LogSource, Moment, OwnerCommands, Reader, Relocating, Relocation, Transcripts } from '../abilities';
-import type { Category, LeftoverSearch, Locator, Note, PassedOver, Store, Trace } from '../store';
+import type { LogSource, Moment, Reader, Relocating, Relocation, Transcripts } from '../abilities';
+import type { LeftoverSearch, Locator, PassedOver, Scan, Store, Trace } from '../store';
+import type { Description } from './description';
 import type { PileRow, Running } from './piles';
+import type { Scanned } from './scanner';
+import type { Kind } from './usage';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
@@ -25,46 +27,6 @@ export interface OtherFiles extends Omit<SessionFiles, 'log'> {
   project: string | null;
 }
 
-/** What a session's own files say. It is remembered until one of them changes. */
-export interface Description {
-  title: string | null;
-  /** The folder that the agent worked in. */
-  project: string | null;
-  /** When it was moved there, if its log says so. */
-  placedAt: number | null;
-  /** `null` where counting would take a whole reading. */
-  turns: number | null;
-  startedAt: number | null;
-  /** By the times in its records, since a restore changes the files' own. */
-  updatedAt: number | null;
-  holdsWork: boolean;
-  /** It was begun or last continued in the agent's desktop app, for which the agent's cleanup has other rules. */
-  isDesktop?: boolean | undefined;
-  /** The agent's version that last wrote to it. */
-  version?: string | undefined;
-  /** The session that started it as a subagent. They are pruned, pinned and restored together. */
-  parentId: string | null;
-  isFork: boolean;
-  /** The sessions whose files it points into, and without which the agent cannot resume it. */
-  needs: string[];
-  distrust: Distrust | null;
-  /** If set, the session is unreadable, and so is never removed. */
-  problem: string | null;
-}
-
-export interface Found extends SessionFiles {
-  description: Description;
-  /** The latest modification time among its files. */
-  modifiedAt: number;
-  /** The log's own, or `null` without one. */
-  logModifiedAt: number | null;
-  /** Whether `modifiedAt` only dates from our own restore, and so is no sign of use. */
-  isJustRestored: boolean;
-}
-
-/** A session to put in its place. `savedName` is the name that it had when it was copied. */
-export type Relocated = Found & Relocation & { savedName?: string | undefined };
-
 /** What the agent keeps about a session outside its files. */
 export interface Standing {
   isLive: boolean;
@@ -76,6 +38,8 @@ export interface Standing {
   /** Set once that time is near. It completes "its own cleanup will delete it: …". */
   risk?: string | null;
 }
+
+type Standings = Pick<Scan, 'notes' | 'blocker'> & { of: (session: Scanned) => Standing };
 
 /** A session's files for reading, whether they lie in the store or in an archive. */
 export interface SessionSource extends Pick<LogSource, 'logBytes' | 'log' | 'startedAt' | 'updatedAt'> {
@@ -89,7 +53,7 @@ export interface SessionSource extends Pick<LogSource, 'logBytes' | 'log' | 'sta
   /** The names of its other files, sorted. Folders are listed by the files in them. */
   others(): Promise<string[]>;
   /** Yields nothing for a name that is not among them. */
-  read(name: string): Chunks;
+  read: (name: string) => Chunks;
 }
 
 /** The session `id` began as a copy of the session `of`. */
@@ -98,22 +62,16 @@ export interface Copy {
   of: string;
 }
 
-export interface Layout {
-  /** The agent's name, for messages. */
-  readonly owner: string;
-  /** See `Store`. */
-  readonly projectRulesFile?: readonly string[];
+export interface Layout extends Pick<Store, 'owner' | 'projectRulesFile' | 'retentionHint' | 'erasing'> {
   /** The agent deletes by modification time, so whatever comes back gets the present one. */
   readonly renewsOnReturn?: boolean;
   /** Why nothing may be changed, as in a layout that we do not know. It costs only a few `stat` calls. */
   readOnlyCause(): string | null;
 
   /** From directory entries. No link is followed, and no name belongs to two sessions. */
-  list(): SessionFiles[];
-  /** As of the last `list`. The ids are those of `other-history.ts`, and `owns` knows them too. */
-  otherHistory(): OtherFiles[];
-  /** As of the last `list`. */
-  passedOver(): PassedOver[];
+  list(): { sessions: SessionFiles[]; passedOver: PassedOver[] };
+  /** Besides the prompt history, as of the last `list`. The ids are those of `other-history.ts`, and `owns` knows them too. */
+  otherHistory?(): OtherFiles[];
   /** A cheap stamp that changes when the agent starts a session, which may point into another. */
   startStamp?(): string;
   isId(id: string): boolean;
@@ -130,27 +88,24 @@ export interface Layout {
   /** The names of the logs that can mention those. */
   logsOf(files: SessionFiles): string[];
   /** Reads only the ends of a long log. It may throw, which makes the session unreadable. `placeOf` says where a file lies while it is in the trash. */
-  describe(files: SessionFiles, placeOf?: (name: string) => string): Description;
-  /** Called once for each scan, and it disturbs the agent as little as it can. `blocker` stops all removal. */
-  standings(
-    sessions: readonly Found[],
-    moment: Pick<Moment, 'now' | 'job'>,
-  ): Promise<{ of(session: Found): Standing; notes?: Note[]; blocker?: Error }>;
+  describe(files: SessionFiles, placeOf: (name: string) => string): Description;
+  /** Called once for each scan, and it disturbs the agent as little as it can. */
+  standings(sessions: readonly Scanned[], moment: Pick<Moment, 'now'>): Standings | Promise<Standings>;
   /**
    * Runs a short change under the agent's locks. It throws `refusal('live')` if the session is in use now, and on a
    * removal `refusal('pinned')` if the agent pins it. `session` is absent when one is being restored.
    */
-  whileIdle(id: string, session: Found | undefined, change: () => void): void | Promise<void>;
+  whileIdle(id: string, session: Scanned | undefined, change: () => void): void | Promise<void>;
 
   readerOf(source: SessionSource, job: Job): Reader;
-  resumeCommand(session: Found): Invocation | null;
+  resumeCommand(session: Scanned): Invocation | null;
   readonly findProgram: Transcripts['findProgram'];
   readonly relocating: Pick<Relocating, 'caveat' | 'memoryFiles' | 'memoryPathOf'> & {
-    relocate(sessions: readonly Relocated[], moment: Moment): Promise<Report>;
+    relocate(sessions: readonly (Scanned & Relocation)[], moment: Moment): Promise<Report>;
   };
 
   /** For a file or folder that belongs to no session. It may lie at any depth. */
-  categoryOf(name: string): Pick<Category, 'id' | 'label' | 'why'>;
+  categoryOf(name: string): Kind;
   /** Single files that nothing needs any more. With `forRemoval`, it checks for real that none is in use. */
   leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string; holder?: string }[];
   /** Whether `leftovers` could give this name. A restore writes nowhere else. */
@@ -159,13 +114,10 @@ export interface Layout {
   /** `projects` are the folders that its sessions worked in. */
   piles(projects: string[]): PileRow[];
   running(search: LeftoverSearch): Running;
-  /** What holds the text of these sessions, besides their listed and their shared files. They may have no log. */
-  traces(ids: readonly string[], job: Job): Promise<Trace[]>;
+  /** What holds the text of these sessions, besides their listed files. `logs` are those of all sessions that have any. */
+  traces(ids: readonly string[], logs: ReadonlyMap<string, string[]>, job: Job): Promise<Trace[]>;
   /** Which of these sessions hold a copy of which others' text. */
-  copies(sessions: readonly Found[], job: Job): Promise<Copy[]>;
-  /** The agent's commands that erase these sessions from those files. */
-  readonly erasing?: (ids: readonly string[]) => OwnerCommands;
-  readonly retentionHint?: Store['retentionHint'];
+  copies(sessions: readonly Scanned[], job: Job): Promise<Copy[]>;
 }
 
 export interface Sharing {
@@ -175,5 +127,5 @@ export interface Sharing {
   /** Whether a file of this name can be a shared one. A restore writes nowhere else. */
   isPlace(name: string): boolean;
   /** What selects an entry of those folders: a key in a session's log, or a session's id. */
-  keysOf(name: string, root: string): string[];
+  keysOf(name: string): string[];
 }

@@ -1,5 +1,5 @@
 import { compareText } from '../../core/items';
-import { childPath, entriesOf, statOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import type { Member } from '../abilities';
 
 export type OnDisk = Member & { path: string };
@@ -16,3 +16,14 @@ export function* membersAt(path: string, name: string): Generator<OnDisk> {
     else yield { name: childName, path: child, type: entry.isFile() ? 'file' : 'other' };
   }
 }
+
+/** Only the regular files among them. */
+export const filesAmong = (members: Iterable<OnDisk>): OnDisk[] => [...members].filter(({ type }) => type === 'file');
+
+export const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
+
+/** The entries of a folder inside the store, by their names there. One that a link leads to has none. */
+export const namesIn = (root: string, folder: string): string[] =>
+  isRealFolder(root, folder.split('/'))
+    ? entriesOf(childPath(root, folder)).map(({ name }) => `${folder}/${name}`)
+    : [];

@@ -1,60 +1,63 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import * as z from 'zod';
+import { unlessItFails } from '../../core/errors';
 import { KIB } from '../../core/sizes';
-import { openFile } from '../../system/files';
+import { openFile, statOf } from '../../system/files';
+import { readLines } from '../../system/lines';
 import { unpacker } from '../../system/zstd';
 
-const STEP_BYTES = 256 * KIB;
+const STEP_BYTES = 64 * KIB;
 /** More than the longest mention, so that none is lost between two reads. */
-const OVERLAP_BYTES = 4 * KIB;
+export const OVERLAP_BYTES = 4 * KIB;
 
-/** How far a log has been searched. `ending` tells whether it is still the same log, and has only grown. */
-export const bookmarkSchema = z.object({ end: z.number(), ending: z.string() });
-export type Bookmark = z.infer<typeof bookmarkSchema>;
-
-export interface MentionSearch {
-  /** Global. Its first group is what is found. */
-  pattern: RegExp;
-  found: Set<string>;
-  /** No more than this much of the log's end is searched. */
-  maxBytes: number;
-}
-
-/** Searches what a log has gained since the bookmark, and returns the next one. It yields after each step. */
-export function* searchLog(
-  file: string,
-  bookmark: Bookmark | undefined,
-  { pattern, found, maxBytes }: MentionSearch,
-): Generator<void, Bookmark> {
-  const { fd, stats } = openFile(file);
-  const read = (from: number, to: number): Buffer => {
-    const bytes = Buffer.allocUnsafe(to - from);
-    return bytes.subarray(0, fs.readSync(fd, bytes, 0, bytes.length, from));
-  };
-  const bookmarkAt = (end: number): Bookmark => {
-    const hash = createHash('sha1').update(read(Math.max(0, end - OVERLAP_BYTES), end));
-    return { end, ending: `${stats.ino}:${hash.digest('base64url')}` };
-  };
+/** A file's bytes from a position on, and then an empty chunk. */
+function* chunksIn(file: string, position: number): Generator<Buffer> {
+  const { fd } = openFile(file);
   try {
-    const [next, isPacked] = [bookmarkAt(stats.size), file.endsWith('.zst')];
-    const searched = bookmark && bookmarkAt(bookmark.end).ending === bookmark.ending ? bookmark.end : 0;
-    // A compressed log can be read only from its beginning.
-    if (searched === stats.size || (isPacked && stats.size > maxBytes)) return next;
-    const unpack = isPacked ? unpacker() : (chunk: Buffer) => [chunk];
-    let text = '';
-    const from = isPacked ? 0 : Math.max(0, searched - OVERLAP_BYTES, next.end - maxBytes);
-    for (let at = from; at < next.end; at += STEP_BYTES) {
-      for (const chunk of unpack(read(at, Math.min(at + STEP_BYTES, next.end)))) {
-        text = text.slice(-OVERLAP_BYTES) + chunk.toString('latin1');
-        // A match is a slice that would keep the whole text in memory.
-        for (const [, word = ''] of text.matchAll(pattern))
-          if (!found.has(word)) found.add(Buffer.from(word, 'latin1').toString('latin1'));
-      }
-      yield;
+    for (let count = 1; count > 0; position += count) {
+      const buffer = Buffer.allocUnsafe(STEP_BYTES);
+      count = fs.readSync(fd, buffer, 0, STEP_BYTES, position);
+      yield buffer.subarray(0, count);
     }
-    return next;
   } finally {
     fs.closeSync(fd);
   }
 }
+
+export const isPacked = (log: string): boolean => log.endsWith('.zst');
+
+/** A log's text. A compressed one can be read only from its beginning. */
+export function* textOfLog(file: string, from = 0): Generator<Buffer> {
+  const unpack = isPacked(file) ? unpacker() : (chunk: Buffer) => [chunk];
+  for (const chunk of chunksIn(file, isPacked(file) ? 0 : from)) yield* unpack(chunk);
+}
+
+/** Stands for what a log has just before this position, and so tells whether it is still the same log. */
+export function endingAt(file: string, end: number): string {
+  const from = Math.max(0, end - OVERLAP_BYTES);
+  const [chunk = Buffer.alloc(0)] = chunksIn(file, from);
+  return `${statOf(file)?.ino ?? ''}:${createHash('sha1')
+    .update(chunk.subarray(0, end - from))
+    .digest('base64url')}`;
+}
+
+/** What the first group of a global pattern finds in a log, step by step. */
+export function* searchLog(file: string, pattern: RegExp, from = 0): Generator<string[]> {
+  let text = '';
+  for (const chunk of textOfLog(file, from)) {
+    text = text.slice(-OVERLAP_BYTES) + chunk.toString('latin1');
+    const words = new Set(Array.from(text.matchAll(pattern), ([, word = '']) => word));
+    // A match is a slice that would keep the whole text in memory.
+    yield Array.from(words, (word) => Buffer.from(word, 'latin1').toString('latin1'));
+  }
+}
+
+/** The pattern's first group in the first line that it matches, within the beginning of a file that can be read. */
+export const firstMatchIn = (file: string, pattern: RegExp, maxBytes: number): string | undefined =>
+  unlessItFails(() => {
+    for (const { bytes } of readLines(file, 0, maxBytes)) {
+      const match = pattern.exec(bytes.toString());
+      if (match) return match[1];
+    }
+    return undefined;
+  });

@@ -1,15 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import * as path from 'node:path';
-import { t } from '@vscode/l10n';
-import { errorCode, isDiskFull, Refusal, unlessDiskFails } from '../../core/errors';
+import { errorCode, isDiskFull, unlessDiskFails } from '../../core/errors';
 import { refusal } from '../../core/wording/refusals';
 import { removeFile, removeTree, rename } from '../../system/entries';
 import { childPath, entriesOf, isPlainPath, isRealFolder, statOf } from '../../system/files';
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
-import { FILES, LOG, NOTE, noteBytes, readNote, type BundleNote } from './bundle';
+import { FILES, LOG, NOTE, noteBytes, notItsFile, readNote, type BundleNote } from './bundle';
 import { makeTrashFolder, TRASH, type Dispose } from './folder-trash';
 import type { Layout, SessionFiles } from './layout';
-import { membersAt } from './members';
+import { foldersAbove, membersAt } from './members';
 import { isStrayFile } from './strays';
 
 // Several renames cannot be one step. So a session passes through a bundle with a telling name, and whatever a kill
@@ -17,16 +16,12 @@ import { isStrayFile } from './strays';
 
 const MOVING_PREFIX = '.keeper-moving-';
 
-export const pathInStore = (root: string, name: string): string => path.join(root, ...name.split('/'));
 /** The database that a side file belongs to. It is damaged by losing its own, and by getting another one's. */
 export const databaseOf = (name: string): string | undefined => /^(.+\.sqlite)-(wal|shm)$/.exec(name)?.[1];
-const foldersAbove = (name: string): string[] => name.split('/').slice(0, -1);
 
 /** The names of a session's files and folders that exist, without passing a link. The log comes first. */
 export const presentNames = (root: string, { log, others }: SessionFiles): string[] =>
-  [log ?? [], others]
-    .flat()
-    .filter((name) => statOf(pathInStore(root, name)) && isRealFolder(root, foldersAbove(name)));
+  [log ?? [], others].flat().filter((name) => statOf(path.join(root, name)) && isRealFolder(root, foldersAbove(name)));
 
 /** Whether any of a session's own files is in it. */
 export function holdsFiles(bundle: string): boolean {
@@ -58,14 +53,14 @@ export class Mover {
       for (const name of names) {
         const inside = name === files.log ? LOG : `${FILES}/${name}`;
         ensureFolders(bundle, foldersAbove(inside));
-        rename(pathInStore(root, name), pathInStore(bundle, inside));
+        rename(path.join(root, name), path.join(bundle, inside));
       }
       dispose(bundle, item);
     } catch (error) {
       this.settle(bundle);
       if (!isForGood || !isDiskFull(error)) throw error;
       // A deletion must work without room for a bundle. The log goes last, so that a kill leaves the rest listed.
-      for (const name of presentNames(root, files).toReversed()) dispose(pathInStore(root, name), item);
+      for (const name of presentNames(root, files).toReversed()) dispose(path.join(root, name), item);
     }
   }
 
@@ -75,11 +70,9 @@ export class Mover {
    */
   check(bundle: string, id: string): BundleNote {
     const note = readNote(bundle);
-    const stray = (name: string): Refusal =>
-      new Refusal('unsafe-archive', t`It is not restored, since "${name}" does not belong to it.`);
     const taken = (name: string, isFolder: boolean): boolean => {
-      if (!isPlainPath(name) || !(isFolder || this.layout.owns(id, name))) throw stray(name);
-      return !isFolder && statOf(pathInStore(this.root, name)) !== undefined;
+      if (!isPlainPath(name) || !(isFolder || this.layout.owns(id, name))) throw notItsFile(name);
+      return !isFolder && statOf(path.join(this.root, name)) !== undefined;
     };
     let isAnyTaken = false;
     const unwanted: string[] = [];
@@ -90,8 +83,8 @@ export class Mover {
     }
     const log = statOf(childPath(bundle, LOG));
     if (log && taken(note.log ?? '', false)) isAnyTaken = true;
-    if (log?.isFile() === false) throw stray(LOG);
-    if (note.id !== id || !this.layout.isId(id)) throw stray(note.id);
+    if (log?.isFile() === false) throw notItsFile(LOG);
+    if (note.id !== id || !this.layout.isId(id)) throw notItsFile(note.id);
     if (isAnyTaken) throw refusal('exists');
     for (const file of unwanted) removeFile(file);
     return note;

@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import type { Session } from '../../core/items';
-import { statOf } from '../../system/files';
+import { unlessItFails } from '../../core/errors';
+import { groupBy, type Session } from '../../core/items';
+import { stampOf, statOf } from '../../system/files';
+import { readLines } from '../../system/lines';
+import { rememberBy } from '../../system/remember';
 import type { OtherHistory } from '../abilities';
 import type { OtherFiles } from './layout';
-import { pathInStore } from './moving';
 import type { Scanned } from './scanner';
 
 // History that is no session: the prompt history, a project's memory, and the remains of a session whose log is gone.
@@ -19,6 +22,9 @@ export const memoryId = (folder: string): string =>
 export const remainsId = (sessionId: string): string => REMAINS + sessionId;
 export const sessionOfRemains = (id: string): string | undefined =>
   id.startsWith(REMAINS) ? id.slice(REMAINS.length) : undefined;
+
+/** The session that these remains are of. A session's own id stays as it is. */
+export const sessionBehind = (id: string): string => sessionOfRemains(id) ?? id;
 
 export function aboutOther(id: string, isSessionId: (id: string) => boolean): ReturnType<OtherHistory['about']> {
   const sessionId = sessionOfRemains(id);
@@ -46,9 +52,19 @@ export const otherSessionOf = ({ id, bytes, fingerprint, description }: Scanned)
 export const isCommonId = (id: string): boolean => id === PROMPTS.id || MEMORY_ID.test(id);
 
 export const promptHistoryIn = (root: string): OtherFiles[] =>
-  statOf(pathInStore(root, PROMPTS.name))?.isFile()
+  statOf(path.join(root, PROMPTS.name))?.isFile()
     ? [{ id: PROMPTS.id, others: [PROMPTS.name], title: t`Prompt history`, project: null }]
     : [];
 
 /** The session of one line of a prompt history. Early versions left it out. */
 export const sessionOfPrompt = (line: string): string | undefined => /"session(?:Id|_id)": ?"([^"]+)"/.exec(line)?.[1];
+
+/** Gives the lines of the prompt history by their session, or nothing while it cannot be read. */
+export function promptsReader(root: string): () => Map<string | undefined, string[]> | undefined {
+  const file = path.join(root, PROMPTS.name);
+  const lines = (): string[] => Array.from(statOf(file) ? readLines(file) : [], ({ bytes }) => bytes.toString().trim());
+  return rememberBy(
+    () => stampOf(statOf(file)),
+    () => unlessItFails(() => groupBy(lines().filter(Boolean), sessionOfPrompt)),
+  );
+}

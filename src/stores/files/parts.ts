@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { maskSecrets } from '../../core/backfill/secrets';
 import { isoTime } from '../../core/times';
@@ -8,9 +9,8 @@ import { isLocal } from '../../system/probes';
 import type { Moment } from '../abilities';
 import { linksAmong } from '../passed-over';
 import type { BundleNote } from './bundle';
-import { FolderTrash } from './folder-trash';
 import type { Layout, Standing } from './layout';
-import { Mover, pathInStore } from './moving';
+import { Mover } from './moving';
 import { aboutOther, PROMPTS } from './other-history';
 import type { PileRow } from './piles';
 import { renew, Returns } from './returns';
@@ -21,7 +21,6 @@ import { SharedFiles } from './shared-files';
 export class Parts {
   readonly scanner: Scanner;
   readonly mover: Mover;
-  readonly files: FolderTrash;
   readonly returns: Returns;
   readonly sharedFiles: SharedFiles;
   /** As of the last scan. */
@@ -33,8 +32,10 @@ export class Parts {
   ) {
     this.returns = new Returns(root);
     this.scanner = new Scanner(root, layout, this.returns);
-    this.mover = new Mover(root, { owns: (id, name) => layout.owns(id, name), isId: this.accepts });
-    this.files = new FolderTrash(root);
+    this.mover = new Mover(root, {
+      owns: (id, name) => (name === PROMPTS.name ? id === PROMPTS.id : layout.owns(id, name)),
+      isId: this.accepts,
+    });
     this.sharedFiles = new SharedFiles(root, layout.sharing, (id) => {
       const files = this.scanner.files().get(id);
       return files ? layout.logsOf(files) : [];
@@ -46,21 +47,20 @@ export class Parts {
   accepts = (id: string): boolean => this.layout.isId(id) || this.aboutOther(id) !== undefined;
 
   /** A session or other history, as it is now. */
-  toCopy(id: string): Scanned | undefined {
+  toCopy = (id: string): Scanned | undefined => {
     if (!this.aboutOther(id)) return this.scanner.find(id);
     const files = this.scanner.otherHistory().get(id);
     return files && this.scanner.readOther(files);
-  }
+  };
 
   async survey(moment: Omit<Moment, 'policy'>) {
     const sessions = await this.scanner.all(moment);
-    const prompts = linksAmong([pathInStore(this.root, PROMPTS.name)]);
-    const passedOver = [...this.layout.passedOver(), ...this.sharedFiles.passedOver(), ...prompts];
-    const standings = await this.layout.standings(sessions, moment);
-    const byId = new Map(sessions.map((session) => [session.id, standings.of(session)]));
-    this.standings = byId;
-    const standingOf = (session: Scanned): Standing => byId.get(session.id) ?? standings.of(session);
-    return { sessions, standingOf, passedOver, notes: standings.notes ?? [], blocker: standings.blocker };
+    const prompts = linksAmong([path.join(this.root, PROMPTS.name)]);
+    const passedOver = [...this.scanner.passedOver, ...this.sharedFiles.passedOver(), ...prompts];
+    const { of, notes = [], blocker } = await this.layout.standings(sessions, moment);
+    const byId = (this.standings = new Map(sessions.map((session) => [session.id, of(session)])));
+    const standingOf = (session: Scanned): Standing => byId.get(session.id) ?? of(session);
+    return { sessions, standingOf, passedOver, notes, blocker };
   }
 
   /** What the agent leaves outside belongs to the home that it uses here, and not to a copy of a home or one that is gone. */
@@ -82,15 +82,8 @@ export class Parts {
   noteOf(session: Scanned): Omit<BundleNote, 'version'> {
     const { id, log, description } = session;
     const [title, name] = [maskSecrets(this.titleOf(session)), this.nameOf(session)];
-    return {
-      id,
-      log,
-      title,
-      needs: description.needs,
-      parentId: description.parentId ?? undefined,
-      name,
-      isPinned: this.standings.get(id)?.isPinned,
-    };
+    const [{ needs, parentId }, isPinned] = [description, this.standings.get(id)?.isPinned];
+    return { id, log, title, needs, parentId: parentId ?? undefined, name, isPinned };
   }
 
   /** Moves a bundle from the trash or an archive into the store. Returns whether the agent had pinned it. */

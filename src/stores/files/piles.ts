@@ -1,8 +1,10 @@
+import * as fs from 'node:fs';
 import type { Stats } from 'node:fs';
 import * as path from 'node:path';
+import { unlessItFails } from '../../core/errors';
 import type { Item, PileReason } from '../../core/items';
 import type { Job } from '../../core/job';
-import { entriesOf, isRealFolder, realPathOf, statOf } from '../../system/files';
+import { isRealFolder, realPathOf, statOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import { openFiles } from '../../system/open-files';
 import type { LeftoverSearch, Pile } from '../store';
@@ -55,28 +57,20 @@ const isOwn = ({ uid }: Stats): boolean => uid === (process.getuid?.() ?? uid);
 /** From directory entries. No link is followed, and what cannot be listed is passed over. */
 export function entriesInPile(root: string, row: PileRow): PileEntry[] {
   const parts = row.pattern.split('/').map((part) => new RegExp(`^(?:${part})$`));
-  const under = (folder: string, above: string[], namedSession?: string): PileEntry[] => {
-    try {
-      // By name, so that a database goes before its write-ahead log.
-      return entriesOf(path.join(folder, ...above))
-        .map(({ name }) => name)
-        .sort()
-        .flatMap((name) => {
-          const [match, names] = [parts[above.length]?.exec(name), [...above, name]];
-          const [file, sessionId] = [path.join(folder, ...names), match?.[1] ?? namedSession];
-          const stats = match ? statOf(file) : undefined;
-          if (!stats || !isOwn(stats)) return [];
-          if (names.length < parts.length) return stats.isDirectory() ? under(folder, names, sessionId) : [];
-          const isEntry =
-            (row.holds === 'files' ? stats.isFile() : stats.isDirectory()) &&
-            (row.signs ?? []).every((sign) => statOf(path.join(file, sign)));
-          const id = row.outside ? file : names.join('/');
-          return isEntry ? { row, id, path: file, folder, names, sessionId, stats } : [];
-        });
-    } catch {
-      return [];
-    }
-  };
+  // By name, so that a database goes before its write-ahead log.
+  const under = (folder: string, above: string[], namedSession?: string): PileEntry[] =>
+    (unlessItFails(() => fs.readdirSync(path.join(folder, ...above))) ?? []).sort().flatMap((name) => {
+      const [match, names] = [parts[above.length]?.exec(name), [...above, name]];
+      const [file, sessionId] = [path.join(folder, ...names), match?.[1] ?? namedSession];
+      const stats = match && unlessItFails(() => statOf(file));
+      if (!stats || !isOwn(stats)) return [];
+      if (names.length < parts.length) return stats.isDirectory() ? under(folder, names, sessionId) : [];
+      const isEntry =
+        (row.holds === 'files' ? stats.isFile() : stats.isDirectory()) &&
+        (row.signs ?? []).every((sign) => unlessItFails(() => statOf(path.join(file, sign))));
+      const id = row.outside ? file : names.join('/');
+      return isEntry ? { row, id, path: file, folder, names, sessionId, stats } : [];
+    });
   return [...new Set(row.outside?.map(realPathOf) ?? [root])].flatMap((folder) => under(folder, []));
 }
 

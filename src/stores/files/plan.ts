@@ -10,17 +10,7 @@ import {
   type Session,
 } from '../../core/items';
 import { emptyPlan, planByLimits, protectionOf } from '../../core/plan';
-import type { LeftoverLimits, PolicyInput, SessionLimits } from '../../core/policy';
-import { atLeast, countLimit, readLimit, sizeLimit } from '../limits';
-
-/** No limit is set until the user chooses one. */
-export const parsePolicy = (input: PolicyInput): SessionLimits & LeftoverLimits => ({
-  maxSessions: readLimit(input, 'maxSessions', countLimit, null),
-  maxAgeDays: readLimit(input, 'maxAgeDays', countLimit, null),
-  maxSize: readLimit(input, 'maxSize', sizeLimit, null),
-  orphanGraceHours: readLimit(input, 'orphanGraceHours', atLeast(1), 24),
-  staleMinutes: readLimit(input, 'staleMinutes', atLeast(5), 30),
-});
+import type { SessionLimits } from '../../core/policy';
 
 /** A session and its subagents as one, which is as protected and as recent as any of them. */
 function asOne(head: Session, members: readonly Session[]): Session {

@@ -1,3 +1,4 @@
+import * as path from 'node:path';
 import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { indexById } from '../../core/items';
@@ -6,63 +7,19 @@ import { stampOf, statOf } from '../../system/files';
 import { Walk } from '../../system/measure';
 import type { Moment } from '../abilities';
 import type { Topic } from '../learning';
-import type { Description, Found, Layout, OtherFiles, SessionFiles } from './layout';
-import { pathInStore } from './moving';
-import type { Returns } from './returns';
+import type { PassedOver } from '../passed-over';
+import { descriptionSchema, UNDESCRIBED, type Description } from './description';
+import type { Layout, OtherFiles, SessionFiles } from './layout';
+import { promptHistoryIn } from './other-history';
+import type { Return, Returns } from './returns';
 
 /** A listing is trusted for this many times what it cost, so that asking about each session stays linear. */
 const REUSE_FACTOR = 10;
 
-const [maybeText, maybeNumber] = [z.string().nullable(), z.number().nullable()];
-const describedSchema = z.object({
-  fingerprint: z.string(),
-  title: maybeText,
-  project: maybeText,
-  parentId: maybeText,
-  problem: maybeText,
-  placedAt: maybeNumber,
-  turns: maybeNumber,
-  startedAt: maybeNumber,
-  updatedAt: maybeNumber,
-  holdsWork: z.boolean(),
-  isFork: z.boolean(),
-  isDesktop: z.boolean().optional(),
-  version: z.string().optional(),
-  needs: z.array(z.string()),
-  distrust: z.enum(['subagent', 'scheduled', 'shared', 'unvouched', 'unmarked', 'no-owner']).nullable(),
-});
+const describedSchema = compiled(descriptionSchema.extend({ fingerprint: z.string() }));
 type Described = z.infer<typeof describedSchema>;
-
-const UNDESCRIBED: Description = {
-  title: null,
-  project: null,
-  placedAt: null,
-  parentId: null,
-  turns: null,
-  startedAt: null,
-  updatedAt: null,
-  holdsWork: true,
-  isFork: false,
-  needs: [],
-  distrust: null,
-  problem: null,
-};
-
-export interface Scanned extends Found {
-  /** The files and folders that exist, by absolute path. */
-  paths: string[];
-  bytes: number;
-  logBytes: number;
-  /** Set if `bytes` is only a lower bound. */
-  unmeasured: string | null;
-  fingerprint: string;
-  /** It also shows an edit that keeps a file's size and time. A change of mode moves it too, so only search goes by it. */
-  changedAt: number;
-  /** Like the fingerprint, but the same after a restore. */
-  lastingStamp: string;
-  /** The name that it had when it was copied, if it has been restored. */
-  savedName: string | undefined;
-}
+type Measured = ReturnType<typeof measureSession>;
+export type Scanned = Measured & { description: Description };
 
 const BEFORE_DIAGNOSTICS = ' and diagnostics ';
 
@@ -70,16 +27,59 @@ const BEFORE_DIAGNOSTICS = ' and diagnostics ';
 export const isAsShown = ({ fingerprint }: Scanned, shown: string | undefined): boolean =>
   shown === fingerprint || (shown?.startsWith(fingerprint + BEFORE_DIAGNOSTICS) ?? false);
 
-type Measured = Omit<Scanned, 'description'>;
+function measureSession(root: string, layout: Layout, { id, log, others }: SessionFiles, returned: Return | undefined) {
+  const [walk, paths] = [new Walk(), new Array<string>()];
+  const visit = (name: string) => {
+    const file = path.join(root, name);
+    const stats = walk.visit(file);
+    if (stats) paths.push(file);
+    return stats;
+  };
+  const logStats = log === null ? undefined : visit(log);
+  const own = others.filter((name) => !layout.isDiagnostic?.(name) && visit(name));
+  while (!walk.advance());
+  const { result, ctimeMs } = walk;
+  const stamps = [[stampOf(logStats), result.bytes, result.files, result.mtimeMs, log, ...own].join()];
+  const diagnostics = others.filter((name) => layout.isDiagnostic?.(name) && visit(name));
+  const { bytes, files, mtimeMs: modifiedAt, error } = result;
+  if (diagnostics.length > 0) stamps.push([bytes, modifiedAt].join());
+  const renewed = returned?.renewed?.at === modifiedAt ? returned.renewed : undefined;
+  return {
+    id,
+    log,
+    others,
+    /** The files and folders that exist, by absolute path. */
+    paths,
+    bytes,
+    logBytes: logStats?.isFile() ? logStats.size : 0,
+    /** Set if `bytes` is only a lower bound. */
+    unmeasured: error === undefined ? null : errorSentence(error),
+    /** The latest modification time among its files. */
+    modifiedAt,
+    /** The log's own, or `null` without one. */
+    logModifiedAt: logStats?.mtimeMs ?? null,
+    /** Whether `modifiedAt` only dates from our own restore, and so is no sign of use. */
+    isJustRestored: renewed !== undefined,
+    /** It also shows an edit that keeps a file's size and time. A change of mode moves it too, so only search goes by it. */
+    changedAt: ctimeMs,
+    fingerprint: stamps.join(BEFORE_DIAGNOSTICS),
+    /** Like the fingerprint, but the same after a restore. An archive keeps whole seconds. */
+    lastingStamp: [bytes, files, Math.floor((renewed?.from ?? modifiedAt) / 1000)].join(),
+    /** The name that it had when it was copied, if it has been restored. */
+    savedName: returned?.name,
+  };
+}
 
 /** Lists, measures and describes sessions. */
 export class Scanner {
   private listing:
     { files: Map<string, SessionFiles>; others?: Map<string, OtherFiles>; validUntil: number } | undefined;
+  /** As of the last listing. */
+  passedOver: PassedOver[] = [];
   private lastScan = new Map<string, Scanned>();
   private readonly topic: Topic<Measured, Described> = {
     name: 'sessions',
-    schema: compiled(describedSchema),
+    schema: describedSchema,
     fingerprintOf: ({ fingerprint }) => fingerprint,
     describe: (session, _job, earlier) => this.describe(session, earlier),
   };
@@ -94,9 +94,10 @@ export class Scanner {
   files({ fresh = false } = {}): Map<string, SessionFiles> {
     const started = performance.now();
     if (fresh || !this.listing || started > this.listing.validUntil) {
-      const files = indexById(this.layout.list());
+      const { sessions, passedOver } = this.layout.list();
       const finished = performance.now();
-      this.listing = { files, validUntil: finished + (finished - started) * REUSE_FACTOR };
+      this.listing = { files: indexById(sessions), validUntil: finished + (finished - started) * REUSE_FACTOR };
+      this.passedOver = passedOver;
     }
     return this.listing.files;
   }
@@ -104,7 +105,7 @@ export class Scanner {
   /** The agent may have moved or compressed a session since it was listed. */
   filesOf(id: string): SessionFiles | undefined {
     const files = this.files().get(id);
-    const isThere = (name: string): boolean => statOf(pathInStore(this.root, name)) !== undefined;
+    const isThere = (name: string): boolean => statOf(path.join(this.root, name)) !== undefined;
     if (!files || (files.log === null ? files.others.every(isThere) : isThere(files.log))) return files;
     return this.files({ fresh: true }).get(id);
   }
@@ -118,12 +119,12 @@ export class Scanner {
   otherHistory(): Map<string, OtherFiles> {
     this.files();
     const { listing = { others: undefined } } = this;
-    return (listing.others ??= indexById(this.layout.otherHistory()));
+    return (listing.others ??= indexById([...promptHistoryIn(this.root), ...(this.layout.otherHistory?.() ?? [])]));
   }
 
   /** Measures it like a session, for a copy. Nothing that removes may use this. */
   readOther({ title, project, ...files }: OtherFiles): Scanned {
-    const measured = this.measure({ ...files, log: null }, true);
+    const measured = this.measure({ ...files, log: null });
     return { ...measured, description: { ...UNDESCRIBED, title, project, updatedAt: Math.floor(measured.modifiedAt) } };
   }
 
@@ -161,51 +162,18 @@ export class Scanner {
   }
 
   read(files: SessionFiles): Scanned {
-    const [session, last] = [this.measure(files, true), this.lastScan.get(files.id)];
+    const [session, last] = [this.measure(files), this.lastScan.get(files.id)];
     const isUnchanged = last?.fingerprint === session.fingerprint && last.description.problem === null;
     return { ...session, description: isUnchanged ? last.description : this.describe(session, last?.description) };
   }
 
-  private measure(files: SessionFiles, mayHaveReturned: boolean): Measured {
-    const { id, log, others } = files;
-    const walk = new Walk();
-    const logPath = log === null ? undefined : pathInStore(this.root, log);
-    const logStats = logPath === undefined ? undefined : walk.visit(logPath);
-    const isDiagnostic = (name: string): boolean => this.layout.isDiagnostic?.(name) ?? false;
-    const visit = (name: string): unknown => walk.visit(pathInStore(this.root, name));
-    const own = others.filter((name) => !isDiagnostic(name) && visit(name));
-    while (!walk.advance());
-    const { result } = walk;
-    const stamps = [[stampOf(logStats), result.bytes, result.files, result.mtimeMs, log, ...own].join()];
-    const changedAt = walk.ctimeMs;
-    const diagnostics = others.filter((name) => isDiagnostic(name) && visit(name));
-    const { bytes, files: count, mtimeMs: modifiedAt, error } = result;
-    if (diagnostics.length > 0) stamps.push([bytes, modifiedAt].join());
-    const [present, fingerprint] = [[...own, ...diagnostics], stamps.join(BEFORE_DIAGNOSTICS)];
-    const { renewed, name: savedName } = (mayHaveReturned ? this.returns.read(id) : undefined) ?? {};
-    const isJustRestored = renewed?.at === modifiedAt;
-    return {
-      id,
-      log,
-      others,
-      bytes,
-      modifiedAt,
-      changedAt,
-      fingerprint,
-      isJustRestored,
-      savedName,
-      paths: [logStats && logPath ? logPath : [], present.map((name) => pathInStore(this.root, name))].flat(),
-      logBytes: logStats?.isFile() ? logStats.size : 0,
-      logModifiedAt: logStats?.mtimeMs ?? null,
-      unmeasured: error === undefined ? null : errorSentence(error),
-      // An archive keeps whole seconds.
-      lastingStamp: [bytes, count, Math.floor((isJustRestored ? renewed.from : modifiedAt) / 1000)].join(),
-    };
+  private measure(files: SessionFiles, mayHaveReturned = true): Measured {
+    return measureSession(this.root, this.layout, files, mayHaveReturned ? this.returns.read(files.id) : undefined);
   }
 
   private describe(session: Measured, earlier: Description | undefined): Described {
     try {
-      return { ...this.layout.describe(session), fingerprint: session.fingerprint };
+      return { ...this.layout.describe(session, (name) => name), fingerprint: session.fingerprint };
     } catch (error) {
       // What it needed before still holds. It may be readable next time, so it gets no fingerprint.
       return { ...UNDESCRIBED, problem: errorSentence(error), needs: earlier?.needs ?? [], fingerprint: '' };

@@ -1,21 +1,22 @@
 import { createHash } from 'node:crypto';
 import * as fs from 'node:fs';
-import { t } from '@vscode/l10n';
+import * as path from 'node:path';
 import * as z from 'zod';
-import { asError, errorCode, Refusal, throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { asError, errorCode, throwIfCancelled, unlessDiskFails, unlessItFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
 import { removeTree } from '../../system/entries';
-import { childPath, entriesOf, isPlainPath, isRealFolder, stampOf, statOf } from '../../system/files';
+import { childPath, isPlainPath, stampOf, statOf } from '../../system/files';
 import { measure } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
 import type { Topic } from '../learning';
 import { linksAmong, type PassedOver } from '../passed-over';
+import { notItsFile } from './bundle';
+import { doomedPath } from './eraser';
 import { moveInto } from './folder-trash';
 import type { Sharing } from './layout';
-import { membersAt } from './members';
-import { bookmarkSchema, searchLog } from './mentions';
-import { pathInStore } from './moving';
+import { membersAt, namesIn, type OnDisk } from './members';
+import { endingAt, isPacked, OVERLAP_BYTES, searchLog } from './mentions';
 
 // Some of a session's files lie in folders that all sessions share. A copy holds them, and a removal leaves them.
 
@@ -28,23 +29,29 @@ const END_BYTES = MIB;
 const mentionsSchema = z.object({
   fingerprint: z.string(),
   keys: z.array(z.string()),
-  bookmarks: z.record(z.string(), bookmarkSchema),
+  /** How far each log has been searched. */
+  bookmarks: z.record(z.string(), z.object({ end: z.number(), ending: z.string() })),
 });
 type Mentions = z.infer<typeof mentionsSchema>;
 const UNSEARCHED: Mentions = { fingerprint: '', keys: [], bookmarks: {} };
 
-interface Listing {
-  stamp: string;
-  names: string[];
-  byKey?: Map<string, string[]>;
-  /** Why a folder could not be listed. */
-  error?: Error;
+/** The entries of the shared folders, and why any of those could not be listed. */
+export function listShared(root: string, sharing: Sharing) {
+  const [paths, errors] = [new Map<string, string>(), new Map<string, Error>()];
+  for (const folder of sharing.folders) {
+    try {
+      for (const name of namesIn(root, folder)) paths.set(name, path.join(root, name));
+    } catch (error) {
+      errors.set(path.join(root, folder), asError(error));
+    }
+  }
+  return { paths, errors, isEmpty: paths.size + errors.size === 0 };
 }
 
 /** Knows which shared files each session has. A key only selects among directory entries, and is never a path. */
 export class SharedFiles {
-  private listing: Listing | undefined;
-  private readonly mentions = new Map<string, Mentions>();
+  private listing: (ReturnType<typeof listShared> & { stamp: string; byKey?: Map<string, string[]> }) | undefined;
+  private mentions = new Map<string, Mentions>();
 
   constructor(
     private readonly root: string,
@@ -54,10 +61,10 @@ export class SharedFiles {
   ) {}
 
   /** For a scan, so it reads no log. Gives what to add to the content stamp of each session that `follow` has seen. */
-  async stampsOf(ids: readonly string[], moment: Pick<Moment, 'learn'>): Promise<(id: string) => string> {
+  async stampsOf(sessions: readonly { id: string }[], moment: Pick<Moment, 'learn'>): Promise<(id: string) => string> {
     this.listing = undefined;
-    if (this.listed().names.length === 0) return () => '';
-    await this.learn(ids, new Set(), moment);
+    if (this.listed().paths.size === 0) return () => '';
+    await this.learn(sessions, new Set(), moment);
     return (id) => this.stampOf(id);
   }
 
@@ -65,114 +72,121 @@ export class SharedFiles {
   async follow(ids: readonly string[], wanted: ReadonlySet<string>, moment: Pick<Moment, 'learn'>): Promise<boolean> {
     const stamps = (): string => [...wanted].map((id) => this.stampOf(id)).join();
     const before = stamps();
-    await this.learn(ids, wanted, moment);
+    const sessions = ids.map((id) => ({ id }));
+    await this.learn(sessions, wanted, moment);
     return stamps() !== before;
   }
 
   /** The folders that are links, whose files no copy gets. */
   passedOver(): PassedOver[] {
-    return linksAmong(this.sharing.folders.map((folder) => pathInStore(this.root, folder)));
+    return linksAmong(this.sharing.folders.map((folder) => path.join(this.root, folder)));
   }
 
   /** Differs once any shared file has changed. */
   async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
     const sizes = [];
-    for (const folder of this.sharing.folders) sizes.push(await measure(pathInStore(this.root, folder), job));
+    for (const folder of this.sharing.folders) sizes.push(await measure(path.join(this.root, folder), job));
     return JSON.stringify([sizes, this.passedOver()]);
   }
 
   *membersOf(id: string): Generator<Member> {
-    if (this.listing?.stamp !== this.stampOfFolders()) this.listing = undefined;
-    const { names, error } = this.listed();
-    if (names.length === 0 && !error) return;
-    const search = this.search(id, this.mentions.get(id) ?? UNSEARCHED);
-    let step = search.next();
-    while (!step.done) step = search.next();
-    if (error && step.value.keys.length > 0) throw error;
-    for (const file of this.filesOf(id, step.value)) yield { ...file, name: `${SHARED}/${file.name}` };
+    if (this.listing?.stamp !== this.stampOfAll(this.sharing.folders)) this.listing = undefined;
+    const { isEmpty, errors } = this.listed();
+    if (isEmpty) return;
+    let mentions = this.mentions.get(id) ?? UNSEARCHED;
+    for (mentions of this.search(id, mentions));
+    if (mentions.keys.length > 0) for (const error of errors.values()) throw error;
+    for (const file of this.filesOf(id, mentions)) yield { ...file, name: `${SHARED}/${file.name}` };
   }
 
-  /** Takes the shared files out of an unpacked copy, and puts back those that the store lacks. Returns whether any was. */
-  putBack(copy: string): boolean {
-    const folder = childPath(copy, SHARED);
-    const files = [...membersAt(folder, '')].filter(({ type }) => type !== 'directory');
-    const stray = files.find(({ name, type }) => type !== 'file' || !isPlainPath(name) || !this.sharing.isPlace(name));
-    if (stray) throw new Refusal('unsafe-archive', t`It is not restored, since "${stray.name}" does not belong to it.`);
-    const restored = files.filter(({ name, path }) => {
-      try {
-        // The agents delete these by their age.
-        moveInto(this.root, path, pathInStore(this.root, name), () => fs.utimesSync(path, new Date(), new Date()));
-        return true;
-      } catch (error) {
-        if (['exists', 'not-a-folder'].includes(errorCode(error))) return false;
-        throw error;
-      }
-    });
-    removeTree(folder);
-    return restored.length > 0;
+  /**
+   * Unpacks a copy beside the store, puts back the shared files that the store lacks, and gives the folder with the rest.
+   * For a session that is still in the store, those files are all that there is to restore.
+   */
+  async unpack(id: string, unpackInto: (id: string, folder: string) => Promise<void>, isInStore: () => unknown) {
+    const copy = doomedPath(this.root);
+    await unpackInto(id, copy);
+    const files = [...membersAt(childPath(copy, SHARED), '')].filter(({ type }) => type !== 'directory');
+    const stray = files.find((file) => !this.isShared(file));
+    if (stray) throw notItsFile(stray.name);
+    const restored = files.filter((file) => this.putBack(file));
+    const isRestWanted = !isInStore();
+    removeTree(isRestWanted ? childPath(copy, SHARED) : copy);
+    if (!isRestWanted && restored.length === 0) throw refusal('exists');
+    return isRestWanted ? copy : undefined;
   }
 
-  /** For a session that is still in the store, and may have lost its shared files. The rest of the copy is deleted. */
-  putBackAlone(copy: string): true {
-    const isAnyBack = this.putBack(copy);
-    removeTree(copy);
-    if (!isAnyBack) throw refusal('exists');
-    return true;
+  private putBack({ name, path: file }: OnDisk): boolean {
+    try {
+      // The agents delete these by their age.
+      moveInto(this.root, file, path.join(this.root, name), () => fs.utimesSync(file, new Date(), new Date()));
+      return true;
+    } catch (error) {
+      if (['exists', 'not-a-folder'].includes(errorCode(error))) return false;
+      throw error;
+    }
   }
 
-  private async learn(ids: readonly string[], wanted: ReadonlySet<string>, { learn }: Pick<Moment, 'learn'>) {
+  private isShared({ name, type }: OnDisk): boolean {
+    return type === 'file' && isPlainPath(name) && this.sharing.isPlace(name);
+  }
+
+  private async learn(sessions: readonly { id: string }[], wanted: ReadonlySet<string>, moment: Pick<Moment, 'learn'>) {
     const topic: Topic<{ id: string }, Mentions> = {
       name: 'mentions',
       schema: mentionsSchema,
       fingerprintOf: ({ id }, earlier) => (wanted.has(id) ? this.fingerprintOf(id) : earlier.fingerprint),
       isLasting: ({ fingerprint }) => fingerprint !== '',
       describe: async ({ id }, job, earlier = UNSEARCHED) => {
-        if (!wanted.has(id)) return earlier;
-        const search = this.search(id, earlier);
+        let mentions = earlier;
         try {
-          for (let step = search.next(); ; step = search.next()) {
-            if (step.done) return step.value;
-            await job.pause();
-          }
+          for (mentions of wanted.has(id) ? this.search(id, earlier) : []) await job.pause();
         } catch (error) {
-          // This closes the log. Copying the session names the cause.
-          search.return(earlier);
+          // Copying the session names the cause.
           throwIfCancelled(error);
-          return earlier;
         }
+        return mentions;
       },
     };
-    const things = ids.map((id) => ({ id }));
-    const learnt = await learn(topic, things);
-    this.mentions.clear();
-    for (const [place, id] of ids.entries()) this.mentions.set(id, learnt[place] ?? UNSEARCHED);
+    const learnt = await moment.learn(topic, sessions);
+    this.mentions = new Map(sessions.map(({ id }, place) => [id, learnt[place] ?? UNSEARCHED]));
   }
 
   private fingerprintOf(id: string): string {
-    return this.stampOfAll(() => this.logsOf(id));
+    return unlessItFails(() => this.stampOfAll(this.logsOf(id))) ?? 'unreadable';
   }
 
-  private *search(id: string, earlier: Mentions): Generator<void, Mentions> {
-    const { names, error } = this.listed();
-    const maxBytes = names.length === 0 && !error ? END_BYTES : Infinity;
+  /** Searches what the session's logs have gained. It yields `earlier` after each step, and the result at the end. */
+  private *search(id: string, earlier: Mentions): Generator<Mentions> {
+    const maxBytes = this.listed().isEmpty ? END_BYTES : Infinity;
     const logs = this.logsOf(id).flatMap((name) => {
-      const stats = statOf(pathInStore(this.root, name));
-      return stats?.isFile() ? { name, size: stats.size } : [];
+      const stats = statOf(path.join(this.root, name));
+      return stats?.isFile() ? { name, file: path.join(this.root, name), end: stats.size } : [];
     });
     // A short log can wait until there is something to select.
-    if (maxBytes === END_BYTES && logs.every(({ size }) => size <= END_BYTES)) return earlier;
-    const [fingerprint, found] = [this.fingerprintOf(id), new Set(earlier.keys)];
-    const search = { pattern: this.sharing.mention, found, maxBytes };
+    if (maxBytes === END_BYTES && logs.every(({ end }) => end <= END_BYTES)) return;
+    const [fingerprint, keys] = [this.fingerprintOf(id), new Set(earlier.keys)];
     const bookmarks: Mentions['bookmarks'] = {};
-    for (const { name } of logs) {
+    for (const { name, file, end } of logs) {
+      const bookmark = earlier.bookmarks[name];
+      const searched = bookmark && endingAt(file, bookmark.end) === bookmark.ending ? bookmark.end : 0;
+      bookmarks[name] = { end, ending: endingAt(file, end) };
+      if (searched === end || (isPacked(name) && end > maxBytes)) continue;
       try {
-        bookmarks[name] = yield* searchLog(pathInStore(this.root, name), earlier.bookmarks[name], search);
+        for (const words of searchLog(
+          file,
+          this.sharing.mention,
+          Math.max(0, searched - OVERLAP_BYTES, end - maxBytes),
+        )) {
+          for (const word of words) keys.add(word);
+          yield earlier;
+        }
       } catch (error) {
         // A compressed log that is damaged must still be copied.
         if (errorCode(error) !== 'damaged') throw error;
       }
     }
-    return { fingerprint, keys: [...found], bookmarks };
+    yield { fingerprint, keys: [...keys], bookmarks };
   }
 
   private stampOf(id: string): string {
@@ -180,53 +194,32 @@ export class SharedFiles {
     if (!mentions?.fingerprint) return '';
     const stamps: string[] = [];
     unlessDiskFails(() => {
-      for (const { name, path } of this.filesOf(id, mentions)) {
-        const stats = statOf(path);
+      for (const { name, path: file } of this.filesOf(id, mentions)) {
+        const stats = statOf(file);
         stamps.push([name, stats?.size, stats?.mtimeMs].join());
       }
     });
     return stamps.length === 0 ? '' : `+${createHash('sha1').update(stamps.join()).digest('base64url')}`;
   }
 
-  private *filesOf(id: string, { keys }: Mentions): Generator<Member & { path: string }> {
+  private filesOf(id: string, { keys }: Mentions): OnDisk[] {
     const listing = this.listed();
     if (!listing.byKey) {
       listing.byKey = new Map();
-      for (const name of listing.names)
-        for (const key of this.sharing.keysOf(name, this.root))
+      for (const name of listing.paths.keys())
+        for (const key of this.sharing.keysOf(name))
           if (!listing.byKey.get(key)?.push(name)) listing.byKey.set(key, [name]);
     }
     const selected = new Set([id, ...keys].flatMap((key) => listing.byKey?.get(key) ?? []));
-    for (const name of [...selected].sort())
-      for (const file of membersAt(pathInStore(this.root, name), name))
-        if (file.type === 'file' && isPlainPath(file.name) && this.sharing.isPlace(file.name)) yield file;
+    const members = [...selected].sort().flatMap((name) => [...membersAt(listing.paths.get(name) ?? '', name)]);
+    return members.filter((member) => this.isShared(member));
   }
 
-  private listed(): Listing {
-    if (this.listing) return this.listing;
-    const listing: Listing = { stamp: this.stampOfFolders(), names: [] };
-    for (const folder of this.sharing.folders) {
-      try {
-        const entries = isRealFolder(this.root, folder.split('/')) ? entriesOf(pathInStore(this.root, folder)) : [];
-        for (const { name } of entries) listing.names.push(`${folder}/${name}`);
-      } catch (error) {
-        listing.error ??= asError(error);
-      }
-    }
-    return (this.listing = listing);
+  private listed() {
+    return (this.listing ??= { stamp: this.stampOfAll(this.sharing.folders), ...listShared(this.root, this.sharing) });
   }
 
-  private stampOfFolders(): string {
-    return this.stampOfAll(() => this.sharing.folders);
-  }
-
-  private stampOfAll(names: () => readonly string[]): string {
-    try {
-      return `[${names()
-        .map((name) => stampOf(statOf(pathInStore(this.root, name))))
-        .join()}]`;
-    } catch {
-      return 'unreadable';
-    }
+  private stampOfAll(names: readonly string[]): string {
+    return `[${names.map((name) => unlessItFails(() => stampOf(statOf(path.join(this.root, name))))).join()}]`;
   }
 }

@@ -1,17 +1,17 @@
 import * as path from 'node:path';
-import { throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { throwIfCancelled, unlessItFails } from '../../core/errors';
 import { withNeeded } from '../../core/family';
 import { groupBy } from '../../core/items';
 import type { Job } from '../../core/job';
-import { entriesOf, isRealFolder, statOf } from '../../system/files';
-import { readLines } from '../../system/lines';
-import type { Trace } from '../store';
+import { entriesOf, statOf } from '../../system/files';
+import type { Trace, TraceSearch } from '../store';
 import { FolderTrash } from './folder-trash';
 import type { Copy, Sharing } from './layout';
-import { membersAt } from './members';
+import { filesAmong, membersAt, namesIn, type OnDisk } from './members';
 import { searchLog } from './mentions';
-import { pathInStore } from './moving';
-import { sessionOfPrompt } from './other-history';
+import { isCommonId, remainsId, sessionBehind } from './other-history';
+import { Parts } from './parts';
+import { listShared } from './shared-files';
 
 // What the stores share to find a session's text outside its own files. Whatever cannot be read may mention anything.
 
@@ -24,23 +24,13 @@ export const named = (paths: readonly string[]): Trace[] => paths.map((file) => 
 
 /** The paths of a folder's entries. No link below `root` is followed, and a folder that cannot be listed stands for them. */
 export function pathsIn(root: string, folder = ''): string[] {
-  const place = pathInStore(root, folder);
-  try {
-    const entries = folder === '' || isRealFolder(root, folder.split('/')) ? entriesOf(place) : [];
-    return entries.map(({ name }) => path.join(place, name));
-  } catch {
-    return [place];
-  }
+  const names = unlessItFails(() => (folder === '' ? entriesOf(root).map(({ name }) => name) : namesIn(root, folder)));
+  return (names ?? [folder]).map((name) => path.join(root, name));
 }
 
 /** The files at any depth, or the place itself if it cannot be listed. */
-export function filesAt(place: string): string[] {
-  try {
-    return [...membersAt(place, '')].flatMap((member) => (member.type === 'file' ? member.path : []));
-  } catch {
-    return [place];
-  }
-}
+export const filesAt = (place: string): string[] =>
+  unlessItFails(() => filesAmong(membersAt(place, '')).map((file) => file.path)) ?? [place];
 
 /** The longest come first, since one word can begin with another. */
 export function anyOf(words: Iterable<string>): RegExp {
@@ -53,10 +43,10 @@ export async function mentionsIn(files: Iterable<string>, pattern: RegExp, job: 
   const mentions = { found: new Set<string>(), isWhole: true };
   for (const file of files) {
     try {
-      if (!statOf(file)) continue;
-      const search = searchLog(file, undefined, { pattern, found: mentions.found, maxBytes: Infinity });
-      // An error that is thrown into the search closes the file.
-      while (!search.next().done) await job.pause().catch((error: unknown) => search.throw(error));
+      for (const words of statOf(file) ? searchLog(file, pattern) : []) {
+        for (const word of words) mentions.found.add(word);
+        await job.pause();
+      }
     } catch (error) {
       throwIfCancelled(error);
       mentions.isWhole = false;
@@ -73,21 +63,6 @@ export async function mentioning(files: readonly string[], words: readonly strin
     if (found.size > 0 || !isWhole) holding.push(file);
   }
   return holding;
-}
-
-/** Calls `take` with each line of a prompt history and its session. False if it cannot be read. */
-export async function readPrompts(file: string, job: Job, take: (id: string | undefined, line: string) => void) {
-  try {
-    for (const { bytes } of statOf(file) ? readLines(file) : []) {
-      await job.pause();
-      const line = bytes.toString('latin1');
-      if (line.trim() !== '') take(sessionOfPrompt(line), line);
-    }
-    return true;
-  } catch (error) {
-    throwIfCancelled(error);
-    return false;
-  }
 }
 
 /** The logs of the sessions in the store, and of those in its trash, which has none of their shared files. */
@@ -110,29 +85,21 @@ export async function sharedClaims(
   logs: ReadonlyMap<string, string[]>,
   job: Job,
 ): Promise<Claim[]> {
-  const entries = sharing.folders.flatMap((folder) =>
-    pathsIn(root, folder).map((file) => {
-      const name = `${folder}/${path.basename(file)}`;
-      return { file, name, place: pathInStore(root, folder), keys: sharing.keysOf(name, root) };
-    }),
-  );
-  const isOwnable = ({ file, name }: (typeof entries)[number]): boolean => {
-    let isAll = false;
-    unlessDiskFails(() => {
-      const members = [...membersAt(file, name)].filter(({ type }) => type !== 'directory');
-      isAll = members.every((member) => member.type === 'file' && sharing.isPlace(member.name));
-    });
-    return isAll;
-  };
-  const claims: Claim[] = [];
-  for (const id of entries.length > 0 ? ids : []) {
+  const { paths, errors, isEmpty } = listShared(root, sharing);
+  const entries = Array.from(paths, ([name, file]) => ({ name, file, keys: sharing.keysOf(name) }));
+  const isOwnable = ({ name, type }: OnDisk) => type === 'directory' || (type === 'file' && sharing.isPlace(name));
+  const claims: Claim[] = Array.from(errors.keys(), (folder) => ({ path: folder, keys: [] }));
+  for (const id of isEmpty ? [] : ids) {
     const own = (logs.get(id) ?? []).filter(statOf);
     const { found, isWhole } = await mentionsIn(own, sharing.mention, job);
-    for (const entry of entries) {
-      const { file, place, keys } = entry;
+    for (const { name, file, keys } of entries) {
       if (keys.some((key) => found.has(key)))
-        claims.push({ path: file, keys, ...(isOwnable(entry) && { holder: id }) });
-      else if (own.length === 0 || !isWhole || file === place) claims.push({ path: place, keys: [] });
+        claims.push({
+          path: file,
+          keys,
+          ...(unlessItFails(() => [...membersAt(file, name)].every(isOwnable)) && { holder: id }),
+        });
+      else if (own.length === 0 || !isWhole) claims.push({ path: path.dirname(file), keys: [] });
     }
   }
   return claims;
@@ -163,3 +130,31 @@ export function descendantsOf(ids: readonly string[], copies: readonly Copy[]): 
   for (const id of ids) all.delete(id);
   return [...all].sort();
 }
+
+/** The traces of sessions, or of other history, in an agent's home. */
+export async function tracesInHome({ root, scanner, layout }: Parts, ids: readonly string[], search: TraceSearch) {
+  const inStore = (name: string): string => path.join(root, name);
+  const [listed, other] = [scanner.files({ fresh: true }), scanner.otherHistory()];
+  const sessions = [...new Set(ids.map(sessionBehind))].filter((id) => layout.isId(id));
+  const unremovable = named(ids.flatMap((id) => (isCommonId(id) ? (other.get(id)?.others ?? []) : [])).map(inStore));
+  if (sessions.length === 0) return unremovable;
+  const logs = withTrashedLogs(
+    root,
+    [...listed.values(), ...other.values()].map((files) => [
+      sessionBehind(files.id),
+      layout.logsOf({ log: null, ...files }).map(inStore),
+    ]),
+  );
+  // Remains can be forgotten by their own id, while their session is in the store, the trash or the archive.
+  const asAsked = ({ path: file, holder }: Trace): Trace => {
+    if (holder === undefined || ids.includes(holder)) return { path: file, ...(holder && { holder }) };
+    return search.staying.includes(holder) || listed.has(holder)
+      ? { path: file }
+      : { path: file, holder: remainsId(holder) };
+  };
+  return distinct(root, [...(await layout.traces(sessions, logs, search.job)), ...unremovable].map(asAsked));
+}
+
+/** Plans and attachments are the user's documents too, and a log that we cannot see may share them. So they are only named. */
+export const namedClaims = async (...search: Parameters<typeof sharedClaims>): Promise<Trace[]> =>
+  named((await sharedClaims(...search)).map((claim) => claim.path));

@@ -1,28 +1,18 @@
+import * as path from 'node:path';
 import { changeEach } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Moment, ShieldedReport } from '../abilities';
 import type { Trash, TrashEntry } from '../store';
 import { peekNote } from './bundle';
-import { moveInto, ShelvedTrash } from './folder-trash';
-import { databaseOf, pathInStore } from './moving';
+import { FolderTrash, moveInto } from './folder-trash';
+import { databaseOf } from './moving';
 import type { Parts } from './parts';
 
 /** A session lies in the trash as a bundle. */
-export class BundleTrash extends ShelvedTrash implements Trash {
+export class BundleTrash extends FolderTrash implements Trash {
   constructor(private readonly parts: Parts) {
-    super(parts.root, parts.files);
-  }
-
-  list(): TrashEntry[] {
-    const { layout } = this.parts;
-    return this.files
-      .list()
-      .filter(({ id, kind }) => (kind === 'session' ? this.parts.accepts(id) : layout.isLeftoverPlace(id)));
-  }
-
-  pathOf(entry: TrashEntry): string {
-    return this.files.pathOf(entry);
+    super(parts.root, ({ id, kind }) => (kind === 'session' ? parts.accepts(id) : parts.layout.isLeftoverPlace(id)));
   }
 
   kinOf(entry: TrashEntry): { needs: string[]; parentId?: string } | undefined {
@@ -37,13 +27,13 @@ export class BundleTrash extends ShelvedTrash implements Trash {
     const report = await changeEach(entries, job, async (entry) => {
       if (entry.kind === 'session') return parts.bringBack(entry.id, this.pathOf(entry)).then(() => true);
       const database = databaseOf(entry.id);
-      if (database !== undefined && returned.get(database) !== entry.batch && statOf(pathInStore(root, database)))
+      if (database !== undefined && returned.get(database) !== entry.batch && statOf(path.join(root, database)))
         throw refusal('exists');
-      moveInto(root, this.pathOf(entry), pathInStore(root, entry.id));
+      moveInto(root, this.pathOf(entry), path.join(root, entry.id));
       return returned.set(entry.id, entry.batch);
     });
     parts.scanner.relistNextTime();
-    this.files.tidy(entries.map(({ batch }) => batch));
+    this.tidy(entries.map(({ batch }) => batch));
     return { ...report, pinned: [] };
   }
 

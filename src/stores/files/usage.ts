@@ -25,39 +25,59 @@ export function uncountedIn(root: string, counted: readonly string[]): string[] 
   return under(root);
 }
 
-/** Accounts for every byte of the store. */
+/** What a file or folder that belongs to no session is. */
+export type Kind = Pick<Category, 'id' | 'label' | 'why' | 'itemised' | 'command'>;
+
+/** Accounts for every byte of a store: its `sessions`, and the `others` by their absolute paths. */
 export async function usageOf(
-  { root, layout }: Parts,
-  sessions: readonly Scanned[],
+  root: string,
+  { sessions, others, kindOf }: { sessions: Category['places']; others: string[]; kindOf: (name: string) => Kind },
   sizes: MeasurementCache,
   job: Job,
 ): Promise<Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>> {
-  let unmeasured = sessions.find((session) => session.unmeasured !== null)?.unmeasured ?? null;
-  const places = sessions.map(({ paths: [first = root], bytes }) => ({ path: first, bytes }));
+  let unmeasured: string | null = null;
   const listed = { id: 'sessions', label: t`Sessions`, why: t`Pruned by your limits.`, listed: true };
-  const categories = new Map<string, Category>([['sessions', { ...listed, places, bytes: totalBytes(places) }]]);
-  const trash = isRealFolder(root, TRASH) ? [path.join(root, ...TRASH)] : [];
+  const categories = new Map<string, Category>([
+    [listed.id, { ...listed, places: sessions, bytes: totalBytes(sessions) }],
+  ]);
+  for (const place of others) {
+    await job.pause();
+    const { bytes, error } = await sizes.measure(place, job);
+    if (error) unmeasured ??= errorSentence(error);
+    const { id, label, why, itemised, command } = kindOf(path.relative(root, place).replaceAll(path.sep, '/'));
+    const category = categories.get(id) ?? {
+      id,
+      label,
+      why,
+      itemised,
+      command,
+      listed: id === 'trash',
+      bytes: 0,
+      places: [],
+    };
+    categories.set(id, category);
+    category.bytes += bytes;
+    if (bytes > 0) category.places.push({ path: place, bytes });
+  }
+  const all = [...categories.values()].filter(({ bytes }) => bytes > 0);
+  for (const { itemised, places } of all) if (itemised) places.sort((a, b) => b.bytes - a.bytes);
+  return { bytes: totalBytes(all), categories: all, unmeasured };
+}
+
+/** What an agent's home consists of. */
+export function placesInHome({ root, layout }: Parts, scanned: readonly Scanned[]): Parameters<typeof usageOf>[1] {
+  const rows = layout.piles([]).filter(({ outside, inSessions }) => !outside && !inSessions);
+  const named = new Map<string, Kind>(rows.flatMap((row) => entriesInPile(root, row).map(({ id }) => [id, row])));
+  if (isRealFolder(root, TRASH)) named.set(TRASH.join('/'), trashCategory([]));
   const ours = {
     id: 'keeper',
     label: t`Session Keeper's own files`,
     why: t`Its notes on this store, and unfinished moves.`,
   };
-  const rows = layout.piles([]).filter(({ outside, inSessions }) => !outside && !inSessions);
-  const piles = new Map(rows.flatMap((row) => entriesInPile(root, row).map((entry) => [entry.path, row])));
-  const named = [...trash, ...piles.keys()];
-  for (const place of [...named, ...uncountedIn(root, [...named, ...sessions.flatMap(({ paths }) => paths)])]) {
-    await job.pause();
-    const { bytes, error } = await sizes.measure(place, job);
-    if (error) unmeasured ??= errorSentence(error);
-    const name = path.relative(root, place).split(path.sep).join('/');
-    const { id, label, why, itemised }: Pick<Category, 'id' | 'label' | 'why' | 'itemised'> =
-      piles.get(place) ?? (name.startsWith(KEEPER_FOLDER) ? ours : layout.categoryOf(name));
-    const kind = trash.includes(place) ? trashCategory([]) : { id, label, why, itemised, listed: false };
-    const category = categories.get(kind.id) ?? { ...kind, bytes: 0, places: [] };
-    categories.set(kind.id, category);
-    category.bytes += bytes;
-    if (bytes > 0) category.places.push({ path: place, bytes });
-  }
-  const all = [...categories.values()].filter(({ bytes }) => bytes > 0);
-  return { bytes: totalBytes(all), categories: all, unmeasured };
+  const others = Array.from(named.keys(), (name) => path.join(root, name));
+  return {
+    sessions: scanned.map(({ paths: [first = root], bytes }) => ({ path: first, bytes })),
+    others: [...others, ...uncountedIn(root, [...others, ...scanned.flatMap(({ paths }) => paths)])],
+    kindOf: (name) => named.get(name) ?? (name.startsWith(KEEPER_FOLDER) ? ours : layout.categoryOf(name)),
+  };
 }

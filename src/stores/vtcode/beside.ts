@@ -1,21 +1,13 @@
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
-import { unlessDiskFails } from '../../core/errors';
+import { unlessDiskFails, unlessItFails } from '../../core/errors';
 import { CHECKPOINTS } from '../../core/items';
 import type { Job } from '../../core/job';
 import { chunksOf, readChunks } from '../../system/chunks';
-import {
-  childPath,
-  entriesOf,
-  isRealFolder,
-  parseJson,
-  peekJson,
-  readBytes,
-  stampOf,
-  statOf,
-} from '../../system/files';
+import { childPath, isRealFolder, parseJson, peekJson, readBytes, stampOf, statOf } from '../../system/files';
 import { lineRuns, readLines } from '../../system/lines';
 import { MAX_RESUME_BYTES, type LogSource, type Member } from '../abilities';
+import { namesIn } from '../files/members';
 import { SHARED } from '../files/shared-files';
 import { checkpointIn, itemSchema } from './entries';
 import { readEvent } from './events';
@@ -79,29 +71,22 @@ export async function promptsInCopy({ others }: LogSource): Promise<(checkpoint:
 
 /** Changes with each checkpoint of the session. */
 export function checkpointStamp(root: string, id: string): string {
-  let stamp = '';
-  unlessDiskFails(() => {
-    const stats = statOf(checkpointPath(root, 'branch', id));
-    if (stats) stamp = stampOf(stats);
-  });
-  return stamp;
+  const stats = unlessItFails(() => statOf(checkpointPath(root, 'branch', id)));
+  return stats ? stampOf(stats) : '';
 }
 
 /** The conversations saved before compactions that may be this session's, under the names that a copy gives them. */
 export function historyOf(root: string, id: string, job: Job): NonNullable<LogSource['others']> {
-  const [folder, inCopy] = [childPath(root, HISTORY), `${SHARED}/${HISTORY}/`];
-  const names = (): string[] =>
-    (isRealFolder(root, [HISTORY]) ? entriesOf(folder) : []).flatMap((entry) =>
-      entry.isFile() && entry.name.startsWith(id.slice(0, ID_PREFIX_LENGTH)) ? inCopy + entry.name : [],
-    );
+  const beginning = `${HISTORY}/${id.slice(0, ID_PREFIX_LENGTH)}`;
+  const isOwn = (name: string) => name.startsWith(beginning) && statOf(childPath(root, name))?.isFile();
+  const names = (): string[] => namesIn(root, HISTORY).flatMap((name) => (isOwn(name) ? `${SHARED}/${name}` : []));
   return {
     id,
     job,
     isEmpty: false,
     bytes: 0,
     names: () => Promise.resolve(names()),
-    read: (name) =>
-      names().includes(name) ? readChunks(childPath(folder, name.slice(inCopy.length)), job) : chunksOf(),
+    read: (name) => (names().includes(name) ? readChunks(root + name.slice(SHARED.length), job) : chunksOf()),
   };
 }
 

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { createScanner } from 'jsonc-parser';
+import { visit } from 'jsonc-parser';
 import * as z from 'zod';
 import { parseJson } from '../../system/files';
 import type { Line } from '../../system/lines';
@@ -13,6 +13,7 @@ export interface LogEvent {
 }
 
 const PREFIX = /^\{"schema_version":"[\w.+-]*","event":\{"type":"([\w.-]+)"([,}])/;
+const ENVELOPE_KEYS = ['["schema_version"]', '["event"]', '["event","type"]'];
 const PREFIX_BYTES = 128;
 const [OPEN_BRACE, CLOSE_BRACE, COMMA] = [0x7b, 0x7d, 0x2c];
 
@@ -64,29 +65,17 @@ function readUsualSpelling({ bytes, cut }: Line): LogEvent | null {
 
 /** For valid JSON: no repeated envelope or `type` key, and no escape in the version or the type. */
 function hasPlainEnvelope(json: string): boolean {
-  const scanner = createScanner(json, true);
-  const keys: string[] = [];
-  const seen = new Set<string>();
-  let lastString = '';
-  let wantsPlainString = false;
-  for (scanner.scan(); scanner.getTokenOffset() < json.length; scanner.scan()) {
-    const first = json[scanner.getTokenOffset()];
-    if (first === '{' || first === '[') keys.push('');
-    else if (first === '}' || first === ']') keys.pop();
-    else if (first === '"') {
-      lastString = scanner.getTokenValue();
-      if (wantsPlainString && scanner.getTokenLength() !== lastString.length + 2) return false;
-    }
-    wantsPlainString = false;
-    if (first !== ':' || keys.length > 2) continue;
-    keys[keys.length - 1] = lastString;
-    const key = JSON.stringify(keys);
-    if (!['["schema_version"]', '["event"]', '["event","type"]'].includes(key)) continue;
-    if (seen.has(key)) return false;
-    seen.add(key);
-    wantsPlainString = true;
-  }
-  return true;
+  const isOfEnvelope = (keys: unknown[]): boolean => ENVELOPE_KEYS.includes(JSON.stringify(keys));
+  let [count, hasEscape] = [0, false];
+  visit(json, {
+    onObjectProperty(key, _offset, _length, _line, _column, keysAbove) {
+      count += Number(isOfEnvelope([...keysAbove(), key]));
+    },
+    onLiteralValue(value, _offset, length, _line, _column, keys) {
+      hasEscape ||= isOfEnvelope(keys()) && length !== String(value).length + 2;
+    },
+  });
+  return count === ENVELOPE_KEYS.length && !hasEscape;
 }
 
 const text = z.string();

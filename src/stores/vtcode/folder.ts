@@ -6,9 +6,9 @@ import { MIB } from '../../core/sizes';
 import { childPath, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { readEvent } from './events';
-import { footprintOf, type Footprint } from './footprint';
+import { footprintOf } from './footprint';
 import { isSessionName, LOG, MANIFEST } from './layout';
-import { lagsBehind, readManifest } from './manifest';
+import { lagsBehind, readManifest, summarySchema } from './manifest';
 import { readMarker } from './markers';
 import { replayLog } from './replay';
 
@@ -19,12 +19,15 @@ export const folderSchema = z.object({
   id: z.string(),
   fingerprint: z.string(),
   contentStamp: z.string(),
+  /** The inode of `session.lock`; `odd` if that is not a regular file. */
   lock: z.union([maybeNumber, z.literal('odd')]),
+  /** What interrupted writes left, relative to the folder. */
   temporaries: z.array(z.string()),
+  /** It has only VT Code's own files and an empty `derived`, so the fingerprint sees every change. */
   isPlain: z.boolean(),
   bytes: maybeNumber,
   marker: z.object({ by: z.enum(['user', 'owner', 'parent']), reason: z.string().nullable() }).nullable(),
-  summary: z.object({ turn_count: z.number(), status: z.string(), updated_at: z.string() }).nullable(),
+  summary: summarySchema.nullable(),
   readable: z.boolean(),
   problem: z.string().nullable(),
   closed: z.boolean(),
@@ -60,7 +63,7 @@ export function unreadableFolder(id: string, problem: string): Folder {
 /** Fails only when cancelled. `null` if the folder has gone. */
 export async function readFolder(folder: string, id: string, job: Job): Promise<Folder | null> {
   try {
-    return await inspect(folder, id, await footprintOf(folder, job), job);
+    return await inspect(folder, id, job);
   } catch (error) {
     throwIfCancelled(error);
     if (errorCode(error) !== 'ENOENT') return unreadableFolder(id, errorSentence(error));
@@ -69,19 +72,22 @@ export async function readFolder(folder: string, id: string, job: Job): Promise<
   }
 }
 
-async function inspect(folder: string, id: string, footprint: Footprint, job: Job): Promise<Folder> {
-  const { log, hasOtherFiles, error: unmeasured } = footprint;
+async function inspect(folder: string, id: string, job: Job): Promise<Folder> {
+  const {
+    log,
+    hasOtherFiles,
+    hasMarker,
+    manifestMtimeMs,
+    error: unmeasured,
+    ...facts
+  } = await footprintOf(folder, job);
   const reading = readManifest(folder);
-  const manifest = reading.kind === 'ok' ? reading.manifest : null;
+  const { manifest } = reading;
   const known: Folder = {
+    ...facts,
     id,
-    temporaries: footprint.temporaries,
-    isPlain: footprint.isPlain,
-    fingerprint: footprint.fingerprint,
-    contentStamp: footprint.contentStamp,
-    bytes: unmeasured ? null : footprint.bytes,
-    lock: footprint.lock,
-    marker: footprint.hasMarker ? readMarker(folder) : null,
+    bytes: unmeasured ? null : facts.bytes,
+    marker: hasMarker ? readMarker(folder) : null,
     summary: reading.summary,
     readable: true,
     problem: null,
@@ -89,8 +95,7 @@ async function inspect(folder: string, id: string, footprint: Footprint, job: Jo
     holdsWork: true,
     turns: manifest?.turn_count ?? null,
     updatedAt: reading.kind === 'ok' ? reading.updatedAt : log ? Math.floor(log.mtimeMs) : null,
-    openWriteAt:
-      log && (manifest?.status !== 'completed' || log.mtimeMs > footprint.manifestMtimeMs + 2000) ? log.mtimeMs : null,
+    openWriteAt: log && (manifest?.status !== 'completed' || log.mtimeMs > manifestMtimeMs + 2000) ? log.mtimeMs : null,
   };
   const unreadable = (problem: string): Folder => ({ ...known, readable: false, problem });
 

@@ -6,25 +6,6 @@ import { Walk } from '../../system/measure';
 import { AUDIT_PACK, DERIVED, INDEX, LOCK, LOG, MANIFEST, PIN } from './layout';
 import { TEMPORARY } from './leftover-places';
 
-/** What a scan takes from the disk for each session. Nothing in it has been parsed or judged. */
-export interface Footprint {
-  fingerprint: string;
-  contentStamp: string;
-  bytes: number;
-  /** Why `bytes` is only a lower bound. */
-  error?: unknown;
-  /** The inode of `session.lock`; `odd` if that is not a regular file. */
-  lock: number | 'odd' | null;
-  log: Stats;
-  manifestMtimeMs: number;
-  hasMarker: boolean;
-  hasOtherFiles: boolean;
-  /** It has only VT Code's own files and an empty `derived`, so the fingerprint sees every change. */
-  isPlain: boolean;
-  /** What interrupted writes left, relative to the folder. */
-  temporaries: string[];
-}
-
 /** Anything else in the folder, `derived/` above all, is somebody's work. */
 const BOOKKEEPING = new Set([LOG, MANIFEST, LOCK, PIN, INDEX, AUDIT_PACK]);
 export const isBookkeeping = (name: string): boolean => BOOKKEEPING.has(name) || TEMPORARY.exec(name)?.[1] === MANIFEST;
@@ -43,7 +24,8 @@ export function fingerprintOf(folder: string, log = statOf(childPath(folder, LOG
 /** In whole seconds, since an archive keeps no finer times. */
 const coarseStamp = (size: number, mtimeMs: number): string => `${size}:${Math.floor(mtimeMs / 1000)}`;
 
-export async function footprintOf(folder: string, job: Job): Promise<Footprint> {
+/** What a scan takes from the disk for each session. Nothing in it has been parsed or judged. */
+export async function footprintOf(folder: string, job: Job) {
   const temporaries: string[] = [];
   const noteTemporary = (file: string): void => {
     if (file.endsWith('.tmp')) temporaries.push(path.relative(folder, file).replaceAll(path.sep, '/'));
@@ -70,8 +52,9 @@ export async function footprintOf(folder: string, job: Job): Promise<Footprint> 
       coarseStamp(work.result.bytes, work.result.mtimeMs),
     ].join('/'),
     bytes: bookkeeping.result.bytes + work.result.bytes,
+    /** Why `bytes` is only a lower bound. */
     error: bookkeeping.result.error ?? work.result.error,
-    lock: lock ? (lock.isFile() ? lock.ino : 'odd') : null,
+    lock: lock ? (lock.isFile() ? lock.ino : ('odd' as const)) : null,
     log,
     manifestMtimeMs: manifest?.mtimeMs ?? 0,
     hasMarker: entries.has(PIN),

@@ -6,36 +6,30 @@ import ignore from 'ignore';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
 import type { InstructionSpace } from '../../core/backfill/rules';
+import { unlessItFails } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { entriesOf, readTextOrNothing, realPathOf, statOf } from '../../system/files';
 import { workTreeOf } from '../../system/git';
 import { configFolder, earlierFolder } from './user-folders';
+
+// The result only decides a warning, so what cannot be read counts as absent.
 
 export const RULES_FILE = ['rules', 'session-keeper.md'];
 const DEFAULT_LIMIT_BYTES = 16 * KIB;
 
 const configSchema = z.object({ agent: z.object({ instruction_max_bytes: z.int().min(0) }) });
 
-/** The result only decides a warning, so what cannot be read counts as absent. */
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Through a link, as VT Code reads it: `CLAUDE.md` is often one. No file is opened. */
-const sizeOf = (file: string): number => attempt(() => fs.statSync(file).size) ?? 0;
+const sizeOf = (file: string): number => unlessItFails(() => fs.statSync(file).size) ?? 0;
 
 const rulesUnder = (folder: string): string[] =>
-  (attempt(() => entriesOf(folder)) ?? []).flatMap((entry) => {
+  (unlessItFails(() => entriesOf(folder)) ?? []).flatMap((entry) => {
     const file = path.join(folder, entry.name);
     if (entry.isDirectory()) return rulesUnder(file);
     return entry.name.endsWith('.md') && entry.name.toLowerCase() !== 'readme.md' ? file : [];
   });
 
-const textOf = (file: string): string => attempt(() => readTextOrNothing(realPathOf(file), MIB)) ?? '';
+const textOf = (file: string): string => unlessItFails(() => readTextOrNothing(realPathOf(file), MIB)) ?? '';
 
 const AGENTS_FILES = ['AGENTS.override.md', 'AGENTS.md'];
 const IGNORE_FILES = ['.gitignore', '.ignore', '.vtcodegitignore'];
@@ -87,7 +81,7 @@ export function instructionSpace(root: string): InstructionSpace {
   const others = new Set(files.map(realPathOf));
   others.delete(realPathOf(path.join(root, ...RULES_FILE)));
   const limits = [workspace, root, configFolder(), earlierFolder()].map((folder) =>
-    attempt(() => configSchema.parse(parse(textOf(path.join(folder, 'vtcode.toml'))))),
+    unlessItFails(() => configSchema.parse(parse(textOf(path.join(folder, 'vtcode.toml'))))),
   );
   return {
     limitBytes: limits.find(Boolean)?.agent.instruction_max_bytes ?? DEFAULT_LIMIT_BYTES,

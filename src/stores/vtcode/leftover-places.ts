@@ -21,7 +21,8 @@ const PLACES = {
 
 export type Place = keyof typeof PLACES;
 
-export const LEFTOVER_FOLDERS = ['history', 'logs', 'context/tool_outputs', 'tool-output', 'terminals'];
+export const OUTPUT_FOLDERS = ['context/tool_outputs', 'tool-output'];
+export const LEFTOVER_FOLDERS = ['history', 'logs', ...OUTPUT_FOLDERS, 'terminals'];
 
 export const leftoverPlaceOf = (relativePath: string): Place | undefined =>
   (Object.keys(PLACES) as Place[]).find((place) => PLACES[place].test(relativePath));

@@ -13,18 +13,13 @@ import { MANIFEST } from './layout';
 const MAX_MANIFEST_BYTES = MIB;
 export const counter = z.int().min(0);
 
-/** VT Code's retention ignores a session that lacks any of these fields. */
-const summarySchema = z.object({
-  session_id: z.string(),
-  turn_count: counter,
-  event_count: counter,
-  status: z.string(),
-  updated_at: z.string(),
-});
+/** What VT Code's retention goes by. It ignores a session that lacks any of the required fields. */
+export const summarySchema = z.object({ turn_count: counter, status: z.string(), updated_at: z.string() });
+const requiredSchema = summarySchema.extend({ session_id: z.string(), event_count: counter });
 
 const manifestSchema = compiled(
   z.looseObject({
-    ...summarySchema.shape,
+    ...requiredSchema.shape,
     schema_version: z.literal(1),
     status: z.enum(['active', 'completed']),
     created_at: z.string(),
@@ -37,16 +32,16 @@ const manifestSchema = compiled(
 const dialectSchema = z.object({ schema_version: z.unknown().optional(), status: z.unknown().optional() });
 
 export type Manifest = z.infer<typeof manifestSchema>;
-export type Summary = Pick<z.infer<typeof summarySchema>, 'turn_count' | 'status' | 'updated_at'>;
+export type Summary = z.infer<typeof summarySchema>;
 
 export type ManifestReading = {
   /** What VT Code's stricter parser gets from the file, which decides what it deletes. */
   summary: Summary | null;
 } & (
   | { kind: 'ok'; manifest: Manifest; updatedAt: number }
-  | { kind: 'missing' }
+  | { kind: 'missing'; manifest?: never }
   /** Reindex may replace a damaged manifest, but never a foreign one: it may be a newer VT Code's. */
-  | { kind: 'damaged' | 'foreign'; problem: string }
+  | { kind: 'damaged' | 'foreign'; manifest?: never; problem: string }
 );
 
 export function readManifest(folder: string): ManifestReading {
@@ -66,7 +61,7 @@ export function readManifest(folder: string): ManifestReading {
   if (data === undefined && isTooDeep(text))
     return { kind: 'damaged', problem: nestedTooDeeply(MANIFEST).message, summary: null };
   const parsed = manifestSchema.safeParse(data);
-  const fields = ownerCanRead ? (parsed.data ?? summarySchema.safeParse(data).data) : undefined;
+  const fields = ownerCanRead && (parsed.data ?? requiredSchema.safeParse(data).data);
   const summary = fields
     ? { turn_count: fields.turn_count, status: fields.status, updated_at: fields.updated_at }
     : null;
@@ -85,12 +80,10 @@ function diagnose(data: unknown, size: number, error: z.ZodError): { kind: 'dama
   const dialect = dialectSchema.safeParse(data).data;
   if (!dialect) return { kind: 'damaged', problem: t`${MANIFEST} is incomplete or is not a JSON object.` };
   const { schema_version: version, status } = dialect;
-  if (version !== undefined && version !== 1) {
+  if (version !== undefined && version !== 1)
     return { kind: 'foreign', problem: t`${MANIFEST} has an unknown schema_version: ${quote(version)}.` };
-  }
-  if (typeof status === 'string' && status !== 'active' && status !== 'completed') {
+  if (typeof status === 'string' && status !== 'active' && status !== 'completed')
     return { kind: 'foreign', problem: t`${MANIFEST} has an unknown status: ${quote(status)}.` };
-  }
   const fields = error.issues.map(({ path }) => path.join('.')).join(', ');
   return { kind: 'damaged', problem: t`${MANIFEST} has missing or invalid fields: ${fields}.` };
 }

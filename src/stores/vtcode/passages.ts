@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isFromNetwork } from '../../core/backfill/network';
 import { parseTime } from '../../core/times';
 import { PASSAGE_CHARACTERS, sizeOf } from '../../core/transcript/bounds';
-import type { Cursor, Entry, Passage } from '../../core/transcript/model';
+import type { Cursor, Entry, Passage, Usage } from '../../core/transcript/model';
 import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
 import { anyFields, maybe } from '../fields';
@@ -132,22 +132,15 @@ export class PassageBuilder {
   private countUsage(type: string, fields: unknown): void {
     const { usage, total_cost_usd: costUsd = 0 } = usageSchema.safeParse(fields).data ?? {};
     const { input_tokens: inputTokens = 0, output_tokens: outputTokens = 0 } = usage ?? {};
-    if (type === 'thread.completed') {
-      // A resumed run that has no turn ends in the same passage as the run before it.
-      const { total } = this.passage;
-      this.passage.total = {
-        inputTokens: inputTokens + (total?.inputTokens ?? 0),
-        outputTokens: outputTokens + (total?.outputTokens ?? 0),
-        costUsd: costUsd + (total?.costUsd ?? 0),
-      };
-      return;
-    }
-    const before = this.passage.usage;
-    this.passage.usage = {
-      inputTokens: inputTokens + (before?.inputTokens ?? 0),
-      outputTokens: outputTokens + (before?.outputTokens ?? 0),
-    };
-    this.inTurn = false;
+    const plus = (before: Partial<Usage> = {}): Usage => ({
+      inputTokens: inputTokens + (before.inputTokens ?? 0),
+      outputTokens: outputTokens + (before.outputTokens ?? 0),
+    });
+    const { passage } = this;
+    // A resumed run that has no turn ends in the same passage as the run before it.
+    if (type === 'thread.completed')
+      passage.total = { ...plus(passage.total), costUsd: costUsd + (passage.total?.costUsd ?? 0) };
+    else [passage.usage, this.inTurn] = [plus(passage.usage), false];
   }
 
   /** A turn repeats the line that started it, or the part of it that follows a command such as `/plan`. */
@@ -191,18 +184,10 @@ export class PassageBuilder {
     const calls = new Map<string, Entry>();
     for (const { entry, item } of withoutDrafts(this.slots)) {
       const call = item?.outputOf === undefined ? undefined : calls.get(item.outputOf);
-      if (call && call.output === undefined) {
-        Object.assign(call, {
-          output: entry.output,
-          failed: call.failed ?? entry.failed,
-          rawAt: entry.rawAt ?? call.rawAt,
-        });
-      } else if (
-        sizeOf(entry) > 0 ||
-        item?.isCall ||
-        entry.kind === 'error' ||
-        (entry.kind === 'tool' && entry.untrusted)
-      ) {
+      const { kind, output, failed, rawAt, untrusted } = entry;
+      if (call && call.output === undefined)
+        Object.assign(call, { output, failed: call.failed ?? failed, rawAt: rawAt ?? call.rawAt });
+      else if (sizeOf(entry) > 0 || item?.isCall || kind === 'error' || (kind === 'tool' && untrusted)) {
         entries.push(entry);
         if (item?.isCall) calls.set(item.id, entry);
       }
@@ -214,12 +199,8 @@ export class PassageBuilder {
     this.characters = 0;
     this.awaitsTurn = false;
     this.passage = this.open(offset);
-    return passage.entries.length > 0 ||
-      passage.opensTurn ||
-      passage.badLines > 0 ||
-      passage.unknownTypes ||
-      passage.usage ||
-      passage.total
+    const { opensTurn, badLines, unknownTypes, usage, total } = passage;
+    return [passage.entries.length, opensTurn, badLines, unknownTypes, usage, total].some(Boolean)
       ? passage
       : undefined;
   }

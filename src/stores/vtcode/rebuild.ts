@@ -10,22 +10,12 @@ import { isOwnerTime, lagsBehind, ownerTime, type Manifest, type ManifestReading
 import { replayLog, type Replay } from './replay';
 import { firstTurnNumber, readTurnIndex, type TurnEntry } from './turn-index';
 
-export interface Rebuilt {
-  manifest: Manifest;
-  entries: TurnEntry[];
-  /** The files on disk already say the same, in a form that VT Code accepts without a rescan. */
-  healthy: boolean;
-  /** The files are not damaged, only in VT Code 0.147's format or older than the log's last lines. */
-  isOnlyOutdated: boolean;
-}
-
 const COUNTS = ['turn_count', 'event_count', 'status', 'in_turn', 'persisted_file_len'] as const;
 const SPANS = ['turn_number', 'start_offset', 'end_offset', 'event_count'] as const;
 
 /** Works out a session's manifest and turn index from its log. Writes nothing. */
-export async function rebuild(folder: string, log: fs.Stats, reading: ManifestReading, job: Job): Promise<Rebuilt> {
-  const id = path.basename(folder);
-  const old = reading.kind === 'ok' ? reading.manifest : null;
+export async function rebuild(folder: string, log: fs.Stats, reading: ManifestReading, job: Job) {
+  const [id, old] = [path.basename(folder), reading.manifest];
   const index = readTurnIndex(folder, log.size);
   const base = firstTurnNumber(old, index, log.size);
   const replay = await replayLog(childPath(folder, LOG), { from: 0, to: log.size }, base, job);
@@ -50,29 +40,29 @@ export async function rebuild(folder: string, log: fs.Stats, reading: ManifestRe
     ts: respell(startedAt) ?? respell(oldTimes.get(span.turn_number)) ?? created_at,
   }));
 
-  const manifestHolds =
-    old !== null &&
-    reading.summary !== null &&
-    COUNTS.every((field) => old[field] === manifest[field]) &&
-    Math.max(1, old.retained_turn_base ?? 1) === base;
-  const indexHolds =
-    index.ownerCanRead &&
-    index.pendingBase === null &&
-    index.entries?.length === entries.length &&
-    index.entries.every((entry, position) => SPANS.every((field) => entry[field] === entries[position]?.[field]));
-  const isOnlyOutdated =
-    old !== null &&
-    reading.summary !== null &&
-    index.ownerCanRead &&
-    index.entries !== null &&
-    (old.persisted_file_len ?? -1) < log.size &&
-    old.event_count <= replay.eventCount &&
-    old.turn_count <= replay.turnCount;
-  return { manifest, entries, healthy: manifestHolds && indexHolds, isOnlyOutdated };
+  const isRead = old !== undefined && reading.summary !== null && index.ownerCanRead;
+  return {
+    manifest,
+    entries,
+    /** The files on disk already say the same, in a form that VT Code accepts without a rescan. */
+    healthy:
+      isRead &&
+      COUNTS.every((field) => old[field] === manifest[field]) &&
+      Math.max(1, old.retained_turn_base ?? 1) === base &&
+      index.pendingBase === null &&
+      index.entries?.length === entries.length &&
+      index.entries.every((entry, position) => SPANS.every((field) => entry[field] === entries[position]?.[field])),
+    /** The files are not damaged, only in VT Code 0.147's format or older than the log's last lines. */
+    isOnlyOutdated:
+      isRead &&
+      (old.persisted_file_len ?? -1) < log.size &&
+      old.event_count <= replay.eventCount &&
+      old.turn_count <= replay.turnCount,
+  };
 }
 
 /** Marking a session completed changes only its manifest. That status stays unless the log has grown since. */
-function wasClosedFromOutside(old: Manifest | null, replay: Replay, logBytes: number): boolean {
+function wasClosedFromOutside(old: Manifest | undefined, replay: Replay, logBytes: number): boolean {
   if (old?.status !== 'completed') return false;
   return old.persisted_file_len == null ? old.event_count >= replay.eventCount : !lagsBehind(old, logBytes);
 }
@@ -85,7 +75,7 @@ export function respell(text: string | undefined): string | undefined {
 
 /** Never uses the current time, which would make an old session look new. */
 function trueTimes(id: string, reading: ManifestReading, replay: Replay, log: fs.Stats) {
-  const old = reading.kind === 'ok' ? reading.manifest : null;
+  const old = reading.manifest;
   const lastWrite = respell(replay.lastEventAt) ?? ownerTime(log.mtimeMs);
   const recorded = respell((old ?? reading.summary)?.updated_at);
   const isCurrent = recorded && (!old || !lagsBehind(old, log.size) || recorded > lastWrite);
@@ -96,13 +86,11 @@ function trueTimes(id: string, reading: ManifestReading, replay: Replay, log: fs
 }
 
 /** In VT Code's own order, so that a kill in between leaves nothing worse than a rescan. */
-export function saveRebuilt(folder: string, { manifest, entries }: Rebuilt): void {
-  const index = ensureFolders(folder, [INDEX]);
-  writeAtomically(childPath(index, TURNS), JSON.stringify({ entries }));
-  saveManifest(folder, manifest);
-  removeFile(childPath(index, CAP_MARKER));
-}
-
-export function saveManifest(folder: string, manifest: Manifest): void {
+export function saveRebuilt(
+  folder: string,
+  { manifest, entries }: { manifest: Manifest; entries?: TurnEntry[] },
+): void {
+  if (entries) writeAtomically(childPath(ensureFolders(folder, [INDEX]), TURNS), JSON.stringify({ entries }));
   writeAtomically(childPath(folder, MANIFEST), JSON.stringify(manifest));
+  if (entries) removeFile(path.join(folder, INDEX, CAP_MARKER));
 }

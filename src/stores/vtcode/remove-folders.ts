@@ -2,10 +2,8 @@ import * as path from 'node:path';
 import { indexById, isCheckpoints, type Item } from '../../core/items';
 import type { Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { isRealFolder, stampOf, statOf } from '../../system/files';
-import type { Moment } from '../abilities';
-import type { Dispose, FolderTrash } from '../files/folder-trash';
-import type { Disposal } from '../store';
+import { assertFileAsShown, type Dispose, FolderTrash } from '../files/folder-trash';
+import type { Removal } from '../store';
 import { checkpointSet, isAnyReallyLive, isRewinding } from './checkpoints';
 import { isWrittenWithoutLock, whileIdle } from './guard';
 import { possibleParents, sessionPath } from './layout';
@@ -18,11 +16,8 @@ export const itemPath = (root: string, { id, kind }: Pick<Item, 'id' | 'kind'>):
 
 /** Moves each item out while holding its session's locks, after a last look at it. */
 export async function removeItems(
-  { root, files }: { root: string; files: FolderTrash },
-  items: readonly Item[],
-  disposal: Disposal,
-  { job, learn }: Moment,
-  secure?: (item: Item) => Promise<void>,
+  root: string,
+  ...[items, disposal, { job, learn }, secure]: Removal
 ): Promise<Report> {
   const known = indexById((await listFolders(root, { learn, changed: [] })).folders);
   const assertUnpinned = (id: string): void => {
@@ -51,8 +46,8 @@ export async function removeItems(
     dispose(itemPath(root, item), item);
   };
   const removeFile = (item: Item, dispose: Dispose): void => {
-    const inPlace = leftoverPlaceOf(item.id) && isRealFolder(root, item.id.split('/').slice(0, -1));
-    if (!inPlace || stampOf(statOf(itemPath(root, item))) !== item.fingerprint) throw refusal('changed');
+    if (!leftoverPlaceOf(item.id)) throw refusal('changed');
+    assertFileAsShown(root, item);
     dispose(itemPath(root, item), item);
   };
   const removeCheckpoints = async (item: Item, dispose: Dispose): Promise<void> => {
@@ -61,12 +56,11 @@ export async function removeItems(
     dispose(itemPath(root, item), item);
   };
 
-  return files.disposeEach(items, disposal, job, (item, dispose) => {
-    if (item.kind === 'session') return whileUnprotected(item.id, () => removeSession(item, dispose));
-    if (isCheckpoints(item)) return removeCheckpoints(item, dispose);
+  return new FolderTrash(root).disposeEach(items, disposal, job, async (item, dispose) => {
     const holder = sessionHolding(item.id);
-    if (holder !== undefined) return whileUnprotected(holder, () => removeFile(item, dispose));
-    removeFile(item, dispose);
-    return true;
+    if (item.kind === 'session') await whileUnprotected(item.id, () => removeSession(item, dispose));
+    else if (isCheckpoints(item)) await removeCheckpoints(item, dispose);
+    else if (holder === undefined) removeFile(item, dispose);
+    else await whileUnprotected(holder, () => removeFile(item, dispose));
   });
 }

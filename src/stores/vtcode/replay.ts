@@ -1,33 +1,15 @@
 import type { Job } from '../../core/job';
 import { readLines } from '../../system/lines';
 import { readCountedEvent, timeOfEvent, type LogEvent } from './events';
+import type { TurnEntry } from './turn-index';
 
-export interface ReplayedTurn {
-  turn_number: number;
-  start_offset: number;
-  end_offset: number;
-  event_count: number;
-  startedAt: string | undefined;
-}
-
-export interface Replay {
-  turnCount: number;
-  eventCount: number;
-  closed: boolean;
-  inTurn: boolean;
-  turns: ReplayedTurn[];
-  lastEventAt: string | undefined;
-}
+type ReplayedTurn = Omit<TurnEntry, 'ts'> & { startedAt: string | undefined };
+export type Replay = Awaited<ReturnType<typeof replayLog>>;
 
 const LINES_PER_PAUSE = 64;
 
 /** Derives a session's metadata from its log, as VT Code's own scan does. `base` numbers the first turn. */
-export async function replayLog(
-  log: string,
-  range: { from: number; to: number },
-  base: number,
-  job: Job,
-): Promise<Replay> {
+export async function replayLog(log: string, range: { from: number; to: number }, base: number, job: Job) {
   const replay = { turnCount: base - 1, eventCount: 0, closed: false, inTurn: false, turns: [] as ReplayedTurn[] };
   let lastEvent: LogEvent | undefined;
   let lines = 0;

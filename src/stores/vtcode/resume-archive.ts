@@ -2,6 +2,7 @@ import { existsSync, type Stats } from 'node:fs';
 import * as path from 'node:path';
 import { parse as parseLeniently } from 'jsonc-parser';
 import * as z from 'zod';
+import { unlessItFails } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { KIB } from '../../core/sizes';
 import { parseTime } from '../../core/times';
@@ -9,6 +10,7 @@ import { childPath, decodeText, parseJson, readBytes, realPathOf, stampOf, statO
 import { readLines } from '../../system/lines';
 import { isSamePath } from '../../system/probes';
 import { MAX_RESUME_BYTES } from '../abilities';
+import { maybe, text } from '../fields';
 import { pathsIn } from '../files/traces';
 import { entriesOrPassOver, linkAt, unreadableAt, type PassedOver } from '../passed-over';
 import { isCommand } from '../reader';
@@ -18,28 +20,14 @@ import { earlierFolder, stateFolder } from './user-folders';
 
 const textPart = z.object({ text: z.string() }).catch({ text: '' });
 const content = z.union([z.string(), z.array(textPart).transform((parts) => parts.map(({ text }) => text).join('\n'))]);
-const optionalText = z.string().optional().catch(undefined);
+const noteSchema = z.object({ source: text, intent_id: text, timestamp: maybe(z.number()) });
 const message = z
-  .object({
-    role: z.string().toLowerCase(),
-    content,
-    metadata: z
-      .object({ source: optionalText, intent_id: optionalText, timestamp: z.number().optional().catch(undefined) })
-      .optional()
-      .catch(undefined),
-  })
+  .object({ role: z.string().toLowerCase(), content, metadata: maybe(noteSchema) })
   .catch({ role: '', content: '' });
+const metadataSchema = z.object({ model: text, workspace_path: text, parent_session_id: text, fork_mode: text });
 const resumeSchema = z.object({
-  metadata: z
-    .object({
-      model: optionalText,
-      workspace_path: optionalText,
-      parent_session_id: optionalText,
-      fork_mode: optionalText,
-    })
-    .optional()
-    .catch(undefined),
-  started_at: optionalText,
+  metadata: maybe(metadataSchema),
+  started_at: text,
   messages: z.array(message).catch([]),
 });
 
@@ -75,15 +63,8 @@ export const everyResumeFolder = (): string[] => [
 
 /** In either place, even one that VT Code no longer reads. Logs before schema 0.17 have no other copy of the prompts. */
 export function findResumeFile(id: string): string | undefined {
-  try {
-    return isSessionName(id)
-      ? resumeFolders()
-          .map((folder) => path.join(folder, `${id}.json`))
-          .find((file) => statOf(file)?.isFile())
-      : undefined;
-  } catch {
-    return undefined;
-  }
+  const files = isSessionName(id) ? resumeFolders().map((folder) => path.join(folder, `${id}.json`)) : [];
+  return files.find((file) => unlessItFails(() => statOf(file)?.isFile()));
 }
 
 export interface ListedFile {
@@ -121,26 +102,14 @@ export function resumePlaceFor(id: string): string {
 }
 
 export function readResumeFile(id: string): Buffer | undefined {
-  try {
-    const file = findResumeFile(id);
-    return file === undefined ? undefined : readBytes(file, MAX_RESUME_BYTES);
-  } catch {
-    return undefined;
-  }
+  const file = findResumeFile(id);
+  return file === undefined ? undefined : unlessItFails(() => readBytes(file, MAX_RESUME_BYTES));
 }
 
-const topSchema = z.object({
-  metadata: z.object({ fork_mode: optionalText, parent_session_id: optionalText, workspace_path: optionalText }),
-});
-
 /** It lies at the top of a resume file. */
-export function metadataOf(file: string): Partial<z.infer<typeof topSchema>['metadata']> {
-  try {
-    const top = Array.from(readLines(file, 0, 4 * KIB), ({ bytes }) => bytes.toString()).join('\n');
-    return topSchema.safeParse(parseLeniently(top)).data?.metadata ?? {};
-  } catch {
-    return {};
-  }
+export function metadataOf(file: string): z.infer<typeof metadataSchema> {
+  const top = () => Array.from(readLines(file, 0, 4 * KIB), ({ bytes }) => bytes.toString()).join('\n');
+  return unlessItFails(() => resumeSchema.parse(parseLeniently(top())).metadata) ?? {};
 }
 
 const WORKSPACE = /^([^]*?"workspace_path"\s*:\s*)"(?:[^"\\]|\\.)*"/;
@@ -162,12 +131,7 @@ export function isFork(id: string): boolean {
   return file !== undefined && metadataOf(file).fork_mode !== undefined;
 }
 
-export interface ResumeFile {
-  id: string;
-  file: string;
-  workspace: string | null;
-  parentId: string | undefined;
-}
+export type ResumeFile = { id: string; file: string; workspace: string | null; parentId: string | undefined };
 
 /** Those of all workspaces, in every folder. */
 export async function allResumeFiles(job: Job): Promise<ResumeFile[]> {

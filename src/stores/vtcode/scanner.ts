@@ -1,62 +1,45 @@
 import { sep } from 'node:path';
 import { t } from '@vscode/l10n';
-import type { Session, SessionState } from '../../core/items';
+import { unlessItFails } from '../../core/errors';
+import { CHECKPOINTS, type Session, type SessionState } from '../../core/items';
 import type { Job } from '../../core/job';
 import { isOlderThan } from '../../core/times';
 import { compiled } from '../../system/compiled';
-import { childPath, entriesOf, statOf } from '../../system/files';
+import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
 import { lockedInodes } from '../../system/lock-list';
 import { isLocked } from '../../system/locks';
 import type { Moment } from '../abilities';
 import type { Topic } from '../learning';
+import { checkpointStamp } from './beside';
 import { folderSchema, readFolder, unreadableFolder, type Folder } from './folder';
 import { fingerprintOf } from './footprint';
 import { isWrittenWithoutLock } from './guard';
 import { LOCK, possibleParents, sessionPath, SESSIONS } from './layout';
-import { describeRisks, expiryOf, judgeAsOwner, type Exposed } from './owner-retention';
+import { describeRisks, expiryOf, judgeAsOwner, parsePolicy, type Exposed } from './owner-retention';
 import { listResumeFiles } from './resume-archive';
 
-export interface Folders {
-  folders: Folder[];
-  /** The ids of sessions whose lock is held. */
-  locked: Set<string>;
-  /** Plain files and links among the session folders. */
-  strayBytes: number;
-}
+/** `locked` are the ids of the sessions whose lock is held. */
+type Folders = { folders: Folder[]; locked: Set<string> };
 
 const savedSchema = compiled(folderSchema);
-/** Stands for a folder that went between the listed and the reading. */
+/** Stands for a folder that went between the listing and the reading. */
 const GONE = unreadableFolder('', '');
 
 const isAtRest = ({ readable, closed, marker }: Folder): boolean => readable && closed && !marker;
 
 /** The session's present fingerprint, or one that matches nothing if `known` must be read again in any case. */
-function fingerprintSince(root: string, known: Folder): string {
-  try {
-    return known.readable ? fingerprintOf(sessionPath(root, known.id)) : 'unreadable';
-  } catch {
-    // The full reading reports the error.
-    return 'unreadable';
-  }
-}
+const fingerprintSince = (root: string, { id, readable }: Folder): string =>
+  (readable ? unlessItFails(() => fingerprintOf(sessionPath(root, id))) : undefined) ?? 'unreadable';
 
 /** One session as it is now. `null` if it has gone. */
-export const readAgain = async (
-  root: string,
-  id: string,
-  known: Folder | undefined,
-  job: Job,
-): Promise<Folder | null> =>
+export const readAgain = async (root: string, id: string, known: Folder | undefined, job: Job) =>
   known && fingerprintSince(root, known) === known.fingerprint ? known : readFolder(sessionPath(root, id), id, job);
 
 /**
  * With `changed`, a closed session that none of those paths lies in is not even looked at. A pinned one always is:
  * a watcher can lose an event, and its marker must come back.
  */
-export async function listFolders(
-  root: string,
-  { learn, changed }: Pick<Moment, 'learn' | 'changed'>,
-): Promise<Folders> {
+export async function listFolders(root: string, { learn, changed }: Pick<Moment, 'learn' | 'changed'>) {
   const entries = entriesOf(childPath(root, SESSIONS));
   // Listing the locks takes some 10 ms, so start it before reading the folders.
   const listedLocks = lockedInodes();
@@ -72,6 +55,7 @@ export async function listFolders(
   };
   const ids = entries.filter((entry) => entry.isDirectory()).map(({ name }) => ({ id: name }));
   const folders = (await learn(topic, ids)).filter((folder) => folder !== GONE);
+  // Plain files and links among the session folders.
   let strayBytes = 0;
   for (const entry of entries.filter((each) => !each.isDirectory())) {
     strayBytes += statOf(sessionPath(root, entry.name))?.size ?? 0;
@@ -102,24 +86,25 @@ function findLocked(root: string, folders: readonly Folder[], listed: ReadonlySe
   return new Set(folders.filter(isHeld).map(({ id }) => id));
 }
 
-export function exposedIn({ folders, locked }: Pick<Folders, 'folders' | 'locked'>): Exposed[] {
-  const exposed: Exposed[] = [];
-  for (const { id, summary, marker } of folders) {
-    if (summary && !marker && !locked.has(id))
-      exposed.push({ id, turn_count: summary.turn_count, status: summary.status, updated_at: summary.updated_at });
-  }
-  return exposed;
-}
+export const exposedIn = ({ folders, locked }: Folders): Exposed[] =>
+  folders.flatMap(({ id, summary, marker }) => (summary && !marker && !locked.has(id) ? { id, ...summary } : []));
 
-export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: number): Session[] {
+export function sessionsOf(
+  root: string,
+  listed: Folders,
+  { policy, now }: Moment,
+  sharedStampOf: (id: string) => string,
+): Session[] {
+  const { maxAgeDays } = parsePolicy(policy);
   const { doomed } = judgeAsOwner(exposedIn(listed), now);
   const [risks, resumeFiles] = [describeRisks(), listResumeFiles().files];
   const ids = new Set(listed.folders.map(({ id }) => id));
-  const stateOf = (folder: Folder): SessionState => {
+  const hasCheckpoints = isRealFolder(root, [CHECKPOINTS]);
+  const stateOf = (folder: Folder, holdsWork: boolean): SessionState => {
     if (listed.locked.has(folder.id)) return 'live';
     if (!folder.readable) return 'unreadable';
     if (isWrittenWithoutLock(folder, now)) return 'live';
-    if (folder.closed) return folder.holdsWork ? 'completed' : 'empty';
+    if (folder.closed) return holdsWork ? 'completed' : 'empty';
     return isOlderThan(folder.updatedAt, maxAgeDays, now) ? 'abandoned' : 'active';
   };
   const problemOf = (folder: Folder, state: SessionState): string | null => {
@@ -129,24 +114,27 @@ export function sessionsOf(listed: Folders, maxAgeDays: number | null, now: numb
   };
 
   return listed.folders.map((folder) => {
-    const state = stateOf(folder);
-    const risk = doomed.get(folder.id);
-    const goesByAge = (risk ?? 'age') === 'age' && !folder.marker && !listed.locked.has(folder.id);
+    const { id, bytes, turns, updatedAt, marker, summary, fingerprint, contentStamp } = folder;
+    // A killed turn's prompt is only in its checkpoint. It can be all of a session's work, and its title.
+    const checkpoints = hasCheckpoints ? checkpointStamp(root, id) : '';
+    const holdsWork = folder.holdsWork || checkpoints !== '';
+    const [state, risk] = [stateOf(folder, holdsWork), doomed.get(id)];
+    const goesByAge = (risk ?? 'age') === 'age' && !marker && !listed.locked.has(id);
     return {
-      id: folder.id,
-      parentId: possibleParents(folder.id).find((id) => ids.has(id)) ?? null,
+      id,
+      parentId: possibleParents(id).find((parent) => ids.has(parent)) ?? null,
       state,
-      bytes: folder.bytes,
-      turns: folder.turns,
-      updatedAt: folder.updatedAt,
-      holdsWork: folder.holdsWork,
-      pin: folder.marker,
+      bytes,
+      turns,
+      updatedAt,
+      holdsWork,
+      pin: marker,
       risk: risk ? risks[risk] : null,
-      deletesAt: goesByAge && folder.summary ? expiryOf(folder.summary) : null,
+      deletesAt: goesByAge && summary ? expiryOf(summary) : null,
       problem: problemOf(folder, state),
-      fingerprint: folder.fingerprint,
-      contentStamp: folder.contentStamp,
-      titleStamp: folder.fingerprint + (resumeFiles.get(folder.id)?.stamp ?? ''),
+      fingerprint,
+      contentStamp: contentStamp && contentStamp + sharedStampOf(id) + checkpoints,
+      titleStamp: fingerprint + (resumeFiles.get(id)?.stamp ?? '') + (turns === 0 ? checkpoints : ''),
     };
   });
 }

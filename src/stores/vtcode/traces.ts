@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { unlessItFails } from '../../core/errors';
 import { CHECKPOINTS, groupBy } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MIB } from '../../core/sizes';
@@ -19,12 +20,11 @@ import {
 } from '../files/traces';
 import type { Trace, TraceSearch } from '../store';
 import { DERIVED, ID_PREFIX_LENGTH, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
-import { leftoverPlaceOf, TEMPORARY } from './leftover-places';
+import { leftoverPlaceOf, OUTPUT_FOLDERS, TEMPORARY } from './leftover-places';
 import { allResumeFiles, everyResumeFolder, isInProjects, type ResumeFile } from './resume-archive';
-import { ownerOf, SHARING } from './sharing';
+import { ownerOf, sharingOf } from './sharing';
 import { stateFolder } from './user-folders';
 
-const SPOOLS = { ...SHARING, folders: SHARING.folders.filter((folder) => folder !== 'history') };
 const BLOCKERS = 'tasks/blockers';
 /** VT Code writes these, but people edit and commit them, or all sessions share them. */
 const DOCUMENTS = ['logs', 'tasks', 'plans', 'state', 'traces', 'eval/traces'];
@@ -39,17 +39,15 @@ export async function findTraces(root: string, ids: readonly string[], search: T
   if (ids.length === 0) return [];
   const { job, staying, projects } = search;
   const inStore = isRealFolder(root, [SESSIONS]) ? subfoldersOf(childPath(root, SESSIONS)) : [];
-  const logs = withTrashedLogs(
-    root,
-    inStore.map((id) => [id, [childPath(sessionPath(root, id), LOG)]]),
-  );
+  const logs = withTrashedLogs(root, new Map(inStore.map((id) => [id, [path.join(root, SESSIONS, id, LOG)]])));
   const resumeFiles = await allResumeFiles(job);
   const going = new Set(ids);
   const otherResumeFiles = resumeFiles.filter(({ id }) => !going.has(id));
   const others = [...staying, ...logs.keys(), ...otherResumeFiles.map(({ id }) => id)].filter(
     (id) => !going.has(id) && !id.endsWith('.memory'),
   );
-  const claims = [...historyClaims(root, ids, others), ...(await sharedClaims(root, SPOOLS, ids, logs, job))];
+  const spools = { ...sharingOf(root), folders: OUTPUT_FOLDERS };
+  const claims = [...historyClaims(root, ids, others), ...(await sharedClaims(root, spools, ids, logs, job))];
   const claimed = new Set(claims.map((claim) => claim.path));
   // A fork's messages and its summary point the model to its parent's files.
   const pointers = (): string[] => [
@@ -58,24 +56,11 @@ export async function findTraces(root: string, ids: readonly string[], search: T
     ...pathsIn(root, 'history').filter((file) => file.endsWith('.json') && !claimed.has(file)),
   ];
   const forks = new Set(forksAmong(resumeFiles, ids));
-  const resumeFilesById = groupBy(resumeFiles, ({ id }) => id);
-  const debugLogs = groupBy(
-    everyResumeFolder().flatMap((folder) => pathsIn(folder)),
-    (file) => path.basename(file),
-  );
   const ownLogs = ids.flatMap((id) => logs.get(id) ?? []);
   return distinct(root, [
     ...(await unlessMentioned(claims, pointers, job)),
     ...blockerTraces(root, ids),
-    ...ids.flatMap((id) =>
-      resumeTraces(
-        id,
-        resumeFilesById.get(id) ?? [],
-        debugLogs.get(`debug-${id.toLowerCase()}.log`) ?? [],
-        projects,
-        logs.has(id),
-      ),
-    ),
+    ...resumeTraces(ids, resumeFiles, projects, logs),
     ...named(resumeFiles.flatMap(({ id, file }) => (forks.has(id) ? file : []))),
     ...named([...(await namedInStore(root, ids, ownLogs, job)), ...(await namedOutside(ids, search))]),
   ]);
@@ -105,7 +90,7 @@ function historyClaims(root: string, ids: readonly string[], others: readonly st
   return pathsIn(root, 'history').flatMap((file): Claim | [] => {
     const baseName = path.basename(file);
     const name = `history/${TEMPORARY.exec(baseName)?.[1] ?? baseName}`;
-    const [owner] = [file, file.replace(/\.jsonl$/, '.memory.json')].flatMap(ownerOf);
+    const owner = ownerOf(file) ?? ownerOf(file.replace(/\.jsonl$/, '.memory.json'));
     const holder = ids.find((id) => (owner === undefined ? isHistoryOf(name, id) : id === owner));
     // A migrated session is named after the file that it was copied from.
     if (holder === undefined)
@@ -120,12 +105,8 @@ function historyClaims(root: string, ids: readonly string[], others: readonly st
 function blockerTraces(root: string, ids: readonly string[]): Trace[] {
   return pathsIn(root, BLOCKERS).flatMap((file): Trace | [] => {
     const note = file.replace(/-forensics$/, '.md');
-    let text = '';
-    try {
-      text = readTextOrNothing(note, 16 * MIB);
-    } catch {
-      // Its name then tells whose it is, and it counts as open.
-    }
+    // If it cannot be read, its name tells whose it is, and it counts as open.
+    const text = unlessItFails(() => readTextOrNothing(note, 16 * MIB)) ?? '';
     const owner = /^session_id: *"?([\w.-]+)/m.exec(text)?.[1];
     const holder = ids.find((id) => (owner === undefined ? isStamped(file, id.toLowerCase()) : id === owner));
     if (holder === undefined) return path.basename(file) === 'blockers' ? { path: file } : [];
@@ -143,21 +124,25 @@ function isStamped(file: string, beginning: string): boolean {
 
 /** Another workspace can have a session of the same id. The debug log comes first, since only the others show whose it is. */
 function resumeTraces(
-  id: string,
-  files: readonly ResumeFile[],
-  debugLogs: readonly string[],
+  ids: readonly string[],
+  all: ResumeFile[],
   projects: readonly string[],
-  hasLog: boolean,
-): Trace[] {
+  logs: Map<string, unknown>,
+) {
+  const beside = everyResumeFolder().flatMap((folder) => pathsIn(folder));
+  const [byId, byName] = [groupBy(all, ({ id }) => id), groupBy(beside, (file) => path.basename(file))];
   const isOurs = ({ workspace }: ResumeFile): boolean => isInProjects(workspace, projects);
-  const trace = (file: string, isOwn: boolean): Trace => {
-    const isDirect = [path.dirname(file), path.join(file, '../..')].every((folder) => statOf(folder)?.isDirectory());
-    return isOwn && isDirect && statOf(file)?.isFile() ? { path: file, holder: id } : { path: file };
-  };
-  return [
-    ...debugLogs.map((file) => trace(file, files.length > 0 ? files.every(isOurs) : hasLog)),
-    ...files.map((each) => trace(each.file, isOurs(each))),
-  ];
+  return ids.flatMap((id) => {
+    const trace = (file: string, isOwn: boolean): Trace => {
+      const isDirect = [path.dirname(file), path.join(file, '../..')].every((folder) => statOf(folder)?.isDirectory());
+      return isOwn && isDirect && statOf(file)?.isFile() ? { path: file, holder: id } : { path: file };
+    };
+    const [files, ownLogs = []] = [byId.get(id), byName.get(`debug-${id.toLowerCase()}.log`)];
+    return [
+      ...ownLogs.map((file) => trace(file, files?.every(isOurs) ?? logs.has(id))),
+      ...(files ?? []).map((each) => trace(each.file, isOurs(each))),
+    ];
+  });
 }
 
 async function namedInStore(root: string, ids: readonly string[], logs: string[], job: Job): Promise<string[]> {
@@ -172,11 +157,8 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
   const migrated = ids.map((id) => sessionPath(root, `${id.slice(0, ID_PREFIX_LENGTH)}.memory`));
   const plans = pathsIn(root, 'plans');
   const stemOf = (plan: string): string => path.basename(plan).replace(/(\.tasks)?\.md$/, '');
-  const { found } = await mentionsIn(
-    plans.length > 0 ? logs : [],
-    anyOf(plans.map((plan) => `${stemOf(plan)}.md`)),
-    job,
-  );
+  const planNames = anyOf(plans.map((plan) => `${stemOf(plan)}.md`));
+  const { found } = await mentionsIn(plans.length > 0 ? logs : [], planNames, job);
   const unnamed = [
     ...checkpoints.filter((file) => !/^(turn|branch)_[\da-f]{12,}[_.]/.test(path.basename(file))),
     ...documents,

@@ -29,7 +29,7 @@ export function sourceOf(root: string, id: string, job: Job, inTrash?: string): 
   const log = statOf(childPath(folder, LOG));
   const logBytes = log?.isFile() ? log.size : 0;
   const reading = readManifest(folder);
-  const manifest = reading.kind === 'ok' ? reading.manifest : null;
+  const { manifest } = reading;
   const isCurrent = reading.kind === 'ok' && !lagsBehind(reading.manifest, logBytes);
   const written = resumeFile === undefined ? log : statOf(resumeFile);
   return {

@@ -1,7 +1,7 @@
-import { CHECKPOINTS, isCheckpoints } from '../../core/items';
+import { CHECKPOINTS, isCheckpoints, isSession } from '../../core/items';
 import { changeEach, mergeReports } from '../../core/job';
 import type { Moment, ShieldedReport } from '../abilities';
-import { moveInto, removeIfEmpty, ShelvedTrash } from '../files/folder-trash';
+import { FolderTrash, moveInto, removeIfEmpty } from '../files/folder-trash';
 import type { Trash, TrashEntry } from '../store';
 import { whileIdle } from './guard';
 import { isSessionName } from './layout';
@@ -9,39 +9,27 @@ import { leftoverPlaceOf, sessionHolding } from './leftover-places';
 import { itemPath } from './remove-folders';
 import { bringBack } from './returning';
 
-export class VtcodeTrash extends ShelvedTrash implements Trash {
-  list(): TrashEntry[] {
-    // A cloned repository can contain a forged trash.
-    return this.files
-      .list()
-      .filter(({ id, kind }) => (kind === 'session' ? isSessionName(id) : (leftoverPlaceOf(id) ?? id === CHECKPOINTS)));
-  }
-
-  pathOf(entry: TrashEntry): string {
-    return this.files.pathOf(entry);
+export class VtcodeTrash extends FolderTrash implements Trash {
+  constructor(root: string) {
+    super(root, ({ id, kind }) =>
+      kind === 'session' ? isSessionName(id) : id === CHECKPOINTS || !!leftoverPlaceOf(id),
+    );
   }
 
   async restore(entries: readonly TrashEntry[], pinReason: string, moment: Moment): Promise<ShieldedReport> {
-    const sessions = entries
-      .filter(({ kind }) => kind === 'session')
-      .map((entry) => ({ id: entry.id, path: this.pathOf(entry) }));
+    const sessions = entries.filter(isSession).map((entry) => ({ id: entry.id, folder: this.pathOf(entry) }));
     const report = await bringBack(this.root, sessions, pinReason, moment);
     // After the sessions, since a file may belong inside one.
-    const files = await changeEach(
-      entries.filter(({ kind }) => kind !== 'session'),
-      moment.job,
-      (entry) => this.restoreFile(entry),
-    );
-    this.files.tidy(entries.map(({ batch }) => batch));
+    const others = entries.filter((entry) => !isSession(entry));
+    const files = await changeEach(others, moment.job, async (entry) => {
+      // VT Code may have made an empty folder since.
+      if (isCheckpoints(entry)) removeIfEmpty(itemPath(this.root, entry));
+      const move = (): void => moveInto(this.root, this.pathOf(entry), itemPath(this.root, entry));
+      const holder = sessionHolding(entry.id);
+      if (holder === undefined) move();
+      else await whileIdle(this.root, holder, move);
+    });
+    this.tidy(entries.map(({ batch }) => batch));
     return { ...report, ...mergeReports(report, files) };
-  }
-
-  private async restoreFile(entry: TrashEntry): Promise<void> {
-    // VT Code may have made an empty folder since.
-    if (isCheckpoints(entry)) removeIfEmpty(itemPath(this.root, entry));
-    const move = (): void => moveInto(this.root, this.pathOf(entry), itemPath(this.root, entry));
-    const holder = sessionHolding(entry.id);
-    if (holder === undefined) move();
-    else await whileIdle(this.root, holder, move);
   }
 }

@@ -1,5 +1,6 @@
 import * as path from 'node:path';
 import * as z from 'zod';
+import { unlessItFails } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { decodeText, parseJson, peekJson, readBytes } from '../../system/files';
 import { CAP_MARKER, INDEX, TURNS } from './layout';
@@ -19,25 +20,20 @@ const capMarkerSchema = z.object({ previous_file_len: counter, new_file_len: cou
 
 export type TurnEntry = z.infer<typeof entrySchema>;
 
-export interface TurnIndex {
-  entries: TurnEntry[] | null;
-  /** False where only our more lenient reading got `entries`. */
-  ownerCanRead: boolean;
-  /** The first turn's number according to an interrupted cap rewrite, if that describes this log. */
-  pendingBase: number | null;
-}
+type TurnIndex = ReturnType<typeof readTurnIndex>;
 
-export function readTurnIndex(folder: string, logBytes: number): TurnIndex {
+export function readTurnIndex(folder: string, logBytes: number) {
   const marker = capMarkerSchema.safeParse(peekJson(path.join(folder, INDEX, CAP_MARKER), 64 * KIB)).data;
   const applies = marker?.new_file_len === logBytes && marker.new_file_len < marker.previous_file_len;
-  const pendingBase = applies ? marker.retained_turn_base : null;
-  try {
-    const bytes = readBytes(path.join(folder, INDEX, TURNS), MAX_INDEX_BYTES);
-    const entries = indexSchema.safeParse(parseJson(decodeText(bytes))).data?.entries ?? null;
-    return { entries, ownerCanRead: entries !== null && (bytes[0] ?? 0) < 0x80, pendingBase };
-  } catch {
-    return { entries: null, ownerCanRead: false, pendingBase };
-  }
+  const bytes = unlessItFails(() => readBytes(path.join(folder, INDEX, TURNS), MAX_INDEX_BYTES)) ?? Buffer.alloc(0);
+  const entries = indexSchema.safeParse(parseJson(decodeText(bytes))).data?.entries ?? null;
+  return {
+    entries,
+    /** False where only our more lenient reading got `entries`. */
+    ownerCanRead: entries !== null && (bytes[0] ?? 0) < 0x80,
+    /** The first turn's number according to an interrupted cap rewrite, if that describes this log. */
+    pendingBase: applies ? marker.retained_turn_base : null,
+  };
 }
 
 function fits(entries: readonly TurnEntry[], logBytes: number): boolean {
@@ -51,7 +47,7 @@ function fits(entries: readonly TurnEntry[], logBytes: number): boolean {
 }
 
 /** The number of the first turn still in the log, whose front VT Code cuts past 10,000 events. */
-export function firstTurnNumber(manifest: Manifest | null, index: TurnIndex, logBytes: number): number {
+export function firstTurnNumber(manifest: Manifest | undefined, index: TurnIndex, logBytes: number): number {
   const { entries, pendingBase } = index;
   const afterCut = (): number | undefined => {
     const before = manifest?.persisted_file_len ?? 0;

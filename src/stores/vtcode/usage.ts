@@ -1,16 +1,14 @@
-import { join } from 'node:path';
 import { t } from '@vscode/l10n';
-import { totalBytes } from '../../core/items';
 import { childPath, entriesOf } from '../../system/files';
 import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
-import type { Category } from '../store';
+import { pathsIn } from '../files/traces';
+import { usageOf, type Kind } from '../files/usage';
 import { GUARDS, SESSIONS } from './layout';
 
-type Description = Pick<Category, 'label' | 'why' | 'itemised' | 'command'> & { holds: RegExp };
+type Description = Omit<Kind, 'id'> & { holds: RegExp };
 
-/** A path inside `.vtcode` belongs to the first category that matches. The last matches everything. */
+/** A path inside `.vtcode` belongs to the first category that matches. */
 const categories = (): Record<string, Description> => ({
-  sessions: { holds: new RegExp(`^${SESSIONS}$`), label: t`Sessions`, why: t`Pruned by your limits.` },
   trash: { holds: new RegExp(`^\\${KEEPER_FOLDER}`), ...trashCategory([]) },
   history: {
     holds: /^history$/,
@@ -54,30 +52,20 @@ const categories = (): Record<string, Description> => ({
     label: t`Generated files`,
     why: t`Never cleaned: VT Code maintains them.`,
   },
-  other: { holds: /^/, label: t`Settings and your files`, why: t`Never cleaned: unknown files are treated as yours.` },
 });
 
-/** All of `.vtcode` but the sessions, in pieces that each lie in one category. */
-export function partsOf(root: string): string[] {
-  return entriesOf(root).flatMap((entry) => {
-    if (entry.name === SESSIONS) return [];
-    try {
-      // Tool output shares `context` with the user's notes, and each worktree is shown by itself.
-      const isSplit = ['context', 'worktrees'].includes(entry.name) && entry.isDirectory();
-      return isSplit ? entriesOf(childPath(root, entry.name)).map(({ name }) => `${entry.name}/${name}`) : entry.name;
-    } catch {
-      return entry.name;
-    }
-  });
+function kindOf(name: string): Kind {
+  const [id, description] = Object.entries(categories()).find(([, { holds }]) => holds.test(name)) ?? [];
+  if (id && description) return { id, ...description };
+  return { id: 'other', label: t`Settings and your files`, why: t`Never cleaned: unknown files are treated as yours.` };
 }
 
-/** Sorts measured paths into their categories, so that together they hold every byte. */
-export function categorise(root: string, parts: readonly { path: string; bytes: number }[]): Category[] {
-  const unsorted = new Set(parts);
-  return Object.entries(categories()).flatMap(([id, { holds, ...description }]) => {
-    const own = [...unsorted].filter((part) => holds.test(part.path) && unsorted.delete(part));
-    const places = own.map(({ path, bytes }) => ({ path: join(root, path), bytes })).sort((a, b) => b.bytes - a.bytes);
-    const listed = id === 'sessions' || id === 'trash';
-    return own.length === 0 ? [] : { id, ...description, bytes: totalBytes(places), places, listed };
+/** All of `.vtcode`, in pieces that each lie in one category. */
+export function placesInProject(root: string, sessionBytes: number): Parameters<typeof usageOf>[1] {
+  const others = entriesOf(root).flatMap((entry) => {
+    // Tool output shares `context` with the user's notes, and each worktree is shown by itself.
+    if (['context', 'worktrees'].includes(entry.name) && entry.isDirectory()) return pathsIn(root, entry.name);
+    return entry.name === SESSIONS ? [] : childPath(root, entry.name);
   });
+  return { sessions: [{ path: childPath(root, SESSIONS), bytes: sessionBytes }], others, kindOf };
 }

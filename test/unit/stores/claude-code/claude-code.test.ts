@@ -5,7 +5,7 @@ import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { propose } from '../../../../src/keeper/changes/proposals';
 import { survey } from '../../../../src/keeper/library/survey';
-import { ClaudeCodeLayout } from '../../../../src/stores/claude-code';
+import { layoutOf } from '../../../../src/stores/claude-code';
 import { findStores, findUsualFolders } from '../../../../src/stores/agents';
 import { bringBack, contentsOf, takeAway } from '../../../support/claude-code-checks';
 import { ClaudeHome, DAY, replied, turn, typed } from '../../../support/claude-code-store';
@@ -131,7 +131,7 @@ describe('a Claude Code store', () => {
   });
 
   it('restores only to places that a session can have', () => {
-    const [layout, id] = [new ClaudeCodeLayout(home.root), randomUUID()];
+    const [layout, id] = [layoutOf(home.root), randomUUID()];
     const foreign = ['settings.json', 'projects/p/memory/M.md', `projects/p/${randomUUID()}.jsonl`];
     for (const name of [...foreign, `projects/../${id}.jsonl`, `tasks/${id}/../../settings.json`])
       assert.equal(layout.owns(id, name), false, name);
@@ -175,7 +175,7 @@ describe('a Claude Code store', () => {
       home.open(id);
       const { skipped } = await ask(home, 'applyPreview', { token, operation: 'delete', permanent: true });
       assert.deepEqual(reasonsOf(skipped), { [id]: 'live' });
-      assert.throws(() => new ClaudeCodeLayout(home.root).whileIdle(id, undefined, assert.fail), { code: 'live' });
+      assert.throws(() => layoutOf(home.root).whileIdle(id, undefined, assert.fail), { code: 'live' });
     });
 
     it('and removes nothing while a running process’s file cannot be read', async () => {

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import { survey } from '../../../../src/keeper/library/survey';
-import { CodexLayout } from '../../../../src/stores/codex';
+import { layoutOf } from '../../../../src/stores/codex';
 import { isLocked } from '../../../../src/system/locks';
 import { idsOf } from '../../../support/cli';
 import { CodexHome, idOf } from '../../../support/codex-store';
@@ -124,7 +124,7 @@ describe('removing from Codex', () => {
     });
 
     it('is found by the real locks, both of which are held during a change', async () => {
-      const [layout, coordination] = [new CodexLayout(home.root), home.path('thread-writer-locks/.coordination.lock')];
+      const [layout, coordination] = [layoutOf(home.root), home.path('thread-writer-locks/.coordination.lock')];
       const locks = [home.lockOf(1), coordination];
       for (const lock of locks) {
         const release = await holdLock(lock);
@@ -217,8 +217,8 @@ describe('removing from Codex', () => {
   });
 
   it('hands over the deletion of a fork before its parent', () => {
-    const layout = new CodexLayout(home.root);
-    const { commands, caveats } = layout.erasing([...ids(1, 2), '--all']);
+    const layout = layoutOf(home.root);
+    const { commands, caveats } = layout.erasing!([...ids(1, 2), '--all']);
     const command = (id: string) => ({
       env: { CODEX_HOME: home.root },
       program: 'codex',
