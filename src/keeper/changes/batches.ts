@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import { isDiskFull, KeeperError, unlessDiskFails, unlessDiskFull } from '../../core/errors';
 import { DAY, HOUR, isoTime, parseTime } from '../../core/times';
-import { bootNow, clockGainSince } from '../../system/clock';
+import { bootNow, clockGainSince, runningTime, uptimeMs } from '../../system/clock';
 import { statOf } from '../../system/files';
 import { redated } from '../library/trash';
 import { scheduleOf, type Context } from '../records/context';
@@ -39,11 +39,37 @@ export function openBatch(context: Context, items: RemovalRecord['items']): stri
   return batch;
 }
 
-/** Saves the dates that a jump ahead has moved, since a restart would lose the evidence. Earlier dates are never saved. */
-export function redateBatches({ records }: Context): void {
+/** Time enough for a wrong clock to be put right. */
+const DOUBT_MS = 6 * HOUR;
+
+/**
+ * Nothing before the batch's date. Then it may go at once if the uptime bears the clock out. Otherwise the system has been
+ * off or the clock has jumped, and it goes only after the system has run for a while.
+ */
+function overdueOf({ expiresAt, boot, overdue }: RemovalRecord, now: number): RemovalRecord['overdue'] {
+  // A pretended `now` moves the uptime too.
+  const [date, uptime] = [Date.parse(expiresAt), uptimeMs() + Math.max(0, now - Date.now())];
+  if (now < date) return undefined;
+  if (boot && uptime >= date - boot.at) return { uptime, leftMs: 0 };
+  return { uptime, leftMs: overdue ? Math.max(0, overdue.leftMs - runningTime(overdue.uptime, uptime)) : DOUBT_MS };
+}
+
+export function expiredBatches({ records, now }: Context): string[] {
+  return records.recordedBatches().filter((batch) => {
+    const record = records.removal(batch).peek();
+    return record && overdueOf(redated(record), now)?.leftMs === 0;
+  });
+}
+
+/** Saves the wait so far, and the dates that a jump ahead has moved, since a restart would lose both. Earlier dates are never saved. */
+export function noteTimeInTrash({ records, now }: Context): void {
   for (const file of records.recordedBatches().map((batch) => records.removal(batch))) {
-    const record = file.peek();
-    if (record && clockGainSince(record.boot) > 0) unlessDiskFull(() => file.write(redated(record)));
+    const saved = file.peek();
+    if (!saved) continue;
+    const record = clockGainSince(saved.boot) > 0 ? redated(saved) : saved;
+    const overdue = overdueOf(redated(saved), now);
+    if (record !== saved || overdue?.leftMs !== saved.overdue?.leftMs)
+      unlessDiskFull(() => file.write({ ...record, overdue }));
   }
 }
 

@@ -28,6 +28,7 @@ import { setTrackedAside, strictSurvey, type SortedPlan, type Survey } from '../
 import { absentFrom, chooseTrash, listTrash, type TrashChoice, type TrashItem } from '../library/trash';
 import { momentOf, type Context } from '../records/context';
 import { onlyByOwner, unsupported } from '../records/features';
+import { expiredBatches } from './batches';
 
 /** An item in the trash names its batch, and a copy its file in the archive. Neither ever changes under that name. */
 export interface Doomed extends Item {
@@ -205,7 +206,8 @@ export async function proposeEmptying(context: Context, choice: TrashChoice): Pr
 }
 
 export async function proposeExpiry(context: Context): Promise<Proposal> {
-  const due = (await listTrash(context)).filter(({ expiresAt }) => expiresAt !== null && expiresAt <= context.now);
+  const expired = new Set(expiredBatches(context));
+  const due = (await listTrash(context)).filter(({ batch, expiresAt }) => expiresAt !== null && expired.has(batch));
   return proposalOf(context, 'trash', trashItemsOf(context, due, 'expired'));
 }
 

@@ -98,6 +98,8 @@ const removalSchema = z.object({
   removedAt: time,
   expiresAt: time,
   boot: z.object({ id: z.string(), at: z.number() }).optional(),
+  /** While only the clock says that it is due: how long the system must still run, as of that uptime. */
+  overdue: z.object({ uptime: z.number(), leftMs: z.number() }).optional(),
   items: z.array(trashedSchema),
 });
 

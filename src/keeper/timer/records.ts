@@ -1,5 +1,6 @@
 import * as path from 'node:path';
 import * as z from 'zod';
+import { runningTime } from '../../system/clock';
 import { timerRecordIn } from '../../system/data-folder';
 import type { HomeContext } from '../records/context';
 import { RecordFile } from '../records/record-file';
@@ -30,7 +31,7 @@ export const momentNow = ({ now }: HomeContext): Moment => ({
 
 /** Never more than the true time, even if the machine has restarted since. */
 export const awakeBetween = (then: Moment, now: Moment): number =>
-  Math.min(now.at - then.at, now.awakeMs < then.awakeMs ? now.awakeMs : now.awakeMs - then.awakeMs);
+  Math.min(now.at - then.at, runningTime(then.awakeMs, now.awakeMs));
 
 export const timerFolder = ({ dataFolder }: HomeContext): string => path.dirname(timerRecordIn(dataFolder));
 

@@ -11,7 +11,7 @@ import { statOf } from '../../system/files';
 import { applyProposal, type Removal } from '../changes/apply';
 import { loosenApproval } from '../changes/approval';
 import { applySweep, describeHold, proposeSweep, standingHold, sweepDueAt, type Hold } from '../changes/auto-prune';
-import { redateBatches } from '../changes/batches';
+import { noteTimeInTrash } from '../changes/batches';
 import { followForgets } from '../changes/cached-text';
 import { settled } from '../changes/objections';
 import { proposeExpiry } from '../changes/proposals';
@@ -75,7 +75,7 @@ export interface UpkeepRequest {
 
 export const expireTrash = (context: Context): Promise<Removal> =>
   changeStore(context, async () => {
-    redateBatches(context);
+    noteTimeInTrash(context);
     return applyProposal(context, await proposeExpiry(context), { operation: 'expire', permanent: true });
   });
 

@@ -240,6 +240,46 @@ describe('a clock that was wrong', () => {
     const daysLeft = Math.round((Date.parse(cli(store, 'trash').items[0].expiresAt) - Date.now()) / DAY);
     assert.deepEqual([expired.done, daysLeft, cli(store, 'undo').restored], [[], 7, [id]]);
   });
+
+  describe('after a restart, or on a system that does not name its runs', () => {
+    let store: TestStore, id: string;
+    /** The clock is off by `days`, and the system has run for `hours` more. */
+    async function expiredAt(days: number, hours: number): Promise<string[]> {
+      const { now } = Date;
+      Date.now = () => now() + days * DAY;
+      const pass = ask(store, 'upkeep', { prunes: 'now' }, { now: Date.now() + (hours * DAY) / 24 });
+      return (await pass.finally(() => (Date.now = now))).expired.done;
+    }
+
+    beforeEach(async () => {
+      store = new TestStore();
+      id = store.add({ daysOld: 400 });
+      await removeNow(store, [id]);
+      for (const file of recordsLike(/removals.+json$/))
+        writeFile(file, JSON.stringify({ ...readJson(file), boot: { ...readJson(file).boot, id: '' } }));
+    });
+
+    it('empties the trash only six hours of running after a pass has found it due', async () => {
+      const passes = [await expiredAt(30, 0), await expiredAt(60, 0), await expiredAt(60, 5), await expiredAt(60, 6.1)];
+      assert.deepEqual(passes, [[], [], [], [id]]);
+    });
+
+    it('goes on with that wait after a restart', async () => {
+      assert.deepEqual(await expiredAt(30, 0), []);
+      for (const file of recordsLike(/removals.+json$/))
+        writeFile(file, JSON.stringify({ ...readJson(file), overdue: { uptime: 9999 * DAY, leftMs: DAY / 24 } }));
+      assert.deepEqual(await expiredAt(30, 1.1), [id]);
+    });
+
+    it('begins that wait anew once the clock has been right', async () => {
+      const passes = [await expiredAt(30, 0), await expiredAt(0, 7), await expiredAt(30, 8)];
+      assert.deepEqual([passes, cli(store, 'undo').restored], [[[], [], []], [id]]);
+    });
+
+    it('does not wait if the system has run for the whole time', async () => {
+      assert.deepEqual([await expiredAt(0, 6.9 * 24), await expiredAt(0, 7.01 * 24)], [[], [id]]);
+    });
+  });
 });
 
 describe('records that are missing', () => {
