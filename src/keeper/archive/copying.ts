@@ -117,7 +117,7 @@ export async function copySession(
       companionStamp,
       isResumeOnly,
       // The file that shows a fork may have expired since the last copy.
-      isFork: latest?.label?.isFork ?? (store.isFork?.(id) || undefined),
+      isFork: latest?.label?.isFork ?? ((inTrash?.isFork ?? store.isFork?.(id)) || undefined),
       ...(store.spansProjects && { project: project ?? undefined, placedAt: placedAt ?? undefined, needs }),
       ...((store.spansProjects ?? !archiving.parentsOf) && { parentId: parentId ?? undefined }),
       lacks: files.lacks,

@@ -1,8 +1,12 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
+import { mock } from 'node:test';
 import { gunzipSync } from 'node:zlib';
+import { IndexDatabase } from '../../../../src/keeper/search/database';
 import { cli, idsOf } from '../../../support/cli';
+import { ask } from '../../../support/keeper';
+import { forgetNow } from '../../../support/routes';
 import { readJson, writeFile } from '../../../support/scratch';
 import { DAY, TestStore } from '../../../support/vtcode-store';
 
@@ -20,6 +24,21 @@ describe('Forget', () => {
         (file.endsWith('.gz') ? gunzipSync(fs.readFileSync(file)) : fs.readFileSync(file)).includes('xyzzy'),
       )
       .sort();
+
+  it('rewrites the search index once, and the next pass does not again', async () => {
+    const id = store.add({ turns });
+    cli(store, 'archive', id);
+    cli(store, 'restore', id);
+    cli(store, 'search', 'xyzzy');
+    const purge = mock.method(IndexDatabase.prototype, 'purge');
+    try {
+      await forgetNow(store, [id]);
+      await ask(store, 'upkeep', { prunes: 'never' });
+      assert.deepEqual([purge.mock.callCount(), holding()], [1, []]);
+    } finally {
+      purge.mock.restore();
+    }
+  });
 
   it('leaves nothing in the records from before a move, or of a copy whose main file is gone', () => {
     const id = store.add({ turns });
