@@ -18,7 +18,7 @@ import { withFolderLock } from '../records/locking';
 import { makePrivateFolder } from '../records/record-file';
 import { noteRemotes } from '../records/remotes';
 import { recordsOf } from '../records/store-records';
-import { placeOf, type Place } from './place';
+import { claimPlace, placeOf, type Place } from './place';
 import { copyRecord, Shelf, shelfStampOf } from './shelf';
 import { deletionsStampOf, mirroredRecords, mirroredStampOf, owesDeletions, progressOf, shortNameOf } from './status';
 
@@ -27,10 +27,11 @@ export type Mirroring = Pick<Context, 'caller' | 'dataFolder' | 'now' | 'job' | 
 const NO_PROGRESS = { place: '', at: null, stamp: '', copies: [], deletions: stampOf(undefined), failure: null };
 
 /** It is not the store's lock, so a slow share holds up nothing else. */
-export function withShelf<T>(context: Mirroring, { own }: Place, use: (shelf: Shelf) => Promise<T>): Promise<T> {
+export async function withShelf<T>(context: Mirroring, { own }: Place, use: (shelf: Shelf) => Promise<T>): Promise<T> {
   const lock = path.join(context.dataFolder, 'mirror-locks', context.records.id);
   makePrivateFolder(lock);
   removeStaleTemporaries(context.records.folder);
+  claimPlace(context.dataFolder);
   return withFolderLock(context, lock, () => use(new Shelf(own, context.records.id)));
 }
 

@@ -1,4 +1,4 @@
-import { throwIfCancelled, unlessDiskFails } from '../../core/errors';
+import { throwIfCancelled, unlessDiskFails, unlessItFails } from '../../core/errors';
 import type { MirrorStatus } from '../../core/wording/mirror';
 import { openStore } from '../../stores/open-store';
 import { namesIn } from '../archive/copies';
@@ -9,7 +9,7 @@ import { openContext } from '../identity/opening';
 import { findAgain } from '../machine/finding';
 import { listStores } from '../machine/listing';
 import { mirrorStore } from '../mirror/mirroring';
-import { placeOf } from '../mirror/place';
+import { claimPlace, placeOf } from '../mirror/place';
 import { copyRecord } from '../mirror/shelf';
 import { mirrorStatus } from '../mirror/status';
 import type { HomeContext, Target } from '../records/context';
@@ -76,6 +76,8 @@ export async function mirrorAll(home: HomeContext, { converts = false } = {}): P
     if (context && [...namesIn(archiveFolder(context.records))].some(parseTarName))
       await verify(context, {}).catch(throwIfCancelled);
   }
+  // A failure here comes again for each store, which reports it.
+  unlessItFails(() => claimPlace(home.dataFolder));
   const failures: (string | null)[] = [];
   for (const { records, identity } of isThere ? knownStores(home.dataFolder) : []) {
     const store = unlessUnknownKind(() => openStore(identity.store));

@@ -47,6 +47,56 @@ describe('a second place', () => {
     assert.equal(behind(), undefined);
   });
 
+  describe('and a data folder that was copied', () => {
+    const machinesOn = (disk: string): string[] =>
+      fs
+        .readdirSync(disk)
+        .map((name) => path.join(disk, name))
+        .sort();
+    const changeWriter = (own: string, change: object): void => {
+      const marker = readJson(`${own}/mirror.json`);
+      writeFile(`${own}/mirror.json`, JSON.stringify({ ...marker, writer: { ...marker.writer, ...change } }));
+    };
+    function useCopy(): string {
+      const [original, copy] = [data(), path.join(scratchFolder(), 'data')];
+      fs.cpSync(original, copy, { recursive: true });
+      process.env.SESSION_KEEPER_HOME = copy;
+      return original;
+    }
+
+    for (const where of ['this machine', 'another machine'])
+      it(`gives the copy a folder of its own on ${where}, also when it is named again`, () => {
+        const { store, secret, disk } = mirrored();
+        const [[first], original] = [machinesOn(disk), useCopy()];
+        if (where === 'another machine') {
+          changeWriter(first, { host: 'elsewhere' });
+          fs.rmSync(original, { recursive: true });
+        }
+        const before = snapshot(first);
+        cli(store, 'forget', secret, '--apply');
+        sweep();
+        for (const folder of ['off', disk]) onMachine('mirror', folder);
+        assert.deepEqual(snapshot(first), before);
+        assert.deepEqual(machinesOn(disk).slice(1).map(namesIn), [namesIn(data())]);
+      });
+
+    it('lets it take over from an original that has gone, which gives way if it comes back', () => {
+      const { store, disk } = mirrored();
+      const original = useCopy();
+      fs.renameSync(original, `${original}-away`);
+      store.add();
+      sweep();
+      assert.deepEqual(machinesOn(disk).map(namesIn), [namesIn(data())]);
+
+      const [first] = machinesOn(disk);
+      const before = snapshot(first);
+      fs.renameSync(data(), `${data()}-away`);
+      fs.renameSync(`${original}-away`, (process.env.SESSION_KEEPER_HOME = original));
+      sweep();
+      assert.deepEqual([snapshot(first), machinesOn(disk).slice(1).map(namesIn)], [before, [namesIn(data())]]);
+    });
+  });
+
   it('writes only what changed, and drops the copy that a longer one holds, also after several passes away', () => {
     const { store, secret, other, disk } = mirrored();
     const [before, untouched] = [snapshot(disk), archiveFiles(disk, 'copies', other)[0]];
