@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { KeeperError, Refusal } from '../../core/errors';
 import { countKinds, indexById } from '../../core/items';
-import { changeEach, noteSetback, uncancellable, type Report } from '../../core/job';
+import { changeEach, mergeReports, noteSetback, uncancellable, type Report } from '../../core/job';
 import { describeReadOnlyCopies } from '../../core/wording/agents';
 import { refusal } from '../../core/wording/refusals';
 import { describeUnavailable } from '../../core/wording/summaries';
@@ -21,10 +21,10 @@ import { Library } from '../library/library';
 import { openLibrary } from '../library/opening';
 import { momentOf, type Context } from '../records/context';
 import { makePrivateFolder } from '../records/record-file';
-import { recordsOf, StoreRecords } from '../records/store-records';
+import { recordsOf } from '../records/store-records';
+import { displacement, projectMissing, restoreMemory } from './displaced';
 import { settleSessions } from './settling';
 import { spareFromSweeps } from './spared';
-import type { Restoration } from './trash';
 
 export interface ArchiveChoice {
   /** Without a generation, the copy with the most history is used. */
@@ -41,11 +41,12 @@ export interface ArchiveChoice {
 
 const notArchived = (): Refusal => new Refusal('missing', t`It is not in the archive.`);
 
-const recordsFor = ({ dataFolder, records }: Context, { from }: ArchiveChoice): StoreRecords =>
-  from?.recordsId === undefined ? records : recordsOf(dataFolder, from.recordsId);
+/** Reads the archive that holds the items. */
+const readingFor = (context: Context, { from }: ArchiveChoice): Context =>
+  from?.recordsId === undefined ? context : { ...context, records: recordsOf(context.dataFolder, from.recordsId) };
 
 export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
-  const [{ items }, copiesById] = [choice, copiesOf(recordsFor(context, choice))];
+  const [{ items }, copiesById] = [choice, copiesOf(readingFor(context, choice).records)];
   return items.flatMap(
     ({ id, generation }) => pickCopy(copiesById.get(id)?.slice(0, choice.latest ? 1 : Infinity), generation) ?? [],
   );
@@ -53,38 +54,37 @@ export function chooseCopies(context: Context, choice: ArchiveChoice): Copy[] {
 
 /** The chosen copies and those of their kin. A copy of a resume file alone puts nothing into the store. */
 function copiesToRestore(context: Context, choice: ArchiveChoice) {
-  const copies = indexById(chooseCopies(context, choice));
-  const { store } = context;
-  const library = new Library({ store, records: recordsFor(context, choice) });
+  const [chosen, placeOf] = [chooseCopies(context, choice), displacement(context)];
+  const copies = indexById(chosen.filter((copy) => placeOf(copy) === undefined));
+  const library = new Library(readingFor(context, choice));
   const related = library
     .family(['archive'])
-    .withAbsentKin(copies.keys(), (id) => !store.has({ id, kind: 'session' }))
+    .withAbsentKin(copies.keys(), (id) => !context.store.has({ id, kind: 'session' }))
     .slice(copies.size)
     .sort();
   for (const copy of chooseCopies(context, { ...choice, items: related.map((id) => ({ id })) }))
     copies.set(copy.id, copy);
   const resumeOnly = [...copies.values()].filter(({ label }) => label?.isResumeOnly);
   for (const { id } of resumeOnly) copies.delete(id);
-  return { copiesById: library.copies, copies, resumeOnly };
+  return {
+    copiesById: library.copies,
+    copies,
+    resumeOnly,
+    displaced: chosen.filter((copy) => placeOf(copy) !== undefined),
+  };
 }
 
-export interface ArchiveRestoration extends Omit<Restoration, 'stillAtRisk'> {
-  /** The titles of what only got files back: other history, and sessions that were still in the store. */
-  filledIn: string[];
-  /** Restored sessions whose earliest turns exist only in the archive, because the agent cut them from the log. */
-  withEarlierTurns: string[];
-  /** The copies that hold something which the restored one lacks. */
-  otherCopies: { id: string; copy: number; turns: number | null; bytes: number | null; archivedAt: string }[];
-  /** Why the copies that were restored are not whole. */
-  lacks: string[];
-  /** Restored sessions that have a damaged copy which may hold more. */
-  withDamagedCopy: string[];
-  /** Restored sessions that had been unpinned, but whose copy brought an old pin marker back. */
-  withOldPin: string[];
+function restoreDisplaced(context: Context, choice: ArchiveChoice, copies: readonly Copy[]): Promise<Report> {
+  const placeOf = displacement(context);
+  return changeEach(copies, context.job, (copy) => {
+    const project = placeOf(copy);
+    if (!project) throw projectMissing(copy);
+    return restoreMemory(readingFor(context, choice), copy, project);
+  });
 }
 
 /** Puts sessions back into the store, with their subagents and the sessions that they need. Their archives stay. */
-export async function restoreArchived(context: Context, choice: ArchiveChoice): Promise<ArchiveRestoration> {
+export async function restoreArchived(context: Context, choice: ArchiveChoice) {
   const { store } = context;
   const archiving = archivingOf(context);
   const receive = archiving.receive?.bind(archiving);
@@ -98,12 +98,14 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
   // The project's folder may be only the place where its drive is mounted.
   if (context.records.identity.peek()?.signs?.isWholeDrive && entriesOf(project).length === 0)
     throw new KeeperError('no-store', describeUnavailable(store.ref));
-  if (!statOf(store.ref.root) && copiesToRestore(context, choice).copies.size > 0)
-    ensureFolders(project, [path.basename(store.ref.root)]);
+  if (!statOf(store.ref.root)) {
+    const { copies, displaced } = copiesToRestore(context, choice);
+    if (copies.size + displaced.length > 0) ensureFolders(project, [path.basename(store.ref.root)]);
+  }
 
   return changeStore(context, async () => {
     // These are chosen under the lock, since another process may replace a copy while we wait for it.
-    const { copiesById, copies, resumeOnly } = copiesToRestore(context, choice);
+    const { copiesById, copies, resumeOnly, displaced } = copiesToRestore(context, choice);
     const ids = [...copies.keys()];
     spareFromSweeps(context, ids);
     const reason = t`${store.owner} would have deleted it after it was restored from the archive`;
@@ -116,13 +118,10 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
         reasons: ['chosen'],
         title: label?.title,
       }));
+    const unpackCopy = (id: string, folder: string) =>
+      unpack(readingFor(context, choice), copies.get(id) as Copy, folder);
     const { moved, ...report } = await journaled(context, { operation: 'restore', to: 'store', items }, () =>
-      receive(
-        ids,
-        (id, folder) => unpack({ ...context, records: recordsFor(context, choice) }, copies.get(id) as Copy, folder),
-        reason,
-        momentOf(context, store.parsePolicy({})),
-      ),
+      receive(ids, unpackCopy, reason, momentOf(context, store.parsePolicy({}))),
     );
     // Asking again for a session that is already back still brings its resume file.
     const withFile = ({ id }: { id: string }): boolean =>
@@ -137,27 +136,32 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
     ];
     report.failed.push(...files.failed);
     report.cancelled ||= files.cancelled;
+    Object.assign(report, mergeReports(report, await restoreDisplaced(context, choice, displaced)));
     const answered = new Set([...report.done, ...[...report.skipped, ...report.failed].map(({ id }) => id), ...ids]);
     for (const { id } of choice.items.filter((item) => !answered.has(item.id)))
       noteSetback(report, id, resumeOnly.some((copy) => copy.id === id) ? refusal('exists') : notArchived());
     recordShieldingPins(context, report.pinned, reason);
-    const absent = indexById(items);
-    const memories = report.done.flatMap((id) =>
-      archiving.otherHistory?.about(id)?.kind === 'memory' ? (copies.get(id)?.label ?? []) : [],
-    );
+    const [absent, used] = [indexById(items), indexById([...displaced, ...copies.values()])];
+    const restored = report.done.flatMap((id) => used.get(id) ?? []);
+    const idsWhere = (test: (copy: Copy, all: readonly Copy[]) => boolean): string[] =>
+      restored.flatMap((copy) => (test(copy, copiesById.get(copy.id) ?? []) ? copy.id : []));
     return {
       ...report,
-      settled: await settleSessions(context, [...new Set([...report.done, ...files.done])], { memories }),
+      settled: await settleSessions(context, [...new Set([...report.done, ...files.done])]),
       counts: countKinds([...moved, ...alone.map((id) => ({ id, kind: 'session' as const }))]),
       resumeFiles: { restored: files.done, left: files.skipped.map(({ id }) => id) },
-      filledIn: report.done.flatMap((id) => (absent.has(id) ? [] : (copies.get(id)?.label?.title ?? []))),
-      withEarlierTurns: report.done.filter((id) => hasCutTurns(copies.get(id), copiesById.get(id))),
-      otherCopies: report.done.flatMap((id) => fullerCopies(copies.get(id), copiesById.get(id))),
-      lacks: [...new Set(report.done.flatMap((id) => copies.get(id)?.label?.lacks ?? []))],
-      withDamagedCopy: report.done.filter((id) =>
-        copiesById
-          .get(id)
-          ?.some((other) => isDamaged(other) && (other.label?.turns ?? Infinity) > (copies.get(id)?.label?.turns ?? 0)),
+      /** The titles of what only got files back: other history, and sessions that were still in the store. */
+      filledIn: restored.flatMap(({ id, label }) => (absent.has(id) ? [] : (label?.title ?? []))),
+      /** Their earliest turns exist only in the archive, because the agent cut them from the log. */
+      withEarlierTurns: idsWhere(
+        (copy, all) => copy.label?.cutFront !== undefined || cutCopiesOf(copy, all).length > 0,
+      ),
+      otherCopies: restored.flatMap((copy) => fullerCopies(copy, copiesById.get(copy.id))),
+      /** Why the copies that were restored are not whole. */
+      lacks: [...new Set(restored.flatMap(({ label }) => label?.lacks ?? []))],
+      /** They have a damaged copy which may hold more. */
+      withDamagedCopy: idsWhere(({ label }, all) =>
+        all.some((other) => isDamaged(other) && (other.label?.turns ?? Infinity) > (label?.turns ?? 0)),
       ),
       withOldPin: await withOldPin(context, report),
     };
@@ -167,14 +171,9 @@ export async function restoreArchived(context: Context, choice: ArchiveChoice): 
 const cutCopiesOf = (copy: Copy, all: readonly Copy[]): Copy[] =>
   copy.label ? copiesBefore({ ...copy.label, firstTurn: firstTurnOf(copy) }, all) : [];
 
-const hasCutTurns = (copy: Copy | undefined, all: readonly Copy[] = []): boolean =>
-  copy !== undefined && (copy.label?.cutFront !== undefined || cutCopiesOf(copy, all).length > 0);
-
 /** A copy stays only while it holds something that the later ones lack. Cut turns are named apart, since the transcript shows them. */
-function fullerCopies(restored: Copy | undefined, all: readonly Copy[] = []): ArchiveRestoration['otherCopies'] {
-  const others = restored
-    ? all.filter((copy) => copy.file !== restored.file && !cutCopiesOf(restored, all).includes(copy))
-    : [];
+function fullerCopies(restored: Copy, all: readonly Copy[] = []) {
+  const others = all.filter((copy) => copy.file !== restored.file && !cutCopiesOf(restored, all).includes(copy));
   return others.flatMap(({ id, generation, label, problem }) =>
     label && problem === null && !label.isResumeOnly
       ? { id, copy: generation, turns: label.turns, bytes: label.bytes, archivedAt: label.archivedAt }
@@ -182,6 +181,7 @@ function fullerCopies(restored: Copy | undefined, all: readonly Copy[] = []): Ar
   );
 }
 
+/** The sessions that had been unpinned, but whose copy brought an old pin marker back. */
 async function withOldPin(context: Context, { done, pinned }: ShieldedReport): Promise<string[]> {
   const known = new Set([...pinned, ...context.records.pinsForDisplay().keys()]);
   const unknown = new Set(done.filter((id) => !known.has(id)));
@@ -206,14 +206,14 @@ export function writeResumeFile(file: string, bytes: Buffer): void {
 /** Puts back the agent's resume files, which live outside the store. Never overwrites one. */
 export function restoreResumeFiles(context: Context, choice: ArchiveChoice): Promise<Report> {
   const { resumeFiles, archiving, owner } = context.store;
-  const copiesById = copiesOf(recordsFor(context, choice));
+  const copiesById = copiesOf(readingFor(context, choice).records);
   return changeEach(choice.items, context.job, async ({ id, generation }) => {
     const copy = archiving?.accepts(id) && copyWithResumeFile(copiesById.get(id), generation);
     const bytes =
       resumeFiles &&
       copy &&
       !statOf(resumeFiles.pathOf(id)) &&
-      (await resumeFileInCopy({ ...context, records: recordsFor(context, choice) }, copy));
+      (await resumeFileInCopy(readingFor(context, choice), copy));
     if (!bytes) return false;
     if (!choice.evenIfCrowded && !resumeFiles.hasRoomFor(bytes.length))
       throw new Refusal(

@@ -1,10 +1,7 @@
 import * as path from 'node:path';
-import { t } from '@vscode/l10n';
-import { Refusal } from '../../core/errors';
 import type { Placed } from '../../core/items';
-import { changeEach, emptyReport, noteSetback, type Report, type Settled } from '../../core/job';
+import { emptyReport, noteSetback, type Report, type Settled } from '../../core/job';
 import type { Relocation } from '../../stores/abilities';
-import { moveInto } from '../../stores/files/folder-trash';
 import { statOf } from '../../system/files';
 import { isLocal, isSamePath } from '../../system/probes';
 import { copyPinned } from '../keeping/refreshing';
@@ -29,27 +26,11 @@ export async function relocate(context: Context, relocations: readonly Relocatio
 /** The agents file by real paths, so a link that was left at a project's old path counts as nothing. */
 export const isGone = (folder: string): boolean => !isLocal(folder) || !statOf(folder)?.isDirectory();
 
-/** Never overwrites. */
-export const moveFiles = (context: Context, files: readonly [string, string][]): Promise<Report> =>
-  changeEach(
-    files.map(([id, target]) => ({ id, target })),
-    context.job,
-    ({ id, target }) => {
-      if (!statOf(id)) return false;
-      if (statOf(target)) throw new Refusal('exists', t`This memory file stays where it is, since ${target} exists.`);
-      moveInto(context.store.ref.root, id, target);
-      return true;
-    },
-  );
-
-/**
- * Follows a restore, and comes before Resume. `memories` are the labels of restored memory folders, whose own files do not
- * name their project. It never throws, so that it cannot hide a restore that has worked.
- */
+/** Follows a restore, and comes before Resume. It never throws, so that it cannot hide a restore that has worked. */
 export async function settleSessions(
   context: Context,
   ids: readonly string[],
-  { memories = [], areRestored = true }: { memories?: Placed[]; areRestored?: boolean } = {},
+  { areRestored = true } = {},
 ): Promise<Settled> {
   const { store } = context;
   const follow = follower(movesIn(context.dataFolder));
@@ -63,16 +44,6 @@ export async function settleSessions(
     // An agent's home also has a list of sessions, which a restored one may be missing from.
     const due = all.filter(({ to }) => to !== undefined || (areRestored && store.spansProjects));
     report = await relocate(context, due);
-    const files = memories.flatMap((memory) => {
-      const to = destinationOf(memory);
-      // The memory of a folder that exists here is that folder's.
-      const from = memory.project ?? '';
-      return to !== undefined && isGone(from) ? (store.relocating?.memoryFiles?.(from, to) ?? []) : [];
-    });
-    if (files.length > 0) {
-      const { skipped, failed } = await changeStore(context, () => moveFiles(context, files));
-      report.failed.push(...skipped, ...failed);
-    }
   } catch (error) {
     noteSetback(report, store.ref.name, error);
   }

@@ -14,7 +14,7 @@ import { isGone } from '../changes/settling';
 import { openContext } from '../identity/opening';
 import { existingFolders } from '../machine/finding';
 import type { Context, HomeContext } from '../records/context';
-import { changeMoves, follower, movesIn } from '../records/moved-projects';
+import { changeMoves, copyKey, follower, lastPlaceFollower, movesIn, type Move } from '../records/moved-projects';
 import { knownStores, recordsOf, type KnownStore } from '../records/store-records';
 import { verifyAndConvert } from '../upkeep/verifying';
 import { hasImported, importIdOf, newsIn, receive } from './receiving';
@@ -79,23 +79,30 @@ async function destinationOf(home: HomeContext, proposer: Proposer, source: Sour
 
 /** Notes where the sessions of a store that spans projects belong, for Restore and Resume. */
 async function noteMoves(context: Context, source: Source, { projects }: Destination): Promise<void> {
-  const [places, follow] = [new Map(projects.map(({ from, to }) => [from, to])), follower(movesIn(context.dataFolder))];
+  const [places, known] = [new Map(projects.map(({ from, to }) => [from, to])), movesIn(context.dataFolder)];
+  const [follow, lastPlaceOf] = [follower(known), lastPlaceFollower(known)];
   const archived = new Set(archivedIds(context.records));
-  const isNew = (id: string): boolean => !archived.has(id) && !context.store.has({ id, kind: 'session' });
-  const moves = new Map<string, { from: string; to: string; at: number; ids: string[] }>();
+  const wasMissing = new Set(known.flatMap(({ isMissing, ids = [] }) => (isMissing ? ids : [])));
+  const isForeign = (id: string): boolean =>
+    (wasMissing.has(id) || !archived.has(id)) && !context.store.has({ id, kind: 'session' });
+  const moves = new Map<string, Move & { ids: string[] }>();
   for (const copy of source.copies) {
     // Starting from where an earlier import put it lets the user correct that one.
-    const [from, place] = [copy.label && follow(copy.label), places.get(source.projectOf(copy) ?? '')];
+    const [from, place] = [copy.label && lastPlaceOf(copy.label), places.get(source.projectOf(copy) ?? '')];
+    if (!from || !copy.label) continue;
+    const id = context.store.isCommonId?.(copy.id) ? copyKey(copy.id, copy.label.archivedAt) : copy.id;
     // A project that was not found must not leave its sessions to another one at its path.
-    const to = from && place === null && !isGone(from) && isNew(copy.id) ? `${from} (not found)` : place;
-    if (!from || !to || isSamePath(from, to)) continue;
-    const move = moves.get(`${from}\0${to}`) ?? { from, to, at: Date.now(), ids: [] };
-    moves.set(`${from}\0${to}`, move);
-    move.ids.push(copy.id);
+    const isMissing = (place === null && !isGone(from) && isForeign(id)) || undefined;
+    const [to, now] = [isMissing ? from : place, follow(copy.label)];
+    if (!to || (isMissing ? now === null : now !== null && isSamePath(now, to))) continue;
+    const key = [from, to, isMissing].join('\0');
+    const move = moves.get(key) ?? { from, to, isMissing, at: Date.now(), ids: [] };
+    moves.set(key, move);
+    move.ids.push(id);
     // The other machine's clock may be ahead, and a move passes over what was active after it.
-    move.at = Math.max(move.at, (copy.label?.updatedAt ?? 0) + 1, (copy.label?.placedAt ?? 0) + 1);
+    move.at = Math.max(move.at, (copy.label.updatedAt ?? 0) + 1, (copy.label.placedAt ?? 0) + 1);
   }
-  if (moves.size > 0) await changeMoves(context, (known) => [...known, ...moves.values()]);
+  if (moves.size > 0) await changeMoves(context, (latest) => [...latest, ...moves.values()]);
 }
 
 /** Brings in the copies and pins of a second place or a data folder, which it only reads. Without `apply`, it counts them. */

@@ -8,7 +8,7 @@ import { allCopies, spentAmong } from '../archive/copies';
 import type { Copy } from '../archive/copy';
 import { markerIn } from '../mirror/place';
 import type { HomeContext } from '../records/context';
-import { follower, movesIn } from '../records/moved-projects';
+import { lastPlaceFollower, movesIn } from '../records/moved-projects';
 import { remotesOf } from '../records/remotes';
 import { StoreRecords, type Identity, type KnownStore, type PinRecord } from '../records/store-records';
 
@@ -26,6 +26,8 @@ export interface Source {
   home: string | undefined;
   /** The sign of each repository's remote, by its folder. */
   remotes: Map<string, string>;
+  /** The projects that were not found on that machine either, where others had their paths. */
+  missing: Set<string>;
   /** Where a session's project lay last, in a store that spans projects. */
   projectOf(copy: Copy): string | undefined;
 }
@@ -64,7 +66,8 @@ function sourceOf(known: KnownStore, machine: Pick<Source, 'home' | 'remotes'>, 
   const spent = spentAmong(all);
   const wanted = all.filter((copy) => !spent.has(copy));
   problems.push(...wanted.flatMap(({ problem }) => problem ?? []));
-  const follow = follower(movesIn(records.dataFolder));
+  const moves = movesIn(records.dataFolder);
+  const follow = lastPlaceFollower(moves);
   let pins: PinRecord[] = [];
   try {
     pins = [...records.pins().values()];
@@ -79,6 +82,7 @@ function sourceOf(known: KnownStore, machine: Pick<Source, 'home' | 'remotes'>, 
     home: machine.home,
     copies: wanted.filter(({ problem }) => problem === null),
     remotes: new Map([...machine.remotes, ...remotesIn(known)]),
+    missing: new Set(moves.flatMap(({ from, isMissing }) => (isMissing ? localForm(from) : []))),
     projectOf({ label }) {
       const project = label && follow(label);
       return project ? localForm(project) : undefined;

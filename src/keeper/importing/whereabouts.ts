@@ -54,7 +54,8 @@ export class Proposer {
     if (top && clone) return { from, to: path.join(clone, path.relative(top, from)), by: 'remote' };
     const twin = existing(twinOf(source, from));
     // Another repository that merely has the same path is not that project.
-    const isAnother = top !== undefined && twin !== undefined && remoteSignOf(twin) !== undefined;
+    const isAnother =
+      source.missing.has(from) || (top !== undefined && twin !== undefined && remoteSignOf(twin) !== undefined);
     return twin === undefined || isAnother ? { from, to: null, by: null } : { from, to: twin, by: 'path' };
   }
 

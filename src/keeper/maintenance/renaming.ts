@@ -1,14 +1,15 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { KeeperError, throwIfCancelled } from '../../core/errors';
+import { KeeperError, Refusal, throwIfCancelled } from '../../core/errors';
 import type { Placed } from '../../core/items';
-import { emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
+import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import type { MovePreview, Moved } from '../../core/wording/moves';
+import { moveInto } from '../../stores/files/folder-trash';
 import { entriesOf, statOf } from '../../system/files';
 import { isLocal, isSamePath, isWithin } from '../../system/probes';
 import { copiesOf } from '../archive/copies';
 import { isSessionId } from '../archive/wanted';
-import { isGone, moveFiles, placesIn, relocate } from '../changes/settling';
+import { isGone, placesIn, relocate } from '../changes/settling';
 import { openContext } from '../identity/opening';
 import { folderSignOf } from '../identity/signs';
 import { changeStore } from '../library/intent';
@@ -103,6 +104,17 @@ export async function previewRenaming(home: HomeContext, renaming: Renaming): Pr
     if (relocating && sessions.length > 0) preview.caveats.push(relocating.caveat);
   }
   return { ...preview, caveats: [...new Set(preview.caveats)] };
+}
+
+/** Never overwrites. */
+function moveFiles({ store, job }: Context, files: readonly [string, string][]): Promise<Report> {
+  const moves = files.map(([id, target]) => ({ id, target }));
+  return changeEach(moves, job, ({ id, target }) => {
+    if (!statOf(id)) return false;
+    if (statOf(target)) throw new Refusal('exists', t`This memory file stays where it is, since ${target} exists.`);
+    moveInto(store.ref.root, id, target);
+    return true;
+  });
 }
 
 /** One store that fails does not stop the others. */

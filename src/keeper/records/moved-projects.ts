@@ -13,6 +13,8 @@ const moveSchema = z.looseObject({
   at: z.number(),
   /** An import moves only what it brought, and from that very path. Without this the folder was renamed, with all below it. */
   ids: z.array(z.string()).optional(),
+  /** An import did not find their project, and another one lies at its path. They have none until a later import. */
+  isMissing: z.boolean().optional(),
   /** The sessions that were skipped because they were in use. They belong to `to`, however long they go on at `from`. */
   inUse: z.array(z.string()).optional(),
   /** For Undo, by the root of each store: where each session was, and each memory file's old and new path. */
@@ -71,19 +73,27 @@ function idsOf(move: Move): Set<string> {
   return ids;
 }
 
+/** Names one copy among an import's `ids`. A memory needs that, since every project at one path has the same id. */
+export const copyKey = (id: string, archivedAt = ''): string => `${id}@${archivedAt}`;
+
 /** Returns a function that says where a session's project lies now. It only compares names, and never asks the disk. */
-export function follower(moves: readonly Move[]): (session: Placed) => string | null {
+export function follower(moves: readonly Move[]): (session: Placed & { archivedAt?: string }) => string | null {
   const inOrder = moves.toSorted((a, b) => a.at - b.at);
-  return ({ id, project = null, updatedAt, placedAt }) => {
-    let [place, since] = [project, Math.max(updatedAt ?? 0, placedAt ?? 0)];
+  return ({ id, project = null, updatedAt, placedAt, archivedAt }) => {
+    let [place, since, isMissing] = [project, Math.max(updatedAt ?? 0, placedAt ?? 0), false];
     for (const move of inOrder) {
       const { from, to, at, ids, inUse } = move;
       if (place === null || (since >= at && !inUse?.includes(id))) continue;
-      if (ids ? !isSamePath(place, from) || !idsOf(move).has(id) : !isWithin(place, from)) continue;
+      const isNamed = ids && (idsOf(move).has(id) || idsOf(move).has(copyKey(id, archivedAt)));
+      if (ids ? !isNamed || !isSamePath(place, from) : !isWithin(place, from)) continue;
       // Counting folders serves also where the two paths differ in case, or in how an accent is spelt.
       place = ids ? to : path.join(to, ...place.split(/[\\/]/).slice(from.split(/[\\/]/).length));
       since = Math.min(since, at);
+      if (ids) isMissing = move.isMissing ?? false;
     }
-    return place;
+    return isMissing ? null : place;
   };
 }
+
+/** Like `follower`, but a project that is missing is taken to lie where it did last. */
+export const lastPlaceFollower = (moves: readonly Move[]) => follower(moves.filter(({ isMissing }) => !isMissing));

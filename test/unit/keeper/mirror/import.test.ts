@@ -255,15 +255,50 @@ describe('import', () => {
       const clone = () => project(`${home}/acme`, 'git@example.com:acme/shop.git');
       if (isCloned) clone();
       onMachine('import', disk, '--apply');
-      assert.deepEqual(onMachine('restore', '--all').restored, [id]);
+      const { restored, homeless, skipped } = onMachine('restore', '--all');
+      assert.deepEqual([restored, homeless], isCloned ? [[id], 0] : [[], 1]);
       assert.deepEqual(
-        filesIn(claude.root).filter((file) => file.includes(`${slugOf(shop)}/`)),
+        skipped.map(({ reason }) => reason),
+        isCloned ? [] : ['no-project', 'no-project'],
+      );
+      if (!isCloned) assert.match(runCli(['resume', id, '--print']).stderr, /another one lies at.+Import again/);
+      assert.deepEqual(
+        filesIn(claude.root).filter((file) => file.includes(slugOf(shop))),
         [],
       );
       assert.deepEqual(onMachine('list', '--project', shop).sessions, []);
       clone();
       onMachine('import', disk, '--apply');
       assert.equal(resume(id).cwd, clone());
+      onMachine('restore', '--all');
+      assert.equal(
+        fs.readFileSync(`${claude.root}/${claude.folderOf(clone())}/memory/MEMORY.md`, 'utf8'),
+        'Deploy on Fridays',
+      );
+    });
+
+  for (const route of ['--all', 'its id'])
+    it(`restores a memory by ${route} past the project that has its old path, and a memory there`, () => {
+      const [disk, home] = [newDisk(), switchMachine()];
+      const [shop, claude] = [project(`${home}/shop`, 'git@example.com:acme/shop.git'), new ClaudeHome(home)];
+      const memoryOf = (folder: string): string => `${claude.folderOf(folder)}/memory/MEMORY.md`;
+      claude.add();
+      claude.file(memoryOf(shop), 'Deploy on Fridays');
+      cli(claude, 'keep-everything', 'on');
+      onMachine('mirror', disk);
+      const id = path.basename(archiveFiles(disk, 'copies', 'memory-')[0]).split('@')[0];
+      fs.rmSync(home, { recursive: true });
+      project(shop, 'git@example.com:other/shop.git');
+      const clone = project(`${home}/acme`, 'git@example.com:acme/shop.git');
+      claude.add();
+      claude.file(memoryOf(shop), 'Of another project', 0);
+      onMachine('import', disk, '--apply');
+      if (route === '--all') cli(claude, 'keep-everything', 'on');
+      assert.equal((route === '--all' ? onMachine('restore', '--all') : cli(claude, 'restore', id)).exit, 0);
+      assert.deepEqual(
+        [shop, clone].map((folder) => fs.readFileSync(`${claude.root}/${memoryOf(folder)}`, 'utf8')),
+        ['Of another project', 'Deploy on Fridays'],
+      );
     });
 
   it('places a session again that has gone on at the other machine since the last import', () => {
