@@ -207,7 +207,12 @@ export interface LogSource extends Omit<Facts, 'model'> {
 }
 
 /** One file or folder of a session. `name` is its path inside the session's folder in an archive, and empty for that folder. */
-export type Member = { name: string; type: 'file' | 'directory' | 'other' } & ({ path: string } | { content: Buffer });
+export type Member = { name: string; type: 'file' | 'directory' | 'other' } & (
+  | { path: string }
+  | { content: Buffer }
+  /** Too large for memory, so it is made as it is read. */
+  | { stream: (job: Job) => Chunks }
+);
 
 export type Trashed = Pick<Session, 'turns' | 'updatedAt' | 'project' | 'placedAt' | 'parentId' | 'needs'> &
   Pick<LogSource, 'firstTurn' | 'startedAt'> & { isFork?: boolean };
@@ -242,7 +247,7 @@ export interface Archiving {
   /** The agent deletes it early, so a new copy takes it over from the last one. */
   isShortLived?(name: string): boolean;
   /** For a file that is rewritten whole: a test for whether the later one holds all of the earlier. */
-  comparerFor?(name: string): ((earlier: Buffer, later: Buffer) => boolean) | undefined;
+  comparerFor?(name: string): ((earlier: Chunks, later: Chunks) => Promise<boolean>) | undefined;
   /**
    * Reads what the `wanted` sessions' logs have gained, to learn which files outside their own they name. A scan never
    * does that. Returns whether the next scan gives other content stamps. `ids` are all sessions.

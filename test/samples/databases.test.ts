@@ -4,7 +4,8 @@ import * as path from 'node:path';
 import { helps, isLow } from '../../src/core/advice';
 import { formatSize, MIB } from '../../src/core/sizes';
 import { cli, idsOf } from '../support/cli';
-import { writeFile } from '../support/scratch';
+import { scratchFolder, writeFile } from '../support/scratch';
+import { execIn } from '../support/sqlite';
 import { TinyStore } from '../support/tinyagents-store';
 import { unpackSample } from './unpack';
 
@@ -142,7 +143,6 @@ describe('hermes', () => {
       [
         advice.prunableSessions,
         advice.totalSessions,
-        advice.reclaimBytes,
         storeBytes,
         sessionBytes,
         remove.reduce((sum, { bytes }) => sum + bytes, 0),
@@ -150,12 +150,24 @@ describe('hermes', () => {
       [
         advisor.prunableSessions,
         advisor.totalSessions,
-        advisor.reclaimBytes,
         advisor.dbBytes,
         advisor.totalMessageBytes,
         advisor.prunableMessageBytes,
       ],
     );
+    // Hermes' own estimate also counts the pages that an empty database has.
+    const copy = path.join(scratchFolder(), 'state.db');
+    fs.writeFileSync(copy, before);
+    const due = `('${expected.autoPrune.selected.join("', '")}')`;
+    execIn(
+      copy,
+      `PRAGMA foreign_keys = OFF; DELETE FROM session_admissions; DELETE FROM worker_executions;
+      DELETE FROM messages WHERE session_id IN ${due}; DELETE FROM sessions WHERE id IN ${due};
+      INSERT INTO messages_fts (messages_fts) VALUES ('optimize');
+      INSERT INTO messages_fts_trigram (messages_fts_trigram) VALUES ('optimize'); VACUUM`,
+    );
+    const freed = before.length - fs.statSync(copy).size;
+    assert.ok(Math.abs(freed - advice.reclaimBytes) <= 4 * 4096, `${advice.reclaimBytes} for ${freed}`);
     // Our own index has what Hermes' still lacks, and leaves out what was undone.
     // Hermes' own index ends before `tailword`, but ours has the end of each output too.
     const hits = { ...expected.search, tailword: ['old-1'], quokka: ['not-indexed'], otter: [] };

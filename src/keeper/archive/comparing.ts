@@ -68,11 +68,9 @@ export async function holdsFile(
   const entry = later.entries.get(name);
   if (entry?.type !== 'file') return false;
   if (size <= entry.size && (await beginsWith(later.contents.read(name, from), body))) return true;
-  const compare =
-    name === resumeFileEntry(id)
-      ? (old: Buffer, next: Buffer) => archiving.compareResumeFiles?.(old, next) === 'continues'
-      : archiving.comparerFor?.(inSession);
-  return compare?.(await buffer(earlier.read(name)), await buffer(later.contents.read(name))) ?? false;
+  const [old, next] = [earlier.read(name), later.contents.read(name)];
+  if (name !== resumeFileEntry(id)) return archiving.comparerFor?.(inSession)?.(old, next) ?? false;
+  return archiving.compareResumeFiles?.(await buffer(old), await buffer(next)) === 'continues';
 }
 
 /** Where a copy's own file is lost, only its label can show that it held the same history, and no more. */

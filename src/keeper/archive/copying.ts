@@ -6,15 +6,15 @@ import type { Session } from '../../core/items';
 import { isoTime } from '../../core/times';
 import { MAX_RESUME_BYTES, type Archiving, type Member, type Trashed } from '../../stores/abilities';
 import { membersAt } from '../../stores/files/members';
-import { chunksOf, readChunks } from '../../system/chunks';
+import { hashChunks } from '../../system/chunks';
 import { readBytes, statOf } from '../../system/files';
 import type { Context } from '../records/context';
-import { beginsWith, heldNoMore, holdsAllOf, type Side } from './comparing';
+import { heldNoMore, holdsAllOf, type Side } from './comparing';
 import { archivingOf, manifestOf, openCopy } from './contents';
 import { everyCopy, isCurrent, isDamaged, nextGeneration } from './copies';
 import type { Copy } from './copy';
 import { contentsOf } from './copy-file';
-import { Gathering, STILL_MS } from './gathering';
+import { bodyOf, Gathering, STILL_MS } from './gathering';
 import { Inventory } from './inventory';
 import { folderEntry, logEntry, resumeFileEntry, unlessDamaged, type Label } from './label';
 import { withoutForgotten } from './prompts';
@@ -189,13 +189,10 @@ async function firstDifference(context: Context, copy: Copy): Promise<string | n
   for (const member of archivingOf(context).membersOf(copy.id)) {
     const name = nameInCopy(copy.id, member);
     const entry = manifest.entries.get(name);
-    const [size, body] =
-      'content' in member
-        ? [member.content.length, chunksOf(member.content)]
-        : [statOf(member.path)?.size, readChunks(member.path, context.job)];
     const isSame =
       entry?.type === member.type &&
-      (entry.type !== 'file' || (entry.size === size && (await beginsWith(body, contents.read(name)))));
+      (entry.type !== 'file' ||
+        (await hashChunks(bodyOf(member, context.job))) === (await hashChunks(contents.read(name))));
     if (!isSame) return t`This has changed: ${'path' in member ? member.path : member.name}`;
   }
   return null;

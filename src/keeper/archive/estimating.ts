@@ -4,10 +4,11 @@ import { totalBytes, type Session } from '../../core/items';
 import type { Job } from '../../core/job';
 import { inWholeBlocks, KIB, MIB } from '../../core/sizes';
 import type { Archiving } from '../../stores/abilities';
-import { chunksOf, readChunks, sliceChunks } from '../../system/chunks';
+import { sliceChunks } from '../../system/chunks';
 import { statOf } from '../../system/files';
 import { sha256 } from './copy-file';
 import { Cutter } from './cutting';
+import { bodyOf } from './gathering';
 import { QUALITY } from './writer';
 
 const SAMPLES = 16;
@@ -41,8 +42,7 @@ async function ratioOf(
   try {
     for (const member of archiving.membersOf(id)) {
       if (member.type !== 'file' || archiving.isBookkeeping(member.name)) continue;
-      const chunks = 'content' in member ? chunksOf(member.content) : readChunks(member.path, job);
-      await cutter.add(sliceChunks(chunks, 0, mostBytes - read));
+      await cutter.add(sliceChunks(bodyOf(member, job), 0, mostBytes - read));
       if (read >= mostBytes - MIB) break;
     }
     await cutter.endPart();

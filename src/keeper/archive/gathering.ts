@@ -4,7 +4,7 @@ import { errorSentence } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { KIB, MIB } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
-import { chunksOf, readOpenFile, sliceChunks, type Chunks } from '../../system/chunks';
+import { chunksOf, readChunks, readOpenFile, sliceChunks, type Chunks } from '../../system/chunks';
 import { openFile, PRIVATE_FILE, unlessMissing } from '../../system/files';
 import type { Member } from '../../stores/abilities';
 import { beginsWith, type Side } from './comparing';
@@ -19,6 +19,9 @@ const OWN_PARTS_FROM_BYTES = 256 * KIB;
 const LARGE_LOG_BYTES = 16 * MIB;
 /** Once it has been still for this long, it is read whole again, so that no edit is missed. */
 export const STILL_MS = MINUTE;
+
+export const bodyOf = (member: Member, job: Job): Chunks =>
+  'path' in member ? readChunks(member.path, job) : 'stream' in member ? member.stream(job) : chunksOf(member.content);
 
 /** Collects the entries of one new copy. */
 export class Gathering {
@@ -50,14 +53,12 @@ export class Gathering {
   }
 
   addBytes(name: string, bytes: Buffer): Promise<void> {
-    return this.add({
-      name,
-      type: 'file',
-      size: bytes.length,
-      mode: PRIVATE_FILE,
-      modifiedAt: Date.now(),
-      body: chunksOf(bytes),
-    });
+    return this.addMade(name, bytes.length, chunksOf(bytes));
+  }
+
+  /** A file that lies on no disk. */
+  private addMade(name: string, size: number, body: Chunks): Promise<void> {
+    return this.add({ name, type: 'file', size, mode: PRIVATE_FILE, modifiedAt: Date.now(), body });
   }
 
   /** Takes over a file that only the last copy still has. */
@@ -69,6 +70,7 @@ export class Gathering {
   /** A file that has gone since it was listed is passed over. One that cannot be read does not stop the rest. */
   async addMember(member: Member, name: string, isLog: boolean): Promise<void> {
     if ('content' in member) return this.addBytes(name, member.content);
+    if ('stream' in member) return this.addMade(name, Infinity, member.stream(this.job));
     const { path: file, type } = member;
     let opened: { fd?: number; stats: fs.Stats } | undefined;
     try {

@@ -2,9 +2,10 @@ import type { Distrust } from '../../core/backfill/outcomes';
 import { errorCode } from '../../core/errors';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
+import { sliceChunks, type Chunks } from '../../system/chunks';
 import type { Queryable } from '../../system/sqlite/database-file';
 import type { Archiving, LogSource, Member, Reader } from '../abilities';
-import { EXPORT, holdsAllOf, MAX_EXPORT_BYTES, sessionOfExport } from './export-format';
+import { EXPORT, holdsAllOf } from './export-format';
 import { ExportedRows } from './exported-rows';
 
 /** What a store in a database says of itself, so that its sessions can be kept. */
@@ -12,7 +13,7 @@ interface Exporter extends Pick<Archiving, 'receive'> {
   /** Differs once any session has changed. */
   stamp(): string;
   startOf(id: string): number | null;
-  exportOf(id: string): Buffer;
+  exportOf(id: string): Iterable<Buffer>;
   /** These two read the exported rows as the store reads its own. */
   open(rows: Queryable, id: string, job: Job): Reader;
   distrustOf(rows: Queryable, id: string): Distrust | null;
@@ -40,28 +41,30 @@ export class RowArchiving implements Archiving {
     }
   }
 
+  /** An export of one chunk is given whole, since a small file takes less room in the archive. */
   membersOf(id: string): Member[] {
-    return [{ name: EXPORT, type: 'file', content: this.exporter.exportOf(id) }];
+    const [content, more] = this.exporter.exportOf(id);
+    const body = content && !more ? { content } : { stream: (job: Job) => this.chunksOf(id, job) };
+    return [{ name: EXPORT, type: 'file', ...body }];
   }
 
   /** The rows are exported only if the log is asked for. */
-  sourceOf(id: string): LogSource {
+  sourceOf(id: string, job: Job): LogSource {
     const { exporter } = this;
     return {
       firstTurn: 1,
       startedAt: exporter.startOf(id),
       updatedAt: null,
       get logBytes() {
+        let bytes = 0;
         try {
-          return exporter.exportOf(id).length;
-        } catch (error) {
+          for (const chunk of exporter.exportOf(id)) bytes += chunk.length;
+        } catch {
           // Whoever reads the session meets the error again, and names it.
-          return errorCode(error) === 'too-large' ? MAX_EXPORT_BYTES : 0;
         }
+        return bytes;
       },
-      async *log(from) {
-        yield await Promise.resolve(exporter.exportOf(id).subarray(from));
-      },
+      log: (from) => sliceChunks(this.chunksOf(id, job), from),
       resumeFile: () => Promise.resolve(undefined),
     };
   }
@@ -70,39 +73,38 @@ export class RowArchiving implements Archiving {
   readerOf(source: LogSource): Reader {
     const job = source.others?.job;
     if (!job) throw refusal('missing');
-    let opening: Promise<Reader> | undefined;
-    const opened = () =>
-      (opening ??= load(source).then(({ rows, id }) => {
-        const own = this.exporter.open(rows, id, job);
-        Object.assign(reader, { end: own.end, bytes: own.bytes });
-        return own;
-      }));
+    const rows = new ExportedRows(() => source.log(0));
+    let own: Reader | undefined;
+    const opened = (id: string): Reader => {
+      own ??= this.exporter.open(rows, id, job);
+      Object.assign(reader, { end: own.end, bytes: own.bytes });
+      return own;
+    };
     const reader: Reader = {
       end: 0,
       bytes: 0,
-      facts: async () => (await opened()).facts(),
+      facts: () => rows.holding((id) => opened(id).facts()),
+      raw: (at) => rows.holding((id) => opened(id).raw(at)),
       async *read(from) {
-        yield* (await opened()).read(from);
+        try {
+          yield* opened(await rows.hold()).read(from);
+        } finally {
+          rows.release();
+        }
       },
-      raw: async (at) => (await opened()).raw(at),
     };
     return reader;
   }
 
-  async distrustOf(source: LogSource): Promise<Distrust | null> {
-    const { rows, id } = await load(source);
-    try {
-      return this.exporter.distrustOf(rows, id);
-    } finally {
-      rows.close();
+  distrustOf(source: LogSource): Promise<Distrust | null> {
+    const rows = new ExportedRows(() => source.log(0));
+    return rows.holding((id) => this.exporter.distrustOf(rows, id)).finally(() => rows.close());
+  }
+
+  private async *chunksOf(id: string, job: Job): Chunks {
+    for (const chunk of this.exporter.exportOf(id)) {
+      await job.pause();
+      yield chunk;
     }
   }
-}
-
-async function load(source: LogSource): Promise<{ rows: ExportedRows; id: string }> {
-  // Filled in place, since joining the chunks would take twice the memory.
-  const bytes = Buffer.alloc(Math.min(source.logBytes, MAX_EXPORT_BYTES));
-  let filled = 0;
-  for await (const chunk of source.log(0)) filled += chunk.copy(bytes, filled);
-  return { rows: new ExportedRows(bytes), id: sessionOfExport(bytes) };
 }

@@ -1,17 +1,19 @@
 import { createHash } from 'node:crypto';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { KeeperError, newerFormat } from '../../core/errors';
+import { errorCode, KeeperError, newerFormat, Refusal } from '../../core/errors';
 import { formatSize, MIB } from '../../core/sizes';
+import type { Chunks } from '../../system/chunks';
 import { parseJson } from '../../system/files';
+import { lineRuns } from '../../system/lines';
 import { exactValue, type ExactValue } from '../../system/sqlite/exact-values';
 
 // One session's rows as JSON lines: a header, then each table's heading followed by its rows.
 
 export const EXPORT = 'rows.jsonl';
 const VERSION = 1;
-/** An export is held in memory whole, both to write it and to read it. */
-export const MAX_EXPORT_BYTES = 128 * MIB;
+/** A row is one line, and Node holds no text of twice this length. */
+export const MAX_ROW_BYTES = 256 * MIB;
 
 const headerSchema = z.object({ version: z.number(), session: z.string() });
 const headingSchema = z.object({
@@ -28,82 +30,78 @@ const lineSchema = z.union([z.object({ row: z.record(z.string(), exactValue) }),
 /** A column that is absent is NULL. */
 export type ExportedRow = Partial<Record<string, ExactValue>>;
 
-export const tooLarge = (): KeeperError =>
-  new KeeperError('too-large', t`It cannot be copied, since its rows take more than ${formatSize(MAX_EXPORT_BYTES)}.`);
+export interface Table extends Heading {
+  rows: Iterable<ExportedRow>;
+}
 
-export class ExportWriter {
-  private readonly lines: Buffer[] = [];
-  private length = 0;
+export const rowTooLarge = (): KeeperError =>
+  new KeeperError(
+    'too-large',
+    t`It cannot be copied, since one of its records takes more than ${formatSize(MAX_ROW_BYTES)}.`,
+  );
 
-  constructor(session: string) {
-    this.add({ version: VERSION, session });
+export const rowsHaveGone = (): Refusal => new Refusal('changed', t`It changed while it was being copied.`);
+
+/** Makes the export as it is read, in chunks of a megabyte or more. Only the last is shorter. */
+export function* writeExport(session: string, tables: readonly Table[]): Generator<Buffer> {
+  const lineOf = (line: object): string => `${JSON.stringify(line, (_, value: unknown) => value ?? undefined)}\n`;
+  let pending = lineOf({ version: VERSION, session });
+  for (const { table, key, columns, compared, rows } of tables) {
+    pending += lineOf({ table, key, columns, compared });
+    for (const row of rows) {
+      if (pending.length >= MIB) {
+        yield Buffer.from(pending);
+        pending = '';
+      }
+      pending += lineOf({ row });
+    }
   }
+  yield Buffer.from(pending);
+}
 
-  /** Returns the function that adds a row, given a value for each column. */
-  begin({ table, key, columns, compared }: Heading): (values: readonly ExactValue[]) => void {
-    this.add({ table, key, columns, compared });
-    return (values) =>
-      this.add({ row: Object.fromEntries(columns.map((column, place) => [column, values[place] ?? undefined])) });
-  }
-
-  /** Refuses before anything is read, if so many more bytes cannot fit. */
-  expect(bytes: number): void {
-    if (this.length + bytes > MAX_EXPORT_BYTES) throw tooLarge();
-  }
-
-  finish(): Buffer {
-    return Buffer.concat(this.lines.splice(0));
-  }
-
-  private add(line: object): void {
-    const bytes = Buffer.from(`${JSON.stringify(line)}\n`);
-    this.expect(bytes.length);
-    this.length += bytes.length;
-    this.lines.push(bytes);
+/** Unlike damage to the archive that holds it. */
+class DamagedExport extends KeeperError {
+  constructor() {
+    super('damaged', t`The copy's ${EXPORT} is damaged.`);
   }
 }
 
-const damaged = (): KeeperError => new KeeperError('damaged', t`The copy's ${EXPORT} is damaged.`);
-
-/** The lines are cut here, since one may be longer than a log's line can be. */
-function* jsonLinesOf(bytes: Buffer): Generator<unknown, undefined> {
-  for (let start = 0, end; start < bytes.length; start = end + 1) {
-    end = bytes.indexOf('\n', start);
-    if (end < 0) throw damaged();
-    yield parseJson(bytes.toString('utf8', start, end));
-  }
-}
-
-export function sessionOfExport(bytes: Buffer): string {
-  const first = jsonLinesOf(bytes).next().value;
-  if (z.object({ version: z.number().gt(VERSION) }).safeParse(first).success) throw newerFormat(EXPORT);
-  const header = headerSchema.safeParse(first).data;
-  if (!header) throw damaged();
+function sessionOfHeader(json: unknown): string {
+  if (z.object({ version: z.number().gt(VERSION) }).safeParse(json).success) throw newerFormat(EXPORT);
+  const header = headerSchema.safeParse(json).data;
+  if (!header) throw new DamagedExport();
   return header.session;
 }
 
-/** `begin` is given each heading, and returns the function that takes its rows. */
-export function readExport(bytes: Buffer, begin: (heading: Heading) => (row: ExportedRow) => void): void {
-  sessionOfExport(bytes);
-  const lines = jsonLinesOf(bytes);
-  lines.next();
+/** `begin` is given each heading, and returns the function that takes its rows. Gives the session's id. */
+export async function readExport(
+  chunks: Chunks,
+  begin: (heading: Heading) => (row: ExportedRow) => void,
+): Promise<string> {
+  let session: string | undefined;
   let take: ((row: ExportedRow) => void) | undefined;
-  for (const json of lines) {
-    const line = lineSchema.safeParse(json).data;
-    if (line && 'table' in line) take = begin(line);
-    else if (line && take) take(line.row);
-    else throw damaged();
-  }
+  for await (const lines of lineRuns(chunks, 0, Infinity))
+    for (const { bytes, start, end } of lines) {
+      const hasLineFeed = end - start > bytes.length;
+      const json = hasLineFeed ? parseJson(bytes.toString()) : undefined;
+      const line = lineSchema.safeParse(json).data;
+      if (session === undefined) session = sessionOfHeader(json);
+      else if (line && 'table' in line) take = begin(line);
+      else if (line && take) take(line.row);
+      else throw new DamagedExport();
+    }
+  if (session === undefined) throw new DamagedExport();
+  return session;
 }
 
 /**
  * Whether the later export has every compared value of the earlier, as many times. Row ids do not count, since an
  * agent that rewrites a session numbers the same messages anew.
  */
-export function holdsAllOf(earlier: Buffer, later: Buffer): boolean {
+export async function holdsAllOf(earlier: Chunks, later: Chunks): Promise<boolean> {
   const surplus = new Map<string, number>();
-  const count = (bytes: Buffer, step: number): void =>
-    readExport(bytes, ({ table, compared }) => (row) => {
+  const count = (chunks: Chunks, step: number) =>
+    readExport(chunks, ({ table, compared }) => (row) => {
       for (const column of compared) {
         if (row[column] === undefined) continue;
         const hash = createHash('sha256').update(JSON.stringify([table, column, row[column]]));
@@ -112,11 +110,11 @@ export function holdsAllOf(earlier: Buffer, later: Buffer): boolean {
       }
     });
   try {
-    count(later, 1);
-    count(earlier, -1);
+    await count(later, 1);
+    await count(earlier, -1);
   } catch (error) {
     // What cannot be read is kept.
-    if (error instanceof KeeperError) return false;
+    if (error instanceof DamagedExport || errorCode(error) === 'newer-format') return false;
     throw error;
   }
   return [...surplus.values()].every((times) => times >= 0);

@@ -35,6 +35,6 @@ export abstract class DatabaseStore<Census> {
   }
 
   protected hasRow(table: string, column: string, key: string | number): boolean {
-    return this.database.read((connection) => connection.number(`SELECT 1 FROM ${table} WHERE ${column} = ?`, key) > 0);
+    return this.database.read((connection) => connection.has(`${table} WHERE ${column} = ?`, key));
   }
 }

@@ -1,28 +1,25 @@
 import * as z from 'zod';
 import { indexById, totalBytes } from '../../core/items';
 import { oneLine } from '../../core/text';
-import { DAY } from '../../core/times';
 import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import type { Entry } from '../../core/transcript/model';
 import type { Connection } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { bytesAsText, flag, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Moment } from '../abilities';
+import { digestsOf } from '../database/digests';
 import type { Recall, Topic } from '../learning';
 import { isInjected } from './authorship';
 import { Messages, opensTurn, partsOf, READING } from './messages';
-import { buildSchema, jsonField, timeOf, type Schema } from './schema';
-
-/** Editing a message does not change its session's stamp, so each session is weighed again this often. */
-const WEIGHTS_VALID_MS = 7 * DAY;
+import { buildSchema, timeOf, type Schema } from './schema';
 
 /** Some builds made a title from the start of their own text. */
 const givenTitle = bytesAsText.transform((title) => (isInjected(title) ? '' : title));
 const rowSchema = z.object({
-  id: maybeText,
-  source: maybeText,
+  id: z.string(),
   title: givenTitle,
   parentId: maybeText,
+  isSubagent: flag,
   /** The session that this one continues after a compression. */
   predecessorId: maybeText,
   branchedFrom: maybeText,
@@ -35,12 +32,13 @@ const rowSchema = z.object({
   heartbeatAt: maybeNumber,
   pinned: flag,
   messageCount: maybeNumber,
-  delegateFrom: maybeText,
+  /** Until when Hermes holds a lease or a lock on it. */
+  heldUntil: z.number(),
+  hasQueuedWork: flag,
 });
 const activitySchema = z.object({ id: maybeText, count: z.number(), lastId: maybeNumber, lastAt: maybeNumber });
 const weightSchema = z.object({
   fingerprint: z.string(),
-  weighedAt: z.number(),
   bytes: z.number(),
   turns: z.number(),
   /** The first prompt that can serve as one. */
@@ -57,24 +55,18 @@ const habitsSchema = z.object({ build: buildSchema, runs: runsSchema.optional() 
 export type Habits = z.infer<typeof habitsSchema>;
 type Weight = z.infer<typeof weightSchema>;
 
-export interface SessionRow extends Omit<z.infer<typeof rowSchema>, 'id'> {
-  id: string;
+export interface SessionRow extends z.infer<typeof rowSchema> {
   lastActiveAt: number | null;
   bytes: number;
   turns: number;
   stamp: string;
   hasMessages: boolean;
-  /** Until when Hermes holds a lease or a lock on it. */
-  heldUntil: number;
-  hasQueuedWork: boolean;
 }
 
 export interface Census extends Habits {
   rows: Map<string, SessionRow>;
   /** The weight of all messages, including those without a session. */
   totalWeight: number;
-  /** When the oldest of the weights was taken. */
-  weighedAt: number;
   hasMessagesWithoutSession: boolean;
 }
 
@@ -89,96 +81,77 @@ const habitsTopic: Topic<{ id: string; habits: Habits }, Habits & { fingerprint:
 
 export const recalledHabits = (recall: Recall): Habits | undefined => recall(habitsTopic, HABITS);
 
-export const isOutdated = ({ weighedAt }: Pick<Census, 'weighedAt'>, now: number): boolean =>
-  Math.abs(now - weighedAt) > WEIGHTS_VALID_MS;
-
-export async function takeCensus(database: DatabaseFile, schema: Schema, { now, job, learn }: Moment): Promise<Census> {
-  const { sessions, activity, held, queued, runs } = database.snapshot((connection) => readAll(connection, schema));
-  const facts = new Map(sessions.map((row) => [row.id, [row.messageCount, row.predecessorId ?? row.branchedFrom]]));
-  const written = activity.flatMap(({ id, count, lastId }, place) =>
-    id === null ? [] : { id, place, fingerprint: [READING, count, lastId, facts.get(id)].join() },
-  );
-  const weighing: Topic<(typeof written)[number], Weight> = {
+export async function takeCensus(database: DatabaseFile, schema: Schema, moment: Moment): Promise<Census> {
+  const { job, learn } = moment;
+  const { sessions, activity, runs } = database.snapshot((connection) => ({
+    sessions: indexById(readSessions(connection, schema)),
+    activity: connection.all(
+      activitySchema,
+      `SELECT session_id AS id, count(*) AS count, max(id) AS lastId, max(${timeOf('timestamp')}) AS lastAt FROM messages GROUP BY session_id`,
+    ),
+    runs: readRuns(connection),
+  }));
+  const written = indexById(activity.flatMap(({ id, ...rest }) => (id === null ? [] : { id, ...rest })));
+  const outlines = new Map<string, string>();
+  for (const { id, count, lastId } of written.values())
+    outlines.set(id, [count, lastId, sessions.get(id)?.messageCount].join());
+  const digests = await digestsOf(database, ['messages'], outlines, moment);
+  const toWeigh = [...digests].map(([id, digest], place) => {
+    const { predecessorId, branchedFrom } = sessions.get(id) ?? {};
+    return { id, place, fingerprint: [READING, digest, predecessorId ?? branchedFrom].join() };
+  });
+  const weighing: Topic<(typeof toWeigh)[number], Weight> = {
     name: 'weights',
     schema: weightSchema,
-    fingerprintOf: ({ fingerprint }, earlier) => (isOutdated(earlier, now) ? '' : fingerprint),
+    fingerprintOf: ({ fingerprint }) => fingerprint,
     describe({ id, place, fingerprint }) {
-      job.progress(place, written.length);
-      return { fingerprint, weighedAt: now, ...database.read((connection) => weigh(connection, schema, id)) };
+      job.progress(place, toWeigh.length);
+      return { fingerprint, ...database.read((connection) => weigh(connection, schema, id)) };
     },
   };
-  const learnt = await learn(weighing, written);
+  const learnt = await learn(weighing, toWeigh);
   const habits = { build: schema.build, ...(runs && { runs }) };
   await learn(habitsTopic, [{ id: HABITS, habits }]);
 
-  const weights = new Map(written.map(({ id }, place) => [id, learnt[place]]));
-  const lastMessages = new Map(activity.map(({ id, lastAt }) => [id, lastAt]));
-  const rows = sessions.flatMap(({ id, ...row }): SessionRow[] => {
-    if (id === null) return [];
-    const { bytes = 0, turns = 0, title: opening, fingerprint = 'none' } = weights.get(id) ?? {};
-    const times = [row.heartbeatAt, lastMessages.get(id)].filter((time) => time != null);
-    const title = firstTitle(row.title, opening) ?? oneLine(id, TITLE_LENGTH);
+  const weights = new Map(toWeigh.map(({ id }, place) => [id, learnt[place]]));
+  const rows = [...sessions.values()].map((row): SessionRow => {
+    const { bytes = 0, turns = 0, title: opening, fingerprint: stamp = 'none' } = weights.get(row.id) ?? {};
+    const times = [row.heartbeatAt, written.get(row.id)?.lastAt].filter((time) => time != null);
+    const title = firstTitle(row.title, opening) ?? oneLine(row.id, TITLE_LENGTH);
     const lastActiveAt = times.length > 0 ? Math.max(...times) : row.startedAt;
-    const holds = { heldUntil: held.get(id) ?? 0, hasQueuedWork: queued.has(id) };
-    return [
-      {
-        ...row,
-        ...holds,
-        id,
-        title,
-        lastActiveAt,
-        bytes,
-        turns,
-        stamp: `${fingerprint},${bytes}`,
-        hasMessages: weights.has(id),
-      },
-    ];
+    return { ...row, title, lastActiveAt, bytes, turns, stamp, hasMessages: written.has(row.id) };
   });
-  const weighedAt = learnt.reduce((oldest, weight) => Math.min(oldest, weight.weighedAt), now);
-  const hasMessagesWithoutSession = activity.some(({ id }) => id === null || !facts.has(id));
-  return { rows: indexById(rows), totalWeight: totalBytes(learnt), weighedAt, hasMessagesWithoutSession, ...habits };
+  const hasMessagesWithoutSession = activity.some(({ id }) => id === null || !sessions.has(id));
+  return { rows: indexById(rows), totalWeight: totalBytes(learnt), hasMessagesWithoutSession, ...habits };
 }
 
 export function readTitle(connection: Connection, schema: Schema, id: string): string {
-  const sql = `SELECT ${headOf(schema.column('sessions', 'title'), 10 * TITLE_LENGTH)} FROM sessions WHERE id = ?`;
+  const sql = `SELECT ${headOf(schema.session('title'), 10 * TITLE_LENGTH)} FROM sessions WHERE id = ?`;
   const [given] = connection.column(givenTitle, sql, id);
-  return firstTitle(given) ?? firstTitle(readPrompts(connection, schema, id).title) ?? oneLine(id, TITLE_LENGTH);
+  return firstTitle(given) ?? firstTitle(weigh(connection, schema, id).title) ?? oneLine(id, TITLE_LENGTH);
 }
 
-function readAll(connection: Connection, schema: Schema) {
-  const column = (name: string): string => schema.column('sessions', name);
-  const sessions = connection.all(
+function readSessions(connection: Connection, schema: Schema): z.infer<typeof rowSchema>[] {
+  const column = schema.session;
+  const heldIn = (table: string, id: string): string =>
+    connection.hasColumns({ [table]: [id, 'expires_at'] })
+      ? `coalesce((SELECT max(${timeOf('expires_at')}) FROM ${table} WHERE ${id} = sessions.id), 0)`
+      : '0';
+  const isQueuedIn = (table: string, id: string): string =>
+    connection.hasColumns({ [table]: [id, 'status'] })
+      ? `id IN (SELECT ${id} FROM ${table} WHERE status != 'terminal')`
+      : '0';
+  return connection.all(
     rowSchema,
-    `SELECT id, source, ${headOf(column('title'), 10 * TITLE_LENGTH)} AS title, parent_session_id AS parentId,
+    `SELECT id, ${headOf(column('title'), 10 * TITLE_LENGTH)} AS title, parent_session_id AS parentId, ${schema.isSubagent} AS isSubagent,
        ${timeOf('started_at')} AS startedAt, CASE WHEN typeof(started_at) != 'text' THEN started_at * 1000 END AS rawStart,
        ended_at IS NOT NULL AS hasEnded, ${timeOf('ended_at')} AS endedAt,
        end_reason AS endReason, ${timeOf(column('last_activity_at'))} AS heartbeatAt, ${column('pinned')} AS pinned,
        ${column('message_count')} AS messageCount, ${schema.predecessor} AS predecessorId, ${schema.branchedFrom} AS branchedFrom,
-       ${jsonField(column('model_config'), '_delegate_from')} AS delegateFrom
-     FROM sessions`,
+       max(${heldIn('compression_locks', 'session_id')}, ${heldIn('session_turn_leases', 'conversation_id')}) AS heldUntil,
+       ${isQueuedIn('session_admissions', 'target_session_id')} OR ${isQueuedIn('worker_executions', 'session_id')} AS hasQueuedWork
+     FROM sessions WHERE typeof(id) = 'text'`,
   );
-  const activity = connection.all(
-    activitySchema,
-    `SELECT session_id AS id, count(*) AS count, max(id) AS lastId, max(${timeOf('timestamp')}) AS lastAt FROM messages GROUP BY session_id`,
-  );
-  const pairs = (table: string, id: string, needed: string, value: string): [string | null, number][] => {
-    const names = connection.columnNames(table);
-    const pair = z.object({ id: maybeText, value: z.number().catch(0) });
-    const rows =
-      names.includes(id) && names.includes(needed)
-        ? connection.all(pair, `SELECT ${id} AS id, max(${value}) AS value FROM ${table} GROUP BY 1`)
-        : [];
-    return rows.flatMap((row) => (row.value > 0 ? [[row.id, row.value]] : []));
-  };
-  const held = new Map([
-    ...pairs('compression_locks', 'session_id', 'expires_at', timeOf('expires_at')),
-    ...pairs('session_turn_leases', 'conversation_id', 'expires_at', timeOf('expires_at')),
-  ]);
-  const queued = new Map([
-    ...pairs('session_admissions', 'target_session_id', 'status', "status != 'terminal'"),
-    ...pairs('worker_executions', 'session_id', 'status', "status != 'terminal'"),
-  ]);
-  return { sessions, activity, held, queued, runs: readRuns(connection) };
 }
 
 function readRuns(connection: Connection): Habits['runs'] {
@@ -190,13 +163,9 @@ function readRuns(connection: Connection): Habits['runs'] {
   return { prunedAt, startedAt: connection.number(latest) };
 }
 
-/** It reads every message of the session. */
-function weigh(connection: Connection, schema: Schema, id: string): Pick<Weight, 'bytes' | 'turns' | 'title'> {
+/** It reads every prompt of the session. */
+function weigh(connection: Connection, schema: Schema, id: string): Omit<Weight, 'fingerprint'> {
   const bytes = connection.number(`SELECT total(${schema.messageWeight}) FROM messages WHERE session_id = ?`, id);
-  return { bytes, ...readPrompts(connection, schema, id) };
-}
-
-function readPrompts(connection: Connection, schema: Schema, id: string): Pick<Weight, 'turns' | 'title'> {
   const messages = new Messages(connection, schema, id);
   const isPrompt = ({ kind }: Entry): boolean => kind === 'prompt';
   let [turns, tried, opening] = [0, 0, ''];
@@ -209,5 +178,5 @@ function readPrompts(connection: Connection, schema: Schema, id: string): Pick<W
     const prompt = entries.find(isPrompt) ?? partsOf(connection, schema, row.id).find(isPrompt);
     if (prompt) [tried, opening] = [tried + 1, firstTitle(prompt.text) ?? ''];
   }
-  return { turns, title: opening };
+  return { bytes, turns, title: opening };
 }

@@ -10,12 +10,12 @@ const SESSION_COLUMNS =
 
 export function selectionsOf(schema: Schema): Selection[] {
   const before = `(SELECT coalesce(${schema.predecessor}, ${schema.branchedFrom}) FROM sessions WHERE id = ?1)`;
-  const calls = schema.column('messages', 'tool_calls');
+  const calls = schema.message('tool_calls');
   // A copy of a message has the time, the text or the tool call of its original.
   const isOriginal = [
     'timestamp',
     `nullif(octet_length(content), 0), ${headOf('content', 200)}`,
-    schema.column('messages', 'tool_call_id'),
+    schema.message('tool_call_id'),
     `CASE WHEN json_valid(${calls}) THEN ${calls} ->> '$[0].id' END`,
   ].map((likeness) => `(role, ${likeness}) IN (SELECT role, ${likeness} FROM messages WHERE session_id = ?1)`);
   // The model's settings also say where a session came from.

@@ -14,7 +14,7 @@ import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
 import { rowsWithoutSession } from '../passed-over';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { HermesAutoPrune } from './auto-prune';
-import { isOutdated, readTitle, recalledHabits, takeCensus, type Census, type Habits } from './census';
+import { readTitle, recalledHabits, takeCensus, type Census, type Habits } from './census';
 import { handoverFor, resumeCommand } from './commands';
 import { DEFAULT_RETENTION_DAYS, HermesConfig } from './config';
 import { EstimateFile } from './estimate-file';
@@ -22,7 +22,7 @@ import { selectionsOf } from './exporting';
 import { DATABASE } from './locator';
 import { inspect, timeOf } from './schema';
 import { cutoffOf, selectionOf, sessionsOf } from './selection';
-import { distrustOf, openTranscript } from './transcripts';
+import { distrustOf, open } from './transcripts';
 import { chainNotes } from './warnings';
 
 /** Before any scan, only a build that has left us its estimate is described, and those are the newest. */
@@ -36,8 +36,8 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
   readonly ownAutoPrune: OwnAutoPrune;
   readonly sharedEstimate: SharedEstimate;
   readonly transcripts: Transcripts = {
-    open: (id, job) => openTranscript(this.database, this.schema(), id, job),
-    distrustOf: (id) => distrustOf(this.database, this.schema(), id),
+    open: (id, job) => open(this.database, id, job),
+    distrustOf: (id) => distrustOf(this.database, id),
     resumeCommand: (id) => resumeCommand(this.ref.root, id),
   };
   readonly archiving = new RowArchiving({
@@ -47,8 +47,8 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
         connection.number(`SELECT ${timeOf('started_at')} FROM sessions WHERE id = ?`, id),
       ),
     exportOf: (id) => exportTables(this.database, id, (connection) => selectionsOf(inspect(connection))),
-    open: (rows, id, job) => openTranscript(rows, rows.read(inspect), id, job),
-    distrustOf: (rows, id) => distrustOf(rows, rows.read(inspect), id),
+    open,
+    distrustOf,
   });
 
   private readonly schema = this.database.remember(() => this.database.read(inspect));
@@ -98,7 +98,6 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
   async scan(moment: Moment): Promise<Scan> {
     const { policy, now, job } = moment;
     const { database } = this;
-    if (this.census && isOutdated(this.census, now)) this.dropMeasurements();
     const census = await this.currentCensus(() => takeCensus(database, this.schema(), moment));
     const { totalWeight, build } = census;
     this.lastScan = { ...census, now };
@@ -106,11 +105,12 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
     const cutoff = cutoffOf(this.parsePolicy(policy).retentionDays, now);
     // As in Hermes' own advice, the estimate goes by the size of this one file.
     const size = database.size(fs.statSync(database.path).size);
+    const shrinkableBytes = Math.max(0, size.bytes - database.leastBytes());
     return {
       sessions: sessionsOf(census, now, cutoff, ownDays),
       ...(await new Surroundings(database.path, job).usage(shareOut(database.path, size, totalWeight))),
       passedOver: census.hasMessagesWithoutSession ? [rowsWithoutSession(database.path)] : [],
-      reclaimOf: (items) => reclaimOf(size.bytes, totalBytes(items), totalWeight),
+      reclaimOf: (items) => reclaimOf(shrinkableBytes, totalBytes(items), totalWeight),
       notes: [
         ...compactionNotes(size),
         ...(ownDays === null ? [] : chainNotes(selectionOf(census, cutoffOf(ownDays, now)))),

@@ -120,7 +120,7 @@ export class Messages {
     const rows = connection.all(
       listedSchema,
       `SELECT id, session_id = ?1 AS isOwn, role, timestamp AS seconds, ${timeOf('timestamp')} AS at, octet_length(content) AS bytes,
-         coalesce(${schema.column('messages', '_compressed_summary')}, 0) OR (role != 'tool' AND (${SUMMARY_OPENINGS})) AS hasSummary
+         coalesce(${schema.message('_compressed_summary')}, 0) OR (role != 'tool' AND (${SUMMARY_OPENINGS})) AS hasSummary
        FROM messages WHERE session_id IN (?1, ?2) AND ${schema.isShown} ORDER BY id`,
       sessionId,
       origin?.predecessorId ?? origin?.branchedFrom ?? null,
@@ -233,8 +233,7 @@ const identityOf = ({ kind, label, text, output, callId }: Part): string =>
     .digest('base64');
 
 /** All of a row, copied or not. */
-export function partsOf(connection: Connection, schema: Schema, id: number): Part[] {
-  const column = (name: string): string => schema.column('messages', name);
+export function partsOf(connection: Connection, { message: column }: Schema, id: number): Part[] {
   const sql = `SELECT role, ${column('display_kind')} AS displayKind, ${column('_compressed_summary')} AS isSummary,
       ${contentHead(MAX_END_BYTES)} AS content,
       ${headOf(`coalesce(${column('reasoning')}, ${column('reasoning_content')})`, MAX_END_BYTES)} AS reasoning,

@@ -23,36 +23,38 @@ export type Build = z.infer<typeof buildSchema>;
 /** Hermes adds columns without changing its version, so each is looked for. */
 export interface Schema {
   build: Build;
-  /** SQL for a column, or NULL where this database lacks it. */
-  column(table: keyof typeof REQUIRED, name: string): string;
+  /** SQL for a column of `sessions`, or NULL where this database lacks it. */
+  session: (name: string) => string;
+  /** Likewise, of `messages`. */
+  message: (name: string) => string;
   /** The bytes of every text, blob or untyped column of a message. */
   messageWeight: string;
   /** An undone message stays stored, but is no part of the conversation. Nor is one merged from others for the model. */
   isShown: string;
-  /** For a row of `sessions`: the id of the session that it continues after a compression, or NULL. */
+  /** For a row of `sessions`: whether another session started it. */
+  isSubagent: string;
+  /** Likewise, the id of the session that it continues after a compression, or NULL. */
   predecessor: string;
   /** Likewise, the session that it was branched from. */
   branchedFrom: string;
 }
 
 export function inspect(connection: Connection): Schema {
-  const tables = { sessions: connection.columnsOf('sessions'), messages: connection.columnsOf('messages') };
-  const has = (table: keyof typeof REQUIRED, name: string): boolean =>
-    tables[table].some((column) => column.name === name);
-  if (!(['sessions', 'messages'] as const).every((table) => REQUIRED[table].every((name) => has(table, name))))
+  if (!connection.hasColumns(REQUIRED))
     throw new KeeperError('foreign', t`${connection.file} is not a Hermes session database.`);
-  const column: Schema['column'] = (table, name) => (has(table, name) ? name : 'NULL');
-  const markOf = (key: string): string =>
-    jsonField(has('sessions', 'model_config') ? 'sessions.model_config' : 'NULL', key);
-  const hasPins = has('sessions', 'pinned');
+  const [session, message] = [connection.optionalColumns('sessions'), connection.optionalColumns('messages')];
+  const markOf = (key: string): string => jsonField(session('model_config'), key);
+  const hasPins = session('pinned') !== 'NULL';
   return {
-    build: { hasPins, prunesByStart: !hasPins && !has('sessions', 'last_activity_at') },
-    column,
+    build: { hasPins, prunesByStart: !hasPins && session('last_activity_at') === 'NULL' },
+    session,
+    message,
     messageWeight: weightOf(
-      tables.messages.flatMap(({ name, type }) => (/^$|TEXT|BLOB/i.test(type) ? quoteName(name) : [])),
+      connection.columnsOf('messages').flatMap(({ name, type }) => (/^$|TEXT|BLOB/i.test(type) ? quoteName(name) : [])),
     ),
-    isShown: `(coalesce(${column('messages', 'active')}, 1) OR coalesce(${column('messages', 'compacted')}, 0))
-      AND NOT coalesce(${jsonField(column('messages', 'display_metadata'), 'model_only')}, 0)`,
+    isShown: `(coalesce(${message('active')}, 1) OR coalesce(${message('compacted')}, 0))
+      AND NOT coalesce(${jsonField(message('display_metadata'), 'model_only')}, 0)`,
+    isSubagent: `(source IN ('subagent', 'tool') OR parent_session_id = ${markOf('_delegate_from')})`,
     predecessor: `(SELECT parent.id FROM sessions AS parent WHERE parent.id = sessions.parent_session_id
       AND parent.end_reason = 'compression' AND sessions.source IS NOT 'tool'
       AND ${FORK_MARKS.map((key) => `parent.id IS NOT ${markOf(key)}`).join(' AND ')})`,

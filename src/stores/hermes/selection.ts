@@ -6,7 +6,7 @@ import type { Census, SessionRow } from './census';
 // Hermes' own rules for what a prune selects.
 
 type Rows = ReadonlyMap<string, SessionRow>;
-export type Sessions = Pick<Census, 'rows' | 'build'>;
+type Sessions = Pick<Census, 'rows' | 'build'>;
 
 /** Hermes has no lock that lasts a session, so an open one counts as live for this long after its last activity. */
 const LIVE_MS = 10 * MINUTE;
@@ -16,13 +16,6 @@ export const cutoffOf = (retentionDays: number | null, now: number): number =>
 
 const predecessorOf = ({ predecessorId }: SessionRow, rows: Rows): SessionRow | undefined =>
   predecessorId === null ? undefined : rows.get(predecessorId);
-
-export const isSubagent = ({
-  source,
-  parentId,
-  delegateFrom,
-}: Pick<SessionRow, 'source' | 'parentId' | 'delegateFrom'>): boolean =>
-  source === 'subagent' || source === 'tool' || (parentId !== null && delegateFrom === parentId);
 
 /** The pinned sessions, and all that continue them. */
 function coveredByPins(rows: Rows): Set<SessionRow> {
@@ -115,7 +108,7 @@ export function sessionsOf(sessions: Sessions, now: number, cutoff: number, ownD
     const since = build.prunesByStart ? row.rawStart : lastActiveAt;
     return {
       id,
-      parentId: isSubagent(row) ? row.parentId : null,
+      parentId: row.isSubagent ? row.parentId : null,
       // Each turn shows in only one part of a split conversation, so its parts are copied together.
       needs: [predecessorOf(row, rows) ?? [], successors.get(id) ?? []].flat().map((part) => part.id),
       state: !row.hasEnded ? whileOpen : hasMessages ? 'completed' : 'empty',

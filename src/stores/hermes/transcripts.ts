@@ -3,42 +3,33 @@ import type { Distrust } from '../../core/backfill/outcomes';
 import type { Job } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import type { Queryable } from '../../system/sqlite/database-file';
-import { maybeNumber, maybeText } from '../../system/sqlite/values';
+import { flag, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
 import { distrustOfChannel, readerOfRows } from '../database/rows';
 import { Messages, opensTurn, READING } from './messages';
-import { jsonField, timeOf, type Schema } from './schema';
-import { isSubagent } from './selection';
+import { inspect, timeOf } from './schema';
 
 const amount = z.number().catch(0);
 const sessionSchema = z.object({
   startedAt: maybeNumber,
   model: maybeText,
-  input: amount,
-  cacheRead: amount,
-  cacheWrite: amount,
-  output: amount,
-  actualCost: amount,
-  estimatedCost: amount,
-  costStatus: maybeText,
+  input_tokens: amount,
+  cache_read_tokens: amount,
+  cache_write_tokens: amount,
+  output_tokens: amount,
+  actual_cost_usd: amount,
+  estimated_cost_usd: amount,
+  cost_status: maybeText,
 });
 
-export function openTranscript(database: Queryable, schema: Schema, id: string, job: Job): Reader {
-  const column = (name: string): string => schema.column('sessions', name);
+export function open(database: Queryable, id: string, job: Job): Reader {
+  const sql = `SELECT *, ${timeOf('started_at')} AS startedAt FROM sessions WHERE id = ?`;
   const { session, messages } = database.read((connection) => ({
-    session: connection.all(
-      sessionSchema,
-      `SELECT ${timeOf('started_at')} AS startedAt, ${column('model')} AS model, ${column('input_tokens')} AS input,
-         ${column('cache_read_tokens')} AS cacheRead, ${column('cache_write_tokens')} AS cacheWrite,
-         ${column('output_tokens')} AS output, ${column('actual_cost_usd')} AS actualCost,
-         ${column('estimated_cost_usd')} AS estimatedCost, ${column('cost_status')} AS costStatus
-       FROM sessions WHERE id = ?`,
-      id,
-    )[0],
-    messages: new Messages(connection, schema, id),
+    messages: new Messages(connection, inspect(connection), id),
+    session: connection.all(sessionSchema, sql, id)[0],
   }));
   if (!session) throw refusal('missing');
-  const { startedAt, model, input, cacheRead, cacheWrite, output, actualCost, estimatedCost, costStatus } = session;
+  const { startedAt, model, actual_cost_usd: actualCost } = session;
   const rows = messages.listed.map((row) => ({ ...row, table: 'messages' }));
   // The last row may be a copy, with the time of its original.
   const updatedAt = rows.reduce((latest, { at }) => Math.max(latest, at ?? 0), 0) || null;
@@ -46,10 +37,10 @@ export function openTranscript(database: Queryable, schema: Schema, id: string, 
     rows,
     facts: { startedAt, updatedAt, model },
     total: {
-      inputTokens: input + cacheRead + cacheWrite,
-      outputTokens: output,
+      inputTokens: session.input_tokens + session.cache_read_tokens + session.cache_write_tokens,
+      outputTokens: session.output_tokens,
       // The actual cost is 0 also where the provider has not reported one.
-      costUsd: costStatus === 'actual' ? actualCost : actualCost || estimatedCost,
+      costUsd: session.cost_status === 'actual' ? actualCost : actualCost || session.estimated_cost_usd,
     },
     entriesOf: (connection, row) => messages.entriesOf(connection, row),
     opensTurn: (row, entries) => opensTurn(row, entries),
@@ -58,11 +49,12 @@ export function openTranscript(database: Queryable, schema: Schema, id: string, 
   });
 }
 
-const originSchema = z.object({ source: maybeText, parentId: maybeText, delegateFrom: maybeText });
+const originSchema = z.object({ source: maybeText, isSubagent: flag });
 
-export function distrustOf(database: Queryable, schema: Schema, id: string): Distrust | null {
-  const sql = `SELECT source, parent_session_id AS parentId,
-    ${jsonField(schema.column('sessions', 'model_config'), '_delegate_from')} AS delegateFrom FROM sessions WHERE id = ?`;
-  const [origin] = database.read((connection) => connection.all(originSchema, sql, id));
-  return origin && isSubagent(origin) ? 'subagent' : distrustOfChannel(origin?.source ?? 'unknown');
+export function distrustOf(database: Queryable, id: string): Distrust | null {
+  const [origin] = database.read((connection) => {
+    const sql = `SELECT source, ${inspect(connection).isSubagent} AS isSubagent FROM sessions WHERE id = ?`;
+    return connection.all(originSchema, sql, id);
+  });
+  return origin?.isSubagent ? 'subagent' : distrustOfChannel(origin?.source ?? 'unknown');
 }

@@ -48,17 +48,10 @@ const archiveSchema = z.object({
 });
 const eventSchema = z.object({ seq: z.number(), plain: blob, packed: blob });
 
-/** OpenClaw adds columns from one version to the next. This gives SQL for a column, or NULL where it is absent. */
-function columnsOf(connection: Connection, table: string): (name: string) => string {
-  const names = connection.columnNames(table);
-  return (name) => (names.includes(name) ? `${table}.${name}` : 'NULL');
-}
-
 /** Lists what the database holds, in one snapshot. `coldFile` gives the file that has a transcript in cold storage. */
 export const sourcesInDatabase = (database: DatabaseFile, coldFile: (name: string) => Source | undefined): Source[] =>
   database.snapshot((connection) => {
-    const lacks = ([table, names]: [string, string[]]) => names.map(columnsOf(connection, table)).includes('NULL');
-    if (Object.entries(REQUIRED).some(lacks))
+    if (!connection.hasColumns(REQUIRED))
       throw new KeeperError('foreign', t`${database.path} has no OpenClaw sessions in a layout that we know.`);
     const windows = windowsIn(database, connection);
     const infoById = new Map(windows.map(({ id, info }) => [id, info]));
@@ -74,11 +67,9 @@ export const sourcesInDatabase = (database: DatabaseFile, coldFile: (name: strin
 
 /** OpenClaw calls each transcript of a session key a window. */
 function windowsIn(database: DatabaseFile, connection: Connection): Source[] {
-  const [window, node, event] = [
-    columnsOf(connection, 'session_windows'),
-    columnsOf(connection, 'session_nodes'),
-    columnsOf(connection, 'transcript_events'),
-  ];
+  const window = connection.optionalColumns('session_windows');
+  const node = connection.optionalColumns('session_nodes');
+  const event = connection.optionalColumns('transcript_events');
   const events = 'FROM transcript_events WHERE session_id =';
   const sql = `SELECT session_windows.session_id AS id, session_key AS key,
       coalesce(${window('transcript_updated_at')}, ${window('updated_at')}, NULL) AS changedAt,
@@ -139,8 +130,8 @@ function contentOf({ plain, packed }: z.infer<typeof eventSchema>, maxBytes: num
 }
 
 function archivesIn(database: DatabaseFile, connection: Connection, table: string): Source[] {
-  const column = columnsOf(connection, table);
-  if (['session_id', 'archive_name', 'archive_blob'].map(column).includes('NULL')) return [];
+  if (!connection.hasColumns({ [table]: ['session_id', 'archive_name', 'archive_blob'] })) return [];
+  const column = connection.optionalColumns(table);
   const sql = `SELECT session_id AS id, archive_name AS name, ${column('session_key')} AS key, ${column('reason')} AS reason,
       ${column('encoding')} AS encoding, coalesce(${column('created_at')}, ${column('archived_at')}) AS changedAt,
       octet_length(archive_blob) AS bytes FROM ${table}`;

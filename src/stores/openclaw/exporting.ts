@@ -1,13 +1,10 @@
-import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { KeeperError } from '../../core/errors';
-import { formatSize } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
-import { MAX_LINE_BYTES } from '../../system/lines';
 import type { Queryable } from '../../system/sqlite/database-file';
 import { exactBlob, exactText } from '../../system/sqlite/exact-values';
 import { flag, maybeNumber, maybeText } from '../../system/sqlite/values';
-import { ExportWriter } from '../database/export-format';
+import { MAX_ROW_BYTES, rowsHaveGone, rowTooLarge, writeExport, type ExportedRow } from '../database/export-format';
 import { text } from '../fields';
 import { liveCopyOf, type Transcript } from './census';
 import { eventsIn } from './database-sources';
@@ -30,36 +27,36 @@ const sessionSchema = z.object({
   updatedAt: maybeNumber,
 });
 
-export function exportOf(transcript: Transcript): Buffer {
-  const { id, source, summary } = transcript;
-  const writer = new ExportWriter(id);
-  writer.expect(source.weigh());
-  const session = { ...liveCopyOf(transcript).info, ...summary };
+export function exportOf(transcript: Transcript): Iterable<Buffer> {
+  const facts = { ...liveCopyOf(transcript).info, ...transcript.summary };
   const columns = sessionSchema.keyof().options;
-  const addSession = writer.begin({ table: 'session', key: 'key', columns, compared: [] });
-  addSession(
-    columns.map((name) => session[name]).map((value) => (typeof value === 'boolean' ? Number(value) : (value ?? null))),
+  const session = Object.fromEntries(
+    columns.map((name) => [name, typeof facts[name] === 'boolean' ? Number(facts[name]) : facts[name]]),
   );
+  return writeExport(transcript.id, [
+    { table: 'session', key: 'key', columns, compared: [], rows: [session] },
+    {
+      table: 'transcript_events',
+      key: 'seq',
+      columns: ['seq', 'session_id', 'event_json', 'unreadable'],
+      compared: ['event_json', 'unreadable'],
+      rows: eventsOf(transcript),
+    },
+  ]);
+}
 
-  const addEvent = writer.begin({
-    table: 'transcript_events',
-    key: 'seq',
-    columns: ['seq', 'session_id', 'event_json', 'unreadable'],
-    compared: ['event_json', 'unreadable'],
-  });
-  let isEmpty = true;
-  for (const { position, text, bytes, damage } of source.records(0)) {
-    isEmpty = false;
+function* eventsOf({ id, source, summary }: Transcript): Generator<ExportedRow> {
+  const end = source.end?.() ?? summary.end;
+  let reached = 0;
+  for (const { position, next, text, bytes, damage } of source.records(0, MAX_ROW_BYTES)) {
+    reached = next;
     if (text?.trim() === '') continue;
-    if (!bytes)
-      throw new KeeperError(
-        'unreadable',
-        damage ?? t`It cannot be copied, since one of its records takes more than ${formatSize(MAX_LINE_BYTES)}.`,
-      );
-    addEvent([position, id, ...(text === undefined ? [null, exactBlob(bytes)] : [exactText(bytes), null])]);
+    if (!bytes) throw damage === undefined ? rowTooLarge() : new KeeperError('unreadable', damage);
+    const record = text === undefined ? { unreadable: exactBlob(bytes) } : { event_json: exactText(bytes) };
+    yield { seq: position, session_id: id, ...record };
   }
-  if (isEmpty && summary.beginning !== undefined) throw refusal('missing');
-  return writer.finish();
+  // OpenClaw has moved or deleted it meanwhile.
+  if (reached < end) throw rowsHaveGone();
 }
 
 export function readableOfExport(database: Queryable, id: string): Readable {

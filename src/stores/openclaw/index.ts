@@ -10,6 +10,7 @@ import { refusal } from '../../core/wording/refusals';
 import { statOf } from '../../system/files';
 import type { Handover, Moment, OwnAutoPrune, OwnSettings, Transcripts } from '../abilities';
 import { RowArchiving } from '../database/archiving';
+import { digestsOf } from '../database/digests';
 import { DatabaseStore } from '../database/store';
 import { onlyLimits } from '../limits';
 import type { Contents, Scan, Store, StoreRef } from '../store';
@@ -56,10 +57,7 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   readonly archiving = new RowArchiving({
     stamp: () => this.folder.changeStamp(),
     startOf: (id) => this.transcriptOf(id).summary.startedAt,
-    exportOf: (id) => {
-      const transcript = this.transcriptOf(id);
-      return transcript.source.isInDatabase ? this.database.snapshot(() => exportOf(transcript)) : exportOf(transcript);
-    },
+    exportOf: (id) => exportOf(this.transcriptOf(id)),
     open: (rows, id, job) => readerOf(readableOfExport(rows, id), job),
     distrustOf: (rows, id) => distrustOf(readableOfExport(rows, id).info),
   });
@@ -94,6 +92,12 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     if (!statOf(this.ref.root)) throw new KeeperError('unavailable', t`${this.ref.root} is not there.`);
     const stamp = this.folder.stamp();
     const { sources, databaseProblem } = this.folder.list();
+    const windows = sources.filter(({ form }) => form === 'database');
+    if (windows.length > 0) {
+      const outlines = new Map(windows.map((source) => [source.id, source.stamp]));
+      const digests = await digestsOf(this.database, ['transcript_events'], outlines, { learn, job });
+      for (const source of windows) source.stamp += `,${digests.get(source.id) ?? ''}`;
+    }
     const all = await takeCensus(sources, job, learn);
     this.census = { stamp, sources, transcripts: indexById(all) };
     const current = all.filter((each) => liveCopyOf(each).info.isCurrent);

@@ -6,6 +6,7 @@ import { KeeperError, newerFormat } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
 import { oneLine } from '../../core/text';
 import { refusal } from '../../core/wording/refusals';
+import type { Chunks } from '../../system/chunks';
 import { PRIVATE_FILE } from '../../system/files';
 import { Connection, LIST, quoteName } from '../../system/sqlite/connection';
 import { assertRoom } from '../../system/sqlite/errors';
@@ -237,22 +238,23 @@ export class BatchWriter extends BatchFile {
   }
 
   /** Takes the rows of an archived session as its only item. Returns the link to its parent, if it has one. */
-  addExport(id: string, rows: Buffer): Link[] {
+  async addExport(id: string, rows: Chunks, bytes: number): Promise<Link[]> {
     const { connection } = this;
     let count = 0;
-    return connection.transaction(() => {
-      readExport(rows, (heading) => {
-        if (!isTable(heading.table)) throw refusal('unreadable');
-        this.createKept(heading.table, heading.columns);
-        const insert = inserterOf(connection, keptTable(heading.table), ['keeper_item', 'keeper_rowid'], heading);
-        return (row) => (count += insert([id, rowidOf(row, heading)], row));
-      });
-      connection.run("INSERT INTO items VALUES (?1, 'session', ?1, NULL, ?2, ?3, 0)", id, rows.length, count);
-      for (const table of ['session_messages', 'session_tool_calls']) this.avoidTakenIds(table);
-      const sql = `SELECT 'sessions' AS "table", id AS child, parent_session_id AS parent
-        FROM ${keptTable('sessions')} WHERE parent_session_id IS NOT NULL`;
-      return connection.all(linkSchema, sql);
-    }, 'BEGIN');
+    connection.exec('BEGIN');
+    const exported = await readExport(rows, (heading) => {
+      if (!isTable(heading.table)) throw refusal('unreadable');
+      this.createKept(heading.table, heading.columns);
+      const insert = inserterOf(connection, keptTable(heading.table), ['keeper_item', 'keeper_rowid'], heading);
+      return (row) => (count += insert([id, rowidOf(row, heading)], row));
+    });
+    if (exported !== id) throw refusal('unreadable');
+    connection.run("INSERT INTO items VALUES (?1, 'session', ?1, NULL, ?2, ?3, 0)", id, bytes, count);
+    for (const table of ['session_messages', 'session_tool_calls']) this.avoidTakenIds(table);
+    connection.exec('COMMIT');
+    const sql = `SELECT 'sessions' AS "table", id AS child, parent_session_id AS parent
+      FROM ${keptTable('sessions')} WHERE parent_session_id IS NOT NULL`;
+    return connection.all(linkSchema, sql);
   }
 
   /** Call after the store commits. The next `add`, or the trash's `recover`, marks those items settled. */

@@ -7,6 +7,7 @@ import { quoteName } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeText, weightOf } from '../../system/sqlite/values';
 import type { Moment } from '../abilities';
+import { digestsOf } from '../database/digests';
 import { assertTablesSound, indexSeemsToWork, meansDamagedIndex } from './damage';
 import { oldLedgerRows, oldToolCalls, type LedgerTable } from './old-rows';
 import { goneSessions, IS_CALLS_ROW, ORPHAN_TABLES, orphansOf, type Orphans } from './orphans';
@@ -40,9 +41,9 @@ export function addLoad(loads: Map<string, Load>, table: string, more: Load): vo
 }
 
 /** Reads the database in short steps. */
-export async function takeCensus(database: DatabaseFile, schema: () => Schema, job: Job): Promise<Census> {
+export async function takeCensus(database: DatabaseFile, schema: () => Schema, moment: Moment): Promise<Census> {
   try {
-    return await count(database, schema(), job);
+    return await count(database, schema(), moment);
   } catch (error) {
     // SQLite's own error does not say where the damage is.
     if (errorCode(error) === 'damaged') assertTablesSound(database.path);
@@ -50,11 +51,15 @@ export async function takeCensus(database: DatabaseFile, schema: () => Schema, j
   }
 }
 
-async function count(database: DatabaseFile, schema: Schema, job: Job): Promise<Census> {
+async function count(database: DatabaseFile, schema: Schema, moment: Moment): Promise<Census> {
+  const { job } = moment;
   const listed = await inRanges(database, 'sessions', SESSIONS_AT_A_TIME, job, (connection, range) =>
     readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range),
   );
   const sessions = new Map(listed.map((found) => [found.session.id, found]));
+  const outlines = new Map(listed.map(({ session }) => [session.id, session.fingerprint]));
+  const digests = await digestsOf(database, ['session_messages', 'session_tool_calls'], outlines, moment);
+  for (const { session } of listed) session.contentStamp += `,${digests.get(session.id) ?? ''}`;
   const tables = new Map<string, Load>();
   for (const { session, weights } of sessions.values())
     for (const [table, bytes] of Object.entries(weights))
@@ -91,9 +96,7 @@ async function count(database: DatabaseFile, schema: Schema, job: Job): Promise<
     // One fork of tinyagents keeps whole messages there.
     ...['entry_tree_entries', 'branch_entries'].filter((table) => schema.tables.has(table)),
   ];
-  const hasUnlistedMessages = database.read((connection) =>
-    unlisted.some((rows) => connection.number(`SELECT 1 FROM ${rows} LIMIT 1`) > 0),
-  );
+  const hasUnlistedMessages = database.read((connection) => unlisted.some((rows) => connection.has(rows)));
   return { sessions, tables, orphans, index, hasUnlistedMessages };
 }
 

@@ -25,7 +25,7 @@ import { reindex } from './reindexing';
 import { removeItems } from './remove-rows';
 import { inspect, instantOf, isTable, SESSION_ROWS } from './schema';
 import { judgedAt, readSession } from './sessions';
-import { distrustOf, openTranscript } from './transcripts';
+import { distrustOf, open } from './transcripts';
 import { RowTrash } from './trash';
 import { notesOn, usageOf } from './usage';
 
@@ -37,7 +37,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
   readonly parts = parts();
   override readonly trash = new RowTrash(this.ref.root, this.database.path);
   readonly transcripts: Transcripts = {
-    open: (id, job) => openTranscript(this.database, this.schema(), id, job),
+    open: (id, job) => open(this.database, id, job),
     distrustOf: (id) => distrustOf(this.database, id),
   };
   readonly archiving = new RowArchiving({
@@ -49,7 +49,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
         )[0],
       ),
     exportOf: (id) => exportTables(this.database, id, () => SESSION_ROWS),
-    open: (rows, id, job) => openTranscript(rows, rows.read(inspect), id, job),
+    open,
     distrustOf,
     receive: (ids, unpack, _, moment) => receive(this.ref.root, this.database, ids, unpack, moment),
   });
@@ -89,7 +89,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
 
   async scan(moment: Moment): Promise<Scan> {
     const { database } = this;
-    const census = await this.currentCensus(() => takeCensus(database, this.schema, moment.job));
+    const census = await this.currentCensus(() => takeCensus(database, this.schema, moment));
     const size = database.size();
     const orphans = orphansDue(census.orphans, moment);
     return {

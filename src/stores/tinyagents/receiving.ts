@@ -1,11 +1,13 @@
+import { statSync } from 'node:fs';
 import { t } from '@vscode/l10n';
 import { cancellation, KeeperError, Refusal } from '../../core/errors';
 import { changeEach } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
-import { childPath, readBytes } from '../../system/files';
+import { readChunks } from '../../system/chunks';
+import { childPath } from '../../system/files';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import type { Moment, ShieldedReport } from '../abilities';
-import { EXPORT, MAX_EXPORT_BYTES, sessionOfExport } from '../database/export-format';
+import { EXPORT } from '../database/export-format';
 import { doomedPath, eraseDoomed } from '../files/eraser';
 import { BatchWriter, type Link } from './batch-file';
 import { assertSound } from './damage';
@@ -31,12 +33,11 @@ export async function receive(
       const folder = doomedPath(root);
       try {
         await unpack(id, folder);
-        const rows = readBytes(childPath(folder, EXPORT), MAX_EXPORT_BYTES);
-        if (sessionOfExport(rows) !== id) throw refusal('unreadable');
+        const rows = childPath(folder, EXPORT);
         const children = links.filter(({ parent }) => parent === id);
         const batch = BatchWriter.create(childPath(folder, 'batch.db'), database.path, children);
         try {
-          links.push(...batch.addExport(id, rows));
+          links.push(...(await batch.addExport(id, readChunks(rows, moment.job), statSync(rows).size)));
           const { skipped, failed, cancelled } = await bringBack(database.path, batch, batch.items(), silently, {
             indexesAnew: true,
           });
@@ -56,7 +57,7 @@ export async function receive(
 
 function assertAbsent(database: DatabaseFile, id: string): void {
   const isIn = (table: string, column: string): boolean =>
-    database.read((connection) => connection.number(`SELECT 1 FROM ${table} WHERE ${column} = ? LIMIT 1`, id) > 0);
+    database.read((connection) => connection.has(`${table} WHERE ${column} = ?`, id));
   if (isIn('sessions', 'id')) throw refusal('exists');
   if (isIn('session_messages', 'session_id') || isIn('session_tool_calls', 'session_id'))
     throw new Refusal('exists', t`Some of its rows are still in the store, without a session. Prune those first.`);

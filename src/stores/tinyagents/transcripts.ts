@@ -14,7 +14,7 @@ import type { Reader } from '../abilities';
 import { distrustOfChannel, entriesOfMessage, readerOfRows } from '../database/rows';
 import { describeArguments } from '../tool-arguments';
 import { injectedEntry } from './injected';
-import { instantOf, type Schema } from './schema';
+import { instantOf } from './schema';
 
 const ends = (column: string): string => endsOf(column, MAX_END_BYTES);
 
@@ -37,7 +37,7 @@ interface Row {
   laterCalls?: { id: number }[];
 }
 
-export function openTranscript(database: Queryable, schema: Schema, id: string, job: Job): Reader {
+export function open(database: Queryable, id: string, job: Job): Reader {
   const list = (connection: Connection, table: Row['table'], message: string, text: string) =>
     connection
       .all(
@@ -46,10 +46,11 @@ export function openTranscript(database: Queryable, schema: Schema, id: string, 
         id,
       )
       .map((row) => ({ ...row, table, at: instantOf(row.at) }));
-  const { session, messages, calls } = database.read((connection) => ({
+  const { session, messages, calls, reasoning } = database.read((connection) => ({
     session: connection.all(sessionSchema, 'SELECT * FROM sessions WHERE id = ?', id)[0],
     messages: list(connection, 'session_messages', 'id', 'content'),
     calls: list(connection, 'session_tool_calls', 'message_id', 'tool_output'),
+    reasoning: connection.optionalColumns('session_messages')('reasoning_content'),
   }));
   if (!session) throw refusal('missing');
 
@@ -82,7 +83,7 @@ export function openTranscript(database: Queryable, schema: Schema, id: string, 
       outputTokens: session.output_tokens ?? 0,
       costUsd: session.cost_usd ?? 0,
     },
-    entriesOf: (connection, row) => entriesOf(connection, schema, row),
+    entriesOf: (connection, row) => entriesOf(connection, row, reasoning),
   });
 }
 
@@ -97,10 +98,10 @@ function callEntries(connection: Connection, id: number, output: string): Entry[
   }));
 }
 
-function entriesOf(connection: Connection, { tables }: Schema, { table, id, laterCalls = [] }: Row): Entry[] {
+/** `reasoning` is SQL for that column of a message. */
+function entriesOf(connection: Connection, { table, id, laterCalls = [] }: Row, reasoning: string): Entry[] {
   if (table === 'session_tool_calls') return callEntries(connection, id, ends('tool_output'));
-  const reasoning = tables.get(table)?.includes('reasoning_content') ? ends('reasoning_content') : 'NULL';
-  const sql = `SELECT role, ${ends('content')} AS content, ${reasoning} AS reasoning FROM ${table} WHERE id = ?`;
+  const sql = `SELECT role, ${ends('content')} AS content, ${ends(reasoning)} AS reasoning FROM ${table} WHERE id = ?`;
   // A call's row names its message, so a host may save it after the reply that used its result.
   const hasFetched = () => laterCalls.some((call) => callEntries(connection, call.id, 'NULL').some(isFromNetwork));
   return connection

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { text } from 'node:stream/consumers';
 import { unlessDiskFails } from '../../core/errors';
 import { CHECKPOINTS } from '../../core/items';
 import { changeSeveral, mergeReports } from '../../core/job';
@@ -51,7 +52,8 @@ export const archivingOf = (root: string, sharedFiles: SharedFiles): Archiving =
   isBookkeeping: (name) => name !== LOG && (isBookkeeping(name.split('/', 1).join()) || REWRITTEN.test(name)),
   isShortLived: (name) => [SHARED, UNFINISHED, 'mailbox/read'].some((folder) => name.startsWith(`${folder}/`)),
   // A later summary takes the place of an earlier one, unless a crash has torn it.
-  comparerFor: (name) => (isSummary(name) ? (_earlier, later) => parseJson(later.toString()) !== undefined : undefined),
+  comparerFor: (name) =>
+    isSummary(name) ? async (_earlier, later) => parseJson(await text(later)) !== undefined : undefined,
 
   async changeStamp({ job }) {
     const { files, passedOver } = listResumeFiles();

@@ -57,11 +57,10 @@ export class Connection {
     return this.attempt(() => (this.prepare(sql).all(...parameters) as unknown[]).map((each) => row.parse(each)));
   }
 
-  /** Visits each row's values in turn, so that only one row is in memory. */
-  each<T>(values: z.ZodType<T>, visit: (values: T) => void, sql: string, ...parameters: Parameter[]): void {
+  /** Visits each row in turn, so that only one is in memory. */
+  each<T>(row: z.ZodType<T>, visit: (row: T) => void, sql: string, ...parameters: Parameter[]): void {
     this.attempt(() => {
-      for (const row of this.prepare(sql).iterate(...parameters) as Iterable<object>)
-        visit(values.parse(Object.values(row)));
+      for (const each of this.prepare(sql).iterate(...parameters) as Iterable<unknown>) visit(row.parse(each));
     });
   }
 
@@ -77,6 +76,11 @@ export class Connection {
     return this.column(z.number().nullable(), sql, ...parameters)[0] ?? 0;
   }
 
+  /** Whether any row is found by this, the rest of a query after its `FROM`. */
+  has(rows: string, ...parameters: Parameter[]): boolean {
+    return this.number(`SELECT EXISTS (SELECT 1 FROM ${rows})`, ...parameters) > 0;
+  }
+
   /** Empty where there is no such table. */
   columnsOf(table: string, schema = 'db'): z.infer<typeof named>[] {
     return this.all(named, 'SELECT name, type FROM pragma_table_info(?, ?)', table, schema);
@@ -84,6 +88,17 @@ export class Connection {
 
   columnNames(table: string, schema?: string): string[] {
     return this.columnsOf(table, schema).map(({ name }) => name);
+  }
+
+  /** Agents add columns from one version to the next. This gives SQL for a column, or NULL where it is absent. */
+  optionalColumns(table: string): (name: string) => string {
+    const names = this.columnNames(table);
+    return (name) => (names.includes(name) ? `${table}.${name}` : 'NULL');
+  }
+
+  /** Whether each of these tables has all of these columns. */
+  hasColumns(tables: Record<string, readonly string[]>): boolean {
+    return Object.entries(tables).every(([table, names]) => !names.map(this.optionalColumns(table)).includes('NULL'));
   }
 
   define(name: string, compute: (value: unknown) => number | null): void {

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import { errorCode, isDiskFull, KeeperError } from '../../core/errors';
+import { MIB } from '../../core/sizes';
 import { stampOf, statOf, unlessMissing } from '../files';
 import { Connection, withConnection } from './connection';
 
@@ -15,6 +16,8 @@ const COARSE_SETTLED_MS = 2000 + SETTLED_MS;
 /** A log that is this old belongs to a connection that stays open. A younger one may be gone before we lock it. */
 const LASTING_LOG_MS = 1000;
 const MAX_WAIT_FOR_REST_MS = 3000;
+/** A database up to this size can be read whole after every write. */
+const QUICKLY_READ_BYTES = 32 * MIB;
 
 const sleep = (ms: number): unknown => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
@@ -80,21 +83,32 @@ export class DatabaseFile {
     return (pragma('page_count') - pragma('freelist_count')) * pragma('page_size');
   });
 
+  /** What the file would take with no rows: its schema, and the first page of each table and index. */
+  readonly leastBytes = this.remember(() =>
+    this.read((connection) => {
+      const schema = connection.number("SELECT pageno FROM dbstat('db', 1) WHERE name = 'sqlite_schema'");
+      const roots = connection.number('SELECT count(*) FROM db.sqlite_master WHERE rootpage > 0');
+      return (schema + roots) * connection.number('PRAGMA db.page_size');
+    }),
+  );
+
   /** `bytes`, and how much of that is unused. */
   size(bytes = this.bytes): { bytes: number; slackBytes: number } {
     return { bytes, slackBytes: Math.max(0, bytes - this.usedBytes()) };
   }
 
-  /** Differs after any commit. Throws if the file is gone. */
+  /** Differs after any commit, and whenever `editStamp` does. Throws if the file is gone. */
   stamp(): string {
-    const [main, log] = [this.statOf(''), this.statOf('-wal')];
-    if (!main?.isFile()) throw new KeeperError('unavailable', t`${this.path} is not there.`);
-    if (main.ino !== this.inode) this.close();
-    this.inode = main.ino;
-    // Reading leaves an empty log behind, which is no change.
-    const written = log?.size ? [main, log] : [main];
-    const isFresh = written.some(({ mtimeMs }) => Math.abs(Date.now() - mtimeMs) < SETTLED_MS);
-    return written.map(stampOf).join() + (isFresh ? `@${process.hrtime.bigint()}` : '');
+    return this.stamps().join();
+  }
+
+  /**
+   * Differs when it is time to read all rows again, which alone shows an edit in place. For a small database, that is
+   * after any commit. A large one has periods of up to a second for each megabyte, and is due when one with a write ends.
+   */
+  editStamp(): string {
+    const [written, period] = this.stamps();
+    return period ?? written;
   }
 
   /**
@@ -174,6 +188,21 @@ export class DatabaseFile {
     const connection = new Connection(this.path, stamp === undefined ? 'ro' : 'frozen');
     if (stamp !== undefined) this.frozen = { file, stamp };
     return connection;
+  }
+
+  private stamps(): [written: string, period?: string] {
+    const [main, log] = [this.statOf(''), this.statOf('-wal')];
+    if (!main?.isFile()) throw new KeeperError('unavailable', t`${this.path} is not there.`);
+    if (main.ino !== this.inode) this.close();
+    this.inode = main.ino;
+    // Reading leaves an empty log behind, which is no change.
+    const files = log?.size ? [main, log] : [main];
+    const times = files.map(({ mtimeMs }) => mtimeMs);
+    const isFresh = times.some((time) => Math.abs(Date.now() - time) < SETTLED_MS);
+    const written = files.map(stampOf).join() + (isFresh ? `@${process.hrtime.bigint()}` : '');
+    if (main.size <= QUICKLY_READ_BYTES) return [written];
+    const periodMs = 1000 * 2 ** Math.floor(Math.log2(main.size / MIB));
+    return [written, `${main.ino}:${Math.floor(Math.min(Date.now(), Math.max(...times) + periodMs) / periodMs)}`];
   }
 
   private hasThawed(): boolean {

@@ -7,8 +7,11 @@ import { realPathOf, statOf } from '../files';
 
 // What must hold before SQLite is given a file. With the code `no-sqlite`, callers go on without the database.
 
-/** `frozen` takes no lock and makes no file, and does not see the write-ahead log. With `memory` there is no file, only a name for messages. */
-export type Mode = 'ro' | 'rw' | 'frozen' | 'memory';
+/**
+ * `frozen` takes no lock and makes no file, and does not see the write-ahead log. `temporary` is a new database, which leaves
+ * memory for a nameless file only once it outgrows its cache. Its `file` is only a name for messages.
+ */
+export type Mode = 'ro' | 'rw' | 'frozen' | 'temporary';
 
 /** `\\host\share` and `\\wsl.localhost\…`, but not `\\?\C:\`, which is a local drive. */
 const NETWORK_PATH = /^\\\\(?!\?\\[a-z]:)/i;
@@ -30,7 +33,7 @@ export function loadSqlite(): typeof Sqlite {
 
 /** The name under which SQLite may open the file. */
 export function uriOf(file: string, mode: Mode): string {
-  if (mode === 'memory') return ':memory:';
+  if (mode === 'temporary') return '';
   // Another spelling would get past SQLite, but two systems cannot share a write-ahead log, and could corrupt the file.
   if (NETWORK_PATH.test(file))
     throw new KeeperError(

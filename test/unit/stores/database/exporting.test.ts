@@ -1,16 +1,21 @@
 import assert from 'node:assert/strict';
 import * as fs from 'node:fs';
+import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
 import { holdsAllOf } from '../../../../src/stores/database/export-format';
 import { ExportedRows } from '../../../../src/stores/database/exported-rows';
-import { cli } from '../../../support/cli';
+import { chunksOf } from '../../../../src/system/chunks';
+import { cli, idsOf } from '../../../support/cli';
 import { HermesHome } from '../../../support/hermes-store';
+import { contextOf } from '../../../support/keeper';
 import { copiesIn, exportOf } from '../../../support/kept-rows';
-import { OpenClawAgent, said } from '../../../support/openclaw-store';
+import { OpenClawAgent, said, transcriptOf } from '../../../support/openclaw-store';
 import { TinyStore } from '../../../support/tinyagents-store';
 
+const rowsOf = (bytes: Buffer) => new ExportedRows(() => chunksOf(bytes));
+
 describe("an export of a session's rows", () => {
-  it('keeps every kind of value exactly, in reading and in a restore', () => {
+  it('keeps every kind of value exactly, in reading and in a restore', async () => {
     const values = [
       ...[
         'NULL',
@@ -31,7 +36,8 @@ describe("an export of a session's rows", () => {
     const sql =
       'SELECT concat_ws(typeof(extra), hex(extra), hex(quote(extra)), atan2(extra, -1)) FROM session_messages';
     const before = store.column(sql);
-    const rows = new ExportedRows(exportOf(store, id));
+    const rows = rowsOf(exportOf(store, id));
+    await rows.hold();
     assert.deepEqual(
       rows.read((connection) => connection.column(z.string(), sql)),
       before,
@@ -41,15 +47,16 @@ describe("an export of a session's rows", () => {
     assert.deepEqual(store.column(sql), before);
   });
 
-  it('is plain to read, states its version, and is refused if that is newer', () => {
+  it('is plain to read, states its version, and is refused if that is newer', async () => {
     const home = new HermesHome();
     const text = exportOf(home, home.add({ messages: ['Sow the beans'] })).toString();
     assert.match(text, /^\{"version":1,"session":"chat-1"\}\n/);
     assert.match(text, /\n\{"row":\{"id":1,"session_id":"chat-1","role":"user","content":"Sow the beans",/);
     const newer = Buffer.from(text.replace('"version":1', '"version":2'));
-    assert.throws(() => new ExportedRows(newer).read(() => 0), { code: 'newer-format' });
-    assert.throws(() => new ExportedRows(Buffer.from(text.slice(0, -9))).read(() => 0), { code: 'damaged' });
-    assert.equal(holdsAllOf(newer, Buffer.from(text)), false);
+    await assert.rejects(rowsOf(newer).hold(), { code: 'newer-format' });
+    for (const cut of [0, -9, -1])
+      await assert.rejects(rowsOf(Buffer.from(text.slice(0, cut))).hold(), { code: 'damaged' });
+    assert.equal(await holdsAllOf(chunksOf(newer), chunksOf(Buffer.from(text))), false);
   });
 
   it("holds no settings, no credentials and no other session's words", () => {
@@ -92,16 +99,66 @@ describe("an export of a session's rows", () => {
     }
   });
 
-  it('is refused above its limit, and the other sessions are kept', () => {
+  it('is made, replaced, read and restored in steps, for a session of over 128 MB', () => {
+    const store = new TinyStore();
+    const id = store.add({ messages: ['Sow the beans', 'Done'], calls: 130 });
+    const sizes = "SELECT count(*) || ' ' || total(length(picture)) FROM session_tool_calls";
+    store.exec(
+      'ALTER TABLE session_tool_calls ADD picture; UPDATE session_tool_calls SET picture = hex(zeroblob(1 << 19))',
+    );
+    const before = store.column(sizes);
+    assert.deepEqual(cli(store, 'keep-everything', 'on').copied, [id]);
+    store.exec("UPDATE sessions SET status = 'failed'");
+    assert.deepEqual([cli(store, 'archive', id).archived, copiesIn(store)], [[id], [id]]);
+    assert.deepEqual(idsOf(cli(store, 'search', 'beans').hits), [id]);
+    assert.deepEqual([cli(store, 'restore', id).restored, store.column(sizes)], [[id], before]);
+    fs.rmSync(store.file);
+  });
+
+  it('leaves out what is added to a large session meanwhile, and is refused if rows go', async () => {
     const home = new HermesHome();
-    const [huge, small] = [home.add({ title: 'Huge' }), home.add()];
+    const id = home.add({ messages: Array(12).fill('word '.repeat(200_000)) });
+    const exportAcross = async (sql: string) => {
+      const { store, job } = contextOf(home);
+      const [member] = store.archiving!.membersOf(id);
+      assert.ok('stream' in member);
+      const chunks = member.stream(job) as AsyncGenerator<Buffer>;
+      await chunks.next();
+      home.exec(sql);
+      return (await buffer(chunks)).toString();
+    };
+    const rest = await exportAcross(
+      `INSERT INTO messages (session_id, role, content) VALUES ('${id}', 'user', 'Late')`,
+    );
+    assert.deepEqual([rest.includes('"id":12,'), rest.includes('Late')], [true, false]);
+    await assert.rejects(exportAcross('DELETE FROM messages WHERE id = 12'), { code: 'changed' });
+  });
+
+  it("holds a record of OpenClaw's that is too long to show", () => {
+    const agent = new OpenClawAgent();
+    const records = [said('Look'), said('word '.repeat(3_500_000) + 'ending')];
+    const ids = [agent.add(records), 'older'].sort();
+    agent.addFile('older.jsonl', transcriptOf('older', records));
+    assert.deepEqual(cli(agent, 'keep-everything', 'on').copied.sort(), ids);
+    fs.rmSync(agent.root, { recursive: true });
+    fs.mkdirSync(`${agent.root}/sessions`, { recursive: true });
+    assert.ok(cli(agent, 'show', ids[0], '--raw', '2').raw.includes('word ending'));
+  });
+
+  it('is refused for a row that no line can hold, and the other sessions are kept', () => {
+    const home = new HermesHome();
+    const [huge, small] = [home.add({ title: 'Huge', messages: ['Hello'] }), home.add()];
     home.exec(
-      `ALTER TABLE messages ADD picture; UPDATE messages SET picture = zeroblob(65 << 20) WHERE session_id = '${huge}'`,
+      `ALTER TABLE messages ADD picture; UPDATE messages SET picture = zeroblob(257 << 20) WHERE session_id = '${huge}'`,
     );
     const { copied, failed, exit } = cli(home, 'keep-everything', 'on');
     assert.deepEqual([copied, exit, copiesIn(home)], [[small], 1, [small]]);
     assert.deepEqual(failed, [
-      { id: huge, reason: 'too-large', message: 'It cannot be copied, since its rows take more than 128 MB.' },
+      {
+        id: huge,
+        reason: 'too-large',
+        message: 'It cannot be copied, since one of its records takes more than 256 MB.',
+      },
     ]);
     fs.rmSync(home.file);
   });

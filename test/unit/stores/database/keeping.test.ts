@@ -67,6 +67,12 @@ const stores = {
   },
 };
 
+const TEXTS = {
+  Hermes: ['messages', 'content'],
+  tinyagents: ['session_messages', 'content'],
+  OpenClaw: ['transcript_events', 'event_json'],
+};
+
 for (const [owner, make] of Object.entries(stores))
   describe(`the copies of ${owner}'s sessions`, () => {
     it('read and are judged as they were in the store, once the owner has deleted them', () => {
@@ -114,6 +120,20 @@ for (const [owner, make] of Object.entries(stores))
       assert.deepEqual(transcriptOf({ workspace: path.dirname(store.root) }, own).transcript, before);
     });
 
+    it('follow an edit in place that keeps the length, as search does', () => {
+      const { store, own } = make();
+      cli(store, 'keep-everything', 'on');
+      const hits = (word: string) => idsOf(cli(store, 'search', word).hits);
+      assert.deepEqual([hits('beans'), hits('leeks')], [[own], []]);
+      const [table, column] = TEXTS[owner];
+      execIn(
+        store.file,
+        `UPDATE ${table} SET ${column} = replace(${column}, 'beans', 'leeks') WHERE session_id = '${own}'`,
+      );
+      assert.deepEqual([hits('leeks'), cli(store, 'sweep', '--apply').copied], [[own], [own]]);
+      assert.deepEqual([copiesIn(store).filter((id) => id === own).length, hits('beans')], [2, [own]]);
+    });
+
     it('are made without a change in the store, and only once', () => {
       const { store } = make();
       fs.utimesSync(store.file, 1e9, 1e9);
@@ -142,6 +162,26 @@ describe('a kept session that changes', () => {
     assert.equal(copiesAfter('DELETE FROM messages WHERE id = 13'), 2);
     assert.equal(copiesAfter("DELETE FROM messages WHERE content = 'First'"), 3);
     assert.deepEqual(idsOf(cli(home, 'search', 'First').hits), [id]);
+  });
+
+  it('is noticed in a large database once the period of the edit has ended, and a new message at once', async () => {
+    const home = new HermesHome();
+    const [edited, longer] = [home.add({ messages: [RULE] }), home.add()];
+    home.exec('CREATE TABLE padding AS SELECT zeroblob(33 << 20)');
+    const passAfterWrite = async (sql: string, at: number) => {
+      home.exec(sql);
+      fs.utimesSync(home.file, at, at);
+      return (await ask(home, 'upkeep', { prunes: 'never', skipsQuiet: true })).copied.done;
+    };
+    // A period of this database lasts 32 seconds, and one begins at this time.
+    const start = 1e9;
+    fs.utimesSync(home.file, start, start);
+    cli(home, 'keep-everything', 'on');
+    const sql = `UPDATE messages SET content = replace(content, 'beans', 'leeks');
+      INSERT INTO messages (session_id, role, content) VALUES ('${longer}', 'user', 'More')`;
+    assert.deepEqual(await passAfterWrite(sql, start + 31), [longer]);
+    assert.deepEqual(await passAfterWrite('', start + 32), [edited]);
+    fs.rmSync(home.file);
   });
 
   it('keeps one copy when OpenClaw moves it to cold storage or deletes it', () => {

@@ -211,11 +211,20 @@ describe("the advisor on a Hermes store, in Hermes' own scenarios", () => {
     });
   });
 
-  it('weighs an unchanged session once, and again after 7 days', () => {
+  it('weighs a session again once a message is edited', () => {
     home.add({ daysOld: 200 });
-    const weight = (ms: number) => cli(home, 'status', '--now', new Date(Date.now() + ms).toISOString()).sessionBytes;
-    const first = weight(0);
+    const first = cli(home, 'status').sessionBytes;
     home.exec("UPDATE messages SET content = content || '12345'");
-    assert.deepEqual([weight(0), weight(7 * DAY + 1000)], [first, first + 10]);
+    assert.equal(cli(home, 'status').sessionBytes, first + 10);
+  });
+
+  it('does not count the pages that an empty database has too', () => {
+    home.exec(Array.from({ length: 30 }, (_, n) => `CREATE TABLE unused_${n} (key TEXT PRIMARY KEY);`).join(''));
+    for (const daysOld of [200, 200, 1]) home.add({ daysOld, messages: Array(40).fill('word '.repeat(100)) });
+    home.exec('VACUUM');
+    const [size, { reclaimBytes }] = [fs.statSync(home.file).size, cli(home, 'status').advice];
+    home.exec("DELETE FROM messages WHERE session_id != 'chat-3'; DELETE FROM sessions WHERE id != 'chat-3'; VACUUM");
+    const freed = size - fs.statSync(home.file).size;
+    assert.ok(Math.abs(freed - reclaimBytes) <= 2 * 4096, `${reclaimBytes} for ${freed}`);
   });
 });
