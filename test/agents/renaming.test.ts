@@ -51,6 +51,21 @@ describe('a renamed project, with the real VT Code, Claude Code and Codex', func
     );
   });
 
+  it('moves what Codex has archived, which stays archived', async () => {
+    const { parent } = made.codex;
+    const call = (method: string, threadId: string) =>
+      agents.codex.serve((server) => server.call(method, { threadId }));
+    await call('thread/archive', parent);
+    const archived = () => fs.readdirSync(path.join(agents.codex.root, 'archived_sessions')).sort();
+    const before = archived();
+    rename();
+    const { moved, skipped, failed } = relink('--apply');
+    assert.deepEqual([moved.sort(), skipped, failed], [allIds(), [], []]);
+    assert.deepEqual([archived(), before.length], [before, 2]);
+    await call('thread/unarchive', parent);
+    await agents.assertListedAndResumed(made);
+  });
+
   it('restores to the new folder what was only in the archive', async () => {
     for (const [workspace, { parent, fork }] of [
       [old, made.vtcode],

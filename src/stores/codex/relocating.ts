@@ -4,7 +4,7 @@ import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from 
 import { findAgent } from '../../system/programs';
 import type { Moment, Relocation } from '../abilities';
 import type { Scanned } from '../files/scanner';
-import { withAppServer } from './app-server';
+import { withAppServer, type Call } from './app-server';
 import { whileLocked } from './in-use';
 import type { Labels } from './labels';
 import { ARCHIVED } from './locator';
@@ -33,6 +33,25 @@ function dueAmong(sessions: readonly Relocated[], labels: Labels): Relocated[] {
   }
 }
 
+async function relocate(root: string, session: Relocated, call: Call): Promise<boolean> {
+  const { id: threadId, to, savedName } = session;
+  await whileLocked(root, threadId, () => undefined);
+  // Reading adds a log to Codex's list and leaves its date alone. Only resuming changes its folder.
+  await call('thread/read', { threadId });
+  if (to !== undefined) {
+    // Codex resumes nothing that it has archived.
+    const isArchived = logsOf(session).some(({ name }) => name.startsWith(ARCHIVED));
+    if (isArchived) await call('thread/unarchive', { threadId });
+    try {
+      await call('thread/resume', { threadId, cwd: to, excludeTurns: true });
+    } finally {
+      if (isArchived) await call('thread/archive', { threadId });
+    }
+  }
+  if (savedName !== undefined) await call('thread/name/set', { threadId, name: savedName });
+  return to !== undefined;
+}
+
 /** Has Codex list each session, file it under `to`, and give it back its name. */
 export async function relocateSessions(
   root: string,
@@ -40,29 +59,17 @@ export async function relocateSessions(
   labels: Labels,
   { job, mayRunPrograms }: Moment,
 ): Promise<Report> {
-  const all = dueAmong(
+  const sessions = dueAmong(
     asked.filter(({ to, description }) => to !== description.project),
     labels,
   );
-  const program = mayRunPrograms && all.length > 0 ? findCodex() : undefined;
-  const isArchived = (session: Relocated): boolean => logsOf(session).some(({ name }) => name.startsWith(ARCHIVED));
-  const sessions: Relocated[] = [];
+  const program = mayRunPrograms && sessions.length > 0 ? findCodex() : undefined;
   let report = emptyReport();
-  for (const session of all) {
-    if (program !== undefined && (session.to === undefined || !isArchived(session))) sessions.push(session);
-    else if (session.to !== undefined) noteSetback(report, session.id, program ? archived() : notInstalled());
-  }
+  for (const { id, to } of program ? [] : sessions) if (to !== undefined) noteSetback(report, id, notInstalled());
   for (let start = 0; program && start < sessions.length && !report.cancelled; start += SESSIONS_PER_SERVER) {
     const part = { ...job, progress: (done: number) => job.progress(start + done, sessions.length) };
     const done = await withAppServer(program, root, (call) =>
-      changeEach(sessions.slice(start, start + SESSIONS_PER_SERVER), part, async ({ id: threadId, to, savedName }) => {
-        await whileLocked(root, threadId, () => undefined);
-        // Reading adds a log to Codex's list and leaves its date alone. Only resuming changes its folder.
-        await call('thread/read', { threadId });
-        if (to !== undefined) await call('thread/resume', { threadId, cwd: to, excludeTurns: true });
-        if (savedName !== undefined) await call('thread/name/set', { threadId, name: savedName });
-        return to !== undefined;
-      }),
+      changeEach(sessions.slice(start, start + SESSIONS_PER_SERVER), part, (session) => relocate(root, session, call)),
     ).catch((error: unknown) => {
       const failure = emptyReport();
       for (const { id } of sessions.splice(start)) noteSetback(failure, id, error);
@@ -72,9 +79,6 @@ export async function relocateSessions(
   }
   return report;
 }
-
-const archived = (): Refusal =>
-  new Refusal('archived', t`Codex cannot move a session that it has archived. Unarchive it there, then use Resume.`);
 
 const notInstalled = (): Refusal =>
   new Refusal(

@@ -239,14 +239,13 @@ describe('a project that was renamed', () => {
       }
     });
 
-    it('skips what Codex has open or has archived', async () => {
+    it('skips what Codex has open', async () => {
       codex.add(1, { project: old });
-      codex.add(2, { project: old, archived: true });
       inCodex('list');
       await holdLock(writeFile(codex.lockOf(1), ''));
       assert.deepEqual(
         move(old, now).skipped.map(({ reason }) => reason),
-        ['archived', 'live'],
+        ['live'],
       );
     });
 
