@@ -1,9 +1,9 @@
 /** Gives a function that reads again only once the stamp differs. */
-export function rememberBy<T>(stampOf: () => string, read: () => T): () => T {
-  let last: { stamp: string; value: T } | undefined;
+export function rememberBy<T>(stampOf: () => unknown, read: () => T): () => T {
+  let last: { stamp: unknown; value: T } | undefined;
   return () => {
     const stamp = stampOf();
-    if (last?.stamp !== stamp) last = { stamp, value: read() };
+    if (!last || last.stamp !== stamp) last = { stamp, value: read() };
     return last.value;
   };
 }

@@ -8,9 +8,10 @@ import { refusal } from '../../core/wording/refusals';
 import { realPathOf, statOf } from '../../system/files';
 import { findAgent } from '../../system/programs';
 import { fileStore } from '../files';
-import type { Layout } from '../files/layout';
+import { localProjects, type Layout } from '../files/layout';
 import { memoryId, sessionBehind } from '../files/other-history';
 import type { Scanned } from '../files/scanner';
+import { namedClaims } from '../files/traces';
 import type { Store, StoreRef } from '../store';
 import { describeLog } from './description';
 import { findLeftovers, isLeftoverPlace } from './leftovers';
@@ -28,19 +29,22 @@ import {
   isSetAside,
   isSideFile,
   memoryFolderOf,
-  PLANS,
 } from './names';
 import { firstFilesAt, otherHistoryFinder } from './other-history';
 import { piles } from './piles';
 import { readerOf } from './reader';
 import { liesIn, memoryFiles, memoryPathOf, relocateSession } from './relocating';
 import { Retention, retentionHint, versionsInUse } from './retention';
+import { sharingOf } from './sharing';
 import { findCopies, findTraces } from './traces';
 
 /** Claude Code's config folder, which holds the sessions of all projects. */
 export function layoutOf(root: string): Layout {
   const [list, findOtherHistory] = [listerOf(root), otherHistoryFinder(root)];
   let listed: NamedFiles | undefined;
+  /** As of the last scan. */
+  let projects: string[] = [];
+  const sharing = sharingOf(root, () => projects);
 
   /** Claude Code would silently begin a moved log again, and forget the rest. So this is asked just before the move. */
   function whileIdle(id: string, session: Scanned | undefined, change: () => void): void {
@@ -56,7 +60,7 @@ export function layoutOf(root: string): Layout {
     projectRulesFile: ['.claude', 'rules', 'session-keeper.md'],
     renewsOnReturn: true,
     retentionHint: retentionHint(root),
-    sharing: PLANS,
+    sharing,
     isShortLived: isSideFile,
     isDiagnostic: isDebugLog,
     isId,
@@ -70,13 +74,16 @@ export function layoutOf(root: string): Layout {
     otherHistory: () => findOtherHistory(listed ?? list()),
     logsOf: ({ log, others }) => [log ?? [], others.filter((name) => isLog(name) || isSetAside(name))].flat(),
     leftovers: (search) => findLeftovers(root, list(), search),
-    traces: (ids, logs, job) => findTraces(root, ids, list(), logs, job),
+    traces: async (ids, logs, job) => [
+      ...(await namedClaims(root, { ...sharing, folders: ['plans'] }, ids, logs, job)),
+      ...(await findTraces(root, ids, list(), job)),
+    ],
     copies: (sessions, job) => findCopies(root, sessions, job),
 
     readOnlyCause() {
-      const projects = path.join(root, PROJECTS);
-      return statOf(projects)?.isDirectory() === false
-        ? t`${projects} is a link or a file, so its sessions are not listed and nothing is changed.`
+      const folder = path.join(root, PROJECTS);
+      return statOf(folder)?.isDirectory() === false
+        ? t`${folder} is a link or a file, so its sessions are not listed and nothing is changed.`
         : null;
     },
 
@@ -97,7 +104,7 @@ export function layoutOf(root: string): Layout {
 
     standings(sessions, { now }) {
       const { open, surelyOpen, foreign, unreadable } = readProcesses(root);
-      const projects = sessions.map(({ description }) => description.project);
+      projects = localProjects(sessions.map(({ description }) => description.project));
       const retention = new Retention(root, projects, versionsInUse(sessions));
       const elsewhere = {
         text: t`Claude Code may be running elsewhere`,

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { unlessItFails } from '../../core/errors';
 import { isOlderThan } from '../../core/times';
 import { statOf } from '../../system/files';
-import type { Layout } from '../files/layout';
+import { localProjects, type Layout } from '../files/layout';
 import { filesAmong, membersAt, type OnDisk } from '../files/members';
 import type { LeftoverSearch } from '../store';
 import type { NamedFiles } from './listing';
@@ -24,7 +24,7 @@ export function findLeftovers(
   const { open, unreadable } = readProcesses(root);
   if (unreadable !== undefined) return [];
   // A prompt that the user recalls sends its paste again.
-  const projects = sessions.map(({ project }) => project);
+  const projects = localProjects(sessions.map(({ project }) => project));
   const pasteDays = new Retention(root, projects).longestDays;
   const daysOf = (name: string): number => Math.max(IDLE_DAYS, name.startsWith(`${PASTES}/`) ? pasteDays : 0);
   const isIdle = ({ name, path: file }: OnDisk) => isOlderThan(statOf(file)?.mtimeMs ?? now, daysOf(name), now);

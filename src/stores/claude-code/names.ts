@@ -1,6 +1,5 @@
 import { t } from '@vscode/l10n';
 import { isPlainPath } from '../../system/files';
-import type { Sharing } from '../files/layout';
 import type { Kind } from '../files/usage';
 
 // What each name inside the store is. Whatever is not named here is never copied or removed.
@@ -66,15 +65,6 @@ export function idIn(name: string): string | undefined {
 
 export const isSideFile = (name: string): boolean =>
   isLooseSubagent(name) || (idIn(name) !== undefined && !isLog(name));
-
-/** Sessions can share a plan. A subagent's is named after its session's. */
-export const PLANS: Sharing = {
-  folders: ['plans'],
-  mention: /"slug": ?"([\w-]{1,255})"/g,
-  isPlace: (name) => /^plans\/[\w-]+\.md$/.test(name),
-  keysOf: (name) =>
-    [/^plans\/(.+)\.md$/, /^plans\/(.+)-agent-[\w-]+\.md$/].flatMap((each) => each.exec(name)?.[1] ?? []),
-};
 
 export function categoryOf(name: string): Kind {
   if (memoryFolderOf(name) !== undefined || topOf(name) === 'agent-memory')

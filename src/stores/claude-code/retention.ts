@@ -4,18 +4,15 @@ import { unlessItFails } from '../../core/errors';
 import { DAY, daysAfter } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
 import { workTreeOf } from '../../system/git';
-import { isLocal } from '../../system/probes';
 import { isWindows } from '../../system/windows';
 import type { Standing } from '../files/layout';
 import type { Scanned } from '../files/scanner';
 import type { Note, Store } from '../store';
 import { USUAL_NAME } from './locator';
-import { managedSettings, settingsIn, type Settings } from './settings';
+import { LOCAL_SETTINGS, managedSettings, SETTINGS, settingsIn, type Settings } from './settings';
 
 const DEFAULT_DAYS = 30;
 const WARNING_MS = 7 * DAY;
-const SETTINGS = 'settings.json';
-const LOCAL_SETTINGS = 'settings.local.json';
 /** Never 0, which looks like "off" but stops earlier versions from saving sessions at all. */
 const LONG_LIMIT = '"cleanupPeriodDays": 36500';
 /** The first versions that read the local settings at a repository's root, and that spare the desktop app's sessions. */
@@ -57,16 +54,15 @@ export class Retention {
   /** The desktop app's sessions stay for at least this long. */
   private readonly desktopDays: number;
 
-  constructor(root: string, projects: readonly (string | null | undefined)[], versions: readonly string[] = []) {
+  constructor(root: string, projects: readonly string[], versions: readonly string[] = []) {
     const hasCome = (since: string): boolean => !versions.some((version) => isBefore(version, since));
     const userFile = path.join(root, SETTINGS);
     const [managed, user] = [managedSettings(root), settingsIn(userFile)];
-    const folders = [...new Set(projects.flatMap((project) => project ?? []))].filter(isLocal).sort();
     this.limits = decides(managed)
       ? [managed]
       : [
           decides(user) ? user : { days: DEFAULT_DAYS, place: userFile },
-          ...folders.flatMap((folder) => limitOfProject(folder, !isWindows && hasCome(SINCE.repositoryRoot))),
+          ...projects.flatMap((folder) => limitOfProject(folder, !isWindows && hasCome(SINCE.repositoryRoot))),
         ];
     this.doubtful = this.limits.filter(({ doubt }) => doubt !== undefined);
     [this.lowest] = this.limits

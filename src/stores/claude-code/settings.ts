@@ -8,7 +8,10 @@ import { MINUTE } from '../../core/times';
 import { entriesOf, parseJson, statOf } from '../../system/files';
 import { readSettingsText } from '../../system/settings-files';
 import { isWindows } from '../../system/windows';
+import { maybe, text } from '../fields';
 
+export const SETTINGS = 'settings.json';
+export const LOCAL_SETTINGS = 'settings.local.json';
 const PROFILE = 'com.anthropic.claudecode.plist';
 const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: '/Library/Application Support/ClaudeCode',
@@ -17,15 +20,17 @@ const MANAGED_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
 
 const settingsSchema = z.looseObject({
   cleanupPeriodDays: z.number().positive().optional(),
-  desktopSessionCleanupPeriodDays: z.number().optional().catch(undefined),
+  desktopSessionCleanupPeriodDays: maybe(z.number()),
+  plansDirectory: text,
 });
 
-/** What one source of Claude Code's settings says about its cleanup. Nothing else in it is kept. */
+/** What one source of Claude Code's settings says about its cleanup and its plans. Nothing else in it is kept. */
 export interface Settings {
   /** A file or a registry key. */
   place: string;
   days?: number | undefined;
   desktopDays?: number | undefined;
+  plansFolder?: string | undefined;
   /** Claude Code rejects the file or its limit. */
   isInvalid?: boolean;
   /** Why we cannot tell what it says. */
@@ -36,12 +41,11 @@ export interface Settings {
 /** `undefined` if there is no such source, or nothing is set in it. */
 export function settingsIn(place: string, read = readSettingsText): Settings | undefined {
   try {
-    const text = read(place)?.trim();
-    const all = text ? settingsSchema.safeParse(parseJson(text)).data : {};
+    const all = settingsSchema.safeParse(parseJson(read(place)?.trim() || '{}')).data;
     if (!all) return { place, isInvalid: true };
     if (Object.keys(all).length === 0) return undefined;
     const { cleanupPeriodDays: days, desktopSessionCleanupPeriodDays: desktopDays } = all;
-    return { place, days, desktopDays, namesHelper: all.policyHelper != null };
+    return { place, days, desktopDays, plansFolder: all.plansDirectory, namesHelper: all.policyHelper != null };
   } catch (error) {
     // A log can name a project that no folder could be called.
     const isNoPath = ['ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'].includes(errorCode(error));

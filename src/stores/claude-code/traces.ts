@@ -6,13 +6,14 @@ import { statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import type { Copy, SessionFiles } from '../files/layout';
 import { PROMPTS, promptsReader } from '../files/other-history';
-import { filesAt, mentioning, mentionsIn, named, namedClaims, pathsIn } from '../files/traces';
+import { filesAt, mentioning, mentionsIn, named, pathsIn } from '../files/traces';
 import type { Trace } from '../store';
 import type { NamedFiles } from './listing';
 import { readProcesses } from './liveness';
 import { PROJECTS } from './locator';
-import { PASTES, PLANS } from './names';
+import { PASTES } from './names';
 import { temporaryFolder } from './piles';
+import { sendersOfPastes } from './sharing';
 
 /** The first reply can lie behind a picture. */
 const HEAD_BYTES = 32 * MIB;
@@ -23,7 +24,6 @@ export async function findTraces(
   root: string,
   ids: readonly string[],
   { remains, strays, memories }: NamedFiles,
-  logs: ReadonlyMap<string, string[]>,
   job: Job,
 ): Promise<Trace[]> {
   const inStore = (name: string): string => path.join(root, name);
@@ -33,7 +33,6 @@ export async function findTraces(
     ...memories.map(inStore).flatMap(filesAt),
   ];
   return [
-    ...(await namedClaims(root, PLANS, ids, logs, job)),
     ...ids.flatMap((id) => {
       // A session that is starting has side files before it has a log.
       const isIdle = !open.has(id) && unreadable === undefined;
@@ -57,15 +56,6 @@ function promptTraces(root: string, ids: readonly string[]): Trace[] {
     return all.every((id) => ids.includes(id)) && statOf(paste)?.isFile() ? { path: paste, holder } : { path: paste };
   });
   return [...named([...ids, undefined].some((id) => prompts.has(id)) ? [file] : []), ...own];
-}
-
-/** By a paste's file name, the sessions whose prompts have it. An empty id stands for a prompt of an unknown one. */
-export function sendersOfPastes(prompts: ReadonlyMap<string | undefined, string[]>): Map<string, string[]> {
-  const senders = new Map<string, string[]>();
-  for (const [id = '', lines] of prompts)
-    for (const [, hash = ''] of lines.join().matchAll(/"contentHash": ?"(\w+)"/g))
-      senders.set(`${hash}.txt`, [...(senders.get(`${hash}.txt`) ?? []), id]);
-  return senders;
 }
 
 /** A scratchpad can hold the user's own work, so these are only named. */

@@ -2,6 +2,7 @@ import type { RemoveReason } from '../../core/items';
 import type { Job, Report } from '../../core/job';
 import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
+import { isLocal } from '../../system/probes';
 import type { LogSource, Moment, Reader, Relocating, Relocation, Transcripts } from '../abilities';
 import type { LeftoverSearch, Locator, PassedOver, Scan, Store, Trace } from '../store';
 import type { Description } from './description';
@@ -122,6 +123,8 @@ export interface Layout extends Pick<Store, 'owner' | 'projectRulesFile' | 'rete
 
 export interface Sharing {
   folders: readonly string[];
+  /** The files that the user's settings put elsewhere, by the names that they would have in those folders. */
+  moved?(): [name: string, path: string][];
   /** Global. Its first group is a key that a log mentions. */
   mention: RegExp;
   /** Whether a file of this name can be a shared one. A restore writes nowhere else. */
@@ -129,3 +132,7 @@ export interface Sharing {
   /** What selects an entry of those folders: a key in a session's log, or a session's id. */
   keysOf(name: string): string[];
 }
+
+/** The folders on this machine among those that sessions name, each once. */
+export const localProjects = (named: readonly (string | null | undefined)[]): string[] =>
+  [...new Set(named)].flatMap((project) => (project && isLocal(project) ? project : [])).sort();

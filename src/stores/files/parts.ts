@@ -9,7 +9,7 @@ import { isLocal } from '../../system/probes';
 import type { Moment } from '../abilities';
 import { linksAmong } from '../passed-over';
 import type { BundleNote } from './bundle';
-import type { Layout, Standing } from './layout';
+import { localProjects, type Layout, type Standing } from './layout';
 import { Mover } from './moving';
 import { aboutOther, PROMPTS } from './other-history';
 import type { PileRow } from './piles';
@@ -67,7 +67,7 @@ export class Parts {
   async pileRows(projects: (string | null | undefined)[] = []): Promise<PileRow[]> {
     const usual = (await this.layout.locator.usualFolders?.()) ?? [];
     const isUsual = statOf(this.root) !== undefined && usual.some((folder) => realPathOf(folder) === this.root);
-    const rows = this.layout.piles([...new Set(projects)].flatMap((each) => (each && isLocal(each) ? each : [])));
+    const rows = this.layout.piles(localProjects(projects));
     return rows.map((row) => ({ ...row, outside: row.outside?.filter((folder) => isUsual && isLocal(folder)) }));
   }
 

@@ -7,7 +7,7 @@ import { MIB } from '../../core/sizes';
 import { refusal } from '../../core/wording/refusals';
 import { removeTree } from '../../system/entries';
 import { childPath, isPlainPath, stampOf, statOf } from '../../system/files';
-import { measure } from '../../system/measure';
+import { measure, type Measurement } from '../../system/measure';
 import type { Member, Moment } from '../abilities';
 import type { Topic } from '../learning';
 import { linksAmong, type PassedOver } from '../passed-over';
@@ -45,6 +45,7 @@ export function listShared(root: string, sharing: Sharing) {
       errors.set(path.join(root, folder), asError(error));
     }
   }
+  for (const [name, file] of sharing.moved?.() ?? []) paths.set(name, file);
   return { paths, errors, isEmpty: paths.size + errors.size === 0 };
 }
 
@@ -84,8 +85,11 @@ export class SharedFiles {
 
   /** Differs once any shared file has changed. */
   async changeStamp({ job }: Pick<Moment, 'job'>): Promise<string> {
-    const sizes = [];
-    for (const folder of this.sharing.folders) sizes.push(await measure(path.join(this.root, folder), job));
+    const [sizes, places] = [
+      new Array<Measurement>(),
+      this.sharing.folders.map((folder) => path.join(this.root, folder)),
+    ];
+    for (const place of [...places, ...new Map(this.sharing.moved?.()).values()]) sizes.push(await measure(place, job));
     return JSON.stringify([sizes, this.passedOver()]);
   }
 
@@ -117,6 +121,7 @@ export class SharedFiles {
   }
 
   private putBack({ name, path: file }: OnDisk): boolean {
+    if (new Map(this.sharing.moved?.()).has(name)) return false;
     try {
       // The agents delete these by their age.
       moveInto(this.root, file, path.join(this.root, name), () => fs.utimesSync(file, new Date(), new Date()));

@@ -33,6 +33,15 @@ const AGENTS: Record<string, () => { store: AnyStore; id: string; own: string; s
     const [shared, foreign] = [store.file('plans/calm-pear.md', 'first'), store.file('plans/calm-pear-tree.md')];
     return { store, id, own: store.logOf(id), shared, foreign };
   },
+  'the prompt history'() {
+    const store = new ClaudeHome();
+    const id = store.add();
+    const prompt = (sessionId: string, contentHash: string) =>
+      `${JSON.stringify({ display: '[Pasted text #1]', pastedContents: { 1: { contentHash } }, sessionId })}\n`;
+    store.file('history.jsonl', prompt(id, 'aa') + prompt('another', 'bb'));
+    const [shared, foreign] = [store.file('paste-cache/aa.txt', 'first'), store.file('paste-cache/bb.txt')];
+    return { store, id, own: store.logOf(id), shared, foreign };
+  },
   Codex() {
     const store = new codex.CodexHome();
     const prompt = `# Files mentioned by the user:\n${path.win32.join('C:\\Users\\ann\\.codex', PASTE)}`;
@@ -51,6 +60,30 @@ const AGENTS: Record<string, () => { store: AnyStore; id: string; own: string; s
 
 describe('a copy holds every file that is lost with the session', () => {
   afterEach(() => mock.restoreAll());
+
+  it("holds a plan from the project's plansDirectory, and never writes there", async () => {
+    const home = new ClaudeHome();
+    const id = home.add(planning('calm-pear'));
+    const inProject = (name: string, text: string) => writeFile(path.join(home.project, name), text);
+    inProject('.claude/settings.json', '{"plansDirectory": "docs/plans"}');
+    const [plan, usual] = [inProject('docs/plans/calm-pear.md', 'first'), path.join(home.root, 'plans/calm-pear.md')];
+    await keep(home);
+    fs.writeFileSync(plan, 'first and second');
+    await keep(home);
+    assert.deepEqual(reasonsOf((await restore(home, id)).skipped), { [id]: 'exists' });
+    lose(plan);
+    assert.deepEqual([(await restore(home, id)).done, textsOf([plan, usual])], [[id], [false, 'first and second']]);
+  });
+
+  it('holds nothing from a plansDirectory outside the project', async () => {
+    const home = new ClaudeHome();
+    const id = home.add(planning('calm-pear'));
+    writeFile(path.join(home.project, '.claude/settings.json'), '{"plansDirectory": "../private"}');
+    const outside = writeFile(path.join(home.workspace, 'private/calm-pear.md'), 'text');
+    await keep(home);
+    lose(outside);
+    assert.deepEqual(reasonsOf((await restore(home, id)).skipped), { [id]: 'exists' });
+  });
 
   for (const [agent, make] of Object.entries(AGENTS))
     describe(`a shared file of ${agent}`, () => {
@@ -86,7 +119,8 @@ describe('a copy holds every file that is lost with the session', () => {
         await keep(store);
         lose(shared);
         await keep(store);
-        assert.deepEqual([copiesIn(store).length, (await sessionOf(store, id)).copy], [1, 'current']);
+        const copies = copiesIn(store).filter((copy) => copy.id === id);
+        assert.deepEqual([copies.length, (await sessionOf(store, id)).copy], [1, 'current']);
         assert.deepEqual([(await restore(store, id)).done, textsOf([shared])], [[id], ['first']]);
         assert.deepEqual(reasonsOf((await restore(store, id)).skipped), { [id]: 'exists' });
       });
