@@ -49,6 +49,9 @@ export const answersOf = (answers: readonly string[]): Entry[] =>
 export const asInherited = (entry: Entry): Entry =>
   entry.kind === 'prompt' || entry.kind === 'reply' ? { ...entry, label: t`before the fork`, untrusted: true } : entry;
 
+/** For a prompt that comes in the user's role, and that someone else wrote. */
+export const notTheUsers = (entry: Entry): Entry => (entry.kind === 'prompt' ? { ...entry, untrusted: true } : entry);
+
 /** Stands in the place of a line that is too long to be read with the others. */
 export const tooLongAt = (rawAt: number): Entry => ({
   kind: 'note',

@@ -170,6 +170,30 @@ describe('the real VT Code', () => {
     assert.equal(turnsOf(store, id), 2);
   });
 
+  it("gives backfill neither a template's text nor a scheduled run's prompt", async () => {
+    const [own, template, task] = ['Always weigh the quinces.', 'Always peel the', 'Always oil the press.'];
+    writeFile(path.join(store.root, 'prompts/templates/peel.md'), `${template} $1`);
+    const chat = await vtcode.chat(store);
+    await chat.submit('/peel pears');
+    await chat.shows(`${template} pears`);
+    chat.tmux('send-keys', 'Enter');
+    await chat.shows('That was reply');
+    await chat.ask(own);
+    await chat.close();
+    // The scheduler starts each run in just this way.
+    const run = path.join(process.env.HOME!, '.local/state/vtcode/scheduled_tasks/runs/task/1');
+    fs.mkdirSync(run, { recursive: true });
+    await vtcode.run(store, 'exec', '--events', path.join(run, 'events.jsonl'), task);
+    cli(store, 'backfill', '--apply');
+    const offered = cli(store, 'memories').memories.filter(({ role }) => role === 'user');
+    assert.deepEqual(
+      offered.map(({ text }) => text),
+      [own],
+    );
+    const hits = (...flags: string[]) => cli(store, 'search', 'Always', ...flags).hits.length;
+    assert.deepEqual([hits(), hits('--mine')], [3, 1]);
+  });
+
   it('gives backfill only what the user asked for, and gets the accepted rules wherever the project lies', async () => {
     const rule = 'Always run the alpaca check before you commit.';
     await chatOnce(rule, DELEGATE);

@@ -15,6 +15,7 @@ import {
   firstModelOf,
   isOpening,
   linesOfFiles,
+  notTheUsers,
   readerOfRecords,
   type FileLines,
   type LogRecord,
@@ -145,7 +146,7 @@ async function* recordsOf(source: SessionSource, from: number, first: number[]):
 /** The prompts of a subagent or an approval review are an agent's words, and its copy of its parent is not shown. */
 function attributed(entries: Entry[], header: Header | undefined, isInherited: boolean): Entry[] {
   if (!header?.isSubagent) return isInherited ? entries.map(asInherited) : entries;
-  return isInherited ? [] : entries.map((entry) => (entry.kind === 'prompt' ? { ...entry, untrusted: true } : entry));
+  return isInherited ? [] : entries.map(notTheUsers);
 }
 
 function notesOf(header: Header | undefined, isRevert: boolean): Entry[] {

@@ -17,6 +17,7 @@ import { isSessionName, LOG, possibleParents, sessionPath, SESSIONS } from './la
 import { findResumeFile, listResumeFiles, parseConversation, withWorkspace } from './resume-archive';
 import { resumeOnlySessions } from './resume-only';
 import { bringBack } from './returning';
+import type { Speakers } from './speakers';
 import { isHistoryOf } from './traces';
 import { readerOf, sourceOf } from './transcripts';
 
@@ -38,13 +39,13 @@ function compareResumeFiles(earlier: Buffer, later: Buffer) {
   return exchanges.length === 0 ? 'unusable' : 'differs';
 }
 
-export const archivingOf = (root: string, sharedFiles: SharedFiles): Archiving => ({
+export const archivingOf = (root: string, sharedFiles: SharedFiles, speakers: Speakers): Archiving => ({
   logName: LOG,
   accepts: isSessionName,
   parentsOf: possibleParents,
   isTraceOf: isHistoryOf,
   resumeOnly: resumeOnlySessions,
-  readerOf,
+  readerOf: (source) => readerOf(source, speakers),
   findResumeFile,
   compareResumeFiles,
   sourceOf: (id, job) => sourceOf(root, id, job),

@@ -12,7 +12,7 @@ import { archivingOf } from './archiving';
 import { checkpointStamp } from './beside';
 import { whileGuarded } from './guard';
 import { instructionSpace, RULES_FILE } from './instructions';
-import { LOG, possibleParents, sessionPath, SESSIONS } from './layout';
+import { LOG, sessionPath, SESSIONS } from './layout';
 import { findLeftovers } from './leftovers';
 import { liftMarker, placeMarker } from './markers';
 import { judgeAsOwner, parsePolicy } from './owner-retention';
@@ -23,6 +23,7 @@ import { isFork } from './resume-archive';
 import { resumeCommand, resumeFilesOf } from './resuming';
 import { exposedIn, listFolders, sessionsOf } from './scanner';
 import { sharingOf } from './sharing';
+import { speakersIn } from './speakers';
 import { titleOf } from './titles';
 import { findForks, findTraces } from './traces';
 import { readerOf, sourceOf } from './transcripts';
@@ -32,7 +33,7 @@ import { placesInProject } from './usage';
 /** A workspace's `.vtcode` folder, as VT Code 0.147 and later write it. */
 export function open(ref: StoreRef): Store {
   const { root } = ref;
-  const [trash, sizes] = [new VtcodeTrash(root), new MeasurementCache()];
+  const [trash, sizes, speakers] = [new VtcodeTrash(root), new MeasurementCache(), speakersIn(root)];
   const sharedFiles = new SharedFiles(root, sharingOf(root), (id) =>
     isRealFolder(root, [SESSIONS, id]) ? [`${SESSIONS}/${id}/${LOG}`] : [],
   );
@@ -42,16 +43,16 @@ export function open(ref: StoreRef): Store {
     owner: 'VT Code',
     rulesFile: RULES_FILE,
     locksSessions: true,
-    archiving: archivingOf(root, sharedFiles),
+    archiving: archivingOf(root, sharedFiles, speakers),
     resumeFiles: resumeFilesOf(root),
     relocating: relocatingOf(root),
     repairs: repairsOf(root),
     instructionSpace: () => instructionSpace(root),
     transcripts: {
-      open: (id, job) => readerOf(sourceOf(root, id, job)),
+      open: (id, job) => readerOf(sourceOf(root, id, job), speakers),
       stampBeside: (id) => checkpointStamp(root, id),
       changedAt: (id) => statOf(childPath(sessionPath(root, id), LOG))?.ctimeMs,
-      distrustOf: (id) => (possibleParents(id).length > 0 ? 'subagent' : null),
+      distrustOf: speakers.distrustOf,
       resumeCommand,
     },
     pinMarkers: {

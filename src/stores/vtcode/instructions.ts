@@ -3,14 +3,13 @@ import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import ignore from 'ignore';
-import { parse } from 'smol-toml';
 import * as z from 'zod';
 import type { InstructionSpace } from '../../core/backfill/rules';
 import { unlessItFails } from '../../core/errors';
 import { KIB, MIB } from '../../core/sizes';
 import { entriesOf, readTextOrNothing, realPathOf, statOf } from '../../system/files';
 import { workTreeOf } from '../../system/git';
-import { configFolder, earlierFolder } from './user-folders';
+import { configFolder, configured, earlierFolder } from './user-folders';
 
 // The result only decides a warning, so what cannot be read counts as absent.
 
@@ -80,11 +79,8 @@ export function instructionSpace(root: string): InstructionSpace {
   ];
   const others = new Set(files.map(realPathOf));
   others.delete(realPathOf(path.join(root, ...RULES_FILE)));
-  const limits = [workspace, root, configFolder(), earlierFolder()].map((folder) =>
-    unlessItFails(() => configSchema.parse(parse(textOf(path.join(folder, 'vtcode.toml'))))),
-  );
   return {
-    limitBytes: limits.find(Boolean)?.agent.instruction_max_bytes ?? DEFAULT_LIMIT_BYTES,
+    limitBytes: configured(root, configSchema)?.agent.instruction_max_bytes ?? DEFAULT_LIMIT_BYTES,
     othersBytes: [...others].reduce((sum, file) => sum + sizeOf(file), 0),
     setting: 'agent.instruction_max_bytes',
     missingImport: missingImport(root, top),

@@ -22,6 +22,7 @@ export const vtcodeLocator: Locator = {
     'VT_SESSION_DIR',
     'VT_SESSION_MAX_AGE_DAYS',
     'APPDATA',
+    'XDG_CACHE_HOME',
     'XDG_CONFIG_HOME',
     'XDG_STATE_HOME',
   ],

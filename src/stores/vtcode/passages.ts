@@ -7,7 +7,7 @@ import type { Cursor, Entry, Passage, Usage } from '../../core/transcript/model'
 import type { Line } from '../../system/lines';
 import { isTooDeep } from '../../system/nesting';
 import { anyFields, maybe } from '../fields';
-import { PASSAGE_ENTRIES, tooLongAt } from '../reader';
+import { isCommand, notTheUsers, PASSAGE_ENTRIES, tooLongAt } from '../reader';
 import { answersTo, checkpointIn, entryOfEvent, entryOfItem, itemSchema, unknownTypeOf, type LogItem } from './entries';
 import { readEvent, timeOfEvent } from './events';
 import { Recalling, type Beside } from './recalling';
@@ -54,13 +54,20 @@ export class PassageBuilder {
   private characters = 0;
   /** The passage began with a submitted line, and only VT Code's notices have followed. */
   private awaitsTurn = false;
+  /** The last command named a prompt template, and no turn has begun since. */
+  private followsTemplate: boolean;
 
   /** At the log's beginning, `from.state` is `[firstTurn - 1]`. */
-  constructor(from: Cursor, beside: Beside) {
+  constructor(
+    from: Cursor,
+    beside: Beside,
+    private readonly isTemplate: (command: string) => boolean = () => false,
+  ) {
     const [turn = 0, inTurn = 0, ...recalled] = from.state;
     this.turn = turn;
     this.inTurn = inTurn === 1;
     this.recalling = new Recalling(beside, recalled);
+    this.followsTemplate = recalled[this.recalling.state.length] === 1;
     this.passage = this.open(from.offset);
     if (from.offset === 0) this.passage.entries = this.recalling.beginning();
   }
@@ -117,7 +124,10 @@ export class PassageBuilder {
   }
 
   private open(offset: number): Passage {
-    const cursor = { offset, state: [this.turn, Number(this.inTurn), ...this.recalling.state] };
+    const cursor = {
+      offset,
+      state: [this.turn, Number(this.inTurn), ...this.recalling.state, Number(this.followsTemplate)],
+    };
     return { cursor, turn: this.turn, opensTurn: false, startedAt: null, entries: [], badLines: 0 };
   }
 
@@ -149,7 +159,9 @@ export class PassageBuilder {
     const goal = entry.kind === 'prompt' ? entry.text.trim() : undefined;
     if (submitted && goal && submitted.text.trim().endsWith(goal))
       submitted.text = submitted.text.trim().slice(0, -goal.length).trimEnd();
-    this.push({ entry, completed: true });
+    this.push({ entry: this.followsTemplate ? notTheUsers(entry) : entry, completed: true });
+    if (type === 'turn.started') this.followsTemplate = false;
+    else if (type === 'interjected' && isCommand(entry.text)) this.followsTemplate = this.isTemplate(entry.text);
   }
 
   private addItem(item: LogItem, completed: boolean, line: Line): void {

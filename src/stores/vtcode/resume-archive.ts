@@ -151,6 +151,13 @@ export const isInProjects = (workspace: string | null, projects: readonly string
     projects.some((project) => isSamePath(each, project)),
   );
 
+const IN_WORKTREE = /[\\/]\.vtcode[\\/]worktrees[\\/][^\\/]+$/;
+
+/** A subagent in a worktree of its own belongs to its parent's project too. VT Code deletes that worktree, and the log in it. */
+export const belongsTo = (projects: readonly string[], id: string, workspace: string | null): boolean =>
+  isInProjects(workspace, projects) ||
+  (possibleParents(id).length > 0 && isInProjects(workspace?.replace(IN_WORKTREE, '') ?? null, projects));
+
 export function parseConversation(bytes: Buffer | undefined): Conversation {
   const archive = bytes && resumeSchema.safeParse(parseJson(decodeText(bytes))).data;
   const exchanges: Conversation['exchanges'] = [];

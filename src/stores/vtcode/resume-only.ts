@@ -7,7 +7,7 @@ import { MAX_RESUME_BYTES, type Moment } from '../abilities';
 import type { Topic } from '../learning';
 import { unreadableAt, type PassedOver } from '../passed-over';
 import { possibleParents } from './layout';
-import { isInProjects, listResumeFiles, metadataOf, parseConversation, type ListedFile } from './resume-archive';
+import { belongsTo, listResumeFiles, metadataOf, parseConversation, type ListedFile } from './resume-archive';
 import { resumeFates } from './resuming';
 
 /** What a resume file holds. Those of all workspaces lie in one folder, and must be read to be told apart. */
@@ -50,7 +50,6 @@ export async function resumeOnlySessions(
   { learn, now }: Omit<Moment, 'policy'>,
 ): Promise<{ sessions: Session[]; passedOver: PassedOver[] }> {
   const [present, { files, passedOver }] = [indexById(inStore), listResumeFiles()];
-  const isOurs = (workspace: string | null): boolean => isInProjects(workspace, projects);
   const things = Array.from(files, ([id, listed]) => ({ id, ...listed }));
   const topic: Topic<(typeof things)[number], Facts> = {
     name: 'resume files',
@@ -58,7 +57,9 @@ export async function resumeOnlySessions(
     fingerprintOf: ({ stamp }) => stamp,
     // Another project's conversation stays its own, however it grows, until it is moved.
     describe: (listed, _job, earlier) =>
-      earlier?.workspace && !isOurs(earlier.workspace) && metadataOf(listed.file).workspace_path === earlier.workspace
+      earlier?.workspace &&
+      !belongsTo(projects, listed.id, earlier.workspace) &&
+      metadataOf(listed.file).workspace_path === earlier.workspace
         ? earlier
         : factsOf(listed),
   };
@@ -71,10 +72,10 @@ export async function resumeOnlySessions(
   let fateOf: ReturnType<typeof resumeFates> | undefined;
   const sessions = absent.flatMap(({ id, file, stats }, place): Session | [] => {
     const { fingerprint, workspace, turns, problem } = learnt[place] as Facts;
+    const isOurs = belongsTo(projects, id, workspace);
     // One that does not say whose it is may be ours.
-    if (problem !== undefined && (workspace === null || isOurs(workspace)))
-      passedOver.push({ path: file, message: problem });
-    if (turns === 0 || !isOurs(workspace)) return [];
+    if (problem !== undefined && (workspace === null || isOurs)) passedOver.push({ path: file, message: problem });
+    if (turns === 0 || !isOurs) return [];
     const updatedAt = Math.floor(stats.mtimeMs);
     return {
       id,

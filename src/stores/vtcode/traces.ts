@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import * as z from 'zod';
 import { unlessItFails } from '../../core/errors';
 import { CHECKPOINTS, groupBy } from '../../core/items';
 import type { Job } from '../../core/job';
@@ -21,10 +22,13 @@ import {
 import type { Trace, TraceSearch } from '../store';
 import { DERIVED, ID_PREFIX_LENGTH, LOG, possibleParents, sessionPath, SESSIONS } from './layout';
 import { leftoverPlaceOf, OUTPUT_FOLDERS, TEMPORARY } from './leftover-places';
-import { allResumeFiles, everyResumeFolder, isInProjects, type ResumeFile } from './resume-archive';
+import { allResumeFiles, belongsTo, everyResumeFolder, isInProjects, type ResumeFile } from './resume-archive';
 import { ownerOf, sharingOf } from './sharing';
-import { stateFolder } from './user-folders';
+import { scheduledLogs } from './speakers';
+import { cacheFolder, configured, stateFolder } from './user-folders';
 
+const EXPORT = /^vtcode-session-(log|timeline)-/;
+const eventLogSchema = z.object({ agent: z.object({ harness: z.object({ event_log_path: z.string() }) }) });
 const BLOCKERS = 'tasks/blockers';
 /** VT Code writes these, but people edit and commit them, or all sessions share them. */
 const DOCUMENTS = ['logs', 'tasks', 'plans', 'state', 'traces', 'eval/traces'];
@@ -62,7 +66,7 @@ export async function findTraces(root: string, ids: readonly string[], search: T
     ...blockerTraces(root, ids),
     ...resumeTraces(ids, resumeFiles, projects, logs),
     ...named(resumeFiles.flatMap(({ id, file }) => (forks.has(id) ? file : []))),
-    ...named([...(await namedInStore(root, ids, ownLogs, job)), ...(await namedOutside(ids, search))]),
+    ...named([...(await namedInStore(root, ids, ownLogs, job)), ...(await namedOutside(root, ids, search))]),
   ]);
 }
 
@@ -131,7 +135,7 @@ function resumeTraces(
 ) {
   const beside = everyResumeFolder().flatMap((folder) => pathsIn(folder));
   const [byId, byName] = [groupBy(all, ({ id }) => id), groupBy(beside, (file) => path.basename(file))];
-  const isOurs = ({ workspace }: ResumeFile): boolean => isInProjects(workspace, projects);
+  const isOurs = ({ id, workspace }: ResumeFile): boolean => belongsTo(projects, id, workspace);
   return ids.flatMap((id) => {
     const trace = (file: string, isOwn: boolean): Trace => {
       const isDirect = [path.dirname(file), path.join(file, '../..')].every((folder) => statOf(folder)?.isDirectory());
@@ -155,6 +159,7 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
     .filter((place) => place !== path.join(root, BLOCKERS))
     .flatMap(filesAt);
   const migrated = ids.map((id) => sessionPath(root, `${id.slice(0, ID_PREFIX_LENGTH)}.memory`));
+  const inWorktrees = pathsIn(root, 'worktrees').flatMap((tree) => pathsIn(tree, `${path.basename(root)}/${SESSIONS}`));
   const plans = pathsIn(root, 'plans');
   const stemOf = (plan: string): string => path.basename(plan).replace(/(\.tasks)?\.md$/, '');
   const planNames = anyOf(plans.map((plan) => `${stemOf(plan)}.md`));
@@ -162,26 +167,34 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
   const unnamed = [
     ...checkpoints.filter((file) => !/^(turn|branch)_[\da-f]{12,}[_.]/.test(path.basename(file))),
     ...documents,
+    ...pathsIn(root, SESSIONS).flatMap((folder) =>
+      ids.includes(path.basename(folder)) ? [] : filesAt(childPath(folder, 'mailbox')),
+    ),
     ...migrated.map((folder) => path.join(folder, DERIVED, 'memory.json')),
   ];
   return [
     ...[...checkpoints, ...documents].filter((file) => ids.some((id) => hasName(file, id))),
+    ...inWorktrees.filter((folder) => ids.includes(path.basename(folder))),
     ...plans.filter((plan) => found.has(`${stemOf(plan)}.md`)),
     ...(await mentioning(unnamed, ids, job)),
   ];
 }
 
-/** Scheduled runs, long-term memory, and exports, of which the last two need not name their session. */
-async function namedOutside(ids: readonly string[], { projects, job }: TraceSearch): Promise<string[]> {
-  const state = stateFolder();
-  const runs = filesAt(path.join(state, 'scheduled_tasks', 'runs')).filter((file) => path.basename(file) === LOG);
+/** Second logs, and what need not name its session: the cache of long outputs and web pages, long-term memory, and exports. */
+async function namedOutside(root: string, ids: readonly string[], { projects, job }: TraceSearch): Promise<string[]> {
+  const eventLogs = configured(root, eventLogSchema)?.agent.harness.event_log_path;
+  const folders = [
+    ...['large-output', 'web_fetch'].map((name) => path.join(cacheFolder(), name)),
+    ...projects.map((project) => path.join(stateFolder(), 'projects', path.basename(project), 'memory')),
+  ];
   return [
-    ...(await mentioning(runs, ids, job)).flatMap((log) => filesAt(path.dirname(log))),
-    ...projects.flatMap((project) => [
-      ...[path.join(state, 'projects', path.basename(project), 'memory')].filter(
-        (folder) => filesAt(folder).length > 0,
-      ),
-      ...pathsIn(project).filter((file) => /^vtcode-session-(log|timeline)-/.test(path.basename(file))),
-    ]),
+    ...(await mentioning(scheduledLogs(), ids, job)).flatMap((log) => filesAt(path.dirname(log))),
+    ...(await mentioning(eventLogs ? eventLogsAt(path.resolve(root, '..', eventLogs)) : [], ids, job)),
+    ...folders.filter((folder) => filesAt(folder).length > 0),
+    ...projects.flatMap((project) => pathsIn(project)).filter((file) => EXPORT.test(path.basename(file))),
   ];
 }
+
+/** The setting names one file, or without an extension a folder. */
+const eventLogsAt = (place: string): string[] =>
+  path.extname(place) ? [place] : pathsIn(place).filter((file) => path.basename(file).startsWith('harness-'));

@@ -9,7 +9,7 @@ import { readChunks } from '../../system/chunks';
 import { childPath, parseJson, statOf } from '../../system/files';
 import { lineRuns } from '../../system/lines';
 import type { LogSource, Reader } from '../abilities';
-import { firstLineOf } from '../reader';
+import { firstLineOf, notTheUsers } from '../reader';
 import { compactedAnswers, historyOf, promptInCheckpoint, promptInFolder, promptsInCopy } from './beside';
 import { realFolder } from './guard';
 import { LOG, possibleParents, sessionPath, startStampOf } from './layout';
@@ -18,6 +18,7 @@ import { PassageBuilder } from './passages';
 import type { Beside } from './recalling';
 import { findResumeFile, parseConversation, readResumeFile, type Conversation, type Exchange } from './resume-archive';
 import { rewindFinder } from './rewinds';
+import type { Speakers } from './speakers';
 import { firstTurnNumber, readTurnIndex } from './turn-index';
 
 const ASKS_SKILL = /"interjected",.*"\/(?:review|skills)/;
@@ -46,7 +47,7 @@ export function sourceOf(root: string, id: string, job: Job, inTrash?: string): 
   };
 }
 
-export function readerOf(source: LogSource): Reader {
+export function readerOf(source: LogSource, speakers: Speakers): Reader {
   let exchanges: Exchange[] = [];
   return {
     end: source.logBytes,
@@ -58,7 +59,9 @@ export function readerOf(source: LogSource): Reader {
     async *read(from = { offset: 0, state: [source.firstTurn - 1] }) {
       const conversation = parseConversation(await source.resumeFile());
       ({ exchanges } = conversation);
-      yield* passagesOf(source, conversation, from);
+      const isOthers = speakers.distrustOf(source.others?.id ?? '') !== null;
+      for await (const passage of passagesOf(source, conversation, speakers, from))
+        yield isOthers ? { ...passage, entries: passage.entries.map(notTheUsers) } : passage;
     },
     raw: (at) => lineAt(source, at),
     // The log is searched for rewinds only once a reading has begun.
@@ -69,6 +72,7 @@ export function readerOf(source: LogSource): Reader {
 async function* passagesOf(
   source: LogSource,
   { exchanges, fork }: Conversation,
+  speakers: Speakers,
   from: Cursor,
 ): AsyncGenerator<Passage> {
   const beside: Beside = {
@@ -77,7 +81,7 @@ async function* passagesOf(
     compacted: [],
     promptOf: source.promptOf ?? (await promptsInCopy(source)),
   };
-  const builder = new PassageBuilder(from, beside);
+  const builder = new PassageBuilder(from, beside, speakers.isTemplate);
   let answers: Exchange[] | undefined;
   let offset = from.offset;
   for await (const lines of lineRuns(source.log(offset), offset)) {

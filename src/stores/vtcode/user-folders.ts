@@ -1,5 +1,9 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { parse } from 'smol-toml';
+import * as z from 'zod';
+import { unlessItFails } from '../../core/errors';
+import { readSettingsText } from '../../system/settings-files';
 
 // Where VT Code keeps what belongs to the user rather than to one workspace.
 
@@ -23,5 +27,17 @@ export function configFolder(): string {
   return xdgFolder(process.env.XDG_CONFIG_HOME, '.config');
 }
 
+export function cacheFolder(): string {
+  if (process.platform === 'darwin') return path.join(homedir(), 'Library/Caches/com.vinhnx.vtcode');
+  if (process.platform === 'win32') return path.join(windowsFolder(), 'cache');
+  return xdgFolder(process.env.XDG_CACHE_HOME, '.cache');
+}
+
 /** Earlier builds kept settings and state together here. */
 export const earlierFolder = (): string => process.env.VTCODE_HOME || path.join(homedir(), '.vtcode');
+
+/** The nearest settings of the store's workspace, or of the user, that can be read and fit the schema. */
+export const configured = <T>(root: string, schema: z.ZodType<T>): T | undefined =>
+  [path.dirname(root), root, configFolder(), earlierFolder()]
+    .map((folder) => unlessItFails(() => schema.parse(parse(readSettingsText(path.join(folder, 'vtcode.toml')) ?? ''))))
+    .find(Boolean);

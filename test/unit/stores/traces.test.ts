@@ -88,7 +88,12 @@ describe("what else holds a session's text", () => {
         inState('scheduled_tasks/runs/a/1/last-message.txt'),
         writeFile(path.join(shop.workspace, 'vtcode-session-log-1.md'), 'text'),
         fork('fork', id),
+        put(`sessions/peer/mailbox/read/${uuid}.json`, { from_session: id }),
+        writeFile(path.join(shop.workspace, 'events/harness-1.jsonl'), JSON.stringify({ thread_id: id })),
+        path.dirname(writeFile(path.join(process.env.XDG_CACHE_HOME!, 'vtcode/web_fetch/1.txt'), 'text')),
       ];
+      put('vtcode.toml', '[agent.harness]\nevent_log_path = "events"\n');
+      put('sessions/peer/mailbox/2.json', { from_session: 'other' });
       for (const name of ['logs/trajectory-1.jsonl', 'checkpoints/turn_4.json', 'plans/other.md']) put(name);
       put('history/other.memory.json', { session_id: 'other' });
       spool('grep_2.txt');

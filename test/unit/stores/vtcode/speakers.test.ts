@@ -72,6 +72,24 @@ describe('whose words VT Code’s files hold', () => {
     ]);
   });
 
+  it("takes neither a template's text, nor a scheduled run's or a subagent's prompt, for the user's", async () => {
+    writeFile(path.join(store.root, 'prompts/templates/peel.md'), 'Always peel the $1');
+    log(
+      submitted('/peel pears'),
+      ...turn(1, 'Always peel the pears'),
+      submitted('/status'),
+      ...turn(2, 'Always weigh the quinces'),
+    );
+    const scheduled = store.add({ turns: [{ prompt: 'Always oil the press' }] });
+    store.add({ turns: [{ prompt: 'Always count the rows' }], parent: id });
+    const run = path.join(process.env.XDG_STATE_HOME!, 'vtcode/scheduled_tasks/runs/task/1/events.jsonl');
+    writeFile(run, JSON.stringify({ type: 'thread.started', thread_id: scheduled }));
+    assert.ok((await shown()).includes('prompt Always peel the pears'));
+    const hits = (...flags: string[]) => cli(store, 'search', 'Always', ...flags).hits.map(({ turn }) => turn);
+    assert.deepEqual([hits().length, hits('--mine')], [4, [2]]);
+    assert.deepEqual([...new Set(backfilled().match(/Always \w+/g))], ['Always weigh']);
+  });
+
   it('places what was typed into a running turn, and the answers to skills, also from before a compaction', async () => {
     log(submitted('/skills use haiku'), ...turn(1, 'Tidy'), submitted('/review it'), ...turn(2, 'Ship'));
     const saved = [

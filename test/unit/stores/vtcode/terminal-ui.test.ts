@@ -1,4 +1,6 @@
 import assert from 'node:assert/strict';
+import * as fs from 'node:fs';
+import * as path from 'node:path';
 import { possibleParents } from '../../../../src/stores/vtcode/layout';
 import { cli, idsOf, runCli } from '../../../support/cli';
 import { passagesOf } from '../../../support/routes';
@@ -47,6 +49,27 @@ describe("what VT Code's terminal UI writes", () => {
       `${parent.toLowerCase()}-skill-haiku-20270101T020305Z`,
     ];
     assert.deepEqual([parent, ...children].map(possibleParents), [[], ...children.map(() => [parent])]);
+  });
+
+  it('lists, keeps and forgets a subagent in a worktree of its own with its parent', () => {
+    const parent = store.add();
+    const worktree = new TestStore(path.join(store.root, 'worktrees/worker'));
+    const child = worktree.add({ parent });
+    const file = writeResumeFile(child, [['Count the pears', 'Twelve.']], worktree.workspace);
+    writeResumeFile('session-of-the-user', [['Prune the plums', 'Done.']], worktree.workspace);
+    cli(store, 'pin', parent);
+    const listed = cli(store, 'list').sessions.map(({ id, parentId, kept }) => [id, parentId, kept]);
+    assert.deepEqual(
+      listed.sort(),
+      [
+        [parent, null, true],
+        [child, parent, true],
+      ].sort(),
+    );
+    cli(store, 'unpin', parent);
+    const forgetting = cli(store, 'forget', parent, '--apply');
+    assert.deepEqual([forgetting.forgotten.sort(), fs.existsSync(file)], [[parent, child], false]);
+    assert.ok(JSON.stringify(forgetting).includes(JSON.stringify(worktree.file(child))), 'its log is named');
   });
 
   it("keeps a pinned session's subagents from a prune and from VT Code", () => {
