@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { applyEdits, modify } from 'jsonc-parser';
 import { errorSentence, KeeperError } from '../../core/errors';
+import { HOUR, parseTime } from '../../core/times';
 import { parseJson, statOf } from '../../system/files';
 import { parsePythonYaml, unreadableYaml } from '../../system/python-yaml';
 import { editSettingsText, readSettingsText } from '../../system/settings-files';
@@ -34,7 +35,10 @@ export class RetentionConfig implements OwnSettings {
   readonly file: string;
   private readonly usr: string;
 
-  constructor(private readonly root: string) {
+  constructor(
+    private readonly root: string,
+    private readonly lastActivity: () => number,
+  ) {
     this.usr = path.dirname(root);
     this.file = path.join(this.usr, PLUGIN, 'config.json');
   }
@@ -90,14 +94,29 @@ export class RetentionConfig implements OwnSettings {
         throw new KeeperError('not-saved', t`${this.file} has a key twice. Remove one of them first.`);
       });
     } else {
+      const given = Object.fromEntries(checked);
+      // To ask for deletion by age is to ask for retention.
+      if (!(ENABLED in given) && !given.retention_max_age_days) this.assertNotTurnedOff();
       // The file replaces all of the plugin's defaults, so write every value that was in force.
       const all = {
         ...this.defaults(),
-        ...Object.fromEntries([...fields.map(({ key, value }) => [key, value] as const), ...checked]),
+        ...Object.fromEntries(fields.map(({ key, value }) => [key, value])),
+        ...given,
       };
       fs.mkdirSync(path.dirname(this.file), { recursive: true });
       writeAtomically(this.file, JSON.stringify(all, null, 2));
     }
+  }
+
+  /** No file shows retention that `docker -e` turned off. But Agent Zero then goes on working, and notes no sweep. */
+  private assertNotTurnedOff(): void {
+    const { isOff = false, intervalHours = 0, lastAt = '' } = this.read().sweeps ?? {};
+    const dueAt = (parseTime(lastAt) ?? 0) + intervalHours * HOUR;
+    if (isOff || this.lastActivity() <= dueAt + HOUR) return;
+    throw new KeeperError(
+      'retention-unknown',
+      t`Agent Zero has not cleaned up when it was due, so its container may have turned retention off. Saving a limit would turn it on. Set ${ENABLED} too, to say which you want.`,
+    );
   }
 
   private isPluginOff(): boolean {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { errorSentence } from '../../core/errors';
@@ -6,7 +7,7 @@ import { MINUTE } from '../../core/times';
 import { childPath, entriesOf, stampOf, statOf } from '../../system/files';
 import { measure, type Measurement } from '../../system/measure';
 import type { Moment } from '../abilities';
-import type { Container } from './container';
+import { idOf, type Container } from './container';
 import { labelOf, provenanceOf, type Provenance } from './provenance';
 import { CHATS, PROJECTS, type Workspaces } from './workspaces';
 
@@ -92,7 +93,7 @@ export class Histories {
     workspaces: Workspaces,
     { now, job, policy, mayRunPrograms = false }: Moment,
   ): Promise<History> {
-    const times = ACTIVITY.map((file) => statOf(path.join(folder, file))?.mtimeMs ?? 0);
+    const times = this.activityOf(id);
     const lock = statOf(path.join(folder, LOCK));
     const setAsides = entriesOf(folder)
       .filter((entry) => entry.isDirectory() && isSetAside(entry.name))
@@ -109,8 +110,11 @@ export class Histories {
       workspace === undefined
         ? (known.provenance ??= await provenanceOf(id, childPath(folder, REPOSITORY), mayRunPrograms))
         : {};
-    const title = workspace === undefined ? (provenance.label ?? t`Unnamed ${id.slice(0, 8)}`) : labelOf(workspace);
-    const standing = workspace === undefined ? this.standingOf(provenance, workspaces) : 'attached';
+    const updatedAt = Math.floor(Math.max(...times));
+    const successor = this.successorOf(provenance, updatedAt, workspaces);
+    const name = workspace === undefined ? (provenance.label ?? t`Unnamed ${id.slice(0, 8)}`) : labelOf(workspace);
+    const title = successor === undefined ? name : t`${name}, perhaps now ${labelOf(successor)}`;
+    const standing = (workspace ?? successor) === undefined ? this.standingOf(provenance, workspaces) : 'attached';
     const exemption: KeepReason | undefined = workspaces.doubt !== null || standing === 'unknown' ? 'doubt' : undefined;
 
     const part = (name: string, kind: Item['kind'], bytes: number, label: string): Debris[] => {
@@ -126,7 +130,6 @@ export class Histories {
       ...setAsides.flatMap((name) => part(name, 'leftover', setAsideBytes.get(name) ?? 0, t`${title}: ${name}`)),
     ];
     const isBlocked = lock?.isFile() && now - lock.mtimeMs > (policy.staleMinutes ?? 30) * MINUTE;
-    const updatedAt = Math.floor(Math.max(...times));
     const isLive = Math.abs(now - Math.max(updatedAt, lock?.mtimeMs ?? 0)) < IN_USE_MS;
     const session: Session = {
       ...blank(id),
@@ -144,6 +147,30 @@ export class Histories {
       debris: standing === 'attached' && !size.error ? debris : [],
       isOrphanToOwner: standing !== 'unknown' && (workspace === undefined || workspaces.former.has(id)),
     };
+  }
+
+  /** The project that a gone one was renamed to. Its folder was there at the time, with these files but no history. */
+  private successorOf({ workspace, files = [] }: Provenance, lastActiveAt: number, { paths }: Workspaces) {
+    if (!workspace?.startsWith(`${PROJECTS}/`)) return undefined;
+    return [...paths.values()].find((project) => {
+      const [folder, history] = [this.container.hostPathOf(project), childPath(this.shadowRoot, idOf(project))];
+      // A file system without times of birth gives 0, and then the files alone decide.
+      return (
+        project.startsWith(`${PROJECTS}/`) &&
+        (statOf(history)?.birthtimeMs || Infinity) > lastActiveAt &&
+        (statOf(folder)?.birthtimeMs ?? Infinity) <= lastActiveAt &&
+        files.some((file) => existsSync(path.join(folder, file)))
+      );
+    });
+  }
+
+  /** When Agent Zero last worked on any history. */
+  lastActivity(): number {
+    return this.ids().reduce((latest, id) => Math.max(latest, ...this.activityOf(id)), 0);
+  }
+
+  private activityOf(id: string): number[] {
+    return ACTIVITY.map((file) => statOf(path.join(this.shadowRoot, id, file))?.mtimeMs ?? 0);
   }
 
   /** The condition of a history that matches none of the workspaces found. */

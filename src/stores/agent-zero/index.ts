@@ -48,7 +48,7 @@ export default class AgentZeroStore implements Store {
     this.container = new Container(path.dirname(ref.root));
     this.histories = new Histories(this.shadowRoot, this.container);
     this.trash = new HistoryTrash(ref.root);
-    this.ownSettings = new RetentionConfig(ref.root);
+    this.ownSettings = new RetentionConfig(ref.root, () => this.histories.lastActivity());
   }
 
   readOnlyCause(): string | null {

@@ -7,13 +7,14 @@ import { oneLine } from '../../core/text';
 import { entriesOf, parseJson, readBytes, unlessMissing } from '../../system/files';
 import { readPackedMessages } from '../../system/git';
 import { maybe } from '../fields';
-import { idsOf, USR } from './container';
+import { idsOf, tidy, USR } from './container';
 import { CHATS, PROJECTS } from './workspaces';
 
 const BRANCH = 'refs/heads/current';
 const MAX_COMMIT_BYTES = 4 * MIB;
 /** A revert or a manual snapshot names no path, so earlier ones are read too. */
 const MOST_SNAPSHOTS = 50;
+const MOST_HINTS = 20;
 
 const name = maybe(z.string().min(1));
 const metadataSchema = z.object({
@@ -28,6 +29,8 @@ export interface Provenance {
   workspace?: string;
   label?: string;
   hasSnapshots?: boolean;
+  /** Some files that they changed, by their paths inside `workspace`. */
+  files?: string[];
 }
 
 export function labelOf(workspace: string): string {
@@ -47,10 +50,16 @@ export async function provenanceOf(id: string, repository: string, mayRunGit: bo
     for await (const commits of lastCommits(repository, mayRunGit)) {
       for (const [, encoded = ''] of commits.matchAll(/^A0-Time-Travel-Metadata: *(\S+)/gm)) {
         const metadata = metadataSchema.safeParse(parseJson(Buffer.from(encoded, 'base64').toString())).data;
-        const workspace = metadata && foldersIn(metadata).find((folder) => idsOf(folder).includes(id));
-        if (workspace) return { ...found, workspace, label: labelOf(workspace) };
+        if (!metadata) continue;
+        const workspace = (found.workspace ??= foldersIn(metadata).find((folder) => idsOf(folder).includes(id)));
         // A project can be a link to the workspace. A chat only caused the snapshot, and says nothing of the workspace.
-        if (metadata?.project_name) found.label ??= labelOf(`${PROJECTS}/${metadata.project_name}`);
+        if (metadata.project_name) found.label ??= labelOf(`${PROJECTS}/${metadata.project_name}`);
+        if (workspace === undefined) continue;
+        found.label = labelOf(workspace);
+        found.files = metadata.changed_path_hints
+          .slice(0, MOST_HINTS)
+          .flatMap((hint) => (tidy(hint).startsWith(`${workspace}/`) ? tidy(hint).slice(workspace.length) : []));
+        if (found.files.length > 0) return found;
       }
     }
   } catch {
@@ -65,7 +74,7 @@ function foldersIn({
   context_id: chat,
   changed_path_hints: hints,
 }: z.infer<typeof metadataSchema>) {
-  const above = hints.slice(0, 20).flatMap((hint) =>
+  const above = hints.slice(0, MOST_HINTS).flatMap((hint) =>
     hint
       .split('/')
       .slice(0, 40)

@@ -249,6 +249,40 @@ describe('an Agent Zero store', () => {
     assert.deepEqual(snapshot(home.root), before);
   });
 
+  it('keeps the history of a renamed project, and says that Agent Zero will not', async () => {
+    const snapshotOf = (name: string, file: string) => ({
+      hoursIdle: -1,
+      metadata: { project_name: name, changed_path_hints: [`/a0/usr/projects/${name}/${file}`] },
+    });
+    const renamed = home.attached('projects/shop', snapshotOf('shop', 'src/cart.py'));
+    writeFile(home.file('projects/shop/src/cart.py'), 'pass');
+    // The anchor has a file of this name too, but had its own history all along.
+    const deleted = home.orphan('projects/scrap', snapshotOf('scrap', 'notes.txt'));
+    fs.renameSync(home.file('projects/shop'), home.file('projects/store'));
+    fs.rmSync(home.file('projects/store/notes.txt'));
+    const later = Date.now() + 48 * HOUR;
+    assert.deepEqual(idsOf((await proposePrune(contextOf(home, { now: later }))).plan.remove), [deleted]);
+    const { sessions } = cli(home, 'list', '--now', new Date(later).toISOString());
+    const { title, atRisk } = sessions.find(({ id }) => id === renamed);
+    assert.deepEqual([title, Boolean(atRisk)], ['shop, perhaps now store', true]);
+  });
+
+  it('does not turn on retention that seems to be off in the container, unless it is told to', () => {
+    const save = (...more: string[]) => cli(home, 'configure', 'retention_orphan_grace_hours=72', ...more);
+    const noteSweep = (hoursAgo: number) => {
+      const stamp = new Date(Date.now() - hoursAgo * HOUR).toISOString().replace('Z', '123+00:00');
+      writeFile(path.join(home.root, 'retention.json'), JSON.stringify({ last_sweep_at: stamp }));
+    };
+    assert.equal(save().error.code, 'retention-unknown');
+    noteSweep(48);
+    assert.deepEqual([save().error.code, fs.existsSync(home.config)], ['retention-unknown', false]);
+    save('retention_enabled=false');
+    assert.deepEqual([save().exit, readJson(home.config).retention_enabled], [0, false]);
+    fs.rmSync(home.config);
+    noteSweep(5);
+    assert.deepEqual([save().exit, readJson(home.config).retention_enabled], [0, true]);
+  });
+
   describe('in doubt about the live workspaces', () => {
     const doubts: Record<string, [RegExp, () => unknown]> = {
       'broken settings': [
