@@ -4,7 +4,8 @@ import { announcePauses } from './editor/auto-prune/commands';
 import { registerDiaryLinks } from './editor/backfill/diary-links';
 import { extendMarkdownIt } from './editor/backfill/diary-preview';
 import { registerCommands } from './editor/commands';
-import { Advisor } from './editor/low-disk/advisor';
+import { Keeper } from './editor/handles';
+import { watchDisks } from './editor/low-disk/advisor';
 import { StorageView } from './editor/overview/view';
 import { offerRelinks } from './editor/protection/relink';
 import { offerRenamings } from './editor/protection/renaming';
@@ -12,7 +13,7 @@ import { offerSetup } from './editor/protection/setup';
 import { VerdictWatch } from './editor/protection/verdict-watch';
 import { Scheduler } from './editor/scheduler';
 import { SearchResults } from './editor/search/results';
-import { StatusBar } from './editor/status-bar';
+import { showStatusBar } from './editor/status-bar';
 import { watchLocks } from './editor/stores/lock-watcher';
 import { WorkspaceStores } from './editor/stores/workspace-stores';
 import { TimerWatch } from './editor/timer/watch';
@@ -28,7 +29,7 @@ export interface Parts {
   client: KeeperClient;
   stores: WorkspaceStores;
   tree: SessionTree;
-  statusBar: StatusBar;
+  statusBar: ReturnType<typeof showStatusBar>;
 }
 
 export function activate(context: vscode.ExtensionContext): Parts & { extendMarkdownIt: typeof extendMarkdownIt } {
@@ -41,30 +42,31 @@ export function activate(context: vscode.ExtensionContext): Parts & { extendMark
     undefined,
     vscode.l10n.uri?.fsPath,
   );
-  const stores = new WorkspaceStores(client, log, context.globalState);
-  const timer = new TimerWatch(client, messages);
-  const verdicts = new VerdictWatch(client, stores, timer);
+  const keeper = new Keeper(client);
+  const stores = new WorkspaceStores(keeper, log, context.globalState);
+  const timer = new TimerWatch(keeper, messages);
+  const verdicts = new VerdictWatch(keeper, stores, timer);
   const tree = new SessionTree(stores, verdicts, context.globalState);
-  const statusBar = new StatusBar(stores, verdicts);
+
   const reports = new Reports();
   const transcripts = new TranscriptView(context.extensionUri, messages, reports);
-  const results = new SearchResults({ client, stores, messages, transcripts });
+  const results = new SearchResults({ keeper, stores, messages, transcripts });
   const storage = new StorageView(context.extensionUri, stores, messages, reports, timer);
-  const advisor = new Advisor(client, stores, messages);
-  const scheduler = new Scheduler(client, stores, verdicts, messages);
-  const services = { client, stores, tree, messages, transcripts, results, storage, timer, verdicts, scheduler };
+  const scheduler = new Scheduler(keeper, stores, verdicts, messages);
+  const services = { keeper, stores, tree, messages, transcripts, results, storage, timer, verdicts, scheduler };
+  const statusBar = showStatusBar(services);
 
   context.subscriptions.push(
-    registerCommands(services),
+    registerCommands(services, context.extension),
+    watchDisks(services),
     watchLocks(stores),
-    announcePauses({ stores, messages }),
-    offerRelinks({ stores, messages }),
+    announcePauses(services),
+    offerRelinks(services),
     offerRenamings(services),
     stores.onDidChange(() => transcripts.follow()),
     verdicts,
     timer,
     scheduler,
-    advisor,
     results,
     transcripts,
     storage,

@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence, KeeperError } from '../core/errors';
+import { errorCode, errorSentence } from '../core/errors';
 import type { Overview } from '../keeper/views/overview';
 import { turnOffAutoPrune, turnOnAutoPrune } from './auto-prune/commands';
 import { configureRetention } from './auto-prune/limits';
@@ -24,26 +24,38 @@ import { archiveSessions, clean, deleteSessions, prune } from './removal/prune-a
 import { deleteFromTrash, emptyTrash, restore, undo } from './removal/trash';
 import { searchChanges, searchSessions } from './search/picker';
 import { sessionPicks } from './session-pick';
-import { openSettings, SECTION } from './settings';
-import { addStore, declineOffered, removeStore, rootOf, trySample } from './stores/add-and-remove';
+import { addStore, declineOffered, removeStore, trySample } from './stores/add-and-remove';
 import { findProjects } from './stores/find-projects';
 import { manageAgain, stopManaging } from './stores/stop-managing';
-import { subjectsOf } from './subjects';
+import { rootOf, subjectsOf } from './subjects';
 import { installCommandLine, turnOffTimer, turnOnTimer } from './timer/commands';
 import { copyAsContext, openTranscript, resume } from './transcript/commands';
 import { exportMarkdown } from './transcript/exporting';
 import { ShownRow } from './tree/shown-rows';
-import { revealPath } from './ui/reveal';
+import { openSettings, SECTION } from './ui/workbench';
 
 const hasTrash = ({ trash }: Overview): boolean => trash.count > 0;
 const hasArchive = ({ archive }: Overview): boolean => archive.count > 0;
 const hasAnythingToRestore = (overview: Overview): boolean => hasTrash(overview) || overview.archive.restorable > 0;
+const keepsAll = ({ archive }: Overview): boolean => archive.keepEverything;
 const hasDiary = ({ diary }: Overview): boolean => diary !== null;
 const hasRisk = (overview: Overview): boolean => unacceptedRisk(overview) > 0;
 const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 
 const reveal = ({ store, subjects, messages }: Invocation): Promise<void> =>
-  revealPath(store.uriOf(subjects[0]?.row?.path ?? store.ref.root), messages);
+  messages.reveal(store.uriOf(subjects[0]?.row?.path ?? store.ref.root));
+
+const showSection =
+  (section: 'status' | 'history') =>
+  ({ storage, store }: Invocation) =>
+    storage.show(store.ref.root, section);
+
+async function showStorage({ stores, storage }: Services, row: unknown): Promise<void> {
+  await stores.found;
+  if (stores.all.length === 0) await stores.others.list();
+  if (stores.all.length + stores.others.listed.length === 0) throw noHistory();
+  storage.show(rootOf(row));
+}
 
 async function copyId({ selection, messages }: Invocation): Promise<void> {
   const ids = selection.flatMap(({ id }) => id ?? []);
@@ -52,105 +64,72 @@ async function copyId({ selection, messages }: Invocation): Promise<void> {
 }
 
 /** Commands in the view's title bar. They get the focused row, or an empty argument if there is none. */
-const IN_VIEW_TITLE = new Set([
-  'protection',
-  'search',
-  'searchAgain',
-  'showNextHit',
-  'showPreviousHit',
-  'searchClear',
-  'prune',
-  'showStorage',
-  'sortByAge',
-  'sortBySize',
-  'showAtRisk',
-  'showPinned',
-  'showAll',
-  'refresh',
-  'undo',
-  'freeUpSpace',
-  'addStore',
-  'findProjects',
-  'openSettings',
-  'showLog',
-]);
+function commandsInViewTitle({ packageJSON }: vscode.Extension<unknown>): (string | undefined)[] {
+  const { menus } = (packageJSON as typeof import('../../package.json')).contributes;
+  return [...menus['view/title'], ...menus['sessionKeeper.filter']].map((entry) => entry.command);
+}
 
 /** These change no answer and no store. */
 const ONLY_LOOKS = /^(search|sortBy|show|open)/;
 
 const storeCommands: Record<string, StoreCommand> = {
-  prune: { run: prune, changes: true },
-  pruneParts: { run: pruneParts, changes: true, needs: 'parts' },
+  prune: { run: prune },
+  pruneParts: { run: pruneParts, needs: 'parts' },
   configureRetention: {
-    run: ({ store, overview, messages }) => configureRetention(store, overview.owner, messages),
-    changes: true,
+    run: ({ store, overview, messages }) => configureRetention(store, overview, messages),
     needs: 'configures',
   },
-  backfill: { run: backfill, changes: false, needs: 'reads' },
-  openDiary: { run: openDiary, changes: false, needs: 'reads', prefers: hasDiary },
-  reviewMemories: { run: reviewMemories, changes: false, needs: 'reads', prefers: hasDiary },
-  rollBackBackfill: { run: rollBackBackfill, changes: false, needs: 'reads', prefers: hasDiary },
-  stopManaging: { run: stopManaging, changes: true },
-  trim: { run: trim, changes: true, needs: 'trims' },
-  compact: { run: compact, changes: true, needs: 'compacts' },
-  clean: { run: clean, changes: true, needs: 'cleans' },
-  turnOnAutoPrune: { run: turnOnAutoPrune, changes: true },
-  turnOffAutoPrune: { run: turnOffAutoPrune, changes: true, prefers: ({ auto }) => auto.on },
-  showStatus: { run: ({ storage, store }) => storage.show(store.ref.root, 'status'), changes: false },
-  showHistory: {
-    run: ({ storage, store }) => storage.show(store.ref.root, 'history'),
-    changes: false,
-    servesLost: true,
-  },
-  open: { run: openTranscript, changes: false, needs: 'reads' },
-  exportMarkdown: { run: exportMarkdown, changes: false, needs: 'reads' },
-  copyAsContext: { run: copyAsContext, changes: false, needs: 'reads' },
-  resume: { run: resume, changes: false, needs: 'reads' },
-  archive: { run: archiveSessions, changes: true, needs: 'restores' },
-  restoreArchived: { run: restoreArchived, changes: true, needs: 'restores' },
-  deleteArchived: { run: deleteArchived, changes: true, needs: 'archives', servesLost: true },
-  verify: { run: verify, changes: true, needs: 'archives', servesLost: true, prefers: hasArchive },
-  startAfresh: { run: startAfresh, changes: true, prefers: ({ missingRecords }) => missingRecords !== null },
-  relink: { run: relink, changes: true, servesLost: true, prefers: () => false },
-  forget: { run: forget, changes: true, needs: 'removes' },
-  keepEverything: {
-    run: keepEverything,
-    changes: true,
-    needs: 'archives',
-    prefers: ({ archive }) => !archive.keepEverything,
-    servesEach: hasRisk,
-  },
-  stopKeepingEverything: {
-    run: stopKeepingEverything,
-    changes: true,
-    needs: 'archives',
-    prefers: ({ archive }) => archive.keepEverything,
-  },
-  delete: { run: deleteSessions, changes: true, needs: 'removes' },
-  undo: { run: undo, changes: true, needs: 'removes', prefers: hasAnythingToRestore },
-  restore: { run: restore, changes: true, needs: 'removes' },
-  deleteFromTrash: { run: deleteFromTrash, changes: true, needs: 'removes' },
-  emptyTrash: { run: emptyTrash, changes: true, needs: 'removes', prefers: hasTrash },
-  pin: { run: pin, changes: true, needs: 'pins', movesNothing: true },
-  pinWithReason: { run: pinWithReason, changes: true, movesNothing: true },
-  unpin: { run: unpin, changes: true, needs: 'pins', movesNothing: true },
-  pinAtRisk: { run: pinAtRisk, changes: true, needs: 'savesAtRisk', prefers: hasRisk, servesEach: hasRisk },
-  letOwnerDelete: { run: letOwnerDelete, changes: true, needs: 'savesAtRisk', prefers: hasRisk },
+  backfill: { run: backfill, onlyReads: true, needs: 'reads' },
+  openDiary: { run: openDiary, onlyReads: true, needs: 'reads', prefers: hasDiary },
+  reviewMemories: { run: reviewMemories, onlyReads: true, needs: 'reads', prefers: hasDiary },
+  rollBackBackfill: { run: rollBackBackfill, onlyReads: true, needs: 'reads', prefers: hasDiary },
+  stopManaging: { run: stopManaging },
+  trim: { run: trim, needs: 'trims' },
+  compact: { run: compact, needs: 'compacts' },
+  clean: { run: clean, needs: 'cleans' },
+  turnOnAutoPrune: { run: turnOnAutoPrune },
+  turnOffAutoPrune: { run: turnOffAutoPrune, prefers: ({ auto }) => auto.on },
+  showStatus: { run: showSection('status'), onlyReads: true },
+  showHistory: { run: showSection('history'), onlyReads: true, servesLost: true },
+  open: { run: openTranscript, onlyReads: true, needs: 'reads' },
+  exportMarkdown: { run: exportMarkdown, onlyReads: true, needs: 'reads' },
+  copyAsContext: { run: copyAsContext, onlyReads: true, needs: 'reads' },
+  resume: { run: resume, onlyReads: true, needs: 'reads' },
+  archive: { run: archiveSessions, needs: 'restores' },
+  restoreArchived: { run: restoreArchived, needs: 'restores' },
+  deleteArchived: { run: deleteArchived, needs: 'archives', servesLost: true },
+  verify: { run: verify, needs: 'archives', servesLost: true, prefers: hasArchive },
+  startAfresh: { run: startAfresh, prefers: ({ missingRecords }) => missingRecords !== null },
+  relink: { run: relink, servesLost: true, prefers: () => false },
+  forget: { run: forget, needs: 'removes' },
+  keepEverything: { run: keepEverything, needs: 'archives', prefers: (each) => !keepsAll(each), servesEach: hasRisk },
+  stopKeepingEverything: { run: stopKeepingEverything, needs: 'archives', prefers: keepsAll },
+  delete: { run: deleteSessions, needs: 'removes' },
+  undo: { run: undo, needs: 'removes', prefers: hasAnythingToRestore },
+  restore: { run: restore, needs: 'removes' },
+  deleteFromTrash: { run: deleteFromTrash, needs: 'removes' },
+  emptyTrash: { run: emptyTrash, needs: 'removes', prefers: hasTrash },
+  pin: { run: pin, needs: 'pins', movesNothing: true },
+  pinWithReason: { run: pinWithReason, movesNothing: true },
+  unpin: { run: unpin, needs: 'pins', movesNothing: true },
+  pinAtRisk: { run: pinAtRisk, needs: 'savesAtRisk', prefers: hasRisk, servesEach: hasRisk },
+  letOwnerDelete: { run: letOwnerDelete, needs: 'savesAtRisk', prefers: hasRisk },
   warnAboutRisk: {
     run: warnAboutRisk,
-    changes: true,
+
     needs: 'savesAtRisk',
     prefers: ({ ownerMayDelete }) => ownerMayDelete,
   },
-  reindex: { run: reindex, changes: true, needs: 'reindexes' },
-  markCompleted: { run: markCompleted, changes: true, needs: 'completes' },
-  markAllCompleted: { run: markAllCompleted, changes: true, needs: 'completes', prefers: hasAbandoned },
-  reveal: { run: reveal, changes: false },
-  copyId: { run: copyId, changes: false },
+  reindex: { run: reindex, needs: 'reindexes' },
+  markCompleted: { run: markCompleted, needs: 'completes' },
+  markAllCompleted: { run: markAllCompleted, needs: 'completes', prefers: hasAbandoned },
+  reveal: { run: reveal, onlyReads: true },
+  copyId: { run: copyId, onlyReads: true },
 };
 
 /** Registers every command with a wrapper that shows errors as plain messages. */
-export function registerCommands(services: Services): vscode.Disposable {
+export function registerCommands(services: Services, extension: vscode.Extension<unknown>): vscode.Disposable {
+  const inViewTitle = commandsInViewTitle(extension);
   const { stores, tree, results, verdicts, messages } = services;
   const picks = sessionPicks();
   const handlers: Record<string, (args: unknown[]) => unknown> = {
@@ -185,12 +164,7 @@ export function registerCommands(services: Services): vscode.Disposable {
     installCommandLine: () => installCommandLine(services),
     trySample: () => trySample(services),
     manageAgain: ([row]) => manageAgain(services, row),
-    showStorage: async ([row]) => {
-      await stores.found;
-      if (stores.all.length === 0) await stores.others.list();
-      if (stores.all.length + stores.others.listed.length === 0) throw noHistory();
-      services.storage.show(rootOf(row));
-    },
+    showStorage: ([row]) => showStorage(services, row),
     sortByAge: () => tree.sortBy('age'),
     sortBySize: () => tree.sortBy('size'),
     showAtRisk: () => tree.filterBy('atRisk'),
@@ -206,32 +180,28 @@ export function registerCommands(services: Services): vscode.Disposable {
   handlers.startAfresh = async (args) => (await giveUpDataFolder(services)) || startAfreshInStore?.(args);
 
   const run = async (name: string, given: unknown[]): Promise<void> => {
+    const isOnRows = !inViewTitle.includes(`${SECTION}.${name}`);
     try {
       // A key gives only the row that has the focus, without the selection that it is in.
       const [clicked] = given;
-      if (clicked instanceof ShownRow && !IN_VIEW_TITLE.has(name))
-        given = [clicked, given[1] ?? tree.selectionWith(clicked)];
+      if (clicked instanceof ShownRow && isOnRows) given = [clicked, given[1] ?? tree.selectionWith(clicked)];
       const rows = given.slice(0, 1).concat(Array.isArray(given[1]) ? given[1] : []);
       if (rows.some((row) => row instanceof ShownRow)) tree.holdStill();
       // The editor passes an empty argument for a row that has gone, or that it is just redrawing.
-      if (rows.some((row) => row == null) && !IN_VIEW_TITLE.has(name))
-        throw new KeeperError(
-          'row-lost',
-          t`Nothing was done, because that row changed just as you clicked. Please try again.`,
-        );
+      if (rows.some((row) => row == null) && isOnRows) {
+        messages.warn(t`Nothing was done, because that row changed just as you clicked. Please try again.`);
+        return;
+      }
       await handlers[name]?.(given.map(withNodes));
       // The verdict follows the window's own stores by itself.
       const isElsewhere = subjectsOf(given.map(withNodes)).some(
         ({ root }) => root !== '' && !stores.here.some(({ ref }) => ref.root === root),
       );
-      if (
-        name in storeCommands
-          ? storeCommands[name]?.changes && (isElsewhere || given.length === 0)
-          : !ONLY_LOOKS.test(name)
-      )
+      const onStore = storeCommands[name];
+      if (onStore ? !onStore.onlyReads && (isElsewhere || given.length === 0) : !ONLY_LOOKS.test(name))
         void verdicts.refresh();
       // A command on a store decides for itself what must be redrawn.
-      if (!(name in storeCommands)) await tree.catchUp();
+      if (!onStore) await tree.catchUp();
     } catch (error) {
       const code = errorCode(error);
       const trySampleFirst = () => trySample(services).then(() => run(name, given));
@@ -240,7 +210,6 @@ export function registerCommands(services: Services): vscode.Disposable {
         messages.info(errorSentence(error), { [t`Restore from a Folder…`]: () => run('restoreFromFolder', []) });
       else if (code === 'no-history')
         messages.info(errorSentence(error), { [t`Try With Sample Data`]: trySampleFirst });
-      else if (code === 'row-lost') messages.warn(errorSentence(error));
       else if (code === 'nothing-to-do') messages.info(errorSentence(error));
       else messages.error(error);
     }

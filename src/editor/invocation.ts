@@ -1,11 +1,11 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../core/errors';
+import { KeeperError } from '../core/errors';
 import { groupBy } from '../core/items';
 import { formatSize } from '../core/sizes';
 import type { Features } from '../keeper/records/features';
 import type { Overview } from '../keeper/views/overview';
-import type { CallOptions, KeeperClient } from '../worker/client';
+import type { Keeper } from './handles';
 import { showingOwnerCommands } from './maintenance/owner-commands';
 import type { StorageView } from './overview/view';
 import type { VerdictWatch } from './protection/verdict-watch';
@@ -13,15 +13,16 @@ import type { SearchResults } from './search/results';
 import { pickSessions, suits, type SessionPick } from './session-pick';
 import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
-import { subjectsOf, type Subject } from './subjects';
+import { namesStores, subjectsOf, type Subject } from './subjects';
 import type { TimerWatch } from './timer/watch';
 import type { TranscriptView } from './transcript/view';
 import type { SessionTree } from './tree';
 import type { Messages } from './ui/messages';
-import { facts, withoutIcons } from './ui/plain-text';
+import { chooseIfSeveral } from './ui/picks';
+import { facts } from './ui/plain-text';
 
 export interface Services {
-  client: KeeperClient;
+  keeper: Keeper;
   stores: WorkspaceStores;
   tree: SessionTree;
   messages: Messages;
@@ -30,7 +31,7 @@ export interface Services {
   storage: StorageView;
   timer: TimerWatch;
   verdicts: VerdictWatch;
-  scheduler: { copyAll(options: CallOptions): Promise<void> };
+  scheduler: { copyNow(): Promise<void> };
 }
 
 export interface Invocation extends Services {
@@ -47,8 +48,8 @@ export interface Invocation extends Services {
 
 export interface StoreCommand {
   run(invocation: Invocation): unknown;
-  /** Whether it changes the store. A hidden command can still be invoked, so `invoke` and the keeper both check. */
-  changes: boolean;
+  /** It changes nothing in the store. A hidden command can still be invoked, so `invoke` and the keeper both check. */
+  onlyReads?: true;
   needs?: keyof Features;
   picks?: SessionPick;
   /** On a row for several stores, it runs on each that passes this test too, and asks for none. */
@@ -73,7 +74,7 @@ export function assertTrusted(): void {
 export async function invoke(services: Services, command: StoreCommand, args: unknown[]): Promise<void> {
   const { stores, tree, messages } = services;
   await stores.found;
-  const given = subjectsOf(args).filter(({ root, roots }) => root !== '' || roots);
+  const given = subjectsOf(args).filter(namesStores);
   if (given.length === 0 || given.some(({ root }) => !stores.byRoot(root))) await stores.others.list();
   const { picks } = command;
   const wasPicked = picks !== undefined && !given.some((subject) => picks.takesAnyRow ?? suits(picks, subject));
@@ -84,28 +85,29 @@ export async function invoke(services: Services, command: StoreCommand, args: un
     if (!store.overview) await store.refresh();
     const { overview } = store;
     if (!overview) throw new KeeperError(store.errorCode, store.error ?? '');
-    assertUsable(command, overview);
+    const refusal = refusalOf(command, overview);
+    if (refusal) throw refusal;
     try {
       const invocation = { ...services, store, overview, selection: all, subjects, wasPicked, answers };
       await showingOwnerCommands(messages, () => command.run(invocation));
     } finally {
-      if (command.changes) await store.refresh();
-      if (command.movesNothing && all.some(({ type }) => type)) await tree.redraw(all.flatMap(({ id }) => id ?? []));
-      else if (command.changes) await tree.catchUp();
+      if (!command.onlyReads) await store.refresh();
+      if (command.movesNothing && all.some(({ key }) => key)) await tree.redraw(all.flatMap(({ id }) => id ?? []));
+      else if (!command.onlyReads) await tree.catchUp();
     }
   }
 }
 
-function storeAt(stores: WorkspaceStores, root: string): StoreModel {
+export function storeAt(stores: WorkspaceStores, root: string): StoreModel {
   const store = stores.byRoot(root);
   if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
   return store;
 }
 
-function assertUsable(command: StoreCommand, overview: Overview): void {
+function refusalOf(command: StoreCommand, overview: Overview): KeeperError | undefined {
   if (!applies(command, overview))
-    throw new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
-  if (command.changes && overview.readOnly !== null) throw new KeeperError('read-only', overview.readOnly);
+    return new KeeperError('unsupported', t`That does not apply to the stores of ${overview.owner}.`);
+  return command.onlyReads || overview.readOnly === null ? undefined : new KeeperError('read-only', overview.readOnly);
 }
 
 /** Lets the user pick from the stores of the rows that were given, or else from all that the sidebar lists. */
@@ -114,12 +116,10 @@ async function pickAmong(services: Services, command: StoreCommand, picks: Sessi
   const named = given.flatMap(({ root, roots = [root] }) => roots.map((each) => storeAt(stores, each)));
   const more = picks.reachesAll ? await stores.others.readable() : command.servesLost ? stores.others.lost : [];
   const among = [...new Set(named.length > 0 ? named : [...stores.all, ...stores.others.inProject, ...more])];
-  const [first] = among;
-  if (!first) throw noHistory();
+  if (among.length === 0) throw noHistory();
   // If no store would take the choice, that is said before the user makes one.
-  const refuses = ({ overview }: StoreModel): boolean =>
-    overview !== undefined && (!applies(command, overview) || (command.changes && overview.readOnly !== null));
-  if (first.overview && among.every(refuses)) assertUsable(command, first.overview);
+  const refusals = among.map(({ overview }) => overview && refusalOf(command, overview));
+  if (refusals[0] && refusals.every(Boolean)) throw refusals[0];
   return pickSessions(services, picks, among, (overview) => applies(command, overview));
 }
 
@@ -142,22 +142,17 @@ function applies({ needs }: StoreCommand, { features }: Overview): boolean {
 }
 
 async function pickStore(among: readonly StoreModel[]): Promise<string> {
-  const choices = among.map(({ ref, overview }) => ({
-    label: withoutIcons(ref.name),
-    description:
-      overview &&
-      facts(
-        overview.owner !== ref.name && overview.owner,
-        ref.recordsId === undefined ? formatSize(overview.storeBytes) : t`archive only`,
-      ),
-    detail: withoutIcons(ref.root),
-    root: ref.root,
-  }));
-  if (choices.length === 0) throw noHistory();
-  const choice =
-    choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder: t`Which store?` });
-  if (!choice) throw cancellation();
-  return choice.root;
+  if (among.length === 0) throw noHistory();
+  const choices = among.map(({ ref: { name, root, recordsId }, overview }) => {
+    const size = recordsId === undefined ? formatSize(overview?.storeBytes ?? null) : t`archive only`;
+    return {
+      label: name,
+      description: overview && facts(overview.owner !== name && overview.owner, size),
+      detail: root,
+      root,
+    };
+  });
+  return (await chooseIfSeveral(choices, { placeHolder: t`Which store?` })).root;
 }
 
 /** A selection may hold rows of the trash or the archive too, which are not sessions in the store. */
@@ -173,4 +168,11 @@ export function sessionIds(invocation: Invocation): [string, ...string[]] {
   if (first === undefined)
     throw new KeeperError('missing', t`Nothing was done, because that session is no longer in the store.`);
   return [first, ...others];
+}
+
+/** After a change that may have added stores, or touched any of them. */
+export async function showNews({ stores, verdicts }: Services): Promise<void> {
+  await stores.others.listAgain();
+  await stores.refresh({ fresh: true });
+  await verdicts.refresh();
 }

@@ -5,17 +5,18 @@ import * as vscode from 'vscode';
 import { errorCode, errorSentence, isDiskFull, meansDiskFull } from '../core/errors';
 import { HOUR, MINUTE } from '../core/times';
 import { describeRemoval, describeVerification } from '../core/wording/summaries';
+import type { Target } from '../keeper/records/context';
 import type { Sweep } from '../keeper/upkeep/upkeep';
 import type { Overview } from '../keeper/views/overview';
-import { resolveDataFolder } from '../system/data-folder';
-import type { CallOptions, KeeperClient } from '../worker/client';
+import type { CallOptions } from '../worker/client';
+import type { Keeper } from './handles';
 import type { VerdictWatch } from './protection/verdict-watch';
 import { undoAction } from './removal/trash';
-import { callerFromSettings } from './settings';
+import { dataFolder } from './settings';
 import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
 import type { Messages } from './ui/messages';
-import { callWithProgress } from './ui/progress';
+import { withProgress } from './ui/progress';
 
 /** The first tick also starts the first pass over other projects, which so adds nothing to the editor's start. */
 const TICK_MS = MINUTE;
@@ -50,7 +51,7 @@ export class Scheduler implements vscode.Disposable {
   private isDisposed = false;
 
   constructor(
-    private readonly client: KeeperClient,
+    private readonly keeper: Keeper,
     private readonly stores: WorkspaceStores,
     private readonly verdicts: VerdictWatch,
     private readonly messages: Messages,
@@ -66,10 +67,14 @@ export class Scheduler implements vscode.Disposable {
   }
 
   /** Copies and verifies in every store. What fails shows in the verdict. */
-  async copyAll(options?: CallOptions, { leavesOwnOut = false } = {}): Promise<void> {
-    const { client, stores, verdicts } = this;
-    const first = stores.all.flatMap(({ target, place }) => (leavesOwnOut && !place.sandbox ? target : []));
-    await client.call('copyAllStores', callerFromSettings(), { first, unmanaged: stores.unmanagedRoots }, options);
+  async copyNow(): Promise<void> {
+    await withProgress(t`Copying sessions`, (options) => this.copyAllBut([], options));
+    await this.stores.refresh();
+  }
+
+  private async copyAllBut(first: Target[], options?: CallOptions): Promise<void> {
+    const { keeper, stores, verdicts } = this;
+    await keeper.call('copyAllStores', { first, unmanaged: stores.unmanagedRoots }, options);
     stores.others.forget();
     await verdicts.refresh();
     stores.announce();
@@ -81,8 +86,8 @@ export class Scheduler implements vscode.Disposable {
     if (Date.now() < this.othersDueAt) return;
     this.othersDueAt = Infinity;
     try {
-      await access(path.join(resolveDataFolder(callerFromSettings().dataFolder), 'machine.json'));
-      if (vscode.workspace.isTrusted) await this.copyAll({}, { leavesOwnOut: true });
+      await access(path.join(dataFolder(), 'machine.json'));
+      if (vscode.workspace.isTrusted) await this.copyAllBut(this.stores.ownTargets);
     } catch (error) {
       if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.messages.log.error(errorSentence(error));
     }
@@ -156,12 +161,12 @@ export class Scheduler implements vscode.Disposable {
   private reportRemovals(store: StoreModel, overview: Overview, { expired, removal }: Sweep): void {
     const { messages } = this;
     if (expired.done.length + expired.failed.length > 0)
-      messages.report(t`Trash of ${store.ref.name}: ${describeRemoval(expired)}`, expired, { quiet: true });
+      messages.report(t`Trash of ${store.ref.name}: ${describeRemoval(expired)}`, expired, {}, { quiet: true });
     if (!removal || removal.done.length + removal.failed.length === 0) return;
     const summary = t`Auto-prune for ${store.ref.name}: ${describeRemoval(removal)}`;
     const actions = undoAction({ store, messages, overview }, removal.batch);
     // Skipped items are not reported, since the next pass tries them again.
-    messages.report(summary, { ...removal, skipped: [] }, { actions });
+    messages.report(summary, { ...removal, skipped: [] }, actions);
   }
 }
 
@@ -169,7 +174,7 @@ function upkeep(store: StoreModel, { archive }: Overview, prunes: boolean): Then
   const request = { prunes: prunes ? 'ifDue' : 'never' } as const;
   // Only a first copy of many sessions is long enough to deserve a notification with Cancel.
   if (archive.copiesDue > 20)
-    return callWithProgress(store, t`Copying sessions of ${store.ref.name}`, 'upkeep', request);
+    return store.callWithProgress(t`Copying sessions of ${store.ref.name}`, 'upkeep', request);
   const progress = { location: vscode.ProgressLocation.Window, title: t`Auto-pruning agent history` };
   const call = () => store.call('upkeep', request);
   return prunes ? vscode.window.withProgress(progress, call) : call();

@@ -4,6 +4,7 @@ import { sessionOrder, type SortOrder } from '../core/groups';
 import { formatSize } from '../core/sizes';
 import { formatAge, stateWord, titleWithKin } from '../core/wording/words';
 import type { Page, PageRequest } from '../keeper/library/pages';
+import type { Row } from '../keeper/library/rows';
 import type { SessionFilter } from '../keeper/views/browse';
 import type { Overview } from '../keeper/views/overview';
 import type { CallOptions } from '../worker/client';
@@ -13,6 +14,7 @@ import type { WorkspaceStores } from './stores/workspace-stores';
 import type { Subject } from './subjects';
 import type { Messages } from './ui/messages';
 import { pickByName, type Exit } from './ui/name-pick';
+import { iconButton } from './ui/picks';
 import { facts } from './ui/plain-text';
 import { withProgress } from './ui/progress';
 
@@ -50,8 +52,8 @@ export function sessionPicks(): Record<string, SessionPick> {
       archive: 'restorable',
       reachesAll: true,
       exits: [
-        { title: t`Restore All…`, icon: 'history', command: 'sessionKeeper.restoreAll' },
-        { title: t`Restore from a Folder…`, icon: 'folder-opened', command: 'sessionKeeper.restoreFromFolder' },
+        { ...iconButton('history', t`Restore All…`), command: 'restoreAll' },
+        { ...iconButton('folder-opened', t`Restore from a Folder…`), command: 'restoreFromFolder' },
       ],
     },
     deleteFromTrash: { title: t`Delete from Trash`, trash: true },
@@ -70,16 +72,8 @@ interface Services {
   tree: { order: SortOrder };
 }
 
-interface Entry {
-  id: string;
-  path: string;
-  label: string;
-  description: string;
-  updatedAt: number | null;
-  bytes: number | null;
-  isElsewhere: boolean;
-  subject: Subject;
-}
+type Listed = Pick<Row, 'id' | 'path' | 'updatedAt' | 'bytes'> & { project?: string | null };
+type Entry = Listed & { label: string; description: string; isElsewhere: boolean; subject: Subject };
 
 /** Whether the command can act on this, so that nothing need be picked. */
 export const suits = ({ sessions, archive, trash }: SessionPick, { id, generation, batch }: Subject): boolean =>
@@ -116,36 +110,27 @@ async function entriesOf(
     trash && store.call('trashRows', page, options),
     only && store.call('archiveRows', { ...page, only }, options),
   ]);
-  const entry = (
-    row: Pick<Entry, 'id' | 'path' | 'updatedAt' | 'bytes'> & Parameters<typeof titleWithKin>[0],
-    folder: string | null | undefined,
-    state: string,
-    more: Partial<Subject> = {},
-  ): Entry => {
-    const { id, path, updatedAt, bytes } = row;
-    const age = updatedAt !== null && formatAge(updatedAt, Date.now());
+  const entry = (row: Listed & Parameters<typeof titleWithKin>[0], state: string, more?: Partial<Subject>): Entry => {
+    const age = row.updatedAt !== null && formatAge(row.updatedAt, Date.now());
     return {
-      id,
-      path,
-      updatedAt,
-      bytes,
+      ...row,
       label: titleWithKin(row),
-      description: facts(originOf(stores, store, folder), age, formatSize(bytes), state),
-      isElsewhere: isElsewhere(stores, store, folder),
-      subject: { root: store.ref.root, id, row: { path }, ...more },
+      description: facts(originOf(stores, store, row.project), age, formatSize(row.bytes), state),
+      isElsewhere: isElsewhere(stores, store, row.project),
+      subject: { root: store.ref.root, id: row.id, row: { path: row.path }, ...more },
     };
   };
   // A session whose copy is the same as what lies in the trash is offered once.
   const twins = new Set(trashed?.rows.flatMap(({ id, kept }) => (kept ? id : [])));
   const rows = [
-    ...(stored?.rows ?? []).map((row) => entry(row, row.project, facts(stateWord(row), row.pin && t`pinned`))),
+    ...(stored?.rows ?? []).map((row) => entry(row, facts(stateWord(row), row.pin && t`pinned`))),
     ...(trashed?.rows ?? []).map((row) => ({
-      ...entry({ ...row, updatedAt: null }, undefined, t`in the trash`, { batch: row.batch }),
+      ...entry({ ...row, updatedAt: null, project: undefined }, t`in the trash`, { batch: row.batch }),
       updatedAt: row.removedAt,
     })),
     ...(archived?.rows ?? [])
       .filter(({ id, isFullest }) => !(isFullest && twins.has(id)))
-      .map((row) => entry(row, row.project, describeCopy(row), { generation: row.generation })),
+      .map((row) => entry(row, describeCopy(row), { generation: row.generation })),
   ];
   return { rows, total: (stored?.total ?? 0) + (trashed?.total ?? 0) + (archived?.total ?? 0) };
 }

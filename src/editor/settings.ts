@@ -7,10 +7,11 @@ import { sentences } from '../core/text';
 import type { Caller, Target } from '../keeper/records/context';
 import { isSharedHome } from '../stores/agents';
 import type { StoreRef } from '../stores/store';
+import { resolveDataFolder } from '../system/data-folder';
 import { Queue } from './queue';
-import { withoutIcons } from './ui/plain-text';
+import { choose } from './ui/picks';
+import { SECTION, workspacePaths } from './ui/workbench';
 
-export const SECTION = 'sessionKeeper';
 const CLEANING = ['orphanGraceHours', 'staleMinutes'];
 const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', ...CLEANING];
 const SCHEDULE = ['sweepIntervalHours', 'trashDays', 'archiveOnSweep'];
@@ -46,6 +47,8 @@ export function callerFromSettings(): Caller {
   const shell = /pwsh|powershell/i.test(vscode.env.shell) ? 'powershell' : undefined;
   return { frontEnd: 'editor', dataFolder: typeof dataFolder === 'string' ? dataFolder : undefined, shell };
 }
+
+export const dataFolder = (): string => resolveDataFolder(callerFromSettings().dataFolder);
 
 const storeLimitsSchema = z.record(z.string(), z.record(z.string(), z.unknown()));
 
@@ -98,7 +101,7 @@ export const targetFor = (store: StoreRef, folder: vscode.Uri | undefined): Targ
   ...callerFromSettings(),
   store,
   limits: withSizeAsText({ ...valuesSet(isSharedHome(store) ? CLEANING : LIMITS, folder), ...ownLimits(store) }),
-  folders: vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath),
+  folders: vscode.workspace.workspaceFolders && workspacePaths(),
   schedule: valuesSet(SCHEDULE),
   choices: valuesSet(['snippetBytes']),
   trusted: vscode.workspace.isTrusted,
@@ -124,11 +127,11 @@ export async function saveLimits(
   limits: Record<string, number>,
   store: StoreRef,
   folder: vscode.Uri | undefined,
-): Promise<LimitScope | undefined> {
+): Promise<LimitScope> {
   const inFolder = folder !== undefined && Object.keys(ownLimits(store)).length === 0;
   const places: (vscode.QuickPickItem & { scope: LimitScope })[] = [
     {
-      label: withoutIcons(t`For ${store.name} Only`),
+      label: t`For ${store.name} Only`,
       detail: inFolder
         ? t`In the folder's .vscode/settings.json, which may be committed.`
         : t`In your user settings, under this store's path.`,
@@ -136,10 +139,7 @@ export async function saveLimits(
     },
     { label: t`For All Projects`, detail: t`In your user settings. A project's own limits still win.`, scope: 'all' },
   ];
-  const { scope } =
-    (isSharedHome(store)
-      ? { scope: 'store' as const }
-      : await vscode.window.showQuickPick(places, { title: t`Save Policy` })) ?? {};
+  const scope = isSharedHome(store) ? 'store' : (await choose(places, { title: t`Save Policy` })).scope;
   const { Global, WorkspaceFolder } = vscode.ConfigurationTarget;
   const settings = vscode.workspace.getConfiguration(SECTION, folder);
   const values = Object.entries(limits).flatMap(([name, value]) =>
@@ -150,7 +150,7 @@ export async function saveLimits(
     if (!all)
       throw new KeeperError('invalid-setting', t`Nothing was saved, because the storeLimits setting is malformed.`);
     await saveStoreLimits({ ...all, [store.root]: { ...all[store.root], ...Object.fromEntries(values) } });
-  } else if (scope) {
+  } else {
     for (const [name, value] of values) await settings.update(name, value, scope === 'all' ? Global : WorkspaceFolder);
   }
   return scope;
@@ -179,6 +179,3 @@ export function describeOverrides(
     ) || undefined
   );
 }
-
-export const openSettings = (): Thenable<unknown> =>
-  vscode.commands.executeCommand('workbench.action.openSettings', `${SECTION}.`);

@@ -6,43 +6,23 @@ import { describeVerdict, isUrgent } from '../core/verdict';
 import { labelOf } from '../core/wording/verdict';
 import { countOf } from '../core/wording/words';
 import type { Overview } from '../keeper/views/overview';
-import type { VerdictWatch } from './protection/verdict-watch';
-import type { WorkspaceStores } from './stores/workspace-stores';
+import type { Services } from './invocation';
 import { withoutIcons } from './ui/plain-text';
 
 function describeStore(name: string, { owner, features, here, storeBytes, unmeasured }: Overview): string {
-  const [size, count] = [
-    formatSize(here.bytes) + (unmeasured === null ? '' : '+'),
-    countOf(features.sessionKind, here.count),
-  ];
+  const size = formatSize(here.bytes) + (unmeasured === null ? '' : '+');
+  const count = countOf(features.sessionKind, here.count);
   return features.spansProjects
     ? t`${owner} history of this workspace: ${size}, ${count}. Its whole folder takes ${formatSize(storeBytes)}.`
     : t`${owner} history of ${name}: ${size}, ${count}.`;
 }
 
 /** Shows the verdict, and in its tooltip every problem and the size of this workspace's history. */
-export class StatusBar implements vscode.Disposable {
-  readonly item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
-  private readonly subscription: vscode.Disposable;
-
-  constructor(
-    private readonly stores: WorkspaceStores,
-    private readonly verdicts: VerdictWatch,
-  ) {
-    this.item.name = 'Session Keeper';
-    this.subscription = vscode.Disposable.from(
-      ...[stores, verdicts].map((source) => source.onDidChange(() => this.update())),
-    );
-  }
-
-  dispose(): void {
-    this.subscription.dispose();
-    this.item.dispose();
-  }
-
-  private update(): void {
-    const { item } = this;
-    const { verdict, hasSubject, state } = this.verdicts;
+export function showStatusBar({ stores, verdicts }: Services): vscode.Disposable & { item: vscode.StatusBarItem } {
+  const item = vscode.window.createStatusBarItem('status', vscode.StatusBarAlignment.Left);
+  item.name = 'Session Keeper';
+  function update(): void {
+    const { verdict, hasSubject, state } = verdicts;
     if (!hasSubject) return item.hide();
 
     const [worst] = verdict?.problems ?? [];
@@ -56,9 +36,12 @@ export class StatusBar implements vscode.Disposable {
     item.backgroundColor = worst && isUrgent(worst) ? new vscode.ThemeColor(background) : undefined;
     // A command without arguments still works if it is clicked while the item is being updated.
     item.command = `sessionKeeper.${worst?.code === 'low-disk' ? 'freeUpSpace' : 'protection'}`;
-    const sizes = this.stores.here.flatMap(({ ref, overview }) => (overview ? describeStore(ref.name, overview) : []));
+    const sizes = stores.here.flatMap(({ ref, overview }) => (overview ? describeStore(ref.name, overview) : []));
     item.tooltip = [...(verdict ? describeVerdict(verdict) : []), ...sizes].map(withoutIcons).join('\n');
     item.accessibilityInformation = { label: `Session Keeper: ${verdict?.summary ?? t`Checking history`}` };
     item.show();
   }
+  return Object.assign(vscode.Disposable.from(stores.onDidChange(update), verdicts.onDidChange(update), item), {
+    item,
+  });
 }

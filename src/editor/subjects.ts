@@ -5,7 +5,8 @@ const subjectSchema = z.object({
   root: z.string(),
   /** A row of the project's timeline can stand for several stores. */
   roots: z.optional(z.array(z.string())),
-  type: z.optional(z.string()),
+  /** Only a row of the sidebar has one. */
+  key: z.optional(z.string()),
   id: z.optional(z.string()),
   turn: z.optional(z.number()),
   /** Limits that a prune uses in place of the saved ones. */
@@ -15,6 +16,7 @@ const subjectSchema = z.object({
   batch: z.optional(z.string()),
   generation: z.optional(z.number()),
   isEarlier: z.optional(z.boolean()),
+  /** What Reveal shows. */
   row: z.optional(z.object({ path: z.string() })),
 });
 export type Subject = z.infer<typeof subjectSchema>;
@@ -24,3 +26,7 @@ export function subjectsOf([clicked, selection]: unknown[]): Subject[] {
   const given: unknown[] = Array.isArray(selection) && selection.includes(clicked) ? selection : [clicked];
   return given.flatMap((each) => subjectSchema.safeParse(each).data ?? []);
 }
+
+export const namesStores = ({ root, roots }: Subject): boolean => root !== '' || roots !== undefined;
+
+export const rootOf = (given: unknown): string | undefined => subjectSchema.safeParse(given).data?.root;

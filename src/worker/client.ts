@@ -67,20 +67,20 @@ export class KeeperClient {
     });
   }
 
-  /** Keeps the process running until `work` ends, so that an open preview is not lost. */
-  async keepAlive<T>(work: () => Promise<T>): Promise<T> {
+  /** Keeps the process running, so that an open preview is not lost. Returns the function that lets it go. */
+  hold(): () => void {
     this.users += 1;
     clearTimeout(this.idleTimer);
-    try {
-      return await work();
-    } finally {
+    return () => {
       this.users -= 1;
-      const idleMs = Math.max(
-        this.idleMs,
-        Math.min(this.slowestCallMs * IDLE_PER_BUSY_MS, this.idleMs * MAX_IDLE_FACTOR),
-      );
-      if (this.users === 0) this.idleTimer = setTimeout(() => this.dispose(), idleMs).unref();
-    }
+      const earnedMs = Math.min(this.slowestCallMs * IDLE_PER_BUSY_MS, this.idleMs * MAX_IDLE_FACTOR);
+      if (this.users === 0) this.idleTimer = setTimeout(() => this.dispose(), Math.max(this.idleMs, earnedMs)).unref();
+    };
+  }
+
+  keepAlive<T>(work: () => Promise<T>): Promise<T> {
+    const release = this.hold();
+    return work().finally(release);
   }
 
   dispose(): void {

@@ -6,7 +6,7 @@ import type { Report, Settled } from '../job';
 import { formatSize } from '../sizes';
 import { oneLine, sentences } from '../text';
 import { formatLocalTime } from '../times';
-import { describeRenewal, describeReadOnlyCopies, describeUnseenPin, type Agent } from './agents';
+import { describeReadOnlyCopies, describeRenewal, describeUnseenPin, type Agent } from './agents';
 import { describeForks } from './losses';
 import { countOf, describeKinds, describeRows, formatCount, itemCount, rowCount, sessionCount } from './words';
 
@@ -276,6 +276,8 @@ export function describeForgetting(
 
 export const describeKeepEverything = (copied: number): string =>
   t`Keep Everything is on, and has copied ${sessionCount(copied)}. Nothing is copied while the editor is closed, unless the timer is on.`;
+
+export const describeKeepingOff = (): string => t`Keep Everything is off. The copies made so far stay.`;
 
 export const describeMachineKeeping = (on: boolean): string =>
   on

@@ -1,60 +1,51 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
+import type * as vscode from 'vscode';
 import { KeeperError } from '../../core/errors';
+import type { Report } from '../../core/job';
 import { sentences } from '../../core/text';
 import { describeKeepingOffer, describeSecondCopy, lacksKeeping } from '../../core/wording/agents';
 import { assertAllCopied, describeRemoval } from '../../core/wording/summaries';
 import { describeOutOfReach, sessionCount } from '../../core/wording/words';
-import type { Ticks } from '../../keeper/changes/previews';
 import type { Invocation, Services } from '../invocation';
-import { review, withPreview } from '../removal/review';
+import { review } from '../removal/review';
 import { undoAction } from '../removal/trash';
 import type { StoreModel } from '../stores/store-model';
-import { callWithProgress } from '../ui/progress';
+import { command } from '../ui/messages';
 import { ensureLimit } from './limits';
 
 /** Shows what the policy would remove now, then asks the user to approve the schedule. */
 export async function turnOnAutoPrune(invocation: Invocation): Promise<void> {
-  const { client, store, messages, overview } = invocation;
+  const { store, messages, overview } = invocation;
+  const { name } = store.ref;
   // This call throws an error that names the administrator's file.
   if (overview.auto.origin === 'administrator' && !overview.auto.on) await store.call('answer', { given: 'on' });
   if (overview.features.prunesItself) return turnOnOwners(invocation);
-  if (!(await ensureLimit(invocation))) return;
+  await ensureLimit(invocation);
+  await using preview = await store.preview('openPreview', { of: 'sweep' });
+  const title = (amount: string): string => t`Auto-prune for ${name} will now move ${amount} to the trash`;
+  const ticks =
+    preview.count > 0 ? (await review(store, preview, title)).ticks : { listed: 0, unticked: [], rest: false };
+  const detail = sentences(
+    preview.scheduleText,
+    overview.features.cleans && t`It also removes leftover files.`,
+    describeSecondCopy(overview),
+    describeOutOfReach(preview),
+    preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
+    ticks.unticked.length > 0 &&
+      t`Auto-prune leaves what you unticked alone for 30 days. Pin a session to keep it for good.`,
+  );
   const isPaused = overview.auto.hold === 'needs-approval';
-  await withPreview(client, store, { of: 'sweep' }, async (preview) => {
-    let ticks: Ticks = { listed: 0, unticked: [], rest: false };
-    if (preview.count > 0) {
-      const choice = await review(
-        store,
-        preview,
-        (amount) => t`Auto-prune for ${store.ref.name} will now move ${amount} to the trash`,
-      );
-      if (!choice) return;
-      ticks = choice.ticks;
-    }
-    const detail = sentences(
-      preview.scheduleText,
-      overview.features.cleans && t`It also removes leftover files.`,
-      describeSecondCopy(overview),
-      describeOutOfReach(preview),
-      preview.gitProblem ?? (preview.count === 0 && t`Nothing would go today.`),
-      ticks.unticked.length > 0 &&
-        t`Auto-prune leaves what you unticked alone for 30 days. Pin a session to keep it for good.`,
-    );
-    const question = isPaused
-      ? t`Approve the new auto-prune limits of ${store.ref.name}?`
-      : t`Turn on auto-prune for ${store.ref.name}?`;
-    if (!(await messages.confirm(question, detail, isPaused ? t`Approve` : t`Turn On`))) return;
-    const removal = await callWithProgress(store, t`Moving to the trash`, 'approvePreview', {
-      token: preview.token,
-      ticks,
-    });
-    const summary = sentences(
-      isPaused ? t`Auto-prune has resumed.` : t`Auto-prune is on.`,
-      removal.done.length > 0 && describeRemoval(removal),
-    );
-    messages.report(summary, removal, { actions: undoAction(invocation, removal.batch) });
+  if (isPaused) await messages.confirm(t`Approve the new auto-prune limits of ${name}?`, detail, t`Approve`);
+  else await messages.confirm(t`Turn on auto-prune for ${name}?`, detail, t`Turn On`);
+  const removal = await store.callWithProgress(t`Moving to the trash`, 'approvePreview', {
+    token: preview.token,
+    ticks,
   });
+  const summary = sentences(
+    isPaused ? t`Auto-prune has resumed.` : t`Auto-prune is on.`,
+    removal.done.length > 0 && describeRemoval(removal),
+  );
+  messages.report(summary, removal, undoAction(invocation, removal.batch));
 }
 
 /** For an agent that prunes by itself: the answer is saved in the agent's own settings. */
@@ -67,13 +58,13 @@ async function turnOnOwners({ store, messages, overview }: Invocation): Promise<
     t`The answer is saved in ${features.settingsFile ?? ''}.`,
     lacksKeeping(overview) && describeKeepingOffer(owner),
   );
-  const keeping = t`Keep Everything and Turn On`;
-  const buttons = [...(lacksKeeping(overview) ? [keeping] : []), t`Turn On`];
-  const chosen = await messages.ask(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, ...buttons);
-  if (chosen === undefined) return;
   const title = t`Copying sessions`;
-  if (chosen === keeping) assertAllCopied(await callWithProgress(store, title, 'setKeepEverything', { on: true }));
-  else assertAllCopied(await callWithProgress(store, title, 'copyIfKept', undefined));
+  const copies = await messages.ask<Promise<Report>>(t`Turn on ${owner}'s auto-prune for ${store.ref.name}?`, detail, {
+    [t`Keep Everything and Turn On`]:
+      lacksKeeping(overview) && (() => store.callWithProgress(title, 'setKeepEverything', { on: true })),
+    [t`Turn On`]: () => store.callWithProgress(title, 'copyIfKept', undefined),
+  });
+  assertAllCopied(copies);
   await store.call('answer', { given: 'on' });
   messages.info(t`Auto-prune is on for ${store.ref.name}.`);
 }
@@ -101,9 +92,7 @@ export function announcePauses({ stores, messages }: Pick<Services, 'stores' | '
         overview?.auto.hasLapsed
           ? t`Auto-prune for ${name} is paused, because the store has moved. Approve its limits again: ${overview.policyText}.`
           : t`Auto-prune for ${name} is paused until you approve its new limits: ${overview?.policyText ?? ''}.`,
-        {
-          [t`Review and Approve`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnAutoPrune', { root }),
-        },
+        { [t`Review and Approve`]: command('turnOnAutoPrune', { root }) },
       );
   }
 

@@ -1,53 +1,54 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
+import { cancellation } from '../../core/errors';
 import { hasSessionLimit } from '../../core/policy';
 import { formatSize, GIB } from '../../core/sizes';
 import { dayCount, sessionCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/records/features';
 import type { Overview } from '../../keeper/views/overview';
 import type { SettingsField } from '../../stores/abilities';
-import { openSettings, saveLimits } from '../settings';
-import { StoreModel, type StoreHandle } from '../stores/store-model';
+import type { StoreHandle } from '../handles';
+import { saveLimits } from '../settings';
+import type { StoreModel } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
-import { withoutIcons } from '../ui/plain-text';
+import { askForText, choose, type PickRow } from '../ui/picks';
+import { openFile, openSettings, runCommand } from '../ui/workbench';
 
-export function changeLimits(
-  store: StoreHandle,
-  { configures, settingsFile, spansProjects }: Features,
-): Thenable<unknown> {
-  const { ref } = store;
+export function changeLimits(store: StoreHandle, features: Features): Thenable<unknown> {
+  const { root } = store.ref;
   // These ignore the general settings, and editing those would affect other stores.
-  if (spansProjects || (store instanceof StoreModel && store.place.sandbox))
-    return vscode.commands.executeCommand('sessionKeeper.showStorage', { root: ref.root });
-  if (configures) return vscode.commands.executeCommand('sessionKeeper.configureRetention', { root: ref.root });
-  return settingsFile === null
-    ? openSettings()
-    : vscode.commands.executeCommand('vscode.open', vscode.Uri.file(settingsFile));
+  if (features.spansProjects || store.target.sandbox) return runCommand('showStorage', { root });
+  if (features.configures) return runCommand('configureRetention', { root });
+  return features.settingsFile === null ? openSettings() : openFile(features.settingsFile);
 }
 
-/** A store that spans projects has no limit until the user chooses one. Returns whether pruning can go ahead. */
-export async function ensureLimit({ store, overview }: { store: StoreHandle; overview: Overview }): Promise<boolean> {
+/** A store that spans projects has no limit until the user chooses one. Returns only if pruning can go ahead. */
+export async function ensureLimit({ store, overview }: { store: StoreHandle; overview: Overview }): Promise<void> {
   const { features, policy, blocked, owner } = overview;
-  if (!features.spansProjects || blocked !== null || hasSessionLimit(policy)) return true;
-  const choices: { label: string; description?: string; limits?: Record<string, number> }[] = [
+  if (!features.spansProjects || blocked !== null || hasSessionLimit(policy)) return;
+  const choices: (PickRow & { limits?: Record<string, number> })[] = [
     ...[365, 90, 30].map((days) => ({ label: t`Keep the last ${dayCount(days)}`, limits: { maxAgeDays: days } })),
     { label: t`Keep the newest ${sessionCount(100)} of each project`, limits: { maxSessions: 100 } },
     { label: t`Keep up to ${formatSize(GIB)} for each project`, limits: { maxSize: GIB } },
     { label: t`Try Other Limits…`, description: t`In the Storage Overview` },
   ];
-  const choice = await vscode.window.showQuickPick(choices, {
-    title: t`${owner} has no limit yet`,
-    placeHolder: t`Choose one. It applies to each project, and a preview comes next`,
-  });
-  if (choice?.limits) await saveLimits(choice.limits, store.ref, undefined);
-  else if (choice) await changeLimits(store, features);
-  return choice?.limits !== undefined;
+  const placeHolder = t`Choose one. It applies to each project, and a preview comes next`;
+  const { limits } = await choose(choices, { title: t`${owner} has no limit yet`, placeHolder });
+  await (limits ? saveLimits(limits, store.ref, undefined) : changeLimits(store, features));
+  if (!limits) throw cancellation();
 }
 
-async function askFor({ label, value, minimum = 0 }: SettingsField, owner: string): Promise<unknown> {
-  if (typeof value === 'boolean') return !value;
-  return vscode.window.showInputBox({
-    ignoreFocusOut: true,
+/** Gives `undefined` to leave the field as it is. */
+async function askFor(
+  { label, value, minimum = 0 }: SettingsField,
+  owner: string,
+  messages: Messages,
+): Promise<unknown> {
+  if (value === true) return false;
+  if (value === false) {
+    const detail = t`${owner}'s own cleanup will then permanently delete what is past these limits.`;
+    return (await messages.agrees(t`Turn on retention?`, detail, t`Turn On`)) || undefined;
+  }
+  return askForText({
     title: label,
     value: String(value),
     prompt: t`${owner}'s own cleanup follows this limit too, and it has no trash.`,
@@ -56,7 +57,7 @@ async function askFor({ label, value, minimum = 0 }: SettingsField, owner: strin
   });
 }
 
-export async function configureRetention(store: StoreModel, owner: string, messages: Messages): Promise<void> {
+export async function configureRetention(store: StoreModel, { owner }: Overview, messages: Messages): Promise<void> {
   let { file, fields } = await store.call('configure', {});
   for (;;) {
     const items = fields.map((field) => ({
@@ -64,16 +65,10 @@ export async function configureRetention(store: StoreModel, owner: string, messa
       description: typeof field.value === 'boolean' ? (field.value ? t`On` : t`Off`) : String(field.value),
       field,
     }));
-    const picked = await vscode.window.showQuickPick(items, {
-      title: t`Retention of ${owner}`,
-      placeHolder: withoutIcons(t`Saved in ${file}`),
-    });
-    if (!picked) return;
-    const value = await askFor(picked.field, owner);
-    const detail = t`${owner}'s own cleanup will then permanently delete what is past these limits.`;
-    if (value === undefined || (value === true && !(await messages.confirm(t`Turn on retention?`, detail, t`Turn On`))))
-      continue;
-    ({ file, fields } = await store.call('configure', { changes: { [picked.field.key]: value } }));
+    const { field } = await choose(items, { title: t`Retention of ${owner}`, placeHolder: t`Saved in ${file}` });
+    const value = await askFor(field, owner, messages);
+    if (value === undefined) continue;
+    ({ file, fields } = await store.call('configure', { changes: { [field.key]: value } }));
     store.refreshSoon(0);
   }
 }

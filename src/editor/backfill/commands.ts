@@ -10,18 +10,18 @@ import {
   describeRollback,
   needsExplaining,
 } from '../../core/backfill/outcomes';
-import { cancellation, errorSentence, KeeperError } from '../../core/errors';
+import { errorSentence } from '../../core/errors';
 import { oneLine, sentences } from '../../core/text';
 import { formatCount, lineCount, sessionCount } from '../../core/wording/words';
 import type { Backfill, BackfillRequest } from '../../keeper/backfill';
-import { withoutIcons } from '../ui/plain-text';
-import { callWithProgress } from '../ui/progress';
 import type { Invocation } from '../invocation';
+import { nothingToDo } from '../ui/messages';
+import { askForText, choose, separator, type PickRow } from '../ui/picks';
 import { closeDiary, showDiary } from './diary-preview';
 import { reviewMemories } from './memories';
 
 type Selection = Omit<BackfillRequest, 'mode'>;
-type Row = vscode.QuickPickItem & { run?(): Promise<Selection | undefined> };
+type Row = PickRow & { run?(): Selection | Promise<Selection | undefined> };
 
 /** The editor sets no day limit: only the date range narrows a backfill. */
 const ALL_DAYS = 100_000;
@@ -30,91 +30,89 @@ export async function backfill(invocation: Invocation): Promise<void> {
   if (invocation.overview.diary === null) return previewBackfill(invocation);
   const choices = [
     {
-      label: `$(eye) ${t`Preview New Lines…`}`,
+      icon: 'eye',
+      label: t`Preview New Lines…`,
       detail: t`See what is worth keeping from sessions that were not read yet.`,
       run: previewBackfill,
     },
-    { label: `$(book) ${t`Open Diary`}`, detail: t`What each day's sessions taught.`, run: openDiary },
+    { icon: 'book', label: t`Open Diary`, detail: t`What each day's sessions taught.`, run: openDiary },
     {
-      label: `$(checklist) ${t`Review Memories…`}`,
+      icon: 'checklist',
+      label: t`Review Memories…`,
       detail: t`Choose lines for the project's instructions.`,
       run: reviewMemories,
     },
-    { label: `$(discard) ${t`Roll Back…`}`, detail: t`Remove what backfill wrote.`, run: rollBackBackfill },
+    { icon: 'discard', label: t`Roll Back…`, detail: t`Remove what backfill wrote.`, run: rollBackBackfill },
   ];
-  const title = withoutIcons(t`Backfill ${invocation.store.ref.name}`);
-  await (await vscode.window.showQuickPick(choices, { title }))?.run(invocation);
+  await (await choose(choices, { title: t`Backfill ${invocation.store.ref.name}` })).run(invocation);
 }
 
 async function previewBackfill(invocation: Invocation): Promise<void> {
   const { store } = invocation;
+  const options = { title: t`Backfill ${store.ref.name}`, ignoreFocusOut: true, matchOnDetail: true };
   for (let selection: Selection | undefined = { limitDays: ALL_DAYS }; selection;) {
-    const preview: Backfill = await callWithProgress(store, t`Reading ${store.ref.name}`, 'backfill', {
-      ...selection,
-      mode: 'preview',
-    });
-    const picked: Row | undefined = await vscode.window.showQuickPick(rowsFor(invocation, selection, preview), {
-      title: withoutIcons(t`Backfill ${store.ref.name}`),
-      placeHolder: describeOutcomes(preview.outcomes),
-      ignoreFocusOut: true,
-      matchOnDetail: true,
-    });
-    selection = await picked?.run?.();
+    const request: BackfillRequest = { ...selection, mode: 'preview' };
+    const preview = await store.callWithProgress(t`Reading ${store.ref.name}`, 'backfill', request);
+    const placeHolder = describeOutcomes(preview.outcomes);
+    selection = await (await choose(rowsFor(invocation, selection, preview), { ...options, placeHolder })).run?.();
   }
 }
 
-function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill): Row[] {
+function rowsFor(invocation: Invocation, selection: Selection, preview: Backfill): (Row | false)[] {
   const { from, to, timezone = Intl.DateTimeFormat().resolvedOptions().timeZone, files = [] } = selection;
-  const separator = (label: string): Row => ({ label, kind: vscode.QuickPickItemKind.Separator });
-  const keep: Row = {
-    label: `$(save-all) ${preview.candidateCount === 1 ? t`Keep 1 Line` : t`Keep ${formatCount(preview.candidateCount)} Lines`}`,
-    detail: t`Saves the lines and a diary outside the project, and suggests memories for you to review.`,
-    run: () => write(invocation, { ...selection, mode: 'apply' }),
-  };
-  const unmarked = countUnmarked(preview.sources);
-  const claim: Row = {
-    label: `$(person) ${t`Count Unmarked Messages as Mine…`}`,
-    detail: t`In ${sessionCount(unmarked)}, nothing marks which messages are yours.`,
-    run: () => claimMessages(invocation, selection),
-  };
   const { owner, features } = invocation.overview;
-  const handOver: Row = {
-    label: `$(terminal) ${t`Fill ${owner}'s Own Memory…`}`,
-    detail: t`Its own backfill writes its diary and short-term memory. You send the command.`,
-    run: () => callWithProgress(invocation.store, owner, 'ownersBackfill', undefined).then(() => undefined),
-  };
-  const troubled = preview.sources.filter(needsExplaining);
+  const [unmarked, troubled] = [countUnmarked(preview.sources), preview.sources.filter(needsExplaining)];
   return [
-    ...(preview.candidateCount > 0 ? [keep] : []),
+    preview.candidateCount > 0 && {
+      icon: 'save-all',
+      label: preview.candidateCount === 1 ? t`Keep 1 Line` : t`Keep ${formatCount(preview.candidateCount)} Lines`,
+      detail: t`Saves the lines and a diary outside the project, and suggests memories for you to review.`,
+      run: () => write(invocation, { ...selection, mode: 'apply' }),
+    },
     {
-      label: `$(book) ${t`Write a Digest`}`,
+      icon: 'book',
+      label: t`Write a Digest`,
       detail: t`Only the diary: each day's facts, reflections and likely rules.`,
       run: () => write(invocation, { ...selection, mode: 'digest' }),
     },
     {
-      label: `$(calendar) ${t`Choose Days…`}`,
+      icon: 'calendar',
+      label: t`Choose Days…`,
       description: (from ?? to) ? `${from ?? ''}..${to ?? ''} ${timezone}` : t`all, in ${timezone}`,
       run: () => chooseDays(selection),
     },
     {
-      label: `$(file-add) ${t`Add OpenClaw Transcripts…`}`,
+      icon: 'file-add',
+      label: t`Add OpenClaw Transcripts…`,
       description: files.length > 0 ? t`${files.length} added` : undefined,
       run: () => addFiles(invocation, selection),
     },
-    ...(unmarked > 0 && !selection.allMine ? [claim] : []),
-    ...(features.backfillsItself ? [handOver] : []),
+    unmarked > 0 &&
+      !selection.allMine && {
+        icon: 'person',
+        label: t`Count Unmarked Messages as Mine…`,
+        detail: t`In ${sessionCount(unmarked)}, nothing marks which messages are yours.`,
+        run: () => claimMessages(invocation, selection),
+      },
+    features.backfillsItself && {
+      icon: 'terminal',
+      label: t`Fill ${owner}'s Own Memory…`,
+      detail: t`Its own backfill writes its diary and short-term memory. You send the command.`,
+      run: () => invocation.store.callWithProgress(owner, 'ownersBackfill', undefined).then(() => undefined),
+    },
     separator(t`left out`),
     ...troubled.slice(0, 20).map(({ id, why }) => ({
-      label: `$(warning) ${withoutIcons(isFileSource(id) ? vscode.Uri.parse(id).fsPath : id)}`,
-      detail: withoutIcons(why ?? ''),
-      run: () => Promise.resolve(selection),
+      icon: 'warning',
+      label: isFileSource(id) ? vscode.Uri.parse(id).fsPath : id,
+      detail: why ?? '',
+      run: () => selection,
     })),
     separator(t`days`),
     ...preview.days.toReversed().map(({ day, candidateCount, topCandidates }) => ({
       label: day,
       description: lineCount(candidateCount),
-      detail: withoutIcons(topCandidates[0] ?? ''),
-      run: () => Promise.resolve({ ...selection, from: day, to: day }),
+      detail: topCandidates[0],
+      run: () => ({ ...selection, from: day, to: day }),
     })),
   ];
 }
@@ -125,15 +123,12 @@ async function chooseDays(selection: Selection): Promise<Selection> {
     const [from, to = from] = days.split('..');
     return { ...selection, from: from || undefined, to: to || undefined, timezone };
   };
-  const given = await vscode.window.showInputBox({
-    ignoreFocusOut: true,
+  const { from = '', to = '', timezone = '' } = selection;
+  const given = await askForText({
     title: t`Choose Days`,
     prompt: t`First and last day, either of which may be left out, then a time zone if you like.`,
     placeHolder: '2026-03-01..2026-03-31 Europe/Paris',
-    value:
-      (selection.from ?? selection.to)
-        ? `${selection.from ?? ''}..${selection.to ?? ''} ${selection.timezone ?? ''}`
-        : '',
+    value: from || to ? `${from}..${to} ${timezone}` : '',
     validateInput(text) {
       try {
         calendarOf(parse(text));
@@ -150,7 +145,7 @@ async function addFiles({ messages }: Invocation, selection: Selection): Promise
   const chosen = await vscode.window.showOpenDialog({ title: t`Add OpenClaw Transcripts`, canSelectMany: true });
   if (!chosen) return selection;
   const detail = t`These files mark which messages are yours, and anyone could have written those marks. Backfill reads the files only if you trust them.`;
-  const vouched = await messages.confirm(t`Did your own OpenClaw write these files?`, detail, t`Vouch for Them`);
+  const vouched = await messages.agrees(t`Did your own OpenClaw write these files?`, detail, t`Vouch for Them`);
   return { ...selection, files: chosen.map(({ fsPath }) => fsPath), vouched, allMine: false };
 }
 
@@ -159,13 +154,13 @@ async function claimMessages({ messages }: Invocation, selection: Selection): Pr
     selection.files && t`This covers the files that you added, and you vouch for them.`,
     t`If anyone else could write to this agent, their words may be suggested as your rules. Group chats stay out.`,
   );
-  const allMine = await messages.confirm(t`Did you write every message to this agent?`, detail, t`They Are All Mine`);
+  const allMine = await messages.agrees(t`Did you write every message to this agent?`, detail, t`They Are All Mine`);
   return { ...selection, allMine };
 }
 
 async function write(invocation: Invocation, request: BackfillRequest): Promise<undefined> {
   const { store, messages } = invocation;
-  const result = await callWithProgress(store, t`Backfilling ${store.ref.name}`, 'backfill', request);
+  const result = await store.callWithProgress(t`Backfilling ${store.ref.name}`, 'backfill', request);
   const failed = result.sources.filter(({ outcome }) => outcome === 'unreadable');
   for (const { id, why } of failed) messages.log.warn(oneLine(`${id}: ${why ?? ''}`));
   await store.refresh();
@@ -183,7 +178,7 @@ async function write(invocation: Invocation, request: BackfillRequest): Promise<
 export async function openDiary({ store }: Invocation): Promise<void> {
   await store.refresh();
   const diary = store.overview?.diary;
-  if (!diary) throw new KeeperError('nothing-to-do', t`There is no diary yet. Backfill writes it.`);
+  if (!diary) throw nothingToDo(t`There is no diary yet. Backfill writes it.`);
   await showDiary(diary);
 }
 
@@ -193,8 +188,7 @@ export async function rollBackBackfill({ store, messages }: Invocation): Promise
     t`This removes the lines, diary entries and suggested memories that backfill saved. Your own notes in the diary stay, and so do the memories that you accepted.`,
     lost.length > 0 && describeMissingSources(lost.length),
   );
-  if (!(await messages.confirm(t`Roll back the backfill of ${store.ref.name}?`, detail, t`Roll Back`)))
-    throw cancellation();
+  await messages.confirm(t`Roll back the backfill of ${store.ref.name}?`, detail, t`Roll Back`);
   messages.info(describeRollback(await store.call('rollBack', undefined)));
   store.refreshSoon(0);
   await closeDiary();

@@ -1,17 +1,18 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { groupBy } from '../../core/items';
 import { projectName } from '../../core/wording/agents';
+import { firstFew, paragraphs } from '../../core/wording/layout';
 import { formatCount } from '../../core/wording/words';
 import type { Memory } from '../../keeper/backfill/memories';
 import type { Invocation } from '../invocation';
 import type { StoreModel } from '../stores/store-model';
-import { workspacePaths } from '../transcript/reading';
-import { nothingTicked } from '../ui/messages';
-import { facts, withoutIcons } from '../ui/plain-text';
-import { callWithProgress } from '../ui/progress';
+import { nothingToDo } from '../ui/messages';
+import { chooseIfSeveral, separator, tickSome } from '../ui/picks';
+import { facts } from '../ui/plain-text';
+import { workspacePaths } from '../ui/workbench';
 
 /** A store with a rules file of its own, or else the reviewed store with the `project` whose file its agent reads. */
 interface Destination {
@@ -26,24 +27,18 @@ async function destinationFor({ store, stores, overview }: Invocation): Promise<
     ...workspacePaths().map((project) => ({ store, project })),
     ...stores.all.flatMap((model) => (model.overview?.features.remembers ? { store: model } : [])),
   ];
-  const [first] = destinations;
-  if (!first)
+  if (destinations.length === 0)
     throw new KeeperError('no-store', t`Memories go into a project's instructions. Open the project's folder first.`);
-  if (destinations.length === 1) return first;
-  const choices = destinations.map((destination) => ({
-    label: withoutIcons(
-      destination.project === undefined ? destination.store.ref.name : projectName(destination.project),
-    ),
-    description: t`for ${destination.store.overview?.owner ?? ''}`,
-    destination,
+  const choices = destinations.map((each) => ({
+    ...each,
+    label: each.project === undefined ? each.store.ref.name : projectName(each.project),
+    description: t`for ${each.store.overview?.owner ?? ''}`,
   }));
-  const chosen = await vscode.window.showQuickPick(choices, { placeHolder: t`Into which project's instructions?` });
-  if (!chosen) throw cancellation();
-  return chosen.destination;
+  return chooseIfSeveral(choices, { placeHolder: t`Into which project's instructions?` });
 }
 
 const rowOf = ({ text, role, day, mentions, project }: Memory) => ({
-  label: withoutIcons(text),
+  label: text,
   detail: facts(
     project !== null && project,
     role === 'user' ? t`You` : t`Agent`,
@@ -65,7 +60,7 @@ function rowsOf(memories: readonly Memory[]) {
     (a, b) => Number(b.isHere) - Number(a.isHere) || Number(b.isLasting) - Number(a.isLasting),
   );
   return [...groupBy(sorted, (memory) => sectionOf(memory, hasOthers))].flatMap(([label, section]) => [
-    { label, kind: vscode.QuickPickItemKind.Separator, text: '' },
+    { ...separator(label), text: '' },
     ...section.map(rowOf),
   ]);
 }
@@ -74,37 +69,31 @@ export async function reviewMemories(invocation: Invocation): Promise<void> {
   const { messages } = invocation;
   const { store, project } = await destinationFor(invocation);
   const folders = [project ?? path.dirname(store.ref.root)];
-  const staged = await callWithProgress(invocation.store, t`Reading the memories`, 'stagedMemories', { folders });
-  if (staged.length === 0) throw new KeeperError('nothing-to-do', t`No memory is suggested yet. Run Backfill first.`);
+  const staged = await invocation.store.callWithProgress(t`Reading the memories`, 'stagedMemories', { folders });
+  if (staged.length === 0) throw nothingToDo(t`No memory is suggested yet. Run Backfill first.`);
   const { file, texts } = await store.call('unremembered', { texts: staged.map(({ text }) => text), project });
   const open = new Set(texts);
   const uri = store.uriOf(file);
   const name = vscode.workspace.asRelativePath(uri);
-  const ticked = await vscode.window.showQuickPick(rowsOf(staged.filter(({ text }) => open.has(text))), {
-    title: withoutIcons(t`Review Memories: ticked lines go to ${name}`),
+  const ticked = await tickSome(rowsOf(staged.filter(({ text }) => open.has(text))), {
+    title: t`Review Memories: ticked lines go to ${name}`,
     placeHolder: t`Tick what the agent should remember`,
     matchOnDetail: true,
-    canPickMany: true,
     ignoreFocusOut: true,
   });
-  if (!ticked) return;
-  if (ticked.length === 0) throw nothingTicked();
 
   const chosen = { texts: ticked.map(({ text }) => text) };
   const { warning, importer } = await store.call('unremembered', { ...chosen, project });
   // The picker may have cut long lines short, so the question quotes the first ten in full.
-  const detail = [
-    ...(warning === null ? [] : [warning]),
-    ...(importer
-      ? [
-          t`The agent does not find this file by itself here, so a new ${store.uriOf(importer.file).fsPath} will point to it.`,
-        ]
-      : []),
+  const quotes = chosen.texts.map((text) => `• ${text}`);
+  const detail = paragraphs(
+    warning,
+    importer &&
+      t`The agent does not find this file by itself here, so a new ${store.uriOf(importer.file).fsPath} will point to it.`,
     t`The agent loads this file as project instructions. It may be committed, and others may then read it.`,
-    ...ticked.slice(0, 10).map(({ text }) => `• ${text}`),
-  ];
-  if (ticked.length > 10) detail.push(t`…and ${formatCount(ticked.length - 10)} more`);
-  if (!(await messages.confirm(t`Add to ${name}?`, detail.join('\n\n'), t`Add`))) return;
+    ...firstFew(quotes, 10),
+  );
+  await messages.confirm(t`Add to ${name}?`, detail, t`Add`);
   await (project === undefined
     ? store.call('remember', chosen)
     : store.call('rememberInProject', { ...chosen, project }));

@@ -1,21 +1,18 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
-import { cancellation, KeeperError } from '../../core/errors';
 import { sentences } from '../../core/text';
 import { describeHeld, describeUnseen } from '../../core/wording/space';
 import { describeDisk } from '../../core/wording/words';
 import type { Target } from '../../keeper/records/context';
-import { resolveDataFolder } from '../../system/data-folder';
 import { volumeOf, type Volume } from '../../system/disk';
+import { PlainHandle } from '../handles';
 import { assertTrusted, noHistory, type Services } from '../invocation';
 import { showingOwnerCommands } from '../maintenance/owner-commands';
-import { callerFromSettings } from '../settings';
-import { handleFor } from '../stores/store-model';
-import { nothingTicked } from '../ui/messages';
-import { withoutIcons } from '../ui/plain-text';
-import { callWithProgress, withProgress } from '../ui/progress';
-import { showAgentTerminal } from '../ui/terminal';
+import { callerFromSettings, dataFolder } from '../settings';
+import { command, nothingTicked, nothingToDo } from '../ui/messages';
+import { chooseIfSeveral } from '../ui/picks';
+import { withProgress } from '../ui/progress';
+import { typeInTerminal } from '../ui/workbench';
 import { chooseOffers } from './offers';
 import { confirmAndTake, reviewOffers } from './steps';
 
@@ -26,26 +23,24 @@ async function chooseDisk(targets: readonly Target[]): Promise<string> {
     const disk = await volumeOf(store.root);
     if (disk && !disks.has(disk.id)) disks.set(disk.id, { ...store, disk });
   }
-  const data = resolveDataFolder(callerFromSettings().dataFolder);
+  const data = dataFolder();
   const dataDisk = await volumeOf(data);
   if (dataDisk && isLow(dataDisk) && !disks.has(dataDisk.id))
     disks.set(dataDisk.id, { disk: dataDisk, root: data, name: t`Session Keeper's data folder` });
   const low = [...disks.values()].filter(({ disk }) => isLow(disk));
   const choices = (low.length > 0 ? low : [...disks.values()]).map(({ disk, root, name }) => ({
-    label: withoutIcons(t`The disk of ${name}`),
+    label: t`The disk of ${name}`,
     description: describeDisk(disk),
     root,
   }));
   if (choices.length === 0) throw noHistory();
-  const choice =
-    choices.length === 1 ? choices[0] : await vscode.window.showQuickPick(choices, { placeHolder: t`Which disk?` });
-  if (!choice) throw cancellation();
-  return choice.root;
+  return (await chooseIfSeveral(choices, { placeHolder: t`Which disk?` })).root;
 }
 
 /** `root` is a store, or another folder, on the disk that is meant. */
 export async function freeUpSpace(services: Services, root: string | undefined): Promise<void> {
-  const { client, stores, messages } = services;
+  const { keeper, stores, messages } = services;
+  const { client } = keeper;
   assertTrusted();
   await stores.found;
   // Sample stores and real stores are never offered together.
@@ -64,24 +59,22 @@ export async function freeUpSpace(services: Services, root: string | undefined):
     if (space.offers.length === 0) {
       const nothing = t`No agent history on this disk can be freed now (${describeDisk(space.disk)}).`;
       const [text, unseen] = [sentences(nothing, describeHeld(space.held)), describeUnseen(space)];
-      if (!unseen) throw new KeeperError('nothing-to-do', text);
-      const setUp = () => vscode.commands.executeCommand('sessionKeeper.setUp');
-      messages.warn(sentences(text, unseen), { [t`Look for More…`]: setUp });
+      if (!unseen) throw nothingToDo(text);
+      messages.warn(sentences(text, unseen), { [t`Look for More…`]: command('setUp') });
       return;
     }
     const offers = await chooseOffers(space);
-    const steps = await reviewOffers(
-      client,
-      offers.filter(({ isForOwner }) => !isForOwner),
-    );
+    const [ours, owners] = [offers.filter((each) => !each.isForOwner), offers.filter((each) => each.isForOwner)];
+    const steps = await reviewOffers(keeper, ours);
+
     if (steps.length > 0) await confirmAndTake(services, steps, folder);
-    else if (!offers.some(({ isForOwner }) => isForOwner)) throw nothingTicked();
+    else if (owners.length === 0) throw nothingTicked();
     const subject = { of: 'policy', sessions: true, leftovers: false } as const;
-    for (const { target, name, command } of offers.filter(({ isForOwner }) => isForOwner))
-      if (command) showAgentTerminal(name, command.cwd).sendText(command.line, false);
+    for (const { target, name, command: own } of owners)
+      if (own) typeInTerminal(name, own.line, own.cwd);
       else
         await showingOwnerCommands(messages, () =>
-          callWithProgress(handleFor(client, target), t`Reading ${name}`, 'openPreview', subject),
+          new PlainHandle(keeper, target).callWithProgress(t`Reading ${name}`, 'openPreview', subject),
         );
   });
 }

@@ -14,10 +14,11 @@ import {
 } from '../../core/wording/space';
 import { itemCount } from '../../core/wording/words';
 import type { OpenOffer } from '../../keeper/space/space';
-import { SECTION } from '../settings';
-import { withoutIcons, withoutLinks } from '../ui/plain-text';
+import { answerOf, askForText, iconButton, plainRow, separator, type PickRow } from '../ui/picks';
+import { facts, withoutLinks } from '../ui/plain-text';
+import { runCommand } from '../ui/workbench';
 
-type Row = vscode.QuickPickItem & { offer?: OpenOffer };
+type Row = PickRow & { offer?: OpenOffer };
 
 function rowOf(offer: OpenOffer): Row {
   const { kind, bytes, name, count, loses, isForOwner, command, label } = offer;
@@ -25,20 +26,18 @@ function rowOf(offer: OpenOffer): Row {
   const byOwner = isForOwner && t`The agent's own command is typed in a terminal, for you to run.`;
   return {
     label: `${offerLabel(offer)} · ${command ? t`up to ${formatSize(bytes)}` : formatSize(bytes)}`,
-    description: withoutIcons(isOneThing ? name : `${name} · ${itemCount(count)}`),
-    detail:
-      sentences(describeLackOfRoom(offer), command ? byOwner : sentences(loses, byOwner), command && loses) ||
-      undefined,
+    description: facts(name, !isOneThing && itemCount(count)),
+    detail: sentences(describeLackOfRoom(offer), ...(command ? [byOwner, loses] : [loses, byOwner])) || undefined,
     offer,
   };
 }
 
 export async function askForSize(prompt: string): Promise<number | null> {
-  const typed = await vscode.window.showInputBox({
+  const typed = await askForText({
     title: t`Free Up Space`,
     prompt,
     placeHolder: '5GB',
-    ignoreFocusOut: true,
+
     validateInput: (text) => (text === '' || parseSize(text) ? undefined : t`Give a size with a unit, such as 5GB.`),
   });
   return parseSize(typed ?? '');
@@ -59,15 +58,18 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
   );
   const isOutOfReach = target !== null && totalBytes(start) < target;
   const unseen = describeUnseen(space);
-  const setTarget: Row = { label: `$(target) ${t`Set a Target…`}`, description: t`Ticks the cheapest way to a size` };
-  const lookFurther: Row = { label: `$(search) ${t`Look for More…`}`, description: withoutIcons(unseen || '') };
+  const setTarget = plainRow({
+    icon: 'target',
+    label: t`Set a Target…`,
+    description: t`Ticks the cheapest way to a size`,
+  });
+  const lookFurther = plainRow({ icon: 'search', label: t`Look for More…`, description: unseen || '' });
   const actions = unseen ? [setTarget, lookFurther] : [setTarget];
-  const headings = [t`Loses nothing`, t`Archives`, t`Loses something`];
-  const rows = headings.flatMap((label, tier): Row[] => [
-    { label, kind: vscode.QuickPickItemKind.Separator },
-    ...offers.filter((offer) => tierOf(offer) === tier).map(rowOf),
+  const rows = [t`Loses nothing`, t`Archives`, t`Loses something`].flatMap((heading, tier): Row[] => [
+    separator(heading),
+    ...offers.filter((offer) => tierOf(offer) === tier).map((offer) => plainRow(rowOf(offer))),
   ]);
-  const overview = { iconPath: new vscode.ThemeIcon('graph'), tooltip: t`Storage Overview` };
+  const overview = iconButton('graph', t`Storage Overview`);
 
   const pick = vscode.window.createQuickPick<Row>();
   let ticked = start;
@@ -90,7 +92,7 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
   Object.assign(pick, { prompt: withoutLinks(sentences(describeHolders(space), describeHeld(held))) });
   tick();
   show();
-  const pressed = await new Promise<vscode.QuickInputButton | Row | 'accept' | undefined>((resolve) => {
+  const pressed = await answerOf<vscode.QuickInputButton | Row | 'accept'>(pick, (resolve) => {
     pick.onDidChangeSelection((selected) => {
       // A row that stands for an action runs when it is ticked, though not when the box above the list ticks all rows.
       const action = actions.find((row) => selected.includes(row));
@@ -106,17 +108,12 @@ export async function chooseOffers(space: Space<OpenOffer>, target: number | nul
     });
     pick.onDidTriggerButton(resolve);
     pick.onDidAccept(() => resolve('accept'));
-    pick.onDidHide(() => resolve(undefined));
-    pick.show();
-  }).finally(() => pick.dispose());
+  });
 
-  if (pressed === setTarget)
-    return chooseOffers(
-      space,
-      (await askForSize(t`How much should be freed? The cheapest way there is then ticked.`)) ?? target,
-    );
-  if (pressed === lookFurther) await vscode.commands.executeCommand(`${SECTION}.setUp`);
-  if (pressed === overview) await vscode.commands.executeCommand(`${SECTION}.showStorage`);
+  const prompt = t`How much should be freed? The cheapest way there is then ticked.`;
+  if (pressed === setTarget) return chooseOffers(space, (await askForSize(prompt)) ?? target);
+  if (pressed === lookFurther) await runCommand('setUp');
+  if (pressed === overview) await runCommand('showStorage');
   if (pressed !== 'accept') throw cancellation();
   return takenTogether(offers.filter((offer) => ticked.includes(offer)));
 }

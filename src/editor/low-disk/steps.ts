@@ -1,11 +1,11 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import { cancellation } from '../../core/errors';
 import { countsAny, totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { takeInTurn, tierOf, trimmed, type Trim } from '../../core/space';
 import { oneLine, sentences } from '../../core/text';
 import { DAY } from '../../core/times';
+import { paragraphs } from '../../core/wording/layout';
 import { describeLoss } from '../../core/wording/losses';
 import { offerLabel } from '../../core/wording/space';
 import { describeDisk, formatAge, formatCount, titleWithKin } from '../../core/wording/words';
@@ -13,14 +13,13 @@ import type { Ticks } from '../../keeper/changes/previews';
 import type { ArchivedRow } from '../../keeper/library/archived';
 import type { OpenOffer } from '../../keeper/space/space';
 import { volumeOf } from '../../system/disk';
-import type { KeeperClient } from '../../worker/client';
+import { PlainHandle, type Keeper, type StoreHandle } from '../handles';
 import type { Services } from '../invocation';
 import { review } from '../removal/review';
 import { describeCopy } from '../session-pick';
-import { handleFor, type StoreHandle } from '../stores/store-model';
 import { pickByName } from '../ui/name-pick';
-import { facts, withoutIcons } from '../ui/plain-text';
-import { callWithProgress } from '../ui/progress';
+import { choose, type PickRow } from '../ui/picks';
+import { facts } from '../ui/plain-text';
 import { askForSize } from './offers';
 
 /** The question names this many of the steps that lose nothing. */
@@ -31,22 +30,18 @@ type Step = OpenOffer & { ticks?: Ticks };
 
 /** How much of an archive goes. Nothing means that the user picks its sessions one by one. */
 async function askForTrim({ name, count, archiveBytes = 0 }: OpenOffer): Promise<Trim | undefined> {
-  const ages = [30, 90, 180, 365].map((days) => ({
-    label: t`Those not used for ${formatCount(days)} days`,
-    before: Date.now() - days * DAY,
-  }));
-  const [oneByOne, listed] = [
+  const choices: (PickRow & { trim?: Trim; asksSize?: true })[] = [
     { label: t`Choose them one by one…` },
-    { label: t`All that were ticked (${formatCount(count)})` },
+    ...[30, 90, 180, 365].map((days) => ({
+      label: t`Those not used for ${formatCount(days)} days`,
+      trim: { before: Date.now() - days * DAY },
+    })),
+    { label: t`The oldest, down to a size…`, description: t`It is ${formatSize(archiveBytes)} now`, asksSize: true },
+    { label: t`All that were ticked (${formatCount(count)})`, trim: {} },
   ];
-  const toSize = { label: t`The oldest, down to a size…`, description: t`It is ${formatSize(archiveBytes)} now` };
-  const chosen = await vscode.window.showQuickPick([oneByOne, ...ages, toSize, listed], {
-    title: withoutIcons(t`${name}: which archived sessions should be deleted?`),
-    ignoreFocusOut: true,
-  });
-  if (!chosen) throw cancellation();
-  if (chosen === oneByOne) return undefined;
-  if (chosen !== toSize) return { before: ages.find((age) => age === chosen)?.before };
+  const title = t`${name}: which archived sessions should be deleted?`;
+  const { trim, asksSize } = await choose(choices, { title, ignoreFocusOut: true });
+  if (!asksSize) return trim;
   const toBytes = await askForSize(t`How large may this archive stay?`);
   if (toBytes === null) throw cancellation();
   return { toBytes };
@@ -72,10 +67,10 @@ async function pickCopies(store: StoreHandle, offer: OpenOffer): Promise<Step> {
 }
 
 /** Each session that would be deleted, from a store or from its archive, is listed and can be unticked. */
-export async function reviewOffers(client: KeeperClient, offers: readonly OpenOffer[]): Promise<Step[]> {
+export async function reviewOffers(keeper: Keeper, offers: readonly OpenOffer[]): Promise<Step[]> {
   const steps: Step[] = [];
   for (const ticked of offers) {
-    const store = handleFor(client, ticked.target);
+    const store = new PlainHandle(keeper, ticked.target);
     const trim = ticked.kind === 'archives' ? await askForTrim(ticked) : {};
     if (!trim) steps.push(await pickCopies(store, ticked));
     for (const offer of trim ? trimmed([ticked], trim) : []) {
@@ -85,7 +80,7 @@ export async function reviewOffers(client: KeeperClient, offers: readonly OpenOf
         continue;
       }
       const choice = await review(store, preview, (amount) => t`${offer.name}: permanently delete ${amount}`);
-      if (!choice) throw cancellation();
+
       const bytes = Math.round((offer.bytes * choice.bytes) / Math.max(1, preview.bytes));
       if (countsAny(choice.counts)) steps.push({ ...offer, preview, bytes, ticks: choice.ticks });
     }
@@ -93,13 +88,13 @@ export async function reviewOffers(client: KeeperClient, offers: readonly OpenOf
   return steps;
 }
 
-async function describeSteps(client: KeeperClient, steps: readonly Step[]): Promise<string[]> {
+async function describeSteps(keeper: Keeper, steps: readonly Step[]): Promise<string[]> {
   const heading = (step: Step): string => oneLine(`${step.name}: ${offerLabel(step)} (${formatSize(step.bytes)}).`);
   const lines: string[] = [];
   for (const step of steps.filter((each) => tierOf(each) === 2)) {
     const { kind, target, preview, ticks } = step;
     const namesSessions = preview && ['sessions', 'archives', 'trash'].includes(kind);
-    const loss = namesSessions && (await client.call('previewLoss', target, { token: preview.token, ticks }));
+    const loss = namesSessions && (await keeper.client.call('previewLoss', target, { token: preview.token, ticks }));
     // One question covers several stores, so show only three titles for each step.
     if (loss) lines.push(heading(step), ...describeLoss({ ...loss, titles: loss.titles.slice(0, 3) }));
     else lines.push(sentences(heading(step), step.loses));
@@ -115,31 +110,20 @@ async function describeSteps(client: KeeperClient, steps: readonly Step[]): Prom
 }
 
 /** `folder` is on the disk whose gain is reported. */
-export async function confirmAndTake(
-  { client, stores, messages }: Services,
-  steps: readonly Step[],
-  folder: string,
-): Promise<void> {
-  const lines = await describeSteps(client, steps);
+export async function confirmAndTake(services: Services, steps: readonly Step[], folder: string): Promise<void> {
+  const { keeper, stores, messages } = services;
+  const lines = await describeSteps(keeper, steps);
   const question = t`Free about ${formatSize(totalBytes(steps))}?`;
-  const isConfirmed = await (steps.some((step) => tierOf(step) === 2 && !step.isSuggested)
-    ? messages.confirmDeletion(question, lines)
-    : messages.confirm(
-        question,
-        [...lines, '', t`No conversation is lost. Nothing goes to the trash.`].join('\n'),
-        t`Free Up Space`,
-      ));
-  if (!isConfirmed) return;
+  const reassurance = t`No conversation is lost. Nothing goes to the trash.`;
+  if (steps.some((step) => tierOf(step) === 2 && !step.isSuggested)) await messages.confirmDeletion(question, lines);
+  else await messages.confirm(question, paragraphs(lines, reassurance), t`Free Up Space`);
 
   const before = await volumeOf(folder);
-  const report = await takeInTurn(steps, (offer) =>
-    offer.kind === 'index'
-      ? client.call('takeIndex', offer.target, undefined)
-      : callWithProgress(handleFor(client, offer.target), `${offer.name}: ${offerLabel(offer)}`, 'takeOffer', {
-          offer,
-          ticks: offer.ticks,
-        }),
-  );
+  const report = await takeInTurn(steps, (offer) => {
+    const [store, title] = [new PlainHandle(keeper, offer.target), `${offer.name}: ${offerLabel(offer)}`];
+    if (offer.kind === 'index') return store.call('takeIndex', undefined);
+    return store.callWithProgress(title, 'takeOffer', { offer, ticks: offer.ticks });
+  });
   // Other programs write too, and snapshots or hard links hold space, so only the disk knows what came back.
   const after = await volumeOf(folder);
   const gain =

@@ -1,6 +1,4 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
-import { cancellation } from '../../core/errors';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { DAY, parseTime } from '../../core/times';
@@ -8,9 +6,8 @@ import { describeCompaction } from '../../core/wording/summaries';
 import { describeRows, formatCount } from '../../core/wording/words';
 import { sessionIds, type Invocation } from '../invocation';
 import { apply, prune } from '../removal/prune-and-delete';
-import { reportNothingToRemove, withPreview } from '../removal/review';
-import { nothingTicked } from '../ui/messages';
-import { callWithProgress } from '../ui/progress';
+import { reportNothingToRemove } from '../removal/review';
+import { askForText, tickSome } from '../ui/picks';
 
 const isCount = (text: string): boolean => /^\s*\d{1,9}\s*$/.test(text);
 
@@ -18,15 +15,11 @@ const isCount = (text: string): boolean => /^\s*\d{1,9}\s*$/.test(text);
 export async function pruneParts(invocation: Invocation): Promise<void> {
   const { store, overview } = invocation;
   const title = t`Prune ${store.ref.name} by part or date`;
-  const parts = await vscode.window.showQuickPick(
-    overview.features.parts.map((part) => ({ ...part, picked: part.usual })),
-    { title, placeHolder: t`Choose what to prune`, canPickMany: true },
-  );
-  if (!parts?.length) throw parts ? nothingTicked() : cancellation();
+  const rows = overview.features.parts.map((part) => ({ ...part, picked: part.usual }));
+  const parts = await tickSome(rows, { title, placeHolder: t`Choose what to prune` });
   const cutoffOf = (text: string): number | null =>
     isCount(text) && Number(text) < 100_000 ? Date.now() - Number(text) * DAY : parseTime(text);
-  const given = await vscode.window.showInputBox({
-    ignoreFocusOut: true,
+  const given = await askForText({
     title,
     prompt: t`Prune what is older than this many days, or from before this date (UTC, unless it has an offset).`,
     placeHolder: t`90, or 2026-07-03, or 2026-07-03T09:00+02:00`,
@@ -38,56 +31,39 @@ export async function pruneParts(invocation: Invocation): Promise<void> {
 }
 
 export async function trim(invocation: Invocation): Promise<void> {
-  const { client, store, messages } = invocation;
+  const { store, messages } = invocation;
   const [id] = sessionIds(invocation);
-  const given = await vscode.window.showInputBox({
-    ignoreFocusOut: true,
+  const given = await askForText({
     title: t`Trim Session`,
     prompt: t`How many of its last messages should stay?`,
     validateInput: (text) => (isCount(text) ? null : t`Give a whole number.`),
   });
   if (given === undefined) return;
   const keepLast = Number(given);
-  await withPreview(client, store, { of: 'trim', id, keepLast }, async (preview) => {
-    const [row] = (await store.call('previewRows', { token: preview.token, offset: 0, limit: 1 })).rows;
-    if (!row) {
-      reportNothingToRemove(messages, t`Nothing was trimmed.`, preview);
-      return;
-    }
-    const detail = sentences(
-      `${oneLine(row.title, 80)} (${formatSize(row.bytes)}).`,
-      describeRows(row.rows ?? {}),
-      row.tracked && t`Git tracks this database.`,
-    );
-    if (
-      await messages.confirm(
-        t`Move all but the last ${formatCount(keepLast)} messages to the trash?`,
-        detail,
-        t`Move to Trash`,
-      )
-    )
-      await apply(
-        invocation,
-        preview,
-        { listed: 1, unticked: [], rest: false },
-        { operation: 'trim', permanent: false },
-      );
-  });
+  await using preview = await store.preview('openPreview', { of: 'trim', id, keepLast });
+  const [row] = (await store.call('previewRows', { token: preview.token, offset: 0, limit: 1 })).rows;
+  if (!row) {
+    reportNothingToRemove(messages, t`Nothing was trimmed.`, preview);
+    return;
+  }
+  const detail = sentences(
+    `${oneLine(row.title, 80)} (${formatSize(row.bytes)}).`,
+    describeRows(row.rows ?? {}),
+    row.tracked && t`Git tracks this database.`,
+  );
+  const question = t`Move all but the last ${formatCount(keepLast)} messages to the trash?`;
+  await messages.confirm(question, detail, t`Move to Trash`);
+  await apply(invocation, preview, { listed: 1, unticked: [], rest: false }, { operation: 'trim', permanent: false });
 }
 
-export async function compact(invocation: Invocation): Promise<void> {
-  const { store, messages } = invocation;
-  const { bytes, slackBytes, roomNeeded } = await callWithProgress(
-    store,
-    t`Reading ${store.ref.name}`,
-    'previewCompaction',
-    undefined,
-  );
+export async function compact({ store, messages }: Invocation): Promise<void> {
+  const preview = await store.callWithProgress(t`Reading ${store.ref.name}`, 'previewCompaction', undefined);
+  const { bytes, slackBytes, roomNeeded } = preview;
   const detail = sentences(
     t`It takes ${formatSize(bytes)}, of which at least ${formatSize(slackBytes)} is unused. No history is removed.`,
     t`It needs ${formatSize(roomNeeded)} of free space while it runs, and the agent cannot write meanwhile.`,
   );
-  if (!(await messages.confirm(t`Compact the database of ${store.ref.name}?`, detail, t`Compact`))) return;
-  const result = await callWithProgress(store, t`Compacting ${store.ref.name}`, 'compact', undefined);
+  await messages.confirm(t`Compact the database of ${store.ref.name}?`, detail, t`Compact`);
+  const result = await store.callWithProgress(t`Compacting ${store.ref.name}`, 'compact', undefined);
   messages.report(describeCompaction(result), result);
 }

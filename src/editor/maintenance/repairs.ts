@@ -1,25 +1,17 @@
 import { t } from '@vscode/l10n';
 import { describeCompletion, describeReindex } from '../../core/wording/summaries';
-import { callWithProgress } from '../ui/progress';
 import { namedSessions, sessionIds, type Invocation } from '../invocation';
 
 export async function reindex(invocation: Invocation): Promise<void> {
   const { store, messages, overview } = invocation;
   const ids = namedSessions(invocation);
-  const report = await callWithProgress(
-    store,
-    t`Reindexing ${store.ref.name}`,
-    'reindex',
-    ids.length > 0 ? { ids } : {},
-  );
+  const report = await store.callWithProgress(t`Reindexing ${store.ref.name}`, 'reindex', ids[0] ? { ids } : {});
   // When reindexing a whole store, do not report live sessions: the agent maintains their metadata.
   const skipped = report.skipped.filter(({ reason }) => ids.length > 0 || reason !== 'live');
   messages.report(describeReindex({ ...report, skipped }, overview.owner), { ...report, skipped });
 }
 
-export async function markCompleted(invocation: Invocation): Promise<void> {
-  await complete(invocation, sessionIds(invocation));
-}
+export const markCompleted = (invocation: Invocation): Promise<void> => complete(invocation, sessionIds(invocation));
 
 export async function markAllCompleted(invocation: Invocation): Promise<void> {
   if (invocation.overview.abandoned === 0) invocation.messages.info(t`No session is abandoned.`);
@@ -27,6 +19,6 @@ export async function markAllCompleted(invocation: Invocation): Promise<void> {
 }
 
 async function complete({ store, messages, overview }: Invocation, ids: string[] | undefined): Promise<void> {
-  const report = await callWithProgress(store, t`Marking as completed`, 'markCompleted', { ids });
+  const report = await store.callWithProgress(t`Marking as completed`, 'markCompleted', { ids });
   messages.report(describeCompletion(report, overview.owner), report);
 }

@@ -37,6 +37,6 @@ export const machineRegions = (
   disks: disksHtml(sharesOf(stores), shown, showsAll),
   machine: machineHtml({
     keepsAll: stores.others.machine?.keepEverything ?? false,
-    timer: trouble ?? (status ? describeTimer(status) : t`Off`),
+    timer: trouble ?? describeTimer(status),
   }),
 });

@@ -4,19 +4,20 @@ import * as z from 'zod/mini';
 import { errorSentence } from '../../core/errors';
 import { escapeHtml } from '../../core/html';
 import { countsAny } from '../../core/items';
+import { sentences } from '../../core/text';
 import * as page from '../../core/wording/overview-page';
-import { oneLine, sentences } from '../../core/text';
+import { text } from '../../core/wording/page-parts';
 import { changeLimits } from '../auto-prune/limits';
+import { Queue } from '../queue';
+import { describeOverrides, saveLimits } from '../settings';
+import type { StoreModel } from '../stores/store-model';
+import type { WorkspaceStores } from '../stores/workspace-stores';
+import type { TimerWatch } from '../timer/watch';
 import type { Messages } from '../ui/messages';
 import type { Reports } from '../ui/text-documents';
-import { Queue } from '../queue';
-import { describeOverrides, saveLimits, SECTION } from '../settings';
-import type { StoreModel } from '../stores/store-model';
-import type { TimerWatch } from '../timer/watch';
-import { revealPath } from '../ui/reveal';
-import { machineRegions } from './machine';
 import { pageHtml, webviewOptions } from '../ui/webview-page';
-import type { WorkspaceStores } from '../stores/workspace-stores';
+import { runCommand } from '../ui/workbench';
+import { machineRegions } from './machine';
 
 const messageSchema = z.object({
   action: z.optional(z.string()),
@@ -98,7 +99,7 @@ export class StorageView implements vscode.Disposable {
       ${section(t`By age`, 'ages')}${section(t`The largest`, 'largest')}${section(t`By category`, 'categories')}${section(t`Status`, 'status')}${section(t`Reclaimed`, 'reclaimed')}${section(t`History`, 'history')}</div></main>`;
     panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'storage', body);
     panel.webview.onDidReceiveMessage((message) =>
-      this.onMessage(messageSchema.safeParse(message).data ?? {}).catch((error: unknown) => this.messages.error(error)),
+      this.onMessage(messageSchema.safeParse(message).data ?? {}).catch(this.messages.error),
     );
     panel.onDidChangeViewState(() => this.redraw());
     this.isLoaded = false;
@@ -116,22 +117,18 @@ export class StorageView implements vscode.Disposable {
         html: machineRegions(this.stores, this.timer, this.store?.ref.root, this.showsAll),
       });
       const regions = await this.regions();
-      if (this.isStale(regions.root)) return;
+      if (regions.root !== this.store?.ref.root) return;
       const { scrollTo } = this;
       this.scrollTo = undefined;
       await this.panel?.webview.postMessage({ ...regions, scrollTo, movesHeard: this.movesHeard });
     });
   }
 
-  private isStale(root: string | undefined): boolean {
-    return root !== this.store?.ref.root;
-  }
-
   private async regions(): Promise<{ root?: string; hasDetails: boolean; html: Record<string, string> }> {
     const { store, trial } = this;
     if (!store) return { hasDetails: false, html: { name: '' } };
     const { root, name } = store.ref;
-    const top = { name: escapeHtml(oneLine(name)) };
+
     if (!store.overview && store.error === undefined) await store.refresh();
     try {
       const storage = await store.call('storage', { trial });
@@ -140,7 +137,7 @@ export class StorageView implements vscode.Disposable {
         `<button class="${look}" id="${action}" data-action="${action}"${enabled ? '' : ' aria-disabled="true"'}>${label}</button>`;
       const canPrune = store.overview?.readOnly === null && countsAny(storage.going.counts);
       const html = {
-        ...top,
+        name: text(name),
         // Do not redraw the sliders while the user is trying limits.
         ...(hasOwnLimits
           ? { limits: `<p>${escapeHtml(t`The agent's own settings apply: ${storage.policyText}.`)}</p>` }
@@ -169,31 +166,26 @@ export class StorageView implements vscode.Disposable {
       };
       return { root, hasDetails: true, html };
     } catch (error) {
-      return {
-        root,
-        hasDetails: false,
-        html: { ...top, name: escapeHtml(oneLine(`${name}: ${errorSentence(error)}`)) },
-      };
+      return { root, hasDetails: false, html: { name: text(`${name}: ${errorSentence(error)}`) } };
     }
   }
 
   private async onMessage(message: z.infer<typeof messageSchema>): Promise<void> {
     const { action, store: root, session: id, limits, reveal, free, drop } = message;
-    const run = (command: string, ...given: unknown[]) =>
-      vscode.commands.executeCommand(`${SECTION}.${command}`, ...given);
+
     this.isLoaded = true;
     this.movesHeard = message.moves ?? this.movesHeard;
     if (root !== undefined) this.select(root);
     if (limits) this.tried = { root: this.store?.ref.root, limits: { ...this.trial, ...limits } };
     const { store, trial } = this;
     const subject = { root: store?.ref.root, id, limits: trial };
-    if (id !== undefined) await run('open', subject);
-    if (reveal !== undefined) await revealPath(store?.uriOf(reveal) ?? vscode.Uri.file(reveal), this.messages);
-    if (free !== undefined) await run('freeUpSpace', { root: free });
-    if (drop !== undefined) await run('removeStore', { root: drop });
-    if (action === 'find') await run('findProjects');
+    if (id !== undefined) await runCommand('open', subject);
+    if (reveal !== undefined) await this.messages.reveal(store?.uriOf(reveal) ?? vscode.Uri.file(reveal));
+    if (free !== undefined) await runCommand('freeUpSpace', { root: free });
+    if (drop !== undefined) await runCommand('removeStore', { root: drop });
+    if (action === 'find') await runCommand('findProjects');
     if (action === 'more') this.showsAll = true;
-    if (action === 'prune') await run('prune', subject);
+    if (action === 'prune') await runCommand('prune', subject);
     if (action === 'limits' && store?.overview) await changeLimits(store, store.overview.features);
     if (action === 'journal' && store)
       await this.reports.showText(t`History of ${store.ref.name}`, (await store.call('historyReport', {})).join('\n'));
@@ -202,18 +194,14 @@ export class StorageView implements vscode.Disposable {
   }
 
   private async save({ ref, place }: StoreModel, limits: Record<string, number>): Promise<void> {
-    const folderOf = ({ place: { workspace } }: Pick<StoreModel, 'place'>) => workspace?.uri;
-    const folder = folderOf({ place });
-    const real = this.stores.all.filter(
-      (store) => !store.place.sandbox && store.overview?.features.settingsFile === null,
-    );
-    const ownsFolder = real.filter((store) => folderOf(store)?.path === folder?.path).length === 1;
+    const folder = place.workspace?.uri;
+    const real = this.stores.own.filter(({ overview }) => overview?.features.settingsFile === null);
+    const ownsFolder = real.filter((store) => store.place.workspace?.uri.path === folder?.path).length === 1;
     const scope = await saveLimits(limits, ref, ownsFolder ? folder : undefined);
-    if (!scope) return;
     this.tried = undefined;
     const overrides = real.flatMap((store) =>
       scope === 'all' || store.ref === ref
-        ? (describeOverrides(store.ref, folderOf(store), { scope, names: Object.keys(limits) }) ?? [])
+        ? (describeOverrides(store.ref, store.place.workspace?.uri, { scope, names: Object.keys(limits) }) ?? [])
         : [],
     );
     const saved =

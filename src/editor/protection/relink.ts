@@ -2,84 +2,69 @@ import { realpath } from 'node:fs/promises';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
+import { paragraphs } from '../../core/wording/layout';
 import { describeFreshStart, describeRelink } from '../../core/wording/summaries';
 import type { StoreRef } from '../../stores/store';
+import { PlainHandle, type StoreHandle } from '../handles';
 import { assertTrusted, type Invocation, type Services } from '../invocation';
-import { callerFromSettings, targetFor } from '../settings';
-import { handleFor, type StoreHandle } from '../stores/store-model';
-import { withoutIcons } from '../ui/plain-text';
+import { targetFor } from '../settings';
+import { nothingToDo } from '../ui/messages';
+import { choose } from '../ui/picks';
 
 /** Asks which open store or folder a store that is gone has become. */
-export async function pickNewHome(
-  { client, stores, store: { ref } }: Invocation,
-  question: string,
-): Promise<StoreHandle> {
-  const homes: StoreHandle[] = stores.all.filter((each) => each.ref.kind === ref.kind && !each.place.sandbox);
+export async function pickNewHome({ keeper, stores, store: { ref } }: Invocation, question: string) {
+  const homes: StoreHandle[] = stores.own.filter((each) => each.ref.kind === ref.kind);
   for (const { name, uri } of vscode.workspace.workspaceFolders ?? []) {
     const root = path.join(await realpath(uri.fsPath), path.basename(ref.root));
     // Only a store that has an archive can be used before its agent has made its folder.
     if (stores.byRoot(ref.root)?.overview?.features.restores && !homes.some((home) => home.ref.root === root))
-      homes.push(handleFor(client, targetFor({ kind: ref.kind, root, name }, uri)));
+      homes.push(new PlainHandle(keeper, targetFor({ kind: ref.kind, root, name }, uri)));
   }
   if (homes.length === 0)
     throw new KeeperError('no-project', t`${ref.name} is no longer where it was. Open the folder where it is now.`);
-  const choice = await vscode.window.showQuickPick(
-    homes.map((home) => ({
-      label: withoutIcons(home.ref.name),
-      detail: withoutIcons(path.dirname(home.ref.root)),
-      home,
-    })),
-    { title: withoutIcons(t`${ref.name} is no longer where it was`), placeHolder: question },
-  );
-  if (!choice) throw cancellation();
-  return choice.home;
+  const rows = homes.map((home) => ({ label: home.ref.name, detail: path.dirname(home.ref.root), home }));
+  return (await choose(rows, { title: t`${ref.name} is no longer where it was`, placeHolder: question })).home;
 }
 
-async function join(
-  { stores, messages }: Pick<Services, 'stores' | 'messages'>,
-  into: StoreHandle,
-  from: StoreRef,
-): Promise<void> {
+async function join({ stores, messages }: Services, into: StoreHandle, from: StoreRef): Promise<void> {
   messages.info(describeRelink(from.formerRoot ?? from.root, await into.call('relink', { from })));
   await stores.refresh();
 }
 
 export async function relink(invocation: Invocation): Promise<void> {
   const { ref } = invocation.store;
-  if (ref.recordsId === undefined) throw new KeeperError('nothing-to-do', t`${ref.name} is still where it was.`);
+  if (ref.recordsId === undefined) throw nothingToDo(t`${ref.name} is still where it was.`);
   const into = await pickNewHome(invocation, t`Which project is it now?`);
   const detail = t`It gets the archive, pins and choices of ${ref.formerRoot ?? ref.root}. They cannot be separated again.`;
-  if (await invocation.messages.confirm(t`Relink ${ref.name} to ${into.ref.name}?`, detail, t`Relink`))
-    await join(invocation, into, ref);
+  await invocation.messages.confirm(t`Relink ${ref.name} to ${into.ref.name}?`, detail, t`Relink`);
+  await join(invocation, into, ref);
 }
 
 /** Returns false if the data folder is not missing. */
-export async function giveUpDataFolder({ client, messages, stores }: Services): Promise<boolean> {
-  const { missing } = await client.call('giveUpDataFolder', callerFromSettings(), { apply: false });
+export async function giveUpDataFolder({ keeper, messages, stores }: Services): Promise<boolean> {
+  const { missing } = await keeper.call('giveUpDataFolder', { apply: false });
   if (missing === null) return false;
   assertTrusted();
   const detail = t`A new, empty one is made in its place, and the old pins and choices no longer protect any session.`;
-  if (!(await messages.confirm(t`Go on without the data folder?`, `${missing}\n\n${detail}`, t`Start Afresh`)))
-    throw cancellation();
-  await client.call('giveUpDataFolder', callerFromSettings(), { apply: true });
+  await messages.confirm(t`Go on without the data folder?`, paragraphs(missing, detail), t`Start Afresh`);
+  await keeper.call('giveUpDataFolder', { apply: true });
   await stores.refresh();
   messages.info(describeFreshStart());
   return true;
 }
 
 export async function startAfresh({ store, messages, overview }: Invocation): Promise<void> {
-  if (overview.missingRecords === null)
-    throw new KeeperError('nothing-to-do', t`No record of ${store.ref.name} is missing.`);
+  if (overview.missingRecords === null) throw nothingToDo(t`No record of ${store.ref.name} is missing.`);
   const detail = t`The pins and choices in them will no longer protect its sessions.`;
   const question = t`Go on without the missing records of ${store.ref.name}?`;
-  if (!(await messages.confirm(question, `${overview.missingRecords}\n\n${detail}`, t`Start Afresh`))) return;
+  await messages.confirm(question, paragraphs(overview.missingRecords, detail), t`Start Afresh`);
   await store.call('startAfresh', undefined);
   messages.info(describeFreshStart());
 }
 
 /** Asks about each store that looks like one that is gone. Any answer, or closing the question, settles it. */
-export function offerRelinks(services: Pick<Services, 'stores' | 'messages'>): vscode.Disposable {
+export function offerRelinks(services: Services): vscode.Disposable {
   const asked = new Set<string | undefined>();
   return services.stores.onDidChange(() => {
     for (const store of services.stores.all) {

@@ -5,9 +5,10 @@ import { SNOOZE_MS, snoozeEndOf } from '../../core/advice';
 import { sentences } from '../../core/text';
 import { describeSetup, describeSetupDone } from '../../core/wording/setup';
 import { locatorOf } from '../../stores/agents';
-import { assertTrusted, type Services } from '../invocation';
-import { callerFromSettings, SECTION } from '../settings';
-import { withProgress } from '../ui/progress';
+import { assertTrusted, showNews, type Services } from '../invocation';
+import { command } from '../ui/messages';
+import { pickFolder } from '../ui/picks';
+import { SECTION } from '../ui/workbench';
 
 const OFFER_SETTING = 'offerSetup';
 const LATER_KEY = 'setupLater';
@@ -38,7 +39,7 @@ function showOffer({ stores, verdicts, messages }: Services, memory: vscode.Meme
   ];
   if (habit === undefined || !vscode.workspace.isTrusted) return false;
   messages.info(sentences(habit, t`Session Keeper can keep a copy of every session on this machine.`), {
-    [t`Keep All Sessions…`]: () => vscode.commands.executeCommand(`${SECTION}.setUp`),
+    [t`Keep All Sessions…`]: command('setUp'),
     [t`Later`]: () =>
       memory.update(LATER_KEY, Date.now() + SNOOZE_MS).then(() => messages.note(t`You will be asked again in a week.`)),
     [t`Don't Ask Again`]: () =>
@@ -51,12 +52,12 @@ function showOffer({ stores, verdicts, messages }: Services, memory: vscode.Meme
 
 /** One confirmation, and then all that it lists. `scan` replaces the suggested folder. */
 export async function setUp(services: Services, scan?: string[]): Promise<void> {
-  const { client, stores, verdicts, messages } = services;
+  const { keeper, stores, verdicts, messages } = services;
   assertTrusted();
   await verdicts.refresh();
-  const first = stores.all.flatMap(({ target, place }) => (place.sandbox ? [] : target));
+  const first = stores.ownTargets;
   const projects = stores.folders.length > 0 ? stores.folders.map(({ real }) => real) : [homedir()];
-  const plan = await client.call('previewSetup', callerFromSettings(), { first, scan, projects, withTimer: true });
+  const plan = await keeper.call('previewSetup', { first, scan, projects, withTimer: true });
   const [yes, withoutTimer, otherFolder] = [t`Keep All Sessions`, t`Without the Timer`, t`Other Folder…`];
   const answer = await vscode.window.showInformationMessage(
     t`Keep every session on this machine?`,
@@ -66,23 +67,18 @@ export async function setUp(services: Services, scan?: string[]): Promise<void> 
     otherFolder,
   );
   if (answer === otherFolder) {
-    const options = { title: t`Find projects under this folder`, canSelectFiles: false, canSelectFolders: true };
-    return setUp(services, (await vscode.window.showOpenDialog(options))?.map(({ fsPath }) => fsPath) ?? scan);
+    const folder = await pickFolder(t`Find projects under this folder`);
+    return setUp(services, folder ? [folder.fsPath] : scan);
   }
   if (answer === undefined) return;
 
   const request = { plan: answer === withoutTimer ? { ...plan, timer: null } : plan };
-  const { copied, timerProblem } = await withProgress(t`Copying the sessions of all stores`, (options) =>
-    client.call('setUp', callerFromSettings(), request, options),
-  ).finally(async () => {
-    await stores.others.listAgain();
-    await stores.refresh();
-    await verdicts.refresh();
-  });
+  const { copied, timerProblem } = await keeper
+    .callWithProgress(t`Copying the sessions of all stores`, 'setUp', request)
+    .finally(() => showNews(services));
   const { verdict } = verdicts;
   const done = sentences(describeSetupDone(copied, timerProblem), verdict && `${verdict.summary}.`);
-  const run = (command: string) => () => vscode.commands.executeCommand(`${SECTION}.${command}`);
-  const offer = verdicts.state.mirror?.folder ? {} : { [t`Choose a Second Place…`]: run('chooseMirror') };
+  const offer = { [t`Choose a Second Place…`]: !verdicts.state.mirror?.folder && command('chooseMirror') };
   if (verdict?.safe) messages.info(done, offer);
-  else messages.warn(done, { [t`Show Problems`]: run('protection'), ...offer });
+  else messages.warn(done, { [t`Show Problems`]: command('protection'), ...offer });
 }

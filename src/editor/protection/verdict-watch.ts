@@ -4,14 +4,16 @@ import { errorSentence, isCancelled } from '../../core/errors';
 import { groupBy } from '../../core/items';
 import { MINUTE } from '../../core/times';
 import { bareState, judge, NO_HISTORY, type MachineState, type StoreState, type Verdict } from '../../core/verdict';
+import type { Target } from '../../keeper/records/context';
 import { findHistory } from '../../stores/agents';
-import { hasBeenUsed, resolveDataFolder } from '../../system/data-folder';
-import type { KeeperClient } from '../../worker/client';
+import { hasBeenUsed } from '../../system/data-folder';
+import type { Keeper } from '../handles';
 import { Queue } from '../queue';
-import { callerFromSettings } from '../settings';
+import { callerFromSettings, dataFolder } from '../settings';
 import type { StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { TimerWatch } from '../timer/watch';
+import { every, onDidGainFocus } from '../ui/workbench';
 
 const TICK_MS = 10 * MINUTE;
 
@@ -32,25 +34,22 @@ export class VerdictWatch implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
   private readonly looks = new Queue();
-  private readonly ticks = setInterval(() => void (vscode.window.state.focused && this.refresh()), TICK_MS);
+
   private readonly subscription: vscode.Disposable;
 
   constructor(
-    private readonly client: KeeperClient,
+    private readonly keeper: Keeper,
     private readonly stores: WorkspaceStores,
     private readonly timer: TimerWatch,
   ) {
-    let wasFocused = vscode.window.state.focused;
     this.subscription = vscode.Disposable.from(
       this.changed,
       stores.onDidChange(() => this.judge()),
       timer.onDidChange(() => this.judge()),
       stores.onDidChangeSetup(() => this.refresh()),
-      vscode.window.onDidChangeWindowState(({ focused }) => {
-        // The user may have mended something at a terminal.
-        if (focused && !wasFocused) void this.refresh();
-        wasFocused = focused;
-      }),
+      every(TICK_MS, () => vscode.window.state.focused && this.refresh()),
+      // The user may have mended something at a terminal.
+      onDidGainFocus(() => this.refresh()),
     );
   }
 
@@ -64,43 +63,30 @@ export class VerdictWatch implements vscode.Disposable {
   refresh(): Promise<void> {
     return this.looks.request(async () => {
       await this.stores.found;
-      const first = this.own.map(({ target }) => target);
+      const first = this.stores.ownTargets;
       const leftOut = first.map(({ store }) => store.root);
       try {
         const [state] = await Promise.all([this.look(first), this.timer.refresh()]);
         this.machine = { state, leftOut };
       } catch (error) {
         if (isCancelled(error)) return;
-        const state = {
-          ...NO_HISTORY,
-          stores: [bareState({ root: '', name: t`This machine` }, '', errorSentence(error))],
-        };
-        this.machine = { state, leftOut };
+        const stores = [bareState({ root: '', name: t`This machine` }, '', errorSentence(error))];
+        this.machine = { state: { ...NO_HISTORY, stores }, leftOut };
       }
       this.judge();
     });
   }
 
   dispose(): void {
-    clearInterval(this.ticks);
     this.subscription.dispose();
   }
 
-  private get own(): StoreModel[] {
-    return this.stores.all.filter(({ place }) => !place.sandbox);
-  }
-
-  private async look(first: StoreModel['target'][]): Promise<MachineState> {
-    const caller = callerFromSettings();
+  private async look(first: Target[]): Promise<MachineState> {
     // The worker is not started on a machine that has no history.
-    if (
-      first.length === 0 &&
-      !(await hasBeenUsed(resolveDataFolder(caller.dataFolder))) &&
-      (await findHistory()).length === 0
-    )
-      return NO_HISTORY;
-    await this.client.call('leaveAlone', caller, { roots: this.stores.unwantedRoots }).catch(() => undefined);
-    return this.client.call('machineState', caller, { first });
+    const hasHistory = first.length > 0 || (await hasBeenUsed(dataFolder())) || (await findHistory()).length > 0;
+    if (!hasHistory) return NO_HISTORY;
+    await this.keeper.call('leaveAlone', { roots: this.stores.unwantedRoots }).catch(() => undefined);
+    return this.keeper.call('machineState', { first });
   }
 
   private judge(): void {
@@ -109,7 +95,7 @@ export class VerdictWatch implements vscode.Disposable {
     const followed = hasNoData ? [] : this.stores.here.filter(({ place }) => !place.sandbox);
     const fresh = new Map(followed.flatMap((store) => stateOf(store) ?? []).map((each) => [each.root, each]));
     // The last look left out a store that has since gone from this window.
-    const isStale = leftOut.some((root) => !this.own.some(({ ref }) => ref.root === root));
+    const isStale = leftOut.some((root) => !this.stores.own.some(({ ref }) => ref.root === root));
     if (isStale) void this.refresh();
     const measured = followed.flatMap(({ disk, ref }) => (disk ? { ...disk, folder: ref.root } : []));
     const disks = groupBy([...state.disks, ...measured], ({ id }) => id);
@@ -122,10 +108,12 @@ export class VerdictWatch implements vscode.Disposable {
     };
     const shell = callerFromSettings().shell ?? 'posix';
     const verdict = judge(this.state, { timer: this.timer.status, now: Date.now(), shell });
-    const isWhole = this.machine && !isStale && this.own.every(stateOf);
+    const isWhole = this.machine && !isStale && this.stores.own.every(stateOf);
     const next = isWhole || verdict.problems[0]?.code === 'at-risk' ? verdict : undefined;
     // A store is the first to notice that the data folder has gone, or come back.
-    const lacksData = this.own.some(({ error, errorCode }) => error !== undefined && errorCode === 'no-data-folder');
+    const lacksData = this.stores.own.some(
+      ({ error, errorCode }) => error !== undefined && errorCode === 'no-data-folder',
+    );
     if (lacksData !== this.lackedData) void this.refresh();
     this.lackedData = lacksData;
     const isSame = JSON.stringify(next) === JSON.stringify(this.verdict);

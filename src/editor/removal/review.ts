@@ -1,20 +1,19 @@
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import { COUNTED_KINDS, countKinds, isCheckpoints, isSession, totalBytes, type KindCounts } from '../../core/items';
 import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { projectName } from '../../core/wording/agents';
+import { flatLines } from '../../core/wording/layout';
 import { describeAmount, describeReasons, describeRows, formatAge } from '../../core/wording/words';
-import type { Preview, PreviewRow, Subject, Ticks } from '../../keeper/changes/previews';
+import type { Preview, PreviewRow, Ticks } from '../../keeper/changes/previews';
 import type { Manner } from '../../keeper/changes/proposals';
-import type { KeeperClient } from '../../worker/client';
 import { changeLimits } from '../auto-prune/limits';
-import type { StoreHandle } from '../stores/store-model';
-import { Messages } from '../ui/messages';
+import type { StoreHandle } from '../handles';
+import type { Messages } from '../ui/messages';
 import { pickFromPages, type Picked } from '../ui/paged-pick';
+import { iconButton } from '../ui/picks';
 import { facts } from '../ui/plain-text';
-import { callWithProgress } from '../ui/progress';
 
 export interface Choice {
   ticks: Ticks;
@@ -24,41 +23,10 @@ export interface Choice {
   backfill: boolean;
 }
 
-/** A preview lives in the worker, which is kept running while it is in use. */
-export function whileShown<P extends { token: string }, T>(
-  { client, store }: { client: KeeperClient; store: StoreHandle },
-  open: () => Promise<P>,
-  use: (preview: P) => Promise<T>,
-): Promise<T> {
-  return client.keepAlive(async () => {
-    const preview = await open();
-    try {
-      return await use(preview);
-    } finally {
-      await store.call('closePreview', { token: preview.token });
-    }
-  });
-}
-
-export const withPreview = <T>(
-  client: KeeperClient,
-  store: StoreHandle,
-  subject: Subject,
-  use: (preview: Preview) => Promise<T>,
-): Promise<T> =>
-  whileShown(
-    { client, store },
-    () => callWithProgress(store, t`Reading ${store.ref.name}`, 'openPreview', subject),
-    use,
-  );
-
 export const FOR_GOOD: Manner = { operation: 'delete', permanent: true };
 
-export const reportNothingToRemove = (
-  messages: Messages,
-  summary: string,
-  { refused }: Pick<Preview, 'refused'>,
-): void => messages.report(summary, { ...emptyReport(), skipped: refused });
+export const reportNothingToRemove = (messages: Messages, summary: string, preview: Pick<Preview, 'refused'>): void =>
+  messages.report(summary, { ...emptyReport(), skipped: preview.refused });
 
 function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: Picked<PreviewRow>): Choice {
   const counts = countKinds(ticked);
@@ -78,13 +46,14 @@ function choiceFrom(preview: Preview, { ticked, unticked, rest, alternative }: P
   };
 }
 
-/** Returns `undefined` if the user dismisses the picker. */
+/** Lists what would go, for the user to untick what should stay. */
 export async function review(
   store: StoreHandle,
   preview: Preview,
   title: (amount: string) => string,
   isPrune = false,
-): Promise<Choice | undefined> {
+): Promise<Choice> {
+  const { features, counts } = preview;
   const picked = await pickFromPages<PreviewRow>({
     load: (page) => store.call('previewRows', { ...page, token: preview.token }),
     look: (row) => ({
@@ -98,13 +67,11 @@ export async function review(
           !isCheckpoints(row) &&
           (preview.gitProblem === null ? t`tracked by git` : t`git could not be asked`),
       ),
-      detail: [
+      detail: flatLines([
         row.parentTitle !== null && t`Subagent of "${oneLine(row.parentTitle, 50)}"`,
-        describeReasons(row.reasons, preview.policy),
+        describeReasons(row.reasons, preview.policy) || false,
         describeRows(row.rows ?? {}),
-      ]
-        .filter(Boolean)
-        .join('. '),
+      ]).join('. '),
     }),
     startsTicked: ({ tracked }) => !tracked,
     parentsOf: ({ ancestors, neededBy }) => [...ancestors, ...neededBy],
@@ -115,20 +82,10 @@ export async function review(
         ? t`Untick what should stay. Policy: ${preview.policyText}`
         : t`Untick what should stay`,
     alternatives: [
-      ...(isPrune && preview.features.reads && preview.counts.session > 0
-        ? [{ id: 'backfill', iconPath: new vscode.ThemeIcon('book'), tooltip: t`Backfill First` }]
-        : []),
-      ...(isPrune && preview.features.restores
-        ? [{ id: 'archive', iconPath: new vscode.ThemeIcon('archive'), tooltip: t`Archive Instead` }]
-        : []),
-    ],
-    buttons: [
-      {
-        iconPath: new vscode.ThemeIcon('gear'),
-        tooltip: t`Change Limits`,
-        run: () => changeLimits(store, preview.features),
-      },
-    ],
+      isPrune && features.reads && counts.session > 0 && { id: 'backfill', ...iconButton('book', t`Backfill First`) },
+      isPrune && features.restores && { id: 'archive', ...iconButton('archive', t`Archive Instead`) },
+    ].filter((button) => button !== false),
+    buttons: [{ ...iconButton('gear', t`Change Limits`), run: () => changeLimits(store, features) }],
   });
-  return picked && choiceFrom(preview, picked);
+  return choiceFrom(preview, picked);
 }

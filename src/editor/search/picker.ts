@@ -7,6 +7,7 @@ import type { Found } from '../../keeper/search';
 import { isSharedHome } from '../../stores/agents';
 import type { Services } from '../invocation';
 import { trySample } from '../stores/add-and-remove';
+import { answerOf, plainRow } from '../ui/picks';
 import { keyOf } from './result-items';
 import {
   filterRows,
@@ -45,30 +46,26 @@ class SearchPicker {
     });
   }
 
-  choose(): Promise<Row | undefined> {
+  choose(): Promise<Row> {
     const { pick } = this;
-    const following = this.services.stores.onDidChange(() => pick.busy || this.attempt(this.prepare(true)));
-    return new Promise<Row | undefined>((resolve) => {
-      pick.onDidChangeValue(() => this.attempt(this.query()));
+    const { stores, messages } = this.services;
+    const following = stores.onDidChange(() => pick.busy || this.prepare(true).catch(messages.error));
+    const query = (): void => void this.query().catch(messages.error);
+    return answerOf<Row>(pick, (resolve) => {
+      pick.onDidChangeValue(query);
       pick.onDidAccept(() => {
         const [row] = pick.selectedItems;
         if (row?.hit ?? row?.action) resolve(row);
         if (row?.filter === undefined) return;
         Object.assign(pick, { value: row.filter, valueSelection: [row.filter.length, row.filter.length] });
-        this.attempt(this.query());
+        query();
       });
-      pick.onDidHide(() => resolve(undefined));
-      pick.show();
-      this.attempt(this.prepare(false));
-      this.attempt(this.query());
+      this.prepare(false).catch(messages.error);
+      query();
     }).finally(() => {
       this.closed.abort();
       following.dispose();
     });
-  }
-
-  private attempt(work: Promise<void>): void {
-    work.catch((error: unknown) => this.services.messages.error(error));
   }
 
   private async query(): Promise<void> {
@@ -78,7 +75,7 @@ class SearchPicker {
     const signal = AbortSignal.any([(this.querying = new AbortController()).signal, this.closed.signal]);
     const found = await find(services, typed, { limit: HITS }, signal);
     if (signal.aborted) return;
-    const rows = this.rowsFor(typed, found).map((row) => ({ ...row, alwaysShow: true }));
+    const rows = this.rowsFor(typed, found).map((row) => plainRow({ ...row, alwaysShow: true }));
     const [before, highlighted] = [this.shown, pick.activeItems[0]?.hit];
     this.shown = { typed, rows: JSON.stringify(rows) };
     // Setting the same rows again would reset the highlighted one.
@@ -121,21 +118,16 @@ class SearchPicker {
 }
 
 export async function searchSessions(services: Services, given?: string): Promise<void> {
-  const { client, stores, results } = services;
+  const { keeper, stores, results } = services;
   await stores.found;
   const picker = new SearchPicker(services, given ?? results.typed);
   // What a command has put in is typed on from, not replaced.
   if (given) Object.assign(picker.pick, { valueSelection: [given.length, given.length] });
-  const { hit, action } = (await client.keepAlive(() => picker.choose())) ?? {};
+  const { hit, action } = await keeper.client.keepAlive(() => picker.choose());
   const { value: typed, items } = picker.pick;
-  picker.pick.dispose();
+  const known = items.flatMap((row) => row.hit ?? []);
   if (action === 'sample') await trySample(services).then(() => searchSessions(services, typed));
-  else if (hit ?? action)
-    await results.show(
-      typed,
-      items.flatMap((row) => row.hit ?? []),
-      hit,
-    );
+  else await results.show(typed, known, hit);
 }
 
 /** From the Explorer's menu, or else for the file in the active editor. */

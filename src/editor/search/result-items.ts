@@ -5,8 +5,9 @@ import { oneLine } from '../../core/text';
 import { formatLocalTime } from '../../core/times';
 import { hitCount } from '../../core/wording/search';
 import type { Hit } from '../../keeper/search';
-import { SECTION } from '../settings';
+import { icon } from '../tree/marks';
 import { facts } from '../ui/plain-text';
+import { onClick } from '../ui/workbench';
 
 const COUNT_SCHEME = 'session-keeper-hits';
 /** A sidebar is narrow, so a row has only this much of what precedes its match. */
@@ -37,10 +38,10 @@ function hitItem(hit: Hit): vscode.TreeItem {
       label: front + snippet.slice(from),
       highlights: marks.map(([start, end]) => [start + shift, end + shift]),
     },
-    iconPath: isTakenBack ? new vscode.ThemeIcon('discard') : undefined,
+    iconPath: isTakenBack ? icon('discard') : undefined,
     description: facts(turn > 0 && t`turn ${turn}`, isTakenBack && t`taken back`),
     tooltip: [snippet, facts(turn > 0 && t`Turn ${turn}`, time, isTakenBack && t`taken back`)].join('\n'),
-    command: { command: `${SECTION}.openHit`, title: t`Open`, arguments: [keyOf(hit)] },
+    command: onClick('openHit', t`Open`, keyOf(hit)),
   };
 }
 
@@ -52,7 +53,7 @@ function sessionItem(hit: Hit, count: number): vscode.TreeItem {
     label: oneLine(title),
     description,
     tooltip: [oneLine(title), description].join('\n'),
-    iconPath: new vscode.ThemeIcon(archived ? 'archive' : 'comment-discussion'),
+    iconPath: icon(archived ? 'archive' : 'comment-discussion'),
     resourceUri: vscode.Uri.from({ scheme: COUNT_SCHEME, path: `/${count}` }),
     accessibilityInformation: { label: [oneLine(title), description, hitCount(count)].join(', ') },
     collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
@@ -71,11 +72,7 @@ export const sessionNodes = (hits: readonly Hit[]): ResultNode[] =>
   });
 
 export const moreNode = (): ResultNode => ({
-  item: {
-    label: t`Show More`,
-    iconPath: new vscode.ThemeIcon('ellipsis'),
-    command: { command: `${SECTION}.showMoreHits`, title: t`Show More` },
-  },
+  item: { label: t`Show More`, iconPath: icon('ellipsis'), command: onClick('showMoreHits', t`Show More`) },
 });
 
 /** Draws each session's count at the right edge, where a long title cannot push it out. A badge has two characters. */

@@ -6,10 +6,10 @@ import { oneLine, sentences } from '../../core/text';
 import { hitCount } from '../../core/wording/search';
 import { sessionCount } from '../../core/wording/words';
 import type { Hit } from '../../keeper/search';
+import { PlainHandle } from '../handles';
 import { Queue } from '../queue';
-import { SECTION } from '../settings';
-import { handleFor } from '../stores/store-model';
 import type { TranscriptView } from '../transcript/view';
+import { SECTION, setContext } from '../ui/workbench';
 import { keyOf, moreNode, registerCounts, sessionNodes, type ResultNode } from './result-items';
 import { find, prepare, type Searcher } from './searching';
 
@@ -44,12 +44,12 @@ export class SearchResults implements vscode.TreeDataProvider<ResultNode>, vscod
   async show(typed: string, known: Hit[], chosen: Hit | undefined): Promise<void> {
     this.searching.abort();
     Object.assign(this, { typed, limit: HITS, current: undefined });
-    await vscode.commands.executeCommand('setContext', `${SECTION}.hasResults`, true);
+    await setContext({ hasResults: true });
     this.view ??= this.createView();
     this.draw(known, { isSearching: true });
     if (chosen) await this.open(keyOf(chosen));
     else await vscode.commands.executeCommand(`${VIEW_ID}.focus`);
-    this.refresh().catch((error: unknown) => this.services.messages.error(error));
+    this.refresh().catch(this.services.messages.error);
   }
 
   /** A newer search, or Clear, cancels this one. */
@@ -84,22 +84,20 @@ export class SearchResults implements vscode.TreeDataProvider<ResultNode>, vscod
   }
 
   async open(key: unknown): Promise<void> {
-    const { client, transcripts } = this.services;
+    const { keeper, transcripts } = this.services;
     const { hit } = this.hitNodes.find(({ item }) => item.id === key) ?? {};
     if (!hit) return;
     this.current = keyOf(hit);
     const { target, id, generation, cursor, words } = hit;
-    await Promise.all([
-      this.select(),
-      transcripts.open(handleFor(client, target), { id, generation }, { cursor, words }),
-    ]);
+    const store = new PlainHandle(keeper, target);
+    await Promise.all([this.select(), transcripts.open(store, { id, generation }, { cursor, words })]);
   }
 
   async clear(): Promise<void> {
     this.searching.abort();
     this.typed = '';
     this.draw([], {});
-    await vscode.commands.executeCommand('setContext', `${SECTION}.hasResults`, false);
+    await setContext({ hasResults: false });
   }
 
   dispose(): void {
@@ -139,16 +137,12 @@ export class SearchResults implements vscode.TreeDataProvider<ResultNode>, vscod
 
   /** A forgotten session's text must not stay on the screen, whichever window or command removed it. */
   private async dropGone(): Promise<void> {
+    const { client } = this.services.keeper;
     for (const [root, own] of groupBy(this.hits, ({ target }) => target.store.root)) {
       const ids = [...new Set(own.map(({ id }) => id))];
-      const gone = own[0]
-        ? await this.services.client.call('goneAmong', own[0].target, { ids }).catch((): string[] => [])
-        : [];
-      if (gone.length === 0) continue;
-      this.draw(
-        this.hits.filter(({ id, target }) => target.store.root !== root || !gone.includes(id)),
-        this.state,
-      );
+      const gone = own[0] ? await client.call('goneAmong', own[0].target, { ids }).catch((): string[] => []) : [];
+      const left = this.hits.filter(({ id, target }) => target.store.root !== root || !gone.includes(id));
+      if (gone.length > 0) this.draw(left, this.state);
     }
   }
 }

@@ -1,39 +1,27 @@
 import { basename } from 'node:path';
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import type { UnknownFilter } from '../../core/search-filters';
 import { oneLine } from '../../core/text';
-import { formatLocalTime } from '../../core/times';
+import { factsOfHit } from '../../core/wording/search';
 import type { Hit } from '../../keeper/search';
 import type { PassedOver } from '../../stores/store';
-import { facts, withoutIcons } from '../ui/plain-text';
+import type { PickRow } from '../ui/picks';
+import { facts } from '../ui/plain-text';
 
-export type Row = vscode.QuickPickItem & {
+export type Row = PickRow & {
   hit?: Hit;
   /** What choosing it adds to the query. */
   filter?: string;
   action?: 'more' | 'sample';
 };
 
-export function hitRow(hit: Hit): Row {
-  const { title, snippet, owner, project, at, turn, isTakenBack, archived } = hit;
-  const date = at !== null && formatLocalTime(at).slice(0, 10);
-  return {
-    label: `$(${archived ? 'archive' : 'comment-discussion'}) ${withoutIcons(oneLine(title, 48))}`,
-    description: withoutIcons(
-      facts(
-        owner,
-        project !== owner && project,
-        date,
-        turn > 0 && t`turn ${turn}`,
-        isTakenBack && t`taken back`,
-        archived && t`archived`,
-      ),
-    ),
-    detail: withoutIcons(snippet),
-    hit,
-  };
-}
+export const hitRow = (hit: Hit): Row => ({
+  icon: hit.archived ? 'archive' : 'comment-discussion',
+  label: oneLine(hit.title, 48),
+  description: facts(...factsOfHit(hit)),
+  detail: hit.snippet,
+  hit,
+});
 
 export const quoted = (value: string): string => (/\s/.test(value) ? `"${value}"` : value);
 
@@ -47,31 +35,33 @@ export function filterRows(project: string | undefined): Row[] {
     ['changed:', t`Turns that changed a file`],
     ['agent:', t`One agent, such as vtcode or codex`],
   ];
-  return filters.map(([filter, description]) => ({ label: `$(filter) ${withoutIcons(filter)}`, description, filter }));
+  return filters.map(([filter, description]) => ({ icon: 'filter', label: filter, description, filter }));
 }
 
 export const moreRow = (): Row => ({
-  label: `$(ellipsis) ${t`More sessions match`}`,
+  icon: 'ellipsis',
+  label: t`More sessions match`,
   description: t`Show all in the sidebar`,
   action: 'more',
 });
 
 export const sampleRow = (): Row => ({
-  label: `$(beaker) ${t`Try With Sample Data`}`,
+  icon: 'beaker',
+  label: t`Try With Sample Data`,
   detail: t`This workspace has no agent history yet.`,
   action: 'sample',
 });
 
-export const warningRow = (text: string): Row => ({ label: `$(warning) ${withoutIcons(text)}` });
+export const warningRow = (text: string): Row => ({ icon: 'warning', label: text });
 
-export const unknownFilterRow = ({ message, advice }: UnknownFilter): Row => ({
-  ...warningRow(message),
-  detail: advice,
+export const unknownFilterRow = (filter: UnknownFilter): Row => ({
+  ...warningRow(filter.message),
+  detail: filter.advice,
 });
 
 /** The whole path would push the cause out of the row. */
 export const passedOverRow = ({ path, message }: PassedOver): Row => ({
   ...warningRow(t`Not searched: ${oneLine(basename(path))}`),
-  description: withoutIcons(oneLine(path)),
-  detail: withoutIcons(oneLine(message.replace(path, basename(path)))),
+  description: path,
+  detail: message.replace(path, basename(path)),
 });

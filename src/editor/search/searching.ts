@@ -1,18 +1,18 @@
-import * as vscode from 'vscode';
 import { meanwhile } from '../../core/meanwhile';
 import { splitFilters } from '../../core/search-filters';
 import { oneLine } from '../../core/text';
 import type { Found, SearchRequest } from '../../keeper/search';
 import type { IndexState } from '../../keeper/search/preparing';
-import type { CallOptions, KeeperClient } from '../../worker/client';
-import { callerFromSettings } from '../settings';
+import type { CallOptions } from '../../worker/client';
+import type { Keeper } from '../handles';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { Messages } from '../ui/messages';
+import { workspacePaths } from '../ui/workbench';
 
 // The two calls of a search, for the box and the view alike.
 
 export interface Searcher {
-  client: KeeperClient;
+  keeper: Keeper;
   stores: WorkspaceStores;
   messages: Messages;
 }
@@ -21,28 +21,26 @@ export interface Searcher {
 const LOOK_EVERY_MS = 700;
 
 export function find(
-  { client, stores }: Searcher,
+  { keeper, stores }: Searcher,
   typed: string,
   extent: Pick<SearchRequest, 'limit' | 'everyHit'>,
   signal: AbortSignal,
 ): Promise<Found> {
   const { text, filters } = splitFilters(typed);
   const first = stores.all.map(({ target }) => target);
-  const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath);
-  return client.call('search', callerFromSettings(), { first, folders, text, filters, ...extent }, { signal });
+  const folders = workspacePaths();
+  return keeper.call('search', { first, folders, text, filters, ...extent }, { signal });
 }
 
 /** Brings the index up to date, and calls `look` now and then if that takes long. */
 export async function prepare(
-  { client, stores, messages }: Searcher,
+  { keeper, stores, messages }: Searcher,
   { onlyFirst, ...options }: CallOptions & { onlyFirst?: boolean },
   look: () => Promise<void>,
 ): Promise<IndexState> {
   const first = stores.all.map(({ target }) => target);
-  const preparing = client.call('prepareSearch', callerFromSettings(), { first, onlyFirst }, options);
-  const state = await meanwhile(preparing, LOOK_EVERY_MS, () =>
-    look().catch((error: unknown) => messages.error(error)),
-  );
+  const preparing = keeper.call('prepareSearch', { first, onlyFirst }, options);
+  const state = await meanwhile(preparing, LOOK_EVERY_MS, () => look().catch(messages.error));
   for (const problem of [...state.problems, ...state.passedOver.map(({ message }) => message)])
     messages.log.warn(oneLine(problem));
   return state;

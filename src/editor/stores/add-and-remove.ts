@@ -1,40 +1,30 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import * as z from 'zod/mini';
 import { errorCode, KeeperError } from '../../core/errors';
 import { describeDropping } from '../../core/wording/summaries';
 import { findStores, findUsualFolders, isSharedHome } from '../../stores/agents';
 import { isWithin, withHome } from '../../system/probes';
 import type { Services } from '../invocation';
-import { addedFolders, callerFromSettings, saveAddedFolders } from '../settings';
+import { addedFolders, saveAddedFolders } from '../settings';
+import { rootOf } from '../subjects';
 import { VIEW_ID } from '../tree';
-import { withoutIcons } from '../ui/plain-text';
+import { nothingToDo } from '../ui/messages';
+import { choose, pickFolder } from '../ui/picks';
 import { dropFromList } from './find-projects';
-
-export const rootOf = (given: unknown): string | undefined =>
-  z.object({ root: z.string() }).safeParse(given).data?.root;
 
 async function chooseFolder({ stores }: Services): Promise<string | undefined> {
   const suggested = (await findUsualFolders())
     .filter(({ stores: found }) => found.some(({ root }) => !stores.byRoot(root)))
     .map(({ folder, stores: found }) => ({
-      label: `$(database) ${withoutIcons(folder)}`,
-      description: withoutIcons(
-        found.map((ref) => (isSharedHome(ref) ? ref.name : `${ref.kind}: ${ref.name}`)).join(', '),
-      ),
+      icon: 'database',
+      label: folder,
+      description: found.map((ref) => (isSharedHome(ref) ? ref.name : `${ref.kind}: ${ref.name}`)).join(', '),
       folder,
     }));
-  const browse = { label: `$(folder-opened) ${t`Browse…`}`, folder: undefined };
+  const browse = { icon: 'folder-opened', label: t`Browse…`, folder: undefined };
   const placeHolder = suggested.length > 0 ? t`Found in the usual places` : t`No other store is in the usual places`;
-  const choice = await vscode.window.showQuickPick([...suggested, browse], { title: t`Add Store`, placeHolder });
-  if (choice !== browse) return choice?.folder;
-  const options = {
-    title: t`Choose the folder that holds the store`,
-    openLabel: t`Add Store`,
-    canSelectFiles: false,
-    canSelectFolders: true,
-  };
-  return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
+  const { folder } = await choose([...suggested, browse], { title: t`Add Store`, placeHolder });
+  return folder ?? (await pickFolder(t`Choose the folder that holds the store`, t`Add Store`))?.fsPath;
 }
 
 /** Asks for a folder unless `given` is a path. */
@@ -57,7 +47,7 @@ export async function declineOffered({ stores, messages }: Services, row: unknow
 
 /** Nothing reads the store afterwards, not even the timer. Its files, its trash and our records of it stay. */
 export async function removeStore(services: Services, given: unknown): Promise<void> {
-  const { client, stores, messages } = services;
+  const { keeper, stores, messages } = services;
   const root = rootOf(given);
   const isKnownAndGone = stores.others.listed.some(
     ({ available, target: { store } }) => !available && [store.root, store.formerRoot].includes(root ?? ''),
@@ -66,13 +56,9 @@ export async function removeStore(services: Services, given: unknown): Promise<v
   const store = stores.byRoot(root ?? '');
   if (store?.place.sandbox) return stores.setSample(false);
   const all = addedFolders();
-  if (all.length === 0 && !store) throw new KeeperError('nothing-to-do', t`No store has been added.`);
-  const choices = all.map((folder) => ({ label: withoutIcons(folder), folder }));
-  const folder =
-    root === undefined
-      ? (await vscode.window.showQuickPick(choices, { title: t`Remove Store from List` }))?.folder
-      : (store?.place.added ?? root);
-  if (folder === undefined) return;
+  if (all.length === 0 && !store) throw nothingToDo(t`No store has been added.`);
+  const choices = all.map((folder) => ({ label: folder, folder }));
+  const folder = store?.place.added ?? root ?? (await choose(choices, { title: t`Remove Store from List` })).folder;
 
   const models = stores.shown.filter(
     (each) => !each.place.workspace && (each === store || each.place.added === folder),
@@ -86,7 +72,7 @@ export async function removeStore(services: Services, given: unknown): Promise<v
   // A scan that ended after the drop would put its store back on the list.
   await Promise.all(models.map((model) => model.stop()));
   for (const place of [...missing, ...models.map(({ ref }) => ref.root)])
-    await client.call('dropFromList', callerFromSettings(), { place }).catch((error: unknown) => {
+    await keeper.call('dropFromList', { place }).catch((error: unknown) => {
       if (errorCode(error) !== 'no-store') throw error;
     });
   await stores.refresh();

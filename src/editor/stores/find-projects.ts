@@ -1,66 +1,53 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import { describeDropping, describeFinding } from '../../core/wording/summaries';
 import type { Services } from '../invocation';
-import { callerFromSettings, SECTION } from '../settings';
-import { answerOf } from '../ui/button-pick';
-import { withoutIcons } from '../ui/plain-text';
-import { withProgress } from '../ui/progress';
+import { command } from '../ui/messages';
+import { answered, iconButton, pickFolder, showMenu } from '../ui/picks';
+import { workspacePaths } from '../ui/workbench';
 
-type Choice = vscode.QuickPickItem & { folder?: string };
-
-export async function dropFromList({ client, stores, messages }: Services, place: string): Promise<void> {
+export async function dropFromList({ keeper, stores, messages }: Services, place: string): Promise<void> {
   const shown = stores.byRoot(place)?.ref.formerRoot ?? place;
-  messages.info(describeDropping(shown, await client.call('dropFromList', callerFromSettings(), { place })));
+  messages.info(describeDropping(shown, await keeper.call('dropFromList', { place })));
   await stores.refresh();
 }
 
-async function chooseFolder(services: Services): Promise<string | undefined> {
+async function chooseFolder(services: Services): Promise<void> {
   const { stores } = services;
   await stores.others.listAgain();
   const remembered = stores.others.machine?.folders ?? [];
-  const nearby = vscode.workspace.workspaceFolders?.map(({ uri }) => path.dirname(uri.fsPath)) ?? [];
-  const stop = { iconPath: new vscode.ThemeIcon('close'), tooltip: t`Stop Looking Here` };
-  const pick = vscode.window.createQuickPick<Choice>();
-  pick.title = t`Find Projects`;
-  pick.placeholder = t`Choose a folder that holds your projects. It is looked through again from time to time`;
-  pick.items = [
+  const nearby = workspacePaths().map((folder) => path.dirname(folder));
+  const stop = iconButton('close', t`Stop Looking Here`);
+  const browse = async () =>
+    findProjects(services, (await answered(pickFolder(t`Find projects under this folder`))).fsPath);
+  const placeholder = t`Choose a folder that holds your projects. It is looked through again from time to time`;
+  await showMenu(t`Find Projects`, placeholder, [
     ...[...new Set([...remembered, ...nearby, homedir()])].map((folder) => ({
-      label: `$(folder) ${withoutIcons(folder)}`,
-      ...(remembered.includes(folder) && { description: t`remembered`, buttons: [stop] }),
-      folder,
+      icon: 'folder',
+      label: folder,
+      run: () => findProjects(services, folder),
+      ...(remembered.includes(folder) && {
+        description: t`remembered`,
+        buttons: [{ ...stop, run: () => dropFromList(services, folder) }],
+      }),
     })),
-    { label: `$(folder-opened) ${t`Browse…`}` },
-  ];
-  const { choice, byButton } = await answerOf(pick);
-  if (byButton && choice?.folder !== undefined) return dropFromList(services, choice.folder).then(() => undefined);
-  if (!choice || choice.folder !== undefined) return choice?.folder;
-  const options = { title: t`Find projects under this folder`, canSelectFiles: false, canSelectFolders: true };
-  return (await vscode.window.showOpenDialog(options))?.[0]?.fsPath;
+    { icon: 'folder-opened', label: t`Browse…`, run: browse },
+  ]);
 }
 
-/** Asks for a folder unless `given` is a path. */
-export async function findProjects(services: Services, given: unknown): Promise<void> {
-  const { client, stores, messages } = services;
-  const folder = typeof given === 'string' ? given : await chooseFolder(services);
-  if (folder === undefined) return;
-  await client.call('leaveAlone', callerFromSettings(), { roots: stores.unmanagedRoots });
-  const finding = await withProgress(t`Looking through folders in ${folder}`, (options) =>
-    client.call('findProjects', callerFromSettings(), { folders: [folder] }, options),
-  );
+/** Asks for a folder unless it is given one. */
+export async function findProjects(services: Services, folder: unknown): Promise<void> {
+  const { keeper, stores, messages } = services;
+  if (typeof folder !== 'string') return chooseFolder(services);
+  await keeper.call('leaveAlone', { roots: stores.unmanagedRoots });
+  const title = t`Looking through folders in ${folder}`;
+  const finding = await keeper.callWithProgress(title, 'findProjects', { folders: [folder] });
   stores.others.forget({ sizes: true });
   await stores.others.list();
   stores.announce();
-  const run = (command: string) => () => vscode.commands.executeCommand(`${SECTION}.${command}`);
-  messages.info(
-    describeFinding(finding),
-    finding.count === 0
-      ? {}
-      : {
-          [t`Show Sizes`]: run('showStorage'),
-          ...(!stores.others.machine?.keepEverything && { [t`Keep All Sessions…`]: run('setUp') }),
-        },
-  );
+  messages.info(describeFinding(finding), {
+    [t`Show Sizes`]: finding.count > 0 && command('showStorage'),
+    [t`Keep All Sessions…`]: finding.count > 0 && !stores.others.machine?.keepEverything && command('setUp'),
+  });
 }

@@ -6,11 +6,11 @@ import type { Target } from '../../keeper/records/context';
 import type { Machine, SizedStore } from '../../keeper/space/sizes';
 import { isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
-import { resolveDataFolder } from '../../system/data-folder';
 import { isFile, isFolder, those } from '../../system/probes';
-import type { KeeperClient } from '../../worker/client';
-import { callerFromSettings, targetForKnown } from '../settings';
+import type { Keeper } from '../handles';
+import { dataFolder, targetForKnown } from '../settings';
 import type { Log } from '../ui/log';
+import { workspacePaths } from '../ui/workbench';
 import type { Place, StoreModel } from './store-model';
 
 const MEASURE_EVERY_MS = 5 * MINUTE;
@@ -40,7 +40,7 @@ export class OtherStores implements vscode.Disposable {
   private measuredAt = 0;
 
   constructor(
-    private readonly client: KeeperClient,
+    private readonly keeper: Keeper,
     private readonly log: Log,
     private readonly window: Window,
   ) {}
@@ -119,14 +119,12 @@ export class OtherStores implements vscode.Disposable {
 
   private async load(operation: 'recallMachine' | 'measureMachine'): Promise<void> {
     try {
-      const [caller, first] = [callerFromSettings(), this.window.own().map(({ target }) => target)];
-      const folders = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
+      const [first, folders] = [this.window.own().map(({ target }) => target), workspacePaths()];
       // Without a data folder or a worktree there can be no other store, so do not start the worker for it.
-      if (first.length === 0 && (await those(folders, hasWorktrees)).length === 0)
-        await access(resolveDataFolder(caller.dataFolder));
+      if (first.length === 0 && (await those(folders, hasWorktrees)).length === 0) await access(dataFolder());
       // This comes first, since it puts the stores of new worktrees on the list.
-      const project = await this.client.call('storesOfProject', caller, { folders });
-      this.machine = await this.client.call(operation, caller, { first, folders });
+      const project = await this.keeper.call('storesOfProject', { folders });
+      this.machine = await this.keeper.call(operation, { first, folders });
       const isWanted = ({ store, isOnlyFound }: Target): boolean =>
         !isSharedHome(store) || (folders.length > 0 && !isOnlyFound);
       this.projectRoots = new Set(project.filter(isWanted).map(({ store }) => store.root));

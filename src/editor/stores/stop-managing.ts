@@ -1,54 +1,37 @@
 import { t } from '@vscode/l10n';
 import { KeeperError } from '../../core/errors';
+import { paragraphs } from '../../core/wording/layout';
 import { describeLoss } from '../../core/wording/losses';
-import { describeLeaving, describeLeft, isWhole, type Leaving } from '../../core/wording/stop-managing';
+import { describeLeaving, describeLeft, isWhole } from '../../core/wording/stop-managing';
 import type { Invocation, Services } from '../invocation';
-import { whileShown } from '../removal/review';
-import { callWithProgress } from '../ui/progress';
-import { removeStore, rootOf } from './add-and-remove';
+import { rootOf } from '../subjects';
+import { removeStore } from './add-and-remove';
 
 export async function stopManaging(invocation: Invocation): Promise<void> {
-  const { store, stores } = invocation;
-  if (store.place.sandbox) return stores.setSample(false);
-  const open = () => callWithProgress(store, t`Reading ${store.ref.name}`, 'previewLeaving', undefined);
-  return whileShown(invocation, open, (preview) => confirmAndLeave(invocation, preview));
-}
-
-async function confirmAndLeave(invocation: Invocation, preview: Leaving & { token: string }): Promise<void> {
   const { store, stores, messages, overview } = invocation;
-  const { token, obstacle } = preview;
+  const [{ name, root }, { sandbox, added }] = [store.ref, store.place];
+  if (sandbox) return stores.setSample(false);
+  await using preview = await store.preview('previewLeaving', undefined);
+  const { token, obstacle, restorable } = preview;
   if (obstacle !== null) throw new KeeperError('only-copy', obstacle);
-  const [stopping, restoring] = [t`Stop Managing`, t`Restore Archives and Stop`];
-  const buttons = preview.restorable.length > 0 ? [restoring, stopping] : [stopping];
   const loss = describeLoss(await store.call('previewLoss', { token }));
-  const chosen = await messages.ask(
-    t`Stop managing ${store.ref.name}?`,
-    [
-      ...describeLeaving(preview, overview.owner),
-      ...(loss.length > 0 ? [[t`In the trash:`, ...loss].join('\n')] : []),
-    ].join('\n\n'),
-    ...buttons,
-  );
-  if (chosen === undefined) return;
+  const detail = paragraphs(...describeLeaving(preview, overview.owner), loss.length > 0 && [t`In the trash:`, loss]);
+  const restore = await messages.ask(t`Stop managing ${name}?`, detail, {
+    [t`Restore Archives and Stop`]: restorable.length > 0 && (() => restorable),
+    [t`Stop Managing`]: () => [],
+  });
 
   // Stop scanning first, or the next scan would recreate our records.
-  await stores.setManaged(store.ref.root, false);
+  await stores.setManaged(root, false);
   let hasLeft = false;
   try {
-    const request = { token, restore: chosen === restoring ? preview.restorable : [] };
-    const report = await callWithProgress(store, t`Leaving ${store.ref.name}`, 'leave', request);
+    const report = await store.callWithProgress(t`Leaving ${name}`, 'leave', { token, restore });
     hasLeft = isWhole(report);
     messages.report(describeLeft(report, overview.owner), report);
   } finally {
-    if (
-      hasLeft &&
-      store.place.added !== undefined &&
-      !stores.all.some(({ place }) => place.added === store.place.added)
-    ) {
-      await removeStore(invocation, { root: store.place.added });
-      await stores.setManaged(store.ref.root, true);
-    }
-    if (!hasLeft) await stores.setManaged(store.ref.root, true);
+    const wasLastAdded = hasLeft && added !== undefined && !stores.all.some(({ place }) => place.added === added);
+    if (wasLastAdded) await removeStore(invocation, { root: added });
+    if (wasLastAdded || !hasLeft) await stores.setManaged(root, true);
   }
 }
 

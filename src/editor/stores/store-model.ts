@@ -3,12 +3,12 @@ import * as vscode from 'vscode';
 import { isLow } from '../../core/advice';
 import { errorCode, errorSentence, isCancelled } from '../../core/errors';
 import type { RecalledSession } from '../../keeper/library/vanished';
-import type { Operation, RequestOf, ResultOf } from '../../keeper/operations';
 import type { Target } from '../../keeper/records/context';
 import type { Overview } from '../../keeper/views/overview';
 import type { StoreRef } from '../../stores/store';
 import { volumeOf, type Volume } from '../../system/disk';
-import type { CallOptions, KeeperClient } from '../../worker/client';
+import type { KeeperClient } from '../../worker/client';
+import { StoreHandle } from '../handles';
 import { Queue } from '../queue';
 import { followLimits, targetFor, targetForKnown } from '../settings';
 import type { Log } from '../ui/log';
@@ -20,17 +20,6 @@ const REST_FACTOR = 4;
 const LIVE_POLL_MS = 5000;
 /** With more changed files than this, a full scan is just as quick. */
 const MAX_CHANGES = 1000;
-
-export interface StoreHandle {
-  readonly ref: StoreRef;
-  call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>>;
-}
-
-/** Makes a handle for a store that has no model in this window. */
-export const handleFor = (client: KeeperClient, target: Target): StoreHandle => ({
-  ref: target.store,
-  call: (operation, request, options) => client.call(operation, target, request, options),
-});
 
 /** How a store was found. Without one of the first four fields, the store is gone and only its archive is left. */
 export interface Place {
@@ -46,7 +35,7 @@ export interface Place {
   isMissed?: boolean;
 }
 
-export class StoreModel implements StoreHandle, vscode.Disposable {
+export class StoreModel extends StoreHandle implements vscode.Disposable {
   overview: Overview | undefined;
   error: string | undefined;
   /** Lets a message about `error` offer the remedy. */
@@ -71,13 +60,11 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     /** The name changes when another store of the same name is added or removed. */
     public ref: StoreRef,
     readonly place: Place,
-    private readonly client: KeeperClient,
+    client: KeeperClient,
     private readonly log: Log,
     private readonly onRefreshed: () => void,
-  ) {}
-
-  call<K extends Operation>(operation: K, request: RequestOf<K>, options?: CallOptions): Promise<ResultOf<K>> {
-    return this.client.call(operation, this.target, request, options);
+  ) {
+    super(client);
   }
 
   get target(): Target {
@@ -197,3 +184,7 @@ export class StoreModel implements StoreHandle, vscode.Disposable {
     this.onRefreshed();
   }
 }
+
+export type ReadStore = StoreModel & { overview: Overview };
+
+export const isRead = (store: StoreModel): store is ReadStore => store.overview !== undefined;

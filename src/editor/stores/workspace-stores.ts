@@ -2,14 +2,16 @@ import { setImmediate } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { withDistinctNames } from '../../core/store-names';
 import { MINUTE } from '../../core/times';
+import type { Target } from '../../keeper/records/context';
 import { findHistory, findStores, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { removeTree, removeTreeInBackground } from '../../system/entries';
 import { isFolder, isWithin, realOrSame, those, withHome } from '../../system/probes';
-import type { KeeperClient } from '../../worker/client';
+import type { Keeper } from '../handles';
 import { Queue } from '../queue';
-import { addedFolders, SECTION } from '../settings';
+import { addedFolders } from '../settings';
 import type { Log } from '../ui/log';
+import { every, SECTION, setContext } from '../ui/workbench';
 import { StoreWatchers } from './file-watchers';
 import { OtherStores } from './other-stores';
 import { StoreModel, type Place } from './store-model';
@@ -56,12 +58,12 @@ export class WorkspaceStores implements vscode.Disposable {
   private readonly subscriptions: vscode.Disposable[];
 
   constructor(
-    private readonly client: KeeperClient,
+    private readonly keeper: Keeper,
     private readonly log: Log,
     private readonly state: vscode.Memento,
   ) {
-    this.others = new OtherStores(client, log, {
-      own: () => this.all.filter(({ place }) => !place.sandbox),
+    this.others = new OtherStores(keeper, log, {
+      own: () => this.own,
       isLeftOut: ({ target: { store }, hasArchive }) =>
         this.unmanagedRoots.includes(store.root) ||
         this.models.some(({ ref, isMistaken }) => isMistaken && ref.root === store.root) ||
@@ -75,15 +77,12 @@ export class WorkspaceStores implements vscode.Disposable {
     });
     // Discovery starts only after activation has returned.
     void this.discovery.add(() => setImmediate().then(() => this.watchers.watchFolders(localFolders())));
-    const recheck = (): void => {
-      if (vscode.window.state.focused) void this.refresh();
-    };
-    const timer = setInterval(recheck, RECHECK_MS);
+
     const followSetup = () => this.refresh().then(() => this.setupChanged.fire());
     this.subscriptions = [
       this.changed,
       this.setupChanged,
-      { dispose: () => clearInterval(timer) },
+      every(RECHECK_MS, () => vscode.window.state.focused && this.refresh()),
       vscode.window.onDidChangeWindowState(({ focused }) => {
         if (!focused) return;
         for (const model of this.here) model.refreshSoon();
@@ -101,6 +100,15 @@ export class WorkspaceStores implements vscode.Disposable {
 
   get all(): readonly StoreModel[] {
     return this.models.filter(({ isMistaken }) => !isMistaken);
+  }
+
+  /** Those without a sample, which is no part of the machine's history. */
+  get own(): StoreModel[] {
+    return this.all.filter(({ place }) => !place.sandbox);
+  }
+
+  get ownTargets(): Target[] {
+    return this.own.map(({ target }) => target);
   }
 
   /** The stores that make up the open project's timeline. */
@@ -179,7 +187,7 @@ export class WorkspaceStores implements vscode.Disposable {
   /** Removes any old sample store, and creates a new one if `wanted`. */
   async setSample(wanted: boolean): Promise<void> {
     const old = this.sample;
-    this.sample = wanted ? await this.client.call('makeSample', { frontEnd: 'editor' }, undefined) : undefined;
+    this.sample = wanted ? await this.keeper.client.call('makeSample', { frontEnd: 'editor' }, undefined) : undefined;
     await this.discover();
     if (old) await removeTreeInBackground(old.sandbox);
   }
@@ -251,25 +259,22 @@ export class WorkspaceStores implements vscode.Disposable {
     for (const model of this.watchers.watchOutside([...new Set(outside)])) void model.refresh();
   }
 
-  /** What the `when` clauses in package.json test. */
   private setContextKeys(): void {
     const features = this.here.flatMap(({ overview }) =>
       Object.entries(overview?.features ?? {}).flatMap(([name, has]) =>
         (Array.isArray(has) ? has.length : has) ? name : [],
       ),
     );
-    const keys = {
+    void setContext({
       stores: this.here.length > 0 ? 'some' : 'none',
       hasOffer: this.offered.length > 0,
       hasOthers: this.others.listed.length > 0,
       features: [...new Set(features)].join(' '),
-    };
-    for (const [name, value] of Object.entries(keys))
-      void vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
+    });
   }
 
   private modelOf(ref: StoreRef, place: Place): StoreModel {
-    return new StoreModel(ref, place, this.client, this.log, () => this.announce());
+    return new StoreModel(ref, place, this.keeper.client, this.log, () => this.announce());
   }
 }
 

@@ -4,11 +4,11 @@ import * as vscode from 'vscode';
 import { errorSentence, isCancelled } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import type { TimerStatus } from '../../core/wording/timer';
-import { resolveDataFolder, timerRecordIn } from '../../system/data-folder';
-import type { KeeperClient } from '../../worker/client';
+import { timerRecordIn } from '../../system/data-folder';
+import type { Keeper } from '../handles';
 import { Queue } from '../queue';
-import { callerFromSettings } from '../settings';
-import type { Actions, Messages } from '../ui/messages';
+import { callerFromSettings, dataFolder } from '../settings';
+import { command, type Actions, type Messages } from '../ui/messages';
 
 const FIRST_LOOK_MS = 2000;
 const TICK_MS = 10 * MINUTE;
@@ -21,13 +21,11 @@ export function runTimerInTerminal(command: string): void {
   terminal.sendText(process.platform === 'win32' && callerFromSettings().shell ? `& ${command}` : command);
 }
 
-function remediesFor({ installed, command }: TimerStatus): Actions {
-  const remedy =
-    installed && command !== null
-      ? { [t`Run in Terminal`]: () => runTimerInTerminal(command) }
-      : { [t`Turn On Again`]: () => vscode.commands.executeCommand('sessionKeeper.turnOnTimer') };
-  return { ...remedy, [t`Turn Off`]: () => vscode.commands.executeCommand('sessionKeeper.turnOffTimer') };
-}
+const remediesFor = ({ installed, command: line }: TimerStatus): Actions => ({
+  [t`Run in Terminal`]: installed && line !== null && (() => runTimerInTerminal(line)),
+  [t`Turn On Again`]: (!installed || line === null) && command('turnOnTimer'),
+  [t`Turn Off`]: command('turnOffTimer'),
+});
 
 /** Follows the timer's status, and warns once of each trouble. */
 export class TimerWatch implements vscode.Disposable {
@@ -45,7 +43,7 @@ export class TimerWatch implements vscode.Disposable {
   private lateTicks = 0;
 
   constructor(
-    private readonly client: KeeperClient,
+    private readonly keeper: Keeper,
     private readonly messages: Messages,
   ) {}
 
@@ -73,11 +71,10 @@ export class TimerWatch implements vscode.Disposable {
   }
 
   private async look(): Promise<void> {
-    const caller = callerFromSettings();
-    const record = await stat(timerRecordIn(resolveDataFolder(caller.dataFolder))).catch(() => undefined);
+    const record = await stat(timerRecordIn(dataFolder())).catch(() => undefined);
     const isOff = this.status?.installed === false && this.trouble === null;
     if (isOff && record?.mtimeMs === this.recordTime) return;
-    const status = record && (await this.client.call('timerStatus', caller, undefined));
+    const status = record && (await this.keeper.call('timerStatus', undefined));
     this.recordTime = record?.mtimeMs;
     this.lateTicks = status?.troubleKind === 'late' ? Math.max(this.lateTicks, 1) : 0;
     const mayHaveSlept = this.lateTicks > 0 && this.lateTicks <= LATE_TICKS;

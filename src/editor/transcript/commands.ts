@@ -6,9 +6,8 @@ import { describeResumption } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
 import type { Invocation } from '../invocation';
-import { withoutLinks } from '../ui/plain-text';
-import { callWithProgress } from '../ui/progress';
-import { showAgentTerminal } from '../ui/terminal';
+import { command, manageTrust, nothingToDo } from '../ui/messages';
+import { typeInTerminal } from '../ui/workbench';
 
 const refOf = ({ subjects: [subject] }: Invocation): TranscriptRef => ({
   id: subject?.id ?? '',
@@ -19,17 +18,15 @@ export async function openTranscript(invocation: Invocation): Promise<void> {
   const { store, transcripts, subjects } = invocation;
   const [ref, turn] = [refOf(invocation), subjects[0]?.turn];
   const cursor =
-    turn === undefined
-      ? null
-      : await callWithProgress(store, t`Opening the transcript`, 'cursorOfTurn', { ...ref, turn });
+    turn !== undefined && (await store.callWithProgress(t`Opening the transcript`, 'cursorOfTurn', { ...ref, turn }));
   await transcripts.open(store, ref, cursor ? { cursor, words: [] } : undefined);
 }
 
 export async function copyAsContext(invocation: Invocation, mask = true): Promise<void> {
   const [{ store, messages }, ref] = [invocation, refOf(invocation)];
-  const brief = await callWithProgress(store, t`Reading the conversation`, 'brief', { ...ref, mask });
+  const brief = await store.callWithProgress(t`Reading the conversation`, 'brief', { ...ref, mask });
   const count = brief.messages.length;
-  if (count === 0) throw new KeeperError('nothing-to-do', t`This session holds no conversation to copy.`);
+  if (count === 0) throw nothingToDo(t`This session holds no conversation to copy.`);
   await vscode.env.clipboard.writeText(brief.text);
   messages.info(
     sentences(
@@ -40,20 +37,8 @@ export async function copyAsContext(invocation: Invocation, mask = true): Promis
       brief.hasMasked && t`What looked like a secret is masked.`,
       !mask && t`Nothing is masked.`,
     ),
-    brief.hasMasked ? { [t`Copy Unmasked`]: () => copyAsContext(invocation, false) } : {},
+    { [t`Copy Unmasked`]: brief.hasMasked && (() => copyAsContext(invocation, false)) },
   );
-}
-
-async function offerCopy(why: string, subject: TranscriptRef & { root: string }): Promise<void> {
-  const text = withoutLinks(sentences(why, t`You can copy the conversation and paste it into any agent.`));
-  const copy = t`Copy as Context`;
-  const choice = await vscode.window.showInformationMessage(
-    text,
-    copy,
-    ...(vscode.workspace.isTrusted ? [] : [t`Manage Trust`]),
-  );
-  if (choice === copy) await vscode.commands.executeCommand('sessionKeeper.copyAsContext', subject);
-  else if (choice) await vscode.commands.executeCommand('workbench.trust.manage');
 }
 
 export async function resume(invocation: Invocation): Promise<void> {
@@ -61,14 +46,16 @@ export async function resume(invocation: Invocation): Promise<void> {
   try {
     if (!vscode.workspace.isTrusted)
       throw new KeeperError('cannot-resume', t`No agent is started until you trust this workspace.`);
-    const resumption = await callWithProgress(store, t`Getting the session ready`, 'prepareResume', ref);
-    showAgentTerminal(t`Resume`, resumption.cwd ?? undefined).sendText(resumption.command);
+    const resumption = await store.callWithProgress(t`Getting the session ready`, 'prepareResume', ref);
+    typeInTerminal(t`Resume`, resumption.command, resumption.cwd ?? undefined, { sends: true });
     const done = describeResumption(resumption, overview.owner);
     if (done) messages.info(done);
     await store.refresh().then(() => tree.catchUp());
   } catch (error) {
     if (errorCode(error) !== 'cannot-resume') throw error;
-    // The command must not wait for the notification to close.
-    void offerCopy(errorSentence(error), { root: store.ref.root, id: ref.id, generation: ref.generation ?? undefined });
+    messages.info(sentences(errorSentence(error), t`You can copy the conversation and paste it into any agent.`), {
+      [t`Copy as Context`]: command('copyAsContext', { ...ref, root: store.ref.root }),
+      [t`Manage Trust`]: !vscode.workspace.isTrusted && manageTrust,
+    });
   }
 }

@@ -8,10 +8,11 @@ import { sentences } from '../../core/text';
 import { describeReplaced } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import type { Exported } from '../../keeper/transcripts/exporting';
-import type { Invocation } from '../invocation';
+import { storeAt, type Invocation } from '../invocation';
 import type { Subject } from '../subjects';
-import { callWithProgress, withProgress } from '../ui/progress';
-import { revealPath } from '../ui/reveal';
+import { pickFolder } from '../ui/picks';
+import { withProgress } from '../ui/progress';
+import { openFile } from '../ui/workbench';
 
 type Chosen = Pick<Subject, 'root' | 'generation'> & { id: string };
 
@@ -37,16 +38,14 @@ async function wantsMask({ stores, messages }: Invocation, sessions: Chosen[]): 
     isOne && secret.turn > 0 && t`The first is in turn ${secret.turn}.`,
     t`Masking writes *** in place of keys, tokens and passwords, also in code. It can miss some, so read the file before you share it.`,
   );
-  const mask = t`Mask Secrets`;
+
   const question =
     'isUnchecked' in secret
       ? t`Not all could be checked for secrets. Mask them in the export?`
       : isOne
         ? t`This session holds what looks like a secret. Mask it in the export?`
         : t`These sessions hold what looks like a secret. Mask it in the export?`;
-  const answer = await messages.ask(question, detail, mask, t`Export Unmasked`);
-  if (answer === undefined) throw cancellation();
-  return answer === mask;
+  return messages.ask(question, detail, { [t`Mask Secrets`]: () => true, [t`Export Unmasked`]: () => false });
 }
 
 function localPath(chosen: vscode.Uri | undefined): string {
@@ -64,40 +63,24 @@ async function exportOne({ store, messages }: Invocation, { id, generation }: Ch
       filters: { Markdown: ['md'] },
     }),
   );
-  await callWithProgress(store, t`Exporting`, 'exportMarkdown', { id, generation, file, mask });
-  messages.info(t`Exported to ${file}`, {
-    [t`Open`]: () => vscode.commands.executeCommand('vscode.open', vscode.Uri.file(file)),
-  });
+  await store.callWithProgress(t`Exporting`, 'exportMarkdown', { id, generation, file, mask });
+  messages.info(t`Exported to ${file}`, { [t`Open`]: () => openFile(file) });
 }
 
 async function exportMany({ stores, messages }: Invocation, all: Chosen[], near: vscode.Uri, mask: boolean) {
-  const chosen = await vscode.window.showOpenDialog({
-    title: t`Export ${sessionCount(all.length)} as Markdown`,
-    openLabel: t`Export Here`,
-    defaultUri: near,
-    canSelectFiles: false,
-    canSelectFolders: true,
-  });
-  const folder = localPath(chosen?.[0]);
+  const folder = localPath(await pickFolder(t`Export ${sessionCount(all.length)} as Markdown`, t`Export Here`, near));
   const reports: Exported[] = [];
-  const written = (): string[] => reports.flatMap(({ files }) => files);
-  for (const [root, sessions] of groupBy(all, (each) => each.root)) {
-    const store = stores.byRoot(root);
-    if (!store) throw new KeeperError('no-store', t`This workspace has no store at ${root}.`);
+  for (const [root, chosen] of groupBy(all, (each) => each.root)) {
     if (reports.at(-1)?.cancelled) break;
-    const request = {
-      sessions: sessions.map(({ id, generation }) => ({ id, generation })),
-      folder,
-      mask,
-      taken: written(),
-    };
-    reports.push(await callWithProgress(store, t`Exporting`, 'exportToFolder', request));
+    const sessions = chosen.map(({ id, generation }) => ({ id, generation }));
+    const request = { sessions, folder, mask, taken: reports.flatMap(({ files }) => files) };
+    reports.push(await storeAt(stores, root).callWithProgress(t`Exporting`, 'exportToFolder', request));
   }
-  const [first] = written();
-  const summary = sentences(t`Exported ${sessionCount(written().length)} to ${folder}.`, describeReplaced(reports));
-  messages.report(summary, mergeReports(...reports), {
-    actions: first === undefined ? {} : { [t`Reveal`]: () => revealPath(vscode.Uri.file(first), messages) },
-  });
+  const files = reports.flatMap((report) => report.files);
+  const [first] = files;
+  const summary = sentences(t`Exported ${sessionCount(files.length)} to ${folder}.`, describeReplaced(reports));
+  const reveal = first !== undefined && (() => messages.reveal(vscode.Uri.file(first)));
+  messages.report(summary, mergeReports(...reports), { [t`Reveal`]: reveal });
 }
 
 export async function exportMarkdown(invocation: Invocation): Promise<void> {

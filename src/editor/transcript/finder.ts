@@ -3,7 +3,7 @@ import type { Cursor } from '../../core/transcript/model';
 import { formatCount } from '../../core/wording/words';
 import type { Matches } from '../../keeper/transcripts/finding';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
-import type { StoreHandle } from '../stores/store-model';
+import type { StoreHandle } from '../handles';
 
 const sum = (passages: Matches['passages']): number => passages.reduce((total, { count }) => total + count, 0);
 

@@ -5,9 +5,9 @@ import { MIB } from '../../core/sizes';
 import type { Cursor, Entry } from '../../core/transcript/model';
 import type { TranscriptState } from '../../keeper/transcripts/state';
 import type { Outline, TranscriptPage, TranscriptRef } from '../../keeper/transcripts/transcripts';
+import type { StoreHandle } from '../handles';
 import { Queue } from '../queue';
-import type { StoreHandle } from '../stores/store-model';
-import { callWithProgress } from '../ui/progress';
+import { workspacePaths } from '../ui/workbench';
 import { Finder } from './finder';
 import { actionsHtml, nothingHtml, noticeOf, pagerHtml } from './frame';
 import type { MOVES, Place, ToPage } from './page-messages';
@@ -19,9 +19,6 @@ export interface Found {
   cursor: Cursor;
   words: string[];
 }
-
-export const workspacePaths = (): string[] =>
-  (vscode.workspace.workspaceFolders ?? []).flatMap(({ uri }) => (uri.scheme === 'file' ? uri.fsPath : []));
 
 /** One open session: which page of it is shown, what is marked, and what has become of it since. */
 export class Reading {
@@ -88,12 +85,10 @@ export class Reading {
     return this.loads.add(async () => {
       const { cursor, number = 0 } = this.finder?.step(by, this.place.at) ?? {};
       const match = cursor && { at: cursor.offset, number };
-      if (!cursor || (cursor.offset >= this.offset && cursor.offset < (this.page?.next?.offset ?? Infinity))) {
-        this.show({ match });
-        return;
-      }
-      await this.load(this.pageOf(cursor));
-      this.showPage({ scroll: 'top', match });
+      const isOnPage =
+        !cursor || (cursor.offset >= this.offset && cursor.offset < (this.page?.next?.offset ?? Infinity));
+      if (isOnPage) this.show({ match });
+      else await this.load(this.pageOf(cursor)).then(() => this.showPage({ scroll: 'top', match }));
     });
   }
 
@@ -124,7 +119,7 @@ export class Reading {
     const cursor = this.page?.cursors.find(({ offset }) => offset === at);
     if (!cursor) throw cancellation();
     const request = { ...this.ref, cursor, entry };
-    return callWithProgress(this.store, t`Reading the transcript`, 'wholeEntry', request, this.closed.signal);
+    return this.store.callWithProgress(t`Reading the transcript`, 'wholeEntry', request, this.closed.signal);
   }
 
   close(): void {
@@ -169,7 +164,7 @@ export class Reading {
     const request = { ...this.ref, from, sought, folders: workspacePaths() };
     this.page = await (isUnasked
       ? store.call('transcriptPage', request, closed)
-      : callWithProgress(store, t`Opening the transcript`, 'transcriptPage', request, closed.signal));
+      : store.callWithProgress(t`Opening the transcript`, 'transcriptPage', request, closed.signal));
     this.from = from;
     return this.page;
   }

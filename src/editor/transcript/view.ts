@@ -7,15 +7,16 @@ import { MINUTE } from '../../core/times';
 import { changeIn, sidesOf } from '../../core/transcript/changes';
 import { entryHeading } from '../../core/transcript/model';
 import type { TranscriptRef } from '../../keeper/transcripts/transcripts';
-import { SECTION } from '../settings';
-import { StoreModel, type StoreHandle } from '../stores/store-model';
+import type { StoreHandle } from '../handles';
+import { Queue } from '../queue';
+import { StoreModel } from '../stores/store-model';
 import type { Messages } from '../ui/messages';
-import { callWithProgress } from '../ui/progress';
 import type { Reports } from '../ui/text-documents';
 import { pageHtml, webviewOptions } from '../ui/webview-page';
+import { openFile, runCommand, workspacePaths } from '../ui/workbench';
 import { frameHtml } from './frame';
 import { fromPageSchema, type FromPage } from './page-messages';
-import { Reading, workspacePaths, type Found } from './reading';
+import { Reading, type Found } from './reading';
 
 /** File events can be missed, so a session that has changed lately is asked after. One that raises none always is. */
 const POLL_MS = 2000;
@@ -28,8 +29,8 @@ export class TranscriptView implements vscode.Disposable {
   private opening: Reading | undefined;
   /** The sessions of which a raw record or a whole entry has been opened in a tab. */
   private readonly shownRaw = new Map<string, Pick<Reading, 'store' | 'ref'>>();
-  /** The reading that is catching up now, and whether it must do so once more. */
-  private following: { reading: Reading; again: boolean } | undefined;
+  /** Each reading has its own, so that one which is slow to end does not hold up the next. */
+  private following = new Queue();
   private poll: NodeJS.Timeout | undefined;
   private changedAt = 0;
 
@@ -51,13 +52,13 @@ export class TranscriptView implements vscode.Disposable {
     await reading.start();
     if (this.opening !== reading) return;
     this.shown?.close();
-    [this.shown, this.opening] = [reading, undefined];
+    [this.shown, this.opening, this.following] = [reading, undefined, new Queue()];
     // A new page asks for its content when it is ready.
     if (this.panel) reading.showAll();
     this.panel ??= this.createPanel(oneLine(reading.title, 30));
     // Take the focus only for a search hit or a link, so that the tree keeps the keyboard.
     this.panel.reveal(undefined, found === undefined);
-    void this.catchUp();
+    this.catchUp();
   }
 
   /** A forgotten session's text must not stay on the screen. A report of the history may hold its title. */
@@ -71,7 +72,7 @@ export class TranscriptView implements vscode.Disposable {
   async follow(): Promise<void> {
     for (const { store, ref } of [...this.shownRaw.values(), ...(this.shown ? [this.shown] : [])])
       if (await store.call('isDeleted', ref).catch(() => false)) this.closeIfShowing([ref.id]);
-    if (this.panel?.visible) await this.catchUp();
+    if (this.panel?.visible) this.catchUp();
   }
 
   dispose(): void {
@@ -79,27 +80,22 @@ export class TranscriptView implements vscode.Disposable {
   }
 
   /** One runs, and at most one waits. */
-  private async catchUp(): Promise<void> {
+  private catchUp(): void {
     const reading = this.shown;
     if (!reading) return;
-    if (this.following?.reading === reading) return void (this.following.again = true);
-    const following = { reading, again: true };
-    this.following = following;
-    while (following.again) {
-      following.again = false;
+    void this.following.request(async () => {
       try {
         if (await reading.follow()) this.changedAt = Date.now();
       } catch (error) {
         // The session may have moved while it was read. The change that moved it brings us here again.
         if (!isCancelled(error)) this.messages.log.error(errorSentence(error));
       }
-    }
-    if (this.following !== following) return;
-    this.following = undefined;
-    clearTimeout(this.poll);
-    const isWatched = reading.store instanceof StoreModel && !reading.store.place.known;
-    if (Date.now() - this.changedAt < POLL_FOR_MS || (!isWatched && reading.state?.place === 'store'))
-      this.poll = setTimeout(() => void this.follow(), POLL_MS);
+      if (this.shown !== reading) return;
+      clearTimeout(this.poll);
+      const isWatched = reading.store instanceof StoreModel && !reading.store.place.known;
+      if (Date.now() - this.changedAt < POLL_FOR_MS || (!isWatched && reading.state?.place === 'store'))
+        this.poll = setTimeout(() => void this.follow(), POLL_MS);
+    });
   }
 
   private createPanel(title: string): vscode.WebviewPanel {
@@ -112,21 +108,20 @@ export class TranscriptView implements vscode.Disposable {
     );
     panel.webview.onDidReceiveMessage(async (data) => {
       const message = fromPageSchema.safeParse(data).data;
-      if (message && this.shown)
-        await this.receive(this.shown, message).catch((error: unknown) => this.messages.error(error));
+      if (message && this.shown) await this.receive(this.shown, message).catch(this.messages.error);
     });
     panel.onDidChangeViewState(() => this.follow());
     panel.onDidDispose(() => {
       clearTimeout(this.poll);
       this.opening?.close();
       this.shown?.close();
-      this.panel = this.shown = this.opening = this.following = undefined;
+      this.panel = this.shown = this.opening = undefined;
     });
     panel.webview.html = pageHtml(panel.webview, this.extensionUri, 'transcript', frameHtml());
     return panel;
   }
 
-  private async receive(reading: Reading, message: FromPage): Promise<void> {
+  private async receive(reading: Reading, message: FromPage): Promise<unknown> {
     const { store, ref } = reading;
     switch (message.action) {
       case 'ready': {
@@ -148,7 +143,7 @@ export class TranscriptView implements vscode.Disposable {
       case 'copy':
         return vscode.env.clipboard.writeText(message.text);
       case 'raw': {
-        const text = await callWithProgress(store, t`Reading the line`, 'rawLine', { ...ref, at: message.at });
+        const text = await store.callWithProgress(t`Reading the line`, 'rawLine', { ...ref, at: message.at });
         this.shownRaw.set(ref.id, { store, ref });
         return this.reports.showText(t`Raw record ${message.at}`, text);
       }
@@ -166,16 +161,12 @@ export class TranscriptView implements vscode.Disposable {
       case 'file': {
         const file = await store.call('changedFile', { ...ref, file: message.file, folders: workspacePaths() });
         if (file === null) throw new KeeperError('missing', t`That file is no longer in the workspace.`);
-        return vscode.commands.executeCommand('vscode.open', vscode.Uri.file(file));
+        return openFile(file);
       }
       default: {
         const which =
           message.action === 'restore' ? reading.state?.restores : { generation: ref.generation ?? undefined };
-        await vscode.commands.executeCommand(`${SECTION}.${message.action}`, {
-          root: store.ref.root,
-          id: ref.id,
-          ...which,
-        });
+        await runCommand(message.action, { root: store.ref.root, id: ref.id, ...which });
         return this.follow();
       }
     }

@@ -7,12 +7,12 @@ import { groupBy } from '../../core/items';
 import type { SidebarFilter } from '../../keeper/views/browse';
 import type { VerdictWatch } from '../protection/verdict-watch';
 import { Queue } from '../queue';
-import { SECTION } from '../settings';
 import type { WorkspaceStores } from '../stores/workspace-stores';
-import { TreeContents } from './contents';
+import { onDidGainFocus, setContext } from '../ui/workbench';
 import { Drafter } from './drafter';
 import { registerMarks } from './marks';
 import type { TreeNode } from './nodes';
+import { Pages } from './pages';
 import { ShownRow, ShownRows, type Drafts } from './shown-rows';
 import { Stillness } from './stillness';
 
@@ -33,9 +33,9 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   private readonly changed = new vscode.EventEmitter<ShownRow[] | undefined>();
   readonly onDidChangeTreeData = this.changed.event;
 
-  private readonly contents: TreeContents;
+  private readonly pages = new Pages();
   private readonly shown = new ShownRows();
-  private readonly drafter: Drafter;
+  private readonly drafter = new Drafter(this.shown);
   private readonly stillness = new Stillness();
   private readonly view: vscode.TreeView<ShownRow>;
   private readonly subscriptions: vscode.Disposable[];
@@ -45,12 +45,10 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   private readonly updates = new Queue();
 
   constructor(
-    stores: WorkspaceStores,
-    verdicts: VerdictWatch,
+    private readonly stores: WorkspaceStores,
+    private readonly verdicts: VerdictWatch,
     private readonly state: vscode.Memento,
   ) {
-    this.contents = new TreeContents(stores, verdicts);
-    this.drafter = new Drafter(stores, this.contents, this.shown);
     const view = vscode.window.createTreeView(VIEW_ID, {
       treeDataProvider: this,
       canSelectMany: true,
@@ -68,7 +66,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
         if (visible) stores.others.forget();
         return this.catchUp();
       }),
-      this.catchUpOnFocus(),
+      onDidGainFocus(() => this.catchUpOnFocus()),
       ...[view.onDidChangeSelection, view.onDidExpandElement, view.onDidCollapseElement].map((event) =>
         event(() => this.stillness.holdLists()),
       ),
@@ -93,7 +91,7 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   /** The row that was pressed makes way for the next session, which takes over the keyboard's focus. */
   async showMore(parentKey: string): Promise<void> {
     const position = this.shown.rows.get(parentKey)?.children?.indexOf(`${parentKey}//more`) ?? 0;
-    this.contents.pages.showMore(parentKey);
+    this.pages.showMore(parentKey);
     await this.catchUp();
     const next = this.shown.rows.get(this.shown.rows.get(parentKey)?.children?.[position] ?? '');
     if (next) await this.view.reveal(next, { focus: true, select: true });
@@ -142,31 +140,25 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
   }
 
   /** The editor tells an extension when the window gets the focus, but not when a view does. */
-  private catchUpOnFocus(): vscode.Disposable {
-    let wasFocused = vscode.window.state.focused;
-    return vscode.window.onDidChangeWindowState(async ({ focused }) => {
-      const [hasGained, { endsAt }] = [focused && !wasFocused, this.stillness];
-      wasFocused = focused;
-      if (!hasGained) return;
-      await sleep(FOCUSING_CLICK_MS);
-      if (this.stillness.endsAt === endsAt) await this.catchUp();
-    });
+  private async catchUpOnFocus(): Promise<void> {
+    const { endsAt } = this.stillness;
+    await sleep(FOCUSING_CLICK_MS);
+    if (this.stillness.endsAt === endsAt) await this.catchUp();
   }
 
   private async showChoices(): Promise<void> {
     const { order: sortOrder, filter } = this;
     this.view.message =
       filter && { atRisk: t`Only sessions at risk are shown.`, pinned: t`Only pinned sessions are shown.` }[filter];
-    for (const [name, value] of Object.entries({ sortOrder, filter }))
-      await vscode.commands.executeCommand('setContext', `${SECTION}.${name}`, value);
+    await setContext({ sortOrder, filter });
   }
 
   private update(): Promise<void> {
     return this.updates.request(async () => {
-      const { asked, order, filter } = this;
+      const { asked, stores, verdicts, pages, order, filter } = this;
       this.asked = { all: false, ids: new Set() };
-      const selected = this.view.selection.flatMap(({ node }) => (node.type === 'session' ? node.id : []));
-      this.apply(await this.drafter.draftAll({ order, filter, selected, isAsked: asked.all }), asked);
+      const selected = this.view.selection.flatMap(({ node }) => node.session?.id ?? []);
+      this.apply(await this.drafter.draftAll({ stores, verdicts, pages, order, filter, selected }, asked.all), asked);
     });
   }
 
@@ -174,10 +166,9 @@ export class SessionTree implements vscode.TreeDataProvider<ShownRow>, vscode.Di
     clearTimeout(this.timer);
     if (asked.all || this.stillness.mayMoveRows() || this.isFilling()) return this.applyAll(drafts, asked.all);
     // A subagent shares its parent's pin, and the notes above the list count the pins.
-    const sessions = [...this.shown.rows.values()].flatMap(({ node }) => (node.type === 'session' ? node.row : []));
+    const sessions = [...this.shown.rows.values()].flatMap(({ node }) => node.session ?? []);
     const ids = new Set([...asked.ids, ...withSubagents(sessions, asked.ids).map(({ id }) => id)]);
-    const isAsked = (node: TreeNode): boolean =>
-      'id' in node ? ids.has(node.id) : ids.size > 0 && ['note', 'summary', 'verdict'].includes(node.type);
+    const isAsked = ({ id, type }: TreeNode): boolean => (id ? ids.has(id) : ids.size > 0 && type === 'note');
     const redraw = this.shown.takeInPlace(drafts, (node) => this.stillness.mayRedrawRows() || isAsked(node));
     if (redraw.length > 0) this.changed.fire(redraw);
     if (this.shown.isBehind(drafts))

@@ -19,6 +19,9 @@ export type Mark = keyof typeof MARKS;
 export const icon = (id: string, color?: string): vscode.ThemeIcon =>
   new vscode.ThemeIcon(id, color === undefined ? undefined : new vscode.ThemeColor(color));
 
+/** A warning sign takes the place of a row's usual icon. */
+export const iconOrWarning = (id: string, hasTrouble: boolean) => (hasTrouble ? iconOfMark('atRisk') : icon(id));
+
 export const marksOf = (has: Partial<Record<Mark, boolean>>): Mark[] =>
   (Object.keys(MARKS) as Mark[]).filter((mark) => has[mark]);
 export const iconOfMark = (mark: Mark): vscode.ThemeIcon => icon(MARKS[mark].icon, MARKS[mark].color);

@@ -1,59 +1,74 @@
-import type { GroupId } from '../../core/groups';
-import type { Fault, Verdict } from '../../core/verdict';
-import type { ArchivedRow } from '../../keeper/library/archived';
+import { t } from '@vscode/l10n';
+import * as vscode from 'vscode';
+import type { SortOrder } from '../../core/groups';
+import { oneLine } from '../../core/text';
+import { flatLines, paragraphs, type Lines } from '../../core/wording/layout';
 import type { Row } from '../../keeper/library/rows';
-import type { RecalledSession } from '../../keeper/library/vanished';
-import type { SizedStore } from '../../keeper/space/sizes';
-import type { SidebarFilter, TrashRow } from '../../keeper/views/browse';
-import type { Category } from '../../stores/store';
+import type { SidebarFilter } from '../../keeper/views/browse';
+import type { VerdictWatch } from '../protection/verdict-watch';
+import type { WorkspaceStores } from '../stores/workspace-stores';
+import type { Subject } from '../subjects';
+import { icon } from './marks';
+import type { Pages } from './pages';
 
-/** What a row stands for. A command that is run on the row gets this as its argument. */
-export type TreeNode = {
-  /** The store's folder. It is empty for a row that is not one store's. */
-  root: string;
-  /** The stores of a row that may stand for several. */
-  roots?: string[];
-  /** Whose it is, where the rows above it do not say. */
-  origin?: string;
+type Look = Pick<vscode.TreeItem, 'description' | 'tooltip' | 'iconPath' | 'resourceUri' | 'contextValue' | 'command'>;
+
+/** A row of the sidebar. A command that is run on it gets this as its subject. `root` is empty if it is no one store's. */
+export interface TreeNode extends Subject, Look {
   /** The same for as long as the thing exists, wherever its row moves. */
   key: string;
-  bytes?: number | null;
-  /** An agent may be writing to it. Its row then shows a size that it has at least, so that it need not be redrawn. */
-  isGrowing?: boolean;
-} &
-  /** `listed` is set for a store of another project, which is read only once its row is opened. */
-  (
-    | { type: 'store'; listed?: SizedStore; failure?: Fault }
-    | { type: 'verdict'; verdict: Verdict | undefined }
-    /** The open project, once it has several stores. Its `stores` row has a `share` for each, without the sessions. */
-    | { type: 'timeline' }
-    | { type: 'stores' }
-    | { type: 'share' }
-    | { type: 'others'; count: number; unavailable: number; hasTrouble: boolean }
-    /** A store that was moved or deleted, and of which only the archive is left. */
-    | { type: 'lost' }
-    | { type: 'unavailable'; name: string }
-    | { type: 'unmanaged'; name: string }
-    /** An agent's home that is not read until the user adds it. */
-    | { type: 'offer'; name: string }
-    | { type: 'note'; text: string; detail: string; icon: string; command?: string }
-    | { type: 'reading' }
-    /** How many sessions are at risk, and how many pinned. `filter` is the one that is on. */
-    | { type: 'summary'; filter: SidebarFilter | undefined }
-    | { type: 'group'; group: GroupId; count: number }
-    /** In a store that spans projects: all projects outside the workspace, and one of them. */
-    | { type: 'projects'; count: number; atRisk: number }
-    | { type: 'project'; folder: string | null; count: number; atRisk: number }
-    | { type: 'session'; id: string; row: Row; children: number }
-    | { type: 'archived'; id: string; generation: number; seen: ArchivedRow; isEarlier: boolean; children: number }
-    /** A session from the catalog, shown while the first scan runs. */
-    | { type: 'recalled'; id: string; row: RecalledSession }
-    | { type: 'files' }
-    /** `row` is what Reveal shows. */
-    | { type: 'category'; category: Category; row?: { path: string } }
-    | { type: 'trash'; count: number }
-    | { type: 'trashed'; id: string; batch: string; row: TrashRow }
-    | { type: 'more'; parentKey: string; remaining: number }
-  );
+  /** Only for the kinds of row that are redrawn by rules of their own. */
+  type?: 'note' | 'reading' | 'group';
+  label: string;
+  description?: string;
+  /** What it says once it no longer applies, until it goes. */
+  labelWhenGone?: string;
+  /** Set for a session that is in the store. */
+  session?: Row;
+  /** The project that it stands for, in a store that spans projects. */
+  folder?: string | null;
+  children?: () => TreeNode[] | Promise<TreeNode[]>;
+  startsOpen?: boolean;
+}
 
-export type NodeOf<T extends TreeNode['type']> = Extract<TreeNode, { type: T }>;
+/** The store, or the stores, that a list is of. Its rows' keys begin with `key`. */
+export type ListOwner = Pick<TreeNode, 'root' | 'roots' | 'key'>;
+
+/** What the rows are made from. */
+export interface Scene {
+  stores: WorkspaceStores;
+  verdicts: VerdictWatch;
+  pages: Pages;
+  order: SortOrder;
+  filter: SidebarFilter | undefined;
+  /** These sessions are listed even if they lie beyond the pages on show. */
+  selected: string[];
+  /** While an agent may be writing, a row shows a size that it has at least, so that it need not be redrawn. */
+  sizeOf(key: string, bytes: number | null, isGrowing?: boolean): string;
+}
+
+/** The id keeps a row selected and expanded across redraws. A screen reader would otherwise get the tooltip for a name. */
+export function itemOf(node: TreeNode): vscode.TreeItem {
+  const { key, tooltip, iconPath, resourceUri, contextValue, command, children, startsOpen } = node;
+  const { Collapsed, Expanded, None } = vscode.TreeItemCollapsibleState;
+  const [label, description] = [oneLine(node.label), oneLine(node.description ?? '')];
+  const collapsibleState = children ? (startsOpen ? Expanded : Collapsed) : None;
+  const accessibilityInformation = { label: [label, description].filter(Boolean).join(', ') };
+  const look = { label, description, tooltip, iconPath, resourceUri, collapsibleState, accessibilityInformation };
+  return { ...look, id: key, contextValue, command };
+}
+
+/** For a row that stands for nothing any more, and keeps its place only so that the rows below it hold still. */
+export function goneItem({ root, key, type, label, labelWhenGone, children, startsOpen }: TreeNode): vscode.TreeItem {
+  const description = labelWhenGone ? '' : type === 'note' ? t`no longer applies` : t`gone`;
+  const iconPath = icon('dash', 'list.deemphasizedForeground');
+  return itemOf({ root, key, label: labelWhenGone ?? label, description, iconPath, children, startsOpen });
+}
+
+/** Tooltips are plain strings, never Markdown, so nothing stored can become a link or an image. */
+export const tooltip = (...parts: Lines[]): string =>
+  paragraphs(...parts.map((part) => flatLines(part).flatMap((line) => oneLine(line, 500) || [])));
+
+/** The words that `when` clauses in package.json match. */
+export const abilities = (type: string, can: Record<string, boolean | undefined>): string =>
+  [type, ...Object.keys(can).filter((name) => can[name])].join(' ');

@@ -1,15 +1,25 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence, KeeperError, meansDiskFull } from '../../core/errors';
+import { cancellation, errorCode, errorSentence, KeeperError, meansDiskFull } from '../../core/errors';
 import type { Report } from '../../core/job';
-import { describeSetbacks } from '../../core/wording/summaries';
 import { escapeBrackets, oneLine, sentences } from '../../core/text';
-import { resolveDataFolder } from '../../system/data-folder';
+import { paragraphs, type Lines } from '../../core/wording/layout';
+import { describeSetbacks } from '../../core/wording/summaries';
+import { dataFolder } from '../settings';
 import type { Log } from './log';
 import { withoutIcons, withoutLinks } from './plain-text';
-import { callerFromSettings, openSettings } from '../settings';
+import { openSettings, runCommand, SECTION } from './workbench';
 
-export type Actions = Record<string, () => unknown>;
+/** Buttons by label. One that does not apply is `false`. */
+export type Actions<T = unknown> = Record<string, (() => T) | false>;
+
+const labelsOf = (actions: Actions): string[] => Object.keys(actions).filter((label) => actions[label]);
+
+/** The action of a button that runs one of our commands. */
+export const command =
+  (name: string, ...given: unknown[]) =>
+  () =>
+    runCommand(name, ...given);
 
 /** A notification without a button is cut off after about this many characters. */
 const ONE_LINE = 55;
@@ -21,13 +31,17 @@ interface Extras {
   onDismissed?: () => unknown;
 }
 
-export function commandLink(label: string, command: string, argument: object): string {
+export function commandLink(label: string, name: string, argument: object): string {
   const query = escapeBrackets(encodeURIComponent(JSON.stringify([argument]))).replaceAll("'", '%27');
-  return `[${label}](command:${command}?${query})`;
+  return `[${label}](command:${SECTION}.${name}?${query})`;
 }
 
-export const nothingTicked = (): KeeperError =>
-  new KeeperError('nothing-to-do', t`Nothing was done, because nothing was ticked.`);
+/** Ends a command with a message that is no error. */
+export const nothingToDo = (why: string): KeeperError => new KeeperError('nothing-to-do', why);
+
+export const nothingTicked = (): KeeperError => nothingToDo(t`Nothing was done, because nothing was ticked.`);
+
+export const manageTrust = () => vscode.commands.executeCommand('workbench.trust.manage');
 
 type Show = (message: string, ...labels: string[]) => Thenable<string | undefined>;
 
@@ -57,58 +71,75 @@ export class Messages {
     void this.show(vscode.window.showWarningMessage, text, actions, extras);
   }
 
-  error(error: unknown): void {
+  /** It is bound, so that it can be passed to `catch`. */
+  readonly error = (error: unknown): void => {
     const code = errorCode(error);
     if (code === 'cancelled') return;
     const text = errorSentence(error);
     this.log.error(oneLine(text), (error instanceof Error && (error.cause ?? error.stack)) || '');
-    const remedy: Actions = {};
-    if (code === 'invalid-policy' || code === 'invalid-setting') remedy[t`Open Settings`] = openSettings;
-    if (code === 'damaged-index') remedy[t`Reindex`] = () => vscode.commands.executeCommand('sessionKeeper.reindex');
-    if (code === 'missing-records' || code === 'no-data-folder')
-      remedy[t`Start Afresh…`] = () => vscode.commands.executeCommand('sessionKeeper.startAfresh');
-    if (meansDiskFull(code)) Object.assign(remedy, this.freeUpSpace());
-    if (code === 'read-only' && !vscode.workspace.isTrusted) {
-      remedy[t`Manage Trust`] = () => vscode.commands.executeCommand('workbench.trust.manage');
-    }
-    void this.show(vscode.window.showErrorMessage, text, { ...remedy, ...this.showLog() });
-  }
+    void this.show(vscode.window.showErrorMessage, text, {
+      [t`Open Settings`]: ['invalid-policy', 'invalid-setting'].includes(code) && openSettings,
+      [t`Reindex`]: code === 'damaged-index' && command('reindex'),
+      [t`Start Afresh…`]: ['missing-records', 'no-data-folder'].includes(code) && command('startAfresh'),
+      [t`Free Up Space`]: meansDiskFull(code) && command('freeUpSpace'),
+      [t`Manage Trust`]: code === 'read-only' && !vscode.workspace.isTrusted && manageTrust,
+      [t`Show Log`]: this.showLog,
+    });
+  };
 
   /** Sums up a change. With `quiet`, success gets only a line in the status bar, since the row already shows it. */
-  report(
-    summary: string,
-    report: Report,
-    { actions = {}, quiet = false }: { actions?: Actions; quiet?: boolean } = {},
-  ): void {
+  report(summary: string, report: Report, actions: Actions = {}, { quiet = false } = {}): void {
     const lines = [...report.failed, ...report.skipped].map(({ id, message }) => oneLine(`${id}: ${message}`));
     if (lines.length > 0) this.log.warn(lines.join('\n'));
     const setbacks = describeSetbacks(report);
-    if (setbacks) this.warn(sentences(summary, setbacks), { ...actions, ...(lines.length > 0 && this.showLog()) });
+    if (setbacks)
+      this.warn(sentences(summary, setbacks), { ...actions, [t`Show Log`]: lines.length > 0 && this.showLog });
     else if (quiet && report.done.length > 0) this.note(summary);
     else this.info(summary, actions);
   }
 
-  ask(question: string, detail: string, ...buttons: string[]): Thenable<string | undefined> {
-    return vscode.window.showWarningMessage(oneLine(question), { modal: true, detail }, ...buttons);
+  /** Asks in a dialog, and runs the answer. It throws a cancellation if the dialog is dismissed. */
+  async ask<T>(question: string, detail: string, answers: Actions<T>): Promise<Awaited<T>> {
+    const label = await vscode.window.showWarningMessage(
+      oneLine(question),
+      { modal: true, detail },
+      ...labelsOf(answers),
+    );
+    const answer = answers[label ?? ''];
+    if (!answer) throw cancellation();
+    return await answer();
   }
 
-  async confirm(question: string, detail: string, button: string): Promise<boolean> {
-    return (await this.ask(question, detail, button)) === button;
+  /** Returns only if the user agrees. */
+  confirm(question: string, detail: string, button: string): Promise<void> {
+    return this.ask(question, detail, { [button]: () => undefined });
   }
 
-  confirmDeletion(question: string, loss: readonly string[], button = t`Delete Permanently`): Promise<boolean> {
-    return this.confirm(question, [...loss, '', t`This cannot be undone.`].join('\n'), button);
+  /** For a question that the command goes on from, whatever the answer. */
+  agrees(question: string, detail: string, button: string): Promise<boolean> {
+    return this.ask(question, detail, { [button]: () => true }).catch(() => false);
+  }
+
+  confirmDeletion(question: string, loss: Lines): Promise<void> {
+    return this.confirm(question, paragraphs(loss, t`This cannot be undone.`), t`Delete Permanently`);
+  }
+
+  /** Shows a file where the user can get at it. */
+  async reveal(uri: vscode.Uri): Promise<void> {
+    const copy = { [t`Copy Path`]: () => vscode.env.clipboard.writeText(uri.fsPath) };
+    if (vscode.workspace.getWorkspaceFolder(uri)) await vscode.commands.executeCommand('revealInExplorer', uri);
+    else if (vscode.env.remoteName === undefined) await vscode.commands.executeCommand('revealFileInOS', uri);
+    else this.info(t`It is outside the workspace, at ${uri.fsPath}`, copy);
   }
 
   /** Warns only once, since background work hits a full disk repeatedly and in every store. */
   warnOfFullDisk(): void {
     if (this.hasWarnedOfFullDisk) return;
     this.hasWarnedOfFullDisk = true;
-    const folder = resolveDataFolder(callerFromSettings().dataFolder);
-    this.warn(
-      t`The disk that holds ${folder} is full. No session is copied or auto-pruned until there is room.`,
-      this.freeUpSpace({ root: folder }),
-    );
+    const folder = dataFolder();
+    this.warn(t`The disk that holds ${folder} is full. No session is copied or auto-pruned until there is room.`, {
+      [t`Free Up Space`]: command('freeUpSpace', { root: folder }),
+    });
   }
 
   /** Called after a successful write, so that the next full disk is reported again. */
@@ -116,20 +147,17 @@ export class Messages {
     this.hasWarnedOfFullDisk = false;
   }
 
-  private freeUpSpace(...disk: { root: string }[]): Actions {
-    return { [t`Free Up Space`]: () => vscode.commands.executeCommand('sessionKeeper.freeUpSpace', ...disk) };
-  }
+  private readonly showLog = (): void => this.log.show();
 
-  private showLog(): Actions {
-    return { [t`Show Log`]: () => this.log.show() };
-  }
-
-  private async show(show: Show, text: string, given: Actions, { link, onDismissed }: Extras = {}): Promise<void> {
-    const actions = text.length > ONE_LINE && Object.keys(given).length === 0 ? { [t`OK`]: () => undefined } : given;
-    const choice = await show(sentences(withoutLinks(text), link), ...Object.keys(actions));
+  private async show(show: Show, text: string, actions: Actions, { link, onDismissed }: Extras = {}): Promise<void> {
+    const labels = labelsOf(actions);
+    if (labels.length === 0 && text.length > ONE_LINE) labels.push(t`OK`);
+    const label = await show(sentences(withoutLinks(text), link), ...labels);
+    const action = label === undefined ? onDismissed : actions[label];
+    if (!action) return;
     try {
-      await (choice === undefined ? onDismissed : actions[choice])?.();
-      if (choice !== undefined && choice in given) await this.afterAction();
+      await action();
+      if (label !== undefined) await this.afterAction();
     } catch (error) {
       this.error(error);
     }

@@ -1,18 +1,17 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { cancellation, isCancelled, KeeperError } from '../../core/errors';
+import { isCancelled } from '../../core/errors';
 import { formatCount } from '../../core/wording/words';
 import type { Page, PageRequest } from '../../keeper/library/pages';
 import type { CallOptions } from '../../worker/client';
+import { nothingToDo } from './messages';
+import { answerOf, plainRow } from './picks';
 import { withoutIcons } from './plain-text';
+import { runCommand } from './workbench';
 
 const LISTED = 200;
 
-export interface Exit {
-  title: string;
-  icon: string;
-  command: string;
-}
+export type Exit = vscode.QuickInputButton & { command: string };
 
 interface NamePick<R> {
   title: string;
@@ -34,21 +33,18 @@ export async function pickByName<R extends Record<'id' | 'path' | 'label' | 'des
   options: NamePick<R>,
 ): Promise<R[]> {
   const first = await options.load({ offset: 0, limit: LISTED }, {});
-  if (first.total === 0) throw new KeeperError('nothing-to-do', options.whenEmpty);
+  if (first.total === 0) throw nothingToDo(options.whenEmpty);
   const pick = vscode.window.createQuickPick<Entry<R>>();
   let matches: Entry<R>[] = [];
   let search = { cancel: new AbortController(), done: Promise.resolve() };
 
   function show(rows: R[]): void {
     const ticked = pick.canSelectMany ? pick.selectedItems : [];
-    matches = rows.map((row) => {
-      const texts = {
-        label: withoutIcons(row.label),
-        description: withoutIcons(row.description),
-        detail: withoutIcons(row.id),
-      };
-      return ticked.find((entry) => entry.row.path === row.path) ?? { ...texts, row, alwaysShow: true };
-    });
+    matches = rows.map(
+      (row) =>
+        ticked.find((entry) => entry.row.path === row.path) ??
+        plainRow({ label: row.label, description: row.description, detail: row.id, row, alwaysShow: true }),
+    );
     // What is ticked stays in sight, since Enter will take it.
     pick.items = [...new Set([...matches, ...ticked])];
     pick.activeItems = matches.slice(0, 1);
@@ -61,30 +57,25 @@ export async function pickByName<R extends Record<'id' | 'path' | 'label' | 'des
     first.total > LISTED ? t`Type a title or id to search all ${formatCount(first.total)}` : t`Choose by title or id`;
   pick.canSelectMany = !options.single;
   pick.matchOnDetail = pick.ignoreFocusOut = true;
-  pick.buttons =
-    options.exits?.map(({ title, icon }) => ({ tooltip: title, iconPath: new vscode.ThemeIcon(icon) })) ?? [];
+  pick.buttons = options.exits ?? [];
   pick.onDidTriggerButton((button) => {
-    const exit = options.exits?.find(({ title }) => title === button.tooltip);
     pick.hide();
-    if (exit) void vscode.commands.executeCommand(exit.command);
+    void runCommand((button as Exit).command);
   });
   show(first.rows);
-  return new Promise<R[]>((resolve, reject) => {
+  return answerOf<R[]>(pick, (resolve, reject) => {
     pick.onDidChangeValue((text) => {
       search.cancel.abort();
       const cancel = new AbortController();
       pick.busy = true;
       const done = options
         .load({ offset: 0, limit: LISTED, text }, { signal: cancel.signal })
-        .then(
-          ({ rows }) => {
-            if (!cancel.signal.aborted) show(rows);
-          },
-          (error: unknown) => {
-            if (!isCancelled(error)) throw error;
-          },
-        )
-        .catch(reject);
+        .then(({ rows }) => {
+          if (!cancel.signal.aborted) show(rows);
+        })
+        .catch((error: unknown) => {
+          if (!isCancelled(error)) reject(error);
+        });
       search = { cancel, done };
     });
     pick.onDidAccept(async () => {
@@ -96,10 +87,5 @@ export async function pickByName<R extends Record<'id' | 'path' | 'label' | 'des
       const chosen = ticked.length > 0 ? ticked : [highlighted ?? []].flat();
       if (chosen.length > 0) resolve(chosen.map(({ row }) => row));
     });
-    pick.onDidHide(() => reject(cancellation()));
-    pick.show();
-  }).finally(() => {
-    search.cancel.abort();
-    pick.dispose();
-  });
+  }).finally(() => search.cancel.abort());
 }

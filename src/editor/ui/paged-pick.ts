@@ -2,6 +2,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { formatCount } from '../../core/wording/words';
 import type { Page, PageRequest } from '../../keeper/library/pages';
+import { answerOf, iconButton, plainRow } from './picks';
 import { withoutIcons, withoutLinks } from './plain-text';
 
 const PAGE_SIZE = 500;
@@ -33,12 +34,12 @@ export interface PagedPick<R> {
 type Entry<R> = vscode.QuickPickItem & { row?: R };
 
 /**
- * A preview of any length, loaded a page at a time. One more row stands for all that are not listed yet. `undefined` if
- * it was dismissed.
+ * A preview of any length, loaded a page at a time. One more row stands for all that are not listed yet. It throws a cancellation
+ * if it is dismissed.
  */
-export async function pickFromPages<R extends { id: string }>(options: PagedPick<R>): Promise<Picked<R> | undefined> {
+export async function pickFromPages<R extends { id: string }>(options: PagedPick<R>): Promise<Picked<R>> {
   const pick = vscode.window.createQuickPick<Entry<R>>();
-  const more = { iconPath: new vscode.ThemeIcon('fold-down'), tooltip: t`List More`, run: () => loadPage() };
+  const more = { ...iconButton('fold-down', t`List More`), run: () => loadPage() };
   const entries: (Entry<R> & { row: R })[] = [];
   let rest: Entry<R> | undefined;
 
@@ -82,26 +83,11 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
       .finally(() => (pick.busy = false));
     const restTicked = entries.length === 0 || picked().rest;
     const selected = pick.selectedItems.filter((entry) => entry !== rest);
-    const added = rows.map((row) => {
-      const { label, description = '', detail } = options.look(row);
-      return {
-        row,
-        label: withoutIcons(label),
-        description: withoutIcons(description),
-        detail: detail && withoutIcons(detail),
-      };
-    });
+    const added = rows.map((row) => plainRow({ ...options.look(row), row }));
     entries.push(...added);
     const unlisted = total - entries.length;
-    rest =
-      unlisted > 0
-        ? {
-            label: t`${formatCount(unlisted)} older ones`,
-            detail: t`Choose List More to see them`,
-            buttons: [more],
-            alwaysShow: true,
-          }
-        : undefined;
+    const [label, detail] = [t`${formatCount(unlisted)} older ones`, t`Choose List More to see them`];
+    rest = unlisted > 0 ? { label, detail, buttons: [more], alwaysShow: true } : undefined;
     pick.items = rest ? [rest, ...entries] : [...entries];
     pick.buttons = [...(unlisted > 0 ? [more] : []), ...options.alternatives, ...options.buttons];
     pick.placeholder = withoutIcons(options.placeholder);
@@ -114,25 +100,22 @@ export async function pickFromPages<R extends { id: string }>(options: PagedPick
   Object.assign(pick, { prompt: options.heading && withoutLinks(options.heading) });
   pick.canSelectMany = true;
   pick.matchOnDescription = pick.matchOnDetail = pick.ignoreFocusOut = pick.keepScrollPosition = true;
-  try {
-    await loadPage();
-    return await new Promise((resolve, reject) => {
-      const press = (button: vscode.QuickInputButton): void => {
-        const alternative = options.alternatives.find((each) => each === button)?.id;
-        if (alternative !== undefined && clearsFilter()) return;
-        if (alternative !== undefined) resolve({ ...picked(), alternative });
-        const pressed = [more, ...options.buttons].find((each) => each === button);
-        Promise.resolve(pressed?.run()).catch(reject);
-        if (pressed !== more) pick.hide();
-      };
-      pick.onDidTriggerButton(press);
-      pick.onDidTriggerItemButton(({ button }) => press(button));
-      pick.onDidChangeSelection(tickFamiliesTogether);
-      pick.onDidHide(() => resolve(undefined));
-      pick.onDidAccept(() => clearsFilter() || resolve(picked()));
-      pick.show();
-    });
-  } finally {
+  await loadPage().catch((error: unknown) => {
     pick.dispose();
-  }
+    throw error;
+  });
+  return answerOf(pick, (resolve, reject) => {
+    const press = (button: vscode.QuickInputButton): void => {
+      const alternative = options.alternatives.find((each) => each === button)?.id;
+      if (alternative !== undefined && clearsFilter()) return;
+      if (alternative !== undefined) resolve({ ...picked(), alternative });
+      const pressed = [more, ...options.buttons].find((each) => each === button);
+      Promise.resolve(pressed?.run()).catch(reject);
+      if (pressed !== more) pick.hide();
+    };
+    pick.onDidTriggerButton(press);
+    pick.onDidTriggerItemButton(({ button }) => press(button));
+    pick.onDidChangeSelection(tickFamiliesTogether);
+    pick.onDidAccept(() => clearsFilter() || resolve(picked()));
+  });
 }

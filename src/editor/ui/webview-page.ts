@@ -11,19 +11,12 @@ export const webviewOptions = (extensionUri: vscode.Uri): vscode.WebviewOptions 
 });
 
 /** A page that can load its own style sheet and script from `media`, and nothing else. */
-export function pageHtml(
-  webview: vscode.Webview,
-  extensionUri: vscode.Uri,
-  name: string,
-  body: string,
-  data: Record<string, string> = {},
-): string {
+export function pageHtml(webview: vscode.Webview, extensionUri: vscode.Uri, name: string, body: string): string {
   const media = (file: string): string =>
     webview.asWebviewUri(vscode.Uri.joinPath(extensionUri, 'media', file)).toString();
   const nonce = randomUUID();
-  const attributes = Object.entries(data).map(([key, value]) => ` data-${key}="${escapeHtml(value)}"`);
   return `<!doctype html><html lang="${escapeHtml(vscode.env.language)}"><head><meta charset="utf-8">
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${webview.cspSource}; script-src 'nonce-${nonce}'">
     <link rel="stylesheet" href="${media('page.css')}"><link rel="stylesheet" href="${media(`${name}.css`)}"></head>
-    <body${attributes.join('')}>${body}<script nonce="${nonce}" src="${media(`${name}.js`)}"></script></body></html>`;
+    <body>${body}<script nonce="${nonce}" src="${media(`${name}.js`)}"></script></body></html>`;
 }
