@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { usageError } from './flags';
+import { usageError } from './output';
 
 /** The command on PATH may run on the editor's Electron, which gets no input from a Windows console. */
 const isDeaf = process.platform === 'win32' && 'electron' in process.versions;

@@ -1,15 +1,16 @@
 import { existsSync } from 'node:fs';
 import * as path from 'node:path';
 import { KeeperError } from '../core/errors';
-import type { Job } from '../core/job';
 import { oneLine } from '../core/text';
-import { perform } from '../keeper/operations';
-import type { Caller, Target } from '../keeper/records/context';
+import type { Target } from '../keeper/records/context';
 import { findStores, findUsualFolders, isSharedHome } from '../stores/agents';
 import type { StoreRef } from '../stores/store';
 import { realPathOf } from '../system/files';
+import { withHome } from '../system/probes';
+import { callerFor, callHome, type Run } from './calling';
 import { cutoffOf } from './durations';
-import { usageError, type StoreFlags } from './flags';
+import type { StoreFlags } from './flags';
+import { usageError } from './output';
 
 const isDirectlyIn = (folder: string, { root }: StoreRef): boolean => root === folder || path.dirname(root) === folder;
 
@@ -17,15 +18,18 @@ const isDirectlyIn = (folder: string, { root }: StoreRef): boolean => root === f
 const agentHomes = async (): Promise<Set<string>> =>
   new Set((await findUsualFolders()).flatMap(({ stores }) => stores.map(({ root }) => root)));
 
-export const callerFor = ({ now }: StoreFlags): Caller => ({ frontEnd: 'cli', now });
+export const isOfKind = (flags: StoreFlags, { kind }: { kind: string }): boolean => (flags.kind ?? kind) === kind;
+
+/** A folder that the user has typed. */
+export const folderAt = (typed: string): string => realPathOf(path.resolve(withHome(typed)));
 
 export const startOf = ({ dir = '.' }: StoreFlags): string => realPathOf(path.resolve(dir));
 
 /** Finds the stores in `--dir`, including lost ones that left an archive. Without `--dir`, searches upwards. */
-export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]> {
+export async function storesFor(run: Run): Promise<StoreRef[]> {
+  const { flags } = run;
   const start = startOf(flags);
-  const ofKind = (stores: StoreRef[]): StoreRef[] =>
-    stores.filter((store) => flags.kind === undefined || store.kind === flags.kind);
+  const ofKind = (stores: StoreRef[]): StoreRef[] => stores.filter((store) => isOfKind(flags, store));
   // Uncertain matches count only if there is no certain one.
   const sureIn = async (folder: string): Promise<StoreRef[]> =>
     ofKind(await findStores(folder)).filter(({ unsure }) => !unsure);
@@ -36,15 +40,13 @@ export async function storesFor(flags: StoreFlags, job: Job): Promise<StoreRef[]
   const named = ofKind(await findStores(start, { named: true })).filter(isAllowed);
   if (named.length > 0) return named;
 
-  const lost = ofKind(
-    (await perform('lostStores', callerFor(flags), { folders: [start] }, { job })).map(({ store }) => store),
-  );
+  const lost = ofKind((await callHome(run, 'lostStores', { folders: [start] })).map(({ store }) => store));
   const lostFrom = (folder: string): StoreRef[] => lost.filter(({ root }) => path.dirname(root) === folder);
   let found = lostFrom(start);
   if (found.length > 0) return found;
   if (flags.dir !== undefined) {
     // A new home that was relinked has nothing of the agent's yet by which to know it.
-    const added = await perform('storesOfProject', callerFor(flags), { folders: [] }, { job });
+    const added = await callHome(run, 'storesOfProject', { folders: [] });
     return ofKind(added.flatMap(({ store }) => (store.root === start && store.recordsId === undefined ? store : [])));
   }
 
@@ -76,31 +78,30 @@ export async function storesAtStart(flags: StoreFlags): Promise<StoreRef[]> {
 }
 
 /** Prefers stores directly in the folder to deeper ones, such as other profiles, and to enclosing ones. */
-export function nearestOf(found: StoreRef[], flags: StoreFlags): StoreRef[] {
-  const near = found.filter((store) => isDirectlyIn(startOf(flags), store));
+export async function nearestStores(run: Run): Promise<StoreRef[]> {
+  const found = await storesFor(run);
+  const near = found.filter((store) => isDirectlyIn(startOf(run.flags), store));
   return near.length > 0 ? near : found;
 }
 
-export async function targetFor(flags: StoreFlags, job: Job): Promise<Target> {
-  const stores = nearestOf(await storesFor(flags, job), flags);
-  if (stores[0] && stores.length === 1) return targetOf(stores[0], flags);
-  throw await whyNoSingleStore(stores, flags, job);
+export async function targetFor(run: Run): Promise<Target> {
+  const stores = await nearestStores(run);
+  if (stores[0] && stores.length === 1) return targetOf(stores[0], run.flags);
+  throw await whyNoSingleStore(run, stores);
 }
 
-export async function whyNoSingleStore(stores: readonly StoreRef[], flags: StoreFlags, job: Job): Promise<KeeperError> {
-  const { dir, kind } = flags;
-  if (stores.length > 1)
-    return usageError(
-      `Choose a store with --kind or --dir: ${stores.map((each) => `${each.kind} in ${each.root}`).join(', ')}.`,
-    );
-  const moved = await perform('movedTo', callerFor(flags), { folder: startOf(flags) }, { job });
-  if (moved !== null)
-    return new KeeperError(
-      'no-store',
-      `The store that was in ${startOf(flags)} has moved to ${moved.root}. Give that with --dir.`,
-    );
+export async function whyNoSingleStore(run: Run, stores: readonly StoreRef[]): Promise<KeeperError> {
+  const [{ dir, kind }, folder] = [run.flags, startOf(run.flags)];
+  const named = stores.map((each) => `${each.kind} in ${each.root}`);
+  if (named.length > 1) return usageError(`Choose a store with --kind or --dir: ${named.join(', ')}.`);
+  const moved = await callHome(run, 'movedTo', { folder });
   const where = dir ?? "this folder or above it. Name a project, or an agent's home folder, with --dir";
-  return new KeeperError('no-store', `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`);
+  return new KeeperError(
+    'no-store',
+    moved === null
+      ? `No ${kind === undefined ? '' : `${kind} `}store was found in ${where}.`
+      : `The store that was in ${folder} has moved to ${moved.root}. Give that with --dir.`,
+  );
 }
 
 /** A known store, under this command's flags. No program is run in one that the user has not opened with trust. */

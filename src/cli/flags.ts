@@ -1,45 +1,42 @@
 import { InvalidArgumentError, Option, type CommandUnknownOpts } from '@commander-js/extra-typings';
-import * as z from 'zod';
 import { KeeperError } from '../core/errors';
-import { parseTime } from '../core/times';
+import { parseTime, type UNITS } from '../core/times';
 import { inUnit } from './durations';
+import { usageError } from './output';
 
 /** The flags that say which store is meant, and under which limits. Each command declares those that it takes. */
-const storeFlagsSchema = () =>
-  z
-    .object({
-      dir: z.string(),
-      kind: z.string(),
-      now: z.number(),
-      json: z.boolean(),
-      unlessLocked: z.boolean(),
-      apply: z.boolean(),
-      all: z.boolean(),
-      archive: z.boolean(),
-      before: z.string(),
-      only: z.array(z.string()),
-      snippetBytes: z.number(),
-    })
-    .partial();
-const limitsSchema = () =>
-  z
-    .object({
-      maxSessions: z.string(),
-      maxAgeDays: z.string(),
-      maxSize: z.string(),
-      orphanGraceHours: z.string(),
-      staleMinutes: z.string(),
-    })
-    .partial();
-
-export type StoreFlags = ReturnType<typeof storeFlagsOf>;
-
-export function storeFlagsOf(command: CommandUnknownOpts) {
-  const given = command.optsWithGlobals();
-  return { ...storeFlagsSchema().parse(given), limits: limitsSchema().parse(given) };
+export interface StoreFlags {
+  dir?: string;
+  kind?: string;
+  now?: number;
+  json?: boolean;
+  unlessLocked?: boolean;
+  apply?: boolean;
+  all?: boolean;
+  archive?: boolean;
+  before?: string;
+  only?: string[];
+  snippetBytes?: number;
+  limits: Record<string, unknown>;
 }
 
-export const usageError = (message: string): KeeperError => new KeeperError('usage', message);
+const LIMITS = ['maxSessions', 'maxAgeDays', 'maxSize', 'orphanGraceHours', 'staleMinutes'];
+
+/** Commander has checked each flag already, and the keeper checks the limits. */
+export function storeFlagsOf(command: CommandUnknownOpts): StoreFlags {
+  const given = command.optsWithGlobals();
+  return { ...given, limits: Object.fromEntries(Object.entries(given).filter(([name]) => LIMITS.includes(name))) };
+}
+
+/** The values of a flag that takes several, which may also be joined by commas. Throws unless each is one of `known`. */
+export const wordsAmong = <T extends string>(given: readonly string[], known: readonly T[], what: string): T[] =>
+  given
+    .flatMap((words) => words.split(','))
+    .map((word) => {
+      const found = known.find((each) => each === word);
+      if (!found) throw usageError(`"${word}" is not ${what}. Give any of: ${known.join(', ')}.`);
+      return found;
+    });
 
 export function timeArgument(text: string): number {
   const time = parseTime(text);
@@ -55,26 +52,21 @@ export function countArgument(text: string): number {
 export const allFlag = () => new Option('--all', 'every known store on this machine');
 export const includeTrackedFlag = () => new Option('--include-tracked', 'also remove files that git tracks');
 
+const durationIn = (unit: keyof typeof UNITS) => (text: string) => inUnit(unit, text);
+
 export function withPolicyFlags<C extends CommandUnknownOpts>(command: C): C {
   command
     .option('--max-sessions <count>', 'keep at most this many sessions (0: no limit)')
-    .option('--max-age-days <days>', 'keep sessions for this long, such as 30 or 30d (0: no limit)', (text) =>
-      inUnit('days', text),
-    )
+    .option('--max-age-days <days>', 'keep sessions for this long, such as 30 or 30d (0: no limit)', durationIn('days'))
     .option('--max-size <size>', 'keep at most this much, such as 2GB (0: no limit)');
   return command;
 }
 
 export function withCleaningFlags<C extends CommandUnknownOpts>(command: C): C {
+  const grace = 'how old a file must be once its session is gone (24h, at least 1h)';
   withPolicyFlags(command)
-    .option(
-      '--orphan-grace-hours <hours>',
-      'how old a file must be once its session is gone (24h, at least 1h)',
-      (text) => inUnit('hours', text),
-    )
-    .option('--stale-minutes <minutes>', 'how old a temporary file must be (30m, at least 5m)', (text) =>
-      inUnit('minutes', text),
-    );
+    .option('--orphan-grace-hours <hours>', grace, durationIn('hours'))
+    .option('--stale-minutes <minutes>', 'how old a temporary file must be (30m, at least 5m)', durationIn('minutes'));
   return command;
 }
 

@@ -26,10 +26,11 @@ import { show } from './commands/show';
 import { history, status } from './commands/status';
 import { stores } from './commands/stores';
 import { sweep } from './commands/sweep';
-import { timer } from './commands/timer';
+import { timer, unlessLocked } from './commands/timer';
 import { trash, undo } from './commands/trash';
 import { verify } from './commands/verify';
 import { timeArgument } from './flags';
+import { complain } from './output';
 
 const COMMANDS = {
   'Everyday:': [setup, check, list, search, show, resume, pin, restore, status, free, prune, undo],
@@ -50,13 +51,14 @@ program
   .option('--kind <kind>', 'which store, where the folder holds several')
   .option('--now <time>', 'act as if it were this time', timeArgument)
   .option('--json', 'print one JSON object')
+  .addOption(unlessLocked)
   .version(version)
   .configureHelp({ showGlobalOptions: true })
   .addHelpText('after', '\nAn id can be a unique beginning or end of one, or "latest".')
   .exitOverride();
 for (const [heading, commands] of Object.entries(COMMANDS)) {
   program.commandsGroup(heading);
-  for (const addTo of commands) addTo(program);
+  for (const command of commands) program.addCommand(command.copyInheritedSettings(program));
 }
 program.helpCommand('help [command]', 'show the flags of a command');
 
@@ -66,14 +68,10 @@ function fail(error: unknown): void {
   const code = fromCommander ? 'usage' : errorCode(error);
   const message = errorSentence(error);
   const matches = error instanceof AmbiguousId ? error.matches : undefined;
-  const lines = [
-    `session-keeper: ${oneLine(message)}`,
-    ...(matches ?? [])
-      .slice(0, MATCHES_SHOWN)
-      .map(({ id, title }) => `  ${oneLine(id)}\n    ${oneLine(title() ?? '', 56)}`.trimEnd()),
-    ...(matches && matches.length > MATCHES_SHOWN ? [`  …and ${matches.length - MATCHES_SHOWN} more`] : []),
-  ];
-  if (!fromCommander) process.stderr.write(`${lines.join('\n')}\n`);
+  const shown = (matches ?? []).slice(0, MATCHES_SHOWN);
+  const lines = shown.map(({ id, title }) => `  ${oneLine(id)}\n    ${oneLine(title() ?? '', 56)}`.trimEnd());
+  if (matches && matches.length > shown.length) lines.push(`  …and ${matches.length - shown.length} more`);
+  if (!fromCommander) complain([oneLine(message), ...lines].join('\n'));
   if (process.argv.includes('--json'))
     process.stdout.write(`${JSON.stringify({ error: { code, message, matches: matches?.map(({ id }) => id) } })}\n`);
   process.exitCode = code === 'usage' ? 2 : 1;

@@ -2,23 +2,20 @@ import { errorCode, KeeperError } from '../core/errors';
 import { groupBy } from '../core/items';
 import { emptyReport, noteSetback } from '../core/job';
 import { oneLine } from '../core/text';
-import type { FoundId, IdSearch } from '../keeper/library/ids';
+import type { IdSearch } from '../keeper/library/ids';
 import type { Target } from '../keeper/records/context';
 import type { StoreRef } from '../stores/store';
-import { asNamed, nearestOf, storesFor, targetOf, whyNoSingleStore } from './find-store';
-import { linesOf, reported, type Outcome } from './output';
-import { anywhere, callHome, inNamedStore, runOn, type Run, type StoreRun } from './running';
+import { callHome, type Run } from './calling';
+import { asNamed, nearestStores, targetOf, whyNoSingleStore } from './find-store';
+import { bodyOf, reported, type Outcome } from './output';
+import { anywhere, inNamedStore, runOn, type StoreRun } from './running';
 
 type Scope = Pick<IdSearch, 'among' | 'effect'>;
 
 /** Without `--dir`, an id that the nearest store lacks is looked for in every known store. */
-export async function sessionsNamed(
-  run: Run,
-  typed: string[],
-  scope: Scope,
-): Promise<{ nearest: Target[]; found: FoundId[] }> {
-  const { flags, job } = run;
-  const nearest = nearestOf(await storesFor(flags, job), flags).map((store) => targetOf(store, flags));
+export async function sessionsNamed(run: Run, typed: string[], scope: Scope) {
+  const { flags } = run;
+  const nearest = (await nearestStores(run)).map((store) => targetOf(store, flags));
   const beyond = flags.dir === undefined || scope.effect === 'reads' ? 'known stores' : scope.effect && 'gone stores';
   const found = await callHome(run, 'findIds', { ...scope, typed, nearest, beyond, kind: flags.kind });
   return { nearest, found: found.map(({ id, target }) => ({ id, target: target && asNamed(target, flags) })) };
@@ -36,14 +33,10 @@ export async function inStoresOf(
   const stray = found.find(({ target }) => !target);
   const [own] = nearest;
   // The nearest store reports what no store has.
-  if (stray && nearest.length !== 1)
-    throw run.flags.dir === undefined
-      ? notFound(stray.id)
-      : await whyNoSingleStore(
-          nearest.map(({ store }) => store),
-          run.flags,
-          run.job,
-        );
+  if (stray && nearest.length !== 1) {
+    const stores = nearest.map(({ store }) => store);
+    throw run.flags.dir === undefined ? notFound(stray.id) : await whyNoSingleStore(run, stores);
+  }
   const outcomes: Outcome[] = [];
   const groups = groupBy(found, ({ target = own }) => target?.store.root);
   for (const named of groups.values()) {
@@ -56,16 +49,15 @@ export async function inStoresOf(
     const { root, formerRoot = root } = (heir ?? holder).store;
     if (!nearest.some(({ store }) => store.root === root)) process.stderr.write(`Using ${oneLine(formerRoot)}\n`);
     const ids = named.map(({ id }) => id);
-    const outcome = await runOn(heir ?? holder, run, (store) => handler(store, ids, heir && holder.store)).catch(
-      (error: unknown) => {
-        // An error in one store must not hide what was done in another.
-        if (groups.size === 1 || errorCode(error) === 'usage') throw error;
-        const report = emptyReport();
-        for (const id of ids) noteSetback(report, id, error);
-        return reported(report, '', {});
-      },
-    );
-    outcomes.push(outcome);
+    try {
+      outcomes.push(await runOn(heir ?? holder, run, (store) => handler(store, ids, heir && holder.store)));
+    } catch (error) {
+      // An error in one store must not hide what was done in another.
+      if (groups.size === 1 || errorCode(error) === 'usage') throw error;
+      const report = emptyReport();
+      for (const id of ids) noteSetback(report, id, error);
+      outcomes.push(reported(report, '', {}));
+    }
   }
   return outcomes.reduce(joinOutcomes);
 }
@@ -85,16 +77,14 @@ const isPlainObject = (value: unknown): value is Record<string, unknown> => type
 
 const joinOutcomes = (one: Outcome, other: Outcome): Outcome => ({
   json: joinJson(one.json, other.json) as object,
-  lines: async () => [...(await linesOf(one)), ...(await linesOf(other))],
+  lines: async () => [await bodyOf(one), one.summary, await bodyOf(other), other.summary],
+  verbatim: [one.verbatim, other.verbatim],
   troubled: one.troubled === true || other.troubled,
   complaint: one.complaint ?? other.complaint,
 });
 
 /** The action of a command whose first argument names sessions. */
-export const onSessions = <F>(
-  scope: Scope,
-  handler: (run: StoreRun, ids: string[], flags: F, from?: StoreRef) => Promise<Outcome>,
-) =>
+export const onSessions = <F>(scope: Scope, handler: (run: StoreRun, ids: string[], flags: F) => Promise<Outcome>) =>
   anywhere((run, typed: string | string[], flags: F) =>
-    inStoresOf(run, [typed].flat(), scope, (store, ids, from) => handler(store, ids, flags, from)),
+    inStoresOf(run, [typed].flat(), scope, (store, ids) => handler(store, ids, flags)),
   );

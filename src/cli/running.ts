@@ -1,26 +1,15 @@
 import { once } from 'node:events';
 import type { CommandUnknownOpts } from '@commander-js/extra-typings';
 import { errorCode, errorSentence } from '../core/errors';
-import type { Job } from '../core/job';
+import { oneLine } from '../core/text';
 import type { Handing } from '../keeper/maintenance/owner-commands';
-import {
-  perform,
-  saveCatalogs,
-  type Operation,
-  type RequestOf,
-  type ResultOf,
-  type TargetOf,
-} from '../keeper/operations';
+import { perform, saveCatalogs, type Operation, type RequestOf, type ResultOf } from '../keeper/operations';
 import type { Target } from '../keeper/records/context';
 import { createJob } from '../system/jobs';
-import { callerFor, targetFor } from './find-store';
-import { refuseFutureNow, storeFlagsOf, usageError, type StoreFlags } from './flags';
-import { linesOf, withOwnerCommands, type Outcome } from './output';
-
-export interface Run {
-  flags: StoreFlags;
-  job: Job;
-}
+import type { Run } from './calling';
+import { targetFor } from './find-store';
+import { refuseFutureNow, storeFlagsOf, type StoreFlags } from './flags';
+import { complain, linesOf, usageError, withOwnerCommands, type Outcome } from './output';
 
 export interface StoreRun extends Run, ResultOf<'describeStore'> {
   target: Target;
@@ -59,8 +48,7 @@ async function print(outcome: Outcome | AsyncIterable<string>, flags: StoreFlags
   }
   const lines = flags.json ? [JSON.stringify(outcome.json)] : await linesOf(outcome);
   process.stdout.write(`${lines.join('\n')}\n`);
-  if (outcome.complaint !== undefined && !flags.json && !process.stdout.isTTY)
-    process.stderr.write(`session-keeper: ${outcome.complaint}\n`);
+  if (outcome.complaint !== undefined && !flags.json && !process.stdout.isTTY) complain(oneLine(outcome.complaint));
   process.exitCode = outcome.troubled ? 1 : 0;
 }
 
@@ -71,7 +59,7 @@ export const inStore = <A extends unknown[]>(handler: (run: StoreRun, ...given: 
 export type Handler = (run: StoreRun) => Promise<Outcome>;
 
 export const inNamedStore = async (run: Run, handler: Handler): Promise<Outcome> =>
-  runOn(await targetFor(run.flags, run.job), run, handler);
+  runOn(await targetFor(run), run, handler);
 
 export async function runOn(target: Target, { flags, job }: Run, handler: Handler): Promise<Outcome> {
   if (flags.apply) refuseFutureNow(flags);
@@ -89,10 +77,3 @@ export async function runOn(target: Target, { flags, job }: Run, handler: Handle
   const outcome = await handler({ flags, job, target, owner, features, call });
   return handover ? withOwnerCommands(outcome, handover, flags.apply) : outcome;
 }
-
-/** Performs an operation that spans stores. */
-export const callHome = <K extends Operation>(
-  { flags, job }: Run,
-  operation: K,
-  request: RequestOf<K>,
-): Promise<ResultOf<K>> => perform(operation, callerFor(flags) as TargetOf<K>, request, { job });

@@ -1,10 +1,10 @@
 import * as path from 'node:path';
 import type { Command } from '@commander-js/extra-typings';
-import { dayOf, splitFilters } from '../core/search-filters';
+import { splitFilters } from '../core/search-filters';
 import { realPathOf, statOf } from '../system/files';
-import { cutoffOf } from './durations';
+import type { Run } from './calling';
+import { periodOf } from './durations';
 import { startOf, storesFor, targetOf } from './find-store';
-import type { Run } from './running';
 
 // What `search` and `export` share.
 
@@ -20,19 +20,15 @@ export const withFilters = <A extends unknown[]>(command: Command<A>) =>
 
 type FilterFlags = ReturnType<ReturnType<typeof withFilters>['opts']>;
 
-export const periodOf = ({ since, until }: { since?: string; until?: string }, now: number | undefined) => ({
-  ...(since !== undefined && { since: dayOf(since, now)?.start ?? cutoffOf(since, now) }),
-  ...(until !== undefined && { until: dayOf(until, now)?.end ?? cutoffOf(until, now) }),
-});
-
-export async function searchOf({ flags, job }: Run, words: string[], { phrase, since, until, ...others }: FilterFlags) {
+export async function searchOf(run: Run, words: string[], { phrase, since, until, ...others }: FilterFlags) {
+  const { flags } = run;
   const { text, unknownFilters, ...typed } = splitFilters(phrase ? '' : words.join(' '), flags.now);
-  const filters = { ...typed.filters, ...others };
+  const filters = { ...typed.filters, ...others, ...periodOf({ since, until }, flags.now) };
   if (phrase) filters.phrases = [words.join(' ')];
-  Object.assign(filters, periodOf({ since, until }, flags.now));
+
   if (filters.project && /^\.{1,2}$|[\\/]/.test(filters.project) && statOf(filters.project))
     filters.project = realPathOf(path.resolve(filters.project));
 
-  const first = (await storesFor(flags, job)).map((store) => targetOf(store, flags));
+  const first = (await storesFor(run)).map((store) => targetOf(store, flags));
   return { request: { first, text, filters, folders: [startOf(flags)] }, unknownFilters };
 }

@@ -1,10 +1,14 @@
+import { formatSize } from '../core/sizes';
 import { timeOrNull } from '../core/times';
-import { formatCount } from '../core/wording/words';
+import { projectName } from '../core/wording/agents';
+import { flatLines } from '../core/wording/layout';
+import { formatAge, formatCount } from '../core/wording/words';
 import type { ArchivedRow } from '../keeper/library/archived';
-import { isSharedHome } from '../stores/agents';
 import type { Row } from '../keeper/library/rows';
+import { isSharedHome } from '../stores/agents';
 import type { StoreRef } from '../stores/store';
-import { usageError } from './flags';
+import { wordsAmong } from './flags';
+import { pick } from './output';
 
 export interface Narrowing {
   state?: string[];
@@ -18,39 +22,59 @@ const STATES = [
   ...['pinned', 'at-risk', 'due', 'archived', 'in-store', 'damaged', 'incomplete', 'resume-only'],
 ];
 
-export function narrowed<T>(all: T[], { state, limit }: Narrowing, statesOf: (row: T) => (string | undefined)[]): T[] {
-  const wanted = state?.flatMap((words) => words.split(','));
-  const unknown = wanted?.find((word) => !STATES.includes(word));
-  if (unknown !== undefined) throw usageError(`"${unknown}" is not a state. Give any of: ${STATES.join(', ')}.`);
+export type Listed = { session: Row } | { copy: ArchivedRow };
+
+export function narrowed<T extends Listed>(all: T[], { state, limit }: Narrowing): T[] {
+  const wanted = state && wordsAmong(state, STATES, 'a state');
   return all.filter((row) => wanted?.some((word) => statesOf(row).includes(word)) ?? true).slice(0, limit);
 }
 
 export const outOf = (shown: number, total: number): string => (shown < total ? `${formatCount(shown)} of ` : '');
 
-export const marksOf = ({ pin, risk, due, copy, copyProblem, isResumeOnly }: Row): string[] =>
-  [
-    pin && 'pinned',
-    risk && 'at-risk',
-    due && 'due',
-    copy && 'archived',
-    copyProblem && 'damaged',
-    isResumeOnly && 'resume-only',
-  ].filter((mark) => typeof mark === 'string');
+function marksOf(row: Listed): string[] {
+  if ('copy' in row) {
+    const { pinned, inStore, isDamaged, lacks } = row.copy;
+    return flatLines([
+      pinned && 'pinned',
+      inStore && 'in-store',
+      isDamaged && 'damaged',
+      lacks !== null && 'incomplete',
+    ]);
+  }
+  const { pin, risk, due, copy, copyProblem, isResumeOnly } = row.session;
+  const marks = {
+    pinned: pin,
+    'at-risk': risk,
+    due,
+    archived: copy,
+    damaged: copyProblem,
+    'resume-only': isResumeOnly,
+  };
+  return Object.entries(marks).flatMap(([mark, applies]) => (applies ? mark : []));
+}
 
-export const marksOfCopy = (row: ArchivedRow): string[] =>
-  [
-    row.pinned && 'pinned',
-    row.inStore && 'in-store',
-    row.isDamaged && 'damaged',
-    row.lacks !== null && 'incomplete',
-  ].filter((mark) => mark !== false);
+const statesOf = (row: Listed): (string | undefined)[] => [
+  ...('copy' in row ? [row.copy.state, 'archived'] : [row.session.state, row.session.condition]),
+  ...marksOf(row),
+];
 
-export const statesOf = (row: Row): (string | undefined)[] => [row.state, row.condition, ...marksOf(row)];
-
-export const statesOfCopy = (row: ArchivedRow): string[] => [row.state, 'archived', ...marksOfCopy(row)];
-
-export const stateWord = ({ state, condition }: Row): string =>
+const stateWord = ({ state, condition }: Row): string =>
   state === 'active' || state === 'abandoned' ? (condition ?? state) : state;
+
+/** The columns that every list of sessions can have, by heading. */
+export function cellsOf(row: Listed, now = Date.now()) {
+  const { id, updatedAt, bytes, turns, title, project = null } = 'copy' in row ? row.copy : row.session;
+  return {
+    ID: id,
+    STATE: 'copy' in row ? 'archived' : stateWord(row.session),
+    FLAGS: marksOf(row).join(','),
+    'AGE>': formatAge(updatedAt, now),
+    'SIZE>': formatSize(bytes),
+    'TURNS>': String(turns ?? '?'),
+    PROJECT: projectName(project),
+    TITLE: title,
+  };
+}
 
 export const rowLimit = ({ state, limit = Infinity }: Narrowing): number => (state ? Infinity : limit);
 
@@ -62,27 +86,16 @@ const storeJson = (store: StoreRef, project: string | null = null) => ({
 });
 
 export const sessionJson = (row: Row, store: StoreRef) => ({
-  id: row.id,
-  state: row.state,
-  condition: row.condition,
+  ...pick(row, 'id', 'state', 'condition', 'bytes', 'turns', 'title'),
   pinned: row.pin !== null,
   atRisk: row.risk !== null,
-  bytes: row.bytes,
-  turns: row.turns,
   updatedAt: timeOrNull(row.updatedAt),
-  title: row.title,
   ...storeJson(store, row.project),
   deletesAt: timeOrNull(row.deletesAt ?? null),
   archived: row.copy !== undefined,
   kept: row.copy === 'current',
   resumeOnly: row.isResumeOnly ?? false,
-  parentId: row.parentId,
-  holdsWork: row.holdsWork,
-  pin: row.pin,
-  risk: row.risk,
-  due: row.due,
-  reasons: row.reasons,
-  problem: row.problem,
+  ...pick(row, 'parentId', 'holdsWork', 'pin', 'risk', 'due', 'reasons', 'problem'),
   copyProblem: row.copyProblem ?? null,
 });
 

@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
 import { oneLine } from '../core/text';
 import type { Target } from '../keeper/records/context';
-import { callHome, type Run } from './running';
+import { callHome, type Run } from './calling';
 
 const GAP = '  ';
 /** Columns of free text, which are cut to fit. */
@@ -19,14 +19,17 @@ interface Column {
 /** A terminal that does not know its size reports 0 columns. */
 const terminalWidth = (): number | undefined => (process.stdout.isTTY ? process.stdout.columns || 80 : undefined);
 
-/** Columns whose heading ends in `>` are right-aligned. No cell can carry a control character to the terminal. */
-export function table(headings: string[], rows: string[][]): string[] {
+/** Cells by heading. Those whose heading ends in `>` are right-aligned. */
+type Cells = Record<string, string>;
+
+/** No cell can carry a control character to the terminal. */
+export function table(rows: Cells[], headings = Object.keys(rows[0] ?? {})): string[] {
   if (rows.length === 0) return [];
   const room = terminalWidth();
   // Loading string-width is slow, so piped output uses the plain length.
   const measure = room === undefined ? (cell: string) => cell.length : (cell: string) => stringWidth(cell);
-  const all = headings.map((heading, position): Column => {
-    const cells = [heading.replace(/>$/, ''), ...rows.map((row) => oneLine(row[position] ?? ''))];
+  const all = headings.map((heading): Column => {
+    const cells = [heading.replace(/>$/, ''), ...rows.map((row) => oneLine(row[heading] ?? ''))];
     return { heading, cells, width: cells.reduce((width, cell) => Math.max(width, measure(cell)), 0) };
   });
   const padded = (room === undefined ? all : fit(all, room)).map(({ heading, cells, width }) =>
@@ -78,21 +81,16 @@ function cut(text: string, width: number): string {
  */
 export async function tableOfIds(
   run: Run & ({ target: Target } | { stores: Target[] }),
-  headings: string[],
-  rows: string[][],
+  rows: Cells[],
+  headings = Object.keys(rows[0] ?? {}),
 ): Promise<string[]> {
-  if (terminalWidth() === undefined) return table(headings, rows);
-  const shortIds = await callHome(run, 'shortIds', {
-    ids: rows.map(([id = '']) => id),
-    stores: 'stores' in run ? run.stores : [run.target],
-  });
-  const titleFirst = ([id = '', ...rest]: string[], shortId = ''): string[] => [
-    rest.at(-1) || id,
-    shortId,
-    ...rest.slice(0, -1),
-  ];
-  return table(
-    titleFirst(headings, 'ID'),
-    rows.map((row, position) => titleFirst(row, shortIds[position])),
-  );
+  if (terminalWidth() === undefined) return table(rows, headings);
+  const stores = 'stores' in run ? run.stores : [run.target];
+  const shortIds = await callHome(run, 'shortIds', { ids: rows.map(({ ID = '' }) => ID), stores });
+  const short = rows.map((row, position) => ({
+    ...row,
+    ID: shortIds[position] ?? '',
+    TITLE: row.TITLE || (row.ID ?? ''),
+  }));
+  return table(short, ['TITLE', ...headings.slice(0, -1)]);
 }

@@ -1,39 +1,45 @@
-import type { Command } from '@commander-js/extra-typings';
-import { oneLine, sentences } from '../../core/text';
+import { Command } from '@commander-js/extra-typings';
+import { sentences } from '../../core/text';
 import { describeReadOnlyCopies } from '../../core/wording/agents';
-import { describeKeepEverything, describeMachineKeeping, describeRemoval } from '../../core/wording/summaries';
+import {
+  describeKeepEverything,
+  describeKeepingOff,
+  describeMachineKeeping,
+  describeRemoval,
+} from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
 import { inAllStores } from '../all-stores';
-import { allFlag, includeTrackedFlag, usageError } from '../flags';
+import { callHome, type Run } from '../calling';
+import { allFlag, includeTrackedFlag } from '../flags';
 import { onSessions } from '../named-sessions';
-import { reported, trackedRefusal, type Outcome } from '../output';
-import { anywhere, callHome, inNamedStore, type Handler, type Run, type StoreRun } from '../running';
+import { reported, trackedRefusal, usageError, type Outcome } from '../output';
+import { anywhere, inNamedStore, type Handler, type StoreRun } from '../running';
 
-export const keepEverything = (program: Command) =>
-  program
-    .command('keep-everything <on|off>')
-    .description('keep an archived copy of every session that is not empty')
-    .addOption(allFlag())
-    .action(
-      anywhere((run, given, { all }) => {
-        if (given !== 'on' && given !== 'off') throw usageError('Give on or off.');
-        const on = given === 'on';
-        return all ? keepOnMachine(run, on) : inNamedStore(run, (store) => keepInStore(store, on));
-      }),
-    );
+export const keepEverything = new Command('keep-everything')
+  .arguments('<on|off>')
+  .description('keep an archived copy of every session that is not empty')
+  .addOption(allFlag())
+  .action(
+    anywhere((run, given, { all }) => {
+      if (given !== 'on' && given !== 'off') throw usageError('Give on or off.');
+      const on = given === 'on';
+      return all ? keepOnMachine(run, on) : inNamedStore(run, (store) => keepInStore(store, on));
+    }),
+  );
 
-async function keepInStore(
-  { call, owner, features: { retentionHint, restores } }: StoreRun,
-  on: boolean,
-): Promise<Outcome> {
+async function keepInStore({ call, owner, features }: StoreRun, on: boolean): Promise<Outcome> {
   const report = await call('setKeepEverything', { on });
   const summary = on
-    ? sentences(describeKeepEverything(report.done.length), !restores && describeReadOnlyCopies(owner))
-    : 'Keep Everything is off. The copies made so far stay.';
-  const json = { keepEverything: on, copied: report.done, retentionHint: retentionHint ?? undefined };
-  const lines = (): string[] =>
-    retentionHint ? [oneLine(retentionHint.text), oneLine(`In ${retentionHint.file}:`), `  ${retentionHint.line}`] : [];
-  return reported(report, summary, json, { named: false, lines });
+    ? sentences(describeKeepEverything(report.done.length), !features.restores && describeReadOnlyCopies(owner))
+    : describeKeepingOff();
+  const hint = features.retentionHint ?? undefined;
+  const lines = hint && [hint.text, `In ${hint.file}:`, `  ${hint.line}`];
+  return reported(
+    report,
+    summary,
+    { keepEverything: on, copied: report.done, retentionHint: hint },
+    { named: false, lines },
+  );
 }
 
 async function keepOnMachine(run: Run, on: boolean): Promise<Outcome> {
@@ -55,19 +61,18 @@ async function keepOnMachine(run: Run, on: boolean): Promise<Outcome> {
   return { ...outcome, json: { keepEverything: on, ...outcome.json }, summary };
 }
 
-export const archive = (program: Command) =>
-  program
-    .command('archive <id...>')
-    .description('move sessions and their subagents into the archive')
-    .addOption(includeTrackedFlag())
-    .action(
-      onSessions({ among: ['store'] }, async ({ call }, ids, { includeTracked }) => {
-        const manner = { operation: 'archive', permanent: true, archive: true } as const;
-        const { token, gitProblem } = await call('openPreview', { of: 'delete', ids, includeTracked, manner });
-        const { tracked } = await call('previewPlan', { token });
-        const removal = await call('applyPreview', { token, ...manner });
-        const skipped = [...removal.skipped, ...tracked.map(({ id }) => trackedRefusal(id, gitProblem))];
-        const { done: archived, archivedBytes, freedBytes } = removal;
-        return reported({ ...removal, skipped }, describeRemoval(removal), { archived, archivedBytes, freedBytes });
-      }),
-    );
+export const archive = new Command('archive')
+  .arguments('<id...>')
+  .description('move sessions and their subagents into the archive')
+  .addOption(includeTrackedFlag())
+  .action(
+    onSessions({ among: ['store'] }, async ({ call }, ids, { includeTracked }) => {
+      const manner = { operation: 'archive', permanent: true, archive: true } as const;
+      const { token, gitProblem } = await call('openPreview', { of: 'delete', ids, includeTracked, manner });
+      const { tracked } = await call('previewPlan', { token });
+      const removal = await call('applyPreview', { token, ...manner });
+      const skipped = [...removal.skipped, ...tracked.map(({ id }) => trackedRefusal(id, gitProblem))];
+      const { done: archived, archivedBytes, freedBytes } = removal;
+      return reported({ ...removal, skipped }, describeRemoval(removal), { archived, archivedBytes, freedBytes });
+    }),
+  );

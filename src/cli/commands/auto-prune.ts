@@ -1,45 +1,40 @@
-import type { Command } from '@commander-js/extra-typings';
+import { Command } from '@commander-js/extra-typings';
 import { cancellation } from '../../core/errors';
-import { oneLine } from '../../core/text';
 import { describeKeepingOffer, lacksKeeping } from '../../core/wording/agents';
-import { assertAllCopied } from '../../core/wording/summaries';
+import { assertAllCopied } from '../../core/wording/refusals';
 import { confirm, isAttended } from '../confirm';
 import { inUnit } from '../durations';
-import { usageError, withCleaningFlags } from '../flags';
+import { withCleaningFlags } from '../flags';
+import { usageError } from '../output';
 import { inStore, type StoreRun } from '../running';
 import { table } from '../tables';
 import { autoPruneJson } from './status';
 
-export const auto = (program: Command) =>
-  withCleaningFlags(program.command('auto [answer]'))
-    .description('auto-prune: on (approves the policy), off, later, or approve')
-    .option('--yes', 'for an agent that prunes by itself: turn on Keep Everything first, without asking')
-    .action(
-      inStore(async (run, given, { yes = false }) => {
-        const { call, flags, owner, features } = run;
-        const approves = given === 'on' || given === 'approve';
-        if (!approves && Object.keys(flags.limits).length > 0)
-          throw usageError('Limits can be given only with "auto on".');
-        if (approves && features.prunesItself) {
-          if (yes || (!flags.json && isAttended())) await offerKeeping(run, yes);
-          assertAllCopied(await call('copyIfKept', undefined));
-        }
-        if (approves || given === 'off' || given === 'later') await call('answer', { given });
-        else if (given !== undefined) throw usageError(`"${given}" is not an answer. Give on, off, later or approve.`);
+export const auto = withCleaningFlags(new Command('auto').arguments('[answer]'))
+  .description('auto-prune: on (approves the policy), off, later, or approve')
+  .option('--yes', 'for an agent that prunes by itself: turn on Keep Everything first, without asking')
+  .action(
+    inStore(async (run, given, { yes = false }) => {
+      const { call, flags, owner, features } = run;
+      const approves = given === 'on' || given === 'approve';
+      if (!approves && Object.keys(flags.limits).length > 0)
+        throw usageError('Limits can be given only with "auto on".');
+      if (approves && features.prunesItself) {
+        if (yes || (!flags.json && isAttended())) await offerKeeping(run, yes);
+        assertAllCopied(await call('copyIfKept', undefined));
+      }
+      if (approves || given === 'off' || given === 'later') await call('answer', { given });
+      else if (given !== undefined) throw usageError(`"${given}" is not an answer. Give on, off, later or approve.`);
 
-        const { status, autoPrune } = await call('statusReport', undefined);
-        const lines = [`Auto-prune: ${autoPrune}`];
-        if (status.auto.on) lines.push(status.auto.description);
-        const advice =
-          status.auto.on && features.prunesItself && features.archives
-            ? adviceFor(owner, lacksKeeping(status))
-            : undefined;
-        if (advice) lines.push(advice);
-        if (status.auto.hold === null)
-          lines.push('Without an editor, it needs the timer: run "session-keeper timer on".');
-        return { json: { autoPrune: autoPruneJson(status), policy: status.policy, advice }, lines: () => lines };
-      }),
-    );
+      const { status, autoPrune } = await call('statusReport', undefined);
+      const { on, description, hold } = status.auto;
+      const advice =
+        on && features.prunesItself && features.archives ? adviceFor(owner, lacksKeeping(status)) : undefined;
+      const timer = hold === null && 'Without an editor, it needs the timer: run "session-keeper timer on".';
+      const lines = [`Auto-prune: ${autoPrune}`, on && description, advice, timer];
+      return { json: { autoPrune: autoPruneJson(status), policy: status.policy, advice }, lines };
+    }),
+  );
 
 const adviceFor = (owner: string, isKeepingOff: boolean): string =>
   isKeepingOff
@@ -55,20 +50,17 @@ async function offerKeeping({ call, owner }: StoreRun, yes: boolean): Promise<vo
   else if (!(await confirm('Turn on auto-prune without it?'))) throw cancellation();
 }
 
-export const configure = (program: Command) =>
-  program
-    .command('configure [key=value...]')
-    .description('Agent Zero: show or change its own retention settings')
-    .action(
-      inStore(async ({ call }, assignments) => {
-        const { file, fields } = await call('configure', { changes: Object.fromEntries(assignments.map(settingOf)) });
-        const rows = fields.map(({ key, value, label }) => [key, String(value), label]);
-        return {
-          json: { file, settings: Object.fromEntries(fields.map(({ key, value }) => [key, value])) },
-          lines: () => [...table(['KEY', 'VALUE', 'MEANING'], rows), oneLine(file)],
-        };
-      }),
-    );
+export const configure = new Command('configure')
+  .arguments('[key=value...]')
+  .description('Agent Zero: show or change its own retention settings')
+  .action(
+    inStore(async ({ call }, assignments) => {
+      const { file, fields } = await call('configure', { changes: Object.fromEntries(assignments.map(settingOf)) });
+      const rows = fields.map(({ key, value, label }) => ({ KEY: key, VALUE: String(value), MEANING: label }));
+      const settings = Object.fromEntries(fields.map(({ key, value }) => [key, value]));
+      return { json: { file, settings }, lines: () => [table(rows), file] };
+    }),
+  );
 
 function settingOf(assignment: string): [key: string, value: unknown] {
   const [, key, value = ''] = /^(\w+)=(.*)$/.exec(assignment) ?? [];

@@ -1,62 +1,43 @@
-import type { Command } from '@commander-js/extra-typings';
+import { Command } from '@commander-js/extra-typings';
 import { LATEST } from '../../core/id-matching';
 import { emptyReport } from '../../core/job';
 import { formatSize } from '../../core/sizes';
-import { oneLine, sentences } from '../../core/text';
+import { sentences } from '../../core/text';
 import { describeSecondCopy } from '../../core/wording/agents';
 import { describeForgetting, describePendingIn } from '../../core/wording/summaries';
 import { sessionCount } from '../../core/wording/words';
-import { usageError } from '../flags';
 import { inStoresOf } from '../named-sessions';
-import { reported, type Outcome } from '../output';
+import { indented, pick, reported, usageError, type Outcome } from '../output';
 import { anywhere, type StoreRun } from '../running';
 import { tableOfIds } from '../tables';
 
-export const forget = (program: Command) =>
-  program
-    .command('forget <id...>')
-    .description('delete sessions with their copies and index entries')
-    .option('--apply', 'delete them; this cannot be undone')
-    .option('--earlier-copies', 'keep the sessions as they are now, and delete only their earlier copies')
-    .action(
-      anywhere((run, typed, { apply, earlierCopies }) => {
-        if (apply && typed.includes(LATEST))
-          throw usageError(
-            '"latest" may now be another session than the one that you saw. Give its id, which "forget latest" shows.',
-          );
-        return inStoresOf(run, typed, {}, earlierCopies ? forgetEarlier : apply ? forgetNow : preview);
-      }),
-    );
+export const forget = new Command('forget')
+  .arguments('<id...>')
+  .description('delete sessions with their copies and index entries')
+  .option('--apply', 'delete them; this cannot be undone')
+  .option('--earlier-copies', 'keep the sessions as they are now, and delete only their earlier copies')
+  .action(
+    anywhere((run, typed, { apply, earlierCopies }) => {
+      if (apply && typed.includes(LATEST))
+        throw usageError(
+          '"latest" may now be another session than the one that you saw. Give its id, which "forget latest" shows.',
+        );
+      return inStoresOf(run, typed, {}, earlierCopies ? forgetEarlier : apply ? forgetNow : preview);
+    }),
+  );
 
 async function forgetNow(run: StoreRun, ids: string[]): Promise<Outcome> {
   const { token } = await run.call('previewForgetting', { ids });
   const report = await run.call('forget', { token });
-  const { done: forgotten, partlyForgotten, resumeFiles, otherFiles, deletedFiles, forks, freedBytes } = report;
-  const json = {
-    applied: true,
-    forgotten,
-    partlyForgotten,
-    resumeFiles,
-    otherFiles,
-    deletedFiles,
-    forks,
-    freedBytes,
-    pendingIn: report.pendingIn,
-  };
-  const lines = (): string[] => [
-    ...forgotten.map((id) => oneLine(`Forgot ${id}`)),
-    ...deletedFiles.map((file) => oneLine(`Deleted ${file}`)),
-  ];
-  const outcome = reported(report, oneLine(describeForgetting(report, run.owner)), json, { lines });
+  const { done: forgotten, partlyForgotten, deletedFiles } = report;
+  const remains = pick(report, 'resumeFiles', 'otherFiles', 'forks', 'freedBytes', 'pendingIn');
+  const json = { applied: true, forgotten, partlyForgotten, deletedFiles, ...remains };
+  const lines = [forgotten.map((id) => `Forgot ${id}`), deletedFiles.map((file) => `Deleted ${file}`)];
+  const outcome = reported(report, describeForgetting(report, run.owner), json, { lines });
   const handover = await run.call('erasingCommands', { ids: [...forgotten, ...partlyForgotten] });
   if (!handover) return outcome;
-  const summary = [
-    outcome.summary,
-    ...handover.caveats,
-    'To erase it, run:',
-    ...handover.commands.map((command) => `  ${command}`),
-  ].join('\n');
-  return { ...outcome, json: { ...outcome.json, handover }, summary };
+  const verbatim = [handover.caveats, 'To erase it, run:', indented(handover.commands)];
+  return { ...outcome, json: { ...outcome.json, handover }, verbatim };
 }
 
 async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
@@ -71,12 +52,11 @@ async function preview(run: StoreRun, ids: string[]): Promise<Outcome> {
           `Add --apply to delete ${amount} for good, with archived copies, trash and index entries.`,
           describeSecondCopy(run),
         );
-  const rows = sessions.map(({ id, title }) => [id, ids.includes(id) ? '' : 'subagent', title ?? '']);
-  const forkRows = forks.map(({ id, title }) => [id, 'fork, stays', title ?? '']);
-  const lines = async (): Promise<string[]> => [
-    ...(await tableOfIds(run, ['ID', 'FLAGS', 'TITLE'], [...rows, ...forkRows])),
-    ...files.map((file) => oneLine(`Goes too: ${file}`)),
+  const rows = [
+    ...sessions.map(({ id, title }) => ({ ID: id, FLAGS: ids.includes(id) ? '' : 'subagent', TITLE: title ?? '' })),
+    ...forks.map(({ id, title }) => ({ ID: id, FLAGS: 'fork, stays', TITLE: title ?? '' })),
   ];
+  const lines = async () => [await tableOfIds(run, rows), files.map((file) => `Goes too: ${file}`)];
   const offer = forks.length > 0 && 'A fork holds the same text. Add its id to forget it too.';
   const json = { applied: false, forgotten: [], sessions, files, forks: forks.map(({ id }) => id) };
   return reported({ ...emptyReport(), skipped: refused }, sentences(summary, offer), json, { lines });

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, type Command } from '@commander-js/extra-typings';
+import { Command, InvalidArgumentError } from '@commander-js/extra-typings';
 import { totalBytes } from '../../core/items';
 import { formatSize, parseSize } from '../../core/sizes';
 import {
@@ -12,19 +12,19 @@ import {
   withoutRivals,
   worthShowing,
   type Held,
-  type OfferKind,
 } from '../../core/space';
-import { oneLine, sentences } from '../../core/text';
+import { sentences } from '../../core/text';
 import { describeHolders, describeLackOfRoom, describeUnseen, offerLabel } from '../../core/wording/space';
 import { describeDisk } from '../../core/wording/words';
 import { perform } from '../../keeper/operations';
 import type { OpenOffer } from '../../keeper/space/space';
 import { volumeOf } from '../../system/disk';
+import { callHome, type Run } from '../calling';
 import { cutoffOf } from '../durations';
-import { startOf, storesAtStart } from '../find-store';
-import { refuseFutureNow, usageError } from '../flags';
-import { reported, type Outcome } from '../output';
-import { anywhere, callHome, type Run } from '../running';
+import { isOfKind, startOf, storesAtStart } from '../find-store';
+import { refuseFutureNow, wordsAmong } from '../flags';
+import { pick, reported, type Outcome } from '../output';
+import { anywhere } from '../running';
 import { table } from '../tables';
 
 const HELD_SHOWN = 10;
@@ -35,26 +35,14 @@ function sizeArgument(text: string): number {
   return bytes;
 }
 
-export const free = (program: Command) =>
-  program
-    .command('free')
-    .description("preview what can be freed from every known store on this folder's disk")
-    .option('--target <size>', 'only the cheapest way to free this much, such as 5GB', sizeArgument)
-    .option('--apply', 'take what loses nothing')
-    .option('--also <kind...>', 'with --apply: take these kinds too, such as archive, checkpoints or trash')
-    .option('--archive-before <cutoff>', 'of each archive, only sessions last used before this, such as 180d')
-    .option('--archive-size <size>', 'of each archive, only the oldest sessions, until it is this small', sizeArgument)
-    .action(anywhere(freeSpace));
-
-function kindsIn(words: readonly string[]): OfferKind[] {
-  return words
-    .flatMap((word) => word.split(','))
-    .map((word) => {
-      const kind = OFFER_KINDS.find((each) => each === word);
-      if (!kind) throw usageError(`"${word}" is not a kind of offer. Give any of: ${OFFER_KINDS.join(', ')}.`);
-      return kind;
-    });
-}
+export const free = new Command('free')
+  .description("preview what can be freed from every known store on this folder's disk")
+  .option('--target <size>', 'only the cheapest way to free this much, such as 5GB', sizeArgument)
+  .option('--apply', 'take what loses nothing')
+  .option('--also <kind...>', 'with --apply: take these kinds too, such as archive, checkpoints or trash')
+  .option('--archive-before <cutoff>', 'of each archive, only sessions last used before this, such as 180d')
+  .option('--archive-size <size>', 'of each archive, only the oldest sessions, until it is this small', sizeArgument)
+  .action(anywhere(freeSpace));
 
 const heldByOwner = ({ root, name, bytes, label, loses, command }: OpenOffer): Held => ({
   root,
@@ -75,18 +63,14 @@ interface Asked {
 
 async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, archiveSize }: Asked): Promise<Outcome> {
   const { flags, job } = run;
-  const named = kindsIn(also);
+  const named = wordsAmong(also, OFFER_KINDS, 'a kind of offer');
   const before = archiveBefore === undefined ? undefined : cutoffOf(archiveBefore, flags.now);
   const trim = { before, toBytes: archiveSize };
   if (apply) refuseFutureNow(flags);
   const folder = startOf(flags);
   const space = await callHome(run, 'spaceOn', { folder, found: await storesAtStart(flags), toTake: apply });
-  const ours = trimmed(space.offers, trim).filter(
-    ({ isForOwner, target: { store } }) => !isForOwner && (flags.kind ?? store.kind) === store.kind,
-  );
-  const held = [...space.held, ...space.offers.filter(({ isForOwner }) => isForOwner).map(heldByOwner)].sort(
-    largestFirst,
-  );
+  const ours = trimmed(space.offers, trim).filter((each) => !each.isForOwner && isOfKind(flags, each.target.store));
+  const held = [...space.held, ...space.offers.filter((each) => each.isForOwner).map(heldByOwner)].sort(largestFirst);
   const wayAmong = (some: OpenOffer[]): OpenOffer[] =>
     target === undefined ? withoutRivals(some, named) : cheapestWay(some, target, named);
   const isAllowed = ({ loses, kind }: OpenOffer): boolean => loses === null || named.includes(kind);
@@ -104,29 +88,28 @@ async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, ar
     isInReach,
     freedBytes: 0,
     problems: space.problems,
-    offers: offers.map((offer) => {
-      const { root, name, kind, count, bytes, loses } = offer;
-      return { root, name, kind, label: offerLabel(offer), count, bytes, loses };
-    }),
+    offers: offers.map((offer) => ({
+      ...pick(offer, 'root', 'name', 'kind', 'count', 'bytes', 'loses'),
+      label: offerLabel(offer),
+    })),
     unseen: space.unseen,
     held,
   };
-  const rows = (apply ? allowed : worthShowing(offers)).map((offer, place, shown) => [
-    ...[offer.kind, formatSize(offer.bytes), formatSize(totalBytes(takenTogether(shown.slice(0, place + 1))))],
-    ...[`${offer.name}: ${offerLabel(offer)}`, sentences(offer.loses ?? 'nothing', describeLackOfRoom(offer))],
-  ]);
-  const heldRows = (isInReach ? [] : worthShowing(held).slice(0, HELD_SHOWN)).map(({ name, label, bytes, why }) => [
-    formatSize(bytes),
-    `${name}: ${label}`,
-    why,
-  ]);
+  const rows = (apply ? allowed : worthShowing(offers)).map((offer, place, shown) => ({
+    KIND: offer.kind,
+    'FREES>': formatSize(offer.bytes),
+    'TOTAL>': formatSize(totalBytes(takenTogether(shown.slice(0, place + 1)))),
+    WHAT: `${offer.name}: ${offerLabel(offer)}`,
+    LOSES: sentences(offer.loses ?? 'nothing', describeLackOfRoom(offer)),
+  }));
+  const heldRows = worthShowing(isInReach ? [] : held)
+    .slice(0, HELD_SHOWN)
+    .map(({ name, label, bytes, why }) => ({ 'STAYS>': formatSize(bytes), WHAT: `${name}: ${label}`, WHY: why }));
   const lines = [
-    oneLine(`${describeDisk(space.disk)}. ${describeHolders(space)}`),
-    ...[table(['KIND', 'FREES>', 'TOTAL>', 'WHAT', 'LOSES'], rows), table(['STAYS>', 'WHAT', 'WHY'], heldRows)].flatMap(
-      (part) => (part.length > 0 ? ['', ...part] : []),
-    ),
+    `${describeDisk(space.disk)}. ${describeHolders(space)}`,
+    [rows, heldRows].map((part) => part.length > 0 && ['', table(part)]),
     '',
-    ...space.problems.map((problem) => oneLine(`Some space could not be counted. ${problem}`)),
+    space.problems.map((problem) => `Some space could not be counted. ${problem}`),
   ];
   const outOfReach =
     isInReach === false && `${formatSize(target ?? 0)} is out of reach: at most ${formatSize(reach)} can be freed.`;
@@ -147,7 +130,7 @@ async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, ar
       allowed.length > 0
         ? `Add --apply to free about ${formatSize(totalBytes(allowed))}.`
         : '--apply would free nothing.';
-    return { json, lines: () => lines, summary: sentences(outOfReach, next, more) };
+    return { json, lines, summary: sentences(outOfReach, next, more) };
   }
 
   const report = await takeInTurn(allowed, (offer) =>
@@ -156,16 +139,12 @@ async function freeSpace(run: Run, { target, apply, also = [], archiveBefore, ar
       : perform('takeOffer', offer.target, { offer }, { job }),
   );
   const after = await volumeOf(folder);
+  const { done: removed, freedBytes } = report;
   const summary = sentences(
-    `Freed ${formatSize(report.freedBytes)}.`,
+    `Freed ${formatSize(freedBytes)}.`,
     after && `The disk has ${describeDisk(after)}.`,
     outOfReach,
     more,
   );
-  return reported(
-    report,
-    summary,
-    { ...json, removed: report.done, freedBytes: report.freedBytes },
-    { named: false, lines: () => lines },
-  );
+  return reported(report, summary, { ...json, removed, freedBytes }, { named: false, lines });
 }

@@ -1,9 +1,8 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
-import type { Command } from '@commander-js/extra-typings';
+import { Command } from '@commander-js/extra-typings';
 import { KeeperError } from '../../core/errors';
-import type { Job } from '../../core/job';
-import { oneLine, sentences } from '../../core/text';
+import { sentences } from '../../core/text';
 import { describeMove, describeMoved, movesNothing } from '../../core/wording/moves';
 import { describeFreshStart, describeRelink } from '../../core/wording/summaries';
 import { perform } from '../../keeper/operations';
@@ -11,49 +10,48 @@ import { findHistory, isSharedHome } from '../../stores/agents';
 import type { StoreRef } from '../../stores/store';
 import { realPathOf, statOf } from '../../system/files';
 import { isSamePath, withHome } from '../../system/probes';
-import { callerFor, nearestOf, startOf, storesFor, targetOf } from '../find-store';
-import { usageError, type StoreFlags } from '../flags';
-import { reported, type Outcome } from '../output';
-import { anywhere, callHome, inNamedStore, type Run } from '../running';
+import { callerFor, callHome, type Run } from '../calling';
+import { isOfKind, nearestStores, startOf, storesFor, targetOf } from '../find-store';
+import { reported, usageError, type Outcome } from '../output';
+import { anywhere, inNamedStore } from '../running';
 import { table } from '../tables';
 
-export const relink = (program: Command) =>
-  program
-    .command('relink [old-path]')
-    .description('give this store the archive, pins and choices of the one that was at an old path')
-    .option('--afresh', "go on without a missing data folder or this store's missing records, and the pins in them")
-    .option('--with-sessions', "also bring the agents' sessions from the old path to the project at --dir")
-    .option('--apply', 'with --with-sessions: do it, instead of showing what would move')
-    .option('--undo', 'with --with-sessions: put those sessions back')
-    .action(
-      anywhere(async (run, typed, { afresh, withSessions, apply, undo }) => {
-        if ((typed === undefined) === (afresh === undefined)) throw usageError('Give either the old path or --afresh.');
-        if ((apply ?? undo) && !withSessions) throw usageError('--apply and --undo go with --with-sessions.');
-        if (typed === undefined) return startAfresh(run);
-        if (!statOf(startOf(run.flags))?.isDirectory())
-          throw new KeeperError('no-store', `${startOf(run.flags)} is not a folder.`);
-        const given = path.resolve(withHome(typed));
-        // A link may have been left at the old path itself.
-        const real = path.join(realPathOf(path.dirname(given)), path.basename(given));
-        const gone = await goneFrom(run, [given, real]);
-        if (withSessions) return relinkWithSessions(run, real, gone, undo);
-        const from = gone[0] ?? (await alreadyHere(given, run.flags, run.job));
-        if (gone.some(({ kind }) => kind !== from.kind))
-          throw usageError('Several stores were there. Choose one with --kind.');
-        return relinkStore(run, from);
-      }),
-    );
+export const relink = new Command('relink')
+  .arguments('[old-path]')
+  .description('give this store the archive, pins and choices of the one that was at an old path')
+  .option('--afresh', "go on without a missing data folder or this store's missing records, and the pins in them")
+  .option('--with-sessions', "also bring the agents' sessions from the old path to the project at --dir")
+  .option('--apply', 'with --with-sessions: do it, instead of showing what would move')
+  .option('--undo', 'with --with-sessions: put those sessions back')
+  .action(
+    anywhere(async (run, typed, { afresh, withSessions, apply, undo }) => {
+      if ((typed === undefined) === (afresh === undefined)) throw usageError('Give either the old path or --afresh.');
+      if ((apply ?? undo) && !withSessions) throw usageError('--apply and --undo go with --with-sessions.');
+      if (typed === undefined) return startAfresh(run);
+      if (!statOf(startOf(run.flags))?.isDirectory())
+        throw new KeeperError('no-store', `${startOf(run.flags)} is not a folder.`);
+      const given = path.resolve(withHome(typed));
+      // A link may have been left at the old path itself.
+      const real = path.join(realPathOf(path.dirname(given)), path.basename(given));
+      const gone = await goneFrom(run, [given, real]);
+      if (withSessions) return relinkWithSessions(run, real, gone, undo);
+      const from = gone[0] ?? (await alreadyHere(run, given));
+      if (gone.some(({ kind }) => kind !== from.kind))
+        throw usageError('Several stores were there. Choose one with --kind.');
+      return relinkStore(run, from);
+    }),
+  );
 
 async function goneFrom(run: Run, spellings: string[]): Promise<StoreRef[]> {
   const wasThere = ({ root, formerRoot = root, kind }: StoreRef): boolean =>
-    (run.flags.kind ?? kind) === kind &&
+    isOfKind(run.flags, { kind }) &&
     spellings.some((each) => isSamePath(each, formerRoot) || isSamePath(each, path.dirname(formerRoot)));
   return (await callHome(run, 'goneStores', undefined)).map(({ store }) => store).filter(wasThere);
 }
 
 async function relinkStore({ flags, job }: Run, from: StoreRef): Promise<Outcome> {
   const [folder, oldRoot] = [startOf(flags), from.formerRoot ?? from.root];
-  const [found] = nearestOf(await storesFor({ ...flags, kind: from.kind }, job), flags);
+  const [found] = await nearestStores({ flags: { ...flags, kind: from.kind }, job });
   // A fresh clone has no store of its own yet, and a new home of an agent has nothing to be known by.
   const isHome = isSharedHome(from) && folder !== realPathOf(homedir());
   const store = found ?? {
@@ -69,48 +67,38 @@ async function relinkWithSessions(run: Run, from: string, gone: StoreRef[], undo
   const { flags } = run;
   const to = startOf(flags);
   const known = await callHome(run, 'storesOfProject', { folders: [to] });
-  const stores = known.flatMap(({ store }) =>
-    (flags.kind ?? store.kind) === store.kind ? targetOf(store, flags) : [],
-  );
+  const stores = known.flatMap(({ store }) => (isOfKind(flags, store) ? targetOf(store, flags) : []));
   const lost = gone.filter((store) => !isSharedHome(store));
   if (undo) {
     const undone = await callHome(run, 'undoRenaming', { from, to, stores });
-    return reported(undone, describeMoved(undone, from), {
-      from,
-      to,
-      moved: undone.done,
-      memoryFiles: undone.memoryFiles,
-    });
+    const json = { from, to, moved: undone.done, memoryFiles: undone.memoryFiles };
+    return reported(undone, describeMoved(undone, from), json);
   }
   const preview = await callHome(run, 'previewRenaming', { from, to, stores });
   const unread = (await findHistory())
     .filter((home) => isSharedHome(home) && !known.some(({ store }) => store.root === home.root))
     .map(({ root }) => `${root} was not read, since it has not been added. "session-keeper setup" adds it.`);
-  const notes = [...describeMove(preview), ...unread].map((note) => oneLine(note));
+  const notes = [...describeMove(preview), ...unread];
   const json = { ...preview, applied: flags.apply ?? false, moved: [] };
   if (!flags.apply) {
-    const rows = preview.sessions.map(({ id, owner, title, isInUse }) => [id, owner, isInUse ? 'in use' : '', title]);
-    const records = lost.map(({ root, formerRoot = root }) =>
-      oneLine(`It also gets the archive, pins and choices of ${formerRoot}.`),
+    const rows = preview.sessions.map(({ id, owner, title, isInUse }) => ({
+      ID: id,
+      AGENT: owner,
+      FLAGS: isInUse ? 'in use' : '',
+      TITLE: title,
+    }));
+    const records = lost.map(
+      (each) => `It also gets the archive, pins and choices of ${each.formerRoot ?? each.root}.`,
     );
-    return {
-      json,
-      lines: () => [...table(['ID', 'AGENT', 'FLAGS', 'TITLE'], rows), ...notes, ...records],
-      summary:
-        movesNothing(preview) && lost.length === 0 ? undefined : oneLine(`Add --apply to bring all this to ${to}.`),
-    };
+    const summary = movesNothing(preview) && lost.length === 0 ? undefined : `Add --apply to bring all this to ${to}.`;
+    return { json, lines: () => [table(rows), notes, records], summary };
   }
   for (const store of lost) notes.push((await relinkStore(run, store)).summary ?? '');
   const moved = await callHome(run, 'applyRenaming', { from, to, stores });
   const summary = movesNothing(preview)
     ? ''
     : sentences(describeMoved(moved, to), '--undo in place of --apply takes that back.');
-  return reported(
-    moved,
-    summary,
-    { ...json, moved: moved.done, memoryFiles: moved.memoryFiles },
-    { lines: () => notes },
-  );
+  return reported(moved, summary, { ...json, moved: moved.done, memoryFiles: moved.memoryFiles }, { lines: notes });
 }
 
 async function startAfresh(run: Run): Promise<Outcome> {
@@ -124,9 +112,9 @@ async function startAfresh(run: Run): Promise<Outcome> {
 }
 
 /** Running the command twice is no error. Throws unless the store at `--dir` is the one that was at the old path. */
-async function alreadyHere(oldPath: string, flags: StoreFlags, job: Job): Promise<StoreRef> {
-  const stores = await storesFor(flags, job);
-  const moved = await perform('movedTo', callerFor(flags), { folder: oldPath }, { job });
+async function alreadyHere(run: Run, oldPath: string): Promise<StoreRef> {
+  const stores = await storesFor(run);
+  const moved = await callHome(run, 'movedTo', { folder: oldPath });
   const store = stores.find(({ root }) => root === moved?.root);
   if (moved && store) return { ...store, root: moved.formerRoot, recordsId: undefined };
   throw new KeeperError(

@@ -1,21 +1,21 @@
-import type { Command } from '@commander-js/extra-typings';
+import { Command } from '@commander-js/extra-typings';
+import { totalBytes } from '../../core/items';
 import { formatSize } from '../../core/sizes';
-import { oneLine, sentences } from '../../core/text';
+import { sentences } from '../../core/text';
 import { describeDropping, describeFinding } from '../../core/wording/summaries';
 import { formatCount } from '../../core/wording/words';
 import { withHome } from '../../system/probes';
-import { storesAtStart } from '../find-store';
+import { callHome, type Run } from '../calling';
+import { isOfKind, storesAtStart } from '../find-store';
 import type { Outcome } from '../output';
-import { anywhere, callHome, type Run } from '../running';
+import { anywhere } from '../running';
 import { table } from '../tables';
 
-export const stores = (program: Command) =>
-  program
-    .command('stores')
-    .description('list every known store on this machine, the largest first')
-    .option('--scan <folder...>', 'first look for stores under these folders, and remember them')
-    .option('--drop <path...>', 'take a store off the list, or stop looking through a folder')
-    .action(anywhere(listStores));
+export const stores = new Command('stores')
+  .description('list every known store on this machine, the largest first')
+  .option('--scan <folder...>', 'first look for stores under these folders, and remember them')
+  .option('--drop <path...>', 'take a store off the list, or stop looking through a folder')
+  .action(anywhere(listStores));
 
 async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop?: string[] }): Promise<Outcome> {
   const done: string[] = [];
@@ -36,39 +36,27 @@ async function listStores(run: Run, { scan, drop = [] }: { scan?: string[]; drop
       keepEverything,
       problem,
     }))
-    .filter(({ kind }) => (run.flags.kind ?? kind) === kind)
+    .filter((row) => isOfKind(run.flags, row))
     .sort((a, b) => (b.bytes ?? -1) - (a.bytes ?? -1));
-  const cells = rows.map(({ name, kind, bytes, sessions, workAtRisk, keepEverything, available, gone, root }) => [
-    name,
-    kind,
-    available ? formatSize(bytes) : gone ? 'gone' : 'unavailable',
-    sessions === null ? '' : formatCount(sessions),
-    workAtRisk ? formatCount(workAtRisk) : '',
-    keepEverything ? 'all' : '',
-    root,
-  ]);
+  const cells = rows.map(({ name, kind, bytes, sessions, workAtRisk, keepEverything, available, gone, root }) => ({
+    NAME: name,
+    KIND: kind,
+    'TAKES>': available ? formatSize(bytes) : gone ? 'gone' : 'unavailable',
+    'SESSIONS>': sessions === null ? '' : formatCount(sessions),
+    'AT RISK>': workAtRisk ? formatCount(workAtRisk) : '',
+    KEEPS: keepEverything ? 'all' : '',
+    STORE: root,
+  }));
   const { folders, keepEverything, data } = machine;
-  const total = rows.reduce((sum, { bytes }) => sum + (bytes ?? 0), 0);
+  const dataJson = { dataFolder: data.folder, dataBytes: data.bytes };
   return {
-    json: {
-      stores: rows,
-      folders,
-      keepEverything,
-      dataFolder: data.folder,
-      dataBytes: data.bytes,
-      unreadable: finding?.unreadable,
-    },
-    lines: () => [
-      ...table(['NAME', 'KIND', 'TAKES>', 'SESSIONS>', 'AT RISK>', 'KEEPS', 'STORE'], cells),
-      ...rows.flatMap(({ name, problem }) => (problem === null ? [] : oneLine(`${name}: ${problem}`))),
-    ],
-    summary: oneLine(
-      sentences(
-        ...done,
-        finding && describeFinding(finding),
-        `The stores take ${formatSize(total)}, and Session Keeper's data folder ${formatSize(data.bytes)}.`,
-        folders.length > 0 ? `Looking in: ${folders.join(', ')}.` : 'Add --scan with a folder to look for more.',
-      ),
+    json: { stores: rows, folders, keepEverything, ...dataJson, unreadable: finding?.unreadable },
+    lines: () => [table(cells), rows.map(({ name, problem }) => problem !== null && `${name}: ${problem}`)],
+    summary: sentences(
+      ...done,
+      finding && describeFinding(finding),
+      `The stores take ${formatSize(totalBytes(rows))}, and Session Keeper's data folder ${formatSize(data.bytes)}.`,
+      folders.length > 0 ? `Looking in: ${folders.join(', ')}.` : 'Add --scan with a folder to look for more.',
     ),
   };
 }

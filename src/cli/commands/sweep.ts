@@ -1,33 +1,32 @@
 import { isatty } from 'node:tty';
-import type { Command } from '@commander-js/extra-typings';
-import { errorCode, errorSentence, throwIfCancelled } from '../../core/errors';
+import { Command } from '@commander-js/extra-typings';
+import { errorSentence, throwIfCancelled } from '../../core/errors';
 import { totalBytes, type Plan } from '../../core/items';
 import { emptyReport, mergeReports } from '../../core/job';
 import { formatSize } from '../../core/sizes';
 import { oneLine, sentences } from '../../core/text';
 import { describeExpiry, describeRemoval, describeSetbacks, describeVerification } from '../../core/wording/summaries';
 import { describeAmount, describeOutOfReach, itemCount, sessionCount } from '../../core/wording/words';
-import { inAllStores } from '../all-stores';
+import { failure, inAllStores } from '../all-stores';
+import { callHome, type Run } from '../calling';
 import { allFlag } from '../flags';
-import { reported, type Outcome } from '../output';
-import { anywhere, callHome, inNamedStore, type Handler, type Run, type StoreRun } from '../running';
+import { pick, reported, safeLines, type Outcome } from '../output';
+import { anywhere, inNamedStore, type Handler, type StoreRun } from '../running';
 import { verdictJson, verdictLines } from './check';
 import { itemJson, planTable } from './prune';
 
-export const sweep = (program: Command) =>
-  program
-    .command('sweep')
-    .description('preview one scheduled run: copies and their checks, trash expiry and auto-prune')
-    .option('--apply', 'run it')
-    .option('--archive', 'archive the sessions that go')
-    .option('--if-due', 'prune and clean only if the interval has passed')
-    .addOption(allFlag())
-    .action(
-      anywhere((run, { all, apply, ifDue = false }) => {
-        const handler: Handler = (store) => (apply ? applySweep(store, ifDue) : previewSweep(store));
-        return all ? sweepAll(run, handler, ifDue) : inNamedStore(run, handler);
-      }),
-    );
+export const sweep = new Command('sweep')
+  .description('preview one scheduled run: copies and their checks, trash expiry and auto-prune')
+  .option('--apply', 'run it')
+  .option('--archive', 'archive the sessions that go')
+  .option('--if-due', 'prune and clean only if the interval has passed')
+  .addOption(allFlag())
+  .action(
+    anywhere((run, { all, apply, ifDue = false }) => {
+      const handler: Handler = (store) => (apply ? applySweep(store, ifDue) : previewSweep(store));
+      return all ? sweepAll(run, handler, ifDue) : inNamedStore(run, handler);
+    }),
+  );
 
 async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Outcome> {
   const { flags, job } = run;
@@ -35,14 +34,7 @@ async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Out
   const searchFailure = await callHome(run, 'findAgain', { ifDue }).then(() => undefined, errorSentence);
   const pass = await inAllStores(run, handler, { upkeep: true }).catch((error: unknown) => {
     if (!flags.apply) throw error;
-    const complaint = errorSentence(error);
-    return {
-      json: { error: { code: errorCode(error), message: complaint } },
-      summary: complaint,
-      troubled: true,
-      complaint,
-      failedRoots: [''],
-    };
+    return { ...failure(error), failedRoots: [''] };
   });
   const complaint = pass.complaint ?? searchFailure;
   const outcome = {
@@ -59,16 +51,9 @@ async function sweepAll(run: Run, handler: Handler, ifDue: boolean): Promise<Out
   const isByHand = !flags.unlessLocked || isatty(1);
   const verdict = await callHome(run, 'checkAfterRun', { failure: complaint ?? null, failedRoots, isByHand });
   // This is the timer's command, whose exit code is the verdict.
-  const ending = ifDue && {
-    troubled: !verdict.safe,
-    complaint: verdict.problems[0] && oneLine(verdict.problems[0].message),
-  };
-  return {
-    ...outcome,
-    ...ending,
-    json: { ...outcome.json, ...verdictJson(verdict) },
-    summary: [outcome.summary, ...verdictLines(verdict)].join('\n'),
-  };
+  const ending = ifDue && { troubled: !verdict.safe, complaint: verdict.problems[0]?.message };
+  const json = { ...outcome.json, ...verdictJson(verdict) };
+  return { ...outcome, ...ending, json, verbatim: safeLines(verdictLines(verdict)) };
 }
 
 const planJson = (plan: Plan | undefined) => ({
@@ -89,9 +74,7 @@ async function applySweep({ call, flags }: StoreRun, ifDue: boolean): Promise<Ou
     removed: removal?.done ?? [],
     copied: copied.done,
     expired: expired.done,
-    checked: verified.checked,
-    repaired: verified.repaired,
-    damaged: verified.damaged,
+    ...pick(verified, 'checked', 'repaired', 'damaged'),
     trashedBytes: removal?.trashedBytes ?? 0,
     freedBytes: expired.freedBytes,
   };
@@ -122,7 +105,7 @@ async function previewSweep(run: StoreRun): Promise<Outcome> {
     );
   return {
     json: { policy, applied: false, hold, ...planJson(plan), expired: expired.map(({ id }) => id) },
-    lines: async () => [explanation, preview ? await planTable(run, preview) : [], verdict ?? []].flat(),
+    lines: async () => [explanation, preview && (await planTable(run, preview)), verdict],
     summary: sentences(
       expired.length > 0 &&
         `A sweep would delete ${itemCount(expired.length)} (${formatSize(totalBytes(expired))}) whose time in the trash is up.`,

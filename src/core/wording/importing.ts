@@ -1,7 +1,6 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
-import { projectCount } from './summaries';
-import { formatCount, sessionCount } from './words';
+import { formatCount, projectCount, sessionCount } from './words';
 
 /** Where a project of another machine lies on this one. `to` is `null` if it was not found. */
 export interface Whereabouts {

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
 import { formatLocalTime } from '../times';
-import { copyCount } from './summaries';
+import { copyCount } from './words';
 
 export interface MirrorStatus {
   /** `null` if there is no second place. */

@@ -1,7 +1,10 @@
 import { t } from '@vscode/l10n';
-import { Refusal } from '../errors';
+import { KeeperError, Refusal } from '../errors';
+import type { Report } from '../job';
+import { sentences } from '../text';
+import { describeSetbacks } from './summaries';
 
-const sentences = {
+const reasons = {
   live: () => t`It is in use.`,
   pinned: () => t`It is pinned. Unpin it first.`,
   unreadable: () => t`It cannot be read, so it is kept.`,
@@ -18,7 +21,14 @@ const sentences = {
   'not-abandoned': () => t`It is not abandoned.`,
 };
 
-export type RefusalCode = keyof typeof sentences;
+export type RefusalCode = keyof typeof reasons;
 
 /** The refusals that every kind of store shares. Their codes appear in the command line's JSON. */
-export const refusal = (code: RefusalCode): Refusal => new Refusal(code, sentences[code]());
+export const refusal = (code: RefusalCode): Refusal => new Refusal(code, reasons[code]());
+
+/** The agent's own deletion cannot skip a session whose copy failed, so none may follow. */
+export function assertAllCopied(report: Report): void {
+  if (!report.cancelled && [...report.failed, ...report.skipped].every(({ reason }) => reason === 'missing')) return;
+  const message = sentences(t`Stopped, since not every session has a copy.`, describeSetbacks(report));
+  throw new KeeperError('not-copied', message);
+}

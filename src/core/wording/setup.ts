@@ -1,6 +1,7 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
 import type { FoundHome } from '../verdict';
+import type { Lines } from './layout';
 import { sessionCount } from './words';
 
 /** What Set Up will do, once the user says yes. */
@@ -21,28 +22,26 @@ export interface SetupPlan {
 const KNOWN_SHOWN = 3;
 
 /** One paragraph for each thing that the yes allows. */
-export function describeSetup({ homes, known, folders, dataFolder, mirror, timer }: SetupPlan): string[] {
+export function describeSetup({ homes, known, folders, dataFolder, mirror, timer }: SetupPlan): Lines[] {
   const more = known.length - KNOWN_SHOWN;
   const read = [
     ...homes.map(({ owner, root }) => `${root} (${owner})`),
     ...known.slice(0, KNOWN_SHOWN),
     ...(more > 0 ? [t`and ${more} more that are known already`] : []),
   ];
-  const list = (heading: string, lines: string[]): string | [] =>
-    lines.length > 0 ? [heading, ...lines.map((line) => `  ${line}`)].join('\n') : [];
+  const list = (heading: string, lines: string[]): Lines =>
+    lines.length > 0 && [heading, lines.map((line) => `  ${line}`)];
   return [
     list(t`The history in these folders is read:`, read),
     list(t`Projects are looked for in:`, folders),
     list(t`A compressed copy of every session goes to:`, [dataFolder]),
     list(t`The copies also go, unencrypted, to:`, mirror === undefined ? [] : [mirror]),
-    timer === null
-      ? []
-      : timer.schedulerProblem === null
-        ? list(t`The timer copies every ${timer.minutes} minutes, through this entry in your schedule:`, [timer.entry])
-        : sentences(t`The timer cannot be turned on.`, timer.schedulerProblem),
-    timer?.caveat ?? [],
+    timer?.schedulerProblem === null
+      ? list(t`The timer copies every ${timer.minutes} minutes, through this entry in your schedule:`, [timer.entry])
+      : timer && sentences(t`The timer cannot be turned on.`, timer.schedulerProblem),
+    timer?.caveat,
     t`Settings and credentials are never copied. This approves no removal.`,
-  ].flat();
+  ];
 }
 
 export const describeSetupDone = (copied: number, timerProblem: string | null): string =>

@@ -1,23 +1,29 @@
 import { t } from '@vscode/l10n';
 import { describeOutcomes, type OutcomeCounts } from '../backfill/outcomes';
-import { KeeperError } from '../errors';
 import { countsAny, type KindCounts, type RowCounts, type SessionKind } from '../items';
 import type { Report, Settled } from '../job';
 import { formatSize } from '../sizes';
 import { oneLine, sentences } from '../text';
 import { formatLocalTime } from '../times';
 import { describeReadOnlyCopies, describeRenewal, describeUnseenPin, type Agent } from './agents';
+import { flatLines } from './layout';
 import { describeForks } from './losses';
-import { countOf, describeKinds, describeRows, formatCount, itemCount, rowCount, sessionCount } from './words';
+import {
+  copyCount,
+  countOf,
+  describeKinds,
+  describeRows,
+  formatCount,
+  itemCount,
+  projectCount,
+  rowCount,
+  sessionCount,
+} from './words';
 
 // What an operation did, in the same words for the editor and the command line.
 
-export function describeSetbacks({
-  skipped,
-  failed,
-  cancelled,
-  unrecorded,
-}: Report & { unrecorded?: string | null }): string {
+export function describeSetbacks(report: Report & { unrecorded?: string | null }): string {
+  const { skipped, failed, cancelled, unrecorded } = report;
   const describe = (one: string, many: string, setbacks: Report['failed']): string | false => {
     const messages = new Set(setbacks.map(({ message }) => message));
     const count = setbacks.length === 1 ? one : many;
@@ -57,14 +63,8 @@ export function describeRemoval(removal: Removed): string {
 export const describeExpiry = (expired: Removed): string =>
   sentences(t`Some trash had expired.`, describeRemoval(expired));
 
-function describeFate({
-  batch,
-  trashedBytes = 0,
-  freedBytes,
-  archivedBytes,
-  counts,
-  awaitsCompacting,
-}: Removed): string {
+function describeFate(removal: Removed): string {
+  const { batch, trashedBytes = 0, freedBytes, archivedBytes, counts, awaitsCompacting } = removal;
   const what = describeKinds(counts);
   if (batch) {
     const moved = t`Moved ${what} (${formatSize(trashedBytes)}) to the trash.`;
@@ -80,11 +80,8 @@ function describeFate({
   return sentences(archived, counts.leftover > 0 && t`Deleted ${describeKinds({ ...counts, session: 0 })}.`);
 }
 
-export function describeCompaction({
-  before,
-  after,
-  pendingBytes,
-}: Record<'before' | 'after' | 'pendingBytes', number>): string {
+export function describeCompaction(sizes: Record<'before' | 'after' | 'pendingBytes', number>): string {
+  const { before, after, pendingBytes } = sizes;
   if (pendingBytes > 0)
     return t`Compacted to ${formatSize(after - pendingBytes)}, but the database takes ${formatSize(after)} for now.`;
   return after < before
@@ -98,37 +95,33 @@ const describeSettled = ({ moved, left }: Settled = { moved: [], left: [] }, own
     left[0] && sentences(t`${owner} may not list ${itemCount(left.length)} in the project yet.`, left[0].message),
   );
 
-export function describeRestore(
-  {
-    done,
-    pinned,
-    counts,
+/** Only a restore from the archive has the lists that are optional here. */
+interface Restored extends Report {
+  pinned: string[];
+  counts: KindCounts;
+  filledIn?: string[];
+  withEarlierTurns?: string[];
+  withDamagedCopy?: string[];
+  otherCopies?: unknown[];
+  lacks?: string[];
+  withOldPin?: string[];
+  stillAtRisk?: number;
+  whyNothing?: string;
+  settled?: Settled;
+  resumeFiles?: { restored: string[]; left: string[] };
+}
+
+export function describeRestore(report: Restored, agent: Agent): string {
+  const { done, pinned, counts, settled, whyNothing, stillAtRisk = 0 } = report;
+  const {
     filledIn = [],
     withEarlierTurns = [],
     withDamagedCopy = [],
     otherCopies = [],
     lacks = [],
     withOldPin = [],
-    stillAtRisk = 0,
-    whyNothing,
-    settled,
-    resumeFiles: { restored, left } = { restored: [], left: [] },
-  }: Report & {
-    pinned: string[];
-    counts: KindCounts;
-    filledIn?: string[];
-    withEarlierTurns?: string[];
-    withDamagedCopy?: string[];
-    otherCopies?: unknown[];
-    lacks?: string[];
-    withOldPin?: string[];
-    stillAtRisk?: number;
-    whyNothing?: string;
-    settled?: Settled;
-    resumeFiles?: { restored: string[]; left: string[] };
-  },
-  agent: Agent,
-): string {
+  } = report;
+  const { restored = [], left = [] } = report.resumeFiles ?? {};
   const { owner } = agent;
   const resumable = restored.length > 0 && t`${owner} can resume ${sessionCount(restored.length)} again.`;
   if (done.length === 0) return resumable || (whyNothing ?? t`Nothing was restored.`);
@@ -154,26 +147,19 @@ export function describeRestore(
   );
 }
 
+interface Resumable {
+  restored: string[];
+  pinned: string[];
+  settled: Settled;
+  notFound: string | null;
+  resumeFile: string | null;
+  leftOut: number;
+}
+
 /** What had to be done before the agent could resume a session. Empty if nothing was. */
-export const describeResumption = (
-  {
-    restored,
-    pinned,
-    resumeFile,
-    leftOut,
-    settled,
-    notFound,
-  }: {
-    restored: string[];
-    pinned: string[];
-    settled: Settled;
-    notFound: string | null;
-    resumeFile: string | null;
-    leftOut: number;
-  },
-  owner: string,
-): string =>
-  sentences(
+export function describeResumption(resumable: Resumable, owner: string): string {
+  const { restored, pinned, resumeFile, leftOut, settled, notFound } = resumable;
+  return sentences(
     restored.length > 0 && t`Restored ${sessionCount(restored.length)} first.`,
     describePinned(pinned, owner),
     describeSettled(settled, owner),
@@ -184,6 +170,7 @@ export const describeResumption = (
     notFound !== null &&
       t`"${notFound}" was not found. If your shell does not know it either, install ${owner} and try again.`,
   );
+}
 
 const describePinned = (pinned: readonly string[], owner: string): string | false =>
   pinned.length > 0 &&
@@ -194,15 +181,6 @@ export const describePinning = (count: number, kind: SessionKind, agent: Agent):
 
 export const describeCopying = ({ done }: Report, owner: string): string =>
   sentences(t`Copied ${sessionCount(done.length)}.`, describeReadOnlyCopies(owner));
-
-/** The agent's own deletion cannot skip a session whose copy failed, so none may follow. */
-export function assertAllCopied(report: Report): void {
-  if (report.cancelled || [...report.failed, ...report.skipped].some(({ reason }) => reason !== 'missing'))
-    throw new KeeperError(
-      'not-copied',
-      sentences(t`Stopped, since not every session has a copy.`, describeSetbacks(report)),
-    );
-}
 
 export function describeUnpinning(report: Report, kind: SessionKind): string {
   if (report.done.length > 0) return t`Unpinned ${countOf(kind, report.done.length)}.`;
@@ -242,25 +220,17 @@ export const describeCompletion = ({ done, pinned }: Report & { pinned: string[]
 export const describePendingIn = (folder: string | null | undefined): string | false =>
   Boolean(folder) && t`The second place ${folder ?? ''} could not be reached. Its copies are deleted once it can be.`;
 
-export function describeForgetting(
-  {
-    done,
-    partlyForgotten,
-    resumeFiles,
-    otherFiles,
-    forks = [],
-    awaitsCompacting,
-    pendingIn,
-  }: Report & {
-    partlyForgotten: string[];
-    resumeFiles: string[];
-    otherFiles: string[];
-    forks?: string[];
-    awaitsCompacting?: boolean;
-    pendingIn?: string | null;
-  },
-  owner: string,
-): string {
+interface Forgotten extends Report {
+  partlyForgotten: string[];
+  resumeFiles: string[];
+  otherFiles: string[];
+  forks?: string[];
+  awaitsCompacting?: boolean;
+  pendingIn?: string | null;
+}
+
+export function describeForgetting(report: Forgotten, owner: string): string {
+  const { done, partlyForgotten, resumeFiles, otherFiles, forks = [], awaitsCompacting, pendingIn } = report;
   return sentences(
     done.length > 0 && t`Forgot ${sessionCount(done.length)}.`,
     partlyForgotten.length > 0 &&
@@ -284,27 +254,11 @@ export const describeMachineKeeping = (on: boolean): string =>
     ? t`Keep Everything is on for every known store, and for those found or opened later.`
     : t`Keep Everything is off for every project on this machine. The copies made so far stay.`;
 
-export const describeUnavailable = ({
-  name,
-  root,
-  formerRoot = root,
-}: {
-  name: string;
-  root: string;
-  formerRoot?: string;
-}): string => t`${name} is unavailable: ${formerRoot} may be on a drive that is not connected.`;
+export const describeUnavailable = (store: { name: string; root: string; formerRoot?: string }): string =>
+  t`${store.name} is unavailable: ${store.formerRoot ?? store.root} may be on a drive that is not connected.`;
 
-export const projectCount = (count: number): string => (count === 1 ? t`1 project` : t`${formatCount(count)} projects`);
-
-export function describeFinding({
-  count,
-  added,
-  unreadable,
-}: {
-  count: number;
-  added: unknown[];
-  unreadable: string[];
-}): string {
+export function describeFinding(finding: { count: number; added: unknown[]; unreadable: string[] }): string {
+  const { count, added, unreadable } = finding;
   return sentences(
     count === 0
       ? t`Found no project with agent history.`
@@ -329,22 +283,15 @@ export const describeDropping = (place: string, { what, archive }: { what: strin
         archive !== null && t`Its archived sessions stay in ${archive}.`,
       );
 
-export const copyCount = (count: number): string => (count === 1 ? t`1 copy` : t`${formatCount(count)} copies`);
-
-export function describeProof(proof: {
-  count: number;
-  verified: number;
-  damaged: number;
-  lastVerifiedAt: number | null;
-}): string {
+export function describeProof(
+  proof: Record<'count' | 'verified' | 'damaged', number> & { lastVerifiedAt: number | null },
+): string {
   const { count, verified, damaged, lastVerifiedAt } = proof;
-  return [
+  return flatLines([
     t`${formatCount(verified)} of ${copyCount(count)} verified`,
     damaged > 0 && t`${formatCount(damaged)} damaged`,
     lastVerifiedAt !== null && t`last at ${formatLocalTime(lastVerifiedAt)}`,
-  ]
-    .filter(Boolean)
-    .join(', ');
+  ]).join(', ');
 }
 
 export function describeVerification(found: {
@@ -388,3 +335,5 @@ export function describeReplaced(exports: readonly { replaced: number }[]): stri
   const count = exports.reduce((total, { replaced }) => total + replaced, 0);
   return count > 0 && t`This replaced the earlier export of ${sessionCount(count)}.`;
 }
+
+export { copyCount };

@@ -1,8 +1,7 @@
 import { t } from '@vscode/l10n';
 import { sentences } from '../text';
 import { DAY } from '../times';
-import { copyCount, projectCount } from './summaries';
-import { dayCount, formatCount, sessionCount } from './words';
+import { copyCount, dayCount, formatCount, projectCount, sessionCount } from './words';
 
 export const problemCount = (count: number): string => (count === 1 ? t`1 problem` : t`${formatCount(count)} problems`);
 
@@ -28,15 +27,8 @@ const labels = {
 };
 
 /** Short enough for the status bar. */
-export const labelOf = ({
-  code,
-  count = 1,
-  owner = '',
-}: {
-  code: keyof typeof labels;
-  count?: number;
-  owner?: string;
-}): string => labels[code](count, owner);
+export const labelOf = (problem: { code: keyof typeof labels; count?: number; owner?: string }): string =>
+  labels[problem.code](problem.count ?? 1, problem.owner ?? '');
 
 interface Uncopied {
   stores: readonly { name: string; owner: string; keeps: boolean }[];

@@ -20,6 +20,8 @@ export const itemCount = (n: number): string => (n === 1 ? t`1 item` : t`${forma
 export const turnCount = (n: number): string => (n === 1 ? t`1 turn` : t`${formatCount(n)} turns`);
 export const lineCount = (n: number): string => (n === 1 ? t`1 line` : t`${formatCount(n)} lines`);
 export const rowCount = (n: number): string => (n === 1 ? t`1 row` : t`${formatCount(n)} rows`);
+export const copyCount = (n: number): string => (n === 1 ? t`1 copy` : t`${formatCount(n)} copies`);
+export const projectCount = (n: number): string => (n === 1 ? t`1 project` : t`${formatCount(n)} projects`);
 export const dayCount = (n: number): string => (n === 1 ? t`1 day` : t`${formatCount(n)} days`);
 
 /** Short enough for a row in the sidebar. */

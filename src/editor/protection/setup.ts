@@ -3,6 +3,7 @@ import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { SNOOZE_MS, snoozeEndOf } from '../../core/advice';
 import { sentences } from '../../core/text';
+import { paragraphs } from '../../core/wording/layout';
 import { describeSetup, describeSetupDone } from '../../core/wording/setup';
 import { locatorOf } from '../../stores/agents';
 import { assertTrusted, showNews, type Services } from '../invocation';
@@ -61,7 +62,7 @@ export async function setUp(services: Services, scan?: string[]): Promise<void> 
   const [yes, withoutTimer, otherFolder] = [t`Keep All Sessions`, t`Without the Timer`, t`Other Folder…`];
   const answer = await vscode.window.showInformationMessage(
     t`Keep every session on this machine?`,
-    { modal: true, detail: describeSetup(plan).join('\n\n') },
+    { modal: true, detail: paragraphs(...describeSetup(plan)) },
     yes,
     ...(plan.timer?.schedulerProblem === null ? [withoutTimer] : []),
     otherFolder,
