@@ -19,7 +19,18 @@ export interface Narrowing {
 const STATES = [
   ...['live', 'active', 'abandoned', 'completed', 'empty', 'unreadable'],
   ...['attached', 'blocked', 'orphaned', 'unknown'],
-  ...['pinned', 'at-risk', 'due', 'archived', 'in-store', 'damaged', 'incomplete', 'resume-only'],
+  ...[
+    'pinned',
+    'at-risk',
+    'due',
+    'kept',
+    'earlier-copy',
+    'archived',
+    'in-store',
+    'damaged',
+    'incomplete',
+    'resume-only',
+  ],
 ];
 
 export type Listed = { session: Row } | { copy: ArchivedRow };
@@ -42,21 +53,17 @@ function marksOf(row: Listed): string[] {
     ]);
   }
   const { pin, risk, due, copy, copyProblem, isResumeOnly } = row.session;
-  const marks = {
-    pinned: pin,
-    'at-risk': risk,
-    due,
-    archived: copy,
-    damaged: copyProblem,
-    'resume-only': isResumeOnly,
-  };
+  const copies = { kept: copy === 'current', 'earlier-copy': copy && copy !== 'current', damaged: copyProblem };
+  const marks = { pinned: pin, 'at-risk': risk, due, ...copies, 'resume-only': isResumeOnly };
   return Object.entries(marks).flatMap(([mark, applies]) => (applies ? mark : []));
 }
 
-const statesOf = (row: Listed): (string | undefined)[] => [
-  ...('copy' in row ? [row.copy.state, 'archived'] : [row.session.state, row.session.condition]),
-  ...marksOf(row),
-];
+/** `archived` stands for every session of which the archive has a copy. */
+function statesOf(row: Listed): (string | undefined)[] {
+  if ('copy' in row) return [row.copy.state, 'archived', ...marksOf(row)];
+  const { state, condition, copy } = row.session;
+  return [state, condition, copy && 'archived', ...marksOf(row)];
+}
 
 const stateWord = ({ state, condition }: Row): string =>
   state === 'active' || state === 'abandoned' ? (condition ?? state) : state;

@@ -1,7 +1,8 @@
 import { t } from '@vscode/l10n';
-import { cancellation } from '../../core/errors';
+import { cancellation, errorCode, errorSentence } from '../../core/errors';
 import { hasSessionLimit } from '../../core/policy';
 import { formatSize, GIB } from '../../core/sizes';
+import { sentences } from '../../core/text';
 import { dayCount, sessionCount } from '../../core/wording/words';
 import type { Features } from '../../keeper/records/features';
 import type { Overview } from '../../keeper/views/overview';
@@ -37,6 +38,11 @@ export async function ensureLimit({ store, overview }: { store: StoreHandle; ove
   if (!limits) throw cancellation();
 }
 
+function wantsRetention(messages: Messages, owner: string, why?: string): Promise<boolean> {
+  const detail = sentences(why, t`${owner}'s own cleanup will then permanently delete what is past these limits.`);
+  return messages.agrees(t`Turn on retention?`, detail, t`Turn On`);
+}
+
 /** Gives `undefined` to leave the field as it is. */
 async function askFor(
   { label, value, minimum = 0 }: SettingsField,
@@ -44,10 +50,7 @@ async function askFor(
   messages: Messages,
 ): Promise<unknown> {
   if (value === true) return false;
-  if (value === false) {
-    const detail = t`${owner}'s own cleanup will then permanently delete what is past these limits.`;
-    return (await messages.agrees(t`Turn on retention?`, detail, t`Turn On`)) || undefined;
-  }
+  if (value === false) return (await wantsRetention(messages, owner)) || undefined;
   return askForText({
     title: label,
     value: String(value),
@@ -58,8 +61,8 @@ async function askFor(
 }
 
 export async function configureRetention(store: StoreModel, { owner }: Overview, messages: Messages): Promise<void> {
-  let { file, fields } = await store.call('configure', {});
   for (;;) {
+    const { file, fields } = await store.call('configure', {});
     const items = fields.map((field) => ({
       label: field.label,
       description: typeof field.value === 'boolean' ? (field.value ? t`On` : t`Off`) : String(field.value),
@@ -68,7 +71,12 @@ export async function configureRetention(store: StoreModel, { owner }: Overview,
     const { field } = await choose(items, { title: t`Retention of ${owner}`, placeHolder: t`Saved in ${file}` });
     const value = await askFor(field, owner, messages);
     if (value === undefined) continue;
-    ({ file, fields } = await store.call('configure', { changes: { [field.key]: value } }));
+    const changes = { [field.key]: value };
+    await store.call('configure', { changes }).catch(async (error: unknown) => {
+      if (errorCode(error) !== 'retention-unknown') throw error;
+      if (await wantsRetention(messages, owner, errorSentence(error)))
+        await store.call('configure', { changes: { ...changes, retention_enabled: true } });
+    });
     store.refreshSoon(0);
   }
 }
