@@ -69,43 +69,34 @@ export const archivedIds = (records: StoreRecords): string[] => [
   ...Array.from(Inventory.of(records).copies.values(), ({ label }) => label.id),
 ];
 
-export function copyOf(records: StoreRecords, record: CopyRecord, problem: string | null = null): Copy {
+export function copyOf(records: StoreRecords, record: CopyRecord): Copy {
   const bytes = Object.values(record.sizes).reduce((sum, size) => sum + size, 0);
-  return {
-    ...record,
-    id: record.label.id,
-    path: path.join(archiveFolder(records), record.file),
-    bytes,
-    problem,
-    isNewer: false,
-  };
+  const place = path.join(archiveFolder(records), record.file);
+  return { ...record, id: record.label.id, path: place, bytes, problem: null, isNewer: false };
 }
 
 /** Reads a copy that the inventory lacks. Nothing if it has gone meanwhile. */
 function unlistedCopy(records: StoreRecords, file: string, id: string): Copy | [] {
   const folder = archiveFolder(records);
-  const sizeOf = (name: string): [string, number] => [name, statOf(path.join(folder, name))?.size ?? 0];
+  const place = path.join(folder, file);
+  const measure = (names: string[]) =>
+    Object.fromEntries(names.map((name) => [name, statOf(path.join(folder, name))?.size ?? 0]));
   try {
     const manifest = readManifest(folder, file);
-    if (manifest.label.id !== id)
-      throw damageAt(path.join(folder, file), t`it holds another session than its name says`);
-    const sizes = Object.fromEntries([file, ...partsOf(manifest)].map(sizeOf));
-    return copyOf(records, { file, generation: manifest.generation, label: manifest.label, sizes, verifiedAt: null });
+    const { generation, label } = manifest;
+    if (label.id !== id) throw damageAt(place, t`it holds another session than its name says`);
+    return copyOf(records, { file, generation, label, sizes: measure([file, ...partsOf(manifest)]), verifiedAt: null });
   } catch (error) {
-    const [place, isNewer, [, bytes]] = [path.join(folder, file), errorCode(error) === 'newer-format', sizeOf(file)];
-    if (!statOf(place)) return [];
-    return {
-      id,
-      file,
-      path: place,
+    const bytes = statOf(place)?.size;
+    if (bytes === undefined) return [];
+    const unread = {
       generation: 1,
       label: null,
       sizes: { [file]: bytes },
-      bytes,
       verifiedAt: null,
       problem: errorSentence(error),
-      isNewer,
     };
+    return { ...unread, id, file, path: place, bytes, isNewer: errorCode(error) === 'newer-format' };
   }
 }
 

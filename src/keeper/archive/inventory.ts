@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { newerFormat, unlessDiskFails } from '../../core/errors';
 import { MIB } from '../../core/sizes';
 import { compiled } from '../../system/compiled';
-import { parseJson, readTextOrNothing, stampOf, statOf } from '../../system/files';
+import { parseJson, readTextOrNothing, stampOf, statOf, withFile } from '../../system/files';
 import { openToAppend, writeAtomically } from '../../system/writing';
 import { StoreRecords } from '../records/store-records';
 import { ARCHIVE_VERSION, archiveFolder, labelSchema } from './label';
@@ -74,13 +74,10 @@ export class Inventory {
   note(...lines: Line[]): void {
     this.assertWritable();
     if (lines.length === 0) return;
-    const { fd, stats } = openToAppend(inventoryPath(this.records));
-    try {
-      // Beginning with a line's end keeps these lines apart from one that a kill has torn.
-      fs.writeFileSync(fd, `\n${textOf(lines)}`);
-    } finally {
-      fs.closeSync(fd);
-    }
+    const opened = openToAppend(inventoryPath(this.records));
+    const { stats } = opened;
+    // Beginning with a line's end keeps these lines apart from one that a kill has torn.
+    withFile(opened, (fd) => fs.writeFileSync(fd, `\n${textOf(lines)}`));
     for (const line of lines) this.apply(line);
     if (stats.size === 0 || this.records.catalog.recall('inventory', stampOf(stats)) === this) this.rememberAsCurrent();
   }

@@ -53,14 +53,10 @@ export const managedProblem = (): string | null => readManaged().problem ?? null
 export function autoPruneOf(context: Context): AutoPrune {
   const ours = recordedAnswer(context);
   const owners = context.store.ownAutoPrune?.read(context.now, recaller(context.records.catalog));
+  if (!owners) return ours;
   // If the agent prunes by itself, its setting decides. Our record can only stop us from asking.
-  return owners
-    ? {
-        ...owners,
-        undecided: owners.undecided && ours.undecided,
-        snoozedUntil: owners.snoozedUntil ?? ours.snoozedUntil,
-      }
-    : ours;
+  const snoozedUntil = owners.snoozedUntil ?? ours.snoozedUntil;
+  return { ...owners, undecided: owners.undecided && ours.undecided, snoozedUntil };
 }
 
 export const describeSchedule = ({ store, records }: Context, schedule: Schedule, policy: Policy): string =>

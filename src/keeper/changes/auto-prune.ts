@@ -43,6 +43,9 @@ export function sweepDueAt({ store, records }: Context, schedule: Schedule): num
   return Math.max(...stamps.map((stamp) => nextSweepAt(stamp, schedule, Date.now())));
 }
 
+const sweepManner = (context: Context) =>
+  ({ operation: 'sweep', permanent: false, archive: scheduleOf(context).archiveOnSweep }) as const;
+
 /** Proposes what the policy removes, except what git tracks and what the user chose to keep. */
 export async function proposeSweep(context: Context): Promise<Proposal> {
   const proposal = await propose(context, { sessions: true, leftovers: true });
@@ -51,23 +54,15 @@ export async function proposeSweep(context: Context): Promise<Proposal> {
   const futile = sizeOutOfReach ? remove.filter(({ reasons }) => reasons.includes('size')).map(({ id }) => id) : [];
   // The approved policy covers rows by their age alone, even where their session is gone.
   const young = remove.filter(({ kind, reasons }) => kind === 'rows' && !reasons.includes('age')).map(({ id }) => id);
-  const plan = spare(spare(proposal.plan, sparedAmong(context, remove)), new Set(futile), 'out-of-reach');
-  const archive = scheduleOf(context).archiveOnSweep;
+  const unspared = spare(proposal.plan, sparedAmong(context, remove));
+  const plan = spare(spare(unspared, new Set(futile), 'out-of-reach'), new Set(young), 'within-limits');
   // A sweep never takes what git tracks, so its preview does not offer that.
-  return settled(
-    context,
-    { ...proposal, tracked: [], plan: spare(plan, new Set(young), 'within-limits') },
-    { archive },
-  );
+  return settled(context, { ...proposal, tracked: [], plan }, sweepManner(context));
 }
 
 export function applySweep(context: Context, proposal: Proposal): Promise<Removal> {
   return changeStore(context, async () => {
-    const removal = await applyProposal(context, proposal, {
-      operation: 'sweep',
-      permanent: false,
-      archive: scheduleOf(context).archiveOnSweep,
-    });
+    const removal = await applyProposal(context, proposal, sweepManner(context));
     if (removal.cancelled) return removal;
     try {
       const totals = readTotals(context.records);

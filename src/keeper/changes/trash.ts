@@ -1,8 +1,7 @@
 import { t } from '@vscode/l10n';
-import { Refusal } from '../../core/errors';
 import { Family } from '../../core/family';
 import { countKinds, indexById, type KindCounts } from '../../core/items';
-import { noteSetback, type Settled } from '../../core/job';
+import type { Settled } from '../../core/job';
 import type { ShieldedReport } from '../../stores/abilities';
 import { coverSubagents, recordShieldingPins } from '../keeping/markers';
 import { changeStore, journaled, type Intent, type Journaled } from '../library/intent';
@@ -30,10 +29,8 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice): P
   const result = await changeStore(context, async () => {
     const trash = await listTrash(context);
     const { chosen, lacking } = withNeededFrom(context, trash, chooseTrash(trash, choice));
-    spareFromSweeps(
-      context,
-      chosen.map(({ id }) => id),
-    );
+    const ids = chosen.map(({ id }) => id);
+    spareFromSweeps(context, ids);
 
     const reason = t`${store.owner} would have deleted it after it was restored from the trash`;
     const intent: Intent = { operation: 'restore', to: 'store', items: trashItemsOf(context, chosen, 'chosen') };
@@ -41,15 +38,8 @@ export async function restoreFromTrash(context: Context, choice: TrashChoice): P
       store.trash.restore(chosen, reason, momentOf(context, store.parsePolicy({}))),
     );
     report.skipped.push(...absentFrom(chosen, choice));
-    for (const id of lacking)
-      noteSetback(
-        report,
-        id,
-        new Refusal(
-          'missing',
-          t`A restored session depends on it, and it is not in the trash. Restore it from the archive, if it is there.`,
-        ),
-      );
+    const message = t`A restored session depends on it, and it is not in the trash. Restore it from the archive, if it is there.`;
+    report.skipped.push(...lacking.map((id) => ({ id, reason: 'missing', message })));
     dropSpentRecords(context);
     recordShieldingPins(context, report.pinned, reason);
     const counts = countKinds(moved);

@@ -1,4 +1,5 @@
 import { t } from '@vscode/l10n';
+import { unlessItFails } from '../../core/errors';
 import { countKinds } from '../../core/items';
 import { emptyReport, mergeReports, noteSetback } from '../../core/job';
 import { DAY } from '../../core/times';
@@ -70,7 +71,9 @@ function archivedRemovals(context: Context): Undoable[] {
   const { store, records, now } = context;
   if (!store.archiving) return [];
   const copiesById = copiesOf(records);
-  const [movedOn, trashDays] = [new Set<string>(), trashDaysOf(context)];
+  // An invalid setting blocks removal, but never an undo.
+  const { trashDays } = unlessItFails(() => scheduleOf(context)) ?? parseSchedule({});
+  const movedOn = new Set<string>();
   return readJournal(records).entries.flatMap(({ at, to, items }) => {
     const isRecent = to === 'archive' && now - Date.parse(at) < trashDays * DAY;
     const archived = (isRecent ? items : [])
@@ -83,15 +86,6 @@ function archivedRemovals(context: Context): Undoable[] {
     });
     return archived.length > 0 ? { at: Date.parse(at), restore } : [];
   });
-}
-
-/** An invalid setting blocks removal, but never an undo. */
-function trashDaysOf(context: Context): number {
-  try {
-    return scheduleOf(context).trashDays;
-  } catch {
-    return parseSchedule({}).trashDays;
-  }
 }
 
 function whyNothingToUndo({ records }: Context, trash: readonly TrashItem[]): string {

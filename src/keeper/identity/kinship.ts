@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { unlessItFails } from '../../core/errors';
 import { isAgentHome } from '../../stores/agents';
 import { openStore } from '../../stores/open-store';
 import type { Store, StoreRef } from '../../stores/store';
@@ -31,20 +32,17 @@ export function kinshipTest(ref: StoreRef, own?: StoreRecords): (other: KnownSto
   const store: Store = openStore(ref);
   const isPresent = presenceIn(store);
   let past: Set<string> | undefined;
-  return ({ records, identity }) => {
-    try {
-      const ids = historyOf(records).filter((id) => identity.store.root === ref.root || !store.isCommonId?.(id));
-      const batches = new Set(records.recordedBatches());
-      return (
-        ids.slice(0, store.sessionIds ? Infinity : IDS_ASKED).some(isPresent) ||
-        ids.some((id) => (past ??= new Set(own && historyOf(own))).has(id)) ||
-        (batches.size > 0 && store.trash.list().some(({ batch }) => batches.has(batch)))
-      );
-    } catch {
-      // What cannot be read proves nothing.
-      return false;
-    }
+  const isKin = ({ records, identity }: KnownStore): boolean => {
+    const ids = historyOf(records).filter((id) => identity.store.root === ref.root || !store.isCommonId?.(id));
+    const batches = new Set(records.recordedBatches());
+    return (
+      ids.slice(0, store.sessionIds ? Infinity : IDS_ASKED).some(isPresent) ||
+      ids.some((id) => (past ??= new Set(own && historyOf(own))).has(id)) ||
+      (batches.size > 0 && store.trash.list().some(({ batch }) => batches.has(batch)))
+    );
   };
+  // What cannot be read proves nothing.
+  return (other) => unlessItFails(() => isKin(other)) ?? false;
 }
 
 /** Whether its path has a store that no other records have recognised as theirs. */

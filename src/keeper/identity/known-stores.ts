@@ -1,4 +1,5 @@
 import * as path from 'node:path';
+import { unlessItFails } from '../../core/errors';
 import type { StoreRef } from '../../stores/store';
 import { volumeOf } from '../../system/disk';
 import { realPathOf, statOf } from '../../system/files';
@@ -29,14 +30,8 @@ export function followMoves(home: HomeContext, folders: readonly string[] = []):
   }
 }
 
-export function unlessUnknownKind<T>(use: () => T): T | undefined {
-  try {
-    return use();
-  } catch {
-    // A kind of store that only a newer release knows, or a folder that we may not look into.
-    return undefined;
-  }
-}
+/** Passes over a kind of store that only a newer release knows, or a folder that we may not look into. */
+export const unlessUnknownKind = unlessItFails;
 
 /** Returns a target for each known store, with the settings that its own window last had. */
 export function knownTargets(home: HomeContext, { withDropped = false, withLeft = false } = {}): Target[] {
@@ -53,14 +48,8 @@ export function knownTargets(home: HomeContext, { withDropped = false, withLeft 
         store = { ...store, formerRoot: last.root, root: known.records.pathOf('gone', path.basename(last.root)) };
       taken.add(last.root);
     } else if (left && !withLeft) return [];
-    return [
-      {
-        ...home.caller,
-        store,
-        isOnlyFound: found,
-        ...(editor ? { frontEnd: 'editor', ...editor } : { frontEnd: 'cli', limits: {}, trusted: true }),
-      },
-    ];
+    const frontEnd = editor ? 'editor' : 'cli';
+    return [{ ...home.caller, store, isOnlyFound: found, frontEnd, limits: {}, trusted: true, ...editor }];
   });
 }
 

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import * as z from 'zod';
+import { unlessItFails } from '../../core/errors';
 import { isSharedHome } from '../../stores/agents';
 import { KEEPER_FOLDER, makeKeeperFolder } from '../../stores/files/folder-trash';
 import { entriesOf, isRealFolder, realPathOf, statOf, subfoldersOf } from '../../system/files';
@@ -15,12 +16,8 @@ import { StoreRecords, type Identity, type Signs } from '../records/store-record
 
 /** A folder's device, inode and birth time. An inode alone is no proof, since a new folder often reuses one. */
 export function folderSignOf(folder: string): string | undefined {
-  try {
-    const { dev, ino, birthtimeNs } = fs.lstatSync(folder, { bigint: true });
-    return birthtimeNs > 0 ? `${dev}:${ino}:${birthtimeNs}` : undefined;
-  } catch {
-    return undefined;
-  }
+  const stats = unlessItFails(() => fs.lstatSync(folder, { bigint: true }));
+  return stats && stats.birthtimeNs > 0 ? `${stats.dev}:${stats.ino}:${stats.birthtimeNs}` : undefined;
 }
 
 /** The folder's sign of a store that an import has brought, and that has never been on this machine. */

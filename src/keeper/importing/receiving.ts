@@ -37,18 +37,11 @@ export const hasImported = ({ records, identity }: KnownStore, source: KnownStor
   [records.id, ...(identity.formerIds ?? [])].includes(importIdOf(source));
 
 /** What the user has forgotten in the receiving store, or in one on any machine that shares its history with the source. */
-function forgetsAbout(
-  { dataFolder, records }: Context,
-  source: Source,
-  all: readonly Source[],
-): Map<string, Deletion[]> {
+function forgetsAbout({ dataFolder, records }: Context, source: Source, all: readonly Source[]): Deletion[] {
   const kin = [...knownStores(dataFolder), ...all].filter(
     (other) => hasImported(other, source) || hasImported(source, other),
   );
-  const deletions = [records, ...kin.map((each) => each.records)].flatMap(
-    (each) => deletionsOf(each).read()?.sessions ?? [],
-  );
-  return groupBy(deletions, ({ id }) => id);
+  return [{ records }, ...kin].flatMap((each) => deletionsOf(each.records).read()?.sessions ?? []);
 }
 
 const keyOfPin = ({ id, pinnedAt }: PinRecord): string => `pin ${id} ${pinnedAt}`;
@@ -58,7 +51,8 @@ const keyOfCopy = ({ id, label }: Copy): string => `copy ${id} ${label?.archived
 /** What the source has, and this store lacks or has damaged. The `forgotten` sessions stay out. */
 export async function newsIn(context: Context, source: Source, all: readonly Source[]) {
   const { records, store, job } = context;
-  const [own, forgets] = [groupBy(allCopies(records), ({ id }) => id), forgetsAbout(context, source, all)];
+  const own = groupBy(allCopies(records), ({ id }) => id);
+  const forgets = groupBy(forgetsAbout(context, source, all), ({ id }) => id);
   const [brought, pinned] = [new Set(records.imported.peek()?.keys), records.pinsForDisplay()];
   const wasForgotten = (copy: Copy): boolean =>
     [copy.id, store.archiving?.otherHistory?.about(copy.id)?.sessionId ?? copy.id].some((id) =>
@@ -157,7 +151,7 @@ export function receive(context: Context, source: Source, all: readonly Source[]
     const known = new Set(records.imported.peek()?.keys);
     const prompts = source.copies.filter(({ id }) => isPromptHistory(context, id));
     if (prompts.some((copy) => !known.has(keyOfCopy(copy)))) {
-      const forgets = [...forgetsAbout(context, source, all).values()].flat().filter(({ isWhole }) => isWhole);
+      const forgets = forgetsAbout(context, source, all).filter(({ isWhole }) => isWhole);
       const ids = [...forgets.map(({ id }) => id), ...(readMachine(context.dataFolder).forgotten ?? [])];
       await forgetPrompts({ ...context, job: uncancellable }, new Set(ids));
       const hasFailed = [...report.failed, ...report.skipped].some(({ id }) => isPromptHistory(context, id));

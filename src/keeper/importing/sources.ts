@@ -1,6 +1,6 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError } from '../../core/errors';
+import { errorSentence, KeeperError, unlessItFails } from '../../core/errors';
 import { isSharedHome, locatorOf } from '../../stores/agents';
 import { realPathOf, statOf, subfoldersOf } from '../../system/files';
 import { isSamePath } from '../../system/probes';
@@ -41,22 +41,27 @@ const USUAL_HOME = /^((?:[\\/]?[a-z]:)?[\\/](?:root|(?:var[\\/])?(?:home|Users)[
 /** A data folder does not say whose it was, but the agents' homes in it do. */
 function homeAmong(identities: readonly Identity[]): string | undefined {
   const roots = identities.map(({ store }) => localForm(store.root));
-  const agentHome = roots.find(
-    (root, place) => path.basename(root).startsWith('.') && isSharedHome((identities[place] as Identity).store),
-  );
+  const homes = identities.flatMap(({ store }) => (isSharedHome(store) ? localForm(store.root) : []));
+  const agentHome = homes.find((root) => path.basename(root).startsWith('.'));
   return roots.map((root) => USUAL_HOME.exec(root)?.[1]).find(Boolean) ?? (agentHome && path.dirname(agentHome));
 }
 
 /** Releases before 0.3.0 noted a remote only for a store that lies in its project. It serves that project's other agents too. */
-const remotesIn = ({ records, identity: { store, signs } }: KnownStore): [string, string][] => [
-  ...Object.entries(remotesOf(records).peek()?.remotes ?? {}).map(([top, sign]): [string, string] => [
-    localForm(top),
-    sign,
-  ]),
-  ...(signs?.remote === undefined || isSharedHome(store)
-    ? []
-    : [[path.dirname(localForm(store.root)), signs.remote] as [string, string]]),
-];
+function remotesIn({ records, identity: { store, signs } }: KnownStore): [string, string][] {
+  const remotes = Object.entries(remotesOf(records).peek()?.remotes ?? {});
+  if (signs?.remote !== undefined && !isSharedHome(store))
+    remotes.push([path.dirname(localForm(store.root)), signs.remote]);
+  return remotes.map(([top, sign]) => [localForm(top), sign]);
+}
+
+function attempt<T>(problems: string[], read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    problems.push(errorSentence(error));
+    return undefined;
+  }
+}
 
 function sourceOf(known: KnownStore, machine: Pick<Source, 'home' | 'remotes'>, problems: string[]): Source {
   const { records, identity } = known;
@@ -68,17 +73,11 @@ function sourceOf(known: KnownStore, machine: Pick<Source, 'home' | 'remotes'>, 
   problems.push(...wanted.flatMap(({ problem }) => problem ?? []));
   const moves = movesIn(records.dataFolder);
   const follow = lastPlaceFollower(moves);
-  let pins: PinRecord[] = [];
-  try {
-    pins = [...records.pins().values()];
-  } catch (error) {
-    problems.push(errorSentence(error));
-  }
   return {
     records,
     identity,
     root,
-    pins,
+    pins: attempt(problems, () => [...records.pins().values()]) ?? [],
     home: machine.home,
     copies: wanted.filter(({ problem }) => problem === null),
     remotes: new Map([...machine.remotes, ...remotesIn(known)]),
@@ -91,28 +90,11 @@ function sourceOf(known: KnownStore, machine: Pick<Source, 'home' | 'remotes'>, 
 }
 
 /** `problems` are what could not be read. A sync client may not have delivered it yet. */
-export async function readSources(
-  { dataFolder, job }: HomeContext,
-  given: string,
-): Promise<{ folder: string; sources: Source[]; problems: string[] }> {
+export async function readSources({ dataFolder, job }: HomeContext, given: string) {
   const folder = realPathOf(path.resolve(given));
   const [sources, problems] = [[] as Source[], [] as string[]];
-  const attempt = <T>(read: () => T): T | undefined => {
-    try {
-      return read();
-    } catch (error) {
-      problems.push(errorSentence(error));
-      return undefined;
-    }
-  };
-  const holdsStores = (each: string): boolean => {
-    try {
-      return statOf(path.join(each, 'stores'))?.isDirectory() ?? false;
-    } catch {
-      // A disk's own folders, such as lost+found, are closed to its user.
-      return false;
-    }
-  };
+  // A disk's own folders, such as lost+found, are closed to its user.
+  const holdsStores = (each: string) => unlessItFails(() => statOf(path.join(each, 'stores')))?.isDirectory();
   const machines = (holdsStores(folder) ? [folder] : subfoldersOf(folder).map((name) => path.join(folder, name)))
     .filter((each) => holdsStores(each) && !isSamePath(each, realPathOf(dataFolder)))
     .sort();
@@ -126,16 +108,16 @@ export async function readSources(
       const records = new StoreRecords(machine, id);
       if (!statOf(records.identity.path) && statOf(records.pathOf('archive')))
         problems.push(t`This file is missing, so nothing says whose copies lie beside it: ${records.identity.path}`);
-      const identity = attempt(() => records.identity.read());
+      const identity = attempt(problems, () => records.identity.read());
       return identity ? { records, identity } : [];
     });
-    const stated = attempt(() => markerIn(machine).read())?.home;
+    const stated = attempt(problems, () => markerIn(machine).read())?.home;
     const home = stated === undefined ? homeAmong(known.map(({ identity }) => identity)) : localForm(stated);
     const remotes = new Map(known.flatMap(remotesIn));
     for (const [position, each] of known.entries()) {
       job.progress(position, known.length);
       await job.pause();
-      const source = attempt(() => sourceOf(each, { home, remotes }, problems));
+      const source = attempt(problems, () => sourceOf(each, { home, remotes }, problems));
       if (source) sources.push(source);
     }
   }

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import * as path from 'node:path';
+import { unlessItFails } from '../../core/errors';
 import { groupBy } from '../../core/items';
 import type { Whereabouts } from '../../core/wording/importing';
 import { locatorOf } from '../../stores/agents';
@@ -18,12 +19,8 @@ const upFrom = (folder: string): string[] =>
   path.dirname(folder) === folder ? [folder] : [folder, ...upFrom(path.dirname(folder))];
 
 function existing(folder: string): string | undefined {
-  try {
-    const real = isLocal(folder) ? realPathOf(folder) : undefined;
-    return real !== undefined && statOf(real)?.isDirectory() ? real : undefined;
-  } catch {
-    return undefined;
-  }
+  const real = isLocal(folder) ? realPathOf(folder) : undefined;
+  return real !== undefined && unlessItFails(() => statOf(real))?.isDirectory() ? real : undefined;
 }
 
 /** The same path below this machine's home folder, or the very same path for what lay outside the old one. */
@@ -76,11 +73,10 @@ export class Proposer {
   }
 
   private named(from: string): string | undefined {
-    const [top, to] =
-      upFrom(from).flatMap((folder) =>
-        [...this.hints.given].filter(([old]) => isSamePath(old, folder)).map(([, now]) => [folder, now]),
-      )[0] ?? [];
-    return top && to && path.join(to, path.relative(top, from));
+    for (const top of upFrom(from))
+      for (const [old, now] of this.hints.given)
+        if (isSamePath(old, top)) return path.join(now, path.relative(top, from));
+    return undefined;
   }
 
   /** Of several clones it prefers the one at the same path, then one that is open, one of the same name, and no worktree. */

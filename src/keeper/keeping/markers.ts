@@ -1,7 +1,7 @@
 import { unlessDiskFails } from '../../core/errors';
 import { withSubagents } from '../../core/family';
 import type { Session } from '../../core/items';
-import { changeEach } from '../../core/job';
+import { changeEach, quietly } from '../../core/job';
 import { isoTime } from '../../core/times';
 import type { ScanOptions } from '../library/opening';
 import { survey, type Survey } from '../library/survey';
@@ -22,7 +22,7 @@ export async function surveyAndRestorePins(context: Context, options?: ScanOptio
   const placed = await tryUnderLock(context, () => {
     assertWritable(context);
     const pins = records.pins();
-    return changeEach(unmarked(context, surveyed, pins), { ...job, progress: () => undefined }, ({ id }) => {
+    return changeEach(unmarked(context, surveyed, pins), quietly(job), ({ id }) => {
       const record = pins.get(id);
       store.pinMarkers?.place(id, record ? { by: 'user', reason: record.reason } : { by: 'parent', reason: null });
     });

@@ -1,4 +1,4 @@
-import { throwIfCancelled } from '../../core/errors';
+import { unlessItFails } from '../../core/errors';
 import type { Session } from '../../core/items';
 import { statOf } from '../../system/files';
 import { archivingOf, manifestOf } from '../archive/contents';
@@ -37,15 +37,13 @@ function holdsRemains(context: Context, copy: Copy, id: string): boolean {
   // A copy of version 1 would have to be read whole, so the answer waits until it is converted.
   if (copy.problem !== null || copy.tar) return copy.problem === null;
   const archiving = archivingOf(context);
-  try {
+  const holdsEach = (): boolean => {
     const { entries } = manifestOf(context, copy);
     for (const member of archiving.membersOf(id)) {
       if (member.type !== 'file' || !('path' in member) || archiving.isBookkeeping(member.name)) continue;
       if (entries.get(`${folderEntry(copy.id)}/${member.name}`)?.size !== statOf(member.path)?.size) return false;
     }
     return true;
-  } catch (error) {
-    throwIfCancelled(error);
-    return false;
-  }
+  };
+  return unlessItFails(holdsEach) ?? false;
 }

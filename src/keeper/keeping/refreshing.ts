@@ -2,7 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { t } from '@vscode/l10n';
 import { errorCode, errorSentence } from '../../core/errors';
 import { groupBy, type Session } from '../../core/items';
-import { AT_ONCE, changeEach, emptyReport, mergeAll, mergeReports, noteSetback, type Report } from '../../core/job';
+import { AT_ONCE, changeEach, emptyReport, mergeAll, mergeReports, noteSetback, quietly } from '../../core/job';
+import type { Report } from '../../core/job';
 import { isWorkWithoutCopy } from '../../core/plan';
 import { sentences } from '../../core/text';
 import { distrustListing, type CopiesById } from '../archive/copies';
@@ -30,8 +31,11 @@ export async function lookAfreshAtArchive(context: Context): Promise<void> {
   distrustListing(records);
 }
 
-/** Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history. */
-export async function refreshCopies(context: Context): Promise<Report & { uncopyable: Report['failed'] }> {
+/**
+ * Brings the copies of pinned sessions up to date, and with Keep Everything those of all that hold work, and of other history.
+ * With `namesUnreadable`, what cannot be read counts as failed too.
+ */
+export async function refreshCopies(context: Context, { namesUnreadable = false } = {}): Promise<Report> {
   await lookAfreshAtArchive(context);
   const { sessions, copiesById, passedOver = [] } = await surveyForCopying(context);
   // Copy first the sessions that the agent is about to delete.
@@ -50,12 +54,13 @@ export async function refreshCopies(context: Context): Promise<Report & { uncopy
   if (!report.cancelled) noteCopyFailures(context, report.failed);
   // Other history counts towards no total of sessions.
   report.done = report.done.filter((id) => isSessionId(context, id));
-  const unseen = (keepsEverything(context) ? passedOver : []).map(({ path, message }) => ({
-    id: path,
-    reason: 'unreadable',
-    message,
-  }));
-  return { ...report, uncopyable: [...uncopyableAmong(context, sessions).map(cannotBeCopied), ...unseen] };
+  if (!namesUnreadable) return report;
+  const unseen = keepsEverything(context) ? passedOver : [];
+  const failed = [
+    ...uncopyableAmong(context, sessions).map(cannotBeCopied),
+    ...unseen.map(({ path, message }) => ({ id: path, reason: 'unreadable', message })),
+  ];
+  return mergeReports(report, { ...emptyReport(), failed });
 }
 
 const cannotBeCopied = ({ id, problem }: Session) => ({
@@ -83,7 +88,7 @@ export async function copyEach(
 ): Promise<Report> {
   const { records, job } = context;
   const copy = (writer: ArchiveWriter, session: Session): Promise<Report> =>
-    changeEach([session], { ...job, progress: () => undefined }, async ({ id }) => {
+    changeEach([session], quietly(job), async ({ id }) => {
       assertWhole(await copySession(context, writer, session, copiesById.get(id) ?? []));
     });
   const reports: Report[] = [];
@@ -145,6 +150,5 @@ export async function setKeepEverything(context: Context, { on }: { on: boolean 
 export async function copyIfKept(context: Context): Promise<Report & { keepEverything: boolean }> {
   if (!keepsEverything(context)) return { ...emptyReport(), keepEverything: false };
   assertWritable(context);
-  const { uncopyable, ...report } = await refreshCopies(context);
-  return { ...report, failed: [...report.failed, ...uncopyable], keepEverything: true };
+  return { ...(await refreshCopies(context, { namesUnreadable: true })), keepEverything: true };
 }

@@ -1,7 +1,7 @@
 import { t } from '@vscode/l10n';
-import { compareText, indexById, tally, type Item, type Tally } from '../../core/items';
+import { compareText, groupBy, indexById, tally, type Item } from '../../core/items';
 import type { Setback } from '../../core/job';
-import { isoTime } from '../../core/times';
+import { earliest, isoTime } from '../../core/times';
 import type { TrashEntry } from '../../stores/store';
 import { bootNow, clockGainSince } from '../../system/clock';
 import type { CopiesById } from '../archive/copies';
@@ -32,57 +32,32 @@ export function redated(record: RemovalRecord): RemovalRecord {
 
 /** The latest removal first. */
 export async function listTrash({ store, records, job }: Context): Promise<TrashItem[]> {
-  const batches = new Map<string, { record?: RemovalRecord; items: Map<string, RemovalRecord['items'][number]> }>();
   const items: TrashItem[] = [];
-  for (const entry of store.trash.list()) {
-    await job.pause();
-    if (!batches.has(entry.batch)) {
-      const saved = records.removal(entry.batch).peek();
-      const record = saved && redated(saved);
-      batches.set(entry.batch, { record, items: indexById(record?.items ?? []) });
-    }
-    const batch = batches.get(entry.batch);
-    const recorded = batch?.items.get(entry.partOf ?? entry.id);
-    if (batch?.record && recorded) {
-      const { removedAt, expiresAt } = batch.record;
-      const part = entry.partOf !== undefined && {
-        bytes: await store.trash.sizeOf(entry, job),
-        title: undefined,
-        rows: undefined,
-      };
-      items.push({
-        ...recorded,
-        ...entry,
-        ...part,
-        removedAt: Date.parse(removedAt),
-        expiresAt: Date.parse(expiresAt),
-      });
-    } else {
-      items.push({
-        ...entry,
-        bytes: await store.trash.sizeOf(entry, job),
-        reasons: [],
-        removedAt: null,
-        expiresAt: null,
-      });
+  for (const [batch, entries] of groupBy(store.trash.list(), (entry) => entry.batch)) {
+    const saved = records.removal(batch).peek();
+    const { removedAt = '', expiresAt = '', items: listed = [] } = saved ? redated(saved) : {};
+    const [byId, dates] = [indexById(listed), { removedAt: Date.parse(removedAt), expiresAt: Date.parse(expiresAt) }];
+    for (const entry of entries) {
+      await job.pause();
+      const recorded = byId.get(entry.partOf ?? entry.id);
+      const known = recorded
+        ? { ...recorded, ...entry, ...dates }
+        : { ...entry, reasons: [], removedAt: null, expiresAt: null };
+      // What was recorded of a whole item does not describe a part of it.
+      if (recorded && entry.partOf === undefined) items.push({ ...known, bytes: recorded.bytes });
+      else items.push({ ...known, bytes: await store.trash.sizeOf(entry, job), title: undefined, rows: undefined });
     }
   }
   const orderOf = ({ batch, removedAt }: TrashItem): string => (removedAt === null ? '' : batch);
   return items.sort((a, b) => compareText(orderOf(b), orderOf(a)) || compareText(b.id, a.id));
 }
 
-export interface TrashTally extends Tally {
-  batches: string[];
-  nextExpiry: number | null;
-}
+export type TrashTally = ReturnType<typeof tallyTrash>;
 
-export const tallyTrash = (trash: readonly TrashItem[]): TrashTally => ({
+export const tallyTrash = (trash: readonly TrashItem[]) => ({
   ...tally(trash),
   batches: [...new Set(trash.map(({ batch }) => batch))],
-  nextExpiry: trash.reduce<number | null>(
-    (first, { expiresAt }) => (expiresAt === null ? first : Math.min(first ?? expiresAt, expiresAt)),
-    null,
-  ),
+  nextExpiry: earliest(trash.map(({ expiresAt }) => expiresAt)),
 });
 
 /** An empty choice means the whole trash. */

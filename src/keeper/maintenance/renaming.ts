@@ -83,15 +83,8 @@ async function planRenaming(home: HomeContext, renaming: Renaming) {
 
 export async function previewRenaming(home: HomeContext, renaming: Renaming): Promise<MovePreview> {
   const { from, to } = renaming;
-  const preview: MovePreview = {
-    from,
-    to,
-    isTaken: !isGone(from),
-    sessions: [],
-    memoryFiles: 0,
-    archived: 0,
-    caveats: [],
-  };
+  const preview = { sessions: [] as MovePreview['sessions'], memoryFiles: 0, archived: 0 };
+  const caveats = new Set<string>();
   for (const { context, sessions, files, archived } of await planRenaming(home, renaming)) {
     const [{ library }, { owner, relocating }] = [await openLibrary(context), context.store];
     for (const session of sessions) {
@@ -101,9 +94,9 @@ export async function previewRenaming(home: HomeContext, renaming: Renaming): Pr
     }
     preview.memoryFiles += files.length;
     preview.archived += archived;
-    if (relocating && sessions.length > 0) preview.caveats.push(relocating.caveat);
+    if (relocating && sessions.length > 0) caveats.add(relocating.caveat);
   }
-  return { ...preview, caveats: [...new Set(preview.caveats)] };
+  return { from, to, isTaken: !isGone(from), ...preview, caveats: [...caveats] };
 }
 
 /** Never overwrites. */

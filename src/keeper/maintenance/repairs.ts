@@ -36,16 +36,9 @@ export async function reindex(
   const { chosen, report } = select(sessions, ids ?? sessions.map(({ id }) => id));
   const reason = t`${context.store.owner} would have deleted it after a reindex`;
   const chosenIds = chosen.flatMap(({ id, isResumeOnly }) => (isResumeOnly ? [] : id));
-  const repaired = await repair(
-    context,
-    reason,
-    report,
-    async () =>
-      (await context.store.repairs?.reindex(chosenIds, ids !== undefined, reason, momentOf(context, policy))) ?? {
-        ...emptyReport(),
-        pinned: [],
-      },
-  );
+  const reindexed = async (): Promise<Repaired | undefined> =>
+    context.store.repairs?.reindex(chosenIds, ids !== undefined, reason, momentOf(context, policy));
+  const repaired = await repair(context, reason, report, reindexed);
   if (metadataOnly) return { ...repaired, indexedRows: 0, indexSaved: true };
   try {
     const { rows, saved } = await rebuildIndex(context, ids);
@@ -77,10 +70,10 @@ async function repair(
   context: Context,
   pinReason: string,
   earlier: Report,
-  run: () => Promise<Repaired>,
+  run: () => Promise<Repaired | undefined>,
 ): Promise<Repaired> {
   const report = await changeStore(context, async () => {
-    const repaired = await countingSpace(context, run);
+    const repaired = (await countingSpace(context, run)) ?? { ...emptyReport(), pinned: [] };
     recordShieldingPins(context, repaired.pinned, pinReason);
     return repaired;
   });

@@ -87,11 +87,9 @@ export async function updateShelf(
 ): Promise<string | null> {
   const { records } = context;
   const { store, formerIds = [] } = records.identity.read() ?? {};
-  const projects = Array.from(Inventory.of(records).copies.values(), ({ label }) => label.project);
-  noteRemotes(
-    records,
-    projects.map((project) => project ?? (store && path.dirname(store.root))),
-  );
+  const ownProject = store && path.dirname(store.root);
+  const projects = Array.from(Inventory.of(records).copies.values(), ({ label }) => label.project ?? ownProject);
+  noteRemotes(records, projects);
   const last = progressOf(records).peek();
   const progress = { ...NO_PROGRESS, ...(last?.place === place.id && last), place: place.id ?? '', stamp: '' };
   // After a kill in the first pass, Forget must know that the place may have some copies.

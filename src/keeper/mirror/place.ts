@@ -93,16 +93,22 @@ export function claimPlace(dataFolder: string): void {
     writeMarker(dataFolder, place, place.id);
 }
 
-/** Only this makes the first folder there, so that nothing is ever made under the mount point of a disk that is away. */
-export async function setMirror(home: HomeContext, { folder: given }: { folder: string | null }): Promise<void> {
+/** Gives the place before. Only this makes the first folder there, so that nothing is made under the mount point of a disk that is away. */
+export async function setMirror(
+  home: HomeContext,
+  { folder: given }: { folder: string | null },
+): Promise<string | null> {
   const { dataFolder } = home;
   const before = readMachine(dataFolder).mirror;
   const name = before?.name ?? `${hostname().replace(/\W+/g, '-').slice(0, 40)}-${randomBytes(4).toString('hex')}`;
-  if (given === null) return before && changeMachine(home, () => ({ mirror: { name } }));
+  if (given === null) {
+    if (before) await changeMachine(home, () => ({ mirror: { name } }));
+    return before?.folder ?? null;
+  }
 
   const folder = realPathOf(path.resolve(given));
   if (folder === before?.folder) {
-    if (placeIn(dataFolder, folder, name).id !== undefined) return;
+    if (placeIn(dataFolder, folder, name).id !== undefined) return folder;
     throw new KeeperError(
       'no-mirror',
       t`${describeAway(folder)} If this is a new disk, turn the second place off, and name it again.`,
@@ -116,4 +122,5 @@ export async function setMirror(home: HomeContext, { folder: given }: { folder: 
   if (!before) await changeMachine(home, () => ({ mirror: { name } }));
   writeMarker(dataFolder, placeIn(dataFolder, folder, name), randomUUID());
   await changeMachine(home, () => ({ mirror: { folder, name } }));
+  return before?.folder ?? null;
 }

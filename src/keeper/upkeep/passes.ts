@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { throwIfCancelled } from '../../core/errors';
-import { emptyReport, type Report } from '../../core/job';
+import { emptyReport, mergeReports, type Report } from '../../core/job';
 import { HOUR } from '../../core/times';
+import { isWhole } from '../../core/wording/stop-managing';
 import { statOf } from '../../system/files';
 import { archiveStampOf } from '../archive/copies';
 import { Inventory } from '../archive/inventory';
@@ -28,8 +29,7 @@ const noPass = (): KeepingPass => ({ copied: emptyReport(), verified: noVerifica
 
 /** Restores missing pin files, brings the copies up to date, and verifies some of them. */
 export async function keepUp(context: Context): Promise<KeepingPass> {
-  const { uncopyable, ...refreshed } = await refreshCopies(context);
-  const copied = { ...refreshed, failed: [...refreshed.failed, ...uncopyable] };
+  const copied = await refreshCopies(context, { namesUnreadable: true });
   return { copied, verified: await verify(context, { share: true }) };
 }
 
@@ -61,11 +61,7 @@ async function passUnlessQuiet(context: Context, wishes: string): Promise<Keepin
   const isSettled = [...Inventory.of(records).copies.values()].every(
     ({ label }) => !label.isProvisional || !store.has({ id: label.id, kind: 'session' }),
   );
-  const isWhole =
-    isSettled &&
-    Object.values<Report>({ ...pass }).every(
-      ({ failed, skipped, cancelled }) => failed.length + skipped.length === 0 && !cancelled,
-    );
-  lastGoodPass.write(records.catalog, { at: now, stamp: isWhole ? stampNow() : '' });
+  const isGood = isSettled && isWhole(mergeReports(pass.copied, pass.verified));
+  lastGoodPass.write(records.catalog, { at: now, stamp: isGood ? stampNow() : '' });
   return pass;
 }

@@ -44,10 +44,8 @@ export interface Sweep extends Verdict, KeepingPass {
 async function learnWhetherOwnerPrunes(context: Context): Promise<void> {
   const { store, now } = context;
   if (store.ownAutoPrune?.read(now).origin !== 'default') return;
-  await openLibrary(context).catch((error: unknown) => {
-    // We prune nothing there either way, so a store that cannot be read does not fail the run.
-    throwIfCancelled(error);
-  });
+  // We prune nothing there either way, so a store that cannot be read does not fail the run.
+  await openLibrary(context).catch(throwIfCancelled);
 }
 
 const verdictOf = ({ store }: Context, hold: Hold | null, policy: Policy): Verdict => ({
@@ -130,10 +128,8 @@ async function upkeepHere(context: Context, { prunes, skipsQuiet = false }: Upke
       const proposal = await proposeSweep(context);
       if (proposal.gitProblem !== null)
         throw new KeeperError('git-failed', t`Auto-prune removed nothing. ${proposal.gitProblem}`);
-      const plan = spare(
-        proposal.plan,
-        new Set([...copied.failed, ...copied.skipped, ...verified.failed].map(({ id }) => id)),
-      );
+      const unkept = new Set([...copied.failed, ...copied.skipped, ...verified.failed].map(({ id }) => id));
+      const plan = spare(proposal.plan, unkept);
       const removal = await applySweep(context, { ...proposal, plan });
       return { ...outcome, removal, ...(caller.frontEnd === 'cli' && { plan: proposal.plan }) };
     } catch (error) {

@@ -3,6 +3,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
 import { errorSentence, throwIfCancelled } from '../../core/errors';
+import { quietly } from '../../core/job';
 import { bareState, NO_HISTORY, type Fault, type MachineState, type StoreState } from '../../core/verdict';
 import { findHistory, locatorOf } from '../../stores/agents';
 import { openStore } from '../../stores/open-store';
@@ -46,7 +47,7 @@ async function stampOfAll(context: Context): Promise<string> {
 
 async function stateOfStore({ job }: HomeContext, target: Target, sound: Table<Sound>): Promise<StoreState> {
   // A look at every store must run no program in any, and must not count as opening it.
-  const context = openContext({ ...target, trusted: false, isOnlyFound: true }, { ...job, progress: () => undefined });
+  const context = openContext({ ...target, trusted: false, isOnlyFound: true }, quietly(job));
   const { store, records } = context;
   const stamp =
     target.store.recordsId === undefined && keepsEverything(context) ? await stampOfAll(context) : undefined;
@@ -137,13 +138,6 @@ export async function machineState(home: HomeContext, scope: MachineScope): Prom
   const present = listed.flatMap(({ target, available }) => (available ? target : []));
   const { keepEverything, accepted = [] } = machineFile(dataFolder).peek() ?? {};
   const disks = await disksOf([dataFolder, ...present.map(({ store }) => store.root)]);
-  return {
-    ...(await unreadHomes(home, present)),
-    stores,
-    faults,
-    disks,
-    keepEverything,
-    accepted,
-    mirror: mirrorStatus(home),
-  };
+  const homes = await unreadHomes(home, present);
+  return { ...homes, stores, faults, disks, keepEverything, accepted, mirror: mirrorStatus(home) };
 }
