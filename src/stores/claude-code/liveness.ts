@@ -19,17 +19,6 @@ const processSchema = z.object({
   pidDomain: z.string().nullish(),
 });
 
-interface Processes {
-  /** The sessions that may be open, and so are never changed. */
-  open: Set<string>;
-  /** Those whose process we have seen. Only Linux tells us that a process id has not gone to another program. */
-  surelyOpen: Set<string>;
-  /** The files of processes on another machine or in a container. We cannot see whether those have ended. */
-  foreign: string[];
-  /** What cannot be read and may stand for a running process, which could have any session open. */
-  unreadable: string | undefined;
-}
-
 /** Where a process id means the same as it does to us, in lower case. */
 function ownDomain(): string {
   if (process.platform === 'darwin') return 'darwin';
@@ -45,9 +34,18 @@ function startOf(pid: number): string | undefined {
 }
 
 /** A process's file stays after a kill, and its id may since have gone to another process. */
-export function readProcesses(root: string): Processes {
+export function readProcesses(root: string) {
   const folder = path.join(root, PROCESSES);
-  const found: Processes = { open: new Set(), surelyOpen: new Set(), foreign: [], unreadable: undefined };
+  const found = {
+    /** The sessions that may be open, and so are never changed. */
+    open: new Set<string>(),
+    /** Those whose process we have seen. Only Linux tells us that a process id has not gone to another program. */
+    surelyOpen: new Set<string>(),
+    /** The files of processes on another machine or in a container. We cannot see whether those have ended. */
+    foreign: new Array<string>(),
+    /** What cannot be read and may stand for a running process, which could have any session open. */
+    unreadable: undefined as string | undefined,
+  };
   try {
     for (const { name } of entriesOf(folder)) {
       if (!/^[1-9]\d*\.json$/.test(name)) continue;

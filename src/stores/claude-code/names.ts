@@ -89,8 +89,6 @@ export function categoryOf(name: string): Kind {
     };
   if (topOf(name) === 'plans')
     return { id: 'plans', label: t`Plans`, why: t`Copied with the sessions that name them, and never removed.` };
-  if (name === 'history.jsonl')
-    return { id: 'prompt-history', label: t`Prompt history`, why: t`Never removed. Keep Everything copies it.` };
   if (topOf(name) === 'plugins') return { id: 'plugins', label: t`Plugins`, why: t`Never opened, copied or removed.` };
   return {
     id: 'other',

@@ -85,41 +85,33 @@ export function sideFoldersIn(root: string): Map<string | undefined, string[]> {
   return groupBy(folders.flat().sort(), idOfSideFile);
 }
 
-export interface LogIndex {
-  sessions: SessionFiles[];
-  parts: Map<string, Log>;
-  /** Links, oddly named logs and folders that cannot be listed, which Codex may read and we do not. */
-  strangers: string[];
-  passedOver: PassedOver[];
-}
+export type LogIndex = ReturnType<typeof indexLogs>;
 
-export function indexLogs(root: string): LogIndex {
+export function indexLogs(root: string) {
   const unlisted: PassedOver[] = [];
   const entries = [SESSIONS, ARCHIVED].flatMap((folder) => [...entriesUnder(root, folder, unlisted)]);
   const tops = [SESSIONS, ARCHIVED, ...Object.keys(SIDE_FOLDERS)].map((folder) => path.join(root, folder));
-  const index: LogIndex = {
-    sessions: [],
-    parts: new Map(),
-    strangers: unlisted.map((folder) => path.relative(root, folder.path)),
-    passedOver: [...linksAmong(tops), ...unlisted],
-  };
-  const namesById = new Map<string, string[]>();
-  for (const { name, isFile } of entries) {
-    const id = isFile ? logNamed(name)?.id : undefined;
-    if (id !== undefined) namesById.set(id, [...(namesById.get(id) ?? []), name]);
-    else if (!isFile || LIKE_A_LOG.test(path.posix.basename(name))) {
-      const file = path.join(root, name);
-      index.strangers.push(name);
-      index.passedOver.push(...(isFile ? [misnamedAt(file, 'Codex')] : linksAmong([file])));
-    }
-  }
-  const sideFolders = sideFoldersIn(root);
-  for (const [id, names] of namesById) {
+  const idOf = ({ name, isFile }: (typeof entries)[number]) => (isFile ? logNamed(name)?.id : undefined);
+  const [byId, sideFolders, parts] = [groupBy(entries, idOf), sideFoldersIn(root), new Map<string, Log>()];
+  const odd = (byId.get(undefined) ?? []).filter(
+    ({ name, isFile }) => !isFile || LIKE_A_LOG.test(path.posix.basename(name)),
+  );
+  const sessions = [...byId].flatMap(([id, own]): SessionFiles | [] => {
+    if (id === undefined) return [];
+    const names = own.map(({ name }) => name).sort();
     const logs = inReadingOrder(names);
-    for (const each of logs) index.parts.set(each.part, each);
+    for (const each of logs) parts.set(each.part, each);
     const log = logs.find(({ part, isPacked }) => part === id && !isPacked)?.name ?? null;
-    const others = [...names.filter((name) => name !== log).sort(), ...(sideFolders.get(id) ?? [])];
-    index.sessions.push({ id, log, others });
-  }
-  return index;
+    return { id, log, others: [...names.filter((name) => name !== log), ...(sideFolders.get(id) ?? [])] };
+  });
+  const misfits = odd.flatMap(({ name, isFile }) =>
+    isFile ? misnamedAt(path.join(root, name), 'Codex') : linksAmong([path.join(root, name)]),
+  );
+  return {
+    sessions,
+    parts,
+    /** Links, oddly named logs and folders that cannot be listed, which Codex may read and we do not. */
+    strangers: [...unlisted.map((folder) => path.relative(root, folder.path)), ...odd.map(({ name }) => name)],
+    passedOver: [...linksAmong(tops), ...unlisted, ...misfits],
+  };
 }

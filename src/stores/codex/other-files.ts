@@ -42,8 +42,6 @@ export const categoryOf: Layout['categoryOf'] = (name) => {
     return { id: 'settings', label: t`Settings, credentials and memory`, why: t`Never copied or removed.` };
   if (/\.sqlite(-wal|-shm)?$/.test(top) || top === NAME_LIST)
     return { id: 'databases', label: t`Codex's databases and lists`, why: t`Only Codex changes them.` };
-  if (top === 'history.jsonl')
-    return { id: 'prompt-history', label: t`Prompt history`, why: t`Never removed. Keep Everything copies it.` };
   if (top === 'attachments')
     return {
       id: 'attachments',

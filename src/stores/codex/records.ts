@@ -77,21 +77,8 @@ const QUIET_EVENTS = new Set([
 ]);
 
 /** The first line of a log. */
-export interface Header {
-  startedAt: number | null;
-  project: string | null;
-  /** The log that holds its earlier turns, as a `Log`'s `part`. */
-  base?: string;
-  /** The number of the first line of that log that it leaves behind. */
-  baseEndsAt?: number;
-  /** The number of a subagent's first line, after those that it has copied from its parent. */
-  ownFrom?: number;
-  forkOf?: string;
-  parentId?: string;
-  isSubagent?: boolean;
-  /** An automatic approval review. Only its prompt names the session that it is about. */
-  isReview?: boolean;
-}
+export type Header = Pick<Meta, 'startedAt' | 'project'> & Partial<Meta>;
+type Meta = Exclude<ReturnType<typeof headerOf>, 'unknown'>;
 
 export interface CodexRecord extends LogRecord {
   ordinal?: number;
@@ -169,7 +156,7 @@ function entriesOfEvent(event: z.infer<typeof payloadSchema>, hasItems: boolean)
   return QUIET_EVENTS.has(type) ? [] : undefined;
 }
 
-function headerOf(payload: unknown, at: number | null): Header | 'unknown' {
+function headerOf(payload: unknown, at: number | null) {
   const meta = headerSchema.safeParse(payload).data;
   if (!meta) return 'unknown';
   const { subagent, internal } = meta.source ?? {};
@@ -177,12 +164,16 @@ function headerOf(payload: unknown, at: number | null): Header | 'unknown' {
   return {
     startedAt: parseTime(meta.timestamp ?? '') ?? at,
     project: meta.cwd ?? null,
+    /** The log that holds its earlier turns, as a `Log`'s `part`. */
     base: meta.history_base?.thread_id,
+    /** The number of the first line of that log that it leaves behind. */
     baseEndsAt: meta.history_base?.end_ordinal_exclusive,
+    /** The number of a subagent's first line, after those that it has copied from its parent. */
     ownFrom: meta.subagent_history_start_ordinal,
     forkOf: meta.forked_from_id,
     parentId,
     isSubagent: (parentId ?? subagent ?? internal) !== undefined,
+    /** An automatic approval review. Only its prompt names the session that it is about. */
     isReview: reviewSchema.safeParse(subagent).success,
   };
 }

@@ -8,7 +8,7 @@ import { childPath, statOf } from '../../system/files';
 import type { Archiving } from '../abilities';
 import { FILES, LOG, NOTE, noteBytes, readNote } from './bundle';
 import { eraseDoomed } from './eraser';
-import { filesAmong, membersAt, type OnDisk } from './members';
+import { filesAmong, membersAt, othersToRead, type OnDisk } from './members';
 import { holdsFiles, presentNames } from './moving';
 import { otherSessionOf, sessionBehind, sessionOfRemains } from './other-history';
 import type { Parts } from './parts';
@@ -76,24 +76,14 @@ export function archivingOf(parts: Parts): Archiving {
     sourceOf(id, job) {
       const session = sessionOf(id);
       const { logBytes, bytes, log, description } = session;
-      let files: Map<string, string> | undefined;
-      const others = () => (files ??= new Map(filesAmong(othersOf(session)).map((file) => [file.name, file.path])));
-      const read = (file: string | undefined, from = 0) => (file ? readChunks(file, job, from) : chunksOf());
       return {
         logBytes,
         firstTurn: 1,
         startedAt: description.startedAt,
         updatedAt: description.updatedAt,
-        log: (from) => read(log !== null && logBytes > 0 ? path.join(root, log) : undefined, from),
+        log: (from) => (log !== null && logBytes > 0 ? readChunks(path.join(root, log), job, from) : chunksOf()),
         resumeFile: () => Promise.resolve(undefined),
-        others: {
-          id,
-          job,
-          isEmpty: bytes === logBytes,
-          bytes: bytes - logBytes,
-          names: () => Promise.resolve([...others().keys()]),
-          read: (name) => read(others().get(name)),
-        },
+        others: { ...othersToRead(id, job, () => othersOf(session), bytes - logBytes), isEmpty: bytes === logBytes },
       };
     },
 

@@ -1,6 +1,8 @@
 import { compareText } from '../../core/items';
+import type { Job } from '../../core/job';
+import { chunksOf, readChunks } from '../../system/chunks';
 import { childPath, entriesOf, isRealFolder, statOf } from '../../system/files';
-import type { Member } from '../abilities';
+import type { LogSource, Member } from '../abilities';
 
 export type OnDisk = Member & { path: string };
 
@@ -27,3 +29,23 @@ export const namesIn = (root: string, folder: string): string[] =>
   isRealFolder(root, folder.split('/'))
     ? entriesOf(childPath(root, folder)).map(({ name }) => `${folder}/${name}`)
     : [];
+
+/** A session's files besides its log, for reading. They are listed when first asked for. */
+export function othersToRead(
+  id: string,
+  job: Job,
+  list: () => Iterable<OnDisk>,
+  bytes = 0,
+): NonNullable<LogSource['others']> {
+  let files: Map<string, string> | undefined;
+  const listed = () => (files ??= new Map(filesAmong(list()).map((file) => [file.name, file.path])));
+  const read = (file: string | undefined) => (file === undefined ? chunksOf() : readChunks(file, job));
+  return {
+    id,
+    job,
+    bytes,
+    isEmpty: false,
+    names: () => Promise.resolve([...listed().keys()]),
+    read: (name) => read(listed().get(name)),
+  };
+}

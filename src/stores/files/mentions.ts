@@ -6,6 +6,8 @@ import { openFile, statOf } from '../../system/files';
 import { readLines } from '../../system/lines';
 import { unpacker } from '../../system/zstd';
 
+// Reads logs as plain text, where parsing their lines would be slow or needless.
+
 const STEP_BYTES = 64 * KIB;
 /** More than the longest mention, so that none is lost between two reads. */
 export const OVERLAP_BYTES = 4 * KIB;

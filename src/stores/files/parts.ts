@@ -13,7 +13,7 @@ import { localProjects, type Layout, type Standing } from './layout';
 import { Mover } from './moving';
 import { aboutOther, PROMPTS } from './other-history';
 import type { PileRow } from './piles';
-import { renew, Returns } from './returns';
+import { keepReturnsOf, renew, writeReturn } from './returns';
 import { Scanner, type Scanned } from './scanner';
 import { SharedFiles } from './shared-files';
 
@@ -21,7 +21,6 @@ import { SharedFiles } from './shared-files';
 export class Parts {
   readonly scanner: Scanner;
   readonly mover: Mover;
-  readonly returns: Returns;
   readonly sharedFiles: SharedFiles;
   /** As of the last scan. */
   private standings = new Map<string, Standing>();
@@ -30,8 +29,7 @@ export class Parts {
     readonly root: string,
     readonly layout: Layout,
   ) {
-    this.returns = new Returns(root);
-    this.scanner = new Scanner(root, layout, this.returns);
+    this.scanner = new Scanner(root, layout);
     this.mover = new Mover(root, {
       owns: (id, name) => (name === PROMPTS.name ? id === PROMPTS.id : layout.owns(id, name)),
       isId: this.accepts,
@@ -88,18 +86,18 @@ export class Parts {
 
   /** Moves a bundle from the trash or an archive into the store. Returns whether the agent had pinned it. */
   async bringBack(id: string, bundle: string): Promise<boolean> {
-    const { layout, mover, returns, scanner } = this;
+    const { layout, mover, root, scanner } = this;
     if (scanner.filesOf(id)) throw refusal('exists');
     const { name, isPinned = false } = mover.check(bundle, id);
     await layout.whileIdle(this.aboutOther(id)?.sessionId ?? id, undefined, () => {
       const renewed = layout.renewsOnReturn ? renew(bundle) : undefined;
-      if (renewed ?? name) returns.write(id, { renewed, name });
+      if (renewed ?? name) writeReturn(root, id, { renewed, name });
       mover.putBack(bundle);
     });
     return isPinned;
   }
 
   forgetReturnsOfAbsent(): void {
-    this.returns.keepOnly((id) => this.scanner.files().has(id));
+    keepReturnsOf(this.root, (id) => this.scanner.files().has(id));
   }
 }

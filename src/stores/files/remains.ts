@@ -6,6 +6,7 @@ import { chunksOf } from '../../system/chunks';
 import { parseJson } from '../../system/files';
 import type { Archiving, LogSource, Remains } from '../abilities';
 import { maybe, text } from '../fields';
+import { othersToRead } from './members';
 import { promptsReader, remainsId } from './other-history';
 import type { Parts } from './parts';
 
@@ -46,7 +47,6 @@ export function remainsOf({ root, scanner, aboutOther, toCopy }: Parts, archivin
   function sourceOf({ id, sessionId, updatedAt }: Remains, job: Job): LogSource {
     const lines = prompts()?.get(sessionId) ?? [];
     const log = Buffer.from(lines.map((line) => `${line}\n`).join(''));
-    const none = { id, job, isEmpty: true, bytes: 0, names: () => Promise.resolve([]), read: () => chunksOf() };
     return {
       logBytes: log.length,
       firstTurn: 1,
@@ -54,7 +54,7 @@ export function remainsOf({ root, scanner, aboutOther, toCopy }: Parts, archivin
       updatedAt,
       log: (from) => chunksOf(log.subarray(from)),
       resumeFile: () => Promise.resolve(undefined),
-      others: scanner.otherHistory().has(id) ? archiving.sourceOf(id, job).others : none,
+      others: scanner.otherHistory().has(id) ? archiving.sourceOf(id, job).others : othersToRead(id, job, () => []),
     };
   }
   return { find, list, sourceOf };

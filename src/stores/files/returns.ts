@@ -4,11 +4,13 @@ import * as z from 'zod';
 import { unlessDiskFails } from '../../core/errors';
 import { KIB } from '../../core/sizes';
 import { removeFile } from '../../system/entries';
-import { childPath, entriesOf, isRealFolder, peekJson } from '../../system/files';
+import { isRealFolder, peekJson } from '../../system/files';
 import { ensureFolders, writeAtomically } from '../../system/writing';
 import { NOTE } from './bundle';
 import { KEEPER_FOLDER, makeKeeperFolder, removeIfEmpty } from './folder-trash';
-import { membersAt } from './members';
+import { membersAt, namesIn } from './members';
+
+// What we know of restored sessions that their own files do not say. Losing it loses no history.
 
 const FOLDER = [KEEPER_FOLDER, 'restored'];
 
@@ -32,39 +34,26 @@ export function renew(bundle: string): Return['renewed'] {
   return { at: at * 1000, from };
 }
 
-/** What we know of restored sessions that their own files do not say. Losing it loses no history. */
-export class Returns {
-  private readonly folder: string;
+const fileOf = (root: string, id: string): string => path.join(root, ...FOLDER, `${id}.json`);
 
-  constructor(private readonly root: string) {
-    this.folder = path.join(root, ...FOLDER);
-  }
+export const returnedIds = (root: string): string[] =>
+  namesIn(root, FOLDER.join('/')).map((name) => path.basename(name, '.json'));
 
-  ids(): string[] {
-    return isRealFolder(this.root, FOLDER) ? entriesOf(this.folder).map(({ name }) => name.replace(/\.json$/, '')) : [];
-  }
+export const readReturn = (root: string, id: string): Return | undefined =>
+  returnSchema.safeParse(peekJson(fileOf(root, id), 64 * KIB)).data;
 
-  read(id: string): Return | undefined {
-    return returnSchema.safeParse(peekJson(this.fileOf(id), 64 * KIB)).data;
-  }
+export function writeReturn(root: string, id: string, facts: Omit<Return, 'version'>): void {
+  unlessDiskFails(() => {
+    makeKeeperFolder(root);
+    ensureFolders(root, FOLDER);
+    writeAtomically(fileOf(root, id), JSON.stringify({ version: 1, ...facts }));
+  });
+}
 
-  write(id: string, facts: Omit<Return, 'version'>): void {
-    unlessDiskFails(() => {
-      makeKeeperFolder(this.root);
-      ensureFolders(this.root, FOLDER);
-      writeAtomically(this.fileOf(id), JSON.stringify({ version: 1, ...facts }));
-    });
-  }
-
-  /** Deletes what is noted of all sessions but these. */
-  keepOnly(isKept: (id: string) => boolean): void {
-    if (!isRealFolder(this.root, FOLDER)) return;
-    for (const { name } of entriesOf(this.folder))
-      if (!isKept(name.replace(/\.json$/, ''))) unlessDiskFails(() => removeFile(childPath(this.folder, name)));
-    removeIfEmpty(this.folder);
-  }
-
-  private fileOf(id: string): string {
-    return childPath(this.folder, `${id}.json`);
-  }
+/** Deletes what is noted of all sessions but these. */
+export function keepReturnsOf(root: string, isKept: (id: string) => boolean): void {
+  if (!isRealFolder(root, FOLDER)) return;
+  for (const name of namesIn(root, FOLDER.join('/')))
+    if (!isKept(path.basename(name, '.json'))) unlessDiskFails(() => removeFile(path.join(root, name)));
+  removeIfEmpty(path.join(root, ...FOLDER));
 }

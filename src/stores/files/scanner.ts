@@ -11,7 +11,7 @@ import type { PassedOver } from '../passed-over';
 import { descriptionSchema, UNDESCRIBED, type Description } from './description';
 import type { Layout, OtherFiles, SessionFiles } from './layout';
 import { promptHistoryIn } from './other-history';
-import type { Return, Returns } from './returns';
+import { readReturn, returnedIds } from './returns';
 
 /** A listing is trusted for this many times what it cost, so that asking about each session stays linear. */
 const REUSE_FACTOR = 10;
@@ -27,7 +27,7 @@ const BEFORE_DIAGNOSTICS = ' and diagnostics ';
 export const isAsShown = ({ fingerprint }: Scanned, shown: string | undefined): boolean =>
   shown === fingerprint || (shown?.startsWith(fingerprint + BEFORE_DIAGNOSTICS) ?? false);
 
-function measureSession(root: string, layout: Layout, { id, log, others }: SessionFiles, returned: Return | undefined) {
+function measureSession(root: string, layout: Layout, { id, log, others }: SessionFiles, mayHaveReturned = true) {
   const [walk, paths] = [new Walk(), new Array<string>()];
   const visit = (name: string) => {
     const file = path.join(root, name);
@@ -43,6 +43,7 @@ function measureSession(root: string, layout: Layout, { id, log, others }: Sessi
   const diagnostics = others.filter((name) => layout.isDiagnostic?.(name) && visit(name));
   const { bytes, files, mtimeMs: modifiedAt, error } = result;
   if (diagnostics.length > 0) stamps.push([bytes, modifiedAt].join());
+  const returned = mayHaveReturned ? readReturn(root, id) : undefined;
   const renewed = returned?.renewed?.at === modifiedAt ? returned.renewed : undefined;
   return {
     id,
@@ -87,7 +88,6 @@ export class Scanner {
   constructor(
     private readonly root: string,
     private readonly layout: Layout,
-    private readonly returns: Returns,
   ) {}
 
   /** It may be a moment old, unless `fresh`. */
@@ -124,7 +124,7 @@ export class Scanner {
 
   /** Measures it like a session, for a copy. Nothing that removes may use this. */
   readOther({ title, project, ...files }: OtherFiles): Scanned {
-    const measured = this.measure({ ...files, log: null });
+    const measured = measureSession(this.root, this.layout, { ...files, log: null });
     return { ...measured, description: { ...UNDESCRIBED, title, project, updatedAt: Math.floor(measured.modifiedAt) } };
   }
 
@@ -134,11 +134,11 @@ export class Scanner {
   }
 
   async all({ job, learn }: Pick<Moment, 'job' | 'learn'>): Promise<Scanned[]> {
-    const [listed, returned] = [this.files({ fresh: true }), new Set(this.returns.ids())];
+    const [listed, returned] = [this.files({ fresh: true }), new Set(returnedIds(this.root))];
     const measured: Measured[] = [];
     for (const files of listed.values()) {
       await job.pause();
-      const session = this.measure(files, returned.has(files.id));
+      const session = measureSession(this.root, this.layout, files, returned.has(files.id));
       if (session.paths.length > 0) measured.push(session);
     }
     const described = await learn(this.topic, measured);
@@ -162,13 +162,9 @@ export class Scanner {
   }
 
   read(files: SessionFiles): Scanned {
-    const [session, last] = [this.measure(files), this.lastScan.get(files.id)];
+    const [session, last] = [measureSession(this.root, this.layout, files), this.lastScan.get(files.id)];
     const isUnchanged = last?.fingerprint === session.fingerprint && last.description.problem === null;
     return { ...session, description: isUnchanged ? last.description : this.describe(session, last?.description) };
-  }
-
-  private measure(files: SessionFiles, mayHaveReturned = true): Measured {
-    return measureSession(this.root, this.layout, files, mayHaveReturned ? this.returns.read(files.id) : undefined);
   }
 
   private describe(session: Measured, earlier: Description | undefined): Described {

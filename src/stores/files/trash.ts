@@ -8,6 +8,7 @@ import { peekNote } from './bundle';
 import { FolderTrash, moveInto } from './folder-trash';
 import { databaseOf } from './moving';
 import type { Parts } from './parts';
+import { keepReturnsOf } from './returns';
 
 /** A session lies in the trash as a bundle. */
 export class BundleTrash extends FolderTrash implements Trash {
@@ -38,7 +39,7 @@ export class BundleTrash extends FolderTrash implements Trash {
   }
 
   override dismantle(): void {
-    this.parts.returns.keepOnly(() => false);
+    keepReturnsOf(this.root, () => false);
     super.dismantle();
   }
 }

@@ -7,6 +7,7 @@ import { childPath, entriesOf, isRealFolder } from '../../system/files';
 import type { MeasurementCache } from '../../system/measure';
 import type { Category, Scan } from '../store';
 import { KEEPER_FOLDER, TRASH, trashCategory } from './folder-trash';
+import { PROMPTS } from './other-history';
 import type { Parts } from './parts';
 import { entriesInPile } from './piles';
 import type { Scanned } from './scanner';
@@ -75,6 +76,8 @@ export function placesInHome({ root, layout }: Parts, scanned: readonly Scanned[
     why: t`Its notes on this store, and unfinished moves.`,
   };
   const others = Array.from(named.keys(), (name) => path.join(root, name));
+  const prompts = { id: PROMPTS.id, label: t`Prompt history`, why: t`Never removed. Keep Everything copies it.` };
+  named.set(PROMPTS.name, prompts);
   return {
     sessions: scanned.map(({ paths: [first = root], bytes }) => ({ path: first, bytes })),
     others: [...others, ...uncountedIn(root, [...others, ...scanned.flatMap(({ paths }) => paths)])],

@@ -2,12 +2,11 @@ import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
 import { unlessDiskFails, unlessItFails } from '../../core/errors';
 import { CHECKPOINTS } from '../../core/items';
-import type { Job } from '../../core/job';
-import { chunksOf, readChunks } from '../../system/chunks';
+import { chunksOf } from '../../system/chunks';
 import { childPath, isRealFolder, parseJson, peekJson, readBytes, stampOf, statOf } from '../../system/files';
 import { lineRuns, readLines } from '../../system/lines';
 import { MAX_RESUME_BYTES, type LogSource, type Member } from '../abilities';
-import { namesIn } from '../files/members';
+import { membersAt, namesIn, type OnDisk } from '../files/members';
 import { SHARED } from '../files/shared-files';
 import { checkpointIn, itemSchema } from './entries';
 import { readEvent } from './events';
@@ -76,19 +75,10 @@ export function checkpointStamp(root: string, id: string): string {
 }
 
 /** The conversations saved before compactions that may be this session's, under the names that a copy gives them. */
-export function historyOf(root: string, id: string, job: Job): NonNullable<LogSource['others']> {
-  const beginning = `${HISTORY}/${id.slice(0, ID_PREFIX_LENGTH)}`;
-  const isOwn = (name: string) => name.startsWith(beginning) && statOf(childPath(root, name))?.isFile();
-  const names = (): string[] => namesIn(root, HISTORY).flatMap((name) => (isOwn(name) ? `${SHARED}/${name}` : []));
-  return {
-    id,
-    job,
-    isEmpty: false,
-    bytes: 0,
-    names: () => Promise.resolve(names()),
-    read: (name) => (names().includes(name) ? readChunks(root + name.slice(SHARED.length), job) : chunksOf()),
-  };
-}
+export const historyOf = (root: string, id: string): OnDisk[] =>
+  namesIn(root, HISTORY)
+    .filter((name) => name.startsWith(`${HISTORY}/${id.slice(0, ID_PREFIX_LENGTH)}`))
+    .flatMap((name) => [...membersAt(childPath(root, name), `${SHARED}/${name}`)]);
 
 /** The answers to skills in those conversations, which repeat each other and may repeat the resume file's. */
 export async function compactedAnswers({ others }: LogSource, current: readonly Exchange[]): Promise<Exchange[]> {

@@ -1,7 +1,7 @@
 import * as fs from 'node:fs';
 import { t } from '@vscode/l10n';
 import * as z from 'zod';
-import { errorCode, isDiskFull, Refusal } from '../../core/errors';
+import { errorCode, Refusal, unlessDiskFull } from '../../core/errors';
 import type { Pin } from '../../core/items';
 import { KIB } from '../../core/sizes';
 import { removeFile } from '../../system/entries';
@@ -43,10 +43,8 @@ export function placeMarker(folder: string, pin: Pin): void {
   const fd = createMarker(folder) ?? (pin.by === 'user' ? reopenOwnMarker(folder) : null);
   if (fd === null) return;
   try {
-    fs.ftruncateSync(fd, fs.writeSync(fd, content, 0));
-  } catch (error) {
     // An empty marker protects as well as a full one.
-    if (!isDiskFull(error)) throw error;
+    unlessDiskFull(() => fs.ftruncateSync(fd, fs.writeSync(fd, content, 0)));
   } finally {
     fs.closeSync(fd);
   }

@@ -3,9 +3,9 @@ import * as z from 'zod';
 import { indexById, type Session } from '../../core/items';
 import { formatSize } from '../../core/sizes';
 import { readBytes, unlessMissing } from '../../system/files';
-import { MAX_RESUME_BYTES, type Moment } from '../abilities';
+import { MAX_RESUME_BYTES, type Archiving } from '../abilities';
 import type { Topic } from '../learning';
-import { unreadableAt, type PassedOver } from '../passed-over';
+import { unreadableAt } from '../passed-over';
 import { possibleParents } from './layout';
 import { belongsTo, listResumeFiles, metadataOf, parseConversation, type ListedFile } from './resume-archive';
 import { resumeFates } from './resuming';
@@ -44,11 +44,7 @@ function factsOf(listed: ListedFile): Facts {
 }
 
 /** The conversations of these projects that have a resume file, but are not among `inStore`. */
-export async function resumeOnlySessions(
-  projects: readonly string[],
-  inStore: readonly Session[],
-  { learn, now }: Omit<Moment, 'policy'>,
-): Promise<{ sessions: Session[]; passedOver: PassedOver[] }> {
+export const resumeOnlySessions: Archiving['resumeOnly'] = async (projects, inStore, { learn, now }) => {
   const [present, { files, passedOver }] = [indexById(inStore), listResumeFiles()];
   const things = Array.from(files, ([id, listed]) => ({ id, ...listed }));
   const topic: Topic<(typeof things)[number], Facts> = {
@@ -95,4 +91,4 @@ export async function resumeOnlySessions(
     };
   });
   return { sessions, passedOver };
-}
+};

@@ -9,6 +9,7 @@ import { readChunks } from '../../system/chunks';
 import { childPath, parseJson, statOf } from '../../system/files';
 import { lineRuns } from '../../system/lines';
 import type { LogSource, Reader } from '../abilities';
+import { othersToRead } from '../files/members';
 import { firstLineOf, notTheUsers } from '../reader';
 import { compactedAnswers, historyOf, promptInCheckpoint, promptInFolder, promptsInCopy } from './beside';
 import { realFolder } from './guard';
@@ -42,7 +43,7 @@ export function sourceOf(root: string, id: string, job: Job, inTrash?: string): 
       if (logBytes > 0) yield* readChunks(childPath(folder, LOG), job, from);
     },
     resumeFile: () => Promise.resolve(readResumeFile(id)),
-    others: historyOf(root, id, job),
+    others: othersToRead(id, job, () => historyOf(root, id)),
     promptOf: (checkpoint) => promptInCheckpoint(root, id, checkpoint) ?? promptInFolder(folder, checkpoint),
   };
 }
