@@ -1,26 +1,27 @@
 import * as fs from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorSentence, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { indexById, totalBytes, type Item } from '../../core/items';
 import type { Report } from '../../core/job';
 import { protectionOfPart } from '../../core/plan';
 import { refusal } from '../../core/wording/refusals';
 import { removeFile } from '../../system/entries';
-import { childPath, entriesOf, statOf } from '../../system/files';
+import { childPath, statOf } from '../../system/files';
 import { MeasurementCache } from '../../system/measure';
 import type { Departure, Moment } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
+import { uncountedIn, usageOf, type Kind } from '../files/usage';
 import { misnamedAt } from '../passed-over';
-import type { Category, Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
+import type { Disposal, LeftoverSearch, Note, Scan, Store, StoreRef } from '../store';
 import { RetentionConfig } from './config';
 import { Container } from './container';
 import { assertRemovable, whileIdle, withoutActivity } from './guard';
 import { Histories, REPOSITORY, type History } from './histories';
 import { recordDeparture } from './ledger';
 import { SHADOW_ROOT } from './locator';
-import { describePolicy, dueDebris, expiryOf, parsePolicy, plan, removalReason } from './policy';
+import { describePolicy, dueDebris, expiryOf, parsePolicy, plan } from './policy';
 import { HistoryTrash, shelved } from './trash';
 import { findWorkspaces, type Workspaces } from './workspaces';
 
@@ -68,60 +69,29 @@ export default class AgentZeroStore implements Store {
     const { limits, sweeps } = this.ownSettings.read();
     const sessions = histories.map(({ session, title, isOrphanToOwner }) => {
       this.titles.set(session.id, title);
-      const fate = session.exemption ? null : removalReason(session, isOrphanToOwner, parsePolicy(limits), moment.now);
-      return {
-        ...session,
-        deletesAt: session.exemption ? null : expiryOf(session, isOrphanToOwner, parsePolicy(limits)),
-        risk: fate && (fate === 'age' ? t`it is past the age limit` : t`it belongs to no workspace in its settings`),
-      };
+      const deletesAt = session.exemption ? null : expiryOf(session, isOrphanToOwner, limits);
+      const why = isOrphanToOwner ? t`it belongs to no workspace in its settings` : t`it is past the age limit`;
+      return { ...session, deletesAt, risk: moment.now > (deletesAt ?? Infinity) ? why : null };
     });
 
-    const listed = new Set([SHADOW_ROOT, ...ids]);
-    const other: Category['places'] = [];
-    const trash: Category['places'] = [];
-    let unmeasured = sessions.find(({ bytes }) => bytes === null)?.problem ?? null;
-    for (const folder of [this.ref.root, this.shadowRoot]) {
-      for (const { name } of entriesOf(folder).filter((entry) => !listed.has(entry.name))) {
-        const { bytes, error } = await this.sizes.measure(childPath(folder, name), moment.job);
-        (name === KEEPER_FOLDER ? trash : other).push({ path: childPath(folder, name), bytes });
-        if (error) unmeasured ??= errorSentence(error);
-      }
-    }
-    const categories = [
-      {
-        id: 'sessions',
-        label: t`Histories`,
-        why: t`Pruned by Agent Zero's limits.`,
-        bytes: totalBytes(sessions),
-        places: [{ path: this.shadowRoot, bytes: totalBytes(sessions) }],
-        listed: true,
-      },
-      trashCategory(trash),
-      {
-        id: 'other',
-        label: t`Logs and unknown files`,
-        why: t`Never cleaned.`,
-        bytes: totalBytes(other),
-        places: other,
-        listed: false,
-      },
-    ];
-    const parts = dueDebris(
-      histories.flatMap(({ debris }) => debris),
-      moment.policy,
-      moment.now,
+    const others = uncountedIn(this.ref.root, [this.shadowRoot]).concat(
+      uncountedIn(
+        this.shadowRoot,
+        ids.map((id) => this.pathOf({ id })),
+      ),
     );
+    const places = [{ path: this.shadowRoot, bytes: totalBytes(sessions) }];
+    const usage = await usageOf(this.ref.root, { sessions: places, others, kindOf }, this.sizes, moment.job);
+    const asHistories = { label: t`Histories`, why: t`Pruned by Agent Zero's limits.` };
     return {
       sessions,
-      parts,
-      bytes: totalBytes(categories),
-      unmeasured,
-      categories,
-      passedOver: other
-        .filter(
-          (place) => path.dirname(place.path) === this.shadowRoot && fs.existsSync(childPath(place.path, REPOSITORY)),
-        )
-        .map((place) => misnamedAt(place.path, this.owner)),
+      parts: histories.flatMap(({ debris }) => dueDebris(debris, moment.policy, moment.now)),
+      bytes: usage.bytes,
+      unmeasured: sessions.find(({ bytes }) => bytes === null)?.problem ?? usage.unmeasured,
+      categories: usage.categories.map((each) => (each.id === 'sessions' ? { ...each, ...asHistories } : each)),
+      passedOver: others
+        .filter((place) => path.dirname(place) === this.shadowRoot && fs.existsSync(childPath(place, REPOSITORY)))
+        .map((place) => misnamedAt(place, this.owner)),
       notes: notesOn(workspaces, histories, sweeps?.isOff),
     };
   }
@@ -193,6 +163,11 @@ export default class AgentZeroStore implements Store {
     return workspaces;
   }
 }
+
+const kindOf = (name: string): Kind =>
+  name === KEEPER_FOLDER
+    ? trashCategory([])
+    : { id: 'other', label: t`Logs and unknown files`, why: t`Never cleaned.` };
 
 function notesOn(
   { doubt, hasNoProjects, isWorkdirUnsure }: Workspaces,

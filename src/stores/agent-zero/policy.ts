@@ -31,37 +31,19 @@ export function describePolicy(policy: Policy): string {
   return limits.length > 0 ? t`keep ${limits.join(', ')}` : t`keep everything, since retention is off`;
 }
 
-const exceeds = (time: number | null, limit: number | null, unit: number, now: number): boolean =>
-  time !== null && limit !== null && now - time > limit * unit;
-
 /** When it passes the limit that holds for it, if one does. */
-export function expiryOf({ updatedAt }: Session, isOrphan: boolean, policy: Policy): number | null {
+export function expiryOf({ updatedAt }: Session, isOrphan: boolean, policy: PolicyInput): number | null {
   const { maxAgeDays, orphanGraceHours } = parsePolicy(policy);
   const days = isOrphan ? orphanGraceHours && (orphanGraceHours * HOUR) / DAY : maxAgeDays;
   return updatedAt === null || days === null ? null : daysAfter(updatedAt, days);
 }
 
-export function removalReason(
-  session: Session,
-  isOrphan: boolean,
-  policy: Policy,
-  now: number,
-): 'orphaned' | 'age' | null {
-  if (now <= (expiryOf(session, isOrphan, policy) ?? Infinity)) return null;
-  return isOrphan ? 'orphaned' : 'age';
-}
-
 export function dueDebris(debris: readonly Debris[], policy: Policy, now: number): Item[] {
   const { orphanGraceHours, staleMinutes } = parsePolicy(policy);
-  return debris.flatMap(({ modifiedAt, ...item }) =>
-    (
-      item.kind === 'lock'
-        ? exceeds(modifiedAt, staleMinutes, MINUTE, now)
-        : exceeds(modifiedAt, orphanGraceHours, HOUR, now)
-    )
-      ? item
-      : [],
-  );
+  return debris.flatMap(({ modifiedAt, ...item }) => {
+    const [limit, unit] = item.kind === 'lock' ? [staleMinutes, MINUTE] : [orphanGraceHours, HOUR];
+    return limit !== null && now - modifiedAt > limit * unit ? item : [];
+  });
 }
 
 export function plan({ sessions, parts = [] }: Contents, { policy, now }: Omit<Moment, 'job'>): Plan {
@@ -69,9 +51,9 @@ export function plan({ sessions, parts = [] }: Contents, { policy, now }: Omit<M
   for (const session of sessions.toSorted(oldestFirst)) {
     const isOrphan = session.condition === 'orphaned';
     const keeps = protectionOf(session) ?? session.exemption;
-    const goes = keeps ? null : removalReason(session, isOrphan, policy, now);
-    const reason: Reason =
-      keeps ?? goes ?? (policy.orphanGraceHours === null ? 'retention-off' : isOrphan ? 'grace' : 'attached');
+    const goes = !keeps && now > (expiryOf(session, isOrphan, policy) ?? Infinity);
+    const stays = policy.orphanGraceHours === null ? 'retention-off' : isOrphan ? 'grace' : 'attached';
+    const reason: Reason = goes ? (isOrphan ? 'orphaned' : 'age') : (keeps ?? stays);
     (goes ? histories.remove : histories.keep).push(sessionItem(session, [reason]));
   }
   return withParts(histories, parts, sessions);

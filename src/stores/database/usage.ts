@@ -1,15 +1,14 @@
-import type { Dirent } from 'node:fs';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import { errorSentence } from '../../core/errors';
 import { totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
 import { formatSize, MIB } from '../../core/sizes';
 import { childPath, entriesOf } from '../../system/files';
-import { measure } from '../../system/measure';
+import { MeasurementCache } from '../../system/measure';
 import { DATABASE_PARTS } from '../../system/sqlite/database-file';
 import type { CompactionPreview } from '../abilities';
-import { uncountedIn } from '../files/usage';
+import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
+import { uncountedIn, usageOf, type Kind } from '../files/usage';
 import type { Category, Note, Scan } from '../store';
 
 export type Usage = Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>;
@@ -42,10 +41,6 @@ export function shareOut(
   });
 }
 
-export function categoryOf(id: string, label: string, why: string, places: Category['places']): Category {
-  return { id, label, why, places, bytes: totalBytes(places), listed: false };
-}
-
 /** Each thing in such a folder is a backup. Hermes makes `backups` and `state-snapshots`. */
 const BACKUP_FOLDER = /^(backups?|(state-)?snapshots)$/i;
 
@@ -58,58 +53,48 @@ function isCopyOf(database: string, name: string): boolean {
   return new RegExp(`(^|[ ._-])${stem}([ ._-].*)?(\\${ext}|\\.bak|\\.sql)`, 'i').test(name);
 }
 
-/** Measures what lies around a database. It uses `stat` alone, so it is safe while the database is open. */
-export class Surroundings {
-  private unmeasured: string | null = null;
-
-  constructor(
-    private readonly file: string,
-    private readonly job: Job,
-  ) {}
-
-  async measure(paths: readonly string[]): Promise<Category['places']> {
-    const places: Category['places'] = [];
-    for (const each of paths) {
-      const { bytes, error } = await measure(each, this.job);
-      if (bytes > 0) places.push({ path: each, bytes });
-      if (error) this.unmeasured ??= errorSentence(error);
-    }
-    return places;
-  }
-
-  /** Adds the backups to what the store has `known` of. With `rest`, it adds all else in that folder too. */
-  async usage(known: Category[], rest?: { folder: string; why: string }): Promise<Usage> {
-    const why = t`Never removed by Session Keeper: one may be your only good copy. Delete those that you no longer need.`;
-    const backups = categoryOf('backups', t`Backups`, why, await this.measure(this.backups()));
-    const all = [...known, { ...backups, itemised: true }];
-    if (rest) {
-      const counted = all.flatMap(({ places }) => places.map((place) => place.path));
-      const others = uncountedIn(rest.folder, [...DATABASE_PARTS.map((suffix) => this.file + suffix), ...counted]);
-      all.push(categoryOf('other', t`Other files`, rest.why, await this.measure(others)));
-    }
-    const categories = all.filter(({ bytes }) => bytes > 0);
-    return { bytes: totalBytes(categories), categories, unmeasured: this.unmeasured };
-  }
-
-  /** The copies that the owner or the user has left beside the database. No link is followed. */
-  private backups(): string[] {
-    const { dir, base } = path.parse(this.file);
-    return this.entriesIn(dir).flatMap((entry) => {
-      const place = childPath(dir, entry.name);
-      if (entry.isDirectory() && BACKUP_FOLDER.test(entry.name))
-        return this.entriesIn(place).map(({ name }) => childPath(place, name));
-      return isCopyOf(base, entry.name) ? place : [];
+/** The copies in a folder that the owner or the user has left of this database. No link is followed. */
+function backupsIn(folder: string, database?: string): string[] {
+  try {
+    return entriesOf(folder).flatMap((entry) => {
+      const place = childPath(folder, entry.name);
+      if (entry.isSymbolicLink()) return [];
+      if (database === undefined) return place;
+      if (entry.isDirectory() && BACKUP_FOLDER.test(entry.name)) return backupsIn(place);
+      return isCopyOf(database, entry.name) ? place : [];
     });
+  } catch {
+    // Measuring it names the cause.
+    return [folder];
   }
+}
 
-  private entriesIn(folder: string): Dirent[] {
-    try {
-      return entriesOf(folder).filter((entry) => !entry.isSymbolicLink());
-    } catch (error) {
-      this.unmeasured ??= errorSentence(error);
-      return [];
-    }
-  }
+/**
+ * Adds the backups beside a database to what the store has `known` of. With `rest`, it adds all else in that folder too.
+ * It uses `stat` alone, so it is safe while the database is open.
+ */
+export async function usageAround(
+  file: string,
+  known: Category[],
+  job: Job,
+  rest?: { folder: string; why: string },
+): Promise<Usage> {
+  const root = rest?.folder ?? path.dirname(file);
+  const backups = backupsIn(path.dirname(file), path.basename(file));
+  const counted = [
+    ...DATABASE_PARTS.map((suffix) => file + suffix),
+    ...known.flatMap(({ places }) => places.map((place) => place.path)),
+  ];
+  const others = [...backups, ...(rest ? uncountedIn(root, [...counted, ...backups]) : [])];
+  const kindOf = (name: string): Kind => {
+    const why = t`Never removed by Session Keeper: one may be your only good copy. Delete those that you no longer need.`;
+    if (!rest || backups.includes(path.join(root, name)))
+      return { id: 'backups', label: t`Backups`, why, itemised: true };
+    return name === KEEPER_FOLDER ? trashCategory([]) : { id: 'other', label: t`Other files`, why: rest.why };
+  };
+  const around = await usageOf(root, { sessions: [], others, kindOf }, new MeasurementCache(), job);
+  const categories = [...known.filter(({ bytes }) => bytes > 0), ...around.categories];
+  return { ...around, bytes: totalBytes(categories), categories };
 }
 
 export const compactionNotes = ({ bytes, slackBytes }: Size): Note[] =>

@@ -9,7 +9,7 @@ import type { Handover, Moment, OwnAutoPrune, SharedEstimate, Transcripts } from
 import { RowArchiving } from '../database/archiving';
 import { exportTables } from '../database/exporting';
 import { DatabaseStore } from '../database/store';
-import { compactionNotes, shareOut, Surroundings } from '../database/usage';
+import { compactionNotes, shareOut, usageAround } from '../database/usage';
 import { countLimit, onlyLimits, readLimit, wholeOrNone } from '../limits';
 import { rowsWithoutSession } from '../passed-over';
 import type { Contents, Scan, Store, StoreRef } from '../store';
@@ -108,7 +108,7 @@ export default class HermesStore extends DatabaseStore<Census> implements Store 
     const shrinkableBytes = Math.max(0, size.bytes - database.leastBytes());
     return {
       sessions: sessionsOf(census, now, cutoff, ownDays),
-      ...(await new Surroundings(database.path, job).usage(shareOut(database.path, size, totalWeight))),
+      ...(await usageAround(database.path, shareOut(database.path, size, totalWeight), job)),
       passedOver: census.hasMessagesWithoutSession ? [rowsWithoutSession(database.path)] : [],
       reclaimOf: (items) => reclaimOf(shrinkableBytes, totalBytes(items), totalWeight),
       notes: [

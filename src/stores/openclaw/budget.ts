@@ -7,7 +7,7 @@ import { DAY, daysAfter, HOUR, MINUTE } from '../../core/times';
 import { dayCount } from '../../core/wording/words';
 import { readSettingsText } from '../../system/settings-files';
 import type { Note } from '../store';
-import { liveCopyOf, type Transcript } from './census';
+import type { Transcript } from './census';
 
 const DEFAULT_BYTES = 10 * KIB ** 3;
 /** OpenClaw cleans down to this share of its budget. It does so as soon as that is used up, so we warn from there on. */
@@ -56,7 +56,7 @@ const ARCHIVES = 0;
 
 /** The order in which the budget takes transcripts. It never takes one that has none. */
 function tierOf(transcript: Transcript): number | undefined {
-  const { form, info } = liveCopyOf(transcript);
+  const { form, info } = transcript.live;
   if (form === 'reset' || form === 'deleted') return ARCHIVES;
   if (form !== 'database') return undefined;
   return !info.isCurrent ? 1 : info.isOverCap && !info.isPinned ? 2 : undefined;
@@ -71,7 +71,7 @@ export function foresee(
 ): { fates: Map<string, Fate>; notes: Note[] } {
   const exposed = transcripts
     .flatMap((each) => {
-      const [tier, at] = [tierOf(each), liveCopyOf(each).changedAt];
+      const [tier, at] = [tierOf(each), each.live.changedAt];
       return tier === undefined
         ? []
         : { id: each.id, tier, at, bytes: totalBytes(each.copies.map((copy) => copy.summary)) };

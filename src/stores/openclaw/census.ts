@@ -35,6 +35,8 @@ export interface Copy {
 export interface Transcript extends Copy {
   id: string;
   copies: Copy[];
+  /** The copy that OpenClaw's own list speaks of. */
+  live: Source;
 }
 
 const addressOf = ({ file, name }: Source): string => `${file}#${name}`;
@@ -146,9 +148,6 @@ function transcriptsOf(copies: Copy[]): Transcript[] {
     const [live] = group as [Copy];
     const id = taken.has(live.source.id) ? longIdOf(live) : live.source.id;
     taken.add(id);
-    return { ...(group.toSorted(fullestFirst)[0] as Copy), id, copies: group };
+    return { ...(group.toSorted(fullestFirst)[0] as Copy), id, copies: group, live: live.source };
   });
 }
-
-/** The copy that OpenClaw's own list speaks of. */
-export const liveCopyOf = ({ copies }: Transcript): Source => (copies[0] as Copy).source;

@@ -6,7 +6,7 @@ import { exactBlob, exactText } from '../../system/sqlite/exact-values';
 import { flag, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { MAX_ROW_BYTES, rowsHaveGone, rowTooLarge, writeExport, type ExportedRow } from '../database/export-format';
 import { text } from '../fields';
-import { liveCopyOf, type Transcript } from './census';
+import type { Transcript } from './census';
 import { eventsIn } from './database-sources';
 import type { Readable } from './reader';
 
@@ -28,7 +28,7 @@ const sessionSchema = z.object({
 });
 
 export function exportOf(transcript: Transcript): Iterable<Buffer> {
-  const facts = { ...liveCopyOf(transcript).info, ...transcript.summary };
+  const facts = { ...transcript.live.info, ...transcript.summary };
   const columns = sessionSchema.keyof().options;
   const session = Object.fromEntries(
     columns.map((name) => [name, typeof facts[name] === 'boolean' ? Number(facts[name]) : facts[name]]),
@@ -65,7 +65,7 @@ export function readableOfExport(database: Queryable, id: string): Readable {
   const [session] = database.read((connection) => connection.all(sessionSchema, 'SELECT * FROM session'));
   if (!session) throw refusal('missing');
   return {
-    info: session,
+    live: { info: session },
     summary: { ...session, end: number('max(seq) + 1'), bytes: number('total(octet_length(event_json))') },
     source: { records: (from, maxBytes) => eventsIn(database, id, 'NULL', from, maxBytes) },
   };

@@ -16,11 +16,11 @@ import { onlyLimits } from '../limits';
 import type { Contents, Scan, Store, StoreRef } from '../store';
 import { AgentFolder } from './agent-folder';
 import { foresee } from './budget';
-import { liveCopyOf, lookUp, takeCensus, type Transcript } from './census';
+import { lookUp, takeCensus, type Transcript } from './census';
 import { handoverFor, resumeCommand } from './commands';
 import { exportOf, readableOfExport } from './exporting';
 import { CONFIG, DATABASE, stateFolderOf } from './locator';
-import { readerOf, type Readable } from './reader';
+import { readerOf } from './reader';
 import { distrustOf, type Source } from './sources';
 import { usageOf } from './usage';
 
@@ -43,15 +43,15 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
   readonly ownSettings: OwnSettings;
   readonly ownAutoPrune: OwnAutoPrune;
   readonly transcripts: Transcripts = {
-    open: (id, job) => readerOf(this.readableOf(id), job),
+    open: (id, job) => readerOf(this.transcriptOf(id), job),
     changedAt: (id) => {
       const { isInDatabase, file } = this.transcriptOf(id).source;
       return isInDatabase ? undefined : statOf(file)?.ctimeMs;
     },
-    distrustOf: (id) => distrustOf(this.readableOf(id).info),
+    distrustOf: (id) => distrustOf(this.transcriptOf(id).live.info),
     resumeCommand: (id) => {
       const transcript = this.census?.transcripts.get(id) ?? this.find(id);
-      return transcript ? resumeCommand(this.ref.root, liveCopyOf(transcript).info) : null;
+      return transcript ? resumeCommand(this.ref.root, transcript.live.info) : null;
     },
   };
   readonly archiving = new RowArchiving({
@@ -59,7 +59,7 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     startOf: (id) => this.transcriptOf(id).summary.startedAt,
     exportOf: (id) => exportOf(this.transcriptOf(id)),
     open: (rows, id, job) => readerOf(readableOfExport(rows, id), job),
-    distrustOf: (rows, id) => distrustOf(readableOfExport(rows, id).info),
+    distrustOf: (rows, id) => distrustOf(readableOfExport(rows, id).live.info),
   });
 
   private readonly folder = new AgentFolder(this.ref.root, this.database);
@@ -100,8 +100,8 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     }
     const all = await takeCensus(sources, job, learn);
     this.census = { stamp, sources, transcripts: indexById(all) };
-    const current = all.filter((each) => liveCopyOf(each).info.isCurrent);
-    const idsByKey = new Map(current.map((each) => [liveCopyOf(each).info.key, each.id]));
+    const current = all.filter((each) => each.live.info.isCurrent);
+    const idsByKey = new Map(current.map((each) => [each.live.info.key, each.id]));
     const copies = all.flatMap((each) => each.copies);
     const usage = await usageOf(this.folder, this.folder.hasDatabase && !databaseProblem, copies, job);
     const { fates, notes } = foresee(all, {
@@ -145,11 +145,6 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
     return transcript;
   }
 
-  private readableOf(id: string): Readable {
-    const transcript = this.transcriptOf(id);
-    return { ...transcript, info: liveCopyOf(transcript).info };
-  }
-
   /** Reads the store only if the transcript is unknown, or has moved, as into an archive. */
   private find(id: string): Transcript | undefined {
     const { transcripts = new Map<string, Transcript>() } = this.census ?? {};
@@ -165,14 +160,14 @@ export default class OpenClawStore extends DatabaseStore<Census> implements Stor
 }
 
 function titleOf(transcript: Transcript): string {
-  const { info, form } = liveCopyOf(transcript);
+  const { info, form } = transcript.live;
   const title = firstTitle(info.label, transcript.summary.title, info.displayName, info.key) ?? transcript.id;
   return form === 'deleted' ? t`Deleted: ${title}` : title;
 }
 
 function sessionOf(transcript: Transcript, idsByKey: ReadonlyMap<string | undefined, string>, now: number): Session {
   const { id, source, summary, copies } = transcript;
-  const { info, form, changedAt } = liveCopyOf(transcript);
+  const { info, form, changedAt } = transcript.live;
   const idle = Math.abs(now - (changedAt ?? 0));
   const isLive = form === 'file' ? idle < LIVE_MS : info.isRunning === true && idle < RUNNING_MS;
   const isUnreadable = summary.problem !== undefined;

@@ -8,7 +8,7 @@ import type { Passage } from '../../core/transcript/model';
 import { childPath, statOf, subfoldersOf } from '../../system/files';
 import { DatabaseFile } from '../../system/sqlite/database-file';
 import { AgentFolder } from './agent-folder';
-import { liveCopyOf, longIdOf, takeCensus } from './census';
+import { longIdOf, takeCensus } from './census';
 import { sessionListIn, SIDE_FILE, sourceOfFile, sourcesInFolder, type SessionList } from './file-sources';
 import { DATABASE } from './locator';
 import { parseRecord } from './records';
@@ -80,13 +80,13 @@ export async function transcriptsAt(
   const sources = places.flatMap((place) => attempt(place, () => sourcesAt(place, sessionListOf, attempt)));
   const transcripts = (await takeCensus(sources, job)).map((transcript): NamedTranscript => {
     const { id, source, summary } = transcript;
-    const { info } = liveCopyOf(transcript);
+    const { info } = transcript.live;
     return {
       id,
       file: source.file,
       isInDatabase: source.isInDatabase,
       stamp: source.stamp,
-      idsInStore: [longIdOf(transcript), liveCopyOf(transcript).id],
+      idsInStore: [longIdOf(transcript), transcript.live.id],
       changedAt: source.changedAt ?? statOf(source.file)?.mtimeMs ?? null,
       distrust: () => distrustOf(info),
       async *read() {

@@ -4,18 +4,18 @@ import type { Reader } from '../abilities';
 import { readerOfRecords } from '../reader';
 import type { Copy } from './census';
 import { parseRecord } from './records';
-import { isShared, type SessionInfo, type Source } from './sources';
+import { isShared, type Source } from './sources';
 
 /** A transcript in the store, or in a copy of ours. */
 export interface Readable {
   source: Pick<Source, 'end' | 'records'>;
   summary: Pick<Copy['summary'], 'end' | 'bytes' | 'startedAt' | 'updatedAt' | 'model'>;
-  info: SessionInfo;
+  live: Pick<Source, 'info'>;
 }
 
-export function readerOf({ source, summary, info }: Readable, job: Job): Reader {
+export function readerOf({ source, summary, live }: Readable, job: Job): Reader {
   const { startedAt, updatedAt, model = null } = summary;
-  const shared = isShared(info);
+  const shared = isShared(live.info);
   return readerOfRecords(job, {
     end: source.end?.() ?? summary.end,
     bytes: summary.bytes,

@@ -21,8 +21,8 @@ export interface StoredRecord {
   text?: string;
   /** The bytes of `text`, or else what could not be unpacked. Absent if too long, and valid only until the next record. */
   bytes?: Buffer;
-  /** Why nothing after this can be read. */
   isTooLong?: boolean;
+  /** Why nothing after this can be read. */
   damage?: string;
 }
 

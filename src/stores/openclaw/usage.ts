@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import { totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
-import { categoryOf, compactionNotes, shareOut, Surroundings } from '../database/usage';
+import { compactionNotes, shareOut, usageAround } from '../database/usage';
 import type { Category, Scan } from '../store';
 import type { AgentFolder } from './agent-folder';
 import type { Copy } from './census';
@@ -28,10 +28,11 @@ export async function usageOf(
         : t`The database cannot be read, so its parts are unknown.`,
     },
   };
+  const ofFiles = { id: 'transcript-files', label: t`Transcript files`, why: ownCleanup, listed: true };
   const known = [
     ...shareOut(database.path, size, totalBytes(inDatabase)).map((each) => ({ ...each, ...wording[each.id] })),
-    { ...categoryOf('transcript-files', t`Transcript files`, ownCleanup, files), listed: true },
+    { ...ofFiles, places: files, bytes: totalBytes(files) },
   ];
   const rest = { folder: path.dirname(sessions), why: t`Never opened or removed: checkpoints, traces and settings.` };
-  return { ...(await new Surroundings(database.path, job).usage(known, rest)), notes: compactionNotes(size) };
+  return { ...(await usageAround(database.path, known, job, rest)), notes: compactionNotes(size) };
 }

@@ -13,7 +13,7 @@ import { assertRoom } from '../../system/sqlite/errors';
 import { keepOwnership, syncFolder } from '../../system/writing';
 import { readExport } from '../database/export-format';
 import { inserterOf, rowidOf } from '../database/exported-rows';
-import { isOrphaned } from './orphans';
+import { isOrphaned } from './row-sets';
 import { agreeIn, INDEX, isTable, TABLES } from './schema';
 
 // One removal's rows, in a SQLite file of our own: `items`, `links`, and `kept_<table>` for each table of the store.
@@ -26,13 +26,6 @@ export interface Doomed {
   item: Item;
   title: string;
   rowids: Record<string, number[]>;
-}
-
-/** `child`, a row of `table`, referred to `parent`. */
-export interface Link {
-  table: string;
-  child: string | number;
-  parent: string | number;
 }
 
 const keptSchema = z.object({
@@ -48,7 +41,9 @@ const keptSchema = z.object({
 export type KeptItem = z.infer<typeof keptSchema>;
 
 const key = z.union([z.string(), z.number()]);
-const linkSchema = z.object({ table: z.string(), child: key, parent: key });
+/** `child`, a row of `table`, referred to `parent`. */
+export const linkSchema = z.object({ table: z.string(), child: key, parent: key });
+export type Link = z.infer<typeof linkSchema>;
 
 export const keptTable = (table: string): string => `kept_${table}`;
 
@@ -64,7 +59,7 @@ export class BatchFile {
     try {
       if (this.connection.number('PRAGMA db.user_version') > VERSION) throw newerFormat(file);
       // A cloned repository can contain a forged trash.
-      if (this.connection.number("SELECT count(*) FROM db.sqlite_master WHERE type NOT IN ('table', 'index')") > 0)
+      if (this.connection.has("db.sqlite_master WHERE type NOT IN ('table', 'index')"))
         throw new KeeperError('foreign', t`${file} is not a part of the trash.`);
     } catch (error) {
       this.close();
@@ -74,7 +69,7 @@ export class BatchFile {
 
   /** A kill can leave a file that never got its tables. */
   get isBlank(): boolean {
-    return this.connection.number('SELECT count(*) FROM db.sqlite_master') === 0;
+    return !this.connection.has('db.sqlite_master');
   }
 
   items(): KeptItem[] {
@@ -101,9 +96,8 @@ export class BatchFile {
     if (!isTable(table)) return false;
     this.attachStore();
     const same = agreeIn([...TABLES[table].key, TABLES[table].time]);
-    const sql = `SELECT count(*) FROM (SELECT * FROM ${keptTable(table)} WHERE keeper_item = ? LIMIT 1) kept
-      JOIN store.${table} stored ON ${same}`;
-    return this.connection.number(sql, id) > 0;
+    const first = `(SELECT * FROM ${keptTable(table)} WHERE keeper_item = ? LIMIT 1)`;
+    return this.connection.has(`${first} kept JOIN store.${table} stored ON ${same}`, id);
   }
 
   /**
@@ -187,7 +181,6 @@ export class BatchFile {
 export class BatchWriter extends BatchFile {
   private unconfirmed: string[] = [];
   private confirmed: string[] = [];
-  private readonly copiers = new Map<string, string>();
 
   /** `earlier` are the links in other batches. Copied along, they let batches be restored in any order. */
   static create(file: string, storeFile: string, earlier: readonly Link[]): BatchWriter {
@@ -270,7 +263,7 @@ export class BatchWriter extends BatchFile {
   /** A database that was begun anew has given the same numbers to other sessions' rows. Ours then follow all of those. */
   private avoidTakenIds(table: string): void {
     const [{ connection }, kept] = [this, keptTable(table)];
-    if (connection.number(`SELECT count(*) FROM ${kept} JOIN store.${table} USING (id)`) === 0) return;
+    if (!connection.has(`${kept} JOIN store.${table} USING (id)`)) return;
     // The sequence also covers rows that are in the trash, and may return.
     const hasSequence = connection.columnsOf('sqlite_sequence', 'store').length > 0;
     const last = Math.max(
@@ -287,19 +280,14 @@ export class BatchWriter extends BatchFile {
 
   /** Columns without a type keep each value as it is, those of later schemas too. */
   private createKept(table: string, columns: readonly string[]): void {
-    this.connection
-      .exec(`CREATE TABLE db.${keptTable(table)} (keeper_item TEXT, keeper_rowid INTEGER, ${columns.map(quoteName).join()});
-      CREATE INDEX db.${keptTable(table)}_by_item ON ${keptTable(table)} (keeper_item)`);
+    const [kept, all] = [keptTable(table), columns.map(quoteName).join()];
+    this.connection.run(`CREATE TABLE IF NOT EXISTS db.${kept} (keeper_item TEXT, keeper_rowid INTEGER, ${all})`);
+    this.connection.run(`CREATE INDEX IF NOT EXISTS db.${kept}_by_item ON ${kept} (keeper_item)`);
   }
 
   private copierOf(table: string): string {
-    let sql = this.copiers.get(table);
-    if (sql === undefined) {
-      const columns = this.connection.columnNames(table, 'store');
-      this.createKept(table, columns);
-      sql = `INSERT INTO ${keptTable(table)} SELECT ?, rowid, ${columns.map(quoteName).join()} FROM store.${table} WHERE rowid IN ${LIST}`;
-      this.copiers.set(table, sql);
-    }
-    return sql;
+    const columns = this.connection.columnNames(table, 'store');
+    this.createKept(table, columns);
+    return `INSERT INTO ${keptTable(table)} SELECT ?, rowid, ${columns.map(quoteName).join()} FROM store.${table} WHERE rowid IN ${LIST}`;
   }
 }

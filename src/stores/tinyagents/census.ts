@@ -3,21 +3,22 @@ import { errorCode } from '../../core/errors';
 import { tableOf, type Item } from '../../core/items';
 import type { Job } from '../../core/job';
 import { MINUTE } from '../../core/times';
-import { quoteName } from '../../system/sqlite/connection';
 import type { DatabaseFile } from '../../system/sqlite/database-file';
 import { maybeText, weightOf } from '../../system/sqlite/values';
 import type { Moment } from '../abilities';
 import { digestsOf } from '../database/digests';
 import { assertTablesSound, indexSeemsToWork, meansDamagedIndex } from './damage';
-import { oldLedgerRows, oldToolCalls, type LedgerTable } from './old-rows';
-import { goneSessions, IS_CALLS_ROW, ORPHAN_TABLES, orphansOf, type Orphans } from './orphans';
 import type { Load } from './owner';
+import { IS_CALLS_ROW } from './owner-index';
 import { scopeOf } from './policy';
-import { INDEX, inRanges, rowWeight, type Schema } from './schema';
+import { goneSessions, oldLedgerRows, oldToolCalls, ORPHAN_TABLES, orphansOf, type Orphans } from './row-sets';
+import { hasTable, INDEX, inRanges, readOnlyCauseOf, rowWeight } from './schema';
 import { readSessions, type TitledSession } from './sessions';
 
 const SESSIONS_AT_A_TIME = 100;
 const ROWS_AT_A_TIME = 5000;
+/** The table of each part of a prune that is about runs. */
+const LEDGER = { 'run-events': 'run_events', telemetry: 'run_telemetry' } as const;
 
 export interface Census {
   sessions: Map<string, TitledSession>;
@@ -40,10 +41,14 @@ export function addLoad(loads: Map<string, Load>, table: string, more: Load): vo
   loads.set(table, { rows: rows + more.rows, bytes: bytes + more.bytes });
 }
 
+const isIn = (database: DatabaseFile, table: string): boolean =>
+  database.read((connection) => hasTable(connection, table));
+
 /** Reads the database in short steps. */
-export async function takeCensus(database: DatabaseFile, schema: () => Schema, moment: Moment): Promise<Census> {
+export async function takeCensus(database: DatabaseFile, moment: Moment): Promise<Census> {
   try {
-    return await count(database, schema(), moment);
+    database.read(readOnlyCauseOf);
+    return await count(database, moment);
   } catch (error) {
     // SQLite's own error does not say where the damage is.
     if (errorCode(error) === 'damaged') assertTablesSound(database.path);
@@ -51,10 +56,10 @@ export async function takeCensus(database: DatabaseFile, schema: () => Schema, m
   }
 }
 
-async function count(database: DatabaseFile, schema: Schema, moment: Moment): Promise<Census> {
+async function count(database: DatabaseFile, moment: Moment): Promise<Census> {
   const { job } = moment;
   const listed = await inRanges(database, 'sessions', SESSIONS_AT_A_TIME, job, (connection, range) =>
-    readSessions(connection, schema, 'rowid BETWEEN ? AND ?', ...range),
+    readSessions(connection, 'rowid BETWEEN ? AND ?', ...range),
   );
   const sessions = new Map(listed.map((found) => [found.session.id, found]));
   const outlines = new Map(listed.map(({ session }) => [session.id, session.fingerprint]));
@@ -68,14 +73,14 @@ async function count(database: DatabaseFile, schema: Schema, moment: Moment): Pr
   for (const table of ORPHAN_TABLES) {
     for (const id of database.read((connection) => goneSessions(connection, table))) {
       await job.pause();
-      const found = database.read((connection) => orphansOf(connection, schema, table, id));
+      const found = database.read((connection) => orphansOf(connection, table, id));
       if (!found) continue;
       orphans.push(found);
       addLoad(tables, table, { rows: found.item.rows?.[table] ?? 0, bytes: found.item.bytes ?? 0 });
     }
   }
   // Count after the sessions, so that a message written meanwhile does not look unindexed.
-  const index = schema.tables.has(INDEX)
+  const index = isIn(database, INDEX)
     ? await addIndexRows(database, { sessions, tables, orphans }, job).catch((error: unknown) => {
         if (meansDamagedIndex(error)) return 'damaged' as const;
         throw error;
@@ -83,9 +88,9 @@ async function count(database: DatabaseFile, schema: Schema, moment: Moment): Pr
     : { missing: 0, stale: 0 };
 
   for (const table of ['run_events', 'run_telemetry', 'agent_runs', 'workflow_runs']) {
-    if (!schema.tables.has(table)) continue;
-    const sql = `SELECT count(*) AS rows, total(${rowWeight(schema, table)}) AS bytes
-      FROM ${quoteName(table)} WHERE rowid BETWEEN ? AND ?`;
+    if (!isIn(database, table)) continue;
+    const weight = database.read((connection) => rowWeight(connection, table));
+    const sql = `SELECT count(*) AS rows, total(${weight}) AS bytes FROM ${table} WHERE rowid BETWEEN ? AND ?`;
     const loads = await inRanges(database, table, ROWS_AT_A_TIME, job, (connection, range) =>
       connection.all(loadSchema, sql, ...range),
     );
@@ -94,18 +99,13 @@ async function count(database: DatabaseFile, schema: Schema, moment: Moment): Pr
   const unlisted = [
     "session_messages WHERE session_id IN (SELECT id FROM sessions WHERE typeof(id) != 'text')",
     // One fork of tinyagents keeps whole messages there.
-    ...['entry_tree_entries', 'branch_entries'].filter((table) => schema.tables.has(table)),
+    ...['entry_tree_entries', 'branch_entries'].filter((table) => isIn(database, table)),
   ];
   const hasUnlistedMessages = database.read((connection) => unlisted.some((rows) => connection.has(rows)));
   return { sessions, tables, orphans, index, hasUnlistedMessages };
 }
 
-export async function findOldRows(
-  database: DatabaseFile,
-  schema: Schema,
-  census: Census,
-  moment: Moment,
-): Promise<Item[]> {
+export async function findOldRows(database: DatabaseFile, census: Census, moment: Moment): Promise<Item[]> {
   const { only, cutoff } = scopeOf(moment);
   if (cutoff === null) return [];
   const [scope, known] = [[moment.choices?.before, ...only].join(), census.oldRows];
@@ -113,20 +113,16 @@ export async function findOldRows(
   if (known?.scope === scope && cutoff >= known.cutoff && cutoff - known.cutoff < MINUTE) return known.items;
 
   const items: Item[] = [];
-  const ledger: [string, LedgerTable][] = [
-    ['run-events', 'run_events'],
-    ['telemetry', 'run_telemetry'],
-  ];
-  for (const [part, table] of ledger) {
-    if (!only.includes(part) || !schema.tables.has(table)) continue;
+  for (const [part, table] of Object.entries(LEDGER)) {
+    if (!only.includes(part) || !isIn(database, table)) continue;
     const old = await inRanges(database, table, ROWS_AT_A_TIME, moment.job, (connection, range) =>
-      oldLedgerRows(connection, schema, table, cutoff, range),
+      oldLedgerRows(connection, table, cutoff, ...range),
     );
     items.push(...old);
   }
   for (const session of only.includes('tool-calls') ? census.sessions.values() : []) {
     await moment.job.pause();
-    items.push(...database.read((connection) => oldToolCalls(connection, schema, cutoff, session)));
+    items.push(...database.read((connection) => oldToolCalls(connection, cutoff, session)));
   }
   census.oldRows = { scope, cutoff, items };
   return items;

@@ -9,7 +9,7 @@ import { assertRoom } from '../../system/sqlite/errors';
 import type { Compacted, CompactionPreview } from '../abilities';
 import { assertSound } from './damage';
 import { assertQuiet, emptyLog, writingTo } from './owner';
-import { assertKnown, INDEX, type Schema } from './schema';
+import { hasTable, INDEX } from './schema';
 
 const READER_PATIENCE_MS = 2000;
 const READER_POLL_MS = 100;
@@ -21,11 +21,11 @@ export function previewCompaction(database: DatabaseFile): CompactionPreview {
 
 export function compact(database: DatabaseFile, job: Job): Promise<Compacted> {
   assertSound(database.path);
-  return compactAfter(database, job, async (connection, schema) => {
+  return compactAfter(database, job, async (connection) => {
     await assertUnread(connection);
     job.progress(0, 2);
     await job.pause();
-    if (schema.tables.has(INDEX)) connection.exec(`INSERT INTO ${INDEX} (${INDEX}) VALUES ('optimize')`);
+    if (hasTable(connection, INDEX)) connection.exec(`INSERT INTO ${INDEX} (${INDEX}) VALUES ('optimize')`);
     emptyLog(connection);
     job.progress(1, 2);
     await job.pause();
@@ -36,15 +36,14 @@ export function compact(database: DatabaseFile, job: Job): Promise<Compacted> {
 export async function compactAfter(
   database: DatabaseFile,
   job: Job,
-  firstStep: (connection: Connection, schema: Schema) => Promise<void>,
+  firstStep: (connection: Connection) => Promise<void>,
 ): Promise<Compacted> {
   const { bytes: before, roomNeeded } = previewCompaction(database);
   database.close();
   assertRoom(database.path, roomNeeded);
   const pendingBytes = await writingTo(database.path, async (connection) => {
-    const schema = assertKnown(connection);
-    await assertQuiet(connection, schema, job);
-    await firstStep(connection, schema);
+    await assertQuiet(connection, job);
+    await firstStep(connection);
     connection.exec('VACUUM db');
     if (await outwaitReaders(connection)) return 0;
     const compacted = connection.number('PRAGMA db.page_count') * connection.number('PRAGMA db.page_size');

@@ -6,7 +6,7 @@ import { Connection, withConnection } from '../../system/sqlite/connection';
 import { isSound } from '../../system/sqlite/integrity';
 import { maybeText } from '../../system/sqlite/values';
 import { phraseOf } from './owner-index';
-import { hasIndex, INDEX, INDEX_TABLES } from './schema';
+import { hasTable, INDEX, INDEX_TABLES } from './schema';
 
 // The search index can be made again from the tables, so its damage is told apart from theirs. The checks open the file
 // read-only, since even closing a writer can copy the log into it.
@@ -49,7 +49,7 @@ export function hasDamagedIndex(file: string): boolean {
     if (passes(() => isSound(connection))) return false;
     assertTablesSound(file);
     const isIndexSound =
-      !hasIndex(connection) || passes(() => INDEX_TABLES.every((table) => isSound(connection, table)));
+      !hasTable(connection, INDEX) || passes(() => INDEX_TABLES.every((table) => isSound(connection, table)));
     if (isIndexSound) throw beyondReindex(file);
     return true;
   });

@@ -4,7 +4,7 @@ import { changeEach, mergeReports, type Report } from '../../core/job';
 import type { Policy } from '../../core/policy';
 import { describeLimits } from '../../core/wording/words';
 import { statOf } from '../../system/files';
-import { quoteName } from '../../system/sqlite/connection';
+import { LIST, quoteName } from '../../system/sqlite/connection';
 import { maybeText } from '../../system/sqlite/values';
 import type { Compacting, Moment, Repairs, Transcripts, Trimming } from '../abilities';
 import { RowArchiving } from '../database/archiving';
@@ -17,13 +17,13 @@ import type { Disposal, Scan, Store, StoreRef, Trace } from '../store';
 import { findOldRows, takeCensus, type Census } from './census';
 import { compact, previewCompaction } from './compacting';
 import { DATABASE } from './locator';
-import { earlyMessages, rangeOf } from './old-rows';
 import { orphansDue, parsePolicy, parts, plan } from './policy';
 import { receive } from './receiving';
 import { reclaimOf, treesOf } from './reclaim';
 import { reindex } from './reindexing';
 import { removeItems } from './remove-rows';
-import { inspect, instantOf, isTable, SESSION_ROWS } from './schema';
+import { earlyMessages, rangeOf } from './row-sets';
+import { instantOf, isTable, otherTablesOf, readOnlyCauseOf, SESSION_ROWS } from './schema';
 import { judgedAt, readSession } from './sessions';
 import { distrustOf, open } from './transcripts';
 import { RowTrash } from './trash';
@@ -62,9 +62,9 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
     run: (job) => compact(this.database, job),
   };
   readonly trim: Trimming = (id, keepLast) =>
-    this.database.read((connection) => earlyMessages(connection, this.schema(), id, keepLast));
+    this.database.snapshot((connection) => earlyMessages(connection, id, keepLast));
 
-  private readonly schema = this.database.remember(() => this.database.read(inspect));
+  private readonly causeInSchema = this.database.remember(() => this.database.read(readOnlyCauseOf));
   private readonly trees = this.database.remember(() => this.database.read(treesOf));
 
   constructor(ref: StoreRef) {
@@ -80,7 +80,7 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
     if (link !== undefined) return t`This store is read-only because ${link} is a link.`;
     if (this.database.isClosedToUs) return t`This store is read-only because another user owns ${this.database.path}.`;
     try {
-      return this.schema().readOnlyCause;
+      return this.causeInSchema();
     } catch {
       // Operations that need the database report this error themselves. Emptying the trash does not need it.
       return null;
@@ -89,12 +89,12 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
 
   async scan(moment: Moment): Promise<Scan> {
     const { database } = this;
-    const census = await this.currentCensus(() => takeCensus(database, this.schema, moment));
+    const census = await this.currentCensus(() => takeCensus(database, moment));
     const size = database.size();
     const orphans = orphansDue(census.orphans, moment);
     return {
       sessions: [...census.sessions.values()].map((each) => judgedAt(each, moment.now)),
-      parts: [...orphans, ...(await findOldRows(database, this.schema(), census, moment))],
+      parts: [...orphans, ...(await findOldRows(database, census, moment))],
       ...(await usageOf(database.path, census, size, moment.job)),
       reclaimOf: (items) => (items.length === 0 ? 0 : reclaimOf(items, census, this.trees())),
       passedOver: census.hasUnlistedMessages ? [rowsWithoutSession(database.path)] : [],
@@ -110,15 +110,15 @@ export default class TinyagentsStore extends DatabaseStore<Census> implements St
   titleOf(id: string, batch?: string): string {
     if (batch !== undefined) return this.trash.titleOf(id, batch);
     const scanned = this.census?.sessions.get(id);
-    return (scanned ?? this.database.read((connection) => readSession(connection, this.schema(), id)))?.title ?? id;
+    return (scanned ?? this.database.read((connection) => readSession(connection, id)))?.title ?? id;
   }
 
   /** We delete no rows from a table that we do not know. */
   tracesOf(ids: readonly string[]): Promise<Trace[]> {
-    const { tables } = this.schema();
-    const holds = (table: string): boolean => ids.some((id) => this.hasRow(quoteName(table), 'session_id', id));
-    const isAny = [...tables].some(
-      ([name, columns]) => !isTable(name) && columns.includes('session_id') && holds(name),
+    const isAny = this.database.read((connection) =>
+      otherTablesOf(connection)
+        .filter((table) => connection.hasColumns({ [table]: ['session_id'] }))
+        .some((table) => connection.has(`${quoteName(table)} WHERE session_id IN ${LIST}`, JSON.stringify(ids))),
     );
     return Promise.resolve(isAny ? [{ path: this.database.path }] : []);
   }

@@ -1,14 +1,15 @@
 import * as z from 'zod';
-import { groupBy, indexById } from '../../core/items';
+import { groupBy } from '../../core/items';
 import { LIST, type Connection, type Parameter } from '../../system/sqlite/connection';
 import { maybeText } from '../../system/sqlite/values';
 import type { Choices } from '../abilities';
 import { atLeast, readLimit } from '../limits';
-import { INDEX, type Schema } from './schema';
+import { hasTable, INDEX } from './schema';
 
 // `sessions_fts`, the owner's search index: a row for each session, message and tool call, with no triggers.
 
-const MANY_SESSIONS = 50;
+/** Of a row in the table behind the index. A tool call's row has its name, and the others go with the messages. */
+export const IS_CALLS_ROW = '(coalesce(octet_length(c3), 0) > 0)';
 
 export const snippetBytesOf = ({ snippetBytes }: Choices = {}): number =>
   readLimit({ snippetBytes }, 'snippetBytes', atLeast(4), 2000);
@@ -50,39 +51,28 @@ export const phraseOf = (id: string): string => `session_id : "${id.replaceAll('
  * The rowids of a session's index rows. A match on its id finds them without the full scan that makes the owner's
  * prune quadratic. An id with no word in it matches nothing, so where rows are `expected` the scan remains.
  */
-function indexRowsOf(connection: Connection, { tables }: Schema, id: string, expected?: number): number[] {
-  if (!tables.has(INDEX)) return [];
+export function indexRowsOf(connection: Connection, id: string, expected?: number): number[] {
+  if (!hasTable(connection, INDEX)) return [];
   const select = `SELECT rowid FROM ${INDEX} WHERE session_id = ?`;
   const matched = connection.column(z.number(), `${select} AND ${INDEX} MATCH ?`, id, phraseOf(id));
   return matched.length >= (expected ?? 1) ? matched : connection.column(z.number(), select, id);
 }
 
-/** For many sessions, one scan is faster. The result is valid until another program commits. */
-export function indexRowsOfAll(
-  connection: Connection,
-  schema: Schema,
-  ids: readonly string[],
-): (id: string, expected?: number) => number[] {
-  const version = (): number => connection.number('PRAGMA db.data_version');
-  const scannedAt = schema.tables.has(INDEX) && ids.length > MANY_SESSIONS ? version() : undefined;
-  const sql = `SELECT c0 AS id, group_concat(rowid) AS rowids FROM ${INDEX}_content WHERE c0 IN ${LIST} GROUP BY c0`;
-  const row = z.object({ id: z.string(), rowids: z.string() });
-  const scanned = indexById(scannedAt === undefined ? [] : connection.all(row, sql, JSON.stringify(ids)));
-  return (id, expected) =>
-    scannedAt === version()
-      ? (scanned.get(id)?.rowids.split(',').map(Number) ?? [])
-      : indexRowsOf(connection, schema, id, expected);
+/** Those of a gone session that go with its rows in this table. */
+export function indexRowsOfOrphans(connection: Connection, id: string, table: string, expected?: number): number[] {
+  const rowids = indexRowsOf(connection, id, expected);
+  const own = `SELECT id FROM ${INDEX}_content WHERE id IN ${LIST} AND ${IS_CALLS_ROW} = ${table === 'session_tool_calls'}`;
+  return rowids.length === 0 ? [] : connection.column(z.number(), own, JSON.stringify(rowids));
 }
 
 /** One index row for each of these tool calls, as far as there are any. Rows of the same tool are all alike. */
 export function indexRowsOfCalls(
   connection: Connection,
-  schema: Schema,
   id: string,
   calls: readonly number[],
-  expected: number,
+  expected?: number,
 ): number[] {
-  const rowids = indexRowsOf(connection, schema, id, expected);
+  const rowids = indexRowsOf(connection, id, expected);
   if (rowids.length === 0) return [];
   const row = z.object({ rowid: z.number(), name: maybeText });
   const names = (table: string, ids: readonly number[]) =>
@@ -104,8 +94,8 @@ export function indexRowsOfCalls(
  * The index rows that go when a session loses its messages up to the id `last`. Nothing ties a row to its message, and
  * the host's cap on its length is not stored. So each message that stays keeps the longest row that it begins with.
  */
-export function indexRowsOfTrim(connection: Connection, schema: Schema, id: string, last: number): number[] {
-  const rowids = indexRowsOf(connection, schema, id);
+export function indexRowsOfTrim(connection: Connection, id: string, last: number): number[] {
+  const rowids = indexRowsOf(connection, id);
   if (rowids.length === 0) return [];
   const text = z
     .instanceof(Uint8Array)
@@ -128,18 +118,9 @@ export function indexRowsOfTrim(connection: Connection, schema: Schema, id: stri
   return [...unclaimed.values()].flat().map(({ rowid }) => rowid);
 }
 
-export function reindexSession(
-  connection: Connection,
-  schema: Schema,
-  id: string,
-  snippetBytes: number,
-  expected?: number,
-): number {
-  if (!schema.tables.has(INDEX)) return 0;
-  connection.run(
-    `DELETE FROM ${INDEX} WHERE rowid IN ${LIST}`,
-    JSON.stringify(indexRowsOf(connection, schema, id, expected)),
-  );
+export function reindexSession(connection: Connection, id: string, snippetBytes: number, expected?: number): number {
+  if (!hasTable(connection, INDEX)) return 0;
+  connection.run(`DELETE FROM ${INDEX} WHERE rowid IN ${LIST}`, JSON.stringify(indexRowsOf(connection, id, expected)));
   return INDEXED.reduce(
     (sum, table) =>
       sum + indexRows(connection, table, snippetBytes, table === 'sessions' ? 'id = ?' : 'session_id = ?', id),

@@ -7,7 +7,7 @@ import { emptyReport, noteSetback, type Job, type Report } from '../../core/job'
 import { MIB } from '../../core/sizes';
 import { MINUTE } from '../../core/times';
 import { Connection } from '../../system/sqlite/connection';
-import { instantOf, runsThatAre, type Schema } from './schema';
+import { assertKnown, hasTable, instantOf, runsThatAre } from './schema';
 
 // Sharing the database with a running owner, whose writes fail once they have waited 5 seconds.
 
@@ -28,11 +28,13 @@ export interface Load {
 
 export const isLong = ({ rows, bytes }: Load): boolean => rows > LONG.rows || bytes > LONG.bytes;
 
+/** Refuses a database that we must not write to. */
 export async function writingTo<T>(file: string, work: (connection: Connection) => Promise<T>): Promise<T> {
   const connection = new Connection(file, 'rw');
   try {
     // A removal that we report, and above all a restore, must last through a power cut.
     connection.exec('PRAGMA db.synchronous = FULL; PRAGMA db.cache_size = -32000');
+    assertKnown(connection);
     const result = await work(connection);
     try {
       emptyLog(connection);
@@ -52,7 +54,7 @@ export function emptyLog(connection: Connection): boolean {
 }
 
 /** The agent has no lock. It counts as writing if unfinished work has a recent row, or it commits as we watch. */
-async function isWriting(connection: Connection, schema: Schema, job: Job): Promise<boolean> {
+async function isWriting(connection: Connection, job: Job): Promise<boolean> {
   const running = "SELECT id FROM sessions WHERE status = 'running'";
   const latest = (column: string, table: string, condition: string): string =>
     `SELECT ${column} FROM ${table} WHERE ${condition} ORDER BY rowid DESC LIMIT 1`;
@@ -61,9 +63,9 @@ async function isWriting(connection: Connection, schema: Schema, job: Job): Prom
     latest('created_at', 'session_messages', `session_id IN (${running})`),
     latest('created_at', 'session_tool_calls', `session_id IN (${running})`),
   ];
-  if (schema.tables.has('run_events'))
+  if (hasTable(connection, 'run_events'))
     queries.push(
-      latest('timestamp', 'run_events', `run_id IN (${runsThatAre(schema, 'unfinished').join(' UNION ALL ')})`),
+      latest('timestamp', 'run_events', `run_id IN (${runsThatAre(connection, 'unfinished').join(' UNION ALL ')})`),
     );
   const times = queries.flatMap((sql) => connection.column(z.unknown(), sql));
   if (times.some((time) => Math.abs(Date.now() - (instantOf(time) ?? 0)) < RECENT_MS)) return true;
@@ -77,8 +79,8 @@ async function isWriting(connection: Connection, schema: Schema, job: Job): Prom
   return false;
 }
 
-export async function assertQuiet(connection: Connection, schema: Schema, job: Job): Promise<void> {
-  if (await isWriting(connection, schema, job)) {
+export async function assertQuiet(connection: Connection, job: Job): Promise<void> {
+  if (await isWriting(connection, job)) {
     throw new KeeperError(
       'owner-writing',
       t`The agent is writing to ${connection.file}, and this could lock it out. Close the agent, or try again when it has been idle for 2 minutes.`,
@@ -122,7 +124,6 @@ export const roomForTurns = (items: readonly Weighed[]): number =>
  */
 export async function inTurns<T extends Weighed>(
   connection: Connection,
-  schema: Schema,
   items: readonly T[],
   job: Job,
   change: (turn: T[]) => Map<T, unknown>,
@@ -141,7 +142,7 @@ export async function inTurns<T extends Weighed>(
         restedAt = performance.now();
       }
       await job.pause();
-      if (isLong(loadOf(turn))) await assertQuiet(connection, schema, job);
+      if (isLong(loadOf(turn))) await assertQuiet(connection, job);
       refused = change(turn);
     } catch (error) {
       if (isCancelled(error)) return { ...report, cancelled: true };

@@ -7,7 +7,7 @@ import { DAY } from '../../core/times';
 import type { Moment, Part } from '../abilities';
 import { countLimit, readLimit, sizeLimit } from '../limits';
 import type { Contents } from '../store';
-import { isOrphaned, type Orphans } from './orphans';
+import { isOrphaned, type Orphans } from './row-sets';
 import { IN_USE_MS } from './sessions';
 
 export const parsePolicy = (input: PolicyInput): SessionLimits => ({

@@ -12,7 +12,7 @@ import { assertUnread, compactAfter } from './compacting';
 import { beyondReindex, hasDamagedIndex } from './damage';
 import { assertQuiet, emptyLog, isLong, writingTo } from './owner';
 import { INDEXED, indexRows, reindexSession, snippetBytesOf } from './owner-index';
-import { assertKnown, INDEX, INDEX_TABLES, inRanges } from './schema';
+import { hasTable, INDEX, INDEX_TABLES, inRanges } from './schema';
 
 const ROWS_AT_A_TIME = 2000;
 
@@ -31,8 +31,7 @@ export async function reindex(
 
 function rewrite(file: string, ids: readonly string[] | undefined, snippetBytes: number, job: Job): Promise<number> {
   return writingTo(file, async (connection) => {
-    const schema = assertKnown(connection);
-    if (!schema.tables.has(INDEX))
+    if (!hasTable(connection, INDEX))
       throw new KeeperError(
         'unsupported',
         t`${file} is too old to have a search index, and Session Keeper does not upgrade databases.`,
@@ -46,12 +45,12 @@ function rewrite(file: string, ids: readonly string[] | undefined, snippetBytes:
     const bytes = count(`total(min(octet_length(content), ${snippetBytes}))`, 'session_messages');
     // Count the old index rows too: deleting one costs as much as writing one.
     if (isLong({ rows: Math.max(rows, count('count(*)', `${INDEX}_content`)), bytes }))
-      await assertQuiet(connection, schema, job);
+      await assertQuiet(connection, job);
     assertRoom(file, 4 * (bytes + 100 * rows) + MIB);
 
     connection.exec('BEGIN IMMEDIATE');
     const written = ids
-      ? ids.reduce((sum, id) => sum + reindexSession(connection, schema, id, snippetBytes), 0)
+      ? ids.reduce((sum, id) => sum + reindexSession(connection, id, snippetBytes), 0)
       : await rebuild(connection, snippetBytes, rows, job);
     connection.exec('COMMIT');
     return written;

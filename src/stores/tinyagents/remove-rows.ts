@@ -1,23 +1,20 @@
 import * as z from 'zod';
-import { isSession, tableOf, totalBytes, type Item } from '../../core/items';
+import { isSession, totalBytes, type Item } from '../../core/items';
 import type { Report } from '../../core/job';
 import { refusal } from '../../core/wording/refusals';
 import { LIST, type Connection } from '../../system/sqlite/connection';
 import { assertRoom } from '../../system/sqlite/errors';
 import type { Moment } from '../abilities';
-import type { BatchWriter, Doomed, Link } from './batch-file';
+import { linkSchema, type BatchWriter, type Doomed, type Link } from './batch-file';
 import { assertSound } from './damage';
-import { rangeOf, rowidsOf } from './old-rows';
-import { isOrphaned, rowidsOfOrphans } from './orphans';
 import { inTurns, writingTo, roomForTurns } from './owner';
-import { indexRowsOfAll, indexRowsOfCalls, indexRowsOfTrim } from './owner-index';
-import { assertKnown, INDEX, LINKS, TABLES, type Schema } from './schema';
+import { indexRowsOf } from './owner-index';
+import { rowidsOfSet } from './row-sets';
+import { assertKnown, INDEX, LINKS, TABLES } from './schema';
 import { readSession } from './sessions';
 
 /** The trash's copy has its own keys and pages. */
 const COPY_OVERHEAD = 1.5;
-
-const linkSchema = z.object({ child: z.union([z.string(), z.number()]), parent: z.union([z.string(), z.number()]) });
 
 /** Each transaction checks its items again, saves them to the trash, and only then deletes. */
 export function removeItems(
@@ -30,19 +27,14 @@ export function removeItems(
   assertSound(file);
   return writingTo(file, async (connection) => {
     const strays = new StrayCalls(connection);
-    const indexRowsOf = indexRowsOfAll(
-      connection,
-      assertKnown(connection),
-      items.flatMap((item) => (isSession(item) || isOrphaned(item) ? (item.holder ?? item.id) : [])),
-    );
     let batch: BatchWriter | undefined;
     try {
-      return await inTurns(connection, assertKnown(connection), items, job, (turn) => {
+      return await inTurns(connection, items, job, (turn) => {
         const refused = new Map<Item, unknown>();
         connection.transaction(() => {
-          const schema = assertKnown(connection);
+          assertKnown(connection);
           const doomed = turn.flatMap((item) => {
-            const found = select(connection, schema, item, indexRowsOf);
+            const found = select(connection, item);
             if (!found) refused.set(item, refusal('changed'));
             return found ?? [];
           });
@@ -61,39 +53,22 @@ export function removeItems(
 }
 
 /** The rows of an item, by table, if it is exactly as the preview showed it. */
-function select(
-  connection: Connection,
-  schema: Schema,
-  item: Item,
-  indexRowsOf: ReturnType<typeof indexRowsOfAll>,
-): Doomed | undefined {
-  const rowids: Doomed['rowids'] = {};
-  let title = item.title;
-  if (item.kind === 'session') {
-    const found = readSession(connection, schema, item.id);
-    if (found?.session.fingerprint !== item.fingerprint) return undefined;
-    title = found.title;
-    const own = (table: string, column: string): number[] =>
-      connection.column(z.number(), `SELECT rowid FROM ${table} WHERE ${column} = ?`, item.id);
-    rowids.sessions = own('sessions', 'id');
-    rowids.session_messages = own('session_messages', 'session_id');
-    rowids.session_tool_calls = own('session_tool_calls', 'session_id');
-    rowids[INDEX] = indexRowsOf(item.id, item.rows?.[INDEX]);
-  } else if (isOrphaned(item)) {
-    const found = rowidsOfOrphans(connection, schema, item, indexRowsOf(item.holder ?? '', item.rows?.[INDEX] ?? 0));
-    if (!found) return undefined;
-    Object.assign(rowids, found);
-  } else {
-    const found = rowidsOf(connection, schema, item);
-    if (!found) return undefined;
-    rowids[tableOf(item)] = found;
-    if (tableOf(item) === 'session_tool_calls')
-      rowids[INDEX] = indexRowsOfCalls(connection, schema, item.holder ?? '', found, item.rows?.[INDEX] ?? 0);
-    else if (tableOf(item) === 'session_messages')
-      rowids[INDEX] = indexRowsOfTrim(connection, schema, item.holder ?? '', rangeOf(item)[1]);
-  }
-  const isAsShown = Object.entries(rowids).every(([table, found]) => found.length === (item.rows?.[table] ?? 0));
-  return isAsShown ? { item, title: title ?? item.id, rowids } : undefined;
+function select(connection: Connection, item: Item): Doomed | undefined {
+  const session = isSession(item) ? readSession(connection, item.id) : undefined;
+  if (isSession(item) && session?.session.fingerprint !== item.fingerprint) return undefined;
+  const own = (table: string, column: string): number[] =>
+    connection.column(z.number(), `SELECT rowid FROM ${table} WHERE ${column} = ?`, item.id);
+  const rowids = session
+    ? {
+        sessions: own('sessions', 'id'),
+        session_messages: own('session_messages', 'session_id'),
+        session_tool_calls: own('session_tool_calls', 'session_id'),
+        [INDEX]: indexRowsOf(connection, item.id, item.rows?.[INDEX]),
+      }
+    : rowidsOfSet(connection, item, item.rows?.[INDEX] ?? 0);
+  const isAsShown =
+    rowids && Object.entries(rowids).every(([table, found]) => found.length === (item.rows?.[table] ?? 0));
+  return isAsShown ? { item, title: session?.title ?? item.title ?? item.id, rowids } : undefined;
 }
 
 const allOf = (doomed: readonly Doomed[], table: string): string =>
@@ -128,24 +103,21 @@ function linksOf(connection: Connection, doomed: readonly Doomed[], strays: Stra
   const holders = JSON.stringify(doomed.flatMap(({ item }) => item.holder ?? []));
   const parents = connection.all(
     linkSchema,
-    `SELECT id AS child, parent_session_id AS parent FROM sessions WHERE parent_session_id IS NOT NULL
+    `SELECT 'sessions' AS "table", id AS child, parent_session_id AS parent FROM sessions WHERE parent_session_id IS NOT NULL
        AND (rowid IN ${LIST} OR parent_session_id IN (SELECT id FROM sessions WHERE rowid IN ${LIST}))`,
     sessions,
     sessions,
   );
   const callers = connection.all(
     linkSchema,
-    `SELECT id AS child, message_id AS parent FROM session_tool_calls WHERE message_id IS NOT NULL
-       AND (id IN ${LIST} OR ((id IN ${LIST} OR session_id IN ${LIST}) AND message_id IN ${LIST}))`,
+    `SELECT 'session_tool_calls' AS "table", id AS child, message_id AS parent FROM session_tool_calls
+     WHERE message_id IS NOT NULL AND (id IN ${LIST} OR ((id IN ${LIST} OR session_id IN ${LIST}) AND message_id IN ${LIST}))`,
     calls,
     JSON.stringify(strays.current()),
     holders,
     messages,
   );
-  return [
-    ...parents.map((link) => ({ ...link, table: 'sessions' })),
-    ...callers.map((link) => ({ ...link, table: 'session_tool_calls' })),
-  ];
+  return [...parents, ...callers];
 }
 
 /** With foreign keys off: a cascade would scan all tool calls for each message. */

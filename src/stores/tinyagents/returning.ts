@@ -10,7 +10,7 @@ import type { Moment } from '../abilities';
 import { keptTable, type BatchFile, type KeptItem } from './batch-file';
 import { inTurns, roomForTurns, writingTo } from './owner';
 import { indexRows, reindexSession, snippetBytesOf } from './owner-index';
-import { agreeIn, assertKnown, INDEX, isTable, LINKS, TABLES, type Schema } from './schema';
+import { agreeIn, assertKnown, hasTable, INDEX, isTable, LINKS, TABLES } from './schema';
 
 /**
  * Puts items back with their ids, links and index rows. The trash's `recover` then drops its copies. With `indexesAnew`,
@@ -33,7 +33,7 @@ export function bringBack(
     connection.attach('trash', batch.file, 'ro');
     connection.exec(`CREATE TEMP TABLE links AS SELECT * FROM trash.links;
       CREATE INDEX temp.by_child ON links (source, child); CREATE INDEX temp.by_parent ON links (source, parent)`);
-    return inTurns(connection, assertKnown(connection), items, job, (turn) => {
+    return inTurns(connection, items, job, (turn) => {
       const refused = new Map<(typeof turn)[number], unknown>();
       for (const item of turn) if (batch.isInStore(item)) refused.set(item, refusal('exists'));
       const wanted = turn.filter((item) => !refused.has(item));
@@ -42,20 +42,19 @@ export function bringBack(
         false,
       );
       connection.transaction(() => {
-        const schema = assertKnown(connection);
+        assertKnown(connection);
         const returned = wanted.filter((item) => {
-          const objection = objectionTo(connection, schema, item);
+          const objection = objectionTo(connection, item);
           if (objection) refused.set(item, objection);
-          else for (const table of Object.keys(TABLES)) insert(connection, schema, table, [item.id]);
+          else for (const table of Object.keys(TABLES)) insert(connection, table, [item.id]);
           return !objection;
         });
         const ids = returned.map(({ id }) => id);
-        insert(connection, schema, INDEX, ids);
+        insert(connection, INDEX, ids);
         relink(connection, ids);
-        if (indexesAnew) for (const id of ids) reindexSession(connection, schema, id, snippetBytes, 0);
+        if (indexesAnew) for (const id of ids) reindexSession(connection, id, snippetBytes, 0);
         for (const { id, holder } of returned)
-          if (holder !== null && tableOf({ id }) === 'session_messages')
-            indexTrimmed(connection, schema, id, snippetBytes);
+          if (holder !== null && tableOf({ id }) === 'session_messages') indexTrimmed(connection, id, snippetBytes);
       });
       return refused;
     });
@@ -66,32 +65,32 @@ const keptColumns = (connection: Connection, table: string): string[] =>
   connection.columnNames(keptTable(table), 'trash').filter((name) => !name.startsWith('keeper_'));
 
 /** A trim by an earlier release saved no index rows. */
-function indexTrimmed(connection: Connection, { tables }: Schema, id: string, snippetBytes: number): void {
-  const kept = (table: string): string => `FROM trash.${keptTable(table)} WHERE keeper_item = ?`;
-  const hasOwn = keptColumns(connection, INDEX).length > 0 && connection.number(`SELECT 1 ${kept(INDEX)}`, id) > 0;
-  if (!hasOwn && tables.has(INDEX))
-    indexRows(connection, 'session_messages', snippetBytes, `id IN (SELECT id ${kept('session_messages')})`, id);
+function indexTrimmed(connection: Connection, id: string, snippetBytes: number): void {
+  const kept = (table: string): string => `trash.${keptTable(table)} WHERE keeper_item = ?`;
+  const hasOwn = keptColumns(connection, INDEX).length > 0 && connection.has(kept(INDEX), id);
+  if (!hasOwn && hasTable(connection, INDEX))
+    indexRows(connection, 'session_messages', snippetBytes, `id IN (SELECT id FROM ${kept('session_messages')})`, id);
 }
 
-function objectionTo(connection: Connection, { tables }: Schema, { id, holder }: KeptItem): Refusal | undefined {
-  if (holder !== null && connection.number('SELECT count(*) FROM db.sessions WHERE id = ?', holder) === 0)
+function objectionTo(connection: Connection, { id, holder }: KeptItem): Refusal | undefined {
+  if (holder !== null && !connection.has('db.sessions WHERE id = ?', holder))
     return new Refusal('missing', t`Its session is not in the store. Restore that first.`);
   for (const table of Object.keys(TABLES).filter(isTable)) {
     const columns = keptColumns(connection, table);
     if (columns.length === 0) continue;
-    if (columns.some((column) => !tables.get(table)?.includes(column)))
+    if (!connection.hasColumns({ [table]: columns }))
       return new Refusal('changed', t`The columns of the table ${table} have changed since these rows were saved.`);
     const same = agreeIn(TABLES[table].key);
-    const sql = `SELECT count(*) FROM trash.${keptTable(table)} kept JOIN db.${table} stored ON ${same} WHERE keeper_item = ?`;
-    if (connection.number(sql, id) > 0) return refusal('exists');
+    const clashes = `trash.${keptTable(table)} kept JOIN db.${table} stored ON ${same} WHERE keeper_item = ?`;
+    if (connection.has(clashes, id)) return refusal('exists');
   }
   return undefined;
 }
 
 /** Each row gets its old rowid where that is free, which keeps the owner's orderings. */
-function insert(connection: Connection, { tables }: Schema, table: string, ids: readonly string[]): void {
+function insert(connection: Connection, table: string, ids: readonly string[]): void {
   const columns = keptColumns(connection, table).map(quoteName).join();
-  if (columns === '' || !tables.has(table)) return;
+  if (columns === '' || !hasTable(connection, table)) return;
   const kept = `trash.${keptTable(table)}`;
   const isTaken = `EXISTS (SELECT 1 FROM db.${table} stored WHERE stored.rowid = keeper_rowid)`;
   const taken = JSON.stringify(

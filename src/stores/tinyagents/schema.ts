@@ -20,9 +20,9 @@ const IS_FINISHED_RUN = "status IN ('completed', 'failed', 'cancelled', 'interru
 const RUNS = { agent_runs: IS_FINISHED_RUN, workflow_runs: IS_FINISHED_RUN, agent_teams: "status = 'closed'" };
 
 /** SQL for the ids of the runs, workflows and teams in this state: a query for each of those tables that there is. */
-export const runsThatAre = ({ tables }: Schema, state: 'finished' | 'unfinished'): string[] =>
+export const runsThatAre = (connection: Connection, state: 'finished' | 'unfinished'): string[] =>
   Object.entries(RUNS)
-    .filter(([table]) => ['id', 'status'].every((column) => tables.get(table)?.includes(column)))
+    .filter(([table]) => connection.hasColumns({ [table]: ['id', 'status'] }))
     .map(([table, isOver]) => `SELECT id FROM ${table} WHERE ${state === 'finished' ? '' : 'NOT'} ${isOver}`);
 
 /** The tables that we remove rows from, parents first. A row is known by its `key`, and dated by its `time`. */
@@ -33,7 +33,7 @@ export const TABLES = {
   run_events: { key: ['run_id', 'sequence'], time: 'timestamp' },
   run_telemetry: { key: ['run_id'], time: 'updated_at' },
 } as const;
-type Table = keyof typeof TABLES;
+export type Table = keyof typeof TABLES;
 export const isTable = (name: string): name is Table => Object.hasOwn(TABLES, name);
 
 /** What a copy of a session takes. The index is made anew from these, and runs belong to no session. */
@@ -59,57 +59,51 @@ export const LINKS = [
   { table: 'session_tool_calls', column: 'message_id', target: 'session_messages' },
 ] as const;
 
-const REQUIRED: Record<string, string[]> = {
+const REQUIRED = {
   sessions: ['id', 'agent_definition_name', 'parent_session_id', 'status', 'turn_count', 'started_at', 'ended_at'],
   session_messages: ['id', 'session_id', 'role', 'content', 'created_at'],
   session_tool_calls: ['id', 'session_id', 'message_id', 'tool_name', 'created_at'],
 };
 
-export interface Schema {
-  /** The columns of each ordinary table. The index is listed with none, since a damaged one cannot be opened. */
-  tables: Map<string, string[]>;
-  readOnlyCause: string | null;
-}
+/** It does not open the table, since a damaged index cannot be opened. */
+export const hasTable = (connection: Connection, name: string): boolean =>
+  connection.has("db.sqlite_master WHERE type = 'table' AND name = ?", name);
 
-export const hasIndex = (connection: Connection): boolean =>
-  connection.number('SELECT count(*) FROM db.sqlite_master WHERE name = ?', INDEX) > 0;
+/** The tables of later versions and of hosts, and those that we only count. */
+export const otherTablesOf = (connection: Connection): string[] =>
+  connection
+    .column(
+      z.string(),
+      `SELECT name FROM pragma_table_list WHERE schema = 'db' AND name NOT LIKE 'sqlite_%' AND type = 'table'`,
+    )
+    .filter((name) => !Object.hasOwn(REQUIRED, name));
 
-export function inspect(connection: Connection): Schema {
-  const names = connection.column(
-    z.string(),
-    `SELECT name FROM pragma_table_list WHERE schema = 'db' AND name NOT LIKE 'sqlite_%' AND type = 'table'`,
-  );
-  const tables = new Map(names.map((name) => [name, connection.columnNames(name)]));
-  if (hasIndex(connection)) tables.set(INDEX, []);
-  const hasMarker = ['id', 'version'].every((column) => tables.get('schema_version')?.includes(column));
+/** Throws if it is no session database at all. */
+export function readOnlyCauseOf(connection: Connection): string | null {
+  const hasMarker = connection.hasColumns({ schema_version: ['id', 'version'] });
   const version = hasMarker ? connection.number('SELECT version FROM schema_version WHERE id = 1') : 0;
   const newer =
     version > NEWEST_VERSION
       ? t`This store is read-only because its schema, version ${version}, is newer than this Session Keeper knows.`
       : null;
-  if (Object.entries(REQUIRED).some(([name, needed]) => needed.some((column) => !tables.get(name)?.includes(column))))
+  if (!connection.hasColumns(REQUIRED))
     throw new KeeperError('foreign', newer ?? t`${connection.file} is not a tinyagents session database.`);
 
   // We delete with foreign keys off, which is right only for the references that we know.
-  const stranger = names.find(
-    (name) =>
-      !Object.hasOwn(REQUIRED, name) &&
-      connection
-        .column(z.string(), 'SELECT lower("table") FROM pragma_foreign_key_list(?, ?)', name, 'db')
-        .some(isTable),
+  const stranger = otherTablesOf(connection).find((name) =>
+    connection.column(z.string(), 'SELECT lower("table") FROM pragma_foreign_key_list(?, ?)', name, 'db').some(isTable),
   );
   const unknown = stranger && t`This store is read-only because an unknown table, ${stranger}, refers to its sessions.`;
-  return { tables, readOnlyCause: newer ?? unknown ?? null };
+  return newer ?? unknown ?? null;
 }
 
-export function assertKnown(connection: Connection): Schema {
-  const schema = inspect(connection);
-  if (schema.readOnlyCause !== null) throw new KeeperError('read-only', schema.readOnlyCause);
-  return schema;
+export function assertKnown(connection: Connection): void {
+  const cause = readOnlyCauseOf(connection);
+  if (cause !== null) throw new KeeperError('read-only', cause);
 }
 
-export const rowWeight = ({ tables }: Schema, table: string): string =>
-  weightOf((tables.get(table) ?? []).map(quoteName));
+export const rowWeight = (connection: Connection, table: string): string =>
+  weightOf(connection.columnNames(table).map(quoteName));
 
 export const instantOf = (value: unknown): number | null => (typeof value === 'string' ? parseTime(value) : null);
 

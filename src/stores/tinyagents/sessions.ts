@@ -7,7 +7,7 @@ import { firstTitle, OPENING_PROMPTS, TITLE_LENGTH } from '../../core/titles';
 import type { Connection, Parameter } from '../../system/sqlite/connection';
 import { bytesAsText, headOf, maybeNumber, maybeText } from '../../system/sqlite/values';
 import { IS_PROMPT } from './injected';
-import { FINISHED_SESSION, instantOf, rowWeight, type Schema } from './schema';
+import { FINISHED_SESSION, instantOf, rowWeight } from './schema';
 
 export const IN_USE_MS = 10 * MINUTE;
 
@@ -47,21 +47,16 @@ export const judgedAt = ({ session, lateWriteAt }: TitledSession, now: number): 
   lateWriteAt !== null && Math.abs(now - lateWriteAt) < IN_USE_MS ? { ...session, state: 'live' } : session;
 
 /** The sessions that match a condition. Their index rows are not counted here. */
-export function readSessions(
-  connection: Connection,
-  schema: Schema,
-  condition: string,
-  ...parameters: Parameter[]
-): TitledSession[] {
+export function readSessions(connection: Connection, condition: string, ...parameters: Parameter[]): TitledSession[] {
   const summarise = (table: string, promptCount: string): string => `(
-    SELECT json_object('count', count(*), 'lastId', max(id), 'bytes', total(${rowWeight(schema, table)}),
+    SELECT json_object('count', count(*), 'lastId', max(id), 'bytes', total(${rowWeight(connection, table)}),
       'lastAt', CAST(max(created_at) AS TEXT), 'prompts', ${promptCount})
     FROM ${table} WHERE session_id = sessions.id)`;
   const prompts = (id: string, count: number): string => `SELECT ${headOf('content', 10 * TITLE_LENGTH)}
     FROM session_messages WHERE session_id = ${id} AND ${IS_PROMPT} ORDER BY id LIMIT ${count}`;
   const sql = `
     SELECT id, parent_session_id AS parentId, status, agent_definition_name AS agent, turn_count AS turns,
-      started_at AS startedAt, ended_at AS endedAt, ${rowWeight(schema, 'sessions')} AS bytes,
+      started_at AS startedAt, ended_at AS endedAt, ${rowWeight(connection, 'sessions')} AS bytes,
       (${prompts('sessions.id', 1)}) AS prompt,
       ${summarise('session_messages', `total(CASE WHEN sessions.turn_count THEN 0 ELSE ${IS_PROMPT} END)`)} AS messages,
       ${summarise('session_tool_calls', '0')} AS calls
@@ -79,8 +74,8 @@ export function readSessions(
   });
 }
 
-export const readSession = (connection: Connection, schema: Schema, id: string): TitledSession | undefined =>
-  readSessions(connection, schema, 'id = ?', id)[0];
+export const readSession = (connection: Connection, id: string): TitledSession | undefined =>
+  readSessions(connection, 'id = ?', id)[0];
 
 function sessionOf(id: string, row: Row): Session {
   const { status, messages, calls } = row;

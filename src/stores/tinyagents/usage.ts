@@ -3,14 +3,12 @@ import { t } from '@vscode/l10n';
 import { countKinds, totalBytes, type Item } from '../../core/items';
 import type { Job } from '../../core/job';
 import { rowCount } from '../../core/wording/words';
-import { childPath } from '../../system/files';
-import { shareOut, Surroundings, type Size, type Usage } from '../database/usage';
-import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
+import { shareOut, usageAround, type Size, type Usage } from '../database/usage';
 import type { Note } from '../store';
 import type { Census } from './census';
 
 /** Every byte of the store's folder. */
-export async function usageOf(file: string, { tables, sessions }: Census, size: Size, job: Job): Promise<Usage> {
+export function usageOf(file: string, { tables, sessions }: Census, size: Size, job: Job): Promise<Usage> {
   const weight = (...names: string[]): number => totalBytes(names.flatMap((name) => tables.get(name) ?? []));
   const why = t`Pruned past the age limit, once the run has finished.`;
   const inDatabase = shareOut(file, size, totalBytes([...sessions.values()].map(({ session }) => session)), [
@@ -23,9 +21,8 @@ export async function usageOf(file: string, { tables, sessions }: Census, size: 
       why: t`Never pruned: the agent's own state.`,
     },
   ]);
-  const [folder, around] = [path.dirname(file), new Surroundings(file, job)];
-  const trash = trashCategory(await around.measure([childPath(folder, KEEPER_FOLDER)]));
-  return around.usage([...inDatabase, trash], { folder, why: t`Never cleaned: these are SQLite's files or your own.` });
+  const rest = { folder: path.dirname(file), why: t`Never cleaned: these are SQLite's files or your own.` };
+  return usageAround(file, inDatabase, job, rest);
 }
 
 export function notesOn({ index }: Census, orphans: readonly Item[]): Note[] {
