@@ -29,6 +29,14 @@ describe('an Agent Zero store, in the installed VSIX', () => {
     await editor.runCommand('Session Keeper: Configure Retention');
     await editor.pickRow('Delete history older than').waitFor();
     await editor.screenshot('agent zero retention');
+    await editor.pickRow('Orphan grace period').click();
+    await editor.quickPick.getByText('own cleanup follows this').waitFor();
+    await page.keyboard.type('25\n');
+    await page.locator('.monaco-dialog-box').getByText('its container may have turned retention off').waitFor();
+    await editor.screenshot('agent zero retention may be off');
+    assert.equal(fs.existsSync(home.config), false);
+    await page.getByRole('button', { name: 'Turn On', exact: true }).click();
+    await editor.pickRow(/Orphan grace period.*25/).waitFor();
     await editor.pickRow('Delete history older than').click();
     await editor.quickPick.getByText('own cleanup follows this').waitFor();
     await page.keyboard.type('30\n');

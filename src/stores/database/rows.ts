@@ -28,13 +28,11 @@ interface Rows<T extends Row> {
   entriesOf(connection: Connection, row: T): Entry[];
   /** Where not every prompt opens a turn. */
   opensTurn?(row: T, entries: readonly Entry[]): boolean;
-  /** It goes into each cursor. */
-  state?: number[];
 }
 
 /** A position is a row's place in the list. */
 export function readerOfRows<T extends Row>(database: Queryable, job: Job, session: Rows<T>): Reader {
-  const { rows, facts, total, state } = session;
+  const { rows, facts, total } = session;
   return readerOfRecords(job, {
     end: rows.length,
     bytes: totalBytes(rows),
@@ -45,7 +43,7 @@ export function readerOfRows<T extends Row>(database: Queryable, job: Job, sessi
         if (position < first) continue;
         const entries = database.read((connection) => session.entriesOf(connection, row));
         const isInherited = session.opensTurn?.(row, entries) === false;
-        yield { position, state, record: { at: row.at, entries, isInherited } };
+        yield { position, record: { at: row.at, entries, isInherited } };
       }
     },
     raw(position) {

@@ -6,7 +6,7 @@ import type { Queryable } from '../../system/sqlite/database-file';
 import { flag, maybeNumber, maybeText } from '../../system/sqlite/values';
 import type { Reader } from '../abilities';
 import { distrustOfChannel, readerOfRows } from '../database/rows';
-import { Messages, opensTurn, READING } from './messages';
+import { Messages, opensTurn } from './messages';
 import { inspect, timeOf } from './schema';
 
 const amount = z.number().catch(0);
@@ -44,8 +44,6 @@ export function open(database: Queryable, id: string, job: Job): Reader {
     },
     entriesOf: (connection, row) => messages.entriesOf(connection, row),
     opensTurn: (row, entries) => opensTurn(row, entries),
-    // The search index reads on from a passage that it recognises, and must not recognise one of an earlier reading.
-    state: [READING],
   });
 }
 
