@@ -45,10 +45,7 @@ const hasAbandoned = ({ abandoned }: Overview): boolean => abandoned > 0;
 const reveal = ({ store, subjects, messages }: Invocation): Promise<void> =>
   messages.reveal(store.uriOf(subjects[0]?.row?.path ?? store.ref.root));
 
-const showSection =
-  (section: 'status' | 'history') =>
-  ({ storage, store }: Invocation) =>
-    storage.show(store.ref.root, section);
+const showHistory = ({ storage, store }: Invocation): void => storage.show(store.ref.root, 'history');
 
 async function showStorage({ stores, storage }: Services, row: unknown): Promise<void> {
   await stores.found;
@@ -89,8 +86,8 @@ const storeCommands: Record<string, StoreCommand> = {
   clean: { run: clean, needs: 'cleans' },
   turnOnAutoPrune: { run: turnOnAutoPrune },
   turnOffAutoPrune: { run: turnOffAutoPrune, prefers: ({ auto }) => auto.on },
-  showStatus: { run: showSection('status'), onlyReads: true },
-  showHistory: { run: showSection('history'), onlyReads: true, servesLost: true },
+  showStatus: { run: ({ storage, store }) => storage.show(store.ref.root, 'status'), onlyReads: true },
+  showHistory: { run: showHistory, onlyReads: true, servesLost: true },
   open: { run: openTranscript, onlyReads: true, needs: 'reads' },
   exportMarkdown: { run: exportMarkdown, onlyReads: true, needs: 'reads' },
   copyAsContext: { run: copyAsContext, onlyReads: true, needs: 'reads' },
@@ -114,12 +111,7 @@ const storeCommands: Record<string, StoreCommand> = {
   unpin: { run: unpin, needs: 'pins', movesNothing: true },
   pinAtRisk: { run: pinAtRisk, needs: 'savesAtRisk', prefers: hasRisk, servesEach: hasRisk },
   letOwnerDelete: { run: letOwnerDelete, needs: 'savesAtRisk', prefers: hasRisk },
-  warnAboutRisk: {
-    run: warnAboutRisk,
-
-    needs: 'savesAtRisk',
-    prefers: ({ ownerMayDelete }) => ownerMayDelete,
-  },
+  warnAboutRisk: { run: warnAboutRisk, needs: 'savesAtRisk', prefers: ({ ownerMayDelete }) => ownerMayDelete },
   reindex: { run: reindex, needs: 'reindexes' },
   markCompleted: { run: markCompleted, needs: 'completes' },
   markAllCompleted: { run: markAllCompleted, needs: 'completes', prefers: hasAbandoned },

@@ -171,8 +171,8 @@ export function sessionIds(invocation: Invocation): [string, ...string[]] {
 }
 
 /** After a change that may have added stores, or touched any of them. */
-export async function showNews({ stores, verdicts }: Services): Promise<void> {
+export async function showNews({ stores, verdicts }: Services, { fresh = true } = {}): Promise<void> {
   await stores.others.listAgain();
-  await stores.refresh({ fresh: true });
+  await stores.refresh({ fresh });
   await verdicts.refresh();
 }

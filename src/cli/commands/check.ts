@@ -9,6 +9,7 @@ import { PROBLEM_CODES, type Problem, type Verdict } from '../../core/verdict';
 import type { Lines } from '../../core/wording/layout';
 import { describeMirrorOffer } from '../../core/wording/mirror';
 import { describeSetup, describeSetupDone } from '../../core/wording/setup';
+import { goesWithContainer } from '../../system/container';
 import { isWithin, withHome } from '../../system/probes';
 import { callHome, type Run } from '../calling';
 import { canAsk, confirm } from '../confirm';
@@ -88,7 +89,8 @@ async function setUp(run: Run, given: { yes?: boolean; scan?: string[]; timer: b
   const projects = [isProject ? start : homedir()];
   const places = { scan: scan?.map(withHome), mirror: mirror && withHome(mirror) };
   const plan = await callHome(run, 'previewSetup', { ...places, found, projects, withTimer: timer });
-  const lines = safeLines([[...new Set(plan.homes.map(({ habit }) => habit))], describeSetup(plan)]);
+  const habits = [...new Set(plan.homes.map(({ habit }) => habit))];
+  const lines = safeLines([habits, describeSetup(plan, goesWithContainer(plan.dataFolder))]);
   const isAsked = !yes && canAsk();
   if (isAsked) process.stderr.write(`${lines.join('\n')}\n`);
   const isAgreed = yes ?? (isAsked && (await confirm('Keep every session on this machine?')));

@@ -21,8 +21,12 @@ export interface SetupPlan {
 
 const KNOWN_SHOWN = 3;
 
-/** One paragraph for each thing that the yes allows. */
-export function describeSetup({ homes, known, folders, dataFolder, mirror, timer }: SetupPlan): Lines[] {
+export const describeContainerRisk = (): string =>
+  t`Rebuilding this container deletes the data folder. To keep its copies, set SESSION_KEEPER_HOME to a folder on a volume, or name a second place.`;
+
+/** One paragraph for each thing that the yes allows. `isInContainer`: the data folder goes when that is rebuilt. */
+export function describeSetup(plan: SetupPlan, isInContainer: boolean): Lines[] {
+  const { homes, known, folders, dataFolder, mirror, timer } = plan;
   const more = known.length - KNOWN_SHOWN;
   const read = [
     ...homes.map(({ owner, root }) => `${root} (${owner})`),
@@ -36,6 +40,7 @@ export function describeSetup({ homes, known, folders, dataFolder, mirror, timer
     list(t`Projects are looked for in:`, folders),
     list(t`A compressed copy of every session goes to:`, [dataFolder]),
     list(t`The copies also go, unencrypted, to:`, mirror === undefined ? [] : [mirror]),
+    isInContainer && mirror === undefined && describeContainerRisk(),
     timer?.schedulerProblem === null
       ? list(t`The timer copies every ${timer.minutes} minutes, through this entry in your schedule:`, [timer.entry])
       : timer && sentences(t`The timer cannot be turned on.`, timer.schedulerProblem),

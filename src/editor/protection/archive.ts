@@ -1,8 +1,8 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
-import * as vscode from 'vscode';
 import { sentences } from '../../core/text';
 import { describeReadOnlyCopies } from '../../core/wording/agents';
+import { describeContainerRisk } from '../../core/wording/setup';
 import {
   describeKeepEverything,
   describeKeepingOff,
@@ -11,8 +11,10 @@ import {
   describeVerification,
 } from '../../core/wording/summaries';
 import type { ArchiveChoice } from '../../keeper/changes/restoring';
+import { goesWithContainer } from '../../system/container';
 import { isFolder } from '../../system/probes';
 import { assertTrusted, type Invocation, type Services } from '../invocation';
+import { dataFolder } from '../settings';
 import { command } from '../ui/messages';
 import { pickNewHome } from './relink';
 
@@ -37,9 +39,7 @@ export async function keepEverything({ store, stores, messages, overview }: Invo
   const report = await store.callWithProgress(t`Copying sessions of ${store.ref.name}`, 'setKeepEverything', {
     on: true,
   });
-  const inContainer = vscode.env.remoteName?.includes('container') || vscode.env.remoteName === 'codespaces';
-  const caveat =
-    inContainer && t`Rebuilding this container may delete the copies, unless the data folder is on a volume.`;
+  const caveat = !store.place.sandbox && goesWithContainer(dataFolder()) && describeContainerRisk();
   const offersAll = !store.place.sandbox && !stores.others.machine?.keepEverything;
   const readOnly = !overview.features.restores && describeReadOnlyCopies(overview.owner);
   messages.report(sentences(describeKeepEverything(report.done.length), readOnly, caveat), report, {

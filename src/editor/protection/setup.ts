@@ -6,6 +6,7 @@ import { sentences } from '../../core/text';
 import { paragraphs } from '../../core/wording/layout';
 import { describeSetup, describeSetupDone } from '../../core/wording/setup';
 import { locatorOf } from '../../stores/agents';
+import { goesWithContainer } from '../../system/container';
 import { assertTrusted, showNews, type Services } from '../invocation';
 import { command } from '../ui/messages';
 import { pickFolder } from '../ui/picks';
@@ -33,9 +34,7 @@ function showOffer({ stores, verdicts, messages }: Services, memory: vscode.Meme
   const isUnkept = (root: string): boolean =>
     !unwanted.has(root) && !states.some((each) => each.root === root && each.keeps);
   const [habit] = [
-    ...stores.all.flatMap(({ ref, place }) =>
-      isUnkept(ref.root) && !place.sandbox ? (locatorOf(ref)?.habit?.() ?? []) : [],
-    ),
+    ...stores.own.flatMap(({ ref }) => (isUnkept(ref.root) ? (locatorOf(ref)?.habit?.() ?? []) : [])),
     ...homes.flatMap((home) => (isUnkept(home.root) ? home.habit : [])),
   ];
   if (habit === undefined || !vscode.workspace.isTrusted) return false;
@@ -62,7 +61,7 @@ export async function setUp(services: Services, scan?: string[]): Promise<void> 
   const [yes, withoutTimer, otherFolder] = [t`Keep All Sessions`, t`Without the Timer`, t`Other Folder…`];
   const answer = await vscode.window.showInformationMessage(
     t`Keep every session on this machine?`,
-    { modal: true, detail: paragraphs(...describeSetup(plan)) },
+    { modal: true, detail: paragraphs(...describeSetup(plan, goesWithContainer(plan.dataFolder))) },
     yes,
     ...(plan.timer?.schedulerProblem === null ? [withoutTimer] : []),
     otherFolder,
@@ -76,7 +75,7 @@ export async function setUp(services: Services, scan?: string[]): Promise<void> 
   const request = { plan: answer === withoutTimer ? { ...plan, timer: null } : plan };
   const { copied, timerProblem } = await keeper
     .callWithProgress(t`Copying the sessions of all stores`, 'setUp', request)
-    .finally(() => showNews(services));
+    .finally(() => showNews(services, { fresh: false }));
   const { verdict } = verdicts;
   const done = sentences(describeSetupDone(copied, timerProblem), verdict && `${verdict.summary}.`);
   const offer = { [t`Choose a Second Place…`]: !verdicts.state.mirror?.folder && command('chooseMirror') };

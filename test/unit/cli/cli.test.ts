@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
+import { existsSync, statSync } from 'node:fs';
 import { cli, idsOf, runCli } from '../../support/cli';
 import { bytesUnder, scratchFolder, snapshot } from '../../support/scratch';
+import { mountSmallDisk } from '../../support/small-disk';
 import { DAY, TestStore } from '../../support/vtcode-store';
 
 describe('the command line', () => {
@@ -11,6 +13,22 @@ describe('the command line', () => {
     [recent, middle, old] = [1, 10, 40].map((daysOld) =>
       store.add({ daysOld, turns: [{ prompt: `Task \x1b[31m${daysOld}` }] }),
     );
+  });
+
+  it('calls a session with a current copy kept, and still finds it as archived', () => {
+    cli(store, 'pin', recent);
+    const { stdout } = runCli(['--dir', store.workspace, 'list', '--limit', '1']);
+    assert.match(stdout, / pinned,kept /);
+    for (const state of ['kept', 'archived'])
+      assert.deepEqual(idsOf(cli(store, 'list', '--state', state).sessions), [recent]);
+  });
+
+  it('warns at setup of a data folder that goes with the container, and not of one on a volume', function () {
+    if (!existsSync('/.dockerenv') || statSync(store.workspace).dev !== statSync('/').dev) this.skip();
+    const plan = () => runCli(['--dir', store.workspace, 'setup', '--no-timer', '--scan', store.workspace]).stdout;
+    assert.match(plan(), /^Rebuilding this container deletes the data folder/m);
+    process.env.SESSION_KEEPER_HOME = `${mountSmallDisk(this, '8m')}/data`;
+    assert.match(plan(), /^(?![^]*container)[^]*Add --yes/);
   });
 
   it('lists sessions and reports status, as JSON and for people', () => {
