@@ -2,7 +2,7 @@ import { access } from 'node:fs/promises';
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence, isDiskFull, meansDiskFull } from '../core/errors';
+import { errorCode, isDiskFull, meansDiskFull } from '../core/errors';
 import { HOUR, MINUTE } from '../core/times';
 import { describeRemoval, describeVerification } from '../core/wording/summaries';
 import type { Target } from '../keeper/records/context';
@@ -15,7 +15,7 @@ import { undoAction } from './removal/trash';
 import { dataFolder } from './settings';
 import type { StoreModel } from './stores/store-model';
 import type { WorkspaceStores } from './stores/workspace-stores';
-import type { Messages } from './ui/messages';
+import { command, type Messages } from './ui/messages';
 import { withProgress } from './ui/progress';
 
 /** The first tick also starts the first pass over other projects, which so adds nothing to the editor's start. */
@@ -49,6 +49,7 @@ export class Scheduler implements vscode.Disposable {
   private rest: NodeJS.Timeout | undefined;
   private othersDueAt = 0;
   private isDisposed = false;
+  private hasWarnedOfFullDisk = false;
 
   constructor(
     private readonly keeper: Keeper,
@@ -89,7 +90,7 @@ export class Scheduler implements vscode.Disposable {
       await access(path.join(dataFolder(), 'machine.json'));
       if (vscode.workspace.isTrusted) await this.copyAllBut(this.stores.ownTargets);
     } catch (error) {
-      if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.messages.log.error(errorSentence(error));
+      if (errorCode(error) !== 'ENOENT') this.messages.log.failure(error);
     }
     this.othersDueAt = Date.now() + OTHERS_EVERY_MS;
   }
@@ -136,8 +137,21 @@ export class Scheduler implements vscode.Disposable {
     if (!this.isDisposed) this.check();
   }
 
+  /** Warns only once until a copy succeeds, since the passes hit a full disk repeatedly and in every store. */
+  private warnOfFullDisk(): void {
+    if (this.hasWarnedOfFullDisk) return;
+    this.hasWarnedOfFullDisk = true;
+    const root = dataFolder();
+    this.messages.warn(
+      t`The disk that holds ${root} is full. No session is copied or auto-pruned until there is room.`,
+      {
+        [t`Free Up Space`]: command('freeUpSpace', { root }),
+      },
+    );
+  }
+
   private reportError(pace: Pace, error: unknown, prunes: boolean): void {
-    if (isDiskFull(error)) this.messages.warnOfFullDisk();
+    if (isDiskFull(error)) this.warnOfFullDisk();
     else if (prunes || !pace.hasFailed) this.messages.error(error);
     if (!prunes) pace.hasFailed = true;
   }
@@ -148,10 +162,10 @@ export class Scheduler implements vscode.Disposable {
     // Sessions that cannot be read have a row of their own in the sidebar, and no later pass would do better.
     const failed = copied.failed.filter(({ reason }) => reason !== 'unreadable');
     const [failure] = failed;
-    if (failed.some(({ reason }) => meansDiskFull(reason))) messages.warnOfFullDisk();
+    if (failed.some(({ reason }) => meansDiskFull(reason))) this.warnOfFullDisk();
     else if (failure && !pace.hasFailed)
       messages.report(t`Not all sessions of ${store.ref.name} have a current copy.`, { ...copied, failed });
-    else if (copied.done.length > 0) messages.noteRoom();
+    else if (copied.done.length > 0) this.hasWarnedOfFullDisk = false;
     pace.hasFailed = failure !== undefined;
     if (verified.repaired.length > 0 || verified.damaged.length > archive.damaged)
       messages.report(`${store.ref.name}: ${describeVerification(verified)}`, verified);

@@ -17,11 +17,11 @@ export const mirror = new Command('mirror')
   .description('name a second place for the archive, such as another disk, or bring it up to date')
   .action(
     anywhere(async (run, given) => {
-      const former = given === undefined ? undefined : await callHome(run, 'mirrorStatus', undefined);
-      if (given !== undefined) await callHome(run, 'setMirror', { folder: given === 'off' ? null : withHome(given) });
+      const named = given === 'off' ? null : given && withHome(given);
+      const former = named === undefined ? undefined : await callHome(run, 'setMirror', { folder: named });
       const status = await callHome(run, 'mirrorAll', { converts: true });
       const { folder, pending, pendingDeletions, failure } = status;
-      const before = (former ?? status).folder;
+      const before = former === undefined ? folder : former;
       const isNew = folder !== null && folder !== before;
       const summary = sentences(
         folder === null && before !== null ? describeMirrorOff(before) : describeMirror(status),

@@ -2,7 +2,6 @@ import { hostname } from 'node:os';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
 import { describeLowDisk, helps, isLow } from '../../core/advice';
-import { errorSentence } from '../../core/errors';
 import type { Space } from '../../core/space';
 import { MINUTE } from '../../core/times';
 import { describeUnseen } from '../../core/wording/space';
@@ -22,9 +21,7 @@ export function watchDisks(services: Services): vscode.Disposable {
   const [fine, checked, checks] = [new Set<string>(), new WeakSet<StoreModel>(), new Queue()];
   const check = (): Promise<void> => {
     for (const store of stores.all) checked.add(store);
-    return checks
-      .request(() => checkVolumes(services, fine))
-      .catch((error: unknown) => messages.log.error(errorSentence(error)));
+    return checks.request(() => checkVolumes(services, fine)).catch(messages.log.failure);
   };
   return vscode.Disposable.from(
     every(GATE_EVERY_MS, check),

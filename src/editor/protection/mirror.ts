@@ -27,7 +27,6 @@ export async function updateMirror({ keeper, messages, verdicts }: Services): Pr
 
 export async function turnOffMirror({ keeper, messages }: Services): Promise<void> {
   assertTrusted();
-  const status = await keeper.call('mirrorStatus', undefined);
-  await keeper.call('setMirror', { folder: null });
-  messages.info(status.folder === null ? describeMirror(status) : describeMirrorOff(status.folder));
+  const former = await keeper.call('setMirror', { folder: null });
+  messages.info(former === null ? t`There is no second place.` : describeMirrorOff(former));
 }

@@ -66,7 +66,7 @@ export function offerRenamings(services: Services): vscode.Disposable {
       const key = [real, ...project.map(({ ref }) => ref.root)].join('\0');
       if (looked.has(key)) continue;
       looked.add(key);
-      offer(real).catch((error: unknown) => messages.log.warn(String(error)));
+      offer(real).catch(messages.log.failure);
     }
   });
 }

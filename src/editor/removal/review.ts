@@ -15,7 +15,7 @@ import { pickFromPages, type Picked } from '../ui/paged-pick';
 import { iconButton } from '../ui/picks';
 import { facts } from '../ui/plain-text';
 
-export interface Choice {
+interface Choice {
   ticks: Ticks;
   counts: KindCounts;
   bytes: number;

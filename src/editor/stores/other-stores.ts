@@ -1,6 +1,6 @@
 import { access } from 'node:fs/promises';
 import * as vscode from 'vscode';
-import { errorCode, errorSentence } from '../../core/errors';
+import { errorCode } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import type { Target } from '../../keeper/records/context';
 import type { Machine, SizedStore } from '../../keeper/space/sizes';
@@ -131,7 +131,7 @@ export class OtherStores implements vscode.Disposable {
       await this.followListing();
       this.window.onListed();
     } catch (error) {
-      if (!['ENOENT', 'cancelled'].includes(errorCode(error))) this.log.error(errorSentence(error));
+      if (errorCode(error) !== 'ENOENT') this.log.failure(error);
     }
   }
 

@@ -144,9 +144,7 @@ export class StoreModel extends StoreHandle implements vscode.Disposable {
   /** This comes before a scan, which would take the limits at the store's path for its own. */
   private async claimLimits(): Promise<void> {
     this.mayHaveMoved = false;
-    await followLimits((entries) => this.call('claimLimits', { entries })).catch((error: unknown) => {
-      if (!isCancelled(error)) this.log.warn(errorSentence(error));
-    });
+    await followLimits((entries) => this.call('claimLimits', { entries })).catch(this.log.failure);
   }
 
   private async scan(): Promise<void> {

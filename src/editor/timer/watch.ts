@@ -1,7 +1,6 @@
 import { stat } from 'node:fs/promises';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorSentence, isCancelled } from '../../core/errors';
 import { MINUTE } from '../../core/times';
 import type { TimerStatus } from '../../core/wording/timer';
 import { timerRecordIn } from '../../system/data-folder';
@@ -53,11 +52,7 @@ export class TimerWatch implements vscode.Disposable {
 
   /** Looks happen in turn, so that an older answer never replaces a newer one. It never rejects. */
   refresh(): Promise<void> {
-    return this.looks
-      .request(() => this.look())
-      .catch((error: unknown) => {
-        if (!isCancelled(error)) this.messages.log.warn(errorSentence(error));
-      });
+    return this.looks.request(() => this.look()).catch(this.messages.log.failure);
   }
 
   dispose(): void {

@@ -2,7 +2,7 @@ import * as z from 'zod/mini';
 
 // What passes between the extension and media/transcript.js.
 
-export const COMMANDS = ['pin', 'unpin', 'restore', 'resume', 'exportMarkdown', 'copyAsContext'] as const;
+const COMMANDS = ['pin', 'unpin', 'restore', 'resume', 'exportMarkdown', 'copyAsContext'] as const;
 export const MOVES = ['first', 'previous', 'next', 'last'] as const;
 
 /** The passage at the top of the window, and whether the page is scrolled to its end. */

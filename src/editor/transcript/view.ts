@@ -1,7 +1,7 @@
 import * as path from 'node:path';
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import { errorSentence, isCancelled, KeeperError } from '../../core/errors';
+import { KeeperError } from '../../core/errors';
 import { oneLine } from '../../core/text';
 import { MINUTE } from '../../core/times';
 import { changeIn, sidesOf } from '../../core/transcript/changes';
@@ -84,12 +84,8 @@ export class TranscriptView implements vscode.Disposable {
     const reading = this.shown;
     if (!reading) return;
     void this.following.request(async () => {
-      try {
-        if (await reading.follow()) this.changedAt = Date.now();
-      } catch (error) {
-        // The session may have moved while it was read. The change that moved it brings us here again.
-        if (!isCancelled(error)) this.messages.log.error(errorSentence(error));
-      }
+      // The session may move while it is read. The change that moves it brings us here again.
+      if (await reading.follow().catch(this.messages.log.failure)) this.changedAt = Date.now();
       if (this.shown !== reading) return;
       clearTimeout(this.poll);
       const isWatched = reading.store instanceof StoreModel && !reading.store.place.known;

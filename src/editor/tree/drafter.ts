@@ -1,5 +1,6 @@
 import { formatSize, MIB } from '../../core/sizes';
-import { goneItem, itemOf, type Scene, type TreeNode } from './nodes';
+import { goneItem, itemOf, type TreeNode } from './nodes';
+import type { Scene } from './scene';
 import type { Draft, Drafts, ShownRows } from './shown-rows';
 import { topNodes } from './store-nodes';
 import { nodeOfRow } from './timeline';

@@ -1,15 +1,10 @@
 import { t } from '@vscode/l10n';
 import * as vscode from 'vscode';
-import type { SortOrder } from '../../core/groups';
 import { oneLine } from '../../core/text';
 import { flatLines, paragraphs, type Lines } from '../../core/wording/layout';
 import type { Row } from '../../keeper/library/rows';
-import type { SidebarFilter } from '../../keeper/views/browse';
-import type { VerdictWatch } from '../protection/verdict-watch';
-import type { WorkspaceStores } from '../stores/workspace-stores';
 import type { Subject } from '../subjects';
 import { icon } from './marks';
-import type { Pages } from './pages';
 
 type Look = Pick<vscode.TreeItem, 'description' | 'tooltip' | 'iconPath' | 'resourceUri' | 'contextValue' | 'command'>;
 
@@ -33,19 +28,6 @@ export interface TreeNode extends Subject, Look {
 
 /** The store, or the stores, that a list is of. Its rows' keys begin with `key`. */
 export type ListOwner = Pick<TreeNode, 'root' | 'roots' | 'key'>;
-
-/** What the rows are made from. */
-export interface Scene {
-  stores: WorkspaceStores;
-  verdicts: VerdictWatch;
-  pages: Pages;
-  order: SortOrder;
-  filter: SidebarFilter | undefined;
-  /** These sessions are listed even if they lie beyond the pages on show. */
-  selected: string[];
-  /** While an agent may be writing, a row shows a size that it has at least, so that it need not be redrawn. */
-  sizeOf(key: string, bytes: number | null, isGrowing?: boolean): string;
-}
 
 /** The id keeps a row selected and expanded across redraws. A screen reader would otherwise get the tooltip for a name. */
 export function itemOf(node: TreeNode): vscode.TreeItem {

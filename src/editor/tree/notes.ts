@@ -5,6 +5,7 @@ import { describeVerdict, isUrgent, type Remedy, type Verdict } from '../../core
 import { describeRisk } from '../../core/wording/agents';
 import { labelOf, problemCount } from '../../core/wording/verdict';
 import { countOf, describeKinds, describeOutOfReach, formatCount } from '../../core/wording/words';
+import type { SidebarFilter } from '../../keeper/views/browse';
 import type { Overview } from '../../keeper/views/overview';
 import { isSafe, unacceptedRisk } from '../protection/risk';
 import { originOf } from '../stores/origin';
@@ -13,7 +14,7 @@ import type { WorkspaceStores } from '../stores/workspace-stores';
 import { facts } from '../ui/plain-text';
 import { onClick } from '../ui/workbench';
 import { icon, iconOrWarning } from './marks';
-import { abilities, tooltip, type ListOwner, type Scene, type TreeNode } from './nodes';
+import { abilities, tooltip, type ListOwner, type TreeNode } from './nodes';
 
 /** The sidebar's first row. A click opens Protection, which has a remedy for each problem. */
 export function verdictNode(verdict: Verdict | undefined): TreeNode {
@@ -38,7 +39,7 @@ function remedyFor({ features }: Overview): string {
 }
 
 /** Says how many sessions are at risk and how many are pinned. A click shows only those, and another shows all again. */
-export function summaryNodes({ filter }: Scene, list: ListOwner, overviews: Overview[]): TreeNode[] {
+export function summaryNodes(list: ListOwner, overviews: Overview[], filter: SidebarFilter | undefined): TreeNode[] {
   const risky = overviews.filter((overview) => unacceptedRisk(overview) > 0);
   const atRisk = risky.reduce((sum, overview) => sum + unacceptedRisk(overview), 0);
   const pinned = overviews.reduce((sum, { here }) => sum + here.pinned, 0);

@@ -25,7 +25,8 @@ import type { Subject } from '../subjects';
 import { facts } from '../ui/plain-text';
 import { onClick } from '../ui/workbench';
 import { badgeOf, decorationOf, icon, iconOfMark, marksOf, wordsOfMarks, type Mark } from './marks';
-import { abilities, tooltip, type Scene, type TreeNode } from './nodes';
+import { abilities, tooltip, type TreeNode } from './nodes';
+import type { Scene } from './scene';
 
 const STATE_ICONS: Partial<Record<SessionState, string>> = {
   active: 'circle-large-outline',

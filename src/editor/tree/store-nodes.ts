@@ -13,8 +13,9 @@ import { isRead, type ReadStore, type StoreModel } from '../stores/store-model';
 import type { WorkspaceStores } from '../stores/workspace-stores';
 import { facts } from '../ui/plain-text';
 import { decorationOf, icon, iconOrWarning } from './marks';
-import { abilities, tooltip, type Scene, type TreeNode } from './nodes';
+import { abilities, tooltip, type TreeNode } from './nodes';
 import { noteNode, verdictNode } from './notes';
+import type { Scene } from './scene';
 import { bylineOf } from './session-nodes';
 import { countAtRisk, restOf, timeline } from './timeline';
 

@@ -13,8 +13,9 @@ import { originOf } from '../stores/origin';
 import { isRead, type ReadStore, type StoreModel } from '../stores/store-model';
 import { facts } from '../ui/plain-text';
 import { icon, iconOrWarning } from './marks';
-import { abilities, tooltip, type ListOwner, type Scene, type TreeNode } from './nodes';
+import { abilities, tooltip, type ListOwner, type TreeNode } from './nodes';
 import { mergedNotes, noteNode, notesOn, summaryNodes, troublesOf } from './notes';
+import type { Scene } from './scene';
 import { archivedNode, readingNodes, sessionNode, trashedNode } from './session-nodes';
 
 /** What needs attention in these stores, and then their sessions as one list. Only a list over several has `storesNode`. */
@@ -28,7 +29,7 @@ export async function timeline(scene: Scene, parent: ListOwner, all: StoreModel[
     (storesNode ? mergedNotes(stores, all, notesOf) : all.flatMap(notesOf)).map(noteNode);
   const top = [
     ...notes(troublesOf),
-    ...summaryNodes(scene, list, overviews),
+    ...summaryNodes(list, overviews, filter),
     ...notes(notesOn),
     ...(storesNode ? [storesNode] : []),
     ...all.flatMap((store) => readingNodes(scene, store)),

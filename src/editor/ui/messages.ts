@@ -5,7 +5,6 @@ import type { Report } from '../../core/job';
 import { escapeBrackets, oneLine, sentences } from '../../core/text';
 import { paragraphs, type Lines } from '../../core/wording/layout';
 import { describeSetbacks } from '../../core/wording/summaries';
-import { dataFolder } from '../settings';
 import type { Log } from './log';
 import { withoutIcons, withoutLinks } from './plain-text';
 import { openSettings, runCommand, SECTION } from './workbench';
@@ -47,8 +46,6 @@ type Show = (message: string, ...labels: string[]) => Thenable<string | undefine
 
 /** Logs notifications, and escapes them so that text from a session cannot become a link. */
 export class Messages {
-  private hasWarnedOfFullDisk = false;
-
   /** `afterAction` runs once the user has pressed a notification's button, and its work is done. */
   constructor(
     readonly log: Log,
@@ -130,21 +127,6 @@ export class Messages {
     if (vscode.workspace.getWorkspaceFolder(uri)) await vscode.commands.executeCommand('revealInExplorer', uri);
     else if (vscode.env.remoteName === undefined) await vscode.commands.executeCommand('revealFileInOS', uri);
     else this.info(t`It is outside the workspace, at ${uri.fsPath}`, copy);
-  }
-
-  /** Warns only once, since background work hits a full disk repeatedly and in every store. */
-  warnOfFullDisk(): void {
-    if (this.hasWarnedOfFullDisk) return;
-    this.hasWarnedOfFullDisk = true;
-    const folder = dataFolder();
-    this.warn(t`The disk that holds ${folder} is full. No session is copied or auto-pruned until there is room.`, {
-      [t`Free Up Space`]: command('freeUpSpace', { root: folder }),
-    });
-  }
-
-  /** Called after a successful write, so that the next full disk is reported again. */
-  noteRoom(): void {
-    this.hasWarnedOfFullDisk = false;
   }
 
   private readonly showLog = (): void => this.log.show();
