@@ -14,7 +14,7 @@ import { maybe, text } from '../fields';
 import { pathsIn } from '../files/traces';
 import { entriesOrPassOver, linkAt, unreadableAt, type PassedOver } from '../passed-over';
 import { isCommand } from '../reader';
-import { isSessionName, possibleParents } from './layout';
+import { isSessionName, possibleParents, sessionPath } from './layout';
 import { skillMarkedBy, typedText } from './typed-text';
 import { earlierFolder, stateFolder } from './user-folders';
 
@@ -153,10 +153,13 @@ export const isInProjects = (workspace: string | null, projects: readonly string
 
 const IN_WORKTREE = /[\\/]\.vtcode[\\/]worktrees[\\/][^\\/]+$/;
 
-/** A subagent in a worktree of its own belongs to its parent's project too. VT Code deletes that worktree, and the log in it. */
-export const belongsTo = (projects: readonly string[], id: string, workspace: string | null): boolean =>
-  isInProjects(workspace, projects) ||
-  (possibleParents(id).length > 0 && isInProjects(workspace?.replace(IN_WORKTREE, '') ?? null, projects));
+/** A subagent in a worktree of its own passes to its parent's project, once VT Code has deleted that worktree and its log. */
+export function belongsTo(projects: readonly string[], id: string, workspace: string | null): boolean {
+  if (isInProjects(workspace, projects)) return true;
+  if (!workspace || possibleParents(id).length === 0 || !isInProjects(workspace.replace(IN_WORKTREE, ''), projects))
+    return false;
+  return !existsSync(sessionPath(path.join(workspace, '.vtcode'), id));
+}
 
 export function parseConversation(bytes: Buffer | undefined): Conversation {
   const archive = bytes && resumeSchema.safeParse(parseJson(decodeText(bytes))).data;

@@ -174,7 +174,7 @@ async function namedInStore(root: string, ids: readonly string[], logs: string[]
   ];
   return [
     ...[...checkpoints, ...documents].filter((file) => ids.some((id) => hasName(file, id))),
-    ...inWorktrees.filter((folder) => ids.includes(path.basename(folder))),
+    ...inWorktrees.filter((folder) => possibleParents(path.basename(folder)).some((id) => ids.includes(id))),
     ...plans.filter((plan) => found.has(`${stemOf(plan)}.md`)),
     ...(await mentioning(unnamed, ids, job)),
   ];

@@ -51,25 +51,29 @@ describe("what VT Code's terminal UI writes", () => {
     assert.deepEqual([parent, ...children].map(possibleParents), [[], ...children.map(() => [parent])]);
   });
 
-  it('lists, keeps and forgets a subagent in a worktree of its own with its parent', () => {
-    const parent = store.add();
-    const worktree = new TestStore(path.join(store.root, 'worktrees/worker'));
-    const child = worktree.add({ parent });
-    const file = writeResumeFile(child, [['Count the pears', 'Twelve.']], worktree.workspace);
-    writeResumeFile('session-of-the-user', [['Prune the plums', 'Done.']], worktree.workspace);
-    cli(store, 'pin', parent);
-    const listed = cli(store, 'list').sessions.map(({ id, parentId, kept }) => [id, parentId, kept]);
-    assert.deepEqual(
-      listed.sort(),
-      [
-        [parent, null, true],
-        [child, parent, true],
-      ].sort(),
-    );
-    cli(store, 'unpin', parent);
-    const forgetting = cli(store, 'forget', parent, '--apply');
-    assert.deepEqual([forgetting.forgotten.sort(), fs.existsSync(file)], [[parent, child], false]);
-    assert.ok(JSON.stringify(forgetting).includes(JSON.stringify(worktree.file(child))), 'its log is named');
+  describe('a subagent in a worktree of its own', () => {
+    let parent: string, child: string, worktree: TestStore, file: string;
+    beforeEach(() => {
+      [parent, worktree] = [store.add(), new TestStore(path.join(store.root, 'worktrees/worker'))];
+      child = worktree.add({ parent });
+      file = writeResumeFile(child, [['Count the pears', 'Twelve.']], worktree.workspace);
+      writeResumeFile('session-of-the-user', [['Prune the plums', 'Done.']], worktree.workspace);
+    });
+
+    it('is listed only there, and named when its parent is forgotten', () => {
+      assert.deepEqual(idsOf(cli(store, 'list').sessions), [parent]);
+      assert.ok(JSON.stringify(cli(store, 'forget', parent, '--apply')).includes(JSON.stringify(worktree.file(child))));
+    });
+
+    it('is listed, kept and forgotten with its parent once the worktree is gone', () => {
+      fs.rmSync(worktree.workspace, { recursive: true });
+      cli(store, 'pin', parent);
+      const listed = cli(store, 'list').sessions.map(({ id, parentId, kept }) => `${id} ${parentId} ${kept}`);
+      assert.deepEqual(listed.sort(), [`${parent} null true`, `${child} ${parent} true`]);
+      cli(store, 'unpin', parent);
+      const { forgotten } = cli(store, 'forget', parent, '--apply');
+      assert.deepEqual([forgotten.sort(), fs.existsSync(file)], [[parent, child], false]);
+    });
   });
 
   it("keeps a pinned session's subagents from a prune and from VT Code", () => {
