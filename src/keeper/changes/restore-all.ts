@@ -83,9 +83,9 @@ export async function restoreAll(home: HomeContext, request: RestoreAllRequest) 
         continue;
       }
       for (const copy of all) if (placeOf(copy) === null) noteSetback(report, copy.id, projectMissing(copy));
-      const copies = statOf(path.dirname(root)) ? all.filter((copy) => placeOf(copy) !== null) : [];
-      result.homeless += sessionsAmong(all).length - sessionsAmong(copies).length;
-      if (copies.length === 0) continue;
+      const copies = all.filter((copy) => placeOf(copy) !== null);
+      if (!statOf(path.dirname(root))) result.homeless += sessionsAmong(copies).length;
+      if (copies.length === 0 || !statOf(path.dirname(root))) continue;
       const bytes = copies.reduce((sum, { label }) => sum + (label?.bytes ?? 0), 0);
       assertWritable(context);
       if (bytes > roomForCopies({ dataFolder: statOf(root) ? root : path.dirname(root) }))

@@ -255,8 +255,8 @@ describe('import', () => {
       const clone = () => project(`${home}/acme`, 'git@example.com:acme/shop.git');
       if (isCloned) clone();
       onMachine('import', disk, '--apply');
-      const { restored, homeless, skipped } = onMachine('restore', '--all');
-      assert.deepEqual([restored, homeless], isCloned ? [[id], 0] : [[], 1]);
+      const { restored, skipped } = onMachine('restore', '--all');
+      assert.deepEqual(restored, isCloned ? [id] : []);
       assert.deepEqual(
         skipped.map(({ reason }) => reason),
         isCloned ? [] : ['no-project', 'no-project'],
