@@ -96,6 +96,9 @@ export interface Category {
   command?: string;
 }
 
+/** What a file or folder that belongs to no session is. */
+export type CategoryKind = Pick<Category, 'id' | 'label' | 'why' | 'itemised' | 'command'>;
+
 /** Where to look for a category's files: the folder of its items, or else its largest place. */
 export function folderOfCategory({ places, itemised }: Category): string {
   const largest = places.toSorted((a, b) => b.bytes - a.bytes)[0]?.path ?? '';

@@ -2,7 +2,7 @@ import * as path from 'node:path';
 import { groupBy } from '../../core/items';
 import { KIB } from '../../core/sizes';
 import { entriesOf, isRealFolder, parseJson, statOf } from '../../system/files';
-import type { SessionFiles } from '../files/layout';
+import type { SessionFiles } from '../files/measuring';
 import { firstMatchIn } from '../files/mentions';
 import { isStrayFile } from '../files/strays';
 import { entriesOrPassOver, linkAt, linksAmong, misnamedAt, type PassedOver } from '../passed-over';

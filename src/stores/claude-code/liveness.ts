@@ -7,7 +7,7 @@ import { KIB } from '../../core/sizes';
 import { DAY, MINUTE } from '../../core/times';
 import { entriesOf, peekJson, statOf } from '../../system/files';
 import { isRunning } from '../../system/processes';
-import type { Scanned } from '../files/scanner';
+import type { Scanned } from '../files/measuring';
 import { PROCESSES } from './locator';
 
 /** Claude Code takes no lock, and earlier versions leave no sign of a process, so a recent write counts as use. */

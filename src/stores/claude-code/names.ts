@@ -1,6 +1,6 @@
 import { t } from '@vscode/l10n';
 import { isPlainPath } from '../../system/files';
-import type { Kind } from '../files/usage';
+import type { CategoryKind } from '../store';
 
 // What each name inside the store is. Whatever is not named here is never copied or removed.
 
@@ -66,7 +66,7 @@ export function idIn(name: string): string | undefined {
 export const isSideFile = (name: string): boolean =>
   isLooseSubagent(name) || (idIn(name) !== undefined && !isLog(name));
 
-export function categoryOf(name: string): Kind {
+export function categoryOf(name: string): CategoryKind {
   if (memoryFolderOf(name) !== undefined || topOf(name) === 'agent-memory')
     return { id: 'memory', label: t`Memory`, why: t`Never removed. Keep Everything copies each project's memory.` };
   if (/^projects(\/[^/]+)?$/.test(name))

@@ -7,8 +7,8 @@ import { sameInMainWorkTree, workTreeOf } from '../../system/git';
 import { isLocal } from '../../system/probes';
 import { truncateFile } from '../../system/writing';
 import { moveInto } from '../files/folder-trash';
+import type { Scanned } from '../files/measuring';
 import { membersAt } from '../files/members';
-import type { Scanned } from '../files/scanner';
 import { folderOfProject, isLog, projectFolderOf } from './names';
 
 export const liesIn = ({ log, others, description }: Scanned, project: string): boolean =>

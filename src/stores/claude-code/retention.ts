@@ -6,7 +6,7 @@ import { dayCount } from '../../core/wording/words';
 import { workTreeOf } from '../../system/git';
 import { isWindows } from '../../system/windows';
 import type { Standing } from '../files/layout';
-import type { Scanned } from '../files/scanner';
+import type { Scanned } from '../files/measuring';
 import type { Note, Store } from '../store';
 import { USUAL_NAME } from './locator';
 import { LOCAL_SETTINGS, managedSettings, SETTINGS, settingsIn, type Settings } from './settings';

@@ -2,7 +2,7 @@ import { t } from '@vscode/l10n';
 import { KeeperError, unlessItFails } from '../../core/errors';
 import { firstTitle } from '../../core/titles';
 import type { Description } from '../files/description';
-import type { SessionFiles } from '../files/layout';
+import type { SessionFiles } from '../files/measuring';
 import { readEnds } from './ends';
 import { ID, logsOf, type LogIndex } from './logs';
 import type { Header } from './records';

@@ -5,7 +5,7 @@ import { refusal } from '../../core/wording/refusals';
 import { entriesOf, statOf, unlessMissing } from '../../system/files';
 import { lockedInodes } from '../../system/lock-list';
 import { isLocked, tryLock, type Release } from '../../system/locks';
-import type { Scanned } from '../files/scanner';
+import type { Scanned } from '../files/measuring';
 import { isLegacy } from './ends';
 import { LOCKS } from './locator';
 import { logsOf } from './logs';

@@ -2,7 +2,8 @@ import * as path from 'node:path';
 import { unlessDiskFails } from '../../core/errors';
 import { compareText, groupBy } from '../../core/items';
 import { entriesOf, isRealFolder, subfoldersOf } from '../../system/files';
-import type { SessionFiles, Sharing } from '../files/layout';
+import type { Sharing } from '../files/layout';
+import type { SessionFiles } from '../files/measuring';
 import { entriesOrPassOver, linksAmong, misnamedAt, type PassedOver } from '../passed-over';
 import { ARCHIVED, SESSIONS } from './locator';
 

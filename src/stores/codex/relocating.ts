@@ -3,7 +3,7 @@ import { Refusal } from '../../core/errors';
 import { changeEach, emptyReport, mergeReports, noteSetback, type Report } from '../../core/job';
 import { findAgent } from '../../system/programs';
 import type { Moment, Relocation } from '../abilities';
-import type { Scanned } from '../files/scanner';
+import type { Scanned } from '../files/measuring';
 import { withAppServer, type Call } from './app-server';
 import { whileLocked } from './in-use';
 import type { Labels } from './labels';

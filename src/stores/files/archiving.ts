@@ -8,11 +8,11 @@ import { childPath, statOf } from '../../system/files';
 import type { Archiving } from '../abilities';
 import { FILES, LOG, NOTE, noteBytes, readNote } from './bundle';
 import { eraseDoomed } from './eraser';
+import type { Scanned } from './measuring';
 import { filesAmong, membersAt, othersToRead, type OnDisk } from './members';
 import { holdsFiles, presentNames } from './moving';
 import { otherSessionOf, sessionBehind, sessionOfRemains } from './other-history';
 import type { Parts } from './parts';
-import type { Scanned } from './scanner';
 import { SHARED } from './shared-files';
 
 /** The name that a bundle's file has in the store, unless it is the log, the note or a shared one. */

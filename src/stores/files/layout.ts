@@ -4,23 +4,13 @@ import type { Invocation } from '../../core/shell';
 import type { Chunks } from '../../system/chunks';
 import { isLocal } from '../../system/probes';
 import type { LogSource, Moment, Reader, Relocating, Relocation, Transcripts } from '../abilities';
-import type { LeftoverSearch, Locator, PassedOver, Scan, Store, Trace } from '../store';
+import type { CategoryKind, LeftoverSearch, Locator, PassedOver, Scan, Store, Trace } from '../store';
 import type { Description } from './description';
+import type { Scanned, SessionFiles } from './measuring';
 import type { PileRow, Running } from './piles';
-import type { Scanned } from './scanner';
-import type { Kind } from './usage';
 
 // What a kind of store must say about itself to get scanning, the trash and the archive from `FileStore`.
 // A "name" is a path inside the store's folder, with forward slashes. It comes from a directory entry.
-
-/** A session is a list of files. */
-export interface SessionFiles {
-  id: string;
-  /** The log in plain text, which grows at its end. `null` if there is none, as when it is compressed. */
-  log: string | null;
-  /** Its other files and folders. One that does not exist is passed over, so likely places can be named unchecked. */
-  others: string[];
-}
 
 /** History that is no session. It is copied and restored like one, and never removed. */
 export interface OtherFiles extends Omit<SessionFiles, 'log'> {
@@ -106,7 +96,7 @@ export interface Layout extends Pick<Store, 'owner' | 'projectRulesFile' | 'rete
   };
 
   /** For a file or folder that belongs to no session. It may lie at any depth. */
-  categoryOf(name: string): Kind;
+  categoryOf(name: string): CategoryKind;
   /** Single files that nothing needs any more. With `forRemoval`, it checks for real that none is in use. */
   leftovers(search: LeftoverSearch): { name: string; reason: RemoveReason; title?: string; holder?: string }[];
   /** Whether `leftovers` could give this name. A restore writes nowhere else. */

@@ -7,7 +7,8 @@ import { childPath, entriesOf, isPlainPath, isRealFolder, statOf } from '../../s
 import { ensureFolders, writeAtomically, writerOf } from '../../system/writing';
 import { FILES, LOG, NOTE, noteBytes, notItsFile, readNote, type BundleNote } from './bundle';
 import { makeTrashFolder, TRASH, type Dispose } from './folder-trash';
-import type { Layout, SessionFiles } from './layout';
+import type { Layout } from './layout';
+import type { SessionFiles } from './measuring';
 import { foldersAbove, membersAt } from './members';
 import { isStrayFile } from './strays';
 

@@ -8,7 +8,7 @@ import { readLines } from '../../system/lines';
 import { rememberBy } from '../../system/remember';
 import type { OtherHistory } from '../abilities';
 import type { OtherFiles } from './layout';
-import type { Scanned } from './scanner';
+import type { Scanned } from './measuring';
 
 // History that is no session: the prompt history, a project's memory, and the remains of a session whose log is gone.
 

@@ -10,11 +10,12 @@ import type { Moment } from '../abilities';
 import { linksAmong } from '../passed-over';
 import type { BundleNote } from './bundle';
 import { localProjects, type Layout, type Standing } from './layout';
+import type { Scanned } from './measuring';
 import { Mover } from './moving';
 import { aboutOther, PROMPTS } from './other-history';
 import type { PileRow } from './piles';
 import { keepReturnsOf, renew, writeReturn } from './returns';
-import { Scanner, type Scanned } from './scanner';
+import { Scanner } from './scanner';
 import { SharedFiles } from './shared-files';
 
 /** What a file store's scan, trash and archive share. */

@@ -8,10 +8,10 @@ import { statOf } from '../../system/files';
 import { assertNotOpen, openFileAt } from '../../system/open-files';
 import type { Removal } from '../store';
 import { assertFileAsShown, FolderTrash, type Dispose } from './folder-trash';
+import { isAsShown, type Scanned } from './measuring';
 import { databaseOf, holdsFiles } from './moving';
 import type { Parts } from './parts';
 import { entriesInPile, itemInPile } from './piles';
-import { isAsShown, type Scanned } from './scanner';
 
 /** Tells which sessions in the store point into one, and notices those that the agent starts during a removal. */
 function dependentsAmong(sessions: readonly Scanned[], { scanner, layout }: Parts): (id: string) => string[] {

@@ -3,73 +3,21 @@ import * as z from 'zod';
 import { errorSentence } from '../../core/errors';
 import { indexById } from '../../core/items';
 import { compiled } from '../../system/compiled';
-import { stampOf, statOf } from '../../system/files';
-import { Walk } from '../../system/measure';
+import { statOf } from '../../system/files';
 import type { Moment } from '../abilities';
 import type { Topic } from '../learning';
 import type { PassedOver } from '../passed-over';
 import { descriptionSchema, UNDESCRIBED, type Description } from './description';
-import type { Layout, OtherFiles, SessionFiles } from './layout';
+import type { Layout, OtherFiles } from './layout';
+import { measureSession, type Measured, type Scanned, type SessionFiles } from './measuring';
 import { promptHistoryIn } from './other-history';
-import { readReturn, returnedIds } from './returns';
+import { returnedIds } from './returns';
 
 /** A listing is trusted for this many times what it cost, so that asking about each session stays linear. */
 const REUSE_FACTOR = 10;
 
 const describedSchema = compiled(descriptionSchema.extend({ fingerprint: z.string() }));
 type Described = z.infer<typeof describedSchema>;
-type Measured = ReturnType<typeof measureSession>;
-export type Scanned = Measured & { description: Description };
-
-const BEFORE_DIAGNOSTICS = ' and diagnostics ';
-
-/** Whether a session is as a preview showed it, or has only lost its diagnostic log since. */
-export const isAsShown = ({ fingerprint }: Scanned, shown: string | undefined): boolean =>
-  shown === fingerprint || (shown?.startsWith(fingerprint + BEFORE_DIAGNOSTICS) ?? false);
-
-function measureSession(root: string, layout: Layout, { id, log, others }: SessionFiles, mayHaveReturned = true) {
-  const [walk, paths] = [new Walk(), new Array<string>()];
-  const visit = (name: string) => {
-    const file = path.join(root, name);
-    const stats = walk.visit(file);
-    if (stats) paths.push(file);
-    return stats;
-  };
-  const logStats = log === null ? undefined : visit(log);
-  const own = others.filter((name) => !layout.isDiagnostic?.(name) && visit(name));
-  while (!walk.advance());
-  const { result, ctimeMs } = walk;
-  const stamps = [[stampOf(logStats), result.bytes, result.files, result.mtimeMs, log, ...own].join()];
-  const diagnostics = others.filter((name) => layout.isDiagnostic?.(name) && visit(name));
-  const { bytes, files, mtimeMs: modifiedAt, error } = result;
-  if (diagnostics.length > 0) stamps.push([bytes, modifiedAt].join());
-  const returned = mayHaveReturned ? readReturn(root, id) : undefined;
-  const renewed = returned?.renewed?.at === modifiedAt ? returned.renewed : undefined;
-  return {
-    id,
-    log,
-    others,
-    /** The files and folders that exist, by absolute path. */
-    paths,
-    bytes,
-    logBytes: logStats?.isFile() ? logStats.size : 0,
-    /** Set if `bytes` is only a lower bound. */
-    unmeasured: error === undefined ? null : errorSentence(error),
-    /** The latest modification time among its files. */
-    modifiedAt,
-    /** The log's own, or `null` without one. */
-    logModifiedAt: logStats?.mtimeMs ?? null,
-    /** Whether `modifiedAt` only dates from our own restore, and so is no sign of use. */
-    isJustRestored: renewed !== undefined,
-    /** It also shows an edit that keeps a file's size and time. A change of mode moves it too, so only search goes by it. */
-    changedAt: ctimeMs,
-    fingerprint: stamps.join(BEFORE_DIAGNOSTICS),
-    /** Like the fingerprint, but the same after a restore. An archive keeps whole seconds. */
-    lastingStamp: [bytes, files, Math.floor((renewed?.from ?? modifiedAt) / 1000)].join(),
-    /** The name that it had when it was copied, if it has been restored. */
-    savedName: returned?.name,
-  };
-}
 
 /** Lists, measures and describes sessions. */
 export class Scanner {

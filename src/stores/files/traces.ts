@@ -10,7 +10,7 @@ import type { Copy, Sharing } from './layout';
 import { filesAmong, membersAt, namesIn, type OnDisk } from './members';
 import { searchLog } from './mentions';
 import { isCommonId, remainsId, sessionBehind } from './other-history';
-import { Parts } from './parts';
+import type { Parts } from './parts';
 import { listShared } from './shared-files';
 
 // What the stores share to find a session's text outside its own files. Whatever cannot be read may mention anything.

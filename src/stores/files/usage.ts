@@ -5,12 +5,12 @@ import { totalBytes } from '../../core/items';
 import type { Job } from '../../core/job';
 import { childPath, entriesOf, isRealFolder } from '../../system/files';
 import type { MeasurementCache } from '../../system/measure';
-import type { Category, Scan } from '../store';
+import type { Category, CategoryKind, Scan } from '../store';
 import { KEEPER_FOLDER, TRASH, trashCategory } from './folder-trash';
+import type { Scanned } from './measuring';
 import { PROMPTS } from './other-history';
 import type { Parts } from './parts';
 import { entriesInPile } from './piles';
-import type { Scanned } from './scanner';
 
 /** The paths under `root` that are not `counted`. A folder is entered only if something in it is. */
 export function uncountedIn(root: string, counted: readonly string[]): string[] {
@@ -26,13 +26,14 @@ export function uncountedIn(root: string, counted: readonly string[]): string[] 
   return under(root);
 }
 
-/** What a file or folder that belongs to no session is. */
-export type Kind = Pick<Category, 'id' | 'label' | 'why' | 'itemised' | 'command'>;
-
 /** Accounts for every byte of a store: its `sessions`, and the `others` by their absolute paths. */
 export async function usageOf(
   root: string,
-  { sessions, others, kindOf }: { sessions: Category['places']; others: string[]; kindOf: (name: string) => Kind },
+  {
+    sessions,
+    others,
+    kindOf,
+  }: { sessions: Category['places']; others: string[]; kindOf: (name: string) => CategoryKind },
   sizes: MeasurementCache,
   job: Job,
 ): Promise<Pick<Scan, 'bytes' | 'categories' | 'unmeasured'>> {
@@ -68,7 +69,9 @@ export async function usageOf(
 /** What an agent's home consists of. */
 export function placesInHome({ root, layout }: Parts, scanned: readonly Scanned[]): Parameters<typeof usageOf>[1] {
   const rows = layout.piles([]).filter(({ outside, inSessions }) => !outside && !inSessions);
-  const named = new Map<string, Kind>(rows.flatMap((row) => entriesInPile(root, row).map(({ id }) => [id, row])));
+  const named = new Map<string, CategoryKind>(
+    rows.flatMap((row) => entriesInPile(root, row).map(({ id }) => [id, row])),
+  );
   if (isRealFolder(root, TRASH)) named.set(TRASH.join('/'), trashCategory([]));
   const ours = {
     id: 'keeper',

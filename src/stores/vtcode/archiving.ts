@@ -8,7 +8,7 @@ import { childPath, entriesOf, parseJson, stampOf, statOf } from '../../system/f
 import type { Archiving } from '../abilities';
 import { eraseDoomed } from '../files/eraser';
 import { membersAt } from '../files/members';
-import { SHARED, SharedFiles } from '../files/shared-files';
+import { SHARED, type SharedFiles } from '../files/shared-files';
 import { UNFINISHED, unfinishedTurnsOf } from './beside';
 import { readFolder } from './folder';
 import { fingerprintOf, isBookkeeping } from './footprint';

@@ -2,10 +2,11 @@ import { t } from '@vscode/l10n';
 import { childPath, entriesOf } from '../../system/files';
 import { KEEPER_FOLDER, trashCategory } from '../files/folder-trash';
 import { pathsIn } from '../files/traces';
-import { usageOf, type Kind } from '../files/usage';
+import { usageOf } from '../files/usage';
+import type { CategoryKind } from '../store';
 import { GUARDS, SESSIONS } from './layout';
 
-type Description = Omit<Kind, 'id'> & { holds: RegExp };
+type Description = Omit<CategoryKind, 'id'> & { holds: RegExp };
 
 /** A path inside `.vtcode` belongs to the first category that matches. */
 const categories = (): Record<string, Description> => ({
@@ -54,7 +55,7 @@ const categories = (): Record<string, Description> => ({
   },
 });
 
-function kindOf(name: string): Kind {
+function kindOf(name: string): CategoryKind {
   const [id, description] = Object.entries(categories()).find(([, { holds }]) => holds.test(name)) ?? [];
   if (id && description) return { id, ...description };
   return { id: 'other', label: t`Settings and your files`, why: t`Never cleaned: unknown files are treated as yours.` };
