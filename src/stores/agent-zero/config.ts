@@ -115,7 +115,7 @@ export class RetentionConfig implements OwnSettings {
     if (isOff || this.lastActivity() <= dueAt + HOUR) return;
     throw new KeeperError(
       'retention-unknown',
-      t`Agent Zero has not cleaned up when it was due, so its container may have turned retention off. Saving a limit would turn it on. Set ${ENABLED} too, to say which you want.`,
+      t`Agent Zero has not cleaned up when it was due, so its container may have turned retention off. Saving a limit would turn it on, so that needs your choice (${ENABLED}).`,
     );
   }
 
